@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25)
+project(bergy VERSION 0.1.0 LANGUAGES CXX)
+
+option(BERGY_PROGRAM "Build the SQL layer and the bergy program, which need DuckDB" ON)
+option(BERGY_TESTS "Build the tests and the benchmark drivers" ON)
+option(BERGY_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+bergy_layer(format PCH standard
+  LINKS simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared Snappy::snappy
+  EXPOSES roaring::roaring Threads::Threads)
+bergy_layer(storage USES format PCH standard)
+bergy_layer(table USES storage PCH standard)
+bergy_layer(catalog USES table PCH standard LINKS SQLite3::SQLite3)
+bergy_layer(data USES table PCH arrow LINKS bergy_orc
+  EXPOSES Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared)
+bergy_layer(rows USES data PCH arrow)
+bergy_layer(api USES catalog rows PCH arrow)
+
+# What a C++ program links: the public headers and none of the layers' own.
+add_library(bergy_library INTERFACE)
+add_library(bergy::bergy ALIAS bergy_library)
+target_include_directories(bergy_library INTERFACE include)
+target_compile_features(bergy_library INTERFACE cxx_std_20)
+target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_api>)
+
+if(BERGY_PROGRAM)
+  bergy_layer(sql USES api PCH duckdb EXPOSES bergy_duckdb)
+  bergy_layer(ingest USES sql PCH duckdb)
+  bergy_layer(cli USES ingest PCH standard LINKS CLI11::CLI11 ${BERGY_LIBEDIT})
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.cc)
+    add_executable(bergy src/cli/main.cc)
+    target_link_libraries(bergy PRIVATE bergy_cli bergy_options)
+  endif()
+endif()
+
+if(BERGY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

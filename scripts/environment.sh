@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Creates the environments that ./dev uses, in the user's cache folder. Each is named after a hash of
+# the files that define it, so a change makes a new one and checkouts share those that are equal.
+
+cache=${BERGY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bergy}
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# cached_folder NAME MAKER FILE...: prints a folder that `MAKER folder FILE...` has filled.
+cached_folder() {
+  local name=$1 maker=$2 folder
+  shift 2
+  folder=$cache/$name-$(cat "$@" | sha256sum | cut -c1-12)
+  if [[ ! -e $folder/.complete ]]; then
+    mkdir -p "$cache"
+    (
+      flock 9
+      [[ ! -e $folder/.complete ]] || exit 0
+      say "Setting up the $name environment in $folder (once)"
+      rm -rf "$folder"
+      "$maker" "$folder" "$@" >&2 || fail "could not set up the $name environment"
+      touch "$folder/.complete"
+    ) 9>"$folder.lock" || exit 1
+  fi
+  echo "$folder"
+}
+
+make_conda_environment() {
+  local tool
+  tool=$(command -v micromamba || command -v mamba || command -v conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}")
+  [[ -n $tool ]] || fail "./dev needs micromamba, mamba or conda on the PATH. See https://mamba.readthedocs.io"
+  "$tool" env create --yes --prefix "$1" --file "$2"
+}
+
+make_build_environment() {
+  make_conda_environment "$1" "$2" && "$3" "$1"
+}
+
+# Sets $prefix, and puts the compiler and the build tools on the PATH.
+use_build_environment() {
+  [[ $(uname -sm) == "Linux x86_64" ]] ||
+    fail "./dev supports Linux on x86-64. Elsewhere, install the dependencies and use the CMake presets."
+  prefix=$(cached_folder build make_build_environment "${root:?}/environment.yml" "$root/scripts/duckdb_headers.sh")
+  export PATH=$prefix/bin:$PATH
+  export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+  export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime CCACHE_DEPEND=1
+}

@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+
+set(gtest_headers <gtest/gtest.h> <gmock/gmock.h>)
+
+# One program a layer, from tests/NAME/. It links LAYER, which may lie higher, to build its fixtures.
+function(bergy_tests name layer pch)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  target_include_directories(${name}_tests PRIVATE .)
+  target_link_libraries(${name}_tests PRIVATE bergy_${layer} bergy_options GTest::gmock_main ${ARGN})
+  target_precompile_headers(${name}_tests PRIVATE ${BERGY_PCH_${pch}} ${gtest_headers})
+  # Optimising test code costs more time than it saves.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+bergy_tests(format format standard)
+bergy_tests(storage storage standard)
+bergy_tests(table catalog standard)
+bergy_tests(catalog catalog standard SQLite3::SQLite3)
+bergy_tests(data api arrow bergy_orc)
+bergy_tests(rows api arrow)
+bergy_tests(api api arrow)
+if(BERGY_PROGRAM)
+  bergy_tests(sql sql standard)
+  bergy_tests(ingest ingest standard)
+  bergy_tests(cli cli standard)
+endif()
