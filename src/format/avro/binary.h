@@ -1,0 +1,114 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "bergy/types.h"
+#include "bergy/value.h"
+#include "format/avro/schema.h"
+
+namespace bergy::format::avro {
+
+static_assert(std::endian::native == std::endian::little,
+              "bergy copies numbers to and from files as they are");
+
+/// Reads Avro's binary encoding. Every read is checked, and throws CorruptFileError past the end.
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
+
+  size_t remaining() const { return end_ - next_; }
+
+  int64_t read_long() {
+    if (next_ != end_ && static_cast<int8_t>(*next_) >= 0) return unzigzag(static_cast<uint8_t>(*next_++));
+    return read_long_of_several_bytes();
+  }
+  int32_t read_int() {
+    const int64_t value = read_long();
+    if (value != static_cast<int32_t>(value)) fail("an int is out of range");
+    return static_cast<int32_t>(value);
+  }
+  bool read_boolean() { return read_fixed(1)[0] != 0; }
+  float read_float() { return read_raw<float>(); }
+  double read_double() { return read_raw<double>(); }
+  /// Also for strings. The result points into the input.
+  std::string_view read_bytes() { return read_fixed(static_cast<size_t>(read_long())); }
+  std::string_view read_fixed(size_t size) {
+    if (size > remaining()) fail("the data ends in the middle of a value");
+    next_ += size;
+    return {next_ - size, size};
+  }
+
+  /// The branch that follows if `node` is a union; otherwise `node`.
+  const Node& read_branch(const Node& node) {
+    if (node.kind != Kind::kUnion) return node;
+    const auto index = static_cast<uint64_t>(read_long());
+    if (index >= node.children.size()) fail("a union has no such branch");
+    return node.children[index];
+  }
+
+  /// The number of items in the next block of an array or map; 0 at its end.
+  int64_t read_item_count() {
+    const int64_t count = read_long();
+    return count >= 0 && static_cast<size_t>(count) <= remaining() ? count : read_unusual_item_count(count);
+  }
+
+  /// Skips `count` ints or longs.
+  void skip_longs(int64_t count);
+  void skip(const Node& node);
+  /// A primitive value, as it is meant for `type`, which may have been promoted since it was written.
+  Value read_value(const Node& node, const Type& type);
+
+  [[noreturn]] static void fail(const char* reason);
+
+ private:
+  static int64_t unzigzag(uint64_t bits) { return static_cast<int64_t>((bits >> 1) ^ (0 - (bits & 1))); }
+  int64_t read_long_of_several_bytes();
+  int64_t read_unusual_item_count(int64_t count);
+  void skip_items(const Node& node);
+
+  template <typename Number>
+  Number read_raw() {
+    Number number;
+    std::memcpy(&number, read_fixed(sizeof number).data(), sizeof number);
+    return number;
+  }
+
+  const char* next_;
+  const char* end_;
+};
+
+/// Appends Avro's binary encoding to a string.
+class Encoder {
+ public:
+  explicit Encoder(std::string& out) : out_(&out) {}
+
+  void write_long(int64_t value) {
+    uint64_t bits = (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
+    for (; bits >= 0x80; bits >>= 7) out_->push_back(static_cast<char>(bits | 0x80));
+    out_->push_back(static_cast<char>(bits));
+  }
+  void write_boolean(bool value) { out_->push_back(value ? 1 : 0); }
+  void write_float(float value) { out_->append(reinterpret_cast<const char*>(&value), sizeof value); }
+  void write_double(double value) { out_->append(reinterpret_cast<const char*>(&value), sizeof value); }
+  void write_fixed(std::string_view bytes) { out_->append(bytes); }
+  void write_bytes(std::string_view bytes) {
+    write_long(static_cast<int64_t>(bytes.size()));
+    write_fixed(bytes);
+  }
+  /// Writes the branch of a [null, type] union, and returns `present`.
+  bool write_presence(bool present) {
+    write_long(present ? 1 : 0);
+    return present;
+  }
+  /// A primitive value that is not NULL, as `schema_json` declares its type.
+  void write_value(const Value& value, const Type& type);
+
+ private:
+  std::string* out_;
+};
+
+}  // namespace bergy::format::avro

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <roaring/roaring64map.hh>
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bergy::format {
+
+/// Row positions within one data file.
+using PositionSet = roaring::Roaring64Map;
+
+/// Takes the bytes that a manifest's `content_offset` and `content_size_in_bytes` name.
+/// Throws CorruptFileError, without the path.
+PositionSet decode_deletion_vector(std::string_view blob);
+std::string encode_deletion_vector(PositionSet positions);
+
+/// Builds a Puffin file of deletion vectors in memory.
+class DeletionVectorFile {
+ public:
+  struct Range {
+    int64_t offset;
+    int64_t size;
+  };
+
+  DeletionVectorFile();
+  Range add(std::string referenced_data_file, const PositionSet& positions);
+  std::string finish();
+
+ private:
+  struct Blob {
+    std::string referenced_data_file;
+    uint64_t cardinality;
+    Range range;
+  };
+
+  std::string bytes_;
+  std::vector<Blob> blobs_;
+};
+
+}  // namespace bergy::format

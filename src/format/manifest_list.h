@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bergy/snapshot.h"
+#include "format/manifest.h"
+#include "format/table_metadata.h"
+
+namespace bergy::format {
+
+/// `path` is for messages. Throws CorruptFileError.
+std::vector<ManifestFile> read_manifest_list(std::string_view bytes, std::string_view path);
+
+/// Encodes the list of `snapshot`, whose id, parent and sequence number are set.
+/// Manifests with unassigned sequence numbers take the snapshot's. In version 3, data manifests without a
+/// first row id take the table's next ones, and the snapshot's `first_row_id` and `added_rows` are set.
+std::string write_manifest_list(const TableMetadata& metadata, Snapshot& snapshot,
+                                std::vector<ManifestFile> manifests);
+
+}  // namespace bergy::format

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bergy::storage {
+
+/// Any number of threads may read at once.
+class InputFile {
+ public:
+  virtual ~InputFile() = default;
+  /// The true size, whatever a manifest recorded.
+  virtual int64_t size() = 0;
+  /// Fills `out`, or throws CorruptFileError if the file ends first.
+  virtual void read_at(int64_t offset, std::span<char> out) = 0;
+};
+
+/// One thread at a time. Destroying it without `close` removes the file.
+class OutputFile {
+ public:
+  virtual ~OutputFile() = default;
+  virtual void write(std::string_view bytes) = 0;
+  /// When it returns, the file and its name survive a crash.
+  virtual void close() = 0;
+};
+
+struct DirectoryEntry {
+  std::string name;
+  bool is_directory = false;
+};
+
+/// All access to a table's files. Locations are literal: nothing in them is decoded.
+/// Safe to share between threads. Errors name the location; a missing file is a NotFoundError.
+class FileIO {
+ public:
+  virtual ~FileIO() = default;
+
+  /// `size_hint` is the size that a manifest recorded, which may be wrong.
+  virtual std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) = 0;
+  /// Makes missing folders. Throws AlreadyExistsError rather than overwrite.
+  virtual std::unique_ptr<OutputFile> create(const std::string& location) = 0;
+  /// Makes the whole file appear at once, durably, unless the name is taken; then it returns false.
+  virtual bool publish_if_absent(const std::string& location, std::string_view bytes) = 0;
+  /// Makes the whole file appear at once, over any that is there. A crash may undo it.
+  virtual void replace(const std::string& location, std::string_view bytes) = 0;
+  virtual bool exists(const std::string& location) = 0;
+  /// A missing file is no error.
+  virtual void remove(const std::string& location) = 0;
+  /// Does nothing, and returns false, unless the folder is there and empty.
+  virtual bool remove_directory_if_empty(const std::string& location) = 0;
+  /// What lies directly in the folder; nothing if it is missing.
+  virtual std::vector<DirectoryEntry> list(const std::string& location) = 0;
+
+  std::string read_all(const std::string& location, std::optional<int64_t> size_hint = std::nullopt);
+  void write_all(const std::string& location, std::string_view bytes);
+};
+
+/// For `/x`, `file:/x` and `file:///x`. Any other scheme is an UnsupportedError.
+std::shared_ptr<FileIO> local_file_io();
+
+}  // namespace bergy::storage

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace bergy::table {
+
+/// The cores that this process may run on.
+size_t available_threads();
+
+/// Calls `work(0)` to `work(count - 1)` on all cores, this thread's included, and waits for them.
+/// After a failure no more are started, and the exception of the lowest index is thrown.
+void parallel_for(size_t count, const std::function<void(size_t index)>& work);
+
+}  // namespace bergy::table

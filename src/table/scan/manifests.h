@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "format/manifest.h"
+#include "format/manifest_reader.h"
+#include "table/table_state.h"
+
+namespace bergy::table {
+
+/// The snapshot's manifests, from its list or from the snapshot itself. Refuses an encrypted table.
+std::vector<format::ManifestFile> load_manifests(const TableState& table, const Snapshot& snapshot);
+
+/// Reads the manifest from storage, then as format::read_manifest.
+void for_each_entry(const TableState& table, const format::ManifestFile& manifest,
+                    const format::ManifestReadOptions& options,
+                    const std::function<void(format::ManifestEntry&)>& visit);
+
+}  // namespace bergy::table

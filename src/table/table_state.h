@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "format/table_metadata.h"
+#include "storage/file_io.h"
+
+namespace bergy::table {
+
+/// One version of a table: all that reading it, or writing files for it, needs. Cheap to copy.
+struct TableState {
+  /// For messages, such as `sales.orders`.
+  std::string name;
+  /// Empty while the metadata is staged in a transaction.
+  std::string metadata_location;
+  std::shared_ptr<const format::TableMetadata> metadata;
+  std::shared_ptr<storage::FileIO> io;
+};
+
+}  // namespace bergy::table
