@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "bergy/snapshot.h"
+#include "bergy/value.h"
+
+namespace bergy {
+
+/// What every operation on a table's rows takes.
+struct WriteOptions {
+  /// An existing branch; `main` if empty.
+  std::string branch;
+  /// Added to the snapshot's summary.
+  Properties snapshot_properties;
+  /// If the branch already has a snapshot with this key, the write does nothing.
+  std::string idempotency_key;
+  /// Stages the snapshot under this id for write-audit-publish, and leaves the branch where it is.
+  std::string wap_id;
+  /// How many bytes of rows the write may hold before it spills them to disk.
+  int64_t memory_limit = int64_t{1} << 30;
+  /// Where it spills; the system's temporary folder if empty.
+  std::string spill_directory;
+  /// Asked often, from any thread. Once it returns true, the write throws CancelledError.
+  std::function<bool()> cancelled;
+};
+
+/// What an operation staged.
+struct WriteResult {
+  int64_t rows_inserted = 0;
+  int64_t rows_updated = 0;
+  /// Files that go whole are not read, so rows that an equality delete had removed from them count again.
+  int64_t rows_deleted = 0;
+  /// Data files, delete files and deletion vectors.
+  int64_t files_added = 0;
+  int64_t files_removed = 0;
+  /// The idempotency key was found, so nothing was written.
+  bool already_applied = false;
+};
+
+/// `column = value` in an update. The column may be a field of a struct, as in `address.city`.
+/// The value takes the column's type, as a filter's literals do.
+struct Assignment {
+  std::string column;
+  Value value;
+};
+
+struct UpsertOptions {
+  /// The columns that identify a row; the table's identifier fields if empty. A NULL key equals NULL.
+  std::vector<std::string> keys;
+  /// An input column that says what each row does: `d` or `delete` removes its key, and `c`, `r`, `i`, `u`,
+  /// `create`, `read`, `insert`, `update` and `upsert` store the row. It need not be in the table.
+  std::string operation_column;
+  /// An input column that orders the rows of a key: the greatest wins, and among equals the last.
+  /// If the table has the column too, a row that is older than the stored one is ignored.
+  /// With neither this nor an operation column, a key that the input repeats keeps its last row.
+  std::string ordering_column;
+  /// Writes equality deletes instead of looking for the stored rows. Some engines cannot read them.
+  bool equality_deletes = false;
+};
+
+}  // namespace bergy
