@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sql/dialect/script.h"
+
+namespace bergy::table {
+class Catalog;
+}
+
+namespace bergy::sql {
+
+struct SessionOptions {
+  /// In bytes, for DuckDB and the library's writer together. 0 is 80% of what the process may have.
+  int64_t memory_limit = 0;
+  /// 0 is one for each core.
+  int threads = 0;
+};
+
+/// Values for `$name` and `:name`. Each is bound as a string literal, which takes the type of what it meets.
+using Parameters = std::map<std::string, std::string, std::less<>>;
+
+struct ResultColumn {
+  std::string name;
+  /// Such as `DECIMAL(12,2)`.
+  std::string type;
+  bool is_numeric = false;
+};
+
+/// One cell a column. NULL is no value.
+using Row = std::vector<std::optional<std::string>>;
+
+enum class CellFormat : uint8_t {
+  kText,  ///< As `CAST(x AS VARCHAR)` gives it.
+  kJson,  ///< A JSON value: numbers bare, structs and maps as objects, NaN and the infinities as strings.
+};
+
+/// Receives the result of a query or a procedure as it is computed. What it throws stops the statement.
+class ResultHandler {
+ public:
+  virtual ~ResultHandler() = default;
+  virtual CellFormat cell_format() const { return CellFormat::kText; }
+  /// Called once, and only for a statement that has a result.
+  virtual void begin(const std::vector<ResultColumn>& columns) = 0;
+  virtual void rows(std::vector<Row> rows) = 0;
+  /// The result of EXPLAIN, in place of the two above: lines to show as they are.
+  virtual void plan(const std::string& text) = 0;
+};
+
+/// Runs SQL over one catalog. One thread at a time, except for `cancel`.
+/// Destroying it rolls back an open transaction.
+class Session {
+ public:
+  explicit Session(std::shared_ptr<table::Catalog> catalog, const SessionOptions& options = {});
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  /// Returns what a write did, such as `inserted 3 rows into default.orders`; empty for other statements.
+  /// Throws only `bergy::Error`s, whose messages begin with `line N: ` if the statement has a line.
+  /// Outside BEGIN, a statement that fails has changed nothing; inside, it fails the whole transaction.
+  std::string execute(const Statement& statement, ResultHandler& handler, const Parameters& parameters = {});
+
+  /// Makes the running statement, if any, throw CancelledError and commit nothing. Safe in a signal handler.
+  void cancel() noexcept;
+
+  bool in_transaction() const;
+  /// Such as `default`, for a prompt.
+  std::string current_namespace() const;
+
+  /// Keywords, tables, columns and functions that may replace `word`, the last word of the text typed so far.
+  std::vector<std::string> complete(std::string_view text, std::string_view word);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace bergy::sql
