@@ -25,7 +25,7 @@ class OutputFile {
  public:
   virtual ~OutputFile() = default;
   virtual void write(std::string_view bytes) = 0;
-  /// When it returns, the file and its name survive a crash.
+  /// The file is complete and can be read. It survives a crash only after FileIO::sync, which commits call.
   virtual void close() = 0;
 };
 
@@ -44,13 +44,21 @@ class FileIO {
   virtual std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) = 0;
   /// Makes missing folders. Throws AlreadyExistsError rather than overwrite.
   virtual std::unique_ptr<OutputFile> create(const std::string& location) = 0;
+  /// Makes closed files survive a crash, with their names in each folder up to `root`. One call for many
+  /// files costs far less than a call for each.
+  virtual void sync(std::span<const std::string> locations, const std::string& root) = 0;
   /// Makes the whole file appear at once, durably, unless the name is taken; then it returns false.
+  /// Throws CommitUnknownError if it appeared, or may have, but is not known to be durable.
   virtual bool publish_if_absent(const std::string& location, std::string_view bytes) = 0;
   /// Makes the whole file appear at once, over any that is there. A crash may undo it.
   virtual void replace(const std::string& location, std::string_view bytes) = 0;
   virtual bool exists(const std::string& location) = 0;
   /// A missing file is no error.
   virtual void remove(const std::string& location) = 0;
+  /// With its missing parents.
+  virtual void create_directory(const std::string& location) = 0;
+  /// Removes a folder and all that it holds, but not what links in it point to.
+  virtual void remove_tree(const std::string& location) = 0;
   /// Does nothing, and returns false, unless the folder is there and empty.
   virtual bool remove_directory_if_empty(const std::string& location) = 0;
   /// What lies directly in the folder; nothing if it is missing.

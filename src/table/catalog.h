@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bergy/identifier.h"
+#include "format/view_metadata.h"
+#include "table/commit/metadata_update.h"
+#include "table/commit/requirement.h"
+#include "table/table_state.h"
+
+namespace bergy::table {
+
+/// One table's part of a commit.
+struct TableCommit {
+  Identifier name;
+  /// What the change was built on; nothing for a new table. A catalog that owns the swap insists on
+  /// this very metadata file, since the requirements alone miss some races.
+  std::optional<TableState> base;
+  std::vector<Requirement> requirements;
+  MetadataUpdates updates;
+};
+
+/// Where a table or view that does not exist yet may write.
+struct Placement {
+  std::string location;
+  std::shared_ptr<storage::FileIO> io;
+};
+
+/// One version of a view.
+struct ViewState {
+  std::string metadata_location;
+  format::ViewMetadata metadata;
+};
+
+/// Holds one pointer for each table and view, and swaps it atomically. Safe to share between threads.
+/// A name that is missing throws NotFoundError, and one that is taken AlreadyExistsError.
+/// The namespace `default` always exists. Lists are sorted.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  virtual const std::string& name() const = 0;
+
+  virtual std::vector<Namespace> list_namespaces(const Namespace& parent) = 0;
+  virtual bool namespace_exists(const Namespace& name) = 0;
+  virtual void create_namespace(const Namespace& name, const Properties& properties) = 0;
+  virtual void drop_namespace(const Namespace& name) = 0;
+  virtual Properties namespace_properties(const Namespace& name) = 0;
+  virtual void update_namespace_properties(const Namespace& name, const Properties& updates,
+                                           const std::vector<std::string>& removals) = 0;
+
+  virtual std::vector<Identifier> list_tables(const Namespace& parent) = 0;
+  /// Reads no metadata, so it also answers for a damaged table.
+  virtual bool table_exists(const Identifier& name) = 0;
+  /// Nothing if there is no such table. `known`, if not null, saves reading a file that is still current.
+  virtual std::optional<TableState> find_table(const Identifier& name, const TableState* known) = 0;
+  /// Throws NotFoundError, with a suggestion.
+  TableState load_table(const Identifier& name);
+
+  /// Checks that the name is free, and chooses or checks a folder that no other table uses. Writes nothing.
+  virtual Placement place(const Identifier& name, const std::string& requested_location) = 0;
+  /// Applies all the commits or none, and gives the new states in their order. Throws StaleBaseError for a
+  /// lost race and CommitUnknownError if it cannot tell; any other error means that nothing landed.
+  virtual std::vector<TableState> commit(std::span<const TableCommit> commits) = 0;
+  /// Whether `commit` takes more than one table.
+  virtual bool commits_several_tables() const = 0;
+
+  virtual TableState register_table(const Identifier& name, const std::string& metadata_location) = 0;
+  virtual void rename_table(const Identifier& from, const Identifier& to) = 0;
+  virtual void drop_table(const Identifier& name, bool purge) = 0;
+
+  /// A catalog without views has none to list or find, and refuses the rest with UnsupportedError.
+  virtual std::vector<Identifier> list_views(const Namespace& parent) = 0;
+  virtual std::optional<ViewState> find_view(const Identifier& name) = 0;
+  /// `base` is null for a new view. Throws StaleBaseError if it is no longer current.
+  virtual void commit_view(const Identifier& name, const ViewState* base,
+                           const format::ViewMetadata& next) = 0;
+  virtual void rename_view(const Identifier& from, const Identifier& to) = 0;
+  virtual void drop_view(const Identifier& name) = 0;
+
+ protected:
+  /// Appended to the message for a missing table or namespace, if the catalog knows a likely cause.
+  virtual std::string advice_when_missing() { return ""; }
+  /// Throws NotFoundError, with a suggestion, unless it exists.
+  void require_namespace(const Namespace& name);
+  [[noreturn]] void throw_no_such_table(const Identifier& name);
+};
+
+inline constexpr std::string_view kDefaultNamespace = "default";
+
+}  // namespace bergy::table

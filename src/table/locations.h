@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "bergy/data_file.h"
+#include "format/table_metadata.h"
+
+namespace bergy::table {
+
+/// Names the data and delete files of one write. Safe to share between threads.
+/// Honours `write.data.path` and `write.object-storage.*`.
+class DataLocations {
+ public:
+  explicit DataLocations(const format::TableMetadata& metadata);
+
+  /// A name that was never used. `partition_path` comes from format::partition_path, and may be empty.
+  std::string next(std::string_view partition_path, FileFormat format,
+                   FileContent content = FileContent::kData);
+
+ private:
+  std::string folder_;
+  std::string write_id_;
+  bool hashed_;
+  bool partitioned_paths_;
+  std::atomic<int64_t> count_ = 0;
+};
+
+/// These have no slash at the end.
+std::string data_folder(const format::TableMetadata& metadata);
+std::string metadata_folder(const format::TableMetadata& metadata);
+
+}  // namespace bergy::table

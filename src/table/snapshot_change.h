@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "bergy/snapshot.h"
+#include "format/filter.h"
+#include "format/table_metadata.h"
+
+namespace bergy::table {
+
+/// What a change means to do, which decides what it conflicts with.
+/// The snapshot's `operation` follows from its files.
+enum class Intent : uint8_t {
+  kAppend,
+  /// DELETE or TRUNCATE, in either mode.
+  kDelete,
+  /// UPDATE, MERGE or upsert, in either mode.
+  kUpdate,
+  /// INSERT OVERWRITE, with `remove_matching` or `replace_partitions`.
+  kOverwrite,
+  /// Compaction: the same rows in other files. Added files that state the data sequence number of the
+  /// snapshot that was read stay subject to newer equality deletes, and so do not conflict with them.
+  kRewrite,
+};
+
+enum class Isolation : uint8_t { kSerializable, kSnapshot };
+
+/// `write.COMMAND.isolation-level`, where `command` is `delete`, `update` or `merge`.
+Isolation isolation_of(const format::TableMetadata& metadata, std::string_view command);
+
+/// What a change read, and so what other writers must have left alone.
+struct ReadSet {
+  /// The head of the branch in Transaction::state() when it was read; nothing if there was none.
+  std::optional<int64_t> snapshot_id;
+  /// The scan's filter. Overwrites use `remove_matching` or their partitions instead.
+  format::Filter filter;
+  Isolation isolation = Isolation::kSerializable;
+  /// The data files that the added position deletes and vectors point into. Those that the delete files
+  /// name themselves (format::referenced_data_file) may be left out.
+  std::vector<std::string> deleted_from;
+};
+
+/// Describes one new snapshot of any kind.
+struct SnapshotChange {
+  Intent intent = Intent::kAppend;
+  /// For messages, such as `MERGE`. Empty for a word that fits the intent.
+  std::string description;
+  /// It must exist, unless it is `main`.
+  std::string branch = std::string(format::kMainBranch);
+
+  /// Data files, delete files and vectors, of any specs.
+  std::vector<DataFile> added_files;
+  /// Whether the added files are deleted if they are never committed. False for files that a user supplied.
+  bool owns_added_files = true;
+  /// As planning gave them: rewritten data files, and delete files that new ones absorb.
+  /// The vectors and file-scoped deletes of a removed data file go with it unasked.
+  std::vector<DataFile> removed_files;
+  /// Removes every data file whose rows all match, also one that another writer adds meanwhile.
+  /// A file that matches in part, and is not in `removed_files`, fails the change.
+  std::optional<format::Filter> remove_matching;
+  /// Removes the data files of each partition that `added_files` has a file in.
+  bool replace_partitions = false;
+
+  /// Nothing for a change that depends on no rows: an append, a metadata-only delete, a plain overwrite,
+  /// an equality-delete upsert.
+  std::optional<ReadSet> read;
+
+  /// Added to the snapshot's summary.
+  Properties summary;
+  /// If the branch's history has a snapshot with this key, the change is dropped.
+  std::string idempotency_key;
+  /// Stages the snapshot under this write-audit-publish id and moves no branch. Needs `write.wap.enabled`.
+  std::string wap_id;
+};
+
+/// The head of a branch to write to; null for `main` before its first commit.
+/// Throws NotFoundError for a branch that does not exist, and InvalidInputError for a tag.
+const Snapshot* branch_head(const format::TableMetadata& metadata, std::string_view branch);
+
+/// The snapshot that was committed to the branch, or staged for it, with this key. Null if there is none
+/// or the key is empty. Ask before writing files, to save the work.
+const Snapshot* find_by_idempotency_key(const format::TableMetadata& metadata, std::string_view branch,
+                                        std::string_view key);
+
+}  // namespace bergy::table

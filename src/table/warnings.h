@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "bergy/warnings.h"
+
+namespace bergy::table {
+
+/// Tells the user of something that is no failure, through the handler of bergy::set_warning_handler.
+void warn(const std::string& message);
+
+}  // namespace bergy::table
