@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+
+#include "format/name_mapping.h"
+#include "table/table_state.h"
+
+namespace bergy::data {
+
+class DeleteCache;
+
+/// What the readers of one scan of one snapshot share, so that each delete file is read once.
+/// Safe to share between threads.
+class ScanContext {
+ public:
+  explicit ScanContext(table::TableState table);
+  ~ScanContext();
+
+  const table::TableState& table() const { return table_; }
+  /// Null if the table has none. Throws CorruptFileError if it cannot be parsed.
+  const format::NameMapping* name_mapping() const;
+  DeleteCache& deletes() const { return *deletes_; }
+
+ private:
+  table::TableState table_;
+  std::optional<format::NameMapping> name_mapping_;
+  std::exception_ptr name_mapping_error_;
+  std::unique_ptr<DeleteCache> deletes_;
+};
+
+/// The part of a file whose row groups or stripes start in this range of bytes. An Avro file starts at 0.
+struct FileRange {
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+
+  bool contains(int64_t offset) const { return begin <= offset && offset < end; }
+};
+
+}  // namespace bergy::data

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "data/arrow_types.h"
+#include "data/read/scan_context.h"
+#include "format/deletion_vector.h"
+#include "format/filter.h"
+
+namespace bergy::data {
+
+struct ReadRequest {
+  /// Any of the table's fields, in any order, and any of `metadata_columns`. With none, batches only count.
+  Schema schema;
+  /// Applied exactly. Its fields need not be in the schema.
+  format::Filter filter;
+  FileRange range;
+  /// If set, only the rows at these positions.
+  std::shared_ptr<const format::PositionSet> only_positions;
+};
+
+/// Gives the task's matching rows that are not deleted, in the file's order, as canonical batches, none
+/// empty. It opens the file at the first read, and works on the thread that pulls. Errors name the file.
+std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanContext> context, ScanTask task,
+                                                    ReadRequest request);
+
+/// Ranges that cover the file, of `target_bytes` or more each, for reading it on several threads.
+std::vector<FileRange> split_file(const DataFile& file, int64_t target_bytes);
+
+}  // namespace bergy::data

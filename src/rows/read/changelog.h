@@ -1,0 +1,13 @@
+#pragma once
+
+#include "bergy/scan.h"
+#include "rows/read/table_reader.h"
+
+namespace bergy::rows {
+
+/// The rows that each snapshot in the range deleted and inserted, oldest snapshot first. Compaction is no
+/// change, and nor is a row that a snapshot only copied to another file. No file is read before the first
+/// batch is pulled. Throws NotFoundError, or InvalidInputError if the start is no ancestor of the end.
+RowStream read_changelog(const table::TableState& table, const ChangelogOptions& options);
+
+}  // namespace bergy::rows

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rows/read/table_reader.h"
+#include "table/scan/snapshot_selection.h"
+
+namespace bergy::rows {
+
+/// `snapshots`, `files` and so on.
+std::vector<std::string> metadata_table_names();
+/// In any letter case.
+bool is_metadata_table(std::string_view name);
+
+/// A table about the table, with Spark's columns. No file is read before the first batch is pulled.
+/// `snapshot` matters to those that describe one snapshot. Throws NotFoundError, listing the names.
+RowStream read_metadata_table(const table::TableState& table, std::string_view name,
+                              const table::SnapshotSelector& snapshot = {});
+
+}  // namespace bergy::rows

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "data/arrow_types.h"
+#include "format/filter.h"
+#include "table/table_state.h"
+
+namespace bergy::rows {
+
+/// Canonical batches of a schema. Pull them with data::next_batch, which throws our own errors.
+struct RowStream {
+  Schema schema;
+  std::shared_ptr<arrow::RecordBatchReader> batches;
+};
+
+/// The tasks' live rows that match the filter, in the tasks' order, read ahead on all cores in bounded
+/// memory. `schema` is as in data::ReadRequest. Dropping the stream stops its threads.
+RowStream read_table(const table::TableState& table, std::vector<ScanTask> tasks, Schema schema,
+                     format::Filter filter = {}, std::optional<int64_t> limit = std::nullopt);
+
+}  // namespace bergy::rows
