@@ -1,0 +1,232 @@
+#include "sql/dialect/translate.h"
+
+#include <format>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "bergy/error.h"
+#include "format/text.h"
+#include "sql/dialect/type_names.h"
+
+namespace bergy::sql {
+namespace {
+
+constexpr std::string_view kEndsTables =
+    "WHERE GROUP HAVING ORDER LIMIT OFFSET WINDOW QUALIFY UNION INTERSECT EXCEPT SELECT SET RETURNING FETCH "
+    "VALUES";
+constexpr std::string_view kFollowsTable =
+    "JOIN INNER LEFT RIGHT FULL CROSS NATURAL SEMI ANTI ASOF POSITIONAL LATERAL ON USING AT TABLESAMPLE "
+    "PIVOT "
+    "UNPIVOT FOR WHEN WITH";
+constexpr std::string_view kStartsQuery = "SELECT WITH FROM VALUES";
+
+/// Spark's `10L`, `1.5D` and the like, as a cast; nothing for any other number.
+std::optional<std::string> typed_number(const std::string& text) {
+  const size_t end = text.find_last_of("0123456789.") + 1;
+  if (text.find_first_not_of("0123456789.eE+-") < end) return std::nullopt;
+  const std::string digits = text.substr(0, end);
+  const std::string suffix = format::to_lower(text.substr(end));
+  if (suffix == "l" || suffix == "s" || suffix == "y" || suffix == "bd") {
+    // The least value of each type is the negation of a number that the type cannot hold.
+    return suffix == "l" && format::parse_integer(digits) ? digits + "::bigint" : digits;
+  }
+  if (suffix == "d") return std::format("'{}'::double", digits);
+  if (suffix == "f") return std::format("'{}'::float", digits);
+  return std::nullopt;
+}
+
+/// One operand of a time: a literal, a typed literal, an interval, a call, or anything in parentheses.
+void skip_time_operand(Cursor& cursor) {
+  const bool interval = cursor.accept("INTERVAL");
+  cursor.accept("-");
+  if (cursor.looking_at("(")) {
+    cursor.expect_parenthesized();
+  } else if (cursor.at_end()) {
+    cursor.fail("a time");
+  } else if (cursor.next().kind == TokenKind::kWord) {
+    if (cursor.looking_at("(")) {
+      cursor.expect_parenthesized();
+    } else if (cursor.peek().kind == TokenKind::kString) {
+      cursor.next();
+    }
+  }
+  if (interval) {
+    cursor.accept_any(
+        "year years month months week weeks day days hour hours minute minutes second seconds "
+        "millisecond milliseconds");
+  }
+}
+
+class Translator {
+ public:
+  Translator(Tokens tokens, const TableNamer& name_table, bool in_tables)
+      : cursor_(tokens),
+        name_table_(name_table),
+        scopes_{{.in_query = true, .in_tables = in_tables}},
+        table_expected_(in_tables) {}
+
+  std::string run() {
+    while (!cursor_.at_end()) {
+      if (!out_.empty()) out_ += cursor_.peek().space;
+      const size_t start = cursor_.position();
+      const bool table_expected = std::exchange(table_expected_, false);
+      if (!(table_expected && copy_table()) && !copy_type() && !copy_literal()) copy_token(table_expected);
+      previous_ = &cursor_.since(start).back();
+    }
+    return std::move(out_);
+  }
+
+ private:
+  /// What lies between one pair of brackets.
+  struct Scope {
+    /// A FROM here names tables, unlike that of `extract(year FROM d)`.
+    bool in_query = false;
+    bool in_tables = false;
+  };
+
+  bool follows(std::string_view spellings) const {
+    return previous_ != nullptr && previous_->is_any(spellings);
+  }
+
+  void copy_token(bool table_expected) {
+    const Token& token = cursor_.next();
+    const bool in_name = follows(".") || cursor_.looking_at(".");
+    if (token.kind == TokenKind::kQuotedName || (in_name && token.is("default"))) {
+      out_ += quote_name(token.value());
+    } else if (token.is("<=>")) {
+      out_ += " IS NOT DISTINCT FROM ";
+    } else if (token.is("array") && cursor_.looking_at("(") && !cursor_.peek(1).is_any(kStartsQuery)) {
+      out_ += "list_value";
+    } else {
+      out_ += token.text;
+      if (token.kind == TokenKind::kSymbol || !in_name) track_scope(token, table_expected);
+    }
+  }
+
+  void track_scope(const Token& token, bool table_expected) {
+    Scope& scope = scopes_.back();
+    if (token.opens()) {
+      const bool in_query = cursor_.peek().is_any(kStartsQuery) && !follows("trim");
+      table_expected_ = table_expected && !in_query;
+      scopes_.push_back({.in_query = in_query, .in_tables = table_expected_});
+    } else if (token.closes()) {
+      if (scopes_.size() > 1) scopes_.pop_back();
+    } else if (token.is("FROM")) {
+      if (scope.in_query && !follows("DISTINCT")) scope.in_tables = table_expected_ = true;
+    } else if (token.is_any("JOIN ,")) {
+      table_expected_ = scope.in_tables;
+    } else if (token.is_any(kEndsTables)) {
+      scope.in_tables = false;
+      scope.in_query |= token.is("SELECT");
+    } else if (token.is_any("TABLE SUMMARIZE DESCRIBE PIVOT UNPIVOT COPY USING")) {
+      table_expected_ = cursor_.peek(1).is(".") || (token.is("TABLE") && previous_ == nullptr);
+    }
+  }
+
+  bool copy_table() {
+    if (!cursor_.peek().is_name() || cursor_.peek().is_any("VALUES LATERAL SELECT")) return false;
+    Cursor ahead = cursor_;
+    Name name{ahead.next().value()};
+    while (ahead.looking_at(".") && ahead.peek(1).is_name()) {
+      ahead.next();
+      name.push_back(ahead.next().value());
+    }
+    const bool is_function = ahead.looking_at("(") && !follows("TABLE COPY");
+    if (is_function || ahead.looking_at(".")) return false;
+    const bool plain = name.size() == 1 && cursor_.peek().kind == TokenKind::kWord;
+    out_ += plain ? name.front() : name.size() == 1 ? quote_name(name.front()) : name_table_(name);
+    cursor_ = ahead;
+    copy_time_travel();
+    return true;
+  }
+
+  /// Spark has it before the alias, and DuckDB after.
+  void copy_time_travel() {
+    Cursor ahead = cursor_;
+    ahead.accept("FOR");
+    std::string clause;
+    if (ahead.accept("VERSION AS OF") || ahead.accept("SYSTEM_VERSION AS OF")) {
+      const bool is_number = ahead.peek().kind == TokenKind::kNumber || ahead.looking_at("-");
+      if (!is_number && ahead.peek().kind != TokenKind::kString && !ahead.peek().text.starts_with('"')) {
+        ahead.fail("a snapshot id, or a branch or tag in quotes");
+      }
+      clause = "VERSION => " +
+               (is_number ? std::to_string(ahead.expect_integer()) : quote_string(ahead.expect_string()));
+    } else if (ahead.accept("TIMESTAMP AS OF") || ahead.accept("SYSTEM_TIME AS OF")) {
+      const size_t start = ahead.position();
+      skip_time_operand(ahead);
+      while (ahead.accept_any("+ - ::")) skip_time_operand(ahead);
+      clause = "TIMESTAMP => " + translate(ahead.since(start), name_table_);
+    } else {
+      return;
+    }
+    cursor_ = ahead;
+    if (const std::string alias = read_alias(cursor_); !alias.empty()) {
+      out_ += " AS " + quote_name(alias);
+      if (cursor_.looking_at("(")) out_ += "(" + translate(cursor_.expect_parenthesized(), name_table_) + ")";
+    }
+    out_ += " AT (" + clause + ")";
+  }
+
+  bool copy_type() {
+    const Token& token = cursor_.peek();
+    const bool nested = token.is_any("struct array map") && cursor_.peek(1).is("<");
+    const bool in_cast = follows("::") || (follows("AS") && !scopes_.back().in_query);
+    const bool foreign = token.is_any("timestamp_ntz timestamp_ltz timestamptz_ns byte") &&
+                         (in_cast || cursor_.peek(1).kind == TokenKind::kString);
+    if (!nested && !foreign) return false;
+    Cursor ahead = cursor_;
+    try {
+      out_ += duckdb_type_name(read_type(ahead));
+    } catch (const InvalidInputError&) {
+      if (in_cast) throw;
+      return false;  // It was a comparison with a column of that name.
+    }
+    cursor_ = ahead;
+    return true;
+  }
+
+  bool copy_literal() {
+    const Token& token = cursor_.peek();
+    if (token.kind == TokenKind::kNumber) {
+      out_ += typed_number(token.text).value_or(token.text);
+      cursor_.next();
+    } else if (token.is("x") && cursor_.peek(1).text.starts_with('\'') && cursor_.peek(1).space.empty()) {
+      cursor_.next();
+      out_ += std::format("from_hex({})", cursor_.next().text);
+    } else if (token.is_any("current_timestamp current_date") && cursor_.peek(1).is("(") &&
+               cursor_.peek(2).is(")")) {
+      out_ += cursor_.next().text;
+      cursor_.expect("( )");
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  Cursor cursor_;
+  const TableNamer& name_table_;
+  std::vector<Scope> scopes_;
+  bool table_expected_;
+  const Token* previous_ = nullptr;
+  std::string out_;
+};
+
+}  // namespace
+
+std::string translate(Tokens tokens, const TableNamer& name_table) {
+  return Translator(tokens, name_table, false).run();
+}
+
+std::string translate_tables(Tokens tokens, const TableNamer& name_table) {
+  return Translator(tokens, name_table, true).run();
+}
+
+std::string read_alias(Cursor& cursor) {
+  const Token& token = cursor.peek();
+  const bool bare = token.is_name() && !token.is_any(kEndsTables) && !token.is_any(kFollowsTable);
+  return cursor.accept("AS") || bare ? cursor.expect_identifier() : "";
+}
+
+}  // namespace bergy::sql

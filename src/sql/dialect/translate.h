@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "sql/dialect/tokens.h"
+
+namespace bergy::sql {
+
+/// Gives what DuckDB calls a table whose name has several parts.
+using TableNamer = std::function<std::string(const Name&)>;
+
+/// Rewrites a statement, a query or an expression from Spark's spelling to DuckDB's: table names,
+/// time travel, backticks, types and literals. What DuckDB already takes is left as it was typed.
+std::string translate(Tokens tokens, const TableNamer& name_table);
+/// The same for what follows a FROM.
+std::string translate_tables(Tokens tokens, const TableNamer& name_table);
+
+/// Takes `AS alias` or `alias` after a table; empty if there is none.
+std::string read_alias(Cursor& cursor);
+
+}  // namespace bergy::sql
