@@ -1,0 +1,156 @@
+#include "format/avro/container.h"
+
+#include <array>
+#include <format>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "bergy/error.h"
+#include "format/byte_order.h"
+#include "format/random.h"
+#include "format/text.h"
+
+namespace bergy::format::avro {
+namespace {
+
+constexpr std::string_view kMagic = "Obj\x01";
+constexpr size_t kSyncSize = 16;
+constexpr size_t kBlockSize = size_t{256} * 1024;
+constexpr size_t kMaxCachedSchemas = 64;
+
+struct CodecName {
+  Codec codec;
+  std::string_view in_file;
+  std::string_view in_properties;
+};
+
+constexpr auto kCodecNames = std::to_array<CodecName>({{Codec::kNone, "null", "uncompressed"},
+                                                       {Codec::kDeflate, "deflate", "gzip"},
+                                                       {Codec::kSnappy, "snappy", "snappy"},
+                                                       {Codec::kZstd, "zstandard", "zstd"}});
+
+std::optional<Codec> find_codec(std::string_view name) {
+  for (const CodecName& known : kCodecNames) {
+    if (equals_ignoring_case(name, known.in_file) || equals_ignoring_case(name, known.in_properties)) {
+      return known.codec;
+    }
+  }
+  return std::nullopt;
+}
+
+// A table's manifests nearly all have one schema, and parsing it costs more than decoding a small one.
+std::shared_ptr<const Node> cached_schema(const std::string& json) {
+  static std::mutex mutex;
+  static std::unordered_map<std::string, std::shared_ptr<const Node>> schemas;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = schemas.find(json); found != schemas.end()) return found->second;
+  auto schema = std::make_shared<const Node>(parse_schema(json));
+  if (schemas.size() >= kMaxCachedSchemas) schemas.clear();
+  return schemas[json] = std::move(schema);
+}
+
+}  // namespace
+
+ContainerReader::ContainerReader(std::string_view bytes) : file_(bytes) {
+  if (!bytes.starts_with(kMagic)) Decoder::fail(bytes.empty() ? "it is empty" : "it is not an Avro file");
+  file_.read_fixed(kMagic.size());
+  while (int64_t count = file_.read_item_count()) {
+    while (count-- > 0) {
+      std::string key(file_.read_bytes());
+      metadata_[std::move(key)] = file_.read_bytes();
+    }
+  }
+  sync_ = file_.read_fixed(kSyncSize);
+
+  const auto schema = metadata_.find("avro.schema");
+  if (schema == metadata_.end()) Decoder::fail("its Avro header has no schema");
+  schema_ = cached_schema(schema->second);
+  if (const auto name = metadata_.find("avro.codec"); name != metadata_.end()) {
+    const std::optional<Codec> codec = find_codec(name->second);
+    if (!codec) throw UnsupportedError(std::format("bergy cannot read the Avro codec '{}'", name->second));
+    codec_ = *codec;
+  }
+}
+
+std::optional<Block> ContainerReader::next_block() {
+  if (file_.remaining() == 0) return std::nullopt;
+  const int64_t count = file_.read_long();
+  std::string_view bytes = file_.read_bytes();
+  if (count < 0 || file_.read_fixed(kSyncSize) != sync_) Decoder::fail("an Avro block is damaged");
+  if (codec_ != Codec::kSnappy) return Block{count, Decoder(decompress(codec_, bytes, buffer_))};
+
+  if (bytes.size() < 4) Decoder::fail("an Avro block is damaged");
+  const uint32_t checksum = read_big_endian(bytes.substr(bytes.size() - 4));
+  bytes = decompress(codec_, bytes.substr(0, bytes.size() - 4), buffer_);
+  if (crc32(bytes) != checksum) Decoder::fail("an Avro block does not match its checksum");
+  return Block{count, Decoder(bytes)};
+}
+
+Compression Compression::from_properties(const Properties& properties, const std::string& prefix) {
+  Compression compression;
+  if (const auto name = properties.find(prefix + "compression-codec"); name != properties.end()) {
+    const std::optional<Codec> codec = find_codec(name->second);
+    if (!codec) {
+      throw InvalidInputError(
+          std::format("the table property {} is '{}'; use gzip, zstd, snappy or uncompressed", name->first,
+                      name->second));
+    }
+    compression.codec = *codec;
+  }
+  if (const auto level = properties.find(prefix + "compression-level"); level != properties.end()) {
+    const std::optional<int64_t> number = parse_integer(level->second);
+    if (!number || *number != static_cast<int>(*number)) {
+      throw InvalidInputError(
+          std::format("the table property {} is '{}', which is not a level", level->first, level->second));
+    }
+    compression.level = static_cast<int>(*number);
+  }
+  return compression;
+}
+
+ContainerWriter::ContainerWriter(const std::string& schema_json, const Properties& metadata,
+                                 Compression compression)
+    : compression_(compression), sync_(random_bytes(kSyncSize)), output_(kMagic) {
+  Properties header = metadata;
+  header["avro.schema"] = schema_json;
+  for (const CodecName& known : kCodecNames) {
+    if (known.codec == compression.codec) header["avro.codec"] = known.in_file;
+  }
+  Encoder out(output_);
+  out.write_long(std::ssize(header));
+  for (const auto& [key, value] : header) {
+    out.write_bytes(key);
+    out.write_bytes(value);
+  }
+  out.write_long(0);
+  out.write_fixed(sync_);
+}
+
+void ContainerWriter::end_record() {
+  ++block_records_;
+  if (block_.size() >= kBlockSize) end_block();
+}
+
+void ContainerWriter::end_block() {
+  if (block_records_ == 0) return;
+  std::string bytes = compress(compression_.codec, block_, compression_.level);
+  if (compression_.codec == Codec::kSnappy) append_big_endian(bytes, crc32(block_));
+  Encoder out(output_);
+  out.write_long(std::exchange(block_records_, 0));
+  out.write_bytes(bytes);
+  out.write_fixed(sync_);
+  block_.clear();
+}
+
+std::string ContainerWriter::take_output() {
+  taken_ += output_.size();
+  return std::exchange(output_, {});
+}
+
+std::string ContainerWriter::finish() {
+  end_block();
+  return take_output();
+}
+
+}  // namespace bergy::format::avro

@@ -1,0 +1,103 @@
+#include "format/deletion_vector.h"
+
+#include <cstring>
+
+#include "bergy/error.h"
+#include "format/byte_order.h"
+#include "format/compression.h"
+#include "format/json.h"
+#include "format/schema.h"
+
+namespace bergy::format {
+namespace {
+
+constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
+constexpr std::string_view kPuffinMagic = "PFA1";
+
+[[noreturn]] void fail(const std::string& reason) { throw CorruptFileError("the deletion vector " + reason); }
+
+template <typename Number>
+Number take_number(std::string_view& bytes) {
+  Number number = 0;
+  if (bytes.size() < sizeof number) fail("is cut short");
+  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.remove_prefix(sizeof number);
+  return number;
+}
+
+// Roaring's readers check lengths but trust the containers, and using a malformed one is undefined.
+void validate_bitmaps(std::string_view bytes) {
+  for (auto count = take_number<uint64_t>(bytes); count > 0; --count) {
+    take_number<uint32_t>(bytes);
+    const size_t size = roaring::api::roaring_bitmap_portable_deserialize_size(bytes.data(), bytes.size());
+    if (size == 0) fail("is cut short");
+    const roaring::Roaring bitmap = roaring::Roaring::readSafe(bytes.data(), size);
+    if (!roaring::api::roaring_bitmap_internal_validate(&bitmap.roaring, nullptr)) fail("is malformed");
+    bytes.remove_prefix(size);
+  }
+}
+
+}  // namespace
+
+PositionSet decode_deletion_vector(std::string_view blob) {
+  if (blob.size() < 12 || read_big_endian(blob) != blob.size() - 8) fail("does not have the recorded length");
+  const std::string_view body = blob.substr(4, blob.size() - 8);
+  if (!body.starts_with(kVectorMagic)) fail("does not start with its magic bytes");
+  if (crc32(body) != read_big_endian(blob.substr(blob.size() - 4))) fail("does not match its checksum");
+  const std::string_view bitmaps = body.substr(kVectorMagic.size());
+  try {
+    validate_bitmaps(bitmaps);
+    return PositionSet::readSafe(bitmaps.data(), bitmaps.size());
+  } catch (const std::runtime_error&) {
+    fail("is malformed");
+  }
+}
+
+std::string encode_deletion_vector(PositionSet positions) {
+  positions.runOptimize();
+  positions.shrinkToFit();
+  std::string body(kVectorMagic);
+  body.resize(body.size() + positions.getSizeInBytes());
+  positions.write(body.data() + kVectorMagic.size());
+
+  std::string blob;
+  append_big_endian(blob, static_cast<uint32_t>(body.size()));
+  blob += body;
+  append_big_endian(blob, crc32(body));
+  return blob;
+}
+
+DeletionVectorFile::DeletionVectorFile() : bytes_(kPuffinMagic) {}
+
+DeletionVectorFile::Range DeletionVectorFile::add(std::string referenced_data_file,
+                                                  const PositionSet& positions) {
+  const std::string blob = encode_deletion_vector(positions);
+  const Range range{std::ssize(bytes_), std::ssize(blob)};
+  bytes_ += blob;
+  blobs_.push_back({std::move(referenced_data_file), positions.cardinality(), range});
+  return range;
+}
+
+std::string DeletionVectorFile::finish() {
+  JsonWriter out;
+  out.begin_object().key("blobs").begin_array();
+  for (const Blob& blob : blobs_) {
+    out.begin_object().key("type").string("deletion-vector-v1");
+    out.key("fields").begin_array().integer(field_ids::kPos).end_array();
+    out.key("snapshot-id").integer(-1).key("sequence-number").integer(-1);
+    out.key("offset").integer(blob.range.offset).key("length").integer(blob.range.size);
+    out.key("properties")
+        .properties({{"referenced-data-file", blob.referenced_data_file},
+                     {"cardinality", std::to_string(blob.cardinality)}});
+    out.end_object();
+  }
+  out.end_array().key("properties").properties({{"created-by", "bergy " BERGY_VERSION}}).end_object();
+
+  const std::string footer = out.finish();
+  const auto size = static_cast<uint32_t>(footer.size());
+  bytes_.append(kPuffinMagic).append(footer).append(reinterpret_cast<const char*>(&size), sizeof size);
+  bytes_.append(4, '\0').append(kPuffinMagic);  // No flag is set: the footer is not compressed.
+  return std::move(bytes_);
+}
+
+}  // namespace bergy::format

@@ -1,0 +1,31 @@
+#include "format/errors.h"
+
+#include <new>
+#include <string>
+
+#include "bergy/error.h"
+
+namespace bergy::format {
+namespace {
+
+template <typename... Kinds>
+void throw_if_one_of(const std::exception& error, const std::string& message) {
+  ((dynamic_cast<const Kinds*>(&error) != nullptr ? throw Kinds(message) : void()), ...);
+}
+
+}  // namespace
+
+void rethrow_with_context(std::string_view context) {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    const std::string message = std::string(context) + ": " + error.what();
+    throw_if_one_of<InvalidInputError, NotFoundError, AlreadyExistsError, UnsupportedError, CorruptFileError,
+                    IoError, ConflictError, CommitUnknownError, CancelledError, Error>(error, message);
+    throw CorruptFileError(message);
+  }
+}
+
+}  // namespace bergy::format

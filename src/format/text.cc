@@ -1,0 +1,109 @@
+#include "format/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+#include <vector>
+
+namespace bergy::format {
+namespace {
+
+char lower(char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+}
+
+size_t edit_distance(std::string_view left, std::string_view right) {
+  std::vector<size_t> row(right.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : left) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < right.size(); ++i) {
+      const size_t replaced = diagonal + (lower(letter) == lower(right[i]) ? 0 : 1);
+      diagonal = row[i + 1];
+      row[i + 1] = std::min({replaced, diagonal + 1, row[i] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string to_lower(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), lower);
+  return result;
+}
+
+bool equals_ignoring_case(std::string_view left, std::string_view right) {
+  return std::ranges::equal(left, right, {}, lower, lower);
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string result;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (i > 0) result += separator;
+    result += parts[i];
+  }
+  return result;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  int64_t number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return number;
+}
+
+std::string to_hex(std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    text += kDigits[byte >> 4];
+    text += kDigits[byte & 15];
+  }
+  return text;
+}
+
+std::optional<std::string> from_hex(std::string_view text) {
+  if (text.size() % 2 != 0) return std::nullopt;
+  std::string bytes;
+  for (const char* pair = text.data(); pair != text.data() + text.size(); pair += 2) {
+    uint8_t byte = 0;
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+std::string_view utf8_prefix(std::string_view text, size_t count) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool starts_code_point = (text[i] & 0xC0) != 0x80;
+    if (starts_code_point && count-- == 0) return text.substr(0, i);
+  }
+  return text;
+}
+
+std::optional<std::string> closest_name(std::string_view name, std::span<const std::string> candidates) {
+  std::optional<std::string> closest;
+  size_t limit = std::min<size_t>(2 + (name.size() / 8), (name.size() + 1) / 2);
+  for (const std::string& candidate : candidates) {
+    if (std::max(candidate.size(), name.size()) - std::min(candidate.size(), name.size()) > limit) continue;
+    const size_t distance = edit_distance(name, candidate);
+    if (distance < limit || (distance == limit && !closest)) {
+      closest = candidate;
+      limit = distance;
+    }
+  }
+  return closest;
+}
+
+}  // namespace bergy::format

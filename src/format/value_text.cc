@@ -1,0 +1,295 @@
+#include "format/value_text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <format>
+
+#include "bergy/error.h"
+#include "format/calendar.h"
+#include "format/text.h"
+#include "format/values.h"
+
+namespace bergy::format {
+namespace {
+
+constexpr int64_t kNanosPerSecond = kMicrosPerSecond * kNanosPerMicro;
+constexpr int64_t kSecondsPerDay = 86400;
+constexpr int kMaxDecimalDigits = 38;
+
+bool is_nanoseconds(TypeKind kind) {
+  return kind == TypeKind::kTimestampNs || kind == TypeKind::kTimestampTzNs;
+}
+bool has_zone(TypeKind kind) { return kind == TypeKind::kTimestampTz || kind == TypeKind::kTimestampTzNs; }
+int64_t units_per_second(TypeKind kind) { return is_nanoseconds(kind) ? kNanosPerSecond : kMicrosPerSecond; }
+
+std::string date_text(int64_t days) {
+  const CivilDate date = civil_from_days(days);
+  const char* sign = date.year < 0 ? "-" : (date.year > 9999 ? "+" : "");
+  return std::format("{}{:04}-{:02}-{:02}", sign, std::abs(date.year), date.month, date.day);
+}
+
+std::string time_text(int64_t units, int64_t per_second) {
+  const int64_t seconds = units / per_second;
+  std::string text = std::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+  if (units % per_second == 0) return text;
+  text += "." + std::to_string(per_second + (units % per_second)).substr(1);
+  return text.substr(0, text.find_last_not_of('0') + 1);
+}
+
+std::string decimal_text(const Decimal& decimal) {
+  std::string digits;
+  for (Int128 rest = decimal.unscaled; rest != 0 || std::ssize(digits) <= decimal.scale; rest /= 10) {
+    digits += static_cast<char>('0' + std::abs(static_cast<int>(rest % 10)));
+  }
+  if (decimal.scale > 0) digits.insert(decimal.scale, ".");
+  if (decimal.unscaled < 0) digits += '-';
+  return {digits.rbegin(), digits.rend()};
+}
+
+template <typename Float>
+std::string float_text(Float number) {
+  if (std::isnan(number)) return "NaN";
+  if (std::isinf(number)) return number < 0 ? "-Infinity" : "Infinity";
+  std::array<char, 32> buffer{};
+  std::string text(buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), number).ptr);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+std::string uuid_text(std::string_view bytes) {
+  std::string text = to_hex(bytes);
+  if (bytes.size() != 16) return text;
+  for (const size_t dash : {8, 13, 18, 23}) text.insert(dash, "-");
+  return text;
+}
+
+std::string nested_text(const Value& value, const Type& type) {
+  std::vector<std::string> parts;
+  for (const Value& item : value.as_list()) {
+    if (type.kind() == TypeKind::kList) {
+      parts.push_back(to_text(item, type.fields()[0].type));
+      continue;
+    }
+    const Value::List& pair = item.as_list();
+    if (type.kind() == TypeKind::kMap) {
+      parts.push_back(to_text(pair[0], type.fields()[0].type) + ": " +
+                      to_text(pair[1], type.fields()[1].type));
+      continue;
+    }
+    const auto field = std::ranges::find(type.fields(), pair[0].as_integer(), &Field::id);
+    if (field != type.fields().end()) parts.push_back(field->name + ": " + to_text(pair[1], field->type));
+  }
+  return type.kind() == TypeKind::kList ? "[" + join(parts, ", ") + "]" : "{" + join(parts, ", ") + "}";
+}
+
+// Reads dates and times from left to right. After a mismatch it goes on harmlessly, and `ok` is false.
+class TimeParser {
+ public:
+  explicit TimeParser(std::string_view text) : rest_(text) {}
+
+  bool ok() const { return ok_ && rest_.empty(); }
+
+  int64_t days() {
+    const bool negative = take("-");
+    if (!negative) take("+");
+    const int64_t year = number(4, 7, 9'999'999);
+    require(take("-"));
+    const auto month = static_cast<int>(number(1, 2, 12));
+    require(take("-"));
+    const CivilDate date{negative ? -year : year, month, static_cast<int>(number(1, 2, 31))};
+    require(month > 0 && civil_from_days(days_from_civil(date)) == date);
+    return ok_ ? days_from_civil(date) : 0;
+  }
+
+  int64_t nanos_of_day() {
+    int64_t seconds = number(1, 2, 23) * 3600;
+    require(take(":"));
+    seconds += number(2, 2, 59) * 60;
+    if (!take(":")) return seconds * kNanosPerSecond;
+    int64_t nanos = (seconds + number(2, 2, 59)) * kNanosPerSecond;
+    if (take(".")) {
+      const size_t before = rest_.size();
+      const int64_t fraction = number(1, 9, kNanosPerSecond);
+      nanos += fraction * static_cast<int64_t>(power_of_ten(static_cast<int>(9 - (before - rest_.size()))));
+    }
+    return nanos;
+  }
+
+  Int128 timestamp_nanos(bool allow_zone) {
+    Int128 nanos = Int128{days()} * kSecondsPerDay * kNanosPerSecond;
+    if (!take("T") && !take(" ")) return nanos;
+    nanos += nanos_of_day();
+    return allow_zone ? nanos - (Int128{zone_seconds()} * kNanosPerSecond) : nanos;
+  }
+
+ private:
+  int64_t zone_seconds() {
+    take(" ");
+    if (rest_.empty() || take("Z") || take("UTC")) return 0;
+    const bool negative = take("-");
+    require(negative || take("+"));
+    int64_t seconds = number(2, 2, 18) * 3600;
+    if (take(":") || !rest_.empty()) seconds += number(2, 2, 59) * 60;
+    return negative ? -seconds : seconds;
+  }
+
+  bool take(std::string_view word) {
+    if (!equals_ignoring_case(rest_.substr(0, word.size()), word)) return false;
+    rest_.remove_prefix(word.size());
+    return true;
+  }
+
+  int64_t number(size_t min_digits, size_t max_digits, int64_t max_value) {
+    const size_t digits = std::min({rest_.find_first_not_of("0123456789"), rest_.size(), max_digits});
+    const int64_t value = parse_integer(rest_.substr(0, digits)).value_or(0);
+    rest_.remove_prefix(digits);
+    require(digits >= min_digits && value <= max_value);
+    return value;
+  }
+
+  void require(bool condition) { ok_ = ok_ && condition; }
+
+  std::string_view rest_;
+  bool ok_ = true;
+};
+
+template <typename Integer>
+Value integer_if_it_fits(Int128 number) {
+  return number == static_cast<Integer>(number) ? Value(static_cast<int64_t>(number)) : Value();
+}
+
+Value parse_temporal(std::string_view text, TypeKind kind) {
+  TimeParser parser(text);
+  if (kind == TypeKind::kDate) {
+    const int64_t days = parser.days();
+    return parser.ok() ? integer_if_it_fits<int32_t>(days) : Value();
+  }
+  const Int128 nanos =
+      kind == TypeKind::kTime ? parser.nanos_of_day() : parser.timestamp_nanos(has_zone(kind));
+  const int64_t nanos_per_unit = kNanosPerSecond / units_per_second(kind);
+  if (!parser.ok() || nanos % nanos_per_unit != 0) return {};
+  return integer_if_it_fits<int64_t>(nanos / nanos_per_unit);
+}
+
+template <typename Float>
+Value parse_float(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  Float number = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  return error == std::errc() && stop == end ? Value(double{number}) : Value();
+}
+
+Value parse_decimal_of_type(std::string_view text, const Type& type) {
+  std::optional<Decimal> decimal = parse_decimal(text);
+  if (!decimal) return {};
+  for (; decimal->scale > type.scale() && decimal->unscaled % 10 == 0; --decimal->scale)
+    decimal->unscaled /= 10;
+  const int added_digits = type.scale() - decimal->scale;
+  if (added_digits < 0) return {};
+  const Int128 limit = power_of_ten(type.precision() - added_digits);
+  if (decimal->unscaled >= limit || decimal->unscaled <= -limit) return {};
+  return Decimal{decimal->unscaled * power_of_ten(added_digits), type.scale()};
+}
+
+Value parse_hex(std::string_view text, std::optional<size_t> size) {
+  std::optional<std::string> bytes = from_hex(text);
+  return bytes && bytes->size() == size.value_or(bytes->size()) ? Value(std::move(*bytes)) : Value();
+}
+
+// NULL if the text is not of the type.
+Value try_parse(std::string_view text, const Type& type) {
+  switch (type.kind()) {
+    case TypeKind::kBoolean:
+      if (equals_ignoring_case(text, "true")) return true;
+      return equals_ignoring_case(text, "false") ? Value(false) : Value();
+    case TypeKind::kInt:
+    case TypeKind::kLong: {
+      const std::optional<int64_t> number = parse_integer(text);
+      if (!number) return {};
+      return type.kind() == TypeKind::kInt ? integer_if_it_fits<int32_t>(*number) : Value(*number);
+    }
+    case TypeKind::kFloat: return parse_float<float>(text);
+    case TypeKind::kDouble: return parse_float<double>(text);
+    case TypeKind::kDecimal: return parse_decimal_of_type(text, type);
+    case TypeKind::kDate:
+    case TypeKind::kTime:
+    case TypeKind::kTimestamp:
+    case TypeKind::kTimestampTz:
+    case TypeKind::kTimestampNs:
+    case TypeKind::kTimestampTzNs: return parse_temporal(text, type.kind());
+    case TypeKind::kUuid: {
+      std::string digits(text);
+      std::erase(digits, '-');
+      return parse_hex(digits, 16);
+    }
+    case TypeKind::kFixed: return parse_hex(text, type.length());
+    case TypeKind::kBinary: return parse_hex(text, std::nullopt);
+    default: return {};
+  }
+}
+
+}  // namespace
+
+std::string to_text(const Value& value, const Type& type) {
+  const TypeKind kind = type.kind();
+  if (value.is_null()) return "null";
+  if (value.is_bool()) return value.as_bool() ? "true" : "false";
+  if (value.is_decimal()) return decimal_text(value.as_decimal());
+  if (value.is_list()) return nested_text(value, type);
+  if (value.is_double()) {
+    return kind == TypeKind::kFloat ? float_text(static_cast<float>(value.as_double()))
+                                    : float_text(value.as_double());
+  }
+  if (value.is_bytes()) {
+    if (kind == TypeKind::kString) return value.as_bytes();
+    return kind == TypeKind::kUuid ? uuid_text(value.as_bytes()) : to_hex(value.as_bytes());
+  }
+  const int64_t number = value.as_integer();
+  if (kind == TypeKind::kDate) return date_text(number);
+  if (kind == TypeKind::kTime) return time_text(number, kMicrosPerSecond);
+  if (kind < TypeKind::kTimestamp || kind > TypeKind::kTimestampTzNs) return std::to_string(number);
+  const int64_t per_day = units_per_second(kind) * kSecondsPerDay;
+  return date_text(floor_div(number, per_day)) + "T" +
+         time_text(floor_mod(number, per_day), units_per_second(kind)) + (has_zone(kind) ? "+00:00" : "");
+}
+
+Value parse_value(std::string_view text, const Type& type) {
+  if (type.kind() == TypeKind::kString) return std::string(text);
+  Value value = try_parse(trim(text), type);
+  if (value.is_null())
+    throw InvalidInputError(std::format("'{}' is not a value of type {}", text, type.to_string()));
+  return value;
+}
+
+std::optional<Decimal> parse_decimal(std::string_view text) {
+  const size_t exponent_at = text.find_first_of("eE");
+  const std::optional<int64_t> exponent =
+      exponent_at == std::string_view::npos ? 0 : parse_integer(text.substr(exponent_at + 1));
+  if (!exponent || *exponent > kMaxDecimalDigits || *exponent < -kMaxDecimalDigits) return std::nullopt;
+  text = text.substr(0, exponent_at);
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
+
+  const size_t point = std::min(text.find('.'), text.size());
+  const std::string_view fraction = text.substr(std::min(point + 1, text.size()));
+  std::string digits = std::string(text.substr(0, point)).append(fraction);
+  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
+  const int64_t scale = std::ssize(fraction) - *exponent;
+  if (scale < 0) digits.append(-scale, '0');
+  digits.erase(0, digits.find_first_not_of('0'));
+  if (digits.size() > kMaxDecimalDigits || scale > kMaxDecimalDigits) return std::nullopt;
+
+  Int128 unscaled = 0;
+  for (const char digit : digits) unscaled = (unscaled * 10) + (digit - '0');
+  return Decimal{negative ? -unscaled : unscaled, static_cast<int>(std::max<int64_t>(scale, 0))};
+}
+
+std::string describe_time(int64_t timestamp_ms) {
+  const int64_t seconds = floor_div<int64_t>(timestamp_ms, 1000);
+  return date_text(floor_div(seconds, kSecondsPerDay)) + " " +
+         time_text(floor_mod(seconds, kSecondsPerDay), 1) + " UTC";
+}
+
+}  // namespace bergy::format
