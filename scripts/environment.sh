@@ -50,3 +50,33 @@ use_build_environment() {
   export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime CCACHE_DEPEND=1
 }
+
+# Sets $linters to the folder of clang-format, clang-tidy, ruff and shellcheck.
+use_lint_environment() {
+  linters=$(cached_folder lint make_conda_environment "$root/scripts/environments/lint.yml")
+  linters+=/bin
+}
+
+make_peer_environment() {
+  local folder=$1 packages=$3 jars=$4 artifact store trust=()
+  make_conda_environment "$folder" "$2" &&
+    "$folder/bin/python" -m pip install --quiet --root-user-action=ignore --requirement "$packages" || return
+  # conda's JDK brings its own certificates. Behind a company's proxy, only the machine's will do.
+  for store in /etc/ssl/certs/java/cacerts /etc/pki/java/cacerts; do
+    [[ ! -e $store ]] || trust=("-Djavax.net.ssl.trustStore=$store")
+  done
+  while read -r artifact; do
+    JAVA_HOME=$folder/lib/jvm "$folder/bin/mvn" --batch-mode --quiet "${trust[@]}" \
+      org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
+      -Dartifact="$artifact" -DoutputDirectory="$folder/jars" </dev/null || return
+  done <"$jars"
+}
+
+# Sets $python to an interpreter that has Spark, PyIceberg and the other peers.
+use_peer_environment() {
+  local files=$root/scripts/environments peers
+  peers=$(cached_folder peers make_peer_environment "$files/peers.yml" "$files/peers.txt" "$files/jars.txt")
+  export JAVA_HOME=$peers/lib/jvm BERGY_JARS=$peers/jars
+  # shellcheck disable=SC2034  # For ./dev.
+  python=$peers/bin/python
+}

@@ -1,0 +1,58 @@
+"""All tests share one Spark and one warehouse, whose catalog bergy creates; each has its own table."""
+
+import re
+
+import pytest
+
+from peers.bergy import Bergy
+from peers.java import Java, compile_java
+from peers.python import PyIceberg
+from peers.spark import Spark
+
+pytest.register_assert_rewrite("agreement")
+
+# The tables are tiny, so Spark's time goes on compiling and scheduling.
+QUICK_SPARK = {
+    "spark.master": "local[1]",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+}
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="session")
+def bergy(home):
+    bergy = Bergy("--warehouse", home / "warehouse")
+    bergy.sql("CREATE NAMESPACE db")
+    return bergy
+
+
+@pytest.fixture(scope="session")
+def spark(home, bergy):
+    compile_java(home / "classes")
+    spark = Spark(home, QUICK_SPARK, [home / "classes"])
+    yield spark
+    spark.close()
+
+
+@pytest.fixture(scope="session")
+def java(spark):
+    return Java(spark, spark.warehouse)
+
+
+@pytest.fixture(scope="session")
+def pyiceberg(home, bergy):
+    return PyIceberg(home / "warehouse")
+
+
+@pytest.fixture
+def table(request):
+    """A table name that no other test uses."""
+    return "db." + re.sub(r"\W+", "_", request.node.name).strip("_").removeprefix("test_").lower()

@@ -1,0 +1,64 @@
+"""bergy, driven through its program."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from peers.rows import Row, rows_of
+
+READERS = ("auto", "library")
+
+
+class BergyError(Exception):
+    pass
+
+
+def program() -> Path:
+    return Path(os.environ["BERGY_PROGRAM"])
+
+
+def quoted(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+class Bergy:
+    def __init__(self, *catalog_flags: str | Path) -> None:
+        self._catalog_flags = catalog_flags
+
+    def command(self, name: str, *arguments: str | Path) -> list[str | Path]:
+        return [program(), name, *self._catalog_flags, *arguments]
+
+    def run(self, name: str, *arguments: str | Path, stdin: str = "") -> str:
+        command = self.command(name, *arguments)
+        result = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            given = " ".join(map(str, command))
+            raise BergyError(f"exit status {result.returncode}: {result.stderr}\n{given}\n{stdin[:2000]}")
+        return result.stdout
+
+    def sql(self, *statements: str) -> None:
+        self.run("sql", stdin="".join(f"{statement};\n" for statement in statements))
+
+    def queries(self, queries: Sequence[str], reader: str = "auto") -> list[list[Row]]:
+        """Runs them all in one process. The results come back as Parquet, which keeps every value exact."""
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder, f"{number}.parquet") for number in range(len(queries))]
+            copies = (f"COPY ({query}) TO {quoted(file)}" for query, file in zip(queries, files, strict=True))
+            self.sql(f"SET iceberg_reader = {quoted(reader)}", *copies)
+            return [rows_of(pq.ParquetFile(file, arrow_extensions_enabled=True).read()) for file in files]
+
+    def query(self, query: str) -> list[Row]:
+        return self.queries([query])[0]
+
+    def read(self, table: str) -> list[Row]:
+        return self.query(f"SELECT * FROM {table}")
+
+    def append(self, table: str, rows: pa.Table, *flags: str) -> None:
+        with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
+            pq.write_table(rows, file.name)
+            self.run("load", table, file.name, *flags)
