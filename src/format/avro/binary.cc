@@ -49,15 +49,13 @@ bool is_value_of(const Value& value, const Type& type) {
 
 void Decoder::fail(const char* reason) { throw CorruptFileError(reason); }
 
-int64_t Decoder::read_long_of_several_bytes() {
+int64_t Decoder::read_long_near_the_end() {
   uint64_t bits = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    if (next_ == end_) fail("the data ends in the middle of a value");
-    const auto byte = static_cast<uint8_t>(*next_++);
+  for (int shift = 0;; shift += 7) {
+    const auto byte = static_cast<uint8_t>(read_fixed(1)[0]);
     bits |= static_cast<uint64_t>(byte & 0x7F) << shift;
     if (byte < 0x80) return unzigzag(bits);
   }
-  fail("a number is too long");
 }
 
 int64_t Decoder::read_unusual_item_count(int64_t count) {

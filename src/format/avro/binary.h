@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,8 +24,16 @@ class Decoder {
   size_t remaining() const { return end_ - next_; }
 
   int64_t read_long() {
-    if (next_ != end_ && static_cast<int8_t>(*next_) >= 0) return unzigzag(static_cast<uint8_t>(*next_++));
-    return read_long_of_several_bytes();
+    if (remaining() < kLongestNumber) return read_long_near_the_end();
+    uint64_t bits = static_cast<uint8_t>(*next_++);
+    if (bits < 0x80) return unzigzag(bits);
+    bits &= 0x7F;
+    for (int shift = 7; shift < 64; shift += 7) {
+      const uint64_t byte = static_cast<uint8_t>(*next_++);
+      bits |= (byte & 0x7F) << shift;
+      if (byte < 0x80) return unzigzag(bits);
+    }
+    fail("a number is too long");
   }
   int32_t read_int() {
     const int64_t value = read_long();
@@ -65,8 +74,10 @@ class Decoder {
   [[noreturn]] static void fail(const char* reason);
 
  private:
+  static constexpr size_t kLongestNumber = 10;
+
   static int64_t unzigzag(uint64_t bits) { return static_cast<int64_t>((bits >> 1) ^ (0 - (bits & 1))); }
-  int64_t read_long_of_several_bytes();
+  int64_t read_long_near_the_end();
   int64_t read_unusual_item_count(int64_t count);
   void skip_items(const Node& node);
 
@@ -103,6 +114,12 @@ class Encoder {
   bool write_presence(bool present) {
     write_long(present ? 1 : 0);
     return present;
+  }
+  void write_optional(std::optional<int64_t> number) {
+    if (write_presence(number.has_value())) write_long(number.value_or(0));
+  }
+  void write_optional_bytes(std::optional<std::string_view> bytes) {
+    if (write_presence(bytes.has_value())) write_bytes(bytes.value_or(""));
   }
   /// A primitive value that is not NULL, as `schema_json` declares its type.
   void write_value(const Value& value, const Type& type);

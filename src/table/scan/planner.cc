@@ -1,0 +1,176 @@
+#include "table/scan/planner.h"
+
+#include <algorithm>
+#include <format>
+#include <map>
+
+#include "bergy/error.h"
+#include "format/pruning.h"
+#include "table/parallel.h"
+#include "table/scan/delete_index.h"
+#include "table/scan/manifests.h"
+
+namespace bergy::table {
+namespace {
+
+using format::ManifestContent;
+using format::ManifestEntry;
+using format::ManifestFile;
+
+// How many manifests a thread reads before the consumer gets their tasks. It bounds memory.
+constexpr size_t kManifestsPerThread = 16;
+
+struct ManifestTasks {
+  std::vector<ScanTask> tasks;
+  int64_t skipped_by_partition = 0;
+  int64_t skipped_by_stats = 0;
+};
+
+// The manifests that the appends after `after_id` wrote, newest first.
+std::vector<ManifestFile> appended_manifests(const TableState& table, const Snapshot& end, int64_t after_id) {
+  std::vector<ManifestFile> manifests;
+  if (end.snapshot_id == after_id) return manifests;
+  for (const Snapshot* snapshot : table.metadata->ancestry(end.snapshot_id)) {
+    if (snapshot->operation == "append") {
+      for (ManifestFile& manifest : load_manifests(table, *snapshot)) {
+        if (manifest.content != ManifestContent::kData || manifest.added_files_count == 0) continue;
+        if (manifest.added_snapshot_id.value_or(snapshot->snapshot_id) != snapshot->snapshot_id) continue;
+        manifest.added_snapshot_id = snapshot->snapshot_id;
+        manifests.push_back(std::move(manifest));
+      }
+    }
+    if (snapshot->parent_snapshot_id == after_id) return manifests;
+  }
+  throw InvalidInputError(
+      std::format("cannot read the appends to {} after snapshot {}: it is not an ancestor of snapshot {}, or "
+                  "snapshots between "
+                  "them have expired",
+                  table.name, after_id, end.snapshot_id));
+}
+
+class Planner {
+ public:
+  Planner(const TableState& table, const PlanRequest& request) : table_(table), request_(request) {}
+
+  PlanCounts run(const std::function<void(std::vector<ScanTask>)>& consume) {
+    std::vector<ManifestFile> data_manifests;
+    std::vector<ManifestFile> delete_manifests;
+    for (ManifestFile& manifest : all_manifests()) {
+      if (!manifest.may_have_live_files() || !count_and_keep(manifest)) continue;
+      (manifest.content == ManifestContent::kData ? data_manifests : delete_manifests)
+          .push_back(std::move(manifest));
+    }
+    if (data_manifests.empty()) return counts_;
+
+    const DeleteIndex deletes(*table_.metadata, read_deletes(delete_manifests));
+    const format::ManifestReadOptions options = data_options(deletes);
+    const size_t window = kManifestsPerThread * available_threads();
+    for (size_t first = 0; first < data_manifests.size(); first += window) {
+      std::vector<ManifestTasks> results(std::min(window, data_manifests.size() - first));
+      parallel_for(results.size(),
+                   [&](size_t i) { results[i] = read_data(data_manifests[first + i], options, deletes); });
+      for (ManifestTasks& result : results) {
+        counts_.files += std::ssize(result.tasks) + result.skipped_by_partition + result.skipped_by_stats;
+        counts_.files_skipped_by_partition += result.skipped_by_partition;
+        counts_.files_skipped_by_stats += result.skipped_by_stats;
+        if (!result.tasks.empty()) consume(std::move(result.tasks));
+      }
+    }
+    return counts_;
+  }
+
+ private:
+  // Oldest first: lists put new manifests in front.
+  std::vector<ManifestFile> all_manifests() const {
+    std::vector<ManifestFile> manifests =
+        request_.appended_after_snapshot_id
+            ? appended_manifests(table_, *request_.snapshot, *request_.appended_after_snapshot_id)
+            : load_manifests(table_, *request_.snapshot);
+    std::ranges::reverse(manifests);
+    return manifests;
+  }
+
+  bool count_and_keep(const ManifestFile& manifest) {
+    if (!pruners_.contains(manifest.spec_id)) {
+      const PartitionSpec& spec = table_.metadata->spec(manifest.spec_id);
+      pruners_.try_emplace(spec.spec_id, request_.filter, spec, table_.metadata->partition_fields(spec));
+    }
+    ++counts_.manifests;
+    if (pruners_.at(manifest.spec_id).may_match(manifest)) return true;
+    ++counts_.manifests_skipped;
+    if (manifest.content == ManifestContent::kData) {
+      const int64_t files =
+          int64_t{manifest.added_files_count.value_or(0)} + manifest.existing_files_count.value_or(0);
+      counts_.files += files;
+      counts_.files_skipped_with_manifest += files;
+    }
+    return false;
+  }
+
+  DeleteFiles read_deletes(const std::vector<ManifestFile>& manifests) {
+    std::vector<DeleteFiles> results(manifests.size());
+    parallel_for(manifests.size(), [&](size_t i) {
+      const format::Pruner& pruner = pruners_.at(manifests[i].spec_id);
+      for_each_entry(table_, manifests[i], {}, [&](ManifestEntry& entry) {
+        if (entry.is_live() && pruner.may_match(entry.file))
+          results[i].push_back(std::make_shared<const DataFile>(entry.file));
+      });
+    });
+    DeleteFiles files;
+    for (DeleteFiles& result : results) std::ranges::move(result, std::back_inserter(files));
+    counts_.delete_files = std::ssize(files);
+    return files;
+  }
+
+  format::ManifestReadOptions data_options(const DeleteIndex& deletes) const {
+    format::ManifestReadOptions options{request_.stats_of};
+    if (!options.stats_of) return options;
+    for (const int32_t id : format::referenced_fields(request_.filter)) options.stats_of->push_back(id);
+    for (const int32_t id : deletes.equality_field_ids()) options.stats_of->push_back(id);
+    return options;
+  }
+
+  ManifestTasks read_data(const ManifestFile& manifest, const format::ManifestReadOptions& options,
+                          const DeleteIndex& deletes) const {
+    const format::Pruner& pruner = pruners_.at(manifest.spec_id);
+    ManifestTasks result;
+    for_each_entry(table_, manifest, options, [&](ManifestEntry& entry) {
+      const bool is_new =
+          entry.status == format::EntryStatus::kAdded && entry.snapshot_id == manifest.added_snapshot_id;
+      if (request_.appended_after_snapshot_id ? !is_new : !entry.is_live()) return;
+      if (!pruner.partition_may_match(entry.file.partition)) {
+        ++result.skipped_by_partition;
+      } else if (!format::stats_may_match(request_.filter, entry.file)) {
+        ++result.skipped_by_stats;
+      } else {
+        DeleteFiles applying = deletes.deletes_for(entry.file);
+        result.tasks.push_back({std::move(entry.file), std::move(applying)});
+      }
+    });
+    return result;
+  }
+
+  const TableState& table_;
+  const PlanRequest& request_;
+  std::map<int32_t, format::Pruner> pruners_;
+  PlanCounts counts_;
+};
+
+}  // namespace
+
+PlanCounts plan_files(const TableState& table, const PlanRequest& request,
+                      const std::function<void(std::vector<ScanTask>)>& consume) {
+  return request.snapshot == nullptr ? PlanCounts() : Planner(table, request).run(consume);
+}
+
+ScanPlan plan_files(const TableState& table, const PlanRequest& request) {
+  ScanPlan plan;
+  plan.counts = plan_files(table, request, [&](std::vector<ScanTask> tasks) {
+    std::ranges::move(tasks, std::back_inserter(plan.tasks));
+  });
+  const auto age = [](const ScanTask& task) { return task.file.data_sequence_number; };
+  if (!std::ranges::is_sorted(plan.tasks, {}, age)) std::ranges::stable_sort(plan.tasks, {}, age);
+  return plan;
+}
+
+}  // namespace bergy::table

@@ -1,0 +1,66 @@
+#include "table/scan/snapshot_selection.h"
+
+#include <format>
+
+#include "bergy/error.h"
+#include "format/text.h"
+#include "format/value_text.h"
+
+namespace bergy::table {
+namespace {
+
+constexpr size_t kMaxRefsShown = 20;
+
+const Snapshot& by_id(const TableState& table, int64_t snapshot_id) {
+  if (const Snapshot* snapshot = table.metadata->find_snapshot(snapshot_id)) return *snapshot;
+  throw NotFoundError(
+      std::format("{} has no snapshot {}. Its metadata table `snapshots` lists those that it has", table.name,
+                  snapshot_id));
+}
+
+// By the log, not by the snapshots' own times, which say nothing of rollbacks.
+const Snapshot& by_time(const TableState& table, int64_t timestamp_ms) {
+  const std::vector<format::SnapshotLogEntry>& log = table.metadata->snapshot_log;
+  for (auto entry = log.rbegin(); entry != log.rend(); ++entry) {
+    if (entry->timestamp_ms <= timestamp_ms) return by_id(table, entry->snapshot_id);
+  }
+  throw NotFoundError(
+      std::format("{} had no snapshot at {}: {}", table.name, format::describe_time(timestamp_ms),
+                  log.empty() ? "its history is empty"
+                              : "its history starts at " + format::describe_time(log[0].timestamp_ms)));
+}
+
+[[noreturn]] void refuse_ref(const TableState& table, const std::string& ref) {
+  std::vector<std::string> names;
+  for (const auto& entry : table.metadata->refs) names.push_back(entry.first);
+  if (names.size() > kMaxRefsShown) {
+    names.resize(kMaxRefsShown);
+    names.emplace_back("...");
+  }
+  throw NotFoundError(std::format("{} has no branch or tag '{}'; it has {}", table.name, ref,
+                                  names.empty() ? "none" : format::join(names, ", ")));
+}
+
+}  // namespace
+
+SelectedSnapshot select_snapshot(const TableState& table, const SnapshotSelector& selector) {
+  const format::TableMetadata& metadata = *table.metadata;
+  const auto as_written = [&](const Snapshot& snapshot) {
+    return SelectedSnapshot{&snapshot,
+                            &metadata.schema(snapshot.schema_id.value_or(metadata.current_schema_id))};
+  };
+  if ((selector.snapshot_id ? 1 : 0) + (selector.as_of_timestamp_ms ? 1 : 0) + (selector.ref ? 1 : 0) > 1) {
+    throw InvalidInputError("choose a snapshot by only one of id, time, and branch or tag");
+  }
+  if (selector.snapshot_id) return as_written(by_id(table, *selector.snapshot_id));
+  if (selector.as_of_timestamp_ms) return as_written(by_time(table, *selector.as_of_timestamp_ms));
+  if (!selector.ref || *selector.ref == format::kMainBranch)
+    return {metadata.current_snapshot(), &metadata.schema()};
+
+  const auto ref = metadata.refs.find(*selector.ref);
+  if (ref == metadata.refs.end()) refuse_ref(table, *selector.ref);
+  const Snapshot& snapshot = by_id(table, ref->second.snapshot_id);
+  return ref->second.is_tag ? as_written(snapshot) : SelectedSnapshot{&snapshot, &metadata.schema()};
+}
+
+}  // namespace bergy::table
