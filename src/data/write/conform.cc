@@ -1,0 +1,239 @@
+#include "data/write/conform.h"
+
+#include <arrow/compute/api.h>
+#include <arrow/extension_type.h>
+#include <arrow/util/bitmap_ops.h>
+#include <arrow/util/ree_util.h>
+
+#include <format>
+
+#include "bergy/error.h"
+#include "data/arrow_status.h"
+#include "data/arrow_types.h"
+#include "data/arrow_values.h"
+#include "data/write/cast.h"
+#include "data/write/columns.h"
+#include "format/text.h"
+
+namespace bergy::data {
+namespace {
+
+using Id = arrow::Type;
+
+/// Arrow cannot pick rows from its view layouts.
+ArrayPtr without_views(const ArrayPtr& values) {
+  const Id::type id = values->type_id();
+  if (id != Id::STRING_VIEW && id != Id::BINARY_VIEW) return values;
+  return unwrap(arrow::compute::Cast(*values, id == Id::STRING_VIEW ? arrow::utf8() : arrow::binary()));
+}
+
+/// Takes off extension types, dictionaries and run-end encoding.
+ArrayPtr decoded(const ArrayPtr& values) {
+  if (values->type_id() == Id::EXTENSION) {
+    return decoded(static_cast<const arrow::ExtensionArray&>(*values).storage());
+  }
+  if (values->type_id() == Id::DICTIONARY) {
+    const auto& encoded = static_cast<const arrow::DictionaryArray&>(*values);
+    return unwrap(arrow::compute::Take(*without_views(decoded(encoded.dictionary())), *encoded.indices()));
+  }
+  if (values->type_id() == Id::RUN_END_ENCODED) {
+    const arrow::ArraySpan runs(*values->data());
+    std::vector<int32_t> rows(values->length());
+    for (int64_t row = 0; row < runs.length; ++row) {
+      rows[row] = static_cast<int32_t>(arrow::ree_util::FindPhysicalIndex(runs, row, runs.offset));
+    }
+    return take(without_views(decoded(static_cast<const arrow::RunEndEncodedArray&>(*values).values())),
+                rows);
+  }
+  return values;
+}
+
+/// The array's validity bitmap from bit 0, or null if it has no NULL.
+std::shared_ptr<arrow::Buffer> validity_of(const arrow::Array& values) {
+  if (values.null_count() == 0) return nullptr;
+  return unwrap(arrow::internal::CopyBitmap(arrow::default_memory_pool(), values.null_bitmap_data(),
+                                            values.offset(), values.length()));
+}
+
+/// Hides what lies under the NULLs of a struct, which may be anything.
+ArrayPtr under(const arrow::Array* parent, const ArrayPtr& values) {
+  if (parent == nullptr || parent->null_count() == 0) return values;
+  const auto wrapper =
+      unwrap(arrow::StructArray::Make({values}, {std::string("field")}, validity_of(*parent)));
+  return struct_field(*wrapper, 0);
+}
+
+std::string child_name(const std::string& parent, const std::string& name) {
+  return parent.empty() ? name : parent + "." + name;
+}
+
+[[noreturn]] void refuse_column(const std::string& name, const std::vector<Field>& fields,
+                                const std::string& parent) {
+  std::vector<std::string> names;
+  names.reserve(fields.size());
+  for (const Field& field : fields) names.push_back(field.name);
+  const auto closest = format::closest_name(name, names);
+  throw InvalidInputError(
+      std::format("the input has a column '{}' that the table lacks; {}", child_name(parent, name),
+                  closest ? std::format("did you mean '{}'?", child_name(parent, *closest))
+                          : "add it to the table, or leave it out"));
+}
+
+/// For each field, the index of its input column, or -1.
+std::vector<int> match_by_name(const arrow::FieldVector& given, const std::vector<Field>& fields,
+                               const std::string& parent) {
+  std::vector<int> sources(fields.size(), -1);
+  for (size_t index = 0; index < given.size(); ++index) {
+    const std::string& name = given[index]->name();
+    auto field = index < fields.size() && fields[index].name == name
+                     ? fields.begin() + static_cast<ptrdiff_t>(index)
+                     : std::ranges::find(fields, name, &Field::name);
+    if (field == fields.end()) {
+      field = std::ranges::find_if(
+          fields, [&](const Field& other) { return format::equals_ignoring_case(other.name, name); });
+    }
+    if (field == fields.end()) refuse_column(name, fields, parent);
+    int& source = sources[field - fields.begin()];
+    if (source >= 0) {
+      throw InvalidInputError(
+          std::format("the input has column '{}' more than once", child_name(parent, field->name)));
+    }
+    source = static_cast<int>(index);
+  }
+  return sources;
+}
+
+ArrayPtr conform_values(const ArrayPtr& values, const Type& type, const std::string& name);
+
+/// `parent` is the struct that holds the values, if one does.
+ArrayPtr conform_field(const ArrayPtr& given, const Field& field, const std::string& name,
+                       const arrow::Array* parent = nullptr) {
+  ArrayPtr values = conform_values(under(parent, decoded(given)), field.type, name);
+  if (field.required && values->null_count() > (parent != nullptr ? parent->null_count() : 0)) {
+    throw InvalidInputError(
+        std::format("column '{}' is required (NOT NULL), but the input has a NULL", name));
+  }
+  return values;
+}
+
+ArrayPtr default_values(const Field& field, int64_t length, const std::string& name) {
+  if (field.write_default.is_null() && field.required) {
+    throw InvalidInputError(
+        std::format("column '{}' is required (NOT NULL) and has no default, but the input lacks it", name));
+  }
+  if (field.type.kind() == TypeKind::kStruct && !field.write_default.is_null()) {
+    // A struct's default only says that it is there; its fields have their own.
+    return std::make_shared<arrow::StructArray>(arrow::struct_(arrow::FieldVector()), length,
+                                                arrow::ArrayVector());
+  }
+  return constant_array(field.write_default, field.type, length);
+}
+
+std::vector<ArrayPtr> conform_fields(const arrow::FieldVector& given, const std::vector<ArrayPtr>& columns,
+                                     int64_t length, const std::vector<Field>& fields,
+                                     const std::string& parent_name, const arrow::Array* parent) {
+  const std::vector<int> sources = match_by_name(given, fields, parent_name);
+  std::vector<ArrayPtr> result;
+  for (size_t index = 0; index < fields.size(); ++index) {
+    const std::string name = child_name(parent_name, fields[index].name);
+    const ArrayPtr values =
+        sources[index] >= 0 ? columns[sources[index]] : default_values(fields[index], length, name);
+    result.push_back(conform_field(values, fields[index], name, parent));
+  }
+  return result;
+}
+
+ArrayPtr conform_struct(const ArrayPtr& values, const Type& type, const std::vector<Field>& fields,
+                        const std::string& name) {
+  if (values->type_id() != Id::STRUCT) refuse_type(*values->type(), type, name);
+  const auto& structs = static_cast<const arrow::StructArray&>(*values);
+  return std::make_shared<arrow::StructArray>(
+      to_arrow_type(type), values->length(),
+      conform_fields(values->type()->fields(), structs.fields(), values->length(), fields, name, &structs),
+      validity_of(structs), structs.null_count());
+}
+
+ArrayPtr conform_variant(const ArrayPtr& values, const Type& type, const std::string& name) {
+  if (values->type()->num_fields() != 2 || values->type_id() != Id::STRUCT) {
+    throw InvalidInputError(std::format(
+        "column '{}' is a variant, and takes an unshredded struct<metadata: binary, value: binary>, not {}",
+        name, values->type()->ToString()));
+  }
+  return conform_struct(values, type, variant_parts(), name);
+}
+
+/// Lists of any layout as offsets from 0 into just their items. A NULL list has none.
+struct Lists {
+  std::shared_ptr<arrow::Buffer> offsets;
+  ArrayPtr items;
+};
+
+template <typename ListArray>
+Lists flatten_as(const arrow::Array& values) {
+  const auto& lists = static_cast<const ListArray&>(values);
+  const Validity valid(lists);
+  std::vector<int32_t> offsets = {0};
+  int64_t end = 0;
+  for (int64_t row = 0; row < lists.length(); ++row) {
+    if (valid(row)) end += lists.value_length(row);
+    offsets.push_back(static_cast<int32_t>(end));
+  }
+  if (end > INT32_MAX) throw UnsupportedError("a batch has over 2^31 list elements; use smaller batches");
+  return {arrow::Buffer::FromVector(std::move(offsets)), unwrap(lists.Flatten())};
+}
+
+Lists flatten(const arrow::Array& values, const Type& type, const std::string& name) {
+  switch (values.type_id()) {
+    case Id::LIST:
+    case Id::MAP: return flatten_as<arrow::ListArray>(values);
+    case Id::LARGE_LIST: return flatten_as<arrow::LargeListArray>(values);
+    case Id::FIXED_SIZE_LIST: return flatten_as<arrow::FixedSizeListArray>(values);
+    case Id::LIST_VIEW: return flatten_as<arrow::ListViewArray>(values);
+    case Id::LARGE_LIST_VIEW: return flatten_as<arrow::LargeListViewArray>(values);
+    default: refuse_type(*values.type(), type, name);
+  }
+}
+
+ArrayPtr conform_list_or_map(const ArrayPtr& values, const Type& type, const std::string& name) {
+  const auto target = to_arrow_type(type);
+  const auto conform_child = [&](const ArrayPtr& items, int index) {
+    return conform_field(items, type.fields()[index], child_name(name, type.fields()[index].name));
+  };
+  auto [offsets, items] = flatten(*values, type, name);
+  if (type.kind() == TypeKind::kList) {
+    items = conform_child(items, 0);
+  } else {
+    if (items->type_id() != Id::STRUCT || items->num_fields() != 2) refuse_type(*values->type(), type, name);
+    items = std::make_shared<arrow::StructArray>(
+        target->field(0)->type(), items->length(),
+        std::vector{conform_child(struct_field(*items, 0), 0), conform_child(struct_field(*items, 1), 1)});
+  }
+  return arrow::MakeArray(arrow::ArrayData::Make(target, values->length(), {validity_of(*values), offsets},
+                                                 {items->data()}, values->null_count()));
+}
+
+ArrayPtr conform_values(const ArrayPtr& values, const Type& type, const std::string& name) {
+  // Tools guess any type for a column that holds only NULLs.
+  if (values->null_count() == values->length()) return constant_array(Value(), type, values->length());
+  switch (type.kind()) {
+    case TypeKind::kStruct: return conform_struct(values, type, type.fields(), name);
+    case TypeKind::kVariant: return conform_variant(values, type, name);
+    case TypeKind::kList:
+    case TypeKind::kMap: return conform_list_or_map(values, type, name);
+    default: return cast_exactly(values, type, name);
+  }
+}
+
+}  // namespace
+
+BatchPtr conform(const arrow::RecordBatch& batch, const Schema& schema) {
+  return arrow::RecordBatch::Make(to_arrow_schema(schema), batch.num_rows(),
+                                  conform_fields(batch.schema()->fields(), batch.columns(), batch.num_rows(),
+                                                 schema.fields, "", nullptr));
+}
+
+ArrayPtr conform(const ArrayPtr& values, const Field& field, const std::string& name) {
+  return conform_field(values, field, name);
+}
+
+}  // namespace bergy::data

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "bergy/partitioning.h"
+#include "data/write/columns.h"
+#include "format/partition_spec.h"
+
+// What rows are grouped and ordered by.
+namespace bergy::data {
+
+using KeyArray = std::shared_ptr<arrow::BinaryArray>;
+
+struct KeyColumn {
+  /// Canonical and primitive.
+  ArrayPtr values;
+  bool descending = false;
+  bool nulls_first = true;
+};
+
+/// For each row, bytes that compare as the row's values do. NULLs are equal to each other, as are NaNs,
+/// which come last; -0.0 comes before 0.0. At least one column.
+KeyArray encode_keys(const std::vector<KeyColumn>& columns);
+
+/// The keys of a canonical batch of `schema` in a sort order that has fields.
+KeyArray sort_keys(const arrow::RecordBatch& batch, const Schema& schema, const SortOrder& order);
+
+/// Numbers the partitions that it meets, from 0. Safe to share between threads.
+class Partitioner {
+ public:
+  /// Throws UnsupportedError if the spec has an unknown transform.
+  Partitioner(Schema schema, PartitionSpec spec);
+
+  /// The number of each row's partition. The batch's first columns are the schema's.
+  std::vector<uint32_t> assign(const arrow::RecordBatch& batch);
+  format::PartitionKey partition(uint32_t number) const;
+
+ private:
+  uint32_t number_of(std::vector<Value> values);
+
+  Schema schema_;
+  PartitionSpec spec_;
+  mutable std::mutex mutex_;
+  std::unordered_map<format::PartitionKey, uint32_t, format::PartitionKeyHash> numbers_;
+  std::vector<const format::PartitionKey*> partitions_;
+};
+
+}  // namespace bergy::data

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "table/locations.h"
+#include "table/table_state.h"
+
+namespace bergy::data {
+
+/// Creates the files of one write, and removes them again, with the folders that this leaves empty, unless
+/// they are released. Safe to share between threads.
+class NewFiles {
+ public:
+  explicit NewFiles(table::TableState table);
+  ~NewFiles();
+  NewFiles(const NewFiles&) = delete;
+  NewFiles& operator=(const NewFiles&) = delete;
+
+  const format::TableMetadata& metadata() const { return *table_.metadata; }
+
+  /// Sets `file.path` from its partition, format and content. A Puffin file lies in no partition's folder.
+  std::unique_ptr<storage::OutputFile> create(DataFile& file);
+  /// Takes over files that another has released.
+  void adopt(const std::vector<DataFile>& files);
+  void release();
+
+ private:
+  void remove(const std::string& path) const;
+
+  table::TableState table_;
+  table::DataLocations locations_;
+  std::mutex mutex_;
+  std::vector<std::string> paths_;
+};
+
+}  // namespace bergy::data

@@ -1,0 +1,232 @@
+#include "data/write/parquet_schema.h"
+
+#include <format>
+
+#include "bergy/error.h"
+#include "data/write/file_encoder.h"
+#include "format/avro/schema.h"
+#include "format/schema.h"
+#include "format/text.h"
+
+namespace bergy::data {
+namespace {
+
+using parquet::LogicalType;
+using parquet::Repetition;
+using parquet::schema::GroupNode;
+using parquet::schema::NodePtr;
+using parquet::schema::NodeVector;
+using parquet::schema::PrimitiveNode;
+using Physical = parquet::Type;
+
+struct Storage {
+  Physical::type physical;
+  std::shared_ptr<const LogicalType> logical = LogicalType::None();
+  int length = -1;
+};
+
+Storage decimal_storage(const Type& type) {
+  const auto logical = LogicalType::Decimal(type.precision(), type.scale());
+  if (type.precision() <= 9) return {Physical::INT32, logical};
+  if (type.precision() <= 18) return {Physical::INT64, logical};
+  return {Physical::FIXED_LEN_BYTE_ARRAY, logical, format::decimal_byte_width(type.precision())};
+}
+
+Storage geospatial_storage(const Type& type) {
+  using Algorithm = LogicalType::EdgeInterpolationAlgorithm;
+  static const std::map<std::string, Algorithm> algorithms = {{"spherical", Algorithm::SPHERICAL},
+                                                              {"vincenty", Algorithm::VINCENTY},
+                                                              {"thomas", Algorithm::THOMAS},
+                                                              {"andoyer", Algorithm::ANDOYER},
+                                                              {"karney", Algorithm::KARNEY}};
+  const std::string crs = type.crs() == types::geometry().crs() ? "" : type.crs();
+  if (type.kind() == TypeKind::kGeometry) return {Physical::BYTE_ARRAY, LogicalType::Geometry(crs)};
+  const auto algorithm = algorithms.find(format::to_lower(type.algorithm()));
+  if (algorithm == algorithms.end()) throw UnsupportedError("cannot write the type " + type.to_string());
+  return {Physical::BYTE_ARRAY, LogicalType::Geography(crs, algorithm->second)};
+}
+
+Storage storage_of(const Type& type) {
+  constexpr auto kMicros = LogicalType::TimeUnit::MICROS;
+  constexpr auto kNanos = LogicalType::TimeUnit::NANOS;
+  switch (type.kind()) {
+    case TypeKind::kUnknown: return {Physical::INT32, LogicalType::Null()};
+    case TypeKind::kBoolean: return {Physical::BOOLEAN};
+    case TypeKind::kInt: return {Physical::INT32};
+    case TypeKind::kLong: return {Physical::INT64};
+    case TypeKind::kFloat: return {Physical::FLOAT};
+    case TypeKind::kDouble: return {Physical::DOUBLE};
+    case TypeKind::kDecimal: return decimal_storage(type);
+    case TypeKind::kDate: return {Physical::INT32, LogicalType::Date()};
+    case TypeKind::kTime: return {Physical::INT64, LogicalType::Time(false, kMicros)};
+    case TypeKind::kTimestamp: return {Physical::INT64, LogicalType::Timestamp(false, kMicros)};
+    case TypeKind::kTimestampTz: return {Physical::INT64, LogicalType::Timestamp(true, kMicros)};
+    case TypeKind::kTimestampNs: return {Physical::INT64, LogicalType::Timestamp(false, kNanos)};
+    case TypeKind::kTimestampTzNs: return {Physical::INT64, LogicalType::Timestamp(true, kNanos)};
+    case TypeKind::kString: return {Physical::BYTE_ARRAY, LogicalType::String()};
+    case TypeKind::kUuid: return {Physical::FIXED_LEN_BYTE_ARRAY, LogicalType::UUID(), 16};
+    case TypeKind::kFixed: return {Physical::FIXED_LEN_BYTE_ARRAY, LogicalType::None(), type.length()};
+    case TypeKind::kGeometry:
+    case TypeKind::kGeography: return geospatial_storage(type);
+    default: return {Physical::BYTE_ARRAY};
+  }
+}
+
+class SchemaBuilder {
+ public:
+  ParquetSchema build(const Schema& schema) && {
+    const NodePtr root = GroupNode::Make("table", Repetition::REQUIRED, struct_nodes(schema.fields));
+    return {std::static_pointer_cast<GroupNode>(root), std::move(leaves_)};
+  }
+
+ private:
+  NodeVector struct_nodes(const std::vector<Field>& fields) {
+    if (fields.empty()) throw UnsupportedError("Parquet cannot store a struct that has no fields");
+    NodeVector nodes;
+    for (int index = 0; index < std::ssize(fields); ++index) {
+      if (!is_omitted(fields[index], fields)) nodes.push_back(node(fields[index], index));
+    }
+    return nodes;
+  }
+
+  NodeVector variant_nodes(const Field& field) {
+    NodeVector nodes;
+    for (const char* name : {"metadata", "value"}) {
+      leaves_.push_back({field.id, path_});
+      leaves_.back().path.push_back({static_cast<int>(nodes.size()), false});
+      nodes.push_back(PrimitiveNode::Make(name, Repetition::REQUIRED, Physical::BYTE_ARRAY));
+    }
+    return nodes;
+  }
+
+  NodePtr node(const Field& field, int index) {
+    path_.push_back({index, !field.required});
+    NodePtr result = node_at_path(field);
+    path_.pop_back();
+    return result;
+  }
+
+  NodePtr node_at_path(const Field& field) {
+    // Java's readers convert the schema to Avro's, so they need names that Avro allows.
+    const std::string name = format::avro::escape_name(field.name);
+    const auto repetition = field.required ? Repetition::REQUIRED : Repetition::OPTIONAL;
+    const auto group = [&](const NodeVector& children, const std::shared_ptr<const LogicalType>& logical) {
+      return GroupNode::Make(name, repetition, children, logical, field.id);
+    };
+    const std::vector<Field>& children = field.type.fields();
+    switch (field.type.kind()) {
+      case TypeKind::kStruct: return group(struct_nodes(children), nullptr);
+      case TypeKind::kVariant: return group(variant_nodes(field), LogicalType::Variant());
+      case TypeKind::kList:
+        return group({GroupNode::Make("list", Repetition::REPEATED, {node(children[0], 0)})},
+                     LogicalType::List());
+      case TypeKind::kMap:
+        return group({GroupNode::Make("key_value", Repetition::REPEATED,
+                                      {node(children[0], 0), node(children[1], 1)})},
+                     LogicalType::Map());
+      default: break;
+    }
+    leaves_.push_back({field.id, path_});
+    const Storage storage = storage_of(field.type);
+    return PrimitiveNode::Make(name, repetition, storage.logical, storage.physical, storage.length, field.id);
+  }
+
+  std::vector<ParquetLeaf::Step> path_;
+  std::vector<ParquetLeaf> leaves_;
+};
+
+/// Works out Dremel's levels for a leaf that lies inside structs, lists or maps.
+class LevelBuilder {
+ public:
+  LevelBuilder(const arrow::RecordBatch& batch, const ParquetLeaf& leaf) {
+    ArrayPtr array;
+    int16_t repetition = 0;
+    for (const ParquetLeaf::Step& step : leaf.path) {
+      array = array ? child_of(*array, step.index) : batch.column(step.index);
+      const auto* lists = dynamic_cast<const arrow::ListArray*>(array.get());
+      if (lists != nullptr) {
+        ++repetition;
+        first_with_slot_ = levels_.size() + 1;
+      }
+      levels_.push_back({array, lists, Validity(*array), step.optional, repetition});
+    }
+    for (int64_t row = 0; row < batch.num_rows(); ++row) descend(0, row, 0, 0);
+  }
+
+  LeafValues finish() && {
+    const Level& leaf = levels_.back();
+    result_.level_count = std::ssize(result_.definition_levels);
+    result_.values = take(leaf.array, slots_);
+    if (!leaf.optional && result_.values->null_count() > 0) {
+      // Those NULLs are its parents', which the levels record; Parquet refuses them in a required leaf.
+      auto data = result_.values->data()->Copy();
+      data->buffers[0] = nullptr;
+      data->null_count = 0;
+      result_.values = arrow::MakeArray(data);
+    }
+    if (leaf.repetition == 0) result_.repetition_levels.clear();
+    return std::move(result_);
+  }
+
+ private:
+  struct Level {
+    ArrayPtr array;
+    const arrow::ListArray* lists;  // Also of a map.
+    Validity valid;
+    bool optional;
+    int16_t repetition;
+  };
+
+  static ArrayPtr child_of(const arrow::Array& parent, int index) {
+    if (parent.type_id() == arrow::Type::STRUCT) {
+      return static_cast<const arrow::StructArray&>(parent).field(index);
+    }
+    const ArrayPtr& items = static_cast<const arrow::ListArray&>(parent).values();
+    return parent.type_id() == arrow::Type::MAP ? child_of(*items, index) : items;
+  }
+
+  void emit(size_t depth, int64_t row, int definition, int repetition) {
+    result_.definition_levels.push_back(static_cast<int16_t>(definition));
+    result_.repetition_levels.push_back(static_cast<int16_t>(repetition));
+    if (depth >= first_with_slot_) slots_.push_back(static_cast<int32_t>(row));
+  }
+
+  void descend(size_t depth, int64_t row, int definition, int repetition) {
+    const Level& level = levels_[depth];
+    if (level.optional && !level.valid(row)) return emit(depth, row, definition, repetition);
+    if (level.optional) ++definition;
+    if (depth + 1 == levels_.size()) return emit(depth, row, definition, repetition);
+    if (level.lists == nullptr) return descend(depth + 1, row, definition, repetition);
+
+    const int32_t begin = level.lists->value_offset(row);
+    const int32_t end = level.lists->value_offset(row + 1);
+    if (begin == end) emit(depth, row, definition, repetition);
+    for (int32_t item = begin; item < end; ++item) {
+      descend(depth + 1, item, definition + 1, item == begin ? repetition : level.repetition);
+    }
+  }
+
+  std::vector<Level> levels_;
+  /// From this depth on there is no further list, so a row has a place among the leaf's values.
+  size_t first_with_slot_ = 0;
+  std::vector<int32_t> slots_;
+  LeafValues result_;
+};
+
+}  // namespace
+
+ParquetSchema parquet_schema(const Schema& schema) { return SchemaBuilder().build(schema); }
+
+LeafValues leaf_values(const arrow::RecordBatch& batch, const ParquetLeaf& leaf) {
+  if (leaf.path.size() > 1) return LevelBuilder(batch, leaf).finish();
+  LeafValues result{.values = batch.column(leaf.path[0].index), .level_count = batch.num_rows()};
+  if (!leaf.path[0].optional) return result;
+  result.definition_levels.assign(batch.num_rows(), 1);
+  if (result.values->null_count() > 0) {
+    const Validity valid(*result.values);
+    for (int64_t row = 0; row < batch.num_rows(); ++row) result.definition_levels[row] = valid(row) ? 1 : 0;
+  }
+  return result;
+}
+
+}  // namespace bergy::data

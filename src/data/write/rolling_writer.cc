@@ -1,0 +1,93 @@
+#include "data/write/rolling_writer.h"
+
+#include "format/manifest.h"
+#include "table/parallel.h"
+
+namespace bergy::data {
+namespace {
+
+/// A file is measured at least this many rows apart, so that a tiny target makes no file of each row.
+constexpr int64_t kFewestRowsBetweenChecks = 100;
+/// Fewer rows than this are not worth other threads.
+constexpr int64_t kFewestRowsForThreads = 8192;
+
+void for_each_in_turn(size_t count, const std::function<void(size_t)>& work) {
+  for (size_t index = 0; index < count; ++index) work(index);
+}
+
+}  // namespace
+
+FileSettings::FileSettings(const format::TableMetadata& metadata, Schema columns, FileContent kind)
+    : schema(std::move(columns)), content(kind), metrics(metrics_modes(metadata)) {
+  const bool deletes = kind != FileContent::kData;
+  const FormatProperties properties(metadata.properties, deletes);
+  format = format::parse_file_format(properties.one_of("format.default", {"parquet", "orc", "avro"}));
+  target_bytes = deletes ? properties.positive("delete.target-file-size-bytes", int64_t{64} << 20)
+                         : properties.positive("target-file-size-bytes", int64_t{512} << 20);
+  if (format == FileFormat::kParquet) start_file = parquet_encoders(schema, properties);
+  if (format == FileFormat::kOrc) start_file = orc_encoders(schema, properties);
+  if (format == FileFormat::kAvro) start_file = avro_encoders(schema, properties);
+}
+
+struct RollingWriter::OpenFile {
+  OpenFile(const RollingWriter& writer, const arrow::RecordBatch& sample)
+      : file{.content = writer.settings_.content,
+             .format = writer.settings_.format,
+             .spec_id = writer.partition_.spec_id,
+             .partition = writer.partition_.values},
+        output(writer.files_.create(file)),
+        encoder(writer.settings_.start_file(output, sample)),
+        metrics(writer.settings_.schema, writer.settings_.metrics) {}
+
+  int64_t size() const { return output.size() + encoder->pending_bytes(); }
+
+  DataFile file;
+  CountingOutput output;
+  std::unique_ptr<FileEncoder> encoder;
+  MetricsCollector metrics;
+};
+
+RollingWriter::RollingWriter(const FileSettings& settings, NewFiles& files, format::PartitionKey partition)
+    : settings_(settings), files_(files), partition_(std::move(partition)) {}
+
+RollingWriter::~RollingWriter() = default;
+
+void RollingWriter::write(const arrow::RecordBatch& batch, bool on_all_cores) {
+  const int64_t row_bytes = 1 + (bytes_of(batch) / std::max<int64_t>(1, batch.num_rows()));
+  for (int64_t offset = 0; offset < batch.num_rows();) {
+    if (!open_) open_ = std::make_unique<OpenFile>(*this, *batch.Slice(offset));
+    const int64_t room = (settings_.target_bytes - open_->size()) / row_bytes;
+    const BatchPtr rows = batch.Slice(offset, std::max(room, kFewestRowsBetweenChecks));
+    const bool threads = on_all_cores && rows->num_rows() >= kFewestRowsForThreads;
+    const ForEach for_each = threads ? table::parallel_for : for_each_in_turn;
+
+    open_->encoder->write(*rows, for_each);
+    for_each(settings_.schema.fields.size(),
+             [&](size_t index) { open_->metrics.add(index, *rows->column(static_cast<int>(index))); });
+    open_->output.check();
+    open_->file.record_count += rows->num_rows();
+    offset += rows->num_rows();
+    if (open_->size() >= settings_.target_bytes) close_file();
+  }
+}
+
+void RollingWriter::limit_memory(int64_t bytes) {
+  if (open_ && open_->encoder->buffered_bytes() > bytes) open_->encoder->flush();
+}
+
+void RollingWriter::close_file() {
+  EncodedFile encoded = open_->encoder->finish();
+  open_->output.close();
+  open_->file.file_size_in_bytes = open_->output.size();
+  open_->file.stats = open_->metrics.finish(encoded.column_sizes);
+  open_->file.split_offsets = std::move(encoded.split_offsets);
+  closed_.push_back(std::move(open_->file));
+  open_.reset();
+}
+
+std::vector<DataFile> RollingWriter::finish() {
+  if (open_) close_file();
+  return std::exchange(closed_, {});
+}
+
+}  // namespace bergy::data

@@ -1,0 +1,163 @@
+#include "rows/write/append.h"
+
+#include <unordered_set>
+
+#include "data/write/keys.h"
+#include "format/pruning.h"
+#include "format/schema.h"
+#include "format/transforms.h"
+#include "format/values.h"
+#include "rows/write/change_set.h"
+#include "table/transaction.h"
+
+namespace bergy::rows {
+namespace {
+
+using Partitions = std::unordered_set<format::PartitionKey, format::PartitionKeyHash>;
+
+std::vector<DataFile> write_files(const table::Transaction& transaction, arrow::RecordBatchReader& rows,
+                                  const WriteOptions& options) {
+  if (already_applied(transaction, options)) return {};
+  TableWriter writer(transaction.state(), options);
+  writer.write(rows);
+  return writer.finish();
+}
+
+WriteResult inserted_rows(const ChangeSet& changes) {
+  WriteResult result;
+  for (const DataFile& file : changes.added()) result.rows_inserted += file.record_count;
+  return result;
+}
+
+/// Whether the bounds of a file of another spec allow a row with this value of a partition field.
+bool may_have_value(const DataFile& file, const PartitionField& field, const Field* source,
+                    const Value& value) {
+  const auto stats = file.stats.find(field.source_id);
+  const TransformKind kind = field.transform.kind;
+  if (source == nullptr || !stats || value.is_null() || format::is_nan(value)) return true;
+  if (kind == TransformKind::kBucket) return true;
+  // Truncating the lowest of numbers can overflow.
+  if (kind == TransformKind::kTruncate && !value.is_bytes()) return true;
+  const format::ValueRange range = format::range_of(*stats, source->type, file.record_count);
+  const auto compare_with = [&](const Value& bound) {
+    return format::compare(value, format::apply_transform(field.transform, bound, source->type));
+  };
+  return (range.lower.is_null() || compare_with(range.lower) >= 0) &&
+         (range.upper.is_null() || compare_with(range.upper) <= 0);
+}
+
+bool may_have_rows_of(const DataFile& file, const Partitions& partitions,
+                      const format::TableMetadata& metadata) {
+  const std::vector<PartitionField>& fields = metadata.spec().fields;
+  return std::ranges::any_of(partitions, [&](const format::PartitionKey& partition) {
+    for (size_t index = 0; index < fields.size(); ++index) {
+      const Field* source = metadata.schema().find(fields[index].source_id);
+      if (!may_have_value(file, fields[index], source, partition.values[index])) return false;
+    }
+    return true;
+  });
+}
+
+/// Removes the rows of these files that the current spec would put in one of the partitions.
+int64_t remove_rows_in(const Partitions& partitions, const std::vector<ScanTask>& tasks,
+                       const Schema& sources, ChangeSet& changes) {
+  data::Partitioner partitioner(sources, changes.metadata().spec());
+  HitsByTask hits(tasks);
+  changes.scan(tasks, sources, {},
+               [&](size_t task, const data::BatchPtr& rows, std::span<const int64_t> positions) {
+                 const std::vector<uint32_t> numbers = partitioner.assign(*rows);
+                 std::unordered_map<uint32_t, bool> replaced;
+                 std::vector<int64_t> found;
+                 for (size_t row = 0; row < numbers.size(); ++row) {
+                   const auto [entry, is_new] = replaced.try_emplace(numbers[row]);
+                   if (is_new) entry->second = partitions.contains(partitioner.partition(numbers[row]));
+                   if (entry->second) found.push_back(positions[row]);
+                 }
+                 hits.add(task, found);
+               });
+  return std::move(hits).remove_from(changes);
+}
+
+int64_t remove_partitions(ChangeSet& changes) {
+  const format::TableMetadata& metadata = changes.metadata();
+  Partitions partitions;
+  for (const DataFile& file : changes.added()) partitions.insert({file.spec_id, file.partition});
+  std::vector<int32_t> source_ids;
+  for (const PartitionField& field : metadata.spec().fields) {
+    if (metadata.schema().find(field.source_id) != nullptr) source_ids.push_back(field.source_id);
+  }
+  int64_t rows = 0;
+  std::vector<ScanTask> of_other_specs;
+  for (ScanTask& task : changes.plan({}, source_ids)) {
+    if (task.file.spec_id == metadata.default_spec_id) {
+      if (partitions.contains({task.file.spec_id, task.file.partition})) rows += changes.remove_file(task);
+    } else if (may_have_rows_of(task.file, partitions, metadata)) {
+      of_other_specs.push_back(std::move(task));
+    }
+  }
+  return rows + remove_rows_in(partitions, of_other_specs,
+                               format::select_fields(metadata.schema(), source_ids), changes);
+}
+
+}  // namespace
+
+bool already_applied(const table::Transaction& transaction, const WriteOptions& options) {
+  const format::TableMetadata& metadata = *transaction.state().metadata;
+  table::branch_head(metadata, branch_of(options));
+  return table::find_by_idempotency_key(metadata, branch_of(options), options.idempotency_key) != nullptr;
+}
+
+WriteResult append(table::Transaction& transaction, arrow::RecordBatchReader& rows,
+                   const WriteOptions& options) {
+  return append(transaction, write_files(transaction, rows, options), options);
+}
+
+WriteResult append(table::Transaction& transaction, std::vector<DataFile> files,
+                   const WriteOptions& options) {
+  ChangeSet changes(transaction, options, ChangeMode::kCopyOnWrite, std::move(files));
+  return changes.stage({.intent = table::Intent::kAppend}, inserted_rows(changes));
+}
+
+WriteResult overwrite(table::Transaction& transaction, const format::Filter& filter,
+                      arrow::RecordBatchReader& rows, const WriteOptions& options) {
+  return overwrite(transaction, filter, write_files(transaction, rows, options), options);
+}
+
+WriteResult overwrite(table::Transaction& transaction, const format::Filter& filter,
+                      std::vector<DataFile> files, const WriteOptions& options) {
+  ChangeSet changes(transaction, options, ChangeMode::kCopyOnWrite, std::move(files));
+  if (changes.already_applied()) return {.already_applied = true};
+  WriteResult result = inserted_rows(changes);
+  table::SnapshotChange change{.description = "INSERT OVERWRITE"};
+  result.rows_deleted = remove_matching(changes, filter, "delete", change);
+  change.intent = change.read ? table::Intent::kUpdate : table::Intent::kOverwrite;
+  return changes.stage(std::move(change), result);
+}
+
+WriteResult overwrite_partitions(table::Transaction& transaction, arrow::RecordBatchReader& rows,
+                                 const WriteOptions& options) {
+  return overwrite_partitions(transaction, write_files(transaction, rows, options), options);
+}
+
+WriteResult overwrite_partitions(table::Transaction& transaction, std::vector<DataFile> files,
+                                 const WriteOptions& options) {
+  if (files.empty()) return append(transaction, std::move(files), options);
+  if (transaction.state().metadata->spec().is_unpartitioned()) {
+    return overwrite(transaction, format::Filter(), std::move(files), options);
+  }
+  ChangeSet changes(transaction, options, ChangeMode::kCopyOnWrite, std::move(files));
+  if (changes.already_applied()) return {.already_applied = true};
+  WriteResult result = inserted_rows(changes);
+  result.rows_deleted = remove_partitions(changes);
+  table::SnapshotChange change{.intent = table::Intent::kOverwrite, .description = "INSERT OVERWRITE"};
+  if (changes.removes_rows()) {
+    // The rows that stay are written again, into partitions that must not be replaced.
+    change.intent = table::Intent::kUpdate;
+    change.read = changes.read_set("delete", {});
+  } else {
+    change.replace_partitions = true;
+  }
+  return changes.stage(std::move(change), result);
+}
+
+}  // namespace bergy::rows

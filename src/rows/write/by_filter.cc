@@ -1,0 +1,135 @@
+#include <format>
+
+#include "bergy/error.h"
+#include "data/arrow_status.h"
+#include "data/arrow_values.h"
+#include "data/read/metadata_columns.h"
+#include "data/write/columns.h"
+#include "data/write/conform.h"
+#include "format/schema.h"
+#include "rows/write/change_set.h"
+#include "rows/write/lineage.h"
+#include "rows/write/row_changes.h"
+#include "table/transaction.h"
+
+namespace bergy::rows {
+namespace {
+
+using data::ArrayPtr;
+
+/// The new value of each assigned field, as an array of one.
+using NewValues = std::map<int32_t, ArrayPtr>;
+
+/// The type that a literal has by itself, from which `conform` then takes it to the column's.
+Type literal_type(const Value& value, const Type& column) {
+  const TypeKind kind = column.kind();
+  if (value.is_bool()) return types::boolean();
+  if (value.is_double()) return types::float64();
+  if (value.is_decimal()) return types::decimal(38, value.as_decimal().scale);
+  if (value.is_integer()) {
+    const bool fits_date = kind == TypeKind::kDate && std::in_range<int32_t>(value.as_integer());
+    return fits_date || kind == TypeKind::kTime || format::is_timestamp(column) ? column : types::int64();
+  }
+  if (!value.is_bytes()) return column;
+  return kind == TypeKind::kUuid && value.as_bytes().size() == 16 ? types::binary() : types::string();
+}
+
+ArrayPtr literal_array(const Assignment& assignment, const Field& field) {
+  try {
+    const Type type = literal_type(assignment.value, field.type);
+    return data::conform(data::constant_array(assignment.value, type, 1), field, assignment.column);
+  } catch (const std::bad_variant_access&) {
+    throw InvalidInputError(std::format("the value for column '{}' is not of its type, {}", assignment.column,
+                                        field.type.to_string()));
+  }
+}
+
+NewValues bind_assignments(const std::vector<Assignment>& assignments, const Schema& schema) {
+  if (assignments.empty()) throw InvalidInputError("an update needs at least one assignment");
+  NewValues values;
+  for (const Assignment& assignment : assignments) {
+    const Field& field = format::require_field(schema, assignment.column);
+    if (format::is_repeated(format::path_to_field(schema.fields, field.id))) {
+      throw InvalidInputError(
+          std::format("cannot assign to '{}', which is inside a list or map", assignment.column));
+    }
+    if (!values.emplace(field.id, literal_array(assignment, field)).second) {
+      throw InvalidInputError(std::format("column '{}' is assigned twice", assignment.column));
+    }
+  }
+  for (const auto& [id, value] : values) {
+    for (const Field* parent : format::path_to_field(schema.fields, id)) {
+      if (parent->id == id || !values.contains(parent->id)) continue;
+      throw InvalidInputError(std::format("column '{}' is assigned twice", format::full_name(schema, id)));
+    }
+  }
+  return values;
+}
+
+/// Assigning to a field of a NULL struct makes the struct, with NULL in its other fields.
+ArrayPtr assigned(const ArrayPtr& stored, const Field& field, const NewValues& values) {
+  if (const auto value = values.find(field.id); value != values.end()) {
+    return data::take(value->second, std::vector<int32_t>(stored->length()));
+  }
+  const std::vector<Field>& children = field.type.fields();
+  const auto lies_inside = [&](const auto& value) {
+    return !format::path_to_field(children, value.first).empty();
+  };
+  if (std::ranges::none_of(values, lies_inside)) return stored;
+  std::vector<ArrayPtr> fields;
+  fields.reserve(children.size());
+  for (int index = 0; index < std::ssize(children); ++index) {
+    fields.push_back(assigned(data::struct_field(*stored, index), children[index], values));
+  }
+  return std::make_shared<arrow::StructArray>(stored->type(), stored->length(), fields);
+}
+
+WriteResult delete_rows(table::Transaction& transaction, const format::Filter& filter,
+                        const WriteOptions& options, std::string statement) {
+  ChangeSet changes(transaction, options, mode_of(*transaction.state().metadata, "delete"));
+  if (changes.already_applied()) return {.already_applied = true};
+  table::SnapshotChange change{.intent = table::Intent::kDelete, .description = std::move(statement)};
+  const int64_t rows = remove_matching(changes, filter, "delete", change);
+  return changes.stage(std::move(change), {.rows_deleted = rows});
+}
+
+}  // namespace
+
+WriteResult delete_where(table::Transaction& transaction, const format::Filter& filter,
+                         const WriteOptions& options) {
+  return delete_rows(transaction, filter, options, "DELETE");
+}
+
+WriteResult truncate(table::Transaction& transaction, const WriteOptions& options) {
+  return delete_rows(transaction, format::Filter(), options, "TRUNCATE");
+}
+
+WriteResult update_where(table::Transaction& transaction, const format::Filter& filter,
+                         const std::vector<Assignment>& assignments, const WriteOptions& options) {
+  ChangeSet changes(transaction, options, mode_of(*transaction.state().metadata, "update"));
+  const format::TableMetadata& metadata = changes.metadata();
+  const NewValues values = bind_assignments(assignments, metadata.schema());
+  if (changes.already_applied()) return {.already_applied = true};
+  Schema schema = metadata.schema();
+  if (has_lineage(metadata))
+    schema.fields.push_back(data::metadata_column(metadata, format::field_ids::kRowId));
+
+  const std::vector<ScanTask> tasks = changes.plan(filter);
+  HitsByTask hits(tasks);
+  changes.scan(
+      tasks, schema, filter,
+      [&](size_t task, const data::BatchPtr& rows, std::span<const int64_t> positions) {
+        hits.add(task, positions);
+        std::vector<ArrayPtr> columns = rows->columns();
+        for (size_t index = 0; index < columns.size(); ++index) {
+          columns[index] = assigned(columns[index], schema.fields[index], values);
+        }
+        changes.insert(arrow::RecordBatch::Make(rows->schema(), rows->num_rows(), std::move(columns)));
+      });
+  const int64_t rows = std::move(hits).remove_from(changes);
+  return changes.stage(
+      {.intent = table::Intent::kUpdate, .description = "UPDATE", .read = changes.read_set("update", filter)},
+      {.rows_updated = rows});
+}
+
+}  // namespace bergy::rows

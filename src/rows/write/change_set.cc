@@ -1,0 +1,267 @@
+#include "rows/write/change_set.h"
+
+#include <format>
+
+#include "data/arrow_io.h"
+#include "data/arrow_status.h"
+#include "data/read/deletes.h"
+#include "data/read/metadata_columns.h"
+#include "data/write/partitioned_writer.h"
+#include "format/pruning.h"
+#include "format/schema.h"
+#include "rows/write/lineage.h"
+#include "table/parallel.h"
+#include "table/scan/planner.h"
+#include "table/transaction.h"
+
+namespace bergy::rows {
+namespace {
+
+using data::BatchPtr;
+
+constexpr int64_t kSplitBytes = int64_t{8} << 20;
+/// What is left of a larger file is not mixed with other rows, which would widen its bounds.
+constexpr int64_t kLargestMergedFileBytes = int64_t{64} << 20;
+
+TableWriter::Lineage lineage_of(const format::TableMetadata& metadata) {
+  return has_lineage(metadata) ? TableWriter::Lineage::kStored : TableWriter::Lineage::kNone;
+}
+
+WriteOptions with_memory(WriteOptions options, int64_t memory_limit) {
+  options.memory_limit = memory_limit;
+  return options;
+}
+
+bool is_large(const FileHits& hit) { return hit.task.file.file_size_in_bytes > kLargestMergedFileBytes; }
+
+}  // namespace
+
+ChangeMode mode_of(const format::TableMetadata& metadata, std::string_view command) {
+  const std::string mode = data::FormatProperties(metadata.properties, false)
+                               .one_of(std::format("{}.mode", command), {"copy-on-write", "merge-on-read"});
+  return mode == "merge-on-read" && metadata.format_version > 1 ? ChangeMode::kMergeOnRead
+                                                                : ChangeMode::kCopyOnWrite;
+}
+
+std::string_view branch_of(const WriteOptions& options) {
+  return options.branch.empty() ? format::kMainBranch : options.branch;
+}
+
+ChangeSet::ChangeSet(table::Transaction& transaction, WriteOptions options, ChangeMode mode,
+                     std::vector<DataFile> added)
+    : transaction_(transaction),
+      options_(std::move(options)),
+      mode_(mode),
+      context_(std::make_shared<data::ScanContext>(transaction.state())),
+      files_(transaction.state()) {
+  add(std::move(added));
+  snapshot_ = table::branch_head(metadata(), branch_of(options_));
+  already_applied_ =
+      table::find_by_idempotency_key(metadata(), branch_of(options_), options_.idempotency_key) != nullptr;
+}
+
+table::ReadSet ChangeSet::read_set(std::string_view command, format::Filter filter) const {
+  table::ReadSet read{.filter = std::move(filter), .isolation = table::isolation_of(metadata(), command)};
+  if (snapshot_ != nullptr) read.snapshot_id = snapshot_->snapshot_id;
+  return read;
+}
+
+std::vector<ScanTask> ChangeSet::plan(const format::Filter& filter, std::vector<int32_t> stats_of) const {
+  return table::plan_files(table(),
+                           {.snapshot = snapshot_, .filter = filter, .stats_of = std::move(stats_of)})
+      .tasks;
+}
+
+void ChangeSet::for_each_batch(
+    const ScanTask& task, data::ReadRequest request,
+    const std::function<void(const BatchPtr&, std::span<const int64_t>)>& consume) const {
+  const auto last = static_cast<int>(request.schema.fields.size());
+  request.schema.fields.push_back(data::metadata_column(metadata(), format::field_ids::kPos));
+  const auto reader = data::read_task(context_, task, std::move(request));
+  while (const BatchPtr batch = data::next_batch(*reader)) {
+    data::check_cancelled(options_);
+    consume(data::unwrap(batch->RemoveColumn(last)),
+            std::span(batch->column_data(last)->GetValues<int64_t>(1), batch->num_rows()));
+  }
+}
+
+void ChangeSet::scan(
+    const std::vector<ScanTask>& tasks, const Schema& columns, const format::Filter& filter,
+    const std::function<void(size_t, const BatchPtr&, std::span<const int64_t>)>& consume) const {
+  std::vector<std::pair<size_t, data::FileRange>> splits;
+  for (size_t task = 0; task < tasks.size(); ++task) {
+    for (const auto& range : data::split_file(tasks[task].file, kSplitBytes))
+      splits.emplace_back(task, range);
+  }
+  table::parallel_for(splits.size(), [&](size_t index) {
+    const size_t task = splits[index].first;
+    for_each_batch(
+        tasks[task], {.schema = columns, .filter = filter, .range = splits[index].second},
+        [&](const BatchPtr& rows, std::span<const int64_t> positions) { consume(task, rows, positions); });
+  });
+}
+
+TableWriter& ChangeSet::writer() {
+  const std::lock_guard lock(mutex_);
+  if (!writer_) {
+    // Readers, and the writers of large files, need the other half.
+    writer_ = std::make_unique<TableWriter>(table(), with_memory(options_, options_.memory_limit / 2),
+                                            lineage_of(metadata()));
+  }
+  return *writer_;
+}
+
+void ChangeSet::insert(const BatchPtr& rows) {
+  if (!already_applied_ && rows->num_rows() > 0) writer().write(rows);
+}
+
+void ChangeSet::add(std::vector<DataFile> files) {
+  files_.adopt(files);
+  const std::lock_guard lock(mutex_);
+  std::ranges::move(files, std::back_inserter(added_));
+}
+
+int64_t ChangeSet::remove_file(const ScanTask& task) {
+  const auto deleted = static_cast<int64_t>(data::position_deletes(*context_, task)->cardinality());
+  const std::lock_guard lock(mutex_);
+  removed_.push_back(task.file);
+  return std::max<int64_t>(0, task.file.record_count - deleted);
+}
+
+int64_t ChangeSet::remove_rows(const ScanTask& task, format::PositionSet positions) {
+  const auto count = static_cast<int64_t>(positions.cardinality());
+  const std::lock_guard lock(mutex_);
+  if (count > 0) hits_.push_back({task, std::move(positions)});
+  return count;
+}
+
+/// The counts only nominate a file, since some writers record too few rows.
+bool ChangeSet::leaves_no_row(const FileHits& hit) const {
+  uint64_t deleted = hit.positions.cardinality();
+  for (const auto& deletes : hit.task.deletes) deleted += std::max<int64_t>(0, deletes->record_count);
+  if (static_cast<int64_t>(deleted) < hit.task.file.record_count) return false;
+  bool none = true;
+  for_each_batch(hit.task, {}, [&](const BatchPtr& /*rows*/, std::span<const int64_t> positions) {
+    none = none && std::ranges::all_of(positions, [&](uint64_t row) { return hit.positions.contains(row); });
+  });
+  return none;
+}
+
+void ChangeSet::copy_other_rows(const FileHits& hit, TableWriter& writer) const {
+  const Schema schema = has_lineage(metadata()) ? schema_with_lineage(metadata()) : metadata().schema();
+  auto next_hit = hit.positions.begin();
+  const auto end = hit.positions.end();
+  for_each_batch(hit.task, {.schema = schema}, [&](const BatchPtr& rows, std::span<const int64_t> positions) {
+    std::vector<int32_t> kept;
+    kept.reserve(positions.size());
+    uint64_t upcoming = next_hit == end ? UINT64_MAX : *next_hit;
+    for (int32_t row = 0; row < std::ssize(positions); ++row) {
+      const auto position = static_cast<uint64_t>(positions[row]);
+      while (upcoming < position) upcoming = ++next_hit == end ? UINT64_MAX : *next_hit;
+      if (upcoming != position) kept.push_back(row);
+    }
+    writer.write(kept.size() == positions.size() ? rows : data::take(*rows, kept));
+  });
+}
+
+void ChangeSet::rewrite_files() {
+  const int64_t at_once = std::clamp<int64_t>(std::ranges::count_if(hits_, is_large), 1,
+                                              static_cast<int64_t>(table::available_threads()));
+  table::parallel_for(hits_.size(), [&](size_t index) {
+    const FileHits& hit = hits_[index];
+    if (leaves_no_row(hit)) return;
+    if (!is_large(hit)) return copy_other_rows(hit, writer());
+    TableWriter own(table(), with_memory(options_, options_.memory_limit / 2 / at_once),
+                    lineage_of(metadata()));
+    copy_other_rows(hit, own);
+    add(own.finish());
+  });
+  for (FileHits& hit : hits_) removed_.push_back(std::move(hit.task.file));
+}
+
+void ChangeSet::write_deletes(table::SnapshotChange& change) {
+  std::vector<char> emptied(hits_.size());
+  table::parallel_for(hits_.size(),
+                      [&](size_t index) { emptied[index] = leaves_no_row(hits_[index]) ? 1 : 0; });
+  std::vector<FileHits> partial;
+  for (size_t index = 0; index < hits_.size(); ++index) {
+    if (emptied[index] != 0) {
+      removed_.push_back(std::move(hits_[index].task.file));
+      continue;
+    }
+    if (change.read) change.read->deleted_from.push_back(hits_[index].task.file.path);
+    partial.push_back(std::move(hits_[index]));
+  }
+  if (partial.empty()) return;
+  WrittenDeletes written = write_position_deletes(*context_, std::move(partial), files_, options_);
+  std::ranges::move(written.added, std::back_inserter(added_));
+  std::ranges::move(written.replaced, std::back_inserter(removed_));
+}
+
+WriteResult ChangeSet::stage(table::SnapshotChange change, WriteResult rows) {
+  if (already_applied_) return {.already_applied = true};
+  if (mode_ == ChangeMode::kCopyOnWrite) rewrite_files();
+  if (mode_ == ChangeMode::kMergeOnRead) write_deletes(change);
+  if (writer_) add(writer_->finish());
+  data::check_cancelled(options_);
+  // A key is recorded all the same, or a second run could change rows that came in between.
+  if (added_.empty() && removed_.empty() && options_.idempotency_key.empty()) return rows;
+
+  rows.files_added = std::ssize(added_);
+  rows.files_removed = std::ssize(removed_);
+  change.branch = branch_of(options_);
+  change.summary = options_.snapshot_properties;
+  change.idempotency_key = options_.idempotency_key;
+  change.wap_id = options_.wap_id;
+  change.added_files = std::move(added_);
+  // A change by filter or by partitions finds its files again at each attempt to commit.
+  if (!change.remove_matching && !change.replace_partitions) change.removed_files = std::move(removed_);
+  files_.release();
+  return transaction_.apply(std::move(change)) ? rows : WriteResult{.already_applied = true};
+}
+
+void HitsByTask::add(size_t task, std::span<const int64_t> positions) {
+  format::PositionSet found;
+  found.addMany(positions.size(), reinterpret_cast<const uint64_t*>(positions.data()));
+  const std::lock_guard lock(mutex_);
+  positions_[task] |= found;
+}
+
+int64_t HitsByTask::remove_from(ChangeSet& changes) && {
+  int64_t rows = 0;
+  for (size_t task = 0; task < tasks_.size(); ++task) {
+    rows += changes.remove_rows(tasks_[task], std::move(positions_[task]));
+  }
+  return rows;
+}
+
+int64_t remove_matching(ChangeSet& changes, const format::Filter& filter, std::string_view command,
+                        table::SnapshotChange& change) {
+  const format::TableMetadata& metadata = changes.metadata();
+  std::map<int32_t, format::Pruner> pruners;
+  for (const PartitionSpec& spec : metadata.specs) {
+    pruners.try_emplace(spec.spec_id, filter, spec, metadata.partition_fields(spec));
+  }
+  int64_t rows = 0;
+  std::vector<ScanTask> partial;
+  for (ScanTask& task : changes.plan(filter)) {
+    if (pruners.at(task.file.spec_id).all_match(task.file)) {
+      rows += changes.remove_file(task);
+    } else {
+      partial.push_back(std::move(task));
+    }
+  }
+  if (partial.empty()) {
+    change.remove_matching = filter;
+    return rows;
+  }
+  change.read = changes.read_set(command, filter);
+  HitsByTask hits(partial);
+  changes.scan(partial, {}, filter,
+               [&](size_t task, const BatchPtr& /*rows*/, std::span<const int64_t> positions) {
+                 hits.add(task, positions);
+               });
+  return rows + std::move(hits).remove_from(changes);
+}
+
+}  // namespace bergy::rows

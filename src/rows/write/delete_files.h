@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "bergy/row_changes.h"
+#include "data/read/scan_context.h"
+#include "data/write/new_files.h"
+#include "format/deletion_vector.h"
+
+namespace bergy::rows {
+
+/// Rows to delete from one data file.
+struct FileHits {
+  ScanTask task;
+  format::PositionSet positions;
+};
+
+struct WrittenDeletes {
+  std::vector<DataFile> added;
+  /// The earlier vectors and delete files that the new ones take in.
+  std::vector<DataFile> replaced;
+};
+
+/// Writes deletion vectors in a version 3 table, and otherwise position delete files: one for each data
+/// file, which takes in its earlier ones, or by `write.delete.granularity` one for each partition.
+WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vector<FileHits> hits,
+                                      data::NewFiles& files, const WriteOptions& options);
+
+}  // namespace bergy::rows

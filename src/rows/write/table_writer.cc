@@ -1,0 +1,156 @@
+#include "rows/write/table_writer.h"
+
+#include <arrow/util/thread_pool.h>
+
+#include <deque>
+#include <format>
+#include <future>
+
+#include "bergy/error.h"
+#include "data/arrow_io.h"
+#include "data/arrow_status.h"
+#include "data/write/conform.h"
+#include "data/write/partitioned_writer.h"
+#include "rows/write/lineage.h"
+#include "table/parallel.h"
+
+namespace bergy::rows {
+namespace {
+
+using data::BatchPtr;
+
+/// Batches are joined or cut to about this many rows: enough to spread over many partitions, while a column
+/// still fits in a core's cache.
+constexpr int64_t kRunRows = 65'536;
+constexpr int64_t kLargestRunBytes = int64_t{32} << 20;
+
+Schema file_schema(const table::TableState& table, TableWriter::Lineage lineage) {
+  if (table.metadata->is_encrypted()) {
+    throw UnsupportedError(std::format("cannot write to {}: the table is encrypted", table.name));
+  }
+
+  return lineage == TableWriter::Lineage::kStored ? schema_with_lineage(*table.metadata)
+                                                  : table.metadata->schema();
+}
+
+/// An order that cannot be followed is no reason to refuse a write; its files just do not claim it.
+SortOrder usable_order(const format::TableMetadata& metadata) {
+  const bool usable = std::ranges::all_of(metadata.sort_order().fields, [&](const SortField& field) {
+    return field.transform.kind != TransformKind::kUnknown &&
+           metadata.schema().find(field.source_id) != nullptr;
+  });
+  return usable ? metadata.sort_order() : SortOrder();
+}
+
+}  // namespace
+
+/// Callers only queue their batches. A pool conforms and sorts them, and they reach the files in the order
+/// of the calls.
+class TableWriter::Impl {
+ public:
+  Impl(table::TableState table, const WriteOptions& options, Lineage lineage)
+      : settings_(*table.metadata, file_schema(table, lineage), FileContent::kData),
+        order_(usable_order(*table.metadata)),
+        files_(std::move(table)),
+        writer_(settings_, files_, files_.metadata().spec(), order_, options),
+        run_bytes_(
+            std::clamp<int64_t>(options.memory_limit / 16 / (threads_ + 1), 1 << 16, kLargestRunBytes)) {}
+
+  ~Impl() {
+    for (const auto& run : runs_) run.wait();
+  }
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  void write(const BatchPtr& batch) {
+    if (batch->num_rows() == 0) return;
+    const int64_t row_bytes = 1 + (data::bytes_of(*batch) / batch->num_rows());
+    const int64_t most_rows = std::clamp<int64_t>(run_bytes_ / row_bytes, 1, 2 * kRunRows);
+    guarded([&] {
+      for (int64_t offset = 0; offset < batch->num_rows(); offset += most_rows) {
+        waiting_.push_back(batch->Slice(offset, most_rows));
+        waiting_rows_ += waiting_.back()->num_rows();
+        waiting_bytes_ += waiting_.back()->num_rows() * row_bytes;
+        if (2 * waiting_rows_ >= kRunRows || 2 * waiting_bytes_ >= run_bytes_) submit_waiting();
+        while (std::ssize(runs_) > threads_) add_oldest_run();
+      }
+    });
+  }
+
+  std::vector<DataFile> finish() {
+    std::vector<DataFile> written;
+    guarded([&] {
+      std::optional<data::Sorter::Run> last;
+      if (!waiting_.empty()) last = prepare(std::exchange(waiting_, {}));
+      while (!runs_.empty()) add_oldest_run();
+      if (last) writer_.add(std::move(*last));
+      written = writer_.finish();
+    });
+    for (DataFile& file : written) file.sort_order_id = order_.order_id;
+    files_.release();
+    return written;
+  }
+
+ private:
+  /// After one failure every call fails, so that no caller can go on without the lost rows.
+  void guarded(const std::function<void()>& work) {
+    const std::lock_guard lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      work();
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
+  }
+
+  data::Sorter::Run prepare(std::vector<BatchPtr> batches) {
+    for (BatchPtr& batch : batches) batch = data::conform(*batch, settings_.schema);
+    return writer_.prepare(data::concatenate(batches));
+  }
+
+  void submit_waiting() {
+    if (!pool_) pool_ = data::unwrap(arrow::internal::ThreadPool::Make(static_cast<int>(threads_)));
+    std::packaged_task<data::Sorter::Run()> task(
+        [this, batches = std::exchange(waiting_, {})]() mutable { return prepare(std::move(batches)); });
+    runs_.push_back(task.get_future());
+    data::check(pool_->Spawn(std::move(task)));
+    waiting_rows_ = waiting_bytes_ = 0;
+  }
+
+  void add_oldest_run() {
+    auto run = std::move(runs_.front());
+    runs_.pop_front();
+    writer_.add(run.get());
+  }
+
+  int64_t threads_ = static_cast<int64_t>(table::available_threads());
+  data::FileSettings settings_;
+  SortOrder order_;
+  data::NewFiles files_;
+  data::PartitionedWriter writer_;
+  int64_t run_bytes_;
+
+  std::mutex mutex_;
+  std::exception_ptr failure_;
+  std::vector<BatchPtr> waiting_;
+  int64_t waiting_rows_ = 0;
+  int64_t waiting_bytes_ = 0;
+  std::shared_ptr<arrow::internal::ThreadPool> pool_;
+  std::deque<std::future<data::Sorter::Run>> runs_;
+};
+
+TableWriter::TableWriter(table::TableState table, const WriteOptions& options, Lineage lineage)
+    : impl_(std::make_unique<Impl>(std::move(table), options, lineage)) {}
+
+TableWriter::~TableWriter() = default;
+
+void TableWriter::write(const BatchPtr& batch) { impl_->write(batch); }
+
+void TableWriter::write(arrow::RecordBatchReader& rows) {
+  while (const BatchPtr batch = data::next_batch(rows)) write(batch);
+}
+
+std::vector<DataFile> TableWriter::finish() { return impl_->finish(); }
+
+}  // namespace bergy::rows

@@ -1,0 +1,242 @@
+#include "rows/write/upsert.h"
+
+#include <format>
+
+#include "bergy/error.h"
+#include "data/arrow_status.h"
+#include "data/arrow_values.h"
+#include "data/read/metadata_columns.h"
+#include "data/write/conform.h"
+#include "data/write/partitioned_writer.h"
+#include "format/schema.h"
+#include "rows/write/change_feed.h"
+#include "rows/write/change_set.h"
+#include "rows/write/lineage.h"
+#include "table/scan/manifests.h"
+#include "table/transaction.h"
+
+namespace bergy::rows {
+namespace {
+
+using data::BatchPtr;
+using Event = ChangeFeed::Event;
+
+/// A stored row that has the key of an event.
+struct Match {
+  Event* event;
+  size_t task;
+  int64_t position;
+  std::optional<int64_t> row_id;
+  bool is_newer;
+};
+
+/// Reads the key columns of the files that may hold the feed's keys, and notes what it finds in the events.
+std::vector<Match> find_stored_rows(const ChangeSet& changes, const std::vector<ScanTask>& tasks,
+                                    ChangeFeed& feed) {
+  const format::TableMetadata& metadata = changes.metadata();
+  const std::optional<int32_t> ordering_id = feed.ordering_id();
+  std::vector<int32_t> ids = feed.key_ids();
+  if (ordering_id) ids.push_back(*ordering_id);
+  Schema schema = format::select_fields(metadata.schema(), ids);
+  if (has_lineage(metadata))
+    schema.fields.push_back(data::metadata_column(metadata, format::field_ids::kRowId));
+
+  std::mutex mutex;
+  std::vector<Match> matches;
+  const auto probe = [&](size_t task, const BatchPtr& rows, std::span<const int64_t> positions) {
+    const data::KeyArray keys = feed.keys_of(*rows, schema);
+    const data::KeyArray orders =
+        ordering_id ? data::encode_keys({{data::column_of(*rows, schema, *ordering_id)}}) : nullptr;
+    const auto* row_ids =
+        has_lineage(metadata) ? static_cast<const arrow::Int64Array*>(rows->columns().back().get()) : nullptr;
+    std::vector<Match> found;
+    for (int64_t row = 0; row < rows->num_rows(); ++row) {
+      Event* event = feed.find(keys->GetView(row));
+      if (event == nullptr) continue;
+      found.push_back({event, task, positions[row], row_ids != nullptr ? (*row_ids)[row] : std::nullopt,
+                       orders && orders->GetView(row) > event->order});
+    }
+    const std::lock_guard lock(mutex);
+    matches.insert(matches.end(), found.begin(), found.end());
+  };
+  changes.scan(tasks, schema, feed.filter(true), probe);
+
+  for (const Match& match : matches) {
+    Event& event = *match.event;
+    if (!event.stored || match.row_id < event.row_id) event.row_id = match.row_id;
+    event.stored = true;
+    event.stale = event.stale || match.is_newer;
+  }
+  return matches;
+}
+
+int64_t remove_stored_rows(ChangeSet& changes, const std::vector<ScanTask>& tasks,
+                           const std::vector<Match>& matches) {
+  std::vector<format::PositionSet> positions(tasks.size());
+  for (const Match& match : matches) {
+    if (!match.event->stale) positions[match.task].add(static_cast<uint64_t>(match.position));
+  }
+  int64_t rows = 0;
+  for (size_t task = 0; task < tasks.size(); ++task)
+    rows += changes.remove_rows(tasks[task], std::move(positions[task]));
+  return rows;
+}
+
+/// Inserts the rows of the events that store one, and counts them.
+void insert_rows(ChangeSet& changes, const BatchPtr& rows, std::span<const Event* const> events,
+                 bool keep_ids, WriteResult& result) {
+  std::vector<int32_t> chosen;
+  arrow::Int64Builder row_ids;
+  for (int32_t row = 0; row < std::ssize(events); ++row) {
+    const Event* event = events[row];
+    if (event == nullptr || event->stale || event->deletes) continue;
+    chosen.push_back(row);
+    ++(event->stored ? result.rows_updated : result.rows_inserted);
+    if (keep_ids) data::check(event->row_id ? row_ids.Append(*event->row_id) : row_ids.AppendNull());
+  }
+  const BatchPtr batch = chosen.size() == events.size() ? rows : data::take(*rows, chosen);
+  changes.insert(keep_ids ? with_row_ids(changes.metadata(), *batch, data::unwrap(row_ids.Finish())) : batch);
+}
+
+WriteResult upsert_by_position(ChangeSet& changes, ChangeFeed& feed) {
+  const format::Filter filter = feed.filter(false);
+  const std::vector<ScanTask> tasks = changes.plan(filter);
+  const int64_t removed = remove_stored_rows(changes, tasks, find_stored_rows(changes, tasks, feed));
+  WriteResult result;
+  feed.replay([&](const BatchPtr& rows, std::span<const Event* const> events) {
+    insert_rows(changes, rows, events, has_lineage(changes.metadata()), result);
+  });
+  result.rows_deleted = removed - result.rows_updated;
+  return changes.stage(
+      {.intent = table::Intent::kUpdate, .description = "upsert", .read = changes.read_set("merge", filter)},
+      result);
+}
+
+/// An equality delete reaches only its own partition. That is enough if the key decides the partition, and
+/// no file is of another spec.
+bool key_decides_partition(const ChangeSet& changes, const std::vector<int32_t>& key_ids) {
+  const PartitionSpec& spec = changes.metadata().spec();
+  const auto is_key = [&](const PartitionField& field) {
+    return field.transform.kind == TransformKind::kVoid || std::ranges::count(key_ids, field.source_id) > 0;
+  };
+  if (!std::ranges::all_of(spec.fields, is_key)) return false;
+  if (changes.snapshot() == nullptr || changes.metadata().specs.size() == 1) return true;
+  return std::ranges::none_of(table::load_manifests(changes.table(), *changes.snapshot()),
+                              [&](const auto& manifest) {
+                                return manifest.content == format::ManifestContent::kData &&
+                                       manifest.may_have_live_files() && manifest.spec_id != spec.spec_id;
+                              });
+}
+
+/// Deletes that reach every partition need a spec with no fields, which is added if there is none.
+PartitionSpec unpartitioned_spec(table::Transaction& transaction) {
+  const auto find = [](const table::TableState& table) -> std::optional<PartitionSpec> {
+    const auto& specs = table.metadata->specs;
+    const auto spec =
+        std::ranges::find_if(specs, [](const PartitionSpec& other) { return other.fields.empty(); });
+    return spec == specs.end() ? std::nullopt : std::optional(*spec);
+  };
+  if (auto spec = find(transaction.state())) return std::move(*spec);
+  const auto next_id = [](const table::TableState& table) {
+    return std::ranges::max(table.metadata->specs, {}, &PartitionSpec::spec_id).spec_id + 1;
+  };
+  PartitionSpec added{.spec_id = next_id(transaction.state())};
+  transaction.edit("upsert", [=](const table::TableState& table) -> table::MetadataUpdates {
+    const auto spec = find(table);
+    if ((spec ? spec->spec_id : next_id(table)) != added.spec_id) {
+      throw ConflictError("another writer changed the table's partitioning");
+    }
+    return {table::update::AddSpec{added}};
+  });
+  return added;
+}
+
+/// The batch's columns that `selected` has, with structs cut down to their selected fields.
+std::vector<data::ArrayPtr> select_columns(const std::vector<data::ArrayPtr>& columns,
+                                           const std::vector<Field>& fields,
+                                           const std::vector<Field>& selected) {
+  std::vector<data::ArrayPtr> result;
+  for (const Field& field : selected) {
+    const auto source = std::ranges::find(fields, field.id, &Field::id);
+    data::ArrayPtr column = columns[source - fields.begin()];
+    if (field.type.kind() == TypeKind::kStruct) {
+      const auto children = select_columns(static_cast<const arrow::StructArray&>(*column).fields(),
+                                           source->type.fields(), field.type.fields());
+      std::vector<std::string> names;
+      for (const Field& child : field.type.fields()) names.push_back(child.name);
+      column = data::unwrap(arrow::StructArray::Make(children, names, column->null_bitmap()));
+    }
+    result.push_back(std::move(column));
+  }
+  return result;
+}
+
+/// The keys of the events that count, as a canonical batch of `key_schema`.
+BatchPtr deleted_keys(const arrow::RecordBatch& rows, std::span<const Event* const> events,
+                      const Schema& schema, const Schema& key_schema) {
+  std::vector<int32_t> chosen;
+  for (int32_t row = 0; row < std::ssize(events); ++row) {
+    if (events[row] != nullptr && !events[row]->stale) chosen.push_back(row);
+  }
+  const auto columns = select_columns(data::take(rows, chosen)->columns(), schema.fields, key_schema.fields);
+  std::vector<data::ArrayPtr> keys;
+  keys.reserve(columns.size());
+  for (size_t index = 0; index < columns.size(); ++index) {
+    keys.push_back(data::conform(columns[index], key_schema.fields[index], key_schema.fields[index].name));
+  }
+  return arrow::RecordBatch::Make(data::to_arrow_schema(key_schema), std::ssize(chosen), std::move(keys));
+}
+
+WriteResult upsert_by_equality(table::Transaction& transaction, ChangeFeed& feed,
+                               const WriteOptions& options) {
+  const bool local = key_decides_partition(ChangeSet(transaction, options), feed.key_ids());
+  const PartitionSpec spec = local ? transaction.state().metadata->spec() : unpartitioned_spec(transaction);
+  ChangeSet changes(transaction, options);
+  table::SnapshotChange change{.intent = table::Intent::kUpdate, .description = "upsert"};
+  if (feed.ordering_id()) {  // Only the stored rows can tell which events are stale.
+    change.read = changes.read_set("merge", feed.filter(false));
+    find_stored_rows(changes, changes.plan(feed.filter(false)), feed);
+  }
+
+  const Schema& schema = changes.metadata().schema();
+  const data::FileSettings settings(changes.metadata(),
+                                    {format::select_fields(schema, feed.key_ids()).fields},
+                                    FileContent::kEqualityDeletes);
+  data::NewFiles files(changes.table());
+  WriteOptions delete_options = options;
+  delete_options.memory_limit /= 4;
+  data::PartitionedWriter deletes(settings, files, spec, {}, delete_options);
+  WriteResult result;
+  feed.replay([&](const BatchPtr& rows, std::span<const Event* const> events) {
+    const BatchPtr keys = deleted_keys(*rows, events, schema, settings.schema);
+    if (keys->num_rows() > 0) deletes.add(deletes.prepare(keys));
+    result.rows_deleted += keys->num_rows();
+    insert_rows(changes, rows, events, false, result);
+  });
+  result.rows_deleted -= result.rows_inserted + result.rows_updated;
+
+  std::vector<DataFile> written = deletes.finish();
+  for (DataFile& file : written) file.equality_ids = feed.key_ids();
+  changes.add(std::move(written));
+  files.release();
+  return changes.stage(std::move(change), result);
+}
+
+}  // namespace
+
+WriteResult upsert(table::Transaction& transaction, arrow::RecordBatchReader& rows,
+                   const UpsertOptions& upsert_options, const WriteOptions& options) {
+  ChangeSet changes(transaction, options, mode_of(*transaction.state().metadata, "merge"));
+  if (changes.already_applied()) return {.already_applied = true};
+  if (upsert_options.equality_deletes && changes.metadata().format_version < 2) {
+    throw InvalidInputError(
+        std::format("{} is of format version 1, which has no equality deletes", changes.table().name));
+  }
+  ChangeFeed feed(changes.metadata().schema(), rows, upsert_options, options);
+  if (!upsert_options.equality_deletes) return upsert_by_position(changes, feed);
+  WriteResult result;
+  transaction.all_or_nothing([&] { result = upsert_by_equality(transaction, feed, options); });
+  return result;
+}
+
+}  // namespace bergy::rows
