@@ -1,0 +1,1 @@
+"""Measures bergy against its peers. Every figure is a ratio of two sides that ran by turns on the same data."""

@@ -42,10 +42,6 @@ def assert_same_history_as_java(bergy, java, table, columns="*"):
     assert_bergy_gives(bergy, expected | {f"SELECT {columns} FROM {table}": java.read(table)})
 
 
-def properties(values):
-    return "TBLPROPERTIES (" + ", ".join(f"'{key}' = '{value}'" for key, value in values.items()) + ")"
-
-
 def row_change_properties(version, mode):
     modes = {f"write.{operation}.mode": mode for operation in ("delete", "update", "merge")}
     return {"format-version": version, **modes}

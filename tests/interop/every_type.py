@@ -1,7 +1,7 @@
 """A column of every type of format versions 1 and 2, with awkward values, and the transforms of each."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from math import inf, nan
@@ -138,16 +138,26 @@ TRANSFORMS = {
 }
 
 
+def for_orc(column):
+    """ORC's writers store a time in the last second of 1969 as one in the first second of 1970."""
+    if not pa.types.is_timestamp(column.values.type):
+        return column
+    instants = [INSTANTS[0].replace(second=58), *INSTANTS[1:], None]
+    return replace(column, values=pa.array(instants, column.values.type))
+
+
 @dataclass(frozen=True)
 class Layout:
     """A table of these columns, partitioned by one transform of every column that takes it."""
 
     transform: str = "none"
     without: tuple[str, ...] = ()
+    format: str = "parquet"
 
     @property
     def columns(self):
-        return [column for column in COLUMNS if column.name not in self.without]
+        columns = [column for column in COLUMNS if column.name not in self.without]
+        return [for_orc(column) for column in columns] if self.format == "orc" else columns
 
     @property
     def types(self):
@@ -174,6 +184,11 @@ class Layout:
         """On the partition columns, or on all if there are none."""
         names = [name for _, name in self.terms] or [column.name for column in PRIMITIVES]
         return [test for column in self.columns if column.name in names for test in filters_on(column)]
+
+    def filters_for_java(self):
+        """Java compares UUIDs as signed, so it finds one only in a file that has no other."""
+        uuid_operators = ("IS NULL", "=") if self.terms else ("IS NULL",)
+        return [test for test in self.filters() if test.column.name != "u" or test.operator in uuid_operators]
 
 
 @dataclass(frozen=True)

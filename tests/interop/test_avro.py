@@ -6,8 +6,9 @@ from pathlib import Path
 import fastavro
 import pytest
 
-from agreement import assert_bergy_gives, properties, row_change_properties
+from agreement import assert_bergy_gives, row_change_properties
 from every_type import Layout
+from peers.bergy import properties
 from peers.rows import rows_of
 
 CODECS = {"uncompressed": "null", "gzip": "deflate", "snappy": "snappy", "zstd": "zstandard"}

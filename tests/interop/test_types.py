@@ -5,11 +5,15 @@ import json
 import pyarrow as pa
 import pytest
 
-from agreement import assert_bergy_gives, properties
+from agreement import assert_bergy_gives
 from every_type import TRANSFORMS, Layout
+from peers.bergy import properties
 from peers.rows import in_order, rows_of
 
 NOT_IN_SPARK = ("clock",)
+# The partitions on which PyIceberg fails, also in a table that Java made.
+PYICEBERG_CANNOT_READ = {"identity": ("u",)}
+PYICEBERG_CANNOT_WRITE = {"identity": ("u",), "bucket[16]": ("clock",)}
 
 
 def written_by_bergy(bergy, table, layout, settings=None):
@@ -39,12 +43,12 @@ def test_java_reads_bergy(bergy, java, table, transform):
     layout = Layout(transform)
     written_by_bergy(bergy, table, layout)
     assert java.read(table) == rows_of(layout.rows)
-    assert_filters_match(java, table, layout.filters())
+    assert_filters_match(java, table, layout.filters_for_java())
 
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_pyiceberg_reads_bergy(bergy, pyiceberg, table, transform):
-    layout = Layout(transform)
+    layout = Layout(transform, PYICEBERG_CANNOT_READ.get(transform, ()))
     written_by_bergy(bergy, table, layout)
     assert pyiceberg.read(table) == rows_of(layout.rows)
     assert_filters_match(pyiceberg, table, layout.filters())
@@ -55,7 +59,7 @@ def test_spark_reads_bergy(bergy, spark, table, transform):
     layout = Layout(transform, NOT_IN_SPARK)
     written_by_bergy(bergy, table, layout)
     assert spark.read(table) == rows_of(layout.rows)
-    filters = [test for test in layout.filters() if test.row == 2]
+    filters = [test for test in layout.filters_for_java() if test.row == 2]
     query = " UNION ALL ".join(
         f"SELECT {n} AS n, id FROM {table} WHERE {t.sql('spark')}" for n, t in enumerate(filters)
     )
@@ -80,7 +84,7 @@ def test_bergy_reads_spark(bergy, spark, java, table, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_bergy_reads_pyiceberg(bergy, pyiceberg, java, table, transform):
-    layout = Layout(transform)
+    layout = Layout(transform, PYICEBERG_CANNOT_WRITE.get(transform, ()))
     java.create(table, layout.types, layout.terms)
     append_in_two_parts(pyiceberg, table, layout)
     assert_bergy_reads(bergy, table, layout)
@@ -125,16 +129,16 @@ FORMATS = [("parquet", 1), ("parquet", 3), ("orc", 2), ("avro", 2)]
 
 @pytest.mark.parametrize(("format", "version"), FORMATS)
 def test_java_reads_each_format_and_version(bergy, java, table, format, version):
-    layout = Layout()
+    layout = Layout(format=format)
     written_by_bergy(bergy, table, layout, {"write.format.default": format, "format-version": version})
     assert {file["file-format"] for file in java.data_files(table)} == {format}
     assert java.read(table) == rows_of(layout.rows)
-    assert_filters_match(java, table, layout.filters())
+    assert_filters_match(java, table, layout.filters_for_java())
 
 
 @pytest.mark.parametrize(("format", "version"), FORMATS)
 def test_bergy_reads_each_format_and_version(bergy, java, table, format, version):
-    layout = Layout()
+    layout = Layout(format=format)
     java.create(
         table, layout.types, properties={"write.format.default": format, "format-version": str(version)}
     )
@@ -144,7 +148,7 @@ def test_bergy_reads_each_format_and_version(bergy, java, table, format, version
 
 @pytest.mark.parametrize(("format", "version"), FORMATS)
 def test_spark_and_bergy_append_in_each_format_and_version(bergy, spark, table, format, version):
-    layout = Layout("month", NOT_IN_SPARK)
+    layout = Layout("month", NOT_IN_SPARK, format)
     bergy.sql(
         layout.create_sql(table) + properties({"write.format.default": format, "format-version": version})
     )
@@ -157,7 +161,9 @@ def test_spark_and_bergy_append_in_each_format_and_version(bergy, spark, table, 
 
 def test_bloom_filters_let_java_find_every_value(bergy, java, table):
     layout = Layout()
-    filters = [test for test in layout.filters() if test.operator == "=" and test.column.name != "flag"]
+    filters = [
+        test for test in layout.filters_for_java() if test.operator == "=" and test.column.name != "flag"
+    ]
     enabled = {f"write.parquet.bloom-filter-enabled.column.{test.column.name}": "true" for test in filters}
     written_by_bergy(bergy, table, layout, enabled)
     assert_filters_match(java, table, filters)

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -24,6 +24,12 @@ def program() -> Path:
 
 def quoted(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def properties(values: Mapping[str, object]) -> str:
+    return (
+        f" TBLPROPERTIES ({', '.join(f'{quoted(key)} = {quoted(value)}' for key, value in values.items())})"
+    )
 
 
 class Bergy:

@@ -14,11 +14,11 @@ from peers.rows import Row, from_json, rows_of
 from peers.spark import Spark, iceberg_jars
 
 
-def compile_java(classes: Path) -> None:
+def compile_java(classes: Path, *more_sources: Path) -> None:
     hadoop = Path(pyspark.__file__).parent.glob("jars/hadoop-client-api-*.jar")
     class_path = os.pathsep.join(map(str, [*iceberg_jars(), *hadoop]))
     javac = Path(os.environ["JAVA_HOME"], "bin", "javac")
-    sources = sorted(Path(__file__).parent.glob("*.java"))
+    sources = [*Path(__file__).parent.glob("*.java"), *more_sources]
     subprocess.run([javac, "-proc:none", "-nowarn", "-cp", class_path, "-d", classes, *sources], check=True)
 
 

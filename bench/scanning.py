@@ -1,0 +1,78 @@
+"""Reading TPC-H's lineitem at scale 1."""
+
+import functools
+from collections.abc import Iterator
+
+import duckdb
+
+from bench.lab import COMPRESSION, Lab, as_text
+from bench.loading import load_arguments
+from bench.measure import Figure, Run, race, require_equal, timed
+from peers.bergy import properties, quoted
+from peers.tpch import QUERY_1, QUERY_6, tpch_file
+
+DELETED = "hash(id) % 10 = 0"  # A tenth of the rows, scattered over every file.
+# any_value makes the scan decode every column, and costs almost nothing itself.
+FULL_SCAN = "SELECT count(*), sum(id), any_value(COLUMNS(*)) FROM {}"
+
+
+def tpch_queries(lab: Lab) -> Iterator[Figure]:
+    """Queries 1 and 6 on a table partitioned by month, against DuckDB's read_parquet on the same files."""
+    source = tpch_file("lineitem", 1)
+    lab.bergy.run("load", *load_arguments("db.lineitem", source))
+    paths = [
+        row["file_path"].removeprefix("file://")
+        for row in lab.bergy.query("SELECT file_path FROM db.lineitem.files")
+    ]
+    same_files = f"read_parquet([{', '.join(map(quoted, paths))}], hive_partitioning = false)"
+
+    def plain(query: str) -> Run:
+        return timed(lambda: as_text(duckdb.sql(query).fetchall()))
+
+    for number, query, goal in ((1, QUERY_1, None), (6, QUERY_6, 1.25)):
+        bergy = functools.partial(lab.sql, query.format("db.lineitem"))
+        require_equal(bergy().answer, plain(query.format(quoted(source))).answer)
+        ours, theirs = race(bergy, functools.partial(plain, query.format(same_files)), runs=21)
+        yield Figure(f"query {number}, bergy / DuckDB", ours, theirs, at_most=goal)
+
+
+def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
+    """Scan every column with a tenth of the rows deleted, against the same files without the deletes."""
+    rows = f"(SELECT l_orderkey * 8 + l_linenumber AS id, * FROM {quoted(tpch_file('lineitem', 1))})"
+    totals = [
+        duckdb.sql(f"SELECT count(*), sum(id) FROM {rows} WHERE {kept}").fetchall()
+        for kept in (f"NOT {DELETED}", "true")
+    ]
+
+    def sql_scan(ref: str) -> Run:
+        run = lab.sql(FULL_SCAN.format(f"db.scanned VERSION AS OF '{ref}'"))
+        assert isinstance(run.answer, list)
+        return Run([run.answer[0][:2]], run.seconds)
+
+    def library_scan(ref: str) -> Run:
+        return lab.drive("scan", "db.scanned", ref)
+
+    for kind, version, goal in (
+        ("deletion vectors", 3, 1.3),
+        ("position deletes", 2, 1.5),
+        ("equality deletes", 2, 2),
+    ):
+        settings = COMPRESSION | {"format-version": str(version), "write.delete.mode": "merge-on-read"}
+        lab.sql(f"CREATE TABLE db.scanned {properties(settings)} AS SELECT * FROM {rows}")
+        lab.sql("ALTER TABLE db.scanned CREATE TAG clean")
+        if kind == "equality deletes":
+            _delete_by_equality(lab, "db.scanned", rows)
+        else:
+            lab.sql(f"DELETE FROM db.scanned WHERE {DELETED}")
+        for how, scan, width in (("SQL", sql_scan, 2), ("library", library_scan, 1)):
+            expected: list[object] = [as_text([total[0][:width]]) for total in totals]
+            sides = (functools.partial(scan, ref) for ref in ("main", "clean"))
+            deleted, clean = race(*sides, runs=5, expected=expected)
+            yield Figure(f"{kind}, {how}, with / without", deleted, clean, at_most=goal)
+        lab.sql("DROP TABLE db.scanned PURGE")
+
+
+def _delete_by_equality(lab: Lab, table: str, rows: str) -> None:
+    feed = lab.home / "deletes.parquet"
+    duckdb.sql(f"COPY (SELECT *, 'd' AS op FROM {rows} WHERE {DELETED}) TO {quoted(feed)}")
+    lab.bergy.run("load", table, feed, "--upsert", "--key", "id", "--op-column", "op", "--equality-deletes")
