@@ -63,9 +63,10 @@ void append_fixed(arrow::ArrayBuilder& builder, const std::string& bytes, const 
 
 void append_struct(arrow::ArrayBuilder& builder, const Value::List& members, const Type& type) {
   append<arrow::StructBuilder>(builder);
+  const auto id_of = [](const Value& pair) { return pair.as_list()[0].as_integer(); };
   for (int index = 0; const Field& field : type.fields()) {
-    const auto member = std::ranges::find(members, field.id,
-                                          [](const Value& pair) { return pair.as_list()[0].as_integer(); });
+    const bool is_in_place = index < std::ssize(members) && id_of(members[index]) == field.id;
+    const auto member = is_in_place ? members.begin() + index : std::ranges::find(members, field.id, id_of);
     append_value(*builder.child(index++),
                  member == members.end() ? field.initial_default : member->as_list()[1], field.type);
   }

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "data/arrow_types.h"
+#include "data/read/scan_context.h"
+#include "format/deletion_vector.h"
+#include "format/filter.h"
+#include "storage/file_io.h"
+
+namespace bergy::data {
+
+/// A column of a file at any depth, in terms that all formats share.
+struct FileColumn {
+  enum class Kind : uint8_t { kPrimitive, kStruct, kList, kMap };
+
+  std::string name;
+  Kind kind = Kind::kPrimitive;
+  /// The id that the file itself gives.
+  std::optional<int32_t> stored_id;
+  /// The format's own number for a primitive column.
+  int index = 0;
+  /// A struct's fields; a list's element; a map's key and value.
+  std::vector<FileColumn> children;
+
+  // The rest is set by `select_columns`.
+  bool selected = false;
+  /// The table's field that it is read as, if any.
+  std::optional<int32_t> field_id;
+  bool wants_nanoseconds = false;
+};
+
+/// Which rows are wanted. A reader keeps to the range exactly, but may give rows that the rest rules out.
+struct RowSelection {
+  format::Filter filter;
+  FileRange range;
+  std::shared_ptr<const format::PositionSet> only_positions;
+
+  bool wants_any(int64_t first_row, int64_t row_count) const;
+};
+
+/// Consecutive rows of a file.
+struct FileBatch {
+  int64_t first_row = 0;
+  int64_t length = 0;
+  /// The selected columns in the file's order and types, each with its selected children only.
+  /// A map may come as a list of structs.
+  std::vector<ArrayPtr> columns;
+};
+
+inline constexpr int64_t kMaxBatchRows = 32768;
+
+/// How many rows make a batch of a few megabytes, if `row_count` rows take `bytes`.
+int64_t batch_rows_for(int64_t row_count, int64_t bytes);
+
+/// Decodes one file: select among `root()`'s columns, call `start`, then pull. Errors lack the path.
+class FileReader {
+ public:
+  virtual ~FileReader() = default;
+
+  FileColumn& root() { return root_; }
+  virtual void start(const RowSelection& rows) = 0;
+  virtual std::optional<FileBatch> next() = 0;
+  /// Of the whole file. Avro knows it only once it has been read.
+  virtual std::optional<int64_t> row_count() const = 0;
+
+ private:
+  FileColumn root_{.kind = FileColumn::Kind::kStruct};
+};
+
+std::unique_ptr<FileReader> open_parquet(std::shared_ptr<storage::InputFile> file);
+std::unique_ptr<FileReader> open_orc(std::shared_ptr<storage::InputFile> file);
+std::unique_ptr<FileReader> open_avro(std::shared_ptr<storage::InputFile> file);
+
+/// Refuses an encrypted file.
+std::shared_ptr<storage::InputFile> open_input(const ScanContext& context, const DataFile& file);
+/// Throws CorruptFileError if the file has fewer rows than its manifest recorded.
+void check_row_count(const DataFile& file, std::optional<int64_t> row_count);
+/// Call in a catch block. Throws the error again, with the file's path in it once.
+[[noreturn]] void rethrow_for_file(const DataFile& file);
+
+}  // namespace bergy::data

@@ -1,0 +1,93 @@
+#include "data/read/file_rows.h"
+
+#include <arrow/api.h>
+
+#include <utility>
+
+#include "bergy/error.h"
+#include "data/arrow_status.h"
+#include "data/read/column_selection.h"
+#include "format/schema.h"
+
+namespace bergy::data {
+namespace {
+
+namespace ids = format::field_ids;
+
+std::unique_ptr<FileReader> open_reader(const ScanContext& context, const DataFile& file) {
+  auto input = open_input(context, file);
+  switch (file.format) {
+    case FileFormat::kParquet: return open_parquet(std::move(input));
+    case FileFormat::kOrc: return open_orc(std::move(input));
+    case FileFormat::kAvro: return open_avro(std::move(input));
+    case FileFormat::kPuffin: break;
+  }
+  throw CorruptFileError("its manifest says that it is a Puffin file, which holds no rows");
+}
+
+/// The longs of `stored`, with `first + row * step` where they are NULL.
+ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {
+  const auto& numbers = static_cast<const arrow::Int64Array&>(*stored);
+  const int64_t length = numbers.length();
+  const int64_t nulls = numbers.null_count();
+  if (nulls == 0) return stored;
+  const std::shared_ptr<arrow::Buffer> buffer =
+      unwrap(arrow::AllocateBuffer(length * int64_t{sizeof(int64_t)}));
+  auto* out = buffer->mutable_data_as<int64_t>();
+  for (int64_t row = 0; row < length; ++row) out[row] = first + (row * step);
+  for (int64_t row = 0; nulls < length && row < length; ++row) {
+    if (numbers.IsValid(row)) out[row] = numbers.Value(row);
+  }
+  return std::make_shared<arrow::Int64Array>(length, buffer);
+}
+
+}  // namespace
+
+FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows)
+    : file_(file), schema_(std::move(schema)) {
+  try {
+    reader_ = open_reader(context, file);
+    check_row_count(file, reader_->row_count());
+    const Constants constants = constants_of(*context.table().metadata, file, schema_.fields);
+    for (Field& field : schema_.fields) {
+      if (field.id == ids::kPos) field.required = false;  // It is NULL until `with_inherited` numbers it.
+    }
+    select_columns(reader_->root(), schema_.fields, constants, context, file.format);
+    for (const Field& field : schema_.fields) projections_.emplace_back(field, reader_->root(), constants);
+    reader_->start(rows);
+  } catch (...) {
+    rethrow_for_file(file);
+  }
+}
+
+bool FileRows::stores(int32_t field_id) const { return find_column(reader_->root(), field_id) != nullptr; }
+
+std::optional<FileBatch> FileRows::next() {
+  try {
+    const std::optional<FileBatch> stored = reader_->next();
+    if (!stored) {
+      check_row_count(file_, reader_->row_count());
+      return std::nullopt;
+    }
+    FileBatch batch{stored->first_row, stored->length};
+    for (size_t index = 0; index < projections_.size(); ++index) {
+      ArrayPtr column = projections_[index].apply(stored->columns, batch.length);
+      batch.columns.push_back(with_inherited(schema_.fields[index].id, std::move(column), batch.first_row));
+    }
+    return batch;
+  } catch (...) {
+    rethrow_for_file(file_);
+  }
+}
+
+ArrayPtr FileRows::with_inherited(int32_t field_id, ArrayPtr column, int64_t first_row) const {
+  if (field_id == ids::kPos) return fill_nulls(column, first_row, 1);
+  if (!file_.first_row_id) return column;
+  if (field_id == ids::kRowId) return fill_nulls(column, *file_.first_row_id + first_row, 1);
+  if (field_id == ids::kLastUpdatedSequenceNumber && file_.data_sequence_number) {
+    return fill_nulls(column, *file_.data_sequence_number, 0);
+  }
+  return column;
+}
+
+}  // namespace bergy::data

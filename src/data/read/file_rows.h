@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "data/read/file_reader.h"
+#include "data/read/projection.h"
+#include "data/read/scan_context.h"
+
+namespace bergy::data {
+
+/// The rows of one data or delete file as canonical columns, with no delete or filter applied.
+/// Errors name the file, which must outlive this.
+class FileRows {
+ public:
+  FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows);
+
+  /// Whether the file itself holds one of the schema's fields.
+  bool stores(int32_t field_id) const;
+  /// The batch has a column for each of the schema's.
+  std::optional<FileBatch> next();
+
+ private:
+  ArrayPtr with_inherited(int32_t field_id, ArrayPtr column, int64_t first_row) const;
+
+  const DataFile& file_;
+  Schema schema_;
+  std::unique_ptr<FileReader> reader_;
+  std::vector<FieldProjection> projections_;
+};
+
+}  // namespace bergy::data

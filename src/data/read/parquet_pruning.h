@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "data/read/file_reader.h"
+#include "data/read/parquet_layout.h"
+
+namespace parquet::arrow {
+class FileReader;
+}
+
+namespace bergy::data {
+
+/// The file's row groups, judged by the filter, whose fields have been selected in `root`.
+/// Those outside `range` are not judged, and do not match.
+std::vector<RowGroup> judge_row_groups(const parquet::arrow::FileReader& reader, const FileColumn& root,
+                                       const format::Filter& filter, FileRange range);
+
+}  // namespace bergy::data

@@ -1,0 +1,203 @@
+#include <arrow/api.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/metadata.h>
+
+#include <algorithm>
+#include <format>
+#include <utility>
+
+#include "bergy/error.h"
+#include "data/arrow_io.h"
+#include "data/arrow_status.h"
+#include "data/read/column_selection.h"
+#include "data/read/file_reader.h"
+#include "data/read/parquet_layout.h"
+#include "data/read/parquet_pruning.h"
+
+namespace bergy::data {
+namespace {
+
+constexpr int64_t kReadBufferBytes = 1 << 20;
+/// A larger row group is more than a scan reads ahead, so its columns are decoded side by side instead.
+constexpr int64_t kLargeRowGroupBytes = 64 << 20;
+
+/// Arrow calls bytes that it cannot decode an I/O error. True failures of storage carry their own type.
+void check_decoded(const arrow::Status& status) {
+  if (status.IsIOError() && !carries_exception(status)) throw CorruptFileError(status.message());
+  check(status);
+}
+
+template <typename T>
+T decoded(arrow::Result<T> result) {
+  check_decoded(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+FileColumn describe(const parquet::arrow::SchemaField& stored) {
+  FileColumn column{
+      .name = stored.field->name(), .stored_id = field_id_of(*stored.field), .index = stored.column_index};
+  if (stored.is_leaf()) return column;
+  const arrow::Type::type type = stored.field->type()->id();
+  column.kind = type == arrow::Type::STRUCT ? FileColumn::Kind::kStruct : FileColumn::Kind::kList;
+  if (type == arrow::Type::MAP) column.kind = FileColumn::Kind::kMap;
+  for (const auto& child : type == arrow::Type::MAP ? stored.children.at(0).children : stored.children) {
+    column.children.push_back(describe(child));
+  }
+  return column;
+}
+
+void collect_selected_leaves(const FileColumn& column, std::vector<const FileColumn*>& leaves) {
+  for (const FileColumn& child : column.children) {
+    if (child.selected && child.kind == FileColumn::Kind::kPrimitive) leaves.push_back(&child);
+    if (child.selected) collect_selected_leaves(child, leaves);
+  }
+}
+
+/// Adds the ids below `group`, and returns whether all below it is as Iceberg's own writers write it.
+bool survey(const parquet::schema::GroupNode& group, std::vector<int32_t>& field_ids) {
+  const auto& annotation = *group.logical_type();
+  if (annotation.is_variant()) return true;
+  const bool holds_items = annotation.is_list() || annotation.is_map();
+  bool is_plain = true;
+  for (int index = 0; index < group.field_count(); ++index) {
+    const parquet::schema::Node& node = *group.field(index);
+    if (node.field_id() >= 0) field_ids.push_back(node.field_id());
+    is_plain &= node.is_repeated() == holds_items && (holds_items || node.field_id() >= 0);
+    if (node.is_primitive()) {
+      is_plain &= !holds_items && static_cast<const parquet::schema::PrimitiveNode&>(node).physical_type() !=
+                                      parquet::Type::INT96;
+      continue;
+    }
+    const auto& inner = static_cast<const parquet::schema::GroupNode&>(node);
+    if (annotation.is_list())
+      is_plain &= inner.field_count() == 1 && inner.name() != "array" && !inner.name().ends_with("_tuple");
+    is_plain &= survey(inner, field_ids);
+  }
+  return is_plain;
+}
+
+class ParquetReader : public FileReader {
+ public:
+  explicit ParquetReader(std::shared_ptr<storage::InputFile> file) : file_(as_arrow_file(std::move(file))) {
+    open(arrow::TimeUnit::MICRO);
+    for (const auto& field : reader_->manifest().schema_fields) root().children.push_back(describe(field));
+  }
+
+  std::optional<int64_t> row_count() const override {
+    int64_t rows = 0;
+    for (int index = 0; index < metadata_->num_row_groups(); ++index)
+      rows += metadata_->RowGroup(index)->num_rows();
+    return rows;
+  }
+
+  void start(const RowSelection& rows) override {
+    std::vector<const FileColumn*> leaves;
+    collect_selected_leaves(root(), leaves);
+    for (const FileColumn* leaf : leaves) leaves_.push_back(leaf->index);
+    const auto needs_nanoseconds = [&](const FileColumn* leaf) {
+      return leaf->wants_nanoseconds &&
+             metadata_->schema()->Column(leaf->index)->physical_type() == parquet::Type::INT96;
+    };
+    if (std::ranges::any_of(leaves, needs_nanoseconds)) open(arrow::TimeUnit::NANO);
+    row_groups_ = judge_row_groups(*reader_, root(), rows.filter, rows.range);
+    for (RowGroup& group : row_groups_) group.may_match &= rows.wants_any(group.first_row, group.row_count);
+  }
+
+  std::optional<FileBatch> next() override {
+    if (position_ == group_end_ && !start_row_group()) return std::nullopt;
+    FileBatch result{position_, std::min(group_end_ - position_, kMaxBatchRows)};
+    if (!leaves_.empty()) {
+      const BatchPtr batch = decoded(batches_->Next());
+      if (!batch || batch->num_rows() == 0 || batch->num_rows() > group_end_ - position_) {
+        throw CorruptFileError(
+            std::format("row group {} does not have the rows that its footer records", next_group_ - 1));
+      }
+      check(batch->Validate());
+      result.length = batch->num_rows();
+      result.columns = batch->columns();
+    }
+    position_ += result.length;
+    return result;
+  }
+
+  ParquetLayout layout(const format::Filter& filter) {
+    ParquetLayout layout{judge_row_groups(*reader_, root(), filter, {})};
+    layout.is_plain = survey(*metadata_->schema()->group_node(), layout.field_ids);
+    std::ranges::sort(layout.field_ids);
+    return layout;
+  }
+
+ private:
+  void open(arrow::TimeUnit::type int96_unit) {
+    parquet::ReaderProperties file_properties;
+    file_properties.enable_buffered_stream();
+    file_properties.set_buffer_size(kReadBufferBytes);
+    file_properties.set_page_checksum_verification(true);
+    parquet::ArrowReaderProperties properties(false);
+    properties.set_pre_buffer(false);
+    properties.set_arrow_extensions_enabled(false);
+    properties.set_coerce_int96_timestamp_unit(int96_unit);
+
+    parquet::arrow::FileReaderBuilder builder;
+    check_decoded(builder.Open(file_, file_properties, metadata_));
+    metadata_ = builder.raw_reader()->metadata();
+    ignore_stored_arrow_schema();
+    reader_ = decoded(builder.properties(properties)->Build());
+  }
+
+  /// Arrow would restore the writer's dictionaries, views and extension types, and has no setting not to.
+  void ignore_stored_arrow_schema() {
+    const auto pairs = std::const_pointer_cast<arrow::KeyValueMetadata>(metadata_->key_value_metadata());
+    if (pairs && pairs->Contains("ARROW:schema")) check(pairs->Delete("ARROW:schema"));
+  }
+
+  bool start_row_group() {
+    batches_.reset();
+    while (next_group_ < std::ssize(row_groups_) && !row_groups_[next_group_].may_match) ++next_group_;
+    if (next_group_ == std::ssize(row_groups_)) return false;
+    const int index = next_group_++;
+    position_ = row_groups_[index].first_row;
+    group_end_ = position_ + row_groups_[index].row_count;
+    if (leaves_.empty()) return true;
+    const auto row_group = metadata_->RowGroup(index);
+    int64_t bytes = 0;
+    for (const int leaf : leaves_) bytes += row_group->ColumnChunk(leaf)->total_uncompressed_size();
+    reader_->set_batch_size(batch_rows_for(row_group->num_rows(), bytes));
+    reader_->set_use_threads(bytes > kLargeRowGroupBytes);
+    batches_ = decoded(reader_->GetRecordBatchReader({index}, leaves_));
+    return true;
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  std::shared_ptr<parquet::FileMetaData> metadata_;
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
+  std::vector<int> leaves_;
+  std::vector<RowGroup> row_groups_;
+  int next_group_ = 0;
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  int64_t position_ = 0;
+  int64_t group_end_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FileReader> open_parquet(std::shared_ptr<storage::InputFile> file) {
+  return std::make_unique<ParquetReader>(std::move(file));
+}
+
+ParquetLayout read_parquet_layout(const ScanContext& context, const DataFile& file,
+                                  const format::Filter& filter) {
+  try {
+    const format::TableMetadata& metadata = *context.table().metadata;
+    ParquetReader reader(open_input(context, file));
+    check_row_count(file, reader.row_count());
+    const std::vector<Field> fields = with_filter_fields({}, filter, metadata);
+    select_columns(reader.root(), fields, constants_of(metadata, file, fields), context, file.format);
+    return reader.layout(filter);
+  } catch (...) {
+    rethrow_for_file(file);
+  }
+}
+
+}  // namespace bergy::data

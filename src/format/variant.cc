@@ -1,0 +1,159 @@
+#include "format/variant.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "bergy/error.h"
+
+namespace bergy::format::variant {
+namespace {
+
+// The low two bits of a value's first byte.
+constexpr size_t kShortString = 1;
+constexpr size_t kObject = 2;
+constexpr size_t kArray = 3;
+
+constexpr size_t kVersion = 1;
+constexpr size_t kLongestShortString = 63;
+constexpr size_t kMostSmallItems = 255;
+
+std::string_view take(std::string_view& bytes, size_t size) {
+  if (size > bytes.size()) throw CorruptFileError("a variant is cut short");
+  const std::string_view taken = bytes.substr(0, size);
+  bytes.remove_prefix(size);
+  return taken;
+}
+
+size_t take_number(std::string_view& bytes, size_t width) {
+  size_t number = 0;
+  std::memcpy(&number, take(bytes, width).data(), width);
+  return number;
+}
+
+void put_number(std::string& out, size_t number, size_t width) {
+  out.append(reinterpret_cast<const char*>(&number), width);
+}
+
+size_t width_of(size_t number) { return std::max<size_t>((std::bit_width(number) + 7) / 8, 1); }
+
+struct Slot {
+  std::string_view key;
+  size_t id;
+  size_t offset;
+};
+
+/// Lists the object's members, and returns the bytes that their offsets point into.
+std::string_view read_object(std::string_view bytes, const Dictionary& dictionary, std::vector<Slot>& slots) {
+  const size_t header = take_number(bytes, 1);
+  if ((header & 3) != kObject) throw CorruptFileError("a variant has shredded fields, but is not an object");
+  const size_t offset_width = ((header >> 2) & 3) + 1;
+  const size_t id_width = ((header >> 4) & 3) + 1;
+  const size_t count = take_number(bytes, (header & 0x40) != 0 ? 4 : 1);
+  std::string_view ids = take(bytes, count * id_width);
+  for (size_t member = 0; member < count; ++member) {
+    const size_t id = take_number(ids, id_width);
+    slots.push_back({dictionary.key(id), id, take_number(bytes, offset_width)});
+  }
+  const size_t size = take_number(bytes, offset_width);
+  return take(bytes, size);
+}
+
+}  // namespace
+
+Dictionary::Dictionary(std::string_view metadata) : metadata_(metadata) {
+  const size_t header = take_number(metadata, 1);
+  if ((header & 0x0f) != kVersion) throw CorruptFileError("a variant's metadata is not of version 1");
+  const size_t width = (header >> 6) + 1;
+  const size_t count = take_number(metadata, width);
+  if (count == 0) return;
+  std::string_view offsets = take(metadata, (count + 1) * width);
+  size_t start = take_number(offsets, width);
+  take(metadata, start);
+  for (uint32_t id = 0; id < count; ++id) {
+    const size_t end = take_number(offsets, width);
+    keys_.push_back(take(metadata, end - start));
+    ids_.emplace(keys_.back(), id);
+    start = end;
+  }
+}
+
+std::string_view Dictionary::key(uint32_t id) const {
+  if (id >= keys_.size()) throw CorruptFileError("a variant has a key that its metadata lacks");
+  return keys_[id];
+}
+
+uint32_t Dictionary::id_of(std::string_view key) {
+  const auto [entry, is_new] = ids_.try_emplace(key, keys_.size());
+  if (is_new) keys_.push_back(key);
+  grown_ |= is_new;
+  return entry->second;
+}
+
+std::string Dictionary::encode() const {
+  if (!grown_) return std::string(metadata_);
+  std::string text;
+  for (const std::string_view key : keys_) text += key;
+  const size_t width = width_of(std::max(text.size(), keys_.size()));
+  std::string out;
+  put_number(out, kVersion | ((width - 1) << 6), 1);
+  put_number(out, keys_.size(), width);
+  size_t offset = 0;
+  put_number(out, offset, width);
+  for (const std::string_view key : keys_) put_number(out, offset += key.size(), width);
+  return out + text;
+}
+
+std::string encode_primitive(Primitive type, std::string_view payload) {
+  std::string out;
+  if (type == Primitive::kString && payload.size() <= kLongestShortString) {
+    put_number(out, kShortString | (payload.size() << 2), 1);
+  } else {
+    put_number(out, static_cast<size_t>(type) << 2, 1);
+    if (type == Primitive::kString || type == Primitive::kBinary) put_number(out, payload.size(), 4);
+  }
+  out += payload;
+  return out;
+}
+
+std::string encode_array(std::span<const std::string> elements) {
+  std::string values;
+  for (const std::string& element : elements) values += element;
+  const size_t width = width_of(values.size());
+  const bool is_large = elements.size() > kMostSmallItems;
+  std::string out;
+  put_number(out, kArray | ((width - 1) << 2) | (is_large ? 0x10 : 0), 1);
+  put_number(out, elements.size(), is_large ? 4 : 1);
+  size_t offset = 0;
+  put_number(out, offset, width);
+  for (const std::string& element : elements) put_number(out, offset += element.size(), width);
+  return out + values;
+}
+
+std::string encode_object(std::span<const Member> members, std::string_view others, Dictionary& dictionary) {
+  // Members are in the order of their keys, but their values may lie in any, so those of `others` stay put.
+  std::vector<Slot> slots;
+  std::string values(others.empty() ? others : read_object(others, dictionary, slots));
+  std::erase_if(slots, [&](const Slot& slot) {
+    return std::ranges::find(members, slot.key, &Member::key) != members.end();
+  });
+  for (const Member& member : members) {
+    if (member.value.empty()) continue;
+    slots.push_back({member.key, dictionary.id_of(member.key), values.size()});
+    values += member.value;
+  }
+  std::ranges::sort(slots, {}, &Slot::key);
+
+  const size_t id_width = width_of(slots.empty() ? 0 : std::ranges::max(slots, {}, &Slot::id).id);
+  const size_t offset_width = width_of(values.size());
+  const bool is_large = slots.size() > kMostSmallItems;
+  std::string out;
+  put_number(out, kObject | ((offset_width - 1) << 2) | ((id_width - 1) << 4) | (is_large ? 0x40 : 0), 1);
+  put_number(out, slots.size(), is_large ? 4 : 1);
+  for (const Slot& slot : slots) put_number(out, slot.id, id_width);
+  for (const Slot& slot : slots) put_number(out, slot.offset, offset_width);
+  put_number(out, values.size(), offset_width);
+  return out + values;
+}
+
+}  // namespace bergy::format::variant

@@ -1,0 +1,190 @@
+#include "rows/read/changelog.h"
+
+#include <arrow/api.h>
+#define XXH_INLINE_ALL
+#include <arrow/vendored/xxhash.h>
+
+#include <algorithm>
+#include <format>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bergy/error.h"
+#include "data/arrow_filter.h"
+#include "data/arrow_io.h"
+#include "data/arrow_status.h"
+#include "data/read/deletes.h"
+#include "data/read/row_keys.h"
+#include "data/read/task_reader.h"
+#include "format/schema.h"
+#include "rows/read/read_ahead.h"
+#include "rows/read/snapshot_diff.h"
+#include "table/parallel.h"
+#include "table/scan/snapshot_selection.h"
+
+namespace bergy::rows {
+namespace {
+
+using Reader = std::shared_ptr<arrow::RecordBatchReader>;
+using format::PositionSet;
+
+std::vector<Field> change_columns() {
+  return {{format::field_ids::kChangeType, "_change_type", types::string(), true},
+          {format::field_ids::kChangeOrdinal, "_change_ordinal", types::int32(), true},
+          {format::field_ids::kCommitSnapshotId, "_commit_snapshot_id", types::int64(), true}};
+}
+
+/// Oldest first, and without compactions.
+std::vector<const Snapshot*> changing_snapshots(const table::TableState& table,
+                                                const ChangelogOptions& options) {
+  const Snapshot* last = table::select_snapshot(table, {.snapshot_id = options.to_snapshot_id}).snapshot;
+  std::vector<const Snapshot*> snapshots;
+  if (last != nullptr) snapshots = table.metadata->ancestry(last->snapshot_id);
+  if (const auto start = options.after_snapshot_id) {
+    const auto found = std::ranges::find(snapshots, *start, &Snapshot::snapshot_id);
+    if (found == snapshots.end() && (snapshots.empty() || snapshots.back()->parent_snapshot_id != start)) {
+      table::select_snapshot(table, {.snapshot_id = start});
+      throw InvalidInputError(
+          std::format("cannot list the changes to {} after snapshot {}: it is not an ancestor of the last "
+                      "snapshot asked for",
+                      table.name, *start));
+    }
+    snapshots.erase(found, snapshots.end());
+  }
+  std::erase_if(snapshots, [](const Snapshot* snapshot) { return snapshot->operation == "replace"; });
+  std::ranges::reverse(snapshots);
+  return snapshots;
+}
+
+/// The rows that one commit deleted, or those that it inserted, before any cancel out.
+class ChangedRows {
+ public:
+  explicit ChangedRows(const table::TableState& table)
+      : context_(std::make_shared<const data::ScanContext>(table)) {}
+
+  const data::ScanContext& context() const { return *context_; }
+  bool empty() const { return parts_.empty(); }
+  void add_file(const ScanTask& task) { parts_.push_back({task, nullptr}); }
+  void add_positions(const DataFile& file, PositionSet positions) {
+    if (!positions.isEmpty())
+      parts_.push_back({{file}, std::make_shared<const PositionSet>(std::move(positions))});
+  }
+
+  Reader read(const Schema& schema) const {
+    return read_in_order(data::to_arrow_schema(schema), parts_.size(),
+                         [schema, parts = parts_, context = context_](size_t index) {
+                           return data::read_task(
+                               context, parts[index].task,
+                               {.schema = schema, .only_positions = parts[index].positions});
+                         });
+  }
+
+ private:
+  struct Part {
+    ScanTask task;
+    std::shared_ptr<const PositionSet> positions;
+  };
+
+  std::shared_ptr<const data::ScanContext> context_;
+  std::vector<Part> parts_;
+};
+
+void sort_changes(const std::vector<FileChange>& changes, ChangedRows& deleted, ChangedRows& inserted) {
+  std::vector<std::pair<PositionSet, PositionSet>> positions(changes.size());
+  table::parallel_for(changes.size(), [&](size_t index) {
+    const FileChange& change = changes[index];
+    if (!change.before || !change.after) return;
+    const auto before = data::deleted_positions(deleted.context(), *change.before);
+    const auto after = data::deleted_positions(inserted.context(), *change.after);
+    positions[index] = {*after - *before, *before - *after};
+  });
+  for (size_t index = 0; const FileChange& change : changes) {
+    auto& [newly_deleted, restored] = positions[index++];
+    if (change.before && change.after) {
+      deleted.add_positions(change.before->file, std::move(newly_deleted));
+      inserted.add_positions(change.after->file, std::move(restored));
+    } else if (change.before) {
+      deleted.add_file(*change.before);
+    } else if (change.after) {
+      inserted.add_file(*change.after);
+    }
+  }
+}
+
+/// Keeps the rows for which `keep` is true. It gets a 128-bit hash of the row, so that remembering a row
+/// costs the same however wide it is.
+Reader filter_by_fingerprint(const Reader& rows, std::function<bool(std::string_view)> keep) {
+  return data::make_batch_reader(rows->schema(), [rows, keep = std::move(keep)]() -> data::BatchPtr {
+    std::string key;
+    while (const data::BatchPtr batch = data::next_batch(*rows)) {
+      const auto mask = data::unwrap(arrow::AllocateEmptyBitmap(batch->num_rows()));
+      const arrow::ArrayVector& columns = batch->columns();
+      for (int64_t row = 0; row < batch->num_rows(); ++row) {
+        data::encode_row(columns, row, key);
+        const XXH128_hash_t hash = XXH3_128bits(key.data(), key.size());
+        arrow::bit_util::SetBitTo(mask->mutable_data(), row,
+                                  keep({reinterpret_cast<const char*>(&hash), sizeof hash}));
+      }
+      data::BatchPtr kept =
+          data::select_rows(batch, std::make_shared<arrow::BooleanArray>(batch->num_rows(), mask));
+      if (kept->num_rows() > 0) return kept;
+    }
+    return nullptr;
+  });
+}
+
+/// Finds the rows that a commit both deleted and inserted, as copy-on-write does with those that it keeps.
+/// Count the inserted rows, then pass all the deleted ones, then the inserted ones.
+class CarriedOver {
+ public:
+  void count_inserted(std::string_view row) { ++inserted_.at(row, 0); }
+
+  bool is_truly_deleted(std::string_view row) {
+    const int64_t* count = inserted_.find(row);
+    if (count == nullptr || *count == 0) return true;
+    --inserted_.at(row, 0);
+    return false;
+  }
+
+  bool is_truly_inserted(std::string_view row) { return inserted_.at(row, 0)-- > 0; }
+
+ private:
+  data::KeyMap inserted_;
+};
+
+Reader read_changes(const table::TableState& table, const Schema& schema, const Snapshot& snapshot,
+                    size_t ordinal, const std::shared_ptr<arrow::Schema>& output) {
+  ChangedRows deleted(table);
+  ChangedRows inserted(table);
+  sort_changes(diff_with_parent(table, snapshot), deleted, inserted);
+  std::vector<Reader> sides{deleted.read(schema), inserted.read(schema)};
+  if (!deleted.empty() && !inserted.empty()) {
+    const auto carried = std::make_shared<CarriedOver>();
+    data::next_batch(*filter_by_fingerprint(inserted.read(schema), [&](std::string_view row) {
+      carried->count_inserted(row);
+      return false;
+    }));
+    sides = {filter_by_fingerprint(sides[0], std::bind_front(&CarriedOver::is_truly_deleted, carried)),
+             filter_by_fingerprint(sides[1], std::bind_front(&CarriedOver::is_truly_inserted, carried))};
+  }
+  return read_in_turn(output, sides.size(), [sides, ordinal, id = snapshot.snapshot_id](size_t side) {
+    return with_constants(sides[side], change_columns(),
+                          {side == 0 ? "DELETE" : "INSERT", static_cast<int64_t>(ordinal), id});
+  });
+}
+
+}  // namespace
+
+RowStream read_changelog(const table::TableState& table, const ChangelogOptions& options) {
+  const std::vector<const Snapshot*> snapshots = changing_snapshots(table, options);
+  Schema schema{table.metadata->schema().fields};
+  for (Field& field : change_columns()) schema.fields.push_back(std::move(field));
+  const auto output = data::to_arrow_schema(schema);
+  return {schema, read_in_turn(output, snapshots.size(), [=](size_t ordinal) {
+            return read_changes(table, table.metadata->schema(), *snapshots[ordinal], ordinal, output);
+          })};
+}
+
+}  // namespace bergy::rows

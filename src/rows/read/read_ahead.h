@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "rows/read/readers.h"
+
+namespace bergy::rows {
+
+/// The batches of parts 0 to `count` - 1, in that order. From the first read on, a thread for each core
+/// opens and reads parts ahead, as far as a fixed amount of memory allows. A part's failure is thrown when
+/// its turn comes. Dropping the reader stops the threads.
+std::shared_ptr<arrow::RecordBatchReader> read_in_order(std::shared_ptr<arrow::Schema> schema, size_t count,
+                                                        OpenPart open);
+
+}  // namespace bergy::rows

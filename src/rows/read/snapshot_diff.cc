@@ -1,0 +1,104 @@
+#include "rows/read/snapshot_diff.h"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+#include "table/scan/delete_index.h"
+#include "table/scan/manifests.h"
+
+namespace bergy::rows {
+namespace {
+
+using format::ManifestContent;
+using format::ManifestEntry;
+using Paths = std::set<std::string>;
+
+/// The table on one side of the commit.
+struct Side {
+  std::vector<format::ManifestFile> manifests;
+  std::function<bool(const ManifestEntry&)> has = &ManifestEntry::is_live;
+
+  Paths paths(ManifestContent content) const {
+    Paths paths;
+    for (const format::ManifestFile& manifest : manifests) {
+      if (manifest.content == content) paths.insert(manifest.path);
+    }
+    return paths;
+  }
+
+  /// Leaves out the manifests in `skipped`.
+  void for_each_file(const table::TableState& table, ManifestContent content, const Paths& skipped,
+                     const format::ManifestReadOptions& options,
+                     const std::function<void(DataFile&)>& visit) const {
+    for (const format::ManifestFile& manifest : manifests) {
+      if (manifest.content != content || skipped.contains(manifest.path)) continue;
+      table::for_each_entry(table, manifest, options, [&](ManifestEntry& entry) {
+        if (has(entry)) visit(entry.file);
+      });
+    }
+  }
+
+  std::vector<ScanTask> tasks(const table::TableState& table, const Paths& skipped) const {
+    table::DeleteFiles deletes;
+    for_each_file(table, ManifestContent::kDeletes, {}, {}, [&](DataFile& file) {
+      deletes.push_back(std::make_shared<const DataFile>(std::move(file)));
+    });
+    const table::DeleteIndex index(*table.metadata, std::move(deletes));
+    std::vector<ScanTask> tasks;
+    for_each_file(table, ManifestContent::kData, skipped, {index.equality_field_ids()}, [&](DataFile& file) {
+      table::DeleteFiles applying = index.deletes_for(file);
+      tasks.push_back({std::move(file), std::move(applying)});
+    });
+    return tasks;
+  }
+};
+
+std::set<std::pair<std::string, int64_t>> deletes_of(const ScanTask& task) {
+  std::set<std::pair<std::string, int64_t>> names;
+  for (const auto& deletes : task.deletes) names.emplace(deletes->path, deletes->content_offset.value_or(0));
+  return names;
+}
+
+}  // namespace
+
+std::vector<FileChange> diff_with_parent(const table::TableState& table, const Snapshot& snapshot) {
+  const Side after{table::load_manifests(table, snapshot)};
+  Side before;
+  Paths unchanged;
+  if (const Snapshot* parent = snapshot.parent_snapshot_id
+                                   ? table.metadata->find_snapshot(*snapshot.parent_snapshot_id)
+                                   : nullptr) {
+    before.manifests = table::load_manifests(table, *parent);
+    if (before.paths(ManifestContent::kDeletes) == after.paths(ManifestContent::kDeletes)) {
+      std::ranges::set_intersection(before.paths(ManifestContent::kData), after.paths(ManifestContent::kData),
+                                    std::inserter(unchanged, unchanged.end()));
+    }
+  } else if (snapshot.parent_snapshot_id) {
+    // The parent has expired, but the entries say what this snapshot added and removed.
+    before = {after.manifests, [&](const ManifestEntry& entry) {
+                return entry.is_live() != (entry.snapshot_id == snapshot.snapshot_id);
+              }};
+  }
+
+  std::vector<FileChange> changes;
+  std::unordered_multimap<std::string, size_t> unmatched;
+  for (ScanTask& task : before.tasks(table, unchanged)) {
+    unmatched.emplace(task.file.path, changes.size());
+    changes.push_back({.before = std::move(task)});
+  }
+  for (ScanTask& task : after.tasks(table, unchanged)) {
+    const auto match = unmatched.extract(task.file.path);
+    (match ? changes[match.mapped()] : changes.emplace_back()).after = std::move(task);
+  }
+  std::erase_if(changes, [](const FileChange& change) {
+    return change.before && change.after && deletes_of(*change.before) == deletes_of(*change.after);
+  });
+  return changes;
+}
+
+}  // namespace bergy::rows

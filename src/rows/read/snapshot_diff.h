@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "table/table_state.h"
+
+namespace bergy::rows {
+
+/// One data file before and after a commit, with the deletes that applied to it then.
+struct FileChange {
+  /// Absent if the commit added the file.
+  std::optional<ScanTask> before;
+  /// Absent if it removed the file.
+  std::optional<ScanTask> after;
+};
+
+/// The data files that the snapshot added or removed, or whose deletes it changed.
+std::vector<FileChange> diff_with_parent(const table::TableState& table, const Snapshot& snapshot);
+
+}  // namespace bergy::rows

@@ -1,0 +1,40 @@
+#include "rows/read/table_reader.h"
+
+#include <arrow/record_batch.h>
+
+#include <utility>
+
+#include "data/read/task_reader.h"
+#include "rows/read/read_ahead.h"
+
+namespace bergy::rows {
+namespace {
+
+constexpr int64_t kSplitBytes = 4 << 20;
+
+struct Split {
+  std::shared_ptr<const ScanTask> task;
+  data::FileRange range;
+};
+
+}  // namespace
+
+RowStream read_table(const table::TableState& table, std::vector<ScanTask> tasks, Schema schema,
+                     format::Filter filter, std::optional<int64_t> limit) {
+  const auto splits = std::make_shared<std::vector<Split>>();
+  for (ScanTask& task : tasks) {
+    const auto shared = std::make_shared<const ScanTask>(std::move(task));
+    for (const data::FileRange& range : data::split_file(shared->file, kSplitBytes))
+      splits->push_back({shared, range});
+  }
+  auto open = [splits, schema, filter = std::move(filter),
+               context = std::make_shared<const data::ScanContext>(table)](size_t index) {
+    // Letting go of the task lets the scan forget its delete files.
+    const Split split = std::move((*splits)[index]);
+    return data::read_task(context, *split.task, {schema, filter, split.range});
+  };
+  auto batches = read_in_order(data::to_arrow_schema(schema), splits->size(), std::move(open));
+  return {std::move(schema), limit ? with_limit(std::move(batches), *limit) : std::move(batches)};
+}
+
+}  // namespace bergy::rows
