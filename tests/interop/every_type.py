@@ -186,9 +186,16 @@ class Layout:
         return [test for column in self.columns if column.name in names for test in filters_on(column)]
 
     def filters_for_java(self):
-        """Java compares UUIDs as signed, so it finds one only in a file that has no other."""
-        uuid_operators = ("IS NULL", "=") if self.terms else ("IS NULL",)
-        return [test for test in self.filters() if test.column.name != "u" or test.operator in uuid_operators]
+        return [test for test in self.filters() if not self._java_is_wrong(test)]
+
+    def _java_is_wrong(self, test):
+        """As it is on its own tables."""
+        if (
+            test.column.name == "u"
+        ):  # It compares UUIDs as signed, so it finds one only in a file with no other.
+            return test.operator not in (("IS NULL", "=") if self.terms else ("IS NULL",))
+        # It gives ORC dates before 1582 in the wrong calendar.
+        return self.format == "orc" and str(test.value).startswith("0001-")
 
 
 @dataclass(frozen=True)

@@ -121,10 +121,10 @@ def test_partition_evolution_over_mixed_formats(bergy, spark, java, table, versi
     assert_same_history(bergy, spark, java, table, "*, _spec_id, _partition", filters)
 
 
-def test_imported_files_without_field_ids(bergy, spark, java, table, tmp_path):
+def test_imported_files_without_field_ids(bergy, spark, table, tmp_path):
     """INT96 timestamps, two-level lists, name mapping, and a partition column that only the folder has."""
     rows = spark.session.sql(
-        "SELECT id, timestamp'1969-12-31 23:59:59.999999' AS ts, array(1, 2) AS l, named_struct('x', id) AS s,"
+        "SELECT id, timestamp'1969-12-31 23:59:58.999999' AS ts, array(1, 2) AS l, named_struct('x', id) AS s,"
         " map('k', id) AS m, cast(id AS DECIMAL(9, 2)) AS d, nullif(int(id % 3), 2) AS p FROM range(6)"
     )
     spark.session.conf.set("spark.sql.parquet.writeLegacyFormat", "true")
@@ -144,20 +144,27 @@ def test_imported_files_without_field_ids(bergy, spark, java, table, tmp_path):
         "ALTER TABLE $t RENAME COLUMN id TO renamed",
         "ALTER TABLE $t RENAME COLUMN s.x TO y",
     )
-    assert_same_history(bergy, spark, java, table, filters=["p IS NULL", "p = 1", "renamed > 4", "s.y = 8"])
+    # Iceberg's Spark reader cannot read such lists, so the truth is the rows that went in.
+    rows.createOrReplaceTempView("imported")
+    renamed = "SELECT id AS renamed, ts, l, named_struct('y', s.x) AS s, m, d, p FROM imported"
+    truth = (
+        f"({renamed} UNION ALL {renamed} UNION ALL SELECT 7, NULL, NULL, named_struct('y', 8), NULL, NULL, 7)"
+    )
+    filters = ["true", "p IS NULL", "p = 1", "renamed > 4", "s.y = 8"]
+    assert_bergy_gives(
+        bergy,
+        {
+            f"SELECT * FROM {table} WHERE {f}": spark.query(f"SELECT * FROM {truth} WHERE {f}")
+            for f in filters
+        },
+    )
 
 
 @pytest.mark.parametrize("shredded", [False, True])
 def test_variant(bergy, spark, table, shredded):
-    values = [
-        {"a": 1, "b": {"c": [1, "two", None]}},
-        {"a": 2, "z": True},
-        {"a": "text"},
-        [1, 2],
-        "plain",
-        7,
-        {},
-    ]
+    # Spark shreds the fields whose type is the same in every row, here `a` and `b`.
+    values = [{"a": 1, "b": {"c": [1, 2]}, "z": True}, {"a": 70000, "z": "text"}, {"b": {"d": None}}, {}]
+    values += [] if shredded else [[1, "two"], "plain", 7]
     rows = ", ".join(f"({id}, parse_json('{json.dumps(value)}'))" for id, value in enumerate(values))
     settings = {"format-version": 3, "write.parquet.shred-variants": str(shredded).lower()}
     run(

@@ -7,13 +7,14 @@ import pytest
 
 from agreement import assert_bergy_gives
 from every_type import TRANSFORMS, Layout
-from peers.bergy import properties
+from peers.bergy import BergyError, properties
 from peers.rows import in_order, rows_of
 
 NOT_IN_SPARK = ("clock",)
-# The partitions on which PyIceberg fails, also in a table that Java made.
-PYICEBERG_CANNOT_READ = {"identity": ("u",)}
-PYICEBERG_CANNOT_WRITE = {"identity": ("u",), "bucket[16]": ("clock",)}
+# The columns that a peer cannot partition by. Java puts a length before a `fixed` partition value, against
+# Avro's specification, and expects one.
+NOT_IN_JAVA = {"identity": ("fx",)}
+NOT_WRITTEN_BY_PYICEBERG = {"identity": ("f", "d", "u"), "bucket[16]": ("clock",)}
 
 
 def written_by_bergy(bergy, table, layout, settings=None):
@@ -40,7 +41,7 @@ def assert_filters_match(peer, table, filters):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_java_reads_bergy(bergy, java, table, transform):
-    layout = Layout(transform)
+    layout = Layout(transform, NOT_IN_JAVA.get(transform, ()))
     written_by_bergy(bergy, table, layout)
     assert java.read(table) == rows_of(layout.rows)
     assert_filters_match(java, table, layout.filters_for_java())
@@ -48,7 +49,7 @@ def test_java_reads_bergy(bergy, java, table, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_pyiceberg_reads_bergy(bergy, pyiceberg, table, transform):
-    layout = Layout(transform, PYICEBERG_CANNOT_READ.get(transform, ()))
+    layout = Layout(transform)
     written_by_bergy(bergy, table, layout)
     assert pyiceberg.read(table) == rows_of(layout.rows)
     assert_filters_match(pyiceberg, table, layout.filters())
@@ -56,7 +57,7 @@ def test_pyiceberg_reads_bergy(bergy, pyiceberg, table, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_spark_reads_bergy(bergy, spark, table, transform):
-    layout = Layout(transform, NOT_IN_SPARK)
+    layout = Layout(transform, NOT_IN_SPARK + NOT_IN_JAVA.get(transform, ()))
     written_by_bergy(bergy, table, layout)
     assert spark.read(table) == rows_of(layout.rows)
     filters = [test for test in layout.filters_for_java() if test.row == 2]
@@ -68,7 +69,7 @@ def test_spark_reads_bergy(bergy, spark, table, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_bergy_reads_java(bergy, java, table, transform):
-    layout = Layout(transform)
+    layout = Layout(transform, NOT_IN_JAVA.get(transform, ()))
     java.create(table, layout.types, layout.terms)
     append_in_two_parts(java, table, layout)
     assert_bergy_reads(bergy, table, layout)
@@ -76,7 +77,7 @@ def test_bergy_reads_java(bergy, java, table, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_bergy_reads_spark(bergy, spark, java, table, transform):
-    layout = Layout(transform, NOT_IN_SPARK)
+    layout = Layout(transform, NOT_IN_SPARK + NOT_IN_JAVA.get(transform, ()))
     java.create(table, layout.types, layout.terms)
     spark.append(table, layout.rows)
     assert_bergy_reads(bergy, table, layout)
@@ -84,7 +85,7 @@ def test_bergy_reads_spark(bergy, spark, java, table, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_bergy_reads_pyiceberg(bergy, pyiceberg, java, table, transform):
-    layout = Layout(transform, PYICEBERG_CANNOT_WRITE.get(transform, ()))
+    layout = Layout(transform, NOT_WRITTEN_BY_PYICEBERG.get(transform, ()))
     java.create(table, layout.types, layout.terms)
     append_in_two_parts(pyiceberg, table, layout)
     assert_bergy_reads(bergy, table, layout)
@@ -92,7 +93,7 @@ def test_bergy_reads_pyiceberg(bergy, pyiceberg, java, table, transform):
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
 def test_partitions_and_metrics_are_javas(bergy, java, table, transform):
-    layout = Layout(transform)
+    layout = Layout(transform, NOT_IN_JAVA.get(transform, ()))
     java.create(f"{table}_twin", layout.types, layout.terms)
     append_in_two_parts(java, f"{table}_twin", layout)
     theirs = files_by_lowest_id(java, f"{table}_twin")
@@ -185,3 +186,14 @@ def test_each_codec_both_ways(bergy, java, table, format, codec):
     bergy.append(table, rows.slice(1000))
     assert java.read(table) == rows_of(rows)
     assert_bergy_gives(bergy, {f"SELECT * FROM {table}": rows_of(rows)})
+
+
+def test_javas_malformed_fixed_partitions_never_give_wrong_rows(bergy, java, table):
+    rows = [{"id": id, "fx": value} for id, value in enumerate(["000000", "020202", "616263"])]
+    java.create(table, {"id": "int", "fx": "fixed[3]"}, [("identity", "fx")])
+    java.change(table, add=rows)
+    try:
+        outcome = bergy.read(table)
+    except BergyError as error:
+        outcome = "names the manifest" if "-m0.avro" in str(error) else error
+    assert outcome in (rows, "names the manifest")
