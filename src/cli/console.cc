@@ -1,0 +1,70 @@
+#include "cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <format>
+#include <mutex>
+
+#include "bergy/error.h"
+#include "cli/interrupt.h"
+
+namespace bergy::cli {
+namespace {
+
+void write_to_stderr(std::string_view text, bool is_status) {
+  static std::mutex mutex;
+  static bool has_status = false;
+  const std::scoped_lock lock(mutex);
+  const std::string line = std::string(has_status ? "\r\x1b[K" : "").append(text);
+  std::fwrite(line.data(), 1, line.size(), stderr);
+  has_status = is_status && !text.empty();
+}
+
+}  // namespace
+
+void print_result(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
+    const int error = written < 0 ? errno : 0;
+    if (error == EPIPE) note_interrupt(SIGPIPE);
+    if (error == EPIPE || (error == EINTR && is_interrupted()))
+      throw CancelledError("the output was cut short");
+    if (error != 0 && error != EINTR)
+      throw IoError(std::format("cannot write the output: {}", std::strerror(error)));
+    if (written > 0) text.remove_prefix(static_cast<size_t>(written));
+  }
+}
+
+void print_note(std::string_view line) { write_to_stderr(std::format("{}\n", line), false); }
+
+void show_status(std::string_view line) { write_to_stderr(line, true); }
+
+int report_error(const std::exception& error, std::string_view source) {
+  std::string message = error.what();
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    message = "out of memory; try a lower --memory-limit";
+  if (!source.empty() && message.starts_with("line ")) message = std::format("{}, {}", source, message);
+  // Whoever closed the pipe, such as `head`, has all that it wants.
+  if (interrupting_signal() != SIGPIPE) print_note("error: " + message);
+
+  if (dynamic_cast<const UsageError*>(&error) != nullptr) return kExitUsage;
+  return dynamic_cast<const ConflictError*>(&error) != nullptr ? kExitConflict : kExitFailure;
+}
+
+size_t terminal_width() {
+  winsize size{};
+  const char* terminal = std::getenv("TERM");
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
+      (terminal != nullptr && std::string_view(terminal) == "dumb")) {
+    return 0;
+  }
+  constexpr size_t kUsualWidth = 80;
+  return size.ws_col == 0 ? kUsualWidth : size.ws_col;
+}
+
+}  // namespace bergy::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace bergy::cli {
+
+/// Such as `bergy 0.1.0`.
+std::string version();
+
+/// Such as `1 row` or `12,000 rows`.
+std::string count_of(int64_t count, std::string_view noun);
+/// Such as `840 B` or `1.2 MB`.
+std::string describe_size(int64_t bytes);
+
+/// The text with line ends and other control characters written as escapes, which a terminal will not obey.
+std::string printable(std::string_view text);
+/// The columns that printable UTF-8 takes on a terminal.
+size_t display_width(std::string_view text);
+
+std::wstring to_wide(std::string_view text);
+std::string to_narrow(std::wstring_view text);
+
+/// Makes the three above work, whatever locale the user has. Call it before any thread starts.
+void use_utf8();
+
+}  // namespace bergy::cli

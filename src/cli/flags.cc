@@ -1,0 +1,100 @@
+#include "cli/flags.h"
+
+#include <charconv>
+#include <cmath>
+#include <format>
+
+#include "bergy/error.h"
+#include "cli/console.h"
+#include "format/text.h"
+
+namespace bergy::cli {
+
+CatalogOptions catalog_options(const CatalogFlags& flags) {
+  CatalogOptions options{.warehouse = flags.warehouse};
+  bool has_name = false;
+  for (const std::string& text : flags.catalog) {
+    const bool is_uri = text.find(':') != std::string::npos;
+    if (!is_uri && (text.empty() || text.find('/') != std::string::npos || text.ends_with(".db"))) {
+      throw UsageError(std::format("--catalog takes a name, dir:FOLDER or sqlite:FILE, not '{}'", text));
+    }
+    if (is_uri ? !options.uri.empty() : std::exchange(has_name, true)) {
+      throw UsageError("--catalog may be given twice only as a URI and a name");
+    }
+    (is_uri ? options.uri : options.name) = text;
+  }
+  return options;
+}
+
+int64_t parse_memory_limit(std::string_view text) {
+  constexpr double kLeast = 32e6;
+  constexpr double kMost = 1e18;
+  if (text.empty()) return 0;
+  double number = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  const std::string unit = format::to_lower(format::trim({end, text.data() + text.size()}));
+
+  const size_t power = unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
+  double bytes = unit.empty() || unit == "b" ? number : 0;
+  if (power != std::string_view::npos) {
+    const std::string_view ending = std::string_view(unit).substr(1);
+    if (ending.empty() || ending == "b" || ending == "ib") {
+      bytes = number * std::pow(ending == "ib" ? 1024 : 1000, static_cast<double>(power + 1));
+    }
+  }
+  if (std::isnan(bytes) || bytes < kLeast || bytes > kMost) {
+    throw UsageError(std::format("--memory-limit takes a size of 32MB or more, such as 4GB, not '{}'", text));
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+std::pair<std::string, std::string> parse_pair(std::string_view flag, std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos) {
+    throw UsageError(std::format("{} takes name=value, not '{}'", flag, text));
+  }
+  return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+Properties parse_pairs(std::string_view flag, const std::vector<std::string>& texts) {
+  Properties pairs;
+  for (const std::string& text : texts) {
+    const auto [pair, is_new] = pairs.insert(parse_pair(flag, text));
+    if (!is_new) throw UsageError(std::format("{} gives {} twice", flag, pair->first));
+  }
+  return pairs;
+}
+
+std::vector<std::string> split_list(const std::vector<std::string>& texts) {
+  std::vector<std::string> items;
+  for (const std::string& text : texts) {
+    items.emplace_back();
+    int depth = 0;
+    char quote = 0;
+    for (const char c : text) {
+      if (quote != 0) {
+        if (c == quote) quote = 0;
+      } else if (c == '"' || c == '`') {
+        quote = c;
+      } else if (c == '(' || c == ')') {
+        depth += c == '(' ? 1 : -1;
+      } else if (c == ',' && depth == 0) {
+        items.emplace_back();
+        continue;
+      }
+      items.back() += c;
+    }
+  }
+  for (std::string& item : items) item = std::string(format::trim(item));
+  return items;
+}
+
+Identifier parse_table_name(const std::string& text) {
+  try {
+    return {text};
+  } catch (const InvalidInputError& error) {
+    throw UsageError(error.what());
+  }
+}
+
+}  // namespace bergy::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "bergy/definitions.h"
+
+// What several commands take. Every function throws UsageError, naming the flag.
+namespace bergy::cli {
+
+struct CatalogFlags {
+  std::string warehouse;
+  /// A name, a URI, or one of each.
+  std::vector<std::string> catalog;
+};
+
+CatalogOptions catalog_options(const CatalogFlags& flags);
+
+/// From `512MB`, `1.5 GiB` or `2g`; 0 for no text.
+int64_t parse_memory_limit(std::string_view text);
+
+/// Splits `name=value` at the first `=`.
+std::pair<std::string, std::string> parse_pair(std::string_view flag, std::string_view text);
+/// The same for a flag that is repeated, where no name may be.
+Properties parse_pairs(std::string_view flag, const std::vector<std::string>& texts);
+
+/// The items of a flag that is repeated or has commas, but not those within brackets or quotes.
+std::vector<std::string> split_list(const std::vector<std::string>& texts);
+
+Identifier parse_table_name(const std::string& text);
+
+}  // namespace bergy::cli

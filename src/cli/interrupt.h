@@ -1,0 +1,28 @@
+#pragma once
+
+namespace bergy::sql {
+class Session;
+}
+
+namespace bergy::cli {
+
+/// While it lives, Ctrl-C, SIGTERM and SIGHUP ask the work to stop, so that it can remove its files.
+/// They also cancel the session's statement, if there is a session. Only the third in a row kills.
+class InterruptScope {
+ public:
+  explicit InterruptScope(sql::Session* session = nullptr);
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+  ~InterruptScope();
+};
+
+/// The signal that asked the work to stop, or 0.
+int interrupting_signal();
+inline bool is_interrupted() { return interrupting_signal() != 0; }
+void note_interrupt(int signal);
+void clear_interrupt();
+
+/// Ends the process by that signal, if there was one, so that a calling script stops too.
+void die_if_interrupted();
+
+}  // namespace bergy::cli

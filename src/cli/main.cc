@@ -1,0 +1,233 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <format>
+
+#include "bergy/warnings.h"
+#include "cli/console.h"
+#include "cli/display.h"
+#include "cli/interrupt.h"
+#include "cli/load_command.h"
+#include "cli/sql_command.h"
+#include "cli/tree_command.h"
+
+namespace bergy::cli {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  bergy load orders orders.csv --partition-by 'day(placed_at)'
+  bergy sql -c 'SELECT customer, sum(total) FROM orders GROUP BY ALL'
+  bergy tree orders
+
+`bergy COMMAND --help` says more. The exit status is 0, 1 for a failure,
+2 for wrong usage, and 75 for a lost conflict, after which running again may work.)";
+
+constexpr const char* kSqlExamples =
+    R"(With neither -c nor -f it reads standard input, and on a terminal it is a shell.
+
+Examples:
+  bergy sql -f examples/orders.sql
+  bergy sql -c 'SELECT * FROM orders' --format csv > orders.csv
+  bergy sql -c 'DELETE FROM orders WHERE customer = $who' --param who=c-204
+  bergy sql -c "SELECT count(*) FROM iceberg_scan('some/table');"
+  bergy sql --catalog dir:lake)";
+
+constexpr const char* kLoadExamples =
+    R"(All the files are one commit. Columns are matched by name. A value that does not
+fit its column exactly stops the load, and the table stays as it was.
+
+Examples:
+  bergy load orders orders.csv --partition-by 'day(placed_at), bucket(16, id)'
+  bergy load sales.events logs/*.jsonl.gz --merge-schema
+  bergy load prices preise.csv --date-order dmy --decimal-mark ,
+  bergy load accounts changes.csv --upsert --key id --op-column op --order-by seq
+  bergy load accounts debezium.jsonl --upsert --order-by source.lsn)";
+
+constexpr const char* kTreeExamples = R"(Examples:
+  bergy tree orders
+  bergy tree sales.orders --snapshot audit --stats)";
+
+/// An option that may be repeated, and takes one value each time, so that it never swallows a file's name.
+CLI::Option* add_repeated(CLI::App& app, const char* name, std::vector<std::string>& values,
+                          const char* value_name, const char* help) {
+  return app.add_option(name, values, help)->allow_extra_args(false)->option_text(value_name);
+}
+
+/// An empty value, as from a shell variable that is not set, must not pass for no option at all.
+CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const char* value_name,
+                      const char* help) {
+  return app.add_option(name, value, help)->option_text(value_name)->check([](const std::string& text) {
+    return text.empty() ? "its value is empty" : "";
+  });
+}
+
+CLI::App& add_command(CLI::App& program, const char* name, const char* help, const char* examples) {
+  return *program.add_subcommand(name, help)->footer(examples)->group("Commands");
+}
+
+void add_catalog_flags(CLI::App& app, CatalogFlags& flags) {
+  app.option_defaults()->group("Catalog");
+  add_text(app, "--warehouse", flags.warehouse, "DIR",
+           "Folder of the tables and of catalog.db (./warehouse)");
+  add_repeated(app, "--catalog", flags.catalog, "NAME|URI",
+               "dir:FOLDER, sqlite:FILE, or a name in that file (default)");
+}
+
+CLI::App& add_sql(CLI::App& program, SqlFlags& flags) {
+  CLI::App& app = add_command(program, "sql", "Run SQL, or start a shell", kSqlExamples);
+  CLI::Option* command =
+      app.add_option("-c,--command", flags.command, "Run these statements")->option_text("SQL");
+  app.add_option("-f,--file", flags.file, "Run this script")->option_text("FILE")->excludes(command);
+  add_text(app, "--format", flags.format, "FORMAT", "table (the default), csv, json or jsonl");
+  add_repeated(app, "--param", flags.parameters, "NAME=VALUE",
+               "The value of $NAME or :NAME; may be repeated");
+  add_text(app, "--memory-limit", flags.memory_limit, "SIZE", "Spill to disk beyond this, such as 4GB");
+  app.add_option("--threads", flags.threads, "Threads for queries (one a core)")
+      ->option_text("N")
+      ->check(CLI::Range(1, 4096));
+  add_catalog_flags(app, flags.catalog);
+  return app;
+}
+
+void add_reading_flags(CLI::App& app, LoadFlags& flags) {
+  app.option_defaults()->group("Reading the files");
+  add_text(app, "--format", flags.format, "FORMAT", "csv, jsonl, parquet or debezium (detected)");
+  add_text(app, "--delimiter", flags.delimiter, "CHAR", "Between CSV fields (detected among , ; | and tab)");
+  app.add_option("--header-line", flags.header_line, "The CSV line with the column names (the first)")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1'000'000));
+  add_repeated(app, "--columns", flags.columns, "NAME,...", "The column names of a CSV file with no header");
+  add_repeated(app, "--null", flags.null_texts, "TEXT", "CSV text that means NULL; may be repeated");
+  add_text(app, "--date-order", flags.date_order, "dmy|mdy", "How to read a date such as 01/02/2026");
+  add_text(app, "--decimal-mark", flags.decimal_mark, ".|,", "How to read a number such as 1.234,5");
+  add_text(app, "--time-unit", flags.time_unit, "s|ms|us|ns",
+           "How to read an integer as a time or timestamp");
+}
+
+void add_upsert_flags(CLI::App& app, LoadFlags& flags) {
+  app.option_defaults()->group("Upserts and change feeds");
+  CLI::Option* upsert = app.add_flag("--upsert", flags.upsert, "Replace the rows that have the same key");
+  add_repeated(app, "--key", flags.keys, "COLUMN,...", "The key (the table's identifier fields)")
+      ->needs(upsert);
+  add_text(app, "--op-column", flags.operation_column, "COLUMN",
+           "Has d or delete in rows that delete their key")
+      ->needs(upsert);
+  add_text(app, "--order-by", flags.ordering_column, "COLUMN",
+           "Of a key's rows, the one greatest in this wins")
+      ->needs(upsert);
+  app.add_flag("--equality-deletes", flags.equality_deletes,
+               "Read no stored rows; some engines cannot read the result")
+      ->needs(upsert);
+}
+
+CLI::App& add_load(CLI::App& program, LoadFlags& flags) {
+  CLI::App& app =
+      add_command(program, "load", "Load CSV, JSON Lines or Parquet files into a table", kLoadExamples);
+  app.add_option("TABLE", flags.table, "Created if it does not exist")->required()->option_text(" ");
+  app.add_option("FILE", flags.files, "May be compressed with gzip or zstd; - is standard input")
+      ->required()
+      ->option_text("...");
+  add_repeated(app, "--partition-by", flags.partition_by, "TERM,...",
+               "For a new table: region, month(ts), bucket(16, id)");
+  add_repeated(app, "--property", flags.properties, "KEY=VALUE", "For a new table, such as format-version=3");
+  add_repeated(app, "--type", flags.types, "COLUMN=TYPE",
+               "The type of a new column (inferred from all its values)");
+  app.add_flag("--merge-schema", flags.merge_schema, "Add the columns that the table lacks");
+  add_text(app, "--branch", flags.branch, "NAME", "Write to this branch, which must exist");
+  add_text(app, "--idempotency-key", flags.idempotency_key, "KEY",
+           "Do nothing if a load with this key has committed");
+  add_text(app, "--memory-limit", flags.memory_limit, "SIZE", "Spill to disk beyond this, such as 1GB");
+  add_reading_flags(app, flags);
+  add_upsert_flags(app, flags);
+  add_catalog_flags(app, flags.catalog);
+  return app;
+}
+
+void add_tree(CLI::App& program, TreeFlags& flags) {
+  CLI::App& app =
+      add_command(program, "tree", "Show a table's files, from the catalog down to the data", kTreeExamples);
+  app.add_option("TABLE", flags.table, "Such as orders or sales.orders")->required()->option_text(" ");
+  add_text(app, "--snapshot", flags.options.snapshot, "ID|REF",
+           "Open this snapshot, branch or tag (the current one)");
+  app.add_flag("--stats", flags.options.stats, "Show each file's column statistics");
+  app.add_flag("--all", flags.options.all, "List everything, not just ten of a kind");
+  add_catalog_flags(app, flags.catalog);
+}
+
+void describe(CLI::App& program) {
+  constexpr size_t kNamesWidth = 30;
+  constexpr size_t kHelpWidth = 70;
+  const auto formatter = program.get_formatter();
+  formatter->column_width(kNamesWidth);
+  formatter->right_column_width(kHelpWidth);
+  formatter->enable_footer_formatting(false);
+  formatter->label("SUBCOMMAND", "COMMAND");
+  formatter->label("POSITIONALS", "Arguments");
+  program.option_defaults()->group("Options");
+  program.set_help_flag("-h,--help", "Show this help");
+  program.set_version_flag("--version", version(), "Show the version");
+  program.footer(kExamples)->require_subcommand(0, 1);
+}
+
+/// CLI11 calls a mistyped command an argument that was not expected.
+std::string explain(const CLI::ParseError& error, const CLI::App& program) {
+  const std::vector<CLI::App*> commands = program.get_subcommands();
+  const std::vector<std::string> unknown = program.remaining();
+  if (!commands.empty() && unknown.empty()) {
+    return std::format("{}; see `bergy {} --help`", error.what(), commands.front()->get_name());
+  }
+  if (unknown.empty()) return std::format("{}; see `bergy --help`", error.what());
+  if (unknown.front().starts_with('-')) {
+    return std::format("options such as {} go after the command; see `bergy --help`", unknown.front());
+  }
+  return std::format("there is no command '{}'; see `bergy --help`", unknown.front());
+}
+
+int run(int argc, char** argv) {
+  CLI::App program("Apache Iceberg tables without a JVM.", "bergy");
+  describe(program);
+  SqlFlags sql_flags;
+  LoadFlags load_flags;
+  TreeFlags tree_flags;
+  const CLI::App& sql = add_sql(program, sql_flags);
+  const CLI::App& load = add_load(program, load_flags);
+  add_tree(program, tree_flags);
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return program.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(explain(error, program));
+  }
+
+  if (program.get_subcommands().empty()) {
+    print_note(program.help());
+    return kExitUsage;
+  }
+  if (sql.parsed()) return run_sql(sql_flags);
+  if (load.parsed()) {
+    run_load(load_flags);
+  } else {
+    run_tree(tree_flags);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace bergy::cli
+
+int main(int argc, char** argv) {
+  namespace cli = bergy::cli;
+  cli::use_utf8();
+  // A closed pipe or a size limit is then an error that unwinds, and so removes uncommitted files.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  int status = 0;
+  try {
+    bergy::set_warning_handler([](const std::string& message) { cli::print_note("warning: " + message); });
+    status = cli::run(argc, argv);
+  } catch (const std::exception& error) {
+    status = cli::report_error(error);
+  }
+  if (status != 0) cli::die_if_interrupted();
+  return status;
+}

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/flags.h"
+
+namespace bergy::cli {
+
+struct SqlFlags {
+  CatalogFlags catalog;
+  std::optional<std::string> command;
+  std::optional<std::string> file;
+  std::string format = "table";
+  std::vector<std::string> parameters;
+  std::string memory_limit;
+  int threads = 0;
+};
+
+/// Returns the exit status.
+int run_sql(const SqlFlags& flags);
+
+}  // namespace bergy::cli
