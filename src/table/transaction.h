@@ -15,6 +15,7 @@
 namespace bergy::table {
 
 class Operation;
+class StagedTable;
 
 /// Stages changes to one table, which no one else sees until `commit` lands them with one pointer swap.
 /// One thread at a time. Destroying it without a commit removes every file that it was given or wrote.
@@ -62,10 +63,7 @@ class Transaction {
   void abort() noexcept;
 
  private:
-  friend class CommitLoop;
-  class Impl;
-  explicit Transaction(std::unique_ptr<Impl> impl);
-  std::unique_ptr<Impl> impl_;
+  std::unique_ptr<StagedTable> staged_;
 };
 
 }  // namespace bergy::table

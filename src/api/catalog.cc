@@ -1,0 +1,119 @@
+#include "bergy/catalog.h"
+
+#include "api/access.h"
+#include "api/handles.h"
+#include "catalog/open.h"
+#include "table/views.h"
+
+namespace bergy {
+
+Catalog open_catalog(const CatalogOptions& options) { return api::wrap(catalog::open(options)); }
+
+const std::string& Catalog::name() const { return impl_->catalog->name(); }
+
+std::vector<Namespace> Catalog::list_namespaces(const Namespace& parent) const {
+  return impl_->catalog->list_namespaces(parent);
+}
+
+bool Catalog::namespace_exists(const Namespace& name) const { return impl_->catalog->namespace_exists(name); }
+
+void Catalog::create_namespace(const Namespace& name, const Properties& properties) {
+  impl_->catalog->create_namespace(name, properties);
+}
+
+void Catalog::drop_namespace(const Namespace& name) { impl_->catalog->drop_namespace(name); }
+
+Properties Catalog::load_namespace_properties(const Namespace& name) const {
+  return impl_->catalog->namespace_properties(name);
+}
+
+void Catalog::update_namespace_properties(const Namespace& name, const Properties& updates,
+                                          const std::vector<std::string>& removals) {
+  impl_->catalog->update_namespace_properties(name, updates, removals);
+}
+
+std::vector<Identifier> Catalog::list_tables(const Namespace& parent) const {
+  return impl_->catalog->list_tables(parent);
+}
+
+bool Catalog::table_exists(const Identifier& name) const { return impl_->catalog->table_exists(name); }
+
+Table Catalog::load_table(const Identifier& name) const {
+  return api::Access::make<Table>(impl_->catalog, name, impl_->catalog->load_table(name));
+}
+
+Table Catalog::create_table(const Identifier& name, const TableDefinition& definition) {
+  return create_table_transaction(name, definition).commit();
+}
+
+Table Catalog::create_table_if_not_exists(const Identifier& name, const TableDefinition& definition) {
+  try {
+    return create_table(name, definition);
+  } catch (const AlreadyExistsError&) {
+    if (!table_exists(name)) throw;
+    return load_table(name);
+  }
+}
+
+Transaction Catalog::create_table_transaction(const Identifier& name, const TableDefinition& definition) {
+  return api::wrap(table::Transaction::create(impl_->catalog, name, definition));
+}
+
+Transaction Catalog::replace_table_transaction(const Identifier& name, const TableDefinition& definition) {
+  return api::wrap(table::Transaction::replace(impl_->catalog, name, definition));
+}
+
+Table Catalog::register_table(const Identifier& name, const std::string& metadata_location) {
+  return api::Access::make<Table>(impl_->catalog, name,
+                                  impl_->catalog->register_table(name, metadata_location));
+}
+
+void Catalog::rename_table(const Identifier& from, const Identifier& to) {
+  impl_->catalog->rename_table(from, to);
+}
+
+void Catalog::drop_table(const Identifier& name) { impl_->catalog->drop_table(name, false); }
+
+void Catalog::purge_table(const Identifier& name) { impl_->catalog->drop_table(name, true); }
+
+void Catalog::commit_transactions(const std::vector<Transaction*>& transactions) {
+  for (Transaction* transaction : transactions) {
+    if (transaction == nullptr || api::internal(*transaction).catalog() != impl_->catalog) {
+      throw InvalidInputError("only transactions that began in this catalog can commit through it");
+    }
+  }
+  api::commit_together(transactions);
+}
+
+std::vector<Identifier> Catalog::list_views(const Namespace& parent) const {
+  return impl_->catalog->list_views(parent);
+}
+
+bool Catalog::view_exists(const Identifier& name) const {
+  return impl_->catalog->find_view(name).has_value();
+}
+
+ViewDefinition Catalog::load_view(const Identifier& name) const {
+  return table::load_view(*impl_->catalog, name);
+}
+
+void Catalog::create_view(const Identifier& name, const ViewDefinition& definition) {
+  table::create_view(*impl_->catalog, name, definition);
+}
+
+void Catalog::replace_view(const Identifier& name, const ViewDefinition& definition) {
+  table::replace_view(*impl_->catalog, name, definition);
+}
+
+void Catalog::update_view_properties(const Identifier& name, const Properties& updates,
+                                     const std::vector<std::string>& removals) {
+  table::update_view_properties(*impl_->catalog, name, updates, removals);
+}
+
+void Catalog::rename_view(const Identifier& from, const Identifier& to) {
+  impl_->catalog->rename_view(from, to);
+}
+
+void Catalog::drop_view(const Identifier& name) { impl_->catalog->drop_view(name); }
+
+}  // namespace bergy

@@ -1,0 +1,77 @@
+#include "bergy/table.h"
+
+#include <format>
+
+#include "api/access.h"
+#include "api/handles.h"
+#include "catalog/static_table.h"
+
+namespace bergy {
+
+table::TableState Table::Impl::state() const {
+  const std::scoped_lock lock(mutex_);
+  return state_;
+}
+
+void Table::Impl::move_to(const table::TableState& state) {
+  const std::scoped_lock lock(mutex_);
+  if (state.metadata->last_updated_ms >= state_.metadata->last_updated_ms) state_ = state;
+}
+
+void Table::Impl::refresh() {
+  if (catalog == nullptr) return;
+  const std::scoped_lock lock(mutex_);
+  table::TableState current = catalog->load_table(name);
+  const std::string& uuid = state_.metadata->table_uuid;
+  if (!uuid.empty() && current.metadata->table_uuid != uuid) {
+    throw NotFoundError(
+        std::format("{} was dropped or renamed, and the name now belongs to another table", state_.name));
+  }
+  state_ = std::move(current);
+}
+
+Table load_static_table(const std::string& location, const StaticTableOptions& options) {
+  return api::wrap(catalog::load_static_table(location, options.allow_moved_paths));
+}
+
+std::string Table::name() const { return impl_->state().name; }
+std::string Table::uuid() const { return impl_->state().metadata->table_uuid; }
+std::string Table::location() const { return impl_->state().metadata->location; }
+std::string Table::metadata_location() const { return impl_->state().metadata_location; }
+int Table::format_version() const { return impl_->state().metadata->format_version; }
+Schema Table::schema() const { return impl_->state().metadata->schema(); }
+PartitionSpec Table::spec() const { return impl_->state().metadata->spec(); }
+SortOrder Table::sort_order() const { return impl_->state().metadata->sort_order(); }
+Properties Table::properties() const { return impl_->state().metadata->properties; }
+
+std::vector<Snapshot> Table::snapshots() const {
+  const table::TableState state = impl_->state();
+  std::vector<Snapshot> snapshots;
+  snapshots.reserve(state.metadata->snapshots.size());
+  for (const auto& snapshot : state.metadata->snapshots) snapshots.push_back(*snapshot);
+  return snapshots;
+}
+
+std::optional<Snapshot> Table::current_snapshot() const {
+  const table::TableState state = impl_->state();
+  const Snapshot* current = state.metadata->current_snapshot();
+  return current != nullptr ? std::optional(*current) : std::nullopt;
+}
+
+std::map<std::string, SnapshotRef> Table::refs() const {
+  const table::TableState state = impl_->state();
+  return {state.metadata->refs.begin(), state.metadata->refs.end()};
+}
+
+void Table::refresh() { impl_->refresh(); }
+
+Transaction Table::transaction() {
+  if (impl_->catalog == nullptr) {
+    throw UnsupportedError(
+        std::format("{} was not opened through a catalog, so it can only be read", name()));
+  }
+  return api::Access::make<Transaction>(
+      std::make_unique<table::Transaction>(impl_->catalog, impl_->name, impl_->state()), *this);
+}
+
+}  // namespace bergy

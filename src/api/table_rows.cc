@@ -1,0 +1,91 @@
+#include <arrow/record_batch.h>
+
+#include "api/access.h"
+#include "api/scans.h"
+#include "api/streams.h"
+#include "rows/write/append.h"
+#include "rows/write/row_changes.h"
+#include "rows/write/upsert.h"
+
+// The methods of Table and Transaction that read or write rows.
+namespace bergy {
+namespace {
+
+format::Filter bound(Transaction& transaction, const Expression& filter) {
+  return format::bind_filter(filter, api::internal(transaction).state().metadata->schema());
+}
+
+template <typename Step>
+WriteResult commit_one(Table& table, Step step) {
+  Transaction transaction = table.transaction();
+  const WriteResult result = step(transaction);
+  transaction.commit();
+  return result;
+}
+
+}  // namespace
+
+WriteResult Transaction::append(BatchStream rows, const WriteOptions& options) {
+  return rows::append(api::internal(*this), *api::to_reader(std::move(rows)), options);
+}
+
+WriteResult Transaction::overwrite(BatchStream rows, const Expression& filter, const WriteOptions& options) {
+  return rows::overwrite(api::internal(*this), bound(*this, filter), *api::to_reader(std::move(rows)),
+                         options);
+}
+
+WriteResult Transaction::dynamic_partition_overwrite(BatchStream rows, const WriteOptions& options) {
+  return rows::overwrite_partitions(api::internal(*this), *api::to_reader(std::move(rows)), options);
+}
+
+WriteResult Transaction::delete_rows(const Expression& filter, const WriteOptions& options) {
+  return rows::delete_where(api::internal(*this), bound(*this, filter), options);
+}
+
+WriteResult Transaction::update(const Expression& filter, const std::vector<Assignment>& assignments,
+                                const WriteOptions& options) {
+  return rows::update_where(api::internal(*this), bound(*this, filter), assignments, options);
+}
+
+WriteResult Transaction::upsert(BatchStream rows, const UpsertOptions& upsert, const WriteOptions& options) {
+  return rows::upsert(api::internal(*this), *api::to_reader(std::move(rows)), upsert, options);
+}
+
+Scan Table::scan(const ScanOptions& options) const { return api::make_scan(api::state_of(*this), options); }
+
+BatchStream Table::changelog(const ChangelogOptions& options) const {
+  return api::read_changelog(api::state_of(*this), options);
+}
+
+BatchStream Table::inspect(const std::string& metadata_table) const {
+  return api::read_metadata_table(api::state_of(*this), metadata_table);
+}
+
+WriteResult Table::append(BatchStream rows, const WriteOptions& options) {
+  return commit_one(*this, [&](Transaction& step) { return step.append(std::move(rows), options); });
+}
+
+WriteResult Table::overwrite(BatchStream rows, const Expression& filter, const WriteOptions& options) {
+  return commit_one(*this,
+                    [&](Transaction& step) { return step.overwrite(std::move(rows), filter, options); });
+}
+
+WriteResult Table::dynamic_partition_overwrite(BatchStream rows, const WriteOptions& options) {
+  return commit_one(
+      *this, [&](Transaction& step) { return step.dynamic_partition_overwrite(std::move(rows), options); });
+}
+
+WriteResult Table::delete_rows(const Expression& filter, const WriteOptions& options) {
+  return commit_one(*this, [&](Transaction& step) { return step.delete_rows(filter, options); });
+}
+
+WriteResult Table::update(const Expression& filter, const std::vector<Assignment>& assignments,
+                          const WriteOptions& options) {
+  return commit_one(*this, [&](Transaction& step) { return step.update(filter, assignments, options); });
+}
+
+WriteResult Table::upsert(BatchStream rows, const UpsertOptions& upsert, const WriteOptions& options) {
+  return commit_one(*this, [&](Transaction& step) { return step.upsert(std::move(rows), upsert, options); });
+}
+
+}  // namespace bergy

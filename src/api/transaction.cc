@@ -1,0 +1,63 @@
+#include "bergy/transaction.h"
+
+#include "api/access.h"
+#include "api/handles.h"
+#include "table/evolve/settings.h"
+
+namespace bergy {
+
+void api::commit_together(const std::vector<Transaction*>& transactions) {
+  std::vector<table::Transaction*> inner;
+  inner.reserve(transactions.size());
+  for (Transaction* transaction : transactions) inner.push_back(&internal(*transaction));
+  const auto move_handles = [&] {
+    for (const Transaction* transaction : transactions) {
+      const auto& impl = Access::impl(*transaction);
+      if (impl->table) Access::impl(*impl->table)->move_to(impl->transaction->state());
+    }
+  };
+  try {
+    table::Transaction::commit_all(inner);
+  } catch (const ConflictError&) {
+    // The state is now the other writer's, on which running again may work.
+    move_handles();
+    throw;
+  }
+  move_handles();
+}
+
+Table Transaction::table() const {
+  Transaction self = api::Access::share(*this);
+  return api::wrap(api::internal(self).state());
+}
+
+Transaction& Transaction::replace_sort_order(const std::vector<SortTerm>& terms) {
+  table::replace_sort_order(api::internal(*this), terms);
+  return *this;
+}
+
+Transaction& Transaction::set_properties(const Properties& properties) {
+  table::set_properties(api::internal(*this), properties);
+  return *this;
+}
+
+Transaction& Transaction::remove_properties(const std::vector<std::string>& keys) {
+  table::remove_properties(api::internal(*this), keys);
+  return *this;
+}
+
+Transaction& Transaction::upgrade_table_version(int format_version) {
+  table::upgrade_format_version(api::internal(*this), format_version);
+  return *this;
+}
+
+Table Transaction::commit() {
+  api::commit_together({this});
+  if (impl_->table) return *impl_->table;
+  const table::Transaction& committed = *impl_->transaction;
+  return api::Access::make<Table>(committed.catalog(), committed.name(), committed.state());
+}
+
+void Transaction::rollback() { api::internal(*this).abort(); }
+
+}  // namespace bergy

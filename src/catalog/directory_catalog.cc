@@ -1,0 +1,294 @@
+#include "catalog/directory_catalog.h"
+
+#include <algorithm>
+#include <format>
+
+#include "catalog/folders.h"
+#include "catalog/metadata_files.h"
+#include "catalog/purge.h"
+#include "table/commit/owned_files.h"
+#include "table/properties.h"
+#include "table/warnings.h"
+
+namespace bergy::catalog {
+namespace {
+
+using table::TableState;
+
+// Each failure means that a writer deleted the version between our listing and our reading it.
+constexpr int kLoadAttempts = 100;
+
+bool is_folder_name(const std::string& name) {
+  return !name.empty() && !name.starts_with('.') &&
+         name.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
+}
+
+void check_folder_name(const std::string& name) {
+  if (is_folder_name(name)) return;
+  throw InvalidInputError(
+      std::format("'{}' cannot be a name in a directory catalog, where it names a folder: it holds a slash "
+                  "or starts with a dot",
+                  name));
+}
+
+bool is_default(const Namespace& name) {
+  return name.levels.size() == 1 && name.levels[0] == table::kDefaultNamespace;
+}
+
+[[noreturn]] void unsupported(std::string_view what) {
+  throw UnsupportedError(std::format("a directory catalog cannot {}; the SQL catalog can", what));
+}
+
+class DirectoryCatalog final : public table::Catalog {
+ public:
+  DirectoryCatalog(std::string name, std::string root, std::shared_ptr<storage::FileIO> io)
+      : name_(std::move(name)), root_(std::move(root)), io_(std::move(io)) {}
+
+  const std::string& name() const override { return name_; }
+
+  std::vector<Namespace> list_namespaces(const Namespace& parent) override {
+    if (!parent.levels.empty()) require_namespace(parent);
+    std::vector<Namespace> children;
+    for (const std::string& child : subfolders(parent)) {
+      if (!holds_table(*io_, folder_of({parent, child})))
+        children.emplace_back(parent).levels.push_back(child);
+    }
+    if (parent.levels.empty() && std::ranges::none_of(children, is_default)) {
+      children.emplace_back(std::string(table::kDefaultNamespace));
+    }
+    std::ranges::sort(children);
+    return children;
+  }
+
+  bool namespace_exists(const Namespace& name) override {
+    if (is_default(name)) return true;
+    Namespace path;
+    for (const std::string& level : name.levels) {
+      if (!is_folder_name(level) || !io_->exists(folder_of({path, level}) + "/")) return false;
+      if (holds_table(*io_, folder_of({path, level}))) return false;
+      path.levels.push_back(level);
+    }
+    return !name.levels.empty();
+  }
+
+  void create_namespace(const Namespace& name, const Properties& properties) override {
+    check_name(name);
+    for (const std::string& level : name.levels) check_folder_name(level);
+    if (!properties.empty()) unsupported("store the properties of a namespace");
+    if (namespace_exists(name))
+      throw AlreadyExistsError(std::format("namespace {} already exists", name.to_string()));
+    if (const auto table = enclosing_table(*io_, folder_of(name))) {
+      throw AlreadyExistsError(
+          std::format("cannot create the namespace {}: {} is a table", name.to_string(), *table));
+    }
+    io_->create_directory(folder_of(name));
+  }
+
+  void drop_namespace(const Namespace& name) override {
+    require_namespace(name);
+    if (is_default(name)) throw InvalidInputError("the namespace default cannot be dropped");
+    if (!io_->remove_directory_if_empty(folder_of(name))) {
+      throw InvalidInputError(
+          std::format("namespace {} is not empty: see {}", name.to_string(), folder_of(name)));
+    }
+  }
+
+  Properties namespace_properties(const Namespace& name) override {
+    require_namespace(name);
+    return {{"location", folder_of(name)}};
+  }
+
+  void update_namespace_properties(const Namespace& /*name*/, const Properties& /*updates*/,
+                                   const std::vector<std::string>& /*removals*/) override {
+    unsupported("store the properties of a namespace");
+  }
+
+  std::vector<Identifier> list_tables(const Namespace& parent) override {
+    require_namespace(parent);
+    std::vector<Identifier> tables;
+    for (const std::string& child : subfolders(parent)) {
+      if (table_exists({parent, child})) tables.emplace_back(parent, child);
+    }
+    std::ranges::sort(tables);
+    return tables;
+  }
+
+  bool table_exists(const Identifier& name) override { return !versions_of(name).empty(); }
+
+  // A table that was dropped and made again has the same file names, so `known` proves nothing.
+  std::optional<TableState> find_table(const Identifier& name, const TableState* /*known*/) override {
+    for (int attempt = 1;; ++attempt) {
+      const std::vector<MetadataFileName> versions = versions_of(name);
+      if (versions.empty()) return std::nullopt;
+      try {
+        return read_table(name.to_string(), metadata_file(name, versions.back().name), io_);
+      } catch (const NotFoundError&) {
+        if (attempt == kLoadAttempts) throw;
+      }
+    }
+  }
+
+  table::Placement place(const Identifier& name, const std::string& requested_location) override {
+    check_name(name);
+    check_folder_name(name.name);
+    require_namespace(name.parent);
+    const std::string folder = folder_of(name);
+    if (!requested_location.empty() && real_location(requested_location) != real_location(folder)) {
+      unsupported(std::format("keep {} anywhere but in {}", name.to_string(), folder));
+    }
+    if (table_exists(name))
+      throw AlreadyExistsError(std::format("table {} already exists", name.to_string()));
+    // Dropping the table will remove the folder, so it may hold only what an unfinished create has left.
+    const auto is_foreign = [](const storage::DirectoryEntry& entry) {
+      return entry.name != "data" && entry.name != "metadata";
+    };
+    if (std::ranges::any_of(io_->list(folder), is_foreign) || enclosing_table(*io_, folder) ||
+        enclosed_table(*io_, folder)) {
+      throw AlreadyExistsError(
+          std::format("cannot create {}: the folder {} is in use", name.to_string(), folder));
+    }
+    return {.location = folder, .io = io_};
+  }
+
+  std::vector<TableState> commit(std::span<const table::TableCommit> commits) override {
+    if (commits.size() != 1) unsupported("commit to several tables atomically");
+    return {commit_one(commits.front())};
+  }
+
+  bool commits_several_tables() const override { return false; }
+
+  TableState register_table(const Identifier& /*name*/, const std::string& /*metadata_location*/) override {
+    unsupported("register a table that lies elsewhere");
+  }
+
+  void rename_table(const Identifier& /*from*/, const Identifier& /*to*/) override {
+    unsupported("rename a table");
+  }
+
+  void drop_table(const Identifier& name, bool purge) override {
+    const TableState table = load_table(name);
+    const std::string folder = folder_of(name);
+    if (!table::bool_property(table.metadata->properties, "gc.enabled", true) &&
+        io_->list(folder).size() > 1) {
+      throw InvalidInputError(std::format(
+          "cannot drop {}: that would remove {}, whose data the table property gc.enabled=false protects",
+          table.name, folder));
+    }
+    // These add the files under `write.data.path`.
+    const std::vector<std::string> files =
+        purge && lies_at_its_location(table) ? files_to_purge(table) : std::vector<std::string>();
+    // Oldest first, so that the table is never seen at an earlier version.
+    for (const MetadataFileName& version : versions_of(name)) io_->remove(metadata_file(name, version.name));
+    table::remove_files(table, files);
+    io_->remove_tree(folder);
+  }
+
+  std::vector<Identifier> list_views(const Namespace& parent) override {
+    require_namespace(parent);
+    return {};
+  }
+  std::optional<table::ViewState> find_view(const Identifier& /*name*/) override { return std::nullopt; }
+  void commit_view(const Identifier& /*name*/, const table::ViewState* /*base*/,
+                   const format::ViewMetadata& /*next*/) override {
+    unsupported("hold views");
+  }
+  void rename_view(const Identifier& /*from*/, const Identifier& /*to*/) override {
+    unsupported("hold views");
+  }
+  void drop_view(const Identifier& /*name*/) override { unsupported("hold views"); }
+
+ private:
+  std::string folder_of(const Namespace& name) const {
+    std::string folder = root_;
+    for (const std::string& level : name.levels) folder += "/" + level;
+    return folder;
+  }
+  std::string folder_of(const Identifier& name) const {
+    return std::format("{}/{}", folder_of(name.parent), name.name);
+  }
+  std::string metadata_file(const Identifier& name, std::string_view file) const {
+    return std::format("{}/metadata/{}", folder_of(name), file);
+  }
+
+  std::vector<std::string> subfolders(const Namespace& parent) const {
+    std::vector<std::string> names;
+    for (storage::DirectoryEntry& entry : io_->list(folder_of(parent))) {
+      if (entry.is_directory && is_folder_name(entry.name)) names.push_back(std::move(entry.name));
+    }
+    return names;
+  }
+
+  /// From a listing: the version hint may be behind, or name a version that was since deleted.
+  std::vector<MetadataFileName> versions_of(const Identifier& name) const {
+    if (!is_folder_name(name.name) || !std::ranges::all_of(name.parent.levels, is_folder_name)) return {};
+    std::vector<MetadataFileName> files = list_metadata_files(*io_, folder_of(name) + "/metadata");
+    std::erase_if(files, [](const MetadataFileName& file) { return !file.is_sequential; });
+    return files;
+  }
+
+  TableState commit_one(const table::TableCommit& commit) {
+    const std::optional<TableState> current = find_table(commit.name, nullptr);
+    const NextMetadata next = apply_commit(commit, current);
+    check_location(commit.name, *next.metadata);
+    // All who race for a version must choose the same name, so the codec is that of the version before.
+    const int64_t version = current ? metadata_version(current->metadata_location) + 1 : 1;
+    const std::string_view extension =
+        metadata_extension(current ? current->metadata->properties : Properties());
+    TableState table = {
+        .name = commit.name.to_string(),
+        .metadata_location = metadata_file(commit.name, std::format("v{}{}", version, extension)),
+        .metadata = next.metadata,
+        .io = io_};
+    if (!io_->publish_if_absent(table.metadata_location,
+                                encode_metadata(format::to_json(*next.metadata), table.metadata_location))) {
+      throw table::StaleBaseError(std::format("another writer published {}", table.metadata_location));
+    }
+    if (current) confirm(commit.name, *current, table, version);
+    write_hint(commit.name, version);
+    table::remove_files(table, next.expired_files);
+    return table;
+  }
+
+  void check_location(const Identifier& name, const format::TableMetadata& metadata) const {
+    if (metadata.properties.contains("write.metadata.path")) unsupported("honour write.metadata.path");
+    if (real_location(metadata.location) != real_location(folder_of(name))) {
+      throw InvalidInputError(std::format("cannot change {}: it lies in {}, but was written for {}",
+                                          name.to_string(), folder_of(name), metadata.location));
+    }
+  }
+
+  /// The name may have been free only because its version was deleted, by a drop or as an old one.
+  /// Both delete the oldest first, so that cannot be while the version before ours is still there.
+  void confirm(const Identifier& name, const TableState& base, const TableState& published,
+               int64_t version) const {
+    try {
+      if (io_->exists(base.metadata_location)) return;
+      if (versions_of(name).size() == 1) table::remove_files(published, {&published.metadata_location, 1});
+    } catch (const Error& error) {
+      throw CommitUnknownError(error.what());
+    }
+    throw CommitUnknownError(std::format("{} was dropped or moved on while version {} was being written",
+                                         published.name, version));
+  }
+
+  void write_hint(const Identifier& name, int64_t version) const {
+    try {
+      io_->replace(metadata_file(name, kVersionHintFile), std::to_string(version));
+    } catch (const Error& error) {
+      table::warn(std::format("the commit landed, but the version hint is behind: {}", error.what()));
+    }
+  }
+
+  std::string name_;
+  std::string root_;
+  std::shared_ptr<storage::FileIO> io_;
+};
+
+}  // namespace
+
+std::shared_ptr<table::Catalog> make_directory_catalog(std::string name, std::string root,
+                                                       std::shared_ptr<storage::FileIO> io) {
+  return std::make_shared<DirectoryCatalog>(std::move(name), std::move(root), std::move(io));
+}
+
+}  // namespace bergy::catalog

@@ -1,0 +1,102 @@
+#include "catalog/folders.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <format>
+
+#include "bergy/error.h"
+#include "catalog/metadata_files.h"
+#include "format/text.h"
+#include "storage/paths.h"
+
+namespace bergy::catalog {
+namespace {
+
+// The width of the SQL catalog's columns, and of a file name.
+constexpr size_t kMaxNameBytes = 255;
+// At four bytes each, there is still room for a suffix.
+constexpr size_t kMaxFolderCharacters = 55;
+// A warehouse holds namespaces, which hold tables.
+constexpr int kSearchDepth = 3;
+
+void check_part(const std::string& part) {
+  if (part.empty()) throw InvalidInputError("a name cannot be empty");
+  if (!format::is_valid_utf8(part) || part.find('\0') != std::string::npos) {
+    throw InvalidInputError("a name must be UTF-8 text without NUL characters");
+  }
+  if (part.size() > kMaxNameBytes) {
+    throw InvalidInputError(std::format("the name {} is longer than {} bytes", part, kMaxNameBytes));
+  }
+}
+
+std::optional<std::string> search_below(storage::FileIO& io, const std::string& folder, int depth) {
+  for (const storage::DirectoryEntry& entry : io.list(folder)) {
+    if (!entry.is_directory) continue;
+    const std::string child = std::format("{}/{}", folder, entry.name);
+    if (holds_table(io, child)) return child;
+    if (auto found = depth > 1 ? search_below(io, child, depth - 1) : std::nullopt) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void check_name(const Namespace& name) {
+  check_part(name.to_string());
+  for (const std::string& level : name.levels) {
+    check_part(level);
+    if (level.find('.') != std::string::npos) {
+      throw InvalidInputError(std::format("a level of a namespace cannot hold a dot, as '{}' does", level));
+    }
+  }
+}
+
+void check_name(const Identifier& name) {
+  check_name(name.parent);
+  check_part(name.name);
+}
+
+std::string real_location(const std::string& location) {
+  if (!storage::is_local(location)) return storage::comparable_location(location);
+  const std::string path = storage::absolute_location(location);
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::weakly_canonical(path, error);
+  return error ? path : real.string();
+}
+
+bool overlap(std::string_view left, std::string_view right) {
+  if (left.size() > right.size()) std::swap(left, right);
+  return right.starts_with(left) &&
+         (left.size() == right.size() || left.ends_with('/') || right[left.size()] == '/');
+}
+
+bool holds_table(storage::FileIO& io, const std::string& folder) {
+  return !list_metadata_files(io, folder + "/metadata").empty();
+}
+
+std::optional<std::string> enclosing_table(storage::FileIO& io, const std::string& folder) {
+  for (std::string path = folder; path.size() > 1; path = std::string(storage::parent_of(path))) {
+    if (holds_table(io, path)) return path;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> enclosed_table(storage::FileIO& io, const std::string& folder) {
+  return search_below(io, folder, kSearchDepth);
+}
+
+std::string safe_folder_name(std::string_view name) {
+  std::string folder(format::utf8_prefix(name, kMaxFolderCharacters));
+  std::ranges::replace_if(
+      folder,
+      [](char c) {
+        const bool is_alphanumeric =
+            (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+        return !is_alphanumeric && c != '-' && c != '.' && static_cast<unsigned char>(c) < 0x80;
+      },
+      '_');
+  if (folder.starts_with('.')) folder.front() = '_';
+  return folder;
+}
+
+}  // namespace bergy::catalog

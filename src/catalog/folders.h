@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bergy/identifier.h"
+#include "storage/file_io.h"
+
+// Keeps tables out of each other's folders.
+namespace bergy::catalog {
+
+/// Throw InvalidInputError for a name that no catalog could store.
+void check_name(const Namespace& name);
+void check_name(const Identifier& name);
+
+/// With links followed, so that two ways to one folder compare equal.
+std::string real_location(const std::string& location);
+/// Whether one is, or holds, the other. Both come from `real_location`.
+bool overlap(std::string_view left, std::string_view right);
+
+/// Whether a table or view keeps its metadata in the folder, be it in a catalog or not.
+bool holds_table(storage::FileIO& io, const std::string& folder);
+/// The folder of such a table at or above `folder`.
+std::optional<std::string> enclosing_table(storage::FileIO& io, const std::string& folder);
+/// The folder of such a table a few levels below it.
+std::optional<std::string> enclosed_table(storage::FileIO& io, const std::string& folder);
+
+/// One path component that every engine and file system takes as it is. Different names may give the same.
+std::string safe_folder_name(std::string_view name);
+
+}  // namespace bergy::catalog

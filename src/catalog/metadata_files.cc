@@ -1,0 +1,104 @@
+#include "catalog/metadata_files.h"
+
+#include <algorithm>
+#include <format>
+
+#include "format/compression.h"
+#include "format/text.h"
+#include "storage/paths.h"
+#include "table/locations.h"
+#include "table/properties.h"
+
+namespace bergy::catalog {
+namespace {
+
+constexpr std::string_view kPlainExtension = ".metadata.json";
+constexpr std::string_view kGzipExtension = ".gz.metadata.json";
+constexpr std::string_view kOldGzipExtension = ".metadata.json.gz";
+
+/// Gives the files that drop out of the log and may be deleted.
+std::vector<std::string> extend_log(format::TableMetadata& next, const table::TableState& current) {
+  auto& log = next.metadata_log;
+  const int64_t time = std::max(current.metadata->last_updated_ms, log.empty() ? 0 : log.back().timestamp_ms);
+  log.push_back({.timestamp_ms = time, .metadata_file = current.metadata_location});
+  const int64_t limit = std::max<int64_t>(
+      1, table::integer_property(next.properties, "write.metadata.previous-versions-max", 100));
+  const auto kept = log.end() - std::min(limit, std::ssize(log));
+  std::vector<std::string> expired;
+  if (table::bool_property(next.properties, "write.metadata.delete-after-commit.enabled", false)) {
+    for (auto entry = log.begin(); entry != kept; ++entry) {
+      const std::string& file = entry->metadata_file;
+      const bool is_ours =
+          storage::is_within(file, next.location) || storage::is_within(file, table::metadata_folder(next));
+      if (is_ours) expired.push_back(file);
+    }
+  }
+  log.erase(log.begin(), kept);
+  return expired;
+}
+
+}  // namespace
+
+std::optional<MetadataFileName> parse_metadata_file_name(std::string_view name) {
+  for (const std::string_view extension : {kGzipExtension, kOldGzipExtension, kPlainExtension}) {
+    if (!name.ends_with(extension) || name.starts_with('.')) continue;
+    const std::string_view stem = name.substr(0, name.size() - extension.size());
+    const bool has_v = stem.starts_with('v');
+    const auto version = format::parse_integer(has_v ? stem.substr(1) : stem.substr(0, stem.find('-')));
+    // Eight digits are the start of a UUID rather than a version.
+    const bool is_version = version >= 0 && (has_v || stem.find('-') != 8);
+    return MetadataFileName{.name = std::string(name),
+                            .version = is_version ? version : std::nullopt,
+                            .is_sequential = has_v && is_version};
+  }
+  return std::nullopt;
+}
+
+int64_t metadata_version(std::string_view location) {
+  const std::optional<MetadataFileName> file = parse_metadata_file_name(storage::file_name_of(location));
+  return file ? file->version.value_or(0) : 0;
+}
+
+std::vector<MetadataFileName> list_metadata_files(storage::FileIO& io, const std::string& folder) {
+  std::vector<MetadataFileName> files;
+  for (const storage::DirectoryEntry& entry : io.list(folder)) {
+    if (entry.is_directory) continue;
+    if (auto file = parse_metadata_file_name(entry.name)) files.push_back(std::move(*file));
+  }
+  std::ranges::sort(files, {},
+                    [](const MetadataFileName& file) { return std::tie(file.version, file.name); });
+  return files;
+}
+
+std::string_view metadata_extension(const Properties& properties) {
+  const std::string codec = table::string_property(properties, "write.metadata.compression-codec", "none");
+  return format::equals_ignoring_case(codec, "gzip") ? kGzipExtension : kPlainExtension;
+}
+
+std::string encode_metadata(const std::string& json, std::string_view location) {
+  return location.ends_with(kGzipExtension) ? format::compress(format::Codec::kGzip, json) : json;
+}
+
+table::TableState read_table(std::string name, const std::string& metadata_location,
+                             std::shared_ptr<storage::FileIO> io) {
+  auto metadata = std::make_shared<format::TableMetadata>(
+      format::parse_table_metadata(io->read_all(metadata_location), metadata_location));
+  return {.name = std::move(name),
+          .metadata_location = metadata_location,
+          .metadata = std::move(metadata),
+          .io = std::move(io)};
+}
+
+NextMetadata apply_commit(const table::TableCommit& commit, const std::optional<table::TableState>& current) {
+  if (commit.base && (!current || current->metadata_location != commit.base->metadata_location)) {
+    throw table::StaleBaseError(std::format("another writer changed {}", commit.name.to_string()));
+  }
+  const format::TableMetadata* base = current ? current->metadata.get() : nullptr;
+  for (const table::Requirement& requirement : commit.requirements)
+    table::check_requirement(requirement, base);
+  auto next = std::make_shared<format::TableMetadata>(table::apply_updates(base, commit.updates));
+  std::vector<std::string> expired = current ? extend_log(*next, *current) : std::vector<std::string>();
+  return {.metadata = std::move(next), .expired_files = std::move(expired)};
+}
+
+}  // namespace bergy::catalog

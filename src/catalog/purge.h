@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "table/table_state.h"
+
+namespace bergy::catalog {
+
+/// The files that the table's metadata names and that lie in its own locations. Under `gc.enabled=false`,
+/// data and delete files are left out. Throws if any of the metadata cannot be read.
+std::vector<std::string> files_to_purge(const table::TableState& table);
+
+/// False for a copy of a table whose metadata still names the files of the original.
+bool lies_at_its_location(const table::TableState& table);
+
+}  // namespace bergy::catalog

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "bergy/identifier.h"
+#include "bergy/snapshot.h"
+#include "catalog/sql/database.h"
+
+namespace bergy::catalog {
+
+enum class EntryKind : uint8_t { kTable, kView };
+
+/// A row of `iceberg_tables`.
+struct CatalogEntry {
+  Identifier name;
+  EntryKind kind = EntryKind::kTable;
+  std::string metadata_location;
+};
+
+/// One catalog's rows in the two tables that Java's JDBC catalog and PyIceberg's SQL catalog share,
+/// with or without the column `iceberg_type`. Call the methods that write inside `transact`.
+class CatalogRows {
+ public:
+  CatalogRows(std::unique_ptr<Database> database, std::string catalog_name)
+      : database_(std::move(database)), catalog_name_(std::move(catalog_name)) {}
+
+  const std::string& catalog_name() const { return catalog_name_; }
+  /// As Database::transact; creates the tables first if they are missing.
+  void transact(const std::function<void()>& work);
+
+  std::optional<CatalogEntry> find(const Identifier& name);
+  std::vector<CatalogEntry> entries_in(const Namespace& parent);
+  /// Those of the database's other catalogs too.
+  std::vector<CatalogEntry> all_entries();
+  std::set<std::string> catalog_names();
+  /// Those that a row names; their parents exist too.
+  std::vector<Namespace> namespaces();
+  Properties properties_of(const Namespace& name);
+
+  void insert(const CatalogEntry& entry);
+  /// These two return false unless the row still has the entry's metadata location.
+  bool swap(const CatalogEntry& entry, const std::string& new_location);
+  bool erase(const CatalogEntry& entry);
+  void rename(const Identifier& from, const Identifier& to);
+  void store_properties(const Namespace& name, const Properties& properties);
+
+ private:
+  enum class Layout : uint8_t { kNone, kWithoutType, kWithType };
+
+  Layout layout();
+  std::vector<CatalogEntry> select_entries(std::string_view condition, const Database::Row& parameters);
+  std::vector<std::string> select_values(const std::string& sql, const Database::Row& parameters);
+
+  std::unique_ptr<Database> database_;
+  std::string catalog_name_;
+  /// Only the last layout is final, so the others are looked up each time.
+  std::atomic<bool> has_type_ = false;
+};
+
+}  // namespace bergy::catalog

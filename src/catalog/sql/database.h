@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bergy::catalog {
+
+/// The little that the SQL catalog needs of a database. Every value is text or NULL, and statements have
+/// `?` for their parameters. Safe to share between threads. Failures throw IoError.
+class Database {
+ public:
+  using Row = std::vector<std::optional<std::string>>;
+
+  virtual ~Database() = default;
+
+  /// Empty if there is no such table, or no database yet; asking creates nothing.
+  virtual std::vector<std::string> columns_of(const std::string& table) = 0;
+  virtual std::vector<Row> query(const std::string& sql, const Row& parameters) = 0;
+  /// Only inside `transact`. Gives the number of rows changed.
+  virtual int64_t execute(const std::string& sql, const Row& parameters) = 0;
+  /// Runs `work` with other writers kept out, and rolls back if it throws.
+  /// Throws CommitUnknownError if it cannot tell whether the transaction committed.
+  virtual void transact(const std::function<void()>& work) = 0;
+};
+
+}  // namespace bergy::catalog

@@ -1,0 +1,69 @@
+#include "catalog/sql/placement.h"
+
+#include <format>
+
+#include "bergy/error.h"
+#include "catalog/folders.h"
+#include "format/random.h"
+#include "format/text.h"
+#include "storage/paths.h"
+
+namespace bergy::catalog {
+
+UsedFolders::UsedFolders(const std::vector<CatalogEntry>& entries) {
+  for (const CatalogEntry& entry : entries) {
+    std::string_view folder = storage::parent_of(entry.metadata_location);
+    if (storage::file_name_of(folder) == "metadata") folder = storage::parent_of(folder);
+    if (!folder.empty())
+      folders_and_names_.emplace_back(real_location(std::string(folder)), entry.name.to_string());
+  }
+}
+
+std::vector<std::string> UsedFolders::users_of(const std::string& folder) const {
+  const std::string real = real_location(folder);
+  std::vector<std::string> names;
+  for (const auto& [used, name] : folders_and_names_) {
+    if (overlap(real, used)) names.push_back(name);
+  }
+  return names;
+}
+
+std::string choose_folder(storage::FileIO& io, const UsedFolders& used, const std::string& warehouse,
+                          const std::string& namespace_folder, const Identifier& name) {
+  const std::string parent = namespace_folder.empty()
+                                 ? std::format("{}/{}", warehouse, safe_folder_name(name.parent.to_string()))
+                                 : storage::absolute_location(namespace_folder);
+  const std::string leaf = safe_folder_name(name.name);
+  const std::string suffix = format::to_hex(format::random_bytes(4));
+  const std::string usual = std::format("{}/{}", parent, leaf);
+  const std::string unique = std::format("{}-{}", usual, suffix);
+  // The last is for when a table has taken the namespace's own folder.
+  for (const std::string& folder :
+       {leaf == name.name ? usual : unique, unique, std::format("{}/{}-{}", warehouse, leaf, suffix)}) {
+    if (!io.exists(folder) && used.users_of(folder).empty() && !enclosing_table(io, folder)) return folder;
+  }
+  throw InvalidInputError(std::format("cannot create {}: the warehouse {} lies in the folder of a table",
+                                      name.to_string(), warehouse));
+}
+
+std::string check_folder(storage::FileIO& io, const UsedFolders& used, const std::string& warehouse,
+                         const std::string& requested) {
+  std::string folder = storage::absolute_location(requested);
+  const auto refuse = [&](const std::string& reason) {
+    throw InvalidInputError(std::format("cannot create a table in {}: {}", folder, reason));
+  };
+  if (storage::is_within(real_location(warehouse), real_location(folder)))
+    refuse("that folder holds the warehouse");
+  if (const std::vector<std::string> users = used.users_of(folder); !users.empty()) {
+    refuse(std::format("it would share a folder with {}", users.front()));
+  }
+  std::optional<std::string> other = enclosing_table(io, real_location(folder));
+  if (!other) other = enclosed_table(io, folder);
+  if (other) {
+    refuse(std::format("{} holds the files of another table; use that with register_table, or remove them",
+                       *other));
+  }
+  return folder;
+}
+
+}  // namespace bergy::catalog

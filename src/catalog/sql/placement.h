@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "catalog/sql/catalog_rows.h"
+#include "storage/file_io.h"
+
+namespace bergy::catalog {
+
+/// The folders of a catalog's tables and views, as their metadata locations show them.
+class UsedFolders {
+ public:
+  explicit UsedFolders(const std::vector<CatalogEntry>& entries);
+
+  /// The names of those whose folder is, holds or lies in this one.
+  std::vector<std::string> users_of(const std::string& folder) const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> folders_and_names_;
+};
+
+/// `<warehouse>/<namespace>/<name>` as in PyIceberg, or below `namespace_folder` if that is not empty.
+/// The name gets a random suffix if that folder is in use or the name had to be changed to fit.
+std::string choose_folder(storage::FileIO& io, const UsedFolders& used, const std::string& warehouse,
+                          const std::string& namespace_folder, const Identifier& name);
+
+/// The absolute form of a folder that the user asked for.
+/// Throws InvalidInputError if a table, or the warehouse, is in the way.
+std::string check_folder(storage::FileIO& io, const UsedFolders& used, const std::string& warehouse,
+                         const std::string& requested);
+
+}  // namespace bergy::catalog

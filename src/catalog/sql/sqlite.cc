@@ -1,0 +1,131 @@
+#include "catalog/sql/sqlite.h"
+
+#include <sqlite3.h>
+
+#include <chrono>
+#include <format>
+#include <mutex>
+#include <thread>
+
+#include "bergy/error.h"
+#include "storage/file_io.h"
+#include "storage/paths.h"
+
+namespace bergy::catalog {
+namespace {
+
+/// Polls evenly for about a minute. SQLite's own handler backs off, which starves those who waited longest.
+int wait_while_busy(void* /*context*/, int calls) {
+  constexpr int kMaxCalls = 30'000;
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  return calls < kMaxCalls ? 1 : 0;
+}
+
+class Sqlite final : public Database {
+ public:
+  explicit Sqlite(std::string path) : path_(std::move(path)) {}
+
+  std::vector<std::string> columns_of(const std::string& table) override {
+    std::vector<std::string> columns;
+    if (!storage::local_file_io()->exists(path_)) return columns;
+    for (const Row& row : query("SELECT name FROM pragma_table_info(?)", {table})) {
+      columns.push_back(row[0].value_or(""));
+    }
+    return columns;
+  }
+
+  std::vector<Row> query(const std::string& sql, const Row& parameters) override {
+    const std::scoped_lock lock(mutex_);
+    const Statement statement = prepare(sql, parameters);
+    std::vector<Row> rows;
+    for (int code = sqlite3_step(statement.get()); code != SQLITE_DONE;
+         code = sqlite3_step(statement.get())) {
+      if (code != SQLITE_ROW) fail();
+      rows.push_back(read_row(statement.get()));
+    }
+    return rows;
+  }
+
+  int64_t execute(const std::string& sql, const Row& parameters) override {
+    const std::scoped_lock lock(mutex_);
+    query(sql, parameters);
+    return sqlite3_changes(connection_.get());
+  }
+
+  void transact(const std::function<void()>& work) override {
+    const std::scoped_lock lock(mutex_);
+    if (!connection_) storage::local_file_io()->create_directory(std::string(storage::parent_of(path_)));
+    query("BEGIN IMMEDIATE", {});
+    try {
+      work();
+      commit();
+    } catch (...) {
+      sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+      throw;
+    }
+  }
+
+ private:
+  using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  std::string failure(sqlite3* connection) const {
+    return std::format("cannot use the catalog {}: {}", path_, sqlite3_errmsg(connection));
+  }
+  [[noreturn]] void fail() const { throw IoError(failure(connection_.get())); }
+
+  void connect() {
+    sqlite3* opened = nullptr;
+    const int code =
+        sqlite3_open_v2(path_.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+    Connection connection(opened, sqlite3_close);
+    if (code != SQLITE_OK) throw IoError(failure(opened));
+    sqlite3_busy_handler(opened, wait_while_busy, nullptr);
+    // The default does not sync the journal's removal, and so may lose the last commit in a power cut.
+    if (sqlite3_exec(opened, "PRAGMA synchronous = EXTRA", nullptr, nullptr, nullptr) != SQLITE_OK) {
+      throw IoError(failure(opened));
+    }
+    connection_ = std::move(connection);
+  }
+
+  Statement prepare(const std::string& sql, const Row& parameters) {
+    if (!connection_) connect();
+    sqlite3_stmt* prepared = nullptr;
+    if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK) fail();
+    Statement statement(prepared, sqlite3_finalize);
+    int index = 0;
+    for (const std::optional<std::string>& value : parameters) {
+      ++index;
+      if (!value) continue;
+      if (sqlite3_bind_text64(prepared, index, value->data(), value->size(), nullptr, SQLITE_UTF8) !=
+          SQLITE_OK)
+        fail();
+    }
+    return statement;
+  }
+
+  static Row read_row(sqlite3_stmt* statement) {
+    Row row(static_cast<size_t>(sqlite3_column_count(statement)));
+    for (int i = 0; i < std::ssize(row); ++i) {
+      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, i));
+      if (text != nullptr) row[i].emplace(text, sqlite3_column_bytes(statement, i));
+    }
+    return row;
+  }
+
+  void commit() const {
+    const int code = sqlite3_exec(connection_.get(), "COMMIT", nullptr, nullptr, nullptr);
+    if (code == SQLITE_BUSY) fail();
+    if (code != SQLITE_OK) throw CommitUnknownError(failure(connection_.get()));
+  }
+
+  std::string path_;
+  std::recursive_mutex mutex_;
+  Connection connection_{nullptr, sqlite3_close};
+};
+
+}  // namespace
+
+std::unique_ptr<Database> open_sqlite(std::string path) { return std::make_unique<Sqlite>(std::move(path)); }
+
+}  // namespace bergy::catalog

@@ -1,0 +1,18 @@
+#include "storage/file_io.h"
+
+namespace bergy::storage {
+
+std::string FileIO::read_all(const std::string& location, std::optional<int64_t> size_hint) {
+  const std::unique_ptr<InputFile> file = open(location, size_hint);
+  std::string bytes(static_cast<size_t>(file->size()), '\0');
+  file->read_at(0, bytes);
+  return bytes;
+}
+
+void FileIO::write_all(const std::string& location, std::string_view bytes) {
+  const std::unique_ptr<OutputFile> file = create(location);
+  file->write(bytes);
+  file->close();
+}
+
+}  // namespace bergy::storage

@@ -1,0 +1,205 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <format>
+#include <set>
+
+#include "bergy/error.h"
+#include "format/random.h"
+#include "storage/file_io.h"
+#include "storage/paths.h"
+#include "storage/posix.h"
+
+namespace bergy::storage {
+namespace {
+
+constexpr size_t kWriteBufferBytes = size_t{32} << 10;
+
+class LocalInputFile final : public InputFile {
+ public:
+  // Without O_NONBLOCK, opening a named pipe would wait for ever.
+  explicit LocalInputFile(std::string path)
+      : path_(std::move(path)), file_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    struct stat status{};
+    if (!file_.is_open() || ::fstat(file_.get(), &status) != 0) {
+      posix::fail("read", path_, errno == ENOTDIR ? ENOENT : errno);
+    }
+    if (!S_ISREG(status.st_mode)) throw IoError(std::format("cannot read {}: it is not a file", path_));
+    size_ = status.st_size;
+  }
+
+  int64_t size() override { return size_; }
+
+  void read_at(int64_t offset, std::span<char> out) override {
+    while (!out.empty()) {
+      const ssize_t count = offset < 0 ? 0 : ::pread(file_.get(), out.data(), out.size(), offset);
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) posix::fail("read", path_);
+      if (count == 0) {
+        throw CorruptFileError(std::format("{} is truncated: it has {} bytes, but {} are needed at offset {}",
+                                           path_, size_, out.size(), offset));
+      }
+      out = out.subspan(static_cast<size_t>(count));
+      offset += count;
+    }
+  }
+
+ private:
+  std::string path_;
+  posix::Descriptor file_;
+  int64_t size_ = 0;
+};
+
+class LocalOutputFile final : public OutputFile {
+ public:
+  explicit LocalOutputFile(std::string path) : path_(std::move(path)), file_(posix::create_file(path_)) {}
+  ~LocalOutputFile() override {
+    if (!closed_) ::unlink(path_.c_str());
+  }
+
+  void write(std::string_view bytes) override {
+    if (buffer_.size() + bytes.size() > kWriteBufferBytes) flush();
+    if (bytes.size() > kWriteBufferBytes) {
+      posix::write_fully(file_, bytes, path_);
+    } else {
+      buffer_ += bytes;
+    }
+  }
+
+  void close() override {
+    if (closed_) return;
+    flush();
+    posix::start_writeback(file_);
+    if (::close(file_.release()) != 0) posix::fail("write", path_);
+    closed_ = true;
+  }
+
+ private:
+  void flush() {
+    posix::write_fully(file_, buffer_, path_);
+    buffer_.clear();
+  }
+
+  std::string path_;
+  posix::Descriptor file_;
+  std::string buffer_;
+  bool closed_ = false;
+};
+
+/// A complete file under a hidden name beside `target`, which is gone afterwards unless it was renamed.
+class TemporaryFile {
+ public:
+  TemporaryFile(const std::string& target, std::string_view bytes)
+      : path_(std::format("{}/.{}.tmp", parent_of(target), format::random_uuid())) {
+    LocalOutputFile file(path_);
+    file.write(bytes);
+    file.close();
+  }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() { ::unlink(path_.c_str()); }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+class LocalFileIO final : public FileIO {
+ public:
+  std::unique_ptr<InputFile> open(const std::string& location,
+                                  std::optional<int64_t> /*size_hint*/) override {
+    return std::make_unique<LocalInputFile>(local_path(location));
+  }
+
+  std::unique_ptr<OutputFile> create(const std::string& location) override {
+    return std::make_unique<LocalOutputFile>(local_path(location));
+  }
+
+  void sync(std::span<const std::string> locations, const std::string& root) override {
+    const std::string top = root.empty() ? "/" : absolute_location(root);
+    std::vector<std::string> files;
+    std::set<std::string> folders;
+    for (const std::string& location : locations) {
+      std::string_view folder = parent_of(files.emplace_back(absolute_location(location)));
+      while (!folder.empty() && folders.emplace(folder).second && folder != top) folder = parent_of(folder);
+    }
+    posix::sync_paths(files, std::vector(folders.begin(), folders.end()));
+  }
+
+  bool publish_if_absent(const std::string& location, std::string_view bytes) override {
+    const std::string path = absolute_location(location);
+    const std::string folder(parent_of(path));
+    const std::vector<std::string> changed_folders = posix::make_directories(folder);
+    const TemporaryFile temporary(path, bytes);
+    posix::sync_paths({&temporary.path(), 1}, changed_folders);
+    if (!posix::rename_without_replacing(temporary.path(), path)) return false;
+    try {
+      posix::sync_paths({}, {&folder, 1});
+    } catch (const Error& error) {
+      throw CommitUnknownError(
+          std::format("{} is written, but may not survive a crash: {}", path, error.what()));
+    }
+    return true;
+  }
+
+  void replace(const std::string& location, std::string_view bytes) override {
+    const std::string path = absolute_location(location);
+    const TemporaryFile temporary(path, bytes);
+    if (::rename(temporary.path().c_str(), path.c_str()) != 0) posix::fail("replace", path);
+  }
+
+  bool exists(const std::string& location) override {
+    const std::string path = local_path(location);
+    if (::access(path.c_str(), F_OK) == 0) return true;
+    if (!means_absent(errno)) posix::fail("look for", path);
+    return false;
+  }
+
+  void remove(const std::string& location) override {
+    const std::string path = local_path(location);
+    if (::unlink(path.c_str()) != 0 && !means_absent(errno)) posix::fail("remove", path);
+  }
+
+  void create_directory(const std::string& location) override {
+    posix::sync_paths({}, posix::make_directories(absolute_location(location)));
+  }
+
+  void remove_tree(const std::string& location) override {
+    const std::string path = local_path(location);
+    std::error_code error;
+    std::filesystem::remove_all(path, error);
+    if (error && !means_absent(error.value())) posix::fail("remove", path, error.value());
+  }
+
+  bool remove_directory_if_empty(const std::string& location) override {
+    return ::rmdir(local_path(location).c_str()) == 0;
+  }
+
+  std::vector<DirectoryEntry> list(const std::string& location) override {
+    const std::string path = local_path(location);
+    std::vector<DirectoryEntry> entries;
+    std::error_code error;
+    for (std::filesystem::directory_iterator it(path, error), end; !error && it != end; it.increment(error)) {
+      std::error_code vanished;
+      entries.push_back({.name = std::string(file_name_of(it->path().native())),
+                         .is_directory = it->is_directory(vanished)});
+    }
+    if (error && !means_absent(error.value())) posix::fail("list", path, error.value());
+    return entries;
+  }
+
+ private:
+  static bool means_absent(int code) { return code == ENOENT || code == ENOTDIR || code == ENAMETOOLONG; }
+};
+
+}  // namespace
+
+std::shared_ptr<FileIO> local_file_io() {
+  static const std::shared_ptr<FileIO> io = std::make_shared<LocalFileIO>();
+  return io;
+}
+
+}  // namespace bergy::storage

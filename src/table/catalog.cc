@@ -1,0 +1,51 @@
+#include "table/catalog.h"
+
+#include <algorithm>
+#include <format>
+
+#include "format/text.h"
+
+namespace bergy::table {
+namespace {
+
+std::string text_of(const Identifier& table) { return table.name; }
+std::string text_of(const Namespace& name) { return name.to_string(); }
+
+template <typename Name>
+std::string suggestion(const Name& wanted, const std::vector<Name>& others) {
+  std::vector<std::string> names;
+  names.reserve(others.size());
+  for (const Name& other : others) names.push_back(text_of(other));
+  const std::optional<std::string> closest = format::closest_name(text_of(wanted), names);
+  return closest ? std::format("; did you mean {}?", *closest) : "";
+}
+
+}  // namespace
+
+TableState Catalog::load_table(const Identifier& name) {
+  std::optional<TableState> table = find_table(name, nullptr);
+  if (!table) throw_no_such_table(name);
+  return std::move(*table);
+}
+
+void Catalog::require_namespace(const Namespace& name) {
+  if (namespace_exists(name)) return;
+  if (name.levels.empty()) throw InvalidInputError("a namespace needs a name");
+  throw NotFoundError(std::format("namespace {} does not exist{}{}", name.to_string(),
+                                  suggestion(name, list_namespaces({})), advice_when_missing()));
+}
+
+void Catalog::throw_no_such_table(const Identifier& name) {
+  std::string hint;
+  if (!namespace_exists(name.parent)) {
+    hint = std::format(", nor does the namespace {}", name.parent.to_string());
+  } else if (std::ranges::count(list_views(name.parent), name) > 0) {
+    hint = "; that is the name of a view";
+  } else {
+    hint = suggestion(name, list_tables(name.parent));
+  }
+  throw NotFoundError(
+      std::format("table {} does not exist{}{}", name.to_string(), hint, advice_when_missing()));
+}
+
+}  // namespace bergy::table

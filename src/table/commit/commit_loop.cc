@@ -1,0 +1,171 @@
+#include "table/commit/commit_loop.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+#include "table/commit/backoff.h"
+
+namespace bergy::table {
+namespace {
+
+/// Whether a commit that adds no snapshot would change nothing more.
+bool has_same_content(const format::TableMetadata& left, const format::TableMetadata& right) {
+  return left.table_uuid == right.table_uuid && left.format_version == right.format_version &&
+         left.location == right.location && left.schema() == right.schema() && left.spec() == right.spec() &&
+         left.sort_order() == right.sort_order() && left.properties == right.properties &&
+         left.refs == right.refs &&
+         std::ranges::equal(left.snapshots, right.snapshots,
+                            [](const auto& a, const auto& b) { return a->snapshot_id == b->snapshot_id; });
+}
+
+class CommitLoop {
+ public:
+  explicit CommitLoop(const std::vector<StagedTable*>& tables) : all_(tables) {}
+
+  void run() {
+    for (const StagedTable* table : all_) table->require_open();
+    find_changed_tables();
+    if (!changed_.empty()) {
+      check_tables();
+      commit_with_retries();
+    }
+    for (StagedTable* table : all_) table->finish(table->state());
+  }
+
+ private:
+  void find_changed_tables() {
+    changed_ = all_;
+    std::erase_if(changed_, [](const StagedTable* table) { return !table->has_changes(); });
+  }
+
+  Catalog& catalog() const { return *changed_.front()->catalog(); }
+  const Properties& properties() const { return changed_.front()->state().metadata->properties; }
+
+  void check_tables() const {
+    std::set<Identifier> names;
+    for (const StagedTable* table : changed_) {
+      if (table->catalog().get() != &catalog()) {
+        throw InvalidInputError("transactions that commit together must come from one catalog");
+      }
+      if (!names.insert(table->name()).second) {
+        throw InvalidInputError(
+            std::format("two transactions on {} cannot commit together; use one", table->name().to_string()));
+      }
+    }
+    if (names.size() > 1 && !catalog().commits_several_tables()) {
+      throw UnsupportedError(
+          "this catalog cannot commit to several tables atomically; nothing was committed");
+    }
+  }
+
+  void commit_with_retries() {
+    Backoff backoff = Backoff::for_lost_races(properties());
+    // The slow sync of data files comes first, so that little lies between loading the table and the swap.
+    for (StagedTable* table : changed_) table->sync();
+    while (!attempt()) {
+      if (!backoff.wait()) {
+        throw ConflictError(std::format(
+            "cannot commit {}: other writers got there first {} times. The table is unchanged; run "
+            "again, or raise the table property commit.retry.num-retries.",
+            changed_.front()->description(), backoff.attempts()));
+      }
+    }
+  }
+
+  /// False for a lost race.
+  bool attempt() {
+    for (StagedTable* table : changed_) table->catch_up();
+    find_changed_tables();
+    if (changed_.empty()) return true;
+    std::vector<TableCommit> commits;
+    for (StagedTable* table : changed_) {
+      table->sync();
+      commits.push_back(table->to_commit());
+    }
+    try {
+      finish(catalog().commit(commits));
+      return true;
+    } catch (const StaleBaseError&) {
+      // A request that was sent twice loses to itself.
+      return finish_if_landed(false);
+    } catch (const CommitUnknownError& error) {
+      await_outcome(error);
+      return true;
+    }
+  }
+
+  void finish(std::vector<TableState> states) noexcept {
+    for (size_t i = 0; i < states.size(); ++i) changed_[i]->finish(std::move(states[i]));
+  }
+
+  /// Throws CommitUnknownError if the catalog does not answer.
+  bool finish_if_landed(bool trust_same_content) {
+    std::vector<TableState> states;
+    bool landed = false;
+    bool same_content = trust_same_content;
+    for (const StagedTable* table : changed_) {
+      std::optional<TableState> current = reload(*table);
+      if (!current) return false;
+      landed = landed || table->has_landed_in(*current);
+      same_content = same_content && has_same_content(*table->state().metadata, *current->metadata);
+      states.push_back(std::move(*current));
+    }
+    if (!landed && !same_content) return false;
+    finish(std::move(states));
+    return true;
+  }
+
+  std::optional<TableState> reload(const StagedTable& table) const {
+    try {
+      return catalog().find_table(table.name(), nullptr);
+    } catch (const Error& error) {
+      throw unknown_outcome(error);
+    }
+  }
+
+  /// Not finding the commit proves nothing, since the request may still be under way.
+  void await_outcome(const Error& cause) {
+    Backoff backoff = Backoff::for_status_checks(properties());
+    do {
+      try {
+        if (finish_if_landed(true)) return;
+      } catch (const CommitUnknownError&) {  // NOLINT(bugprone-empty-catch): ask again.
+      }
+    } while (backoff.wait());
+    throw unknown_outcome(cause);
+  }
+
+  CommitUnknownError unknown_outcome(const Error& cause) const {
+    return CommitUnknownError{std::format(
+        "cannot tell whether {} was committed: {}. Every file is kept; look at the table's history "
+        "before running again.",
+        changed_.front()->description(), cause.what())};
+  }
+
+  const std::vector<StagedTable*>& all_;
+  std::vector<StagedTable*> changed_;
+};
+
+}  // namespace
+
+void run_commit_loop(const std::vector<StagedTable*>& tables) {
+  const auto end_all = [&](void (StagedTable::*end)() noexcept) {
+    for (StagedTable* table : tables) (table->*end)();
+  };
+  try {
+    CommitLoop(tables).run();
+  } catch (const CommitUnknownError&) {
+    end_all(&StagedTable::abandon);
+    throw;
+  } catch (const Error&) {
+    end_all(&StagedTable::abort);
+    throw;
+  } catch (...) {
+    // A catalog makes no promise about an exception that is not ours.
+    end_all(&StagedTable::abandon);
+    throw;
+  }
+}
+
+}  // namespace bergy::table

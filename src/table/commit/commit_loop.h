@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "table/commit/staged_table.h"
+
+namespace bergy::table {
+
+/// The one retry loop. Lands the tables' changes together, and ends their transactions whatever happens.
+/// Throws as Transaction::commit.
+void run_commit_loop(const std::vector<StagedTable*>& tables);
+
+}  // namespace bergy::table

@@ -1,0 +1,257 @@
+#include "table/commit/conflicts.h"
+
+#include <algorithm>
+#include <format>
+
+#include "bergy/error.h"
+#include "format/schema.h"
+#include "table/commit/removals.h"
+#include "table/scan/delete_index.h"
+#include "table/scan/manifests.h"
+
+namespace bergy::table {
+namespace {
+
+using format::EntryStatus;
+using format::ManifestContent;
+using format::ManifestEntry;
+using format::ManifestFile;
+
+bool is_data(const DataFile& file) { return file.content == FileContent::kData; }
+
+/// The data files that the change's position deletes and vectors point into.
+std::unordered_set<std::string_view> files_deleted_from(const SnapshotChange& change) {
+  std::unordered_set<std::string_view> paths;
+  if (change.read) paths.insert(change.read->deleted_from.begin(), change.read->deleted_from.end());
+  for (const DataFile& file : change.added_files) {
+    if (file.content == FileContent::kPositionDeletes) paths.insert(format::referenced_data_file(file));
+  }
+  paths.erase("");
+  return paths;
+}
+
+Region region_read(const format::TableMetadata& metadata, const SnapshotChange& change, const ReadSet& read) {
+  std::optional<Region> replaced = replaced_region(metadata, change);
+  if (change.intent == Intent::kOverwrite && replaced) return std::move(*replaced);
+  return {metadata, read.filter};
+}
+
+/// Checks one change against the snapshots of others, one at a time.
+class SnapshotCheck {
+ public:
+  SnapshotCheck(const TableState& table, const SnapshotChange& change, const ReadSet& read)
+      : table_(table),
+        change_(change),
+        serializable_(read.isolation == Isolation::kSerializable && change.intent != Intent::kRewrite),
+        region_(region_read(*table.metadata, change, read)),
+        deleted_from_(files_deleted_from(change)) {
+    for (const DataFile& file : change.removed_files) {
+      if (is_data(file)) replaced_.insert(file.path);
+    }
+  }
+
+  void run(const Snapshot& other) {
+    other_ = &other;
+    DeleteFiles new_deletes;
+    for (const ManifestFile& manifest : load_manifests(table_, other)) {
+      if (manifest.added_snapshot_id.value_or(other.snapshot_id) != other.snapshot_id) continue;
+      if (manifest.added_files_count == 0 && manifest.deleted_files_count == 0) continue;
+      format::ManifestReadOptions options;
+      if (manifest.content == ManifestContent::kData) options.stats_of = region_.stats_of();
+      for_each_entry(table_, manifest, options, [&](const ManifestEntry& entry) {
+        if (entry.snapshot_id != other.snapshot_id || entry.status == EntryStatus::kExisting) return;
+        if (is_data(entry.file)) {
+          entry.is_live() ? check_added_data(entry.file) : check_removed_data(entry.file);
+        } else if (entry.is_live()) {
+          check_added_deletes(entry.file);
+          new_deletes.push_back(std::make_shared<DataFile>(entry.file));
+        }
+      });
+    }
+    if (!new_deletes.empty() && !keeps_rows()) check_replaced_files(std::move(new_deletes));
+  }
+
+ private:
+  bool keeps_rows() const { return other_->operation == "replace"; }
+  bool matches(const DataFile& file) const { return region_.overlap(file) != Overlap::kNone; }
+
+  [[noreturn]] void fail(std::string_view verb, const std::string& path, std::string_view rest) const {
+    throw ConflictError(std::format("{} {} {}{}", describe_snapshot(*table_.metadata, other_->snapshot_id),
+                                    verb, describe_file(*table_.metadata, path), rest));
+  }
+
+  void check_added_data(const DataFile& file) const {
+    if (serializable_ && !keeps_rows() && matches(file)) {
+      fail("added", file.path, ", which may hold rows that this change should have seen");
+    }
+  }
+
+  void check_removed_data(const DataFile& file) const {
+    // Deleting rows that another DELETE has dropped is no conflict.
+    const bool deleted_twice = change_.intent == Intent::kDelete && other_->operation == "delete";
+    if (replaced_.contains(file.path) || (deleted_from_.contains(file.path) && !deleted_twice) ||
+        (change_.intent == Intent::kOverwrite && matches(file))) {
+      fail(other_->operation == "delete" ? "removed" : "replaced", file.path, " after this change read it");
+    }
+  }
+
+  void check_added_deletes(const DataFile& file) const {
+    if (file.content == FileContent::kPositionDeletes) check_vectors(file);
+    if (keeps_rows()) return;
+    // A copy-on-write change is instead checked by the files that it replaces.
+    const bool merges_on_read = !std::ranges::all_of(change_.added_files, is_data);
+    const bool rests_on_rows = change_.intent == Intent::kOverwrite ||
+                               (change_.intent == Intent::kUpdate && (merges_on_read || replaced_.empty()));
+    if (rests_on_rows && matches(file))
+      fail("added", file.path, ", which may delete rows that this change read");
+  }
+
+  /// A vector hides every other position delete of its file, so ours must not miss any.
+  void check_vectors(const DataFile& theirs) const {
+    const std::string_view target = format::referenced_data_file(theirs);
+    if (!target.empty() && !deleted_from_.contains(target)) return;
+    for (const DataFile& ours : change_.added_files) {
+      if (!ours.is_deletion_vector()) continue;
+      const bool same_partition = ours.spec_id == theirs.spec_id && ours.partition == theirs.partition;
+      if (target.empty() ? same_partition : target == ours.referenced_data_file) {
+        fail("deleted rows from", ours.referenced_data_file, " after this change read it");
+      }
+    }
+  }
+
+  void check_replaced_files(DeleteFiles new_deletes) const {
+    const bool keeps_sequence_numbers = change_.intent == Intent::kRewrite &&
+                                        std::ranges::all_of(change_.added_files, [](const DataFile& file) {
+                                          return file.data_sequence_number.has_value();
+                                        });
+    if (keeps_sequence_numbers) {
+      std::erase_if(new_deletes,
+                    [](const auto& file) { return file->content == FileContent::kEqualityDeletes; });
+    }
+    const DeleteIndex index(*table_.metadata, std::move(new_deletes));
+    for (const DataFile& file : change_.removed_files) {
+      if (is_data(file) && !index.deletes_for(file).empty()) {
+        fail("deleted rows from", file.path, " after this change read it");
+      }
+    }
+  }
+
+  const TableState& table_;
+  const SnapshotChange& change_;
+  bool serializable_;
+  Region region_;
+  std::unordered_set<std::string_view> deleted_from_;
+  std::unordered_set<std::string_view> replaced_;
+  const Snapshot* other_ = nullptr;
+};
+
+}  // namespace
+
+ConflictDetector::ConflictDetector(const Attempt& first, const SnapshotChange& change)
+    : change_(change), first_metadata_(first.table.metadata) {
+  if (change.read) read_snapshot_id_ = change.read->snapshot_id;
+  while (read_snapshot_id_ && first.is_staged(*read_snapshot_id_)) {
+    const Snapshot* staged = first_metadata_->find_snapshot(*read_snapshot_id_);
+    if (staged == nullptr) break;
+    read_staged_ids_.insert(staged->snapshot_id);
+    read_snapshot_id_ = staged->parent_snapshot_id;
+  }
+  if (copies_staged_numbers(first)) pinned_sequence_number_ = first.committed->last_sequence_number;
+}
+
+bool ConflictDetector::copies_staged_numbers(const Attempt& first) const {
+  const format::TableMetadata* committed = first.committed;
+  if (committed == nullptr || std::ranges::none_of(change_.added_files, is_data)) return false;
+  if (std::ranges::any_of(change_.added_files, [&](const DataFile& file) {
+        return file.data_sequence_number > committed->last_sequence_number;
+      })) {
+    return true;
+  }
+  const Snapshot* head = first_metadata_->snapshot_of_ref(change_.branch);
+  if (head == nullptr || first_metadata_->next_row_id == committed->next_row_id) return false;
+
+  std::unordered_set<std::string_view> sources = files_deleted_from(change_);
+  for (const DataFile& file : change_.removed_files) sources.insert(file.path);
+  if (sources.empty()) return false;
+  bool found = false;
+  for (const ManifestFile& manifest : load_manifests(first.table, *head)) {
+    if (manifest.first_row_id < committed->next_row_id) continue;
+    for_each_entry(
+        first.table, manifest, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+          found = found ||
+                  (entry.file.first_row_id >= committed->next_row_id && sources.contains(entry.file.path));
+        });
+  }
+  return found;
+}
+
+std::unordered_set<int64_t> ConflictDetector::check(const Attempt& attempt, const Snapshot* head) {
+  check_required_fields(*attempt.table.metadata);
+  std::unordered_set<int64_t> unseen_ids;
+  if (change_.read) {
+    SnapshotCheck check(attempt.table, change_, *change_.read);
+    for (const Snapshot* other : unseen_snapshots(*attempt.table.metadata, head)) {
+      unseen_ids.insert(other->snapshot_id);
+      if (harmless_ids_.contains(other->snapshot_id)) continue;
+      check.run(*other);
+      if (!attempt.is_staged(other->snapshot_id)) harmless_ids_.insert(other->snapshot_id);
+    }
+  }
+  check_staged_numbers(attempt);
+  return unseen_ids;
+}
+
+std::vector<const Snapshot*> ConflictDetector::unseen_snapshots(const format::TableMetadata& metadata,
+                                                                const Snapshot* head) const {
+  std::vector<const Snapshot*> unseen;
+  std::optional<int64_t> next;
+  if (head != nullptr) {
+    next = head->snapshot_id;
+    for (const Snapshot* snapshot : metadata.ancestry(head->snapshot_id)) {
+      if (next == read_snapshot_id_) break;
+      if (!read_staged_ids_.contains(snapshot->snapshot_id)) unseen.push_back(snapshot);
+      next = snapshot->parent_snapshot_id;
+    }
+  }
+  if (next != read_snapshot_id_) {
+    throw ConflictError(std::format(
+        "the history of {} no longer leads back to {}, which this change read: the table was rolled back or "
+        "replaced, or snapshots have expired",
+        change_.branch,
+        read_snapshot_id_ ? std::format("snapshot {}", *read_snapshot_id_) : "the empty table"));
+  }
+  std::ranges::reverse(unseen);
+  return unseen;
+}
+
+void ConflictDetector::check_staged_numbers(const Attempt& attempt) const {
+  if (!pinned_sequence_number_ || attempt.committed->last_sequence_number == pinned_sequence_number_) return;
+  const auto& snapshots = attempt.committed->snapshots;
+  throw ConflictError(std::format(
+      "{} took the row ids or sequence numbers that this transaction had given to rows that it then rewrote",
+      snapshots.empty() ? "another commit"
+                        : describe_snapshot(*attempt.committed, snapshots.back()->snapshot_id)));
+}
+
+void ConflictDetector::check_required_fields(const format::TableMetadata& metadata) const {
+  if (metadata.current_schema_id == first_metadata_->current_schema_id) return;
+  const Schema& written = first_metadata_->schema();
+  const auto check = [&](const Field& field, bool is_column) {
+    const Field* before = written.find(field.id);
+    const bool may_be_null =
+        before != nullptr ? !before->required : is_column && field.initial_default.is_null();
+    if (!field.required || !may_be_null) return;
+    for (const DataFile& file : change_.added_files) {
+      if (!is_data(file) || file.stats.find(field.id).value_or(ColumnStats{}).null_count == 0) continue;
+      throw ConflictError(
+          std::format("the column {} became required, and the new rows may have no value for it",
+                      format::full_name(metadata.schema(), field.id)));
+    }
+  };
+  for (const Field& column : metadata.schema().fields) {
+    check(column, true);
+    format::for_each_field(column.type.fields(), [&](const Field& field) { check(field, false); });
+  }
+}
+
+}  // namespace bergy::table

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "table/commit/metadata_update.h"
+#include "table/commit/owned_files.h"
+#include "table/table_state.h"
+
+namespace bergy::table {
+
+/// What an operation is applied to.
+struct Attempt {
+  /// With the changes that the transaction staged before this one.
+  const TableState& table;
+  /// Without them; null for a new table.
+  const format::TableMetadata* committed;
+  OwnedFiles& files;
+
+  bool is_staged(int64_t snapshot_id) const {
+    return committed == nullptr || committed->find_snapshot(snapshot_id) == nullptr;
+  }
+};
+
+/// One step of a transaction.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  /// Completes "cannot commit ... to sales.orders".
+  virtual std::string description() const = 0;
+  /// Called when the step is staged, and again on newer metadata after each lost race. An error of those
+  /// later calls reaches the user as a ConflictError, since another writer's commit caused it.
+  virtual MetadataUpdates apply(const Attempt& attempt) = 0;
+};
+
+/// Such as `snapshot 7312094455120386 (overwrite, 2026-03-02 10:15:07 UTC)`.
+std::string describe_snapshot(const format::TableMetadata& metadata, int64_t snapshot_id);
+/// Without the table's location in front.
+std::string describe_file(const format::TableMetadata& metadata, const std::string& location);
+
+}  // namespace bergy::table

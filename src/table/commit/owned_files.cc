@@ -1,0 +1,68 @@
+#include "table/commit/owned_files.h"
+
+#include <format>
+#include <set>
+#include <utility>
+
+#include "bergy/error.h"
+#include "storage/paths.h"
+#include "table/warnings.h"
+
+namespace bergy::table {
+
+void OwnedFiles::own(const std::string& location) {
+  const std::scoped_lock lock(mutex_);
+  files_.try_emplace(location);
+}
+
+void OwnedFiles::need(const std::string& location) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto file = files_.find(location); file != files_.end()) file->second.needed = true;
+}
+
+void OwnedFiles::begin_attempt() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [location, use] : files_) use.needed = false;
+}
+
+void OwnedFiles::take_unsynced(std::vector<std::string>& locations) {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [location, use] : files_) {
+    if (use.needed && !std::exchange(use.synced, true)) locations.push_back(location);
+  }
+}
+
+void OwnedFiles::collect_garbage(bool committed, std::vector<std::string>& locations) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [location, use] : files_) {
+    if (!committed || !use.needed) locations.push_back(location);
+  }
+}
+
+void remove_files(const TableState& table, std::span<const std::string> locations) noexcept {
+  try {
+    std::set<std::string_view> folders;
+    std::string failure;
+    size_t failures = 0;
+    for (const std::string& location : locations) {
+      try {
+        table.io->remove(location);
+        folders.insert(storage::parent_of(location));
+      } catch (const Error& error) {
+        failure = error.what();
+        ++failures;
+      }
+    }
+    for (std::string_view folder : folders) {
+      while (storage::is_within(folder, table.metadata->location) &&
+             table.io->remove_directory_if_empty(std::string(folder))) {
+        folder = storage::parent_of(folder);
+      }
+    }
+    if (failures > 0)
+      warn(std::format("{} unused files of {} are left behind: {}", failures, table.name, failure));
+  } catch (...) {  // NOLINT(bugprone-empty-catch): even the warning failed, and unused files do no harm.
+  }
+}
+
+}  // namespace bergy::table

@@ -1,0 +1,148 @@
+#include "table/commit/snapshot_writer.h"
+
+#include <algorithm>
+#include <format>
+#include <map>
+
+#include "format/manifest_list.h"
+#include "format/random.h"
+#include "table/locations.h"
+#include "table/properties.h"
+#include "table/scan/manifests.h"
+
+namespace bergy::table {
+namespace {
+
+using format::EntryStatus;
+using format::ManifestContent;
+using format::ManifestEntry;
+using format::ManifestFile;
+
+void write_owned(const Attempt& attempt, const std::string& location, std::string_view bytes) {
+  attempt.files.own(location);
+  attempt.table.io->write_all(location, bytes);
+}
+
+bool has_counts(const ManifestFile& manifest) {
+  return manifest.added_files_count && manifest.existing_files_count && manifest.deleted_files_count &&
+         manifest.added_rows_count && manifest.existing_rows_count && manifest.deleted_rows_count;
+}
+
+/// Version 1 left the counts optional, but later lists and row ids need them.
+void count_entries(const TableState& table, ManifestFile& manifest) {
+  std::map<EntryStatus, int32_t> files;
+  std::map<EntryStatus, int64_t> rows;
+  for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+    ++files[entry.status];
+    rows[entry.status] += std::max<int64_t>(entry.file.record_count, 0);
+  });
+  manifest.added_files_count = files[EntryStatus::kAdded];
+  manifest.existing_files_count = files[EntryStatus::kExisting];
+  manifest.deleted_files_count = files[EntryStatus::kDeleted];
+  manifest.added_rows_count = rows[EntryStatus::kAdded];
+  manifest.existing_rows_count = rows[EntryStatus::kExisting];
+  manifest.deleted_rows_count = rows[EntryStatus::kDeleted];
+}
+
+}  // namespace
+
+SnapshotWriter::SnapshotWriter() : snapshot_id_(format::random_id()), commit_uuid_(format::random_uuid()) {}
+
+format::ManifestWriter SnapshotWriter::begin_manifest(const Attempt& attempt, int32_t spec_id,
+                                                      ManifestContent content) const {
+  return {*attempt.table.metadata, spec_id, content, snapshot_id_};
+}
+
+ManifestFile SnapshotWriter::store(const Attempt& attempt, format::ManifestWriter& manifest) {
+  format::EncodedManifest encoded = manifest.finish(std::format(
+      "{}/{}-m{}.avro", metadata_folder(*attempt.table.metadata), commit_uuid_, manifest_count_++));
+  write_owned(attempt, encoded.manifest.path, encoded.bytes);
+  return std::move(encoded.manifest);
+}
+
+Manifests SnapshotWriter::write_added(const Attempt& attempt, std::span<const DataFile> files) {
+  std::map<std::pair<ManifestContent, int32_t>, std::vector<const DataFile*>> groups;
+  for (const DataFile& file : files) {
+    const bool is_data = file.content == FileContent::kData;
+    groups[{is_data ? ManifestContent::kData : ManifestContent::kDeletes, file.spec_id}].push_back(&file);
+  }
+  const auto target_size = static_cast<size_t>(manifest_target_size(*attempt.table.metadata));
+  Manifests manifests;
+  for (const auto& [key, group] : groups) {
+    for (auto file = group.begin(); file != group.end();) {
+      format::ManifestWriter manifest = begin_manifest(attempt, key.second, key.first);
+      do {
+        manifest.add(**file);
+      } while (++file != group.end() && manifest.size_in_bytes() < target_size);
+      manifests.push_back(store(attempt, manifest));
+    }
+  }
+  return manifests;
+}
+
+ManifestFile SnapshotWriter::combine(const Attempt& attempt, std::span<const ManifestFile> manifests) {
+  format::ManifestWriter combined =
+      begin_manifest(attempt, manifests.front().spec_id, manifests.front().content);
+  for (const ManifestFile& manifest : manifests) {
+    for_each_entry(attempt.table, manifest, {}, [&](ManifestEntry& entry) {
+      const bool is_ours = entry.snapshot_id == snapshot_id_;
+      if (!entry.is_live()) {
+        if (is_ours) combined.add_deleted(entry.file);
+      } else if (!is_ours) {
+        combined.add_existing(entry);
+      } else {
+        // What our entries inherit is not known until the commit, and differs between attempts.
+        auto& data_sequence_number = entry.file.data_sequence_number;
+        if (data_sequence_number == format::kUnassignedSequenceNumber) data_sequence_number.reset();
+        entry.file.file_sequence_number.reset();
+        combined.add(entry.file);
+      }
+    });
+  }
+  return store(attempt, combined);
+}
+
+std::shared_ptr<const Snapshot> SnapshotWriter::finish(const Attempt& attempt, const Snapshot* parent,
+                                                       const Manifests& inherited, Manifests manifests,
+                                                       std::string operation, Properties summary) {
+  const format::TableMetadata& metadata = *attempt.table.metadata;
+  for (ManifestFile& manifest : manifests) {
+    if (!has_counts(manifest)) count_entries(attempt.table, manifest);
+    attempt.files.need(manifest.path);
+  }
+  const auto created = std::ranges::count(manifests, snapshot_id_, &ManifestFile::added_snapshot_id);
+  const auto kept = std::ssize(manifests) - created;
+  const auto live_before = std::ranges::count_if(inherited, &ManifestFile::may_have_live_files);
+  summary["manifests-created"] = std::to_string(created);
+  summary["manifests-kept"] = std::to_string(kept);
+  summary["manifests-replaced"] = std::to_string(live_before - kept);
+  auto snapshot = std::make_shared<Snapshot>(Snapshot{
+      .snapshot_id = snapshot_id_,
+      .parent_snapshot_id = parent != nullptr ? std::optional(parent->snapshot_id) : std::nullopt,
+      .sequence_number = metadata.format_version == 1 ? 0 : metadata.last_sequence_number + 1,
+      .timestamp_ms = next_timestamp_ms(metadata),
+      .operation = std::move(operation),
+      .summary = std::move(summary),
+      .manifest_list = std::format("{}/snap-{}-{}-{}.avro", metadata_folder(metadata), snapshot_id_,
+                                   ++list_count_, commit_uuid_),
+      .schema_id = metadata.current_schema_id,
+  });
+  write_owned(attempt, snapshot->manifest_list,
+              format::write_manifest_list(metadata, *snapshot, std::move(manifests)));
+  attempt.files.need(snapshot->manifest_list);
+  return snapshot;
+}
+
+int64_t manifest_target_size(const format::TableMetadata& metadata) {
+  return integer_property(metadata.properties, "commit.manifest.target-size-bytes", int64_t{8} << 20, 1);
+}
+
+update::SetSnapshotRef move_branch(const format::TableMetadata& metadata, std::string_view branch,
+                                   int64_t snapshot_id) {
+  const auto found = metadata.refs.find(branch);
+  SnapshotRef ref = found != metadata.refs.end() ? found->second : SnapshotRef{};
+  ref.snapshot_id = snapshot_id;
+  return {.name = std::string(branch), .ref = ref};
+}
+
+}  // namespace bergy::table

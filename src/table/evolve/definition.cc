@@ -1,0 +1,106 @@
+#include "table/evolve/definition.h"
+
+#include <algorithm>
+#include <format>
+
+#include "format/random.h"
+#include "format/schema.h"
+#include "storage/paths.h"
+#include "table/evolve/settings.h"
+#include "table/evolve/spec_editor.h"
+
+namespace bergy::table {
+namespace {
+
+constexpr int kDefaultFormatVersion = 2;
+
+/// The old fields whose ids the new ones of the same name may take. Where the type is another, sharing the
+/// id would make old files and partition values unreadable.
+std::vector<Field> compatible_fields(const std::vector<Field>& old_fields,
+                                     const std::vector<Field>& new_fields) {
+  std::vector<Field> kept;
+  for (const Field& field : old_fields) {
+    const auto successor = std::ranges::find(new_fields, field.name, &Field::name);
+    if (successor == new_fields.end()) continue;
+    if (field.type.is_nested() && field.type.kind() == successor->type.kind()) {
+      std::vector<Field> children = compatible_fields(field.type.fields(), successor->type.fields());
+      if (field.type.kind() != TypeKind::kStruct && children.size() != field.type.fields().size()) continue;
+      kept.emplace_back(field).type = field.type.with_fields(std::move(children));
+    } else if (field.type == successor->type || format::can_promote(field.type, successor->type, 2)) {
+      kept.push_back(field);
+    }
+  }
+  return kept;
+}
+
+Schema schema_of(const TableDefinition& definition, const format::TableMetadata& base) {
+  const Schema kept = {.fields = base.schemas.empty()
+                                     ? std::vector<Field>()
+                                     : compatible_fields(base.schema().fields, definition.schema.fields)};
+  int32_t last_id = base.last_column_id;
+  Schema schema = format::assign_fresh_ids(definition.schema, last_id, &kept);
+  if (!definition.identifier_fields.empty()) schema.identifier_field_ids.clear();
+  for (const std::string& name : definition.identifier_fields) {
+    schema.identifier_field_ids.push_back(format::require_field(schema, name).id);
+  }
+  format::validate_schema(schema, base.format_version);
+  require_distinct_names(schema);
+  return schema;
+}
+
+/// The schema, the partition spec and the sort order.
+void add_layout(MetadataUpdates& updates, const TableDefinition& definition,
+                const format::TableMetadata& base) {
+  const Schema schema = schema_of(definition, base);
+  SpecEditor spec(base, schema);
+  spec.remove_all();
+  for (const PartitionTerm& term : definition.partition_by) spec.add(term);
+  updates.insert(updates.end(),
+                 {update::AddSchema{schema}, update::SetCurrentSchema{}, update::AddSpec{spec.finish()},
+                  update::SetDefaultSpec{}, update::AddSortOrder{bind_sort_order(definition.sort_by, schema)},
+                  update::SetDefaultSortOrder{}});
+}
+
+}  // namespace
+
+void stage_creation(Transaction& transaction, const TableDefinition& definition,
+                    const std::string& location) {
+  Settings settings = check_settings(definition.properties);
+  // Java's own default is gzip, so it too records zstd for a new table.
+  settings.properties.try_emplace("write.parquet.compression-codec", "zstd");
+  const int version = settings.format_version.value_or(kDefaultFormatVersion);
+  MetadataUpdates updates = {update::AssignUuid{format::random_uuid()}, update::UpgradeFormatVersion{version},
+                             update::SetLocation{location}, update::SetProperties{settings.properties}};
+  add_layout(updates, definition, {.format_version = version});
+  transaction.edit("CREATE TABLE", [updates](const TableState&) { return updates; });
+}
+
+void stage_replacement(Transaction& transaction, const TableDefinition& definition) {
+  const std::shared_ptr<const format::TableMetadata> base = transaction.state().metadata;
+  if (!definition.location.empty() &&
+      storage::comparable_location(storage::absolute_location(definition.location)) !=
+          storage::comparable_location(base->location)) {
+    throw InvalidInputError(
+        std::format("replacing {} cannot move it from {}; drop the table and create it again",
+                    transaction.state().name, base->location));
+  }
+  const Settings settings = check_settings(definition.properties);
+  MetadataUpdates updates = {update::RemoveSnapshotRef{std::string(format::kMainBranch)},
+                             update::SetProperties{settings.properties}};
+  if (settings.format_version) updates.emplace_back(update::UpgradeFormatVersion{*settings.format_version});
+  format::TableMetadata upgraded = *base;
+  upgraded.format_version = std::max(base->format_version, settings.format_version.value_or(1));
+  add_layout(updates, definition, upgraded);
+
+  transaction.edit("REPLACE TABLE", [base, updates](const TableState& table) {
+    // The files written since carry the ids that were free then.
+    const format::TableMetadata& now = *table.metadata;
+    if (now.last_column_id != base->last_column_id || now.specs != base->specs ||
+        now.sort_orders != base->sort_orders) {
+      throw ConflictError("another writer changed the table's columns, partitioning or sort order");
+    }
+    return updates;
+  });
+}
+
+}  // namespace bergy::table

@@ -1,0 +1,89 @@
+#include "table/transaction.h"
+
+#include "table/commit/commit_loop.h"
+#include "table/commit/snapshot_producer.h"
+#include "table/commit/staged_table.h"
+#include "table/evolve/definition.h"
+
+namespace bergy::table {
+namespace {
+
+class MetadataEdit final : public Operation {
+ public:
+  MetadataEdit(std::string description, std::function<MetadataUpdates(const TableState&)> edit)
+      : description_(std::move(description)), edit_(std::move(edit)) {}
+
+  std::string description() const override { return description_; }
+  MetadataUpdates apply(const Attempt& attempt) override { return edit_(attempt.table); }
+
+ private:
+  std::string description_;
+  std::function<MetadataUpdates(const TableState&)> edit_;
+};
+
+}  // namespace
+
+Transaction::Transaction(std::shared_ptr<Catalog> catalog, Identifier name, TableState base)
+    : staged_(std::make_unique<StagedTable>(std::move(catalog), std::move(name), std::move(base))) {}
+
+Transaction::~Transaction() = default;
+
+std::unique_ptr<Transaction> Transaction::begin(const std::shared_ptr<Catalog>& catalog,
+                                                const Identifier& name) {
+  return std::make_unique<Transaction>(catalog, name, catalog->load_table(name));
+}
+
+std::unique_ptr<Transaction> Transaction::create(const std::shared_ptr<Catalog>& catalog,
+                                                 const Identifier& name, const TableDefinition& definition) {
+  const Placement placement = catalog->place(name, definition.location);
+  auto transaction =
+      std::make_unique<Transaction>(catalog, name, TableState{.name = name.to_string(), .io = placement.io});
+  stage_creation(*transaction, definition, placement.location);
+  return transaction;
+}
+
+std::unique_ptr<Transaction> Transaction::replace(const std::shared_ptr<Catalog>& catalog,
+                                                  const Identifier& name, const TableDefinition& definition) {
+  std::optional<TableState> base = catalog->find_table(name, nullptr);
+  if (!base) return create(catalog, name, definition);
+  auto transaction = std::make_unique<Transaction>(catalog, name, std::move(*base));
+  stage_replacement(*transaction, definition);
+  return transaction;
+}
+
+const Identifier& Transaction::name() const { return staged_->name(); }
+const std::shared_ptr<Catalog>& Transaction::catalog() const { return staged_->catalog(); }
+const TableState& Transaction::state() const { return staged_->state(); }
+bool Transaction::has_changes() const { return staged_->has_changes(); }
+
+std::shared_ptr<const Snapshot> Transaction::apply(SnapshotChange change) {
+  std::vector<std::string> given_files;
+  if (change.owns_added_files) {
+    for (const DataFile& file : change.added_files) given_files.push_back(file.path);
+  }
+  const size_t snapshots_before = state().metadata->snapshots.size();
+  staged_->stage(std::make_unique<SnapshotProducer>(std::move(change)), given_files);
+  const auto& snapshots = state().metadata->snapshots;
+  return snapshots.size() > snapshots_before ? snapshots.back() : nullptr;
+}
+
+void Transaction::edit(std::string description,
+                       std::function<MetadataUpdates(const TableState& table)> edit) {
+  stage(std::make_unique<MetadataEdit>(std::move(description), std::move(edit)));
+}
+
+void Transaction::stage(std::unique_ptr<Operation> operation) { staged_->stage(std::move(operation)); }
+
+void Transaction::all_or_nothing(const std::function<void()>& steps) { staged_->all_or_nothing(steps); }
+
+void Transaction::commit() { run_commit_loop({staged_.get()}); }
+
+void Transaction::commit_all(std::span<Transaction* const> transactions) {
+  std::vector<StagedTable*> tables;
+  for (Transaction* transaction : transactions) tables.push_back(transaction->staged_.get());
+  run_commit_loop(tables);
+}
+
+void Transaction::abort() noexcept { staged_->abort(); }
+
+}  // namespace bergy::table

@@ -1,0 +1,157 @@
+#include "table/views.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+
+#include "format/random.h"
+#include "format/schema.h"
+#include "format/text.h"
+#include "table/clock.h"
+#include "table/commit/backoff.h"
+#include "table/properties.h"
+
+namespace bergy::table {
+namespace {
+
+using format::ViewMetadata;
+using format::ViewVersion;
+
+ViewState require_view(Catalog& catalog, const Identifier& name) {
+  std::optional<ViewState> view = catalog.find_view(name);
+  if (view) return std::move(*view);
+  throw NotFoundError(std::format("view {} does not exist{}", name.to_string(),
+                                  catalog.table_exists(name) ? "; that is the name of a table" : ""));
+}
+
+std::set<std::string> dialects_of(const std::vector<ViewQuery>& queries) {
+  std::set<std::string> dialects;
+  for (const ViewQuery& query : queries) dialects.insert(format::to_lower(query.dialect));
+  return dialects;
+}
+
+void check_queries(const ViewMetadata& view, const std::vector<ViewQuery>& queries) {
+  const std::set<std::string> dialects = dialects_of(queries);
+  if (queries.empty() || dialects.size() != queries.size() || dialects.contains("")) {
+    throw InvalidInputError("a view needs at least one query, and each must name a dialect of its own");
+  }
+  if (view.versions.empty() || bool_property(view.properties, "replace.drop-dialect.allowed", false)) return;
+  for (const std::string& dialect : dialects_of(view.current_version().queries)) {
+    if (dialects.contains(dialect)) continue;
+    throw InvalidInputError(
+        std::format("the view has a query for {} that this would drop; set its property "
+                    "replace.drop-dialect.allowed to true",
+                    dialect));
+  }
+}
+
+int32_t add_schema(ViewMetadata& view, const Schema& given) {
+  int32_t last_id = 0;
+  Schema schema = format::assign_fresh_ids(given, last_id);
+  format::validate_schema(schema, format::kNewestFormatVersion);
+  schema.schema_id = 0;
+  for (const Schema& other : view.schemas) {
+    if (other.fields == schema.fields) return other.schema_id;
+    schema.schema_id = std::max(schema.schema_id, other.schema_id + 1);
+  }
+  return view.schemas.emplace_back(std::move(schema)).schema_id;
+}
+
+int32_t add_version(ViewMetadata& view, ViewVersion version) {
+  version.version_id = 1;
+  for (const ViewVersion& other : view.versions) {
+    if (other.schema_id == version.schema_id && other.queries == version.queries &&
+        other.default_catalog == version.default_catalog &&
+        other.default_namespace == version.default_namespace) {
+      return other.version_id;
+    }
+    version.version_id = std::max(version.version_id, other.version_id + 1);
+  }
+  return view.versions.emplace_back(std::move(version)).version_id;
+}
+
+void expire_versions(ViewMetadata& view) {
+  const int64_t limit = integer_property(view.properties, "version.history.num-entries", 10, 1);
+  std::ranges::sort(view.versions, {}, &ViewVersion::version_id);
+  while (std::ssize(view.versions) > limit) {
+    const auto oldest =
+        view.versions.begin() + (view.versions.front().version_id == view.current_version_id ? 1 : 0);
+    auto& log = view.version_log;
+    const auto last_use =
+        std::ranges::find(log.rbegin(), log.rend(), oldest->version_id, &format::ViewLogEntry::version_id);
+    log.erase(log.begin(), last_use.base());
+    view.versions.erase(oldest);
+  }
+}
+
+void define(ViewMetadata& view, const ViewDefinition& definition) {
+  for (const auto& [key, value] : definition.properties) view.properties[key] = value;
+  check_queries(view, definition.queries);
+  const int64_t now = std::max(now_ms(), view.version_log.empty() ? 0 : view.version_log.back().timestamp_ms);
+  const int32_t id =
+      add_version(view, {.schema_id = add_schema(view, definition.schema),
+                         .timestamp_ms = now,
+                         .summary = {{"engine-name", "bergy"}, {"engine-version", BERGY_VERSION}},
+                         .queries = definition.queries,
+                         .default_catalog = definition.default_catalog,
+                         .default_namespace = definition.default_namespace});
+  if (id != view.current_version_id) view.version_log.push_back({.timestamp_ms = now, .version_id = id});
+  view.current_version_id = id;
+  expire_versions(view);
+}
+
+void change_view(Catalog& catalog, const Identifier& name, const std::function<void(ViewMetadata&)>& change) {
+  ViewState base = require_view(catalog, name);
+  const std::string uuid = base.metadata.view_uuid;
+  Backoff backoff = Backoff::for_lost_races(base.metadata.properties);
+  while (base.metadata.view_uuid == uuid) {
+    ViewMetadata next = base.metadata;
+    change(next);
+    try {
+      catalog.commit_view(name, &base, next);
+      return;
+    } catch (const StaleBaseError&) {
+      if (!backoff.wait()) throw;
+    }
+    base = require_view(catalog, name);
+  }
+  throw ConflictError(
+      std::format("cannot change {}: the name now belongs to another view", name.to_string()));
+}
+
+}  // namespace
+
+ViewDefinition load_view(Catalog& catalog, const Identifier& name) {
+  const ViewMetadata view = require_view(catalog, name).metadata;
+  const ViewVersion& version = view.current_version();
+  return {.schema = view.schema(version.schema_id),
+          .queries = version.queries,
+          .default_namespace = version.default_namespace,
+          .default_catalog = version.default_catalog,
+          .properties = view.properties};
+}
+
+void create_view(Catalog& catalog, const Identifier& name, const ViewDefinition& definition) {
+  ViewMetadata view = {.view_uuid = format::random_uuid(), .location = catalog.place(name, "").location};
+  define(view, definition);
+  catalog.commit_view(name, nullptr, view);
+}
+
+void replace_view(Catalog& catalog, const Identifier& name, const ViewDefinition& definition) {
+  if (catalog.find_view(name)) {
+    change_view(catalog, name, [&](ViewMetadata& view) { define(view, definition); });
+  } else {
+    create_view(catalog, name, definition);
+  }
+}
+
+void update_view_properties(Catalog& catalog, const Identifier& name, const Properties& updates,
+                            const std::vector<std::string>& removals) {
+  change_view(catalog, name, [&](ViewMetadata& view) {
+    for (const std::string& key : removals) view.properties.erase(key);
+    for (const auto& [key, value] : updates) view.properties[key] = value;
+    expire_versions(view);
+  });
+}
+
+}  // namespace bergy::table

@@ -1,0 +1,37 @@
+#include "table/warnings.h"
+
+#include <cstdio>
+#include <mutex>
+#include <utility>
+
+namespace bergy {
+namespace {
+
+struct WarningSink {
+  // Recursive, so that a handler may call bergy.
+  std::recursive_mutex mutex;
+  std::function<void(const std::string&)> handler;
+};
+
+WarningSink& sink() {
+  static WarningSink sink;
+  return sink;
+}
+
+}  // namespace
+
+void set_warning_handler(std::function<void(const std::string& message)> handler) {
+  const std::scoped_lock lock(sink().mutex);
+  sink().handler = std::move(handler);
+}
+
+void table::warn(const std::string& message) {
+  const std::scoped_lock lock(sink().mutex);
+  if (sink().handler) {
+    sink().handler(message);
+  } else {
+    std::fprintf(stderr, "warning: %s\n", message.c_str());
+  }
+}
+
+}  // namespace bergy
