@@ -43,15 +43,16 @@ ManifestFilter::Result ManifestFilter::filter(const Attempt& attempt, SnapshotWr
                                               const Manifests& manifests, const RemovalRule& rule) {
   std::vector<const ManifestFile*> unread;
   for (const ManifestFile& manifest : manifests) {
-    if (!by_input_.contains(manifest.path) && rule.may_apply(manifest)) unread.push_back(&manifest);
+    if (!by_input_.contains(manifest_key(manifest)) && rule.may_apply(manifest)) unread.push_back(&manifest);
   }
   std::vector<Result> results(unread.size());
   parallel_for(unread.size(), [&](size_t i) { results[i] = filter_one(attempt, writer, *unread[i], rule); });
-  for (size_t i = 0; i < unread.size(); ++i) by_input_.emplace(unread[i]->path, std::move(results[i]));
+  for (size_t i = 0; i < unread.size(); ++i)
+    by_input_.emplace(manifest_key(*unread[i]), std::move(results[i]));
 
   Result all;
   for (const ManifestFile& manifest : manifests) {
-    const auto found = by_input_.find(manifest.path);
+    const auto found = by_input_.find(manifest_key(manifest));
     if (found == by_input_.end() || found->second.manifests.empty()) {
       all.manifests.push_back(manifest);
       continue;

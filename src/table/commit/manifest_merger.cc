@@ -34,11 +34,11 @@ bool can_rewrite(const format::TableMetadata& metadata, int32_t spec_id) {
                               [](const Field& field) { return field.type.kind() == TypeKind::kUnknown; });
 }
 
-std::vector<std::string> paths_of(const Manifests& manifests) {
-  std::vector<std::string> paths;
-  paths.reserve(manifests.size());
-  for (const ManifestFile& manifest : manifests) paths.push_back(manifest.path);
-  return paths;
+std::vector<std::string> keys_of(const Manifests& manifests) {
+  std::vector<std::string> keys;
+  keys.reserve(manifests.size());
+  for (const ManifestFile& manifest : manifests) keys.push_back(manifest_key(manifest));
+  return keys;
 }
 
 /// Each bin becomes one manifest of the result.
@@ -71,7 +71,7 @@ Manifests ManifestMerger::merge(const Attempt& attempt, SnapshotWriter& writer, 
   for (size_t i = 0; i < bins.size(); ++i) {
     if (bins[i].size() == 1) {
       result[i] = bins[i].front();
-    } else if (const auto done = merged_by_inputs_.find(paths_of(bins[i])); done != merged_by_inputs_.end()) {
+    } else if (const auto done = merged_by_inputs_.find(keys_of(bins[i])); done != merged_by_inputs_.end()) {
       result[i] = done->second;
     } else {
       to_merge.push_back(i);
@@ -79,7 +79,7 @@ Manifests ManifestMerger::merge(const Attempt& attempt, SnapshotWriter& writer, 
   }
   parallel_for(to_merge.size(),
                [&](size_t i) { result[to_merge[i]] = writer.combine(attempt, bins[to_merge[i]]); });
-  for (const size_t i : to_merge) merged_by_inputs_.emplace(paths_of(bins[i]), result[i]);
+  for (const size_t i : to_merge) merged_by_inputs_.emplace(keys_of(bins[i]), result[i]);
   return result;
 }
 

@@ -133,6 +133,10 @@ std::shared_ptr<const Snapshot> SnapshotWriter::finish(const Attempt& attempt, c
   return snapshot;
 }
 
+std::string manifest_key(const ManifestFile& manifest) {
+  return std::format("{} {} {}", manifest.path, manifest.sequence_number, manifest.first_row_id.value_or(-1));
+}
+
 int64_t manifest_target_size(const format::TableMetadata& metadata) {
   return integer_property(metadata.properties, "commit.manifest.target-size-bytes", int64_t{8} << 20, 1);
 }

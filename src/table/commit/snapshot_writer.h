@@ -44,6 +44,10 @@ class SnapshotWriter {
   int list_count_ = 0;
 };
 
+/// Equal keys mean equal entries. The path alone does not: what entries inherit from a manifest that an
+/// earlier step of the transaction wrote differs between attempts.
+std::string manifest_key(const format::ManifestFile& manifest);
+
 int64_t manifest_target_size(const format::TableMetadata& metadata);
 
 /// Points the branch to the snapshot, and keeps its retention.

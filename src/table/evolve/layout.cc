@@ -1,0 +1,126 @@
+#include "table/evolve/layout.h"
+
+#include <algorithm>
+#include <format>
+
+#include "format/name_mapping.h"
+#include "format/partition_spec.h"
+#include "format/schema.h"
+#include "table/commit/operation.h"
+#include "table/properties.h"
+#include "table/scan/planner.h"
+
+namespace bergy::table {
+namespace {
+
+/// Teaches the mapping the fields' present names. A name that another field has held stays with that one:
+/// the files without ids were written under it, and must not show their values in a different column.
+void extend_mapping(format::NameMapping& mapping, const std::vector<Field>& fields) {
+  for (const Field& field : fields) {
+    const bool is_name_free = format::find_mapped_field(mapping, field.name) == nullptr;
+    auto entry = std::ranges::find(mapping, std::optional(field.id), &format::MappedField::field_id);
+    if (entry == mapping.end()) entry = mapping.insert(mapping.end(), {.field_id = field.id});
+    if (is_name_free) entry->names.push_back(field.name);
+    extend_mapping(entry->fields, field.type.fields());
+  }
+}
+
+/// Properties that name a column follow its rename, and go when it is dropped.
+void follow_columns(const format::TableMetadata& metadata, const Schema& next,
+                    update::RemoveProperties& removed, update::SetProperties& set) {
+  constexpr std::string_view kColumn = ".column.";
+  for (const auto& [key, value] : metadata.properties) {
+    const size_t mark = key.find(kColumn);
+    if (!key.starts_with("write.") || mark == std::string::npos) continue;
+    const std::string old_name = key.substr(mark + kColumn.size());
+    const Field* field = metadata.schema().find(old_name);
+    if (field == nullptr) continue;
+    const std::string new_name = format::full_name(next, field->id);
+    if (new_name == format::full_name(metadata.schema(), field->id)) continue;
+    removed.removals.push_back(key);
+    if (!new_name.empty()) set.updates[key.substr(0, mark + kColumn.size()) + new_name] = value;
+  }
+}
+
+void require_no_nulls(const TableState& table, const Schema& next, const Field& field) {
+  const std::string name = format::full_name(next, field.id);
+  for (const auto& [ref_name, ref] : table.metadata->refs) {
+    // A tag is read with the schema of its own time.
+    if (ref.is_tag) continue;
+    const PlanRequest request = {.snapshot = table.metadata->find_snapshot(ref.snapshot_id),
+                                 .stats_of = std::vector{field.id}};
+    for (const ScanTask& task : plan_files(table, request).tasks) {
+      const int64_t nulls = task.file.stats.find(field.id).value_or(ColumnStats{}).null_count;
+      if (nulls == 0) continue;
+      throw InvalidInputError(std::format(
+          "cannot make '{}' required: {} {}", name, describe_file(*table.metadata, task.file.path),
+          nulls > 0 ? "holds NULLs in it" : "has no statistics that rule out NULLs in it"));
+    }
+  }
+}
+
+MetadataUpdates schema_updates(const TableState& table, const Schema& next) {
+  const format::TableMetadata& metadata = *table.metadata;
+  format::for_each_field(next.fields, [&](const Field& field) {
+    const Field* before = metadata.schema().find(field.id);
+    const std::vector<const Field*> path = format::path_to_field(next.fields, field.id);
+    // The members of a new struct need no values, since the struct is NULL in the rows that exist.
+    const bool is_in_new_parent =
+        path.size() > 1 && metadata.schema().find(path[path.size() - 2]->id) == nullptr;
+    const bool may_be_null =
+        before != nullptr ? !before->required : field.initial_default.is_null() && !is_in_new_parent;
+    if (field.required && may_be_null) require_no_nulls(table, next, field);
+  });
+
+  update::RemoveProperties removed;
+  update::SetProperties set;
+  follow_columns(metadata, next, removed, set);
+  if (const std::optional<std::string> json =
+          find_property(metadata.properties, format::kNameMappingProperty)) {
+    format::NameMapping mapping = format::parse_name_mapping(*json);
+    extend_mapping(mapping, next.fields);
+    set.updates[std::string(format::kNameMappingProperty)] = format::to_json(mapping);
+  }
+  MetadataUpdates updates = {update::AddSchema{next}, update::SetCurrentSchema{}};
+  if (!removed.removals.empty()) updates.emplace_back(std::move(removed));
+  if (!set.updates.empty()) updates.emplace_back(std::move(set));
+  return updates;
+}
+
+}  // namespace
+
+void update_schema(Transaction& transaction, const std::function<void(SchemaEditor&)>& edit) {
+  const std::shared_ptr<const format::TableMetadata> base = transaction.state().metadata;
+  SchemaEditor editor(*base);
+  edit(editor);
+  const Schema next = editor.finish();
+  if (next == base->schema()) return;
+  transaction.edit("the schema change", [base, next](const TableState& table) {
+    const format::TableMetadata& now = *table.metadata;
+    if (now.current_schema_id != base->current_schema_id || now.last_column_id != base->last_column_id) {
+      throw ConflictError("another writer changed the schema");
+    }
+    // Which changes are safe depends on the columns that partition the table.
+    if (now.specs != base->specs) throw ConflictError("another writer changed the partitioning");
+    return schema_updates(table, next);
+  });
+}
+
+void update_spec(Transaction& transaction, const std::function<void(SpecEditor&)>& edit) {
+  const std::shared_ptr<const format::TableMetadata> base = transaction.state().metadata;
+  SpecEditor editor(*base, base->schema());
+  edit(editor);
+  const PartitionSpec next = editor.finish();
+  if (next.fields == base->spec().fields) return;
+  transaction.edit("the partitioning change", [base, next](const TableState& table) {
+    const format::TableMetadata& now = *table.metadata;
+    // Files written later in the transaction record the id that the spec takes now.
+    if (now.default_spec_id != base->default_spec_id || now.specs != base->specs) {
+      throw ConflictError("another writer changed the partitioning");
+    }
+    format::validate_spec(next, now.schema());
+    return MetadataUpdates{update::AddSpec{next}, update::SetDefaultSpec{}};
+  });
+}
+
+}  // namespace bergy::table

@@ -1,0 +1,156 @@
+#include "table/evolve/revert.h"
+
+#include <algorithm>
+#include <format>
+#include <map>
+#include <set>
+
+#include "table/commit/removals.h"
+#include "table/commit/summary.h"
+#include "table/evolve/refs.h"
+#include "table/scan/delete_index.h"
+#include "table/scan/manifests.h"
+
+namespace bergy::table {
+namespace {
+
+using Keys = std::set<std::string>;
+using FilesByKey = std::map<std::string, std::shared_ptr<const DataFile>>;
+
+/// The live files of one snapshot.
+class Contents {
+ public:
+  /// `snapshot` is null for the empty table.
+  Contents(const TableState& table, const Snapshot* snapshot) {
+    DeleteFiles deletes;
+    for (const auto& manifest : snapshot != nullptr ? load_manifests(table, *snapshot) : Manifests()) {
+      for_each_entry(table, manifest, {}, [&](const format::ManifestEntry& entry) {
+        if (!entry.is_live()) return;
+        const auto file = std::make_shared<const DataFile>(entry.file);
+        const bool is_data = file->content == FileContent::kData;
+        (is_data ? data_ : deletes_).emplace(file_key(*file), file);
+        if (!is_data) deletes.push_back(file);
+      });
+    }
+    index_ = std::make_unique<DeleteIndex>(*table.metadata, std::move(deletes));
+  }
+
+  const FilesByKey& data() const { return data_; }
+  const FilesByKey& deletes() const { return deletes_; }
+
+  /// The deletes that apply to the file, or would if it were here.
+  Keys deletes_for(const DataFile& file) const {
+    Keys keys;
+    for (const auto& deletes : index_->deletes_for(file)) keys.insert(file_key(*deletes));
+    return keys;
+  }
+
+  /// Whether the file gives the same rows here as there.
+  bool agrees_on(const DataFile& file, const Contents& other) const {
+    const bool is_here = data_.contains(file.path);
+    return is_here == other.data_.contains(file.path) &&
+           (!is_here || deletes_for(file) == other.deletes_for(file));
+  }
+
+ private:
+  FilesByKey data_;
+  FilesByKey deletes_;
+  std::unique_ptr<DeleteIndex> index_;
+};
+
+class Reverter {
+ public:
+  Reverter(const TableState& table, const Snapshot& target, const Snapshot* parent)
+      : table_(table), target_(target), before_(table, parent), after_(table, &target) {
+    for (const Contents* contents : {&before_, &after_}) {
+      for (const auto& [path, file] : contents->data()) {
+        if (!before_.agrees_on(*file, after_)) affected_.emplace(path, file);
+      }
+    }
+  }
+
+  /// `later` are the target's descendants, oldest first.
+  SnapshotChange plan(const std::vector<const Snapshot*>& later) const {
+    const Contents now(table_, table_.metadata->current_snapshot());
+    if (obstacle_in(now) != nullptr) blame(later);
+    SnapshotChange change = {.intent = Intent::kOverwrite, .owns_added_files = false};
+    Keys restored_deletes;
+    for (const auto& [path, file] : affected_) {
+      if (!before_.data().contains(path)) {
+        change.removed_files.push_back(*now.data().at(path));
+        continue;
+      }
+      if (!now.data().contains(path)) change.added_files.push_back(*file);
+      restored_deletes.merge(before_.deletes_for(*file));
+    }
+    for (const std::string& key : restored_deletes) {
+      if (!now.deletes().contains(key)) change.added_files.push_back(*before_.deletes().at(key));
+    }
+    for (const auto& [key, file] : now.deletes()) {
+      if (after_.deletes().contains(key) && !before_.deletes().contains(key))
+        change.removed_files.push_back(*file);
+    }
+    return change;
+  }
+
+ private:
+  /// An affected file that is not as the target left it, or that newer deletes would hit once restored.
+  const DataFile* obstacle_in(const Contents& contents) const {
+    for (const auto& [path, file] : affected_) {
+      const bool is_restored = !after_.data().contains(path);
+      if (!contents.agrees_on(*file, after_) ||
+          (is_restored && std::ranges::any_of(contents.deletes_for(*file), [&](const std::string& key) {
+             return !before_.deletes().contains(key) && !after_.deletes().contains(key);
+           }))) {
+        return file.get();
+      }
+    }
+    return nullptr;
+  }
+
+  void blame(const std::vector<const Snapshot*>& later) const {
+    for (const Snapshot* snapshot : later) {
+      const DataFile* file = obstacle_in(Contents(table_, snapshot));
+      if (file == nullptr) continue;
+      throw InvalidInputError(std::format(
+          "cannot revert snapshot {}: {} has since changed the rows of {}. Revert that first, or roll back",
+          target_.snapshot_id, describe_snapshot(*table_.metadata, snapshot->snapshot_id),
+          describe_file(*table_.metadata, file->path)));
+    }
+  }
+
+  const TableState& table_;
+  const Snapshot& target_;
+  Contents before_;
+  Contents after_;
+  /// The data files whose rows the target added, removed or deleted from.
+  FilesByKey affected_;
+};
+
+}  // namespace
+
+void revert_snapshot(Transaction& transaction, int64_t snapshot_id) {
+  const TableState table = transaction.state();
+  const Snapshot& target = require_snapshot(table, snapshot_id);
+  const auto refuse = [&](std::string_view reason) {
+    throw InvalidInputError(std::format("cannot revert snapshot {}: {}", snapshot_id, reason));
+  };
+  std::vector<const Snapshot*> later = current_ancestry(*table.metadata);
+  const auto position = std::ranges::find(later, &target);
+  if (position == later.end()) refuse("it is no ancestor of the current snapshot");
+  later.erase(position, later.end());
+  std::ranges::reverse(later);
+  if (target.operation == "replace") refuse("it only rewrote files, and changed no rows");
+  const Snapshot* parent = table.metadata->find_snapshot(target.parent_snapshot_id.value_or(snapshot_id));
+  if (parent == nullptr) refuse("the snapshot before it has expired");
+
+  SnapshotChange change = Reverter(table, target, parent == &target ? nullptr : parent).plan(later);
+  if (change.added_files.empty() && change.removed_files.empty()) refuse("it changed no rows");
+  change.description = std::format("the revert of snapshot {}", snapshot_id);
+  change.read = ReadSet{.snapshot_id = table.metadata->current_snapshot()->snapshot_id,
+                        .isolation = Isolation::kSnapshot};
+  change.summary.emplace(summary_keys::kRevertedSnapshotId, std::to_string(snapshot_id));
+  transaction.apply(std::move(change));
+}
+
+}  // namespace bergy::table
