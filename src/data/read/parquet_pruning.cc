@@ -56,9 +56,12 @@ Value decode_bound(std::string bytes, const Chunk& chunk, const Type& type) {
     if (!holds_bytes(chunk)) std::ranges::reverse(bytes);
     return format::from_bytes(bytes, type);
   }
-  if (holds_bytes(chunk) || std::cmp_not_equal(bytes.size(), chunk.stored_type->byte_width())) return {};
+  const bool is_small_integer =
+      arrow::is_integer(chunk.stored_type->id()) && chunk.stored_type->bit_width() < 32;
+  const auto bound_type = is_small_integer ? arrow::int32() : chunk.stored_type;
+  if (holds_bytes(chunk) || std::cmp_not_equal(bytes.size(), bound_type->byte_width())) return {};
   const auto stored =
-      arrow::ArrayData::Make(chunk.stored_type, 1, {nullptr, arrow::Buffer::FromString(std::move(bytes))}, 0);
+      arrow::ArrayData::Make(bound_type, 1, {nullptr, arrow::Buffer::FromString(std::move(bytes))}, 0);
   try {
     const ArrayPtr converted = convert_primitive(arrow::MakeArray(stored), type);
     return converted ? value_at(*converted, 0, type) : Value();
