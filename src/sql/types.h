@@ -2,6 +2,8 @@
 
 #include <duckdb.hpp>
 
+#include <array>
+
 #include "bergy/types.h"
 #include "bergy/value.h"
 
@@ -17,6 +19,12 @@ Type from_duckdb(const duckdb::LogicalType& type);
 /// `value` is NULL or of the type `to_duckdb(type)`. Throws InvalidInputError for one that `type` cannot
 /// hold: an infinite date or timestamp, the time 24:00, or bytes of the wrong length.
 Value from_duckdb(const duckdb::Value& value, const Type& type);
+
+/// Throws InvalidInputError for DuckDB's infinite dates and timestamps, and its time 24:00.
+void require_in_range(int64_t value, TypeKind kind);
+
+/// The 16 bytes of a UUID as DuckDB holds it.
+std::array<char, 16> uuid_bytes(duckdb::hugeint_t uuid);
 
 /// Throws UnsupportedError if two columns, or two fields of a struct, differ only in letter case.
 void require_distinct_names(const std::vector<Field>& fields, const std::string& table_name);

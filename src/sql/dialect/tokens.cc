@@ -358,4 +358,24 @@ void Cursor::fail(std::string_view expected) const {
   throw InvalidInputError(std::format("syntax error at {}: expected {}", where, expected));
 }
 
+Name parse_name(std::string_view text) {
+  const std::vector<Token> tokens = tokenize(text);
+  Cursor cursor(tokens);
+  Name name;
+  while (cursor.peek().is_name()) {
+    name.push_back(cursor.expect_identifier());
+    if (cursor.at_end()) return name;
+    if (!cursor.accept(".")) break;
+  }
+  throw InvalidInputError(
+      std::format("'{}' is not a name; a part that is not a plain word needs backticks", text));
+}
+
+std::vector<Tokens> split_at_commas(Tokens tokens) {
+  std::vector<Tokens> items;
+  for (Cursor cursor(tokens); !cursor.at_end(); cursor.accept(","))
+    items.push_back(cursor.expect_expression(","));
+  return items;
+}
+
 }  // namespace bergy::sql

@@ -100,6 +100,12 @@ class Cursor {
   size_t position_ = 0;
 };
 
+/// From text such as `sales.orders`. Throws InvalidInputError.
+Name parse_name(std::string_view text);
+
+/// Outside brackets. No tokens are no items.
+std::vector<Tokens> split_at_commas(Tokens tokens);
+
 /// Calls `read` for each item of `a, b` or `(a, b)`.
 template <typename Read>
 void read_list(Cursor& cursor, const Read& read) {

@@ -71,7 +71,9 @@ class Translator {
       if (!out_.empty()) out_ += cursor_.peek().space;
       const size_t start = cursor_.position();
       const bool table_expected = std::exchange(table_expected_, false);
-      if (!(table_expected && copy_table()) && !copy_type() && !copy_literal()) copy_token(table_expected);
+      if (!(table_expected && copy_table()) && !copy_type() && !copy_literal() && !copy_constructor()) {
+        copy_token(table_expected);
+      }
       previous_ = &cursor_.since(start).back();
     }
     return std::move(out_);
@@ -205,6 +207,30 @@ class Translator {
     return true;
   }
 
+  /// Spark's `named_struct('a', 1)` and `map('a', 1)`. DuckDB's own `map` takes two lists.
+  bool copy_constructor() {
+    if (!cursor_.peek().is_any("named_struct map") || !cursor_.peek(1).is("(") || follows(".")) return false;
+    Cursor ahead = cursor_;
+    const bool is_map = ahead.next().is("map");
+    const std::vector<Tokens> arguments = split_at_commas(ahead.expect_parenthesized());
+    if (arguments.empty() || arguments.size() % 2 != 0) return false;
+    const Token& first = arguments.front().back();
+    const bool literal_key = first.kind == TokenKind::kString || first.kind == TokenKind::kNumber;
+    if (is_map && arguments.size() == 2 && !literal_key) return false;
+
+    std::vector<std::string> entries;
+    for (size_t i = 0; i < arguments.size(); i += 2) {
+      const std::string value = translate(arguments[i + 1], name_table_);
+      Cursor key(arguments[i]);
+      entries.push_back(is_map ? std::format("({}): {}", translate(key.take_rest(), name_table_), value)
+                               : std::format("{}: {}", quote_string(key.expect_string()), value));
+      key.expect_end();
+    }
+    out_ += std::format("({}{{{}}})", is_map ? "MAP " : "", format::join(entries, ", "));
+    cursor_ = ahead;
+    return true;
+  }
+
   Cursor cursor_;
   const TableNamer& name_table_;
   std::vector<Scope> scopes_;
@@ -221,6 +247,33 @@ std::string translate(Tokens tokens, const TableNamer& name_table) {
 
 std::string translate_tables(Tokens tokens, const TableNamer& name_table) {
   return Translator(tokens, name_table, true).run();
+}
+
+std::vector<Token> qualify(Tokens tokens, const std::function<bool(const std::string&)>& is_column,
+                           const std::string& alias) {
+  std::vector<Token> qualified;
+  Cursor cursor(tokens);
+  while (!cursor.at_end()) {
+    const size_t start = cursor.position();
+    if (cursor.looking_at("(") && cursor.peek(1).is_any(kStartsQuery)) {
+      cursor.expect_parenthesized();
+    } else if (const Token& token = cursor.next(); token.is_name() && is_column(token.value())) {
+      // The same word may be a type, a function, a unit or a label.
+      const Token* before = start == 0 ? nullptr : &tokens[start - 1];
+      const bool is_operand = before == nullptr || before->kind == TokenKind::kWord ||
+                              (before->kind == TokenKind::kSymbol && !before->closes());
+      const bool is_keyword =
+          token.is_any("END NULL TRUE FALSE DEFAULT") || (before != nullptr && before->is_any(". :: AS")) ||
+          cursor.peek().is_any("( : := => FROM") || cursor.peek().kind == TokenKind::kString;
+      const bool is_alias = cursor.looking_at(".") && format::equals_ignoring_case(token.value(), alias);
+      if (is_operand && !is_keyword && !is_alias) {
+        qualified.push_back({TokenKind::kQuotedName, quote_name(alias), " "});
+        qualified.push_back({TokenKind::kSymbol, "."});
+      }
+    }
+    qualified.insert(qualified.end(), cursor.since(start).begin(), cursor.since(start).end());
+  }
+  return qualified;
 }
 
 std::string read_alias(Cursor& cursor) {

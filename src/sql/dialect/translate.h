@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "sql/dialect/tokens.h"
 
@@ -15,6 +16,10 @@ using TableNamer = std::function<std::string(const Name&)>;
 std::string translate(Tokens tokens, const TableNamer& name_table);
 /// The same for what follows a FROM.
 std::string translate_tables(Tokens tokens, const TableNamer& name_table);
+
+/// Puts `alias.` before the expression's unqualified columns, outside subqueries.
+std::vector<Token> qualify(Tokens tokens, const std::function<bool(const std::string&)>& is_column,
+                           const std::string& alias);
 
 /// Takes `AS alias` or `alias` after a table; empty if there is none.
 std::string read_alias(Cursor& cursor);

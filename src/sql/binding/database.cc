@@ -1,0 +1,48 @@
+#include "sql/binding/database.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "sql/errors.h"
+
+namespace bergy::sql {
+namespace {
+
+/// Empty if there is nowhere to write; queries that fit in memory still run.
+std::string make_spill_directory() {
+  std::error_code error;
+  std::string path = (std::filesystem::temp_directory_path(error) / "bergy-spill-XXXXXX").string();
+  return error || mkdtemp(path.data()) == nullptr ? "" : path;
+}
+
+}  // namespace
+
+Database::Database(int64_t memory_limit, int threads) : spill_directory_(make_spill_directory()) {
+  try {
+    duckdb::DBConfig config;
+    config.options.temporary_directory = spill_directory_;
+    config.options.use_temporary_directory = !spill_directory_.empty();
+    if (memory_limit > 0) config.options.maximum_memory = static_cast<duckdb::idx_t>(memory_limit);
+    if (threads > 0) config.options.maximum_threads = static_cast<duckdb::idx_t>(threads);
+    config.SetOptionByName("autoinstall_known_extensions", duckdb::Value::BOOLEAN(false));
+    config.SetOptionByName("autoload_known_extensions", duckdb::Value::BOOLEAN(false));
+    database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
+    // The calendar too follows the machine's locale.
+    const auto result = duckdb::Connection(*database_)
+                            .Query("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
+    if (result->HasError()) result->ThrowError();
+  } catch (const std::exception& error) {
+    close();
+    throw_error(duckdb::ErrorData(error));
+  }
+}
+
+Database::~Database() { close(); }
+
+void Database::close() noexcept {
+  database_.reset();
+  std::error_code ignored;
+  if (!spill_directory_.empty()) std::filesystem::remove_all(spill_directory_, ignored);
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,253 @@
+#include "sql/binding/relations.h"
+
+#include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/parser/constraints/not_null_constraint.hpp>
+#include <duckdb/parser/parsed_data/create_table_info.hpp>
+#include <duckdb/parser/parsed_data/create_view_info.hpp>
+#include <duckdb/planner/tableref/bound_at_clause.hpp>
+#include <duckdb/storage/table_storage_info.hpp>
+
+#include <format>
+
+#include "format/calendar.h"
+#include "format/text.h"
+#include "rows/read/changelog.h"
+#include "rows/read/metadata_tables.h"
+#include "sql/errors.h"
+#include "sql/scan/stream_scan.h"
+#include "sql/scan/table_scan.h"
+#include "sql/types.h"
+
+namespace bergy::sql {
+namespace {
+
+using BindData = duckdb::unique_ptr<duckdb::FunctionData>;
+using duckdb::LogicalType;
+
+/// Columns, and a way to scan them.
+struct Relation {
+  Schema schema;
+  std::function<duckdb::TableFunction(duckdb::TableCatalogEntry* entry, BindData& bind_data)> scan;
+  duckdb::virtual_column_map_t virtual_columns;
+};
+
+Relation table_relation(const table::TableState& table, const table::SnapshotSelector& selector,
+                        std::optional<int64_t> appended_after = std::nullopt) {
+  const ScanSource source{table, table::select_snapshot(table, selector), appended_after};
+  return {*source.selected.schema,
+          [source](duckdb::TableCatalogEntry* entry, BindData& data) {
+            return make_table_scan(source, entry, data);
+          },
+          virtual_columns(*table.metadata)};
+}
+
+Relation stream_relation(const std::function<rows::RowStream()>& open) {
+  const Schema schema = open().schema;
+  return {schema, [schema, open](duckdb::TableCatalogEntry* /*entry*/, BindData& data) {
+            return make_stream_scan(schema, [open] { return open().batches; }, data);
+          }};
+}
+
+class TableEntry final : public duckdb::TableCatalogEntry {
+ public:
+  TableEntry(duckdb::SchemaCatalogEntry& parent, duckdb::CreateTableInfo& info, Relation relation)
+      : TableCatalogEntry(parent.ParentCatalog(), parent, info), relation_(std::move(relation)) {}
+
+  duckdb::TableFunction GetScanFunction(duckdb::ClientContext& /*context*/, BindData& bind_data) override {
+    return guarded([&] { return relation_.scan(this, bind_data); });
+  }
+  duckdb::virtual_column_map_t GetVirtualColumns() const override { return relation_.virtual_columns; }
+  duckdb::vector<duckdb::column_t> GetRowIdColumns() const override { return {}; }
+  duckdb::unique_ptr<duckdb::BaseStatistics> GetStatistics(duckdb::ClientContext& /*context*/,
+                                                           duckdb::column_t /*column*/) override {
+    return nullptr;
+  }
+  duckdb::TableStorageInfo GetStorageInfo(duckdb::ClientContext& /*context*/) override { return {}; }
+
+ private:
+  Relation relation_;
+};
+
+/// A number is in seconds since 1970, as in Spark. A time without a zone is in the session's.
+int64_t milliseconds_of(duckdb::ClientContext& context, const duckdb::Value& time) {
+  if (time.type().IsNumeric()) {
+    const duckdb::Value seconds = time.CastAs(context, LogicalType::DECIMAL(18, 3));
+    return seconds.GetValueUnsafe<int64_t>();
+  }
+  const int64_t micros = time.CastAs(context, LogicalType::TIMESTAMP_TZ).GetValueUnsafe<int64_t>();
+  return format::floor_div<int64_t>(micros, 1000);
+}
+
+/// A branch or a tag, or else a snapshot id, which a parameter gives as text.
+table::SnapshotSelector version_named(const table::TableState& table, const std::string& version) {
+  const std::optional<int64_t> id = format::parse_integer(version);
+  if (id && !table.metadata->refs.contains(version)) return {.snapshot_id = id};
+  return {.ref = version};
+}
+
+table::SnapshotSelector selector_of(duckdb::ClientContext& context, const table::TableState& table,
+                                    const duckdb::BoundAtClause& at) {
+  const duckdb::Value& value = at.GetValue();
+  if (value.IsNull()) throw InvalidInputError("cannot read a table as of NULL");
+  if (format::equals_ignoring_case(at.Unit(), "timestamp")) {
+    return {.as_of_timestamp_ms = milliseconds_of(context, value)};
+  }
+  if (value.type().IsIntegral()) return {.snapshot_id = value.GetValue<int64_t>()};
+  return version_named(table, value.ToString());
+}
+
+table::SnapshotSelector ref_selector(const table::TableState& table, const std::string& name, bool is_tag) {
+  const auto ref = table.metadata->refs.find(name);
+  if (ref != table.metadata->refs.end() && ref->second.is_tag != is_tag) {
+    throw InvalidInputError(std::format("{} is a {} of {}", name, is_tag ? "branch" : "tag", table.name));
+  }
+  if (name == format::kMainBranch && !is_tag) return {};  // It has no ref until the first snapshot.
+  return {.ref = name};
+}
+
+std::optional<table::SnapshotSelector> selector_of(const table::TableState& table, const TablePath& path) {
+  if (const auto branch = path.after("branch_")) return ref_selector(table, *branch, false);
+  if (const auto tag = path.after("tag_")) return ref_selector(table, *tag, true);
+  if (const auto id = format::parse_integer(path.after("snapshot_id_").value_or(""))) {
+    return table::SnapshotSelector{.snapshot_id = id};
+  }
+  if (const auto time = format::parse_integer(path.after("at_timestamp_").value_or(""))) {
+    return table::SnapshotSelector{.as_of_timestamp_ms = time};
+  }
+  return std::nullopt;
+}
+
+Relation relation_at(duckdb::ClientContext& context, Workspace& workspace, const TablePath& path,
+                     const duckdb::BoundAtClause* at) {
+  const table::TableState table = workspace.state_of(path.table);
+  table::SnapshotSelector selector =
+      at == nullptr ? table::SnapshotSelector() : selector_of(context, table, *at);
+  if (path.suffix.empty()) {
+    const std::string audit_branch = workspace.settings().branch_to_read(table);
+    if (at == nullptr && !audit_branch.empty()) selector.ref = audit_branch;
+    return table_relation(table, selector);
+  }
+  const std::optional<table::SnapshotSelector> named = selector_of(table, path);
+  const bool is_changelog = format::equals_ignoring_case(path.suffix, "changes");
+  if (at != nullptr && (named || is_changelog)) {
+    throw InvalidInputError(std::format("{}.{} cannot be combined with AS OF", table.name, path.suffix));
+  }
+  if (named) return table_relation(table, *named);
+  if (is_changelog) return stream_relation([table] { return rows::read_changelog(table, {}); });
+  return stream_relation(
+      [table, selector, name = path.suffix] { return rows::read_metadata_table(table, name, selector); });
+}
+
+struct HistoryInfo final : duckdb::TableFunctionInfo {
+  explicit HistoryInfo(Workspace& attached) : workspace(attached) {}
+  Workspace& workspace;
+};
+
+/// The arguments of a history function: a table, and the snapshots after and up to which to read.
+struct History {
+  explicit History(duckdb::TableFunctionBindInput& input) {
+    if (input.inputs[0].IsNull()) throw InvalidInputError("the table's name is NULL");
+    Workspace& workspace = input.info->Cast<HistoryInfo>().workspace;
+    table = workspace.state_of(workspace.table_named(parse_name(input.inputs[0].ToString())));
+    range = {snapshot_id(input, 1), snapshot_id(input, 2)};
+  }
+
+  std::optional<int64_t> snapshot_id(duckdb::TableFunctionBindInput& input, size_t index) const {
+    if (index >= input.inputs.size() || input.inputs[index].IsNull()) return std::nullopt;
+    const Snapshot* snapshot =
+        table::select_snapshot(table, version_named(table, input.inputs[index].ToString())).snapshot;
+    return snapshot == nullptr ? std::nullopt : std::optional(snapshot->snapshot_id);
+  }
+
+  table::TableState table;
+  ChangelogOptions range;
+};
+
+Relation changes_in(const History& history) {
+  return stream_relation([history] { return rows::read_changelog(history.table, history.range); });
+}
+
+Relation appends_in(const History& history) {
+  if (!history.range.after_snapshot_id)
+    throw InvalidInputError("iceberg_appends needs the snapshot to start after");
+  return table_relation(history.table, {.snapshot_id = history.range.to_snapshot_id},
+                        history.range.after_snapshot_id);
+}
+
+/// DuckDB plans with the function that it passed here, so that becomes the relation's scan.
+template <Relation (*kRelation)(const History&)>
+BindData bind_history(duckdb::ClientContext& /*context*/, duckdb::TableFunctionBindInput& input,
+                      duckdb::vector<LogicalType>& types, duckdb::vector<std::string>& names) {
+  return guarded([&] {
+    const History history(input);
+    const Relation relation = kRelation(history);
+    require_distinct_names(relation.schema.fields, history.table.name);
+    for (const Field& field : relation.schema.fields) {
+      names.push_back(field.name);
+      types.push_back(to_duckdb(field.type));
+    }
+    BindData data;
+    input.table_function = relation.scan(nullptr, data);
+    return data;
+  });
+}
+
+}  // namespace
+
+duckdb::unique_ptr<duckdb::CatalogEntry> make_table_entry(duckdb::ClientContext& context,
+                                                          Workspace& workspace,
+                                                          duckdb::SchemaCatalogEntry& schema,
+                                                          const TablePath& path,
+                                                          const duckdb::BoundAtClause* at) {
+  Relation relation = relation_at(context, workspace, path, at);
+  require_distinct_names(relation.schema.fields, path.table.to_string());
+  duckdb::CreateTableInfo info(schema, path.suffix.empty() ? path.table.name : path.suffix);
+  for (const Field& field : relation.schema.fields) {
+    if (field.required) {
+      const duckdb::LogicalIndex index(info.columns.LogicalColumnCount());
+      info.constraints.push_back(duckdb::make_uniq<duckdb::NotNullConstraint>(index));
+    }
+    duckdb::ColumnDefinition column(field.name, to_duckdb(field.type));
+    if (!field.doc.empty()) column.SetComment(duckdb::Value(field.doc));
+    info.columns.AddColumn(std::move(column));
+  }
+  return duckdb::make_uniq<TableEntry>(schema, info, std::move(relation));
+}
+
+duckdb::unique_ptr<duckdb::CatalogEntry> make_view_entry(duckdb::SchemaCatalogEntry& schema,
+                                                         const std::string& name, const ViewDefinition& view,
+                                                         const std::string& query) {
+  duckdb::CreateViewInfo info(schema, name);
+  for (const Field& field : view.schema.fields) {
+    info.aliases.push_back(field.name);
+    info.names.push_back(field.name);
+    info.types.push_back(to_duckdb(field.type));
+  }
+  try {
+    info.query = duckdb::CreateViewInfo::ParseSelect(query);
+  } catch (const duckdb::Exception& error) {
+    throw UnsupportedError(std::format("bergy cannot read the SQL of view {}, which is in the dialect {}: {}",
+                                       name, view.queries.front().dialect,
+                                       duckdb::ErrorData(error).RawMessage()));
+  }
+  return duckdb::make_uniq<duckdb::ViewCatalogEntry>(schema.ParentCatalog(), schema, info);
+}
+
+void register_history_functions(duckdb::DatabaseInstance& database, Workspace& workspace) {
+  const auto add = [&](const std::string& name, duckdb::table_function_bind_t bind) {
+    duckdb::TableFunctionSet overloads(name);
+    duckdb::TableFunction function({LogicalType::VARCHAR}, nullptr, bind);
+    function.function_info = duckdb::make_shared_ptr<HistoryInfo>(workspace);
+    for (int snapshots = 0; snapshots <= 2; ++snapshots) {
+      overloads.AddFunction(function);
+      function.arguments.emplace_back(LogicalType::ANY);
+    }
+    duckdb::ExtensionLoader(database, "bergy").RegisterFunction(overloads);
+  };
+  add("iceberg_changes", bind_history<changes_in>);
+  add("iceberg_appends", bind_history<appends_in>);
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,137 @@
+#include <format>
+#include <ranges>
+
+#include "bergy/error.h"
+#include "sql/commands/commands.h"
+#include "sql/types.h"
+#include "sql/views.h"
+
+namespace bergy::sql {
+namespace {
+
+Outcome drop_namespace(Workspace& workspace, const Drop& drop) {
+  Catalog& catalog = workspace.catalog();
+  const Namespace name = workspace.namespace_named(drop.name);
+  if (drop.if_exists && !catalog.namespace_exists(name)) return {};
+  workspace.require_no_transaction("DROP NAMESPACE");
+  if (name == Namespace(std::string(table::kDefaultNamespace))) {
+    throw InvalidInputError("the namespace default cannot be dropped");
+  }
+  std::vector<Namespace> doomed = drop.cascade ? workspace.namespaces_below(name) : std::vector<Namespace>();
+  doomed.insert(doomed.begin(), name);
+  for (const Namespace& current : std::views::reverse(doomed)) {
+    if (drop.cascade) {
+      for (const Identifier& view : catalog.list_views(current)) catalog.drop_view(view);
+      for (const Identifier& table : catalog.list_tables(current)) catalog.drop_table(table);
+    }
+    // One that was never created goes with the last thing in it.
+    if (!drop.cascade || catalog.namespace_exists(current)) catalog.drop_namespace(current);
+  }
+  return {std::format("dropped namespace {}", name.to_string())};
+}
+
+}  // namespace
+
+Outcome run(Context& context, const CreateNamespace& create) {
+  Catalog& catalog = context.workspace.catalog();
+  const Namespace name = context.workspace.namespace_named(create.name);
+  const std::string exists = std::format("namespace {} exists already", name.to_string());
+  if (create.if_not_exists && catalog.namespace_exists(name)) return {exists};
+  context.workspace.require_no_transaction("CREATE NAMESPACE");
+  try {
+    catalog.create_namespace(name, create.properties);
+  } catch (const AlreadyExistsError&) {
+    if (!create.if_not_exists) throw;
+    return {exists};
+  }
+  return {std::format("created namespace {}", name.to_string())};
+}
+
+Outcome run(Context& context, const CreateView& create) {
+  Workspace& workspace = context.workspace;
+  const Identifier name = workspace.table_named(create.view);
+  const bool exists = workspace.catalog().view_exists(name);
+  if (exists && create.if_exists == IfExists::kSkip)
+    return {std::format("view {} exists already", name.to_string())};
+  workspace.require_no_transaction("CREATE VIEW");
+
+  const ViewDefinition view = define_view(
+      create, context.engine.describe(context.engine.translate(create.query)), workspace.current_namespace());
+  require_distinct_names(view.schema.fields, name.to_string());
+  if (create.if_exists != IfExists::kReplace) {
+    workspace.catalog().create_view(name, view);
+  } else if (workspace.has_read_view(name)) {
+    throw InvalidInputError(std::format("view {} would refer to itself", name.to_string()));
+  } else {
+    workspace.catalog().replace_view(name, view);
+  }
+  return {std::format("{} view {}", exists ? "replaced" : "created", name.to_string())};
+}
+
+Outcome run(Context& context, const AlterProperties& alter) {
+  Workspace& workspace = context.workspace;
+  if (alter.kind == ObjectKind::kNamespace) {
+    workspace.require_no_transaction("ALTER NAMESPACE");
+    const Namespace name = workspace.namespace_named(alter.name);
+    workspace.catalog().update_namespace_properties(name, alter.change.updates, alter.change.removals);
+    return {std::format("altered namespace {}", name.to_string())};
+  }
+  workspace.require_no_transaction("ALTER VIEW");
+  const Identifier name = workspace.table_named(alter.name);
+  workspace.catalog().update_view_properties(name, alter.change.updates, alter.change.removals);
+  return {std::format("altered view {}", name.to_string())};
+}
+
+Outcome run(Context& context, const Rename& rename) {
+  Workspace& workspace = context.workspace;
+  Catalog& catalog = workspace.catalog();
+  const bool is_view = rename.kind == ObjectKind::kView;
+  const Identifier from = workspace.table_named(rename.from);
+  if (rename.if_exists && !(is_view ? catalog.view_exists(from) : catalog.table_exists(from))) return {};
+  workspace.require_no_transaction("RENAME TO");
+
+  // An unqualified new name stays in the old one's namespace.
+  Name new_name = rename.to;
+  if (new_name.size() == 1)
+    new_name.insert(new_name.begin(), from.parent.levels.begin(), from.parent.levels.end());
+  Identifier to = workspace.table_named(new_name);
+  if (to == from) to.name = new_name.back();  // Only its letter case changes.
+  is_view ? catalog.rename_view(from, to) : catalog.rename_table(from, to);
+  return {std::format("renamed {} to {}", from.to_string(), to.to_string())};
+}
+
+Outcome run(Context& context, const Drop& drop) {
+  Workspace& workspace = context.workspace;
+  if (drop.kind == ObjectKind::kNamespace) return drop_namespace(workspace, drop);
+  Catalog& catalog = workspace.catalog();
+  const Identifier name = workspace.table_named(drop.name);
+  const bool is_table = workspace.table_exists(name);
+  const bool is_view = !is_table && catalog.view_exists(name);
+  if (drop.kind == ObjectKind::kView ? is_table : is_view) {
+    throw InvalidInputError(std::format("{} is a {}; use DROP {}", name.to_string(),
+                                        is_view ? "view" : "table", is_view ? "VIEW" : "TABLE"));
+  }
+  if (drop.if_exists && !is_table && !is_view) return {};
+
+  if (drop.kind == ObjectKind::kView) {
+    workspace.require_no_transaction("DROP VIEW");
+    catalog.drop_view(name);
+    return {std::format("dropped view {}", name.to_string())};
+  }
+  workspace.require_no_transaction("DROP TABLE");
+  drop.purge ? catalog.purge_table(name) : catalog.drop_table(name);
+  return {std::format("dropped table {}", name.to_string())};
+}
+
+Outcome run(Context& context, const Use& use) {
+  Workspace& workspace = context.workspace;
+  Namespace name = workspace.namespace_named(use.name);
+  if (name == Namespace(std::string(kCatalogAlias)) && !workspace.catalog().namespace_exists(name)) {
+    name = std::string(table::kDefaultNamespace);
+  }
+  workspace.use(name);
+  context.engine.follow_current_namespace();
+  return {};
+}
+
+}  // namespace bergy::sql

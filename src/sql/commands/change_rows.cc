@@ -1,0 +1,344 @@
+// DELETE, UPDATE and MERGE each become a query that gives, for every row that they touch: where it is stored,
+// what happens to it, and its new values. The library's one sink takes it from there.
+
+#include <arrow/array.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "bergy/error.h"
+#include "data/arrow_status.h"
+#include "format/text.h"
+#include "rows/write/row_changes.h"
+#include "sql/commands/write_target.h"
+#include "sql/dialect/parser.h"
+#include "sql/dialect/translate.h"
+
+namespace bergy::sql {
+namespace {
+
+enum class Change : uint8_t { kInsert, kUpdate, kDelete, kKeep };
+
+/// The query's columns before the table's own.
+enum : uint8_t { kFileColumn, kPositionColumn, kRowIdColumn, kChangeColumn, kFirstValueColumn };
+
+std::string sql_of(Change change) { return std::to_string(static_cast<int>(change)); }
+
+void feed(rows::RowChanges& sink, Change change, const arrow::RecordBatch& batch) {
+  const rows::TargetRows targets{batch.column(kFileColumn), batch.column(kPositionColumn),
+                                 batch.column(kRowIdColumn)};
+  if (change == Change::kDelete) return sink.remove(targets);
+  if (change == Change::kKeep) return sink.keep(targets);
+  std::vector<int> values;
+  for (int i = kFirstValueColumn; i < batch.num_columns(); ++i) values.push_back(i);
+  const auto new_rows = data::unwrap(batch.SelectColumns(values));
+  change == Change::kInsert ? sink.insert(new_rows) : sink.update(targets, new_rows);
+}
+
+/// Rows whose change is NULL are dropped.
+void feed(rows::RowChanges& sink, const std::shared_ptr<arrow::RecordBatch>& batch) {
+  const auto changes = std::static_pointer_cast<arrow::Int32Array>(batch->column(kChangeColumn));
+  std::array<std::vector<int32_t>, 4> rows_of;
+  for (int32_t row = 0; row < changes->length(); ++row) {
+    if (changes->IsValid(row)) rows_of.at(changes->Value(row)).push_back(row);
+  }
+  for (size_t change = 0; change < rows_of.size(); ++change) {
+    const std::vector<int32_t>& rows = rows_of[change];
+    if (rows.empty()) continue;
+    const auto indices = std::make_shared<arrow::Int32Array>(std::ssize(rows), arrow::Buffer::Wrap(rows));
+    const bool is_whole = std::ssize(rows) == batch->num_rows();
+    feed(
+        sink, static_cast<Change>(change),
+        is_whole
+            ? *batch
+            : *data::unwrap(arrow::compute::Take(arrow::Datum(batch), arrow::Datum(indices))).record_batch());
+  }
+}
+
+/// Writes the parts of the query that concern the target table.
+class ChangeQuery {
+ public:
+  ChangeQuery(Context& context, const Target& named)
+      : engine_(context.engine),
+        target_(context, named.table),
+        with_(engine_.translate(named.with)),
+        alias_(named.alias.empty() ? target_.transaction().name().name : named.alias) {
+    // Without an alias, a column may also be written as `namespace.table.column`.
+    const bool needs_alias = !named.alias.empty() || !target_.options().branch.empty();
+    table_ = needs_alias ? std::format("{} AS {}", target_.sql(), quote_name(alias_)) : target_.sql();
+  }
+
+  const WriteTarget& target() const { return target_; }
+  const std::string& alias() const { return alias_; }
+  const std::string& table() const { return table_; }
+
+  /// The first three columns.
+  std::string row_address() const {
+    for (const Field& field : target_.schema().fields) {
+      if (Token{TokenKind::kWord, field.name}.is_any("_file _pos _row_id")) {
+        throw UnsupportedError(
+            std::format("column {} of {} hides the metadata column of that name, which this "
+                        "statement needs; rename it",
+                        field.name, target_.table().name));
+      }
+    }
+    const bool has_lineage = target_.table().metadata->format_version >= 3;
+    return std::format("{0}._file AS __file, {0}._pos AS __position, {1} AS __row_id", quote_name(alias_),
+                       has_lineage ? quote_name(alias_) + "._row_id" : "NULL");
+  }
+
+  /// `FROM ... WHERE ...` of a DELETE or an UPDATE.
+  std::string rows_where(Tokens other_tables, Tokens where) const {
+    return std::format("FROM {}{} WHERE ({})", table_,
+                       other_tables.empty() ? "" : ", " + engine_.translate_tables(other_tables),
+                       where.empty() ? "true" : engine_.translate(where));
+  }
+
+  /// Every column's value after the assignments. Those that they leave out stay, or take their defaults.
+  std::string new_row(std::vector<SetClause> assignments, bool is_insert) const {
+    for (SetClause& clause : assignments) clause.column = resolve(clause.column);
+    std::vector<std::string> values;
+    for (const Field& field : target_.schema().fields) {
+      const std::string stored = is_insert ? "" : quote_name(alias_) + "." + quote_name(field.name);
+      values.push_back(new_value(field, stored, assignments, 0));
+    }
+    return format::join(values, ", ");
+  }
+
+  Outcome run(rows::RowCommand command, WriteKind kind, const std::string& query) const {
+    if (target_.already_applied()) return target_.report({.already_applied = true}, kind);
+    std::unique_ptr<rows::RowChanges> sink;
+    const auto open = [&](const QueryShape& shape) {
+      sink = std::make_unique<rows::RowChanges>(target_.transaction(), command,
+                                                shape.scanned(target_.table().name), target_.options());
+      std::vector<Field> fields{{.name = "_file", .type = types::string()},
+                                {.name = "_pos", .type = types::int64()},
+                                {.name = "_row_id", .type = types::int64()},
+                                {.name = "_change", .type = types::int32()}};
+      if (shape.names.size() > fields.size())
+        std::ranges::copy(target_.schema().fields, std::back_inserter(fields));
+      return fields;
+    };
+    engine_.write_to({open, [&](const std::shared_ptr<arrow::RecordBatch>& batch) { feed(*sink, batch); }},
+                     with_ + " " + query);
+    return target_.report(sink->finish(), kind);
+  }
+
+ private:
+  /// The column and the fields below it as the schema spells them, without the table's alias.
+  Name resolve(Name path) const {
+    const bool starts_with_alias = path.size() > 1 && format::equals_ignoring_case(path.front(), alias_);
+    if (starts_with_alias && target_.schema().find(column_path(path)) == nullptr) path.erase(path.begin());
+    const Field* field = &target_.column(path.front());
+    Name resolved{field->name};
+    for (size_t i = 1; i < path.size(); ++i) {
+      const std::vector<Field>& members = field->type.fields();
+      const auto member = std::ranges::find_if(members, [&](const Field& candidate) {
+        return format::equals_ignoring_case(candidate.name, path[i]);
+      });
+      if (field->type.kind() != TypeKind::kStruct || member == members.end()) {
+        throw InvalidInputError(
+            std::format("{} is not a struct with a field {}", column_path(resolved), path[i]));
+      }
+      field = &*member;
+      resolved.push_back(field->name);
+    }
+    return resolved;
+  }
+
+  /// `stored` is the field's value now; empty in a new row. `assignments` are to it or to its siblings.
+  std::string new_value(const Field& field, const std::string& stored,
+                        const std::vector<SetClause>& assignments, size_t depth) const {
+    std::vector<SetClause> own;
+    std::ranges::copy_if(assignments, std::back_inserter(own),
+                         [&](const SetClause& clause) { return clause.column[depth] == field.name; });
+    if (own.empty()) return stored.empty() ? Engine::stored_default(field) : stored;
+    for (const SetClause& clause : own) {
+      if (clause.column.size() > depth + 1) continue;
+      if (own.size() > 1)
+        throw InvalidInputError(std::format("{} is assigned twice", column_path(clause.column)));
+      const bool is_default = clause.value.size() == 1 && clause.value.front().is("DEFAULT");
+      return is_default ? Engine::stored_default(field)
+                        : Engine::stored(engine_.translate(clause.value), field);
+    }
+    std::vector<std::string> members;
+    for (const Field& member : field.type.fields()) {
+      const std::string now =
+          stored.empty() ? "" : std::format("struct_extract({}, {})", stored, quote_string(member.name));
+      members.push_back(new_value(member, now, own, depth + 1));
+    }
+    return Engine::stored(std::format("row({})", format::join(members, ", ")), field);
+  }
+
+  Engine& engine_;
+  WriteTarget target_;
+  std::string with_;
+  std::string alias_;
+  std::string table_;
+};
+
+/// Joins the source with the target, and picks each pair's clause with one CASE, whose result is a struct of
+/// the change and the new row. So a condition is tested once, and a value computed only where it is used.
+class MergeQuery {
+ public:
+  MergeQuery(Engine& engine, const ChangeQuery& change, const Merge& merge)
+      : engine_(engine),
+        change_(change),
+        merge_(merge),
+        source_alias_(merge.source_alias.empty() ? "__source" : merge.source_alias) {
+    if (format::equals_ignoring_case(source_alias_, change.alias())) {
+      throw InvalidInputError(
+          std::format("the target and the source are both called {}; give one an alias", source_alias_));
+    }
+  }
+
+  std::string sql() const {
+    std::string cases;
+    for (const MergeClause& clause : merge_.clauses) {
+      const std::string condition =
+          clause.condition.empty() ? "true" : engine_.translate(scoped(clause.condition, clause.when));
+      cases += std::format(" WHEN {} AND ({}) THEN {}", test_for(clause.when), condition, result_of(clause));
+    }
+    // A target row that two source rows match is an error even if the clauses spare it.
+    if (has(When::kMatched))
+      cases += std::format(" WHEN {} THEN {}", test_for(When::kMatched), bare(Change::kKeep));
+
+    std::string columns;
+    for (size_t i = 0; i <= fields().size(); ++i)
+      columns += std::format(", struct_extract(__change, {})", i + 1);
+    return std::format(
+        "SELECT __file, __position, __row_id{} FROM (SELECT {}, CASE{} END AS __change FROM {})", columns,
+        change_.row_address(), cases, join());
+  }
+
+ private:
+  using When = MergeClause::When;
+  using Action = MergeClause::Action;
+
+  const std::vector<Field>& fields() const { return change_.target().schema().fields; }
+  bool has(When when) const { return std::ranges::count(merge_.clauses, when, &MergeClause::when) > 0; }
+
+  std::string join() const {
+    const std::string alias = quote_name(source_alias_);
+    std::string source = engine_.translate_tables(merge_.source);
+    if (merge_.source_alias.empty()) source += " AS " + alias;
+    if (has(When::kNotMatchedBySource))
+      source = std::format("(SELECT *, true AS __present FROM {}) AS {}", source, alias);
+
+    std::vector<std::string> tests;
+    for (const std::string& column : merge_.using_columns) {
+      tests.push_back(
+          std::format("{0}.{2} = {1}.{2}", alias, quote_name(change_.alias()), quote_name(column)));
+    }
+    const bool keeps_source = has(When::kNotMatched);
+    const char* kind = has(When::kNotMatchedBySource) ? (keeps_source ? "FULL" : "RIGHT")
+                       : keeps_source                 ? "LEFT"
+                                                      : "INNER";
+    return std::format("{} {} JOIN {} ON ({})", source, kind, change_.table(),
+                       tests.empty() ? engine_.translate(merge_.on) : format::join(tests, " AND "));
+  }
+
+  std::string test_for(When when) const {
+    const std::string position = quote_name(change_.alias()) + "._pos";
+    if (when == When::kNotMatched) return position + " IS NULL";
+    if (!has(When::kNotMatchedBySource)) return position + " IS NOT NULL";
+    return std::format("{} IS NOT NULL AND {}.__present IS {}", position, quote_name(source_alias_),
+                       when == When::kMatched ? "NOT NULL" : "NULL");
+  }
+
+  /// Where only one side has a row, a name that both have means that side's column.
+  std::vector<Token> scoped(Tokens expression, When when) const {
+    const auto is_column = [&](const std::string& name) {
+      const bool is_alias = format::equals_ignoring_case(name, change_.alias());
+      return when != When::kMatched && !is_alias && std::ranges::any_of(fields(), [&](const Field& field) {
+               return format::equals_ignoring_case(field.name, name);
+             });
+    };
+    return qualify(expression, is_column, when == When::kNotMatched ? source_alias_ : change_.alias());
+  }
+
+  /// A change that has no new row.
+  std::string bare(std::optional<Change> change) const {
+    std::string row = change ? sql_of(*change) : "NULL::integer";
+    for (const Field& field : fields()) row += ", " + Engine::stored("NULL", field);
+    return std::format("row({})", row);
+  }
+
+  std::string result_of(const MergeClause& clause) const {
+    if (clause.action == Action::kDelete) return bare(Change::kDelete);
+    if (clause.action == Action::kNothing) {
+      return bare(clause.when == When::kMatched ? std::optional(Change::kKeep) : std::nullopt);
+    }
+    const bool is_insert = clause.action == Action::kInsert;
+    return std::format("row({}, {})", sql_of(is_insert ? Change::kInsert : Change::kUpdate),
+                       clause.all_columns ? source_row() : assigned_row(clause));
+  }
+
+  /// `*` takes each of the table's columns from the source, by name.
+  std::string source_row() const {
+    std::vector<std::string> values;
+    for (const Field& field : fields()) {
+      values.push_back(Engine::stored(quote_name(source_alias_) + "." + quote_name(field.name), field));
+    }
+    return format::join(values, ", ");
+  }
+
+  std::string assigned_row(const MergeClause& clause) const {
+    std::vector<SetClause> assignments = clause.assignments;
+    const bool by_position = assignments.front().column.empty();
+    if (by_position && assignments.size() != fields().size()) {
+      throw InvalidInputError(
+          std::format("cannot insert {} into {} of {}", count_of(std::ssize(assignments), "value"),
+                      count_of(std::ssize(fields()), "column"), change_.target().table().name));
+    }
+    std::vector<std::vector<Token>> values(assignments.size());
+    for (size_t i = 0; i < assignments.size(); ++i) {
+      values[i] = scoped(assignments[i].value, clause.when);
+      assignments[i].value = values[i];
+      if (by_position) assignments[i].column = {fields()[i].name};
+    }
+    return change_.new_row(std::move(assignments), clause.action == Action::kInsert);
+  }
+
+  Engine& engine_;
+  const ChangeQuery& change_;
+  const Merge& merge_;
+  std::string source_alias_;
+};
+
+}  // namespace
+
+Outcome run(Context& context, const Delete& statement) {
+  const ChangeQuery change(context, statement.target);
+  const WriteTarget& target = change.target();
+  if (statement.other_tables.empty() && statement.target.with.empty()) {
+    const std::string alias = target.options().branch.empty() ? statement.target.alias : change.alias();
+    if (const std::optional<format::Filter> filter = target.exact_filter(statement.where, alias)) {
+      return target.report(rows::delete_where(target.transaction(), *filter, target.options()),
+                           WriteKind::kDelete);
+    }
+  }
+  return change.run(rows::RowCommand::kDelete, WriteKind::kDelete,
+                    std::format("SELECT {}, {} {}", change.row_address(), sql_of(Change::kDelete),
+                                change.rows_where(statement.other_tables, statement.where)));
+}
+
+Outcome run(Context& context, const Update& update) {
+  const ChangeQuery change(context, update.target);
+  return change.run(rows::RowCommand::kUpdate, WriteKind::kUpdate,
+                    std::format("SELECT {}, {}, {} {}", change.row_address(), sql_of(Change::kUpdate),
+                                change.new_row(update.assignments, false),
+                                change.rows_where(update.other_tables, update.where)));
+}
+
+Outcome run(Context& context, const Merge& merge) {
+  const ChangeQuery change(context, merge.target);
+  return change.run(rows::RowCommand::kMerge, WriteKind::kMerge,
+                    MergeQuery(context.engine, change, merge).sql());
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sql/dialect/statements.h"
+#include "sql/engine.h"
+#include "sql/results.h"
+#include "sql/workspace.h"
+
+// One function for each of our statements. They stage changes to tables in the workspace, and the session
+// commits them.
+namespace bergy::sql {
+
+struct Context {
+  Workspace& workspace;
+  Engine& engine;
+  /// The running statement, with its parameters filled in.
+  std::string statement;
+};
+
+/// What to tell the user once the statement has taken effect.
+struct Outcome {
+  std::string message;
+  std::optional<ResultTable> result;
+};
+
+Outcome run(Context& context, const Insert& insert);
+Outcome run(Context& context, const Delete& statement);
+Outcome run(Context& context, const Update& update);
+Outcome run(Context& context, const Merge& merge);
+Outcome run(Context& context, const Truncate& truncate);
+
+Outcome run(Context& context, const CreateTable& create);
+Outcome run(Context& context, const AlterTable& alter);
+
+Outcome run(Context& context, const CreateNamespace& create);
+Outcome run(Context& context, const CreateView& create);
+Outcome run(Context& context, const AlterProperties& alter);
+Outcome run(Context& context, const Rename& rename);
+Outcome run(Context& context, const Drop& drop);
+Outcome run(Context& context, const Use& use);
+
+Outcome run(Context& context, const Show& show);
+Outcome run(Context& context, const Call& call);
+
+}  // namespace bergy::sql

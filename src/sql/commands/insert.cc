@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <format>
+
+#include "bergy/error.h"
+#include "format/text.h"
+#include "rows/write/append.h"
+#include "rows/write/row_changes.h"
+#include "rows/write/table_writer.h"
+#include "sql/commands/write_target.h"
+#include "sql/dialect/parser.h"
+
+namespace bergy::sql {
+namespace {
+
+/// Matches an INSERT's values with the table's columns.
+class InsertPlan {
+ public:
+  InsertPlan(Engine& engine, const WriteTarget& target, const Insert& insert)
+      : engine_(engine), target_(target), insert_(insert) {
+    for (const SetClause& clause : insert.fixed_values)
+      fixed_.push_back(target.column(column_path(clause.column)));
+    for (const Name& column : insert.dynamic_columns) target.column(column_path(column));
+    for (const std::string& name : insert.columns) listed_.push_back(target.column(name));
+    if (!insert.columns.empty()) return;
+    std::ranges::copy_if(target.schema().fields, std::back_inserter(listed_), [&](const Field& field) {
+      return std::ranges::find(fixed_, field) == fixed_.end();
+    });
+  }
+
+  /// Its last columns are the values of the PARTITION clause.
+  std::string query() const {
+    const std::string rows = insert_.rows.empty() ? engine_.translate(insert_.query) : values();
+    if (fixed_.empty() && insert_.target.with.empty()) return rows;
+    std::string columns = "*";
+    for (size_t i = 0; i < fixed_.size(); ++i) {
+      columns += ", " + Engine::stored(engine_.translate(insert_.fixed_values[i].value), fixed_[i]);
+    }
+    return std::format("{} SELECT {} FROM ({})", engine_.translate(insert_.target.with), columns, rows);
+  }
+
+  std::vector<Field> fields_for(const std::vector<std::string>& names) const {
+    const size_t count = names.size() - fixed_.size();
+    std::vector<Field> fields;
+    if (insert_.by_name) {
+      for (size_t i = 0; i < count; ++i) fields.push_back(target_.column(names[i]));
+    } else {
+      require_count(count);
+      fields = listed_;
+    }
+    fields.insert(fields.end(), fixed_.begin(), fixed_.end());
+    for (const Field& field : fields) {
+      if (std::ranges::count(fields, field.id, &Field::id) > 1) {
+        throw InvalidInputError(std::format("the statement gives column {} twice", field.name));
+      }
+    }
+    return fields;
+  }
+
+ private:
+  void require_count(size_t count) const {
+    if (count == listed_.size()) return;
+    std::vector<std::string> names;
+    for (const Field& field : listed_) names.push_back(field.name);
+    throw InvalidInputError(std::format(
+        "cannot insert {} into {} of {} ({})", count_of(static_cast<int64_t>(count), "value"),
+        count_of(std::ssize(listed_), "column"), target_.table().name, format::join(names, ", ")));
+  }
+
+  /// Each value is cast on its own. Left to DuckDB, a column's values would first become one common type,
+  /// and one double among decimals would round them all.
+  std::string values() const {
+    std::vector<std::string> rows;
+    for (const std::vector<Tokens>& row : insert_.rows) {
+      if (!row.empty()) require_count(row.size());
+      std::vector<std::string> cells;
+      for (size_t i = 0; i < listed_.size(); ++i) {
+        const bool is_default = row.empty() || (row[i].size() == 1 && row[i].front().is("DEFAULT"));
+        cells.push_back(is_default ? Engine::stored_default(listed_[i])
+                                   : Engine::stored(engine_.translate(row[i]), listed_[i]));
+      }
+      rows.push_back(std::format("({})", format::join(cells, ", ")));
+    }
+    return "VALUES " + format::join(rows, ", ");
+  }
+
+  Engine& engine_;
+  const WriteTarget& target_;
+  const Insert& insert_;
+  std::vector<Field> fixed_;
+  std::vector<Field> listed_;
+};
+
+/// The rows that the statement replaces; nothing if it appends, or overwrites dynamically.
+std::optional<format::Filter> replaced_rows(Context& context, const WriteTarget& target,
+                                            const Insert& insert) {
+  if (!insert.replace_where.empty()) {
+    std::optional<format::Filter> filter = target.exact_filter(insert.replace_where, "");
+    if (filter) return filter;
+    throw UnsupportedError(
+        "REPLACE WHERE takes only comparisons of columns with constants; "
+        "for another condition, use DELETE and INSERT between BEGIN and COMMIT");
+  }
+  if (!insert.overwrite) return std::nullopt;
+  // As in Spark, a PARTITION clause that gives every value is static in either mode.
+  const bool names_one_partition =
+      !insert.fixed_values.empty() &&
+      insert.fixed_values.size() >= target.table().metadata->spec().fields.size();
+  if (context.workspace.settings().overwrites_dynamically() && !names_one_partition) return std::nullopt;
+  return target.partition_filter(insert.fixed_values);
+}
+
+}  // namespace
+
+Outcome run(Context& context, const Insert& insert) {
+  const WriteTarget target(context, insert.target.table);
+  if (target.already_applied()) return target.report({.already_applied = true}, WriteKind::kInsert);
+  const InsertPlan plan(context.engine, target, insert);
+  const std::optional<format::Filter> replaced = replaced_rows(context, target, insert);
+
+  rows::TableWriter writer(target.table(), target.options());
+  context.engine.write_to({[&](const QueryShape& shape) { return plan.fields_for(shape.names); },
+                           [&](const std::shared_ptr<arrow::RecordBatch>& batch) { writer.write(batch); }},
+                          plan.query());
+
+  table::Transaction& transaction = target.transaction();
+  if (replaced) {
+    return target.report(rows::overwrite(transaction, *replaced, writer.finish(), target.options()),
+                         WriteKind::kOverwrite);
+  }
+  if (insert.overwrite) {
+    return target.report(rows::overwrite_partitions(transaction, writer.finish(), target.options()),
+                         WriteKind::kOverwrite);
+  }
+  return target.report(rows::append(transaction, writer.finish(), target.options()), WriteKind::kInsert);
+}
+
+Outcome run(Context& context, const Truncate& truncate) {
+  const WriteTarget target(context, truncate.table);
+  const WriteResult result =
+      truncate.partition.empty()
+          ? rows::truncate(target.transaction(), target.options())
+          : rows::delete_where(target.transaction(), target.partition_filter(truncate.partition),
+                               target.options());
+  return target.report(result, WriteKind::kDelete);
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,219 @@
+#include <algorithm>
+#include <format>
+#include <ranges>
+
+#include "bergy/error.h"
+#include "format/schema.h"
+#include "format/text.h"
+#include "sql/commands/commands.h"
+#include "sql/commands/definitions.h"
+#include "sql/dialect/type_names.h"
+#include "sql/views.h"
+#include "table/properties.h"
+
+namespace bergy::sql {
+namespace {
+
+ResultTable text_columns(std::initializer_list<const char*> names) {
+  ResultTable table;
+  for (const char* name : names) table.columns.push_back({.name = name, .type = types::string()});
+  return table;
+}
+
+bool matches_wildcards(std::string_view pattern, std::string_view name) {
+  size_t star = std::string_view::npos;
+  size_t resume = 0;
+  size_t p = 0;
+  for (size_t n = 0; n < name.size();) {
+    if (p < pattern.size() && (pattern[p] == '*' || pattern[p] == '%')) {
+      star = p++;
+      resume = n;
+    } else if (p < pattern.size() && pattern[p] == name[n]) {
+      ++p;
+      ++n;
+    } else if (star != std::string_view::npos) {
+      p = star + 1;
+      n = ++resume;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of("*%", p) == std::string_view::npos;
+}
+
+/// Spark's patterns: `*` for anything, `|` between alternatives, any letter case. `%` works as `*` does.
+bool matches(const std::optional<std::string>& pattern, const std::string& name) {
+  if (!pattern) return true;
+  const std::string alternatives = format::to_lower(*pattern);
+  return std::ranges::any_of(std::views::split(alternatives, '|'), [&](const auto& alternative) {
+    return matches_wildcards(format::trim(std::string_view(alternative.begin(), alternative.end())),
+                             format::to_lower(name));
+  });
+}
+
+ResultTable list_namespaces(Workspace& workspace, const Show& show) {
+  Namespace parent = workspace.namespace_named(show.name);
+  if (parent == Namespace(std::string(kCatalogAlias)) && !workspace.catalog().namespace_exists(parent))
+    parent = {};
+  ResultTable table = text_columns({"namespace"});
+  for (const Namespace& name : workspace.catalog().list_namespaces(parent)) {
+    if (matches(show.pattern, name.to_string())) table.rows.push_back({name.to_string()});
+  }
+  return table;
+}
+
+ResultTable list_relations(Context& context, const Show& show) {
+  Workspace& workspace = context.workspace;
+  const bool views = show.what == Show::What::kViews;
+  const Namespace parent =
+      show.name.empty() ? workspace.current_namespace() : workspace.namespace_named(show.name);
+  ResultTable table = text_columns({"namespace", views ? "viewName" : "tableName"});
+  table.columns.push_back({.name = "isTemporary", .type = types::boolean()});
+  for (const Identifier& name :
+       views ? workspace.catalog().list_views(parent) : workspace.list_tables(parent)) {
+    if (matches(show.pattern, name.name)) table.rows.push_back({parent.to_string(), name.name, false});
+  }
+  if (!show.name.empty()) return table;
+  for (const std::string& name : context.engine.temporary_names(views)) {
+    if (matches(show.pattern, name)) table.rows.push_back({"", name, true});
+  }
+  return table;
+}
+
+/// With those that Spark adds.
+Properties properties_of(const format::TableMetadata& metadata) {
+  const TableDefinition definition = definition_of(metadata);
+  Properties properties = definition.properties;
+  const Snapshot* current = metadata.current_snapshot();
+  properties["current-snapshot-id"] = current == nullptr ? "none" : std::to_string(current->snapshot_id);
+  properties["format"] = "iceberg/" + table::string_property(properties, "write.format.default", "parquet");
+  std::vector<std::string> items;
+  for (const SortTerm& term : definition.sort_by) items.push_back(to_sql(term, definition.schema));
+  if (!items.empty()) properties["sort-order"] = format::join(items, ", ");
+  items.clear();
+  for (const int32_t id : definition.schema.identifier_field_ids)
+    items.push_back(format::full_name(definition.schema, id));
+  if (!items.empty()) properties["identifier-fields"] = std::format("[{}]", format::join(items, ","));
+  return properties;
+}
+
+/// What a statement's name leads to. Only a table has `table`, and only a view `view`.
+struct Described {
+  Described(Context& context, const Name& typed) : name(context.workspace.table_named(typed)) {
+    Workspace& workspace = context.workspace;
+    const std::optional<TablePath> path = workspace.find_path(typed);
+    if (workspace.catalog().view_exists(name)) {
+      view = workspace.read_view(name);
+      columns = view->schema.fields;
+    } else if (path && !path->suffix.empty()) {
+      columns = context.engine.describe("SELECT * FROM " + Engine::table_sql(path->table, path->suffix));
+    } else {
+      table = workspace.state_of(name);
+      columns = table->metadata->schema().fields;
+    }
+  }
+
+  Properties properties() const {
+    if (table) return properties_of(*table->metadata);
+    return view ? visible_properties(*view) : Properties();
+  }
+
+  Identifier name;
+  std::optional<table::TableState> table;
+  std::optional<ViewDefinition> view;
+  std::vector<Field> columns;
+};
+
+ResultTable list_properties(const Described& object, const std::optional<std::string>& only) {
+  const Properties properties = object.properties();
+  if (only && !properties.contains(*only)) {
+    throw NotFoundError(std::format("{} has no property {}", object.name.to_string(), *only));
+  }
+  ResultTable table = text_columns({"key", "value"});
+  for (const auto& [key, value] : properties) {
+    if (!only || key == *only) table.rows.push_back({key, value});
+  }
+  return table;
+}
+
+ResultTable show_create(const Described& object) {
+  ResultTable table = text_columns({"createtab_stmt"});
+  if (object.table) table.rows.push_back({create_statement(object.name, *object.table->metadata)});
+  if (object.view) table.rows.push_back({create_statement(object.name, *object.view)});
+  if (table.rows.empty())
+    throw InvalidInputError(std::format("{} is not a table or a view", object.name.to_string()));
+  return table;
+}
+
+/// In Spark's layout: the columns, then sections that each start with a heading.
+ResultTable describe(const Described& object, bool extended) {
+  ResultTable table = text_columns({"col_name", "data_type", "comment"});
+  const auto add = [&](const std::string& label, const std::string& text = "") {
+    table.rows.push_back({label, text, ""});
+  };
+  const auto add_heading = [&](const std::string& heading) {
+    add("");
+    add("# " + heading);
+  };
+  for (const Field& field : object.columns) {
+    table.rows.push_back({field.name, type_name(field.type), field.doc.empty() ? Value() : Value(field.doc)});
+  }
+  if (object.table) {
+    const TableDefinition definition = definition_of(*object.table->metadata);
+    if (!definition.partition_by.empty()) add_heading("Partitioning");
+    for (size_t i = 0; i < definition.partition_by.size(); ++i) {
+      add(std::format("Part {}", i), to_sql(definition.partition_by[i], definition.schema));
+    }
+  }
+  if (!extended) return table;
+
+  add_heading(object.view ? "Detailed View Information" : "Detailed Table Information");
+  add("Name", object.name.to_string());
+  if (object.view) add("View Text", closest_query(*object.view).sql);
+  if (object.table) {
+    add("Location", object.table->metadata->location);
+    add("Metadata Location", object.table->metadata_location);
+    add("Provider", "iceberg");
+  }
+  std::vector<std::string> entries;
+  for (const auto& [key, value] : object.properties()) entries.push_back(std::format("{}={}", key, value));
+  add(object.view ? "View Properties" : "Table Properties", std::format("[{}]", format::join(entries, ",")));
+  return table;
+}
+
+ResultTable describe_namespace(Workspace& workspace, const Name& typed) {
+  const Namespace name = workspace.namespace_named(typed);
+  ResultTable table = text_columns({"info_name", "info_value"});
+  table.rows = {{"Catalog Name", std::string(kCatalogAlias)}, {"Namespace Name", name.to_string()}};
+  for (const auto& [key, value] : workspace.catalog().load_namespace_properties(name))
+    table.rows.push_back({key, value});
+  return table;
+}
+
+ResultTable result_of(Context& context, const Show& show) {
+  using What = Show::What;
+  switch (show.what) {
+    case What::kCatalogs: return {text_columns({"catalog"}).columns, {{std::string(kCatalogAlias)}}};
+    case What::kCurrentNamespace:
+      return {text_columns({"catalog", "namespace"}).columns,
+              {{std::string(kCatalogAlias), context.workspace.current_namespace().to_string()}}};
+    case What::kNamespaces: return list_namespaces(context.workspace, show);
+    case What::kTables:
+    case What::kViews: return list_relations(context, show);
+    case What::kProperties: return list_properties(Described(context, show.name), show.pattern);
+    case What::kCreateStatement: return show_create(Described(context, show.name));
+    case What::kDescription: return describe(Described(context, show.name), show.extended);
+    case What::kNamespaceDescription: return describe_namespace(context.workspace, show.name);
+    case What::kColumns: break;
+  }
+  const Described object(context, show.name);
+  ResultTable table = text_columns({"col_name"});
+  for (const Field& field : object.columns) table.rows.push_back({field.name});
+  return table;
+}
+
+}  // namespace
+
+Outcome run(Context& context, const Show& show) { return {.result = result_of(context, show)}; }
+
+}  // namespace bergy::sql

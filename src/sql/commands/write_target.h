@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sql/commands/commands.h"
+#include "table/transaction.h"
+
+namespace bergy::sql {
+
+enum class WriteKind : uint8_t { kInsert, kOverwrite, kDelete, kUpdate, kMerge };
+
+/// The table, and the branch of it, that a statement writes rows to.
+class WriteTarget {
+ public:
+  /// Throws if the name is not that of a table or a branch.
+  WriteTarget(Context& context, const Name& name);
+  /// For a table that the statement has just staged.
+  WriteTarget(Context& context, Transaction& created);
+
+  table::Transaction& transaction() const { return transaction_; }
+  const table::TableState& table() const { return table_; }
+  const Schema& schema() const { return table_.metadata->schema(); }
+  const WriteOptions& options() const { return options_; }
+
+  /// A top-level column, in any letter case. Throws InvalidInputError.
+  const Field& column(const std::string& name) const;
+  /// What a query reads the branch as.
+  std::string sql() const;
+  /// Matches the rows of `PARTITION (a = 1, b = 2)`.
+  format::Filter partition_filter(const std::vector<SetClause>& values) const;
+  /// Nothing unless a filter can say just what the condition says.
+  std::optional<format::Filter> exact_filter(Tokens condition, const std::string& alias) const;
+
+  /// Whether the idempotency key says that there is nothing to do.
+  bool already_applied() const;
+  /// Such as `inserted 3 rows into default.orders`.
+  Outcome report(const WriteResult& result, WriteKind kind) const;
+
+ private:
+  WriteTarget(Context& context, const TablePath& path);
+  WriteTarget(Context& context, Transaction& transaction, const std::string& branch);
+
+  Context& context_;
+  table::Transaction& transaction_;
+  table::TableState table_;
+  WriteOptions options_;
+};
+
+/// Such as `1 row` or `3 rows`.
+std::string count_of(int64_t count, std::string_view noun);
+
+}  // namespace bergy::sql

@@ -1,0 +1,351 @@
+#include <climits>
+#include <format>
+
+#include "bergy/error.h"
+#include "format/text.h"
+#include "sql/dialect/grammar.h"
+#include "sql/dialect/parser.h"
+#include "sql/dialect/type_names.h"
+
+namespace bergy::sql {
+namespace {
+
+int32_t read_count(Cursor& cursor) {
+  const int64_t count = cursor.expect_integer();
+  if (count <= 0 || count > INT_MAX) {
+    throw InvalidInputError(std::format("expected a number from 1 to {}, not {}", INT_MAX, count));
+  }
+  return static_cast<int32_t>(count);
+}
+
+TransformKind transform_named(const Token& name) {
+  if (name.is_any("year years")) return TransformKind::kYear;
+  if (name.is_any("month months")) return TransformKind::kMonth;
+  if (name.is_any("day days date")) return TransformKind::kDay;
+  if (name.is_any("hour hours date_hour")) return TransformKind::kHour;
+  if (name.is("bucket")) return TransformKind::kBucket;
+  if (name.is("truncate")) return TransformKind::kTruncate;
+  if (name.is("identity")) return TransformKind::kIdentity;
+  if (name.is("void")) return TransformKind::kVoid;
+  throw InvalidInputError(
+      std::format("there is no transform {}; there are year, month, day, hour, bucket(n, column), "
+                  "truncate(n, column) and void",
+                  name.text));
+}
+
+/// `region`, `hours(ts)`, `bucket(16, id)` or `bucket(id, 16)`.
+PartitionTerm read_term(Cursor& cursor) {
+  if (!cursor.peek(1).is("(")) return {.column = column_path(cursor.expect_name())};
+  PartitionTerm term{.transform = {.kind = transform_named(cursor.next())}};
+  const bool sized =
+      term.transform.kind == TransformKind::kBucket || term.transform.kind == TransformKind::kTruncate;
+  const bool size_first = sized && !cursor.peek(1).is_name();
+  cursor.expect("(");
+  if (size_first) {
+    term.transform.parameter = read_count(cursor);
+    cursor.expect(",");
+  }
+  term.column = column_path(cursor.expect_name());
+  if (sized && !size_first) {
+    if (!cursor.accept(",")) cursor.fail("a number too, as in bucket(16, id)");
+    term.transform.parameter = read_count(cursor);
+  }
+  cursor.expect(")");
+  return term;
+}
+
+PartitionTerm read_named_term(Cursor& cursor) {
+  PartitionTerm term = read_term(cursor);
+  if (cursor.accept("AS")) term.name = cursor.expect_identifier();
+  return term;
+}
+
+std::vector<SortTerm> read_sort_order(Cursor& cursor) {
+  std::vector<SortTerm> order;
+  read_list(cursor, [&] {
+    PartitionTerm term = read_term(cursor);
+    const bool descending = !cursor.accept("ASC") && cursor.accept("DESC");
+    const bool nulls_first = cursor.accept("NULLS FIRST") || (!cursor.accept("NULLS LAST") && !descending);
+    order.push_back({std::move(term.column), term.transform, descending, nulls_first});
+  });
+  return order;
+}
+
+void refuse_constraint(const Cursor& cursor) {
+  if (cursor.peek().is_any("PRIMARY UNIQUE CHECK REFERENCES FOREIGN CONSTRAINT GENERATED")) {
+    throw UnsupportedError(
+        std::format("Iceberg tables have no {} clause. NOT NULL is their one constraint; to name the columns "
+                    "that identify a "
+                    "row, use ALTER TABLE ... SET IDENTIFIER FIELDS",
+                    cursor.peek().text));
+  }
+}
+
+Tokens read_default(Cursor& cursor) { return cursor.expect_expression(", NOT COMMENT FIRST AFTER"); }
+
+ColumnDefinition read_column(Cursor& cursor) {
+  if (cursor.peek(1).is_any("KEY (")) refuse_constraint(cursor);
+  ColumnDefinition column{.parent = cursor.expect_name()};
+  column.field.name = column.parent.back();
+  column.parent.pop_back();
+  column.field.type = read_type(cursor);
+  while (true) {
+    refuse_constraint(cursor);
+    if (cursor.accept("NOT NULL")) {
+      column.field.required = true;
+    } else if (cursor.accept("DEFAULT")) {
+      column.default_value = read_default(cursor);
+    } else if (cursor.accept("COMMENT")) {
+      column.field.doc = cursor.expect_string();
+    } else if (!cursor.accept("NULL")) {
+      return column;
+    }
+  }
+}
+
+void read_table_column(Cursor& cursor, CreateTable& create) {
+  create.columns.push_back(read_column(cursor));
+  if (!create.columns.back().parent.empty()) {
+    throw InvalidInputError("a column name with a dot in it needs backticks");
+  }
+}
+
+/// Hive's form, `PARTITIONED BY (region string)`, also adds the column.
+void read_partitioning(Cursor& cursor, CreateTable& create) {
+  if (!cursor.looking_at("(")) cursor.fail("\"(\"");
+  read_list(cursor, [&] {
+    if (cursor.peek(1).kind == TokenKind::kWord && !cursor.peek(1).is("AS")) {
+      read_table_column(cursor, create);
+      create.definition.partition_by.push_back({.column = create.columns.back().field.name});
+    } else {
+      create.definition.partition_by.push_back(read_named_term(cursor));
+    }
+  });
+}
+
+bool read_table_clause(Cursor& cursor, CreateTable& create) {
+  TableDefinition& definition = create.definition;
+  if (cursor.accept("USING")) {
+    const std::string provider = cursor.next().value();
+    if (!format::equals_ignoring_case(provider, "iceberg")) {
+      throw UnsupportedError(std::format(
+          "USING {} is not supported: every table is an Iceberg table. The property write.format.default "
+          "chooses the format of its files",
+          provider));
+    }
+  } else if (cursor.accept("PARTITIONED BY")) {
+    read_partitioning(cursor, create);
+  } else if (cursor.accept("CLUSTERED BY")) {
+    cursor.expect("(");
+    const std::string column = column_path(cursor.expect_name());
+    cursor.expect(") INTO");
+    definition.partition_by.push_back({column, {TransformKind::kBucket, read_count(cursor)}});
+    cursor.expect("BUCKETS");
+  } else if (cursor.accept("SORTED BY") || cursor.accept("WRITE ORDERED BY")) {
+    definition.sort_by = read_sort_order(cursor);
+  } else if (cursor.accept("COMMENT")) {
+    definition.properties["comment"] = cursor.expect_string();
+  } else if (cursor.accept("LOCATION")) {
+    definition.location = cursor.expect_string();
+  } else if (cursor.accept_any("TBLPROPERTIES OPTIONS WITH")) {
+    read_properties(cursor, definition.properties);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void read_position(Cursor& cursor, const Name& column, ChangeSchema& schema) {
+  if (cursor.accept("FIRST")) {
+    schema.changes.emplace_back(MoveColumn{column, ""});
+  } else if (cursor.accept("AFTER")) {
+    schema.changes.emplace_back(MoveColumn{column, cursor.expect_name().back()});
+  }
+}
+
+void read_add_column(Cursor& cursor, bool if_not_exists, ChangeSchema& schema) {
+  ColumnDefinition column = read_column(cursor);
+  Name name = column.parent;
+  name.push_back(column.field.name);
+  schema.changes.emplace_back(AddColumn{std::move(column), if_not_exists});
+  read_position(cursor, name, schema);
+}
+
+void read_alter_column(Cursor& cursor, ChangeSchema& schema) {
+  AlterColumn alter{.column = cursor.expect_name()};
+  do {
+    if (cursor.accept("TYPE") || cursor.accept("SET DATA TYPE") || cursor.accept("SET TYPE")) {
+      alter.type = read_type(cursor);
+    } else if (cursor.accept("COMMENT")) {
+      alter.comment = cursor.expect_string();
+    } else if (cursor.accept("SET NOT NULL")) {
+      alter.required = true;
+    } else if (cursor.accept("DROP NOT NULL")) {
+      alter.required = false;
+    } else if (cursor.accept("SET DEFAULT")) {
+      alter.default_value = read_default(cursor);
+    } else if (cursor.accept("DROP DEFAULT")) {
+      alter.default_value = Tokens();
+    } else if (cursor.peek().is_any("FIRST AFTER")) {
+      read_position(cursor, alter.column, schema);
+    } else {
+      cursor.fail("TYPE, COMMENT, SET or DROP NOT NULL, SET or DROP DEFAULT, FIRST or AFTER");
+    }
+  } while (!cursor.at_end() && !cursor.looking_at(","));
+  schema.changes.emplace_back(std::move(alter));
+}
+
+ChangeSchema read_schema_change(Cursor& cursor) {
+  ChangeSchema schema;
+  const bool drop_identifiers = cursor.accept("DROP IDENTIFIER FIELDS");
+  if (drop_identifiers || cursor.accept("SET IDENTIFIER FIELDS")) {
+    IdentifierFields fields{.drop = drop_identifiers};
+    read_list(cursor, [&] { fields.columns.push_back(cursor.expect_name()); });
+    schema.changes.emplace_back(std::move(fields));
+  } else if (cursor.accept("ADD")) {
+    cursor.accept_any("COLUMN COLUMNS");
+    const bool if_not_exists = cursor.accept("IF NOT EXISTS");
+    read_list(cursor, [&] { read_add_column(cursor, if_not_exists, schema); });
+  } else if (cursor.accept("DROP")) {
+    cursor.accept_any("COLUMN COLUMNS");
+    const bool if_exists = cursor.accept("IF EXISTS");
+    read_list(cursor, [&] { schema.changes.emplace_back(DropColumn{cursor.expect_name(), if_exists}); });
+  } else if (cursor.accept("RENAME")) {
+    cursor.accept("COLUMN");
+    Name column = cursor.expect_name();
+    cursor.expect("TO");
+    schema.changes.emplace_back(RenameColumn{std::move(column), cursor.expect_identifier()});
+  } else if (cursor.accept_any("ALTER CHANGE")) {
+    cursor.accept("COLUMN");
+    read_list(cursor, [&] { read_alter_column(cursor, schema); });
+  } else if (cursor.looking_at("REPLACE COLUMNS")) {
+    throw UnsupportedError(
+        "REPLACE COLUMNS is not supported, as it would empty every column; "
+        "use ADD, DROP, RENAME and ALTER COLUMN");
+  } else {
+    cursor.fail("ADD, DROP, RENAME, ALTER COLUMN, SET, UNSET, WRITE, CREATE or REPLACE");
+  }
+  return schema;
+}
+
+std::optional<ChangePartitioning> read_partitioning_change(Cursor& cursor) {
+  ChangePartitioning change;
+  if (cursor.accept("ADD PARTITION FIELD")) {
+    change.add.push_back(read_named_term(cursor));
+  } else if (cursor.accept("DROP PARTITION FIELD")) {
+    change.remove = read_term(cursor);
+  } else if (cursor.accept("REPLACE PARTITION FIELD")) {
+    change.remove = read_term(cursor);
+    cursor.expect("WITH");
+    change.add.push_back(read_named_term(cursor));
+  } else if (cursor.accept("SET PARTITIONED BY")) {
+    change.remove_all = true;
+    read_list(cursor, [&] { change.add.push_back(read_named_term(cursor)); });
+  } else if (cursor.accept("RESET PARTITIONED BY")) {
+    change.remove_all = true;
+  } else if (cursor.looking_at("ADD PARTITION (") || cursor.looking_at("DROP PARTITION (")) {
+    throw UnsupportedError("an Iceberg table's partitions come and go with their rows; use INSERT or DELETE");
+  } else {
+    return std::nullopt;
+  }
+  return change;
+}
+
+ChangeWriteOrder read_write_order(Cursor& cursor) {
+  ChangeWriteOrder change;
+  bool by_partition = false;
+  do {
+    if (cursor.accept("DISTRIBUTED BY PARTITION")) {
+      by_partition = true;
+    } else if (cursor.accept("UNORDERED")) {
+      change = {std::vector<SortTerm>(), "none"};
+    } else if (cursor.accept("LOCALLY ORDERED BY")) {
+      change.order = read_sort_order(cursor);
+    } else {
+      if (!cursor.accept("ORDERED BY")) cursor.fail("ORDERED BY, UNORDERED or DISTRIBUTED BY PARTITION");
+      change = {read_sort_order(cursor), "range"};
+    }
+  } while (!cursor.at_end());
+  if (by_partition) change.distribution = "hash";
+  return change;
+}
+
+int64_t read_duration_ms(Cursor& cursor) {
+  const int64_t count = read_count(cursor);
+  if (cursor.accept_any("DAYS DAY")) return count * 86'400'000;
+  if (cursor.accept_any("HOURS HOUR")) return count * 3'600'000;
+  if (!cursor.accept_any("MINUTES MINUTE")) cursor.fail("DAYS, HOURS or MINUTES");
+  return count * 60'000;
+}
+
+CreateRef read_create_ref(Cursor& cursor) {
+  CreateRef ref;
+  ref.must_exist = cursor.accept("REPLACE");
+  if (ref.must_exist || cursor.accept("CREATE OR REPLACE")) ref.if_exists = IfExists::kReplace;
+  cursor.accept("CREATE");
+  ref.is_tag = cursor.accept("TAG");
+  if (!ref.is_tag && !cursor.accept("BRANCH")) cursor.fail("BRANCH or TAG");
+  if (ref.if_exists == IfExists::kFail && cursor.accept("IF NOT EXISTS")) ref.if_exists = IfExists::kSkip;
+  ref.name = read_key(cursor);
+  if (cursor.accept("AS OF VERSION")) ref.snapshot_id = cursor.expect_integer();
+  if (cursor.accept("RETAIN")) ref.retention.max_ref_age_ms = read_duration_ms(cursor);
+  if (!ref.is_tag && cursor.accept("WITH SNAPSHOT RETENTION")) {
+    const bool counted = cursor.peek(1).is("SNAPSHOTS");
+    if (counted) {
+      ref.retention.min_snapshots_to_keep = read_count(cursor);
+      cursor.next();
+    }
+    if (!counted || !cursor.at_end()) ref.retention.max_snapshot_age_ms = read_duration_ms(cursor);
+  }
+  return ref;
+}
+
+DropRef read_drop_ref(Cursor& cursor) {
+  cursor.expect("DROP");
+  DropRef ref{.is_tag = cursor.next().is("TAG"), .if_exists = cursor.accept("IF EXISTS")};
+  ref.name = read_key(cursor);
+  return ref;
+}
+
+}  // namespace
+
+void parse_create_table(Cursor& cursor, CreateTable& create) {
+  if (cursor.accept("LIKE")) {
+    create.like = cursor.expect_name();
+  } else if (cursor.looking_at("(") && !cursor.peek(1).is_any("SELECT WITH FROM VALUES")) {
+    read_list(cursor, [&] { read_table_column(cursor, create); });
+  }
+  while (read_table_clause(cursor, create)) continue;
+  if (create.like.empty() && (cursor.accept("AS") || cursor.peek().is_any("SELECT ("))) {
+    create.query = cursor.expect_expression("");
+  }
+  cursor.expect_end();
+  if (create.columns.empty() && create.query.empty() && create.like.empty()) {
+    cursor.fail("a list of columns, or AS SELECT");
+  }
+}
+
+void parse_alter_table(Cursor& cursor, AlterTable& alter) {
+  if (std::optional<ChangeProperties> properties = read_property_change(cursor)) {
+    alter.change = std::move(*properties);
+  } else if (std::optional<ChangePartitioning> partitioning = read_partitioning_change(cursor)) {
+    alter.change = std::move(*partitioning);
+  } else if (cursor.accept("WRITE")) {
+    alter.change = read_write_order(cursor);
+  } else if (cursor.accept("SET SORTED BY")) {
+    alter.change = ChangeWriteOrder{read_sort_order(cursor)};
+  } else if (cursor.accept("SET LOCATION")) {
+    throw UnsupportedError(
+        "SET LOCATION is not supported; the property write.data.path chooses where new data goes");
+  } else if (cursor.looking_at("CREATE") ||
+             (cursor.looking_at("REPLACE") && cursor.peek(1).is_any("BRANCH TAG"))) {
+    alter.change = read_create_ref(cursor);
+  } else if (cursor.looking_at("DROP BRANCH") || cursor.looking_at("DROP TAG")) {
+    alter.change = read_drop_ref(cursor);
+  } else {
+    alter.change = read_schema_change(cursor);
+  }
+  cursor.expect_end();
+}
+
+}  // namespace bergy::sql

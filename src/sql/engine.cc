@@ -1,0 +1,359 @@
+#include "sql/engine.h"
+
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_search_path.hpp>
+#include <duckdb/main/client_data.hpp>
+#include <duckdb/main/database_manager.hpp>
+#include <duckdb/planner/operator/logical_filter.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
+#include <duckdb/planner/planner.hpp>
+#include <duckdb/storage/buffer_manager.hpp>
+
+#include <atomic>
+#include <format>
+
+#include "format/text.h"
+#include "sql/binding/attached_catalog.h"
+#include "sql/binding/batch_collector.h"
+#include "sql/binding/database.h"
+#include "sql/binding/relations.h"
+#include "sql/binding/store.h"
+#include "sql/errors.h"
+#include "sql/results.h"
+#include "sql/scan/table_scan.h"
+#include "sql/types.h"
+
+namespace bergy::sql {
+namespace {
+
+using Parsed = duckdb::unique_ptr<duckdb::SQLStatement>;
+
+/// More would not make the writer quicker.
+constexpr int64_t kMostWriterMemory = int64_t{2} << 30;
+
+/// Calls into DuckDB, so that only our own errors come out.
+template <typename Action>
+decltype(auto) calling_duckdb(const Action& action) {
+  try {
+    return action();
+  } catch (const duckdb::Exception& error) {
+    throw_error(duckdb::ErrorData(error));
+  }
+}
+
+/// The same for SQL of our own making, which DuckDB's messages should not quote.
+template <typename Action>
+decltype(auto) running_generated_sql(const Action& action) {
+  const auto unquoted = [](std::string_view message) {
+    return std::string(message.substr(0, message.find("\n\nLINE ")));
+  };
+  try {
+    return calling_duckdb(action);
+  } catch (const InvalidInputError& error) {
+    throw InvalidInputError(unquoted(error.what()));
+  } catch (const NotFoundError& error) {
+    throw NotFoundError(unquoted(error.what()));
+  }
+}
+
+/// While it lasts, the results of queries go to the sink, and DuckDB leaves the writer its memory.
+class WriteScope {
+ public:
+  WriteScope(duckdb::ClientContext& context, const BatchSink& sink, int64_t writer_memory)
+      : config_(duckdb::ClientConfig::GetConfig(context)),
+        buffers_(duckdb::BufferManager::GetBufferManager(context)),
+        limit_(buffers_.GetMaxMemory()) {
+    buffers_.SetMemoryLimit(limit_ - static_cast<duckdb::idx_t>(writer_memory));
+    config_.get_result_collector = [&sink](
+                                       duckdb::ClientContext& /*context*/,
+                                       duckdb::PreparedStatementData& query) -> duckdb::PhysicalOperator& {
+      return collect_batches(query, sink);
+    };
+  }
+  WriteScope(const WriteScope&) = delete;
+  WriteScope& operator=(const WriteScope&) = delete;
+  ~WriteScope() {
+    config_.get_result_collector = nullptr;
+    buffers_.SetMemoryLimit(limit_);  // Raising it evicts nothing, and so cannot fail.
+  }
+
+ private:
+  duckdb::ClientConfig& config_;
+  duckdb::BufferManager& buffers_;
+  duckdb::idx_t limit_;
+};
+
+std::string qualified(const Name& name) {
+  return std::format("{}.{}.{}", kCatalogAlias, quote_name(schema_name(Name(name.begin(), name.end() - 1))),
+                     quote_name(name.back()));
+}
+
+}  // namespace
+
+class Engine::Impl {
+ public:
+  Impl(Workspace& attached, const SessionOptions& options)
+      : workspace(attached), database(options.memory_limit, options.threads), connection(database.get()) {
+    duckdb::DatabaseInstance& instance = *database.get().instance;
+    register_scan_functions(instance);
+    register_store_functions(instance, store_target);
+    register_history_functions(instance, workspace);
+    attach_workspace(connection, workspace, name_table);
+  }
+
+  duckdb::ClientContext& context() const { return *connection.context; }
+
+  /// Whether the name starts with one of DuckDB's databases or schemas, and no namespace has that name.
+  bool starts_natively(const Name& name) const {
+    const std::string first = format::to_lower(name.front());
+    const bool is_native =
+        first == "temp" || first == "system" || first == "main" || first == "information_schema" ||
+        first == "pg_catalog" ||
+        (first != kCatalogAlias && duckdb::DatabaseManager::Get(context()).GetDatabase(first));
+    return is_native && !workspace.catalog().namespace_exists(workspace.namespace_named({name.front()})) &&
+           !workspace.table_exists(workspace.table_named({name.front()}));
+  }
+
+  std::string duckdb_name(const Name& name) const {
+    const auto quoted = [&] {
+      std::vector<std::string> parts;
+      for (const std::string& part : name) parts.push_back(quote_name(part));
+      return format::join(parts, ".");
+    };
+    if (starts_natively(name)) return quoted();
+    if (const std::optional<TablePath> path = workspace.find_path(name); path && path->suffix.empty()) {
+      return table_sql(path->table);
+    }
+    if (const Identifier view = workspace.table_named(name); workspace.catalog().view_exists(view)) {
+      return table_sql(view);
+    }
+    // `FROM orders.csv` is a file, and `recurring.x` a common table expression.
+    const bool may_be_other =
+        name.size() == 2 && !workspace.find_path(name) && schema_name({name[0]}) == name[0];
+    return may_be_other ? quoted() : qualified(name);
+  }
+
+  /// Runs all but the last of the statements that DuckDB makes of one, as it does of PIVOT.
+  Parsed prepare_last(const std::string& sql) {
+    duckdb::vector<Parsed> statements = connection.ExtractStatements(sql);
+    if (statements.empty()) throw InvalidInputError("the statement is empty");
+    for (size_t i = 0; i + 1 < statements.size(); ++i) execute(std::move(statements[i]), false);
+    return std::move(statements.back());
+  }
+
+  duckdb::unique_ptr<duckdb::QueryResult> execute(Parsed statement, bool stream) {
+    const auto pending = context().PendingQuery(std::move(statement), stream);
+    if (pending->HasError()) throw_error(pending->GetErrorObject());
+    // Starting a query clears DuckDB's flag.
+    if (cancelled) context().Interrupt();
+    auto result = pending->Execute();
+    if (result->HasError()) throw_error(result->GetErrorObject());
+    return result;
+  }
+
+  /// Calls `inspect` with the query bound but not optimised.
+  void bind(const std::string& query, const std::function<void(duckdb::Planner&)>& inspect) {
+    Parsed statement = prepare_last(query);
+    context().RunFunctionInTransaction([&] {
+      duckdb::Planner planner(context());
+      planner.CreatePlan(std::move(statement));
+      guarded([&] { inspect(planner); });
+    });
+  }
+
+  int64_t writer_memory() const {
+    const auto limit = static_cast<int64_t>(std::min<duckdb::idx_t>(
+        duckdb::BufferManager::GetBufferManager(context()).GetMaxMemory(), INT64_MAX));
+    return std::min(limit / 5 * 2, kMostWriterMemory);
+  }
+
+  Workspace& workspace;
+  TableNamer name_table = [this](const Name& name) { return duckdb_name(name); };
+  Schema store_target;
+  Database database;
+  duckdb::Connection connection;
+  std::atomic<bool> cancelled = false;
+  /// Taken before a write lowers DuckDB's limit.
+  int64_t writer_share = 0;
+};
+
+Engine::Engine(Workspace& workspace, const SessionOptions& options)
+    : impl_(calling_duckdb([&] { return std::make_unique<Impl>(workspace, options); })) {
+  follow_current_namespace();
+}
+
+Engine::~Engine() = default;
+
+std::string Engine::translate(Tokens tokens) const { return sql::translate(tokens, impl_->name_table); }
+
+std::string Engine::translate_tables(Tokens tokens) const {
+  return sql::translate_tables(tokens, impl_->name_table);
+}
+
+std::string Engine::table_sql(const Identifier& table, const std::string& suffix) {
+  Name name = table.parent.levels;
+  name.push_back(table.name);
+  if (!suffix.empty()) name.push_back(suffix);
+  return qualified(name);
+}
+
+bool Engine::is_native_table(const Name& name) {
+  if (name.size() > 1) return impl_->starts_natively(name);
+  bool found = false;
+  calling_duckdb([&] {
+    impl_->context().RunFunctionInTransaction([&] {
+      const duckdb::EntryLookupInfo lookup(duckdb::CatalogType::TABLE_ENTRY, name.front());
+      found = static_cast<bool>(duckdb::Catalog::GetEntry(impl_->context(), TEMP_CATALOG, DEFAULT_SCHEMA,
+                                                          lookup, duckdb::OnEntryNotFound::RETURN_NULL));
+    });
+  });
+  return found;
+}
+
+std::vector<std::string> Engine::temporary_names(bool views) {
+  const auto kind = views ? duckdb::CatalogType::VIEW_ENTRY : duckdb::CatalogType::TABLE_ENTRY;
+  std::vector<std::string> names;
+  duckdb::ClientContext& context = impl_->context();
+  calling_duckdb([&] {
+    context.RunFunctionInTransaction([&] {
+      duckdb::Catalog::GetSchema(context, TEMP_CATALOG, DEFAULT_SCHEMA)
+          .Scan(context, kind, [&](duckdb::CatalogEntry& entry) {
+            if (entry.type == kind && !entry.internal) names.push_back(entry.name);
+          });
+    });
+  });
+  std::ranges::sort(names);
+  return names;
+}
+
+void Engine::follow_current_namespace() {
+  duckdb::CatalogSearchEntry entry(std::string(kCatalogAlias),
+                                   schema_name(impl_->workspace.current_namespace().levels));
+  duckdb::ClientData::Get(impl_->context())
+      .catalog_search_path->Set(std::move(entry), duckdb::CatalogSetPathType::SET_DIRECTLY);
+}
+
+void Engine::run(const std::string& sql, ResultHandler& handler) {
+  try {
+    calling_duckdb(
+        [&] { deliver(impl_->context(), *impl_->execute(impl_->prepare_last(sql), true), handler); });
+  } catch (...) {
+    impl_->context().CancelTransaction();  // Stops the query's threads, if it was the handler that threw.
+    throw;
+  }
+}
+
+std::vector<std::string> Engine::run(const std::string& sql) {
+  return running_generated_sql([&] {
+    std::vector<std::string> cells;
+    const auto result = impl_->execute(impl_->prepare_last(sql), false);
+    while (const auto chunk = result->Fetch()) {
+      for (duckdb::idx_t row = 0; row < chunk->size(); ++row)
+        cells.push_back(chunk->GetValue(0, row).ToString());
+    }
+    return cells;
+  });
+}
+
+void Engine::write_to(const BatchSink& sink, const std::string& query) {
+  running_generated_sql([&] {
+    Parsed statement = impl_->prepare_last(query);
+    if (statement->type != duckdb::StatementType::SELECT_STATEMENT)
+      throw InvalidInputError("expected a query");
+    const WriteScope scope(impl_->context(), sink, impl_->writer_share);
+    impl_->execute(std::move(statement), false);
+  });
+}
+
+std::vector<Field> Engine::describe(const std::string& query) {
+  std::vector<Field> fields;
+  running_generated_sql([&] {
+    impl_->bind(query, [&](duckdb::Planner& planner) {
+      if (planner.properties.return_type != duckdb::StatementReturnType::QUERY_RESULT) {
+        throw InvalidInputError("expected a query");
+      }
+      fields = fields_of(planner.names, planner.types);
+    });
+  });
+  return fields;
+}
+
+Value Engine::evaluate(Tokens expression, const Field& field) {
+  Schema previous = std::exchange(impl_->store_target, {{{.id = 1, .name = field.name, .type = field.type}}});
+  const std::string query = "SELECT " + stored(translate(expression), impl_->store_target.fields.front());
+  const duckdb::Value value = running_generated_sql([&] {
+    return impl_->execute(impl_->prepare_last(query), false)
+        ->Cast<duckdb::MaterializedQueryResult>()
+        .GetValue(0, 0);
+  });
+  impl_->store_target = std::move(previous);
+  try {
+    return from_duckdb(value, field.type);
+  } catch (const InvalidInputError& error) {
+    throw_does_not_fit(field.name, field.type, error.what());
+  }
+}
+
+std::optional<format::Filter> Engine::exact_filter(const std::string& query) {
+  std::optional<format::Filter> filter;
+  const auto inspect = [&](duckdb::Planner& planner) {
+    using duckdb::LogicalOperatorType;
+    if (planner.plan->type != LogicalOperatorType::LOGICAL_PROJECTION) return;
+    const duckdb::LogicalOperator& where = *planner.plan->children[0];
+    if (where.type != LogicalOperatorType::LOGICAL_FILTER) return;
+    const duckdb::LogicalOperator& scan = *where.children[0];
+    if (scan.type != LogicalOperatorType::LOGICAL_GET) return;
+    std::vector<format::Filter> parts;
+    for (const auto& condition : where.expressions) {
+      std::optional<format::Filter> part =
+          sql::exact_filter(impl_->context(), *condition, scan.Cast<duckdb::LogicalGet>());
+      if (!part) return;
+      parts.push_back(std::move(*part));
+    }
+    filter = format::Filter::all_of(std::move(parts));
+  };
+  running_generated_sql([&] { impl_->bind(query, inspect); });
+  return filter;
+}
+
+void Engine::store_into(const Schema& schema) { impl_->store_target = schema; }
+
+std::string Engine::stored(const std::string& value, const Field& field) {
+  return std::format("__bergy_store({}, ({}))", field.id, value);
+}
+
+std::string Engine::stored_default(const Field& field) { return std::format("__bergy_store({})", field.id); }
+
+WriteOptions Engine::with_resources(WriteOptions options) const {
+  options.memory_limit = impl_->writer_share;
+  options.cancelled = [&cancelled = impl_->cancelled] { return cancelled.load(); };
+  return options;
+}
+
+void Engine::control_transaction(TransactionControl control) {
+  duckdb::Connection& connection = impl_->connection;
+  calling_duckdb([&] {
+    if (control == TransactionControl::kBegin) {
+      connection.BeginTransaction();
+    } else if (!connection.IsAutoCommit()) {
+      control == TransactionControl::kCommit ? connection.Commit() : connection.Rollback();
+    }
+  });
+}
+
+void Engine::cancel() noexcept {
+  impl_->cancelled = true;
+  impl_->context().interrupted = true;
+}
+
+void Engine::begin_statement() {
+  impl_->cancelled = false;
+  impl_->context().ClearInterrupt();
+  impl_->writer_share = impl_->writer_memory();
+}
+
+void Engine::throw_if_cancelled() const {
+  if (impl_->cancelled) throw CancelledError("the statement was cancelled");
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bergy/row_changes.h"
+#include "format/filter.h"
+#include "sql/dialect/statements.h"
+#include "sql/session.h"
+
+namespace bergy::sql {
+
+class Workspace;
+
+/// What is known of a query once it is planned, before it has read a row.
+struct QueryShape {
+  std::vector<std::string> names;
+  /// The columns as a new table would have them. Throws UnsupportedError for a type that Iceberg lacks.
+  std::function<std::vector<Field>()> fields;
+  /// A filter that all the rows pass which the query reads of the named table.
+  std::function<format::Filter(const std::string& table_name)> scanned;
+};
+
+/// Takes a query's rows for writing.
+struct BatchSink {
+  /// Gives the field that each column is to be stored in.
+  std::function<std::vector<Field>(const QueryShape& shape)> open;
+  /// Called from many threads at once.
+  std::function<void(const std::shared_ptr<arrow::RecordBatch>& batch)> write;
+};
+
+/// DuckDB, with the workspace attached. Its `sql` arguments are in DuckDB's own dialect.
+class Engine {
+ public:
+  Engine(Workspace& workspace, const SessionOptions& options);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  /// As in sql/dialect/translate.h.
+  std::string translate(Tokens tokens) const;
+  std::string translate_tables(Tokens tokens) const;
+  /// As a query names it, with no temporary table in the way.
+  static std::string table_sql(const Identifier& table, const std::string& suffix = "");
+  bool is_native_table(const Name& name);
+  /// Of the session's temporary views, or else tables; sorted.
+  std::vector<std::string> temporary_names(bool views);
+  /// Makes unqualified names follow the workspace's current namespace.
+  void follow_current_namespace();
+
+  /// Runs a statement that the user typed, and hands on its result if it has one.
+  void run(const std::string& sql, ResultHandler& handler);
+  /// Runs a statement of our own making, and gives its first column as text.
+  std::vector<std::string> run(const std::string& sql);
+  void write_to(const BatchSink& sink, const std::string& query);
+  /// The query's columns as a new table would have them.
+  std::vector<Field> describe(const std::string& query);
+  /// A constant expression's value as `field` would store it.
+  Value evaluate(Tokens expression, const Field& field);
+  /// The filter that says just what the WHERE clause of `SELECT ... FROM table WHERE ...` says, if one can.
+  std::optional<format::Filter> exact_filter(const std::string& query);
+
+  /// Chooses the schema whose fields the next two may name.
+  void store_into(const Schema& schema);
+  /// SQL for the value as the field would store it, and for its default.
+  static std::string stored(const std::string& value, const Field& field);
+  static std::string stored_default(const Field& field);
+
+  /// Gives the options their share of memory, and a way to be cancelled.
+  WriteOptions with_resources(WriteOptions options) const;
+
+  /// Of DuckDB's own transaction, which holds its temporary tables.
+  void control_transaction(TransactionControl control);
+
+  /// Forgets an earlier `cancel`, and shares out the memory limit as it is now.
+  void begin_statement();
+  void cancel() noexcept;
+  void throw_if_cancelled() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace bergy::sql

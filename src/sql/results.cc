@@ -1,0 +1,159 @@
+#include "sql/results.h"
+
+#include <duckdb.hpp>
+
+#include <format>
+
+#include "format/text.h"
+#include "sql/errors.h"
+#include "sql/types.h"
+
+namespace bergy::sql {
+namespace {
+
+using duckdb::idx_t;
+using duckdb::LogicalType;
+using duckdb::LogicalTypeId;
+
+std::string json_string(std::string_view text) {
+  std::string json = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') {
+      json += {'\\', c};
+    } else if (c == '\n') {
+      json += "\\n";
+    } else if (static_cast<uint8_t>(c) < 0x20) {
+      json += std::format("\\u{:04x}", static_cast<int>(c));
+    } else {
+      json += c;
+    }
+  }
+  return json + '"';
+}
+
+/// From the value's text.
+std::string json_scalar(std::string text, const LogicalType& type) {
+  if (type.id() == LogicalTypeId::BOOLEAN || type.IsJSONType()) return text;
+  if (!type.IsNumeric()) return json_string(text);
+  if (text.ends_with("nan")) return "\"NaN\"";
+  if (text.ends_with("inf")) return text.starts_with('-') ? "\"-Infinity\"" : "\"Infinity\"";
+  // A decimal with no whole digits prints as `.5`.
+  if (const size_t digits = text.starts_with('-') ? 1 : 0; text[digits] == '.') text.insert(digits, "0");
+  return text;
+}
+
+std::string to_json(duckdb::ClientContext& context, const duckdb::Value& value) {
+  if (value.IsNull()) return "null";
+  const LogicalType& type = value.type();
+  const auto text_of = [&](const duckdb::Value& scalar, const LogicalType& as = LogicalType::VARCHAR) {
+    return duckdb::StringValue::Get(scalar.CastAs(context, as));
+  };
+  std::vector<std::string> items;
+  switch (type.id()) {
+    case LogicalTypeId::VARIANT: return text_of(value, LogicalType::JSON());
+    case LogicalTypeId::UNION: return to_json(context, duckdb::UnionValue::GetValue(value));
+    case LogicalTypeId::LIST:
+    case LogicalTypeId::ARRAY:
+      for (const duckdb::Value& item : type.id() == LogicalTypeId::LIST
+                                           ? duckdb::ListValue::GetChildren(value)
+                                           : duckdb::ArrayValue::GetChildren(value)) {
+        items.push_back(to_json(context, item));
+      }
+      return std::format("[{}]", format::join(items, ","));
+    case LogicalTypeId::MAP:
+      for (const duckdb::Value& entry : duckdb::MapValue::GetChildren(value)) {
+        const auto& pair = duckdb::StructValue::GetChildren(entry);
+        items.push_back(json_string(text_of(pair[0])) + ":" + to_json(context, pair[1]));
+      }
+      return std::format("{{{}}}", format::join(items, ","));
+    case LogicalTypeId::STRUCT:
+      for (const duckdb::Value& member : duckdb::StructValue::GetChildren(value)) {
+        const std::string& name = duckdb::StructType::GetChildName(type, items.size());
+        items.push_back(json_string(name.empty() ? std::format("col{}", items.size() + 1) : name) + ":" +
+                        to_json(context, member));
+      }
+      return std::format("{{{}}}", format::join(items, ","));
+    default: return json_scalar(text_of(value), type);
+  }
+}
+
+void fill_column(duckdb::ClientContext& context, duckdb::Vector& values, CellFormat format, size_t column,
+                 std::vector<Row>& rows) {
+  const LogicalType& type = values.GetType();
+  if (format == CellFormat::kJson && type.IsNested()) {
+    for (idx_t row = 0; row < rows.size(); ++row) {
+      const duckdb::Value value = values.GetValue(row);
+      if (!value.IsNull()) rows[row][column] = to_json(context, value);
+    }
+    return;
+  }
+  duckdb::Vector texts(LogicalType::VARCHAR);
+  duckdb::VectorOperations::Cast(context, values, texts, rows.size());
+  texts.Flatten(rows.size());
+  for (idx_t row = 0; row < rows.size(); ++row) {
+    if (duckdb::FlatVector::IsNull(texts, row)) continue;
+    std::string text = duckdb::FlatVector::GetData<duckdb::string_t>(texts)[row].GetString();
+    rows[row][column] = format == CellFormat::kJson ? json_scalar(std::move(text), type) : std::move(text);
+  }
+}
+
+/// Null after the last.
+duckdb::unique_ptr<duckdb::DataChunk> fetch(duckdb::QueryResult& result) {
+  auto chunk = result.Fetch();
+  if (result.HasError()) throw_error(result.GetErrorObject());
+  return chunk && chunk->size() > 0 ? std::move(chunk) : nullptr;
+}
+
+void deliver_plan(duckdb::QueryResult& result, ResultHandler& handler) {
+  std::string plan;
+  while (const auto chunk = fetch(result)) {
+    for (idx_t row = 0; row < chunk->size(); ++row) plan += chunk->data.back().GetValue(row).ToString();
+  }
+  handler.plan(plan);
+}
+
+}  // namespace
+
+void deliver(const ResultTable& table, ResultHandler& handler) {
+  std::vector<ResultColumn> columns;
+  for (const Field& column : table.columns) {
+    const LogicalType type = to_duckdb(column.type);
+    columns.push_back({column.name, type.ToString(), type.IsNumeric()});
+  }
+  handler.begin(columns);
+
+  std::vector<Row> rows;
+  for (const std::vector<Value>& values : table.rows) {
+    Row& row = rows.emplace_back(values.size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      const duckdb::Value value = to_duckdb(values[i], table.columns[i].type);
+      if (value.IsNull()) continue;
+      const bool as_json = handler.cell_format() == CellFormat::kJson;
+      row[i] = as_json ? json_scalar(value.ToString(), value.type()) : value.ToString();
+    }
+  }
+  if (!rows.empty()) handler.rows(std::move(rows));
+}
+
+void deliver(duckdb::ClientContext& context, duckdb::QueryResult& result, ResultHandler& handler) {
+  if (result.statement_type == duckdb::StatementType::EXPLAIN_STATEMENT) return deliver_plan(result, handler);
+  if (result.properties.return_type != duckdb::StatementReturnType::QUERY_RESULT) {
+    while (fetch(result)) continue;
+    return;
+  }
+  // A query that fails at once then prints no header.
+  auto chunk = fetch(result);
+  std::vector<ResultColumn> columns;
+  for (size_t i = 0; i < result.names.size(); ++i) {
+    columns.push_back({result.names[i], result.types[i].ToString(), result.types[i].IsNumeric()});
+  }
+  handler.begin(columns);
+  for (; chunk; chunk = fetch(result)) {
+    std::vector<Row> rows(chunk->size(), Row(columns.size()));
+    for (size_t i = 0; i < columns.size(); ++i)
+      fill_column(context, chunk->data[i], handler.cell_format(), i, rows);
+    handler.rows(std::move(rows));
+  }
+}
+
+}  // namespace bergy::sql

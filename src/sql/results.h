@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "bergy/types.h"
+#include "sql/session.h"
+
+namespace duckdb {
+class ClientContext;
+class QueryResult;
+}  // namespace duckdb
+
+namespace bergy::sql {
+
+/// The result of SHOW or of a procedure, whose columns are strings, longs or booleans.
+struct ResultTable {
+  std::vector<Field> columns;
+  std::vector<std::vector<Value>> rows;
+};
+
+void deliver(const ResultTable& table, ResultHandler& handler);
+/// Does not call the handler for a statement that has no result.
+void deliver(duckdb::ClientContext& context, duckdb::QueryResult& result, ResultHandler& handler);
+
+}  // namespace bergy::sql

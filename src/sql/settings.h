@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bergy/row_changes.h"
+#include "table/table_state.h"
+
+namespace bergy::sql {
+
+/// What SET changes about a session's reads and writes of Iceberg tables. Names are in lower case.
+class Settings {
+ public:
+  /// True also of Spark's other settings, which `set` refuses by name.
+  static bool is_ours(const std::string& name);
+  /// No value resets it. Throws InvalidInputError or UnsupportedError.
+  void set(const std::string& name, const std::optional<std::string>& value);
+
+  bool overwrites_dynamically() const { return dynamic_overwrite_; }
+  /// The audit branch, if one is set and the table has it; otherwise empty.
+  std::string branch_to_read(const table::TableState& table) const;
+  /// For one statement's write to `table`. `branch` is the one that the statement names, if any.
+  WriteOptions write_options(const table::TableState& table, const std::string& branch,
+                             const std::string& statement);
+
+ private:
+  std::string key_for(const std::string& table, const std::string& statement);
+
+  bool dynamic_overwrite_ = false;
+  std::string wap_branch_;
+  std::string wap_id_;
+  std::string idempotency_key_;
+  Properties snapshot_properties_;
+  /// For each table, the different statements that have written to it under the key.
+  std::map<std::string, std::vector<std::string>> keyed_statements_;
+};
+
+}  // namespace bergy::sql

@@ -1,0 +1,190 @@
+#include "sql/workspace.h"
+
+#include <algorithm>
+#include <format>
+
+#include "api/access.h"
+#include "bergy/error.h"
+#include "format/text.h"
+
+namespace bergy::sql {
+namespace {
+
+/// The candidate spelt exactly as `name`; else the only one that differs in letter case; else `name`.
+std::string spelling_of(const std::string& name, const std::vector<std::string>& candidates) {
+  std::vector<std::string> matches;
+  for (const std::string& candidate : candidates) {
+    if (candidate == name) return name;
+    if (format::equals_ignoring_case(candidate, name)) matches.push_back(candidate);
+  }
+  if (matches.size() > 1) {
+    throw InvalidInputError(
+        std::format("{} could be {}; use its exact letter case", name, format::join(matches, " or ")));
+  }
+  return matches.empty() ? name : matches.front();
+}
+
+}  // namespace
+
+std::optional<std::string> TablePath::after(std::string_view prefix) const {
+  if (suffix.size() <= prefix.size() || !format::to_lower(suffix).starts_with(prefix)) return std::nullopt;
+  return suffix.substr(prefix.size());
+}
+
+Workspace::Workspace(std::shared_ptr<table::Catalog> catalog) : catalog_(api::wrap(std::move(catalog))) {}
+
+void Workspace::use(const Namespace& name) {
+  static_cast<void>(
+      catalog_.load_namespace_properties(name));  // For its error, if there is no such namespace.
+  current_namespace_ = name;
+}
+
+Name Workspace::without_catalog(Name name) const {
+  if (!name.empty() && format::equals_ignoring_case(name.front(), kCatalogAlias) &&
+      !catalog_.namespace_exists(Namespace(Name{name.front()}))) {
+    name.erase(name.begin());
+  }
+  return name;
+}
+
+Namespace Workspace::namespace_named(Name name) const {
+  Namespace result(name.size() > 1 ? without_catalog(std::move(name)) : std::move(name));
+  if (result.levels.empty() || catalog_.namespace_exists(result)) return result;
+  Namespace parent;
+  for (std::string& level : result.levels) {
+    std::vector<std::string> siblings;
+    for (const Namespace& sibling : catalog_.list_namespaces(parent))
+      siblings.push_back(sibling.levels.back());
+    level = spelling_of(level, siblings);
+    if (std::ranges::find(siblings, level) == siblings.end()) break;
+    parent.levels.push_back(level);
+  }
+  return result;
+}
+
+Identifier Workspace::table_named(Name name) const {
+  std::string last = std::move(name.back());
+  name.pop_back();
+  if (name.size() == 1) name = without_catalog(std::move(name));
+  Identifier result(name.empty() ? current_namespace_ : namespace_named(std::move(name)), std::move(last));
+  if (table_exists(result) || !catalog_.namespace_exists(result.parent)) return result;
+  std::vector<std::string> siblings;
+  for (const Identifier& sibling : list_tables(result.parent)) siblings.push_back(sibling.name);
+  for (const Identifier& sibling : catalog_.list_views(result.parent)) siblings.push_back(sibling.name);
+  result.name = spelling_of(result.name, siblings);
+  return result;
+}
+
+std::optional<TablePath> Workspace::find_path(const Name& name) const {
+  if (Identifier table = table_named(name); table_exists(table)) return TablePath{std::move(table), ""};
+  if (name.size() == 1) return std::nullopt;
+  Identifier table = table_named(Name(name.begin(), name.end() - 1));
+  if (!table_exists(table)) return std::nullopt;
+  return TablePath{std::move(table), name.back()};
+}
+
+bool Workspace::table_exists(const Identifier& name) const {
+  return tables_.contains(name) || catalog_.table_exists(name);
+}
+
+std::vector<Identifier> Workspace::list_tables(const Namespace& parent) const {
+  std::vector<Identifier> names = catalog_.list_tables(parent);
+  for (const auto& [name, transaction] : tables_) {
+    if (name.parent == parent && std::ranges::find(names, name) == names.end()) names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<Namespace> Workspace::namespaces_below(const Namespace& parent) const {
+  std::vector<Namespace> all = catalog_.list_namespaces(parent);
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (Namespace& child : catalog_.list_namespaces(all[i])) all.push_back(std::move(child));
+  }
+  return all;
+}
+
+void Workspace::throw_no_such_table(const Name& name) {
+  const Identifier table = table_named(name);
+  open(table);  // For the catalog's own error, which has suggestions.
+  throw NotFoundError(std::format("table {} did not exist when the statement began", table.to_string()));
+}
+
+Transaction& Workspace::open(const Identifier& name) {
+  auto found = tables_.find(name);
+  if (found == tables_.end()) {
+    if (!catalog_.table_exists(name) && catalog_.view_exists(name)) {
+      throw InvalidInputError(std::format("{} is a view, not a table", name.to_string()));
+    }
+    Transaction transaction = api::wrap(table::Transaction::begin(api::internal(catalog_), name));
+    found = tables_.emplace(name, std::make_unique<Transaction>(std::move(transaction))).first;
+  }
+  return *found->second;
+}
+
+table::TableState Workspace::state_of(const Identifier& name) { return api::internal(open(name)).state(); }
+
+ViewDefinition Workspace::read_view(const Identifier& name) {
+  if (!views_.contains(name)) views_.emplace(name, catalog_.load_view(name));
+  return views_.at(name);
+}
+
+void Workspace::require_only_change(const Identifier& name) {
+  if (api::internal(catalog_)->commits_several_tables()) return;
+  for (const auto& [other, transaction] : tables_) {
+    if (other == name || !api::internal(*transaction).has_changes()) continue;
+    throw UnsupportedError(std::format(
+        "this catalog cannot commit to several tables atomically, and the transaction has changed {} "
+        "already; change {} in a transaction of its own, or use the SQL catalog",
+        other.to_string(), name.to_string()));
+  }
+}
+
+Transaction& Workspace::change(const Identifier& name) {
+  require_only_change(name);
+  return open(name);
+}
+
+Transaction& Workspace::create(const Identifier& name, const TableDefinition& definition, bool replace) {
+  require_only_change(name);
+  if (const auto found = tables_.find(name); found != tables_.end()) {
+    if (!replace) throw AlreadyExistsError(std::format("table {} already exists", name.to_string()));
+    if (api::internal(*found->second).has_changes()) {
+      throw UnsupportedError(
+          std::format("cannot replace {} in a transaction that has changed it already", name.to_string()));
+    }
+  }
+  auto transaction =
+      std::make_unique<Transaction>(replace ? catalog_.replace_table_transaction(name, definition)
+                                            : catalog_.create_table_transaction(name, definition));
+  return *tables_.insert_or_assign(name, std::move(transaction)).first->second;
+}
+
+bool Workspace::has_changes() const {
+  return std::ranges::any_of(tables_,
+                             [](const auto& entry) { return api::internal(*entry.second).has_changes(); });
+}
+
+void Workspace::require_no_transaction(std::string_view statement) const {
+  if (!in_transaction_) return;
+  throw UnsupportedError(
+      std::format("{} cannot be rolled back, so it is not allowed between BEGIN and COMMIT", statement));
+}
+
+void Workspace::commit() {
+  const auto tables = std::exchange(tables_, {});
+  rollback();
+  std::vector<table::Transaction*> changed;
+  for (const auto& [name, transaction] : tables) {
+    if (api::internal(*transaction).has_changes()) changed.push_back(&api::internal(*transaction));
+  }
+  if (!changed.empty()) table::Transaction::commit_all(changed);
+}
+
+void Workspace::rollback() noexcept {
+  in_transaction_ = false;
+  tables_.clear();
+  views_.clear();
+}
+
+}  // namespace bergy::sql
