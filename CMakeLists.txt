@@ -37,6 +37,8 @@ target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_api>)
 
 if(BERGY_PROGRAM)
   bergy_layer(sql USES api PCH duckdb EXPOSES bergy_duckdb)
+  # DuckDB's Parquet reader must see its own copy of Thrift, not the one beside Arrow.
+  target_include_directories(bergy_sql SYSTEM BEFORE PRIVATE ${BERGY_DUCKDB_SOURCE}/third_party/thrift)
   bergy_layer(ingest USES api PCH arrow LINKS simdjson::simdjson)
   bergy_layer(cli USES ingest sql PCH standard LINKS CLI11::CLI11 ${BERGY_LIBEDIT})
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.cc)

@@ -30,8 +30,8 @@ if(BERGY_PROGRAM)
     DOC "DuckDB's source tree, at exactly the version of the library")
   add_library(bergy_duckdb INTERFACE)
   foreach(folder src/include extension/parquet/include third_party/concurrentqueue third_party/fmt/include
-                 third_party/utf8proc/include third_party/parquet third_party/thrift third_party/re2
-                 third_party/fast_float third_party/yyjson/include)
+                 third_party/utf8proc/include third_party/parquet third_party/re2
+                 third_party/fast_float third_party/fastpforlib third_party/yyjson/include)
     target_include_directories(bergy_duckdb SYSTEM INTERFACE ${BERGY_DUCKDB_SOURCE}/${folder})
   endforeach()
   target_link_libraries(bergy_duckdb INTERFACE ${BERGY_DUCKDB_LIBRARY})

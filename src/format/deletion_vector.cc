@@ -39,6 +39,21 @@ void validate_bitmaps(std::string_view bytes) {
 
 }  // namespace
 
+void for_each_position(const PositionSet& positions, uint64_t begin, uint64_t end,
+                       const std::function<void(std::span<const uint64_t>)>& visit) {
+  // A copy of a range costs far less than Roaring's iterator does for each of its values.
+  constexpr uint64_t kSpan = 1 << 16;
+  std::vector<uint64_t> run;
+  for (; begin < end; begin += kSpan) {
+    PositionSet part;
+    part.addRange(begin, std::min(begin + kSpan, end));
+    part &= positions;
+    run.resize(part.cardinality());
+    part.toUint64Array(run.data());
+    visit(run);
+  }
+}
+
 PositionSet decode_deletion_vector(std::string_view blob) {
   if (blob.size() < 12 || read_big_endian(blob) != blob.size() - 8) fail("does not have the recorded length");
   const std::string_view body = blob.substr(4, blob.size() - 8);

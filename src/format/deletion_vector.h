@@ -2,6 +2,7 @@
 
 #include <roaring/roaring64map.hh>
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,10 @@ namespace bergy::format {
 
 /// Row positions within one data file.
 using PositionSet = roaring::Roaring64Map;
+
+/// Calls `visit` with the positions from `begin` up to `end`, in order, many at a time.
+void for_each_position(const PositionSet& positions, uint64_t begin, uint64_t end,
+                       const std::function<void(std::span<const uint64_t>)>& visit);
 
 /// Takes the bytes that a manifest's `content_offset` and `content_size_in_bytes` name.
 /// Throws CorruptFileError, without the path.

@@ -45,6 +45,8 @@ struct Filter {
 
   bool is_always() const { return op == Op::kTrue; }
   bool is_never() const { return op == Op::kFalse; }
+
+  bool operator==(const Filter&) const = default;
 };
 
 /// Throws InvalidInputError for an unknown column, or a literal that cannot be of its column's type.

@@ -200,6 +200,35 @@ class EntryDecoder {
   std::optional<int64_t> next_row_id_;
 };
 
+template <typename Visit>
+int64_t decode_entries(avro::ContainerReader& reader, EntryDecoder& decoder, const Visit& visit) {
+  ManifestEntry entry;
+  int64_t entries = 0;
+  while (std::optional<avro::Block> block = reader.next_block()) {
+    for (int64_t i = 0; i < block->record_count; ++i, ++entries) {
+      decoder.read(block->records, entry);
+      visit(entry);
+    }
+    if (block->records.remaining() != 0) Decoder::fail("an Avro block holds more than it says");
+  }
+  return entries;
+}
+
+bool is_plain_fixed(const Node& node) { return node.kind == avro::Kind::kFixed && node.logical_type.empty(); }
+
+bool has_plain_fixed(const Node& node) {
+  return is_plain_fixed(node) || std::ranges::any_of(node.children, has_plain_fixed);
+}
+
+// Java declares a partition value of type `fixed` as Avro's fixed, yet writes it with a length, as bytes.
+std::optional<Node> with_fixed_partitions_as_bytes(const Node& schema) {
+  if (!has_plain_fixed(schema)) return std::nullopt;
+  Node changed = schema;
+  if (is_plain_fixed(changed)) changed.kind = avro::Kind::kBytes;
+  for (Node& child : changed.children) child = with_fixed_partitions_as_bytes(child).value_or(child);
+  return changed;
+}
+
 // An Avro file that is cut between blocks still parses, so only the list's figures can reveal the loss.
 void check_nothing_is_lost(const ManifestFile& manifest, int64_t entries, size_t size) {
   const int64_t recorded = int64_t{manifest.added_files_count.value_or(0)} +
@@ -220,21 +249,26 @@ void check_nothing_is_lost(const ManifestFile& manifest, int64_t entries, size_t
 void read_manifest(std::string_view bytes, const ManifestFile& manifest, const TableMetadata& metadata,
                    const ManifestReadOptions& options, const std::function<void(ManifestEntry&)>& visit) {
   bool visiting = false;
+  const auto decode = [&](const Node& schema, avro::ContainerReader reader, const auto& consume) {
+    EntryDecoder decoder(schema, manifest, metadata, options);
+    check_nothing_is_lost(manifest, decode_entries(reader, decoder, consume), bytes.size());
+  };
   try {
     avro::ContainerReader reader(bytes);
-    EntryDecoder decoder(*reader.schema(), manifest, metadata, options);
-    ManifestEntry entry;
-    int64_t entries = 0;
-    while (std::optional<avro::Block> block = reader.next_block()) {
-      for (int64_t i = 0; i < block->record_count; ++i, ++entries) {
-        decoder.read(block->records, entry);
-        visiting = true;
-        visit(entry);
-        visiting = false;
+    const Node* schema = reader.schema().get();
+    const std::optional<Node> as_java_writes = with_fixed_partitions_as_bytes(*schema);
+    if (as_java_writes) {
+      try {
+        decode(*schema, reader, [](const ManifestEntry&) {});
+      } catch (const Error&) {
+        schema = &*as_java_writes;
       }
-      if (block->records.remaining() != 0) Decoder::fail("an Avro block holds more than it says");
     }
-    check_nothing_is_lost(manifest, entries, bytes.size());
+    decode(*schema, std::move(reader), [&](ManifestEntry& entry) {
+      visiting = true;
+      visit(entry);
+      visiting = false;
+    });
   } catch (const Error&) {
     if (visiting) throw;
     rethrow_with_context("cannot read the manifest " + manifest.path);

@@ -125,7 +125,7 @@ class ManifestWriter::Impl {
       out.write_optional(file.data_sequence_number);
       out.write_optional(status == EntryStatus::kAdded ? std::nullopt : file.file_sequence_number);
     }
-    write_file(out, file, status == EntryStatus::kAdded ? std::nullopt : file.first_row_id);
+    write_file(out, file);
     file_.end_record();
     count(status, file);
   }
@@ -167,7 +167,7 @@ class ManifestWriter::Impl {
   }
 
   // In the order of manifest_entry_fields.
-  void write_file(Encoder& out, const DataFile& file, std::optional<int64_t> first_row_id) {
+  void write_file(Encoder& out, const DataFile& file) {
     if (format_version_ >= 2) out.write_long(static_cast<int64_t>(file.content));
     out.write_bytes(file.path);
     out.write_bytes(to_string(file.format));
@@ -184,7 +184,7 @@ class ManifestWriter::Impl {
     write_list(out, file.split_offsets);
     if (format_version_ >= 2) write_list(out, file.equality_ids);
     out.write_optional(file.sort_order_id);
-    if (format_version_ >= 3) out.write_optional(first_row_id);
+    if (format_version_ >= 3) out.write_optional(file.first_row_id);
     if (format_version_ >= 2 && out.write_presence(!file.referenced_data_file.empty())) {
       out.write_bytes(file.referenced_data_file);
     }

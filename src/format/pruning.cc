@@ -168,4 +168,10 @@ bool Pruner::may_have_row(const Filter& filter, const DataFile& file) const {
 
 bool Pruner::all_match(const DataFile& file) const { return !may_have_row(complement_, file); }
 
+const Pruner& Pruners::of(int32_t spec_id) {
+  if (const auto found = by_spec_.find(spec_id); found != by_spec_.end()) return found->second;
+  const PartitionSpec& spec = metadata_->spec(spec_id);
+  return by_spec_.try_emplace(spec_id, filter_, spec, metadata_->partition_fields(spec)).first->second;
+}
+
 }  // namespace bergy::format

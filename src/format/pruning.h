@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "bergy/partitioning.h"
 #include "format/filter.h"
 #include "format/manifest.h"
+#include "format/table_metadata.h"
 
 namespace bergy::format {
 
@@ -56,6 +58,20 @@ class Pruner {
   Filter projected_;
   PartitionSpec spec_;
   std::vector<Field> partition_fields_;
+};
+
+/// A Pruner for each of a table's specs, made when it is first asked for. One thread at a time.
+class Pruners {
+ public:
+  /// `metadata` must outlive it.
+  Pruners(Filter filter, const TableMetadata& metadata) : filter_(std::move(filter)), metadata_(&metadata) {}
+
+  const Pruner& of(int32_t spec_id);
+
+ private:
+  Filter filter_;
+  const TableMetadata* metadata_;
+  std::map<int32_t, Pruner> by_spec_;
 };
 
 }  // namespace bergy::format

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace bergy::format {
@@ -12,15 +13,18 @@ char lower(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
+// Counts insertions, deletions, replacements, and swaps of neighbours.
 size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : left) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 0; i < right.size(); ++i) {
-      const size_t replaced = diagonal + (lower(letter) == lower(right[i]) ? 0 : 1);
-      diagonal = row[i + 1];
-      row[i + 1] = std::min({replaced, diagonal + 1, row[i] + 1});
+  std::vector<size_t> previous = row;
+  for (size_t i = 0; i < left.size(); ++i) {
+    const std::vector<size_t> earlier = std::exchange(previous, row);
+    row[0] = i + 1;
+    for (size_t j = 0; j < right.size(); ++j) {
+      row[j + 1] = std::min({previous[j] + (left[i] == right[j] ? 0 : 1), previous[j + 1] + 1, row[j] + 1});
+      const bool swapped = i > 0 && j > 0 && left[i] == right[j - 1] && left[i - 1] == right[j];
+      if (swapped) row[j + 1] = std::min(row[j + 1], earlier[j - 1] + 1);
     }
   }
   return row.back();
@@ -97,7 +101,7 @@ std::optional<std::string> closest_name(std::string_view name, std::span<const s
   size_t limit = std::min<size_t>(2 + (name.size() / 8), (name.size() + 1) / 2);
   for (const std::string& candidate : candidates) {
     if (std::max(candidate.size(), name.size()) - std::min(candidate.size(), name.size()) > limit) continue;
-    const size_t distance = edit_distance(name, candidate);
+    const size_t distance = edit_distance(to_lower(name), to_lower(candidate));
     if (distance < limit || (distance == limit && !closest)) {
       closest = candidate;
       limit = distance;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <map>
 
 #include "bergy/error.h"
 #include "format/pruning.h"
@@ -50,7 +49,8 @@ std::vector<ManifestFile> appended_manifests(const TableState& table, const Snap
 
 class Planner {
  public:
-  Planner(const TableState& table, const PlanRequest& request) : table_(table), request_(request) {}
+  Planner(const TableState& table, const PlanRequest& request)
+      : table_(table), request_(request), pruners_(request.filter, *table.metadata) {}
 
   PlanCounts run(const std::function<void(std::vector<ScanTask>)>& consume) {
     std::vector<ManifestFile> data_manifests;
@@ -91,12 +91,8 @@ class Planner {
   }
 
   bool count_and_keep(const ManifestFile& manifest) {
-    if (!pruners_.contains(manifest.spec_id)) {
-      const PartitionSpec& spec = table_.metadata->spec(manifest.spec_id);
-      pruners_.try_emplace(spec.spec_id, request_.filter, spec, table_.metadata->partition_fields(spec));
-    }
     ++counts_.manifests;
-    if (pruners_.at(manifest.spec_id).may_match(manifest)) return true;
+    if (pruners_.of(manifest.spec_id).may_match(manifest)) return true;
     ++counts_.manifests_skipped;
     if (manifest.content == ManifestContent::kData) {
       const int64_t files =
@@ -110,7 +106,7 @@ class Planner {
   DeleteFiles read_deletes(const std::vector<ManifestFile>& manifests) {
     std::vector<DeleteFiles> results(manifests.size());
     parallel_for(manifests.size(), [&](size_t i) {
-      const format::Pruner& pruner = pruners_.at(manifests[i].spec_id);
+      const format::Pruner& pruner = pruners_.of(manifests[i].spec_id);
       for_each_entry(table_, manifests[i], {}, [&](ManifestEntry& entry) {
         if (entry.is_live() && pruner.may_match(entry.file))
           results[i].push_back(std::make_shared<const DataFile>(entry.file));
@@ -131,8 +127,8 @@ class Planner {
   }
 
   ManifestTasks read_data(const ManifestFile& manifest, const format::ManifestReadOptions& options,
-                          const DeleteIndex& deletes) const {
-    const format::Pruner& pruner = pruners_.at(manifest.spec_id);
+                          const DeleteIndex& deletes) {
+    const format::Pruner& pruner = pruners_.of(manifest.spec_id);
     ManifestTasks result;
     for_each_entry(table_, manifest, options, [&](ManifestEntry& entry) {
       const bool is_new =
@@ -152,7 +148,8 @@ class Planner {
 
   const TableState& table_;
   const PlanRequest& request_;
-  std::map<int32_t, format::Pruner> pruners_;
+  // Each is made by `count_and_keep`, before the threads that share it start.
+  format::Pruners pruners_;
   PlanCounts counts_;
 };
 

@@ -1,0 +1,175 @@
+#include "sql/scan/scan_binding.h"
+
+#include <duckdb/planner/operator/logical_get.hpp>
+#include <duckdb/storage/statistics/base_statistics.hpp>
+
+#include <algorithm>
+
+#include "data/read/metadata_columns.h"
+#include "format/pruning.h"
+#include "format/schema.h"
+#include "format/values.h"
+#include "sql/errors.h"
+#include "sql/scan/filter_pushdown.h"
+#include "sql/scan/part_reader.h"
+#include "sql/types.h"
+
+namespace bergy::sql {
+namespace {
+
+// Bounds of strings are cut short, and those that Java takes from ORC are rounded.
+bool bounds_are_values(const Type& type, const DataFile& file) {
+  return type.kind() >= TypeKind::kInt && type.kind() <= TypeKind::kTimestampTzNs &&
+         file.format == FileFormat::kParquet;
+}
+
+// The least and greatest values of a column over all of a scan's files, looked up when DuckDB asks.
+class Extremes : public duckdb::PartitionRowGroup {
+ public:
+  explicit Extremes(const ScanBinding& scan) : scan_(scan) {}
+
+  duckdb::unique_ptr<duckdb::BaseStatistics> GetColumnStatistics(
+      const duckdb::StorageIndex& column) override {
+    const std::vector<Field>& fields = scan_.source().selected.schema->fields;
+    if (column.GetPrimaryIndex() >= fields.size() || column.HasChildren()) return nullptr;
+    const Field& field = fields[column.GetPrimaryIndex()];
+    Value lowest;
+    Value highest;
+    const table::ScanPlan plan = guarded([&] { return scan_.plan_with_stats({field.id}); });
+    for (const ScanTask& task : plan.tasks) {
+      const std::optional<ColumnStats> stats = task.file.stats.find(field.id);
+      if (!stats || !task.deletes.empty() || !bounds_are_values(field.type, task.file)) return nullptr;
+      const format::ValueRange range = format::range_of(*stats, field.type, task.file.record_count);
+      if (range.may_have_nan) return nullptr;
+      if (!range.may_have_ordinary) continue;
+      // A zero may have been widened to take in the other zero.
+      if (range.lower.is_null() || range.upper.is_null() || range.lower == Value(-0.0) ||
+          range.upper == Value(0.0))
+        return nullptr;
+      if (lowest.is_null() || std::is_lt(format::compare(range.lower, lowest))) lowest = range.lower;
+      if (highest.is_null() || std::is_gt(format::compare(range.upper, highest))) highest = range.upper;
+    }
+    if (lowest.is_null()) return nullptr;
+    duckdb::BaseStatistics result = duckdb::BaseStatistics::CreateUnknown(to_duckdb(field.type));
+    duckdb::NumericStats::SetMin(result, to_duckdb(lowest, field.type));
+    duckdb::NumericStats::SetMax(result, to_duckdb(highest, field.type));
+    return result.ToUnique();
+  }
+
+  bool MinMaxIsExact(const duckdb::BaseStatistics& /*stats*/,
+                     const duckdb::StorageIndex& /*column*/) override {
+    return true;
+  }
+
+ private:
+  const ScanBinding& scan_;
+};
+
+// A deletion vector says how many rows it deletes. Other deletes may repeat a row, or match none.
+std::optional<int64_t> live_rows(const ScanTask& task) {
+  if (task.file.record_count < 0 || task.deletes.size() > 1) return std::nullopt;
+  if (task.deletes.empty()) return task.file.record_count;
+  const DataFile& deletes = *task.deletes[0];
+  const bool is_counted = deletes.is_deletion_vector() && deletes.record_count >= 0 &&
+                          deletes.record_count <= task.file.record_count;
+  return is_counted ? std::optional(task.file.record_count - deletes.record_count) : std::nullopt;
+}
+
+int32_t metadata_field_id(duckdb::column_t column) {
+  namespace ids = format::field_ids;
+  switch (column) {
+    case kFileColumn: return ids::kFile;
+    case kPosColumn: return ids::kPos;
+    case kSpecIdColumn: return ids::kSpecId;
+    case kPartitionColumn: return ids::kPartition;
+    case kRowIdColumn: return ids::kRowId;
+    case kLastUpdatedColumn: return ids::kLastUpdatedSequenceNumber;
+    default: return kNoFieldId;
+  }
+}
+
+}  // namespace
+
+duckdb::virtual_column_map_t virtual_columns(const format::TableMetadata& metadata) {
+  duckdb::virtual_column_map_t columns;
+  columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", duckdb::LogicalType::BOOLEAN));
+  for (duckdb::column_t column = kFileColumn; column <= kLastUpdatedColumn; ++column) {
+    if (column >= kRowIdColumn && metadata.format_version < 3) continue;
+    const Field field = data::metadata_column(metadata, metadata_field_id(column));
+    if (column == kPartitionColumn && field.type.fields().empty()) continue;
+    columns.emplace(column, duckdb::TableColumn(field.name, to_duckdb(field.type)));
+  }
+  return columns;
+}
+
+std::vector<Field> ScanBinding::fields_of(const duckdb::vector<duckdb::ColumnIndex>& columns) const {
+  std::vector<Field> fields;
+  for (const duckdb::ColumnIndex& column : columns) {
+    if (!column.IsVirtualColumn()) {
+      fields.push_back(source_.selected.schema->fields.at(column.GetPrimaryIndex()));
+    } else if (const int32_t id = metadata_field_id(column.GetPrimaryIndex()); id != kNoFieldId) {
+      fields.push_back(data::metadata_column(*source_.table.metadata, id));
+    } else {
+      fields.push_back({.id = kNoFieldId, .type = types::boolean()});
+    }
+  }
+  return fields;
+}
+
+void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::LogicalGet& get,
+                            duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions) {
+  const std::vector<Field> columns = fields_of(get.GetColumnIds());
+  std::vector<Pushdown> pushed;
+  for (const auto& condition : conditions) {
+    const format::Filter& part =
+        pushed.emplace_back(sql::push_down(context, *condition, get.table_index, columns)).filter;
+    // The optimiser offers the same condition more than once.
+    const bool is_known =
+        part == filter_ || (filter_.op == format::Op::kAnd && std::ranges::count(filter_.children, part) > 0);
+    if (part.is_always() || is_known) continue;
+    filter_ = format::Filter::all_of({filter_, part});
+    plan_.reset();
+  }
+  for (size_t i = pushed.size(); i-- > 0;) {
+    if (pushed[i].exact && every_row_passes(pushed[i].filter)) conditions.erase_at(i);
+  }
+  has_remaining_conditions_ = has_remaining_conditions_ || !conditions.empty();
+}
+
+bool ScanBinding::every_row_passes(const format::Filter& filter) const {
+  const format::TableMetadata& metadata = *source_.table.metadata;
+  // Only a test on partitioned columns is likely to hold for whole files.
+  for (const int32_t id : format::referenced_fields(filter)) {
+    if (std::ranges::count(metadata.spec().fields, id, &PartitionField::source_id) == 0) return false;
+  }
+  format::Pruners pruners(filter, metadata);
+  return std::ranges::all_of(plan()->tasks, [&](const ScanTask& task) {
+    return pruners.of(task.file.spec_id).all_match(task.file);
+  });
+}
+
+std::shared_ptr<const table::ScanPlan> ScanBinding::plan() const {
+  if (!plan_) plan_ = std::make_shared<const table::ScanPlan>(plan_with_stats({}));
+  return plan_;
+}
+
+table::ScanPlan ScanBinding::plan_with_stats(std::vector<int32_t> field_ids) const {
+  return table::plan_files(source_.table, {source_.selected.snapshot, filter_, std::move(field_ids),
+                                           source_.appended_after_snapshot_id});
+}
+
+duckdb::vector<duckdb::PartitionStatistics> ScanBinding::exact_totals() const {
+  if (has_remaining_conditions_) return {};
+  duckdb::PartitionStatistics totals;
+  totals.count = 0;
+  totals.count_type = duckdb::CountType::COUNT_EXACT;
+  totals.partition_row_group = duckdb::make_shared_ptr<Extremes>(*this);
+  for (const ScanTask& task : plan()->tasks) {
+    const std::optional<int64_t> rows = live_rows(task);
+    if (!rows) return {};
+    totals.count += *rows;
+  }
+  return {totals};
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,140 @@
+#include "sql/scan/scan_run.h"
+
+#include <duckdb/common/error_data.hpp>
+#include <duckdb/main/client_context.hpp>
+
+#include <algorithm>
+#include <format>
+
+#include "bergy/error.h"
+#include "format/errors.h"
+#include "format/pruning.h"
+#include "sql/errors.h"
+#include "sql/scan/filter_pushdown.h"
+
+namespace bergy::sql {
+namespace {
+
+// Small enough that nearly each row group is a part of its own.
+constexpr int64_t kPartBytes = int64_t{1} << 20;
+
+// Call in a catch block. An error in the query's own expressions passes through as it is.
+[[noreturn]] void blame_file(const DataFile& file) {
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find(file.path) != std::string_view::npos) throw;
+    format::rethrow_with_context("cannot read " + file.path);
+  } catch (const std::exception& error) {
+    const duckdb::ErrorData details(error);
+    using enum duckdb::ExceptionType;
+    for (const duckdb::ExceptionType type :
+         {CONVERSION, OUT_OF_RANGE, DIVIDE_BY_ZERO, OUT_OF_MEMORY, INTERRUPT}) {
+      if (details.Type() == type) throw;
+    }
+    throw CorruptFileError(std::format("cannot read {}: {}", file.path, details.RawMessage()));
+  }
+}
+
+}  // namespace
+
+ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
+                 const duckdb::TableFunctionInitInput& input, ReaderChoice choice)
+    : choice_(choice),
+      request_{.context = std::make_shared<data::ScanContext>(scan.source().table),
+               .columns = scan.fields_of(input.column_indexes),
+               .filters = input.filters.get()},
+      plan_(scan.plan()) {
+  const format::Filter late =
+      input.filters ? push_down(client, *input.filters, request_.columns) : format::Filter();
+  request_.pruning_filter = format::Filter::all_of({scan.filter(), late});
+
+  // A join may filter on columns whose statistics the plan did not keep.
+  const std::vector<int32_t> late_fields = format::referenced_fields(late);
+  if (plan_->tasks.size() > 1 &&
+      !std::ranges::includes(format::referenced_fields(scan.filter()), late_fields)) {
+    plan_ = std::make_shared<const table::ScanPlan>(scan.plan_with_stats(late_fields));
+  }
+  format::Pruners pruners(late, *scan.source().table.metadata);
+  for (const ScanTask& task : plan_->tasks) {
+    if (!pruners.of(task.file.spec_id).may_match(task.file)) {
+      ++files_skipped_at_run_time_;
+      continue;
+    }
+    const auto file = std::make_shared<File>();
+    file->task = &task;
+    for (const data::FileRange range : data::split_file(task.file, kPartBytes))
+      parts_.push_back({file, range});
+  }
+}
+
+void ScanRun::open_parquet(duckdb::ClientContext& client, File& file) {
+  const std::scoped_lock lock(file.mutex);
+  if (file.layout) return;
+  const data::ParquetLayout& layout = file.layout.emplace(
+      data::read_parquet_layout(*request_.context, file.task->file, request_.pruning_filter));
+  const int64_t skipped = std::ranges::count(layout.row_groups, false, &data::RowGroup::may_match);
+  row_groups_ += std::ssize(layout.row_groups);
+  row_groups_skipped_ += skipped;
+  if (choice_ != ReaderChoice::kLibrary)
+    file.direct = DirectParquetFile::open(client, request_, *file.task, layout);
+}
+
+bool ScanRun::advance(duckdb::ClientContext& client, Cursor& cursor) {
+  const std::shared_lock lock(opening_);
+  const size_t index = next_part_++;
+  if (index >= parts_.size()) return false;
+  Part& part = parts_[index];
+  cursor.index = index;
+  cursor.file = std::move(part.file);
+
+  File& file = *cursor.file;
+  if (file.task->file.format == FileFormat::kParquet) open_parquet(client, file);
+  if (file.direct) {
+    cursor.reader = file.direct->read(client, part.range);
+  } else if (choice_ == ReaderChoice::kDuckDb) {
+    throw UnsupportedError("DuckDB's own reader cannot serve this file; SET iceberg_reader = 'auto'");
+  } else {
+    cursor.reader = read_with_library(client, request_, *file.task, part.range);
+  }
+  return true;
+}
+
+bool ScanRun::next(duckdb::ClientContext& client, Cursor& cursor, duckdb::DataChunk& chunk) {
+  try {
+    do {
+      if (client.interrupted) throw duckdb::InterruptException();
+      chunk.Reset();
+      if (!cursor.reader && !advance(client, cursor)) return false;
+      if (!cursor.reader->next(chunk)) cursor.reader.reset();
+    } while (chunk.size() == 0);
+    return true;
+  } catch (const std::exception&) {
+    if (!cursor.file) throw;
+    blame_file(cursor.file->task->file);
+  }
+}
+
+double ScanRun::percent_done() const {
+  const size_t started = std::min(next_part_.load(), parts_.size());
+  return parts_.empty() ? 100 : 100.0 * static_cast<double>(started) / static_cast<double>(parts_.size());
+}
+
+duckdb::InsertionOrderPreservingMap<std::string> ScanRun::describe() {
+  const std::scoped_lock lock(opening_);
+  const table::PlanCounts& counts = plan_->counts;
+  duckdb::InsertionOrderPreservingMap<std::string> lines;
+  lines["Manifests skipped"] = std::format("{} of {}", counts.manifests_skipped, counts.manifests);
+  lines["Files skipped"] =
+      std::format("{} of {}\n{} with a manifest\n{} by partition\n{} by statistics\n{} at run time",
+                  counts.files - std::ssize(plan_->tasks) + files_skipped_at_run_time_, counts.files,
+                  counts.files_skipped_with_manifest, counts.files_skipped_by_partition,
+                  counts.files_skipped_by_stats, files_skipped_at_run_time_);
+  lines["Row groups skipped"] = std::format("{} of {}", row_groups_skipped_.load(), row_groups_.load());
+  if (counts.delete_files > 0) lines["Delete files"] = std::to_string(counts.delete_files);
+  return lines;
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,203 @@
+#include "sql/scan/table_scan.h"
+
+#include <duckdb/main/config.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
+
+#include <format>
+
+#include "catalog/static_table.h"
+#include "format/calendar.h"
+#include "format/text.h"
+#include "sql/errors.h"
+#include "sql/scan/file_bridge.h"
+#include "sql/scan/filter_pushdown.h"
+#include "sql/scan/scan_run.h"
+#include "sql/types.h"
+
+namespace bergy::sql {
+namespace {
+
+using duckdb::ClientContext;
+using duckdb::FunctionData;
+using duckdb::LogicalType;
+using duckdb::unique_ptr;
+
+constexpr const char* kReaderSetting = "iceberg_reader";
+
+ReaderChoice parse_reader_choice(const duckdb::Value& value) {
+  const std::string name = format::to_lower(value.ToString());
+  if (name == "auto") return ReaderChoice::kAuto;
+  if (name == "library") return ReaderChoice::kLibrary;
+  if (name == "duckdb") return ReaderChoice::kDuckDb;
+  throw InvalidInputError(
+      std::format("{} must be 'auto', 'library' or 'duckdb', not '{}'", kReaderSetting, name));
+}
+
+struct ThreadState : duckdb::LocalTableFunctionState {
+  ScanRun::Cursor cursor;
+  // With the columns that only filters need.
+  duckdb::DataChunk chunk;
+  duckdb::vector<duckdb::idx_t> output_columns;
+};
+
+unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& context,
+                                                   duckdb::TableFunctionInitInput& input) {
+  duckdb::Value reader;
+  context.TryGetCurrentSetting(kReaderSetting, reader);
+  return guarded([&] {
+    return duckdb::make_uniq<ScanRun>(context, input.bind_data->Cast<ScanBinding>(), input,
+                                      parse_reader_choice(reader));
+  });
+}
+
+unique_ptr<duckdb::LocalTableFunctionState> start_thread(duckdb::ExecutionContext& context,
+                                                         duckdb::TableFunctionInitInput& input,
+                                                         duckdb::GlobalTableFunctionState* run) {
+  auto state = duckdb::make_uniq<ThreadState>();
+  duckdb::vector<LogicalType> types;
+  for (const Field& column : run->Cast<ScanRun>().request().columns) {
+    state->output_columns.push_back(types.size());
+    types.push_back(to_duckdb(column.type));
+  }
+  if (!input.projection_ids.empty()) state->output_columns = input.projection_ids;
+  state->chunk.Initialize(context.client, types);
+  return state;
+}
+
+void scan(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
+  auto& state = input.local_state->Cast<ThreadState>();
+  if (guarded([&] { return input.global_state->Cast<ScanRun>().next(context, state.cursor, state.chunk); })) {
+    output.ReferenceColumns(state.chunk, state.output_columns);
+  }
+}
+
+unique_ptr<duckdb::NodeStatistics> estimate_rows(ClientContext& /*context*/, const FunctionData* bind_data) {
+  duckdb::idx_t rows = 0;
+  for (const ScanTask& task : guarded([&] { return bind_data->Cast<ScanBinding>().plan(); })->tasks) {
+    rows += std::max<int64_t>(task.file.record_count, 1);
+  }
+  return duckdb::make_uniq<duckdb::NodeStatistics>(rows);
+}
+
+duckdb::InsertionOrderPreservingMap<std::string> describe(duckdb::TableFunctionToStringInput& input) {
+  const auto& binding = input.bind_data->Cast<ScanBinding>();
+  duckdb::InsertionOrderPreservingMap<std::string> lines;
+  lines["Table"] = binding.source().table.name;
+  if (!binding.filter().is_always()) {
+    lines["Pruned by"] = format::to_string(binding.filter(), *binding.source().selected.schema);
+  }
+  return lines;
+}
+
+void add_optimiser_hooks(duckdb::TableFunction& function) {
+  function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;
+  // Otherwise the optimiser takes scans that serialise alike for one and the same.
+  function.verify_serialization = false;
+  function.cardinality = estimate_rows;
+  function.pushdown_complex_filter = [](ClientContext& context, duckdb::LogicalGet& get,
+                                        FunctionData* bind_data,
+                                        duckdb::vector<unique_ptr<duckdb::Expression>>& conditions) {
+    guarded([&] { bind_data->Cast<ScanBinding>().push_down(context, get, conditions); });
+  };
+  function.get_partition_stats = [](ClientContext&, duckdb::GetPartitionStatsInput& input) {
+    return guarded([&] { return input.bind_data->Cast<ScanBinding>().exact_totals(); });
+  };
+  function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<FunctionData> bind_data) {
+    return guarded([&] { return virtual_columns(*bind_data->Cast<ScanBinding>().source().table.metadata); });
+  };
+  function.get_bind_info = [](duckdb::optional_ptr<FunctionData> bind_data) {
+    duckdb::TableCatalogEntry* entry = bind_data->Cast<ScanBinding>().entry();
+    return entry != nullptr ? duckdb::BindInfo(*entry) : duckdb::BindInfo(duckdb::ScanType::EXTERNAL);
+  };
+}
+
+duckdb::TableFunction scan_function() {
+  duckdb::TableFunction function("iceberg_scan", {}, scan, nullptr, start, start_thread);
+  add_optimiser_hooks(function);
+  function.to_string = describe;
+  function.dynamic_to_string = [](duckdb::TableFunctionDynamicToStringInput& input) {
+    return input.global_state->Cast<ScanRun>().describe();
+  };
+  function.table_scan_progress = [](ClientContext&, const FunctionData*,
+                                    const duckdb::GlobalTableFunctionState* run) {
+    return run->Cast<ScanRun>().percent_done();
+  };
+  function.get_partition_data = [](ClientContext&, duckdb::TableFunctionGetPartitionInput& input) {
+    return duckdb::OperatorPartitionData(input.local_state->Cast<ThreadState>().cursor.index);
+  };
+  return function;
+}
+
+ScanSource source_at_path(const duckdb::TableFunctionBindInput& input) {
+  if (input.inputs[0].IsNull())
+    throw InvalidInputError("iceberg_scan needs a table's folder or metadata file, not NULL");
+  bool allow_moved_paths = false;
+  table::SnapshotSelector selector;
+  for (const auto& [spelling, value] : input.named_parameters) {
+    const std::string name = format::to_lower(spelling);
+    if (value.IsNull()) throw InvalidInputError(std::format("iceberg_scan: {} cannot be NULL", name));
+    if (name == "allow_moved_paths") allow_moved_paths = value.GetValue<bool>();
+    if (name == "snapshot_from_id") selector.snapshot_id = value.GetValue<int64_t>();
+    if (name == "snapshot_from_timestamp") {
+      selector.as_of_timestamp_ms = format::floor_div<int64_t>(value.GetValueUnsafe<int64_t>(), 1000);
+    }
+  }
+  ScanSource source{catalog::load_static_table(duckdb::StringValue::Get(input.inputs[0]), allow_moved_paths)};
+  source.selected = table::select_snapshot(source.table, selector);
+  return source;
+}
+
+unique_ptr<FunctionData> bind_path(ClientContext& /*context*/, duckdb::TableFunctionBindInput& input,
+                                   duckdb::vector<LogicalType>& types, duckdb::vector<std::string>& names) {
+  return guarded([&] {
+    ScanSource source = source_at_path(input);
+    require_distinct_names(source.selected.schema->fields, source.table.name);
+    for (const Field& field : source.selected.schema->fields) {
+      names.push_back(field.name);
+      types.push_back(to_duckdb(field.type));
+    }
+    return duckdb::make_uniq<ScanBinding>(std::move(source), nullptr);
+  });
+}
+
+}  // namespace
+
+duckdb::TableFunction make_table_scan(ScanSource source, duckdb::TableCatalogEntry* entry,
+                                      unique_ptr<FunctionData>& bind_data) {
+  bind_data = duckdb::make_uniq<ScanBinding>(std::move(source), entry);
+  return scan_function();
+}
+
+const ScanSource* scan_source(const FunctionData* bind_data) {
+  const auto* binding = dynamic_cast<const ScanBinding*>(bind_data);
+  return binding != nullptr ? &binding->source() : nullptr;
+}
+
+format::Filter pushed_filter(const FunctionData& bind_data) { return bind_data.Cast<ScanBinding>().filter(); }
+
+std::optional<format::Filter> exact_filter(ClientContext& context, const duckdb::Expression& condition,
+                                           const duckdb::LogicalGet& get) {
+  Pushdown pushed = push_down(context, condition, get.table_index,
+                              get.bind_data->Cast<ScanBinding>().fields_of(get.GetColumnIds()));
+  return pushed.exact ? std::optional(std::move(pushed.filter)) : std::nullopt;
+}
+
+void register_scan_functions(duckdb::DatabaseInstance& database) {
+  database.GetFileSystem().RegisterSubSystem(make_file_bridge());
+  duckdb::DBConfig::GetConfig(database).AddExtensionOption(
+      kReaderSetting, "What decodes Parquet files: 'auto', 'library' or 'duckdb'", LogicalType::VARCHAR,
+      "auto", [](ClientContext&, duckdb::SetScope, duckdb::Value& value) {
+        guarded([&] { parse_reader_choice(value); });
+      });
+
+  duckdb::TableFunction function = scan_function();
+  function.arguments = {LogicalType::VARCHAR};
+  function.bind = bind_path;
+  function.named_parameters = {{"allow_moved_paths", LogicalType::BOOLEAN},
+                               {"snapshot_from_id", LogicalType::BIGINT},
+                               {"snapshot_from_timestamp", LogicalType::TIMESTAMP_TZ}};
+  duckdb::ExtensionLoader(database, "bergy").RegisterFunction(std::move(function));
+}
+
+}  // namespace bergy::sql
