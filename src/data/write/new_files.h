@@ -29,8 +29,6 @@ class NewFiles {
   void release();
 
  private:
-  void remove(const std::string& path) const;
-
   table::TableState table_;
   table::DataLocations locations_;
   std::mutex mutex_;

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "data/arrow_status.h"
+#include "data/orc_zones.h"
 #include "data/write/file_encoder.h"
 #include "format/calendar.h"
 #include "format/schema.h"
@@ -198,6 +199,7 @@ std::shared_ptr<const Settings> read_settings(const Schema& schema, const Format
                                                                      {"snappy", orc::CompressionKind_SNAPPY},
                                                                      {"lz4", orc::CompressionKind_LZ4},
                                                                      {"none", orc::CompressionKind_NONE}};
+  find_orc_time_zones();
   auto settings = std::make_shared<Settings>();
   settings->type = struct_type(schema.fields);
   settings->batch_rows = properties.positive("orc.vectorized.batch-size", 1024);
@@ -249,6 +251,7 @@ class OrcEncoder final : public FileEncoder {
       const BatchPtr rows = batch.Slice(offset, settings_->batch_rows);
       vectors_->resize(rows->num_rows());
       vectors_->numElements = rows->num_rows();
+      std::fill_n(vectors_->notNull.data(), rows->num_rows(), 1);
       fill_fields(*vectors_, schema_.fields, [&](int index) { return rows->column(index); });
       writer_->add(*vectors_);
       stripe_input_bytes_ += rows->num_rows() * row_bytes;

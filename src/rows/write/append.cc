@@ -78,7 +78,12 @@ int64_t remove_rows_in(const Partitions& partitions, const std::vector<ScanTask>
   return std::move(hits).remove_from(changes);
 }
 
-int64_t remove_partitions(ChangeSet& changes) {
+struct RemovedPartitions {
+  int64_t rows = 0;
+  bool met_other_specs = false;
+};
+
+RemovedPartitions remove_partitions(ChangeSet& changes) {
   const format::TableMetadata& metadata = changes.metadata();
   Partitions partitions;
   for (const DataFile& file : changes.added()) partitions.insert({file.spec_id, file.partition});
@@ -86,17 +91,19 @@ int64_t remove_partitions(ChangeSet& changes) {
   for (const PartitionField& field : metadata.spec().fields) {
     if (metadata.schema().find(field.source_id) != nullptr) source_ids.push_back(field.source_id);
   }
-  int64_t rows = 0;
-  std::vector<ScanTask> of_other_specs;
+  RemovedPartitions result;
+  std::vector<ScanTask> to_read;
   for (ScanTask& task : changes.plan({}, source_ids)) {
-    if (task.file.spec_id == metadata.default_spec_id) {
-      if (partitions.contains({task.file.spec_id, task.file.partition})) rows += changes.remove_file(task);
-    } else if (may_have_rows_of(task.file, partitions, metadata)) {
-      of_other_specs.push_back(std::move(task));
+    if (task.file.spec_id != metadata.default_spec_id) {
+      result.met_other_specs = true;
+      if (may_have_rows_of(task.file, partitions, metadata)) to_read.push_back(std::move(task));
+    } else if (partitions.contains({task.file.spec_id, task.file.partition})) {
+      result.rows += changes.remove_file(task);
     }
   }
-  return rows + remove_rows_in(partitions, of_other_specs,
-                               format::select_fields(metadata.schema(), source_ids), changes);
+  result.rows +=
+      remove_rows_in(partitions, to_read, format::select_fields(metadata.schema(), source_ids), changes);
+  return result;
 }
 
 }  // namespace
@@ -148,7 +155,8 @@ WriteResult overwrite_partitions(table::Transaction& transaction, std::vector<Da
   ChangeSet changes(transaction, options, ChangeMode::kCopyOnWrite, std::move(files));
   if (changes.already_applied()) return {.already_applied = true};
   WriteResult result = inserted_rows(changes);
-  result.rows_deleted = remove_partitions(changes);
+  const auto [rows, other_specs] = remove_partitions(changes);
+  result.rows_deleted = rows;
   table::SnapshotChange change{.intent = table::Intent::kOverwrite, .description = "INSERT OVERWRITE"};
   if (changes.removes_rows()) {
     // The rows that stay are written again, into partitions that must not be replaced.
@@ -156,6 +164,10 @@ WriteResult overwrite_partitions(table::Transaction& transaction, std::vector<Da
     change.read = changes.read_set("delete", {});
   } else {
     change.replace_partitions = true;
+    if (other_specs) {  // Tells the commit that the files of those have been examined.
+      change.read = changes.read_set("delete", {});
+      change.read->isolation = table::Isolation::kSnapshot;
+    }
   }
   return changes.stage(std::move(change), result);
 }

@@ -159,16 +159,20 @@ bool ChangeFeed::deletes(const arrow::Array& operations, int64_t row) const {
 
 void ChangeFeed::add(const arrow::RecordBatch& input, int64_t memory_limit) {
   BatchPtr batch = data::conform(input, input_schema_);
-  const data::KeyArray keys = key_bytes_.emplace_back(keys_of(*batch, input_schema_));
-  const data::KeyArray orders = key_bytes_.emplace_back(orders_of(*batch));
+  const data::KeyArray keys = keys_of(*batch, input_schema_);
+  const data::KeyArray orders = orders_.emplace_back(orders_of(*batch));
   const data::ArrayPtr operations =
       input_operation_id_ ? data::column_of(*batch, input_schema_, *input_operation_id_) : nullptr;
   for (int64_t row = 0; row < batch->num_rows(); ++row) {
     const Event event{.row = row_count_ + row,
                       .order = orders ? orders->GetView(row) : std::string_view(),
                       .deletes = operations && deletes(*operations, row)};
-    const auto [entry, is_new] = events_.try_emplace(keys->GetView(row), event);
-    if (!is_new && event.order >= entry->second.order) entry->second = event;
+    const int64_t index = event_of_key_.at(keys->GetView(row), std::ssize(events_));
+    if (index == std::ssize(events_)) {
+      events_.push_back(event);
+    } else if (event.order >= events_[index].order) {
+      events_[index] = event;
+    }
   }
   row_count_ += batch->num_rows();
   note_key_values(*batch);
@@ -219,13 +223,13 @@ Filter ChangeFeed::filter(bool brief) const {
 }
 
 ChangeFeed::Event* ChangeFeed::find(std::string_view key) {
-  const auto entry = events_.find(key);
-  return entry == events_.end() ? nullptr : &entry->second;
+  const int64_t* index = event_of_key_.find(key);
+  return index == nullptr ? nullptr : &events_[*index];
 }
 
 void ChangeFeed::replay(const std::function<void(const BatchPtr&, std::span<const Event* const>)>& consume) {
   std::vector<const Event*> by_row(row_count_);
-  for (const auto& [key, event] : events_) by_row[event.row] = &event;
+  for (const Event& event : events_) by_row[event.row] = &event;
   int64_t first = 0;
   rows_.drain(0, [&](const BatchPtr& rows) {
     consume(rows, std::span(by_row).subspan(first, rows->num_rows()));

@@ -5,10 +5,10 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "bergy/row_changes.h"
+#include "data/read/row_keys.h"
 #include "data/write/sorter.h"
 #include "format/filter.h"
 
@@ -77,8 +77,9 @@ class ChangeFeed {
   data::Sorter rows_;
   int64_t row_count_ = 0;
   /// What the views in `events_` point into.
-  std::vector<data::KeyArray> key_bytes_;
-  std::unordered_map<std::string_view, Event> events_;
+  std::vector<data::KeyArray> orders_;
+  std::vector<Event> events_;
+  data::KeyMap event_of_key_;
   std::vector<KeyValues> key_values_;
 };
 
