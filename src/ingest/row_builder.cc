@@ -9,8 +9,10 @@
 #include "data/arrow_status.h"
 #include "data/arrow_values.h"
 #include "format/text.h"
+#include "format/values.h"
 #include "ingest/json_lines.h"
 #include "ingest/names.h"
+#include "ingest/variant_cell.h"
 
 namespace bergy::ingest {
 namespace {
@@ -78,6 +80,12 @@ void within(std::string_view name, const Work& work) {
                               type.to_string()));
 }
 
+/// A CSV field holds a nested value as JSON.
+bool holds_json(const Cell& cell) {
+  const std::string_view text = format::trim(cell.text);
+  return cell.kind == Cell::Kind::kUntyped && (text.starts_with('{') || text.starts_with('['));
+}
+
 void append_null(const Node& node) {
   if (node.field->required) throw CellError("the column is required, and this row has no value for it");
   check(node.builder->AppendNull());
@@ -115,8 +123,7 @@ class RowBuilder::Impl {
     } else if (const std::string_view text = format::trim(cell.text); text.empty()) {
       append_empty(node, cell);
     } else if (type.is_nested()) {
-      // A CSV field holds a nested value as JSON.
-      if (cell.kind != Cell::Kind::kUntyped || (text[0] != '{' && text[0] != '[')) refuse_shape(cell, type);
+      if (!holds_json(cell)) refuse_shape(cell, type);
       append_nested(node, json_.parse(text));
     } else {
       append_primitive(node, text, cell.kind);
@@ -131,7 +138,10 @@ class RowBuilder::Impl {
     }
   }
 
-  static void append_variant(const Node& node, const Cell& cell) { refuse_shape(cell, node.field->type); }
+  void append_variant(const Node& node, const Cell& cell) {
+    data::append_value(*node.builder, to_variant(holds_json(cell) ? json_.parse(cell.text) : cell),
+                       node.field->type);
+  }
 
   void append_primitive(const Node& node, std::string_view text, Cell::Kind kind) {
     const Type& type = node.field->type;
@@ -182,12 +192,15 @@ class RowBuilder::Impl {
 
   void append_map(Node& node, const Cell& cell) {
     check(node.as<arrow::MapBuilder>().Append());
-    std::unordered_set<std::string_view> keys;
+    const Node& key = node.children[0];
+    std::unordered_set<Value, format::ValueHash> keys;
     for (const Cell& entry : cell.items) {
-      if (!keys.insert(entry.name).second) {
-        throw CellError(std::format("the key {} appears twice", quote_value(entry.name)));
-      }
-      within("key", [&] { append(node.children[0], {.kind = Cell::Kind::kString, .text = entry.name}); });
+      within("key", [&] {
+        // Keys are compared as values, since `1` and `01` are one integer.
+        const auto [value, is_new] = keys.insert(ValueReader::other(entry.name, key.field->type));
+        if (!is_new) throw CellError(std::format("{} appears twice", quote_value(entry.name)));
+        data::append_value(*key.builder, *value, key.field->type);
+      });
       within("value", [&] { append(node.children[1], entry); });
     }
   }

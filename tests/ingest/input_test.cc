@@ -1,0 +1,329 @@
+#include "ingest/input.h"
+
+#include <arrow/record_batch.h>
+
+#include <atomic>
+#include <format>
+
+#include "bergy/warnings.h"
+#include "data/arrow_io.h"
+#include "data/arrow_values.h"
+#include "format/schema.h"
+#include "format/text.h"
+#include "format/value_text.h"
+#include "support/errors.h"
+#include "support/temp_dir.h"
+
+namespace bergy::ingest {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string show(const Value& value, const Type& type) {
+  if (value.is_null()) return "NULL";
+  if (!type.is_nested()) return format::to_text(value, type);
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < value.as_list().size(); ++i) {
+    const Value& item = value.as_list()[i];
+    if (type.kind() == TypeKind::kList) {
+      parts.push_back(show(item, type.fields()[0].type));
+    } else if (type.kind() == TypeKind::kStruct) {
+      parts.push_back(show(item.as_list()[1], type.fields()[i].type));
+    } else {
+      parts.push_back(show(item.as_list()[0], type.fields()[0].type) + "=" +
+                      show(item.as_list()[1], type.fields()[1].type));
+    }
+  }
+  return "[" + format::join(parts, " ") + "]";
+}
+
+class InputTest : public testing::Test {
+ protected:
+  InputTest() {
+    set_warning_handler([this](const std::string& message) { warnings.push_back(message); });
+  }
+  ~InputTest() override { set_warning_handler(nullptr); }
+
+  Input open(std::string_view text) const {
+    test::write_file(folder / name, text);
+    return {{folder / name}, options, nullptr, event_ordering};
+  }
+
+  /// Rows are ended by `;` and their values parted by `|`.
+  static std::string rows_of(const Input& input, std::vector<Field> fields) {
+    int32_t last_id = 0;
+    const Schema schema = format::assign_fresh_ids({.fields = std::move(fields)}, last_id);
+    const auto reader = input.read_in_order(schema);
+    std::string text;
+    while (const data::BatchPtr batch = data::next_batch(*reader)) {
+      for (int64_t row = 0; row < batch->num_rows(); ++row) {
+        for (int i = 0; i < batch->num_columns(); ++i) {
+          const Type& type = schema.fields[static_cast<size_t>(i)].type;
+          text += show(data::value_at(*batch->column(i), row, type), type) +
+                  (i + 1 < batch->num_columns() ? "|" : ";");
+        }
+      }
+    }
+    return text;
+  }
+
+  /// The inferred columns, then the rows.
+  std::string infer(std::string_view text, int format_version = 2) const {
+    const Input input = open(text);
+    const std::vector<Field> fields = input.find_fields({}, format_version);
+    std::vector<std::string> columns;
+    columns.reserve(fields.size());
+    for (const Field& field : fields) columns.push_back(field.name + " " + field.type.to_string());
+    return format::join(columns, "|") + ": " + rows_of(input, fields);
+  }
+
+  std::string read(std::string_view text, std::vector<Field> fields) const {
+    return rows_of(open(text), std::move(fields));
+  }
+
+  std::string read_as(const std::string& type, const std::string& value) const {
+    return read(std::format("x\n\"{}\"\n", value), {{.name = "x", .type = format::parse_type(type)}});
+  }
+
+  test::TempDir folder;
+  std::string name = "in";
+  ReadOptions options;
+  std::optional<std::string> event_ordering;
+  std::vector<std::string> warnings;
+};
+
+using Cases = std::vector<std::pair<std::string, std::string>>;
+
+TEST_F(InputTest, CsvAsEveryProgramSavesIt) {
+  for (const std::string_view text : {
+           "a,b\n1,x\n2,y\n",
+           "a,b\n1,x\n2,y",
+           "a,b\r\n1,x\r\n2,y\r\n",
+           "a,b\r1,x\r2,y\r",
+           "\xef\xbb\xbf\"a\",\"b\"\r\n\"1\",\"x\"\r\n\"2\",\"y\"\r\n",
+           "a;b\n1;x\n2;y\n",
+           "a\tb\n1\tx\n2\ty\n",
+           "a|b\n1|x\n2|y\n",
+           "sep=:\r\na:b\r\n1:x\r\n2:y\r\n",
+           "\n\na,b\n\n1,x\n  \n2,y\n\n",
+           "a , b\n 1 , \"x\" \n2,y\n",
+       }) {
+    EXPECT_EQ(infer(text), "a long|b string: 1|x;2|y;") << text;
+  }
+}
+
+TEST_F(InputTest, CsvQuotesAndNulls) {
+  EXPECT_EQ(infer("a,b\n\"x,\"\"y\"\"\r\nz\",5\" nail\n,\"\"\n x ,NULL\n"),
+            "a string|b string: x,\"y\"\r\nz|5\" nail;NULL|; x |NULL;");
+  EXPECT_EQ(infer("a\n1\n\n2\n"), "a long: 1;NULL;2;");
+  EXPECT_EQ(infer("a,b\n"), "a string|b string: ");
+  EXPECT_EQ(infer("a;b, c, d\n1;x\n"), "a long|b, c, d string: 1|x;");
+
+  options.null_texts = {"NA"};
+  EXPECT_EQ(infer("a,b\nNA,\"NA\"\n1,NA\n"), "a long|b string: NULL|NA;1|NULL;");
+}
+
+TEST_F(InputTest, TheHeaderMayBeElsewhereOrAbsent) {
+  options.header_line = 3;
+  EXPECT_EQ(infer("Report\n\ncountry,2026\nNO,1\n"), "country string|2026 long: NO|1;");
+  options = {.column_names = {"a", "b"}};
+  EXPECT_EQ(infer("1,x\n"), "a long|b string: 1|x;");
+  options.header_line = 1;
+  EXPECT_EQ(infer(",name\n1,x\n"), "a long|b string: 1|x;");
+}
+
+TEST_F(InputTest, InferredTypesKeepEveryValue) {
+  const Cases cases{
+      {"1\n-9223372036854775808", "long: 1;-9223372036854775808;"},
+      {"10115\n00501", "string: 10115;00501;"},
+      {"+4930123\n5", "string: +4930123;5;"},
+      {"89014103211118510720\n1", "string: 89014103211118510720;1;"},
+      {"19.90\n-3\n.5", "decimal(18, 2): 19.90;-3.00;0.50;"},
+      {"12345678901234567890.12", "decimal(38, 2): 12345678901234567890.12;"},
+      {"0.30000000000000004\n1", "double: 0.30000000000000004;1.0;"},
+      {"0.123456789012345678901", "decimal(38, 21): 0.123456789012345678901;"},
+      {"2.5e-1\nNaN", "double: 0.25;NaN;"},
+      {"1.5e3\n9007199254740993", "string: 1.5e3;9007199254740993;"},
+      {"12E3\n5", "string: 12E3;5;"},
+      {"TRUE\nfalse", "boolean: true;false;"},
+      {"yes\nno", "string: yes;no;"},
+      {"2024-02-29\n2026/3/2", "date: 2024-02-29;2026-03-02;"},
+      {"2026-02-30", "string: 2026-02-30;"},
+      {"2024.1.2\n1.2.3", "string: 2024.1.2;1.2.3;"},
+      {"2026-03-02\n1969-12-31T23:59:59.999999",
+       "timestamp: 2026-03-02T00:00:00;1969-12-31T23:59:59.999999;"},
+      {"2026-03-02 12:05 AM", "timestamp: 2026-03-02T00:05:00;"},
+      {"2026-03-02T00:05:00+05:30", "timestamptz: 2026-03-01T18:35:00+00:00;"},
+      {"2026-03-02 14:05Z\n2026-03-02 14:05", "string: 2026-03-02 14:05Z;2026-03-02 14:05;"},
+      {"2026-03-02 14:05:00.123456789", "string: 2026-03-02 14:05:00.123456789;"},
+      {"14:05:09", "time: 14:05:09;"},
+      {"12:30", "string: 12:30;"},
+  };
+  for (const auto& [values, expected] : cases) EXPECT_EQ(infer("x\n" + values), "x " + expected);
+  EXPECT_EQ(infer("x\n2026-03-02 14:05:00.123456789", 3), "x timestamp_ns: 2026-03-02T14:05:00.123456789;");
+}
+
+TEST_F(InputTest, AStrayValueMakesTextWithAWarning) {
+  EXPECT_EQ(infer("x\n1\n2\nN/A\n"), "x string: 1;2;N/A;");
+  EXPECT_THAT(warnings,
+              ElementsAre(testing::AllOf(HasSubstr("'N/A'"), HasSubstr("line 4"), HasSubstr("--null"))));
+}
+
+TEST_F(InputTest, WhatCanBeReadInTwoWaysIsRefusedUntilTheUserSays) {
+  const Cases cases{
+      {"x\n2026-01-01\n01/02/2026", "line 3, column x: '01/02/2026' may have the day or the month first"},
+      {"x\n25.12.2026 10:00", "has the day first; pass --date-order dmy"},
+      {"x\n1/2/26", "has a year of two digits"},
+      {"x;y\n19,90;a\n5;b", "line 2, column x: '19,90' has a comma; pass --decimal-mark"},
+      {"x,y\n\"1,234\",a", "'1,234' has a comma"},
+      {"x;y\n12;a\n1.234;b", "line 3, column x: in a file with semicolons, the point in '1.234'"},
+  };
+  for (const auto& [text, message] : cases) EXPECT_ERROR(infer(text), InvalidInputError, message);
+
+  options.spelling = {.date_order = DateOrder::kDayFirst, .decimal_mark = ','};
+  EXPECT_EQ(infer("d;n\n01/02/2026;1.234\n25.12.2026;-1 234,5\n"),
+            "d date|n decimal(18, 1): 2026-02-01|1234.0;2026-12-25|-1234.5;");
+  EXPECT_ERROR(infer("d\n12/25/2026"), InvalidInputError, "where --date-order says");
+  EXPECT_ERROR(read_as("double", "1.5"), InvalidInputError, "no number with the decimal mark ','");
+  options.spelling = {.date_order = DateOrder::kMonthFirst, .decimal_mark = '.', .nanos_per_tick = 1'000'000};
+  EXPECT_EQ(infer("d;n\n01/02/2026;1,234.5\n"), "d date|n decimal(18, 1): 2026-01-02|1234.5;");
+  EXPECT_EQ(read_as("timestamp", "-1"), "1969-12-31T23:59:59.999;");
+}
+
+TEST_F(InputTest, ValuesFitTheirColumnExactlyOrNotAtAll) {
+  const std::vector<std::array<std::string, 3>> fitting{
+      {"int", "+007", "7"},
+      {"int", "1.0e3", "1000"},
+      {"int", "", "NULL"},
+      {"decimal(4,2)", "-99.990", "-99.99"},
+      {"decimal(38,0)", std::string(38, '9'), std::string(38, '9')},
+      {"decimal(2,2)", "0", "0.00"},
+      {"double", "-0.0", "-0.0"},
+      {"double", "9007199254740992", "9007199254740992.0"},
+      {"boolean", "Y", "true"},
+      {"date", "2026-03-02 00:00:00", "2026-03-02"},
+      {"date", "+10000-01-01", "+10000-01-01"},
+      {"timestamptz", "2026-03-02 14:05", "2026-03-02T14:05:00+00:00"},
+      {"uuid", "F79C3E09-677C-4BBD-A479-3F349CB785E7", "f79c3e09-677c-4bbd-a479-3f349cb785e7"},
+      {"binary", "0001", "0001"},
+  };
+  for (const auto& [type, text, value] : fitting) EXPECT_EQ(read_as(type, text), value + ";") << type;
+
+  const std::vector<std::array<std::string, 3>> refused{
+      {"int", "2147483648", "out of range"},
+      {"long", "9223372036854775808", "out of range"},
+      {"long", "1.5", "not a whole number"},
+      {"long", "0x10", "not a valid long"},
+      {"long", "1,234", "--decimal-mark"},
+      {"decimal(4,2)", "1.005", "more digits after the point"},
+      {"decimal(4,2)", "100", "out of range"},
+      {"float", "1e39", "out of range"},
+      {"double", "9007199254740993", "lose digits"},
+      {"boolean", "2", "not a valid boolean"},
+      {"date", "2026-02-30", "not a valid date"},
+      {"date", "2026-03-02 14:05", "time of day"},
+      {"date", "20260302", "not a valid date"},
+      {"date", "01-02-03", "two digits"},
+      {"time", "24:00:00", "not a valid time"},
+      {"timestamp", "2026-03-02 14:05+01:00", "has a time zone"},
+      {"timestamp", "2026-03-02 14:05:00.0000001", "finer than a microsecond"},
+      {"timestamp", "1772460300", "--time-unit"},
+      {"timestamp_ns", "9999-01-01", "out of range"},
+      {"fixed[2]", "00", "hexadecimal"},
+  };
+  for (const auto& [type, text, message] : refused) {
+    EXPECT_ERROR(read_as(type, text), InvalidInputError, message) << type << " " << text;
+  }
+}
+
+TEST_F(InputTest, ABrokenFileIsRefusedWithItsLine) {
+  const Cases cases{
+      {"", "is empty"},
+      {"a,b\n\"x\ny\",1\n2\n", "line 4: the row has 1 field, but the header on line 1 has 2"},
+      {"a,b\n1,x\n2,\"y\n3,z\n", "line 3, column b: a quote is opened and never closed"},
+      {"a,b\n\"x\"y,1\n", "line 2, column a: there is text after the closing quote"},
+      {"a,b\n1,x\n2,caf\xe9\n", "line 3: the text is not UTF-8"},
+      {"\xff\xfe"
+       "a",
+       "UTF-16"},
+      {"a,A\n1,2\n", "line 1: the header has the column 'A' twice"},
+      {"Report,,\na,b,c\n", "line 1: column 2 has no name"},
+      {"1,x\n2,y\n", "line 1: '1' looks like a value"},
+      {"a,b\n1,x\na,b\n2,y\n", "line 3: the header is repeated"},
+      {"{\"a\": 1}\n\n{\"a\": \n", "line 3: this is not valid JSON"},
+      {"{\"a\": 1} {\"a\": 2}\n", "line 1: this is not valid JSON"},
+      {"{\"a\": 01}\n", "'01' is no value"},
+      {"{\"a\": tru}\n", "'tru' is no value"},
+      {"{\"a\": 1, \"a\": 2}\n", "line 1, column a: the row has this column twice"},
+      {"{\"a\": 1}\n7\n", "line 2: '7' is not a JSON object"},
+      {"{\n  \"a\": 1\n}\n", "one whole JSON object on each line"},
+      {"{\"a\": " + std::string(500, '[') + std::string(500, ']') + "}", "levels deep"},
+  };
+  for (const auto& [text, message] : cases) EXPECT_ERROR(infer(text), InvalidInputError, message) << text;
+  EXPECT_ERROR(infer("PK\x03\x04"), UnsupportedError, "spreadsheet");
+  EXPECT_ERROR(infer(std::string("\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b", 11)), IoError, "cannot read");
+}
+
+TEST_F(InputTest, JsonKeepsItsDigitsAndItsShape) {
+  EXPECT_EQ(infer(R"({"id": 123456789012345678901, "n": 19.90, "zip": "123", "at": "2026-03-02T14:05:00Z"})"),
+            "id decimal(38, 0)|n decimal(18, 2)|zip string|at timestamptz: "
+            "123456789012345678901|19.90|123|2026-03-02T14:05:00+00:00;");
+  EXPECT_THAT(
+      infer("{\"a\": {\"x\": [1, null]}, \"e\": {}}\r\n{\"a\": {\"y\": \"\\u00e9\"}, \"b\": true}\n{}"),
+      testing::EndsWith("|e string|b boolean: [[1 NULL] NULL]|{}|NULL;[NULL é]|NULL|true;NULL|NULL|NULL;"));
+  EXPECT_EQ(infer("{\"a\": 1.10}\n{\"a\": {\"b\": [2.50]}}"), R"(a string: 1.10;{"b":[2.50]};)");
+}
+
+TEST_F(InputTest, NestedValuesAndDefaultsGoIntoATablesColumns) {
+  const std::vector<Field> fields{
+      {.name = "m", .type = types::map_of(types::int32(), types::list_of(types::date(), true))},
+      {.name = "s", .type = types::struct_of({{.name = "k", .type = types::int32(), .required = true}})},
+      {.name = "d", .type = types::int32(), .write_default = 42}};
+  EXPECT_EQ(read("{\"m\": {\"1\": [\"2026-03-02\"]}, \"s\": {\"K\": 2}}\n{\"d\": null}", fields),
+            "[1=[2026-03-02]]|[2]|42;NULL|NULL|NULL;");
+  EXPECT_EQ(read("s,m\n\"{\"\"k\"\": 3}\",{}\n", fields), "[]|[3]|42;");
+  EXPECT_ERROR(read(R"({"m": {"1": [null]}})", fields), InvalidInputError,
+               "column m.value.element: the column is required");
+  EXPECT_ERROR(read(R"({"m": {"1": [], "01": []}})", fields), InvalidInputError, "appears twice");
+  EXPECT_ERROR(read(R"({"s": {}})", fields), InvalidInputError, "column s.k: the column is required");
+  EXPECT_ERROR(read(R"({"s": [1]})", fields), InvalidInputError, "column s: '[1]' is not a valid struct");
+}
+
+TEST_F(InputTest, DebeziumValuesAreDecodedByTheirSchema) {
+  event_ordering = "ts_ms";
+  const std::string schema =
+      R"({"fields": [{"field": "after", "fields": [)"
+      R"({"field": "n", "type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", )"
+      R"("parameters": {"scale": "2"}}, {"field": "d", "name": "io.debezium.time.Date"}, )"
+      R"({"field": "t", "name": "io.debezium.time.Timestamp"}]}]})";
+  EXPECT_EQ(infer(R"({"schema": )" + schema +
+                  R"(, "payload": {"after": {"n": "+Do=", "d": 20514, "t": 1000}, "op": "c", "ts_ms": 5}})"),
+            "n decimal(18, 2)|d date|t timestamp|ts_ms long|__op string: "
+            "-19.90|2026-03-02|1970-01-01T00:00:01|5|c;");
+  EXPECT_ERROR(infer(R"({"op": "t", "after": null})"), InvalidInputError, "only c, r, u and d");
+  EXPECT_ERROR(infer(R"({"op": "c", "after": {"a": 1}})"), InvalidInputError, "nor the event has ts_ms");
+  EXPECT_ERROR(infer(R"({"op": "u", "after": {"a": "__debezium_unavailable_value"}})"), InvalidInputError,
+               "column a: the source left this value out");
+}
+
+TEST_F(InputTest, AFileOfManyBlocksKeepsItsRowsAndItsLineNumbers) {
+  constexpr int kRows = 10'000;
+  std::string text = "id,note\n";
+  const std::string filler(1000, 'x');
+  for (int i = 0; i < kRows; ++i) text += std::format("{},\"a\"\"\n{},{}\"\n", i, i, filler);
+
+  const Schema schema{.fields = {{.id = 1, .name = "id", .type = types::int32()},
+                                 {.id = 2, .name = "note", .type = types::string()}}};
+  std::atomic<int64_t> rows = 0;
+  open(text).read_all(schema, [&](const data::BatchPtr& batch) { rows += batch->num_rows(); });
+  EXPECT_EQ(rows, kRows);
+
+  const Input input = open(text + "007,late\nseven,bad\n");
+  EXPECT_ERROR(input.read_all(schema, [](const data::BatchPtr&) {}), InvalidInputError,
+               std::format("line {}, column id: 'seven'", (2 * kRows) + 3));
+  EXPECT_EQ(open(text + "007,late\n").find_fields({}, 2)[0].type, types::string());
+}
+
+}  // namespace
+}  // namespace bergy::ingest
