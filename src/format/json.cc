@@ -47,13 +47,20 @@ bool Json::is_array() const { return JsonAccess::unwrap(*this).is_array(); }
 bool Json::is_object() const { return JsonAccess::unwrap(*this).is_object(); }
 
 bool Json::as_bool() const { return JsonAccess::get<bool>(*this, "true or false"); }
-int64_t Json::as_int64() const { return JsonAccess::get<int64_t>(*this, "an integer"); }
 double Json::as_double() const { return JsonAccess::get<double>(*this, "a number"); }
 std::string_view Json::as_view() const { return JsonAccess::get<std::string_view>(*this, "a string"); }
 std::string Json::to_text() const { return simdjson::minify(JsonAccess::unwrap(*this)); }
 
+int64_t Json::as_int64() const {
+  // Some writers print a snapshot id as unsigned. Java wraps it around, and so do their manifests.
+  if (!is_integer() && JsonAccess::unwrap(*this).is_uint64()) {
+    return static_cast<int64_t>(JsonAccess::get<uint64_t>(*this, "an integer"));
+  }
+  return JsonAccess::get<int64_t>(*this, "an integer");
+}
+
 int32_t Json::as_int32() const {
-  const int64_t number = as_int64();
+  const auto number = JsonAccess::get<int64_t>(*this, "an integer");
   if (number != static_cast<int32_t>(number)) JsonAccess::fail(*this, "a 32-bit integer");
   return static_cast<int32_t>(number);
 }

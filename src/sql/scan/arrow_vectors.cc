@@ -79,12 +79,15 @@ void copy_geometries(const arrow::BinaryArray& array, Vector& out) {
 void copy_variants(const arrow::StructArray& array, const ValidityMask& valid, Vector& out) {
   const auto& metadata = static_cast<const arrow::BinaryArray&>(*array.field(0));
   const auto& values = static_cast<const arrow::BinaryArray&>(*array.field(1));
-  duckdb::vector<duckdb::VariantValue> decoded(array.length());
+  duckdb::vector<duckdb::VariantValue> decoded;
   for (int64_t row = 0; row < array.length(); ++row) {
-    if (!valid.RowIsValid(row)) continue;
+    if (!valid.RowIsValid(row)) {
+      decoded.emplace_back(duckdb::Value());
+      continue;
+    }
     const duckdb::string_t dictionary = view_of(metadata.GetView(row));
-    decoded[row] = duckdb::VariantBinaryDecoder::Decode(
-        duckdb::VariantMetadata(dictionary), duckdb::const_data_ptr_cast(values.GetView(row).data()));
+    decoded.push_back(duckdb::VariantBinaryDecoder::Decode(
+        duckdb::VariantMetadata(dictionary), duckdb::const_data_ptr_cast(values.GetView(row).data())));
   }
   duckdb::VariantValue::ToVARIANT(decoded, out);
 }

@@ -1,0 +1,163 @@
+#include <filesystem>
+#include <format>
+
+#include "format/text.h"
+#include "support/errors.h"
+#include "support/sql_fixture.h"
+
+namespace bergy::test {
+namespace {
+
+using testing::HasSubstr;
+
+class TableScanTest : public SqlTest, public testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override { run(std::format("SET iceberg_reader = '{}'", GetParam())); }
+
+  // The plan as one line of words.
+  std::string analyze(const std::string& query) {
+    std::string words;
+    for (const char c : format::join(rows("EXPLAIN ANALYZE " + query), " ")) {
+      const bool is_space = c == '\n' || c == ' ' || (c & 0x80) != 0;
+      if (!is_space || !words.ends_with(' ')) words += is_space ? ' ' : c;
+    }
+    return words;
+  }
+
+  void remove_data_files() {
+    for (const std::string& file : warehouse.files(".parquet")) std::filesystem::remove(warehouse / file);
+  }
+
+  std::string folder() { return warehouse / "default/t"; }
+};
+
+TEST_P(TableScanTest, FindsNanAndBothZeros) {
+  run("CREATE TABLE t (id INT, d DOUBLE) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.d' = "
+      "'true');"
+      "INSERT INTO t VALUES (1, 1.0), (2, 'nan'::DOUBLE); INSERT INTO t VALUES (3, '-0.0'::DOUBLE)");
+  EXPECT_EQ(sorted("SELECT id FROM t WHERE d > 5"), Rows{"2"});
+  EXPECT_EQ(sorted("SELECT id FROM t WHERE d <> 1"), (Rows{"2", "3"}));
+  EXPECT_EQ(sorted("SELECT id FROM t WHERE d = 0"), Rows{"3"});
+  EXPECT_EQ(sorted("SELECT id FROM t WHERE d < 0"), Rows{});
+  EXPECT_EQ(row("SELECT max(d) FROM t"), "nan");
+}
+
+TEST_P(TableScanTest, TakesNothingFromFolderNames) {
+  run("CREATE TABLE t (p STRING) PARTITIONED BY (p); INSERT INTO t VALUES ('a/b c'), ('null'), (NULL), "
+      "('*')");
+  EXPECT_EQ(sorted("SELECT p FROM t"), (Rows{"*", "NULL", "a/b c", "null"}));
+  EXPECT_EQ(row("SELECT _partition.p, _spec_id, _pos, _file LIKE '%/p=a\\%2Fb+c/%' ESCAPE '\\' FROM t WHERE "
+                "p > 'a' AND p < 'b'"),
+            "a/b c|0|0|true");
+}
+
+TEST_P(TableScanTest, KeepsScansOfDifferentTablesAndSnapshotsApart) {
+  run("CREATE TABLE a AS SELECT 1 AS x; CREATE TABLE b AS SELECT 2 AS x");
+  EXPECT_EQ(row("SELECT (SELECT sum(x + 1) FROM a GROUP BY x), (SELECT sum(x + 1) FROM b GROUP BY x)"),
+            "2|3");
+}
+
+TEST_P(TableScanTest, AnswersCountsAndExtremesFromMetadata) {
+  run("CREATE TABLE t (p STRING, n INT, ts TIMESTAMP, s STRING) PARTITIONED BY (p, day(ts));"
+      "INSERT INTO t VALUES ('a', 5, '2024-01-01 10:00', 'x'), ('a', NULL, '2024-01-02 10:00', 'y'), ('b', "
+      "-3, '2024-01-02 11:00', 'z')");
+  remove_data_files();
+  EXPECT_EQ(row("SELECT count(*), min(n), max(n), max(ts) FROM t"), "3|-3|5|2024-01-02 11:00:00");
+  EXPECT_EQ(row("SELECT count(*), min(n) FROM t WHERE p = 'a'"), "2|5");
+  EXPECT_EQ(row("SELECT count(*) FROM t WHERE ts >= '2024-01-02'"), "2");
+  EXPECT_EQ(row("SELECT count(*), min(n) FROM t WHERE p = 'c'"), "0|NULL");
+  EXPECT_ERROR(run("SELECT max(s) FROM t"), NotFoundError, ".parquet");
+}
+
+TEST_P(TableScanTest, DoesNotTakeBoundsForValues) {
+  for (const char* version : {"2", "3"}) {
+    run(std::format(
+        "CREATE OR REPLACE TABLE t (n INT, s STRING) TBLPROPERTIES ('format-version' = '{}', "
+        "'write.delete.mode' = 'merge-on-read');"
+        "INSERT INTO t VALUES (1, repeat('a', 20)), (2, 'a'), (3, 'a'); DELETE FROM t WHERE n = 3",
+        version));
+    EXPECT_EQ(row("SELECT count(*), max(n) FROM t"), "2|2");
+    EXPECT_EQ(row("SELECT count(*) FROM t"), "2");
+    EXPECT_EQ(row("SELECT max(s) FROM t"), std::string(20, 'a'));
+  }
+}
+
+TEST_P(TableScanTest, CountsPositionsFromTheStartOfTheFile) {
+  run("SET threads = 1; CREATE TABLE t (id BIGINT) TBLPROPERTIES ('format-version' = '3', "
+      "'write.delete.mode' = 'merge-on-read',"
+      " 'write.parquet.row-group-size-bytes' = '1000'); INSERT INTO t SELECT * FROM range(30000); DELETE "
+      "FROM t WHERE id = 25000");
+  EXPECT_EQ(row("SELECT count(*), count(*) FILTER (_pos = id) FROM t WHERE id >= 20000"), "9999|9999");
+  EXPECT_EQ(row("SELECT _row_id FROM t WHERE id = 25001"), "25001");
+  EXPECT_THAT(analyze("SELECT * FROM t WHERE id >= 20000"),
+              testing::ContainsRegex("Row groups skipped: [1-9]"));
+}
+
+TEST_P(TableScanTest, NeverEvaluatesAConditionOnADeletedRow) {
+  run("CREATE TABLE t (s STRING) TBLPROPERTIES ('write.delete.mode' = 'merge-on-read');"
+      "INSERT INTO t VALUES ('1'), ('oops'), ('3'); DELETE FROM t WHERE s = 'oops'");
+  EXPECT_EQ(rows("SELECT s FROM t WHERE s::INT > 1"), Rows{"3"});
+}
+
+TEST_P(TableScanTest, ProjectsByFieldIdUnderFilters) {
+  run("CREATE TABLE t (a INT, b INT, v STRING, f FLOAT) TBLPROPERTIES ('format-version' = '3'); INSERT INTO "
+      "t VALUES (-2, 2, 'old', 0.1);"
+      "ALTER TABLE t DROP COLUMN v; ALTER TABLE t ADD COLUMN v STRING; ALTER TABLE t ADD COLUMN c INT "
+      "DEFAULT 42;"
+      "ALTER TABLE t ALTER COLUMN a TYPE BIGINT; ALTER TABLE t ALTER COLUMN f TYPE DOUBLE;"
+      "ALTER TABLE t RENAME COLUMN a TO x; ALTER TABLE t RENAME COLUMN b TO a; ALTER TABLE t RENAME COLUMN x "
+      "TO b");
+  EXPECT_EQ(row("SELECT a, b, v, c FROM t WHERE a = 2 AND b < 0 AND v IS NULL AND c = 42"), "2|-2|NULL|42");
+  EXPECT_EQ(row("SELECT a FROM t WHERE f = 0.10000000149011612::DOUBLE AND c IS NOT NULL"), "2");
+  EXPECT_EQ(rows("SELECT a FROM t WHERE c IS NULL"), Rows{});
+}
+
+TEST_P(TableScanTest, ReportsWhatEachStageSkipped) {
+  run("CREATE TABLE t (p INT, n INT) PARTITIONED BY (p); INSERT INTO t VALUES (1, 1);"
+      "INSERT INTO t VALUES (2, 2), (3, 3); INSERT INTO t VALUES (3, 30)");
+  EXPECT_THAT(analyze("SELECT * FROM t WHERE p = 3 AND n < 10"),
+              HasSubstr("Manifests skipped: 1 of 3 Files skipped: 3 of 4 1 with a manifest 1 by partition 1 "
+                        "by statistics"));
+  EXPECT_THAT(analyze("SELECT * FROM t JOIN (SELECT unnest([30]) AS k) ON n = k"),
+              HasSubstr("3 at run time"));
+}
+
+TEST_P(TableScanTest, NamesADamagedDataFile) {
+  run("CREATE TABLE t AS SELECT md5(i::STRING) AS s FROM range(5000) r(i)");
+  const std::string path = warehouse / warehouse.files(".parquet")[0];
+  const std::string whole = read_file(path);
+  for (const std::string& damaged : {whole.substr(0, whole.size() / 2), std::string(),
+                                     whole.substr(0, 4) + std::string(200, '\xFF') + whole.substr(204)}) {
+    write_file(path, damaged);
+    EXPECT_ERROR(run("SELECT max(s) FROM t"), CorruptFileError, path);
+  }
+}
+
+TEST_P(TableScanTest, ReadsAFolderAtAnySnapshot) {
+  run("CREATE TABLE t AS SELECT 1 AS n");
+  const std::string first = row("SELECT snapshot_id FROM t.snapshots");
+  run("INSERT INTO t VALUES (2)");
+  EXPECT_EQ(sorted(std::format("FROM iceberg_scan('{}')", folder())), (Rows{"1", "2"}));
+  EXPECT_EQ(rows(std::format("FROM iceberg_scan('{}', snapshot_from_id = {})", folder(), first)), Rows{"1"});
+  EXPECT_ERROR(run(std::format("FROM iceberg_scan('{}', snapshot_from_timestamp = '2001-01-01')", folder())),
+               NotFoundError, "had no snapshot at 2001-01-01 00:00:00 UTC");
+  EXPECT_ERROR(run("FROM iceberg_scan('nowhere')"), NotFoundError, "nowhere");
+}
+
+INSTANTIATE_TEST_SUITE_P(Readers, TableScanTest, testing::Values("auto", "library"),
+                         [](const auto& reader) { return reader.param; });
+
+using ReaderChoiceTest = SqlTest;
+
+TEST_F(ReaderChoiceTest, DuckDbServesParquetAndSaysWhenItCannot) {
+  run("CREATE TABLE t AS SELECT 1 AS n, [{'a': 'x'}] AS l, MAP {'k': 1.5} AS m, "
+      "'00000000-0000-0000-0000-000000000001'::UUID AS u;"
+      "CREATE TABLE o TBLPROPERTIES ('write.format.default' = 'orc') AS SELECT 1 AS n; SET iceberg_reader = "
+      "'duckdb'");
+  EXPECT_EQ(row("FROM t"), "1|[{'a': x}]|{k=1.5}|00000000-0000-0000-0000-000000000001");
+  EXPECT_ERROR(run("FROM o"), UnsupportedError, ".orc");
+  EXPECT_ERROR(run("SET iceberg_reader = 'fast'"), InvalidInputError, "'auto', 'library' or 'duckdb'");
+}
+
+}  // namespace
+}  // namespace bergy::test
