@@ -1,9 +1,15 @@
-# Each .cc file here is a small program that the benchmark harness drives.
+# Small programs that the benchmark harness drives.
 add_custom_target(bench_drivers)
-file(GLOB drivers CONFIGURE_DEPENDS *.cc)
-foreach(source ${drivers})
-  cmake_path(GET source STEM name)
-  add_executable(bench_${name} ${source})
-  target_link_libraries(bench_${name} PRIVATE bergy_api bergy_options)
+
+function(bergy_bench_driver name layer)
+  add_executable(bench_${name} ${name}.cc)
+  target_link_libraries(bench_${name} PRIVATE bergy_${layer} bergy_options)
   add_dependencies(bench_drivers bench_${name})
-endforeach()
+endfunction()
+
+bergy_bench_driver(plan api)
+bergy_bench_driver(scan api)
+bergy_bench_driver(upsert api)
+if(BERGY_PROGRAM)
+  bergy_bench_driver(session sql)
+endif()

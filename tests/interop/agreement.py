@@ -1,14 +1,11 @@
 """Assertions that bergy and a peer see the same rows."""
 
-from peers.bergy import READERS
-
 
 def assert_bergy_gives(bergy, expected):
     """`expected` has the rows of each query. Both of bergy's readers must give them."""
-    for reader in READERS:
-        for (query, rows), actual in zip(
-            expected.items(), bergy.queries(list(expected), reader), strict=True
-        ):
+    for reader in ("auto", "library"):
+        results = bergy.queries(list(expected), setup=f"SET iceberg_reader = '{reader}'")
+        for (query, rows), actual in zip(expected.items(), results, strict=True):
             assert actual == rows, f"{query} with the {reader} reader"
 
 

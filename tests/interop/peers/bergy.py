@@ -11,8 +11,6 @@ import pyarrow.parquet as pq
 
 from peers.rows import Row, rows_of
 
-READERS = ("auto", "library")
-
 
 class BergyError(Exception):
     pass
@@ -50,12 +48,12 @@ class Bergy:
     def sql(self, *statements: str) -> None:
         self.run("sql", stdin="".join(f"{statement};\n" for statement in statements))
 
-    def queries(self, queries: Sequence[str], reader: str = "auto") -> list[list[Row]]:
+    def queries(self, queries: Sequence[str], setup: str = "") -> list[list[Row]]:
         """Runs them all in one process. The results come back as Parquet, which keeps every value exact."""
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, f"{number}.parquet") for number in range(len(queries))]
             copies = (f"COPY ({query}) TO {quoted(file)}" for query, file in zip(queries, files, strict=True))
-            self.sql(f"SET iceberg_reader = {quoted(reader)}", *copies)
+            self.sql(setup, *copies)
             return [rows_of(pq.ParquetFile(file, arrow_extensions_enabled=True).read()) for file in files]
 
     def query(self, query: str) -> list[Row]:
