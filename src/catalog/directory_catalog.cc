@@ -142,7 +142,8 @@ class DirectoryCatalog final : public table::Catalog {
     const auto is_foreign = [](const storage::DirectoryEntry& entry) {
       return entry.name != "data" && entry.name != "metadata";
     };
-    if (std::ranges::any_of(io_->list(folder), is_foreign) || enclosing_table(*io_, folder) ||
+    const bool is_file = io_->exists(folder) && !io_->exists(folder + "/");
+    if (is_file || std::ranges::any_of(io_->list(folder), is_foreign) || enclosing_table(*io_, folder) ||
         enclosed_table(*io_, folder)) {
       throw AlreadyExistsError(
           std::format("cannot create {}: the folder {} is in use", name.to_string(), folder));
@@ -233,7 +234,7 @@ class DirectoryCatalog final : public table::Catalog {
     // All who race for a version must choose the same name, so the codec is that of the version before.
     const int64_t version = current ? metadata_version(current->metadata_location) + 1 : 1;
     const std::string_view extension =
-        metadata_extension(current ? current->metadata->properties : Properties());
+        metadata_extension((current ? current->metadata : next.metadata)->properties);
     TableState table = {
         .name = commit.name.to_string(),
         .metadata_location = metadata_file(commit.name, std::format("v{}{}", version, extension)),
@@ -243,7 +244,7 @@ class DirectoryCatalog final : public table::Catalog {
                                 encode_metadata(format::to_json(*next.metadata), table.metadata_location))) {
       throw table::StaleBaseError(std::format("another writer published {}", table.metadata_location));
     }
-    if (current) confirm(commit.name, *current, table, version);
+    confirm(commit.name, current, table);
     write_hint(commit.name, version);
     table::remove_files(table, next.expired_files);
     return table;
@@ -259,16 +260,36 @@ class DirectoryCatalog final : public table::Catalog {
 
   /// The name may have been free only because its version was deleted, by a drop or as an old one.
   /// Both delete the oldest first, so that cannot be while the version before ours is still there.
-  void confirm(const Identifier& name, const TableState& base, const TableState& published,
-               int64_t version) const {
+  void confirm(const Identifier& name, const std::optional<TableState>& base, const TableState& published) {
     try {
-      if (io_->exists(base.metadata_location)) return;
-      if (versions_of(name).size() == 1) table::remove_files(published, {&published.metadata_location, 1});
+      if (!base && !has_rival(name, published)) return;
+      if (base && (io_->exists(base->metadata_location) || !is_dead_end(name, *base, published))) return;
     } catch (const Error& error) {
       throw CommitUnknownError(error.what());
     }
-    throw CommitUnknownError(std::format("{} was dropped or moved on while version {} was being written",
-                                         published.name, version));
+    table::remove_files(published, {&published.metadata_location, 1});
+    throw table::StaleBaseError(std::format("{} had moved past {}", published.name, published.metadata_location));
+  }
+
+  /// Creators with different codecs publish under different names; whoever sees the other withdraws.
+  bool has_rival(const Identifier& name, const TableState& created) {
+    const std::vector<MetadataFileName> versions = versions_of(name);
+    return std::ranges::count(versions, std::optional<int64_t>(1), &MetadataFileName::version) > 1 ||
+           (versions.size() > 1 && load_table(name).metadata->table_uuid != created.metadata->table_uuid);
+  }
+
+  /// Whether no version is built on ours, or ever will be. Throws if that cannot be told.
+  bool is_dead_end(const Identifier& name, const TableState& base, const TableState& published) {
+    const std::string& ours = published.metadata_location;
+    const TableState current = load_table(name);
+    // The version before the newest is never deleted as an old one, so the table was dropped.
+    if (current.metadata_location == ours) return true;
+    const auto& log = current.metadata->metadata_log;
+    if (std::ranges::count(log, ours, &format::MetadataLogEntry::metadata_file) > 0) return false;
+    // Ours may have been a true version that has already left the log; then its snapshot shows that.
+    const auto& snapshots = published.metadata->snapshots;
+    if (snapshots.empty() || base.metadata->find_snapshot(snapshots.back()->snapshot_id) != nullptr) throw CommitUnknownError(std::format("{} has moved past {}", published.name, ours));
+    return current.metadata->find_snapshot(snapshots.back()->snapshot_id) == nullptr;
   }
 
   void write_hint(const Identifier& name, int64_t version) const {

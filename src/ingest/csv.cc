@@ -15,9 +15,16 @@ constexpr size_t kLongestHeaderBytes = size_t{1} << 20;
 constexpr std::string_view kDelimiters = ",\t;|";
 constexpr std::string_view kExcelDelimiterHint = "sep=";
 
+/// Goes by the first line end that is not in quotes.
 char detect_line_end(std::string_view start) {
-  return start.find('\n') == std::string_view::npos && start.find('\r') != std::string_view::npos ? '\r'
-                                                                                                  : '\n';
+  bool is_quoted = false;
+  for (size_t i = 0; i < start.size(); ++i) {
+    is_quoted = is_quoted != (start[i] == '"');
+    if (is_quoted || (start[i] != '\n' && start[i] != '\r')) continue;
+    const size_t next = start.find_first_not_of('\r', i);
+    return next != std::string_view::npos && start[next] == '\n' ? '\n' : '\r';
+  }
+  return '\n';
 }
 
 /// The number of fields in each of the first few records, as far as they parse.

@@ -250,7 +250,7 @@ void Survey::warn_of_stray_values(const Choice& choice) const {
     table::warn(std::format(
         "column {} is stored as text, because it has {} ({}) among values such as {}{}", choice.path,
         quote_value(stray.text), describe_line(stray.place.file, stray.place.line), quote_value(usual->text),
-        &stray == &tally(Look::kText) ? "; if that means no value, say so with --null" : ""));
+        &stray == &tally(Look::kText) ? "; for CSV, --null names text that means NULL" : ""));
     return;
   }
 }

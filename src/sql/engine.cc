@@ -272,6 +272,9 @@ std::vector<Field> Engine::describe(const std::string& query) {
       if (planner.properties.return_type != duckdb::StatementReturnType::QUERY_RESULT) {
         throw InvalidInputError("expected a query");
       }
+      if (planner.properties.read_databases.contains(TEMP_CATALOG)) {
+        throw InvalidInputError("a stored query cannot read a temporary table, which ends with the session");
+      }
       fields = fields_of(planner.names, planner.types);
     });
   });

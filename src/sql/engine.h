@@ -58,7 +58,7 @@ class Engine {
   /// Runs a statement of our own making, and gives its first column as text.
   std::vector<std::string> run(const std::string& sql);
   void write_to(const BatchSink& sink, const std::string& query);
-  /// The query's columns as a new table would have them.
+  /// The query's columns as a view would have them. It may read no temporary table.
   std::vector<Field> describe(const std::string& query);
   /// A constant expression's value as `field` would store it.
   Value evaluate(Tokens expression, const Field& field);

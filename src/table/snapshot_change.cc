@@ -1,6 +1,7 @@
 #include "table/snapshot_change.h"
 
 #include <format>
+#include <set>
 
 #include "bergy/error.h"
 #include "format/text.h"
@@ -40,8 +41,11 @@ const Snapshot* find_by_idempotency_key(const format::TableMetadata& metadata, s
     return find_property(snapshot.summary, summary_keys::kIdempotencyKey) == key;
   };
   if (const Snapshot* head = metadata.snapshot_of_ref(branch)) {
+    std::set<std::string> reverted;
     for (const Snapshot* snapshot : metadata.ancestry(head->snapshot_id)) {
+      if (reverted.contains(std::to_string(snapshot->snapshot_id))) continue;
       if (has_key(*snapshot)) return snapshot;
+      if (auto id = find_property(snapshot->summary, summary_keys::kRevertedSnapshotId)) reverted.insert(std::move(*id));
     }
   }
   for (const auto& snapshot : metadata.snapshots) {

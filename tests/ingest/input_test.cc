@@ -116,6 +116,7 @@ TEST_F(InputTest, CsvAsEveryProgramSavesIt) {
 TEST_F(InputTest, CsvQuotesAndNulls) {
   EXPECT_EQ(infer("a,b\n\"x,\"\"y\"\"\r\nz\",5\" nail\n,\"\"\n x ,NULL\n"),
             "a string|b string: x,\"y\"\r\nz|5\" nail;NULL|; x |NULL;");
+  EXPECT_EQ(infer("a,b\r\"x\ny\",1\r"), "a string|b long: x\ny|1;");
   EXPECT_EQ(infer("a\n1\n\n2\n"), "a long: 1;NULL;2;");
   EXPECT_EQ(infer("a,b\n"), "a string|b string: ");
   EXPECT_EQ(infer("a;b, c, d\n1;x\n"), "a long|b, c, d string: 1|x;");

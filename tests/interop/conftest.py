@@ -18,7 +18,8 @@ QUICK_SPARK = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.shuffle.partitions": "1",
-    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    # Not for speed: this cache mixes up the columns of equality deletes between queries.
+    "spark.sql.iceberg.executor-cache.enabled": "false",
 }
 
 

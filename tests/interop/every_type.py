@@ -192,8 +192,8 @@ class Layout:
         """As it is on its own tables."""
         if (
             test.column.name == "u"
-        ):  # It compares UUIDs as signed, so it finds one only in a file with no other.
-            return test.operator not in (("IS NULL", "=") if self.terms else ("IS NULL",))
+        ):  # It compares UUIDs as signed, so only their buckets are safe to filter by.
+            return test.operator not in (("IS NULL", "=") if self.transform == "bucket[16]" else ("IS NULL",))
         # It gives ORC dates before 1582 in the wrong calendar.
         return self.format == "orc" and str(test.value).startswith("0001-")
 

@@ -33,7 +33,9 @@ def test_changelog_views_and_appends(bergy, spark, java, table):
             f"CALL system.create_changelog_view(table => '{table}', changelog_view => 'changes'{arguments})"
         )
         spark.sql(call)
-        assert bergy.queries(["FROM changes"], setup=call) == [spark.read("changes")], arguments
+        # Spark dates a net change by the last commit that copied the row, and bergy by the one that made it.
+        query = f"SELECT {'id, p, s, _change_type' if 'net' in arguments else '*'} FROM changes"
+        assert bergy.queries([query], setup=call) == [spark.query(query)], arguments
 
     appended = spark.session.read.option("start-snapshot-id", ids[0]).table(table)
     assert_bergy_gives(bergy, {f"FROM iceberg_appends('{table}', {ids[0]})": rows_of(appended.toArrow())})

@@ -49,4 +49,13 @@ def test_metadata_table(bergy, spark, busy_table, name):
     expected = spark.read(f"{busy_table}.{name}")
     actual = bergy.read(f"{busy_table}.{name}")
     assert list(actual[0]) == list(expected[0])
-    assert actual == expected
+    assert without_empty_counts(actual) == without_empty_counts(expected)
+
+
+def without_empty_counts(value):
+    """A file with no counts of some kind may record an empty map or a null; bergy does not keep which."""
+    if isinstance(value, list):
+        return [without_empty_counts(element) for element in value]
+    if isinstance(value, dict):
+        return {k: without_empty_counts(v) for k, v in value.items() if v or not k.endswith("value_counts")}
+    return value

@@ -96,7 +96,7 @@ NANOSECONDS = [
 @pytest.mark.parametrize("format", FORMATS)
 def test_nanoseconds_and_unknown_both_ways(bergy, java, table, format):
     columns = {"id": "int", "ts": "timestamp_ns", "tz": "timestamptz_ns", "nothing": "unknown"}
-    terms = [("hour", "ts"), ("bucket[4]", "tz"), ("identity", "ts")]
+    terms = [("hour", "ts"), ("bucket[4]", "tz"), ("day", "tz")]
     java.create(table, columns, terms, {"format-version": "3", "write.format.default": format})
     java.change(table, add=NANOSECONDS)
     exactly = "'2024-02-29 12:00:00.000000001'"

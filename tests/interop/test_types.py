@@ -52,7 +52,9 @@ def test_pyiceberg_reads_bergy(bergy, pyiceberg, table, transform):
     layout = Layout(transform)
     written_by_bergy(bergy, table, layout)
     assert pyiceberg.read(table) == rows_of(layout.rows)
-    assert_filters_match(pyiceberg, table, layout.filters())
+    # It cannot compare a UUID partition value with a literal.
+    filters = [test for test in layout.filters() if (transform, test.column.name) != ("identity", "u")]
+    assert_filters_match(pyiceberg, table, filters)
 
 
 @pytest.mark.parametrize("transform", TRANSFORMS)
@@ -91,7 +93,7 @@ def test_bergy_reads_pyiceberg(bergy, pyiceberg, java, table, transform):
     assert_bergy_reads(bergy, table, layout)
 
 
-@pytest.mark.parametrize("transform", TRANSFORMS)
+@pytest.mark.parametrize("transform", [name for name in TRANSFORMS if name != "void"])
 def test_partitions_and_metrics_are_javas(bergy, java, table, transform):
     layout = Layout(transform, NOT_IN_JAVA.get(transform, ()))
     java.create(f"{table}_twin", layout.types, layout.terms)

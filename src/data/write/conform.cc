@@ -159,7 +159,15 @@ ArrayPtr conform_variant(const ArrayPtr& values, const Type& type, const std::st
         "column '{}' is a variant, and takes an unshredded struct<metadata: binary, value: binary>, not {}",
         name, values->type()->ToString()));
   }
-  return conform_struct(values, type, variant_parts(), name);
+  ArrayPtr variants = conform_struct(values, type, variant_parts(), name);
+  const auto& parts = static_cast<const arrow::StructArray&>(*variants).fields();
+  for (int64_t row = 0; row < variants->length(); ++row) {
+    const auto part = [&](int index) { return static_cast<const arrow::BinaryArray&>(*parts[index]).GetView(row); };
+    // The low bits of the metadata's first byte are the encoding's version.
+    if (variants->IsNull(row) || (!part(0).empty() && (part(0)[0] & 0x0f) == 1 && !part(1).empty())) continue;
+    throw InvalidInputError(std::format("column '{}' has a value that is not in the variant encoding", name));
+  }
+  return variants;
 }
 
 /// Lists of any layout as offsets from 0 into just their items. A NULL list has none.

@@ -11,6 +11,8 @@ constexpr int64_t kMebibyte = 1 << 20;
 constexpr int64_t kStreamingBytes = 16 * kMebibyte;
 /// A partition with less is spilled, since it would make a poor row group.
 constexpr int64_t kFewestBytesForFile = 4 * kMebibyte;
+/// The least that is worth giving to the row group of an open file.
+constexpr int64_t kBytesOfOpenFile = 2 * kMebibyte;
 constexpr int64_t kMostOpenFiles = 128;
 
 // The shares of the memory limit. The rest is for batches on their way in.
@@ -79,7 +81,7 @@ void PartitionedWriter::wait_for_flush() {
 bool PartitionedWriter::open_for(uint32_t group, const std::set<uint32_t>& active) {
   if (!order_.fields.empty() || evicted_.contains(group)) return false;
   const int64_t most =
-      std::clamp(row_group_share(options_) / kFewestBytesForFile, int64_t{1}, kMostOpenFiles);
+      std::clamp(row_group_share(options_) / kBytesOfOpenFile, int64_t{1}, kMostOpenFiles);
   if (std::ssize(open_) >= most) {
     const auto idle =
         std::ranges::find_if(open_, [&](const auto& file) { return !active.contains(file.first); });

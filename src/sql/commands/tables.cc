@@ -61,6 +61,9 @@ WriteResult create_as(Context& context, const Identifier& name, const CreateTabl
                                           count_of(std::ssize(fields), "column"), shape.names.size()));
     }
     target.emplace(context, stage(context, name, create, definition));
+    if (!target->options().wap_id.empty() || !target->options().branch.empty()) {
+      throw UnsupportedError("creating or replacing a table cannot be staged for audit; use INSERT OVERWRITE");
+    }
     writer = std::make_unique<rows::TableWriter>(target->table(), target->options());
     return target->schema().fields;
   };

@@ -303,8 +303,13 @@ class Parser {
 
   std::optional<Command> set() {
     const bool reset = cursor_.next().is("RESET");
+    cursor_.accept_any("SESSION LOCAL GLOBAL");
     if (!cursor_.peek().is_name()) return std::nullopt;
     Set set{.name = format::to_lower(read_key(cursor_))};
+    if (set.name == "schema" || set.name == "search_path") {
+      // DuckDB's would move where queries look for tables, but not where statements write.
+      throw UnsupportedError(std::format("the setting {} is not supported; choose a namespace with USE", set.name));
+    }
     if (!ownership_.is_our_setting(set.name)) return std::nullopt;
     if (reset) return finished(std::move(set));
     if (!cursor_.accept_any("= TO")) cursor_.fail("\"=\"");

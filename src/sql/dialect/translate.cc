@@ -116,7 +116,9 @@ class Translator {
       if (scopes_.size() > 1) scopes_.pop_back();
     } else if (token.is("FROM")) {
       if (scope.in_query && !follows("DISTINCT")) scope.in_tables = table_expected_ = true;
-    } else if (token.is_any("JOIN ,")) {
+    } else if (token.is("JOIN")) {
+      scope.in_tables = table_expected_ = true;
+    } else if (token.is(",")) {
       table_expected_ = scope.in_tables;
     } else if (token.is_any(kEndsTables)) {
       scope.in_tables = false;

@@ -90,10 +90,10 @@ bool can_throw(const duckdb::TableFilter& filter) {
                              [](const auto& part) { return can_throw(*part); });
 }
 
-// DuckDB prunes by the filters that it is given, and for these types it trusts statistics and bloom filters
-// that miss NaN, -0.0 or the order of UUIDs.
+// DuckDB prunes by the filters that it is given. For the other types it trusts statistics that miss NaN or
+// the order of UUIDs, and probes bloom filters for only one zero, or for a blob's escaped text.
 bool prunes_safely(const Type& type) {
-  return type.is_primitive() && !format::is_floating_point(type) && type.kind() != TypeKind::kUuid;
+  return type.kind() <= TypeKind::kString && !format::is_floating_point(type);
 }
 
 // The deleted rows among `count` from `first`, as bits, since a scan asks about nearly each of them.

@@ -6,6 +6,7 @@
 #include "bergy/error.h"
 #include "format/schema.h"
 #include "table/commit/removals.h"
+#include "table/commit/summary.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
 
@@ -62,8 +63,8 @@ class SnapshotCheck {
         if (entry.snapshot_id != other.snapshot_id || entry.status == EntryStatus::kExisting) return;
         if (is_data(entry.file)) {
           entry.is_live() ? check_added_data(entry.file) : check_removed_data(entry.file);
-        } else if (entry.is_live()) {
-          check_added_deletes(entry.file);
+        } else if (entry.is_live() || is_revert()) {
+          entry.is_live() ? check_added_deletes(entry.file) : check_reverted_deletes(entry.file);
           new_deletes.push_back(std::make_shared<DataFile>(entry.file));
         }
       });
@@ -73,6 +74,7 @@ class SnapshotCheck {
 
  private:
   bool keeps_rows() const { return other_->operation == "replace"; }
+  bool is_revert() const { return other_->summary.contains(summary_keys::kRevertedSnapshotId); }
   bool matches(const DataFile& file) const { return region_.overlap(file) != Overlap::kNone; }
 
   [[noreturn]] void fail(std::string_view verb, const std::string& path, std::string_view rest) const {
@@ -106,6 +108,12 @@ class SnapshotCheck {
       fail("added", file.path, ", which may delete rows that this change read");
   }
 
+  /// Rows have come back that this change did not see, or would delete again.
+  void check_reverted_deletes(const DataFile& file) const {
+    const bool absorbed = std::ranges::any_of(change_.removed_files, [&](const DataFile& ours) { return file_key(ours) == file_key(file); });
+    if (absorbed || (serializable_ && matches(file))) fail("restored the rows of", file.path, " after this change read the table");
+  }
+
   /// A vector hides every other position delete of its file, so ours must not miss any.
   void check_vectors(const DataFile& theirs) const {
     const std::string_view target = format::referenced_data_file(theirs);
@@ -124,14 +132,13 @@ class SnapshotCheck {
                                         std::ranges::all_of(change_.added_files, [](const DataFile& file) {
                                           return file.data_sequence_number.has_value();
                                         });
-    if (keeps_sequence_numbers) {
+    if (keeps_sequence_numbers && !is_revert()) {
       std::erase_if(new_deletes,
                     [](const auto& file) { return file->content == FileContent::kEqualityDeletes; });
     }
     const DeleteIndex index(*table_.metadata, std::move(new_deletes));
     for (const DataFile& file : change_.removed_files) {
-      if (is_data(file) && !index.deletes_for(file).empty()) {
-        fail("deleted rows from", file.path, " after this change read it");
+      if (is_data(file) && !index.deletes_for(file).empty()) { fail(is_revert() ? "changed the rows of" : "deleted rows from", file.path, " after this change read it");
       }
     }
   }

@@ -143,7 +143,8 @@ std::string SnapshotProducer::operation(bool removes_data) const {
   const bool adds_rows = std::ranges::any_of(change_.added_files, is_data);
   const bool deletes_rows =
       removes_data || change_.remove_matching || !std::ranges::all_of(change_.added_files, is_data);
-  const bool restores_rows = !deletes_rows && !change_.removed_files.empty();
+  // A revert that takes a delete file away brings rows back.
+  const bool restores_rows = change_.intent == Intent::kOverwrite && !std::ranges::all_of(change_.removed_files, is_data);
   if (restores_rows || (adds_rows && deletes_rows)) return "overwrite";
   return deletes_rows || (!adds_rows && change_.intent == Intent::kDelete) ? "delete" : "append";
 }

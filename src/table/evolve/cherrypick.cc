@@ -61,6 +61,9 @@ SnapshotChange change_of(const TableState& table, const Snapshot& picked) {
   if (const auto wap_id = find_property(picked.summary, summary_keys::kWapId)) {
     change.summary.emplace(summary_keys::kPublishedWapId, *wap_id);
   }
+  if (const auto key = find_property(picked.summary, summary_keys::kIdempotencyKey)) {
+    change.summary.emplace(summary_keys::kIdempotencyKey, *key);
+  }
   return change;
 }
 

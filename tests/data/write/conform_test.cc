@@ -108,6 +108,7 @@ TEST(Conform, NamesTheValueThatWouldBeLost) {
       {arrow::int32(), "[1]", types::unknown(), "cannot take"},
       {arrow::int32(), "[1]", longs(), "cannot take"},
       {arrow::utf8(), R"(["{}"])", types::variant(), "is a variant"},
+      {to_arrow_type(types::variant()), R"([["", "{}"]])", types::variant(), "not in the variant encoding"},
       {arrow::list(arrow::float64()), "[[1.5]]", longs(), "column 'c.element'"},
       {arrow::list(arrow::int32()), "[[null]]", types::list_of(types::int32(), true),
        "'c.element' is required"},

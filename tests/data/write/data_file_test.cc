@@ -62,15 +62,16 @@ class DataFileTest : public test::WriteFixture {
   }
 
   /// A table of `id`, which counts up, and `kind`, which repeats.
-  void load_numbers(int64_t rows, Properties properties) {
+  BatchPtr load_numbers(int64_t rows, Properties properties) {
     create_with({{.name = "id", .type = types::int64()}, {.name = "kind", .type = types::int64()}},
                 std::move(properties));
     std::vector<int64_t> ids(rows);
     std::iota(ids.begin(), ids.end(), 0);
     std::vector<int64_t> kinds = ids;
     for (int64_t& kind : kinds) kind = kind * kind % 997;
-    append(
-        arrow::RecordBatch::Make(to_arrow_schema(schema()), rows, {number_array(ids), number_array(kinds)}));
+    BatchPtr batch = arrow::RecordBatch::Make(to_arrow_schema(schema()), rows, {number_array(ids), number_array(kinds)});
+ append(batch);
+ return batch;
   }
 
   std::string format_ = "parquet";
@@ -144,7 +145,7 @@ TEST_P(EveryFormat, KeepsNullsAndEmptinessAtEveryDepth) {
                {.name = "by_name", .type = types::map_of(types::string(), point)},
                {.name = "by_number",
                 .type = types::map_of(types::int32(), types::boolean(), true),
-                .required = true}});
+                .required = true}}, {{"write.orc.vectorized.batch-size", "2"}});
   const BatchPtr rows = test::json_batch(schema(), R"(
       [null, null, null, []],
       [[1, null, null, "a"], [], [], [[1, true]]],
@@ -179,7 +180,7 @@ TEST_P(EveryFormat, CountsNullsAndNaNsAndLeavesThemOutOfBounds) {
 
 TEST_P(EveryFormat, RollsAtTheTargetSizeWithFiguresForEachFile) {
   constexpr int64_t kTarget = 20'000;
-  load_numbers(40'000, {{"write.target-file-size-bytes", std::to_string(kTarget)}});
+  const BatchPtr rows = load_numbers(40'000, {{"write.target-file-size-bytes", std::to_string(kTarget)}});
   int64_t next = 0;
   EXPECT_GT(tasks().size(), 2);
   for (const ScanTask& task : tasks()) {
@@ -188,7 +189,7 @@ TEST_P(EveryFormat, RollsAtTheTargetSizeWithFiguresForEachFile) {
     next += task.file.record_count;
     EXPECT_EQ(task.file.stats.find(1)->upper_bound, format::to_bytes(next - 1, types::int64()));
   }
-  EXPECT_EQ(next, 40'000);
+  EXPECT_TRUE(read()->Equals(*rows));
 }
 
 TEST_F(DataFileTest, TruncatedBoundsCountCharactersAndCoverEveryRowGroup) {

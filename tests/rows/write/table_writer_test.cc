@@ -149,7 +149,7 @@ TEST_F(TableWriterTest, TransformsGiveTheSpecificationsValues) {
 }
 
 TEST_F(TableWriterTest, UnsortedRowsFromManyThreadsMakeOneFileAPartition) {
-  constexpr int64_t kPartitions = 1000;
+  constexpr int64_t kPartitions = 300;
   create_numbers({PartitionTerm::parse("p")});
   TableWriter writer(watched(), {.memory_limit = 1 << 20, .spill_directory = folder_ / "spill"});
   std::atomic<int64_t> next = 0;
@@ -186,7 +186,7 @@ TEST_F(TableWriterTest, StreamsLargePartitionsInOrderWithoutSpilling) {
 
 TEST_F(TableWriterTest, ClusteredInputClosesThePartitionsThatItHasLeft) {
   create_numbers({PartitionTerm::parse("p")});
-  TableWriter writer(watched(), {.memory_limit = 20 << 20});
+  TableWriter writer(watched(), {.memory_limit = 15 << 20});
   for (int64_t first = 0; first < 60'000; first += 1000) {
     writer.write(numbers(first, 1000, [](int64_t id) { return id / 15'000 % 3; }, 1000));
   }

@@ -42,6 +42,12 @@ TEST_P(TableScanTest, FindsNanAndBothZeros) {
   EXPECT_EQ(row("SELECT max(d) FROM t"), "nan");
 }
 
+TEST_P(TableScanTest, FindsBytesBehindABloomFilter) {
+  run("CREATE TABLE t (id INT, b BINARY) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.b' = 'true');"
+      "INSERT INTO t VALUES (1, unhex('00')), (2, unhex('8001'))");
+  EXPECT_EQ(rows("SELECT id FROM t WHERE b = unhex('00')"), Rows{"1"});
+}
+
 TEST_P(TableScanTest, TakesNothingFromFolderNames) {
   run("CREATE TABLE t (p STRING) PARTITIONED BY (p); INSERT INTO t VALUES ('a/b c'), ('null'), (NULL), "
       "('*')");

@@ -1,0 +1,108 @@
+#include <arrow/api.h>
+#include <arrow/c/bridge.h>
+
+#include "bergy/bergy.h"
+#include "support/errors.h"
+#include "support/temp_dir.h"
+
+namespace bergy {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+BatchStream rows_of(const std::vector<int64_t>& ids) {
+  arrow::Int64Builder builder;
+  EXPECT_TRUE(builder.AppendValues(ids).ok());
+  const auto batch = arrow::RecordBatch::Make(arrow::schema({arrow::field("id", arrow::int64())}), std::ssize(ids),
+                                              {builder.Finish().ValueOrDie()});
+  BatchStream stream;
+  EXPECT_TRUE(arrow::ExportRecordBatchReader(arrow::RecordBatchReader::Make({batch}).ValueOrDie(), stream.get()).ok());
+  return stream;
+}
+
+std::vector<int64_t> ids_in(const Table& table, ScanOptions options = {}) {
+  options.columns = {"id"};
+  const auto reader = arrow::ImportRecordBatchReader(table.scan(options).to_arrow().get()).ValueOrDie();
+  std::vector<int64_t> ids;
+  for (const auto& batch : reader->ToRecordBatches().ValueOrDie()) {
+    const arrow::Int64Array column(batch->column_data(0));
+    ids.insert(ids.end(), column.raw_values(), column.raw_values() + column.length());
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+class HandlesTest : public testing::Test {
+ protected:
+  test::TempDir dir_;
+  Catalog catalog_ = open_catalog({.warehouse = dir_.path()});
+  TableDefinition definition_ = {.schema = {.fields = {{.name = "id", .type = types::int64(), .required = true}}},
+                                 .identifier_fields = {"id"}};
+  Table table_ = catalog_.create_table("t", definition_);
+};
+
+TEST_F(HandlesTest, ATableFollowsItsOwnCommitsAndOthersOnRefresh) {
+  Table other = catalog_.create_table_if_not_exists("t", definition_);
+  table_.append(rows_of({1, 2, 3}));
+  table_.update("id = 3", {{"id", 4}});
+  table_.upsert(rows_of({4, 5}));
+  table_.overwrite(rows_of({0}), "id < 2");
+  EXPECT_THAT(ids_in(table_), ElementsAre(0, 2, 4, 5));
+  EXPECT_THAT(ids_in(other), IsEmpty());
+  other.refresh();
+  EXPECT_THAT(other.snapshots(), SizeIs(4));
+
+  table_.delete_rows("id = 2");
+  EXPECT_THROW(other.delete_rows("id <= 2"), ConflictError);
+  other.delete_rows("id <= 2");
+  EXPECT_THAT(ids_in(other), ElementsAre(4, 5));
+
+  Table unlisted = load_static_table(table_.location());
+  EXPECT_THAT(ids_in(unlisted), ElementsAre(4, 5));
+  EXPECT_ERROR(unlisted.append(rows_of({6})), UnsupportedError, "can only be read");
+  catalog_.drop_table("t");
+  catalog_.create_table("t", definition_);
+  EXPECT_ERROR(table_.refresh(), NotFoundError, "another table");
+}
+
+TEST_F(HandlesTest, ATransactionReadsItsOwnStepsAndLandsAsOneSwap) {
+  Transaction transaction = table_.transaction();
+  transaction.update_schema().add_column("note", types::string()).move_first("note").commit();
+  transaction.update_spec().add_field(PartitionTerm::parse("bucket(2, id)")).commit();
+  transaction.replace_sort_order({{.column = "id"}}).upgrade_table_version(3);
+  transaction.append(rows_of({1, 2, 3}));
+  transaction.delete_rows(col("id") == 2);
+  EXPECT_ERROR(transaction.manage_snapshots().create_tag("v1").remove_branch("typo").commit(), NotFoundError, "typo");
+  EXPECT_THAT(ids_in(transaction.table()), ElementsAre(1, 3));
+  EXPECT_THAT(ids_in(catalog_.load_table("t")), IsEmpty());
+  transaction.commit();
+  EXPECT_THAT(ids_in(table_), ElementsAre(1, 3));
+  EXPECT_EQ(table_.schema().fields.front().name, "note");
+  EXPECT_THAT(table_.refs(), SizeIs(1));
+  EXPECT_THAT(dir_.files(".metadata.json"), SizeIs(2));
+}
+
+TEST_F(HandlesTest, ADroppedTransactionLeavesNoFiles) {
+  const std::vector<std::string> before = dir_.files();
+  table_.transaction().append(rows_of({1}));
+  catalog_.create_table_transaction("u", definition_).append(rows_of({1}));
+  EXPECT_EQ(dir_.files(), before);
+}
+
+TEST_F(HandlesTest, TablesCommitTogetherAndBranchesPublish) {
+  table_.manage_snapshots().create_branch("audit").commit();
+  Transaction first = table_.transaction();
+  Transaction second = catalog_.replace_table_transaction("u", definition_);
+  first.append(rows_of({1}), {.branch = "audit"});
+  second.append(rows_of({2}));
+  catalog_.commit_transactions({&first, &second});
+  EXPECT_THAT(ids_in(catalog_.load_table("u")), ElementsAre(2));
+  EXPECT_THAT(ids_in(table_), IsEmpty());
+  table_.manage_snapshots().fast_forward("main", "audit").commit();
+  EXPECT_THAT(ids_in(table_), ElementsAre(1));
+}
+
+}  // namespace
+}  // namespace bergy

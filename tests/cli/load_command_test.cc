@@ -1,0 +1,183 @@
+#include <format>
+
+#include "cli/program.h"
+
+namespace bergy::test {
+namespace {
+
+using testing::HasSubstr;
+
+class LoadCommand : public ProgramTest {
+ protected:
+  std::string snapshots(const std::string& table) const {
+    return sql(std::format("SELECT count(*) FROM {}.snapshots", table));
+  }
+  void write_parquet(const std::string& name, const std::string& query) const {
+    sql(std::format("COPY ({}) TO '{}'", query, name));
+  }
+};
+
+TEST_F(LoadCommand, FilesOfEveryFormatAreOneCommitIntoANewTable) {
+  write("a.csv", "id,zip,total,day\n1,00501,19.90,2026-03-02\n");
+  write("b.jsonl", R"({"day": "2026-04-01", "ID": 9007199254740993, "zip": "10115", "total": 0.1})");
+  sql("COPY (SELECT DATE '2026-04-02' AS day, 3 AS id) TO 'c.csv.gz'");
+  write_parquet("d.parquet", "SELECT 4::BIGINT AS id");
+
+  const Outcome outcome =
+      succeed({"load", "sales.orders", "--partition-by", "month(day), bucket(1, id)", "a.csv", "b.jsonl",
+               "c.csv.gz", "d.parquet", "--property", "owner=me, too"});
+  EXPECT_EQ(outcome.out, "");
+  EXPECT_THAT(outcome.err,
+              HasSubstr("created sales.orders (id long, zip string, total decimal(18, 2), day date)"));
+  EXPECT_THAT(outcome.err, HasSubstr("warning: c.csv.gz lacks zip, total, which will be NULL"));
+  EXPECT_THAT(outcome.err, HasSubstr("loaded 4 rows into sales.orders as 3 files"));
+  EXPECT_EQ(sql("SELECT * FROM sales.orders ORDER BY id"),
+            "1,00501,19.90,2026-03-02\n3,,,2026-04-02\n4,,,\n9007199254740993,10115,0.10,2026-04-01\n");
+  EXPECT_EQ(snapshots("sales.orders"), "1\n");
+  EXPECT_THAT(sql("SHOW TBLPROPERTIES sales.orders"), HasSubstr("owner,\"me, too\""));
+}
+
+TEST_F(LoadCommand, TheSameCommandAppendsButNeverRedefines) {
+  const Arguments command{"load",   "t",     "-", "--partition-by", "p", "--property", "format-version=3",
+                          "--type", "id=int"};
+  succeed(command, "id,p\n1,a\n");
+  succeed(command, "p,id\n../x,2\n");
+  EXPECT_EQ(sql("SELECT typeof(id), * FROM t ORDER BY id"), "INTEGER,1,a\nINTEGER,2,../x\n");
+
+  write("a.csv", "id,p\n3,c\n");
+  expect_refusal({"load", "t", "a.csv", "--partition-by", "id"}, "is not partitioned in that way");
+  expect_refusal({"load", "t", "a.csv", "--property", "format-version=2"}, "does not have format-version=2");
+  expect_refusal({"load", "t", "a.csv", "--type", "id=string"}, "is of type int");
+}
+
+TEST_F(LoadCommand, ABrokenFileLeavesNoTrace) {
+  sql("CREATE TABLE t (id INT NOT NULL, p STRING) PARTITIONED BY (p); INSERT INTO t VALUES (0, 'a')");
+  write_parquet("good.parquet", "SELECT i AS id, (i % 3)::VARCHAR AS p FROM range(200000) r(i)");
+  write_parquet("wide.parquet",
+                "SELECT if(i = 150000, 3000000000, i) AS id, 'w' AS p FROM range(200000) r(i)");
+  const std::string parquet = read_file(folder / "good.parquet");
+  write("cut.parquet", parquet.substr(0, parquet.size() / 2));
+  write("bad.csv", "id,p\n1,b\nx,c\n");
+  write("null.jsonl", "{\"id\": 1}\n{\"p\": \"b\"}\n");
+  write("more.csv", "id,p,q\n1,b,c\n");
+  write("less.csv", "p\nb\n");
+
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"bad.csv", "bad.csv, line 3, column id: 'x' is not a valid int"},
+      {"null.jsonl", "null.jsonl, line 2, column id: the column is required"},
+      {"wide.parquet", "wide.parquet, row 150001: "},
+      {"cut.parquet", "cannot read cut.parquet as Parquet"},
+      {"more.csv", "more.csv, column q: the table has no such column"},
+      {"less.csv", "less.csv lacks the required column id"},
+      {"absent.csv", "cannot read absent.csv: there is no such file"},
+      {"warehouse", "warehouse is a folder"},
+  };
+  for (const auto& [file, text] : cases) expect_refusal({"load", "t", "good.parquet", file}, text);
+  expect_refusal({"load", "fresh.u", "bad.csv", "--type", "id=int"}, "bad.csv, line 3, column id");
+  expect_refusal({"load", "u", "more.csv", "--partition-by", "day(when)"}, "when");
+  expect_refusal({"load", "u", "more.csv", "--type", "idd=int"}, "idd");
+  EXPECT_EQ(sql("SELECT * FROM t"), "0,a\n");
+  EXPECT_EQ(sql("SHOW NAMESPACES"), "default\n");
+}
+
+TEST_F(LoadCommand, ParquetTypesSurvive) {
+  const std::string query = R"(SELECT 1::TINYINT AS a, 18446744073709551615::UBIGINT AS b, 1.5::FLOAT AS c,
+      '80000000-0000-0000-0000-000000000001'::UUID AS d, TIMESTAMP_NS '2026-03-02 14:05:00.123456' AS e,
+      TIMESTAMPTZ '0001-01-01 00:00:00+00' AS f, [{'x': 1}, NULL] AS g, MAP {'k': [1.25]} AS h, '\xFF'::BLOB AS i)";
+  write_parquet("all.parquet", query);
+  succeed({"load", "t", "all.parquet"});
+  EXPECT_EQ(sql("SELECT * FROM t"), sql(query));
+
+  write_parquet("nanos.parquet", "SELECT TIMESTAMP_NS '2026-03-02 14:05:00.123456789' AS e");
+  expect_refusal({"load", "u", "nanos.parquet"}, "nanos.parquet, row 1: ");
+  succeed({"load", "u", "nanos.parquet", "--property", "format-version=3"});
+  EXPECT_EQ(sql("SELECT * FROM u"), "2026-03-02 14:05:00.123456789\n");
+}
+
+TEST_F(LoadCommand, AVariantColumnTakesAnyJson) {
+  write("a.jsonl", R"({"id": 1, "v": {"z": [1.50, null, "x"], "a": 9007199254740993}}
+{"id": 2, "v": true}
+{"id": 3})");
+  succeed({"load", "t", "a.jsonl", "--type", "v=variant", "--property", "format-version=3"});
+  EXPECT_EQ(sql("SELECT v.a::BIGINT, v.z[1]::VARCHAR, v.z[3]::VARCHAR FROM t WHERE id = 1"),
+            "9007199254740993,1.50,x\n");
+  EXPECT_EQ(sql("SELECT v::BOOLEAN FROM t WHERE id > 1 ORDER BY id"), "true\n\n");
+}
+
+TEST_F(LoadCommand, MergeSchemaAddsAndWidensInTheSameCommit) {
+  sql("CREATE TABLE t (id INT NOT NULL, code STRING, address STRUCT<city: STRING>);"
+      "INSERT INTO t VALUES (1, 'a', {'city': 'Oslo'})");
+  write("more.jsonl", R"({"id": 2, "code": 7, "address": {"zip": "0150"}, "score": 1.5})");
+  write("bad.jsonl", R"({"id": null, "other": 1})");
+  write_parquet("wide.parquet", "SELECT 3000000000 AS id");
+
+  expect_refusal({"load", "t", "more.jsonl"}, "column address.zip: the table has no such column");
+  expect_refusal({"load", "t", "bad.jsonl", "--merge-schema"}, "column id");
+  EXPECT_THAT(succeed({"load", "t", "more.jsonl", "wide.parquet", "--merge-schema"}).err,
+              HasSubstr("added columns to default.t (score decimal(18, 1))"));
+  EXPECT_EQ(sql("SELECT id, code, address.city, address.zip, score FROM t ORDER BY id"),
+            "1,a,Oslo,,\n2,7,,0150,1.5\n3000000000,,,,\n");
+}
+
+TEST_F(LoadCommand, AnIdempotencyKeyCommitsOnceAndABranchMustExist) {
+  write("a.csv", "id\n1\n");
+  succeed({"load", "t", "a.csv", "--idempotency-key", "monday"});
+  EXPECT_THAT(succeed({"load", "t", "a.csv", "--idempotency-key", "monday"}).err,
+              HasSubstr("loaded nothing"));
+  EXPECT_EQ(snapshots("t"), "1\n");
+
+  sql("ALTER TABLE t CREATE BRANCH audit");
+  expect_refusal({"load", "t", "a.csv", "--branch", "audti"}, "audti");
+  succeed({"load", "t", "a.csv", "--branch", "audit"});
+  EXPECT_EQ(sql("SELECT (SELECT count(*) FROM t), (SELECT count(*) FROM t VERSION AS OF 'audit')"), "1,2\n");
+}
+
+TEST_F(LoadCommand, UpsertReplacesRowsByKey) {
+  write("first.csv", "id,name\n1,a\n2,b\n");
+  write("second.csv", "id,name\n2,x\n3,c\n2,y\n");
+  expect_refusal({"load", "t", "first.csv", "--upsert"}, "--key");
+  succeed({"load", "t", "first.csv", "--upsert", "--key", "id"});
+  EXPECT_THAT(succeed({"load", "t", "second.csv", "--upsert"}).err,
+              HasSubstr("1 row inserted, 1 row updated, 0 rows deleted"));
+  EXPECT_EQ(sql("SELECT * FROM t ORDER BY id"), "1,a\n2,y\n3,c\n");
+  EXPECT_EQ(snapshots("t"), "2\n");
+
+  succeed({"load", "t", "first.csv", "--upsert", "--equality-deletes"});
+  EXPECT_EQ(sql("SELECT * FROM t ORDER BY id"), "1,a\n2,b\n3,c\n");
+  EXPECT_EQ(sql("SELECT DISTINCT content FROM t.delete_files"), "2\n");
+}
+
+TEST_F(LoadCommand, AChangeFeedDeletesAndIgnoresOldEvents) {
+  sql("CREATE TABLE t (id INT NOT NULL, name STRING NOT NULL, version INT);"
+      "INSERT INTO t VALUES (1, 'a', 5), (2, 'b', 5), (3, 'c', 5)");
+  write("feed.csv", "op,id,name,version\nu,1,old,4\nd,2,,6\nu,3,newest,10\nu,3,newer,9\nc,4,d,1\n");
+  succeed({"load", "t", "feed.csv", "--upsert", "--key", "id", "--op-column", "op", "--order-by", "version"});
+  EXPECT_EQ(sql("SELECT * FROM t ORDER BY id"), "1,a,5\n3,newest,10\n4,d,1\n");
+
+  // The ordering column need not be stored, and 10 comes after 9.
+  write("seq.csv", "seq,id,name,version\n10,4,last,2\n9,4,first,3\n");
+  succeed({"load", "t", "seq.csv", "--upsert", "--key", "id", "--order-by", "seq"});
+  EXPECT_EQ(sql("SELECT * FROM t WHERE id = 4"), "4,last,2\n");
+
+  write("odd.csv", "op,id,name,version\nu,1,a,6\nx,1,a,7\n");
+  expect_refusal({"load", "t", "odd.csv", "--upsert", "--key", "id", "--op-column", "op"},
+                 "row 2 of the input has the operation 'x'");
+}
+
+TEST_F(LoadCommand, DebeziumEventsCreateATableAndApplyInOrder) {
+  write("events.jsonl", R"({"before": null, "after": {"id": 1, "name": "a"}, "op": "r", "source": {"lsn": 1}}
+{"before": null, "after": {"id": 2, "name": "b"}, "op": "c", "source": {"lsn": 2}}
+{"before": {"id": 1, "name": null}, "after": null, "op": "d", "source": {"lsn": 3}}
+null
+{"payload": {"before": null, "after": {"id": 2, "name": "new"}, "op": "u", "source": {"lsn": 5}}}
+)");
+  write("late.jsonl", R"({"after": {"id": 2, "name": "late"}, "op": "u", "source": {"lsn": 4}})");
+  succeed({"load", "t", "events.jsonl", "--upsert", "--key", "id", "--order-by", "source.lsn"});
+  succeed({"load", "t", "late.jsonl", "--upsert", "--order-by", "source.lsn"});
+  EXPECT_EQ(succeed({"sql", "--format", "csv", "-c", "SELECT * FROM t"}).out,
+            "id,name,source_lsn\n2,new,5\n");
+  expect_refusal({"load", "t", "late.jsonl", "--format", "debezium"}, "--upsert");
+}
+
+}  // namespace
+}  // namespace bergy::test

@@ -1,0 +1,112 @@
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include <array>
+#include <thread>
+
+#include "cli/program.h"
+
+namespace bergy::test {
+namespace {
+
+/// The program on a pseudo-terminal.
+class Terminal {
+ public:
+  Terminal(const std::string& folder, Arguments arguments)
+      : master_(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)) {
+    if (master_ < 0 || grantpt(master_) != 0 || unlockpt(master_) != 0)
+      throw std::runtime_error("no terminal");
+    const winsize size{.ws_row = 40, .ws_col = 120};
+    ioctl(master_, TIOCSWINSZ, &size);
+    process_.emplace(folder, std::move(arguments), "", ptsname(master_));
+  }
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal() { close(master_); }
+
+  void type(std::string_view keys) const {
+    if (::write(master_, keys.data(), keys.size()) < 0) throw std::runtime_error("the terminal is closed");
+  }
+
+  /// Reads on until `text` has been shown, and forgets all up to there.
+  void await(std::string_view text) {
+    constexpr int kPatienceMs = 60'000;
+    while (shown_.find(text) == std::string::npos) {
+      pollfd input{.fd = master_, .events = POLLIN};
+      std::array<char, 4096> buffer{};
+      const ssize_t size = poll(&input, 1, kPatienceMs) > 0 ? read(master_, buffer.data(), buffer.size()) : 0;
+      if (size <= 0) throw std::runtime_error("waited for " + std::string(text) + ", but saw: " + shown_);
+      shown_.append(buffer.data(), static_cast<size_t>(size));
+    }
+    shown_.erase(0, shown_.find(text) + text.size());
+  }
+
+  /// Types at the next prompt, and waits for the answer.
+  void ask(std::string_view keys, std::string_view answer) {
+    await("> ");
+    type(keys);
+    await(answer);
+  }
+
+  int status() { return process_->wait().status; }
+
+ private:
+  int master_;
+  std::optional<Process> process_;
+  std::string shown_;
+};
+
+using Shell = ProgramTest;
+
+constexpr std::string_view kUp = "\x1b[A";
+
+TEST_F(Shell, EditsSeveralLinesAndRemembersThem) {
+  {
+    Terminal shell(folder.path(), {"sql"});
+    shell.ask(".format csv\r", "csv");
+    shell.ask("SELECT 'é;' || 6 * 7\rAS x;\r", "é;42");
+    shell.ask("SELECT nope;\r", "error: ");
+    // Up goes to the entry's first line, which gets a digit more.
+    shell.ask("SELECT 20\r* 1000000;" + std::string(kUp) + "1\r", "201000000");
+    shell.await("> ");
+    shell.type("\x04");
+    EXPECT_EQ(shell.status(), 0);
+  }
+  Terminal shell(folder.path(), {"sql"});
+  shell.ask(std::string(kUp) + "\r", "201000000");
+  shell.ask("exit\r", "exit");
+  EXPECT_EQ(shell.status(), 0);
+}
+
+TEST_F(Shell, CompletesNames) {
+  sql("CREATE TABLE penguins (beak INT); INSERT INTO penguins VALUES (4711)");
+  Terminal shell(folder.path(), {"sql"});
+  shell.ask("SELECT * FROM peng\t", "uins");
+  shell.type(";\r");
+  shell.await("4711");
+}
+
+TEST_F(Shell, CtrlCDropsTheLineOrCancelsTheStatement) {
+  sql("CREATE TABLE t (id BIGINT)");
+  const std::vector<std::string> before = folder.files(".parquet");
+  Terminal shell(folder.path(), {"sql"});
+  shell.ask("DROP TABLE t", "TABLE t");
+  shell.type("\x03");
+  shell.ask("INSERT INTO t SELECT hash(i) >> 1 FROM range(1000000000000) r(i);\r", "r(i);");
+  while (folder.files(".parquet") == before) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  shell.type("\x03");
+  shell.await("cancelled");
+  shell.ask("SELECT 'rows:' || count(*) FROM t;\r", "rows:0");
+  EXPECT_EQ(folder.files(".parquet"), before);
+}
+
+TEST_F(Shell, ALoadShowsProgressOnATerminal) {
+  write("a.csv", "id\n1\n2\n");
+  Terminal load(folder.path(), {"load", "t", "a.csv"});
+  load.await("] 100% of 7 B");
+  load.await("loaded 2 rows");
+  EXPECT_EQ(load.status(), 0);
+}
+
+}  // namespace
+}  // namespace bergy::test
