@@ -20,6 +20,15 @@ dependencies:
   - zstd=1.5.7
   - snappy=1.2.2
   - libsqlite=3.54.1
+  - libpq=18.6
+  - libcurl=8.23.0
+  - aws-sdk-cpp=1.11.833
+  - azure-storage-blobs-cpp=12.18.0
+  - azure-identity-cpp=1.13.3
+  - thrift-compiler=0.22.0
+  - libboost-headers=1.91.0  # For Thrift's headers.
+  - yaml-cpp=0.8.0
+  - cpp-httplib=0.43.2
   - libedit=3.1.20260512
   - cli11=2.7.2
   - gtest=1.18.0

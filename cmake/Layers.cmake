@@ -2,7 +2,9 @@
 
 add_library(bergy_options INTERFACE)
 target_compile_options(bergy_options INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition $<$<BOOL:${BERGY_WERROR}>:-Werror>)
+  -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition $<$<BOOL:${BERGY_WERROR}>:-Werror>
+  # GCC spends a quarter of its time collecting garbage that a machine of today has room for.
+  $<$<CXX_COMPILER_ID:GNU>:-pipe --param=ggc-min-heapsize=2000000>)
 
 set(BERGY_PCH_standard <algorithm> <format> <functional> <map> <memory> <mutex> <optional> <span> <string>
   <unordered_map> <variant> <vector>)
@@ -11,17 +13,27 @@ set(BERGY_PCH_duckdb ${BERGY_PCH_standard} <arrow/record_batch.h> <duckdb.hpp>
   <duckdb/catalog/catalog_entry/table_catalog_entry.hpp> <duckdb/execution/physical_plan_generator.hpp>
   <duckdb/main/attached_database.hpp> <duckdb/planner/binder.hpp>)
 
+# Compiles up to seven files of a folder as one unit, which instantiates their shared templates once.
+# So names private to a file must still be unique in its folder; ./dev lint checks that.
+function(bergy_compile_in_groups target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${BERGY_GROUPED} UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    math(EXPR seen_${folder} "0${seen_${folder}} + 1")
+    math(EXPR group "(${seen_${folder}} - 1) / 7")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${group})
+  endforeach()
+endfunction()
+
 # bergy_layer(NAME [USES layer...] [EXPOSES library...] [LINKS library...] PCH standard|arrow|duckdb)
 # EXPOSES names libraries whose headers appear in the layer's headers; LINKS, those that do not.
 function(bergy_layer name)
   cmake_parse_arguments(ARG "" "PCH" "USES;EXPOSES;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-  if(NOT sources)
-    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
-    set(sources ${PROJECT_BINARY_DIR}/empty.cc)
-  endif()
   add_library(bergy_${name} STATIC ${sources})
+  bergy_compile_in_groups(bergy_${name} ${sources})
 
   # A folder with one link in it puts "name/x.h" on the include path without the rest of src/.
   set(headers ${PROJECT_BINARY_DIR}/layers/${name})

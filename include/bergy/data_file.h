@@ -85,6 +85,7 @@ struct DataFile {
   std::optional<int64_t> content_offset;
   std::optional<int64_t> content_size_in_bytes;
 
+  bool is_data() const { return content == FileContent::kData; }
   bool is_deletion_vector() const { return format == FileFormat::kPuffin; }
 };
 

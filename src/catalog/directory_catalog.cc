@@ -268,7 +268,8 @@ class DirectoryCatalog final : public table::Catalog {
       throw CommitUnknownError(error.what());
     }
     table::remove_files(published, {&published.metadata_location, 1});
-    throw table::StaleBaseError(std::format("{} had moved past {}", published.name, published.metadata_location));
+    throw table::StaleBaseError(
+        std::format("{} had moved past {}", published.name, published.metadata_location));
   }
 
   /// Creators with different codecs publish under different names; whoever sees the other withdraws.
@@ -288,7 +289,8 @@ class DirectoryCatalog final : public table::Catalog {
     if (std::ranges::count(log, ours, &format::MetadataLogEntry::metadata_file) > 0) return false;
     // Ours may have been a true version that has already left the log; then its snapshot shows that.
     const auto& snapshots = published.metadata->snapshots;
-    if (snapshots.empty() || base.metadata->find_snapshot(snapshots.back()->snapshot_id) != nullptr) throw CommitUnknownError(std::format("{} has moved past {}", published.name, ours));
+    if (snapshots.empty() || base.metadata->find_snapshot(snapshots.back()->snapshot_id) != nullptr)
+      throw CommitUnknownError(std::format("{} has moved past {}", published.name, ours));
     return current.metadata->find_snapshot(snapshots.back()->snapshot_id) == nullptr;
   }
 

@@ -45,7 +45,7 @@ Node left_out(size_t count, std::string_view noun) {
 }
 
 std::string_view kind_of(const DataFile& file) {
-  if (file.content == FileContent::kData) return "data file";
+  if (file.is_data()) return "data file";
   if (file.content == FileContent::kEqualityDeletes) return "equality deletes";
   return file.is_deletion_vector() ? "deletion vector" : "position deletes";
 }

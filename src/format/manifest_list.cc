@@ -14,7 +14,7 @@ namespace {
 using avro::Decoder;
 using avro::Encoder;
 using avro::Node;
-using Plan = avro::RecordPlan<ListField>;
+using ListPlan = avro::RecordPlan<ListField>;
 
 class ListDecoder {
  public:
@@ -79,8 +79,8 @@ class ListDecoder {
     return summary;
   }
 
-  Plan plan_;
-  std::optional<Plan> summary_plan_;
+  ListPlan plan_;
+  std::optional<ListPlan> summary_plan_;
 };
 
 void write_summaries(Encoder& out, const std::vector<PartitionSummary>& summaries, bool known) {

@@ -15,7 +15,7 @@ namespace {
 
 using avro::Decoder;
 using avro::Node;
-using Plan = avro::RecordPlan<EntryField>;
+using EntryPlan = avro::RecordPlan<EntryField>;
 
 const std::vector<Field>& entry_fields() {
   static const std::vector<Field> kFields = manifest_entry_fields(kNewestFormatVersion, {});
@@ -161,7 +161,7 @@ class EntryDecoder {
       throw CorruptFileError(std::format("{} {}", file.path, reason));
     };
     if (file.path.empty()) Decoder::fail("an entry has no file path");
-    if ((file.content == FileContent::kData) != (manifest_.content == ManifestContent::kData)) {
+    if (file.is_data() != (manifest_.content == ManifestContent::kData)) {
       refuse("is listed in a manifest for the other kind of content");
     }
     if (file.content == FileContent::kEqualityDeletes && file.equality_ids.empty())
@@ -185,7 +185,7 @@ class EntryDecoder {
       file.file_sequence_number =
           entry.status == EntryStatus::kAdded ? manifest_.sequence_number : *file.data_sequence_number;
     }
-    if (!file.first_row_id && next_row_id_ && entry.is_live() && file.content == FileContent::kData) {
+    if (!file.first_row_id && next_row_id_ && entry.is_live() && file.is_data()) {
       file.first_row_id = next_row_id_;
       if (__builtin_add_overflow(*next_row_id_, file.record_count, &*next_row_id_))
         Decoder::fail("row ids overflow");
@@ -193,8 +193,8 @@ class EntryDecoder {
   }
 
   const ManifestFile& manifest_;
-  Plan entry_plan_;
-  Plan file_plan_;
+  EntryPlan entry_plan_;
+  EntryPlan file_plan_;
   PartitionDecoder partition_;
   StatsDecoder stats_;
   std::optional<int64_t> next_row_id_;

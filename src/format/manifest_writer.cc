@@ -152,7 +152,7 @@ class ManifestWriter::Impl {
     if (file.spec_id != manifest_.spec_id || file.partition.size() != partition_fields_.size()) {
       refuse("it has another partition spec");
     }
-    if ((file.content == FileContent::kData) != (manifest_.content == ManifestContent::kData)) {
+    if (file.is_data() != (manifest_.content == ManifestContent::kData)) {
       refuse("data files and delete files cannot share one");
     }
     if (file.is_deletion_vector() && format_version_ < 3) refuse("deletion vectors need format version 3");

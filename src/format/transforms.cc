@@ -16,7 +16,7 @@ namespace bergy {
 namespace {
 
 // In the order of TransformKind.
-constexpr auto kNames = std::to_array<std::string_view>(
+constexpr auto kTransformNames = std::to_array<std::string_view>(
     {"identity", "bucket", "truncate", "year", "month", "day", "hour", "void"});
 
 bool takes_parameter(TransformKind kind) {
@@ -31,10 +31,11 @@ Transform Transform::parse(std::string_view text) {
       open != std::string_view::npos && text.ends_with(']')
           ? format::parse_integer(format::trim(text.substr(open + 1, text.size() - open - 2)))
           : std::nullopt;
-  for (size_t i = 0; i < kNames.size(); ++i) {
+  for (size_t i = 0; i < kTransformNames.size(); ++i) {
     const auto kind = static_cast<TransformKind>(i);
-    if (!takes_parameter(kind) && format::equals_ignoring_case(text, kNames[i])) return {kind};
-    if (takes_parameter(kind) && parameter && format::equals_ignoring_case(text.substr(0, open), kNames[i])) {
+    if (!takes_parameter(kind) && format::equals_ignoring_case(text, kTransformNames[i])) return {kind};
+    if (takes_parameter(kind) && parameter &&
+        format::equals_ignoring_case(text.substr(0, open), kTransformNames[i])) {
       if (*parameter < 1 || *parameter > INT32_MAX) {
         throw InvalidInputError(std::format("the number in {} must be between 1 and {}", text, INT32_MAX));
       }
@@ -46,7 +47,7 @@ Transform Transform::parse(std::string_view text) {
 
 std::string Transform::to_string() const {
   if (kind == TransformKind::kUnknown) return unknown_name;
-  const std::string_view name = kNames[static_cast<size_t>(kind)];
+  const std::string_view name = kTransformNames[static_cast<size_t>(kind)];
   return takes_parameter(kind) ? std::format("{}[{}]", name, parameter) : std::string(name);
 }
 

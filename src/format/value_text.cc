@@ -14,7 +14,6 @@
 namespace bergy::format {
 namespace {
 
-constexpr int64_t kNanosPerSecond = kMicrosPerSecond * kNanosPerMicro;
 constexpr int64_t kSecondsPerDay = 86400;
 constexpr int kMaxDecimalDigits = 38;
 

@@ -1,10 +1,12 @@
 #include "format/variant.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
 #include "bergy/error.h"
+#include "format/text.h"
 
 namespace bergy::format::variant {
 namespace {
@@ -17,6 +19,7 @@ constexpr size_t kArray = 3;
 constexpr size_t kVersion = 1;
 constexpr size_t kLongestShortString = 63;
 constexpr size_t kMostSmallItems = 255;
+constexpr int kDeepest = 1000;
 
 std::string_view take(std::string_view& bytes, size_t size) {
   if (size > bytes.size()) throw CorruptFileError("a variant is cut short");
@@ -59,7 +62,49 @@ std::string_view read_object(std::string_view bytes, const Dictionary& dictionar
   return take(bytes, size);
 }
 
+void check_primitive(std::string_view bytes) {
+  constexpr size_t kCounted = SIZE_MAX;
+  constexpr std::array<size_t, 21> kSizes = {0, 0, 0, 1, 2,        4,        8, 8, 5, 9, 17,
+                                             4, 8, 8, 4, kCounted, kCounted, 8, 8, 8, 16};
+  const size_t header = take_number(bytes, 1);
+  const size_t detail = header >> 2;
+  const bool is_short = (header & 3) == kShortString;
+  if (!is_short && detail >= kSizes.size()) throw CorruptFileError("a variant has a value of no known type");
+  const size_t size = is_short ? detail : kSizes[detail];
+  const std::string_view payload = take(bytes, size == kCounted ? take_number(bytes, 4) : size);
+  if ((is_short || detail == static_cast<size_t>(Primitive::kString)) && !is_valid_utf8(payload)) {
+    throw CorruptFileError("a variant has a string that is not valid UTF-8");
+  }
+}
+
+/// `values_left` starts at the size in bytes. Offsets that share a value could describe far more than that.
+void check_value(std::string_view bytes, const Dictionary& dictionary, int depth, size_t& values_left) {
+  if (bytes.empty()) throw CorruptFileError("a variant is cut short");
+  if (depth > kDeepest || values_left-- == 0) throw CorruptFileError("a variant is nested too deeply");
+  const size_t header = static_cast<uint8_t>(bytes[0]);
+  if ((header & 3) <= kShortString) return check_primitive(bytes);
+  std::vector<Slot> slots;
+  if ((header & 3) == kObject) {
+    bytes = read_object(bytes, dictionary, slots);
+  } else {
+    take(bytes, 1);
+    const size_t width = ((header >> 2) & 3) + 1;
+    const size_t count = take_number(bytes, (header & 0x10) != 0 ? 4 : 1);
+    for (size_t item = 0; item < count; ++item) slots.push_back({.offset = take_number(bytes, width)});
+    const size_t size = take_number(bytes, width);
+    bytes = take(bytes, size);
+  }
+  for (const Slot& slot : slots) {
+    check_value(bytes.substr(std::min(slot.offset, bytes.size())), dictionary, depth + 1, values_left);
+  }
+}
+
 }  // namespace
+
+void validate(std::string_view value, const Dictionary& dictionary) {
+  size_t values_left = value.size();
+  check_value(value, dictionary, 0, values_left);
+}
 
 Dictionary::Dictionary(std::string_view metadata) : metadata_(metadata) {
   const size_t header = take_number(metadata, 1);
@@ -73,7 +118,7 @@ Dictionary::Dictionary(std::string_view metadata) : metadata_(metadata) {
   for (uint32_t id = 0; id < count; ++id) {
     const size_t end = take_number(offsets, width);
     keys_.push_back(take(metadata, end - start));
-    ids_.emplace(keys_.back(), id);
+    if (!is_valid_utf8(keys_.back())) throw CorruptFileError("a variant has a key that is not valid UTF-8");
     start = end;
   }
 }
@@ -84,6 +129,9 @@ std::string_view Dictionary::key(uint32_t id) const {
 }
 
 uint32_t Dictionary::id_of(std::string_view key) {
+  if (ids_.empty()) {
+    for (uint32_t id = 0; id < keys_.size(); ++id) ids_.emplace(keys_[id], id);
+  }
   const auto [entry, is_new] = ids_.try_emplace(key, keys_.size());
   if (is_new) keys_.push_back(key);
   grown_ |= is_new;

@@ -54,6 +54,9 @@ class Dictionary {
   bool grown_ = false;
 };
 
+/// Throws unless `value` is whole, so that a decoder which checks nothing may be given it.
+void validate(std::string_view value, const Dictionary& dictionary);
+
 struct Member {
   std::string_view key;
   std::string value;

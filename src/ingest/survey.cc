@@ -15,7 +15,6 @@ namespace {
 /// A nested object with more keys than this has data for keys, and is kept as JSON text.
 constexpr size_t kMostMembers = 500;
 constexpr size_t kDigitsInALong = 18;
-constexpr size_t kMostDecimalDigits = 38;
 /// Numbers with more digits after the point than this were computed, not counted: they are doubles.
 constexpr size_t kLongestCountedFraction = 9;
 

@@ -10,8 +10,6 @@
 namespace bergy::ingest {
 namespace {
 
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
-
 /// Takes pieces off the front of a text.
 class Cursor {
  public:
@@ -83,7 +81,7 @@ std::optional<int64_t> take_time(Cursor& cursor) {
   const std::optional<int64_t> nanos = has_seconds ? take_nanos(cursor) : 0;
   const std::optional<int> hour = take_half_of_day(cursor, value_of(hour_digits));
   if (!hour || !minute || !second || !nanos) return std::nullopt;
-  return (((*hour * 3600) + (*minute * 60) + *second) * kNanosPerSecond) + *nanos;
+  return (((*hour * 3600) + (*minute * 60) + *second) * format::kNanosPerSecond) + *nanos;
 }
 
 std::optional<int64_t> take_offset(Cursor& cursor) {

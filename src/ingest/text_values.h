@@ -9,6 +9,8 @@
 
 namespace bergy::ingest {
 
+inline constexpr size_t kMostDecimalDigits = 38;
+
 /// The parts of a number such as `-12.50` or `1e-7`.
 struct Number {
   bool is_negative = false;

@@ -12,9 +12,7 @@
 namespace bergy::ingest {
 namespace {
 
-constexpr int64_t kNanosPerSecond = format::kMicrosPerSecond * format::kNanosPerMicro;
 constexpr int64_t kNanosPerDay = format::kMicrosPerDay * format::kNanosPerMicro;
-constexpr int kMostDecimalDigits = 38;
 constexpr std::string_view kOutOfRange = "it is out of range";
 
 [[noreturn]] void refuse(std::string_view text, const Type& type, std::string_view reason = "") {
@@ -169,7 +167,7 @@ int64_t ValueReader::timestamp(std::string_view text, const Type& type) const {
     if (moment->offset_seconds && !has_zone(type))
       refuse(text, type, "it has a time zone, and the column has none");
     const int64_t nanos_into_day =
-        moment->nanos_of_day.value_or(0) - (moment->offset_seconds.value_or(0) * kNanosPerSecond);
+        moment->nanos_of_day.value_or(0) - (moment->offset_seconds.value_or(0) * format::kNanosPerSecond);
     return from_nanos((Int128{moment->days} * kNanosPerDay) + nanos_into_day, text, type);
   }
   const std::optional<int64_t> count = format::parse_integer(text);

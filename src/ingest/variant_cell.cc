@@ -24,7 +24,6 @@ std::string little_endian(T value) {
 }
 
 std::string encode_number(std::string_view text) {
-  constexpr size_t kMostDecimalDigits = 38;
   const std::optional<Number> number = scan_number(text);
   const bool is_exact = number && number->exponent.empty();
   if (is_exact && number->whole.size() + number->fraction.size() <= kMostDecimalDigits) {

@@ -45,7 +45,8 @@ const Snapshot* find_by_idempotency_key(const format::TableMetadata& metadata, s
     for (const Snapshot* snapshot : metadata.ancestry(head->snapshot_id)) {
       if (reverted.contains(std::to_string(snapshot->snapshot_id))) continue;
       if (has_key(*snapshot)) return snapshot;
-      if (auto id = find_property(snapshot->summary, summary_keys::kRevertedSnapshotId)) reverted.insert(std::move(*id));
+      if (auto id = find_property(snapshot->summary, summary_keys::kRevertedSnapshotId))
+        reverted.insert(std::move(*id));
     }
   }
   for (const auto& snapshot : metadata.snapshots) {

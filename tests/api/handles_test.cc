@@ -15,10 +15,12 @@ using testing::SizeIs;
 BatchStream rows_of(const std::vector<int64_t>& ids) {
   arrow::Int64Builder builder;
   EXPECT_TRUE(builder.AppendValues(ids).ok());
-  const auto batch = arrow::RecordBatch::Make(arrow::schema({arrow::field("id", arrow::int64())}), std::ssize(ids),
-                                              {builder.Finish().ValueOrDie()});
+  const auto batch = arrow::RecordBatch::Make(arrow::schema({arrow::field("id", arrow::int64())}),
+                                              std::ssize(ids), {builder.Finish().ValueOrDie()});
   BatchStream stream;
-  EXPECT_TRUE(arrow::ExportRecordBatchReader(arrow::RecordBatchReader::Make({batch}).ValueOrDie(), stream.get()).ok());
+  EXPECT_TRUE(
+      arrow::ExportRecordBatchReader(arrow::RecordBatchReader::Make({batch}).ValueOrDie(), stream.get())
+          .ok());
   return stream;
 }
 
@@ -38,8 +40,9 @@ class HandlesTest : public testing::Test {
  protected:
   test::TempDir dir_;
   Catalog catalog_ = open_catalog({.warehouse = dir_.path()});
-  TableDefinition definition_ = {.schema = {.fields = {{.name = "id", .type = types::int64(), .required = true}}},
-                                 .identifier_fields = {"id"}};
+  TableDefinition definition_ = {
+      .schema = {.fields = {{.name = "id", .type = types::int64(), .required = true}}},
+      .identifier_fields = {"id"}};
   Table table_ = catalog_.create_table("t", definition_);
 };
 
@@ -74,7 +77,8 @@ TEST_F(HandlesTest, ATransactionReadsItsOwnStepsAndLandsAsOneSwap) {
   transaction.replace_sort_order({{.column = "id"}}).upgrade_table_version(3);
   transaction.append(rows_of({1, 2, 3}));
   transaction.delete_rows(col("id") == 2);
-  EXPECT_ERROR(transaction.manage_snapshots().create_tag("v1").remove_branch("typo").commit(), NotFoundError, "typo");
+  EXPECT_ERROR(transaction.manage_snapshots().create_tag("v1").remove_branch("typo").commit(), NotFoundError,
+               "typo");
   EXPECT_THAT(ids_in(transaction.table()), ElementsAre(1, 3));
   EXPECT_THAT(ids_in(catalog_.load_table("t")), IsEmpty());
   transaction.commit();

@@ -19,7 +19,8 @@ using testing::SizeIs;
 TEST(IdentifierTest, SplitsAtDotsOutsideQuotes) {
   EXPECT_EQ(Identifier("t"), Identifier("default", "t"));
   EXPECT_EQ(Identifier(R"(a."b"".c".`x``.y`)"), Identifier(Namespace(test::Strings{"a", "b\".c"}), "x`.y"));
-  for (const char* bad : {"", "a.", ".a", "a..b", "`a", "`a`b"}) EXPECT_ERROR(Identifier(bad), InvalidInputError, "not a name");
+  for (const char* bad : {"", "a.", ".a", "a..b", "`a", "`a`b"})
+    EXPECT_ERROR(Identifier(bad), InvalidInputError, "not a name");
 }
 
 TEST(OpenTest, RefusesAUriWithoutShowingItsPassword) {
@@ -69,7 +70,8 @@ TEST_P(CatalogTest, HonoursTheMetadataProperties) {
           {"write.metadata.delete-after-commit.enabled", "true"}});
   for (const char* name : {"A", "B", "C", "D"}) append({data(name)});
   EXPECT_THAT(dir_.files(".json"), testing::AllOf(SizeIs(3), Each(EndsWith(".gz.metadata.json"))));
-  EXPECT_THAT(load().metadata_location, MatchesRegex(dir_ / "default/t/metadata/(v5|00004-.*).gz.metadata.json"));
+  EXPECT_THAT(load().metadata_location,
+              MatchesRegex(dir_ / "default/t/metadata/(v5|00004-.*).gz.metadata.json"));
   EXPECT_EQ(test::read_file(load().metadata_location).substr(0, 2), "\x1f\x8b");
   EXPECT_THAT(stray_or_missing_files(), IsEmpty());
 }
@@ -79,7 +81,8 @@ TEST_P(CatalogTest, ACommitKeepsWhatItDoesNotUnderstand) {
   const int64_t first = append({data("A")});
   format::TableMetadata foreign = *load().metadata;
   foreign.other_fields["x-vendor"] = R"({"a":[1]})";
-  foreign.statistics.push_back({first, "/s", std::format(R"({{"snapshot-id":{},"statistics-path":"/s","x":1}})", first)});
+  foreign.statistics.push_back(
+      {first, "/s", std::format(R"({{"snapshot-id":{},"statistics-path":"/s","x":1}})", first)});
   test::write_file(load().metadata_location, format::to_json(foreign));
   append({data("B")});
   EXPECT_EQ(load().metadata->other_fields, foreign.other_fields);
@@ -94,7 +97,8 @@ TEST_P(CatalogTest, PurgeDeletesOnlyTheTablesOwnFiles) {
   own.path = dir_ / "elsewhere/own";
   borrowed.path = dir_ / "default/t2/borrowed";
   escaping.path = dir_ / "default/t/../t2/escaping";
-  for (const DataFile& file : {own, borrowed, escaping}) storage::local_file_io()->write_all(file.path, "rows");
+  for (const DataFile& file : {own, borrowed, escaping})
+    storage::local_file_io()->write_all(file.path, "rows");
   for (const DataFile& file : {data("A"), own, borrowed, escaping}) append({file});
   commit({.intent = table::Intent::kDelete, .remove_matching = format::Filter()});
   catalog_->drop_table("t", true);
@@ -130,7 +134,9 @@ TEST_P(CatalogTest, PurgeDeletesNothingIfMetadataIsUnreadable) {
 
 class SqlCatalogTest : public test::TableFixture {
  protected:
-  std::vector<Database::Row> sql(const std::string& statement) const { return open_sqlite(dir_ / "catalog.db")->query(statement, {}); }
+  std::vector<Database::Row> sql(const std::string& statement) const {
+    return open_sqlite(dir_ / "catalog.db")->query(statement, {});
+  }
   std::string create_at(const Identifier& name, const std::string& location = "") {
     TableDefinition what = definition();
     what.location = location;
@@ -151,12 +157,16 @@ TEST_F(SqlCatalogTest, ANewTableNeverSharesAFolder) {
   catalog_->create_namespace("default.t", {});
   catalog_->create_namespace("taken", {});
   folders.insert(create_at("squatter", dir_ / "taken"));
-  for (const char* name : {"default.t.data", "taken.t", "`../x`", "`..`", "`a/b`", "a_b", "`50% #?:`", "é"}) folders.insert(create_at(name));
+  for (const char* name : {"default.t.data", "taken.t", "`../x`", "`..`", "`a/b`", "a_b", "`50% #?:`", "é"})
+    folders.insert(create_at(name));
   folders.insert(create_at({"default", std::string(255, 'x')}));
   ASSERT_THAT(folders, SizeIs(13));
   for (const std::string& folder : folders) {
     EXPECT_TRUE(storage::is_within(folder, dir_.path())) << folder;
-    EXPECT_EQ(std::ranges::count_if(folders, [&](const auto& other) { return storage::is_within(other, folder); }), 1) << folder;
+    EXPECT_EQ(
+        std::ranges::count_if(folders, [&](const auto& other) { return storage::is_within(other, folder); }),
+        1)
+        << folder;
   }
   EXPECT_EQ(load("`../x`").name, "default.../x");
 }
@@ -169,7 +179,8 @@ TEST_F(SqlCatalogTest, ALocationThatOverlapsAnotherTableIsRefused) {
     EXPECT_ERROR(create_at("u", other / place), InvalidInputError, "share a folder with default.t");
   }
   catalog_->drop_table("t", false);
-  for (const char* place : {"a/t", "a/t/data/u", "a"}) EXPECT_ERROR(create_at("u", other / place), InvalidInputError, "register_table");
+  for (const char* place : {"a/t", "a/t/data/u", "a"})
+    EXPECT_ERROR(create_at("u", other / place), InvalidInputError, "register_table");
   EXPECT_ERROR(create_at("u", dir_.path()), InvalidInputError, "holds the warehouse");
 
   TableDefinition what = definition();
@@ -182,7 +193,8 @@ TEST_F(SqlCatalogTest, ALocationThatOverlapsAnotherTableIsRefused) {
 TEST_F(SqlCatalogTest, NamespacePropertiesAndMetadataPathPlaceFiles) {
   catalog_->create_namespace("sales", {{"location", dir_ / "elsewhere"}, {"owner", "me"}});
   catalog_->update_namespace_properties("sales", {{"a", "1"}}, {"owner"});
-  EXPECT_EQ(catalog_->namespace_properties("sales"), (Properties{{"a", "1"}, {"location", dir_ / "elsewhere"}}));
+  EXPECT_EQ(catalog_->namespace_properties("sales"),
+            (Properties{{"a", "1"}, {"location", dir_ / "elsewhere"}}));
   EXPECT_EQ(create_at("sales.t"), dir_ / "elsewhere/t");
   create({{"write.metadata.path", dir_ / "meta"}});
   append({data("A")});
@@ -226,11 +238,13 @@ TEST_F(SqlCatalogTest, WritesTheLayoutThatJavaAndPyIcebergShare) {
   create();
   const std::string first = load().metadata_location;
   append({data("A")});
-  EXPECT_THAT(sql("SELECT * FROM iceberg_tables"),
-              ElementsAre(Database::Row{"default", "default", "t", load().metadata_location, first, "TABLE"}));
-  EXPECT_THAT(sql("SELECT * FROM iceberg_namespace_properties"), ElementsAre(Database::Row{"default", "default", "exists", "true"}));
-  EXPECT_ERROR(open({.uri = "sqlite:///" + (dir_ / "catalog.db"), .name = "prod"})->load_table("t"), NotFoundError,
-               "but has under: default");
+  EXPECT_THAT(
+      sql("SELECT * FROM iceberg_tables"),
+      ElementsAre(Database::Row{"default", "default", "t", load().metadata_location, first, "TABLE"}));
+  EXPECT_THAT(sql("SELECT * FROM iceberg_namespace_properties"),
+              ElementsAre(Database::Row{"default", "default", "exists", "true"}));
+  EXPECT_ERROR(open({.uri = "sqlite:///" + (dir_ / "catalog.db"), .name = "prod"})->load_table("t"),
+               NotFoundError, "but has under: default");
 }
 
 TEST_F(SqlCatalogTest, LeavesAnOldLayoutAloneUntilAViewIsMade) {
@@ -263,7 +277,8 @@ TEST_F(SqlCatalogTest, ADamagedDatabaseOrPointerIsNamed) {
 TEST_F(SqlCatalogTest, AViewKeepsItsLatestVersions) {
   table::replace_view(*catalog_, "v", view("SELECT 1"));
   table::update_view_properties(*catalog_, "v", {{"version.history.num-entries", "2"}}, {});
-  for (const char* query : {"SELECT 2", "SELECT 3", "SELECT 2"}) table::replace_view(*catalog_, "v", view(query));
+  for (const char* query : {"SELECT 2", "SELECT 3", "SELECT 2"})
+    table::replace_view(*catalog_, "v", view(query));
   catalog_->rename_view("v", "w");
   const format::ViewMetadata metadata = catalog_->find_view("w").value_or(table::ViewState{}).metadata;
   EXPECT_EQ(metadata.current_version_id, 2);
@@ -271,19 +286,22 @@ TEST_F(SqlCatalogTest, AViewKeepsItsLatestVersions) {
   EXPECT_THAT(metadata.schemas, SizeIs(1));
   EXPECT_THAT(metadata.version_log, SizeIs(3));
   EXPECT_EQ(table::load_view(*catalog_, "w").queries, view("SELECT 2").queries);
-  EXPECT_ERROR(table::replace_view(*catalog_, "w", view("SELECT 4", "spark")), InvalidInputError, "query for duckdb");
+  EXPECT_ERROR(table::replace_view(*catalog_, "w", view("SELECT 4", "spark")), InvalidInputError,
+               "query for duckdb");
   EXPECT_ERROR(table::create_view(*catalog_, "x", view("SELECT 4", "")), InvalidInputError, "dialect");
   catalog_->drop_view("w");
   EXPECT_ERROR(table::load_view(*catalog_, "w"), NotFoundError, "view default.w");
 }
 
 TEST(ViewMetadataTest, KeepsWhatItDoesNotUnderstand) {
-  const std::string json = R"({"view-uuid":"u","format-version":1,"location":"/v","current-version-id":1,"x":[1],
+  const std::string json =
+      R"({"view-uuid":"u","format-version":1,"location":"/v","current-version-id":1,"x":[1],
     "schemas":[{"schema-id":1,"type":"struct","fields":[{"id":1,"name":"n","required":false,"type":"int"}]}],
     "versions":[{"version-id":1,"timestamp-ms":5,"schema-id":1,"default-catalog":"prod","default-namespace":["a","b"],
       "summary":{},"representations":[{"type":"plan","p":1},{"type":"sql","sql":"SELECT 1","dialect":"spark"}]}],
     "version-log":[{"timestamp-ms":5,"version-id":1}]})";
-  const format::ViewMetadata view = format::parse_view_metadata(format::to_json(format::parse_view_metadata(json, "f")), "f");
+  const format::ViewMetadata view =
+      format::parse_view_metadata(format::to_json(format::parse_view_metadata(json, "f")), "f");
   EXPECT_EQ(view.other_fields.at("x"), "[1]");
   EXPECT_EQ(view.current_version().default_catalog, "prod");
   EXPECT_EQ(view.current_version().default_namespace, Namespace("a.b"));
@@ -298,7 +316,8 @@ class DirectoryCatalogTest : public test::TableFixture {
 
 TEST_F(DirectoryCatalogTest, TheVersionHintIsOnlyAHint) {
   create();
-  for (int i = 2; i <= 10; ++i) change([&](Transaction& in) { table::set_properties(in, {{"n", std::to_string(i)}}); });
+  for (int i = 2; i <= 10; ++i)
+    change([&](Transaction& in) { table::set_properties(in, {{"n", std::to_string(i)}}); });
   const std::string folder = dir_ / "default/t/metadata/";
   EXPECT_EQ(test::read_file(folder + "version-hint.text"), "10");
   test::write_file(folder + "00011-0f0f.metadata.json", "stray");
@@ -317,7 +336,8 @@ TEST_F(DirectoryCatalogTest, NamesCannotReachOtherFolders) {
   test::write_file(dir_ / "default/notes", "mine");
   storage::local_file_io()->write_all(dir_ / "default/photos/cat.png", "mine");
   catalog_->create_namespace("a", {});
-  for (const char* name : {"`../x`", "`..`", "`t/data`"}) EXPECT_ERROR(create_as(name), InvalidInputError, "names a folder");
+  for (const char* name : {"`../x`", "`..`", "`t/data`"})
+    EXPECT_ERROR(create_as(name), InvalidInputError, "names a folder");
   EXPECT_ERROR(catalog_->drop_table("a.`../default/t`", true), NotFoundError, "does not exist");
   EXPECT_ERROR(create_as("default.t.data"), NotFoundError, "namespace default.t");
   EXPECT_ERROR(catalog_->create_namespace("default.t.x", {}), AlreadyExistsError, "is a table");
@@ -332,7 +352,8 @@ TEST_F(DirectoryCatalogTest, SaysWhatItCannotDo) {
   TableDefinition elsewhere = definition();
   elsewhere.location = dir_ / "x";
   EXPECT_ERROR(create_as("u", elsewhere), UnsupportedError, "anywhere but in");
-  EXPECT_ERROR(create_as("u", definition({{"write.metadata.path", "/m"}})), UnsupportedError, "write.metadata.path");
+  EXPECT_ERROR(create_as("u", definition({{"write.metadata.path", "/m"}})), UnsupportedError,
+               "write.metadata.path");
   EXPECT_ERROR(catalog_->rename_table("t", "u"), UnsupportedError, "rename");
   EXPECT_ERROR(catalog_->create_namespace("a", {{"k", "v"}}), UnsupportedError, "properties");
 }

@@ -25,7 +25,8 @@ class StaticTableTest : public test::TableFixture {
       }
       if (!name.ends_with(".json.gz")) name += ".metadata.json";
       const auto codec = name.find(".gz") != std::string::npos ? format::Codec::kGzip : format::Codec::kNone;
-      io_->write_all(std::format("{}/metadata/{}", folder, name), format::compress(codec, format::to_json(metadata)));
+      io_->write_all(std::format("{}/metadata/{}", folder, name),
+                     format::compress(codec, format::to_json(metadata)));
     }
     if (hint != nullptr) io_->write_all(folder + "/metadata/version-hint.text", hint);
     return folder;
@@ -49,8 +50,10 @@ TEST_F(StaticTableTest, FindsTheNewestMetadataFile) {
 }
 
 TEST_F(StaticTableTest, ListsTheCandidatesWhenItCannotTell) {
-  EXPECT_ERROR(newest({"00000-a", "00001-b", "00001-c"}), InvalidInputError, ": 00001-b.metadata.json, 00001-c.metadata.json");
-  EXPECT_ERROR(newest({"00000-a", "00001-b", "~00000-c"}), InvalidInputError, ": 00000-c.metadata.json, 00001-b.metadata.json");
+  EXPECT_ERROR(newest({"00000-a", "00001-b", "00001-c"}), InvalidInputError,
+               ": 00001-b.metadata.json, 00001-c.metadata.json");
+  EXPECT_ERROR(newest({"00000-a", "00001-b", "~00000-c"}), InvalidInputError,
+               ": 00000-c.metadata.json, 00001-b.metadata.json");
   EXPECT_ERROR(newest({"v1"}, "2"), NotFoundError, "names version 2");
   EXPECT_ERROR(load_static_table(dir_.path()), NotFoundError, "no metadata/*.metadata.json");
   EXPECT_ERROR(load_static_table(dir_ / "none"), NotFoundError, dir_ / "none");
@@ -61,7 +64,8 @@ TEST_F(StaticTableTest, ReadsAMovedTableOnlyWhenAllowed) {
   const std::string file(storage::file_name_of(load().metadata_location));
   std::filesystem::rename(dir_ / "default/t", dir_ / "moved");
   EXPECT_ERROR(contents_of(load_static_table(dir_ / "moved")), NotFoundError, dir_ / "default/t");
-  for (const std::string& place : {dir_ / "moved/", "file://" + (dir_ / "moved/metadata"), dir_ / ("moved/metadata/" + file)}) {
+  for (const std::string& place :
+       {dir_ / "moved/", "file://" + (dir_ / "moved/metadata"), dir_ / ("moved/metadata/" + file)}) {
     const table::TableState table = load_static_table(place, true);
     EXPECT_EQ(contents_of(table), "A");
     for (const char* spelling : {"", "file:", "file://", "hdfs://localhost:1"}) {

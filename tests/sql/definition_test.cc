@@ -13,10 +13,12 @@ using Tables = SqlTest;
 
 TEST_F(Tables, ShowCreateTableMakesTheSameTable) {
   const std::string location = warehouse / "it's here";
-  run("CREATE TABLE t (id LONG NOT NULL COMMENT 'it''s', `a b` STRING DEFAULT 'x', ts TIMESTAMP_LTZ, s STRUCT<x: INT>) "
+  run("CREATE TABLE t (id LONG NOT NULL COMMENT 'it''s', `a b` STRING DEFAULT 'x', ts TIMESTAMP_LTZ, s "
+      "STRUCT<x: INT>) "
       "COMMENT 'about' PARTITIONED BY (days(ts), bucket(id, 4) AS shard, s.x, region STRING) LOCATION $at "
       "TBLPROPERTIES ('format-version' = '3', owner = me);"
-      "ALTER TABLE t WRITE LOCALLY ORDERED BY truncate(2, `a b`) DESC, id NULLS LAST; ALTER TABLE t SET IDENTIFIER FIELDS id",
+      "ALTER TABLE t WRITE LOCALLY ORDERED BY truncate(2, `a b`) DESC, id NULLS LAST; ALTER TABLE t SET "
+      "IDENTIFIER FIELDS id",
       {{"at", location}});
   const std::string statement = row("SHOW CREATE TABLE t");
   EXPECT_THAT(statement, testing::StartsWith(R"(CREATE TABLE default.t (
@@ -29,14 +31,17 @@ USING iceberg
 PARTITIONED BY (day(ts), bucket(4, id) AS shard, s.x, region)
 SORTED BY (truncate(2, `a b`) DESC NULLS LAST, id ASC NULLS LAST)
 LOCATION ')"));
-  EXPECT_THAT(statement, testing::AllOf(HasSubstr("it''s here'\nCOMMENT 'about'"), HasSubstr("'owner' = 'me'"),
-                                        testing::EndsWith("SET IDENTIFIER FIELDS id")));
+  EXPECT_THAT(statement,
+              testing::AllOf(HasSubstr("it''s here'\nCOMMENT 'about'"), HasSubstr("'owner' = 'me'"),
+                             testing::EndsWith("SET IDENTIFIER FIELDS id")));
   EXPECT_EQ(row("DROP TABLE t PURGE; " + statement + "; SHOW CREATE TABLE t"), statement);
 }
 
 TEST_F(Tables, Describe) {
-  run("CREATE TABLE t (id INT COMMENT 'key', ts TIMESTAMP) PARTITIONED BY (hours(ts)); CREATE TABLE u LIKE t");
-  EXPECT_EQ(rows("DESC u"), (Rows{"id|int|key", "ts|timestamp|NULL", "||", "# Partitioning||", "Part 0|hour(ts)|"}));
+  run("CREATE TABLE t (id INT COMMENT 'key', ts TIMESTAMP) PARTITIONED BY (hours(ts)); CREATE TABLE u LIKE "
+      "t");
+  EXPECT_EQ(rows("DESC u"),
+            (Rows{"id|int|key", "ts|timestamp|NULL", "||", "# Partitioning||", "Part 0|hour(ts)|"}));
   EXPECT_THAT(rows("DESCRIBE TABLE EXTENDED t"), Contains("Name|default.t|"));
   EXPECT_THAT(rows("DESCRIBE t.snapshots"), Contains("snapshot_id|bigint|NULL"));
   EXPECT_EQ(rows("SHOW COLUMNS IN t"), (Rows{"id", "ts"}));
@@ -45,10 +50,13 @@ TEST_F(Tables, Describe) {
 }
 
 TEST_F(Tables, CreateAsSelectIsOneCommit) {
-  EXPECT_EQ(run("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1::TINYINT AS p, sum(1) AS total, [{'a': 1.5}] AS l").message,
-            "created table default.t with 1 row");
+  EXPECT_EQ(
+      run("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1::TINYINT AS p, sum(1) AS total, [{'a': 1.5}] AS l")
+          .message,
+      "created table default.t with 1 row");
   EXPECT_EQ(warehouse.files(".metadata.json").size(), 1);
-  EXPECT_THAT(row("SHOW CREATE TABLE t"), HasSubstr("p int,\n  total decimal(38,0),\n  l array<struct<a:decimal(2,1)>>)"));
+  EXPECT_THAT(row("SHOW CREATE TABLE t"),
+              HasSubstr("p int,\n  total decimal(38,0),\n  l array<struct<a:decimal(2,1)>>)"));
 
   const std::vector<std::string> files = warehouse.files();
   EXPECT_ERROR(run("CREATE TABLE u AS SELECT INTERVAL 1 DAY AS i"), UnsupportedError, "column i");
@@ -67,7 +75,8 @@ TEST_F(Tables, ReplaceReadsWhatItReplacesAndKeepsHistory) {
 }
 
 TEST_F(Tables, DropKeepsFilesUnlessPurged) {
-  run("CREATE TABLE a AS SELECT 1 AS n; DROP TABLE a PURGE; DROP TABLE IF EXISTS a; DROP TABLE IF EXISTS nowhere.a PURGE");
+  run("CREATE TABLE a AS SELECT 1 AS n; DROP TABLE a PURGE; DROP TABLE IF EXISTS a; DROP TABLE IF EXISTS "
+      "nowhere.a PURGE");
   EXPECT_THAT(warehouse.files(".parquet"), IsEmpty());
   run("CREATE TABLE b AS SELECT 1 AS n; DROP TABLE b");
   EXPECT_ERROR(run("DROP TABLE b"), NotFoundError, "default.b");
@@ -79,7 +88,8 @@ TEST_F(Tables, DropKeepsFilesUnlessPurged) {
 
 TEST_F(Tables, Namespaces) {
   run("CREATE DATABASE a COMMENT 'first'; CREATE SCHEMA IF NOT EXISTS a; CREATE NAMESPACE a.b;"
-      "ALTER NAMESPACE a SET PROPERTIES (k = 'v'); CREATE TABLE a.b.t (n INT); ALTER TABLE a.b.t RENAME TO u");
+      "ALTER NAMESPACE a SET PROPERTIES (k = 'v'); CREATE TABLE a.b.t (n INT); ALTER TABLE a.b.t RENAME TO "
+      "u");
   EXPECT_EQ(rows("SHOW NAMESPACES"), (Rows{"a", "default"}));
   EXPECT_EQ(row("SHOW NAMESPACES IN a"), "a.b");
   EXPECT_EQ(row("SHOW TABLES IN a.b"), "a.b|u|false");
@@ -91,14 +101,16 @@ TEST_F(Tables, Namespaces) {
 }
 
 TEST_F(Tables, ColumnsEvolve) {
-  run("CREATE TABLE t (a INT, s struct<x: float>, l array<struct<y: int>>); INSERT INTO t VALUES (1, row(1.5), [row(2)]);"
+  run("CREATE TABLE t (a INT, s struct<x: float>, l array<struct<y: int>>); INSERT INTO t VALUES (1, "
+      "row(1.5), [row(2)]);"
       "ALTER TABLE t ADD COLUMNS (b STRING COMMENT 'new' FIRST, s.z INT, l.element.w INT FIRST);"
       "ALTER TABLE t ADD COLUMN IF NOT EXISTS b INT; ALTER TABLE t RENAME COLUMN s.x TO r;"
       "ALTER TABLE t ALTER COLUMN a TYPE BIGINT COMMENT 'wide'; ALTER TABLE t ALTER s.r TYPE DOUBLE;"
-      "ALTER TABLE t ALTER COLUMN b AFTER a; ALTER TABLE t DROP COLUMN l.element.y; ALTER TABLE t DROP COLUMN IF EXISTS q;"
+      "ALTER TABLE t ALTER COLUMN b AFTER a; ALTER TABLE t DROP COLUMN l.element.y; ALTER TABLE t DROP "
+      "COLUMN IF EXISTS q;"
       "COMMENT ON COLUMN t.s IS 'nested'; ALTER TABLE t ALTER COLUMN a SET NOT NULL");
-  EXPECT_EQ(rows("DESCRIBE t"),
-            (Rows{"a|bigint|wide", "b|string|new", "s|struct<r:double,z:int>|nested", "l|array<struct<w:int>>|NULL"}));
+  EXPECT_EQ(rows("DESCRIBE t"), (Rows{"a|bigint|wide", "b|string|new", "s|struct<r:double,z:int>|nested",
+                                      "l|array<struct<w:int>>|NULL"}));
   EXPECT_EQ(row("FROM t"), "1|NULL|{'r': 1.5, 'z': NULL}|[{'w': NULL}]");
   EXPECT_ERROR(run("ALTER TABLE t ALTER COLUMN a TYPE INT"), InvalidInputError, "a");
   EXPECT_ERROR(run("ALTER TABLE t ALTER COLUMN b SET NOT NULL"), InvalidInputError, "b");
@@ -110,8 +122,10 @@ TEST_F(Tables, DefaultsApplyToOldAndNewRows) {
   run("CREATE TABLE t AS SELECT 1 AS a");
   EXPECT_ERROR(run("ALTER TABLE t ADD COLUMN c INT DEFAULT 42"), Error, "version 3");
   run("ALTER TABLE t SET TBLPROPERTIES ('format-version' = '3'); ALTER TABLE t ADD COLUMN c INT DEFAULT 42;"
-      "ALTER TABLE t ALTER COLUMN c SET DEFAULT 7; INSERT INTO t (a) VALUES (2), (3); UPDATE t SET c = 0 WHERE a = 3;"
-      "ALTER TABLE t ALTER COLUMN c DROP DEFAULT; INSERT INTO t (a) VALUES (4); UPDATE t SET c = DEFAULT WHERE a = 3");
+      "ALTER TABLE t ALTER COLUMN c SET DEFAULT 7; INSERT INTO t (a) VALUES (2), (3); UPDATE t SET c = 0 "
+      "WHERE a = 3;"
+      "ALTER TABLE t ALTER COLUMN c DROP DEFAULT; INSERT INTO t (a) VALUES (4); UPDATE t SET c = DEFAULT "
+      "WHERE a = 3");
   EXPECT_EQ(sorted("FROM t"), (Rows{"1|42", "2|7", "3|NULL", "4|NULL"}));
 }
 
@@ -158,10 +172,12 @@ class History : public SqlTest {
 
 TEST_F(History, TravelsInTime) {
   const std::string time = row("SELECT committed_at FROM t.snapshots WHERE snapshot_id = " + id(2));
-  with_ids("ALTER TABLE t CREATE TAG `v-1` AS OF VERSION $s2; ALTER TABLE t CREATE BRANCH b AS OF VERSION $s2");
-  for (const std::string& table : {"t VERSION AS OF " + id(2), "t.snapshot_id_" + id(2), "t AT (VERSION => " + id(2) + ")",
-                                   "t TIMESTAMP AS OF '" + time + "' x", std::string("default.t FOR SYSTEM_VERSION AS OF $s2"),
-                                   std::string("t VERSION AS OF 'v-1'"), std::string("t.`tag_v-1`"), std::string("t.branch_b")}) {
+  with_ids(
+      "ALTER TABLE t CREATE TAG `v-1` AS OF VERSION $s2; ALTER TABLE t CREATE BRANCH b AS OF VERSION $s2");
+  for (const std::string& table :
+       {"t VERSION AS OF " + id(2), "t.snapshot_id_" + id(2), "t AT (VERSION => " + id(2) + ")",
+        "t TIMESTAMP AS OF '" + time + "' x", std::string("default.t FOR SYSTEM_VERSION AS OF $s2"),
+        std::string("t VERSION AS OF 'v-1'"), std::string("t.`tag_v-1`"), std::string("t.branch_b")}) {
     EXPECT_EQ(values(table), "12") << table;
   }
   EXPECT_EQ(values("t FOR SYSTEM_TIME AS OF now() + INTERVAL 1 HOUR"), "123");
@@ -179,19 +195,22 @@ TEST_F(History, ReadsAppendsAndChanges) {
   EXPECT_EQ(with_ids("SELECT n, _change_type FROM iceberg_changes('t', $s2) ORDER BY ALL"),
             (Rows{"3|DELETE", "3|INSERT", "4|INSERT"}));
   EXPECT_EQ(values("t.changes"), "12334");
-  EXPECT_EQ(with_ids("CALL system.create_changelog_view('t', options => map('start-snapshot-id', $s1), net_changes => true)"),
+  EXPECT_EQ(with_ids("CALL system.create_changelog_view('t', options => map('start-snapshot-id', $s1), "
+                     "net_changes => true)"),
             Rows{"t_changes"});
   EXPECT_EQ(values("t_changes"), "24");
 
   run("CREATE TABLE u AS SELECT 1 AS k, 'a' AS v; UPDATE u SET v = 'b';"
-      "CALL system.create_changelog_view(table => 'u', changelog_view => 'c', identifier_columns => array('k'))");
+      "CALL system.create_changelog_view(table => 'u', changelog_view => 'c', identifier_columns => "
+      "array('k'))");
   EXPECT_EQ(sorted("SELECT v, _change_type FROM c"), (Rows{"a|INSERT", "a|UPDATE_BEFORE", "b|UPDATE_AFTER"}));
 }
 
 TEST_F(History, KeepsBranchesAndTags) {
-  with_ids("ALTER TABLE t CREATE BRANCH b RETAIN 2 DAYS WITH SNAPSHOT RETENTION 3 SNAPSHOTS 4 HOURS;"
-           "ALTER TABLE t CREATE BRANCH IF NOT EXISTS b; ALTER TABLE t REPLACE BRANCH b AS OF VERSION $s1;"
-           "ALTER TABLE t CREATE OR REPLACE TAG g RETAIN 5 MINUTES; ALTER TABLE t DROP TAG IF EXISTS h");
+  with_ids(
+      "ALTER TABLE t CREATE BRANCH b RETAIN 2 DAYS WITH SNAPSHOT RETENTION 3 SNAPSHOTS 4 HOURS;"
+      "ALTER TABLE t CREATE BRANCH IF NOT EXISTS b; ALTER TABLE t REPLACE BRANCH b AS OF VERSION $s1;"
+      "ALTER TABLE t CREATE OR REPLACE TAG g RETAIN 5 MINUTES; ALTER TABLE t DROP TAG IF EXISTS h");
   EXPECT_EQ(sorted("FROM t.refs WHERE name <> 'main'"),
             (Rows{"b|BRANCH|" + id(1) + "|172800000|3|14400000", "g|TAG|" + id(3) + "|300000|NULL|NULL"}));
   EXPECT_ERROR(run("ALTER TABLE t CREATE TAG g"), AlreadyExistsError, "g");
@@ -201,7 +220,8 @@ TEST_F(History, KeepsBranchesAndTags) {
 
 TEST_F(History, ProceduresMoveTheCurrentSnapshot) {
   EXPECT_EQ(with_ids("CALL system.ancestors_of('t', $s2)").size(), 2);
-  EXPECT_EQ(with_ids("CALL iceberg.system.rollback_to_snapshot('default.t', $s1)"), Rows{id(3) + "|" + id(1)});
+  EXPECT_EQ(with_ids("CALL iceberg.system.rollback_to_snapshot('default.t', $s1)"),
+            Rows{id(3) + "|" + id(1)});
   with_ids("CALL system.cherrypick_snapshot(snapshot_id => $s3, table => 't')");
   EXPECT_EQ(values(), "13");
   with_ids("CALL system.set_current_snapshot('t', $s3); CALL system.revert_snapshot('t', $s1)");
@@ -217,7 +237,8 @@ TEST_F(History, ProceduresMoveTheCurrentSnapshot) {
 }
 
 TEST_F(History, WritesAuditsAndPublishes) {
-  run("ALTER TABLE t SET TBLPROPERTIES ('write.wap.enabled' = true); SET spark.wap.id = job-1; INSERT INTO t VALUES (4)");
+  run("ALTER TABLE t SET TBLPROPERTIES ('write.wap.enabled' = true); SET spark.wap.id = job-1; INSERT INTO t "
+      "VALUES (4)");
   EXPECT_EQ(values(), "123");
   EXPECT_ERROR(run("CREATE OR REPLACE TABLE t AS SELECT 9 AS n"), UnsupportedError, "audit");
   run("RESET spark.wap.id; CALL system.publish_changes('t', 'job-1'); SET spark.wap.branch = audit");
@@ -225,28 +246,33 @@ TEST_F(History, WritesAuditsAndPublishes) {
   run("ALTER TABLE t CREATE BRANCH audit; INSERT INTO t VALUES (5); DELETE FROM t WHERE n % 2 = 0");
   EXPECT_EQ(values(), "135");
   EXPECT_EQ(values("t.branch_main"), "1234");
-  EXPECT_THAT(row("RESET spark.wap.branch; CALL system.fast_forward('t', 'main', 'audit')"), testing::StartsWith("main|"));
+  EXPECT_THAT(row("RESET spark.wap.branch; CALL system.fast_forward('t', 'main', 'audit')"),
+              testing::StartsWith("main|"));
   EXPECT_EQ(values(), "135");
 }
 
 using Views = SqlTest;
 
 TEST_F(Views, KeepTheirNamespaceAndColumns) {
-  run("CREATE NAMESPACE other; CREATE TABLE t AS SELECT 1 AS a, 2 AS b; CREATE TABLE other.t AS SELECT 9 AS a, 9 AS b;"
+  run("CREATE NAMESPACE other; CREATE TABLE t AS SELECT 1 AS a, 2 AS b; CREATE TABLE other.t AS SELECT 9 AS "
+      "a, 9 AS b;"
       "CREATE VIEW other.v (x COMMENT 'first', y, z) COMMENT 'about' AS SELECT *, `a` + b FROM t -- sum\n;"
       "ALTER TABLE t ADD COLUMN c INT FIRST");
   session = connect();
   EXPECT_EQ(row("USE other; SELECT * FROM V WHERE v.x = 1"), "1|2|3");
   EXPECT_EQ(rows("DESCRIBE v"), (Rows{"x|int|first", "y|int|NULL", "z|int|NULL"}));
-  EXPECT_EQ(row("SHOW CREATE TABLE v"), "CREATE VIEW other.v (x COMMENT 'first', y, z)\nCOMMENT 'about'\nAS SELECT *, `a` + b FROM t");
-  EXPECT_EQ(row("ALTER VIEW v SET TBLPROPERTIES (k = 1); ALTER VIEW v RENAME TO w; SHOW TBLPROPERTIES w (k)"), "k|1");
+  EXPECT_EQ(row("SHOW CREATE TABLE v"),
+            "CREATE VIEW other.v (x COMMENT 'first', y, z)\nCOMMENT 'about'\nAS SELECT *, `a` + b FROM t");
+  EXPECT_EQ(row("ALTER VIEW v SET TBLPROPERTIES (k = 1); ALTER VIEW v RENAME TO w; SHOW TBLPROPERTIES w (k)"),
+            "k|1");
   EXPECT_EQ(row("CREATE OR REPLACE VIEW w AS SELECT a FROM t; FROM w"), "9");
   EXPECT_EQ(row("SHOW VIEWS"), "other|w|false");
   EXPECT_THAT(rows("DROP VIEW w; DROP VIEW IF EXISTS w; SHOW VIEWS"), IsEmpty());
 }
 
 TEST_F(Views, AreNotTables) {
-  run("CREATE TABLE t (a INT); CREATE VIEW v AS FROM t; CREATE VIEW w AS FROM v; CREATE TEMP TABLE s (a INT)");
+  run("CREATE TABLE t (a INT); CREATE VIEW v AS FROM t; CREATE VIEW w AS FROM v; CREATE TEMP TABLE s (a "
+      "INT)");
   EXPECT_ERROR(run("INSERT INTO v VALUES (1)"), InvalidInputError, "is a view");
   EXPECT_ERROR(run("DROP TABLE v"), InvalidInputError, "DROP VIEW");
   EXPECT_ERROR(run("DROP VIEW t"), InvalidInputError, "DROP TABLE");

@@ -41,16 +41,19 @@ TEST(Script, IsCompleteAfterASemicolon) {
 TEST(Translate, RewritesSparkSpellings) {
   const Cases cases = {
       {"SELECT * FROM default.t", "SELECT * FROM <default|t>"},
-      {"FROM a.b.c.t x JOIN `a b`.`t` ON x.a.b = 1, d.u", "FROM <a|b|c|t> x JOIN <a b|t> ON x.a.b = 1, <d|u>"},
+      {"FROM a.b.c.t x JOIN `a b`.`t` ON x.a.b = 1, d.u",
+       "FROM <a|b|c|t> x JOIN <a b|t> ON x.a.b = 1, <d|u>"},
       {"FROM (a.t JOIN (FROM b.t) USING (k))", "FROM (<a|t> JOIN (FROM <b|t>) USING (k))"},
       {"SELECT default.t.`a``b` FROM t", R"(SELECT "default".t."a`b" FROM t)"},
       {"FROM t VERSION AS OF 12 x", R"(FROM t AS "x" AT (VERSION => 12))"},
       {"FROM d.t for system_version as of 'b' WHERE a", "FROM <d|t> AT (VERSION => 'b') WHERE a"},
       {"FROM t TIMESTAMP AS OF '2020-01-01' AS x", R"(FROM t AS "x" AT (TIMESTAMP => '2020-01-01'))"},
-      {"FROM t FOR SYSTEM_TIME AS OF now() - INTERVAL 1 DAY, u", "FROM t AT (TIMESTAMP => now() - INTERVAL 1 DAY), u"},
+      {"FROM t FOR SYSTEM_TIME AS OF now() - INTERVAL 1 DAY, u",
+       "FROM t AT (TIMESTAMP => now() - INTERVAL 1 DAY), u"},
       {"SELECT x::array<map<string,long>>", "SELECT x::map(string, bigint)[]"},
       {"SELECT CAST(x AS struct<a:int>)", R"(SELECT CAST(x AS struct("a" int)))"},
-      {"SELECT timestamp_ntz '2020-01-01', 1L, 2.5D", "SELECT timestamp '2020-01-01', 1::bigint, '2.5'::double"},
+      {"SELECT timestamp_ntz '2020-01-01', 1L, 2.5D",
+       "SELECT timestamp '2020-01-01', 1::bigint, '2.5'::double"},
       {"SELECT X'0a', a <=> b", "SELECT from_hex('0a'), a  IS NOT DISTINCT FROM  b"},
       {"SELECT array(1), named_struct('a', map('k', 1))", "SELECT list_value(1), ({'a': (MAP {('k'): 1})})"},
   };
@@ -76,7 +79,9 @@ TEST(Translate, QualifiesOnlyColumns) {
 }
 
 TEST(Parameters, BecomeStrings) {
-  const auto bound = [](const std::string& sql) { return source_text(bind_parameters(tokenize(sql), {{"a", "it's"}})); };
+  const auto bound = [](const std::string& sql) {
+    return source_text(bind_parameters(tokenize(sql), {{"a", "it's"}}));
+  };
   EXPECT_EQ(bound("SELECT $a, :a, '$a', x::a, l[:a], l[1:a], {'k':a}"),
             "SELECT 'it''s', 'it''s', '$a', x::a, l[:a], l[1:a], {'k':a}");
   EXPECT_ERROR(bound("SELECT $b"), InvalidInputError, "parameter \"b\"");
@@ -98,7 +103,8 @@ TEST(TypeNames, ReadBackWhatTheyPrint) {
       {"geometry(3857)", "geometry('srid:3857')"},
       {"geography('x', vincenty)", "geography('x', vincenty)"},
       {"struct(a int[], b map(text, int))", "struct<a:array<int>,b:map<string,int>>"},
-      {"struct<`a b`: array<int not null> NOT NULL COMMENT 'c'>", "struct<`a b`:array<int NOT NULL> NOT NULL COMMENT 'c'>"},
+      {"struct<`a b`: array<int not null> NOT NULL COMMENT 'c'>",
+       "struct<`a b`:array<int NOT NULL> NOT NULL COMMENT 'c'>"},
   };
   for (const auto& [typed, printed] : cases) {
     for (const std::string& text : {typed, printed}) {
@@ -111,9 +117,10 @@ TEST(TypeNames, ReadBackWhatTheyPrint) {
 }
 
 TEST(Parser, LeavesDuckDbItsStatements) {
-  for (const char* sql : {"WITH x AS (SELECT 1) SELECT * FROM x", "CREATE TEMP TABLE t (a INT)", "DESCRIBE SELECT 1",
-                          "INSERT OR REPLACE INTO scratch VALUES (1) RETURNING *", "DROP TABLE scratch", "DROP MACRO m",
-                          "SET threads = 1", "CALL pragma_version()", "SHOW ALL TABLES", "COPY t TO 'x'"}) {
+  for (const char* sql :
+       {"WITH x AS (SELECT 1) SELECT * FROM x", "CREATE TEMP TABLE t (a INT)", "DESCRIBE SELECT 1",
+        "INSERT OR REPLACE INTO scratch VALUES (1) RETURNING *", "DROP TABLE scratch", "DROP MACRO m",
+        "SET threads = 1", "CALL pragma_version()", "SHOW ALL TABLES", "COPY t TO 'x'"}) {
     EXPECT_TRUE(std::holds_alternative<Native>(parse(tokenize(sql)))) << sql;
   }
 }
@@ -149,12 +156,14 @@ TEST(Parser, SaysWhatIsWrong) {
 TEST(Parser, SurvivesEveryTruncation) {
   int refused = 0;
   for (const std::string_view sql : {
-           "CREATE OR REPLACE TABLE a.t (a struct<b: array<int>> NOT NULL DEFAULT NULL COMMENT 'c') USING iceberg "
+           "CREATE OR REPLACE TABLE a.t (a struct<b: array<int>> NOT NULL DEFAULT NULL COMMENT 'c') USING "
+           "iceberg "
            "PARTITIONED BY (bucket(2, a) AS x, d date) TBLPROPERTIES (a.b-c = -1) AS SELECT 1",
            "MERGE INTO t USING s VERSION AS OF 1 s ON a WHEN MATCHED AND b THEN UPDATE SET a.b = 1, c = 2 "
            "WHEN NOT MATCHED THEN INSERT (a) VALUES (1) WHEN NOT MATCHED BY SOURCE THEN DELETE",
            "WITH w AS (FROM u) INSERT OVERWRITE TABLE t PARTITION (a = 1, b) (c) VALUES (1), 2",
-           "ALTER TABLE t CREATE OR REPLACE BRANCH b AS OF VERSION 1 RETAIN 1 DAYS WITH SNAPSHOT RETENTION 2 SNAPSHOTS",
+           "ALTER TABLE t CREATE OR REPLACE BRANCH b AS OF VERSION 1 RETAIN 1 DAYS WITH SNAPSHOT RETENTION 2 "
+           "SNAPSHOTS",
            "CALL system.f(table => 'a', 2)",
        }) {
     EXPECT_FALSE(std::holds_alternative<Native>(parse(tokenize(sql))));

@@ -15,10 +15,11 @@ using testing::Not;
 using Session = SqlTest;
 
 TEST_F(Session, RunsTheWalkThrough) {
-  EXPECT_EQ(run("create table orders (id BIGINT, customer STRING, total DECIMAL(12, 2), placed_at TIMESTAMP)\n"
-                "USING iceberg PARTITIONED BY (HOUR(placed_at))")
-                .message,
-            "created table default.orders");
+  EXPECT_EQ(
+      run("create table orders (id BIGINT, customer STRING, total DECIMAL(12, 2), placed_at TIMESTAMP)\n"
+          "USING iceberg PARTITIONED BY (HOUR(placed_at))")
+          .message,
+      "created table default.orders");
   EXPECT_EQ(run("INSERT INTO orders VALUES (1, 'c-204', 19.90, '2026-03-02 14:05:00')").message,
             "inserted 1 row into default.orders");
   EXPECT_EQ(row("SELECT * FROM orders"), "1|c-204|19.90|2026-03-02 14:05:00");
@@ -42,7 +43,8 @@ TEST_F(Session, GivesCellsAsJson) {
   session->execute({"SELECT 1, 'a\"\n', NULL, true, 'nan'::DOUBLE, -0.5::DECIMAL(2, 2), DATE '2020-01-02', "
                     "{'a': [1, NULL], 'b': MAP {1: 'x'}}, {'k': 1}::VARIANT"},
                    result);
-  EXPECT_EQ(result.lines(), Rows{R"(1|"a\"\n"|NULL|true|"NaN"|-0.50|"2020-01-02"|{"a":[1,null],"b":{"1":"x"}}|{"k":1})"});
+  EXPECT_EQ(result.lines(),
+            Rows{R"(1|"a\"\n"|NULL|true|"NaN"|-0.50|"2020-01-02"|{"a":[1,null],"b":{"1":"x"}}|{"k":1})"});
   EXPECT_TRUE(result.columns[0].is_numeric);
   EXPECT_EQ(result.columns[5].type, "DECIMAL(2,2)");
 }
@@ -61,20 +63,24 @@ TEST_F(Session, ParametersStayValues) {
   run("CREATE TABLE t (n INT, s STRING)");
   const sql::Parameters parameters{{"n", "7"}, {"s", "x'); DROP TABLE t; --"}};
   run("INSERT INTO t VALUES ($n, :s)", parameters);
-  EXPECT_EQ(run("SELECT * FROM t WHERE n = :n AND s = $s", parameters).lines(), Rows{"7|x'); DROP TABLE t; --"});
+  EXPECT_EQ(run("SELECT * FROM t WHERE n = :n AND s = $s", parameters).lines(),
+            Rows{"7|x'); DROP TABLE t; --"});
 }
 
 TEST_F(Session, DuckDbKeepsItsOwnTablesAndFiles) {
   const sql::Parameters file{{"file", warehouse / "t.csv"}};
   run("CREATE TABLE t AS SELECT 1 AS a; CREATE TEMP TABLE s (a INT PRIMARY KEY); INSERT INTO s FROM t;"
-      "INSERT OR IGNORE INTO s VALUES (1), (2); UPDATE temp.s SET a = a * 10; CREATE TEMP MACRO twice(x) AS 2 * x");
+      "INSERT OR IGNORE INTO s VALUES (1), (2); UPDATE temp.s SET a = a * 10; CREATE TEMP MACRO twice(x) AS "
+      "2 * x");
   run("COPY default.t TO $file", file);
   EXPECT_EQ(run("SELECT twice(sum(s.a + f.a)) FROM s, $file f", file).lines(), Rows{"64"});
   EXPECT_EQ(rows("SHOW TABLES"), (Rows{"default|t|false", "|s|true"}));
-  EXPECT_EQ(row("SELECT table_schema, column_name FROM information_schema.columns WHERE table_name = 't'"), "default|a");
+  EXPECT_EQ(row("SELECT table_schema, column_name FROM information_schema.columns WHERE table_name = 't'"),
+            "default|a");
   EXPECT_EQ(row("PIVOT t ON a USING count(*)"), "1");
   EXPECT_THAT(row("EXPLAIN SELECT sum(a) FROM t"), HasSubstr("AGGREGATE"));
-  EXPECT_EQ(row("PREPARE q AS SELECT count(*) FROM t WHERE a >= $1; INSERT INTO t VALUES (5); EXECUTE q(1)"), "2");
+  EXPECT_EQ(row("PREPARE q AS SELECT count(*) FROM t WHERE a >= $1; INSERT INTO t VALUES (5); EXECUTE q(1)"),
+            "2");
 
   EXPECT_ERROR(run("COPY t FROM $file", file), UnsupportedError, "INSERT INTO");
   EXPECT_ERROR(run("EXPLAIN DELETE FROM t"), UnsupportedError, "EXPLAIN");
@@ -84,7 +90,8 @@ TEST_F(Session, DuckDbKeepsItsOwnTablesAndFiles) {
 }
 
 TEST_F(Session, ResolvesNamesInAnyLetterCase) {
-  run("CREATE NAMESPACE Eu; CREATE NAMESPACE eu.sales; CREATE TABLE EU.Sales.`Order Lines` AS SELECT 1 AS `a b`");
+  run("CREATE NAMESPACE Eu; CREATE NAMESPACE eu.sales; CREATE TABLE EU.Sales.`Order Lines` AS SELECT 1 AS `a "
+      "b`");
   EXPECT_EQ(row("SHOW TABLES IN eu.sales"), "Eu.sales|Order Lines|false");
   EXPECT_EQ(row("SELECT `A B` FROM iceberg.eu.SALES.\"order lines\""), "1");
   EXPECT_EQ(row("SELECT count(*) FROM eu.sales.`order lines`.Snapshots"), "1");
@@ -97,7 +104,9 @@ TEST_F(Session, ResolvesNamesInAnyLetterCase) {
 
 TEST_F(Session, NamespacesMayHaveTheNamesOfDuckDbsOwn) {
   for (const std::string name : {"main", "temp", "system", "memory", "iceberg"}) {
-    run(std::format("CREATE NAMESPACE {0}; CREATE TABLE {0}.t AS SELECT '{0}' AS a; UPDATE {0}.t SET a = a || '!'", name));
+    run(std::format(
+        "CREATE NAMESPACE {0}; CREATE TABLE {0}.t AS SELECT '{0}' AS a; UPDATE {0}.t SET a = a || '!'",
+        name));
     EXPECT_EQ(row(std::format("SELECT a FROM {}.t", name)), name + "!");
   }
   EXPECT_ERROR(run("SELECT * FROM t"), NotFoundError, "default.t");
@@ -106,7 +115,8 @@ TEST_F(Session, NamespacesMayHaveTheNamesOfDuckDbsOwn) {
 
 TEST_F(Session, CancellingCommitsNothing) {
   run("CREATE TABLE t (a BIGINT)");
-  auto insert = std::async(std::launch::async, [&] { run("INSERT INTO t SELECT * FROM range(1000000000000)"); });
+  auto insert =
+      std::async(std::launch::async, [&] { run("INSERT INTO t SELECT * FROM range(1000000000000)"); });
   while (insert.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) session->cancel();
   EXPECT_THROW(insert.get(), CancelledError);
   EXPECT_EQ(row("SELECT count(*) FROM t.snapshots"), "0");
@@ -148,7 +158,8 @@ TEST_F(Transactions, ReadTheirOwnWritesAndLandAtOnce) {
   EXPECT_EQ(elsewhere("FROM a, b"), Rows{"1|1"});
   EXPECT_EQ(elsewhere("SHOW TABLES").size(), 2);
   run("COMMIT");
-  EXPECT_EQ(elsewhere("SELECT (SELECT count(*) FROM a), (SELECT count(*) FROM b), count(*) FROM c"), Rows{"2|0|3"});
+  EXPECT_EQ(elsewhere("SELECT (SELECT count(*) FROM a), (SELECT count(*) FROM b), count(*) FROM c"),
+            Rows{"2|0|3"});
   EXPECT_EQ(warehouse.files(".metadata.json").size(), versions + 3);
 }
 
@@ -161,7 +172,8 @@ TEST_F(Transactions, KeepOneSnapshot) {
 
 TEST_F(Transactions, RollbackLeavesNoFiles) {
   const std::vector<std::string> before = warehouse.files();
-  run("BEGIN; INSERT INTO a VALUES (2); UPDATE b SET n = 5; CREATE TABLE c AS FROM a; CREATE TEMP TABLE s (n INT); ROLLBACK");
+  run("BEGIN; INSERT INTO a VALUES (2); UPDATE b SET n = 5; CREATE TABLE c AS FROM a; CREATE TEMP TABLE s (n "
+      "INT); ROLLBACK");
   EXPECT_EQ(warehouse.files(), before);
   EXPECT_EQ(rows("SHOW TABLES").size(), 2);
   run("BEGIN; INSERT INTO a VALUES (2)");
@@ -201,15 +213,19 @@ TEST_F(Transactions, ADirectoryCatalogRefusesASecondTableBeforeWriting) {
   const TempDir lake;
   sql::Session direct(catalog::open({.uri = "dir:" + lake.path()}));
   run_script(direct, "CREATE TABLE a (n INT); CREATE TABLE b (n INT)");
-  EXPECT_ERROR(run_script(direct, "BEGIN; INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)"), UnsupportedError, "atomically");
+  EXPECT_ERROR(run_script(direct, "BEGIN; INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)"),
+               UnsupportedError, "atomically");
   EXPECT_THAT(lake.files(), Not(Contains(HasSubstr(".parquet"))));
   EXPECT_ERROR(run_script(direct, "ROLLBACK; FROM nope"), NotFoundError, "nope");
   write_file(lake / "x.csv", "n\n1\n");
-  EXPECT_EQ(run_script(direct, "INSERT INTO a FROM $file; FROM a", {{"file", lake / "x.csv"}}).lines(), Rows{"1"});
+  EXPECT_EQ(run_script(direct, "INSERT INTO a FROM $file; FROM a", {{"file", lake / "x.csv"}}).lines(),
+            Rows{"1"});
 }
 
 TEST_F(Transactions, AJobWithAnIdempotencyKeyCommitsOnce) {
-  const std::string job = "SET idempotency_key = 'day-1'; INSERT INTO a VALUES (2); UPDATE a SET n = n * 10; INSERT INTO b VALUES (2)";
+  const std::string job =
+      "SET idempotency_key = 'day-1'; INSERT INTO a VALUES (2); UPDATE a SET n = n * 10; INSERT INTO b "
+      "VALUES (2)";
   elsewhere(job);
   EXPECT_THAT(run(job).message, HasSubstr("nothing written"));
   EXPECT_EQ(sorted("FROM a"), (Rows{"10", "20"}));

@@ -27,7 +27,8 @@ TEST_F(Insert, StoresEveryType) {
       {"decimal(4,2)", "-0.01", "-0.01"},
       {"decimal(9,2)", "-1234567.89", "-1234567.89"},
       {"decimal(18,0)", "-123456789012345678", "-123456789012345678"},
-      {"decimal(38,10)", "-1234567890123456789012345678.0123456789", "-1234567890123456789012345678.0123456789"},
+      {"decimal(38,10)", "-1234567890123456789012345678.0123456789",
+       "-1234567890123456789012345678.0123456789"},
       {"date", "'0001-01-01'", "0001-01-01"},
       {"time", "'23:59:59.999999'", "23:59:59.999999"},
       {"timestamp", "'1969-12-31 23:59:59.999999'", "1969-12-31 23:59:59.999999"},
@@ -39,7 +40,8 @@ TEST_F(Insert, StoresEveryType) {
       {"fixed(2)", "X'00ff'", "\\x00\\xFF"},
       {"binary", "X''", ""},
       {"array<array<long>>", "array(array(1, NULL), NULL, array())", "[[1, NULL], NULL, []]"},
-      {"map<string, struct<a: date>>", "map('k', named_struct('a', '2020-01-01'), 'n', NULL)", "{k={'a': 2020-01-01}, n=NULL}"},
+      {"map<string, struct<a: date>>", "map('k', named_struct('a', '2020-01-01'), 'n', NULL)",
+       "{k={'a': 2020-01-01}, n=NULL}"},
       {"struct<a: long, b: string>", "{'B': 'x', 'a': 1}", "{'a': 1, 'b': x}"},
       {"struct<a: long, b: string>", "(1, 'x')", "{'a': 1, 'b': x}"},
       {"struct<a: long, b: string>", "{'b': 'x'}", "{'a': NULL, 'b': x}"},
@@ -60,7 +62,8 @@ TEST_F(Insert, StoresEveryType) {
     nulls += "|NULL";
   }
   run(std::format("CREATE TABLE t ({}) TBLPROPERTIES ('format-version' = '3')", columns));
-  run(std::format("INSERT INTO t VALUES (1{0}); INSERT INTO t SELECT 2{0}; INSERT INTO t (id) VALUES (3)", values));
+  run(std::format("INSERT INTO t VALUES (1{0}); INSERT INTO t SELECT 2{0}; INSERT INTO t (id) VALUES (3)",
+                  values));
   EXPECT_EQ(sorted("FROM t"), (Rows{"1" + expected, "2" + expected, "3" + nulls}));
   run("UPDATE t SET id = id + 3; MERGE INTO t USING t s ON t.id = s.id + 3 WHEN NOT MATCHED THEN INSERT *");
   EXPECT_EQ(sorted("SELECT DISTINCT * FROM t"), (Rows{"4" + expected, "5" + expected, "6" + nulls}));
@@ -88,7 +91,8 @@ TEST_F(Insert, RefusesAValueThatDoesNotFit) {
   for (const Example& example : examples) {
     run(std::format("CREATE OR REPLACE TABLE t (c {})", example.type));
     for (const char* form : {"VALUES ", "SELECT "}) {
-      EXPECT_ERROR(run(std::format("INSERT INTO t {}({})", form, example.value)), InvalidInputError, example.expected)
+      EXPECT_ERROR(run(std::format("INSERT INTO t {}({})", form, example.value)), InvalidInputError,
+                   example.expected)
           << example.value;
     }
   }
@@ -108,12 +112,14 @@ TEST_F(Insert, IgnoresListElementsOfRowsThatWereFilteredOut) {
 }
 
 TEST_F(Insert, MatchesColumnsAndFillsDefaults) {
-  run("CREATE TABLE t (a INT, b STRING DEFAULT 'x' || 'y', c DECIMAL(3,1) NOT NULL DEFAULT 1.5) TBLPROPERTIES ('format-version' = 3);"
+  run("CREATE TABLE t (a INT, b STRING DEFAULT 'x' || 'y', c DECIMAL(3,1) NOT NULL DEFAULT 1.5) "
+      "TBLPROPERTIES ('format-version' = 3);"
       "INSERT INTO t (C, a) VALUES (2, 1); INSERT INTO t BY NAME SELECT 'z' AS b, 2 AS a;"
       "INSERT INTO TABLE t VALUES (3, DEFAULT, DEFAULT); INSERT INTO t DEFAULT VALUES;"
       "WITH w AS (SELECT 4) INSERT INTO t (a) FROM w");
   EXPECT_EQ(sorted("FROM t"), (Rows{"1|xy|2.0", "2|z|1.5", "3|xy|1.5", "4|xy|1.5", "NULL|xy|1.5"}));
-  EXPECT_ERROR(run("INSERT INTO t VALUES (1)"), InvalidInputError, "1 value into 3 columns of default.t (a, b, c)");
+  EXPECT_ERROR(run("INSERT INTO t VALUES (1)"), InvalidInputError,
+               "1 value into 3 columns of default.t (a, b, c)");
   EXPECT_ERROR(run("INSERT INTO t (a) SELECT 1, 2"), InvalidInputError, "2 values into 1 column");
   EXPECT_ERROR(run("INSERT INTO t (a, A) VALUES (1, 2)"), InvalidInputError, "twice");
   EXPECT_ERROR(run("INSERT INTO t (nope) VALUES (1)"), InvalidInputError, "nope");
@@ -124,20 +130,28 @@ TEST_F(Insert, MatchesColumnsAndFillsDefaults) {
 TEST_F(Insert, StreamsManyBatchesAndFailsWhole) {
   run("CREATE TABLE t (n INT, s STRING, l array<long>) PARTITIONED BY (bucket(3, n));"
       "INSERT INTO t SELECT range, range, [range, 1] FROM range(150000)");
-  EXPECT_EQ(row("SELECT count(*), sum(n), bool_and(s::INT = n AND l = [n, 1]) FROM t"), "150000|11249925000|true");
-  EXPECT_ERROR(run("INSERT INTO t (n) SELECT 2147400000 + range FROM range(150000)"), InvalidInputError, "column n");
+  EXPECT_EQ(row("SELECT count(*), sum(n), bool_and(s::INT = n AND l = [n, 1]) FROM t"),
+            "150000|11249925000|true");
+  EXPECT_ERROR(run("INSERT INTO t (n) SELECT 2147400000 + range FROM range(150000)"), InvalidInputError,
+               "column n");
   EXPECT_EQ(warehouse.files(".parquet").size(), 3);
 }
 
 TEST_F(Insert, OverwritesStaticallyAndDynamically) {
-  run("CREATE TABLE t (n INT, p STRING) PARTITIONED BY (p); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, NULL)");
-  EXPECT_EQ(run("INSERT OVERWRITE t PARTITION (p = 'a') VALUES (4), (5)").message, "replaced 1 row of default.t with 2 rows");
-  EXPECT_EQ(sorted("INSERT OVERWRITE TABLE t PARTITION (p = NULL) SELECT 6; FROM t"), (Rows{"2|b", "4|a", "5|a", "6|NULL"}));
-  EXPECT_EQ(sorted("INSERT INTO t REPLACE WHERE n = 5 VALUES (7, 'a'); FROM t"), (Rows{"2|b", "4|a", "6|NULL", "7|a"}));
-  run("SET spark.sql.sources.partitionOverwriteMode = dynamic; INSERT OVERWRITE t SELECT sum(n), p FROM t WHERE p = 'a' GROUP BY p");
+  run("CREATE TABLE t (n INT, p STRING) PARTITIONED BY (p); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, "
+      "NULL)");
+  EXPECT_EQ(run("INSERT OVERWRITE t PARTITION (p = 'a') VALUES (4), (5)").message,
+            "replaced 1 row of default.t with 2 rows");
+  EXPECT_EQ(sorted("INSERT OVERWRITE TABLE t PARTITION (p = NULL) SELECT 6; FROM t"),
+            (Rows{"2|b", "4|a", "5|a", "6|NULL"}));
+  EXPECT_EQ(sorted("INSERT INTO t REPLACE WHERE n = 5 VALUES (7, 'a'); FROM t"),
+            (Rows{"2|b", "4|a", "6|NULL", "7|a"}));
+  run("SET spark.sql.sources.partitionOverwriteMode = dynamic; INSERT OVERWRITE t SELECT sum(n), p FROM t "
+      "WHERE p = 'a' GROUP BY p");
   EXPECT_EQ(sorted("FROM t"), (Rows{"11|a", "2|b", "6|NULL"}));
   EXPECT_EQ(sorted("TRUNCATE TABLE t PARTITION (p = 'b'); FROM t"), (Rows{"11|a", "6|NULL"}));
-  EXPECT_EQ(row("RESET spark.sql.sources.partitionOverwriteMode; INSERT OVERWRITE t VALUES (8, 'c'); FROM t"), "8|c");
+  EXPECT_EQ(row("RESET spark.sql.sources.partitionOverwriteMode; INSERT OVERWRITE t VALUES (8, 'c'); FROM t"),
+            "8|c");
   EXPECT_THAT(rows("TRUNCATE t; FROM t"), IsEmpty());
 }
 
@@ -154,7 +168,8 @@ class RowChanges : public SqlTest, public testing::WithParamInterface<Mode> {
   }
 
   void create(const std::string& table) {
-    run(std::format("CREATE TABLE {0} TBLPROPERTIES ('format-version' = '{1}', 'write.delete.mode' = '{2}', "
+    run(
+        std::format("CREATE TABLE {0} TBLPROPERTIES ('format-version' = '{1}', 'write.delete.mode' = '{2}', "
                     "'write.update.mode' = '{2}', 'write.merge.mode' = '{2}')",
                     table, GetParam().version, GetParam().name));
   }
@@ -162,7 +177,8 @@ class RowChanges : public SqlTest, public testing::WithParamInterface<Mode> {
   Rows after(const std::string& statement) { return sorted(statement + "; FROM t"); }
 };
 
-INSTANTIATE_TEST_SUITE_P(Modes, RowChanges, testing::Values(Mode{2, "copy-on-write"}, Mode{3, "merge-on-read"}),
+INSTANTIATE_TEST_SUITE_P(Modes, RowChanges,
+                         testing::Values(Mode{2, "copy-on-write"}, Mode{3, "merge-on-read"}),
                          [](const auto& mode) { return std::format("Version{}", mode.param.version); });
 
 TEST_P(RowChanges, DeleteKeepsRowsForWhichTheConditionIsUnknown) {
@@ -185,13 +201,15 @@ TEST_P(RowChanges, UpdateReadsTheOldRow) {
   EXPECT_EQ(run("UPDATE t AS x SET x.id = length(v) + 10, V = id WHERE v IS DISTINCT FROM NULL").message,
             "updated 2 rows in default.t");
   EXPECT_EQ(sorted("FROM t"), (Rows{"11|1", "11|2", "3|NULL"}));
-  EXPECT_EQ(after("UPDATE t SET v = s.v FROM (SELECT 3 AS id, 'c' AS v) s WHERE t.id = s.id"), (Rows{"11|1", "11|2", "3|c"}));
+  EXPECT_EQ(after("UPDATE t SET v = s.v FROM (SELECT 3 AS id, 'c' AS v) s WHERE t.id = s.id"),
+            (Rows{"11|1", "11|2", "3|c"}));
 }
 
 TEST_P(RowChanges, UpdateSetsFieldsOfStructs) {
   create("n (id INT, s struct<a: int, b: struct<c: string, d: int>>)");
   run("INSERT INTO n VALUES (1, (1, ('x', 2))), (2, NULL); UPDATE n SET s.b.c = 'y', n.s.a = id * 10");
-  EXPECT_EQ(sorted("FROM n"), (Rows{"1|{'a': 10, 'b': {'c': y, 'd': 2}}", "2|{'a': 20, 'b': {'c': y, 'd': NULL}}"}));
+  EXPECT_EQ(sorted("FROM n"),
+            (Rows{"1|{'a': 10, 'b': {'c': y, 'd': 2}}", "2|{'a': 20, 'b': {'c': y, 'd': NULL}}"}));
   EXPECT_ERROR(run("UPDATE n SET s.a = 1, s = NULL"), InvalidInputError, "s is assigned twice");
   EXPECT_ERROR(run("UPDATE n SET s.x = 1"), InvalidInputError, "field x");
   EXPECT_ERROR(run("UPDATE n SET s.b.d = 'x'"), InvalidInputError, "column s.b.d");
@@ -214,9 +232,11 @@ TEST_P(RowChanges, MergeTakesEveryClauseInOrder) {
 
 TEST_P(RowChanges, MergeStarsGoByName) {
   run("CREATE TEMP TABLE s AS SELECT 'extra' AS x, 'n' AS v, unnest([3, 4]) AS id");
-  EXPECT_EQ(after("MERGE INTO t USING s USING (id) WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"),
-            (Rows{"1|a", "2|b", "3|n", "4|n"}));
-  EXPECT_ERROR(run("MERGE INTO t USING (SELECT 9 AS id) s ON false WHEN NOT MATCHED THEN INSERT *"), InvalidInputError, "\"v\"");
+  EXPECT_EQ(
+      after("MERGE INTO t USING s USING (id) WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"),
+      (Rows{"1|a", "2|b", "3|n", "4|n"}));
+  EXPECT_ERROR(run("MERGE INTO t USING (SELECT 9 AS id) s ON false WHEN NOT MATCHED THEN INSERT *"),
+               InvalidInputError, "\"v\"");
 }
 
 TEST_P(RowChanges, MergeComputesAValueOnlyWhereItsClauseApplies) {
@@ -232,14 +252,15 @@ TEST_P(RowChanges, AFailureChangesNothing) {
   EXPECT_ERROR(run(twice + "WHEN MATCHED AND s.v = 'x' THEN DELETE"), InvalidInputError, "match");
   EXPECT_ERROR(run("UPDATE t SET id = NULL WHERE id = 2"), InvalidInputError, "id");
   EXPECT_ERROR(run("UPDATE t SET id = v"), InvalidInputError, "column id (int)");
-  EXPECT_THAT([&] { run("UPDATE t SET v = nope"); },
-              testing::ThrowsMessage<InvalidInputError>(testing::AllOf(HasSubstr("nope"), testing::Not(HasSubstr("__")))));
+  EXPECT_THAT([&] { run("UPDATE t SET v = nope"); }, testing::ThrowsMessage<InvalidInputError>(testing::AllOf(
+                                                         HasSubstr("nope"), testing::Not(HasSubstr("__")))));
   EXPECT_EQ(after(twice + "WHEN NOT MATCHED THEN INSERT *"), (Rows{"1|a", "2|b", "3|NULL"}));
   EXPECT_EQ(warehouse.files(), files);
 }
 
 TEST_P(RowChanges, ABranchChangesAlone) {
-  run("ALTER TABLE t CREATE BRANCH b; INSERT INTO t.branch_b VALUES (4, 'd'); DELETE FROM t.branch_b WHERE t.id = 1;"
+  run("ALTER TABLE t CREATE BRANCH b; INSERT INTO t.branch_b VALUES (4, 'd'); DELETE FROM t.branch_b WHERE "
+      "t.id = 1;"
       "UPDATE default.t.branch_b SET v = 'x' WHERE id = 4;"
       "MERGE INTO t.branch_b b USING t ON b.id = t.id WHEN MATCHED AND b.id = 2 THEN DELETE");
   EXPECT_EQ(sorted("FROM t.branch_b"), (Rows{"3|NULL", "4|x"}));
@@ -251,8 +272,10 @@ using Lineage = SqlTest;
 
 TEST_F(Lineage, SurvivesUpdateAndMerge) {
   run("CREATE TABLE t TBLPROPERTIES ('format-version' = '3') AS SELECT range AS n FROM range(3);"
-      "UPDATE t SET n = 10 WHERE n = 0; MERGE INTO t USING (SELECT 2 AS k) ON n = k WHEN MATCHED THEN UPDATE SET n = 12");
-  EXPECT_EQ(sorted("SELECT _row_id, n, _last_updated_sequence_number FROM t"), (Rows{"0|10|2", "1|1|1", "2|12|3"}));
+      "UPDATE t SET n = 10 WHERE n = 0; MERGE INTO t USING (SELECT 2 AS k) ON n = k WHEN MATCHED THEN UPDATE "
+      "SET n = 12");
+  EXPECT_EQ(sorted("SELECT _row_id, n, _last_updated_sequence_number FROM t"),
+            (Rows{"0|10|2", "1|1|1", "2|12|3"}));
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ TEST_F(LocalFileIOTest, TakesLocationsLiterallyInEverySpelling) {
   const std::string path = dir_ / "p=a%2Fb+c/x#1?y.parquet";
   io_->write_all("file:" + path, "rows");
   EXPECT_THAT(dir_.files(), ElementsAre("p=a%2Fb+c/x#1?y.parquet"));
-  for (const char* prefix : {"", "file:", "file://", "FILE://localhost"}) EXPECT_EQ(io_->read_all(prefix + path), "rows");
+  for (const char* prefix : {"", "file:", "file://", "FILE://localhost"})
+    EXPECT_EQ(io_->read_all(prefix + path), "rows");
   EXPECT_ERROR(io_->read_all("s3://bucket/x"), UnsupportedError, "s3://bucket/x");
   EXPECT_ERROR(io_->read_all(path + std::string(1, '\0')), InvalidInputError, "NUL");
 }

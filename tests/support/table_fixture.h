@@ -37,7 +37,8 @@ struct Warnings {
 class TableFixture : public testing::Test {
  protected:
   static TableDefinition definition(Properties properties = {}) {
-    return {.schema = {.fields = {{.name = "id", .type = types::int64()}, {.name = "p", .type = types::string()}}},
+    return {.schema = {.fields = {{.name = "id", .type = types::int64()},
+                                  {.name = "p", .type = types::string()}}},
             .partition_by = {{.column = "p"}},
             .properties = std::move(properties)};
   }
@@ -70,15 +71,16 @@ class TableFixture : public testing::Test {
   int64_t append(std::vector<DataFile> files) const { return commit({.added_files = std::move(files)}); }
 
   /// Ten rows with ids from `low` to `high`.
-  static DataFile data_in(const table::TableState& table, const std::string& name, const char* p = "a", int64_t low = 0,
-                          int64_t high = 9) {
+  static DataFile data_in(const table::TableState& table, const std::string& name, const char* p = "a",
+                          int64_t low = 0, int64_t high = 9) {
     DataFile file = {.path = std::format("{}/data/{}", table.metadata->location, name),
                      .partition = {p},
                      .record_count = 10,
                      .file_size_in_bytes = 100};
     const std::string lower = format::to_bytes(low, types::int64());
     const std::string upper = format::to_bytes(high, types::int64());
-    file.stats.add({.field_id = 1, .value_count = 10, .null_count = 0, .lower_bound = lower, .upper_bound = upper});
+    file.stats.add(
+        {.field_id = 1, .value_count = 10, .null_count = 0, .lower_bound = lower, .upper_bound = upper});
     storage::local_file_io()->replace(file.path, "rows");
     return file;
   }
@@ -108,7 +110,9 @@ class TableFixture : public testing::Test {
   }
 
   static std::vector<ScanTask> tasks_of(const table::TableState& table, std::string_view ref = "main") {
-    return table::plan_files(table, {.snapshot = table.metadata->snapshot_of_ref(ref), .stats_of = std::nullopt}).tasks;
+    return table::plan_files(table,
+                             {.snapshot = table.metadata->snapshot_of_ref(ref), .stats_of = std::nullopt})
+        .tasks;
   }
   static std::string name_of(const DataFile& file) { return std::string(storage::file_name_of(file.path)); }
   static ScanTask task_in(const table::TableState& table, const std::string& name) {
@@ -135,7 +139,9 @@ class TableFixture : public testing::Test {
   }
   std::string contents(std::string_view ref = "main") const { return contents_of(load(), ref); }
 
-  format::Filter where(const Expression& filter) const { return format::bind_filter(filter, load().metadata->schema()); }
+  format::Filter where(const Expression& filter) const {
+    return format::bind_filter(filter, load().metadata->schema());
+  }
 
   /// The files in the table's folder that its metadata does not name, and those that it names in vain.
   Strings stray_or_missing_files() const {
@@ -151,7 +157,8 @@ class TableFixture : public testing::Test {
     }
     Strings odd;
     for (const std::string& name : dir_.files()) {
-      const bool is_ours = storage::is_within(dir_ / name, table.metadata->location) && !name.ends_with(".text");
+      const bool is_ours =
+          storage::is_within(dir_ / name, table.metadata->location) && !name.ends_with(".text");
       if (named.erase(dir_ / name) == 0 && is_ours) odd.push_back(name);
     }
     odd.insert(odd.end(), named.begin(), named.end());
@@ -169,11 +176,13 @@ class EitherCatalogFixture : public TableFixture, public testing::WithParamInter
 
   bool is_directory_catalog() const { return GetParam() == "dir"; }
   std::shared_ptr<table::Catalog> open(std::shared_ptr<storage::FileIO> io = storage::local_file_io()) const {
-    return catalog::open({.warehouse = dir_.path(), .uri = is_directory_catalog() ? "dir:" + dir_.path() : ""}, std::move(io));
+    return catalog::open(
+        {.warehouse = dir_.path(), .uri = is_directory_catalog() ? "dir:" + dir_.path() : ""}, std::move(io));
   }
 };
 
-#define INSTANTIATE_FOR_EITHER_CATALOG(Suite) \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("sql", "dir"), [](const auto& info) { return info.param; })
+#define INSTANTIATE_FOR_EITHER_CATALOG(Suite)                      \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("sql", "dir"), \
+                           [](const auto& info) { return info.param; })
 
 }  // namespace bergy::test

@@ -19,7 +19,8 @@ class HookedFileIO final : public storage::ForwardingFileIO {
   using Hook = std::function<void(std::string_view step, const std::string& location)>;
   explicit HookedFileIO(Hook hook) : ForwardingFileIO(storage::local_file_io()), hook_(std::move(hook)) {}
 
-  std::unique_ptr<storage::InputFile> open(const std::string& location, std::optional<int64_t> size) override {
+  std::unique_ptr<storage::InputFile> open(const std::string& location,
+                                           std::optional<int64_t> size) override {
     hook_("open", location);
     return ForwardingFileIO::open(location, size);
   }
@@ -46,7 +47,9 @@ class HookedFileIO final : public storage::ForwardingFileIO {
 
 class CommitLoopTest : public test::EitherCatalogFixture {
  protected:
-  std::shared_ptr<Catalog> hooked(HookedFileIO::Hook hook) const { return open(std::make_shared<HookedFileIO>(std::move(hook))); }
+  std::shared_ptr<Catalog> hooked(HookedFileIO::Hook hook) const {
+    return open(std::make_shared<HookedFileIO>(std::move(hook)));
+  }
 
   /// A catalog in which `other` runs between our last look at the table and our swap.
   std::shared_ptr<Catalog> racing(const std::function<void()>& other) const {
@@ -113,7 +116,9 @@ TEST_P(CommitLoopTest, AFaultAtAnyStepCommitsAllOrLeavesNothing) {
   create({{"commit.manifest.min-count-to-merge", "2"}});
   const test::Warnings warnings;
   for (int fault = 1, round = 0;; ++fault) {
-    commit({.intent = Intent::kOverwrite, .added_files = {data(std::format("old{}", ++round))}, .replace_partitions = true});
+    commit({.intent = Intent::kOverwrite,
+            .added_files = {data(std::format("old{}", ++round))},
+            .replace_partitions = true});
     const std::string before = contents();
     std::atomic<int> calls = 0;
     const auto catalog = hooked([&](std::string_view, const std::string&) {
@@ -161,8 +166,9 @@ TEST_P(CommitLoopTest, ASlowWriterIsNeverToldThatADeletedVersionWasItsCommit) {
           {"commit.status-check.num-retries", "0"}});
   int others = 0;
   const auto ours = Transaction::begin(racing([&] {
-    while (others < 3) append({data(std::to_string(++others))});
-  }), "t");
+                                         while (others < 3) append({data(std::to_string(++others))});
+                                       }),
+                                       "t");
   ours->apply({.added_files = {data("ours")}});
   ours->commit();
   EXPECT_EQ(contents(), "1 2 3 ours");
@@ -200,7 +206,8 @@ TEST_P(CommitLoopTest, SeveralTablesCommitTogetherOrNotAtAll) {
     const auto t = begin("t");
     const auto u = begin("u");
     u->apply({.added_files = {data_in(u->state(), name)}});
-    t->apply({.intent = Intent::kOverwrite, .added_files = {data(name)}, .remove_matching = where("id < 10")});
+    t->apply(
+        {.intent = Intent::kOverwrite, .added_files = {data(name)}, .remove_matching = where("id < 10")});
     meanwhile();
     Transaction::commit_all(std::array{u.get(), t.get()});
   };

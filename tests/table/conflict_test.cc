@@ -26,26 +26,36 @@ class ConflictTest : public test::TableFixture {
   ReadSet read(Isolation isolation, const char* filter = "p = 'a'") const {
     return {.snapshot_id = head().snapshot_id, .filter = where(filter), .isolation = isolation};
   }
-  SnapshotChange rewrite_rows(Intent intent, Isolation isolation, const std::string& from, const std::string& to) const {
-    return {.intent = intent, .added_files = {data(to)}, .removed_files = {stored(from)}, .read = read(isolation)};
+  SnapshotChange rewrite_rows(Intent intent, Isolation isolation, const std::string& from,
+                              const std::string& to) const {
+    return {.intent = intent,
+            .added_files = {data(to)},
+            .removed_files = {stored(from)},
+            .read = read(isolation)};
   }
-  SnapshotChange delete_rows(Intent intent, Isolation isolation, const std::string& from, const std::string& name) const {
-    SnapshotChange change = {.intent = intent, .added_files = {deletes_of(stored(from), name)}, .read = read(isolation)};
+  SnapshotChange delete_rows(Intent intent, Isolation isolation, const std::string& from,
+                             const std::string& name) const {
+    SnapshotChange change = {
+        .intent = intent, .added_files = {deletes_of(stored(from), name)}, .read = read(isolation)};
     if (intent == Intent::kUpdate) change.added_files.push_back(data(name + "'"));
     return change;
   }
-  SnapshotChange compact(const std::string& from, const std::string& to, bool keep_sequence_number = true) const {
+  SnapshotChange compact(const std::string& from, const std::string& to,
+                         bool keep_sequence_number = true) const {
     SnapshotChange change = rewrite_rows(Intent::kRewrite, kSnapshot, from, to);
     change.added_files[0].partition = stored(from).partition;
     if (keep_sequence_number) change.added_files[0].data_sequence_number = head().sequence_number;
     return change;
   }
-  SnapshotChange drop(const char* filter) const { return {.intent = Intent::kDelete, .remove_matching = where(filter)}; }
+  SnapshotChange drop(const char* filter) const {
+    return {.intent = Intent::kDelete, .remove_matching = where(filter)};
+  }
   SnapshotChange upsert(const std::string& name) const {
     return {.intent = Intent::kUpdate, .added_files = {data(name), equality_deletes("e" + name)}};
   }
   SnapshotChange overwrite(bool dynamic, std::optional<Isolation> isolation) const {
-    SnapshotChange change = {.intent = Intent::kOverwrite, .added_files = {data("O")}, .replace_partitions = dynamic};
+    SnapshotChange change = {
+        .intent = Intent::kOverwrite, .added_files = {data("O")}, .replace_partitions = dynamic};
     if (!dynamic) change.remove_matching = where("p = 'a'");
     if (isolation) change.read = read(*isolation);
     return change;
@@ -66,7 +76,9 @@ class ConflictTest : public test::TableFixture {
     EXPECT_EQ(load().metadata_location, before);
     EXPECT_THAT(stray_or_missing_files(), IsEmpty());
   }
-  void expect_conflict_with(int64_t snapshot_id) { expect_conflict(std::format("snapshot {} (", snapshot_id)); }
+  void expect_conflict_with(int64_t snapshot_id) {
+    expect_conflict(std::format("snapshot {} (", snapshot_id));
+  }
 
   struct RowChange {
     Intent intent;
@@ -75,11 +87,15 @@ class ConflictTest : public test::TableFixture {
     std::string result;
   };
   static std::vector<RowChange> row_changes() {
-    return {{Intent::kDelete, false, "A2"}, {Intent::kUpdate, false, "A2"}, {Intent::kDelete, true, "A-A2"}, {Intent::kUpdate, true, "A-A2 A2'"}};
+    return {{Intent::kDelete, false, "A2"},
+            {Intent::kUpdate, false, "A2"},
+            {Intent::kDelete, true, "A-A2"},
+            {Intent::kUpdate, true, "A-A2 A2'"}};
   }
   void start_and_stage(const RowChange& ours, Isolation isolation, int version = 2) {
     start(version);
-    stage(ours.merge_on_read ? delete_rows(ours.intent, isolation, "A", "A2") : rewrite_rows(ours.intent, isolation, "A", "A2"));
+    stage(ours.merge_on_read ? delete_rows(ours.intent, isolation, "A", "A2")
+                             : rewrite_rows(ours.intent, isolation, "A", "A2"));
   }
 
   test::Strings manifests() const {
@@ -217,7 +233,8 @@ TEST_F(ConflictTest, TwoPositionDeletesOfOneFileBothCommit) {
 TEST_F(ConflictTest, TwoVectorsForOneFileNeverBothCommit) {
   start_and_stage(row_changes()[2], kSnapshot, 3);
   expect_conflict_with(commit(delete_rows(Intent::kDelete, kSnapshot, "A", "d")));
-  EXPECT_ERROR(stage(delete_rows(Intent::kDelete, kSnapshot, "A", "blind")), ConflictError, "does not include");
+  EXPECT_ERROR(stage(delete_rows(Intent::kDelete, kSnapshot, "A", "blind")), ConflictError,
+               "does not include");
   EXPECT_EQ(contents(), "A-d B");
 }
 
@@ -410,7 +427,9 @@ TEST_F(ConflictTest, RowsThatMayBeNullDoNotLandInAColumnThatBecameRequired) {
   DataFile unknown = data("N");
   unknown.stats.clear();
   stage({.added_files = {unknown}});
-  change([](Transaction& other) { update_schema(other, [](SchemaEditor& schema) { schema.set_required("id", true); }); });
+  change([](Transaction& other) {
+    update_schema(other, [](SchemaEditor& schema) { schema.set_required("id", true); });
+  });
   expect_conflict("id became required");
 }
 

@@ -43,7 +43,8 @@ class LayoutTest : public test::TableFixture {
     test::Strings parts;
     format::for_each_field(schema.fields, [&](const Field& field) {
       if (field.type.is_nested()) return;
-      parts.push_back(std::format("{}:{}:{}{}", field.id, format::full_name(schema, field.id), field.type.to_string(), field.required ? "!" : ""));
+      parts.push_back(std::format("{}:{}:{}{}", field.id, format::full_name(schema, field.id),
+                                  field.type.to_string(), field.required ? "!" : ""));
     });
     return format::join(parts, " ");
   }
@@ -72,8 +73,9 @@ TEST_F(LayoutTest, ChangesFieldsAtAnyDepthInOneCommit) {
     schema.set_required("id", false);
     schema.set_doc("day", "when");
   });
-  EXPECT_EQ(leaves(), "14:a.b.element:string! 2:day:date 3:price:decimal(12, 2) 1:id:int 12:points.element.y:float "
-                      "7:points.element.x:long 10:by.key.x:int 11:by.value.z:int");
+  EXPECT_EQ(leaves(),
+            "14:a.b.element:string! 2:day:date 3:price:decimal(12, 2) 1:id:int 12:points.element.y:float "
+            "7:points.element.x:long 10:by.key.x:int 11:by.value.z:int");
   EXPECT_EQ(load().metadata->schema().find("day")->doc, "when");
   EXPECT_EQ(load().metadata->schemas.size(), 2);
 }
@@ -118,7 +120,8 @@ TEST_F(LayoutTest, AColumnAddedAgainIsANewColumn) {
 TEST_F(LayoutTest, DefaultsNeedVersion3AndTakeTheColumnsType) {
   create();
   const Edit add = [](SchemaEditor& schema) {
-    schema.add("d", {.type = types::date(), .required = true, .initial_default = "1970-01-03", .write_default = 2});
+    schema.add(
+        "d", {.type = types::date(), .required = true, .initial_default = "1970-01-03", .write_default = 2});
   };
   EXPECT_ERROR(evolve(add), InvalidInputError, "format version 3");
   change([](Transaction& in) { upgrade_format_version(in, 3); });
@@ -136,7 +139,8 @@ TEST_F(LayoutTest, DefaultsNeedVersion3AndTakeTheColumnsType) {
 TEST_F(LayoutTest, AColumnBecomesRequiredOnlyIfNoFileMayHoldANull) {
   create();
   append({data("A")});
-  EXPECT_ERROR(evolve([](SchemaEditor& schema) { schema.set_required("p", true); }), InvalidInputError, "data/A has no statistics");
+  EXPECT_ERROR(evolve([](SchemaEditor& schema) { schema.set_required("p", true); }), InvalidInputError,
+               "data/A has no statistics");
   const Edit require_id = [](SchemaEditor& schema) { schema.set_required("id", true); };
   const auto ours = begin();
   update_schema(*ours, require_id);
@@ -152,15 +156,17 @@ TEST_F(LayoutTest, AColumnBecomesRequiredOnlyIfNoFileMayHoldANull) {
 
 TEST_F(LayoutTest, UnionByNameAddsAndWidensButNeverNarrows) {
   create_nested();
-  const Type point = types::struct_of({{.name = "X", .type = types::int64()}, {.name = "y", .type = types::int32(), .required = true}});
+  const Type point = types::struct_of(
+      {{.name = "X", .type = types::int64()}, {.name = "y", .type = types::int32(), .required = true}});
   const Schema other = {.fields = {{.name = "note", .type = types::string(), .required = true},
                                    {.name = "ID", .type = types::int64()},
                                    {.name = "day", .type = types::unknown()},
                                    {.name = "price", .type = types::decimal(4, 2)},
                                    {.name = "points", .type = types::list_of(point)}}};
   for (int i = 0; i < 2; ++i) evolve([&](SchemaEditor& schema) { schema.unite(other); });
-  EXPECT_EQ(leaves(), "1:id:long! 2:day:date 3:price:decimal(9, 2) 7:points.element.x:long 13:points.element.y:int "
-                      "10:by.key.x:int 11:by.value.x:int 12:note:string");
+  EXPECT_EQ(leaves(),
+            "1:id:long! 2:day:date 3:price:decimal(9, 2) 7:points.element.x:long 13:points.element.y:int "
+            "10:by.key.x:int 11:by.value.x:int 12:note:string");
   EXPECT_EQ(dir_.files(".json").size(), 2);
 }
 
@@ -173,7 +179,8 @@ TEST_F(LayoutTest, TheNameMappingAndColumnPropertiesFollowTheSchema) {
     schema.add("tags", {.type = types::list_of(types::string())});
   });
   const Properties properties = load().metadata->properties;
-  const format::NameMapping mapping = format::parse_name_mapping(properties.at("schema.name-mapping.default"));
+  const format::NameMapping mapping =
+      format::parse_name_mapping(properties.at("schema.name-mapping.default"));
   EXPECT_EQ(format::find_mapped_field(mapping, "id")->field_id, 1);
   EXPECT_EQ(format::find_mapped_field(mapping, "key")->field_id, 1);
   EXPECT_EQ(format::find_mapped_field(mapping, "tags")->fields.at(0).field_id, 5);
@@ -193,9 +200,10 @@ TEST_F(LayoutTest, PartitionFieldsKeepTheirIdsAcrossSpecs) {
     spec.rename("id_bucket", "shard");
   });
   EXPECT_EQ(spec(), "2 1001:shard:bucket[4] 1000:p:identity");
-  EXPECT_ERROR(repartition([](SpecEditor& spec) { spec.add({.column = "p", .name = "q"}); }), InvalidInputError, "twice");
-  EXPECT_ERROR(repartition([](SpecEditor& spec) { spec.remove(PartitionTerm::parse("bucket(8, id)")); }), InvalidInputError,
-               "partitioned by bucket(4, id) as shard, p");
+  EXPECT_ERROR(repartition([](SpecEditor& spec) { spec.add({.column = "p", .name = "q"}); }),
+               InvalidInputError, "twice");
+  EXPECT_ERROR(repartition([](SpecEditor& spec) { spec.remove(PartitionTerm::parse("bucket(8, id)")); }),
+               InvalidInputError, "partitioned by bucket(4, id) as shard, p");
   repartition([](SpecEditor& spec) { spec.remove(PartitionTerm::parse("bucket(4, id)")); });
   EXPECT_EQ(spec(), "0 1000:p:identity");
 }
@@ -238,10 +246,12 @@ TEST_F(LayoutTest, ReplacingATableKeepsIdsByNameAndItsHistory) {
   const TableState before = load();
   append({data("A")});
   change([](Transaction& in) { create_ref(in, {RefKind::kTag, "old"}); });
-  const auto replacing = Transaction::replace(
-      catalog_, "t",
-      {.schema = {.fields = {{.name = "p", .type = types::string()}, {.name = "extra", .type = types::int32()}, {.name = "id", .type = types::string()}}},
-       .partition_by = {{"p"}}});
+  const auto replacing =
+      Transaction::replace(catalog_, "t",
+                           {.schema = {.fields = {{.name = "p", .type = types::string()},
+                                                  {.name = "extra", .type = types::int32()},
+                                                  {.name = "id", .type = types::string()}}},
+                            .partition_by = {{"p"}}});
   replacing->apply({.added_files = {data("N")}});
   append({data("meanwhile")});
   replacing->commit();

@@ -19,7 +19,9 @@ class RefsTest : public test::TableFixture {
     change([&](Transaction& in) { operation(in, arguments...); });
   }
   void branch(const std::string& name) const { run(create_ref, RefRequest{RefKind::kBranch, name}); }
-  int64_t drop(const char* filter) const { return commit({.intent = Intent::kDelete, .remove_matching = where(filter)}); }
+  int64_t drop(const char* filter) const {
+    return commit({.intent = Intent::kDelete, .remove_matching = where(filter)});
+  }
   int64_t delete_from(const std::string& file, const std::string& name) const {
     SnapshotChange change = {.intent = Intent::kDelete, .added_files = {deletes_of(stored(file), name)}};
     for (const auto& old : task_in(load(), file).deletes) change.removed_files.push_back(*old);
@@ -30,7 +32,8 @@ class RefsTest : public test::TableFixture {
 TEST_F(RefsTest, ABranchTakesWritesKeepsItsRetentionAndFastForwards) {
   create();
   append({data("A")});
-  run(create_ref, RefRequest{RefKind::kBranch, "audit", std::nullopt, {.max_ref_age_ms = 9, .min_snapshots_to_keep = 2}});
+  run(create_ref,
+      RefRequest{RefKind::kBranch, "audit", std::nullopt, {.max_ref_age_ms = 9, .min_snapshots_to_keep = 2}});
   run(create_ref, RefRequest{RefKind::kTag, "v1"});
   commit({.branch = "audit", .added_files = {data("B")}});
   EXPECT_EQ(contents(), "A");
@@ -62,8 +65,10 @@ TEST_F(RefsTest, MistakesAboutRefsAreErrors) {
   EXPECT_ERROR(run(remove_ref, RefKind::kBranch, "main"), InvalidInputError, "main cannot be dropped");
   EXPECT_ERROR(run(replace_ref, RefRequest{RefKind::kTag, "v2"}), NotFoundError, "has main, v1");
   EXPECT_ERROR(run(create_ref, RefRequest{RefKind::kTag, "v2", 7}), NotFoundError, "no snapshot 7");
-  EXPECT_ERROR(run(create_ref, RefRequest{RefKind::kTag, "v2", {}, {.min_snapshots_to_keep = 1}}), InvalidInputError, "keeps one snapshot");
-  EXPECT_ERROR(run(create_ref, RefRequest{RefKind::kTag, "v2", {}, {.max_ref_age_ms = 0}}), InvalidInputError, "greater than zero");
+  EXPECT_ERROR(run(create_ref, RefRequest{RefKind::kTag, "v2", {}, {.min_snapshots_to_keep = 1}}),
+               InvalidInputError, "keeps one snapshot");
+  EXPECT_ERROR(run(create_ref, RefRequest{RefKind::kTag, "v2", {}, {.max_ref_age_ms = 0}}), InvalidInputError,
+               "greater than zero");
 }
 
 TEST_F(RefsTest, ABranchOfAnEmptyTableCanBePublished) {
@@ -143,14 +148,17 @@ TEST_F(RefsTest, ADynamicOverwriteIsCherryPickedUnlessItsPartitionChanged) {
     what.branch = name;
     return commit(what);
   };
-  const int64_t a = on_branch("a", {.intent = Intent::kOverwrite, .added_files = {data("A2", "a")}, .replace_partitions = true});
-  const int64_t b = on_branch("b", {.intent = Intent::kOverwrite, .added_files = {data("B2", "b")}, .replace_partitions = true});
+  const int64_t a = on_branch(
+      "a", {.intent = Intent::kOverwrite, .added_files = {data("A2", "a")}, .replace_partitions = true});
+  const int64_t b = on_branch(
+      "b", {.intent = Intent::kOverwrite, .added_files = {data("B2", "b")}, .replace_partitions = true});
   const int64_t deletion = on_branch("d", {.intent = Intent::kDelete, .remove_matching = where("p = 'a'")});
   const int64_t later = append({data("C", "b")});
   run(cherrypick_snapshot, a);
   EXPECT_ERROR(run(cherrypick_snapshot, b), InvalidInputError, std::format("snapshot {} (append", later));
   EXPECT_ERROR(run(cherrypick_snapshot, deletion), InvalidInputError, "neither an append");
-  for (const int64_t id : {a, first}) EXPECT_ERROR(run(cherrypick_snapshot, id), InvalidInputError, "already part of main");
+  for (const int64_t id : {a, first})
+    EXPECT_ERROR(run(cherrypick_snapshot, id), InvalidInputError, "already part of main");
   EXPECT_EQ(contents(), "A2 B C");
 }
 
@@ -184,7 +192,10 @@ TEST_F(RefsTest, ARewriteThatRacesARevertDoesNotLoseTheRestoredRows) {
   append({data("A")});
   const int64_t bad = delete_from("A", "d");
   const auto ours = begin();
-  ours->apply({.intent = Intent::kRewrite, .added_files = {data("A2")}, .removed_files = {stored("A")}, .read = ReadSet{.snapshot_id = bad}});
+  ours->apply({.intent = Intent::kRewrite,
+               .added_files = {data("A2")},
+               .removed_files = {stored("A")},
+               .read = ReadSet{.snapshot_id = bad}});
   run(revert_snapshot, bad);
   EXPECT_ERROR(ours->commit(), ConflictError, "changed the rows of data/A");
 }
@@ -201,8 +212,10 @@ TEST_F(RefsTest, RevertNamesTheLaterCommitThatIsInTheWay) {
   const int64_t first = append({data("A", "a"), data("B", "b")});
   const int64_t dropped = drop("p = 'b'");
   const int64_t deleted = delete_from("A", "d");
-  const int64_t upserted = commit({.intent = Intent::kUpdate, .added_files = {data("U", "b"), equality_deletes("e", "b")}});
-  const int64_t compacted = commit({.intent = Intent::kRewrite, .added_files = {data("A2")}, .removed_files = {stored("A")}});
+  const int64_t upserted =
+      commit({.intent = Intent::kUpdate, .added_files = {data("U", "b"), equality_deletes("e", "b")}});
+  const int64_t compacted =
+      commit({.intent = Intent::kRewrite, .added_files = {data("A2")}, .removed_files = {stored("A")}});
   const auto expect_refusal = [&](int64_t snapshot_id, const std::string& text) {
     EXPECT_ERROR(run(revert_snapshot, snapshot_id), InvalidInputError, text);
   };

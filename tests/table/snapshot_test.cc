@@ -17,28 +17,48 @@ using testing::MatchesRegex;
 class SnapshotTest : public test::TableFixture {
  protected:
   std::vector<format::ManifestFile> manifests() const { return load_manifests(load(), head()); }
-  SnapshotChange drop(const char* filter) const { return {.intent = Intent::kDelete, .remove_matching = where(filter)}; }
-  void expect_summary(const Properties& expected) const { EXPECT_THAT(head().summary, IsSupersetOf(expected)); }
+  SnapshotChange drop(const char* filter) const {
+    return {.intent = Intent::kDelete, .remove_matching = where(filter)};
+  }
+  void expect_summary(const Properties& expected) const {
+    EXPECT_THAT(head().summary, IsSupersetOf(expected));
+  }
 };
 
 TEST_F(SnapshotTest, SummariesCountAsJavaDoes) {
   create({{"write.summary.partition-limit", "2"}});
-  commit({.added_files = {data("A", "a"), data("B", "b")}, .summary = {{"job", "7"}, {"total-records", "1"}}});
+  commit(
+      {.added_files = {data("A", "a"), data("B", "b")}, .summary = {{"job", "7"}, {"total-records", "1"}}});
   EXPECT_EQ(head().operation, "append");
-  EXPECT_THAT(head().manifest_list, MatchesRegex(std::format(".*/metadata/snap-{}-1-.*avro", head().snapshot_id)));
-  expect_summary({{"job", "7"}, {"added-data-files", "2"}, {"added-records", "20"}, {"added-files-size", "200"},
-                  {"changed-partition-count", "2"}, {"total-records", "20"}, {"total-delete-files", "0"},
+  EXPECT_THAT(head().manifest_list,
+              MatchesRegex(std::format(".*/metadata/snap-{}-1-.*avro", head().snapshot_id)));
+  expect_summary({{"job", "7"},
+                  {"added-data-files", "2"},
+                  {"added-records", "20"},
+                  {"added-files-size", "200"},
+                  {"changed-partition-count", "2"},
+                  {"total-records", "20"},
+                  {"total-delete-files", "0"},
                   {"partitions.p=a", "added-data-files=1,added-files-size=100,added-records=10"}});
 
-  commit({.intent = Intent::kDelete, .added_files = {deletes_of(stored("A"), "d"), equality_deletes("e", "b")}});
+  commit(
+      {.intent = Intent::kDelete, .added_files = {deletes_of(stored("A"), "d"), equality_deletes("e", "b")}});
   EXPECT_EQ(head().operation, "delete");
-  expect_summary({{"added-delete-files", "2"}, {"added-position-delete-files", "1"}, {"added-position-deletes", "2"},
-                  {"added-equality-deletes", "10"}, {"total-records", "20"}, {"total-files-size", "400"}});
+  expect_summary({{"added-delete-files", "2"},
+                  {"added-position-delete-files", "1"},
+                  {"added-position-deletes", "2"},
+                  {"added-equality-deletes", "10"},
+                  {"total-records", "20"},
+                  {"total-files-size", "400"}});
 
   commit({.intent = Intent::kOverwrite, .added_files = {data("C", "a")}, .replace_partitions = true});
   EXPECT_EQ(head().operation, "overwrite");
-  expect_summary({{"replace-partitions", "true"}, {"deleted-records", "10"}, {"removed-position-deletes", "2"},
-                  {"total-data-files", "2"}, {"total-delete-files", "1"}, {"total-position-deletes", "0"}});
+  expect_summary({{"replace-partitions", "true"},
+                  {"deleted-records", "10"},
+                  {"removed-position-deletes", "2"},
+                  {"total-data-files", "2"},
+                  {"total-delete-files", "1"},
+                  {"total-position-deletes", "0"}});
 
   commit(drop("true"));
   EXPECT_EQ(head().operation, "delete");
@@ -59,7 +79,8 @@ TEST_F(SnapshotTest, MergedEntriesKeepTheirNumbersAndStayDeleted) {
   EXPECT_EQ(contents(), "A-e B C");
   std::vector<std::tuple<std::string, format::EntryStatus, int64_t, bool>> entries;
   for_each_entry(load(), manifests()[0], {}, [&](const format::ManifestEntry& entry) {
-    entries.emplace_back(name_of(entry.file), entry.status, entry.file.data_sequence_number.value_or(-1), entry.snapshot_id == first);
+    entries.emplace_back(name_of(entry.file), entry.status, entry.file.data_sequence_number.value_or(-1),
+                         entry.snapshot_id == first);
   });
   using enum format::EntryStatus;
   EXPECT_THAT(entries, ElementsAre(std::tuple("C", kAdded, 5, false), std::tuple("B", kExisting, 4, false),
@@ -71,7 +92,8 @@ TEST_F(SnapshotTest, ARetryKeepsItsIdAndManifestsButTakesNewNumbers) {
   create({{"format-version", "3"}});
   append({data("A"), data("B", "b")});
   const auto ours = begin();
-  const auto staged = ours->apply({.intent = Intent::kOverwrite, .added_files = {data("N")}, .replace_partitions = true});
+  const auto staged =
+      ours->apply({.intent = Intent::kOverwrite, .added_files = {data("N")}, .replace_partitions = true});
   const auto staged_manifests = load_manifests(ours->state(), *staged);
   append({data("C", "c")});
   ours->commit();
@@ -163,7 +185,9 @@ TEST_F(SnapshotTest, AnIdempotencyKeyCommitsOnceAlsoInARace) {
   racing->apply({.added_files = {data("A2")}, .idempotency_key = "job"});
   commit({.added_files = {data("A1")}, .idempotency_key = "job"});
   racing->commit();
-  change([&](Transaction& again) { EXPECT_EQ(again.apply({.added_files = {data("A3")}, .idempotency_key = "job"}), nullptr); });
+  change([&](Transaction& again) {
+    EXPECT_EQ(again.apply({.added_files = {data("A3")}, .idempotency_key = "job"}), nullptr);
+  });
   commit({.added_files = {data("B")}, .idempotency_key = "other"});
   EXPECT_EQ(contents(), "A1 B");
   EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("not committed again")));
@@ -174,7 +198,8 @@ TEST_F(SnapshotTest, AFailedStepLeavesTheOthersAndRollbackLeavesNoFiles) {
   create();
   auto transaction = begin();
   transaction->apply({.added_files = {data("A")}});
-  EXPECT_ERROR(transaction->apply({.branch = "typo", .added_files = {data("B")}}), NotFoundError, "branch typo");
+  EXPECT_ERROR(transaction->apply({.branch = "typo", .added_files = {data("B")}}), NotFoundError,
+               "branch typo");
   const DataFile twice = data("C");
   EXPECT_ERROR(transaction->apply({.added_files = {twice, twice}}), InvalidInputError, "added twice");
   EXPECT_EQ(contents_of(transaction->state()), "A");
@@ -194,7 +219,9 @@ TEST_F(SnapshotTest, AFailedStepLeavesTheOthersAndRollbackLeavesNoFiles) {
 TEST_F(SnapshotTest, ARewriteCannotAddRows) {
   create();
   append({data("A")});
-  EXPECT_ERROR(commit({.intent = Intent::kRewrite, .added_files = {data("B"), data("C")}, .removed_files = {stored("A")}}),
+  EXPECT_ERROR(commit({.intent = Intent::kRewrite,
+                       .added_files = {data("B"), data("C")},
+                       .removed_files = {stored("A")}}),
                InvalidInputError, "20 rows in place of 10");
 }
 
@@ -217,8 +244,8 @@ TEST_F(SnapshotTest, StaleNumbersAndRefsAreLostRacesNotBadRequests) {
   const int64_t first = append({data("A")});
   const auto metadata = load().metadata;
   const auto add = [&](int64_t sequence_number, int64_t first_row_id) {
-    const auto snapshot = std::make_shared<Snapshot>(
-        Snapshot{.snapshot_id = 1, .sequence_number = sequence_number, .first_row_id = first_row_id, .added_rows = 5});
+    const auto snapshot = std::make_shared<Snapshot>(Snapshot{
+        .snapshot_id = 1, .sequence_number = sequence_number, .first_row_id = first_row_id, .added_rows = 5});
     return apply_updates(metadata.get(), MetadataUpdates{update::AddSnapshot{snapshot}});
   };
   EXPECT_EQ(add(2, 10).next_row_id, 15);
@@ -226,19 +253,24 @@ TEST_F(SnapshotTest, StaleNumbersAndRefsAreLostRacesNotBadRequests) {
   EXPECT_ERROR(add(2, 9), StaleBaseError, "row ids");
 
   using Kind = Requirement::Kind;
-  const MetadataUpdates updates = {update::SetSnapshotRef{"main"}, update::SetSnapshotRef{"new"}, update::AddSchema{},
-                                   update::SetDefaultSpec{}, update::SetSnapshotRef{"main"}, update::SetProperties{}};
-  EXPECT_THAT(requirements_for(metadata.get(), updates),
-              ElementsAre(Requirement{Kind::kTableUuid, metadata->table_uuid}, Requirement{Kind::kRefSnapshotId, "main", first},
-                          Requirement{Kind::kRefSnapshotId, "new"}, Requirement{Kind::kLastAssignedFieldId, "", 2},
-                          Requirement{Kind::kDefaultSpecId, "", 0}));
-  EXPECT_ERROR(check_requirement({Kind::kRefSnapshotId, "main"}, metadata.get()), StaleBaseError, "from none");
+  const MetadataUpdates updates = {
+      update::SetSnapshotRef{"main"}, update::SetSnapshotRef{"new"},  update::AddSchema{},
+      update::SetDefaultSpec{},       update::SetSnapshotRef{"main"}, update::SetProperties{}};
+  EXPECT_THAT(
+      requirements_for(metadata.get(), updates),
+      ElementsAre(Requirement{Kind::kTableUuid, metadata->table_uuid},
+                  Requirement{Kind::kRefSnapshotId, "main", first}, Requirement{Kind::kRefSnapshotId, "new"},
+                  Requirement{Kind::kLastAssignedFieldId, "", 2}, Requirement{Kind::kDefaultSpecId, "", 0}));
+  EXPECT_ERROR(check_requirement({Kind::kRefSnapshotId, "main"}, metadata.get()), StaleBaseError,
+               "from none");
   EXPECT_ERROR(check_requirement({Kind::kCreate}, metadata.get()), StaleBaseError, "exists");
 }
 
 TEST_F(SnapshotTest, DataFilesAreNamedAsThePropertiesSay) {
   format::TableMetadata metadata = {.location = "/w/t/"};
-  const auto next = [&] { return DataLocations(metadata).next("p=a", FileFormat::kOrc, FileContent::kPositionDeletes); };
+  const auto next = [&] {
+    return DataLocations(metadata).next("p=a", FileFormat::kOrc, FileContent::kPositionDeletes);
+  };
   EXPECT_THAT(next(), MatchesRegex("/w/t/data/p=a/00000-[-0-9a-f]{36}-deletes.orc"));
   metadata.properties = {{"write.data.path", "/d/"}, {"write.object-storage.enabled", "true"}};
   EXPECT_THAT(next(), MatchesRegex("/d/([01]{4}/){3}[01]{8}/p=a/00000-.*"));
@@ -248,15 +280,20 @@ TEST_F(SnapshotTest, DataFilesAreNamedAsThePropertiesSay) {
 
 TEST_F(SnapshotTest, BadPropertiesAreRefusedAndMisspeltOnesDrawAWarning) {
   const test::Warnings warnings;
-  for (const auto& bad : Properties{{"write.delete.mode", "merge"}, {"write.target-file-size-bytes", "1MB"},
-                                    {"write.wap.enabled", "yes"}, {"commit.retry.num-retries", "-1"},
-                                    {"write.metadata.metrics.column.id", "truncate(0)"}, {"write.data.path", "relative"},
-                                    {"write.delete.parquet.compression-codec", "zip"}, {"uuid", "1"},
+  for (const auto& bad : Properties{{"write.delete.mode", "merge"},
+                                    {"write.target-file-size-bytes", "1MB"},
+                                    {"write.wap.enabled", "yes"},
+                                    {"commit.retry.num-retries", "-1"},
+                                    {"write.metadata.metrics.column.id", "truncate(0)"},
+                                    {"write.data.path", "relative"},
+                                    {"write.delete.parquet.compression-codec", "zip"},
+                                    {"uuid", "1"},
                                     {"schema.name-mapping.default", "{"}}) {
     EXPECT_ERROR(create({bad}), InvalidInputError, bad.first);
   }
   EXPECT_THAT(dir_.files(), IsEmpty());
-  create({{"write.parquet.compresion-codec", "gzip"}, {"write.merge.mode", "MERGE-ON-READ"}, {"owner", "me"}});
+  create(
+      {{"write.parquet.compresion-codec", "gzip"}, {"write.merge.mode", "MERGE-ON-READ"}, {"owner", "me"}});
   EXPECT_THAT(warnings.messages, ElementsAre(HasSubstr("Did you mean write.parquet.compression-codec?")));
   change([](Transaction& in) { remove_properties(in, {"owner"}); });
   EXPECT_EQ(find_property(load().metadata->properties, "owner"), std::nullopt);

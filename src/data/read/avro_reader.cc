@@ -123,8 +123,8 @@ ArrowType stored_type(const avro::Node& field, const FileColumn& column) {
     case avro::Kind::kDouble: return arrow::float64();
     case avro::Kind::kBytes:
     case avro::Kind::kString:
-    case avro::Kind::kFixed:
     case avro::Kind::kEnum: return arrow::binary();
+    case avro::Kind::kFixed: return unwrap(arrow::FixedSizeBinaryType::Make(static_cast<int32_t>(node.size)));
     case avro::Kind::kUnion:
       throw UnsupportedError(
           std::format("its column {} is a union, which Iceberg does not have", column.name));
@@ -170,6 +170,7 @@ class ColumnDecoder {
       case arrow::Type::FLOAT: return append<arrow::FloatBuilder>(in.read_float());
       case arrow::Type::DOUBLE: return append<arrow::DoubleBuilder>(in.read_double());
       case arrow::Type::BINARY: return append<arrow::BinaryBuilder>(read_bytes(in, node));
+      case arrow::Type::FIXED_SIZE_BINARY: return append<arrow::FixedSizeBinaryBuilder>(read_bytes(in, node));
       case arrow::Type::DECIMAL128: {
         const Int128 unscaled = format::decimal_from_bytes(read_bytes(in, node));
         return append<arrow::FixedSizeBinaryBuilder>(reinterpret_cast<const uint8_t*>(&unscaled));

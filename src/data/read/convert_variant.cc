@@ -141,18 +141,24 @@ class Shredded {
   std::vector<Shredded> parts_;
 };
 
+/// Under a null struct, a required variant is neither null nor filled in.
+bool is_absent(const arrow::Array& stored, const arrow::BinaryArray& metadata, int64_t row) {
+  return stored.IsNull(row) || metadata.IsNull(row) || metadata.value_length(row) == 0;
+}
+
 ArrayPtr unshred(const ArrayPtr& stored, const arrow::BinaryArray& metadata) {
   const Shredded shredded(stored);
   const auto builder = unwrap(arrow::MakeBuilder(to_arrow_type(types::variant())));
   for (int64_t row = 0; row < stored->length(); ++row) {
-    if (stored->IsNull(row) || metadata.IsNull(row)) {
+    if (is_absent(*stored, metadata, row)) {
       check(builder->AppendNull());
       continue;
     }
     variant::Dictionary dictionary(metadata.GetView(row));
     check(static_cast<arrow::StructBuilder&>(*builder).Append());
-    check(static_cast<arrow::BinaryBuilder*>(builder->child(1))
-              ->Append(shredded.rebuild_required(row, dictionary)));
+    const std::string value = shredded.rebuild_required(row, dictionary);
+    variant::validate(value, dictionary);
+    check(static_cast<arrow::BinaryBuilder*>(builder->child(1))->Append(value));
     check(static_cast<arrow::BinaryBuilder*>(builder->child(0))->Append(dictionary.encode()));
   }
   return unwrap(builder->Finish());
@@ -168,6 +174,10 @@ ArrayPtr convert_variant(const ArrayPtr& stored) {
   const bool is_whole = value && !group.GetFieldByName("typed_value") && group.offset() == 0 &&
                         value->null_count() <= group.null_count();
   if (!is_whole) return unshred(stored, *metadata);
+  for (int64_t row = 0; row < group.length(); ++row) {
+    if (is_absent(group, *metadata, row)) continue;
+    variant::validate(value->GetView(row), variant::Dictionary(metadata->GetView(row)));
+  }
   return std::make_shared<arrow::StructArray>(to_arrow_type(types::variant()), group.length(),
                                               arrow::ArrayVector{metadata, value}, group.null_bitmap(),
                                               group.null_count());

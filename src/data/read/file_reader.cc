@@ -36,8 +36,8 @@ void check_row_count(const DataFile& file, std::optional<int64_t> row_count) {
 }
 
 void rethrow_for_file(const DataFile& file) {
-  const std::string context = std::format("cannot read {} file {}",
-                                          file.content == FileContent::kData ? "data" : "delete", file.path);
+  const std::string context =
+      std::format("cannot read {} file {}", file.is_data() ? "data" : "delete", file.path);
   try {
     throw;
   } catch (const InvalidInputError& error) {  // Arrow's word for bytes that it cannot decode.

@@ -14,6 +14,7 @@
 #include "data/write/cast.h"
 #include "data/write/columns.h"
 #include "format/text.h"
+#include "format/variant.h"
 
 namespace bergy::data {
 namespace {
@@ -162,10 +163,17 @@ ArrayPtr conform_variant(const ArrayPtr& values, const Type& type, const std::st
   ArrayPtr variants = conform_struct(values, type, variant_parts(), name);
   const auto& parts = static_cast<const arrow::StructArray&>(*variants).fields();
   for (int64_t row = 0; row < variants->length(); ++row) {
-    const auto part = [&](int index) { return static_cast<const arrow::BinaryArray&>(*parts[index]).GetView(row); };
+    const auto part = [&](int index) {
+      return static_cast<const arrow::BinaryArray&>(*parts[index]).GetView(row);
+    };
     // The low bits of the metadata's first byte are the encoding's version.
-    if (variants->IsNull(row) || (!part(0).empty() && (part(0)[0] & 0x0f) == 1 && !part(1).empty())) continue;
-    throw InvalidInputError(std::format("column '{}' has a value that is not in the variant encoding", name));
+    if (variants->IsNull(row)) continue;
+    try {
+      format::variant::validate(part(1), format::variant::Dictionary(part(0)));
+    } catch (const CorruptFileError& error) {
+      throw InvalidInputError(
+          std::format("column '{}' has a value that is not in the variant encoding: {}", name, error.what()));
+    }
   }
   return variants;
 }

@@ -15,8 +15,6 @@ namespace {
 
 using OrcType = std::unique_ptr<orc::Type>;
 
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
-
 OrcType field_type(const Field& field);
 
 OrcType marked(OrcType type, const std::string& key, const std::string& value) {
@@ -105,14 +103,14 @@ ArrayPtr fill_offsets(orc::DataBuffer<int64_t>& offsets, const arrow::Array& val
 void set_timestamp(orc::TimestampVectorBatch& out, int64_t row, int64_t value, const Field& field) {
   const bool nanos =
       field.type.kind() == TypeKind::kTimestampNs || field.type.kind() == TypeKind::kTimestampTzNs;
-  const int64_t per_second = nanos ? kNanosPerSecond : format::kMicrosPerSecond;
+  const int64_t per_second = nanos ? format::kNanosPerSecond : format::kMicrosPerSecond;
   out.data[row] = format::floor_div(value, per_second);
-  out.nanoseconds[row] = format::floor_mod(value, per_second) * (kNanosPerSecond / per_second);
+  out.nanoseconds[row] = format::floor_mod(value, per_second) * (format::kNanosPerSecond / per_second);
   // ORC rounds seconds towards zero, so this second would be stored as the one after it. A negative
   // fraction, which Arrow writes too, keeps the value.
   if (out.data[row] == -1 && out.nanoseconds[row] >= 1'000'000) {
     out.data[row] = 0;
-    out.nanoseconds[row] -= kNanosPerSecond;
+    out.nanoseconds[row] -= format::kNanosPerSecond;
   }
 }
 
@@ -169,7 +167,7 @@ void fill(orc::ColumnVectorBatch& out, const arrow::Array& values, const Field& 
   });
 }
 
-struct Settings {
+struct OrcSettings {
   OrcType type;
   orc::WriterOptions options;
   int64_t batch_rows = 0;
@@ -193,14 +191,15 @@ std::set<uint64_t> bloom_filter_columns(const orc::Type& root, const Schema& sch
   return columns;
 }
 
-std::shared_ptr<const Settings> read_settings(const Schema& schema, const FormatProperties& properties) {
+std::shared_ptr<const OrcSettings> read_orc_settings(const Schema& schema,
+                                                     const FormatProperties& properties) {
   static const std::map<std::string, orc::CompressionKind> codecs = {{"zlib", orc::CompressionKind_ZLIB},
                                                                      {"zstd", orc::CompressionKind_ZSTD},
                                                                      {"snappy", orc::CompressionKind_SNAPPY},
                                                                      {"lz4", orc::CompressionKind_LZ4},
                                                                      {"none", orc::CompressionKind_NONE}};
   find_orc_time_zones();
-  auto settings = std::make_shared<Settings>();
+  auto settings = std::make_shared<OrcSettings>();
   settings->type = struct_type(schema.fields);
   settings->batch_rows = properties.positive("orc.vectorized.batch-size", 1024);
   const bool speed = properties.one_of("orc.compression-strategy", {"speed", "compression"}) == "speed";
@@ -236,7 +235,7 @@ class OrcOutput final : public orc::OutputStream {
 /// ORC writes nothing but whole stripes, which is how this knows where they start.
 class OrcEncoder final : public FileEncoder {
  public:
-  OrcEncoder(const Schema& schema, std::shared_ptr<const Settings> settings, CountingOutput& output)
+  OrcEncoder(const Schema& schema, std::shared_ptr<const OrcSettings> settings, CountingOutput& output)
       : schema_(schema),
         settings_(std::move(settings)),
         output_(output),
@@ -286,7 +285,7 @@ class OrcEncoder final : public FileEncoder {
   }
 
   const Schema& schema_;
-  std::shared_ptr<const Settings> settings_;
+  std::shared_ptr<const OrcSettings> settings_;
   CountingOutput& output_;
   OrcOutput stream_;
   std::unique_ptr<orc::Writer> writer_;
@@ -300,8 +299,8 @@ class OrcEncoder final : public FileEncoder {
 }  // namespace
 
 EncoderFactory orc_encoders(const Schema& schema, const FormatProperties& properties) {
-  return [&schema, settings = read_settings(schema, properties)](CountingOutput& output,
-                                                                 const arrow::RecordBatch& /*sample*/) {
+  return [&schema, settings = read_orc_settings(schema, properties)](CountingOutput& output,
+                                                                     const arrow::RecordBatch& /*sample*/) {
     return std::make_unique<OrcEncoder>(schema, settings, output);
   };
 }

@@ -80,8 +80,7 @@ void PartitionedWriter::wait_for_flush() {
 /// Input that is clustered leaves partitions behind, whose files then give way to new ones.
 bool PartitionedWriter::open_for(uint32_t group, const std::set<uint32_t>& active) {
   if (!order_.fields.empty() || evicted_.contains(group)) return false;
-  const int64_t most =
-      std::clamp(row_group_share(options_) / kBytesOfOpenFile, int64_t{1}, kMostOpenFiles);
+  const int64_t most = std::clamp(row_group_share(options_) / kBytesOfOpenFile, int64_t{1}, kMostOpenFiles);
   if (std::ssize(open_) >= most) {
     const auto idle =
         std::ranges::find_if(open_, [&](const auto& file) { return !active.contains(file.first); });

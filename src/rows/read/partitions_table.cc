@@ -26,7 +26,7 @@ struct Partition {
     }
     records.at(static_cast<size_t>(file.content)) += file.record_count;
     ++files.at(static_cast<size_t>(file.content));
-    if (file.content == FileContent::kData) data_bytes += file.file_size_in_bytes;
+    if (file.is_data()) data_bytes += file.file_size_in_bytes;
   }
 };
 

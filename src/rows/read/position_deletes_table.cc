@@ -19,7 +19,7 @@ namespace ids = format::field_ids;
 using Reader = std::shared_ptr<arrow::RecordBatchReader>;
 using Context = std::shared_ptr<const data::ScanContext>;
 
-constexpr int64_t kBatchRows = 8192;
+constexpr int64_t kDeletesPerBatch = 8192;
 
 /// What a position delete file holds. Its `row` may have any of the table's columns.
 Schema stored_schema(const format::TableMetadata& metadata) {
@@ -61,7 +61,7 @@ Reader read_vector(const Context& context, const DataFile& file, const Schema& s
   return data::make_batch_reader(
       schema, [=, next = positions->begin(), owner = positions]() mutable -> data::BatchPtr {
         arrow::Int64Builder builder;
-        for (; next != owner->end() && builder.length() < kBatchRows; ++next)
+        for (; next != owner->end() && builder.length() < kDeletesPerBatch; ++next)
           data::check(builder.Append(static_cast<int64_t>(*next)));
         const int64_t length = builder.length();
         if (length == 0) return nullptr;

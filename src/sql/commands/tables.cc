@@ -62,7 +62,8 @@ WriteResult create_as(Context& context, const Identifier& name, const CreateTabl
     }
     target.emplace(context, stage(context, name, create, definition));
     if (!target->options().wap_id.empty() || !target->options().branch.empty()) {
-      throw UnsupportedError("creating or replacing a table cannot be staged for audit; use INSERT OVERWRITE");
+      throw UnsupportedError(
+          "creating or replacing a table cannot be staged for audit; use INSERT OVERWRITE");
     }
     writer = std::make_unique<rows::TableWriter>(target->table(), target->options());
     return target->schema().fields;

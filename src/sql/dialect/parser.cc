@@ -308,7 +308,8 @@ class Parser {
     Set set{.name = format::to_lower(read_key(cursor_))};
     if (set.name == "schema" || set.name == "search_path") {
       // DuckDB's would move where queries look for tables, but not where statements write.
-      throw UnsupportedError(std::format("the setting {} is not supported; choose a namespace with USE", set.name));
+      throw UnsupportedError(
+          std::format("the setting {} is not supported; choose a namespace with USE", set.name));
     }
     if (!ownership_.is_our_setting(set.name)) return std::nullopt;
     if (reset) return finished(std::move(set));

@@ -85,6 +85,7 @@ void copy_variants(const arrow::StructArray& array, const ValidityMask& valid, V
       decoded.emplace_back(duckdb::Value());
       continue;
     }
+    if (metadata.value_length(row) == 0) throw CorruptFileError("a variant has no metadata");
     const duckdb::string_t dictionary = view_of(metadata.GetView(row));
     decoded.push_back(duckdb::VariantBinaryDecoder::Decode(
         duckdb::VariantMetadata(dictionary), duckdb::const_data_ptr_cast(values.GetView(row).data())));

@@ -21,8 +21,8 @@ struct StreamState : duckdb::GlobalTableFunctionState {
   std::vector<int> columns;
 };
 
-duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(duckdb::ClientContext& /*context*/,
-                                                           duckdb::TableFunctionInitInput& input) {
+duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start_stream(duckdb::ClientContext& /*context*/,
+                                                                  duckdb::TableFunctionInitInput& input) {
   auto state =
       guarded([&] { return duckdb::make_uniq<StreamState>(input.bind_data->Cast<StreamBinding>()); });
   for (const duckdb::column_t id : input.column_ids) {
@@ -31,7 +31,8 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start(duckdb::ClientContext
   return state;
 }
 
-void scan(duckdb::ClientContext& /*context*/, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
+void scan_stream(duckdb::ClientContext& /*context*/, duckdb::TableFunctionInput& input,
+                 duckdb::DataChunk& output) {
   auto& state = input.global_state->Cast<StreamState>();
   guarded([&] { state.reader.next(state.columns, output); });
 }
@@ -45,7 +46,7 @@ duckdb::TableFunction make_stream_scan(Schema schema, StreamOpener open,
   binding->open = std::move(open);
   bind_data = std::move(binding);
 
-  duckdb::TableFunction function("iceberg_stream", {}, scan, nullptr, start);
+  duckdb::TableFunction function("iceberg_stream", {}, scan_stream, nullptr, start_stream);
   function.projection_pushdown = true;
   // Otherwise the optimiser takes scans that serialise alike for one and the same.
   function.verify_serialization = false;

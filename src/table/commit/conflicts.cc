@@ -18,8 +18,6 @@ using format::ManifestContent;
 using format::ManifestEntry;
 using format::ManifestFile;
 
-bool is_data(const DataFile& file) { return file.content == FileContent::kData; }
-
 /// The data files that the change's position deletes and vectors point into.
 std::unordered_set<std::string_view> files_deleted_from(const SnapshotChange& change) {
   std::unordered_set<std::string_view> paths;
@@ -47,7 +45,7 @@ class SnapshotCheck {
         region_(region_read(*table.metadata, change, read)),
         deleted_from_(files_deleted_from(change)) {
     for (const DataFile& file : change.removed_files) {
-      if (is_data(file)) replaced_.insert(file.path);
+      if (file.is_data()) replaced_.insert(file.path);
     }
   }
 
@@ -61,7 +59,7 @@ class SnapshotCheck {
       if (manifest.content == ManifestContent::kData) options.stats_of = region_.stats_of();
       for_each_entry(table_, manifest, options, [&](const ManifestEntry& entry) {
         if (entry.snapshot_id != other.snapshot_id || entry.status == EntryStatus::kExisting) return;
-        if (is_data(entry.file)) {
+        if (entry.file.is_data()) {
           entry.is_live() ? check_added_data(entry.file) : check_removed_data(entry.file);
         } else if (entry.is_live() || is_revert()) {
           entry.is_live() ? check_added_deletes(entry.file) : check_reverted_deletes(entry.file);
@@ -101,7 +99,7 @@ class SnapshotCheck {
     if (file.content == FileContent::kPositionDeletes) check_vectors(file);
     if (keeps_rows()) return;
     // A copy-on-write change is instead checked by the files that it replaces.
-    const bool merges_on_read = !std::ranges::all_of(change_.added_files, is_data);
+    const bool merges_on_read = !std::ranges::all_of(change_.added_files, &DataFile::is_data);
     const bool rests_on_rows = change_.intent == Intent::kOverwrite ||
                                (change_.intent == Intent::kUpdate && (merges_on_read || replaced_.empty()));
     if (rests_on_rows && matches(file))
@@ -110,8 +108,10 @@ class SnapshotCheck {
 
   /// Rows have come back that this change did not see, or would delete again.
   void check_reverted_deletes(const DataFile& file) const {
-    const bool absorbed = std::ranges::any_of(change_.removed_files, [&](const DataFile& ours) { return file_key(ours) == file_key(file); });
-    if (absorbed || (serializable_ && matches(file))) fail("restored the rows of", file.path, " after this change read the table");
+    const bool absorbed = std::ranges::any_of(
+        change_.removed_files, [&](const DataFile& ours) { return file_key(ours) == file_key(file); });
+    if (absorbed || (serializable_ && matches(file)))
+      fail("restored the rows of", file.path, " after this change read the table");
   }
 
   /// A vector hides every other position delete of its file, so ours must not miss any.
@@ -138,7 +138,9 @@ class SnapshotCheck {
     }
     const DeleteIndex index(*table_.metadata, std::move(new_deletes));
     for (const DataFile& file : change_.removed_files) {
-      if (is_data(file) && !index.deletes_for(file).empty()) { fail(is_revert() ? "changed the rows of" : "deleted rows from", file.path, " after this change read it");
+      if (file.is_data() && !index.deletes_for(file).empty()) {
+        fail(is_revert() ? "changed the rows of" : "deleted rows from", file.path,
+             " after this change read it");
       }
     }
   }
@@ -168,7 +170,7 @@ ConflictDetector::ConflictDetector(const Attempt& first, const SnapshotChange& c
 
 bool ConflictDetector::copies_staged_numbers(const Attempt& first) const {
   const format::TableMetadata* committed = first.committed;
-  if (committed == nullptr || std::ranges::none_of(change_.added_files, is_data)) return false;
+  if (committed == nullptr || std::ranges::none_of(change_.added_files, &DataFile::is_data)) return false;
   if (std::ranges::any_of(change_.added_files, [&](const DataFile& file) {
         return file.data_sequence_number > committed->last_sequence_number;
       })) {
@@ -249,7 +251,7 @@ void ConflictDetector::check_required_fields(const format::TableMetadata& metada
         before != nullptr ? !before->required : is_column && field.initial_default.is_null();
     if (!field.required || !may_be_null) return;
     for (const DataFile& file : change_.added_files) {
-      if (!is_data(file) || file.stats.find(field.id).value_or(ColumnStats{}).null_count == 0) continue;
+      if (!file.is_data() || file.stats.find(field.id).value_or(ColumnStats{}).null_count == 0) continue;
       throw ConflictError(
           std::format("the column {} became required, and the new rows may have no value for it",
                       format::full_name(metadata.schema(), field.id)));

@@ -74,7 +74,7 @@ ValueRange range_in(const format::TableMetadata& metadata, const DataFile& file,
     }
   }
   const std::optional<ColumnStats> stats = file.stats.find(field.source_id);
-  if (!stats || file.content != FileContent::kData) return {};
+  if (!stats || !file.is_data()) return {};
   return transformed(format::range_of(*stats, source->type, file.record_count), field.transform,
                      source->type);
 }
@@ -84,7 +84,7 @@ ValueRange range_in(const format::TableMetadata& metadata, const DataFile& file,
 PartitionSet::PartitionSet(const format::TableMetadata& metadata, std::span<const DataFile> files)
     : metadata_(metadata) {
   for (const DataFile& file : files) {
-    if (file.content == FileContent::kData) keys_.insert({file.spec_id, file.partition});
+    if (file.is_data()) keys_.insert({file.spec_id, file.partition});
   }
 }
 
@@ -134,7 +134,7 @@ Overlap Region::overlap_by_filter(const DataFile& file) const {
   if (!pruner.may_match(file)) return Overlap::kNone;
   // A delete file's statistics may describe columns that are no part of its key, so its partition decides.
   const bool whole =
-      file.content == FileContent::kData
+      file.is_data()
           ? pruner.all_match(file)
           : pruner.all_match({.spec_id = file.spec_id, .partition = file.partition, .record_count = 1});
   return whole ? Overlap::kWhole : Overlap::kPerhapsPartial;

@@ -12,12 +12,10 @@ namespace {
 using format::ManifestEntry;
 using format::ManifestFile;
 
-bool is_data(const DataFile& file) { return file.content == FileContent::kData; }
-
 std::unordered_set<std::string> keys_of(const std::vector<DataFile>& files, bool data) {
   std::unordered_set<std::string> keys;
   for (const DataFile& file : files) {
-    if (is_data(file) == data) keys.insert(file_key(file));
+    if (file.is_data() == data) keys.insert(file_key(file));
   }
   return keys;
 }
@@ -76,7 +74,7 @@ int64_t Removals::oldest_live_sequence_number(const Manifests& data_manifests) c
     if (manifest.may_have_live_files()) oldest = std::min(oldest, manifest.min_sequence_number);
   }
   for (const DataFile& file : change_.added_files) {
-    if (is_data(file)) oldest = std::min(oldest, file.data_sequence_number.value_or(INT64_MAX));
+    if (file.is_data()) oldest = std::min(oldest, file.data_sequence_number.value_or(INT64_MAX));
   }
   return oldest;
 }

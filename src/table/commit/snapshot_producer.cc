@@ -15,11 +15,9 @@ namespace {
 using format::ManifestContent;
 using format::ManifestFile;
 
-bool is_data(const DataFile& file) { return file.content == FileContent::kData; }
-
 void check_file(const format::TableMetadata& metadata, const DataFile& file) {
   const int version = metadata.format_version;
-  if (!is_data(file) && version == 1) {
+  if (!file.is_data() && version == 1) {
     throw InvalidInputError("delete files need format version 2, and the table has version 1");
   }
   if (file.content == FileContent::kPositionDeletes && file.is_deletion_vector() != (version >= 3)) {
@@ -140,11 +138,12 @@ std::shared_ptr<const Snapshot> SnapshotProducer::produce(const Attempt& attempt
 std::string SnapshotProducer::operation(bool removes_data) const {
   if (change_.intent == Intent::kRewrite) return "replace";
   if (change_.replace_partitions) return "overwrite";
-  const bool adds_rows = std::ranges::any_of(change_.added_files, is_data);
-  const bool deletes_rows =
-      removes_data || change_.remove_matching || !std::ranges::all_of(change_.added_files, is_data);
+  const bool adds_rows = std::ranges::any_of(change_.added_files, &DataFile::is_data);
+  const bool deletes_rows = removes_data || change_.remove_matching ||
+                            !std::ranges::all_of(change_.added_files, &DataFile::is_data);
   // A revert that takes a delete file away brings rows back.
-  const bool restores_rows = change_.intent == Intent::kOverwrite && !std::ranges::all_of(change_.removed_files, is_data);
+  const bool restores_rows =
+      change_.intent == Intent::kOverwrite && !std::ranges::all_of(change_.removed_files, &DataFile::is_data);
   if (restores_rows || (adds_rows && deletes_rows)) return "overwrite";
   return deletes_rows || (!adds_rows && change_.intent == Intent::kDelete) ? "delete" : "append";
 }

@@ -63,7 +63,7 @@ ManifestFile SnapshotWriter::store(const Attempt& attempt, format::ManifestWrite
 Manifests SnapshotWriter::write_added(const Attempt& attempt, std::span<const DataFile> files) {
   std::map<std::pair<ManifestContent, int32_t>, std::vector<const DataFile*>> groups;
   for (const DataFile& file : files) {
-    const bool is_data = file.content == FileContent::kData;
+    const bool is_data = file.is_data();
     groups[{is_data ? ManifestContent::kData : ManifestContent::kDeletes, file.spec_id}].push_back(&file);
   }
   const auto target_size = static_cast<size_t>(manifest_target_size(*attempt.table.metadata));

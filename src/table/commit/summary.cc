@@ -35,8 +35,8 @@ void SummaryBuilder::count(const DataFile& file, Counts Tally::* side) {
   for (Tally* tally : {&all_, &by_partition_[{file.spec_id, file.partition}]}) {
     Counts& counts = tally->*side;
     counts[kBytes] += file.content_size_in_bytes.value_or(file.file_size_in_bytes);
-    ++counts[file.content == FileContent::kData ? kDataFiles : kDeleteFiles];
-    if (file.content == FileContent::kData) {
+    ++counts[file.is_data() ? kDataFiles : kDeleteFiles];
+    if (file.is_data()) {
       counts[kRecords] += records;
     } else if (file.content == FileContent::kEqualityDeletes) {
       counts[kEqualityDeletes] += records;

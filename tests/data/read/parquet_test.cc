@@ -1,5 +1,7 @@
 #include <parquet/api/writer.h>
 
+#include <format>
+
 #include "data/read/parquet_layout.h"
 #include "task_fixture.h"
 

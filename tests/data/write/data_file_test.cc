@@ -69,9 +69,10 @@ class DataFileTest : public test::WriteFixture {
     std::iota(ids.begin(), ids.end(), 0);
     std::vector<int64_t> kinds = ids;
     for (int64_t& kind : kinds) kind = kind * kind % 997;
-    BatchPtr batch = arrow::RecordBatch::Make(to_arrow_schema(schema()), rows, {number_array(ids), number_array(kinds)});
- append(batch);
- return batch;
+    BatchPtr batch =
+        arrow::RecordBatch::Make(to_arrow_schema(schema()), rows, {number_array(ids), number_array(kinds)});
+    append(batch);
+    return batch;
   }
 
   std::string format_ = "parquet";
@@ -145,7 +146,8 @@ TEST_P(EveryFormat, KeepsNullsAndEmptinessAtEveryDepth) {
                {.name = "by_name", .type = types::map_of(types::string(), point)},
                {.name = "by_number",
                 .type = types::map_of(types::int32(), types::boolean(), true),
-                .required = true}}, {{"write.orc.vectorized.batch-size", "2"}});
+                .required = true}},
+              {{"write.orc.vectorized.batch-size", "2"}});
   const BatchPtr rows = test::json_batch(schema(), R"(
       [null, null, null, []],
       [[1, null, null, "a"], [], [], [[1, true]]],

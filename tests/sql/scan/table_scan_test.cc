@@ -43,7 +43,8 @@ TEST_P(TableScanTest, FindsNanAndBothZeros) {
 }
 
 TEST_P(TableScanTest, FindsBytesBehindABloomFilter) {
-  run("CREATE TABLE t (id INT, b BINARY) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.b' = 'true');"
+  run("CREATE TABLE t (id INT, b BINARY) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.b' = "
+      "'true');"
       "INSERT INTO t VALUES (1, unhex('00')), (2, unhex('8001'))");
   EXPECT_EQ(rows("SELECT id FROM t WHERE b = unhex('00')"), Rows{"1"});
 }
