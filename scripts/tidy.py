@@ -1,8 +1,9 @@
-"""Runs clang-tidy on the named sources, except those that have already passed unchanged.
+"""Runs clang-tidy on the folders of the named sources, except those that have already passed unchanged.
 
-A pass is remembered under a hash of the source, the project's headers that it includes, its compiler flags
-and the settings. No checkout's path is part of the hash, so checkouts share their passes. Headers are checked
-through the sources that include them.
+A folder's sources are checked as one unit. That parses their headers once, and finds private names that would
+collide when the build groups files. A pass is remembered under a hash of the sources, the project's headers
+that they include, the compiler flags and the settings. No checkout's path is part of the hash, so checkouts
+share their passes.
 """
 
 import argparse
@@ -13,20 +14,22 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+SETTINGS = ROOT / ".clang-tidy"
 INCLUDE_FOLDERS = (ROOT / "include", ROOT / "src", ROOT / "tests")
 INCLUDE = re.compile(r'^#include ["<](.+?)[">]', re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Source:
-    path: Path
-    flags: list[str]
+class Unit:
+    paths: list[Path]
+    flags: tuple[str, ...]
 
 
 def flags_for_clang(command: str) -> list[str]:
@@ -48,10 +51,17 @@ def flags_for_clang(command: str) -> list[str]:
     return flags
 
 
-def compiled_sources(build: Path) -> dict[Path, Source]:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    sources = (Source(Path(entry["file"]).resolve(), flags_for_clang(entry["command"])) for entry in entries)
-    return {source.path: source for source in sources}
+def compiled_units(build: Path) -> list[Unit]:
+    groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"]).resolve()
+        names = INCLUDE.findall(file.read_text()) if file.parent.name == "Unity" else [str(file)]
+        for path in (Path(name).resolve() for name in names):
+            if path.suffix == ".cc" and not path.is_relative_to(build.resolve()):
+                # Each program has a main of its own.
+                key = path if "int main(" in path.read_text() else path.parent
+                groups.setdefault((key, tuple(flags_for_clang(entry["command"]))), []).append(path)
+    return [Unit(sorted(paths), flags) for (_, flags), paths in groups.items()]
 
 
 @functools.cache
@@ -61,32 +71,34 @@ def direct_includes(path: Path) -> list[Path]:
     return [candidate.resolve() for candidate in candidates if candidate.is_file()]
 
 
-def inputs_of(path: Path) -> list[Path]:
-    """The file, the project's headers that it reaches, and the settings that apply to it."""
-    seen = {path}
-    waiting = [path]
+def inputs_of(unit: Unit) -> list[Path]:
+    """The sources, the project's headers that they reach, and the settings."""
+    seen = set(unit.paths)
+    waiting = list(unit.paths)
     while waiting:
         new = set(direct_includes(waiting.pop())) - seen
         seen |= new
         waiting += new
-    settings = (folder / ".clang-tidy" for folder in path.parents if folder.is_relative_to(ROOT))
-    return sorted(seen) + [file for file in settings if file.exists()]
+    return [*sorted(seen), SETTINGS]
 
 
-def fingerprint(source: Source, clang_tidy: Path, build: Path) -> str:
-    command = " ".join([str(clang_tidy), str(source.path), *source.flags])
+def fingerprint(unit: Unit, clang_tidy: Path, build: Path) -> str:
+    command = " ".join([str(clang_tidy), *map(str, unit.paths), *unit.flags])
     digest = hashlib.sha256(command.replace(str(build), "").replace(str(ROOT), "").encode())
-    for path in inputs_of(source.path):
+    for path in inputs_of(unit):
         digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()
 
 
-def tidy(source: Source, clang_tidy: Path, marker: Path) -> bool:
+def tidy(unit: Unit, clang_tidy: Path, marker: Path) -> bool:
     start = time.monotonic()
-    result = subprocess.run(
-        [clang_tidy, "--quiet", source.path, "--", *source.flags], capture_output=True, text=True, check=False
-    )
-    report = f"{source.path.relative_to(ROOT)} ({time.monotonic() - start:.0f} s)"
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as file:
+        file.writelines(f'#include "{path}"  // NOLINT(bugprone-suspicious-include)\n' for path in unit.paths)
+        file.flush()
+        command = [str(clang_tidy), "--quiet", f"--config-file={SETTINGS}", file.name, "--", *unit.flags]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+    name = unit.paths[0] if len(unit.paths) == 1 else unit.paths[0].parent
+    report = f"{name.relative_to(ROOT)} ({time.monotonic() - start:.0f} s)"
     if result.returncode != 0:
         print(f"FAILED {report}\n{result.stdout or result.stderr}", flush=True)
         return False
@@ -104,18 +116,19 @@ def main() -> int:
     parser.add_argument("files", type=Path, nargs="+")
     args = parser.parse_args()
 
-    compiled = compiled_sources(args.build)
-    paths = [file.resolve() for file in args.files if file.suffix == ".cc"]
-    if unknown := [str(path) for path in paths if path not in compiled]:
-        print(f"error: no CMake target compiles {', '.join(unknown)}", file=sys.stderr)
+    compiled = compiled_units(args.build)
+    paths = {file.resolve() for file in args.files if file.suffix == ".cc"}
+    if unknown := paths.difference(*(unit.paths for unit in compiled)):
+        print(f"error: no CMake target compiles {', '.join(map(str, sorted(unknown)))}", file=sys.stderr)
         return 1
 
     args.passed.mkdir(parents=True, exist_ok=True)
-    markers = {path: args.passed / fingerprint(compiled[path], args.clang_tidy, args.build) for path in paths}
-    changed = [path for path in paths if not markers[path].exists()]
-    print(f"{len(changed)} to check, {len(paths) - len(changed)} passed before", flush=True)
+    units = [unit for unit in compiled if paths.intersection(unit.paths)]
+    marked = [(unit, args.passed / fingerprint(unit, args.clang_tidy, args.build)) for unit in units]
+    changed = [(unit, marker) for unit, marker in marked if not marker.exists()]
+    print(f"{len(changed)} to check, {len(units) - len(changed)} passed before", flush=True)
     with ThreadPoolExecutor(args.jobs) as pool:
-        passed = list(pool.map(lambda path: tidy(compiled[path], args.clang_tidy, markers[path]), changed))
+        passed = list(pool.map(lambda job: tidy(job[0], args.clang_tidy, job[1]), changed))
     return 0 if all(passed) else 1
 
 
