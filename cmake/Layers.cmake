@@ -4,7 +4,9 @@ add_library(bergy_options INTERFACE)
 target_compile_options(bergy_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition $<$<BOOL:${BERGY_WERROR}>:-Werror>
   # GCC spends a quarter of its time collecting garbage that a machine of today has room for.
-  $<$<CXX_COMPILER_ID:GNU>:-pipe --param=ggc-min-heapsize=2000000>)
+  $<$<CXX_COMPILER_ID:GNU>:-pipe --param=ggc-min-heapsize=2000000>
+  # When optimising, GCC raises these falsely inside std::optional, std::variant and std::string.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow -Wno-free-nonheap-object>)
 
 set(BERGY_PCH_standard <algorithm> <format> <functional> <map> <memory> <mutex> <optional> <span> <string>
   <unordered_map> <variant> <vector>)
