@@ -7,6 +7,8 @@
 #include "table/evolve/refs.h"
 #include "table/evolve/revert.h"
 
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+
 namespace bergy {
 namespace {
 

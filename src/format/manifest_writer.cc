@@ -9,6 +9,8 @@
 #include "format/schema_json.h"
 #include "format/values.h"
 
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+
 namespace bergy::format {
 namespace {
 

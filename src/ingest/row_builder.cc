@@ -14,6 +14,8 @@
 #include "ingest/names.h"
 #include "ingest/variant_cell.h"
 
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+
 namespace bergy::ingest {
 namespace {
 

@@ -6,13 +6,12 @@
 namespace bergy::data {
 namespace {
 
-constexpr int64_t kMebibyte = 1 << 20;
 /// Rows go to their files before the memory is full once the partitions have this much each.
-constexpr int64_t kStreamingBytes = 16 * kMebibyte;
+constexpr int64_t kStreamingBytes = 16 << 20;
 /// A partition with less is spilled, since it would make a poor row group.
-constexpr int64_t kFewestBytesForFile = 4 * kMebibyte;
+constexpr int64_t kFewestBytesForFile = 4 << 20;
 /// The least that is worth giving to the row group of an open file.
-constexpr int64_t kBytesOfOpenFile = 2 * kMebibyte;
+constexpr int64_t kBytesOfOpenFile = 2 << 20;
 constexpr int64_t kMostOpenFiles = 128;
 
 // The shares of the memory limit. The rest is for batches on their way in.

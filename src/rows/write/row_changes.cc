@@ -9,6 +9,8 @@
 #include "rows/write/lineage.h"
 #include "table/transaction.h"
 
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"
+
 namespace bergy::rows {
 namespace {
 
