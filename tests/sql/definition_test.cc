@@ -114,7 +114,7 @@ TEST_F(Tables, ColumnsEvolve) {
   EXPECT_EQ(row("FROM t"), "1|NULL|{'r': 1.5, 'z': NULL}|[{'w': NULL}]");
   EXPECT_ERROR(run("ALTER TABLE t ALTER COLUMN a TYPE INT"), InvalidInputError, "a");
   EXPECT_ERROR(run("ALTER TABLE t ALTER COLUMN b SET NOT NULL"), InvalidInputError, "b");
-  EXPECT_ERROR(run("ALTER TABLE t ADD COLUMN B INT"), Error, "B");
+  EXPECT_ERROR(run("ALTER TABLE t ADD COLUMN B INT"), Error, "'b' exists already");
   EXPECT_ERROR(run("ALTER TABLE t DROP IDENTIFIER FIELDS a"), InvalidInputError, "not an identifier field");
 }
 
