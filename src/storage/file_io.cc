@@ -1,5 +1,9 @@
 #include "storage/file_io.h"
 
+#include <exception>
+
+#include "bergy/error.h"
+
 namespace bergy::storage {
 
 std::string FileIO::read_all(const std::string& location, std::optional<int64_t> size_hint) {
@@ -13,6 +17,18 @@ void FileIO::write_all(const std::string& location, std::string_view bytes) {
   const std::unique_ptr<OutputFile> file = create(location);
   file->write(bytes);
   file->close();
+}
+
+void FileIO::remove_all(std::span<const std::string> locations) {
+  std::exception_ptr failure;
+  for (const std::string& location : locations) {
+    try {
+      remove(location);
+    } catch (const Error&) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace bergy::storage

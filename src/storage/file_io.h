@@ -10,6 +10,16 @@
 
 namespace bergy::storage {
 
+struct ByteRange {
+  int64_t offset = 0;
+  int64_t size = 0;
+
+  int64_t end() const { return offset + size; }
+};
+
+/// Keeps fetched bytes in memory for as long as it lives.
+using Prefetched = std::shared_ptr<const void>;
+
 /// Any number of threads may read at once.
 class InputFile {
  public:
@@ -18,6 +28,10 @@ class InputFile {
   virtual int64_t size() = 0;
   /// Fills `out`, or throws CorruptFileError if the file ends first.
   virtual void read_at(int64_t offset, std::span<char> out) = 0;
+  /// Whether a read waits on a network, so that `prefetch` pays.
+  virtual bool is_remote() const { return false; }
+  /// Starts to fetch ranges that will be read soon. A failure is reported by the read.
+  [[nodiscard]] virtual Prefetched prefetch(std::span<const ByteRange> /*ranges*/) { return nullptr; }
 };
 
 /// One thread at a time. Destroying it without `close` removes the file.
@@ -34,6 +48,12 @@ struct DirectoryEntry {
   bool is_directory = false;
 };
 
+struct ListedFile {
+  std::string location;
+  int64_t size = 0;
+  int64_t modified_ms = 0;
+};
+
 /// All access to a table's files. Locations are literal: nothing in them is decoded.
 /// Safe to share between threads. Errors name the location; a missing file is a NotFoundError.
 class FileIO {
@@ -42,7 +62,7 @@ class FileIO {
 
   /// `size_hint` is the size that a manifest recorded, which may be wrong.
   virtual std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) = 0;
-  /// Makes missing folders. Throws AlreadyExistsError rather than overwrite.
+  /// Makes missing folders. The name must be new: a local file that has it is an AlreadyExistsError.
   virtual std::unique_ptr<OutputFile> create(const std::string& location) = 0;
   /// Makes closed files survive a crash, with their names in each folder up to `root`. One call for many
   /// files costs far less than a call for each.
@@ -52,9 +72,12 @@ class FileIO {
   virtual bool publish_if_absent(const std::string& location, std::string_view bytes) = 0;
   /// Makes the whole file appear at once, over any that is there. A crash may undo it.
   virtual void replace(const std::string& location, std::string_view bytes) = 0;
+  /// With a slash at the end, it asks for a folder.
   virtual bool exists(const std::string& location) = 0;
   /// A missing file is no error.
   virtual void remove(const std::string& location) = 0;
+  /// Tries every one, and then throws the first failure.
+  virtual void remove_all(std::span<const std::string> locations);
   /// With its missing parents.
   virtual void create_directory(const std::string& location) = 0;
   /// Removes a folder and all that it holds, but not what links in it point to.
@@ -63,6 +86,8 @@ class FileIO {
   virtual bool remove_directory_if_empty(const std::string& location) = 0;
   /// What lies directly in the folder; nothing if it is missing.
   virtual std::vector<DirectoryEntry> list(const std::string& location) = 0;
+  /// Every file at any depth, spelt as `location` and what follows it. Links to folders are not followed.
+  virtual std::vector<ListedFile> list_tree(const std::string& location) = 0;
 
   std::string read_all(const std::string& location, std::optional<int64_t> size_hint = std::nullopt);
   void write_all(const std::string& location, std::string_view bytes);

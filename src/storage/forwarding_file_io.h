@@ -28,12 +28,16 @@ class ForwardingFileIO : public FileIO {
   }
   bool exists(const std::string& location) override { return target_->exists(location); }
   void remove(const std::string& location) override { target_->remove(location); }
+  void remove_all(std::span<const std::string> locations) override { target_->remove_all(locations); }
   void create_directory(const std::string& location) override { target_->create_directory(location); }
   void remove_tree(const std::string& location) override { target_->remove_tree(location); }
   bool remove_directory_if_empty(const std::string& location) override {
     return target_->remove_directory_if_empty(location);
   }
   std::vector<DirectoryEntry> list(const std::string& location) override { return target_->list(location); }
+  std::vector<ListedFile> list_tree(const std::string& location) override {
+    return target_->list_tree(location);
+  }
 
  private:
   std::shared_ptr<FileIO> target_;

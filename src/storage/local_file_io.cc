@@ -191,6 +191,28 @@ class LocalFileIO final : public FileIO {
     return entries;
   }
 
+  std::vector<ListedFile> list_tree(const std::string& location) override {
+    std::vector<ListedFile> files;
+    std::vector<std::string> folders{std::string(without_trailing_slashes(location))};
+    while (!folders.empty()) {
+      const std::string folder = std::move(folders.back());
+      folders.pop_back();
+      for (const DirectoryEntry& entry : list(folder)) {
+        std::string child = folder + "/" + entry.name;
+        struct stat status{};
+        if (::lstat(local_path(child).c_str(), &status) != 0) {
+          if (!means_absent(errno)) posix::fail("list", child);
+        } else if (S_ISDIR(status.st_mode)) {
+          folders.push_back(std::move(child));
+        } else if (!entry.is_directory) {
+          const int64_t modified_ms = (status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000);
+          files.push_back({std::move(child), status.st_size, modified_ms});
+        }
+      }
+    }
+    return files;
+  }
+
  private:
   static bool means_absent(int code) { return code == ENOENT || code == ENOTDIR || code == ENAMETOOLONG; }
 };

@@ -38,8 +38,7 @@ std::string local_path(std::string_view location) {
   const std::string scheme = scheme_of(location);
   if (scheme.empty()) return std::string(location);
   if (scheme != "file") {
-    throw UnsupportedError(
-        std::format("cannot use {}: only local files are supported, not {}", location, scheme));
+    throw UnsupportedError(std::format("cannot use {}: bergy has no storage for {}", location, scheme));
   }
   location.remove_prefix(scheme.size() + 1);
   if (location.starts_with("//localhost/")) return std::string(location.substr(location.find('/', 2)));
@@ -49,6 +48,7 @@ std::string local_path(std::string_view location) {
 }
 
 std::string absolute_location(std::string_view location) {
+  if (!is_local(location)) return std::string(without_trailing_slashes(location));
   const std::string path = local_path(location);
   std::error_code error;
   const std::filesystem::path absolute = std::filesystem::absolute(path.empty() ? "." : path, error);
@@ -75,6 +75,19 @@ std::optional<std::string> relative_location(std::string_view location, std::str
 
 bool is_within(std::string_view location, std::string_view folder) {
   return relative_location(location, folder).has_value();
+}
+
+ObjectPath object_path(std::string_view location) {
+  ObjectPath path{.scheme = scheme_of(location)};
+  std::string_view rest = location.substr(std::min(path.scheme.size() + 1, location.size()));
+  if (!rest.starts_with("//") || rest.size() == 2 || rest[2] == '/' || rest.find('\0') != std::string::npos) {
+    throw InvalidInputError(std::format("{} is not of the form {}://bucket/key", location, path.scheme));
+  }
+  rest.remove_prefix(2);
+  const size_t slash = rest.find('/');
+  path.authority = rest.substr(0, slash);
+  if (slash != std::string_view::npos) path.key = rest.substr(slash + 1);
+  return path;
 }
 
 std::string_view without_trailing_slashes(std::string_view location) {

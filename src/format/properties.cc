@@ -1,18 +1,19 @@
-#include "table/properties.h"
+#include "format/properties.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <format>
 
+#include <array>
 #include "bergy/error.h"
 #include "format/text.h"
 
-namespace bergy::table {
+namespace bergy::format {
 namespace {
 
 [[noreturn]] void throw_bad_value(std::string_view key, std::string_view value, std::string_view expected) {
-  throw InvalidInputError(std::format("the table property {} must be {}, not '{}'", key, expected, value));
+  throw InvalidInputError(std::format("the property {} must be {}, not '{}'", key, expected, value));
 }
 
 }  // namespace
@@ -30,7 +31,7 @@ std::string string_property(const Properties& properties, std::string_view key, 
 bool bool_property(const Properties& properties, std::string_view key, bool fallback) {
   const std::optional<std::string> text = find_property(properties, key);
   if (!text) return fallback;
-  const std::string word = format::to_lower(format::trim(*text));
+  const std::string word = to_lower(trim(*text));
   if (word != "true" && word != "false") throw_bad_value(key, *text, "true or false");
   return word == "true";
 }
@@ -39,7 +40,7 @@ int64_t integer_property(const Properties& properties, std::string_view key, int
                          int64_t minimum) {
   const std::optional<std::string> text = find_property(properties, key);
   if (!text) return fallback;
-  const std::optional<int64_t> number = format::parse_integer(format::trim(*text));
+  const std::optional<int64_t> number = parse_integer(trim(*text));
   if (!number) throw_bad_value(key, *text, "a whole number");
   if (*number < minimum) throw_bad_value(key, *text, std::format("at least {}", minimum));
   return *number;
@@ -48,7 +49,7 @@ int64_t integer_property(const Properties& properties, std::string_view key, int
 double double_property(const Properties& properties, std::string_view key, double fallback) {
   const std::optional<std::string> text = find_property(properties, key);
   if (!text) return fallback;
-  const std::string digits(format::trim(*text));
+  const std::string digits(trim(*text));
   const char* const end = digits.data() + digits.size();
   double number = 0;
   const auto parsed = std::from_chars(digits.data(), end, number);
@@ -58,4 +59,35 @@ double double_property(const Properties& properties, std::string_view key, doubl
   return number;
 }
 
-}  // namespace bergy::table
+std::optional<std::string> first_property(const Properties& properties,
+                                          std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    if (auto value = find_property(properties, key); value && !value->empty()) return value;
+  }
+  return std::nullopt;
+}
+
+Properties properties_under(const Properties& properties, std::string_view prefix) {
+  Properties found;
+  for (const auto& [key, value] : properties) {
+    if (key.starts_with(prefix)) found[key.substr(prefix.size())] = value;
+  }
+  return found;
+}
+
+Properties overlaid(Properties base, const Properties& top) {
+  for (const auto& [key, value] : top) base[key] = value;
+  return base;
+}
+
+bool is_secret_property(std::string_view key) {
+  static constexpr auto kEndings = std::to_array<std::string_view>(
+      {"secret-access-key", "session-token", "oauth2.token", "account-key", "account.key", "client-secret",
+       "adls.token", "jdbc.password", "header.authorization"});
+  const std::string name = to_lower(key);
+  return name == "token" || name == "credential" || name.starts_with("adls.sas-token.") ||
+         name == "adls.sas-token" || name.starts_with("adls.connection-string") ||
+         std::ranges::any_of(kEndings, [&](std::string_view ending) { return name.ends_with(ending); });
+}
+
+}  // namespace bergy::format

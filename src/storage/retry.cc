@@ -1,0 +1,42 @@
+#include "storage/retry.h"
+
+#include <algorithm>
+#include <format>
+#include <optional>
+#include <thread>
+
+#include "format/random.h"
+
+namespace bergy::storage {
+
+void with_retries(const std::function<void()>& request) {
+  using namespace std::chrono_literals;
+  constexpr int kMostAttempts = 10;
+  constexpr auto kLongestPause = 1000ms;
+  constexpr auto kPatience = 5s;
+
+  std::optional<std::chrono::steady_clock::time_point> first_failure;
+  std::chrono::milliseconds pause = 20ms;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      request();
+      return;
+    } catch (const TransientError& error) {
+      const auto now = std::chrono::steady_clock::now();
+      if (!first_failure) first_failure = now;
+      if (attempt == kMostAttempts || now - *first_failure > kPatience) {
+        throw TransientError(std::format("{} (tried {} times)", error.what(), attempt));
+      }
+    }
+    // At random, so that clients that failed together do not return together.
+    std::this_thread::sleep_for((pause / 2) +
+                                std::chrono::milliseconds(format::random_id() % (pause.count() / 2)));
+    pause = std::min(pause * 2, kLongestPause);
+  }
+}
+
+bool is_transient_status(int status) {
+  return status == 408 || status == 429 || status == 500 || status == 502 || status == 503 || status == 504;
+}
+
+}  // namespace bergy::storage
