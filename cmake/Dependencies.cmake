@@ -5,6 +5,12 @@ find_package(zstd REQUIRED)
 find_package(Snappy REQUIRED)
 find_package(roaring REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(PostgreSQL REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(azure-storage-blobs-cpp REQUIRED)
+find_package(azure-identity-cpp REQUIRED)
 find_package(Arrow REQUIRED)
 find_package(ArrowCompute REQUIRED)
 find_package(Parquet REQUIRED)
@@ -13,12 +19,22 @@ if(NOT TARGET SQLite3::SQLite3)  # Its name before CMake 4.3.
   add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
 endif()
 
-# ORC's own package file asks for the development files of everything that it was built with.
-find_library(BERGY_ORC_LIBRARY orc REQUIRED)
-find_path(BERGY_ORC_INCLUDE orc/OrcFile.hh REQUIRED)
-add_library(bergy_orc INTERFACE)
-target_include_directories(bergy_orc SYSTEM INTERFACE ${BERGY_ORC_INCLUDE})
-target_link_libraries(bergy_orc INTERFACE ${BERGY_ORC_LIBRARY})
+# bergy_find_plain(TARGET HEADER LIBRARY...) is for a library whose own package file asks for the development
+# files of everything that it was built with.
+function(bergy_find_plain target header)
+  add_library(${target} INTERFACE)
+  find_path(${target}_INCLUDE ${header} REQUIRED)
+  target_include_directories(${target} SYSTEM INTERFACE ${${target}_INCLUDE})
+  foreach(library ${ARGN})
+    find_library(${target}_${library} ${library} REQUIRED)
+    target_link_libraries(${target} INTERFACE ${${target}_${library}})
+  endforeach()
+endfunction()
+
+bergy_find_plain(bergy_orc orc/OrcFile.hh orc)
+bergy_find_plain(bergy_thrift thrift/Thrift.h thrift)
+bergy_find_plain(bergy_aws aws/core/Aws.h
+  aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-identity-management aws-cpp-sdk-core aws-crt-cpp aws-c-common)
 
 if(BERGY_PROGRAM)
   find_package(CLI11 REQUIRED)

@@ -1,0 +1,321 @@
+#include <aws/core/utils/HashingUtils.h>
+#include <aws/core/utils/stream/PreallocatedStreamBuf.h>
+#include <aws/s3/model/AbortMultipartUploadRequest.h>
+#include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectRequest.h>
+#include <aws/s3/model/DeleteObjectsRequest.h>
+#include <aws/s3/model/GetObjectRequest.h>
+#include <aws/s3/model/HeadObjectRequest.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
+#include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/UploadPartRequest.h>
+
+#include <atomic>
+#include <format>
+#include <map>
+#include <mutex>
+#include <sstream>
+
+#include "cloud/aws/s3_client.h"
+#include "cloud/aws/sdk.h"
+#include "format/properties.h"
+#include "format/random.h"
+#include "format/text.h"
+
+namespace bergy::cloud {
+namespace {
+
+namespace s3 = Aws::S3::Model;
+using Aws::Http::HttpResponseCode;
+using storage::ObjectPath;
+
+/// Lends bytes to the SDK, which only reads them.
+class LentBytes final : public Aws::IOStream {
+ public:
+  explicit LentBytes(std::string_view bytes)
+      : Aws::IOStream(nullptr),
+        buffer_(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())), bytes.size()) {
+    rdbuf(&buffer_);
+  }
+
+ private:
+  Aws::Utils::Stream::PreallocatedStreamBuf buffer_;
+};
+
+/// The headers for server-side encryption: on every request with the customer's key, or else on new objects.
+struct Encryption {
+  explicit Encryption(const Properties& properties) {
+    const std::string type = format::to_lower(format::string_property(properties, "s3.sse.type", "none"));
+    const auto key = format::first_property(properties, {"s3.sse.key"});
+    if (type == "s3") {
+      on_create["x-amz-server-side-encryption"] = "AES256";
+    } else if (type == "kms" || type == "dsse-kms") {
+      on_create["x-amz-server-side-encryption"] = type == "kms" ? "aws:kms" : "aws:kms:dsse";
+      if (key) on_create["x-amz-server-side-encryption-aws-kms-key-id"] = *key;
+    } else if (type == "custom" && key) {
+      on_access = on_create = {{"x-amz-server-side-encryption-customer-algorithm", "AES256"},
+                               {"x-amz-server-side-encryption-customer-key", *key},
+                               {"x-amz-server-side-encryption-customer-key-md5",
+                                format::string_property(properties, "s3.sse.md5", "")}};
+    } else if (type != "none") {
+      throw InvalidInputError("s3.sse.type must be none, s3, kms, dsse-kms, or custom with s3.sse.key");
+    }
+  }
+
+  Headers on_create;
+  Headers on_access;
+};
+
+template <typename Request>
+Request request_for(const ObjectPath& path, const Headers& headers = {}) {
+  Request request;
+  request.SetBucket(path.authority);
+  request.SetKey(path.key);
+  for (const auto& [name, value] : headers) request.SetAdditionalCustomHeaderValue(name, value);
+  return request;
+}
+
+template <typename Outcome>
+bool failed_with(const Outcome& outcome, HttpResponseCode code) {
+  return !outcome.IsSuccess() && outcome.GetError().GetResponseCode() == code;
+}
+
+class S3Store final : public storage::ObjectStore {
+ public:
+  S3Store(const Properties& properties, RequestSigner signer)
+      : properties_(properties),
+        signer_(std::move(signer)),
+        encryption_(properties),
+        config_(s3_configuration(properties)),
+        client_(make_s3_client(config_, properties, signer_)),
+        checks_conditions_(config_.endpointOverride.empty()) {}
+
+  storage::ObjectBytes get(const ObjectPath& path, std::optional<storage::ByteRange> range) override {
+    auto request = request_for<s3::GetObjectRequest>(path, encryption_.on_access);
+    if (range) request.SetRange(std::format("bytes={}-{}", range->offset, range->end() - 1));
+    request.SetResponseStreamFactory([] { return Aws::New<std::stringstream>("bergy"); });
+    auto outcome = client(path)->GetObject(request);
+    if (failed_with(outcome, HttpResponseCode::REQUESTED_RANGE_NOT_SATISFIABLE)) return {"", size_of(path)};
+    check(outcome, path);
+    storage::ObjectBytes reply{
+        std::move(dynamic_cast<std::stringstream&>(outcome.GetResult().GetBody())).str()};
+    reply.object_size = std::ssize(reply.bytes);
+    const std::string& sent = outcome.GetResult().GetContentRange();
+    if (!range) return reply;
+    if (sent.empty()) {  // The server ignored the range.
+      reply.bytes = reply.bytes.substr(std::min(range->offset, reply.object_size), range->size);
+      return reply;
+    }
+    const auto size = format::parse_integer(sent.substr(sent.find('/') + 1));
+    if (!size || !sent.starts_with(std::format("bytes {}-", range->offset)))
+      throw IoError(std::format("{} sent the range '{}' for '{}'", endpoint(), sent, request.GetRange()));
+    reply.object_size = *size;
+    return reply;
+  }
+
+  int64_t size_of(const ObjectPath& path) override {
+    const auto outcome =
+        client(path)->HeadObject(request_for<s3::HeadObjectRequest>(path, encryption_.on_access));
+    check(outcome, path);
+    return outcome.GetResult().GetContentLength();
+  }
+
+  storage::ObjectPage list(const ObjectPath& prefix, bool is_recursive, const std::string& token) override {
+    s3::ListObjectsV2Request request;
+    request.SetBucket(prefix.authority);
+    request.SetPrefix(prefix.key);
+    if (!is_recursive) request.SetDelimiter("/");
+    if (!token.empty()) request.SetContinuationToken(token);
+    const auto outcome = client(prefix)->ListObjectsV2(request);
+    check(outcome, prefix);
+    const s3::ListObjectsV2Result& result = outcome.GetResult();
+    if (result.GetName().empty() || (result.GetIsTruncated() && result.GetNextContinuationToken().empty()))
+      throw IoError(std::format("the reply from {} is not a whole listing", endpoint()));
+    storage::ObjectPage page{.next_token = result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
+    for (const s3::Object& object : result.GetContents())
+      page.entries.push_back({object.GetKey(), object.GetSize(), object.GetLastModified().Millis()});
+    for (const s3::CommonPrefix& folder : result.GetCommonPrefixes())
+      page.entries.push_back({folder.GetPrefix()});
+    return page;
+  }
+
+  void put(const ObjectPath& path, std::string_view bytes) override {
+    check(client(path)->PutObject(put_request(path, bytes)), path);
+  }
+
+  bool put_if_absent(const ObjectPath& path, std::string_view bytes) override {
+    if (!checks_conditions_) probe_conditional_write(path);
+    return put_conditionally(path, bytes);
+  }
+
+  storage::Upload begin_upload(const ObjectPath& path) override {
+    const auto outcome = client(path)->CreateMultipartUpload(
+        request_for<s3::CreateMultipartUploadRequest>(path, encryption_.on_create));
+    check(outcome, path);
+    return {.id = outcome.GetResult().GetUploadId()};
+  }
+
+  void put_part(const ObjectPath& path, storage::Upload& upload, std::string_view bytes) override {
+    auto request = request_for<s3::UploadPartRequest>(path, encryption_.on_access);
+    request.SetUploadId(upload.id);
+    request.SetPartNumber(static_cast<int>(upload.parts.size() + 1));
+    request.SetContentLength(std::ssize(bytes));
+    request.SetBody(std::make_shared<LentBytes>(bytes));
+    const auto outcome = client(path)->UploadPart(request);
+    check(outcome, path);
+    upload.parts.push_back(outcome.GetResult().GetETag());
+  }
+
+  void complete_upload(const ObjectPath& path, const storage::Upload& upload) override {
+    s3::CompletedMultipartUpload parts;
+    for (int number = 0; const std::string& tag : upload.parts)
+      parts.AddParts(s3::CompletedPart().WithPartNumber(++number).WithETag(tag));
+    auto request = request_for<s3::CompleteMultipartUploadRequest>(path, encryption_.on_access);
+    check(client(path)->CompleteMultipartUpload(request.WithUploadId(upload.id).WithMultipartUpload(parts)),
+          path);
+  }
+
+  void abort_upload(const ObjectPath& path, const storage::Upload& upload) override {
+    auto request = request_for<s3::AbortMultipartUploadRequest>(path);
+    check(client(path)->AbortMultipartUpload(request.WithUploadId(upload.id)), path);
+  }
+
+  void remove(const ObjectPath& bucket, std::span<const std::string> keys) override {
+    if (keys.size() == 1) {
+      const auto outcome =
+          client(bucket)->DeleteObject(request_for<s3::DeleteObjectRequest>(bucket).WithKey(keys[0]));
+      if (!failed_with(outcome, HttpResponseCode::NOT_FOUND)) check(outcome, bucket);
+      return;
+    }
+    s3::Delete objects;
+    for (const std::string& key : keys) objects.AddObjects(s3::ObjectIdentifier().WithKey(key));
+    s3::DeleteObjectsRequest request;
+    request.WithBucket(bucket.authority).SetDelete(objects.WithQuiet(true));
+    // Older servers know no other checksum, and insist on one.
+    using Aws::Utils::HashingUtils;
+    request.SetAdditionalCustomHeaderValue(
+        "content-md5", HashingUtils::Base64Encode(HashingUtils::CalculateMD5(request.SerializePayload())));
+    const auto outcome = client(bucket)->DeleteObjects(request);
+    check(outcome, bucket);
+    for (const s3::Error& error : outcome.GetResult().GetErrors()) {
+      const std::string message =
+          std::format("{} kept {}: {} ({})", endpoint(), error.GetKey(), error.GetMessage(), error.GetCode());
+      if (error.GetCode() == "InternalError" || error.GetCode() == "SlowDown")
+        throw storage::TransientError(message);
+      if (error.GetCode() != "NoSuchKey") throw IoError(message);
+    }
+  }
+
+ private:
+  struct RegionalClient {
+    std::string region;
+    std::shared_ptr<Aws::S3::S3Client> client;
+  };
+
+  std::string endpoint() const {
+    return config_.endpointOverride.empty() ? "Amazon S3" : printable_url(config_.endpointOverride);
+  }
+
+  std::shared_ptr<Aws::S3::S3Client> client(const ObjectPath& path) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_bucket_.find(path.authority);
+    return found == by_bucket_.end() ? client_ : found->second.client;
+  }
+
+  /// Whether the bucket lies in another region than the configured one, where its requests now go.
+  bool follow_region(const ObjectPath& path, const Aws::S3::S3Error& error) {
+    const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
+    if (region == error.GetResponseHeaders().end() || region->second == config_.region) return false;
+    const std::scoped_lock lock(mutex_);
+    if (RegionalClient& known = by_bucket_[path.authority]; known.region != region->second) {
+      Aws::S3::S3ClientConfiguration config = config_;
+      config.region = region->second;
+      known = {region->second, make_s3_client(config, properties_, signer_)};
+    }
+    return true;
+  }
+
+  template <typename Outcome>
+  void check(const Outcome& outcome, const ObjectPath& path) {
+    if (!outcome.IsSuccess()) fail(outcome.GetError(), path);
+  }
+
+  [[noreturn]] void fail(const Aws::S3::S3Error& error, const ObjectPath& path) {
+    rethrow_signing_failure();
+    const int status = static_cast<int>(error.GetResponseCode());
+    const std::string& code = error.GetExceptionName();
+    if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION || status < 0) {
+      const std::string message = std::format("no reply from {}: {}", endpoint(), error.GetMessage());
+      if (error.GetMessage().starts_with("curlCode: 60,"))
+        throw IoError(message + "; to trust another certificate authority, set ssl.cabundle");
+      if (error.GetErrorType() != Aws::S3::S3Errors::NETWORK_CONNECTION) throw IoError(message);
+      throw storage::TransientError(message);
+    }
+    if (code == "NoSuchBucket") throw IoError(std::format("{} has no bucket {}", endpoint(), path.authority));
+    const std::string message =
+        std::format("{} answered {} {}: {}", endpoint(), status, code, error.GetMessage());
+    if (status == 404) throw NotFoundError(std::format("it does not exist at {}", endpoint()));
+    // S3 can report a failure in the body of a 200.
+    if (storage::is_transient_status(status) || status == 200 || code == "RequestTimeout" ||
+        code == "ConditionalRequestConflict" ||
+        ((status == 301 || status == 400) && follow_region(path, error))) {
+      throw storage::TransientError(message);
+    }
+    // The reply to a HEAD has no body to say that the token has expired.
+    if (status == 401 || status == 403 ||
+        (status == 400 && (code.empty() || code.find("Token") != std::string::npos)))
+      throw storage::AccessDeniedError(message);
+    throw IoError(message);
+  }
+
+  s3::PutObjectRequest put_request(const ObjectPath& path, std::string_view bytes) const {
+    auto request = request_for<s3::PutObjectRequest>(path, encryption_.on_create);
+    request.SetContentLength(std::ssize(bytes));
+    request.SetContentType("application/octet-stream");
+    request.SetBody(std::make_shared<LentBytes>(bytes));
+    return request;
+  }
+
+  bool put_conditionally(const ObjectPath& path, std::string_view bytes) {
+    const auto outcome = client(path)->PutObject(put_request(path, bytes).WithIfNoneMatch("*"));
+    if (failed_with(outcome, HttpResponseCode::PRECONDITION_FAILED)) return false;
+    if (failed_with(outcome, HttpResponseCode::NOT_IMPLEMENTED)) throw_no_conditional_write();
+    check(outcome, path);
+    return true;
+  }
+
+  /// Some servers ignore the condition and overwrite, which would lose commits.
+  void probe_conditional_write(ObjectPath path) {
+    path.key += std::format(".{}.probe", format::random_uuid());
+    put(path, "1");
+    const bool overwrote = put_conditionally(path, "2");
+    remove(path, {&path.key, 1});
+    if (overwrote) throw_no_conditional_write();
+    checks_conditions_ = true;
+  }
+
+  [[noreturn]] void throw_no_conditional_write() const {
+    throw UnsupportedError(std::format(
+        "{} has no conditional write, so two commits could overwrite each other; use a SQL or REST catalog",
+        endpoint()));
+  }
+
+  AwsSdk sdk_ = use_aws_sdk();
+  Properties properties_;
+  RequestSigner signer_;
+  Encryption encryption_;
+  Aws::S3::S3ClientConfiguration config_;
+  std::shared_ptr<Aws::S3::S3Client> client_;
+  std::atomic<bool> checks_conditions_;
+  std::mutex mutex_;
+  std::map<std::string, RegionalClient> by_bucket_;
+};
+
+}  // namespace
+
+std::shared_ptr<storage::ObjectStore> make_s3_store(const Properties& properties, RequestSigner signer) {
+  return std::make_shared<S3Store>(properties, std::move(signer));
+}
+
+}  // namespace bergy::cloud

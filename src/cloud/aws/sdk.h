@@ -1,0 +1,33 @@
+#pragma once
+
+#include <aws/core/auth/AWSCredentialsProvider.h>
+#include <aws/core/client/ClientConfiguration.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "bergy/snapshot.h"
+
+namespace bergy::cloud {
+
+/// The SDK is initialised for as long as one of these lives. Declare it before any object of the SDK.
+using AwsSdk = std::shared_ptr<const void>;
+AwsSdk use_aws_sdk();
+
+/// `SERVICE.NAME`, or else `client.NAME`.
+std::optional<std::string> aws_property(const Properties& properties, std::string_view service,
+                                        std::string_view name);
+
+/// Keeps the SDK from asking the instance metadata service for a region, which off EC2 takes seconds.
+constexpr Aws::Client::ClientConfigurationInitValues kNoRegionLookup{.shouldDisableIMDS = true};
+
+/// Sets the region, the time-outs and the certificates, and turns the SDK's own retries off.
+void configure_aws_client(Aws::Client::ClientConfiguration& config, const Properties& properties,
+                          std::string_view service);
+
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> aws_credentials_provider(const Properties& properties,
+                                                                            std::string_view service);
+
+}  // namespace bergy::cloud

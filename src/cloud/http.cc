@@ -1,0 +1,221 @@
+#include "cloud/http.h"
+
+#include <curl/curl.h>
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+#include <filesystem>
+#include <format>
+#include <mutex>
+#include <vector>
+
+#include "format/properties.h"
+#include "format/text.h"
+
+namespace bergy::cloud {
+namespace {
+
+constexpr size_t kLargestReplyBytes = size_t{2} << 30;
+
+using CurlHandle = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
+using CurlList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+struct Exchange {
+  HttpResponse response;
+  int sendings = 0;
+};
+
+size_t take_body(char* bytes, size_t /*one*/, size_t size, void* exchange) {
+  std::string& body = static_cast<Exchange*>(exchange)->response.body;
+  if (body.size() + size > kLargestReplyBytes) return 0;
+  body.append(bytes, size);
+  return size;
+}
+
+size_t take_header(char* bytes, size_t /*one*/, size_t size, void* exchange) {
+  const std::string_view line(bytes, size);
+  if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
+    static_cast<Exchange*>(exchange)->response.headers[format::to_lower(line.substr(0, colon))] =
+        format::trim(line.substr(colon + 1));
+  }
+  return size;
+}
+
+/// libcurl sends a request again, silently, when a reused connection closes without a reply. That could
+/// double a commit.
+int allow_one_sending(void* exchange, char* /*server*/, char* /*client*/, int /*server_port*/,
+                      int /*client_port*/) {
+  return ++static_cast<Exchange*>(exchange)->sendings == 1 ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
+CurlList header_list(const HttpRequest& request) {
+  Headers headers = request.headers;
+  headers.try_emplace("user-agent", "bergy/" BERGY_VERSION);
+  if (request.sigv4 && !request.sigv4->credentials.session_token.empty())
+    headers["x-amz-security-token"] = request.sigv4->credentials.session_token;
+  CurlList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
+  for (const auto& [name, value] : headers) {
+    const std::string line = std::format("{}: {}", name, value);
+    if (name.find(':') != std::string::npos ||
+        line.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
+      throw InvalidInputError("an HTTP header cannot hold a line break, nor its name a colon");
+    curl_slist_append(list.get(), line.c_str());
+  }
+  return list;
+}
+
+[[noreturn]] void throw_curl_failure(CURLcode code, const Exchange& exchange, const std::string& url,
+                                     std::string_view details) {
+  const std::string server = printable_url(url);
+  if (exchange.sendings > 0) {
+    throw LostReplyError(std::format("no reply from {}: {}", server,
+                                     exchange.sendings > 1 ? "the connection closed" : details));
+  }
+  const std::string message = std::format("cannot reach {}: {}", server, details);
+  if (code == CURLE_PEER_FAILED_VERIFICATION)
+    throw IoError(message + "; to trust another certificate authority, set ssl.cabundle");
+  constexpr std::array kLasting{CURLE_UNSUPPORTED_PROTOCOL, CURLE_URL_MALFORMAT, CURLE_SSL_CACERT_BADFILE,
+                                CURLE_SSL_CERTPROBLEM, CURLE_BAD_FUNCTION_ARGUMENT};
+  if (std::ranges::count(kLasting, code) != 0) throw IoError(message);
+  throw storage::TransientError(message);
+}
+
+}  // namespace
+
+struct HttpClient::Impl {
+  std::string ca_file;
+  std::string client_certificate;
+  std::string client_key;
+  int64_t connect_ms = 0;
+  int64_t silence_ms = 0;
+  std::mutex mutex;
+  std::vector<CurlHandle> idle;
+
+  CurlHandle take() {
+    const std::scoped_lock lock(mutex);
+    if (idle.empty()) return {curl_easy_init(), curl_easy_cleanup};
+    CurlHandle handle = std::move(idle.back());
+    idle.pop_back();
+    return handle;
+  }
+
+  void give_back(CurlHandle handle) {
+    curl_easy_reset(handle.get());
+    const std::scoped_lock lock(mutex);
+    idle.push_back(std::move(handle));
+  }
+
+  void configure(CURL* curl) const {
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(connect_ms));
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>((silence_ms + 999) / 1000));
+    if (!ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file.c_str());
+    if (!client_certificate.empty()) curl_easy_setopt(curl, CURLOPT_SSLCERT, client_certificate.c_str());
+    if (!client_key.empty()) curl_easy_setopt(curl, CURLOPT_SSLKEY, client_key.c_str());
+  }
+};
+
+HttpClient::HttpClient(const Properties& properties) : impl_(std::make_unique<Impl>()) {
+  using std::chrono::milliseconds;
+  impl_->ca_file = ca_bundle(properties);
+  impl_->client_certificate = format::string_property(properties, "ssl.client.cert", "");
+  impl_->client_key = format::string_property(properties, "ssl.client.key", "");
+  impl_->connect_ms = format::integer_property(properties, "rest.client.connection-timeout-ms",
+                                               milliseconds(storage::kConnectTimeout).count(), 1);
+  impl_->silence_ms = format::integer_property(properties, "rest.client.socket-timeout-ms",
+                                               milliseconds(storage::kStallTimeout).count(), 1);
+}
+
+HttpClient::~HttpClient() = default;
+
+HttpResponse HttpClient::send(const HttpRequest& request) {
+  const CurlList headers = header_list(request);
+  Exchange exchange;
+  std::array<char, CURL_ERROR_SIZE> details{};
+  CurlHandle handle = impl_->take();
+  CURL* curl = handle.get();
+  impl_->configure(curl);
+  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+  if (request.method == "POST") {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
+  }
+  if (const auto& sigv4 = request.sigv4) {
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4,
+                     std::format("aws:amz:{}:{}", sigv4->region, sigv4->service).c_str());
+    curl_easy_setopt(curl, CURLOPT_USERNAME, sigv4->credentials.key_id.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, sigv4->credentials.secret.c_str());
+  }
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, details.data());
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &exchange);
+  curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, allow_one_sending);
+  curl_easy_setopt(curl, CURLOPT_PREREQDATA, &exchange);
+
+  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK)
+    throw_curl_failure(code, exchange, request.url,
+                       details[0] != 0 ? details.data() : curl_easy_strerror(code));
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  exchange.response.status = static_cast<int>(status);
+  impl_->give_back(std::move(handle));
+  return std::move(exchange.response);
+}
+
+std::string url_encode(std::string_view text) {
+  std::string encoded;
+  for (const unsigned char c : text) {
+    if (c < 0x80 && (std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~')) {
+      encoded += static_cast<char>(c);
+    } else {
+      encoded += std::format("%{:02X}", c);
+    }
+  }
+  return encoded;
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((4 * ((bytes.size() + 2) / 3)) + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()),
+                              static_cast<int>(bytes.size())));
+  return text;
+}
+
+std::string printable_url(std::string_view url) {
+  std::string text(url);
+  const size_t scheme_end = text.find("://");
+  const size_t host = scheme_end == std::string::npos ? 0 : scheme_end + 3;
+  // A password may hold any of `/?#` unescaped, so the last @ decides.
+  if (const size_t at = text.rfind('@'); at != std::string::npos && at >= host) {
+    const size_t query = text.find('?');
+    const bool is_in_query = query < at && text.find('=', query) < at;
+    if (!is_in_query) text.erase(host, at + 1 - host);
+  }
+  return text.substr(0, text.find_first_of("?#"));
+}
+
+std::string ca_bundle(const Properties& properties) {
+  if (auto chosen = format::first_property(properties, {"ssl.cabundle"})) return *chosen;
+  if (const char* chosen = std::getenv("SSL_CERT_FILE"); chosen != nullptr && *chosen != 0) return chosen;
+  // libcurl's own default is a path on the machine that built it.
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (std::error_code error; std::filesystem::exists(path, error)) return path;
+  }
+  return "";
+}
+
+}  // namespace bergy::cloud

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "bergy/snapshot.h"
+#include "cloud/aws_credentials.h"
+#include "storage/retry.h"
+
+namespace bergy::cloud {
+
+/// Names are in lower case.
+using Headers = std::map<std::string, std::string>;
+
+struct SigV4 {
+  std::string region;
+  std::string service;
+  AwsCredentials credentials;
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url;
+  Headers headers;
+  std::string body;
+  std::optional<SigV4> sigv4;
+};
+
+struct HttpResponse {
+  int status = 0;
+  Headers headers;
+  std::string body;
+};
+
+/// The request left, and no whole reply came. The server may have carried it out.
+class LostReplyError : public storage::TransientError {
+ public:
+  using TransientError::TransientError;
+};
+
+/// Keeps connections open between requests, and follows no redirects. Safe to share between threads.
+class HttpClient {
+ public:
+  /// Takes `ssl.cabundle`, `ssl.client.cert`, `ssl.client.key` and the time-outs of Java's REST client.
+  explicit HttpClient(const Properties& properties);
+  ~HttpClient();
+
+  /// Sends the request at most once. Throws LostReplyError, TransientError if nothing was sent, or IoError if
+  /// trying again cannot help. Messages name the server.
+  HttpResponse send(const HttpRequest& request);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Percent-encodes all but letters, digits and `-._~`.
+std::string url_encode(std::string_view text);
+std::string to_base64(std::string_view bytes);
+/// The URL without its user, password, query and fragment, for messages.
+std::string printable_url(std::string_view url);
+/// The certificates to trust: `ssl.cabundle`, else SSL_CERT_FILE, else the system's. Empty if none is found.
+std::string ca_bundle(const Properties& properties);
+
+}  // namespace bergy::cloud
