@@ -17,6 +17,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Metastore.cmake)
 
 bergy_layer(format PCH standard
   LINKS simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared Snappy::snappy

@@ -45,6 +45,7 @@ class DirectoryCatalog final : public table::Catalog {
       : name_(std::move(name)), root_(std::move(root)), io_(std::move(io)) {}
 
   const std::string& name() const override { return name_; }
+  std::shared_ptr<storage::FileIO> file_io() override { return io_; }
 
   std::vector<Namespace> list_namespaces(const Namespace& parent) override {
     if (!parent.levels.empty()) require_namespace(parent);
@@ -88,7 +89,7 @@ class DirectoryCatalog final : public table::Catalog {
     require_namespace(name);
     if (is_default(name)) throw InvalidInputError("the namespace default cannot be dropped");
     if (!io_->remove_directory_if_empty(folder_of(name))) {
-      throw InvalidInputError(
+      throw table::NamespaceNotEmptyError(
           std::format("namespace {} is not empty: see {}", name.to_string(), folder_of(name)));
     }
   }
@@ -128,7 +129,8 @@ class DirectoryCatalog final : public table::Catalog {
     }
   }
 
-  table::Placement place(const Identifier& name, const std::string& requested_location) override {
+  table::Placement place(const Identifier& name, const std::string& requested_location,
+                         const format::TableMetadata* /*draft*/) override {
     check_name(name);
     check_folder_name(name.name);
     require_namespace(name.parent);

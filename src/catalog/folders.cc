@@ -8,6 +8,7 @@
 #include "catalog/metadata_files.h"
 #include "format/text.h"
 #include "storage/paths.h"
+#include "storage/retry.h"
 
 namespace bergy::catalog {
 namespace {
@@ -75,8 +76,13 @@ bool holds_table(storage::FileIO& io, const std::string& folder) {
 }
 
 std::optional<std::string> enclosing_table(storage::FileIO& io, const std::string& folder) {
-  for (std::string path = folder; path.size() > 1; path = std::string(storage::parent_of(path))) {
-    if (holds_table(io, path)) return path;
+  for (std::string path = folder; path.size() > 1 && !path.ends_with(":/");
+       path = std::string(storage::parent_of(path))) {
+    try {
+      if (holds_table(io, path)) return path;
+    } catch (const storage::AccessDeniedError&) {
+      break;  // Credentials often reach no higher than the warehouse.
+    }
   }
   return std::nullopt;
 }

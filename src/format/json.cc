@@ -177,4 +177,41 @@ JsonWriter& JsonWriter::properties(const Properties& properties) {
   return end_object();
 }
 
+std::optional<int64_t> find_int64(Json json, std::string_view key) {
+  const std::optional<Json> value = json.find(key);
+  return value ? std::optional(value->as_int64()) : std::nullopt;
+}
+
+std::optional<int32_t> find_int32(Json json, std::string_view key) {
+  const std::optional<Json> value = json.find(key);
+  return value ? std::optional(value->as_int32()) : std::nullopt;
+}
+
+std::vector<Json> items_of(Json json, std::string_view key) {
+  const std::optional<Json> array = json.find(key);
+  return array ? array->items() : std::vector<Json>();
+}
+
+std::string string_or_empty(Json json, std::string_view key) {
+  const std::optional<Json> value = json.find(key);
+  return value ? value->as_string() : "";
+}
+
+std::vector<std::string> strings_of(Json json, std::string_view key) {
+  std::vector<std::string> strings;
+  for (const Json item : items_of(json, key)) strings.push_back(item.as_string());
+  return strings;
+}
+
+Properties properties_of(Json json, std::string_view key) {
+  const std::optional<Json> object = json.find(key);
+  return object ? object->as_properties() : Properties();
+}
+
+JsonWriter& JsonWriter::strings(std::span<const std::string> texts) {
+  begin_array();
+  for (const std::string& text : texts) string(text);
+  return end_array();
+}
+
 }  // namespace bergy::format

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "bergy/snapshot.h"
 
 namespace bergy::format {
@@ -48,6 +49,14 @@ class Json {
   std::string_view key_;
 };
 
+/// For members that may be absent or null.
+std::optional<int64_t> find_int64(Json json, std::string_view key);
+std::optional<int32_t> find_int32(Json json, std::string_view key);
+std::vector<Json> items_of(Json json, std::string_view key);
+std::string string_or_empty(Json json, std::string_view key);
+std::vector<std::string> strings_of(Json json, std::string_view key);
+Properties properties_of(Json json, std::string_view key);
+
 class JsonDocument {
  public:
   /// Throws CorruptFileError.
@@ -71,6 +80,7 @@ class JsonWriter {
   JsonWriter& key(std::string_view name);
   /// Throws InvalidInputError if the text is not UTF-8, since no reader could parse the result.
   JsonWriter& string(std::string_view text);
+  JsonWriter& strings(std::span<const std::string> texts);
   JsonWriter& integer(int64_t number);
   JsonWriter& boolean(bool value) { return raw(value ? "true" : "false"); }
   JsonWriter& properties(const Properties& properties);

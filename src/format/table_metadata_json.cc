@@ -6,6 +6,7 @@
 #include "format/compression.h"
 #include "format/errors.h"
 #include "format/json.h"
+#include "format/metadata_json.h"
 #include "format/schema_json.h"
 #include "format/table_metadata.h"
 #include "format/text.h"
@@ -37,79 +38,6 @@ constexpr auto kKnownKeys = std::to_array<std::string_view>({"format-version",
                                                              "statistics",
                                                              "partition-statistics",
                                                              "next-row-id"});
-
-// What Java writes, before version 3, for no current snapshot.
-constexpr int64_t kNoSnapshot = -1;
-
-std::optional<int64_t> find_int64(Json json, std::string_view key) {
-  const std::optional<Json> value = json.find(key);
-  return value ? std::optional(value->as_int64()) : std::nullopt;
-}
-
-std::optional<int32_t> find_int32(Json json, std::string_view key) {
-  const std::optional<Json> value = json.find(key);
-  return value ? std::optional(value->as_int32()) : std::nullopt;
-}
-
-std::vector<Json> items_of(Json json, std::string_view key) {
-  const std::optional<Json> array = json.find(key);
-  return array ? array->items() : std::vector<Json>();
-}
-
-void write_if_set(JsonWriter& out, std::string_view key, std::optional<int64_t> number) {
-  if (number) out.key(key).integer(*number);
-}
-
-Snapshot snapshot_from_json(Json json) {
-  Snapshot snapshot{.snapshot_id = json["snapshot-id"].as_int64(),
-                    .parent_snapshot_id = find_int64(json, "parent-snapshot-id"),
-                    .sequence_number = find_int64(json, "sequence-number").value_or(0),
-                    .timestamp_ms = json["timestamp-ms"].as_int64(),
-                    .schema_id = find_int32(json, "schema-id"),
-                    .first_row_id = find_int64(json, "first-row-id"),
-                    .added_rows = find_int64(json, "added-rows")};
-  if (snapshot.parent_snapshot_id == kNoSnapshot) snapshot.parent_snapshot_id.reset();
-  if (const auto summary = json.find("summary")) {
-    snapshot.summary = summary->as_properties();
-    if (auto operation = snapshot.summary.extract("operation")) {
-      snapshot.operation = std::move(operation.mapped());
-    } else if (!snapshot.summary.empty()) {
-      snapshot.operation = "overwrite";  // As Java assumes, since it is the safest guess.
-    }
-  }
-  if (json.find("manifest-list") || !json.find("manifests")) {
-    snapshot.manifest_list = json["manifest-list"].as_string();
-  } else {
-    for (const Json path : json["manifests"].items()) snapshot.manifests.push_back(path.as_string());
-  }
-  if (const auto key = json.find("key-id")) snapshot.key_id = key->as_string();
-  return snapshot;
-}
-
-void write_snapshot(JsonWriter& out, const Snapshot& snapshot, int format_version) {
-  out.begin_object();
-  if (format_version > 1) out.key("sequence-number").integer(snapshot.sequence_number);
-  out.key("snapshot-id").integer(snapshot.snapshot_id);
-  write_if_set(out, "parent-snapshot-id", snapshot.parent_snapshot_id);
-  out.key("timestamp-ms").integer(snapshot.timestamp_ms);
-  if (!snapshot.operation.empty()) {
-    out.key("summary").begin_object().key("operation").string(snapshot.operation);
-    for (const auto& [key, value] : snapshot.summary) out.key(key).string(value);
-    out.end_object();
-  }
-  if (snapshot.manifest_list.empty()) {
-    out.key("manifests").begin_array();
-    for (const std::string& path : snapshot.manifests) out.string(path);
-    out.end_array();
-  } else {
-    out.key("manifest-list").string(snapshot.manifest_list);
-  }
-  write_if_set(out, "schema-id", snapshot.schema_id);
-  write_if_set(out, "first-row-id", snapshot.first_row_id);
-  write_if_set(out, "added-rows", snapshot.added_rows);
-  if (snapshot.key_id) out.key("key-id").string(*snapshot.key_id);
-  out.end_object();
-}
 
 void read_layout(Json json, TableMetadata& metadata) {
   for (const Json item : items_of(json, "schemas")) metadata.schemas.push_back(schema_from_json(item));
@@ -162,10 +90,7 @@ void write_layout(JsonWriter& out, const TableMetadata& metadata) {
       .integer(metadata.default_spec_id)
       .key("partition-specs")
       .begin_array();
-  for (const PartitionSpec& spec : metadata.specs) {
-    write_json(out.begin_object().key("spec-id").integer(spec.spec_id).key("fields"), spec.fields);
-    out.end_object();
-  }
+  for (const PartitionSpec& spec : metadata.specs) write_json(out, spec);
   out.end_array().key("last-partition-id").integer(metadata.last_partition_id);
   out.key("default-sort-order-id").integer(metadata.default_sort_order_id).key("sort-orders").begin_array();
   for (const SortOrder& order : metadata.sort_orders) write_json(out, order);
@@ -174,13 +99,8 @@ void write_layout(JsonWriter& out, const TableMetadata& metadata) {
 
 void read_refs(Json json, TableMetadata& metadata) {
   if (const auto refs = json.find("refs")) {
-    refs->for_each_member([&](std::string_view name, Json ref) {
-      metadata.refs[std::string(name)] = {.snapshot_id = ref["snapshot-id"].as_int64(),
-                                          .is_tag = equals_ignoring_case(ref["type"].as_view(), "tag"),
-                                          .min_snapshots_to_keep = find_int32(ref, "min-snapshots-to-keep"),
-                                          .max_snapshot_age_ms = find_int64(ref, "max-snapshot-age-ms"),
-                                          .max_ref_age_ms = find_int64(ref, "max-ref-age-ms")};
-    });
+    refs->for_each_member(
+        [&](std::string_view name, Json ref) { metadata.refs[std::string(name)] = ref_from_json(ref); });
   }
   const int64_t current = find_int64(json, "current-snapshot-id").value_or(kNoSnapshot);
   if (current != kNoSnapshot) {
@@ -207,11 +127,7 @@ void write_refs(JsonWriter& out, const TableMetadata& metadata) {
   }
   out.key("refs").begin_object();
   for (const auto& [name, ref] : metadata.refs) {
-    out.key(name).begin_object().key("snapshot-id").integer(ref.snapshot_id);
-    out.key("type").string(ref.is_tag ? "tag" : "branch");
-    write_if_set(out, "min-snapshots-to-keep", ref.min_snapshots_to_keep);
-    write_if_set(out, "max-snapshot-age-ms", ref.max_snapshot_age_ms);
-    write_if_set(out, "max-ref-age-ms", ref.max_ref_age_ms);
+    write_ref_members(out.key(name).begin_object(), ref);
     out.end_object();
   }
   out.end_object();
@@ -220,7 +136,7 @@ void write_refs(JsonWriter& out, const TableMetadata& metadata) {
 std::vector<StatisticsFile> read_statistics(Json json, std::string_view key) {
   std::vector<StatisticsFile> files;
   for (const Json item : items_of(json, key)) {
-    files.push_back({item["snapshot-id"].as_int64(), item["statistics-path"].as_string(), item.to_text()});
+    files.push_back(statistics_from_json(item));
   }
   return files;
 }
@@ -230,6 +146,8 @@ void write_statistics(JsonWriter& out, std::string_view key, const std::vector<S
   for (const StatisticsFile& file : files) out.raw(file.json);
   out.end_array();
 }
+
+}  // namespace
 
 TableMetadata metadata_from_json(Json json) {
   TableMetadata metadata{.format_version = json["format-version"].as_int32()};
@@ -264,8 +182,6 @@ TableMetadata metadata_from_json(Json json) {
   });
   return metadata;
 }
-
-}  // namespace
 
 TableMetadata parse_table_metadata(std::string_view bytes, std::string_view path) {
   try {

@@ -8,16 +8,19 @@
 #include "format/compression.h"
 #include "format/errors.h"
 #include "format/json.h"
+#include "format/metadata_json.h"
 #include "format/schema_json.h"
 
 namespace bergy::format {
 namespace {
 
-constexpr auto kKnownKeys =
+constexpr auto kKnownViewKeys =
     std::to_array<std::string_view>({"view-uuid", "format-version", "location", "schemas",
                                      "current-version-id", "versions", "version-log", "properties"});
 
-ViewVersion version_from_json(Json json) {
+}  // namespace
+
+ViewVersion view_version_from_json(Json json) {
   ViewVersion version = {.version_id = json["version-id"].as_int32(),
                          .schema_id = json["schema-id"].as_int32(),
                          .timestamp_ms = json["timestamp-ms"].as_int64()};
@@ -44,19 +47,20 @@ ViewMetadata view_from_json(Json json) {
                        .location = json["location"].as_string(),
                        .current_version_id = json["current-version-id"].as_int32()};
   for (const Json& schema : json["schemas"].items()) view.schemas.push_back(schema_from_json(schema));
-  for (const Json& version : json["versions"].items()) view.versions.push_back(version_from_json(version));
+  for (const Json& version : json["versions"].items())
+    view.versions.push_back(view_version_from_json(version));
   for (const Json& entry : json["version-log"].items()) {
     view.version_log.push_back({entry["timestamp-ms"].as_int64(), entry["version-id"].as_int32()});
   }
   if (const auto properties = json.find("properties")) view.properties = properties->as_properties();
   json.for_each_member([&](std::string_view key, Json value) {
-    if (std::ranges::count(kKnownKeys, key) == 0) view.other_fields.emplace(key, value.to_text());
+    if (std::ranges::count(kKnownViewKeys, key) == 0) view.other_fields.emplace(key, value.to_text());
   });
   view.schema(view.current_version().schema_id);
   return view;
 }
 
-void write_version(JsonWriter& out, const ViewVersion& version) {
+void write_json(JsonWriter& out, const ViewVersion& version) {
   out.begin_object().key("version-id").integer(version.version_id);
   out.key("timestamp-ms").integer(version.timestamp_ms).key("schema-id").integer(version.schema_id);
   out.key("summary").properties(version.summary);
@@ -71,8 +75,6 @@ void write_version(JsonWriter& out, const ViewVersion& version) {
   for (const std::string& json : version.other_representations) out.raw(json);
   out.end_array().end_object();
 }
-
-}  // namespace
 
 const ViewVersion& ViewMetadata::current_version() const {
   const auto found = std::ranges::find(versions, current_version_id, &ViewVersion::version_id);
@@ -109,7 +111,7 @@ std::string to_json(const ViewMetadata& metadata) {
       .integer(metadata.current_version_id)
       .key("versions")
       .begin_array();
-  for (const ViewVersion& version : metadata.versions) write_version(out, version);
+  for (const ViewVersion& version : metadata.versions) write_json(out, version);
   out.end_array().key("version-log").begin_array();
   for (const ViewLogEntry& entry : metadata.version_log) {
     out.begin_object().key("timestamp-ms").integer(entry.timestamp_ms);

@@ -6,7 +6,8 @@
 
 namespace bergy::storage {
 
-/// Passes every call on, so that a wrapper overrides only what it changes.
+/// Passes every call on, so that a wrapper overrides only what it changes. `remove_all` goes through
+/// `remove`.
 class ForwardingFileIO : public FileIO {
  public:
   explicit ForwardingFileIO(std::shared_ptr<FileIO> target) : target_(std::move(target)) {}
@@ -28,7 +29,6 @@ class ForwardingFileIO : public FileIO {
   }
   bool exists(const std::string& location) override { return target_->exists(location); }
   void remove(const std::string& location) override { target_->remove(location); }
-  void remove_all(std::span<const std::string> locations) override { target_->remove_all(locations); }
   void create_directory(const std::string& location) override { target_->create_directory(location); }
   void remove_tree(const std::string& location) override { target_->remove_tree(location); }
   bool remove_directory_if_empty(const std::string& location) override {

@@ -48,4 +48,8 @@ void Catalog::throw_no_such_table(const Identifier& name) {
       std::format("table {} does not exist{}{}", name.to_string(), hint, advice_when_missing()));
 }
 
+bool is_within(const Namespace& name, const Namespace& outer) {
+  return std::ranges::mismatch(outer.levels, name.levels).in1 == outer.levels.end();
+}
+
 }  // namespace bergy::table

@@ -14,6 +14,11 @@
 
 namespace bergy::table {
 
+class NamespaceNotEmptyError : public InvalidInputError {
+ public:
+  using InvalidInputError::InvalidInputError;
+};
+
 /// One table's part of a commit.
 struct TableCommit {
   Identifier name;
@@ -22,12 +27,17 @@ struct TableCommit {
   std::optional<TableState> base;
   std::vector<Requirement> requirements;
   MetadataUpdates updates;
+  /// For a new table, that of its Placement.
+  std::shared_ptr<storage::FileIO> io;
 };
 
 /// Where a table or view that does not exist yet may write.
 struct Placement {
   std::string location;
   std::shared_ptr<storage::FileIO> io;
+  /// What the catalog has decided for the table, if anything.
+  std::string uuid;
+  Properties properties;
 };
 
 /// One version of a view.
@@ -44,6 +54,8 @@ class Catalog {
   virtual ~Catalog() = default;
 
   virtual const std::string& name() const = 0;
+  /// For files that belong to none of its tables.
+  virtual std::shared_ptr<storage::FileIO> file_io() = 0;
 
   virtual std::vector<Namespace> list_namespaces(const Namespace& parent) = 0;
   virtual bool namespace_exists(const Namespace& name) = 0;
@@ -62,7 +74,9 @@ class Catalog {
   TableState load_table(const Identifier& name);
 
   /// Checks that the name is free, and chooses or checks a folder that no other table uses. Writes nothing.
-  virtual Placement place(const Identifier& name, const std::string& requested_location) = 0;
+  /// `draft` is the table as far as it is known, or null for a view.
+  virtual Placement place(const Identifier& name, const std::string& requested_location,
+                          const format::TableMetadata* draft) = 0;
   /// Applies all the commits or none, and gives the new states in their order. Throws StaleBaseError for a
   /// lost race and CommitUnknownError if it cannot tell; any other error means that nothing landed.
   virtual std::vector<TableState> commit(std::span<const TableCommit> commits) = 0;
@@ -91,5 +105,9 @@ class Catalog {
 };
 
 inline constexpr std::string_view kDefaultNamespace = "default";
+
+inline Namespace default_namespace() { return Namespace(std::vector{std::string(kDefaultNamespace)}); }
+/// Whether it is `outer`, or lies below it.
+bool is_within(const Namespace& name, const Namespace& outer);
 
 }  // namespace bergy::table

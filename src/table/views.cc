@@ -132,7 +132,8 @@ ViewDefinition load_view(Catalog& catalog, const Identifier& name) {
 }
 
 void create_view(Catalog& catalog, const Identifier& name, const ViewDefinition& definition) {
-  ViewMetadata view = {.view_uuid = format::random_uuid(), .location = catalog.place(name, "").location};
+  ViewMetadata view = {.view_uuid = format::random_uuid(),
+                       .location = catalog.place(name, "", nullptr).location};
   define(view, definition);
   catalog.commit_view(name, nullptr, view);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <ranges>
+#include "table/catalog.h"
 
 namespace bergy::catalog {
 namespace {
@@ -42,15 +43,17 @@ CatalogRows::Layout CatalogRows::layout() {
   return Layout::kWithType;
 }
 
-void CatalogRows::transact(const std::function<void()>& work) {
+void CatalogRows::transact(const std::function<void()>& work, Database::Exclusion exclusion) {
   if (layout() == Layout::kNone) {
-    database_->transact([&] {
-      database_->execute(kCreateTables, {});
-      database_->execute(kCreateProperties, {});
-    });
+    database_->transact(
+        [&] {
+          database_->execute(kCreateTables, {});
+          database_->execute(kCreateProperties, {});
+        },
+        Database::Exclusion::kAllWriters);
   }
   try {
-    database_->transact(work);
+    database_->transact(work, exclusion);
   } catch (...) {
     // The column may have been added by what was just rolled back.
     has_type_ = false;
@@ -112,6 +115,11 @@ std::vector<Namespace> CatalogRows::namespaces() {
     names.push_back(split_namespace(text));
   }
   return names;
+}
+
+bool CatalogRows::has_namespace(const Namespace& name) {
+  return std::ranges::any_of(namespaces(),
+                             [&](const Namespace& other) { return table::is_within(other, name); });
 }
 
 Properties CatalogRows::properties_of(const Namespace& name) {

@@ -10,29 +10,22 @@
 
 #include "bergy/identifier.h"
 #include "bergy/snapshot.h"
+#include "catalog/metastore/pointers.h"
 #include "catalog/sql/database.h"
 
 namespace bergy::catalog {
-
-enum class EntryKind : uint8_t { kTable, kView };
-
-/// A row of `iceberg_tables`.
-struct CatalogEntry {
-  Identifier name;
-  EntryKind kind = EntryKind::kTable;
-  std::string metadata_location;
-};
 
 /// One catalog's rows in the two tables that Java's JDBC catalog and PyIceberg's SQL catalog share,
 /// with or without the column `iceberg_type`. Call the methods that write inside `transact`.
 class CatalogRows {
  public:
-  CatalogRows(std::unique_ptr<Database> database, std::string catalog_name)
+  CatalogRows(std::shared_ptr<Database> database, std::string catalog_name)
       : database_(std::move(database)), catalog_name_(std::move(catalog_name)) {}
 
   const std::string& catalog_name() const { return catalog_name_; }
   /// As Database::transact; creates the tables first if they are missing.
-  void transact(const std::function<void()>& work);
+  void transact(const std::function<void()>& work,
+                Database::Exclusion exclusion = Database::Exclusion::kAllWriters);
 
   std::optional<CatalogEntry> find(const Identifier& name);
   std::vector<CatalogEntry> entries_in(const Namespace& parent);
@@ -41,6 +34,8 @@ class CatalogRows {
   std::set<std::string> catalog_names();
   /// Those that a row names; their parents exist too.
   std::vector<Namespace> namespaces();
+  /// Whether a row names it, or a namespace below it.
+  bool has_namespace(const Namespace& name);
   Properties properties_of(const Namespace& name);
 
   void insert(const CatalogEntry& entry);
@@ -57,7 +52,7 @@ class CatalogRows {
   std::vector<CatalogEntry> select_entries(std::string_view condition, const Database::Row& parameters);
   std::vector<std::string> select_values(const std::string& sql, const Database::Row& parameters);
 
-  std::unique_ptr<Database> database_;
+  std::shared_ptr<Database> database_;
   std::string catalog_name_;
   /// Only the last layout is final, so the others are looked up each time.
   std::atomic<bool> has_type_ = false;

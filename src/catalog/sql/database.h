@@ -14,6 +14,9 @@ class Database {
  public:
   using Row = std::vector<std::optional<std::string>>;
 
+  /// Whom a transaction keeps out. One that only changes rows that it has not read needs the second.
+  enum class Exclusion : uint8_t { kAllWriters, kWritersOfItsRows };
+
   virtual ~Database() = default;
 
   /// Empty if there is no such table, or no database yet; asking creates nothing.
@@ -21,9 +24,9 @@ class Database {
   virtual std::vector<Row> query(const std::string& sql, const Row& parameters) = 0;
   /// Only inside `transact`. Gives the number of rows changed.
   virtual int64_t execute(const std::string& sql, const Row& parameters) = 0;
-  /// Runs `work` with other writers kept out, and rolls back if it throws.
+  /// Rolls back if `work` throws, and may run it again after a lost connection.
   /// Throws CommitUnknownError if it cannot tell whether the transaction committed.
-  virtual void transact(const std::function<void()>& work) = 0;
+  virtual void transact(const std::function<void()>& work, Exclusion exclusion) = 0;
 };
 
 }  // namespace bergy::catalog

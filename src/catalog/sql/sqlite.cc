@@ -52,7 +52,7 @@ class Sqlite final : public Database {
     return sqlite3_changes(connection_.get());
   }
 
-  void transact(const std::function<void()>& work) override {
+  void transact(const std::function<void()>& work, Exclusion /*exclusion*/) override {
     const std::scoped_lock lock(mutex_);
     if (!connection_) storage::local_file_io()->create_directory(std::string(storage::parent_of(path_)));
     query("BEGIN IMMEDIATE", {});

@@ -36,7 +36,7 @@ Backoff Backoff::for_lost_races(const Properties& properties) {
 Backoff Backoff::for_status_checks(const Properties& properties) {
   return {properties,
           "commit.status-check.",
-          {.retries = 3, .min_wait_ms = 1000, .max_wait_ms = kMinuteMs, .jitter = 0.1}};
+          {.retries = 8, .min_wait_ms = 50, .max_wait_ms = 5000, .jitter = 0.5}};
 }
 
 bool Backoff::wait() {

@@ -90,8 +90,7 @@ class CommitLoop {
       // A request that was sent twice loses to itself.
       return finish_if_landed(false);
     } catch (const CommitUnknownError& error) {
-      await_outcome(error);
-      return true;
+      return settle(commits, error);
     }
   }
 
@@ -124,16 +123,42 @@ class CommitLoop {
     }
   }
 
-  /// Not finding the commit proves nothing, since the request may still be under way.
-  void await_outcome(const Error& cause) {
+  /// Returns whether the commit has landed. Not finding it proves nothing, since the request may still be
+  /// under
+  /// way. So the very same commit is sent again: at most one of the two can land, and if the second has lost
+  /// a race to someone else, so has the first.
+  bool settle(std::span<const TableCommit> commits, const Error& cause) {
     Backoff backoff = Backoff::for_status_checks(properties());
-    do {
+    bool is_stale = false;
+    while (true) {
       try {
-        if (finish_if_landed(true)) return;
-      } catch (const CommitUnknownError&) {  // NOLINT(bugprone-empty-catch): ask again.
+        if (finish_if_landed(true)) return true;
+        if (is_stale) break;
+        finish(catalog().commit(commits));
+        return true;
+      } catch (const StaleBaseError&) {
+        is_stale = true;
+        continue;
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): look again.
       }
-    } while (backoff.wait());
-    throw unknown_outcome(cause);
+      if (!backoff.wait()) throw unknown_outcome(cause);
+    }
+    if (!is_proven_absent()) throw unknown_outcome(cause);
+    return false;
+  }
+
+  /// A snapshot that landed may have been expired since, or its table renamed.
+  bool is_proven_absent() const {
+    return std::ranges::any_of(changed_, [&](const StagedTable* table) {
+      const std::optional<TableState> current = reload(*table);
+      if (!current || !table->leaves_proof() || table->has_landed_in(*current)) return false;
+      if (table->is_new()) return true;
+      const format::TableMetadata& base = *table->base().metadata;
+      // Expiry goes from the oldest, so while the base's newest snapshot is there, ours would be too.
+      return current->metadata->table_uuid == base.table_uuid &&
+             (base.snapshots.empty() ||
+              current->metadata->find_snapshot(base.snapshots.back()->snapshot_id) != nullptr);
+    });
   }
 
   CommitUnknownError unknown_outcome(const Error& cause) const {

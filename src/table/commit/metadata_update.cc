@@ -4,6 +4,8 @@
 #include <format>
 #include <unordered_set>
 
+#include "format/json.h"
+#include "format/properties.h"
 #include "format/random.h"
 #include "format/schema.h"
 #include "storage/paths.h"
@@ -33,6 +35,14 @@ int32_t resolve_id(const std::vector<Item>& items, int32_t Item::* id, int32_t w
     throw InvalidInputError(std::format("the table has no {} with the id {}", what, wanted));
   }
   return wanted;
+}
+
+template <typename Item>
+void remove_ids(std::vector<Item>& items, int32_t Item::* id, const std::vector<int32_t>& removed,
+                int32_t current, std::string_view what) {
+  if (std::ranges::count(removed, current) > 0)
+    throw InvalidInputError(std::format("the current {} cannot be removed", what));
+  std::erase_if(items, [&](const Item& item) { return std::ranges::count(removed, item.*id) > 0; });
 }
 
 class MetadataBuilder {
@@ -165,6 +175,28 @@ class MetadataBuilder {
     for (const std::string& key : change.removals) next_.properties.erase(key);
   }
 
+  void operator()(const update::SetStatistics& change) {
+    (*this)(update::RemoveStatistics{change.file.snapshot_id, change.of_partitions});
+    (change.of_partitions ? next_.partition_statistics : next_.statistics).push_back(change.file);
+  }
+
+  void operator()(const update::RemoveStatistics& change) {
+    std::erase_if(change.of_partitions ? next_.partition_statistics : next_.statistics,
+                  [&](const format::StatisticsFile& file) { return file.snapshot_id == change.snapshot_id; });
+  }
+
+  void operator()(const update::RemoveSchemas& change) {
+    remove_ids(next_.schemas, &Schema::schema_id, change.schema_ids, next_.current_schema_id, "schema");
+  }
+
+  void operator()(const update::RemoveSpecs& change) {
+    remove_ids(next_.specs, &PartitionSpec::spec_id, change.spec_ids, next_.default_spec_id,
+               "partition spec");
+  }
+
+  void operator()(const update::AddEncryptionKey& change) { set_encryption_key(change.key_id, change.json); }
+  void operator()(const update::RemoveEncryptionKey& change) { set_encryption_key(change.key_id, ""); }
+
   format::TableMetadata finish() {
     if (next_.location.empty() || next_.schemas.empty() || next_.specs.empty() || next_.sort_orders.empty()) {
       throw InvalidInputError("a new table needs a location, a schema, a partition spec and a sort order");
@@ -177,6 +209,18 @@ class MetadataBuilder {
   }
 
  private:
+  void set_encryption_key(const std::string& id, const std::string& json) {
+    const format::JsonDocument keys(format::string_property(next_.other_fields, "encryption-keys", "[]"));
+    format::JsonWriter out;
+    out.begin_array();
+    for (const format::Json key : keys.root().items()) {
+      if (key["key-id"].as_view() != id) out.raw(key.to_text());
+    }
+    if (!json.empty()) out.raw(json);
+    if ((next_.other_fields["encryption-keys"] = out.end_array().finish()) == "[]")
+      next_.other_fields.erase("encryption-keys");
+  }
+
   void check_sources() const {
     const auto check = [&](const auto& field, std::string_view user) {
       if (field.transform.kind != TransformKind::kVoid && next_.schema().find(field.source_id) == nullptr) {

@@ -65,6 +65,30 @@ struct RemoveProperties {
   std::vector<std::string> removals;
 };
 
+/// These two are for `statistics`, or with `of_partitions` for `partition-statistics`.
+struct SetStatistics {
+  format::StatisticsFile file;
+  bool of_partitions = false;
+};
+struct RemoveStatistics {
+  int64_t snapshot_id;
+  bool of_partitions = false;
+};
+struct RemoveSchemas {
+  std::vector<int32_t> schema_ids;
+};
+struct RemoveSpecs {
+  std::vector<int32_t> spec_ids;
+};
+/// bergy reads no encrypted table, but as a catalog it keeps the keys of those who do.
+struct AddEncryptionKey {
+  std::string key_id;
+  std::string json;
+};
+struct RemoveEncryptionKey {
+  std::string key_id;
+};
+
 }  // namespace update
 
 using MetadataUpdate =
@@ -72,7 +96,9 @@ using MetadataUpdate =
                  update::SetCurrentSchema, update::AddSpec, update::SetDefaultSpec, update::AddSortOrder,
                  update::SetDefaultSortOrder, update::AddSnapshot, update::SetSnapshotRef,
                  update::RemoveSnapshots, update::RemoveSnapshotRef, update::SetLocation,
-                 update::SetProperties, update::RemoveProperties>;
+                 update::SetProperties, update::RemoveProperties, update::SetStatistics,
+                 update::RemoveStatistics, update::RemoveSchemas, update::RemoveSpecs,
+                 update::AddEncryptionKey, update::RemoveEncryptionKey>;
 using MetadataUpdates = std::vector<MetadataUpdate>;
 
 /// The metadata after one commit's updates; `base` is null for a new table. Leaves `metadata-log` alone.

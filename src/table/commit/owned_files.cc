@@ -41,17 +41,14 @@ void OwnedFiles::collect_garbage(bool committed, std::vector<std::string>& locat
 
 void remove_files(const TableState& table, std::span<const std::string> locations) noexcept {
   try {
+    try {
+      table.io->remove_all(locations);
+    } catch (const Error& error) {
+      warn(std::format("unused files of {} are left behind: {}", table.name, error.what()));
+    }
     std::set<std::string_view> folders;
-    std::string failure;
-    size_t failures = 0;
     for (const std::string& location : locations) {
-      try {
-        table.io->remove(location);
-        folders.insert(storage::parent_of(location));
-      } catch (const Error& error) {
-        failure = error.what();
-        ++failures;
-      }
+      if (storage::is_local(location)) folders.insert(storage::parent_of(location));
     }
     for (std::string_view folder : folders) {
       while (storage::is_within(folder, table.metadata->location) &&
@@ -59,8 +56,6 @@ void remove_files(const TableState& table, std::span<const std::string> location
         folder = storage::parent_of(folder);
       }
     }
-    if (failures > 0)
-      warn(std::format("{} unused files of {} are left behind: {}", failures, table.name, failure));
   } catch (...) {  // NOLINT(bugprone-empty-catch): even the warning failed, and unused files do no harm.
   }
 }

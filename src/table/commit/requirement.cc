@@ -18,15 +18,15 @@ struct Observed {
 /// For the kinds that assert an id.
 Observed observe(const Requirement& requirement, const format::TableMetadata& metadata) {
   switch (requirement.kind) {
-    case Kind::kLastAssignedFieldId: return {"the last field id", metadata.last_column_id};
-    case Kind::kCurrentSchemaId: return {"the current schema", metadata.current_schema_id};
-    case Kind::kLastAssignedPartitionId: return {"the last partition field id", metadata.last_partition_id};
-    case Kind::kDefaultSpecId: return {"the partition spec", metadata.default_spec_id};
-    case Kind::kDefaultSortOrderId: return {"the sort order", metadata.default_sort_order_id};
+    case Kind::kLastAssignedFieldId: return {"last assigned field id", metadata.last_column_id};
+    case Kind::kCurrentSchemaId: return {"current schema", metadata.current_schema_id};
+    case Kind::kLastAssignedPartitionId: return {"last assigned partition id", metadata.last_partition_id};
+    case Kind::kDefaultSpecId: return {"default partition spec", metadata.default_spec_id};
+    case Kind::kDefaultSortOrderId: return {"default sort order", metadata.default_sort_order_id};
     default:
       const auto ref = metadata.refs.find(requirement.text);
-      return {"the snapshot of " + requirement.text,
-              ref == metadata.refs.end() ? std::nullopt : std::optional(ref->second.snapshot_id)};
+      if (ref == metadata.refs.end()) return {"branch or tag " + requirement.text, std::nullopt};
+      return {(ref->second.is_tag ? "tag " : "branch ") + requirement.text, ref->second.snapshot_id};
   }
 }
 
@@ -36,45 +36,64 @@ std::optional<Requirement> requirement_of(const MetadataUpdate& change) {
     return Requirement{.kind = Kind::kRefSnapshotId, .text = ref->name};
   }
   if (std::holds_alternative<update::AddSchema>(change)) return Requirement{Kind::kLastAssignedFieldId};
-  if (std::holds_alternative<update::SetCurrentSchema>(change)) return Requirement{Kind::kCurrentSchemaId};
+  if (std::holds_alternative<update::SetCurrentSchema>(change) ||
+      std::holds_alternative<update::RemoveSchemas>(change))
+    return Requirement{Kind::kCurrentSchemaId};
   if (std::holds_alternative<update::AddSpec>(change)) return Requirement{Kind::kLastAssignedPartitionId};
-  if (std::holds_alternative<update::SetDefaultSpec>(change)) return Requirement{Kind::kDefaultSpecId};
+  if (std::holds_alternative<update::SetDefaultSpec>(change) ||
+      std::holds_alternative<update::RemoveSpecs>(change))
+    return Requirement{Kind::kDefaultSpecId};
   if (std::holds_alternative<update::SetDefaultSortOrder>(change))
     return Requirement{Kind::kDefaultSortOrderId};
   return std::nullopt;
 }
 
-std::string describe(std::optional<int64_t> id) { return id ? std::to_string(*id) : "none"; }
+/// What is removed was judged unused by looking at every ref.
+bool depends_on_all_refs(const MetadataUpdate& change) {
+  return std::holds_alternative<update::RemoveSnapshots>(change) ||
+         std::holds_alternative<update::RemoveSchemas>(change) ||
+         std::holds_alternative<update::RemoveSpecs>(change);
+}
+
+/// In Java's words, which clients match.
+std::string describe_failure(const Requirement& requirement, const format::TableMetadata* current) {
+  if (requirement.kind == Kind::kCreate) return current != nullptr ? "table already exists" : "";
+  if (current == nullptr) return "table does not exist";
+  if (requirement.kind == Kind::kTableUuid) {
+    if (format::equals_ignoring_case(requirement.text, current->table_uuid)) return "";
+    return std::format("UUID does not match: expected {} != {}", current->table_uuid, requirement.text);
+  }
+  const auto [what, id] = observe(requirement, *current);
+  if (id == requirement.id) return "";
+  if (!requirement.id) return what + " was created concurrently";
+  if (!id) return std::format("{} is missing, expected {}", what, *requirement.id);
+  return std::format("{} {}: expected id {} != {}", what,
+                     requirement.kind == Kind::kRefSnapshotId ? "has changed" : "changed", *requirement.id,
+                     *id);
+}
 
 }  // namespace
 
 std::vector<Requirement> requirements_for(const format::TableMetadata* base,
                                           std::span<const MetadataUpdate> updates) {
   if (base == nullptr) return {{.kind = Kind::kCreate}};
-  std::vector<Requirement> requirements = {{.kind = Kind::kTableUuid, .text = base->table_uuid}};
+  std::vector<Requirement> requirements;
+  if (!base->table_uuid.empty()) requirements.push_back({.kind = Kind::kTableUuid, .text = base->table_uuid});
+  const auto require = [&](Requirement requirement) {
+    requirement.id = observe(requirement, *base).id;
+    if (std::ranges::count(requirements, requirement) == 0) requirements.push_back(std::move(requirement));
+  };
   for (const MetadataUpdate& change : updates) {
-    std::optional<Requirement> requirement = requirement_of(change);
-    if (!requirement) continue;
-    requirement->id = observe(*requirement, *base).id;
-    if (std::ranges::count(requirements, *requirement) == 0) requirements.push_back(std::move(*requirement));
+    if (std::optional<Requirement> requirement = requirement_of(change)) require(std::move(*requirement));
+    if (!depends_on_all_refs(change)) continue;
+    for (const auto& [name, ref] : base->refs) require({.kind = Kind::kRefSnapshotId, .text = name});
   }
   return requirements;
 }
 
 void check_requirement(const Requirement& requirement, const format::TableMetadata* current) {
-  if (requirement.kind == Kind::kCreate) {
-    if (current != nullptr) throw StaleBaseError("the table exists already");
-  } else if (current == nullptr) {
-    throw StaleBaseError("the table does not exist");
-  } else if (requirement.kind == Kind::kTableUuid) {
-    if (!format::equals_ignoring_case(requirement.text, current->table_uuid)) {
-      throw StaleBaseError(
-          std::format("the table's UUID is {}, not {}", current->table_uuid, requirement.text));
-    }
-  } else if (const Observed observed = observe(requirement, *current); observed.id != requirement.id) {
-    throw StaleBaseError(std::format("{} changed from {} to {}", observed.what, describe(requirement.id),
-                                     describe(observed.id)));
-  }
+  if (const std::string failure = describe_failure(requirement, current); !failure.empty())
+    throw StaleBaseError("Requirement failed: " + failure);
 }
 
 }  // namespace bergy::table

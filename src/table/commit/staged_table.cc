@@ -104,7 +104,7 @@ void StagedTable::sync() {
 }
 
 TableCommit StagedTable::to_commit() const {
-  TableCommit commit = {.name = name_};
+  TableCommit commit = {.name = name_, .io = state_.io};
   if (!is_new()) commit.base = base_;
   for (const auto& step : steps_) {
     commit.updates.insert(commit.updates.end(), step->updates.begin(), step->updates.end());
@@ -122,6 +122,8 @@ bool StagedTable::has_landed_in(const TableState& current) const {
     });
   });
 }
+
+bool StagedTable::leaves_proof() const { return has_landed_in(state_); }
 
 void StagedTable::finish(TableState committed) noexcept {
   state_ = std::move(committed);

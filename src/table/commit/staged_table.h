@@ -42,6 +42,9 @@ class StagedTable {
   /// Whether `current` proves that our last attempt landed: it has our snapshot, or our new table's UUID.
   bool has_landed_in(const TableState& current) const;
 
+  /// Whether `has_landed_in` can tell.
+  bool leaves_proof() const;
+
   /// Each of these ends the transaction.
   void finish(TableState committed) noexcept;
   void abort() noexcept;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "format/properties.h"
 #include "format/random.h"
 #include "format/schema.h"
 #include "storage/paths.h"
@@ -65,16 +66,17 @@ void add_layout(MetadataUpdates& updates, const TableDefinition& definition,
 
 }  // namespace
 
-void stage_creation(Transaction& transaction, const TableDefinition& definition,
-                    const std::string& location) {
+MetadataUpdates creation_updates(const TableDefinition& definition, const Placement& placement) {
   Settings settings = check_settings(definition.properties);
   // Java's own default is gzip, so it too records zstd for a new table.
   settings.properties.try_emplace("write.parquet.compression-codec", "zstd");
   const int version = settings.format_version.value_or(kDefaultFormatVersion);
-  MetadataUpdates updates = {update::AssignUuid{format::random_uuid()}, update::UpgradeFormatVersion{version},
-                             update::SetLocation{location}, update::SetProperties{settings.properties}};
+  MetadataUpdates updates = {
+      update::AssignUuid{placement.uuid.empty() ? format::random_uuid() : placement.uuid},
+      update::UpgradeFormatVersion{version}, update::SetLocation{placement.location},
+      update::SetProperties{format::overlaid(settings.properties, placement.properties)}};
   add_layout(updates, definition, {.format_version = version});
-  transaction.edit("CREATE TABLE", [updates](const TableState&) { return updates; });
+  return updates;
 }
 
 void stage_replacement(Transaction& transaction, const TableDefinition& definition) {

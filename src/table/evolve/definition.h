@@ -3,12 +3,13 @@
 #include <string>
 
 #include "bergy/definitions.h"
+#include "table/catalog.h"
 #include "table/transaction.h"
 
 namespace bergy::table {
 
-/// Stages the first step of a transaction that has no table yet.
-void stage_creation(Transaction& transaction, const TableDefinition& definition, const std::string& location);
+/// The first step of a transaction that has no table yet.
+MetadataUpdates creation_updates(const TableDefinition& definition, const Placement& placement);
 /// Stages the new definition and empties `main`. Columns and partition fields keep their ids by name.
 void stage_replacement(Transaction& transaction, const TableDefinition& definition);
 

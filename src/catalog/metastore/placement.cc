@@ -1,4 +1,4 @@
-#include "catalog/sql/placement.h"
+#include "catalog/metastore/placement.h"
 
 #include <format>
 
@@ -30,6 +30,12 @@ std::vector<std::string> UsedFolders::users_of(const std::string& folder) const 
 
 std::string choose_folder(storage::FileIO& io, const UsedFolders& used, const std::string& warehouse,
                           const std::string& namespace_folder, const Identifier& name) {
+  if (warehouse.empty() && namespace_folder.empty()) {
+    throw InvalidInputError(
+        std::format("cannot tell where to create {}; give the catalog a warehouse, or the namespace or the "
+                    "table a location",
+                    name.to_string()));
+  }
   const std::string parent = namespace_folder.empty()
                                  ? std::format("{}/{}", warehouse, safe_folder_name(name.parent.to_string()))
                                  : storage::absolute_location(namespace_folder);
@@ -39,7 +45,8 @@ std::string choose_folder(storage::FileIO& io, const UsedFolders& used, const st
   const std::string unique = std::format("{}-{}", usual, suffix);
   // The last is for when a table has taken the namespace's own folder.
   for (const std::string& folder :
-       {leaf == name.name ? usual : unique, unique, std::format("{}/{}-{}", warehouse, leaf, suffix)}) {
+       {leaf == name.name ? usual : unique, unique,
+        warehouse.empty() ? unique : std::format("{}/{}-{}", warehouse, leaf, suffix)}) {
     if (!io.exists(folder) && used.users_of(folder).empty() && !enclosing_table(io, folder)) return folder;
   }
   throw InvalidInputError(std::format("cannot create {}: the warehouse {} lies in the folder of a table",
@@ -52,7 +59,7 @@ std::string check_folder(storage::FileIO& io, const UsedFolders& used, const std
   const auto refuse = [&](const std::string& reason) {
     throw InvalidInputError(std::format("cannot create a table in {}: {}", folder, reason));
   };
-  if (storage::is_within(real_location(warehouse), real_location(folder)))
+  if (!warehouse.empty() && storage::is_within(real_location(warehouse), real_location(folder)))
     refuse("that folder holds the warehouse");
   if (const std::vector<std::string> users = used.users_of(folder); !users.empty()) {
     refuse(std::format("it would share a folder with {}", users.front()));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "catalog/sql/catalog_rows.h"
+#include "catalog/metastore/pointers.h"
 #include "storage/file_io.h"
 
 namespace bergy::catalog {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "cloud/http.h"
+#include "format/json.h"
+
+namespace bergy::catalog {
+
+/// AWS Glue's JSON protocol. Safe to share between threads.
+class GlueClient {
+ public:
+  /// Writes the members of a request.
+  using Arguments = std::function<void(format::JsonWriter&)>;
+  using Reader = std::function<void(format::Json)>;
+
+  explicit GlueClient(const Properties& properties);
+
+  /// One attempt. Throws NotFoundError, AlreadyExistsError, StaleBaseError, or as HttpClient::send.
+  void call(std::string_view action, const Arguments& arguments, const Reader& read = {});
+  /// For an action that changes nothing: tries again, and follows `NextToken`.
+  void ask(std::string_view action, const Arguments& arguments, const Reader& read);
+
+ private:
+  cloud::HttpClient http_;
+  cloud::AwsIdentity identity_;
+  std::string endpoint_;
+  std::string catalog_id_;
+};
+
+}  // namespace bergy::catalog

@@ -1,0 +1,192 @@
+#include "catalog/hive/hive_client.h"
+
+#include <thrift/protocol/TBinaryProtocol.h>
+#include <thrift/transport/TBufferTransports.h>
+#include <thrift/transport/TSocket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <format>
+#include <ranges>
+#include <thread>
+
+#include "catalog/metastore/uncertain.h"
+#include "format/properties.h"
+#include "format/random.h"
+#include "format/text.h"
+#include "table/commit/requirement.h"
+#include "table/warnings.h"
+
+namespace bergy::catalog {
+
+namespace thrift = apache::thrift;
+
+HiveClient::HiveClient(const std::string& uris) : name_(cloud::printable_url(uris)) {
+  constexpr std::string_view kScheme = "thrift://";
+  for (const auto part : std::views::split(uris, ',')) {
+    std::string_view uri = format::trim(std::string_view(part.begin(), part.end()));
+    while (uri.ends_with('/')) uri.remove_suffix(1);
+    const bool has_scheme = uri.starts_with(kScheme);
+    uri.remove_prefix(has_scheme ? kScheme.size() : 0);
+    const size_t colon = uri.rfind(':');
+    const auto port = colon == std::string_view::npos ? 9083 : format::parse_integer(uri.substr(colon + 1));
+    if (!has_scheme || !port || *port < 1 || *port > 65535)
+      throw InvalidInputError(std::format("a Hive catalog is written thrift://HOST:PORT, not {}", name_));
+    servers_.emplace_back(uri.substr(0, colon), *port);
+  }
+  if (servers_.empty()) throw InvalidInputError("a Hive catalog needs a uri, as thrift://HOST:PORT");
+  // Thrift would print each failure, besides throwing it.
+  thrift::GlobalOutput.setOutputFunction([](const char*) {});
+}
+
+HiveClient::Connection HiveClient::connect() {
+  constexpr int kLargestString = 64 << 20;
+  constexpr int kLargestList = 10'000'000;
+  using std::chrono::milliseconds;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!idle_.empty()) {
+      Connection connection = std::move(idle_.back());
+      idle_.pop_back();
+      return connection;
+    }
+  }
+  std::string failure;
+  for (const auto& [host, port] : servers_) {
+    const auto socket = std::make_shared<thrift::transport::TSocket>(host, port);
+    socket->setConnTimeout(milliseconds(storage::kConnectTimeout).count());
+    socket->setRecvTimeout(milliseconds(storage::kStallTimeout).count());
+    socket->setSendTimeout(milliseconds(storage::kStallTimeout).count());
+    try {
+      socket->open();
+      return std::make_unique<hms::MetastoreClient>(std::make_shared<thrift::protocol::TBinaryProtocol>(
+          std::make_shared<thrift::transport::TBufferedTransport>(socket), kLargestString, kLargestList, true,
+          true));
+    } catch (const thrift::TException& error) {
+      failure = error.what();
+    }
+  }
+  throw storage::TransientError(std::format("cannot reach the Hive metastore {}: {}", name_, failure));
+}
+
+void HiveClient::call(const Call& work) {
+  Connection connection = connect();
+  const auto keep = [&] {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(connection));
+  };
+  const auto answer = [&](std::string_view message) {
+    keep();
+    return std::format("the Hive metastore {} answered: {}", name_, message.substr(0, message.find('\n')));
+  };
+  try {
+    work(*connection);
+    keep();
+  } catch (const hms::Missing& error) {
+    throw NotFoundError(answer(error.message));
+  } catch (const hms::Taken& error) {
+    throw AlreadyExistsError(answer(error.message));
+  } catch (const hms::Invalid& error) {
+    throw InvalidInputError(answer(error.message));
+  } catch (const hms::Failure& error) {
+    if (error.message.find("The table has been modified") != std::string::npos)
+      throw table::StaleBaseError(answer(error.message));
+    // Its own database may have failed at any point.
+    throw cloud::LostReplyError(answer(error.message));
+  } catch (const thrift::TException& error) {
+    const std::scoped_lock lock(mutex_);
+    idle_.clear();
+    throw cloud::LostReplyError(
+        std::format("no valid reply from the Hive metastore {}: {}", name_, error.what()));
+  }
+}
+
+void HiveClient::ask(const Call& work) {
+  storage::with_retries([&] { call(work); });
+}
+
+std::string hive_user() {
+  for (const char* variable : {"HADOOP_USER_NAME", "USER"}) {
+    if (const char* name = std::getenv(variable); name != nullptr && *name != 0) return name;
+  }
+  return "bergy";
+}
+
+HiveLock::HiveLock(HiveClient& client, Identifier table, const Properties& properties)
+    : client_(client), table_(std::move(table)), agent_("Iceberg-" + format::random_uuid()) {
+  try {
+    acquire(format::integer_property(properties, "iceberg.hive.lock-timeout-ms", 180'000));
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+void HiveLock::acquire(int64_t timeout_ms) {
+  using namespace std::chrono_literals;
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  hms::LockRequest request;
+  hms::LockComponent& component = request.components.emplace_back();
+  component.type = hms::LockType::EXCLUSIVE;
+  component.level = hms::LockLevel::TABLE;
+  component.database = table_.parent.to_string();
+  component.table = table_.name;
+  request.user = hive_user();
+  request.host = host.data();
+  request.agent = agent_;
+
+  hms::LockResponse response;
+  response.state = hms::LockState::WAITING;
+  run_once(
+      [&] {
+        client_.call([&](hms::MetastoreClient& hive) { hive.lock(response, request); });
+        id_.emplace().id = response.id;
+      },
+      [&] { return find_own_request(); });
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(timeout_ms);
+  for (auto pause = 10ms;
+       response.state == hms::LockState::WAITING && std::chrono::steady_clock::now() < deadline;
+       pause = std::min(pause * 3 / 2, 1000ms)) {
+    std::this_thread::sleep_for(pause);
+    client_.ask([&](hms::MetastoreClient& hive) { hive.check_lock(response, *id_); });
+  }
+  if (response.state != hms::LockState::ACQUIRED) {
+    throw ConflictError(std::format(
+        "cannot commit to {}: another writer holds its lock in the Hive metastore", table_.to_string()));
+  }
+}
+
+bool HiveLock::find_own_request() {
+  hms::TableRequest request;
+  request.database = table_.parent.to_string();
+  request.name = table_.name;
+  hms::ShownLocks shown;
+  client_.call([&](hms::MetastoreClient& hive) { hive.show_locks(shown, request); });
+  for (const hms::ShownLock& lock : shown.locks) {
+    if (lock.agent == agent_) id_.emplace().id = lock.id;
+  }
+  return id_.has_value();
+}
+
+void HiveLock::confirm() {
+  try {
+    client_.ask([&](hms::MetastoreClient& hive) { hive.heartbeat(*id_); });
+  } catch (const NotFoundError&) {
+    throw table::StaleBaseError(std::format("the lock on {} has expired", table_.to_string()));
+  }
+}
+
+void HiveLock::release() noexcept {
+  try {
+    if (id_) client_.ask([&](hms::MetastoreClient& hive) { hive.unlock(*id_); });
+  } catch (const NotFoundError&) {
+    // It has expired, or an unlock whose reply was lost has removed it.
+  } catch (const std::exception& error) {
+    table::warn(std::format("{} stays locked until the metastore expires the lock: {}", table_.to_string(),
+                            error.what()));
+  }
+}
+
+}  // namespace bergy::catalog

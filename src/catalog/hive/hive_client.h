@@ -1,0 +1,65 @@
+#pragma once
+
+#include <hms/Metastore.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "bergy/identifier.h"
+#include "bergy/snapshot.h"
+
+namespace bergy::catalog {
+
+/// Connections to a Hive metastore. Safe to share between threads.
+class HiveClient {
+ public:
+  using Call = std::function<void(hms::MetastoreClient&)>;
+
+  /// `uris` is `thrift://HOST:PORT`, or several with commas, which are tried in order.
+  explicit HiveClient(const std::string& uris);
+
+  /// One attempt. Throws NotFoundError, AlreadyExistsError, InvalidInputError, TransientError if it cannot
+  /// connect, and LostReplyError if the call may have been carried out.
+  void call(const Call& work);
+  /// For a call that may be repeated.
+  void ask(const Call& work);
+
+ private:
+  using Connection = std::unique_ptr<hms::MetastoreClient>;
+  Connection connect();
+
+  std::string name_;
+  std::vector<std::pair<std::string, int>> servers_;
+  std::mutex mutex_;
+  std::vector<Connection> idle_;
+};
+
+/// The exclusive lock on a table that Java and PyIceberg also take around a commit.
+class HiveLock {
+ public:
+  /// Waits for up to `iceberg.hive.lock-timeout-ms`. Throws ConflictError after that.
+  HiveLock(HiveClient& client, Identifier table, const Properties& properties);
+  HiveLock(const HiveLock&) = delete;
+  HiveLock& operator=(const HiveLock&) = delete;
+  ~HiveLock() { release(); }
+
+  /// Throws StaleBaseError if the metastore has taken the lock away.
+  void confirm();
+
+ private:
+  void acquire(int64_t timeout_ms);
+  bool find_own_request();
+  void release() noexcept;
+
+  HiveClient& client_;
+  Identifier table_;
+  std::string agent_;
+  std::optional<hms::LockId> id_;
+};
+
+std::string hive_user();
+
+}  // namespace bergy::catalog

@@ -1,0 +1,98 @@
+#include "catalog/metastore/hive_description.h"
+
+#include <format>
+
+#include "bergy/error.h"
+#include "format/properties.h"
+#include "format/text.h"
+
+namespace bergy::catalog {
+
+std::string hive_type(const Type& type) {
+  std::vector<std::string> parts;
+  switch (type.kind()) {
+    case TypeKind::kBoolean:
+    case TypeKind::kInt:
+    case TypeKind::kFloat:
+    case TypeKind::kDouble:
+    case TypeKind::kDate: return type.to_string();
+    case TypeKind::kLong: return "bigint";
+    case TypeKind::kDecimal: return std::format("decimal({},{})", type.precision(), type.scale());
+    case TypeKind::kTimestamp:
+    case TypeKind::kTimestampTz:
+    case TypeKind::kTimestampNs:
+    case TypeKind::kTimestampTzNs: return "timestamp";
+    case TypeKind::kUnknown:
+    case TypeKind::kTime:
+    case TypeKind::kString:
+    case TypeKind::kUuid: return "string";
+    case TypeKind::kStruct:
+      for (const Field& field : type.fields()) parts.push_back(field.name + ":" + hive_type(field.type));
+      return std::format("struct<{}>", format::join(parts, ","));
+    case TypeKind::kList: return std::format("array<{}>", hive_type(type.fields()[0].type));
+    case TypeKind::kMap:
+      return std::format("map<{},{}>", hive_type(type.fields()[0].type), hive_type(type.fields()[1].type));
+    default: return "binary";
+  }
+}
+
+CatalogEntry hive_entry(Identifier name, const Properties& parameters) {
+  const std::string type = format::to_lower(format::string_property(parameters, "table_type", ""));
+  const std::string location = format::string_property(parameters, "metadata_location", "");
+  if (location.empty() || (type != "iceberg" && type != "iceberg-view"))
+    return {std::move(name), EntryKind::kForeign};
+  return {std::move(name), type == "iceberg" ? EntryKind::kTable : EntryKind::kView, location};
+}
+
+Properties hive_parameters(Properties parameters, const PointerSwap& swap) {
+  parameters["metadata_location"] = swap.metadata_location;
+  if (!swap.is_new()) parameters["previous_metadata_location"] = swap.from.metadata_location;
+  parameters["table_type"] = swap.table != nullptr ? "ICEBERG" : "ICEBERG-VIEW";
+  parameters["uuid"] = swap.table != nullptr ? swap.table->table_uuid : swap.view->view_uuid;
+  // Java adds these copies of the metadata, which would now be out of date.
+  for (const char* key :
+       {"current-schema", "current-snapshot-id", "current-snapshot-summary", "current-snapshot-timestamp-ms",
+        "snapshot-count", "default-partition-spec", "default-sort-order", "metadata_hash"}) {
+    parameters.erase(key);
+  }
+  const Snapshot* current = swap.table != nullptr ? swap.table->current_snapshot() : nullptr;
+  for (const auto& [key, total] : {std::pair{"numFiles", "total-data-files"},
+                                   {"numRows", "total-records"},
+                                   {"totalSize", "total-files-size"}}) {
+    parameters.erase(key);
+    if (current != nullptr && current->summary.contains(total)) parameters[key] = current->summary.at(total);
+  }
+  return parameters;
+}
+
+const std::string& database_name(const Namespace& name, std::string_view service) {
+  if (name.levels.size() != 1)
+    throw InvalidInputError(
+        std::format("{} has no nested namespaces, such as {}", service, name.to_string()));
+  return name.levels.front();
+}
+
+HiveDatabase HiveDatabase::from_properties(Properties properties) {
+  HiveDatabase database{format::string_property(properties, "comment", ""),
+                        format::string_property(properties, "location", "")};
+  properties.erase("comment");
+  properties.erase("location");
+  database.parameters = std::move(properties);
+  return database;
+}
+
+Properties HiveDatabase::to_properties() const {
+  Properties properties = parameters;
+  if (!description.empty()) properties["comment"] = description;
+  if (!location.empty()) properties["location"] = location;
+  return properties;
+}
+
+HiveDatabase HiveDatabase::changed(const Properties& updates,
+                                   const std::vector<std::string>& removals) const {
+  Properties properties = to_properties();
+  for (const std::string& key : removals) properties.erase(key);
+  return from_properties(format::overlaid(std::move(properties), updates));
+}
+
+}  // namespace bergy::catalog

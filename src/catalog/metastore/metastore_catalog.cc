@@ -1,0 +1,347 @@
+#include "catalog/metastore/metastore_catalog.h"
+
+#include <algorithm>
+#include <format>
+
+#include <array>
+#include <set>
+#include "catalog/folders.h"
+#include "catalog/metadata_files.h"
+#include "catalog/metastore/placement.h"
+#include "catalog/purge.h"
+#include "format/errors.h"
+#include "format/random.h"
+#include "format/text.h"
+#include "storage/paths.h"
+#include "table/commit/owned_files.h"
+#include "table/locations.h"
+#include "table/properties.h"
+#include "table/warnings.h"
+
+namespace bergy::catalog {
+namespace {
+
+using table::TableState;
+
+using table::default_namespace;
+
+std::string next_metadata_location(const std::string& current, const std::string& folder,
+                                   const Properties& properties) {
+  return std::format("{}/{:05}-{}{}", folder, current.empty() ? 0 : metadata_version(current) + 1,
+                     format::random_uuid(), metadata_extension(properties));
+}
+
+Properties with_absolute_location(Properties properties) {
+  if (const auto found = properties.find("location"); found != properties.end())
+    found->second = storage::absolute_location(found->second);
+  return properties;
+}
+
+class MetastoreCatalog final : public table::Catalog {
+ public:
+  MetastoreCatalog(std::string name, std::unique_ptr<Pointers> pointers, std::string warehouse,
+                   std::shared_ptr<storage::FileIO> io)
+      : name_(std::move(name)),
+        pointers_(std::move(pointers)),
+        warehouse_(std::move(warehouse)),
+        io_(std::move(io)) {}
+
+  const std::string& name() const override { return name_; }
+  std::shared_ptr<storage::FileIO> file_io() override { return io_; }
+
+  std::vector<Namespace> list_namespaces(const Namespace& parent) override {
+    if (!parent.levels.empty()) require_namespace(parent);
+    std::set<Namespace> children;
+    if (parent.levels.empty()) children.insert(default_namespace());
+    for (Namespace& name : pointers_->namespaces()) {
+      if (name == parent || !table::is_within(name, parent)) continue;
+      name.levels.resize(parent.levels.size() + 1);
+      children.insert(std::move(name));
+    }
+    return {children.begin(), children.end()};
+  }
+
+  bool namespace_exists(const Namespace& name) override {
+    return !name.levels.empty() && (name == default_namespace() || pointers_->find_namespace(name));
+  }
+
+  void create_namespace(const Namespace& name, const Properties& properties) override {
+    check_name(name);
+    if (name == default_namespace()) throw AlreadyExistsError("namespace default already exists");
+    pointers_->create_namespace(name, with_absolute_location(properties));
+  }
+
+  void drop_namespace(const Namespace& name) override {
+    require_namespace(name);
+    if (name == default_namespace()) throw InvalidInputError("the namespace default cannot be dropped");
+    pointers_->drop_namespace(name);
+    if (!warehouse_.empty() && storage::is_local(warehouse_))
+      io_->remove_directory_if_empty(std::format("{}/{}", warehouse_, safe_folder_name(name.to_string())));
+  }
+
+  Properties namespace_properties(const Namespace& name) override {
+    std::optional<Properties> properties = pointers_->find_namespace(name);
+    if (!properties) require_namespace(name);
+    return std::move(properties).value_or(Properties());
+  }
+
+  void update_namespace_properties(const Namespace& name, const Properties& updates,
+                                   const std::vector<std::string>& removals) override {
+    require_namespace(name);
+    store_if_default(name);
+    pointers_->update_namespace(name, with_absolute_location(updates), removals);
+  }
+
+  std::vector<Identifier> list_tables(const Namespace& parent) override {
+    return list(parent, EntryKind::kTable);
+  }
+  bool table_exists(const Identifier& name) override { return find(name, EntryKind::kTable).has_value(); }
+
+  std::optional<TableState> find_table(const Identifier& name, const TableState* known) override {
+    for (std::optional<CatalogEntry> entry = find(name, EntryKind::kTable); entry;) {
+      const std::string location = entry->metadata_location;
+      if (known != nullptr && known->metadata_location == location) return *known;
+      try {
+        return read_table(name.to_string(), location, io_);
+      } catch (const NotFoundError& error) {
+        // Later commits may have deleted the file since we read the pointer.
+        entry = find(name, EntryKind::kTable);
+        if (entry && entry->metadata_location == location) {
+          throw CorruptFileError(std::format("cannot load {}: {}", name.to_string(), error.what()));
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  table::Placement place(const Identifier& name, const std::string& requested_location,
+                         const format::TableMetadata* /*draft*/) override {
+    require_free(name);
+    const UsedFolders used(pointers_->neighbours(name.parent));
+    if (!requested_location.empty()) {
+      try {
+        return {check_folder(*io_, used, warehouse_, requested_location), io_};
+      } catch (const InvalidInputError&) {
+        // The table in the way may be this very one, which another writer has just created.
+        require_free(name);
+        throw;
+      }
+    }
+    const std::string parent_folder =
+        table::string_property(namespace_properties(name.parent), "location", "");
+    return {choose_folder(*io_, used, warehouse_, parent_folder, name), io_};
+  }
+
+  std::vector<TableState> commit(std::span<const table::TableCommit> commits) override {
+    if (commits.size() > 1 && !commits_several_tables())
+      throw UnsupportedError("this catalog cannot commit to several tables atomically");
+    std::vector<NextMetadata> results;
+    std::vector<PointerSwap> swaps;
+    std::vector<TableState> tables;
+    for (const table::TableCommit& commit : commits) {
+      // The swap itself finds out whether a base is still current.
+      const std::optional<TableState> current = commit.base ? commit.base : find_table(commit.name, nullptr);
+      const format::TableMetadata& next = *results.emplace_back(apply_commit(commit, current)).metadata;
+      const std::string from = current ? current->metadata_location : "";
+      const std::string to = next_metadata_location(from, table::metadata_folder(next), next.properties);
+      swaps.push_back({{commit.name, EntryKind::kTable, from}, to, &next});
+      tables.push_back({commit.name.to_string(), to, results.back().metadata, io_});
+    }
+    store_and_swap(swaps);
+    for (size_t i = 0; i < tables.size(); ++i) table::remove_files(tables[i], results[i].expired_files);
+    return tables;
+  }
+
+  bool commits_several_tables() const override { return pointers_->swaps_several(); }
+
+  TableState register_table(const Identifier& name, const std::string& metadata_location) override {
+    require_free(name);
+    TableState table = read_table(name.to_string(), storage::absolute_location(metadata_location), io_);
+    const std::vector<std::string> others =
+        UsedFolders(pointers_->neighbours(name.parent)).users_of(table.metadata->location);
+    store_if_default(name.parent);
+    pointers_->swap(std::array{PointerSwap{.from = {name},
+                                           .metadata_location = table.metadata_location,
+                                           .table = table.metadata.get(),
+                                           .may_share_folder = true}});
+    if (!others.empty()) {
+      table::warn(
+          std::format("{} shares its files with {}; change only one of them", table.name, others.front()));
+    } else if (!lies_at_its_location(table)) {
+      table::warn(std::format("{} records the location {}, so its files are read and written there",
+                              table.name, table.metadata->location));
+    }
+    return table;
+  }
+
+  void rename_table(const Identifier& from, const Identifier& to) override {
+    rename(from, to, EntryKind::kTable);
+  }
+
+  void drop_table(const Identifier& name, bool purge) override {
+    while (!(purge ? try_purge(name) : pointers_->erase(require(name, EntryKind::kTable)))) {
+      // A commit came between; what is dropped must be what was looked at.
+    }
+  }
+
+  std::vector<Identifier> list_views(const Namespace& parent) override {
+    return list(parent, EntryKind::kView);
+  }
+
+  std::optional<table::ViewState> find_view(const Identifier& name) override {
+    const std::optional<CatalogEntry> entry = find(name, EntryKind::kView);
+    if (!entry) return std::nullopt;
+    const std::string& location = entry->metadata_location;
+    return table::ViewState{location, format::parse_view_metadata(io_->read_all(location), location)};
+  }
+
+  void commit_view(const Identifier& name, const table::ViewState* base,
+                   const format::ViewMetadata& next) override {
+    const std::string folder =
+        table::string_property(next.properties, "write.metadata.path", next.location + "/metadata");
+    const std::string from = base != nullptr ? base->metadata_location : "";
+    store_and_swap({{.from = {name, EntryKind::kView, from},
+                     .metadata_location = next_metadata_location(
+                         from, std::string(storage::without_trailing_slashes(folder)), next.properties),
+                     .view = &next}});
+  }
+
+  void rename_view(const Identifier& from, const Identifier& to) override {
+    rename(from, to, EntryKind::kView);
+  }
+
+  void drop_view(const Identifier& name) override {
+    while (!pointers_->erase(require(name, EntryKind::kView))) {
+      // A commit came between.
+    }
+  }
+
+ protected:
+  std::string advice_when_missing() override { return pointers_->advice_when_missing(); }
+
+ private:
+  std::optional<CatalogEntry> find(const Identifier& name, EntryKind kind) {
+    std::optional<CatalogEntry> entry = pointers_->find(name);
+    return entry && entry->kind == kind ? entry : std::nullopt;
+  }
+
+  CatalogEntry require(const Identifier& name, EntryKind kind) {
+    if (std::optional<CatalogEntry> entry = find(name, kind)) return std::move(*entry);
+    if (kind == EntryKind::kTable) throw_no_such_table(name);
+    throw NotFoundError(std::format("view {} does not exist", name.to_string()));
+  }
+
+  void require_free(const Identifier& name) {
+    check_name(name);
+    require_namespace(name.parent);
+    if (const std::optional<CatalogEntry> entry = pointers_->find(name)) throw_name_taken(*entry);
+  }
+
+  std::vector<Identifier> list(const Namespace& parent, EntryKind kind) {
+    require_namespace(parent);
+    std::vector<Identifier> names;
+    for (CatalogEntry& entry : pointers_->entries_in(parent)) {
+      if (entry.kind == kind) names.push_back(std::move(entry.name));
+    }
+    std::ranges::sort(names);
+    return names;
+  }
+
+  /// Other engines see the namespace `default` only once it is stored.
+  void store_if_default(const Namespace& name) {
+    if (name != default_namespace() || pointers_->find_namespace(name)) return;
+    try {
+      pointers_->create_namespace(name, {});
+    } catch (const AlreadyExistsError&) {
+      // Another writer has just done the same.
+    }
+  }
+
+  void rename(const Identifier& from, const Identifier& to, EntryKind kind) {
+    const CatalogEntry entry = require(from, kind);
+    require_free(to);
+    store_if_default(to.parent);
+    pointers_->rename(entry, to);
+  }
+
+  void store_and_swap(const std::vector<PointerSwap>& swaps) {
+    for (const PointerSwap& swap : swaps) {
+      if (!swap.is_new()) continue;
+      require_free(swap.from.name);
+      store_if_default(swap.from.name.parent);
+    }
+    try {
+      for (const PointerSwap& swap : swaps) {
+        const std::string json =
+            swap.table != nullptr ? format::to_json(*swap.table) : format::to_json(*swap.view);
+        io_->write_all(swap.metadata_location, encode_metadata(json, swap.metadata_location));
+        io_->sync({&swap.metadata_location, 1}, swap.is_new() ? "" : swap.root());
+      }
+      pointers_->swap(swaps);
+    } catch (const CommitUnknownError&) {
+      throw;
+    } catch (const Error&) {
+      for (const PointerSwap& swap : swaps) {
+        const auto place =
+            std::make_shared<format::TableMetadata>(format::TableMetadata{.location = swap.root()});
+        table::remove_files({.name = swap.from.name.to_string(), .metadata = place, .io = io_},
+                            {&swap.metadata_location, 1});
+      }
+      throw;
+    }
+  }
+
+  bool try_purge(const Identifier& name) {
+    require(name, EntryKind::kTable);
+    TableState table;
+    std::vector<std::string> files;
+    std::string reason_to_keep;
+    try {
+      table = load_table(name);
+      reason_to_keep = reason_to_keep_files(name, table);
+      if (reason_to_keep.empty()) files = files_to_purge(table);
+    } catch (const Error&) {
+      format::rethrow_with_context(
+          std::format("cannot purge {}, and nothing was deleted (dropping it without PURGE still works)",
+                      name.to_string()));
+    }
+    if (!pointers_->erase({name, EntryKind::kTable, table.metadata_location})) return false;
+    if (!reason_to_keep.empty()) {
+      table::warn(std::format("{} is dropped, but its files are kept: {}", table.name, reason_to_keep));
+    }
+    table::remove_files(table, files);
+    return true;
+  }
+
+  std::string reason_to_keep_files(const Identifier& name, const TableState& table) {
+    if (!lies_at_its_location(table))
+      return std::format("it is a copy of the table in {}", table.metadata->location);
+    // Other engines may put several tables in one folder, so only the same table under another name counts.
+    for (const CatalogEntry& entry : pointers_->neighbours(name.parent)) {
+      if (entry.kind != EntryKind::kTable || UsedFolders({entry}).users_of(table.metadata->location).empty())
+        continue;
+      if (entry.name.to_string() == table.name && entry.metadata_location == table.metadata_location)
+        continue;
+      if (read_table("", entry.metadata_location, io_).metadata->table_uuid == table.metadata->table_uuid) {
+        return std::format("{} uses them too", entry.name.to_string());
+      }
+    }
+    return "";
+  }
+
+  std::string name_;
+  std::unique_ptr<Pointers> pointers_;
+  std::string warehouse_;
+  std::shared_ptr<storage::FileIO> io_;
+};
+
+}  // namespace
+
+std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::unique_ptr<Pointers> pointers,
+                                                       std::string warehouse,
+                                                       std::shared_ptr<storage::FileIO> io) {
+  return std::make_shared<MetastoreCatalog>(std::move(name), std::move(pointers), std::move(warehouse),
+                                            std::move(io));
+}
+
+}  // namespace bergy::catalog

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "catalog/metastore/pointers.h"
+#include "table/catalog.h"
+
+namespace bergy::catalog {
+
+/// A catalog that writes metadata files itself, and keeps the pointers to them in a database, Glue or Hive.
+/// `warehouse` is absolute, or empty if only namespaces and tables give locations.
+std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::unique_ptr<Pointers> pointers,
+                                                       std::string warehouse,
+                                                       std::shared_ptr<storage::FileIO> io);
+
+}  // namespace bergy::catalog

@@ -1,0 +1,23 @@
+#include "catalog/metastore/pointers.h"
+
+#include <format>
+
+#include "table/catalog.h"
+
+namespace bergy::catalog {
+
+void throw_name_taken(const CatalogEntry& entry) {
+  throw AlreadyExistsError(std::format(
+      "{} {} already exists", entry.kind == EntryKind::kView ? "view" : "table", entry.name.to_string()));
+}
+
+void throw_pointer_moved(const PointerSwap& swap) {
+  throw table::StaleBaseError(std::format("another writer changed {}", swap.from.name.to_string()));
+}
+
+void throw_not_empty(const Namespace& name, const std::string& occupant) {
+  throw table::NamespaceNotEmptyError(
+      std::format("namespace {} is not empty: it holds {}", name.to_string(), occupant));
+}
+
+}  // namespace bergy::catalog

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bergy/identifier.h"
+#include "format/table_metadata.h"
+#include "format/view_metadata.h"
+
+namespace bergy::catalog {
+
+/// Hive and Glue also hold tables that are not Iceberg's.
+enum class EntryKind : uint8_t { kTable, kView, kForeign };
+
+struct CatalogEntry {
+  Identifier name;
+  EntryKind kind = EntryKind::kTable;
+  std::string metadata_location;
+};
+
+/// A metadata file that is to become current.
+struct PointerSwap {
+  /// With no metadata location if the entry is new.
+  CatalogEntry from;
+  std::string metadata_location;
+  /// One of these is the file's content, for a store that keeps a description beside the pointer.
+  const format::TableMetadata* table = nullptr;
+  const format::ViewMetadata* view = nullptr;
+  bool may_share_folder = false;
+
+  bool is_new() const { return from.metadata_location.empty(); }
+  const std::string& root() const { return table != nullptr ? table->location : view->location; }
+};
+
+/// A service that keeps names, and for each the location of a metadata file. Safe to share between threads.
+/// A name that is missing throws NotFoundError, and one that is taken AlreadyExistsError.
+class Pointers {
+ public:
+  virtual ~Pointers() = default;
+
+  /// The parents of those that it gives exist too.
+  virtual std::vector<Namespace> namespaces() = 0;
+  virtual std::optional<Properties> find_namespace(const Namespace& name) = 0;
+  virtual void create_namespace(const Namespace& name, const Properties& properties) = 0;
+  virtual void update_namespace(const Namespace& name, const Properties& updates,
+                                const std::vector<std::string>& removals) = 0;
+  /// Throws NamespaceNotEmptyError.
+  virtual void drop_namespace(const Namespace& name) = 0;
+
+  virtual std::optional<CatalogEntry> find(const Identifier& name) = 0;
+  virtual std::vector<CatalogEntry> entries_in(const Namespace& parent) = 0;
+  /// The entries whose folders a new one in `parent` must keep out of: all, where that costs one request.
+  virtual std::vector<CatalogEntry> neighbours(const Namespace& parent) { return entries_in(parent); }
+
+  /// All or none. Throws StaleBaseError if a pointer has moved, and CommitUnknownError if it cannot tell.
+  virtual void swap(std::span<const PointerSwap> swaps) = 0;
+  virtual bool swaps_several() const { return false; }
+  /// False if the pointer has moved.
+  virtual bool erase(const CatalogEntry& entry) = 0;
+  virtual void rename(const CatalogEntry& entry, const Identifier& to) = 0;
+
+  /// Appended to the message for a missing name.
+  virtual std::string advice_when_missing() { return ""; }
+};
+
+[[noreturn]] void throw_name_taken(const CatalogEntry& entry);
+[[noreturn]] void throw_pointer_moved(const PointerSwap& swap);
+[[noreturn]] void throw_not_empty(const Namespace& name, const std::string& occupant);
+
+}  // namespace bergy::catalog

@@ -1,0 +1,235 @@
+#include "catalog/rest/protocol.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+
+#include "format/metadata_json.h"
+#include "format/schema_json.h"
+
+namespace bergy::catalog::rest {
+namespace {
+
+namespace update = table::update;
+using format::Json;
+using format::JsonWriter;
+using RequirementKind = table::Requirement::Kind;
+
+struct RequirementSpelling {
+  RequirementKind kind;
+  std::string_view type;
+  /// The keys of its text and its id, if it has them.
+  std::string_view text;
+  std::string_view id;
+};
+
+constexpr auto kRequirementSpellings = std::to_array<RequirementSpelling>({
+    {RequirementKind::kCreate, "assert-create", "", ""},
+    {RequirementKind::kTableUuid, "assert-table-uuid", "uuid", ""},
+    {RequirementKind::kRefSnapshotId, "assert-ref-snapshot-id", "ref", "snapshot-id"},
+    {RequirementKind::kLastAssignedFieldId, "assert-last-assigned-field-id", "", "last-assigned-field-id"},
+    {RequirementKind::kCurrentSchemaId, "assert-current-schema-id", "", "current-schema-id"},
+    {RequirementKind::kLastAssignedPartitionId, "assert-last-assigned-partition-id", "",
+     "last-assigned-partition-id"},
+    {RequirementKind::kDefaultSpecId, "assert-default-spec-id", "", "default-spec-id"},
+    {RequirementKind::kDefaultSortOrderId, "assert-default-sort-order-id", "", "default-sort-order-id"},
+});
+
+void write_requirement(JsonWriter& out, const table::Requirement& requirement) {
+  const auto& spelling =
+      *std::ranges::find(kRequirementSpellings, requirement.kind, &RequirementSpelling::kind);
+  out.begin_object().key("type").string(spelling.type);
+  if (!spelling.text.empty()) out.key(spelling.text).string(requirement.text);
+  if (!spelling.id.empty())
+    out.key(spelling.id).raw(requirement.id ? std::to_string(*requirement.id) : "null");
+  out.end_object();
+}
+
+template <typename Integer>
+std::vector<Integer> integers_from_json(Json json) {
+  std::vector<Integer> numbers;
+  for (const Json item : json.items())
+    numbers.push_back(sizeof(Integer) == 4 ? item.as_int32() : item.as_int64());
+  return numbers;
+}
+
+std::vector<std::string> strings_from_json(Json json) {
+  std::vector<std::string> texts;
+  for (const Json item : json.items()) texts.push_back(item.as_string());
+  return texts;
+}
+
+/// Writes the members of an update.
+struct UpdateWriter {
+  JsonWriter& out;
+
+  JsonWriter& action(std::string_view name, std::string_view key) const {
+    return out.key("action").string(name).key(key);
+  }
+  template <typename Integer>
+  void list(std::string_view name, std::string_view key, const std::vector<Integer>& ids) const {
+    action(name, key).begin_array();
+    for (const Integer id : ids) out.integer(id);
+    out.end_array();
+  }
+
+  void operator()(const update::AssignUuid& it) const { action("assign-uuid", "uuid").string(it.uuid); }
+  void operator()(const update::UpgradeFormatVersion& it) const {
+    action("upgrade-format-version", "format-version").integer(it.format_version);
+  }
+  void operator()(const update::AddSchema& it) const {
+    format::write_json(action("add-schema", "schema"), it.schema);
+  }
+  void operator()(const update::SetCurrentSchema& it) const {
+    action("set-current-schema", "schema-id").integer(it.schema_id);
+  }
+  void operator()(const update::AddSpec& it) const {
+    format::write_json(action("add-spec", "spec"), it.spec);
+  }
+  void operator()(const update::SetDefaultSpec& it) const {
+    action("set-default-spec", "spec-id").integer(it.spec_id);
+  }
+  void operator()(update::AddSortOrder it) const {
+    // The server chooses the id, but Java first insists that 0 means unsorted.
+    it.order.order_id = it.order.fields.empty() ? 0 : std::max(it.order.order_id, 1);
+    format::write_json(action("add-sort-order", "sort-order"), it.order);
+  }
+  void operator()(const update::SetDefaultSortOrder& it) const {
+    action("set-default-sort-order", "sort-order-id").integer(it.order_id);
+  }
+  void operator()(const update::AddSnapshot& it) const {
+    format::write_snapshot(action("add-snapshot", "snapshot"), *it.snapshot,
+                           it.snapshot->sequence_number > 0 ? 2 : 1);
+  }
+  void operator()(const update::SetSnapshotRef& it) const {
+    format::write_ref_members(action("set-snapshot-ref", "ref-name").string(it.name), it.ref);
+  }
+  void operator()(const update::RemoveSnapshots& it) const {
+    list("remove-snapshots", "snapshot-ids", it.snapshot_ids);
+  }
+  void operator()(const update::RemoveSnapshotRef& it) const {
+    action("remove-snapshot-ref", "ref-name").string(it.name);
+  }
+  void operator()(const update::SetLocation& it) const {
+    action("set-location", "location").string(it.location);
+  }
+  void operator()(const update::SetProperties& it) const {
+    action("set-properties", "updates").properties(it.updates);
+  }
+  void operator()(const update::RemoveProperties& it) const {
+    action("remove-properties", "removals").strings(it.removals);
+  }
+  void operator()(const update::SetStatistics& it) const {
+    if (it.of_partitions) {
+      action("set-partition-statistics", "partition-statistics").raw(it.file.json);
+    } else {
+      action("set-statistics", "statistics")
+          .raw(it.file.json)
+          .key("snapshot-id")
+          .integer(it.file.snapshot_id);
+    }
+  }
+  void operator()(const update::RemoveStatistics& it) const {
+    action(it.of_partitions ? "remove-partition-statistics" : "remove-statistics", "snapshot-id")
+        .integer(it.snapshot_id);
+  }
+  void operator()(const update::RemoveSchemas& it) const {
+    list("remove-schemas", "schema-ids", it.schema_ids);
+  }
+  void operator()(const update::RemoveSpecs& it) const {
+    list("remove-partition-specs", "spec-ids", it.spec_ids);
+  }
+  void operator()(const update::AddEncryptionKey& it) const {
+    action("add-encryption-key", "encryption-key").raw(it.json);
+  }
+  void operator()(const update::RemoveEncryptionKey& it) const {
+    action("remove-encryption-key", "key-id").string(it.key_id);
+  }
+};
+
+}  // namespace
+
+Namespace namespace_from_json(Json json) { return Namespace(strings_from_json(json)); }
+
+Identifier identifier_from_json(Json json) {
+  return {namespace_from_json(json["namespace"]), json["name"].as_string()};
+}
+
+void write_json(JsonWriter& out, const Identifier& name) {
+  out.begin_object().key("namespace").strings(name.parent.levels).key("name").string(name.name).end_object();
+}
+
+table::MetadataUpdate update_from_json(Json json) {
+  const std::string_view action = json["action"].as_view();
+  if (action == "add-snapshot")
+    return update::AddSnapshot{
+        std::make_shared<const Snapshot>(format::snapshot_from_json(json["snapshot"]))};
+  if (action == "set-snapshot-ref")
+    return update::SetSnapshotRef{json["ref-name"].as_string(), format::ref_from_json(json)};
+  if (action == "assign-uuid") return update::AssignUuid{json["uuid"].as_string()};
+  if (action == "upgrade-format-version")
+    return update::UpgradeFormatVersion{json["format-version"].as_int32()};
+  if (action == "add-schema") return update::AddSchema{format::schema_from_json(json["schema"])};
+  if (action == "set-current-schema") return update::SetCurrentSchema{json["schema-id"].as_int32()};
+  if (action == "add-spec")
+    return update::AddSpec{{.fields = format::partition_fields_from_json(json["spec"]["fields"])}};
+  if (action == "set-default-spec") return update::SetDefaultSpec{json["spec-id"].as_int32()};
+  if (action == "add-sort-order")
+    return update::AddSortOrder{format::sort_order_from_json(json["sort-order"])};
+  if (action == "set-default-sort-order")
+    return update::SetDefaultSortOrder{json["sort-order-id"].as_int32()};
+  if (action == "remove-snapshots")
+    return update::RemoveSnapshots{integers_from_json<int64_t>(json["snapshot-ids"])};
+  if (action == "remove-snapshot-ref") return update::RemoveSnapshotRef{json["ref-name"].as_string()};
+  if (action == "set-location") return update::SetLocation{json["location"].as_string()};
+  // Java once called these members "updated" and "removed".
+  if (action == "set-properties")
+    return update::SetProperties{json[json.find("updated") ? "updated" : "updates"].as_properties()};
+  if (action == "remove-properties")
+    return update::RemoveProperties{strings_from_json(json[json.find("removed") ? "removed" : "removals"])};
+  if (action == "set-statistics")
+    return update::SetStatistics{format::statistics_from_json(json["statistics"])};
+  if (action == "set-partition-statistics")
+    return update::SetStatistics{format::statistics_from_json(json["partition-statistics"]), true};
+  if (action == "remove-statistics") return update::RemoveStatistics{json["snapshot-id"].as_int64()};
+  if (action == "remove-partition-statistics")
+    return update::RemoveStatistics{json["snapshot-id"].as_int64(), true};
+  if (action == "remove-schemas")
+    return update::RemoveSchemas{integers_from_json<int32_t>(json["schema-ids"])};
+  if (action == "remove-partition-specs")
+    return update::RemoveSpecs{integers_from_json<int32_t>(json["spec-ids"])};
+  if (action == "add-encryption-key")
+    return update::AddEncryptionKey{json["encryption-key"]["key-id"].as_string(),
+                                    json["encryption-key"].to_text()};
+  if (action == "remove-encryption-key") return update::RemoveEncryptionKey{json["key-id"].as_string()};
+  throw InvalidInputError(std::format("there is no table update called '{}'", action));
+}
+
+table::Requirement requirement_from_json(Json json) {
+  const std::string_view type = json["type"].as_view();
+  const auto* spelling = std::ranges::find(kRequirementSpellings, type, &RequirementSpelling::type);
+  if (spelling == kRequirementSpellings.end())
+    throw InvalidInputError(std::format("there is no table requirement called '{}'", type));
+  table::Requirement requirement{.kind = spelling->kind};
+  if (!spelling->text.empty()) requirement.text = json[spelling->text].as_string();
+  if (!spelling->id.empty()) {
+    requirement.id = spelling->kind == RequirementKind::kRefSnapshotId
+                         ? format::find_int64(json, spelling->id)
+                         : json[spelling->id].as_int64();
+  }
+  return requirement;
+}
+
+void write_json(JsonWriter& out, const table::TableCommit& commit) {
+  write_json(out.begin_object().key("identifier"), commit.name);
+  out.key("requirements").begin_array();
+  for (const table::Requirement& requirement : commit.requirements) write_requirement(out, requirement);
+  out.end_array().key("updates").begin_array();
+  for (const table::MetadataUpdate& change : commit.updates) {
+    std::visit(UpdateWriter{out.begin_object()}, change);
+    out.end_object();
+  }
+  out.end_array().end_object();
+}
+
+}  // namespace bergy::catalog::rest

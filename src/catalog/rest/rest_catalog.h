@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "table/catalog.h"
+
+namespace bergy::catalog {
+
+/// A client of the REST catalog at the property `uri`. It connects on first use.
+std::shared_ptr<table::Catalog> make_rest_catalog(std::string name, Properties properties);
+
+}  // namespace bergy::catalog

@@ -1,0 +1,156 @@
+#include "catalog/sql/sql_pointers.h"
+
+#include <algorithm>
+#include <format>
+
+#include "catalog/metastore/placement.h"
+#include "catalog/sql/catalog_rows.h"
+#include "format/properties.h"
+#include "format/text.h"
+#include "table/catalog.h"
+
+namespace bergy::catalog {
+namespace {
+
+/// The property that keeps an empty namespace in being.
+constexpr const char* kExists = "exists";
+
+class SqlPointers final : public Pointers {
+ public:
+  SqlPointers(std::shared_ptr<Database> database, std::string catalog_name)
+      : rows_(std::move(database), std::move(catalog_name)) {}
+
+  std::vector<Namespace> namespaces() override { return rows_.namespaces(); }
+
+  std::optional<Properties> find_namespace(const Namespace& name) override {
+    if (has_dot(name)) return std::nullopt;
+    Properties properties = rows_.properties_of(name);
+    if (properties.empty() && !rows_.has_namespace(name)) return std::nullopt;
+    properties.erase(kExists);
+    return properties;
+  }
+
+  void create_namespace(const Namespace& name, const Properties& properties) override {
+    rows_.transact([&] {
+      if (find_namespace(name))
+        throw AlreadyExistsError(std::format("namespace {} already exists", name.to_string()));
+      change_properties(name, properties, {});
+    });
+  }
+
+  void update_namespace(const Namespace& name, const Properties& updates,
+                        const std::vector<std::string>& removals) override {
+    rows_.transact([&] {
+      require_namespace(name);
+      change_properties(name, updates, removals);
+    });
+  }
+
+  void drop_namespace(const Namespace& name) override {
+    rows_.transact([&] {
+      for (const CatalogEntry& entry : rows_.entries_in(name)) throw_not_empty(name, entry.name.to_string());
+      for (const Namespace& other : rows_.namespaces()) {
+        if (other != name && table::is_within(other, name)) throw_not_empty(name, other.to_string());
+      }
+      rows_.store_properties(name, {});
+    });
+  }
+
+  std::optional<CatalogEntry> find(const Identifier& name) override {
+    return has_dot(name.parent) ? std::nullopt : rows_.find(name);
+  }
+  std::vector<CatalogEntry> entries_in(const Namespace& parent) override { return rows_.entries_in(parent); }
+  std::vector<CatalogEntry> neighbours(const Namespace& /*parent*/) override { return rows_.all_entries(); }
+
+  void swap(std::span<const PointerSwap> swaps) override {
+    // In one order, so that two commits to the same tables cannot wait for each other.
+    std::vector<PointerSwap> ordered(swaps.begin(), swaps.end());
+    std::ranges::sort(ordered, {}, [](const PointerSwap& swap) { return swap.from.name; });
+    rows_.transact(
+        [&] {
+          for (const PointerSwap& swap : ordered) {
+            if (swap.is_new()) {
+              insert(swap);
+            } else if (!rows_.swap(swap.from, swap.metadata_location)) {
+              throw_pointer_moved(swap);
+            }
+          }
+        },
+        std::ranges::any_of(swaps, &PointerSwap::is_new) ? Database::Exclusion::kAllWriters
+                                                         : Database::Exclusion::kWritersOfItsRows);
+  }
+
+  bool swaps_several() const override { return true; }
+
+  bool erase(const CatalogEntry& entry) override {
+    bool erased = false;
+    rows_.transact([&] { erased = rows_.erase(entry); });
+    return erased;
+  }
+
+  void rename(const CatalogEntry& entry, const Identifier& to) override {
+    rows_.transact([&] {
+      const std::optional<CatalogEntry> current = rows_.find(entry.name);
+      if (!current || current->kind != entry.kind)
+        throw NotFoundError(std::format("{} was dropped or renamed meanwhile", entry.name.to_string()));
+      claim(to);
+      rows_.rename(entry.name, to);
+    });
+  }
+
+  std::string advice_when_missing() override {
+    const std::set<std::string> names = rows_.catalog_names();
+    if (names.empty() || names.contains(rows_.catalog_name())) return "";
+    return std::format(". The database has nothing under the catalog name '{}', but has under: {}",
+                       rows_.catalog_name(), format::join(std::vector(names.begin(), names.end()), ", "));
+  }
+
+ private:
+  /// The rows join levels with dots, so such a name would be taken for another.
+  static bool has_dot(const Namespace& name) {
+    return std::ranges::any_of(name.levels,
+                               [](const std::string& level) { return level.find('.') != std::string::npos; });
+  }
+
+  void require_namespace(const Namespace& name) {
+    if (!find_namespace(name))
+      throw NotFoundError(std::format("namespace {} does not exist", name.to_string()));
+  }
+
+  void change_properties(const Namespace& name, const Properties& updates,
+                         const std::vector<std::string>& removals) {
+    Properties properties = rows_.properties_of(name);
+    for (const std::string& key : removals) properties.erase(key);
+    properties = format::overlaid(std::move(properties), updates);
+    properties[kExists] = "true";
+    rows_.store_properties(name, properties);
+  }
+
+  void claim(const Identifier& name) {
+    require_namespace(name.parent);
+    if (const std::optional<CatalogEntry> entry = rows_.find(name)) throw_name_taken(*entry);
+    // Other engines see the namespace, and go on seeing it, only if it has a row.
+    if (rows_.properties_of(name.parent).empty()) change_properties(name.parent, {}, {});
+  }
+
+  void insert(const PointerSwap& swap) {
+    claim(swap.from.name);
+    if (!swap.may_share_folder) {
+      for (const std::string& user : UsedFolders(rows_.all_entries()).users_of(swap.root())) {
+        throw ConflictError(std::format("cannot create {}: {} took its folder {} meanwhile",
+                                        swap.from.name.to_string(), user, swap.root()));
+      }
+    }
+    rows_.insert({swap.from.name, swap.from.kind, swap.metadata_location});
+  }
+
+  CatalogRows rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pointers> make_sql_pointers(std::shared_ptr<Database> database, std::string catalog_name) {
+  return std::make_unique<SqlPointers>(std::move(database), std::move(catalog_name));
+}
+
+}  // namespace bergy::catalog

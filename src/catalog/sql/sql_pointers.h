@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "catalog/metastore/pointers.h"
+#include "catalog/sql/database.h"
+
+namespace bergy::catalog {
+
+/// Keeps the pointers in a database, as Java's JDBC catalog and PyIceberg's SQL catalog do.
+std::unique_ptr<Pointers> make_sql_pointers(std::shared_ptr<Database> database, std::string catalog_name);
+
+}  // namespace bergy::catalog
