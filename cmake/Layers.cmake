@@ -5,6 +5,8 @@ target_compile_options(bergy_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition $<$<BOOL:${BERGY_WERROR}>:-Werror>
   # GCC spends a quarter of its time collecting garbage that a machine of today has room for.
   $<$<CXX_COMPILER_ID:GNU>:-pipe --param=ggc-min-heapsize=2000000>
+  # GCC takes a source that is part of a group for a header.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
   # When optimising, GCC raises these falsely inside std::optional, std::variant and std::string.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow -Wno-free-nonheap-object>)
 

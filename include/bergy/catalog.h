@@ -77,4 +77,8 @@ class Catalog {
 /// Nothing is created on disk until something is written.
 Catalog open_catalog(const CatalogOptions& options = {});
 
+/// The catalog of that name in the configuration files or the environment, with `properties` over its own.
+/// Throws NotFoundError if there is none, unless `properties` describe one.
+Catalog load_catalog(const std::string& name, const Properties& properties = {});
+
 }  // namespace bergy

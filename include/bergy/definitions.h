@@ -15,10 +15,13 @@ namespace bergy {
 struct CatalogOptions {
   /// The folder for new tables. Empty means the folder of the catalog's database, or `./warehouse`.
   std::string warehouse;
-  /// `sqlite:FILE` or `dir:FOLDER`. Empty means the SQLite file `catalog.db` in the warehouse.
+  /// `sqlite:FILE`, `dir:FOLDER`, `postgresql://...`, `https://...`, `thrift://...` or `glue:`. Empty means
+  /// the SQLite file `catalog.db` in the warehouse.
   std::string uri;
   /// A SQL catalog's database may hold several catalogs. Other engines must use the same name.
   std::string name = "default";
+  /// Iceberg's catalog and storage properties, such as `credential` and `s3.endpoint`.
+  Properties properties;
 };
 
 /// What CREATE TABLE says.

@@ -72,6 +72,8 @@ class Table {
 struct StaticTableOptions {
   /// Reads a table that was copied away from its recorded location.
   bool allow_moved_paths = false;
+  /// For storage, such as `s3.endpoint`.
+  Properties properties;
 };
 
 /// Opens a table with no catalog, for reading, from its folder or one of its metadata files.

@@ -2,12 +2,17 @@
 
 #include "api/access.h"
 #include "api/handles.h"
+#include "catalog/configuration.h"
 #include "catalog/open.h"
 #include "table/views.h"
 
 namespace bergy {
 
 Catalog open_catalog(const CatalogOptions& options) { return api::wrap(catalog::open(options)); }
+
+Catalog load_catalog(const std::string& name, const Properties& properties) {
+  return open_catalog(catalog::Configuration::load().options_for(name, properties));
+}
 
 const std::string& Catalog::name() const { return impl_->catalog->name(); }
 

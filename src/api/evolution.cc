@@ -7,8 +7,6 @@
 #include "table/evolve/refs.h"
 #include "table/evolve/revert.h"
 
-#pragma GCC diagnostic ignored "-Wsubobject-linkage"
-
 namespace bergy {
 namespace {
 

@@ -5,6 +5,7 @@
 #include "api/access.h"
 #include "api/handles.h"
 #include "catalog/static_table.h"
+#include "cloud/file_ios.h"
 
 namespace bergy {
 
@@ -31,7 +32,8 @@ void Table::Impl::refresh() {
 }
 
 Table load_static_table(const std::string& location, const StaticTableOptions& options) {
-  return api::wrap(catalog::load_static_table(location, options.allow_moved_paths));
+  return api::wrap(catalog::load_static_table(location, options.allow_moved_paths,
+                                              cloud::make_file_io(options.properties)));
 }
 
 std::string Table::name() const { return impl_->state().name; }

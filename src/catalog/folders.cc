@@ -33,7 +33,7 @@ void check_part(const std::string& part) {
 std::optional<std::string> search_below(storage::FileIO& io, const std::string& folder, int depth) {
   for (const storage::DirectoryEntry& entry : io.list(folder)) {
     if (!entry.is_directory) continue;
-    const std::string child = std::format("{}/{}", folder, entry.name);
+    std::string child = std::format("{}/{}", folder, entry.name);
     if (holds_table(io, child)) return child;
     if (auto found = depth > 1 ? search_below(io, child, depth - 1) : std::nullopt) return found;
   }

@@ -3,13 +3,25 @@
 #include <format>
 
 #include "catalog/directory_catalog.h"
-#include "catalog/sql/sql_catalog.h"
+#include "catalog/glue/glue_pointers.h"
+#include "catalog/hive/hive_pointers.h"
+#include "catalog/metastore/metastore_catalog.h"
+#include "catalog/rest/rest_catalog.h"
+#include "catalog/sql/postgres.h"
+#include "catalog/sql/sql_pointers.h"
 #include "catalog/sql/sqlite.h"
+#include "cloud/file_ios.h"
+#include "format/properties.h"
 #include "format/text.h"
 #include "storage/paths.h"
 
 namespace bergy::catalog {
 namespace {
+
+enum class CatalogKind : uint8_t { kSql, kDirectory, kRest, kGlue, kHive };
+
+constexpr std::string_view kUriAdvice =
+    "give sqlite:FILE, dir:FOLDER, postgresql://..., https://..., thrift://... or glue:";
 
 std::optional<std::string> after_prefix(const std::string& uri, std::string_view prefix) {
   if (!format::to_lower(uri).starts_with(prefix)) return std::nullopt;
@@ -20,33 +32,110 @@ std::optional<std::string> after_prefix(const std::string& uri, std::string_view
 std::optional<std::string> sqlite_file(const std::string& uri) {
   // PyIceberg's spelling, where a fourth slash makes the path absolute, and JDBC's.
   for (const std::string_view prefix : {"sqlite:///", "sqlite:", "jdbc:sqlite:"}) {
-    if (const auto path = after_prefix(uri, prefix)) return storage::absolute_location(*path);
+    const auto path = after_prefix(uri, prefix);
+    if (path == ":memory:") throw UnsupportedError("a SQLite catalog needs a file, not :memory:");
+    if (path) return storage::absolute_location(*path);
   }
   return std::nullopt;
 }
 
+bool is_postgres(const std::string& uri) {
+  const std::string lower = format::to_lower(uri);
+  return lower.starts_with("postgres") || lower.starts_with("jdbc:postgresql:");
+}
+
+/// The options as properties alone.
+struct Description {
+  explicit Description(const CatalogOptions& options)
+      : name(options.name.empty() ? "default" : options.name), properties(options.properties) {
+    if (!options.uri.empty()) properties["uri"] = options.uri;
+    if (!options.warehouse.empty()) properties["warehouse"] = options.warehouse;
+    uri = format::string_property(properties, "uri", "");
+    warehouse = format::string_property(properties, "warehouse", "");
+  }
+
+  CatalogKind kind() const {
+    if (const auto type = format::first_property(properties, {"type", "catalog-impl", "py-catalog-impl"})) {
+      std::string word = format::to_lower(type->substr(type->rfind('.') + 1));
+      if (word.ends_with("catalog")) word.resize(word.size() - std::string_view("catalog").size());
+      if (word == "sql" || word == "jdbc") return CatalogKind::kSql;
+      if (word == "hadoop" || word == "directory") return CatalogKind::kDirectory;
+      if (word == "rest") return CatalogKind::kRest;
+      if (word == "glue") return CatalogKind::kGlue;
+      if (word == "hive") return CatalogKind::kHive;
+      throw UnsupportedError(std::format(
+          "catalogs of the type {} are not supported; there are sql, directory, rest, glue and hive", *type));
+    }
+    const std::string scheme = format::to_lower(uri.substr(0, uri.find(':')));
+    if (scheme == "dir") return CatalogKind::kDirectory;
+    if (scheme == "http" || scheme == "https") return CatalogKind::kRest;
+    if (scheme == "glue") return CatalogKind::kGlue;
+    return scheme == "thrift" ? CatalogKind::kHive : CatalogKind::kSql;
+  }
+
+  std::string absolute_warehouse() const {
+    return warehouse.empty() ? "" : storage::absolute_location(warehouse);
+  }
+
+  std::string name;
+  Properties properties;
+  std::string uri;
+  std::string warehouse;
+};
+
 }  // namespace
 
-std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<storage::FileIO> io) {
-  const std::string name = options.name.empty() ? "default" : options.name;
-  if (const auto folder = after_prefix(options.uri, "dir:")) {
-    return make_directory_catalog(name, storage::absolute_location(*folder), std::move(io));
-  }
-  const std::optional<std::string> file = sqlite_file(options.uri);
-  if (!file && !options.uri.empty()) {
+SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
+  const Description catalog(options);
+  if (catalog.kind() != CatalogKind::kSql)
+    throw InvalidInputError("this needs a SQL catalog: sqlite:FILE or postgresql://...");
+  if (is_postgres(catalog.uri))
+    return {catalog.name, open_postgres(catalog.uri, catalog.properties), catalog.absolute_warehouse(),
+            catalog.properties};
+  const std::optional<std::string> file = sqlite_file(catalog.uri);
+  if (!file && !catalog.uri.empty()) {
     // Only the scheme is shown, since the rest may hold a password.
-    const std::string scheme = storage::scheme_of(options.uri);
-    const std::string advice = "give sqlite:FILE or dir:FOLDER";
-    if (!scheme.empty())
-      throw UnsupportedError(std::format("{} catalogs are not supported; {}", scheme, advice));
-    throw InvalidInputError(
-        std::format("'{}' names no catalog; {}", options.uri.substr(0, options.uri.find(':')), advice));
+    const std::string scheme = catalog.uri.substr(0, catalog.uri.find(':'));
+    if (!storage::scheme_of(catalog.uri).empty())
+      throw UnsupportedError(std::format("{} catalogs are not supported; {}", scheme, kUriAdvice));
+    throw InvalidInputError(std::format("'{}' names no catalog; {}", scheme, kUriAdvice));
   }
-  const std::string warehouse = storage::absolute_location(
-      !options.warehouse.empty() ? options.warehouse
-                                 : std::string(file ? storage::parent_of(*file) : "warehouse"));
-  return make_sql_catalog(name, open_sqlite(file.value_or(warehouse + "/catalog.db")), warehouse,
-                          std::move(io));
+  const std::string warehouse =
+      !catalog.warehouse.empty() ? catalog.absolute_warehouse()
+                                 : storage::absolute_location(file ? storage::parent_of(*file) : "warehouse");
+  if (!storage::is_local(file.value_or(warehouse))) {
+    throw InvalidInputError(std::format(
+        "SQLite needs a local file, and {} is remote; give the catalog as sqlite:FILE, or as dir:{}",
+        file.value_or(warehouse), warehouse));
+  }
+  return {catalog.name, open_sqlite(file.value_or(warehouse + "/catalog.db")), warehouse, catalog.properties};
+}
+
+std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<storage::FileIO> io) {
+  return make_metastore_catalog(parts.name, make_sql_pointers(parts.database, parts.name), parts.warehouse,
+                                std::move(io));
+}
+
+std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<storage::FileIO> io) {
+  const Description catalog(options);
+  const CatalogKind kind = catalog.kind();
+  if (kind == CatalogKind::kRest) {
+    if (catalog.uri.empty())
+      throw InvalidInputError(std::format("the REST catalog {} needs a uri", catalog.name));
+    return make_rest_catalog(catalog.name, catalog.properties);
+  }
+  if (!io) io = cloud::make_file_io(catalog.properties);
+  if (kind == CatalogKind::kSql) return open(sql_catalog_parts(options), std::move(io));
+  if (kind == CatalogKind::kDirectory) {
+    const std::string folder = after_prefix(catalog.uri, "dir:").value_or(catalog.warehouse);
+    if (folder.empty())
+      throw InvalidInputError(std::format("the directory catalog {} needs a warehouse", catalog.name));
+    return make_directory_catalog(catalog.name, storage::absolute_location(folder), std::move(io));
+  }
+  auto pointers = kind == CatalogKind::kGlue ? make_glue_pointers(catalog.properties)
+                                             : make_hive_pointers(catalog.uri, catalog.properties);
+  return make_metastore_catalog(catalog.name, std::move(pointers), catalog.absolute_warehouse(),
+                                std::move(io));
 }
 
 }  // namespace bergy::catalog

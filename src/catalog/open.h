@@ -3,13 +3,27 @@
 #include <memory>
 
 #include "bergy/definitions.h"
+#include "catalog/sql/database.h"
 #include "storage/file_io.h"
 #include "table/catalog.h"
 
 namespace bergy::catalog {
 
-/// Throws InvalidInputError or UnsupportedError for a URI that names no catalog that bergy has.
+/// Nothing connects before it is used. `io`, if not null, replaces the storage that the properties describe.
+/// Throws InvalidInputError or UnsupportedError for options that name no catalog that bergy has.
 std::shared_ptr<table::Catalog> open(const CatalogOptions& options,
-                                     std::shared_ptr<storage::FileIO> io = storage::local_file_io());
+                                     std::shared_ptr<storage::FileIO> io = nullptr);
+
+/// What a SQL catalog is made of, for the server, which keeps tables of its own in the database.
+struct SqlCatalogParts {
+  std::string name;
+  std::shared_ptr<Database> database;
+  std::string warehouse;
+  Properties properties;
+};
+
+/// Throws InvalidInputError if the options describe another kind of catalog.
+SqlCatalogParts sql_catalog_parts(const CatalogOptions& options);
+std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<storage::FileIO> io);
 
 }  // namespace bergy::catalog

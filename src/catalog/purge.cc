@@ -42,7 +42,7 @@ void add_snapshot_files(const table::TableState& table, std::set<std::string>& f
   }
   if (!table::bool_property(table.metadata->properties, "gc.enabled", true)) return;
   std::mutex mutex;
-  table::parallel_for(manifests.size(), [&](size_t i) {
+  table::parallel_for_files(table.metadata->location, manifests.size(), [&](size_t i) {
     table::for_each_entry(table, manifests[i], {.stats_of = std::vector<int32_t>()},
                           [&](const format::ManifestEntry& entry) {
                             const std::scoped_lock lock(mutex);

@@ -146,6 +146,7 @@ class NewestFinder {
 };
 
 std::string find_metadata_file(const std::shared_ptr<storage::FileIO>& io, const std::string& path) {
+  if (!storage::is_local(path) && parse_metadata_file_name(storage::file_name_of(path))) return path;
   if (!io->exists(path)) throw NotFoundError(std::format("there is no table at {}: it does not exist", path));
   if (!io->exists(path + "/")) return path;
   for (const std::string& folder : {path + "/metadata", path}) {
@@ -157,8 +158,10 @@ std::string find_metadata_file(const std::shared_ptr<storage::FileIO>& io, const
 
 }  // namespace
 
-table::TableState load_static_table(const std::string& location, bool allow_moved_paths) {
-  const std::shared_ptr<storage::FileIO> io = storage::local_file_io();
+table::TableState load_static_table(const std::string& location, bool allow_moved_paths,
+                                    std::shared_ptr<storage::FileIO> io) {
+  // A local copy is read as that, and never from the bucket that it came from.
+  if (allow_moved_paths && storage::is_local(location)) io = storage::local_file_io();
   const std::string file = find_metadata_file(io, storage::absolute_location(location));
   table::TableState table = read_table(location, file, io);
   if (allow_moved_paths) {

@@ -10,6 +10,7 @@ namespace bergy::catalog {
 /// With `allow_moved_paths`, the state's FileIO looks for files where the table is now, not where it was
 /// written; paths in metadata keep their recorded spelling.
 /// Throws NotFoundError, or InvalidInputError listing the candidates if several may be the newest.
-table::TableState load_static_table(const std::string& location, bool allow_moved_paths = false);
+table::TableState load_static_table(const std::string& location, bool allow_moved_paths = false,
+                                    std::shared_ptr<storage::FileIO> io = storage::local_file_io());
 
 }  // namespace bergy::catalog

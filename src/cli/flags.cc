@@ -5,24 +5,33 @@
 #include <format>
 
 #include "bergy/error.h"
+#include "catalog/configuration.h"
 #include "cli/console.h"
 #include "format/text.h"
 
 namespace bergy::cli {
 
 CatalogOptions catalog_options(const CatalogFlags& flags) {
-  CatalogOptions options{.warehouse = flags.warehouse};
+  CatalogOptions options{.warehouse = flags.warehouse, .properties = parse_pairs("--conf", flags.properties)};
   bool has_name = false;
   for (const std::string& text : flags.catalog) {
     const bool is_uri = text.find(':') != std::string::npos;
     if (!is_uri && (text.empty() || text.find('/') != std::string::npos || text.ends_with(".db"))) {
-      throw UsageError(std::format("--catalog takes a name, dir:FOLDER or sqlite:FILE, not '{}'", text));
+      throw UsageError(
+          std::format("--catalog takes a name, or a URI such as dir:FOLDER or sqlite:FILE, not '{}'", text));
     }
     if (is_uri ? !options.uri.empty() : std::exchange(has_name, true)) {
       throw UsageError("--catalog may be given twice only as a URI and a name");
     }
     (is_uri ? options.uri : options.name) = text;
   }
+  // A URI says all, so the credentials of a configured catalog never go to another server.
+  if (!options.uri.empty() || options.properties.contains("uri") || (!has_name && !flags.warehouse.empty()))
+    return options;
+  const catalog::Configuration configuration = catalog::Configuration::load();
+  if (!has_name && !configuration.default_catalog.empty()) options.name = configuration.default_catalog;
+  if (has_name ? configuration.has(options.name) : !configuration.default_catalog.empty())
+    options.properties = configuration.options_for(options.name, options.properties).properties;
   return options;
 }
 
@@ -51,7 +60,8 @@ int64_t parse_memory_limit(std::string_view text) {
 std::pair<std::string, std::string> parse_pair(std::string_view flag, std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
-    throw UsageError(std::format("{} takes name=value, not '{}'", flag, text));
+    throw UsageError(
+        std::format("{} takes name=value{}", flag, flag == "--conf" ? "" : std::format(", not '{}'", text)));
   }
   return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }

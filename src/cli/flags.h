@@ -15,8 +15,11 @@ struct CatalogFlags {
   std::string warehouse;
   /// A name, a URI, or one of each.
   std::vector<std::string> catalog;
+  /// `KEY=VALUE`.
+  std::vector<std::string> properties;
 };
 
+/// A name that the configuration has means that catalog; any other, a name in the SQL catalog's database.
 CatalogOptions catalog_options(const CatalogFlags& flags);
 
 /// From `512MB`, `1.5 GiB` or `2g`; 0 for no text.

@@ -68,8 +68,11 @@ void add_catalog_flags(CLI::App& app, CatalogFlags& flags) {
   app.option_defaults()->group("Catalog");
   add_text(app, "--warehouse", flags.warehouse, "DIR",
            "Folder of the tables and of catalog.db (./warehouse)");
-  add_repeated(app, "--catalog", flags.catalog, "NAME|URI",
-               "dir:FOLDER, sqlite:FILE, or a name in that file (default)");
+  add_repeated(
+      app, "--catalog", flags.catalog, "NAME|URI",
+      "A configured name, sqlite:FILE, dir:FOLDER, postgresql://..., https://..., thrift://... or glue:");
+  add_repeated(app, "--conf", flags.properties, "KEY=VALUE",
+               "A catalog or storage property, such as s3.endpoint");
 }
 
 CLI::App& add_sql(CLI::App& program, SqlFlags& flags) {
@@ -85,6 +88,7 @@ CLI::App& add_sql(CLI::App& program, SqlFlags& flags) {
       ->option_text("N")
       ->check(CLI::Range(1, 4096));
   add_catalog_flags(app, flags.catalog);
+  add_repeated(app, "--attach", flags.attachments, "NAME=URI", "Another catalog, beside the configured ones");
   return app;
 }
 

@@ -10,6 +10,7 @@ namespace bergy::cli {
 
 struct SqlFlags {
   CatalogFlags catalog;
+  std::vector<std::string> attachments;
   std::optional<std::string> command;
   std::optional<std::string> file;
   std::string format = "table";

@@ -9,8 +9,6 @@
 #include "format/schema_json.h"
 #include "format/values.h"
 
-#pragma GCC diagnostic ignored "-Wsubobject-linkage"
-
 namespace bergy::format {
 namespace {
 

@@ -185,7 +185,7 @@ class Loader {
     Schema merged = before;
     add_fields(merged.fields, stored_fields(before.fields, metadata_of(transaction).format_version));
     if (merged == before) return {};
-    transaction.update_schema().union_by_name(std::move(merged)).commit();
+    transaction.update_schema().union_by_name(merged).commit();
     const std::vector<Field>& after = metadata_of(transaction).schema().fields;
     return {after.begin() + static_cast<std::ptrdiff_t>(before.fields.size()), after.end()};
   }

@@ -14,8 +14,6 @@
 #include "ingest/names.h"
 #include "ingest/variant_cell.h"
 
-#pragma GCC diagnostic ignored "-Wsubobject-linkage"
-
 namespace bergy::ingest {
 namespace {
 

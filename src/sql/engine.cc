@@ -95,7 +95,7 @@ class Engine::Impl {
   Impl(Workspace& attached, const SessionOptions& options)
       : workspace(attached), database(options.memory_limit, options.threads), connection(database.get()) {
     duckdb::DatabaseInstance& instance = *database.get().instance;
-    register_scan_functions(instance);
+    register_scan_functions(instance, workspace.catalogs());
     register_store_functions(instance, store_target);
     register_history_functions(instance, workspace);
     attach_workspace(connection, workspace, name_table);
@@ -350,6 +350,7 @@ void Engine::cancel() noexcept {
 }
 
 void Engine::begin_statement() {
+  impl_->workspace.catalogs().begin_statement();
   impl_->cancelled = false;
   impl_->context().ClearInterrupt();
   impl_->writer_share = impl_->writer_memory();

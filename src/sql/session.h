@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "sql/dialect/script.h"
 
 namespace bergy::table {
@@ -21,6 +22,8 @@ struct SessionOptions {
   int64_t memory_limit = 0;
   /// 0 is one for each core.
   int threads = 0;
+  /// Further catalogs, by name in lower case. Each is opened when it is first named.
+  std::map<std::string, std::function<std::shared_ptr<table::Catalog>()>> catalogs;
 };
 
 /// Values for `$name` and `:name`. Each is bound as a string literal, which takes the type of what it meets.
@@ -53,7 +56,7 @@ class ResultHandler {
   virtual void plan(const std::string& text) = 0;
 };
 
-/// Runs SQL over one catalog. One thread at a time, except for `cancel`.
+/// Runs SQL over a catalog, and others beside it. One thread at a time, except for `cancel`.
 /// Destroying it rolls back an open transaction.
 class Session {
  public:

@@ -31,18 +31,32 @@ std::optional<std::string> TablePath::after(std::string_view prefix) const {
   return suffix.substr(prefix.size());
 }
 
-Workspace::Workspace(std::shared_ptr<table::Catalog> catalog) : catalog_(api::wrap(std::move(catalog))) {}
+Workspace::Workspace(std::shared_ptr<table::Catalog> catalog, CatalogOpeners others)
+    : catalogs_(std::make_shared<Catalogs>(std::move(catalog), std::move(others))),
+      catalog_(api::wrap(catalogs_)) {}
 
-void Workspace::use(const Namespace& name) {
+void Workspace::use(Namespace name) {
+  name = Namespace(without_catalog(std::move(name.levels)));
+  const std::string catalog = catalogs_->owner_of(name);
+  const bool is_other = catalog != catalogs_->current_name();
+  if (name.levels.size() == (is_other ? 1 : 0)) name.levels.emplace_back(table::kDefaultNamespace);
   static_cast<void>(
       catalog_.load_namespace_properties(name));  // For its error, if there is no such namespace.
-  current_namespace_ = name;
+  if (is_other) {
+    require_no_transaction("USE of another catalog");
+    catalogs_->make_current(catalog);
+    name.levels.erase(name.levels.begin());
+  }
+  current_namespace_ = std::move(name);
 }
 
+/// So that a table has one name: none of the current catalog, and one spelling of another.
 Name Workspace::without_catalog(Name name) const {
-  if (!name.empty() && format::equals_ignoring_case(name.front(), kCatalogAlias) &&
-      !catalog_.namespace_exists(Namespace(Name{name.front()}))) {
+  const std::optional<std::string> catalog = name.empty() ? std::nullopt : catalogs_->named(name.front());
+  if (catalog == catalogs_->current_name()) {
     name.erase(name.begin());
+  } else if (catalog) {
+    name.front() = *catalog;
   }
   return name;
 }
@@ -51,7 +65,9 @@ Namespace Workspace::namespace_named(Name name) const {
   Namespace result(name.size() > 1 ? without_catalog(std::move(name)) : std::move(name));
   if (result.levels.empty() || catalog_.namespace_exists(result)) return result;
   Namespace parent;
-  for (std::string& level : result.levels) {
+  if (catalogs_->owner_of(result) != catalogs_->current_name())
+    parent.levels.push_back(result.levels.front());
+  for (std::string& level : std::span(result.levels).subspan(parent.levels.size())) {
     std::vector<std::string> siblings;
     for (const Namespace& sibling : catalog_.list_namespaces(parent))
       siblings.push_back(sibling.levels.back());
@@ -65,8 +81,11 @@ Namespace Workspace::namespace_named(Name name) const {
 Identifier Workspace::table_named(Name name) const {
   std::string last = std::move(name.back());
   name.pop_back();
-  if (name.size() == 1) name = without_catalog(std::move(name));
-  Identifier result(name.empty() ? current_namespace_ : namespace_named(std::move(name)), std::move(last));
+  name = without_catalog(std::move(name));
+  if (name.size() == 1 && catalogs_->named(name.front())) name.emplace_back(table::kDefaultNamespace);
+  Identifier result(name.empty() ? current_namespace_ : Namespace(name), std::move(last));
+  if (table_exists(result)) return result;
+  if (!name.empty()) result.parent = namespace_named(std::move(name));
   if (table_exists(result) || !catalog_.namespace_exists(result.parent)) return result;
   std::vector<std::string> siblings;
   for (const Identifier& sibling : list_tables(result.parent)) siblings.push_back(sibling.name);
@@ -130,13 +149,15 @@ ViewDefinition Workspace::read_view(const Identifier& name) {
 }
 
 void Workspace::require_only_change(const Identifier& name) {
-  if (api::internal(catalog_)->commits_several_tables()) return;
   for (const auto& [other, transaction] : tables_) {
-    if (other == name || !api::internal(*transaction).has_changes()) continue;
-    throw UnsupportedError(std::format(
-        "this catalog cannot commit to several tables atomically, and the transaction has changed {} "
-        "already; change {} in a transaction of its own, or use the SQL catalog",
-        other.to_string(), name.to_string()));
+    if (other == name || !api::internal(*transaction).has_changes() ||
+        catalogs_->can_commit_together(other, name))
+      continue;
+    throw UnsupportedError(
+        std::format("only a SQL or REST catalog can commit to several tables atomically, and only to its "
+                    "own. The transaction has changed {} "
+                    "already; change {} in a transaction of its own",
+                    other.to_string(), name.to_string()));
   }
 }
 

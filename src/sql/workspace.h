@@ -6,14 +6,12 @@
 #include <string>
 
 #include "bergy/catalog.h"
+#include "sql/catalogs.h"
 #include "sql/dialect/tokens.h"
 #include "sql/settings.h"
 #include "table/catalog.h"
 
 namespace bergy::sql {
-
-/// What SQL calls the catalog, as in `iceberg.sales.orders`.
-inline constexpr std::string_view kCatalogAlias = "iceberg";
 
 /// A name in a query: a table, or a part of one, as in `orders.snapshots` and `orders.branch_audit`.
 struct TablePath {
@@ -25,17 +23,19 @@ struct TablePath {
   std::optional<std::string> after(std::string_view prefix) const;
 };
 
-/// One catalog as a session sees it: its current namespace, its settings, and the tables that the running
+/// The catalogs as a session sees them: its current namespace, its settings, and the tables that the running
 /// transaction has touched, each of which stays as it was at first touch but for the transaction's own
 /// changes.
 class Workspace {
  public:
-  explicit Workspace(std::shared_ptr<table::Catalog> catalog);
+  Workspace(std::shared_ptr<table::Catalog> catalog, CatalogOpeners others);
 
   Catalog& catalog() { return catalog_; }
+  Catalogs& catalogs() { return *catalogs_; }
   Settings& settings() { return settings_; }
   const Namespace& current_namespace() const { return current_namespace_; }
-  void use(const Namespace& name);
+  /// A name that starts with a catalog makes that the current one.
+  void use(Namespace name);
 
   /// These take the spelling of what exists, if a name differs from it in letter case alone.
   Namespace namespace_named(Name name) const;
@@ -74,6 +74,7 @@ class Workspace {
   Transaction& open(const Identifier& name);
   void require_only_change(const Identifier& name);
 
+  std::shared_ptr<Catalogs> catalogs_;
   Catalog catalog_;
   Settings settings_;
   Namespace current_namespace_{std::string(table::kDefaultNamespace)};

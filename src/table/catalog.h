@@ -96,9 +96,12 @@ class Catalog {
   virtual void rename_view(const Identifier& from, const Identifier& to) = 0;
   virtual void drop_view(const Identifier& name) = 0;
 
- protected:
   /// Appended to the message for a missing table or namespace, if the catalog knows a likely cause.
   virtual std::string advice_when_missing() { return ""; }
+  /// Whether asking after a table costs as much as loading it.
+  virtual bool is_remote() const { return false; }
+
+ protected:
   /// Throws NotFoundError, with a suggestion, unless it exists.
   void require_namespace(const Namespace& name);
   [[noreturn]] void throw_no_such_table(const Identifier& name);

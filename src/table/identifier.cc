@@ -12,7 +12,7 @@ namespace {
 /// Takes one level off the front of `rest`; nothing if it is malformed.
 std::optional<std::string> take_level(std::string_view& rest) {
   if (!rest.starts_with('`') && !rest.starts_with('"')) {
-    const std::string level(rest.substr(0, rest.find('.')));
+    std::string level(rest.substr(0, rest.find('.')));
     rest.remove_prefix(level.size());
     return level;
   }

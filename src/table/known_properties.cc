@@ -205,6 +205,10 @@ void check_properties(const Properties& properties) {
   constexpr std::array<std::string_view, 5> kFamilies = {"write.", "commit.", "read.", "history.", "gc."};
   for (const auto& [key, value] : properties) {
     if (key.empty()) throw InvalidInputError("a table property needs a name");
+    if (format::is_secret_property(key)) {
+      throw InvalidInputError(std::format(
+          "{} is a secret, and all who read a table see its properties; set it on the catalog", key));
+    }
     if (key == "encryption.key-id") throw UnsupportedError("encrypted tables are not supported");
     if (key == format::kNameMappingProperty) check_name_mapping(value);
     const std::string lower = format::to_lower(key);

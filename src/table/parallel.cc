@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 #include <vector>
+#include "storage/paths.h"
 
 namespace bergy::table {
 
@@ -20,11 +21,13 @@ size_t available_threads() {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
-void parallel_for(size_t count, const std::function<void(size_t)>& work) {
+namespace {
+
+void run_on_threads(size_t most_threads, size_t count, const std::function<void(size_t)>& work) {
   // A loop inside a loop that already fills the cores runs on its own thread.
   thread_local bool cores_are_busy = false;
-  const size_t threads = cores_are_busy ? 1 : std::min(count, available_threads());
-  const bool fills_cores = cores_are_busy || threads == available_threads();
+  const size_t threads = cores_are_busy ? 1 : std::min(count, most_threads);
+  const bool fills_cores = cores_are_busy || threads >= available_threads();
 
   std::atomic<size_t> next = 0;
   std::mutex mutex;
@@ -50,6 +53,17 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
     run();
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+void parallel_for(size_t count, const std::function<void(size_t)>& work) {
+  run_on_threads(available_threads(), count, work);
+}
+
+void parallel_for_files(std::string_view folder, size_t count, const std::function<void(size_t)>& work) {
+  run_on_threads(std::max(available_threads(), storage::is_local(folder) ? 0 : kRequestsInFlight), count,
+                 work);
 }
 
 }  // namespace bergy::table

@@ -52,8 +52,10 @@ def test_pyiceberg_reads_bergy(bergy, pyiceberg, table, transform):
     layout = Layout(transform)
     written_by_bergy(bergy, table, layout)
     assert pyiceberg.read(table) == rows_of(layout.rows)
-    # It cannot compare a UUID partition value with a literal.
-    filters = [test for test in layout.filters() if (transform, test.column.name) != ("identity", "u")]
+    # It cannot compare a UUID partition value with a literal, and reads a double one as a float.
+    filters = [
+        test for test in layout.filters() if transform != "identity" or test.column.name not in ("u", "d")
+    ]
     assert_filters_match(pyiceberg, table, filters)
 
 

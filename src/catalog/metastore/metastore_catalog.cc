@@ -216,7 +216,6 @@ class MetastoreCatalog final : public table::Catalog {
     }
   }
 
- protected:
   std::string advice_when_missing() override { return pointers_->advice_when_missing(); }
 
  private:

@@ -52,6 +52,7 @@ class RestCatalog final : public table::Catalog {
       : name_(std::move(name)), properties_(std::move(properties)), file_ios_(properties_) {}
 
   const std::string& name() const override { return name_; }
+  bool is_remote() const override { return true; }
   std::shared_ptr<storage::FileIO> file_io() override {
     return file_ios_.make({.properties = server()->properties()});
   }

@@ -25,7 +25,7 @@ std::shared_ptr<storage::InputFile> open_input(const ScanContext& context, const
   if (file.key_metadata && !file.key_metadata->empty()) {
     throw UnsupportedError("it is encrypted, and bergy does not read encrypted tables");
   }
-  return context.table().io->open(file.path, file.file_size_in_bytes);
+  return context.open(file.path, file.file_size_in_bytes);
 }
 
 void check_row_count(const DataFile& file, std::optional<int64_t> row_count) {

@@ -16,13 +16,15 @@ struct RowGroup {
   int64_t offset = 0;
   /// By its statistics and bloom filters.
   bool may_match = true;
+  /// Where each top-level column lies. Only for a remote file.
+  std::vector<storage::ByteRange> columns;
 };
 
 /// What a reader other than ours needs to know of a Parquet file.
 struct ParquetLayout {
   std::vector<RowGroup> row_groups;
   /// False if a field lacks its id, or the file has INT96 timestamps or lists in a form older than the
-  /// standard three levels.
+  /// standard three levels, or a codec that few readers have.
   bool is_plain = true;
   /// Of the file's fields at every depth, sorted.
   std::vector<int32_t> field_ids;

@@ -77,9 +77,16 @@ bool survey(const parquet::schema::GroupNode& group, std::vector<int32_t>& field
   return is_plain;
 }
 
+storage::ByteRange bytes_of(const parquet::ColumnChunkMetaData& chunk) {
+  const int64_t dictionary = chunk.has_dictionary_page() ? chunk.dictionary_page_offset() : 0;
+  return {dictionary > 0 ? std::min(dictionary, chunk.data_page_offset()) : chunk.data_page_offset(),
+          chunk.total_compressed_size()};
+}
+
 class ParquetReader : public FileReader {
  public:
-  explicit ParquetReader(std::shared_ptr<storage::InputFile> file) : file_(as_arrow_file(std::move(file))) {
+  explicit ParquetReader(std::shared_ptr<storage::InputFile> file)
+      : input_(std::move(file)), file_(as_arrow_file(input_)) {
     open(arrow::TimeUnit::MICRO);
     for (const auto& field : reader_->manifest().schema_fields) root().children.push_back(describe(field));
   }
@@ -125,10 +132,41 @@ class ParquetReader : public FileReader {
     ParquetLayout layout{judge_row_groups(*reader_, root(), filter, {})};
     layout.is_plain = survey(*metadata_->schema()->group_node(), layout.field_ids);
     std::ranges::sort(layout.field_ids);
+    for (int index = 0; index < metadata_->num_row_groups(); ++index) {
+      if (layout.row_groups[index].may_match)
+        survey_chunks(*metadata_->RowGroup(index), layout.row_groups[index], layout);
+    }
     return layout;
   }
 
  private:
+  void survey_chunks(const parquet::RowGroupMetaData& stored, RowGroup& group, ParquetLayout& layout) const {
+    const parquet::SchemaDescriptor& schema = *metadata_->schema();
+    for (int leaf = 0; leaf < stored.num_columns(); ++leaf) {
+      const auto chunk = stored.ColumnChunk(leaf);
+      layout.is_plain &= chunk->compression() != parquet::Compression::LZ4_HADOOP;
+      if (!input_->is_remote()) continue;
+      const storage::ByteRange range = bytes_of(*chunk);
+      if (leaf > 0 && schema.GetColumnRoot(leaf) == schema.GetColumnRoot(leaf - 1)) {
+        group.columns.back().size = range.end() - group.columns.back().offset;
+      } else {
+        group.columns.push_back(range);
+      }
+    }
+  }
+
+  storage::Prefetched prefetch(int index) const {
+    if (!input_->is_remote() || index == std::ssize(row_groups_)) return nullptr;
+    const auto row_group = metadata_->RowGroup(index);
+    std::vector<storage::ByteRange> ranges;
+    for (const int leaf : leaves_) ranges.push_back(bytes_of(*row_group->ColumnChunk(leaf)));
+    return input_->prefetch(ranges);
+  }
+
+  void skip_unwanted_groups() {
+    while (next_group_ < std::ssize(row_groups_) && !row_groups_[next_group_].may_match) ++next_group_;
+  }
+
   void open(arrow::TimeUnit::type int96_unit) {
     parquet::ReaderProperties file_properties;
     file_properties.enable_buffered_stream();
@@ -154,9 +192,12 @@ class ParquetReader : public FileReader {
 
   bool start_row_group() {
     batches_.reset();
-    while (next_group_ < std::ssize(row_groups_) && !row_groups_[next_group_].may_match) ++next_group_;
+    skip_unwanted_groups();
     if (next_group_ == std::ssize(row_groups_)) return false;
     const int index = next_group_++;
+    group_bytes_ = next_group_bytes_ ? std::move(next_group_bytes_) : prefetch(index);
+    skip_unwanted_groups();
+    next_group_bytes_ = prefetch(next_group_);
     position_ = row_groups_[index].first_row;
     group_end_ = position_ + row_groups_[index].row_count;
     if (leaves_.empty()) return true;
@@ -169,7 +210,10 @@ class ParquetReader : public FileReader {
     return true;
   }
 
+  std::shared_ptr<storage::InputFile> input_;
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
+  storage::Prefetched group_bytes_;
+  storage::Prefetched next_group_bytes_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::vector<int> leaves_;

@@ -5,6 +5,7 @@
 
 #include "bergy/error.h"
 #include "data/read/delete_cache.h"
+#include "storage/paths.h"
 
 namespace bergy::data {
 
@@ -25,6 +26,15 @@ ScanContext::~ScanContext() = default;
 const format::NameMapping* ScanContext::name_mapping() const {
   if (name_mapping_error_) std::rethrow_exception(name_mapping_error_);
   return name_mapping_ ? &*name_mapping_ : nullptr;
+}
+
+std::shared_ptr<storage::InputFile> ScanContext::open(const std::string& location, int64_t size_hint) const {
+  if (storage::is_local(location)) return table_.io->open(location, size_hint);
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(remote_files_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<storage::InputFile> file = remote_files_[location].lock();
+  if (!file) remote_files_[location] = file = table_.io->open(location, size_hint);
+  return file;
 }
 
 }  // namespace bergy::data

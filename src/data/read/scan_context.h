@@ -6,6 +6,8 @@
 #include <memory>
 #include <optional>
 
+#include <map>
+#include <mutex>
 #include "format/name_mapping.h"
 #include "table/table_state.h"
 
@@ -24,12 +26,16 @@ class ScanContext {
   /// Null if the table has none. Throws CorruptFileError if it cannot be parsed.
   const format::NameMapping* name_mapping() const;
   DeleteCache& deletes() const { return *deletes_; }
+  /// All who have a remote file open at one time share it, and so what has been fetched of it.
+  std::shared_ptr<storage::InputFile> open(const std::string& location, int64_t size_hint) const;
 
  private:
   table::TableState table_;
   std::optional<format::NameMapping> name_mapping_;
   std::exception_ptr name_mapping_error_;
   std::unique_ptr<DeleteCache> deletes_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, std::weak_ptr<storage::InputFile>> remote_files_;
 };
 
 /// The part of a file whose row groups or stripes start in this range of bytes. An Avro file starts at 0.

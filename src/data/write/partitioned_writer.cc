@@ -1,6 +1,7 @@
 #include "data/write/partitioned_writer.h"
 
 #include "bergy/error.h"
+#include "storage/objects/object_output.h"
 #include "table/parallel.h"
 
 namespace bergy::data {
@@ -53,8 +54,8 @@ Sorter::Run PartitionedWriter::prepare(const BatchPtr& batch) {
   return Sorter::sort(batch, partitioner_.assign(*batch), keys);
 }
 
-void PartitionedWriter::add(Sorter::Run run) {
-  sorter_.add(std::move(run));
+void PartitionedWriter::add(const Sorter::Run& run) {
+  sorter_.add(run);
   const auto is_full = [&] { return sorter_.held_bytes() >= sorter_share(options_); };
   const auto streams = [&](int64_t times) {
     const auto groups = std::max<int64_t>(1, static_cast<int64_t>(sorter_.groups_in_memory()));
@@ -79,7 +80,9 @@ void PartitionedWriter::wait_for_flush() {
 /// Input that is clustered leaves partitions behind, whose files then give way to new ones.
 bool PartitionedWriter::open_for(uint32_t group, const std::set<uint32_t>& active) {
   if (!order_.fields.empty() || evicted_.contains(group)) return false;
-  const int64_t most = std::clamp(row_group_share(options_) / kBytesOfOpenFile, int64_t{1}, kMostOpenFiles);
+  const bool is_remote = !storage::is_local(table::data_folder(files_.metadata()));
+  const int64_t bytes_each = kBytesOfOpenFile + (is_remote ? storage::kUploadPartBytes : 0);
+  const int64_t most = std::clamp(row_group_share(options_) / bytes_each, int64_t{1}, kMostOpenFiles);
   if (std::ssize(open_) >= most) {
     const auto idle =
         std::ranges::find_if(open_, [&](const auto& file) { return !active.contains(file.first); });

@@ -30,7 +30,7 @@ class PartitionedWriter {
   /// Any number of threads may call this at once.
   Sorter::Run prepare(const BatchPtr& batch);
   /// These two are for one thread at a time. `add` blocks while the memory is full.
-  void add(Sorter::Run run);
+  void add(const Sorter::Run& run);
   std::vector<DataFile> finish();
 
  private:

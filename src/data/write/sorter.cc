@@ -185,7 +185,7 @@ Sorter::Sorter(std::string spill_directory, int64_t working_bytes, std::function
       working_bytes_(std::max<int64_t>(working_bytes, 1 << 20)),
       checkpoint_(std::move(checkpoint)) {}
 
-void Sorter::add(Run run) {
+void Sorter::add(const Run& run) {
   if (run.segments.empty()) return;
   const int64_t row_bytes = row_bytes_of(*run.batch);
   const auto bytes =

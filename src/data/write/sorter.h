@@ -50,7 +50,7 @@ class Sorter {
   /// each batch that it moves, and may throw.
   Sorter(std::string spill_directory, int64_t working_bytes, std::function<void()> checkpoint);
 
-  void add(Run run);
+  void add(const Run& run);
   /// A run's memory is freed when each of its groups has been spilled or drained.
   int64_t held_bytes() const { return held_bytes_; }
   size_t groups_in_memory() const { return groups_in_memory_; }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "data/read/lookahead.h"
 #include "data/read/task_reader.h"
 #include "rows/read/read_ahead.h"
 
@@ -22,13 +23,16 @@ struct Split {
 RowStream read_table(const table::TableState& table, std::vector<ScanTask> tasks, Schema schema,
                      format::Filter filter, std::optional<int64_t> limit) {
   const auto splits = std::make_shared<std::vector<Split>>();
+  const auto context = std::make_shared<const data::ScanContext>(table);
+  const auto lookahead = std::make_shared<data::Lookahead>(context);
   for (ScanTask& task : tasks) {
     const auto shared = std::make_shared<const ScanTask>(std::move(task));
     for (const data::FileRange& range : data::split_file(shared->file, kSplitBytes))
       splits->push_back({shared, range});
+    lookahead->add(*shared, splits->size());
   }
-  auto open = [splits, schema, filter = std::move(filter),
-               context = std::make_shared<const data::ScanContext>(table)](size_t index) {
+  auto open = [splits, schema, filter = std::move(filter), context, lookahead](size_t index) {
+    lookahead->reach(index);
     // Letting go of the task lets the scan forget its delete files.
     const Split split = std::move((*splits)[index]);
     return data::read_task(context, *split.task, {schema, filter, split.range});

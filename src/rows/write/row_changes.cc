@@ -9,8 +9,6 @@
 #include "rows/write/lineage.h"
 #include "table/transaction.h"
 
-#pragma GCC diagnostic ignored "-Wsubobject-linkage"
-
 namespace bergy::rows {
 namespace {
 

@@ -258,9 +258,21 @@ CatalogEntry& AttachedCatalog::view_entry(ClientContext& context, const Identifi
   CatalogEntry*& entry = owner(context).views[name];
   if (entry == nullptr) {
     const ViewDefinition view = attachment_.workspace.read_view(name);
-    const Namespace& home = view.default_namespace.levels.empty() ? name.parent : view.default_namespace;
-    entry = &owner(context).keep(make_view_entry(schema_entry(schema_name(home.levels)), name.name, view,
-                                                 query_of(view, attachment_.name_table)));
+    // The names in a view belong to the view's catalog, which need not be the current one.
+    Catalogs& catalogs = attachment_.workspace.catalogs();
+    const std::string catalog = catalogs.owner_of(name.parent);
+    const auto in_catalog = [&](Name parts) {
+      if (catalog != catalogs.current_name()) parts.insert(parts.begin(), catalog);
+      return parts;
+    };
+    const TableNamer name_table = [&](const Name& table) {
+      return attachment_.name_table(table.size() == 1 || catalogs.named(table.front()) ? table
+                                                                                       : in_catalog(table));
+    };
+    const Name home = view.default_namespace.levels.empty() ? name.parent.levels
+                                                            : in_catalog(view.default_namespace.levels);
+    entry = &owner(context).keep(
+        make_view_entry(schema_entry(schema_name(home)), name.name, view, query_of(view, name_table)));
   }
   return *entry;
 }

@@ -54,6 +54,11 @@ Outcome run(Context& context, const CreateView& create) {
   if (exists && create.if_exists == IfExists::kSkip)
     return {std::format("view {} exists already", name.to_string())};
   workspace.require_no_transaction("CREATE VIEW");
+  if (const std::string owner = workspace.catalogs().owner_of(name.parent);
+      owner != workspace.catalogs().current_name()) {
+    throw InvalidInputError(
+        std::format("the names in a view are those of its own catalog, so run USE {} first", owner));
+  }
 
   const ViewDefinition view = define_view(
       create, context.engine.describe(context.engine.translate(create.query)), workspace.current_namespace());
@@ -125,11 +130,7 @@ Outcome run(Context& context, const Drop& drop) {
 
 Outcome run(Context& context, const Use& use) {
   Workspace& workspace = context.workspace;
-  Namespace name = workspace.namespace_named(use.name);
-  if (name == Namespace(std::string(kCatalogAlias)) && !workspace.catalog().namespace_exists(name)) {
-    name = std::string(table::kDefaultNamespace);
-  }
-  workspace.use(name);
+  workspace.use(workspace.namespace_named(use.name));
   context.engine.follow_current_namespace();
   return {};
 }

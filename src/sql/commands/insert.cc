@@ -29,7 +29,7 @@ class InsertPlan {
 
   /// Its last columns are the values of the PARTITION clause.
   std::string query() const {
-    const std::string rows = insert_.rows.empty() ? engine_.translate(insert_.query) : values();
+    std::string rows = insert_.rows.empty() ? engine_.translate(insert_.query) : values();
     if (fixed_.empty() && insert_.target.with.empty()) return rows;
     std::string columns = "*";
     for (size_t i = 0; i < fixed_.size(); ++i) {

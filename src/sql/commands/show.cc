@@ -53,12 +53,19 @@ bool matches(const std::optional<std::string>& pattern, const std::string& name)
 
 ResultTable list_namespaces(Workspace& workspace, const Show& show) {
   Namespace parent = workspace.namespace_named(show.name);
-  if (parent == Namespace(std::string(kCatalogAlias)) && !workspace.catalog().namespace_exists(parent))
+  if (parent.levels.size() == 1 &&
+      workspace.catalogs().named(parent.levels.front()) == workspace.catalogs().current_name())
     parent = {};
   ResultTable table = text_columns({"namespace"});
   for (const Namespace& name : workspace.catalog().list_namespaces(parent)) {
     if (matches(show.pattern, name.to_string())) table.rows.push_back({name.to_string()});
   }
+  return table;
+}
+
+ResultTable list_catalogs(Workspace& workspace) {
+  ResultTable table = text_columns({"catalog"});
+  for (const std::string& name : workspace.catalogs().names()) table.rows.push_back({name});
   return table;
 }
 
@@ -184,7 +191,7 @@ ResultTable describe(const Described& object, bool extended) {
 ResultTable describe_namespace(Workspace& workspace, const Name& typed) {
   const Namespace name = workspace.namespace_named(typed);
   ResultTable table = text_columns({"info_name", "info_value"});
-  table.rows = {{"Catalog Name", std::string(kCatalogAlias)}, {"Namespace Name", name.to_string()}};
+  table.rows = {{"Catalog Name", workspace.catalogs().owner_of(name)}, {"Namespace Name", name.to_string()}};
   for (const auto& [key, value] : workspace.catalog().load_namespace_properties(name))
     table.rows.push_back({key, value});
   return table;
@@ -193,10 +200,11 @@ ResultTable describe_namespace(Workspace& workspace, const Name& typed) {
 ResultTable result_of(Context& context, const Show& show) {
   using What = Show::What;
   switch (show.what) {
-    case What::kCatalogs: return {text_columns({"catalog"}).columns, {{std::string(kCatalogAlias)}}};
+    case What::kCatalogs: return list_catalogs(context.workspace);
     case What::kCurrentNamespace:
-      return {text_columns({"catalog", "namespace"}).columns,
-              {{std::string(kCatalogAlias), context.workspace.current_namespace().to_string()}}};
+      return {
+          text_columns({"catalog", "namespace"}).columns,
+          {{context.workspace.catalogs().current_name(), context.workspace.current_namespace().to_string()}}};
     case What::kNamespaces: return list_namespaces(context.workspace, show);
     case What::kTables:
     case What::kViews: return list_relations(context, show);

@@ -181,7 +181,7 @@ class Alteration {
     }
     std::vector<std::string> paths;
     for (const int32_t id : ids) paths.push_back(format::full_name(schema(), id));
-    update.set_identifier_fields(std::move(paths));
+    update.set_identifier_fields(paths);
   }
 
   Engine& engine_;

@@ -132,7 +132,7 @@ struct OpenFile : DirectParquetFile {
       : request(scan),
         task(scan_task),
         layout(file_layout),
-        input(scan.context->table().io->open(task.file.path, task.file.file_size_in_bytes)) {}
+        input(scan.context->open(task.file.path, task.file.file_size_in_bytes)) {}
 
   std::unique_ptr<duckdb::ParquetReader> make_decoder(duckdb::ClientContext& client) const {
     return std::make_unique<duckdb::ParquetReader>(client, bridged_file(*input, task.file.path),
@@ -144,7 +144,7 @@ struct OpenFile : DirectParquetFile {
   const ScanRequest& request;
   const ScanTask& task;
   const data::ParquetLayout& layout;
-  std::unique_ptr<storage::InputFile> input;
+  std::shared_ptr<storage::InputFile> input;
   duckdb::shared_ptr<duckdb::ParquetFileMetadataCache> footer;
   // The position is the column after the file's last.
   std::vector<ColumnSource> sources;
@@ -167,6 +167,7 @@ class DirectReader : public PartReader {
           first, last.first_row + last.row_count - first);
     }
     choose_columns();
+    prefetch(groups);
     distribute_filters();
     decoded_.Initialize(client, decoded_types_);
     decoder_->InitializeScan(client, state_, std::move(groups));
@@ -215,6 +216,19 @@ class DirectReader : public PartReader {
     if (deleted_ || slots_.empty()) decode(position_column());
   }
 
+  void prefetch(const duckdb::vector<idx_t>& groups) {
+    constexpr int64_t kMostBytes = 256 << 20;
+    std::vector<storage::ByteRange> ranges;
+    int64_t bytes = 0;
+    for (const idx_t group : groups) {
+      const std::vector<storage::ByteRange>& columns = file_.layout.row_groups[group].columns;
+      for (const auto& [column, slot] : slots_) {
+        if (column < columns.size() && bytes < kMostBytes) bytes += ranges.emplace_back(columns[column]).size;
+      }
+    }
+    bytes_ = file_.input->prefetch(ranges);
+  }
+
   void distribute_filters() {
     if (file_.request.filters == nullptr) return;
     for (const auto& [column, filter] : file_.request.filters->filters) {
@@ -234,6 +248,7 @@ class DirectReader : public PartReader {
 
   duckdb::ClientContext& client_;
   const OpenFile& file_;
+  storage::Prefetched bytes_;
   std::unique_ptr<duckdb::ParquetReader> decoder_;
   duckdb::ParquetReaderScanState state_;
   // From a column of the file to its place in `decoded_`.

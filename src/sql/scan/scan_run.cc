@@ -67,6 +67,7 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
     file->task = &task;
     for (const data::FileRange range : data::split_file(task.file, kPartBytes))
       parts_.push_back({file, range});
+    lookahead_.add(task, parts_.size());
   }
 }
 
@@ -86,6 +87,7 @@ bool ScanRun::advance(duckdb::ClientContext& client, Cursor& cursor) {
   const std::shared_lock lock(opening_);
   const size_t index = next_part_++;
   if (index >= parts_.size()) return false;
+  lookahead_.reach(index);
   Part& part = parts_[index];
   cursor.index = index;
   cursor.file = std::move(part.file);

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "data/read/lookahead.h"
 #include "sql/scan/direct_parquet.h"
 #include "sql/scan/scan_binding.h"
 
@@ -61,6 +62,7 @@ class ScanRun : public duckdb::GlobalTableFunctionState {
   ScanRequest request_;
   std::shared_ptr<const table::ScanPlan> plan_;
   std::vector<Part> parts_;
+  data::Lookahead lookahead_{request_.context};
   std::atomic<size_t> next_part_ = 0;
   // Held shared while a part is opened, so that `describe` can wait for whole counts.
   std::shared_mutex opening_;

@@ -129,6 +129,11 @@ duckdb::TableFunction scan_function() {
   return function;
 }
 
+struct StorageInfo : duckdb::TableFunctionInfo {
+  explicit StorageInfo(table::Catalog& source) : catalog(source) {}
+  table::Catalog& catalog;
+};
+
 ScanSource source_at_path(const duckdb::TableFunctionBindInput& input) {
   if (input.inputs[0].IsNull())
     throw InvalidInputError("iceberg_scan needs a table's folder or metadata file, not NULL");
@@ -143,7 +148,9 @@ ScanSource source_at_path(const duckdb::TableFunctionBindInput& input) {
       selector.as_of_timestamp_ms = format::floor_div<int64_t>(value.GetValueUnsafe<int64_t>(), 1000);
     }
   }
-  ScanSource source{catalog::load_static_table(duckdb::StringValue::Get(input.inputs[0]), allow_moved_paths)};
+  const std::string& location = duckdb::StringValue::Get(input.inputs[0]);
+  ScanSource source{catalog::load_static_table(location, allow_moved_paths,
+                                               input.info->Cast<StorageInfo>().catalog.file_io())};
   source.selected = table::select_snapshot(source.table, selector);
   return source;
 }
@@ -183,7 +190,7 @@ std::optional<format::Filter> exact_filter(ClientContext& context, const duckdb:
   return pushed.exact ? std::optional(std::move(pushed.filter)) : std::nullopt;
 }
 
-void register_scan_functions(duckdb::DatabaseInstance& database) {
+void register_scan_functions(duckdb::DatabaseInstance& database, table::Catalog& catalog) {
   database.GetFileSystem().RegisterSubSystem(make_file_bridge());
   duckdb::DBConfig::GetConfig(database).AddExtensionOption(
       kReaderSetting, "What decodes Parquet files: 'auto', 'library' or 'duckdb'", LogicalType::VARCHAR,
@@ -194,6 +201,7 @@ void register_scan_functions(duckdb::DatabaseInstance& database) {
   duckdb::TableFunction function = scan_function();
   function.arguments = {LogicalType::VARCHAR};
   function.bind = bind_path;
+  function.function_info = duckdb::make_shared_ptr<StorageInfo>(catalog);
   function.named_parameters = {{"allow_moved_paths", LogicalType::BOOLEAN},
                                {"snapshot_from_id", LogicalType::BIGINT},
                                {"snapshot_from_timestamp", LogicalType::TIMESTAMP_TZ}};

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "format/filter.h"
+#include "table/catalog.h"
 #include "table/scan/snapshot_selection.h"
 #include "table/table_state.h"
 
@@ -49,6 +50,6 @@ std::optional<format::Filter> exact_filter(duckdb::ClientContext& context,
                                            const duckdb::LogicalGet& get);
 
 /// Adds `iceberg_scan` and the setting `iceberg_reader`. Call it once, when the database is open.
-void register_scan_functions(duckdb::DatabaseInstance& database);
+void register_scan_functions(duckdb::DatabaseInstance& database, table::Catalog& catalog);
 
 }  // namespace bergy::sql

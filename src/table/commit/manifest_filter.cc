@@ -46,7 +46,8 @@ ManifestFilter::Result ManifestFilter::filter(const Attempt& attempt, SnapshotWr
     if (!by_input_.contains(manifest_key(manifest)) && rule.may_apply(manifest)) unread.push_back(&manifest);
   }
   std::vector<Result> results(unread.size());
-  parallel_for(unread.size(), [&](size_t i) { results[i] = filter_one(attempt, writer, *unread[i], rule); });
+  parallel_for_files(attempt.table.metadata->location, unread.size(),
+                     [&](size_t i) { results[i] = filter_one(attempt, writer, *unread[i], rule); });
   for (size_t i = 0; i < unread.size(); ++i)
     by_input_.emplace(manifest_key(*unread[i]), std::move(results[i]));
 

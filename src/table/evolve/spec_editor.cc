@@ -31,9 +31,15 @@ void SpecEditor::add(const PartitionTerm& term) {
                         ? std::ranges::find(fields_, earlier->field_id, &PartitionField::field_id)
                         : fields_.end();
   const bool is_there = slot != fields_.end() && !is_void(*slot);
-  // In version 1 a field's id follows from its position, so only its own place can be taken again.
-  const bool reuses_id =
-      earlier != nullptr && !is_there && (metadata_.format_version > 1 || slot != fields_.end());
+  // In version 1 fields are only added at the end, unless this very edit has removed the field.
+  const auto was_in_use = [&] { return std::ranges::count(metadata_.spec().fields, *earlier) > 0; };
+  const bool reuses_id = earlier != nullptr && !is_there && (metadata_.format_version > 1 || was_in_use());
+  if (term.name.empty() && !is_definition_) {
+    // Java names a field that is added later by its width too, so that several widths can stand together.
+    if (field.transform.kind == TransformKind::kBucket || field.transform.kind == TransformKind::kTruncate)
+      field.name += std::format("_{}", field.transform.parameter);
+    if (reuses_id) field.name = earlier->name;
+  }
   field.field_id = reuses_id ? earlier->field_id : ++last_id_;
   free_name(field.name);
   if (reuses_id && slot != fields_.end()) {
@@ -94,6 +100,7 @@ void SpecEditor::remove(const PartitionTerm& term) {
 }
 
 void SpecEditor::remove_all() {
+  is_definition_ = true;
   for (auto i = std::ssize(fields_); i > 0; --i) remove_at(fields_.begin() + (i - 1));
 }
 

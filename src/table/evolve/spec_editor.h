@@ -35,6 +35,8 @@ class SpecEditor {
   const Schema& schema_;
   std::vector<PartitionField> fields_;
   int32_t last_id_;
+  /// Whether the whole spec is being stated, as in CREATE TABLE.
+  bool is_definition_ = false;
 };
 
 }  // namespace bergy::table

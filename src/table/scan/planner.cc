@@ -5,6 +5,7 @@
 
 #include "bergy/error.h"
 #include "format/pruning.h"
+#include "storage/paths.h"
 #include "table/parallel.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
@@ -64,11 +65,13 @@ class Planner {
 
     const DeleteIndex deletes(*table_.metadata, read_deletes(delete_manifests));
     const format::ManifestReadOptions options = data_options(deletes);
-    const size_t window = kManifestsPerThread * available_threads();
+    const size_t window = std::max(kManifestsPerThread * available_threads(),
+                                   storage::is_local(table_.metadata->location) ? 0 : 2 * kRequestsInFlight);
     for (size_t first = 0; first < data_manifests.size(); first += window) {
       std::vector<ManifestTasks> results(std::min(window, data_manifests.size() - first));
-      parallel_for(results.size(),
-                   [&](size_t i) { results[i] = read_data(data_manifests[first + i], options, deletes); });
+      parallel_for_files(table_.metadata->location, results.size(), [&](size_t i) {
+        results[i] = read_data(data_manifests[first + i], options, deletes);
+      });
       for (ManifestTasks& result : results) {
         counts_.files += std::ssize(result.tasks) + result.skipped_by_partition + result.skipped_by_stats;
         counts_.files_skipped_by_partition += result.skipped_by_partition;
@@ -105,7 +108,7 @@ class Planner {
 
   DeleteFiles read_deletes(const std::vector<ManifestFile>& manifests) {
     std::vector<DeleteFiles> results(manifests.size());
-    parallel_for(manifests.size(), [&](size_t i) {
+    parallel_for_files(table_.metadata->location, manifests.size(), [&](size_t i) {
       const format::Pruner& pruner = pruners_.of(manifests[i].spec_id);
       for_each_entry(table_, manifests[i], {}, [&](ManifestEntry& entry) {
         if (entry.is_live() && pruner.may_match(entry.file))

@@ -35,7 +35,7 @@ TEST(ReadAhead, KeepsTheOrderAndFailsInTurn) {
 
 TEST(ReadAhead, EndlessPartsUseBoundedMemoryAndStopWhenDropped) {
   const auto schema = arrow::schema({arrow::field("x", arrow::int64())});
-  const auto eight_megabytes = arrow::RecordBatch::Make(
+  auto eight_megabytes = arrow::RecordBatch::Make(
       schema, 1 << 20, {data::unwrap(arrow::MakeArrayFromScalar(arrow::Int64Scalar(0), 1 << 20))});
   std::atomic<size_t> made = 0;
   auto reader = read_in_order(schema, 1000, [&](size_t) {

@@ -83,7 +83,7 @@ class PruningProperty : public SqlTest, public testing::WithParamInterface<int> 
   }
 
   std::string partition_term(size_t column) {
-    const std::string name = kNames[column];
+    std::string name = kNames[column];
     const Strings& transforms = kinds_[column].transforms;
     if (transforms.empty() || below(4) == 0) return name;
     return std::vformat(pick(transforms), std::make_format_args(name));

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "bergy/definitions.h"
+
+namespace bergy::catalog {
+
+/// The named catalogs of bergy's configuration and of PyIceberg's.
+struct Configuration {
+  /// From PyIceberg's file, its variables, bergy's file and its variables; the later wins for each property.
+  /// Throws InvalidInputError, naming the file and line.
+  static Configuration load();
+
+  /// Throws NotFoundError if there is no such catalog and `overrides` describe none.
+  CatalogOptions options_for(const std::string& name, const Properties& overrides = {}) const;
+  bool has(const std::string& name) const;
+
+  /// By name in lower case.
+  std::map<std::string, CatalogOptions> catalogs;
+  /// Only bergy's own configuration sets this: a script that is run without flags must not reach a shared
+  /// catalog just because PyIceberg knows one.
+  std::string default_catalog;
+};
+
+}  // namespace bergy::catalog
