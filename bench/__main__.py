@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import changing, loading, planning, scanning
+from bench import changing, loading, planning, remote, scanning
 from bench.lab import Lab
 from bench.measure import Figure
 
@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "merge-memory": changing.merge_under_a_memory_limit,
     "upsert": changing.upsert_unpartitioned,
     "upsert-partitioned": changing.upsert_partitioned,
+    "remote": remote.slow_storage,
 }
 
 

@@ -13,6 +13,7 @@ from bench.measure import Run
 from peers.bergy import Bergy, program
 from peers.java import Java, compile_java
 from peers.python import PyIceberg
+from peers.services import Services
 from peers.spark import Spark
 
 # Every writer gets the same: zstd at its usual level.
@@ -50,6 +51,10 @@ class Lab:
     @functools.cached_property
     def pyiceberg(self) -> PyIceberg:
         return PyIceberg(self.warehouse)
+
+    @functools.cached_property
+    def services(self) -> Services:
+        return self._running.enter_context(contextlib.closing(Services(self.home)))
 
     def drive(self, driver: str, *arguments: str | Path) -> Run:
         """Runs a C++ driver once. Its time leaves out the start of the process."""

@@ -57,26 +57,49 @@ use_lint_environment() {
   linters+=/bin
 }
 
-make_peer_environment() {
-  local folder=$1 packages=$3 jars=$4 artifact store trust=()
-  make_conda_environment "$folder" "$2" &&
-    "$folder/bin/python" -m pip install --quiet --root-user-action=ignore --requirement "$packages" || return
+make_python_environment() {
+  make_conda_environment "$1" "$2" &&
+    "$1/bin/python" -m pip install --quiet --root-user-action=ignore --requirement "$3"
+}
+
+# maven PEERS GOAL ARGUMENT...: runs a goal of the dependency plugin with the peers' JDK.
+maven() {
+  local store trust=()
   # conda's JDK brings its own certificates. Behind a company's proxy, only the machine's will do.
   for store in /etc/ssl/certs/java/cacerts /etc/pki/java/cacerts; do
     [[ ! -e $store ]] || trust=("-Djavax.net.ssl.trustStore=$store")
   done
+  JAVA_HOME=$1/lib/jvm "$1/bin/mvn" --batch-mode --quiet "${trust[@]}" \
+    "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:$2" "${@:3}" </dev/null
+}
+
+make_peer_environment() {
+  local artifact
+  make_python_environment "$1" "$2" "$3" || return
   while read -r artifact; do
-    JAVA_HOME=$folder/lib/jvm "$folder/bin/mvn" --batch-mode --quiet "${trust[@]}" \
-      org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
-      -Dartifact="$artifact" -DoutputDirectory="$folder/jars" </dev/null || return
-  done <"$jars"
+    maven "$1" copy -Dartifact="$artifact" -DoutputDirectory="$1/jars" || return
+  done <"$4"
 }
 
 # Sets $python to an interpreter that has Spark, PyIceberg and the other peers.
 use_peer_environment() {
-  local files=$root/scripts/environments peers
+  local files=$root/scripts/environments
   peers=$(cached_folder peers make_peer_environment "$files/peers.yml" "$files/peers.txt" "$files/jars.txt")
   export JAVA_HOME=$peers/lib/jvm BERGY_JARS=$peers/jars
   # shellcheck disable=SC2034  # For ./dev.
   python=$peers/bin/python
+}
+
+make_service_environment() {
+  make_python_environment "$1" "$2" "$3" &&
+    PATH=$1/bin:$PATH npm install --silent --no-audit --no-fund --prefix "$1/npm" azurite@3.37.0 &&
+    cp "$4" "$1/pom.xml" &&
+    maven "$peers" copy-dependencies --file "$1/pom.xml" -DoutputDirectory="$1/jars"
+}
+
+# Sets $BERGY_SERVICES to the folder of the servers. Call use_peer_environment first.
+use_service_environment() {
+  local files=$root/scripts/environments/services
+  BERGY_SERVICES=$(cached_folder services make_service_environment "$files.yml" "$files.txt" "$files.pom.xml")
+  export BERGY_SERVICES
 }

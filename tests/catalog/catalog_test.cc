@@ -24,7 +24,7 @@ TEST(IdentifierTest, SplitsAtDotsOutsideQuotes) {
 }
 
 TEST(OpenTest, RefusesAUriWithoutShowingItsPassword) {
-  EXPECT_THAT([] { open({.uri = "postgresql://me:secret@localhost/db"}); },
+  EXPECT_THAT([] { open({.uri = "mysql://me:secret@localhost/db"}); },
               testing::ThrowsMessage<UnsupportedError>(testing::Not(HasSubstr("secret"))));
   EXPECT_ERROR(open({.uri = "lake"}), InvalidInputError, "dir:FOLDER");
   EXPECT_ERROR(open({.uri = "dir:"}), InvalidInputError, "needs a path");

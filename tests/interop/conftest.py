@@ -1,12 +1,14 @@
 """All tests share one Spark and one warehouse, whose catalog bergy creates; each has its own table."""
 
 import re
+import zlib
 
 import pytest
 
 from peers.bergy import Bergy
 from peers.java import Java, compile_java
 from peers.python import PyIceberg
+from peers.services import Services
 from peers.spark import Spark
 
 pytest.register_assert_rewrite("agreement")
@@ -57,3 +59,16 @@ def pyiceberg(home, bergy):
 def table(request):
     """A table name that no other test uses."""
     return "db." + re.sub(r"\W+", "_", request.node.name).strip("_").removeprefix("test_").lower()
+
+
+@pytest.fixture(scope="session")
+def services(tmp_path_factory):
+    services = Services(tmp_path_factory.mktemp("services"))
+    yield services
+    services.close()
+
+
+@pytest.fixture
+def unique(request):
+    """A name for a namespace or a folder that no other test uses."""
+    return f"n{zlib.crc32(request.node.nodeid.encode()):08x}"

@@ -34,6 +34,10 @@ class Bergy:
     def __init__(self, *catalog_flags: str | Path) -> None:
         self._catalog_flags = catalog_flags
 
+    @staticmethod
+    def configured(catalog: Mapping[str, str]) -> "Bergy":
+        return Bergy(*(f"--conf={key}={value}" for key, value in catalog.items()))
+
     def command(self, name: str, *arguments: str | Path) -> list[str | Path]:
         return [program(), name, *self._catalog_flags, *arguments]
 

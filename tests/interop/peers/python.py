@@ -1,14 +1,14 @@
-"""PyIceberg, on the SQLite catalog of a warehouse."""
+"""PyIceberg."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from pyiceberg import expressions, types
-from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.catalog import load_catalog
 
 from peers.rows import Row, rows_of
 
@@ -20,10 +20,12 @@ COMPARISONS: dict[str, Callable[..., expressions.BooleanExpression]] = {
 
 
 class PyIceberg:
-    def __init__(self, warehouse: Path) -> None:
-        warehouse.mkdir(parents=True, exist_ok=True)
-        uri = f"sqlite:///{warehouse}/catalog.db"
-        self.catalog = SqlCatalog("default", uri=uri, warehouse=warehouse.as_uri())
+    def __init__(self, catalog: Path | Mapping[str, str]) -> None:
+        """Takes a warehouse with its SQLite catalog, or the properties of any catalog."""
+        if isinstance(catalog, Path):
+            catalog.mkdir(parents=True, exist_ok=True)
+            catalog = {"uri": f"sqlite:///{catalog}/catalog.db", "warehouse": catalog.as_uri()}
+        self.catalog = load_catalog("default", **catalog)
 
     def read(self, table: str) -> list[Row]:
         return rows_of(self.catalog.load_table(table).scan().to_arrow())

@@ -54,6 +54,11 @@ class Spark:
     def close(self) -> None:
         self.session.stop()
 
+    def attach(self, name: str, catalog: Mapping[str, str]) -> None:
+        self.session.conf.set(f"spark.sql.catalog.{name}", "org.apache.iceberg.spark.SparkCatalog")
+        for key, value in {"cache-enabled": "false", **catalog}.items():
+            self.session.conf.set(f"spark.sql.catalog.{name}.{key}", value)
+
     def sql(self, *statements: str) -> None:
         for statement in statements:
             self.session.sql(statement)

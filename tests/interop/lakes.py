@@ -1,0 +1,70 @@
+"""Every kind of catalog and store, as the properties that bergy and PyIceberg both take."""
+
+import concurrent.futures
+import contextlib
+
+import pytest
+
+from peers.bergy import BergyError
+from peers.proxy import Proxy
+from peers.services import AZURE_ACCOUNT, BUCKET
+
+CATALOGS = ["sqlite", "directory", "postgres", "rest", "glue", "hive"]
+STORES = ["s3", "azure", "gcs"]
+
+
+def store(services, kind, folder):
+    roots = {
+        "s3": f"s3://{BUCKET}",
+        "azure": f"abfss://{BUCKET}@{AZURE_ACCOUNT}.dfs.core.windows.net",
+        "gcs": f"gs://{BUCKET}",
+    }
+    return getattr(services, kind) | {"warehouse": f"{roots[kind]}/{folder}"}
+
+
+def catalog(services, kind, folder):
+    local = {"warehouse": str(services.home / folder)}
+    match kind:
+        case "sqlite":
+            return local | {"uri": f"sqlite:///{services.home}/{folder}/catalog.db"}
+        case "directory":
+            return store(services, "s3", folder) | {"type": "hadoop"}
+        case "postgres":
+            return local | {
+                "uri": services.new_postgres_database().replace("postgresql:", "postgresql+psycopg2:")
+            }
+        case "rest":
+            return services.s3 | {"uri": services.java_rest}
+        case "glue":
+            return services.glue | store(services, "s3", folder)
+        case "hive":
+            return local | {"uri": services.hive}
+
+
+@contextlib.contextmanager
+def through_proxy(properties, key, **options):
+    with Proxy(properties[key], **options) as proxy:
+        yield properties | {key: proxy.url}, proxy
+
+
+def ids(bergy, table):
+    return sorted(row["id"] for row in bergy.query(f"SELECT id FROM {table}"))
+
+
+def append_side_by_side(bergy, table, writers, each):
+    """Returns the ids, one a commit."""
+    batches = [range(writer * each, (writer + 1) * each) for writer in range(writers)]
+    with concurrent.futures.ThreadPoolExecutor(writers) as pool:
+        list(
+            pool.map(
+                lambda batch: bergy.sql(*(f"INSERT INTO {table} VALUES ({id})" for id in batch)), batches
+            )
+        )
+    return list(range(writers * each))
+
+
+def failure_of(bergy, *statements):
+    """The message alone, without the command, which has the secrets."""
+    with pytest.raises(BergyError) as failure:
+        bergy.sql(*statements)
+    return str(failure.value).split("\n\n")[0]

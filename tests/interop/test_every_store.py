@@ -1,0 +1,169 @@
+"""One suite for every object store, against real servers and emulators."""
+
+import random
+
+import pyarrow as pa
+import pytest
+
+from lakes import STORES, append_side_by_side, failure_of, ids, store, through_proxy
+from peers.bergy import Bergy
+from peers.proxy import HTTP_REQUEST, Fault, http_reply
+from peers.python import PyIceberg
+from peers.services import BUCKET, free_port
+
+every_store = pytest.mark.parametrize("kind", STORES)
+only_s3 = pytest.mark.parametrize("kind", ["s3"])
+# About 20 MB, which is three parts.
+LARGE = "SELECT i AS id, unhex(md5(i::STRING)) AS hash FROM range(1200000) t(i)"
+CHECKSUM = "SELECT count(*) AS n, sum(hash(id, hash))::STRING AS total FROM"
+
+
+@pytest.fixture
+def properties(services, kind, unique, tmp_path):
+    return store(services, kind, unique) | {"uri": f"sqlite:///{tmp_path}/catalog.db"}
+
+
+@pytest.fixture
+def bergy(properties):
+    return Bergy.configured(properties)
+
+
+def keys_in(services, folder):
+    pages = services.aws("s3").get_paginator("list_objects_v2").paginate(Bucket=BUCKET, Prefix=folder)
+    return [item["Key"] for page in pages for item in page.get("Contents", [])]
+
+
+@every_store
+@pytest.mark.parametrize("format", ["parquet", "orc", "avro"])
+def test_rows_are_written_changed_and_purged(bergy, properties, format):
+    bergy.sql(
+        f"CREATE TABLE t (id INT, p STRING) PARTITIONED BY (p) TBLPROPERTIES ('write.format.default' = '{format}',"
+        " 'format-version' = '3', 'write.delete.mode' = 'merge-on-read')",
+        "INSERT INTO t VALUES (1, 'a/b c'), (2, 'a/b c'), (3, '#?%+ü'), (4, NULL)",
+        "DELETE FROM t WHERE id = 2",
+    )
+    scan = f"iceberg_scan('{properties['warehouse']}/default/t')"
+    assert ids(bergy, "t") == ids(bergy, scan) == [1, 3, 4]
+    bergy.sql("DROP TABLE t PURGE")
+    assert "there is no table" in failure_of(bergy, f"SELECT * FROM {scan}")
+
+
+@every_store
+def test_a_file_of_several_parts(bergy):
+    bergy.sql(f"CREATE TABLE t AS {LARGE}")
+    assert bergy.query("SELECT max(file_size_in_bytes) > 16 << 20 AS large FROM t.files") == [{"large": True}]
+    expected = bergy.query(f"{CHECKSUM} ({LARGE})")
+    for reader in ("duckdb", "library"):
+        assert bergy.queries([f"{CHECKSUM} t"], setup=f"SET iceberg_reader = '{reader}'") == [expected]
+
+
+@every_store
+def test_pyiceberg_and_bergy_share_a_table(bergy, properties):
+    bergy.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1::BIGINT AS id, 'a/b c' AS p")
+    peer = PyIceberg(properties | {"py-io-impl": "pyiceberg.io.pyarrow.PyArrowFileIO"})
+    peer.append("default.t", pa.table({"id": [2], "p": ["x/y z"]}))
+    assert sorted(row["id"] for row in peer.read("default.t")) == ids(bergy, "t") == [1, 2]
+
+
+@every_store
+def test_the_directory_catalog_commits_by_conditional_write_or_refuses(properties, kind):
+    bergy = Bergy.configured(properties | {"uri": f"dir:{properties['warehouse']}"})
+    if kind == "gcs":
+        assert "no conditional write" in failure_of(bergy, "CREATE TABLE t (id INT)")
+        return
+    bergy.sql("CREATE TABLE t (id INT)")
+    written = append_side_by_side(bergy, "t", writers=3, each=4)
+    assert ids(bergy, "t") == written
+
+
+@every_store
+def test_a_missing_bucket_and_a_missing_server_are_named(properties, kind):
+    elsewhere = properties | {"warehouse": properties["warehouse"].replace(BUCKET, "no-such-bucket", 1)}
+    assert "no-such-bucket" in failure_of(Bergy.configured(elsewhere), "CREATE TABLE t (id INT)")
+    key = {"s3": "s3.endpoint", "azure": "adls.blob-storage-authority", "gcs": "gcs.service.host"}[kind]
+    away = f"{properties[key].rpartition(':')[0]}:{free_port()}"
+    assert away in failure_of(Bergy.configured(properties | {key: away}), "CREATE TABLE t (id INT)")
+
+
+@pytest.mark.parametrize(("kind", "key"), [("s3", "s3.secret-access-key"), ("azure", "adls.account-key")])
+def test_wrong_credentials_are_named_but_not_shown(properties, key):
+    message = failure_of(Bergy.configured(properties | {key: "d3Jvbmcta2V5"}), "CREATE TABLE t (id INT)")
+    assert "403" in message
+    assert "127.0.0.1" in message
+    assert "d3Jvbmcta2V5" not in message
+
+
+@only_s3
+def test_locations_are_literal(bergy, services, unique):
+    bergy.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1 AS id, 'a/b c' AS p")
+    assert len(keys_in(services, f"{unique}/default/t/data/p=a%2Fb+c/")) == 1
+    bergy.sql(
+        f"CREATE TABLE u LOCATION 's3a://{BUCKET}/{unique}/a#b?c' TBLPROPERTIES ('write.object-storage.enabled' = 'true') AS FROM t"
+    )
+    assert ids(bergy, "u") == [1]
+    assert keys_in(services, f"{unique}/a#b?c/data/")[0].split("/")[3].strip("01") == ""
+
+
+@only_s3
+def test_reads_make_no_request_that_the_format_does_not_need(bergy, properties):
+    bergy.sql("CREATE TABLE t PARTITIONED BY (id) AS SELECT i::INT AS id, 'x' AS x FROM range(20) t(i)")
+    with through_proxy(properties, "s3.endpoint") as (watched, proxy):
+        Bergy.configured(watched).sql("SELECT x FROM t WHERE id = 7", "SELECT x FROM t WHERE id = 8")
+        assert [(line[:3], line.rpartition(".")[2]) for line in proxy.requests] == [
+            ("GET", extension) for extension in ("json", "avro", "avro", "parquet", "parquet")
+        ]
+        proxy.requests.clear()
+        Bergy.configured(watched).sql("DROP TABLE t PURGE")
+        assert [line for line in proxy.requests if not line.startswith("GET")] == [f"POST /{BUCKET}?delete"]
+
+
+@only_s3
+def test_a_file_that_is_missing_or_cut_short_fails_the_query(bergy, services, unique):
+    bergy.sql("CREATE TABLE t AS SELECT i AS id FROM range(1000) t(i)")
+    (key,) = keys_in(services, f"{unique}/default/t/data")
+    s3 = services.aws("s3")
+    s3.put_object(Bucket=BUCKET, Key=key, Body=s3.get_object(Bucket=BUCKET, Key=key)["Body"].read()[:-20])
+    assert key in failure_of(bergy, "SELECT sum(id) FROM t")
+    s3.delete_object(Bucket=BUCKET, Key=key)
+    assert key in failure_of(bergy, "SELECT sum(id) FROM t")
+
+
+@only_s3
+def test_a_failed_upload_is_aborted(properties, services, unique):
+    with through_proxy(
+        properties,
+        "s3.endpoint",
+        rule=lambda piece: http_reply(403) if b"partNumber=2" in piece[:500] else None,
+    ) as (failing, _):
+        assert "403" in failure_of(Bergy.configured(failing), f"CREATE TABLE t AS {LARGE}")
+    assert "Uploads" not in services.aws("s3").list_multipart_uploads(Bucket=BUCKET)
+    assert keys_in(services, unique) == []
+
+
+@only_s3
+def test_requests_are_retried(bergy, properties):
+    chance = random.Random(2)
+
+    def rule(piece):
+        return (
+            chance.choice([*Fault, http_reply(503), None, None, None, None, None, None])
+            if HTTP_REQUEST.match(piece)
+            else None
+        )
+
+    with through_proxy(properties, "s3.endpoint", rule=rule) as (unreliable, _):
+        Bergy.configured(unreliable).sql(f"CREATE TABLE t AS {LARGE}")
+        assert Bergy.configured(unreliable).query(f"{CHECKSUM} t") == bergy.query(f"{CHECKSUM} ({LARGE})")
+
+
+@only_s3
+def test_a_store_that_ignores_the_condition_gets_no_commit(properties, services, unique):
+    ignoring = {"rule": lambda piece: http_reply(200) if b"if-none-match" in piece.lower() else None}
+    with through_proxy(properties | {"uri": f"dir:{properties['warehouse']}"}, "s3.endpoint", **ignoring) as (
+        naive,
+        _,
+    ):
+        assert "no conditional write" in failure_of(
+            Bergy.configured(naive), "CREATE TABLE t AS SELECT 1 AS id"
+        )
+    assert keys_in(services, unique) == []

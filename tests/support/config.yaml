@@ -1,0 +1,1 @@
+# Stands in for the user's configuration while tests run.
