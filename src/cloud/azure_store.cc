@@ -112,7 +112,7 @@ blobs::BlobContainerClient connect_to_container(const Properties& properties, co
 }
 
 Azure::Core::IO::MemoryBodyStream as_body(std::string_view bytes) {
-  return {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()};
+  return Azure::Core::IO::MemoryBodyStream(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
 }
 
 /// The SDK has no time-out for a silent connection, only a deadline, which must allow for a large transfer.
