@@ -39,6 +39,8 @@ bergy_find_plain(bergy_aws aws/core/Aws.h
 if(BERGY_PROGRAM)
   find_package(CLI11 REQUIRED)
   find_library(BERGY_LIBEDIT edit REQUIRED)
+  bergy_find_plain(bergy_httplib httplib.h)
+  target_compile_definitions(bergy_httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024)
 
   # The binding uses DuckDB's internal C++ API, whose headers come only with its source.
   find_library(BERGY_DUCKDB_LIBRARY duckdb REQUIRED)

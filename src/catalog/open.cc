@@ -108,7 +108,8 @@ SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
         "SQLite needs a local file, and {} is remote; give the catalog as sqlite:FILE, or as dir:{}",
         file.value_or(warehouse), warehouse));
   }
-  return {catalog.name, open_sqlite(file.value_or(warehouse + "/catalog.db")), warehouse, catalog.properties};
+  const std::string path = file.value_or(warehouse + "/catalog.db");
+  return {catalog.name, open_sqlite(path), warehouse, catalog.properties, path};
 }
 
 std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<storage::FileIO> io) {

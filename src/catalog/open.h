@@ -20,6 +20,8 @@ struct SqlCatalogParts {
   std::shared_ptr<Database> database;
   std::string warehouse;
   Properties properties;
+  /// Of a SQLite database.
+  std::string file;
 };
 
 /// Throws InvalidInputError if the options describe another kind of catalog.

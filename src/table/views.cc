@@ -10,6 +10,7 @@
 #include "table/clock.h"
 #include "table/commit/backoff.h"
 #include "table/properties.h"
+#include "table/view_versions.h"
 
 namespace bergy::table {
 namespace {
@@ -45,59 +46,20 @@ void check_queries(const ViewMetadata& view, const std::vector<ViewQuery>& queri
   }
 }
 
-int32_t add_schema(ViewMetadata& view, const Schema& given) {
-  int32_t last_id = 0;
-  Schema schema = format::assign_fresh_ids(given, last_id);
-  format::validate_schema(schema, format::kNewestFormatVersion);
-  schema.schema_id = 0;
-  for (const Schema& other : view.schemas) {
-    if (other.fields == schema.fields) return other.schema_id;
-    schema.schema_id = std::max(schema.schema_id, other.schema_id + 1);
-  }
-  return view.schemas.emplace_back(std::move(schema)).schema_id;
-}
-
-int32_t add_version(ViewMetadata& view, ViewVersion version) {
-  version.version_id = 1;
-  for (const ViewVersion& other : view.versions) {
-    if (other.schema_id == version.schema_id && other.queries == version.queries &&
-        other.default_catalog == version.default_catalog &&
-        other.default_namespace == version.default_namespace) {
-      return other.version_id;
-    }
-    version.version_id = std::max(version.version_id, other.version_id + 1);
-  }
-  return view.versions.emplace_back(std::move(version)).version_id;
-}
-
-void expire_versions(ViewMetadata& view) {
-  const int64_t limit = integer_property(view.properties, "version.history.num-entries", 10, 1);
-  std::ranges::sort(view.versions, {}, &ViewVersion::version_id);
-  while (std::ssize(view.versions) > limit) {
-    const auto oldest =
-        view.versions.begin() + (view.versions.front().version_id == view.current_version_id ? 1 : 0);
-    auto& log = view.version_log;
-    const auto last_use =
-        std::ranges::find(log.rbegin(), log.rend(), oldest->version_id, &format::ViewLogEntry::version_id);
-    log.erase(log.begin(), last_use.base());
-    view.versions.erase(oldest);
-  }
-}
-
 void define(ViewMetadata& view, const ViewDefinition& definition) {
   for (const auto& [key, value] : definition.properties) view.properties[key] = value;
   check_queries(view, definition.queries);
+  int32_t last_id = 0;
   const int64_t now = std::max(now_ms(), view.version_log.empty() ? 0 : view.version_log.back().timestamp_ms);
-  const int32_t id =
-      add_version(view, {.schema_id = add_schema(view, definition.schema),
-                         .timestamp_ms = now,
-                         .summary = {{"engine-name", "bergy"}, {"engine-version", BERGY_VERSION}},
-                         .queries = definition.queries,
-                         .default_catalog = definition.default_catalog,
-                         .default_namespace = definition.default_namespace});
-  if (id != view.current_version_id) view.version_log.push_back({.timestamp_ms = now, .version_id = id});
-  view.current_version_id = id;
-  expire_versions(view);
+  const int32_t id = add_view_version(
+      view, {.schema_id = add_view_schema(view, format::assign_fresh_ids(definition.schema, last_id)),
+             .timestamp_ms = now,
+             .summary = {{"engine-name", "bergy"}, {"engine-version", BERGY_VERSION}},
+             .queries = definition.queries,
+             .default_catalog = definition.default_catalog,
+             .default_namespace = definition.default_namespace});
+  set_current_view_version(view, id, now);
+  expire_view_versions(view);
 }
 
 void change_view(Catalog& catalog, const Identifier& name, const std::function<void(ViewMetadata&)>& change) {
@@ -151,7 +113,7 @@ void update_view_properties(Catalog& catalog, const Identifier& name, const Prop
   change_view(catalog, name, [&](ViewMetadata& view) {
     for (const std::string& key : removals) view.properties.erase(key);
     for (const auto& [key, value] : updates) view.properties[key] = value;
-    expire_versions(view);
+    expire_view_versions(view);
   });
 }
 

@@ -43,15 +43,17 @@ CatalogRows::Layout CatalogRows::layout() {
   return Layout::kWithType;
 }
 
+void CatalogRows::create_tables_if_missing() {
+  if (layout() != Layout::kNone) return;
+  const auto create = [&] {
+    database_->execute(kCreateTables, {});
+    database_->execute(kCreateProperties, {});
+  };
+  database_->transact(create, Database::Exclusion::kAllWriters);
+}
+
 void CatalogRows::transact(const std::function<void()>& work, Database::Exclusion exclusion) {
-  if (layout() == Layout::kNone) {
-    database_->transact(
-        [&] {
-          database_->execute(kCreateTables, {});
-          database_->execute(kCreateProperties, {});
-        },
-        Database::Exclusion::kAllWriters);
-  }
+  create_tables_if_missing();
   try {
     database_->transact(work, exclusion);
   } catch (...) {

@@ -23,6 +23,7 @@ class CatalogRows {
       : database_(std::move(database)), catalog_name_(std::move(catalog_name)) {}
 
   const std::string& catalog_name() const { return catalog_name_; }
+  void create_tables_if_missing();
   /// As Database::transact; creates the tables first if they are missing.
   void transact(const std::function<void()>& work,
                 Database::Exclusion exclusion = Database::Exclusion::kAllWriters);

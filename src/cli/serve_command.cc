@@ -1,0 +1,85 @@
+#include "cli/serve_command.h"
+
+#include <csignal>
+#include <format>
+#include <mutex>
+#include <thread>
+
+#include "catalog/open.h"
+#include "cli/console.h"
+#include "cli/display.h"
+#include "format/text.h"
+#include "server/access/accounts.h"
+#include "server/server.h"
+
+namespace bergy::cli {
+namespace {
+
+std::string describe_access(const server::Accounts& accounts) {
+  std::map<std::string, std::vector<std::string>> principals;
+  for (const std::string& client : accounts.clients()) principals[client];
+  for (const server::Grant& grant : accounts.grants()) {
+    principals[grant.principal].push_back(std::format(
+        "{} on {}", to_string(grant.right), grant.scope.levels.empty() ? "*" : grant.scope.to_string()));
+  }
+  std::string text;
+  for (const auto& [name, grants] : principals)
+    text +=
+        printable(std::format("{}: {}", name, grants.empty() ? "no grants" : format::join(grants, ", "))) +
+        '\n';
+  return text;
+}
+
+}  // namespace
+
+void run_serve(const ServeFlags& flags) {
+  server::ServerOptions options = flags.options;
+  options.catalog = catalog_options(flags.catalog);
+  options.token_lifetime = std::chrono::seconds(flags.token_seconds);
+  options.requires_auth = options.requires_auth || !options.oidc_issuer.empty();
+  if (options.tls_key.empty()) options.tls_key = options.tls_certificate;
+  for (std::string& host : options.allowed_hosts) host = format::to_lower(host);
+  options.log = [mutex = std::make_shared<std::mutex>()](const std::string& line) {
+    const std::scoped_lock lock(*mutex);
+    print_result(line + '\n');
+  };
+
+  // Blocked before any thread starts, so that only the one that waits for them gets them.
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  server::Server server(options);
+  print_note(std::format("The REST catalog and its explorer are at {}", server.url()));
+  std::jthread waiter([&] {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    server.stop();
+  });
+  server.run();
+  pthread_kill(waiter.native_handle(), SIGHUP);  // In case the server ended on its own.
+}
+
+void run_access(const AccessFlags& flags) {
+  const catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(catalog_options(flags.catalog));
+  server::Accounts accounts(parts.database, parts.name);
+  const auto scope = [&] { return flags.scope == "*" ? Namespace() : Namespace(flags.scope); };
+  if (flags.action == "add-client" || flags.action == "new-secret") {
+    if (flags.action == "new-secret" && !accounts.secret_hash_of(flags.principal))
+      throw NotFoundError(std::format("there is no client {}", flags.principal));
+    print_result(std::format("{}:{}\n", flags.principal,
+                             accounts.add_client(flags.principal, flags.action == "new-secret")));
+    print_note("This is the client's credential. It cannot be shown again.");
+  } else if (flags.action == "remove-client") {
+    accounts.remove_client(flags.principal);
+  } else if (flags.action == "grant") {
+    accounts.grant({flags.principal, scope(), server::parse_right(flags.right)});
+  } else if (flags.action == "revoke") {
+    accounts.revoke(flags.principal, scope());
+  } else {
+    print_result(describe_access(accounts));
+  }
+}
+
+}  // namespace bergy::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <string>
+#include "cloud/http.h"
+#include "format/json.h"
+#include "server/options.h"
+
+namespace bergy::server {
+
+/// A JSON Web Token, taken apart but not verified.
+struct Jwt {
+  /// Throws HttpError.
+  explicit Jwt(std::string_view token);
+
+  std::string header;
+  std::string claims;
+  std::string signed_text;
+  std::string signature;
+};
+
+/// Verifies the tokens of one OpenID Connect provider. Safe to share between threads.
+class OidcVerifier {
+ public:
+  explicit OidcVerifier(const ServerOptions& options);
+
+  /// Gives the claim that names the user. The caller checks the expiry. Throws HttpError.
+  std::string verify(const Jwt& token, format::Json header, format::Json claims);
+
+ private:
+  /// The provider's key set. After `missed`, it is fetched again sooner.
+  std::string keys(bool missed);
+  std::string fetch(const std::string& url);
+
+  std::string issuer_;
+  std::string audience_;
+  std::string claim_;
+  cloud::HttpClient http_;
+  std::mutex mutex_;
+  std::string keys_;
+  std::optional<std::chrono::steady_clock::time_point> asked_at_;
+};
+
+}  // namespace bergy::server

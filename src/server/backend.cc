@@ -1,0 +1,30 @@
+#include "server/backend.h"
+
+#include "catalog/sql/catalog_rows.h"
+#include "catalog/sql/sql_pointers.h"
+
+namespace bergy::server {
+namespace {
+
+catalog::SqlCatalogParts prepared_parts(const ServerOptions& options) {
+  catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(options.catalog);
+  if (parts.warehouse.empty()) throw InvalidInputError("the server needs a warehouse; give --warehouse");
+  catalog::CatalogRows(parts.database, parts.name).create_tables_if_missing();
+  return parts;
+}
+
+}  // namespace
+
+Backend::Backend(ServerOptions given)
+    : options(std::move(given)),
+      parts(prepared_parts(options)),
+      database(std::make_shared<IdempotentDatabase>(parts.database)),
+      pointers(catalog::make_sql_pointers(database, parts.name)),
+      confinement(parts, options.allowed_roots, *pointers),
+      catalog(catalog::open({parts.name, database, parts.warehouse}, confinement.io())),
+      tables(*catalog),
+      gate(options, parts.database, parts.name) {
+  if (!options.sts_role.empty()) sts.emplace(parts.properties, options.sts_role);
+}
+
+}  // namespace bergy::server

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include "cloud/scoped_credentials.h"
+#include "server/access/gate.h"
+#include "server/confinement.h"
+#include "server/idempotency.h"
+#include "server/metrics.h"
+#include "server/table_cache.h"
+
+namespace bergy::server {
+
+/// What the routes share.
+struct Backend {
+  explicit Backend(ServerOptions given);
+
+  ServerOptions options;
+  catalog::SqlCatalogParts parts;
+  std::shared_ptr<IdempotentDatabase> database;
+  /// For namespaces too, since to other clients `default` is one like any other.
+  std::unique_ptr<catalog::Pointers> pointers;
+  Confinement confinement;
+  std::shared_ptr<table::Catalog> catalog;
+  TableCache tables;
+  Gate gate;
+  std::optional<cloud::ScopedCredentials> sts;
+  Metrics metrics;
+  /// Held from the check that a folder is free until it is taken.
+  std::mutex claiming;
+};
+
+}  // namespace bergy::server

@@ -1,0 +1,131 @@
+#include "server/call.h"
+
+#include <algorithm>
+#include <format>
+#include "catalog/folders.h"
+#include "format/properties.h"
+#include "format/text.h"
+#include "server/access/crypto.h"
+#include "storage/paths.h"
+
+namespace bergy::server {
+namespace {
+
+/// The parsers of types and filters recurse.
+void check_depth(std::string_view json) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const char c = json[i];
+    if (c == '\\') {
+      ++i;
+    } else if (c == '"') {
+      in_string = !in_string;
+    } else if (!in_string) {
+      depth += c == '{' || c == '[' ? 1 : (c == '}' || c == ']' ? -1 : 0);
+      if (depth > kDeepestJson)
+        throw bad_request(std::format("JSON may be nested {} deep at most", kDeepestJson));
+    }
+  }
+}
+
+std::string_view title_of(catalog::EntryKind kind) {
+  return kind == catalog::EntryKind::kView ? "View" : "Table";
+}
+
+}  // namespace
+
+HttpError no_such(catalog::EntryKind kind, const Identifier& name) {
+  return {404, std::format("NoSuch{}Exception", title_of(kind)),
+          std::format("{} does not exist: {}", title_of(kind), name.to_string())};
+}
+
+void Call::read_body(const std::function<void(format::Json)>& read) const {
+  check_depth(request.body);
+  try {
+    read(format::JsonDocument(request.body).root());
+  } catch (const CorruptFileError& error) {
+    throw bad_request(std::format("the body is not valid: {}", error.what()));
+  } catch (const UnsupportedError& error) {
+    throw bad_request(error.what());
+  }
+}
+
+std::optional<std::string> Call::parameter(std::string_view key) const {
+  return format::find_property(query, key);
+}
+
+std::optional<int64_t> Call::number(std::string_view key, int64_t least) const {
+  const std::optional<std::string> text = format::first_property(query, {key});
+  const std::optional<int64_t> value = text ? format::parse_integer(*text) : std::nullopt;
+  if (text && (!value || *value < least))
+    throw bad_request(std::format("{} must be a whole number from {}", key, least));
+  return value;
+}
+
+void Call::require(Right right, const Namespace& scope) const {
+  if (backend.gate.allows(principal, scope, right)) return;
+  throw forbidden(std::format("{} has no {} grant on {}", principal, to_string(right),
+                              scope.levels.empty() ? "*" : scope.to_string()));
+}
+
+void Call::require_namespace(const Namespace& wanted) const {
+  if (wanted.levels.empty() || !backend.pointers->find_namespace(wanted))
+    throw HttpError(404, "NoSuchNamespaceException", "Namespace does not exist: " + wanted.to_string());
+}
+
+CachedTablePtr Call::require_table(const Identifier& table) const {
+  try {
+    if (CachedTablePtr found = backend.tables.load(table)) return found;
+  } catch (const CorruptFileError&) {
+    const std::optional<catalog::CatalogEntry> entry = backend.pointers->find(table);
+    if (!entry || backend.confinement.io()->exists(entry->metadata_location)) throw;
+    throw HttpError(404, "NotFoundException",
+                    "Failed to open input stream for file: " + entry->metadata_location);
+  }
+  throw no_such(catalog::EntryKind::kTable, table);
+}
+
+void Call::require_free(const Identifier& wanted, catalog::EntryKind kind) const {
+  require_namespace(wanted.parent);
+  catalog::check_name(wanted);
+  if (const std::optional<catalog::CatalogEntry> entry = backend.pointers->find(wanted)) {
+    throw HttpError(409, "AlreadyExistsException",
+                    std::format("{}{} already exists: {}", title_of(entry->kind),
+                                entry->kind == kind ? "" : " with same name", wanted.to_string()));
+  }
+}
+
+void Call::check_folders(const Identifier& owner, const std::vector<std::string>& folders) const {
+  backend.confinement.check_free(owner, folders);
+  if (backend.gate.allows(principal, {}, Right::kAdmin)) return;
+  // Otherwise a writer could take, and hold credentials for, the folder of another namespace's next table.
+  const std::string home = catalog::real_location(format::string_property(
+      backend.pointers->find_namespace(owner.parent).value_or(Properties()), "location",
+      std::format("{}/{}", backend.parts.warehouse, catalog::safe_folder_name(owner.parent.to_string()))));
+  for (const std::string& folder : folders) {
+    if (storage::relative_location(catalog::real_location(folder), home).value_or("").empty())
+      throw forbidden(std::format("{} is not below {}, the folder of its namespace", folder, home));
+  }
+}
+
+Response Call::page_of(std::string_view key, std::span<const std::string> names,
+                       const std::function<void(format::JsonWriter&, const std::string&)>& write) const {
+  constexpr int64_t kUsualPageSize = 1000;
+  size_t count = names.size();
+  // A token is the last name of its page, so that names that come or go shift nothing.
+  if (const std::optional<std::string> token = parameter("pageToken")) {
+    const std::optional<std::string> last = from_base64(*token);
+    if (!last) throw bad_request("the pageToken is not one of ours");
+    if (!token->empty()) names = {std::ranges::upper_bound(names, *last), names.end()};
+    count = std::min<size_t>(names.size(), number("pageSize", 1).value_or(kUsualPageSize));
+  }
+  format::JsonWriter out;
+  out.begin_object().key(key).begin_array();
+  for (const std::string& item : names.first(count)) write(out, item);
+  out.end_array().key("next-page-token");
+  count < names.size() ? out.string(to_base64url(names[count - 1])) : out.raw("null");
+  return {.body = out.end_object().finish()};
+}
+
+}  // namespace bergy::server

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+#include "catalog/metastore/pointers.h"
+#include "catalog/open.h"
+#include "table/table_state.h"
+
+namespace bergy::server {
+
+/// The folders in which a table or a view keeps files.
+std::vector<std::string> folders_of(const format::TableMetadata& table);
+std::vector<std::string> folders_of(const format::ViewMetadata& view);
+
+/// Keeps the locations that clients name inside the allowed roots, and out of other tables' folders.
+/// Refusals are HttpErrors. Safe to share between threads.
+class Confinement {
+ public:
+  Confinement(const catalog::SqlCatalogParts& parts, const std::vector<std::string>& more_roots,
+              catalog::Pointers& pointers);
+
+  /// Storage that refuses all outside the roots.
+  const std::shared_ptr<storage::FileIO>& io() const { return io_; }
+  /// The table, with storage that also refuses other tables' files.
+  table::TableState confined(const Identifier& name, table::TableState table);
+
+  void check_inside_roots(const std::string& location) const;
+  /// For folders, or files, that `owner` is to have.
+  void check_free(const Identifier& owner, const std::vector<std::string>& locations);
+
+ private:
+  std::vector<std::string> folders_of_others(const Identifier& owner);
+  std::vector<std::string> read_folders(const catalog::CatalogEntry& entry) const;
+
+  std::vector<std::string> roots_;
+  std::string database_file_;
+  catalog::Pointers& pointers_;
+  std::shared_ptr<storage::FileIO> io_;
+  std::mutex mutex_;
+  /// By metadata location.
+  std::map<std::string, std::vector<std::string>> known_folders_;
+};
+
+}  // namespace bergy::server

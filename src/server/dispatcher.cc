@@ -1,0 +1,192 @@
+#include "server/dispatcher.h"
+
+#include <format>
+#include "format/properties.h"
+#include "format/text.h"
+#include "format/value_text.h"
+#include "table/clock.h"
+
+namespace bergy::server {
+namespace {
+
+std::vector<Route> protocol_routes() {
+  std::vector<Route> all;
+  for (const auto& routes :
+       {table_routes(), commit_routes(), namespace_routes(), view_routes(), planning_routes()})
+    all.insert(all.end(), routes.begin(), routes.end());
+  return all;
+}
+
+Response load_config(Call& call) {
+  // Where the storage is, but never how to get in.
+  Properties defaults;
+  for (const char* key :
+       {"s3.endpoint", "s3.path-style-access", "s3.region", "client.region", "gcs.service.host"}) {
+    if (const auto value = format::find_property(call.backend.parts.properties, key)) defaults[key] = *value;
+  }
+  if (defaults.contains("s3.endpoint")) defaults.try_emplace("s3.path-style-access", "true");
+  format::JsonWriter out;
+  out.begin_object()
+      .key("defaults")
+      .properties(defaults)
+      .key("overrides")
+      .properties({})
+      .key("endpoints")
+      .begin_array();
+  for (const Route& route : protocol_routes())
+    out.string(std::format("{} /v1/{{prefix}}{}", route.method, route.path.substr(3)));
+  return {.body = out.end_array()
+                      .key("idempotency-key-lifetime")
+                      .string(IdempotentDatabase::kLifetime)
+                      .end_object()
+                      .finish()};
+}
+
+Response check_readiness(Call& call) {
+  try {
+    call.backend.database->query("SELECT 1 FROM iceberg_tables LIMIT 1", {});
+    return {.body = R"({"status":"ready"})"};
+  } catch (const Error&) {
+    throw HttpError(503, "ServiceUnavailableException", "the catalog's database does not answer");
+  }
+}
+
+std::vector<Route> service_routes() {
+  return {
+      {"GET", "/v1/config", load_config},
+      {.method = "POST",
+       .path = "/v1/oauth/tokens",
+       .handle = [](Call& call) { return call.backend.gate.issue_token(call.request); },
+       .needs_token = false},
+      {.method = "GET",
+       .path = "/health",
+       .handle = [](Call&) { return Response{.body = R"({"status":"ok"})"}; },
+       .needs_token = false},
+      {.method = "GET", .path = "/ready", .handle = check_readiness, .needs_token = false},
+      {"GET", "/metrics",
+       [](Call& call) { return Response{200, call.backend.metrics.text(), "text/plain; version=0.0.4"}; }},
+  };
+}
+
+/// Call in a catch block.
+HttpError as_http_error() {
+  try {
+    throw;
+  } catch (const HttpError& error) {
+    return error;
+  } catch (const table::NamespaceNotEmptyError& error) {
+    return {409, "NamespaceNotEmptyException", error.what()};
+  } catch (const InvalidInputError& error) {
+    return bad_request(error.what());
+  } catch (const UnsupportedError& error) {
+    return bad_request(error.what());
+  } catch (const AlreadyExistsError& error) {
+    return {409, "AlreadyExistsException", error.what()};
+  } catch (const ConflictError& error) {
+    return {409, "CommitFailedException", error.what()};
+  } catch (const NotFoundError& error) {
+    return {404, "NotFoundException", error.what()};
+  } catch (const CommitUnknownError& error) {
+    return {500, "CommitStateUnknownException", error.what()};
+  } catch (const std::exception& error) {
+    return {500, "InternalServerError", error.what()};
+  }
+}
+
+Response or_refusal(const std::function<Response()>& act) {
+  try {
+    return act();
+  } catch (const std::exception&) {
+    return as_http_error().response();
+  }
+}
+
+bool is_placeholder(const std::string& segment) { return segment.starts_with('{'); }
+
+}  // namespace
+
+Dispatcher::Dispatcher(Backend& backend) : backend_(backend) {
+  for (const auto& routes : {protocol_routes(), service_routes(), explorer_routes()}) {
+    for (const Route& route : routes) entries_.push_back({route, split(route.path, '/')});
+  }
+}
+
+const Route& Dispatcher::find_route(Call& call) const {
+  const std::string_view target = call.request.target;
+  const size_t question = target.find('?');
+  // Split before decoding, since a name may hold a slash.
+  const std::vector<std::string> segments = split(target.substr(0, question), '/');
+  const auto fits = [](const std::string& wanted, const std::string& given) {
+    return is_placeholder(wanted) ? !given.empty() : wanted == given;
+  };
+  bool has_other_method = false;
+  for (const auto& [route, pattern] : entries_) {
+    if (!std::ranges::equal(pattern, segments, fits)) continue;
+    has_other_method = true;
+    if (route.method != call.request.method) continue;
+    for (size_t i = 0; i < pattern.size(); ++i) {
+      if (pattern[i] == "{namespace}") {
+        call.name.parent = Namespace(split(url_decode(segments[i]), '\x1f'));
+      } else if (is_placeholder(pattern[i])) {
+        (pattern[i] == "{plan-id}" ? call.plan_id : call.name.name) = url_decode(segments[i]);
+      }
+    }
+    if (question != std::string_view::npos) call.query = parse_form(target.substr(question + 1));
+    return route;
+  }
+  if (has_other_method)
+    throw HttpError(405, "UnsupportedOperationException", "this route does not take that method");
+  throw HttpError(404, "NotFoundException", "there is no such route; /v1/config lists them");
+}
+
+Response Dispatcher::answer(const Request& request) noexcept {
+  const auto start = std::chrono::steady_clock::now();
+  Call call(backend_, request);
+  const Route* route = nullptr;
+  Response response = or_refusal([&] {
+    backend_.gate.check_origin(request);
+    route = &find_route(call);
+    if (route->needs_token) call.principal = backend_.gate.identify(request);
+    if (route->right) call.require(*route->right, call.name.parent);
+    if (route->replay == nullptr) return route->handle(call);
+    return backend_.database->once(
+        call.principal, request, [&] { return or_refusal([&] { return route->handle(call); }); },
+        [&] { return route->replay(call); });
+  });
+  backend_.metrics.count_request(route != nullptr ? route->method : "",
+                                 route != nullptr ? route->path : "unknown", response.status,
+                                 std::chrono::steady_clock::now() - start);
+  try {
+    log(call, route, response);
+  } catch (const std::exception&) {
+    // A log that cannot be written must not hide from a client that its commit has landed.
+  }
+  return response;
+}
+
+void Dispatcher::log(const Call& call, const Route* route, const Response& response) const {
+  const bool is_change = route != nullptr && route->replay != nullptr;
+  if (!backend_.options.log ||
+      (!is_change && response.status != 401 && response.status != 403 && response.status < 500))
+    return;
+  std::vector<std::string> subjects = call.subjects;
+  if (subjects.empty() && !call.name.parent.levels.empty())
+    subjects.push_back(call.name.name.empty() ? call.name.parent.to_string() : call.name.to_string());
+  format::JsonWriter out;
+  out.begin_object()
+      .key("time")
+      .string(format::to_text(table::now_ms() * 1000, types::timestamptz()))
+      .key("principal")
+      .string(call.principal);
+  if (route != nullptr) out.key("method").string(route->method).key("route").string(route->path);
+  out.key("subjects")
+      .strings(subjects)
+      .key("changes")
+      .strings(call.changes)
+      .key("status")
+      .integer(response.status);
+  if (response.status >= 400) out.key("reply").raw(response.body);
+  backend_.options.log(out.end_object().finish());
+}
+
+}  // namespace bergy::server

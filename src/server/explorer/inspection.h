@@ -1,0 +1,28 @@
+#pragma once
+
+#include "server/call.h"
+#include "server/explorer/verdicts.h"
+#include "table/scan/snapshot_selection.h"
+
+namespace bergy::server {
+
+/// The table of the path, at the parameter `snapshot`, with the parameter `filter`.
+struct Inspection {
+  explicit Inspection(Call& call);
+
+  /// None if the table has no snapshot.
+  std::vector<format::ManifestFile> manifests() const;
+
+  table::TableState table;
+  table::SelectedSnapshot selected;
+  format::Filter filter;
+};
+
+/// The manifests, what the filter skips, and the figures behind the charts.
+Response survey_table(Call& call);
+/// A page of the entries of the manifest at the position `manifest`.
+Response list_manifest_entries(Call& call);
+/// The first rows of the table, or of the data file `file`.
+Response sample_rows(Call& call);
+
+}  // namespace bergy::server

@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+#include "format/partition_spec.h"
+#include "server/explorer/inspection.h"
+#include "table/parallel.h"
+#include "table/scan/manifests.h"
+
+namespace bergy::server {
+namespace {
+
+struct Totals {
+  int64_t files = 0;
+  int64_t rows = 0;
+  int64_t bytes = 0;
+
+  void add(const Totals& more) {
+    files += more.files;
+    rows += more.rows;
+    bytes += more.bytes;
+  }
+  void write(format::JsonWriter& out) const {
+    out.key("files").integer(files).key("rows").integer(rows).key("bytes").integer(bytes);
+  }
+};
+
+enum class Fate : uint8_t { kRead, kSkippedWithManifest, kSkippedByPartition, kSkippedByStatistics };
+constexpr std::array<std::string_view, 4> kFateNames{"read", "manifest", "partition", "statistics"};
+constexpr std::array<std::string_view, 3> kDeleteKinds{"position deletes", "equality deletes",
+                                                       "deletion vectors"};
+
+struct PartitionTotals {
+  Totals data;
+  Totals deletes;
+  int64_t files_read = 0;
+};
+
+/// Of one manifest, or of all.
+struct Survey {
+  std::array<Totals, kFateNames.size()> fates;
+  std::array<Totals, kDeleteKinds.size()> deletes;
+  /// By the number of bits in the size.
+  std::map<int, int64_t> sizes;
+  std::unordered_map<format::PartitionKey, PartitionTotals, format::PartitionKeyHash> partitions;
+
+  void add(const DataFile& file, Fate fate) {
+    const Totals one{1, std::max<int64_t>(file.record_count, 0),
+                     std::max<int64_t>(file.content_size_in_bytes.value_or(file.file_size_in_bytes), 0)};
+    PartitionTotals& partition = partitions[{file.spec_id, file.partition}];
+    if (!file.is_data()) {
+      deletes[file.is_deletion_vector() ? 2 : static_cast<size_t>(file.content) - 1].add(one);
+      partition.deletes.add(one);
+      return;
+    }
+    fates[static_cast<size_t>(fate)].add(one);
+    ++sizes[std::bit_width(static_cast<uint64_t>(one.bytes))];
+    partition.data.add(one);
+    partition.files_read += fate == Fate::kRead ? 1 : 0;
+  }
+
+  void add(const Survey& more) {
+    for (size_t i = 0; i < fates.size(); ++i) fates[i].add(more.fates[i]);
+    for (size_t i = 0; i < deletes.size(); ++i) deletes[i].add(more.deletes[i]);
+    for (const auto& [bits, count] : more.sizes) sizes[bits] += count;
+    for (const auto& [key, totals] : more.partitions) {
+      PartitionTotals& partition = partitions[key];
+      partition.data.add(totals.data);
+      partition.deletes.add(totals.deletes);
+      partition.files_read += totals.files_read;
+    }
+  }
+};
+
+Survey survey_manifest(const Inspection& inspection, const format::ManifestFile& manifest) {
+  format::Pruners pruners(inspection.filter, *inspection.table.metadata);
+  const format::Pruner& pruner = pruners.of(manifest.spec_id);
+  const bool is_opened = pruner.may_match(manifest);
+  const auto fate_of = [&](const DataFile& file) {
+    if (!is_opened) return Fate::kSkippedWithManifest;
+    if (!pruner.partition_may_match(file.partition)) return Fate::kSkippedByPartition;
+    return pruner.may_match(file) ? Fate::kRead : Fate::kSkippedByStatistics;
+  };
+  Survey survey;
+  table::for_each_entry(inspection.table, manifest, {format::referenced_fields(inspection.filter)},
+                        [&](const format::ManifestEntry& entry) {
+                          if (entry.is_live()) survey.add(entry.file, fate_of(entry.file));
+                        });
+  return survey;
+}
+
+void write_manifest(format::JsonWriter& out, const format::ManifestFile& manifest, const Survey& survey,
+                    Verdicts& verdicts) {
+  Totals live;
+  for (const Totals& part : survey.fates) live.add(part);
+  for (const Totals& part : survey.deletes) live.add(part);
+  live.write(out.begin_object());
+  out.key("path")
+      .string(manifest.path)
+      .key("deletes")
+      .boolean(manifest.content == format::ManifestContent::kDeletes);
+  out.key("length")
+      .integer(manifest.length)
+      .key("spec")
+      .integer(manifest.spec_id)
+      .key("sequence")
+      .integer(manifest.sequence_number);
+  out.key("read").integer(survey.fates[0].files).key("ranges").strings(verdicts.ranges_of(manifest));
+  out.key("skipped").string(verdicts.why_skipped(manifest)).end_object();
+}
+
+void write_partitions(format::JsonWriter& out, const Survey& survey, const Verdicts& verdicts) {
+  constexpr size_t kMostPartitions = 40;
+  std::vector<std::pair<format::PartitionKey, PartitionTotals>> largest(
+      std::min(kMostPartitions, survey.partitions.size()));
+  const auto bytes = [](const auto& partition) { return partition.second.data.bytes; };
+  std::ranges::partial_sort_copy(survey.partitions, largest, std::greater(), bytes, bytes);
+  out.key("partitionCount").integer(std::ssize(survey.partitions)).key("partitions").begin_array();
+  for (const auto& [key, totals] : largest) {
+    totals.data.write(out.begin_object());
+    out.key("name").string(verdicts.partition_of({.spec_id = key.spec_id, .partition = key.values}));
+    out.key("read").integer(totals.files_read).key("deletedRows").integer(totals.deletes.rows).end_object();
+  }
+  out.end_array();
+}
+
+void write_named_totals(format::JsonWriter& out, std::span<const std::string_view> names,
+                        std::span<const Totals> totals) {
+  out.begin_object();
+  for (size_t i = 0; i < names.size(); ++i) {
+    totals[i].write(out.key(names[i]).begin_object());
+    out.end_object();
+  }
+  out.end_object();
+}
+
+}  // namespace
+
+Response survey_table(Call& call) {
+  const Inspection inspection(call);
+  const std::vector<format::ManifestFile> manifests = inspection.manifests();
+  std::vector<Survey> surveys(manifests.size());
+  table::parallel_for_files(inspection.table.metadata->location, manifests.size(),
+                            [&](size_t i) { surveys[i] = survey_manifest(inspection, manifests[i]); });
+
+  Verdicts verdicts(inspection.filter, *inspection.table.metadata, *inspection.selected.schema);
+  Survey all;
+  format::JsonWriter out;
+  out.begin_object().key("manifests").begin_array();
+  for (size_t i = 0; i < manifests.size(); ++i) {
+    write_manifest(out, manifests[i], surveys[i], verdicts);
+    all.add(surveys[i]);
+  }
+  write_named_totals(out.end_array().key("fates"), kFateNames, all.fates);
+  write_named_totals(out.key("deletes"), kDeleteKinds, all.deletes);
+  write_partitions(out, all, verdicts);
+  out.key("sizes").begin_array();
+  for (const auto& [bits, count] : all.sizes) out.begin_array().integer(bits).integer(count).end_array();
+  return {.body = out.end_array().end_object().finish()};
+}
+
+}  // namespace bergy::server

@@ -1,0 +1,64 @@
+#include "server/http/exchange.h"
+
+#include <algorithm>
+#include <ranges>
+#include "format/json.h"
+#include "format/properties.h"
+#include "format/text.h"
+
+namespace bergy::server {
+
+std::string Request::header(std::string_view name) const {
+  return format::string_property(headers, name, "");
+}
+
+Response HttpError::response() const {
+  // A message may quote bytes of a damaged file.
+  std::string message = what();
+  if (!format::is_valid_utf8(message))
+    std::ranges::replace_if(message, [](unsigned char c) { return c >= 0x80; }, '?');
+  format::JsonWriter out;
+  out.begin_object().key("error").begin_object().key("message").string(message).key("type").string(type);
+  Response response{status, out.key("code").integer(status).end_object().end_object().finish()};
+  if (status == 401) response.headers["WWW-Authenticate"] = "Bearer";
+  return response;
+}
+
+HttpError bad_request(const std::string& message) { return {400, "BadRequestException", message}; }
+HttpError forbidden(const std::string& message) { return {403, "ForbiddenException", message}; }
+HttpError unauthorized(const std::string& message) { return {401, "NotAuthorizedException", message}; }
+
+std::string url_decode(std::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '%') {
+      decoded += text[i] == '+' ? ' ' : text[i];
+      continue;
+    }
+    const std::optional<std::string> byte = format::from_hex(text.substr(i + 1, 2));
+    if (!byte || byte->empty()) throw bad_request("a % must be followed by two hexadecimal digits");
+    decoded += *byte;
+    i += 2;
+  }
+  if (!format::is_valid_utf8(decoded) || decoded.find('\0') != std::string::npos)
+    throw bad_request("text must be UTF-8 without NUL characters");
+  return decoded;
+}
+
+Properties parse_form(std::string_view text) {
+  Properties fields;
+  for (const std::string& field : split(text, '&')) {
+    const size_t equals = field.find('=');
+    fields[url_decode(field.substr(0, equals))] =
+        equals == std::string::npos ? "" : url_decode(field.substr(equals + 1));
+  }
+  return fields;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
+  return parts;
+}
+
+}  // namespace bergy::server

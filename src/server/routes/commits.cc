@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <format>
+#include <set>
+#include "catalog/metadata_files.h"
+#include "catalog/rest/protocol.h"
+#include "format/partition_spec.h"
+#include "server/call.h"
+
+namespace bergy::server {
+namespace {
+
+table::TableCommit commit_from_json(Call& call, Identifier name, format::Json json) {
+  call.require(Right::kWrite, name.parent);
+  call.subjects.push_back(name.to_string());
+  table::TableCommit commit{.name = std::move(name)};
+  for (const format::Json item : json["requirements"].items())
+    commit.requirements.push_back(catalog::rest::requirement_from_json(item));
+  for (const format::Json item : json["updates"].items()) {
+    commit.updates.push_back(catalog::rest::update_from_json(item));
+    call.changes.push_back(item["action"].as_string());
+  }
+  return commit;
+}
+
+bool creates(const table::TableCommit& commit) {
+  return std::ranges::count(commit.requirements, table::Requirement::Kind::kCreate,
+                            &table::Requirement::kind) > 0;
+}
+
+bool may_move_files(const table::TableCommit& commit) {
+  const auto is_folder = [](const std::string& key) { return key.ends_with(".path"); };
+  return creates(commit) || std::ranges::any_of(commit.updates, [&](const table::MetadataUpdate& change) {
+           if (const auto* set = std::get_if<table::update::SetProperties>(&change))
+             return std::ranges::any_of(set->updates, is_folder, &Properties::value_type::first);
+           if (const auto* removal = std::get_if<table::update::RemoveProperties>(&change))
+             return std::ranges::any_of(removal->removals, is_folder);
+           return std::holds_alternative<table::update::SetLocation>(change);
+         });
+}
+
+void check_new_folders(Call& call, const table::TableCommit& commit) {
+  std::vector<std::string> folders = folders_of(*catalog::apply_commit(commit, commit.base).metadata);
+  if (commit.base) {
+    for (const std::string& kept : folders_of(*commit.base->metadata)) std::erase(folders, kept);
+  }
+  if (!folders.empty()) call.check_folders(commit.name, folders);
+}
+
+/// Puts each commit on the current version of its table. Returns whether any had another before.
+bool rebase(Call& call, std::vector<table::TableCommit>& commits, bool may_guess) {
+  bool has_moved = false;
+  for (table::TableCommit& commit : commits) {
+    if (creates(commit)) {
+      try {
+        call.require_free(commit.name, catalog::EntryKind::kTable);
+      } catch (const HttpError& error) {
+        if (error.status != 409 || !call.backend.catalog->table_exists(commit.name)) throw;
+        table::check_requirement({table::Requirement::Kind::kCreate},
+                                 call.require_table(commit.name)->state.metadata.get());
+      }
+      continue;
+    }
+    CachedTablePtr table = may_guess ? call.backend.tables.guess(commit.name) : nullptr;
+    if (!table) table = call.require_table(commit.name);
+    has_moved = has_moved || !commit.base || commit.base->metadata_location != table->state.metadata_location;
+    commit.base = table->state;
+  }
+  return has_moved;
+}
+
+/// A failed requirement is the client's to retry; a swap lost to another replica is ours.
+std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommit> commits) {
+  constexpr int kMostAttempts = 100;
+  Backend& backend = call.backend;
+  std::unique_lock claim(backend.claiming, std::defer_lock);
+  if (std::ranges::any_of(commits, may_move_files)) claim.lock();
+  const std::scoped_lock turn(backend.tables.turn_for(commits.front().name));
+  rebase(call, commits, true);
+  for (int attempt = 1;; ++attempt) {
+    try {
+      for (const table::TableCommit& commit : commits) {
+        if (may_move_files(commit)) check_new_folders(call, commit);
+      }
+      std::vector<CachedTablePtr> tables;
+      for (table::TableState& state : backend.catalog->commit(commits))
+        tables.push_back(backend.tables.remember(commits[tables.size()].name, std::move(state)));
+      return tables;
+    } catch (const table::StaleBaseError&) {
+      if (!rebase(call, commits, false) || attempt == kMostAttempts) throw;
+    } catch (const InvalidInputError&) {
+      if (attempt > 1 || !rebase(call, commits, false)) throw;  // The guess may be what is wrong.
+    }
+  }
+}
+
+Response commit_result(const CachedTable& table) {
+  format::JsonWriter out;
+  out.begin_object()
+      .key("metadata-location")
+      .string(table.state.metadata_location)
+      .key("metadata")
+      .raw(table.metadata_json);
+  return {.body = out.end_object().finish(), .headers = {{"ETag", std::format("\"{}\"", table.etag)}}};
+}
+
+Response commit_table(Call& call) {
+  std::vector<table::TableCommit> commits;
+  call.read_body([&](format::Json body) {
+    if (const auto name = body.find("identifier");
+        name && catalog::rest::identifier_from_json(*name) != call.name)
+      throw bad_request("the identifier in the body is not the table of the path");
+    commits.push_back(commit_from_json(call, call.name, body));
+  });
+  if (commits.front().updates.empty()) {
+    const CachedTablePtr table = call.require_table(call.name);
+    for (const table::Requirement& requirement : commits.front().requirements)
+      table::check_requirement(requirement, table->state.metadata.get());
+    return commit_result(*table);
+  }
+  return commit_result(*commit_all(call, std::move(commits)).front());
+}
+
+Response commit_transaction(Call& call) {
+  std::vector<table::TableCommit> commits;
+  call.read_body([&](format::Json body) {
+    for (const format::Json change : body["table-changes"].items())
+      commits.push_back(
+          commit_from_json(call, catalog::rest::identifier_from_json(change["identifier"]), change));
+  });
+  if (commits.empty() || std::set(call.subjects.begin(), call.subjects.end()).size() != commits.size())
+    throw bad_request("a transaction needs at least one table, and each only once");
+  if (std::ranges::count_if(
+          commits, [](const auto& commit) { return !creates(commit) && may_move_files(commit); }) > 1)
+    throw bad_request("a transaction may change the folders of one table at most");
+  commit_all(call, std::move(commits));
+  return no_content();
+}
+
+}  // namespace
+
+std::vector<Route> commit_routes() {
+  return {
+      {"POST", "/v1/namespaces/{namespace}/tables/{table}", commit_table, Right::kWrite,
+       [](Call& call) { return commit_result(*call.require_table(call.name)); }},
+      {"POST", "/v1/transactions/commit", commit_transaction, {}, replay_no_content},
+  };
+}
+
+}  // namespace bergy::server

@@ -1,0 +1,62 @@
+#include "server/routes/entries.h"
+
+#include <algorithm>
+#include <format>
+#include "catalog/rest/protocol.h"
+
+namespace bergy::server {
+
+Response list_entries(Call& call, catalog::EntryKind kind) {
+  call.require_namespace(call.name.parent);
+  std::vector<std::string> names;
+  for (const catalog::CatalogEntry& entry : call.backend.pointers->entries_in(call.name.parent)) {
+    if (entry.kind == kind) names.push_back(entry.name.name);
+  }
+  std::ranges::sort(names);
+  return call.page_of("identifiers", names, [&](format::JsonWriter& out, const std::string& name) {
+    catalog::rest::write_json(out, Identifier(call.name.parent, name));
+  });
+}
+
+catalog::CatalogEntry require_entry(Call& call, catalog::EntryKind kind) {
+  std::optional<catalog::CatalogEntry> entry = call.backend.pointers->find(call.name);
+  if (!entry || entry->kind != kind) throw no_such(kind, call.name);
+  return std::move(*entry);
+}
+
+Response rename_entry(Call& call, catalog::EntryKind kind) {
+  Identifier to;
+  call.read_body([&](format::Json body) {
+    call.name = catalog::rest::identifier_from_json(body["source"]);
+    to = catalog::rest::identifier_from_json(body["destination"]);
+  });
+  call.require(Right::kWrite, call.name.parent);
+  call.require(Right::kWrite, to.parent);
+  call.subjects = {call.name.to_string(), to.to_string()};
+  const catalog::CatalogEntry entry = require_entry(call, kind);
+  if (to == call.name) return no_content();
+  if (const std::optional<catalog::CatalogEntry> other = call.backend.pointers->find(to)) {
+    throw HttpError(409, "AlreadyExistsException",
+                    std::format("Cannot rename {} to {}. {} already exists", call.name.to_string(),
+                                to.to_string(), other->kind == catalog::EntryKind::kView ? "View" : "Table"));
+  }
+  call.require_free(to, kind);
+  call.backend.pointers->rename(entry, to);
+  return no_content();
+}
+
+Identifier name_in_body(Call& call) {
+  call.read_body([&](format::Json body) { call.name.name = body["name"].as_string(); });
+  return call.name;
+}
+
+std::string location_to_register(Call& call, const Identifier& name) {
+  std::string location;
+  call.read_body([&](format::Json body) { location = body["metadata-location"].as_string(); });
+  call.check_folders(name, {location});
+  if (!call.backend.confinement.io()->exists(location))
+    throw bad_request("there is no metadata file " + location);
+  return location;
+}
+
+}  // namespace bergy::server

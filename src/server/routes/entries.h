@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/call.h"
+
+namespace bergy::server {
+
+// What tables and views do alike.
+
+Response list_entries(Call& call, catalog::EntryKind kind);
+/// Of the name in the path. Throws 404.
+catalog::CatalogEntry require_entry(Call& call, catalog::EntryKind kind);
+Response rename_entry(Call& call, catalog::EntryKind kind);
+/// The member `name` of the body, in the namespace of the path.
+Identifier name_in_body(Call& call);
+/// The location in a request to register, after checking that no other table owns it.
+std::string location_to_register(Call& call, const Identifier& name);
+
+}  // namespace bergy::server

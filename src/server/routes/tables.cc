@@ -1,0 +1,135 @@
+#include <algorithm>
+#include <format>
+#include <set>
+#include "catalog/metadata_files.h"
+#include "format/text.h"
+#include "server/routes/entries.h"
+#include "server/routes/new_table.h"
+#include "server/routes/table_results.h"
+
+namespace bergy::server {
+namespace {
+
+constexpr catalog::EntryKind kTable = catalog::EntryKind::kTable;
+
+CachedTable with_referenced_snapshots(const CachedTable& table) {
+  format::TableMetadata metadata = *table.state.metadata;
+  std::set<int64_t> referenced;
+  for (const auto& [name, ref] : metadata.refs) referenced.insert(ref.snapshot_id);
+  std::erase_if(metadata.snapshots,
+                [&](const auto& snapshot) { return !referenced.contains(snapshot->snapshot_id); });
+  return {table.state, format::to_json(metadata), table.etag + "-refs"};
+}
+
+Response load_table(Call& call) {
+  const std::string snapshots = format::to_lower(call.parameter("snapshots").value_or("all"));
+  if (snapshots != "all" && snapshots != "refs") throw bad_request("snapshots must be all or refs");
+  CachedTablePtr table = call.require_table(call.name);
+  if (snapshots == "refs") table = std::make_shared<CachedTable>(with_referenced_snapshots(*table));
+  if (const std::string tag = std::format("\"{}\"", table->etag);
+      call.request.header("if-none-match").find(tag) != std::string::npos)
+    return {.status = 304, .headers = {{"ETag", tag}}};
+  return table_result(call, *table);
+}
+
+Response load_table_in_body(Call& call) {
+  return table_result(call, *call.require_table(name_in_body(call)));
+}
+
+Response create_table(Call& call) {
+  table::TableCommit commit{.name = name_in_body(call),
+                            .requirements = {{table::Requirement::Kind::kCreate}}};
+  std::string location;
+  bool is_staged = false;
+  call.read_body([&](format::Json body) {
+    commit.updates = updates_to_create(body);
+    location = format::string_or_empty(body, "location");
+    is_staged = body.find("stage-create") && body["stage-create"].as_bool();
+  });
+  const std::scoped_lock lock(call.backend.claiming);
+  call.require_free(call.name, kTable);
+  if (location.empty()) location = call.backend.catalog->place(call.name, "", nullptr).location;
+  commit.updates.emplace_back(table::update::SetLocation{location});
+  const auto metadata =
+      std::make_shared<const format::TableMetadata>(table::apply_updates(nullptr, commit.updates));
+  call.check_folders(call.name, folders_of(*metadata));
+  if (is_staged) {
+    call.changes = {"stage-create"};
+    return table_result(call, {{.metadata = metadata}, format::to_json(*metadata)});
+  }
+  try {
+    return table_result(
+        call, *call.backend.tables.remember(call.name, call.backend.catalog->commit({&commit, 1}).front()));
+  } catch (const ConflictError&) {
+    call.require_free(call.name, kTable);
+    throw;
+  }
+}
+
+Response register_table(Call& call) {
+  const Identifier name = name_in_body(call);
+  bool overwrites = false;
+  call.read_body(
+      [&](format::Json body) { overwrites = body.find("overwrite") && body["overwrite"].as_bool(); });
+  const std::scoped_lock lock(call.backend.claiming);
+  const std::optional<catalog::CatalogEntry> old = call.backend.pointers->find(name);
+  if (!overwrites || !old || old->kind != kTable) call.require_free(name, kTable);
+  table::TableState table;
+  try {
+    table = catalog::read_table(name.to_string(), location_to_register(call, name),
+                                call.backend.confinement.io());
+  } catch (const CorruptFileError& error) {
+    throw bad_request(error.what());
+  }
+  call.check_folders(name, folders_of(*table.metadata));
+  call.backend.pointers->swap(std::array{catalog::PointerSwap{
+      old.value_or(catalog::CatalogEntry{name}), table.metadata_location, table.metadata.get()}});
+  return table_result(call, *call.backend.tables.remember(name, table));
+}
+
+Response drop_table(Call& call) {
+  const std::string purge = format::to_lower(call.parameter("purgeRequested").value_or("false"));
+  if (purge != "true" && purge != "false") throw bad_request("purgeRequested must be true or false");
+  require_entry(call, kTable);
+  if (purge == "true") call.changes = {"purge"};
+  call.backend.catalog->drop_table(call.name, purge == "true");
+  return no_content();
+}
+
+Response load_credentials(Call& call) {
+  format::JsonWriter out;
+  write_credentials(out.begin_object(), call, *call.require_table(call.name)->state.metadata);
+  return {.body = out.end_object().finish()};
+}
+
+Response report_metrics(Call& call) {
+  std::string type;
+  call.read_body([&](format::Json body) { type = body["report-type"].as_string(); });
+  require_entry(call, kTable);
+  call.backend.metrics.count_report(type == "scan-report" || type == "commit-report" ? type : "other");
+  return no_content();
+}
+
+}  // namespace
+
+std::vector<Route> table_routes() {
+  return {
+      {"GET", "/v1/namespaces/{namespace}/tables", [](Call& call) { return list_entries(call, kTable); },
+       Right::kRead},
+      {"POST", "/v1/namespaces/{namespace}/tables", create_table, Right::kWrite, load_table_in_body},
+      {"POST", "/v1/namespaces/{namespace}/register", register_table, Right::kAdmin, load_table_in_body},
+      {"GET", "/v1/namespaces/{namespace}/tables/{table}", load_table, Right::kRead},
+      {"HEAD", "/v1/namespaces/{namespace}/tables/{table}",
+       [](Call& call) { return require_entry(call, kTable), no_content(); }, Right::kRead},
+      {"DELETE", "/v1/namespaces/{namespace}/tables/{table}", drop_table, Right::kWrite, replay_no_content},
+      {"GET", "/v1/namespaces/{namespace}/tables/{table}/credentials", load_credentials, Right::kRead},
+      {"POST", "/v1/namespaces/{namespace}/tables/{table}/metrics", report_metrics, Right::kRead},
+      {"POST",
+       "/v1/tables/rename",
+       [](Call& call) { return rename_entry(call, kTable); },
+       {},
+       replay_no_content},
+  };
+}
+
+}  // namespace bergy::server

@@ -1,0 +1,210 @@
+#include <algorithm>
+#include <format>
+#include <set>
+#include "format/metadata_json.h"
+#include "format/properties.h"
+#include "format/random.h"
+#include "format/schema_json.h"
+#include "format/text.h"
+#include "server/routes/entries.h"
+#include "storage/paths.h"
+#include "table/clock.h"
+#include "table/view_versions.h"
+
+namespace bergy::server {
+namespace {
+
+constexpr catalog::EntryKind kView = catalog::EntryKind::kView;
+
+/// Applies the protocol's view updates.
+class ViewEditor {
+ public:
+  explicit ViewEditor(format::ViewMetadata view) : view_(std::move(view)) {}
+
+  void apply(format::Json update) {
+    const std::string_view action = update["action"].as_view();
+    if (action == "add-schema") {
+      add_schema(update["schema"]);
+    } else if (action == "add-view-version") {
+      add_version(format::view_version_from_json(update["view-version"]));
+    } else if (action == "set-current-view-version") {
+      make_current(update["view-version-id"].as_int32());
+    } else if (action == "set-location") {
+      view_.location = storage::without_trailing_slashes(update["location"].as_view());
+    } else if (action == "set-properties") {
+      view_.properties = format::overlaid(view_.properties, update["updates"].as_properties());
+    } else if (action == "remove-properties") {
+      for (const format::Json key : update["removals"].items()) view_.properties.erase(key.as_string());
+    } else if (action == "assign-uuid") {
+      if (!format::equals_ignoring_case(update["uuid"].as_view(), view_.view_uuid))
+        throw bad_request("a view's UUID cannot change");
+    } else if (action != "upgrade-format-version") {
+      throw bad_request(std::format("there is no view update called '{}'", action));
+    } else if (update["format-version"].as_int32() != 1) {
+      throw bad_request("views have only the format version 1");
+    }
+  }
+
+  void add_schema(format::Json schema) {
+    last_schema_ = table::add_view_schema(view_, format::schema_from_json(schema));
+  }
+
+  void add_version(format::ViewVersion version) {
+    if (version.schema_id == kLastAdded) version.schema_id = last_schema_;
+    view_.schema(version.schema_id);
+    std::set<std::string> dialects;
+    for (const ViewQuery& query : version.queries) {
+      if (!dialects.insert(format::to_lower(query.dialect)).second)
+        throw HttpError(400, "IllegalArgumentException",
+                        "Invalid view version: Cannot add multiple queries for dialect " +
+                            format::to_lower(query.dialect));
+    }
+    const size_t count = view_.versions.size();
+    const int64_t time = version.timestamp_ms;
+    last_version_ = table::add_view_version(view_, std::move(version));
+    if (view_.versions.size() > count) new_version_times_[last_version_] = time;
+  }
+
+  void make_current(int32_t id) {
+    if (id == kLastAdded) id = last_version_;
+    table::set_current_view_version(
+        view_, id, new_version_times_.contains(id) ? new_version_times_.at(id) : table::now_ms());
+  }
+
+  format::ViewMetadata finish() {
+    table::expire_view_versions(view_);
+    return std::move(view_);
+  }
+
+  static constexpr int32_t kLastAdded = -1;
+
+ private:
+  format::ViewMetadata view_;
+  int32_t last_schema_ = kLastAdded;
+  int32_t last_version_ = kLastAdded;
+  std::map<int32_t, int64_t> new_version_times_;
+};
+
+table::ViewState require_view(Call& call) {
+  std::optional<table::ViewState> view = call.backend.catalog->find_view(call.name);
+  if (!view) throw no_such(kView, call.name);
+  return std::move(*view);
+}
+
+Response load_view(Call& call) {
+  const table::ViewState view = require_view(call);
+  format::JsonWriter out;
+  out.begin_object()
+      .key("metadata-location")
+      .string(view.metadata_location)
+      .key("metadata")
+      .raw(format::to_json(view.metadata));
+  return {.body = out.key("config").properties({}).end_object().finish()};
+}
+
+Response load_view_in_body(Call& call) {
+  name_in_body(call);
+  return load_view(call);
+}
+
+Response create_view(Call& call) {
+  name_in_body(call);
+  format::ViewMetadata view;
+  call.read_body([&](format::Json body) {
+    ViewEditor editor({.view_uuid = format::random_uuid(),
+                       .location = std::string(
+                           storage::without_trailing_slashes(format::string_or_empty(body, "location"))),
+                       .properties = format::properties_of(body, "properties")});
+    editor.add_schema(body["schema"]);
+    format::ViewVersion version = format::view_version_from_json(body["view-version"]);
+    version.schema_id = ViewEditor::kLastAdded;
+    editor.add_version(std::move(version));
+    editor.make_current(ViewEditor::kLastAdded);
+    view = editor.finish();
+  });
+  const std::scoped_lock lock(call.backend.claiming);
+  call.require_free(call.name, kView);
+  if (view.location.empty()) view.location = call.backend.catalog->place(call.name, "", nullptr).location;
+  call.check_folders(call.name, folders_of(view));
+  call.backend.catalog->commit_view(call.name, nullptr, view);
+  return load_view(call);
+}
+
+format::ViewMetadata changed_view(Call& call, const format::ViewMetadata& base) {
+  ViewEditor editor(base);
+  call.changes.clear();
+  call.read_body([&](format::Json body) {
+    for (const format::Json requirement : format::items_of(body, "requirements")) {
+      if (requirement["type"].as_view() != "assert-view-uuid")
+        throw bad_request("the only view requirement is assert-view-uuid");
+      if (format::equals_ignoring_case(requirement["uuid"].as_view(), base.view_uuid)) continue;
+      throw ConflictError(std::format("Requirement failed: view UUID does not match: expected {} != {}",
+                                      base.view_uuid, requirement["uuid"].as_view()));
+    }
+    for (const format::Json update : body["updates"].items()) {
+      editor.apply(update);
+      call.changes.push_back(update["action"].as_string());
+    }
+  });
+  return editor.finish();
+}
+
+Response commit_view(Call& call) {
+  const std::scoped_lock lock(call.backend.claiming);
+  while (true) {
+    const table::ViewState base = require_view(call);
+    const format::ViewMetadata next = changed_view(call, base.metadata);
+    if (folders_of(next) != folders_of(base.metadata)) call.check_folders(call.name, folders_of(next));
+    try {
+      if (!call.changes.empty()) call.backend.catalog->commit_view(call.name, &base, next);
+      return load_view(call);
+    } catch (const table::StaleBaseError&) {
+      // Another replica was first.
+    }
+  }
+}
+
+Response register_view(Call& call) {
+  const std::scoped_lock lock(call.backend.claiming);
+  call.require_free(name_in_body(call), kView);
+  const std::string location = location_to_register(call, call.name);
+  format::ViewMetadata view;
+  try {
+    view = format::parse_view_metadata(call.backend.confinement.io()->read_all(location), location);
+  } catch (const CorruptFileError& error) {
+    throw bad_request(error.what());
+  }
+  call.check_folders(call.name, folders_of(view));
+  call.backend.pointers->swap(std::array{
+      catalog::PointerSwap{.from = {call.name, kView}, .metadata_location = location, .view = &view}});
+  return load_view(call);
+}
+
+Response drop_view(Call& call) {
+  require_entry(call, kView);
+  call.backend.catalog->drop_view(call.name);
+  return no_content();
+}
+
+}  // namespace
+
+std::vector<Route> view_routes() {
+  return {
+      {"GET", "/v1/namespaces/{namespace}/views", [](Call& call) { return list_entries(call, kView); },
+       Right::kRead},
+      {"POST", "/v1/namespaces/{namespace}/views", create_view, Right::kWrite, load_view_in_body},
+      {"POST", "/v1/namespaces/{namespace}/register-view", register_view, Right::kAdmin, load_view_in_body},
+      {"GET", "/v1/namespaces/{namespace}/views/{view}", load_view, Right::kRead},
+      {"HEAD", "/v1/namespaces/{namespace}/views/{view}",
+       [](Call& call) { return require_entry(call, kView), no_content(); }, Right::kRead},
+      {"POST", "/v1/namespaces/{namespace}/views/{view}", commit_view, Right::kWrite, load_view},
+      {"DELETE", "/v1/namespaces/{namespace}/views/{view}", drop_view, Right::kWrite, replay_no_content},
+      {"POST",
+       "/v1/views/rename",
+       [](Call& call) { return rename_entry(call, kView); },
+       {},
+       replay_no_content},
+  };
+}
+
+}  // namespace bergy::server

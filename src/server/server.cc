@@ -1,0 +1,50 @@
+#include "server/server.h"
+
+#include <format>
+#include "server/dispatcher.h"
+#include "server/http/listener.h"
+
+namespace bergy::server {
+namespace {
+
+const ServerOptions& checked(const ServerOptions& options) {
+  if (!options.requires_auth && !options.allows_unauthenticated && !is_loopback(options.host)) {
+    throw InvalidInputError(
+        std::format("on {} anyone who can reach this machine could read and drop tables; give --auth, or "
+                    "--allow-unauthenticated if that is meant",
+                    options.host));
+  }
+  if (options.oidc_issuer.empty() != options.oidc_audience.empty())
+    throw InvalidInputError("give --oidc-issuer and --oidc-audience together");
+  return options;
+}
+
+}  // namespace
+
+class Server::Impl {
+ public:
+  explicit Impl(const ServerOptions& options)
+      : backend(checked(options)),
+        dispatcher(backend),
+        listener(options, [this](const Request& request) { return dispatcher.answer(request); }) {}
+
+  Backend backend;
+  Dispatcher dispatcher;
+  Listener listener;
+};
+
+Server::Server(const ServerOptions& options) : impl_(std::make_unique<Impl>(options)) {}
+Server::~Server() = default;
+
+std::string Server::url() const {
+  const ServerOptions& options = impl_->backend.options;
+  const std::string host =
+      options.host.find(':') == std::string::npos ? options.host : '[' + options.host + ']';
+  return std::format("{}://{}:{}", options.tls_certificate.empty() ? "http" : "https", host,
+                     impl_->listener.port());
+}
+
+void Server::run() { impl_->listener.run(); }
+void Server::stop() { impl_->listener.stop(); }
+
+}  // namespace bergy::server

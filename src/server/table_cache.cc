@@ -1,0 +1,54 @@
+#include "server/table_cache.h"
+
+#include <format>
+#include "server/access/crypto.h"
+#include "storage/paths.h"
+
+namespace bergy::server {
+
+CachedTablePtr TableCache::known(const Identifier& name) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = tables_.find(name);
+  return found == tables_.end() ? nullptr : found->second;
+}
+
+CachedTablePtr TableCache::load(const Identifier& name) {
+  CachedTablePtr last = known(name);
+  // Where looking costs nothing, a file that has been removed is noticed.
+  if (last && storage::is_local(last->state.metadata_location) &&
+      !last->state.io->exists(last->state.metadata_location))
+    last = nullptr;
+  std::optional<table::TableState> current = catalog_.find_table(name, last ? &last->state : nullptr);
+  if (!current) return nullptr;
+  return last && current->metadata == last->state.metadata ? last : remember(name, std::move(*current));
+}
+
+CachedTablePtr TableCache::guess(const Identifier& name) {
+  CachedTablePtr last = known(name);
+  return last ? last : load(name);
+}
+
+CachedTablePtr TableCache::remember(const Identifier& name, table::TableState state) {
+  constexpr size_t kMostJsonBytes = 64 << 20;
+  const auto table = std::make_shared<CachedTable>(std::move(state));
+  table->metadata_json = format::to_json(*table->state.metadata);
+  table->etag = to_base64url(sha256(table->state.metadata_location));
+
+  const std::scoped_lock lock(mutex_);
+  while (bytes_ > kMostJsonBytes) {
+    // The neighbour in name order is as good a victim as a random one.
+    auto victim = tables_.upper_bound(name);
+    if (victim == tables_.end()) victim = tables_.begin();
+    bytes_ -= victim->second->metadata_json.size();
+    tables_.erase(victim);
+  }
+  CachedTablePtr& slot = tables_[name];
+  bytes_ += table->metadata_json.size() - (slot ? slot->metadata_json.size() : 0);
+  return slot = table;
+}
+
+std::mutex& TableCache::turn_for(const Identifier& name) {
+  return turns_[std::hash<std::string>()(name.to_string()) % turns_.size()];
+}
+
+}  // namespace bergy::server

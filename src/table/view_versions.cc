@@ -1,0 +1,57 @@
+#include "table/view_versions.h"
+
+#include <algorithm>
+#include <format>
+
+#include "bergy/error.h"
+#include "format/schema.h"
+#include "format/table_metadata.h"
+#include "table/properties.h"
+
+namespace bergy::table {
+
+int32_t add_view_schema(format::ViewMetadata& view, Schema schema) {
+  format::validate_schema(schema, format::kNewestFormatVersion);
+  schema.schema_id = 0;
+  for (const Schema& other : view.schemas) {
+    if (other.fields == schema.fields) return other.schema_id;
+    schema.schema_id = std::max(schema.schema_id, other.schema_id + 1);
+  }
+  return view.schemas.emplace_back(std::move(schema)).schema_id;
+}
+
+int32_t add_view_version(format::ViewMetadata& view, format::ViewVersion version) {
+  version.version_id = 1;
+  for (const format::ViewVersion& other : view.versions) {
+    if (other.schema_id == version.schema_id && other.queries == version.queries &&
+        other.default_catalog == version.default_catalog &&
+        other.default_namespace == version.default_namespace) {
+      return other.version_id;
+    }
+    version.version_id = std::max(version.version_id, other.version_id + 1);
+  }
+  return view.versions.emplace_back(std::move(version)).version_id;
+}
+
+void expire_view_versions(format::ViewMetadata& view) {
+  const int64_t limit = integer_property(view.properties, "version.history.num-entries", 10, 1);
+  std::ranges::sort(view.versions, {}, &format::ViewVersion::version_id);
+  while (std::ssize(view.versions) > limit) {
+    const auto oldest =
+        view.versions.begin() + (view.versions.front().version_id == view.current_version_id ? 1 : 0);
+    auto& log = view.version_log;
+    const auto last_use =
+        std::ranges::find(log.rbegin(), log.rend(), oldest->version_id, &format::ViewLogEntry::version_id);
+    log.erase(log.begin(), last_use.base());
+    view.versions.erase(oldest);
+  }
+}
+
+void set_current_view_version(format::ViewMetadata& view, int32_t version_id, int64_t timestamp_ms) {
+  if (std::ranges::count(view.versions, version_id, &format::ViewVersion::version_id) == 0)
+    throw InvalidInputError(std::format("the view has no version {}", version_id));
+  if (version_id != view.current_version_id) view.version_log.push_back({timestamp_ms, version_id});
+  view.current_version_id = version_id;
+}
+
+}  // namespace bergy::table

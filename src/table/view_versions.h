@@ -1,0 +1,16 @@
+#pragma once
+
+#include "format/view_metadata.h"
+
+namespace bergy::table {
+
+/// These give the id of an equal one that the view has, or else add it under the next id.
+int32_t add_view_schema(format::ViewMetadata& view, Schema schema);
+int32_t add_view_version(format::ViewMetadata& view, format::ViewVersion version);
+
+/// Throws InvalidInputError if there is no such version.
+void set_current_view_version(format::ViewMetadata& view, int32_t version_id, int64_t timestamp_ms);
+/// Keeps the current version and the newest, by `version.history.num-entries`.
+void expire_view_versions(format::ViewMetadata& view);
+
+}  // namespace bergy::table
