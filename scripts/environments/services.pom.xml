@@ -4,7 +4,8 @@
   <groupId>bergy</groupId>
   <artifactId>services</artifactId>
   <version>1</version>
-  <properties><iceberg>1.12.0</iceberg></properties>
+  <!-- The kit has no newer release. It only subclasses the suites in the tests of iceberg-core. -->
+  <properties><iceberg>1.12.0</iceberg><kit>1.11.0</kit></properties>
   <dependencies>
     <dependency>
       <groupId>org.apache.iceberg</groupId><artifactId>iceberg-core</artifactId><version>${iceberg}</version>
@@ -21,11 +22,11 @@
       <classifier>tests</classifier>
     </dependency>
     <dependency>
-      <groupId>org.apache.iceberg</groupId><artifactId>iceberg-open-api</artifactId><version>${iceberg}</version>
+      <groupId>org.apache.iceberg</groupId><artifactId>iceberg-open-api</artifactId><version>${kit}</version>
       <classifier>tests</classifier>
     </dependency>
     <dependency>
-      <groupId>org.apache.iceberg</groupId><artifactId>iceberg-open-api</artifactId><version>${iceberg}</version>
+      <groupId>org.apache.iceberg</groupId><artifactId>iceberg-open-api</artifactId><version>${kit}</version>
       <classifier>test-fixtures</classifier>
     </dependency>
     <dependency>

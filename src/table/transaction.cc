@@ -35,13 +35,13 @@ std::unique_ptr<Transaction> Transaction::begin(const std::shared_ptr<Catalog>& 
 
 std::unique_ptr<Transaction> Transaction::create(const std::shared_ptr<Catalog>& catalog,
                                                  const Identifier& name, const TableDefinition& definition) {
-  const format::TableMetadata draft = apply_updates(nullptr, creation_updates(definition, {.location = "-"}));
+  const MetadataUpdates creation = creation_updates(definition);
+  const format::TableMetadata draft = apply_updates(nullptr, placed(creation, {.location = "-"}));
   const Placement placement = catalog->place(name, definition.location, &draft);
   auto transaction =
       std::make_unique<Transaction>(catalog, name, TableState{.name = name.to_string(), .io = placement.io});
-  transaction->edit("CREATE TABLE", [updates = creation_updates(definition, placement)](const TableState&) {
-    return updates;
-  });
+  transaction->edit("CREATE TABLE",
+                    [updates = placed(creation, placement)](const TableState&) { return updates; });
   return transaction;
 }
 

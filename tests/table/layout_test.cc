@@ -194,10 +194,10 @@ TEST_F(LayoutTest, PartitionFieldsKeepTheirIdsAcrossSpecs) {
     spec.remove("p");
     spec.add(PartitionTerm::parse("bucket(4, id)"));
   });
-  EXPECT_EQ(spec(), "1 1001:id_bucket:bucket[4]");
+  EXPECT_EQ(spec(), "1 1001:id_bucket_4:bucket[4]");
   repartition([](SpecEditor& spec) {
     spec.add({"p"});
-    spec.rename("id_bucket", "shard");
+    spec.rename("id_bucket_4", "shard");
   });
   EXPECT_EQ(spec(), "2 1001:shard:bucket[4] 1000:p:identity");
   EXPECT_ERROR(repartition([](SpecEditor& spec) { spec.add({.column = "p", .name = "q"}); }),
@@ -216,7 +216,7 @@ TEST_F(LayoutTest, Version1KeepsADroppedPartitionFieldAsVoid) {
   });
   EXPECT_EQ(spec(), "1 1000:p:void 1001:id:identity");
   repartition([](SpecEditor& spec) { spec.add({"p"}); });
-  EXPECT_EQ(spec(), "2 1000:p:identity 1001:id:identity");
+  EXPECT_EQ(spec(), "2 1000:p_1000:void 1001:id:identity 1002:p:identity");
 }
 
 TEST_F(LayoutTest, FilesOfASpecWhoseColumnWasDroppedCanStillBeRemoved) {

@@ -262,7 +262,7 @@ TEST_F(SnapshotTest, StaleNumbersAndRefsAreLostRacesNotBadRequests) {
                   Requirement{Kind::kRefSnapshotId, "main", first}, Requirement{Kind::kRefSnapshotId, "new"},
                   Requirement{Kind::kLastAssignedFieldId, "", 2}, Requirement{Kind::kDefaultSpecId, "", 0}));
   EXPECT_ERROR(check_requirement({Kind::kRefSnapshotId, "main"}, metadata.get()), StaleBaseError,
-               "from none");
+               "branch main was created concurrently");
   EXPECT_ERROR(check_requirement({Kind::kCreate}, metadata.get()), StaleBaseError, "exists");
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <format>
 
-#include "format/properties.h"
 #include "format/random.h"
 #include "format/schema.h"
 #include "storage/paths.h"
@@ -66,17 +65,23 @@ void add_layout(MetadataUpdates& updates, const TableDefinition& definition,
 
 }  // namespace
 
-MetadataUpdates creation_updates(const TableDefinition& definition, const Placement& placement) {
+MetadataUpdates creation_updates(const TableDefinition& definition) {
   Settings settings = check_settings(definition.properties);
   // Java's own default is gzip, so it too records zstd for a new table.
   settings.properties.try_emplace("write.parquet.compression-codec", "zstd");
   const int version = settings.format_version.value_or(kDefaultFormatVersion);
-  MetadataUpdates updates = {
-      update::AssignUuid{placement.uuid.empty() ? format::random_uuid() : placement.uuid},
-      update::UpgradeFormatVersion{version}, update::SetLocation{placement.location},
-      update::SetProperties{format::overlaid(settings.properties, placement.properties)}};
+  MetadataUpdates updates = {update::UpgradeFormatVersion{version},
+                             update::SetProperties{settings.properties}};
   add_layout(updates, definition, {.format_version = version});
   return updates;
+}
+
+MetadataUpdates placed(MetadataUpdates creation, const Placement& placement) {
+  creation.insert(creation.begin(),
+                  update::AssignUuid{placement.uuid.empty() ? format::random_uuid() : placement.uuid});
+  creation.emplace_back(update::SetLocation{placement.location});
+  if (!placement.properties.empty()) creation.emplace_back(update::SetProperties{placement.properties});
+  return creation;
 }
 
 void stage_replacement(Transaction& transaction, const TableDefinition& definition) {

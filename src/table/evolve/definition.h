@@ -8,8 +8,10 @@
 
 namespace bergy::table {
 
-/// The first step of a transaction that has no table yet.
-MetadataUpdates creation_updates(const TableDefinition& definition, const Placement& placement);
+/// What makes a new table, but for what its catalog decides.
+MetadataUpdates creation_updates(const TableDefinition& definition);
+/// The same with that.
+MetadataUpdates placed(MetadataUpdates creation, const Placement& placement);
 /// Stages the new definition and empties `main`. Columns and partition fields keep their ids by name.
 void stage_replacement(Transaction& transaction, const TableDefinition& definition);
 
