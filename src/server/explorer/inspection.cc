@@ -63,6 +63,7 @@ void write_entry(format::JsonWriter& out, const format::ManifestEntry& entry, co
 Inspection::Inspection(Call& call)
     : table(call.backend.confinement.confined(call.name, call.require_table(call.name)->state)),
       selected(table::select_snapshot(table, {.snapshot_id = call.number("snapshot", INT64_MIN)})) {
+  if (call.parameter("current")) selected.schema = &table.metadata->schema();
   if (const std::string text = call.parameter("filter").value_or(""); !format::trim(text).empty())
     filter = format::bind_filter(Expression(text), *selected.schema);
 }

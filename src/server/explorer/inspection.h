@@ -6,7 +6,8 @@
 
 namespace bergy::server {
 
-/// The table of the path, at the parameter `snapshot`, with the parameter `filter`.
+/// The table of the path, at the parameter `snapshot`, with the parameter `filter`. With `current`, the
+/// columns are the table's and not the snapshot's.
 struct Inspection {
   explicit Inspection(Call& call);
 
