@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import changing, loading, planning, remote, scanning
+from bench import changing, loading, planning, remote, scanning, serving
 from bench.lab import Lab
 from bench.measure import Figure
 
@@ -24,6 +24,9 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "upsert": changing.upsert_unpartitioned,
     "upsert-partitioned": changing.upsert_partitioned,
     "remote": remote.slow_storage,
+    "serve-sqlite": serving.on_sqlite,
+    "serve-postgres": serving.on_postgres,
+    "explorer": serving.explorer,
 }
 
 

@@ -79,15 +79,19 @@ class Lab:
     def peak_megabytes(self, command: str, *arguments: str | Path) -> float:
         """Runs a bergy command, and returns the most resident memory that it had."""
         # getrusage would count this process's memory too, which the child has until it execs.
-        peak = 0
+        peak = 0.0
         with subprocess.Popen(self.bergy.command(command, *arguments)) as process:
             while process.poll() is None:
-                if found := re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text()):
-                    peak = int(found[1]) * 1024
+                peak = max(peak, peak_megabytes_of(process.pid))
                 time.sleep(0.02)
         if process.returncode != 0:
             raise subprocess.CalledProcessError(process.returncode, process.args)
-        return peak / 1e6
+        return peak
+
+
+def peak_megabytes_of(process_id: int) -> float:
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process_id}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0
 
 
 def as_text(rows: Iterable[Iterable[object]]) -> list[tuple[str, ...]]:

@@ -11,10 +11,16 @@ COLUMNS = {"p": "int"} | {f"c{n}": ("long", "double", "string", "int")[(n - 1) %
 PARTITIONED = [("identity", "p")]
 
 
-def many_files(lab: Lab) -> Iterator[Figure]:
-    """Plan 100,000 files in 100 manifests, with statistics on 20 columns, against PyIceberg."""
+@functools.cache
+def wide_table(lab: Lab) -> str:
     lab.java.create("db.wide", COLUMNS, PARTITIONED)
     _fake_files(lab).append(lab.java.table("db.wide"), 100, 1000)
+    return "db.wide"
+
+
+def many_files(lab: Lab) -> Iterator[Figure]:
+    """Plan 100,000 files in 100 manifests, with statistics on 20 columns, against PyIceberg."""
+    wide_table(lab)
     condition = "c1 >= 500000 AND c1 < 510000"  # Ten files in every manifest, so none can be skipped.
 
     def pyiceberg() -> Run:

@@ -8,6 +8,7 @@ import pytest
 from peers.bergy import Bergy
 from peers.java import Java, compile_java
 from peers.python import PyIceberg
+from peers.server import Server
 from peers.services import Services
 from peers.spark import Spark
 
@@ -72,3 +73,11 @@ def services(tmp_path_factory):
 def unique(request):
     """A name for a namespace or a folder that no other test uses."""
     return f"n{zlib.crc32(request.node.nodeid.encode()):08x}"
+
+
+@pytest.fixture
+def server(services, tmp_path):
+    """With the table `db.t`, which has the id 1."""
+    with Server(services, {"warehouse": str(tmp_path / "warehouse")}) as server:
+        server.local.sql("CREATE NAMESPACE db", "CREATE TABLE db.t AS SELECT 1 AS id")
+        yield server

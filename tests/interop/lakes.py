@@ -7,9 +7,10 @@ import pytest
 
 from peers.bergy import BergyError
 from peers.proxy import Proxy
+from peers.server import Server
 from peers.services import AZURE_ACCOUNT, BUCKET
 
-CATALOGS = ["sqlite", "directory", "postgres", "rest", "glue", "hive"]
+CATALOGS = ["sqlite", "directory", "postgres", "rest", "glue", "hive", "served"]
 STORES = ["s3", "azure", "gcs"]
 
 
@@ -35,6 +36,8 @@ def catalog(services, kind, folder):
             }
         case "rest":
             return services.s3 | {"uri": services.java_rest}
+        case "served":
+            return {"uri": Server(services, local).url}
         case "glue":
             return services.glue | store(services, "s3", folder)
         case "hive":

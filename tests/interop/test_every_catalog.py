@@ -20,6 +20,7 @@ ENDPOINTS = {
     "rest": "uri",
     "glue": "glue.endpoint",
     "hive": "uri",
+    "served": "uri",
 }
 
 
@@ -109,7 +110,7 @@ def test_views(bergy, kind, unique):
 def test_transactions_on_several_tables(bergy, kind, unique):
     bergy.sql(f"USE {unique}", "CREATE TABLE a (id INT)", "CREATE TABLE b (id INT)")
     statements = f"USE {unique}", "BEGIN", "INSERT INTO a VALUES (1)", "INSERT INTO b VALUES (2)", "COMMIT"
-    if kind in ("sqlite", "postgres", "rest"):
+    if kind in ("sqlite", "postgres", "rest", "served"):
         bergy.sql(*statements)
         assert (ids(bergy, f"{unique}.a"), ids(bergy, f"{unique}.b")) == ([1], [2])
     else:
@@ -137,9 +138,9 @@ def test_pyiceberg_and_bergy_change_each_others_tables(bergy, properties, unique
         assert sorted(row["id"] for row in peer.read(table)) == ids(bergy, table) == [2, 30]
 
 
-@pytest.mark.parametrize("kind", ["postgres", "rest", "hive"])
+@pytest.mark.parametrize("kind", ["postgres", "rest", "hive", "served"])
 def test_spark_and_bergy_commit_side_by_side(properties, spark, kind, unique):
-    theirs = properties | {"type": kind}
+    theirs = properties | {"type": kind.replace("served", "rest")}
     if kind == "postgres":
         theirs |= jdbc_properties(properties["uri"]) | {"type": "jdbc", "jdbc.schema-version": "V1"}
     spark.attach(unique, theirs)
@@ -161,7 +162,7 @@ def is_commit(kind, piece):
         "glue": b"updatetable",
         "hive": b"alter_table",
     }
-    return piece.startswith(b"POST") if kind == "rest" else marks[kind] in piece.lower()
+    return piece.startswith(b"POST") if kind in ("rest", "served") else marks[kind] in piece.lower()
 
 
 @pytest.mark.parametrize("kind", ENDPOINTS)

@@ -39,7 +39,7 @@ class Bergy:
         return Bergy(*(f"--conf={key}={value}" for key, value in catalog.items()))
 
     def command(self, name: str, *arguments: str | Path) -> list[str | Path]:
-        return [program(), name, *self._catalog_flags, *arguments]
+        return [program(), *name.split(), *self._catalog_flags, *arguments]
 
     def run(self, name: str, *arguments: str | Path, stdin: str = "") -> str:
         command = self.command(name, *arguments)
