@@ -8,6 +8,7 @@
 #include <format>
 #include <future>
 
+#include <set>
 #include "cloud/stores.h"
 #include "format/properties.h"
 
@@ -64,13 +65,18 @@ class GcsStore final : public storage::ObjectStore {
     arrow::fs::FileSelector selector;
     selector.base_dir = storage::without_trailing_slashes(name_of(prefix));
     selector.allow_not_found = true;
-    selector.recursive = is_recursive;
+    // Arrow leaves out the folders that have no marker, unless it lists all that they hold.
+    selector.recursive = is_recursive || !prefix.key.ends_with("/metadata/");
     storage::ObjectPage page;
+    std::set<std::string> seen;
     for (const arrow::fs::FileInfo& file : value_of(files_->GetFileInfo(selector))) {
       std::string key(storage::without_trailing_slashes(file.path().substr(prefix.authority.size() + 1)));
       const auto modified =
           std::chrono::duration_cast<std::chrono::milliseconds>(file.mtime().time_since_epoch());
-      page.entries.push_back({file.IsDirectory() ? key + '/' : key, file.size(), modified.count()});
+      if (file.IsDirectory()) key += '/';
+      if (const size_t slash = key.find('/', prefix.key.size()); !is_recursive && slash != std::string::npos)
+        key.resize(slash + 1);
+      if (seen.insert(key).second) page.entries.push_back({key, file.size(), modified.count()});
     }
     return page;
   }

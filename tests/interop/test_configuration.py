@@ -55,7 +55,7 @@ def test_a_bad_file_is_named_and_secrets_stay_out_of_tables(configured, tmp_path
         Bergy(), "CREATE TABLE t (id INT) TBLPROPERTIES ('s3.secret-access-key' = 'hunter2')"
     )
     assert "is a secret" in message
-    (tmp_path / "config.yaml").write_text("catalog:\n  a:\n    token: 'hunter2\n    uri: [\n")
+    (tmp_path / "config.yaml").write_text("catalog:\n  a:\n    token: hunter2: [\n")
     message += failure_of(Bergy(), "SELECT 1")
     assert "config.yaml: line" in message
     assert "hunter2" not in message

@@ -1,6 +1,7 @@
 """One suite for every object store, against real servers and emulators."""
 
 import random
+import re
 
 import pyarrow as pa
 import pytest
@@ -58,7 +59,10 @@ def test_a_file_of_several_parts(bergy):
 
 
 @every_store
-def test_pyiceberg_and_bergy_share_a_table(bergy, properties):
+def test_pyiceberg_and_bergy_share_a_table(properties):
+    # With PyArrow it takes an Azure container only without the account's name.
+    properties["warehouse"] = re.sub("@[^/]*", "", properties["warehouse"])
+    bergy = Bergy.configured(properties)
     bergy.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1::BIGINT AS id, 'a/b c' AS p")
     peer = PyIceberg(properties | {"py-io-impl": "pyiceberg.io.pyarrow.PyArrowFileIO"})
     peer.append("default.t", pa.table({"id": [2], "p": ["x/y z"]}))

@@ -19,6 +19,13 @@ std::exception_ptr& signing_failure() {
   return failure;
 }
 
+/// With the path encoded as a signature needs it, which is more than the SDK encodes on the wire.
+std::string canonical_url(const Aws::Http::URI& uri) {
+  const std::string whole = uri.GetURIString(false);
+  return whole.substr(0, whole.find('/', whole.find("://") + 3)) + uri.GetURLEncodedPath() +
+         uri.GetQueryString();
+}
+
 class RemoteSigner final : public Aws::Client::AWSAuthSigner {
  public:
   RemoteSigner(RequestSigner sign, std::string region) : sign_(std::move(sign)), region_(std::move(region)) {}
@@ -50,7 +57,7 @@ class RemoteSigner final : public Aws::Client::AWSAuthSigner {
  private:
   void sign(Aws::Http::HttpRequest& request) const {
     HttpRequest asked{.method = Aws::Http::HttpMethodMapper::GetNameForHttpMethod(request.GetMethod()),
-                      .url = request.GetURIString()};
+                      .url = canonical_url(request.GetUri())};
     request.SetHeaderValue("x-amz-content-sha256", "UNSIGNED-PAYLOAD");
     for (const auto& [name, value] : request.GetHeaders()) asked.headers[name] = value;
     // The keys of a bulk delete are in the body, and the catalog must check them.

@@ -153,7 +153,9 @@ class Services:
     def gcs(self) -> dict[str, str]:
         port = free_port()
         arguments = f"start --host=127.0.0.1 --port={port} --in-memory --default-bucket={BUCKET}".split()
-        self.start([installed("bin", "python"), "-m", "gcp_storage_emulator", *arguments], port)
+        self.start(
+            [installed("bin", "python"), Path(__file__).with_name("servers") / "gcs.py", *arguments], port
+        )
         return {
             "gcs.service.host": f"http://127.0.0.1:{port}",
             "gcs.oauth2.token": "not-a-real-token",

@@ -17,9 +17,9 @@ public class HiveServer {
     System.setProperty("hive.metastore.schema.verification", "false");
     System.setProperty("hive.metastore.disallow.incompatible.col.type.changes", "false");
     System.setProperty("hive.metastore.warehouse.dir", "file:" + arguments[1]);
-    TxnDbUtil.prepDb();
 
     HiveConf conf = new HiveConf();
+    TxnDbUtil.prepDb(conf);
     IHMSHandler handler = RetryingHMSHandler.getProxy(conf, new HiveMetaStore.HMSHandler("test", conf, false), false);
     TServerSocket socket = new TServerSocket(new InetSocketAddress("127.0.0.1", Integer.parseInt(arguments[0])));
     new TThreadPoolServer(new TThreadPoolServer.Args(socket).processor(new TSetIpAddressProcessor<>(handler))).serve();

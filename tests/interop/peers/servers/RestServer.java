@@ -14,7 +14,7 @@ import org.eclipse.jetty.server.Server;
 /** Java's REST catalog, on loopback alone: the stock launcher binds every interface. Takes PORT KEY=VALUE... */
 public class RestServer {
   public static void main(String[] arguments) throws Exception {
-    Map<String, String> properties = new HashMap<>(Map.of("jdbc.schema-version", "V1"));
+    Map<String, String> properties = new HashMap<>(Map.of("jdbc.schema-version", "V1", "jdbc.strict-mode", "true"));
     for (int i = 1; i < arguments.length; i++) {
       String[] pair = arguments[i].split("=", 2);
       properties.put(pair[0], pair[1]);
