@@ -28,18 +28,18 @@ QUICK_SPARK = {
 
 @pytest.fixture(scope="session")
 def home(tmp_path_factory):
-    return tmp_path_factory.mktemp("home")
+    home = tmp_path_factory.mktemp("home")
+    Bergy("--warehouse", home / "warehouse").sql("CREATE NAMESPACE db")
+    return home
 
 
 @pytest.fixture(scope="session")
 def bergy(home):
-    bergy = Bergy("--warehouse", home / "warehouse")
-    bergy.sql("CREATE NAMESPACE db")
-    return bergy
+    return Bergy("--warehouse", home / "warehouse")
 
 
 @pytest.fixture(scope="session")
-def spark(home, bergy):
+def spark(home):
     compile_java(home / "classes")
     spark = Spark(home, QUICK_SPARK, [home / "classes"])
     yield spark
@@ -52,7 +52,7 @@ def java(spark):
 
 
 @pytest.fixture(scope="session")
-def pyiceberg(home, bergy):
+def pyiceberg(home):
     return PyIceberg(home / "warehouse")
 
 
