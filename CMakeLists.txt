@@ -31,7 +31,8 @@ bergy_layer(catalog USES table cloud PCH standard
 bergy_layer(data USES table PCH arrow LINKS bergy_orc
   EXPOSES Arrow::arrow_shared ArrowCompute::arrow_compute_shared Parquet::parquet_shared)
 bergy_layer(rows USES data PCH arrow)
-bergy_layer(api USES catalog rows PCH arrow)
+bergy_layer(maintain USES catalog rows PCH arrow)
+bergy_layer(api USES maintain PCH arrow)
 
 # What a C++ program links: the public headers and none of the layers' own.
 add_library(bergy_library INTERFACE)

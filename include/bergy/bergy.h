@@ -11,6 +11,7 @@
 #include "bergy/evolution.h"
 #include "bergy/expression.h"
 #include "bergy/identifier.h"
+#include "bergy/maintenance.h"
 #include "bergy/partitioning.h"
 #include "bergy/row_changes.h"
 #include "bergy/scan.h"

@@ -5,14 +5,12 @@
 #include "bergy/error.h"
 #include "format/byte_order.h"
 #include "format/compression.h"
-#include "format/json.h"
 #include "format/schema.h"
 
 namespace bergy::format {
 namespace {
 
 constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
-constexpr std::string_view kPuffinMagic = "PFA1";
 
 [[noreturn]] void fail(const std::string& reason) { throw CorruptFileError("the deletion vector " + reason); }
 
@@ -82,37 +80,15 @@ std::string encode_deletion_vector(PositionSet positions) {
   return blob;
 }
 
-DeletionVectorFile::DeletionVectorFile() : bytes_(kPuffinMagic) {}
-
 DeletionVectorFile::Range DeletionVectorFile::add(std::string referenced_data_file,
                                                   const PositionSet& positions) {
-  const std::string blob = encode_deletion_vector(positions);
-  const Range range{std::ssize(bytes_), std::ssize(blob)};
-  bytes_ += blob;
-  blobs_.push_back({std::move(referenced_data_file), positions.cardinality(), range});
-  return range;
-}
-
-std::string DeletionVectorFile::finish() {
-  JsonWriter out;
-  out.begin_object().key("blobs").begin_array();
-  for (const Blob& blob : blobs_) {
-    out.begin_object().key("type").string("deletion-vector-v1");
-    out.key("fields").begin_array().integer(field_ids::kPos).end_array();
-    out.key("snapshot-id").integer(-1).key("sequence-number").integer(-1);
-    out.key("offset").integer(blob.range.offset).key("length").integer(blob.range.size);
-    out.key("properties")
-        .properties({{"referenced-data-file", blob.referenced_data_file},
-                     {"cardinality", std::to_string(blob.cardinality)}});
-    out.end_object();
-  }
-  out.end_array().key("properties").properties({{"created-by", "bergy " BERGY_VERSION}}).end_object();
-
-  const std::string footer = out.finish();
-  const auto size = static_cast<uint32_t>(footer.size());
-  bytes_.append(kPuffinMagic).append(footer).append(reinterpret_cast<const char*>(&size), sizeof size);
-  bytes_.append(4, '\0').append(kPuffinMagic);  // No flag is set: the footer is not compressed.
-  return std::move(bytes_);
+  const PuffinBlob& blob =
+      puffin_.add({.type = "deletion-vector-v1",
+                   .fields = {field_ids::kPos},
+                   .properties = {{"referenced-data-file", std::move(referenced_data_file)},
+                                  {"cardinality", std::to_string(positions.cardinality())}}},
+                  encode_deletion_vector(positions));
+  return {blob.offset, blob.size};
 }
 
 }  // namespace bergy::format

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "format/puffin.h"
 
 namespace bergy::format {
 
@@ -30,19 +31,11 @@ class DeletionVectorFile {
     int64_t size;
   };
 
-  DeletionVectorFile();
   Range add(std::string referenced_data_file, const PositionSet& positions);
-  std::string finish();
+  std::string finish() { return puffin_.finish(); }
 
  private:
-  struct Blob {
-    std::string referenced_data_file;
-    uint64_t cardinality;
-    Range range;
-  };
-
-  std::string bytes_;
-  std::vector<Blob> blobs_;
+  PuffinWriter puffin_;
 };
 
 }  // namespace bergy::format

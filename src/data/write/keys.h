@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <functional>
 #include "bergy/partitioning.h"
 #include "data/write/columns.h"
 #include "format/partition_spec.h"
@@ -28,6 +29,9 @@ KeyArray encode_keys(const std::vector<KeyColumn>& columns);
 
 /// The keys of a canonical batch of `schema` in a sort order that has fields.
 KeyArray sort_keys(const arrow::RecordBatch& batch, const Schema& schema, const SortOrder& order);
+
+/// Gives the keys of a canonical batch, on any thread. Empty for rows that keep their order.
+using KeyMaker = std::function<KeyArray(const arrow::RecordBatch&)>;
 
 /// Numbers the partitions that it meets, from 0. Safe to share between threads.
 class Partitioner {

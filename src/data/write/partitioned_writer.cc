@@ -39,18 +39,23 @@ void check_cancelled(const WriteOptions& options) {
 }
 
 PartitionedWriter::PartitionedWriter(const FileSettings& settings, NewFiles& files, PartitionSpec spec,
-                                     SortOrder order, WriteOptions options)
+                                     SortOrder order, WriteOptions options, KeyMaker keys)
     : settings_(settings),
       files_(files),
-      order_(std::move(order)),
+      keys_(std::move(keys)),
       options_(std::move(options)),
       partitioner_(settings.schema, std::move(spec)),
       sorter_(options_.spill_directory, working_share(options_) / threads(),
-              [this] { check_cancelled(options_); }) {}
+              [this] { check_cancelled(options_); }) {
+  if (keys_ || order.fields.empty()) return;
+  keys_ = [&settings, order = std::move(order)](const arrow::RecordBatch& batch) {
+    return sort_keys(batch, settings.schema, order);
+  };
+}
 
 Sorter::Run PartitionedWriter::prepare(const BatchPtr& batch) {
   check_cancelled(options_);
-  const KeyArray keys = order_.fields.empty() ? nullptr : sort_keys(*batch, settings_.schema, order_);
+  const KeyArray keys = keys_ ? keys_(*batch) : nullptr;
   return Sorter::sort(batch, partitioner_.assign(*batch), keys);
 }
 
@@ -59,7 +64,7 @@ void PartitionedWriter::add(const Sorter::Run& run) {
   const auto is_full = [&] { return sorter_.held_bytes() >= sorter_share(options_); };
   const auto streams = [&](int64_t times) {
     const auto groups = std::max<int64_t>(1, static_cast<int64_t>(sorter_.groups_in_memory()));
-    return order_.fields.empty() && sorter_.held_bytes() >= times * groups * kStreamingBytes;
+    return !keys_ && sorter_.held_bytes() >= times * groups * kStreamingBytes;
   };
   if (flushing_.valid()) {
     const bool done = flushing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
@@ -79,7 +84,7 @@ void PartitionedWriter::wait_for_flush() {
 
 /// Input that is clustered leaves partitions behind, whose files then give way to new ones.
 bool PartitionedWriter::open_for(uint32_t group, const std::set<uint32_t>& active) {
-  if (!order_.fields.empty() || evicted_.contains(group)) return false;
+  if (keys_ || evicted_.contains(group)) return false;
   const bool is_remote = !storage::is_local(table::data_folder(files_.metadata()));
   const int64_t bytes_each = kBytesOfOpenFile + (is_remote ? storage::kUploadPartBytes : 0);
   const int64_t most = std::clamp(row_group_share(options_) / bytes_each, int64_t{1}, kMostOpenFiles);

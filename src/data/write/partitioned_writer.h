@@ -23,9 +23,9 @@ void check_cancelled(const WriteOptions& options);
 /// the others are spilled until the end. Sorted rows always wait until the end.
 class PartitionedWriter {
  public:
-  /// `settings` and `files` must outlive the writer.
+  /// `settings` and `files` must outlive the writer. `keys`, if given, stands in for the order.
   PartitionedWriter(const FileSettings& settings, NewFiles& files, PartitionSpec spec, SortOrder order,
-                    WriteOptions options);
+                    WriteOptions options, KeyMaker keys = {});
 
   /// Any number of threads may call this at once.
   Sorter::Run prepare(const BatchPtr& batch);
@@ -41,7 +41,7 @@ class PartitionedWriter {
 
   const FileSettings& settings_;
   NewFiles& files_;
-  SortOrder order_;
+  KeyMaker keys_;
   WriteOptions options_;
   Partitioner partitioner_;
   Sorter sorter_;

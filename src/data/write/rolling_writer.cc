@@ -29,6 +29,16 @@ FileSettings::FileSettings(const format::TableMetadata& metadata, Schema columns
   if (format == FileFormat::kAvro) start_file = avro_encoders(schema, properties);
 }
 
+int64_t write_file(const FileSettings& settings, const arrow::RecordBatch& rows,
+                   std::unique_ptr<storage::OutputFile> file) {
+  CountingOutput output(std::move(file));
+  const std::unique_ptr<FileEncoder> encoder = settings.start_file(output, rows);
+  if (rows.num_rows() > 0) encoder->write(rows, table::parallel_for);
+  encoder->finish();
+  output.close();
+  return output.size();
+}
+
 struct RollingWriter::OpenFile {
   OpenFile(const RollingWriter& writer, const arrow::RecordBatch& sample)
       : file{.content = writer.settings_.content,

@@ -28,6 +28,10 @@ struct FileSettings {
   EncoderFactory start_file;
 };
 
+/// Writes one canonical batch as a whole file, and gives its size.
+int64_t write_file(const FileSettings& settings, const arrow::RecordBatch& rows,
+                   std::unique_ptr<storage::OutputFile> file);
+
 /// Writes canonical batches of one partition, starting a new file whenever one reaches the target size.
 /// One thread at a time.
 class RollingWriter {

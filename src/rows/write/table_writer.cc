@@ -48,11 +48,11 @@ SortOrder usable_order(const format::TableMetadata& metadata) {
 /// of the calls.
 class TableWriter::Impl {
  public:
-  Impl(table::TableState table, const WriteOptions& options, Lineage lineage)
+  Impl(table::TableState table, const WriteOptions& options, Lineage lineage, const data::KeyMaker& keys)
       : settings_(*table.metadata, file_schema(table, lineage), FileContent::kData),
-        order_(usable_order(*table.metadata)),
+        order_(keys ? SortOrder() : usable_order(*table.metadata)),
         files_(std::move(table)),
-        writer_(settings_, files_, files_.metadata().spec(), order_, options),
+        writer_(settings_, files_, files_.metadata().spec(), order_, options, keys),
         run_bytes_(
             std::clamp<int64_t>(options.memory_limit / 16 / (threads_ + 1), 1 << 16, kLargestRunBytes)) {}
 
@@ -83,7 +83,7 @@ class TableWriter::Impl {
       std::optional<data::Sorter::Run> last;
       if (!waiting_.empty()) last = prepare(std::exchange(waiting_, {}));
       while (!runs_.empty()) add_oldest_run();
-      if (last) writer_.add(std::move(*last));
+      if (last) writer_.add(*last);
       written = writer_.finish();
     });
     for (DataFile& file : written) file.sort_order_id = order_.order_id;
@@ -140,8 +140,9 @@ class TableWriter::Impl {
   std::deque<std::future<data::Sorter::Run>> runs_;
 };
 
-TableWriter::TableWriter(table::TableState table, const WriteOptions& options, Lineage lineage)
-    : impl_(std::make_unique<Impl>(std::move(table), options, lineage)) {}
+TableWriter::TableWriter(table::TableState table, const WriteOptions& options, Lineage lineage,
+                         const data::KeyMaker& keys)
+    : impl_(std::make_unique<Impl>(std::move(table), options, lineage, keys)) {}
 
 TableWriter::~TableWriter() = default;
 

@@ -8,6 +8,7 @@
 
 #include "bergy/data_file.h"
 #include "bergy/row_changes.h"
+#include "data/write/keys.h"
 #include "table/table_state.h"
 
 namespace bergy::rows {
@@ -24,7 +25,9 @@ class TableWriter {
   };
 
   /// Throws, before anything is written, if a table property is wrong or a transform is unknown.
-  TableWriter(table::TableState table, const WriteOptions& options, Lineage lineage = Lineage::kNone);
+  /// `keys`, if given, orders the rows in place of the sort order.
+  TableWriter(table::TableState table, const WriteOptions& options, Lineage lineage = Lineage::kNone,
+              const data::KeyMaker& keys = {});
   /// Removes every file, and the folders that this leaves empty, unless `finish` has returned.
   ~TableWriter();
   TableWriter(const TableWriter&) = delete;

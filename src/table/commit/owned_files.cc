@@ -39,6 +39,19 @@ void OwnedFiles::collect_garbage(bool committed, std::vector<std::string>& locat
   }
 }
 
+void remove_empty_folders(const TableState& table, std::span<const std::string> locations) {
+  std::set<std::string_view> folders;
+  for (const std::string& location : locations) {
+    if (storage::is_local(location)) folders.insert(storage::parent_of(location));
+  }
+  for (std::string_view folder : folders) {
+    while (storage::is_within(folder, table.metadata->location) &&
+           table.io->remove_directory_if_empty(std::string(folder))) {
+      folder = storage::parent_of(folder);
+    }
+  }
+}
+
 void remove_files(const TableState& table, std::span<const std::string> locations) noexcept {
   try {
     try {
@@ -46,16 +59,7 @@ void remove_files(const TableState& table, std::span<const std::string> location
     } catch (const Error& error) {
       warn(std::format("unused files of {} are left behind: {}", table.name, error.what()));
     }
-    std::set<std::string_view> folders;
-    for (const std::string& location : locations) {
-      if (storage::is_local(location)) folders.insert(storage::parent_of(location));
-    }
-    for (std::string_view folder : folders) {
-      while (storage::is_within(folder, table.metadata->location) &&
-             table.io->remove_directory_if_empty(std::string(folder))) {
-        folder = storage::parent_of(folder);
-      }
-    }
+    remove_empty_folders(table, locations);
   } catch (...) {  // NOLINT(bugprone-empty-catch): even the warning failed, and unused files do no harm.
   }
 }

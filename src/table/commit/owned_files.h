@@ -38,4 +38,7 @@ class OwnedFiles {
 /// A failure is only a warning, since the caller's outcome is settled.
 void remove_files(const TableState& table, std::span<const std::string> locations) noexcept;
 
+/// The second half of that, for files that are gone.
+void remove_empty_folders(const TableState& table, std::span<const std::string> locations);
+
 }  // namespace bergy::table

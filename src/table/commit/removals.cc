@@ -113,7 +113,9 @@ ManifestFilter::Result Removals::from_deletes(const Attempt& attempt, SnapshotWr
   };
   ManifestFilter::Result result = delete_filter_.filter(attempt, writer, manifests, rule);
   // Two deletes may absorb the same earlier delete file, and both are right.
-  if (change_.intent == Intent::kRewrite) require_all_found(metadata, keys, result.removed);
+  const bool restates_deletes = !std::ranges::all_of(change_.added_files, &DataFile::is_data);
+  if (change_.intent == Intent::kRewrite && restates_deletes)
+    require_all_found(metadata, keys, result.removed);
   return result;
 }
 

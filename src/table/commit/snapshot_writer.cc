@@ -44,6 +44,29 @@ void count_entries(const TableState& table, ManifestFile& manifest) {
   manifest.deleted_rows_count = rows[EntryStatus::kDeleted];
 }
 
+template <typename Item, typename FileOf>
+Manifests write_rolled(SnapshotWriter& writer, const Attempt& attempt, std::span<const Item> items,
+                       FileOf file_of, void (format::ManifestWriter::*add)(const Item&)) {
+  std::map<std::pair<ManifestContent, int32_t>, std::vector<const Item*>> groups;
+  for (const Item& item : items) {
+    const DataFile& file = std::invoke(file_of, item);
+    groups[{file.is_data() ? ManifestContent::kData : ManifestContent::kDeletes, file.spec_id}].push_back(
+        &item);
+  }
+  const auto target_size = static_cast<size_t>(manifest_target_size(*attempt.table.metadata));
+  Manifests manifests;
+  for (const auto& [key, group] : groups) {
+    for (auto item = group.begin(); item != group.end();) {
+      format::ManifestWriter manifest = writer.begin_manifest(attempt, key.second, key.first);
+      do {
+        (manifest.*add)(**item);
+      } while (++item != group.end() && manifest.size_in_bytes() < target_size);
+      manifests.push_back(writer.store(attempt, manifest));
+    }
+  }
+  return manifests;
+}
+
 }  // namespace
 
 SnapshotWriter::SnapshotWriter() : snapshot_id_(format::random_id()), commit_uuid_(format::random_uuid()) {}
@@ -61,23 +84,11 @@ ManifestFile SnapshotWriter::store(const Attempt& attempt, format::ManifestWrite
 }
 
 Manifests SnapshotWriter::write_added(const Attempt& attempt, std::span<const DataFile> files) {
-  std::map<std::pair<ManifestContent, int32_t>, std::vector<const DataFile*>> groups;
-  for (const DataFile& file : files) {
-    const bool is_data = file.is_data();
-    groups[{is_data ? ManifestContent::kData : ManifestContent::kDeletes, file.spec_id}].push_back(&file);
-  }
-  const auto target_size = static_cast<size_t>(manifest_target_size(*attempt.table.metadata));
-  Manifests manifests;
-  for (const auto& [key, group] : groups) {
-    for (auto file = group.begin(); file != group.end();) {
-      format::ManifestWriter manifest = begin_manifest(attempt, key.second, key.first);
-      do {
-        manifest.add(**file);
-      } while (++file != group.end() && manifest.size_in_bytes() < target_size);
-      manifests.push_back(store(attempt, manifest));
-    }
-  }
-  return manifests;
+  return write_rolled(*this, attempt, files, std::identity(), &format::ManifestWriter::add);
+}
+
+Manifests SnapshotWriter::write_existing(const Attempt& attempt, std::span<const ManifestEntry> entries) {
+  return write_rolled(*this, attempt, entries, &ManifestEntry::file, &format::ManifestWriter::add_existing);
 }
 
 ManifestFile SnapshotWriter::combine(const Attempt& attempt, std::span<const ManifestFile> manifests) {

@@ -28,6 +28,8 @@ class SnapshotWriter {
 
   /// Manifests that add these files, by content and spec, rolled at the table's target size.
   Manifests write_added(const Attempt& attempt, std::span<const DataFile> files);
+  /// The same for entries that are carried over.
+  Manifests write_existing(const Attempt& attempt, std::span<const format::ManifestEntry> entries);
   /// One manifest with the live entries of these, which have one content and spec.
   format::ManifestFile combine(const Attempt& attempt, std::span<const format::ManifestFile> manifests);
 

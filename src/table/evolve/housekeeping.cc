@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "format/values.h"
 #include "table/clock.h"
 #include "table/commit/snapshot_writer.h"
 #include "table/commit/summary.h"
@@ -18,7 +19,8 @@ using format::ManifestFile;
 
 class ManifestRewrite final : public Operation {
  public:
-  explicit ManifestRewrite(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+  ManifestRewrite(std::vector<std::string> paths, std::vector<size_t> cluster_by)
+      : paths_(std::move(paths)), cluster_by_(std::move(cluster_by)) {}
 
   std::string description() const override { return "the manifest rewrite"; }
 
@@ -38,7 +40,10 @@ class ManifestRewrite final : public Operation {
       kept.erase(manifest);
     }
     std::erase_if(kept, [](const ManifestFile& manifest) { return !manifest.may_have_live_files(); });
-    for (const auto& [key, group] : groups) kept.insert(kept.begin(), combined(attempt, group));
+    for (const auto& [key, group] : groups) {
+      const Manifests& clustered = combined(attempt, group);
+      kept.insert(kept.begin(), clustered.begin(), clustered.end());
+    }
     Properties summary;
     SummaryBuilder().write(metadata, parent, summary);
     return {
@@ -47,25 +52,46 @@ class ManifestRewrite final : public Operation {
   }
 
  private:
-  const ManifestFile& combined(const Attempt& attempt, const Manifests& group) {
+  const Manifests& combined(const Attempt& attempt, const Manifests& group) {
     std::string key = std::to_string(attempt.table.metadata->format_version);
     for (const ManifestFile& manifest : group) key += manifest_key(manifest);
-    if (!combined_.contains(key)) combined_.emplace(key, writer_.combine(attempt, group));
+    if (!combined_.contains(key)) combined_.emplace(key, cluster(attempt, group));
     return combined_.at(key);
   }
 
+  /// In order of partition, so that each manifest covers a narrow range.
+  Manifests cluster(const Attempt& attempt, const Manifests& group) {
+    std::vector<format::ManifestEntry> entries = live_entries(attempt.table, group);
+    std::ranges::stable_sort(entries,
+                             [&](const format::ManifestEntry& left, const format::ManifestEntry& right) {
+                               for (const size_t field : cluster_by_) {
+                                 const Value& a = left.file.partition.at(field);
+                                 const Value& b = right.file.partition.at(field);
+                                 if (a != b)
+                                   return a.is_null() || (!b.is_null() && format::compare_bounds(a, b) < 0);
+                               }
+                               return false;
+                             });
+    return writer_.write_existing(attempt, entries);
+  }
+
   std::vector<std::string> paths_;
+  std::vector<size_t> cluster_by_;
   SnapshotWriter writer_;
-  std::map<std::string, ManifestFile> combined_;
+  std::map<std::string, Manifests> combined_;
 };
 
-MetadataUpdates choose_expired(const format::TableMetadata& metadata, int64_t older_than_ms, int64_t now) {
+}  // namespace
+
+MetadataUpdates choose_expired(const format::TableMetadata& metadata, int64_t older_than_ms,
+                               std::optional<int32_t> retain_last, int64_t now) {
   const Properties& properties = metadata.properties;
   if (!bool_property(properties, "gc.enabled", true)) {
     throw InvalidInputError("cannot expire snapshots: the table has gc.enabled=false");
   }
   const int64_t max_ref_age = integer_property(properties, "history.expire.max-ref-age-ms", INT64_MAX);
-  const int64_t min_to_keep = integer_property(properties, "history.expire.min-snapshots-to-keep", 1, 1);
+  const int64_t min_to_keep =
+      retain_last ? *retain_last : integer_property(properties, "history.expire.min-snapshots-to-keep", 1, 1);
   MetadataUpdates updates;
   std::unordered_set<int64_t> kept;
   std::unordered_set<int64_t> on_a_branch;
@@ -95,16 +121,15 @@ MetadataUpdates choose_expired(const format::TableMetadata& metadata, int64_t ol
   return updates;
 }
 
-}  // namespace
-
-void rewrite_manifests(Transaction& transaction, std::vector<std::string> manifest_paths) {
+void rewrite_manifests(Transaction& transaction, std::vector<std::string> manifest_paths,
+                       std::vector<size_t> cluster_by) {
   if (!manifest_paths.empty())
-    transaction.stage(std::make_unique<ManifestRewrite>(std::move(manifest_paths)));
+    transaction.stage(std::make_unique<ManifestRewrite>(std::move(manifest_paths), std::move(cluster_by)));
 }
 
 void expire_snapshots(Transaction& transaction, int64_t older_than_ms) {
   transaction.edit("the expiry of snapshots", [older_than_ms, now = now_ms()](const TableState& table) {
-    return choose_expired(*table.metadata, older_than_ms, now);
+    return choose_expired(*table.metadata, older_than_ms, std::nullopt, now);
   });
 }
 

@@ -5,6 +5,7 @@
 #include "bergy/error.h"
 #include "format/manifest_list.h"
 #include "format/text.h"
+#include "table/parallel.h"
 
 namespace bergy::table {
 namespace {
@@ -63,6 +64,20 @@ void for_each_entry(const TableState& table, const ManifestFile& manifest,
   }
   format::read_manifest(table.io->read_all(manifest.path, manifest.length), manifest, *table.metadata,
                         options, visit);
+}
+
+std::vector<format::ManifestEntry> live_entries(const TableState& table,
+                                                std::span<const ManifestFile> manifests,
+                                                const format::ManifestReadOptions& options) {
+  std::vector<std::vector<format::ManifestEntry>> parts(manifests.size());
+  parallel_for_files(table.metadata->location, manifests.size(), [&](size_t i) {
+    for_each_entry(table, manifests[i], options, [&](const format::ManifestEntry& entry) {
+      if (entry.is_live()) parts[manifests.size() - 1 - i].push_back(entry);
+    });
+  });
+  std::vector<format::ManifestEntry> entries;
+  for (auto& part : parts) std::ranges::move(std::exchange(part, {}), std::back_inserter(entries));
+  return entries;
 }
 
 }  // namespace bergy::table

@@ -17,4 +17,9 @@ void for_each_entry(const TableState& table, const format::ManifestFile& manifes
                     const format::ManifestReadOptions& options,
                     const std::function<void(format::ManifestEntry&)>& visit);
 
+/// Oldest manifest first.
+std::vector<format::ManifestEntry> live_entries(const TableState& table,
+                                                std::span<const format::ManifestFile> manifests,
+                                                const format::ManifestReadOptions& options = {});
+
 }  // namespace bergy::table

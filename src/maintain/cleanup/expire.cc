@@ -1,0 +1,132 @@
+#include "maintain/cleanup/expire.h"
+
+#include <algorithm>
+#include <format>
+#include "format/errors.h"
+#include "table/clock.h"
+#include "table/evolve/housekeeping.h"
+#include "table/properties.h"
+
+namespace bergy::maintain {
+namespace {
+
+class Expiry {
+ public:
+  Expiry(const Job& job, const ExpireOptions& options) : inventory_(job), options_(options) {
+    if (options.retain_last && *options.retain_last < 1)
+      throw InvalidInputError("retain_last must be at least 1");
+  }
+
+  table::MetadataUpdates updates_for(const table::TableState& table) {
+    require_may_delete(table, "expire snapshots");
+    const format::TableMetadata& metadata = *table.metadata;
+    const int64_t age =
+        table::integer_property(metadata.properties, "history.expire.max-snapshot-age-ms", 5 * kDayMs);
+    table::MetadataUpdates updates = table::choose_expired(
+        metadata, options_.older_than_ms.value_or(now_ - age), options_.retain_last, now_);
+    if (!options_.snapshot_ids.empty()) updates.emplace_back(named_snapshots(table));
+    if (updates.empty() && !options_.clean_expired_metadata) return updates;
+    try {
+      inventory_.files_of(table, [](const Snapshot&) { return true; });
+    } catch (const CancelledError&) {
+      throw;
+    } catch (const Error&) {
+      format::rethrow_with_context(std::format(
+          "cannot expire snapshots of {}, and nothing was deleted (see `bergy check`)", table.name));
+    }
+    if (options_.clean_expired_metadata)
+      remove_unused_layouts(table::apply_updates(&metadata, updates), updates);
+    return updates;
+  }
+
+  /// The files that only the snapshots that `after` lacks had.
+  std::vector<NamedFile> garbage(const table::TableState& before, const table::TableState& after) {
+    std::set<int64_t> kept;
+    for (const auto& snapshot : after.metadata->snapshots) kept.insert(snapshot->snapshot_id);
+    const FileSet candidates = inventory_.files_of(
+        before, [&](const Snapshot& snapshot) { return !kept.contains(snapshot.snapshot_id); });
+    if (candidates.empty()) return {};
+    const FileSet needed = inventory_.all_files(after);
+    std::vector<NamedFile> files;
+    for (const auto& [key, file] : candidates) {
+      if (!needed.contains(key) && is_own_file(*after.metadata, file.location)) files.push_back(file);
+    }
+    return files;
+  }
+
+ private:
+  table::update::RemoveSnapshots named_snapshots(const table::TableState& table) const {
+    for (const int64_t id : options_.snapshot_ids) {
+      if (table.metadata->find_snapshot(id) == nullptr)
+        throw NotFoundError(std::format("{} has no snapshot {}", table.name, id));
+      for (const auto& [name, ref] : table.metadata->refs) {
+        if (ref.snapshot_id == id)
+          throw InvalidInputError(std::format("cannot expire snapshot {}: {} points to it", id, name));
+      }
+    }
+    return {options_.snapshot_ids};
+  }
+
+  void remove_unused_layouts(const format::TableMetadata& next, table::MetadataUpdates& updates) const {
+    std::vector<const Snapshot*> snapshots;
+    std::set<int32_t> schemas{next.current_schema_id};
+    for (const auto& snapshot : next.snapshots)
+      schemas.insert(snapshots.emplace_back(snapshot.get())->schema_id.value_or(-1));
+    const std::set<int32_t> specs = inventory_.specs_of(snapshots);
+    table::update::RemoveSpecs unused_specs;
+    for (const PartitionSpec& spec : next.specs) {
+      if (spec.spec_id != next.default_spec_id && !specs.contains(spec.spec_id))
+        unused_specs.spec_ids.push_back(spec.spec_id);
+    }
+    // An equality delete or an old partition spec may need the type of a column that only an unused schema
+    // has.
+    const bool needs_dropped_columns =
+        specs.size() > specs.count(next.default_spec_id) ||
+        std::ranges::any_of(snapshots, [](const Snapshot* snapshot) {
+          return table::string_property(snapshot->summary, "total-equality-deletes", "") != "0";
+        });
+    table::update::RemoveSchemas unused_schemas;
+    for (const Schema& schema : next.schemas) {
+      if (!schemas.contains(schema.schema_id) && !needs_dropped_columns)
+        unused_schemas.schema_ids.push_back(schema.schema_id);
+    }
+    if (!unused_specs.spec_ids.empty()) updates.emplace_back(std::move(unused_specs));
+    if (!unused_schemas.schema_ids.empty()) updates.emplace_back(std::move(unused_schemas));
+  }
+
+  Inventory inventory_;
+  const ExpireOptions& options_;
+  int64_t now_ = table::now_ms();
+};
+
+}  // namespace
+
+ExpiryPlan plan_expiry(const Job& job, const ExpireOptions& options) {
+  Expiry expiry(job, options);
+  const table::TableState before = job.load();
+  table::TableState after = before;
+  after.metadata = std::make_shared<format::TableMetadata>(
+      table::apply_updates(before.metadata.get(), expiry.updates_for(before)));
+  return {std::ssize(before.metadata->snapshots) - std::ssize(after.metadata->snapshots),
+          std::ssize(before.metadata->refs) - std::ssize(after.metadata->refs),
+          expiry.garbage(before, after)};
+}
+
+ExpireResult expire_snapshots(const Job& job, const ExpireOptions& options) {
+  Expiry expiry(job, options);
+  table::TableState before;
+  table::Transaction transaction = job.begin(job.load());
+  transaction.edit("the expiry of snapshots",
+                   [&](const table::TableState& table) { return expiry.updates_for(before = table); });
+  transaction.commit();
+
+  // The state as committed also has what another writer added meanwhile.
+  const table::TableState& after = transaction.state();
+  const std::vector<NamedFile> files = expiry.garbage(before, after);
+  delete_files(job, after, files);
+  const auto count = [&](FileRole role) { return std::ranges::count(files, role, &NamedFile::role); };
+  return {count(FileRole::kData),     count(FileRole::kPositionDeletes), count(FileRole::kEqualityDeletes),
+          count(FileRole::kManifest), count(FileRole::kManifestList),    count(FileRole::kStatistics)};
+}
+
+}  // namespace bergy::maintain

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "maintain/inventory.h"
+
+namespace bergy::maintain {
+
+struct ExpiryPlan {
+  int64_t snapshots = 0;
+  int64_t refs = 0;
+  std::vector<NamedFile> files;
+};
+
+/// What `expire_snapshots` would do.
+ExpiryPlan plan_expiry(const Job& job, const ExpireOptions& options);
+ExpireResult expire_snapshots(const Job& job, const ExpireOptions& options);
+
+}  // namespace bergy::maintain

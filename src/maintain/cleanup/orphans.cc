@@ -1,0 +1,188 @@
+#include "maintain/cleanup/orphans.h"
+
+#include <algorithm>
+#include <format>
+#include <ranges>
+#include "catalog/folders.h"
+#include "catalog/metadata_files.h"
+#include "format/errors.h"
+#include "format/text.h"
+#include "storage/paths.h"
+#include "table/clock.h"
+#include "table/locations.h"
+
+namespace bergy::maintain {
+namespace {
+
+/// A partition's folder may start with an underscore too.
+bool is_hidden_path(std::string_view relative) {
+  return std::ranges::any_of(std::views::split(relative, '/'), [](const auto& part) {
+    const std::string_view name(part.begin(), part.end());
+    return (name.starts_with('.') || name.starts_with('_')) && name.find('=') == std::string_view::npos;
+  });
+}
+
+/// Compares locations by scheme, authority and path.
+class Spellings {
+ public:
+  explicit Spellings(const OrphanOptions& options)
+      : schemes_(expanded(options.equal_schemes)), authorities_(expanded(options.equal_authorities)) {}
+
+  /// Of a key from Inventory.
+  std::pair<std::string, std::string> prefix_and_path(const std::string& key) const {
+    if (storage::is_local(key)) return {"file", key};
+    const size_t colon = key.find(':');
+    const bool has_authority = key.compare(colon, 3, "://") == 0;
+    const size_t path = has_authority ? std::min(key.find('/', colon + 3), key.size()) : colon + 1;
+    const std::string authority = has_authority ? key.substr(colon + 3, path - colon - 3) : "";
+    const std::string scheme = equivalent(schemes_, key.substr(0, colon));
+    return {scheme == "file" ? scheme : scheme + "://" + equivalent(authorities_, authority),
+            key.substr(path)};
+  }
+
+ private:
+  static Properties expanded(const Properties& lists) {
+    Properties single;
+    for (const auto& [names, target] : lists) {
+      for (const auto name : std::views::split(names, ','))
+        single[std::string(format::trim({name.begin(), name.end()}))] = format::trim(target);
+    }
+    return single;
+  }
+  static std::string equivalent(const Properties& names, const std::string& name) {
+    return names.contains(name) ? names.at(name) : name;
+  }
+
+  Properties schemes_;
+  Properties authorities_;
+};
+
+/// Finds what belongs to others among the files of a listing.
+class Neighbours {
+ public:
+  Neighbours(const table::TableState& table, Inventory& inventory, FileSet& needed)
+      : table_(table), inventory_(inventory), needed_(needed) {}
+
+  void look_at(const std::string& location) {
+    if (!catalog::parse_metadata_file_name(storage::file_name_of(location)) ||
+        needed_.contains(inventory_.key_of(location)))
+      return;
+    const std::string folder(storage::parent_of(location));
+    const std::string home(storage::file_name_of(folder) == "metadata" ? storage::parent_of(folder) : folder);
+    const bool is_ours = storage::is_within(table::metadata_folder(*table_.metadata), home);
+    if (!is_ours) {
+      folders_.insert(home);
+      return;
+    }
+    const table::TableState other = catalog::read_table("", location, table_.io);
+    const bool is_same_table = other.metadata->table_uuid == table_.metadata->table_uuid;
+    // A newer version of our own table is a failed commit, or another catalog's: there is no telling which.
+    if (is_same_table && other.metadata->last_updated_ms <= table_.metadata->last_updated_ms) return;
+    needed_.try_emplace(inventory_.key_of(location), NamedFile{location, FileRole::kMetadata});
+    table::TableState& newest = newest_[other.metadata->table_uuid];
+    if (!newest.metadata || newest.metadata->last_updated_ms < other.metadata->last_updated_ms)
+      newest = other;
+  }
+
+  void add_their_files() {
+    for (const auto& [uuid, other] : newest_) {
+      try {
+        needed_.merge(inventory_.all_files(other));
+      } catch (const NotFoundError&) {
+        if (uuid != table_.metadata->table_uuid) throw;  // A commit that failed removes its manifests.
+      }
+    }
+  }
+
+  bool has_in_folder(const std::string& location) const {
+    return std::ranges::any_of(
+        folders_, [&](const std::string& folder) { return storage::is_within(location, folder); });
+  }
+
+ private:
+  const table::TableState& table_;
+  Inventory& inventory_;
+  FileSet& needed_;
+  std::set<std::string> folders_;
+  std::map<std::string, table::TableState> newest_;
+};
+
+}  // namespace
+
+std::vector<storage::ListedFile> unreferenced_files(const Job& job, const OrphanOptions& options) {
+  const std::string mode = format::to_lower(options.prefix_mismatch_mode);
+  if (mode != "error" && mode != "ignore" && mode != "delete")
+    throw InvalidInputError("prefix_mismatch_mode must be ERROR, IGNORE or DELETE");
+  table::TableState table = job.load();
+  require_may_delete(table, "remove orphan files");
+  const std::string folder = options.location.empty()
+                                 ? std::string(storage::without_trailing_slashes(table.metadata->location))
+                                 : storage::absolute_location(options.location);
+  if (!is_own_file(*table.metadata, folder))
+    throw InvalidInputError(std::format("{} is not a folder of {}", folder, table.name));
+  std::vector<storage::ListedFile> files = table.io->list_tree(folder);
+  std::erase_if(files, [&](const storage::ListedFile& file) {
+    return is_hidden_path(std::string_view(file.location).substr(folder.size()));
+  });
+  // Loaded after the listing, so that it knows every listed file that has been committed.
+  const std::string uuid = table.metadata->table_uuid;
+  if (table = job.load(); table.metadata->table_uuid != uuid)
+    throw ConflictError(std::format("{} was replaced meanwhile", table.name));
+
+  Inventory inventory(job);
+  FileSet needed;
+  Neighbours neighbours(table, inventory, needed);
+  try {
+    needed = inventory.all_files(table);
+    for (const storage::ListedFile& file : files) {
+      // An empty one is what a writer left when it died.
+      if (file.size > 0) neighbours.look_at(file.location);
+    }
+    neighbours.add_their_files();
+  } catch (const CancelledError&) {
+    throw;
+  } catch (const Error&) {
+    format::rethrow_with_context(
+        std::format("cannot find the orphans of {}, and nothing was deleted", table.name));
+  }
+
+  const Spellings spellings(options);
+  std::unordered_map<std::string, std::set<std::string>> prefixes;
+  for (const auto& [key, file] : needed) {
+    auto [prefix, path] = spellings.prefix_and_path(key);
+    prefixes[std::move(path)].insert(std::move(prefix));
+  }
+  std::erase_if(files, [&](const storage::ListedFile& file) {
+    const auto [prefix, path] = spellings.prefix_and_path(inventory.key_of(file.location));
+    const auto known = prefixes.find(path);
+    if (known == prefixes.end()) return neighbours.has_in_folder(file.location);
+    if (known->second.contains(prefix) || mode != "error")
+      return known->second.contains(prefix) || mode == "ignore";
+    throw InvalidInputError(
+        std::format("nothing was deleted: the table has {} under {}. If that is the same place, give "
+                    "equal_schemes or equal_authorities; "
+                    "if not, prefix_mismatch_mode",
+                    file.location, *known->second.begin()));
+  });
+  std::ranges::sort(files, {}, &storage::ListedFile::location);
+  return files;
+}
+
+std::vector<storage::ListedFile> remove_orphan_files(const Job& job, const OrphanOptions& options) {
+  constexpr int64_t kSlackMs = 60'000;
+  const int64_t limit = options.older_than_ms.value_or(table::now_ms() - kOrphanAgeMs);
+  if (!options.dry_run && limit > table::now_ms() - kDayMs + kSlackMs) {
+    throw InvalidInputError(
+        "older_than must be at least a day ago, since the files of a running writer look like orphans");
+  }
+  std::vector<storage::ListedFile> orphans = unreferenced_files(job, options);
+  std::erase_if(orphans, [&](const storage::ListedFile& file) {
+    return file.modified_ms >= limit || file.modified_ms <= 0;
+  });
+  std::vector<NamedFile> files;
+  for (const storage::ListedFile& orphan : orphans) files.push_back({orphan.location});
+  if (!options.dry_run) delete_files(job, job.load(), std::move(files));
+  return orphans;
+}
+
+}  // namespace bergy::maintain

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "maintain/inventory.h"
+
+namespace bergy::maintain {
+
+/// The files in the table's folder, of any age, that neither it nor another table there needs. Hidden files
+/// are left out, as are the folders of other tables.
+std::vector<storage::ListedFile> unreferenced_files(const Job& job, const OrphanOptions& options);
+
+/// Those of them that are old enough; deleted unless it is a dry run.
+std::vector<storage::ListedFile> remove_orphan_files(const Job& job, const OrphanOptions& options);
+
+inline constexpr int64_t kOrphanAgeMs = 3 * kDayMs;
+
+}  // namespace bergy::maintain

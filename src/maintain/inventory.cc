@@ -1,0 +1,135 @@
+#include "maintain/inventory.h"
+
+#include <algorithm>
+#include <format>
+#include "catalog/folders.h"
+#include "catalog/metadata_files.h"
+#include "catalog/purge.h"
+#include "storage/paths.h"
+#include "table/commit/owned_files.h"
+#include "table/locations.h"
+#include "table/properties.h"
+#include "table/scan/manifests.h"
+
+namespace bergy::maintain {
+
+std::string Inventory::key_of(const std::string& location) {
+  if (!storage::is_local(location)) return storage::comparable_location(location);
+  const auto [folder, is_new] = real_folders_.try_emplace(std::string(storage::parent_of(location)));
+  if (is_new) folder->second = catalog::real_location(folder->first);
+  return std::format("{}/{}", folder->second, storage::file_name_of(location));
+}
+
+void Inventory::read_lists(const table::TableState& table, const std::vector<const Snapshot*>& snapshots) {
+  std::vector<const Snapshot*> unread = snapshots;
+  std::erase_if(unread, [&](const Snapshot* snapshot) {
+    return lists_.contains({snapshot->snapshot_id, snapshot->manifest_list});
+  });
+  std::mutex mutex;
+  for_each_in_stage(job_, table, "reading manifest lists", unread.size(), [&](size_t i) {
+    std::vector<format::ManifestFile> listed = table::load_manifests(table, *unread[i]);
+    const std::scoped_lock lock(mutex);
+    std::vector<Manifest*>& list = lists_[{unread[i]->snapshot_id, unread[i]->manifest_list}];
+    for (format::ManifestFile& entry : listed) {
+      const auto [manifest, is_new] = manifests_.try_emplace(entry.path);
+      if (is_new) manifest->second.entry = std::move(entry);
+      list.push_back(&manifest->second);
+    }
+  });
+}
+
+FileSet Inventory::files_of(const table::TableState& table,
+                            const std::function<bool(const Snapshot&)>& wants) {
+  std::vector<const Snapshot*> snapshots;
+  for (const auto& snapshot : table.metadata->snapshots) {
+    if (wants(*snapshot)) snapshots.push_back(snapshot.get());
+  }
+  read_lists(table, snapshots);
+  FileSet files;
+  const auto add = [&](const NamedFile& file) { files.try_emplace(key_of(file.location), file); };
+  std::set<Manifest*> manifests;
+  for (const Snapshot* snapshot : snapshots) {
+    if (!snapshot->manifest_list.empty()) add({snapshot->manifest_list, FileRole::kManifestList});
+    const std::vector<Manifest*>& list = lists_.at({snapshot->snapshot_id, snapshot->manifest_list});
+    manifests.insert(list.begin(), list.end());
+  }
+
+  std::vector<Manifest*> unread;
+  std::ranges::copy_if(manifests, std::back_inserter(unread),
+                       [](const Manifest* manifest) { return !manifest->live_files; });
+  for_each_in_stage(job_, table, "reading manifests", unread.size(), [&](size_t i) {
+    std::vector<NamedFile> live;
+    table::for_each_entry(table, unread[i]->entry, {.stats_of = std::vector<int32_t>()},
+                          [&](const format::ManifestEntry& entry) {
+                            if (entry.is_live())
+                              live.push_back({entry.file.path, static_cast<FileRole>(entry.file.content),
+                                              entry.file.file_size_in_bytes});
+                          });
+    unread[i]->live_files = std::move(live);
+  });
+  for (const Manifest* manifest : manifests) {
+    add({manifest->entry.path, FileRole::kManifest, manifest->entry.length});
+    for (const NamedFile& file : *manifest->live_files) add(file);
+  }
+  for (const auto* list : {&table.metadata->statistics, &table.metadata->partition_statistics}) {
+    for (const format::StatisticsFile& file : *list) {
+      const Snapshot* snapshot = table.metadata->find_snapshot(file.snapshot_id);
+      if (wants(snapshot != nullptr ? *snapshot : Snapshot{file.snapshot_id}))
+        add({file.path, FileRole::kStatistics});
+    }
+  }
+  return files;
+}
+
+FileSet Inventory::all_files(const table::TableState& table) {
+  FileSet files = files_of(table, [](const Snapshot&) { return true; });
+  std::vector<std::string> metadata{
+      table.metadata_location,
+      std::format("{}/{}", table::metadata_folder(*table.metadata), catalog::kVersionHintFile)};
+  for (const format::MetadataLogEntry& entry : table.metadata->metadata_log)
+    metadata.push_back(entry.metadata_file);
+  for (const std::string& location : metadata)
+    files.try_emplace(key_of(location), NamedFile{location, FileRole::kMetadata});
+  return files;
+}
+
+std::set<int32_t> Inventory::specs_of(const std::vector<const Snapshot*>& snapshots) const {
+  std::set<int32_t> ids;
+  for (const Snapshot* snapshot : snapshots) {
+    for (const Manifest* manifest : lists_.at({snapshot->snapshot_id, snapshot->manifest_list}))
+      ids.insert(manifest->entry.spec_id);
+  }
+  return ids;
+}
+
+void require_may_delete(const table::TableState& table, std::string_view work) {
+  if (!table::bool_property(table.metadata->properties, "gc.enabled", true))
+    throw InvalidInputError(std::format(
+        "cannot {}: {} has gc.enabled=false, so other tables may use its files", work, table.name));
+  if (!catalog::lies_at_its_location(table)) {
+    throw InvalidInputError(std::format(
+        "cannot {}: {} is a copy that still names the files in {}; `bergy relocate` makes it stand alone",
+        work, table.name, table.metadata->location));
+  }
+}
+
+bool is_own_file(const format::TableMetadata& metadata, const std::string& location) {
+  return storage::is_within(location, metadata.location) ||
+         storage::is_within(location, table::data_folder(metadata)) ||
+         storage::is_within(location, table::metadata_folder(metadata));
+}
+
+void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files) {
+  constexpr size_t kFilesAtOnce = 250;
+  std::ranges::sort(files, {}, [](const NamedFile& file) { return std::tie(file.role, file.location); });
+  for_each_in_stage(
+      job, table, "deleting files", (files.size() + kFilesAtOnce - 1) / kFilesAtOnce, [&](size_t batch) {
+        std::vector<std::string> locations;
+        for (size_t i = batch * kFilesAtOnce; i < std::min(files.size(), (batch + 1) * kFilesAtOnce); ++i)
+          locations.push_back(files[i].location);
+        table.io->remove_all(locations);
+        table::remove_empty_folders(table, locations);
+      });
+}
+
+}  // namespace bergy::maintain

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+#include "format/manifest.h"
+#include "maintain/job.h"
+
+namespace bergy::maintain {
+
+/// The first three are those of FileContent.
+enum class FileRole : uint8_t {
+  kData,
+  kPositionDeletes,
+  kEqualityDeletes,
+  kManifest,
+  kManifestList,
+  kStatistics,
+  kMetadata
+};
+
+struct NamedFile {
+  std::string location;
+  FileRole role = FileRole::kData;
+  int64_t size = 0;
+};
+
+/// By a spelling that is the same for every name of one file.
+using FileSet = std::unordered_map<std::string, NamedFile>;
+
+/// Finds the files that snapshots need, and reads each manifest and manifest list once.
+/// It throws if any cannot be read.
+class Inventory {
+ public:
+  explicit Inventory(const Job& job) : job_(job) {}
+
+  /// Of the snapshots that `wants` accepts, with their statistics files.
+  FileSet files_of(const table::TableState& table, const std::function<bool(const Snapshot&)>& wants);
+  /// Of all snapshots, with the metadata files and the version hint.
+  FileSet all_files(const table::TableState& table);
+  /// The partition specs of the manifests that have been read, of these snapshots.
+  std::set<int32_t> specs_of(const std::vector<const Snapshot*>& snapshots) const;
+
+  /// Follows links in local folders.
+  std::string key_of(const std::string& location);
+
+ private:
+  struct Manifest {
+    format::ManifestFile entry;
+    std::optional<std::vector<NamedFile>> live_files;
+  };
+
+  void read_lists(const table::TableState& table, const std::vector<const Snapshot*>& snapshots);
+
+  const Job& job_;
+  std::map<std::string, Manifest> manifests_;
+  std::map<std::pair<int64_t, std::string>, std::vector<Manifest*>> lists_;
+  std::unordered_map<std::string, std::string> real_folders_;
+};
+
+/// Throws InvalidInputError under `gc.enabled=false`, or for a copy that still names the original's files.
+void require_may_delete(const table::TableState& table, std::string_view work);
+/// Whether it lies in one of the table's folders. Other files are borrowed, and never deleted.
+bool is_own_file(const format::TableMetadata& metadata, const std::string& location);
+void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files);
+
+}  // namespace bergy::maintain

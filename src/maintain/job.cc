@@ -1,0 +1,34 @@
+#include "maintain/job.h"
+
+#include "table/parallel.h"
+
+namespace bergy::maintain {
+
+WriteOptions Job::write_options() const {
+  return {.memory_limit = resources.memory_limit,
+          .spill_directory = resources.spill_directory,
+          .cancelled = resources.cancelled};
+}
+
+void Job::check_cancelled() const {
+  if (resources.cancelled && resources.cancelled())
+    throw CancelledError("the work was cancelled; it can be run again");
+}
+
+void Stage::advance(int64_t amount) {
+  job_.check_cancelled();
+  if (!job_.resources.progress) return;
+  const std::scoped_lock lock(mutex_);
+  job_.resources.progress(name_, done_ += amount, total_);
+}
+
+void for_each_in_stage(const Job& job, const table::TableState& table, const std::string& stage, size_t count,
+                       const std::function<void(size_t)>& work) {
+  Stage progress(job, stage, static_cast<int64_t>(count));
+  table::parallel_for_files(table.metadata->location, count, [&](size_t index) {
+    work(index);
+    progress.advance();
+  });
+}
+
+}  // namespace bergy::maintain

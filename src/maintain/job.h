@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include "bergy/maintenance.h"
+#include "bergy/row_changes.h"
+#include "table/catalog.h"
+#include "table/transaction.h"
+
+namespace bergy::maintain {
+
+/// A table to work on, and what the work may use.
+struct Job {
+  std::shared_ptr<table::Catalog> catalog;
+  Identifier name;
+  Resources resources;
+
+  /// As it is now.
+  table::TableState load() const { return catalog->load_table(name); }
+  table::Transaction begin(table::TableState base) const { return {catalog, name, std::move(base)}; }
+  WriteOptions write_options() const;
+  void check_cancelled() const;
+};
+
+/// Counts the work of one stage, and stops it when it is cancelled. Safe to share between threads.
+class Stage {
+ public:
+  Stage(const Job& job, std::string name, int64_t total) : job_(job), name_(std::move(name)), total_(total) {
+    advance(0);
+  }
+
+  void advance(int64_t amount = 1);
+
+ private:
+  const Job& job_;
+  std::string name_;
+  int64_t total_;
+  std::mutex mutex_;
+  int64_t done_ = 0;
+};
+
+/// Calls `work` for each index as a stage, on as many threads as suit the table's storage.
+void for_each_in_stage(const Job& job, const table::TableState& table, const std::string& stage, size_t count,
+                       const std::function<void(size_t)>& work);
+
+inline constexpr int64_t kDayMs = 86'400'000;
+
+}  // namespace bergy::maintain

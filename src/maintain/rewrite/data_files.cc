@@ -1,0 +1,185 @@
+#include "maintain/rewrite/rewrite.h"
+
+#include <algorithm>
+#include <format>
+#include "format/partition_spec.h"
+#include "format/pruning.h"
+#include "maintain/rewrite/file_groups.h"
+#include "maintain/rewrite/ordering.h"
+#include "maintain/rewrite/rewrite_rows.h"
+#include "table/properties.h"
+#include "table/snapshot_change.h"
+
+namespace bergy::maintain {
+namespace {
+
+constexpr const char* kTargetSize = "write.target-file-size-bytes";
+
+class Compaction {
+ public:
+  Compaction(const Job& job, const RewriteOptions& options)
+      : job_(job),
+        options_(options),
+        table_(job.load()),
+        metadata_(*table_.metadata),
+        rules_(options.options,
+               table::integer_property(metadata_.properties, kTargetSize, int64_t{512} << 20, 1)),
+        ordering_(metadata_, options),
+        spec_id_(static_cast<int32_t>(
+            table::integer_property(options.options, "output-spec-id", metadata_.default_spec_id))),
+        most_deletes_(table::integer_property(options.options, "delete-file-threshold", INT64_MAX)),
+        most_deleted_(table::double_property(options.options, "delete-ratio-threshold", 0.3)),
+        filter_(format::bind_filter(options.where, metadata_.schema())),
+        live_(table_, filter_) {
+    if (std::ranges::count(metadata_.specs, spec_id_, &PartitionSpec::spec_id) == 0)
+      throw InvalidInputError(std::format("{} has no partition spec {}", table_.name, spec_id_));
+    for (const auto& deletes : live_.deletes) users_[deletes.get()] = 0;
+    for (const ScanTask& task : live_.tasks) {
+      for (const auto& deletes : task.deletes) ++users_[deletes.get()];
+    }
+  }
+
+  RewriteResult run(bool is_dry_run) {
+    std::vector<FileGroup> groups = choose_groups();
+    const auto rewrite = [&](std::span<const FileGroup> share) {
+      is_dry_run ? estimate(share) : commit(share);
+    };
+    for (const FileGroup* group : commit_in_shares(groups, rules_, rewrite))
+      result_.failed_files += std::ssize(group->tasks);
+    if (groups.empty() && table::bool_property(options_.options, "remove-dangling-deletes", false))
+      rewrite({});
+    return result_;
+  }
+
+ private:
+  bool has_many_deletes(const ScanTask& task) const {
+    int64_t deleted = 0;
+    for (const auto& deletes : task.deletes)
+      deleted += format::referenced_data_file(*deletes).empty() ? 0 : deletes->record_count;
+    return std::ssize(task.deletes) >= most_deletes_ ||
+           (deleted > 0 &&
+            static_cast<double>(deleted) >= most_deleted_ * static_cast<double>(task.file.record_count));
+  }
+
+  std::vector<FileGroup> choose_groups() const {
+    format::Pruners pruners(filter_, metadata_);
+    std::vector<FileGroup> groups;
+    std::unordered_map<format::PartitionKey, size_t, format::PartitionKeyHash> open_groups;
+    for (const ScanTask& task : live_.tasks) {
+      const DataFile& file = task.file;
+      if (!pruners.of(file.spec_id).may_match(file) ||
+          !(rules_.rewrites_all || rules_.has_wrong_size(file) || has_many_deletes(task)))
+        continue;
+      // The rows of another spec's file may fall in any partition.
+      const format::PartitionKey key = file.spec_id == spec_id_
+                                           ? format::PartitionKey{spec_id_, file.partition}
+                                           : format::PartitionKey{-1};
+      const auto [open, is_new] = open_groups.try_emplace(key);
+      if (is_new || groups[open->second].bytes + file.file_size_in_bytes > rules_.max_group_bytes) {
+        open->second = groups.size();
+        groups.emplace_back();
+      }
+      groups[open->second].tasks.push_back(task);
+      groups[open->second].bytes += file.file_size_in_bytes;
+    }
+    std::erase_if(groups, [&](const FileGroup& group) {
+      return !rules_.rewrites_all && !rules_.is_worth(std::ssize(group.tasks), group.bytes) &&
+             std::ranges::none_of(group.tasks, [&](const ScanTask& task) { return has_many_deletes(task); });
+    });
+    return groups;
+  }
+
+  /// The delete files that have no data file left once these are gone.
+  std::vector<const DataFile*> needless_deletes(std::span<const ScanTask> tasks) const {
+    std::unordered_map<const DataFile*, int64_t> users = users_;
+    for (const ScanTask& task : tasks) {
+      for (const auto& deletes : task.deletes) --users[deletes.get()];
+    }
+    std::vector<const DataFile*> needless;
+    for (const auto& [file, count] : users) {
+      if (count == 0) needless.push_back(file);
+    }
+    return needless;
+  }
+
+  void count(std::span<const ScanTask> tasks, const std::vector<const DataFile*>& removed_deletes) {
+    for (const ScanTask& task : tasks) {
+      ++result_.rewritten_files;
+      result_.rewritten_bytes += task.file.file_size_in_bytes;
+      for (const auto& deletes : task.deletes) --users_[deletes.get()];
+    }
+    for (const DataFile* file : removed_deletes) users_.erase(file);
+    result_.removed_delete_files += std::ssize(removed_deletes);
+  }
+
+  static std::vector<ScanTask> tasks_of(std::span<const FileGroup> groups) {
+    std::vector<ScanTask> tasks;
+    for (const FileGroup& group : groups) tasks.insert(tasks.end(), group.tasks.begin(), group.tasks.end());
+    return tasks;
+  }
+
+  void estimate(std::span<const FileGroup> groups) {
+    for (const FileGroup& group : groups) result_.added_files += (group.bytes / rules_.target_bytes) + 1;
+    const std::vector<ScanTask> tasks = tasks_of(groups);
+    count(tasks, needless_deletes(tasks));
+  }
+
+  void commit(std::span<const FileGroup> groups) {
+    const std::vector<ScanTask> tasks = tasks_of(groups);
+    const std::vector<const DataFile*> needless = needless_deletes(tasks);
+    if (tasks.empty() && needless.empty()) return;
+    const Snapshot& start = *metadata_.current_snapshot();
+    table::SnapshotChange change{.intent = table::Intent::kRewrite,
+                                 .description = "the compaction",
+                                 .read = table::ReadSet{start.snapshot_id}};
+    for (const ScanTask& task : tasks) change.removed_files.push_back(task.file);
+    for (const DataFile* file : needless) change.removed_files.push_back(*file);
+
+    const table::TableState layout = altered(table_, [&](format::TableMetadata& metadata) {
+      metadata.default_spec_id = spec_id_;
+      metadata.properties[kTargetSize] = std::to_string(rules_.target_bytes);
+    });
+    change.added_files = rewrite_rows(job_, layout, tasks, {}, ordering_.keys_for(job_, table_, tasks));
+    // Newer equality deletes go on applying only within one partition spec.
+    const bool keeps_number =
+        metadata_.format_version > 1 &&
+        table::bool_property(options_.options, "use-starting-sequence-number", true) &&
+        std::ranges::all_of(tasks, [&](const ScanTask& task) { return task.file.spec_id == spec_id_; });
+    int64_t bytes = 0;
+    for (DataFile& file : change.added_files) {
+      if (keeps_number) file.data_sequence_number = start.sequence_number;
+      bytes += file.file_size_in_bytes;
+    }
+    const int64_t added = std::ssize(change.added_files);
+    table::Transaction transaction = job_.begin(table_);
+    transaction.apply(std::move(change));
+    job_.check_cancelled();
+    transaction.commit();
+    result_.added_files += added;
+    result_.added_bytes += bytes;
+    count(tasks, needless);
+  }
+
+  const Job& job_;
+  const RewriteOptions& options_;
+  table::TableState table_;
+  const format::TableMetadata& metadata_;
+  GroupRules rules_;
+  Ordering ordering_;
+  int32_t spec_id_;
+  int64_t most_deletes_;
+  double most_deleted_;
+  format::Filter filter_;
+  LiveFiles live_;
+  /// For each delete file, how many data files it applies to.
+  std::unordered_map<const DataFile*, int64_t> users_;
+  RewriteResult result_;
+};
+
+}  // namespace
+
+RewriteResult rewrite_data_files(const Job& job, const RewriteOptions& options, bool is_dry_run) {
+  return Compaction(job, options).run(is_dry_run);
+}
+
+}  // namespace bergy::maintain

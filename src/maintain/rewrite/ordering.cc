@@ -1,0 +1,159 @@
+#include "maintain/rewrite/ordering.h"
+
+#include <arrow/array/builder_binary.h>
+#include <arrow/record_batch.h>
+#include <algorithm>
+#include <format>
+#include <random>
+#include "data/arrow_io.h"
+#include "data/arrow_status.h"
+#include "data/arrow_values.h"
+#include "format/schema.h"
+#include "format/text.h"
+#include "rows/read/table_reader.h"
+#include "table/evolve/settings.h"
+
+namespace bergy::maintain {
+namespace {
+
+/// Splits at the commas outside brackets and quotes.
+std::vector<std::string_view> terms_of(std::string_view text) {
+  std::vector<std::string_view> terms;
+  int depth = 0;
+  bool is_quoted = false;
+  size_t start = 0;
+  for (size_t i = 0; i <= text.size(); ++i) {
+    if (i == text.size() || (text[i] == ',' && depth == 0 && !is_quoted)) {
+      terms.push_back(format::trim(text.substr(start, i - start)));
+      start = i + 1;
+    } else if (text[i] == '`' || text[i] == '"') {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted) {
+      depth += text[i] == '(' ? 1 : (text[i] == ')' ? -1 : 0);
+    }
+  }
+  return terms;
+}
+
+SortTerm parse_sort_term(std::string_view text) {
+  const auto take = [&](std::string_view word) {
+    const bool is_there = format::to_lower(text).ends_with(word);
+    if (is_there) text = format::trim(text.substr(0, text.size() - word.size()));
+    return is_there;
+  };
+  const bool is_first = take(" nulls first");
+  const bool is_last = !is_first && take(" nulls last");
+  const bool descends = !take(" asc") && take(" desc");
+  const PartitionTerm term = PartitionTerm::parse(text);
+  return {term.column, term.transform, descends, is_first || (!is_last && !descends)};
+}
+
+data::KeyArray column_keys(const arrow::RecordBatch& batch, const Schema& schema, int32_t field_id) {
+  return data::encode_keys({{data::column_of(batch, schema, field_id)}});
+}
+
+/// Interleaves the bits of each value's rank in a sample of its column. With the values' own bits, a column
+/// with a wide range would decide the order alone.
+class ZCurve {
+ public:
+  ZCurve(Schema schema, std::vector<int32_t> columns)
+      : schema_(std::move(schema)), columns_(std::move(columns)), samples_(columns_.size()) {}
+
+  void sample(const arrow::RecordBatch& batch, const Schema& batch_schema) {
+    std::vector<data::KeyArray> keys;
+    for (const int32_t id : columns_) keys.push_back(column_keys(batch, batch_schema, id));
+    for (int64_t row = 0; row < batch.num_rows(); ++row, ++rows_seen_) {
+      const uint64_t slot = rows_seen_ < kSampleSize ? rows_seen_ : random_() % (rows_seen_ + 1);
+      for (size_t column = 0; slot < kSampleSize && column < keys.size(); ++column) {
+        if (slot == samples_[column].size()) samples_[column].emplace_back();
+        samples_[column][slot] = keys[column]->GetView(row).substr(0, kLongestSample);
+      }
+    }
+  }
+
+  void finish_sampling() {
+    for (std::vector<std::string>& sample : samples_) std::ranges::sort(sample);
+  }
+
+  data::KeyArray operator()(const arrow::RecordBatch& batch) const {
+    const size_t width = columns_.size() * kBits / 8;
+    std::string bytes(width * batch.num_rows(), '\0');
+    for (size_t column = 0; column < columns_.size(); ++column) {
+      const data::KeyArray keys = column_keys(batch, schema_, columns_[column]);
+      const std::vector<std::string>& sample = samples_[column];
+      for (int64_t row = 0; row < batch.num_rows(); ++row) {
+        const size_t below =
+            std::ranges::lower_bound(sample, keys->GetView(row), std::less<std::string_view>()) -
+            sample.begin();
+        const size_t rank = (below << kBits) / (sample.size() + 1);
+        for (size_t bit = 0; bit < kBits; ++bit) {
+          const size_t place = (bit * columns_.size()) + column;
+          char& byte = bytes[(row * width) + (place / 8)];
+          byte = static_cast<char>(byte | (((rank >> (kBits - 1 - bit)) & 1) << (7 - (place % 8))));
+        }
+      }
+    }
+    arrow::BinaryBuilder builder;
+    for (size_t start = 0; start < bytes.size(); start += width)
+      data::check(builder.Append(std::string_view(bytes).substr(start, width)));
+    return std::static_pointer_cast<arrow::BinaryArray>(data::unwrap(builder.Finish()));
+  }
+
+ private:
+  static constexpr size_t kBits = 16;
+  static constexpr uint64_t kSampleSize = 16'384;
+  static constexpr size_t kLongestSample = 128;
+
+  Schema schema_;
+  std::vector<int32_t> columns_;
+  std::vector<std::vector<std::string>> samples_;
+  uint64_t rows_seen_ = 0;
+  std::mt19937_64 random_;
+};
+
+}  // namespace
+
+Ordering::Ordering(const format::TableMetadata& metadata, const RewriteOptions& options) {
+  const std::string strategy = format::to_lower(options.strategy);
+  const std::string_view text = format::trim(options.sort_order);
+  if (!strategy.empty() && strategy != "binpack" && strategy != "sort")
+    throw InvalidInputError(std::format("the strategy is binpack or sort, not '{}'", options.strategy));
+  if (strategy == "binpack" && !text.empty()) throw InvalidInputError("a sort_order needs the strategy sort");
+  sorts_ = strategy == "sort" || !text.empty();
+  if (sorts_ && text.empty() && metadata.sort_order().fields.empty())
+    throw InvalidInputError("the table has no sort order, so the strategy sort needs a sort_order");
+  if (text.empty()) return;
+
+  if (format::to_lower(text).starts_with("zorder(") && terms_of(text).size() == 1 && text.ends_with(')')) {
+    for (const std::string_view name : terms_of(text.substr(7, text.size() - 8)))
+      z_columns_.push_back(table::bind_sort_order({{PartitionTerm::parse(name).column}}, metadata.schema())
+                               .fields.front()
+                               .source_id);
+    return;
+  }
+  std::vector<SortTerm> terms;
+  for (const std::string_view term : terms_of(text)) terms.push_back(parse_sort_term(term));
+  order_ = table::bind_sort_order(terms, metadata.schema());
+  if (order_.fields == metadata.sort_order().fields) order_ = {};
+}
+
+data::KeyMaker Ordering::keys_for(const Job& job, const table::TableState& table,
+                                  std::vector<ScanTask> tasks) const {
+  const Schema& schema = table.metadata->schema();
+  if (!order_.fields.empty())
+    return [schema, order = order_](const arrow::RecordBatch& batch) {
+      return data::sort_keys(batch, schema, order);
+    };
+  if (z_columns_.empty()) return nullptr;
+  ZCurve curve(schema, z_columns_);
+  const rows::RowStream stream =
+      rows::read_table(table, std::move(tasks), format::select_fields(schema, z_columns_));
+  while (const data::BatchPtr batch = data::next_batch(*stream.batches)) {
+    job.check_cancelled();
+    curve.sample(*batch, stream.schema);
+  }
+  curve.finish_sampling();
+  return curve;
+}
+
+}  // namespace bergy::maintain

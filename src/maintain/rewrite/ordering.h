@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include "data/write/keys.h"
+#include "maintain/job.h"
+
+namespace bergy::maintain {
+
+/// The order that a rewrite gives its rows.
+class Ordering {
+ public:
+  /// Throws InvalidInputError.
+  Ordering(const format::TableMetadata& metadata, const RewriteOptions& options);
+
+  /// Empty for bin-packing, and for the table's own order, which the writer follows anyway.
+  /// For Z-order it reads the columns once, to learn how their values are spread.
+  data::KeyMaker keys_for(const Job& job, const table::TableState& table, std::vector<ScanTask> tasks) const;
+  bool sorts() const { return sorts_; }
+
+ private:
+  bool sorts_ = false;
+  SortOrder order_;
+  std::vector<int32_t> z_columns_;
+};
+
+}  // namespace bergy::maintain

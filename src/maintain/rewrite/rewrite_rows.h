@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include "bergy/data_file.h"
+#include "data/write/keys.h"
+#include "format/filter.h"
+#include "maintain/job.h"
+
+namespace bergy::maintain {
+
+/// The table with other metadata, such as another schema, to read or write with. It is never committed.
+table::TableState altered(table::TableState table, const std::function<void(format::TableMetadata&)>& change);
+
+/// Writes the tasks' live rows that pass `keep` to new files, with their lineage, in the table's current
+/// schema and layout. The files are the caller's.
+std::vector<DataFile> rewrite_rows(const Job& job, const table::TableState& table,
+                                   std::vector<ScanTask> tasks, const format::Filter& keep = {},
+                                   const data::KeyMaker& keys = {});
+
+}  // namespace bergy::maintain
