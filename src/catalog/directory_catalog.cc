@@ -5,6 +5,7 @@
 
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
+#include "catalog/moved.h"
 #include "catalog/purge.h"
 #include "table/commit/owned_files.h"
 #include "table/properties.h"
@@ -122,7 +123,8 @@ class DirectoryCatalog final : public table::Catalog {
       const std::vector<MetadataFileName> versions = versions_of(name);
       if (versions.empty()) return std::nullopt;
       try {
-        return read_table(name.to_string(), metadata_file(name, versions.back().name), io_);
+        return guarded_if_moved(read_table(name.to_string(), metadata_file(name, versions.back().name), io_),
+                                "--catalog " + quoted_for_shell("dir:" + root_));
       } catch (const NotFoundError&) {
         if (attempt == kLoadAttempts) throw;
       }
@@ -162,6 +164,11 @@ class DirectoryCatalog final : public table::Catalog {
 
   TableState register_table(const Identifier& /*name*/, const std::string& /*metadata_location*/) override {
     unsupported("register a table that lies elsewhere");
+  }
+
+  void replace_metadata(const Identifier& name, const TableState& base,
+                        const format::TableMetadata& next) override {
+    publish(name, base, {std::make_shared<const format::TableMetadata>(next)});
   }
 
   void rename_table(const Identifier& /*from*/, const Identifier& /*to*/) override {
@@ -231,23 +238,27 @@ class DirectoryCatalog final : public table::Catalog {
 
   TableState commit_one(const table::TableCommit& commit) {
     const std::optional<TableState> current = find_table(commit.name, nullptr);
-    const NextMetadata next = apply_commit(commit, current);
-    check_location(commit.name, *next.metadata);
+    if (current) require_not_moved(*current);
+    return publish(commit.name, current, apply_commit(commit, current));
+  }
+
+  TableState publish(const Identifier& name, const std::optional<TableState>& current,
+                     const NextMetadata& next) {
+    check_location(name, *next.metadata);
     // All who race for a version must choose the same name, so the codec is that of the version before.
     const int64_t version = current ? metadata_version(current->metadata_location) + 1 : 1;
     const std::string_view extension =
         metadata_extension((current ? current->metadata : next.metadata)->properties);
-    TableState table = {
-        .name = commit.name.to_string(),
-        .metadata_location = metadata_file(commit.name, std::format("v{}{}", version, extension)),
-        .metadata = next.metadata,
-        .io = io_};
+    TableState table = {.name = name.to_string(),
+                        .metadata_location = metadata_file(name, std::format("v{}{}", version, extension)),
+                        .metadata = next.metadata,
+                        .io = io_};
     if (!io_->publish_if_absent(table.metadata_location,
                                 encode_metadata(format::to_json(*next.metadata), table.metadata_location))) {
       throw table::StaleBaseError(std::format("another writer published {}", table.metadata_location));
     }
-    confirm(commit.name, current, table);
-    write_hint(commit.name, version);
+    confirm(name, current, table);
+    write_hint(name, version);
     table::remove_files(table, next.expired_files);
     return table;
   }

@@ -81,8 +81,13 @@ std::string encode_metadata(const std::string& json, std::string_view location) 
 
 table::TableState read_table(std::string name, const std::string& metadata_location,
                              std::shared_ptr<storage::FileIO> io) {
-  auto metadata = std::make_shared<format::TableMetadata>(
-      format::parse_table_metadata(io->read_all(metadata_location), metadata_location));
+  std::shared_ptr<const format::TableMetadata> metadata;
+  try {
+    metadata = std::make_shared<format::TableMetadata>(
+        format::parse_table_metadata(io->read_all(metadata_location), metadata_location));
+  } catch (const CorruptFileError& error) {
+    throw UnreadableMetadataError(error.what(), metadata_location);
+  }
   return {.name = std::move(name),
           .metadata_location = metadata_location,
           .metadata = std::move(metadata),

@@ -35,6 +35,14 @@ std::string_view metadata_extension(const Properties& properties);
 /// Compressed if the name says so.
 std::string encode_metadata(const std::string& json, std::string_view location);
 
+/// A table's current metadata file is missing or damaged.
+class UnreadableMetadataError : public CorruptFileError {
+ public:
+  UnreadableMetadataError(const std::string& message, std::string file)
+      : CorruptFileError(message), location(std::move(file)) {}
+  std::string location;
+};
+
 table::TableState read_table(std::string name, const std::string& metadata_location,
                              std::shared_ptr<storage::FileIO> io);
 

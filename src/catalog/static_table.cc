@@ -6,54 +6,14 @@
 #include <set>
 
 #include "catalog/metadata_files.h"
+#include "catalog/moved.h"
 #include "format/text.h"
-#include "storage/forwarding_file_io.h"
 #include "storage/paths.h"
 
 namespace bergy::catalog {
 namespace {
 
 using Files = std::vector<MetadataFileName>;
-
-/// Without scheme and authority, which writers spell in many ways for one place.
-std::string bare_path(std::string_view location) {
-  if (storage::is_local(location)) return storage::comparable_location(location);
-  location.remove_prefix(location.find(':') + 1);
-  if (location.starts_with("//")) location.remove_prefix(std::min(location.find('/', 2), location.size()));
-  return location.empty() ? "/" : storage::comparable_location(location);
-}
-
-/// Reads what was recorded below one location from below another.
-class MovedFileIO final : public storage::ForwardingFileIO {
- public:
-  MovedFileIO(std::shared_ptr<FileIO> io, const std::string& recorded, std::string actual)
-      : ForwardingFileIO(std::move(io)), recorded_(bare_path(recorded)), actual_(std::move(actual)) {}
-
-  std::unique_ptr<storage::InputFile> open(const std::string& location,
-                                           std::optional<int64_t> size_hint) override {
-    return ForwardingFileIO::open(moved(location), size_hint);
-  }
-  bool exists(const std::string& location) override { return ForwardingFileIO::exists(moved(location)); }
-
- private:
-  std::string moved(const std::string& location) {
-    const std::string path = bare_path(location);
-    if (const auto rest = storage::relative_location(path, recorded_))
-      return std::format("{}/{}", actual_, *rest);
-    // A table that was moved before has files recorded under its earlier locations.
-    for (const std::string_view folder : {"/data/", "/metadata/"}) {
-      for (size_t start = path.find(folder); start != std::string::npos;
-           start = path.find(folder, start + 1)) {
-        std::string candidate = actual_ + path.substr(start);
-        if (ForwardingFileIO::exists(candidate)) return candidate;
-      }
-    }
-    return location;
-  }
-
-  std::string recorded_;
-  std::string actual_;
-};
 
 /// Finds the current metadata file among those of one folder.
 class NewestFinder {
@@ -164,11 +124,7 @@ table::TableState load_static_table(const std::string& location, bool allow_move
   if (allow_moved_paths && storage::is_local(location)) io = storage::local_file_io();
   const std::string file = find_metadata_file(io, storage::absolute_location(location));
   table::TableState table = read_table(location, file, io);
-  if (allow_moved_paths) {
-    std::string_view folder = storage::parent_of(file);
-    if (storage::file_name_of(folder) == "metadata") folder = storage::parent_of(folder);
-    table.io = std::make_shared<MovedFileIO>(io, table.metadata->location, std::string(folder));
-  }
+  if (allow_moved_paths) table.io = moved_file_io(table, "");
   return table;
 }
 

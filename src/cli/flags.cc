@@ -6,7 +6,9 @@
 
 #include "bergy/error.h"
 #include "catalog/configuration.h"
+#include "catalog/open.h"
 #include "cli/console.h"
+#include "format/schema.h"
 #include "format/text.h"
 
 namespace bergy::cli {
@@ -104,6 +106,34 @@ Identifier parse_table_name(const std::string& text) {
     return {text};
   } catch (const InvalidInputError& error) {
     throw UsageError(error.what());
+  }
+}
+
+sql::CatalogOpeners other_catalogs(const std::vector<std::string>& attachments) {
+  std::map<std::string, CatalogOptions> all = catalog::Configuration::load().catalogs;
+  for (const auto& [name, uri] : parse_pairs("--attach", attachments)) {
+    if (uri.find(':') == std::string::npos)
+      throw UsageError(std::format("--attach takes a URI for {}, such as sqlite:FILE", name));
+    if (format::equals_ignoring_case(name, table::kDefaultNamespace))
+      throw UsageError("--attach cannot take the name default, which is a namespace");
+    all[format::to_lower(name)] = {.uri = uri};
+  }
+  sql::CatalogOpeners openers;
+  for (const auto& [name, options] : all) openers[name] = [options] { return catalog::open(options); };
+  return openers;
+}
+
+Type parse_type_flag(std::string_view text) {
+  const std::string name = format::to_lower(format::trim(text));
+  if (name == "bigint") return types::int64();
+  if (name == "integer") return types::int32();
+  if (name == "varchar" || name == "text") return types::string();
+  try {
+    return format::parse_type(name);
+  } catch (const Error&) {
+    throw UsageError(std::format(
+        "--type takes a type such as string, long, double, decimal(12,2), date or timestamp, not '{}'",
+        text));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bergy/definitions.h"
+#include "sql/catalogs.h"
 
 // What several commands take. Every function throws UsageError, naming the flag.
 namespace bergy::cli {
@@ -22,6 +23,9 @@ struct CatalogFlags {
 /// A name that the configuration has means that catalog; any other, a name in the SQL catalog's database.
 CatalogOptions catalog_options(const CatalogFlags& flags);
 
+/// The configured ones, and those of `--attach`.
+sql::CatalogOpeners other_catalogs(const std::vector<std::string>& attachments);
+
 /// From `512MB`, `1.5 GiB` or `2g`; 0 for no text.
 int64_t parse_memory_limit(std::string_view text);
 
@@ -33,6 +37,7 @@ Properties parse_pairs(std::string_view flag, const std::vector<std::string>& te
 /// The items of a flag that is repeated or has commas, but not those within brackets or quotes.
 std::vector<std::string> split_list(const std::vector<std::string>& texts);
 
+Type parse_type_flag(std::string_view text);
 Identifier parse_table_name(const std::string& text);
 
 }  // namespace bergy::cli

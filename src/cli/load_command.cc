@@ -64,19 +64,6 @@ ingest::ReadOptions read_options(const LoadFlags& flags) {
 }
 
 /// The specification's names, and SQL's where they differ.
-Type parse_type(std::string_view text) {
-  const std::string name = format::to_lower(format::trim(text));
-  if (name == "bigint") return types::int64();
-  if (name == "integer") return types::int32();
-  if (name == "varchar" || name == "text") return types::string();
-  try {
-    return format::parse_type(name);
-  } catch (const Error&) {
-    throw UsageError(std::format(
-        "--type takes a type such as string, long, double, decimal(12,2), date or timestamp, not '{}'",
-        text));
-  }
-}
 
 std::vector<PartitionTerm> parse_partitioning(const std::vector<std::string>& texts) {
   std::vector<PartitionTerm> terms;
@@ -97,7 +84,7 @@ ingest::LoadOptions load_options(const LoadFlags& flags) {
       .write = {
           .branch = flags.branch, .idempotency_key = flags.idempotency_key, .cancelled = is_interrupted}};
   for (const auto& [name, type] : parse_pairs("--type", split_list(flags.types))) {
-    options.types.push_back({.name = name, .type = parse_type(type)});
+    options.types.push_back({.name = name, .type = parse_type_flag(type)});
   }
   if (flags.upsert) {
     options.upsert = {.keys = split_list(flags.keys),

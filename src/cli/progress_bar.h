@@ -6,7 +6,7 @@
 
 namespace bergy::cli {
 
-/// A load's progress on the last line of stderr, if that is a terminal. It leaves nothing behind.
+/// Progress on the last line of stderr, if that is a terminal. It leaves nothing behind.
 class ProgressBar {
  public:
   ProgressBar() = default;
@@ -15,8 +15,11 @@ class ProgressBar {
   ~ProgressBar();
 
   void update(const ingest::Progress& progress);
+  void update(const std::string& stage, int64_t done, int64_t total);
 
  private:
+  bool is_due();
+
   std::chrono::steady_clock::time_point next_update_;
 };
 

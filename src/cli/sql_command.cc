@@ -9,13 +9,12 @@
 #include <format>
 
 #include "bergy/error.h"
-#include "catalog/configuration.h"
 #include "catalog/open.h"
 #include "cli/console.h"
 #include "cli/interrupt.h"
+#include "cli/progress_bar.h"
 #include "cli/result_printer.h"
 #include "cli/shell.h"
-#include "format/text.h"
 #include "sql/catalogs.h"
 
 namespace bergy::cli {
@@ -51,20 +50,6 @@ void run_script(sql::Session& session, const std::vector<sql::Statement>& statem
   }
 }
 
-sql::CatalogOpeners other_catalogs(const SqlFlags& flags) {
-  std::map<std::string, CatalogOptions> all = catalog::Configuration::load().catalogs;
-  for (const auto& [name, uri] : parse_pairs("--attach", flags.attachments)) {
-    if (uri.find(':') == std::string::npos)
-      throw UsageError(std::format("--attach takes a URI for {}, such as sqlite:FILE", name));
-    if (format::equals_ignoring_case(name, table::kDefaultNamespace))
-      throw UsageError("--attach cannot take the name default, which is a namespace");
-    all[format::to_lower(name)] = {.uri = uri};
-  }
-  sql::CatalogOpeners openers;
-  for (const auto& [name, options] : all) openers[name] = [options] { return catalog::open(options); };
-  return openers;
-}
-
 }  // namespace
 
 int run_sql(const SqlFlags& flags) {
@@ -72,9 +57,12 @@ int run_sql(const SqlFlags& flags) {
   if (!format)
     throw UsageError(std::format("--format takes table, csv, json or jsonl, not '{}'", flags.format));
   const sql::Parameters parameters = parse_pairs("--param", flags.parameters);
+  ProgressBar bar;
   const sql::SessionOptions options{.memory_limit = parse_memory_limit(flags.memory_limit),
                                     .threads = flags.threads,
-                                    .catalogs = other_catalogs(flags)};
+                                    .progress = [&](const std::string& stage, int64_t done,
+                                                    int64_t total) { bar.update(stage, done, total); },
+                                    .catalogs = other_catalogs(flags.attachments)};
   const std::shared_ptr<table::Catalog> catalog = catalog::open(catalog_options(flags.catalog));
 
   const bool is_shell = !flags.command && !flags.file && isatty(STDIN_FILENO) != 0;

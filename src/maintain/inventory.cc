@@ -4,6 +4,7 @@
 #include <format>
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
+#include "catalog/moved.h"
 #include "catalog/purge.h"
 #include "storage/paths.h"
 #include "table/commit/owned_files.h"
@@ -103,13 +104,13 @@ std::set<int32_t> Inventory::specs_of(const std::vector<const Snapshot*>& snapsh
 }
 
 void require_may_delete(const table::TableState& table, std::string_view work) {
+  catalog::require_not_moved(table);
   if (!table::bool_property(table.metadata->properties, "gc.enabled", true))
     throw InvalidInputError(std::format(
         "cannot {}: {} has gc.enabled=false, so other tables may use its files", work, table.name));
   if (!catalog::lies_at_its_location(table)) {
-    throw InvalidInputError(std::format(
-        "cannot {}: {} is a copy that still names the files in {}; `bergy relocate` makes it stand alone",
-        work, table.name, table.metadata->location));
+    throw InvalidInputError(std::format("cannot {}: {} is a copy that still names the files in {}", work,
+                                        table.name, table.metadata->location));
   }
 }
 

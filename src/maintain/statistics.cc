@@ -226,7 +226,7 @@ std::optional<std::string> compute_partition_stats(const Job& job, std::optional
     format::JsonWriter out;
     out.begin_object().key("snapshot-id").integer(id).key("statistics-path").string(path);
     return out.key("file-size-in-bytes")
-        .integer(data::write_file(settings, *rows, table.io->create(path)))
+        .integer(data::write_file(settings, {rows}, table.io->create(path)))
         .end_object()
         .finish();
   });

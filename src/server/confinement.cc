@@ -4,6 +4,7 @@
 #include <format>
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
+#include "catalog/moved.h"
 #include "cloud/file_ios.h"
 #include "format/properties.h"
 #include "server/http/exchange.h"
@@ -149,9 +150,7 @@ std::vector<std::string> Confinement::read_folders(const catalog::CatalogEntry& 
     throw;
   } catch (const Error&) {
     // A damaged table must not stop all others from being created, and keeps its usual folder.
-    const std::string_view folder = storage::parent_of(file);
-    return real_locations(
-        {std::string(storage::file_name_of(folder) == "metadata" ? storage::parent_of(folder) : folder)});
+    return real_locations({catalog::folder_of_metadata_file(file)});
   }
 }
 

@@ -193,6 +193,22 @@ TableState Catalogs::register_table(const Identifier& name, const std::string& m
   return catalog.register_table(inner, metadata_location);
 }
 
+void Catalogs::replace_metadata(const Identifier& name, const TableState& base,
+                                const format::TableMetadata& next) {
+  const auto [catalog, inner] = route_change(name);
+  catalog.replace_metadata(inner, base, next);
+}
+
+std::optional<table::HiveTable> Catalogs::find_hive_table(const Identifier& name) {
+  const auto [catalog, inner] = route(name);
+  return catalog.find_hive_table(inner);
+}
+
+void Catalogs::set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to) {
+  const auto [catalog, inner] = route_change(name);
+  catalog.set_hive_table_aside(inner, to ? std::optional(in_same_catalog(name, *to)) : std::nullopt);
+}
+
 void Catalogs::rename_table(const Identifier& from, const Identifier& to) {
   const auto [catalog, inner] = route_change(from);
   catalog.rename_table(inner, in_same_catalog(from, to));

@@ -33,6 +33,8 @@ class Catalogs final : public table::Catalog {
   void make_current(const std::string& name);
   bool can_commit_together(const Identifier& left, const Identifier& right);
   void begin_statement();
+  /// For work that must see other writers' commits.
+  void stop_remembering() { forget(false); }
 
   const std::string& name() const override { return current_; }
   std::shared_ptr<storage::FileIO> file_io() override { return member(current_).file_io(); }
@@ -55,6 +57,10 @@ class Catalogs final : public table::Catalog {
   /// `can_commit_together` is asked as each change is staged.
   bool commits_several_tables() const override { return true; }
   table::TableState register_table(const Identifier& name, const std::string& metadata_location) override;
+  void replace_metadata(const Identifier& name, const table::TableState& base,
+                        const format::TableMetadata& next) override;
+  std::optional<table::HiveTable> find_hive_table(const Identifier& name) override;
+  void set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to) override;
   void rename_table(const Identifier& from, const Identifier& to) override;
   void drop_table(const Identifier& name, bool purge) override;
 

@@ -13,7 +13,9 @@ namespace bergy::sql {
 class Session::Impl {
  public:
   Impl(std::shared_ptr<table::Catalog> catalog, const SessionOptions& options)
-      : workspace(std::move(catalog), options.catalogs), engine(workspace, options) {}
+      : workspace(std::move(catalog), options.catalogs), engine(workspace, options) {
+    workspace.progress = options.progress;
+  }
 
   std::string execute(const Statement& statement, ResultHandler& handler, const Parameters& parameters) {
     engine.begin_statement();

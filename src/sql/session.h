@@ -22,6 +22,8 @@ struct SessionOptions {
   int64_t memory_limit = 0;
   /// 0 is one for each core.
   int threads = 0;
+  /// Told of the stages of long procedures, from any thread.
+  std::function<void(const std::string& stage, int64_t done, int64_t total)> progress;
   /// Further catalogs, by name in lower case. Each is opened when it is first named.
   std::map<std::string, std::function<std::shared_ptr<table::Catalog>()>> catalogs;
 };

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "bergy/catalog.h"
+#include "bergy/maintenance.h"
 #include "sql/catalogs.h"
 #include "sql/dialect/tokens.h"
 #include "sql/settings.h"
@@ -29,6 +30,9 @@ struct TablePath {
 class Workspace {
  public:
   Workspace(std::shared_ptr<table::Catalog> catalog, CatalogOpeners others);
+
+  /// For long procedures; may be empty.
+  decltype(Resources::progress) progress;
 
   Catalog& catalog() { return catalog_; }
   Catalogs& catalogs() { return *catalogs_; }

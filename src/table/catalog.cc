@@ -52,4 +52,8 @@ bool is_within(const Namespace& name, const Namespace& outer) {
   return std::ranges::mismatch(outer.levels, name.levels).in1 == outer.levels.end();
 }
 
+void Catalog::set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& /*to*/) {
+  throw NotFoundError(std::format("{} is no table of Hive's", name.to_string()));
+}
+
 }  // namespace bergy::table

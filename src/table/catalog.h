@@ -40,6 +40,20 @@ struct Placement {
   Properties properties;
 };
 
+/// A table in Hive's layout, as its metastore describes it.
+struct HiveTable {
+  struct Partition {
+    std::vector<std::string> values;
+    std::string location;
+  };
+
+  std::string location;
+  /// Names, with Hive's types.
+  std::vector<std::pair<std::string, std::string>> columns;
+  std::vector<std::pair<std::string, std::string>> partition_keys;
+  std::vector<Partition> partitions;
+};
+
 /// One version of a view.
 struct ViewState {
   std::string metadata_location;
@@ -84,6 +98,9 @@ class Catalog {
   virtual bool commits_several_tables() const = 0;
 
   virtual TableState register_table(const Identifier& name, const std::string& metadata_location) = 0;
+  /// Puts other metadata in the place of `base`, whole, as no update could. Throws as `commit`.
+  virtual void replace_metadata(const Identifier& name, const TableState& base,
+                                const format::TableMetadata& next) = 0;
   virtual void rename_table(const Identifier& from, const Identifier& to) = 0;
   virtual void drop_table(const Identifier& name, bool purge) = 0;
 
@@ -95,6 +112,11 @@ class Catalog {
                            const format::ViewMetadata& next) = 0;
   virtual void rename_view(const Identifier& from, const Identifier& to) = 0;
   virtual void drop_view(const Identifier& name) = 0;
+
+  /// Nothing unless this is a Hive metastore, and the name is that of a table that is not Iceberg's.
+  virtual std::optional<HiveTable> find_hive_table(const Identifier& /*name*/) { return std::nullopt; }
+  /// Gives such a table another name, or with none drops it. Its files stay where they are.
+  virtual void set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to);
 
   /// Appended to the message for a missing table or namespace, if the catalog knows a likely cause.
   virtual std::string advice_when_missing() { return ""; }

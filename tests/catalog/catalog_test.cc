@@ -363,8 +363,9 @@ TEST_F(DirectoryCatalogTest, ACopiedTableNeverChangesOrDeletesTheOriginal) {
   append({data("A")});
   std::filesystem::copy(dir_ / "default/t", dir_ / "default/copy", std::filesystem::copy_options::recursive);
   const auto copy = begin("copy");
-  copy->apply({.added_files = {data("B")}});
-  EXPECT_ERROR(copy->commit(), InvalidInputError, "was written for");
+  EXPECT_ERROR(
+      copy->apply({.added_files = {{.path = dir_ / "B", .partition = {"a"}}}, .owns_added_files = false}),
+      InvalidInputError, "bergy relocate");
   catalog_->drop_table("copy", true);
   EXPECT_THAT(stray_or_missing_files(), IsEmpty());
 }

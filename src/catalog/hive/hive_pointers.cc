@@ -176,6 +176,51 @@ class HivePointers final : public Pointers {
     change([&](Hive& hive) { alter(hive, current, *table); }, [&] { return !find(entry.name); });
   }
 
+  std::optional<table::HiveTable> find_hive_table(const Identifier& name) override {
+    const std::optional<hms::Table> stored = get(name);
+    if (!stored || entry_of(name.parent, *stored).kind != EntryKind::kForeign) return std::nullopt;
+    const Properties parameters(stored->parameters.begin(), stored->parameters.end());
+    if (format::bool_property(parameters, "transactional", false) || stored->storage.location.empty())
+      throw UnsupportedError(std::format(
+          "{} is a view or a transactional table, whose files are not its rows", name.to_string()));
+    table::HiveTable table{stored->storage.location};
+    for (const hms::Column& column : stored->storage.columns)
+      table.columns.emplace_back(column.name, column.type);
+    for (const hms::Column& column : stored->partition_keys)
+      table.partition_keys.emplace_back(column.name, column.type);
+    std::vector<hms::Partition> partitions;
+    if (!table.partition_keys.empty())
+      client_.ask([&](Hive& hive) { hive.get_partitions(partitions, stored->database, stored->name, -1); });
+    for (const hms::Partition& partition : partitions)
+      table.partitions.push_back({partition.values, partition.storage.location});
+    return table;
+  }
+
+  void set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to) override {
+    std::optional<hms::Table> table = get(name);
+    if (!table || entry_of(name.parent, *table).kind != EntryKind::kForeign)
+      Pointers::set_hive_table_aside(name, to);
+    hms::Environment environment;
+    environment.properties = {{"DO_NOT_UPDATE_STATS", "true"}};
+    const auto store = [&](Hive& hive) {
+      hive.alter_table_with_environment_context(hive_database(name.parent), name.name, *table, environment);
+    };
+    const auto is_gone = [&] { return !find(name); };
+    // The metastore moves the files of a managed table when it is renamed, and deletes them when it is
+    // dropped.
+    table->type = "EXTERNAL_TABLE";
+    table->parameters["EXTERNAL"] = "TRUE";
+    table->parameters.erase("external.table.purge");
+    client_.ask(store);
+    if (!to) {
+      change([&](Hive& hive) { hive.drop_table(hive_database(name.parent), name.name, false); }, is_gone);
+      return;
+    }
+    table->database = hive_database(to->parent);
+    table->name = to->name;
+    change(store, is_gone);
+  }
+
  private:
   static bool uses_locks(const Properties& properties) {
     return format::bool_property(properties, "engine.hive.lock-enabled",

@@ -15,6 +15,11 @@ struct SerDe {
   3: map<string, string> parameters
 }
 
+struct Order {
+  1: string column
+  2: i32 order
+}
+
 struct StorageDescriptor {
   1: list<Column> columns
   2: string location
@@ -23,6 +28,8 @@ struct StorageDescriptor {
   5: bool compressed
   6: i32 buckets
   7: SerDe serde
+  8: list<string> bucket_columns
+  9: list<Order> sort_columns
   10: map<string, string> parameters
 }
 
@@ -42,6 +49,11 @@ struct Table {
   17: optional string catalog
   18: optional i32 owner_type
   25: optional i64 id
+}
+
+struct Partition {
+  1: list<string> values
+  6: StorageDescriptor storage
 }
 
 struct Database {
@@ -128,6 +140,8 @@ service Metastore {
   TableResult get_table_req(1: TableRequest request) throws (1: Failure a, 2: Missing b)
   TablesResult get_table_objects_by_name_req(1: TablesRequest request)
     throws (1: Failure a, 2: Invalid b, 3: Missing c)
+  list<Partition> get_partitions(1: string database, 2: string name, 3: i16 most)
+    throws (1: Missing a, 2: Failure b)
   void create_table(1: Table table) throws (1: Taken a, 2: Invalid b, 3: Failure c, 4: Missing d)
   void alter_table_with_environment_context(1: string database, 2: string name, 3: Table table,
                                             4: Environment environment) throws (1: Invalid a, 2: Failure b)

@@ -8,6 +8,7 @@
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/metastore/placement.h"
+#include "catalog/moved.h"
 #include "catalog/purge.h"
 #include "format/errors.h"
 #include "format/random.h"
@@ -102,12 +103,15 @@ class MetastoreCatalog final : public table::Catalog {
       const std::string location = entry->metadata_location;
       if (known != nullptr && known->metadata_location == location) return *known;
       try {
+        if (const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_))
+          return guarded_if_moved(read_table(name.to_string(), *twin, io_), own_flags());
         return read_table(name.to_string(), location, io_);
       } catch (const NotFoundError& error) {
         // Later commits may have deleted the file since we read the pointer.
         entry = find(name, EntryKind::kTable);
         if (entry && entry->metadata_location == location) {
-          throw CorruptFileError(std::format("cannot load {}: {}", name.to_string(), error.what()));
+          throw UnreadableMetadataError(std::format("cannot load {}: {}", name.to_string(), error.what()),
+                                        location);
         }
       }
     }
@@ -141,6 +145,7 @@ class MetastoreCatalog final : public table::Catalog {
     for (const table::TableCommit& commit : commits) {
       // The swap itself finds out whether a base is still current.
       const std::optional<TableState> current = commit.base ? commit.base : find_table(commit.name, nullptr);
+      if (current) require_not_moved(*current);
       const format::TableMetadata& next = *results.emplace_back(apply_commit(commit, current)).metadata;
       const std::string from = current ? current->metadata_location : "";
       const std::string to = next_metadata_location(from, table::metadata_folder(next), next.properties);
@@ -174,6 +179,24 @@ class MetastoreCatalog final : public table::Catalog {
     return table;
   }
 
+  void replace_metadata(const Identifier& name, const TableState& base,
+                        const format::TableMetadata& next) override {
+    CatalogEntry from = require(name, EntryKind::kTable);
+    // A table that was moved is read from a twin of the file that the pointer names.
+    if (twin_in_warehouse(from.metadata_location, warehouse_) != base.metadata_location)
+      from.metadata_location = base.metadata_location;
+    store_and_swap(
+        {{from, next_metadata_location(from.metadata_location, table::metadata_folder(next), next.properties),
+          &next}});
+  }
+
+  std::optional<table::HiveTable> find_hive_table(const Identifier& name) override {
+    return pointers_->find_hive_table(name);
+  }
+  void set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to) override {
+    pointers_->set_hive_table_aside(name, to);
+  }
+
   void rename_table(const Identifier& from, const Identifier& to) override {
     rename(from, to, EntryKind::kTable);
   }
@@ -192,7 +215,12 @@ class MetastoreCatalog final : public table::Catalog {
     const std::optional<CatalogEntry> entry = find(name, EntryKind::kView);
     if (!entry) return std::nullopt;
     const std::string& location = entry->metadata_location;
-    return table::ViewState{location, format::parse_view_metadata(io_->read_all(location), location)};
+    const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_);
+    table::ViewState view{location,
+                          format::parse_view_metadata(io_->read_all(twin.value_or(location)), location)};
+    // A view names no other file, so its next version can simply be written here.
+    if (twin) view.metadata.location = folder_of_metadata_file(*twin);
+    return view;
   }
 
   void commit_view(const Identifier& name, const table::ViewState* base,
@@ -219,6 +247,11 @@ class MetastoreCatalog final : public table::Catalog {
   std::string advice_when_missing() override { return pointers_->advice_when_missing(); }
 
  private:
+  std::string own_flags() const {
+    return std::format("--warehouse {}{}", quoted_for_shell(warehouse_),
+                       name_ == "default" ? "" : " --catalog " + quoted_for_shell(name_));
+  }
+
   std::optional<CatalogEntry> find(const Identifier& name, EntryKind kind) {
     std::optional<CatalogEntry> entry = pointers_->find(name);
     return entry && entry->kind == kind ? entry : std::nullopt;
@@ -304,7 +337,10 @@ class MetastoreCatalog final : public table::Catalog {
           std::format("cannot purge {}, and nothing was deleted (dropping it without PURGE still works)",
                       name.to_string()));
     }
-    if (!pointers_->erase({name, EntryKind::kTable, table.metadata_location})) return false;
+    if (!pointers_->erase(io_if_moved(table)
+                              ? require(name, EntryKind::kTable)
+                              : CatalogEntry{name, EntryKind::kTable, table.metadata_location}))
+      return false;
     if (!reason_to_keep.empty()) {
       table::warn(std::format("{} is dropped, but its files are kept: {}", table.name, reason_to_keep));
     }

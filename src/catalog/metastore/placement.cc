@@ -4,6 +4,7 @@
 
 #include "bergy/error.h"
 #include "catalog/folders.h"
+#include "catalog/moved.h"
 #include "format/random.h"
 #include "format/text.h"
 #include "storage/paths.h"
@@ -12,10 +13,8 @@ namespace bergy::catalog {
 
 UsedFolders::UsedFolders(const std::vector<CatalogEntry>& entries) {
   for (const CatalogEntry& entry : entries) {
-    std::string_view folder = storage::parent_of(entry.metadata_location);
-    if (storage::file_name_of(folder) == "metadata") folder = storage::parent_of(folder);
-    if (!folder.empty())
-      folders_and_names_.emplace_back(real_location(std::string(folder)), entry.name.to_string());
+    const std::string folder = folder_of_metadata_file(entry.metadata_location);
+    if (!folder.empty()) folders_and_names_.emplace_back(real_location(folder), entry.name.to_string());
   }
 }
 

@@ -20,4 +20,8 @@ void throw_not_empty(const Namespace& name, const std::string& occupant) {
       std::format("namespace {} is not empty: it holds {}", name.to_string(), occupant));
 }
 
+void Pointers::set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& /*to*/) {
+  throw NotFoundError(std::format("{} is no table of Hive's", name.to_string()));
+}
+
 }  // namespace bergy::catalog

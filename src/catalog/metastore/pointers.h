@@ -9,6 +9,7 @@
 #include "bergy/identifier.h"
 #include "format/table_metadata.h"
 #include "format/view_metadata.h"
+#include "table/catalog.h"
 
 namespace bergy::catalog {
 
@@ -61,6 +62,10 @@ class Pointers {
   /// False if the pointer has moved.
   virtual bool erase(const CatalogEntry& entry) = 0;
   virtual void rename(const CatalogEntry& entry, const Identifier& to) = 0;
+
+  /// As in table::Catalog.
+  virtual std::optional<table::HiveTable> find_hive_table(const Identifier& /*name*/) { return std::nullopt; }
+  virtual void set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to);
 
   /// Appended to the message for a missing name.
   virtual std::string advice_when_missing() { return ""; }

@@ -5,14 +5,17 @@
 #include <map>
 #include <mutex>
 
+#include "catalog/metadata_files.h"
 #include "catalog/metastore/uncertain.h"
 #include "catalog/rest/protocol.h"
 #include "catalog/rest/table_access.h"
 #include "catalog/rest/view_requests.h"
 #include "format/metadata_json.h"
 #include "format/properties.h"
+#include "format/random.h"
 #include "format/schema_json.h"
 #include "storage/paths.h"
+#include "table/locations.h"
 
 namespace bergy::catalog::rest {
 namespace {
@@ -179,6 +182,37 @@ class RestCatalog final : public table::Catalog {
                       .body = out.end_object().finish()},
                      [&] { return table_exists(name); });
     return load_table(name);
+  }
+
+  /// The protocol has no check for this, so a commit between our look and our request would be lost.
+  void replace_metadata(const Identifier& name, const TableState& base,
+                        const format::TableMetadata& next) override {
+    const std::string location =
+        std::format("{}/{:05}-{}.metadata.json", table::metadata_folder(next),
+                    metadata_version(base.metadata_location) + 1, format::random_uuid());
+    base.io->write_all(location, format::to_json(next));
+    base.io->sync({&location, 1}, next.location);
+    if (load_table(name).metadata_location != base.metadata_location)
+      throw table::StaleBaseError("another writer changed " + name.to_string());
+    format::JsonWriter out;
+    out.begin_object()
+        .key("name")
+        .string(name.name)
+        .key("metadata-location")
+        .string(location)
+        .key("overwrite")
+        .boolean(true);
+    try {
+      server()->change({.method = "POST",
+                        .route = "/namespaces/{namespace}/register",
+                        .subject = name,
+                        .body = out.end_object().finish()},
+                       [&] { return load_table(name).metadata_location == location; });
+    } catch (const AlreadyExistsError&) {
+      throw UnsupportedError(
+          std::format("this catalog cannot register over a table; drop {} without PURGE, and register {}",
+                      name.to_string(), location));
+    }
   }
 
   void rename_table(const Identifier& from, const Identifier& to) override {

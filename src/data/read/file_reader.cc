@@ -4,10 +4,63 @@
 #include <format>
 #include <string_view>
 
+#include <arrow/array.h>
 #include "bergy/error.h"
 #include "format/errors.h"
 
 namespace bergy::data {
+
+namespace {
+
+void select_everything(FileColumn& column) {
+  column.selected = true;
+  for (FileColumn& child : column.children) select_everything(child);
+}
+
+/// A reader may give a map as a list of pairs.
+Type with_maps(const Type& type, const FileColumn& column) {
+  if (!type.is_nested()) return type;
+  const bool is_pairs = column.kind == FileColumn::Kind::kMap && type.kind() == TypeKind::kList;
+  std::vector<Field> fields = is_pairs ? type.fields().front().type.fields() : type.fields();
+  for (size_t i = 0; i < fields.size(); ++i)
+    fields[i].type = with_maps(fields[i].type, column.children.at(i));
+  return is_pairs ? types::map_of(fields.at(0).type, fields.at(1).type) : type.with_fields(std::move(fields));
+}
+
+}  // namespace
+
+std::optional<std::vector<Field>> FileReader::stored_fields() {
+  select_everything(root_);
+  start({});
+  const std::optional<FileBatch> batch = next();
+  if (!batch) return std::nullopt;
+  std::vector<Field> fields;
+  for (const FileColumn& column : root_.children) {
+    Field& field = fields.emplace_back(
+        from_arrow_field(*arrow::field(column.name, batch->columns.at(fields.size())->type())));
+    field.type = with_maps(field.type, column);
+  }
+  return fields;
+}
+
+void FileReader::summarise(const Schema& /*schema*/, DataFile& file) {
+  if (!row_count()) {
+    start({});
+    while (next()) {
+    }
+  }
+  file.record_count = row_count().value();
+}
+
+std::unique_ptr<FileReader> open_reader(std::shared_ptr<storage::InputFile> file, FileFormat format) {
+  switch (format) {
+    case FileFormat::kParquet: return open_parquet(std::move(file));
+    case FileFormat::kOrc: return open_orc(std::move(file));
+    case FileFormat::kAvro: return open_avro(std::move(file));
+    case FileFormat::kPuffin: break;
+  }
+  throw CorruptFileError("its manifest says that it is a Puffin file, which holds no rows");
+}
 
 bool RowSelection::wants_any(int64_t first_row, int64_t row_count) const {
   if (!only_positions) return true;

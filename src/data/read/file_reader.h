@@ -68,6 +68,11 @@ class FileReader {
   virtual std::optional<FileBatch> next() = 0;
   /// Of the whole file. Avro knows it only once it has been read.
   virtual std::optional<int64_t> row_count() const = 0;
+  /// In place of `start`: the columns as the file types them. Nothing if only rows could tell, and it has
+  /// none.
+  virtual std::optional<std::vector<Field>> stored_fields();
+  /// In place of `start`: fills in the file's row count, and what its footer says of the selected columns.
+  virtual void summarise(const Schema& schema, DataFile& file);
 
  private:
   FileColumn root_{.kind = FileColumn::Kind::kStruct};
@@ -76,6 +81,8 @@ class FileReader {
 std::unique_ptr<FileReader> open_parquet(std::shared_ptr<storage::InputFile> file);
 std::unique_ptr<FileReader> open_orc(std::shared_ptr<storage::InputFile> file);
 std::unique_ptr<FileReader> open_avro(std::shared_ptr<storage::InputFile> file);
+
+std::unique_ptr<FileReader> open_reader(std::shared_ptr<storage::InputFile> file, FileFormat format);
 
 /// Refuses an encrypted file.
 std::shared_ptr<storage::InputFile> open_input(const ScanContext& context, const DataFile& file);

@@ -14,17 +14,6 @@ namespace {
 
 namespace ids = format::field_ids;
 
-std::unique_ptr<FileReader> open_reader(const ScanContext& context, const DataFile& file) {
-  auto input = open_input(context, file);
-  switch (file.format) {
-    case FileFormat::kParquet: return open_parquet(std::move(input));
-    case FileFormat::kOrc: return open_orc(std::move(input));
-    case FileFormat::kAvro: return open_avro(std::move(input));
-    case FileFormat::kPuffin: break;
-  }
-  throw CorruptFileError("its manifest says that it is a Puffin file, which holds no rows");
-}
-
 /// The longs of `stored`, with `first + row * step` where they are NULL.
 ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {
   const auto& numbers = static_cast<const arrow::Int64Array&>(*stored);
@@ -46,7 +35,7 @@ ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {
 FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows)
     : file_(file), schema_(std::move(schema)) {
   try {
-    reader_ = open_reader(context, file);
+    reader_ = open_reader(open_input(context, file), file.format);
     check_row_count(file, reader_->row_count());
     const Constants constants = constants_of(*context.table().metadata, file, schema_.fields);
     for (Field& field : schema_.fields) {

@@ -182,4 +182,56 @@ std::vector<RowGroup> judge_row_groups(const parquet::arrow::FileReader& reader,
   return row_groups;
 }
 
+FileStats footer_stats(const parquet::arrow::FileReader& reader, const FileColumn& root,
+                       const Schema& schema) {
+  constexpr int kLongestBound = 16;
+  const auto footer = reader.parquet_reader()->metadata();
+  FileStats all;
+  format::for_each_field(schema.fields, [&](const Field& field) {
+    const FileColumn* column = find_column(root, field.id);
+    if (column == nullptr || column->kind != FileColumn::Kind::kPrimitive ||
+        format::is_repeated(format::path_to_field(schema.fields, field.id)))
+      return;
+    ColumnStats stats{.field_id = field.id, .size_in_bytes = 0, .value_count = 0, .null_count = 0};
+    Value lower;
+    Value upper;
+    bool has_bounds = field.type.kind() <= TypeKind::kBinary;
+    for (int index = 0; index < footer->num_row_groups(); ++index) {
+      const auto group = footer->RowGroup(index);
+      const auto stored = group->ColumnChunk(column->index);
+      stats.size_in_bytes += stored->total_compressed_size();
+      stats.value_count += stored->num_values();
+      const auto statistics = stored->statistics();
+      stats.null_count = stats.null_count >= 0 && statistics && statistics->HasNullCount()
+                             ? stats.null_count + statistics->null_count()
+                             : -1;
+      has_bounds &= stored->type() != Physical::INT96;
+      if (!has_bounds) continue;
+      const format::ValueRange range =
+          range_from_statistics({*stored, *group->schema()->Column(column->index),
+                                 reader.manifest().column_index_to_field.at(column->index)->field->type()},
+                                field.type);
+      if (!range.may_have_ordinary) continue;
+      has_bounds = !range.lower.is_null();
+      if (has_bounds && (lower.is_null() || format::compare_bounds(range.lower, lower) < 0))
+        lower = range.lower;
+      if (has_bounds && (upper.is_null() || format::compare_bounds(range.upper, upper) > 0))
+        upper = range.upper;
+    }
+    std::string lower_bytes;
+    std::string upper_bytes;
+    if (has_bounds && !lower.is_null()) {
+      // Parquet's older writers do not tell the zeros apart.
+      if (lower.is_double() && lower.as_double() == 0) lower = -0.0;
+      if (upper.is_double() && upper.as_double() == 0) upper = 0.0;
+      stats.lower_bound = lower_bytes =
+          format::to_bytes(format::truncate_lower_bound(lower, field.type, kLongestBound), field.type);
+      upper = format::truncate_upper_bound(upper, field.type, kLongestBound);
+      if (!upper.is_null()) stats.upper_bound = upper_bytes = format::to_bytes(upper, field.type);
+    }
+    all.add(stats);
+  });
+  return all;
+}
+
 }  // namespace bergy::data

@@ -16,4 +16,8 @@ namespace bergy::data {
 std::vector<RowGroup> judge_row_groups(const parquet::arrow::FileReader& reader, const FileColumn& root,
                                        const format::Filter& filter, FileRange range);
 
+/// What the footer says of the schema's plain fields, which have been selected in `root`.
+FileStats footer_stats(const parquet::arrow::FileReader& reader, const FileColumn& root,
+                       const Schema& schema);
+
 }  // namespace bergy::data

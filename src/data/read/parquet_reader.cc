@@ -128,6 +128,25 @@ class ParquetReader : public FileReader {
     return result;
   }
 
+  std::optional<std::vector<Field>> stored_fields() override {
+    std::vector<Field> fields;
+    for (const auto& stored : reader_->manifest().schema_fields) {
+      Field& field = fields.emplace_back(from_arrow_field(*stored.field));
+      // Spark and Hive mean an instant by INT96.
+      if (stored.is_leaf() &&
+          metadata_->schema()->Column(stored.column_index)->physical_type() == parquet::Type::INT96)
+        field.type = types::timestamptz();
+    }
+    return fields;
+  }
+
+  void summarise(const Schema& schema, DataFile& file) override {
+    file.record_count = *row_count();
+    for (const RowGroup& group : judge_row_groups(*reader_, root(), {}, {}))
+      file.split_offsets.push_back(group.offset);
+    file.stats = footer_stats(*reader_, root(), schema);
+  }
+
   ParquetLayout layout(const format::Filter& filter) {
     ParquetLayout layout{judge_row_groups(*reader_, root(), filter, {})};
     layout.is_plain = survey(*metadata_->schema()->group_node(), layout.field_ids);

@@ -1,5 +1,6 @@
 #include "data/write/rolling_writer.h"
 
+#include "data/arrow_values.h"
 #include "format/manifest.h"
 #include "table/parallel.h"
 
@@ -29,11 +30,14 @@ FileSettings::FileSettings(const format::TableMetadata& metadata, Schema columns
   if (format == FileFormat::kAvro) start_file = avro_encoders(schema, properties);
 }
 
-int64_t write_file(const FileSettings& settings, const arrow::RecordBatch& rows,
+int64_t write_file(const FileSettings& settings, const std::vector<BatchPtr>& batches,
                    std::unique_ptr<storage::OutputFile> file) {
   CountingOutput output(std::move(file));
-  const std::unique_ptr<FileEncoder> encoder = settings.start_file(output, rows);
-  if (rows.num_rows() > 0) encoder->write(rows, table::parallel_for);
+  const std::unique_ptr<FileEncoder> encoder =
+      settings.start_file(output, *(batches.empty() ? batch_of(settings.schema, {}) : batches.front()));
+  for (const BatchPtr& rows : batches) {
+    if (rows->num_rows() > 0) encoder->write(*rows, table::parallel_for);
+  }
   encoder->finish();
   output.close();
   return output.size();

@@ -28,8 +28,8 @@ struct FileSettings {
   EncoderFactory start_file;
 };
 
-/// Writes one canonical batch as a whole file, and gives its size.
-int64_t write_file(const FileSettings& settings, const arrow::RecordBatch& rows,
+/// Writes canonical batches as a whole file, and gives its size.
+int64_t write_file(const FileSettings& settings, const std::vector<BatchPtr>& batches,
                    std::unique_ptr<storage::OutputFile> file);
 
 /// Writes canonical batches of one partition, starting a new file whenever one reaches the target size.

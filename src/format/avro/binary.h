@@ -22,6 +22,7 @@ class Decoder {
   explicit Decoder(std::string_view bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
 
   size_t remaining() const { return end_ - next_; }
+  std::string_view rest() const { return {next_, remaining()}; }
 
   int64_t read_long() {
     if (remaining() < kLongestNumber) return read_long_near_the_end();

@@ -5,6 +5,7 @@
 #include <ranges>
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
+#include "catalog/moved.h"
 #include "format/errors.h"
 #include "format/text.h"
 #include "storage/paths.h"
@@ -67,8 +68,7 @@ class Neighbours {
     if (!catalog::parse_metadata_file_name(storage::file_name_of(location)) ||
         needed_.contains(inventory_.key_of(location)))
       return;
-    const std::string folder(storage::parent_of(location));
-    const std::string home(storage::file_name_of(folder) == "metadata" ? storage::parent_of(folder) : folder);
+    const std::string home = catalog::folder_of_metadata_file(location);
     const bool is_ours = storage::is_within(table::metadata_folder(*table_.metadata), home);
     if (!is_ours) {
       folders_.insert(home);

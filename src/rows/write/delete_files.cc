@@ -57,24 +57,13 @@ std::vector<DataFile> write_vector_file(std::span<const FileHits> hits, data::Ne
   return vectors;
 }
 
-Schema position_delete_schema() {
-  return {{{.id = format::field_ids::kDeleteFilePath,
-            .name = "file_path",
-            .type = types::string(),
-            .required = true},
-           {.id = format::field_ids::kDeletePos, .name = "pos", .type = types::int64(), .required = true}}};
-}
-
-void write_positions(const FileHits& hit, const Schema& schema, data::RollingWriter& writer) {
+void write_positions(const FileHits& hit, data::RollingWriter& writer) {
   for (auto next = hit.positions.begin(); next != hit.positions.end();) {
     std::vector<int64_t> positions;
     for (; next != hit.positions.end() && positions.size() < kPositionsPerBatch; ++next) {
       positions.push_back(static_cast<int64_t>(*next));
     }
-    const int64_t rows = std::ssize(positions);
-    const std::vector columns = {data::constant_array(hit.task.file.path, types::string(), rows),
-                                 data::number_array(std::move(positions))};
-    writer.write(*arrow::RecordBatch::Make(data::to_arrow_schema(schema), rows, columns));
+    writer.write(*position_delete_batch(hit.task.file.path, std::move(positions)));
   }
 }
 
@@ -105,7 +94,7 @@ std::vector<DataFile> write_delete_files(const std::vector<FileHits>& hits, bool
     data::check_cancelled(options);
     const std::vector<const FileHits*>& group = groups[index];
     data::RollingWriter writer(settings, files, partition_of(*group.front()));
-    for (const FileHits* hit : group) write_positions(*hit, settings.schema, writer);
+    for (const FileHits* hit : group) write_positions(*hit, writer);
     written[index] = writer.finish();
     for (DataFile& file : written[index]) {
       if (group.size() == 1) file.referenced_data_file = group.front()->task.file.path;
@@ -135,6 +124,21 @@ WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vec
                       std::back_inserter(result.added));
   }
   return result;
+}
+
+Schema position_delete_schema() {
+  return {{{.id = format::field_ids::kDeleteFilePath,
+            .name = "file_path",
+            .type = types::string(),
+            .required = true},
+           {.id = format::field_ids::kDeletePos, .name = "pos", .type = types::int64(), .required = true}}};
+}
+
+data::BatchPtr position_delete_batch(const std::string& data_file, std::vector<int64_t> positions) {
+  const int64_t rows = std::ssize(positions);
+  return arrow::RecordBatch::Make(
+      data::to_arrow_schema(position_delete_schema()), rows,
+      {data::constant_array(data_file, types::string(), rows), data::number_array(std::move(positions))});
 }
 
 }  // namespace bergy::rows

@@ -4,6 +4,7 @@
 
 #include "bergy/data_file.h"
 #include "bergy/row_changes.h"
+#include "data/arrow_types.h"
 #include "data/read/scan_context.h"
 #include "data/write/new_files.h"
 #include "format/deletion_vector.h"
@@ -26,5 +27,8 @@ struct WrittenDeletes {
 /// file, which takes in its earlier ones, or by `write.delete.granularity` one for each partition.
 WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vector<FileHits> hits,
                                       data::NewFiles& files, const WriteOptions& options);
+
+Schema position_delete_schema();
+data::BatchPtr position_delete_batch(const std::string& data_file, std::vector<int64_t> positions);
 
 }  // namespace bergy::rows

@@ -7,42 +7,11 @@
 #include "format/calendar.h"
 #include "format/text.h"
 #include "sql/commands/commands.h"
+#include "sql/commands/procedure.h"
 #include "table/properties.h"
 
 namespace bergy::sql {
 namespace {
-
-/// A call's arguments by name. One that was left out is NULL.
-class Arguments {
- public:
-  explicit Arguments(Context& context) : context_(context) {}
-
-  const Value& operator[](const std::string& name) const {
-    static const Value kNull;
-    const auto found = values_.find(name);
-    return found == values_.end() ? kNull : found->second;
-  }
-  /// False if it was there already.
-  bool add(const std::string& name, Value value) { return values_.emplace(name, std::move(value)).second; }
-
-  Context& context() const { return context_; }
-  Identifier table() const { return context_.workspace.table_named(parse_name((*this)["table"].as_bytes())); }
-  table::TableState state() const { return context_.workspace.state_of(table()); }
-  ManageSnapshots snapshots() const { return context_.workspace.change(table()).manage_snapshots(); }
-
-  /// NULL if there is no such branch or tag.
-  Value head(std::string_view ref = format::kMainBranch) const {
-    const table::TableState table = state();
-    const Snapshot* snapshot = table.metadata->snapshot_of_ref(ref);
-    return snapshot == nullptr ? Value() : Value(snapshot->snapshot_id);
-  }
-
- private:
-  Context& context_;
-  std::map<std::string, Value> values_;
-};
-
-using Rows = std::vector<std::vector<Value>>;
 
 /// Commits the steps, and gives the current snapshot before and after.
 Rows move_main(const Arguments& arguments, ManageSnapshots steps) {
@@ -199,22 +168,9 @@ Rows create_changelog_view(const Arguments& arguments) {
   return {{view}};
 }
 
-struct Procedure {
-  std::string name;
-  std::vector<Field> parameters;
-  std::vector<Field> result;
-  Rows (*run)(const Arguments& arguments);
-};
-
 /// Names, parameters and results are Spark's.
 std::vector<Procedure> procedures() {
-  const auto field = [](const char* name, const Type& type) { return Field{.name = name, .type = type}; };
-  const auto text = [&](const char* name) { return field(name, types::string()); };
-  const auto number = [&](const char* name) { return field(name, types::int64()); };
-  const auto required = [](Field parameter) {
-    parameter.required = true;
-    return parameter;
-  };
+  using namespace parameters;
   const Field table = required(text("table"));
   const Field snapshot = number("snapshot_id");
   const Field current = number("current_snapshot_id");
@@ -287,7 +243,9 @@ Arguments bind_arguments(Context& context, const Procedure& procedure, const Cal
 }  // namespace
 
 Outcome run(Context& context, const Call& call) {
-  const std::vector<Procedure> all = procedures();
+  std::vector<Procedure> all = maintenance_procedures();
+  std::ranges::copy(procedures(), std::back_inserter(all));
+  std::ranges::sort(all, {}, &Procedure::name);
   const auto procedure = std::ranges::find(all, call.procedure, &Procedure::name);
   if (procedure == all.end()) {
     throw NotFoundError(std::format("there is no procedure {}; there are {}", call.procedure, names_of(all)));

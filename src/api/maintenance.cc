@@ -1,0 +1,87 @@
+#include "bergy/maintenance.h"
+
+#include "api/access.h"
+#include "api/handles.h"
+#include "maintain/cleanup/expire.h"
+#include "maintain/cleanup/orphans.h"
+#include "maintain/hive/import.h"
+#include "maintain/move/copy.h"
+#include "maintain/rewrite/rewrite.h"
+#include "maintain/statistics.h"
+
+namespace bergy {
+namespace {
+
+template <typename Work>
+auto run_job(Table& table, const Resources& resources, const Work& work) {
+  table.transaction();  // For its error, if the table has no catalog.
+  table.refresh();      // Likewise, if the name is now another table's.
+  const auto& handle = api::Access::impl(table);
+  auto result = work(maintain::Job{handle->catalog, handle->name, resources});
+  table.refresh();
+  return result;
+}
+
+}  // namespace
+
+using maintain::Job;
+
+RewriteResult Maintenance::rewrite_data_files(const RewriteOptions& options) {
+  return run_job(table_, resources_,
+                 [&](const Job& job) { return maintain::rewrite_data_files(job, options); });
+}
+
+RewriteResult Maintenance::rewrite_position_delete_files(const RewriteOptions& options) {
+  return run_job(table_, resources_,
+                 [&](const Job& job) { return maintain::rewrite_position_delete_files(job, options); });
+}
+
+RewriteResult Maintenance::rewrite_manifests(std::optional<int32_t> spec_id,
+                                             const std::vector<std::string>& sort_by) {
+  return run_job(table_, resources_,
+                 [&](const Job& job) { return maintain::rewrite_manifests(job, spec_id, sort_by); });
+}
+
+ExpireResult Maintenance::expire_snapshots(const ExpireOptions& options) {
+  return run_job(table_, resources_,
+                 [&](const Job& job) { return maintain::expire_snapshots(job, options); });
+}
+
+std::vector<std::string> Maintenance::remove_orphan_files(const OrphanOptions& options) {
+  return run_job(table_, resources_, [&](const Job& job) {
+    std::vector<std::string> locations;
+    for (const storage::ListedFile& file : maintain::remove_orphan_files(job, options))
+      locations.push_back(file.location);
+    return locations;
+  });
+}
+
+std::optional<std::string> Maintenance::compute_table_stats(std::optional<int64_t> snapshot_id,
+                                                            const std::vector<std::string>& columns) {
+  return run_job(table_, resources_,
+                 [&](const Job& job) { return maintain::compute_table_stats(job, snapshot_id, columns); });
+}
+
+std::optional<std::string> Maintenance::compute_partition_stats(std::optional<int64_t> snapshot_id) {
+  return run_job(table_, resources_,
+                 [&](const Job& job) { return maintain::compute_partition_stats(job, snapshot_id); });
+}
+
+AddFilesResult Maintenance::add_files(const std::string& folder, const AddFilesOptions& options) {
+  return run_job(table_, resources_, [&](const Job& job) {
+    return maintain::add_files(job, maintain::find_source(*job.catalog, folder, std::nullopt), options);
+  });
+}
+
+TablePathResult Maintenance::rewrite_table_path(const TablePathOptions& options) {
+  return run_job(table_, resources_,
+                 [&](const Job& job) { return maintain::rewrite_table_path(job, options); });
+}
+
+AddFilesResult migrate(Catalog& catalog, const std::string& folder, const Identifier& name,
+                       const MigrateOptions& options, const Resources& resources) {
+  const Job job{api::internal(catalog), name, resources};
+  return maintain::import_table(job, maintain::find_source(*job.catalog, folder, std::nullopt), options);
+}
+
+}  // namespace bergy

@@ -1,0 +1,120 @@
+#include "catalog/moved.h"
+
+#include <algorithm>
+#include <format>
+#include "bergy/error.h"
+#include "catalog/folders.h"
+#include "catalog/purge.h"
+#include "storage/forwarding_file_io.h"
+#include "storage/paths.h"
+
+namespace bergy::catalog {
+namespace {
+
+/// Without scheme and authority, which writers spell in many ways for one place.
+std::string bare_path(std::string_view location) {
+  if (storage::is_local(location)) return storage::comparable_location(location);
+  location.remove_prefix(location.find(':') + 1);
+  if (location.starts_with("//")) location.remove_prefix(std::min(location.find('/', 2), location.size()));
+  return location.empty() ? "/" : storage::comparable_location(location);
+}
+
+/// Reads what was recorded below one location from below another.
+class MovedFileIO final : public storage::ForwardingFileIO {
+ public:
+  MovedFileIO(const std::shared_ptr<FileIO>& io, const std::string& recorded, std::string actual,
+              std::string refusal)
+      : ForwardingFileIO(io),
+        io_(io),
+        recorded_(bare_path(recorded)),
+        actual_(std::move(actual)),
+        refusal_(std::move(refusal)) {}
+
+  std::unique_ptr<storage::InputFile> open(const std::string& location,
+                                           std::optional<int64_t> size_hint) override {
+    return ForwardingFileIO::open(moved(location), size_hint);
+  }
+  bool exists(const std::string& location) override { return ForwardingFileIO::exists(moved(location)); }
+  std::unique_ptr<storage::OutputFile> create(const std::string& /*location*/) override { refuse(); }
+  void remove(const std::string& /*location*/) override { refuse(); }
+
+  [[noreturn]] void refuse() const {
+    throw InvalidInputError(refusal_.empty() ? "the table was opened for reading" : refusal_);
+  }
+  const std::shared_ptr<FileIO>& below() const { return io_; }
+
+ private:
+  std::string moved(const std::string& location) {
+    const std::string path = bare_path(location);
+    if (const auto rest = storage::relative_location(path, recorded_))
+      return std::format("{}/{}", actual_, *rest);
+    // A table that was moved before has files recorded under its earlier locations.
+    for (const std::string_view folder : {"/data/", "/metadata/"}) {
+      for (size_t start = path.find(folder); start != std::string::npos;
+           start = path.find(folder, start + 1)) {
+        std::string candidate = actual_ + path.substr(start);
+        if (ForwardingFileIO::exists(candidate)) return candidate;
+      }
+    }
+    return location;
+  }
+
+  std::shared_ptr<FileIO> io_;
+  std::string recorded_;
+  std::string actual_;
+  std::string refusal_;
+};
+
+}  // namespace
+
+std::string folder_of_metadata_file(std::string_view location) {
+  const std::string_view folder = storage::parent_of(location);
+  return std::string(storage::file_name_of(folder) == "metadata" ? storage::parent_of(folder) : folder);
+}
+
+std::shared_ptr<storage::FileIO> moved_file_io(const table::TableState& table, std::string refusal) {
+  return std::make_shared<MovedFileIO>(table.io, table.metadata->location,
+                                       folder_of_metadata_file(table.metadata_location), std::move(refusal));
+}
+
+table::TableState guarded_if_moved(table::TableState table, std::string_view catalog_flags) {
+  if (lies_at_its_location(table)) return table;
+  table.io =
+      moved_file_io(table, std::format("cannot change {}: it was written for {}, and has been moved or "
+                                       "copied to {}. To make it stand alone, run: bergy relocate {}",
+                                       table.name, table.metadata->location,
+                                       folder_of_metadata_file(table.metadata_location), catalog_flags));
+  return table;
+}
+
+void require_not_moved(const table::TableState& table) {
+  if (const auto* io = dynamic_cast<const MovedFileIO*>(table.io.get())) io->refuse();
+}
+
+std::shared_ptr<storage::FileIO> io_if_moved(const table::TableState& table) {
+  const auto* io = dynamic_cast<const MovedFileIO*>(table.io.get());
+  return io != nullptr ? io->below() : nullptr;
+}
+
+std::optional<std::string> twin_in_warehouse(const std::string& location, const std::string& warehouse) {
+  if (warehouse.empty() || !storage::is_local(warehouse) || !storage::is_local(location) ||
+      storage::is_within(location, warehouse) ||
+      storage::is_within(real_location(location), real_location(warehouse))) {
+    return std::nullopt;
+  }
+  const std::string path = storage::comparable_location(location);
+  const size_t folder_size = folder_of_metadata_file(path).size();
+  for (size_t slash = path.find('/', 1); slash < folder_size; slash = path.find('/', slash + 1)) {
+    if (std::string twin = warehouse + path.substr(slash); storage::local_file_io()->exists(twin))
+      return twin;
+  }
+  return std::nullopt;
+}
+
+std::string quoted_for_shell(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace bergy::catalog

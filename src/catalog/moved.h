@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include "table/table_state.h"
+
+namespace bergy::catalog {
+
+// Tables whose folder was moved or copied, so that their metadata still names the files of the original.
+
+/// Where the table is now, going by its metadata file.
+std::string folder_of_metadata_file(std::string_view location);
+
+/// Storage that reads the table's files from that folder. With a `refusal`, it throws that for any write.
+std::shared_ptr<storage::FileIO> moved_file_io(const table::TableState& table, std::string refusal);
+
+/// The same table, readable where it is now and with a refusal for writers, if it has been moved.
+table::TableState guarded_if_moved(table::TableState table, std::string_view catalog_flags);
+/// Throws that refusal.
+void require_not_moved(const table::TableState& table);
+/// The storage below the guard, or nothing if the table has not been moved.
+std::shared_ptr<storage::FileIO> io_if_moved(const table::TableState& table);
+
+/// The copy of a metadata file that lies in the warehouse, if the file itself does not.
+std::optional<std::string> twin_in_warehouse(const std::string& location, const std::string& warehouse);
+
+/// For a command in a message.
+std::string quoted_for_shell(std::string_view text);
+
+}  // namespace bergy::catalog

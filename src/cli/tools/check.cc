@@ -1,0 +1,135 @@
+#include "cli/tools/tools.h"
+
+#include <format>
+#include "catalog/metadata_files.h"
+#include "catalog/open.h"
+#include "catalog/static_table.h"
+#include "cli/console.h"
+#include "cli/display.h"
+#include "cli/tools/workbench.h"
+#include "format/json.h"
+#include "format/text.h"
+#include "maintain/check/repair.h"
+#include "table/commit/operation.h"
+
+namespace bergy::cli {
+namespace {
+
+using maintain::CheckReport;
+using maintain::Finding;
+
+const Snapshot* whole_snapshot(const CheckReport& report) {
+  const Snapshot* current = report.table.metadata ? report.table.metadata->current_snapshot() : nullptr;
+  return current != nullptr ? report.newest_whole(current->snapshot_id) : nullptr;
+}
+
+void print_report_as_json(const CheckReport& report) {
+  format::JsonWriter out;
+  out.begin_object().key("table").string(report.table.name).key("ok").boolean(!report.has_errors());
+  const Snapshot* whole = whole_snapshot(report);
+  out.key("newest-whole-snapshot").raw(whole != nullptr ? std::to_string(whole->snapshot_id) : "null");
+  out.key("manifests")
+      .integer(report.manifests)
+      .key("files")
+      .integer(report.files)
+      .key("findings")
+      .begin_array();
+  for (const Finding& finding : report.findings) {
+    out.begin_object()
+        .key("severity")
+        .string(finding.is_error ? "error" : "warning")
+        .key("code")
+        .string(finding.code)
+        .key("file")
+        .string(finding.file);
+    out.key("message")
+        .string(format::is_valid_utf8(finding.message) ? finding.message : printable(finding.message))
+        .key("snapshots")
+        .begin_array();
+    for (const int64_t id : finding.snapshots) out.integer(id);
+    out.end_array().end_object();
+  }
+  print_result(out.end_array().end_object().finish() + '\n');
+}
+
+void print_report(const CheckReport& report) {
+  for (const Finding& finding : report.findings)
+    print_line(std::format("{}: {}: {} [{}]", finding.is_error ? "error" : "warning", finding.file,
+                           finding.message, finding.code));
+  const auto errors = std::ranges::count(report.findings, true, &Finding::is_error);
+  print_line(std::format("{}: {}; {} and {} in {} and {}", report.table.name,
+                         errors > 0 ? "damaged" : "whole", count_of(errors, "error"),
+                         count_of(std::ssize(report.findings) - errors, "warning"),
+                         count_of(report.manifests, "manifest"), count_of(report.files, "file")));
+  if (errors == 0 || !report.table.metadata) return;
+  const Snapshot* whole = whole_snapshot(report);
+  if (whole == report.table.metadata->current_snapshot()) {
+    print_line("The files of the current snapshot are whole.");
+  } else {
+    print_line(whole == nullptr
+                   ? "No earlier snapshot is whole."
+                   : std::format("The newest whole one is {}.",
+                                 table::describe_snapshot(*report.table.metadata, whole->snapshot_id)));
+  }
+}
+
+CheckReport check_named(const maintain::Job& job, bool is_deep) {
+  try {
+    return maintain::check_table(job, job.load(), is_deep);
+  } catch (const catalog::UnreadableMetadataError& error) {
+    return {.table = {job.name.to_string()},
+            .findings = {{true, "damaged-metadata", error.location, error.what()}}};
+  }
+}
+
+bool offer(const Workbench& bench, const maintain::Repair& repair) {
+  if (repair.steps.empty()) {
+    print_note("bergy knows no fix for this.");
+    return false;
+  }
+  for (const std::string& step : repair.steps) print_note(printable(step));
+  if (!bench.confirm("Go ahead?")) return false;
+  repair.apply();
+  return true;
+}
+
+bool check_and_repair(Workbench& bench, const ToolFlags& flags, const Identifier& name) {
+  // One fix can bring the next fault to light: first the metadata file, then its counters, then the
+  // snapshots.
+  constexpr int kMostRepairs = 3;
+  const maintain::Job job = bench.job_for(name);
+  for (int repairs = 0;; ++repairs) {
+    const CheckReport report = check_named(job, flags.deep);
+    flags.json ? print_report_as_json(report) : print_report(report);
+    if (!report.has_errors() || !flags.repair || repairs == kMostRepairs) return !report.has_errors();
+    if (!offer(bench, report.table.metadata
+                          ? maintain::plan_repair(job, report)
+                          : maintain::plan_earlier_metadata(job, report.findings.front().file)))
+      return false;
+  }
+}
+
+}  // namespace
+
+int run_check(const ToolFlags& flags) {
+  Workbench bench(flags);
+  if (flags.table.find('/') != std::string::npos && flags.table.find('`') == std::string::npos) {
+    if (flags.repair) throw UsageError("--repair needs a table of the catalog, not a path");
+    const CheckReport report = maintain::check_table(
+        bench.job_for({}), catalog::load_static_table(flags.table, flags.moved, bench.catalog()->file_io()),
+        flags.deep);
+    flags.json ? print_report_as_json(report) : print_report(report);
+    return report.has_errors() ? kExitFailure : 0;
+  }
+  bool is_whole = true;
+  for (const Identifier& name : bench.tables_in(flags.table))
+    is_whole &= check_and_repair(bench, flags, name);
+  if (flags.table.empty() && flags.repair && is_whole) {
+    const maintain::Repair repair = maintain::plan_registration(
+        bench.catalog(), catalog::sql_catalog_parts(catalog_options(flags.catalog)).warehouse);
+    is_whole = repair.steps.empty() || offer(bench, repair);
+  }
+  return is_whole ? 0 : kExitFailure;
+}
+
+}  // namespace bergy::cli

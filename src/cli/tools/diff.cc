@@ -1,0 +1,86 @@
+#include "cli/tools/tools.h"
+
+#include <format>
+#include "cli/console.h"
+#include "cli/display.h"
+#include "cli/tools/workbench.h"
+#include "format/json.h"
+#include "format/text.h"
+#include "format/value_text.h"
+#include "maintain/diff.h"
+
+namespace bergy::cli {
+namespace {
+
+table::SnapshotSelector selector_for(const table::TableState& table, const std::string& text) {
+  const std::optional<int64_t> id = format::parse_integer(text);
+  if (id && !table.metadata->refs.contains(text)) return {.snapshot_id = id};
+  return text.empty() ? table::SnapshotSelector() : table::SnapshotSelector{.ref = text};
+}
+
+std::string row_as_json(const Schema& schema, const std::vector<Value>& row) {
+  format::JsonWriter out;
+  out.begin_object();
+  for (size_t i = 0; i < row.size(); ++i) {
+    const Type& type = schema.fields[i].type;
+    const std::string text = format::to_text(row[i], type);
+    const bool is_bare = row[i].is_null() || row[i].is_bool() || type.kind() == TypeKind::kInt ||
+                         type.kind() == TypeKind::kLong;
+    is_bare ? out.key(schema.fields[i].name).raw(text) : out.key(schema.fields[i].name).string(text);
+  }
+  return out.end_object().finish();
+}
+
+std::vector<std::string> paths_of(const std::vector<DataFile>& files) {
+  std::vector<std::string> paths;
+  for (const DataFile& file : files) paths.push_back(file.path);
+  return paths;
+}
+
+}  // namespace
+
+int run_diff(const ToolFlags& flags) {
+  Workbench bench(flags);
+  const maintain::Job job = bench.job_for(bench.table_named(flags.table));
+  const table::TableState table = job.load();
+  const maintain::Diff diff(job, table, selector_for(table, flags.from), selector_for(table, flags.to));
+  // The removed, then the added.
+  std::array<int64_t, 2> counts{};
+  std::array<std::vector<std::string>, 2> rows;
+  diff.for_each_row([&](bool is_added, const std::vector<Value>& row) {
+    if (++counts[is_added] <= flags.limit) rows[is_added].push_back(row_as_json(diff.schema(), row));
+  });
+  const std::array files{paths_of(diff.removed_files()), paths_of(diff.added_files())};
+
+  if (flags.json) {
+    format::JsonWriter out;
+    out.begin_object().key("schema").strings(diff.schema_changes());
+    for (const bool is_added : {false, true}) {
+      out.key(is_added ? "added" : "removed")
+          .begin_object()
+          .key("files")
+          .strings(files[is_added])
+          .key("row-count")
+          .integer(counts[is_added]);
+      out.key("rows").raw('[' + format::join(rows[is_added], ",") + ']').end_object();
+    }
+    print_result(out.end_object().finish() + '\n');
+    return 0;
+  }
+  const auto print_some = [&](std::string_view noun, const auto& lines,
+                              const std::array<int64_t, 2>& totals) {
+    print_line(std::format("{} removed, {} added", count_of(totals[0], noun), totals[1]));
+    for (const bool is_added : {false, true}) {
+      for (int64_t i = 0; i < std::min(flags.limit, totals[is_added]); ++i)
+        print_line((is_added ? "+ " : "- ") + lines[is_added][i]);
+      if (totals[is_added] > flags.limit)
+        print_line(std::format("  and {} more (--limit)", totals[is_added] - flags.limit));
+    }
+  };
+  for (const std::string& change : diff.schema_changes()) print_line("schema: " + change);
+  print_some("file", files, {std::ssize(files[0]), std::ssize(files[1])});
+  print_some("row", rows, counts);
+  return 0;
+}
+
+}  // namespace bergy::cli

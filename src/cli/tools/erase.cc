@@ -1,0 +1,49 @@
+#include "cli/tools/tools.h"
+
+#include <format>
+#include "cli/console.h"
+#include "cli/display.h"
+#include "cli/tools/workbench.h"
+#include "format/text.h"
+#include "format/value_text.h"
+#include "maintain/erase.h"
+
+namespace bergy::cli {
+namespace {
+
+void describe_erasure(const maintain::Erasure& erasure) {
+  const format::TableMetadata& metadata = *erasure.table().metadata;
+  print_line(std::format("{} in {} match, deleted rows and old copies included.",
+                         count_of(erasure.matching_rows(), "stored row"),
+                         count_of(erasure.matching_files(), "file")));
+  if (!erasure.changes_table()) return;
+  std::vector<std::string> refs;
+  for (const auto& [name, ref] : metadata.refs) refs.push_back(name);
+  print_line(std::format("This drops the whole history of {}: {}, from {} to {}.", erasure.table().name,
+                         count_of(std::ssize(metadata.snapshots), "snapshot"),
+                         format::describe_time(metadata.snapshots.front()->timestamp_ms),
+                         format::describe_time(metadata.snapshots.back()->timestamp_ms)));
+  print_line(std::format("These stay, with their other rows: {}.", format::join(refs, ", ")));
+}
+
+}  // namespace
+
+int run_erase(const ToolFlags& flags) {
+  Workbench bench(flags);
+  const maintain::Job job = bench.job_for(bench.table_named(flags.table));
+  maintain::Erasure erasure(job, flags.where);
+  describe_erasure(erasure);
+  if (!bench.confirm("This cannot be undone. Erase?")) return kExitFailure;
+  const maintain::Erasure::Proof proof = erasure.run(flags.no_writers);
+  print_line(std::format("Deleted {}. Read the {} in the {} that are left: none matches.",
+                         count_of(proof.deleted_files, "file"), count_of(proof.read_rows, "row"),
+                         count_of(proof.read_files, "data file")));
+  if (proof.recent_strays.empty()) return 0;
+  for (const std::string& location : proof.recent_strays) print_line("not checked: " + location);
+  print_note(
+      "error: no snapshot names these files, but a running writer may be about to. When none is running, "
+      "erase again with --no-writers.");
+  return kExitFailure;
+}
+
+}  // namespace bergy::cli

@@ -1,0 +1,94 @@
+#include "cli/tools/tools.h"
+
+#include <format>
+#include "cli/console.h"
+#include "cli/display.h"
+#include "cli/tools/workbench.h"
+#include "format/json.h"
+#include "maintain/health.h"
+
+namespace bergy::cli {
+namespace {
+
+std::string describe_treatment(const maintain::Treatment& step) {
+  std::string text =
+      std::format("  {}: {} to {}", step.procedure, count_of(step.before, step.subject), step.after);
+  if (step.rewritten_bytes > 0) text += ", rewriting " + describe_size(step.rewritten_bytes);
+  if (step.freed_bytes > 0) text += ", freeing " + describe_size(step.freed_bytes);
+  return text;
+}
+
+/// Returns whether there was anything to do.
+bool maintain_one(const maintain::Job& job, const ToolFlags& flags) {
+  const maintain::Health health = maintain::measure_health(job.load());
+  if (!flags.json) {
+    print_line(std::format("{}: {} in {}, {}, {}, {}", job.name.to_string(), describe_size(health.data_bytes),
+                           count_of(health.data_files, "data file"),
+                           count_of(health.delete_files, "delete file"),
+                           count_of(health.manifests, "manifest"), count_of(health.snapshots, "snapshot")));
+  }
+  format::JsonWriter out;
+  out.begin_object()
+      .key("table")
+      .string(job.name.to_string())
+      .key("applied")
+      .boolean(flags.apply)
+      .key("data-files")
+      .integer(health.data_files);
+  out.key("data-bytes")
+      .integer(health.data_bytes)
+      .key("delete-files")
+      .integer(health.delete_files)
+      .key("manifests")
+      .integer(health.manifests);
+  out.key("snapshots").integer(health.snapshots).key("steps").begin_array();
+  bool has_work = false;
+  maintain::maintain_table(job, flags.apply, [&](const maintain::Treatment& step) {
+    has_work = true;
+    if (!flags.json) print_line(describe_treatment(step));
+    out.begin_object()
+        .key("procedure")
+        .string(step.procedure)
+        .key("subject")
+        .string(step.subject)
+        .key("before")
+        .integer(step.before);
+    out.key("after")
+        .integer(step.after)
+        .key("rewritten-bytes")
+        .integer(step.rewritten_bytes)
+        .key("freed-bytes")
+        .integer(step.freed_bytes)
+        .end_object();
+  });
+  if (flags.json) {
+    print_result(out.end_array().end_object().finish() + '\n');
+  } else if (!has_work) {
+    print_line("  nothing to do");
+  }
+  return has_work;
+}
+
+}  // namespace
+
+int run_maintain(const ToolFlags& flags) {
+  Workbench bench(flags);
+  int status = 0;
+  bool has_work = false;
+  for (const Identifier& name : bench.tables_in(flags.table)) {
+    try {
+      has_work |= maintain_one(bench.job_for(name), flags);
+    } catch (const CancelledError&) {
+      throw;
+    } catch (const Error& error) {
+      // One table's trouble must not leave the others without care.
+      const int failure = report_error(error, name.to_string());
+      if (status != kExitFailure) status = failure;
+    }
+  }
+  if (has_work && !flags.apply && !flags.json)
+    print_note("Nothing was changed. To carry this out, give --apply.");
+  return status;
+}
+
+}  // namespace bergy::cli

@@ -1,0 +1,63 @@
+#include "cli/tools/workbench.h"
+
+#include <unistd.h>
+#include <iostream>
+#include "api/access.h"
+#include "catalog/open.h"
+#include "cli/console.h"
+#include "cli/display.h"
+#include "format/text.h"
+
+namespace bergy::cli {
+
+Workbench::Workbench(const ToolFlags& flags)
+    : flags_(flags),
+      workspace_(catalog::open(catalog_options(flags.catalog)), other_catalogs(flags.attachments)),
+      catalog_(api::internal(workspace_.catalog())) {}
+
+Identifier Workbench::table_named(const std::string& text) const {
+  parse_table_name(text);  // For its error.
+  return workspace_.table_named(Namespace(text).levels);
+}
+
+maintain::Job Workbench::job_for(Identifier name) {
+  Resources resources{.cancelled = is_interrupted,
+                      .progress = [this](const std::string& stage, int64_t done, int64_t total) {
+                        bar_.update(stage, done, total);
+                      }};
+  if (const int64_t limit = parse_memory_limit(flags_.memory_limit); limit > 0)
+    resources.memory_limit = limit / 2;
+  return {catalog_, std::move(name), std::move(resources)};
+}
+
+std::vector<Identifier> Workbench::tables_in(const std::string& text) const {
+  const Namespace parent = text.empty() ? Namespace() : workspace_.namespace_named(Namespace(text).levels);
+  if (!text.empty() && (catalog_->table_exists(table_named(text)) || !catalog_->namespace_exists(parent)))
+    return {table_named(text)};
+  std::vector<Namespace> namespaces = workspace_.namespaces_below(parent);
+  if (!text.empty()) namespaces.insert(namespaces.begin(), parent);
+  std::vector<Identifier> tables;
+  for (const Namespace& name : namespaces)
+    std::ranges::copy(catalog_->list_tables(name), std::back_inserter(tables));
+  return tables;
+}
+
+bool Workbench::confirm(std::string_view question) const {
+  if (flags_.yes) return true;
+  if (isatty(STDIN_FILENO) == 0) {
+    print_note("Nothing was changed. To go ahead, give --yes.");
+    return false;
+  }
+  print_note(std::string(question) + " [y/N]");
+  std::string answer;
+  std::getline(std::cin, answer);
+  answer = format::to_lower(format::trim(answer));
+  return !is_interrupted() && (answer == "y" || answer == "yes");
+}
+
+void print_line(std::string_view line) {
+  show_status("");
+  print_result(printable(line) + '\n');
+}
+
+}  // namespace bergy::cli

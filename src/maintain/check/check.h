@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+#include "maintain/job.h"
+
+namespace bergy::maintain {
+
+struct Finding {
+  /// Otherwise a warning: the rows are right, but something is recorded wrongly.
+  bool is_error = true;
+  /// Such as `missing-file`.
+  std::string code;
+  std::string file;
+  std::string message;
+  /// The snapshots that it affects; none for the metadata file.
+  std::set<int64_t> snapshots;
+};
+
+struct CheckReport {
+  table::TableState table;
+  int64_t manifests = 0;
+  int64_t files = 0;
+  std::vector<Finding> findings;
+
+  bool has_errors() const;
+  bool is_whole(int64_t snapshot_id) const;
+  /// The snapshot itself, or its nearest ancestor that is whole; null if there is none.
+  const Snapshot* newest_whole(int64_t snapshot_id) const;
+};
+
+/// Verifies every snapshot against the specification and its files. With `is_deep` it reads every row.
+CheckReport check_table(const Job& job, table::TableState table, bool is_deep);
+
+}  // namespace bergy::maintain

@@ -1,0 +1,187 @@
+#include "maintain/check/file_checks.h"
+
+#include <arrow/record_batch.h>
+#include <format>
+#include "data/read/column_selection.h"
+#include "data/read/file_rows.h"
+#include "data/write/keys.h"
+#include "data/write/metrics.h"
+#include "format/deletion_vector.h"
+#include "format/pruning.h"
+#include "format/schema.h"
+#include "format/value_text.h"
+#include "format/values.h"
+#include "rows/write/delete_files.h"
+
+namespace bergy::maintain {
+namespace {
+
+class FileCheck {
+ public:
+  FileCheck(const data::ScanContext& context, const DataFile& file)
+      : context_(context), metadata_(*context.table().metadata), file_(file) {}
+
+  std::vector<Finding> run(bool is_deep) {
+    try {
+      const std::shared_ptr<storage::InputFile> input = data::open_input(context_, file_);
+      if (file_.is_deletion_vector()) {
+        check_vector(*input);
+      } else if (is_deep || file_.format == FileFormat::kAvro) {
+        read_rows(is_deep);
+      } else {
+        compare_count(data::open_reader(input, file_.format)->row_count().value_or(file_.record_count));
+      }
+      if (input->size() != file_.file_size_in_bytes)
+        add(false, "wrong-size",
+            std::format("it has {} bytes, and its manifest says {}", input->size(),
+                        file_.file_size_in_bytes));
+    } catch (const std::exception&) {
+      findings_.push_back(damage_of(file_.path));
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  void add(bool is_error, std::string code, std::string message) {
+    findings_.push_back({is_error, std::move(code), file_.path, std::move(message)});
+  }
+
+  void compare_count(int64_t rows) {
+    if (rows != file_.record_count)
+      add(rows < file_.record_count, "wrong-count",
+          std::format("it has {} rows, and its manifest says {}", rows, file_.record_count));
+  }
+
+  void check_vector(storage::InputFile& input) {
+    const int64_t size = file_.content_size_in_bytes.value_or(-1);
+    if (size < 0 || size > input.size()) throw CorruptFileError("it is shorter than its deletion vector");
+    std::string blob(size, '\0');
+    input.read_at(file_.content_offset.value_or(-1), blob);
+    compare_count(static_cast<int64_t>(format::decode_deletion_vector(blob).cardinality()));
+  }
+
+  Schema schema_to_read() const {
+    if (file_.content == FileContent::kPositionDeletes) return rows::position_delete_schema();
+    if (!file_.is_data()) return {data::with_fields({}, file_.equality_ids, metadata_)};
+    std::vector<int32_t> sources;
+    for (const PartitionField& field : metadata_.spec(file_.spec_id).fields) {
+      if (metadata_.find_field(field.source_id) != nullptr) sources.push_back(field.source_id);
+    }
+    return {data::with_fields(metadata_.schema().fields, sources, metadata_)};
+  }
+
+  void read_rows(bool is_deep) {
+    const Schema schema = is_deep ? schema_to_read() : Schema();
+    const auto arrow_schema = data::to_arrow_schema(schema);
+    const data::MetricsModes in_full;
+    data::MetricsCollector metrics(schema, in_full);
+    const std::vector<size_t> checked =
+        is_deep && file_.is_data() ? checkable_partition_fields(schema) : std::vector<size_t>();
+    PartitionSpec spec;
+    for (const size_t field : checked) spec.fields.push_back(metadata_.spec(file_.spec_id).fields[field]);
+    data::Partitioner partitioner(schema, spec);
+
+    data::FileRows stored(context_, file_, schema, {});
+    int64_t rows = 0;
+    std::set<uint32_t> partitions;
+    while (const std::optional<data::FileBatch> batch = stored.next()) {
+      rows += batch->length;
+      for (size_t column = 0; column < batch->columns.size(); ++column)
+        metrics.add(column, *batch->columns[column]);
+      if (checked.empty()) continue;
+      for (const uint32_t number :
+           partitioner.assign(*arrow::RecordBatch::Make(arrow_schema, batch->length, batch->columns)))
+        partitions.insert(number);
+    }
+    compare_count(rows);
+    const FileStats actual = metrics.finish({});
+    for (size_t i = 0; i < actual.size(); ++i) {
+      if (stored.stores(actual[i].field_id))
+        compare_statistics(*schema.find(actual[i].field_id), actual[i], rows);
+    }
+    for (const uint32_t number : partitions) {
+      if (!compare_partition(checked, partitioner.partition(number).values)) break;
+    }
+  }
+
+  std::vector<size_t> checkable_partition_fields(const Schema& schema) const {
+    const std::vector<PartitionField>& fields = metadata_.spec(file_.spec_id).fields;
+    std::vector<size_t> positions;
+    for (size_t i = 0; i < fields.size(); ++i) {
+      const TransformKind kind = fields[i].transform.kind;
+      if (kind != TransformKind::kUnknown && kind != TransformKind::kVoid &&
+          schema.find(fields[i].source_id) != nullptr)
+        positions.push_back(i);
+    }
+    return positions;
+  }
+
+  bool compare_partition(const std::vector<size_t>& checked, const std::vector<Value>& actual) {
+    const std::vector<Field> fields = metadata_.partition_fields(metadata_.spec(file_.spec_id));
+    for (size_t i = 0; i < checked.size(); ++i) {
+      const Field& field = fields[checked[i]];
+      const Value& recorded = file_.partition[checked[i]];
+      if (recorded == actual[i] ||
+          (!recorded.is_null() && !actual[i].is_null() && format::compare(recorded, actual[i]) == 0))
+        continue;
+      add(true, "wrong-partition",
+          std::format("it has a row whose {} is {}, and its manifest says {}", field.name,
+                      format::to_text(actual[i], field.type), format::to_text(recorded, field.type)));
+      return false;
+    }
+    return true;
+  }
+
+  /// An error is what would make a filter skip a row that it should find.
+  void compare_statistics(const Field& field, const ColumnStats& counted, int64_t rows) {
+    const std::optional<ColumnStats> stats = file_.stats.find(field.id);
+    if (!stats || field.type.kind() > TypeKind::kBinary) return;
+    const format::ValueRange recorded = format::range_of(*stats, field.type, file_.record_count);
+    const format::ValueRange actual = format::range_of(counted, field.type, rows);
+    const auto is_before = [](const Value& left, const Value& right) {
+      return !left.is_null() && !right.is_null() && format::compare(left, right) < 0;
+    };
+    if (is_before(actual.lower, recorded.lower) || is_before(recorded.upper, actual.upper)) {
+      add(true, "wrong-bounds",
+          std::format("its {} goes from {} to {}, and its manifest says from {} to {}", field.name,
+                      format::to_text(actual.lower, field.type), format::to_text(actual.upper, field.type),
+                      format::to_text(recorded.lower, field.type),
+                      format::to_text(recorded.upper, field.type)));
+    } else if (rows > 0 && ((counted.null_count > 0 && !recorded.may_have_null) ||
+                            (counted.nan_count > 0 && !recorded.may_have_nan) ||
+                            (!actual.lower.is_null() && !recorded.may_have_ordinary))) {
+      add(true, "wrong-bounds", std::format("its manifest miscounts the NULLs or NaNs of {}", field.name));
+    }
+  }
+
+  const data::ScanContext& context_;
+  const format::TableMetadata& metadata_;
+  const DataFile& file_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+Finding damage_of(const std::string& location) {
+  try {
+    throw;
+  } catch (const NotFoundError&) {
+    return {true, "missing-file", location, "it does not exist"};
+  } catch (const CorruptFileError& error) {
+    return {true, "damaged-file", location, error.what()};
+  } catch (const InvalidInputError& error) {  // Arrow's word for bytes that it cannot decode.
+    return {true, "damaged-file", location, error.what()};
+  } catch (const Error&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    return {true, "damaged-file", location, error.what()};
+  }
+}
+
+std::vector<Finding> check_file(const data::ScanContext& context, const DataFile& file, bool is_deep) {
+  return FileCheck(context, file).run(is_deep);
+}
+
+}  // namespace bergy::maintain

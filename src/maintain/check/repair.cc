@@ -1,0 +1,291 @@
+#include "maintain/check/repair.h"
+
+#include <algorithm>
+#include <format>
+#include "catalog/folders.h"
+#include "catalog/metadata_files.h"
+#include "catalog/moved.h"
+#include "catalog/static_table.h"
+#include "format/partition_spec.h"
+#include "format/schema.h"
+#include "format/text.h"
+#include "maintain/restate.h"
+#include "maintain/rewrite/rewrite_rows.h"
+#include "storage/paths.h"
+#include "table/commit/operation.h"
+#include "table/commit/snapshot_writer.h"
+#include "table/properties.h"
+#include "table/scan/delete_index.h"
+#include "table/scan/manifests.h"
+#include "table/warnings.h"
+
+namespace bergy::maintain {
+namespace {
+
+using Change = std::function<void(table::Transaction&)>;
+
+struct Option {
+  std::string step;
+  int64_t lost_rows = 0;
+  Change change;
+};
+
+/// Chooses how to make one snapshot's refs whole.
+class HeadRepair {
+ public:
+  HeadRepair(const Job& job, const CheckReport& report, const Snapshot& head, std::vector<std::string> refs)
+      : job_(job),
+        report_(report),
+        table_(report.table),
+        head_(head),
+        refs_(std::move(refs)),
+        names_(format::join(refs_, " and ")) {
+    for (const Finding& finding : report.findings) {
+      if (finding.is_error && finding.snapshots.contains(head.snapshot_id))
+        codes_[finding.file].insert(finding.code);
+    }
+  }
+
+  Option best() const {
+    std::optional<Option> best = without_damaged_files();
+    // At the same cost, going back keeps more history.
+    if (std::optional<Option> back = rolled_back(); back && (!best || back->lost_rows < best->lost_rows))
+      best = back;
+    if (best) return *best;
+    return {std::format("Remove {}: nothing of it can be read. That costs all its rows.", names_), 0,
+            [refs = refs_](table::Transaction& transaction) {
+              for (const std::string& ref : refs)
+                transaction.edit("the repair", [ref](const table::TableState&) {
+                  return table::MetadataUpdates{table::update::RemoveSnapshotRef{ref}};
+                });
+            }};
+  }
+
+ private:
+  std::optional<Option> rolled_back() const {
+    const Snapshot* whole = report_.newest_whole(head_.snapshot_id);
+    if (whole == nullptr) return std::nullopt;
+    int64_t commits = 0;
+    int64_t added = 0;
+    int64_t deleted = 0;
+    for (const Snapshot* snapshot : table_.metadata->ancestry(head_.snapshot_id)) {
+      if (snapshot == whole) break;
+      ++commits;
+      const auto count = [&](std::string_view key) {
+        return format::parse_integer(table::string_property(snapshot->summary, key, "")).value_or(0);
+      };
+      if (snapshot->operation == "replace") continue;
+      added += count("added-records");
+      deleted += count("deleted-records") + count("added-position-deletes") + count("added-equality-deletes");
+    }
+    return Option{
+        std::format("Move {} back to {}. That undoes {} commits, which added {} rows and deleted {}.", names_,
+                    table::describe_snapshot(*table_.metadata, whole->snapshot_id), commits, added, deleted),
+        added + deleted, [refs = refs_, id = whole->snapshot_id](table::Transaction& transaction) {
+          for (const std::string& ref : refs)
+            transaction.edit("the repair", [=](const table::TableState& table) {
+              return table::MetadataUpdates{table::move_branch(*table.metadata, ref, id)};
+            });
+        }};
+  }
+
+  bool is_lost(const std::string& path) const {
+    return codes_.contains(path) && std::ranges::any_of(codes_.at(path), [](const std::string& code) {
+             return code != "wrong-bounds" && code != "wrong-partition" && code != "wrong-partition-range";
+           });
+  }
+
+  std::string describe_loss(const DataFile& file) const {
+    const PartitionSpec& spec = table_.metadata->spec(file.spec_id);
+    const std::string partition =
+        format::partition_path(spec, table_.metadata->partition_fields(spec), file.partition);
+    return std::format("{} rows of {}{}", file.record_count, storage::file_name_of(file.path),
+                       partition.empty() ? "" : " in " + partition);
+  }
+
+  /// Nothing if it cannot be known which rows were deleted.
+  std::optional<Option> without_damaged_files() const {
+    if (codes_.contains(head_.manifest_list)) return std::nullopt;
+    Option option;
+    std::vector<std::string> losses;
+    table::Manifests manifests;
+    for (const format::ManifestFile& manifest : table::load_manifests(table_, head_)) {
+      if (!is_lost(manifest.path)) {
+        manifests.push_back(manifest);
+        continue;
+      }
+      if (manifest.content == format::ManifestContent::kDeletes) return std::nullopt;
+      const int64_t rows = manifest.added_rows_count.value_or(0) + manifest.existing_rows_count.value_or(0);
+      option.lost_rows += rows;
+      losses.push_back(std::format("{} rows of the files in {}", rows, storage::file_name_of(manifest.path)));
+    }
+    std::vector<format::ManifestEntry> entries = table::live_entries(table_, manifests);
+    table::DeleteFiles deletes;
+    for (format::ManifestEntry& entry : entries) {
+      if (codes_.contains(entry.file.path)) entry.file.stats.clear();
+      if (!entry.file.is_data()) deletes.push_back(std::make_shared<const DataFile>(entry.file));
+    }
+    const table::DeleteIndex index(*table_.metadata, deletes);
+    Restatement restatement{.refs = refs_,
+                            .schema_id = head_.schema_id.value_or(table_.metadata->current_schema_id),
+                            .description = "the repair"};
+    std::vector<ScanTask> misfiled;
+    for (const format::ManifestEntry& entry : entries) {
+      const DataFile& file = entry.file;
+      const table::DeleteFiles applying = file.is_data() ? index.deletes_for(file) : table::DeleteFiles();
+      // Without its delete file, a data file would show rows that were deleted.
+      if (is_lost(file.path) ||
+          std::ranges::any_of(applying, [&](const auto& other) { return is_lost(other->path); })) {
+        option.lost_rows += file.is_data() ? file.record_count : 0;
+        if (file.is_data()) losses.push_back(describe_loss(file));
+      } else if (codes_.contains(file.path) && codes_.at(file.path).contains("wrong-partition")) {
+        misfiled.push_back({file, applying});
+      } else {
+        restatement.kept.push_back(entry);
+      }
+    }
+    constexpr size_t kMostListed = 20;
+    if (losses.size() > kMostListed)
+      losses.insert(losses.erase(losses.begin() + kMostListed, losses.end()), "and more");
+    option.step = losses.empty()
+                      ? std::format("Record the files of {} afresh. That costs no row.", names_)
+                      : std::format("Go on with {} without the damaged files. That costs up to {} rows: {}.",
+                                    names_, option.lost_rows, format::join(losses, "; "));
+    option.change = [&job = job_, &table = table_, restatement,
+                     misfiled](table::Transaction& transaction) mutable {
+      if (!misfiled.empty()) restatement.added = rewrite_rows(job, table, misfiled);
+      restate(transaction, restatement);
+    };
+    return option;
+  }
+
+  const Job& job_;
+  const CheckReport& report_;
+  const table::TableState& table_;
+  const Snapshot& head_;
+  std::vector<std::string> refs_;
+  std::string names_;
+  std::map<std::string, std::set<std::string>> codes_;
+};
+
+Repair plan_counters(const Job& job, const table::TableState& table) {
+  return {{"Raise the counters in the metadata above all ids that are in use. That costs no row."}, [&] {
+            format::TableMetadata next = *table.metadata;
+            for (const Schema& schema : next.schemas)
+              next.last_column_id = std::max(next.last_column_id, format::highest_field_id(schema.fields));
+            for (const auto& snapshot : next.snapshots) {
+              next.last_sequence_number = std::max(next.last_sequence_number, snapshot->sequence_number);
+              next.next_row_id = std::max(
+                  next.next_row_id, snapshot->first_row_id.value_or(0) + snapshot->added_rows.value_or(0));
+            }
+            job.catalog->replace_metadata(job.name, table, next);
+          }};
+}
+
+}  // namespace
+
+Repair plan_repair(const Job& job, const CheckReport& report) {
+  if (std::ranges::count(report.findings, "wrong-counter", &Finding::code) > 0)
+    return plan_counters(job, report.table);
+  const format::TableMetadata& metadata = *report.table.metadata;
+  std::map<int64_t, std::vector<std::string>> damaged_heads;
+  for (const auto& [name, ref] : metadata.refs) {
+    if (!report.is_whole(ref.snapshot_id)) damaged_heads[ref.snapshot_id].push_back(name);
+  }
+  Repair repair;
+  std::vector<Change> changes;
+  for (const auto& [id, refs] : damaged_heads) {
+    Option option = HeadRepair(job, report, *metadata.find_snapshot(id), refs).best();
+    repair.steps.push_back(std::move(option.step));
+    changes.push_back(std::move(option.change));
+  }
+  table::update::RemoveSnapshots damaged;
+  for (const auto& snapshot : metadata.snapshots) {
+    if (!report.is_whole(snapshot->snapshot_id)) damaged.snapshot_ids.push_back(snapshot->snapshot_id);
+  }
+  if (damaged.snapshot_ids.empty()) return {};
+  repair.steps.push_back(
+      std::format("Remove the {} damaged snapshots from the history.", damaged.snapshot_ids.size()));
+  repair.apply = [&job, &report, changes, damaged] {
+    table::Transaction transaction = job.begin(report.table);
+    require_same_history(transaction, report.table);
+    for (const Change& change : changes) change(transaction);
+    transaction.edit("the repair", [&](const table::TableState&) { return table::MetadataUpdates{damaged}; });
+    transaction.commit();
+  };
+  return repair;
+}
+
+Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const std::string& warehouse) {
+  const std::shared_ptr<storage::FileIO> io = catalog->file_io();
+  std::set<std::string> folders;
+  for (const storage::ListedFile& file : io->list_tree(warehouse)) {
+    if (catalog::parse_metadata_file_name(storage::file_name_of(file.location)) &&
+        storage::file_name_of(storage::parent_of(file.location)) == "metadata")
+      folders.insert(catalog::folder_of_metadata_file(file.location));
+  }
+  for (std::vector<Namespace> left = catalog->list_namespaces({}); !left.empty();) {
+    const Namespace parent = left.back();
+    left.pop_back();
+    std::ranges::copy(catalog->list_namespaces(parent), std::back_inserter(left));
+    for (const Identifier& name : catalog->list_tables(parent)) {
+      const std::string known = catalog::real_location(
+          catalog::folder_of_metadata_file(catalog->load_table(name).metadata_location));
+      std::erase_if(folders,
+                    [&](const std::string& folder) { return catalog::real_location(folder) == known; });
+    }
+  }
+  Repair repair;
+  std::vector<std::pair<Identifier, std::string>> tables;
+  for (const std::string& folder : folders) {
+    std::string parent = storage::relative_location(storage::parent_of(folder), warehouse).value_or("");
+    std::ranges::replace(parent, '/', '.');
+    if (parent.ends_with(".db")) parent.resize(parent.size() - 3);
+    try {
+      const Identifier name(parent.empty() ? table::default_namespace() : Namespace(parent),
+                            std::string(storage::file_name_of(folder)));
+      if (catalog->find_view(name)) continue;
+      const std::string file = catalog::load_static_table(folder, false, io).metadata_location;
+      if (catalog->table_exists(name)) throw AlreadyExistsError(std::format("{} is taken", name.to_string()));
+      repair.steps.push_back(
+          std::format("Register {} from {}. If it was dropped, it comes back.", name.to_string(), file));
+      tables.emplace_back(name, file);
+    } catch (const Error& error) {
+      table::warn(std::format("{} is left out: {}", folder, error.what()));
+    }
+  }
+  repair.apply = [catalog, tables] {
+    for (const auto& [name, file] : tables) {
+      if (!catalog->namespace_exists(name.parent)) catalog->create_namespace(name.parent, {});
+      catalog->register_table(name, file);
+    }
+  };
+  return repair;
+}
+
+Repair plan_earlier_metadata(const Job& job, const std::string& location) {
+  const std::shared_ptr<storage::FileIO> io = job.catalog->file_io();
+  const std::string folder(storage::parent_of(location));
+  std::vector<catalog::MetadataFileName> files = catalog::list_metadata_files(*io, folder);
+  std::erase_if(files, [&](const catalog::MetadataFileName& file) {
+    return !file.version || *file.version >= catalog::metadata_version(location);
+  });
+  for (; !files.empty(); files.pop_back()) {
+    try {
+      const table::TableState earlier =
+          catalog::read_table(job.name.to_string(), std::format("{}/{}", folder, files.back().name), io);
+      return {{std::format(
+                  "Go back to {}. That undoes the {} commits after it, whose rows cannot be counted.",
+                  earlier.metadata_location, catalog::metadata_version(location) - *files.back().version)},
+              [&job, earlier, location] {
+                job.catalog->replace_metadata(
+                    job.name, {earlier.name, location, earlier.metadata, earlier.io}, *earlier.metadata);
+              }};
+    } catch (const CorruptFileError&) {
+      // The one before may be whole.
+    }
+  }
+  return {};
+}
+
+}  // namespace bergy::maintain

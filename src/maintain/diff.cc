@@ -1,0 +1,167 @@
+#include "maintain/diff.h"
+
+#include <arrow/record_batch.h>
+#include <algorithm>
+#include <format>
+#include <set>
+#include <unordered_map>
+#include "data/arrow_io.h"
+#include "data/arrow_values.h"
+#include "format/schema.h"
+#include "format/transforms.h"
+#include "rows/read/table_reader.h"
+#include "table/commit/removals.h"
+#include "table/scan/planner.h"
+
+namespace bergy::maintain {
+namespace {
+
+/// With the deletes that apply to it.
+std::string identity_of(const ScanTask& task) {
+  std::set<std::string> deletes;
+  for (const auto& file : task.deletes) deletes.insert(table::file_key(*file));
+  std::string identity = task.file.path;
+  for (const std::string& key : deletes) identity += '\n' + key;
+  return identity;
+}
+
+std::map<std::string, DataFile> files_in(const std::vector<ScanTask>& tasks) {
+  std::map<std::string, DataFile> files;
+  for (const ScanTask& task : tasks) {
+    files[task.file.path] = task.file;
+    for (const auto& file : task.deletes) files.try_emplace(table::file_key(*file), *file);
+  }
+  return files;
+}
+
+template <typename Plain>
+void append_plain(std::string& bytes, char kind, Plain value) {
+  (bytes += kind).append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+void append_cell(std::string& bytes, const Value& value) {
+  if (value.is_list()) {
+    append_plain(bytes, 'l', value.as_list().size());
+    for (const Value& item : value.as_list()) append_cell(bytes, item);
+  } else if (value.is_bytes()) {
+    append_plain(bytes, 's', value.as_bytes().size());
+    bytes += value.as_bytes();
+  } else if (value.is_double()) {
+    append_plain(bytes, 'd', value.as_double());
+  } else if (value.is_decimal()) {
+    append_plain(bytes, 'm', value.as_decimal().unscaled);
+  } else {
+    append_plain(bytes, value.is_null() ? 'n' : 'i',
+                 value.is_null() ? 0 : (value.is_bool() ? int64_t{value.as_bool()} : value.as_integer()));
+  }
+}
+
+/// 96 bits from two hashes, so that rows by the billion do not meet by chance.
+struct RowPrint {
+  size_t wide;
+  int32_t narrow;
+
+  explicit RowPrint(const std::vector<Value>& row) {
+    std::string bytes;
+    for (const Value& value : row) append_cell(bytes, value);
+    wide = std::hash<std::string>()(bytes);
+    narrow = format::hash_bytes(bytes);
+  }
+  bool operator==(const RowPrint&) const = default;
+};
+
+}  // namespace
+
+Diff::Diff(const Job& job, table::TableState table, const table::SnapshotSelector& from,
+           const table::SnapshotSelector& to)
+    : job_(job),
+      table_(std::move(table)),
+      sides_{table::select_snapshot(table_, from), table::select_snapshot(table_, to)} {
+  std::array<std::map<std::string, DataFile>, 2> files;
+  std::array<std::map<std::string, int>, 2> identities;
+  for (const size_t side : {0, 1}) {
+    tasks_[side] = table::plan_files(table_, {sides_[side].snapshot}).tasks;
+    files[side] = files_in(tasks_[side]);
+    for (const ScanTask& task : tasks_[side]) ++identities[side][identity_of(task)];
+  }
+  for (const size_t side : {0, 1}) {
+    std::erase_if(tasks_[side],
+                  [&](const ScanTask& task) { return identities[1 - side][identity_of(task)]-- > 0; });
+    for (const auto& [key, file] : files[side]) {
+      if (!files[1 - side].contains(key)) files_[side].push_back(file);
+    }
+  }
+  std::vector<int32_t> ids;
+  for (const Field& field : sides_[1].schema->fields) {
+    if (sides_[0].schema->find(field.id) != nullptr) ids.push_back(field.id);
+  }
+  common_ = format::select_fields(*sides_[1].schema, ids);
+  // A type can only have been widened, but the second snapshot may be the earlier.
+  for (Field& field : common_.fields) {
+    const Field& other = *sides_[0].schema->find(field.id);
+    if (sides_[0].schema->schema_id > sides_[1].schema->schema_id) field.type = other.type;
+    field.required = false;
+  }
+}
+
+std::vector<std::string> Diff::schema_changes() const {
+  const Schema& before = *sides_[0].schema;
+  const Schema& after = *sides_[1].schema;
+  std::vector<std::string> changes;
+  format::for_each_field(before.fields, [&](const Field& field) {
+    if (after.find(field.id) == nullptr) changes.push_back("dropped " + format::full_name(before, field.id));
+  });
+  format::for_each_field(after.fields, [&](const Field& field) {
+    const std::string name = format::full_name(after, field.id);
+    const Field* old = before.find(field.id);
+    if (old == nullptr) {
+      changes.push_back(std::format("added {} {}", name, field.type.to_string()));
+      return;
+    }
+    if (old->name != field.name)
+      changes.push_back(std::format("renamed {} to {}", format::full_name(before, field.id), name));
+    if (!field.type.is_nested() && old->type != field.type)
+      changes.push_back(
+          std::format("changed {} from {} to {}", name, old->type.to_string(), field.type.to_string()));
+    if (old->required != field.required)
+      changes.push_back(std::format("made {} {}", name, field.required ? "required" : "optional"));
+  });
+  return changes;
+}
+
+void Diff::read_side(size_t side, const std::function<void(const std::vector<Value>&)>& visit) const {
+  int64_t total = 0;
+  for (const ScanTask& task : tasks_[side]) total += task.file.record_count;
+  Stage stage(job_, "comparing rows", total);
+  const rows::RowStream stream = rows::read_table(table_, tasks_[side], common_);
+  std::vector<Value> values(common_.fields.size());
+  while (const data::BatchPtr batch = data::next_batch(*stream.batches)) {
+    const std::vector<data::ArrayPtr>& columns = batch->columns();
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      for (size_t i = 0; i < values.size(); ++i)
+        values[i] = data::value_at(*columns[i], row, common_.fields[i].type);
+      visit(values);
+    }
+    stage.advance(batch->num_rows());
+  }
+}
+
+void Diff::for_each_row(const std::function<void(bool, const std::vector<Value>&)>& visit) const {
+  std::unordered_map<RowPrint, int64_t, decltype([](const RowPrint& print) { return print.wide; })> surplus;
+  const bool needs_matching = !tasks_[0].empty() && !tasks_[1].empty();
+  for (size_t side = 0; needs_matching && side < 2; ++side)
+    read_side(side, [&](const std::vector<Value>& row) { surplus[RowPrint(row)] += side == 1 ? 1 : -1; });
+  for (const size_t side : {0, 1}) {
+    const int64_t sign = side == 1 ? 1 : -1;
+    read_side(side, [&](const std::vector<Value>& row) {
+      if (needs_matching) {
+        int64_t& left = surplus.at(RowPrint(row));
+        if (left * sign <= 0) return;
+        left -= sign;
+      }
+      visit(side == 1, row);
+    });
+  }
+}
+
+}  // namespace bergy::maintain

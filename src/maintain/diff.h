@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+#include <vector>
+#include "bergy/data_file.h"
+#include "maintain/job.h"
+#include "table/scan/snapshot_selection.h"
+
+namespace bergy::maintain {
+
+/// What differs between two snapshots of a table, which need not be related.
+class Diff {
+ public:
+  /// Reads manifests only. The job must outlive it.
+  Diff(const Job& job, table::TableState table, const table::SnapshotSelector& from,
+       const table::SnapshotSelector& to);
+
+  /// Such as `added note string`.
+  std::vector<std::string> schema_changes() const;
+  /// Data files and delete files.
+  const std::vector<DataFile>& removed_files() const { return files_[0]; }
+  const std::vector<DataFile>& added_files() const { return files_[1]; }
+  /// The columns that both have, as the second names them. Rows are compared on these.
+  const Schema& schema() const { return common_; }
+
+  /// Gives the removed rows and then the added ones. It reads only the files that differ, twice, and holds 40
+  /// bytes for each of their rows. A row that has only moved to another file is no change.
+  void for_each_row(const std::function<void(bool is_added, const std::vector<Value>& row)>& visit) const;
+
+ private:
+  void read_side(size_t side, const std::function<void(const std::vector<Value>&)>& visit) const;
+
+  const Job& job_;
+  table::TableState table_;
+  std::array<table::SelectedSnapshot, 2> sides_;
+  std::array<std::vector<ScanTask>, 2> tasks_;
+  std::array<std::vector<DataFile>, 2> files_;
+  Schema common_;
+};
+
+}  // namespace bergy::maintain

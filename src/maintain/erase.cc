@@ -1,0 +1,226 @@
+#include "maintain/erase.h"
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/record_batch.h>
+#include <algorithm>
+#include <format>
+#include <ranges>
+#include "data/arrow_filter.h"
+#include "data/read/column_selection.h"
+#include "data/read/file_rows.h"
+#include "format/json.h"
+#include "format/pruning.h"
+#include "format/random.h"
+#include "maintain/cleanup/orphans.h"
+#include "maintain/restate.h"
+#include "maintain/rewrite/rewrite_rows.h"
+#include "storage/paths.h"
+#include "table/clock.h"
+#include "table/locations.h"
+#include "table/scan/delete_index.h"
+#include "table/scan/manifests.h"
+
+namespace bergy::maintain {
+namespace {
+
+/// Names the files to delete, so that a run that dies after its commit can be finished by the next.
+constexpr std::string_view kListPrefix = "_erase-";
+
+struct RowCounts {
+  int64_t all = 0;
+  int64_t matching = 0;
+};
+
+/// Trusts no statistics, and applies no deletes.
+RowCounts count_matches(const data::ScanContext& context, const DataFile& file,
+                        const format::Filter& filter) {
+  const Schema schema{data::with_filter_fields({}, filter, *context.table().metadata)};
+  const auto arrow_schema = data::to_arrow_schema(schema);
+  RowCounts counts;
+  data::FileRows stored(context, file, schema, {});
+  while (const std::optional<data::FileBatch> batch = stored.next()) {
+    counts.all += batch->length;
+    counts.matching +=
+        data::filter_mask(filter, schema,
+                          *arrow::RecordBatch::Make(arrow_schema, batch->length, batch->columns))
+            ->true_count();
+  }
+  return counts;
+}
+
+void for_each_entry_of_table(const Job& job, const table::TableState& table, const format::Filter& filter,
+                             const std::function<void(const format::ManifestEntry&)>& visit) {
+  std::set<std::string> seen;
+  for (const auto& snapshot : table.metadata->snapshots) {
+    for (const format::ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
+      job.check_cancelled();
+      if (seen.insert(manifest.path).second)
+        table::for_each_entry(table, manifest, {format::referenced_fields(filter)}, visit);
+    }
+  }
+}
+
+/// Every data file of every snapshot, with its counts.
+std::vector<std::pair<DataFile, RowCounts>> read_everything(const Job& job, const table::TableState& table,
+                                                            const format::Filter& filter) {
+  std::set<std::string> seen;
+  std::vector<std::pair<DataFile, RowCounts>> files;
+  for_each_entry_of_table(job, table, filter, [&](const format::ManifestEntry& entry) {
+    if (entry.is_live() && entry.file.is_data() && seen.insert(entry.file.path).second)
+      files.emplace_back(entry.file, RowCounts());
+  });
+  const data::ScanContext context(table);
+  for_each_in_stage(job, table, "reading every file", files.size(),
+                    [&](size_t i) { files[i].second = count_matches(context, files[i].first, filter); });
+  return files;
+}
+
+}  // namespace
+
+Erasure::Erasure(const Job& job, const Expression& where)
+    : job_(job), table_(job.load()), filter_(format::bind_filter(where, table_.metadata->schema())) {
+  require_may_delete(table_, "erase rows");
+  if (filter_.is_always())
+    throw InvalidInputError("the filter matches every row; for that, use DROP TABLE ... PURGE");
+  survey();
+}
+
+void Erasure::survey() {
+  std::set<std::string> clean;
+  for (const auto& [file, counts] : read_everything(job_, table_, filter_)) {
+    (counts.matching > 0 ? tainted_ : clean).insert(file.path);
+    matching_rows_ += counts.matching;
+    if (counts.matching > 0 && !is_own_file(*table_.metadata, file.path))
+      throw InvalidInputError(std::format(
+          "{} holds matching rows, but {} only borrows it, and so cannot delete it", file.path, table_.name));
+  }
+  has_traces_ = !tainted_.empty();
+  format::Pruners pruners(filter_, *table_.metadata);
+  // An equality delete may be the key of a row that is gone, and a removed file's entry still has its bounds.
+  for_each_entry_of_table(job_, table_, filter_, [&](const format::ManifestEntry& entry) {
+    const DataFile& file = entry.file;
+    const bool is_cleared =
+        clean.contains(std::string(file.is_data() ? file.path : format::referenced_data_file(file)));
+    has_traces_ |= file.content == FileContent::kEqualityDeletes ||
+                   (!is_cleared && (!file.is_data() || pruners.of(file.spec_id).may_match(file)));
+  });
+}
+
+void Erasure::restate_head(table::Transaction& transaction, const std::vector<std::string>& refs,
+                           int32_t schema_id) {
+  const format::TableMetadata& metadata = *table_.metadata;
+  std::vector<format::ManifestEntry> entries =
+      table::live_entries(table_, table::load_manifests(table_, *metadata.snapshot_of_ref(refs.front())));
+  table::DeleteFiles deletes;
+  for (const format::ManifestEntry& entry : entries) {
+    if (!entry.file.is_data()) deletes.push_back(std::make_shared<const DataFile>(entry.file));
+  }
+  const table::DeleteIndex index(metadata, deletes);
+  std::map<std::string, ScanTask> tasks;
+  for (const format::ManifestEntry& entry : entries) {
+    if (entry.file.is_data()) tasks[entry.file.path] = {entry.file, index.deletes_for(entry.file)};
+  }
+  // A delete file can hold keys, whole rows, or a path with a partition value. So none is kept, and every
+  // data file that one applies to is rewritten.
+  Restatement restatement{.refs = refs, .schema_id = schema_id, .description = "the erasure"};
+  std::map<int32_t, std::vector<ScanTask>> by_spec;
+  for (format::ManifestEntry& entry : entries) {
+    if (!entry.file.is_data()) continue;
+    const ScanTask& task = tasks.at(entry.file.path);
+    if (tainted_.contains(entry.file.path) || !task.deletes.empty()) {
+      by_spec[schema_id == metadata.current_schema_id ? metadata.default_spec_id : entry.file.spec_id]
+          .push_back(task);
+    } else {
+      restatement.kept.push_back(std::move(entry));
+    }
+  }
+  for (auto& [spec_id, group] : by_spec) {
+    const table::TableState layout = altered(table_, [&](format::TableMetadata& changed) {
+      changed.current_schema_id = schema_id;
+      changed.default_spec_id = spec_id;
+    });
+    std::ranges::move(rewrite_rows(job_, layout, std::move(group), format::complement(filter_)),
+                      std::back_inserter(restatement.added));
+  }
+  restate(transaction, std::move(restatement));
+}
+
+void Erasure::commit() {
+  const format::TableMetadata& metadata = *table_.metadata;
+  // A tag keeps the columns that it had.
+  std::map<std::pair<int64_t, int32_t>, std::vector<std::string>> heads;
+  for (const auto& [name, ref] : metadata.refs) {
+    const std::optional<int32_t> own_schema =
+        ref.is_tag ? metadata.find_snapshot(ref.snapshot_id)->schema_id : std::nullopt;
+    heads[{ref.snapshot_id, own_schema.value_or(metadata.current_schema_id)}].push_back(name);
+  }
+  table::Transaction transaction = job_.begin(table_);
+  require_same_history(transaction, table_);
+  for (const auto& [head, refs] : heads) restate_head(transaction, refs, head.second);
+  table::update::RemoveSnapshots history;
+  for (const auto& snapshot : metadata.snapshots) history.snapshot_ids.push_back(snapshot->snapshot_id);
+  transaction.edit("the erasure", [&](const table::TableState&) { return table::MetadataUpdates{history}; });
+
+  std::vector<std::string> old_files;
+  for (const auto& [key, file] : Inventory(job_).all_files(table_)) old_files.push_back(file.location);
+  const std::string list =
+      std::format("{}/{}{}", table::metadata_folder(metadata), kListPrefix, format::random_uuid());
+  table_.io->replace(list, format::JsonWriter().strings(old_files).finish());
+  table_.io->sync({&list, 1}, metadata.location);
+  job_.check_cancelled();
+  transaction.commit();
+}
+
+int64_t Erasure::delete_what_is_listed() {
+  const table::TableState table = job_.load();
+  Inventory inventory(job_);
+  FileSet needed = inventory.all_files(table);
+  // Earlier metadata files may have partition values in their summaries.
+  for (const format::MetadataLogEntry& entry : table.metadata->metadata_log)
+    needed.erase(inventory.key_of(entry.metadata_file));
+  std::vector<NamedFile> files;
+  std::vector<NamedFile> lists;
+  const std::string folder = table::metadata_folder(*table.metadata);
+  for (const storage::DirectoryEntry& entry : table.io->list(folder)) {
+    if (!entry.name.starts_with(kListPrefix)) continue;
+    const format::JsonDocument list(
+        table.io->read_all(lists.emplace_back(std::format("{}/{}", folder, entry.name)).location));
+    for (const format::Json item : list.root().items()) {
+      const std::string location = item.as_string();
+      if (!needed.contains(inventory.key_of(location)) && is_own_file(*table.metadata, location))
+        files.push_back({location});
+    }
+  }
+  delete_files(job_, table, files);
+  delete_files(job_, table, lists);
+  return std::ssize(files);
+}
+
+Erasure::Proof Erasure::run(bool has_no_writers) {
+  if (has_traces_) commit();
+  Proof proof{.deleted_files = delete_what_is_listed()};
+  const table::TableState table = job_.load();
+  std::vector<NamedFile> strays;
+  for (const storage::ListedFile& file : unreferenced_files(job_, {})) {
+    const bool is_old_metadata =
+        file.location.ends_with(".metadata.json") && file.modified_ms < table.metadata->last_updated_ms;
+    if (has_no_writers || is_old_metadata || file.modified_ms < table::now_ms() - kOrphanAgeMs) {
+      strays.push_back({file.location});
+    } else {
+      proof.recent_strays.push_back(file.location);
+    }
+  }
+  delete_files(job_, table, strays);
+  proof.deleted_files += std::ssize(strays);
+
+  for (const auto& [file, counts] : read_everything(job_, job_.load(), filter_)) {
+    if (counts.matching > 0)
+      throw ConflictError(
+          std::format("{} has matching rows, which another writer has added meanwhile", file.path));
+    ++proof.read_files;
+    proof.read_rows += counts.all;
+  }
+  return proof;
+}
+
+}  // namespace bergy::maintain

@@ -1,0 +1,184 @@
+#include "maintain/hive/footers.h"
+
+#include <algorithm>
+#include <format>
+#include "data/read/column_selection.h"
+#include "data/read/file_reader.h"
+#include "format/errors.h"
+#include "format/name_mapping.h"
+#include "format/schema.h"
+#include "format/text.h"
+#include "format/value_text.h"
+#include "table/parallel.h"
+
+namespace bergy::maintain {
+namespace {
+
+/// By its first bytes, since Hive gives its files no extension.
+FileFormat format_of(storage::InputFile& input, const std::string& location) {
+  if (location.ends_with(".parquet")) return FileFormat::kParquet;
+  std::string magic(std::min<int64_t>(input.size(), 4), '\0');
+  input.read_at(0, magic);
+  if (magic == "PAR1") return FileFormat::kParquet;
+  if (magic.starts_with("ORC")) return FileFormat::kOrc;
+  if (magic.starts_with("Obj")) return FileFormat::kAvro;
+  throw InvalidInputError("it is not a Parquet, ORC or Avro file");
+}
+
+void with_reader(storage::FileIO& io, const SourceFile& file,
+                 const std::function<void(data::FileReader&, FileFormat)>& use) {
+  try {
+    const std::shared_ptr<storage::InputFile> input = io.open(file.location, file.size);
+    const FileFormat format = format_of(*input, file.location);
+    use(*data::open_reader(input, format), format);
+  } catch (...) {
+    format::rethrow_with_context("cannot import " + file.location);
+  }
+}
+
+void merge_columns(std::vector<Field>& all, const std::vector<Field>& more);
+
+Type merged_type(const Field& known, const Type& other) {
+  if (known.type.is_nested() && known.type.kind() == other.kind()) {
+    std::vector<Field> fields = known.type.fields();
+    merge_columns(fields, other.fields());
+    return known.type.with_fields(std::move(fields));
+  }
+  if (other.kind() == TypeKind::kUnknown || format::can_promote(other, known.type, 2)) return known.type;
+  if (known.type.kind() == TypeKind::kUnknown || format::can_promote(known.type, other, 2)) return other;
+  throw InvalidInputError(std::format("its column {} is {}, and in other files {}", known.name,
+                                      other.to_string(), known.type.to_string()));
+}
+
+void merge_columns(std::vector<Field>& all, const std::vector<Field>& more) {
+  for (const Field& field : more) {
+    const auto known = std::ranges::find(all, field.name, &Field::name);
+    if (known == all.end()) {
+      all.push_back(field);
+    } else {
+      known->type = merged_type(*known, field.type);
+    }
+  }
+}
+
+/// Other files may lack a field, or hold NULLs in it.
+Type all_optional(const Type& type) {
+  if (!type.is_nested()) return type;
+  std::vector<Field> fields = type.fields();
+  for (Field& field : fields) {
+    field.required = type.kind() == TypeKind::kMap && &field == &fields.front();
+    field.type = all_optional(field.type);
+  }
+  return type.with_fields(std::move(fields));
+}
+
+/// Every reader trusts a file's own ids over its names.
+void check_names_and_ids(const data::FileColumn& parent, const std::vector<Field>& fields,
+                         const format::NameMapping& mapping) {
+  for (size_t i = 0; i < parent.children.size(); ++i) {
+    const data::FileColumn& column = parent.children[i];
+    const bool is_member = parent.kind == data::FileColumn::Kind::kStruct;
+    const format::MappedField* mapped = is_member ? format::find_mapped_field(mapping, column.name)
+                                                  : (i < mapping.size() ? &mapping[i] : nullptr);
+    if (column.stored_id && (mapped == nullptr || mapped->field_id != column.stored_id))
+      throw InvalidInputError(std::format("its column {} has the field id {}, which is not the table's",
+                                          column.name, *column.stored_id));
+    const auto differs_in_case = [&](const Field& field) {
+      return format::equals_ignoring_case(field.name, column.name);
+    };
+    if (mapped == nullptr && std::ranges::any_of(fields, differs_in_case))
+      throw InvalidInputError(std::format(
+          "its column {} is spelt in another letter case in the table, and would read as NULL", column.name));
+    const auto field =
+        mapped != nullptr ? std::ranges::find(fields, mapped->field_id, &Field::id) : fields.end();
+    if (field != fields.end() && field->type.is_nested())
+      check_names_and_ids(column, field->type.fields(), mapped->fields);
+  }
+}
+
+/// For each field of the table's spec, the position of its key in the source.
+std::vector<size_t> match_partition_keys(const table::TableState& table, const HiveSource& source) {
+  std::vector<size_t> positions;
+  for (const PartitionField& field : table.metadata->spec().fields) {
+    const std::string column = format::full_name(table.metadata->schema(), field.source_id);
+    const auto key = std::ranges::find_if(source.partition_keys, [&](const Field& other) {
+      return format::equals_ignoring_case(other.name, column);
+    });
+    if (field.transform.kind != TransformKind::kIdentity || key == source.partition_keys.end())
+      throw InvalidInputError(
+          std::format("{} is partitioned by {}, and {} is not", table.name, field.name, source.location));
+    positions.push_back(key - source.partition_keys.begin());
+  }
+  if (positions.size() != source.partition_keys.size())
+    throw InvalidInputError(
+        std::format("{} has partition keys that {} is not partitioned by, and their values would be lost",
+                    source.location, table.name));
+  return positions;
+}
+
+}  // namespace
+
+std::vector<Field> infer_columns(const Job& job, storage::FileIO& io, const HiveSource& source) {
+  Stage stage(job, "reading schemas", std::ssize(source.files));
+  // Each distinct schema, with the first file that has it.
+  std::vector<std::pair<size_t, std::vector<Field>>> schemas;
+  std::mutex mutex;
+  table::parallel_for_files(source.location, source.files.size(), [&](size_t i) {
+    with_reader(io, source.files[i], [&](data::FileReader& reader, FileFormat) {
+      std::vector<Field> fields = reader.stored_fields().value_or(std::vector<Field>());
+      const std::scoped_lock lock(mutex);
+      const auto known = std::ranges::find(schemas, fields, &std::pair<size_t, std::vector<Field>>::second);
+      if (known == schemas.end()) {
+        schemas.emplace_back(i, std::move(fields));
+      } else {
+        known->first = std::min(known->first, i);
+      }
+    });
+    stage.advance();
+  });
+  std::ranges::sort(schemas, {}, [](const auto& schema) { return schema.first; });
+  std::vector<Field> columns;
+  for (const auto& [file, fields] : schemas) {
+    try {
+      merge_columns(columns, fields);
+    } catch (const Error&) {
+      format::rethrow_with_context("cannot import " + source.files[file].location);
+    }
+  }
+  return columns.empty() ? columns : all_optional(types::struct_of(columns)).fields();
+}
+
+std::vector<DataFile> describe_files(const Job& job, const table::TableState& table,
+                                     const HiveSource& source) {
+  const format::TableMetadata& metadata = *table.metadata;
+  const std::vector<Field>& columns = metadata.schema().fields;
+  if (source.files.empty()) return {};
+  const std::vector<size_t> keys = match_partition_keys(table, source);
+  const std::vector<Field> key_fields = metadata.partition_fields(metadata.spec());
+  const data::ScanContext context(table);
+  std::vector<DataFile> files(source.files.size());
+  Stage stage(job, "reading footers", std::ssize(files));
+  table::parallel_for_files(source.location, files.size(), [&](size_t i) {
+    const SourceFile& found = source.files[i];
+    with_reader(*table.io, found, [&](data::FileReader& reader, FileFormat format) {
+      DataFile& file = files[i] = {.format = format,
+                                   .path = found.location,
+                                   .spec_id = metadata.default_spec_id,
+                                   .file_size_in_bytes = found.size};
+      for (size_t field = 0; field < keys.size(); ++field) {
+        const std::optional<std::string>& text = found.values[keys[field]];
+        file.partition.push_back(text ? format::parse_value(*text, key_fields[field].type) : Value());
+      }
+      check_names_and_ids(reader.root(), columns, *context.name_mapping());
+      data::select_columns(reader.root(), columns, data::constants_of(metadata, file, columns), context,
+                           format);
+      if (std::ranges::none_of(reader.root().children, &data::FileColumn::selected))
+        throw InvalidInputError("it has none of the table's columns");
+      reader.summarise(metadata.schema(), file);
+    });
+    stage.advance();
+  });
+  return files;
+}
+
+}  // namespace bergy::maintain

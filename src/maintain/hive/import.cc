@@ -1,0 +1,183 @@
+#include "maintain/hive/import.h"
+
+#include <algorithm>
+#include <format>
+#include <unordered_set>
+#include "data/read/file_rows.h"
+#include "format/name_mapping.h"
+#include "format/partition_spec.h"
+#include "format/schema.h"
+#include "format/text.h"
+#include "maintain/hive/footers.h"
+#include "maintain/inventory.h"
+#include "storage/paths.h"
+#include "table/evolve/settings.h"
+#include "table/scan/planner.h"
+#include "table/snapshot_change.h"
+
+namespace bergy::maintain {
+namespace {
+
+void keep_partitions(HiveSource& source, const Properties& wanted) {
+  for (const auto& [name, value] : wanted) {
+    const auto key = std::ranges::find_if(source.partition_keys, [&](const Field& field) {
+      return format::equals_ignoring_case(field.name, name);
+    });
+    if (key == source.partition_keys.end())
+      throw InvalidInputError(std::format("{} has no partition key {}", source.location, name));
+    std::erase_if(source.files, [&](const SourceFile& file) {
+      return file.values[key - source.partition_keys.begin()] != value;
+    });
+  }
+  if (!wanted.empty() && source.files.empty())
+    throw NotFoundError(std::format("no partition of {} matches the filter", source.location));
+}
+
+void refuse_duplicates(const Job& job, const table::TableState& table, const HiveSource& source) {
+  Inventory names(job);
+  std::unordered_set<std::string> present;
+  for (const ScanTask& task : table::plan_files(table, {table.metadata->current_snapshot()}).tasks)
+    present.insert(names.key_of(task.file.path));
+  for (const SourceFile& file : source.files) {
+    if (present.contains(names.key_of(file.location)))
+      throw InvalidInputError(std::format("{} has {} already, and adding it again would double its rows",
+                                          table.name, file.location));
+  }
+}
+
+AddFilesResult stage_files(const Job& job, table::Transaction& transaction, const HiveSource& source) {
+  if (const format::TableMetadata& metadata = *transaction.state().metadata;
+      !metadata.properties.contains(format::kNameMappingProperty)) {
+    table::set_properties(transaction,
+                          {{std::string(format::kNameMappingProperty),
+                            format::to_json(format::name_mapping_of(metadata.schema().fields))}});
+  }
+  const table::TableState table = transaction.state();
+  std::vector<DataFile> files = describe_files(job, table, source);
+  std::unordered_set<format::PartitionKey, format::PartitionKeyHash> partitions;
+  for (const DataFile& file : files) partitions.insert({file.spec_id, file.partition});
+  const AddFilesResult result{std::ssize(files), std::ssize(partitions)};
+  if (files.empty()) return result;
+  // Only decoding shows whether the stored types can be read as the table's.
+  const data::ScanContext context(table);
+  for (const DataFile* file : {&files.front(), &files.back()})
+    data::FileRows(context, *file, table.metadata->schema(), {}).next();
+  transaction.apply(
+      {.description = "the import", .added_files = std::move(files), .owns_added_files = false});
+  job.check_cancelled();
+  return result;
+}
+
+/// A metastore says which columns there are; the files know their spelling and their nested types.
+std::vector<Field> columns_of_table(const std::vector<Field>& declared, const std::vector<Field>& stored) {
+  std::vector<Field> columns;
+  for (const Field& column : declared) {
+    const auto found = std::ranges::find_if(
+        stored, [&](const Field& field) { return format::equals_ignoring_case(field.name, column.name); });
+    if (found == stored.end() && column.type.kind() == TypeKind::kUnknown)
+      throw UnsupportedError(
+          std::format("no file has the column {}, and its type is not a plain one", column.name));
+    columns.push_back(found == stored.end() ? column : *found);
+    if (format::can_promote(columns.back().type, column.type, 2)) columns.back().type = column.type;
+  }
+  return columns;
+}
+
+TableDefinition definition_for(const Job& job, const HiveSource& source, const MigrateOptions& options) {
+  TableDefinition definition{.schema = {infer_columns(job, *job.catalog->file_io(), source)},
+                             .properties = options.properties};
+  std::vector<Field>& columns = definition.schema.fields;
+  if (!source.columns.empty()) columns = columns_of_table(source.columns, columns);
+  if (columns.empty())
+    throw InvalidInputError(std::format("{} has no data file to take the columns from", source.location));
+  for (const Field& given : options.partition_types) {
+    if (std::ranges::count(source.partition_keys, given.name, &Field::name) == 0)
+      throw InvalidInputError(std::format("{} has no partition key {}", source.location, given.name));
+  }
+  for (size_t i = 0; i < source.partition_keys.size(); ++i) {
+    Field key = source.partition_keys[i];
+    if (const auto given = std::ranges::find(options.partition_types, key.name, &Field::name);
+        given != options.partition_types.end())
+      key.type = given->type;
+    if (key.type.kind() == TypeKind::kUnknown) key.type = infer_partition_type(source, i);
+    definition.partition_by.push_back({key.name});
+    if (std::ranges::count(columns, key.name, &Field::name) == 0) columns.push_back(std::move(key));
+  }
+  format::for_each_field(columns, [&](const Field& field) {
+    const TypeKind kind = field.type.kind();
+    if (kind == TypeKind::kTimestampNs || kind == TypeKind::kTimestampTzNs || kind == TypeKind::kUnknown)
+      definition.properties.try_emplace("format-version", "3");
+  });
+  definition.location = options.is_snapshot ? options.location : source.location;
+  definition.properties[options.is_snapshot ? "snapshot" : "migrated"] = "true";
+  if (options.is_snapshot) definition.properties["gc.enabled"] = "false";
+  if (options.is_snapshot && !options.location.empty() &&
+      storage::is_within(storage::absolute_location(options.location), source.location))
+    throw InvalidInputError("a snapshot's location cannot lie in its source");
+  return definition;
+}
+
+AddFilesResult create_from(const Job& job, const TableDefinition& definition, const HiveSource& source) {
+  const auto transaction = table::Transaction::create(job.catalog, job.name, definition);
+  const AddFilesResult result = stage_files(job, *transaction, source);
+  transaction->commit();
+  return result;
+}
+
+}  // namespace
+
+HiveSource find_source(table::Catalog& catalog, const std::string& text,
+                       const std::optional<Identifier>& name) {
+  for (const std::string_view prefix :
+       {"`parquet`.`", "`orc`.`", "`avro`.`", "parquet.`", "orc.`", "avro.`"}) {
+    if (format::to_lower(text).starts_with(prefix) && text.ends_with('`'))
+      return list_hive_folder(*catalog.file_io(),
+                              text.substr(prefix.size(), text.size() - prefix.size() - 1));
+  }
+  if (const auto table = name ? catalog.find_hive_table(*name) : std::nullopt)
+    return list_hive_table(*catalog.file_io(), *table);
+  return list_hive_folder(*catalog.file_io(), text);
+}
+
+AddFilesResult add_files(const Job& job, HiveSource source, const AddFilesOptions& options) {
+  keep_partitions(source, options.partition_filter);
+  table::Transaction transaction = job.begin(job.load());
+  // As a step, it is checked again on top of a commit that came between.
+  transaction.edit("the import", [&](const table::TableState& table) {
+    if (options.check_duplicate_files) refuse_duplicates(job, table, source);
+    return table::MetadataUpdates();
+  });
+  const AddFilesResult result = stage_files(job, transaction, source);
+  transaction.commit();
+  return result;
+}
+
+AddFilesResult import_table(const Job& job, const HiveSource& source, const MigrateOptions& options) {
+  return create_from(job, definition_for(job, source, options), source);
+}
+
+AddFilesResult migrate_hive_table(const Job& job, const MigrateOptions& options, const Identifier& backup,
+                                  bool drops_backup) {
+  const std::optional<table::HiveTable> table = job.catalog->find_hive_table(job.name);
+  if (!table)
+    throw NotFoundError(std::format("{} is no table of Hive's in this catalog", job.name.to_string()));
+  const HiveSource source = list_hive_table(*job.catalog->file_io(), *table);
+  const TableDefinition definition = definition_for(job, source, options);
+  job.catalog->set_hive_table_aside(job.name, backup);
+  AddFilesResult result;
+  try {
+    // Listed again, now that no writer can find the table.
+    result =
+        create_from(job, definition,
+                    list_hive_table(*job.catalog->file_io(), job.catalog->find_hive_table(backup).value()));
+  } catch (const CommitUnknownError&) {
+    throw;
+  } catch (const Error&) {
+    job.catalog->set_hive_table_aside(backup, job.name);
+    throw;
+  }
+  if (drops_backup) job.catalog->set_hive_table_aside(backup, std::nullopt);
+  return result;
+}
+
+}  // namespace bergy::maintain

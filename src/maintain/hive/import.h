@@ -1,0 +1,20 @@
+#pragma once
+
+#include "maintain/hive/layout.h"
+#include "maintain/job.h"
+
+namespace bergy::maintain {
+
+/// `text` is a folder, Spark's `` `parquet`.`folder` ``, or with `name` a table of Hive's in the catalog.
+HiveSource find_source(table::Catalog& catalog, const std::string& text,
+                       const std::optional<Identifier>& name);
+
+AddFilesResult add_files(const Job& job, HiveSource source, const AddFilesOptions& options);
+/// Creates the job's table from the source.
+AddFilesResult import_table(const Job& job, const HiveSource& source, const MigrateOptions& options);
+/// Puts an Iceberg table in the place of the Hive table of the job's name, which goes on as `backup` unless
+/// dropped.
+AddFilesResult migrate_hive_table(const Job& job, const MigrateOptions& options, const Identifier& backup,
+                                  bool drops_backup);
+
+}  // namespace bergy::maintain

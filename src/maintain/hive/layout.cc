@@ -1,0 +1,140 @@
+#include "maintain/hive/layout.h"
+
+#include <algorithm>
+#include <format>
+#include <ranges>
+#include <set>
+#include "catalog/metadata_files.h"
+#include "format/schema.h"
+#include "format/text.h"
+#include "format/value_text.h"
+#include "storage/paths.h"
+#include "table/parallel.h"
+
+namespace bergy::maintain {
+namespace {
+
+constexpr std::string_view kHiveNull = "__HIVE_DEFAULT_PARTITION__";
+
+/// Hive escapes with %XX alone, so a plus sign is one.
+std::string unescaped(std::string_view text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte =
+        text[i] == '%' && i + 2 < text.size() ? format::from_hex(text.substr(i + 1, 2)) : std::nullopt;
+    plain += byte ? *byte : std::string(1, text[i]);
+    i += byte ? 2 : 0;
+  }
+  return plain;
+}
+
+std::optional<std::string> partition_value(const std::string& text) {
+  return text == kHiveNull ? std::nullopt : std::optional(text);
+}
+
+/// The data files below a folder, each with the folders between, in order of name.
+std::vector<std::pair<SourceFile, std::vector<std::string>>> data_files_in(storage::FileIO& io,
+                                                                           const std::string& folder) {
+  std::vector<storage::ListedFile> listed = io.list_tree(folder);
+  std::ranges::sort(listed, {}, &storage::ListedFile::location);
+  std::vector<std::pair<SourceFile, std::vector<std::string>>> files;
+  for (const storage::ListedFile& file : listed) {
+    std::vector<std::string> parts;
+    for (const auto part : std::views::split(std::string_view(file.location).substr(folder.size() + 1), '/'))
+      parts.emplace_back(part.begin(), part.end());
+    const auto is_hidden = [](const std::string& part) {
+      return part.starts_with('.') || (part.starts_with('_') && part.find('=') == std::string::npos);
+    };
+    if (parts.front() == "_delta_log" || parts.front() == ".hoodie" ||
+        parts.front().starts_with("delete_delta_"))
+      throw UnsupportedError(
+          std::format("{} holds {}, so its files are not its rows", folder, parts.front()));
+    // An earlier try may have left a metadata folder.
+    if (file.size == 0 || std::ranges::any_of(parts, is_hidden) ||
+        (parts.size() > 1 && parts.front() == "metadata"))
+      continue;
+    parts.pop_back();
+    files.emplace_back(SourceFile{file.location, file.size}, std::move(parts));
+  }
+  return files;
+}
+
+/// `unknown` for a type that the files describe better.
+Type type_from_hive(const std::string& name) {
+  static const std::map<std::string, std::string> kNames{{"tinyint", "int"}, {"smallint", "int"},
+                                                         {"bigint", "long"}, {"varchar", "string"},
+                                                         {"char", "string"}, {"timestamp", "timestamptz"}};
+  const std::string word = name.substr(0, name.find('('));
+  try {
+    return format::parse_type(kNames.contains(word) ? kNames.at(word) : name);
+  } catch (const Error&) {
+    return types::unknown();
+  }
+}
+
+}  // namespace
+
+HiveSource list_hive_folder(storage::FileIO& io, const std::string& folder) {
+  HiveSource source{storage::absolute_location(folder)};
+  if (!io.exists(source.location + '/'))
+    throw NotFoundError(std::format("there is no folder {}", source.location));
+  if (!catalog::list_metadata_files(io, source.location + "/metadata").empty())
+    throw InvalidInputError(std::format(
+        "{} is an Iceberg table already, and its files are not its rows; use register_table or bergy copy",
+        source.location));
+  for (auto& [file, folders] : data_files_in(io, source.location)) {
+    std::vector<Field> keys;
+    for (const std::string& name : folders) {
+      const size_t equals = name.find('=');
+      if (equals == std::string::npos) continue;
+      keys.push_back({.name = unescaped(name.substr(0, equals))});
+      file.values.push_back(partition_value(unescaped(name.substr(equals + 1))));
+    }
+    if (source.files.empty()) source.partition_keys = keys;
+    if (keys != source.partition_keys)
+      throw InvalidInputError(std::format("{} and {} lie under different partition keys",
+                                          source.files.front().location, file.location));
+    source.files.push_back(std::move(file));
+  }
+  return source;
+}
+
+HiveSource list_hive_table(storage::FileIO& io, const table::HiveTable& table) {
+  HiveSource source{storage::absolute_location(table.location)};
+  for (const auto& [name, type] : table.partition_keys)
+    source.partition_keys.push_back({.name = name, .type = type_from_hive(type)});
+  for (const auto& [name, type] : table.columns)
+    source.columns.push_back({.name = name, .type = type_from_hive(type)});
+  const auto partitions = table.partition_keys.empty()
+                              ? std::vector{table::HiveTable::Partition{{}, table.location}}
+                              : table.partitions;
+  std::vector<std::vector<SourceFile>> found(partitions.size());
+  table::parallel_for_files(source.location, partitions.size(), [&](size_t i) {
+    for (auto& [file, folders] : data_files_in(io, storage::absolute_location(partitions[i].location))) {
+      std::ranges::transform(partitions[i].values, std::back_inserter(file.values), partition_value);
+      found[i].push_back(std::move(file));
+    }
+  });
+  for (auto& files : found) std::ranges::move(files, std::back_inserter(source.files));
+  return source;
+}
+
+Type infer_partition_type(const HiveSource& source, size_t key) {
+  std::set<std::string> values;
+  for (const SourceFile& file : source.files) {
+    if (file.values[key]) values.insert(*file.values[key]);
+  }
+  for (const Type& type : {types::int32(), types::int64(), types::date()}) {
+    try {
+      const auto keeps_spelling = [&](const std::string& text) {
+        return format::to_text(format::parse_value(text, type), type) == text;
+      };
+      if (!values.empty() && std::ranges::all_of(values, keeps_spelling)) return type;
+    } catch (const InvalidInputError&) {
+      // The next type may fit.
+    }
+  }
+  return types::string();
+}
+
+}  // namespace bergy::maintain

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <string>
+#include "bergy/data_file.h"
+#include "format/manifest.h"
+#include "maintain/inventory.h"
+
+namespace bergy::maintain {
+
+/// Where a table's files go. Its functions are called from several threads.
+class Destination {
+ public:
+  virtual ~Destination() = default;
+
+  virtual std::string target_of(const std::string& location, FileRole role) const = 0;
+  /// Of a rewritten file that an earlier run has stored.
+  virtual std::optional<int64_t> stored_size(const std::string& target) const = 0;
+  virtual void store(const std::string& source, const std::string& target, FileRole role,
+                     std::string_view bytes) = 0;
+  /// For a file whose bytes stay the same.
+  virtual void carry(const std::string& source, const std::string& target, FileRole role) = 0;
+};
+
+/// Rewrites every path inside a table's manifest lists, manifests and position deletes, and the sizes that
+/// change with them. All else in those files is kept as it is.
+class Mover {
+ public:
+  Mover(const Job& job, table::TableState table, Destination& destination)
+      : job_(job), table_(std::move(table)), destination_(destination) {}
+
+  /// Moves the files of the snapshots, each before those that name it.
+  void move_snapshots(const std::vector<const Snapshot*>& snapshots);
+  /// Moves its statistics files. The location, the folders in the properties and the log are left to the
+  /// caller.
+  format::TableMetadata moved_metadata(format::TableMetadata metadata);
+
+ private:
+  void move_delete_file(const DataFile& file);
+  std::string rewritten_positions(const DataFile& file) const;
+  void move_manifest(const std::string& location);
+  void move_manifest_list(const std::string& location);
+  void store(const std::string& source, FileRole role, const std::function<std::string()>& rewrite);
+  std::optional<int64_t> new_size(const std::string& source);
+
+  const Job& job_;
+  table::TableState table_;
+  Destination& destination_;
+  std::mutex mutex_;
+  std::map<std::string, int64_t> new_sizes_;
+};
+
+/// The table properties that name folders.
+inline constexpr std::array<std::string_view, 4> kFolderProperties{
+    "write.data.path", "write.metadata.path", "write.object-storage.path", "write.folder-storage.path"};
+
+}  // namespace bergy::maintain

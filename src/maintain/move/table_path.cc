@@ -1,0 +1,144 @@
+#include "maintain/move/copy.h"
+
+#include <algorithm>
+#include <format>
+#include "catalog/metadata_files.h"
+#include "format/random.h"
+#include "maintain/move/mover.h"
+#include "storage/paths.h"
+#include "table/locations.h"
+
+namespace bergy::maintain {
+namespace {
+
+std::string csv_field(const std::string& text) {
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+/// Copies nothing: rewritten files wait in a folder, and a list says what goes where.
+class StagingFolder final : public Destination {
+ public:
+  StagingFolder(const TablePathOptions& options, std::shared_ptr<storage::FileIO> io, std::string folder,
+                const FileSet& copied_before)
+      : options_(options), io_(std::move(io)), folder_(std::move(folder)) {
+    for (const auto& [key, file] : copied_before) copied_before_.insert(file.location);
+  }
+
+  std::string target_of(const std::string& location, FileRole /*role*/) const override {
+    const std::string rest = relative(location);
+    return std::format("{}{}{}", storage::without_trailing_slashes(options_.target_prefix),
+                       rest.empty() ? "" : "/", rest);
+  }
+  std::optional<int64_t> stored_size(const std::string& /*target*/) const override { return std::nullopt; }
+
+  void store(const std::string& source, const std::string& target, FileRole role,
+             std::string_view bytes) override {
+    if (copied_before_.contains(source)) return;
+    const std::string staged = std::format("{}/{}", folder_, relative(source));
+    io_->remove(staged);
+    io_->write_all(staged, bytes);
+    carry(staged, target, role);
+  }
+
+  void carry(const std::string& source, const std::string& target, FileRole role) override {
+    const std::scoped_lock lock(mutex_);
+    if (copied_before_.contains(source) || !pairs_.emplace(source, target).second) return;
+    result.manifests += role == FileRole::kManifest ? 1 : 0;
+    result.delete_files += role == FileRole::kPositionDeletes ? 1 : 0;
+  }
+
+  std::string write_list() {
+    std::string csv;
+    for (const auto& [source, target] : pairs_)
+      csv += std::format("{},{}\n", csv_field(source), csv_field(target));
+    std::string location = folder_ + "/file-list";
+    io_->remove(location);
+    io_->write_all(location, csv);
+    return location;
+  }
+
+  TablePathResult result;
+
+ private:
+  std::string relative(const std::string& location) const {
+    if (auto rest = storage::relative_location(location, options_.source_prefix)) return std::move(*rest);
+    throw InvalidInputError(
+        std::format("{} does not start with the source_prefix {}", location, options_.source_prefix));
+  }
+
+  const TablePathOptions& options_;
+  std::shared_ptr<storage::FileIO> io_;
+  std::string folder_;
+  std::set<std::string> copied_before_;
+  std::mutex mutex_;
+  std::map<std::string, std::string> pairs_;
+};
+
+}  // namespace
+
+TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& options) {
+  if (options.source_prefix.empty() || options.target_prefix.empty() ||
+      options.source_prefix == options.target_prefix)
+    throw InvalidInputError("source_prefix and target_prefix must be given, and differ");
+  const table::TableState current = job.load();
+  std::vector<std::string> versions;
+  for (const format::MetadataLogEntry& entry : current.metadata->metadata_log)
+    versions.push_back(entry.metadata_file);
+  versions.push_back(current.metadata_location);
+  const auto find_version = [&](const std::string& name) {
+    const auto found = std::ranges::find(versions, storage::file_name_of(name), storage::file_name_of);
+    if (found == versions.end())
+      throw NotFoundError(std::format("the metadata log of {} has no {}", current.name, name));
+    return found;
+  };
+  const auto first =
+      options.start_version.empty() ? versions.begin() : find_version(options.start_version) + 1;
+  const auto last = options.end_version.empty() ? versions.end() - 1 : find_version(options.end_version);
+  if (first > last + 1) throw InvalidInputError("start_version is newer than end_version");
+  const auto read = [&](const std::string& location) {
+    return catalog::read_table(current.name, location, current.io);
+  };
+  const table::TableState end = read(*last);
+  const std::optional<table::TableState> start =
+      options.start_version.empty() ? std::nullopt : std::optional(read(*(first - 1)));
+
+  // Snapshots that have expired since the start may have lost their files.
+  const auto is_still_there = [&](const Snapshot& snapshot) {
+    return current.metadata->find_snapshot(snapshot.snapshot_id) != nullptr;
+  };
+  StagingFolder staging(options, current.io,
+                        options.staging_location.empty()
+                            ? std::format("{}/copy-table-staging-{}",
+                                          table::metadata_folder(*current.metadata), format::random_uuid())
+                            : storage::absolute_location(options.staging_location),
+                        start ? Inventory(job).files_of(*start, is_still_there) : FileSet());
+  std::vector<const Snapshot*> snapshots;
+  for (const auto& snapshot : end.metadata->snapshots) {
+    if (!start || start->metadata->find_snapshot(snapshot->snapshot_id) == nullptr)
+      snapshots.push_back(snapshot.get());
+  }
+  Mover mover(job, end, staging);
+  mover.move_snapshots(snapshots);
+  for (auto version = first; version <= last; ++version) {
+    if (version != last && !current.io->exists(*version)) continue;
+    format::TableMetadata metadata = mover.moved_metadata(*read(*version).metadata);
+    const auto move = [&](std::string& location) {
+      location = staging.target_of(location, FileRole::kMetadata);
+    };
+    move(metadata.location);
+    for (format::MetadataLogEntry& entry : metadata.metadata_log) move(entry.metadata_file);
+    for (auto& [key, value] : metadata.properties) {
+      if (std::ranges::count(kFolderProperties, key) > 0) move(value);
+    }
+    staging.store(*version, staging.target_of(*version, FileRole::kMetadata), FileRole::kMetadata,
+                  catalog::encode_metadata(format::to_json(metadata), *version));
+  }
+  staging.result.latest_version = storage::file_name_of(*last);
+  staging.result.file_list_location = options.create_file_list ? staging.write_list() : "N/A";
+  return staging.result;
+}
+
+}  // namespace bergy::maintain

@@ -1,0 +1,64 @@
+#include "maintain/restate.h"
+
+#include <algorithm>
+#include "table/commit/snapshot_writer.h"
+#include "table/commit/summary.h"
+
+namespace bergy::maintain {
+namespace {
+
+class RestatedSnapshot final : public table::Operation {
+ public:
+  explicit RestatedSnapshot(Restatement restatement) : it_(std::move(restatement)) {}
+
+  std::string description() const override { return it_.description; }
+
+  table::MetadataUpdates apply(const table::Attempt& attempt) override {
+    const format::TableMetadata& metadata = *attempt.table.metadata;
+    table::SummaryBuilder counts;
+    for (const DataFile& file : it_.added) {
+      attempt.files.own(file.path);
+      attempt.files.need(file.path);
+      counts.add(file);
+    }
+    for (const format::ManifestEntry& entry : it_.kept) counts.add(entry.file);
+    Properties summary;
+    counts.write(metadata, nullptr, summary);
+    std::erase_if(summary, [](const auto& pair) { return !pair.first.starts_with("total-"); });
+
+    table::Manifests manifests = writer_.write_added(attempt, it_.added);
+    std::ranges::move(writer_.write_existing(attempt, it_.kept), std::back_inserter(manifests));
+    // With its parent named, and gone, an incremental reader fails rather than miss the change.
+    Snapshot snapshot = *writer_.finish(attempt, metadata.snapshot_of_ref(it_.refs.front()), {},
+                                        std::move(manifests), "overwrite", std::move(summary));
+    snapshot.schema_id = it_.schema_id;
+    snapshot.summary.erase("manifests-replaced");
+    table::MetadataUpdates updates{
+        table::update::AddSnapshot{std::make_shared<const Snapshot>(std::move(snapshot))}};
+    for (const std::string& ref : it_.refs)
+      updates.emplace_back(table::move_branch(metadata, ref, writer_.snapshot_id()));
+    return updates;
+  }
+
+ private:
+  Restatement it_;
+  table::SnapshotWriter writer_;
+};
+
+}  // namespace
+
+void restate(table::Transaction& transaction, Restatement restatement) {
+  transaction.stage(std::make_unique<RestatedSnapshot>(std::move(restatement)));
+}
+
+void require_same_history(table::Transaction& transaction, const table::TableState& base) {
+  transaction.edit("the change of history", [before = base.metadata](const table::TableState& table) {
+    const auto id = [](const auto& snapshot) { return snapshot->snapshot_id; };
+    if (table.metadata->refs != before->refs ||
+        !std::ranges::equal(table.metadata->snapshots, before->snapshots, {}, id, id))
+      throw ConflictError("another writer changed the table meanwhile");
+    return table::MetadataUpdates();
+  });
+}
+
+}  // namespace bergy::maintain

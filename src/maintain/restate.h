@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+#include "format/manifest.h"
+#include "maintain/job.h"
+
+namespace bergy::maintain {
+
+/// A ref's files, stated afresh: in new manifests that say nothing of any file that is left out.
+struct Restatement {
+  /// All point to one snapshot.
+  std::vector<std::string> refs;
+  std::vector<format::ManifestEntry> kept;
+  /// The transaction takes them over.
+  std::vector<DataFile> added;
+  int32_t schema_id = 0;
+  std::string description;
+};
+
+/// Stages a snapshot with these files, and points the refs to it.
+void restate(table::Transaction& transaction, Restatement restatement);
+
+/// Stages a step that fails the transaction if another writer has changed the snapshots or refs since `base`.
+void require_same_history(table::Transaction& transaction, const table::TableState& base);
+
+}  // namespace bergy::maintain
