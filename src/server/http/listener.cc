@@ -76,6 +76,8 @@ Listener::Listener(const ServerOptions& options, std::function<Response(const Re
   server.set_pre_routing_handler([answer](const httplib::Request& in, httplib::Response& out) {
     if (in.has_header("Transfer-Encoding") || in.get_header_value("Content-Length", "0") != "0")
       return Outcome::Unhandled;
+    // Without a length, the library would take the next request for the body of a DELETE or a POST.
+    if (!in.has_header("Content-Length")) const_cast<httplib::Request&>(in).set_header("Content-Length", "0");
     answer(in, out);
     return Outcome::Handled;
   });
