@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import changing, loading, planning, remote, scanning, serving
+from bench import changing, loading, planning, remote, scanning, serving, upkeep
 from bench.lab import Lab
 from bench.measure import Figure
 
@@ -27,6 +27,10 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "serve-sqlite": serving.on_sqlite,
     "serve-postgres": serving.on_postgres,
     "explorer": serving.explorer,
+    "compact": upkeep.compaction,
+    "expire": upkeep.expiry,
+    "migrate": upkeep.migration,
+    "hive-planning": upkeep.hive_planning,
 }
 
 

@@ -80,10 +80,10 @@ class Lab:
         """Runs a bergy command, and returns the most resident memory that it had."""
         # getrusage would count this process's memory too, which the child has until it execs.
         peak = 0.0
-        with subprocess.Popen(self.bergy.command(command, *arguments)) as process:
+        with subprocess.Popen(self.bergy.command(command, *arguments), stdout=subprocess.DEVNULL) as process:
             while process.poll() is None:
                 peak = max(peak, peak_megabytes_of(process.pid))
-                time.sleep(0.02)
+                time.sleep(0.005)
         if process.returncode != 0:
             raise subprocess.CalledProcessError(process.returncode, process.args)
         return peak

@@ -1,0 +1,120 @@
+"""Maintenance, against warm local Spark. Each run starts from a fresh copy of the same files.
+
+bergy's time is that of a whole process. Spark's memory is its JVM's resident peak during the call.
+"""
+
+import functools
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from bench.lab import COMPRESSION, Lab, peak_megabytes_of
+from bench.measure import Figure, Run, race, timed
+from peers.bergy import properties
+
+
+def compaction(lab: Lab) -> Iterator[Figure]:
+    """Compact 2,000 files of 1,000 rows."""
+    table = "db.small_files"
+    rows = "SELECT i AS id, i % 100 AS p, md5(i::STRING) AS text, i / 7 AS x FROM range({}, {}) r(i)"
+    lab.sql(f"CREATE TABLE {table} PARTITIONED BY (p) {properties(COMPRESSION)} AS {rows.format(0, 0)}")
+    for n in range(20):
+        lab.sql(f"INSERT INTO {table} {rows.format(n * 100_000, (n + 1) * 100_000)}")
+    yield from _compare(
+        lab,
+        table,
+        f"rewrite_data_files('{table}')",
+        f"SELECT count(*) AS n, sum(id)::BIGINT AS s, count(DISTINCT _file) AS f FROM {table}",
+    )
+
+
+def expiry(lab: Lab) -> Iterator[Figure]:
+    """Expire 1,000 snapshots, of which every tenth replaced all rows."""
+    table = "db.long_history"
+    lab.sql(
+        f"CREATE TABLE {table} (id INT) {properties({'write.metadata.delete-after-commit.enabled': 'true', 'write.metadata.previous-versions-max': 1})}"
+    )
+    for n in range(1001):
+        lab.sql(f"INSERT {'INTO' if n % 10 else 'OVERWRITE'} {table} VALUES ({n})")
+    folder = lab.warehouse / table.replace(".", "/")
+    count = f"SELECT count(*) AS n FROM glob('{folder}/**') WHERE file NOT LIKE '%.crc'"
+    yield from _compare(lab, table, f"expire_snapshots('{table}', TIMESTAMP '2100-01-01 00:00:00')", count)
+
+
+def migration(lab: Lab) -> Iterator[Figure]:
+    """Add 10,000 files in 1,000 of Hive's partitions."""
+    table = "db.migrated"
+    lab.sql(f"CREATE TABLE {table} (id BIGINT, text STRING, p INT) PARTITIONED BY (p)")
+    call = f"add_files('{table}', '`parquet`.`{_hive_folder(lab)}`')"
+    yield from _compare(
+        lab,
+        table,
+        call,
+        f"SELECT count(*) AS n, sum(record_count)::BIGINT AS r, max(readable_metrics.id.upper_bound) AS m FROM {table}.files",
+    )
+
+
+def hive_planning(lab: Lab) -> Iterator[Figure]:
+    """Find one row among those 10,000 files, in Hive's layout and as an Iceberg table."""
+    folder = _hive_folder(lab)
+    lab.sql(f"CALL system.snapshot('{folder}', 'db.borrowed')")
+    for what, condition in {
+        "by partition": "p = 7 AND id = 500007",
+        "by another column": "id = 500007",
+    }.items():
+        sources = f"read_parquet('{folder}/*/*.parquet', hive_partitioning = true)", "db.borrowed"
+        hive, iceberg = race(
+            *(
+                functools.partial(lab.sql, f"SELECT text FROM {source} WHERE {condition}")
+                for source in sources
+            ),
+            runs=3,
+        )
+        yield Figure(f"{what}, Hive's layout / Iceberg", hive, iceberg)
+
+
+@functools.cache
+def _hive_folder(lab: Lab) -> Path:
+    folder = lab.home / "hive"
+    for n in range(10):
+        rows = f"SELECT i AS id, md5(i::STRING) AS text, i % 1000 AS p FROM range({n * 100_000}, {(n + 1) * 100_000}) r(i) ORDER BY p"
+        duckdb.sql(
+            f"SET threads = 1; COPY ({rows}) TO '{folder}' (FORMAT parquet, PARTITION_BY (p), APPEND); RESET threads"
+        )
+    return folder
+
+
+def _compare(lab: Lab, table: str, call: str, check: str) -> Iterator[Figure]:
+    folder, saved = lab.warehouse / table.replace(".", "/"), lab.home / "saved" / table
+    shutil.copytree(folder, saved)
+    metadata = folder / "metadata" / max(file.name for file in saved.glob("metadata/*.json"))
+    jvm: Any = lab.spark.session._jvm
+    process_id = jvm.java.lang.ProcessHandle.current().pid()
+    peaks: dict[str, float] = {}
+
+    def from_the_start(name: str, work: Callable[[], float]) -> Run:
+        lab.sql(f"DROP TABLE {table}")
+        shutil.rmtree(folder)
+        shutil.copytree(saved, folder)
+        os.sync()
+        lab.sql(f"CALL system.register_table('{table}', '{metadata}')")
+        run = timed(lambda: peaks.update({name: work()}))
+        return Run(lab.sql(check).answer, run.seconds)
+
+    def spark() -> float:
+        Path(f"/proc/{process_id}/clear_refs").write_text("5")  # Resets the peak.
+        lab.spark.sql(f"CALL system.{call}")
+        return peak_megabytes_of(process_id)
+
+    def bergy() -> float:
+        return lab.peak_megabytes("sql", "-c", f"CALL system.{call}")
+
+    ours, theirs = race(
+        lambda: from_the_start("bergy", bergy), lambda: from_the_start("spark", spark), runs=1
+    )
+    yield Figure("Spark / bergy", theirs, ours, at_least=5)
+    yield Figure("peak memory, bergy / Spark", peaks["bergy"], peaks["spark"], at_most=0.25, unit="MB")
