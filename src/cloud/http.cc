@@ -53,7 +53,6 @@ int allow_one_sending(void* exchange, char* /*server*/, char* /*client*/, int /*
 
 CurlList header_list(const HttpRequest& request) {
   Headers headers = request.headers;
-  headers.try_emplace("user-agent", "bergy/" BERGY_VERSION);
   if (request.sigv4 && !request.sigv4->credentials.session_token.empty())
     headers["x-amz-security-token"] = request.sigv4->credentials.session_token;
   CurlList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
@@ -111,6 +110,8 @@ struct HttpClient::Impl {
   void configure(CURL* curl) const {
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    // Set here, it stays out of signatures, which a proxy that rewrites it would break.
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "bergy/" BERGY_VERSION);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(connect_ms));
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);

@@ -41,7 +41,7 @@ def test_a_walk_through_a_table(browser, server):
     browser.wait_for("2026-03-05T04:00:")
     picture(browser, "file")
     browser.submit("totl > 1")
-    browser.wait_for("did you mean total?")
+    browser.wait_for("did you mean 'total'?")
     browser.submit("")
 
     browser.click(".tabs a", "schema")

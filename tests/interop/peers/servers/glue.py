@@ -1,5 +1,6 @@
 """moto's Glue on loopback, with the version check of UpdateTable, which moto leaves out. Takes PORT."""
 
+import json
 import sys
 import threading
 
@@ -13,7 +14,7 @@ unlocked_get = GlueResponse.get_table
 
 
 def update_table(self: GlueResponse) -> object:
-    request = self.parameters
+    request = json.loads(self.body)
     with LOCK:
         table = self.glue_backend.get_table(request["DatabaseName"], request["TableInput"]["Name"])
         if request.get("VersionId") not in (None, table.as_dict()["VersionId"]):
