@@ -247,7 +247,7 @@ def test_spark_and_pyiceberg_work_on_s3_with_credentials_for_one_table(services,
             table.io.new_input(other.metadata_location).open().read()
         reader = client | {"credential": server.add_client("reader", {"db": "read"})}
         assert ids(Bergy.configured(reader), "db.t") == [0, 1, 3, 7]
-        with pytest.raises(BergyError, match="cannot write s3://.*AccessDenied"):
+        with pytest.raises(BergyError, match=r"cannot write s3://.*AccessDenied"):
             Bergy.configured(reader).sql("INSERT INTO db.t VALUES (8)")
 
 
