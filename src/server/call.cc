@@ -76,7 +76,10 @@ void Call::require_namespace(const Namespace& wanted) const {
 
 CachedTablePtr Call::require_table(const Identifier& table) const {
   try {
-    if (CachedTablePtr found = backend.tables.load(table)) return found;
+    if (CachedTablePtr found = backend.tables.load(table)) {
+      if (backend.sts) backend.confinement.check_claims(table, found->state);
+      return found;
+    }
   } catch (const CorruptFileError&) {
     const std::optional<catalog::CatalogEntry> entry = backend.pointers->find(table);
     if (!entry || backend.confinement.io()->exists(entry->metadata_location)) throw;

@@ -103,6 +103,17 @@ void Confinement::check_free(const Identifier& owner, const std::vector<std::str
   }
 }
 
+void Confinement::check_claims(const Identifier& name, const table::TableState& table) {
+  // The pointer is in the database, so its folder needs no proof.
+  const std::string home = catalog::real_location(catalog::folder_of_metadata_file(table.metadata_location));
+  std::vector<std::string> elsewhere = folders_of(*table.metadata);
+  std::erase_if(elsewhere, [&](const std::string& folder) {
+    const std::string real = catalog::real_location(folder);
+    return real == home || storage::is_within(real, home);
+  });
+  if (!elsewhere.empty()) check_free(name, elsewhere);
+}
+
 table::TableState Confinement::confined(const Identifier& name, table::TableState table) {
   struct Others {
     std::once_flag once;

@@ -31,6 +31,9 @@ class Confinement {
   /// For folders, or files, that `owner` is to have.
   void check_free(const Identifier& owner, const std::vector<std::string>& locations);
 
+  /// For a table whose writers hold storage credentials, and so could have edited its metadata file in place.
+  void check_claims(const Identifier& name, const table::TableState& table);
+
  private:
   std::vector<std::string> folders_of_others(const Identifier& owner);
   std::vector<std::string> read_folders(const catalog::CatalogEntry& entry) const;

@@ -14,6 +14,7 @@ from lakes import failure_of, ids
 from peers.bergy import Bergy, BergyError
 from peers.certificates import self_signed
 from peers.proxy import Proxy, http_reply
+from peers.python import PyIceberg
 from peers.server import Server
 
 TABLES = "/v1/namespaces/db/tables"
@@ -237,3 +238,20 @@ def test_a_writer_cannot_take_the_folder_of_another_namespace(guarded, tmp_path)
     for folder, status in (("other/next", 403), ("db/elsewhere", 200)):
         body = {"name": "u", "schema": SCHEMA, "location": f"{tmp_path}/warehouse/{folder}"}
         assert guarded.request("POST", TABLES, body, token).status_code == status
+
+
+def test_a_metadata_file_edited_in_place_gets_no_keys_to_another_table(services, tmp_path, unique):
+    catalog = services.s3 | {"uri": f"sqlite:{tmp_path}/catalog.db", "warehouse": f"s3://lake/{unique}"}
+    with Server(services, catalog, "--auth", "--sts-role=arn:aws:iam::123456789012:role/lake") as server:
+        server.local.sql("CREATE NAMESPACE db", "CREATE TABLE db.t (id INT)", "CREATE TABLE db.u (id INT)")
+        table = PyIceberg(catalog | {"uri": f"sqlite:///{tmp_path}/catalog.db"}).catalog.load_table("db.t")
+        metadata = json.loads(table.io.new_input(table.metadata_location).open().read())
+        metadata["properties"]["write.data.path"] = f"s3://lake/{unique}/db/u/data"
+        with table.io.new_output(table.metadata_location).create(overwrite=True) as file:
+            file.write(json.dumps(metadata).encode())
+
+        token = server.token_for(server.add_client("writer", {"db": "admin"}))
+        for method, path in (("GET", "t"), ("GET", "t/credentials"), ("DELETE", "t?purgeRequested=true")):
+            assert server.request(method, f"{TABLES}/{path}", None, token).status_code == 403
+        assert server.request("DELETE", f"{TABLES}/t", None, token).status_code == 204
+        assert server.request("GET", f"{TABLES}/u", None, token).status_code == 200

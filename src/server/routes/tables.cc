@@ -92,6 +92,8 @@ Response drop_table(Call& call) {
   if (purge != "true" && purge != "false") throw bad_request("purgeRequested must be true or false");
   require_entry(call, kTable);
   if (purge == "true") call.changes = {"purge"};
+  if (purge == "true" && call.backend.sts)
+    call.require_table(call.name);  // Checks the folders that it names.
   call.backend.catalog->drop_table(call.name, purge == "true");
   return no_content();
 }
