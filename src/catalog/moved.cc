@@ -36,7 +36,10 @@ class MovedFileIO final : public storage::ForwardingFileIO {
   }
   bool exists(const std::string& location) override { return ForwardingFileIO::exists(moved(location)); }
   std::unique_ptr<storage::OutputFile> create(const std::string& /*location*/) override { refuse(); }
-  void remove(const std::string& /*location*/) override { refuse(); }
+  // A refused write cleans up the files that it did not get to create.
+  void remove(const std::string& location) override {
+    if (exists(location)) refuse();
+  }
 
   [[noreturn]] void refuse() const {
     throw InvalidInputError(refusal_.empty() ? "the table was opened for reading" : refusal_);

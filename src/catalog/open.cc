@@ -85,6 +85,10 @@ struct Description {
 
 }  // namespace
 
+bool is_sql_catalog(const CatalogOptions& options) {
+  return Description(options).kind() == CatalogKind::kSql;
+}
+
 SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
   const Description catalog(options);
   if (catalog.kind() != CatalogKind::kSql)

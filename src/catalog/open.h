@@ -24,6 +24,7 @@ struct SqlCatalogParts {
   std::string file;
 };
 
+bool is_sql_catalog(const CatalogOptions& options);
 /// Throws InvalidInputError if the options describe another kind of catalog.
 SqlCatalogParts sql_catalog_parts(const CatalogOptions& options);
 std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<storage::FileIO> io);

@@ -79,7 +79,7 @@ std::vector<std::pair<DataFile, RowCounts>> read_everything(const Job& job, cons
 
 Erasure::Erasure(const Job& job, const Expression& where)
     : job_(job), table_(job.load()), filter_(format::bind_filter(where, table_.metadata->schema())) {
-  require_may_delete(table_, "erase rows");
+  require_may_delete(job_, table_, "erase rows");
   if (filter_.is_always())
     throw InvalidInputError("the filter matches every row; for that, use DROP TABLE ... PURGE");
   survey();

@@ -103,7 +103,7 @@ std::set<int32_t> Inventory::specs_of(const std::vector<const Snapshot*>& snapsh
   return ids;
 }
 
-void require_may_delete(const table::TableState& table, std::string_view work) {
+void require_may_delete(const Job& job, const table::TableState& table, std::string_view work) {
   catalog::require_not_moved(table);
   if (!table::bool_property(table.metadata->properties, "gc.enabled", true))
     throw InvalidInputError(std::format(
@@ -111,6 +111,10 @@ void require_may_delete(const table::TableState& table, std::string_view work) {
   if (!catalog::lies_at_its_location(table)) {
     throw InvalidInputError(std::format("cannot {}: {} is a copy that still names the files in {}", work,
                                         table.name, table.metadata->location));
+  }
+  if (const std::optional<Identifier> other = job.catalog->other_name_of(job.name, table)) {
+    throw InvalidInputError(std::format("cannot {}: {} is also registered as {}, which uses the same files",
+                                        work, table.name, other->to_string()));
   }
 }
 
@@ -122,6 +126,16 @@ bool is_own_file(const format::TableMetadata& metadata, const std::string& locat
 
 void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files) {
   constexpr size_t kFilesAtOnce = 250;
+  // The directory catalog takes a version's file as proof that no later version has been deleted.
+  const auto versions = std::ranges::partition(files, [](const NamedFile& file) {
+    const auto name = catalog::parse_metadata_file_name(storage::file_name_of(file.location));
+    return !name || !name->is_sequential;
+  });
+  std::ranges::sort(versions, {},
+                    [](const NamedFile& file) { return catalog::metadata_version(file.location); });
+  for (const NamedFile& version : versions) table.io->remove(version.location);
+  files.erase(versions.begin(), versions.end());
+
   std::ranges::sort(files, {}, [](const NamedFile& file) { return std::tie(file.role, file.location); });
   for_each_in_stage(
       job, table, "deleting files", (files.size() + kFilesAtOnce - 1) / kFilesAtOnce, [&](size_t batch) {

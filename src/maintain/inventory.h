@@ -62,7 +62,7 @@ class Inventory {
 };
 
 /// Throws InvalidInputError under `gc.enabled=false`, or for a copy that still names the original's files.
-void require_may_delete(const table::TableState& table, std::string_view work);
+void require_may_delete(const Job& job, const table::TableState& table, std::string_view work);
 /// Whether it lies in one of the table's folders. Other files are borrowed, and never deleted.
 bool is_own_file(const format::TableMetadata& metadata, const std::string& location);
 void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files);

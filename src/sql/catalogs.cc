@@ -199,6 +199,11 @@ void Catalogs::replace_metadata(const Identifier& name, const TableState& base,
   catalog.replace_metadata(inner, base, next);
 }
 
+std::optional<Identifier> Catalogs::other_name_of(const Identifier& name, const TableState& table) {
+  const auto [catalog, inner] = route(name);
+  return catalog.other_name_of(inner, table);
+}
+
 std::optional<table::HiveTable> Catalogs::find_hive_table(const Identifier& name) {
   const auto [catalog, inner] = route(name);
   return catalog.find_hive_table(inner);

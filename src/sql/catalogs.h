@@ -47,6 +47,7 @@ class Catalogs final : public table::Catalog {
   void update_namespace_properties(const Namespace& name, const Properties& updates,
                                    const std::vector<std::string>& removals) override;
 
+  std::optional<Identifier> other_name_of(const Identifier& name, const table::TableState& table) override;
   std::vector<Identifier> list_tables(const Namespace& parent) override;
   bool table_exists(const Identifier& name) override;
   std::optional<table::TableState> find_table(const Identifier& name,

@@ -103,6 +103,10 @@ class Catalog {
                                 const format::TableMetadata& next) = 0;
   virtual void rename_table(const Identifier& from, const Identifier& to) = 0;
   virtual void drop_table(const Identifier& name, bool purge) = 0;
+  /// A second name under which the table is registered, if the catalog can tell.
+  virtual std::optional<Identifier> other_name_of(const Identifier& /*name*/, const TableState& /*table*/) {
+    return std::nullopt;
+  }
 
   /// A catalog without views has none to list or find, and refuses the rest with UnsupportedError.
   virtual std::vector<Identifier> list_views(const Namespace& parent) = 0;

@@ -247,7 +247,7 @@ TEST(DeletionVector, IsFramedAsThePuffinSpecificationSays) {
   EXPECT_TRUE(bytes.starts_with("PFA1") && bytes.ends_with("PFA1"));
   EXPECT_THAT(
       bytes,
-      HasSubstr(R"("offset":4,"length":44,"properties":{"cardinality":"2","referenced-data-file":"a"})"));
+      HasSubstr(R"("properties":{"cardinality":"2","referenced-data-file":"a"},"offset":4,"length":44)"));
   EXPECT_TRUE(decode_deletion_vector(bytes.substr(second.offset, second.size)).contains(uint64_t{5} << 32));
 
   std::string blob = bytes.substr(4, 44);

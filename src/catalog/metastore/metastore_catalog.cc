@@ -207,6 +207,21 @@ class MetastoreCatalog final : public table::Catalog {
     }
   }
 
+  std::optional<Identifier> other_name_of(const Identifier& name, const TableState& table) override {
+    bool has_seen_itself = false;
+    // Other engines may put several tables in one folder, so only the same table under another name counts.
+    for (const CatalogEntry& entry : pointers_->neighbours(name.parent)) {
+      if (entry.kind != EntryKind::kTable || UsedFolders({entry}).users_of(table.metadata->location).empty())
+        continue;
+      // The database's other catalogs may have it under the same name.
+      if (entry.name == name && !std::exchange(has_seen_itself, true)) continue;
+      if (read_table("", entry.metadata_location, io_).metadata->table_uuid == table.metadata->table_uuid) {
+        return entry.name;
+      }
+    }
+    return std::nullopt;
+  }
+
   std::vector<Identifier> list_views(const Namespace& parent) override {
     return list(parent, EntryKind::kView);
   }
@@ -351,17 +366,8 @@ class MetastoreCatalog final : public table::Catalog {
   std::string reason_to_keep_files(const Identifier& name, const TableState& table) {
     if (!lies_at_its_location(table))
       return std::format("it is a copy of the table in {}", table.metadata->location);
-    // Other engines may put several tables in one folder, so only the same table under another name counts.
-    for (const CatalogEntry& entry : pointers_->neighbours(name.parent)) {
-      if (entry.kind != EntryKind::kTable || UsedFolders({entry}).users_of(table.metadata->location).empty())
-        continue;
-      if (entry.name.to_string() == table.name && entry.metadata_location == table.metadata_location)
-        continue;
-      if (read_table("", entry.metadata_location, io_).metadata->table_uuid == table.metadata->table_uuid) {
-        return std::format("{} uses them too", entry.name.to_string());
-      }
-    }
-    return "";
+    const std::optional<Identifier> other = other_name_of(name, table);
+    return other ? std::format("{} uses them too", other->to_string()) : "";
   }
 
   std::string name_;

@@ -124,7 +124,8 @@ int run_check(const ToolFlags& flags) {
   bool is_whole = true;
   for (const Identifier& name : bench.tables_in(flags.table))
     is_whole &= check_and_repair(bench, flags, name);
-  if (flags.table.empty() && flags.repair && is_whole) {
+  if (flags.table.empty() && flags.repair && is_whole &&
+      catalog::is_sql_catalog(catalog_options(flags.catalog))) {
     const maintain::Repair repair = maintain::plan_registration(
         bench.catalog(), catalog::sql_catalog_parts(catalog_options(flags.catalog)).warehouse);
     is_whole = repair.steps.empty() || offer(bench, repair);

@@ -1,6 +1,5 @@
 #include "cloud/scoped_credentials.h"
 
-#include <aws/sts/STSClient.h>
 #include <aws/sts/model/AssumeRoleRequest.h>
 
 #include <algorithm>
@@ -9,11 +8,10 @@
 #include <map>
 #include <mutex>
 
-#include "cloud/aws/sdk.h"
+#include "cloud/aws/sts.h"
 #include "format/json.h"
 #include "format/properties.h"
 #include "storage/paths.h"
-#include "storage/retry.h"
 
 namespace bergy::cloud {
 namespace {
@@ -76,7 +74,7 @@ struct ScopedCredentials::Impl {
   AwsSdk sdk = use_aws_sdk();
   std::string role;
   int64_t seconds = 0;
-  std::unique_ptr<Aws::STS::STSClient> client;
+  std::shared_ptr<Aws::STS::STSClient> client;
   std::mutex mutex;
   std::map<std::string, std::pair<std::chrono::steady_clock::time_point, Properties>> issued;
 };
@@ -85,11 +83,9 @@ ScopedCredentials::ScopedCredentials(const Properties& properties, std::string r
     : impl_(std::make_unique<Impl>()) {
   impl_->role = std::move(role);
   impl_->seconds = format::integer_property(properties, "sts.duration-seconds", 3600, 900);
-  Aws::STS::STSClientConfiguration config(kNoRegionLookup);
-  configure_aws_client(config, properties, "s3");
-  config.endpointOverride = format::first_property(properties, {"sts.endpoint", "s3.endpoint"}).value_or("");
   impl_->client =
-      std::make_unique<Aws::STS::STSClient>(aws_credentials_provider(properties, "s3"), nullptr, config);
+      make_sts_client(properties, "s3", aws_credentials_provider(properties, "s3"),
+                      format::first_property(properties, {"sts.endpoint", "s3.endpoint"}).value_or(""));
 }
 
 ScopedCredentials::~ScopedCredentials() = default;
@@ -106,21 +102,11 @@ Properties ScopedCredentials::issue(const std::string& principal, const std::vec
   Aws::STS::Model::AssumeRoleRequest request;
   request.WithRoleArn(impl_->role).WithRoleSessionName(session_name(principal)).WithPolicy(policy);
   request.SetDurationSeconds(static_cast<int>(impl_->seconds));
-  Properties properties;
-  storage::with_retries([&] {
-    const auto outcome = impl_->client->AssumeRole(request);
-    if (!outcome.IsSuccess()) {
-      const std::string message =
-          std::format("cannot assume the role {}: {}", impl_->role, outcome.GetError().GetMessage());
-      if (outcome.GetError().ShouldRetry()) throw storage::TransientError(message);
-      throw IoError(message);
-    }
-    const Aws::STS::Model::Credentials& keys = outcome.GetResult().GetCredentials();
-    properties = {{"s3.access-key-id", keys.GetAccessKeyId()},
-                  {"s3.secret-access-key", keys.GetSecretAccessKey()},
-                  {"s3.session-token", keys.GetSessionToken()},
-                  {"s3.session-token-expires-at-ms", std::to_string(keys.GetExpiration().Millis())}};
-  });
+  const Aws::STS::Model::Credentials keys = impl_->client->AssumeRole(request).GetResult().GetCredentials();
+  Properties properties = {{"s3.access-key-id", keys.GetAccessKeyId()},
+                           {"s3.secret-access-key", keys.GetSecretAccessKey()},
+                           {"s3.session-token", keys.GetSessionToken()},
+                           {"s3.session-token-expires-at-ms", std::to_string(keys.GetExpiration().Millis())}};
   const std::scoped_lock lock(impl_->mutex);
   std::erase_if(impl_->issued, [&](const auto& entry) { return entry.second.first <= now; });
   impl_->issued[policy + principal] = {now + std::chrono::seconds(impl_->seconds / 2), properties};

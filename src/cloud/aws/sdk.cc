@@ -4,12 +4,12 @@
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/identity-management/auth/STSAssumeRoleCredentialsProvider.h>
-#include <aws/sts/STSClient.h>
 
 #include <cstdlib>
 #include <format>
 #include <mutex>
 
+#include "cloud/aws/sts.h"
 #include "cloud/aws_credentials.h"
 #include "cloud/http.h"
 #include "format/properties.h"
@@ -87,17 +87,13 @@ CredentialsProvider aws_credentials_provider(const Properties& properties, std::
   if (!role) role = format::first_property(properties, {"client.assume-role.arn"});
   if (!role) return base;
 
-  Aws::STS::STSClientConfiguration config(kNoRegionLookup);
-  configure_aws_client(config, properties, service);
-  if (const auto endpoint = format::first_property(properties, {"sts.endpoint"}))
-    config.endpointOverride = *endpoint;
   const std::string session =
       aws_property(properties, service, "role-session-name")
           .value_or(format::string_property(properties, "client.assume-role.session-name", "bergy"));
   return std::make_shared<Aws::Auth::STSAssumeRoleCredentialsProvider>(
       *role, session, format::string_property(properties, "client.assume-role.external-id", ""),
       Aws::Auth::DEFAULT_CREDS_LOAD_FREQ_SECONDS,
-      std::make_shared<Aws::STS::STSClient>(base, nullptr, config));
+      make_sts_client(properties, service, base, format::string_property(properties, "sts.endpoint", "")));
 }
 
 AwsIdentity aws_identity(const Properties& properties, std::string_view service) {

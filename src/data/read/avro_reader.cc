@@ -90,6 +90,10 @@ const std::vector<avro::Node>& members_of(const avro::Node& node) {
 FileColumn describe(const avro::Node& field) {
   const avro::Node& node = field.without_null();
   FileColumn column{.name = field.name, .stored_id = field.field_id};
+  if (node.kind == avro::Kind::kString || node.kind == avro::Kind::kEnum) column.meaning = types::string();
+  if (node.logical_type == "timestamp-millis" || node.logical_type == "timestamp-micros")
+    column.meaning = types::timestamptz();
+  if (node.logical_type == "time-micros") column.meaning = types::time();
   if (node.kind == avro::Kind::kRecord) column.kind = FileColumn::Kind::kStruct;
   if (node.kind == avro::Kind::kArray) column.kind = FileColumn::Kind::kList;
   if (node.kind == avro::Kind::kMap || is_array_of_pairs(node)) column.kind = FileColumn::Kind::kMap;

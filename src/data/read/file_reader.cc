@@ -17,13 +17,12 @@ void select_everything(FileColumn& column) {
   for (FileColumn& child : column.children) select_everything(child);
 }
 
-/// A reader may give a map as a list of pairs.
-Type with_maps(const Type& type, const FileColumn& column) {
-  if (!type.is_nested()) return type;
+/// A reader may give a map as a list of pairs, and text as bytes.
+Type as_meant(const Type& type, const FileColumn& column) {
+  if (!type.is_nested()) return column.meaning.value_or(type);
   const bool is_pairs = column.kind == FileColumn::Kind::kMap && type.kind() == TypeKind::kList;
   std::vector<Field> fields = is_pairs ? type.fields().front().type.fields() : type.fields();
-  for (size_t i = 0; i < fields.size(); ++i)
-    fields[i].type = with_maps(fields[i].type, column.children.at(i));
+  for (size_t i = 0; i < fields.size(); ++i) fields[i].type = as_meant(fields[i].type, column.children.at(i));
   return is_pairs ? types::map_of(fields.at(0).type, fields.at(1).type) : type.with_fields(std::move(fields));
 }
 
@@ -38,7 +37,7 @@ std::optional<std::vector<Field>> FileReader::stored_fields() {
   for (const FileColumn& column : root_.children) {
     Field& field = fields.emplace_back(
         from_arrow_field(*arrow::field(column.name, batch->columns.at(fields.size())->type())));
-    field.type = with_maps(field.type, column);
+    field.type = as_meant(field.type, column);
   }
   return fields;
 }

@@ -27,6 +27,8 @@ struct FileColumn {
   int index = 0;
   /// A struct's fields; a list's element; a map's key and value.
   std::vector<FileColumn> children;
+  /// What a primitive means, where the type of its batches does not tell.
+  std::optional<Type> meaning;
 
   // The rest is set by `select_columns`.
   bool selected = false;

@@ -44,6 +44,9 @@ FileColumn describe(const orc::Type& type, std::string name) {
   FileColumn column{.name = std::move(name), .index = static_cast<int>(type.getColumnId())};
   if (type.hasAttributeKey("iceberg.id"))
     column.stored_id = format::parse_integer(type.getAttributeValue("iceberg.id"));
+  if (type.getKind() == orc::STRING || type.getKind() == orc::VARCHAR || type.getKind() == orc::CHAR)
+    column.meaning = types::string();
+  if (type.getKind() == orc::TIMESTAMP_INSTANT) column.meaning = types::timestamptz();
   if (type.getKind() == orc::STRUCT) column.kind = FileColumn::Kind::kStruct;
   if (type.getKind() == orc::LIST) column.kind = FileColumn::Kind::kList;
   if (type.getKind() == orc::MAP) column.kind = FileColumn::Kind::kMap;

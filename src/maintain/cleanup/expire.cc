@@ -12,13 +12,13 @@ namespace {
 
 class Expiry {
  public:
-  Expiry(const Job& job, const ExpireOptions& options) : inventory_(job), options_(options) {
+  Expiry(const Job& job, const ExpireOptions& options) : job_(job), inventory_(job), options_(options) {
     if (options.retain_last && *options.retain_last < 1)
       throw InvalidInputError("retain_last must be at least 1");
   }
 
   table::MetadataUpdates updates_for(const table::TableState& table) {
-    require_may_delete(table, "expire snapshots");
+    require_may_delete(job_, table, "expire snapshots");
     const format::TableMetadata& metadata = *table.metadata;
     const int64_t age =
         table::integer_property(metadata.properties, "history.expire.max-snapshot-age-ms", 5 * kDayMs);
@@ -94,6 +94,7 @@ class Expiry {
     if (!unused_schemas.schema_ids.empty()) updates.emplace_back(std::move(unused_schemas));
   }
 
+  const Job& job_;
   Inventory inventory_;
   const ExpireOptions& options_;
   int64_t now_ = table::now_ms();

@@ -114,7 +114,7 @@ std::vector<storage::ListedFile> unreferenced_files(const Job& job, const Orphan
   if (mode != "error" && mode != "ignore" && mode != "delete")
     throw InvalidInputError("prefix_mismatch_mode must be ERROR, IGNORE or DELETE");
   table::TableState table = job.load();
-  require_may_delete(table, "remove orphan files");
+  require_may_delete(job, table, "remove orphan files");
   const std::string folder = options.location.empty()
                                  ? std::string(storage::without_trailing_slashes(table.metadata->location))
                                  : storage::absolute_location(options.location);

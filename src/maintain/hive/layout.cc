@@ -32,6 +32,14 @@ std::optional<std::string> partition_value(const std::string& text) {
   return text == kHiveNull ? std::nullopt : std::optional(text);
 }
 
+/// Whether a folder of this name is the work of Delta Lake, Hudi or Hive's transactional tables.
+bool shows_transactions(const std::string& name) {
+  const bool is_hives =
+      name.starts_with("delta_") || name.starts_with("delete_delta_") || name.starts_with("base_");
+  return name == "_delta_log" || name == ".hoodie" ||
+         (is_hives && name.find('=') == std::string::npos && name.back() >= '0' && name.back() <= '9');
+}
+
 /// The data files below a folder, each with the folders between, in order of name.
 std::vector<std::pair<SourceFile, std::vector<std::string>>> data_files_in(storage::FileIO& io,
                                                                            const std::string& folder) {
@@ -45,10 +53,9 @@ std::vector<std::pair<SourceFile, std::vector<std::string>>> data_files_in(stora
     const auto is_hidden = [](const std::string& part) {
       return part.starts_with('.') || (part.starts_with('_') && part.find('=') == std::string::npos);
     };
-    if (parts.front() == "_delta_log" || parts.front() == ".hoodie" ||
-        parts.front().starts_with("delete_delta_"))
-      throw UnsupportedError(
-          std::format("{} holds {}, so its files are not its rows", folder, parts.front()));
+    if (const auto log = std::ranges::find_if(parts.begin(), parts.end() - 1, shows_transactions);
+        log != parts.end() - 1)
+      throw UnsupportedError(std::format("{} holds {}, so its files are not its rows", folder, *log));
     // An earlier try may have left a metadata folder.
     if (file.size == 0 || std::ranges::any_of(parts, is_hidden) ||
         (parts.size() > 1 && parts.front() == "metadata"))

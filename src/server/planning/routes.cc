@@ -65,13 +65,15 @@ table::PlanRequest read_plan_request(format::Json json, const table::TableState&
 void write_plan(format::JsonWriter& out, Call& call, const CachedTable& cached, const PlanTicket& ticket) {
   const table::TableState table = call.backend.confinement.confined(call.name, cached.state);
   table::PlanRequest request;
+  std::string filter_json = "true";
   Call(call.backend, Request{.body = ticket.request}).read_body([&](format::Json json) {
     request = read_plan_request(json, table, ticket.snapshot_id);
+    if (const auto filter = json.find("filter")) filter_json = filter->to_text();
   });
   const std::vector<ScanTask> tasks = table::plan_files(table, request).tasks;
   const size_t first = std::min(ticket.first_task, tasks.size());
   write_scan_tasks(out, std::span(tasks).subspan(first, std::min(kTasksPerPage, tasks.size() - first)),
-                   *table.metadata, *request.stats_of);
+                   *table.metadata, *request.stats_of, filter_json);
   out.key("plan-tasks").begin_array();
   for (size_t next = kTasksPerPage; first == 0 && next < tasks.size(); next += kTasksPerPage)
     out.string(PlanTicket{ticket.request, ticket.snapshot_id, next}.encode());

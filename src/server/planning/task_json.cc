@@ -86,7 +86,7 @@ void write_content_file(JsonWriter& out, const DataFile& file, const std::vector
 }  // namespace
 
 void write_scan_tasks(JsonWriter& out, std::span<const ScanTask> tasks, const format::TableMetadata& metadata,
-                      const std::vector<int32_t>& stats_of) {
+                      const std::vector<int32_t>& stats_of, std::string_view filter_json) {
   std::map<int32_t, std::vector<Field>> partitions;
   for (const PartitionSpec& spec : metadata.specs) partitions[spec.spec_id] = metadata.partition_fields(spec);
   std::vector<const DataFile*> deletes;
@@ -102,7 +102,8 @@ void write_scan_tasks(JsonWriter& out, std::span<const ScanTask> tasks, const fo
       references.push_back(position->second);
     }
     write_integers(out, "delete-file-references", references);
-    out.end_object();
+    // Optional in the specification, but Java's client fails without it.
+    out.key("residual-filter").raw(filter_json).end_object();
   }
   out.end_array().key("delete-files").begin_array();
   for (const DataFile* file : deletes) write_content_file(out, *file, partitions.at(file->spec_id), {});

@@ -71,12 +71,12 @@ RewriteOptions rewrite_options(const Arguments& arguments) {
   if (arguments["where"].is_null()) return options;
   // Spark's examples have text in double quotes here, and names in backticks.
   std::string where;
-  for (const Token& token : tokenize(arguments["where"].as_bytes()))
-    where +=
-        (token.text.starts_with('"') && arguments.state().metadata->schema().find(token.value()) == nullptr
-             ? quote_string(token.value())
-             : token.text) +
-        ' ';
+  for (const Token& token : tokenize(arguments["where"].as_bytes())) {
+    const bool is_text =
+        token.text.starts_with('"') && arguments.state().metadata->schema().find(token.value()) == nullptr;
+    if (!token.space.empty()) where += ' ';
+    where += is_text ? quote_string(token.value()) : token.text;
+  }
   options.where = where;
   return options;
 }

@@ -124,10 +124,11 @@ class MetadataBuilder {
       throw InvalidInputError(std::format("snapshot {} exists already", snapshot.snapshot_id));
     }
     if (next_.format_version >= 2) {
-      if (snapshot.sequence_number <= next_.last_sequence_number) {
+      // As in Java, a snapshot that replaces the table has no parent, and so nothing to be ordered after.
+      if (snapshot.sequence_number <= next_.last_sequence_number && snapshot.parent_snapshot_id) {
         throw StaleBaseError(std::format("sequence number {} is taken", snapshot.sequence_number));
       }
-      next_.last_sequence_number = snapshot.sequence_number;
+      next_.last_sequence_number = std::max(next_.last_sequence_number, snapshot.sequence_number);
     }
     if (next_.format_version >= 3) {
       if (!snapshot.first_row_id || *snapshot.first_row_id < next_.next_row_id) {
