@@ -178,3 +178,9 @@ def test_diff_reads_only_the_files_that_differ(bergy):
         [2, 19],
     )
     assert "2 rows removed, 1 added" in bergy.run("diff", "t", "main", "before")
+
+
+def test_repair_finds_nothing_in_a_sound_directory_catalog(tmp_path):
+    bergy = Bergy("--catalog", f"dir:{tmp_path}")
+    bergy.sql("CREATE TABLE t AS SELECT 1 AS id")
+    assert tool(bergy, "check", "--repair").returncode == 0

@@ -171,3 +171,11 @@ def test_a_store_that_ignores_the_condition_gets_no_commit(properties, services,
             Bergy.configured(naive), "CREATE TABLE t AS SELECT 1 AS id"
         )
     assert keys_in(services, unique) == []
+
+
+def test_a_role_is_assumed(services, tmp_path, unique):
+    role = {"s3.role-arn": "arn:aws:iam::123456789012:role/lake", "sts.endpoint": services.s3["s3.endpoint"]}
+    catalog = {"uri": f"sqlite:{tmp_path}/catalog.db", "warehouse": f"s3://lake/{unique}"}
+    bergy = Bergy.configured(services.s3 | role | catalog)
+    bergy.sql("CREATE TABLE t AS SELECT 1 AS id")
+    assert ids(bergy, "t") == [1]

@@ -242,3 +242,12 @@ def test_rewrite_table_path_lists_what_to_copy_also_incrementally(bergy, spark, 
         bergy.sql(f"DELETE FROM {table} WHERE id = {4 + round}")
     assert not {target for _, target in copied[0]} & {target for _, target in copied[1]}
     assert_same_history(bergy, spark, java, moved)
+
+
+@pytest.mark.parametrize(
+    "log", ["n=1/d=x/delete_delta_0000002_0000002", "n=1/d=x/base_0000005", "_delta_log"]
+)
+def test_folders_with_transactions_are_refused(bergy, table, tmp_path, log):
+    folder = hive_folder(tmp_path / "events")
+    write_rows(folder / log / "bucket_00000", "parquet", [9])
+    assert "its files are not its rows" in tool(bergy, "migrate", folder, table).stderr

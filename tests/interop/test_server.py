@@ -21,6 +21,9 @@ TABLES = "/v1/namespaces/db/tables"
 TABLE = f"{TABLES}/t"
 
 SKIPPED_BY_THE_KIT = {
+    "testCreateTableWithVariantColumn": "the published kit has no switch for variant columns",
+    "testAddVariantColumnToExistingTable": "the same",
+    "testCreateV2TableWithVariantColumnFails": "the same",
     "createTableInUniqueLocation": "the kit cannot configure a server for one test",
     "testListNestedNamespaces": "the kit turns nested namespaces off; test_names_and_pages has them",
     "testDropNamespaceWithNestedNamespace": "the same",
@@ -111,7 +114,9 @@ def test_etags_follow_commits_by_a_program_beside_the_server(server):
 
 def test_races_that_pass_the_requirements_are_conflicts(server):
     server.ask("POST", TABLE, new_snapshot(10, 2, "a"))
-    assert server.request("POST", TABLE, new_snapshot(11, 2, "b")).status_code == 409
+    late = new_snapshot(11, 2, "b")
+    late["updates"][0]["snapshot"]["parent-snapshot-id"] = 10
+    assert server.request("POST", TABLE, late).status_code == 409
     assert "created concurrently" in server.request("POST", TABLE, new_snapshot(12, 3, "a")).text
     server.ask("POST", TABLE, commit({"action": "upgrade-format-version", "format-version": 3}))
     for id, status in ((20, 200), (21, 409)):

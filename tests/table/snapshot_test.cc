@@ -244,8 +244,11 @@ TEST_F(SnapshotTest, StaleNumbersAndRefsAreLostRacesNotBadRequests) {
   const int64_t first = append({data("A")});
   const auto metadata = load().metadata;
   const auto add = [&](int64_t sequence_number, int64_t first_row_id) {
-    const auto snapshot = std::make_shared<Snapshot>(Snapshot{
-        .snapshot_id = 1, .sequence_number = sequence_number, .first_row_id = first_row_id, .added_rows = 5});
+    const auto snapshot = std::make_shared<Snapshot>(Snapshot{.snapshot_id = 1,
+                                                              .parent_snapshot_id = first,
+                                                              .sequence_number = sequence_number,
+                                                              .first_row_id = first_row_id,
+                                                              .added_rows = 5});
     return apply_updates(metadata.get(), MetadataUpdates{update::AddSnapshot{snapshot}});
   };
   EXPECT_EQ(add(2, 10).next_row_id, 15);

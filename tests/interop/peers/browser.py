@@ -68,9 +68,11 @@ class Browser:
 
     def click(self, selector: str, text: str = "") -> None:
         matches = f"[...document.querySelectorAll({json.dumps(selector)})]"
-        assert self.evaluate(
-            f"{matches}.find(it => it.textContent.includes({json.dumps(text)})).click(), true"
-        )
+        found = f"{matches}.find(it => it.textContent.includes({json.dumps(text)}))"
+        deadline = time.monotonic() + 60
+        while not self.evaluate(f"(it => (it?.click(), it !== undefined))({found})"):
+            assert time.monotonic() < deadline, f"no {selector} with {text!r}"
+            time.sleep(0.02)
 
     def submit(self, text: str) -> None:
         assert self.evaluate(f"document.querySelector('input').value = {json.dumps(text)}, true")
