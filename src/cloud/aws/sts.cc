@@ -39,7 +39,7 @@ class RoleClient final : public Aws::STS::STSClient {
     const std::string failure = "cannot assume the role " + request.GetRoleArn();
     const Aws::Auth::AWSCredentials keys = caller_->GetAWSCredentials();
     if (keys.IsEmpty()) throw storage::AccessDeniedError(failure + ": found no AWS credentials");
-    const HttpResponse reply = http_.send(
+    const cloud::HttpResponse reply = http_.send(
         {.method = "POST",
          .url = endpoint_,
          .headers = {{"content-type", "application/x-www-form-urlencoded"}},
@@ -62,7 +62,7 @@ class RoleClient final : public Aws::STS::STSClient {
     throw IoError(message);
   }
 
-  mutable HttpClient http_;
+  mutable cloud::HttpClient http_;
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> caller_;
   std::string region_;
   std::string endpoint_;
