@@ -5,6 +5,7 @@
 
 #include "bergy/error.h"
 #include "format/text.h"
+#include "table/commit/summary.h"
 #include "table/properties.h"
 #include "table/warnings.h"
 
@@ -62,7 +63,7 @@ WriteOptions Settings::write_options(const table::TableState& table, const std::
                                      const std::string& statement) {
   WriteOptions options{.branch = branch,
                        .snapshot_properties = snapshot_properties_,
-                       .idempotency_key = key_for(table.name, statement)};
+                       .idempotency_key = key_for(table, statement)};
   if (wap_branch_.empty() && wap_id_.empty()) return options;
   if (!audits_writes(table)) {
     table::warn(
@@ -83,12 +84,23 @@ WriteOptions Settings::write_options(const table::TableState& table, const std::
 
 /// A job's second statement must not be taken for a repeat of its first, so each gets a key of its own,
 /// and the same one when the job runs again.
-std::string Settings::key_for(const std::string& table, const std::string& statement) {
+std::string Settings::key_for(const table::TableState& table, const std::string& statement) {
   if (idempotency_key_.empty()) return "";
-  std::vector<std::string>& statements = keyed_statements_[table];
+  std::vector<std::string>& statements = keyed_statements_[table.name];
   const auto number = std::ranges::find(statements, statement) - statements.begin() + 1;
-  if (std::cmp_greater(number, statements.size())) statements.push_back(statement);
-  return number == 1 ? idempotency_key_ : std::format("{}#{}", idempotency_key_, number);
+  std::string key = number == 1 ? idempotency_key_ : std::format("{}#{}", idempotency_key_, number);
+  const auto has_key = [&](const auto& snapshot) {
+    return table::string_property(snapshot->summary, table::kIdempotencyKey, "") == key;
+  };
+  if (std::cmp_greater(number, statements.size())) {
+    statements.push_back(statement);
+  } else if (std::ranges::any_of(table.metadata->snapshots, has_key)) {
+    // It may be a retry or a further step, and a wrong guess doubles or loses rows.
+    throw InvalidInputError(std::format(
+        "this statement has already written to {} under this {}; to run it as a further step, set another",
+        table.name, kIdempotencyKey));
+  }
+  return key;
 }
 
 }  // namespace bergy::sql

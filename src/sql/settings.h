@@ -26,7 +26,7 @@ class Settings {
                              const std::string& statement);
 
  private:
-  std::string key_for(const std::string& table, const std::string& statement);
+  std::string key_for(const table::TableState& table, const std::string& statement);
 
   bool dynamic_overwrite_ = false;
   std::string wap_branch_;

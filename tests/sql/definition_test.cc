@@ -199,6 +199,11 @@ TEST_F(History, ReadsAppendsAndChanges) {
                      "net_changes => true)"),
             Rows{"t_changes"});
   EXPECT_EQ(values("t_changes"), "24");
+  run("CALL system.create_changelog_view('t', options => map('start-timestamp', '1', 'end-timestamp', "
+      "'9999999999999'))");
+  EXPECT_EQ(values("t_changes"), "12334");
+  EXPECT_ERROR(run("CALL system.create_changelog_view('t', options => map('end-timestamp', '1'))"),
+               InvalidInputError, "no snapshot as old");
 
   run("CREATE TABLE u AS SELECT 1 AS k, 'a' AS v; UPDATE u SET v = 'b';"
       "CALL system.create_changelog_view(table => 'u', changelog_view => 'c', identifier_columns => "

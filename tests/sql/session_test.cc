@@ -67,6 +67,18 @@ TEST_F(Session, ParametersStayValues) {
             Rows{"7|x'); DROP TABLE t; --"});
 }
 
+TEST_F(Session, TextIsNeverRoundedForAComparisonNorGivenAShortYear) {
+  run("CREATE TABLE t (n INT, d DECIMAL(5, 2), day DATE); INSERT INTO t VALUES (2, 1.50, '2026-03-02')");
+  for (const std::string condition :
+       {"d <= $v", "n = $v", "n IN (7, $v)", "d BETWEEN 0 AND $v", "n = '15e-1'"})
+    EXPECT_ERROR(run("DELETE FROM t WHERE " + condition, {{"v", "1.499"}}), InvalidInputError, "rounded");
+  EXPECT_ERROR(run("INSERT INTO t (day) VALUES ('02-03-26')"), InvalidInputError, "YYYY-MM-DD");
+  EXPECT_EQ(run("SELECT n FROM t WHERE d = '1.500' AND n = '2.0' AND n < '100' AND n = '1.6'::INT AND d > "
+                "'1.499'::DECIMAL(9, 3)")
+                .lines(),
+            Rows{"2"});
+}
+
 TEST_F(Session, DuckDbKeepsItsOwnTablesAndFiles) {
   const sql::Parameters file{{"file", warehouse / "t.csv"}};
   run("CREATE TABLE t AS SELECT 1 AS a; CREATE TEMP TABLE s (a INT PRIMARY KEY); INSERT INTO s FROM t;"
@@ -220,6 +232,12 @@ TEST_F(Transactions, ADirectoryCatalogRefusesASecondTableBeforeWriting) {
   write_file(lake / "x.csv", "n\n1\n");
   EXPECT_EQ(run_script(direct, "INSERT INTO a FROM $file; FROM a", {{"file", lake / "x.csv"}}).lines(),
             Rows{"1"});
+}
+
+TEST_F(Transactions, AStatementRepeatedUnderOneKeyIsRefusedUnlessItWasUndone) {
+  run("SET idempotency_key = 'k'; BEGIN; UPDATE a SET n = n + 1; ROLLBACK; UPDATE a SET n = n + 1");
+  EXPECT_ERROR(run("UPDATE a SET n = n + 1"), InvalidInputError, "has already written");
+  EXPECT_EQ(sorted("FROM a"), Rows{"2"});
 }
 
 TEST_F(Transactions, AJobWithAnIdempotencyKeyCommitsOnce) {

@@ -15,6 +15,22 @@
 namespace bergy::rows {
 namespace {
 
+/// As text, `9` comes after `10`.
+void require_even_numbers(const arrow::Array& texts, const std::string& column) {
+  std::string first;
+  for (int64_t row = 0; row < texts.length(); ++row) {
+    const std::string text = data::value_at(texts, row, types::string()).as_bytes();
+    if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos) return;
+    if (first.empty()) first = text;
+    if (text.size() != first.size()) {
+      throw InvalidInputError(
+          std::format("the ordering column '{}' holds numbers as text ('{}', '{}'), which would be ordered "
+                      "by their first digits; give it a numeric type",
+                      column, first, text));
+    }
+  }
+}
+
 using data::BatchPtr;
 using format::Filter;
 using format::Op;
@@ -141,6 +157,8 @@ data::KeyArray ChangeFeed::orders_of(const arrow::RecordBatch& batch) const {
                                         row_count_ + row + 1,
                                         format::full_name(input_schema_, *input_ordering_id_)));
   }
+  if (input_schema_.find(*input_ordering_id_)->type.kind() == TypeKind::kString)
+    require_even_numbers(*values, format::full_name(input_schema_, *input_ordering_id_));
   return data::encode_keys({{values}});
 }
 

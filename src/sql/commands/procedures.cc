@@ -98,17 +98,40 @@ Rows register_table(const Arguments& arguments) {
   return {{current->snapshot_id, total("total-records"), total("total-data-files")}};
 }
 
+/// The id of the newest ancestor of the current snapshot that is no later than `time`, as SQL.
+std::string ancestor_at(const table::TableState& table, const std::string& option, const std::string& time) {
+  const std::optional<int64_t> ms = format::parse_integer(time);
+  if (!ms) throw InvalidInputError(std::format("{} takes milliseconds since 1970, not '{}'", option, time));
+  const Snapshot* snapshot = table.metadata->current_snapshot();
+  while (snapshot != nullptr && snapshot->timestamp_ms > *ms)
+    snapshot =
+        snapshot->parent_snapshot_id ? table.metadata->find_snapshot(*snapshot->parent_snapshot_id) : nullptr;
+  if (snapshot != nullptr) return quote_string(std::to_string(snapshot->snapshot_id));
+  if (option == "start-timestamp") return "NULL";
+  throw InvalidInputError(std::format("{} has no snapshot as old as the {} {}", table.name, option, time));
+}
+
 /// The snapshots after and up to which the options ask for changes, as SQL.
-std::string changelog_range(const Value& options) {
+std::string changelog_range(const Arguments& arguments) {
   Properties range{{"start-snapshot-id", "NULL"}, {"end-snapshot-id", "NULL"}};
-  if (!options.is_null()) {
+  if (const Value& options = arguments["options"]; !options.is_null()) {
     for (const Value& option : options.as_list()) {
       const std::string& key = option.as_list()[0].as_bytes();
-      if (!range.contains(key)) {
+      const bool is_time = key == "start-timestamp" || key == "end-timestamp";
+      if (!is_time && !range.contains(key)) {
         throw UnsupportedError(
-            std::format("there is no option {}; there are start-snapshot-id and end-snapshot-id", key));
+            std::format("there is no option {}; there are start-snapshot-id, end-snapshot-id, "
+                        "start-timestamp and end-timestamp",
+                        key));
       }
-      if (const Value& id = option.as_list()[1]; !id.is_null()) range[key] = quote_string(id.as_bytes());
+      const Value& value = option.as_list()[1];
+      if (value.is_null()) continue;
+      const std::string side = key.substr(0, key.find('-'));
+      std::string& bound = range[side + "-snapshot-id"];
+      if (bound != "NULL")
+        throw InvalidInputError(std::format("give {0}-snapshot-id or {0}-timestamp, not both", side));
+      bound =
+          is_time ? ancestor_at(arguments.state(), key, value.as_bytes()) : quote_string(value.as_bytes());
     }
   }
   return range["start-snapshot-id"] + ", " + range["end-snapshot-id"];
@@ -152,7 +175,7 @@ Rows create_changelog_view(const Arguments& arguments) {
   const std::string changes =
       std::format("iceberg_changes({}, {})",
                   quote_string(display_name(table.parent.levels) + "." + display_name(table.name)),
-                  changelog_range(arguments["options"]));
+                  changelog_range(arguments));
   const Value& asked = arguments["compute_updates"];
   const bool updates = asked.is_null() ? !arguments["identifier_columns"].is_null() : asked.as_bool();
   const bool net = arguments["net_changes"] == Value(true);

@@ -112,6 +112,12 @@ class Reverter {
     for (const Snapshot* snapshot : later) {
       const DataFile* file = obstacle_in(Contents(table_, snapshot));
       if (file == nullptr) continue;
+      if (snapshot->operation == "replace") {
+        throw InvalidInputError(
+            std::format("cannot revert snapshot {}: {} has since compacted {}. Delete the rows, or roll back",
+                        target_.snapshot_id, describe_snapshot(*table_.metadata, snapshot->snapshot_id),
+                        describe_file(*table_.metadata, file->path)));
+      }
       throw InvalidInputError(std::format(
           "cannot revert snapshot {}: {} has since changed the rows of {}. Revert that first, or roll back",
           target_.snapshot_id, describe_snapshot(*table_.metadata, snapshot->snapshot_id),

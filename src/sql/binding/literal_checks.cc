@@ -1,0 +1,95 @@
+#include "sql/binding/literal_checks.h"
+
+#include <algorithm>
+#include <duckdb/common/exception/conversion_exception.hpp>
+#include <duckdb/optimizer/optimizer_extension.hpp>
+#include <duckdb/planner/expression/bound_cast_expression.hpp>
+#include <duckdb/planner/expression/bound_constant_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/logical_operator_visitor.hpp>
+#include <format>
+
+#include "format/text.h"
+
+namespace bergy::sql {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+
+/// The digits after the point that matter, in a number such as `1.50` or `15e-1`.
+int64_t decimals_in(std::string_view number) {
+  const size_t mark = std::min(number.find_first_of("eE"), number.size());
+  const std::string_view digits = number.substr(0, mark);
+  const size_t last = digits.find_last_of("123456789");
+  if (last == std::string_view::npos) return 0;
+  const size_t point = std::min(digits.find('.'), digits.size());
+  const int64_t place = static_cast<int64_t>(last) - static_cast<int64_t>(point) + (last < point ? 1 : 0);
+  std::string_view exponent = number.substr(std::min(mark + 1, number.size()));
+  if (exponent.starts_with('+')) exponent.remove_prefix(1);
+  return place - std::clamp<int64_t>(format::parse_integer(exponent).value_or(0), -1000, 1000);
+}
+
+bool has_short_year(std::string_view date) {
+  const size_t end = date.find_first_not_of(kDigits);
+  return end != 0 && end < 4;
+}
+
+bool is_dated(const duckdb::LogicalType& type) {
+  using enum duckdb::LogicalTypeId;
+  return type.id() == DATE || type.id() == TIMESTAMP || type.id() == TIMESTAMP_TZ ||
+         type.id() == TIMESTAMP_NS;
+}
+
+bool compares(const duckdb::Expression& expression) {
+  using enum duckdb::ExpressionType;
+  return expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_COMPARISON ||
+         expression.GetExpressionType() == COMPARE_BETWEEN || expression.GetExpressionType() == COMPARE_IN ||
+         expression.GetExpressionType() == COMPARE_NOT_IN;
+}
+
+void check_cast(const duckdb::BoundCastExpression& cast, bool is_compared) {
+  if (cast.try_cast || cast.child->GetExpressionClass() != duckdb::ExpressionClass::BOUND_CONSTANT) return;
+  const duckdb::Value& value = cast.child->Cast<duckdb::BoundConstantExpression>().value;
+  if (value.IsNull() || value.type().id() != duckdb::LogicalTypeId::VARCHAR) return;
+  const std::string text(format::trim(duckdb::StringValue::Get(value)));
+  const duckdb::LogicalType& type = cast.return_type;
+  if (is_dated(type) && has_short_year(text))
+    throw duckdb::ConversionException(std::format("'{}' is not a date; write it as YYYY-MM-DD", text));
+
+  // A cast that the binder adds has the position of its operand.
+  const bool is_implicit = cast.GetQueryLocation() == cast.child->GetQueryLocation();
+  const bool is_decimal = type.id() == duckdb::LogicalTypeId::DECIMAL;
+  if (is_compared && is_implicit && (is_decimal || type.IsIntegral()) &&
+      decimals_in(text) > (is_decimal ? duckdb::DecimalType::GetScale(type) : 0)) {
+    throw duckdb::ConversionException(
+        std::format("'{}' would be rounded to {} for the comparison; cast it to a DECIMAL that holds it",
+                    text, type.ToString()));
+  }
+}
+
+void check_expression(const duckdb::Expression& expression, bool is_compared) {
+  if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST)
+    check_cast(expression.Cast<duckdb::BoundCastExpression>(), is_compared);
+  duckdb::ExpressionIterator::EnumerateChildren(
+      expression, [&](const duckdb::Expression& child) { check_expression(child, compares(expression)); });
+}
+
+void check_plan(duckdb::LogicalOperator& plan) {
+  duckdb::LogicalOperatorVisitor::EnumerateExpressions(
+      plan,
+      [](duckdb::unique_ptr<duckdb::Expression>* expression) { check_expression(**expression, false); });
+  for (const auto& child : plan.children) check_plan(*child);
+}
+
+}  // namespace
+
+void add_literal_checks(duckdb::DBConfig& config) {
+  duckdb::OptimizerExtension extension;
+  extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& /*input*/,
+                                       duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
+    check_plan(*plan);
+  };
+  duckdb::OptimizerExtension::Register(config, std::move(extension));
+}
+
+}  // namespace bergy::sql
