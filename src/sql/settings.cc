@@ -90,7 +90,7 @@ std::string Settings::key_for(const table::TableState& table, const std::string&
   const auto number = std::ranges::find(statements, statement) - statements.begin() + 1;
   std::string key = number == 1 ? idempotency_key_ : std::format("{}#{}", idempotency_key_, number);
   const auto has_key = [&](const auto& snapshot) {
-    return table::string_property(snapshot->summary, table::kIdempotencyKey, "") == key;
+    return table::string_property(snapshot->summary, table::summary_keys::kIdempotencyKey, "") == key;
   };
   if (std::cmp_greater(number, statements.size())) {
     statements.push_back(statement);

@@ -120,7 +120,7 @@ class RelocatedFolder final : public TargetFolder {
 
   std::string target_of(const std::string& location, FileRole role) const override {
     const auto rest = storage::relative_location(location, source_folder_);
-    const std::string path = rest ? std::format("{}/{}", folder_, *rest) : location;
+    std::string path = rest ? std::format("{}/{}", folder_, *rest) : location;
     if (!is_rewritten(role)) return path;
     return std::format("{}/{}-{}", rest ? std::string(storage::parent_of(path)) : folder_ + "/metadata",
                        short_hash(folder_), storage::file_name_of(path));

@@ -96,6 +96,7 @@ class Compaction {
       for (const auto& deletes : task.deletes) --users[deletes.get()];
     }
     std::vector<const DataFile*> needless;
+    // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): they are removed as a set.
     for (const auto& [file, count] : users) {
       if (count == 0) needless.push_back(file);
     }
