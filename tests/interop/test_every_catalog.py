@@ -51,6 +51,8 @@ def test_namespaces_and_tables(bergy, kind, unique):
     assert "not empty" in failure_of(bergy, f"DROP NAMESPACE {unique}")
     bergy.sql(
         f"USE {unique}",
+        "ALTER TABLE t WRITE ORDERED BY id",
+        "ALTER TABLE t WRITE UNORDERED",
         "ALTER TABLE t ADD COLUMN note STRING",
         "ALTER TABLE t ADD PARTITION FIELD note",
         "ALTER TABLE t SET TBLPROPERTIES ('format-version' = '3', 'write.delete.mode' = 'merge-on-read')",

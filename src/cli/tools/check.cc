@@ -1,5 +1,6 @@
 #include "cli/tools/tools.h"
 
+#include <algorithm>
 #include <format>
 #include "catalog/metadata_files.h"
 #include "catalog/open.h"

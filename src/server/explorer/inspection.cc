@@ -1,6 +1,7 @@
 #include "server/explorer/inspection.h"
 
 #include <arrow/record_batch.h>
+#include <algorithm>
 #include <format>
 #include "data/arrow_io.h"
 #include "data/arrow_values.h"

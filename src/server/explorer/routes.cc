@@ -1,4 +1,5 @@
 #include <explorer_assets.h>
+#include <algorithm>
 #include "server/explorer/inspection.h"
 
 namespace bergy::server {

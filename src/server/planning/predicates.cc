@@ -1,5 +1,6 @@
 #include "server/planning/predicates.h"
 
+#include <algorithm>
 #include <format>
 #include <limits>
 #include <map>

@@ -218,8 +218,8 @@ class MetadataBuilder {
       if (key["key-id"].as_view() != id) out.raw(key.to_text());
     }
     if (!json.empty()) out.raw(json);
-    const std::string& keys = next_.other_fields["encryption-keys"] = out.end_array().finish();
-    if (keys == "[]") next_.other_fields.erase("encryption-keys");
+    const std::string& kept = next_.other_fields["encryption-keys"] = out.end_array().finish();
+    if (kept == "[]") next_.other_fields.erase("encryption-keys");
   }
 
   void check_sources() const {
