@@ -35,9 +35,12 @@ def test_equality_deletes(bergy, spark, java, table, format):
         f"ALTER TABLE {table} SET {properties({'write.delete.mode': 'merge-on-read'})}",
         f"DELETE FROM {table} WHERE renamed = 3 AND k IS NULL",
     )
-    assert_same_history(bergy, spark, java, table, filters=["k IS NULL", "p = 'b'"])
-    # The deletes' own `v` is 99. Java skips them for this filter, and shows deleted rows.
-    assert_bergy_gives(bergy, {f"SELECT * FROM {table} WHERE v < 50": spark.query(f"SELECT * FROM {table}")})
+    assert_same_history(bergy, spark, java, table, filters=["p = 'b'"])
+    # Outside their keys the deletes have values that miss these filters. Java skips them, and shows deleted rows.
+    rows = spark.query(f"SELECT * FROM {table}")
+    keyless = [row for row in rows if row["k"] is None]
+    assert len(keyless) == 3
+    assert_bergy_gives(bergy, {f"FROM {table} WHERE v < 50": rows, f"FROM {table} WHERE k IS NULL": keyless})
 
     remaining = spark.query(f"SELECT renamed, p, v FROM {table}")
     spark.sql(f"ALTER TABLE {table} DROP COLUMN k")
