@@ -35,7 +35,10 @@ def test_compaction_gives_sparks_result(bergy, spark, java, table, version):
     for arguments in ("where => 'p = 1 AND id >= 10'", "options => map('min-input-files', '2')"):
         ours = call(bergy, "rewrite_data_files", f"table => '{table}'", arguments)[0]
         theirs = spark.query(f"CALL system.rewrite_data_files(table => '{twin}', {arguments})")[0]
-        assert list(ours.items())[:4] == list(theirs.items())[:4]
+        # The second round reads files that each engine wrote in its own way.
+        counts = ("rewritten_data_files_count", "added_data_files_count", "failed_data_files_count")
+        assert [ours[name] for name in counts] == [theirs[name] for name in counts]
+        assert ours["rewritten_bytes_count"] == pytest.approx(theirs["rewritten_bytes_count"], rel=0.1)
         assert list(ours) == list(theirs)
     assert bergy.query(f"SELECT count(*) AS n FROM {table}.delete_files") == [{"n": 0}]
     assert bergy.read(table) == spark.read(twin)

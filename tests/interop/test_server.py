@@ -238,7 +238,7 @@ def test_spark_and_pyiceberg_work_on_s3_with_credentials_for_one_table(services,
         spark.sql(
             f"CREATE NAMESPACE {unique}.db",
             f"CREATE TABLE {unique}.db.t AS SELECT id FROM range(3)",
-            f"MERGE INTO {unique}.db.t USING range(2, 4) s ON t.id = s.id WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *",
+            f"MERGE INTO {unique}.db.t USING (SELECT id FROM range(2, 4)) s ON t.id = s.id WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *",
         )
         peer = PyIceberg(client)
         peer.append("db.t", pa.table({"id": [7]}))

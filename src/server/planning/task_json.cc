@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <unordered_map>
 #include "format/manifest.h"
 #include "format/schema_json.h"
@@ -22,7 +23,10 @@ void write_integers(JsonWriter& out, std::string_view key, const std::vector<Int
 
 std::string statistic_json(int64_t count) { return count < 0 ? "" : std::to_string(count); }
 std::string statistic_json(std::optional<std::string_view> bound) {
-  return bound ? '"' + format::to_hex(*bound) + '"' : "";
+  if (!bound) return "";
+  std::string text = '"' + format::to_hex(*bound) + '"';
+  for (char& digit : text) digit = static_cast<char>(std::toupper(digit));  // As the specification has it.
+  return text;
 }
 
 template <typename Member>
