@@ -13,6 +13,7 @@ function(bergy_tests name layer pch)
   # Optimising test code costs more time than it saves.
   target_compile_options(${name}_tests PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
 endfunction()
 
 bergy_tests(format format standard)

@@ -16,6 +16,7 @@
 #include "sql/binding/attached_catalog.h"
 #include "sql/binding/batch_collector.h"
 #include "sql/binding/database.h"
+#include "sql/binding/literal_checks.h"
 #include "sql/binding/relations.h"
 #include "sql/binding/store.h"
 #include "sql/errors.h"
@@ -157,6 +158,7 @@ class Engine::Impl {
     context().RunFunctionInTransaction([&] {
       duckdb::Planner planner(context());
       planner.CreatePlan(std::move(statement));
+      check_literals(*planner.plan);
       guarded([&] { inspect(planner); });
     });
   }

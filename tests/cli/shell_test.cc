@@ -48,6 +48,20 @@ class Terminal {
     await(answer);
   }
 
+  /// Presses Ctrl-D until the program has left: a terminal drops one that comes as its mode changes.
+  void end_input() const {
+    std::array<char, 4096> buffer{};
+    for (int tries = 0; tries < 600; ++tries) {
+      pollfd input{.fd = master_, .events = POLLIN};
+      if (poll(&input, 1, 100) == 0) {
+        type("\x04");
+      } else if (read(master_, buffer.data(), buffer.size()) <= 0) {
+        return;
+      }
+    }
+    throw std::runtime_error("Ctrl-D did not end the program");
+  }
+
   int status() { return process_->wait().status; }
 
  private:
@@ -69,7 +83,7 @@ TEST_F(Shell, EditsSeveralLinesAndRemembersThem) {
     // Up goes to the entry's first line, which gets a digit more.
     shell.ask("SELECT 20\r* 1000000;" + std::string(kUp) + "1\r", "201000000");
     shell.await("> ");
-    shell.type("\x04");
+    shell.end_input();
     EXPECT_EQ(shell.status(), 0);
   }
   Terminal shell(folder.path(), {"sql"});

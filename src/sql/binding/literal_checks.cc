@@ -29,17 +29,6 @@ int64_t decimals_in(std::string_view number) {
   return place - std::clamp<int64_t>(format::parse_integer(exponent).value_or(0), -1000, 1000);
 }
 
-bool has_short_year(std::string_view date) {
-  const size_t end = date.find_first_not_of(kDigits);
-  return end != 0 && end < 4;
-}
-
-bool is_dated(const duckdb::LogicalType& type) {
-  using enum duckdb::LogicalTypeId;
-  return type.id() == DATE || type.id() == TIMESTAMP || type.id() == TIMESTAMP_TZ ||
-         type.id() == TIMESTAMP_NS;
-}
-
 bool compares(const duckdb::Expression& expression) {
   using enum duckdb::ExpressionType;
   return expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_COMPARISON ||
@@ -53,8 +42,7 @@ void check_cast(const duckdb::BoundCastExpression& cast, bool is_compared) {
   if (value.IsNull() || value.type().id() != duckdb::LogicalTypeId::VARCHAR) return;
   const std::string text(format::trim(duckdb::StringValue::Get(value)));
   const duckdb::LogicalType& type = cast.return_type;
-  if (is_dated(type) && has_short_year(text))
-    throw duckdb::ConversionException(std::format("'{}' is not a date; write it as YYYY-MM-DD", text));
+  if (is_dated(type)) require_whole_year(text);
 
   // A cast that the binder adds has the position of its operand.
   const bool is_implicit = cast.GetQueryLocation() == cast.child->GetQueryLocation();
@@ -74,20 +62,32 @@ void check_expression(const duckdb::Expression& expression, bool is_compared) {
       expression, [&](const duckdb::Expression& child) { check_expression(child, compares(expression)); });
 }
 
-void check_plan(duckdb::LogicalOperator& plan) {
+}  // namespace
+
+bool is_dated(const duckdb::LogicalType& type) {
+  using enum duckdb::LogicalTypeId;
+  return type.id() == DATE || type.id() == TIMESTAMP || type.id() == TIMESTAMP_TZ ||
+         type.id() == TIMESTAMP_NS;
+}
+
+void require_whole_year(std::string_view date) {
+  date = format::trim(date);
+  if (const size_t end = date.find_first_not_of(kDigits); end != 0 && end < 4)
+    throw duckdb::ConversionException(std::format("'{}' is not a date; write it as YYYY-MM-DD", date));
+}
+
+void check_literals(duckdb::LogicalOperator& plan) {
   duckdb::LogicalOperatorVisitor::EnumerateExpressions(
       plan,
       [](duckdb::unique_ptr<duckdb::Expression>* expression) { check_expression(**expression, false); });
-  for (const auto& child : plan.children) check_plan(*child);
+  for (const auto& child : plan.children) check_literals(*child);
 }
-
-}  // namespace
 
 void add_literal_checks(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
   extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& /*input*/,
                                        duckdb::unique_ptr<duckdb::LogicalOperator>& plan) {
-    check_plan(*plan);
+    check_literals(*plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }

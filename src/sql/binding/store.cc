@@ -9,6 +9,7 @@
 #include "format/schema.h"
 #include "format/text.h"
 #include "format/value_text.h"
+#include "sql/binding/literal_checks.h"
 #include "sql/dialect/type_names.h"
 #include "sql/errors.h"
 #include "sql/types.h"
@@ -117,6 +118,13 @@ void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& res
       type.kind() == TypeKind::kUnknown || (type.kind() == TypeKind::kBoolean && from.IsNumeric());
   if (loses_value && duckdb::VectorOperations::HasNotNull(source, count)) {
     throw InvalidInputError(std::format("the value is of type {}", from.ToString()));
+  }
+  if (from.id() == LogicalTypeId::VARCHAR && is_dated(result.GetType())) {
+    source.Flatten(count);
+    for (idx_t row = 0; row < count; ++row) {
+      if (!FlatVector::IsNull(source, row))
+        require_whole_year(FlatVector::GetData<duckdb::string_t>(source)[row].GetString());
+    }
   }
   if (loses_value) {
     result.Reference(duckdb::Value(result.GetType()));
