@@ -35,11 +35,13 @@ def test_equality_deletes(bergy, spark, java, table, format):
         f"ALTER TABLE {table} SET {properties({'write.delete.mode': 'merge-on-read'})}",
         f"DELETE FROM {table} WHERE renamed = 3 AND k IS NULL",
     )
-    assert_same_history(bergy, spark, java, table, filters=["p = 'b'"])
+    assert_same_history(bergy, spark, java, table)
     # Outside their keys the deletes have values that miss these filters. Java skips them, and shows deleted rows.
     rows = spark.query(f"SELECT * FROM {table}")
     keyless = [row for row in rows if row["k"] is None]
-    assert len(keyless) == 3
+    in_b = [row for row in rows if row["p"] == "b"]
+    assert (len(keyless), len(in_b)) == (3, 3)
+    assert_bergy_gives(bergy, {f"FROM {table} WHERE p = 'b'": in_b})
     assert_bergy_gives(bergy, {f"FROM {table} WHERE v < 50": rows, f"FROM {table} WHERE k IS NULL": keyless})
 
     remaining = spark.query(f"SELECT renamed, p, v FROM {table}")

@@ -248,7 +248,7 @@ def test_spark_and_pyiceberg_work_on_s3_with_credentials_for_one_table(services,
         assert ids(server.local, "db.t") == [0, 1, 3, 7]
 
         table = peer.catalog.load_table("db.t")
-        with pytest.raises(PermissionError):
+        with pytest.raises(OSError, match="ACCESS_DENIED"):
             table.io.new_input(other.metadata_location).open().read()
         reader = client | {"credential": server.add_client("reader", {"db": "read"})}
         assert ids(Bergy.configured(reader), "db.t") == [0, 1, 3, 7]
