@@ -1,5 +1,6 @@
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 
 #include <array>
 #include <thread>
@@ -44,6 +45,7 @@ class Terminal {
   /// Types at the next prompt, and waits for the answer.
   void ask(std::string_view keys, std::string_view answer) {
     await("> ");
+    await_raw_mode();
     type(keys);
     await(answer);
   }
@@ -65,6 +67,14 @@ class Terminal {
   int status() { return process_->wait().status; }
 
  private:
+  /// The prompt comes first, and until then the terminal itself would act on control keys.
+  void await_raw_mode() const {
+    termios mode{};
+    for (int tries = 0; tries < 6000 && tcgetattr(master_, &mode) == 0 && (mode.c_lflag & ICANON) != 0;
+         ++tries)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+
   int master_;
   std::optional<Process> process_;
   std::string shown_;
