@@ -156,10 +156,19 @@ def test_no_false_error_on_other_engines_tables(bergy):
             expected.parent / json.loads(expected.read_text())["metadata"],
             "--deep",
             "--allow-moved-paths",
+            "--json",
         )
-        if result.returncode != 0:
-            errors[expected.parent.name] = (result.stdout + result.stderr)[:500]
-    assert (len(tables) > 0, errors) == (True, {})
+        found = json.loads(result.stdout)["findings"]
+        if codes := {finding["code"] for finding in found if finding["severity"] == "error"}:
+            errors[expected.parent.name] = codes
+    true_errors = {
+        # The manifest list of an earlier snapshot is not in the sample.
+        "equality-deletes-changing-keys": {"missing-file"},
+        # Its manifests lost the `hdfs://` host that the rows of its delete files still have.
+        "spark-dangling-position-delete": {"wrong-bounds"},
+    }
+    assert tables
+    assert errors == {name: codes for name, codes in true_errors.items() if (CORPUS / name).is_dir()}
 
 
 def test_diff_reads_only_the_files_that_differ(bergy):
