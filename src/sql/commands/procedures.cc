@@ -8,6 +8,7 @@
 #include "format/text.h"
 #include "sql/commands/commands.h"
 #include "sql/commands/procedure.h"
+#include "table/evolve/refs.h"
 #include "table/properties.h"
 
 namespace bergy::sql {
@@ -102,11 +103,9 @@ Rows register_table(const Arguments& arguments) {
 std::string ancestor_at(const table::TableState& table, const std::string& option, const std::string& time) {
   const std::optional<int64_t> ms = format::parse_integer(time);
   if (!ms) throw InvalidInputError(std::format("{} takes milliseconds since 1970, not '{}'", option, time));
-  const Snapshot* snapshot = table.metadata->current_snapshot();
-  while (snapshot != nullptr && snapshot->timestamp_ms > *ms)
-    snapshot =
-        snapshot->parent_snapshot_id ? table.metadata->find_snapshot(*snapshot->parent_snapshot_id) : nullptr;
-  if (snapshot != nullptr) return quote_string(std::to_string(snapshot->snapshot_id));
+  for (const Snapshot* snapshot : table::current_ancestry(*table.metadata)) {
+    if (snapshot->timestamp_ms <= *ms) return quote_string(std::to_string(snapshot->snapshot_id));
+  }
   if (option == "start-timestamp") return "NULL";
   throw InvalidInputError(std::format("{} has no snapshot as old as the {} {}", table.name, option, time));
 }
