@@ -31,6 +31,11 @@ dependencies:
   - cpp-httplib=0.43.2
   - libedit=3.1.20260512
   - cli11=2.7.2
+  - libiconv=1.18
+  - libzip=1.12.1
+  - expat=2.8.5
+  - nanobind=2.12.0
+  - patchelf=0.19.2
   - gtest=1.18.0
   - python=3.13.16
   - pip=26.2.1
