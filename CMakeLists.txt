@@ -45,7 +45,7 @@ if(BERGY_PROGRAM)
   bergy_layer(sql USES api PCH duckdb EXPOSES bergy_duckdb)
   # DuckDB's Parquet reader must see its own copy of Thrift, not the one beside Arrow.
   target_include_directories(bergy_sql SYSTEM BEFORE PRIVATE ${BERGY_DUCKDB_SOURCE}/third_party/thrift)
-  bergy_layer(ingest USES api PCH arrow LINKS simdjson::simdjson)
+  bergy_layer(ingest USES api PCH arrow LINKS simdjson::simdjson bergy_iconv bergy_zip bergy_expat bergy_utf8proc)
   include(cmake/ExplorerAssets.cmake)
   bergy_layer(server USES api PCH standard LINKS bergy_httplib OpenSSL::SSL OpenSSL::Crypto)
   target_include_directories(bergy_server SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -39,6 +39,10 @@ bergy_find_plain(bergy_aws aws/core/Aws.h
 if(BERGY_PROGRAM)
   find_package(CLI11 REQUIRED)
   find_library(BERGY_LIBEDIT edit REQUIRED)
+  bergy_find_plain(bergy_iconv iconv.h iconv)
+  bergy_find_plain(bergy_zip zip.h zip)
+  bergy_find_plain(bergy_expat expat.h expat)
+  bergy_find_plain(bergy_utf8proc utf8proc.h utf8proc)
   bergy_find_plain(bergy_httplib httplib.h)
   target_compile_definitions(bergy_httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024)
 

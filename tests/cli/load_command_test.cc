@@ -136,6 +136,16 @@ TEST_F(LoadCommand, NumbersHeldAsTextCannotOrderEvents) {
   write("events.jsonl", "{\"id\":1,\"seq\":\"9\"}\n{\"id\":1,\"seq\":\"10\"}\n");
   expect_refusal({"load", "t", "events.jsonl", "--upsert", "--key", "id", "--order-by", "seq"},
                  "numbers as text");
+
+  // Each file is a batch of its own.
+  write("nine.jsonl", R"({"id": 1, "seq": "9"})");
+  write("ten.jsonl", R"({"id": 1, "seq": "10"})");
+  write("word.jsonl", R"({"id": 1, "seq": "a1"})");
+  Arguments command{"load", "t", "nine.jsonl", "ten.jsonl", "--upsert", "--key", "id", "--order-by", "seq"};
+  expect_refusal(command, "numbers as text ('9', '10')");
+  command.emplace_back("word.jsonl");
+  succeed(command);
+  EXPECT_EQ(sql("SELECT * FROM t"), "1,a1\n");
 }
 
 TEST_F(LoadCommand, UpsertReplacesRowsByKey) {

@@ -93,6 +93,7 @@ FileColumn describe(const avro::Node& field) {
   if (node.kind == avro::Kind::kString || node.kind == avro::Kind::kEnum) column.meaning = types::string();
   if (node.logical_type == "timestamp-millis" || node.logical_type == "timestamp-micros")
     column.meaning = types::timestamptz();
+  if (node.logical_type == "timestamp-nanos") column.meaning = types::timestamptz_ns();
   if (node.logical_type == "time-micros") column.meaning = types::time();
   if (node.kind == avro::Kind::kRecord) column.kind = FileColumn::Kind::kStruct;
   if (node.kind == avro::Kind::kArray) column.kind = FileColumn::Kind::kList;

@@ -1,3 +1,5 @@
+#include "data/read/orc_reader.h"
+
 #include <arrow/api.h>
 #include <arrow/util/bitmap_generate.h>
 #include <orc/OrcFile.hh>
@@ -10,7 +12,6 @@
 #include "bergy/error.h"
 #include "data/arrow_status.h"
 #include "data/orc_zones.h"
-#include "data/read/file_reader.h"
 #include "format/calendar.h"
 #include "format/text.h"
 
@@ -70,8 +71,8 @@ void collect_selected_leaves(const FileColumn& column, std::list<uint64_t>& leav
 class ColumnConverter {
  public:
   ColumnConverter(const FileColumn& column, const orc::Type& type, const orc::ColumnVectorBatch& batch,
-                  int64_t length)
-      : column_(column), type_(type), batch_(batch), length_(length) {}
+                  int64_t length, bool is_exact)
+      : column_(column), type_(type), batch_(batch), length_(length), is_exact_(is_exact) {}
 
   Data convert() const {
     switch (type_.getKind()) {
@@ -167,6 +168,12 @@ class ColumnConverter {
     const int64_t units_per_second = format::kMicrosPerSecond * format::kNanosPerMicro / nanos_per_unit;
     const auto unit = column_.wants_nanoseconds ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
     return fixed_width<int64_t>(arrow::timestamp(unit), [&](int64_t row) {
+      if (is_exact_ && stored.nanoseconds[row] % nanos_per_unit != 0) {
+        throw InvalidInputError(
+            std::format("its column {} has nanoseconds, which need the type timestamp_ns or timestamptz_ns "
+                        "of format version 3",
+                        column_.name));
+      }
       const Int128 value = (Int128{stored.data[row]} * units_per_second) +
                            format::floor_div(stored.nanoseconds[row], nanos_per_unit);
       if (value != static_cast<int64_t>(value))
@@ -204,7 +211,8 @@ class ColumnConverter {
 
   ArrayPtr child(size_t index, const orc::ColumnVectorBatch& batch, int64_t length) const {
     return arrow::MakeArray(
-        ColumnConverter(column_.children[index], *type_.getSubtype(index), batch, length).convert());
+        ColumnConverter(column_.children[index], *type_.getSubtype(index), batch, length, is_exact_)
+            .convert());
   }
 
   Data structs(const std::vector<ArrayPtr>& arrays, const Buffer& valid) const {
@@ -243,12 +251,14 @@ class ColumnConverter {
   const orc::Type& type_;
   const orc::ColumnVectorBatch& batch_;
   int64_t length_;
+  bool is_exact_;
 };
 
 class OrcReader : public FileReader {
  public:
-  explicit OrcReader(std::shared_ptr<storage::InputFile> file)
-      : reader_(orc::createReader(std::make_unique<OrcInput>(std::move(file)), orc::ReaderOptions())) {
+  OrcReader(std::shared_ptr<storage::InputFile> file, bool is_exact)
+      : reader_(orc::createReader(std::make_unique<OrcInput>(std::move(file)), orc::ReaderOptions())),
+        is_exact_(is_exact) {
     if (reader_->getType().getKind() != orc::STRUCT) throw CorruptFileError("its rows are not structs");
     root() = describe(reader_->getType(), "");
   }
@@ -279,11 +289,12 @@ class OrcReader : public FileReader {
     if (!rows_->next(*batch_)) return std::nullopt;
     const auto length = static_cast<int64_t>(batch_->numElements);
     return FileBatch{static_cast<int64_t>(rows_->getRowNumber()), length,
-                     ColumnConverter(root(), reader_->getType(), *batch_, length).members()};
+                     ColumnConverter(root(), reader_->getType(), *batch_, length, is_exact_).members()};
   }
 
  private:
   std::unique_ptr<orc::Reader> reader_;
+  bool is_exact_;
   std::unique_ptr<orc::RowReader> rows_;
   std::unique_ptr<orc::ColumnVectorBatch> batch_;
 };
@@ -292,7 +303,12 @@ class OrcReader : public FileReader {
 
 std::unique_ptr<FileReader> open_orc(std::shared_ptr<storage::InputFile> file) {
   find_orc_time_zones();
-  return std::make_unique<OrcReader>(std::move(file));
+  return std::make_unique<OrcReader>(std::move(file), false);
+}
+
+std::unique_ptr<FileReader> open_orc_exactly(std::shared_ptr<storage::InputFile> file) {
+  find_orc_time_zones();
+  return std::make_unique<OrcReader>(std::move(file), true);
 }
 
 }  // namespace bergy::data

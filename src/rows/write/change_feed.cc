@@ -15,22 +15,6 @@
 namespace bergy::rows {
 namespace {
 
-/// As text, `9` comes after `10`.
-void require_even_numbers(const arrow::Array& texts, const std::string& column) {
-  std::string first;
-  for (int64_t row = 0; row < texts.length(); ++row) {
-    const std::string text = data::value_at(texts, row, types::string()).as_bytes();
-    if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos) return;
-    if (first.empty()) first = text;
-    if (text.size() != first.size()) {
-      throw InvalidInputError(
-          std::format("the ordering column '{}' holds numbers as text ('{}', '{}'), which would be ordered "
-                      "by their first digits; give it a numeric type",
-                      column, first, text));
-    }
-  }
-}
-
 using data::BatchPtr;
 using format::Filter;
 using format::Op;
@@ -78,6 +62,14 @@ bool is_comparable(const Schema& schema, const Field& field) {
 
 }  // namespace
 
+std::optional<bool> operation_deletes(std::string_view operation) {
+  static constexpr std::array kStoring = {"c", "u", "r", "i", "create", "update", "read", "insert", "upsert"};
+  const auto is = [&](std::string_view name) { return format::equals_ignoring_case(operation, name); };
+  if (is("d") || is("delete")) return true;
+  if (std::ranges::any_of(kStoring, is)) return false;
+  return std::nullopt;
+}
+
 ChangeFeed::ChangeFeed(const Schema& table_schema, arrow::RecordBatchReader& rows,
                        const UpsertOptions& upsert, const WriteOptions& options)
     : table_schema_(table_schema),
@@ -93,6 +85,7 @@ ChangeFeed::ChangeFeed(const Schema& table_schema, arrow::RecordBatchReader& row
       add(*batch->Slice(offset, kRowsPerBatch), options.memory_limit);
     }
   }
+  require_even_numbers();
 }
 
 void ChangeFeed::bind_keys(const UpsertOptions& upsert) {
@@ -148,7 +141,7 @@ data::KeyArray ChangeFeed::keys_of(const arrow::RecordBatch& batch, const Schema
   return data::encode_keys(columns);
 }
 
-data::KeyArray ChangeFeed::orders_of(const arrow::RecordBatch& batch) const {
+data::KeyArray ChangeFeed::orders_of(const arrow::RecordBatch& batch) {
   if (!input_ordering_id_) return nullptr;
   const data::ArrayPtr values = data::column_of(batch, input_schema_, *input_ordering_id_);
   for (int64_t row = 0; row < values->length() && values->null_count() > 0; ++row) {
@@ -157,22 +150,35 @@ data::KeyArray ChangeFeed::orders_of(const arrow::RecordBatch& batch) const {
                                         row_count_ + row + 1,
                                         format::full_name(input_schema_, *input_ordering_id_)));
   }
-  if (input_schema_.find(*input_ordering_id_)->type.kind() == TypeKind::kString)
-    require_even_numbers(*values, format::full_name(input_schema_, *input_ordering_id_));
+  if (values->type_id() == arrow::Type::STRING) note_ordering_texts(*values);
   return data::encode_keys({{values}});
 }
 
+void ChangeFeed::note_ordering_texts(const arrow::Array& texts) {
+  OrderingTexts& seen = ordering_texts_;
+  for (int64_t row = 0; row < texts.length() && seen.are_numbers; ++row) {
+    const std::string_view text = static_cast<const arrow::StringArray&>(texts).GetView(row);
+    seen.are_numbers = !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+    if (seen.first.empty()) seen.first = text;
+    if (seen.of_other_length.empty() && text.size() != seen.first.size()) seen.of_other_length = text;
+  }
+}
+
+void ChangeFeed::require_even_numbers() const {
+  if (!ordering_texts_.are_numbers || ordering_texts_.of_other_length.empty()) return;
+  throw InvalidInputError(
+      std::format("the ordering column '{}' holds numbers as text ('{}', '{}'), which would be ordered "
+                  "by their first digits; give it a numeric type",
+                  format::full_name(input_schema_, *input_ordering_id_), ordering_texts_.first,
+                  ordering_texts_.of_other_length));
+}
+
 bool ChangeFeed::deletes(const arrow::Array& operations, int64_t row) const {
-  static constexpr std::array kStoring = {"c", "u", "r", "i", "create", "update", "read", "insert", "upsert"};
   const std::string_view given =
       operations.IsValid(row) ? static_cast<const arrow::StringArray&>(operations).GetView(row) : "NULL";
-  const auto is = [&](std::string_view name) { return format::equals_ignoring_case(given, name); };
-  if (is("d") || is("delete")) return true;
-  if (std::ranges::any_of(kStoring, is)) return false;
-  throw InvalidInputError(
-      std::format("row {} of the input has the operation '{}'; it must be c, r, i, u, d, create, read, "
-                  "insert, update, upsert or delete",
-                  row_count_ + row + 1, given));
+  if (const std::optional<bool> answer = operation_deletes(given)) return *answer;
+  throw InvalidInputError(std::format("row {} of the input has the operation '{}'; it must be {}",
+                                      row_count_ + row + 1, given, kOperationNames));
 }
 
 void ChangeFeed::add(const arrow::RecordBatch& input, int64_t memory_limit) {

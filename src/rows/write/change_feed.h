@@ -14,6 +14,12 @@
 
 namespace bergy::rows {
 
+inline constexpr std::string_view kOperationNames =
+    "c, r, i, u, d, create, read, insert, update, upsert or delete";
+
+/// Nothing for a word that names no operation.
+std::optional<bool> operation_deletes(std::string_view operation);
+
 /// An upsert's input, cut down to the last event of each key. The keys stay in memory; the rows spill.
 class ChangeFeed {
  public:
@@ -59,12 +65,22 @@ class ChangeFeed {
     bool has_null = false;
   };
 
+  /// What all batches so far had in an ordering column of strings.
+  struct OrderingTexts {
+    bool are_numbers = true;
+    std::string first;
+    std::string of_other_length;
+  };
+
   void bind_keys(const UpsertOptions& upsert);
   void bind_input(const arrow::Schema& input, const UpsertOptions& upsert);
   void add(const arrow::RecordBatch& input, int64_t memory_limit);
   void note_key_values(const arrow::RecordBatch& batch);
   bool deletes(const arrow::Array& operations, int64_t row) const;
-  data::KeyArray orders_of(const arrow::RecordBatch& batch) const;
+  data::KeyArray orders_of(const arrow::RecordBatch& batch);
+  void note_ordering_texts(const arrow::Array& texts);
+  /// As text, `9` comes after `10`.
+  void require_even_numbers() const;
 
   const Schema& table_schema_;
   /// The table's columns, all optional, then the operation and ordering columns that it lacks.
@@ -81,6 +97,7 @@ class ChangeFeed {
   std::vector<Event> events_;
   data::KeyMap event_of_key_;
   std::vector<KeyValues> key_values_;
+  OrderingTexts ordering_texts_;
 };
 
 }  // namespace bergy::rows

@@ -1,0 +1,32 @@
+#include "cli/options/common.h"
+
+namespace bergy::cli {
+
+CLI::Option* add_repeated(CLI::App& app, const char* name, std::vector<std::string>& values,
+                          const char* value_name, const char* help) {
+  return app.add_option(name, values, help)->allow_extra_args(false)->option_text(value_name);
+}
+
+CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const char* value_name,
+                      const char* help) {
+  return app.add_option(name, value, help)->option_text(value_name)->check([](const std::string& text) {
+    return text.empty() ? "its value is empty" : "";
+  });
+}
+
+CLI::App& add_command(CLI::App& program, const char* name, const char* help, const char* examples) {
+  return *program.add_subcommand(name, help)->footer(examples)->group("Commands");
+}
+
+void add_catalog_flags(CLI::App& app, CatalogFlags& flags) {
+  app.option_defaults()->group("Catalog");
+  add_text(app, "--warehouse", flags.warehouse, "DIR",
+           "Folder of the tables and of catalog.db (./warehouse)");
+  add_repeated(
+      app, "--catalog", flags.catalog, "NAME|URI",
+      "A configured name, sqlite:FILE, dir:FOLDER, postgresql://..., https://..., thrift://... or glue:");
+  add_repeated(app, "--conf", flags.properties, "KEY=VALUE",
+               "A catalog or storage property, such as s3.endpoint");
+}
+
+}  // namespace bergy::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "cli/flags.h"
+
+// How every command declares its options.
+namespace bergy::cli {
+
+/// An option that may be repeated, and takes one value each time, so that it never swallows a file's name.
+CLI::Option* add_repeated(CLI::App& app, const char* name, std::vector<std::string>& values,
+                          const char* value_name, const char* help);
+
+/// An empty value, as from a shell variable that is not set, must not pass for no option at all.
+CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const char* value_name,
+                      const char* help);
+
+CLI::App& add_command(CLI::App& program, const char* name, const char* help, const char* examples);
+void add_catalog_flags(CLI::App& app, CatalogFlags& flags);
+
+}  // namespace bergy::cli
