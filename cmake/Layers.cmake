@@ -51,3 +51,10 @@ function(bergy_layer name)
   target_precompile_headers(bergy_${name} PRIVATE ${BERGY_PCH_${ARG_PCH}})
   set_target_properties(bergy_${name} PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 endfunction()
+
+# Makes a shared object export only what the version script names, and load only the libraries that it calls.
+function(bergy_export_only target script)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script},--as-needed,--gc-sections
+    LINKER:--undefined=bergy_curl_easy_init)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()

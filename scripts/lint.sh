@@ -18,7 +18,7 @@ choose_files() {
     [[ -f $file ]] || continue
     case $file in
       *.cc | *.h) cpp_files+=("$file") ;;
-      *.py) python_files+=("$file") ;;
+      *.py | *.pyi) python_files+=("$file") ;;
       *.sh | dev | .ci/run) shell_files+=("$file") ;;
     esac
   done

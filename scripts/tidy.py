@@ -22,7 +22,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SETTINGS = ROOT / ".clang-tidy"
-INCLUDE_FOLDERS = (ROOT / "include", ROOT / "src", ROOT / "tests")
+INCLUDE_FOLDERS = (ROOT / "include", ROOT / "src", ROOT / "python", ROOT / "tests")
 INCLUDE = re.compile(r'^#include ["<](.+?)[">]', re.MULTILINE)
 
 

@@ -99,14 +99,16 @@ blobs::BlobContainerClient connect_to_container(const Properties& properties, co
   }
   if (format::bool_property(properties, "adls.anon", false)) return blobs::BlobContainerClient(url, options);
   std::shared_ptr<const Azure::Core::Credentials::TokenCredential> credential;
+  Azure::Core::Credentials::TokenCredentialOptions sign_in;
+  sign_in.Transport = options.Transport;
   if (const auto token = format::first_property(properties, {"adls.token"})) {
     credential = std::make_shared<FixedToken>(*token);
   } else if (const auto secret = format::first_property(properties, {"adls.client-secret"})) {
     credential = std::make_shared<Azure::Identity::ClientSecretCredential>(
         format::string_property(properties, "adls.tenant-id", ""),
-        format::string_property(properties, "adls.client-id", ""), *secret);
+        format::string_property(properties, "adls.client-id", ""), *secret, sign_in);
   } else {
-    credential = std::make_shared<Azure::Identity::DefaultAzureCredential>();
+    credential = std::make_shared<Azure::Identity::DefaultAzureCredential>(sign_in);
   }
   return blobs::BlobContainerClient(url, credential, options);
 }

@@ -218,4 +218,24 @@ std::string ca_bundle(const Properties& properties) {
   return "";
 }
 
+namespace {
+
+CURL* with_default_certificates(CURL* curl) noexcept {
+  if (const std::string file = ca_bundle({}); curl != nullptr && !file.empty())
+    curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
+  return curl;
+}
+
+}  // namespace
+
+// In a package with its own libraries, the SDKs call these in place of libcurl's; see packaging/bundle.py.
+// Google's client, and those that fetch AWS's credentials, have no setting for certificates that we can
+// reach.
+extern "C" CURL* bergy_curl_easy_init() { return with_default_certificates(curl_easy_init()); }
+
+extern "C" void bergy_curl_easy_reset(CURL* curl) {
+  curl_easy_reset(curl);
+  with_default_certificates(curl);
+}
+
 }  // namespace bergy::cloud

@@ -1,0 +1,48 @@
+"""Lays the Python package out as the wheel has it, with links to its sources, so that edits show at once."""
+
+import argparse
+from pathlib import Path
+
+from bundle import TIME_ZONES, Bundle
+
+SOURCES = Path(__file__).resolve().parent.parent / "python/bergy"
+
+
+def link(path: Path, target: Path) -> None:
+    if not path.is_symlink() or path.readlink() != target:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.symlink_to(target)
+
+
+def stage(module: Path, bundle: Bundle, site: Path) -> None:
+    package = site / "bergy"
+    package.mkdir(parents=True, exist_ok=True)
+    for path in package.iterdir():
+        if not path.exists():
+            path.unlink()
+    for source in SOURCES.iterdir():
+        if source.name != "__pycache__":
+            link(package / source.name, source)
+
+    staged = package / "_native.abi3.so"
+    libraries = site / "bergy.libs/lib"
+    has_libraries = libraries.exists() and libraries.readlink() == bundle.folder
+    if not (has_libraries and staged.exists() and staged.stat().st_mtime_ns > module.stat().st_mtime_ns):
+        bundle.libraries([module])
+        bundle.adopt(module, staged, "../bergy.libs/lib", strip=False)
+        link(libraries, bundle.folder)
+        link(site / "bergy.libs/share/zoneinfo", TIME_ZONES)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--module", type=Path, required=True, help="the native module, as it was built")
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--site", type=Path, required=True, help="the folder to put on PYTHONPATH")
+    args = parser.parse_args()
+    stage(args.module, Bundle(args.cache.resolve()), args.site)
+
+
+if __name__ == "__main__":
+    main()
