@@ -1,7 +1,6 @@
 #include "catalog/purge.h"
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <set>
 
@@ -62,14 +61,14 @@ std::vector<std::string> files_to_purge(const table::TableState& table) {
   for (const format::StatisticsFile& file : metadata.partition_statistics) files.insert(file.path);
   files.insert(table::metadata_folder(metadata) + "/" + std::string(kVersionHintFile));
 
-  const std::array homes = {metadata.location, table::data_folder(metadata),
-                            table::metadata_folder(metadata)};
-  std::vector<std::string> owned;
-  for (const std::string& file : files) {
-    const auto holds_file = [&](const std::string& home) { return storage::is_within(file, home); };
-    if (std::ranges::any_of(homes, holds_file)) owned.push_back(file);
-  }
-  return owned;
+  std::erase_if(files, [&](const std::string& file) { return !is_own_file(metadata, file); });
+  return {files.begin(), files.end()};
+}
+
+bool is_own_file(const format::TableMetadata& metadata, const std::string& location) {
+  return storage::is_within(location, metadata.location) ||
+         storage::is_within(location, table::data_folder(metadata)) ||
+         storage::is_within(location, table::metadata_folder(metadata));
 }
 
 bool lies_at_its_location(const table::TableState& table) {

@@ -11,6 +11,9 @@ namespace bergy::catalog {
 /// data and delete files are left out. Throws if any of the metadata cannot be read.
 std::vector<std::string> files_to_purge(const table::TableState& table);
 
+/// Whether it lies in one of the table's folders. Other files are borrowed, and never deleted.
+bool is_own_file(const format::TableMetadata& metadata, const std::string& location);
+
 /// False for a copy of a table whose metadata still names the files of the original.
 bool lies_at_its_location(const table::TableState& table);
 

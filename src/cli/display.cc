@@ -11,12 +11,6 @@ namespace bergy::cli {
 
 std::string version() { return "bergy " BERGY_VERSION; }
 
-std::string count_of(int64_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (size_t group = digits.size(); group > (count < 0 ? 4U : 3U); group -= 3) digits.insert(group - 3, ",");
-  return std::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
-}
-
 std::string describe_size(int64_t bytes) {
   constexpr std::array kUnits{"kB", "MB", "GB", "TB", "PB"};
   if (bytes < 1000) return std::format("{} B", bytes);

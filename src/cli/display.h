@@ -4,13 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include "format/plural.h"
+
 namespace bergy::cli {
+
+using format::count_of;
 
 /// Such as `bergy 0.1.0`.
 std::string version();
 
-/// Such as `1 row` or `12,000 rows`.
-std::string count_of(int64_t count, std::string_view noun);
 /// Such as `840 B` or `1.2 MB`.
 std::string describe_size(int64_t bytes);
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <format>
 #include <ranges>
+#include "catalog/metadata_files.h"
+#include "catalog/purge.h"
 #include "data/arrow_filter.h"
 #include "data/read/column_selection.h"
 #include "data/read/file_rows.h"
@@ -75,6 +77,14 @@ std::vector<std::pair<DataFile, RowCounts>> read_everything(const Job& job, cons
   return files;
 }
 
+/// Whether the table is one of numbered versions, `vN.metadata.json`, and has moved past the one of this
+/// name.
+bool is_earlier_version(std::string_view file_name, const table::TableState& table) {
+  const auto file = catalog::parse_metadata_file_name(file_name);
+  const auto current = catalog::parse_metadata_file_name(storage::file_name_of(table.metadata_location));
+  return file && current && file->is_sequential && current->is_sequential && file->version < current->version;
+}
+
 }  // namespace
 
 Erasure::Erasure(const Job& job, const Expression& where)
@@ -90,7 +100,7 @@ void Erasure::survey() {
   for (const auto& [file, counts] : read_everything(job_, table_, filter_)) {
     (counts.matching > 0 ? tainted_ : clean).insert(file.path);
     matching_rows_ += counts.matching;
-    if (counts.matching > 0 && !is_own_file(*table_.metadata, file.path))
+    if (counts.matching > 0 && !catalog::is_own_file(*table_.metadata, file.path))
       throw InvalidInputError(std::format(
           "{} holds matching rows, but {} only borrows it, and so cannot delete it", file.path, table_.name));
   }
@@ -178,19 +188,24 @@ int64_t Erasure::delete_what_is_listed() {
   // Earlier metadata files may have partition values in their summaries.
   for (const format::MetadataLogEntry& entry : table.metadata->metadata_log)
     needed.erase(inventory.key_of(entry.metadata_file));
-  std::vector<NamedFile> files;
+  std::set<std::string> locations;
   std::vector<NamedFile> lists;
   const std::string folder = table::metadata_folder(*table.metadata);
   for (const storage::DirectoryEntry& entry : table.io->list(folder)) {
+    // Versions must go oldest first, so those that have left the log cannot wait to go as orphans.
+    if (is_earlier_version(entry.name, table)) locations.insert(std::format("{}/{}", folder, entry.name));
     if (!entry.name.starts_with(kListPrefix)) continue;
     const format::JsonDocument list(
         table.io->read_all(lists.emplace_back(std::format("{}/{}", folder, entry.name)).location));
     for (const format::Json item : list.root().items()) {
       const std::string location = item.as_string();
-      if (!needed.contains(inventory.key_of(location)) && is_own_file(*table.metadata, location))
-        files.push_back({location});
+      if (!needed.contains(inventory.key_of(location)) && catalog::is_own_file(*table.metadata, location))
+        locations.insert(location);
     }
   }
+  if (lists.empty()) return 0;
+  std::vector<NamedFile> files;
+  for (const std::string& location : locations) files.push_back({location});
   delete_files(job_, table, files);
   delete_files(job_, table, lists);
   return std::ssize(files);

@@ -39,22 +39,14 @@ void Inventory::read_lists(const table::TableState& table, const std::vector<con
   });
 }
 
-FileSet Inventory::files_of(const table::TableState& table,
-                            const std::function<bool(const Snapshot&)>& wants) {
-  std::vector<const Snapshot*> snapshots;
-  for (const auto& snapshot : table.metadata->snapshots) {
-    if (wants(*snapshot)) snapshots.push_back(snapshot.get());
-  }
+std::set<Inventory::Manifest*> Inventory::read_manifests(const table::TableState& table,
+                                                         const std::vector<const Snapshot*>& snapshots) {
   read_lists(table, snapshots);
-  FileSet files;
-  const auto add = [&](const NamedFile& file) { files.try_emplace(key_of(file.location), file); };
   std::set<Manifest*> manifests;
   for (const Snapshot* snapshot : snapshots) {
-    if (!snapshot->manifest_list.empty()) add({snapshot->manifest_list, FileRole::kManifestList});
     const std::vector<Manifest*>& list = lists_.at({snapshot->snapshot_id, snapshot->manifest_list});
     manifests.insert(list.begin(), list.end());
   }
-
   std::vector<Manifest*> unread;
   std::ranges::copy_if(manifests, std::back_inserter(unread),
                        [](const Manifest* manifest) { return !manifest->live_files; });
@@ -68,7 +60,26 @@ FileSet Inventory::files_of(const table::TableState& table,
                           });
     unread[i]->live_files = std::move(live);
   });
-  for (const Manifest* manifest : manifests) {
+  return manifests;
+}
+
+void Inventory::read_all(const table::TableState& table) {
+  std::vector<const Snapshot*> snapshots;
+  for (const auto& snapshot : table.metadata->snapshots) snapshots.push_back(snapshot.get());
+  read_manifests(table, snapshots);
+}
+
+FileSet Inventory::files_of(const table::TableState& table,
+                            const std::function<bool(const Snapshot&)>& wants) {
+  FileSet files;
+  const auto add = [&](const NamedFile& file) { files.try_emplace(key_of(file.location), file); };
+  std::vector<const Snapshot*> snapshots;
+  for (const auto& snapshot : table.metadata->snapshots) {
+    if (!wants(*snapshot)) continue;
+    snapshots.push_back(snapshot.get());
+    if (!snapshot->manifest_list.empty()) add({snapshot->manifest_list, FileRole::kManifestList});
+  }
+  for (const Manifest* manifest : read_manifests(table, snapshots)) {
     add({manifest->entry.path, FileRole::kManifest, manifest->entry.length});
     for (const NamedFile& file : *manifest->live_files) add(file);
   }
@@ -116,12 +127,6 @@ void require_may_delete(const Job& job, const table::TableState& table, std::str
     throw InvalidInputError(std::format("cannot {}: {} is also registered as {}, which uses the same files",
                                         work, table.name, other->to_string()));
   }
-}
-
-bool is_own_file(const format::TableMetadata& metadata, const std::string& location) {
-  return storage::is_within(location, metadata.location) ||
-         storage::is_within(location, table::data_folder(metadata)) ||
-         storage::is_within(location, table::metadata_folder(metadata));
 }
 
 void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files) {

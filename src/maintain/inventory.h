@@ -37,6 +37,8 @@ class Inventory {
  public:
   explicit Inventory(const Job& job) : job_(job) {}
 
+  /// Shows that every snapshot can be read, before anything is changed.
+  void read_all(const table::TableState& table);
   /// Of the snapshots that `wants` accepts, with their statistics files.
   FileSet files_of(const table::TableState& table, const std::function<bool(const Snapshot&)>& wants);
   /// Of all snapshots, with the metadata files and the version hint.
@@ -54,6 +56,8 @@ class Inventory {
   };
 
   void read_lists(const table::TableState& table, const std::vector<const Snapshot*>& snapshots);
+  std::set<Manifest*> read_manifests(const table::TableState& table,
+                                     const std::vector<const Snapshot*>& snapshots);
 
   const Job& job_;
   std::map<std::string, Manifest> manifests_;
@@ -63,8 +67,6 @@ class Inventory {
 
 /// Throws InvalidInputError under `gc.enabled=false`, or for a copy that still names the original's files.
 void require_may_delete(const Job& job, const table::TableState& table, std::string_view work);
-/// Whether it lies in one of the table's folders. Other files are borrowed, and never deleted.
-bool is_own_file(const format::TableMetadata& metadata, const std::string& location);
 void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files);
 
 }  // namespace bergy::maintain

@@ -6,6 +6,7 @@
 
 #include "format/metadata_json.h"
 #include "format/schema_json.h"
+#include "table/commit/known_layouts.h"
 
 namespace bergy::catalog::rest {
 namespace {
@@ -149,27 +150,18 @@ struct UpdateWriter {
 
 /// Java's server does not count a schema, spec or order that the table had already as the last added.
 table::MetadataUpdates with_known_ids(const format::TableMetadata& base, table::MetadataUpdates updates) {
-  int32_t schema_id = update::kLastAdded;
-  int32_t spec_id = update::kLastAdded;
-  int32_t order_id = update::kLastAdded;
-  const auto known_id = []<typename Item>(const std::vector<Item>& items, const Item& item,
-                                          int32_t Item::* id) {
-    const auto found = std::ranges::find_if(items, [&](const Item& other) {
-      if constexpr (std::is_same_v<Item, Schema>) {
-        if (other.identifier_field_ids != item.identifier_field_ids) return false;
-      }
-      return other.fields == item.fields;
-    });
-    return found == items.end() ? update::kLastAdded : (*found).*id;
+  std::optional<int32_t> schema_id;
+  std::optional<int32_t> spec_id;
+  std::optional<int32_t> order_id;
+  const auto fill = [](int32_t& id, std::optional<int32_t> known) {
+    if (id == update::kLastAdded && known) id = *known;
   };
-  const auto fill = [](int32_t& id, int32_t known) { id = id == update::kLastAdded ? known : id; };
   for (table::MetadataUpdate& change : updates) {
     if (const auto* it = std::get_if<update::AddSchema>(&change))
-      schema_id = known_id(base.schemas, it->schema, &Schema::schema_id);
-    if (const auto* it = std::get_if<update::AddSpec>(&change))
-      spec_id = known_id(base.specs, it->spec, &PartitionSpec::spec_id);
+      schema_id = table::known_id(base, it->schema);
+    if (const auto* it = std::get_if<update::AddSpec>(&change)) spec_id = table::known_id(base, it->spec);
     if (const auto* it = std::get_if<update::AddSortOrder>(&change))
-      order_id = known_id(base.sort_orders, it->order, &SortOrder::order_id);
+      order_id = table::known_id(base, it->order);
     if (auto* it = std::get_if<update::SetCurrentSchema>(&change)) fill(it->schema_id, schema_id);
     if (auto* it = std::get_if<update::SetDefaultSpec>(&change)) fill(it->spec_id, spec_id);
     if (auto* it = std::get_if<update::SetDefaultSortOrder>(&change)) fill(it->order_id, order_id);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include "catalog/purge.h"
 #include "format/errors.h"
 #include "table/clock.h"
 #include "table/evolve/housekeeping.h"
@@ -27,7 +28,7 @@ class Expiry {
     if (!options_.snapshot_ids.empty()) updates.emplace_back(named_snapshots(table));
     if (updates.empty() && !options_.clean_expired_metadata) return updates;
     try {
-      inventory_.files_of(table, [](const Snapshot&) { return true; });
+      inventory_.read_all(table);
     } catch (const CancelledError&) {
       throw;
     } catch (const Error&) {
@@ -49,7 +50,8 @@ class Expiry {
     const FileSet needed = inventory_.all_files(after);
     std::vector<NamedFile> files;
     for (const auto& [key, file] : candidates) {
-      if (!needed.contains(key) && is_own_file(*after.metadata, file.location)) files.push_back(file);
+      if (!needed.contains(key) && catalog::is_own_file(*after.metadata, file.location))
+        files.push_back(file);
     }
     return files;
   }

@@ -6,6 +6,7 @@
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
+#include "catalog/purge.h"
 #include "format/errors.h"
 #include "format/text.h"
 #include "storage/paths.h"
@@ -118,7 +119,7 @@ std::vector<storage::ListedFile> unreferenced_files(const Job& job, const Orphan
   const std::string folder = options.location.empty()
                                  ? std::string(storage::without_trailing_slashes(table.metadata->location))
                                  : storage::absolute_location(options.location);
-  if (!is_own_file(*table.metadata, folder))
+  if (!catalog::is_own_file(*table.metadata, folder))
     throw InvalidInputError(std::format("{} is not a folder of {}", folder, table.name));
   std::vector<storage::ListedFile> files = table.io->list_tree(folder);
   std::erase_if(files, [&](const storage::ListedFile& file) {

@@ -100,8 +100,4 @@ Outcome WriteTarget::report(const WriteResult& result, WriteKind kind) const {
   return {options_.wap_id.empty() ? message : std::format("{}, staged as '{}'", message, options_.wap_id)};
 }
 
-std::string count_of(int64_t count, std::string_view noun) {
-  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace bergy::sql

@@ -3,10 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "format/plural.h"
 #include "sql/commands/commands.h"
 #include "table/transaction.h"
 
 namespace bergy::sql {
+
+using format::count_of;
 
 enum class WriteKind : uint8_t { kInsert, kOverwrite, kDelete, kUpdate, kMerge };
 
@@ -46,8 +49,5 @@ class WriteTarget {
   table::TableState table_;
   WriteOptions options_;
 };
-
-/// Such as `1 row` or `3 rows`.
-std::string count_of(int64_t count, std::string_view noun);
 
 }  // namespace bergy::sql

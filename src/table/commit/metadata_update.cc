@@ -10,20 +10,17 @@
 #include "format/schema.h"
 #include "storage/paths.h"
 #include "table/clock.h"
+#include "table/commit/known_layouts.h"
 #include "table/commit/requirement.h"
 
 namespace bergy::table {
 namespace {
 
-/// The id of the item that `is_same` accepts; if there is none, adds `item` under a new id.
-template <typename Item, typename IsSame>
-int32_t find_or_add(std::vector<Item>& items, Item item, int32_t Item::* id, int32_t first_id,
-                    IsSame is_same) {
+/// Adds `item` under the id after the highest.
+template <typename Item>
+int32_t add_numbered(std::vector<Item>& items, Item item, int32_t Item::* id, int32_t first_id) {
   item.*id = first_id;
-  for (const Item& other : items) {
-    if (is_same(other)) return other.*id;
-    item.*id = std::max(item.*id, other.*id + 1);
-  }
+  for (const Item& other : items) item.*id = std::max(item.*id, other.*id + 1);
   return items.emplace_back(std::move(item)).*id;
 }
 
@@ -76,9 +73,8 @@ class MetadataBuilder {
     const Schema& schema = change.schema;
     format::validate_schema(schema, next_.format_version);
     next_.last_column_id = std::max(next_.last_column_id, format::highest_field_id(schema.fields));
-    last_schema_id_ = find_or_add(next_.schemas, schema, &Schema::schema_id, 0, [&](const Schema& other) {
-      return other.fields == schema.fields && other.identifier_field_ids == schema.identifier_field_ids;
-    });
+    last_schema_id_ = known_id(next_, schema);
+    if (!last_schema_id_) last_schema_id_ = add_numbered(next_.schemas, schema, &Schema::schema_id, 0);
   }
 
   void operator()(const update::SetCurrentSchema& change) {
@@ -91,9 +87,8 @@ class MetadataBuilder {
     for (const PartitionField& field : change.spec.fields) {
       next_.last_partition_id = std::max(next_.last_partition_id, field.field_id);
     }
-    last_spec_id_ =
-        find_or_add(next_.specs, change.spec, &PartitionSpec::spec_id, 0,
-                    [&](const PartitionSpec& other) { return other.fields == change.spec.fields; });
+    last_spec_id_ = known_id(next_, change.spec);
+    if (!last_spec_id_) last_spec_id_ = add_numbered(next_.specs, change.spec, &PartitionSpec::spec_id, 0);
   }
 
   void operator()(const update::SetDefaultSpec& change) {
@@ -103,13 +98,12 @@ class MetadataBuilder {
   }
 
   void operator()(const update::AddSortOrder& change) {
-    const auto is_same = [&](const SortOrder& other) { return other.fields == change.order.fields; };
-    if (change.order.fields.empty()) {
-      if (std::ranges::none_of(next_.sort_orders, is_same)) next_.sort_orders.emplace_back();
-      last_order_id_ = std::ranges::find_if(next_.sort_orders, is_same)->order_id;
-    } else {
-      last_order_id_ = find_or_add(next_.sort_orders, change.order, &SortOrder::order_id, 1, is_same);
-    }
+    last_order_id_ = known_id(next_, change.order);
+    if (last_order_id_) return;
+    // The id 0 is kept for no order.
+    last_order_id_ = change.order.fields.empty()
+                         ? next_.sort_orders.emplace_back().order_id
+                         : add_numbered(next_.sort_orders, change.order, &SortOrder::order_id, 1);
   }
 
   void operator()(const update::SetDefaultSortOrder& change) {
