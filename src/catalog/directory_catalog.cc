@@ -276,13 +276,29 @@ class DirectoryCatalog final : public table::Catalog {
   void confirm(const Identifier& name, const std::optional<TableState>& base, const TableState& published) {
     try {
       if (!base && !has_rival(name, published)) return;
-      if (base && (io_->exists(base->metadata_location) || !is_dead_end(name, *base, published))) return;
+      if (base && (is_still_there(*base) || !is_dead_end(name, *base, published))) return;
     } catch (const Error& error) {
       throw CommitUnknownError(error.what());
     }
     table::remove_files(published, {&published.metadata_location, 1});
     throw table::StaleBaseError(
         std::format("{} had moved past {}", published.name, published.metadata_location));
+  }
+
+  /// A table that was dropped and created again has files of the same names, so the UUID must be seen.
+  bool is_still_there(const TableState& version) const {
+    constexpr int64_t kHeadBytes = 512;
+    const std::string& uuid = version.metadata->table_uuid;
+    try {
+      // Writers put it near the start, which saves parsing the file.
+      const std::unique_ptr<storage::InputFile> file = io_->open(version.metadata_location, std::nullopt);
+      std::string head(std::min(file->size(), kHeadBytes), '\0');
+      file->read_at(0, head);
+      return head.find(uuid) != std::string::npos ||
+             read_table(version.name, version.metadata_location, io_).metadata->table_uuid == uuid;
+    } catch (const NotFoundError&) {
+      return false;
+    }
   }
 
   /// Creators with different codecs publish under different names; whoever sees the other withdraws.

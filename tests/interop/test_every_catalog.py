@@ -1,8 +1,13 @@
 """One suite for every catalog, against real servers."""
 
+import concurrent.futures
 import itertools
 import json
+import os
 import random
+import tempfile
+import time
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -128,6 +133,36 @@ def test_concurrent_commits_all_land_once(bergy, unique):
     assert bergy.query(f"SELECT count(*) AS n FROM {unique}.t.snapshots") == [{"n": len(written)}]
 
 
+@every_catalog
+def test_a_writer_never_commits_to_another_table_of_the_same_name(bergy, unique):
+    create = f"CREATE TABLE {unique}.t (id INT)"
+    bergy.sql(create)
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkfifo(gate := Path(folder, "gate"))
+        script = f"BEGIN; INSERT INTO {unique}.t VALUES (1); FROM read_csv('{gate}'); COMMIT"
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            writer = pool.submit(failure_of, bergy, script)
+            # Opening waits until the writer has staged its row, and closing lets it commit.
+            with gate.open("w") as stream:
+                bergy.sql(f"DROP TABLE {unique}.t PURGE", create)
+                stream.write("go\n1\n")
+    assert "another table" in writer.result()
+    assert ids(bergy, f"{unique}.t") == []
+
+
+@pytest.mark.parametrize("kind", ["rest", "served"])
+def test_a_server_refuses_a_commit_to_a_table_that_has_just_taken_the_name(bergy, properties, unique):
+    bergy.sql(f"CREATE TABLE {unique}.t (id INT)", f"CREATE TABLE {unique}.u (id INT)")
+
+    def rule(piece):
+        if piece.startswith(b"POST"):
+            bergy.sql(f"DROP TABLE {unique}.t", f"ALTER TABLE {unique}.u RENAME TO t")
+
+    with through_proxy(properties, "uri", rule=rule) as (watched, _):
+        assert "another table" in failure_of(Bergy.configured(watched), f"INSERT INTO {unique}.t VALUES (1)")
+    assert ids(bergy, f"{unique}.t") == []
+
+
 @pytest.mark.parametrize("kind", [kind for kind in CATALOGS if kind != "directory"])
 def test_pyiceberg_and_bergy_change_each_others_tables(bergy, properties, unique):
     peer = PyIceberg(properties)
@@ -191,7 +226,7 @@ def test_no_commit_is_lost_or_doubled_on_a_bad_network(bergy, properties, kind, 
 
 @pytest.mark.parametrize("kind", ENDPOINTS)
 def test_a_server_that_is_away_or_talks_nonsense_is_named(properties, kind):
-    key = ENDPOINTS[kind]
+    key, start = ENDPOINTS[kind], time.monotonic()
     with through_proxy(properties, key, rule=lambda _: http_reply(200, b"<nonsense")) as (nonsense, proxy):
         port = proxy.url.split(":")[-1].split("/")[0]
         messages = {port: failure_of(Bergy.configured(nonsense), "SHOW TABLES")}
@@ -199,6 +234,7 @@ def test_a_server_that_is_away_or_talks_nonsense_is_named(properties, kind):
     messages[closed] = failure_of(
         Bergy.configured(nonsense | {key: proxy.url.replace(port, closed)}), "SHOW TABLES"
     )
+    assert time.monotonic() - start < 30
     for port, message in messages.items():
         assert f"127.0.0.1:{port}" in message
         assert POSTGRES_PASSWORD not in message

@@ -151,6 +151,24 @@ TEST_P(CommitLoopTest, NeverCommitsToAnotherTableOfTheSameName) {
   EXPECT_FALSE(load().metadata->properties.contains("mine"));
 }
 
+TEST_P(CommitLoopTest, ATableThatTakesTheNameDuringTheSwapIsLeftAlone) {
+  for (const char* codec : {"none", "gzip"}) {
+    const Properties properties = {{"write.metadata.compression-codec", codec}};
+    create(properties);
+    std::string theirs;
+    const auto ours = Transaction::begin(racing([&] {
+                                           catalog_->drop_table("t", false);
+                                           theirs =
+                                               create_as("t", definition(properties)).metadata->table_uuid;
+                                         }),
+                                         "t");
+    set_properties(*ours, {{"mine", "yes"}});
+    EXPECT_ERROR(ours->commit(), ConflictError, "another table");
+    EXPECT_EQ(load().metadata->table_uuid, theirs);
+    catalog_->drop_table("t", true);
+  }
+}
+
 TEST_P(CommitLoopTest, ACommitDoesNotBringBackATableDroppedUnderIt) {
   create({{"commit.status-check.num-retries", "0"}});
   const auto ours = Transaction::begin(racing([&] { catalog_->drop_table("t", true); }), "t");
