@@ -114,16 +114,19 @@ std::string hive_user() {
 }
 
 HiveLock::HiveLock(HiveClient& client, Identifier table, const Properties& properties)
-    : client_(client), table_(std::move(table)), agent_("Iceberg-" + format::random_uuid()) {
+    : client_(client),
+      table_(std::move(table)),
+      agent_("Iceberg-" + format::random_uuid()),
+      timeout_ms_(format::integer_property(properties, "iceberg.hive.lock-timeout-ms", 180'000)) {
   try {
-    acquire(format::integer_property(properties, "iceberg.hive.lock-timeout-ms", 180'000));
+    acquire();
   } catch (...) {
     release();
     throw;
   }
 }
 
-void HiveLock::acquire(int64_t timeout_ms) {
+void HiveLock::acquire() {
   using namespace std::chrono_literals;
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);
@@ -145,7 +148,7 @@ void HiveLock::acquire(int64_t timeout_ms) {
         id_.emplace().id = response.id;
       },
       [&] { return find_own_request(); });
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(timeout_ms);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(timeout_ms_);
   for (auto pause = 10ms;
        response.state == hms::LockState::WAITING && std::chrono::steady_clock::now() < deadline;
        pause = std::min(pause * 3 / 2, 1000ms)) {
@@ -175,6 +178,20 @@ void HiveLock::confirm() {
     client_.ask([&](hms::MetastoreClient& hive) { hive.heartbeat(*id_); });
   } catch (const NotFoundError&) {
     throw table::StaleBaseError(std::format("the lock on {} has expired", table_.to_string()));
+  }
+}
+
+void HiveLock::confirm_after_swap() {
+  try {
+    try {
+      confirm();
+    } catch (const table::StaleBaseError&) {
+      id_.reset();
+      acquire();
+      throw;
+    }
+  } catch (const Error& error) {
+    throw CommitUnknownError(error.what());
   }
 }
 

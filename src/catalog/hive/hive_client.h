@@ -48,15 +48,19 @@ class HiveLock {
 
   /// Throws StaleBaseError if the metastore has taken the lock away.
   void confirm();
+  /// Throws CommitUnknownError unless the lock is still ours, since a writer who got in may undo the swap.
+  /// It first waits for that writer, so that the table then shows what became of the swap.
+  void confirm_after_swap();
 
  private:
-  void acquire(int64_t timeout_ms);
+  void acquire();
   bool find_own_request();
   void release() noexcept;
 
   HiveClient& client_;
   Identifier table_;
   std::string agent_;
+  int64_t timeout_ms_;
   std::optional<hms::LockId> id_;
 };
 

@@ -152,6 +152,7 @@ class HivePointers final : public Pointers {
     describe(*table, swap);
     if (lock) lock->confirm();
     run_commit_request([&] { client_.call([&](Hive& hive) { alter(hive, swap.from, *table); }); });
+    if (lock) lock->confirm_after_swap();
   }
 
   bool erase(const CatalogEntry& entry) override {
