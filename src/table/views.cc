@@ -47,6 +47,7 @@ void check_queries(const ViewMetadata& view, const std::vector<ViewQuery>& queri
 }
 
 void define(ViewMetadata& view, const ViewDefinition& definition) {
+  check_properties(definition.properties);
   for (const auto& [key, value] : definition.properties) view.properties[key] = value;
   check_queries(view, definition.queries);
   int32_t last_id = 0;
@@ -110,6 +111,7 @@ void replace_view(Catalog& catalog, const Identifier& name, const ViewDefinition
 
 void update_view_properties(Catalog& catalog, const Identifier& name, const Properties& updates,
                             const std::vector<std::string>& removals) {
+  check_properties(updates);
   change_view(catalog, name, [&](ViewMetadata& view) {
     for (const std::string& key : removals) view.properties.erase(key);
     for (const auto& [key, value] : updates) view.properties[key] = value;

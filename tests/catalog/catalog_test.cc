@@ -293,6 +293,15 @@ TEST_F(SqlCatalogTest, AViewKeepsItsLatestVersions) {
   EXPECT_ERROR(table::load_view(*catalog_, "w"), NotFoundError, "view default.w");
 }
 
+TEST_F(SqlCatalogTest, AViewTakesNoSecretAsAProperty) {
+  ViewDefinition secret = view("SELECT 1");
+  secret.properties = {{"s3.sse.key", "c2VjcmV0"}};
+  EXPECT_ERROR(table::create_view(*catalog_, "v", secret), InvalidInputError, "is a secret");
+  table::create_view(*catalog_, "v", view("SELECT 1"));
+  EXPECT_ERROR(table::update_view_properties(*catalog_, "v", secret.properties, {}), InvalidInputError,
+               "is a secret");
+}
+
 TEST(ViewMetadataTest, KeepsWhatItDoesNotUnderstand) {
   const std::string json =
       R"({"view-uuid":"u","format-version":1,"location":"/v","current-version-id":1,"x":[1],

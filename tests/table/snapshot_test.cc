@@ -291,6 +291,8 @@ TEST_F(SnapshotTest, BadPropertiesAreRefusedAndMisspeltOnesDrawAWarning) {
                                     {"write.data.path", "relative"},
                                     {"write.delete.parquet.compression-codec", "zip"},
                                     {"uuid", "1"},
+                                    {"s3.sse.key", "c2VjcmV0"},
+                                    {"gcs.encryption-key", "c2VjcmV0"},
                                     {"schema.name-mapping.default", "{"}}) {
     EXPECT_ERROR(create({bad}), InvalidInputError, bad.first);
   }
