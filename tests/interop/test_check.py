@@ -10,6 +10,7 @@ import pytest
 from agreement import row_change_properties
 from lakes import ids
 from peers.bergy import Bergy, properties
+from peers.java import Java
 from upkeep import ALL, contents, edit_avro, edit_metadata, findings, folder_of, paths, tool
 
 CORPUS = Path(os.environ.get("BERGY_CORPUS", Path(__file__).parents[3] / "shared/corpus"))
@@ -106,7 +107,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("name", DAMAGE)
-def test_damage_is_found_and_repaired(bergy, name):
+def test_damage_is_found_and_repaired(bergy, spark, tmp_path, name):
     damage, code, rows = DAMAGE[name]
     folder = folder_of(bergy, "t")
     damage(bergy)
@@ -117,6 +118,7 @@ def test_damage_is_found_and_repaired(bergy, name):
     bergy.run("check", "t", "--deep", "--repair", "--yes")
     assert ids(bergy, "t") == (rows or ids(bergy, "(SELECT unnest([0, 1, 2]) AS k), t WHERE p = k"))
     assert before.items() <= contents(folder).items()
+    assert Java(spark, tmp_path).read("default.t") == bergy.read("t")
 
 
 def test_it_names_the_newest_whole_snapshot_and_the_cost_of_a_fix(bergy):
@@ -128,6 +130,46 @@ def test_it_names_the_newest_whole_snapshot_and_the_cost_of_a_fix(bergy):
     assert f"The newest whole one is snapshot {second}" in result.stdout
     assert "costs up to 4 rows" in result.stderr
     assert "in p=2" in result.stderr
+
+
+def test_damage_to_past_snapshots_alone_is_a_warning_that_can_be_repaired(bergy):
+    first = bergy.query("SELECT snapshot_id, manifest_list FROM t.snapshots ORDER BY committed_at LIMIT 1")[0]
+    Path(first["manifest_list"]).unlink()
+    assert findings(bergy, "t") == [("warning", "missing-file")]
+    assert "whole, but for its history" in bergy.run("check", "t")
+    bergy.sql(f"ALTER TABLE t CREATE TAG kept AS OF VERSION {first['snapshot_id']}")
+    assert findings(bergy, "t") == [("error", "missing-file")]
+    bergy.sql("ALTER TABLE t DROP TAG kept")
+    assert "Remove 1 damaged snapshot from" in tool(bergy, "check", "t", "--repair", "--yes").stderr
+    assert (findings(bergy, "t"), ids(bergy, "t")) == ([], ROWS)
+
+
+@pytest.mark.parametrize("named", ["nothing", "another file"])
+def test_path_bounds_that_hide_deletes_from_a_live_file_are_an_error(bergy, named):
+    bergy.sql(
+        f"CREATE TABLE u {properties(row_change_properties(2, 'merge-on-read'))} AS FROM range(3) r(id)",
+        "INSERT INTO u VALUES (5), (6)",
+        "DELETE FROM u WHERE id = 1",
+    )
+    other = paths(bergy, "SELECT file_path FROM u.data_files WHERE record_count = 2")[0]
+    bounds = [{"key": 2147483546, "value": bytes(other) if named == "another file" else b"/gone"}]
+    edit_avro(
+        paths(bergy, "SELECT path FROM u.manifests WHERE content = 1")[0],
+        lambda entry: entry["data_file"].update(
+            lower_bounds=bounds, upper_bounds=bounds, referenced_data_file=None
+        ),
+    )
+    assert ("error", "wrong-bounds") in findings(bergy, "u", "--deep")
+    bergy.run("check", "u", "--deep", "--repair", "--yes")
+    assert ids(bergy, "u") == [0, 2, 5, 6]
+
+
+def test_the_cost_of_one_row_is_in_the_singular(bergy):
+    bergy.sql("INSERT INTO t VALUES (31, 3)")
+    data_file(bergy, 3).unlink()
+    assert "costs up to 1 row: 1 row of" in tool(bergy, "check", "t", "--repair").stderr
+    manifest_list(bergy).unlink()
+    assert "undoes 1 commit, which added 1 row and" in tool(bergy, "check", "t", "--repair").stderr
 
 
 def test_stale_sizes_counts_and_summaries_are_warnings(bergy):
@@ -148,27 +190,27 @@ def test_tables_are_registered_again_when_the_database_is_lost(bergy, tmp_path):
 @pytest.mark.skipif(not CORPUS.is_dir(), reason="BERGY_CORPUS names no folder")
 def test_no_false_error_on_other_engines_tables(bergy):
     tables = sorted(CORPUS.glob("*/expected.json")) or sorted(CORPUS.rglob("expected.json"))
-    errors = {}
-    for expected in tables:
-        result = tool(
-            bergy,
-            "check",
-            expected.parent / json.loads(expected.read_text())["metadata"],
-            "--deep",
-            "--allow-moved-paths",
-            "--json",
+    found = {
+        expected.parent.name: set(
+            findings(
+                bergy,
+                expected.parent / json.loads(expected.read_text())["metadata"],
+                "--deep",
+                "--allow-moved-paths",
+            )
         )
-        found = json.loads(result.stdout)["findings"]
-        if codes := {finding["code"] for finding in found if finding["severity"] == "error"}:
-            errors[expected.parent.name] = codes
-    true_errors = {
-        # The manifest list of an earlier snapshot is not in the sample.
-        "equality-deletes-changing-keys": {"missing-file"},
-        # Its manifests lost the `hdfs://` host that the rows of its delete files still have.
-        "spark-dangling-position-delete": {"wrong-bounds"},
+        for expected in tables
     }
     assert tables
-    assert errors == {name: codes for name, codes in true_errors.items() if (CORPUS / name).is_dir()}
+    assert {name: codes for name, codes in found.items() if "error" in dict(codes)} == {}
+    known_faults = {
+        # The manifest list of an earlier snapshot is not in the sample.
+        "equality-deletes-changing-keys": "missing-file",
+        # Its manifests lost the `hdfs://` host that the rows of a dangling delete file still have.
+        "spark-dangling-position-delete": "wrong-bounds",
+    }
+    for name in known_faults.keys() & found.keys():
+        assert ("warning", known_faults[name]) in found[name]
 
 
 def test_diff_reads_only_the_files_that_differ(bergy):

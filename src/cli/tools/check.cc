@@ -53,14 +53,18 @@ void print_report_as_json(const CheckReport& report) {
   print_result(out.end_array().end_object().finish() + '\n');
 }
 
+std::string_view verdict_of(const CheckReport& report) {
+  if (report.has_errors()) return "damaged";
+  return report.has_damaged_history() ? "whole, but for its history" : "whole";
+}
+
 void print_report(const CheckReport& report) {
   for (const Finding& finding : report.findings)
     print_line(std::format("{}: {}: {} [{}]", finding.is_error ? "error" : "warning", finding.file,
                            finding.message, finding.code));
   const auto errors = std::ranges::count(report.findings, true, &Finding::is_error);
-  print_line(std::format("{}: {}; {} and {} in {} and {}", report.table.name,
-                         errors > 0 ? "damaged" : "whole", count_of(errors, "error"),
-                         count_of(std::ssize(report.findings) - errors, "warning"),
+  print_line(std::format("{}: {}; {} and {} in {} and {}", report.table.name, verdict_of(report),
+                         count_of(errors, "error"), count_of(std::ssize(report.findings) - errors, "warning"),
                          count_of(report.manifests, "manifest"), count_of(report.files, "file")));
   if (errors == 0 || !report.table.metadata) return;
   const Snapshot* whole = whole_snapshot(report);
@@ -102,7 +106,8 @@ bool check_and_repair(Workbench& bench, const ToolFlags& flags, const Identifier
   for (int repairs = 0;; ++repairs) {
     const CheckReport report = check_named(job, flags.deep);
     flags.json ? print_report_as_json(report) : print_report(report);
-    if (!report.has_errors() || !flags.repair || repairs == kMostRepairs) return !report.has_errors();
+    const bool is_damaged = report.has_errors() || report.has_damaged_history();
+    if (!is_damaged || !flags.repair || repairs == kMostRepairs) return !report.has_errors();
     if (!offer(bench, report.table.metadata
                           ? maintain::plan_repair(job, report)
                           : maintain::plan_earlier_metadata(job, report.findings.front().file)))

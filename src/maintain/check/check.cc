@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <unordered_set>
+#include "format/plural.h"
 #include "format/pruning.h"
 #include "format/schema.h"
 #include "format/text.h"
@@ -51,6 +52,7 @@ class TableCheck {
       // For every snapshot this takes time by the square of the table's age.
       if (is_deep_ || heads.contains(snapshot->snapshot_id)) find_duplicates(*snapshot);
     }
+    for (Finding& finding : report_.findings) excuse_if_past(finding, heads);
     std::ranges::sort(report_.findings, {}, [](const Finding& finding) {
       return std::tuple(!finding.is_error, finding.file, finding.code);
     });
@@ -62,6 +64,15 @@ class TableCheck {
     if (!snapshots.empty()) finding.snapshots = std::move(snapshots);
     const std::scoped_lock lock(mutex_);
     report_.findings.push_back(std::move(finding));
+  }
+
+  static void excuse_if_past(Finding& finding, const std::set<int64_t>& heads) {
+    if (!finding.is_error || finding.snapshots.empty() ||
+        std::ranges::any_of(heads, [&](int64_t id) { return finding.snapshots.contains(id); }))
+      return;
+    finding.is_error = false;
+    finding.damages_history = true;
+    finding.message += "; that affects no branch or tag, only past snapshots";
   }
 
   void check_metadata() {
@@ -145,7 +156,8 @@ class TableCheck {
       if (listed.added_files_count && listed.existing_files_count &&
           *listed.added_files_count + *listed.existing_files_count != std::ssize(manifest.live))
         note(!listed.may_have_live_files(), "wrong-count",
-             std::format("it has {} live files, and its manifest list says otherwise", manifest.live.size()));
+             std::format("it has {}, and its manifest list says otherwise",
+                         format::count_of(std::ssize(manifest.live), "live file")));
     } catch (const std::exception&) {
       findings = {{"", damage_of(listed.path)}};
     }
@@ -170,13 +182,29 @@ class TableCheck {
     return true;
   }
 
+  /// Each live file, with the manifests that list it.
+  using FilesByKey = std::map<std::string, std::pair<const DataFile*, std::vector<const CheckedManifest*>>>;
+
+  static void narrow_to_data_files(Finding& finding, const FilesByKey& by_key) {
+    std::set<int64_t> affected;
+    for (const std::string& path : finding.data_files) {
+      const auto listed = by_key.find(path);
+      if (listed == by_key.end()) continue;
+      for (const CheckedManifest* manifest : listed->second.second)
+        std::ranges::set_intersection(manifest->snapshots, finding.snapshots,
+                                      std::inserter(affected, affected.end()));
+    }
+    finding.is_error = !affected.empty();
+    finding.snapshots = std::move(affected);
+  }
+
   void check_files() {
-    std::map<std::string, std::pair<const DataFile*, std::vector<const CheckedManifest*>>> by_key;
+    FilesByKey by_key;
     for (const auto& [path, manifest] : manifests_) {
       for (const DataFile& file : manifest.live)
         by_key.try_emplace(table::file_key(file), &file, 0).first->second.second.push_back(&manifest);
     }
-    std::vector<const decltype(by_key)::mapped_type*> files;
+    std::vector<const FilesByKey::mapped_type*> files;
     for (const auto& [key, file] : by_key) files.push_back(&file);
     report_.files = std::ssize(files);
     const data::ScanContext context(table_);
@@ -184,6 +212,7 @@ class TableCheck {
       for (Finding& finding : check_file(context, *files[i]->first, is_deep_)) {
         for (const CheckedManifest* manifest : files[i]->second)
           finding.snapshots.insert(manifest->snapshots.begin(), manifest->snapshots.end());
+        if (!finding.data_files.empty()) narrow_to_data_files(finding, by_key);
         add(std::move(finding));
       }
     });
@@ -241,9 +270,13 @@ class TableCheck {
 
 bool CheckReport::has_errors() const { return std::ranges::any_of(findings, &Finding::is_error); }
 
+bool CheckReport::has_damaged_history() const {
+  return std::ranges::any_of(findings, &Finding::damages_history);
+}
+
 bool CheckReport::is_whole(int64_t snapshot_id) const {
   return std::ranges::none_of(findings, [&](const Finding& finding) {
-    return finding.is_error && finding.snapshots.contains(snapshot_id);
+    return (finding.is_error || finding.damages_history) && finding.snapshots.contains(snapshot_id);
   });
 }
 

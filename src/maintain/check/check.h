@@ -10,7 +10,7 @@
 namespace bergy::maintain {
 
 struct Finding {
-  /// Otherwise a warning: the rows are right, but something is recorded wrongly.
+  /// Otherwise a warning: the rows of every branch and tag are right.
   bool is_error = true;
   /// Such as `missing-file`.
   std::string code;
@@ -18,6 +18,10 @@ struct Finding {
   std::string message;
   /// The snapshots that it affects; none for the metadata file.
   std::set<int64_t> snapshots;
+  /// It would be an error, if a branch or tag pointed to one of these snapshots.
+  bool damages_history = false;
+  /// Unless empty, it affects only the snapshots that have one of these data files.
+  std::set<std::string> data_files;
 };
 
 struct CheckReport {
@@ -27,6 +31,7 @@ struct CheckReport {
   std::vector<Finding> findings;
 
   bool has_errors() const;
+  bool has_damaged_history() const;
   bool is_whole(int64_t snapshot_id) const;
   /// The snapshot itself, or its nearest ancestor that is whole; null if there is none.
   const Snapshot* newest_whole(int64_t snapshot_id) const;

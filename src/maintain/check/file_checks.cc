@@ -1,5 +1,6 @@
 #include "maintain/check/file_checks.h"
 
+#include <arrow/array/array_binary.h>
 #include <arrow/record_batch.h>
 #include <format>
 #include "data/read/column_selection.h"
@@ -7,6 +8,8 @@
 #include "data/write/keys.h"
 #include "data/write/metrics.h"
 #include "format/deletion_vector.h"
+#include "format/manifest.h"
+#include "format/plural.h"
 #include "format/pruning.h"
 #include "format/schema.h"
 #include "format/value_text.h"
@@ -49,7 +52,8 @@ class FileCheck {
   void compare_count(int64_t rows) {
     if (rows != file_.record_count)
       add(rows < file_.record_count, "wrong-count",
-          std::format("it has {} rows, and its manifest says {}", rows, file_.record_count));
+          std::format("it has {}, and its manifest says {}", format::count_of(rows, "row"),
+                      file_.record_count));
   }
 
   void check_vector(storage::InputFile& input) {
@@ -88,6 +92,7 @@ class FileCheck {
       rows += batch->length;
       for (size_t column = 0; column < batch->columns.size(); ++column)
         metrics.add(column, *batch->columns[column]);
+      if (is_deep && file_.content == FileContent::kPositionDeletes) note_paths(*batch->columns.front());
       if (checked.empty()) continue;
       for (const uint32_t number :
            partitioner.assign(*arrow::RecordBatch::Make(arrow_schema, batch->length, batch->columns)))
@@ -101,6 +106,13 @@ class FileCheck {
     }
     for (const uint32_t number : partitions) {
       if (!compare_partition(checked, partitioner.partition(number).values)) break;
+    }
+  }
+
+  void note_paths(const arrow::Array& column) {
+    const auto& paths = static_cast<const arrow::StringArray&>(column);
+    for (int64_t row = 0; row < paths.length(); ++row) {
+      if (row == 0 || paths.GetView(row) != paths.GetView(row - 1)) data_files_.emplace(paths.GetView(row));
     }
   }
 
@@ -147,6 +159,10 @@ class FileCheck {
                       format::to_text(actual.lower, field.type), format::to_text(actual.upper, field.type),
                       format::to_text(recorded.lower, field.type),
                       format::to_text(recorded.upper, field.type)));
+      // A delete changes no row once the files that its rows or its bounds name are gone.
+      findings_.back().data_files = data_files_;
+      if (const std::string_view path = format::referenced_data_file(file_); !path.empty())
+        findings_.back().data_files.emplace(path);
     } else if (rows > 0 && ((counted.null_count > 0 && !recorded.may_have_null) ||
                             (counted.nan_count > 0 && !recorded.may_have_nan) ||
                             (!actual.lower.is_null() && !recorded.may_have_ordinary))) {
@@ -158,6 +174,8 @@ class FileCheck {
   const format::TableMetadata& metadata_;
   const DataFile& file_;
   std::vector<Finding> findings_;
+  /// Those that the rows of a position delete file name.
+  std::set<std::string> data_files_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "catalog/moved.h"
 #include "catalog/static_table.h"
 #include "format/partition_spec.h"
+#include "format/plural.h"
 #include "format/schema.h"
 #include "format/text.h"
 #include "maintain/restate.h"
@@ -22,6 +23,7 @@
 namespace bergy::maintain {
 namespace {
 
+using format::count_of;
 using Change = std::function<void(table::Transaction&)>;
 
 struct Option {
@@ -78,15 +80,15 @@ class HeadRepair {
       added += count("added-records");
       deleted += count("deleted-records") + count("added-position-deletes") + count("added-equality-deletes");
     }
-    return Option{
-        std::format("Move {} back to {}. That undoes {} commits, which added {} rows and deleted {}.", names_,
-                    table::describe_snapshot(*table_.metadata, whole->snapshot_id), commits, added, deleted),
-        added + deleted, [refs = refs_, id = whole->snapshot_id](table::Transaction& transaction) {
-          for (const std::string& ref : refs)
-            transaction.edit("the repair", [=](const table::TableState& table) {
-              return table::MetadataUpdates{table::move_branch(*table.metadata, ref, id)};
-            });
-        }};
+    return Option{std::format("Move {} back to {}. That undoes {}, which added {} and deleted {}.", names_,
+                              table::describe_snapshot(*table_.metadata, whole->snapshot_id),
+                              count_of(commits, "commit"), count_of(added, "row"), deleted),
+                  added + deleted, [refs = refs_, id = whole->snapshot_id](table::Transaction& transaction) {
+                    for (const std::string& ref : refs)
+                      transaction.edit("the repair", [=](const table::TableState& table) {
+                        return table::MetadataUpdates{table::move_branch(*table.metadata, ref, id)};
+                      });
+                  }};
   }
 
   bool is_lost(const std::string& path) const {
@@ -99,7 +101,7 @@ class HeadRepair {
     const PartitionSpec& spec = table_.metadata->spec(file.spec_id);
     const std::string partition =
         format::partition_path(spec, table_.metadata->partition_fields(spec), file.partition);
-    return std::format("{} rows of {}{}", file.record_count, storage::file_name_of(file.path),
+    return std::format("{} of {}{}", count_of(file.record_count, "row"), storage::file_name_of(file.path),
                        partition.empty() ? "" : " in " + partition);
   }
 
@@ -117,7 +119,8 @@ class HeadRepair {
       if (manifest.content == format::ManifestContent::kDeletes) return std::nullopt;
       const int64_t rows = manifest.added_rows_count.value_or(0) + manifest.existing_rows_count.value_or(0);
       option.lost_rows += rows;
-      losses.push_back(std::format("{} rows of the files in {}", rows, storage::file_name_of(manifest.path)));
+      losses.push_back(
+          std::format("{} of the files in {}", count_of(rows, "row"), storage::file_name_of(manifest.path)));
     }
     std::vector<format::ManifestEntry> entries = table::live_entries(table_, manifests);
     table::DeleteFiles deletes;
@@ -149,8 +152,8 @@ class HeadRepair {
       losses.insert(losses.erase(losses.begin() + kMostListed, losses.end()), "and more");
     option.step = losses.empty()
                       ? std::format("Record the files of {} afresh. That costs no row.", names_)
-                      : std::format("Go on with {} without the damaged files. That costs up to {} rows: {}.",
-                                    names_, option.lost_rows, format::join(losses, "; "));
+                      : std::format("Go on with {} without the damaged files. That costs up to {}: {}.",
+                                    names_, count_of(option.lost_rows, "row"), format::join(losses, "; "));
     option.change = [&job = job_, &table = table_, restatement,
                      misfiled](table::Transaction& transaction) mutable {
       if (!misfiled.empty()) restatement.added = rewrite_rows(job, table, misfiled);
@@ -204,8 +207,8 @@ Repair plan_repair(const Job& job, const CheckReport& report) {
     if (!report.is_whole(snapshot->snapshot_id)) damaged.snapshot_ids.push_back(snapshot->snapshot_id);
   }
   if (damaged.snapshot_ids.empty()) return {};
-  repair.steps.push_back(
-      std::format("Remove the {} damaged snapshots from the history.", damaged.snapshot_ids.size()));
+  repair.steps.push_back(std::format("Remove {} from the history.",
+                                     count_of(std::ssize(damaged.snapshot_ids), "damaged snapshot")));
   repair.apply = [&job, &report, changes, damaged] {
     table::Transaction transaction = job.begin(report.table);
     require_same_history(transaction, report.table);
@@ -274,9 +277,9 @@ Repair plan_earlier_metadata(const Job& job, const std::string& location) {
     try {
       const table::TableState earlier =
           catalog::read_table(job.name.to_string(), std::format("{}/{}", folder, files.back().name), io);
-      return {{std::format(
-                  "Go back to {}. That undoes the {} commits after it, whose rows cannot be counted.",
-                  earlier.metadata_location, catalog::metadata_version(location) - *files.back().version)},
+      return {{std::format("Go back to {}. That undoes the {} after it, whose rows cannot be counted.",
+                           earlier.metadata_location,
+                           count_of(catalog::metadata_version(location) - *files.back().version, "commit"))},
               [&job, earlier, location] {
                 job.catalog->replace_metadata(
                     job.name, {earlier.name, location, earlier.metadata, earlier.io}, *earlier.metadata);
