@@ -88,43 +88,79 @@ std::string counted_text(std::string_view text, const CountedType& counted) {
   return format::to_text(value, counted.type());
 }
 
+bool is_unavailable(const Cell& cell) {
+  return cell.kind == Cell::Kind::kString && cell.text == kUnavailableValue;
+}
+
+/// A source that logs only the primary key sends NULL, or nothing, for the other columns of `before`.
+bool shows_a_change(const Cell& before, const Cell& after) {
+  return std::ranges::any_of(before.items, [&](const Cell& old) {
+    const Cell* now = after.find(old.name);
+    if (now == nullptr || old.kind == Cell::Kind::kNull || is_unavailable(old)) return false;
+    if (old.kind != now->kind) return true;
+    return old.is_nested() ? to_json(old) != to_json(*now) : old.text != now->text;
+  });
+}
+
 /// Turns events into rows. One thread at a time.
 class EventReader {
  public:
   explicit EventReader(const std::string& ordering)
       : ordering_(ordering), ordering_column_(debezium_ordering_column(ordering)) {}
 
-  /// Null for a tombstone, which only repeats the delete before it. The row lasts until the next call.
-  const Cell* row_of(const Cell& message) {
+  void for_each_row(const Cell& message, const std::function<void(const Cell&)>& visit) {
     const Cell* payload = message.find("payload");
-    if (payload != nullptr && payload->kind == Cell::Kind::kNull) return nullptr;
+    // A tombstone only repeats the delete before it.
+    if (payload != nullptr && payload->kind == Cell::Kind::kNull) return;
     const Cell& event = payload != nullptr ? *payload : message;
     const std::string_view operation = text_at(event, "op");
     if (operation != "c" && operation != "r" && operation != "u" && operation != "d") {
       throw CellError(std::format("the event's \"op\" is {}, and only c, r, u and d can be applied",
                                   quote_value(operation)));
     }
-    const std::string_view side = operation == "d" ? "before" : "after";
+    texts_.clear();
+    const Cell* schema = message.find("schema");
+    read_image(event, schema, operation == "d" ? "before" : "after", row_);
+    add_ordering(event);
+
+    // An update may change the key. So it deletes the old row first; under the same key the new one wins.
+    const Cell* before = operation == "u" ? event.find("before") : nullptr;
+    if (before != nullptr && before->kind == Cell::Kind::kObject &&
+        shows_a_change(*before, *event.find("after"))) {
+      read_image(event, schema, "before", old_row_);
+      std::erase_if(old_row_.items, [&](const Cell& member) { return is_ordering(member); });
+      std::ranges::copy_if(row_.items, std::back_inserter(old_row_.items),
+                           [&](const Cell& member) { return is_ordering(member); });
+      visit(with_operation(old_row_, "d"));
+    }
+    visit(with_operation(row_, operation));
+  }
+
+ private:
+  void read_image(const Cell& event, const Cell* schema, std::string_view side, Cell& row) {
     const Cell* image = event.find(side);
     if (image == nullptr || image->kind != Cell::Kind::kObject) {
       throw CellError(std::format("the event has no \"{}\" object", side));
     }
-
-    row_ = *image;
-    texts_.clear();
-    const Cell* schema = message.find("schema");
-    decode_members(row_, schema != nullptr ? field_schema(*schema, side) : nullptr);
-    add_ordering(event);
-    row_.items.push_back({.kind = Cell::Kind::kString, .name = kDebeziumOperationColumn, .text = operation});
-    return &row_;
+    row = *image;
+    // Only the key of an old row counts.
+    if (side == "before") std::erase_if(row.items, is_unavailable);
+    decode_members(row, schema != nullptr ? field_schema(*schema, side) : nullptr);
   }
 
- private:
+  static const Cell& with_operation(Cell& row, std::string_view operation) {
+    row.items.push_back({.kind = Cell::Kind::kString, .name = kDebeziumOperationColumn, .text = operation});
+    return row;
+  }
+
+  bool is_ordering(const Cell& member) const {
+    return !ordering_.empty() && format::equals_ignoring_case(member.name, ordering_column_);
+  }
+
   void add_ordering(const Cell& event) {
-    const auto is_ordering = [&](const Cell& member) {
-      return format::equals_ignoring_case(member.name, ordering_column_);
-    };
-    if (ordering_.empty() || std::ranges::any_of(row_.items, is_ordering)) return;
+    if (ordering_.empty() ||
+        std::ranges::any_of(row_.items, [&](const Cell& member) { return is_ordering(member); }))
+      return;
     const Cell* value = find_path(event, ordering_);
     if (value == nullptr) throw CellError(std::format("neither the row nor the event has {}", ordering_));
     row_.items.emplace_back(*value).name = ordering_column_;
@@ -133,7 +169,7 @@ class EventReader {
   void decode_members(Cell& object, const Cell* schema) {
     for (Cell& member : object.items) {
       try {
-        if (member.kind == Cell::Kind::kString && member.text == kUnavailableValue) {
+        if (is_unavailable(member)) {
           throw CellError("the source left this value out; give its table REPLICA IDENTITY FULL");
         }
         if (const Cell* member_schema = schema != nullptr ? field_schema(*schema, member.name) : nullptr) {
@@ -175,6 +211,7 @@ class EventReader {
   std::string ordering_;
   std::string ordering_column_;
   Cell row_;
+  Cell old_row_;
   std::deque<std::string> texts_;
 };
 
@@ -190,7 +227,7 @@ class DebeziumFormat final : public JsonLinesFormat {
     EventReader events(ordering_);
     for_each_line(block, [&](std::string_view text, int64_t line) {
       if (text == "null") return;
-      if (const Cell* row = events.row_of(parse_object(parser, text))) visit(*row, line);
+      events.for_each_row(parse_object(parser, text), [&](const Cell& row) { visit(row, line); });
     });
   }
 
