@@ -3,18 +3,52 @@
 #include <charconv>
 #include <cmath>
 #include <format>
+#include <set>
 
 #include "bergy/error.h"
 #include "catalog/configuration.h"
 #include "catalog/open.h"
+#include "catalog/sql/catalog_rows.h"
 #include "cli/console.h"
 #include "format/schema.h"
 #include "format/text.h"
 
 namespace bergy::cli {
 
+namespace {
+
+/// The properties of `--conf`, by the attached catalog that a key names, as in `old:s3.endpoint`; the others
+/// are under the empty name.
+std::map<std::string, Properties> properties_by_catalog(const CatalogFlags& flags) {
+  std::map<std::string, Properties> properties;
+  for (const auto& [key, value] : parse_pairs("--conf", flags.properties)) {
+    const size_t mark = key.find_first_of(":.");
+    if (mark != std::string::npos && mark > 0 && key[mark] == ':') {
+      properties[format::to_lower(key.substr(0, mark))][key.substr(mark + 1)] = value;
+    } else {
+      properties[""][key] = value;
+    }
+  }
+  return properties;
+}
+
+/// Without this a misspelt name would start an empty catalog in the local file, and writes would land there.
+void require_in_database(const CatalogOptions& options, const catalog::Configuration& configuration) {
+  const catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(options);
+  std::set<std::string> names = catalog::CatalogRows(parts.database, parts.name).catalog_names();
+  names.insert("default");
+  if (names.contains(options.name)) return;
+  for (const auto& [key, configured] : configuration.catalogs) names.insert(configured.name);
+  throw UsageError(std::format(
+      "no catalog called {0} is configured, or in {1}; there are {2}. To start one in that file, give "
+      "--catalog sqlite:{1} --catalog {0}",
+      options.name, parts.file, format::join(std::vector(names.begin(), names.end()), ", ")));
+}
+
+}  // namespace
+
 CatalogOptions catalog_options(const CatalogFlags& flags) {
-  CatalogOptions options{.warehouse = flags.warehouse, .properties = parse_pairs("--conf", flags.properties)};
+  CatalogOptions options{.warehouse = flags.warehouse, .properties = properties_by_catalog(flags)[""]};
   bool has_name = false;
   for (const std::string& text : flags.catalog) {
     const bool is_uri = text.find(':') != std::string::npos;
@@ -32,8 +66,11 @@ CatalogOptions catalog_options(const CatalogFlags& flags) {
     return options;
   const catalog::Configuration configuration = catalog::Configuration::load();
   if (!has_name && !configuration.default_catalog.empty()) options.name = configuration.default_catalog;
-  if (has_name ? configuration.has(options.name) : !configuration.default_catalog.empty())
+  if (has_name ? configuration.has(options.name) : !configuration.default_catalog.empty()) {
     options.properties = configuration.options_for(options.name, options.properties).properties;
+  } else if (has_name && catalog::is_sql_catalog(options)) {
+    require_in_database(options, configuration);
+  }
   return options;
 }
 
@@ -109,14 +146,22 @@ Identifier parse_table_name(const std::string& text) {
   }
 }
 
-sql::CatalogOpeners other_catalogs(const std::vector<std::string>& attachments) {
+sql::CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::string>& attachments) {
+  std::map<std::string, Properties> properties = properties_by_catalog(flags);
+  properties.erase("");
   std::map<std::string, CatalogOptions> all = catalog::Configuration::load().catalogs;
   for (const auto& [name, uri] : parse_pairs("--attach", attachments)) {
     if (uri.find(':') == std::string::npos)
       throw UsageError(std::format("--attach takes a URI for {}, such as sqlite:FILE", name));
     if (format::equals_ignoring_case(name, table::kDefaultNamespace))
       throw UsageError("--attach cannot take the name default, which is a namespace");
-    all[format::to_lower(name)] = {.uri = uri};
+    const std::string key = format::to_lower(name);
+    all[key] = {.uri = uri, .properties = properties[key]};
+    properties.erase(key);
+  }
+  if (!properties.empty()) {
+    throw UsageError(
+        std::format("--conf names the catalog {}, which no --attach adds", properties.begin()->first));
   }
   sql::CatalogOpeners openers;
   for (const auto& [name, options] : all) openers[name] = [options] { return catalog::open(options); };

@@ -16,15 +16,15 @@ struct CatalogFlags {
   std::string warehouse;
   /// A name, a URI, or one of each.
   std::vector<std::string> catalog;
-  /// `KEY=VALUE`.
+  /// `KEY=VALUE`, or `NAME:KEY=VALUE` for an attached catalog.
   std::vector<std::string> properties;
 };
 
-/// A name that the configuration has means that catalog; any other, a name in the SQL catalog's database.
+/// A name that the configuration has means that catalog; any other must be in the SQL database.
 CatalogOptions catalog_options(const CatalogFlags& flags);
 
 /// The configured ones, and those of `--attach`.
-sql::CatalogOpeners other_catalogs(const std::vector<std::string>& attachments);
+sql::CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::string>& attachments);
 
 /// From `512MB`, `1.5 GiB` or `2g`; 0 for no text.
 int64_t parse_memory_limit(std::string_view text);

@@ -9,7 +9,6 @@
 #include "cli/display.h"
 #include "cli/interrupt.h"
 #include "cli/line_editor.h"
-#include "cli/tree_command.h"
 #include "format/text.h"
 
 namespace bergy::cli {
@@ -46,11 +45,20 @@ std::string as_shell_command(std::string_view text) {
   return text.starts_with('.') ? std::string(text) : "";
 }
 
+struct FirstRow final : sql::ResultHandler {
+  void begin(const std::vector<sql::ResultColumn>& /*columns*/) override {}
+  void rows(std::vector<sql::Row> rows) override {
+    if (cells.empty() && !rows.empty()) cells = std::move(rows.front());
+  }
+  void plan(const std::string& /*text*/) override {}
+
+  sql::Row cells;
+};
+
 class Shell {
  public:
-  Shell(sql::Session& session, table::Catalog& catalog, OutputFormat format,
-        const sql::Parameters& parameters)
-      : session_(session), catalog_(catalog), format_(format), parameters_(parameters) {}
+  Shell(sql::Session& session, NameScope scope, OutputFormat format, const sql::Parameters& parameters)
+      : session_(session), scope_(std::move(scope)), format_(format), parameters_(parameters) {}
 
   void run() {
     LineEditor editor({
@@ -107,25 +115,27 @@ class Shell {
       format_ = *format;
     } else if (name == ".tree") {
       if (argument.empty()) throw UsageError(".tree takes the name of a table");
-      Identifier table = parse_table_name(argument);
-      if (argument.find('.') == std::string::npos) table.parent = session_.current_namespace();
-      print_tree(catalog_, table, {});
+      FirstRow current;
+      session_.execute({"SHOW CURRENT NAMESPACE"}, current);
+      scope_.current_catalog = current.cells.at(0).value_or("");
+      scope_.current_namespace = current.cells.at(1).value_or("");
+      print_tree(scope_, argument, {});
     } else {
       throw UsageError(std::format("there is no command {}; .help lists them", name));
     }
   }
 
   sql::Session& session_;
-  table::Catalog& catalog_;
+  NameScope scope_;
   OutputFormat format_;
   const sql::Parameters& parameters_;
 };
 
 }  // namespace
 
-void run_shell(sql::Session& session, table::Catalog& catalog, OutputFormat format,
+void run_shell(sql::Session& session, NameScope scope, OutputFormat format,
                const sql::Parameters& parameters) {
-  Shell(session, catalog, format, parameters).run();
+  Shell(session, std::move(scope), format, parameters).run();
 }
 
 }  // namespace bergy::cli

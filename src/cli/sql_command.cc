@@ -62,7 +62,7 @@ int run_sql(const SqlFlags& flags) {
                                     .threads = flags.threads,
                                     .progress = [&](const std::string& stage, int64_t done,
                                                     int64_t total) { bar.update(stage, done, total); },
-                                    .catalogs = other_catalogs(flags.attachments)};
+                                    .catalogs = other_catalogs(flags.catalog, flags.attachments)};
   const std::shared_ptr<table::Catalog> catalog = catalog::open(catalog_options(flags.catalog));
 
   const bool is_shell = !flags.command && !flags.file && isatty(STDIN_FILENO) != 0;
@@ -75,7 +75,7 @@ int run_sql(const SqlFlags& flags) {
   const InterruptScope interrupts(&session);
   try {
     if (is_shell) {
-      run_shell(session, *catalog, *format, parameters);
+      run_shell(session, {catalog, options.catalogs}, *format, parameters);
     } else {
       run_script(session, statements, *format, parameters);
     }

@@ -12,6 +12,7 @@
 #include "format/text.h"
 #include "format/value_text.h"
 #include "format/values.h"
+#include "sql/workspace.h"
 #include "table/scan/manifests.h"
 #include "table/scan/snapshot_selection.h"
 
@@ -202,15 +203,28 @@ class TreeBuilder {
 }  // namespace
 
 void run_tree(const TreeFlags& flags) {
-  const Identifier name = parse_table_name(flags.table);
-  print_tree(*catalog::open(catalog_options(flags.catalog)), name, flags.options);
+  print_tree({catalog::open(catalog_options(flags.catalog)), other_catalogs(flags.catalog, {})}, flags.table,
+             flags.options);
 }
 
-void print_tree(table::Catalog& catalog, const Identifier& name, const TreeOptions& options) {
-  const table::TableState table = catalog.load_table(name);
-  const Node root{.title = std::format("catalog {}, table {}", catalog.name(), name.to_string()),
-                  .details = {"in " + table.metadata->location},
-                  .children = {TreeBuilder(table, options).metadata_node()}};
+void print_tree(const NameScope& scope, const std::string& table_name, const TreeOptions& options) {
+  parse_table_name(table_name);  // For its error.
+  sql::Workspace workspace(scope.first_catalog, scope.other_catalogs);
+  sql::Catalogs& catalogs = workspace.catalogs();
+  const std::string first = catalogs.current_name();
+  if (!scope.current_catalog.empty()) {
+    catalogs.make_current(scope.current_catalog);
+    workspace.use(scope.current_namespace);
+  }
+  Identifier name = workspace.table_named(Namespace(table_name).levels);
+  const table::TableState table = catalogs.load_table(name);
+  const std::string owner = catalogs.owner_of(name.parent);
+  if (owner != catalogs.current_name()) name.parent.levels.erase(name.parent.levels.begin());
+  const Node root{
+      .title = std::format("catalog {}, table {}", owner == first ? scope.first_catalog->name() : owner,
+                           name.to_string()),
+      .details = {"in " + table.metadata->location},
+      .children = {TreeBuilder(table, options).metadata_node()}};
   std::string text;
   render(root, "", text);
   print_result(text);

@@ -4,10 +4,6 @@
 
 #include "cli/flags.h"
 
-namespace bergy::table {
-class Catalog;
-}
-
 namespace bergy::cli {
 
 struct TreeOptions {
@@ -25,7 +21,16 @@ struct TreeFlags {
   TreeOptions options;
 };
 
+/// Where a table's name is looked up, as SQL does it.
+struct NameScope {
+  std::shared_ptr<table::Catalog> first_catalog;
+  sql::CatalogOpeners other_catalogs;
+  /// What USE has chosen; empty for the first catalog and its namespace `default`.
+  std::string current_catalog;
+  std::string current_namespace;
+};
+
 void run_tree(const TreeFlags& flags);
-void print_tree(table::Catalog& catalog, const Identifier& name, const TreeOptions& options);
+void print_tree(const NameScope& scope, const std::string& table_name, const TreeOptions& options);
 
 }  // namespace bergy::cli

@@ -110,6 +110,15 @@ TEST_F(Shell, CompletesNames) {
   shell.await("4711");
 }
 
+TEST_F(Shell, TreeFollowsUse) {
+  sql("CREATE TABLE t (id INT)");
+  Terminal shell(folder.path(), {"sql", "--attach", "old=dir:lake"});
+  shell.ask("CREATE TABLE old.t (id INT);\r", "created table");
+  shell.ask(".tree t\r", "catalog default, table default.t");
+  shell.ask("USE old;\r", "old;");
+  shell.ask(".tree t\r", "catalog old, table default.t");
+}
+
 TEST_F(Shell, CtrlCDropsTheLineOrCancelsTheStatement) {
   sql("CREATE TABLE t (id BIGINT)");
   const std::vector<std::string> before = folder.files(".parquet");

@@ -12,7 +12,8 @@ namespace bergy::cli {
 
 Workbench::Workbench(const ToolFlags& flags)
     : flags_(flags),
-      workspace_(catalog::open(catalog_options(flags.catalog)), other_catalogs(flags.attachments)),
+      workspace_(catalog::open(catalog_options(flags.catalog)),
+                 other_catalogs(flags.catalog, flags.attachments)),
       catalog_(api::internal(workspace_.catalog())) {}
 
 Identifier Workbench::table_named(const std::string& text) const {
