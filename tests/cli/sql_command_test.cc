@@ -175,6 +175,22 @@ TEST_F(SqlCommand, AScriptStopsAtItsFirstErrorAndSaysWhere) {
   expect_refusal({"sql", "-f", "absent.sql"}, "cannot read absent.sql");
 }
 
+TEST_F(SqlCommand, TransformsIgnoreTheZonesOfTheMachineAndTheQuery) {
+  // The program runs in Asia/Kolkata, where this instant is in 2024.
+  for (const char* zone : {"UTC", "Asia/Kolkata"}) {
+    EXPECT_EQ(sql(std::format(
+                  "SET TimeZone = '{}'; CREATE OR REPLACE TABLE t (a TIMESTAMPTZ, b TIMESTAMPTZ, c "
+                  "TIMESTAMPTZ, d TIMESTAMP) "
+                  "PARTITIONED BY (year(a), month(b), day(c), hour(d));"
+                  "INSERT INTO t SELECT x, x, x, '2023-12-31 20:00:00' FROM (SELECT TIMESTAMPTZ '2023-12-31 "
+                  "20:00:00+00' AS x);"
+                  "SELECT _partition.a_year, _partition.b_month, _partition.c_day, _partition.d_hour FROM t "
+                  "WHERE a >= '2024-01-01 00:00:00+05:30' AND c >= '2024-01-01 00:00:00+05:30'",
+                  zone)),
+              "53,647,2023-12-31,473348\n");
+  }
+}
+
 TEST_F(SqlCommand, AScriptThatForgetsCommitFails) {
   sql("CREATE TABLE t (a INT)");
   const std::vector<std::string> before = everything();

@@ -95,6 +95,8 @@ TEST(Manifest, HasTheHeadersAndEncodingsThatOthersRead) {
   const EncodedManifest encoded = manifest_of(metadata, 1);
   const Properties header = avro::ContainerReader(encoded.bytes).metadata();
   EXPECT_EQ(header.at("content"), "data");
+  const std::string deletes = ManifestWriter(metadata, 0, ManifestContent::kDeletes, 7).finish("m").bytes;
+  EXPECT_EQ(avro::ContainerReader(deletes).metadata().at("content"), "deletes");
   EXPECT_EQ(JsonDocument(header.at("partition-spec")).root().items().size(), 3);
   EXPECT_THAT(header.at("schema"), HasSubstr(R"("name":"order date")"));
   for (const char* part : {R"("name":"order_x20date")", R"("name":"_1st")", R"("name":"a_x2Eb")",
@@ -168,6 +170,25 @@ TEST(Manifest, ReadsAWriterWithFewFieldsNoIdsAndOddMaps) {
   EXPECT_EQ(entry.file.partition, std::vector<Value>{19724});
   EXPECT_EQ(entry.file.stats.find(1), std::nullopt);
   EXPECT_EQ(entry.file.stats.find(3).value().null_count, 6);
+}
+
+TEST(Manifest, InheritsWhatItsSchemaLacksAltogether) {
+  avro::ContainerWriter file(R"({"type": "record", "name": "e", "fields": [
+    {"name": "status", "type": "int", "field-id": 0},
+    {"name": "data_file", "field-id": 2, "type": {"type": "record", "name": "f", "fields": [
+      {"name": "file_path", "type": "string", "field-id": 100},
+      {"name": "file_format", "type": "string", "field-id": 101},
+      {"name": "partition", "type": {"type": "record", "name": "p", "fields": []}, "field-id": 102}]}}]})",
+                             {}, {});
+  avro::Encoder out = file.encoder();
+  out.write_long(1);
+  out.write_bytes("/f");
+  out.write_bytes("orc");
+  file.end_record();
+  const EncodedManifest encoded{file.finish(), {.path = "m", .sequence_number = 9, .added_snapshot_id = 7}};
+  const ManifestEntry entry = entries_of(encoded, metadata_of(columns())).at(0);
+  EXPECT_EQ(std::tie(entry.snapshot_id, entry.file.data_sequence_number, entry.file.file_sequence_number),
+            std::tuple(7, 9, 9));
 }
 
 TEST(Manifest, CutAnywhereIsAnErrorAndNeverFewerEntries) {

@@ -82,6 +82,60 @@ def test_expiry_goes_by_reachability_and_honours_refs(bergy, table):
     assert (ids(bergy, table), findings(bergy, table, "--deep")) == ([3, 5, 9], [])
 
 
+def newest_snapshot(bergy, table):
+    return bergy.query(f"SELECT snapshot_id FROM {table}.refs WHERE name = 'main'")[0]["snapshot_id"]
+
+
+def test_expiring_the_commit_that_removed_a_file_keeps_it_for_an_earlier_one(bergy, table):
+    bergy.sql(f"CREATE TABLE {table} AS SELECT 1 AS id")
+    first = newest_snapshot(bergy, table)
+    bergy.sql(f"DELETE FROM {table}")
+    second = newest_snapshot(bergy, table)
+    bergy.sql(f"INSERT INTO {table} VALUES (2)")
+    (result,) = call(bergy, "expire_snapshots", f"'{table}'", f"snapshot_ids => array({second})")
+    assert (result["deleted_data_files_count"], result["deleted_manifest_lists_count"]) == (0, 1)
+    assert history(bergy, table) == {first: [{"id": 1}], newest_snapshot(bergy, table): [{"id": 2}]}
+
+
+def test_expiry_keeps_the_file_of_a_commit_that_was_rolled_back_and_cherry_picked(bergy, table):
+    snapshots = []
+    bergy.sql(f"CREATE TABLE {table} (id INT)")
+    for id in range(3):
+        bergy.sql(f"INSERT INTO {table} VALUES ({id})")
+        snapshots.append(newest_snapshot(bergy, table))
+    call(bergy, "rollback_to_snapshot", f"'{table}'", str(snapshots[0]))
+    call(bergy, "cherrypick_snapshot", f"'{table}'", str(snapshots[2]))
+    assert call(bergy, "expire_snapshots", f"'{table}'", SOON)[0]["deleted_data_files_count"] == 1
+    assert list(history(bergy, table).values()) == [[{"id": 0}, {"id": 2}]]
+
+
+def test_main_outlives_the_age_limit_of_refs(bergy, table):
+    bergy.sql(
+        f"CREATE TABLE {table} {properties({'history.expire.max-ref-age-ms': 1})} AS SELECT 1 AS id",
+        f"ALTER TABLE {table} CREATE BRANCH side",
+    )
+    call(bergy, "expire_snapshots", f"'{table}'", SOON)
+    assert (bergy.query(f"SELECT name FROM {table}.refs"), ids(bergy, table)) == ([{"name": "main"}], [1])
+
+
+def test_clean_up_goes_by_the_newest_version_and_not_by_the_hint(tmp_path):
+    bergy = Bergy("--catalog", f"dir:{tmp_path}")
+    bergy.sql("CREATE TABLE t (id INT)", *(f"INSERT INTO t VALUES ({id})" for id in range(9)))
+    (tmp_path / "default/t/metadata/version-hint.text").write_text("9\n")
+    for file in contents(tmp_path):
+        age(file, 9)
+    assert call(bergy, "remove_orphan_files", "'t'") == []
+    assert call(bergy, "expire_snapshots", "'t'", SOON)[0]["deleted_manifest_lists_count"] == 8
+    assert ids(bergy, "t") == list(range(9))
+
+
+def test_erase_honours_gc_enabled(bergy, table):
+    bergy.sql(f"CREATE TABLE {table} {properties({'gc.enabled': 'false'})} AS FROM range(2) r(id)")
+    before = contents(folder_of(bergy, table))
+    assert "gc.enabled=false" in tool(bergy, "erase", table, "--where=id = 1", "--yes").stderr
+    assert contents(folder_of(bergy, table)) == before
+
+
 @pytest.mark.parametrize("column", ["manifest_list FROM {}.snapshots", "path FROM {}.all_manifests"])
 def test_nothing_is_deleted_if_metadata_is_unreadable(bergy, unique, column):
     table = f"db.{unique}"
@@ -258,11 +312,12 @@ def test_procedures_beside_writers_and_killed_at_random(tmp_path, version):
         script = ";".join(f"CALL system.{procedure}" for procedure in chance.choices(procedures, k=30))
         with (
             subprocess.Popen(
-                bergy.command("sql", "-c", script), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+                bergy.command("sql", "-c", script), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
             ) as upkeep,
             subprocess.Popen(bergy.command("sql", "-c", write), stderr=subprocess.DEVNULL) as writer,
         ):
-            time.sleep(chance.uniform(0.1, 0.45))
+            upkeep.stdout.readline()  # The first procedure has ended, however slow the machine is.
+            time.sleep(chance.uniform(0, 0.3))
             upkeep.kill()
         if writer.returncode != 0:
             bergy.sql(write)

@@ -1,5 +1,6 @@
 """One suite for every object store, against real servers and emulators."""
 
+import json
 import random
 import re
 
@@ -11,6 +12,7 @@ from peers.bergy import Bergy
 from peers.proxy import HTTP_REQUEST, Fault, http_reply
 from peers.python import PyIceberg
 from peers.services import BUCKET, free_port
+from upkeep import SOON, call
 
 every_store = pytest.mark.parametrize("kind", STORES)
 only_s3 = pytest.mark.parametrize("kind", ["s3"])
@@ -106,6 +108,29 @@ def test_locations_are_literal(bergy, services, unique):
     )
     assert ids(bergy, "u") == [1]
     assert keys_in(services, f"{unique}/a#b?c/data/")[0].split("/")[3].strip("01") == ""
+
+
+@only_s3
+def test_orphans_are_found_across_spellings_of_the_scheme_but_not_of_the_bucket(bergy, services, unique):
+    bergy.sql(f"CREATE TABLE t LOCATION 's3a://{BUCKET}/{unique}/t' AS SELECT 1 AS id")
+    s3, stray = services.aws("s3"), f"{unique}/t/data/stray"
+    s3.put_object(Bucket=BUCKET, Key=stray, Body=b"stray")
+    arguments = "'t'", SOON, f"location => 's3://{BUCKET}/{unique}/t'", "dry_run => true"
+    assert call(bergy, "remove_orphan_files", *arguments) == [
+        {"orphan_file_location": f"s3://{BUCKET}/{stray}"}
+    ]
+
+    (key,) = (key for key in keys_in(services, unique) if key.endswith(".metadata.json"))
+    metadata = json.load(s3.get_object(Bucket=BUCKET, Key=key)["Body"])
+    metadata["partition-statistics"] = [
+        {"snapshot-id": 1, "statistics-path": f"s3://elsewhere/{stray}", "file-size-in-bytes": 5}
+    ]
+    s3.put_object(Bucket=BUCKET, Key=key, Body=json.dumps(metadata))
+    assert "nothing was deleted" in failure_of(bergy, "CALL system.remove_orphan_files('t')")
+    assert (
+        call(bergy, "remove_orphan_files", *arguments, f"equal_authorities => map('elsewhere', '{BUCKET}')")
+        == []
+    )
 
 
 @only_s3

@@ -18,7 +18,7 @@ from agreement import assert_same_history, row_change_properties
 from lakes import failure_of, ids
 from peers.bergy import Bergy, program, properties
 from peers.server import Server
-from upkeep import SOON, call, contents, findings, folder_of, history, tool
+from upkeep import SOON, call, contents, findings, folder_of, history, paths, tool
 
 PARTITIONS = {
     "n=1/d=2024%2F01%2F02": [1, 2],
@@ -163,6 +163,15 @@ def with_history(bergy, table):
     )
 
 
+def copy_listed_files(result):
+    """Of rewrite_table_path. Gives each source with its target."""
+    pairs = list(csv.reader(Path(result["file_list_location"]).read_text().splitlines()))
+    for source, target in pairs:
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target)
+    return pairs
+
+
 def test_a_copy_has_the_history_and_is_brought_up_to_date(bergy, spark, java, table, tmp_path):
     origin = Bergy("--warehouse", tmp_path)
     with_history(origin, "t")
@@ -182,6 +191,23 @@ def test_a_copy_has_the_history_and_is_brought_up_to_date(bergy, spark, java, ta
     assert (history(bergy, table), bergy.query(f"SELECT id, _row_id FROM {table}")) == (expected, lineage)
     assert findings(bergy, table, "--deep") == []
     assert_same_history(bergy, spark, java, table)
+
+
+@pytest.mark.parametrize("how", ["copy", "rewrite_table_path"])
+def test_the_files_of_deleted_entries_may_be_gone(tmp_path, how):
+    bergy = Bergy("--warehouse", tmp_path)
+    with_history(bergy, "t")
+    bergy.sql("ALTER TABLE t DROP TAG early", "DELETE FROM t WHERE p = 0")
+    call(bergy, "expire_snapshots", "'t'", SOON)
+    gone = paths(bergy, "SELECT data_file.file_path FROM t.entries WHERE status = 2")
+    assert {file.exists() for file in gone} == {False}
+    if how == "copy":
+        bergy.run("copy", "t", "u")
+    else:
+        (result,) = call(bergy, how, "'t'", f"'{folder_of(bergy, 't')}'", f"'{tmp_path}/longer/path'")
+        copy_listed_files(result)
+        call(bergy, "register_table", "'u'", f"'{tmp_path}/longer/path/metadata/{result['latest_version']}'")
+    assert (ids(bergy, "u"), findings(bergy, "u", "--deep")) == ([5, 7], [])
 
 
 def test_a_copy_to_s3_behind_the_server_never_undoes_a_change(services, server, tmp_path, unique):
@@ -229,10 +255,7 @@ def test_rewrite_table_path_lists_what_to_copy_also_incrementally(bergy, spark, 
     start, copied = [], []
     for round in range(2):
         (result,) = call(bergy, "rewrite_table_path", f"'{table}'", *prefixes, *start)
-        copied.append(list(csv.reader(Path(result["file_list_location"]).read_text().splitlines())))
-        for source, target in copied[-1]:
-            Path(target).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, target)
+        copied.append(copy_listed_files(result))
         start = [f"'{result['latest_version']}'"]
         moved = f"{table}_{round}"
         bergy.sql(

@@ -1,6 +1,7 @@
 """What the REST client does beyond the suite for every catalog."""
 
 import json
+import time
 
 import pytest
 from botocore.auth import SigV4Auth
@@ -72,6 +73,49 @@ def test_tokens_and_storage_credentials_expire_in_mid_statement(services, unique
         keys_before = len(gateway.storage_keys)
         assert ids(bergy, table) == list(range(40))
         assert len(gateway.storage_keys) > keys_before + 1
+
+
+class Unreliable(Gateway):
+    """Carries the first commit out, and then answers with `status`, or for None too late."""
+
+    def __init__(self, services, status):
+        super().__init__(services)
+        self.statuses = [status]
+
+    def answer(self, request):
+        reply = super().answer(request)
+        if b'"add-snapshot"' not in request.body or not self.statuses:
+            return reply
+        status = self.statuses.pop()
+        if status is None:
+            time.sleep(4)
+            return reply
+        return status, {"error": {"message": "no", "type": "Failure", "code": status}}
+
+
+@pytest.mark.parametrize("status", [500, 502, 503, 504, 409, None])
+def test_a_commit_that_landed_is_found_whatever_the_reply(services, unique, status):
+    with Unreliable(services, status) as gateway:
+        bergy = client(gateway, {"rest.client.socket-timeout-ms": "2000"} if status is None else {})
+        bergy.sql(f"CREATE NAMESPACE {unique}", f"CREATE TABLE {unique}.t AS SELECT 1 AS id")
+        assert gateway.statuses == []
+        gateway.statuses = [status]
+        bergy.sql(f"INSERT INTO {unique}.t VALUES (2)")
+        assert (gateway.statuses, ids(bergy, f"{unique}.t")) == ([], [1, 2])
+
+
+@pytest.mark.parametrize("status", [401, 419])
+def test_a_refused_token_brings_one_fresh_sign_in(services, status):
+    class Forgetful(Gateway):
+        def answer(self, request):
+            if "/namespaces" in request.path and len(self.tokens) == 2:
+                return status, {"error": {"message": "no", "type": "NotAuthorized", "code": status}}
+            return super().answer(request)
+
+    with Forgetful(services) as gateway:
+        bergy = Bergy.configured({"uri": gateway.url, "credential": f"me:{CLIENT_SECRET}"})
+        assert {"namespace": "default"} in listed(bergy, "SHOW NAMESPACES")
+        assert [request.path for request in gateway.seen].count("/v1/oauth/tokens") == 2
 
 
 def test_remote_signing_needs_no_storage_credentials(services, unique):

@@ -230,6 +230,20 @@ def test_engines_read_with_the_servers_plans(server, spark, unique):
     assert server.request("POST", f"{TABLES}/p/tasks", {"plan-task": "nonsense"}).status_code == 404
 
 
+def test_odd_partition_values_survive_a_plan(server):
+    server.local.sql(
+        "CREATE TABLE db.odd (s STRING, d DOUBLE) PARTITIONED BY (s, d)",
+        "INSERT INTO db.odd VALUES (NULL, 'NaN'), (NULL, '-NaN'), ('null', '-0.0'), ('', '0.0')",
+    )
+    tasks = server.ask("POST", f"{TABLES}/odd/plan", {})["file-scan-tasks"]
+    partitions = [task["data-file"]["partition"] for task in tasks]
+    assert sorted(repr((s, float(d))) for s, d in partitions) == [
+        "('', 0.0)",
+        "('null', -0.0)",
+        "(None, nan)",
+    ]
+
+
 def test_spark_and_pyiceberg_work_on_s3_with_credentials_for_one_table(services, spark, tmp_path, unique):
     catalog = services.s3 | {"uri": f"sqlite:{tmp_path}/catalog.db", "warehouse": f"s3://lake/{unique}"}
     with Server(services, catalog, "--auth", "--sts-role=arn:aws:iam::123456789012:role/lake") as server:

@@ -113,6 +113,13 @@ TEST_P(EveryMode, DeleteKeepsRowsForWhichTheFilterIsUnknown) {
   }
 }
 
+TEST_P(EveryMode, DeleteOfOtherValuesSparesAFileOfOneValueAndNulls) {
+  create_table();
+  append(R"([1, "a", null], [2, "a", 5])");
+  EXPECT_EQ(remove("x <> 5").rows_deleted, 0);
+  EXPECT_THAT(lines(), ElementsAre("1 a null", "2 a 5"));
+}
+
 TEST_P(EveryMode, DeletingWholeFilesReadsAndWritesNoData) {
   create_table({"p"});
   append(R"([1, "a", 1], [2, "a", 2], [3, "b", 3])");
