@@ -60,8 +60,13 @@ if(BERGY_PROGRAM AND BERGY_PYTHON)
   add_subdirectory(python)
 endif()
 
+include(cmake/Install.cmake)
+
 if(BERGY_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  # For the linter. The tests of the packages build it as a user does.
+  add_executable(customer_orders EXCLUDE_FROM_ALL examples/cpp/customer_orders.cc)
+  target_link_libraries(customer_orders PRIVATE bergy::bergy bergy_options)
 endif()

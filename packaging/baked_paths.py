@@ -16,6 +16,8 @@ SYSTEM_PATHS = {
     b"/share/terminfo": b"/etc/terminfo:/lib/terminfo:/usr/share/terminfo",
     b"/etc": b"/etc",  # libpq's pg_service.conf.
 }
+# conda's ncurses looks for xterm in a folder named 78, and a system keeps it in one named x.
+TERMINFO_LAYOUTS = (b"%s/./%02x/%s\0", b"%s/./%c/%s\0\0\0")
 
 
 def replace_baked_paths(library: bytes, environment: bytes) -> bytes:
@@ -27,4 +29,5 @@ def replace_baked_paths(library: bytes, environment: bytes) -> bytes:
             raise ValueError(f"no room to replace {text!r} with {new!r}")
         return new.ljust(len(match[0]), b"\0")
 
+    library = library.replace(*TERMINFO_LAYOUTS)
     return re.sub(re.escape(environment) + rb"[^\0]*\0+", replace, library)

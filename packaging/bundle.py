@@ -58,6 +58,11 @@ def libraries_of(binaries: Iterable[Path]) -> list[str]:
     return sorted(found)
 
 
+def relocate(file: Path, libraries: str) -> None:
+    elf.set_search_path(file, libraries)
+    file.write_bytes(replace_baked_paths(file.read_bytes(), bytes(elf.ENVIRONMENT)))
+
+
 class Bundle:
     """Makes each private library once, in a folder of the cache.
 
@@ -92,20 +97,19 @@ class Bundle:
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f"{target.name}.{os.getpid()}")
         (elf.copy_stripped if strip else shutil.copy)(binary, draft)
+        relocate(draft, libraries)
         self._use_private_names(draft, {})
-        elf.set_search_path(draft, libraries)
         draft.replace(target)
 
     def _make_library(self, soname: str) -> None:
         target = self._path_of(soname)
         draft = target.with_name(f"{target.name}.draft")
         elf.copy_stripped(LIBRARIES / soname, draft)
-        draft.write_bytes(replace_baked_paths(draft.read_bytes(), bytes(elf.ENVIRONMENT)))
+        relocate(draft, ".")
         if soname not in self.public_libraries:
             draft.write_bytes(bind_own_code(draft.read_bytes()))
             self._use_private_names(draft, {} if soname.startswith("libcurl.") else CURL_HOOKS)
             elf.set_soname(draft, target.name)
-        elf.set_search_path(draft, ".")
         draft.replace(target)
 
     def _use_private_names(self, file: Path, hooks: dict[str, str]) -> None:

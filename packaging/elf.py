@@ -56,6 +56,4 @@ def set_soname(file: Path, name: str) -> None:
 
 def set_search_path(file: Path, folder: str) -> None:
     """Makes `file` find its libraries in `folder`, which is relative to its own, before LD_LIBRARY_PATH."""
-    # Removing the old path first overwrites its text, which names a folder of this machine.
-    run("patchelf", "--remove-rpath", file)
     run("patchelf", "--force-rpath", "--set-rpath", Path("$ORIGIN", folder), file)

@@ -30,11 +30,16 @@ cached_folder() {
   echo "$folder"
 }
 
-make_conda_environment() {
+conda_tool() {
   local tool
   tool=$(command -v micromamba || command -v mamba || command -v conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}")
   [[ -n $tool ]] || fail "./dev needs micromamba, mamba or conda on the PATH. See https://mamba.readthedocs.io"
-  "$tool" env create --yes --prefix "$1" --file "$2"
+  echo "$tool"
+}
+
+make_conda_environment() {
+  local tool
+  tool=$(conda_tool) && "$tool" env create --yes --prefix "$1" --file "$2"
 }
 
 make_build_environment() {
@@ -55,6 +60,12 @@ use_build_environment() {
 use_lint_environment() {
   linters=$(cached_folder lint make_conda_environment "$root/scripts/environments/lint.yml")
   linters+=/bin
+}
+
+# Sets $BERGY_PACKAGE_TOOLS to the folder of rattler-build, zsh and fish.
+use_package_environment() {
+  BERGY_PACKAGE_TOOLS=$(cached_folder package make_conda_environment "$root/scripts/environments/package.yml")
+  export BERGY_PACKAGE_TOOLS+=/bin
 }
 
 make_python_environment() {

@@ -56,7 +56,7 @@ def compiled_units(build: Path) -> list[Unit]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
         names = INCLUDE.findall(file.read_text()) if file.parent.name == "Unity" else [str(file)]
-        for path in (Path(name).resolve() for name in names):
+        for path in ((ROOT / name).resolve() for name in names):
             if path.suffix == ".cc" and not path.is_relative_to(build.resolve()):
                 # Each program has a main of its own.
                 key = path if "int main(" in path.read_text() else path.parent

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "bergy/warnings.h"
+#include "cli/completions.h"
 #include "cli/console.h"
 #include "cli/display.h"
 #include "cli/interrupt.h"
@@ -264,6 +265,7 @@ int run(int argc, char** argv) {
   AccessFlags access_flags;
   const CLI::App& serve = add_serve(program, serve_flags);
   const CLI::App& access = add_access(program, access_flags);
+  add_completions(program);
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {

@@ -1,0 +1,32 @@
+"""What the packages say about bergy, from pyproject.toml and CMakeLists.txt."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+(VERSION,) = re.findall(r"project\(bergy VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+
+
+def python_metadata(licence_files: Iterable[str | Path]) -> str:
+    """In the core metadata format of Python's packages."""
+    fields = [
+        ("Metadata-Version", "2.4"),
+        ("Name", PROJECT["name"]),
+        ("Version", VERSION),
+        ("Summary", PROJECT["description"]),
+        ("License-Expression", PROJECT["license"]),
+        *(("License-File", file) for file in licence_files),
+        ("Requires-Python", PROJECT["requires-python"]),
+        ("Description-Content-Type", "text/markdown"),
+    ]
+    for extra, requirements in PROJECT["optional-dependencies"].items():
+        fields.append(("Provides-Extra", extra))
+        fields += (("Requires-Dist", f'{requirement}; extra == "{extra}"') for requirement in requirements)
+    return (
+        "".join(f"{name}: {value}\n" for name, value in fields)
+        + "\n"
+        + (ROOT / str(PROJECT["readme"])).read_text()
+    )

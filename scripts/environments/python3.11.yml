@@ -1,0 +1,7 @@
+# The headers for a wheel for Python 3.11, which the stable ABI of later versions does not serve.
+name: bergy-python
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11.17
