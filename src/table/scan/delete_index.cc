@@ -1,103 +1,118 @@
 #include "table/scan/delete_index.h"
 
 #include <algorithm>
+#include <map>
 
 #include "format/manifest.h"
 #include "format/pruning.h"
 #include "format/schema.h"
-#include "format/values.h"
 
 namespace bergy::table {
 namespace {
 
-int64_t sequence_number(const std::shared_ptr<const DataFile>& file) {
-  return file->data_sequence_number.value();
+format::ValueRange paths_between(Value lower, Value upper) {
+  return {std::move(lower), std::move(upper), /*may_have_null=*/false, /*may_have_nan=*/false};
 }
 
-std::span<const std::shared_ptr<const DataFile>> from_sequence_number(const DeleteFiles& files,
-                                                                      int64_t lowest) {
-  return {std::ranges::lower_bound(files, lowest, {}, sequence_number), files.end()};
-}
-
-bool is_above(const Value& lower, const Value& upper) {
-  return !lower.is_null() && !upper.is_null() && std::is_gt(format::compare(lower, upper));
-}
-
-bool may_share_a_value(const format::ValueRange& a, const format::ValueRange& b) {
-  return (a.may_have_null && b.may_have_null) || (a.may_have_nan && b.may_have_nan) ||
-         (a.may_have_ordinary && b.may_have_ordinary && !is_above(a.lower, b.upper) &&
-          !is_above(b.lower, a.upper));
-}
-
-bool may_name(const DataFile& position_deletes, std::string_view path) {
+format::ValueRange paths_named_by(const DataFile& position_deletes) {
   const std::optional<ColumnStats> paths = position_deletes.stats.find(format::field_ids::kDeleteFilePath);
-  if (!paths || !paths->lower_bound || !paths->upper_bound) return true;
-  // A prefix is compared, in case the upper bound was cut short without being rounded up.
-  return *paths->lower_bound <= path && path.substr(0, paths->upper_bound->size()) <= *paths->upper_bound;
+  if (!paths || !paths->lower_bound || !paths->upper_bound) return {};
+  // The upper bound may have been cut short without being rounded up. No UTF-8 has this byte.
+  return paths_between(std::string(*paths->lower_bound), std::string(*paths->upper_bound) + '\xFF');
 }
+
+bool is_equality_delete(const DataFile& file) { return file.content == FileContent::kEqualityDeletes; }
 
 }  // namespace
 
-DeleteIndex::DeleteIndex(const format::TableMetadata& metadata, DeleteFiles files) : empty_(files.empty()) {
-  std::ranges::stable_sort(files, {}, sequence_number);
-  for (std::shared_ptr<const DataFile>& file : files) {
-    for (const int32_t id : file->equality_ids) {
+DeleteIndex::DeleteIndex(const format::TableMetadata& metadata, DeleteFiles files) : files_(std::move(files)) {
+  std::ranges::stable_sort(files_, {}, [](const std::shared_ptr<const DataFile>& file) {
+    return std::pair(is_equality_delete(*file), file->data_sequence_number.value());
+  });
+  Indices global;
+  std::unordered_map<format::PartitionKey, Indices, format::PartitionKeyHash> by_partition;
+  for (size_t index = 0; index < files_.size(); ++index) {
+    const DataFile& file = *files_[index];
+    for (const int32_t id : file.equality_ids) {
       if (key_types_.contains(id)) continue;
       const Field* field = metadata.find_field(id);
       key_types_[id] = field != nullptr ? field->type : Type();
       equality_field_ids_.push_back(id);
     }
-    const bool is_equality = file->content == FileContent::kEqualityDeletes;
-    if (const std::string_view path = format::referenced_data_file(*file); !path.empty()) {
-      by_path_[path].push_back(std::move(file));
-    } else if (is_equality && metadata.spec(file->spec_id).is_unpartitioned()) {
-      global_.push_back(std::move(file));
+    if (const std::string_view path = format::referenced_data_file(file); !path.empty()) {
+      by_path_[path].push_back(index);
+    } else if (is_equality_delete(file) && metadata.spec(file.spec_id).is_unpartitioned()) {
+      global.push_back(index);
     } else {
-      PartitionDeletes& partition = by_partition_[{file->spec_id, file->partition}];
-      (is_equality ? partition.equalities : partition.positions).push_back(std::move(file));
+      by_partition[{file.spec_id, file.partition}].push_back(index);
     }
   }
+  global_ = group_by_key(global);
+  for (const auto& [partition, indices] : by_partition) by_partition_.emplace(partition, group_by_key(indices));
 }
 
-bool DeleteIndex::keys_may_overlap(const DataFile& file, const DataFile& deletes) const {
-  return std::ranges::all_of(deletes.equality_ids, [&](int32_t id) {
+std::vector<DeleteIndex::Group> DeleteIndex::group_by_key(const Indices& indices) const {
+  std::map<std::optional<std::vector<int32_t>>, std::vector<RangeTree::Entry>> entries;
+  for (const size_t index : indices) {
+    const DataFile& file = *files_[index];
+    const int64_t written = file.data_sequence_number.value();
+    if (is_equality_delete(file)) {
+      entries[file.equality_ids].push_back({key_ranges(file, file.equality_ids), written, index});
+    } else {
+      entries[std::nullopt].push_back({{paths_named_by(file)}, written, index});
+    }
+  }
+  std::vector<Group> groups;
+  groups.reserve(entries.size());
+  for (auto& [key_ids, group] : entries) groups.push_back({key_ids, RangeTree(std::move(group))});
+  return groups;
+}
+
+RangeTree::Ranges DeleteIndex::key_ranges(const DataFile& file, const std::vector<int32_t>& key_ids) const {
+  RangeTree::Ranges ranges;
+  for (const int32_t id : key_ids) {
     const Type& type = key_types_.at(id);
-    const std::optional<ColumnStats> rows = file.stats.find(id);
-    const std::optional<ColumnStats> keys = deletes.stats.find(id);
+    const std::optional<ColumnStats> stats = file.stats.find(id);
     // Writers disagree on the order of UUIDs.
-    if (!rows || !keys || !type.is_primitive() || type.kind() == TypeKind::kUuid) return true;
-    return may_share_a_value(format::range_of(*rows, type, file.record_count),
-                             format::range_of(*keys, type, deletes.record_count));
-  });
+    const bool is_known = stats && type.is_primitive() && type.kind() != TypeKind::kUuid;
+    ranges.push_back(is_known ? format::range_of(*stats, type, file.record_count) : format::ValueRange());
+  }
+  return ranges;
 }
 
 DeleteFiles DeleteIndex::deletes_for(const DataFile& file) const {
-  DeleteFiles found;
-  if (empty_) return found;
+  if (empty()) return {};
   const int64_t written = file.data_sequence_number.value();
-  const auto partition =
-      by_partition_.empty() ? by_partition_.end() : by_partition_.find({file.spec_id, file.partition});
-  const PartitionDeletes none;
-  const PartitionDeletes& local = partition == by_partition_.end() ? none : partition->second;
-
+  Indices found;
   if (const auto named = by_path_.find(file.path); named != by_path_.end()) {
-    const auto applying = from_sequence_number(named->second, written);
-    found.assign(applying.begin(), applying.end());
+    std::ranges::copy_if(named->second, std::back_inserter(found),
+                         [&](size_t index) { return files_[index]->data_sequence_number >= written; });
   }
   // A vector holds all the earlier position deletes of its file.
-  if (std::ranges::any_of(found, &DataFile::is_deletion_vector)) {
-    std::erase_if(found, [](const auto& deletes) { return !deletes->is_deletion_vector(); });
-  } else {
-    for (const auto& deletes : from_sequence_number(local.positions, written)) {
-      if (may_name(*deletes, file.path)) found.push_back(deletes);
+  const auto is_vector = [&](size_t index) { return files_[index]->is_deletion_vector(); };
+  const bool has_vector = std::ranges::any_of(found, is_vector);
+  if (has_vector) std::erase_if(found, std::not_fn(is_vector));
+
+  const auto search = [&](const std::vector<Group>& groups) {
+    for (const Group& group : groups) {
+      if (group.key_ids) {
+        group.tree.find(key_ranges(file, *group.key_ids), written + 1, found);
+      } else if (!has_vector) {
+        group.tree.find({paths_between(file.path, file.path)}, written, found);
+      }
     }
+  };
+  search(global_);
+  if (!by_partition_.empty()) {
+    const auto partition = by_partition_.find({file.spec_id, file.partition});
+    if (partition != by_partition_.end()) search(partition->second);
   }
-  for (const DeleteFiles* equalities : {&global_, &local.equalities}) {
-    for (const auto& deletes : from_sequence_number(*equalities, written + 1)) {
-      if (keys_may_overlap(file, *deletes)) found.push_back(deletes);
-    }
-  }
-  return found;
+
+  std::ranges::sort(found);
+  DeleteFiles deletes;
+  deletes.reserve(found.size());
+  for (const size_t index : found) deletes.push_back(files_[index]);
+  return deletes;
 }
 
 }  // namespace bergy::table

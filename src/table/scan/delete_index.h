@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "bergy/data_file.h"
 #include "format/partition_spec.h"
 #include "format/table_metadata.h"
+#include "table/scan/range_tree.h"
 
 namespace bergy::table {
 
@@ -20,26 +22,30 @@ class DeleteIndex {
   /// The files need their data sequence numbers. `metadata` must outlive the index.
   DeleteIndex(const format::TableMetadata& metadata, DeleteFiles files);
 
-  bool empty() const { return empty_; }
+  bool empty() const { return files_.empty(); }
   /// The key fields of the equality deletes. A data file's statistics for them rule some deletes out.
   const std::vector<int32_t>& equality_field_ids() const { return equality_field_ids_; }
+  /// Position deletes first, and each kind in order of sequence number.
   DeleteFiles deletes_for(const DataFile& file) const;
 
  private:
-  struct PartitionDeletes {
-    DeleteFiles positions;
-    DeleteFiles equalities;
+  using Indices = std::vector<size_t>;
+
+  // The files of one scope that have the same key fields. Position deletes have none: their key is the path.
+  struct Group {
+    std::optional<std::vector<int32_t>> key_ids;
+    RangeTree tree;
   };
 
-  bool keys_may_overlap(const DataFile& file, const DataFile& deletes) const;
+  std::vector<Group> group_by_key(const Indices& indices) const;
+  RangeTree::Ranges key_ranges(const DataFile& file, const std::vector<int32_t>& key_ids) const;
 
-  bool empty_;
+  DeleteFiles files_;
   std::vector<int32_t> equality_field_ids_;
   std::unordered_map<int32_t, Type> key_types_;
-  // Each list is in order of sequence number.
-  DeleteFiles global_;
-  std::unordered_map<format::PartitionKey, PartitionDeletes, format::PartitionKeyHash> by_partition_;
-  std::unordered_map<std::string_view, DeleteFiles> by_path_;
+  std::vector<Group> global_;
+  std::unordered_map<format::PartitionKey, std::vector<Group>, format::PartitionKeyHash> by_partition_;
+  std::unordered_map<std::string_view, Indices> by_path_;
 };
 
 }  // namespace bergy::table

@@ -1,5 +1,7 @@
 #include "table/scan/planner.h"
 
+#include <random>
+
 #include "format/manifest_list.h"
 #include "format/manifest_writer.h"
 #include "format/schema.h"
@@ -60,7 +62,7 @@ TEST(DeleteIndex, SparesItsOwnCommitOnlyForEqualityDeletes) {
 
 TEST(DeleteIndex, ScopesEqualityDeletesBySpecAndPartition) {
   const std::vector deletes = {as_equality(data_file("local", 5)), as_equality(data_file("global", 5, 2))};
-  EXPECT_EQ(applying(deletes, data_file("f", 1)), (Names{"global", "local"}));
+  EXPECT_EQ(applying(deletes, data_file("f", 1)), (Names{"local", "global"}));
   EXPECT_EQ(applying(deletes, data_file("f", 1, 1, "b")), Names{"global"});
   EXPECT_EQ(applying(deletes, data_file("f", 1, 0)), Names{"global"});
 }
@@ -87,6 +89,36 @@ TEST(DeleteIndex, RulesDeletesOutByTheirBounds) {
   test::add_stats(outside, columns()[0], 21, 30, -1);
   EXPECT_EQ(applying({keys, null_key, paths}, inside), (Names{"paths", "keys"}));
   EXPECT_EQ(applying({keys, null_key, paths}, outside), Names{"null-key"});
+}
+
+TEST(DeleteIndex, FindsAmongManyWhatItFindsInEachAlone) {
+  std::mt19937 random(7);
+  const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  const auto random_file = [&](const std::string& path) {
+    DataFile file = data_file(path, below(8), 2);
+    const int low = below(100);
+    if (below(10) > 0) {
+      test::add_stats(file, columns()[0], below(10) > 0 ? Value(low) : Value(),
+                      below(10) > 0 ? Value(low + below(10)) : Value(), below(10) / 8);
+    }
+    const std::string letter(1, static_cast<char>('a' + below(4)));
+    test::add_stats(file, columns()[1], letter, letter + "z");
+    return file;
+  };
+  std::vector<DataFile> deletes;
+  for (int n = 0; n < 150; ++n) {
+    deletes.push_back(as_equality(random_file(std::to_string(n))));
+    if (n % 2 == 0) deletes.back().equality_ids = {2, 1};
+  }
+  size_t found = 0;
+  for (int n = 0; n < 60; ++n) {
+    const DataFile file = random_file("f");
+    Names expected;
+    for (const DataFile& one : deletes) std::ranges::copy(applying({one}, file), std::back_inserter(expected));
+    EXPECT_THAT(applying(deletes, file), testing::UnorderedElementsAreArray(expected));
+    found += expected.size();
+  }
+  EXPECT_GT(found, 200);
 }
 
 // A table whose snapshots each add one manifest of one file, written without the commit path.
