@@ -1,4 +1,5 @@
 #include <arrow/io/interfaces.h>
+#include <arrow/util/byte_size.h>
 #include <arrow/util/compression.h>
 #include <parquet/column_writer.h>
 #include <parquet/file_writer.h>
@@ -20,6 +21,8 @@ namespace {
 
 constexpr int64_t kMebibyte = 1 << 20;
 constexpr int64_t kSampleRows = 1024;
+/// A byte of a plain column, against one of a column with a dictionary.
+constexpr int64_t kCostOfCompressing = 3;
 
 /// What all files of one writer share.
 struct Settings {
@@ -158,11 +161,15 @@ class ParquetEncoder final : public FileEncoder {
                  const arrow::RecordBatch& sample)
       : settings_(std::move(settings)), output_(output) {
     parquet::WriterProperties::Builder builder(*settings_->properties);
+    std::vector<int64_t> costs;
     for (size_t index = 0; index < leaves().size(); ++index) {
-      if (!settings_->dictionary_is_set[index] && !repeats(*leaf_values(sample, leaves()[index]).values)) {
-        builder.disable_dictionary(settings_->column_paths[index]);
-      }
+      const ArrayPtr values = leaf_values(sample, leaves()[index]).values;
+      const bool is_plain = !settings_->dictionary_is_set[index] && !repeats(*values);
+      if (is_plain) builder.disable_dictionary(settings_->column_paths[index]);
+      costs.push_back(arrow::util::TotalBufferSize(*values) * (is_plain ? kCostOfCompressing : 1));
+      order_.push_back(static_cast<int>(index));
     }
+    std::ranges::stable_sort(order_, std::greater(), [&](int index) { return costs[index]; });
     file_ = parquet::ParquetFileWriter::Open(std::make_shared<ArrowOutput>(output), settings_->schema.root,
                                              builder.build(), settings_->metadata);
   }
@@ -173,7 +180,7 @@ class ParquetEncoder final : public FileEncoder {
       if (row_group_ == nullptr) row_group_ = file_->AppendBufferedRowGroup();
       const int64_t room = std::max<int64_t>(100, (settings_->row_group_bytes - group_bytes()) / row_bytes);
       const auto rows = batch.Slice(offset, std::min(room, settings_->row_group_rows - group_rows_));
-      for_each_column(leaves().size(), [&](size_t index) { write_column(*rows, static_cast<int>(index)); });
+      for_each_column(order_.size(), [&](size_t turn) { write_column(*rows, order_[turn]); });
       offset += rows->num_rows();
       group_rows_ += rows->num_rows();
       group_input_bytes_ += rows->num_rows() * row_bytes;
@@ -250,6 +257,8 @@ class ParquetEncoder final : public FileEncoder {
   std::shared_ptr<parquet::ArrowWriterProperties> arrow_properties_ =
       parquet::default_arrow_writer_properties();
   std::unique_ptr<parquet::ParquetFileWriter> file_;
+  /// The costliest columns first, so that no thread is left alone with one at the end.
+  std::vector<int> order_;
   parquet::RowGroupWriter* row_group_ = nullptr;
   int64_t group_rows_ = 0;
   int64_t group_input_bytes_ = 0;

@@ -18,6 +18,9 @@ struct Piece {
 /// Gives a run's pieces, then one with no batch.
 using Source = std::function<Piece()>;
 
+/// A piece of this many rows gains less from being joined to others than the copy costs.
+constexpr int64_t kFewestRowsUncopied = 30'000;
+
 int64_t row_bytes_of(const arrow::RecordBatch& batch) { return 1 + (bytes_of(batch) / batch.num_rows()); }
 
 const arrow::BinaryArray& keys_of(const arrow::RecordBatch& batch) {
@@ -53,7 +56,7 @@ void concatenate_sources(std::vector<Source> sources, int64_t batch_bytes, const
         batches.push_back(whole ? piece.batch : piece.batch->Slice(offset, room));
         offset += batches.back()->num_rows();
         bytes += batches.back()->num_rows() * piece.row_bytes;
-        if (bytes < batch_bytes) continue;
+        if (bytes < batch_bytes && batches.front()->num_rows() < kFewestRowsUncopied) continue;
         consume(concatenate(std::exchange(batches, {})));
         bytes = 0;
       }
