@@ -17,20 +17,21 @@ constexpr const char* kTargetSize = "write.target-file-size-bytes";
 
 class Compaction {
  public:
-  Compaction(const Job& job, const RewriteOptions& options)
+  Compaction(const Job& job, const RewriteOptions& options, const GroupRewriter& rewriter)
       : job_(job),
         options_(options),
+        rewriter_(rewriter),
         table_(job.load()),
         metadata_(*table_.metadata),
         rules_(options.options,
                table::integer_property(metadata_.properties, kTargetSize, int64_t{512} << 20, 1)),
-        ordering_(metadata_, options),
         spec_id_(static_cast<int32_t>(
             table::integer_property(options.options, "output-spec-id", metadata_.default_spec_id))),
         most_deletes_(table::integer_property(options.options, "delete-file-threshold", INT64_MAX)),
         most_deleted_(table::double_property(options.options, "delete-ratio-threshold", 0.3)),
         filter_(format::bind_filter(options.where, metadata_.schema())),
         live_(table_, filter_) {
+    [[maybe_unused]] const Ordering checked(metadata_, options);
     if (std::ranges::count(metadata_.specs, spec_id_, &PartitionSpec::spec_id) == 0)
       throw InvalidInputError(std::format("{} has no partition spec {}", table_.name, spec_id_));
     for (const auto& deletes : live_.deletes) users_[deletes.get()] = 0;
@@ -140,7 +141,13 @@ class Compaction {
       metadata.default_spec_id = spec_id_;
       metadata.properties[kTargetSize] = std::to_string(rules_.target_bytes);
     });
-    change.added_files = rewrite_rows(job_, layout, tasks, {}, ordering_.keys_for(job_, table_, tasks));
+    if (rewriter_) {
+      std::vector<std::vector<ScanTask>> shares;
+      for (const FileGroup& group : groups) shares.push_back(group.tasks);
+      change.added_files = rewriter_(layout, shares);
+    } else {
+      change.added_files = rewrite_group(job_, layout, tasks, options_);
+    }
     // Newer equality deletes go on applying only within one partition spec.
     const bool keeps_number =
         metadata_.format_version > 1 &&
@@ -163,10 +170,10 @@ class Compaction {
 
   const Job& job_;
   const RewriteOptions& options_;
+  const GroupRewriter& rewriter_;
   table::TableState table_;
   const format::TableMetadata& metadata_;
   GroupRules rules_;
-  Ordering ordering_;
   int32_t spec_id_;
   int64_t most_deletes_;
   double most_deleted_;
@@ -179,8 +186,15 @@ class Compaction {
 
 }  // namespace
 
-RewriteResult rewrite_data_files(const Job& job, const RewriteOptions& options, bool is_dry_run) {
-  return Compaction(job, options).run(is_dry_run);
+std::vector<DataFile> rewrite_group(const Job& job, const table::TableState& layout,
+                                    const std::vector<ScanTask>& tasks, const RewriteOptions& options) {
+  return rewrite_rows(job, layout, tasks, {},
+                      Ordering(*layout.metadata, options).keys_for(job, layout, tasks));
+}
+
+RewriteResult rewrite_data_files(const Job& job, const RewriteOptions& options, bool is_dry_run,
+                                 const GroupRewriter& rewriter) {
+  return Compaction(job, options, rewriter).run(is_dry_run);
 }
 
 }  // namespace bergy::maintain
