@@ -3,6 +3,7 @@
 #include <format>
 
 #include "bergy/error.h"
+#include "data/arrow_io.h"
 #include "data/arrow_status.h"
 #include "data/arrow_values.h"
 #include "data/read/metadata_columns.h"
@@ -70,6 +71,48 @@ std::vector<Match> find_stored_rows(const ChangeSet& changes, const std::vector<
   return matches;
 }
 
+/// The input as the table would store it, while `encodings` gets each of its rows.
+std::shared_ptr<arrow::RecordBatchReader> recording_rows(arrow::RecordBatchReader& rows, const Schema& schema,
+                                                         std::vector<std::string>& encodings) {
+  return data::make_batch_reader(data::to_arrow_schema(schema), [&]() -> BatchPtr {
+    const BatchPtr batch = data::next_batch(rows);
+    if (!batch) return nullptr;
+    const BatchPtr stored = data::conform(*batch, schema);
+    for (int64_t row = 0; row < stored->num_rows(); ++row)
+      data::encode_row(stored->columns(), row, encodings.emplace_back());
+    return stored;
+  });
+}
+
+/// Marks the events whose key has one stored row, which equals theirs.
+void skip_unchanged_rows(const ChangeSet& changes, const std::vector<ScanTask>& tasks,
+                         const std::vector<Match>& matches, const std::vector<std::string>& encodings) {
+  std::unordered_map<const Event*, int> stored_rows;
+  for (const Match& match : matches) ++stored_rows[match.event];
+  std::map<size_t, std::unordered_map<int64_t, Event*>> by_task;
+  for (const Match& match : matches) {
+    if (stored_rows[match.event] == 1) by_task[match.task][match.position] = match.event;
+  }
+  std::vector<ScanTask> matched;
+  std::vector<std::unordered_map<int64_t, Event*>> events;
+  for (auto& [task, by_position] : by_task) {
+    matched.push_back(tasks[task]);
+    events.push_back(std::move(by_position));
+  }
+  const Schema& schema = changes.metadata().schema();
+  changes.scan(matched, schema, {},
+               [&](size_t task, const BatchPtr& rows, std::span<const int64_t> positions) {
+                 const auto columns = std::span(rows->columns()).first(schema.fields.size());
+                 std::string stored;
+                 for (int64_t row = 0; row < rows->num_rows(); ++row) {
+                   const auto found = events[task].find(positions[row]);
+                   if (found == events[task].end()) continue;
+                   data::encode_row(columns, row, stored);
+                   if (stored == encodings[found->second->row]) found->second->stale = true;
+                 }
+               });
+}
+
 int64_t remove_stored_rows(ChangeSet& changes, const std::vector<ScanTask>& tasks,
                            const std::vector<Match>& matches) {
   std::vector<format::PositionSet> positions(tasks.size());
@@ -98,13 +141,23 @@ void insert_rows(ChangeSet& changes, const BatchPtr& rows, std::span<const Event
   changes.insert(keep_ids ? with_row_ids(changes.metadata(), *batch, data::unwrap(row_ids.Finish())) : batch);
 }
 
-WriteResult upsert_by_position(ChangeSet& changes, ChangeFeed& feed) {
+WriteResult upsert_by_position(ChangeSet& changes, ChangeFeed& feed, const UpsertClauses& clauses,
+                               const std::vector<std::string>& encodings) {
   const format::Filter filter = feed.filter(false);
   const std::vector<ScanTask> tasks = changes.plan(filter);
-  const int64_t removed = remove_stored_rows(changes, tasks, find_stored_rows(changes, tasks, feed));
+  const std::vector<Match> matches = find_stored_rows(changes, tasks, feed);
+  if (!clauses.updates) {
+    for (const Match& match : matches) match.event->stale = true;
+  } else if (clauses.skips_unchanged) {
+    skip_unchanged_rows(changes, tasks, matches, encodings);
+  }
+  const int64_t removed = remove_stored_rows(changes, tasks, matches);
   WriteResult result;
   feed.replay([&](const BatchPtr& rows, std::span<const Event* const> events) {
-    insert_rows(changes, rows, events, has_lineage(changes.metadata()), result);
+    std::vector<const Event*> wanted(events.begin(), events.end());
+    if (!clauses.inserts)
+      std::ranges::replace_if(wanted, [](const Event* event) { return event && !event->stored; }, nullptr);
+    insert_rows(changes, rows, wanted, has_lineage(changes.metadata()), result);
   });
   result.rows_deleted = removed - result.rows_updated;
   return changes.stage(
@@ -225,15 +278,21 @@ WriteResult upsert_by_equality(table::Transaction& transaction, ChangeFeed& feed
 }  // namespace
 
 WriteResult upsert(table::Transaction& transaction, arrow::RecordBatchReader& rows,
-                   const UpsertOptions& upsert_options, const WriteOptions& options) {
+                   const UpsertOptions& upsert_options, const WriteOptions& options,
+                   const UpsertClauses& clauses) {
   ChangeSet changes(transaction, options, mode_of(*transaction.state().metadata, "merge"));
   if (changes.already_applied()) return {.already_applied = true};
   if (upsert_options.equality_deletes && changes.metadata().format_version < 2) {
     throw InvalidInputError(
         std::format("{} is of format version 1, which has no equality deletes", changes.table().name));
   }
-  ChangeFeed feed(changes.metadata().schema(), rows, upsert_options, options);
-  if (!upsert_options.equality_deletes) return upsert_by_position(changes, feed);
+  if (upsert_options.equality_deletes && clauses != UpsertClauses())
+    throw InvalidInputError("an upsert by equality deletes must both update and insert");
+  const Schema& schema = changes.metadata().schema();
+  std::vector<std::string> encodings;
+  const auto recorded = clauses.skips_unchanged ? recording_rows(rows, schema, encodings) : nullptr;
+  ChangeFeed feed(schema, recorded ? *recorded : rows, upsert_options, options);
+  if (!upsert_options.equality_deletes) return upsert_by_position(changes, feed, clauses, encodings);
   WriteResult result;
   transaction.all_or_nothing([&] { result = upsert_by_equality(transaction, feed, options); });
   return result;
