@@ -9,6 +9,7 @@
 #include "format/schema.h"
 #include "format/text.h"
 #include "maintain/hive/footers.h"
+#include "maintain/hive/listed_files.h"
 #include "maintain/inventory.h"
 #include "storage/paths.h"
 #include "table/evolve/settings.h"
@@ -33,10 +34,11 @@ void keep_partitions(HiveSource& source, const Properties& wanted) {
     throw NotFoundError(std::format("no partition of {} matches the filter", source.location));
 }
 
-void refuse_duplicates(const Job& job, const table::TableState& table, const HiveSource& source) {
+void refuse_duplicates(const Job& job, const table::TableState& table, const HiveSource& source,
+                       std::string_view branch = format::kMainBranch) {
   Inventory names(job);
   std::unordered_set<std::string> present;
-  for (const ScanTask& task : table::plan_files(table, {table.metadata->current_snapshot()}).tasks)
+  for (const ScanTask& task : table::plan_files(table, {table::branch_head(*table.metadata, branch)}).tasks)
     present.insert(names.key_of(task.file.path));
   for (const SourceFile& file : source.files) {
     if (present.contains(names.key_of(file.location)))
@@ -45,7 +47,9 @@ void refuse_duplicates(const Job& job, const table::TableState& table, const Hiv
   }
 }
 
-AddFilesResult stage_files(const Job& job, table::Transaction& transaction, const HiveSource& source) {
+AddFilesResult stage_files(const Job& job, table::Transaction& transaction, const HiveSource& source,
+                           decltype(describe_files)& describe = describe_files,
+                           table::SnapshotChange change = {}) {
   if (const format::TableMetadata& metadata = *transaction.state().metadata;
       !metadata.properties.contains(format::kNameMappingProperty)) {
     table::set_properties(transaction,
@@ -53,7 +57,7 @@ AddFilesResult stage_files(const Job& job, table::Transaction& transaction, cons
                             format::to_json(format::name_mapping_of(metadata.schema().fields))}});
   }
   const table::TableState table = transaction.state();
-  std::vector<DataFile> files = describe_files(job, table, source);
+  std::vector<DataFile> files = describe(job, table, source);
   std::unordered_set<format::PartitionKey, format::PartitionKeyHash> partitions;
   for (const DataFile& file : files) partitions.insert({file.spec_id, file.partition});
   const AddFilesResult result{std::ssize(files), std::ssize(partitions)};
@@ -62,8 +66,10 @@ AddFilesResult stage_files(const Job& job, table::Transaction& transaction, cons
   const data::ScanContext context(table);
   for (const DataFile* file : {&files.front(), &files.back()})
     data::FileRows(context, *file, table.metadata->schema(), {}).next();
-  transaction.apply(
-      {.description = "the import", .added_files = std::move(files), .owns_added_files = false});
+  change.description = "the import";
+  change.added_files = std::move(files);
+  change.owns_added_files = false;
+  transaction.apply(std::move(change));
   job.check_cancelled();
   return result;
 }
@@ -149,6 +155,24 @@ AddFilesResult add_files(const Job& job, HiveSource source, const AddFilesOption
   });
   const AddFilesResult result = stage_files(job, transaction, source);
   transaction.commit();
+  return result;
+}
+
+AddFilesResult add_listed_files(const Job& job, table::Transaction& transaction,
+                                const std::vector<std::string>& locations, bool checks_duplicates,
+                                const WriteOptions& options) {
+  const HiveSource source = source_of_files(job, transaction.state(), locations);
+  table::SnapshotChange change{.summary = options.snapshot_properties};
+  if (!options.branch.empty()) change.branch = options.branch;
+  AddFilesResult result;
+  transaction.all_or_nothing([&] {
+    // The step outlasts this call, and with it the job's cancellation.
+    transaction.edit("the import", [=, job = Job{job.catalog, job.name}](const table::TableState& table) {
+      if (checks_duplicates) refuse_duplicates(job, table, source, change.branch);
+      return table::MetadataUpdates();
+    });
+    result = stage_files(job, transaction, source, describe_listed_files, change);
+  });
   return result;
 }
 

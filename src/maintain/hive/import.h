@@ -10,6 +10,10 @@ HiveSource find_source(table::Catalog& catalog, const std::string& text,
                        const std::optional<Identifier>& name);
 
 AddFilesResult add_files(const Job& job, HiveSource source, const AddFilesOptions& options);
+/// Stages files that are named one by one. Their statistics must show which partition each is in.
+AddFilesResult add_listed_files(const Job& job, table::Transaction& transaction,
+                                const std::vector<std::string>& locations, bool checks_duplicates,
+                                const WriteOptions& options);
 /// Creates the job's table from the source.
 AddFilesResult import_table(const Job& job, const HiveSource& source, const MigrateOptions& options);
 /// Puts an Iceberg table in the place of the Hive table of the job's name, which goes on as `backup` unless
