@@ -16,6 +16,7 @@
 #include "sql/binding/attached_catalog.h"
 #include "sql/binding/batch_collector.h"
 #include "sql/binding/database.h"
+#include "sql/binding/inputs.h"
 #include "sql/binding/literal_checks.h"
 #include "sql/binding/relations.h"
 #include "sql/binding/store.h"
@@ -99,6 +100,7 @@ class Engine::Impl {
     register_scan_functions(instance, workspace.catalogs());
     register_store_functions(instance, store_target);
     register_history_functions(instance, workspace);
+    register_input_function(instance, inputs);
     attach_workspace(connection, workspace, name_table);
   }
 
@@ -172,6 +174,9 @@ class Engine::Impl {
   Workspace& workspace;
   TableNamer name_table = [this](const Name& name) { return duckdb_name(name); };
   Schema store_target;
+  Inputs inputs;
+  /// Every name that an input has had, and whether its view may be out of date.
+  std::map<std::string, bool> stale_inputs;
   Database database;
   duckdb::Connection connection;
   std::atomic<bool> cancelled = false;
@@ -226,6 +231,25 @@ std::vector<std::string> Engine::temporary_names(bool views) {
   });
   std::ranges::sort(names);
   return names;
+}
+
+void Engine::set_input(const std::string& name, std::optional<Input> input) {
+  impl_->inputs.erase(name);
+  if (input) impl_->inputs.emplace(name, std::move(*input));
+  impl_->stale_inputs[name] = true;
+}
+
+void Engine::expose_inputs() {
+  for (auto& [name, is_stale] : impl_->stale_inputs) {
+    if (!std::exchange(is_stale, false)) continue;
+    run(impl_->inputs.contains(name)
+            ? std::format("CREATE OR REPLACE TEMPORARY VIEW {} AS {}", quote_name(name), input_query(name))
+            : std::format("DROP VIEW IF EXISTS temp.main.{}", quote_name(name)));
+  }
+  // Outside a transaction, nothing can bring a dropped view back.
+  if (impl_->connection.IsAutoCommit())
+    std::erase_if(impl_->stale_inputs,
+                  [&](const auto& entry) { return !impl_->inputs.contains(entry.first); });
 }
 
 void Engine::follow_current_namespace() {
@@ -341,6 +365,7 @@ void Engine::control_transaction(TransactionControl control) {
     if (control == TransactionControl::kBegin) {
       connection.BeginTransaction();
     } else if (!connection.IsAutoCommit()) {
+      for (auto& [name, is_stale] : impl_->stale_inputs) is_stale |= control == TransactionControl::kRollback;
       control == TransactionControl::kCommit ? connection.Commit() : connection.Rollback();
     }
   });

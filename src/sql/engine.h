@@ -50,6 +50,9 @@ class Engine {
   bool is_native_table(const Name& name);
   /// Of the session's temporary views, or else tables; sorted.
   std::vector<std::string> temporary_names(bool views);
+  void set_input(const std::string& name, std::optional<Input> input);
+  /// Brings the inputs' temporary views up to date, which a rollback may have undone.
+  void expose_inputs();
   /// Makes unqualified names follow the workspace's current namespace.
   void follow_current_namespace();
 

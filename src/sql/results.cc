@@ -5,6 +5,7 @@
 #include <format>
 
 #include "format/text.h"
+#include "sql/arrow_results.h"
 #include "sql/errors.h"
 #include "sql/types.h"
 
@@ -97,22 +98,21 @@ void fill_column(duckdb::ClientContext& context, duckdb::Vector& values, CellFor
   }
 }
 
-/// Null after the last.
-duckdb::unique_ptr<duckdb::DataChunk> fetch(duckdb::QueryResult& result) {
-  auto chunk = result.Fetch();
-  if (result.HasError()) throw_error(result.GetErrorObject());
-  return chunk && chunk->size() > 0 ? std::move(chunk) : nullptr;
-}
-
 void deliver_plan(duckdb::QueryResult& result, ResultHandler& handler) {
   std::string plan;
-  while (const auto chunk = fetch(result)) {
+  while (const auto chunk = fetch_chunk(result)) {
     for (idx_t row = 0; row < chunk->size(); ++row) plan += chunk->data.back().GetValue(row).ToString();
   }
   handler.plan(plan);
 }
 
 }  // namespace
+
+std::unique_ptr<duckdb::DataChunk> fetch_chunk(duckdb::QueryResult& result) {
+  auto chunk = result.Fetch();
+  if (result.HasError()) throw_error(result.GetErrorObject());
+  return chunk && chunk->size() > 0 ? std::move(chunk) : nullptr;
+}
 
 void deliver(const ResultTable& table, ResultHandler& handler) {
   std::vector<ResultColumn> columns;
@@ -121,6 +121,7 @@ void deliver(const ResultTable& table, ResultHandler& handler) {
     columns.push_back({column.name, type.ToString(), type.IsNumeric()});
   }
   handler.begin(columns);
+  if (handler.cell_format() == CellFormat::kArrow) return deliver_arrow(table, handler);
 
   std::vector<Row> rows;
   for (const std::vector<Value>& values : table.rows) {
@@ -138,17 +139,21 @@ void deliver(const ResultTable& table, ResultHandler& handler) {
 void deliver(duckdb::ClientContext& context, duckdb::QueryResult& result, ResultHandler& handler) {
   if (result.statement_type == duckdb::StatementType::EXPLAIN_STATEMENT) return deliver_plan(result, handler);
   if (result.properties.return_type != duckdb::StatementReturnType::QUERY_RESULT) {
-    while (fetch(result)) continue;
+    while (fetch_chunk(result)) continue;
     return;
   }
-  // A query that fails at once then prints no header.
-  auto chunk = fetch(result);
   std::vector<ResultColumn> columns;
   for (size_t i = 0; i < result.names.size(); ++i) {
     columns.push_back({result.names[i], result.types[i].ToString(), result.types[i].IsNumeric()});
   }
+  if (handler.cell_format() == CellFormat::kArrow) {
+    handler.begin(columns);
+    return deliver_arrow(context, result, handler);
+  }
+  // A query that fails at once then prints no header.
+  auto chunk = fetch_chunk(result);
   handler.begin(columns);
-  for (; chunk; chunk = fetch(result)) {
+  for (; chunk; chunk = fetch_chunk(result)) {
     std::vector<Row> rows(chunk->size(), Row(columns.size()));
     for (size_t i = 0; i < columns.size(); ++i)
       fill_column(context, chunk->data[i], handler.cell_format(), i, rows);

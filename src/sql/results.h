@@ -7,6 +7,7 @@
 
 namespace duckdb {
 class ClientContext;
+class DataChunk;
 class QueryResult;
 }  // namespace duckdb
 
@@ -17,6 +18,9 @@ struct ResultTable {
   std::vector<Field> columns;
   std::vector<std::vector<Value>> rows;
 };
+
+/// Null after the last.
+std::unique_ptr<duckdb::DataChunk> fetch_chunk(duckdb::QueryResult& result);
 
 void deliver(const ResultTable& table, ResultHandler& handler);
 /// Does not call the handler for a statement that has no result.

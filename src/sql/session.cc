@@ -19,6 +19,7 @@ class Session::Impl {
 
   std::string execute(const Statement& statement, ResultHandler& handler, const Parameters& parameters) {
     engine.begin_statement();
+    rows_changed.reset();
     Outcome outcome;
     try {
       const std::vector<Token> tokens = bind_parameters(tokenize(statement.text), parameters);
@@ -30,6 +31,7 @@ class Session::Impl {
       throw;
     }
     if (outcome.result) deliver(*outcome.result, handler);
+    rows_changed = outcome.rows_changed;
     return outcome.message;
   }
 
@@ -51,9 +53,11 @@ class Session::Impl {
 
   Workspace workspace;
   Engine engine;
+  std::optional<int64_t> rows_changed;
 
  private:
   Outcome run_tokens(Tokens tokens, int line, ResultHandler& handler) {
+    if (!failed_) engine.expose_inputs();
     const Ownership ownership{[&](const Name& name) { return engine.is_native_table(name); },
                               Settings::is_ours};
     const Command command = parse_command(tokens, ownership);
@@ -144,6 +148,12 @@ std::string Session::execute(const Statement& statement, ResultHandler& handler,
 }
 
 void Session::cancel() noexcept { impl_->engine.cancel(); }
+
+void Session::set_input(const std::string& name, std::optional<Input> input) {
+  impl_->engine.set_input(name, std::move(input));
+}
+
+std::optional<int64_t> Session::rows_changed() const { return impl_->rows_changed; }
 
 bool Session::in_transaction() const { return impl_->in_transaction(); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,8 +9,13 @@
 #include <string_view>
 #include <vector>
 
-#include <functional>
+#include "bergy/batch_stream.h"
+#include "bergy/types.h"
 #include "sql/dialect/script.h"
+
+namespace arrow {
+class RecordBatch;
+}
 
 namespace bergy::table {
 class Catalog;
@@ -31,6 +37,13 @@ struct SessionOptions {
 /// Values for `$name` and `:name`. Each is bound as a string literal, which takes the type of what it meets.
 using Parameters = std::map<std::string, std::string, std::less<>>;
 
+/// Rows from outside, which statements read as a temporary view.
+struct Input {
+  Schema schema;
+  /// Called, from any thread, each time that they are read.
+  std::function<BatchStream()> open;
+};
+
 struct ResultColumn {
   std::string name;
   /// Such as `DECIMAL(12,2)`.
@@ -42,8 +55,9 @@ struct ResultColumn {
 using Row = std::vector<std::optional<std::string>>;
 
 enum class CellFormat : uint8_t {
-  kText,  ///< As `CAST(x AS VARCHAR)` gives it.
-  kJson,  ///< A JSON value: numbers bare, structs and maps as objects, NaN and the infinities as strings.
+  kText,   ///< As `CAST(x AS VARCHAR)` gives it.
+  kJson,   ///< A JSON value: numbers bare, structs and maps as objects, NaN and the infinities as strings.
+  kArrow,  ///< Batches in place of rows.
 };
 
 /// Receives the result of a query or a procedure as it is computed. What it throws stops the statement.
@@ -54,7 +68,10 @@ class ResultHandler {
   /// Called once, and only for a statement that has a result.
   virtual void begin(const std::vector<ResultColumn>& columns) = 0;
   virtual void rows(std::vector<Row> rows) = 0;
-  /// The result of EXPLAIN, in place of the two above: lines to show as they are.
+  /// In place of `rows`, for CellFormat::kArrow; at least once, so that an empty result has a schema too.
+  /// False ends the statement early, and without a failure.
+  virtual bool batch(const std::shared_ptr<arrow::RecordBatch>& /*rows*/) { return false; }
+  /// The result of EXPLAIN, in place of the calls above: lines to show as they are.
   virtual void plan(const std::string& text) = 0;
 };
 
@@ -75,6 +92,11 @@ class Session {
   /// Makes the running statement, if any, throw CancelledError and commit nothing. Safe in a signal handler.
   void cancel() noexcept;
 
+  /// Gives the rows a name, or with none takes it away. No rollback undoes either.
+  void set_input(const std::string& name, std::optional<Input> input);
+
+  /// How many rows the last statement inserted, updated or deleted; nothing for another kind.
+  std::optional<int64_t> rows_changed() const;
   bool in_transaction() const;
   /// Such as `default`, for a prompt.
   std::string current_namespace() const;

@@ -23,6 +23,7 @@ struct Context {
 struct Outcome {
   std::string message;
   std::optional<ResultTable> result;
+  std::optional<int64_t> rows_changed;
 };
 
 Outcome run(Context& context, const Insert& insert);

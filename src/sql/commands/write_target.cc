@@ -97,7 +97,10 @@ Outcome WriteTarget::report(const WriteResult& result, WriteKind kind) const {
                         options_.idempotency_key)};
   }
   const std::string message = describe(result, kind, name);
-  return {options_.wap_id.empty() ? message : std::format("{}, staged as '{}'", message, options_.wap_id)};
+  return {
+      options_.wap_id.empty() ? message : std::format("{}, staged as '{}'", message, options_.wap_id),
+      std::nullopt,
+      result.rows_inserted + result.rows_updated + (kind == WriteKind::kOverwrite ? 0 : result.rows_deleted)};
 }
 
 }  // namespace bergy::sql

@@ -160,7 +160,8 @@ std::string enclose(std::string_view text, char quote) {
   return quoted + quote;
 }
 
-/// Colons also slice lists, label struct fields and end lambda parameters; there they touch what is before.
+}  // namespace
+
 bool starts_colon_parameter(Tokens tokens, size_t i) {
   if (i == 0 || i + 1 == tokens.size() || !tokens[i].is(":")) return false;
   if (tokens[i + 1].kind != TokenKind::kWord || !tokens[i + 1].space.empty()) return false;
@@ -168,8 +169,6 @@ bool starts_colon_parameter(Tokens tokens, size_t i) {
   if (before.kind == TokenKind::kSymbol) return !before.closes() && !before.is("[");
   return before.kind == TokenKind::kWord && !tokens[i].space.empty();
 }
-
-}  // namespace
 
 bool Token::is(std::string_view spelling) const {
   return (kind == TokenKind::kWord || kind == TokenKind::kSymbol) && text.size() == spelling.size() &&

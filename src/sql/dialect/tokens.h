@@ -47,6 +47,9 @@ using Name = std::vector<std::string>;
 std::vector<Token> tokenize(std::string_view text);
 /// Throws InvalidInputError for an unclosed quote, comment or bracket.
 void require_well_formed(Tokens tokens);
+/// Whether token `i` is the colon of `:name`. Colons also slice lists, label struct fields and end lambda
+/// parameters; there they touch what is before.
+bool starts_colon_parameter(Tokens tokens, size_t i);
 /// Replaces `$name` and `:name` by string tokens, so that a value can never be read as SQL.
 std::vector<Token> bind_parameters(std::vector<Token> tokens,
                                    const std::map<std::string, std::string, std::less<>>& parameters);

@@ -1,0 +1,70 @@
+#include "sql/binding/inputs.h"
+
+#include <duckdb/main/extension/extension_loader.hpp>
+
+#include <format>
+
+#include "api/streams.h"
+#include "data/arrow_io.h"
+#include "data/write/conform.h"
+#include "sql/dialect/tokens.h"
+#include "sql/errors.h"
+#include "sql/scan/stream_scan.h"
+#include "sql/types.h"
+
+namespace bergy::sql {
+namespace {
+
+constexpr const char* kInputFunction = "__bergy_input";
+
+struct InputsInfo final : duckdb::TableFunctionInfo {
+  explicit InputsInfo(const Inputs& all) : inputs(all) {}
+  const Inputs& inputs;
+};
+
+std::shared_ptr<arrow::RecordBatchReader> open_input(const Input& input) {
+  return data::make_batch_reader(data::to_arrow_schema(input.schema),
+                                 [rows = api::to_reader(input.open()), schema = input.schema] {
+                                   const data::BatchPtr batch = data::next_batch(*rows);
+                                   return batch ? data::conform(*batch, schema) : nullptr;
+                                 });
+}
+
+duckdb::unique_ptr<duckdb::FunctionData> bind_input(duckdb::ClientContext& /*context*/,
+                                                    duckdb::TableFunctionBindInput& call,
+                                                    duckdb::vector<duckdb::LogicalType>& types,
+                                                    duckdb::vector<std::string>& names) {
+  return guarded([&] {
+    const Inputs& inputs = call.info->Cast<InputsInfo>().inputs;
+    const std::string name = call.inputs[0].ToString();
+    const auto found = inputs.find(name);
+    if (found == inputs.end()) throw NotFoundError(std::format("{} is no longer registered", name));
+    const Input& input = found->second;
+    require_distinct_names(input.schema.fields, name);
+    for (const Field& field : input.schema.fields) {
+      names.push_back(field.name);
+      types.push_back(to_duckdb(field.type));
+    }
+    duckdb::unique_ptr<duckdb::FunctionData> binding;
+    make_stream_scan(input.schema, [input] { return open_input(input); }, binding);
+    return binding;
+  });
+}
+
+}  // namespace
+
+void register_input_function(duckdb::DatabaseInstance& database, const Inputs& inputs) {
+  duckdb::unique_ptr<duckdb::FunctionData> unused;
+  duckdb::TableFunction function = make_stream_scan({}, {}, unused);
+  function.name = kInputFunction;
+  function.arguments = {duckdb::LogicalType::VARCHAR};
+  function.bind = bind_input;
+  function.function_info = duckdb::make_shared_ptr<InputsInfo>(inputs);
+  duckdb::ExtensionLoader(database, "bergy").RegisterFunction(function);
+}
+
+std::string input_query(const std::string& name) {
+  return std::format("FROM {}({})", kInputFunction, quote_string(name));
+}
+
+}  // namespace bergy::sql

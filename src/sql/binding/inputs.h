@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "sql/session.h"
+
+namespace duckdb {
+class DatabaseInstance;
+}
+
+namespace bergy::sql {
+
+using Inputs = std::map<std::string, Input>;
+
+/// Adds the table function behind `input_query`. The inputs must outlive the database.
+void register_input_function(duckdb::DatabaseInstance& database, const Inputs& inputs);
+/// Reads the input of this name, as it is when the query is bound.
+std::string input_query(const std::string& name);
+
+}  // namespace bergy::sql
