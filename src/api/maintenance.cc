@@ -1,7 +1,7 @@
 #include "bergy/maintenance.h"
 
 #include "api/access.h"
-#include "api/handles.h"
+#include "api/jobs.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
 #include "maintain/hive/import.h"
@@ -10,20 +10,8 @@
 #include "maintain/statistics.h"
 
 namespace bergy {
-namespace {
 
-template <typename Work>
-auto run_job(Table& table, const Resources& resources, const Work& work) {
-  table.transaction();  // For its error, if the table has no catalog.
-  table.refresh();      // Likewise, if the name is now another table's.
-  const auto& handle = api::Access::impl(table);
-  auto result = work(maintain::Job{handle->catalog, handle->name, resources});
-  table.refresh();
-  return result;
-}
-
-}  // namespace
-
+using api::run_job;
 using maintain::Job;
 
 RewriteResult Maintenance::rewrite_data_files(const RewriteOptions& options) {

@@ -7,12 +7,15 @@
 #include "api/scans.h"
 #include "api/streams.h"
 #include "bergy/error.h"
+#include "data/arrow_io.h"
 #include "data/read/metadata_columns.h"
 #include "data/read/task_reader.h"
+#include "format/pruning.h"
 #include "format/schema.h"
 #include "rows/read/changelog.h"
 #include "rows/read/metadata_tables.h"
 #include "rows/read/table_reader.h"
+#include "storage/forwarding_file_io.h"
 #include "table/scan/planner.h"
 #include "table/scan/snapshot_selection.h"
 
@@ -50,6 +53,42 @@ Schema select_columns(const format::TableMetadata& metadata, const Schema& schem
   return result;
 }
 
+std::shared_ptr<const Scan::Impl> bind_scan(table::TableState table, const ScanOptions& options) {
+  if (options.limit && *options.limit < 0)
+    throw InvalidInputError(std::format("a scan's limit cannot be {}", *options.limit));
+  const table::SelectedSnapshot selected =
+      table::select_snapshot(table, {options.snapshot_id, options.as_of_timestamp_ms, options.ref});
+  auto scan = std::make_shared<Scan::Impl>();
+  scan->schema = select_columns(*table.metadata, *selected.schema, options.columns);
+  scan->plan = {.snapshot = selected.snapshot,
+                .filter = format::bind_filter(options.filter, *selected.schema),
+                .appended_after_snapshot_id = options.appended_after_snapshot_id};
+  scan->limit = options.limit;
+  scan->context = std::make_shared<const data::ScanContext>(std::move(table));
+  return scan;
+}
+
+BatchStream read_planned(const Scan::Impl& scan, std::vector<ScanTask> tasks) {
+  rows::RowStream rows =
+      rows::read_table(scan.context->table(), std::move(tasks), scan.schema, scan.plan.filter, scan.limit);
+  return api::to_batch_stream(rows.schema, std::move(rows.batches));
+}
+
+class CancellableReads final : public storage::ForwardingFileIO {
+ public:
+  CancellableReads(std::shared_ptr<FileIO> target, std::function<bool()> cancelled)
+      : ForwardingFileIO(std::move(target)), cancelled_(std::move(cancelled)) {}
+
+  std::unique_ptr<storage::InputFile> open(const std::string& location,
+                                           std::optional<int64_t> size_hint) override {
+    if (cancelled_()) throw CancelledError("the read was cancelled");
+    return ForwardingFileIO::open(location, size_hint);
+  }
+
+ private:
+  std::function<bool()> cancelled_;
+};
+
 }  // namespace
 
 const Schema& Scan::schema() const { return impl_->schema; }
@@ -63,11 +102,7 @@ std::vector<ScanTask> Scan::plan_files() const {
   return table::plan_files(impl_->context->table(), impl_->plan).tasks;
 }
 
-BatchStream Scan::to_arrow() const {
-  rows::RowStream rows = rows::read_table(impl_->context->table(), plan_files(), impl_->schema,
-                                          impl_->plan.filter, impl_->limit);
-  return api::to_batch_stream(rows.schema, std::move(rows.batches));
-}
+BatchStream Scan::to_arrow() const { return read_planned(*impl_, plan_files()); }
 
 BatchStream Scan::to_arrow(const ScanTask& task) const {
   return api::to_batch_stream(impl_->schema,
@@ -77,18 +112,33 @@ BatchStream Scan::to_arrow(const ScanTask& task) const {
 namespace api {
 
 Scan make_scan(table::TableState table, const ScanOptions& options) {
-  if (options.limit && *options.limit < 0)
-    throw InvalidInputError(std::format("a scan's limit cannot be {}", *options.limit));
-  const table::SelectedSnapshot selected =
-      table::select_snapshot(table, {options.snapshot_id, options.as_of_timestamp_ms, options.ref});
-  auto scan = std::make_shared<Scan::Impl>();
-  scan->schema = select_columns(*table.metadata, *selected.schema, options.columns);
-  scan->plan = {.snapshot = selected.snapshot,
-                .filter = format::bind_filter(options.filter, *selected.schema),
-                .appended_after_snapshot_id = options.appended_after_snapshot_id};
-  scan->limit = options.limit;
-  scan->context = std::make_shared<const data::ScanContext>(std::move(table));
-  return Scan(std::move(scan));
+  return Scan(bind_scan(std::move(table), options));
+}
+
+BatchStream read_tasks(table::TableState table, const ScanOptions& options, std::vector<ScanTask> tasks) {
+  return read_planned(*bind_scan(std::move(table), options), std::move(tasks));
+}
+
+int64_t count_rows(const table::TableState& table, const ScanOptions& options) {
+  const auto scan = bind_scan(table, options);
+  format::Pruners pruners(scan->plan.filter, *table.metadata);
+  int64_t count = 0;
+  std::vector<ScanTask> tasks = Scan(scan).plan_files();
+  std::erase_if(tasks, [&](const ScanTask& task) {
+    const bool is_known = task.deletes.empty() && task.file.record_count >= 0 &&
+                          pruners.of(task.file.spec_id).all_match(task.file);
+    count += is_known ? task.file.record_count : 0;
+    return is_known;
+  });
+  const rows::RowStream rest =
+      rows::read_table(table, std::move(tasks), Schema(), scan->plan.filter, scan->limit);
+  while (const data::BatchPtr batch = data::next_batch(*rest.batches)) count += batch->num_rows();
+  return std::min(count, scan->limit.value_or(count));
+}
+
+table::TableState cancellable(table::TableState table, std::function<bool()> cancelled) {
+  table.io = std::make_shared<CancellableReads>(std::move(table.io), std::move(cancelled));
+  return table;
 }
 
 BatchStream read_changelog(const table::TableState& table, const ChangelogOptions& options) {
@@ -96,8 +146,9 @@ BatchStream read_changelog(const table::TableState& table, const ChangelogOption
   return to_batch_stream(rows.schema, std::move(rows.batches));
 }
 
-BatchStream read_metadata_table(const table::TableState& table, std::string_view name) {
-  rows::RowStream rows = rows::read_metadata_table(table, name);
+BatchStream read_metadata_table(const table::TableState& table, std::string_view name,
+                                std::optional<int64_t> snapshot_id) {
+  rows::RowStream rows = rows::read_metadata_table(table, name, {.snapshot_id = snapshot_id});
   return to_batch_stream(rows.schema, std::move(rows.batches));
 }
 

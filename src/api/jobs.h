@@ -1,0 +1,19 @@
+#pragma once
+
+#include "api/handles.h"
+#include "maintain/job.h"
+
+namespace bergy::api {
+
+/// Calls `work` with a job on the table as it is now, and then moves the handle on.
+template <typename Work>
+auto run_job(Table& table, const Resources& resources, const Work& work) {
+  table.transaction();  // For its error, if the table has no catalog.
+  table.refresh();      // Likewise, if the name is now another table's.
+  const auto& handle = Access::impl(table);
+  auto result = work(maintain::Job{handle->catalog, handle->name, resources});
+  table.refresh();
+  return result;
+}
+
+}  // namespace bergy::api
