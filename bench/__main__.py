@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import changing, loading, planning, remote, scanning, serving, upkeep
+from bench import changing, loading, planning, python_api, remote, scanning, serving, upkeep
 from bench.lab import Lab
 from bench.measure import Figure
 
@@ -31,6 +31,9 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "expire": upkeep.expiry,
     "migrate": upkeep.migration,
     "hive-planning": upkeep.hive_planning,
+    "python-start": python_api.first_read,
+    "python-append": python_api.small_appends,
+    "python-read": python_api.reads,
 }
 
 

@@ -1,3 +1,18 @@
-#include <nanobind/nanobind.h>
+#include "native/bindings.h"
+#include "native/calls.h"
 
-NB_MODULE(_native, module) { module.attr("__version__") = BERGY_VERSION; }
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares it.
+NB_MODULE(_native, module) {
+  using namespace bergy::python;
+  // Python does not promise to destroy objects before it exits.
+  nb::set_leak_warnings(false);
+  module.attr("__version__") = BERGY_VERSION;
+  route_errors_and_warnings();
+  bind_streams(module);
+  bind_catalogs(module);
+  bind_reading(module);
+  bind_writing(module);
+  bind_evolution(module);
+  bind_maintenance(module);
+  bind_sessions(module);
+}

@@ -1,0 +1,83 @@
+"""The Python package beside PyIceberg, on the same tables."""
+
+import functools
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import bergy
+from bench.lab import COMPRESSION, Lab
+from bench.measure import Figure, Run, race, timed
+from peers.bergy import properties, quoted
+from peers.tpch import tpch_file
+
+FIRST_READ = """
+from {package}.catalog import load_catalog
+table = load_catalog("default", uri="sqlite:///{warehouse}/catalog.db", warehouse="{warehouse}").load_table("db.small")
+print(table.scan().to_arrow().num_rows)
+"""
+APPENDS = 50
+
+
+def first_read(lab: Lab) -> Iterator[Figure]:
+    """Start Python, import, load a table of 1,000 rows and read it to PyArrow, against PyIceberg."""
+    lab.sql("CREATE TABLE db.small AS SELECT i AS id, md5(i::STRING) AS text FROM range(1000) t(i)")
+
+    def process(package: str) -> Run:
+        script = FIRST_READ.format(package=package, warehouse=lab.warehouse)
+        return timed(lambda: subprocess.check_output([sys.executable, "-c", script]))
+
+    ours, theirs = race(lambda: process("bergy"), lambda: process("pyiceberg"), runs=9)
+    yield Figure("bergy / PyIceberg", ours, theirs, at_most=0.2)
+
+
+def small_appends(lab: Lab) -> Iterator[Figure]:
+    """Append 10 rows, 50 times, to a new table, against PyIceberg. bergy syncs its files, and PyIceberg does not."""
+    rows = pa.table({"id": range(10), "text": [f"row {n}" for n in range(10)]})
+
+    def append_with(catalog: Any) -> Run:
+        table = catalog.create_table("db.appended", rows.schema, properties=COMPRESSION)
+        seconds = timed(lambda: [table.append(rows) for _ in range(APPENDS)]).seconds
+        answer = lab.sql("SELECT count(*), sum(id) FROM db.appended").answer
+        lab.sql("DROP TABLE db.appended PURGE")
+        return Run(answer, seconds / APPENDS)
+
+    ours, theirs = race(*(functools.partial(append_with, catalog) for catalog in _catalogs(lab)), runs=5)
+    yield Figure("an append, PyIceberg / bergy", theirs, ours, at_least=10)
+
+
+def reads(lab: Lab) -> Iterator[Figure]:
+    """Read tables of several shapes with to_arrow(), against PyIceberg."""
+    lineitem = f"SELECT l_orderkey AS id, * FROM {quoted(tpch_file('lineitem', 1))}"
+    wide = ", ".join(f"hash(i + {n}) % 1000 / 7 AS c{n}" for n in range(500))
+    nested = "{'name': md5(i::STRING), 'tags': [i % 7, i % 11]} AS s, MAP {'k': i} AS m"
+    shapes = {
+        "10 rows": "AS SELECT i AS id FROM range(10) t(i)",
+        "lineitem": f"AS {lineitem}",
+        "lineitem, a tenth deleted": f"AS {lineitem}",
+        "1,000 small files": "PARTITIONED BY (p) AS SELECT i AS id, i % 1000 AS p FROM range(100000) t(i)",
+        "500 columns": f"AS SELECT i AS id, {wide} FROM range(50000) t(i)",
+        "nested columns": f"AS SELECT i AS id, {nested} FROM range(2000000) t(i)",
+    }
+
+    def read_with(catalog: Any) -> Run:
+        run = timed(lambda: catalog.load_table("db.shape").scan().to_arrow())
+        assert isinstance(run.answer, pa.Table)
+        return Run((run.answer.shape, pc.sum(run.answer["id"]).as_py()), run.seconds)
+
+    settings = properties(COMPRESSION | {"write.delete.mode": "merge-on-read"})
+    for shape, definition in shapes.items():
+        lab.sql(f"CREATE TABLE db.shape {settings} {definition}")
+        if "deleted" in shape:
+            lab.sql("DELETE FROM db.shape WHERE hash(id) % 10 = 0")
+        ours, theirs = race(*(functools.partial(read_with, catalog) for catalog in _catalogs(lab)), runs=3)
+        yield Figure(f"{shape}, bergy / PyIceberg", ours, theirs, at_most=1)
+        lab.sql("DROP TABLE db.shape PURGE")
+
+
+def _catalogs(lab: Lab) -> tuple[Any, Any]:
+    return bergy.load_catalog("default", warehouse=lab.warehouse), lab.pyiceberg.catalog

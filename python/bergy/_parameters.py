@@ -1,0 +1,92 @@
+"""Python's values in SQL statements, where they stay values whatever they hold."""
+
+import datetime
+import decimal
+import numbers
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from bergy import _native
+from bergy._values import builtin
+from bergy.exceptions import InvalidInputError
+
+Parameters = Mapping[str, Any] | Sequence[Any] | None
+
+
+def bind(text: str, parameters: Parameters) -> str:
+    """A mapping is for `:name` and `$name`, and a sequence for `?` and `$1`."""
+    if parameters is None:
+        return text
+    if isinstance(parameters, str | bytes):
+        raise InvalidInputError("parameters are a sequence or a mapping; for a single one, write (value,)")
+    used: set[int] = set()
+
+    def literal_for(name: str) -> str:
+        if isinstance(parameters, Mapping):
+            if name not in parameters:
+                raise InvalidInputError(f"no value was given for the parameter {name or '?'}")
+            return literal(parameters[name])
+        if name and not name.isdigit():
+            raise InvalidInputError(f"the parameter {name} needs a mapping of values, not a sequence")
+        index = int(name) - 1 if name else len(used)
+        if not 0 <= index < len(parameters):
+            raise InvalidInputError(
+                f"no value was given for parameter {index + 1}; there are {len(parameters)}"
+            )
+        used.add(index)
+        return literal(parameters[index])
+
+    bound = _native.replace_parameters(text, literal_for)
+    if not isinstance(parameters, Mapping) and len(used) != len(parameters):
+        raise InvalidInputError(f"{len(parameters)} values were given for {len(used)} parameters")
+    return bound
+
+
+def literal(value: Any) -> str:
+    """Each value is formatted by its base class, so that a subclass cannot bring text of its own."""
+    value = builtin(value)
+    if value is None or isinstance(value, bool):
+        return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
+    if isinstance(value, str):
+        return _quoted(value)
+    if isinstance(value, numbers.Integral):
+        return _signed(str(int(value)))
+    if isinstance(value, decimal.Decimal) and value.is_finite():
+        return _signed(decimal.Decimal.__format__(value, "f"))
+    if isinstance(value, float | decimal.Decimal):
+        return f"CAST('{float(value)!r}' AS DOUBLE)"
+    if isinstance(value, bytes | bytearray | memoryview):
+        return f"from_hex('{bytes(value).hex()}')"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_quoted(str(key))}: {literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple | set | frozenset):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, datetime.timedelta):
+        return f"to_microseconds({value // datetime.timedelta(microseconds=1)})"
+    kind, text = _typed_text(value)
+    return f"CAST({_quoted(text)} AS {kind})"
+
+
+def _typed_text(value: Any) -> tuple[str, str]:
+    if isinstance(value, datetime.datetime) and value.utcoffset() is not None:
+        return "TIMESTAMPTZ", value.astimezone(datetime.timezone.utc).isoformat()
+    if isinstance(value, datetime.datetime):
+        return "TIMESTAMP_NS" if getattr(value, "nanosecond", 0) else "TIMESTAMP", value.isoformat()
+    if isinstance(value, datetime.date):
+        return "DATE", value.isoformat()
+    if isinstance(value, datetime.time):
+        return "TIMETZ" if value.tzinfo else "TIME", value.isoformat()
+    if isinstance(value, uuid.UUID):
+        return "UUID", str(value)
+    raise InvalidInputError(f"a {type(value).__name__} cannot be a parameter")
+
+
+def _signed(digits: str) -> str:
+    return f"({digits})" if digits.startswith("-") else digits
+
+
+def _quoted(text: str) -> str:
+    quoted = "'" + str.replace(text, "'", "''") + "'"
+    # The parser would take a NUL for the end of the statement.
+    return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in quoted else quoted

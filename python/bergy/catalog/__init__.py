@@ -1,0 +1,320 @@
+"""Catalogs, which give tables their names."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from bergy import _native, exceptions
+from bergy._values import text_properties
+from bergy.partitioning import PartitionSpec
+from bergy.rows import Result
+from bergy.schema import Schema
+from bergy.table import Table, Transaction
+from bergy.table.sorting import NullOrder, SortDirection, SortOrder
+
+if TYPE_CHECKING:
+    from bergy._parameters import Parameters
+
+__all__ = ["Catalog", "PropertiesUpdateSummary", "load_catalog"]
+
+Identifier = tuple[str, ...]
+Name = str | Identifier
+Properties = Mapping[str, object] | None
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class PropertiesUpdateSummary:
+    """The keys that were removed and set, and those that were not there to remove."""
+
+    removed: list[str]
+    updated: list[str]
+    missing: list[str]
+
+
+def load_catalog(name: str | None = None, **properties: object) -> Catalog:
+    """The catalog of that name in bergy's or PyIceberg's configuration, with `properties` over its own.
+
+    Without a configuration, the properties describe it: `load_catalog(warehouse="lake")`, or
+    `load_catalog("prod", uri="https://...", token="...")`. With none, it is the SQLite catalog in `./warehouse`.
+    """
+    found, settings = _native.configured_catalog(name, text_properties(properties), True)
+    return Catalog(found, **settings)
+
+
+class Catalog:
+    """Names tables and views, and points to the current metadata of each. Any number of threads may use it.
+
+    A name is text such as `"sales.orders"`, or a tuple of its levels. A table's name of one level is in the namespace
+    `default`, which always exists. Nothing is created on disk until something is written.
+    """
+
+    _type: ClassVar[str | None] = None
+
+    def __init__(self, name: str = "default", **properties: object) -> None:
+        self.name = name
+        self.properties = text_properties({"type": self._type, **properties} if self._type else properties)
+        self._native = _native.Catalog.open(name, self.properties)
+        self._connections = threading.local()
+
+    def create_namespace(self, namespace: Name, properties: Properties = None) -> None:
+        with _renamed(exceptions.AlreadyExistsError, exceptions.NamespaceAlreadyExistsError):
+            self._native.create_namespace(_levels(namespace), text_properties(properties))
+
+    def create_namespace_if_not_exists(self, namespace: Name, properties: Properties = None) -> None:
+        with contextlib.suppress(exceptions.NamespaceAlreadyExistsError):
+            self.create_namespace(namespace, properties)
+
+    def namespace_exists(self, namespace: Name) -> bool:
+        return self._native.namespace_exists(_levels(namespace))
+
+    def list_namespaces(self, namespace: Name = ()) -> list[Identifier]:
+        """Those directly below the given one, sorted."""
+        with _in_namespace():
+            return [tuple(levels) for levels in self._native.list_namespaces(_levels(namespace))]
+
+    def drop_namespace(self, namespace: Name) -> None:
+        """Raises NamespaceNotEmptyError unless it is empty."""
+        with _in_namespace():
+            self._native.drop_namespace(_levels(namespace))
+
+    def load_namespace_properties(self, namespace: Name) -> dict[str, str]:
+        with _in_namespace():
+            return self._native.namespace_properties(_levels(namespace))
+
+    def update_namespace_properties(
+        self, namespace: Name, removals: Iterable[str] | None = None, updates: Properties = None
+    ) -> PropertiesUpdateSummary:
+        before, unwanted, texts = (
+            self.load_namespace_properties(namespace),
+            sorted(removals or ()),
+            text_properties(updates),
+        )
+        self._native.update_namespace_properties(_levels(namespace), texts, unwanted)
+        return PropertiesUpdateSummary(
+            [key for key in unwanted if key in before],
+            list(texts),
+            [key for key in unwanted if key not in before],
+        )
+
+    def create_table(
+        self,
+        identifier: Name,
+        schema: Any,
+        location: Location | None = None,
+        partition_spec: PartitionSpec | Iterable[str] = (),
+        sort_order: SortOrder | None = None,
+        properties: Properties = None,
+    ) -> Table:
+        """`schema` is ours, or an Arrow schema. `partition_spec` may be a list such as `["region", "day(ts)"]`.
+
+        The property `format-version` chooses the version, which is 2 by default.
+        """
+        transaction = self.create_table_transaction(
+            identifier, schema, location, partition_spec, sort_order, properties
+        )
+        with self._naming(identifier):
+            return transaction.commit_transaction()
+
+    def create_table_if_not_exists(
+        self,
+        identifier: Name,
+        schema: Any,
+        location: Location | None = None,
+        partition_spec: PartitionSpec | Iterable[str] = (),
+        sort_order: SortOrder | None = None,
+        properties: Properties = None,
+    ) -> Table:
+        try:
+            return self.create_table(identifier, schema, location, partition_spec, sort_order, properties)
+        except exceptions.TableAlreadyExistsError:
+            return self.load_table(identifier)
+
+    def create_table_transaction(
+        self,
+        identifier: Name,
+        schema: Any,
+        location: Location | None = None,
+        partition_spec: PartitionSpec | Iterable[str] = (),
+        sort_order: SortOrder | None = None,
+        properties: Properties = None,
+        *,
+        replace: bool = False,
+    ) -> Transaction:
+        """The table appears when the transaction commits, with all that was written to it.
+
+        With `replace`, it takes the place of any table of that name, whose history, tags and other branches stay.
+        """
+        levels, settings = _table_levels(identifier), text_properties(properties)
+        columns = Schema._of(schema, 3 if settings.get("format-version") == "3" else 2)
+        if isinstance(partition_spec, PartitionSpec):
+            terms = [
+                (columns._name_of(each.source_id), str(each.transform), each.name)
+                for each in partition_spec.fields
+            ]
+        else:
+            terms = [
+                (term, "", "")
+                for term in ([partition_spec] if isinstance(partition_spec, str) else partition_spec)
+            ]
+        order = [
+            (
+                columns._name_of(each.source_id),
+                str(each.transform),
+                each.direction is SortDirection.DESC,
+                each.null_order is NullOrder.NULLS_FIRST,
+            )
+            for each in (sort_order.fields if sort_order else ())
+        ]
+        with self._naming(identifier):
+            native = self._native.begin_table(
+                levels, columns._to_json(), terms, order, settings, os.fspath(location or ""), replace
+            )
+        return Transaction(native, self._reopener(levels), functools.partial(self._table, levels))
+
+    def load_table(self, identifier: Name) -> Table:
+        levels = _table_levels(identifier)
+        with self._finding(identifier):
+            return self._table(levels, self._native.load_table(levels))
+
+    def table_exists(self, identifier: Name) -> bool:
+        return self._native.table_exists(_table_levels(identifier))
+
+    def list_tables(self, namespace: Name = "default") -> list[Identifier]:
+        with _in_namespace():
+            return [tuple(levels) for levels in self._native.list_tables(_levels(namespace))]
+
+    def register_table(self, identifier: Name, metadata_location: Location) -> Table:
+        """Gives a name to a table that exists in storage."""
+        levels = _table_levels(identifier)
+        with self._naming(identifier):
+            return self._table(levels, self._native.register_table(levels, os.fspath(metadata_location)))
+
+    def rename_table(self, from_identifier: Name, to_identifier: Name) -> Table:
+        """Moves no file."""
+        with self._naming(to_identifier), self._finding(from_identifier):
+            self._native.rename_table(_table_levels(from_identifier), _table_levels(to_identifier))
+        return self.load_table(to_identifier)
+
+    def drop_table(self, identifier: Name) -> None:
+        """Keeps the table's files, except in a directory catalog, where the folder is the table."""
+        with self._finding(identifier):
+            self._native.drop_table(_table_levels(identifier))
+
+    def purge_table(self, identifier: Name) -> None:
+        """Drops the table, and deletes the files that it owns."""
+        with self._finding(identifier):
+            self._native.purge_table(_table_levels(identifier))
+
+    def commit_transactions(self, *transactions: Transaction) -> None:
+        """Commits transactions on different tables: all, or none. Raises UnsupportedError if the catalog cannot."""
+        for transaction in transactions:
+            transaction._is_over = True
+        self._native.commit_together([transaction._native for transaction in transactions])
+
+    def list_views(self, namespace: Name = "default") -> list[Identifier]:
+        with _in_namespace():
+            return [tuple(levels) for levels in self._native.list_views(_levels(namespace))]
+
+    def view_exists(self, identifier: Name) -> bool:
+        return self._native.view_exists(_table_levels(identifier))
+
+    def drop_view(self, identifier: Name) -> None:
+        with _renamed(exceptions.NotFoundError, exceptions.NoSuchViewError):
+            self._native.drop_view(_table_levels(identifier))
+
+    def sql(
+        self, query: str, parameters: Parameters = None, *, tables: Mapping[str, Any] | None = None
+    ) -> Result:
+        """Runs SQL on this catalog, as `Connection.sql`. Each thread has its own session, which commits as it goes."""
+        if not hasattr(self._connections, "connection"):
+            from bergy.dbapi import Connection
+
+            self._connections.connection = Connection(self, autocommit=True)
+        result: Result = self._connections.connection.sql(query, parameters, tables=tables)
+        return result
+
+    def close(self) -> None:
+        """Ends this thread's SQL session, if it has one. The catalog can still be used."""
+        if connection := vars(self._connections).pop("connection", None):
+            connection.close()
+
+    def __enter__(self) -> Catalog:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The pickle holds the properties, secrets included."""
+        return _unpickle, (self.name, tuple(self.properties.items()))
+
+    def __repr__(self) -> str:
+        return f"<bergy catalog {self.name}>"
+
+    def _table(self, levels: list[str], native: _native.Table) -> Table:
+        return Table(native, tuple(levels), self, self._reopener(levels))
+
+    def _reopener(self, levels: list[str]) -> functools.partial[_native.Version]:
+        return functools.partial(self._version_from_json, levels)
+
+    def _version_from_json(self, levels: list[str], metadata: str) -> _native.Version:
+        return self._native.version_from_json(levels, metadata)
+
+    @contextlib.contextmanager
+    def _finding(self, table: Name) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.NotFoundError as error:
+            if self.table_exists(table):  # It is a file of the table that is missing.
+                raise
+            raise exceptions.NoSuchTableError(*error.args) from None
+
+    @contextlib.contextmanager
+    def _naming(self, table: Name) -> Iterator[None]:
+        try:
+            with _renamed(exceptions.AlreadyExistsError, exceptions.TableAlreadyExistsError):
+                yield
+        except exceptions.NotFoundError as error:
+            if type(error) is not exceptions.NotFoundError or self.namespace_exists(
+                tuple(_table_levels(table)[:-1])
+            ):
+                raise
+            raise exceptions.NoSuchNamespaceError(*error.args) from None
+
+
+# A worker opens a catalog once, however many tasks name it.
+@functools.lru_cache(maxsize=16)
+def _unpickle_in(_process_id: int, name: str, properties: tuple[tuple[str, str], ...]) -> Catalog:
+    return Catalog(name, **dict(properties))
+
+
+def _unpickle(name: str, properties: tuple[tuple[str, str], ...]) -> Catalog:
+    return _unpickle_in(os.getpid(), name, properties)
+
+
+def _levels(name: Name) -> list[str]:
+    return _native.split_name(name) if isinstance(name, str) and name else list(name)
+
+
+def _table_levels(name: Name) -> list[str]:
+    levels = _levels(name)
+    return ["default", *levels] if len(levels) == 1 else levels
+
+
+@contextlib.contextmanager
+def _renamed(kind: type[exceptions.Error], closer: type[exceptions.Error]) -> Iterator[None]:
+    try:
+        yield
+    except kind as error:
+        raise closer(*error.args) from None
+
+
+def _in_namespace() -> contextlib.AbstractContextManager[None]:
+    return _renamed(exceptions.NotFoundError, exceptions.NoSuchNamespaceError)

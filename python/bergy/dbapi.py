@@ -1,0 +1,331 @@
+"""SQL through the DB-API (PEP 249)."""
+
+from __future__ import annotations
+
+import atexit
+import datetime
+import itertools
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from bergy import _native
+from bergy._inputs import to_stream
+from bergy._parameters import Parameters, bind
+from bergy.catalog import Catalog
+from bergy.exceptions import (
+    DatabaseError,
+    DataError,
+    Error,
+    IntegrityError,
+    InterfaceError,
+    InternalError,
+    InvalidInputError,
+    NotSupportedError,
+    OperationalError,
+    ProgrammingError,
+    Warning,
+)
+from bergy.rows import ALL_ROWS, Result
+
+__all__ = [
+    "BINARY",
+    "DATETIME",
+    "NUMBER",
+    "ROWID",
+    "STRING",
+    "Binary",
+    "Connection",
+    "Cursor",
+    "DataError",
+    "DatabaseError",
+    "Date",
+    "DateFromTicks",
+    "Error",
+    "IntegrityError",
+    "InterfaceError",
+    "InternalError",
+    "NotSupportedError",
+    "OperationalError",
+    "ProgrammingError",
+    "Time",
+    "TimeFromTicks",
+    "Timestamp",
+    "TimestampFromTicks",
+    "Warning",
+    "apilevel",
+    "connect",
+    "paramstyle",
+    "threadsafety",
+]
+
+apilevel = "2.0"
+threadsafety = 2
+paramstyle = "qmark"
+
+_ROWS_A_STATEMENT = 10_000
+
+Columns = list[tuple[str, str]]
+
+
+class _TypeGroup:
+    """Equals the type code of each of its types."""
+
+    def __init__(self, names: str) -> None:
+        self._names = names.split()
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or (
+            isinstance(other, str) and other.replace("(", " ").split(" ")[0] in self._names
+        )
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+STRING = _TypeGroup("VARCHAR")
+BINARY = _TypeGroup("BLOB")
+NUMBER = _TypeGroup(
+    "TINYINT SMALLINT INTEGER BIGINT HUGEINT UTINYINT USMALLINT UINTEGER UBIGINT FLOAT DOUBLE DECIMAL"
+)
+DATETIME = _TypeGroup("DATE TIME TIMESTAMP TIMESTAMP_S TIMESTAMP_MS TIMESTAMP_NS")
+ROWID = _TypeGroup("")
+
+Date, Time, Timestamp, Binary = datetime.date, datetime.time, datetime.datetime, bytes
+DateFromTicks, TimestampFromTicks = datetime.date.fromtimestamp, datetime.datetime.fromtimestamp
+
+
+def TimeFromTicks(ticks: float) -> datetime.time:
+    return TimestampFromTicks(ticks).time()
+
+
+def default_catalog() -> Catalog:
+    """As the program chooses it: PyIceberg's configuration alone does not make a catalog the default."""
+    name, properties = _native.configured_catalog(None, {}, False)
+    return Catalog(name, **properties)
+
+
+def connect(
+    catalog: Catalog | None = None,
+    *,
+    autocommit: bool = False,
+    attach: Mapping[str, Catalog] | None = None,
+    memory_limit: int = 0,
+    threads: int = 0,
+) -> Connection:
+    """Opens a SQL session on the catalog; by default, the one that `bergy sql` uses.
+
+    Unless `autocommit` is set, the first statement begins a transaction, which lands on `commit`. The catalogs in
+    `attach`, and those that are configured, are reached as `name.namespace.table`. `memory_limit` is in bytes.
+    """
+    return Connection(catalog or default_catalog(), autocommit, attach, memory_limit, threads)
+
+
+_sessions: weakref.WeakKeyDictionary[_native.Session, threading.RLock] = weakref.WeakKeyDictionary()
+
+
+@atexit.register
+def _close_sessions() -> None:
+    """Stops their threads, and removes the files of their open transactions."""
+    for session, lock in list(_sessions.items()):
+        if lock.acquire(blocking=False):
+            session.close()
+
+
+class Connection:
+    """A SQL session; `connect` makes one. Threads take turns.
+
+    As a context manager it commits at the end, or rolls back after an exception, and closes.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        autocommit: bool = False,
+        attach: Mapping[str, Catalog] | None = None,
+        memory_limit: int = 0,
+        threads: int = 0,
+    ) -> None:
+        self.autocommit = autocommit
+        others = {name.lower(): other._native for name, other in (attach or {}).items()}
+        self._session = _native.Session(catalog._native, others, memory_limit, threads)
+        self._lock = _sessions[self._session] = threading.RLock()
+        self._is_closed = False
+
+    @property
+    def in_transaction(self) -> bool:
+        with self._lock:
+            return self._open_session().in_transaction()
+
+    def sql(
+        self, query: str, parameters: Parameters = None, *, tables: Mapping[str, Any] | None = None
+    ) -> Result:
+        """Runs one statement or several, and gives the result of the last. A query's rows stream as they are taken.
+
+        `parameters` is a mapping for `:name` and `$name`, or a sequence for `?` and `$1`. `tables` names rows of
+        the kinds that `Table.append` takes, for these statements alone.
+        """
+        return self._run(query, parameters, tables)[0]
+
+    def cursor(self) -> Cursor:
+        self._open_session()
+        return Cursor(self)
+
+    def execute(
+        self, operation: str, parameters: Parameters = None, *, tables: Mapping[str, Any] | None = None
+    ) -> Cursor:
+        """On a new cursor."""
+        return self.cursor().execute(operation, parameters, tables=tables)
+
+    def executemany(self, operation: str, seq_of_parameters: Iterable[Parameters]) -> Cursor:
+        """On a new cursor."""
+        return self.cursor().executemany(operation, seq_of_parameters)
+
+    def commit(self) -> None:
+        """Raises ConflictError if another writer invalidated the transaction, which is then rolled back."""
+        self._end_transaction("COMMIT")
+
+    def rollback(self) -> None:
+        self._end_transaction("ROLLBACK")
+
+    def close(self) -> None:
+        """Rolls back an open transaction, and stops a query whose rows are still streaming."""
+        with self._lock:
+            self._is_closed = True
+            self._session.close()
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None and not self._is_closed:
+                self.commit()
+        finally:
+            self.close()
+
+    def _open_session(self) -> _native.Session:
+        if self._is_closed:
+            raise InterfaceError("the connection is closed")
+        return self._session
+
+    def _end_transaction(self, statement: str) -> None:
+        with self._lock:
+            if self.in_transaction:
+                self._session.execute(statement, {})
+
+    def _run(
+        self, script: str, parameters: Parameters, tables: Mapping[str, Any] | None
+    ) -> tuple[Result, Columns]:
+        statements = _native.split_script(bind(script, parameters))
+        if not statements:
+            raise InvalidInputError("the statement is empty")
+        inputs = {name: _input(rows) for name, rows in (tables or {}).items()}
+        with self._lock:
+            session = self._open_session()
+            stream = None
+            for statement in statements:
+                if stream:
+                    stream.keep()  # For its error, if it has one.
+                if not (
+                    self.autocommit or _native.controls_transaction(statement) or session.in_transaction()
+                ):
+                    session.execute("BEGIN", {})
+                stream, columns, message, rowcount = session.execute(statement, inputs)
+        return Result(stream, message, -1 if rowcount is None else rowcount), columns
+
+
+def _input(rows: Any) -> _native.Stream:
+    # An earlier result may be this session's own, which cannot stream while the next statement runs.
+    return rows._kept() if isinstance(rows, Result) else to_stream(rows)
+
+
+class Cursor:
+    """Runs statements, and fetches their rows as tuples. One thread at a time."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.arraysize = 1
+        self.description: list[tuple[str, str, None, None, None, None, None]] | None = None
+        self.rowcount = -1
+        self._reader: _native.Reader | None = None
+        self._is_closed = False
+
+    def execute(
+        self, operation: str, parameters: Parameters = None, *, tables: Mapping[str, Any] | None = None
+    ) -> Cursor:
+        """As `Connection.sql`."""
+        self._reset()
+        result, columns = self.connection._run(operation, parameters, tables)
+        self.rowcount = result.rowcount
+        if result._rows:
+            self._reader = result._rows.reader()
+            self.description = [(name, kind, None, None, None, None, None) for name, kind in columns]
+        return self
+
+    def executemany(self, operation: str, seq_of_parameters: Iterable[Parameters]) -> Cursor:
+        """All or none. `INSERT INTO ... VALUES (...)` takes many rows to a statement, and so makes few files."""
+        self._reset()
+        connection = self.connection
+        with connection._lock:
+            is_alone = connection.autocommit and not connection.in_transaction
+            if is_alone:
+                connection.sql("BEGIN")
+            try:
+                counts = [connection.sql(each).rowcount for each in _bind_many(operation, seq_of_parameters)]
+            except BaseException:
+                if is_alone:
+                    connection.rollback()
+                raise
+            if is_alone:
+                connection.commit()
+        self.rowcount = -1 if -1 in counts else sum(counts)
+        return self
+
+    def fetchone(self) -> tuple[Any, ...] | None:
+        return next(iter(self.fetchmany(1)), None)
+
+    def fetchmany(self, size: int | None = None) -> list[tuple[Any, ...]]:
+        self._require_open()
+        if self._reader is None:
+            raise ProgrammingError("the last statement was not a query, and has no rows")
+        return self._reader.next_rows(self.arraysize if size is None else size)
+
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        return self.fetchmany(ALL_ROWS)
+
+    def close(self) -> None:
+        self._reader, self._is_closed = None, True
+
+    def setinputsizes(self, sizes: object) -> None:
+        """Has no effect, as the DB-API allows."""
+
+    def setoutputsize(self, size: int, column: int | None = None) -> None:
+        """Has no effect, as the DB-API allows."""
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return iter(self.fetchone, None)
+
+    def __enter__(self) -> Cursor:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise InterfaceError("the cursor is closed")
+        self.connection._open_session()
+
+    def _reset(self) -> None:
+        self._require_open()
+        self._reader, self.description, self.rowcount = None, None, -1
+
+
+def _bind_many(operation: str, all_parameters: Iterable[Parameters]) -> Iterator[str]:
+    statements = _native.split_script(operation)
+    start, row = _native.split_at_only_row(statements[0]) if len(statements) == 1 else ("", operation)
+    bound = (bind(row, parameters) for parameters in all_parameters)
+    while some := list(itertools.islice(bound, _ROWS_A_STATEMENT if start else 1)):
+        yield start + "\n,".join(some)  # A row may end in a comment.

@@ -1,0 +1,234 @@
+"""Row filters, under PyIceberg's names. Wherever one is taken, so is text such as `"total > 10"`.
+
+A filter means what it means in SQL: a comparison with NULL matches no row, negated or not. NaN equals itself and is
+greater than every number. A literal takes its column's type, so a date may be a `date` or text.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from bergy._values import plain
+from bergy.exceptions import InvalidInputError
+
+__all__ = [
+    "AlwaysFalse",
+    "AlwaysTrue",
+    "And",
+    "BooleanExpression",
+    "EqualTo",
+    "GreaterThan",
+    "GreaterThanOrEqual",
+    "In",
+    "IsNaN",
+    "IsNull",
+    "LessThan",
+    "LessThanOrEqual",
+    "Not",
+    "NotEqualTo",
+    "NotIn",
+    "NotNaN",
+    "NotNull",
+    "NotStartsWith",
+    "Or",
+    "Reference",
+    "StartsWith",
+]
+
+
+class BooleanExpression:
+    """The base of all filters. Combine them with `&`, `|` and `~`."""
+
+    def __and__(self, other: Filter) -> And:
+        return And(self, other)
+
+    def __or__(self, other: Filter) -> Or:
+        return Or(self, other)
+
+    def __invert__(self) -> BooleanExpression:
+        return Not(self)
+
+    def _to_native(self) -> object:
+        raise NotImplementedError
+
+
+Filter = str | BooleanExpression
+
+
+def to_native(row_filter: Filter) -> object:
+    if isinstance(row_filter, BooleanExpression):
+        return row_filter._to_native()
+    if not isinstance(row_filter, str):
+        raise InvalidInputError(
+            f"a filter is text or comes from bergy.expressions, and {row_filter!r} is neither"
+        )
+    return row_filter
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A column, or a field of a struct. Its name alone does as well."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class AlwaysTrue(BooleanExpression):
+    """Matches every row."""
+
+    def _to_native(self) -> object:
+        return True
+
+
+@dataclass(frozen=True)
+class AlwaysFalse(BooleanExpression):
+    """Matches no row."""
+
+    def _to_native(self) -> object:
+        return False
+
+
+ALWAYS_TRUE = AlwaysTrue()
+
+
+@dataclass(frozen=True, init=False)
+class _Junction(BooleanExpression):
+    operands: tuple[Filter, ...]
+
+    def __init__(self, left: Filter, right: Filter, *rest: Filter) -> None:
+        # Flat, so that a long chain is not a deep recursion.
+        operands: list[Filter] = []
+        for operand in (left, right, *rest):
+            operands += operand.operands if isinstance(operand, type(self)) else [operand]
+        object.__setattr__(self, "operands", tuple(operands))
+
+    def _to_native(self) -> object:
+        return type(self).__name__.lower(), [to_native(operand) for operand in self.operands]
+
+
+class And(_Junction):
+    """Matches the rows that all its operands match."""
+
+
+class Or(_Junction):
+    """Matches the rows that any of its operands matches."""
+
+
+@dataclass(frozen=True)
+class Not(BooleanExpression):
+    """SQL's NOT."""
+
+    child: Filter
+
+    def _to_native(self) -> object:
+        return "not", [to_native(self.child)]
+
+
+@dataclass(frozen=True)
+class _Test(BooleanExpression):
+    term: str | Reference
+
+    _operator: ClassVar[str]
+
+    def __init_subclass__(cls, operator: str = "") -> None:
+        cls._operator = operator
+
+    def _literals(self) -> Iterable[Any]:
+        return ()
+
+    def _to_native(self) -> object:
+        name = self.term.name if isinstance(self.term, Reference) else self.term
+        test = self._operator.removeprefix("not "), name, [plain(literal) for literal in self._literals()]
+        return ("not", [test]) if self._operator.startswith("not ") else test
+
+
+class IsNull(_Test, operator="is null"):
+    """`term IS NULL`"""
+
+
+class NotNull(_Test, operator="not is null"):
+    """`term IS NOT NULL`"""
+
+
+class IsNaN(_Test, operator="in"):
+    """`term IS NAN`"""
+
+    def _literals(self) -> Iterable[Any]:
+        return [math.nan]
+
+
+class NotNaN(_Test, operator="not in"):
+    """`term IS NOT NAN`"""
+
+    def _literals(self) -> Iterable[Any]:
+        return [math.nan]
+
+
+@dataclass(frozen=True)
+class _Comparison(_Test):
+    literal: Any
+
+    def _literals(self) -> Iterable[Any]:
+        if plain(self.literal) is None:
+            raise InvalidInputError(f"nothing compares with None; to test {self.term}, use IsNull or NotNull")
+        if self._operator.endswith("starts with") and not isinstance(self.literal, str):
+            raise InvalidInputError(f"a prefix is a str, and {self.literal!r} is not")
+        return [self.literal]
+
+
+class EqualTo(_Comparison, operator="in"):
+    """`term = literal`"""
+
+
+class NotEqualTo(_Comparison, operator="not in"):
+    """`term <> literal`"""
+
+
+class LessThan(_Comparison, operator="<"):
+    """`term < literal`"""
+
+
+class LessThanOrEqual(_Comparison, operator="<="):
+    """`term <= literal`"""
+
+
+class GreaterThan(_Comparison, operator=">"):
+    """`term > literal`"""
+
+
+class GreaterThanOrEqual(_Comparison, operator=">="):
+    """`term >= literal`"""
+
+
+class StartsWith(_Comparison, operator="starts with"):
+    """`term LIKE 'literal%'`"""
+
+
+class NotStartsWith(_Comparison, operator="not starts with"):
+    """`term NOT LIKE 'literal%'`"""
+
+
+@dataclass(frozen=True)
+class _Membership(_Test):
+    literals: Iterable[Any]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.literals, str | bytes):
+            raise InvalidInputError(
+                f"the values for {self.term} are a list, not one {type(self.literals).__name__}"
+            )
+        object.__setattr__(self, "literals", tuple(self.literals))
+
+    def _literals(self) -> Iterable[Any]:
+        return self.literals
+
+
+class In(_Membership, operator="in"):
+    """`term IN (literals)`"""
+
+
+class NotIn(_Membership, operator="not in"):
+    """`term NOT IN (literals)`"""

@@ -1,0 +1,113 @@
+"""What scans and queries have in common: the ways to take their rows."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from bergy import _native
+from bergy._display import Preview
+from bergy._optional import require
+from bergy.exceptions import InvalidInputError
+
+if TYPE_CHECKING:
+    import duckdb
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+__all__ = ["Result", "Rows"]
+
+ALL_ROWS = sys.maxsize
+
+
+class Rows:
+    """Rows that are read when they are asked for. Any library that takes Arrow streams takes them as they are."""
+
+    def to_arrow(self) -> pa.Table:
+        """All the rows, in memory."""
+        return require("pyarrow").RecordBatchReader.from_stream(self._kept()).read_all()
+
+    def to_arrow_batch_reader(self) -> pa.RecordBatchReader:
+        """Streams the rows, so they need not fit in memory."""
+        return require("pyarrow").RecordBatchReader.from_stream(self._stream())
+
+    def to_pandas(self, **options: Any) -> pd.DataFrame:
+        """The options are those of `pyarrow.Table.to_pandas`."""
+        return self.to_arrow().to_pandas(**options)
+
+    def to_polars(self) -> pl.DataFrame:
+        """All the rows, in memory. It does not need PyArrow."""
+        frame: pl.DataFrame = require("polars").DataFrame(self._kept())
+        return frame
+
+    def to_duckdb(
+        self, table_name: str, connection: duckdb.DuckDBPyConnection | None = None
+    ) -> duckdb.DuckDBPyConnection:
+        """Reads the rows into memory, and gives them a name in the connection, or in a new one."""
+        connection = connection or require("duckdb").connect()
+        return connection.register(table_name, self.to_arrow())
+
+    def to_pylist(self) -> list[dict[str, Any]]:
+        """A dict of Python's own values for each row. It needs no other library."""
+        stream = self._kept()
+        names = stream.names()
+        return [dict(zip(names, row, strict=True)) for row in stream.reader().next_rows(ALL_ROWS)]
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._stream().__arrow_c_stream__(requested_schema)
+
+    def __arrow_c_schema__(self) -> object:
+        return self._stream().__arrow_c_schema__()
+
+    def _stream(self) -> _native.Stream:
+        raise NotImplementedError
+
+    def _kept(self) -> _native.Stream:
+        # Read here, an error keeps its class; through another library it would not.
+        stream = self._stream()
+        stream.keep()
+        return stream
+
+
+class Result(Rows):
+    """The rows of a query, or what another statement did.
+
+    The methods that give all the rows hold them, and can be called again. A stream that is taken first, through
+    `to_arrow_batch_reader`, iteration or another library, holds nothing and can be read once.
+    """
+
+    def __init__(self, stream: _native.Stream | None, message: str = "", rowcount: int = -1) -> None:
+        self._rows = stream
+        self.message = message
+        """What a write did, such as `inserted 3 rows into default.orders`."""
+        self.rowcount = rowcount
+        """How many rows a write inserted, updated or deleted; otherwise -1."""
+
+    @property
+    def columns(self) -> list[str]:
+        return self._rows.names() if self._rows else []
+
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        """A tuple of Python's own values for each row."""
+        return self._kept().reader().next_rows(ALL_ROWS)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        reader = self._stream().reader()
+        while rows := reader.next_rows(1024):
+            yield from rows
+
+    def __repr__(self) -> str:
+        try:
+            return Preview(self._rows).to_text() if self._rows else self.message or "done"
+        except InvalidInputError as error:
+            return f"<{', '.join(self.columns)}: {error}>"
+
+    def _repr_html_(self) -> str | None:
+        return Preview(self._rows).to_html() if self._rows else None
+
+    def _stream(self) -> _native.Stream:
+        if self._rows is None:
+            raise InvalidInputError("the statement was not a query, and has no rows")
+        return self._rows

@@ -1,0 +1,143 @@
+"""A table's columns."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from bergy import _native
+from bergy._optional import require
+from bergy._type_json import Json, field_from_json, field_to_json
+from bergy.exceptions import InvalidInputError
+from bergy.types import IcebergType, NestedField, StructType
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+__all__ = ["Schema"]
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Schema:
+    """Columns in order. A name such as `address.city` or `tags.element` reaches into nested types."""
+
+    fields: tuple[NestedField, ...]
+    schema_id: int
+    identifier_field_ids: list[int]
+
+    def __init__(
+        self, *fields: NestedField, schema_id: int = 0, identifier_field_ids: Iterable[int] = ()
+    ) -> None:
+        vars(self).update(fields=fields, schema_id=schema_id, identifier_field_ids=list(identifier_field_ids))
+
+    @property
+    def columns(self) -> tuple[NestedField, ...]:
+        return self.fields
+
+    @property
+    def column_names(self) -> list[str]:
+        """The full names of the fields at every depth."""
+        return [name for name, _ in self._named_fields]
+
+    @property
+    def field_ids(self) -> set[int]:
+        return {field.field_id for _, field in self._named_fields}
+
+    @property
+    def highest_field_id(self) -> int:
+        return max(self.field_ids, default=0)
+
+    def find_field(self, name_or_id: str | int, case_sensitive: bool = True) -> NestedField:
+        """Raises InvalidInputError if there is no such field."""
+        fold = str if case_sensitive else str.lower
+        for name, field in self._named_fields:
+            if field.field_id == name_or_id or fold(name) == fold(str(name_or_id)):
+                return field
+        raise InvalidInputError(f"the schema has no field {name_or_id!r}")
+
+    def find_type(self, name_or_id: str | int, case_sensitive: bool = True) -> IcebergType:
+        return self.find_field(name_or_id, case_sensitive).field_type
+
+    def find_column_name(self, column_id: int) -> str | None:
+        return next((name for name, field in self._named_fields if field.field_id == column_id), None)
+
+    def identifier_field_names(self) -> set[str]:
+        return {name for name, field in self._named_fields if field.field_id in self.identifier_field_ids}
+
+    def as_struct(self) -> StructType:
+        return StructType(*self.fields)
+
+    def as_arrow(self) -> pa.Schema:
+        """The schema that a scan's batches have."""
+        return require("pyarrow").schema(self)
+
+    def __arrow_c_schema__(self) -> object:
+        return _native.Stream.empty(self._to_json()).__arrow_c_schema__()
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __eq__(self, other: object) -> bool:
+        """The id of the schema does not count."""
+        return isinstance(other, Schema) and (self.fields, self.identifier_field_ids) == (
+            other.fields,
+            other.identifier_field_ids,
+        )
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.field_ids))
+
+    def __str__(self) -> str:
+        return "table {\n" + "".join(f"  {field}\n" for field in self.fields) + "}"
+
+    def __repr__(self) -> str:
+        fields = "".join(f"{field!r}, " for field in self.fields)
+        return f"Schema({fields}schema_id={self.schema_id}, identifier_field_ids={self.identifier_field_ids})"
+
+    @functools.cached_property
+    def _named_fields(self) -> list[tuple[str, NestedField]]:
+        def walk(fields: Iterable[NestedField], prefix: str) -> Iterator[tuple[str, NestedField]]:
+            for field in fields:
+                yield from walk(field.field_type._children(), f"{prefix}{field.name}.")
+                yield prefix + field.name, field
+
+        return list(walk(self.fields, ""))
+
+    def _name_of(self, field_id: int) -> str:
+        name = self.find_column_name(field_id)
+        if name is None:
+            raise InvalidInputError(f"the schema has no field with the id {field_id}")
+        return name
+
+    def _to_json(self) -> str:
+        fields = [field_to_json(field) for field in self.fields]
+        return json.dumps({"fields": fields, "identifier-field-ids": self.identifier_field_ids})
+
+    @staticmethod
+    def _from_json(parsed: Json) -> Schema:
+        return Schema(
+            *map(field_from_json, parsed["fields"]),
+            schema_id=parsed["schema-id"],
+            identifier_field_ids=parsed.get("identifier-field-ids", ()),
+        )
+
+    @staticmethod
+    def _of(schema: Any, format_version: int) -> Schema:
+        """From one of ours, or from anyone's Arrow schema."""
+        if isinstance(schema, Schema):
+            return schema
+        if not hasattr(schema, "__arrow_c_schema__"):
+            raise InvalidInputError(f"a {type(schema).__name__} is not a bergy or an Arrow schema")
+
+        def without_nanoseconds(parsed: Json) -> Json:
+            # A write then refuses only a value that has some.
+            for key in ("type", "element", "key", "value"):
+                if format_version < 3 and parsed.get(key) in ("timestamp_ns", "timestamptz_ns"):
+                    parsed[key] = parsed[key].removesuffix("_ns")
+            return parsed
+
+        text = _native.schema_from_capsule(schema.__arrow_c_schema__())
+        return Schema._from_json(json.loads(text, object_hook=without_nanoseconds))

@@ -1,0 +1,282 @@
+"""Changes to one table that land together."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from bergy import _native
+from bergy._inputs import to_stream
+from bergy._optional import is_instance
+from bergy._values import plain, text_properties
+from bergy.exceptions import InvalidInputError
+from bergy.expressions import ALWAYS_TRUE, Filter, to_native
+from bergy.table._version import Reopen, TableVersion
+from bergy.table.metadata import TableMetadata
+from bergy.table.refs import MAIN_BRANCH
+from bergy.table.scan import DataScan
+from bergy.table.update import ManageSnapshots, UpdateSchema, UpdateSortOrder, UpdateSpec
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from bergy.table import Table
+
+__all__ = ["RowChanges", "Transaction", "WriteResult"]
+
+Properties = Mapping[str, object] | None
+
+
+@dataclass(frozen=True)
+class WriteResult:
+    """What a write did. `already_applied` says that its idempotency key was found, so it did nothing."""
+
+    rows_inserted: int = 0
+    rows_updated: int = 0
+    rows_deleted: int = 0
+    already_applied: bool = False
+
+
+class MoreOptions(TypedDict, total=False):
+    idempotency_key: str
+    memory_limit: int
+
+
+@dataclass(frozen=True)
+class _WriteOptions:
+    branch: str | None
+    snapshot_properties: dict[str, str]
+    idempotency_key: str | None = None
+    memory_limit: int | None = None
+
+
+def _options(branch: str, snapshot_properties: Properties, more: MoreOptions) -> _WriteOptions:
+    if not branch:
+        raise InvalidInputError("a write needs a branch")
+    return _WriteOptions(branch, text_properties(snapshot_properties), **more)
+
+
+class RowChanges:
+    """The writes that a Table commits at once, and a Transaction stages. One that raises has changed nothing.
+
+    Rows are a table or a stream of PyArrow, Polars, pandas or DuckDB, a scan or a query's result, a list of dicts
+    or a dict of lists. Columns are matched by name, and a value must fit its column exactly.
+
+    Each write also takes `idempotency_key`, with which a job that is run twice commits once, and `memory_limit`,
+    the bytes of rows that it may hold before it spills to disk. `case_sensitive` is there for PyIceberg's callers:
+    letter case counts only to break a tie.
+    """
+
+    def append(
+        self,
+        df: Any,
+        snapshot_properties: Properties = None,
+        branch: str = MAIN_BRANCH,
+        **more: Unpack[MoreOptions],
+    ) -> WriteResult:
+        """Adds the rows. Those of a Dask frame are written by its workers, here and in the overwrites."""
+        return self._add("append", df, ALWAYS_TRUE, _options(branch, snapshot_properties, more))
+
+    def overwrite(
+        self,
+        df: Any,
+        overwrite_filter: Filter = ALWAYS_TRUE,
+        snapshot_properties: Properties = None,
+        case_sensitive: bool = True,
+        branch: str = MAIN_BRANCH,
+        **more: Unpack[MoreOptions],
+    ) -> WriteResult:
+        """Replaces the rows that match the filter; by default, all."""
+        return self._add("overwrite", df, overwrite_filter, _options(branch, snapshot_properties, more))
+
+    def dynamic_partition_overwrite(
+        self,
+        df: Any,
+        snapshot_properties: Properties = None,
+        branch: str = MAIN_BRANCH,
+        **more: Unpack[MoreOptions],
+    ) -> WriteResult:
+        """Replaces the partitions that the new rows fall in."""
+        return self._add("dynamic", df, ALWAYS_TRUE, _options(branch, snapshot_properties, more))
+
+    def delete(
+        self,
+        delete_filter: Filter = ALWAYS_TRUE,
+        snapshot_properties: Properties = None,
+        case_sensitive: bool = True,
+        branch: str = MAIN_BRANCH,
+        **more: Unpack[MoreOptions],
+    ) -> WriteResult:
+        """Removes the matching rows, in the table's `write.delete.mode`."""
+        options = _options(branch, snapshot_properties, more)
+        return self._write(lambda staged: staged._native.delete(to_native(delete_filter), options))
+
+    def update(
+        self,
+        values: Mapping[str, Any],
+        update_filter: Filter = ALWAYS_TRUE,
+        snapshot_properties: Properties = None,
+        branch: str = MAIN_BRANCH,
+        **more: Unpack[MoreOptions],
+    ) -> WriteResult:
+        """Sets columns of the matching rows to constants, in the table's `write.update.mode`."""
+        options = _options(branch, snapshot_properties, more)
+        constants = {column: plain(value) for column, value in values.items()}
+        return self._write(lambda staged: staged._native.update(to_native(update_filter), constants, options))
+
+    def upsert(
+        self,
+        df: Any,
+        join_cols: Iterable[str] | None = None,
+        when_matched_update_all: bool = True,
+        when_not_matched_insert_all: bool = True,
+        case_sensitive: bool = True,
+        branch: str = MAIN_BRANCH,
+        snapshot_properties: Properties = None,
+        *,
+        operation_column: str = "",
+        ordering_column: str = "",
+        equality_deletes: bool = False,
+        skip_unchanged: bool = True,
+        **more: Unpack[MoreOptions],
+    ) -> WriteResult:
+        """Stores each row in place of the one with its key, or as a new row, in the table's `write.merge.mode`.
+
+        The key is `join_cols`, or else the table's identifier fields. Of rows with one key, the last wins, or the
+        one with the greatest `ordering_column`. A row whose `operation_column` is `d` or `delete` removes its key.
+        Without those two and `equality_deletes`, a row that equals the stored one is skipped; finding them holds
+        the input in memory, unless `skip_unchanged` is false.
+        """
+        options = _options(branch, snapshot_properties, more)
+        keys = [join_cols] if isinstance(join_cols, str) else list(join_cols or ())
+        skips = skip_unchanged and not (operation_column or ordering_column or equality_deletes)
+        feed = operation_column, ordering_column, equality_deletes
+        clauses = when_matched_update_all, when_not_matched_insert_all, skips
+        return self._write(
+            lambda staged: staged._native.upsert(to_stream(df), keys, *feed, *clauses, options)
+        )
+
+    def add_files(
+        self,
+        file_paths: Iterable[str | os.PathLike[str]],
+        snapshot_properties: Properties = None,
+        check_duplicate_files: bool = True,
+        branch: str = MAIN_BRANCH,
+    ) -> None:
+        """Makes Parquet, ORC or Avro files part of the table, where they are.
+
+        In a partitioned table, each file's statistics must show that its rows are all in one partition.
+        """
+        paths = [file_paths] if isinstance(file_paths, str) else [os.fspath(path) for path in file_paths]
+        options = _options(branch, snapshot_properties, {})
+        self._stage(lambda staged: staged._native.add_files(paths, check_duplicate_files, options))
+
+    def update_schema(
+        self, allow_incompatible_changes: bool = False, case_sensitive: bool = True
+    ) -> UpdateSchema:
+        """Changes the columns, without rewriting a file. An unsafe change is refused, whatever the first flag says."""
+        return UpdateSchema(self._stage)
+
+    def update_spec(self, case_sensitive: bool = True) -> UpdateSpec:
+        """Changes how new files are partitioned."""
+        return UpdateSpec(self._stage)
+
+    def update_sort_order(self, case_sensitive: bool = True) -> UpdateSortOrder:
+        """Replaces the order in which writes sort their rows."""
+        return UpdateSortOrder(self._stage)
+
+    def manage_snapshots(self) -> ManageSnapshots:
+        """Changes branches and tags, and which snapshot is current."""
+        return ManageSnapshots(self._stage)
+
+    def _stage(self, step: Callable[[Transaction], Any]) -> Any:
+        raise NotImplementedError
+
+    def _write(self, step: Callable[[Transaction], tuple[int, int, int, bool]]) -> WriteResult:
+        return WriteResult(*self._stage(step))
+
+    def _add(self, mode: str, rows: Any, replaced: Filter, options: _WriteOptions) -> WriteResult:
+        condition = to_native(replaced)
+        if not is_instance(rows, "dask.dataframe", "DataFrame"):
+            return self._write(
+                lambda staged: staged._native.add_stream(mode, condition, to_stream(rows), options)
+            )
+
+        def on_workers(staged: Transaction) -> tuple[int, int, int, bool]:
+            from bergy._dask import write_partitions
+
+            staged.scan(replaced).projection()  # For its error, before any file is written.
+            is_done = staged._native.already_applied(options)
+            lists = [] if is_done else write_partitions(rows, staged._version(), options)
+            return staged._native.add_written(mode, condition, lists, options)
+
+        return self._write(on_workers)
+
+
+class Transaction(RowChanges):
+    """Changes that no reader sees until they land, with one swap of the table's pointer.
+
+    Each step sees the steps before it. As a context manager it commits at the end, or after an exception removes
+    its files.
+    """
+
+    def __init__(
+        self, native: _native.Transaction, reopen: Reopen, on_commit: Callable[[_native.Table], Table]
+    ) -> None:
+        self._native = native
+        self._reopen = reopen
+        self._on_commit = on_commit
+        self._is_over = False
+
+    @property
+    def table_metadata(self) -> TableMetadata:
+        """With the changes staged so far."""
+        return self._version().metadata
+
+    def scan(self, row_filter: Filter = ALWAYS_TRUE, selected_fields: Iterable[str] = ("*",)) -> DataScan:
+        """Reads the table with the changes staged so far."""
+        return DataScan(self._version(), row_filter, tuple(selected_fields))
+
+    def set_properties(self, properties: Properties = None, **more: object) -> Transaction:
+        self._native.set_properties(text_properties({**(properties or {}), **more}))
+        return self
+
+    def remove_properties(self, *removals: str) -> Transaction:
+        self._native.remove_properties(list(removals))
+        return self
+
+    def upgrade_table_version(self, format_version: int) -> Transaction:
+        return self.set_properties({"format-version": format_version})
+
+    def commit_transaction(self) -> Table:
+        """Publishes the changes, retrying when another writer got there first, and gives the table as committed.
+
+        Raises ConflictError if that writer invalidated them. Whatever the outcome, the transaction is over.
+        """
+        self._is_over = True
+        return self._on_commit(self._native.commit())
+
+    def rollback(self) -> None:
+        """Drops the staged changes and their files."""
+        self._is_over = True
+        self._native.rollback()
+
+    def __enter__(self) -> Transaction:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if error is not None:
+            self.rollback()
+        elif not self._is_over:
+            self.commit_transaction()
+
+    def _version(self) -> TableVersion:
+        return TableVersion(self._native.version(), self._reopen)
+
+    def _stage(self, step: Callable[[Transaction], Any]) -> Any:
+        return step(self)

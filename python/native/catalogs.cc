@@ -1,0 +1,153 @@
+#include <algorithm>
+
+#include "api/access.h"
+#include "catalog/configuration.h"
+#include "format/table_metadata.h"
+#include "native/handles.h"
+#include "native/values.h"
+
+namespace bergy::python {
+namespace {
+
+std::vector<Names> levels_of(const std::vector<Identifier>& identifiers) {
+  std::vector<Names> all;
+  all.reserve(identifiers.size());
+  for (const Identifier& identifier : identifiers)
+    all.emplace_back(identifier.parent.levels).push_back(identifier.name);
+  return all;
+}
+
+/// With no name, the default of bergy's configuration; failing that, as if it were `default`.
+std::pair<std::string, Properties> configured_catalog(const std::optional<std::string>& name,
+                                                      const Properties& overrides, bool adopts_default) {
+  const auto configuration = catalog::Configuration::load();
+  const std::string chosen =
+      name.value_or(configuration.default_catalog.empty() ? "default" : configuration.default_catalog);
+  const bool is_configured =
+      configuration.has(chosen) && (adopts_default || !configuration.default_catalog.empty());
+  if (chosen == "default" && !is_configured) return {chosen, overrides};
+  CatalogOptions options = configuration.options_for(chosen, overrides);
+  return {options.name, std::move(options.properties)};
+}
+
+TransactionPtr begin_table(Catalog& catalog, const Names& name, const std::string& schema,
+                           const std::vector<PlainPartitionTerm>& partition_by,
+                           const std::vector<PlainSortTerm>& sort_by, const Properties& properties,
+                           const std::string& location, bool replaces) {
+  TableDefinition definition{.schema = schema_from(schema),
+                             .sort_by = sort_terms_from(sort_by),
+                             .properties = properties,
+                             .location = location};
+  std::ranges::transform(partition_by, std::back_inserter(definition.partition_by), partition_term_from);
+  return std::make_shared<SharedTransaction>(call([&] {
+    return replaces ? catalog.replace_table_transaction(identifier_from(name), definition)
+                    : catalog.create_table_transaction(identifier_from(name), definition);
+  }));
+}
+
+void commit_together(Catalog& catalog, const std::vector<TransactionPtr>& transactions) {
+  call([&] {
+    // In one order, so that two such commits cannot wait for each other.
+    std::vector<TransactionPtr> ordered = transactions;
+    std::ranges::sort(ordered);  // NOLINT(bugprone-nondeterministic-pointer-iteration-order)
+    std::vector<std::unique_lock<std::recursive_mutex>> locks;
+    std::vector<Transaction*> inner;
+    for (size_t i = 0; i < ordered.size(); ++i) {
+      locks.emplace_back(ordered[i]->mutex());
+      inner.push_back(&transactions[i]->get());
+    }
+    catalog.commit_transactions(inner);
+  });
+}
+
+/// For a worker, which may be out of reach of a catalog's database. A service may have credentials to give.
+Version version_from_json(const Catalog& catalog, const Names& name, const std::string& metadata) {
+  return call([&] {
+    table::Catalog& inner = *api::internal(catalog);
+    const Identifier identifier = identifier_from(name);
+    return Version{{.name = identifier.to_string(),
+                    .metadata = std::make_shared<format::TableMetadata>(
+                        format::parse_table_metadata(metadata, "a task")),
+                    .io = inner.is_remote() ? inner.load_table(identifier).io : inner.file_io()}};
+  });
+}
+
+/// Binds a method that takes the name of one table or view.
+template <auto kMethod>
+auto by_name(Catalog& self, const Names& name) {
+  return call([&] { return (self.*kMethod)(identifier_from(name)); });
+}
+
+template <auto kMethod>
+auto by_namespace(Catalog& self, const Names& name) {
+  return call([&] { return (self.*kMethod)(Namespace(name)); });
+}
+
+}  // namespace
+
+void bind_catalogs(nb::module_& module) {
+  module.def("configured_catalog", configured_catalog, nb::arg().none(), nb::arg(), nb::arg());
+  module.def("split_name", [](const std::string& text) { return Namespace(text).levels; });
+
+  nb::class_<Catalog>(module, "Catalog")
+      .def_static("open",
+                  [](const std::string& name, const Properties& properties) {
+                    return call([&] { return open_catalog({.name = name, .properties = properties}); });
+                  })
+      .def("list_namespaces",
+           [](Catalog& self, const Names& parent) {
+             std::vector<Names> all;
+             for (Namespace& child : by_namespace<&Catalog::list_namespaces>(self, parent))
+               all.push_back(std::move(child.levels));
+             return all;
+           })
+      .def("namespace_exists", by_namespace<&Catalog::namespace_exists>)
+      .def("drop_namespace", by_namespace<&Catalog::drop_namespace>)
+      .def("namespace_properties", by_namespace<&Catalog::load_namespace_properties>)
+      .def("create_namespace",
+           [](Catalog& self, const Names& name, const Properties& properties) {
+             call([&] { self.create_namespace(Namespace(name), properties); });
+           })
+      .def("update_namespace_properties",
+           [](Catalog& self, const Names& name, const Properties& updates, const Names& removals) {
+             call([&] { self.update_namespace_properties(Namespace(name), updates, removals); });
+           })
+      .def("list_tables",
+           [](Catalog& self, const Names& parent) {
+             return levels_of(by_namespace<&Catalog::list_tables>(self, parent));
+           })
+      .def("list_views",
+           [](Catalog& self, const Names& parent) {
+             return levels_of(by_namespace<&Catalog::list_views>(self, parent));
+           })
+      .def("table_exists", by_name<&Catalog::table_exists>)
+      .def("view_exists", by_name<&Catalog::view_exists>)
+      .def("load_table", by_name<&Catalog::load_table>)
+      .def("drop_table", by_name<&Catalog::drop_table>)
+      .def("purge_table", by_name<&Catalog::purge_table>)
+      .def("drop_view", by_name<&Catalog::drop_view>)
+      .def("register_table",
+           [](Catalog& self, const Names& name, const std::string& location) {
+             return call([&] { return self.register_table(identifier_from(name), location); });
+           })
+      .def("rename_table",
+           [](Catalog& self, const Names& from, const Names& to) {
+             call([&] { self.rename_table(identifier_from(from), identifier_from(to)); });
+           })
+      .def("begin_table", begin_table)
+      .def("commit_together", commit_together)
+      .def("version_from_json", version_from_json);
+
+  nb::class_<Table>(module, "Table")
+      .def_static("open",
+                  [](const std::string& location, bool allow_moved_paths, const Properties& properties) {
+                    return call([&] { return load_static_table(location, {allow_moved_paths, properties}); });
+                  })
+      .def("version", [](const Table& self) { return call([&] { return Version{api::state_of(self)}; }); })
+      .def("refresh", [](Table& self) { call([&] { self.refresh(); }); })
+      .def("transaction", [](Table& self) {
+        return std::make_shared<SharedTransaction>(call([&] { return self.transaction(); }));
+      });
+}
+
+}  // namespace bergy::python

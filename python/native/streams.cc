@@ -1,0 +1,189 @@
+#include "native/streams.h"
+
+#include <arrow/c/bridge.h>
+#include <arrow/record_batch.h>
+
+#include <set>
+
+#include "api/streams.h"
+#include "data/arrow_io.h"
+#include "data/arrow_status.h"
+#include "format/schema.h"
+#include "native/rows.h"
+#include "native/values.h"
+
+namespace bergy::python {
+namespace {
+
+constexpr const char* kStreamCapsule = "arrow_array_stream";
+constexpr const char* kSchemaCapsule = "arrow_schema";
+
+template <typename Struct>
+nb::capsule to_capsule(Struct exported, const char* name) {
+  return {new Struct(exported), name, [](void* pointer) noexcept {
+            const std::unique_ptr<Struct> owned(static_cast<Struct*>(pointer));
+            if (owned->release != nullptr) owned->release(owned.get());
+          }};
+}
+
+/// The caller takes it over.
+template <typename Struct>
+Struct* from_capsule(nb::handle capsule, const char* name) {
+  auto* pointer = static_cast<Struct*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  if (pointer == nullptr) throw nb::python_error();
+  return pointer;
+}
+
+std::shared_ptr<arrow::Schema> import_schema(nb::handle capsule) {
+  return data::unwrap(arrow::ImportSchema(from_capsule<ArrowSchema>(capsule, kSchemaCapsule)));
+}
+
+nb::capsule export_schema(const arrow::Schema& schema) {
+  ArrowSchema exported;
+  data::check(arrow::ExportSchema(schema, &exported));
+  return to_capsule(exported, kSchemaCapsule);
+}
+
+StreamPtr stream_of_batches(std::vector<data::BatchPtr> batches, std::shared_ptr<arrow::Schema> schema) {
+  auto stream = std::make_shared<Stream>(
+      data::unwrap(arrow::RecordBatchReader::Make(std::move(batches), std::move(schema))), Interrupts());
+  stream->keep(INT64_MAX);
+  return stream;
+}
+
+/// One pass over a stream, by batches or by rows. The Python half lets one thread use it at a time.
+class Reader {
+ public:
+  explicit Reader(Stream& stream) : batches_(stream.open()) {}
+
+  StreamPtr next_batch() {
+    const data::BatchPtr batch = call([&] { return data::next_batch(*batches_); });
+    return batch ? stream_of_batches({batch}, batch->schema()) : nullptr;
+  }
+
+  nb::list next_rows(int64_t most) {
+    nb::list rows;
+    while (std::cmp_less(rows.size(), most)) {
+      if (!rest_ || rest_->num_rows() == 0) rest_ = call([&] { return data::next_batch(*batches_); });
+      if (!rest_) break;
+      const int64_t count = std::min(rest_->num_rows(), most - static_cast<int64_t>(rows.size()));
+      append_rows(*rest_->Slice(0, count), rows);
+      rest_ = rest_->Slice(count);
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    }
+    return rows;
+  }
+
+ private:
+  ReaderPtr batches_;
+  data::BatchPtr rest_;
+};
+
+}  // namespace
+
+Stream::Stream(ReaderPtr source, Interrupts interrupts)
+    : schema_(source->schema()), interrupts_(std::move(interrupts)), source_(std::move(source)) {}
+
+data::BatchPtr Stream::pull() {
+  if (failure_) std::rethrow_exception(failure_);
+  if (!source_) return nullptr;
+  const Interrupts::Scope watched(interrupts_);
+  try {
+    data::BatchPtr batch = data::next_batch(*source_);
+    if (interrupts_()) throw CancelledError("the read was cancelled");
+    if (!batch) source_.reset();
+    return batch;
+  } catch (...) {
+    failure_ = std::current_exception();
+    source_.reset();
+    throw;
+  }
+}
+
+void Stream::require_untaken() const {
+  if (is_taken_) {
+    throw InvalidInputError(
+        "these rows are a stream, which has been read once already; use to_arrow() to hold them in memory");
+  }
+}
+
+std::vector<data::BatchPtr> Stream::keep(int64_t rows) {
+  const std::scoped_lock lock(mutex_);
+  while (kept_rows_ < rows) {
+    require_untaken();
+    data::BatchPtr batch = pull();
+    if (!batch) break;
+    kept_rows_ += batch->num_rows();
+    kept_.push_back(std::move(batch));
+  }
+  return kept_;
+}
+
+ReaderPtr Stream::open() {
+  return data::make_batch_reader(schema_,
+                                 [self = shared_from_this(), next = size_t{0}, is_taker = false]() mutable {
+                                   const std::scoped_lock lock(self->mutex_);
+                                   if (!is_taker) self->require_untaken();
+                                   if (next < self->kept_.size()) return self->kept_[next++];
+                                   data::BatchPtr batch = self->pull();
+                                   if (batch) self->is_taken_ = is_taker = true;
+                                   return batch;
+                                 });
+}
+
+StreamPtr make_stream(BatchStream rows, Interrupts interrupts) {
+  return std::make_shared<Stream>(api::to_reader(std::move(rows)), std::move(interrupts));
+}
+
+Schema schema_of(const arrow::Schema& schema) {
+  Schema converted = data::from_arrow_schema(schema);
+  std::set<int32_t> ids = {0};
+  bool has_own_ids = true;
+  format::for_each_field(converted.fields,
+                         [&](const Field& field) { has_own_ids &= ids.insert(field.id).second; });
+  int32_t last_id = 0;
+  return has_own_ids ? converted : format::assign_fresh_ids(converted, last_id);
+}
+
+void bind_streams(nb::module_& module) {
+  nb::class_<Stream>(module, "Stream")
+      .def_static("from_capsule",
+                  [](nb::handle capsule) {
+                    BatchStream rows(from_capsule<ArrowArrayStream>(capsule, kStreamCapsule));
+                    return call([&] { return make_stream(std::move(rows), {}); });
+                  })
+      .def_static("from_array_capsules",
+                  [](nb::handle schema, nb::handle array) {
+                    const data::BatchPtr batch = data::unwrap(arrow::ImportRecordBatch(
+                        from_capsule<ArrowArray>(array, "arrow_array"), import_schema(schema)));
+                    return stream_of_batches({batch}, batch->schema());
+                  })
+      .def_static("empty",
+                  [](const std::string& schema) {
+                    return stream_of_batches({}, data::to_exported_schema(schema_from(schema)));
+                  })
+      .def("keep", [](Stream& self) { call([&] { self.keep(INT64_MAX); }); })
+      .def("head",
+           [](Stream& self, int64_t rows) {
+             return stream_of_batches(call([&] { return self.keep(rows); }), self.schema());
+           })
+      .def("names", [](const Stream& self) { return self.schema()->field_names(); })
+      .def("reader", [](Stream& self) { return Reader(self); })
+      .def("__arrow_c_schema__", [](const Stream& self) { return export_schema(*self.schema()); })
+      .def(
+          "__arrow_c_stream__",
+          [](Stream& self, nb::handle /*requested_schema*/) {
+            BatchStream rows = api::to_batch_stream(self.open());
+            return to_capsule(std::exchange(*rows.get(), {}), kStreamCapsule);
+          },
+          nb::arg("requested_schema").none() = nb::none());
+
+  nb::class_<Reader>(module, "Reader")
+      .def("next_batch", &Reader::next_batch)
+      .def("next_rows", &Reader::next_rows);
+
+  module.def("schema_from_capsule",
+             [](nb::handle capsule) { return json_of(schema_of(*import_schema(capsule))); });
+}
+
+}  // namespace bergy::python

@@ -1,0 +1,165 @@
+#include <arrow/record_batch.h>
+
+#include "api/access.h"
+#include "api/streams.h"
+#include "data/write/new_files.h"
+#include "maintain/hive/import.h"
+#include "native/files.h"
+#include "native/handles.h"
+#include "native/streams.h"
+#include "native/values.h"
+#include "rows/write/append.h"
+#include "rows/write/table_writer.h"
+#include "rows/write/upsert.h"
+
+namespace bergy::python {
+namespace {
+
+using Counts = std::tuple<int64_t, int64_t, int64_t, bool>;
+
+template <typename Step>
+Counts write(SharedTransaction& transaction, nb::handle plain_options, const Step& step) {
+  const Interrupts interrupts;
+  const WriteOptions options = write_options_from(plain_options, interrupts);
+  const WriteResult result =
+      transaction.run([&](Transaction& inner) { return step(inner, options); }, interrupts);
+  return {result.rows_inserted, result.rows_updated, result.rows_deleted, result.already_applied};
+}
+
+/// `mode` is `append`, `overwrite` or `dynamic`. `take` gives a stream, or files that were written for it.
+template <typename Take>
+Counts add_rows(SharedTransaction& self, const std::string& mode, nb::handle plain_filter,
+                nb::handle plain_options, const Take& take) {
+  const Expression filter = expression_from(plain_filter);
+  return write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
+    table::Transaction& inner = api::internal(transaction);
+    if (mode == "append") return rows::append(inner, take(), options);
+    if (mode == "dynamic") return rows::overwrite_partitions(inner, take(), options);
+    return rows::overwrite(inner, format::bind_filter(filter, inner.state().metadata->schema()), take(),
+                           options);
+  });
+}
+
+Counts add_stream(SharedTransaction& self, const std::string& mode, nb::handle filter, Stream& rows,
+                  nb::handle options) {
+  const ReaderPtr reader = rows.open();
+  return add_rows(self, mode, filter, options, [&]() -> arrow::RecordBatchReader& { return *reader; });
+}
+
+Counts add_written(SharedTransaction& self, const std::string& mode, nb::handle filter,
+                   const std::vector<nb::bytes>& lists, nb::handle options) {
+  std::vector<DataFile> files = gather_files(lists);
+  return add_rows(self, mode, filter, options, [&] { return std::move(files); });
+}
+
+Counts update_rows(SharedTransaction& self, nb::handle plain_filter, const nb::dict& values,
+                   nb::handle plain_options) {
+  const Expression filter = expression_from(plain_filter);
+  std::vector<Assignment> assignments;
+  for (const auto [column, value] : values)
+    assignments.push_back({nb::cast<std::string>(column), value_from(value)});
+  return write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
+    return transaction.update(filter, assignments, options);
+  });
+}
+
+Counts upsert_rows(SharedTransaction& self, Stream& rows, const Names& keys,
+                   const std::string& operation_column, const std::string& ordering_column,
+                   bool equality_deletes, bool updates, bool inserts, bool skips_unchanged,
+                   nb::handle plain_options) {
+  return write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
+    return rows::upsert(api::internal(transaction), *rows.open(),
+                        {keys, operation_column, ordering_column, equality_deletes}, options,
+                        {updates, inserts, skips_unchanged});
+  });
+}
+
+void add_files(SharedTransaction& self, const Names& locations, bool checks_duplicates,
+               nb::handle plain_options) {
+  write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
+    table::Transaction& inner = api::internal(transaction);
+    maintain::add_listed_files({inner.catalog(), inner.name(), {.cancelled = options.cancelled}}, inner,
+                               locations, checks_duplicates, options);
+    return WriteResult();
+  });
+}
+
+/// Gives an encoded list of files that nothing refers to yet.
+nb::bytes write_files(const Version& version, Stream& rows, nb::handle plain_options) {
+  const Interrupts interrupts;
+  const WriteOptions options = write_options_from(plain_options, interrupts);
+  const auto work = [&] {
+    rows::TableWriter writer(version.state, options);
+    writer.write(*rows.open());
+    return format::encode_files(writer.finish());
+  };
+  return to_bytes(call(work, interrupts));
+}
+
+void discard_files(const Version& version, const std::vector<nb::bytes>& lists) {
+  const std::vector<DataFile> files = gather_files(lists);
+  call([&] { data::NewFiles(version.state).adopt(files); });
+}
+
+}  // namespace
+
+WriteOptions write_options_from(nb::handle options, const Interrupts& interrupts) {
+  const auto text = [&](const char* name) {
+    return options.attr(name).is_none() ? "" : nb::cast<std::string>(options.attr(name));
+  };
+  WriteOptions result{.branch = text("branch"),
+                      .snapshot_properties = nb::cast<Properties>(options.attr("snapshot_properties")),
+                      .idempotency_key = text("idempotency_key"),
+                      .cancelled = interrupts};
+  if (!options.attr("memory_limit").is_none())
+    result.memory_limit = nb::cast<int64_t>(options.attr("memory_limit"));
+  return result;
+}
+
+void bind_writing(nb::module_& module) {
+  module.def("write_files", write_files);
+  module.def("discard_files", discard_files);
+
+  nb::class_<SharedTransaction>(module, "Transaction")
+      .def("version",
+           [](SharedTransaction& self) {
+             return self.run([](Transaction& inner) { return Version{api::internal(inner).state()}; });
+           })
+      .def("already_applied",
+           [](SharedTransaction& self, nb::handle plain_options) {
+             const WriteOptions options = write_options_from(plain_options, {});
+             return self.run(
+                 [&](Transaction& inner) { return rows::already_applied(api::internal(inner), options); });
+           })
+      .def("add_stream", add_stream)
+      .def("add_written", add_written)
+      .def("add_files", add_files)
+      .def("update", update_rows)
+      .def("upsert", upsert_rows)
+      .def("delete",
+           [](SharedTransaction& self, nb::handle plain_filter, nb::handle plain_options) {
+             const Expression filter = expression_from(plain_filter);
+             return write(self, plain_options, [&](Transaction& inner, const WriteOptions& options) {
+               return inner.delete_rows(filter, options);
+             });
+           })
+      .def("set_properties",
+           [](SharedTransaction& self, const Properties& properties) {
+             self.run([&](Transaction& inner) { inner.set_properties(properties); });
+           })
+      .def("remove_properties",
+           [](SharedTransaction& self, const Names& keys) {
+             self.run([&](Transaction& inner) { inner.remove_properties(keys); });
+           })
+      .def("replace_sort_order",
+           [](SharedTransaction& self, const std::vector<PlainSortTerm>& terms) {
+             self.run([&](Transaction& inner) { inner.replace_sort_order(sort_terms_from(terms)); });
+           })
+      .def(
+          "commit",
+          [](SharedTransaction& self) { return self.run([](Transaction& inner) { return inner.commit(); }); })
+      .def("rollback",
+           [](SharedTransaction& self) { self.run([](Transaction& inner) { inner.rollback(); }); });
+}
+
+}  // namespace bergy::python
