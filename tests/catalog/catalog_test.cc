@@ -202,6 +202,20 @@ TEST_F(SqlCatalogTest, NamespacePropertiesAndMetadataPathPlaceFiles) {
   EXPECT_TRUE(storage::is_within(head().manifest_list, dir_ / "meta"));
 }
 
+TEST_F(SqlCatalogTest, LeavesNoJournalAndKeepsTheModeOfTheFile) {
+  const auto write_often = [&](const std::string& meanwhile) {
+    const auto database = open_sqlite(dir_ / "catalog.db");
+    for (int n = 0; n < 3; ++n)
+      database->transact([&] { database->execute(std::format("PRAGMA user_version = {}", n), {}); }, {});
+    sql(meanwhile);
+  };
+  write_often("SELECT 1");
+  EXPECT_EQ(dir_.files(), std::vector<std::string>{"catalog.db"});
+  write_often("PRAGMA journal_mode = WAL");
+  write_often("SELECT 1");
+  EXPECT_EQ(sql("PRAGMA journal_mode").at(0).at(0), "wal");
+}
+
 TEST_F(SqlCatalogTest, RenameAndRegisterMoveNoFile) {
   create();
   append({data("A")});

@@ -24,6 +24,18 @@ int wait_while_busy(void* /*context*/, int calls) {
 class Sqlite final : public Database {
  public:
   explicit Sqlite(std::string path) : path_(std::move(path)) {}
+  Sqlite(const Sqlite&) = delete;
+  Sqlite& operator=(const Sqlite&) = delete;
+
+  ~Sqlite() override {
+    if (transactions_ < 2 || !connection_) return;
+    sqlite3_busy_handler(connection_.get(), nullptr, nullptr);
+    try {
+      change_journal_mode("persist", "delete");  // Removes the journal.
+    } catch (
+        ...) {  // NOLINT(bugprone-empty-catch): another writer is using it, and an empty one does no harm.
+    }
+  }
 
   std::vector<std::string> columns_of(const std::string& table) override {
     std::vector<std::string> columns;
@@ -55,6 +67,8 @@ class Sqlite final : public Database {
   void transact(const std::function<void()>& work, Exclusion /*exclusion*/) override {
     const std::scoped_lock lock(mutex_);
     if (!connection_) storage::local_file_io()->create_directory(std::string(storage::parent_of(path_)));
+    // Making and removing the journal is over half the cost of a commit. Keeping it is as durable.
+    if (++transactions_ == 2) change_journal_mode("delete", "persist");
     query("BEGIN IMMEDIATE", {});
     try {
       work();
@@ -86,6 +100,13 @@ class Sqlite final : public Database {
       throw IoError(failure(opened));
     }
     connection_ = std::move(connection);
+  }
+
+  /// These two modes are the connection's own. WAL is the file's, so we neither set it nor leave it.
+  void change_journal_mode(const std::string& from, const std::string& to) {
+    Sqlite::query("PRAGMA schema_version", {});  // Only a read tells SQLite that the file is now in WAL mode.
+    if (Sqlite::query("PRAGMA journal_mode", {}).at(0).at(0) == from)
+      Sqlite::query("PRAGMA journal_mode = " + to, {});
   }
 
   Statement prepare(const std::string& sql, const Row& parameters) {
@@ -122,6 +143,7 @@ class Sqlite final : public Database {
   std::string path_;
   std::recursive_mutex mutex_;
   Connection connection_{nullptr, sqlite3_close};
+  int64_t transactions_ = 0;
 };
 
 }  // namespace
