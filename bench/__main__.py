@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -53,9 +54,13 @@ def main() -> int:
         contextlib.closing(Lab(Path(home))) as lab,
     ):
         for name in args.names or BENCHMARKS:
-            for figure in BENCHMARKS[name](lab):
-                print(f"{name:20}{figure}", flush=True)
-                all_met &= figure.met
+            try:
+                for figure in BENCHMARKS[name](lab):
+                    print(f"{name:20}{figure}", flush=True)
+                    all_met &= figure.met
+            except Exception:  # The others are still worth their time.
+                print(f"{name:20}FAILED\n{traceback.format_exc()}", flush=True)
+                all_met = False
     return 0 if all_met else 1
 
 

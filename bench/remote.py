@@ -60,6 +60,7 @@ def _proxy_in_its_own_process(target: str) -> Iterator["Connection[object, Any]"
     ours, theirs = context.Pipe()
     process = context.Process(target=_run_proxy, args=(target, theirs))
     process.start()
+    theirs.close()  # So that its failure ends our wait.
     try:
         yield ours
     finally:
