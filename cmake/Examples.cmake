@@ -1,0 +1,17 @@
+# bergy_cpp_examples(PAGE) writes the C++ blocks of docs/PAGE.md to generated/PAGE.inc, for a test to include.
+# A block that opens with ```cpp remote needs a server, so it is compiled and not run.
+function(bergy_cpp_examples page)
+  set(path ${PROJECT_SOURCE_DIR}/docs/${page}.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} rest)
+  set(code "")
+  while(rest MATCHES "```cpp( remote)?\n([^`]*)```(.*)")
+    if(CMAKE_MATCH_1)
+      string(APPEND code "if (false) {\n${CMAKE_MATCH_2}}\n")
+    else()
+      string(APPEND code "${CMAKE_MATCH_2}")
+    endif()
+    set(rest "${CMAKE_MATCH_3}")
+  endwhile()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${page}.inc @ONLY CONTENT "@code@")
+endfunction()
