@@ -135,6 +135,8 @@ class Maintenance {
   /// From a folder in Hive's layout. The files stay where they are.
   AddFilesResult add_files(const std::string& folder, const AddFilesOptions& options = {});
   TablePathResult rewrite_table_path(const TablePathOptions& options);
+  /// The snapshot, by default the current one, and its ancestors that have not expired; newest first.
+  std::vector<Snapshot> ancestors_of(std::optional<int64_t> snapshot_id = std::nullopt);
 
  private:
   Table table_;
@@ -156,5 +158,10 @@ class Catalog;
 /// Makes a table of a folder of Parquet, ORC or Avro files in Hive's layout, and copies no data.
 AddFilesResult migrate(Catalog& catalog, const std::string& folder, const Identifier& name,
                        const MigrateOptions& options = {}, const Resources& resources = {});
+
+/// Puts an Iceberg table in the place of a table of Hive's in a metastore, which goes on as NAME_BACKUP_
+/// unless `drop_backup`.
+AddFilesResult migrate_hive_table(Catalog& catalog, const Identifier& name, const Properties& properties = {},
+                                  bool drop_backup = false, const Resources& resources = {});
 
 }  // namespace bergy

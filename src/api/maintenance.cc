@@ -8,6 +8,7 @@
 #include "maintain/move/copy.h"
 #include "maintain/rewrite/rewrite.h"
 #include "maintain/statistics.h"
+#include "table/scan/snapshot_selection.h"
 
 namespace bergy {
 
@@ -64,6 +65,23 @@ AddFilesResult Maintenance::add_files(const std::string& folder, const AddFilesO
 TablePathResult Maintenance::rewrite_table_path(const TablePathOptions& options) {
   return run_job(table_, resources_,
                  [&](const Job& job) { return maintain::rewrite_table_path(job, options); });
+}
+
+std::vector<Snapshot> Maintenance::ancestors_of(std::optional<int64_t> snapshot_id) {
+  table_.refresh();
+  const table::TableState table = api::state_of(table_);
+  std::vector<Snapshot> snapshots;
+  if (const Snapshot* start = table::select_snapshot(table, {.snapshot_id = snapshot_id}).snapshot) {
+    for (const Snapshot* snapshot : table.metadata->ancestry(start->snapshot_id))
+      snapshots.push_back(*snapshot);
+  }
+  return snapshots;
+}
+
+AddFilesResult migrate_hive_table(Catalog& catalog, const Identifier& name, const Properties& properties,
+                                  bool drop_backup, const Resources& resources) {
+  return maintain::migrate_hive_table({api::internal(catalog), name, resources}, {properties},
+                                      maintain::usual_backup_name(name), drop_backup);
 }
 
 AddFilesResult migrate(Catalog& catalog, const std::string& folder, const Identifier& name,

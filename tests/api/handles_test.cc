@@ -46,6 +46,18 @@ class HandlesTest : public testing::Test {
   Table table_ = catalog_.create_table("t", definition_);
 };
 
+TEST_F(HandlesTest, AncestorsLeaveOutWhatWasRolledBack) {
+  Maintenance upkeep(table_);
+  EXPECT_THAT(upkeep.ancestors_of(), IsEmpty());
+  for (const int64_t id : {1, 2, 3}) table_.append(rows_of({id}));
+  const std::vector<Snapshot> all = table_.snapshots();
+  table_.manage_snapshots().rollback_to_snapshot(all[1].snapshot_id).commit();
+  EXPECT_TRUE(upkeep.ancestors_of() == (std::vector{all[1], all[0]}));
+  EXPECT_THAT(upkeep.ancestors_of(all[2].snapshot_id), SizeIs(3));
+  EXPECT_ERROR(upkeep.ancestors_of(7), NotFoundError, "7");
+  EXPECT_ERROR(migrate_hive_table(catalog_, "t"), NotFoundError, "no table of Hive's");
+}
+
 TEST_F(HandlesTest, ATableFollowsItsOwnCommitsAndOthersOnRefresh) {
   Table other = catalog_.create_table_if_not_exists("t", definition_);
   table_.append(rows_of({1, 2, 3}));

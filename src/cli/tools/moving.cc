@@ -57,7 +57,7 @@ int run_migrate(const ToolFlags& flags) {
       bench.job_for(bench.table_named(flags.table.empty() ? flags.source : flags.table));
   AddFilesResult result;
   if (flags.table.empty()) {
-    result = maintain::migrate_hive_table(job, options, {job.name.parent, job.name.name + "_BACKUP_"}, false);
+    result = maintain::migrate_hive_table(job, options, maintain::usual_backup_name(job.name), false);
   } else {
     const auto name = is_path || flags.source.starts_with('.')
                           ? std::nullopt

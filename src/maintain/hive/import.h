@@ -16,6 +16,7 @@ AddFilesResult add_listed_files(const Job& job, table::Transaction& transaction,
                                 const WriteOptions& options);
 /// Creates the job's table from the source.
 AddFilesResult import_table(const Job& job, const HiveSource& source, const MigrateOptions& options);
+inline Identifier usual_backup_name(const Identifier& name) { return {name.parent, name.name + "_BACKUP_"}; }
 /// Puts an Iceberg table in the place of the Hive table of the job's name, which goes on as `backup` unless
 /// dropped.
 AddFilesResult migrate_hive_table(const Job& job, const MigrateOptions& options, const Identifier& backup,

@@ -164,7 +164,8 @@ Rows call_snapshot(const Arguments& arguments) {
 Rows call_migrate(const Arguments& arguments) {
   const maintain::Job job = job_for(arguments);
   const Value& given = arguments["backup_table_name"];
-  const Identifier backup(job.name.parent, given.is_null() ? job.name.name + "_BACKUP_" : given.as_bytes());
+  const Identifier backup =
+      given.is_null() ? maintain::usual_backup_name(job.name) : Identifier(job.name.parent, given.as_bytes());
   return {{maintain::migrate_hive_table(job, {pairs_given(arguments["properties"])}, backup,
                                         flag_or(arguments["drop_backup"], false))
                .files}};
