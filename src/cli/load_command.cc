@@ -6,9 +6,10 @@
 #include "cli/console.h"
 #include "cli/display.h"
 #include "cli/interrupt.h"
+#include "cli/load_report.h"
 #include "cli/progress_bar.h"
-#include "format/schema.h"
 #include "format/text.h"
+#include "ingest/files/text_stream.h"
 #include "ingest/load.h"
 
 namespace bergy::cli {
@@ -40,30 +41,51 @@ std::optional<char> parse_delimiter(const std::string& text) {
   return text[0];
 }
 
-ingest::ReadOptions read_options(const LoadFlags& flags) {
+ingest::Spelling spelling_of(const LoadFlags& flags) {
   using ingest::DateOrder;
-  using ingest::InputFormat;
-  ingest::ReadOptions options{.delimiter = parse_delimiter(flags.delimiter),
-                              .header_line = flags.header_line,
-                              .column_names = split_list(flags.columns),
-                              .null_texts = flags.null_texts};
-  options.format = choose<InputFormat>("--format", flags.format,
-                                       {{"csv", InputFormat::kCsv},
-                                        {"jsonl", InputFormat::kJsonLines},
-                                        {"parquet", InputFormat::kParquet},
-                                        {"debezium", InputFormat::kDebezium}});
-  options.spelling.date_order =
-      choose<DateOrder>("--date-order", flags.date_order,
-                        {{"dmy", DateOrder::kDayFirst}, {"mdy", DateOrder::kMonthFirst}})
-          .value_or(DateOrder::kUnknown);
-  options.spelling.decimal_mark =
-      choose<char>("--decimal-mark", flags.decimal_mark, {{".", '.'}, {",", ','}});
-  options.spelling.nanos_per_tick = choose<int64_t>(
-      "--time-unit", flags.time_unit, {{"s", 1'000'000'000}, {"ms", 1'000'000}, {"us", 1000}, {"ns", 1}});
-  return options;
+  // Spreadsheets count days, and the parts of one.
+  constexpr int64_t kDays = 0;
+  const std::optional<int64_t> unit =
+      choose<int64_t>("--time-unit", flags.time_unit,
+                      {{"s", 1'000'000'000}, {"ms", 1'000'000}, {"us", 1000}, {"ns", 1}, {"excel", kDays}});
+  const std::optional<DateOrder> order = choose<DateOrder>(
+      "--date-order", flags.date_order,
+      {{"dmy", DateOrder::kDayFirst}, {"mdy", DateOrder::kMonthFirst}, {"ymd", DateOrder::kYearFirst}});
+  return {.date_order = order.value_or(DateOrder::kUnknown),
+          .decimal_mark = choose<char>("--decimal-mark", flags.decimal_mark, {{".", '.'}, {",", ','}}),
+          .nanos_per_tick = unit == kDays ? std::nullopt : unit,
+          .has_serial_dates = unit == kDays,
+          .first_year = flags.first_year};
 }
 
-/// The specification's names, and SQL's where they differ.
+ingest::ReadOptions read_options(const LoadFlags& flags) {
+  using ingest::InputFormat;
+  if (!flags.encoding.empty() && !ingest::is_known_encoding(flags.encoding)) {
+    throw UsageError(
+        std::format("--encoding takes a name such as windows-1250 or shift_jis, not '{}'", flags.encoding));
+  }
+  return {.format = choose<InputFormat>("--format", flags.format,
+                                        {{"csv", InputFormat::kCsv},
+                                         {"json", InputFormat::kJson},
+                                         {"jsonl", InputFormat::kJson},
+                                         {"xlsx", InputFormat::kXlsx},
+                                         {"parquet", InputFormat::kParquet},
+                                         {"orc", InputFormat::kOrc},
+                                         {"avro", InputFormat::kAvro},
+                                         {"debezium", InputFormat::kDebezium}}),
+          .encoding = flags.encoding,
+          .spelling = spelling_of(flags),
+          .null_texts = flags.null_texts,
+          .ignored_columns = split_list(flags.ignored_columns),
+          .trims = flags.trims,
+          .sheet = flags.sheet,
+          .delimiter = parse_delimiter(flags.delimiter),
+          .header_line = flags.header_line,
+          .data_line = flags.data_line,
+          .footer_rows = flags.footer_rows,
+          .column_names = split_list(flags.columns),
+          .keeps_quoted = flags.keeps_quoted};
+}
 
 std::vector<PartitionTerm> parse_partitioning(const std::vector<std::string>& texts) {
   std::vector<PartitionTerm> terms;
@@ -81,6 +103,8 @@ ingest::LoadOptions load_options(const LoadFlags& flags) {
       .partition_by = parse_partitioning(flags.partition_by),
       .properties = parse_pairs("--property", flags.properties),
       .merge_schema = flags.merge_schema,
+      .rejects = flags.rejects,
+      .is_dry_run = flags.is_dry_run,
       .write = {
           .branch = flags.branch, .idempotency_key = flags.idempotency_key, .cancelled = is_interrupted}};
   for (const auto& [name, type] : parse_pairs("--type", split_list(flags.types))) {
@@ -98,35 +122,6 @@ ingest::LoadOptions load_options(const LoadFlags& flags) {
   return options;
 }
 
-void report(const ingest::LoadResult& result, const std::string& table, const LoadFlags& flags) {
-  std::vector<std::string> columns;
-  columns.reserve(result.new_columns.size());
-  for (const Field& field : result.new_columns)
-    columns.push_back(printable(field.name + " " + field.type.to_string()));
-  if (!columns.empty()) {
-    print_note(std::format("{} {} ({})", result.created ? "created" : "added columns to", table,
-                           format::join(columns, ", ")));
-  }
-
-  const WriteResult& written = result.written;
-  const std::string target = flags.branch.empty() ? table : std::format("{}, branch {}", table, flags.branch);
-  if (written.already_applied) {
-    print_note(std::format("loaded nothing: {} already has the idempotency key '{}'", target,
-                           flags.idempotency_key));
-  } else if (flags.upsert && flags.equality_deletes) {
-    print_note(std::format("upserted {} into {}, {} deleted",
-                           count_of(written.rows_inserted + written.rows_updated, "row"), target,
-                           count_of(written.rows_deleted, "key")));
-  } else if (flags.upsert) {
-    print_note(std::format("upserted into {}: {} inserted, {} updated, {} deleted", target,
-                           count_of(written.rows_inserted, "row"), count_of(written.rows_updated, "row"),
-                           count_of(written.rows_deleted, "row")));
-  } else {
-    print_note(std::format("loaded {} into {} as {}", count_of(written.rows_inserted, "row"), target,
-                           count_of(written.files_added, "file")));
-  }
-}
-
 }  // namespace
 
 void run_load(const LoadFlags& flags) {
@@ -137,7 +132,7 @@ void run_load(const LoadFlags& flags) {
   const InterruptScope interrupts;
   ProgressBar bar;
   options.progress = [&bar](const ingest::Progress& progress) { bar.update(progress); };
-  report(ingest::load(catalog, table, flags.files, options), table.to_string(), flags);
+  report_load(ingest::load(catalog, table, flags.files, options), table.to_string(), flags);
 }
 
 }  // namespace bergy::cli

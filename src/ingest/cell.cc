@@ -15,6 +15,8 @@ void write_json(const Cell& cell, format::JsonWriter& json) {
   switch (cell.kind) {
     case Cell::Kind::kNull: json.raw("null"); break;
     case Cell::Kind::kUntyped:
+    case Cell::Kind::kSheetText:
+    case Cell::Kind::kSheetError:
     case Cell::Kind::kString: json.string(cell.text); break;
     case Cell::Kind::kNumber:
     case Cell::Kind::kBoolean: json.raw(cell.text); break;
@@ -46,12 +48,14 @@ std::string to_json(const Cell& cell) {
 
 std::string quote_value(std::string_view text) {
   const std::string_view shown = format::utf8_prefix(text, kLongestQuotedValue);
+  const bool is_utf8 = format::is_valid_utf8(shown);
   std::string quoted = "'";
   for (const char c : shown) {
+    const auto byte = static_cast<unsigned char>(c);
     if (c == '\n') {
       quoted += "\\n";
-    } else if (static_cast<unsigned char>(c) < ' ') {
-      quoted += std::format("\\x{:02x}", static_cast<int>(c));
+    } else if (byte < ' ' || (byte >= 0x80 && !is_utf8)) {
+      quoted += std::format("\\x{:02x}", byte);
     } else {
       quoted += c;
     }
@@ -63,18 +67,21 @@ void CellError::add_parent(std::string_view name) {
   column_ = column_.empty() ? std::string(name) : std::format("{}.{}", name, column_);
 }
 
-std::string describe_line(std::string_view file, int64_t line) {
-  return std::format("{}, line {}", file, line);
+std::string describe_place(const Place& place) {
+  return std::format("{}, {} {}", place.file, place.unit, place.number);
 }
 
-void fail_at_line(std::string_view file, int64_t line, std::string_view problem) {
-  throw InvalidInputError(std::format("{}: {}", describe_line(file, line), problem));
+std::string describe_fault(const Place& place, std::string_view column, std::string_view problem) {
+  return std::format("{}{}{}: {}", describe_place(place), column.empty() ? "" : ", column ", column, problem);
 }
 
-void fail_at_line(std::string_view file, int64_t line, const CellError& error) {
-  if (error.column().empty()) fail_at_line(file, line, error.what());
-  throw InvalidInputError(
-      std::format("{}, column {}: {}", describe_line(file, line), error.column(), error.what()));
+void fail_at(const Place& place, std::string_view column, std::string_view problem) {
+  throw InvalidInputError(describe_fault(place, column, problem));
+}
+
+void refuse_row(BadRow row, const BadRowHandler& set_aside) {
+  if (!set_aside) fail_at(row.place, row.column, row.problem);
+  set_aside(std::move(row));
 }
 
 }  // namespace bergy::ingest

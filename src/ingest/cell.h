@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,10 @@ struct Cell {
     kNull,
     /// A CSV field, which may be of any type.
     kUntyped,
+    /// A sheet's text cell, which may be of any type too, though digits alone are likely a code.
+    kSheetText,
+    /// Such as `#DIV/0!` in a sheet; with no text, a formula that was never computed.
+    kSheetError,
     kString,
     kNumber,
     kBoolean,
@@ -24,12 +29,19 @@ struct Cell {
   };
 
   Kind kind = Kind::kNull;
+  /// Of a CSV field.
+  bool is_quoted = false;
+  /// Of a row: all rows of its file have the same names in the same order.
+  bool has_header = false;
+  /// Of a row: it is the first half of a change, and must not be loaded if the next row is bad.
+  bool needs_next = false;
   /// Its column, or its key in the object that holds it.
   std::string_view name;
   std::string_view text;
   std::vector<Cell> items;
 
   bool is_nested() const { return kind >= Kind::kList; }
+  bool is_untyped() const { return kind == Kind::kUntyped || kind == Kind::kSheetText; }
   /// The member with exactly this name, or null.
   const Cell* find(std::string_view key) const;
 };
@@ -43,7 +55,8 @@ std::string quote_value(std::string_view text);
 /// A fault in one value. Whoever knows the file and the line adds them.
 class CellError : public InvalidInputError {
  public:
-  using InvalidInputError::InvalidInputError;
+  explicit CellError(const std::string& problem, std::string column = "")
+      : InvalidInputError(problem), column_(std::move(column)) {}
 
   /// Such as `address.city`; empty for a fault of the whole row.
   const std::string& column() const { return column_; }
@@ -53,9 +66,31 @@ class CellError : public InvalidInputError {
   std::string column_;
 };
 
+/// Where a row is. The views must outlast it.
+struct Place {
+  std::string_view file;
+  /// What `number` counts: a line, a sheet's row, or an item of an array.
+  std::string_view unit = "line";
+  int64_t number = 0;
+};
+
 /// Such as `orders.csv, line 7`.
-std::string describe_line(std::string_view file, int64_t line);
-[[noreturn]] void fail_at_line(std::string_view file, int64_t line, std::string_view problem);
-[[noreturn]] void fail_at_line(std::string_view file, int64_t line, const CellError& error);
+std::string describe_place(const Place& place);
+/// The column may be empty.
+std::string describe_fault(const Place& place, std::string_view column, std::string_view problem);
+[[noreturn]] void fail_at(const Place& place, std::string_view column, std::string_view problem);
+
+struct BadRow {
+  Place place;
+  std::string column;
+  std::string problem;
+  /// As the file has it, or as JSON if that is not text.
+  std::string text;
+};
+
+/// Takes the rows that cannot be loaded. Where it is null, the first of them is an InvalidInputError.
+using BadRowHandler = std::function<void(BadRow)>;
+
+void refuse_row(BadRow row, const BadRowHandler& set_aside);
 
 }  // namespace bergy::ingest

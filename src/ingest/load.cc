@@ -3,19 +3,27 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <format>
 
 #include "api/access.h"
+#include "data/arrow_io.h"
+#include "data/arrow_values.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
 #include "format/text.h"
-#include "ingest/debezium.h"
+#include "format/value_text.h"
+#include "ingest/feed.h"
+#include "ingest/files/globs.h"
 #include "ingest/input.h"
 #include "ingest/names.h"
 #include "ingest/new_fields.h"
+#include "ingest/text/debezium.h"
 #include "rows/write/append.h"
+#include "rows/write/change_feed.h"
 #include "rows/write/table_writer.h"
 #include "rows/write/upsert.h"
+#include "table/evolve/definition.h"
 
 namespace bergy::ingest {
 namespace {
@@ -48,6 +56,33 @@ bool set_type(std::vector<Field>& fields, std::string_view path, const Type& typ
   return true;
 }
 
+/// A nested value is shown only as being there.
+std::vector<std::string> row_as_texts(const arrow::RecordBatch& batch, int64_t row, const Schema& schema) {
+  std::vector<std::string> texts;
+  for (const Field& field : schema.fields) {
+    const arrow::Array& values = *batch.column(static_cast<int>(texts.size()));
+    if (values.IsNull(row)) {
+      texts.emplace_back("NULL");
+    } else if (!field.type.is_primitive()) {
+      texts.emplace_back("...");
+    } else {
+      const std::string text = format::to_text(data::value_at(values, row, field.type), field.type);
+      texts.push_back(field.type.kind() == TypeKind::kString ? quote_value(text) : text);
+    }
+  }
+  return texts;
+}
+
+std::unique_ptr<Rejects> open_rejects(const LoadOptions& options, const std::vector<std::string>& paths) {
+  if (options.rejects.empty()) return nullptr;
+  for (const std::string& path : paths) {
+    if (std::error_code absent; std::filesystem::equivalent(path, options.rejects, absent)) {
+      throw InvalidInputError(std::format("--rejects names {}, which is also a file to load", path));
+    }
+  }
+  return options.is_dry_run ? std::make_unique<Rejects>() : std::make_unique<Rejects>(options.rejects);
+}
+
 class Loader {
  public:
   Loader(Catalog& catalog, Identifier name, const std::vector<std::string>& paths, const LoadOptions& options)
@@ -55,9 +90,11 @@ class Loader {
         name_(std::move(name)),
         options_(options),
         upsert_(options.upsert),
+        rejects_(open_rejects(options, paths)),
         input_(
             paths, options.read, [this](const Progress& progress) { report(progress); },
             upsert_ ? std::optional(upsert_->ordering_column) : std::nullopt) {
+    if (rejects_) input_.set_aside_in(*rejects_);
     if (!input_.has_change_events()) return;
     if (!upsert_) throw InvalidInputError("Debezium's change events can only be loaded with --upsert");
     upsert_->operation_column = kDebeziumOperationColumn;
@@ -70,13 +107,20 @@ class Loader {
     definition.schema.fields = stored_fields(
         {}, version != options_.properties.end() && version->second == "3" ? 3 : kDefaultFormatVersion);
     if (definition.schema.fields.empty()) {
-      throw InvalidInputError(std::format("cannot create {}: the input has no columns", name_.to_string()));
+      throw InvalidInputError(std::format(
+          "cannot create {}: the input is empty, so its columns are not known", name_.to_string()));
     }
     if (upsert_) require_keys(definition);
 
-    Transaction transaction = catalog_.create_table_transaction(name_, definition);
-    LoadResult result{.created = true, .new_columns = metadata_of(transaction).schema().fields};
-    result.written = write_and_commit(transaction);
+    LoadResult result{.created = true, .new_columns = definition.schema.fields};
+    if (options_.is_dry_run) {
+      // Some catalogs prepare a place for a table as soon as a transaction starts.
+      const auto creation = table::placed(table::creation_updates(definition), {.location = "-"});
+      rehearse(table::apply_updates(nullptr, creation).schema(), result);
+    } else {
+      Transaction transaction = catalog_.create_table_transaction(name_, definition);
+      write_and_commit(transaction, result);
+    }
     return result;
   }
 
@@ -88,7 +132,11 @@ class Loader {
     check_definition(metadata_of(transaction));
     LoadResult result;
     if (options_.merge_schema) result.new_columns = merge_schema(transaction);
-    result.written = write_and_commit(transaction);
+    if (options_.is_dry_run) {
+      rehearse(metadata_of(transaction).schema(), result);
+    } else {
+      write_and_commit(transaction, result);
+    }
     return result;
   }
 
@@ -103,12 +151,13 @@ class Loader {
     }
   }
 
-  void report(const Progress& progress) const {
+  void report(const Progress& progress) {
+    rows_read_ = progress.rows;
     stop_if_cancelled();
     if (options_.progress) options_.progress(progress);
   }
 
-  std::vector<Field> input_fields(std::vector<Field> known, int format_version) const {
+  std::vector<Field> input_fields(std::vector<Field> known, int format_version) {
     for (const Field& typed : options_.types) add_typed_path(known, typed.name, typed.type);
     std::vector<Field> fields = input_.find_fields(known, format_version);
     for (const Field& typed : options_.types) {
@@ -120,12 +169,11 @@ class Loader {
   }
 
   /// The input's columns, less the one that says what each row does.
-  std::vector<Field> stored_fields(const std::vector<Field>& known, int format_version) const {
+  std::vector<Field> stored_fields(const std::vector<Field>& known, int format_version) {
     std::vector<Field> fields = input_fields(known, format_version);
-    if (upsert_) {
-      std::erase_if(fields, [&](const Field& field) {
-        return format::equals_ignoring_case(field.name, upsert_->operation_column);
-      });
+    if (upsert_ && !upsert_->operation_column.empty()) {
+      const std::optional<size_t> index = find_field(fields, upsert_->operation_column);
+      if (index) fields.erase(fields.begin() + static_cast<std::ptrdiff_t>(*index));
     }
     return fields;
   }
@@ -180,7 +228,7 @@ class Loader {
         });
   }
 
-  std::vector<Field> merge_schema(Transaction& transaction) const {
+  std::vector<Field> merge_schema(Transaction& transaction) {
     const Schema before = metadata_of(transaction).schema();
     Schema merged = before;
     add_fields(merged.fields, stored_fields(before.fields, metadata_of(transaction).format_version));
@@ -190,58 +238,89 @@ class Loader {
     return {after.begin() + static_cast<std::ptrdiff_t>(before.fields.size()), after.end()};
   }
 
-  WriteResult write_and_commit(Transaction& transaction) const {
+  void write_and_commit(Transaction& transaction, LoadResult& result) {
     table::Transaction& staged = api::internal(transaction);
-    const WriteResult result = upsert_ ? upsert(staged, *upsert_) : append(staged);
-    stop_if_cancelled();
-    transaction.commit();
-    return result;
-  }
-
-  WriteResult append(table::Transaction& transaction) const {
-    const table::TableState table = transaction.state();
-    input_.check_columns(table.metadata->schema());
-    rows::TableWriter writer(table, options_.write);
-    input_.read_all(table.metadata->schema(), [&](const data::BatchPtr& batch) { writer.write(batch); });
-    return rows::append(transaction, writer.finish(), options_.write);
-  }
-
-  WriteResult upsert(table::Transaction& transaction, const UpsertOptions& upsert_options) const {
-    const Schema schema = feed_schema(*transaction.state().metadata, upsert_options);
-    input_.check_columns(schema);
-    return rows::upsert(transaction, *input_.read_in_order(schema), upsert_options, options_.write);
-  }
-
-  /// The table's columns, and those of the input that only steer the upsert.
-  Schema feed_schema(const format::TableMetadata& metadata, const UpsertOptions& upsert_options) const {
-    Schema schema = metadata.schema();
-    if (const std::string& name = upsert_options.ordering_column;
-        !name.empty() && !find_field(schema.fields, name)) {
-      const std::vector<Field> fields = input_fields(schema.fields, format::kNewestFormatVersion);
-      const std::optional<size_t> index = find_field(fields, name);
-      schema.fields.push_back(
-          {.name = name, .type = index ? fields[*index].type : types::int64(), .required = true});
-    }
-    if (const std::string& name = upsert_options.operation_column; !name.empty()) {
-      // A row that deletes has only its key.
-      for (Field& field : schema.fields) {
-        field.required = field.required && (field.id == 0 || is_key(field, schema, upsert_options));
+    const table::TableState table = staged.state();
+    const Schema schema = read_schema(table.metadata->schema());
+    input_.with_spelling(schema, [&] {
+      if (upsert_) {
+        const RowCheck check = feed_check(table.metadata->schema(), *upsert_);
+        result.written = rows::upsert(staged, *input_.read_in_order(schema, check), *upsert_, options_.write);
+        return;
       }
-      add_fields(schema.fields, {{.name = name, .type = types::string(), .required = true}});
+      rows::TableWriter writer(table, options_.write);
+      input_.read_all(schema, [&](const data::BatchPtr& batch) { writer.write(batch); });
+      result.written = rows::append(staged, writer.finish(), options_.write);
+    });
+    summarise(result);
+    if (rejects_) rejects_->sync();
+    stop_if_cancelled();
+    try {
+      transaction.commit();
+    } catch (const CommitUnknownError&) {
+      if (rejects_) rejects_->keep();
+      throw;
     }
+    if (rejects_) rejects_->keep();
+  }
+
+  void rehearse(const Schema& table, LoadResult& result) {
+    constexpr int64_t kShownRows = 3;
+    const Schema schema = read_schema(table);
+    result.columns = schema.fields;
+    input_.with_spelling(schema, [&] {
+      result.first_rows.clear();
+      const auto rows = input_.read_in_order(schema, upsert_ ? feed_check(table, *upsert_) : nullptr);
+      const auto shown = data::make_batch_reader(rows->schema(), [&] {
+        data::BatchPtr batch = data::next_batch(*rows);
+        for (int64_t row = 0; batch && row < batch->num_rows() && std::ssize(result.first_rows) < kShownRows;
+             ++row) {
+          result.first_rows.push_back(row_as_texts(*batch, row, schema));
+        }
+        return batch;
+      });
+      if (upsert_) {
+        const rows::ChangeFeed checked(table, *shown, *upsert_, options_.write);
+      } else {
+        while (data::next_batch(*shown)) {
+        }
+      }
+    });
+    summarise(result);
+  }
+
+  /// What the rows are read as. Throws if the files' columns do not suit it.
+  Schema read_schema(const Schema& table) {
+    Schema schema = table;
+    if (upsert_) {
+      upsert_ = with_names_of(table, *upsert_);
+      schema = feed_schema(table, *upsert_, [&] {
+        const std::vector<Field> fields = input_fields(table.fields, format::kNewestFormatVersion);
+        const std::optional<size_t> index = find_field(fields, upsert_->ordering_column);
+        return index ? fields[*index].type : types::int64();
+      });
+    }
+    input_.check_columns(schema);
+    rows_read_ = 0;
     return schema;
   }
 
-  static bool is_key(const Field& field, const Schema& schema, const UpsertOptions& upsert_options) {
-    if (upsert_options.keys.empty()) return std::ranges::count(schema.identifier_field_ids, field.id) > 0;
-    return std::ranges::any_of(upsert_options.keys,
-                               [&](const std::string& key) { return schema.find(key) == &field; });
+  void summarise(LoadResult& result) const {
+    result.rows_read = rows_read_;
+    result.notes = input_.notes();
+    if (!rejects_ || rejects_->count() == 0) return;
+    if (rows_read_ == 0)
+      throw InvalidInputError(std::format("every row is bad, the first being {}", rejects_->first_problem()));
+    result.rows_rejected = rejects_->count();
+    result.first_rejection = rejects_->first_problem();
   }
 
   Catalog& catalog_;
   Identifier name_;
   const LoadOptions& options_;
   std::optional<UpsertOptions> upsert_;
+  int64_t rows_read_ = 0;
+  std::unique_ptr<Rejects> rejects_;
   Input input_;
 };
 
@@ -276,16 +355,19 @@ class NewNamespace {
 }  // namespace
 
 LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std::string>& paths,
-                const LoadOptions& options) {
-  Loader loader(catalog, table, paths, options);
-  if (!catalog.table_exists(table)) {
-    try {
-      const NewNamespace parent(catalog, table.parent);
-      return loader.create_and_load();
-    } catch (const AlreadyExistsError&) {
-      // Another load may have created it meanwhile.
-      if (!catalog.table_exists(table)) throw;
-    }
+                LoadOptions options) {
+  const bool exists = catalog.table_exists(table);
+  if (exists) options.read.table_columns = names_of(catalog.load_table(table).schema().fields);
+  // Opening a pipe may take any time, so the transaction starts from a later look at the table.
+  Loader loader(catalog, table, expand_globs(paths), options);
+  if (exists || catalog.table_exists(table)) return loader.load_existing();
+  if (options.is_dry_run) return loader.create_and_load();
+  try {
+    const NewNamespace parent(catalog, table.parent);
+    return loader.create_and_load();
+  } catch (const AlreadyExistsError&) {
+    // Another load may have created it meanwhile.
+    if (!catalog.table_exists(table)) throw;
   }
   return loader.load_existing();
 }

@@ -22,6 +22,10 @@ struct LoadOptions {
   bool merge_schema = false;
   /// Appends if absent. The keys are also the identifier fields of a new table.
   std::optional<UpsertOptions> upsert;
+  /// The CSV file that bad rows are added to. If it is empty, the first of them fails the load.
+  std::string rejects;
+  /// Reads and checks everything, and writes nothing.
+  bool is_dry_run = false;
   WriteOptions write;
   ProgressHandler progress;
 };
@@ -30,12 +34,21 @@ struct LoadResult {
   bool created = false;
   /// The columns of a new table, or those that were added to one.
   std::vector<Field> new_columns;
+  /// For a dry run, this has only `already_applied`.
   WriteResult written;
+  int64_t rows_read = 0;
+  int64_t rows_rejected = 0;
+  std::string first_rejection;
+  /// What was inferred about the files, a line each.
+  std::vector<std::string> notes;
+  /// For a dry run: the columns that rows were read as, and the first few rows as text.
+  std::vector<Field> columns;
+  std::vector<std::vector<std::string>> first_rows;
 };
 
-/// Loads the files in one commit, creating the table, and its namespace, if needed.
-/// If it throws anything but CommitUnknownError, nothing has changed and no file is left.
+/// Loads the files, whose paths may be patterns, in one commit, creating the table, and its namespace, if
+/// needed. If it throws anything but CommitUnknownError, nothing has changed and no file is left.
 LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std::string>& paths,
-                const LoadOptions& options);
+                LoadOptions options);
 
 }  // namespace bergy::ingest

@@ -7,12 +7,23 @@
 
 #include "bergy/types.h"
 
+// `Placed At`, `placedAt` and `placed_at` are one name: letter case, spaces, `_`, `-` and the encoding of
+// accents count only to break a tie. Dots mean nothing special.
 namespace bergy::ingest {
 
-/// The position of the field with this name. Letter case counts only to break a tie, and dots mean nothing.
+using Names = std::vector<std::string>;
+
+Names names_of(const std::vector<Field>& fields);
+
+/// For each given name, the position of the known one that it means. No position is given twice.
+std::vector<std::optional<size_t>> match_names(const Names& known, const Names& given);
+std::optional<size_t> find_name(const Names& known, std::string_view name);
 std::optional<size_t> find_field(const std::vector<Field>& fields, std::string_view name);
 
+/// For a name that differs from its column's in more than letter case.
+std::string describe_match(std::string_view name, std::string_view column);
+
 /// What to tell a user whose file has a column that `fields` lack.
-std::string describe_unknown_column(const std::vector<Field>& fields, std::string_view name);
+std::string describe_unknown_column(const std::vector<Field>& fields, std::string_view name, bool is_nested);
 
 }  // namespace bergy::ingest

@@ -47,11 +47,12 @@ std::vector<Field> storable_fields(const std::vector<Field>& fields, int format_
 }
 
 void add_fields(std::vector<Field>& fields, const std::vector<Field>& more) {
-  for (const Field& field : more) {
-    if (const std::optional<size_t> same = find_field(fields, field.name)) {
-      fields[*same].type = common_type(fields[*same].type, field.type);
+  const std::vector<std::optional<size_t>> matches = match_names(names_of(fields), names_of(more));
+  for (size_t i = 0; i < more.size(); ++i) {
+    if (const std::optional<size_t> same = matches[i]) {
+      fields[*same].type = common_type(fields[*same].type, more[i].type);
     } else {
-      fields.push_back(field);
+      fields.push_back(more[i]);
     }
   }
 }

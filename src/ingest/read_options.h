@@ -7,11 +7,11 @@
 
 namespace bergy::ingest {
 
-enum class InputFormat : uint8_t { kCsv, kJsonLines, kDebezium, kParquet };
+enum class InputFormat : uint8_t { kCsv, kJson, kDebezium, kXlsx, kParquet, kOrc, kAvro };
 
-enum class DateOrder : uint8_t { kUnknown, kDayFirst, kMonthFirst };
+enum class DateOrder : uint8_t { kUnknown, kDayFirst, kMonthFirst, kYearFirst };
 
-/// How a file spells what could be read in two ways. What is not said here is never guessed.
+/// How values spell what could be read in two ways. What neither the user nor the file says is never guessed.
 struct Spelling {
   /// For dates such as `01/02/2024`.
   DateOrder date_order = DateOrder::kUnknown;
@@ -19,21 +19,47 @@ struct Spelling {
   std::optional<char> decimal_mark;
   /// For times and timestamps that are written as integers: the nanoseconds in one unit.
   std::optional<int64_t> nanos_per_tick;
+  /// A number in a date or timestamp column counts days as spreadsheets do.
+  bool has_serial_dates = false;
+  /// A year of two digits lies in the hundred years that start with this one.
+  std::optional<int> first_year;
+  /// The one sign that amounts may have.
+  std::string currency;
+
+  bool operator==(const Spelling&) const = default;
 };
 
 struct ReadOptions {
   /// If absent, each file's first bytes and name decide.
   std::optional<InputFormat> format;
+  /// Any name that iconv knows. If empty, the bytes decide.
+  std::string encoding;
   Spelling spelling;
-
-  /// If absent, the header line decides.
-  std::optional<char> delimiter;
-  /// The line of a CSV file that has the column names. Those above it are skipped.
-  std::optional<int64_t> header_line;
-  /// The column names of a CSV file that has no header.
-  std::vector<std::string> column_names;
-  /// What means NULL in a CSV file, besides an empty field. Text in quotes never does.
+  /// What means NULL, besides an empty field. If there is none, the usual words do, except in text columns.
   std::vector<std::string> null_texts;
+  /// The columns to leave out.
+  std::vector<std::string> ignored_columns;
+  /// Takes the spaces off text.
+  bool trims = false;
+
+  // The rest is for CSV files and sheets.
+
+  /// A sheet's name, or its position from 1.
+  std::string sheet;
+  /// If absent, the first rows decide.
+  std::optional<char> delimiter;
+  /// The line that has the column names. Those above it are skipped.
+  std::optional<int64_t> header_line;
+  /// Lines between the header and this one are skipped.
+  std::optional<int64_t> data_line;
+  /// How many rows at the end are no data. Empty ones do not count.
+  std::optional<int64_t> footer_rows;
+  /// The column names of a file that has no header.
+  std::vector<std::string> column_names;
+  /// A field in quotes is never NULL, even in a file that quotes every field.
+  bool keeps_quoted = false;
+  /// The columns of the table, if it exists, which help to tell a header from a title.
+  std::vector<std::string> table_columns;
 };
 
 }  // namespace bergy::ingest

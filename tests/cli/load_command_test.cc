@@ -37,6 +37,16 @@ TEST_F(LoadCommand, FilesOfEveryFormatAreOneCommitIntoANewTable) {
   EXPECT_THAT(sql("SHOW TBLPROPERTIES sales.orders"), HasSubstr("owner,\"me, too\""));
 }
 
+TEST_F(LoadCommand, PatternsNameFilesInAnyCompression) {
+  std::filesystem::create_directories(folder / "in/deep/er");
+  sql("COPY (SELECT 1 AS id) TO 'in/a.csv.gz'; COPY (SELECT 2 AS id) TO 'in/deep/er/b.csv.zst'");
+  write("in/c[1].txt", "ID\n3\n");
+  succeed({"load", "t", "in/**/*.csv.*", "in/c[1].txt", "-"}, R"([{"id": 4}])");
+  EXPECT_EQ(sql("SELECT * FROM t ORDER BY id"), "1\n2\n3\n4\n");
+  expect_refusal({"load", "t", "in/*.tsv"}, "no file matches in/*.tsv");
+  expect_refusal({"load", "t", "in/c[1].txt", "--encoding", "klingon"}, "--encoding", 2);
+}
+
 TEST_F(LoadCommand, TheSameCommandAppendsButNeverRedefines) {
   const Arguments command{"load",   "t",     "-", "--partition-by", "p", "--property", "format-version=3",
                           "--type", "id=int"};
@@ -177,7 +187,10 @@ TEST_F(LoadCommand, AChangeFeedDeletesAndIgnoresOldEvents) {
 
   write("odd.csv", "op,id,name,version\nu,1,a,6\nx,1,a,7\n");
   expect_refusal({"load", "t", "odd.csv", "--upsert", "--key", "id", "--op-column", "op"},
-                 "row 2 of the input has the operation 'x'");
+                 "odd.csv, line 3, column op: 'x' is no operation");
+  write("null.csv", "op,id,name,version\nd,1,,6\nu,3,,11\n");
+  expect_refusal({"load", "t", "null.csv", "--upsert", "--key", "id", "--op-column", "op"},
+                 "null.csv, line 3, column name: the column is required");
 }
 
 TEST_F(LoadCommand, DebeziumEventsCreateATableAndApplyInOrder) {

@@ -1,117 +1,9 @@
-#include "ingest/input.h"
-
-#include <arrow/record_batch.h>
-
 #include <atomic>
-#include <format>
 
-#include "bergy/warnings.h"
-#include "data/arrow_io.h"
-#include "data/arrow_values.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
-#include "support/errors.h"
-#include "support/temp_dir.h"
+#include "ingest/input_fixture.h"
 
 namespace bergy::ingest {
 namespace {
-
-using testing::ElementsAre;
-using testing::HasSubstr;
-
-std::string show(const Value& value, const Type& type) {
-  if (value.is_null()) return "NULL";
-  if (!type.is_nested()) return format::to_text(value, type);
-  std::vector<std::string> parts;
-  for (size_t i = 0; i < value.as_list().size(); ++i) {
-    const Value& item = value.as_list()[i];
-    if (type.kind() == TypeKind::kList) {
-      parts.push_back(show(item, type.fields()[0].type));
-    } else if (type.kind() == TypeKind::kStruct) {
-      parts.push_back(show(item.as_list()[1], type.fields()[i].type));
-    } else {
-      parts.push_back(show(item.as_list()[0], type.fields()[0].type) + "=" +
-                      show(item.as_list()[1], type.fields()[1].type));
-    }
-  }
-  return "[" + format::join(parts, " ") + "]";
-}
-
-class InputTest : public testing::Test {
- protected:
-  InputTest() {
-    set_warning_handler([this](const std::string& message) { warnings.push_back(message); });
-  }
-  ~InputTest() override { set_warning_handler(nullptr); }
-
-  Input open(std::string_view text) const {
-    test::write_file(folder / name, text);
-    return {{folder / name}, options, nullptr, event_ordering};
-  }
-
-  /// Rows are ended by `;` and their values parted by `|`.
-  static std::string rows_of(const Input& input, std::vector<Field> fields) {
-    int32_t last_id = 0;
-    const Schema schema = format::assign_fresh_ids({.fields = std::move(fields)}, last_id);
-    const auto reader = input.read_in_order(schema);
-    std::string text;
-    while (const data::BatchPtr batch = data::next_batch(*reader)) {
-      for (int64_t row = 0; row < batch->num_rows(); ++row) {
-        for (int i = 0; i < batch->num_columns(); ++i) {
-          const Type& type = schema.fields[static_cast<size_t>(i)].type;
-          text += show(data::value_at(*batch->column(i), row, type), type) +
-                  (i + 1 < batch->num_columns() ? "|" : ";");
-        }
-      }
-    }
-    return text;
-  }
-
-  /// The inferred columns, then the rows.
-  std::string infer(std::string_view text, int format_version = 2) const {
-    const Input input = open(text);
-    const std::vector<Field> fields = input.find_fields({}, format_version);
-    std::vector<std::string> columns;
-    columns.reserve(fields.size());
-    for (const Field& field : fields) columns.push_back(field.name + " " + field.type.to_string());
-    return format::join(columns, "|") + ": " + rows_of(input, fields);
-  }
-
-  std::string read(std::string_view text, std::vector<Field> fields) const {
-    return rows_of(open(text), std::move(fields));
-  }
-
-  std::string read_as(const std::string& type, const std::string& value) const {
-    return read(std::format("x\n\"{}\"\n", value), {{.name = "x", .type = format::parse_type(type)}});
-  }
-
-  test::TempDir folder;
-  std::string name = "in";
-  ReadOptions options;
-  std::optional<std::string> event_ordering;
-  std::vector<std::string> warnings;
-};
-
-using Cases = std::vector<std::pair<std::string, std::string>>;
-
-TEST_F(InputTest, CsvAsEveryProgramSavesIt) {
-  for (const std::string_view text : {
-           "a,b\n1,x\n2,y\n",
-           "a,b\n1,x\n2,y",
-           "a,b\r\n1,x\r\n2,y\r\n",
-           "a,b\r1,x\r2,y\r",
-           "\xef\xbb\xbf\"a\",\"b\"\r\n\"1\",\"x\"\r\n\"2\",\"y\"\r\n",
-           "a;b\n1;x\n2;y\n",
-           "a\tb\n1\tx\n2\ty\n",
-           "a|b\n1|x\n2|y\n",
-           "sep=:\r\na:b\r\n1:x\r\n2:y\r\n",
-           "\n\na,b\n\n1,x\n  \n2,y\n\n",
-           "a , b\n 1 , \"x\" \n2,y\n",
-       }) {
-    EXPECT_EQ(infer(text), "a long|b string: 1|x;2|y;") << text;
-  }
-}
 
 TEST_F(InputTest, CsvQuotesAndNulls) {
   EXPECT_EQ(infer("a,b\n\"x,\"\"y\"\"\r\nz\",5\" nail\n,\"\"\n x ,NULL\n"),
@@ -123,15 +15,6 @@ TEST_F(InputTest, CsvQuotesAndNulls) {
 
   options.null_texts = {"NA"};
   EXPECT_EQ(infer("a,b\nNA,\"NA\"\n1,NA\n"), "a long|b string: NULL|NA;1|NULL;");
-}
-
-TEST_F(InputTest, TheHeaderMayBeElsewhereOrAbsent) {
-  options.header_line = 3;
-  EXPECT_EQ(infer("Report\n\ncountry,2026\nNO,1\n"), "country string|2026 long: NO|1;");
-  options = {.column_names = {"a", "b"}};
-  EXPECT_EQ(infer("1,x\n"), "a long|b string: 1|x;");
-  options.header_line = 1;
-  EXPECT_EQ(infer(",name\n1,x\n"), "a long|b string: 1|x;");
 }
 
 TEST_F(InputTest, InferredTypesKeepEveryValue) {
@@ -148,7 +31,6 @@ TEST_F(InputTest, InferredTypesKeepEveryValue) {
       {"1.5e3\n9007199254740993", "string: 1.5e3;9007199254740993;"},
       {"12E3\n5", "string: 12E3;5;"},
       {"TRUE\nfalse", "boolean: true;false;"},
-      {"yes\nno", "string: yes;no;"},
       {"2024-02-29\n2026/3/2", "date: 2024-02-29;2026-03-02;"},
       {"2026-02-30", "string: 2026-02-30;"},
       {"2024.1.2\n1.2.3", "string: 2024.1.2;1.2.3;"},
@@ -165,33 +47,6 @@ TEST_F(InputTest, InferredTypesKeepEveryValue) {
   EXPECT_EQ(infer("x\n2026-03-02 14:05:00.123456789", 3), "x timestamp_ns: 2026-03-02T14:05:00.123456789;");
 }
 
-TEST_F(InputTest, AStrayValueMakesTextWithAWarning) {
-  EXPECT_EQ(infer("x\n1\n2\nN/A\n"), "x string: 1;2;N/A;");
-  EXPECT_THAT(warnings,
-              ElementsAre(testing::AllOf(HasSubstr("'N/A'"), HasSubstr("line 4"), HasSubstr("--null"))));
-}
-
-TEST_F(InputTest, WhatCanBeReadInTwoWaysIsRefusedUntilTheUserSays) {
-  const Cases cases{
-      {"x\n2026-01-01\n01/02/2026", "line 3, column x: '01/02/2026' may have the day or the month first"},
-      {"x\n25.12.2026 10:00", "has the day first; pass --date-order dmy"},
-      {"x\n1/2/26", "has a year of two digits"},
-      {"x;y\n19,90;a\n5;b", "line 2, column x: '19,90' has a comma; pass --decimal-mark"},
-      {"x,y\n\"1,234\",a", "'1,234' has a comma"},
-      {"x;y\n12;a\n1.234;b", "line 3, column x: in a file with semicolons, the point in '1.234'"},
-  };
-  for (const auto& [text, message] : cases) EXPECT_ERROR(infer(text), InvalidInputError, message);
-
-  options.spelling = {.date_order = DateOrder::kDayFirst, .decimal_mark = ','};
-  EXPECT_EQ(infer("d;n\n01/02/2026;1.234\n25.12.2026;-1 234,5\n"),
-            "d date|n decimal(18, 1): 2026-02-01|1234.0;2026-12-25|-1234.5;");
-  EXPECT_ERROR(infer("d\n12/25/2026"), InvalidInputError, "where --date-order says");
-  EXPECT_ERROR(read_as("double", "1.5"), InvalidInputError, "no number with the decimal mark ','");
-  options.spelling = {.date_order = DateOrder::kMonthFirst, .decimal_mark = '.', .nanos_per_tick = 1'000'000};
-  EXPECT_EQ(infer("d;n\n01/02/2026;1,234.5\n"), "d date|n decimal(18, 1): 2026-01-02|1234.5;");
-  EXPECT_EQ(read_as("timestamp", "-1"), "1969-12-31T23:59:59.999;");
-}
-
 TEST_F(InputTest, ValuesFitTheirColumnExactlyOrNotAtAll) {
   const std::vector<std::array<std::string, 3>> fitting{
       {"int", "+007", "7"},
@@ -203,6 +58,7 @@ TEST_F(InputTest, ValuesFitTheirColumnExactlyOrNotAtAll) {
       {"double", "-0.0", "-0.0"},
       {"double", "9007199254740992", "9007199254740992.0"},
       {"boolean", "Y", "true"},
+      {"date", "20260302", "2026-03-02"},
       {"date", "2026-03-02 00:00:00", "2026-03-02"},
       {"date", "+10000-01-01", "+10000-01-01"},
       {"timestamptz", "2026-03-02 14:05", "2026-03-02T14:05:00+00:00"},
@@ -224,8 +80,12 @@ TEST_F(InputTest, ValuesFitTheirColumnExactlyOrNotAtAll) {
       {"boolean", "2", "not a valid boolean"},
       {"date", "2026-02-30", "not a valid date"},
       {"date", "2026-03-02 14:05", "time of day"},
-      {"date", "20260302", "not a valid date"},
+      {"date", "20261302", "not a valid date"},
+      {"date", "46085", "--time-unit excel"},
+      {"long", "1.23457E+15", "dropped its last digits"},
+      {"double", "15%", "percentage"},
       {"date", "01-02-03", "two digits"},
+      {"timestamp", "2026-03-02 24:00:00", "not a valid timestamp"},
       {"time", "24:00:00", "not a valid time"},
       {"timestamp", "2026-03-02 14:05+01:00", "has a time zone"},
       {"timestamp", "2026-03-02 14:05:00.0000001", "finer than a microsecond"},
@@ -244,12 +104,9 @@ TEST_F(InputTest, ABrokenFileIsRefusedWithItsLine) {
       {"a,b\n\"x\ny\",1\n2\n", "line 4: the row has 1 field, but the header on line 1 has 2"},
       {"a,b\n1,x\n2,\"y\n3,z\n", "line 3, column b: a quote is opened and never closed"},
       {"a,b\n\"x\"y,1\n", "line 2, column a: there is text after the closing quote"},
-      {"a,b\n1,x\n2,caf\xe9\n", "line 3: the text is not UTF-8"},
-      {"\xff\xfe"
-       "a",
-       "UTF-16"},
+      {"a,b\n1,é\n2,caf\xe9\n", R"(line 3, column b: 'caf\xe9' has bytes that are no text)"},
       {"a,A\n1,2\n", "line 1: the header has the column 'A' twice"},
-      {"Report,,\na,b,c\n", "line 1: column 2 has no name"},
+      {"a,,c\n1,2,3\n", "line 1: column 2 has no name"},
       {"1,x\n2,y\n", "line 1: '1' looks like a value"},
       {"a,b\n1,x\na,b\n2,y\n", "line 3: the header is repeated"},
       {"{\"a\": 1}\n\n{\"a\": \n", "line 3: this is not valid JSON"},
@@ -258,11 +115,15 @@ TEST_F(InputTest, ABrokenFileIsRefusedWithItsLine) {
       {"{\"a\": tru}\n", "'tru' is no value"},
       {"{\"a\": 1, \"a\": 2}\n", "line 1, column a: the row has this column twice"},
       {"{\"a\": 1}\n7\n", "line 2: '7' is not a JSON object"},
-      {"{\n  \"a\": 1\n}\n", "one whole JSON object on each line"},
+      {"[\n{\"a\": 1},\n{\"a\": 2}", "line 3: the file ends before its array does"},
+      {"[{\"a\": 1}, {\"a\": \"x", "item 2: this is not valid JSON: the file ends inside"},
+      {"[{\"a\": 1}, 7]", "item 2: '7' is not a JSON object"},
+      {"[{\"a\": 1}]\n[{\"a\": 2}]", "more text after the last bracket"},
       {"{\"a\": " + std::string(500, '[') + std::string(500, ']') + "}", "levels deep"},
   };
   for (const auto& [text, message] : cases) EXPECT_ERROR(infer(text), InvalidInputError, message) << text;
-  EXPECT_ERROR(infer("PK\x03\x04"), UnsupportedError, "spreadsheet");
+  EXPECT_ERROR(infer("PK\x03\x04"), CorruptFileError, "not a whole ZIP archive");
+  EXPECT_ERROR(infer("\xd0\xcf\x11\xe0"), UnsupportedError, "save it as .xlsx");
   EXPECT_ERROR(infer(std::string("\x1f\x8b\x08\0\0\0\0\0\0\x03\x4b", 11)), IoError, "cannot read");
 }
 
@@ -320,7 +181,7 @@ TEST_F(InputTest, AFileOfManyBlocksKeepsItsRowsAndItsLineNumbers) {
   open(text).read_all(schema, [&](const data::BatchPtr& batch) { rows += batch->num_rows(); });
   EXPECT_EQ(rows, kRows);
 
-  const Input input = open(text + "007,late\nseven,bad\n");
+  Input input = open(text + "007,late\nseven,bad\n");
   EXPECT_ERROR(input.read_all(schema, [](const data::BatchPtr&) {}), InvalidInputError,
                std::format("line {}, column id: 'seven'", (2 * kRows) + 3));
   EXPECT_EQ(open(text + "007,late\n").find_fields({}, 2)[0].type, types::string());

@@ -12,23 +12,42 @@ fit its column exactly stops the load, and the table stays as it was.
 Examples:
   bergy load orders orders.csv --partition-by 'day(placed_at), bucket(16, id)'
   bergy load sales.events logs/*.jsonl.gz --merge-schema
-  bergy load prices preise.csv --date-order dmy --decimal-mark ,
+  bergy load prices preise.xlsx --sheet 2026 --dry-run
+  bergy load visits export.csv --date-order dmy --rejects bad.csv
   bergy load accounts changes.csv --upsert --key id --op-column op --order-by seq
   bergy load accounts debezium.jsonl --upsert --order-by source.lsn)";
 
-void add_reading_flags(CLI::App& app, LoadFlags& flags) {
-  app.option_defaults()->group("Reading the files");
-  add_text(app, "--format", flags.format, "FORMAT", "csv, jsonl, parquet or debezium (detected)");
+void add_layout_flags(CLI::App& app, LoadFlags& flags) {
+  app.option_defaults()->group("Finding the rows");
+  const auto add_count = [&](const char* name, std::optional<int64_t>& value, int least, const char* help) {
+    app.add_option(name, value, help)->option_text("N")->check(CLI::Range(least, 1'000'000));
+  };
+  add_text(app, "--format", flags.format, "FORMAT",
+           "csv, json, xlsx, parquet, orc, avro or debezium (detected)");
+  add_text(app, "--encoding", flags.encoding, "NAME",
+           "Such as shift_jis (UTF-8, UTF-16 or Windows-1252, detected)");
+  add_text(app, "--sheet", flags.sheet, "NAME|N", "Of a workbook (the only one with a table)");
   add_text(app, "--delimiter", flags.delimiter, "CHAR", "Between CSV fields (detected among , ; | and tab)");
-  app.add_option("--header-line", flags.header_line, "The CSV line with the column names (the first)")
-      ->option_text("N")
-      ->check(CLI::Range(1, 1'000'000));
-  add_repeated(app, "--columns", flags.columns, "NAME,...", "The column names of a CSV file with no header");
-  add_repeated(app, "--null", flags.null_texts, "TEXT", "CSV text that means NULL; may be repeated");
-  add_text(app, "--date-order", flags.date_order, "dmy|mdy", "How to read a date such as 01/02/2026");
-  add_text(app, "--decimal-mark", flags.decimal_mark, ".|,", "How to read a number such as 1.234,5");
-  add_text(app, "--time-unit", flags.time_unit, "s|ms|us|ns",
-           "How to read an integer as a time or timestamp");
+  add_count("--header-line", flags.header_line, 1, "The line or row with the column names (detected)");
+  add_count("--data-line", flags.data_line, 1, "The first line or row of data (the one after the header)");
+  add_count("--skip-footer", flags.footer_rows, 0, "Leave out this many rows at the end");
+  add_repeated(app, "--columns", flags.columns, "NAME,...", "The column names of a file with no header");
+  add_repeated(app, "--ignore", flags.ignored_columns, "COLUMN,...", "Leave these columns out");
+}
+
+void add_spelling_flags(CLI::App& app, LoadFlags& flags) {
+  app.option_defaults()->group("Reading the values");
+  add_repeated(app, "--null", flags.null_texts, "TEXT", "Text that means NULL; may be repeated");
+  app.add_flag("--trim", flags.trims, "Take the spaces off text");
+  app.add_flag("--keep-quoted", flags.keeps_quoted,
+               "Keep \"\" as text in a CSV file that quotes every field");
+  add_text(app, "--date-order", flags.date_order, "dmy|mdy|ymd", "How to read a date such as 01/02/2026");
+  app.add_option("--years-from", flags.first_year, "The earliest year that two digits may mean, such as 1950")
+      ->option_text("YEAR")
+      ->check(CLI::Range(1000, 9900));
+  add_text(app, "--decimal-mark", flags.decimal_mark, ".|,", "How to read a number such as 1,234");
+  add_text(app, "--time-unit", flags.time_unit, "UNIT",
+           "How to read a number as a time: s, ms, us, ns or excel");
 }
 
 void add_upsert_flags(CLI::App& app, LoadFlags& flags) {
@@ -50,10 +69,11 @@ void add_upsert_flags(CLI::App& app, LoadFlags& flags) {
 }  // namespace
 
 CLI::App& add_load(CLI::App& program, LoadFlags& flags) {
-  CLI::App& app =
-      add_command(program, "load", "Load CSV, JSON Lines or Parquet files into a table", kLoadExamples);
+  CLI::App& app = add_command(program, "load",
+                              "Load CSV, JSON, xlsx, Parquet, ORC or Avro files into a table", kLoadExamples);
   app.add_option("TABLE", flags.table, "Created if it does not exist")->required()->option_text(" ");
-  app.add_option("FILE", flags.files, "May be compressed with gzip or zstd; - is standard input")
+  app.add_option("FILE", flags.files,
+                 "May be a pattern, or compressed with gzip or zstd; - is standard input")
       ->required()
       ->option_text("...");
   add_repeated(app, "--partition-by", flags.partition_by, "TERM,...",
@@ -62,11 +82,14 @@ CLI::App& add_load(CLI::App& program, LoadFlags& flags) {
   add_repeated(app, "--type", flags.types, "COLUMN=TYPE",
                "The type of a new column (inferred from all its values)");
   app.add_flag("--merge-schema", flags.merge_schema, "Add the columns that the table lacks");
+  app.add_flag("--dry-run", flags.is_dry_run, "Check every row, show what was inferred, and write nothing");
+  add_text(app, "--rejects", flags.rejects, "FILE", "Add bad rows to this CSV file, and load the rest");
   add_text(app, "--branch", flags.branch, "NAME", "Write to this branch, which must exist");
   add_text(app, "--idempotency-key", flags.idempotency_key, "KEY",
            "Do nothing if a load with this key has committed");
   add_text(app, "--memory-limit", flags.memory_limit, "SIZE", "Spill to disk beyond this, such as 1GB");
-  add_reading_flags(app, flags);
+  add_layout_flags(app, flags);
+  add_spelling_flags(app, flags);
   add_upsert_flags(app, flags);
   add_catalog_flags(app, flags.catalog);
   return app;

@@ -1,0 +1,88 @@
+#include "cli/load_report.h"
+
+#include <algorithm>
+#include <format>
+
+#include "cli/console.h"
+#include "cli/display.h"
+#include "format/text.h"
+
+namespace bergy::cli {
+namespace {
+
+std::string describe_new_columns(const ingest::LoadResult& result, const std::string& table,
+                                 bool is_dry_run) {
+  std::vector<std::string> columns;
+  for (const Field& field : result.new_columns) columns.push_back(field.name + " " + field.type.to_string());
+  const char* done = result.created ? "created" : "added columns to";
+  const char* planned = result.created ? "would create" : "would add columns to";
+  return std::format("{} {} ({})", is_dry_run ? planned : done, table, format::join(columns, ", "));
+}
+
+/// A line for each column, with its type and its first values.
+std::vector<std::string> preview_columns(const ingest::LoadResult& result) {
+  std::vector<std::string> lines(result.columns.size());
+  const auto add_aligned = [&](const auto& text_of) {
+    constexpr size_t kWidestAligned = 60;
+    size_t width = 0;
+    for (const std::string& line : lines)
+      width = std::max(width, std::min(display_width(line), kWidestAligned));
+    for (size_t i = 0; i < lines.size(); ++i) {
+      lines[i]
+          .append(width - std::min(width, display_width(lines[i])) + 2, ' ')
+          .append(printable(text_of(i)));
+    }
+  };
+  add_aligned([&](size_t i) { return result.columns[i].name; });
+  add_aligned([&](size_t i) { return result.columns[i].type.to_string(); });
+  add_aligned([&](size_t i) {
+    std::vector<std::string> values;
+    for (const std::vector<std::string>& row : result.first_rows) values.push_back(row[i]);
+    return format::join(values, ", ");
+  });
+  return lines;
+}
+
+std::string describe_load(const ingest::LoadResult& result, const std::string& table,
+                          const LoadFlags& flags) {
+  const WriteResult& written = result.written;
+  const std::string target = flags.branch.empty() ? table : std::format("{}, branch {}", table, flags.branch);
+  if (written.already_applied) {
+    return std::format("{} nothing: {} already has the idempotency key '{}'",
+                       flags.is_dry_run ? "would load" : "loaded", target, flags.idempotency_key);
+  }
+  if (flags.is_dry_run) {
+    return std::format("would {} {} into {}; nothing was written", flags.upsert ? "upsert" : "load",
+                       count_of(result.rows_read, "row"), target);
+  }
+  if (flags.upsert && flags.equality_deletes) {
+    return std::format("upserted {} into {}, {} deleted",
+                       count_of(written.rows_inserted + written.rows_updated, "row"), target,
+                       count_of(written.rows_deleted, "key"));
+  }
+  if (flags.upsert) {
+    return std::format("upserted into {}: {} inserted, {} updated, {} deleted", target,
+                       count_of(written.rows_inserted, "row"), count_of(written.rows_updated, "row"),
+                       count_of(written.rows_deleted, "row"));
+  }
+  return std::format("loaded {} into {} as {}", count_of(written.rows_inserted, "row"), target,
+                     count_of(written.files_added, "file"));
+}
+
+}  // namespace
+
+void report_load(const ingest::LoadResult& result, const std::string& table, const LoadFlags& flags) {
+  const auto print = [&](const std::string& line) {
+    flags.is_dry_run ? print_result(printable(line) + "\n") : print_note(printable(line));
+  };
+  for (const std::string& note : result.notes) print("note: " + note);
+  if (!result.new_columns.empty()) print(describe_new_columns(result, table, flags.is_dry_run));
+  for (const std::string& line : preview_columns(result)) print(line);
+  if (result.rows_rejected > 0) {
+    print(std::format("{} {} aside in {}; the first is {}", flags.is_dry_run ? "would set" : "set",
+                      count_of(result.rows_rejected, "bad row"), flags.rejects, result.first_rejection));
+  }
+  print(describe_load(result, table, flags));
+}
+
+}  // namespace bergy::cli

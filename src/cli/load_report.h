@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "cli/load_command.h"
+#include "ingest/load.h"
+
+namespace bergy::cli {
+
+/// Says what was inferred and what was written. For a dry run that is the result, and goes to stdout.
+void report_load(const ingest::LoadResult& result, const std::string& table, const LoadFlags& flags);
+
+}  // namespace bergy::cli

@@ -1,0 +1,120 @@
+#include <arrow/api.h>
+#include <arrow/io/file.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/file_reader.h>
+
+#include <format>
+
+#include "bergy/error.h"
+#include "data/arrow_io.h"
+#include "data/arrow_status.h"
+#include "format/errors.h"
+#include "ingest/columnar/typed_file.h"
+
+namespace bergy::ingest {
+namespace {
+
+constexpr int64_t kBatchRows = int64_t{64} * 1024;
+constexpr int64_t kColumnBufferBytes = int64_t{256} * 1024;
+
+std::unique_ptr<parquet::arrow::FileReader> open_reader(
+    const std::shared_ptr<arrow::io::RandomAccessFile>& bytes,
+    const std::shared_ptr<parquet::FileMetaData>& metadata) {
+  // Pages are read as they are needed, so that memory does not follow the size of a row group.
+  parquet::ReaderProperties properties;
+  properties.enable_buffered_stream();
+  properties.set_buffer_size(kColumnBufferBytes);
+  properties.set_page_checksum_verification(true);
+
+  parquet::ArrowReaderProperties arrow_properties;
+  arrow_properties.set_batch_size(kBatchRows);
+  arrow_properties.set_pre_buffer(false);
+  arrow_properties.set_arrow_extensions_enabled(true);
+  // As nanoseconds, the years 1 and 9999 would wrap around.
+  arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+
+  parquet::arrow::FileReaderBuilder builder;
+  data::check(builder.Open(bytes, properties, metadata));
+  return data::unwrap(builder.properties(arrow_properties)->Build());
+}
+
+class RowGroupReader {
+ public:
+  RowGroupReader(std::unique_ptr<parquet::arrow::FileReader> file, int row_group, std::string name)
+      : file_(std::move(file)), name_(std::move(name)) {
+    const auto metadata = file_->parquet_reader()->metadata();
+    for (int i = 0; i < row_group; ++i) next_row_ += metadata->RowGroup(i)->num_rows();
+    end_row_ = next_row_ + metadata->RowGroup(row_group)->num_rows();
+    batches_ = data::unwrap(file_->GetRecordBatchReader({row_group}));
+  }
+
+  int64_t next_row() const { return next_row_; }
+
+  data::BatchPtr next() {
+    try {
+      data::BatchPtr batch = data::next_batch(*batches_);
+      if (batch) data::check(batch->Validate());
+      if (!batch && next_row_ != end_row_) throw CorruptFileError("a row group has fewer rows than it says");
+      if (batch) next_row_ += batch->num_rows();
+      return batch;
+    } catch (...) {
+      format::rethrow_with_context(std::format("{} is damaged after row {}", name_, next_row_));
+    }
+  }
+
+ private:
+  std::unique_ptr<parquet::arrow::FileReader> file_;
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  std::string name_;
+  int64_t next_row_ = 0;
+  int64_t end_row_ = 0;
+};
+
+class ParquetFile final : public TypedFile {
+ public:
+  explicit ParquetFile(const SourceFile& source) : TypedFile(source), bytes_(source.open()) {
+    try {
+      const auto reader = open_reader(bytes_, nullptr);
+      metadata_ = reader->parquet_reader()->metadata();
+      data::check(reader->GetSchema(&schema_));
+    } catch (...) {
+      rethrow_as_unreadable();
+    }
+  }
+
+  std::vector<Field> fields() const override {
+    try {
+      return data::from_arrow_schema(*schema_).fields;
+    } catch (...) {
+      format::rethrow_with_context(source_.name());
+    }
+  }
+
+  int parts() const override { return metadata_->num_row_groups(); }
+
+ private:
+  Part open_part(int part, const Schema& /*schema*/) const override {
+    try {
+      auto reader = std::make_shared<RowGroupReader>(open_reader(bytes_, metadata_), part, source_.name());
+      return {reader->next_row(), [reader] { return reader->next(); }};
+    } catch (...) {
+      rethrow_as_unreadable();
+    }
+  }
+
+  [[noreturn]] void rethrow_as_unreadable() const {
+    format::rethrow_with_context(std::format("cannot read {} as Parquet", source_.name()));
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> bytes_;
+  std::shared_ptr<parquet::FileMetaData> metadata_;
+  std::shared_ptr<arrow::Schema> schema_;
+};
+
+}  // namespace
+
+std::unique_ptr<TypedFile> open_parquet(const SourceFile& source) {
+  return std::make_unique<ParquetFile>(source);
+}
+
+}  // namespace bergy::ingest

@@ -1,0 +1,105 @@
+#include "ingest/columnar/typed_file.h"
+
+#include <arrow/api.h>
+
+#include <format>
+
+#include "data/arrow_status.h"
+#include "data/write/columns.h"
+#include "data/write/conform.h"
+#include "format/errors.h"
+#include "format/json.h"
+#include "format/text.h"
+#include "ingest/names.h"
+
+namespace bergy::ingest {
+namespace {
+
+/// Each value as Arrow prints it, and bytes that are no text in hexadecimal.
+std::string row_as_json(const arrow::RecordBatch& row) {
+  format::JsonWriter json;
+  json.begin_object();
+  for (int i = 0; i < row.num_columns(); ++i) {
+    const auto value = data::unwrap(row.column(i)->GetScalar(0));
+    const std::string text = value->ToString();
+    json.key(row.column_name(i));
+    value->is_valid ? json.string(format::is_valid_utf8(text) ? text : format::to_hex(text))
+                    : json.raw("null");
+  }
+  return json.end_object().finish();
+}
+
+/// Gives batches the schema's names and types.
+class BatchFitter {
+ public:
+  BatchFitter(const SourceFile& source, const Schema& schema, const ReadOptions& options,
+              const BadRowHandler& set_aside)
+      : source_(source), schema_(schema), options_(options), set_aside_(set_aside) {}
+
+  data::BatchPtr fit(const arrow::RecordBatch& stored, int64_t first_row) const {
+    const data::BatchPtr batch = renamed(stored);
+    std::vector<data::BatchPtr> good;
+    collect(batch, first_row, good);
+    return good.empty() ? data::conform(*batch->Slice(0, 0), schema_) : data::concatenate(good);
+  }
+
+ private:
+  data::BatchPtr renamed(const arrow::RecordBatch& stored) const {
+    const Names names = stored.schema()->field_names();
+    const auto matches = match_names(names_of(schema_.fields), names);
+    arrow::FieldVector fields;
+    arrow::ArrayVector columns;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (find_name(options_.ignored_columns, names[i])) continue;
+      const std::string& name = matches[i] ? schema_.fields[*matches[i]].name : names[i];
+      if (!format::equals_ignoring_case(name, names[i])) source_.notes().add(describe_match(names[i], name));
+      fields.push_back(stored.schema()->field(static_cast<int>(i))->WithName(name));
+      columns.push_back(stored.column(static_cast<int>(i)));
+    }
+    return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), stored.num_rows(), std::move(columns));
+  }
+
+  /// Halves a batch that does not conform until its bad rows stand alone.
+  void collect(const data::BatchPtr& batch, int64_t first_row, std::vector<data::BatchPtr>& good) const {
+    try {
+      good.push_back(data::conform(*batch, schema_));
+      return;
+    } catch (const InvalidInputError& error) {
+      require_columns_to_conform(*batch);
+      if (batch->num_rows() == 1) {
+        const Place place{source_.name(), "row", first_row + 1};
+        return refuse_row({.place = place, .problem = error.what(), .text = row_as_json(*batch)}, set_aside_);
+      }
+    }
+    const int64_t half = batch->num_rows() / 2;
+    collect(batch->Slice(0, half), first_row, good);
+    collect(batch->Slice(half), first_row + half, good);
+  }
+
+  void require_columns_to_conform(const arrow::RecordBatch& batch) const {
+    try {
+      data::conform(*batch.Slice(0, 0), schema_);
+    } catch (const InvalidInputError&) {
+      format::rethrow_with_context(source_.name());
+    }
+  }
+
+  const SourceFile& source_;
+  const Schema& schema_;
+  const ReadOptions& options_;
+  const BadRowHandler& set_aside_;
+};
+
+}  // namespace
+
+BatchSource TypedFile::read(int part, const Schema& schema, const ReadOptions& options,
+                            const BadRowHandler& set_aside) const {
+  return [rows = open_part(part, schema),
+          fitter = BatchFitter(source_, schema, options, set_aside)]() mutable -> data::BatchPtr {
+    const data::BatchPtr stored = rows.next();
+    if (!stored) return nullptr;
+    return fitter.fit(*stored, std::exchange(rows.first_row, rows.first_row + stored->num_rows()));
+  };
+}
+
+}  // namespace bergy::ingest

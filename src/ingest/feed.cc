@@ -1,0 +1,89 @@
+#include "ingest/feed.h"
+
+#include <algorithm>
+#include <format>
+#include <map>
+
+#include "ingest/names.h"
+#include "ingest/new_fields.h"
+#include "rows/write/change_feed.h"
+
+namespace bergy::ingest {
+namespace {
+
+bool is_key(const Field& field, const Schema& schema, const UpsertOptions& upsert) {
+  if (upsert.keys.empty()) return std::ranges::count(schema.identifier_field_ids, field.id) > 0;
+  return std::ranges::any_of(upsert.keys, [&](const std::string& key) { return schema.find(key) == &field; });
+}
+
+class FeedCheck {
+ public:
+  FeedCheck(const Schema& table, const UpsertOptions& upsert) : fields_(table.fields) {
+    add_fields(fields_, {{.name = upsert.operation_column, .type = types::string()}});
+    operation_ = find_field(fields_, upsert.operation_column).value();
+  }
+
+  void operator()(const Cell& row) {
+    std::vector<const Cell*> cells(fields_.size());
+    for (const Cell& cell : row.items) {
+      auto known = positions_.find(cell.name);
+      if (known == positions_.end())
+        known = positions_.emplace(cell.name, find_field(fields_, cell.name)).first;
+      if (known->second) cells[*known->second] = &cell;
+    }
+    const Cell* operation = cells[operation_];
+    if (operation == nullptr || operation->kind == Cell::Kind::kNull) return;
+    const std::optional<bool> deletes = rows::operation_deletes(operation->text);
+    if (!deletes) {
+      throw CellError(std::format("{} is no operation; it must be {}", quote_value(operation->text),
+                                  rows::kOperationNames),
+                      fields_[operation_].name);
+    }
+    for (size_t i = 0; i < fields_.size() && !*deletes; ++i) {
+      if (fields_[i].required && cells[i] != nullptr && cells[i]->kind == Cell::Kind::kNull) {
+        throw CellError("the column is required, and this row has no value for it", fields_[i].name);
+      }
+    }
+  }
+
+ private:
+  std::vector<Field> fields_;
+  size_t operation_ = 0;
+  std::map<std::string, std::optional<size_t>, std::less<>> positions_;
+};
+
+}  // namespace
+
+UpsertOptions with_names_of(const Schema& schema, UpsertOptions upsert) {
+  const auto respell = [&](std::string& name) {
+    if (name.empty() || schema.find(name) != nullptr) return;
+    if (const std::optional<size_t> index = find_field(schema.fields, name))
+      name = schema.fields[*index].name;
+  };
+  std::ranges::for_each(upsert.keys, respell);
+  respell(upsert.operation_column);
+  respell(upsert.ordering_column);
+  return upsert;
+}
+
+Schema feed_schema(const Schema& table, const UpsertOptions& upsert,
+                   const std::function<Type()>& ordering_type) {
+  Schema schema = table;
+  if (const std::string& name = upsert.ordering_column; !name.empty() && !find_field(schema.fields, name)) {
+    schema.fields.push_back({.name = name, .type = ordering_type(), .required = true});
+  }
+  if (const std::string& name = upsert.operation_column; !name.empty()) {
+    // A row that deletes has only its key.
+    for (Field& field : schema.fields) {
+      field.required = field.required && (field.id == 0 || is_key(field, schema, upsert));
+    }
+    add_fields(schema.fields, {{.name = name, .type = types::string(), .required = true}});
+  }
+  return schema;
+}
+
+RowCheck feed_check(const Schema& table, const UpsertOptions& upsert) {
+  return upsert.operation_column.empty() ? RowCheck() : FeedCheck(table, upsert);
+}
+
+}  // namespace bergy::ingest

@@ -1,0 +1,81 @@
+#include "ingest/rejects.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <format>
+#include <tuple>
+#include <utility>
+
+namespace bergy::ingest {
+namespace {
+
+namespace posix = storage::posix;
+
+constexpr std::string_view kRejectsHeader = "file,line,column,error,row\n";
+
+void append_reject_field(std::string& text, std::string_view field, char end) {
+  const bool needs_quotes = field.find_first_of(",\"\r\n") != std::string_view::npos;
+  if (needs_quotes) text += '"';
+  for (const char c : field) text.append(c == '"' ? 2 : 1, c);
+  if (needs_quotes) text += '"';
+  text += end;
+}
+
+}  // namespace
+
+Rejects::Rejects(std::string path)
+    : path_(std::move(path)),
+      is_ours_(access(path_.c_str(), F_OK) != 0),
+      file_(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE)) {
+  struct stat status{};
+  if (!file_.is_open() || fstat(file_.get(), &status) != 0) posix::fail("write", path_);
+  is_regular_ = S_ISREG(status.st_mode);
+  if (!is_regular_) return;
+  if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw InvalidInputError(std::format("another load is writing its rejects to {}", path_));
+  }
+  earlier_bytes_ = lseek(file_.get(), 0, SEEK_END);
+  std::string start(kRejectsHeader.size(), '\0');
+  if (earlier_bytes_ > 0 &&
+      (pread(file_.get(), start.data(), start.size(), 0) < 0 || start != kRejectsHeader)) {
+    throw InvalidInputError(std::format("--rejects names {}, which exists and is no file of rejects", path_));
+  }
+}
+
+Rejects::~Rejects() {
+  if (is_kept_ || !is_regular_) return;
+  std::ignore = is_ours_ ? unlink(path_.c_str()) : ftruncate(file_.get(), earlier_bytes_);
+}
+
+void Rejects::add(const std::vector<BadRow>& rows) {
+  if (rows.empty()) return;
+  std::string text(count_ == 0 && earlier_bytes_ == 0 ? kRejectsHeader : "");
+  if (count_ == 0) first_problem_ = describe_fault(rows[0].place, rows[0].column, rows[0].problem);
+  count_ += std::ssize(rows);
+  if (!file_.is_open()) return;
+  for (const BadRow& row : rows) {
+    append_reject_field(text, row.place.file, ',');
+    append_reject_field(text, std::to_string(row.place.number), ',');
+    append_reject_field(text, row.column, ',');
+    append_reject_field(text, row.problem, ',');
+    append_reject_field(text, row.text, '\n');
+  }
+  posix::write_fully(file_, text, path_);
+}
+
+void Rejects::restart() {
+  count_ = 0;
+  if (is_regular_ && ftruncate(file_.get(), earlier_bytes_) != 0) posix::fail("write", path_);
+}
+
+void Rejects::sync() const {
+  if (!is_regular_ || count_ == 0) return;
+  const std::string folder = std::filesystem::absolute(path_).parent_path();
+  posix::sync_paths({&path_, 1}, {&folder, 1});
+}
+
+}  // namespace bergy::ingest

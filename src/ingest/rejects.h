@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ingest/cell.h"
+#include "storage/posix.h"
+
+namespace bergy::ingest {
+
+/// The CSV file that bad rows are added to. Unless `keep` is called, it is left as it was found.
+/// One thread at a time.
+class Rejects {
+ public:
+  /// Only counts.
+  Rejects() = default;
+  /// Throws InvalidInputError for a file that holds anything but earlier rejects, or that is being written.
+  explicit Rejects(std::string path);
+  Rejects(const Rejects&) = delete;
+  Rejects& operator=(const Rejects&) = delete;
+  ~Rejects();
+
+  void add(const std::vector<BadRow>& rows);
+  /// Takes back all that was added.
+  void restart();
+  /// Call before the commit, so that no crash leaves a row neither here nor in the table.
+  void sync() const;
+  void keep() { is_kept_ = true; }
+
+  int64_t count() const { return count_; }
+  /// The message that the first row would have failed the load with.
+  const std::string& first_problem() const { return first_problem_; }
+
+ private:
+  std::string path_;
+  bool is_ours_ = false;
+  storage::posix::Descriptor file_{-1};
+  bool is_regular_ = false;
+  int64_t earlier_bytes_ = 0;
+  bool is_kept_ = false;
+  int64_t count_ = 0;
+  std::string first_problem_;
+};
+
+}  // namespace bergy::ingest

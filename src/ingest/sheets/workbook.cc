@@ -1,0 +1,250 @@
+#include "ingest/sheets/workbook.h"
+
+#include <utf8proc.h>
+
+#include <array>
+#include <charconv>
+#include <filesystem>
+#include <format>
+#include <map>
+
+#include "bergy/error.h"
+#include "format/text.h"
+#include "ingest/cell.h"
+#include "ingest/values/cursor.h"
+
+namespace bergy::ingest {
+namespace {
+
+constexpr int64_t kMostSheetColumns = 16'384;
+/// Excel stops at a million, but other writers do not.
+constexpr int64_t kMostSheetRows = 100'000'000;
+
+struct Relation {
+  /// The end of its URI, such as `worksheet`.
+  std::string type;
+  std::string part;
+};
+
+/// What a part refers to, by id. The package itself is the part with no name.
+std::map<std::string, Relation> relations_of(const Package& package, const std::filesystem::path& part) {
+  std::map<std::string, Relation> relations;
+  const std::string listing = part.parent_path() / "_rels" / (part.filename().string() + ".rels");
+  if (!package.has(listing)) return relations;
+  package.parse(listing, {.start = [&](const XmlTag& tag) {
+                  if (tag.name() != "Relationship") return;
+                  const std::string_view type = tag["Type"];
+                  relations[std::string(tag["Id"])] = {
+                      std::string(type.substr(type.rfind('/') + 1)),
+                      (part.parent_path() / tag["Target"]).lexically_normal().relative_path()};
+                }});
+  return relations;
+}
+
+/// Undoes `_x000D_`, which stands for a character that XML cannot hold.
+std::string unescape_cell_text(std::string text) {
+  constexpr size_t kEscapeSize = 7;
+  for (size_t at = 0; (at = text.find("_x", at)) != std::string::npos; ++at) {
+    if (at + kEscapeSize > text.size() || text[at + kEscapeSize - 1] != '_') continue;
+    uint16_t code = 0;
+    const char* digits = text.data() + at + 2;
+    if (std::from_chars(digits, digits + 4, code, 16).ptr != digits + 4 || !utf8proc_codepoint_valid(code))
+      continue;
+    std::array<utf8proc_uint8_t, 4> bytes{};
+    const auto size = static_cast<size_t>(utf8proc_encode_char(code, bytes.data()));
+    text.replace(at, kEscapeSize, reinterpret_cast<const char*>(bytes.data()), size);
+  }
+  return text;
+}
+
+/// Collects a string's runs, without the phonetic guides that Japanese text has.
+class RichText {
+ public:
+  void start(std::string_view element) {
+    is_phonetic_ |= element == "rPh";
+    is_inside_ = (element == "t" || element == "v") && !is_phonetic_;
+  }
+  void add(std::string_view text) {
+    if (is_inside_) text_ += text;
+  }
+  void end(std::string_view element) {
+    is_phonetic_ &= element != "rPh";
+    is_inside_ = false;
+  }
+  std::string take() { return unescape_cell_text(std::exchange(text_, {})); }
+
+ private:
+  std::string text_;
+  bool is_inside_ = false;
+  bool is_phonetic_ = false;
+};
+
+struct CellAddress {
+  int64_t row = 0;
+  int64_t column = 0;
+};
+
+CellAddress parse_address(std::string_view text) {
+  Cursor cursor(text);
+  const std::string_view letters = cursor.letters();
+  CellAddress address{.row = format::parse_integer(cursor.rest()).value_or(0)};
+  if (letters.empty() || letters.size() > 3 || address.row < 1) {
+    throw CorruptFileError(std::format("{} is no cell's address", quote_value(text)));
+  }
+  for (const char letter : letters) address.column = (address.column * 26) + ((letter | ' ') - 'a' + 1);
+  return address;
+}
+
+}  // namespace
+
+class Workbook::CellReader {
+ public:
+  CellReader(const Workbook& workbook, const SheetHandlers& handlers)
+      : workbook_(workbook), handlers_(handlers) {}
+
+  void start(const XmlTag& tag) {
+    const std::string_view name = tag.name();
+    if (is_in_cell_) {
+      text_.start(name);
+      has_formula_ |= name == "f";
+    } else if (name == "c" && is_in_data_) {
+      start_cell(tag);
+    } else if (name == "row" && is_in_data_) {
+      move_to({format::parse_integer(tag["r"]).value_or(at_.row + 1), 0});
+    } else if (name == "sheetData") {
+      is_in_data_ = true;
+    } else if (name == "mergeCell" && handlers_.merged) {
+      const std::string_view range = tag["ref"];
+      handlers_.merged(range, parse_address(range.substr(0, range.find(':'))).row,
+                       parse_address(range.substr(range.find(':') + 1)).row);
+    }
+  }
+
+  void add(std::string_view text) { text_.add(text); }
+
+  void end(std::string_view name) {
+    text_.end(name);
+    is_in_data_ &= name != "sheetData";
+    if (name != "c" || !std::exchange(is_in_cell_, false)) return;
+    const SheetValue value = value_of_cell(text_.take());
+    if (value.is_error || !value.text.empty()) handlers_.cell(at_.row, at_.column, value);
+  }
+
+ private:
+  void start_cell(const XmlTag& tag) {
+    const std::string_view address = tag["r"];
+    move_to(address.empty() ? CellAddress{at_.row, at_.column + 1} : parse_address(address));
+    type_ = tag["t"];
+    style_ = static_cast<size_t>(format::parse_integer(tag["s"]).value_or(0));
+    is_in_cell_ = true;
+    has_formula_ = false;
+  }
+
+  void move_to(CellAddress next) {
+    if (std::pair(next.row, next.column) <= std::pair(at_.row, at_.column) || next.row < 1 ||
+        next.row > kMostSheetRows || next.column > kMostSheetColumns) {
+      throw CorruptFileError(std::format("its cells are out of order after row {}", at_.row));
+    }
+    at_ = next;
+  }
+
+  SheetValue value_of_cell(std::string stored) const {
+    if (type_ == "str" || type_ == "inlineStr") return {std::move(stored), true};
+    const std::string text(format::trim(stored));
+    if (text.empty()) return {.is_error = has_formula_};
+    if (type_ == "e") return {.text = text, .is_error = true};
+    if (type_ == "b") return {text == "1" || text == "true" ? "true" : "false"};
+    if (type_ == "d") return {text, true};
+    if (type_ == "s") {
+      const auto index = static_cast<size_t>(format::parse_integer(text).value_or(-1));
+      if (index >= workbook_.strings_.size()) {
+        throw CorruptFileError(std::format("a cell in row {} names a shared string that it lacks", at_.row));
+      }
+      return {workbook_.strings_[index], true};
+    }
+    const std::vector<NumberFormat>& formats = workbook_.formats_;
+    if (style_ > 0 && style_ >= formats.size()) {
+      throw CorruptFileError(std::format("a cell in row {} names a style that it lacks", at_.row));
+    }
+    return value_of_number(text, formats.empty() ? NumberFormat() : formats[style_],
+                           workbook_.counts_from_1904_);
+  }
+
+  const Workbook& workbook_;
+  const SheetHandlers& handlers_;
+  CellAddress at_;
+  bool is_in_data_ = false;
+  bool is_in_cell_ = false;
+  bool has_formula_ = false;
+  std::string type_;
+  size_t style_ = 0;
+  RichText text_;
+};
+
+Workbook::Workbook(const SourceFile& file) : package_(file) {
+  for (const auto& [id, relation] : relations_of(package_, "")) {
+    if (relation.type == "officeDocument" && relation.part.ends_with(".xml")) read_sheet_list(relation.part);
+  }
+  if (sheets_.empty()) {
+    throw UnsupportedError(
+        "it is a ZIP archive, but no xlsx workbook; unpack an archive, and save any other spreadsheet as "
+        "xlsx or CSV");
+  }
+}
+
+void Workbook::read_sheet_list(const std::string& part) {
+  std::map<std::string, Relation> relations = relations_of(package_, part);
+  package_.parse(part, {.start = [&](const XmlTag& tag) {
+                   if (tag.name() == "workbookPr")
+                     counts_from_1904_ |= tag["date1904"] == "1" || tag["date1904"] == "true";
+                   if (tag.name() != "sheet") return;
+                   const Relation& relation = relations[std::string(tag["id"])];
+                   if (relation.type != "worksheet") return;
+                   sheets_.push_back({unescape_cell_text(std::string(tag["name"])), relation.part,
+                                      !tag["state"].empty() && tag["state"] != "visible"});
+                 }});
+  for (const auto& [id, relation] : relations) {
+    // Some writers list parts that they leave out. A cell that needs one is refused.
+    if (!package_.has(relation.part)) continue;
+    if (relation.type == "sharedStrings") read_strings(relation.part);
+    if (relation.type == "styles") read_styles(relation.part);
+  }
+}
+
+void Workbook::read_strings(const std::string& part) {
+  RichText text;
+  package_.parse(part, {.start = [&](const XmlTag& tag) { text.start(tag.name()); },
+                        .text = [&](std::string_view more) { text.add(more); },
+                        .end =
+                            [&](std::string_view name) {
+                              text.end(name);
+                              if (name == "si") strings_.push_back(text.take());
+                            }});
+}
+
+void Workbook::read_styles(const std::string& part) {
+  std::map<int64_t, NumberFormat> custom;
+  // Other lists have `numFmt` and `xf` elements too.
+  std::string list;
+  const auto start = [&](const XmlTag& tag) {
+    if (tag.name() == "numFmts" || tag.name() == "cellXfs") list = tag.name();
+    const int64_t id = format::parse_integer(tag["numFmtId"]).value_or(0);
+    if (list == "numFmts" && tag.name() == "numFmt") custom[id] = parse_number_format(tag["formatCode"]);
+    if (list == "cellXfs" && tag.name() == "xf") {
+      formats_.push_back(custom.contains(id) ? custom[id] : builtin_number_format(id));
+    }
+  };
+  package_.parse(part, {.start = start, .end = [&](std::string_view name) {
+                          if (name == list) list.clear();
+                        }});
+}
+
+void Workbook::read(const Sheet& sheet, const SheetHandlers& handlers) const {
+  CellReader cells(*this, handlers);
+  package_.parse(sheet.part, {.start = [&](const XmlTag& tag) { cells.start(tag); },
+                              .text = [&](std::string_view text) { cells.add(text); },
+                              .end = [&](std::string_view name) { cells.end(name); },
+                              .has_enough = handlers.has_enough});
+}
+
+}  // namespace bergy::ingest

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "ingest/text/text_format.h"
+
+namespace bergy::ingest {
+
+/// The column that a row of a Debezium file has its operation in.
+inline constexpr std::string_view kDebeziumOperationColumn = "__op";
+
+/// Reads change events, with or without their schema, as the rows that they store or delete.
+/// If a row lacks the column `ordering`, it is taken from the event, where it is a path such as `source.lsn`.
+std::unique_ptr<TextFormat> open_debezium(const SourceFile& file, const std::string& encoding,
+                                          const std::string& ordering);
+
+/// The name of that column in the rows: `source_lsn`.
+std::string debezium_ordering_column(std::string ordering);
+
+/// Whether the JSON text is one.
+bool is_change_event(std::string_view text);
+
+}  // namespace bergy::ingest

@@ -1,0 +1,304 @@
+#include "ingest/text/header.h"
+
+#include <algorithm>
+#include <format>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "format/text.h"
+#include "ingest/names.h"
+#include "ingest/text/text_format.h"
+#include "ingest/values/words.h"
+
+namespace bergy::ingest {
+namespace {
+
+constexpr size_t kSampledRows = 60;
+constexpr std::string_view kDelimiters = ",\t;|";
+
+/// The most frequent number of fields from `fewest` up, and how many rows have it. The earliest wins a tie.
+std::pair<size_t, size_t> usual_width(const Sample& sample, size_t fewest) {
+  std::map<size_t, size_t> counts;
+  for (const SampleRow& row : sample) ++counts[row.cells.size()];
+  std::pair<size_t, size_t> usual;
+  for (const SampleRow& row : sample) {
+    const size_t width = row.cells.size();
+    if (width >= fewest && counts[width] > usual.second) usual = {width, counts[width]};
+  }
+  return usual;
+}
+
+/// A name may be broken over lines in its cell.
+std::string on_one_line(std::string_view name) {
+  std::string line;
+  for (const char c : name) {
+    const bool is_break = c == '\n' || c == '\r';
+    if (!is_break || !line.ends_with(' ')) line += is_break ? ' ' : c;
+  }
+  return line;
+}
+
+bool has_value(const SampleRow& row) { return std::ranges::any_of(row.cells, looks_like_value); }
+
+bool starts_as_comment(const SampleRow& row) { return row.cells[0].starts_with('#'); }
+
+class HeaderFinder {
+ public:
+  HeaderFinder(const Sample& sample, bool is_sheet, const ReadOptions& options, Place where, Notes& notes)
+      : rows_(sample), is_sheet_(is_sheet), options_(options), where_(where), notes_(notes) {
+    const size_t width = usual_width(sample, 1).first;
+    for (const SampleRow& row : sample) {
+      if (is_sheet || row.cells.size() == width) most_filled_ = std::max(most_filled_, row.filled());
+    }
+  }
+
+  Header find() {
+    if (!options_.column_names.empty() && !options_.header_line) return {.names = given_names()};
+    if (rows_.empty()) {
+      throw InvalidInputError(
+          options_.header_line
+              ? std::format("{} has no {} {}", where_.file, where_.unit, *options_.header_line)
+              : std::format("{} is empty: it has not even a header", where_.file));
+    }
+    const std::optional<size_t> known = options_.header_line ? 0 : by_table_columns();
+    is_sure_ = known.has_value();
+    index_ = known ? *known : by_shape();
+    const SampleRow& row = rows_[index_];
+    if (row.fault) fail(row, row.fault->what());
+    if (index_ > 0)
+      notes_.add(std::format("the header is {} {}; those above it are skipped", where_.unit, row.line));
+
+    Header header{.row = &row, .names = options_.column_names.empty() ? own_names() : given_names()};
+    if (!options_.data_line) header.units = find_units(header.names);
+    return header;
+  }
+
+ private:
+  [[noreturn]] void fail(const SampleRow& row, std::string_view problem) const {
+    fail_at({where_.file, where_.unit, row.line}, "", problem);
+  }
+
+  static std::string_view cell_at(const SampleRow& row, size_t column) {
+    return column < row.cells.size() ? std::string_view(row.cells[column]) : "";
+  }
+
+  bool is_used(size_t column, size_t from_row) const {
+    return std::any_of(rows_.begin() + static_cast<ptrdiff_t>(from_row), rows_.end(),
+                       [&](const SampleRow& row) { return !cell_at(row, column).empty(); });
+  }
+
+  /// Whether most cells below the row are numbers or dates.
+  bool is_typed_below(size_t index, size_t column) const {
+    int lead = 0;
+    for (size_t i = index + 1; i < rows_.size(); ++i) {
+      const std::string_view cell = cell_at(rows_[i], column);
+      if (!cell.empty() && !is_usual_null(cell)) lead += looks_like_value(cell) ? 1 : -1;
+    }
+    return lead > 0;
+  }
+
+  /// Words above numbers or dates.
+  bool heads_values(size_t index) const {
+    const SampleRow& row = rows_[index];
+    if (has_value(row) || std::ranges::any_of(row.cells, is_usual_null)) return false;
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      if (!row.cells[column].empty() && is_typed_below(index, column)) return true;
+    }
+    return false;
+  }
+
+  /// The first row that names the most of the table's columns, if only titles are above it.
+  std::optional<size_t> by_table_columns() const {
+    std::optional<size_t> best;
+    size_t most_matches = 0;
+    for (size_t i = 0; i < rows_.size() && !options_.table_columns.empty(); ++i) {
+      const SampleRow& row = rows_[i];
+      const auto matches =
+          static_cast<size_t>(std::ranges::count_if(match_names(options_.table_columns, row.cells),
+                                                    [](const auto& match) { return match.has_value(); }));
+      if (matches > most_matches && 2 * matches > row.filled())
+        std::tie(best, most_matches) = std::pair(i, matches);
+      if (row.filled() >= most_filled_ && !starts_as_comment(row)) break;
+    }
+    if (best && 2 * rows_[*best].filled() <= most_filled_) return std::nullopt;
+    return best;
+  }
+
+  bool is_above_header(size_t index) const {
+    const SampleRow& row = rows_[index];
+    const size_t filled = row.filled();
+    if (index + 1 == rows_.size() || (filled == most_filled_ && !starts_as_comment(row))) return false;
+    if (2 * filled <= most_filled_ || (starts_as_comment(row) && filled != most_filled_)) return true;
+    // Such as `Exported,2026-03-02`.
+    if (filled == 2 && filled < most_filled_ && has_value(row)) return true;
+    return filled <= most_filled_ && rows_[index + 1].filled() == most_filled_ && heads_values(index + 1);
+  }
+
+  size_t by_shape() const {
+    size_t index = 0;
+    while (is_above_header(index)) ++index;
+    if (index == 0) return 0;
+    const SampleRow& row = rows_[index];
+    if (has_value(row)) return starts_as_comment(rows_[0]) || row.follows_empty_row ? index : 0;
+
+    const auto is_surely_title = [&](const SampleRow& title) {
+      const bool is_padded = is_sheet_ || title.cells.size() == row.cells.size();
+      return starts_as_comment(title) || (is_padded && title.filled() == 1 && most_filled_ > 2);
+    };
+    if (heads_values(index) || row.follows_empty_row ||
+        std::ranges::all_of(std::span(rows_).first(index), is_surely_title)) {
+      return index;
+    }
+    fail(rows_[0], std::format("this may be a title above the header on {0} {1}, or the header; pass "
+                               "--header-line {1} or --header-line {2}",
+                               where_.unit, row.line, rows_[0].line));
+  }
+
+  /// A sheet's table need not start in its first column.
+  Names given_names() const {
+    size_t margin = 0;
+    while (is_sheet_ && !rows_.empty() && !is_used(margin, index_)) ++margin;
+    Names names(margin);
+    names.insert(names.end(), options_.column_names.begin(), options_.column_names.end());
+    return names;
+  }
+
+  Names own_names() const {
+    const SampleRow& row = rows_[index_];
+    Names names;
+    std::set<std::string> seen;
+    for (const std::string& cell : row.cells) {
+      if (!is_utf8(cell) || cell.find('\0') != std::string::npos) {
+        fail(row,
+             std::format("{} is no text; name the file's --encoding or its --format", quote_value(cell)));
+      }
+      if (!is_sure_ && looks_like_value(cell)) {
+        fail(row, std::format("{} looks like a value, not a column name; pass --columns NAME,... if the file "
+                              "has no header, or --header-line {} if this is it",
+                              quote_value(cell), row.line));
+      }
+      const bool needs_name = cell.empty() && is_used(names.size(), index_ + 1);
+      names.push_back(needs_name ? name_for_unnamed(names.size()) : on_one_line(cell));
+      if (!names.back().empty() && !seen.insert(format::to_lower(names.back())).second) {
+        fail(row, std::format("the header has the column {} twice; name the columns with --header-line {} "
+                              "--columns NAME,...",
+                              quote_value(names.back()), row.line));
+      }
+    }
+    if (!is_sheet_) fit_to_rows(names);
+    return names;
+  }
+
+  /// pandas and R leave the name of the first column out.
+  std::string name_for_unnamed(size_t column) const {
+    const SampleRow& row = rows_[index_];
+    if (!is_sure_ && (column > 0 || row.filled() + 1 < row.cells.size())) {
+      fail(row, std::format("column {} has no name; pass --header-line N if the header is further down, or "
+                            "--header-line {} if this is it",
+                            column + 1, row.line));
+    }
+    std::string name = std::format("column_{}", column + 1);
+    notes_.add(std::format("column {} has no name, and is called {}", column + 1, name));
+    return name;
+  }
+
+  /// Some programs end each row with a delimiter and not the header, or the reverse.
+  void fit_to_rows(Names& names) const {
+    const auto data = std::span(rows_).subspan(index_ + 1);
+    if (data.empty() || names.size() < 2) return;
+    const size_t width = data[0].cells.size();
+    if (!std::ranges::all_of(data, [&](const SampleRow& row) { return row.cells.size() == width; })) return;
+    if (width + 1 == names.size() && names.back().empty()) names.pop_back();
+    if (width == names.size() + 1 && data.size() > 1 && !is_used(width - 1, index_)) {
+      names.emplace_back();
+      notes_.add("the rows end with a delimiter");
+    }
+  }
+
+  std::optional<std::pair<int64_t, size_t>> find_units(const Names& names) const {
+    if (index_ + 3 >= rows_.size() || most_filled_ < 2 || has_value(rows_[index_ + 1])) return std::nullopt;
+    const SampleRow& row = rows_[index_ + 1];
+    std::vector<size_t> above_values;
+    for (size_t column = 0; column < std::min(names.size(), row.cells.size()); ++column) {
+      const std::string& cell = row.cells[column];
+      const bool is_word = !cell.empty() && !is_null_word(cell, options_.null_texts);
+      if (is_word && !names[column].empty() && is_typed_below(index_ + 1, column))
+        above_values.push_back(column);
+    }
+    // A table's own types refuse the row in any case.
+    const bool is_plain = above_values.size() > 1 && options_.table_columns.empty();
+    if (above_values.empty() || (above_values.size() < row.filled() && !is_plain)) return std::nullopt;
+    return std::pair(row.line, above_values[0]);
+  }
+
+  const Sample& rows_;
+  bool is_sheet_;
+  const ReadOptions& options_;
+  Place where_;
+  Notes& notes_;
+  /// Of the rows that have the usual number of fields.
+  size_t most_filled_ = 0;
+  size_t index_ = 0;
+  bool is_sure_ = false;
+};
+
+}  // namespace
+
+size_t SampleRow::filled() const { return cells.size() - static_cast<size_t>(std::ranges::count(cells, "")); }
+
+Sample take_sample(std::string_view text, bool is_whole, CsvDialect dialect, int64_t first_line) {
+  std::string copy(text);
+  CsvTokenizer tokenizer(copy, dialect, first_line);
+  Sample sample;
+  std::vector<CsvField> fields;
+  bool follows_empty_row = false;
+  while (sample.size() < kSampledRows && tokenizer.offset() < copy.size()) {
+    SampleRow row{.line = tokenizer.line()};
+    try {
+      tokenizer.next(fields);
+      for (const CsvField& field : fields) row.cells.emplace_back(format::trim(field.text));
+      row.is_all_quoted = std::ranges::all_of(fields, &CsvField::quoted);
+      row.has_space_after_delimiters =
+          fields.size() > 1 && std::all_of(fields.begin() + 1, fields.end(), [](const CsvField& field) {
+            return !field.quoted && field.text.starts_with(' ');
+          });
+    } catch (const CsvSyntaxError& error) {
+      row.fault = error;
+      row.cells = {"?"};
+    }
+    row.end_offset = tokenizer.offset();
+    row.end_line = tokenizer.line();
+    if (!is_whole && row.end_offset == copy.size()) break;
+    row.follows_empty_row = std::exchange(follows_empty_row, row.filled() == 0);
+    if (!follows_empty_row) sample.push_back(std::move(row));
+  }
+  return sample;
+}
+
+char detect_delimiter(std::string_view text, bool is_whole, char line_end, bool may_have_title) {
+  char best = kDelimiters.front();
+  std::tuple<size_t, bool, bool, size_t> best_score;
+  for (const char delimiter : kDelimiters) {
+    const Sample sample = take_sample(text, is_whole, {delimiter, line_end}, 1);
+    const auto [width, count] = usual_width(sample, 2);
+    if (count == 0) continue;
+    const auto first =
+        std::ranges::find(sample, width, [](const SampleRow& row) { return row.cells.size(); });
+    const bool cuts_first_row = sample[0].cells.size() > 1;
+    const bool cuts_table =
+        may_have_title && count > 1 && 2 * count > static_cast<size_t>(sample.end() - first);
+    if (!cuts_first_row && !cuts_table) continue;
+    // A comma is the likeliest to be part of a value.
+    const std::tuple score(count, first == sample.begin(), delimiter != ',', width);
+    if (score > best_score) std::tie(best, best_score) = std::pair(delimiter, score);
+  }
+  return best;
+}
+
+Header find_header(const Sample& sample, bool is_sheet, const ReadOptions& options, Place where,
+                   Notes& notes) {
+  return HeaderFinder(sample, is_sheet, options, where, notes).find();
+}
+
+}  // namespace bergy::ingest

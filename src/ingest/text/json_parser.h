@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "ingest/cell.h"
+
+namespace bergy::ingest {
+
+/// Parses JSON into cells, keeping each number's digits. One thread at a time.
+class JsonParser {
+ public:
+  JsonParser();
+  ~JsonParser();
+
+  /// Takes an object or an array. The cell lasts until the next call. Throws CellError.
+  const Cell& parse(std::string_view text);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace bergy::ingest

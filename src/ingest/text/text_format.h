@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingest/cell.h"
+#include "ingest/files/text_stream.h"
+#include "ingest/values/file_spelling.h"
+
+namespace bergy::ingest {
+
+/// Whole rows of a file, so that blocks can be parsed on different threads.
+struct TextBlock {
+  std::string text;
+  int64_t first_line = 1;
+  /// The part of the stored file that it stands for, for progress.
+  int64_t stored_bytes = 0;
+  bool is_first = false;
+  /// The last block holds at least the file's last 256 KB.
+  bool is_last = false;
+};
+
+using RowVisitor = std::function<void(const Cell& row, const Place& place)>;
+
+/// The syntax of one text file. Any number of threads may use it at once.
+class TextFormat {
+ public:
+  /// Where the rows start, and how lines end.
+  struct Layout {
+    size_t header_bytes = 0;
+    int64_t first_line = 1;
+    char line_end = '\n';
+    /// What messages call a line.
+    std::string_view unit = "line";
+  };
+
+  /// The file must outlast this.
+  TextFormat(const SourceFile& file, std::string encoding) : file_(file), encoding_(std::move(encoding)) {}
+  virtual ~TextFormat() = default;
+
+  TextStream open() const { return {file_, encoding_}; }
+  const Layout& layout() const { return layout_; }
+  Place place_of(int64_t line) const { return {file_.name(), layout_.unit, line}; }
+
+  /// The columns that every row has; none if each row names its own.
+  virtual std::vector<std::string> columns() const { return {}; }
+  virtual Habits habits() const { return {}; }
+
+  /// The length of the whole rows at the start of `text`, which starts with a row.
+  virtual size_t whole_rows_size(std::string_view text) const = 0;
+  virtual int64_t count_lines(std::string_view whole_rows) const;
+  /// Changes the block's text. A row is bad if it does not parse, or if `visit` throws CellError.
+  /// Throws InvalidInputError where it is not known which rows follow.
+  virtual void for_each_row(TextBlock& block, const RowVisitor& visit,
+                            const BadRowHandler& set_aside) const = 0;
+
+ protected:
+  /// Enough of the text to find its layout.
+  struct Start {
+    std::string text;
+    bool is_whole_file = false;
+  };
+  Start read_start() const;
+
+  const SourceFile& file_;
+  Layout layout_;
+
+ private:
+  std::string encoding_;
+};
+
+/// Cuts a file into blocks of whole rows; there is at least one. One thread at a time.
+class BlockReader {
+ public:
+  explicit BlockReader(const TextFormat& format);
+
+  std::optional<TextBlock> next();
+
+ private:
+  const TextFormat& format_;
+  TextStream stream_;
+  std::string rest_;
+  int64_t next_line_;
+  int64_t stored_bytes_read_ = 0;
+  bool has_started_ = false;
+  bool has_ended_ = false;
+};
+
+/// Goes by the first line end that is not in quotes.
+char detect_line_end(std::string_view start);
+
+bool is_utf8(std::string_view text);
+/// Throws CellError unless it is.
+void require_utf8(std::string_view text, std::string_view column);
+
+}  // namespace bergy::ingest

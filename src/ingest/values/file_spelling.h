@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "format/text.h"
+#include "ingest/read_options.h"
+
+namespace bergy::ingest {
+
+/// What a file's kind says about its values.
+struct Habits {
+  /// Of a CSV file. Semicolons come from places where `1.234` may well be a thousand and more.
+  char delimiter = '\0';
+  /// A date may be a count of days since 1970.
+  bool counted_days = false;
+};
+
+/// How the columns of one file are spelt.
+struct FileSpelling {
+  Habits habits;
+  /// What the user said.
+  Spelling given;
+  /// Where a column's values add to that.
+  std::vector<std::pair<std::string, Spelling>> settled;
+  /// Whether all values have been looked at.
+  bool is_settled = false;
+
+  const Spelling& of(std::string_view column) const {
+    const auto found = std::ranges::find_if(
+        settled, [&](const auto& entry) { return format::equals_ignoring_case(entry.first, column); });
+    return found == settled.end() ? given : found->second;
+  }
+};
+
+/// A value cannot be read until the rest of its column has been seen. The reading must start again after
+/// that, which spares files with only plain values a second pass.
+class SpellingUnsettled : public std::exception {};
+
+}  // namespace bergy::ingest

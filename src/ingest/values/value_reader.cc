@@ -1,0 +1,254 @@
+#include "ingest/values/value_reader.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <format>
+#include <utility>
+
+#include "format/calendar.h"
+#include "format/text.h"
+#include "format/value_text.h"
+#include "ingest/cell.h"
+#include "ingest/values/numbers.h"
+#include "ingest/values/words.h"
+
+namespace bergy::ingest {
+namespace {
+
+constexpr int64_t kNanosPerDay = format::kMicrosPerDay * format::kNanosPerMicro;
+constexpr std::string_view kOutOfRange = "it is out of range";
+
+[[noreturn]] void refuse(std::string_view text, const Type& type, std::string_view reason = "") {
+  if (reason.empty())
+    throw CellError(std::format("{} is not a valid {}", quote_value(text), type.to_string()));
+  throw CellError(
+      std::format("{} does not fit the type {}: {}", quote_value(text), type.to_string(), reason));
+}
+
+[[noreturn]] void refuse_number(std::string_view text, const Type& type) {
+  if (is_local_number(text)) {
+    refuse(text, type, "say whether its decimals follow a comma or a point, with --decimal-mark");
+  }
+  if (text.ends_with('%')) refuse(text, type, "a percentage may mean its number or a hundredth of it");
+  refuse(text, type);
+}
+
+constexpr auto kPowersOfTen = [] {
+  std::array<Int128, kMostDecimalDigits + 1> powers{1};
+  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
+/// The common case of a decimal, without the cost of the general one.
+std::optional<Decimal> short_decimal(std::string_view text) {
+  constexpr size_t kDigitsInALong = 18;
+  const std::optional<Number> number = scan_number(text);
+  if (!number || !number->exponent.empty() || text.size() > kDigitsInALong) return std::nullopt;
+  int64_t unscaled = 0;
+  for (const char digit : number->whole) unscaled = (unscaled * 10) + (digit - '0');
+  for (const char digit : number->fraction) unscaled = (unscaled * 10) + (digit - '0');
+  return Decimal{number->is_negative ? -unscaled : unscaled, static_cast<int>(number->fraction.size())};
+}
+
+Int128 exact_decimal(std::string_view text, const Type& type, int precision, int scale) {
+  std::optional<Decimal> value = short_decimal(text);
+  if (!value) value = format::parse_decimal(text);
+  if (!value && scan_number(text)) refuse(text, type, "it has too many digits");
+  if (!value) refuse_number(text, type);
+  if (value->unscaled == 0) return 0;
+
+  for (; value->scale > scale; --value->scale) {
+    if (value->unscaled % 10 != 0) {
+      refuse(text, type, scale == 0 ? "it is not a whole number" : "it has more digits after the point");
+    }
+    value->unscaled /= 10;
+  }
+  const int shift = scale - value->scale;
+  const Int128 magnitude = value->unscaled < 0 ? -value->unscaled : value->unscaled;
+  if (shift > precision || magnitude >= kPowersOfTen[precision - shift]) refuse(text, type, kOutOfRange);
+  return value->unscaled * kPowersOfTen[shift];
+}
+
+template <typename Float>
+double parse_floating(std::string_view text, const Type& type) {
+  const std::optional<Number> number = scan_number(text);
+  if (!number && !is_non_finite(text)) refuse_number(text, type);
+  Float value = 0;
+  const char* start = text.data() + (text.starts_with('+') ? 1 : 0);
+  if (std::from_chars(start, text.data() + text.size(), value).ec != std::errc())
+    refuse(text, type, kOutOfRange);
+  // A fraction is rounded, as everywhere; a whole number that changes is likely an identifier.
+  if (number && number->fraction.empty() && number->exponent.empty() && number->whole.size() > 7 &&
+      number->whole != std::format("{:0{}.0f}", value < 0 ? -value : value, number->whole.size())) {
+    refuse(text, type, "it would lose digits");
+  }
+  return value;
+}
+
+/// As a spreadsheet shows a long identifier: `1.23457E+15`.
+bool is_rounded_identifier(std::string_view text, int64_t value) {
+  constexpr int64_t kShortestRounded = 100'000'000'000;
+  const std::optional<Number> number = scan_number(text);
+  if (!number || !number->exponent.starts_with('E') || value < kShortestRounded) return false;
+  return number->fraction.size() >= 3 &&
+         number->whole.size() + number->fraction.size() < std::to_string(value).size();
+}
+
+bool has_zone(const Type& type) {
+  return type.kind() == TypeKind::kTimestampTz || type.kind() == TypeKind::kTimestampTzNs;
+}
+
+int64_t from_nanos(Int128 nanos, std::string_view text, const Type& type) {
+  if (type.kind() != TypeKind::kTimestampNs && type.kind() != TypeKind::kTimestampTzNs) {
+    if (nanos % format::kNanosPerMicro != 0) refuse(text, type, "it is finer than a microsecond");
+    nanos /= format::kNanosPerMicro;
+  }
+  if (nanos < INT64_MIN || nanos > INT64_MAX) refuse(text, type, kOutOfRange);
+  return static_cast<int64_t>(nanos);
+}
+
+}  // namespace
+
+void ValueReader::ask_for_spelling(std::string_view text) const {
+  if (file_.is_settled) return;
+  const std::optional<Number> number = scan_number(text);
+  if (number ? may_be_grouped(*number) : is_local_number(text) || date_advice(text, dates_of(*spelling_))) {
+    throw SpellingUnsettled();
+  }
+}
+
+std::string_view ValueReader::checked_number(std::string_view text, const Type& type) {
+  if (const std::optional<char> mark = spelling_->decimal_mark; mark && !is_non_finite(text)) {
+    std::optional<LocalNumber> number = scan_local_number(text, *mark);
+    if (!number && !is_local_number(text)) refuse_number(text, type);
+    if (!number) refuse(text, type, std::format("it is no number with the decimal mark '{}'", *mark));
+    if (!number->currency.empty() && number->currency != spelling_->currency) {
+      refuse(text, type, "the column has amounts in several currencies");
+    }
+    plain_ = std::move(number->plain);
+    return plain_;
+  }
+  if (file_.habits.delimiter == ';') {
+    if (const std::optional<Number> number = scan_number(text); number && may_be_grouped(*number)) {
+      refuse(text, type, "its point may group thousands; say which mark decimals follow with --decimal-mark");
+    }
+  }
+  return text;
+}
+
+bool ValueReader::boolean(std::string_view text, const Type& type) {
+  if (const std::optional<BooleanWord> word = scan_boolean_word(text)) return word->value;
+  if (text == "1" || format::equals_ignoring_case(text, "on")) return true;
+  if (text == "0" || format::equals_ignoring_case(text, "off")) return false;
+  refuse(text, type);
+}
+
+int64_t ValueReader::integer(std::string_view text, const Type& type) {
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    const Int128 wide = exact_decimal(text, type, kMostDecimalDigits, 0);
+    if (wide < INT64_MIN || wide > INT64_MAX) refuse(text, type, kOutOfRange);
+    value = static_cast<int64_t>(wide);
+    if (is_rounded_identifier(text, value)) {
+      refuse(text, type, "a spreadsheet has dropped its last digits; save the column as text");
+    }
+  }
+  if (type.kind() == TypeKind::kInt && !std::in_range<int32_t>(value)) refuse(text, type, kOutOfRange);
+  return value;
+}
+
+double ValueReader::floating(std::string_view text, const Type& type) {
+  return type.kind() == TypeKind::kFloat ? parse_floating<float>(text, type)
+                                         : parse_floating<double>(text, type);
+}
+
+Int128 ValueReader::decimal(std::string_view text, const Type& type) {
+  return exact_decimal(text, type, type.precision(), type.scale());
+}
+
+int32_t ValueReader::date(std::string_view text, const Type& type) const {
+  if (const std::optional<Moment> moment = moment_of(text, type)) {
+    if (moment->nanos_of_day.value_or(0) != 0 || moment->offset_seconds.value_or(0) != 0) {
+      refuse(text, type, "it has a time of day");
+    }
+    return static_cast<int32_t>(moment->days);
+  }
+  if (const std::optional<int64_t> days = format::parse_integer(text); days && file_.habits.counted_days) {
+    if (!std::in_range<int32_t>(*days)) refuse(text, type, kOutOfRange);
+    return static_cast<int32_t>(*days);
+  }
+  if (const std::optional<int64_t> days = scan_compact_date(text)) return static_cast<int32_t>(*days);
+  return static_cast<int32_t>(unusual_moment(text, type));
+}
+
+int64_t ValueReader::time(std::string_view text, const Type& type) const {
+  if (const std::optional<int64_t> nanos = scan_time(text)) return from_nanos(*nanos, text, type);
+  const std::optional<int64_t> count = format::parse_integer(text);
+  if (!count) refuse(text, type);
+  const int64_t micros = ticks(text, *count, type);
+  if (micros < 0 || micros >= format::kMicrosPerDay) refuse(text, type, kOutOfRange);
+  return micros;
+}
+
+int64_t ValueReader::timestamp(std::string_view text, const Type& type) const {
+  if (const std::optional<Moment> moment = moment_of(text, type)) {
+    if (moment->offset_seconds && !has_zone(type))
+      refuse(text, type, "it has a time zone, and the column has none");
+    const int64_t nanos_into_day =
+        moment->nanos_of_day.value_or(0) - (moment->offset_seconds.value_or(0) * format::kNanosPerSecond);
+    return from_nanos((Int128{moment->days} * kNanosPerDay) + nanos_into_day, text, type);
+  }
+  const std::optional<int64_t> count = format::parse_integer(text);
+  return count ? ticks(text, *count, type) : unusual_moment(text, type);
+}
+
+Value ValueReader::other(std::string_view text, const Type& type) {
+  try {
+    return format::parse_value(text, type);
+  } catch (const InvalidInputError&) {
+    const bool is_bytes = type.kind() == TypeKind::kBinary || type.kind() == TypeKind::kFixed;
+    if (is_bytes) refuse(text, type, "bytes are written in hexadecimal, two digits each");
+    refuse(text, type);
+  }
+}
+
+std::optional<Moment> ValueReader::moment_of(std::string_view text, const Type& type) const {
+  std::optional<Moment> moment = scan_moment(text, dates_of(*spelling_));
+  if (!moment && spelling_->has_serial_dates) moment = counted_moment(text, type);
+  return moment;
+}
+
+std::optional<Moment> ValueReader::counted_moment(std::string_view text, const Type& type) {
+  // A count of days has five digits, so no mark in it groups thousands.
+  std::string serial(text);
+  std::ranges::replace(serial, ',', '.');
+  const std::optional<Number> number = scan_number(serial);
+  if (!number || may_be_grouped(*number)) return std::nullopt;
+  const std::optional<Moment> moment = serial_moment(parse_floating<double>(serial, type), false);
+  if (!moment) refuse(text, type, kOutOfRange);
+  return moment;
+}
+
+int64_t ValueReader::unusual_moment(std::string_view text, const Type& type) const {
+  if (const std::optional<std::string> advice = date_advice(text, dates_of(*spelling_))) {
+    throw CellError(std::format("{} {}", quote_value(text), *advice));
+  }
+  if (scan_number(text)) {
+    throw CellError(
+        std::format("{} is not a valid {}; if it is a spreadsheet's count of days, pass --time-unit excel",
+                    quote_value(text), type.to_string()));
+  }
+  // What remains to be read is a year below 0 or above 9999.
+  if (text.find('-', 1) < 4) refuse(text, type);
+  return other(text, type).as_integer();
+}
+
+int64_t ValueReader::ticks(std::string_view text, int64_t count, const Type& type) const {
+  if (!spelling_->nanos_per_tick)
+    refuse(text, type, "if it is a count of time, give its unit with --time-unit");
+  return from_nanos(Int128{count} * *spelling_->nanos_per_tick, text, type);
+}
+
+}  // namespace bergy::ingest

@@ -1,0 +1,95 @@
+#include "ingest/values/variant_cell.h"
+
+#include <bit>
+#include <format>
+#include <set>
+
+#include "format/value_text.h"
+#include "format/variant.h"
+#include "ingest/values/numbers.h"
+#include "ingest/values/value_reader.h"
+#include "ingest/values/words.h"
+
+namespace bergy::ingest {
+namespace {
+
+namespace variant = format::variant;
+using variant::Primitive;
+
+constexpr std::string_view kEmptyDictionary("\x01\0\0", 3);
+
+template <typename T>
+std::string little_endian(T value) {
+  static_assert(std::endian::native == std::endian::little);
+  return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
+
+std::string encode_number(std::string_view text) {
+  const std::optional<Number> number = scan_number(text);
+  const bool is_exact = number && number->exponent.empty();
+  if (is_exact && number->whole.size() + number->fraction.size() <= kMostDecimalDigits) {
+    const Decimal value = format::parse_decimal(text).value_or(Decimal());
+    const bool is_short = number->whole.size() + number->fraction.size() <= 18;
+    if (value.scale == 0 && value.unscaled >= INT64_MIN && value.unscaled <= INT64_MAX) {
+      return variant::encode_primitive(Primitive::kInt64,
+                                       little_endian(static_cast<int64_t>(value.unscaled)));
+    }
+    const std::string digits =
+        little_endian(value.unscaled).substr(0, is_short ? sizeof(int64_t) : sizeof(Int128));
+    return variant::encode_primitive(is_short ? Primitive::kDecimal8 : Primitive::kDecimal16,
+                                     static_cast<char>(value.scale) + digits);
+  }
+  if (number && !survives_as_double(text, *number)) {
+    throw CellError(std::format("{} has more digits than a variant can hold", quote_value(text)));
+  }
+  return variant::encode_primitive(Primitive::kDouble,
+                                   little_endian(ValueReader::floating(text, types::float64())));
+}
+
+std::string encode(const Cell& cell, variant::Dictionary& dictionary);
+
+std::string encode_object(const Cell& cell, variant::Dictionary& dictionary) {
+  std::vector<variant::Member> members;
+  std::set<std::string_view> keys;
+  for (const Cell& item : cell.items) {
+    if (!keys.insert(item.name).second)
+      throw CellError(std::format("the key {} appears twice", quote_value(item.name)));
+    members.push_back({item.name, encode(item, dictionary)});
+  }
+  return variant::encode_object(members, "", dictionary);
+}
+
+Cell::Kind kind_of(const Cell& cell) {
+  if (cell.kind != Cell::Kind::kUntyped) return cell.kind;
+  if (scan_boolean(cell.text)) return Cell::Kind::kBoolean;
+  const std::optional<Number> number = scan_number(cell.text);
+  return number && !number->is_padded ? Cell::Kind::kNumber : Cell::Kind::kString;
+}
+
+std::string encode(const Cell& cell, variant::Dictionary& dictionary) {
+  switch (kind_of(cell)) {
+    case Cell::Kind::kNull: return variant::encode_primitive(Primitive::kNull);
+    case Cell::Kind::kBoolean:
+      return variant::encode_primitive(scan_boolean(cell.text) == true ? Primitive::kTrue
+                                                                       : Primitive::kFalse);
+    case Cell::Kind::kNumber: return encode_number(cell.text);
+    case Cell::Kind::kObject: return encode_object(cell, dictionary);
+    case Cell::Kind::kList: {
+      std::vector<std::string> elements;
+      elements.reserve(cell.items.size());
+      for (const Cell& item : cell.items) elements.push_back(encode(item, dictionary));
+      return variant::encode_array(elements);
+    }
+    default: return variant::encode_primitive(Primitive::kString, cell.text);
+  }
+}
+
+}  // namespace
+
+Value to_variant(const Cell& cell) {
+  variant::Dictionary dictionary(kEmptyDictionary);
+  std::string value = encode(cell, dictionary);
+  return Value(Value::List{dictionary.encode(), std::move(value)});
+}
+
+}  // namespace bergy::ingest

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bergy::ingest {
+
+/// `true` or `false` in any letter case.
+std::optional<bool> scan_boolean(std::string_view text);
+
+struct BooleanWord {
+  bool value = false;
+  /// Which pair of opposites it is of. `true` and `false` are pair 0.
+  size_t pair = 0;
+};
+
+/// Also `yes`, `Y`, `t`, and what spreadsheets write in other languages.
+std::optional<BooleanWord> scan_boolean_word(std::string_view text);
+
+/// Such as `NULL`, `N/A` or `\N`.
+bool is_usual_null(std::string_view text);
+/// Whether it means NULL in a column that is not text. `chosen`, if there are any, replace the usual words.
+bool is_null_word(std::string_view text, const std::vector<std::string>& chosen);
+
+/// A number, a date or a time, in any spelling.
+bool looks_like_value(std::string_view text);
+
+}  // namespace bergy::ingest
