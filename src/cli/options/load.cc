@@ -46,8 +46,8 @@ void add_spelling_flags(CLI::App& app, LoadFlags& flags) {
       ->option_text("YEAR")
       ->check(CLI::Range(1000, 9900));
   add_text(app, "--decimal-mark", flags.decimal_mark, ".|,", "How to read a number such as 1,234");
-  add_text(app, "--time-unit", flags.time_unit, "UNIT",
-           "How to read a number as a time: s, ms, us, ns or excel");
+  add_text(app, "--time-unit", flags.time_unit, "s|ms|us|ns|excel",
+           "How to read a number as a time or timestamp");
 }
 
 void add_upsert_flags(CLI::App& app, LoadFlags& flags) {
