@@ -13,6 +13,6 @@ from installation import CHECKOUT, Installation  # noqa: E402
 def package(request, tmp_path):
     home = tmp_path / "home"
     shutil.copytree(CHECKOUT / "examples", home / "examples")
-    for helper in ("terminal.py",):
+    for helper in ("terminal.py", "neighbours.py"):
         shutil.copy(CHECKOUT / "tests/packaging" / helper, home)
     return Installation(request.param, home)
