@@ -1,6 +1,7 @@
 """Lays the Python package out as the wheel has it, with links to its sources, so that edits show at once."""
 
 import argparse
+import compileall
 from pathlib import Path
 
 from bundle import TIME_ZONES, Bundle
@@ -24,6 +25,9 @@ def stage(module: Path, bundle: Bundle, site: Path) -> None:
     for source in SOURCES.iterdir():
         if source.name != "__pycache__":
             link(package / source.name, source)
+    # As pip does, or start-up is slow where Python may not write bytecode. compileall skips linked folders.
+    for folder in (package, *(path for path in package.iterdir() if path.is_symlink() and path.is_dir())):
+        compileall.compile_dir(folder, quiet=2)
 
     staged = package / "_native.abi3.so"
     libraries = site / "bergy.libs/lib"
