@@ -1,11 +1,9 @@
 """The Python package beside PyIceberg, on the same tables."""
 
-import compileall
 import functools
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -28,8 +26,6 @@ APPENDS = 50
 def first_read(lab: Lab) -> Iterator[Figure]:
     """Start Python, import, load a table of 1,000 rows and read it to PyArrow, against PyIceberg."""
     lab.sql("CREATE TABLE db.small AS SELECT i AS id, md5(i::STRING) AS text FROM range(1000) t(i)")
-    # As pip does, and did for PyIceberg.
-    compileall.compile_dir(Path(bergy.__file__).parent, quiet=1)
 
     def process(package: str) -> Run:
         script = FIRST_READ.format(package=package, warehouse=lab.warehouse)
