@@ -205,7 +205,7 @@ TEST_F(SqlCatalogTest, NamespacePropertiesAndMetadataPathPlaceFiles) {
 TEST_F(SqlCatalogTest, LeavesNoJournalAndKeepsTheModeOfTheFile) {
   const auto write_often = [&](const std::string& meanwhile) {
     const auto database = open_sqlite(dir_ / "catalog.db");
-    for (int n = 0; n < 3; ++n)
+    for (int n = 0; n < 12; ++n)
       database->transact([&] { database->execute(std::format("PRAGMA user_version = {}", n), {}); }, {});
     sql(meanwhile);
   };

@@ -21,6 +21,9 @@ int wait_while_busy(void* /*context*/, int calls) {
   return calls < kMaxCalls ? 1 : 0;
 }
 
+/// Fewer do not gain enough to be worth a second file beside the database.
+constexpr int64_t kCommitsOfABusyWriter = 10;
+
 class Sqlite final : public Database {
  public:
   explicit Sqlite(std::string path) : path_(std::move(path)) {}
@@ -28,7 +31,7 @@ class Sqlite final : public Database {
   Sqlite& operator=(const Sqlite&) = delete;
 
   ~Sqlite() override {
-    if (transactions_ < 2 || !connection_) return;
+    if (transactions_ < kCommitsOfABusyWriter || !connection_) return;
     sqlite3_busy_handler(connection_.get(), nullptr, nullptr);
     try {
       change_journal_mode("persist", "delete");  // Removes the journal.
@@ -68,7 +71,7 @@ class Sqlite final : public Database {
     const std::scoped_lock lock(mutex_);
     if (!connection_) storage::local_file_io()->create_directory(std::string(storage::parent_of(path_)));
     // Making and removing the journal is over half the cost of a commit. Keeping it is as durable.
-    if (++transactions_ == 2) change_journal_mode("delete", "persist");
+    if (++transactions_ == kCommitsOfABusyWriter) change_journal_mode("delete", "persist");
     query("BEGIN IMMEDIATE", {});
     try {
       work();
