@@ -1,6 +1,7 @@
 #include "sql/results.h"
 
 #include <duckdb.hpp>
+#include <duckdb/execution/executor.hpp>
 
 #include <format>
 
@@ -109,6 +110,15 @@ void deliver_plan(duckdb::QueryResult& result, ResultHandler& handler) {
 }  // namespace
 
 std::unique_ptr<duckdb::DataChunk> fetch_chunk(duckdb::QueryResult& result) {
+  // A thread that fails interrupts the others, and a fetch would report the interruption in place of its
+  // cause.
+  if (result.type == duckdb::QueryResultType::STREAM_RESULT) {
+    auto& stream = result.Cast<duckdb::StreamQueryResult>();
+    if (stream.context && stream.context->interrupted && stream.IsOpen()) {
+      duckdb::Executor& executor = duckdb::Executor::Get(*stream.context);
+      if (executor.HasError()) throw_error(executor.GetError());
+    }
+  }
   auto chunk = result.Fetch();
   if (result.HasError()) throw_error(result.GetErrorObject());
   return chunk && chunk->size() > 0 ? std::move(chunk) : nullptr;
