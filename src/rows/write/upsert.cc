@@ -71,16 +71,16 @@ std::vector<Match> find_stored_rows(const ChangeSet& changes, const std::vector<
   return matches;
 }
 
-/// The input as the table would store it, while `encodings` gets each of its rows.
+/// The input as it is, while `encodings` gets each row as the table would store it.
 std::shared_ptr<arrow::RecordBatchReader> recording_rows(arrow::RecordBatchReader& rows, const Schema& schema,
                                                          std::vector<std::string>& encodings) {
-  return data::make_batch_reader(data::to_arrow_schema(schema), [&]() -> BatchPtr {
-    const BatchPtr batch = data::next_batch(rows);
+  return data::make_batch_reader(rows.schema(), [&]() -> BatchPtr {
+    BatchPtr batch = data::next_batch(rows);
     if (!batch) return nullptr;
     const BatchPtr stored = data::conform(*batch, schema);
     for (int64_t row = 0; row < stored->num_rows(); ++row)
       data::encode_row(stored->columns(), row, encodings.emplace_back());
-    return stored;
+    return batch;
   });
 }
 
