@@ -31,11 +31,19 @@ def blocks_of(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    environment = os.environ | {"PATH": f"{program().parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    environment = os.environ | {
+        "PATH": f"{program().parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
+    }
 
     def run(*command):
         done = subprocess.run(
-            command, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+            command,
+            cwd=tmp_path,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
         )
         assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
 
@@ -53,7 +61,9 @@ def test_examples_run(page, tmp_path):
 
 def test_the_python_example_runs_twice(tmp_path):
     for _ in range(2):
-        printed = subprocess.check_output([sys.executable, ROOT / "examples/orders.py"], cwd=tmp_path, text=True)
+        printed = subprocess.check_output(
+            [sys.executable, ROOT / "examples/orders.py"], cwd=tmp_path, text=True
+        )
         assert printed.endswith("rows now: 2 and at first: 1\n")
 
 
@@ -64,4 +74,6 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]

@@ -25,7 +25,8 @@ bool is_equality_delete(const DataFile& file) { return file.content == FileConte
 
 }  // namespace
 
-DeleteIndex::DeleteIndex(const format::TableMetadata& metadata, DeleteFiles files) : files_(std::move(files)) {
+DeleteIndex::DeleteIndex(const format::TableMetadata& metadata, DeleteFiles files)
+    : files_(std::move(files)) {
   std::ranges::stable_sort(files_, {}, [](const std::shared_ptr<const DataFile>& file) {
     return std::pair(is_equality_delete(*file), file->data_sequence_number.value());
   });
@@ -48,7 +49,8 @@ DeleteIndex::DeleteIndex(const format::TableMetadata& metadata, DeleteFiles file
     }
   }
   global_ = group_by_key(global);
-  for (const auto& [partition, indices] : by_partition) by_partition_.emplace(partition, group_by_key(indices));
+  for (const auto& [partition, indices] : by_partition)
+    by_partition_.emplace(partition, group_by_key(indices));
 }
 
 std::vector<DeleteIndex::Group> DeleteIndex::group_by_key(const Indices& indices) const {

@@ -52,7 +52,8 @@ size_t sort_by_key(std::vector<RangeTree::Entry>& entries, size_t key) {
 void sort_by_best_key(std::vector<RangeTree::Entry>& entries) {
   std::vector<size_t> gaps;
   for (size_t key = 0; key < entries.front().keys.size(); ++key) gaps.push_back(sort_by_key(entries, key));
-  if (gaps.size() > 1) sort_by_key(entries, static_cast<size_t>(std::ranges::max_element(gaps) - gaps.begin()));
+  if (gaps.size() > 1)
+    sort_by_key(entries, static_cast<size_t>(std::ranges::max_element(gaps) - gaps.begin()));
 }
 
 }  // namespace

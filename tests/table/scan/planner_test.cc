@@ -114,7 +114,8 @@ TEST(DeleteIndex, FindsAmongManyWhatItFindsInEachAlone) {
   for (int n = 0; n < 60; ++n) {
     const DataFile file = random_file("f");
     Names expected;
-    for (const DataFile& one : deletes) std::ranges::copy(applying({one}, file), std::back_inserter(expected));
+    for (const DataFile& one : deletes)
+      std::ranges::copy(applying({one}, file), std::back_inserter(expected));
     EXPECT_THAT(applying(deletes, file), testing::UnorderedElementsAreArray(expected));
     found += expected.size();
   }
