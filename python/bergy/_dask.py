@@ -89,7 +89,8 @@ def write_partitions(frame: Any, table: TableVersion, options: _WriteOptions) ->
 
 def _write_partition(table: ShippedVersion, rows: pd.DataFrame, options: _WriteOptions) -> bytes | Error:
     try:
-        return _native.write_files(table.open().native, to_stream(rows), options)
+        version = table.open()
+        return _native.write_files(version.native, to_stream(rows, version.metadata.schema), options)
     except OSError:
         raise  # Dask may try again.
     except Error as error:

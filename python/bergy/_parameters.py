@@ -3,15 +3,20 @@
 import datetime
 import decimal
 import numbers
+import re
 import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bergy import _native
+from bergy._optional import is_instance
 from bergy._values import builtin
 from bergy.exceptions import InvalidInputError
 
 Parameters = Mapping[str, Any] | Sequence[Any] | None
+
+# DuckDB ends a statement at a NUL. It makes these spaces plain where a quote in a comment misleads it.
+_UNSAFE = re.compile("[\\0\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
 
 
 def bind(text: str, parameters: Parameters) -> str:
@@ -45,6 +50,8 @@ def bind(text: str, parameters: Parameters) -> str:
 
 def literal(value: Any) -> str:
     """Each value is formatted by its base class, so that a subclass cannot bring text of its own."""
+    if is_instance(value, "numpy", "datetime64") and builtin(value) is not None:
+        return f"CAST({_quoted(str(value))} AS {'TIMESTAMP_NS' if 'ns' in str(value.dtype) else 'TIMESTAMP'})"
     value = builtin(value)
     if value is None or isinstance(value, bool):
         return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
@@ -58,6 +65,8 @@ def literal(value: Any) -> str:
         return f"CAST('{float(value)!r}' AS DOUBLE)"
     if isinstance(value, bytes | bytearray | memoryview):
         return f"from_hex('{bytes(value).hex()}')"
+    if isinstance(value, Mapping) and not value:
+        return "MAP {}"
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{_quoted(str(key))}: {literal(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple | set | frozenset):
@@ -88,5 +97,5 @@ def _signed(digits: str) -> str:
 
 def _quoted(text: str) -> str:
     quoted = "'" + str.replace(text, "'", "''") + "'"
-    # The parser would take a NUL for the end of the statement.
-    return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in quoted else quoted
+    spelt = _UNSAFE.sub(lambda found: f"' || chr({ord(found[0])}) || '", quoted)
+    return quoted if spelt == quoted else f"({spelt})"

@@ -19,6 +19,8 @@ def builtin(value: Any) -> Any:
     package = type(value).__module__.partition(".")[0]
     if package == "numpy" and value.ndim == 0 and value.dtype.kind == "M":
         return None if str(value) == "NaT" else str(value)  # As an object, one in nanoseconds is an int.
+    if package == "numpy" and value.dtype.kind == "m":
+        return value.astype("timedelta64[us]").tolist()
     if package == "numpy":
         return value.tolist()
     if package == "pyarrow" and hasattr(value, "as_py"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import datetime
 import itertools
+import re
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
@@ -221,7 +222,7 @@ class Connection:
         statements = _native.split_script(bind(script, parameters))
         if not statements:
             raise InvalidInputError("the statement is empty")
-        inputs = {name: _input(rows) for name, rows in (tables or {}).items()}
+        inputs = {name: _input(name, rows, script) for name, rows in (tables or {}).items()}
         with self._lock:
             session = self._open_session()
             stream = None
@@ -236,9 +237,15 @@ class Connection:
         return Result(stream, message, -1 if rowcount is None else rowcount), columns
 
 
-def _input(rows: Any) -> _native.Stream:
+def _input(name: str, rows: Any, script: str) -> _native.Stream:
+    stream = to_stream(rows)
+    if not stream.names():
+        raise InvalidInputError(f"the rows given as {name} have no columns")
+    is_named_twice = len(re.findall(rf"(?<![\w.]){re.escape(name)}(?![\w.])", script, re.IGNORECASE)) > 1
     # An earlier result may be this session's own, which cannot stream while the next statement runs.
-    return rows._kept() if isinstance(rows, Result) else to_stream(rows)
+    if is_named_twice or isinstance(rows, Result):
+        stream.keep()
+    return stream
 
 
 class Cursor:
@@ -268,12 +275,13 @@ class Cursor:
         """All or none. `INSERT INTO ... VALUES (...)` takes many rows to a statement, and so makes few files."""
         self._reset()
         connection = self.connection
+        statements = list(_bind_many(operation, seq_of_parameters))  # A bad row then stops them all.
         with connection._lock:
             is_alone = connection.autocommit and not connection.in_transaction
             if is_alone:
                 connection.sql("BEGIN")
             try:
-                counts = [connection.sql(each).rowcount for each in _bind_many(operation, seq_of_parameters)]
+                counts = [connection.sql(each).rowcount for each in statements]
             except BaseException:
                 if is_alone:
                     connection.rollback()

@@ -67,6 +67,15 @@ class Schema:
     def identifier_field_names(self) -> set[str]:
         return {name for name, field in self._named_fields if field.field_id in self.identifier_field_ids}
 
+    def select(self, *names: str, case_sensitive: bool = True) -> Schema:
+        """These top-level columns alone, in the schema's order."""
+        wanted = [self.find_field(name, case_sensitive) for name in names]
+        if nested := [field.name for field in wanted if field not in self.fields]:
+            raise InvalidInputError(f"select takes top-level columns, and {nested[0]} is not one")
+        kept = Schema(*(field for field in self.fields if field in wanted))
+        identifiers = [each for each in self.identifier_field_ids if each in kept.field_ids]
+        return Schema(*kept.fields, schema_id=self.schema_id, identifier_field_ids=identifiers)
+
     def as_struct(self) -> StructType:
         return StructType(*self.fields)
 

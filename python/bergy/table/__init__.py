@@ -251,6 +251,14 @@ class Table(RowChanges):
             seen = self._seen = TableVersion(current, seen.reopen)
         return seen
 
+    def _change(self, step: Callable[[Transaction], tuple[int, int, int, bool]]) -> WriteResult:
+        read = self.metadata_location
+        result = self._write(step)
+        # With nothing to commit, nothing has checked that the version which we read is still current.
+        if self.metadata_location == read and self.refresh().metadata_location != read:
+            return self._write(step)
+        return result
+
     def _stage(self, step: Callable[[Transaction], Any]) -> Any:
         with self.transaction() as transaction:
             return step(transaction)

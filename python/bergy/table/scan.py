@@ -77,7 +77,7 @@ class DataScan(Rows):
     limit: int | None = None
 
     def select(self, *field_names: str) -> DataScan:
-        """Only these columns, in this order."""
+        """Only these columns, in the table's order."""
         if "*" not in self.selected_fields:
             field_names = tuple(name for name in field_names if name in self.selected_fields)
         return dataclasses.replace(self, selected_fields=field_names)
@@ -86,6 +86,10 @@ class DataScan(Rows):
         """Only the rows that also match this."""
         both = expr if self.row_filter == ALWAYS_TRUE else And(self.row_filter, expr)
         return dataclasses.replace(self, row_filter=both)
+
+    def with_case_sensitive(self, case_sensitive: bool = True) -> DataScan:
+        """Has no effect: letter case counts only to break a tie."""
+        return self
 
     def use_ref(self, name: str) -> DataScan:
         """Of this branch or tag."""
@@ -145,9 +149,14 @@ class DataScan(Rows):
             raise InvalidInputError("a scan needs at least one column")
         if names == ["*"]:
             names = []
-        elif "*" in names:
+        elif len(names) > 1:
             everything = [column.name for column in self._with_fields(["*"]).projection().fields]
+            places = {name.lower(): place for place, name in enumerate(everything)}
             names = [each for name in names for each in (everything if name == "*" else [name])]
+            # In the table's order, as PyIceberg gives them; metadata columns last.
+            names.sort(
+                key=lambda name: places.get(name.lower(), places.get(name.lower().split(".")[0], len(places)))
+            )
         return self._table.native.scan(
             names,
             to_native(self.row_filter),

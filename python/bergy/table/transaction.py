@@ -14,6 +14,7 @@ from bergy._optional import is_instance
 from bergy._values import plain, text_properties
 from bergy.exceptions import InvalidInputError
 from bergy.expressions import ALWAYS_TRUE, Filter, to_native
+from bergy.schema import Schema
 from bergy.table._version import Reopen, TableVersion
 from bergy.table.metadata import TableMetadata
 from bergy.table.refs import MAIN_BRANCH
@@ -100,6 +101,8 @@ class RowChanges:
         **more: Unpack[MoreOptions],
     ) -> WriteResult:
         """Replaces the partitions that the new rows fall in."""
+        if self._version().metadata.spec().is_unpartitioned():
+            raise InvalidInputError("the table has no partitions; overwrite() replaces all its rows")
         return self._add("dynamic", df, ALWAYS_TRUE, _options(branch, snapshot_properties, more))
 
     def delete(
@@ -112,7 +115,7 @@ class RowChanges:
     ) -> WriteResult:
         """Removes the matching rows, in the table's `write.delete.mode`."""
         options = _options(branch, snapshot_properties, more)
-        return self._write(lambda staged: staged._native.delete(to_native(delete_filter), options))
+        return self._change(lambda staged: staged._native.delete(to_native(delete_filter), options))
 
     def update(
         self,
@@ -125,7 +128,9 @@ class RowChanges:
         """Sets columns of the matching rows to constants, in the table's `write.update.mode`."""
         options = _options(branch, snapshot_properties, more)
         constants = {column: plain(value) for column, value in values.items()}
-        return self._write(lambda staged: staged._native.update(to_native(update_filter), constants, options))
+        return self._change(
+            lambda staged: staged._native.update(to_native(update_filter), constants, options)
+        )
 
     def upsert(
         self,
@@ -155,9 +160,14 @@ class RowChanges:
         skips = skip_unchanged and not (operation_column or ordering_column or equality_deletes)
         feed = operation_column, ordering_column, equality_deletes
         clauses = when_matched_update_all, when_not_matched_insert_all, skips
-        return self._write(
-            lambda staged: staged._native.upsert(to_stream(df), keys, *feed, *clauses, options)
-        )
+        stream = to_stream(df, self._schema)
+        given = {name.lower() for name in stream.names()}
+        missing = [field.name for field in self._schema().fields if field.name.lower() not in given]
+        if missing and given and not operation_column:
+            raise InvalidInputError(
+                f"an upsert replaces whole rows, and these lack the columns {', '.join(missing)}"
+            )
+        return self._change(lambda staged: staged._native.upsert(stream, keys, *feed, *clauses, options))
 
     def add_files(
         self,
@@ -195,15 +205,25 @@ class RowChanges:
     def _stage(self, step: Callable[[Transaction], Any]) -> Any:
         raise NotImplementedError
 
+    def _version(self) -> TableVersion:
+        raise NotImplementedError
+
+    def _schema(self) -> Schema:
+        return self._version().metadata.schema()
+
+    def _change(self, step: Callable[[Transaction], tuple[int, int, int, bool]]) -> WriteResult:
+        """A write whose effect depends on the rows that are there."""
+        return self._write(step)
+
     def _write(self, step: Callable[[Transaction], tuple[int, int, int, bool]]) -> WriteResult:
         return WriteResult(*self._stage(step))
 
     def _add(self, mode: str, rows: Any, replaced: Filter, options: _WriteOptions) -> WriteResult:
         condition = to_native(replaced)
         if not is_instance(rows, "dask.dataframe", "DataFrame"):
-            return self._write(
-                lambda staged: staged._native.add_stream(mode, condition, to_stream(rows), options)
-            )
+            stream = to_stream(rows, self._schema)
+            write = self._change if mode == "overwrite" else self._write
+            return write(lambda staged: staged._native.add_stream(mode, condition, stream, options))
 
         def on_workers(staged: Transaction) -> tuple[int, int, int, bool]:
             from bergy._dask import write_partitions

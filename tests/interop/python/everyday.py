@@ -109,7 +109,7 @@ first = table.current_snapshot()
 print(first.summary.operation, first.summary["added-records"], first.summary["job"], first.parent_snapshot_id)
 table.append(orders(range(4, 8)))
 show(table.scan())
-show(table.scan(row_filter="total > 4 AND customer = 'c-0'", selected_fields=("id", "total")))
+show(table.scan(row_filter="total > 4 AND customer = 'c-0'", selected_fields=("total", "id")))
 show(
     table.scan(row_filter=And(GreaterThanOrEqual("placed_at", "2026-03-02T00:00:00"), Not(EqualTo("id", 3))))
 )

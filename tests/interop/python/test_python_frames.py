@@ -173,3 +173,22 @@ def test_pushing_down_to_polars_loses_no_row(catalog):
     for _ in range(400):
         test = predicate(2)
         assert_frame_equal(frame.filter(test).collect(), rows.filter(test), check_exact=True)
+
+
+def test_pythons_own_values_are_stored_exactly(catalog):
+    catalog.sql(
+        "CREATE TABLE t (ts TIMESTAMP_NS, s STRING, m MAP<STRING, INT>) TBLPROPERTIES ('format-version' = '3')"
+    )
+    table = catalog.load_table("t")
+    times = [NOON.date(), NOON, pd.Timestamp("2026-03-02 00:00:00.000000001"), pd.NaT]
+    rows = [
+        {"ts": ts, "s": s, "m": {"a": 1}} for ts, s in zip(times, ["a", math.nan, None, pd.NA], strict=True)
+    ]
+    table.append(rows)
+    table.append(table.scan().to_pandas())
+    assert catalog.sql("SELECT ts::STRING, s, m FROM t").fetchall() == 2 * [
+        ("2026-03-02 00:00:00", "a", {"a": 1}),
+        ("2026-03-02 12:00:00", None, {"a": 1}),
+        ("2026-03-02 00:00:00.000000001", None, {"a": 1}),
+        (None, None, {"a": 1}),
+    ]

@@ -56,9 +56,11 @@ def test_every_kind_of_statement_says_what_it_did(catalog, orders):
         catalog.sql("FROM ordres")
 
 
-@pytest.mark.parametrize("text", ["'; DROP TABLE orders; --", "\\'", "$$", "? :a $1", "a\0b", "/*", ""])
+@pytest.mark.parametrize(
+    "text", ["'; DROP TABLE orders; --", "\\'", "$$", "? :a $1", "a\0b", "/*", "", "a\u3000b\xa0"]
+)
 def test_a_parameter_stays_a_value(catalog, text):
-    assert catalog.sql("SELECT ?, '?', 1-? -- ?", [text, -2]).fetchall() == [(text, "?", 3)]
+    assert catalog.sql("SELECT /* it's */ ?, '?', 1-? -- ?", [text, -2]).fetchall() == [(text, "?", 3)]
     assert catalog.sql("SELECT :a, $a, [1, 2][1:1]", {"a": text}).fetchall() == [(text, text, [1])]
 
 
@@ -98,7 +100,8 @@ def test_a_stream_is_never_read_short(catalog):
     assert sum(1 for _ in result) == 500_000
     with pytest.raises(exceptions.InvalidInputError, match="read once already"):
         result.to_arrow()
-    with pytest.raises(exceptions.Error, match="late"):
+    # If it comes in the instant before a fetch, DuckDB reports only that the query was stopped.
+    with pytest.raises(exceptions.Error, match=r"late|cancelled"):
         catalog.sql("SELECT if(range < 3000000, 1, error('late')) FROM range(4000000)").to_arrow()
     with bergy.connect(catalog) as connection:
         open_result = connection.sql(ENDLESS)
@@ -114,8 +117,9 @@ def test_frames_are_tables_for_one_call(catalog, orders):
     assert ids_of(orders.refresh()) == list(range(2, 32))
     twice = "SELECT count(*) FROM new a, new b"
     assert catalog.sql(twice, tables={"new": pd.DataFrame({"x": [1, 2]})}).fetchall() == [(4,)]
-    with pytest.raises(exceptions.InvalidInputError, match="read once already"):
-        catalog.sql(twice, tables={"new": pa.table({"x": [1, 2]}).to_reader()})
+    assert catalog.sql(twice, tables={"new": orders.scan("id < 5")}).fetchall() == [(9,)]
+    with pytest.raises(exceptions.InvalidInputError, match="no columns"):
+        catalog.sql("SELECT 1", tables={"new": []})
     with pytest.raises(exceptions.NotFoundError):
         catalog.sql("FROM new")
     assert catalog.sql("FROM orders", tables={"orders": [{"x": 1}]}).fetchall() == [(1,)]
@@ -170,6 +174,12 @@ def test_many_rows_land_all_or_none(catalog, orders):
     with pytest.raises(dbapi.ProgrammingError):
         connection.executemany("UPDATE orders SET total = ? WHERE id = ?", [(9, 0), ("x", 1)])
     assert connection.execute("SELECT total FROM orders WHERE id = 0").fetchall() == [(0,)]
+
+
+def test_a_bad_row_stops_the_rows_before_it(catalog, orders):
+    with bergy.connect(catalog) as connection, pytest.raises(dbapi.ProgrammingError, match="2 values"):
+        connection.executemany("INSERT INTO orders (id) VALUES (?)", [(1,)] * 10_000 + [(1, 2)])
+    assert orders.refresh().scan().count() == 30
 
 
 def test_a_query_joins_catalogs(orders, tmp_path):

@@ -81,10 +81,10 @@ def test_a_scan_keeps_its_snapshot(orders):
     assert orders.inspect.files(then.snapshot_id).num_rows == 3
     assert {row["_change_type"] for row in orders.changelog(then.snapshot_id).to_pylist()} == {"DELETE"}
     assert list(orders.scan(selected_fields=("_pos", "*"), snapshot_id=then.snapshot_id).to_pylist()[0]) == [
-        "_pos",
         "id",
         "region",
         "total",
+        "_pos",
     ]
 
 
@@ -228,3 +228,23 @@ def test_a_notebook_shows_text_as_text(catalog):
         )
     assert "11 stored rows" in table._repr_html_()
     assert "&lt;i&gt;" in table._repr_html_()
+
+
+def test_an_upsert_needs_whole_rows(orders):
+    with pytest.raises(exceptions.InvalidInputError, match="lack the columns region"):
+        orders.upsert([{"id": 1, "total": 2.0}], "id")
+    with pytest.raises(exceptions.InvalidInputError, match="'id'"):
+        orders.upsert([{"op": "c", "total": 2.0}], "id", operation_column="op")
+
+
+def test_a_change_that_finds_nothing_looks_at_the_newest_version(catalog, orders):
+    catalog.sql("INSERT INTO orders (id) VALUES (30), (31)")
+    assert orders.delete("id = 30").rows_deleted == 1
+    row = orders.scan("id = 31").to_arrow()
+    catalog.sql("DELETE FROM orders WHERE id = 31")
+    assert orders.upsert(row, "id").rows_inserted == 1
+
+
+def test_dynamic_overwrite_needs_partitions(catalog, orders):
+    with pytest.raises(exceptions.InvalidInputError, match="no partitions"):
+        catalog.create_table("t", orders.schema()).dynamic_partition_overwrite([{"id": 1}])
