@@ -21,8 +21,8 @@ nb::object imported(const char* module, const char* name) { return nb::module_::
 
 /// `convert` gets each row's value as the array gives it.
 template <typename Array, typename Convert>
-Converter viewing(const data::ArrayPtr& values, Convert convert) {
-  return [array = std::static_pointer_cast<Array>(values), convert](int64_t row) -> nb::object {
+Converter viewing(const data::ArrayPtr& values, const Convert& convert) {
+  return [array = std::static_pointer_cast<Array>(values), convert = convert](int64_t row) -> nb::object {
     return convert(array->GetView(row));
   };
 }

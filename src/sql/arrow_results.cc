@@ -2,6 +2,8 @@
 
 #include <arrow/c/bridge.h>
 #include <arrow/extension/uuid.h>
+#include <arrow/record_batch.h>
+#include <duckdb.hpp>
 #include <duckdb/common/arrow/arrow_appender.hpp>
 #include <duckdb/common/arrow/arrow_converter.hpp>
 #include <duckdb/function/table/arrow/arrow_duck_schema.hpp>
