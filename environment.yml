@@ -32,6 +32,7 @@ dependencies:
   - libedit=3.1.20260512
   - cli11=2.7.2
   - libiconv=1.18
+  - libutf8proc=2.11.3
   - libzip=1.12.1
   - expat=2.8.5
   - nanobind=2.12.0
