@@ -1,24 +1,50 @@
-"""./dev bench [NAME...]: exits with status 1 if a figure misses its goal."""
+"""./dev bench [NAME...]: exits with status 1 if an answer is wrong, or a figure at full size misses its goal."""
 
 import argparse
 import contextlib
+import json
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import changing, loading, planning, python_api, remote, scanning, serving, upkeep
-from bench.lab import Lab
+from bench import (
+    changing,
+    committing,
+    growth,
+    loading,
+    planning,
+    python_api,
+    remote,
+    scanning,
+    serving,
+    starting,
+    tpch,
+    upkeep,
+)
+from bench.lab import Lab, Size
 from bench.measure import Figure
+from bench.versions import versions
 
 BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "plan": planning.many_files,
+    "plan-large": planning.a_million_files,
     "plan-deletes": planning.many_delete_files,
-    "load": loading.load,
+    "open": planning.long_history,
+    "commit-files": committing.existing_files,
+    "commit-rows": committing.rows_with_sync,
+    "commit-rows-unsynced": committing.rows_without_sync,
+    "load": loading.by_month,
+    "load-plain": loading.unpartitioned,
+    "load-partitions": loading.into_many_partitions,
     "load-memory": loading.load_under_a_memory_limit,
     "query": scanning.tpch_queries,
+    "tpch": tpch.scale_1,
+    "tpch-large": tpch.scale_10,
     "scan-deletes": scanning.scans_with_deletes,
+    "start": starting.point_query,
     "merge-cow": changing.merge_copy_on_write,
     "merge-mor": changing.merge_on_read,
     "merge-memory": changing.merge_under_a_memory_limit,
@@ -35,33 +61,66 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "python-start": python_api.first_read,
     "python-append": python_api.small_appends,
     "python-read": python_api.reads,
+    "growth": growth.ten_times_the_size,
 }
 
 
-def main() -> int:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description="Runs the named benchmarks, or all.")
     parser.add_argument("names", nargs="*", metavar="NAME", choices=list(BENCHMARKS))
     parser.add_argument("--list", action="store_true", help="describe the benchmarks")
-    args = parser.parse_args()
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each benchmark")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the tables there, to profile on")
+    sizes = parser.add_mutually_exclusive_group()
+    for size, meaning in (
+        (Size.QUICK, "smaller sizes, each under a minute; prints JSON"),
+        (Size.TINY, "the smallest sizes, to check the answers"),
+    ):
+        sizes.add_argument(f"--{size.value}", dest="size", action="store_const", const=size, help=meaning)
+    parser.set_defaults(size=Size.FULL)
+    return parser.parse_args()
+
+
+def run(name: str, lab: Lab, as_json: bool) -> bool:
+    start = time.perf_counter()
+    figures, failure = [], None
+    try:
+        for figure in BENCHMARKS[name](lab):
+            figures.append(figure)
+            if not as_json and lab.size is Size.FULL:
+                print(f"{name:22}{figure}", flush=True)
+    except Exception:  # The others are still worth their time.
+        failure = traceback.format_exc()
+    lab.end_session()
+    seconds = round(time.perf_counter() - start)
+    if as_json:
+        members = {"benchmark": name, "size": lab.size.value, "seconds": seconds, "failure": failure}
+        print(json.dumps(members | {"figures": [figure.to_json() for figure in figures]}), flush=True)
+    elif failure or lab.size is Size.TINY:
+        print(
+            f"{name:22}{f'FAILED\n{failure}' if failure else f'the answers agree ({seconds} s)'}", flush=True
+        )
+    return failure is None and (lab.size is not Size.FULL or all(figure.met for figure in figures))
+
+
+def main() -> int:
+    args = parse_arguments()
     if args.list:
         for name, benchmark in BENCHMARKS.items():
-            print(f"{name:20}{benchmark.__doc__}")
+            print(f"{name:22}{benchmark.__doc__}")
         return 0
 
-    all_met = True
+    as_json = args.json or args.size is Size.QUICK
+    found = versions()
+    print(json.dumps({"versions": found}) if as_json else ", ".join(map(" ".join, found.items())), flush=True)
+    if args.keep:
+        args.keep.mkdir(parents=True, exist_ok=True)
     with (
-        tempfile.TemporaryDirectory(prefix="bergy-bench-") as home,
-        contextlib.closing(Lab(Path(home))) as lab,
+        tempfile.TemporaryDirectory(prefix="bergy-bench-", dir=args.keep, delete=not args.keep) as home,
+        contextlib.closing(Lab(Path(home).absolute(), args.size)) as lab,
     ):
-        for name in args.names or BENCHMARKS:
-            try:
-                for figure in BENCHMARKS[name](lab):
-                    print(f"{name:20}{figure}", flush=True)
-                    all_met &= figure.met
-            except Exception:  # The others are still worth their time.
-                print(f"{name:20}FAILED\n{traceback.format_exc()}", flush=True)
-                all_met = False
-    return 0 if all_met else 1
+        passed = [run(name, lab, as_json) for name in args.names or BENCHMARKS]
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

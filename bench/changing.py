@@ -1,54 +1,69 @@
 """MERGE against Spark, and upserts against PyIceberg. Both sides change the same table, rolled back each time."""
 
-from collections.abc import Callable, Iterator
+import functools
+import re
+from collections.abc import Iterator
 
 import duckdb
 import pyarrow as pa
 
 from bench.lab import COMPRESSION, Lab, as_text
-from bench.measure import Figure, Run, race, require_equal, timed
+from bench.measure import Figure, Run, Side, Slow, require_equal, timed
 from peers.bergy import properties, quoted
 from peers.tpch import tpch_file
 
 
 def merge_copy_on_write(lab: Lab) -> Iterator[Figure]:
     """Merge 1% of TPC-H's orders at scale 1, copy-on-write, against warm local Spark."""
-    return _merge(lab, "db.orders_copied", "copy-on-write")
+    return _merge(lab, "copy-on-write")
 
 
 def merge_on_read(lab: Lab) -> Iterator[Figure]:
     """The same, merge-on-read."""
-    return _merge(lab, "db.orders_masked", "merge-on-read")
+    return _merge(lab, "merge-on-read")
 
 
-def _merge(lab: Lab, table: str, mode: str) -> Iterator[Figure]:
-    orders = tpch_file("orders", 1)
+def merge_side(lab: Lab, scale: float, mode: str) -> Side:
+    table, merge = _orders(lab, scale, mode)
+    return _undone_after(lab, table, lambda: lab.program("sql", "-c", merge))[0]
+
+
+def _merge(lab: Lab, mode: str) -> Iterator[Figure]:
+    table, merge = _orders(lab, lab.scale, mode)
+    sides = _undone_after(lab, table, lambda: lab.sql(merge), lambda: lab.spark_sql(merge))
+    ours, theirs = lab.race(*sides, runs=5, warm_ups=3)
+    yield Figure("Spark / bergy", theirs, ours, at_least=5)
+
+
+@functools.cache
+def _orders(lab: Lab, scale: float, mode: str) -> tuple[str, str]:
+    """The table, as Spark writes it, and the MERGE."""
+    table = "db." + re.sub(r"\W", "_", f"orders_{scale}_{mode}")
+    orders = tpch_file("orders", scale)
     settings = properties(COMPRESSION | {"write.merge.mode": mode})
     lab.spark.sql(f"CREATE TABLE {table} USING iceberg {settings} AS SELECT * FROM parquet.`{orders}`")
-    # 15,000 rows from all over the table; one in ten gets a new key.
+    # Rows from all over the table; one in ten gets a new key.
     lab.sql(
         f"CREATE TABLE {table}_changes AS SELECT * REPLACE (o_orderkey * if(o_custkey % 10 = 0, -1, 1) AS o_orderkey,"
-        f" 'X' AS o_orderstatus, 'changed' AS o_comment) FROM {quoted(orders)} ORDER BY hash(o_orderkey) LIMIT 15000"
+        f" 'X' AS o_orderstatus, 'changed' AS o_comment) FROM {quoted(orders)} ORDER BY hash(o_orderkey)"
+        f" LIMIT {round(15_000 * scale)}"
     )
-    merge = (
+    return table, (
         f"MERGE INTO {table} t USING {table}_changes s ON t.o_orderkey = s.o_orderkey"
         " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
     )
-    sides = _undone_after(lab, table, lambda: lab.sql(merge), lambda: timed(lambda: lab.spark.sql(merge)))
-    ours, theirs = race(*sides, runs=5, warm_ups=3)
-    yield Figure("Spark / bergy", theirs, ours, at_least=5)
 
 
 def merge_under_a_memory_limit(lab: Lab) -> Iterator[Figure]:
     """Merge 6 million rows (1 GB in memory) into as many, with a memory limit of 500 MB."""
-    file = quoted(tpch_file("lineitem", 1))
+    file = quoted(tpch_file("lineitem", lab.scale))
     changed = f"(SELECT * REPLACE (l_comment || '!' AS l_comment) FROM {file})"
     lab.sql(f"CREATE TABLE db.spilled AS SELECT * FROM {file}")
     merge = (
         f"MERGE INTO db.spilled t USING {changed} s ON t.l_orderkey = s.l_orderkey"
         " AND t.l_linenumber = s.l_linenumber WHEN MATCHED THEN UPDATE SET *"
     )
-    peak = lab.peak_megabytes("sql", "--memory-limit", "500MB", "-c", merge)
+    peak = lab.program("sql", "--memory-limit", "500MB", "-c", merge).megabytes or 0
     require_equal(lab.sql(_checksum("db.spilled")).answer, as_text(duckdb.sql(_checksum(changed)).fetchall()))
     lab.sql("DROP TABLE db.spilled PURGE")
     yield Figure("peak resident memory / limit", peak, 500, unit="MB")
@@ -65,9 +80,11 @@ def upsert_partitioned(lab: Lab) -> Iterator[Figure]:
 
 
 def _upsert(lab: Lab, table: str, partitioning: str, goal: float) -> Iterator[Figure]:
+    rows = lab.pick(300, 30_000, 300_000)
+
     def events(ids: str, status: str) -> str:
         return (
-            "SELECT id, TIMESTAMP '2026-03-02' + INTERVAL (id * 2016 % 604800000) MILLISECONDS AS ts,"
+            f"SELECT id, TIMESTAMP '2026-03-02' + INTERVAL (id * {604_800_000 // rows} % 604800000) MILLISECONDS AS ts,"
             f" 'c-' || hash(id) % 5000 AS customer, hash(id) % 100000 / 100 AS amount, '{status}' AS status"
             f" FROM ({ids}) AS ids(id)"
         )
@@ -75,9 +92,9 @@ def _upsert(lab: Lab, table: str, partitioning: str, goal: float) -> Iterator[Fi
     columns = "id BIGINT NOT NULL, ts TIMESTAMP, customer STRING, amount DOUBLE, status STRING"
     lab.sql(f"CREATE TABLE {table} ({columns}) {partitioning} {properties(COMPRESSION)}")
     lab.sql(f"ALTER TABLE {table} SET IDENTIFIER FIELDS id")
-    lab.sql(f"INSERT INTO {table} {events('FROM range(300000)', 'placed')}")
+    lab.sql(f"INSERT INTO {table} {events(f'FROM range({rows})', 'placed')}")
     # Half are updates and half are new, and both halves touch every hour.
-    changes = duckdb.sql(events("FROM range(0, 600000, 60)", "shipped")).to_arrow_table()
+    changes = duckdb.sql(events(f"FROM range(0, {2 * rows}, 60)", "shipped")).to_arrow_table()
     changes = changes.cast(changes.schema.set(0, pa.field("id", pa.int64(), nullable=False)))
     file = lab.home / "changes.arrows"
     with pa.ipc.new_stream(str(file), changes.schema) as writer:
@@ -87,20 +104,20 @@ def _upsert(lab: Lab, table: str, partitioning: str, goal: float) -> Iterator[Fi
         return timed(lambda: lab.pyiceberg.catalog.load_table(table).upsert(changes))
 
     sides = _undone_after(lab, table, lambda: lab.drive("upsert", table, file), pyiceberg)
-    ours, theirs = race(*sides, runs=3, warm_ups=0)  # The table has just been written, so it is in memory.
+    ours, theirs = lab.race(sides[0], Slow(sides[1]), runs=5)
     yield Figure("PyIceberg / bergy", theirs, ours, at_least=goal)
 
 
-def _undone_after(lab: Lab, table: str, *changes: Callable[[], Run]) -> list[Callable[[], Run]]:
+def _undone_after(lab: Lab, table: str, *changes: Side) -> list[Side]:
     """Each change, with a checksum of the changed table as its answer, and followed by a rollback."""
-    (start,) = lab.bergy.query(f"SELECT snapshot_id FROM {table}.snapshots")
+    (start,) = lab.bergy.query(f"SELECT snapshot_id FROM {table}.refs")
 
-    def undone(change: Callable[[], Run]) -> Callable[[], Run]:
+    def undone(change: Side) -> Side:
         def run() -> Run:
-            seconds = change().seconds
+            changed = change()
             answer = lab.sql(_checksum(table)).answer
             lab.sql(f"CALL system.rollback_to_snapshot('{table}', {start['snapshot_id']})")
-            return Run(answer, seconds)
+            return Run(answer, changed.seconds, changed.megabytes)
 
         return run
 

@@ -1,15 +1,46 @@
-"""Timing two sides against each other, and judging the ratio."""
+"""Timing sides against each other, and judging the ratio."""
 
+import re
 import statistics
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Run:
     answer: object
     seconds: float
+    megabytes: float | None = None  # The peak of resident memory, where the side has a process to itself.
+
+
+Side = Callable[[], Run]
+
+
+@dataclass(frozen=True)
+class Slow:
+    """A side that takes so long that it runs once, in the last round."""
+
+    side: Side
+
+
+@dataclass(frozen=True)
+class Sample:
+    median: float
+    lowest: float
+    highest: float
+    runs: int
+    megabytes: float | None = None
+
+    @staticmethod
+    def of(runs: Sequence[Run]) -> "Sample":
+        times = [run.seconds for run in runs]
+        peak = max((run.megabytes for run in runs if run.megabytes), default=None)
+        return Sample(statistics.median(times), min(times), max(times), len(times), peak)
+
+    def __float__(self) -> float:
+        return self.median
 
 
 def timed(work: Callable[[], object]) -> Run:
@@ -18,25 +49,40 @@ def timed(work: Callable[[], object]) -> Run:
     return Run(answer, time.perf_counter() - start)
 
 
+def peak_megabytes_of(process_id: int) -> float:
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process_id}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0
+
+
+def with_peak_of(process_id: int, side: Side) -> Run:
+    Path(f"/proc/{process_id}/clear_refs").write_text("5")  # Resets the peak.
+    run = side()
+    return Run(run.answer, run.seconds, peak_megabytes_of(process_id))
+
+
 def require_equal(actual: object, expected: object) -> None:
     if actual != expected:
         raise AssertionError(f"the answers differ:\n{str(actual)[:1000]}\n{str(expected)[:1000]}")
 
 
 def race(
-    *sides: Callable[[], Run], runs: int, warm_ups: int = 1, expected: list[object] | None = None
-) -> list[float]:
-    """The median seconds of each side. They take turns, so that a change in the machine's load hits all alike.
+    sides: Sequence[Side | Slow], runs: int, warm_ups: int, expected: Sequence[object] | None
+) -> list[Sample]:
+    """The sides take turns, so that a change in the machine's load hits all alike.
 
-    Every run must give its side's `expected` answer, or else the same answer as the other sides.
+    Every run must give its side's `expected` answer, or else the same answer as the first side.
     """
-    rounds = []
-    for _ in range(warm_ups + runs):
-        results = [side() for side in sides]
-        for result, answer in zip(results, expected or [results[-1].answer] * len(sides), strict=True):
-            require_equal(result.answer, answer)
-        rounds.append([result.seconds for result in results])
-    return [statistics.median(times) for times in zip(*rounds[warm_ups:], strict=True)]
+    kept: list[list[Run]] = [[] for _ in sides]
+    for turn in range(-warm_ups, runs):
+        results = {
+            index: side.side() if isinstance(side, Slow) else side()
+            for index, side in enumerate(sides)
+            if turn == runs - 1 or not isinstance(side, Slow)
+        }
+        for index, result in results.items():
+            require_equal(result.answer, expected[index] if expected else results[0].answer)
+            kept[index] += [result] if turn >= 0 else []
+    return [Sample.of(side) for side in kept]
 
 
 @dataclass(frozen=True)
@@ -44,23 +90,33 @@ class Figure:
     """`value` as a multiple of `base`, and the goal for that ratio, if it has one."""
 
     what: str
-    value: float
-    base: float
+    value: Sample | float
+    base: Sample | float
     at_least: float | None = None
     at_most: float | None = None
     unit: str = "s"
 
     @property
     def ratio(self) -> float:
-        return self.value / self.base
+        return float(self.value) / float(self.base)
 
     @property
     def met(self) -> bool:
         return (self.at_least or 0) <= self.ratio <= (self.at_most or self.ratio)
 
+    def to_json(self) -> dict[str, object]:
+        return asdict(self) | {"ratio": self.ratio, "met": self.met}
+
     def __str__(self) -> str:
-        text = f"{self.what}: {self.value:.4g} {self.unit} / {self.base:.4g} {self.unit} = {self.ratio:.2f}"
+        text = f"{self.what}: {self._show(self.value)} / {self._show(self.base)} = {self.ratio:.2f}"
         if self.at_least is None and self.at_most is None:
             return text
         goal = f"at least {self.at_least}" if self.at_least else f"at most {self.at_most}"
         return f"{text} (goal: {goal}; {'met' if self.met else 'MISSED'})"
+
+    def _show(self, amount: Sample | float) -> str:
+        text = f"{float(amount):.4g} {self.unit}"
+        if not isinstance(amount, Sample):
+            return text
+        spread = f"{amount.lowest:.3g} to {amount.highest:.3g}" if amount.runs > 1 else "one run"
+        return f"{text} [{spread}{f', {amount.megabytes:.0f} MB' if amount.megabytes else ''}]"

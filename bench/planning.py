@@ -1,71 +1,162 @@
-"""Planning, on tables whose metadata the Java library wrote."""
+"""Opening and planning, on tables whose manifests the Java library wrote."""
 
 import functools
+import json
+import time
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
 
-from bench.lab import Lab, as_text
-from bench.measure import Figure, Run, race, timed
+from bench.lab import Lab, as_text, rows_in
+from bench.measure import Figure, Run, Side, Slow
+from bench.worker import StoppedError
 
-COLUMNS = {"p": "int"} | {f"c{n}": ("long", "double", "string", "int")[(n - 1) % 4] for n in range(1, 20)}
-PARTITIONED = [("identity", "p")]
+COLUMNS = "p INT, " + ", ".join(
+    f"c{n} {('BIGINT', 'DOUBLE', 'STRING', 'INT')[(n - 1) % 4]}" for n in range(1, 20)
+)
+FILES_IN_A_MANIFEST = 1000
+# Ten files in every manifest, so none can be skipped.
+FROM, BELOW = 500_000, 510_000
+CONDITION = f"c1 >= {FROM} AND c1 < {BELOW}"
+OTHER_ENGINES = ("DuckDB's extension", "Polars", "chDB", "Daft")
+PATIENCE = 40  # Seconds.
+
+
+def create_wide_table(lab: Lab, table: str, partitioned: bool = True) -> None:
+    lab.sql(f"CREATE TABLE {table} ({COLUMNS}) {'PARTITIONED BY (p)' if partitioned else ''}")
 
 
 @functools.cache
-def wide_table(lab: Lab) -> str:
-    lab.java.create("db.wide", COLUMNS, PARTITIONED)
-    _fake_files(lab).append(lab.java.table("db.wide"), 100, 1000)
-    return "db.wide"
+def wide_table(lab: Lab, manifests: int) -> str:
+    """One of its files exists, and has the one row with a negative c1."""
+    table = f"db.wide_{manifests}"
+    create_wide_table(lab, table)
+    lab.sql(f"INSERT INTO {table} (p, c1, c3) VALUES (0, -7, 'found')")
+    lab.java.run(lab.warehouse, "addFakeFiles", table, manifests)
+    return table
 
 
 def many_files(lab: Lab) -> Iterator[Figure]:
-    """Plan 100,000 files in 100 manifests, with statistics on 20 columns, against PyIceberg."""
-    wide_table(lab)
-    condition = "c1 >= 500000 AND c1 < 510000"  # Ten files in every manifest, so none can be skipped.
+    """Plan 100,000 files in 100 manifests, with statistics on 20 columns, against every peer."""
+    return _plan(lab, lab.pick(2, 10, 100))
 
-    def pyiceberg() -> Run:
-        def plan() -> object:
-            tasks = lab.pyiceberg.catalog.load_table("db.wide").scan(condition).plan_files()
-            return as_text((task.file.file_path, len(task.delete_files)) for task in tasks)
 
-        return _in_any_order(timed(plan))
+def a_million_files(lab: Lab) -> Iterator[Figure]:
+    """The same with 1,000,000 files."""
+    return _plan(lab, lab.pick(3, 50, 1000))
 
-    ours, theirs = race(lambda: _in_any_order(lab.drive("plan", "db.wide", condition)), pyiceberg, runs=3)
-    yield Figure("PyIceberg / bergy", theirs, ours, at_least=30)
+
+def plan_side(lab: Lab, manifests: int) -> Side:
+    table = wide_table(lab, manifests)
+    return lambda: _in_any_order(lab.drive("metadata", table, "plan", CONDITION))
+
+
+def _plan(lab: Lab, manifests: int) -> Iterator[Figure]:
+    table = wide_table(lab, manifests)
+    folder = Path(lab.metadata_file(table)).parent.parent
+    numbers = range(manifests * FILES_IN_A_MANIFEST)
+    tasks = [(f"{folder}/data/{n}.parquet", 0) for n in numbers if FROM <= n % 1000 * 1000 < BELOW]
+    with lab.worker("PyIceberg") as worker:
+        ours, java, pyiceberg, floor, streamed = lab.race(
+            plan_side(lab, manifests),
+            lambda: _in_any_order(lab.java.run(lab.warehouse, "plan", table, "c1", FROM, BELOW)),
+            Slow(lambda: _in_any_order(worker.run("plan", lab.warehouse, table, CONDITION))),
+            lambda: lab.drive("metadata", table, "decompress"),
+            lambda: lab.drive("metadata", table, "stream"),
+            runs=5,
+            warm_ups=max(2, 1000 // manifests),
+            expected=[*[sorted(as_text(tasks))] * 3, *[as_text([[len(numbers) + 1]])] * 2],
+        )
+    yield Figure("Java / bergy", java, ours, at_least=5)
+    yield Figure("PyIceberg / bergy", pyiceberg, ours, at_least=60)
+    yield Figure("bergy / only decompressing", ours, floor, at_most=2)
+    yield Figure("memory to stream every task / limit", streamed.megabytes or 0, 300, at_most=1, unit="MB")
+    for engine in OTHER_ENGINES:
+        yield _point_query(lab, table, engine)
+
+
+def _point_query(lab: Lab, table: str, engine: str) -> Figure:
+    """These engines do not give out their plans, so both sides run a query that must plan, and reads one file."""
+    query, file, what = "SELECT c3 FROM {} WHERE c1 = -7", lab.metadata_file(table), engine
+    bergy = functools.partial(lab.sql, query.format(table))
+    found = [[("found",)]] * 2
+    with lab.worker(engine) as worker:
+        peer = functools.partial(worker.run, "open_and_query", "t", file, query.format("t"), within=PATIENCE)
+        start = time.perf_counter()
+        try:
+            first = peer()
+        except StoppedError:
+            first, what = Run(found[0], time.perf_counter() - start), f"{engine}, stopped"
+        is_quick = first.seconds < 5
+        ours, theirs = lab.race(bergy, peer if is_quick else Slow(lambda: first), runs=3, expected=found)
+    return Figure(f"as a query, {what} / bergy", theirs, ours, at_least=3)
 
 
 def many_delete_files(lab: Lab) -> Iterator[Figure]:
     """Plan 10,000 data files and as many delete files, against 1,000 of each."""
     kinds = {
-        "position deletes, no partitions": (False, []),
-        "equality deletes, ten to a partition": (True, PARTITIONED),
-        "equality deletes, no partitions": (True, []),
+        "position deletes, no partitions": (False, False),
+        "equality deletes, ten to a partition": (True, True),
+        "equality deletes, no partitions": (True, False),
     }
-    for number, (kind, (equality, terms)) in enumerate(kinds.items()):
+    most = lab.pick(100, 10_000, 10_000)
+    for number, (kind, (equality, partitioned)) in enumerate(kinds.items()):
         sides = []
         expected: list[object] = []
-        for count in (10_000, 1000):
+        for count in (most, most // 10):
             table = f"db.deletes_{number}_{count}"
-            lab.java.create(table, COLUMNS, terms)
-            _fake_files(lab).appendWithDeletes(lab.java.table(table), count, equality)
+            create_wide_table(lab, table, partitioned)
+            lab.java.run(lab.warehouse, "addFakeDeletes", table, count, equality)
             sides.append(functools.partial(_plan_everything, lab, table))
-            location = lab.java.table(table).location()
-            expected.append(sorted(as_text((f"{location}/data/{n}.parquet", 1) for n in range(count))))
-        large, small = race(*sides, runs=9, expected=expected)
+            folder = Path(lab.metadata_file(table)).parent.parent
+            expected.append(sorted(as_text((f"{folder}/data/{n}.parquet", 1) for n in range(count))))
+        large, small = lab.race(*sides, runs=9, expected=expected)
         # Linear growth is 10 and quadratic 100. The rest of the goal is room for noise.
         yield Figure(f"{kind}, 10,000 / 1,000", large, small, at_most=12)
 
 
+def long_history(lab: Lab) -> Iterator[Figure]:
+    """Open a table with 10,000 snapshots, against Java."""
+    count = lab.pick(100, 10_000, 10_000)
+    table = table_with_history(lab, count)
+    ours, java = lab.race(
+        open_side(lab, count), lambda: lab.java.run(lab.warehouse, "open", table), runs=21, warm_ups=20
+    )
+    yield Figure("Java / bergy", java, ours, at_least=5)
+
+
+def open_side(lab: Lab, snapshots: int) -> Side:
+    return functools.partial(lab.drive, "metadata", table_with_history(lab, snapshots), "open")
+
+
+@functools.cache
+def table_with_history(lab: Lab, snapshots: int) -> str:
+    """Repeats a snapshot that Java made: that many real commits would write 40 GB of metadata."""
+    table = f"db.history_{snapshots}"
+    lab.sql(f"CREATE TABLE {table} (id BIGINT)")
+    lab.java.run(lab.warehouse, "commitRows", table, 2)
+    file = Path(lab.metadata_file(table))
+    metadata = json.loads(file.read_text())
+    last = metadata["snapshots"][-1]
+    metadata["snapshots"] = [
+        last
+        | {
+            "snapshot-id": last["snapshot-id"] ^ age,
+            "parent-snapshot-id": last["snapshot-id"] ^ (age + 1),
+            "sequence-number": snapshots - age,
+            "timestamp-ms": last["timestamp-ms"] - age,
+        }
+        for age in reversed(range(snapshots))
+    ]
+    metadata["snapshot-log"] = [
+        {key: snapshot[key] for key in ("timestamp-ms", "snapshot-id")} for snapshot in metadata["snapshots"]
+    ]
+    file.write_text(json.dumps(metadata | {"last-sequence-number": snapshots}, separators=(",", ":")))
+    return table
+
+
 def _plan_everything(lab: Lab, table: str) -> Run:
-    return _in_any_order(lab.drive("plan", table, "p >= 0"))
+    return _in_any_order(lab.drive("metadata", table, "plan", "p >= 0"))
 
 
 def _in_any_order(run: Run) -> Run:
-    assert isinstance(run.answer, list)
-    assert run.answer
-    return Run(sorted(run.answer), run.seconds)
-
-
-def _fake_files(lab: Lab) -> Any:
-    jvm: Any = lab.spark.session._jvm
-    return jvm.FakeFiles
+    return Run(sorted(rows_in(run)), run.seconds, run.megabytes)

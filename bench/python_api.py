@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 import bergy
 from bench.lab import COMPRESSION, Lab
-from bench.measure import Figure, Run, race, timed
+from bench.measure import Figure, Run, timed
 from peers.bergy import properties, quoted
 from peers.tpch import tpch_file
 
@@ -31,7 +31,7 @@ def first_read(lab: Lab) -> Iterator[Figure]:
         script = FIRST_READ.format(package=package, warehouse=lab.warehouse)
         return timed(lambda: subprocess.check_output([sys.executable, "-c", script]))
 
-    ours, theirs = race(lambda: process("bergy"), lambda: process("pyiceberg"), runs=9)
+    ours, theirs = lab.race(lambda: process("bergy"), lambda: process("pyiceberg"), runs=9)
     yield Figure("bergy / PyIceberg", ours, theirs, at_most=0.2)
 
 
@@ -46,22 +46,22 @@ def small_appends(lab: Lab) -> Iterator[Figure]:
         lab.sql("DROP TABLE db.appended PURGE")
         return Run(answer, seconds / APPENDS)
 
-    ours, theirs = race(*(functools.partial(append_with, catalog) for catalog in _catalogs(lab)), runs=5)
+    ours, theirs = lab.race(*(functools.partial(append_with, catalog) for catalog in _catalogs(lab)), runs=5)
     yield Figure("an append, PyIceberg / bergy", theirs, ours, at_least=10)
 
 
 def reads(lab: Lab) -> Iterator[Figure]:
     """Read tables of several shapes with to_arrow(), against PyIceberg."""
-    lineitem = f"SELECT l_orderkey AS id, * FROM {quoted(tpch_file('lineitem', 1))}"
+    lineitem = f"SELECT l_orderkey AS id, * FROM {quoted(tpch_file('lineitem', lab.scale))}"
     wide = ", ".join(f"hash(i + {n}) % 1000 / 7 AS c{n}" for n in range(500))
     nested = "{'name': md5(i::STRING), 'tags': [i % 7, i % 11]} AS s, MAP {'k': i} AS m"
     shapes = {
         "10 rows": "AS SELECT i AS id FROM range(10) t(i)",
         "lineitem": f"AS {lineitem}",
         "lineitem, a tenth deleted": f"AS {lineitem}",
-        "1,000 small files": "PARTITIONED BY (p) AS SELECT i AS id, i % 1000 AS p FROM range(100000) t(i)",
-        "500 columns": f"AS SELECT i AS id, {wide} FROM range(50000) t(i)",
-        "nested columns": f"AS SELECT i AS id, {nested} FROM range(2000000) t(i)",
+        "1,000 small files": f"PARTITIONED BY (p) AS SELECT i AS id, i % {int(1000 * lab.scale)} AS p FROM range({int(100_000 * lab.scale)}) t(i)",
+        "500 columns": f"AS SELECT i AS id, {wide} FROM range({int(50_000 * lab.scale)}) t(i)",
+        "nested columns": f"AS SELECT i AS id, {nested} FROM range({int(2_000_000 * lab.scale)}) t(i)",
     }
 
     def read_with(catalog: Any) -> Run:
@@ -74,7 +74,9 @@ def reads(lab: Lab) -> Iterator[Figure]:
         lab.sql(f"CREATE TABLE db.shape {settings} {definition}")
         if "deleted" in shape:
             lab.sql("DELETE FROM db.shape WHERE hash(id) % 10 = 0")
-        ours, theirs = race(*(functools.partial(read_with, catalog) for catalog in _catalogs(lab)), runs=3)
+        ours, theirs = lab.race(
+            *(functools.partial(read_with, catalog) for catalog in _catalogs(lab)), runs=3
+        )
         yield Figure(f"{shape}, bergy / PyIceberg", ours, theirs, at_most=1)
         lab.sql("DROP TABLE db.shape PURGE")
 

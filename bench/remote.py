@@ -9,15 +9,13 @@ from typing import Any
 import pyarrow.compute as pc
 
 from bench.lab import Lab
-from bench.measure import Figure, Run, race, require_equal, timed
+from bench.measure import Figure, Run, require_equal, timed
 from peers.bergy import Bergy
 from peers.proxy import Proxy
 from peers.python import PyIceberg
 from peers.services import BUCKET
 
 LATENCY = 0.030
-FILES = 1000
-ROWS = FILES * 2000
 
 
 def slow_storage(lab: Lab) -> Iterator[Figure]:
@@ -26,7 +24,8 @@ def slow_storage(lab: Lab) -> Iterator[Figure]:
         "uri": f"sqlite:///{lab.home}/remote.db",
         "warehouse": f"s3://{BUCKET}/bench",
     }
-    rows = f"SELECT i AS id, (i % {FILES})::INT AS p, md5(i::STRING) AS text FROM range({ROWS}) t(i)"
+    files = lab.pick(10, 200, 1000)
+    rows = f"SELECT i AS id, (i % {files})::INT AS p, md5(i::STRING) AS text FROM range({files * 2000}) t(i)"
     Bergy.configured(catalog).sql(f"CREATE TABLE t PARTITIONED BY (p) AS {rows}")
     with _proxy_in_its_own_process(catalog["s3.endpoint"]) as proxy:
         catalog["s3.endpoint"] = proxy.recv()
@@ -49,7 +48,7 @@ def slow_storage(lab: Lab) -> Iterator[Figure]:
         def whole_process() -> Run:
             return timed(lambda: answer("SELECT sum(id), sum(p), sum(length(text)) FROM t"))
 
-        ours, theirs = race(whole_process, lambda: timed(pyiceberg), runs=3)
+        ours, theirs = lab.race(whole_process, lambda: timed(pyiceberg), runs=3)
         yield Figure("a full scan, PyIceberg / bergy", theirs, ours, at_least=3)
 
 

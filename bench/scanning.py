@@ -7,7 +7,7 @@ import duckdb
 
 from bench.lab import COMPRESSION, Lab, as_text
 from bench.loading import load_arguments
-from bench.measure import Figure, Run, race, require_equal, timed
+from bench.measure import Figure, Run, require_equal, timed
 from peers.bergy import properties, quoted
 from peers.tpch import QUERY_1, QUERY_6, tpch_file
 
@@ -18,7 +18,7 @@ FULL_SCAN = "SELECT count(*), sum(id), any_value(COLUMNS(*)) FROM {}"
 
 def tpch_queries(lab: Lab) -> Iterator[Figure]:
     """Queries 1 and 6 on a table partitioned by month, against DuckDB's read_parquet on the same files."""
-    source = tpch_file("lineitem", 1)
+    source = tpch_file("lineitem", lab.scale)
     lab.bergy.run("load", *load_arguments("db.lineitem", source))
     paths = [
         row["file_path"].removeprefix("file://")
@@ -32,13 +32,13 @@ def tpch_queries(lab: Lab) -> Iterator[Figure]:
     for number, query, goal in ((1, QUERY_1, None), (6, QUERY_6, 1.25)):
         bergy = functools.partial(lab.sql, query.format("db.lineitem"))
         require_equal(bergy().answer, plain(query.format(quoted(source))).answer)
-        ours, theirs = race(bergy, functools.partial(plain, query.format(same_files)), runs=21)
+        ours, theirs = lab.race(bergy, functools.partial(plain, query.format(same_files)), runs=21)
         yield Figure(f"query {number}, bergy / DuckDB", ours, theirs, at_most=goal)
 
 
 def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
     """Scan every column with a tenth of the rows deleted, against the same files without the deletes."""
-    rows = f"(SELECT l_orderkey * 8 + l_linenumber AS id, * FROM {quoted(tpch_file('lineitem', 1))})"
+    rows = f"(SELECT l_orderkey * 8 + l_linenumber AS id, * FROM {quoted(tpch_file('lineitem', lab.scale))})"
     totals = [
         duckdb.sql(f"SELECT count(*), sum(id) FROM {rows} WHERE {kept}").fetchall()
         for kept in (f"NOT {DELETED}", "true")
@@ -67,7 +67,7 @@ def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
         for how, scan, width in (("SQL", sql_scan, 2), ("library", library_scan, 1)):
             expected: list[object] = [as_text([total[0][:width]]) for total in totals]
             sides = (functools.partial(scan, ref) for ref in ("main", "clean"))
-            deleted, clean = race(*sides, runs=5, expected=expected)
+            deleted, clean = lab.race(*sides, runs=5, expected=expected)
             yield Figure(f"{kind}, {how}, with / without", deleted, clean, at_most=goal)
         lab.sql("DROP TABLE db.scanned PURGE")
 

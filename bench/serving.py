@@ -7,16 +7,14 @@ from collections.abc import Iterator, Mapping
 
 import requests
 
-from bench.lab import Lab, peak_megabytes_of
-from bench.measure import Figure, timed
+from bench.lab import Lab
+from bench.measure import Figure, peak_megabytes_of, timed
 from bench.planning import wide_table
 from peers.bergy import Bergy, program
 from peers.server import Server
 from peers.services import Command, free_port, jdbc_properties
 
 CLIENTS = 8
-WARM_UP_SECONDS = 15
-SECONDS = 5
 
 
 def on_sqlite(lab: Lab) -> Iterator[Figure]:
@@ -33,11 +31,11 @@ def on_postgres(lab: Lab) -> Iterator[Figure]:
 
 def explorer(lab: Lab) -> Iterator[Figure]:
     """What the explorer asks of a table of 100,000 files, against a plan of it."""
-    table = wide_table(lab)
+    table = wide_table(lab, lab.pick(2, 10, 100))
     with Server(lab.services, {"warehouse": str(lab.warehouse)}) as server:
         path = f"/explorer/namespaces/db/tables/{table.split('.')[1]}/survey?filter=c1+%3C+500000"
         survey = statistics.median(timed(lambda: server.ask("GET", path)).seconds for _ in range(5))
-    yield Figure("the survey / a plan", survey, lab.drive("plan", table, "c1 < 500000").seconds)
+    yield Figure("the survey / a plan", survey, lab.drive("metadata", table, "plan", "c1 < 500000").seconds)
 
 
 def _compare(lab: Lab, name: str, uri: str, java_database: Mapping[str, str]) -> Iterator[Figure]:
@@ -67,7 +65,7 @@ def _measure(lab: Lab, command: Command, port: int) -> dict[str, float]:
     requests.get(f"{url}/v1/config").raise_for_status()
     figures = {"start": time.perf_counter() - start}
     for work in ("load", "commit"):
-        for seconds in (WARM_UP_SECONDS, SECONDS):
+        for seconds in lab.pick([1], [5, 3], [15, 5]):  # All but the last is to warm up.
             driver: Command = [program().with_name("bench_http_load"), url, str(CLIENTS), str(seconds), work]
             figures[work], figures[f"{work} p99"] = map(float, subprocess.check_output(driver).split())
     figures["memory"] = peak_megabytes_of(process.pid)

@@ -6,30 +6,35 @@ bergy's time is that of a whole process. Spark's memory is its JVM's resident pe
 import functools
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
-from bench.lab import COMPRESSION, Lab, peak_megabytes_of
-from bench.measure import Figure, Run, race, timed
+from bench.lab import COMPRESSION, Lab
+from bench.measure import Figure, Run, Side
 from peers.bergy import properties
 
 
 def compaction(lab: Lab) -> Iterator[Figure]:
     """Compact 2,000 files of 1,000 rows."""
-    table = "db.small_files"
-    rows = "SELECT i AS id, i % 100 AS p, md5(i::STRING) AS text, i / 7 AS x FROM range({}, {}) r(i)"
+    return _compare(lab, *_small_files(lab, lab.pick(2, 20, 100)))
+
+
+def compaction_side(lab: Lab, partitions: int) -> Side:
+    table, call, check = _small_files(lab, partitions)
+    return _from_the_start(lab, table, check, lambda: lab.program("sql", "-c", call))
+
+
+@functools.cache
+def _small_files(lab: Lab, partitions: int) -> tuple[str, str, str]:
+    table, step = f"db.small_files_{partitions}", partitions * 1000
+    rows = f"SELECT i AS id, i % {partitions} AS p, md5(i::STRING) AS text, i / 7 AS x FROM range({{}}, {{}}) r(i)"
     lab.sql(f"CREATE TABLE {table} PARTITIONED BY (p) {properties(COMPRESSION)} AS {rows.format(0, 0)}")
     for n in range(20):
-        lab.sql(f"INSERT INTO {table} {rows.format(n * 100_000, (n + 1) * 100_000)}")
-    yield from _compare(
-        lab,
-        table,
-        f"rewrite_data_files('{table}')",
-        f"SELECT count(*) AS n, sum(id)::BIGINT AS s, count(DISTINCT _file) AS f FROM {table}",
-    )
+        lab.sql(f"INSERT INTO {table} {rows.format(n * step, (n + 1) * step)}")
+    check = f"SELECT count(*) AS n, sum(id)::BIGINT AS s, count(DISTINCT _file) AS f FROM {table}"
+    return table, f"CALL system.rewrite_data_files('{table}')", check
 
 
 def expiry(lab: Lab) -> Iterator[Figure]:
@@ -38,18 +43,20 @@ def expiry(lab: Lab) -> Iterator[Figure]:
     lab.sql(
         f"CREATE TABLE {table} (id INT) {properties({'write.metadata.delete-after-commit.enabled': 'true', 'write.metadata.previous-versions-max': 1})}"
     )
-    for n in range(1001):
+    for n in range(lab.pick(11, 201, 1001)):
         lab.sql(f"INSERT {'INTO' if n % 10 else 'OVERWRITE'} {table} VALUES ({n})")
     folder = lab.warehouse / table.replace(".", "/")
     count = f"SELECT count(*) AS n FROM glob('{folder}/**') WHERE file NOT LIKE '%.crc'"
-    yield from _compare(lab, table, f"expire_snapshots('{table}', TIMESTAMP '2100-01-01 00:00:00')", count)
+    yield from _compare(
+        lab, table, f"CALL system.expire_snapshots('{table}', TIMESTAMP '2100-01-01 00:00:00')", count
+    )
 
 
 def migration(lab: Lab) -> Iterator[Figure]:
     """Add 10,000 files in 1,000 of Hive's partitions."""
     table = "db.migrated"
     lab.sql(f"CREATE TABLE {table} (id BIGINT, text STRING, p INT) PARTITIONED BY (p)")
-    call = f"add_files('{table}', '`parquet`.`{_hive_folder(lab)}`')"
+    call = f"CALL system.add_files('{table}', '`parquet`.`{_hive_folder(lab)}`')"
     yield from _compare(
         lab,
         table,
@@ -63,11 +70,11 @@ def hive_planning(lab: Lab) -> Iterator[Figure]:
     folder = _hive_folder(lab)
     lab.sql(f"CALL system.snapshot('{folder}', 'db.borrowed')")
     for what, condition in {
-        "by partition": "p = 7 AND id = 500007",
-        "by another column": "id = 500007",
+        "by partition": "p = 7 AND id = 5007",
+        "by another column": "id = 5007",
     }.items():
         sources = f"read_parquet('{folder}/*/*.parquet', hive_partitioning = true)", "db.borrowed"
-        hive, iceberg = race(
+        hive, iceberg = lab.race(
             *(
                 functools.partial(lab.sql, f"SELECT text FROM {source} WHERE {condition}")
                 for source in sources
@@ -80,8 +87,10 @@ def hive_planning(lab: Lab) -> Iterator[Figure]:
 @functools.cache
 def _hive_folder(lab: Lab) -> Path:
     folder = lab.home / "hive"
+    partitions = lab.pick(10, 50, 1000)
+    step = partitions * 100
     for n in range(10):
-        rows = f"SELECT i AS id, md5(i::STRING) AS text, i % 1000 AS p FROM range({n * 100_000}, {(n + 1) * 100_000}) r(i) ORDER BY p"
+        rows = f"SELECT i AS id, md5(i::STRING) AS text, i % {partitions} AS p FROM range({n * step}, {(n + 1) * step}) r(i) ORDER BY p"
         duckdb.sql(
             f"SET threads = 1; COPY ({rows}) TO '{folder}' (FORMAT parquet, PARTITION_BY (p), APPEND); RESET threads"
         )
@@ -89,32 +98,30 @@ def _hive_folder(lab: Lab) -> Path:
 
 
 def _compare(lab: Lab, table: str, call: str, check: str) -> Iterator[Figure]:
-    folder, saved = lab.warehouse / table.replace(".", "/"), lab.home / "saved" / table
-    shutil.copytree(folder, saved)
-    metadata = folder / "metadata" / max(file.name for file in saved.glob("metadata/*.json"))
-    jvm: Any = lab.spark.session._jvm
-    process_id = jvm.java.lang.ProcessHandle.current().pid()
-    peaks: dict[str, float] = {}
+    ours, theirs = lab.race(
+        _from_the_start(lab, table, check, lambda: lab.program("sql", "-c", call)),
+        _from_the_start(lab, table, check, lambda: lab.spark_sql(call)),
+        runs=3,
+    )
+    yield Figure("Spark / bergy", theirs, ours, at_least=5)
+    yield Figure(
+        "peak memory, bergy / Spark", ours.megabytes or 0, theirs.megabytes or 1, at_most=0.25, unit="MB"
+    )
 
-    def from_the_start(name: str, work: Callable[[], float]) -> Run:
+
+def _from_the_start(lab: Lab, table: str, check: str, work: Side) -> Side:
+    folder, saved = lab.warehouse / table.replace(".", "/"), lab.home / "saved" / table
+    if not saved.exists():
+        shutil.copytree(folder, saved)
+    metadata = folder / "metadata" / max(file.name for file in saved.glob("metadata/*.json"))
+
+    def side() -> Run:
         lab.sql(f"DROP TABLE {table}")
         shutil.rmtree(folder)
         shutil.copytree(saved, folder)
         os.sync()
         lab.sql(f"CALL system.register_table('{table}', '{metadata}')")
-        run = timed(lambda: peaks.update({name: work()}))
-        return Run(lab.sql(check).answer, run.seconds)
+        run = work()
+        return Run(lab.sql(check).answer, run.seconds, run.megabytes)
 
-    def spark() -> float:
-        Path(f"/proc/{process_id}/clear_refs").write_text("5")  # Resets the peak.
-        lab.spark.sql(f"CALL system.{call}")
-        return peak_megabytes_of(process_id)
-
-    def bergy() -> float:
-        return lab.peak_megabytes("sql", "-c", f"CALL system.{call}")
-
-    ours, theirs = race(
-        lambda: from_the_start("bergy", bergy), lambda: from_the_start("spark", spark), runs=1
-    )
-    yield Figure("Spark / bergy", theirs, ours, at_least=5)
-    yield Figure("peak memory, bergy / Spark", peaks["bergy"], peaks["spark"], at_most=0.25, unit="MB")
+    return side

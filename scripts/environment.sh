@@ -114,3 +114,10 @@ use_service_environment() {
   BERGY_SERVICES=$(cached_folder services make_service_environment "$files.yml" "$files.txt" "$files.pom.xml")
   export BERGY_SERVICES
 }
+
+# Sets $BERGY_ENGINES to the folder of a Python that has the other engines that read Iceberg.
+use_engine_environment() {
+  local files=$root/scripts/environments/engines
+  BERGY_ENGINES=$(cached_folder engines make_python_environment "$files.yml" "$files.txt")
+  export BERGY_ENGINES
+}

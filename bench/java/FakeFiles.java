@@ -1,9 +1,14 @@
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileMetadata;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.Metrics;
 import org.apache.iceberg.PartitionData;
 import org.apache.iceberg.Table;
@@ -16,18 +21,32 @@ import org.apache.iceberg.types.Types;
  */
 public final class FakeFiles {
   private static final long ROWS = 1000;
+  private static final int FILES_EACH = 1000;
 
   private FakeFiles() {}
 
-  /** In each manifest, file n has values from 1000 n up to the next file's. */
-  public static void append(Table table, int manifests, int filesEach) {
-    for (int manifest = 0; manifest < manifests; manifest++) {
-      var append = table.newFastAppend();
-      for (int n = 0; n < filesEach; n++) {
-        append.appendFile(dataFile(table, manifest * filesEach + n, manifest, n * ROWS));
-      }
-      append.commit();
+  /** Each manifest is of one partition. */
+  public static void append(Table table, int manifests) {
+    var append = table.newFastAppend();
+    var written = IntStream.range(0, manifests).parallel().mapToObj(n -> writeManifest(table, n)).toList();
+    written.forEach(append::appendManifest);
+    append.commit();
+  }
+
+  /** In each partition, the nth file has values from 1000 n up to the next file's. */
+  public static DataFile numbered(Table table, int number) {
+    return dataFile(table, number, number / FILES_EACH, number % FILES_EACH * ROWS);
+  }
+
+  private static ManifestFile writeManifest(Table table, int number) {
+    var file = table.io().newOutputFile(table.location() + "/metadata/fake-" + number + ".avro");
+    var writer = ManifestFiles.write(2, table.spec(), file, null);
+    try (writer) {
+      for (int n = 0; n < FILES_EACH; n++) writer.add(numbered(table, number * FILES_EACH + n));
+    } catch (IOException error) {
+      throw new UncheckedIOException(error);
     }
+    return writer.toManifestFile();
   }
 
   /**
@@ -85,7 +104,7 @@ public final class FakeFiles {
         switch (field.type().typeId()) {
           case INTEGER -> (int) value;
           case DOUBLE -> (double) value;
-          case STRING -> String.format("key-%010d", value);
+          case STRING -> "key-" + Long.toString(10_000_000_000L + value).substring(1);
           default -> value;
         };
     return Conversions.toByteBuffer(field.type(), typed);

@@ -1,0 +1,74 @@
+// bench_metadata WAREHOUSE TABLE WORK [ARGUMENT]: reads a table's metadata in one of the ways below.
+
+#include <atomic>
+#include <iostream>
+
+#include "api/access.h"
+#include "bergy/bergy.h"
+#include "format/avro/container.h"
+#include "stopwatch.h"
+#include "table/parallel.h"
+#include "table/scan/manifests.h"
+#include "table/scan/planner.h"
+
+namespace bergy::bench {
+namespace {
+
+void open(const Table& table, Stopwatch& stopwatch) {
+  const int64_t snapshot_id = table.current_snapshot().value_or(Snapshot()).snapshot_id;
+  stopwatch.stop();
+  std::cout << snapshot_id << '\n';
+}
+
+void plan(const Table& table, const char* filter, Stopwatch& stopwatch) {
+  const std::vector<ScanTask> tasks = table.scan({.filter = filter}).plan_files();
+  stopwatch.stop();
+  for (const ScanTask& task : tasks) std::cout << task.file.path << '\t' << task.deletes.size() << '\n';
+}
+
+/// Plans every file, and keeps none.
+void stream(const table::TableState& table, Stopwatch& stopwatch) {
+  size_t files = 0;
+  table::plan_files(table, {.snapshot = table.metadata->current_snapshot()},
+                    [&](const std::vector<ScanTask>& tasks) { files += tasks.size(); });
+  stopwatch.stop();
+  std::cout << files << '\n';
+}
+
+/// The floor under a plan: the manifests are read and inflated on all cores, and not decoded.
+void decompress(const table::TableState& table, Stopwatch& stopwatch) {
+  const auto manifests = table::load_manifests(table, *table.metadata->current_snapshot());
+  std::atomic<int64_t> files = 0;
+  table::parallel_for(manifests.size(), [&](size_t i) {
+    const std::string bytes = table.io->read_all(manifests[i].path, manifests[i].length);
+    format::avro::ContainerReader reader(bytes);
+    while (const auto block = reader.next_block()) files += block->record_count;
+  });
+  stopwatch.stop();
+  std::cout << files << '\n';
+}
+
+}  // namespace
+}  // namespace bergy::bench
+
+int main(int argc, char** argv) {
+  namespace bench = bergy::bench;
+  if (argc < 4) return 2;
+  const bergy::Catalog catalog = bergy::open_catalog({.warehouse = argv[1]});
+  const std::string_view work = argv[3];
+
+  bench::Stopwatch stopwatch;
+  const bergy::Table table = catalog.load_table(argv[2]);
+  if (work == "open") {
+    bench::open(table, stopwatch);
+  } else if (work == "plan" && argc == 5) {
+    bench::plan(table, argv[4], stopwatch);
+  } else if (work == "stream") {
+    bench::stream(bergy::api::state_of(table), stopwatch);
+  } else if (work == "decompress") {
+    bench::decompress(bergy::api::state_of(table), stopwatch);
+  } else {
+    return 2;
+  }
+  stopwatch.print();
+}

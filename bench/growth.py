@@ -1,0 +1,38 @@
+"""bergy against itself on a tenth of the data."""
+
+import functools
+from collections.abc import Callable, Iterator
+
+from bench import changing, committing, loading, planning, starting, tpch, upkeep
+from bench.lab import Lab
+from bench.measure import Figure, Run, Side
+
+# Linear growth is 10 and quadratic 100. The rest is room for noise, and for data that outgrows a cache.
+MOST = 13
+
+
+def ten_times_the_size(lab: Lab) -> Iterator[Figure]:
+    """How time and memory grow from a tenth of each benchmark's size to all of it."""
+    works: dict[str, Callable[[int], Side]] = {
+        "plan": lambda tenths: planning.plan_side(lab, tenths * lab.pick(1, 10, 100)),
+        "open": lambda tenths: planning.open_side(lab, tenths * lab.pick(10, 1000, 1000)),
+        "commit-files": lambda tenths: committing.files_side(lab, tenths * lab.pick(10, 1000, 10_000)),
+        "load-plain": lambda tenths: loading.load_side(lab, lab.scale * tenths / 10, ""),
+        "load-partitions": lambda tenths: loading.load_side(lab, lab.scale * tenths / 10, loading.BUCKETS),
+        "merge-cow": lambda tenths: changing.merge_side(lab, lab.scale * tenths / 10, "copy-on-write"),
+        "merge-mor": lambda tenths: changing.merge_side(lab, lab.scale * tenths / 10, "merge-on-read"),
+        "compact": lambda tenths: upkeep.compaction_side(lab, tenths * lab.pick(1, 2, 10)),
+        "start": lambda tenths: starting.start_side(lab, tenths * lab.pick(1, 10, 10)),
+        "tpch": lambda tenths: functools.partial(tpch.total_in_bergy, lab, lab.pick(0.001, 0.01, 1) * tenths),
+    }
+    for name, work in works.items():
+        sides = (functools.partial(_unchecked, work(tenths)) for tenths in (10, 1))
+        large, small = lab.race(*sides, runs=1 if name == "tpch" else 3, warm_ups=0)
+        yield Figure(f"{name}, time", large, small, at_most=MOST)
+        yield Figure(f"{name}, memory", large.megabytes or 0, small.megabytes or 1, at_most=MOST, unit="MB")
+
+
+def _unchecked(side: Side) -> Run:
+    """The two sizes have different answers, which each benchmark checks against a peer's."""
+    run = side()
+    return Run(None, run.seconds, run.megabytes)
