@@ -33,7 +33,7 @@ std::vector<MetadataFileName> list_metadata_files(storage::FileIO& io, const std
 /// `.metadata.json` or `.gz.metadata.json`, by `write.metadata.compression-codec`.
 std::string_view metadata_extension(const Properties& properties);
 /// Compressed if the name says so.
-std::string encode_metadata(const std::string& json, std::string_view location);
+std::string encode_metadata(std::string json, std::string_view location);
 
 /// A table's current metadata file is missing or damaged.
 class UnreadableMetadataError : public CorruptFileError {

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <bit>
+#include <charconv>
 #include <format>
 
 #include "bergy/error.h"
@@ -36,7 +37,7 @@ struct JsonAccess {
   }
 };
 
-// Here rather than in text.cc, so that only one file includes simdjson.
+// Here rather than in text.cc, which is then spared simdjson's large header.
 bool is_valid_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes); }
 
 bool Json::is_null() const { return JsonAccess::unwrap(*this).is_null(); }
@@ -169,7 +170,10 @@ JsonWriter& JsonWriter::string(std::string_view text) {
   return *this;
 }
 
-JsonWriter& JsonWriter::integer(int64_t number) { return raw(std::to_string(number)); }
+JsonWriter& JsonWriter::integer(int64_t number) {
+  std::array<char, 20> digits{};
+  return raw({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
+}
 
 JsonWriter& JsonWriter::properties(const Properties& properties) {
   begin_object();

@@ -5,11 +5,11 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "bergy/snapshot.h"
 
 namespace bergy::format {
@@ -87,6 +87,7 @@ class JsonWriter {
   /// A value that is JSON already.
   JsonWriter& raw(std::string_view json);
 
+  void reserve(size_t bytes) { text_.reserve(bytes); }
   std::string finish() { return std::move(text_); }
 
  private:

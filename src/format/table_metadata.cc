@@ -36,7 +36,7 @@ const SortOrder& TableMetadata::sort_order() const {
 
 const Snapshot* TableMetadata::find_snapshot(int64_t snapshot_id) const {
   for (const auto& snapshot : snapshots | std::views::reverse) {
-    if (snapshot->snapshot_id == snapshot_id) return snapshot.get();
+    if (snapshot.id() == snapshot_id) return snapshot.get();
   }
   return nullptr;
 }
@@ -54,14 +54,16 @@ const Field* TableMetadata::find_field(int32_t field_id) const {
   return nullptr;
 }
 
-std::vector<const Snapshot*> TableMetadata::ancestry(int64_t snapshot_id) const {
-  std::unordered_map<int64_t, const Snapshot*> unvisited;
-  for (const auto& snapshot : snapshots) unvisited.emplace(snapshot->snapshot_id, snapshot.get());
+std::vector<const Snapshot*> TableMetadata::ancestry(int64_t snapshot_id,
+                                                     std::optional<int64_t> since) const {
+  if (snapshot_id == since) return {};
+  std::unordered_map<int64_t, const ListedSnapshot*> unvisited;
+  for (const auto& snapshot : snapshots) unvisited.emplace(snapshot.id(), &snapshot);
   std::vector<const Snapshot*> line;
-  for (std::optional<int64_t> id = snapshot_id; id; id = line.back()->parent_snapshot_id) {
+  for (std::optional<int64_t> id = snapshot_id; id && id != since; id = line.back()->parent_snapshot_id) {
     const auto visited = unvisited.extract(*id);  // So that a cycle in damaged metadata ends.
     if (visited.empty()) break;
-    line.push_back(visited.mapped());
+    line.push_back(visited.mapped()->get());
   }
   return line;
 }

@@ -11,6 +11,7 @@
 #include "bergy/partitioning.h"
 #include "bergy/snapshot.h"
 #include "bergy/types.h"
+#include "format/listed_snapshot.h"
 
 namespace bergy::format {
 
@@ -52,8 +53,7 @@ struct TableMetadata {
   std::vector<SortOrder> sort_orders;
   int32_t default_sort_order_id = 0;
   Properties properties;
-  /// Shared, so that copying the metadata does not copy its history.
-  std::vector<std::shared_ptr<const Snapshot>> snapshots;
+  std::vector<ListedSnapshot> snapshots;
   /// The current snapshot is that of `main`.
   std::map<std::string, SnapshotRef, std::less<>> refs;
   std::vector<SnapshotLogEntry> snapshot_log;
@@ -78,8 +78,9 @@ struct TableMetadata {
   /// The field in the current schema or, if it was dropped, in the newest schema that has it.
   const Field* find_field(int32_t field_id) const;
 
-  /// The snapshot and its ancestors, newest first, as far as they have not expired.
-  std::vector<const Snapshot*> ancestry(int64_t snapshot_id) const;
+  /// The snapshot and its ancestors, newest first, as far as they have not expired and up to `since`,
+  /// which is left out.
+  std::vector<const Snapshot*> ancestry(int64_t snapshot_id, std::optional<int64_t> since = {}) const;
 
   /// The fields of the spec's partition tuple. One whose source or transform is not known is `unknown`.
   std::vector<Field> partition_fields(const PartitionSpec& spec) const;
@@ -90,7 +91,7 @@ struct TableMetadata {
 };
 
 /// Takes JSON or gzipped JSON. `path` is for messages. Throws CorruptFileError or UnsupportedError.
-TableMetadata parse_table_metadata(std::string_view bytes, std::string_view path);
+TableMetadata parse_table_metadata(std::string bytes, std::string_view path);
 std::string to_json(const TableMetadata& metadata);
 
 }  // namespace bergy::format

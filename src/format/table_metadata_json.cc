@@ -8,6 +8,7 @@
 #include "format/json.h"
 #include "format/metadata_json.h"
 #include "format/schema_json.h"
+#include "format/snapshot_split.h"
 #include "format/table_metadata.h"
 #include "format/text.h"
 
@@ -147,10 +148,16 @@ void write_statistics(JsonWriter& out, std::string_view key, const std::vector<S
   out.end_array();
 }
 
-}  // namespace
+size_t estimate_json_size(const TableMetadata& metadata) {
+  constexpr size_t kLogEntryBytes = 80;
+  size_t bytes = (size_t{32} << 10) + (metadata.snapshot_log.size() * kLogEntryBytes);
+  for (const auto& snapshot : metadata.snapshots) bytes += snapshot.json(metadata.format_version).size() + 1;
+  return bytes;
+}
 
-TableMetadata metadata_from_json(Json json) {
-  TableMetadata metadata{.format_version = json["format-version"].as_int32()};
+TableMetadata read_metadata(Json json, std::vector<ListedSnapshot> split_off) {
+  TableMetadata metadata{.format_version = json["format-version"].as_int32(),
+                         .snapshots = std::move(split_off)};
   if (metadata.format_version < 1 || metadata.format_version > kNewestFormatVersion) {
     throw UnsupportedError(std::format("the table has format version {}, and bergy knows versions 1 to {}",
                                        metadata.format_version, kNewestFormatVersion));
@@ -165,7 +172,7 @@ TableMetadata metadata_from_json(Json json) {
   read_layout(json, metadata);
 
   for (const Json item : items_of(json, "snapshots")) {
-    metadata.snapshots.push_back(std::make_shared<const Snapshot>(snapshot_from_json(item)));
+    metadata.snapshots.emplace_back(std::make_shared<const Snapshot>(snapshot_from_json(item)));
   }
   read_refs(json, metadata);
   for (const Json item : items_of(json, "snapshot-log")) {
@@ -183,12 +190,17 @@ TableMetadata metadata_from_json(Json json) {
   return metadata;
 }
 
-TableMetadata parse_table_metadata(std::string_view bytes, std::string_view path) {
+}  // namespace
+
+TableMetadata metadata_from_json(Json json) { return read_metadata(json, {}); }
+
+TableMetadata parse_table_metadata(std::string bytes, std::string_view path) {
   try {
-    std::string buffer;
-    const JsonDocument document(bytes.starts_with("\x1F\x8B") ? decompress(Codec::kGzip, bytes, buffer)
-                                                              : bytes);
-    return metadata_from_json(document.root());
+    if (std::string buffer; bytes.starts_with("\x1F\x8B")) bytes = decompress(Codec::kGzip, bytes, buffer);
+    const auto json = std::make_shared<std::string>(std::move(bytes));
+    std::optional<SplitMetadata> split = split_off_snapshots(json);
+    if (!split) return metadata_from_json(JsonDocument(*json).root());
+    return read_metadata(JsonDocument(split->rest).root(), std::move(split->snapshots));
   } catch (const Error&) {
     rethrow_with_context(std::format("cannot read the metadata file {}", path));
   }
@@ -196,6 +208,7 @@ TableMetadata parse_table_metadata(std::string_view bytes, std::string_view path
 
 std::string to_json(const TableMetadata& metadata) {
   JsonWriter out;
+  out.reserve(estimate_json_size(metadata));
   out.begin_object().key("format-version").integer(metadata.format_version);
   if (!metadata.table_uuid.empty()) out.key("table-uuid").string(metadata.table_uuid);
   out.key("location").string(metadata.location);
@@ -208,7 +221,7 @@ std::string to_json(const TableMetadata& metadata) {
   write_refs(out, metadata);
 
   out.key("snapshots").begin_array();
-  for (const auto& snapshot : metadata.snapshots) write_snapshot(out, *snapshot, metadata.format_version);
+  for (const auto& snapshot : metadata.snapshots) out.raw(snapshot.json(metadata.format_version));
   out.end_array();
   write_statistics(out, "statistics", metadata.statistics);
   write_statistics(out, "partition-statistics", metadata.partition_statistics);

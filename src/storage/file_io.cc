@@ -8,7 +8,11 @@ namespace bergy::storage {
 
 std::string FileIO::read_all(const std::string& location, std::optional<int64_t> size_hint) {
   const std::unique_ptr<InputFile> file = open(location, size_hint);
-  std::string bytes(static_cast<size_t>(file->size()), '\0');
+  // The JSON parser reads past the end, and would copy the text to get this room.
+  constexpr size_t kSpareBytes = 64;
+  std::string bytes;
+  bytes.reserve(static_cast<size_t>(file->size()) + kSpareBytes);
+  bytes.resize(static_cast<size_t>(file->size()));
   file->read_at(0, bytes);
   return bytes;
 }

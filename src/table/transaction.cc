@@ -67,7 +67,7 @@ std::shared_ptr<const Snapshot> Transaction::apply(SnapshotChange change) {
   const size_t snapshots_before = state().metadata->snapshots.size();
   staged_->stage(std::make_unique<SnapshotProducer>(std::move(change)), given_files);
   const auto& snapshots = state().metadata->snapshots;
-  return snapshots.size() > snapshots_before ? snapshots.back() : nullptr;
+  return snapshots.size() > snapshots_before ? std::make_shared<const Snapshot>(*snapshots.back()) : nullptr;
 }
 
 void Transaction::edit(std::string description,

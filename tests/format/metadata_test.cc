@@ -12,14 +12,14 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr std::string_view kEarlyVersion1 = R"({
+constexpr const char* kEarlyVersion1 = R"({
   "format-version": 1, "location": "/t", "last-updated-ms": 5, "last-column-id": 1,
   "schema": {"type": "struct", "fields": [{"id": 1, "name": "x", "required": true, "type": "long"}]},
   "partition-spec": [{"name": "x_z", "transform": "zorder", "source-id": 1}],
   "current-snapshot-id": -1,
   "snapshots": [{"snapshot-id": 7, "timestamp-ms": 4, "manifests": ["/t/m.avro"]}]})";
 
-constexpr std::string_view kVersion3 = R"json({
+constexpr const char* kVersion3 = R"json({
   "format-version": 3, "table-uuid": "u", "location": "/t", "last-sequence-number": 2, "last-updated-ms": 5,
   "last-column-id": 9, "next-row-id": 40, "current-schema-id": 1,
   "schemas": [
@@ -72,7 +72,7 @@ TEST(TableMetadata, WritesBackWhatItDoesNotUnderstand) {
   const TableMetadata read = parse_table_metadata(kVersion3, "f");
   const std::string json = to_json(read);
   for (const char* kept :
-       {R"("vendor-field":{"a":[1,2]})", R"("blob-metadata":[{"type":"new"}])", R"("theirs":"kept")",
+       {R"("vendor-field":{"a":[1,2]})", R"("blob-metadata":[{"type":"new"}])", R"("theirs": "kept")",
         R"("transform":"bucket[4]","source-ids":[1,6])", R"("initial-default":"14.20")",
         R"("write-default":{"keys":["k"],"values":[[1,null]]})", "geography(srid:4326, karney)",
         R"("next-row-id":40)"}) {
@@ -95,8 +95,7 @@ TEST(TableMetadata, TypesPartitionsWhoseColumnWasDropped) {
 
 TEST(TableMetadata, NamesTheFileAndTheCauseOfDamage) {
   const auto parse = [](const std::string& json) { return parse_table_metadata(json, "/t/v3.json"); };
-  EXPECT_ERROR(parse(std::string(kVersion3.substr(0, 300))), CorruptFileError,
-               "/t/v3.json: it is not valid JSON");
+  EXPECT_ERROR(parse(std::string(kVersion3, 300)), CorruptFileError, "/t/v3.json: it is not valid JSON");
   EXPECT_ERROR(parse(""), CorruptFileError, "empty");
   EXPECT_ERROR(parse(with(kVersion3, "\"location\"", "\"place\"")), CorruptFileError,
                "'location' is missing");

@@ -195,7 +195,7 @@ void Mover::move_manifest_list(const std::string& location) {
 }
 
 format::TableMetadata Mover::moved_metadata(format::TableMetadata metadata) {
-  for (std::shared_ptr<const Snapshot>& snapshot : metadata.snapshots) {
+  for (format::ListedSnapshot& snapshot : metadata.snapshots) {
     Snapshot moved = *snapshot;
     if (!moved.manifest_list.empty())
       moved.manifest_list = destination_.target_of(moved.manifest_list, FileRole::kManifestList);

@@ -17,7 +17,7 @@ CachedTable with_referenced_snapshots(const CachedTable& table) {
   std::set<int64_t> referenced;
   for (const auto& [name, ref] : metadata.refs) referenced.insert(ref.snapshot_id);
   std::erase_if(metadata.snapshots,
-                [&](const auto& snapshot) { return !referenced.contains(snapshot->snapshot_id); });
+                [&](const auto& snapshot) { return !referenced.contains(snapshot.id()); });
   return {table.state, format::to_json(metadata), table.etag + "-refs"};
 }
 

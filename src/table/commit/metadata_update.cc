@@ -130,7 +130,7 @@ class MetadataBuilder {
       }
       next_.next_row_id = *snapshot.first_row_id + snapshot.added_rows.value_or(0);
     }
-    next_.snapshots.push_back(change.snapshot);
+    next_.snapshots.emplace_back(change.snapshot);
     added_snapshots_.insert(snapshot.snapshot_id);
   }
 
@@ -147,7 +147,7 @@ class MetadataBuilder {
   void operator()(const update::RemoveSnapshots& change) {
     const std::unordered_set ids(change.snapshot_ids.begin(), change.snapshot_ids.end());
     const auto is_removed = [&](const auto& item) { return ids.contains(item.snapshot_id); };
-    std::erase_if(next_.snapshots, [&](const auto& snapshot) { return is_removed(*snapshot); });
+    std::erase_if(next_.snapshots, [&](const auto& snapshot) { return ids.contains(snapshot.id()); });
     std::erase_if(next_.refs, [&](const auto& ref) { return is_removed(ref.second); });
     std::erase_if(next_.statistics, is_removed);
     std::erase_if(next_.partition_statistics, is_removed);

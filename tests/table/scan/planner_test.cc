@@ -144,7 +144,7 @@ class PlannerTest : public testing::Test {
                       {{"total-data-files", std::to_string(number)}},
                       folder / (file.path + ".list")};
     test::write_file(snapshot.manifest_list, format::write_manifest_list(*metadata, snapshot, manifests));
-    metadata->snapshots.push_back(std::make_shared<Snapshot>(snapshot));
+    metadata->snapshots.emplace_back(std::make_shared<Snapshot>(snapshot));
     metadata->snapshot_log.push_back({snapshot.timestamp_ms, number});
     metadata->refs["main"] = {number};
   }
@@ -219,7 +219,7 @@ TEST_F(PlannerTest, TravelsInTimeByTheLog) {
 }
 
 TEST_F(PlannerTest, ReadsATagWithItsOwnSchemaAndABranchWithTheTables) {
-  metadata->snapshots.push_back(std::make_shared<Snapshot>(Snapshot{.snapshot_id = 1, .schema_id = 0}));
+  metadata->snapshots.emplace_back(std::make_shared<Snapshot>(Snapshot{.snapshot_id = 1, .schema_id = 0}));
   metadata->schemas.push_back({{columns()[1]}, metadata->current_schema_id = 1});
   metadata->refs = {{"tag", {1, true}}, {"branch", {1}}};
   EXPECT_EQ(select_snapshot(table, {.ref = "tag"}).schema->schema_id, 0);
