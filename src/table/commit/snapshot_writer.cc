@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <format>
 #include <map>
+#include <ranges>
 
 #include "format/manifest_list.h"
 #include "format/random.h"
 #include "table/locations.h"
+#include "table/parallel.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
 
@@ -44,26 +46,44 @@ void count_entries(const TableState& table, ManifestFile& manifest) {
   manifest.deleted_rows_count = rows[EntryStatus::kDeleted];
 }
 
+/// Items that may share a manifest.
+template <typename Item>
+struct Run {
+  ManifestContent content{};
+  int32_t spec_id = 0;
+  std::vector<const Item*> items;
+};
+
 template <typename Item, typename FileOf>
-Manifests write_rolled(SnapshotWriter& writer, const Attempt& attempt, std::span<const Item> items,
-                       FileOf file_of, void (format::ManifestWriter::*add)(const Item&)) {
-  std::map<std::pair<ManifestContent, int32_t>, std::vector<const Item*>> groups;
+std::vector<Run<Item>> runs_of(std::span<const Item> items, FileOf file_of, size_t longest) {
+  std::map<std::pair<ManifestContent, int32_t>, std::vector<Run<Item>>> groups;
   for (const Item& item : items) {
     const DataFile& file = std::invoke(file_of, item);
-    groups[{file.is_data() ? ManifestContent::kData : ManifestContent::kDeletes, file.spec_id}].push_back(
-        &item);
+    const ManifestContent content = file.is_data() ? ManifestContent::kData : ManifestContent::kDeletes;
+    auto& runs = groups[{content, file.spec_id}];
+    if (runs.empty() || runs.back().items.size() == longest) runs.push_back({content, file.spec_id});
+    runs.back().items.push_back(&item);
   }
+  std::vector<Run<Item>> runs;
+  for (auto& [key, group] : groups) std::ranges::move(group, std::back_inserter(runs));
+  return runs;
+}
+
+template <typename Item>
+Manifests write_rolled(SnapshotWriter& writer, const Attempt& attempt, const std::vector<Run<Item>>& runs,
+                       void (format::ManifestWriter::*add)(const Item&)) {
   const auto target_size = static_cast<size_t>(manifest_target_size(*attempt.table.metadata));
-  Manifests manifests;
-  for (const auto& [key, group] : groups) {
-    for (auto item = group.begin(); item != group.end();) {
-      format::ManifestWriter manifest = writer.begin_manifest(attempt, key.second, key.first);
-      do {
-        (manifest.*add)(**item);
-      } while (++item != group.end() && manifest.size_in_bytes() < target_size);
-      manifests.push_back(writer.store(attempt, manifest));
+  std::vector<std::vector<format::ManifestWriter>> filled(runs.size());
+  parallel_for(runs.size(), [&](size_t i) {
+    for (const Item* item : runs[i].items) {
+      if (filled[i].empty() || filled[i].back().size_in_bytes() >= target_size)
+        filled[i].push_back(writer.begin_manifest(attempt, runs[i].spec_id, runs[i].content));
+      (filled[i].back().*add)(*item);
     }
-  }
+  });
+  Manifests manifests;
+  for (format::ManifestWriter& manifest : filled | std::views::join)
+    manifests.push_back(writer.store(attempt, manifest));
   return manifests;
 }
 
@@ -84,11 +104,16 @@ ManifestFile SnapshotWriter::store(const Attempt& attempt, format::ManifestWrite
 }
 
 Manifests SnapshotWriter::write_added(const Attempt& attempt, std::span<const DataFile> files) {
-  return write_rolled(*this, attempt, files, std::identity(), &format::ManifestWriter::add);
+  // As in Java, a large commit is shared among the cores, at the price of a few more manifests.
+  constexpr size_t kFewestFilesForACore = 10'000;
+  const size_t cores = std::clamp<size_t>(files.size() / kFewestFilesForACore, 1, available_threads());
+  return write_rolled(*this, attempt, runs_of(files, std::identity(), (files.size() + cores - 1) / cores),
+                      &format::ManifestWriter::add);
 }
 
 Manifests SnapshotWriter::write_existing(const Attempt& attempt, std::span<const ManifestEntry> entries) {
-  return write_rolled(*this, attempt, entries, &ManifestEntry::file, &format::ManifestWriter::add_existing);
+  return write_rolled(*this, attempt, runs_of(entries, &ManifestEntry::file, entries.size()),
+                      &format::ManifestWriter::add_existing);
 }
 
 ManifestFile SnapshotWriter::combine(const Attempt& attempt, std::span<const ManifestFile> manifests) {
