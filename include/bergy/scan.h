@@ -45,7 +45,7 @@ class Scan {
   /// Nothing if the table has no snapshot yet.
   std::optional<int64_t> snapshot_id() const;
 
-  /// The files that may hold matching rows, each with the deletes that apply to it.
+  /// The files that may hold matching rows, each with the deletes that apply to those rows.
   std::vector<ScanTask> plan_files() const;
 
   /// The matching rows, read on all cores, and in the same order every time.

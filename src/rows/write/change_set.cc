@@ -67,8 +67,10 @@ table::ReadSet ChangeSet::read_set(std::string_view command, format::Filter filt
 }
 
 std::vector<ScanTask> ChangeSet::plan(const format::Filter& filter, std::vector<int32_t> stats_of) const {
-  return table::plan_files(table(),
-                           {.snapshot = snapshot_, .filter = filter, .stats_of = std::move(stats_of)})
+  return table::plan_files(table(), {.snapshot = snapshot_,
+                                     .filter = filter,
+                                     .stats_of = std::move(stats_of),
+                                     .is_for_whole_files = true})
       .tasks;
 }
 

@@ -111,7 +111,8 @@ class Planner {
     parallel_for_files(table_.metadata->location, manifests.size(), [&](size_t i) {
       const format::Pruner& pruner = pruners_.of(manifests[i].spec_id);
       for_each_entry(table_, manifests[i], {}, [&](ManifestEntry& entry) {
-        if (entry.is_live() && pruner.may_match(entry.file))
+        if (entry.is_live() && (request_.is_for_whole_files ? pruner.partition_may_match(entry.file.partition)
+                                                            : pruner.may_match(entry.file)))
           results[i].push_back(std::make_shared<const DataFile>(entry.file));
       });
     });

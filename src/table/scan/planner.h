@@ -19,6 +19,8 @@ struct PlanRequest {
   std::optional<std::vector<int32_t>> stats_of = std::vector<int32_t>();
   /// Reads only what `append` snapshots added after this ancestor, and applies no deletes.
   std::optional<int64_t> appended_after_snapshot_id;
+  /// Tasks also get the deletes of rows that fail the filter, as whoever copies a file's rows needs.
+  bool is_for_whole_files = false;
 };
 
 /// What planning looked at and left out. Files in skipped manifests are counted from the manifest list.

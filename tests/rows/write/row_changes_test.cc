@@ -343,6 +343,15 @@ TEST_F(RowsTest, EqualityUpsertReachesKeysThatMovePartition) {
   }
 }
 
+TEST_F(RowsTest, ACopiedFileKeepsTheEqualityDeletesOfRowsThatTheChangeDoesNotName) {
+  create_table();
+  append(R"([1, "old", 0], [2, "old", 0], [3, "old", 0])");
+  upsert(without_lsn(events(R"([1, "new", 0, "u", 0])")),
+         {.operation_column = "op", .equality_deletes = true});
+  upsert(without_lsn(events(R"([3, "new", 0, "u", 0])")), {.operation_column = "op"});
+  EXPECT_THAT(lines(), ElementsAre("1 new 0", "2 old 0", "3 new 0"));
+}
+
 TEST_F(RowsTest, AFeedIsAppliedInItsOrder) {
   create_table();
   append(R"([1, "old", 0], [2, "old", 0])");
