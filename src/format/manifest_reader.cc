@@ -176,7 +176,7 @@ class EntryDecoder {
     DataFile& file = entry.file;
     // Any other guess could apply deletes to the wrong rows.
     if (!file.data_sequence_number && entry.status == EntryStatus::kExisting &&
-        manifest_.sequence_number != 0) {
+        manifest_.sequence_number > 0) {
       throw CorruptFileError(
           std::format("the entry of {} is carried over without its sequence number", file.path));
     }
