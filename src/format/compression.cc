@@ -22,11 +22,24 @@ std::unique_ptr<Resource, Free> own(Resource* resource, Free free) {
   return {resource, free};
 }
 
+/// Snappy's densest element is a copy of 64 bytes in 3.
+constexpr size_t kMaxSnappyRatio = 22;
+
+/// Stops at the limit on its way past it, so that all that is allowed fits.
+size_t doubled(size_t size) {
+  return size < kMaxDecompressedBytes ? std::min(size * 2, kMaxDecompressedBytes) : size + 1;
+}
+
 void reserve(std::string& buffer, size_t size) {
   if (size > kMaxDecompressedBytes) {
     throw CorruptFileError(std::format("it inflates to more than {} bytes", kMaxDecompressedBytes));
   }
-  if (buffer.size() < size) buffer.resize(size);
+  if (buffer.size() >= size) return;
+  // A string that grows in place may take twice what it is asked for.
+  std::string larger;
+  larger.reserve(size);
+  buffer = std::move(larger.append(buffer));
+  buffer.resize(size);
 }
 
 std::string deflate(bool gzip, std::string_view bytes, int level) {
@@ -43,7 +56,7 @@ std::string_view inflate(bool gzip, std::string_view bytes, std::string& buffer)
   const auto run = gzip ? libdeflate_gzip_decompress : libdeflate_deflate_decompress;
   // The size is not recorded, so guess generously and double.
   reserve(buffer, std::min((bytes.size() * 8) + 4096, kMaxDecompressedBytes));
-  for (;; reserve(buffer, buffer.size() * 2)) {
+  for (;; reserve(buffer, doubled(buffer.size()))) {
     size_t size = 0;
     const libdeflate_result result =
         run(decompressor.get(), bytes.data(), bytes.size(), buffer.data(), buffer.size(), &size);
@@ -55,7 +68,8 @@ std::string_view inflate(bool gzip, std::string_view bytes, std::string& buffer)
 
 std::string_view decompress_snappy(std::string_view bytes, std::string& buffer) {
   size_t size = 0;
-  if (snappy::GetUncompressedLength(bytes.data(), bytes.size(), &size)) {
+  if (snappy::GetUncompressedLength(bytes.data(), bytes.size(), &size) &&
+      size / kMaxSnappyRatio <= bytes.size()) {
     reserve(buffer, size);
     if (snappy::RawUncompress(bytes.data(), bytes.size(), buffer.data())) return {buffer.data(), size};
   }
@@ -76,7 +90,7 @@ std::string_view decompress_zstd(std::string_view bytes, std::string& buffer) {
     if (ZSTD_isError(pending) != 0 || (input.pos == input.size && size < buffer.size())) {
       throw CorruptFileError("its zstd data is damaged or cut short");
     }
-    if (size == buffer.size()) reserve(buffer, size * 2);
+    if (size == buffer.size()) reserve(buffer, doubled(size));
   }
 }
 

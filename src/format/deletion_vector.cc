@@ -25,8 +25,12 @@ Number take_number(std::string_view& bytes) {
 
 // Roaring's readers check lengths but trust the containers, and using a malformed one is undefined.
 void validate_bitmaps(std::string_view bytes) {
+  int64_t previous_key = -1;
   for (auto count = take_number<uint64_t>(bytes); count > 0; --count) {
-    take_number<uint32_t>(bytes);
+    // Of two bitmaps with one key Roaring keeps the last, which would bring deleted rows back.
+    const int64_t key = take_number<uint32_t>(bytes);
+    if (key <= previous_key) fail("is malformed");
+    previous_key = key;
     const size_t size = roaring::api::roaring_bitmap_portable_deserialize_size(bytes.data(), bytes.size());
     if (size == 0) fail("is cut short");
     const roaring::Roaring bitmap = roaring::Roaring::readSafe(bytes.data(), size);

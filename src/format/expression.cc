@@ -1,7 +1,10 @@
 #include "bergy/expression.h"
 
+#include <algorithm>
+#include <format>
 #include <limits>
 
+#include "bergy/error.h"
 #include "format/expression_node.h"
 
 namespace bergy {
@@ -14,10 +17,13 @@ Expression format::make_test(Op op, std::string column, std::vector<Value> liter
 }
 
 Expression format::make_junction(Op op, const std::vector<Expression>& operands) {
+  // Binding, pruning and even destroying a filter recurse.
+  constexpr int kMaxLevels = 1000;
   if (operands.size() == 1) return operands[0];
   auto node = std::make_shared<Expression::Node>(op);
   // Flat, so that a long chain of ANDs is not a deep recursion.
   for (const Expression& operand : operands) {
+    node->depth = std::max(node->depth, operand.node().depth + (operand.node().op == op ? 0 : 1));
     if (operand.node().op == op) {
       node->children.insert(node->children.end(), operand.node().children.begin(),
                             operand.node().children.end());
@@ -25,6 +31,9 @@ Expression format::make_junction(Op op, const std::vector<Expression>& operands)
       node->children.push_back(operand);
     }
   }
+  if (node->depth > kMaxLevels)
+    throw InvalidInputError(
+        std::format("AND and OR may nest at most {} levels deep in a filter", kMaxLevels));
   return Expression(std::move(node));
 }
 

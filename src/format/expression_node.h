@@ -14,12 +14,13 @@ struct Expression::Node {
   std::string column;
   std::vector<Value> literals;
   std::vector<Expression> children;
+  int depth = 1;
 };
 
 namespace format {
 
 Expression make_test(Op op, std::string column, std::vector<Value> literals = {});
-/// `op` is kAnd or kOr.
+/// `op` is kAnd or kOr. Throws InvalidInputError if the result is nested too deeply.
 Expression make_junction(Op op, const std::vector<Expression>& operands);
 
 }  // namespace format

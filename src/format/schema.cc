@@ -26,9 +26,12 @@ const Field* find_by_name(const std::vector<Field>& fields, std::string_view nam
     if (const Field* found = find_by_name(field.type.fields(), rest, same)) return found;
     // As in Java, `points.x` is short for `points.element.x`, and likewise for a map's values.
     if (field.type.kind() == TypeKind::kList || field.type.kind() == TypeKind::kMap) {
-      const Type& item = field.type.fields().back().type;
-      if (item.kind() != TypeKind::kStruct) continue;
-      if (const Field* found = find_by_name(item.fields(), rest, same)) return found;
+      const Field& item = field.type.fields().back();
+      // Trying both readings of `element.` at every level would take exponential time.
+      if (item.type.kind() != TypeKind::kStruct ||
+          same(item.name + ".", rest.substr(0, item.name.size() + 1)))
+        continue;
+      if (const Field* found = find_by_name(item.type.fields(), rest, same)) return found;
     }
   }
   return nullptr;
@@ -55,6 +58,9 @@ const Field* Schema::find(std::string_view name) const {
 
 namespace format {
 namespace {
+
+// Comparing two names takes the product of their lengths.
+constexpr size_t kLongestSuggestion = 256;
 
 std::vector<Field> select(const std::vector<Field>& fields, const std::unordered_set<int32_t>& ids) {
   std::vector<Field> selected;
@@ -91,6 +97,15 @@ std::vector<Field> renumber(std::vector<Field> fields, const std::vector<Field>&
     field.type = field.type.with_fields(renumber(field.type.fields(), before.fields(), last_id, new_ids));
   }
   return fields;
+}
+
+void collect_names(const std::vector<Field>& fields, const std::string& prefix, size_t longest,
+                   std::vector<std::string>& names) {
+  for (const Field& field : fields) {
+    if (prefix.size() + field.name.size() > longest) continue;
+    names.push_back(prefix + field.name);
+    collect_names(field.type.fields(), names.back() + ".", longest, names);
+  }
 }
 
 bool needs_version_3(TypeKind kind) {
@@ -192,6 +207,7 @@ int32_t highest_field_id(const std::vector<Field>& fields) {
 std::vector<const Field*> path_to_field(const std::vector<Field>& fields, int32_t field_id) {
   for (const Field& field : fields) {
     if (field.id == field_id) return {&field};
+    if (!field.type.is_nested()) continue;
     std::vector<const Field*> path = path_to_field(field.type.fields(), field_id);
     if (path.empty()) continue;
     path.insert(path.begin(), &field);
@@ -215,7 +231,7 @@ std::string full_name(const Schema& schema, int32_t field_id) {
 const Field& require_field(const Schema& schema, std::string_view name) {
   if (const Field* field = schema.find(name)) return *field;
   std::vector<std::string> names;
-  for_each_field(schema.fields, [&](const Field& field) { names.push_back(full_name(schema, field.id)); });
+  collect_names(schema.fields, "", std::min(name.size() * 2, kLongestSuggestion), names);
   const std::optional<std::string> closest = closest_name(name, names);
   throw InvalidInputError(
       std::format("there is no column '{}'{}", name, closest ? "; did you mean '" + *closest + "'?" : ""));
@@ -232,10 +248,10 @@ Schema assign_fresh_ids(const Schema& schema, int32_t& last_id, const Schema* ke
   Schema result = schema;
   result.fields =
       renumber(schema.fields, (keep_ids_of != nullptr ? keep_ids_of : &none)->fields, last_id, new_ids);
+  std::unordered_map<int32_t, int> holders;
+  for_each_field(schema.fields, [&](const Field& field) { ++holders[field.id]; });
   for (int32_t& id : result.identifier_field_ids) {
-    int holders = 0;
-    for_each_field(schema.fields, [&](const Field& field) { holders += field.id == id ? 1 : 0; });
-    if (holders != 1) {
+    if (holders[id] != 1) {
       throw InvalidInputError(std::format("identifier field id {} must be the id of exactly one column", id));
     }
     id = new_ids[id];

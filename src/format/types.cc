@@ -1,11 +1,13 @@
 #include "bergy/types.h"
 
+#include <algorithm>
 #include <array>
 #include <format>
 
 #include "bergy/error.h"
 #include "format/schema.h"
 #include "format/text.h"
+#include "format/type_limits.h"
 
 namespace bergy {
 
@@ -13,6 +15,7 @@ struct Type::Details {
   std::vector<Field> fields;
   std::string crs;
   std::string algorithm;
+  int depth = 0;
 
   bool operator==(const Details&) const = default;
 };
@@ -27,6 +30,10 @@ struct TypeFactory {
   }
 
   static Type make(TypeKind kind, Type::Details details) {
+    for (const Field& field : details.fields)
+      details.depth = std::max(details.depth, TypeFactory::details(field.type).depth + 1);
+    if (details.depth > format::kMaxTypeDepth)
+      throw InvalidInputError(std::format("a type may nest at most {} levels deep", format::kMaxTypeDepth));
     Type type = make(kind);
     type.details_ = std::make_shared<const Type::Details>(std::move(details));
     return type;
@@ -119,6 +126,10 @@ Type decimal(int precision, int scale) {
 
 Type fixed(int length) {
   if (length < 1) throw InvalidInputError(std::format("fixed[{}] is not a type: it has no bytes", length));
+  if (length > format::kMaxFixedLength) {
+    throw InvalidInputError(std::format("fixed[{}] is too long: it may have at most {} bytes; use binary",
+                                        length, format::kMaxFixedLength));
+  }
   return TypeFactory::make(TypeKind::kFixed, length);
 }
 

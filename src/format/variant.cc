@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <format>
 
 #include "bergy/error.h"
 #include "format/text.h"
@@ -20,6 +21,8 @@ constexpr size_t kVersion = 1;
 constexpr size_t kLongestShortString = 63;
 constexpr size_t kMostSmallItems = 255;
 constexpr int kDeepest = 1000;
+constexpr size_t kMostSharing = 16;
+constexpr uint8_t kLargestScale = 38;
 
 std::string_view take(std::string_view& bytes, size_t size) {
   if (size > bytes.size()) throw CorruptFileError("a variant is cut short");
@@ -62,7 +65,8 @@ std::string_view read_object(std::string_view bytes, const Dictionary& dictionar
   return take(bytes, size);
 }
 
-void check_primitive(std::string_view bytes) {
+/// Returns the size of its payload.
+size_t check_primitive(std::string_view bytes) {
   constexpr size_t kCounted = SIZE_MAX;
   constexpr std::array<size_t, 21> kSizes = {0, 0, 0, 1, 2,        4,        8, 8, 5, 9, 17,
                                              4, 8, 8, 4, kCounted, kCounted, 8, 8, 8, 16};
@@ -75,14 +79,25 @@ void check_primitive(std::string_view bytes) {
   if ((is_short || detail == static_cast<size_t>(Primitive::kString)) && !is_valid_utf8(payload)) {
     throw CorruptFileError("a variant has a string that is not valid UTF-8");
   }
+  const bool is_decimal = !is_short && detail >= static_cast<size_t>(Primitive::kDecimal4) &&
+                          detail <= static_cast<size_t>(Primitive::kDecimal16);
+  if (is_decimal && static_cast<uint8_t>(payload[0]) > kLargestScale)
+    throw CorruptFileError("a variant has a decimal whose scale is out of range");
+  return payload.size();
 }
 
-/// `values_left` starts at the size in bytes. Offsets that share a value could describe far more than that.
-void check_value(std::string_view bytes, const Dictionary& dictionary, int depth, size_t& values_left) {
+/// Offsets that share a value could describe far more than the bytes hold.
+void spend(size_t& bytes_left, size_t size) {
+  if (size > bytes_left) throw CorruptFileError("a variant's values overlap");
+  bytes_left -= size;
+}
+
+void check_value(std::string_view bytes, const Dictionary& dictionary, int depth, size_t& bytes_left) {
   if (bytes.empty()) throw CorruptFileError("a variant is cut short");
-  if (depth > kDeepest || values_left-- == 0) throw CorruptFileError("a variant is nested too deeply");
+  if (depth > kDeepest)
+    throw CorruptFileError(std::format("a variant is nested too deeply: more than {} levels", kDeepest));
   const size_t header = static_cast<uint8_t>(bytes[0]);
-  if ((header & 3) <= kShortString) return check_primitive(bytes);
+  if ((header & 3) <= kShortString) return spend(bytes_left, check_primitive(bytes));
   std::vector<Slot> slots;
   if ((header & 3) == kObject) {
     bytes = read_object(bytes, dictionary, slots);
@@ -94,16 +109,17 @@ void check_value(std::string_view bytes, const Dictionary& dictionary, int depth
     const size_t size = take_number(bytes, width);
     bytes = take(bytes, size);
   }
+  spend(bytes_left, slots.size());
   for (const Slot& slot : slots) {
-    check_value(bytes.substr(std::min(slot.offset, bytes.size())), dictionary, depth + 1, values_left);
+    check_value(bytes.substr(std::min(slot.offset, bytes.size())), dictionary, depth + 1, bytes_left);
   }
 }
 
 }  // namespace
 
 void validate(std::string_view value, const Dictionary& dictionary) {
-  size_t values_left = value.size();
-  check_value(value, dictionary, 0, values_left);
+  size_t bytes_left = value.size() * kMostSharing;
+  check_value(value, dictionary, 0, bytes_left);
 }
 
 Dictionary::Dictionary(std::string_view metadata) : metadata_(metadata) {

@@ -9,9 +9,6 @@
 namespace bergy::format::avro {
 namespace {
 
-// Items of type null take no bytes, so the size of the data does not bound their count.
-constexpr int64_t kMaxEmptyItems = int64_t{1} << 24;
-
 Value scaled(int64_t number, int64_t factor) {
   if (__builtin_mul_overflow(number, factor, &number)) Decoder::fail("a date or time is out of range");
   return number;
@@ -63,9 +60,7 @@ int64_t Decoder::read_unusual_item_count(int64_t count) {
     count = -count;
     read_long();  // The size of the block.
   }
-  if (count < 0 || (static_cast<size_t>(count) > remaining() && count > kMaxEmptyItems)) {
-    fail("an array is longer than the data");
-  }
+  if (static_cast<size_t>(count) > items_left_) fail("an array is longer than the data");
   return count;
 }
 

@@ -19,7 +19,9 @@ static_assert(std::endian::native == std::endian::little,
 /// Reads Avro's binary encoding. Every read is checked, and throws CorruptFileError past the end.
 class Decoder {
  public:
-  explicit Decoder(std::string_view bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
+  /// Arrays and maps may have one item for each byte, and `empty_items` more, since some take no bytes.
+  explicit Decoder(std::string_view bytes, size_t empty_items = 0)
+      : next_(bytes.data()), end_(bytes.data() + bytes.size()), items_left_(bytes.size() + empty_items) {}
 
   size_t remaining() const { return end_ - next_; }
   std::string_view rest() const { return {next_, remaining()}; }
@@ -62,8 +64,10 @@ class Decoder {
 
   /// The number of items in the next block of an array or map; 0 at its end.
   int64_t read_item_count() {
-    const int64_t count = read_long();
-    return count >= 0 && static_cast<size_t>(count) <= remaining() ? count : read_unusual_item_count(count);
+    int64_t count = read_long();
+    if (static_cast<size_t>(count) > items_left_) count = read_unusual_item_count(count);
+    items_left_ -= count;
+    return count;
   }
 
   /// Skips `count` ints or longs.
@@ -91,6 +95,7 @@ class Decoder {
 
   const char* next_;
   const char* end_;
+  size_t items_left_;
 };
 
 /// Appends Avro's binary encoding to a string.

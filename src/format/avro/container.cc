@@ -18,6 +18,11 @@ constexpr std::string_view kMagic = "Obj\x01";
 constexpr size_t kSyncSize = 16;
 constexpr size_t kBlockSize = size_t{256} * 1024;
 constexpr size_t kMaxCachedSchemas = 64;
+constexpr size_t kMaxCachedFields = 50'000;
+// The size of a block does not bound the number of its values that take no bytes.
+constexpr size_t kMaxEmptyValues = size_t{1} << 20;
+// Few enough for a reader to take, however many such values each has.
+constexpr int64_t kEmptyRecordsInABlock = 32;
 
 struct CodecName {
   Codec codec;
@@ -39,6 +44,12 @@ std::optional<Codec> find_codec(std::string_view name) {
   return std::nullopt;
 }
 
+size_t count_fields(const Node& node) {
+  size_t count = node.children.size();
+  for (const Node& child : node.children) count += count_fields(child);
+  return count;
+}
+
 // A table's manifests nearly all have one schema, and parsing it costs more than decoding a small one.
 std::shared_ptr<const Node> cached_schema(const std::string& json) {
   static std::mutex mutex;
@@ -46,8 +57,18 @@ std::shared_ptr<const Node> cached_schema(const std::string& json) {
   const std::scoped_lock lock(mutex);
   if (const auto found = schemas.find(json); found != schemas.end()) return found->second;
   auto schema = std::make_shared<const Node>(parse_schema(json));
+  if (count_fields(*schema) > kMaxCachedFields) return schema;
   if (schemas.size() >= kMaxCachedSchemas) schemas.clear();
   return schemas[json] = std::move(schema);
+}
+
+std::string_view decompress_block(Codec codec, std::string_view bytes, std::string& buffer) {
+  if (codec != Codec::kSnappy) return decompress(codec, bytes, buffer);
+  if (bytes.size() < 4) Decoder::fail("an Avro block is damaged");
+  const uint32_t checksum = read_big_endian(bytes.substr(bytes.size() - 4));
+  bytes = decompress(codec, bytes.substr(0, bytes.size() - 4), buffer);
+  if (crc32(bytes) != checksum) Decoder::fail("an Avro block does not match its checksum");
+  return bytes;
 }
 
 }  // namespace
@@ -78,13 +99,11 @@ std::optional<Block> ContainerReader::next_block() {
   const int64_t count = file_.read_long();
   std::string_view bytes = file_.read_bytes();
   if (count < 0 || file_.read_fixed(kSyncSize) != sync_) Decoder::fail("an Avro block is damaged");
-  if (codec_ != Codec::kSnappy) return Block{count, Decoder(decompress(codec_, bytes, buffer_))};
-
-  if (bytes.size() < 4) Decoder::fail("an Avro block is damaged");
-  const uint32_t checksum = read_big_endian(bytes.substr(bytes.size() - 4));
-  bytes = decompress(codec_, bytes.substr(0, bytes.size() - 4), buffer_);
-  if (crc32(bytes) != checksum) Decoder::fail("an Avro block does not match its checksum");
-  return Block{count, Decoder(bytes)};
+  bytes = decompress_block(codec_, bytes, buffer_);
+  const size_t empty_items = schema_->empty_types == 0 ? 0 : kMaxEmptyValues / schema_->empty_types;
+  if (static_cast<size_t>(count) > bytes.size() + empty_items)
+    Decoder::fail("an Avro block counts more records than its data can hold");
+  return Block{count, Decoder(bytes, empty_items)};
 }
 
 Compression Compression::from_properties(const Properties& properties, const std::string& prefix) {
@@ -129,7 +148,7 @@ ContainerWriter::ContainerWriter(const std::string& schema_json, const Propertie
 
 void ContainerWriter::end_record() {
   ++block_records_;
-  if (block_.size() >= kBlockSize) end_block();
+  if (block_.size() >= kBlockSize || (block_.empty() && block_records_ == kEmptyRecordsInABlock)) end_block();
 }
 
 void ContainerWriter::end_block() {

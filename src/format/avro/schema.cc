@@ -10,6 +10,7 @@
 #include "format/json.h"
 #include "format/schema.h"
 #include "format/text.h"
+#include "format/type_limits.h"
 
 namespace bergy::format::avro {
 namespace {
@@ -20,11 +21,31 @@ constexpr auto kPrimitiveNames =
 
 // Named types that refer to each other can describe an exponentially large tree in a short text.
 constexpr size_t kMaxNodes = 1'000'000;
+// A level of an Iceberg type takes up to three.
+constexpr size_t kMaxLevels = 400;
+// Each costs time in every record, which the size of the data does not bound.
+constexpr size_t kMaxEmptyTypes = 20'000;
 
-size_t count_nodes(const Node& node) {
-  size_t count = 1;
-  for (const Node& child : node.children) count += count_nodes(child);
-  return count;
+/// What a copy costs, in nodes. Long names count as several.
+size_t weight_of(const Node& node, size_t level = 1) {
+  if (level > kMaxLevels)
+    throw CorruptFileError(std::format("its Avro schema is nested more than {} levels deep", kMaxLevels));
+  size_t bytes = sizeof node + node.name.size() + node.logical_type.size();
+  for (const std::string& symbol : node.symbols) bytes += sizeof(std::string) + symbol.size();
+  size_t weight = bytes / sizeof node;
+  for (const Node& child : node.children) weight += weight_of(child, level + 1);
+  return weight;
+}
+
+/// Adds the types that take no bytes to `count`, and returns whether this is one.
+bool count_empty_types(const Node& node, size_t& count) {
+  bool is_empty =
+      node.kind == Kind::kNull || node.kind == Kind::kRecord || (node.kind == Kind::kFixed && node.size == 0);
+  for (const Node& child : node.children) {
+    if (node.kind != Kind::kUnion || child.kind != Kind::kNull) is_empty &= count_empty_types(child, count);
+  }
+  count += is_empty ? 1 : 0;
+  return is_empty;
 }
 
 class SchemaParser {
@@ -44,7 +65,8 @@ class SchemaParser {
     if (const auto utc = json.find("adjust-to-utc")) {
       node.adjust_to_utc = utc->is_bool() ? utc->as_bool() : utc->as_view() == "true";
     }
-    if (const auto name = json.find("name")) named_.insert_or_assign(short_name(name->as_view()), node);
+    if (const auto name = json.find("name"))
+      named_.insert_or_assign(short_name(name->as_view()), copy_of(node));
     return node;
   }
 
@@ -61,9 +83,16 @@ class SchemaParser {
     if (named == named_.end()) {
       throw CorruptFileError(std::format("its Avro schema has the unknown or recursive type '{}'", name));
     }
-    expanded_nodes_ += count_nodes(named->second);
-    if (expanded_nodes_ > kMaxNodes) throw CorruptFileError("its Avro schema is too large");
-    return named->second;
+    return copy_of(named->second);
+  }
+
+  Node copy_of(const Node& node) {
+    copied_nodes_ += weight_of(node);
+    if (copied_nodes_ > kMaxNodes) {
+      throw CorruptFileError(
+          std::format("its Avro schema is too large: its named types come to more than {} nodes", kMaxNodes));
+    }
+    return node;
   }
 
   static Node labelled(Node node, std::string name, Json holder, std::string_view id_key) {
@@ -93,6 +122,9 @@ class SchemaParser {
     } else if (type == "fixed") {
       node.kind = Kind::kFixed;
       node.size = json["size"].as_int32();
+      if (node.size < 0 || node.size > kMaxFixedLength)
+        throw CorruptFileError(std::format("its Avro schema has a fixed of {} bytes; the most is {}",
+                                           node.size, kMaxFixedLength));
     } else if (type == "enum") {
       node.kind = Kind::kEnum;
       for (const Json symbol : json["symbols"].items()) node.symbols.push_back(symbol.as_string());
@@ -103,7 +135,7 @@ class SchemaParser {
   }
 
   std::map<std::string, Node> named_;
-  size_t expanded_nodes_ = 0;
+  size_t copied_nodes_ = 0;
 };
 
 class SchemaWriter {
@@ -231,7 +263,15 @@ const Node& Node::without_null() const {
   return std::ranges::count_if(children, is_value) == 1 ? *std::ranges::find_if(children, is_value) : *this;
 }
 
-Node parse_schema(std::string_view json) { return SchemaParser().parse(JsonDocument(json).root()); }
+Node parse_schema(std::string_view json) {
+  Node root = SchemaParser().parse(JsonDocument(json).root());
+  weight_of(root);  // Checks the depth.
+  count_empty_types(root, root.empty_types);
+  if (root.empty_types > kMaxEmptyTypes)
+    throw CorruptFileError(
+        std::format("its Avro schema has more than {} types that take no bytes", kMaxEmptyTypes));
+  return root;
+}
 
 std::string schema_json(const std::vector<Field>& fields, std::string_view record_name) {
   return SchemaWriter().write(fields, record_name);

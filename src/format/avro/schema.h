@@ -43,12 +43,14 @@ struct Node {
   std::vector<std::string> symbols;
   /// A record's fields; an array's element; a map's key and value; a union's branches.
   std::vector<Node> children;
+  /// Of the root: how many of the schema's types take no bytes, apart from the null branches of unions.
+  size_t empty_types = 0;
 
   /// The one branch of a union that is not null; otherwise this node.
   const Node& without_null() const;
 };
 
-/// Throws CorruptFileError, also for a recursive schema.
+/// Throws CorruptFileError, also for a schema that is recursive, too deep or too large.
 Node parse_schema(std::string_view json);
 
 /// The Avro schema of a record with these fields, by Appendix A of the specification. An optional field is

@@ -1,89 +1,15 @@
-#include <algorithm>
 #include <format>
-#include <set>
 #include "format/metadata_json.h"
-#include "format/properties.h"
 #include "format/random.h"
-#include "format/schema_json.h"
 #include "format/text.h"
 #include "server/routes/entries.h"
+#include "server/routes/view_editor.h"
 #include "storage/paths.h"
-#include "table/clock.h"
-#include "table/view_versions.h"
 
 namespace bergy::server {
 namespace {
 
 constexpr catalog::EntryKind kView = catalog::EntryKind::kView;
-
-/// Applies the protocol's view updates.
-class ViewEditor {
- public:
-  explicit ViewEditor(format::ViewMetadata view) : view_(std::move(view)) {}
-
-  void apply(format::Json update) {
-    const std::string_view action = update["action"].as_view();
-    if (action == "add-schema") {
-      add_schema(update["schema"]);
-    } else if (action == "add-view-version") {
-      add_version(format::view_version_from_json(update["view-version"]));
-    } else if (action == "set-current-view-version") {
-      make_current(update["view-version-id"].as_int32());
-    } else if (action == "set-location") {
-      view_.location = storage::without_trailing_slashes(update["location"].as_view());
-    } else if (action == "set-properties") {
-      view_.properties = format::overlaid(view_.properties, update["updates"].as_properties());
-    } else if (action == "remove-properties") {
-      for (const format::Json key : update["removals"].items()) view_.properties.erase(key.as_string());
-    } else if (action == "assign-uuid") {
-      if (!format::equals_ignoring_case(update["uuid"].as_view(), view_.view_uuid))
-        throw bad_request("a view's UUID cannot change");
-    } else if (action != "upgrade-format-version") {
-      throw bad_request(std::format("there is no view update called '{}'", action));
-    } else if (update["format-version"].as_int32() != 1) {
-      throw bad_request("views have only the format version 1");
-    }
-  }
-
-  void add_schema(format::Json schema) {
-    last_schema_ = table::add_view_schema(view_, format::schema_from_json(schema));
-  }
-
-  void add_version(format::ViewVersion version) {
-    if (version.schema_id == kLastAdded) version.schema_id = last_schema_;
-    view_.schema(version.schema_id);
-    std::set<std::string> dialects;
-    for (const ViewQuery& query : version.queries) {
-      if (!dialects.insert(format::to_lower(query.dialect)).second)
-        throw HttpError(400, "IllegalArgumentException",
-                        "Invalid view version: Cannot add multiple queries for dialect " +
-                            format::to_lower(query.dialect));
-    }
-    const size_t count = view_.versions.size();
-    const int64_t time = version.timestamp_ms;
-    last_version_ = table::add_view_version(view_, std::move(version));
-    if (view_.versions.size() > count) new_version_times_[last_version_] = time;
-  }
-
-  void make_current(int32_t id) {
-    if (id == kLastAdded) id = last_version_;
-    table::set_current_view_version(
-        view_, id, new_version_times_.contains(id) ? new_version_times_.at(id) : table::now_ms());
-  }
-
-  format::ViewMetadata finish() {
-    table::expire_view_versions(view_);
-    return std::move(view_);
-  }
-
-  static constexpr int32_t kLastAdded = -1;
-
- private:
-  format::ViewMetadata view_;
-  int32_t last_schema_ = kLastAdded;
-  int32_t last_version_ = kLastAdded;
-  std::map<int32_t, int64_t> new_version_times_;
-};
 
 table::ViewState require_view(Call& call) {
   std::optional<table::ViewState> view = call.backend.catalog->find_view(call.name);

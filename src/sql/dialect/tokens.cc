@@ -11,6 +11,8 @@ namespace bergy::sql {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+// DuckDB's own limit on expressions. Translating them recurses.
+constexpr int kMaxBracketDepth = 1000;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool starts_word(char c) {
@@ -210,6 +212,8 @@ void require_well_formed(Tokens tokens) {
     if (token.is(";")) throw InvalidInputError("syntax error at \";\": expected one statement");
     depth += (token.opens() ? 1 : 0) - (token.closes() ? 1 : 0);
     if (depth < 0) throw InvalidInputError(std::format("syntax error: \"{}\" closes nothing", token.text));
+    if (depth > kMaxBracketDepth)
+      throw InvalidInputError(std::format("brackets may nest at most {} levels deep", kMaxBracketDepth));
   }
   if (depth > 0) throw InvalidInputError("syntax error: a bracket is never closed");
 }
@@ -227,8 +231,9 @@ std::vector<Token> bind_parameters(std::vector<Token> tokens,
       throw InvalidInputError(std::format("no value was given for the parameter \"{}\"", name));
     }
     tokens[i] = {TokenKind::kString, quote_string(found->second), " ", tokens[i].offset};
-    if (colon) tokens.erase(tokens.begin() + static_cast<ptrdiff_t>(i) + 1);
+    if (colon) tokens[++i] = {TokenKind::kEnd};
   }
+  std::erase_if(tokens, [](const Token& token) { return token.kind == TokenKind::kEnd; });
   return tokens;
 }
 

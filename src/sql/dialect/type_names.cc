@@ -7,11 +7,10 @@
 
 #include "bergy/error.h"
 #include "format/text.h"
+#include "format/type_limits.h"
 
 namespace bergy::sql {
 namespace {
-
-constexpr int kMaxDepth = 100;
 
 struct SimpleType {
   std::string_view spellings;
@@ -148,12 +147,10 @@ Type read_base_type(Cursor& cursor, int depth) {
 }
 
 Type read_type(Cursor& cursor, int depth) {
-  Type type = depth < kMaxDepth ? read_base_type(cursor, depth + 1) : Type();
-  while (depth < kMaxDepth && cursor.accept("[ ]")) {
-    type = types::list_of(std::move(type));
-    ++depth;
-  }
-  if (depth >= kMaxDepth) throw InvalidInputError("the type is nested too deeply");
+  if (depth > format::kMaxTypeDepth)
+    throw InvalidInputError(std::format("a type may nest at most {} levels deep", format::kMaxTypeDepth));
+  Type type = read_base_type(cursor, depth + 1);
+  while (cursor.accept("[ ]")) type = types::list_of(std::move(type));
   return type;
 }
 
