@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <format>
+#include <functional>
 
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 #include "catalog/purge.h"
+#include "storage/paths.h"
 #include "table/commit/owned_files.h"
 #include "table/properties.h"
 #include "table/warnings.h"
@@ -83,16 +85,20 @@ class DirectoryCatalog final : public table::Catalog {
       throw AlreadyExistsError(
           std::format("cannot create the namespace {}: {} is a table", name.to_string(), *table));
     }
-    io_->create_directory(folder_of(name));
+    change_entry(folder_of(name), true, std::format("the namespace {} was created", name.to_string()),
+                 [&] { io_->create_directory(folder_of(name)); });
   }
 
   void drop_namespace(const Namespace& name) override {
     require_namespace(name);
     if (is_default(name)) throw InvalidInputError("the namespace default cannot be dropped");
-    if (!io_->remove_directory_if_empty(folder_of(name))) {
+    const std::string folder = folder_of(name);
+    change_entry(folder, false, std::format("the namespace {} was dropped", name.to_string()), [&] {
+      if (io_->remove_directory_if_empty(folder)) return;
+      if (io_->list(folder).empty()) throw IoError(std::format("cannot remove the folder {}", folder));
       throw table::NamespaceNotEmptyError(
-          std::format("namespace {} is not empty: see {}", name.to_string(), folder_of(name)));
-    }
+          std::format("namespace {} is not empty: see {}", name.to_string(), folder));
+    });
   }
 
   Properties namespace_properties(const Namespace& name) override {
@@ -185,12 +191,16 @@ class DirectoryCatalog final : public table::Catalog {
           table.name, folder));
     }
     // These add the files under `write.data.path`.
-    const std::vector<std::string> files =
-        purge && lies_at_its_location(table) ? files_to_purge(table) : std::vector<std::string>();
-    // Oldest first, so that the table is never seen at an earlier version.
-    for (const MetadataFileName& version : versions_of(name)) io_->remove(metadata_file(name, version.name));
+    const std::vector<std::string> files = purge && lies_at_its_location(table)
+                                               ? files_to_purge(table, trusted_folders(name))
+                                               : std::vector<std::string>();
+    remove_versions(name);
     table::remove_files(table, files);
-    io_->remove_tree(folder);
+    try {
+      io_->remove_tree(folder);
+    } catch (const Error& error) {
+      table::warn(std::format("{} is dropped, but files are left behind: {}", table.name, error.what()));
+    }
   }
 
   std::vector<Identifier> list_views(const Namespace& parent) override {
@@ -236,6 +246,45 @@ class DirectoryCatalog final : public table::Catalog {
     return files;
   }
 
+  /// Makes the entry appear or go, durably. Any error but CommitUnknownError means that it has not.
+  void change_entry(const std::string& entry, bool is_to_exist, std::string_view outcome,
+                    const std::function<void()>& change) const {
+    std::exception_ptr failure;
+    try {
+      change();
+    } catch (const IoError&) {
+      failure = std::current_exception();
+    }
+    try {
+      if (!failure || (io_->exists(entry) || io_->exists(entry + "/")) == is_to_exist) {
+        sync_folder(storage::parent_of(entry));
+        return;
+      }
+    } catch (const Error& error) {
+      throw CommitUnknownError(std::format("cannot tell whether {}: {}", outcome, error.what()));
+    }
+    std::rethrow_exception(failure);
+  }
+
+  /// With the folders above it, which a writer that died may have made and not synced.
+  void sync_folder(std::string_view folder) const {
+    const std::string location = std::format("{}/", folder);
+    io_->sync({&location, 1}, "");
+  }
+
+  /// Oldest first, so that the table is never seen at an earlier version, not even after a crash.
+  void remove_versions(const Identifier& name) {
+    const std::string folder = folder_of(name) + "/metadata";
+    std::vector<std::string> entries;
+    for (const MetadataFileName& version : versions_of(name))
+      entries.push_back(metadata_file(name, version.name));
+    if (entries.empty()) return;
+    for (const std::string& older : std::span(entries).first(entries.size() - 1)) io_->remove(older);
+    sync_folder(folder);
+    change_entry(entries.back(), false, std::format("{} was dropped", name.to_string()),
+                 [&] { io_->remove(entries.back()); });
+  }
+
   TableState commit_one(const table::TableCommit& commit) {
     const std::optional<TableState> current = find_table(commit.name, nullptr);
     if (current) require_not_moved(*current);
@@ -259,8 +308,19 @@ class DirectoryCatalog final : public table::Catalog {
     }
     confirm(name, current, table);
     write_hint(name, version);
-    table::remove_files(table, next.expired_files);
+    if (!next.expired_files.empty()) remove_versions_through(name, next.expired_files.back());
     return table;
+  }
+
+  /// With all before it, since `confirm` needs them to go oldest first, and their own removers may be slow.
+  void remove_versions_through(const Identifier& name, const std::string& last) {
+    try {
+      for (const MetadataFileName& file : versions_of(name)) {
+        if (file.version <= metadata_version(last)) io_->remove(metadata_file(name, file.name));
+      }
+    } catch (const Error& error) {
+      table::warn(std::format("the commit landed, but old metadata files are left behind: {}", error.what()));
+    }
   }
 
   void check_location(const Identifier& name, const format::TableMetadata& metadata) const {
@@ -275,7 +335,7 @@ class DirectoryCatalog final : public table::Catalog {
   /// Both delete the oldest first, so that cannot be while the version before ours is still there.
   void confirm(const Identifier& name, const std::optional<TableState>& base, const TableState& published) {
     try {
-      if (!base && !has_rival(name, published)) return;
+      if (!base && !has_rival(name, published)) return sync_folder(folder_of(name));
       if (base && (is_still_there(*base) || !is_dead_end(name, *base, published))) return;
     } catch (const Error& error) {
       throw CommitUnknownError(error.what());
@@ -285,17 +345,24 @@ class DirectoryCatalog final : public table::Catalog {
         std::format("{} had moved past {}", published.name, published.metadata_location));
   }
 
-  /// A table that was dropped and created again has files of the same names, so the UUID must be seen.
+  /// Its name may have been taken again: by a table that was created after a drop, or by a writer as late as
+  /// this one, who is about to withdraw.
   bool is_still_there(const TableState& version) const {
     constexpr int64_t kHeadBytes = 512;
-    const std::string& uuid = version.metadata->table_uuid;
+    const format::TableMetadata& known = *version.metadata;
     try {
-      // Writers put it near the start, which saves parsing the file.
-      const std::unique_ptr<storage::InputFile> file = io_->open(version.metadata_location, std::nullopt);
-      std::string head(std::min(file->size(), kHeadBytes), '\0');
-      file->read_at(0, head);
-      return head.find(uuid) != std::string::npos ||
-             read_table(version.name, version.metadata_location, io_).metadata->table_uuid == uuid;
+      if (!table::bool_property(known.properties, "write.metadata.delete-after-commit.enabled", false)) {
+        // Writers put these near the start, which saves parsing the file.
+        const std::unique_ptr<storage::InputFile> file = io_->open(version.metadata_location, std::nullopt);
+        std::string head(std::min(file->size(), kHeadBytes), '\0');
+        file->read_at(0, head);
+        if (head.find(known.table_uuid) != std::string::npos &&
+            head.find(std::to_string(known.last_updated_ms)) != std::string::npos)
+          return true;
+      }
+      const auto found = read_table(version.name, version.metadata_location, io_).metadata;
+      return found->table_uuid == known.table_uuid && found->last_updated_ms == known.last_updated_ms &&
+             found->refs == known.refs;
     } catch (const NotFoundError&) {
       return false;
     }

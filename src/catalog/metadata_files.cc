@@ -6,7 +6,6 @@
 #include "format/compression.h"
 #include "format/text.h"
 #include "storage/paths.h"
-#include "table/locations.h"
 #include "table/properties.h"
 
 namespace bergy::catalog {
@@ -28,8 +27,9 @@ std::vector<std::string> extend_log(format::TableMetadata& next, const table::Ta
   if (table::bool_property(next.properties, "write.metadata.delete-after-commit.enabled", false)) {
     for (auto entry = log.begin(); entry != kept; ++entry) {
       const std::string& file = entry->metadata_file;
-      const bool is_ours =
-          storage::is_within(file, next.location) || storage::is_within(file, table::metadata_folder(next));
+      const bool is_ours = parse_metadata_file_name(storage::file_name_of(file)) &&
+                           storage::comparable_location(storage::parent_of(file)) ==
+                               storage::comparable_location(storage::parent_of(current.metadata_location));
       if (is_ours) expired.push_back(file);
     }
   }
@@ -75,8 +75,9 @@ std::string_view metadata_extension(const Properties& properties) {
   return format::equals_ignoring_case(codec, "gzip") ? kGzipExtension : kPlainExtension;
 }
 
-std::string encode_metadata(const std::string& json, std::string_view location) {
-  return location.ends_with(kGzipExtension) ? format::compress(format::Codec::kGzip, json) : json;
+std::string encode_metadata(std::string json, std::string_view location) {
+  if (location.ends_with(kGzipExtension)) return format::compress(format::Codec::kGzip, json);
+  return json;
 }
 
 table::TableState read_table(std::string name, const std::string& metadata_location,

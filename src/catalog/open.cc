@@ -1,11 +1,13 @@
 #include "catalog/open.h"
 
 #include <format>
+#include <ranges>
 
 #include "catalog/directory_catalog.h"
 #include "catalog/glue/glue_pointers.h"
 #include "catalog/hive/hive_pointers.h"
 #include "catalog/metastore/metastore_catalog.h"
+#include "catalog/own_folders.h"
 #include "catalog/rest/rest_catalog.h"
 #include "catalog/sql/postgres.h"
 #include "catalog/sql/sql_pointers.h"
@@ -83,6 +85,29 @@ struct Description {
   std::string warehouse;
 };
 
+std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options,
+                                             std::shared_ptr<storage::FileIO> io) {
+  const Description catalog(options);
+  const CatalogKind kind = catalog.kind();
+  if (kind == CatalogKind::kRest) {
+    if (catalog.uri.empty())
+      throw InvalidInputError(std::format("the REST catalog {} needs a uri", catalog.name));
+    return make_rest_catalog(catalog.name, catalog.properties);
+  }
+  if (!io) io = cloud::make_file_io(catalog.properties);
+  if (kind == CatalogKind::kSql) return open(sql_catalog_parts(options), std::move(io));
+  if (kind == CatalogKind::kDirectory) {
+    const std::string folder = after_prefix(catalog.uri, "dir:").value_or(catalog.warehouse);
+    if (folder.empty())
+      throw InvalidInputError(std::format("the directory catalog {} needs a warehouse", catalog.name));
+    return make_directory_catalog(catalog.name, storage::absolute_location(folder), std::move(io));
+  }
+  auto pointers = kind == CatalogKind::kGlue ? make_glue_pointers(catalog.properties)
+                                             : make_hive_pointers(catalog.uri, catalog.properties);
+  return make_metastore_catalog(catalog.name, std::move(pointers), catalog.absolute_warehouse(),
+                                std::move(io));
+}
+
 }  // namespace
 
 bool is_sql_catalog(const CatalogOptions& options) {
@@ -122,25 +147,15 @@ std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_p
 }
 
 std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<storage::FileIO> io) {
-  const Description catalog(options);
-  const CatalogKind kind = catalog.kind();
-  if (kind == CatalogKind::kRest) {
-    if (catalog.uri.empty())
-      throw InvalidInputError(std::format("the REST catalog {} needs a uri", catalog.name));
-    return make_rest_catalog(catalog.name, catalog.properties);
+  std::shared_ptr<table::Catalog> catalog = open_by_kind(options, std::move(io));
+  const std::string listed = format::string_property(options.properties, kTrustedFoldersProperty, "");
+  std::vector<std::string> trusted;
+  for (const auto part : std::views::split(listed, ',')) {
+    const std::string_view folder = format::trim(std::string_view(part.begin(), part.end()));
+    if (!folder.empty()) trusted.push_back(storage::absolute_location(folder));
   }
-  if (!io) io = cloud::make_file_io(catalog.properties);
-  if (kind == CatalogKind::kSql) return open(sql_catalog_parts(options), std::move(io));
-  if (kind == CatalogKind::kDirectory) {
-    const std::string folder = after_prefix(catalog.uri, "dir:").value_or(catalog.warehouse);
-    if (folder.empty())
-      throw InvalidInputError(std::format("the directory catalog {} needs a warehouse", catalog.name));
-    return make_directory_catalog(catalog.name, storage::absolute_location(folder), std::move(io));
-  }
-  auto pointers = kind == CatalogKind::kGlue ? make_glue_pointers(catalog.properties)
-                                             : make_hive_pointers(catalog.uri, catalog.properties);
-  return make_metastore_catalog(catalog.name, std::move(pointers), catalog.absolute_warehouse(),
-                                std::move(io));
+  catalog->trust_folders(std::move(trusted));
+  return catalog;
 }
 
 }  // namespace bergy::catalog

@@ -7,6 +7,7 @@
 #include "bergy/error.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
+#include "catalog/own_folders.h"
 #include "storage/paths.h"
 #include "table/locations.h"
 #include "table/parallel.h"
@@ -52,7 +53,9 @@ void add_snapshot_files(const table::TableState& table, std::set<std::string>& f
 
 }  // namespace
 
-std::vector<std::string> files_to_purge(const table::TableState& table) {
+std::vector<std::string> files_to_purge(const table::TableState& table,
+                                        const std::vector<std::string>& trusted_folders) {
+  OwnFolders own_folders(table, trusted_folders);
   const format::TableMetadata& metadata = *table.metadata;
   std::set<std::string> files;
   add_metadata_files(table, files);
@@ -61,14 +64,8 @@ std::vector<std::string> files_to_purge(const table::TableState& table) {
   for (const format::StatisticsFile& file : metadata.partition_statistics) files.insert(file.path);
   files.insert(table::metadata_folder(metadata) + "/" + std::string(kVersionHintFile));
 
-  std::erase_if(files, [&](const std::string& file) { return !is_own_file(metadata, file); });
+  std::erase_if(files, [&](const std::string& file) { return !own_folders.hold_file(file); });
   return {files.begin(), files.end()};
-}
-
-bool is_own_file(const format::TableMetadata& metadata, const std::string& location) {
-  return storage::is_within(location, metadata.location) ||
-         storage::is_within(location, table::data_folder(metadata)) ||
-         storage::is_within(location, table::metadata_folder(metadata));
 }
 
 bool lies_at_its_location(const table::TableState& table) {

@@ -6,10 +6,10 @@
 #include <format>
 #include <ranges>
 #include "catalog/metadata_files.h"
-#include "catalog/purge.h"
 #include "data/arrow_filter.h"
 #include "data/read/column_selection.h"
 #include "data/read/file_rows.h"
+#include "format/errors.h"
 #include "format/json.h"
 #include "format/pruning.h"
 #include "format/random.h"
@@ -18,6 +18,7 @@
 #include "maintain/rewrite/rewrite_rows.h"
 #include "storage/paths.h"
 #include "table/clock.h"
+#include "table/commit/owned_files.h"
 #include "table/locations.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
@@ -77,19 +78,37 @@ std::vector<std::pair<DataFile, RowCounts>> read_everything(const Job& job, cons
   return files;
 }
 
-/// Whether the table is one of numbered versions, `vN.metadata.json`, and has moved past the one of this
-/// name.
-bool is_earlier_version(std::string_view file_name, const table::TableState& table) {
-  const auto file = catalog::parse_metadata_file_name(file_name);
-  const auto current = catalog::parse_metadata_file_name(storage::file_name_of(table.metadata_location));
-  return file && current && file->is_sequential && current->is_sequential && file->version < current->version;
+/// The N of `vN.metadata.json`, and nothing for any other file.
+std::optional<int64_t> version_number(std::string_view location) {
+  const auto file = catalog::parse_metadata_file_name(storage::file_name_of(location));
+  return file && file->is_sequential ? file->version : std::nullopt;
+}
+
+/// So that no crash brings the files back.
+void delete_for_good(const Job& job, const table::TableState& table, const std::vector<NamedFile>& files) {
+  delete_files(job, table, files);
+  std::set<std::string> folders;
+  for (const NamedFile& file : files) folders.insert(std::format("{}/", storage::parent_of(file.location)));
+  table.io->sync(std::vector(folders.begin(), folders.end()), table.metadata->location);
+}
+
+/// All at once, since the next run must be able to read it.
+void write_list(const table::TableState& table, const std::string& list,
+                const std::vector<std::string>& files) {
+  try {
+    table.io->publish_if_absent(list, format::JsonWriter().strings(files).finish());
+  } catch (const CommitUnknownError& error) {
+    throw IoError(error.what());  // Nothing is committed yet.
+  }
 }
 
 }  // namespace
 
 Erasure::Erasure(const Job& job, const Expression& where)
-    : job_(job), table_(job.load()), filter_(format::bind_filter(where, table_.metadata->schema())) {
-  require_may_delete(job_, table_, "erase rows");
+    : job_(job),
+      table_(job.load()),
+      filter_(format::bind_filter(where, table_.metadata->schema())),
+      own_folders_(require_may_delete(job_, table_, "erase rows")) {
   if (filter_.is_always())
     throw InvalidInputError("the filter matches every row; for that, use DROP TABLE ... PURGE");
   survey();
@@ -100,7 +119,7 @@ void Erasure::survey() {
   for (const auto& [file, counts] : read_everything(job_, table_, filter_)) {
     (counts.matching > 0 ? tainted_ : clean).insert(file.path);
     matching_rows_ += counts.matching;
-    if (counts.matching > 0 && !catalog::is_own_file(*table_.metadata, file.path))
+    if (counts.matching > 0 && !own_folders_.hold_file(file.path))
       throw InvalidInputError(std::format(
           "{} holds matching rows, but {} only borrows it, and so cannot delete it", file.path, table_.name));
   }
@@ -175,10 +194,16 @@ void Erasure::commit() {
   for (const auto& [key, file] : Inventory(job_).all_files(table_)) old_files.push_back(file.location);
   const std::string list =
       std::format("{}/{}{}", table::metadata_folder(metadata), kListPrefix, format::random_uuid());
-  table_.io->replace(list, format::JsonWriter().strings(old_files).finish());
-  table_.io->sync({&list, 1}, metadata.location);
-  job_.check_cancelled();
-  transaction.commit();
+  try {
+    write_list(table_, list, old_files);
+    job_.check_cancelled();
+    transaction.commit();
+  } catch (const CommitUnknownError&) {
+    throw;
+  } catch (const Error&) {
+    table::remove_files(table_, {&list, 1});
+    throw;
+  }
 }
 
 int64_t Erasure::delete_what_is_listed() {
@@ -191,28 +216,46 @@ int64_t Erasure::delete_what_is_listed() {
   std::set<std::string> locations;
   std::vector<NamedFile> lists;
   const std::string folder = table::metadata_folder(*table.metadata);
-  for (const storage::DirectoryEntry& entry : table.io->list(folder)) {
-    // Versions must go oldest first, so those that have left the log cannot wait to go as orphans.
-    if (is_earlier_version(entry.name, table)) locations.insert(std::format("{}/{}", folder, entry.name));
+  const std::vector<storage::DirectoryEntry> entries = table.io->list(folder);
+  for (const storage::DirectoryEntry& entry : entries) {
     if (!entry.name.starts_with(kListPrefix)) continue;
     const format::JsonDocument list(
         table.io->read_all(lists.emplace_back(std::format("{}/{}", folder, entry.name)).location));
     for (const format::Json item : list.root().items()) {
       const std::string location = item.as_string();
-      if (!needed.contains(inventory.key_of(location)) && catalog::is_own_file(*table.metadata, location))
+      if (!needed.contains(inventory.key_of(location)) && own_folders_.hold_file(location))
         locations.insert(location);
     }
   }
   if (lists.empty()) return 0;
+  // Versions must go oldest first, so those that have left the log cannot wait to go as orphans. Those since
+  // the erasure stay: a writer who finds its base gone takes the table for dropped, and withdraws its commit.
+  std::optional<int64_t> last_version;
+  for (const std::string& location : locations)
+    last_version = std::max(last_version, version_number(location));
+  last_version = std::min(last_version, version_number(table.metadata_location));
+  for (const storage::DirectoryEntry& entry : entries) {
+    if (const auto version = version_number(entry.name); version && version < last_version)
+      locations.insert(std::format("{}/{}", folder, entry.name));
+  }
   std::vector<NamedFile> files;
   for (const std::string& location : locations) files.push_back({location});
-  delete_files(job_, table, files);
-  delete_files(job_, table, lists);
+  delete_for_good(job_, table, files);
+  delete_for_good(job_, table, lists);
   return std::ssize(files);
 }
 
 Erasure::Proof Erasure::run(bool has_no_writers) {
   if (has_traces_) commit();
+  try {
+    return delete_and_prove(has_no_writers);
+  } catch (const Error&) {
+    format::rethrow_with_context(
+        std::format("the erasure from {} is not finished, and must be run again", table_.name));
+  }
+}
+
+Erasure::Proof Erasure::delete_and_prove(bool has_no_writers) {
   Proof proof{.deleted_files = delete_what_is_listed()};
   const table::TableState table = job_.load();
   std::vector<NamedFile> strays;
@@ -225,7 +268,7 @@ Erasure::Proof Erasure::run(bool has_no_writers) {
       proof.recent_strays.push_back(file.location);
     }
   }
-  delete_files(job_, table, strays);
+  delete_for_good(job_, table, strays);
   proof.deleted_files += std::ssize(strays);
 
   for (const auto& [file, counts] : read_everything(job_, job_.load(), filter_)) {

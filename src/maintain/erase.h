@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 #include <vector>
+#include "catalog/own_folders.h"
 #include "format/filter.h"
 #include "maintain/job.h"
 
@@ -38,10 +39,12 @@ class Erasure {
   void commit();
   void restate_head(table::Transaction& transaction, const std::vector<std::string>& refs, int32_t schema_id);
   int64_t delete_what_is_listed();
+  Proof delete_and_prove(bool has_no_writers);
 
   const Job& job_;
   table::TableState table_;
   format::Filter filter_;
+  catalog::OwnFolders own_folders_;
   std::set<std::string> tainted_;
   int64_t matching_rows_ = 0;
   bool has_traces_ = false;

@@ -114,7 +114,8 @@ std::set<int32_t> Inventory::specs_of(const std::vector<const Snapshot*>& snapsh
   return ids;
 }
 
-void require_may_delete(const Job& job, const table::TableState& table, std::string_view work) {
+catalog::OwnFolders require_may_delete(const Job& job, const table::TableState& table,
+                                       std::string_view work) {
   catalog::require_not_moved(table);
   if (!table::bool_property(table.metadata->properties, "gc.enabled", true))
     throw InvalidInputError(std::format(
@@ -126,6 +127,11 @@ void require_may_delete(const Job& job, const table::TableState& table, std::str
   if (const std::optional<Identifier> other = job.catalog->other_name_of(job.name, table)) {
     throw InvalidInputError(std::format("cannot {}: {} is also registered as {}, which uses the same files",
                                         work, table.name, other->to_string()));
+  }
+  try {
+    return {table, job.catalog->trusted_folders(job.name)};
+  } catch (const InvalidInputError& error) {
+    throw InvalidInputError(std::format("cannot {}: {}", work, error.what()));
   }
 }
 

@@ -24,6 +24,7 @@ Backend::Backend(ServerOptions given)
       catalog(catalog::open({parts.name, database, parts.warehouse}, confinement.io())),
       tables(*catalog),
       gate(options, parts.database, parts.name) {
+  catalog->trust_folders(confinement.roots());
   if (!options.sts_role.empty()) sts.emplace(parts.properties, options.sts_role);
 }
 

@@ -22,6 +22,7 @@ class Confinement {
   Confinement(const catalog::SqlCatalogParts& parts, const std::vector<std::string>& more_roots,
               catalog::Pointers& pointers);
 
+  const std::vector<std::string>& roots() const { return roots_; }
   /// Storage that refuses all outside the roots.
   const std::shared_ptr<storage::FileIO>& io() const { return io_; }
   /// The table, with storage that also refuses other tables' files.

@@ -48,6 +48,10 @@ class Catalogs final : public table::Catalog {
                                    const std::vector<std::string>& removals) override;
 
   std::optional<Identifier> other_name_of(const Identifier& name, const table::TableState& table) override;
+  std::vector<std::string> trusted_folders(const Identifier& name) override {
+    const Route to = route(name);
+    return to.catalog.trusted_folders(to.name);
+  }
   std::vector<Identifier> list_tables(const Namespace& parent) override;
   bool table_exists(const Identifier& name) override;
   std::optional<table::TableState> find_table(const Identifier& name,

@@ -123,7 +123,12 @@ class LocalFileIO final : public FileIO {
     std::vector<std::string> files;
     std::set<std::string> folders;
     for (const std::string& location : locations) {
-      std::string_view folder = parent_of(files.emplace_back(absolute_location(location)));
+      const std::string path = absolute_location(location);
+      // With a slash at the end it is a folder, whose removed entries must stay away. It may be gone itself.
+      const bool is_folder = location.ends_with('/');
+      if (!is_folder) files.push_back(path);
+      std::string_view folder = is_folder ? std::string_view(path) : parent_of(path);
+      while (is_folder && !folder.empty() && !exists(std::string(folder))) folder = parent_of(folder);
       while (!folder.empty() && folders.emplace(folder).second && folder != top) folder = parent_of(folder);
     }
     posix::sync_paths(files, std::vector(folders.begin(), folders.end()));

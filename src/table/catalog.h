@@ -107,6 +107,10 @@ class Catalog {
   virtual std::optional<Identifier> other_name_of(const Identifier& /*name*/, const TableState& /*table*/) {
     return std::nullopt;
   }
+  /// Where files of this table may be deleted although they lie outside its own folder.
+  virtual std::vector<std::string> trusted_folders(const Identifier& /*name*/) { return trusted_folders_; }
+  /// Call before the catalog is shared.
+  void trust_folders(std::vector<std::string> folders) { trusted_folders_ = std::move(folders); }
 
   /// A catalog without views has none to list or find, and refuses the rest with UnsupportedError.
   virtual std::vector<Identifier> list_views(const Namespace& parent) = 0;
@@ -131,6 +135,9 @@ class Catalog {
   /// Throws NotFoundError, with a suggestion, unless it exists.
   void require_namespace(const Namespace& name);
   [[noreturn]] void throw_no_such_table(const Identifier& name);
+
+ private:
+  std::vector<std::string> trusted_folders_;
 };
 
 inline constexpr std::string_view kDefaultNamespace = "default";

@@ -101,6 +101,10 @@ TEST_P(CatalogTest, PurgeDeletesOnlyTheTablesOwnFiles) {
     storage::local_file_io()->write_all(file.path, "rows");
   for (const DataFile& file : {data("A"), own, borrowed, escaping}) append({file});
   commit({.intent = table::Intent::kDelete, .remove_matching = format::Filter()});
+  const test::Strings before = dir_.files();
+  EXPECT_ERROR(catalog_->drop_table("t", true), InvalidInputError, "trusted-folders");
+  EXPECT_EQ(dir_.files(), before);
+  catalog_->trust_folders({dir_ / "elsewhere"});
   catalog_->drop_table("t", true);
   test::Strings left = dir_.files();
   std::erase(left, "catalog.db");

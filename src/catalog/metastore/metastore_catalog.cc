@@ -319,9 +319,8 @@ class MetastoreCatalog final : public table::Catalog {
     }
     try {
       for (const PointerSwap& swap : swaps) {
-        const std::string json =
-            swap.table != nullptr ? format::to_json(*swap.table) : format::to_json(*swap.view);
-        io_->write_all(swap.metadata_location, encode_metadata(json, swap.metadata_location));
+        std::string json = swap.table != nullptr ? format::to_json(*swap.table) : format::to_json(*swap.view);
+        io_->write_all(swap.metadata_location, encode_metadata(std::move(json), swap.metadata_location));
         io_->sync({&swap.metadata_location, 1}, swap.is_new() ? "" : swap.root());
       }
       pointers_->swap(swaps);
@@ -346,7 +345,7 @@ class MetastoreCatalog final : public table::Catalog {
     try {
       table = load_table(name);
       reason_to_keep = reason_to_keep_files(name, table);
-      if (reason_to_keep.empty()) files = files_to_purge(table);
+      if (reason_to_keep.empty()) files = files_to_purge(table, trusted_folders(name));
     } catch (const Error&) {
       format::rethrow_with_context(
           std::format("cannot purge {}, and nothing was deleted (dropping it without PURGE still works)",

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include "catalog/purge.h"
 #include "format/errors.h"
 #include "table/clock.h"
 #include "table/evolve/housekeeping.h"
@@ -19,7 +18,7 @@ class Expiry {
   }
 
   table::MetadataUpdates updates_for(const table::TableState& table) {
-    require_may_delete(job_, table, "expire snapshots");
+    own_folders_ = require_may_delete(job_, table, "expire snapshots");
     const format::TableMetadata& metadata = *table.metadata;
     const int64_t age =
         table::integer_property(metadata.properties, "history.expire.max-snapshot-age-ms", 5 * kDayMs);
@@ -43,15 +42,14 @@ class Expiry {
   /// The files that only the snapshots that `after` lacks had.
   std::vector<NamedFile> garbage(const table::TableState& before, const table::TableState& after) {
     std::set<int64_t> kept;
-    for (const auto& snapshot : after.metadata->snapshots) kept.insert(snapshot->snapshot_id);
+    for (const auto& snapshot : after.metadata->snapshots) kept.insert(snapshot.id());
     const FileSet candidates = inventory_.files_of(
         before, [&](const Snapshot& snapshot) { return !kept.contains(snapshot.snapshot_id); });
     if (candidates.empty()) return {};
     const FileSet needed = inventory_.all_files(after);
     std::vector<NamedFile> files;
     for (const auto& [key, file] : candidates) {
-      if (!needed.contains(key) && catalog::is_own_file(*after.metadata, file.location))
-        files.push_back(file);
+      if (!needed.contains(key) && own_folders_.value().hold_file(file.location)) files.push_back(file);
     }
     return files;
   }
@@ -98,6 +96,7 @@ class Expiry {
 
   const Job& job_;
   Inventory inventory_;
+  std::optional<catalog::OwnFolders> own_folders_;
   const ExpireOptions& options_;
   int64_t now_ = table::now_ms();
 };
@@ -125,8 +124,15 @@ ExpireResult expire_snapshots(const Job& job, const ExpireOptions& options) {
 
   // The state as committed also has what another writer added meanwhile.
   const table::TableState& after = transaction.state();
-  const std::vector<NamedFile> files = expiry.garbage(before, after);
-  delete_files(job, after, files);
+  std::vector<NamedFile> files;
+  try {
+    files = expiry.garbage(before, after);
+    delete_files(job, after, files);
+  } catch (const Error&) {
+    format::rethrow_with_context(
+        std::format("the snapshots of {} have expired, but files of theirs are left for remove_orphan_files",
+                    after.name));
+  }
   const auto count = [&](FileRole role) { return std::ranges::count(files, role, &NamedFile::role); };
   return {count(FileRole::kData),     count(FileRole::kPositionDeletes), count(FileRole::kEqualityDeletes),
           count(FileRole::kManifest), count(FileRole::kManifestList),    count(FileRole::kStatistics)};

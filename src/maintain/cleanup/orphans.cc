@@ -6,7 +6,6 @@
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
-#include "catalog/purge.h"
 #include "format/errors.h"
 #include "format/text.h"
 #include "storage/paths.h"
@@ -75,7 +74,14 @@ class Neighbours {
       folders_.insert(home);
       return;
     }
-    const table::TableState other = catalog::read_table("", location, table_.io);
+    table::TableState other;
+    try {
+      other = catalog::read_table("", location, table_.io);
+    } catch (const CorruptFileError&) {
+      return;  // A commit is writing it, or died doing so.
+    } catch (const NotFoundError&) {
+      return;
+    }
     const bool is_same_table = other.metadata->table_uuid == table_.metadata->table_uuid;
     // A newer version of our own table is a failed commit, or another catalog's: there is no telling which.
     if (is_same_table && other.metadata->last_updated_ms <= table_.metadata->last_updated_ms) return;
@@ -115,11 +121,11 @@ std::vector<storage::ListedFile> unreferenced_files(const Job& job, const Orphan
   if (mode != "error" && mode != "ignore" && mode != "delete")
     throw InvalidInputError("prefix_mismatch_mode must be ERROR, IGNORE or DELETE");
   table::TableState table = job.load();
-  require_may_delete(job, table, "remove orphan files");
+  const catalog::OwnFolders own_folders = require_may_delete(job, table, "remove orphan files");
   const std::string folder = options.location.empty()
                                  ? std::string(storage::without_trailing_slashes(table.metadata->location))
                                  : storage::absolute_location(options.location);
-  if (!catalog::is_own_file(*table.metadata, folder))
+  if (!own_folders.hold_folder(folder))
     throw InvalidInputError(std::format("{} is not a folder of {}", folder, table.name));
   std::vector<storage::ListedFile> files = table.io->list_tree(folder);
   std::erase_if(files, [&](const storage::ListedFile& file) {

@@ -39,11 +39,14 @@ class TargetFolder : public Destination {
     return found != sizes_.end() && found->second > 0 ? std::optional(found->second) : std::nullopt;
   }
 
-  /// All at once, so that a file that is there is whole.
+  /// All at once and durably, so that a file that is there is whole, also after a crash.
   void store(const std::string& /*source*/, const std::string& target, FileRole /*role*/,
              std::string_view bytes) override {
-    if (storage::is_local(target)) io_->create_directory(std::string(storage::parent_of(target)));
-    io_->replace(target, bytes);
+    if (storage::is_local(target)) {
+      publish(target, bytes);
+    } else {
+      io_->replace(target, bytes);
+    }
     note(std::ssize(bytes));
   }
 
@@ -70,6 +73,17 @@ class TargetFolder : public Destination {
   std::string folder_;
   std::unordered_map<std::string, int64_t> sizes_;
   std::mutex mutex_;
+
+ private:
+  void publish(const std::string& target, std::string_view bytes) const {
+    if (sizes_.contains(target)) io_->remove(target);
+    try {
+      if (io_->publish_if_absent(target, bytes)) return;
+    } catch (const CommitUnknownError& error) {
+      throw IoError(error.what());  // No table names the file yet.
+    }
+    throw ConflictError(std::format("another run has written {} meanwhile", target));
+  }
 };
 
 class CopyFolder final : public TargetFolder {
