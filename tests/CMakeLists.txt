@@ -30,6 +30,7 @@ target_include_directories(api_tests SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/genera
 if(BERGY_PROGRAM)
   bergy_tests(sql sql standard)
   bergy_tests(ingest ingest arrow bergy_zip)
+  bergy_tests(reliability server standard)
   bergy_tests(cli cli standard)
   add_dependencies(cli_tests bergy)
 endif()

@@ -4,6 +4,7 @@
 #include <format>
 #include <set>
 
+#include "storage/paths.h"
 #include "table/commit/backoff.h"
 
 namespace bergy::table {
@@ -11,12 +12,35 @@ namespace {
 
 /// Whether a commit that adds no snapshot would change nothing more.
 bool has_same_content(const format::TableMetadata& left, const format::TableMetadata& right) {
+  const auto are_same_files = [](const auto& ours, const auto& theirs) {
+    return std::ranges::is_permutation(ours, theirs, {}, &format::StatisticsFile::path,
+                                       &format::StatisticsFile::path);
+  };
   return left.table_uuid == right.table_uuid && left.format_version == right.format_version &&
          left.location == right.location && left.schema() == right.schema() && left.spec() == right.spec() &&
          left.sort_order() == right.sort_order() && left.properties == right.properties &&
-         left.refs == right.refs &&
+         left.refs == right.refs && left.schemas.size() == right.schemas.size() &&
+         left.specs.size() == right.specs.size() && are_same_files(left.statistics, right.statistics) &&
+         are_same_files(left.partition_statistics, right.partition_statistics) &&
          std::ranges::equal(left.snapshots, right.snapshots,
-                            [](const auto& a, const auto& b) { return a->snapshot_id == b->snapshot_id; });
+                            [](const auto& a, const auto& b) { return a.id() == b.id(); });
+}
+
+/// Whether a snapshot that was added to `base`, and that `current` lacks, cannot have landed and expired.
+bool rules_out_expired_successor(const format::TableMetadata& base, const format::TableMetadata& current) {
+  if (base.format_version > 1) {
+    // Only one snapshot can ever have the next sequence number.
+    return current.last_sequence_number == base.last_sequence_number ||
+           std::ranges::any_of(current.snapshots, [&](const auto& snapshot) {
+             return snapshot->sequence_number == base.last_sequence_number + 1;
+           });
+  }
+  // Expiry goes from the oldest, but for snapshots that refs hold; then it leaves a gap in the history.
+  if (!base.snapshots.empty() && current.find_snapshot(base.snapshots.back().id()) == nullptr) return false;
+  return std::ranges::all_of(current.snapshots, [&](const auto& snapshot) {
+    return base.find_snapshot(snapshot->snapshot_id) != nullptr || !snapshot->parent_snapshot_id ||
+           current.find_snapshot(*snapshot->parent_snapshot_id) != nullptr;
+  });
 }
 
 class CommitLoop {
@@ -111,8 +135,20 @@ class CommitLoop {
       states.push_back(std::move(*current));
     }
     if (!landed && !same_content) return false;
+    for (size_t i = 0; i < states.size(); ++i) make_durable(*changed_[i], states[i]);
     finish(std::move(states));
     return true;
+  }
+
+  /// A version can be there to see although the sync of its name is what failed.
+  void make_durable(const StagedTable& table, const TableState& found) const {
+    if (catalog().is_remote()) return;
+    const std::string folder = std::format("{}/", storage::parent_of(found.metadata_location));
+    try {
+      found.io->sync({&folder, 1}, table.is_new() ? "" : found.metadata->location);
+    } catch (const Error& error) {
+      throw unknown_outcome(error);
+    }
   }
 
   std::optional<TableState> reload(const StagedTable& table) const {
@@ -124,9 +160,8 @@ class CommitLoop {
   }
 
   /// Returns whether the commit has landed. Not finding it proves nothing, since the request may still be
-  /// under
-  /// way. So the very same commit is sent again: at most one of the two can land, and if the second has lost
-  /// a race to someone else, so has the first.
+  /// under way. So the very same commit is sent again: at most one of the two can land, and if the second has
+  /// lost a race to someone else, so has the first.
   bool settle(std::span<const TableCommit> commits, const Error& cause) {
     Backoff backoff = Backoff::for_status_checks(properties());
     bool is_stale = false;
@@ -154,10 +189,8 @@ class CommitLoop {
       if (!current || !table->leaves_proof() || table->has_landed_in(*current)) return false;
       if (table->is_new()) return true;
       const format::TableMetadata& base = *table->base().metadata;
-      // Expiry goes from the oldest, so while the base's newest snapshot is there, ours would be too.
       return current->metadata->table_uuid == base.table_uuid &&
-             (base.snapshots.empty() ||
-              current->metadata->find_snapshot(base.snapshots.back()->snapshot_id) != nullptr);
+             rules_out_expired_successor(base, *current->metadata);
     });
   }
 

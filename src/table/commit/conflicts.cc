@@ -7,6 +7,7 @@
 #include "format/schema.h"
 #include "table/commit/removals.h"
 #include "table/commit/summary.h"
+#include "table/commit/validation_rules.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
 
@@ -67,7 +68,8 @@ class SnapshotCheck {
         }
       });
     }
-    if (!new_deletes.empty() && !keeps_rows()) check_replaced_files(std::move(new_deletes));
+    if (!new_deletes.empty() && !keeps_rows() && is_enforced(Rule::kNoDeletesOfReplacedFiles))
+      check_replaced_files(std::move(new_deletes));
   }
 
  private:
@@ -81,7 +83,7 @@ class SnapshotCheck {
   }
 
   void check_added_data(const DataFile& file) const {
-    if (serializable_ && !keeps_rows() && matches(file)) {
+    if (serializable_ && !keeps_rows() && matches(file) && is_enforced(Rule::kNoMatchingRowsAdded)) {
       fail("added", file.path, ", which may hold rows that this change should have seen");
     }
   }
@@ -89,20 +91,24 @@ class SnapshotCheck {
   void check_removed_data(const DataFile& file) const {
     // Deleting rows that another DELETE has dropped is no conflict.
     const bool deleted_twice = change_.intent == Intent::kDelete && other_->operation == "delete";
-    if (replaced_.contains(file.path) || (deleted_from_.contains(file.path) && !deleted_twice) ||
-        (change_.intent == Intent::kOverwrite && matches(file))) {
+    const bool replaces_it =
+        replaced_.contains(file.path) || (change_.intent == Intent::kOverwrite && matches(file));
+    const bool deletes_from_it = deleted_from_.contains(file.path) && !deleted_twice;
+    if ((replaces_it && is_enforced(Rule::kReplacedFilesStillThere)) ||
+        (deletes_from_it && is_enforced(Rule::kDeleteTargetsStillThere))) {
       fail(other_->operation == "delete" ? "removed" : "replaced", file.path, " after this change read it");
     }
   }
 
   void check_added_deletes(const DataFile& file) const {
-    if (file.content == FileContent::kPositionDeletes) check_vectors(file);
+    if (file.content == FileContent::kPositionDeletes && is_enforced(Rule::kOneVectorAFile))
+      check_vectors(file);
     if (keeps_rows()) return;
     // A copy-on-write change is instead checked by the files that it replaces.
     const bool merges_on_read = !std::ranges::all_of(change_.added_files, &DataFile::is_data);
     const bool rests_on_rows = change_.intent == Intent::kOverwrite ||
                                (change_.intent == Intent::kUpdate && (merges_on_read || replaced_.empty()));
-    if (rests_on_rows && matches(file))
+    if (rests_on_rows && matches(file) && is_enforced(Rule::kRowsReadNotDeleted))
       fail("added", file.path, ", which may delete rows that this change read");
   }
 
@@ -110,7 +116,7 @@ class SnapshotCheck {
   void check_reverted_deletes(const DataFile& file) const {
     const bool absorbed = std::ranges::any_of(
         change_.removed_files, [&](const DataFile& ours) { return file_key(ours) == file_key(file); });
-    if (absorbed || (serializable_ && matches(file)))
+    if ((absorbed || (serializable_ && matches(file))) && is_enforced(Rule::kNoRowsRestored))
       fail("restored the rows of", file.path, " after this change read the table");
   }
 
@@ -195,7 +201,7 @@ bool ConflictDetector::copies_staged_numbers(const Attempt& first) const {
 }
 
 std::unordered_set<int64_t> ConflictDetector::check(const Attempt& attempt, const Snapshot* head) {
-  check_required_fields(*attempt.table.metadata);
+  if (is_enforced(Rule::kNoNullsInRequiredColumns)) check_required_fields(*attempt.table.metadata);
   std::unordered_set<int64_t> unseen_ids;
   if (change_.read) {
     SnapshotCheck check(attempt.table, change_, *change_.read);
@@ -206,7 +212,7 @@ std::unordered_set<int64_t> ConflictDetector::check(const Attempt& attempt, cons
       if (!attempt.is_staged(other->snapshot_id)) harmless_ids_.insert(other->snapshot_id);
     }
   }
-  check_staged_numbers(attempt);
+  if (is_enforced(Rule::kStagedRowIdsStay)) check_staged_numbers(attempt);
   return unseen_ids;
 }
 
@@ -216,13 +222,12 @@ std::vector<const Snapshot*> ConflictDetector::unseen_snapshots(const format::Ta
   std::optional<int64_t> next;
   if (head != nullptr) {
     next = head->snapshot_id;
-    for (const Snapshot* snapshot : metadata.ancestry(head->snapshot_id)) {
-      if (next == read_snapshot_id_) break;
+    for (const Snapshot* snapshot : metadata.ancestry(head->snapshot_id, read_snapshot_id_)) {
       if (!read_staged_ids_.contains(snapshot->snapshot_id)) unseen.push_back(snapshot);
       next = snapshot->parent_snapshot_id;
     }
   }
-  if (next != read_snapshot_id_) {
+  if (next != read_snapshot_id_ && is_enforced(Rule::kUnbrokenHistory)) {
     throw ConflictError(std::format(
         "the history of {} no longer leads back to {}, which this change read: the table was rolled back or "
         "replaced, or snapshots have expired",

@@ -5,6 +5,7 @@
 
 #include "bergy/error.h"
 #include "format/schema.h"
+#include "table/commit/validation_rules.h"
 
 namespace bergy::table {
 namespace {
@@ -23,7 +24,7 @@ std::unordered_set<std::string> keys_of(const std::vector<DataFile>& files, bool
 void require_all_found(const format::TableMetadata& metadata, std::unordered_set<std::string> wanted,
                        const std::vector<DataFile>& found) {
   for (const DataFile& file : found) wanted.erase(file_key(file));
-  if (wanted.empty()) return;
+  if (wanted.empty() || !is_enforced(Rule::kReplacedFilesStillThere)) return;
   throw ConflictError(std::format("{} is no longer in the table", describe_file(metadata, *wanted.begin())));
 }
 
@@ -56,7 +57,8 @@ ManifestFilter::Result Removals::from_data(const Attempt& attempt, SnapshotWrite
   rule.removes = [&](const ManifestEntry& entry) {
     if (paths.contains(entry.file.path)) return true;
     const Overlap overlap = region ? region->overlap(entry.file) : Overlap::kNone;
-    if (overlap == Overlap::kPerhapsPartial && (!change_.read || unexamined.contains(entry.snapshot_id))) {
+    if (overlap == Overlap::kPerhapsPartial && (!change_.read || unexamined.contains(entry.snapshot_id)) &&
+        is_enforced(Rule::kNoPartialMatch)) {
       throw InvalidInputError(std::format("{} added {}, of which only some rows may be among those to remove",
                                           describe_snapshot(metadata, entry.snapshot_id),
                                           describe_file(metadata, entry.file.path)));
@@ -104,7 +106,8 @@ ManifestFilter::Result Removals::from_deletes(const Attempt& attempt, SnapshotWr
     const DataFile& file = entry.file;
     if (keys.contains(file_key(file)) || removed_data_.contains(format::referenced_data_file(file)))
       return true;
-    if (file.is_deletion_vector() && given_vectors.contains(file.referenced_data_file)) {
+    if (file.is_deletion_vector() && given_vectors.contains(file.referenced_data_file) &&
+        is_enforced(Rule::kOneVectorAFile)) {
       throw ConflictError(std::format("{} gave {} a deletion vector that ours does not include",
                                       describe_snapshot(metadata, entry.snapshot_id),
                                       describe_file(metadata, file.referenced_data_file)));
@@ -112,9 +115,10 @@ ManifestFilter::Result Removals::from_deletes(const Attempt& attempt, SnapshotWr
     return file.data_sequence_number < oldest_live || (region && region->overlap(file) == Overlap::kWhole);
   };
   ManifestFilter::Result result = delete_filter_.filter(attempt, writer, manifests, rule);
-  // Two deletes may absorb the same earlier delete file, and both are right.
+  // Two deletes may absorb the same earlier delete file, and both are right. But a revert that finds a delete
+  // file gone would leave its rows deleted.
   const bool restates_deletes = !std::ranges::all_of(change_.added_files, &DataFile::is_data);
-  if (change_.intent == Intent::kRewrite && restates_deletes)
+  if (change_.intent == Intent::kOverwrite || (change_.intent == Intent::kRewrite && restates_deletes))
     require_all_found(metadata, keys, result.removed);
   return result;
 }

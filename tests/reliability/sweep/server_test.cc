@@ -1,0 +1,88 @@
+#include <memory>
+
+#include "api/access.h"
+#include "catalog/rest/protocol.h"
+#include "reliability/sweep/sweep_fixture.h"
+#include "server/dispatcher.h"
+
+namespace bergy::test {
+namespace {
+
+/// Commits reach the server's dispatcher without a socket.
+class ServerFaultSweep : public SqliteFaultSweep {
+ protected:
+  /// Throws what a client makes of the status.
+  void post(const Client& client, const std::string& route, const std::string& body, Properties headers) {
+    backend_.database = std::make_shared<server::IdempotentDatabase>(client.database);
+    backend_.catalog = catalog::open(
+        catalog::SqlCatalogParts{"default", backend_.database, warehouse_.location()}, client.io);
+    std::destroy_at(&backend_.tables);
+    std::construct_at(&backend_.tables, *backend_.catalog);
+
+    headers["host"] = "127.0.0.1";
+    const server::Response response = dispatcher_.answer({"POST", route, std::move(headers), body});
+    if (response.status >= 500) throw CommitUnknownError(response.body);
+    if (response.status >= 300) throw InvalidInputError(response.body);
+  }
+
+  static void write_commit(format::JsonWriter& out, const Identifier& name, const table::TableState& base,
+                           const table::MetadataUpdates& updates) {
+    catalog::rest::write_json(
+        out, table::TableCommit{.name = name,
+                                .requirements = table::requirements_for(base.metadata.get(), updates),
+                                .updates = updates});
+  }
+
+  /// The commit of a client that has written the files of an append.
+  static void write_append(format::JsonWriter& out, const Client& client, const Identifier& name) {
+    const table::TableState base = client.job(name).load();
+    client.table(name).append(stream_of({{6, 0, 60}}));
+    const table::TableState next = client.job(name).load();
+    api::internal(client.catalog)->replace_metadata(name, next, *base.metadata);
+    const auto snapshot = std::make_shared<const Snapshot>(*next.metadata->snapshots.back());
+    write_commit(out, name, base,
+                 {table::update::AddSnapshot{snapshot},
+                  table::update::SetSnapshotRef{"main", {.snapshot_id = snapshot->snapshot_id}}});
+  }
+
+  void sweep_append(const Properties& headers) {
+    std::string body;
+    sweep({.prepare =
+               [&](Client& client) {
+                 format::JsonWriter out;
+                 write_append(out, client, "t");
+                 body = out.finish();
+               },
+           .run = [&](Client& client) { post(client, "/v1/namespaces/default/tables/t", body, headers); },
+           .rows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50 6/0=60",
+           .is_repeatable = !headers.empty()});
+  }
+
+ private:
+  server::Backend backend_{
+      {.catalog = {.warehouse = warehouse_.location(), .uri = "sqlite:" + warehouse_.database_file()}}};
+  server::Dispatcher dispatcher_{backend_};
+};
+
+TEST_F(ServerFaultSweep, Commit) { sweep_append({}); }
+
+TEST_F(ServerFaultSweep, CommitWithAnIdempotencyKey) {
+  sweep_append({{"idempotency-key", "0198c2a4-7b1e-7c3d-9f20-5a6b7c8d9e0f"}});
+}
+
+TEST_F(ServerFaultSweep, TransactionOnTwoTables) {
+  std::string body;
+  sweep({.prepare =
+             [&](Client& client) {
+               client.catalog.create_table("u", definition_with({}));
+               format::JsonWriter out;
+               out.begin_object().key("table-changes").begin_array();
+               for (const char* name : {"t", "u"}) write_append(out, client, name);
+               body = out.end_array().end_object().finish();
+             },
+         .run = [&](Client& client) { post(client, "/v1/transactions/commit", body, {}); },
+         .rows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50 6/0=60"});
+}
+
+}  // namespace
+}  // namespace bergy::test
