@@ -4,6 +4,7 @@ project(bergy VERSION 0.1.0 LANGUAGES CXX)
 option(BERGY_PROGRAM "Build the SQL layer and the bergy program, which need DuckDB" ON)
 option(BERGY_PYTHON "Build the Python module, which needs the SQL layer and nanobind" ON)
 option(BERGY_TESTS "Build the tests and the benchmark drivers" ON)
+option(BERGY_FUZZ "Build the fuzzer, which needs clang, in place of the replay of its inputs" OFF)
 option(BERGY_GROUPED "Compile several files as one unit, which shortens a full build" ON)
 option(BERGY_WERROR "Treat warnings as errors" OFF)
 
@@ -69,4 +70,14 @@ if(BERGY_TESTS)
   # For the linter. The tests of the packages build it as a user does.
   add_executable(customer_orders EXCLUDE_FROM_ALL examples/cpp/customer_orders.cc)
   target_link_libraries(customer_orders PRIVATE bergy::bergy bergy_options)
+endif()
+
+if(BERGY_TESTS AND BERGY_PROGRAM)
+  include(cmake/PythonTests.cmake)
+  add_subdirectory(tests/compatibility)
+  add_subdirectory(tests/limits)
+endif()
+
+if(BERGY_FUZZ OR (BERGY_TESTS AND BERGY_PROGRAM))
+  add_subdirectory(tests/fuzz)
 endif()

@@ -109,7 +109,7 @@ def _try(
 
 class _WorkerPeer:
     def __init__(self, lab: Lab, namespace: str, engine: str) -> None:
-        self._start = lambda: Worker(engine, lab.home)
+        self._start = functools.partial(Worker, engine, lab.home)
         self._files = {table: lab.metadata_file(f"{namespace}.{table}") for table in KEYS}
         self._worker: Worker | None = None
 

@@ -1,0 +1,119 @@
+#include "format/text.h"
+#include "fuzz/fuzzer.h"
+#include "fuzz/samples.h"
+#include "ingest/text/csv_tokenizer.h"
+#include "sql/dialect/parameters.h"
+#include "sql/dialect/parser.h"
+#include "sql/dialect/script.h"
+#include "sql/dialect/translate.h"
+
+namespace bergy::fuzz {
+namespace {
+
+void parse_expression(std::string_view input) {
+  const Expression expression{std::string(input)};
+  use_filter(format::bind_filter(expression, sample_table().schema()));
+  use_filter(format::bind_filter(!expression, sample_table().schema()));
+}
+
+Inputs expression_seeds() {
+  return {"id IN (1, -9223372036854775808, NULL) AND NOT (n BETWEEN 1.5 AND 2e3 OR 3 >= n)",
+          "price <= 12.345 OR price = '1e-2' OR d IS NOT NAN OR f <> -0.0",
+          "day > DATE '1969-12-31' AND day < '2024-01-01 10:00' AND t = '23:59:59.999999'",
+          "ts >= TIMESTAMP '2024-02-29T01:02:03.5+05:30' OR ns < 2021-01-26 OR ts < 5",
+          R"(s LIKE 'ab\_c%' AND s NOT LIKE 'it''s' AND `home`."city" IS NULL AND s > "text")",
+          "u = UUID 'f79c3e09-677c-4bbd-a479-3f349cb785e7' AND x < X'00ff10' AND raw != x''",
+          "b AND b IS NOT TRUE OR false OR v IS NULL OR nothing = 1"};
+}
+
+void parse_dialect(std::string_view input) {
+  static const sql::Ownership kOwnership{[](const sql::Name& name) { return name.front() == "temp"; },
+                                         [](const std::string& name) { return name.starts_with("spark"); }};
+  const sql::TableNamer name_table = [](const sql::Name& name) {
+    return sql::quote_name(format::join(name, "."));
+  };
+  sql::is_complete(input);
+  sql::start_of_only_row(input);
+  sql::replace_parameters(input, [](const std::string& name) { return name; });
+  tolerate_refusal([&] { sql::parse_name(input); });
+  for (const sql::Statement& statement : sql::split_script(input)) {
+    const std::vector<sql::Token> tokens =
+        sql::bind_parameters(sql::tokenize(statement.text), {{"p", "it's"}});
+    sql::require_well_formed(tokens);
+    tolerate_refusal([&] { sql::translate(tokens, name_table); });
+    tolerate_refusal([&] {
+      sql::translate_tables(
+          sql::qualify(tokens, [](const std::string& name) { return name.size() == 1; }, "t"), name_table);
+    });
+    sql::parse_command(tokens, kOwnership);
+  }
+}
+
+Inputs dialect_seeds() {
+  return {
+      "CREATE OR REPLACE TABLE a.b (id bigint NOT NULL COMMENT 'k', s struct<x: int, y: array<string>>, m "
+      "map<int, decimal(9, 2)> DEFAULT NULL, g geography(4326, karney), f fixed(3)[], t timestamp(9) WITH "
+      "TIME "
+      "ZONE) USING iceberg PARTITIONED BY (bucket(16, id), hours(t)) LOCATION 'x' TBLPROPERTIES ('k' = 'v', "
+      "a.b-c 1)",
+      "CREATE TABLE IF NOT EXISTS t AS SELECT 10L, 1.5D, X'00', map('a', 1), named_struct('a', array(1)) <=> "
+      ":p",
+      "WITH w AS (SELECT 1) INSERT INTO t (a, b) VALUES (1, DEFAULT), ($p, E'\\n'); -- why\n",
+      "INSERT OVERWRITE TABLE t PARTITION (p = 1, q) SELECT * FROM `a b`.t.snapshots /* a /* b */ */",
+      "MERGE INTO t USING (SELECT $$x$$ a) s ON t.a = s.a WHEN MATCHED AND a > 1 THEN UPDATE SET s.a = CASE "
+      "WHEN "
+      "a THEN 1 END WHEN NOT MATCHED THEN INSERT * WHEN NOT MATCHED BY SOURCE THEN DELETE",
+      "UPDATE t x SET a = 1 FROM u WHERE a IS DISTINCT FROM b; DELETE FROM t USING u WHERE a; TRUNCATE TABLE "
+      "t",
+      "SELECT CAST(a AS array<byte>) FROM a.t VERSION AS OF -1 x (a) JOIN u FOR TIMESTAMP AS OF now() - "
+      "INTERVAL 1 DAY",
+      "ALTER TABLE t ADD COLUMNS (a.b int AFTER c, d string FIRST); ALTER TABLE t ALTER COLUMN a TYPE bigint",
+      "ALTER TABLE t RENAME COLUMN a TO b; ALTER TABLE t DROP COLUMN a; ALTER TABLE t SET IDENTIFIER FIELDS "
+      "a, b",
+      "ALTER TABLE t ALTER COLUMN a DROP NOT NULL; ALTER TABLE t ALTER COLUMN a SET DEFAULT 1; ALTER TABLE t "
+      "RENAME TO u",
+      "ALTER TABLE t REPLACE PARTITION FIELD days(a) WITH truncate(4, b) AS c; ALTER TABLE t DROP PARTITION "
+      "FIELD a",
+      "ALTER TABLE t WRITE DISTRIBUTED BY PARTITION LOCALLY ORDERED BY a DESC NULLS LAST, bucket(2, b)",
+      "ALTER TABLE t CREATE OR REPLACE BRANCH b AS OF VERSION 1 RETAIN 7 DAYS WITH SNAPSHOT RETENTION 2 "
+      "SNAPSHOTS 3 HOURS",
+      "ALTER TABLE t DROP TAG IF EXISTS b; ALTER TABLE t UNSET TBLPROPERTIES IF EXISTS ('a')",
+      "CREATE VIEW v (a COMMENT 'c') AS SELECT 1; CREATE NAMESPACE IF NOT EXISTS n; DROP TABLE IF EXISTS t "
+      "PURGE",
+      "CALL system.expire_snapshots(table => 't', 2); SET spark.wap.branch = a-2; RESET spark.x; USE n; "
+      "BEGIN; COMMIT",
+      "SHOW TABLES IN n LIKE 'a*'; SHOW CREATE TABLE t; SHOW TBLPROPERTIES t; DESCRIBE TABLE EXTENDED t; "
+      "EXPLAIN SELECT 1"};
+}
+
+/// The first two bytes are the delimiter and the line end.
+void parse_csv(std::string_view input) {
+  if (input.size() < 2 || input[0] == '"' || input[0] == '\r' || input[0] == '\n') return;
+  const ingest::CsvDialect dialect{input[0], input[1] == '\r' ? '\r' : '\n'};
+  std::vector<char> text(input.begin() + 2, input.end());
+  const size_t whole = ingest::whole_records_size(input.substr(2), dialect);
+  ingest::CsvTokenizer tokenizer(text, dialect, 1);
+  std::vector<ingest::CsvField> fields;
+  bool is_cut_between_records = whole == 0;
+  while (tokenizer.offset() < text.size()) {
+    const size_t before = tokenizer.offset();
+    tolerate_refusal([&] { tokenizer.next(fields); });
+    require(tokenizer.offset() > before, "the tokenizer moves on");
+    is_cut_between_records = is_cut_between_records || tokenizer.offset() == whole;
+  }
+  require(is_cut_between_records, "a file is cut into chunks only between records");
+}
+
+Inputs csv_seeds() {
+  return {",\na,b\r\n\"x \"\"y\"\"\n z\" , 5\" nail\n\n,", "\t\ra\t \"b\"\r\"c\"d\t\"open", " \na \"b c\"\n"};
+}
+
+}  // namespace
+
+std::vector<Fuzzer> text_fuzzers() {
+  return {{"expression", parse_expression, expression_seeds},
+          {"dialect", parse_dialect, dialect_seeds},
+          {"csv", parse_csv, csv_seeds}};
+}
+
+}  // namespace bergy::fuzz
