@@ -26,7 +26,7 @@ run_fuzzer() {
   # Only the system's allocator shows Arrow's buffers to AddressSanitizer.
   { time ARROW_DEFAULT_MEMORY_POOL=system UBSAN_OPTIONS=print_stacktrace=1 "$root/build/fuzz/bin/bergy_fuzzer" \
     --fuzzer="$1" --seeds="$folder/corpus" -max_total_time="$2" -max_len=12000 -timeout=30 -malloc_limit_mb=1024 \
-    -rss_limit_mb=3072 -print_final_stats=1 -artifact_prefix="$folder/findings/" "$folder/corpus" \
+    -rss_limit_mb=3072 -print_final_stats=1 -print_funcs=0 -artifact_prefix="$folder/findings/" "$folder/corpus" \
     >"$folder/log" 2>&1; } 2>"$folder/time" || status=$?
   read -r user system <"$folder/time"
   echo "$1: $(sed -n 's/^stat::number_of_executed_units: *//p' "$folder/log") runs in $((user + system)) s of CPU"

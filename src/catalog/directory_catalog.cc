@@ -9,6 +9,7 @@
 #include "catalog/moved.h"
 #include "catalog/purge.h"
 #include "storage/paths.h"
+#include "table/commit/commit_loop.h"
 #include "table/commit/owned_files.h"
 #include "table/properties.h"
 #include "table/warnings.h"
@@ -381,13 +382,15 @@ class DirectoryCatalog final : public table::Catalog {
     const TableState current = load_table(name);
     // The version before the newest is never deleted as an old one, so the table was dropped.
     if (current.metadata_location == ours) return true;
-    const auto& log = current.metadata->metadata_log;
-    if (std::ranges::count(log, ours, &format::MetadataLogEntry::metadata_file) > 0) return false;
-    // Ours may have been a true version that has already left the log; then its snapshot shows that.
+    const format::TableMetadata& now = *current.metadata;
+    if (now.table_uuid != base.metadata->table_uuid) return true;
+    // Our name in the log proves nothing: it may be that of a version that was deleted.
     const auto& snapshots = published.metadata->snapshots;
-    if (snapshots.empty() || base.metadata->find_snapshot(snapshots.back()->snapshot_id) != nullptr)
-      throw CommitUnknownError(std::format("{} has moved past {}", published.name, ours));
-    return current.metadata->find_snapshot(snapshots.back()->snapshot_id) == nullptr;
+    if (!snapshots.empty() && base.metadata->find_snapshot(snapshots.back().id()) == nullptr) {
+      if (now.find_snapshot(snapshots.back().id()) != nullptr) return false;
+      if (table::rules_out_expired_successor(*base.metadata, now)) return true;
+    }
+    throw CommitUnknownError(std::format("{} has moved past {}", published.name, ours));
   }
 
   void write_hint(const Identifier& name, int64_t version) const {

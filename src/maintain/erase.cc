@@ -102,6 +102,13 @@ void write_list(const table::TableState& table, const std::string& list,
   }
 }
 
+std::vector<std::string> read_list(const table::TableState& table, const std::string& list) {
+  const format::JsonDocument document(table.io->read_all(list));
+  std::vector<std::string> files;
+  for (const format::Json item : document.root().items()) files.push_back(item.as_string());
+  return files;
+}
+
 }  // namespace
 
 Erasure::Erasure(const Job& job, const Expression& where)
@@ -207,6 +214,9 @@ void Erasure::commit() {
 }
 
 int64_t Erasure::delete_what_is_listed() {
+  const std::string folder = table::metadata_folder(*table_.metadata);
+  const std::vector<storage::DirectoryEntry> entries = table_.io->list(folder);
+  // Loaded after the listing, or another erasure's list could name files that are newer than this version.
   const table::TableState table = job_.load();
   Inventory inventory(job_);
   FileSet needed = inventory.all_files(table);
@@ -215,14 +225,14 @@ int64_t Erasure::delete_what_is_listed() {
     needed.erase(inventory.key_of(entry.metadata_file));
   std::set<std::string> locations;
   std::vector<NamedFile> lists;
-  const std::string folder = table::metadata_folder(*table.metadata);
-  const std::vector<storage::DirectoryEntry> entries = table.io->list(folder);
   for (const storage::DirectoryEntry& entry : entries) {
     if (!entry.name.starts_with(kListPrefix)) continue;
-    const format::JsonDocument list(
-        table.io->read_all(lists.emplace_back(std::format("{}/{}", folder, entry.name)).location));
-    for (const format::Json item : list.root().items()) {
-      const std::string location = item.as_string();
+    const std::string list = std::format("{}/{}", folder, entry.name);
+    const std::vector<std::string> listed = read_list(table, list);
+    const bool awaits_its_commit = std::ranges::count(listed, table.metadata_location) > 0;
+    if (awaits_its_commit) continue;
+    lists.push_back({list});
+    for (const std::string& location : listed) {
       if (!needed.contains(inventory.key_of(location)) && own_folders_.hold_file(location))
         locations.insert(location);
     }

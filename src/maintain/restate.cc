@@ -1,6 +1,7 @@
 #include "maintain/restate.h"
 
 #include <algorithm>
+#include "format/random.h"
 #include "table/commit/snapshot_writer.h"
 #include "table/commit/summary.h"
 
@@ -28,9 +29,11 @@ class RestatedSnapshot final : public table::Operation {
 
     table::Manifests manifests = writer_.write_added(attempt, it_.added);
     std::ranges::move(writer_.write_existing(attempt, it_.kept), std::back_inserter(manifests));
-    // With its parent named, and gone, an incremental reader fails rather than miss the change.
     Snapshot snapshot = *writer_.finish(attempt, metadata.snapshot_of_ref(it_.refs.front()), {},
                                         std::move(manifests), "overwrite", std::move(summary));
+    // Nothing says which files went, so whoever started from an earlier snapshot, to write or to read
+    // changes, must fail. Every engine does at a parent that it has never seen.
+    snapshot.parent_snapshot_id = format::random_id();
     snapshot.schema_id = it_.schema_id;
     snapshot.summary.erase("manifests-replaced");
     table::MetadataUpdates updates{

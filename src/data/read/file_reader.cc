@@ -1,12 +1,8 @@
 #include "data/read/file_reader.h"
 
 #include <algorithm>
-#include <format>
-#include <string_view>
 
 #include <arrow/array.h>
-#include "bergy/error.h"
-#include "format/errors.h"
 
 namespace bergy::data {
 
@@ -51,16 +47,6 @@ void FileReader::summarise(const Schema& /*schema*/, DataFile& file) {
   file.record_count = row_count().value();
 }
 
-std::unique_ptr<FileReader> open_reader(std::shared_ptr<storage::InputFile> file, FileFormat format) {
-  switch (format) {
-    case FileFormat::kParquet: return open_parquet(std::move(file));
-    case FileFormat::kOrc: return open_orc(std::move(file));
-    case FileFormat::kAvro: return open_avro(std::move(file));
-    case FileFormat::kPuffin: break;
-  }
-  throw CorruptFileError("its manifest says that it is a Puffin file, which holds no rows");
-}
-
 bool RowSelection::wants_any(int64_t first_row, int64_t row_count) const {
   if (!only_positions) return true;
   auto position = only_positions->begin();
@@ -71,35 +57,6 @@ int64_t batch_rows_for(int64_t row_count, int64_t bytes) {
   constexpr int64_t kBatchBytes = 8 << 20;
   const int64_t row_bytes = std::max<int64_t>(bytes / std::max<int64_t>(row_count, 1), 1);
   return std::clamp<int64_t>(kBatchBytes / row_bytes, 1, kMaxBatchRows);
-}
-
-std::shared_ptr<storage::InputFile> open_input(const ScanContext& context, const DataFile& file) {
-  if (file.key_metadata && !file.key_metadata->empty()) {
-    throw UnsupportedError("it is encrypted, and bergy does not read encrypted tables");
-  }
-  return context.open(file.path, file.file_size_in_bytes);
-}
-
-void check_row_count(const DataFile& file, std::optional<int64_t> row_count) {
-  if (!row_count || *row_count >= file.record_count) return;
-  throw CorruptFileError(
-      std::format("it has {} rows, but its manifest recorded {}; it was cut short or replaced", *row_count,
-                  file.record_count));
-}
-
-void rethrow_for_file(const DataFile& file) {
-  const std::string context =
-      std::format("cannot read {} file {}", file.is_data() ? "data" : "delete", file.path);
-  try {
-    throw;
-  } catch (const InvalidInputError& error) {  // Arrow's word for bytes that it cannot decode.
-    throw CorruptFileError(std::format("{}: {}", context, error.what()));
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).find(file.path) != std::string_view::npos) throw;
-    format::rethrow_with_context(context);
-  } catch (...) {
-    format::rethrow_with_context(context);
-  }
 }
 
 }  // namespace bergy::data

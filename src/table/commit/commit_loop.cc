@@ -26,23 +26,6 @@ bool has_same_content(const format::TableMetadata& left, const format::TableMeta
                             [](const auto& a, const auto& b) { return a.id() == b.id(); });
 }
 
-/// Whether a snapshot that was added to `base`, and that `current` lacks, cannot have landed and expired.
-bool rules_out_expired_successor(const format::TableMetadata& base, const format::TableMetadata& current) {
-  if (base.format_version > 1) {
-    // Only one snapshot can ever have the next sequence number.
-    return current.last_sequence_number == base.last_sequence_number ||
-           std::ranges::any_of(current.snapshots, [&](const auto& snapshot) {
-             return snapshot->sequence_number == base.last_sequence_number + 1;
-           });
-  }
-  // Expiry goes from the oldest, but for snapshots that refs hold; then it leaves a gap in the history.
-  if (!base.snapshots.empty() && current.find_snapshot(base.snapshots.back().id()) == nullptr) return false;
-  return std::ranges::all_of(current.snapshots, [&](const auto& snapshot) {
-    return base.find_snapshot(snapshot->snapshot_id) != nullptr || !snapshot->parent_snapshot_id ||
-           current.find_snapshot(*snapshot->parent_snapshot_id) != nullptr;
-  });
-}
-
 class CommitLoop {
  public:
   explicit CommitLoop(const std::vector<StagedTable*>& tables) : all_(tables) {}
@@ -206,6 +189,22 @@ class CommitLoop {
 };
 
 }  // namespace
+
+bool rules_out_expired_successor(const format::TableMetadata& base, const format::TableMetadata& current) {
+  if (base.format_version > 1) {
+    // Only one snapshot can ever have the next sequence number.
+    return current.last_sequence_number == base.last_sequence_number ||
+           std::ranges::any_of(current.snapshots, [&](const auto& snapshot) {
+             return snapshot->sequence_number == base.last_sequence_number + 1;
+           });
+  }
+  // Expiry goes from the oldest, but for snapshots that refs hold; then it leaves a gap in the history.
+  if (!base.snapshots.empty() && current.find_snapshot(base.snapshots.back().id()) == nullptr) return false;
+  return std::ranges::all_of(current.snapshots, [&](const auto& snapshot) {
+    return base.find_snapshot(snapshot->snapshot_id) != nullptr || !snapshot->parent_snapshot_id ||
+           current.find_snapshot(*snapshot->parent_snapshot_id) != nullptr;
+  });
+}
 
 void run_commit_loop(const std::vector<StagedTable*>& tables) {
   const auto end_all = [&](void (StagedTable::*end)() noexcept) {

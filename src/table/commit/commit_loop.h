@@ -10,4 +10,7 @@ namespace bergy::table {
 /// Throws as Transaction::commit.
 void run_commit_loop(const std::vector<StagedTable*>& tables);
 
+/// Whether a snapshot that was added to `base`, and that `current` lacks, cannot have landed and expired.
+bool rules_out_expired_successor(const format::TableMetadata& base, const format::TableMetadata& current);
+
 }  // namespace bergy::table

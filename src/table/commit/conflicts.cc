@@ -48,6 +48,9 @@ class SnapshotCheck {
     for (const DataFile& file : change.removed_files) {
       if (file.is_data()) replaced_.insert(file.path);
     }
+    for (const DataFile& file : change.added_files) {
+      if (!change.owns_added_files) restored_.insert(file.path);
+    }
   }
 
   void run(const Snapshot& other) {
@@ -83,6 +86,8 @@ class SnapshotCheck {
   }
 
   void check_added_data(const DataFile& file) const {
+    if (restored_.contains(file.path) && is_enforced(Rule::kNoRowsRestored))
+      fail("added", file.path, ", which this change would add again");
     if (serializable_ && !keeps_rows() && matches(file) && is_enforced(Rule::kNoMatchingRowsAdded)) {
       fail("added", file.path, ", which may hold rows that this change should have seen");
     }
@@ -157,6 +162,7 @@ class SnapshotCheck {
   Region region_;
   std::unordered_set<std::string_view> deleted_from_;
   std::unordered_set<std::string_view> replaced_;
+  std::unordered_set<std::string_view> restored_;
   const Snapshot* other_ = nullptr;
 };
 

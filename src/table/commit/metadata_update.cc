@@ -128,7 +128,10 @@ class MetadataBuilder {
       if (!snapshot.first_row_id || *snapshot.first_row_id < next_.next_row_id) {
         throw StaleBaseError(std::format("row ids below {} are taken", next_.next_row_id));
       }
-      next_.next_row_id = *snapshot.first_row_id + snapshot.added_rows.value_or(0);
+      if (snapshot.added_rows.value_or(0) < 0 ||
+          __builtin_add_overflow(*snapshot.first_row_id, snapshot.added_rows.value_or(0), &next_.next_row_id))
+        throw InvalidInputError(
+            std::format("the added-rows of snapshot {} are out of range", snapshot.snapshot_id));
     }
     next_.snapshots.emplace_back(change.snapshot);
     added_snapshots_.insert(snapshot.snapshot_id);

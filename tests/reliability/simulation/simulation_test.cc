@@ -94,6 +94,22 @@ TEST_P(Simulated, KeepsEveryPromise) {
   RecordProperty("conflicts", conflicts);
 }
 
+TEST(Simulation, TwoRevertsOfOneDeleteRestoreItsRowsOnce) {
+  EXPECT_EQ(simulate(workload_named("Reverts"), 82).anomaly, "");
+}
+
+TEST(Simulation, AnErasureSparesWhatALaterOneHasListed) {
+  EXPECT_EQ(simulate(workload_named("Erasure"), 62).anomaly, "");
+}
+
+TEST(Simulation, ALateWriterNoticesThatItsVersionWasErased) {
+  for (const uint64_t seed : {79, 299}) EXPECT_EQ(simulate(workload_named("Erasure"), seed).anomaly, "");
+}
+
+TEST(Simulation, AnUpdateNoticesThatItsFilesWereErased) {
+  EXPECT_EQ(simulate(workload_named("Erasure"), 115).anomaly, "");
+}
+
 TEST_P(Simulated, RepeatsItselfFromASeed) {
   const Workload workload = workload_named(GetParam());
   for (const uint64_t seed : {1, 2})
