@@ -1,6 +1,7 @@
 #include <arrow/api.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
 #include <algorithm>
@@ -14,6 +15,8 @@
 #include "data/read/file_reader.h"
 #include "data/read/parquet_layout.h"
 #include "data/read/parquet_pruning.h"
+#include "data/read/parquet_strings.h"
+#include "table/parallel.h"
 
 namespace bergy::data {
 namespace {
@@ -21,6 +24,8 @@ namespace {
 constexpr int64_t kReadBufferBytes = 1 << 20;
 /// A larger row group is more than a scan reads ahead, so its columns are decoded side by side instead.
 constexpr int64_t kLargeRowGroupBytes = 64 << 20;
+/// The same for a file's only row group, which may well be all that the scan has.
+constexpr int64_t kLargeLoneRowGroupBytes = 8 << 20;
 
 /// Arrow calls bytes that it cannot decode an I/O error. True failures of storage carry their own type.
 void check_decoded(const arrow::Status& status) {
@@ -83,6 +88,81 @@ storage::ByteRange bytes_of(const parquet::ColumnChunkMetaData& chunk) {
           chunk.total_compressed_size()};
 }
 
+/// Decodes the chosen leaves of one row group, batch by batch.
+class RowGroupColumns {
+ public:
+  RowGroupColumns(parquet::arrow::FileReader& reader, int index, const std::vector<int>& leaves,
+                  int64_t batch_rows, bool uses_threads)
+      : index_(index), batch_rows_(batch_rows), uses_threads_(uses_threads) {
+    const auto group = reader.parquet_reader()->RowGroup(index);
+    const parquet::SchemaDescriptor& schema = *group->metadata()->schema();
+    std::vector<int> other_leaves;
+    const parquet::schema::Node* last_root = nullptr;
+    for (const int leaf : leaves) {
+      const parquet::schema::Node* root = schema.GetColumnRoot(leaf);
+      if (std::exchange(last_root, root) != root) waiting_.emplace_back();
+      const auto& type = reader.manifest().column_index_to_field.at(leaf)->field->type();
+      if (root->is_primitive() && !root->is_repeated() && arrow::is_binary_like(type->id()) &&
+          schema.Column(leaf)->physical_type() == parquet::Type::BYTE_ARRAY) {
+        strings_.emplace_back(waiting_.size() - 1, ParquetStrings(group->Column(leaf), type));
+        continue;
+      }
+      if (others_.empty() || others_.back() != waiting_.size() - 1) others_.push_back(waiting_.size() - 1);
+      other_leaves.push_back(leaf);
+    }
+    if (other_leaves.empty()) return;
+    reader.set_batch_size(batch_rows);
+    reader.set_use_threads(uses_threads);
+    batches_ = decoded(reader.GetRecordBatchReader({index}, other_leaves));
+  }
+
+  /// At least one row of each column, and no more than are left.
+  std::vector<ArrayPtr> next(int64_t rows_left) {
+    const auto fill = [&](size_t part) {
+      if (part == strings_.size()) return fill_others();
+      auto& [position, strings] = strings_[part];
+      if (!waiting_[position]) waiting_[position] = strings.read(batch_rows_);
+    };
+    if (uses_threads_ && !strings_.empty()) {
+      table::parallel_for(strings_.size() + 1, [&](size_t turn) { fill(strings_.size() - turn); });
+    } else {
+      for (size_t part = 0; part <= strings_.size(); ++part) fill(part);
+    }
+    int64_t rows = rows_left;
+    for (const ArrayPtr& column : waiting_) {
+      if (!column || column->length() == 0 || column->length() > rows_left)
+        throw CorruptFileError(
+            std::format("row group {} does not have the rows that its footer records", index_));
+      rows = std::min(rows, column->length());
+    }
+    std::vector<ArrayPtr> columns;
+    for (ArrayPtr& column : waiting_) {
+      const bool is_whole = column->length() == rows;
+      columns.push_back(is_whole ? column : column->Slice(0, rows));
+      column = is_whole ? nullptr : column->Slice(rows);
+    }
+    return columns;
+  }
+
+ private:
+  void fill_others() {
+    if (others_.empty() || waiting_[others_.front()]) return;
+    const BatchPtr batch = decoded(batches_->Next());
+    if (!batch) return;
+    check(batch->Validate());
+    for (size_t i = 0; i < others_.size(); ++i) waiting_[others_[i]] = batch->columns().at(i);
+  }
+
+  int index_;
+  int64_t batch_rows_;
+  bool uses_threads_;
+  /// By column, the rows that are decoded and not yet given. Long strings come in shorter batches.
+  std::vector<ArrayPtr> waiting_;
+  std::vector<std::pair<size_t, ParquetStrings>> strings_;
+  std::vector<size_t> others_;
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+};
+
 class ParquetReader : public FileReader {
  public:
   explicit ParquetReader(std::shared_ptr<storage::InputFile> file)
@@ -114,15 +194,9 @@ class ParquetReader : public FileReader {
   std::optional<FileBatch> next() override {
     if (position_ == group_end_ && !start_row_group()) return std::nullopt;
     FileBatch result{position_, std::min(group_end_ - position_, kMaxBatchRows)};
-    if (!leaves_.empty()) {
-      const BatchPtr batch = decoded(batches_->Next());
-      if (!batch || batch->num_rows() == 0 || batch->num_rows() > group_end_ - position_) {
-        throw CorruptFileError(
-            std::format("row group {} does not have the rows that its footer records", next_group_ - 1));
-      }
-      check(batch->Validate());
-      result.length = batch->num_rows();
-      result.columns = batch->columns();
+    if (columns_) {
+      result.columns = columns_->next(group_end_ - position_);
+      result.length = result.columns.front()->length();
     }
     position_ += result.length;
     return result;
@@ -210,7 +284,7 @@ class ParquetReader : public FileReader {
   }
 
   bool start_row_group() {
-    batches_.reset();
+    columns_.reset();
     skip_unwanted_groups();
     if (next_group_ == std::ssize(row_groups_)) return false;
     const int index = next_group_++;
@@ -223,9 +297,8 @@ class ParquetReader : public FileReader {
     const auto row_group = metadata_->RowGroup(index);
     int64_t bytes = 0;
     for (const int leaf : leaves_) bytes += row_group->ColumnChunk(leaf)->total_uncompressed_size();
-    reader_->set_batch_size(batch_rows_for(row_group->num_rows(), bytes));
-    reader_->set_use_threads(bytes > kLargeRowGroupBytes);
-    batches_ = decoded(reader_->GetRecordBatchReader({index}, leaves_));
+    const bool is_large = bytes > (row_groups_.size() == 1 ? kLargeLoneRowGroupBytes : kLargeRowGroupBytes);
+    columns_.emplace(*reader_, index, leaves_, batch_rows_for(row_group->num_rows(), bytes), is_large);
     return true;
   }
 
@@ -238,7 +311,7 @@ class ParquetReader : public FileReader {
   std::vector<int> leaves_;
   std::vector<RowGroup> row_groups_;
   int next_group_ = 0;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  std::optional<RowGroupColumns> columns_;
   int64_t position_ = 0;
   int64_t group_end_ = 0;
 };

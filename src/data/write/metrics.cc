@@ -3,6 +3,7 @@
 #include <parquet/geospatial/statistics.h>
 
 #include <cmath>
+#include <cstring>
 #include <format>
 
 #include "bergy/error.h"
@@ -43,13 +44,18 @@ void list_leaves(const std::vector<Field>& fields, std::vector<int32_t>& ids) {
 }
 
 template <typename Element>
-bool comes_before(Element left, Element right) {
+inline bool comes_before(Element left, Element right) {
   if constexpr (std::is_floating_point_v<Element>) {
     if (left == right) return std::signbit(left) && !std::signbit(right);
   } else if constexpr (std::is_same_v<Element, std::string_view>) {
-    if (!left.empty() && !right.empty() && left[0] != right[0]) {  // Usually saves the call to memcmp.
-      return static_cast<uint8_t>(left[0]) < static_cast<uint8_t>(right[0]);
+    // Most strings are short or differ early, and then a call to memcmp costs more than the comparison.
+    constexpr size_t kInlineBytes = 16;
+    const size_t common = std::min(left.size(), right.size());
+    size_t at = common >= 8 && std::memcmp(left.data(), right.data(), 8) == 0 ? 8 : 0;
+    for (; at < std::min(common, kInlineBytes); ++at) {
+      if (left[at] != right[at]) return static_cast<uint8_t>(left[at]) < static_cast<uint8_t>(right[at]);
     }
+    if (at == common) return left.size() < right.size();
   }
   return left < right;
 }

@@ -1,0 +1,102 @@
+#include "data/read/parquet_strings.h"
+
+#include <arrow/api.h>
+#include <parquet/exception.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <span>
+
+#include "bergy/error.h"
+#include "data/arrow_status.h"
+
+namespace bergy::data {
+namespace {
+
+constexpr int64_t kStepRows = 1024;
+constexpr int64_t kEnoughBytes = 256 << 20;
+
+class StringArrayBuilder {
+ public:
+  StringArrayBuilder(int64_t rows, int64_t expected_bytes) {
+    check(validity_.Reserve(rows));
+    check(offsets_.Reserve(rows + 1));
+    check(bytes_.Reserve(expected_bytes));
+    offsets_.UnsafeAppend(0);
+  }
+
+  int64_t rows() const { return validity_.length(); }
+  int64_t bytes() const { return bytes_.length(); }
+
+  /// A row has the next of `values` unless its level is 0. The levels count only if some row has no value.
+  void append(std::span<const parquet::ByteArray> values, std::span<const int16_t> levels) {
+    int64_t size = 0;
+    for (const parquet::ByteArray& value : values) size += value.len;
+    if (bytes() + size > INT32_MAX)
+      throw UnsupportedError("a thousand of its strings take more than 1.75 GiB");
+    check(bytes_.Reserve(size));
+    uint8_t* const start = bytes_.mutable_data();
+    int32_t* const ends = offsets_.mutable_data() + offsets_.length();
+    auto end = static_cast<int32_t>(bytes());
+    const bool has_nulls = values.size() < levels.size();
+    if (!has_nulls) validity_.UnsafeAppend(std::ssize(levels), true);
+    auto value = values.begin();
+    for (size_t row = 0; row < levels.size(); ++row) {
+      const bool is_valid = !has_nulls || (levels[row] > 0 && value != values.end());
+      if (has_nulls) validity_.UnsafeAppend(is_valid);
+      if (is_valid) {
+        if (value->len > 0) std::memcpy(start + end, value->ptr, value->len);
+        end += static_cast<int32_t>((value++)->len);
+      }
+      ends[row] = end;
+    }
+    bytes_.UnsafeAdvance(end - bytes());
+    offsets_.bytes_builder()->UnsafeAdvance(std::ssize(levels) * int64_t{sizeof(int32_t)});
+  }
+
+  ArrayPtr finish(std::shared_ptr<arrow::DataType> type) {
+    const int64_t length = rows();
+    const int64_t nulls = validity_.false_count();
+    return arrow::MakeArray(
+        arrow::ArrayData::Make(std::move(type), length,
+                               {nulls > 0 ? unwrap(validity_.Finish()) : nullptr,
+                                unwrap(offsets_.Finish(false)), unwrap(bytes_.Finish(false))},
+                               nulls));
+  }
+
+ private:
+  arrow::TypedBufferBuilder<bool> validity_;
+  arrow::TypedBufferBuilder<int32_t> offsets_;
+  arrow::BufferBuilder bytes_;
+};
+
+}  // namespace
+
+ParquetStrings::ParquetStrings(const std::shared_ptr<parquet::ColumnReader>& column,
+                               std::shared_ptr<arrow::DataType> type)
+    : column_(std::static_pointer_cast<parquet::ByteArrayReader>(column)), type_(std::move(type)) {}
+
+ArrayPtr ParquetStrings::read(int64_t rows) {
+  StringArrayBuilder strings(rows, last_bytes_ + (last_bytes_ / 16));
+  std::array<parquet::ByteArray, kStepRows> values;
+  std::array<int16_t, kStepRows> levels{};
+  try {
+    while (strings.rows() < rows && strings.bytes() < kEnoughBytes && column_->HasNext()) {
+      int64_t value_count = 0;
+      const int64_t count = column_->ReadBatch(std::min(kStepRows, rows - strings.rows()), levels.data(),
+                                               nullptr, values.data(), &value_count);
+      if (count <= 0) break;
+      strings.append(std::span(values).first(value_count), std::span(levels).first(count));
+    }
+  } catch (const parquet::ParquetStatusException& error) {
+    if (carries_exception(error.status())) check(error.status());
+    throw CorruptFileError(error.what());
+  } catch (const parquet::ParquetException& error) {
+    throw CorruptFileError(error.what());
+  }
+  last_bytes_ = strings.bytes();
+  return strings.finish(type_);
+}
+
+}  // namespace bergy::data
