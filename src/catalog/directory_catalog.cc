@@ -309,15 +309,28 @@ class DirectoryCatalog final : public table::Catalog {
     }
     confirm(name, current, table);
     write_hint(name, version);
-    if (!next.expired_files.empty()) remove_versions_through(name, next.expired_files.back());
+    if (!next.expired_files.empty()) remove_expired(name, table, next.expired_files);
     return table;
   }
 
-  /// With all before it, since `confirm` needs them to go oldest first, and their own removers may be slow.
-  void remove_versions_through(const Identifier& name, const std::string& last) {
+  /// A version goes with all before it: `confirm` needs them to go oldest first, and their own removers may
+  /// be slow.
+  void remove_expired(const Identifier& name, const TableState& published,
+                      const std::vector<std::string>& files) {
     try {
-      for (const MetadataFileName& file : versions_of(name)) {
-        if (file.version <= metadata_version(last)) io_->remove(metadata_file(name, file.name));
+      int64_t last = 0;
+      for (const std::string& file : files) {
+        const auto parsed = parse_metadata_file_name(storage::file_name_of(file));
+        if (!parsed || !parsed->is_sequential) {
+          io_->remove(file);
+        } else if (parsed->version < metadata_version(published.metadata_location) - 1) {
+          last = std::max(last, parsed->version.value_or(0));
+        }
+      }
+      const std::vector<MetadataFileName> versions = versions_of(name);
+      if (!is_still_there(published)) return;  // They may be those of a new table of this name.
+      for (const MetadataFileName& file : versions) {
+        if (file.version <= last) io_->remove(metadata_file(name, file.name));
       }
     } catch (const Error& error) {
       table::warn(std::format("the commit landed, but old metadata files are left behind: {}", error.what()));

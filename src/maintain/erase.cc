@@ -102,6 +102,14 @@ void write_list(const table::TableState& table, const std::string& list,
   }
 }
 
+/// Another run may not yet have confirmed the newest version, and would withdraw it once its base is gone.
+void add_version(const Job& job, const table::TableState& table) {
+  try {
+    job.catalog->replace_metadata(job.name, table, *table.metadata);
+  } catch (const table::StaleBaseError&) {  // NOLINT(bugprone-empty-catch): another writer has added one.
+  }
+}
+
 std::vector<std::string> read_list(const table::TableState& table, const std::string& list) {
   const format::JsonDocument document(table.io->read_all(list));
   std::vector<std::string> files;
@@ -205,6 +213,7 @@ void Erasure::commit() {
     write_list(table_, list, old_files);
     job_.check_cancelled();
     transaction.commit();
+    committed_version_ = transaction.state().metadata_location;
   } catch (const CommitUnknownError&) {
     throw;
   } catch (const Error&) {
@@ -243,7 +252,10 @@ int64_t Erasure::delete_what_is_listed() {
   std::optional<int64_t> last_version;
   for (const std::string& location : locations)
     last_version = std::max(last_version, version_number(location));
-  last_version = std::min(last_version, version_number(table.metadata_location));
+  const std::optional<int64_t> newest = version_number(table.metadata_location);
+  last_version = std::min(last_version, newest);
+  if (newest && last_version >= *newest - 1 && table.metadata_location != committed_version_)
+    add_version(job_, table);
   for (const storage::DirectoryEntry& entry : entries) {
     if (const auto version = version_number(entry.name); version && version < last_version)
       locations.insert(std::format("{}/{}", folder, entry.name));

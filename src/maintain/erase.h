@@ -48,6 +48,7 @@ class Erasure {
   std::set<std::string> tainted_;
   int64_t matching_rows_ = 0;
   bool has_traces_ = false;
+  std::string committed_version_;
 };
 
 }  // namespace bergy::maintain

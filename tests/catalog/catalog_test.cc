@@ -358,6 +358,19 @@ TEST_F(DirectoryCatalogTest, TheVersionHintIsOnlyAHint) {
   EXPECT_THAT(dir_.files(), IsEmpty());
 }
 
+TEST_F(DirectoryCatalogTest, ALogFromAnotherCatalogExpiresNoVersionOfThisOne) {
+  create({{"write.metadata.delete-after-commit.enabled", "true"},
+          {"write.metadata.previous-versions-max", "1"}});
+  const std::string older = dir_ / "default/t/metadata/00150-0f0f.metadata.json";
+  test::write_file(older, "{}");
+  format::TableMetadata adopted = *load().metadata;
+  adopted.metadata_log = {{1, older}};
+  test::write_file(load().metadata_location, format::to_json(adopted));
+  append({data("A")});
+  EXPECT_EQ(load().metadata->snapshots.size(), 1);
+  EXPECT_FALSE(std::filesystem::exists(older));
+}
+
 TEST_F(DirectoryCatalogTest, NamesCannotReachOtherFolders) {
   create();
   test::write_file(dir_ / "default/notes", "mine");

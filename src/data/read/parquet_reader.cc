@@ -5,18 +5,15 @@
 #include <parquet/metadata.h>
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
-#include "bergy/error.h"
 #include "data/arrow_io.h"
 #include "data/arrow_status.h"
 #include "data/read/column_selection.h"
 #include "data/read/file_reader.h"
 #include "data/read/parquet_layout.h"
 #include "data/read/parquet_pruning.h"
-#include "data/read/parquet_strings.h"
-#include "table/parallel.h"
+#include "data/read/row_group_columns.h"
 
 namespace bergy::data {
 namespace {
@@ -26,18 +23,6 @@ constexpr int64_t kReadBufferBytes = 1 << 20;
 constexpr int64_t kLargeRowGroupBytes = 64 << 20;
 /// The same for a file's only row group, which may well be all that the scan has.
 constexpr int64_t kLargeLoneRowGroupBytes = 8 << 20;
-
-/// Arrow calls bytes that it cannot decode an I/O error. True failures of storage carry their own type.
-void check_decoded(const arrow::Status& status) {
-  if (status.IsIOError() && !carries_exception(status)) throw CorruptFileError(status.message());
-  check(status);
-}
-
-template <typename T>
-T decoded(arrow::Result<T> result) {
-  check_decoded(result.status());
-  return std::move(result).ValueUnsafe();
-}
 
 FileColumn describe(const parquet::arrow::SchemaField& stored) {
   FileColumn column{
@@ -87,81 +72,6 @@ storage::ByteRange bytes_of(const parquet::ColumnChunkMetaData& chunk) {
   return {dictionary > 0 ? std::min(dictionary, chunk.data_page_offset()) : chunk.data_page_offset(),
           chunk.total_compressed_size()};
 }
-
-/// Decodes the chosen leaves of one row group, batch by batch.
-class RowGroupColumns {
- public:
-  RowGroupColumns(parquet::arrow::FileReader& reader, int index, const std::vector<int>& leaves,
-                  int64_t batch_rows, bool uses_threads)
-      : index_(index), batch_rows_(batch_rows), uses_threads_(uses_threads) {
-    const auto group = reader.parquet_reader()->RowGroup(index);
-    const parquet::SchemaDescriptor& schema = *group->metadata()->schema();
-    std::vector<int> other_leaves;
-    const parquet::schema::Node* last_root = nullptr;
-    for (const int leaf : leaves) {
-      const parquet::schema::Node* root = schema.GetColumnRoot(leaf);
-      if (std::exchange(last_root, root) != root) waiting_.emplace_back();
-      const auto& type = reader.manifest().column_index_to_field.at(leaf)->field->type();
-      if (root->is_primitive() && !root->is_repeated() && arrow::is_binary_like(type->id()) &&
-          schema.Column(leaf)->physical_type() == parquet::Type::BYTE_ARRAY) {
-        strings_.emplace_back(waiting_.size() - 1, ParquetStrings(group->Column(leaf), type));
-        continue;
-      }
-      if (others_.empty() || others_.back() != waiting_.size() - 1) others_.push_back(waiting_.size() - 1);
-      other_leaves.push_back(leaf);
-    }
-    if (other_leaves.empty()) return;
-    reader.set_batch_size(batch_rows);
-    reader.set_use_threads(uses_threads);
-    batches_ = decoded(reader.GetRecordBatchReader({index}, other_leaves));
-  }
-
-  /// At least one row of each column, and no more than are left.
-  std::vector<ArrayPtr> next(int64_t rows_left) {
-    const auto fill = [&](size_t part) {
-      if (part == strings_.size()) return fill_others();
-      auto& [position, strings] = strings_[part];
-      if (!waiting_[position]) waiting_[position] = strings.read(batch_rows_);
-    };
-    if (uses_threads_ && !strings_.empty()) {
-      table::parallel_for(strings_.size() + 1, [&](size_t turn) { fill(strings_.size() - turn); });
-    } else {
-      for (size_t part = 0; part <= strings_.size(); ++part) fill(part);
-    }
-    int64_t rows = rows_left;
-    for (const ArrayPtr& column : waiting_) {
-      if (!column || column->length() == 0 || column->length() > rows_left)
-        throw CorruptFileError(
-            std::format("row group {} does not have the rows that its footer records", index_));
-      rows = std::min(rows, column->length());
-    }
-    std::vector<ArrayPtr> columns;
-    for (ArrayPtr& column : waiting_) {
-      const bool is_whole = column->length() == rows;
-      columns.push_back(is_whole ? column : column->Slice(0, rows));
-      column = is_whole ? nullptr : column->Slice(rows);
-    }
-    return columns;
-  }
-
- private:
-  void fill_others() {
-    if (others_.empty() || waiting_[others_.front()]) return;
-    const BatchPtr batch = decoded(batches_->Next());
-    if (!batch) return;
-    check(batch->Validate());
-    for (size_t i = 0; i < others_.size(); ++i) waiting_[others_[i]] = batch->columns().at(i);
-  }
-
-  int index_;
-  int64_t batch_rows_;
-  bool uses_threads_;
-  /// By column, the rows that are decoded and not yet given. Long strings come in shorter batches.
-  std::vector<ArrayPtr> waiting_;
-  std::vector<std::pair<size_t, ParquetStrings>> strings_;
-  std::vector<size_t> others_;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
-};
 
 class ParquetReader : public FileReader {
  public:

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "data/arrow_types.h"
 
@@ -19,9 +21,17 @@ class ParquetStrings {
   ArrayPtr read(int64_t rows);
 
  private:
+  /// False at the end of the column.
+  bool decode(int64_t most_rows);
+
   std::shared_ptr<parquet::ByteArrayReader> column_;
   std::shared_ptr<arrow::DataType> type_;
   int64_t last_bytes_ = 0;
+  /// Rows that are decoded and not yet given: each has the next value, unless its level is 0.
+  std::span<const int16_t> levels_;
+  std::span<const parquet::ByteArray> values_;
+  std::vector<int16_t> level_buffer_;
+  std::vector<parquet::ByteArray> value_buffer_;
 };
 
 }  // namespace bergy::data

@@ -78,6 +78,7 @@ class Neighbours {
     try {
       other = catalog::read_table("", location, table_.io);
     } catch (const CorruptFileError&) {
+      if (names_another_table(location)) throw;
       return;  // A commit is writing it, or died doing so.
     } catch (const NotFoundError&) {
       return;
@@ -107,6 +108,14 @@ class Neighbours {
   }
 
  private:
+  bool names_another_table(const std::string& damaged_file) const {
+    constexpr size_t kMemberBytes = 64;
+    const std::string text = table_.io->read_all(damaged_file);
+    const size_t member = text.find("\"table-uuid\"");
+    return member != std::string::npos && member + kMemberBytes < text.size() &&
+           text.find(table_.metadata->table_uuid, member) == std::string::npos;
+  }
+
   const table::TableState& table_;
   Inventory& inventory_;
   FileSet& needed_;

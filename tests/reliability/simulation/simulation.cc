@@ -79,6 +79,7 @@ class Simulation {
     table.append(stream_of(current_));
     history_.rows_of[table.current_snapshot().value().snapshot_id] = current_;
     version_ = table.metadata_location();
+    snapshots_ = table.snapshots();
   }
 
   void note(const Actor& actor, std::string_view text) {
@@ -140,6 +141,10 @@ class Simulation {
     const Table table = observer_.table();
     if (std::exchange(version_, table.metadata_location()) == table.metadata_location()) return;
     ++run_.commits;
+    // An erasure may add a version that changes nothing.
+    if (std::exchange(snapshots_, table.snapshots()) == table.snapshots() &&
+        actor.action.goes_on_after_commit)
+      return;
     if (++actor.commits > 1) report("one action was committed twice");
     const Rows rows = read_rows(table);
     note(actor, std::format("commits [{}]", to_text(rows)));
@@ -239,6 +244,7 @@ class Simulation {
   History history_;
   Rows current_;
   std::string version_;
+  std::vector<Snapshot> snapshots_;
   bool may_have_deleted_files_ = false;
   Report run_;
 };

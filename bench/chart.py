@@ -1,0 +1,64 @@
+"""./dev python -m bench.chart: draws docs/performance.svg from the table in docs/performance.md."""
+
+import html
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
+CHART = PAGE.with_suffix(".svg")
+ROW = re.compile(
+    r"^\| `([\w-]+)` \|[^|]*\|[^|]*\| ([^|:]+):[^|]*\| ([\d.]+)× \| ([\d.]+)×(, missed)? \|$", re.M
+)
+
+WIDTH, ROW_HEIGHT, TOP = 900, 17, 56
+PARITY_X, PIXELS_PER_DECADE = 430, 150
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    speed_up: float
+    goal: float
+    is_missed: bool
+
+
+def bars_in(page: str) -> list[Bar]:
+    return [
+        Bar(f"{name}: {peer.replace('`', '')}", float(speed_up), float(goal), bool(missed))
+        for name, peer, speed_up, goal, missed in ROW.findall(page)
+    ]
+
+
+def draw(bars: list[Bar]) -> str:
+    height = TOP + len(bars) * ROW_HEIGHT + 10
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="12">',
+        f'<rect width="{WIDTH}" height="{height}" fill="white"/>',
+        '<text x="10" y="20" font-size="14">How many times faster bergy is. A tick marks the goal; orange misses it.</text>',
+    ]
+    for ratio in (1, 10, 100):
+        lines.append(f'<path d="M{_x(ratio)} {TOP - 6}V{height - 6}" stroke="#ccc"/>')
+        lines.append(f'<text x="{_x(ratio)}" y="{TOP - 10}" text-anchor="middle">{ratio}×</text>')
+    for index, bar in enumerate(bars):
+        lines += _shapes_of(bar, TOP + index * ROW_HEIGHT)
+    return "\n".join([*lines, "</svg>\n"])
+
+
+def _shapes_of(bar: Bar, y: int) -> Iterator[str]:
+    left, right = sorted((PARITY_X, _x(bar.speed_up)))
+    colour = "#d9730d" if bar.is_missed else "#2a72b5"
+    yield f'<text x="{_x(0.5)}" y="{y + 10}" text-anchor="end">{html.escape(bar.label)}</text>'
+    yield f'<rect x="{left}" y="{y}" width="{max(right - left, 1)}" height="12" fill="{colour}"/>'
+    yield f'<path d="M{_x(bar.goal)} {y - 1}v14" stroke="black" stroke-width="2"/>'
+    yield f'<text x="{max(right, _x(bar.goal)) + 6}" y="{y + 10}">{bar.speed_up:g}</text>'
+
+
+def _x(ratio: float) -> int:
+    return round(PARITY_X + math.log10(ratio) * PIXELS_PER_DECADE)
+
+
+if __name__ == "__main__":
+    CHART.write_text(draw(bars_in(PAGE.read_text())))
