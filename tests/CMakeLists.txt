@@ -31,6 +31,11 @@ if(BERGY_PROGRAM)
   bergy_tests(sql sql standard)
   bergy_tests(ingest ingest arrow bergy_zip)
   bergy_tests(reliability server standard)
+  set_tests_properties(reliability PROPERTIES COST 100) # The longest starts first.
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Release) # Unoptimised, all of it would take an hour.
+    set_tests_properties(reliability PROPERTIES ENVIRONMENT
+      "BERGY_SEEDS=1-2;GTEST_FILTER=*Promise*:*Sweep.Append/Directory:*Sweep.UpsertByVector/Sqlite")
+  endif()
   bergy_tests(cli cli standard)
   add_dependencies(cli_tests bergy)
 endif()

@@ -110,8 +110,7 @@ void sync_paths(std::span<const std::string> files, std::span<const std::string>
   {
     std::vector<std::jthread> helpers;
     try {
-      // Starting a thread takes about as long as a sync whose data is on its way.
-      while (helpers.size() < std::min(codes.size() / 3, kMaxSyncThreads - 1)) helpers.emplace_back(work);
+      while (helpers.size() + 1 < std::min(codes.size(), kMaxSyncThreads)) helpers.emplace_back(work);
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work.
     }
     work();
