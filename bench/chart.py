@@ -10,7 +10,8 @@ from pathlib import Path
 PAGE = Path(__file__).parents[1] / "docs/performance.md"
 CHART = PAGE.with_suffix(".svg")
 ROW = re.compile(
-    r"^\| `([\w-]+)` \|[^|]*\|[^|]*\| ([^|:]+):[^|]*\| ([\d.]+)× \| ([\d.]+)×(, missed)? \|$", re.M
+    r"^\| `([\w-]+)` \|[^|]*\|[^|]*\| ([^|:]+):[^|]*\| ([\d.]+)\N{MULTIPLICATION SIGN} \| ([\d.]+)\N{MULTIPLICATION SIGN}(, missed)? \|$",
+    re.M,
 )
 
 WIDTH, ROW_HEIGHT, TOP = 900, 17, 56
@@ -41,7 +42,9 @@ def draw(bars: list[Bar]) -> str:
     ]
     for ratio in (1, 10, 100):
         lines.append(f'<path d="M{_x(ratio)} {TOP - 6}V{height - 6}" stroke="#ccc"/>')
-        lines.append(f'<text x="{_x(ratio)}" y="{TOP - 10}" text-anchor="middle">{ratio}×</text>')
+        lines.append(
+            f'<text x="{_x(ratio)}" y="{TOP - 10}" text-anchor="middle">{ratio}\N{MULTIPLICATION SIGN}</text>'
+        )
     for index, bar in enumerate(bars):
         lines += _shapes_of(bar, TOP + index * ROW_HEIGHT)
     return "\n".join([*lines, "</svg>\n"])

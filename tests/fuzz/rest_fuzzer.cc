@@ -77,6 +77,7 @@ std::string commit_seed(char base, table::MetadataUpdates updates) {
   return base + out.finish();
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long seeds span lines.
 Inputs rest_seeds() {
   using namespace table::update;
   const Schema schema{
@@ -119,6 +120,7 @@ Inputs rest_seeds() {
       R"("right":{"type":"gt","term":{"type":"reference","term":"ts"},"value":"2024-01-01T00:00:00+00:00"}})",
       "qparent=a%1Fb&pageToken=&x+y"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

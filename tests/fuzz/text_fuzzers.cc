@@ -49,6 +49,7 @@ void parse_dialect(std::string_view input) {
   }
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long seeds span lines.
 Inputs dialect_seeds() {
   return {
       "CREATE OR REPLACE TABLE a.b (id bigint NOT NULL COMMENT 'k', s struct<x: int, y: array<string>>, m "
@@ -85,6 +86,7 @@ Inputs dialect_seeds() {
       "SHOW TABLES IN n LIKE 'a*'; SHOW CREATE TABLE t; SHOW TBLPROPERTIES t; DESCRIBE TABLE EXTENDED t; "
       "EXPLAIN SELECT 1"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 /// The first two bytes are the delimiter and the line end.
 void parse_csv(std::string_view input) {
