@@ -32,7 +32,7 @@ class RestatedSnapshot final : public table::Operation {
     Snapshot snapshot = *writer_.finish(attempt, metadata.snapshot_of_ref(it_.refs.front()), {},
                                         std::move(manifests), "overwrite", std::move(summary));
     // Nothing says which files went, so whoever started from an earlier snapshot, to write or to read
-    // changes, must fail. Every engine does at a parent that it has never seen.
+    // changes, must fail. A parent that never existed breaks the history that they check.
     snapshot.parent_snapshot_id = format::random_id();
     snapshot.schema_id = it_.schema_id;
     snapshot.summary.erase("manifests-replaced");

@@ -11,8 +11,8 @@
 
 namespace bergy::data {
 
-/// Decodes a top-level string or binary column of one row group. Arrow's reader, which appends the values to
-/// a builder one by one, takes three times as long.
+/// Decodes a top-level string or binary column of one row group. Arrow's reader is slower, since it appends
+/// the values to a builder one by one.
 class ParquetStrings {
  public:
   ParquetStrings(const std::shared_ptr<parquet::ColumnReader>& column, std::shared_ptr<arrow::DataType> type);
