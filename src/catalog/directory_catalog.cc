@@ -320,11 +320,11 @@ class DirectoryCatalog final : public table::Catalog {
     try {
       int64_t last = 0;
       for (const std::string& file : files) {
-        const auto parsed = parse_metadata_file_name(storage::file_name_of(file));
-        if (!parsed || !parsed->is_sequential) {
+        const std::optional<int64_t> version = sequential_version(file);
+        if (!version) {
           io_->remove(file);
-        } else if (parsed->version < metadata_version(published.metadata_location) - 1) {
-          last = std::max(last, parsed->version.value_or(0));
+        } else if (*version < metadata_version(published.metadata_location) - 1) {
+          last = std::max(last, *version);
         }
       }
       const std::vector<MetadataFileName> versions = versions_of(name);

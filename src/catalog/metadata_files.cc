@@ -70,6 +70,11 @@ std::vector<MetadataFileName> list_metadata_files(storage::FileIO& io, const std
   return files;
 }
 
+std::optional<int64_t> sequential_version(std::string_view location) {
+  const auto file = parse_metadata_file_name(storage::file_name_of(location));
+  return file && file->is_sequential ? file->version : std::nullopt;
+}
+
 std::string_view metadata_extension(const Properties& properties) {
   const std::string codec = table::string_property(properties, "write.metadata.compression-codec", "none");
   return format::equals_ignoring_case(codec, "gzip") ? kGzipExtension : kPlainExtension;

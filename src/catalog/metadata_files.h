@@ -30,6 +30,9 @@ int64_t metadata_version(std::string_view location);
 /// In order of version.
 std::vector<MetadataFileName> list_metadata_files(storage::FileIO& io, const std::string& folder);
 
+/// The N of `vN.metadata.json`, and nothing for any other file.
+std::optional<int64_t> sequential_version(std::string_view location);
+
 /// `.metadata.json` or `.gz.metadata.json`, by `write.metadata.compression-codec`.
 std::string_view metadata_extension(const Properties& properties);
 /// Compressed if the name says so.

@@ -78,12 +78,6 @@ std::vector<std::pair<DataFile, RowCounts>> read_everything(const Job& job, cons
   return files;
 }
 
-/// The N of `vN.metadata.json`, and nothing for any other file.
-std::optional<int64_t> version_number(std::string_view location) {
-  const auto file = catalog::parse_metadata_file_name(storage::file_name_of(location));
-  return file && file->is_sequential ? file->version : std::nullopt;
-}
-
 /// So that no crash brings the files back.
 void delete_for_good(const Job& job, const table::TableState& table, const std::vector<NamedFile>& files) {
   delete_files(job, table, files);
@@ -251,13 +245,13 @@ int64_t Erasure::delete_what_is_listed() {
   // the erasure stay: a writer who finds its base gone takes the table for dropped, and withdraws its commit.
   std::optional<int64_t> last_version;
   for (const std::string& location : locations)
-    last_version = std::max(last_version, version_number(location));
-  const std::optional<int64_t> newest = version_number(table.metadata_location);
+    last_version = std::max(last_version, catalog::sequential_version(location));
+  const std::optional<int64_t> newest = catalog::sequential_version(table.metadata_location);
   last_version = std::min(last_version, newest);
   if (newest && last_version >= *newest - 1 && table.metadata_location != committed_version_)
     add_version(job_, table);
   for (const storage::DirectoryEntry& entry : entries) {
-    if (const auto version = version_number(entry.name); version && version < last_version)
+    if (const auto version = catalog::sequential_version(entry.name); version && version < last_version)
       locations.insert(std::format("{}/{}", folder, entry.name));
   }
   std::vector<NamedFile> files;

@@ -138,10 +138,8 @@ catalog::OwnFolders require_may_delete(const Job& job, const table::TableState& 
 void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files) {
   constexpr size_t kFilesAtOnce = 250;
   // The directory catalog takes a version's file as proof that no later version has been deleted.
-  const auto versions = std::ranges::partition(files, [](const NamedFile& file) {
-    const auto name = catalog::parse_metadata_file_name(storage::file_name_of(file.location));
-    return !name || !name->is_sequential;
-  });
+  const auto versions = std::ranges::partition(
+      files, [](const NamedFile& file) { return !catalog::sequential_version(file.location); });
   std::ranges::sort(versions, {},
                     [](const NamedFile& file) { return catalog::metadata_version(file.location); });
   for (const NamedFile& version : versions) table.io->remove(version.location);
