@@ -54,6 +54,18 @@ def test_lists_follow_pages_and_a_query_loads_its_table_once(services, unique):
     ]
 
 
+def test_a_page_without_a_token_is_the_last(services, unique):
+    class Terse(Gateway):
+        def answer(self, request):
+            status, reply = super().answer(request)
+            return status, reply and {key: value for key, value in reply.items() if value is not None}
+
+    with Terse(services) as gateway:
+        bergy = client(gateway)
+        bergy.sql(f"CREATE NAMESPACE {unique}", *(f"CREATE NAMESPACE {unique}.n{n}" for n in range(3)))
+        assert len(listed(bergy, f"SHOW NAMESPACES IN {unique}")) == 3
+
+
 @pytest.mark.parametrize("vends", ["with expiry", "without"])
 def test_tokens_and_storage_credentials_expire_in_mid_statement(services, unique, vends):
     with (
@@ -93,7 +105,7 @@ class Unreliable(Gateway):
         return status, {"error": {"message": "no", "type": "Failure", "code": status}}
 
 
-@pytest.mark.parametrize("status", [500, 502, 503, 504, 409, None])
+@pytest.mark.parametrize("status", [500, 502, 503, 504, 409, 412, None])
 def test_a_commit_that_landed_is_found_whatever_the_reply(services, unique, status):
     with Unreliable(services, status) as gateway:
         bergy = client(gateway, {"rest.client.socket-timeout-ms": "2000"} if status is None else {})

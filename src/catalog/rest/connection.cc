@@ -39,7 +39,8 @@ constexpr std::string_view kMissingFileType = "NotFoundException";
   if (status == 404) throw NotFoundError(message);
   if (type == "NamespaceNotEmptyException") throw table::NamespaceNotEmptyError(message);
   if (status == 409 && (type.find("AlreadyExists") != std::string::npos)) throw AlreadyExistsError(message);
-  if (status == 409) throw table::StaleBaseError(message);
+  // Either may answer a request that a gateway sent again after it had landed.
+  if (status == 409 || status == 412) throw table::StaleBaseError(message);
   if (status >= 400) throw InvalidInputError(message);
   throw IoError(message + "; bergy follows no redirects");
 }
