@@ -24,6 +24,16 @@ def field_ids(record):
     return {field["name"]: field["field-id"] for field in record["fields"]}
 
 
+def fields_within(schema):
+    """The fields of every record, at any depth."""
+    if isinstance(schema, list):
+        return [field for branch in schema for field in fields_within(branch)]
+    if isinstance(schema, str):
+        return []
+    fields = schema.get("fields", [])
+    return fields + fields_within([schema.get("items", []), *(field["type"] for field in fields)])
+
+
 def manifest_list_of(bergy, table):
     return bergy.query(f"SELECT manifest_list FROM {table}.snapshots ORDER BY committed_at DESC LIMIT 1")[0][
         "manifest_list"
@@ -55,6 +65,31 @@ def test_fastavro_reads_our_manifests(bergy, table, codec, version):
         assert stored == set(layout.rows[name].to_pylist()), name
     for file in (entry["data_file"] for entry in entries):
         assert file["file_size_in_bytes"] == Path(file["file_path"].removeprefix("file://")).stat().st_size
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_every_field_has_an_id_and_only_optional_ones_are_unions(bergy, table, version):
+    bergy.sql(
+        f"CREATE TABLE {table} PARTITIONED BY (p) {properties({'format-version': version})} AS SELECT 1 AS p"
+    )
+    list_header, (listed,) = decode(manifest_list_of(bergy, table))
+    header, _ = decode(listed["manifest_path"])
+    fields = fields_within([json.loads(each["avro.schema"]) for each in (list_header, header)])
+    assert [field["name"] for field in fields if "field-id" not in field] == []
+
+    required = {"manifest_path", "manifest_length", "partition_spec_id", "added_snapshot_id", "contains_null"}
+    required |= {"status", "data_file", "file_path", "file_format", "partition", "record_count"}
+    required |= {"file_size_in_bytes", "key", "value"}
+    if version == 1:
+        required |= {"snapshot_id", "block_size_in_bytes"}
+    else:
+        required |= {"content", "sequence_number", "min_sequence_number"}
+        required |= {
+            f"{status}_{unit}_count"
+            for status in ("added", "existing", "deleted")
+            for unit in ("files", "rows")
+        }
+    assert {field["name"] for field in fields if not isinstance(field["type"], list)} == required
 
 
 @pytest.mark.parametrize("codec", CODECS.values())
@@ -101,3 +136,27 @@ def test_names_that_avro_forbids_are_escaped(bergy, spark, pyiceberg, table):
     expected = [{"order date": n, "1st": n + 1} for n in (1, 3, 5)]
     assert spark.read(table) == pyiceberg.read(table) == expected
     assert_bergy_gives(bergy, {f"SELECT * FROM {table} WHERE `1st` > 2": expected[1:]})
+
+
+def test_partition_fields_are_read_by_id_whatever_their_names_and_order(bergy, table):
+    columns = "`order date`, `1st`, `a.b`"
+    bergy.sql(
+        f"CREATE TABLE {table} (`order date` INT, `1st` INT, `a.b` INT) PARTITIONED BY ({columns})",
+        f"INSERT INTO {table} VALUES (1, 2, 3)",
+    )
+    _, (listed,) = decode(manifest_list_of(bergy, table))
+    header, (entry,) = decode(listed["manifest_path"])
+    schema = json.loads(header["avro.schema"])
+    (partition,) = (field["type"] for field in fields_within(schema) if field["name"] == "partition")
+    partition["fields"].reverse()
+    for field in partition["fields"]:
+        field["name"] = field.pop("iceberg-field-name")
+    expected = entry["data_file"]["partition"] = {"order date": 1, "1st": 2, "a.b": 3}
+    encode(listed["manifest_path"], header | {"avro.schema": json.dumps(schema)}, [entry], "null")
+    assert_bergy_gives(
+        bergy,
+        {
+            f"SELECT unnest(partition) FROM {table}.files": [expected],
+            f"FROM {table} WHERE `a.b` = 3": [expected],
+        },
+    )

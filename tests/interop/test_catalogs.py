@@ -61,6 +61,25 @@ def test_bergy_opens_the_catalog_that_java_made(spark, tmp_path):
         take_turns_appending((bergy, table), (java, table))
 
 
+def test_catalogs_that_share_a_database_keep_to_their_own_rows(tmp_path):
+    ours, theirs = (
+        Bergy(
+            "--catalog",
+            name,
+            f"--conf=uri=sqlite:{tmp_path}/catalog.db",
+            f"--conf=warehouse={tmp_path}/{name}",
+        )
+        for name in ("ours", "theirs")
+    )
+    theirs.sql("CREATE TABLE t AS SELECT 1 AS id", "CREATE TABLE u (id INT)", "CREATE NAMESPACE sales")
+    ours.sql("CREATE TABLE t AS SELECT 2 AS id", "INSERT INTO t VALUES (3)")
+    assert ours.read("t") == [{"id": 2}, {"id": 3}]
+    for statement, expected in (("SHOW TABLES", ["default,t,false"]), ("SHOW NAMESPACES", ["default"])):
+        assert ours.run("sql", "--format=csv", "-c", statement).splitlines()[1:] == expected
+    ours.sql("ALTER TABLE t RENAME TO u", "DROP TABLE u PURGE")
+    assert (theirs.read("t"), theirs.read("u")) == ([{"id": 1}], [])
+
+
 def test_peers_see_namespaces_renames_and_drops(bergy, spark, pyiceberg):
     bergy.sql(
         "CREATE NAMESPACE outer_space",

@@ -13,6 +13,7 @@ from pyiceberg.catalog import load_catalog
 
 from lakes import catalog, failure_of, ids, through_proxy
 from peers.bergy import Bergy
+from peers.proxy import Fault
 
 
 class Metastore:
@@ -81,6 +82,13 @@ def test_a_lock_that_expires_during_the_swap_loses_and_doubles_no_commit(metasto
 
     metastore.insert_through(rule)
     assert (ids(metastore.bergy, metastore.table), metastore.locks()) == ([0, 1, 2], [])
+
+
+@pytest.mark.parametrize("fault", [Fault.DROP, Fault.LOSE_REPLY])
+def test_a_swap_that_breaks_off_leaves_no_lock(metastore, fault):
+    faults = [fault]
+    metastore.insert_through(lambda piece: faults.pop() if faults and b"alter_table" in piece else None)
+    assert (faults, ids(metastore.bergy, metastore.table), metastore.locks()) == ([], [0, 1], [])
 
 
 def test_a_writer_that_gives_up_waiting_withdraws_its_request(metastore):

@@ -104,6 +104,7 @@ def test_partition_types_are_inferred_without_changing_a_value(bergy, table, tmp
 def test_a_snapshot_never_deletes_the_files_that_it_borrows(bergy, table, tmp_path):
     before = contents(hive_folder(tmp_path))
     assert call(bergy, "snapshot", f"'{tmp_path}'", f"'{table}'") == [{"imported_files_count": 3}]
+    assert ids(bergy, f"{table} WHERE d IS NULL") == [4]
     bergy.sql(f"DELETE FROM {table} WHERE id < 4")
     for procedure in (f"expire_snapshots('{table}', {SOON})", f"remove_orphan_files('{table}')"):
         assert "gc.enabled=false" in failure_of(bergy, f"CALL system.{procedure}")

@@ -1,12 +1,25 @@
 """Counts and statistics that are absent or wrong never change an answer."""
 
+import math
 import struct
+from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from agreement import assert_bergy_gives
-from upkeep import call, edit_avro, edit_metadata, findings, paths
+from peers.bergy import properties
+from upkeep import SOON, call, edit_avro, edit_metadata, findings, paths
+
+
+def edit_footer(file, old, new):
+    """Replaces bytes in a Parquet file's metadata."""
+    whole = file.read_bytes()
+    start = -8 - struct.unpack("<i", whole[-8:-4])[0]
+    assert old in whole[start:-8]
+    footer = whole[start:-8].replace(old, new)
+    file.write_bytes(whole[:start] + footer + struct.pack("<i", len(footer)) + b"PAR1")
 
 
 def test_aggregates_read_a_file_whose_count_and_bounds_are_unknown(bergy, table):
@@ -24,6 +37,42 @@ def test_aggregates_read_a_file_whose_count_and_bounds_are_unknown(bergy, table)
     ):
         edit_avro(manifest, lambda entry, unknown=unknown: entry["data_file"].update(unknown))
         assert_bergy_gives(bergy, expected)
+
+
+def test_a_manifest_whose_counts_are_null_is_not_taken_for_empty(bergy, table):
+    bergy.sql(f"CREATE TABLE {table} {properties({'format-version': 1})} AS SELECT 1 AS x")
+    unknown = dict.fromkeys(
+        f"{status}_{unit}_count" for status in ("added", "existing", "deleted") for unit in ("files", "rows")
+    )
+    (manifest_list,) = paths(bergy, f"SELECT manifest_list FROM {table}.snapshots")
+    edit_avro(manifest_list, lambda manifest: manifest.update(unknown))
+    assert_bergy_gives(bergy, {f"FROM {table}": [{"x": 1}], f"SELECT count(*) AS n FROM {table}": [{"n": 1}]})
+    bergy.sql(
+        f"ALTER TABLE {table} SET {properties({'format-version': 3})}",
+        f"INSERT INTO {table} VALUES (2)",
+        f"CALL system.expire_snapshots('{table}', {SOON})",
+    )
+    assert bergy.query(f"SELECT list(x ORDER BY x) AS x, count(DISTINCT _row_id) AS n FROM {table}") == [
+        {"x": [1, 2], "n": 2}
+    ]
+
+
+def test_string_bounds_that_end_inside_a_character(bergy, table):
+    text = "A" * 15 + "€"
+    bergy.sql(f"CREATE TABLE {table} AS SELECT '{text}' AS s")
+    cut = [{"key": 1, "value": text.encode()[:16]}]
+    (manifest,) = paths(bergy, f"SELECT path FROM {table}.manifests")
+    edit_avro(manifest, lambda entry: entry["data_file"].update(lower_bounds=cut, upper_bounds=cut))
+    found = [{"s": text}]
+    assert_bergy_gives(
+        bergy,
+        {
+            f"FROM {table}": found,
+            f"FROM {table} WHERE s = '{text}'": found,
+            f"SELECT max(s) AS s FROM {table}": found,
+            f"SELECT readable_metrics.s.lower_bound[:15] AS s FROM {table}.files": [{"s": "A" * 15}],
+        },
+    )
 
 
 def test_a_count_never_comes_from_the_summary(bergy, table):
@@ -60,3 +109,43 @@ def test_one_unknown_null_count_makes_the_imported_total_unknown(bergy, table, t
     call(bergy, "add_files", f"'{table}'", f"'{tmp_path}'")
     assert bergy.query(f"SELECT readable_metrics.x.null_value_count AS n FROM {table}.files") == [{"n": None}]
     assert_bergy_gives(bergy, {f"FROM {table} WHERE x IS NULL": [{"x": None}]})
+
+
+@pytest.mark.parametrize("bound", [1.0, 7.0])
+def test_a_row_groups_bound_that_is_nan_rules_nothing_out(bergy, table, tmp_path, bound):
+    pq.write_table(pa.table({"id": [1, 2, 3], "d": [1.0, 7.0, math.nan]}), tmp_path / "f.parquet")
+    edit_footer(tmp_path / "f.parquet", struct.pack("<d", bound), struct.pack("<d", math.nan))
+    bergy.sql(f"CREATE TABLE {table} (id BIGINT, d DOUBLE)")
+    call(bergy, "add_files", f"'{table}'", f"'{tmp_path}'")
+    filters = {"d < 5": [1], "d = 1": [1], "d = 7": [2], "d > 5": [2, 3], "d > 9": [3], "d <> 1": [2, 3]}
+    assert_bergy_gives(
+        bergy,
+        {f"SELECT id FROM {table} WHERE {test}": [{"id": id} for id in ids] for test, ids in filters.items()},
+    )
+
+
+@pytest.mark.parametrize("physical", ["INT32", "INT64", "FIXED_LEN_BYTE_ARRAY", "BYTE_ARRAY"])
+def test_decimals_are_imported_from_every_physical_type(bergy, table, tmp_path, physical):
+    file = tmp_path / "f.parquet"
+    if physical == "BYTE_ARRAY":
+        pq.write_table(
+            pa.table({"d": [b"\xff", b"\x00\x80"]}), file, store_schema=False, write_statistics=False
+        )
+        # In Thrift, the column's name is now followed by DECIMAL, a scale of 2 and a precision of 10.
+        edit_footer(file, b"\x02\x18\x01d\x00", b"\x02\x18\x01d\x25\x0a\x15\x04\x15\x14\x00")
+    else:
+        values = pa.array(
+            [Decimal("-0.01"), Decimal("1.28")], pa.decimal128(9 if physical == "INT32" else 10, 2)
+        )
+        pq.write_table(pa.table({"d": values}), file, store_decimal_as_integer=physical.startswith("INT"))
+    assert pq.read_metadata(file).schema.column(0).physical_type == physical
+    bergy.sql(f"CREATE TABLE {table} (d DECIMAL(10, 2))")
+    call(bergy, "add_files", f"'{table}'", f"'{tmp_path}'")
+    assert_bergy_gives(
+        bergy,
+        {
+            f"SELECT d::STRING AS d FROM {table} WHERE d < 0": [{"d": "-0.01"}],
+            f"SELECT d::STRING AS d FROM {table} WHERE d = 1.28": [{"d": "1.28"}],
+        },
+    )
+    assert findings(bergy, table, "--deep") == []

@@ -117,6 +117,22 @@ def test_only_dangling_deletes_are_dropped(bergy, java, table):
     assert ids(bergy, table) == sorted(row["id"] for row in java.read(table)) == [1, 9]
 
 
+def test_position_deletes_go_once_their_file_is_gone_though_older_data_stays(bergy, table):
+    bergy.sql(
+        create(table, **{"write.delete.granularity": "partition"}),
+        *(f"INSERT INTO {table} SELECT i, 0 FROM range({first}, {first + 10}) r(i)" for first in (0, 10)),
+        f"DELETE FROM {table} WHERE id = 0",
+        f"DELETE FROM {table} WHERE id = 10",
+        f"DELETE FROM {table} WHERE id >= 10",
+    )
+    call(bergy, "rewrite_data_files", f"'{table}'", "options => map('remove-dangling-deletes', 'true')")
+    assert bergy.query(f"SELECT sequence_number AS n FROM {table}.entries WHERE status < 2") == [
+        {"n": 1},
+        {"n": 3},
+    ]
+    assert ids(bergy, table) == list(range(1, 10))
+
+
 def test_sorting_and_z_order_narrow_the_files(bergy, spark, table):
     # The ranges differ, which defeats a curve on the values' own bits.
     bergy.sql(

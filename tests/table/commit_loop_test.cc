@@ -169,6 +169,20 @@ TEST_P(CommitLoopTest, ATableThatTakesTheNameDuringTheSwapIsLeftAlone) {
   }
 }
 
+TEST_P(CommitLoopTest, ATableRenamedToTheNameDuringTheSwapIsLeftAlone) {
+  if (is_directory_catalog()) return;  // It cannot rename.
+  create();
+  const std::string theirs = create_as("u").metadata_location;
+  const auto take_the_name = [&] {
+    catalog_->drop_table("t", false);
+    catalog_->rename_table("u", "t");
+  };
+  const auto ours = Transaction::begin(racing(take_the_name), "t");
+  ours->apply({.added_files = {data("A")}});
+  EXPECT_ERROR(ours->commit(), ConflictError, "another table");
+  EXPECT_EQ(load().metadata_location, theirs);
+}
+
 TEST_P(CommitLoopTest, ACommitDoesNotBringBackATableDroppedUnderIt) {
   create({{"commit.status-check.num-retries", "0"}});
   const auto ours = Transaction::begin(racing([&] { catalog_->drop_table("t", true); }), "t");

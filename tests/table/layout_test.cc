@@ -264,5 +264,15 @@ TEST_F(LayoutTest, ReplacingATableKeepsIdsByNameAndItsHistory) {
   EXPECT_THAT(load().metadata->properties, testing::Contains(Pair("kept", "yes")));
 }
 
+TEST_F(LayoutTest, ReplacingATableNeverReusesTheIdOfADroppedColumn) {
+  create();
+  evolve([](SchemaEditor& schema) { schema.add("extra", {.type = types::int32()}); });
+  evolve([](SchemaEditor& schema) { schema.remove("extra"); });
+  const Schema columns = {
+      .fields = {{.name = "p", .type = types::string()}, {.name = "extra", .type = types::int32()}}};
+  Transaction::replace(catalog_, "t", {.schema = columns})->commit();
+  EXPECT_EQ(leaves(), "2:p:string 4:extra:int");
+}
+
 }  // namespace
 }  // namespace bergy::table

@@ -112,6 +112,27 @@ TEST_F(RefsTest, RollbacksAreLoggedAtTheirOwnTime) {
   EXPECT_EQ(contents(), "A B");
 }
 
+TEST_F(RefsTest, OldRefsKeepTheirSnapshotsHoweverFewAreToBeKept) {
+  constexpr int64_t kDay = 86'400'000;
+  create();
+  append({data("A")});
+  run(create_ref, RefRequest{RefKind::kTag, "v1"});
+  append({data("B")});
+  branch("side");
+  for (const char* name : {"C", "D", "E"}) append({data(name)});
+  const int64_t in_a_month = now_ms() + (30 * kDay);
+  for (const auto& [to_keep, left] : {std::pair{"1", 3}, {"2", 4}, {"9", 5}}) {
+    format::TableMetadata before = *load().metadata;
+    before.properties["history.expire.min-snapshots-to-keep"] = to_keep;
+    const format::TableMetadata after =
+        apply_updates(&before, choose_expired(before, in_a_month - kDay, std::nullopt, in_a_month));
+    EXPECT_EQ(after.refs, before.refs);
+    for (const auto& [name, ref] : before.refs)
+      EXPECT_NE(after.find_snapshot(ref.snapshot_id), nullptr) << name;
+    EXPECT_EQ(after.snapshots.size(), left);
+  }
+}
+
 TEST_F(RefsTest, AStagedWriteIsPublishedOnce) {
   create({{"write.wap.enabled", "true"}, {"format-version", "3"}});
   append({data("A")});

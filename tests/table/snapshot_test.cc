@@ -1,5 +1,6 @@
 #include "support/table_fixture.h"
 #include "table/clock.h"
+#include "table/evolve/housekeeping.h"
 #include "table/evolve/layout.h"
 #include "table/evolve/settings.h"
 #include "table/locations.h"
@@ -86,6 +87,25 @@ TEST_F(SnapshotTest, MergedEntriesKeepTheirNumbersAndStayDeleted) {
   EXPECT_THAT(entries, ElementsAre(std::tuple("C", kAdded, 5, false), std::tuple("B", kExisting, 4, false),
                                    std::tuple("A", kExisting, 1, true)));
   EXPECT_THAT(stray_or_missing_files(), IsEmpty());
+}
+
+TEST_F(SnapshotTest, RewrittenEntriesKeepTheirNumbersAndStayDeleted) {
+  create();
+  const int64_t first = append({data("A"), data("gone", "b")});
+  commit({.intent = Intent::kDelete, .added_files = {equality_deletes("e")}});
+  while (head().sequence_number < 7) append({data(std::to_string(head().sequence_number), "b")});
+  commit(drop("p = 'b'"));
+  test::Strings paths;
+  for (const auto& manifest : manifests()) paths.push_back(manifest.path);
+  change([&](Transaction& in) { rewrite_manifests(in, paths); });
+
+  EXPECT_THAT(manifests(), testing::Each(testing::Field(&format::ManifestFile::sequence_number, 9)));
+  EXPECT_EQ(contents(), "A-e");
+  const std::vector<format::ManifestEntry> entries = live_entries(load(), manifests());
+  const auto entry = std::ranges::find_if(entries, [](const auto& each) { return each.file.is_data(); });
+  ASSERT_NE(entry, entries.end());
+  EXPECT_EQ(std::tie(entry->snapshot_id, entry->file.data_sequence_number, entry->file.file_sequence_number),
+            std::tuple(first, 1, 1));
 }
 
 TEST_F(SnapshotTest, ARetryKeepsItsIdAndManifestsButTakesNewNumbers) {

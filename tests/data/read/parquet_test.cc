@@ -238,14 +238,15 @@ TEST_F(ParquetRead, RangesCoverTheFileOnceWhateverOffsetsWereRecorded) {
   evolve({{1, "id", types::int64()}});
   DataFile file = files.parquet(metadata.schema().fields, count_to(300), {100});
   file.split_offsets = {4, 700, 650, -3, 1500, 1 << 30};
+  file.first_row_id = 0;
   Lines all;
   for (const data::FileRange& range : data::split_file(file, 100)) {
-    data::ReadRequest part = request({}, {"id", "_pos"});
+    data::ReadRequest part = request({}, {"id", "_pos", "_row_id"});
     part.range = range;
     std::ranges::copy(read(task_of(file), part), std::back_inserter(all));
   }
   EXPECT_EQ(data::split_file(file, 100).size(), 4);
-  EXPECT_EQ(all, read(file, {}, {"id", "id"}));
+  EXPECT_EQ(all, read(file, {}, {"id", "id", "id"}));
 }
 
 TEST_F(ParquetRead, LineageIsInheritedWhereItIsNull) {

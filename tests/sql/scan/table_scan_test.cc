@@ -42,6 +42,31 @@ TEST_P(TableScanTest, FindsNanAndBothZeros) {
   EXPECT_EQ(row("SELECT max(d) FROM t"), "nan");
 }
 
+TEST_P(TableScanTest, FindsEachZeroByTheOtherThoughTheirBoundsDiffer) {
+  run("CREATE TABLE t (d DOUBLE) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.d' = 'true');"
+      "INSERT INTO t VALUES ('-0.0'::DOUBLE); INSERT INTO t VALUES ('0.0'::DOUBLE)");
+  EXPECT_EQ(sorted("SELECT readable_metrics.d.lower_bound, readable_metrics.d.upper_bound FROM t.files"),
+            (Rows{"-0.0|-0.0", "0.0|0.0"}));
+  for (const std::string filter : {"d = 0", "d = '-0.0'::DOUBLE", "d >= 0", "d <= '-0.0'::DOUBLE"})
+    EXPECT_EQ(sorted("FROM t WHERE " + filter), (Rows{"-0.0", "0.0"})) << filter;
+  EXPECT_EQ(rows("FROM t WHERE d < 0"), Rows{});
+}
+
+TEST_P(TableScanTest, OrdersUuidsAsUnsignedBytes) {
+  const std::string low = "10000000-0000-0000-0000-000000000000";
+  const std::string high = "80000000-0000-0000-0000-000000000000";
+  run(std::format("CREATE TABLE t (u UUID); INSERT INTO t VALUES ('{}'), ('{}')", high, low));
+  EXPECT_EQ(row("SELECT readable_metrics.u.lower_bound, readable_metrics.u.upper_bound FROM t.files"),
+            low + "|" + high);
+  EXPECT_EQ(row(std::format("FROM t WHERE u < '{}'", high)), low);
+  EXPECT_EQ(row(std::format("FROM t WHERE u > '{}'", low)), high);
+}
+
+TEST_P(TableScanTest, KeepsATruncatedPartitionUnderALongerNegatedPrefix) {
+  run("CREATE TABLE t (s STRING) PARTITIONED BY (truncate(2, s)); INSERT INTO t VALUES ('help'), ('heat')");
+  EXPECT_EQ(rows("FROM t WHERE s NOT LIKE 'hel%'"), Rows{"heat"});
+}
+
 TEST_P(TableScanTest, FindsBytesBehindABloomFilter) {
   run("CREATE TABLE t (id INT, b BINARY) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.b' = "
       "'true');"
@@ -89,12 +114,25 @@ TEST_P(TableScanTest, DoesNotTakeBoundsForValues) {
   }
 }
 
+TEST_P(TableScanTest, DoesNotSubtractDeletesThatACompactionHasApplied) {
+  // The second file keeps the shared delete file in the table.
+  run("CREATE TABLE t (id INT) TBLPROPERTIES ('write.delete.mode' = 'merge-on-read', "
+      "'write.delete.granularity' = 'partition');"
+      "INSERT INTO t FROM range(100); INSERT INTO t VALUES (100), (101);"
+      "DELETE FROM t WHERE id < 10 OR id = 100;"
+      "CALL system.rewrite_data_files('t', where => 'id < 100', options => map('rewrite-all', 'true'))");
+  ASSERT_EQ(sorted("SELECT content, record_count FROM t.files"), (Rows{"0|2", "0|90", "1|11"}));
+  EXPECT_EQ(row("SELECT count(*) FROM t WHERE id < 100"), "90");
+  EXPECT_EQ(row("SELECT count(*) FROM t"), "91");
+}
+
 TEST_P(TableScanTest, CountsPositionsFromTheStartOfTheFile) {
   run("SET threads = 1; CREATE TABLE t (id BIGINT) TBLPROPERTIES ('format-version' = '3', "
       "'write.delete.mode' = 'merge-on-read',"
       " 'write.parquet.row-group-size-bytes' = '1000'); INSERT INTO t SELECT * FROM range(30000); DELETE "
       "FROM t WHERE id = 25000");
   EXPECT_EQ(row("SELECT count(*), count(*) FILTER (_pos = id) FROM t WHERE id >= 20000"), "9999|9999");
+  EXPECT_EQ(row("SELECT pos FROM t.position_deletes"), "25000");
   EXPECT_EQ(row("SELECT _row_id FROM t WHERE id = 25001"), "25001");
   EXPECT_THAT(analyze("SELECT * FROM t WHERE id >= 20000"),
               testing::ContainsRegex("Row groups skipped: [1-9]"));
@@ -116,7 +154,19 @@ TEST_P(TableScanTest, ProjectsByFieldIdUnderFilters) {
       "TO b");
   EXPECT_EQ(row("SELECT a, b, v, c FROM t WHERE a = 2 AND b < 0 AND v IS NULL AND c = 42"), "2|-2|NULL|42");
   EXPECT_EQ(row("SELECT a FROM t WHERE f = 0.10000000149011612::DOUBLE AND c IS NOT NULL"), "2");
+  EXPECT_EQ(row("SELECT a, b FROM t.changes WHERE a = 2 AND v IS NULL"), "2|-2");
   EXPECT_EQ(rows("SELECT a FROM t WHERE c IS NULL"), Rows{});
+}
+
+TEST_P(TableScanTest, WidensPartitionValuesWrittenBeforeAPromotion) {
+  run("CREATE TABLE t (n INT, f FLOAT) PARTITIONED BY (n, f); INSERT INTO t VALUES (-2, 0.1);"
+      "ALTER TABLE t ALTER COLUMN n TYPE BIGINT; ALTER TABLE t ALTER COLUMN f TYPE DOUBLE;"
+      "INSERT INTO t VALUES (-2, 0.10000000149011612::DOUBLE), (4294967294, 0.1)");
+  EXPECT_EQ(sorted("SELECT partition.n, partition.f, file_count FROM t.partitions"),
+            (Rows{"-2|0.10000000149011612|2", "4294967294|0.1|1"}));
+  EXPECT_EQ(rows("SELECT f FROM t WHERE n = -2"), Rows(2, "0.10000000149011612"));
+  EXPECT_EQ(rows("SELECT n FROM t WHERE f = 0.10000000149011612::DOUBLE"), Rows(2, "-2"));
+  EXPECT_EQ(rows("SELECT n FROM t WHERE n > 0 OR f = 0.1::DOUBLE"), Rows{"4294967294"});
 }
 
 TEST_P(TableScanTest, ReportsWhatEachStageSkipped) {

@@ -60,6 +60,15 @@ TEST(DeleteIndex, SparesItsOwnCommitOnlyForEqualityDeletes) {
   EXPECT_EQ(applying(deletes, data_file("f", 6)), Names{});
 }
 
+TEST(DeleteIndex, AppliesAVectorToDataUpToItsOwnSequenceNumber) {
+  const std::vector deletes = {as_positions(data_file("vector", 5), "f", FileFormat::kPuffin)};
+  DataFile compacted = data_file("f", 4);
+  compacted.file_sequence_number = 9;
+  EXPECT_EQ(applying(deletes, compacted), Names{"vector"});
+  EXPECT_EQ(applying(deletes, data_file("f", 5)), Names{"vector"});
+  EXPECT_EQ(applying(deletes, data_file("f", 6)), Names{});
+}
+
 TEST(DeleteIndex, ScopesEqualityDeletesBySpecAndPartition) {
   const std::vector deletes = {as_equality(data_file("local", 5)), as_equality(data_file("global", 5, 2))};
   EXPECT_EQ(applying(deletes, data_file("f", 1)), (Names{"local", "global"}));
