@@ -4,6 +4,7 @@
 #include <duckdb/storage/statistics/base_statistics.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 #include "data/read/metadata_columns.h"
 #include "format/pruning.h"
@@ -35,8 +36,8 @@ class Extremes : public duckdb::PartitionRowGroup {
     const Field& field = fields[column.GetPrimaryIndex()];
     Value lowest;
     Value highest;
-    const table::ScanPlan plan = guarded([&] { return scan_.plan_with_stats({field.id}); });
-    for (const ScanTask& task : plan.tasks) {
+    const auto plan = guarded([&] { return scan_.plan_with_stats({field.id}); });
+    for (const ScanTask& task : plan->tasks) {
       const std::optional<ColumnStats> stats = task.file.stats.find(field.id);
       if (!stats || !task.deletes.empty() || !bounds_are_values(field.type, task.file)) return nullptr;
       const format::ValueRange range = format::range_of(*stats, field.type, task.file.record_count);
@@ -73,6 +74,20 @@ std::optional<int64_t> live_rows(const ScanTask& task) {
   const bool is_counted = deletes.is_deletion_vector() && deletes.record_count >= 0 &&
                           deletes.record_count <= task.file.record_count;
   return is_counted ? std::optional(task.file.record_count - deletes.record_count) : std::nullopt;
+}
+
+// None if there are so many that their statistics would swell the plan.
+std::vector<int32_t> likely_keys(const std::vector<Field>& columns) {
+  constexpr size_t kMostKeys = 8;
+  std::vector<int32_t> ids;
+  for (const Field& column : columns) {
+    const TypeKind kind = column.type.kind();
+    if (column.id < format::field_ids::kFirstReserved &&
+        (kind == TypeKind::kInt || kind == TypeKind::kLong || kind == TypeKind::kDate))
+      ids.push_back(column.id);
+  }
+  if (ids.size() > kMostKeys) ids.clear();
+  return ids;
 }
 
 int32_t metadata_field_id(duckdb::column_t column) {
@@ -119,6 +134,7 @@ std::vector<Field> ScanBinding::fields_of(const duckdb::vector<duckdb::ColumnInd
 void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::LogicalGet& get,
                             duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions) {
   const std::vector<Field> columns = fields_of(get.GetColumnIds());
+  if (!plan_) key_ids_ = likely_keys(columns);
   std::vector<Pushdown> pushed;
   for (const auto& condition : conditions) {
     const format::Filter& part =
@@ -149,13 +165,45 @@ bool ScanBinding::every_row_passes(const format::Filter& filter) const {
 }
 
 std::shared_ptr<const table::ScanPlan> ScanBinding::plan() const {
-  if (!plan_) plan_ = std::make_shared<const table::ScanPlan>(plan_with_stats({}));
+  if (!plan_) plan_ = plan_anew(key_ids_);
   return plan_;
 }
 
-table::ScanPlan ScanBinding::plan_with_stats(std::vector<int32_t> field_ids) const {
-  return table::plan_files(source_.table, {source_.selected.snapshot, filter_, std::move(field_ids),
-                                           source_.appended_after_snapshot_id});
+std::shared_ptr<const table::ScanPlan> ScanBinding::plan_with_stats(std::vector<int32_t> field_ids) const {
+  const std::vector<int32_t> filtered = format::referenced_fields(filter_);
+  const bool are_kept = std::ranges::all_of(field_ids, [&](int32_t id) {
+    return std::ranges::count(key_ids_, id) + std::ranges::count(filtered, id) > 0;
+  });
+  return are_kept ? plan() : plan_anew(std::move(field_ids));
+}
+
+std::shared_ptr<const table::ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stats_of) const {
+  return std::make_shared<const table::ScanPlan>(table::plan_files(
+      source_.table,
+      {source_.selected.snapshot, filter_, std::move(stats_of), source_.appended_after_snapshot_id}));
+}
+
+duckdb::unique_ptr<duckdb::BaseStatistics> ScanBinding::estimate_column(duckdb::column_t column) const {
+  const std::vector<Field>& fields = source_.selected.schema->fields;
+  if (column >= fields.size() || std::ranges::count(key_ids_, fields[column].id) == 0) return nullptr;
+  const Field& field = fields[column];
+  double rows = 0;
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  for (const ScanTask& task : plan()->tasks) {
+    const std::optional<ColumnStats> stats = task.file.stats.find(field.id);
+    if (!stats) return nullptr;
+    const format::ValueRange range = format::range_of(*stats, field.type, task.file.record_count);
+    if (!range.may_have_ordinary) continue;
+    if (range.lower.is_null() || range.upper.is_null()) return nullptr;
+    rows += static_cast<double>(task.file.record_count);
+    lowest = std::min(lowest, static_cast<double>(range.lower.as_integer()));
+    highest = std::max(highest, static_cast<double>(range.upper.as_integer()));
+  }
+  duckdb::BaseStatistics result = duckdb::BaseStatistics::CreateUnknown(to_duckdb(field.type));
+  result.SetDistinctCount(
+      static_cast<duckdb::idx_t>(std::clamp(std::min(rows, highest - lowest + 1), 1.0, 1e18)));
+  return result.ToUnique();
 }
 
 duckdb::vector<duckdb::PartitionStatistics> ScanBinding::exact_totals() const {

@@ -30,8 +30,12 @@ class ScanBinding : public duckdb::TableFunctionData {
 
   /// The tasks under the present filter, planned once.
   std::shared_ptr<const table::ScanPlan> plan() const;
-  /// Plans anew, with the statistics of these fields too.
-  table::ScanPlan plan_with_stats(std::vector<int32_t> field_ids) const;
+  /// The same with the statistics of these fields, planned anew if need be.
+  std::shared_ptr<const table::ScanPlan> plan_with_stats(std::vector<int32_t> field_ids) const;
+
+  /// A guess at the number of distinct values, by which DuckDB orders joins. It holds no bounds: DuckDB
+  /// would size arrays by them, and a manifest may be wrong.
+  duckdb::unique_ptr<duckdb::BaseStatistics> estimate_column(duckdb::column_t column) const;
 
   /// What lets DuckDB answer `count(*)`, `min` and `max` from metadata; nothing if that would not be exact.
   duckdb::vector<duckdb::PartitionStatistics> exact_totals() const;
@@ -42,11 +46,14 @@ class ScanBinding : public duckdb::TableFunctionData {
 
  private:
   bool every_row_passes(const format::Filter& filter) const;
+  std::shared_ptr<const table::ScanPlan> plan_anew(std::vector<int32_t> stats_of) const;
 
   ScanSource source_;
   duckdb::TableCatalogEntry* entry_;
   format::Filter filter_;
   bool has_remaining_conditions_ = false;
+  // The query's columns that could be keys of a join. The plan keeps their statistics.
+  std::vector<int32_t> key_ids_;
   // Filled while the query is optimised, which one thread does.
   mutable std::shared_ptr<const table::ScanPlan> plan_;
 };

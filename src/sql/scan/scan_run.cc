@@ -52,11 +52,7 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
   request_.pruning_filter = format::Filter::all_of({scan.filter(), late});
 
   // A join may filter on columns whose statistics the plan did not keep.
-  const std::vector<int32_t> late_fields = format::referenced_fields(late);
-  if (plan_->tasks.size() > 1 &&
-      !std::ranges::includes(format::referenced_fields(scan.filter()), late_fields)) {
-    plan_ = std::make_shared<const table::ScanPlan>(scan.plan_with_stats(late_fields));
-  }
+  if (plan_->tasks.size() > 1) plan_ = scan.plan_with_stats(format::referenced_fields(late));
   format::Pruners pruners(late, *scan.source().table.metadata);
   for (const ScanTask& task : plan_->tasks) {
     if (!pruners.of(task.file.spec_id).may_match(task.file)) {

@@ -95,6 +95,9 @@ void add_optimiser_hooks(duckdb::TableFunction& function) {
   // Otherwise the optimiser takes scans that serialise alike for one and the same.
   function.verify_serialization = false;
   function.cardinality = estimate_rows;
+  function.statistics = [](ClientContext&, const FunctionData* bind_data, duckdb::column_t column) {
+    return guarded([&] { return bind_data->Cast<ScanBinding>().estimate_column(column); });
+  };
   function.pushdown_complex_filter = [](ClientContext& context, duckdb::LogicalGet& get,
                                         FunctionData* bind_data,
                                         duckdb::vector<unique_ptr<duckdb::Expression>>& conditions) {

@@ -179,6 +179,11 @@ TEST_P(TableScanTest, ReportsWhatEachStageSkipped) {
               HasSubstr("3 at run time"));
 }
 
+TEST_P(TableScanTest, EstimatesDistinctValuesFromBounds) {
+  run("CREATE TABLE t AS SELECT range AS id, 100 + range % 8 AS kind FROM range(4000)");
+  EXPECT_THAT(format::join(rows("EXPLAIN SELECT id FROM t WHERE kind = 103"), " "), HasSubstr("~500 rows"));
+}
+
 TEST_P(TableScanTest, NamesADamagedDataFile) {
   run("CREATE TABLE t AS SELECT md5(i::STRING) AS s FROM range(5000) r(i)");
   const std::string path = warehouse / warehouse.files(".parquet")[0];
