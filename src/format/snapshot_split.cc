@@ -30,7 +30,14 @@ class SnapshotSplitter {
       split.snapshots.push_back(std::move(*snapshot));
     }
     const std::string_view all = *json_;
-    split.rest.append(all.data(), start).append("[]").append(all.substr(position() - all.data()));
+    const char* end = position();
+    split.rest.append(all.data(), start).append("[]");
+    if (ondemand::value log; document_.find_field("snapshot-log").get(log) == simdjson::SUCCESS) {
+      split.rest.append(end, log.raw_json_token().data()).append("[]");
+      if (!read_log(log, split.snapshot_log)) return std::nullopt;
+      end = position();
+    }
+    split.rest.append(all.substr(end - all.data()));
     return split;
   }
 
@@ -64,6 +71,23 @@ class SnapshotSplitter {
     }
     if (!id || !has_time || !has_list) return std::nullopt;
     return ListedSnapshot(*id, trim({start, position()}), has_sequence_number, json_);
+  }
+
+  /// Returns whether each entry has its two fields and no other.
+  static bool read_log(ondemand::value& log, std::vector<SnapshotLogEntry>& entries) {
+    for (ondemand::object item : log.get_array()) {
+      std::optional<int64_t> time;
+      std::optional<int64_t> id;
+      for (ondemand::field field : item) {
+        const std::string_view key = field.escaped_key();
+        std::optional<int64_t>& number = key == "snapshot-id" ? id : time;
+        if (number || (key != "snapshot-id" && key != "timestamp-ms")) return false;
+        number = field.value().get_int64().value();
+      }
+      if (!time || !id) return false;
+      entries.push_back({*time, *id});
+    }
+    return true;
   }
 
   static bool is_usual_option(std::string_view key, int64_t number) {

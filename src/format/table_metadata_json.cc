@@ -155,9 +155,9 @@ size_t estimate_json_size(const TableMetadata& metadata) {
   return bytes;
 }
 
-TableMetadata read_metadata(Json json, std::vector<ListedSnapshot> split_off) {
+TableMetadata read_metadata(Json json, SplitMetadata split_off) {
   TableMetadata metadata{.format_version = json["format-version"].as_int32(),
-                         .snapshots = std::move(split_off)};
+                         .snapshots = std::move(split_off.snapshots)};
   if (metadata.format_version < 1 || metadata.format_version > kNewestFormatVersion) {
     throw UnsupportedError(std::format("the table has format version {}, and bergy knows versions 1 to {}",
                                        metadata.format_version, kNewestFormatVersion));
@@ -178,6 +178,7 @@ TableMetadata read_metadata(Json json, std::vector<ListedSnapshot> split_off) {
   for (const Json item : items_of(json, "snapshot-log")) {
     metadata.snapshot_log.push_back({item["timestamp-ms"].as_int64(), item["snapshot-id"].as_int64()});
   }
+  if (metadata.snapshot_log.empty()) metadata.snapshot_log = std::move(split_off.snapshot_log);
   for (const Json item : items_of(json, "metadata-log")) {
     metadata.metadata_log.push_back({item["timestamp-ms"].as_int64(), item["metadata-file"].as_string()});
   }
@@ -200,7 +201,8 @@ TableMetadata parse_table_metadata(std::string bytes, std::string_view path) {
     const auto json = std::make_shared<std::string>(std::move(bytes));
     std::optional<SplitMetadata> split = split_off_snapshots(json);
     if (!split) return metadata_from_json(JsonDocument(*json).root());
-    return read_metadata(JsonDocument(split->rest).root(), std::move(split->snapshots));
+    const JsonDocument rest(split->rest);
+    return read_metadata(rest.root(), std::move(*split));
   } catch (const Error&) {
     rethrow_with_context(std::format("cannot read the metadata file {}", path));
   }

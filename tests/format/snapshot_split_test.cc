@@ -9,7 +9,8 @@ namespace {
 std::string table_with_snapshots(std::string_view snapshots) {
   return R"({"format-version":1,"location":"/t","last-updated-ms":5,"last-column-id":0,
     "schema":{"type":"struct","fields":[]},"partition-spec":[],"snapshots": )" +
-         std::string(snapshots) + R"( ,"current-snapshot-id":-1})";
+         std::string(snapshots) + R"( ,"current-snapshot-id":-1,
+    "snapshot-log":[{"timestamp-ms":4,"snapshot-id":7}, {"snapshot-id":-8,"timestamp-ms":5}] })";
 }
 
 constexpr std::string_view kTwoSnapshots = R"([
@@ -18,7 +19,8 @@ constexpr std::string_view kTwoSnapshots = R"([
      "summary":{"operation":"delete","o\u0066fsets":"{\"p\":1}"},"manifest-list":"/t/8","first-row-id":3,
      "added-rows":1,"key-id":"k"}])";
 
-/// Every snapshot, as it is decoded and as it is after being written in each form. Nothing if `read` refuses.
+/// Every snapshot, as it is decoded and as it is after being written in each form, and then the log. Nothing
+/// if `read` refuses.
 std::optional<std::vector<Snapshot>> snapshots_after(const std::function<TableMetadata()>& read) {
   TableMetadata metadata;
   try {
@@ -33,13 +35,17 @@ std::optional<std::vector<Snapshot>> snapshots_after(const std::function<TableMe
     for (const int version : {1, 2})
       snapshots.push_back(snapshot_from_json(JsonDocument(snapshot.json(version)).root()));
   }
+  for (const auto [timestamp_ms, id] : metadata.snapshot_log)
+    snapshots.push_back({.snapshot_id = id, .timestamp_ms = timestamp_ms});
   return snapshots;
 }
 
 TEST(SnapshotSplit, KeepsTheTextOfEachSnapshot) {
   const auto split = split_off_snapshots(std::make_shared<std::string>(table_with_snapshots(kTwoSnapshots)));
   ASSERT_TRUE(split);
-  EXPECT_THAT(split->rest, testing::EndsWith(R"("snapshots": [],"current-snapshot-id":-1})"));
+  EXPECT_THAT(split->rest, testing::HasSubstr(R"("snapshots": [],"current-snapshot-id":-1,)"));
+  EXPECT_THAT(split->rest, testing::EndsWith(R"("snapshot-log":[]})"));
+  EXPECT_THAT(split->snapshot_log, testing::ElementsAre(testing::FieldsAre(4, 7), testing::FieldsAre(5, -8)));
   ASSERT_EQ(split->snapshots.size(), 2);
   EXPECT_EQ(split->snapshots[0].json(1),
             R"({"snapshot-id":7,"timestamp-ms":4,"summary":{"operation":"append","a":"1"},)"
