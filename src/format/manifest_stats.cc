@@ -18,6 +18,23 @@ bool has_plain_pairs(const avro::Node& map) {
   return is_plain(pair) && is_plain(pair.children[0]) && is_plain(pair.children[1]);
 }
 
+void skip_bounds(avro::Decoder& in, int64_t count) {
+  while (count > 0) {
+    // Nearly every id and length takes one byte. An odd length is negative, and is left to the decoder.
+    const std::string_view bytes = in.rest();
+    size_t at = 0;
+    for (; count > 0 && at + 2 <= bytes.size(); --count) {
+      const auto length = static_cast<uint8_t>(bytes[at + 1]);
+      if (((bytes[at] & 0x80) | (length & 0x81)) != 0) break;
+      at += 2 + (length / 2);
+    }
+    in.read_fixed(at);
+    if (count-- == 0) return;
+    in.read_long();
+    in.read_bytes();
+  }
+}
+
 }  // namespace
 
 StatsDecoder::StatsDecoder(const std::optional<std::vector<int32_t>>& wanted) : wants_all_(!wanted) {
@@ -53,11 +70,23 @@ template <typename Member, typename ReadValue>
 void StatsDecoder::read_map(avro::Decoder& in, const avro::Node& map, Member member,
                             const ReadValue& read_value) {
   if (has_plain_pairs(map)) {
+    size_t missing = wants_all_ ? SIZE_MAX : slots_.size();
+    // Sizes are for people, so only a reader of everything gets them.
+    if constexpr (std::is_same_v<Member, Count>) {
+      if (!wants_all_ && member == &ColumnStats::size_in_bytes) missing = 0;
+    }
     while (int64_t count = in.read_item_count()) {
-      while (count-- > 0) {
+      for (; count > 0 && missing > 0; --count) {
         const int32_t slot = slot_of(in.read_long());
         const auto value = read_value();
-        if (slot != kUnwanted) slots_[slot].*member = value;
+        if (slot == kUnwanted) continue;
+        slots_[slot].*member = value;
+        --missing;
+      }
+      if constexpr (std::is_same_v<Member, Count>) {
+        in.skip_longs(2 * count);
+      } else {
+        skip_bounds(in, count);
       }
     }
     return;
@@ -72,13 +101,7 @@ void StatsDecoder::read_map(avro::Decoder& in, const avro::Node& map, Member mem
 }
 
 void StatsDecoder::read(avro::Decoder& in, const avro::Node& map, Count member) {
-  // Sizes are for people, so only a reader of everything gets them.
-  const bool unwanted = !wants_all_ && (slots_.empty() || member == &ColumnStats::size_in_bytes);
-  if (unwanted && has_plain_pairs(map)) {
-    while (const int64_t count = in.read_item_count()) in.skip_longs(2 * count);
-  } else {
-    read_map(in, map, member, [&] { return in.read_long(); });
-  }
+  read_map(in, map, member, [&] { return in.read_long(); });
 }
 
 void StatsDecoder::read(avro::Decoder& in, const avro::Node& map, Bound member) {

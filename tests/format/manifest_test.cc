@@ -89,6 +89,26 @@ TEST(Manifest, DecodesOnlyTheStatisticsAskedFor) {
   }
 }
 
+TEST(Manifest, SkipsUnwantedBoundsOfAnyLength) {
+  const TableMetadata metadata = partitioned();
+  DataFile file = file_of("/t/data/f");
+  file.stats.clear();
+  const std::string bytes(200, '\xff');
+  for (int32_t id = 1; id < 130; ++id) {
+    const std::string_view bound = std::string_view(bytes).substr(0, id * 37 % 130);
+    file.stats.add({id, 1, id, 0, -1, bound, bound});
+  }
+  ManifestWriter writer(metadata, 0, ManifestContent::kData, 7);
+  writer.add(file);
+  const EncodedManifest encoded = writer.finish("/t/m.avro");
+  for (int32_t id = 1; id < 130; ++id) {
+    const DataFile read = entries_of(encoded, metadata, {std::vector{id}}).at(0).file;
+    EXPECT_EQ(read.stats.find(id).value().value_count, id);
+    EXPECT_EQ(read.stats.find(id).value().upper_bound, file.stats.find(id).value().upper_bound);
+    EXPECT_EQ(read.split_offsets, file.split_offsets);
+  }
+}
+
 TEST(Manifest, HasTheHeadersAndEncodingsThatOthersRead) {
   TableMetadata metadata = partitioned();
   metadata.properties["write.manifest.compression-codec"] = "uncompressed";
