@@ -89,6 +89,14 @@ Properties header_of(const TableMetadata& metadata, const PartitionSpec& spec, M
   return header;
 }
 
+avro::Compression compression_of(const TableMetadata& metadata) {
+  // Level 6 takes two thirds longer, to make a manifest 2% smaller.
+  constexpr int kDeflateLevel = 2;
+  auto compression = avro::Compression::from_properties(metadata.properties, "write.manifest.");
+  if (compression.codec == Codec::kDeflate && !compression.level) compression.level = kDeflateLevel;
+  return compression;
+}
+
 }  // namespace
 
 class ManifestWriter::Impl {
@@ -104,8 +112,7 @@ class ManifestWriter::Impl {
                   .min_sequence_number = kUnassignedSequenceNumber,
                   .added_snapshot_id = snapshot_id},
         file_(avro::schema_json(manifest_entry_fields(format_version_, partition_fields_), "manifest_entry"),
-              header_of(metadata, metadata.spec(spec_id), content),
-              avro::Compression::from_properties(metadata.properties, "write.manifest.")) {
+              header_of(metadata, metadata.spec(spec_id), content), compression_of(metadata)) {
     if (format_version_ == 1 && content == ManifestContent::kDeletes) {
       throw InvalidInputError("a table of format version 1 cannot have delete files");
     }

@@ -37,12 +37,16 @@ void check_change(const format::TableMetadata& metadata, const SnapshotChange& c
     throw InvalidInputError(
         "to stage a write under a WAP id, set the table property write.wap.enabled to true");
   }
-  std::unordered_set<std::string> keys;
+  std::unordered_set<std::string_view> paths(change.added_files.size());
+  std::unordered_set<std::string_view> with_vectors;
   for (const DataFile& file : change.added_files) {
     check_file(metadata, file);
-    const std::string key =
-        file.is_deletion_vector() ? "the vector of " + file.referenced_data_file : file.path;
-    if (!keys.insert(key).second) throw InvalidInputError(std::format("{} is added twice", key));
+    if (!file.is_deletion_vector()) {
+      if (!paths.insert(file.path).second)
+        throw InvalidInputError(std::format("{} is added twice", file.path));
+    } else if (!with_vectors.insert(file.referenced_data_file).second) {
+      throw InvalidInputError(std::format("the vector of {} is added twice", file.referenced_data_file));
+    }
   }
 }
 
