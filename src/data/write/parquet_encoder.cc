@@ -20,6 +20,8 @@ namespace bergy::data {
 namespace {
 
 constexpr int64_t kMebibyte = 1 << 20;
+/// Most engines give a row group to one core, so a table of a million rows should have several.
+constexpr int64_t kRowGroupRows = int64_t{1} << 18;
 constexpr int64_t kSampleRows = 1024;
 /// A byte of a plain column, against one of a column with a dictionary.
 constexpr int64_t kCostOfCompressing = 3;
@@ -97,7 +99,7 @@ Settings read_settings(const Schema& schema, const FormatProperties& properties)
       .schema = parquet_schema(schema),
       .metadata = arrow::key_value_metadata({"iceberg.schema"}, {schema_text(schema)}),
       .row_group_bytes = properties.positive("parquet.row-group-size-bytes", 128 * kMebibyte),
-      .row_group_rows = properties.positive("parquet.row-group-limit", int64_t{1} << 20),
+      .row_group_rows = properties.positive("parquet.row-group-limit", kRowGroupRows),
       .count_uncompressed =
           table::bool_property(properties.all(), "write.parquet.row-group-size-track-uncompressed", false),
   };
@@ -132,8 +134,10 @@ bool repeats(const arrow::Array& values) {
     }
   });
   std::ranges::sort(hashes);
-  // With this share of repeats in a full sample, a column has about 4,000 distinct values.
-  return std::ranges::unique(hashes).size() * 8 > hashes.size();
+  // With one repeat in 8 a column has about 4,000 distinct values, and with one in 64 about 32,000. So
+  // many pay only in a full row group, which a large first batch promises.
+  const size_t one_in = values.length() >= 16 * kSampleRows ? 64 : 8;
+  return std::ranges::unique(hashes).size() * one_in > hashes.size();
 }
 
 class ArrowOutput final : public arrow::io::OutputStream {
