@@ -11,6 +11,20 @@
 #include "table/parallel.h"
 
 namespace bergy::data {
+namespace {
+
+/// Null unless the type is one of Arrow's layouts for strings or for bytes.
+std::shared_ptr<arrow::DataType> plain_layout_of(const arrow::DataType& type) {
+  switch (type.id()) {
+    case arrow::Type::STRING:
+    case arrow::Type::STRING_VIEW: return arrow::utf8();
+    case arrow::Type::BINARY:
+    case arrow::Type::BINARY_VIEW: return arrow::binary();
+    default: return nullptr;
+  }
+}
+
+}  // namespace
 
 void check_decoded(const arrow::Status& status) {
   if (status.IsIOError() && !carries_exception(status)) throw CorruptFileError(status.message());
@@ -27,8 +41,8 @@ RowGroupColumns::RowGroupColumns(parquet::arrow::FileReader& reader, int index,
   for (const int leaf : leaves) {
     const parquet::schema::Node* root = schema.GetColumnRoot(leaf);
     if (std::exchange(last_root, root) != root) waiting_.emplace_back();
-    const auto& type = reader.manifest().column_index_to_field.at(leaf)->field->type();
-    if (root->is_primitive() && !root->is_repeated() && arrow::is_binary_like(type->id()) &&
+    const auto type = plain_layout_of(*reader.manifest().column_index_to_field.at(leaf)->field->type());
+    if (root->is_primitive() && !root->is_repeated() && type &&
         schema.Column(leaf)->physical_type() == parquet::Type::BYTE_ARRAY) {
       strings_.emplace_back(waiting_.size() - 1, ParquetStrings(group->Column(leaf), type));
       continue;

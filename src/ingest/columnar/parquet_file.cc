@@ -1,13 +1,15 @@
 #include <arrow/api.h>
 #include <arrow/io/file.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/file_reader.h>
 
 #include <format>
+#include <numeric>
 
 #include "bergy/error.h"
-#include "data/arrow_io.h"
 #include "data/arrow_status.h"
+#include "data/read/row_group_columns.h"
 #include "format/errors.h"
 #include "ingest/columnar/typed_file.h"
 
@@ -27,7 +29,6 @@ std::unique_ptr<parquet::arrow::FileReader> open_reader(
   properties.set_page_checksum_verification(true);
 
   parquet::ArrowReaderProperties arrow_properties;
-  arrow_properties.set_batch_size(kBatchRows);
   arrow_properties.set_pre_buffer(false);
   arrow_properties.set_arrow_extensions_enabled(true);
   // As nanoseconds, the years 1 and 9999 would wrap around.
@@ -45,18 +46,23 @@ class RowGroupReader {
     const auto metadata = file_->parquet_reader()->metadata();
     for (int i = 0; i < row_group; ++i) next_row_ += metadata->RowGroup(i)->num_rows();
     end_row_ = next_row_ + metadata->RowGroup(row_group)->num_rows();
-    batches_ = data::unwrap(file_->GetRecordBatchReader({row_group}));
+    std::vector<int> leaves(metadata->num_columns());
+    std::iota(leaves.begin(), leaves.end(), 0);
+    columns_.emplace(*file_, row_group, leaves, kBatchRows, /*uses_threads=*/false);
   }
 
   int64_t next_row() const { return next_row_; }
 
   data::BatchPtr next() {
     try {
-      data::BatchPtr batch = data::next_batch(*batches_);
-      if (batch) data::check(batch->Validate());
-      if (!batch && next_row_ != end_row_) throw CorruptFileError("a row group has fewer rows than it says");
-      if (batch) next_row_ += batch->num_rows();
-      return batch;
+      if (next_row_ == end_row_) return nullptr;
+      std::vector<data::ArrayPtr> columns = columns_->next(end_row_ - next_row_);
+      arrow::FieldVector fields;
+      for (const data::ArrayPtr& column : columns)
+        fields.push_back(file_->manifest().schema_fields.at(fields.size()).field->WithType(column->type()));
+      const int64_t rows = columns.empty() ? end_row_ - next_row_ : columns.front()->length();
+      next_row_ += rows;
+      return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows, std::move(columns));
     } catch (...) {
       format::rethrow_with_context(std::format("{} is damaged after row {}", name_, next_row_));
     }
@@ -64,7 +70,7 @@ class RowGroupReader {
 
  private:
   std::unique_ptr<parquet::arrow::FileReader> file_;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  std::optional<data::RowGroupColumns> columns_;
   std::string name_;
   int64_t next_row_ = 0;
   int64_t end_row_ = 0;
