@@ -2,9 +2,11 @@
 
 #include <parquet/geospatial/statistics.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <format>
+#include <utility>
 
 #include "bergy/error.h"
 #include "format/schema.h"
@@ -47,15 +49,6 @@ template <typename Element>
 inline bool comes_before(Element left, Element right) {
   if constexpr (std::is_floating_point_v<Element>) {
     if (left == right) return std::signbit(left) && !std::signbit(right);
-  } else if constexpr (std::is_same_v<Element, std::string_view>) {
-    // Most strings are short or differ early, and then a call to memcmp costs more than the comparison.
-    constexpr size_t kInlineBytes = 16;
-    const size_t common = std::min(left.size(), right.size());
-    size_t at = common >= 8 && std::memcmp(left.data(), right.data(), 8) == 0 ? 8 : 0;
-    for (; at < std::min(common, kInlineBytes); ++at) {
-      if (left[at] != right[at]) return static_cast<uint8_t>(left[at]) < static_cast<uint8_t>(right[at]);
-    }
-    if (at == common) return left.size() < right.size();
   }
   return left < right;
 }
@@ -79,6 +72,17 @@ struct Extremes {
 
 template <typename Get>
 Extremes find_extremes(const arrow::Array& values, const Type& type, Get get) {
+  if constexpr (std::is_integral_v<ValueOf<Get>> || std::is_same_v<ValueOf<Get>, Int128>) {
+    if (values.null_count() == 0 && values.length() > 0) {
+      auto lower = get(0);
+      auto upper = lower;
+      for (int64_t row = 1, rows = values.length(); row < rows; ++row) {
+        lower = std::min(lower, get(row));
+        upper = std::max(upper, get(row));
+      }
+      return {to_value(lower, type), to_value(upper, type)};
+    }
+  }
   const Validity valid(values);
   ValueOf<Get> lower{};
   ValueOf<Get> upper{};
@@ -99,6 +103,43 @@ Extremes find_extremes(const arrow::Array& values, const Type& type, Get get) {
   }
   if (!found) return {.nans = nans};
   return {to_value(lower, type), to_value(upper, type), nans};
+}
+
+/// Most values are told apart by a number: their first 15 bytes, and then their length up to 16.
+Extremes find_byte_extremes(const arrow::BinaryArray& values) {
+  if (values.null_count() == values.length()) return {};
+  __extension__ using Key = unsigned __int128;
+  constexpr size_t kKeyBytes = sizeof(Key);
+  const char* const end =
+      reinterpret_cast<const char*>(values.raw_data()) + values.value_offset(values.length());
+  const auto key_of = [&](std::string_view value) {
+    std::array<uint64_t, 2> words{};
+    const size_t length = std::min(value.size(), kKeyBytes);
+    if (std::cmp_greater_equal(end - value.data(), kKeyBytes)) {
+      std::memcpy(words.data(), value.data(), kKeyBytes);
+    } else {
+      std::copy_n(value.data(), length, reinterpret_cast<char*>(words.data()));
+    }
+    const Key bytes = (Key{__builtin_bswap64(words[0])} << 64) | __builtin_bswap64(words[1]);
+    return (bytes & ~(~Key{0} >> (8 * std::min(length, kKeyBytes - 1)))) | length;
+  };
+
+  const Validity valid(values);
+  int64_t row = 0;
+  while (!valid(row)) ++row;
+  std::string_view lower = values.GetView(row);
+  std::string_view upper = lower;
+  Key lower_key = key_of(lower);
+  Key upper_key = lower_key;
+  for (const int64_t rows = values.length(); row < rows; ++row) {
+    if (!valid(row)) continue;
+    const std::string_view value = values.GetView(row);
+    const Key key = key_of(value);
+    const Key is_cut = value.size() >= kKeyBytes ? 1 : 0;
+    if (key < lower_key + is_cut && value < lower) std::tie(lower, lower_key) = std::tie(value, key);
+    if (key + is_cut > upper_key && value > upper) std::tie(upper, upper_key) = std::tie(value, key);
+  }
+  return {std::string(lower), std::string(upper)};
 }
 
 /// x and y, then z and m as far as the shapes have them.
@@ -183,7 +224,11 @@ void MetricsCollector::add_values(Node& node, const arrow::Array& values) {
   if (node.shapes) return node.shapes->Update(values);
 
   Extremes found;
-  visit_values(values, [&](auto get) { found = find_extremes(values, type, get); });
+  if (arrow::is_binary_like(values.type_id())) {
+    found = find_byte_extremes(static_cast<const arrow::BinaryArray&>(values));
+  } else {
+    visit_values(values, [&](auto get) { found = find_extremes(values, type, get); });
+  }
   node.nans += found.nans;
   if (found.lower.is_null()) return;
   if (node.lower.is_null() || format::compare_bounds(found.lower, node.lower) < 0) node.lower = found.lower;

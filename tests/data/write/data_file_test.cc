@@ -6,7 +6,10 @@
 
 #include <format>
 #include <numeric>
+#include <random>
+#include <set>
 
+#include "data/write/metrics.h"
 #include "format/values.h"
 #include "support/write_fixture.h"
 
@@ -259,6 +262,28 @@ TEST_F(DataFileTest, ParquetHasTheSpecificationsTypesAndFieldIds) {
   EXPECT_TRUE(metadata->schema()->Column(3)->logical_type()->is_UUID());
   EXPECT_TRUE(metadata->schema()->group_node()->field(5)->logical_type()->is_variant());
   EXPECT_EQ(metadata->RowGroup(0)->ColumnChunk(0)->compression(), arrow::Compression::ZSTD);
+}
+
+TEST(Metrics, BoundsOfBytesAreTheLeastAndTheGreatestValue) {
+  const Schema schema{{{.id = 1, .name = "b", .type = types::binary()}}};
+  std::mt19937 random(7);
+  for (int round = 0; round < 2000; ++round) {
+    // Few kinds of byte after a common start, so that values tie at every length.
+    const std::string start(random() % 18, "\0a\xff"[random() % 3]);
+    std::set<std::string> values;
+    std::vector<std::vector<Value>> rows(random() % 2, {Value()});
+    for (size_t count = 1 + (random() % 6); count > 0; --count) {
+      std::string value = start;
+      while (random() % 3 != 0) value += "\0a\xff"[random() % 3];
+      rows.push_back({*values.insert(value).first});
+    }
+    const MetricsModes modes;
+    MetricsCollector metrics(schema, modes);
+    metrics.add(0, *batch_of(schema, rows)->column(0));
+    const FileStats stats = metrics.finish({});
+    ASSERT_EQ(stats[0].lower_bound, *values.begin());
+    ASSERT_EQ(stats[0].upper_bound, *values.rbegin());
+  }
 }
 
 TEST_F(DataFileTest, ParquetHasDictionariesOnlyWhereValuesRepeat) {
