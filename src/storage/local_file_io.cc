@@ -66,6 +66,12 @@ class LocalOutputFile final : public OutputFile {
     } else {
       buffer_ += bytes;
     }
+    // The disk then works beside the writer, and the sync at the commit is short.
+    constexpr size_t kWritebackBytes = size_t{8} << 20;
+    bytes_since_writeback_ += bytes.size();
+    if (bytes_since_writeback_ < kWritebackBytes) return;
+    bytes_since_writeback_ = 0;
+    posix::start_writeback(file_);
   }
 
   void close() override {
@@ -85,6 +91,7 @@ class LocalOutputFile final : public OutputFile {
   std::string path_;
   posix::Descriptor file_;
   std::string buffer_;
+  size_t bytes_since_writeback_ = 0;
   bool closed_ = false;
 };
 
