@@ -118,10 +118,15 @@ def long_history(lab: Lab) -> Iterator[Figure]:
     """Open a table with 10,000 snapshots, against Java."""
     count = lab.pick(100, 10_000, 10_000)
     table = table_with_history(lab, count)
-    ours, java = lab.race(
-        open_side(lab, count), lambda: lab.java.run(lab.warehouse, "open", table), runs=21, warm_ups=20
+    ours, ours_warm, java = lab.race(
+        open_side(lab, count),
+        lambda: lab.drive("metadata", table, "reopen"),
+        lambda: lab.java.run(lab.warehouse, "open", table),
+        runs=21,
+        warm_ups=20,
     )
-    yield Figure("Java / bergy", java, ours, at_least=5)
+    yield Figure("Java / bergy in a new process", java, ours, at_least=5)
+    yield Figure("Java / bergy, both warm", java, ours_warm, at_least=5)
 
 
 def open_side(lab: Lab, snapshots: int) -> Side:

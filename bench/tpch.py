@@ -60,13 +60,17 @@ def _compare(lab: Lab, scale: float, runs: int) -> Iterator[Figure]:
     )
     yield Figure("bergy / read_parquet", total, plain_total, at_most=1.15)
     yield Figure("with a tenth deleted / without", total_after_deletes, total, at_most=1.3)
-    yield from _against_peers(lab, clean, queries, warm[-1][0], passes=lab.pick(1, 1, min(runs, 2)))
+    passes = lab.pick(1, 1, min(runs, 2))
+    best = [
+        min(each, key=lambda run: run.seconds) for each in zip(*(r[0] for r in warm[-passes:]), strict=True)
+    ]
+    yield from _against_peers(lab, clean, queries, best, passes)
 
 
 def _against_peers(
     lab: Lab, namespace: str, queries: list[str], ours: list[Run], passes: int
 ) -> Iterator[Figure]:
-    """Each ratio is over the queries that the peer answered rightly, by its best time for each.
+    """Each ratio is over the queries that the peer answered rightly, by each side's best time for each.
 
     A query is stopped after as long as all 22 take bergy, or 20 seconds, and a pass after three times that.
     """

@@ -57,9 +57,11 @@ int main(int argc, char** argv) {
   const bergy::Catalog catalog = bergy::open_catalog({.warehouse = argv[1]});
   const std::string_view work = argv[3];
 
+  // The catalog keeps nothing, but the process is then as warm as Java's.
+  for (int i = 0; work == "reopen" && i < 20; ++i) catalog.load_table(argv[2]);
   bench::Stopwatch stopwatch;
   const bergy::Table table = catalog.load_table(argv[2]);
-  if (work == "open") {
+  if (work == "open" || work == "reopen") {
     bench::open(table, stopwatch);
   } else if (work == "plan" && argc == 5) {
     bench::plan(table, argv[4], stopwatch);
