@@ -250,5 +250,38 @@ TEST_F(RefsTest, RevertNamesTheLaterCommitThatIsInTheWay) {
   expect_refusal(deleted, "has expired");
 }
 
+TEST_F(RefsTest, RevertDoesNotTakeAReplacementForTheFirstCommit) {
+  create({{"format-version", "1"}});
+  append({data("A")});
+  const auto replacing = Transaction::replace(catalog_, "t", definition());
+  replacing->apply({.added_files = {data("B")}});
+  replacing->commit();
+  EXPECT_ERROR(run(revert_snapshot, head().snapshot_id), InvalidInputError, "which snapshot came before");
+  EXPECT_EQ(contents(), "B");
+}
+
+TEST_F(RefsTest, RevertRefusesASnapshotWhoseParentWasCleared) {
+  for (const std::string version : {"1", "2"}) {
+    catalog_ = catalog::open({.warehouse = dir_ / version});
+    create({{"format-version", version}});
+    append({data("A")});
+    const int64_t second = append({data("B")});
+    const auto orphan = std::make_shared<Snapshot>(head());
+    orphan->parent_snapshot_id.reset();
+
+    TableState table = load();
+    format::TableMetadata expired = *table.metadata;
+    expired.snapshots.clear();
+    expired.snapshot_log.clear();
+    expired.refs.clear();
+    expired.last_sequence_number = 0;
+    const MetadataUpdates updates = {update::AddSnapshot{orphan},
+                                     update::SetSnapshotRef{"main", {.snapshot_id = second}}};
+    table.metadata = std::make_shared<format::TableMetadata>(apply_updates(&expired, updates));
+    Transaction transaction(catalog_, "t", table);
+    EXPECT_ERROR(revert_snapshot(transaction, second), InvalidInputError, "which snapshot came before");
+  }
+}
+
 }  // namespace
 }  // namespace bergy::table

@@ -133,6 +133,22 @@ class Reverter {
   FilesByKey affected_;
 };
 
+/// Having no parent does not prove it: REPLACE TABLE records none, and PyIceberg clears one that expires.
+bool began_the_table(const TableState& table, const Snapshot& snapshot) {
+  if (snapshot.sequence_number > 1) return false;
+  // Version 1 has no sequence numbers.
+  const auto& log = table.metadata->snapshot_log;
+  if (!log.empty() && std::ranges::count(table.metadata->ancestry(log.front().snapshot_id), &snapshot) == 0)
+    return false;
+  bool only_adds = true;
+  for (const auto& manifest : load_manifests(table, snapshot)) {
+    for_each_entry(table, manifest, {}, [&](const format::ManifestEntry& entry) {
+      only_adds = only_adds && entry.is_live() && entry.snapshot_id == snapshot.snapshot_id;
+    });
+  }
+  return only_adds;
+}
+
 }  // namespace
 
 void revert_snapshot(Transaction& transaction, int64_t snapshot_id) {
@@ -149,6 +165,8 @@ void revert_snapshot(Transaction& transaction, int64_t snapshot_id) {
   if (target.operation == "replace") refuse("it only rewrote files, and changed no rows");
   const Snapshot* parent = table.metadata->find_snapshot(target.parent_snapshot_id.value_or(snapshot_id));
   if (parent == nullptr) refuse("the snapshot before it has expired");
+  if (parent == &target && !began_the_table(table, target))
+    refuse("it does not say which snapshot came before it. Delete its rows, or use set_current_snapshot");
 
   SnapshotChange change = Reverter(table, target, parent == &target ? nullptr : parent).plan(later);
   if (change.added_files.empty() && change.removed_files.empty()) refuse("it changed no rows");
