@@ -139,8 +139,9 @@ std::string to_bytes(const Value& value, const Type& type) {
 Value from_bytes(std::string_view bytes, const Type& type) {
   switch (type.kind()) {
     case TypeKind::kBoolean: return bytes.size() == 1 ? Value(bytes[0] != 0) : Value();
+    // Eight bytes are a timestamp, written after a promotion that the caller has not seen.
+    case TypeKind::kDate: return bytes.size() == 4 ? from_four_bytes(bytes, type.kind()) : Value();
     case TypeKind::kInt:
-    case TypeKind::kDate:
     case TypeKind::kLong:
     case TypeKind::kTime:
     case TypeKind::kTimestamp:

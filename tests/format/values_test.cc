@@ -100,6 +100,8 @@ TEST(BinaryForm, UsesTheShortestDecimalAndDecodesByLength) {
   EXPECT_EQ(from_bytes(bytes("feffffff"), types::int64()), Value(-2));
   EXPECT_EQ(from_bytes(bytes("cdcccc3d"), types::float64()), Value(0.10000000149011612));
   EXPECT_EQ(from_bytes(bytes("01000000"), types::timestamp()), Value(kMicrosPerDay));
+  EXPECT_EQ(from_bytes(bytes("01000000"), types::date()), Value(1));
+  EXPECT_TRUE(from_bytes(to_bytes(kMicrosPerDay, types::timestamp()), types::date()).is_null());
   EXPECT_TRUE(from_bytes(bytes("010203"), types::int64()).is_null());
 }
 
