@@ -51,6 +51,10 @@ namespace {
 // In the order of FileFormat.
 constexpr auto kFormatNames = std::to_array<std::string_view>({"PARQUET", "ORC", "AVRO", "PUFFIN"});
 
+bool has_data_extension(std::string_view path) {
+  return path.ends_with(".parquet") || path.ends_with(".orc") || path.ends_with(".avro");
+}
+
 }  // namespace
 
 std::string_view to_string(FileFormat format) { return kFormatNames[static_cast<size_t>(format)]; }
@@ -67,7 +71,9 @@ std::string_view referenced_data_file(const DataFile& deletes) {
   if (deletes.content != FileContent::kPositionDeletes) return {};
   if (!deletes.referenced_data_file.empty()) return deletes.referenced_data_file;
   const std::optional<ColumnStats> paths = deletes.stats.find(field_ids::kDeleteFilePath);
-  return paths && paths->lower_bound && paths->lower_bound == paths->upper_bound ? *paths->lower_bound : "";
+  if (!paths || !paths->lower_bound || paths->lower_bound != paths->upper_bound) return {};
+  // Bounds that were cut short without being rounded up are equal too.
+  return has_data_extension(*paths->lower_bound) ? *paths->lower_bound : std::string_view();
 }
 
 }  // namespace format

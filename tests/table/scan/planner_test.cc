@@ -237,5 +237,18 @@ TEST_F(PlannerTest, ReadsATagWithItsOwnSchemaAndABranchWithTheTables) {
   EXPECT_ERROR(select_snapshot(table, {.ref = "brnach"}), NotFoundError, "it has branch, tag");
 }
 
+TEST(DeleteIndex, TakesEqualPathBoundsThatWereCutShortForAPrefix) {
+  const auto bounded_by = [](const char* bound) {
+    DataFile file = as_positions(data_file("paths", 5));
+    file.stats.add(
+        {.field_id = format::field_ids::kDeleteFilePath, .lower_bound = bound, .upper_bound = bound});
+    return file;
+  };
+  EXPECT_EQ(applying({bounded_by("/d/pa")}, data_file("/d/part-1.parquet", 1)), Names{"paths"});
+  EXPECT_EQ(applying({bounded_by("/d/pa")}, data_file("/d/other.parquet", 1)), Names{});
+  EXPECT_EQ(applying({bounded_by("/d/1.parquet")}, data_file("/d/1.parquet", 1)), Names{"paths"});
+  EXPECT_EQ(applying({bounded_by("/d/1.parquet")}, data_file("/d/1.parquet.2", 1)), Names{});
+}
+
 }  // namespace
 }  // namespace bergy::table
