@@ -1,5 +1,6 @@
 #include "table/snapshot_change.h"
 
+#include <algorithm>
 #include <format>
 #include <set>
 
@@ -9,6 +10,19 @@
 #include "table/properties.h"
 
 namespace bergy::table {
+namespace {
+
+bool was_ever_published(const format::TableMetadata& metadata, int64_t snapshot_id) {
+  if (std::ranges::count(metadata.snapshot_log, snapshot_id, &format::SnapshotLogEntry::snapshot_id) > 0)
+    return true;
+  const std::string id = std::to_string(snapshot_id);
+  return std::ranges::any_of(metadata.snapshots, [&](const auto& other) {
+    return other->parent_snapshot_id == snapshot_id ||
+           find_property(other->summary, summary_keys::kSourceSnapshotId) == id;
+  });
+}
+
+}  // namespace
 
 Isolation isolation_of(const format::TableMetadata& metadata, std::string_view command) {
   const std::string key = std::format("write.{}.isolation-level", command);
@@ -49,8 +63,12 @@ const Snapshot* find_by_idempotency_key(const format::TableMetadata& metadata, s
         reverted.insert(std::move(*id));
     }
   }
+  // A staged write counts until it is published. From then on, only the branch's history does.
   for (const auto& snapshot : metadata.snapshots) {
-    if (snapshot->summary.contains(summary_keys::kWapId) && has_key(*snapshot)) return snapshot.get();
+    if (snapshot->summary.contains(summary_keys::kWapId) && has_key(*snapshot) &&
+        !was_ever_published(metadata, snapshot->snapshot_id)) {
+      return snapshot.get();
+    }
   }
   return nullptr;
 }

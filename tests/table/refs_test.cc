@@ -283,5 +283,26 @@ TEST_F(RefsTest, RevertRefusesASnapshotWhoseParentWasCleared) {
   }
 }
 
+TEST_F(RefsTest, AStagedJobCanRunAgainOnceItsPublicationIsUndone) {
+  create({{"write.wap.enabled", "true"}});
+  const int64_t first = append({data("A")});
+  const auto is_done = [&](const char* key) {
+    return find_by_idempotency_key(*load().metadata, "main", key) != nullptr;
+  };
+  for (const char* job : {"direct", "picked"}) {
+    SnapshotChange staged = {.added_files = {data(job)}};
+    staged.wap_id = staged.idempotency_key = job;
+    commit(staged);
+    EXPECT_TRUE(is_done(job));
+  }
+  for (const char* job : {"direct", "picked"}) {
+    run(publish_changes, job);
+    EXPECT_TRUE(is_done(job));
+  }
+  run(rollback_to_snapshot, first);
+  EXPECT_FALSE(is_done("direct"));
+  EXPECT_FALSE(is_done("picked"));
+}
+
 }  // namespace
 }  // namespace bergy::table
