@@ -304,5 +304,17 @@ TEST_F(RefsTest, AStagedJobCanRunAgainOnceItsPublicationIsUndone) {
   EXPECT_FALSE(is_done("picked"));
 }
 
+TEST_F(RefsTest, AStaleHandleGoesBackToItsOwnSnapshot) {
+  create();
+  const int64_t first = append({data("A")});
+  for (const auto go_back : {rollback_to_snapshot, set_current_snapshot}) {
+    const auto stale = begin();
+    append({data("B")});
+    go_back(*stale, first);
+    stale->commit();
+    EXPECT_EQ(contents(), "A");
+  }
+}
+
 }  // namespace
 }  // namespace bergy::table

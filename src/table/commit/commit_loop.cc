@@ -32,6 +32,10 @@ class CommitLoop {
 
   void run() {
     for (const StagedTable* table : all_) table->require_open();
+    // A step that changes nothing in an old version, such as a rollback, may change the present one.
+    for (StagedTable* table : all_) {
+      if (table->has_steps() && !table->has_changes()) table->catch_up();
+    }
     find_changed_tables();
     if (!changed_.empty()) {
       check_tables();

@@ -24,6 +24,7 @@ class StagedTable {
   const TableState& base() const { return base_; }
   const TableState& state() const { return state_; }
   bool is_new() const { return base_.metadata == nullptr; }
+  bool has_steps() const { return !steps_.empty(); }
   bool has_changes() const;
   /// Such as `MERGE to sales.orders`.
   std::string description() const;
