@@ -316,5 +316,13 @@ TEST_F(RefsTest, AStaleHandleGoesBackToItsOwnSnapshot) {
   }
 }
 
+TEST_F(RefsTest, ARevertThatRestoresFilesIsNoAppend) {
+  create();
+  append({data("A")});
+  run(revert_snapshot, drop("p = 'a'"));
+  EXPECT_EQ(contents(), "A");
+  EXPECT_EQ(head().operation, "overwrite");
+}
+
 }  // namespace
 }  // namespace bergy::table

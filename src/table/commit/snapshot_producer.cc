@@ -145,9 +145,13 @@ std::string SnapshotProducer::operation(bool removes_data) const {
   const bool adds_rows = std::ranges::any_of(change_.added_files, &DataFile::is_data);
   const bool deletes_rows = removes_data || change_.remove_matching ||
                             !std::ranges::all_of(change_.added_files, &DataFile::is_data);
-  // A revert that takes a delete file away brings rows back.
-  const bool restores_rows =
-      change_.intent == Intent::kOverwrite && !std::ranges::all_of(change_.removed_files, &DataFile::is_data);
+  // A revert brings rows back by taking a delete file away, or by adding a data file at its old number.
+  const auto is_old_data = [](const DataFile& file) {
+    return file.is_data() && file.data_sequence_number.has_value();
+  };
+  const bool restores_rows = change_.intent == Intent::kOverwrite &&
+                             (!std::ranges::all_of(change_.removed_files, &DataFile::is_data) ||
+                              std::ranges::any_of(change_.added_files, is_old_data));
   if (restores_rows || (adds_rows && deletes_rows)) return "overwrite";
   return deletes_rows || (!adds_rows && change_.intent == Intent::kDelete) ? "delete" : "append";
 }
