@@ -274,5 +274,19 @@ TEST_F(LayoutTest, ReplacingATableNeverReusesTheIdOfADroppedColumn) {
   EXPECT_EQ(leaves(), "2:p:string 4:extra:int");
 }
 
+TEST_F(LayoutTest, RowsDoNotLandWithoutANestedFieldThatIsNewAndRequired) {
+  create();
+  evolve([](SchemaEditor& schema) {
+    schema.add("s", {.type = types::struct_of({{.name = "x", .type = types::int32()}})});
+  });
+  const auto ours = begin();
+  ours->apply({.added_files = {data("A")}});
+  evolve([](SchemaEditor& schema) {
+    schema.add("s.y", {.type = types::int32()});
+    schema.set_required("s.y", true);
+  });
+  EXPECT_ERROR(ours->commit(), ConflictError, "s.y became required");
+}
+
 }  // namespace
 }  // namespace bergy::table

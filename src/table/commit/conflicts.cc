@@ -6,6 +6,7 @@
 #include "bergy/error.h"
 #include "format/schema.h"
 #include "table/commit/removals.h"
+#include "table/commit/required_fields.h"
 #include "table/commit/summary.h"
 #include "table/commit/validation_rules.h"
 #include "table/scan/delete_index.h"
@@ -255,22 +256,13 @@ void ConflictDetector::check_staged_numbers(const Attempt& attempt) const {
 
 void ConflictDetector::check_required_fields(const format::TableMetadata& metadata) const {
   if (metadata.current_schema_id == first_metadata_->current_schema_id) return;
-  const Schema& written = first_metadata_->schema();
-  const auto check = [&](const Field& field, bool is_column) {
-    const Field* before = written.find(field.id);
-    const bool may_be_null =
-        before != nullptr ? !before->required : is_column && field.initial_default.is_null();
-    if (!field.required || !may_be_null) return;
+  for (const Field* field : newly_required_fields(first_metadata_->schema(), metadata.schema())) {
     for (const DataFile& file : change_.added_files) {
-      if (!file.is_data() || file.stats.find(field.id).value_or(ColumnStats{}).null_count == 0) continue;
+      if (!file.is_data() || file.stats.find(field->id).value_or(ColumnStats{}).null_count == 0) continue;
       throw ConflictError(
           std::format("the column {} became required, and the new rows may have no value for it",
-                      format::full_name(metadata.schema(), field.id)));
+                      format::full_name(metadata.schema(), field->id)));
     }
-  };
-  for (const Field& column : metadata.schema().fields) {
-    check(column, true);
-    format::for_each_field(column.type.fields(), [&](const Field& field) { check(field, false); });
   }
 }
 

@@ -7,6 +7,7 @@
 #include "format/partition_spec.h"
 #include "format/schema.h"
 #include "table/commit/operation.h"
+#include "table/commit/required_fields.h"
 #include "table/properties.h"
 #include "table/scan/planner.h"
 
@@ -61,16 +62,8 @@ void require_no_nulls(const TableState& table, const Schema& next, const Field& 
 
 MetadataUpdates schema_updates(const TableState& table, const Schema& next) {
   const format::TableMetadata& metadata = *table.metadata;
-  format::for_each_field(next.fields, [&](const Field& field) {
-    const Field* before = metadata.schema().find(field.id);
-    const std::vector<const Field*> path = format::path_to_field(next.fields, field.id);
-    // The members of a new struct need no values, since the struct is NULL in the rows that exist.
-    const bool is_in_new_parent =
-        path.size() > 1 && metadata.schema().find(path[path.size() - 2]->id) == nullptr;
-    const bool may_be_null =
-        before != nullptr ? !before->required : field.initial_default.is_null() && !is_in_new_parent;
-    if (field.required && may_be_null) require_no_nulls(table, next, field);
-  });
+  for (const Field* field : newly_required_fields(metadata.schema(), next))
+    require_no_nulls(table, next, *field);
 
   update::RemoveProperties removed;
   update::SetProperties set;
