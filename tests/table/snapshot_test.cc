@@ -324,5 +324,20 @@ TEST_F(SnapshotTest, BadPropertiesAreRefusedAndMisspeltOnesDrawAWarning) {
   EXPECT_EQ(find_property(load().metadata->properties, "owner"), std::nullopt);
 }
 
+TEST_F(SnapshotTest, RequirementsKeepNewRowsAndNewRequiredColumnsApart) {
+  using Kind = Requirement::Kind;
+  create();
+  const auto metadata = load().metadata;
+  const MetadataUpdates write = {update::AddSnapshot{std::make_shared<Snapshot>()}};
+  EXPECT_THAT(requirements_for(metadata.get(), write),
+              testing::Contains(Requirement{Kind::kCurrentSchemaId, "", 0}));
+
+  Schema stricter = metadata->schema();
+  stricter.fields[0].required = true;
+  const MetadataUpdates evolution = {update::AddSchema{stricter}};
+  EXPECT_THAT(requirements_for(metadata.get(), evolution),
+              testing::Contains(Requirement{Kind::kRefSnapshotId, "main"}));
+}
+
 }  // namespace
 }  // namespace bergy::table

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "format/text.h"
+#include "table/commit/required_fields.h"
 
 namespace bergy::table {
 namespace {
@@ -36,7 +37,9 @@ std::optional<Requirement> requirement_of(const MetadataUpdate& change) {
     return Requirement{.kind = Kind::kRefSnapshotId, .text = ref->name};
   }
   if (std::holds_alternative<update::AddSchema>(change)) return Requirement{Kind::kLastAssignedFieldId};
-  if (std::holds_alternative<update::SetCurrentSchema>(change) ||
+  // A snapshot's rows were checked against the columns that are required now.
+  if (std::holds_alternative<update::AddSnapshot>(change) ||
+      std::holds_alternative<update::SetCurrentSchema>(change) ||
       std::holds_alternative<update::RemoveSchemas>(change))
     return Requirement{Kind::kCurrentSchemaId};
   if (std::holds_alternative<update::AddSpec>(change)) return Requirement{Kind::kLastAssignedPartitionId};
@@ -48,8 +51,10 @@ std::optional<Requirement> requirement_of(const MetadataUpdate& change) {
   return std::nullopt;
 }
 
-/// What is removed was judged unused by looking at every ref.
-bool depends_on_all_refs(const MetadataUpdate& change) {
+/// What is removed was judged unused, and what becomes required free of NULLs, by looking at every ref.
+bool depends_on_all_refs(const format::TableMetadata& base, const MetadataUpdate& change) {
+  if (const auto* added = std::get_if<update::AddSchema>(&change))
+    return !newly_required_fields(base.schema(), added->schema).empty();
   return std::holds_alternative<update::RemoveSnapshots>(change) ||
          std::holds_alternative<update::RemoveSchemas>(change) ||
          std::holds_alternative<update::RemoveSpecs>(change);
@@ -85,7 +90,9 @@ std::vector<Requirement> requirements_for(const format::TableMetadata* base,
   };
   for (const MetadataUpdate& change : updates) {
     if (std::optional<Requirement> requirement = requirement_of(change)) require(std::move(*requirement));
-    if (!depends_on_all_refs(change)) continue;
+    if (!depends_on_all_refs(*base, change)) continue;
+    // An empty table has no `main` among its refs.
+    require({.kind = Kind::kRefSnapshotId, .text = std::string(format::kMainBranch)});
     for (const auto& [name, ref] : base->refs) require({.kind = Kind::kRefSnapshotId, .text = name});
   }
   return requirements;
