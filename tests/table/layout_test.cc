@@ -288,5 +288,20 @@ TEST_F(LayoutTest, RowsDoNotLandWithoutANestedFieldThatIsNewAndRequired) {
   EXPECT_ERROR(ours->commit(), ConflictError, "s.y became required");
 }
 
+TEST_F(LayoutTest, ADefaultThatCouldNotBeReadBackIsRefused) {
+  create({{"format-version", "3"}});
+  const auto add = [&](const Type& type, const Value& value) {
+    evolve([&](SchemaEditor& schema) { schema.add("n", {.type = type, .write_default = value}); });
+  };
+  const Value one_text(Value::List{Value("1970-01-03")});
+  EXPECT_THROW(add(types::date(), int64_t{1} << 40), InvalidInputError);
+  EXPECT_THROW(add(types::time(), 86'400'000'000), InvalidInputError);
+  EXPECT_THROW(add(types::time(), -1), InvalidInputError);
+  EXPECT_THROW(add(types::list_of(types::int32()), one_text), InvalidInputError);
+  EXPECT_THROW(add(types::map_of(types::string(), types::int32()), one_text), InvalidInputError);
+  add(types::list_of(types::date()), one_text);
+  EXPECT_THAT(load().metadata->schema().find("n")->write_default.as_list(), ElementsAre(Value(2)));
+}
+
 }  // namespace
 }  // namespace bergy::table

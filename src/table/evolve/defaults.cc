@@ -1,6 +1,8 @@
 #include "table/evolve/defaults.h"
 
+#include <algorithm>
 #include <format>
+#include <utility>
 
 #include "bergy/error.h"
 #include "format/filter.h"
@@ -10,30 +12,61 @@
 namespace bergy::table {
 namespace {
 
-constexpr size_t kUuidBytes = 16;
-
-/// Whether the value is in the form that metadata stores, where that differs from what people type.
+/// Whether metadata can store the primitive value as it is, and read it back.
 bool is_stored_form(const Value& value, const Type& type) {
-  switch (type.kind()) {
-    case TypeKind::kDate:
-    case TypeKind::kTime: return value.is_integer();
-    case TypeKind::kUuid: return value.is_bytes() && value.as_bytes().size() == kUuidBytes;
-    case TypeKind::kBinary: return value.is_bytes();
-    case TypeKind::kFixed: return value.is_bytes() && std::ssize(value.as_bytes()) == type.length();
-    default: return format::is_timestamp(type) ? value.is_integer() : type.is_nested() && value.is_list();
+  if (value.is_list()) return false;
+  // The calendar's arithmetic would overflow.
+  if (type.kind() == TypeKind::kDate && value.is_integer() && !std::in_range<int32_t>(value.as_integer()))
+    return false;
+  try {
+    return format::parse_value(format::to_text(value, type), type) == value;
+  } catch (const InvalidInputError&) {
+    return false;
   }
 }
 
+[[noreturn]] void refuse_default(const Field& field) {
+  throw InvalidInputError(
+      std::format("the default of '{}' is no value of its type, {}", field.name, field.type.to_string()));
+}
+
+Value fitted(const Value& value, const Field& field);
+
+/// An element of a list, an entry of a map or a member of a struct.
+Value fitted_item(const Value& item, const Field& field) {
+  const auto fit = [&](const Value& part, const Field& member) {
+    if (part.is_null() && member.required) refuse_default(field);
+    return fitted(part, {.name = field.name + "." + member.name, .type = member.type});
+  };
+  const std::vector<Field>& members = field.type.fields();
+  if (field.type.kind() == TypeKind::kList) return fit(item, members[0]);
+  if (!item.is_list() || item.as_list().size() != 2) refuse_default(field);
+  const Value::List& pair = item.as_list();
+  if (field.type.kind() == TypeKind::kMap)
+    return Value(Value::List{fit(pair[0], members[0]), fit(pair[1], members[1])});
+  if (!pair[0].is_integer()) refuse_default(field);
+  const auto member = std::ranges::find(members, pair[0].as_integer(), &Field::id);
+  return member == members.end() ? item : Value(Value::List{pair[0], fit(pair[1], *member)});
+}
+
 Value fitted(const Value& value, const Field& field) {
-  if (value.is_null() || is_stored_form(value, field.type)) return value;
+  if (value.is_null()) return value;
+  if (field.type.is_nested()) {
+    if (!value.is_list()) refuse_default(field);
+    Value::List items;
+    items.reserve(value.as_list().size());
+    for (const Value& item : value.as_list()) items.push_back(fitted_item(item, field));
+    return Value(std::move(items));
+  }
+  if (is_stored_form(value, field.type)) return value;
   const TypeKind kind = field.type.kind();
   if (kind != TypeKind::kUnknown && kind != TypeKind::kFixed && kind < TypeKind::kGeometry) {
     const Schema alone = {.fields = {{.id = 1, .name = field.name, .type = field.type}}};
     const format::Filter test = format::bind_filter(col(field.name) == value, alone);
-    if (test.op == format::Op::kIn && test.values.size() == 1) return test.values.front();
+    if (test.op == format::Op::kIn && test.values.size() == 1 && is_stored_form(test.values[0], field.type))
+      return test.values[0];
   }
-  throw InvalidInputError(
-      std::format("the default of '{}' is no value of its type, {}", field.name, field.type.to_string()));
+  refuse_default(field);
 }
 
 }  // namespace

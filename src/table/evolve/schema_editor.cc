@@ -119,8 +119,8 @@ void SchemaEditor::add_to(const std::string& parent, Field field) {
 
 void SchemaEditor::add_member(int32_t parent_id, Field field) {
   require_free_name(parent_id, field.name, kTable);
-  fit_defaults(field);
-  const Schema numbered = format::assign_fresh_ids({.fields = {std::move(field)}}, last_id_);
+  Schema numbered = format::assign_fresh_ids({.fields = {std::move(field)}}, last_id_);
+  fit_defaults(numbered.fields.front());
   require_distinct_names(numbered);
   edit_members(parent_id, [&](std::vector<Field>& members) { members.push_back(numbered.fields.front()); });
 }
