@@ -303,5 +303,13 @@ TEST_F(LayoutTest, ADefaultThatCouldNotBeReadBackIsRefused) {
   EXPECT_THAT(load().metadata->schema().find("n")->write_default.as_list(), ElementsAre(Value(2)));
 }
 
+TEST_F(LayoutTest, AWriteDefaultAloneNeedsVersion3Too) {
+  create();
+  const Field field = {.name = "n", .type = types::int32(), .write_default = 1};
+  EXPECT_ERROR(evolve([&](SchemaEditor& schema) { schema.add("n", field); }), InvalidInputError, "version 3");
+  const TableDefinition with_default = {.schema = {.fields = {field}}};
+  EXPECT_ERROR(create_as("u", with_default), InvalidInputError, "version 3");
+}
+
 }  // namespace
 }  // namespace bergy::table

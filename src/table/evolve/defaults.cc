@@ -71,12 +71,19 @@ Value fitted(const Value& value, const Field& field) {
 
 }  // namespace
 
-void fit_defaults(Field& field) {
+void fit_defaults(Field& field, int format_version) {
+  // validate_schema lets a write default pass, since other writers leave them in older tables.
+  if (format_version < 3 && field.initial_default.is_null() && !field.write_default.is_null()) {
+    throw InvalidInputError(
+        std::format("column '{}' has a default value, which needs format version 3: set the table property "
+                    "'format-version' to '3'",
+                    field.name));
+  }
   field.initial_default = fitted(field.initial_default, field);
   field.write_default = fitted(field.write_default, field);
   if (!field.type.is_nested()) return;
   std::vector<Field> members = field.type.fields();
-  for (Field& member : members) fit_defaults(member);
+  for (Field& member : members) fit_defaults(member, format_version);
   field.type = field.type.with_fields(std::move(members));
 }
 

@@ -40,7 +40,7 @@ Schema schema_of(const TableDefinition& definition, const format::TableMetadata&
                                      : compatible_fields(base.schema().fields, definition.schema.fields)};
   int32_t last_id = base.last_column_id;
   Schema schema = format::assign_fresh_ids(definition.schema, last_id, &kept);
-  for (Field& field : schema.fields) fit_defaults(field);
+  for (Field& field : schema.fields) fit_defaults(field, base.format_version);
   if (!definition.identifier_fields.empty()) schema.identifier_field_ids.clear();
   for (const std::string& name : definition.identifier_fields) {
     schema.identifier_field_ids.push_back(format::require_field(schema, name).id);

@@ -120,7 +120,7 @@ void SchemaEditor::add_to(const std::string& parent, Field field) {
 void SchemaEditor::add_member(int32_t parent_id, Field field) {
   require_free_name(parent_id, field.name, kTable);
   Schema numbered = format::assign_fresh_ids({.fields = {std::move(field)}}, last_id_);
-  fit_defaults(numbered.fields.front());
+  fit_defaults(numbered.fields.front(), metadata_.format_version);
   require_distinct_names(numbered);
   edit_members(parent_id, [&](std::vector<Field>& members) { members.push_back(numbered.fields.front()); });
 }
@@ -211,7 +211,7 @@ void SchemaEditor::set_default(const std::string& path, const Value& value) {
     throw InvalidInputError(std::format("cannot set a default for '{}': that needs format version 3", path));
   }
   field.write_default = value;
-  fit_defaults(field);
+  fit_defaults(field, metadata_.format_version);
   store(field);
 }
 
