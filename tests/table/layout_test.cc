@@ -311,5 +311,12 @@ TEST_F(LayoutTest, AWriteDefaultAloneNeedsVersion3Too) {
   EXPECT_ERROR(create_as("u", with_default), InvalidInputError, "version 3");
 }
 
+TEST_F(LayoutTest, ReplacingATableConflictsWithASchemaChangeThatAddsNoColumn) {
+  create();
+  const auto replacing = Transaction::replace(catalog_, "t", definition());
+  evolve([](SchemaEditor& schema) { schema.rename("id", "key"); });
+  EXPECT_ERROR(replacing->commit(), ConflictError, "changed the table's columns");
+}
+
 }  // namespace
 }  // namespace bergy::table

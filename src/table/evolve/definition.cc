@@ -104,8 +104,9 @@ void stage_replacement(Transaction& transaction, const TableDefinition& definiti
   transaction.edit("REPLACE TABLE", [base, updates](const TableState& table) {
     // The files written since carry the ids that were free then.
     const format::TableMetadata& now = *table.metadata;
-    if (now.last_column_id != base->last_column_id || now.specs != base->specs ||
-        now.sort_orders != base->sort_orders) {
+    if (now.last_column_id != base->last_column_id || now.current_schema_id != base->current_schema_id ||
+        now.specs != base->specs || now.default_spec_id != base->default_spec_id ||
+        now.sort_orders != base->sort_orders || now.default_sort_order_id != base->default_sort_order_id) {
       throw ConflictError("another writer changed the table's columns, partitioning or sort order");
     }
     return updates;
