@@ -318,5 +318,14 @@ TEST_F(LayoutTest, ReplacingATableConflictsWithASchemaChangeThatAddsNoColumn) {
   EXPECT_ERROR(replacing->commit(), ConflictError, "changed the table's columns");
 }
 
+TEST_F(LayoutTest, OrcBloomFilterColumnsFollowTheSchema) {
+  const std::string key = "write.orc.bloom.filter.columns";
+  create({{key, "p, id"}});
+  evolve([](SchemaEditor& schema) { schema.rename("id", "key"); });
+  EXPECT_EQ(load().metadata->properties.at(key), "p,key");
+  evolve([](SchemaEditor& schema) { schema.remove("key"); });
+  EXPECT_EQ(load().metadata->properties.at(key), "p");
+}
+
 }  // namespace
 }  // namespace bergy::table

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 #include "format/name_mapping.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
+#include "format/text.h"
 #include "table/commit/operation.h"
 #include "table/commit/required_fields.h"
 #include "table/properties.h"
@@ -43,6 +45,24 @@ void follow_columns(const format::TableMetadata& metadata, const Schema& next,
   }
 }
 
+/// The same for the one property whose value lists columns.
+void follow_orc_bloom_columns(const format::TableMetadata& metadata, const Schema& next,
+                              update::SetProperties& set) {
+  const std::string key = "write.orc.bloom.filter.columns";
+  const std::string listed = string_property(metadata.properties, key, "");
+  std::vector<std::string> names;
+  bool changed = false;
+  for (const auto part : std::views::split(listed, ',')) {
+    std::string name(format::trim(std::string_view(part.begin(), part.end())));
+    if (const Field* field = metadata.schema().find(name)) {
+      name = format::full_name(next, field->id);
+      changed = changed || name != format::full_name(metadata.schema(), field->id);
+    }
+    if (!name.empty()) names.push_back(std::move(name));
+  }
+  if (changed) set.updates[key] = format::join(names, ",");
+}
+
 void require_no_nulls(const TableState& table, const Schema& next, const Field& field) {
   const std::string name = format::full_name(next, field.id);
   for (const auto& [ref_name, ref] : table.metadata->refs) {
@@ -68,6 +88,7 @@ MetadataUpdates schema_updates(const TableState& table, const Schema& next) {
   update::RemoveProperties removed;
   update::SetProperties set;
   follow_columns(metadata, next, removed, set);
+  follow_orc_bloom_columns(metadata, next, set);
   if (const std::optional<std::string> json =
           find_property(metadata.properties, format::kNameMappingProperty)) {
     format::NameMapping mapping = format::parse_name_mapping(*json);
