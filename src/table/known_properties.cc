@@ -92,7 +92,7 @@ constexpr auto kKnownProperties = std::to_array<KnownProperty>({
     {"write.orc.block-size-bytes", Kind::kPositive},
     {"write.orc.bloom.filter.columns", Kind::kText},
     {"write.orc.bloom.filter.fpp", Kind::kFraction},
-    {"write.orc.compression-codec", Kind::kChoice, "zlib, zstd, snappy, lz4, lzo, brotli, none"},
+    {"write.orc.compression-codec", Kind::kChoice, "zlib, zstd, snappy, lz4, none"},
     {"write.orc.compression-strategy", Kind::kChoice, "speed, compression"},
     {"write.orc.stripe-size-bytes", Kind::kPositive},
     {"write.orc.vectorized.batch-size", Kind::kPositive},

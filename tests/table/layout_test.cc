@@ -327,5 +327,12 @@ TEST_F(LayoutTest, OrcBloomFilterColumnsFollowTheSchema) {
   EXPECT_EQ(load().metadata->properties.at(key), "p");
 }
 
+TEST_F(LayoutTest, AnOrcCodecThatCannotBeWrittenIsRefusedWhenItIsSet) {
+  for (const char* codec : {"lzo", "brotli"}) {
+    const Properties properties = {{"write.orc.compression-codec", codec}};
+    EXPECT_ERROR(create(properties), InvalidInputError, "write.orc.compression-codec");
+  }
+}
+
 }  // namespace
 }  // namespace bergy::table
