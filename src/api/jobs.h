@@ -1,7 +1,9 @@
 #pragma once
 
 #include "api/handles.h"
+#include "bergy/error.h"
 #include "maintain/job.h"
+#include "table/warnings.h"
 
 namespace bergy::api {
 
@@ -12,7 +14,13 @@ auto run_job(Table& table, const Resources& resources, const Work& work) {
   table.refresh();      // Likewise, if the name is now another table's.
   const auto& handle = Access::impl(table);
   auto result = work(maintain::Job{handle->catalog, handle->name, resources});
-  table.refresh();
+  try {
+    table.refresh();
+  } catch (const Error& error) {
+    // An error would tell the caller that the work had not been committed.
+    bergy::table::warn("the work on " + table.name() +
+                       " is done, but the table could not be loaded again: " + error.what());
+  }
   return result;
 }
 
