@@ -1,5 +1,6 @@
 #include "bergy/table.h"
 
+#include <algorithm>
 #include <format>
 
 #include "api/access.h"
@@ -8,6 +9,20 @@
 #include "cloud/file_ios.h"
 
 namespace bergy {
+namespace {
+
+bool is_older_version(const table::TableState& state, const format::TableMetadata& other) {
+  const format::TableMetadata& metadata = *state.metadata;
+  if (metadata.last_updated_ms != other.last_updated_ms)
+    return metadata.last_updated_ms < other.last_updated_ms;
+  // Commits share a time within a millisecond, and for as long as another writer's clock is ahead.
+  return metadata.last_sequence_number < other.last_sequence_number ||
+         std::ranges::any_of(other.metadata_log, [&](const format::MetadataLogEntry& entry) {
+           return entry.metadata_file == state.metadata_location;
+         });
+}
+
+}  // namespace
 
 table::TableState Table::Impl::state() const {
   const std::scoped_lock lock(mutex_);
@@ -16,7 +31,7 @@ table::TableState Table::Impl::state() const {
 
 void Table::Impl::move_to(const table::TableState& state) {
   const std::scoped_lock lock(mutex_);
-  if (state.metadata->last_updated_ms >= state_.metadata->last_updated_ms) state_ = state;
+  if (!is_older_version(state, *state_.metadata)) state_ = state;
 }
 
 void Table::Impl::refresh() {

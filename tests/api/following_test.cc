@@ -1,5 +1,6 @@
 #include "api/jobs.h"
 #include "support/table_fixture.h"
+#include "table/evolve/settings.h"
 
 namespace bergy::api {
 namespace {
@@ -21,6 +22,21 @@ TEST_F(FollowingTest, AJobThatIsDoneSucceedsAlthoughItsTableCannotBeLoadedAgain)
   });
   EXPECT_EQ(result, 7);
   EXPECT_THAT(warnings.messages, testing::ElementsAre(testing::HasSubstr("could not be loaded again")));
+}
+
+TEST_F(FollowingTest, AHandleMovesOnlyForwardsBetweenVersionsOfOneMillisecond) {
+  create();
+  table::TableState older = load();
+  change([](table::Transaction& in) { table::set_properties(in, {{"owner", "me"}}); });
+  const table::TableState newer = load();
+  const auto tied = std::make_shared<format::TableMetadata>(*older.metadata);
+  tied->last_updated_ms = newer.metadata->last_updated_ms;
+  older.metadata = tied;
+
+  const Table handle = handle_at(older);
+  Access::impl(handle)->move_to(newer);
+  Access::impl(handle)->move_to(older);
+  EXPECT_EQ(handle.metadata_location(), newer.metadata_location);
 }
 
 }  // namespace
