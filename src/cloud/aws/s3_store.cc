@@ -17,6 +17,7 @@
 #include <mutex>
 #include <sstream>
 
+#include "bergy/error.h"
 #include "cloud/aws/s3_client.h"
 #include "cloud/aws/sdk.h"
 #include "format/properties.h"
@@ -29,6 +30,8 @@ namespace {
 namespace s3 = Aws::S3::Model;
 using Aws::Http::HttpResponseCode;
 using storage::ObjectPath;
+
+constexpr size_t kMaxS3Parts = 10000;
 
 /// Lends bytes to the SDK, which only reads them.
 class LentBytes final : public Aws::IOStream {
@@ -157,6 +160,8 @@ class S3Store final : public storage::ObjectStore {
   }
 
   void put_part(const ObjectPath& path, storage::Upload& upload, std::string_view bytes) override {
+    if (upload.parts.size() >= kMaxS3Parts)
+      throw UnsupportedError("a file on S3 can have at most 10,000 parts, which is 78 GiB");
     auto request = request_for<s3::UploadPartRequest>(path, encryption_.on_access);
     request.SetUploadId(upload.id);
     request.SetPartNumber(static_cast<int>(upload.parts.size() + 1));
