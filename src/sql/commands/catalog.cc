@@ -9,23 +9,39 @@
 namespace bergy::sql {
 namespace {
 
+/// A catalog's name passes for a namespace, so that it can be listed. It must not be changed as one.
+Namespace namespace_to_change(Workspace& workspace, const Name& given) {
+  Namespace name = workspace.namespace_named(given);
+  if (name.levels.size() == 1 && workspace.catalogs().named(name.levels.front()))
+    throw InvalidInputError(std::format("{} is a catalog, not a namespace", name.to_string()));
+  return name;
+}
+
 Outcome drop_namespace(Workspace& workspace, const Drop& drop) {
   Catalog& catalog = workspace.catalog();
-  const Namespace name = workspace.namespace_named(drop.name);
+  Catalogs& catalogs = workspace.catalogs();
+  const Namespace name = namespace_to_change(workspace, drop.name);
   if (drop.if_exists && !catalog.namespace_exists(name)) return {};
   workspace.require_no_transaction("DROP NAMESPACE");
-  if (name == Namespace(std::string(table::kDefaultNamespace))) {
+  const std::string owner = catalogs.owner_of(name);
+  const size_t top_depth = owner == catalogs.current_name() ? 1 : 2;
+  if (name.levels.size() == top_depth && name.levels.back() == table::kDefaultNamespace) {
     throw InvalidInputError("the namespace default cannot be dropped");
   }
   std::vector<Namespace> doomed = drop.cascade ? workspace.namespaces_below(name) : std::vector<Namespace>();
   doomed.insert(doomed.begin(), name);
+  // One that was never created goes with the last thing in it. Its name may then lead into another catalog.
+  const auto is_left = [&](const Namespace& current) {
+    return catalogs.owner_of(current) == owner && catalog.namespace_exists(current);
+  };
   for (const Namespace& current : std::views::reverse(doomed)) {
+    if (drop.cascade && catalogs.owner_of(current) != owner) break;
     if (drop.cascade) {
+      const std::vector<Identifier> tables = catalog.list_tables(current);
       for (const Identifier& view : catalog.list_views(current)) catalog.drop_view(view);
-      for (const Identifier& table : catalog.list_tables(current)) catalog.drop_table(table);
+      for (const Identifier& table : tables) catalog.drop_table(table);
     }
-    // One that was never created goes with the last thing in it.
-    if (!drop.cascade || catalog.namespace_exists(current)) catalog.drop_namespace(current);
+    if (!drop.cascade || is_left(current)) catalog.drop_namespace(current);
   }
   return {std::format("dropped namespace {}", name.to_string())};
 }
@@ -77,7 +93,7 @@ Outcome run(Context& context, const AlterProperties& alter) {
   Workspace& workspace = context.workspace;
   if (alter.kind == ObjectKind::kNamespace) {
     workspace.require_no_transaction("ALTER NAMESPACE");
-    const Namespace name = workspace.namespace_named(alter.name);
+    const Namespace name = namespace_to_change(workspace, alter.name);
     workspace.catalog().update_namespace_properties(name, alter.change.updates, alter.change.removals);
     return {std::format("altered namespace {}", name.to_string())};
   }

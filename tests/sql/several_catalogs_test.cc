@@ -1,0 +1,40 @@
+#include "support/sql_fixture.h"
+
+namespace bergy::test {
+namespace {
+
+/// The session also has the catalog `prod`. Both have a table `t`, with two snapshots.
+class SqlOverTwoCatalogs : public SqlTest {
+ protected:
+  SqlOverTwoCatalogs() {
+    attach_as("prod");
+    run("CREATE TABLE t AS SELECT 1 AS n; INSERT INTO t VALUES (2)");
+    run("CREATE TABLE prod.t AS SELECT 3 AS n; INSERT INTO prod.t VALUES (4)");
+  }
+
+  void attach_as(const std::string& name) {
+    sql::SessionOptions options;
+    options.catalogs[name] = [this] { return catalog::open({.warehouse = other.path()}); };
+    session = connect(options);
+  }
+
+  TempDir other;
+};
+
+TEST_F(SqlOverTwoCatalogs, ACatalogIsNotDroppedAsANamespace) {
+  EXPECT_ERROR(run("DROP NAMESPACE prod CASCADE"), InvalidInputError, "is a catalog");
+  EXPECT_ERROR(run("DROP NAMESPACE prod.default CASCADE"), InvalidInputError, "cannot be dropped");
+  EXPECT_EQ(sorted("FROM prod.t"), (Rows{"3", "4"}));
+  run("CREATE NAMESPACE prod.sales; CREATE TABLE prod.sales.u (n INT); DROP NAMESPACE prod.sales CASCADE");
+  EXPECT_THROW(run("FROM prod.sales.u"), NotFoundError);
+}
+
+TEST_F(SqlOverTwoCatalogs, ACascadeStaysInItsCatalog) {
+  run("CREATE NAMESPACE prod.sales; CREATE TABLE prod.sales.u AS SELECT 5 AS n");
+  run_script(*connect(), "CREATE NAMESPACE prod.sales.eu");
+  run("DROP NAMESPACE prod CASCADE");
+  EXPECT_EQ(row("FROM prod.sales.u"), "5");
+}
+
+}  // namespace
+}  // namespace bergy::test
