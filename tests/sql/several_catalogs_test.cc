@@ -36,5 +36,15 @@ TEST_F(SqlOverTwoCatalogs, ACascadeStaysInItsCatalog) {
   EXPECT_EQ(row("FROM prod.sales.u"), "5");
 }
 
+TEST_F(SqlOverTwoCatalogs, AProcedureRunsInTheCatalogThatItNames) {
+  run("ALTER TABLE t CREATE TAG v; ALTER TABLE prod.t CREATE TAG v");
+  run("INSERT INTO t VALUES (5); INSERT INTO prod.t VALUES (6)");
+  for (const std::string table : {"t", "default.t", "prod.default.t"})
+    run("CALL prod.system.set_current_snapshot('" + table + "', ref => 'v')");
+  EXPECT_ERROR(run("CALL prdo.system.set_current_snapshot('t', ref => 'v')"), NotFoundError, "no catalog");
+  EXPECT_EQ(sorted("FROM prod.t"), (Rows{"3", "4"}));
+  EXPECT_EQ(sorted("FROM t"), (Rows{"1", "2", "5"}));
+}
+
 }  // namespace
 }  // namespace bergy::test

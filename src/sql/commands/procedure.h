@@ -10,7 +10,8 @@ namespace bergy::sql {
 /// A call's arguments by name. One that was left out is NULL.
 class Arguments {
  public:
-  explicit Arguments(Context& context) : context_(context) {}
+  /// `catalog` is empty for the current one.
+  Arguments(Context& context, std::string catalog) : context_(context), catalog_(std::move(catalog)) {}
 
   const Value& operator[](const std::string& name) const {
     static const Value kNull;
@@ -21,7 +22,12 @@ class Arguments {
   bool add(const std::string& name, Value value) { return values_.emplace(name, std::move(value)).second; }
 
   Context& context() const { return context_; }
-  Identifier table() const { return context_.workspace.table_named(parse_name((*this)["table"].as_bytes())); }
+  Identifier table() const {
+    Name name = parse_name((*this)["table"].as_bytes());
+    const bool names_catalog = name.size() > 1 && context_.workspace.catalogs().named(name[0]) == catalog_;
+    if (!catalog_.empty() && !names_catalog) name.insert(name.begin(), catalog_);
+    return context_.workspace.table_named(std::move(name));
+  }
   table::TableState state() const { return context_.workspace.state_of(table()); }
   ManageSnapshots snapshots() const { return context_.workspace.change(table()).manage_snapshots(); }
 
@@ -34,6 +40,7 @@ class Arguments {
 
  private:
   Context& context_;
+  std::string catalog_;
   std::map<std::string, Value> values_;
 };
 

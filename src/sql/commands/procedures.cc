@@ -236,6 +236,17 @@ std::string names_of(const std::vector<Named>& items) {
   return format::join(names, ", ");
 }
 
+/// Empty for the current one.
+std::string catalog_of_call(Catalogs& catalogs, const Call& call) {
+  if (call.catalog.empty() || format::equals_ignoring_case(call.catalog, catalogs.current_name())) return "";
+  const std::optional<std::string> name = catalogs.named(call.catalog);
+  if (!name) {
+    throw NotFoundError(std::format("{} is no catalog, or a namespace hides it; the catalogs are {}",
+                                    call.catalog, format::join(catalogs.names(), ", ")));
+  }
+  return *name == catalogs.current_name() ? "" : *name;
+}
+
 Arguments bind_arguments(Context& context, const Procedure& procedure, const Call& call) {
   const std::vector<Field>& parameters = procedure.parameters;
   const auto fail = [&](const std::string& problem) {
@@ -243,7 +254,7 @@ Arguments bind_arguments(Context& context, const Procedure& procedure, const Cal
         std::format("{}; the parameters of {} are {}", problem, procedure.name, names_of(parameters)));
   };
   if (call.arguments.size() > parameters.size()) fail("too many arguments");
-  Arguments arguments(context);
+  Arguments arguments(context, catalog_of_call(context.workspace.catalogs(), call));
   for (auto position = parameters.begin(); const Call::Argument& argument : call.arguments) {
     const auto parameter =
         argument.name.empty() ? position++ : std::ranges::find(parameters, argument.name, &Field::name);

@@ -282,7 +282,8 @@ class Parser {
     const Name name = cursor_.expect_name();
     if (name.size() < 2 || !format::equals_ignoring_case(name[name.size() - 2], "system"))
       return std::nullopt;
-    Call call{.procedure = format::to_lower(name.back())};
+    Call call{.catalog = column_path(Name(name.begin(), name.end() - 2)),
+              .procedure = format::to_lower(name.back())};
     cursor_.expect("(");
     while (!cursor_.accept(")")) {
       if (!call.arguments.empty()) cursor_.expect(",");

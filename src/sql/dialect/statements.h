@@ -257,6 +257,8 @@ struct Call {
     Tokens value;
   };
 
+  /// What comes before `system`, if anything.
+  std::string catalog;
   std::string procedure;
   std::vector<Argument> arguments;
 };
