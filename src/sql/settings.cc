@@ -82,11 +82,17 @@ WriteOptions Settings::write_options(const table::TableState& table, const std::
   return options;
 }
 
+std::vector<std::string>& Settings::statements_on(const table::TableState& table) {
+  // A name may change within a job. Only version 1 may lack a UUID.
+  const std::string& uuid = table.metadata->table_uuid;
+  return keyed_statements_[uuid.empty() ? table.metadata->location : uuid];
+}
+
 /// A job's second statement must not be taken for a repeat of its first, so each gets a key of its own,
 /// and the same one when the job runs again.
 std::string Settings::key_for(const table::TableState& table, const std::string& statement) {
   if (idempotency_key_.empty()) return "";
-  std::vector<std::string>& statements = keyed_statements_[table.name];
+  std::vector<std::string>& statements = statements_on(table);
   const auto number = std::ranges::find(statements, statement) - statements.begin() + 1;
   std::string key = number == 1 ? idempotency_key_ : std::format("{}#{}", idempotency_key_, number);
   const auto has_key = [&](const auto& snapshot) {

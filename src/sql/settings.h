@@ -26,6 +26,7 @@ class Settings {
                              const std::string& statement);
 
  private:
+  std::vector<std::string>& statements_on(const table::TableState& table);
   std::string key_for(const table::TableState& table, const std::string& statement);
 
   bool dynamic_overwrite_ = false;
