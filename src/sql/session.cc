@@ -90,7 +90,8 @@ class Session::Impl {
       // Another writer created the table after we looked.
       const auto* create = std::get_if<CreateTable>(&command);
       if (create == nullptr || create->if_exists != IfExists::kSkip) throw;
-      return {std::format("table {} exists already", workspace.table_named(create->table).to_string())};
+      outcome = skip_creation(context, *create);
+      workspace.rollback();  // Lets go of the table that it read.
     }
     return outcome;
   }

@@ -88,6 +88,11 @@ std::vector<std::string>& Settings::statements_on(const table::TableState& table
   return keyed_statements_[uuid.empty() ? table.metadata->location : uuid];
 }
 
+void Settings::count_skipped_write(const table::TableState& table, const std::string& statement) {
+  std::vector<std::string>& statements = statements_on(table);
+  if (std::ranges::find(statements, statement) == statements.end()) statements.push_back(statement);
+}
+
 /// A job's second statement must not be taken for a repeat of its first, so each gets a key of its own,
 /// and the same one when the job runs again.
 std::string Settings::key_for(const table::TableState& table, const std::string& statement) {

@@ -25,6 +25,10 @@ class Settings {
   WriteOptions write_options(const table::TableState& table, const std::string& branch,
                              const std::string& statement);
 
+  bool has_idempotency_key() const { return !idempotency_key_.empty(); }
+  /// Counts a write that was skipped, so that later ones get the same keys as when it ran.
+  void count_skipped_write(const table::TableState& table, const std::string& statement);
+
  private:
   std::vector<std::string>& statements_on(const table::TableState& table);
   std::string key_for(const table::TableState& table, const std::string& statement);

@@ -11,5 +11,14 @@ TEST_F(SqlSettings, StepsUnderAKeyAreCountedAcrossARename) {
   EXPECT_EQ(sorted("FROM b"), (Rows{"1", "2"}));
 }
 
+TEST_F(SqlSettings, ASkippedCreationKeepsItsStepUnderAKey) {
+  const std::string start = "SET idempotency_key = 'k'; CREATE TABLE IF NOT EXISTS t AS SELECT 1 AS n;";
+  run(start);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    run(start + "INSERT INTO t VALUES (2)");
+    EXPECT_EQ(sorted("FROM t"), (Rows{"1", "2"}));
+  }
+}
+
 }  // namespace
 }  // namespace bergy::test

@@ -33,6 +33,8 @@ Outcome run(Context& context, const Merge& merge);
 Outcome run(Context& context, const Truncate& truncate);
 
 Outcome run(Context& context, const CreateTable& create);
+/// For IF NOT EXISTS, when the table does.
+Outcome skip_creation(Context& context, const CreateTable& create);
 Outcome run(Context& context, const AlterTable& alter);
 
 Outcome run(Context& context, const CreateNamespace& create);

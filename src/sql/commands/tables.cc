@@ -191,11 +191,18 @@ class Alteration {
 
 }  // namespace
 
+Outcome skip_creation(Context& context, const CreateTable& create) {
+  Workspace& workspace = context.workspace;
+  const Identifier name = workspace.table_named(create.table);
+  if (!create.query.empty() && workspace.settings().has_idempotency_key())
+    workspace.settings().count_skipped_write(workspace.state_of(name), context.statement);
+  return {std::format("table {} exists already", name.to_string())};
+}
+
 Outcome run(Context& context, const CreateTable& create) {
   const Identifier name = context.workspace.table_named(create.table);
   const bool exists = context.workspace.table_exists(name);
-  if (exists && create.if_exists == IfExists::kSkip)
-    return {std::format("table {} exists already", name.to_string())};
+  if (exists && create.if_exists == IfExists::kSkip) return skip_creation(context, create);
   if (!exists && create.must_exist) context.workspace.throw_no_such_table(create.table);
 
   const std::string message = std::format("{} table {}", exists ? "replaced" : "created", name.to_string());
