@@ -20,5 +20,11 @@ TEST_F(SqlSettings, ASkippedCreationKeepsItsStepUnderAKey) {
   }
 }
 
+TEST_F(SqlSettings, AKeyIsNotAnExpression) {
+  for (const std::string value : {"current_date", "'day-' || 1", "getvariable('day')", "NULL"})
+    EXPECT_ERROR(run("SET idempotency_key = " + value), InvalidInputError, "not an expression");
+  run("SET idempotency_key = $day", {{"day", "monday"}});
+}
+
 }  // namespace
 }  // namespace bergy::test

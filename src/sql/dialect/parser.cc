@@ -317,6 +317,12 @@ class Parser {
     if (!cursor_.accept_any("= TO")) cursor_.fail("\"=\"");
     // Spark takes the rest of the line, as in `SET spark.wap.branch = audit-2`.
     const Tokens value = cursor_.expect_expression("");
+    const TokenKind kind = value.front().kind;
+    const bool is_literal = value.size() == 1 && kind != TokenKind::kWord;
+    if (set.name == "idempotency_key" && !is_literal) {
+      // The text of `current_date` is the same every day, so each later job would be skipped.
+      throw InvalidInputError("idempotency_key takes text in quotes or a parameter, not an expression");
+    }
     set.value = value.size() == 1 ? value.front().value() : source_text(value);
     return set;
   }
