@@ -28,7 +28,8 @@ bool Settings::is_ours(const std::string& name) {
   return name == kIdempotencyKey || name.find('.') != std::string::npos;
 }
 
-void Settings::set(const std::string& name, const std::optional<std::string>& value) {
+void Settings::set(const std::string& typed_name, const std::optional<std::string>& value) {
+  const std::string name = format::to_lower(typed_name);
   if (name == kIdempotencyKey) {
     idempotency_key_ = value.value_or("");
     keyed_statements_.clear();
@@ -43,7 +44,7 @@ void Settings::set(const std::string& name, const std::optional<std::string>& va
     }
     dynamic_overwrite_ = mode == "dynamic";
   } else if (name.starts_with(kSnapshotProperty)) {
-    const std::string key = name.substr(kSnapshotProperty.size());
+    const std::string key = typed_name.substr(kSnapshotProperty.size());
     snapshot_properties_.erase(key);
     if (value) snapshot_properties_[key] = *value;
   } else {

@@ -10,13 +10,13 @@
 
 namespace bergy::sql {
 
-/// What SET changes about a session's reads and writes of Iceberg tables. Names are in lower case.
+/// What SET changes about a session's reads and writes of Iceberg tables.
 class Settings {
  public:
-  /// True also of Spark's other settings, which `set` refuses by name.
+  /// True also of Spark's other settings, which `set` refuses by name. `name` is in lower case.
   static bool is_ours(const std::string& name);
   /// No value resets it. Throws InvalidInputError or UnsupportedError.
-  void set(const std::string& name, const std::optional<std::string>& value);
+  void set(const std::string& typed_name, const std::optional<std::string>& value);
 
   bool overwrites_dynamically() const { return dynamic_overwrite_; }
   /// The audit branch, if one is set and the table has it; otherwise empty.

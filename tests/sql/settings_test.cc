@@ -26,5 +26,10 @@ TEST_F(SqlSettings, AKeyIsNotAnExpression) {
   run("SET idempotency_key = $day", {{"day", "monday"}});
 }
 
+TEST_F(SqlSettings, ASnapshotPropertyKeepsItsLetterCase) {
+  run("SET SPARK.sql.iceberg.snapshot-property.runId = 'r7'; CREATE TABLE t AS SELECT 1 AS n");
+  EXPECT_EQ(row("SELECT summary['runId'] FROM t.snapshots"), "r7");
+}
+
 }  // namespace
 }  // namespace bergy::test

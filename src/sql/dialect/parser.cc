@@ -306,20 +306,21 @@ class Parser {
     const bool reset = cursor_.next().is("RESET");
     cursor_.accept_any("SESSION LOCAL GLOBAL");
     if (!cursor_.peek().is_name()) return std::nullopt;
-    Set set{.name = format::to_lower(read_key(cursor_))};
-    if (set.name == "schema" || set.name == "search_path") {
+    Set set{.name = read_key(cursor_)};
+    const std::string name = format::to_lower(set.name);
+    if (name == "schema" || name == "search_path") {
       // DuckDB's would move where queries look for tables, but not where statements write.
       throw UnsupportedError(
-          std::format("the setting {} is not supported; choose a namespace with USE", set.name));
+          std::format("the setting {} is not supported; choose a namespace with USE", name));
     }
-    if (!ownership_.is_our_setting(set.name)) return std::nullopt;
+    if (!ownership_.is_our_setting(name)) return std::nullopt;
     if (reset) return finished(std::move(set));
     if (!cursor_.accept_any("= TO")) cursor_.fail("\"=\"");
     // Spark takes the rest of the line, as in `SET spark.wap.branch = audit-2`.
     const Tokens value = cursor_.expect_expression("");
     const TokenKind kind = value.front().kind;
     const bool is_literal = value.size() == 1 && kind != TokenKind::kWord;
-    if (set.name == "idempotency_key" && !is_literal) {
+    if (name == "idempotency_key" && !is_literal) {
       // The text of `current_date` is the same every day, so each later job would be skipped.
       throw InvalidInputError("idempotency_key takes text in quotes or a parameter, not an expression");
     }
