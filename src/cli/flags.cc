@@ -155,6 +155,8 @@ sql::CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<
       throw UsageError(std::format("--attach takes a URI for {}, such as sqlite:FILE", name));
     if (format::equals_ignoring_case(name, table::kDefaultNamespace))
       throw UsageError("--attach cannot take the name default, which is a namespace");
+    if (format::equals_ignoring_case(name, catalog_options(flags).name))
+      throw UsageError(std::format("--attach cannot take the name {}, which the first catalog has", name));
     const std::string key = format::to_lower(name);
     all[key] = {.uri = uri, .properties = properties[key]};
     properties.erase(key);

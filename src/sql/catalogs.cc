@@ -14,6 +14,11 @@ Catalogs::Catalogs(std::shared_ptr<table::Catalog> first, CatalogOpeners others)
   // `default` always means the namespace.
   first_ = current_ = first->name() == table::kDefaultNamespace ? std::string(kCatalogAlias)
                                                                 : format::to_lower(first->name());
+  // The alias gives way to a catalog that really has that name.
+  if (first->name() == table::kDefaultNamespace) {
+    while (openers_.contains(first_)) first_ += "_default";
+    current_ = first_;
+  }
   openers_.erase(std::string(table::kDefaultNamespace));
   openers_[first_] = [first = std::move(first)] { return first; };
 }

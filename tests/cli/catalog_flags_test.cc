@@ -40,5 +40,10 @@ TEST_F(CatalogFlagsTest, TreeTakesTheNamesThatSqlTakes) {
               testing::StartsWith("catalog prod, table sales.t\n"));
 }
 
+TEST_F(CatalogFlagsTest, AnAttachedCatalogNeedsANameOfItsOwn) {
+  expect_refusal({"sql", "--catalog", "prod", "--attach", "PROD=dir:other", "-c", "SELECT 1"},
+                 "the first catalog has", 2);
+}
+
 }  // namespace
 }  // namespace bergy::test

@@ -46,5 +46,12 @@ TEST_F(SqlOverTwoCatalogs, AProcedureRunsInTheCatalogThatItNames) {
   EXPECT_EQ(sorted("FROM t"), (Rows{"1", "2", "5"}));
 }
 
+TEST_F(SqlOverTwoCatalogs, ACatalogCalledIcebergKeepsItsName) {
+  attach_as("iceberg");
+  EXPECT_EQ(sorted("FROM iceberg.default.t"), (Rows{"3", "4"}));
+  EXPECT_EQ(sorted("FROM t"), (Rows{"1", "2"}));
+  EXPECT_EQ(sorted("FROM iceberg_default.default.t"), (Rows{"1", "2"}));
+}
+
 }  // namespace
 }  // namespace bergy::test
