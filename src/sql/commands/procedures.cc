@@ -5,6 +5,7 @@
 #include "api/access.h"
 #include "bergy/error.h"
 #include "format/calendar.h"
+#include "format/schema.h"
 #include "format/text.h"
 #include "sql/commands/commands.h"
 #include "sql/commands/procedure.h"
@@ -136,15 +137,27 @@ std::string changelog_range(const Arguments& arguments) {
   return range["start-snapshot-id"] + ", " + range["end-snapshot-id"];
 }
 
+/// As SQL, such as `"address"."zip"`.
+std::string quoted_field_path(const Schema& schema, int32_t id) {
+  std::vector<std::string> names;
+  for (const Field* field : format::path_to_field(schema.fields, id))
+    names.push_back(quote_name(field->name));
+  return format::join(names, ".");
+}
+
 /// Relabels a commit's DELETE and INSERT of one key as an update.
 std::string with_updates(const Arguments& arguments, const std::string& changes) {
   const table::TableState table = arguments.state();
   const Schema& schema = table.metadata->schema();
   std::vector<std::string> keys;
   if (const Value& named = arguments["identifier_columns"]; !named.is_null()) {
-    for (const Value& key : named.as_list()) keys.push_back(quote_name(key.is_null() ? "" : key.as_bytes()));
+    for (const Value& key : named.as_list()) {
+      const std::string name = key.is_null() ? "" : key.as_bytes();
+      const Field* field = schema.find(name);
+      keys.push_back(field == nullptr ? quote_name(name) : quoted_field_path(schema, field->id));
+    }
   } else {
-    for (const int32_t id : schema.identifier_field_ids) keys.push_back(quote_name(schema.find(id)->name));
+    for (const int32_t id : schema.identifier_field_ids) keys.push_back(quoted_field_path(schema, id));
   }
   if (keys.empty())
     throw InvalidInputError("compute_updates needs identifier_columns, or identifier fields on the table");
