@@ -2,6 +2,7 @@
 
 #include "api/access.h"
 #include "catalog/configuration.h"
+#include "format/properties.h"
 #include "format/table_metadata.h"
 #include "native/handles.h"
 #include "native/values.h"
@@ -20,6 +21,9 @@ std::vector<Names> levels_of(const std::vector<Identifier>& identifiers) {
 /// With no name, the default of bergy's configuration; failing that, as if it were `default`.
 std::pair<std::string, Properties> configured_catalog(const std::optional<std::string>& name,
                                                       const Properties& overrides, bool adopts_default) {
+  const CatalogOptions given{.warehouse = format::string_property(overrides, "warehouse", ""),
+                             .properties = overrides};
+  if (!name && catalog::says_where_catalog_is(given, false)) return {"default", overrides};
   const auto configuration = catalog::Configuration::load();
   const std::string chosen =
       name.value_or(configuration.default_catalog.empty() ? "default" : configuration.default_catalog);

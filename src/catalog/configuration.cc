@@ -101,6 +101,11 @@ std::string key_for(const Configuration& configuration, const std::string& name)
 
 }  // namespace
 
+bool says_where_catalog_is(const CatalogOptions& options, bool has_name) {
+  return !options.uri.empty() || options.properties.contains("uri") ||
+         (!has_name && !options.warehouse.empty());
+}
+
 Configuration Configuration::load() {
   Configuration configuration;
   if (const std::string path = pyiceberg_file(); !path.empty()) read_file(path, configuration);

@@ -7,6 +7,10 @@
 
 namespace bergy::catalog {
 
+/// Whether the options say where the catalog is. No configured property may then apply, or its credentials
+/// would go to another server. Beside a name, a warehouse says only where tables go.
+bool says_where_catalog_is(const CatalogOptions& options, bool has_name);
+
 /// The named catalogs of bergy's configuration and of PyIceberg's.
 struct Configuration {
   /// From PyIceberg's file, its variables, bergy's file and its variables; the later wins for each property.

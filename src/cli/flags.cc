@@ -61,9 +61,7 @@ CatalogOptions catalog_options(const CatalogFlags& flags) {
     }
     (is_uri ? options.uri : options.name) = text;
   }
-  // A URI says all, so the credentials of a configured catalog never go to another server.
-  if (!options.uri.empty() || options.properties.contains("uri") || (!has_name && !flags.warehouse.empty()))
-    return options;
+  if (catalog::says_where_catalog_is(options, has_name)) return options;
   const catalog::Configuration configuration = catalog::Configuration::load();
   if (!has_name && !configuration.default_catalog.empty()) options.name = configuration.default_catalog;
   if (has_name ? configuration.has(options.name) : !configuration.default_catalog.empty()) {

@@ -43,6 +43,7 @@ def load_catalog(name: str | None = None, **properties: object) -> Catalog:
 
     Without a configuration, the properties describe it: `load_catalog(warehouse="lake")`, or
     `load_catalog("prod", uri="https://...", token="...")`. With none, it is the SQLite catalog in `./warehouse`.
+    A `uri` or a `warehouse` without a name takes nothing from the configuration.
     """
     found, settings = _native.configured_catalog(name, text_properties(properties), True)
     return Catalog(found, **settings)
