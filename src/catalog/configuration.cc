@@ -121,9 +121,13 @@ Configuration Configuration::load() {
 bool Configuration::has(const std::string& name) const { return catalogs.contains(key_for(*this, name)); }
 
 CatalogOptions Configuration::options_for(const std::string& name, const Properties& overrides) const {
-  if (has(name))
-    return {.name = name,
-            .properties = format::overlaid(catalogs.at(key_for(*this, name)).properties, overrides)};
+  if (has(name)) {
+    // A SQL catalog's rows are under its name, so every spelling must lead to the same one.
+    const CatalogOptions& configured = catalogs.at(key_for(*this, name));
+    return {.name = format::equals_ignoring_case(configured.name, name) ? configured.name
+                                                                        : format::to_lower(name),
+            .properties = format::overlaid(configured.properties, overrides)};
+  }
   if (format::first_property(overrides, {"uri", "type", "warehouse", "catalog-impl"}))
     return {.name = name, .properties = overrides};
   std::vector<std::string> names;

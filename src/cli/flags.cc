@@ -65,7 +65,9 @@ CatalogOptions catalog_options(const CatalogFlags& flags) {
   const catalog::Configuration configuration = catalog::Configuration::load();
   if (!has_name && !configuration.default_catalog.empty()) options.name = configuration.default_catalog;
   if (has_name ? configuration.has(options.name) : !configuration.default_catalog.empty()) {
-    options.properties = configuration.options_for(options.name, options.properties).properties;
+    CatalogOptions configured = configuration.options_for(options.name, options.properties);
+    options.name = std::move(configured.name);
+    options.properties = std::move(configured.properties);
   } else if (has_name && catalog::is_sql_catalog(options)) {
     require_in_database(options, configuration);
   }

@@ -45,5 +45,12 @@ TEST_F(CatalogFlagsTest, AnAttachedCatalogNeedsANameOfItsOwn) {
                  "the first catalog has", 2);
 }
 
+TEST_F(CatalogFlagsTest, ANameInAnyLetterCaseIsTheSameCatalog) {
+  write(".config/bergy/config.yaml", "catalog:\n  Team:\n    uri: sqlite:" + folder / "team/catalog.db");
+  succeed({"sql", "--catalog", "TEAM", "-c", "CREATE TABLE t AS SELECT 2 AS id"});
+  EXPECT_EQ(succeed({"sql", "--catalog", "team", "--format", "csv", "-c", "FROM t"}).out, "id\n2\n");
+  EXPECT_EQ(sql("FROM team.t"), "2\n");
+}
+
 }  // namespace
 }  // namespace bergy::test
