@@ -3,6 +3,7 @@
 #include <format>
 
 #include "bergy/error.h"
+#include "catalog/open.h"
 #include "cli/console.h"
 #include "cli/display.h"
 #include "cli/interrupt.h"
@@ -11,6 +12,7 @@
 #include "format/text.h"
 #include "ingest/files/text_stream.h"
 #include "ingest/load.h"
+#include "sql/workspace.h"
 
 namespace bergy::cli {
 namespace {
@@ -125,14 +127,15 @@ ingest::LoadOptions load_options(const LoadFlags& flags) {
 }  // namespace
 
 void run_load(const LoadFlags& flags) {
-  const Identifier table = parse_table_name(flags.table);
+  parse_table_name(flags.table);  // For its error.
   ingest::LoadOptions options = load_options(flags);
-  Catalog catalog = open_catalog(catalog_options(flags.catalog));
+  sql::Workspace workspace(catalog::open(catalog_options(flags.catalog)), other_catalogs(flags.catalog, {}));
+  const Identifier table = workspace.table_named(Namespace(flags.table).levels);
 
   const InterruptScope interrupts;
   ProgressBar bar;
   options.progress = [&bar](const ingest::Progress& progress) { bar.update(progress); };
-  report_load(ingest::load(catalog, table, flags.files, options), table.to_string(), flags);
+  report_load(ingest::load(workspace.catalog(), table, flags.files, options), table.to_string(), flags);
 }
 
 }  // namespace bergy::cli

@@ -52,5 +52,12 @@ TEST_F(CatalogFlagsTest, ANameInAnyLetterCaseIsTheSameCatalog) {
   EXPECT_EQ(sql("FROM team.t"), "2\n");
 }
 
+TEST_F(CatalogFlagsTest, LoadTakesTheNamesThatSqlTakes) {
+  write("a.csv", "id\n2\n");
+  succeed({"load", "prod.sales.t", "a.csv"});
+  EXPECT_EQ(succeed({"sql", "--catalog", "prod", "--format", "csv", "-c", "FROM sales.t ORDER BY id"}).out,
+            "id\n1\n2\n");
+}
+
 }  // namespace
 }  // namespace bergy::test
