@@ -69,10 +69,13 @@ Version version_from_json(const Catalog& catalog, const Names& name, const std::
   return call([&] {
     table::Catalog& inner = *api::internal(catalog);
     const Identifier identifier = identifier_from(name);
+    // A table that a transaction is still creating is not in the catalog.
+    const std::optional<table::TableState> stored =
+        inner.is_remote() ? inner.find_table(identifier, nullptr) : std::nullopt;
     return Version{{.name = identifier.to_string(),
                     .metadata = std::make_shared<format::TableMetadata>(
                         format::parse_table_metadata(metadata, "a task")),
-                    .io = inner.is_remote() ? inner.load_table(identifier).io : inner.file_io()}};
+                    .io = stored ? stored->io : inner.file_io()}};
   });
 }
 

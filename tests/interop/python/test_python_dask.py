@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from tables import data_files_on_disk, ids_of, remove_files_of
 
-from bergy import exceptions
+from bergy import exceptions, load_catalog
 from peers.python import PyIceberg
 
 SCHEMA = pa.schema({"id": pa.int64(), "p": pa.float64()})
@@ -104,3 +104,11 @@ def test_a_frame_reads_only_what_it_needs(orders, client):
     (read,) = (step for step in frame[["id"]].optimize(fuse=False).expr.walk() if not step.dependencies())
     assert read.columns == ["id"]
     assert len(orders.to_dask("id > 99").compute()) == 0
+
+
+def test_workers_write_to_a_table_that_a_rest_catalog_has_only_staged(services, unique, client):
+    catalog = load_catalog("staging", uri=services.java_rest, **services.s3)
+    catalog.create_namespace(unique)
+    with catalog.create_table_transaction(f"{unique}.t", SCHEMA) as creation:
+        creation.append(frame_of(range(12)))
+    assert ids_of(catalog.load_table(f"{unique}.t")) == list(range(12))
