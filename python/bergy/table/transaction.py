@@ -60,6 +60,19 @@ def _options(branch: str, snapshot_properties: Properties, more: MoreOptions) ->
     return _WriteOptions(branch, text_properties(snapshot_properties), **more)
 
 
+def _only_deletes(stream: _native.Stream, operation_column: str) -> bool:
+    """Such a feed needs no more than its keys."""
+    names = [name.lower() for name in stream.names()]
+    if not operation_column or operation_column.lower() not in names:
+        return False
+    stream.keep()
+    position, reader = names.index(operation_column.lower()), stream.reader()
+    while rows := reader.next_rows(1024):
+        if any(str(row[position]).lower() not in ("d", "delete") for row in rows):
+            return False
+    return True
+
+
 class RowChanges:
     """The writes that a Table commits at once, and a Transaction stages. One that raises has changed nothing.
 
@@ -163,7 +176,7 @@ class RowChanges:
         stream = to_stream(df, self._schema)
         given = {name.lower() for name in stream.names()}
         missing = [field.name for field in self._schema().fields if field.name.lower() not in given]
-        if missing and given and not operation_column:
+        if missing and given and not _only_deletes(stream, operation_column):
             raise InvalidInputError(
                 f"an upsert replaces whole rows, and these lack the columns {', '.join(missing)}"
             )

@@ -151,7 +151,7 @@ def test_an_upsert_leaves_one_row_of_a_key_that_was_stored_twice(orders):
 
 
 def test_a_change_feed_commits_once(orders):
-    feed = [{"id": 1, "op": "d"}, {"id": 40, "op": "c", "total": 1.0}]
+    feed = [{"id": 1, "op": "d"}, {"id": 40, "op": "c", "region": "eu", "total": 1.0}]
     results = [orders.upsert(feed, ["id"], operation_column="op", idempotency_key="day 1") for _ in range(2)]
     assert [(each.rows_inserted, each.rows_deleted, each.already_applied) for each in results] == [
         (1, 1, False),
@@ -234,7 +234,10 @@ def test_an_upsert_needs_whole_rows(orders):
     with pytest.raises(exceptions.InvalidInputError, match="lack the columns region"):
         orders.upsert([{"id": 1, "total": 2.0}], "id")
     with pytest.raises(exceptions.InvalidInputError, match="'id'"):
-        orders.upsert([{"op": "c", "total": 2.0}], "id", operation_column="op")
+        orders.upsert([{"op": "d", "total": 2.0}], "id", operation_column="op")
+    with pytest.raises(exceptions.InvalidInputError, match="lack the columns region"):
+        orders.upsert([{"id": 1, "op": "u", "total": 2.0}], "id", operation_column="op")
+    assert orders.upsert([{"id": 1, "op": "d"}], "id", operation_column="op").rows_deleted == 1
 
 
 def test_a_change_that_finds_nothing_looks_at_the_newest_version(catalog, orders):
