@@ -12,7 +12,7 @@ from bergy import _native
 from bergy._inputs import to_stream
 from bergy._optional import is_instance
 from bergy._values import plain, text_properties
-from bergy.exceptions import InvalidInputError
+from bergy.exceptions import ConflictError, InvalidInputError
 from bergy.expressions import ALWAYS_TRUE, Filter, to_native
 from bergy.schema import Schema
 from bergy.table._version import Reopen, TableVersion
@@ -71,6 +71,16 @@ def _only_deletes(stream: _native.Stream, operation_column: str) -> bool:
         if any(str(row[position]).lower() not in ("d", "delete") for row in rows):
             return False
     return True
+
+
+def _require_rows_again(stream: _native.Stream) -> None:
+    try:
+        stream.head(1)
+    except InvalidInputError:
+        raise ConflictError(
+            "the upsert changed nothing in the version that it read, and its stream cannot be read again for"
+            " the newer one. The table is unchanged. Run it again with a new stream."
+        ) from None
 
 
 class RowChanges:
@@ -180,7 +190,18 @@ class RowChanges:
             raise InvalidInputError(
                 f"an upsert replaces whole rows, and these lack the columns {', '.join(missing)}"
             )
-        return self._change(lambda staged: staged._native.upsert(stream, keys, *feed, *clauses, options))
+        if skips:
+            stream.keep()  # If no row differs, the newest version is tried too.
+        is_second_look = False
+
+        def step(staged: Transaction) -> tuple[int, int, int, bool]:
+            nonlocal is_second_look
+            if is_second_look:
+                _require_rows_again(stream)
+            is_second_look = True
+            return staged._native.upsert(stream, keys, *feed, *clauses, options)
+
+        return self._change(step)
 
     def add_files(
         self,

@@ -248,6 +248,15 @@ def test_a_change_that_finds_nothing_looks_at_the_newest_version(catalog, orders
     assert orders.upsert(row, "id").rows_inserted == 1
 
 
+def test_a_stream_that_changes_nothing_is_not_lost_on_a_newer_version(catalog, orders):
+    row = orders.scan("id = 1").to_arrow()
+    catalog.sql("DELETE FROM orders WHERE id = 1")
+    assert orders.upsert(row.to_reader(), "id").rows_inserted == 1
+    catalog.sql("DELETE FROM orders WHERE id = 1")
+    with pytest.raises(exceptions.ConflictError, match="new stream"):
+        orders.upsert(row.to_reader(), "id", when_matched_update_all=False, skip_unchanged=False)
+
+
 def test_dynamic_overwrite_needs_partitions(catalog, orders):
     with pytest.raises(exceptions.InvalidInputError, match="no partitions"):
         catalog.create_table("t", orders.schema()).dynamic_partition_overwrite([{"id": 1}])
