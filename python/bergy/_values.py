@@ -4,7 +4,7 @@ import datetime
 import decimal
 import numbers
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bergy.exceptions import InvalidInputError
@@ -62,3 +62,8 @@ def text_properties(properties: Mapping[str, object] | None) -> dict[str, str]:
             raise InvalidInputError(f"the property {key} cannot be None")
         texts[key] = str(value).lower() if isinstance(value, bool) else str(value)
     return texts
+
+
+def name_list(names: Iterable[str]) -> list[str]:
+    """Text is one name, not its letters."""
+    return [names] if isinstance(names, str) else list(names)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from bergy import _native, exceptions
-from bergy._values import text_properties
+from bergy._values import name_list, text_properties
 from bergy.partitioning import PartitionSpec
 from bergy.rows import Result
 from bergy.schema import Schema
@@ -94,7 +94,7 @@ class Catalog:
     ) -> PropertiesUpdateSummary:
         before, unwanted, texts = (
             self.load_namespace_properties(namespace),
-            sorted(removals or ()),
+            sorted(name_list(removals or ())),
             text_properties(updates),
         )
         self._native.update_namespace_properties(_levels(namespace), texts, unwanted)
@@ -160,10 +160,7 @@ class Catalog:
                 for each in partition_spec.fields
             ]
         else:
-            terms = [
-                (term, "", "")
-                for term in ([partition_spec] if isinstance(partition_spec, str) else partition_spec)
-            ]
+            terms = [(term, "", "") for term in name_list(partition_spec)]
         order = [
             (
                 columns._name_of(each.source_id),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from bergy import _native
 from bergy._display import count_of, facts_html
-from bergy._values import milliseconds, text_properties
+from bergy._values import milliseconds, name_list, text_properties
 from bergy.exceptions import Error, UnsupportedError
 from bergy.expressions import ALWAYS_TRUE, Filter
 from bergy.partitioning import PartitionSpec
@@ -163,7 +163,7 @@ class Table(RowChanges):
         `selected_fields` may name members of structs, and `_file`, `_pos` or `_row_id`. `as_of` is a time, in UTC
         unless it has a zone, or milliseconds since 1970.
         """
-        fields = (selected_fields,) if isinstance(selected_fields, str) else tuple(selected_fields)
+        fields = tuple(name_list(selected_fields))
         return DataScan(
             self._version(), row_filter, fields, snapshot_id, milliseconds(as_of), ref, limit=limit
         )

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from bergy import _native
-from bergy._values import milliseconds, text_properties
+from bergy._values import milliseconds, name_list, text_properties
 from bergy.expressions import ALWAYS_TRUE, Filter, to_native
 from bergy.table._version import Reopen, ShippedVersion, TableVersion
 
@@ -141,7 +141,7 @@ class MaintenanceTable:
 
     def compute_table_stats(self, snapshot_id: int | None = None, columns: Iterable[str] = ()) -> str | None:
         """Counts distinct values, and gives the new file's location; None for a table without a snapshot."""
-        return _native.compute_table_stats(self._table, snapshot_id, list(columns))
+        return _native.compute_table_stats(self._table, snapshot_id, name_list(columns))
 
     def compute_partition_stats(self, snapshot_id: int | None = None) -> str | None:
         """Gives the new file's location; None for a table without a snapshot."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from bergy import _native
 from bergy._inputs import to_stream
 from bergy._optional import is_instance
-from bergy._values import plain, text_properties
+from bergy._values import name_list, plain, text_properties
 from bergy.exceptions import ConflictError, InvalidInputError
 from bergy.expressions import ALWAYS_TRUE, Filter, to_native
 from bergy.schema import Schema
@@ -48,7 +48,7 @@ class MoreOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class _WriteOptions:
-    branch: str | None
+    branch: str
     snapshot_properties: dict[str, str]
     idempotency_key: str | None = None
     memory_limit: int | None = None
@@ -179,7 +179,7 @@ class RowChanges:
         the input in memory, unless `skip_unchanged` is false.
         """
         options = _options(branch, snapshot_properties, more)
-        keys = [join_cols] if isinstance(join_cols, str) else list(join_cols or ())
+        keys = name_list(join_cols or ())
         skips = skip_unchanged and not (operation_column or ordering_column or equality_deletes)
         feed = operation_column, ordering_column, equality_deletes
         clauses = when_matched_update_all, when_not_matched_insert_all, skips
@@ -292,7 +292,7 @@ class Transaction(RowChanges):
 
     def scan(self, row_filter: Filter = ALWAYS_TRUE, selected_fields: Iterable[str] = ("*",)) -> DataScan:
         """Reads the table with the changes staged so far."""
-        return DataScan(self._version(), row_filter, tuple(selected_fields))
+        return DataScan(self._version(), row_filter, tuple(name_list(selected_fields)))
 
     def set_properties(self, properties: Properties = None, **more: object) -> Transaction:
         self._native.set_properties(text_properties({**(properties or {}), **more}))

@@ -17,3 +17,10 @@ def test_a_place_without_a_name_takes_no_configured_property(tmp_path, monkeypat
 def test_an_attached_catalog_needs_a_name_of_its_own(catalog):
     with pytest.raises(exceptions.InvalidInputError, match="is taken"):
         connect(catalog, attach={"default": catalog})
+
+
+def test_text_is_one_name(catalog, orders):
+    with orders.transaction() as changes:
+        assert changes.scan("id = 1", "region").to_pylist() == [{"region": "eu"}]
+    catalog.create_namespace("sales", {"owner": "me"})
+    assert catalog.update_namespace_properties("sales", "owner").removed == ["owner"]
