@@ -76,6 +76,7 @@ int run_sql(const SqlFlags& flags) {
   try {
     if (is_shell) {
       run_shell(session, {catalog, options.catalogs}, *format, parameters);
+      if (is_interrupted()) return kExitFailure;  // The process then ends by that signal.
     } else {
       run_script(session, statements, *format, parameters);
     }

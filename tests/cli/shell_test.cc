@@ -64,6 +64,7 @@ class Terminal {
     throw std::runtime_error("Ctrl-D did not end the program");
   }
 
+  void signal(int number) const { process_->signal(number); }
   int status() { return process_->wait().status; }
 
  private:
@@ -139,6 +140,16 @@ TEST_F(Shell, ALoadShowsProgressOnATerminal) {
   load.await("] 100% of 7 B");
   load.await("loaded 2 rows");
   EXPECT_EQ(load.status(), 0);
+}
+
+TEST_F(Shell, EndsByTheSignalThatStopsIt) {
+  sql("CREATE TABLE t (id BIGINT)");
+  Terminal shell(folder.path(), {"sql"});
+  shell.ask("INSERT INTO t SELECT hash(i) >> 1 FROM range(1000000000000) r(i);\r", "r(i);");
+  while (folder.files(".parquet").empty()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  shell.signal(SIGTERM);
+  shell.await("cancelled");
+  EXPECT_EQ(shell.status(), kKilledBy + SIGTERM);
 }
 
 }  // namespace
