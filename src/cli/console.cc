@@ -44,11 +44,12 @@ void print_note(std::string_view line) { write_to_stderr(std::format("{}\n", lin
 
 void show_status(std::string_view line) { write_to_stderr(line, true); }
 
-int report_error(const std::exception& error, std::string_view source) {
+int report_error(const std::exception& error, std::string_view source, std::string_view subject) {
   std::string message = error.what();
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
     message = "out of memory; try a lower --memory-limit";
   if (!source.empty() && message.starts_with("line ")) message = std::format("{}, {}", source, message);
+  if (message.find(subject) == std::string::npos) message = std::format("{}: {}", subject, message);
   // Whoever closed the pipe, such as `head`, has all that it wants.
   if (interrupting_signal() != SIGPIPE) print_note("error: " + message);
 

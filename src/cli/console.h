@@ -26,7 +26,8 @@ void print_note(std::string_view line);
 void show_status(std::string_view line);
 
 /// Prints the error, and gives the exit status for it. `source` names the script that it came from.
-int report_error(const std::exception& error, std::string_view source = "");
+/// `subject`, such as a table's name, goes first unless the message has it.
+int report_error(const std::exception& error, std::string_view source = "", std::string_view subject = "");
 
 /// The columns of the terminal on stderr, or 0 if there is none.
 size_t terminal_width();

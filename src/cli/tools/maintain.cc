@@ -82,7 +82,7 @@ int run_maintain(const ToolFlags& flags) {
       throw;
     } catch (const Error& error) {
       // One table's trouble must not leave the others without care.
-      const int failure = report_error(error, name.to_string());
+      const int failure = report_error(error, "", name.to_string());
       if (status != kExitFailure) status = failure;
     }
   }
