@@ -6,9 +6,11 @@
 
 #include "bergy/error.h"
 #include "catalog/metadata_files.h"
+#include "format/properties.h"
 #include "format/text.h"
 #include "storage/paths.h"
 #include "storage/retry.h"
+#include "table/locations.h"
 
 namespace bergy::catalog {
 namespace {
@@ -69,6 +71,27 @@ bool overlap(std::string_view left, std::string_view right) {
   if (left.size() > right.size()) std::swap(left, right);
   return right.starts_with(left) &&
          (left.size() == right.size() || left.ends_with('/') || right[left.size()] == '/');
+}
+
+std::vector<std::string> folders_of(const format::TableMetadata& table) {
+  std::vector<std::string> folders{std::string(storage::without_trailing_slashes(table.location))};
+  for (std::string folder : {table::data_folder(table), table::metadata_folder(table)}) {
+    if (folder != folders[0] + "/data" && folder != folders[0] + "/metadata")
+      folders.push_back(std::move(folder));
+  }
+  return folders;
+}
+
+std::vector<std::string> folders_of(const format::ViewMetadata& view) {
+  return {view.location, format::string_property(view.properties, "write.metadata.path", view.location)};
+}
+
+std::vector<std::string> folders_in_file(storage::FileIO& io, const std::string& metadata_file) {
+  try {
+    return folders_of(format::parse_table_metadata(io.read_all(metadata_file), metadata_file));
+  } catch (const CorruptFileError&) {
+    return folders_of(format::parse_view_metadata(io.read_all(metadata_file), metadata_file));
+  }
 }
 
 bool holds_table(storage::FileIO& io, const std::string& folder) {

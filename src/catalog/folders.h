@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "bergy/identifier.h"
+#include "format/table_metadata.h"
+#include "format/view_metadata.h"
 #include "storage/file_io.h"
 
 // Keeps tables out of each other's folders.
@@ -19,6 +21,12 @@ void check_name(const Identifier& name);
 std::string real_location(const std::string& location);
 /// Whether one is, or holds, the other. Both come from `real_location`.
 bool overlap(std::string_view left, std::string_view right);
+
+/// The folders in which a table or a view keeps files, with its location first.
+std::vector<std::string> folders_of(const format::TableMetadata& table);
+std::vector<std::string> folders_of(const format::ViewMetadata& view);
+/// The same, from the metadata file of either.
+std::vector<std::string> folders_in_file(storage::FileIO& io, const std::string& metadata_file);
 
 /// Whether a table or view keeps its metadata in the folder, be it in a catalog or not.
 bool holds_table(storage::FileIO& io, const std::string& folder);

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "format/compression.h"
+#include "format/random.h"
 #include "format/text.h"
 #include "storage/paths.h"
 #include "table/properties.h"
@@ -78,6 +79,12 @@ std::optional<int64_t> sequential_version(std::string_view location) {
 std::string_view metadata_extension(const Properties& properties) {
   const std::string codec = table::string_property(properties, "write.metadata.compression-codec", "none");
   return format::equals_ignoring_case(codec, "gzip") ? kGzipExtension : kPlainExtension;
+}
+
+std::string next_metadata_location(const std::string& current, const std::string& folder,
+                                   const Properties& properties) {
+  return std::format("{}/{:05}-{}{}", folder, current.empty() ? 0 : metadata_version(current) + 1,
+                     format::random_uuid(), metadata_extension(properties));
 }
 
 std::string encode_metadata(std::string json, std::string_view location) {

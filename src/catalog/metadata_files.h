@@ -35,6 +35,9 @@ std::optional<int64_t> sequential_version(std::string_view location);
 
 /// `.metadata.json` or `.gz.metadata.json`, by `write.metadata.compression-codec`.
 std::string_view metadata_extension(const Properties& properties);
+/// A new name in `folder` for the version after `current`, which is empty for a new table or view.
+std::string next_metadata_location(const std::string& current, const std::string& folder,
+                                   const Properties& properties);
 /// Compressed if the name says so.
 std::string encode_metadata(std::string json, std::string_view location);
 

@@ -4,9 +4,9 @@
 #include <format>
 #include "bergy/error.h"
 #include "catalog/folders.h"
-#include "catalog/purge.h"
 #include "storage/forwarding_file_io.h"
 #include "storage/paths.h"
+#include "table/locations.h"
 
 namespace bergy::catalog {
 namespace {
@@ -73,6 +73,11 @@ class MovedFileIO final : public storage::ForwardingFileIO {
 std::string folder_of_metadata_file(std::string_view location) {
   const std::string_view folder = storage::parent_of(location);
   return std::string(storage::file_name_of(folder) == "metadata" ? storage::parent_of(folder) : folder);
+}
+
+bool lies_at_its_location(const table::TableState& table) {
+  return storage::is_within(real_location(table.metadata_location),
+                            real_location(table::metadata_folder(*table.metadata)));
 }
 
 std::shared_ptr<storage::FileIO> moved_file_io(const table::TableState& table, std::string refusal) {

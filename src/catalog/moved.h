@@ -12,7 +12,11 @@ namespace bergy::catalog {
 /// Where the table is now, going by its metadata file.
 std::string folder_of_metadata_file(std::string_view location);
 
-/// Storage that reads the table's files from that folder. With a `refusal`, it throws that for any write.
+/// False for a copy of a table whose metadata still names the files of the original.
+bool lies_at_its_location(const table::TableState& table);
+
+/// Storage that reads the table's files where they are now.
+/// With a `refusal`, it throws that for any write.
 std::shared_ptr<storage::FileIO> moved_file_io(const table::TableState& table, std::string refusal);
 
 /// The same table, readable where it is now and with a refusal for writers, if it has been moved.

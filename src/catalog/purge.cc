@@ -5,7 +5,6 @@
 #include <set>
 
 #include "bergy/error.h"
-#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/own_folders.h"
 #include "storage/paths.h"
@@ -66,11 +65,6 @@ std::vector<std::string> files_to_purge(const table::TableState& table,
 
   std::erase_if(files, [&](const std::string& file) { return !own_folders.hold_file(file); });
   return {files.begin(), files.end()};
-}
-
-bool lies_at_its_location(const table::TableState& table) {
-  return storage::is_within(real_location(table.metadata_location),
-                            real_location(table::metadata_folder(*table.metadata)));
 }
 
 }  // namespace bergy::catalog

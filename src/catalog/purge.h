@@ -12,7 +12,4 @@ namespace bergy::catalog {
 std::vector<std::string> files_to_purge(const table::TableState& table,
                                         const std::vector<std::string>& trusted_folders);
 
-/// False for a copy of a table whose metadata still names the files of the original.
-bool lies_at_its_location(const table::TableState& table);
-
 }  // namespace bergy::catalog

@@ -2,15 +2,11 @@
 
 #include <algorithm>
 #include <format>
-#include "catalog/folders.h"
-#include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 #include "cloud/file_ios.h"
-#include "format/properties.h"
 #include "server/http/exchange.h"
 #include "storage/forwarding_file_io.h"
 #include "storage/paths.h"
-#include "table/locations.h"
 
 namespace bergy::server {
 namespace {
@@ -52,19 +48,6 @@ std::vector<std::string> real_locations(std::vector<std::string> locations) {
 }
 
 }  // namespace
-
-std::vector<std::string> folders_of(const format::TableMetadata& table) {
-  std::vector<std::string> folders{std::string(storage::without_trailing_slashes(table.location))};
-  for (std::string folder : {table::data_folder(table), table::metadata_folder(table)}) {
-    if (folder != folders[0] + "/data" && folder != folders[0] + "/metadata")
-      folders.push_back(std::move(folder));
-  }
-  return folders;
-}
-
-std::vector<std::string> folders_of(const format::ViewMetadata& view) {
-  return {view.location, format::string_property(view.properties, "write.metadata.path", view.location)};
-}
 
 Confinement::Confinement(const catalog::SqlCatalogParts& parts, const std::vector<std::string>& more_roots,
                          catalog::Pointers& pointers)
@@ -154,9 +137,7 @@ std::vector<std::string> Confinement::folders_of_others(const Identifier& owner)
 std::vector<std::string> Confinement::read_folders(const catalog::CatalogEntry& entry) const {
   const std::string& file = entry.metadata_location;
   try {
-    return real_locations(entry.kind == catalog::EntryKind::kView
-                              ? folders_of(format::parse_view_metadata(io_->read_all(file), file))
-                              : folders_of(*catalog::read_table("", file, io_).metadata));
+    return real_locations(catalog::folders_in_file(*io_, file));
   } catch (const IoError&) {
     throw;
   } catch (const Error&) {

@@ -5,15 +5,14 @@
 #include <mutex>
 #include <string>
 #include <vector>
+#include "catalog/folders.h"
 #include "catalog/metastore/pointers.h"
 #include "catalog/open.h"
 #include "table/table_state.h"
 
 namespace bergy::server {
 
-/// The folders in which a table or a view keeps files.
-std::vector<std::string> folders_of(const format::TableMetadata& table);
-std::vector<std::string> folders_of(const format::ViewMetadata& view);
+using catalog::folders_of;
 
 /// Keeps the locations that clients name inside the allowed roots, and out of other tables' folders.
 /// Refusals are HttpErrors. Safe to share between threads.

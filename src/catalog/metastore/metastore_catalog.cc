@@ -1,17 +1,16 @@
 #include "catalog/metastore/metastore_catalog.h"
 
 #include <algorithm>
-#include <format>
-
 #include <array>
+#include <format>
 #include <set>
+
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/metastore/placement.h"
 #include "catalog/moved.h"
 #include "catalog/purge.h"
 #include "format/errors.h"
-#include "format/random.h"
 #include "format/text.h"
 #include "storage/paths.h"
 #include "table/commit/owned_files.h"
@@ -25,12 +24,6 @@ namespace {
 using table::TableState;
 
 using table::default_namespace;
-
-std::string next_metadata_location(const std::string& current, const std::string& folder,
-                                   const Properties& properties) {
-  return std::format("{}/{:05}-{}{}", folder, current.empty() ? 0 : metadata_version(current) + 1,
-                     format::random_uuid(), metadata_extension(properties));
-}
 
 Properties with_absolute_location(Properties properties) {
   if (const auto found = properties.find("location"); found != properties.end())

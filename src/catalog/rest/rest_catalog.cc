@@ -12,7 +12,6 @@
 #include "catalog/rest/view_requests.h"
 #include "format/metadata_json.h"
 #include "format/properties.h"
-#include "format/random.h"
 #include "format/schema_json.h"
 #include "storage/paths.h"
 #include "table/locations.h"
@@ -188,9 +187,8 @@ class RestCatalog final : public table::Catalog {
   void replace_metadata(const Identifier& name, const TableState& base,
                         const format::TableMetadata& next) override {
     const std::string location =
-        std::format("{}/{:05}-{}.metadata.json", table::metadata_folder(next),
-                    metadata_version(base.metadata_location) + 1, format::random_uuid());
-    base.io->write_all(location, format::to_json(next));
+        next_metadata_location(base.metadata_location, table::metadata_folder(next), next.properties);
+    base.io->write_all(location, encode_metadata(format::to_json(next), location));
     base.io->sync({&location, 1}, next.location);
     if (load_table(name).metadata_location != base.metadata_location)
       throw table::StaleBaseError("another writer changed " + name.to_string());
