@@ -31,6 +31,18 @@ Properties with_absolute_location(Properties properties) {
   return properties;
 }
 
+/// Only one, since the database's other catalogs may have the table under the same name.
+void erase_own_entry(std::vector<CatalogEntry>& entries, const Identifier& name) {
+  auto own = std::ranges::find_if(entries, [&](const CatalogEntry& entry) { return entry.name == name; });
+  if (own == entries.end()) {
+    // Glue and Hive take a name in any case, and list it in lower case.
+    own = std::ranges::find_if(entries, [&](const CatalogEntry& entry) {
+      return format::equals_ignoring_case(entry.name.to_string(), name.to_string());
+    });
+  }
+  if (own != entries.end()) entries.erase(own);
+}
+
 class MetastoreCatalog final : public table::Catalog {
  public:
   MetastoreCatalog(std::string name, std::unique_ptr<Pointers> pointers, std::string warehouse,
@@ -201,13 +213,17 @@ class MetastoreCatalog final : public table::Catalog {
   }
 
   std::optional<Identifier> other_name_of(const Identifier& name, const TableState& table) override {
-    bool has_seen_itself = false;
+    const std::vector<std::string> folders = folders_of(*table.metadata);
+    std::vector<CatalogEntry> entries = pointers_->all_entries();
+    std::erase_if(entries, [&](const CatalogEntry& entry) {
+      if (entry.kind != EntryKind::kTable) return true;
+      const std::string home = real_location(folder_of_metadata_file(entry.metadata_location));
+      return std::ranges::none_of(
+          folders, [&](const std::string& folder) { return overlap(home, real_location(folder)); });
+    });
+    erase_own_entry(entries, name);
     // Other engines may put several tables in one folder, so only the same table under another name counts.
-    for (const CatalogEntry& entry : pointers_->neighbours(name.parent)) {
-      if (entry.kind != EntryKind::kTable || UsedFolders({entry}).users_of(table.metadata->location).empty())
-        continue;
-      // The database's other catalogs may have it under the same name.
-      if (entry.name == name && !std::exchange(has_seen_itself, true)) continue;
+    for (const CatalogEntry& entry : entries) {
       if (read_table("", entry.metadata_location, io_).metadata->table_uuid == table.metadata->table_uuid) {
         return entry.name;
       }

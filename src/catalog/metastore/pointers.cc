@@ -20,6 +20,14 @@ void throw_not_empty(const Namespace& name, const std::string& occupant) {
       std::format("namespace {} is not empty: it holds {}", name.to_string(), occupant));
 }
 
+std::vector<CatalogEntry> Pointers::all_entries() {
+  std::vector<CatalogEntry> entries;
+  for (const Namespace& parent : namespaces()) {
+    for (CatalogEntry& entry : entries_in(parent)) entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
 void Pointers::set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& /*to*/) {
   throw NotFoundError(std::format("{} is no table of Hive's", name.to_string()));
 }

@@ -53,6 +53,8 @@ class Pointers {
 
   virtual std::optional<CatalogEntry> find(const Identifier& name) = 0;
   virtual std::vector<CatalogEntry> entries_in(const Namespace& parent) = 0;
+  /// Of every namespace, however many requests that takes.
+  virtual std::vector<CatalogEntry> all_entries();
   /// The entries whose folders a new one in `parent` must keep out of: all, where that costs one request.
   virtual std::vector<CatalogEntry> neighbours(const Namespace& parent) { return entries_in(parent); }
 

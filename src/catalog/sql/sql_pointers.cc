@@ -60,7 +60,8 @@ class SqlPointers final : public Pointers {
     return has_dot(name.parent) ? std::nullopt : rows_.find(name);
   }
   std::vector<CatalogEntry> entries_in(const Namespace& parent) override { return rows_.entries_in(parent); }
-  std::vector<CatalogEntry> neighbours(const Namespace& /*parent*/) override { return rows_.all_entries(); }
+  std::vector<CatalogEntry> all_entries() override { return rows_.all_entries(); }
+  std::vector<CatalogEntry> neighbours(const Namespace& /*parent*/) override { return all_entries(); }
 
   void swap(std::span<const PointerSwap> swaps) override {
     // In one order, so that two commits to the same tables cannot wait for each other.

@@ -1,0 +1,74 @@
+// No table reads or deletes the files of another.
+
+#include <filesystem>
+
+#include "catalog/metastore/metastore_catalog.h"
+#include "catalog/sql/sql_pointers.h"
+#include "catalog/sql/sqlite.h"
+#include "format/text.h"
+#include "support/table_fixture.h"
+
+namespace bergy::catalog {
+namespace {
+
+/// Like Glue and Hive, it lists one namespace at a time and finds a name in any case.
+class HiveLikePointers final : public Pointers {
+ public:
+  explicit HiveLikePointers(const std::string& file)
+      : sql_(make_sql_pointers(open_sqlite(file), "default")) {}
+
+  std::vector<Namespace> namespaces() override { return sql_->namespaces(); }
+  std::optional<Properties> find_namespace(const Namespace& name) override {
+    return sql_->find_namespace(name);
+  }
+  void create_namespace(const Namespace& /*name*/, const Properties& /*properties*/) override {}
+  void update_namespace(const Namespace& /*name*/, const Properties& /*updates*/,
+                        const std::vector<std::string>& /*removals*/) override {}
+  void drop_namespace(const Namespace& /*name*/) override {}
+  std::optional<CatalogEntry> find(const Identifier& name) override {
+    return sql_->find(Identifier(name.parent, format::to_lower(name.name)));
+  }
+  std::vector<CatalogEntry> entries_in(const Namespace& parent) override { return sql_->entries_in(parent); }
+  void swap(std::span<const PointerSwap> swaps) override { sql_->swap(swaps); }
+  bool erase(const CatalogEntry& entry) override { return sql_->erase(entry); }
+  void rename(const CatalogEntry& entry, const Identifier& to) override { sql_->rename(entry, to); }
+
+ private:
+  std::unique_ptr<Pointers> sql_;
+};
+
+class SharedFilesTest : public test::TableFixture {
+ protected:
+  std::shared_ptr<table::Catalog> hive_like() const {
+    return make_metastore_catalog("default", std::make_unique<HiveLikePointers>(dir_ / "catalog.db"),
+                                  dir_.path(), storage::local_file_io());
+  }
+
+  test::Warnings warnings_;
+};
+
+TEST_F(SharedFilesTest, PurgeSeesASecondNameInAnotherNamespace) {
+  create();
+  append({data("A")});
+  catalog_->create_namespace("other", {});
+  catalog_->register_table("other.u", load().metadata_location);
+  hive_like()->drop_table("other.u", true);
+  EXPECT_EQ(contents(), "A");
+  EXPECT_THAT(stray_or_missing_files(), testing::IsEmpty());
+}
+
+TEST_F(SharedFilesTest, ASecondNameIsSeenWhenTheMetadataLiesApart) {
+  create({{"write.metadata.path", dir_ / "meta"}});
+  catalog_->register_table("u", load().metadata_location);
+  EXPECT_EQ(catalog_->other_name_of("t", load()).value_or(Identifier("none")), Identifier("u"));
+}
+
+TEST_F(SharedFilesTest, ANameInAnotherCaseIsASecondOneOnlyWhereCaseCounts) {
+  create();
+  EXPECT_FALSE(hive_like()->other_name_of("T", load()).has_value());
+  catalog_->register_table("T", load().metadata_location);
+  EXPECT_EQ(catalog_->other_name_of("T", load()).value_or(Identifier("none")), Identifier("t"));
+}
+
+}  // namespace
+}  // namespace bergy::catalog
