@@ -119,6 +119,15 @@ std::optional<std::string> twin_in_warehouse(const std::string& location, const 
   return std::nullopt;
 }
 
+bool was_moved_from(const table::TableState& twin, const std::string& location) {
+  if (lies_at_its_location(twin)) return false;
+  if (storage::is_within(real_location(location), real_location(table::metadata_folder(*twin.metadata))))
+    return true;
+  // What lies at `location` may be a copy itself.
+  return twin.io->exists(location) &&
+         twin.io->read_all(location) == twin.io->read_all(twin.metadata_location);
+}
+
 std::string quoted_for_shell(std::string_view text) {
   std::string quoted = "'";
   for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string(1, c);

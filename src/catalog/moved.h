@@ -26,8 +26,10 @@ void require_not_moved(const table::TableState& table);
 /// The storage below the guard, or nothing if the table has not been moved.
 std::shared_ptr<storage::FileIO> io_if_moved(const table::TableState& table);
 
-/// The copy of a metadata file that lies in the warehouse, if the file itself does not.
+/// A file in the warehouse whose path ends like that of a metadata file outside it. It may be another's.
 std::optional<std::string> twin_in_warehouse(const std::string& location, const std::string& warehouse);
+/// Whether a table that was read from such a twin is a moved copy of the one at `location`.
+bool was_moved_from(const table::TableState& twin, const std::string& location);
 
 /// For a command in a message.
 std::string quoted_for_shell(std::string_view text);

@@ -70,5 +70,38 @@ TEST_F(SharedFilesTest, ANameInAnotherCaseIsASecondOneOnlyWhereCaseCounts) {
   EXPECT_EQ(catalog_->other_name_of("T", load()).value_or(Identifier("none")), Identifier("t"));
 }
 
+TEST_F(SharedFilesTest, ARegisteredBackupIsNotTakenForTheOriginal) {
+  create();
+  append({data("A")});
+  const test::TempDir backup;
+  std::filesystem::copy(dir_ / "default", backup / "default", std::filesystem::copy_options::recursive);
+  const std::string file =
+      backup / std::format("default/t/metadata/{}", storage::file_name_of(load().metadata_location));
+  catalog_->register_table("b", file);
+  ASSERT_EQ(load("b").metadata_location, file);
+  catalog_->drop_table("b", true);
+  EXPECT_FALSE(catalog_->table_exists("b"));
+  EXPECT_THAT(stray_or_missing_files(), testing::IsEmpty());
+}
+
+TEST_F(SharedFilesTest, ARegisteredTableIsNotTakenForItsNamesakeInTheWarehouse) {
+  const auto create_in = [](const std::string& root) {
+    const auto transaction = table::Transaction::create(open({.uri = "dir:" + root}), "t", definition());
+    transaction->commit();
+    return transaction->state();
+  };
+  const test::TempDir outside;
+  const table::TableState wanted = create_in(outside.path());
+  create_in(dir_.path());
+  catalog_->register_table("u", wanted.metadata_location);
+  EXPECT_EQ(load("u").metadata->table_uuid, wanted.metadata->table_uuid);
+
+  // Nor for a namesake that was copied there from a third place.
+  const test::TempDir third;
+  test::write_file(dir_ / "default/t/metadata/v1.metadata.json",
+                   test::read_file(create_in(third.path()).metadata_location));
+  EXPECT_EQ(load("u").metadata->table_uuid, wanted.metadata->table_uuid);
+}
+
 }  // namespace
 }  // namespace bergy::catalog

@@ -108,8 +108,10 @@ class MetastoreCatalog final : public table::Catalog {
       const std::string location = entry->metadata_location;
       if (known != nullptr && known->metadata_location == location) return *known;
       try {
-        if (const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_))
-          return guarded_if_moved(read_table(name.to_string(), *twin, io_), own_flags());
+        if (const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_)) {
+          TableState table = read_table(name.to_string(), *twin, io_);
+          if (was_moved_from(table, location)) return guarded_if_moved(std::move(table), own_flags());
+        }
         return read_table(name.to_string(), location, io_);
       } catch (const NotFoundError& error) {
         // Later commits may have deleted the file since we read the pointer.
@@ -207,9 +209,7 @@ class MetastoreCatalog final : public table::Catalog {
   }
 
   void drop_table(const Identifier& name, bool purge) override {
-    while (!(purge ? try_purge(name) : pointers_->erase(require(name, EntryKind::kTable)))) {
-      // A commit came between; what is dropped must be what was looked at.
-    }
+    drop(name, EntryKind::kTable, purge);
   }
 
   std::optional<Identifier> other_name_of(const Identifier& name, const TableState& table) override {
@@ -239,12 +239,15 @@ class MetastoreCatalog final : public table::Catalog {
     const std::optional<CatalogEntry> entry = find(name, EntryKind::kView);
     if (!entry) return std::nullopt;
     const std::string& location = entry->metadata_location;
-    const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_);
-    table::ViewState view{location,
-                          format::parse_view_metadata(io_->read_all(twin.value_or(location)), location)};
-    // A view names no other file, so its next version can simply be written here.
-    if (twin) view.metadata.location = folder_of_metadata_file(*twin);
-    return view;
+    if (const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_)) {
+      table::ViewState view{location, format::parse_view_metadata(io_->read_all(*twin), *twin)};
+      if (storage::is_within(real_location(location), real_location(folders_of(view.metadata).back()))) {
+        // A view names no other file, so its next version can simply be written here.
+        view.metadata.location = folder_of_metadata_file(*twin);
+        return view;
+      }
+    }
+    return table::ViewState{location, format::parse_view_metadata(io_->read_all(location), location)};
   }
 
   void commit_view(const Identifier& name, const table::ViewState* base,
@@ -262,11 +265,7 @@ class MetastoreCatalog final : public table::Catalog {
     rename(from, to, EntryKind::kView);
   }
 
-  void drop_view(const Identifier& name) override {
-    while (!pointers_->erase(require(name, EntryKind::kView))) {
-      // A commit came between.
-    }
-  }
+  void drop_view(const Identifier& name) override { drop(name, EntryKind::kView, false); }
 
   std::string advice_when_missing() override { return pointers_->advice_when_missing(); }
 
@@ -346,8 +345,17 @@ class MetastoreCatalog final : public table::Catalog {
     }
   }
 
-  bool try_purge(const Identifier& name) {
-    require(name, EntryKind::kTable);
+  void drop(const Identifier& name, EntryKind kind, bool purge) {
+    constexpr int kMostAttempts = 100;
+    // What is dropped must be what was looked at, so a commit that comes between means another attempt.
+    for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+      const CatalogEntry entry = require(name, kind);
+      if (purge ? try_purge(name, entry) : pointers_->erase(entry)) return;
+    }
+    throw ConflictError(std::format("cannot drop {}: other writers keep changing it", name.to_string()));
+  }
+
+  bool try_purge(const Identifier& name, const CatalogEntry& entry) {
     TableState table;
     std::vector<std::string> files;
     std::string reason_to_keep;
@@ -360,10 +368,8 @@ class MetastoreCatalog final : public table::Catalog {
           std::format("cannot purge {}, and nothing was deleted (dropping it without PURGE still works)",
                       name.to_string()));
     }
-    if (!pointers_->erase(io_if_moved(table)
-                              ? require(name, EntryKind::kTable)
-                              : CatalogEntry{name, EntryKind::kTable, table.metadata_location}))
-      return false;
+    const bool is_same_version = io_if_moved(table) || table.metadata_location == entry.metadata_location;
+    if (!is_same_version || !pointers_->erase(entry)) return false;
     if (!reason_to_keep.empty()) {
       table::warn(std::format("{} is dropped, but its files are kept: {}", table.name, reason_to_keep));
     }
