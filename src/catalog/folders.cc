@@ -94,6 +94,16 @@ std::vector<std::string> folders_in_file(storage::FileIO& io, const std::string&
   }
 }
 
+bool lies_apart(storage::FileIO& io, const std::string& metadata_file) {
+  try {
+    const std::vector<std::string> folders = folders_in_file(io, metadata_file);
+    const std::string real = real_location(std::string(storage::parent_of(metadata_file)));
+    return !storage::is_within(real, real_location(folders.front())) && real == real_location(folders.back());
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool holds_table(storage::FileIO& io, const std::string& folder) {
   return !list_metadata_files(io, folder + "/metadata").empty();
 }
@@ -102,7 +112,11 @@ std::optional<std::string> enclosing_table(storage::FileIO& io, const std::strin
   for (std::string path = folder; path.size() > 1 && !path.ends_with(":/");
        path = std::string(storage::parent_of(path))) {
     try {
-      if (holds_table(io, path)) return path;
+      const std::string metadata = path + "/metadata";
+      const std::vector<MetadataFileName> files = list_metadata_files(io, metadata);
+      if (files.empty()) continue;
+      if (storage::is_within(folder, metadata) || !lies_apart(io, metadata + "/" + files.back().name))
+        return path;
     } catch (const storage::AccessDeniedError&) {
       break;  // Credentials often reach no higher than the warehouse.
     }

@@ -27,6 +27,9 @@ std::vector<std::string> folders_of(const format::TableMetadata& table);
 std::vector<std::string> folders_of(const format::ViewMetadata& view);
 /// The same, from the metadata file of either.
 std::vector<std::string> folders_in_file(storage::FileIO& io, const std::string& metadata_file);
+/// Whether `write.metadata.path` put the file outside its table's location, so that the folder above the
+/// file's own is not the table's. False if it cannot be read.
+bool lies_apart(storage::FileIO& io, const std::string& metadata_file);
 
 /// Whether a table or view keeps its metadata in the folder, be it in a catalog or not.
 bool holds_table(storage::FileIO& io, const std::string& folder);

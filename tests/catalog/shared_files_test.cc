@@ -103,5 +103,15 @@ TEST_F(SharedFilesTest, ARegisteredTableIsNotTakenForItsNamesakeInTheWarehouse) 
   EXPECT_EQ(load("u").metadata->table_uuid, wanted.metadata->table_uuid);
 }
 
+TEST_F(SharedFilesTest, AMetadataFolderInTheWarehouseDoesNotClaimTheWarehouse) {
+  create({{"write.metadata.path", dir_ / "metadata"}});
+  EXPECT_EQ(create_as("u").metadata->location, dir_ / "default/u");
+  TableDefinition what = definition();
+  what.location = dir_ / "metadata/v";
+  EXPECT_ERROR(create_as("v", what), InvalidInputError, "share a folder with default.t");
+  what.location = dir_ / "v";
+  EXPECT_EQ(create_as("v", what).metadata->location, dir_ / "v");
+}
+
 }  // namespace
 }  // namespace bergy::catalog

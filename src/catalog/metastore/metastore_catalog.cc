@@ -128,7 +128,7 @@ class MetastoreCatalog final : public table::Catalog {
   table::Placement place(const Identifier& name, const std::string& requested_location,
                          const format::TableMetadata* /*draft*/) override {
     require_free(name);
-    const UsedFolders used(pointers_->neighbours(name.parent));
+    const UsedFolders used(*io_, pointers_->neighbours(name.parent));
     if (!requested_location.empty()) {
       try {
         return {check_folder(*io_, used, warehouse_, requested_location), io_};
@@ -159,7 +159,7 @@ class MetastoreCatalog final : public table::Catalog {
       swaps.push_back({{commit.name, EntryKind::kTable, from}, to, &next});
       tables.push_back({commit.name.to_string(), to, results.back().metadata, io_});
     }
-    store_and_swap(swaps);
+    store_and_swap(std::move(swaps));
     for (size_t i = 0; i < tables.size(); ++i) table::remove_files(tables[i], results[i].expired_files);
     return tables;
   }
@@ -170,12 +170,11 @@ class MetastoreCatalog final : public table::Catalog {
     require_free(name);
     TableState table = read_table(name.to_string(), storage::absolute_location(metadata_location), io_);
     const std::vector<std::string> others =
-        UsedFolders(pointers_->neighbours(name.parent)).users_of(table.metadata->location);
+        UsedFolders(*io_, pointers_->neighbours(name.parent)).users_of(table.metadata->location);
     store_if_default(name.parent);
     pointers_->swap(std::array{PointerSwap{.from = {name},
                                            .metadata_location = table.metadata_location,
-                                           .table = table.metadata.get(),
-                                           .may_share_folder = true}});
+                                           .table = table.metadata.get()}});
     if (!others.empty()) {
       table::warn(
           std::format("{} shares its files with {}; change only one of them", table.name, others.front()));
@@ -319,9 +318,10 @@ class MetastoreCatalog final : public table::Catalog {
     pointers_->rename(entry, to);
   }
 
-  void store_and_swap(const std::vector<PointerSwap>& swaps) {
-    for (const PointerSwap& swap : swaps) {
+  void store_and_swap(std::vector<PointerSwap> swaps) {
+    for (PointerSwap& swap : swaps) {
       if (!swap.is_new()) continue;
+      swap.folder_check = io_.get();
       require_free(swap.from.name);
       store_if_default(swap.from.name.parent);
     }

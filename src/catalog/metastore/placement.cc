@@ -11,18 +11,21 @@
 
 namespace bergy::catalog {
 
-UsedFolders::UsedFolders(const std::vector<CatalogEntry>& entries) {
-  for (const CatalogEntry& entry : entries) {
-    const std::string folder = folder_of_metadata_file(entry.metadata_location);
-    if (!folder.empty()) folders_and_names_.emplace_back(real_location(folder), entry.name.to_string());
-  }
+UsedFolders::UsedFolders(storage::FileIO& io, std::vector<CatalogEntry> entries)
+    : io_(io), entries_(std::move(entries)) {
+  std::erase_if(entries_, [](const CatalogEntry& entry) {
+    return folder_of_metadata_file(entry.metadata_location).empty();
+  });
 }
 
 std::vector<std::string> UsedFolders::users_of(const std::string& folder) const {
   const std::string real = real_location(folder);
   std::vector<std::string> names;
-  for (const auto& [used, name] : folders_and_names_) {
-    if (overlap(real, used)) names.push_back(name);
+  for (const CatalogEntry& entry : entries_) {
+    const std::string& file = entry.metadata_location;
+    if (!overlap(real, real_location(folder_of_metadata_file(file)))) continue;
+    if (overlap(real, real_location(std::string(storage::parent_of(file)))) || !lies_apart(io_, file))
+      names.push_back(entry.name.to_string());
   }
   return names;
 }

@@ -9,16 +9,18 @@
 
 namespace bergy::catalog {
 
-/// The folders of a catalog's tables and views, as their metadata locations show them.
+/// The folders of a catalog's tables and views. `io` must outlive it.
 class UsedFolders {
  public:
-  explicit UsedFolders(const std::vector<CatalogEntry>& entries);
+  UsedFolders(storage::FileIO& io, std::vector<CatalogEntry> entries);
 
-  /// The names of those whose folder is, holds or lies in this one.
+  /// The names of those whose folder is, holds or lies in this one, as their metadata locations show it.
+  /// Reads only the metadata files that seem to be in the way.
   std::vector<std::string> users_of(const std::string& folder) const;
 
  private:
-  std::vector<std::pair<std::string, std::string>> folders_and_names_;
+  storage::FileIO& io_;
+  std::vector<CatalogEntry> entries_;
 };
 
 /// `<warehouse>/<namespace>/<name>` as in PyIceberg, or below `namespace_folder` if that is not empty.

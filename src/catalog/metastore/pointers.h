@@ -30,7 +30,8 @@ struct PointerSwap {
   /// One of these is the file's content, for a store that keeps a description beside the pointer.
   const format::TableMetadata* table = nullptr;
   const format::ViewMetadata* view = nullptr;
-  bool may_share_folder = false;
+  /// For a new entry that must have its folder to itself: where to read the metadata of those in the way.
+  storage::FileIO* folder_check = nullptr;
 
   bool is_new() const { return from.metadata_location.empty(); }
   const std::string& root() const { return table != nullptr ? table->location : view->location; }

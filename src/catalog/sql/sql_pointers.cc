@@ -136,8 +136,9 @@ class SqlPointers final : public Pointers {
 
   void insert(const PointerSwap& swap) {
     claim(swap.from.name);
-    if (!swap.may_share_folder) {
-      for (const std::string& user : UsedFolders(rows_.all_entries()).users_of(swap.root())) {
+    if (swap.folder_check != nullptr) {
+      const UsedFolders used(*swap.folder_check, rows_.all_entries());
+      for (const std::string& user : used.users_of(swap.root())) {
         throw ConflictError(std::format("cannot create {}: {} took its folder {} meanwhile",
                                         swap.from.name.to_string(), user, swap.root()));
       }

@@ -82,8 +82,11 @@ Response register_table(Call& call) {
     throw bad_request(error.what());
   }
   call.check_folders(name, folders_of(*table.metadata));
-  call.backend.pointers->swap(std::array{catalog::PointerSwap{
-      old.value_or(catalog::CatalogEntry{name}), table.metadata_location, table.metadata.get()}});
+  call.backend.pointers->swap(
+      std::array{catalog::PointerSwap{.from = old.value_or(catalog::CatalogEntry{name}),
+                                      .metadata_location = table.metadata_location,
+                                      .table = table.metadata.get(),
+                                      .folder_check = call.backend.confinement.io().get()}});
   return table_result(call, *call.backend.tables.remember(name, table));
 }
 

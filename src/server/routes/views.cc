@@ -101,8 +101,11 @@ Response register_view(Call& call) {
     throw bad_request(error.what());
   }
   call.check_folders(call.name, folders_of(view));
-  call.backend.pointers->swap(std::array{
-      catalog::PointerSwap{.from = {call.name, kView}, .metadata_location = location, .view = &view}});
+  call.backend.pointers->swap(
+      std::array{catalog::PointerSwap{.from = {call.name, kView},
+                                      .metadata_location = location,
+                                      .view = &view,
+                                      .folder_check = call.backend.confinement.io().get()}});
   return load_view(call);
 }
 
