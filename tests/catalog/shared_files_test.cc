@@ -113,5 +113,17 @@ TEST_F(SharedFilesTest, AMetadataFolderInTheWarehouseDoesNotClaimTheWarehouse) {
   EXPECT_EQ(create_as("v", what).metadata->location, dir_ / "v");
 }
 
+TEST_F(SharedFilesTest, ALocationCannotTakeAFolderThatOnlyMetadataNames) {
+  create({{"write.data.path", dir_ / "apart/rows"}, {"write.metadata.path", dir_ / "meta"}});
+  TableDefinition what = definition();
+  for (const char* place : {"apart", "apart/rows", "apart/rows/p=a", "default/t"}) {
+    what.location = dir_ / place;
+    EXPECT_ERROR(create_as("u", what), InvalidInputError, "share a folder with default.t");
+  }
+  test::write_file(load().metadata_location, "damaged");
+  what.location = dir_ / "free";
+  EXPECT_EQ(create_as("u", what).metadata->location, dir_ / "free");
+}
+
 }  // namespace
 }  // namespace bergy::catalog

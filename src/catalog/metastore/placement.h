@@ -17,6 +17,9 @@ class UsedFolders {
   /// The names of those whose folder is, holds or lies in this one, as their metadata locations show it.
   /// Reads only the metadata files that seem to be in the way.
   std::vector<std::string> users_of(const std::string& folder) const;
+  /// One whose metadata names such a folder, as with `write.data.path`. Reads every metadata file that is
+  /// local or in the same kind of store as the folder or the warehouse.
+  std::optional<std::string> claimant_of(const std::string& folder, const std::string& warehouse) const;
 
  private:
   storage::FileIO& io_;
