@@ -84,9 +84,15 @@ class SqlPointers final : public Pointers {
   bool swaps_several() const override { return true; }
 
   bool erase(const CatalogEntry& entry) override {
-    bool erased = false;
-    rows_.transact([&] { erased = rows_.erase(entry); });
-    return erased;
+    try {
+      // A miss rolls back, since the server stores a request as done with any transaction that commits.
+      rows_.transact([&] {
+        if (!rows_.erase(entry)) throw_pointer_moved({.from = entry});
+      });
+      return true;
+    } catch (const table::StaleBaseError&) {
+      return false;
+    }
   }
 
   void rename(const CatalogEntry& entry, const Identifier& to) override {
