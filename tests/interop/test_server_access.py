@@ -233,6 +233,24 @@ def test_no_location_leads_outside_the_roots_or_into_another_table(server, tmp_p
     ]
 
 
+def test_the_tables_of_one_transaction_cannot_share_a_folder(server, tmp_path):
+    create = commit(
+        {"action": "assign-uuid", "uuid": "0b7e2f0c-5d1a-4c53-9a55-3f6f1d2c8e41"},
+        {"action": "upgrade-format-version", "format-version": 2},
+        {"action": "add-schema", "schema": SCHEMA},
+        {"action": "set-current-schema", "schema-id": -1},
+        {"action": "add-spec", "spec": {"spec-id": 0, "fields": []}},
+        {"action": "set-default-spec", "spec-id": -1},
+        {"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
+        {"action": "set-default-sort-order", "sort-order-id": -1},
+        {"action": "set-location", "location": f"{tmp_path}/warehouse/db/u"},
+    ) | {"requirements": [{"type": "assert-create"}]}
+    for folder, status in (("db/u/rows", 403), ("db/rows", 204)):
+        move = commit(set_properties({"write.data.path": f"{tmp_path}/warehouse/{folder}"}))
+        body = transaction({"db.u": create, "db.t": move})
+        assert server.request("POST", "/v1/transactions/commit", body).status_code == status
+
+
 def test_a_writer_cannot_take_the_folder_of_another_namespace(guarded, tmp_path):
     token = guarded.token_for(guarded.add_client("writer", {"db": "write"}))
     for folder, status in (("other/next", 403), ("db/elsewhere", 200)):

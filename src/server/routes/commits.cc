@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <format>
 #include <set>
+#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/rest/protocol.h"
 #include "format/partition_spec.h"
@@ -38,12 +39,19 @@ bool may_move_files(const table::TableCommit& commit) {
          });
 }
 
-void check_new_folders(Call& call, const table::TableCommit& commit) {
+/// `taken` gathers those of the transaction, which the catalog does not have yet.
+void check_new_folders(Call& call, const table::TableCommit& commit, std::vector<std::string>& taken) {
   std::vector<std::string> folders = folders_of(*catalog::apply_commit(commit, commit.base).metadata);
   if (commit.base) {
     for (const std::string& kept : folders_of(*commit.base->metadata)) std::erase(folders, kept);
   }
   if (!folders.empty()) call.check_folders(commit.name, folders);
+  for (const std::string& folder : folders) {
+    const std::string real = catalog::real_location(folder);
+    if (std::ranges::any_of(taken, [&](const std::string& other) { return catalog::overlap(real, other); }))
+      throw forbidden(std::format("{} overlaps the folder of another table in this transaction", folder));
+  }
+  for (const std::string& folder : folders) taken.push_back(catalog::real_location(folder));
 }
 
 /// Puts each commit on the current version of its table. Returns whether any had another before.
@@ -78,8 +86,9 @@ std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommi
   rebase(call, commits, true);
   for (int attempt = 1;; ++attempt) {
     try {
+      std::vector<std::string> taken;
       for (const table::TableCommit& commit : commits) {
-        if (may_move_files(commit)) check_new_folders(call, commit);
+        if (may_move_files(commit)) check_new_folders(call, commit, taken);
       }
       std::vector<CachedTablePtr> tables;
       for (table::TableState& state : backend.catalog->commit(commits))
