@@ -133,7 +133,12 @@ class TableStores final : public storage::StoreSource {
 
     StoreKey key{service, container, access_.properties};
     if (credential != nullptr) {
-      if (credential->properties.contains("s3.access-key-id")) key.properties.erase("s3.session-token");
+      if (credential->properties.contains("s3.access-key-id")) {
+        // These belong to the client's own identity, and would spoil or replace the vended keys.
+        for (const char* own :
+             {"s3.session-token", "s3.anonymous", "s3.role-arn", "client.role-arn", "client.assume-role.arn"})
+          key.properties.erase(own);
+      }
       key.properties = format::overlaid(std::move(key.properties), credential->properties);
     }
     store = access_.signer && service == Service::kS3 ? make_store(key, access_.signer) : shared_->store(key);
