@@ -65,7 +65,8 @@ class FileIO {
   /// Makes missing folders. The name must be new: a local file that has it is an AlreadyExistsError.
   virtual std::unique_ptr<OutputFile> create(const std::string& location) = 0;
   /// Makes closed files survive a crash, with their names in each folder up to `root`. One call for many
-  /// files costs far less than a call for each.
+  /// files costs far less than a call for each. A location with a slash at the end is a folder, which may be
+  /// gone: what was added to it or removed from it stays so.
   virtual void sync(std::span<const std::string> locations, const std::string& root) = 0;
   /// Makes the whole file appear at once, durably, unless the name is taken; then it returns false.
   /// Throws CommitUnknownError if it appeared, or may have, but is not known to be durable.
