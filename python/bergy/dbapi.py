@@ -151,7 +151,7 @@ class Connection:
         self.autocommit = autocommit
         others = {name.lower(): other._native for name, other in (attach or {}).items()}
         if taken := others.keys() & {"default", catalog.name.lower()}:
-            raise exceptions.InvalidInputError(f"the name {min(taken)} is taken; attach it under another")
+            raise InvalidInputError(f"the name {min(taken)} is taken; attach it under another")
         self._session = _native.Session(catalog._native, others, memory_limit, threads)
         self._lock = _sessions[self._session] = threading.RLock()
         self._is_closed = False
