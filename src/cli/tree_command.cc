@@ -4,6 +4,7 @@
 #include <format>
 #include <ranges>
 
+#include "api/versions.h"
 #include "catalog/open.h"
 #include "cli/console.h"
 #include "cli/display.h"
@@ -80,9 +81,7 @@ class TreeBuilder {
 
   table::SnapshotSelector selector() const {
     if (options_.snapshot.empty()) return {};
-    const std::optional<int64_t> id = format::parse_integer(options_.snapshot);
-    if (id && !metadata_.refs.contains(options_.snapshot)) return {.snapshot_id = id};
-    return {.ref = options_.snapshot};
+    return api::version_named(metadata_, options_.snapshot);
   }
 
   std::string relative(std::string_view path) const {

@@ -1,6 +1,7 @@
 #include "cli/tools/tools.h"
 
 #include <format>
+#include "api/versions.h"
 #include "cli/console.h"
 #include "cli/display.h"
 #include "cli/tools/workbench.h"
@@ -13,9 +14,7 @@ namespace bergy::cli {
 namespace {
 
 table::SnapshotSelector selector_for(const table::TableState& table, const std::string& text) {
-  const std::optional<int64_t> id = format::parse_integer(text);
-  if (id && !table.metadata->refs.contains(text)) return {.snapshot_id = id};
-  return text.empty() ? table::SnapshotSelector() : table::SnapshotSelector{.ref = text};
+  return text.empty() ? table::SnapshotSelector() : api::version_named(*table.metadata, text);
 }
 
 std::string row_as_json(const Schema& schema, const std::vector<Value>& row) {

@@ -11,6 +11,7 @@
 
 #include <format>
 
+#include "api/versions.h"
 #include "format/calendar.h"
 #include "format/text.h"
 #include "rows/read/changelog.h"
@@ -80,13 +81,6 @@ int64_t milliseconds_of(duckdb::ClientContext& context, const duckdb::Value& tim
   return format::floor_div<int64_t>(micros, 1000);
 }
 
-/// A branch or a tag, or else a snapshot id, which a parameter gives as text.
-table::SnapshotSelector version_named(const table::TableState& table, const std::string& version) {
-  const std::optional<int64_t> id = format::parse_integer(version);
-  if (id && !table.metadata->refs.contains(version)) return {.snapshot_id = id};
-  return {.ref = version};
-}
-
 table::SnapshotSelector selector_of(duckdb::ClientContext& context, const table::TableState& table,
                                     const duckdb::BoundAtClause& at) {
   const duckdb::Value& value = at.GetValue();
@@ -95,7 +89,7 @@ table::SnapshotSelector selector_of(duckdb::ClientContext& context, const table:
     return {.as_of_timestamp_ms = milliseconds_of(context, value)};
   }
   if (value.type().IsIntegral()) return {.snapshot_id = value.GetValue<int64_t>()};
-  return version_named(table, value.ToString());
+  return api::version_named(*table.metadata, value.ToString());
 }
 
 table::SnapshotSelector ref_selector(const table::TableState& table, const std::string& name, bool is_tag) {
@@ -157,7 +151,7 @@ struct History {
   std::optional<int64_t> snapshot_id(duckdb::TableFunctionBindInput& input, size_t index) const {
     if (index >= input.inputs.size() || input.inputs[index].IsNull()) return std::nullopt;
     const Snapshot* snapshot =
-        table::select_snapshot(table, version_named(table, input.inputs[index].ToString())).snapshot;
+        table::select_snapshot(table, api::version_named(*table.metadata, input.inputs[index].ToString())).snapshot;
     return snapshot == nullptr ? std::nullopt : std::optional(snapshot->snapshot_id);
   }
 
