@@ -1,3 +1,4 @@
+#include "support/expiry.h"
 #include "support/table_fixture.h"
 #include "table/clock.h"
 #include "table/evolve/housekeeping.h"

@@ -1,5 +1,6 @@
 #include "table/evolve/refs.h"
 
+#include "support/expiry.h"
 #include "support/table_fixture.h"
 #include "table/clock.h"
 #include "table/evolve/cherrypick.h"

@@ -6,7 +6,6 @@
 #include <unordered_set>
 
 #include "format/values.h"
-#include "table/clock.h"
 #include "table/commit/snapshot_writer.h"
 #include "table/commit/summary.h"
 #include "table/properties.h"
@@ -125,12 +124,6 @@ void rewrite_manifests(Transaction& transaction, std::vector<std::string> manife
                        std::vector<size_t> cluster_by) {
   if (!manifest_paths.empty())
     transaction.stage(std::make_unique<ManifestRewrite>(std::move(manifest_paths), std::move(cluster_by)));
-}
-
-void expire_snapshots(Transaction& transaction, int64_t older_than_ms) {
-  transaction.edit("the expiry of snapshots", [older_than_ms, now = now_ms()](const TableState& table) {
-    return choose_expired(*table.metadata, older_than_ms, std::nullopt, now);
-  });
 }
 
 }  // namespace bergy::table
