@@ -151,7 +151,8 @@ struct History {
   std::optional<int64_t> snapshot_id(duckdb::TableFunctionBindInput& input, size_t index) const {
     if (index >= input.inputs.size() || input.inputs[index].IsNull()) return std::nullopt;
     const Snapshot* snapshot =
-        table::select_snapshot(table, api::version_named(*table.metadata, input.inputs[index].ToString())).snapshot;
+        table::select_snapshot(table, api::version_named(*table.metadata, input.inputs[index].ToString()))
+            .snapshot;
     return snapshot == nullptr ? std::nullopt : std::optional(snapshot->snapshot_id);
   }
 
