@@ -13,6 +13,8 @@
 
 #include "data/arrow_status.h"
 #include "data/arrow_values.h"
+#include "data/read/convert.h"
+#include "format/schema.h"
 #include "format/values.h"
 
 namespace bergy::data {
@@ -128,7 +130,11 @@ Bits evaluate(const Filter& filter, const Schema& schema, const arrow::RecordBat
   if (filter.is_always() || filter.is_never())
     return bits_where(length, [&](int64_t) { return filter.is_always(); });
   if (filter.op != Op::kAnd && filter.op != Op::kOr) {
-    return test_column(filter, *column_of(batch, schema, filter.field_id));
+    ArrayPtr column = column_of(batch, schema, filter.field_id);
+    // Of all promotions, only this one changes what a stored number means.
+    if (column->type_id() == arrow::Type::DATE32 && format::is_timestamp(filter.type))
+      column = convert_primitive(column, filter.type);
+    return test_column(filter, *column);
   }
   Bits bits = evaluate(filter.children.at(0), schema, batch);
   for (const Filter& child : std::span(filter.children).subspan(1)) {

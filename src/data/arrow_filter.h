@@ -8,7 +8,7 @@
 namespace bergy::data {
 
 /// True for the rows that match, and never NULL. The batch is canonical, of a schema with the filter's
-/// fields.
+/// fields, which may have been promoted since.
 std::shared_ptr<arrow::BooleanArray> filter_mask(const format::Filter& filter, const Schema& schema,
                                                  const arrow::RecordBatch& batch);
 

@@ -1,0 +1,72 @@
+#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
+
+#include <filesystem>
+#include <unordered_map>
+
+#include "format/transforms.h"
+#include "maintain/check/repair.h"
+#include "maintain/erase.h"
+#include "maintain/hive/import.h"
+#include "maintain/move/copy.h"
+#include "maintain/rewrite/rewrite.h"
+#include "rows/write/row_changes.h"
+#include "storage/paths.h"
+#include "support/plain_files.h"
+#include "support/write_fixture.h"
+#include "table/evolve/layout.h"
+#include "table/evolve/refs.h"
+#include "table/snapshot_change.h"
+
+namespace bergy::maintain {
+namespace {
+
+class Upkeep : public test::WriteFixture {
+ protected:
+  void create_ids(const Properties& properties = {}) {
+    create({.schema = {{{.name = "id", .type = types::int64()}}}, .properties = properties});
+  }
+
+  Job job() const { return {catalog_, "t"}; }
+  static Job job_in(const test::TempDir& folder) {
+    return {catalog::open({.uri = "dir:" + folder.path()}), "t"};
+  }
+
+  void borrow(const DataFile& file) const {
+    const auto transaction = begin();
+    transaction->apply({.added_files = {file}, .owns_added_files = false});
+    transaction->commit();
+  }
+
+  /// Tags the current snapshot as `early`, and then changes the schema.
+  void tag_and_evolve(const std::function<void(table::SchemaEditor&)>& edit) const {
+    const auto tagging = begin();
+    table::create_ref(*tagging, {table::RefKind::kTag, "early"});
+    tagging->commit();
+    const auto evolving = begin();
+    table::update_schema(*evolving, edit);
+    evolving->commit();
+  }
+
+  void remove(const std::string& filter) const {
+    commit([&](table::Transaction& transaction) {
+      return rows::delete_where(transaction, where(filter), {});
+    });
+  }
+
+  test::TempDir elsewhere_;
+};
+
+TEST_F(Upkeep, EraseSparesTheOtherRowsOfATagWhoseDatesBecameTimestamps) {
+  create({.schema = {{{.name = "id", .type = types::int64()}, {.name = "d", .type = types::date()}}},
+          .properties = {{"format-version", "3"}}});
+  append("[1, 0], [2, 5]");
+  tag_and_evolve([](table::SchemaEditor& editor) { editor.promote("d", types::timestamp()); });
+  const Job erasing = job();
+  Erasure(erasing, "d < '1970-01-02 00:00:00'").run(true);
+  for (const char* ref : {"main", "early"})
+    EXPECT_THAT(lines({}, {}, ref), testing::ElementsAre(testing::StartsWith("2 1970-01-06"))) << ref;
+}
+
+}  // namespace
+}  // namespace bergy::maintain
