@@ -180,6 +180,18 @@ void require_unchanged_copy(const table::TableState& copy, const std::string& so
     throw InvalidInputError(std::format("{} lies in {} already", copy.name, metadata.location));
 }
 
+/// Having the snapshot is not enough: relocating the source renames its manifests and lists.
+bool is_copied(const Snapshot& snapshot, const format::TableMetadata& copy, const Destination& folder) {
+  const Snapshot* twin = copy.find_snapshot(snapshot.snapshot_id);
+  if (twin == nullptr) return false;
+  if (!snapshot.manifest_list.empty())
+    return twin->manifest_list == folder.target_of(snapshot.manifest_list, FileRole::kManifestList);
+  std::vector<std::string> manifests;
+  for (const std::string& path : snapshot.manifests)
+    manifests.push_back(folder.target_of(path, FileRole::kManifest));
+  return twin->manifests == manifests;
+}
+
 }  // namespace
 
 CopyResult copy_table(const Job& source, const Job& target, const std::string& location) {
@@ -190,11 +202,11 @@ CopyResult copy_table(const Job& source, const Job& target, const std::string& l
   if (!copy) copy = placeholder_for(target, id, location);
   require_unchanged_copy(*copy, id, location);
 
+  CopyFolder folder(source, original, *copy);
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : original.metadata->snapshots) {
-    if (copy->metadata->find_snapshot(snapshot->snapshot_id) == nullptr) snapshots.push_back(snapshot.get());
+    if (!is_copied(*snapshot, *copy->metadata, folder)) snapshots.push_back(snapshot.get());
   }
-  CopyFolder folder(source, original, *copy);
   Mover mover(source, original, folder);
   mover.move_snapshots(snapshots);
   format::TableMetadata next =

@@ -68,5 +68,18 @@ TEST_F(Upkeep, EraseSparesTheOtherRowsOfATagWhoseDatesBecameTimestamps) {
     EXPECT_THAT(lines({}, {}, ref), testing::ElementsAre(testing::StartsWith("2 1970-01-06"))) << ref;
 }
 
+TEST_F(Upkeep, ACopyStaysWholeAfterItsSourceIsRelocated) {
+  create_ids();
+  append("[1], [2]");
+  const test::TempDir backup;
+  copy_table(job(), job_in(backup), "");
+  std::filesystem::copy(folder_.path(), elsewhere_.path(), std::filesystem::copy_options::recursive);
+  ASSERT_TRUE(relocate(job_in(elsewhere_)));
+  EXPECT_EQ(copy_table(job_in(elsewhere_), job_in(backup), "").snapshots, 1);
+  EXPECT_EQ(copy_table(job_in(elsewhere_), job_in(backup), "").snapshots, 0);
+  catalog_ = job_in(backup).catalog;
+  EXPECT_THAT(lines(), testing::ElementsAre("1", "2"));
+}
+
 }  // namespace
 }  // namespace bergy::maintain
