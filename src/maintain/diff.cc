@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include "data/arrow_io.h"
 #include "data/arrow_values.h"
+#include "data/fingerprint.h"
 #include "format/schema.h"
-#include "format/transforms.h"
 #include "rows/read/table_reader.h"
 #include "table/commit/removals.h"
 #include "table/scan/planner.h"
@@ -56,18 +56,14 @@ void append_cell(std::string& bytes, const Value& value) {
   }
 }
 
-/// 96 bits from two hashes, so that rows by the billion do not meet by chance.
-struct RowPrint {
-  size_t wide;
-  int32_t narrow;
+data::Fingerprint fingerprint_of_row(const std::vector<Value>& row) {
+  std::string bytes;
+  for (const Value& value : row) append_cell(bytes, value);
+  return data::fingerprint(bytes);
+}
 
-  explicit RowPrint(const std::vector<Value>& row) {
-    std::string bytes;
-    for (const Value& value : row) append_cell(bytes, value);
-    wide = std::hash<std::string>()(bytes);
-    narrow = format::hash_bytes(bytes);
-  }
-  bool operator==(const RowPrint&) const = default;
+struct FingerprintHash {
+  size_t operator()(const data::Fingerprint& print) const noexcept { return print.low; }
 };
 
 }  // namespace
@@ -147,15 +143,17 @@ void Diff::read_side(size_t side, const std::function<void(const std::vector<Val
 }
 
 void Diff::for_each_row(const std::function<void(bool, const std::vector<Value>&)>& visit) const {
-  std::unordered_map<RowPrint, int64_t, decltype([](const RowPrint& print) { return print.wide; })> surplus;
+  std::unordered_map<data::Fingerprint, int64_t, FingerprintHash> surplus;
   const bool needs_matching = !tasks_[0].empty() && !tasks_[1].empty();
-  for (size_t side = 0; needs_matching && side < 2; ++side)
-    read_side(side, [&](const std::vector<Value>& row) { surplus[RowPrint(row)] += side == 1 ? 1 : -1; });
+  for (size_t side = 0; needs_matching && side < 2; ++side) {
+    read_side(side,
+              [&](const std::vector<Value>& row) { surplus[fingerprint_of_row(row)] += side == 1 ? 1 : -1; });
+  }
   for (const size_t side : {0, 1}) {
     const int64_t sign = side == 1 ? 1 : -1;
     read_side(side, [&](const std::vector<Value>& row) {
       if (needs_matching) {
-        int64_t& left = surplus.at(RowPrint(row));
+        int64_t& left = surplus.at(fingerprint_of_row(row));
         if (left * sign <= 0) return;
         left -= sign;
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include "catalog/moved.h"
+#include "data/fingerprint.h"
 #include "format/text.h"
 #include "format/transforms.h"
 #include "maintain/move/mover.h"
@@ -97,8 +98,11 @@ class CopyFolder final : public TargetFolder {
   std::string target_of(const std::string& location, FileRole role) const override {
     if (const auto rest = storage::relative_location(location, source_folder_))
       return std::format("{}/{}", folder_, *rest);
-    return std::format("{}/{}/{}/{}", folder_, role <= FileRole::kEqualityDeletes ? "data" : "metadata",
-                       short_hash(storage::comparable_location(storage::parent_of(location))),
+    // Hive gives the files of all its partitions the same names, so two folders must never meet.
+    const data::Fingerprint parent =
+        data::fingerprint(storage::comparable_location(storage::parent_of(location)));
+    return std::format("{}/{}/{:016x}{:016x}/{}", folder_,
+                       role <= FileRole::kEqualityDeletes ? "data" : "metadata", parent.high, parent.low,
                        storage::file_name_of(location));
   }
 

@@ -1,8 +1,6 @@
 #include "rows/read/changelog.h"
 
 #include <arrow/api.h>
-#define XXH_INLINE_ALL
-#include <arrow/vendored/xxhash.h>
 
 #include <algorithm>
 #include <format>
@@ -15,6 +13,7 @@
 #include "data/arrow_filter.h"
 #include "data/arrow_io.h"
 #include "data/arrow_status.h"
+#include "data/fingerprint.h"
 #include "data/read/deletes.h"
 #include "data/read/row_keys.h"
 #include "data/read/task_reader.h"
@@ -123,7 +122,7 @@ Reader filter_by_fingerprint(const Reader& rows, std::function<bool(std::string_
       const arrow::ArrayVector& columns = batch->columns();
       for (int64_t row = 0; row < batch->num_rows(); ++row) {
         data::encode_row(columns, row, key);
-        const XXH128_hash_t hash = XXH3_128bits(key.data(), key.size());
+        const data::Fingerprint hash = data::fingerprint(key);
         arrow::bit_util::SetBitTo(mask->mutable_data(), row,
                                   keep({reinterpret_cast<const char*>(&hash), sizeof hash}));
       }

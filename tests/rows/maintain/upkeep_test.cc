@@ -81,5 +81,27 @@ TEST_F(Upkeep, ACopyStaysWholeAfterItsSourceIsRelocated) {
   EXPECT_THAT(lines(), testing::ElementsAre("1", "2"));
 }
 
+TEST_F(Upkeep, ACopyKeepsBorrowedFilesOfOneNameApart) {
+  // Two folders that a 32-bit hash cannot tell apart.
+  std::unordered_map<int32_t, std::string> seen;
+  Lines folders;
+  for (int n = 0; folders.empty(); ++n) {
+    const std::string folder = elsewhere_ / ("n=" + std::to_string(n));
+    const auto [other, is_new] =
+        seen.emplace(format::hash_bytes(storage::comparable_location(folder)), folder);
+    if (!is_new) folders = {other->second, folder};
+  }
+  create_ids();
+  for (const size_t i : {0U, 1U}) {
+    std::filesystem::create_directory(folders[i]);
+    borrow(test::write_plain_parquet(folders[i] + "/000000_0",
+                                     test::json_batch(schema(), i == 0 ? "[1]" : "[2]")));
+  }
+  const test::TempDir backup;
+  copy_table(job(), job_in(backup), "");
+  catalog_ = job_in(backup).catalog;
+  EXPECT_THAT(lines(), testing::ElementsAre("1", "2"));
+}
+
 }  // namespace
 }  // namespace bergy::maintain
