@@ -154,32 +154,21 @@ void Erasure::restate_head(table::Transaction& transaction, const std::vector<st
     if (!entry.file.is_data()) deletes.push_back(std::make_shared<const DataFile>(entry.file));
   }
   const table::DeleteIndex index(metadata, deletes);
-  std::map<std::string, ScanTask> tasks;
-  for (const format::ManifestEntry& entry : entries) {
-    if (entry.file.is_data()) tasks[entry.file.path] = {entry.file, index.deletes_for(entry.file)};
-  }
   // A delete file can hold keys, whole rows, or a path with a partition value. So none is kept, and every
   // data file that one applies to is rewritten.
   Restatement restatement{.refs = refs, .schema_id = schema_id, .description = "the erasure"};
-  std::map<int32_t, std::vector<ScanTask>> by_spec;
+  std::vector<ScanTask> rewritten;
   for (format::ManifestEntry& entry : entries) {
     if (!entry.file.is_data()) continue;
-    const ScanTask& task = tasks.at(entry.file.path);
-    if (tainted_.contains(entry.file.path) || !task.deletes.empty()) {
-      by_spec[schema_id == metadata.current_schema_id ? metadata.default_spec_id : entry.file.spec_id]
-          .push_back(task);
+    table::DeleteFiles applying = index.deletes_for(entry.file);
+    if (tainted_.contains(entry.file.path) || !applying.empty()) {
+      rewritten.push_back({std::move(entry.file), std::move(applying)});
     } else {
       restatement.kept.push_back(std::move(entry));
     }
   }
-  for (auto& [spec_id, group] : by_spec) {
-    const table::TableState layout = altered(table_, [&](format::TableMetadata& changed) {
-      changed.current_schema_id = schema_id;
-      changed.default_spec_id = spec_id;
-    });
-    std::ranges::move(rewrite_rows(job_, layout, std::move(group), format::complement(filter_)),
-                      std::back_inserter(restatement.added));
-  }
+  restatement.added =
+      rewrite_in_schema(job_, table_, schema_id, std::move(rewritten), format::complement(filter_));
   restate(transaction, std::move(restatement));
 }
 

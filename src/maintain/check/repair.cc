@@ -156,7 +156,7 @@ class HeadRepair {
                                     names_, count_of(option.lost_rows, "row"), format::join(losses, "; "));
     option.change = [&job = job_, &table = table_, restatement,
                      misfiled](table::Transaction& transaction) mutable {
-      if (!misfiled.empty()) restatement.added = rewrite_rows(job, table, misfiled);
+      restatement.added = rewrite_in_schema(job, table, restatement.schema_id, misfiled);
       restate(transaction, restatement);
     };
     return option;

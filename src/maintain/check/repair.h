@@ -7,7 +7,7 @@
 
 namespace bergy::maintain {
 
-/// The smallest fix that is known for what a check found. It changes metadata only, and deletes no file.
+/// The smallest fix that is known for what a check found. It may write files, but deletes none.
 struct Repair {
   /// In words, each with the rows that it costs. Empty if there is nothing that can be done.
   std::vector<std::string> steps;

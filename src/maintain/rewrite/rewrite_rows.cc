@@ -1,6 +1,9 @@
 #include "maintain/rewrite/rewrite_rows.h"
 
 #include <arrow/record_batch.h>
+#include <algorithm>
+#include <iterator>
+#include <map>
 #include "data/arrow_io.h"
 #include "rows/read/table_reader.h"
 #include "rows/write/lineage.h"
@@ -33,6 +36,31 @@ std::vector<DataFile> rewrite_rows(const Job& job, const table::TableState& tabl
     stage.advance(batch->num_rows());
   }
   return writer.finish();
+}
+
+std::vector<DataFile> rewrite_in_schema(const Job& job, const table::TableState& table, int32_t schema_id,
+                                        std::vector<ScanTask> tasks, const format::Filter& keep) {
+  const table::TableState then =
+      altered(table, [&](format::TableMetadata& changed) { changed.current_schema_id = schema_id; });
+  const auto has_source = [&](const PartitionField& field) {
+    return field.transform.kind == TransformKind::kVoid ||
+           then.metadata->schema().find(field.source_id) != nullptr;
+  };
+  std::map<int32_t, std::vector<ScanTask>> by_spec;
+  for (ScanTask& task : tasks) {
+    // The current spec may need a column that an earlier schema lacks.
+    const bool keeps_spec = schema_id != table.metadata->current_schema_id &&
+                            std::ranges::all_of(table.metadata->spec(task.file.spec_id).fields, has_source);
+    const int32_t spec_id = keeps_spec ? task.file.spec_id : table.metadata->default_spec_id;
+    by_spec[spec_id].push_back(std::move(task));
+  }
+  std::vector<DataFile> files;
+  for (auto& [spec_id, group] : by_spec) {
+    const table::TableState layout =
+        altered(then, [&](format::TableMetadata& changed) { changed.default_spec_id = spec_id; });
+    std::ranges::move(rewrite_rows(job, layout, std::move(group), keep), std::back_inserter(files));
+  }
+  return files;
 }
 
 }  // namespace bergy::maintain

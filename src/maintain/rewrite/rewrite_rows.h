@@ -17,4 +17,8 @@ std::vector<DataFile> rewrite_rows(const Job& job, const table::TableState& tabl
                                    std::vector<ScanTask> tasks, const format::Filter& keep = {},
                                    const data::KeyMaker& keys = {});
 
+/// The same in any of the table's schemas, such as a tag's, whose columns may have been dropped since.
+std::vector<DataFile> rewrite_in_schema(const Job& job, const table::TableState& table, int32_t schema_id,
+                                        std::vector<ScanTask> tasks, const format::Filter& keep = {});
+
 }  // namespace bergy::maintain

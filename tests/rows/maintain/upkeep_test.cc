@@ -103,5 +103,21 @@ TEST_F(Upkeep, ACopyKeepsBorrowedFilesOfOneNameApart) {
   EXPECT_THAT(lines(), testing::ElementsAre("1", "2"));
 }
 
+TEST_F(Upkeep, ARepairKeepsATagsDroppedColumn) {
+  create({.schema = {{{.name = "p", .type = types::int64()}, {.name = "x", .type = types::int64()}}},
+          .partition_by = {PartitionTerm::parse("p")}});
+  const Schema early = schema();
+  DataFile misfiled = test::write_plain_parquet(elsewhere_ / "f.parquet", test::json_batch(early, "[1, 7]"));
+  misfiled.partition.emplace_back(int64_t{2});
+  borrow(misfiled);
+  tag_and_evolve([](table::SchemaEditor& editor) { editor.remove("x"); });
+  const Job repairing = job();
+  const CheckReport report = check_table(repairing, state(), true);
+  ASSERT_TRUE(report.has_errors());
+  plan_repair(repairing, report).apply();
+  const rows::RowStream tagged = rows::read_table(state(), tasks(where("p = 1"), "early"), early);
+  EXPECT_THAT(test::lines_of(*tagged.batches, early), testing::ElementsAre("1|7"));
+}
+
 }  // namespace
 }  // namespace bergy::maintain
