@@ -1,6 +1,7 @@
 #include "rows/write/change_set.h"
 
 #include <format>
+#include <unordered_map>
 
 #include "data/arrow_io.h"
 #include "data/arrow_status.h"
@@ -66,12 +67,20 @@ table::ReadSet ChangeSet::read_set(std::string_view command, format::Filter filt
   return read;
 }
 
-std::vector<ScanTask> ChangeSet::plan(const format::Filter& filter, std::vector<int32_t> stats_of) const {
-  return table::plan_files(table(), {.snapshot = snapshot_,
-                                     .filter = filter,
-                                     .stats_of = std::move(stats_of),
-                                     .is_for_whole_files = true})
-      .tasks;
+std::vector<ScanTask> ChangeSet::plan(const format::Filter& filter, std::vector<int32_t> stats_of) {
+  std::vector<ScanTask> tasks = table::plan_files(table(), {.snapshot = snapshot_,
+                                                            .filter = filter,
+                                                            .stats_of = std::move(stats_of),
+                                                            .is_for_whole_files = true})
+                                    .tasks;
+  std::unordered_map<std::string_view, int> listings;
+  for (const ScanTask& task : tasks) ++listings[task.file.path];
+  const std::lock_guard lock(mutex_);
+  repeated_.clear();
+  for (const ScanTask& task : tasks) {
+    if (listings.at(task.file.path) > 1) repeated_[task.file.path].push_back(task);
+  }
+  return tasks;
 }
 
 void ChangeSet::for_each_batch(
@@ -127,6 +136,7 @@ int64_t ChangeSet::remove_file(const ScanTask& task) {
   const auto deleted = static_cast<int64_t>(data::position_deletes(*context_, task)->cardinality());
   const std::lock_guard lock(mutex_);
   removed_.push_back(task.file);
+  repeated_.erase(task.file.path);
   return std::max<int64_t>(0, task.file.record_count - deleted);
 }
 
@@ -166,6 +176,21 @@ void ChangeSet::copy_other_rows(const FileHits& hit, TableWriter& writer) const 
   });
 }
 
+/// A commit removes all the listings of a path, so the other rows of each must be copied. Delete files will
+/// not do: the listings may differ in the deletes that they have, and would share the new ones.
+void ChangeSet::spread_over_listings() {
+  std::map<std::string, format::PositionSet> by_path;
+  for (const FileHits& hit : hits_) {
+    if (repeated_.contains(hit.task.file.path)) by_path[hit.task.file.path] |= hit.positions;
+  }
+  if (by_path.empty()) return;
+  std::erase_if(hits_, [&](const FileHits& hit) { return by_path.contains(hit.task.file.path); });
+  for (const auto& [path, positions] : by_path) {
+    for (const ScanTask& task : repeated_.at(path)) hits_.push_back({task, positions});
+  }
+  mode_ = ChangeMode::kCopyOnWrite;
+}
+
 void ChangeSet::rewrite_files() {
   const int64_t at_once = std::clamp<int64_t>(std::ranges::count_if(hits_, is_large), 1,
                                               static_cast<int64_t>(table::available_threads()));
@@ -202,6 +227,7 @@ void ChangeSet::write_deletes(table::SnapshotChange& change) {
 
 WriteResult ChangeSet::stage(table::SnapshotChange change, WriteResult rows) {
   if (already_applied_) return {.already_applied = true};
+  spread_over_listings();
   if (mode_ == ChangeMode::kCopyOnWrite) rewrite_files();
   if (mode_ == ChangeMode::kMergeOnRead) write_deletes(change);
   if (writer_) add(writer_->finish());

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -44,7 +46,7 @@ class ChangeSet {
   table::ReadSet read_set(std::string_view command, format::Filter filter) const;
 
   /// The tasks carry the statistics of the filter's fields and of `stats_of`.
-  std::vector<ScanTask> plan(const format::Filter& filter, std::vector<int32_t> stats_of = {}) const;
+  std::vector<ScanTask> plan(const format::Filter& filter, std::vector<int32_t> stats_of = {});
   /// Reads these columns of the matching rows, on all cores, and `_pos` as one more.
   void scan(const std::vector<ScanTask>& tasks, const Schema& columns, const format::Filter& filter,
             const std::function<void(size_t task, const data::BatchPtr& rows,
@@ -54,7 +56,7 @@ class ChangeSet {
   void insert(const data::BatchPtr& rows);
   /// Takes over the files.
   void add(std::vector<DataFile> files);
-  /// At most one of these two, once, for each data file. They give the number of rows that go.
+  /// At most one of these two, once, for each task. They give the number of rows that go.
   int64_t remove_file(const ScanTask& task);
   int64_t remove_rows(const ScanTask& task, format::PositionSet positions);
   bool removes_rows() const { return !hits_.empty(); }
@@ -70,6 +72,7 @@ class ChangeSet {
       const std::function<void(const data::BatchPtr&, std::span<const int64_t>)>& consume) const;
   bool leaves_no_row(const FileHits& hit) const;
   void copy_other_rows(const FileHits& hit, TableWriter& writer) const;
+  void spread_over_listings();
   void rewrite_files();
   void write_deletes(table::SnapshotChange& change);
 
@@ -85,6 +88,8 @@ class ChangeSet {
   std::vector<DataFile> added_;
   std::vector<DataFile> removed_;
   std::vector<FileHits> hits_;
+  /// By path, the tasks of the files that the snapshot lists more than once.
+  std::map<std::string, std::vector<ScanTask>> repeated_;
   std::unique_ptr<TableWriter> writer_;
 };
 

@@ -75,13 +75,16 @@ class RowChanges::Impl {
   WriteResult finish() {
     int64_t removed = 0;
     for (const ScanTask& task : files_.empty() ? std::vector<ScanTask>() : changes_.plan(scanned_)) {
-      auto file = files_.extract(task.file.path);
-      if (file) removed += changes_.remove_rows(task, std::move(file.mapped().removed));
+      const auto file = files_.find(task.file.path);
+      if (file == files_.end()) continue;
+      removed += changes_.remove_rows(task, file->second.removed);
+      file->second.is_planned = true;
     }
-    if (!files_.empty()) {
+    for (const auto& [path, targets] : files_) {
+      if (targets.is_planned) continue;
       throw InvalidInputError(
-          std::format("cannot change rows of {}: the snapshot of {} that was read lacks that file",
-                      files_.begin()->first, changes_.table().name));
+          std::format("cannot change rows of {}: the snapshot of {} that was read lacks that file", path,
+                      changes_.table().name));
     }
     return changes_.stage(
         {.intent = command_ == RowCommand::kDelete ? table::Intent::kDelete : table::Intent::kUpdate,
@@ -94,6 +97,7 @@ class RowChanges::Impl {
   struct Targets {
     format::PositionSet removed;
     format::PositionSet kept;
+    bool is_planned = false;
   };
 
   void record(const TargetRows& targets, format::PositionSet Targets::* set) {

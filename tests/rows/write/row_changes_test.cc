@@ -147,6 +147,29 @@ TEST_P(EveryMode, TouchesOnlyFilesThatHaveAMatch) {
   EXPECT_EQ(state().metadata->snapshots.size(), snapshots);
 }
 
+TEST_P(EveryMode, AFileThatIsListedTwiceKeepsItsOtherRowsTwice) {
+  for (const bool by_position : {true, false}) {
+    create_table();
+    append(R"([1, "a", 1], [2, "a", 2])");
+    const DataFile file = tasks().at(0).file;
+    const DataFile again{.format = file.format,
+                         .path = file.path,
+                         .record_count = file.record_count,
+                         .file_size_in_bytes = file.file_size_in_bytes};
+    const auto adding = begin();
+    adding->apply({.added_files = {again}, .owns_added_files = false});
+    adding->commit();
+    const WriteResult result = commit([&](table::Transaction& transaction) {
+      if (!by_position) return delete_where(transaction, where("id = 1"), {});
+      RowChanges changes(transaction, RowCommand::kDelete, where("id = 1"), {});
+      changes.remove(targets("id = 1"));
+      return changes.finish();
+    });
+    EXPECT_EQ(result.rows_deleted, 2);
+    EXPECT_THAT(lines(), ElementsAre("2 a 2", "2 a 2"));
+  }
+}
+
 TEST_P(EveryMode, AFileGoesWithItsLastRow) {
   create_table();
   append(R"([1, "a", 1], [2, "a", 2])");
