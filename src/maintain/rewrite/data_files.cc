@@ -66,8 +66,12 @@ class Compaction {
     format::Pruners pruners(filter_, metadata_);
     std::vector<FileGroup> groups;
     std::unordered_map<format::PartitionKey, size_t, format::PartitionKeyHash> open_groups;
+    std::unordered_map<std::string_view, int> listings;
+    for (const ScanTask& task : live_.tasks) ++listings[task.file.path];
     for (const ScanTask& task : live_.tasks) {
       const DataFile& file = task.file;
+      // A commit removes all the listings of a path, and its groups may have only one of them.
+      if (listings.at(file.path) > 1) continue;
       if (!pruners.of(file.spec_id).may_match(file) ||
           !(rules_.rewrites_all || rules_.has_wrong_size(file) || has_many_deletes(task)))
         continue;

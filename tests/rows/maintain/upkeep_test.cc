@@ -119,5 +119,15 @@ TEST_F(Upkeep, ARepairKeepsATagsDroppedColumn) {
   EXPECT_THAT(test::lines_of(*tagged.batches, early), testing::ElementsAre("1|7"));
 }
 
+TEST_F(Upkeep, CompactionLosesNoRowOfAFileThatIsListedTwice) {
+  create_ids();
+  const DataFile file =
+      test::write_plain_parquet(elsewhere_ / "f.parquet", test::json_batch(schema(), "[1]"));
+  borrow(file);
+  borrow(file);
+  rewrite_data_files(job(), {.options = {{"rewrite-all", "true"}, {"max-files-to-rewrite", "1"}}});
+  EXPECT_THAT(lines(), testing::ElementsAre("1", "1"));
+}
+
 }  // namespace
 }  // namespace bergy::maintain
