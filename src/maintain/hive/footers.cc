@@ -4,6 +4,7 @@
 #include <format>
 #include "data/read/column_selection.h"
 #include "data/read/file_reader.h"
+#include "data/read/file_rows.h"
 #include "format/errors.h"
 #include "format/name_mapping.h"
 #include "format/schema.h"
@@ -116,6 +117,15 @@ std::vector<size_t> match_partition_keys(const table::TableState& table, const H
   return positions;
 }
 
+/// Nothing unless the footer tells them: in ORC and Avro, finding them costs as much as decoding.
+std::optional<std::vector<Field>> fields_in_footer(data::FileReader& reader, FileFormat format) {
+  try {
+    return format == FileFormat::kParquet ? reader.stored_fields() : std::nullopt;
+  } catch (const UnsupportedError&) {
+    return std::nullopt;  // The table may not have that column.
+  }
+}
+
 }  // namespace
 
 std::vector<Field> infer_columns(const Job& job, storage::FileIO& io, const HiveSource& source) {
@@ -158,8 +168,17 @@ std::vector<DataFile> describe_files(const Job& job, const table::TableState& ta
   const data::ScanContext context(table);
   std::vector<DataFile> files(source.files.size());
   Stage stage(job, "reading footers", std::ssize(files));
+  std::vector<std::vector<Field>> decoded_schemas;
+  std::mutex mutex;
+  const auto is_first_of_its_schema = [&](const std::vector<Field>& fields) {
+    const std::scoped_lock lock(mutex);
+    if (std::ranges::find(decoded_schemas, fields) != decoded_schemas.end()) return false;
+    decoded_schemas.push_back(fields);
+    return true;
+  };
   table::parallel_for_files(source.location, files.size(), [&](size_t i) {
     const SourceFile& found = source.files[i];
+    std::optional<std::vector<Field>> stored;
     with_reader(*table.io, found, [&](data::FileReader& reader, FileFormat format) {
       DataFile& file = files[i] = {.format = format,
                                    .path = found.location,
@@ -175,7 +194,11 @@ std::vector<DataFile> describe_files(const Job& job, const table::TableState& ta
       if (std::ranges::none_of(reader.root().children, &data::FileColumn::selected))
         throw InvalidInputError("it has none of the table's columns");
       reader.summarise(metadata.schema(), file);
+      if (file.record_count > 0) stored = fields_in_footer(reader, format);
     });
+    // Only decoding shows whether the stored types can be read as the table's.
+    if (!stored || is_first_of_its_schema(*stored))
+      data::FileRows(context, files[i], metadata.schema(), {}).next();
     stage.advance();
   });
   return files;

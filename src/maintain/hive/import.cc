@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <format>
 #include <unordered_set>
-#include "data/read/file_rows.h"
 #include "format/name_mapping.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
@@ -62,10 +61,6 @@ AddFilesResult stage_files(const Job& job, table::Transaction& transaction, cons
   for (const DataFile& file : files) partitions.insert({file.spec_id, file.partition});
   const AddFilesResult result{std::ssize(files), std::ssize(partitions)};
   if (files.empty()) return result;
-  // Only decoding shows whether the stored types can be read as the table's.
-  const data::ScanContext context(table);
-  for (const DataFile* file : {&files.front(), &files.back()})
-    data::FileRows(context, *file, table.metadata->schema(), {}).next();
   change.description = "the import";
   change.added_files = std::move(files);
   change.owns_added_files = false;

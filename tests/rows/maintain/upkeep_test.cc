@@ -129,5 +129,16 @@ TEST_F(Upkeep, CompactionLosesNoRowOfAFileThatIsListedTwice) {
   EXPECT_THAT(lines(), testing::ElementsAre("1", "1"));
 }
 
+TEST_F(Upkeep, AddingFilesChecksTheTypesOfEach) {
+  create_ids();
+  const data::BatchPtr good = test::json_batch(arrow::FieldVector{arrow::field("id", arrow::int64())}, "[1]");
+  const data::BatchPtr bad =
+      test::json_batch(arrow::FieldVector{arrow::field("id", arrow::utf8())}, R"(["x"])");
+  const Lines paths{test::write_plain_parquet(elsewhere_ / "a.parquet", good).path,
+                    test::write_plain_parquet(elsewhere_ / "b.parquet", bad).path,
+                    test::write_plain_parquet(elsewhere_ / "c.parquet", good).path};
+  EXPECT_ERROR(add_listed_files(job(), *begin(), paths, true, {}), Error, "b.parquet: it stores id as");
+}
+
 }  // namespace
 }  // namespace bergy::maintain
