@@ -1,6 +1,7 @@
 #include "rows/read/snapshot_diff.h"
 
 #include <algorithm>
+#include <format>
 #include <functional>
 #include <iterator>
 #include <set>
@@ -8,6 +9,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "bergy/error.h"
+#include "table/parallel.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
 
@@ -64,15 +67,34 @@ std::set<std::pair<std::string, int64_t>> deletes_of(const ScanTask& task) {
   return names;
 }
 
+/// Expiring a snapshot deletes the files that its child removed, unless another snapshot has them.
+void require_earlier_files(const table::TableState& table, const Snapshot& snapshot,
+                           const std::vector<FileChange>& changes) {
+  Paths needed;
+  for (const FileChange& change : changes) {
+    if (!change.before) continue;
+    if (!change.after) needed.insert(change.before->file.path);
+    for (const auto& deletes : change.before->deletes) needed.insert(deletes->path);
+  }
+  const std::vector<std::string> paths(needed.begin(), needed.end());
+  table::parallel_for_files(table.metadata->location, paths.size(), [&](size_t index) {
+    if (table.io->exists(paths[index])) return;
+    throw InvalidInputError(
+        std::format("cannot list the changes to {0} in snapshot {1}: its parent has expired, and {2} went "
+                    "with it. Ask for the changes after snapshot {1}.",
+                    table.name, snapshot.snapshot_id, paths[index]));
+  });
+}
+
 }  // namespace
 
 std::vector<FileChange> diff_with_parent(const table::TableState& table, const Snapshot& snapshot) {
   const Side after{table::load_manifests(table, snapshot)};
   Side before;
   Paths unchanged;
-  if (const Snapshot* parent = snapshot.parent_snapshot_id
-                                   ? table.metadata->find_snapshot(*snapshot.parent_snapshot_id)
-                                   : nullptr) {
+  const Snapshot* parent =
+      snapshot.parent_snapshot_id ? table.metadata->find_snapshot(*snapshot.parent_snapshot_id) : nullptr;
+  if (parent != nullptr) {
     before.manifests = table::load_manifests(table, *parent);
     if (before.paths(ManifestContent::kDeletes) == after.paths(ManifestContent::kDeletes)) {
       std::ranges::set_intersection(before.paths(ManifestContent::kData), after.paths(ManifestContent::kData),
@@ -98,6 +120,7 @@ std::vector<FileChange> diff_with_parent(const table::TableState& table, const S
   std::erase_if(changes, [](const FileChange& change) {
     return change.before && change.after && deletes_of(*change.before) == deletes_of(*change.after);
   });
+  if (parent == nullptr) require_earlier_files(table, snapshot, changes);
   return changes;
 }
 

@@ -17,6 +17,7 @@ struct FileChange {
 };
 
 /// The data files that the snapshot added or removed, or whose deletes it changed.
+/// Throws InvalidInputError if one that it removed has gone with its expired parent.
 std::vector<FileChange> diff_with_parent(const table::TableState& table, const Snapshot& snapshot);
 
 }  // namespace bergy::rows

@@ -185,6 +185,8 @@ TEST_F(TableRead, ChangelogOutlivesAnExpiredParent) {
   commit(Intent::kDelete, {rows(R"([[2, "b"]])")}, {old_file});
   view = [](format::TableMetadata& metadata) { metadata.snapshots.erase(metadata.snapshots.begin()); };
   EXPECT_THAT(changes({first}), ElementsAre("0|DELETE|1|a"));
+  std::filesystem::remove(old_file.path);
+  EXPECT_ERROR(changes({first}), InvalidInputError, "its parent has expired");
 }
 
 TEST_F(TableRead, MetadataTablesDescribeSnapshotsFilesAndPartitions) {
