@@ -65,9 +65,7 @@ class DeleteRewrite {
 
   int64_t outputs_for(const FileGroup& group) const {
     const int64_t targets = std::ssize(targets_of(group.tasks.front().deletes));
-    const bool by_partition =
-        metadata_.format_version < 3 &&
-        table::string_property(metadata_.properties, "write.delete.granularity", "file") != "file";
+    const bool by_partition = rows::deletes_by_partition(metadata_);
     return by_partition ? std::min(targets, (group.bytes / rules_.target_bytes) + 1) : targets;
   }
 

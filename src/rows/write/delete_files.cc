@@ -107,13 +107,17 @@ std::vector<DataFile> write_delete_files(const std::vector<FileHits>& hits, bool
 
 }  // namespace
 
+bool deletes_by_partition(const format::TableMetadata& metadata) {
+  const data::FormatProperties properties(metadata.properties, false);
+  return metadata.format_version < 3 &&
+         properties.one_of("delete.granularity", {"file", "partition"}) == "partition";
+}
+
 WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vector<FileHits> hits,
                                       data::NewFiles& files, const WriteOptions& options) {
   const format::TableMetadata& metadata = files.metadata();
   const bool vectors = metadata.format_version >= 3;
-  const data::FormatProperties properties(metadata.properties, false);
-  const bool by_partition =
-      !vectors && properties.one_of("delete.granularity", {"file", "partition"}) != "file";
+  const bool by_partition = deletes_by_partition(metadata);
   std::ranges::sort(hits, {}, [](const FileHits& hit) -> const std::string& { return hit.task.file.path; });
 
   WrittenDeletes result;

@@ -23,6 +23,9 @@ struct WrittenDeletes {
   std::vector<DataFile> replaced;
 };
 
+/// Whether a partition's data files share their position delete files, by `write.delete.granularity`.
+bool deletes_by_partition(const format::TableMetadata& metadata);
+
 /// Writes deletion vectors in a version 3 table, and otherwise position delete files: one for each data
 /// file, which takes in its earlier ones, or by `write.delete.granularity` one for each partition.
 WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vector<FileHits> hits,

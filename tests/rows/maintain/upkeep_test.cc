@@ -140,5 +140,15 @@ TEST_F(Upkeep, AddingFilesChecksTheTypesOfEach) {
   EXPECT_ERROR(add_listed_files(job(), *begin(), paths, true, {}), Error, "b.parquet: it stores id as");
 }
 
+TEST_F(Upkeep, DeleteFilesThatCannotBecomeFewerAreLeftAlone) {
+  create_ids({{"write.delete.mode", "merge-on-read"}, {"write.delete.granularity", "FILE"}});
+  append("[1], [2]");
+  append("[1], [3]");
+  remove("id = 1");
+  RewriteOptions options;
+  options.options["min-input-files"] = "2";
+  EXPECT_EQ(rewrite_position_delete_files(job(), options).rewritten_files, 0);
+}
+
 }  // namespace
 }  // namespace bergy::maintain
