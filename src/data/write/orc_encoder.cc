@@ -174,9 +174,10 @@ struct OrcSettings {
 };
 
 std::set<uint64_t> bloom_filter_columns(const orc::Type& root, const Schema& schema,
-                                        const Properties& properties) {
+                                        const FormatProperties& properties) {
   std::set<std::string> ids;
-  const std::string names = table::string_property(properties, "write.orc.bloom.filter.columns", "");
+  const std::string names =
+      table::string_property(properties.all(), properties.key("orc.bloom.filter.columns"), "");
   for (const auto name : std::views::split(names, ',')) {
     const Field* field = schema.find(format::trim(std::string_view(name.begin(), name.end())));
     if (field != nullptr) ids.insert(std::to_string(field->id));
@@ -209,7 +210,7 @@ std::shared_ptr<const OrcSettings> read_orc_settings(const Schema& schema,
       .setCompressionStrategy(speed ? orc::CompressionStrategy_SPEED : orc::CompressionStrategy_COMPRESSION)
       .setDictionaryKeySizeThreshold(0.8)
       // This also numbers the columns, which ORC would otherwise do later, from several threads at once.
-      .setColumnsUseBloomFilter(bloom_filter_columns(*settings->type, schema, properties.all()))
+      .setColumnsUseBloomFilter(bloom_filter_columns(*settings->type, schema, properties))
       .setBloomFilterFPP(properties.probability("orc.bloom.filter.fpp", 0.05));
   return settings;
 }

@@ -79,8 +79,8 @@ void set_column_options(parquet::WriterProperties::Builder& builder, Settings& s
     const std::string path = columns.Column(index)->path()->ToDotString();
     const std::string name = format::full_name(schema, settings.schema.leaves[index].field_id);
     const auto flag = [&](std::string_view option, bool fallback) {
-      return table::bool_property(properties.all(), std::format("write.parquet.{}.column.{}", option, name),
-                                  fallback);
+      const std::string key = properties.key(std::format("parquet.{}.column.{}", option, name));
+      return table::bool_property(properties.all(), key, fallback);
     };
     if (!flag("stats-enabled", true)) builder.disable_statistics(path);
     if (!flag("dict-encoding-enabled", true)) builder.disable_dictionary(path);
@@ -90,7 +90,7 @@ void set_column_options(parquet::WriterProperties::Builder& builder, Settings& s
     }
     settings.column_paths.push_back(path);
     settings.dictionary_is_set.push_back(
-        properties.all().contains("write.parquet.dict-encoding-enabled.column." + name));
+        properties.all().contains(properties.key("parquet.dict-encoding-enabled.column." + name)));
   }
 }
 
@@ -100,8 +100,8 @@ Settings read_settings(const Schema& schema, const FormatProperties& properties)
       .metadata = arrow::key_value_metadata({"iceberg.schema"}, {schema_text(schema)}),
       .row_group_bytes = properties.positive("parquet.row-group-size-bytes", 128 * kMebibyte),
       .row_group_rows = properties.positive("parquet.row-group-limit", kRowGroupRows),
-      .count_uncompressed =
-          table::bool_property(properties.all(), "write.parquet.row-group-size-track-uncompressed", false),
+      .count_uncompressed = table::bool_property(
+          properties.all(), properties.key("parquet.row-group-size-track-uncompressed"), false),
   };
   parquet::WriterProperties::Builder builder;
   builder.data_pagesize(properties.positive("parquet.page-size-bytes", kMebibyte))

@@ -150,5 +150,14 @@ TEST_F(Upkeep, DeleteFilesThatCannotBecomeFewerAreLeftAlone) {
   EXPECT_EQ(rewrite_position_delete_files(job(), options).rewritten_files, 0);
 }
 
+TEST_F(Upkeep, DeleteFilesFollowTheirOwnColumnProperties) {
+  create_ids({{"write.delete.mode", "merge-on-read"},
+              {"write.delete.parquet.stats-enabled.column.pos", "false"}});
+  append("[1], [2]");
+  remove("id = 1");
+  const auto footer = parquet::ParquetFileReader::OpenFile(tasks().at(0).deletes.at(0)->path)->metadata();
+  EXPECT_FALSE(footer->RowGroup(0)->ColumnChunk(1)->is_stats_set());
+}
+
 }  // namespace
 }  // namespace bergy::maintain
