@@ -119,8 +119,7 @@ Ordering::Ordering(const format::TableMetadata& metadata, const RewriteOptions& 
   if (!strategy.empty() && strategy != "binpack" && strategy != "sort")
     throw InvalidInputError(std::format("the strategy is binpack or sort, not '{}'", options.strategy));
   if (strategy == "binpack" && !text.empty()) throw InvalidInputError("a sort_order needs the strategy sort");
-  sorts_ = strategy == "sort" || !text.empty();
-  if (sorts_ && text.empty() && metadata.sort_order().fields.empty())
+  if (strategy == "sort" && text.empty() && metadata.sort_order().fields.empty())
     throw InvalidInputError("the table has no sort order, so the strategy sort needs a sort_order");
   if (text.empty()) return;
 

@@ -15,10 +15,8 @@ class Ordering {
   /// Empty for bin-packing, and for the table's own order, which the writer follows anyway.
   /// For Z-order it reads the columns once, to learn how their values are spread.
   data::KeyMaker keys_for(const Job& job, const table::TableState& table, std::vector<ScanTask> tasks) const;
-  bool sorts() const { return sorts_; }
 
  private:
-  bool sorts_ = false;
   SortOrder order_;
   std::vector<int32_t> z_columns_;
 };

@@ -51,8 +51,6 @@ std::vector<std::string> metadata_table_names() {
   return names;
 }
 
-bool is_metadata_table(std::string_view name) { return find_table(name) != nullptr; }
-
 RowStream read_metadata_table(const table::TableState& table, std::string_view name,
                               const table::SnapshotSelector& snapshot) {
   const MetadataTable* found = find_table(name);

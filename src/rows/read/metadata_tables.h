@@ -11,8 +11,6 @@ namespace bergy::rows {
 
 /// `snapshots`, `files` and so on.
 std::vector<std::string> metadata_table_names();
-/// In any letter case.
-bool is_metadata_table(std::string_view name);
 
 /// A table about the table, with Spark's columns. No file is read before the first batch is pulled.
 /// `snapshot` matters to those that describe one snapshot. Throws NotFoundError, listing the names.
