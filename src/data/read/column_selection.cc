@@ -16,14 +16,9 @@ namespace {
 namespace ids = format::field_ids;
 using Kind = FileColumn::Kind;
 
-void select_whole(FileColumn& column) {
-  column.selected = true;
-  for (FileColumn& child : column.children) select_whole(child);
-}
-
 /// Whether a struct is NULL can be learnt only from a column inside it.
 void select_any_leaf(FileColumn& column) {
-  if (column.kind == Kind::kMap) return select_whole(column);
+  if (column.kind == Kind::kMap) return select_everything(column);
   column.selected = true;
   if (!column.children.empty()) select_any_leaf(column.children.front());
 }
@@ -96,7 +91,7 @@ class Selector {
     column.wants_nanoseconds =
         field.type.kind() == TypeKind::kTimestampNs || field.type.kind() == TypeKind::kTimestampTzNs;
     // Arrow's Parquet reader cannot give part of a map.
-    if (column.kind == Kind::kMap || field.type.kind() == TypeKind::kVariant) select_whole(column);
+    if (column.kind == Kind::kMap || field.type.kind() == TypeKind::kVariant) select_everything(column);
     if (field.type.kind() == TypeKind::kStruct) {
       select_members(column, field.type.fields(), &field);
     } else {

@@ -8,11 +8,6 @@ namespace bergy::data {
 
 namespace {
 
-void select_everything(FileColumn& column) {
-  column.selected = true;
-  for (FileColumn& child : column.children) select_everything(child);
-}
-
 /// A reader may give a map as a list of pairs, and text as bytes.
 Type as_meant(const Type& type, const FileColumn& column) {
   if (!type.is_nested()) return column.meaning.value_or(type);
@@ -23,6 +18,11 @@ Type as_meant(const Type& type, const FileColumn& column) {
 }
 
 }  // namespace
+
+void select_everything(FileColumn& column) {
+  column.selected = true;
+  for (FileColumn& child : column.children) select_everything(child);
+}
 
 std::optional<std::vector<Field>> FileReader::stored_fields() {
   select_everything(root_);

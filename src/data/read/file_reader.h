@@ -37,6 +37,8 @@ struct FileColumn {
   bool wants_nanoseconds = false;
 };
 
+void select_everything(FileColumn& column);
+
 /// Which rows are wanted. A reader keeps to the range exactly, but may give rows that the rest rules out.
 struct RowSelection {
   format::Filter filter;
