@@ -17,9 +17,11 @@ bool is_older_version(const table::TableState& state, const format::TableMetadat
     return metadata.last_updated_ms < other.last_updated_ms;
   // Commits share a time within a millisecond, and for as long as another writer's clock is ahead.
   return metadata.last_sequence_number < other.last_sequence_number ||
-         std::ranges::any_of(other.metadata_log, [&](const format::MetadataLogEntry& entry) {
-           return entry.metadata_file == state.metadata_location;
-         });
+         std::ranges::any_of(
+             other.metadata_log,
+             [&](const format::MetadataLogEntry& entry) {
+               return entry.metadata_file == state.metadata_location;
+             });
 }
 
 }  // namespace

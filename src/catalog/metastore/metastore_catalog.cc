@@ -172,9 +172,8 @@ class MetastoreCatalog final : public table::Catalog {
     const std::vector<std::string> others =
         UsedFolders(*io_, pointers_->neighbours(name.parent)).users_of(table.metadata->location);
     store_if_default(name.parent);
-    pointers_->swap(std::array{PointerSwap{.from = {name},
-                                           .metadata_location = table.metadata_location,
-                                           .table = table.metadata.get()}});
+    pointers_->swap(std::array{PointerSwap{
+        .from = {name}, .metadata_location = table.metadata_location, .table = table.metadata.get()}});
     if (!others.empty()) {
       table::warn(
           std::format("{} shares its files with {}; change only one of them", table.name, others.front()));
@@ -207,9 +206,7 @@ class MetastoreCatalog final : public table::Catalog {
     rename(from, to, EntryKind::kTable);
   }
 
-  void drop_table(const Identifier& name, bool purge) override {
-    drop(name, EntryKind::kTable, purge);
-  }
+  void drop_table(const Identifier& name, bool purge) override { drop(name, EntryKind::kTable, purge); }
 
   std::optional<Identifier> other_name_of(const Identifier& name, const TableState& table) override {
     const std::vector<std::string> folders = folders_of(*table.metadata);

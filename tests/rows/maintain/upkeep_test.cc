@@ -49,9 +49,8 @@ class Upkeep : public test::WriteFixture {
   }
 
   void remove(const std::string& filter) const {
-    commit([&](table::Transaction& transaction) {
-      return rows::delete_where(transaction, where(filter), {});
-    });
+    commit(
+        [&](table::Transaction& transaction) { return rows::delete_where(transaction, where(filter), {}); });
   }
 
   test::TempDir elsewhere_;
@@ -151,8 +150,8 @@ TEST_F(Upkeep, DeleteFilesThatCannotBecomeFewerAreLeftAlone) {
 }
 
 TEST_F(Upkeep, DeleteFilesFollowTheirOwnColumnProperties) {
-  create_ids({{"write.delete.mode", "merge-on-read"},
-              {"write.delete.parquet.stats-enabled.column.pos", "false"}});
+  create_ids(
+      {{"write.delete.mode", "merge-on-read"}, {"write.delete.parquet.stats-enabled.column.pos", "false"}});
   append("[1], [2]");
   remove("id = 1");
   const auto footer = parquet::ParquetFileReader::OpenFile(tasks().at(0).deletes.at(0)->path)->metadata();
