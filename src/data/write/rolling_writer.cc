@@ -51,14 +51,31 @@ struct RollingWriter::OpenFile {
              .partition = writer.partition_.values},
         output(writer.files_.create(file)),
         encoder(writer.settings_.start_file(output, sample)),
-        metrics(writer.settings_.schema, writer.settings_.metrics) {}
+        metrics(writer.settings_.schema, writer.settings_.metrics),
+        columns(writer.settings_.schema.fields.size()) {}
 
   int64_t size() const { return output.size() + encoder->pending_bytes(); }
+
+  void write(const arrow::RecordBatch& rows, const ForEach& for_each) {
+    // The metrics are work for the cores that would wait for the encoder's costliest column.
+    size_t unmeasured = columns;
+    const ForEach with_metrics = [&](size_t count, const std::function<void(size_t)>& work) {
+      for_each(count + std::exchange(unmeasured, 0), [&](size_t index) {
+        if (index < count) return work(index);
+        metrics.add(index - count, *rows.column(static_cast<int>(index - count)));
+      });
+    };
+    encoder->write(rows, with_metrics);
+    with_metrics(0, nullptr);  // Not every encoder calls it.
+    output.check();
+    file.record_count += rows.num_rows();
+  }
 
   DataFile file;
   CountingOutput output;
   std::unique_ptr<FileEncoder> encoder;
   MetricsCollector metrics;
+  size_t columns;
 };
 
 RollingWriter::RollingWriter(const FileSettings& settings, NewFiles& files, format::PartitionKey partition)
@@ -73,13 +90,7 @@ void RollingWriter::write(const arrow::RecordBatch& batch, bool on_all_cores) {
     const int64_t room = (settings_.target_bytes - open_->size()) / row_bytes;
     const BatchPtr rows = batch.Slice(offset, std::max(room, kFewestRowsBetweenChecks));
     const bool threads = on_all_cores && rows->num_rows() >= kFewestRowsForThreads;
-    const ForEach for_each = threads ? table::parallel_for : for_each_in_turn;
-
-    open_->encoder->write(*rows, for_each);
-    for_each(settings_.schema.fields.size(),
-             [&](size_t index) { open_->metrics.add(index, *rows->column(static_cast<int>(index))); });
-    open_->output.check();
-    open_->file.record_count += rows->num_rows();
+    open_->write(*rows, threads ? table::parallel_for : for_each_in_turn);
     offset += rows->num_rows();
     if (open_->size() >= settings_.target_bytes) close_file();
   }
