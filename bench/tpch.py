@@ -4,7 +4,7 @@ import functools
 import math
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from bench.lab import COMPRESSION, Lab, rows_in
 from bench.measure import Figure, Run, Sample, require_equal
@@ -60,40 +60,45 @@ def _compare(lab: Lab, scale: float, runs: int) -> Iterator[Figure]:
     )
     yield Figure("bergy / read_parquet", total, plain_total, at_most=1.15)
     yield Figure("with a tenth deleted / without", total_after_deletes, total, at_most=1.3)
-    passes = lab.pick(1, 1, min(runs, 2))
-    best = [
-        min(each, key=lambda run: run.seconds) for each in zip(*(r[0] for r in warm[-passes:]), strict=True)
-    ]
-    yield from _against_peers(lab, clean, queries, best, passes)
-
-
-def _against_peers(
-    lab: Lab, namespace: str, queries: list[str], ours: list[Run], passes: int
-) -> Iterator[Figure]:
-    """Each ratio is over the queries that the peer answered rightly, by each side's best time for each.
-
-    A query is stopped after as long as all 22 take bergy, or 20 seconds, and a pass after three times that.
-    """
-    limit = max(lab.pick(20, 4, 20), _total(ours).seconds)
+    lab.sql(f"USE {clean}")
+    limit = max(lab.pick(20, 4, 20), total.median)
     for engine in ("Spark", *OTHER_ENGINES):
-        peer = _SparkPeer(lab, namespace) if engine == "Spark" else _WorkerPeer(lab, namespace, engine)
-        best: dict[int, Run] = {}
-        numbers = list(range(len(queries)))
-        for _ in range(passes):
-            spent = 0.0
-            for number in numbers:
-                if spent > 3 * limit:
-                    break
-                run = _try(peer.run, engine, number, queries[number], ours[number], limit)
-                spent += run.seconds
-                if run.answer is not None:
-                    best[number] = min(run, best.get(number, run), key=lambda each: each.seconds)
-            numbers = list(best)
-        peer.close()
-        if not best:
-            raise NoAnswerError(f"{engine} answered no query")
-        theirs, same = Sample.of([_total(list(best.values()))]), Sample.of([_total([ours[n] for n in best])])
-        yield Figure(f"{engine} / bergy, on the {len(best)} that it answered", theirs, same, at_least=1)
+        yield _against_peer(lab, engine, clean, queries, limit, passes=lab.pick(1, 1, min(runs, 2)))
+
+
+def _against_peer(
+    lab: Lab, engine: str, namespace: str, queries: list[str], limit: float, passes: int
+) -> Figure:
+    """Over the queries that the peer answered rightly, by each side's best time for each. The sides take turns.
+
+    A query is stopped after `limit` seconds, and a pass after three times that.
+    """
+    peer = _SparkPeer(lab, namespace) if engine == "Spark" else _WorkerPeer(lab, namespace, engine)
+    turns: dict[int, list[tuple[Run, Run]]] = {}
+    numbers = list(range(len(queries)))
+    for _ in range(passes):
+        spent = 0.0
+        for number in numbers:
+            if spent > 3 * limit:
+                break
+            ours = lab.sql(queries[number])
+            run = _try(peer.run, engine, number, queries[number], ours, limit)
+            spent += run.seconds
+            if run.answer is not None:
+                turns.setdefault(number, []).append((run, ours))
+        numbers = list(turns)
+    peer.close()
+    if not turns:
+        raise NoAnswerError(f"{engine} answered no query")
+    theirs, same = (
+        Sample.of([_total([_fastest(turn[side] for turn in each) for each in turns.values()])])
+        for side in (0, 1)
+    )
+    return Figure(f"{engine} / bergy, on the {len(turns)} that it answered", theirs, same, at_least=1)
+
+
+def _fastest(runs: Iterable[Run]) -> Run:
+    return min(runs, key=lambda run: run.seconds)
 
 
 def _try(
