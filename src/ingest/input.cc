@@ -34,7 +34,7 @@ void Input::open(const std::string& path, const std::optional<std::string>& even
   file.format = options_.format ? *options_.format : detect_format(source, options_.encoding);
   if (file.format == InputFormat::kJson) {
     auto json = std::make_unique<JsonFormat>(source, options_.encoding);
-    if (!options_.format && event_ordering && is_change_event(json->first_row()))
+    if (!options_.format && event_ordering && are_change_events(json->first_rows()))
       file.format = InputFormat::kDebezium;
     file.text = std::move(json);
   }
@@ -63,11 +63,7 @@ bool Input::has_change_events() const {
 }
 
 std::vector<Field> Input::fields_of_typed(const OpenedFile& file) const {
-  std::vector<Field> fields = file.open_typed()->fields();
-  std::erase_if(fields, [&](const Field& field) {
-    return find_name(options_.ignored_columns, field.name).has_value();
-  });
-  return fields;
+  return file.open_typed()->fields(options_.ignored_columns);
 }
 
 /// Also settles the spelling of each file that is not settled yet.
@@ -87,7 +83,7 @@ Survey Input::survey(const std::vector<Field>& known) {
     return [&, seen = std::move(seen), is_last = piece.block.is_last] {
       of_file.merge(seen);
       if (!is_last) return;
-      for (const std::string& name : options_.ignored_columns) of_file.drop_member(name);
+      of_file.drop_members(options_.ignored_columns);
       if (!file.spelling.is_settled) settle_spelling(of_file, known, file.spelling, file.source.notes());
       of_input.merge_file(std::exchange(of_file, {}));
     };
@@ -117,9 +113,7 @@ void Input::check_columns(const Schema& schema) const {
   for (const OpenedFile& file : files_) {
     Names names = file.text ? file.text->columns() : names_of(fields_of_typed(file));
     if (names.empty()) continue;
-    std::erase_if(names, [&](const std::string& name) {
-      return find_name(options_.ignored_columns, name).has_value();
-    });
+    if (file.text) names = without_names(names, names, options_.ignored_columns);
     std::vector<bool> is_given(schema.fields.size());
     const auto matches = match_names(names_of(schema.fields), names);
     for (size_t i = 0; i < names.size(); ++i) {

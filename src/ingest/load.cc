@@ -41,6 +41,14 @@ void add_typed_path(std::vector<Field>& fields, const std::string& path, const T
   add_fields(fields, {{.name = path.substr(0, dot), .type = types::struct_of(std::move(members))}});
 }
 
+const Field* find_by_path(const std::vector<Field>& fields, std::string_view path) {
+  if (const std::optional<size_t> index = find_field(fields, path)) return &fields[*index];
+  const size_t dot = path.find('.');
+  const std::optional<size_t> parent = find_field(fields, path.substr(0, dot));
+  if (dot == std::string_view::npos || !parent) return nullptr;
+  return find_by_path(fields[*parent].type.fields(), path.substr(dot + 1));
+}
+
 /// Gives the field its type, also where a Parquet file has another. Returns false if there is none.
 bool set_type(std::vector<Field>& fields, std::string_view path, const Type& type) {
   if (const std::optional<size_t> index = find_field(fields, path)) {
@@ -158,8 +166,18 @@ class Loader {
   }
 
   std::vector<Field> input_fields(std::vector<Field> known, int format_version) {
-    for (const Field& typed : options_.types) add_typed_path(known, typed.name, typed.type);
-    std::vector<Field> fields = input_.find_fields(known, format_version);
+    std::vector<Field> hoped = known;
+    for (const Field& typed : options_.types) add_typed_path(hoped, typed.name, typed.type);
+    std::vector<Field> fields = input_.find_fields(hoped, format_version);
+    // Beside a column `user.id`, a column `user` is not its struct.
+    bool has_both = false;
+    for (const Field& typed : options_.types) {
+      const size_t dot = typed.name.find('.');
+      const bool is_column = dot != std::string::npos && find_field(fields, typed.name);
+      is_column ? add_fields(known, {typed}) : add_typed_path(known, typed.name, typed.type);
+      has_both |= is_column && find_field(fields, typed.name.substr(0, dot));
+    }
+    if (has_both) fields = input_.find_fields(known, format_version);
     for (const Field& typed : options_.types) {
       if (!set_type(fields, typed.name, typed.type)) {
         throw InvalidInputError(std::format("--type names the column {}, which the input lacks", typed.name));
@@ -208,7 +226,7 @@ class Loader {
       if (!is_set) refuse(std::format("does not have {}={}", key, value));
     }
     for (const Field& typed : options_.types) {
-      const Field* stored = metadata.schema().find(typed.name);
+      const Field* stored = find_by_path(metadata.schema().fields, typed.name);
       if (stored != nullptr && stored->type != typed.type) {
         refuse(std::format("its column {} is of type {}", typed.name, stored->type.to_string()));
       }

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "format/text.h"
+#include "ingest/values/cursor.h"
 
 namespace bergy::ingest {
 namespace {
@@ -31,7 +32,6 @@ std::string folded_key(std::string_view name) {
 std::string loose_key(std::string_view name) {
   constexpr std::string_view kMarks = " _-";
   const std::string folded(format::trim(folded_key(name)));
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   std::string key;
   for (size_t at = 0; at < folded.size();) {
     const size_t word = std::min(folded.find_first_not_of(kMarks, at), folded.size());
@@ -83,6 +83,14 @@ std::optional<size_t> find_field(const std::vector<Field>& fields, std::string_v
   const auto same = std::ranges::find(fields, name, &Field::name);
   return same != fields.end() ? static_cast<size_t>(same - fields.begin())
                               : find_name(names_of(fields), name);
+}
+
+std::vector<bool> mark_names(const Names& known, const Names& given) {
+  std::vector<bool> is_meant(known.size());
+  for (const std::optional<size_t> match : match_names(known, given)) {
+    if (match) is_meant[*match] = true;
+  }
+  return is_meant;
 }
 
 std::string describe_match(std::string_view name, std::string_view column) {

@@ -19,6 +19,19 @@ Names names_of(const std::vector<Field>& fields);
 std::vector<std::optional<size_t>> match_names(const Names& known, const Names& given);
 std::optional<size_t> find_name(const Names& known, std::string_view name);
 std::optional<size_t> find_field(const std::vector<Field>& fields, std::string_view name);
+/// For each known name, whether one of the given ones means it.
+std::vector<bool> mark_names(const Names& known, const Names& given);
+
+/// The items whose names, which are `known`, are meant by none of the given ones.
+template <typename Item>
+std::vector<Item> without_names(const std::vector<Item>& items, const Names& known, const Names& given) {
+  const std::vector<bool> is_meant = mark_names(known, given);
+  std::vector<Item> rest;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (!is_meant[i]) rest.push_back(items[i]);
+  }
+  return rest;
+}
 
 /// For a name that differs from its column's in more than letter case.
 std::string describe_match(std::string_view name, std::string_view column);

@@ -12,7 +12,7 @@ constexpr int kPromotionVersion = 2;
 Type storable_type(const Type& type, int format_version) {
   if (type.is_nested()) {
     std::vector<Field> fields = storable_fields(type.fields(), format_version);
-    fields[0].required = type.kind() == TypeKind::kMap;
+    if (type.kind() == TypeKind::kMap) fields[0].required = true;
     return type.with_fields(std::move(fields));
   }
   if (format_version >= 3) return type;

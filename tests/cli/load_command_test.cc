@@ -60,6 +60,17 @@ TEST_F(LoadCommand, TheSameCommandAppendsButNeverRedefines) {
   expect_refusal({"load", "t", "a.csv", "--type", "id=string"}, "is of type int");
 }
 
+TEST_F(LoadCommand, FlagsNameTheColumnThatIsMeant) {
+  write("a.csv", "user,user.id,placed_at\nann,7,1\n");
+  succeed({"load", "t", "a.csv", "--type", "user.id=int"});
+  EXPECT_EQ(sql(R"(SELECT "user", typeof("user.id") FROM t)"), "ann,INTEGER\n");
+  expect_refusal({"load", "t", "a.csv", "--type", "placedAt=string"}, "is of type long");
+
+  write_parquet("b.parquet", "SELECT 1 AS userId, 2 AS user_id");
+  succeed({"load", "u", "b.parquet", "--ignore", "userId"});
+  EXPECT_EQ(sql("SELECT * FROM u"), "2\n");
+}
+
 TEST_F(LoadCommand, ABrokenFileLeavesNoTrace) {
   sql("CREATE TABLE t (id INT NOT NULL, p STRING) PARTITIONED BY (p); INSERT INTO t VALUES (0, 'a')");
   write_parquet("good.parquet", "SELECT i AS id, (i % 3)::VARCHAR AS p FROM range(200000) r(i)");

@@ -1,6 +1,8 @@
 #include <atomic>
 
 #include "ingest/input_fixture.h"
+#include "ingest/new_fields.h"
+#include "ingest/text/json_parser.h"
 
 namespace bergy::ingest {
 namespace {
@@ -104,6 +106,8 @@ TEST_F(InputTest, ABrokenFileIsRefusedWithItsLine) {
       {"a,b\n\"x\ny\",1\n2\n", "line 4: the row has 1 field, but the header on line 1 has 2"},
       {"a,b\n1,x\n2,\"y\n3,z\n", "line 3, column b: a quote is opened and never closed"},
       {"a,b\n\"x\"y,1\n", "line 2, column a: there is text after the closing quote"},
+      {"a,b\n1,\"x\n2,y\n3,\"z\"\n",
+       "line 2, column b: a quote is opened, and the one that would close it, on line 4"},
       {"a,b\n1,é\n2,caf\xe9\n", R"(line 3, column b: 'caf\xe9' has bytes that are no text)"},
       {"a,A\n1,2\n", "line 1: the header has the column 'A' twice"},
       {"a,,c\n1,2,3\n", "line 1: column 2 has no name"},
@@ -165,8 +169,51 @@ TEST_F(InputTest, DebeziumValuesAreDecodedByTheirSchema) {
             "-19.90|2026-03-02|1970-01-01T00:00:01|5|c;");
   EXPECT_ERROR(infer(R"({"op": "t", "after": null})"), InvalidInputError, "only c, r, u and d");
   EXPECT_ERROR(infer(R"({"op": "c", "after": {"a": 1}})"), InvalidInputError, "nor the event has ts_ms");
-  EXPECT_ERROR(infer(R"({"op": "u", "after": {"a": "__debezium_unavailable_value"}})"), InvalidInputError,
-               "column a: the source left this value out");
+}
+
+TEST_F(InputTest, AValueThatDebeziumLeftOutIsRefusedInEveryForm) {
+  event_ordering = "";
+  const std::string mark = "__debezium_unavailable_value";
+  const std::string in_base64 = R"("X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==")";
+  std::vector<std::string> numbers;
+  for (const char letter : mark) numbers.push_back(std::to_string(letter));
+  for (const std::string& value :
+       {'"' + mark + '"', in_base64, '"' + format::to_hex(mark) + '"', "[\"" + mark + "\"]",
+        "[" + in_base64 + "]", std::string(R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])"),
+        "[" + format::join(numbers, ",") + "]", "[" + format::join(numbers, ".0,") + ".0]",
+        std::format(R"({{"{0}": "{0}"}})", mark), std::format(R"("{{\"{0}\":\"{0}\"}}")", mark)}) {
+    EXPECT_ERROR(infer(R"({"op": "u", "after": {"a": )" + value + "}}"), InvalidInputError,
+                 "column a: the source left this value out")
+        << value;
+  }
+  EXPECT_THAT(infer(R"({"op": "u", "after": {"a": [95, 95], "b": []}})"),
+              testing::EndsWith(": [95 95]|[]|u;"));
+}
+
+TEST_F(InputTest, AFeedMayStartWithTombstones) {
+  event_ordering = "";
+  name = "feed.jsonl";
+  EXPECT_EQ(infer("null\n{\"payload\": null}\n{\"op\": \"c\", \"after\": {\"a\": 1}}\n"),
+            "a long|__op string: 1|c;");
+}
+
+TEST_F(InputTest, ANestedValueKeepsNoTextOfTheRowBefore) {
+  JsonParser parser;
+  parser.parse(R"({"v": 1, "w": {"k": 2}})");
+  const Cell& row = parser.parse(R"({"v": {}, "w": [3]})");
+  EXPECT_EQ(row.items[0].text, "");
+  EXPECT_EQ(row.items[1].items[0].name, "");
+}
+
+TEST_F(InputTest, ObjectsWithDataForKeysAreTextInAListToo) {
+  std::string text;
+  for (int i = 0; i < 600; ++i) text += std::format("{{\"a\": [{{\"k{}\": 1}}]}}\n", i);
+  EXPECT_EQ(open(text).find_fields({}, 2)[0].type.fields()[0].type, types::string());
+}
+
+TEST(StorableFields, AStructMayBeEmpty) {
+  const std::vector<Field> fields{{.name = "s", .type = types::struct_of({})}};
+  EXPECT_EQ(storable_fields(fields, 2), fields);
 }
 
 TEST_F(InputTest, AFileOfManyBlocksKeepsItsRowsAndItsLineNumbers) {

@@ -103,6 +103,17 @@ TEST_F(Layout, NamesMatchInAnyCaseOrderOrSpacing) {
   options.ignored_columns = {"remarks"};
   expect_table("Remarks,a\n03/04/2026,1\n", "a long", "1;");
   expect_table(R"({"a": 1, "remarks": {}})", "a long", "1;");
+  options.ignored_columns = {"userId"};
+  expect_table("userId,user_id\n1,2\n", "user_id long", "2;");
+  expect_table("{\"user_id\": 3}\n{\"userId\": 1, \"user_id\": 2}", "user_id long", "3;2;");
+  expect_table("User Id,a\n1,2\n", "a long", "2;");
+}
+
+TEST_F(Layout, RowsThatResembleNoRowAreKept) {
+  expect_table("id,type\nvideo,type\n", "id string|type string", "video|type;");
+  options.column_names = {"n"};
+  expect_table("\n\n1\n", "n long", "NULL;NULL;1;");
+  EXPECT_EQ(std::ranges::count(read_into("n long", "1" + std::string(1'000'000, '\n')), ';'), 1'000'000);
 }
 
 TEST_F(Layout, EncodingsGiveTheSameText) {

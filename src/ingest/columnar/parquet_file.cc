@@ -2,16 +2,20 @@
 #include <arrow/io/file.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 
 #include <format>
 #include <numeric>
+#include <span>
 
 #include "bergy/error.h"
 #include "data/arrow_status.h"
 #include "data/read/row_group_columns.h"
+#include "format/calendar.h"
 #include "format/errors.h"
 #include "ingest/columnar/typed_file.h"
+#include "ingest/names.h"
 
 namespace bergy::ingest {
 namespace {
@@ -21,7 +25,8 @@ constexpr int64_t kColumnBufferBytes = int64_t{256} * 1024;
 
 std::unique_ptr<parquet::arrow::FileReader> open_reader(
     const std::shared_ptr<arrow::io::RandomAccessFile>& bytes,
-    const std::shared_ptr<parquet::FileMetaData>& metadata) {
+    const std::shared_ptr<parquet::FileMetaData>& metadata,
+    arrow::TimeUnit::type int96_unit = arrow::TimeUnit::MICRO) {
   // Pages are read as they are needed, so that memory does not follow the size of a row group.
   parquet::ReaderProperties properties;
   properties.enable_buffered_stream();
@@ -31,12 +36,38 @@ std::unique_ptr<parquet::arrow::FileReader> open_reader(
   parquet::ArrowReaderProperties arrow_properties;
   arrow_properties.set_pre_buffer(false);
   arrow_properties.set_arrow_extensions_enabled(true);
-  // As nanoseconds, the years 1 and 9999 would wrap around.
-  arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  arrow_properties.set_coerce_int96_timestamp_unit(int96_unit);
 
   parquet::arrow::FileReaderBuilder builder;
   data::check(builder.Open(bytes, properties, metadata));
   return data::unwrap(builder.properties(arrow_properties)->Build());
+}
+
+/// Arrow silently cuts INT96 timestamps to its unit, or wraps them around, so their values choose it.
+arrow::TimeUnit::type unit_for_int96(parquet::RowGroupReader& group) {
+  constexpr int64_t kDaysInNanoseconds = INT64_MAX / (format::kMicrosPerDay * format::kNanosPerMicro);
+  constexpr int64_t kValues = 4096;
+  const parquet::SchemaDescriptor& schema = *group.metadata()->schema();
+  bool is_fine = false;
+  bool is_far = false;
+  for (int leaf = 0; leaf < schema.num_columns(); ++leaf) {
+    if (schema.Column(leaf)->physical_type() != parquet::Type::INT96) continue;
+    const auto column = std::static_pointer_cast<parquet::Int96Reader>(group.Column(leaf));
+    std::vector<parquet::Int96> values(kValues);
+    std::vector<int16_t> definitions(kValues);
+    std::vector<int16_t> repetitions(kValues);
+    int64_t count = 0;
+    while (column->ReadBatch(kValues, definitions.data(), repetitions.data(), values.data(), &count) > 0) {
+      for (const parquet::Int96& value : std::span(values).first(static_cast<size_t>(count))) {
+        const parquet::DecodedInt96 moment = parquet::DecodeInt96Timestamp(value);
+        is_fine |= moment.nanoseconds % format::kNanosPerMicro != 0;
+        is_far |= std::abs(static_cast<int64_t>(moment.days_since_epoch)) >= kDaysInNanoseconds;
+      }
+    }
+  }
+  if (is_fine && is_far)
+    throw UnsupportedError("its INT96 timestamps have both nanoseconds and years outside 1677 to 2262");
+  return is_fine ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
 }
 
 class RowGroupReader {
@@ -57,6 +88,8 @@ class RowGroupReader {
     try {
       if (next_row_ == end_row_) return nullptr;
       std::vector<data::ArrayPtr> columns = columns_->next(end_row_ - next_row_);
+      if (columns.size() != file_->manifest().schema_fields.size())
+        throw CorruptFileError("one of its columns is a group without fields");
       arrow::FieldVector fields;
       for (const data::ArrayPtr& column : columns)
         fields.push_back(file_->manifest().schema_fields.at(fields.size()).field->WithType(column->type()));
@@ -88,9 +121,10 @@ class ParquetFile final : public TypedFile {
     }
   }
 
-  std::vector<Field> fields() const override {
+  std::vector<Field> fields(const Names& ignored) const override {
     try {
-      return data::from_arrow_schema(*schema_).fields;
+      const arrow::Schema kept(without_names(schema_->fields(), schema_->field_names(), ignored));
+      return data::from_arrow_schema(kept).fields;
     } catch (...) {
       format::rethrow_with_context(source_.name());
     }
@@ -101,7 +135,10 @@ class ParquetFile final : public TypedFile {
  private:
   Part open_part(int part, const Schema& /*schema*/) const override {
     try {
-      auto reader = std::make_shared<RowGroupReader>(open_reader(bytes_, metadata_), part, source_.name());
+      auto file = open_reader(bytes_, metadata_);
+      const arrow::TimeUnit::type unit = unit_for_int96(*file->parquet_reader()->RowGroup(part));
+      if (unit != arrow::TimeUnit::MICRO) file = open_reader(bytes_, metadata_, unit);
+      auto reader = std::make_shared<RowGroupReader>(std::move(file), part, source_.name());
       return {reader->next_row(), [reader] { return reader->next(); }};
     } catch (...) {
       rethrow_as_unreadable();

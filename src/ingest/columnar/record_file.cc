@@ -98,7 +98,10 @@ class RecordFile final : public TypedFile {
         is_orc_(is_orc),
         context_(std::format("cannot read {} as {}", source.name(), is_orc ? "ORC" : "Avro")) {}
 
-  std::vector<Field> fields() const override { return stored_fields({}); }
+  std::vector<Field> fields(const Names& ignored) const override {
+    const std::vector<Field> stored = stored_fields({});
+    return without_names(stored, names_of(stored), ignored);
+  }
   int parts() const override { return 1; }
 
  private:

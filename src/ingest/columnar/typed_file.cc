@@ -46,12 +46,15 @@ class BatchFitter {
  private:
   data::BatchPtr renamed(const arrow::RecordBatch& stored) const {
     const Names names = stored.schema()->field_names();
-    const auto matches = match_names(names_of(schema_.fields), names);
+    const std::vector<bool> is_ignored = mark_names(names, options_.ignored_columns);
+    const auto matches =
+        match_names(names_of(schema_.fields), without_names(names, names, options_.ignored_columns));
     arrow::FieldVector fields;
     arrow::ArrayVector columns;
     for (size_t i = 0; i < names.size(); ++i) {
-      if (find_name(options_.ignored_columns, names[i])) continue;
-      const std::string& name = matches[i] ? schema_.fields[*matches[i]].name : names[i];
+      if (is_ignored[i]) continue;
+      const std::optional<size_t> match = matches[fields.size()];
+      const std::string& name = match ? schema_.fields[*match].name : names[i];
       if (!format::equals_ignoring_case(name, names[i])) source_.notes().add(describe_match(names[i], name));
       fields.push_back(stored.schema()->field(static_cast<int>(i))->WithName(name));
       columns.push_back(stored.column(static_cast<int>(i)));

@@ -25,7 +25,7 @@ class TypedFile {
   virtual ~TypedFile() = default;
 
   /// Only rows tell the types of an ORC or Avro file, so one without any has none.
-  virtual std::vector<Field> fields() const = 0;
+  virtual std::vector<Field> fields(const std::vector<std::string>& ignored) const = 0;
   /// How many parts can be read side by side.
   virtual int parts() const = 0;
 

@@ -4,6 +4,7 @@
 #include <arrow/io/compressed.h>
 #include <arrow/io/file.h>
 #include <arrow/util/compression.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -70,7 +71,7 @@ std::string SourceFile::read_at(int64_t offset, int64_t count) const {
 
 void SourceFile::replace_bytes(const std::function<void(const ByteSink&)>& write) {
   std::string path = (std::filesystem::temp_directory_path() / "bergy-input-XXXXXX").string();
-  storage::posix::Descriptor copy(mkstemp(path.data()));
+  storage::posix::Descriptor copy(mkostemp(path.data(), O_CLOEXEC));
   if (!copy.is_open()) storage::posix::fail(std::format("copy {} to", name_), path);
   // With no name, the copy goes when the process does, however that ends.
   unlink(path.c_str());

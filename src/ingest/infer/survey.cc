@@ -219,7 +219,8 @@ Survey* Survey::member(size_t likely_position, std::string_view name) {
   for (Survey& survey : members_) {
     if (format::equals_ignoring_case(survey.name_, name)) return &survey;
   }
-  has_too_many_members_ = members_.size() == kMostMembers && !name_.empty();
+  // A row may have any number of columns. It has no look.
+  has_too_many_members_ = members_.size() == kMostMembers && tally(Look::kObject);
   members_.emplace_back().name_ = name;
   return &members_.back();
 }
@@ -258,8 +259,8 @@ void Survey::merge_file(const Survey& later) {
   }
 }
 
-void Survey::drop_member(const std::string& name) {
-  std::erase_if(members_, [&](const Survey& survey) { return find_name({name}, survey.name_).has_value(); });
+void Survey::drop_members(const std::vector<std::string>& names) {
+  members_ = without_names(members_, member_names(), names);
 }
 
 bool Survey::has_only(std::initializer_list<Look> looks) const {

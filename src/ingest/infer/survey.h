@@ -101,7 +101,7 @@ class Survey {
   void merge(const Survey& later);
   /// Adds a later file, whose names may be spelt otherwise.
   void merge_file(const Survey& later);
-  void drop_member(const std::string& name);
+  void drop_members(const std::vector<std::string>& names);
 
   const std::string& name() const { return name_; }
   const Facts& facts() const { return facts_; }

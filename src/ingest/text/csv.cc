@@ -80,10 +80,11 @@ class CsvFormat final : public TextFormat {
                     const BadRowHandler& set_aside) const override {
     if (block.is_last && options_.footer_rows > 0) drop_footer(block);
     const std::string original = set_aside ? block.text : "";
-    const bool is_all_utf8 = is_utf8(block.text);
+    const bool is_all_utf8 = format::is_valid_utf8(block.text);
     Cell row{.kind = Cell::Kind::kObject, .has_header = true};
     for (const size_t position : named_) row.items.push_back({.name = names_[position]});
 
+    const size_t end_of_rows = block.is_last ? start_of_blank_end(block.text) : std::string::npos;
     CsvTokenizer tokenizer(block.text, dialect_, block.first_line);
     Fields fields;
     Place place = place_of(block.first_line);
@@ -93,7 +94,7 @@ class CsvFormat final : public TextFormat {
         next_record(tokenizer, fields, place);
         if (place.number < options_.data_line || is_skipped(fields)) continue;
         if (!is_all_utf8) require_text(fields);
-        check_row(fields, place.number, block.is_last && is_blank(block.text, tokenizer.offset()));
+        check_row(fields, place.number, tokenizer.offset() >= end_of_rows);
         fill_row(fields, row);
         visit(row, place);
       } catch (const CellError& error) {
@@ -106,6 +107,8 @@ class CsvFormat final : public TextFormat {
  private:
   /// Passes blank lines and those above --header-line. Returns the delimiter if one of them names it.
   std::optional<char> skip_to_header(std::string_view start) {
+    // With one column and no header, a blank line is a NULL.
+    const bool keeps_blanks = !is_sheet_ && options_.column_names.size() == 1;
     std::optional<char> hint;
     while (layout_.header_bytes < start.size()) {
       const std::string_view rest = start.substr(layout_.header_bytes);
@@ -114,7 +117,7 @@ class CsvFormat final : public TextFormat {
           format::trim(line.substr(kExcelDelimiterHint.size() + 1)).empty()) {
         hint = line[kExcelDelimiterHint.size()];
       } else if (options_.header_line ? layout_.first_line >= *options_.header_line
-                                      : !format::trim(line).empty()) {
+                                      : keeps_blanks || !format::trim(line).empty()) {
         break;
       }
       layout_.header_bytes += std::min(line.size() + 1, rest.size());
@@ -150,11 +153,9 @@ class CsvFormat final : public TextFormat {
     }
   }
 
-  /// Whether only empty rows follow.
-  bool is_blank(std::string_view text, size_t from) const {
-    return std::all_of(text.begin() + from, text.end(), [&](char c) {
-      return c == dialect_.delimiter || c == dialect_.line_end || c == ' ' || c == '"' || c == '\r';
-    });
+  /// From where on there are only empty rows.
+  size_t start_of_blank_end(std::string_view text) const {
+    return text.find_last_not_of(std::string{dialect_.delimiter, dialect_.line_end, ' ', '"', '\r'}) + 1;
   }
 
   void drop_footer(TextBlock& block) const {
@@ -251,7 +252,8 @@ class CsvFormat final : public TextFormat {
     if (named_.back() >= header_.size()) return false;
     const auto repeats = [&](size_t position) {
       const std::string_view text = trimmed(fields[position].text);
-      return position == 0 ? text.find(header_[0]) != std::string_view::npos : text == header_[position];
+      const bool has_mark = position == 0 && (text.starts_with("\ufeff") || text.starts_with("ï»¿"));
+      return has_mark ? text.find(header_[0]) != std::string_view::npos : text == header_[position];
     };
     return std::all_of(named_.rbegin(), named_.rend(), repeats);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <format>
 #include <utility>
 
 #include "format/text.h"
@@ -65,6 +66,7 @@ std::string_view CsvTokenizer::read_quoted(size_t position) {
   at_ = skip_blanks(at_) + 1;
   const char* start = at_;
   char* out = at_;
+  const int64_t first_line = line_;
   while (true) {
     auto* quote = static_cast<char*>(std::memchr(at_, '"', static_cast<size_t>(end_ - at_)));
     if (quote == nullptr) {
@@ -82,9 +84,15 @@ std::string_view CsvTokenizer::read_quoted(size_t position) {
   }
   while (!ends_field(at_) && (*at_ == ' ' || *at_ == '\r')) ++at_;
   if (!ends_field(at_)) {
-    if (!fault_)
+    if (line_ > first_line) {
+      fault_.emplace(
+          std::format("a quote is opened, and the one that would close it, on line {}, has text after it",
+                      line_),
+          position, true);
+    } else if (!fault_) {
       fault_.emplace("there is text after the closing quote; inside quotes, a quote is written twice",
                      position, false);
+    }
     read_plain();
   }
   return {start, out};

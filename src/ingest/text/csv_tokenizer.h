@@ -28,7 +28,7 @@ class CsvSyntaxError : public CellError {
       : CellError(problem), field(position), hides_rows(hides) {}
 
   size_t field;
-  /// The record takes in all the lines that are left.
+  /// The record takes in lines that may be rows of their own.
   bool hides_rows;
 };
 

@@ -18,6 +18,12 @@ namespace {
 
 /// What PostgreSQL's connector sends for a long value that an update did not change.
 constexpr std::string_view kUnavailableValue = "__debezium_unavailable_value";
+/// The same for a column of bytes, in base64 and in hexadecimal, and for an hstore that is sent as JSON.
+constexpr std::array<std::string_view, 4> kUnavailableTexts{
+    kUnavailableValue,
+    "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==", "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565",
+    R"({"__debezium_unavailable_value":"__debezium_unavailable_value"})"};
+constexpr std::string_view kUnavailableUuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
 
 /// A logical type whose values are counts of days or of parts of a second.
 struct CountedType {
@@ -89,7 +95,20 @@ std::string counted_text(std::string_view text, const CountedType& counted) {
 }
 
 bool is_unavailable(const Cell& cell) {
-  return cell.kind == Cell::Kind::kString && cell.text == kUnavailableValue;
+  if (cell.kind == Cell::Kind::kString)
+    return std::ranges::find(kUnavailableTexts, cell.text) != kUnavailableTexts.end();
+  if (cell.kind == Cell::Kind::kObject)
+    return cell.items.size() == 1 && cell.items[0].name == kUnavailableValue;
+  if (cell.items.size() == 1) return is_unavailable(cell.items[0]) || cell.items[0].text == kUnavailableUuid;
+  // An array of numbers has one for each letter.
+  return std::ranges::equal(cell.items, kUnavailableValue, [](const Cell& item, char letter) {
+    return format::parse_integer(item.text.substr(0, item.text.find('.'))) == letter;
+  });
+}
+
+void require_available(const Cell& cell) {
+  if (is_unavailable(cell))
+    throw CellError("the source left this value out; give its table REPLICA IDENTITY FULL");
 }
 
 /// A source that logs only the primary key sends NULL, or nothing, for the other columns of `before`.
@@ -170,11 +189,10 @@ class EventReader {
   void decode_members(Cell& object, const Cell* schema) {
     for (Cell& member : object.items) {
       try {
-        if (is_unavailable(member)) {
-          throw CellError("the source left this value out; give its table REPLICA IDENTITY FULL");
-        }
+        require_available(member);
         if (const Cell* member_schema = schema != nullptr ? field_schema(*schema, member.name) : nullptr) {
           decode(member, *member_schema);
+          require_available(member);  // Decimals show it only now.
         }
       } catch (CellError& error) {
         error.add_parent(member.name);
@@ -250,13 +268,19 @@ std::string debezium_ordering_column(std::string ordering) {
   return ordering;
 }
 
-bool is_change_event(std::string_view text) {
+bool are_change_events(const std::vector<std::string>& rows) {
   JsonParser parser;
   try {
-    const Cell& message = parser.parse(text);
-    const Cell* payload = message.find("payload");
-    const Cell& event = payload != nullptr ? *payload : message;
-    return event.find("op") != nullptr && (event.find("after") != nullptr || event.find("before") != nullptr);
+    for (const std::string& text : rows) {
+      if (text == "null") continue;
+      const Cell& message = parser.parse(text);
+      const Cell* payload = message.find("payload");
+      const Cell& event = payload != nullptr ? *payload : message;
+      if (event.kind == Cell::Kind::kNull) continue;
+      return event.find("op") != nullptr &&
+             (event.find("after") != nullptr || event.find("before") != nullptr);
+    }
+    return false;
   } catch (const CellError&) {
     return false;
   }

@@ -2,7 +2,7 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "ingest/text/text_format.h"
 
@@ -19,7 +19,7 @@ std::unique_ptr<TextFormat> open_debezium(const SourceFile& file, const std::str
 /// The name of that column in the rows: `source_lsn`.
 std::string debezium_ordering_column(std::string ordering);
 
-/// Whether the JSON text is one.
-bool is_change_event(std::string_view text);
+/// Goes by the first row that is no tombstone.
+bool are_change_events(const std::vector<std::string>& rows);
 
 }  // namespace bergy::ingest

@@ -169,7 +169,7 @@ class HeaderFinder {
     Names names;
     std::set<std::string> seen;
     for (const std::string& cell : row.cells) {
-      if (!is_utf8(cell) || cell.find('\0') != std::string::npos) {
+      if (!format::is_valid_utf8(cell) || cell.find('\0') != std::string::npos) {
         fail(row,
              std::format("{} is no text; name the file's --encoding or its --format", quote_value(cell)));
       }

@@ -19,7 +19,10 @@ void read_value(json::value value, Cell& cell, int depth);
 /// Reuses the cells of the previous row, which mostly had the same shape.
 Cell& next_item(Cell& parent, size_t& count) {
   if (count == parent.items.size()) parent.items.emplace_back();
-  return parent.items[count++];
+  Cell& item = parent.items[count++];
+  // Its views are of text that is gone.
+  item.name = item.text = {};
+  return item;
 }
 
 void read_members(json::object object, Cell& cell, int depth) {

@@ -71,10 +71,16 @@ JsonFormat::JsonFormat(const SourceFile& file, const std::string& encoding) : Te
   }
 }
 
-std::string JsonFormat::first_row() const {
+std::vector<std::string> JsonFormat::first_rows() const {
+  constexpr size_t kRows = 100;
   const Start start = read_start();
-  const std::string_view text = format::trim(std::string_view(start.text).substr(layout_.header_bytes));
-  return std::string(text.empty() ? text : text.substr(0, end_of_value(text, 0)));
+  std::vector<std::string> rows;
+  for (size_t end = layout_.header_bytes, at = 0;
+       rows.size() < kRows && (at = start.text.find_first_not_of(kBetweenValues, end)) != kNoEnd;) {
+    end = end_of_value(start.text, at);
+    rows.emplace_back(format::trim(start.text.substr(at, end - at)));
+  }
+  return rows;
 }
 
 size_t JsonFormat::whole_rows_size(std::string_view text) const {
@@ -116,7 +122,7 @@ void JsonFormat::note_wrapped_rows(const Cell& only_row) const {
 
 void JsonFormat::for_each_text(const TextBlock& block, const TextVisitor& visit,
                                const BadRowHandler& set_aside) const {
-  const bool is_all_utf8 = is_utf8(block.text);
+  const bool is_all_utf8 = format::is_valid_utf8(block.text);
   const auto try_text = [&](std::string_view text, const Place& place) {
     try {
       if (!is_all_utf8) require_utf8(text, "");

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ingest/text/json_parser.h"
 #include "ingest/text/text_format.h"
@@ -14,8 +15,8 @@ class JsonFormat : public TextFormat {
  public:
   JsonFormat(const SourceFile& file, const std::string& encoding);
 
-  /// The text of the first row, as far as it has been seen.
-  std::string first_row() const;
+  /// The texts of the first few rows. The last may be cut short.
+  std::vector<std::string> first_rows() const;
 
   size_t whole_rows_size(std::string_view text) const override;
   int64_t count_lines(std::string_view whole_rows) const override;

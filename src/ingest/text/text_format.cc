@@ -1,10 +1,10 @@
 #include "ingest/text/text_format.h"
 
-#include <arrow/util/utf8.h>
-
 #include <algorithm>
 #include <format>
 #include <utility>
+
+#include "format/text.h"
 
 namespace bergy::ingest {
 namespace {
@@ -76,13 +76,8 @@ char detect_line_end(std::string_view start) {
   return '\n';
 }
 
-bool is_utf8(std::string_view text) {
-  arrow::util::InitializeUTF8();
-  return arrow::util::ValidateUTF8(text);
-}
-
 void require_utf8(std::string_view text, std::string_view column) {
-  if (is_utf8(text)) return;
+  if (format::is_valid_utf8(text)) return;
   throw CellError(
       std::format(
           "{} has bytes that are no text; if the file is in another encoding, name it with --encoding",

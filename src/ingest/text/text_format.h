@@ -93,7 +93,6 @@ class BlockReader {
 /// Goes by the first line end that is not in quotes.
 char detect_line_end(std::string_view start);
 
-bool is_utf8(std::string_view text);
 /// Throws CellError unless it is.
 void require_utf8(std::string_view text, std::string_view column);
 

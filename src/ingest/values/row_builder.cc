@@ -224,16 +224,31 @@ class RowBuilder::Impl {
       return *parent.last_matches[position];
     }
     auto known = parent.matches.find(name);
-    if (known == parent.matches.end()) known = parent.matches.emplace(name, find_match(parent, name)).first;
+    if (known == parent.matches.end())
+      known = parent.matches.emplace(name, find_match(parent, object, position)).first;
     if (position == parent.last_matches.size()) parent.last_matches.emplace_back();
     parent.last_matches[position] = &known->second;
     return known->second;
   }
 
-  Match find_match(const Node& parent, std::string_view name) const {
+  bool is_ignored(const Cell& row, size_t position) const {
+    const std::string_view name = row.items[position].name;
+    const std::optional<size_t> flag = find_name(options_.ignored_columns, name);
+    if (flag && row.has_header) {
+      Names header;
+      for (const Cell& cell : row.items) header.emplace_back(cell.name);
+      return mark_names(header, options_.ignored_columns)[position];
+    }
+    // Another object may have the key that is meant, so a column keeps a key that is spelt as it is.
+    return flag && (format::equals_ignoring_case(options_.ignored_columns[*flag], name) ||
+                    std::ranges::count(row_.type.fields(), name, &Field::name) == 0);
+  }
+
+  Match find_match(const Node& parent, const Cell& object, size_t position) const {
+    const std::string_view name = object.items[position].name;
     const bool is_nested = &parent != &root_;
     Match match{.name = std::string(name), .spelling = is_nested ? nullptr : &spelling_.of(name)};
-    if (!is_nested && find_name(options_.ignored_columns, name)) return match;
+    if (!is_nested && is_ignored(object, position)) return match;
     const std::vector<Field>& fields = parent.field->type.fields();
     match.child = find_field(fields, name);
     if (!match.child) throw CellError(describe_unknown_column(fields, name, is_nested));
