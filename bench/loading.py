@@ -69,7 +69,7 @@ def _load(lab: Lab, partitioning: str, in_duckdb: str) -> Iterator[Figure]:
             shutil.rmtree(folder)
             return Run(answer, run.seconds, run.megabytes)
 
-        ours, theirs = lab.race(load_side(lab, lab.scale, partitioning), plain, runs=3)
+        ours, theirs = lab.race(load_side(lab, lab.scale, partitioning), plain, runs=3 if partitioning else 9)
     yield Figure("bergy / DuckDB", ours, theirs, at_most=1.1)
 
 
