@@ -1,6 +1,7 @@
 """All 22 of TPC-H's queries. Their text is that of DuckDB's tpch extension."""
 
 import functools
+import itertools
 import math
 import sys
 import threading
@@ -217,8 +218,8 @@ def _total(runs: list[Run]) -> Run:
 def _agree(left: Run, right: Run) -> bool:
     """Engines keep different numbers of places after dividing. TPC-H itself allows a hundredth."""
 
-    def cells(run: Run) -> list[str]:
-        return [cell.replace("None", "NULL") for row in rows_in(run) for cell in row]
+    def cells(rows: Iterable[tuple[str, ...]]) -> list[str]:
+        return [cell.replace("None", "NULL") for row in rows for cell in row]
 
     def are_close(a: str, b: str) -> bool:
         try:
@@ -226,4 +227,12 @@ def _agree(left: Run, right: Run) -> bool:
         except ValueError:
             return False
 
-    return len(cells(left)) == len(cells(right)) and all(map(are_close, cells(left), cells(right)))
+    def match(ours: list[str], theirs: list[str]) -> bool:
+        return len(ours) == len(theirs) and all(map(are_close, ours, theirs))
+
+    return any(match(cells(rows(left)), cells(rows(right))) for rows in (rows_in, _with_ties_sorted))
+
+
+def _with_ties_sorted(run: Run) -> list[tuple[str, ...]]:
+    """Query 11 orders by its last column alone, which has equal values at scale 10."""
+    return [row for _, tied in itertools.groupby(rows_in(run), lambda row: row[-1]) for row in sorted(tied)]
