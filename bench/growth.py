@@ -9,6 +9,8 @@ from bench.measure import Figure, Run, Side
 
 # Linear growth is 10 and quadratic 100. The rest is room for noise, and for data that outgrows a cache.
 MOST = 13
+# A run of a few milliseconds needs more repeats, and one of a minute can do with fewer.
+RUNS = {"open": 21, "tpch": 1}
 
 
 def ten_times_the_size(lab: Lab) -> Iterator[Figure]:
@@ -27,7 +29,7 @@ def ten_times_the_size(lab: Lab) -> Iterator[Figure]:
     }
     for name, work in works.items():
         sides = (functools.partial(_unchecked, work(tenths)) for tenths in (10, 1))
-        large, small = lab.race(*sides, runs=1 if name == "tpch" else 3, warm_ups=0)
+        large, small = lab.race(*sides, runs=RUNS.get(name, 3), warm_ups=0)
         yield Figure(f"{name}, time", large, small, at_most=MOST)
         yield Figure(f"{name}, memory", large.megabytes or 0, small.megabytes or 1, at_most=MOST, unit="MB")
 
