@@ -1,5 +1,4 @@
-#include "cli/options/load.h"
-
+#include "cli/options/commands.h"
 #include "cli/options/common.h"
 
 namespace bergy::cli {

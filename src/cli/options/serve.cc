@@ -1,0 +1,81 @@
+#include "cli/options/commands.h"
+#include "cli/options/common.h"
+
+namespace bergy::cli {
+namespace {
+
+constexpr const char* kServeExamples =
+    R"(Changes and refusals are logged to standard output, a line of JSON each.
+
+Examples:
+  bergy serve
+  bergy serve --catalog postgresql://db/lake --warehouse s3://lake --host 0.0.0.0 --auth \
+              --tls-cert cert.pem --tls-key key.pem --sts-role arn:aws:iam::123456789012:role/lake)";
+
+constexpr const char* kAccessExamples = R"(Examples:
+  bergy access add-client spark
+  bergy access grant spark write sales
+  bergy access grant oidc:4f1c07 read '*')";
+
+}  // namespace
+
+CLI::App& add_serve(CLI::App& program, ServeFlags& flags) {
+  CLI::App& app =
+      add_command(program, "serve", "Serve the catalog over REST, with a web explorer", kServeExamples);
+  server::ServerOptions& options = flags.options;
+  add_text(app, "--host", options.host, "ADDRESS", "Where to listen (127.0.0.1)");
+  app.add_option("--port", options.port, "0 picks a free one (8181)")
+      ->option_text("N")
+      ->check(CLI::Range(0, 65535));
+  CLI::Option* certificate =
+      add_text(app, "--tls-cert", options.tls_certificate, "FILE", "Serve HTTPS with this PEM certificate");
+  add_text(app, "--tls-key", options.tls_key, "FILE", "Its key (in the same file)")->needs(certificate);
+  app.option_defaults()->group("Access");
+  CLI::Option* auth = app.add_flag("--auth", options.requires_auth, "Require a token; see `bergy access`");
+  app.add_flag("--allow-unauthenticated", options.allows_unauthenticated,
+               "Listen beyond loopback without --auth")
+      ->excludes(auth);
+  app.add_option("--token-lifetime", flags.token_seconds, "Of the tokens that it issues (3600)")
+      ->option_text("SECONDS")
+      ->check(CLI::Range(1, 86400));
+  add_text(app, "--oidc-issuer", options.oidc_issuer, "URL",
+           "Also take this provider's tokens; implies --auth");
+  add_text(app, "--oidc-audience", options.oidc_audience, "TEXT", "The audience that they must have");
+  add_text(app, "--oidc-claim", options.oidc_claim, "CLAIM", "The claim that names the user (sub)");
+  add_text(app, "--sts-role", options.sts_role, "ARN",
+           "Give clients S3 credentials of this role, for one table");
+  add_repeated(app, "--allow-root", options.allowed_roots, "LOCATION",
+               "Where tables may lie beside the warehouse");
+  add_repeated(app, "--allow-host", options.allowed_hosts, "NAME", "A Host to answer to, as behind a proxy");
+  add_catalog_flags(app, flags.catalog);
+  return app;
+}
+
+CLI::App& add_access(CLI::App& program, AccessFlags& flags) {
+  CLI::App& app = add_command(program, "access", "Manage the server's clients and grants", kAccessExamples);
+  app.require_subcommand(1);
+  const auto add_action = [&](const std::string& name, const char* help) {
+    CLI::App& action =
+        *app.add_subcommand(name, help)->footer("")->callback([&flags, name] { flags.action = name; });
+    if (name != "list")
+      action.add_option("NAME", flags.principal, "A client, or in a grant oidc:USER")
+          ->required()
+          ->option_text(" ");
+    if (name == "grant")
+      action.add_option("RIGHT", flags.right, "read, write or admin")->required()->option_text(" ");
+    if (name == "grant" || name == "revoke")
+      action.add_option("NAMESPACE", flags.scope, "With all below it; * is every one")
+          ->required()
+          ->option_text(" ");
+    add_catalog_flags(action, flags.catalog);
+  };
+  add_action("add-client", "Add a client, and print its credential");
+  add_action("new-secret", "Replace a client's secret, which ends its tokens");
+  add_action("remove-client", "Remove a client, with its grants");
+  add_action("grant", "Set what someone may do in a namespace");
+  add_action("revoke", "Remove that grant");
+  add_action("list", "Show the clients and the grants");
+  return app;
+}
+
+}  // namespace bergy::cli

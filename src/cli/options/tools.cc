@@ -1,0 +1,88 @@
+#include <functional>
+
+#include "cli/options/commands.h"
+#include "cli/options/common.h"
+
+namespace bergy::cli {
+
+std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program, ToolFlags& flags) {
+  std::map<const CLI::App*, int (*)(const ToolFlags&)> tools;
+  const auto add = [&](int (*run)(const ToolFlags&), const char* name, const char* help, const char* footer,
+                       const std::function<void(CLI::App&)>& add_own) {
+    CLI::App& app = add_command(program, name, help, footer);
+    add_own(app);
+    add_catalog_flags(app, flags.catalog);
+    tools[&app] = run;
+  };
+  const auto add_name = [](CLI::App& app, const char* name, std::string& value, const char* help) {
+    return add_text(app, name, value, " ", help);
+  };
+  const auto add_memory_limit = [&](CLI::App& app) {
+    add_text(app, "--memory-limit", flags.memory_limit, "SIZE", "Spill to disk beyond this, such as 4GB");
+  };
+
+  add(run_check, "check", "Verify tables against the specification and their files",
+      "The exit status is 1 if a table has an error. With --repair and no name, it also\nregisters the "
+      "tables in the warehouse that the catalog has lost.",
+      [&](CLI::App& app) {
+        add_name(app, "NAME", flags.table, "A table, a namespace, or a table's path (all tables)");
+        app.add_flag("--deep", flags.deep, "Read every row, and compare bounds and partitions");
+        app.add_flag("--json", flags.json, "A line of JSON for each table");
+        app.add_flag("--yes", flags.yes, "Do not ask")
+            ->needs(app.add_flag("--repair", flags.repair, "Propose the smallest fix, and ask"));
+        app.add_flag("--allow-moved-paths", flags.moved, "For a path: read its files from that folder");
+      });
+  add(run_maintain, "maintain", "Plan compaction, expiry and clean-up, or carry them out",
+      "Example, for cron:\n  bergy maintain sales --apply", [&](CLI::App& app) {
+        add_name(app, "NAME", flags.table, "A table or a namespace (all tables)");
+        app.add_flag("--apply", flags.apply, "Carry the plan out");
+        app.add_flag("--json", flags.json, "A line of JSON for each table");
+        add_memory_limit(app);
+      });
+  add(run_erase, "erase", "Remove rows from every file and all history, and prove it",
+      "Example:\n  bergy erase orders --where \"customer = 'c-204'\"", [&](CLI::App& app) {
+        add_name(app, "TABLE", flags.table, "Such as sales.orders")->required();
+        add_text(app, "--where", flags.where, "FILTER", "The rows to erase")->required();
+        app.add_flag("--yes", flags.yes, "Do not ask");
+        app.add_flag("--no-writers", flags.no_writers, "No one is writing, so delete recent stray files too");
+        add_memory_limit(app);
+      });
+  add(run_diff, "diff", "Show the rows, columns and files that differ between snapshots",
+      "Example:\n  bergy diff orders main audit", [&](CLI::App& app) {
+        add_name(app, "TABLE", flags.table, "Such as sales.orders")->required();
+        add_name(app, "FROM", flags.from, "A snapshot's id, a branch or a tag")->required();
+        add_name(app, "TO", flags.to, "Another (main)");
+        app.add_option("--limit", flags.limit, "The most rows to show of each side (20)")
+            ->option_text("N")
+            ->check(CLI::NonNegativeNumber);
+        app.add_flag("--json", flags.json, "One JSON object");
+      });
+  add(run_copy, "copy", "Copy a table with its history, or bring a copy up to date",
+      "Examples:\n  bergy copy orders prod.sales.orders\n  bergy copy orders backup.orders --attach "
+      "backup=sqlite:/mnt/backup/catalog.db",
+      [&](CLI::App& app) {
+        add_name(app, "SOURCE", flags.source, "A table; its name may start with a catalog's")->required();
+        add_name(app, "TARGET", flags.table, "A new name, or an earlier copy")->required();
+        add_text(app, "--location", flags.location, "FOLDER", "For the copy's files (the catalog chooses)");
+        add_repeated(app, "--attach", flags.attachments, "NAME=URI",
+                     "Another catalog, beside the configured ones");
+      });
+  add(run_relocate, "relocate", "Make a warehouse that was moved or copied stand alone", "",
+      [&](CLI::App& app) { add_name(app, "NAME", flags.table, "A table or a namespace (all tables)"); });
+  add(run_migrate, "migrate", "Make a table of a Hive folder or table, in place",
+      "Examples:\n  bergy migrate ./events events --type month=string\n  bergy migrate web.events --catalog "
+      "thrift://metastore:9083",
+      [&](CLI::App& app) {
+        add_name(app, "SOURCE", flags.source, "A folder, or a table of Hive's in the catalog")->required();
+        add_name(app, "TABLE", flags.table, "The new table (the Hive table's own name)");
+        CLI::Option* snapshot =
+            app.add_flag("--snapshot", flags.snapshot, "Only borrow the files, and leave the source alone");
+        add_text(app, "--location", flags.location, "FOLDER", "For the snapshot's own files")
+            ->needs(snapshot);
+        add_repeated(app, "--type", flags.types, "KEY=TYPE", "The type of a partition key (inferred)");
+        add_repeated(app, "--property", flags.properties, "KEY=VALUE", "For the new table");
+      });
+  return tools;
+}
+
+}  // namespace bergy::cli
