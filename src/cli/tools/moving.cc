@@ -8,8 +8,7 @@
 #include "format/text.h"
 #include "maintain/hive/import.h"
 #include "maintain/move/copy.h"
-#include "storage/paths.h"
-#include "table/views.h"
+#include "maintain/move/relocate_view.h"
 
 namespace bergy::cli {
 
@@ -30,14 +29,9 @@ int run_relocate(const ToolFlags& flags) {
   for (const Identifier& name : bench.tables_in(flags.table))
     count += maintain::relocate(bench.job_for(name)) ? 1 : 0;
   table::Catalog& catalog = *bench.catalog();
-  // A view that was moved is loaded with its new location, so any commit stores that.
   for (const Namespace& parent :
        flags.table.empty() ? bench.namespaces_below({}) : std::vector<Namespace>()) {
-    for (const Identifier& name : catalog.list_views(parent)) {
-      const table::ViewState view = catalog.find_view(name).value();
-      if (!storage::is_within(view.metadata_location, view.metadata.location))
-        table::update_view_properties(catalog, name, {}, {});
-    }
+    for (const Identifier& name : catalog.list_views(parent)) maintain::relocate_view(catalog, name);
   }
   print_note(std::format("relocated {}", count_of(count, "table")));
   return 0;
