@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <unordered_set>
-
 #include "api/scans.h"
 #include "format/manifest.h"
 #include "format/table_metadata.h"
@@ -9,23 +6,15 @@
 #include "native/rows.h"
 #include "native/streams.h"
 #include "native/values.h"
+#include "table/without_history.h"
 
 namespace bergy::python {
 namespace {
 
-/// Without `has_history`, it keeps only the snapshots that refs point to and `also_keep`.
 std::string metadata_json(const Version& version, bool has_history, std::optional<int64_t> also_keep) {
   return call([&] {
     if (has_history) return format::to_json(*version.state.metadata);
-    format::TableMetadata metadata = *version.state.metadata;
-    std::unordered_set<int64_t> kept;
-    for (const auto& [name, ref] : metadata.refs) kept.insert(ref.snapshot_id);
-    std::erase_if(metadata.snapshots, [&](const auto& snapshot) {
-      return snapshot->snapshot_id != also_keep && !kept.contains(snapshot->snapshot_id);
-    });
-    metadata.snapshot_log.clear();
-    metadata.metadata_log.clear();
-    return format::to_json(metadata);
+    return format::to_json(table::without_history(*version.state.metadata, also_keep));
   });
 }
 
