@@ -54,6 +54,8 @@ struct Procedure {
 };
 
 std::vector<Procedure> maintenance_procedures();
+/// Makes a temporary view over `iceberg_changes`, and gives its name.
+Rows create_changelog_view(const Arguments& arguments);
 
 namespace parameters {
 
