@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <map>
 #include <set>
 #include <tuple>
 
@@ -13,21 +12,6 @@
 
 namespace bergy::ingest {
 namespace {
-
-constexpr size_t kSampledRows = 60;
-constexpr std::string_view kDelimiters = ",\t;|";
-
-/// The most frequent number of fields from `fewest` up, and how many rows have it. The earliest wins a tie.
-std::pair<size_t, size_t> usual_width(const Sample& sample, size_t fewest) {
-  std::map<size_t, size_t> counts;
-  for (const SampleRow& row : sample) ++counts[row.cells.size()];
-  std::pair<size_t, size_t> usual;
-  for (const SampleRow& row : sample) {
-    const size_t width = row.cells.size();
-    if (width >= fewest && counts[width] > usual.second) usual = {width, counts[width]};
-  }
-  return usual;
-}
 
 /// A name may be broken over lines in its cell.
 std::string on_one_line(std::string_view name) {
@@ -244,57 +228,6 @@ class HeaderFinder {
 };
 
 }  // namespace
-
-size_t SampleRow::filled() const { return cells.size() - static_cast<size_t>(std::ranges::count(cells, "")); }
-
-Sample take_sample(std::string_view text, bool is_whole, CsvDialect dialect, int64_t first_line) {
-  std::string copy(text);
-  CsvTokenizer tokenizer(copy, dialect, first_line);
-  Sample sample;
-  std::vector<CsvField> fields;
-  bool follows_empty_row = false;
-  while (sample.size() < kSampledRows && tokenizer.offset() < copy.size()) {
-    SampleRow row{.line = tokenizer.line()};
-    try {
-      tokenizer.next(fields);
-      for (const CsvField& field : fields) row.cells.emplace_back(format::trim(field.text));
-      row.is_all_quoted = std::ranges::all_of(fields, &CsvField::quoted);
-      row.has_space_after_delimiters =
-          fields.size() > 1 && std::all_of(fields.begin() + 1, fields.end(), [](const CsvField& field) {
-            return !field.quoted && field.text.starts_with(' ');
-          });
-    } catch (const CsvSyntaxError& error) {
-      row.fault = error;
-      row.cells = {"?"};
-    }
-    row.end_offset = tokenizer.offset();
-    row.end_line = tokenizer.line();
-    if (!is_whole && row.end_offset == copy.size()) break;
-    row.follows_empty_row = std::exchange(follows_empty_row, row.filled() == 0);
-    if (!follows_empty_row) sample.push_back(std::move(row));
-  }
-  return sample;
-}
-
-char detect_delimiter(std::string_view text, bool is_whole, char line_end, bool may_have_title) {
-  char best = kDelimiters.front();
-  std::tuple<size_t, bool, bool, size_t> best_score;
-  for (const char delimiter : kDelimiters) {
-    const Sample sample = take_sample(text, is_whole, {delimiter, line_end}, 1);
-    const auto [width, count] = usual_width(sample, 2);
-    if (count == 0) continue;
-    const auto first =
-        std::ranges::find(sample, width, [](const SampleRow& row) { return row.cells.size(); });
-    const bool cuts_first_row = sample[0].cells.size() > 1;
-    const bool cuts_table =
-        may_have_title && count > 1 && 2 * count > static_cast<size_t>(sample.end() - first);
-    if (!cuts_first_row && !cuts_table) continue;
-    // A comma is the likeliest to be part of a value.
-    const std::tuple score(count, first == sample.begin(), delimiter != ',', width);
-    if (score > best_score) std::tie(best, best_score) = std::pair(delimiter, score);
-  }
-  return best;
-}
 
 Header find_header(const Sample& sample, bool is_sheet, const ReadOptions& options, Place where,
                    Notes& notes) {

@@ -3,40 +3,15 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ingest/cell.h"
 #include "ingest/notes.h"
 #include "ingest/read_options.h"
-#include "ingest/text/csv_tokenizer.h"
+#include "ingest/text/sample.h"
 
 namespace bergy::ingest {
-
-/// One of the first rows of a CSV file or a sheet that is not empty.
-struct SampleRow {
-  /// Trimmed. A row that does not parse is one cell.
-  std::vector<std::string> cells;
-  std::optional<CellError> fault;
-  int64_t line = 0;
-  /// Where the next row starts.
-  size_t end_offset = 0;
-  int64_t end_line = 0;
-  bool follows_empty_row = false;
-  bool is_all_quoted = false;
-  /// As in `a, b, c`.
-  bool has_space_after_delimiters = false;
-
-  size_t filled() const;
-};
-
-using Sample = std::vector<SampleRow>;
-
-/// `text` starts with a row. Unless it is all that is left of the file, its last row may be cut short.
-Sample take_sample(std::string_view text, bool is_whole, CsvDialect dialect, int64_t first_line);
-
-/// Of `,`, tab, `;` and `|`, the one that cuts the most rows into equally many fields.
-char detect_delimiter(std::string_view text, bool is_whole, char line_end, bool may_have_title);
 
 struct Header {
   /// Null if the file has none.
