@@ -1,7 +1,5 @@
 #include "format/deletion_vector.h"
 
-#include <cstring>
-
 #include "bergy/error.h"
 #include "format/byte_order.h"
 #include "format/compression.h"
@@ -16,9 +14,8 @@ constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
 
 template <typename Number>
 Number take_number(std::string_view& bytes) {
-  Number number = 0;
-  if (bytes.size() < sizeof number) fail("is cut short");
-  std::memcpy(&number, bytes.data(), sizeof number);
+  if (bytes.size() < sizeof(Number)) fail("is cut short");
+  const auto number = read_little_endian<Number>(bytes);
   bytes.remove_prefix(sizeof number);
   return number;
 }

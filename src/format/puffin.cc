@@ -1,7 +1,7 @@
 #include "format/puffin.h"
 
-#include <cstring>
 #include "bergy/error.h"
+#include "format/byte_order.h"
 #include "format/json.h"
 
 namespace bergy::format {
@@ -10,8 +10,8 @@ namespace {
 constexpr std::string_view kPuffinMagic = "PFA1";
 
 void append_footer(std::string& file, const std::string& json) {
-  const auto size = static_cast<uint32_t>(json.size());
-  file.append(kPuffinMagic).append(json).append(reinterpret_cast<const char*>(&size), sizeof size);
+  file.append(kPuffinMagic).append(json);
+  append_little_endian(file, static_cast<uint32_t>(json.size()));
   file.append(4, '\0').append(kPuffinMagic);  // No flag is set: the footer is not compressed.
 }
 
@@ -73,7 +73,7 @@ std::string with_moved_references(std::string_view file,
   constexpr size_t kEnding = 12;
   constexpr size_t kFrame = kEnding + (2 * kPuffinMagic.size());
   uint32_t size = 0;
-  if (file.size() >= kFrame) std::memcpy(&size, file.data() + file.size() - kEnding, sizeof size);
+  if (file.size() >= kFrame) size = read_little_endian<uint32_t>(file.substr(file.size() - kEnding));
   if (!file.ends_with(kPuffinMagic) || file.size() < kFrame + size)
     throw CorruptFileError("it has no Puffin footer");
   if ((file[file.size() - 8] & 1) != 0) throw UnsupportedError("its Puffin footer is compressed");

@@ -4,7 +4,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstring>
+
+#include "format/byte_order.h"
 
 namespace bergy::format {
 namespace {
@@ -38,11 +39,6 @@ uint64_t murmur3_128(std::string_view bytes, uint64_t seed) {
   high ^= size;
   low += high;
   return avalanche(low) + avalanche(high + low);
-}
-
-template <typename Number>
-void append_raw(std::string& out, Number number) {
-  out.append(reinterpret_cast<const char*>(&number), sizeof number);
 }
 
 }  // namespace
@@ -82,15 +78,13 @@ std::string ThetaSketch::to_bytes() {
                   0,
                   0,
                   static_cast<char>(kReadOnlyCompactOrdered | (hashes_.empty() ? kEmpty : 0))};
-  std::string seed;
-  append_raw(seed, kThetaSeed);
-  append_raw(out, static_cast<uint16_t>(murmur3_128(seed, 0)));
+  append_little_endian(out, static_cast<uint16_t>(murmur3_128(little_endian(kThetaSeed), 0)));
   if (preamble_longs > 1) {
-    append_raw(out, static_cast<uint32_t>(hashes_.size()));
-    append_raw(out, 1.0F);  // The sampling probability.
+    append_little_endian(out, static_cast<uint32_t>(hashes_.size()));
+    append_little_endian(out, 1.0F);  // The sampling probability.
   }
-  if (preamble_longs > 2) append_raw(out, theta_);
-  for (const uint64_t hash : hashes_) append_raw(out, hash);
+  if (preamble_longs > 2) append_little_endian(out, theta_);
+  for (const uint64_t hash : hashes_) append_little_endian(out, hash);
   return out;
 }
 

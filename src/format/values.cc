@@ -2,8 +2,8 @@
 
 #include <bit>
 #include <cmath>
-#include <cstring>
 
+#include "format/byte_order.h"
 #include "format/calendar.h"
 #include "format/text.h"
 
@@ -17,18 +17,6 @@ bool Value::operator==(const Value& other) const {
 namespace format {
 namespace {
 
-template <typename Number>
-std::string little_endian(Number number) {
-  return {reinterpret_cast<const char*>(&number), sizeof number};
-}
-
-template <typename Number>
-Number load(std::string_view bytes) {
-  Number number;
-  std::memcpy(&number, bytes.data(), sizeof number);
-  return number;
-}
-
 Value timestamp_of_date(int32_t days, int64_t units_per_day) {
   int64_t timestamp = 0;
   return __builtin_mul_overflow(days, units_per_day, &timestamp) ? Value() : Value(timestamp);
@@ -38,12 +26,12 @@ Value from_four_bytes(std::string_view bytes, TypeKind kind) {
   switch (kind) {
     case TypeKind::kInt:
     case TypeKind::kLong:
-    case TypeKind::kDate: return load<int32_t>(bytes);
+    case TypeKind::kDate: return read_little_endian<int32_t>(bytes);
     case TypeKind::kFloat:
-    case TypeKind::kDouble: return double{load<float>(bytes)};
-    case TypeKind::kTimestamp: return timestamp_of_date(load<int32_t>(bytes), kMicrosPerDay);
+    case TypeKind::kDouble: return double{read_little_endian<float>(bytes)};
+    case TypeKind::kTimestamp: return timestamp_of_date(read_little_endian<int32_t>(bytes), kMicrosPerDay);
     case TypeKind::kTimestampNs:
-      return timestamp_of_date(load<int32_t>(bytes), kMicrosPerDay * kNanosPerMicro);
+      return timestamp_of_date(read_little_endian<int32_t>(bytes), kMicrosPerDay * kNanosPerMicro);
     default: return {};
   }
 }
@@ -149,11 +137,11 @@ Value from_bytes(std::string_view bytes, const Type& type) {
     case TypeKind::kTimestampNs:
     case TypeKind::kTimestampTzNs:
       if (bytes.size() == 4) return from_four_bytes(bytes, type.kind());
-      return bytes.size() == 8 ? Value(load<int64_t>(bytes)) : Value();
+      return bytes.size() == 8 ? Value(read_little_endian<int64_t>(bytes)) : Value();
     case TypeKind::kFloat:
     case TypeKind::kDouble:
       if (bytes.size() == 4) return from_four_bytes(bytes, type.kind());
-      return bytes.size() == 8 ? Value(load<double>(bytes)) : Value();
+      return bytes.size() == 8 ? Value(read_little_endian<double>(bytes)) : Value();
     case TypeKind::kDecimal:
       if (bytes.empty() || bytes.size() > sizeof(Int128)) return {};
       return Decimal{decimal_from_bytes(bytes), type.scale()};

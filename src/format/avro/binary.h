@@ -10,11 +10,9 @@
 #include "bergy/types.h"
 #include "bergy/value.h"
 #include "format/avro/schema.h"
+#include "format/byte_order.h"
 
 namespace bergy::format::avro {
-
-static_assert(std::endian::native == std::endian::little,
-              "bergy copies numbers to and from files as they are");
 
 /// Reads Avro's binary encoding. Every read is checked, and throws CorruptFileError past the end.
 class Decoder {
@@ -88,9 +86,7 @@ class Decoder {
 
   template <typename Number>
   Number read_raw() {
-    Number number;
-    std::memcpy(&number, read_fixed(sizeof number).data(), sizeof number);
-    return number;
+    return read_little_endian<Number>(read_fixed(sizeof(Number)));
   }
 
   const char* next_;
@@ -109,8 +105,8 @@ class Encoder {
     out_->push_back(static_cast<char>(bits));
   }
   void write_boolean(bool value) { out_->push_back(value ? 1 : 0); }
-  void write_float(float value) { out_->append(reinterpret_cast<const char*>(&value), sizeof value); }
-  void write_double(double value) { out_->append(reinterpret_cast<const char*>(&value), sizeof value); }
+  void write_float(float value) { append_little_endian(*out_, value); }
+  void write_double(double value) { append_little_endian(*out_, value); }
   void write_fixed(std::string_view bytes) { out_->append(bytes); }
   void write_bytes(std::string_view bytes) {
     write_long(static_cast<int64_t>(bytes.size()));
