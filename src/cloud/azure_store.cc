@@ -194,7 +194,7 @@ class AzureStore final : public storage::ObjectStore {
 
   void put_part(const ObjectPath& path, storage::Upload& upload, std::string_view bytes) override {
     auto body = as_body(bytes);
-    const std::string id = to_base64(std::format("{:06}", upload.parts.size()));
+    const std::string id = format::to_base64(std::format("{:06}", upload.parts.size()));
     call([&] { blob(path).StageBlock(id, body, {}, within_deadline()); });
     upload.parts.push_back(id);
   }

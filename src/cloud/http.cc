@@ -1,7 +1,6 @@
 #include "cloud/http.h"
 
 #include <curl/curl.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
@@ -184,14 +183,6 @@ std::string url_encode(std::string_view text) {
     }
   }
   return encoded;
-}
-
-std::string to_base64(std::string_view bytes) {
-  std::string text((4 * ((bytes.size() + 2) / 3)) + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(bytes.data()),
-                              static_cast<int>(bytes.size())));
-  return text;
 }
 
 std::string printable_url(std::string_view url) {

@@ -60,7 +60,6 @@ class HttpClient {
 
 /// Percent-encodes all but letters, digits and `-._~`.
 std::string url_encode(std::string_view text);
-std::string to_base64(std::string_view bytes);
 /// The URL without its user, password, query and fragment, for messages.
 std::string printable_url(std::string_view url);
 /// The certificates to trust: `ssl.cabundle`, else SSL_CERT_FILE, else the system's. Empty if none is found.

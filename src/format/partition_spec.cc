@@ -88,19 +88,6 @@ std::string usual_name(const Transform& transform, const std::string& column) {
   }
 }
 
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t start = 0; start < bytes.size(); start += 3) {
-    const std::string_view group = bytes.substr(start, 3);
-    uint32_t bits = 0;
-    for (size_t i = 0; i < 3; ++i)
-      bits = (bits << 8) | (i < group.size() ? static_cast<uint8_t>(group[i]) : 0);
-    for (size_t i = 0; i < 4; ++i) text += i <= group.size() ? kDigits[(bits >> (18 - (6 * i))) & 63] : '=';
-  }
-  return text;
-}
-
 // As Java's URLEncoder does it.
 std::string escape(std::string_view text) {
   std::string escaped;
@@ -168,7 +155,7 @@ std::string describe_transform(const Transform& transform, const std::string& co
 
 std::string partition_value_text(const Transform& transform, const Value& value, const Type& type) {
   if (value.is_bytes() && (type.kind() == TypeKind::kBinary || type.kind() == TypeKind::kFixed)) {
-    return base64(value.as_bytes());
+    return to_base64(value.as_bytes());
   }
   if (!value.is_integer()) return to_text(value, type);
   const int64_t ordinal = value.as_integer();

@@ -18,6 +18,8 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 std::optional<int64_t> parse_integer(std::string_view text);
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view text);
+/// In the standard alphabet, with padding.
+std::string to_base64(std::string_view bytes);
 
 bool is_valid_utf8(std::string_view bytes);
 /// The first `count` code points.

@@ -57,7 +57,7 @@ Authenticator::Authenticator(std::shared_ptr<cloud::HttpClient> http, const Prop
   if (type == "basic") {
     authorization_ =
         "Basic " +
-        cloud::to_base64(
+        format::to_base64(
             first_property(properties, {"rest.auth.basic.username", "auth.basic.username"}).value_or("") +
             ':' +
             first_property(properties, {"rest.auth.basic.password", "auth.basic.password"}).value_or(""));

@@ -8,7 +8,8 @@
 #include <openssl/sha.h>
 #include <algorithm>
 #include <memory>
-#include "cloud/http.h"
+#include "bergy/error.h"
+#include "format/text.h"
 
 namespace bergy::server {
 namespace {
@@ -82,7 +83,7 @@ bool are_same_secret(std::string_view left, std::string_view right) {
 }
 
 std::string to_base64url(std::string_view bytes) {
-  std::string text = cloud::to_base64(bytes);
+  std::string text = format::to_base64(bytes);
   std::ranges::replace(text, '+', '-');
   std::ranges::replace(text, '/', '_');
   std::erase(text, '=');
