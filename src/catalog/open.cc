@@ -1,7 +1,6 @@
 #include "catalog/open.h"
 
 #include <format>
-#include <ranges>
 
 #include "catalog/directory_catalog.h"
 #include "catalog/glue/glue_pointers.h"
@@ -150,8 +149,8 @@ std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_
   std::shared_ptr<table::Catalog> catalog = open_by_kind(options, std::move(io));
   const std::string listed = format::string_property(options.properties, kTrustedFoldersProperty, "");
   std::vector<std::string> trusted;
-  for (const auto part : std::views::split(listed, ',')) {
-    const std::string_view folder = format::trim(std::string_view(part.begin(), part.end()));
+  for (const std::string& part : format::split(listed, ',')) {
+    const std::string_view folder = format::trim(part);
     if (!folder.empty()) trusted.push_back(storage::absolute_location(folder));
   }
   catalog->trust_folders(std::move(trusted));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <numeric>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -56,6 +57,12 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
     result += parts[i];
   }
   return result;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
+  return parts;
 }
 
 std::optional<int64_t> parse_integer(std::string_view text) {

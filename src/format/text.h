@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace bergy::format {
 
@@ -14,6 +15,8 @@ bool equals_ignoring_case(std::string_view left, std::string_view right);
 
 std::string_view trim(std::string_view text);
 std::string join(std::span<const std::string> parts, std::string_view separator);
+/// Keeps empty parts, but empty text has none.
+std::vector<std::string> split(std::string_view text, char separator);
 /// Nothing unless all of the text is one decimal integer.
 std::optional<int64_t> parse_integer(std::string_view text);
 std::string to_hex(std::string_view bytes);

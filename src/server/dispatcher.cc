@@ -107,7 +107,7 @@ bool is_placeholder(const std::string& segment) { return segment.starts_with('{'
 
 Dispatcher::Dispatcher(Backend& backend) : backend_(backend) {
   for (const auto& routes : {protocol_routes(), service_routes(), explorer_routes()}) {
-    for (const Route& route : routes) entries_.push_back({route, split(route.path, '/')});
+    for (const Route& route : routes) entries_.push_back({route, format::split(route.path, '/')});
   }
 }
 
@@ -115,7 +115,7 @@ const Route& Dispatcher::find_route(Call& call) const {
   const std::string_view target = call.request.target;
   const size_t question = target.find('?');
   // Split before decoding, since a name may hold a slash.
-  const std::vector<std::string> segments = split(target.substr(0, question), '/');
+  const std::vector<std::string> segments = format::split(target.substr(0, question), '/');
   const auto fits = [](const std::string& wanted, const std::string& given) {
     return is_placeholder(wanted) ? !given.empty() : wanted == given;
   };
@@ -126,7 +126,7 @@ const Route& Dispatcher::find_route(Call& call) const {
     if (route.method != call.request.method) continue;
     for (size_t i = 0; i < pattern.size(); ++i) {
       if (pattern[i] == "{namespace}") {
-        call.name.parent = Namespace(split(url_decode(segments[i]), '\x1f'));
+        call.name.parent = Namespace(format::split(url_decode(segments[i]), '\x1f'));
       } else if (is_placeholder(pattern[i])) {
         (pattern[i] == "{plan-id}" ? call.plan_id : call.name.name) = url_decode(segments[i]);
       }

@@ -8,7 +8,6 @@
 #include <array>
 #include <cstdlib>
 #include <format>
-#include <ranges>
 #include <thread>
 
 #include "catalog/metastore/uncertain.h"
@@ -24,8 +23,8 @@ namespace thrift = apache::thrift;
 
 HiveClient::HiveClient(const std::string& uris) : name_(cloud::printable_url(uris)) {
   constexpr std::string_view kScheme = "thrift://";
-  for (const auto part : std::views::split(uris, ',')) {
-    std::string_view uri = format::trim(std::string_view(part.begin(), part.end()));
+  for (const std::string& part : format::split(uris, ',')) {
+    std::string_view uri = format::trim(part);
     while (uri.ends_with('/')) uri.remove_suffix(1);
     const bool has_scheme = uri.starts_with(kScheme);
     uri.remove_prefix(has_scheme ? kScheme.size() : 0);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <format>
-#include <ranges>
+#include "format/text.h"
 #include "table/catalog.h"
 
 namespace bergy::catalog {
@@ -26,11 +26,7 @@ constexpr const char* kCreateProperties = R"(CREATE TABLE IF NOT EXISTS iceberg_
   property_value VARCHAR(1000),
   PRIMARY KEY (catalog_name, namespace, property_key)))";
 
-Namespace split_namespace(const std::string& text) {
-  Namespace name;
-  for (const auto level : std::views::split(text, '.')) name.levels.emplace_back(level.begin(), level.end());
-  return name;
-}
+Namespace split_namespace(const std::string& text) { return Namespace(format::split(text, '.')); }
 
 }  // namespace
 

@@ -8,8 +8,8 @@
 #include <format>
 #include <map>
 #include <mutex>
-#include <ranges>
 #include <thread>
+#include <utility>
 
 #include "cloud/http.h"
 #include "format/properties.h"
@@ -29,8 +29,7 @@ std::string libpq_uri(const std::string& uri) {
   std::string result = "postgresql" + uri.substr(start, query - start);
   if (query == std::string::npos) return result;
   char separator = '?';
-  for (const auto part : std::views::split(std::string_view(uri).substr(query + 1), '&')) {
-    std::string pair(part.begin(), part.end());
+  for (std::string& pair : format::split(std::string_view(uri).substr(query + 1), '&')) {
     if (pair.starts_with("currentSchema="))
       pair = "options=-csearch_path%3D" + pair.substr(pair.find('=') + 1);
     if (pair == "ssl=true") pair = "sslmode=verify-full";

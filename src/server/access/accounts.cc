@@ -4,11 +4,11 @@
 #include <array>
 #include <cctype>
 #include <format>
+#include "bergy/error.h"
 #include "catalog/folders.h"
 #include "format/random.h"
 #include "format/text.h"
 #include "server/access/crypto.h"
-#include "server/http/exchange.h"
 
 namespace bergy::server {
 namespace {
@@ -122,7 +122,7 @@ std::vector<Grant> Accounts::grants(const std::optional<std::string>& principal)
   std::vector<Grant> grants;
   for (const auto& row : principal ? database_->query(all + " AND principal = ?", {catalog_, principal})
                                    : database_->query(all + " ORDER BY 1, 2", {catalog_})) {
-    grants.push_back({*row[0], Namespace(split(*row[1], '.')), parse_right(*row[2])});
+    grants.push_back({*row[0], Namespace(format::split(*row[1], '.')), parse_right(*row[2])});
   }
   return grants;
 }

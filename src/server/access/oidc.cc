@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include "format/text.h"
 #include "server/access/crypto.h"
 #include "server/http/exchange.h"
 #include "storage/paths.h"
@@ -9,7 +10,7 @@
 namespace bergy::server {
 
 Jwt::Jwt(std::string_view token) {
-  const std::vector<std::string> parts = split(token, '.');
+  const std::vector<std::string> parts = format::split(token, '.');
   std::vector<std::string> decoded;
   for (const std::string& part : parts) {
     if (auto bytes = from_base64(part)) decoded.push_back(std::move(*bytes));

@@ -1,7 +1,6 @@
 #include "server/http/exchange.h"
 
 #include <algorithm>
-#include <ranges>
 #include "format/json.h"
 #include "format/properties.h"
 #include "format/text.h"
@@ -47,18 +46,12 @@ std::string url_decode(std::string_view text) {
 
 Properties parse_form(std::string_view text) {
   Properties fields;
-  for (const std::string& field : split(text, '&')) {
+  for (const std::string& field : format::split(text, '&')) {
     const size_t equals = field.find('=');
     fields[url_decode(field.substr(0, equals))] =
         equals == std::string::npos ? "" : url_decode(field.substr(equals + 1));
   }
   return fields;
-}
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
-  return parts;
 }
 
 }  // namespace bergy::server

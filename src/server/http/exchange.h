@@ -50,6 +50,5 @@ HttpError unauthorized(const std::string& message);
 std::string url_decode(std::string_view text);
 /// A query, or the body of a form.
 Properties parse_form(std::string_view text);
-std::vector<std::string> split(std::string_view text, char separator);
 
 }  // namespace bergy::server

@@ -2,6 +2,7 @@
 #include <set>
 #include "catalog/folders.h"
 #include "catalog/rest/protocol.h"
+#include "format/text.h"
 #include "server/call.h"
 
 namespace bergy::server {
@@ -21,7 +22,7 @@ void require_visible(Call& call, const Namespace& name) {
 }
 
 Response list_namespaces(Call& call) {
-  Namespace parent(split(call.parameter("parent").value_or(""), '\x1f'));
+  Namespace parent(format::split(call.parameter("parent").value_or(""), '\x1f'));
   if (!parent.levels.empty()) require_visible(call, parent);
   std::set<std::string> children;
   for (const Namespace& name : call.backend.pointers->namespaces()) {
