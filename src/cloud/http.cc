@@ -13,6 +13,7 @@
 
 #include "format/properties.h"
 #include "format/text.h"
+#include "storage/paths.h"
 
 namespace bergy::cloud {
 namespace {
@@ -183,6 +184,11 @@ std::string url_encode(std::string_view text) {
     }
   }
   return encoded;
+}
+
+std::string resolve_url(std::string_view base, std::string_view path) {
+  if (!storage::scheme_of(path).empty()) return std::string(path);
+  return std::format("{}{}{}", storage::without_trailing_slashes(base), path.starts_with('/') ? "" : "/", path);
 }
 
 std::string printable_url(std::string_view url) {

@@ -60,6 +60,8 @@ class HttpClient {
 
 /// Percent-encodes all but letters, digits and `-._~`.
 std::string url_encode(std::string_view text);
+/// `path` below `base`, unless it is a whole URL itself.
+std::string resolve_url(std::string_view base, std::string_view path);
 /// The URL without its user, password, query and fragment, for messages.
 std::string printable_url(std::string_view url);
 /// The certificates to trust: `ssl.cabundle`, else SSL_CERT_FILE, else the system's. Empty if none is found.

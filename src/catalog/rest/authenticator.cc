@@ -9,7 +9,6 @@
 #include "format/json.h"
 #include "format/properties.h"
 #include "format/text.h"
-#include "storage/paths.h"
 
 namespace bergy::catalog::rest {
 namespace {
@@ -39,18 +38,16 @@ std::string sign_in_form(const Properties& properties) {
 std::string sha256_hex(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return format::to_lower(format::to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()}));
+  return format::to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 }  // namespace
 
 Authenticator::Authenticator(std::shared_ptr<cloud::HttpClient> http, const Properties& properties)
     : http_(std::move(http)), sign_in_form_(sign_in_form(properties)) {
-  const std::string uri(storage::without_trailing_slashes(format::string_property(properties, "uri", "")));
-  token_url_ =
+  const std::string token_path =
       first_property(properties, {"oauth2-server-uri", "auth.oauth2.token_url"}).value_or("v1/oauth/tokens");
-  if (storage::scheme_of(token_url_).empty())
-    token_url_ = uri + (token_url_.starts_with('/') ? "" : "/") + token_url_;
+  token_url_ = cloud::resolve_url(format::string_property(properties, "uri", ""), token_path);
 
   const std::string type =
       format::to_lower(first_property(properties, {"rest.auth.type", "auth.type"}).value_or("oauth2"));

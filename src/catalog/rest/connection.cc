@@ -104,7 +104,7 @@ std::string Connection::encode(const Namespace& name) const {
 }
 
 std::string Connection::resolve(const std::string& path) const {
-  return storage::scheme_of(path).empty() ? base_url_ + (path.starts_with('/') ? "" : "/") + path : path;
+  return cloud::resolve_url(base_url_, path);
 }
 
 std::shared_ptr<Authenticator> Connection::authenticator_for(const std::string& token) const {

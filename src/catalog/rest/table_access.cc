@@ -4,7 +4,6 @@
 
 #include "format/properties.h"
 #include "format/text.h"
-#include "storage/paths.h"
 
 namespace bergy::catalog::rest {
 namespace {
@@ -43,10 +42,7 @@ cloud::RequestSigner remote_signer(const std::shared_ptr<const Connection>& conn
   const auto endpoint = format::first_property(properties, {"signer.endpoint", "s3.signer.endpoint"});
   if (endpoint || !(config && connection->serves(call.method, call.route))) {
     const std::string path = endpoint.value_or("v1/aws/s3/sign");
-    call.url = base && storage::scheme_of(path).empty()
-                   ? std::format("{}{}{}", storage::without_trailing_slashes(*base),
-                                 path.starts_with('/') ? "" : "/", path)
-                   : connection->resolve(path);
+    call.url = base ? cloud::resolve_url(*base, path) : connection->resolve(path);
   }
   if (const auto headers = config ? config->find("headers") : std::nullopt)
     call.headers = joined_headers(*headers);
