@@ -19,6 +19,13 @@ namespace {
 
 using CredentialsProvider = std::shared_ptr<Aws::Auth::AWSCredentialsProvider>;
 
+/// `SERVICE.NAME`, or else `client.NAME`.
+std::optional<std::string> aws_property(const Properties& properties, std::string_view service,
+                                        std::string_view name) {
+  return format::first_property(properties,
+                                {std::format("{}.{}", service, name), std::format("client.{}", name)});
+}
+
 CredentialsProvider base_credentials(const Properties& properties, std::string_view service) {
   // One credential is never put together from two families of properties.
   for (const std::string_view family : {service, std::string_view("client")}) {
@@ -57,12 +64,6 @@ AwsSdk use_aws_sdk() {
   });
   current = sdk;
   return sdk;
-}
-
-std::optional<std::string> aws_property(const Properties& properties, std::string_view service,
-                                        std::string_view name) {
-  return format::first_property(properties,
-                                {std::format("{}.{}", service, name), std::format("client.{}", name)});
 }
 
 void configure_aws_client(Aws::Client::ClientConfiguration& config, const Properties& properties,

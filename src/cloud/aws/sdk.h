@@ -4,7 +4,6 @@
 #include <aws/core/client/ClientConfiguration.h>
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,10 +14,6 @@ namespace bergy::cloud {
 /// The SDK is initialised for as long as one of these lives. Declare it before any object of the SDK.
 using AwsSdk = std::shared_ptr<const void>;
 AwsSdk use_aws_sdk();
-
-/// `SERVICE.NAME`, or else `client.NAME`.
-std::optional<std::string> aws_property(const Properties& properties, std::string_view service,
-                                        std::string_view name);
 
 /// Keeps the SDK from asking the instance metadata service for a region, which off EC2 takes seconds.
 constexpr Aws::Client::ClientConfigurationInitValues kNoRegionLookup{.shouldDisableIMDS = true};
