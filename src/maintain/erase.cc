@@ -13,6 +13,7 @@
 #include "format/json.h"
 #include "format/pruning.h"
 #include "format/random.h"
+#include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/orphans.h"
 #include "maintain/restate.h"
 #include "maintain/rewrite/rewrite_rows.h"

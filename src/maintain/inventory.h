@@ -6,7 +6,6 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
-#include "catalog/own_folders.h"
 #include "format/manifest.h"
 #include "maintain/job.h"
 
@@ -65,10 +64,5 @@ class Inventory {
   std::map<std::pair<int64_t, std::string>, std::vector<Manifest*>> lists_;
   std::unordered_map<std::string, std::string> real_folders_;
 };
-
-/// Gives where it may. Throws InvalidInputError under `gc.enabled=false`, for a copy that still names the
-/// original's files, or as OwnFolders does.
-catalog::OwnFolders require_may_delete(const Job& job, const table::TableState& table, std::string_view work);
-void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files);
 
 }  // namespace bergy::maintain

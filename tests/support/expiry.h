@@ -1,7 +1,8 @@
 #pragma once
 
 #include "table/clock.h"
-#include "table/evolve/housekeeping.h"
+#include "table/evolve/expiry.h"
+#include "table/transaction.h"
 
 namespace bergy::table {
 

@@ -1,8 +1,8 @@
 #include "support/expiry.h"
 #include "support/table_fixture.h"
 #include "table/clock.h"
-#include "table/evolve/housekeeping.h"
 #include "table/evolve/layout.h"
+#include "table/evolve/manifest_rewrite.h"
 #include "table/evolve/refs.h"
 #include "table/evolve/settings.h"
 

@@ -4,7 +4,7 @@
 #include "support/table_fixture.h"
 #include "table/clock.h"
 #include "table/evolve/cherrypick.h"
-#include "table/evolve/housekeeping.h"
+#include "table/evolve/expiry.h"
 #include "table/evolve/revert.h"
 
 namespace bergy::table {

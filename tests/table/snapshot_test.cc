@@ -1,7 +1,7 @@
 #include "support/table_fixture.h"
 #include "table/clock.h"
-#include "table/evolve/housekeeping.h"
 #include "table/evolve/layout.h"
+#include "table/evolve/manifest_rewrite.h"
 #include "table/evolve/settings.h"
 #include "table/locations.h"
 #include "table/properties.h"

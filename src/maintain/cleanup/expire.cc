@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <format>
 #include "format/errors.h"
+#include "maintain/cleanup/deletion.h"
 #include "table/clock.h"
-#include "table/evolve/housekeeping.h"
+#include "table/evolve/expiry.h"
+#include "table/evolve/refs.h"
 #include "table/properties.h"
 
 namespace bergy::maintain {
@@ -57,8 +59,7 @@ class Expiry {
  private:
   table::update::RemoveSnapshots named_snapshots(const table::TableState& table) const {
     for (const int64_t id : options_.snapshot_ids) {
-      if (table.metadata->find_snapshot(id) == nullptr)
-        throw NotFoundError(std::format("{} has no snapshot {}", table.name, id));
+      table::require_snapshot(table, id);
       for (const auto& [name, ref] : table.metadata->refs) {
         if (ref.snapshot_id == id)
           throw InvalidInputError(std::format("cannot expire snapshot {}: {} points to it", id, name));

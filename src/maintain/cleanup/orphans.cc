@@ -8,6 +8,7 @@
 #include "catalog/moved.h"
 #include "format/errors.h"
 #include "format/text.h"
+#include "maintain/cleanup/deletion.h"
 #include "storage/paths.h"
 #include "table/clock.h"
 #include "table/locations.h"

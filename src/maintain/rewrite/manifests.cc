@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <format>
 #include "table/commit/snapshot_writer.h"
-#include "table/evolve/housekeeping.h"
+#include "table/evolve/manifest_rewrite.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::maintain {

@@ -1,18 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <vector>
+#include <optional>
 
-#include "table/transaction.h"
+#include "format/table_metadata.h"
+#include "table/commit/metadata_update.h"
 
 namespace bergy::table {
-
-/// Stages a snapshot of `main` in which these manifests are merged, by content and spec.
-/// Entries are sorted by the partition fields at the positions `cluster_by`. It commits over any change that
-/// keeps all the manifests.
-void rewrite_manifests(Transaction& transaction, std::vector<std::string> manifest_paths,
-                       std::vector<size_t> cluster_by = {});
 
 /// The updates that remove the snapshots, branches and tags that no retention keeps. `older_than_ms` is the
 /// age limit where a branch sets none. `retain_last` stands in for `history.expire.min-snapshots-to-keep`.
