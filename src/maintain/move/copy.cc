@@ -2,14 +2,10 @@
 
 #include <algorithm>
 #include <format>
-#include "catalog/moved.h"
 #include "data/fingerprint.h"
-#include "format/text.h"
-#include "format/transforms.h"
 #include "maintain/move/mover.h"
+#include "maintain/move/target_folder.h"
 #include "storage/paths.h"
-#include "table/clock.h"
-#include "table/commit/metadata_update.h"
 #include "table/properties.h"
 
 namespace bergy::maintain {
@@ -18,74 +14,6 @@ namespace {
 constexpr const char* kCopyOf = "bergy.copy-of";
 /// The copy's `last-updated-ms` when it was made. Any commit moves that on.
 constexpr const char* kCopiedAt = "bergy.copied-at-ms";
-
-bool is_rewritten(FileRole role) {
-  return role == FileRole::kPositionDeletes || role == FileRole::kManifest || role == FileRole::kManifestList;
-}
-
-std::string short_hash(std::string_view text) {
-  return std::format("{:08x}", static_cast<uint32_t>(format::hash_bytes(text)));
-}
-
-/// A folder that may hold what an interrupted run has left.
-class TargetFolder : public Destination {
- public:
-  TargetFolder(std::string source_folder, std::shared_ptr<storage::FileIO> io, std::string folder)
-      : source_folder_(std::move(source_folder)), io_(std::move(io)), folder_(std::move(folder)) {
-    for (const storage::ListedFile& file : io_->list_tree(folder_)) sizes_[file.location] = file.size;
-  }
-
-  std::optional<int64_t> stored_size(const std::string& target) const override {
-    const auto found = sizes_.find(target);
-    return found != sizes_.end() && found->second > 0 ? std::optional(found->second) : std::nullopt;
-  }
-
-  /// All at once and durably, so that a file that is there is whole, also after a crash.
-  void store(const std::string& /*source*/, const std::string& target, FileRole /*role*/,
-             std::string_view bytes) override {
-    if (storage::is_local(target)) {
-      publish(target, bytes);
-    } else {
-      io_->replace(target, bytes);
-    }
-    note(std::ssize(bytes));
-  }
-
-  /// Earlier runs' files too, since a run that was killed has synced none.
-  void sync() {
-    std::vector<std::string> locations;
-    for (const storage::ListedFile& file :
-         storage::is_local(folder_) ? io_->list_tree(folder_) : std::vector<storage::ListedFile>())
-      locations.push_back(file.location);
-    io_->sync(locations, folder_);
-  }
-
-  CopyResult result;
-
- protected:
-  void note(int64_t size) {
-    const std::scoped_lock lock(mutex_);
-    ++result.files;
-    result.bytes += size;
-  }
-
-  std::string source_folder_;
-  std::shared_ptr<storage::FileIO> io_;
-  std::string folder_;
-  std::unordered_map<std::string, int64_t> sizes_;
-  std::mutex mutex_;
-
- private:
-  void publish(const std::string& target, std::string_view bytes) const {
-    if (sizes_.contains(target)) io_->remove(target);
-    try {
-      if (io_->publish_if_absent(target, bytes)) return;
-    } catch (const CommitUnknownError& error) {
-      throw IoError(error.what());  // No table names the file yet.
-    }
-    throw ConflictError(std::format("another run has written {} meanwhile", target));
-  }
-};
 
 class CopyFolder final : public TargetFolder {
  public:
@@ -130,33 +58,6 @@ class CopyFolder final : public TargetFolder {
   const Job& job_;
   std::shared_ptr<storage::FileIO> source_io_;
 };
-
-/// The files are there already. Those that change get new names, so that the table is whole until the swap.
-class RelocatedFolder final : public TargetFolder {
- public:
-  using TargetFolder::TargetFolder;
-
-  std::string target_of(const std::string& location, FileRole role) const override {
-    const auto rest = storage::relative_location(location, source_folder_);
-    std::string path = rest ? std::format("{}/{}", folder_, *rest) : location;
-    if (!is_rewritten(role)) return path;
-    return std::format("{}/{}-{}", rest ? std::string(storage::parent_of(path)) : folder_ + "/metadata",
-                       short_hash(folder_), storage::file_name_of(path));
-  }
-
-  void carry(const std::string& /*source*/, const std::string& target, FileRole /*role*/) override {
-    if (storage::is_within(target, folder_) && !sizes_.contains(target))
-      throw NotFoundError(std::format("the folder is not whole: it lacks {}", target));
-  }
-};
-
-format::TableMetadata standing_alone(format::TableMetadata metadata, const std::string& location) {
-  metadata.location = location;
-  for (const std::string_view key : kFolderProperties) metadata.properties.erase(std::string(key));
-  metadata.last_updated_ms = table::next_timestamp_ms(metadata);
-  metadata.metadata_log.clear();
-  return metadata;
-}
 
 /// Holds the name and the folder while the files are copied. Its one column makes every query on it fail.
 table::TableState placeholder_for(const Job& target, const std::string& source_id,
@@ -223,22 +124,6 @@ CopyResult copy_table(const Job& source, const Job& target, const std::string& l
   target.catalog->replace_metadata(target.name, *copy, next);
   folder.result.snapshots = std::ssize(snapshots);
   return folder.result;
-}
-
-bool relocate(const Job& job) {
-  const table::TableState table = job.load();
-  const std::shared_ptr<storage::FileIO> io = catalog::io_if_moved(table);
-  if (!io) return false;
-  const std::string location = catalog::folder_of_metadata_file(table.metadata_location);
-  RelocatedFolder folder(table.metadata->location, io, location);
-  Mover mover(job, table, folder);
-  std::vector<const Snapshot*> snapshots;
-  for (const auto& snapshot : table.metadata->snapshots) snapshots.push_back(snapshot.get());
-  mover.move_snapshots(snapshots);
-  const format::TableMetadata next = standing_alone(mover.moved_metadata(*table.metadata), location);
-  folder.sync();
-  job.catalog->replace_metadata(job.name, table, next);
-  return true;
 }
 
 }  // namespace bergy::maintain

@@ -1,0 +1,58 @@
+#include "maintain/move/copy.h"
+
+#include <format>
+#include "catalog/moved.h"
+#include "format/transforms.h"
+#include "maintain/move/mover.h"
+#include "maintain/move/target_folder.h"
+#include "storage/paths.h"
+
+namespace bergy::maintain {
+namespace {
+
+bool is_rewritten(FileRole role) {
+  return role == FileRole::kPositionDeletes || role == FileRole::kManifest || role == FileRole::kManifestList;
+}
+
+std::string short_hash(std::string_view text) {
+  return std::format("{:08x}", static_cast<uint32_t>(format::hash_bytes(text)));
+}
+
+/// The files are there already. Those that change get new names, so that the table is whole until the swap.
+class RelocatedFolder final : public TargetFolder {
+ public:
+  using TargetFolder::TargetFolder;
+
+  std::string target_of(const std::string& location, FileRole role) const override {
+    const auto rest = storage::relative_location(location, source_folder_);
+    std::string path = rest ? std::format("{}/{}", folder_, *rest) : location;
+    if (!is_rewritten(role)) return path;
+    return std::format("{}/{}-{}", rest ? std::string(storage::parent_of(path)) : folder_ + "/metadata",
+                       short_hash(folder_), storage::file_name_of(path));
+  }
+
+  void carry(const std::string& /*source*/, const std::string& target, FileRole /*role*/) override {
+    if (storage::is_within(target, folder_) && !sizes_.contains(target))
+      throw NotFoundError(std::format("the folder is not whole: it lacks {}", target));
+  }
+};
+
+}  // namespace
+
+bool relocate(const Job& job) {
+  const table::TableState table = job.load();
+  const std::shared_ptr<storage::FileIO> io = catalog::io_if_moved(table);
+  if (!io) return false;
+  const std::string location = catalog::folder_of_metadata_file(table.metadata_location);
+  RelocatedFolder folder(table.metadata->location, io, location);
+  Mover mover(job, table, folder);
+  std::vector<const Snapshot*> snapshots;
+  for (const auto& snapshot : table.metadata->snapshots) snapshots.push_back(snapshot.get());
+  mover.move_snapshots(snapshots);
+  const format::TableMetadata next = standing_alone(mover.moved_metadata(*table.metadata), location);
+  folder.sync();
+  job.catalog->replace_metadata(job.name, table, next);
+  return true;
+}
+
+}  // namespace bergy::maintain

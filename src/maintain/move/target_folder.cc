@@ -1,0 +1,64 @@
+#include "maintain/move/target_folder.h"
+
+#include <format>
+#include <utility>
+#include <vector>
+#include "storage/paths.h"
+#include "table/clock.h"
+#include "table/commit/metadata_update.h"
+
+namespace bergy::maintain {
+
+TargetFolder::TargetFolder(std::string source_folder, std::shared_ptr<storage::FileIO> io, std::string folder)
+    : source_folder_(std::move(source_folder)), io_(std::move(io)), folder_(std::move(folder)) {
+  for (const storage::ListedFile& file : io_->list_tree(folder_)) sizes_[file.location] = file.size;
+}
+
+std::optional<int64_t> TargetFolder::stored_size(const std::string& target) const {
+  const auto found = sizes_.find(target);
+  return found != sizes_.end() && found->second > 0 ? std::optional(found->second) : std::nullopt;
+}
+
+void TargetFolder::store(const std::string& /*source*/, const std::string& target, FileRole /*role*/,
+                         std::string_view bytes) {
+  if (storage::is_local(target)) {
+    publish(target, bytes);
+  } else {
+    io_->replace(target, bytes);
+  }
+  note(std::ssize(bytes));
+}
+
+void TargetFolder::sync() {
+  std::vector<std::string> locations;
+  for (const storage::ListedFile& file :
+       storage::is_local(folder_) ? io_->list_tree(folder_) : std::vector<storage::ListedFile>())
+    locations.push_back(file.location);
+  io_->sync(locations, folder_);
+}
+
+void TargetFolder::note(int64_t size) {
+  const std::scoped_lock lock(mutex_);
+  ++result.files;
+  result.bytes += size;
+}
+
+void TargetFolder::publish(const std::string& target, std::string_view bytes) const {
+  if (sizes_.contains(target)) io_->remove(target);
+  try {
+    if (io_->publish_if_absent(target, bytes)) return;
+  } catch (const CommitUnknownError& error) {
+    throw IoError(error.what());  // No table names the file yet.
+  }
+  throw ConflictError(std::format("another run has written {} meanwhile", target));
+}
+
+format::TableMetadata standing_alone(format::TableMetadata metadata, const std::string& location) {
+  metadata.location = location;
+  for (const std::string_view key : kFolderProperties) metadata.properties.erase(std::string(key));
+  metadata.last_updated_ms = table::next_timestamp_ms(metadata);
+  metadata.metadata_log.clear();
+  return metadata;
+}
+
+}  // namespace bergy::maintain
