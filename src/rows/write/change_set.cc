@@ -265,15 +265,11 @@ int64_t HitsByTask::remove_from(ChangeSet& changes) && {
 
 int64_t remove_matching(ChangeSet& changes, const format::Filter& filter, std::string_view command,
                         table::SnapshotChange& change) {
-  const format::TableMetadata& metadata = changes.metadata();
-  std::map<int32_t, format::Pruner> pruners;
-  for (const PartitionSpec& spec : metadata.specs) {
-    pruners.try_emplace(spec.spec_id, filter, spec, metadata.partition_fields(spec));
-  }
+  format::Pruners pruners(filter, changes.metadata());
   int64_t rows = 0;
   std::vector<ScanTask> partial;
   for (ScanTask& task : changes.plan(filter)) {
-    if (pruners.at(task.file.spec_id).all_match(task.file)) {
+    if (pruners.of(task.file.spec_id).all_match(task.file)) {
       rows += changes.remove_file(task);
     } else {
       partial.push_back(std::move(task));
