@@ -5,6 +5,7 @@
 #include <format>
 #include "data/arrow_io.h"
 #include "data/arrow_values.h"
+#include "data/read/metadata_columns.h"
 #include "data/write/rolling_writer.h"
 #include "format/json.h"
 #include "format/puffin.h"
@@ -127,12 +128,7 @@ std::vector<std::vector<Value>> partition_stats_rows(const table::TableState& ta
   std::map<std::vector<Value>, std::array<int64_t, kColumnCount>, ByPartition> totals;
   for (const auto& [status, snapshot_id, file] :
        table::live_entries(table, table::load_manifests(table, snapshot), {std::vector<int32_t>()})) {
-    const std::vector<PartitionField>& fields = metadata.spec(file.spec_id).fields;
-    std::vector<Value> key;
-    for (const Field& field : unified) {
-      const auto own = std::ranges::find(fields, field.id, &PartitionField::field_id);
-      key.push_back(own == fields.end() ? Value() : file.partition[own - fields.begin()]);
-    }
+    std::vector<Value> key = data::partition_values(metadata, file, unified);
     key.emplace_back(file.spec_id);
     auto& sums = totals[key];
     sums[kSpec] = file.spec_id;

@@ -29,16 +29,24 @@ Field metadata_column(const format::TableMetadata& metadata, int32_t field_id) {
   throw InvalidInputError(std::format("the table has no field with the id {}", field_id));
 }
 
-Value partition_struct(const format::TableMetadata& metadata, const DataFile& file, const Type& type) {
-  if (type.fields().empty()) return {};
+std::vector<Value> partition_values(const format::TableMetadata& metadata, const DataFile& file,
+                                    const std::vector<Field>& fields) {
   const std::vector<PartitionField>& stored = metadata.spec(file.spec_id).fields;
-  Value::List members;
-  for (const Field& field : type.fields()) {
+  std::vector<Value> values;
+  for (const Field& field : fields) {
     const auto index =
         static_cast<size_t>(std::ranges::find(stored, field.id, &PartitionField::field_id) - stored.begin());
-    members.emplace_back(
-        Value::List{field.id, index < file.partition.size() ? file.partition[index] : Value()});
+    values.push_back(index < file.partition.size() ? file.partition[index] : Value());
   }
+  return values;
+}
+
+Value partition_struct(const format::TableMetadata& metadata, const DataFile& file, const Type& type) {
+  const std::vector<Field>& fields = type.fields();
+  if (fields.empty()) return {};
+  const std::vector<Value> values = partition_values(metadata, file, fields);
+  Value::List members;
+  for (size_t i = 0; i < fields.size(); ++i) members.emplace_back(Value::List{fields[i].id, values[i]});
   return Value(std::move(members));
 }
 

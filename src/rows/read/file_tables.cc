@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/arrow_values.h"
+#include "data/read/metadata_columns.h"
 #include "format/schema.h"
 #include "rows/read/metadata_rows.h"
 #include "rows/read/read_ahead.h"
@@ -113,7 +114,7 @@ class EntryLayout {
     Row row{static_cast<int>(file.content), file.path, std::string(format::to_string(file.format)),
             file.spec_id};
     if (!partition_fields_.empty())
-      row.push_back(struct_of(partition_type_, partition_of(*metadata_, file, partition_fields_)));
+      row.push_back(struct_of(partition_type_, data::partition_values(*metadata_, file, partition_fields_)));
     row.insert(row.end(), {file.record_count, file.file_size_in_bytes});
     append_statistics(file.stats, row);
     row.insert(row.end(),

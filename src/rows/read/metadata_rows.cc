@@ -1,6 +1,5 @@
 #include "rows/read/metadata_rows.h"
 
-#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -22,18 +21,6 @@ Value struct_of(const Type& type, Row values) {
   for (size_t index = 0; Value& value : values)
     value = pair_of(type.fields().at(index++).id, std::move(value));
   return Value(std::move(values));
-}
-
-Row partition_of(const format::TableMetadata& metadata, const DataFile& file,
-                 const std::vector<Field>& fields) {
-  const std::vector<PartitionField>& stored = metadata.spec(file.spec_id).fields;
-  Row values;
-  for (const Field& field : fields) {
-    const auto index =
-        static_cast<size_t>(std::ranges::find(stored, field.id, &PartitionField::field_id) - stored.begin());
-    values.push_back(index < file.partition.size() ? file.partition[index] : Value());
-  }
-  return values;
 }
 
 Value readable_bound(std::optional<std::string_view> bytes, const Type& type) {

@@ -40,9 +40,6 @@ inline Value time_of(int64_t timestamp_ms) { return timestamp_ms * 1000; }
 inline Value pair_of(Value key, Value value) { return Value(Value::List{std::move(key), std::move(value)}); }
 /// A struct, from a value for each of its fields.
 Value struct_of(const Type& type, Row values);
-/// The file's value for each of `fields`, which are partition fields of any spec.
-Row partition_of(const format::TableMetadata& metadata, const DataFile& file,
-                 const std::vector<Field>& fields);
 /// A bound as a value that can be shown. A string that was cut inside a character ends in U+FFFD.
 Value readable_bound(std::optional<std::string_view> bytes, const Type& type);
 

@@ -2,6 +2,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "data/read/metadata_columns.h"
 #include "format/values.h"
 #include "rows/read/metadata_rows.h"
 #include "table/scan/manifests.h"
@@ -40,7 +41,7 @@ std::vector<Partition> find_partitions(const Subject& subject, const std::vector
     table::for_each_entry(subject.table, manifest, {.stats_of = std::vector<int32_t>()},
                           [&](const format::ManifestEntry& entry) {
                             if (!entry.is_live()) return;
-                            const Row values = partition_of(metadata, entry.file, fields);
+                            const Row values = data::partition_values(metadata, entry.file, fields);
                             // A field that a spec lacks shows as NULL, but is not the partition of NULLs.
                             Row key = values;
                             key.emplace_back(std::ssize(entry.file.partition));

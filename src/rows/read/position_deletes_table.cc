@@ -6,6 +6,7 @@
 #include "data/arrow_status.h"
 #include "data/arrow_values.h"
 #include "data/read/deletes.h"
+#include "data/read/metadata_columns.h"
 #include "data/read/task_reader.h"
 #include "format/schema.h"
 #include "rows/read/metadata_rows.h"
@@ -50,7 +51,8 @@ Row source_row(const format::TableMetadata& metadata, const Schema& source, cons
   Row row{file.spec_id, file.path, or_null(file.content_offset), or_null(file.content_size_in_bytes)};
   const std::vector<Field> partition_fields = metadata.unified_partition_fields();
   if (!partition_fields.empty())
-    row.insert(row.begin(), struct_of(source.fields[0].type, partition_of(metadata, file, partition_fields)));
+    row.insert(row.begin(),
+               struct_of(source.fields[0].type, data::partition_values(metadata, file, partition_fields)));
   return row;
 }
 
