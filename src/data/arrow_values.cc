@@ -191,6 +191,12 @@ BatchPtr batch_of(const Schema& schema, std::span<const std::vector<Value>> rows
   return arrow::RecordBatch::Make(to_arrow_schema(schema), std::ssize(rows), std::move(columns));
 }
 
+ArrayPtr relabel(const ArrayPtr& array, const std::shared_ptr<arrow::DataType>& type) {
+  const auto data = array->data()->Copy();
+  data->type = type;
+  return arrow::MakeArray(data);
+}
+
 ArrayPtr column_of(const arrow::RecordBatch& batch, const Schema& schema, int32_t field_id) {
   const std::vector<const Field*> path = format::path_to_field(schema.fields, field_id);
   if (path.empty() || format::is_repeated(path)) {

@@ -20,6 +20,9 @@ ArrayPtr constant_array(const Value& value, const Type& type, int64_t length);
 /// Each row has a value for each column of the schema.
 BatchPtr batch_of(const Schema& schema, std::span<const std::vector<Value>> rows);
 
+/// The same buffers as another type, which must have the same layout.
+ArrayPtr relabel(const ArrayPtr& array, const std::shared_ptr<arrow::DataType>& type);
+
 /// The values of a column, or of a field of structs, which are NULL wherever a struct above is.
 /// The batch's first columns are those of `schema`, which has the field.
 ArrayPtr column_of(const arrow::RecordBatch& batch, const Schema& schema, int32_t field_id);

@@ -8,6 +8,7 @@
 
 #include "bergy/error.h"
 #include "data/arrow_status.h"
+#include "data/arrow_values.h"
 #include "format/calendar.h"
 
 namespace bergy::data {
@@ -15,12 +16,6 @@ namespace {
 
 using Id = arrow::Type;
 using ArrowType = std::shared_ptr<arrow::DataType>;
-
-ArrayPtr relabel(const ArrayPtr& array, const ArrowType& type) {
-  const auto data = array->data()->Copy();
-  data->type = type;
-  return arrow::MakeArray(data);
-}
 
 ArrayPtr cast(const ArrayPtr& array, const ArrowType& type) {
   return unwrap(arrow::compute::Cast(*array, type));

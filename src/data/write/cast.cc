@@ -52,13 +52,6 @@ ArrayPtr try_cast(const ArrayPtr& values, const TypePtr& type) {
   return result.status().IsInvalid() ? nullptr : unwrap(std::move(result));
 }
 
-ArrayPtr retyped(const ArrayPtr& values, const TypePtr& type) {
-  if (!values) return nullptr;
-  auto data = values->data()->Copy();
-  data->type = type;
-  return arrow::MakeArray(data);
-}
-
 ArrayPtr parse_texts(const ArrayPtr& values, const Type& type) {
   const ArrayPtr texts = try_cast(values, arrow::utf8());
   if (!texts) return nullptr;
@@ -81,10 +74,10 @@ TypePtr without_zone(const TypePtr& type) {
 
 /// Zones are dropped first, so that every timestamp counts as UTC. Arrow would cut a time of day silently.
 ArrayPtr convert_calendar(const ArrayPtr& values, const TypePtr& target) {
-  const ArrayPtr source = retyped(values, without_zone(values->type()));
+  const ArrayPtr source = relabel(values, without_zone(values->type()));
   const ArrayPtr result = try_cast(source, without_zone(target));
   const ArrayPtr back = try_cast(result, source->type());
-  return back && back->Equals(*source) ? retyped(result, target) : nullptr;
+  return back && back->Equals(*source) ? relabel(result, target) : nullptr;
 }
 
 ArrayPtr round_to_floats(const ArrayPtr& values) {
