@@ -64,6 +64,10 @@ std::vector<Route> table_routes();
 std::vector<Route> commit_routes();
 std::vector<Route> view_routes();
 std::vector<Route> planning_routes();
+/// All of the above, which `/v1/config` lists as its endpoints.
+std::vector<Route> protocol_routes();
+/// Configuration, tokens, health and metrics.
+std::vector<Route> service_routes();
 std::vector<Route> explorer_routes();
 
 HttpError no_such(catalog::EntryKind kind, const Identifier& name);

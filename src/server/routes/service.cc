@@ -1,0 +1,69 @@
+#include <format>
+#include "format/properties.h"
+#include "server/call.h"
+
+namespace bergy::server {
+namespace {
+
+Response load_config(Call& call) {
+  // Where the storage is, but never how to get in.
+  Properties defaults;
+  for (const char* key :
+       {"s3.endpoint", "s3.path-style-access", "s3.region", "client.region", "gcs.service.host"}) {
+    if (const auto value = format::find_property(call.backend.parts.properties, key)) defaults[key] = *value;
+  }
+  if (defaults.contains("s3.endpoint")) defaults.try_emplace("s3.path-style-access", "true");
+  format::JsonWriter out;
+  out.begin_object()
+      .key("defaults")
+      .properties(defaults)
+      .key("overrides")
+      .properties({})
+      .key("endpoints")
+      .begin_array();
+  for (const Route& route : protocol_routes())
+    out.string(std::format("{} /v1/{{prefix}}{}", route.method, route.path.substr(3)));
+  return {.body = out.end_array()
+                      .key("idempotency-key-lifetime")
+                      .string(IdempotentDatabase::kLifetime)
+                      .end_object()
+                      .finish()};
+}
+
+Response check_readiness(Call& call) {
+  try {
+    call.backend.database->query("SELECT 1 FROM iceberg_tables LIMIT 1", {});
+    return {.body = R"({"status":"ready"})"};
+  } catch (const Error&) {
+    throw HttpError(503, "ServiceUnavailableException", "the catalog's database does not answer");
+  }
+}
+
+}  // namespace
+
+std::vector<Route> protocol_routes() {
+  std::vector<Route> all;
+  for (const auto& routes :
+       {table_routes(), commit_routes(), namespace_routes(), view_routes(), planning_routes()})
+    all.insert(all.end(), routes.begin(), routes.end());
+  return all;
+}
+
+std::vector<Route> service_routes() {
+  return {
+      {"GET", "/v1/config", load_config},
+      {.method = "POST",
+       .path = "/v1/oauth/tokens",
+       .handle = [](Call& call) { return call.backend.gate.issue_token(call.request); },
+       .needs_token = false},
+      {.method = "GET",
+       .path = "/health",
+       .handle = [](Call&) { return Response{.body = R"({"status":"ok"})"}; },
+       .needs_token = false},
+      {.method = "GET", .path = "/ready", .handle = check_readiness, .needs_token = false},
+      {"GET", "/metrics",
+       [](Call& call) { return Response{200, call.backend.metrics.text(), "text/plain; version=0.0.4"}; }},
+  };
+}
+
+}  // namespace bergy::server
