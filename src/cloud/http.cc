@@ -188,7 +188,8 @@ std::string url_encode(std::string_view text) {
 
 std::string resolve_url(std::string_view base, std::string_view path) {
   if (!storage::scheme_of(path).empty()) return std::string(path);
-  return std::format("{}{}{}", storage::without_trailing_slashes(base), path.starts_with('/') ? "" : "/", path);
+  return std::format("{}{}{}", storage::without_trailing_slashes(base), path.starts_with('/') ? "" : "/",
+                     path);
 }
 
 std::string printable_url(std::string_view url) {
