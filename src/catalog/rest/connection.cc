@@ -103,9 +103,7 @@ std::string Connection::encode(const Namespace& name) const {
   return format::join(levels, format::string_property(properties_, "namespace-separator", "%1F"));
 }
 
-std::string Connection::resolve(const std::string& path) const {
-  return cloud::resolve_url(base_url_, path);
-}
+std::string Connection::resolve(const std::string& path) const { return cloud::resolve_url(base_url_, path); }
 
 std::shared_ptr<Authenticator> Connection::authenticator_for(const std::string& token) const {
   if (token.empty() || token == format::string_property(properties_, "token", "")) return nullptr;

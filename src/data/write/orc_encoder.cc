@@ -1,7 +1,5 @@
 #include <orc/OrcFile.hh>
 
-#include <ranges>
-
 #include "data/arrow_status.h"
 #include "data/orc_zones.h"
 #include "data/write/file_encoder.h"
@@ -178,8 +176,8 @@ std::set<uint64_t> bloom_filter_columns(const orc::Type& root, const Schema& sch
   std::set<std::string> ids;
   const std::string names =
       table::string_property(properties.all(), properties.key("orc.bloom.filter.columns"), "");
-  for (const auto name : std::views::split(names, ',')) {
-    const Field* field = schema.find(format::trim(std::string_view(name.begin(), name.end())));
+  for (const std::string& name : format::split(names, ',')) {
+    const Field* field = schema.find(format::trim(name));
     if (field != nullptr) ids.insert(std::to_string(field->id));
   }
   std::set<uint64_t> columns;

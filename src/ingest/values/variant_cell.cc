@@ -1,9 +1,9 @@
 #include "ingest/values/variant_cell.h"
 
-#include <bit>
 #include <format>
 #include <set>
 
+#include "format/byte_order.h"
 #include "format/value_text.h"
 #include "format/variant.h"
 #include "ingest/values/numbers.h"
@@ -18,12 +18,6 @@ using variant::Primitive;
 
 constexpr std::string_view kEmptyDictionary("\x01\0\0", 3);
 
-template <typename T>
-std::string little_endian(T value) {
-  static_assert(std::endian::native == std::endian::little);
-  return {reinterpret_cast<const char*>(&value), sizeof(value)};
-}
-
 std::string encode_number(std::string_view text) {
   const std::optional<Number> number = scan_number(text);
   const bool is_exact = number && number->exponent.empty();
@@ -32,10 +26,10 @@ std::string encode_number(std::string_view text) {
     const bool is_short = number->whole.size() + number->fraction.size() <= 18;
     if (value.scale == 0 && value.unscaled >= INT64_MIN && value.unscaled <= INT64_MAX) {
       return variant::encode_primitive(Primitive::kInt64,
-                                       little_endian(static_cast<int64_t>(value.unscaled)));
+                                       format::little_endian(static_cast<int64_t>(value.unscaled)));
     }
     const std::string digits =
-        little_endian(value.unscaled).substr(0, is_short ? sizeof(int64_t) : sizeof(Int128));
+        format::little_endian(value.unscaled).substr(0, is_short ? sizeof(int64_t) : sizeof(Int128));
     return variant::encode_primitive(is_short ? Primitive::kDecimal8 : Primitive::kDecimal16,
                                      static_cast<char>(value.scale) + digits);
   }
@@ -43,7 +37,7 @@ std::string encode_number(std::string_view text) {
     throw CellError(std::format("{} has more digits than a variant can hold", quote_value(text)));
   }
   return variant::encode_primitive(Primitive::kDouble,
-                                   little_endian(ValueReader::floating(text, types::float64())));
+                                   format::little_endian(ValueReader::floating(text, types::float64())));
 }
 
 std::string encode(const Cell& cell, variant::Dictionary& dictionary);

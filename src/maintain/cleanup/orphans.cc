@@ -46,8 +46,8 @@ class Spellings {
   static Properties expanded(const Properties& lists) {
     Properties single;
     for (const auto& [names, target] : lists) {
-      for (const auto name : std::views::split(names, ','))
-        single[std::string(format::trim({name.begin(), name.end()}))] = format::trim(target);
+      for (const std::string& name : format::split(names, ','))
+        single[std::string(format::trim(name))] = format::trim(target);
     }
     return single;
   }

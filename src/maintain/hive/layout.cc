@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <ranges>
 #include <set>
 #include "catalog/metadata_files.h"
 #include "format/schema.h"
@@ -47,9 +46,7 @@ std::vector<std::pair<SourceFile, std::vector<std::string>>> data_files_in(stora
   std::ranges::sort(listed, {}, &storage::ListedFile::location);
   std::vector<std::pair<SourceFile, std::vector<std::string>>> files;
   for (const storage::ListedFile& file : listed) {
-    std::vector<std::string> parts;
-    for (const auto part : std::views::split(std::string_view(file.location).substr(folder.size() + 1), '/'))
-      parts.emplace_back(part.begin(), part.end());
+    std::vector<std::string> parts = format::split(file.location.substr(folder.size() + 1), '/');
     const auto is_hidden = [](const std::string& part) {
       return part.starts_with('.') || (part.starts_with('_') && part.find('=') == std::string::npos);
     };

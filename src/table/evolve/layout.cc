@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <ranges>
 
 #include "format/name_mapping.h"
 #include "format/partition_spec.h"
@@ -52,8 +51,8 @@ void follow_orc_bloom_columns(const format::TableMetadata& metadata, const Schem
   const std::string listed = string_property(metadata.properties, key, "");
   std::vector<std::string> names;
   bool changed = false;
-  for (const auto part : std::views::split(listed, ',')) {
-    std::string name(format::trim(std::string_view(part.begin(), part.end())));
+  for (const std::string& part : format::split(listed, ',')) {
+    std::string name(format::trim(part));
     if (const Field* field = metadata.schema().find(name)) {
       name = format::full_name(next, field->id);
       changed = changed || name != format::full_name(metadata.schema(), field->id);
