@@ -76,6 +76,7 @@ if(BERGY_TESTS AND BERGY_PROGRAM)
   include(cmake/PythonTests.cmake)
   add_subdirectory(tests/compatibility)
   add_subdirectory(tests/limits)
+  add_subdirectory(tests/threads)
 endif()
 
 if(BERGY_FUZZ OR (BERGY_TESTS AND BERGY_PROGRAM))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from capped_program import Program
-from warehouses import ARCHIVES, program_in, sign_in
+from warehouses import ARCHIVES, program_in
 
 
 def unpacked() -> Iterator[tuple[Program, dict[str, Any]]]:
@@ -46,7 +46,7 @@ class SavedWarehouses(unittest.TestCase):
     def test_keep_their_clients_and_grants(self) -> None:
         for program, expected in unpacked():
             with program.serve("--auth") as server:
-                token = sign_in(server, expected["credential"])
+                token = server.sign_in(expected["credential"])
                 assert server.request("/v1/namespaces/sales/tables/orders", Authorization=token)[0] == 200
                 assert server.request("/v1/namespaces/sales/views/large", Authorization=token)[0] == 200
                 assert '"team":"shop"' in server.request("/v1/namespaces/sales", Authorization=token)[1]

@@ -5,11 +5,10 @@ import re
 import sys
 import tarfile
 import tempfile
-import urllib.parse
 from pathlib import Path
 from typing import Any
 
-from capped_program import Program, Server
+from capped_program import Program
 
 HERE = Path(__file__).parent
 ARCHIVES = HERE / "warehouses"
@@ -46,15 +45,6 @@ def program_in(folder: Path) -> Program:
     return Program(folder, variables={"BERGY_CONFIG": str(folder / "config.yaml")})
 
 
-def sign_in(server: Server, credential: str) -> str:
-    """Gives the value of an Authorization header."""
-    client, secret = credential.split(":")
-    form = {"grant_type": "client_credentials", "client_id": client, "client_secret": secret}
-    status, body = server.request("/v1/oauth/tokens", urllib.parse.urlencode(form).encode())
-    assert status == 200, body
-    return f"Bearer {json.loads(body)['access_token']}"
-
-
 def fill(folder: Path) -> dict[str, Any]:
     """Gives what a later version must find."""
     (folder / "config.yaml").write_text(CONFIGURATION)
@@ -65,7 +55,7 @@ def fill(folder: Path) -> dict[str, Any]:
     credential = program.succeed("access", "add-client", "reader").out.strip()
     program.succeed("access", "grant", "reader", "read", "sales")
     with program.serve("--auth") as server:
-        sign_in(server, credential)  # Makes the server's own tables and its signing key.
+        server.sign_in(credential)  # Makes the server's own tables and its signing key.
     return {"credential": credential, "rows": {query: program.sql(query) for query in QUERIES}}
 
 

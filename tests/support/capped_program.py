@@ -9,11 +9,12 @@ import subprocess
 import tempfile
 import time
 import urllib.error
+import urllib.parse
 import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 GIB = 1 << 30
 
@@ -45,6 +46,14 @@ class Server:
             with error:
                 return error.code, error.read().decode()
 
+    def sign_in(self, credential: str) -> str:
+        """Gives the value of an Authorization header."""
+        client, secret = credential.split(":")
+        form = {"grant_type": "client_credentials", "client_id": client, "client_secret": secret}
+        status, body = self.request("/v1/oauth/tokens", urllib.parse.urlencode(form).encode())
+        assert status == 200, body
+        return f"Bearer {json.loads(body)['access_token']}"
+
 
 @dataclass
 class Program:
@@ -60,10 +69,7 @@ class Program:
             process = self._start(arguments, out.fileno(), err.fileno())
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
-            texts = [
-                os.pread(file.fileno(), file.seek(0, os.SEEK_END), 0).decode(errors="replace")
-                for file in (out, err)
-            ]
+            texts = [text_of(file) for file in (out, err)]
         return Outcome(
             process.returncode, texts[0], texts[1], usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
         )
@@ -97,12 +103,14 @@ class Program:
             finally:
                 process.terminate()
                 process.wait()
+            assert process.returncode == 0, text_of(log)[-20_000:]
 
     def _start(self, arguments: tuple[str, ...], out: int, err: int) -> subprocess.Popen[bytes]:
+        inherited = {"TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", ""), "TMPDIR": tempfile.gettempdir()}
         return subprocess.Popen(
             [os.environ["BERGY_PROGRAM"], *arguments],
             cwd=self.folder,
-            env={"HOME": str(self.folder), "TMPDIR": tempfile.gettempdir(), **self.variables},
+            env={"HOME": str(self.folder), **inherited, **self.variables},
             stdin=subprocess.DEVNULL,
             stdout=out,
             stderr=err,
@@ -116,6 +124,10 @@ class Program:
         if "BERGY_UNCAPPED" not in os.environ:
             resource.setrlimit(resource.RLIMIT_CPU, (self.cpu_seconds, self.cpu_seconds))
             resource.setrlimit(resource.RLIMIT_DATA, (self.memory_bytes, self.memory_bytes))
+
+
+def text_of(file: IO[bytes]) -> str:
+    return os.pread(file.fileno(), file.seek(0, os.SEEK_END), 0).decode(errors="replace")
 
 
 def rows_of(outcome: Outcome) -> list[dict[str, Any]]:
