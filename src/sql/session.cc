@@ -59,7 +59,7 @@ class Session::Impl {
   Outcome run_tokens(Tokens tokens, int line, ResultHandler& handler) {
     if (!failed_) engine.expose_inputs();
     const Ownership ownership{[&](const Name& name) { return engine.is_native_table(name); },
-                              Settings::is_ours};
+                              Settings::is_ours, is_procedure};
     const Command command = parse_command(tokens, ownership);
     if (const auto* control = std::get_if<TransactionControl>(&command)) return control_transaction(*control);
     if (failed_)

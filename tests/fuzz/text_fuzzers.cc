@@ -28,7 +28,8 @@ Inputs expression_seeds() {
 
 void parse_dialect(std::string_view input) {
   static const sql::Ownership kOwnership{[](const sql::Name& name) { return name.front() == "temp"; },
-                                         [](const std::string& name) { return name.starts_with("spark"); }};
+                                         [](const std::string& name) { return name.starts_with("spark"); },
+                                         [](const std::string& name) { return name.starts_with("expire"); }};
   const sql::TableNamer name_table = [](const sql::Name& name) {
     return sql::quote_name(format::join(name, "."));
   };

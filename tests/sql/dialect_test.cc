@@ -18,7 +18,8 @@ std::string translated(const std::string& sql) {
 
 Command parse(const std::vector<Token>& tokens) {
   return parse_command(tokens, {[](const Name& name) { return name.back() == "scratch"; },
-                                [](const std::string& name) { return name == "ours"; }});
+                                [](const std::string& name) { return name == "ours"; },
+                                [](const std::string& name) { return name == "migrate"; }});
 }
 
 TEST(Script, SplitsOutsideQuotesAndComments) {
@@ -148,6 +149,7 @@ TEST(Parser, SaysWhatIsWrong) {
       {"MERGE INTO t USING s ON a WHEN MATCHED THEN DELETE WHEN MATCHED AND b THEN DELETE", "only the last"},
       {"MERGE INTO t USING s ON a WHEN NOT MATCHED THEN INSERT (a, b) VALUES (1)", "2 columns but has 1"},
       {"SET search_path = 'a'", "USE"},
+      {"CALL Migrate(table => 't')", "CALL system.migrate("},
       {"DROP TABLE t PRUGE", "at \"PRUGE\""},
   };
   for (const auto& [sql, message] : cases) EXPECT_ERROR(parse(tokenize(sql)), Error, message) << sql;

@@ -46,5 +46,6 @@ Outcome run(Context& context, const Use& use);
 
 Outcome run(Context& context, const Show& show);
 Outcome run(Context& context, const Call& call);
+bool is_procedure(const std::string& name);
 
 }  // namespace bergy::sql

@@ -180,12 +180,21 @@ Arguments bind_arguments(Context& context, const Procedure& procedure, const Cal
   return arguments;
 }
 
-}  // namespace
-
-Outcome run(Context& context, const Call& call) {
+std::vector<Procedure> all_procedures() {
   std::vector<Procedure> all = maintenance_procedures();
   std::ranges::copy(procedures(), std::back_inserter(all));
   std::ranges::sort(all, {}, &Procedure::name);
+  return all;
+}
+
+}  // namespace
+
+bool is_procedure(const std::string& name) {
+  return std::ranges::count(all_procedures(), name, &Procedure::name) > 0;
+}
+
+Outcome run(Context& context, const Call& call) {
+  const std::vector<Procedure> all = all_procedures();
   const auto procedure = std::ranges::find(all, call.procedure, &Procedure::name);
   if (procedure == all.end()) {
     throw NotFoundError(std::format("there is no procedure {}; there are {}", call.procedure, names_of(all)));

@@ -280,10 +280,12 @@ class Parser {
   /// Ours are in `system`, as in Spark; the others are DuckDB's table functions.
   std::optional<Command> call() {
     const Name name = cursor_.expect_name();
-    if (name.size() < 2 || !format::equals_ignoring_case(name[name.size() - 2], "system"))
-      return std::nullopt;
-    Call call{.catalog = column_path(Name(name.begin(), name.end() - 2)),
-              .procedure = format::to_lower(name.back())};
+    const std::string procedure = format::to_lower(name.back());
+    if (name.size() < 2 || !format::equals_ignoring_case(name[name.size() - 2], "system")) {
+      if (!ownership_.is_our_procedure(procedure)) return std::nullopt;
+      throw InvalidInputError(std::format("{0} is in the namespace system: CALL system.{0}(...)", procedure));
+    }
+    Call call{.catalog = column_path(Name(name.begin(), name.end() - 2)), .procedure = procedure};
     cursor_.expect("(");
     while (!cursor_.accept(")")) {
       if (!call.arguments.empty()) cursor_.expect(",");

@@ -12,6 +12,7 @@ struct Ownership {
   /// Whether the name is that of a temporary table or view, or lies in one of DuckDB's own databases.
   std::function<bool(const Name&)> is_native_table;
   std::function<bool(const std::string&)> is_our_setting;
+  std::function<bool(const std::string&)> is_our_procedure;
 };
 
 /// Throws InvalidInputError for bad syntax, and UnsupportedError for what bergy does not do.
