@@ -43,10 +43,13 @@ duckdb::Exception to_duckdb(const Error& error) {
   return {{{kTypeKey, std::to_string(index)}}, duckdb::ExceptionType::EXECUTOR, printable(error.what())};
 }
 
+bool is_ours(const duckdb::ErrorData& error) { return error.ExtraInfo().contains(kTypeKey); }
+
 void throw_error(const duckdb::ErrorData& error) {
   const std::string& message = error.RawMessage();
-  if (const auto ours = error.ExtraInfo().find(kTypeKey); ours != error.ExtraInfo().end()) {
-    kErrorTypes.at(std::stoul(ours->second)).raise(message.substr(0, message.find("\n\nLINE ")));
+  if (is_ours(error)) {
+    const ErrorType& type = kErrorTypes.at(std::stoul(error.ExtraInfo().at(kTypeKey)));
+    type.raise(message.substr(0, message.find("\n\nLINE ")));
   }
   switch (error.Type()) {
     case duckdb::ExceptionType::INTERRUPT: throw CancelledError("the statement was cancelled");

@@ -20,6 +20,9 @@ decltype(auto) guarded(Action&& action) {
   }
 }
 
+/// Whether `guarded` made it.
+bool is_ours(const duckdb::ErrorData& error);
+
 /// The reverse: throws the error that `guarded` caught, or the closest of ours to one of DuckDB's own.
 [[noreturn]] void throw_error(const duckdb::ErrorData& error);
 

@@ -29,6 +29,13 @@ constexpr int64_t kPartBytes = int64_t{1} << 20;
     format::rethrow_with_context("cannot read " + file.path);
   } catch (const std::exception& error) {
     const duckdb::ErrorData details(error);
+    if (is_ours(details)) {  // Such as a failure of storage, which says nothing about the file's bytes.
+      try {
+        throw_error(details);
+      } catch (const Error&) {
+        blame_file(file);
+      }
+    }
     using enum duckdb::ExceptionType;
     for (const duckdb::ExceptionType type :
          {CONVERSION, OUT_OF_RANGE, DIVIDE_BY_ZERO, OUT_OF_MEMORY, INTERRUPT}) {
