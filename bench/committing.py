@@ -61,7 +61,7 @@ def rows_without_sync(lab: Lab) -> Iterator[Figure]:
 
 
 def _rows(lab: Lab, folder: Path) -> Iterator[Figure]:
-    count = lab.pick(10, 200, 1000)
+    count = lab.pick(10, 50, 1000)
     tenths: list[tuple[float, float]] = []
 
     def bergy(warehouse: Path) -> Run:
