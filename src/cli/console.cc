@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -26,6 +27,21 @@ void write_to_stderr(std::string_view text, bool is_status) {
 }
 
 }  // namespace
+
+std::optional<char> read_typed_byte() {
+  while (await_input(STDIN_FILENO)) {
+    // Ctrl-C may have emptied the terminal's queue since. The mode is shared with the caller's shell.
+    const int mode = fcntl(STDIN_FILENO, F_GETFL);
+    fcntl(STDIN_FILENO, F_SETFL, mode | O_NONBLOCK);
+    char byte = 0;
+    const ssize_t size = read(STDIN_FILENO, &byte, 1);
+    const bool may_retry = size < 0 && (errno == EINTR || errno == EAGAIN);
+    fcntl(STDIN_FILENO, F_SETFL, mode);
+    if (size == 1) return byte;
+    if (!may_retry) break;
+  }
+  return std::nullopt;
+}
 
 void print_result(std::string_view text) {
   while (!text.empty()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// The next byte from the terminal on stdin. None at its end, or once a signal has asked the work to stop.
+std::optional<char> read_typed_byte();
 
 /// Writes to stdout. Throws IoError if it cannot, and CancelledError if the reader has gone.
 void print_result(std::string_view text);

@@ -1,8 +1,14 @@
 #include "cli/interrupt.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
+#include <tuple>
 
 #include "sql/session.h"
 
@@ -15,14 +21,19 @@ constexpr int kSignalsThatKill = 3;
 std::atomic<int> last_signal = 0;
 std::atomic<int> signal_count = 0;
 std::atomic<sql::Session*> running_session = nullptr;
+// A signal breaks off a read only if it comes during that read, and to that thread. This pipe keeps it.
+std::array<int, 2> wake_pipe{-1, -1};
 
 void handle_signal(int signal) {
+  const int error = errno;
   last_signal = signal;
   if (++signal_count >= kSignalsThatKill) die_if_interrupted();
   if (sql::Session* session = running_session) session->cancel();
+  std::ignore = write(wake_pipe[1], "!", 1);
+  errno = error;
 }
 
-/// Leaves alone a signal that is ignored, as under nohup. Without SA_RESTART, a waiting prompt wakes up.
+/// Leaves alone a signal that is ignored, as under nohup. Without SA_RESTART, a blocked write wakes up.
 void set_handlers(void (*handler)(int)) {
   for (const int signal : kSignals) {
     struct sigaction action{};
@@ -37,6 +48,7 @@ void set_handlers(void (*handler)(int)) {
 }  // namespace
 
 InterruptScope::InterruptScope(sql::Session* session) {
+  if (wake_pipe[0] < 0) std::ignore = pipe2(wake_pipe.data(), O_CLOEXEC | O_NONBLOCK);
   running_session = session;
   set_handlers(handle_signal);
 }
@@ -50,6 +62,20 @@ void note_interrupt(int signal) { last_signal = signal; }
 void clear_interrupt() {
   last_signal = 0;
   signal_count = 0;
+}
+
+bool await_input(int descriptor) {
+  while (!is_interrupted()) {
+    std::array<pollfd, 2> inputs{
+        {{.fd = wake_pipe[0], .events = POLLIN}, {.fd = descriptor, .events = POLLIN}}};
+    if (poll(inputs.data(), inputs.size(), -1) < 0 && errno != EINTR) return true;
+    if (char wake = 0; inputs[0].revents != 0) {
+      std::ignore = read(wake_pipe[0], &wake, 1);
+    } else if (inputs[1].revents != 0) {
+      return !is_interrupted();
+    }
+  }
+  return false;
 }
 
 void die_if_interrupted() {

@@ -22,6 +22,9 @@ inline bool is_interrupted() { return interrupting_signal() != 0; }
 void note_interrupt(int signal);
 void clear_interrupt();
 
+/// Waits until the descriptor can be read. False if a signal has asked the work to stop.
+bool await_input(int descriptor);
+
 /// Ends the process by that signal, if there was one, so that a calling script stops too.
 void die_if_interrupted();
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cwchar>
 #include <cwctype>
 #include <filesystem>
 #include <format>
@@ -62,6 +63,23 @@ std::string list_candidates(const std::vector<std::string>& candidates) {
   return shown == candidates.size() ? text : std::format("{}\nand {} more", text, candidates.size() - shown);
 }
 
+/// Stands in for libedit's reader, which sleeps through a signal that came just before it began.
+int read_character(EditLine* /*editor*/, wchar_t* character) {
+  constexpr auto kInvalid = static_cast<size_t>(-1);
+  constexpr auto kIncomplete = static_cast<size_t>(-2);
+  std::mbstate_t state{};
+  while (const std::optional<char> byte = read_typed_byte()) {
+    size_t size = std::mbrtowc(character, &*byte, 1, &state);
+    if (size == kInvalid) {  // What came before it is dropped, but it may begin a character itself.
+      state = {};
+      size = std::mbrtowc(character, &*byte, 1, &state);
+    }
+    if (size == kInvalid) state = {};
+    if (size != kInvalid && size != kIncomplete) return 1;
+  }
+  return 0;
+}
+
 }  // namespace
 
 class LineEditor::Impl {
@@ -76,6 +94,7 @@ class LineEditor::Impl {
     el_set(editor(), EL_EDITOR, "emacs");
     el_set(editor(), EL_HIST, history, history_.get());
     el_set(editor(), EL_PROMPT, +[](EditLine* editor) { return of(editor).prompt_.data(); });
+    el_wset(editor(), EL_GETCFN, read_character);
     bind_keys();
   }
 
@@ -85,7 +104,7 @@ class LineEditor::Impl {
     int count = 0;
     const wchar_t* entry = el_wgets(editor(), &count);
     if (entry == nullptr) {
-      const bool was_interrupted = count < 0 && is_interrupted();
+      const bool was_interrupted = is_interrupted();
       el_reset(editor());
       print_note(was_interrupted ? "^C" : "");
       return was_interrupted ? std::optional<std::string>("") : std::nullopt;

@@ -134,6 +134,24 @@ TEST_F(Shell, CtrlCDropsTheLineOrCancelsTheStatement) {
   EXPECT_EQ(folder.files(".parquet"), before);
 }
 
+TEST_F(Shell, CtrlCIsHeardWhileTheLineIsDrawn) {
+  Terminal shell(folder.path(), {"sql"});
+  for (int round = 0; round < 20; ++round) {
+    shell.ask(std::string(1000, 'z'), "z");
+    shell.type("\x03");
+    shell.await("^C");
+  }
+  shell.ask("SELECT 6 * 7 * 1000;\r", "42000");
+}
+
+TEST_F(Shell, CtrlCEndsASearchAndNotTheShell) {
+  Terminal shell(folder.path(), {"sql"});
+  shell.ask("\x12", "bck:");
+  shell.type("\x03");
+  shell.await("^C");
+  shell.ask("SELECT 6 * 7 * 1000;\r", "42000");
+}
+
 TEST_F(Shell, ALoadShowsProgressOnATerminal) {
   write("a.csv", "id\n1\n2\n");
   Terminal load(folder.path(), {"load", "t", "a.csv"});

@@ -1,7 +1,7 @@
 #include "cli/tools/workbench.h"
 
 #include <unistd.h>
-#include <iostream>
+
 #include "api/access.h"
 #include "catalog/open.h"
 #include "cli/console.h"
@@ -51,7 +51,7 @@ bool Workbench::confirm(std::string_view question) const {
   }
   print_note(std::string(question) + " [y/N]");
   std::string answer;
-  std::getline(std::cin, answer);
+  for (auto byte = read_typed_byte(); byte && *byte != '\n'; byte = read_typed_byte()) answer += *byte;
   answer = format::to_lower(format::trim(answer));
   return !is_interrupted() && (answer == "y" || answer == "yes");
 }
