@@ -24,7 +24,7 @@ foreach(name
     catalog/rest/protocol data/arrow_status data/arrow_types data/read/avro_reader data/read/file_reader ingest/cell
     ingest/text/csv_tokenizer server/http/exchange server/planning/predicates server/routes/new_table
     server/routes/view_editor storage/paths table/commit/known_layouts table/commit/metadata_update
-    table/commit/requirement table/identifier table/view_versions)
+    table/commit/required_fields table/commit/requirement table/identifier table/view_versions)
   list(APPEND parsers ${src}/${name}.cc)
 endforeach()
 
