@@ -136,6 +136,24 @@ TEST_F(LayoutTest, DefaultsNeedVersion3AndTakeTheColumnsType) {
   EXPECT_EQ(field.write_default, Value(86'400'000'000));
 }
 
+TEST_F(LayoutTest, APromotionReachesTheDefaultsOfListsAndMaps) {
+  create();
+  change([](Transaction& in) { upgrade_format_version(in, 3); });
+  const auto by_name = [](int64_t moment) {
+    const Value moments(Value::List{Value(moment), Value()});
+    return Value(Value::List{Value(Value::List{Value("a"), moments})});
+  };
+  evolve([&](SchemaEditor& schema) {
+    schema.add("m", {.type = types::map_of(types::string(), types::list_of(types::date())),
+                     .initial_default = by_name(2),
+                     .write_default = by_name(1)});
+  });
+  evolve([](SchemaEditor& schema) { schema.promote("m.value.element", types::timestamp()); });
+  const Field field = *load().metadata->schema().find("m");
+  EXPECT_EQ(field.initial_default, by_name(2 * 86'400'000'000));
+  EXPECT_EQ(field.write_default, by_name(86'400'000'000));
+}
+
 TEST_F(LayoutTest, AColumnBecomesRequiredOnlyIfNoFileMayHoldANull) {
   create();
   append({data("A")});

@@ -69,6 +69,23 @@ Value fitted(const Value& value, const Field& field) {
   refuse_default(field);
 }
 
+/// A value of the path's first field, with the dates of its last field as timestamps.
+Value with_timestamps(const Value& value, std::span<const Field* const> path, const Type& type) {
+  if (value.is_null()) return value;
+  if (path.size() == 1) return format::parse_value(format::to_text(value, path[0]->type), type);
+  const TypeKind kind = path[0]->type.kind();
+  Value::List items = value.as_list();
+  for (Value& item : items) {
+    if (kind == TypeKind::kList) {
+      item = with_timestamps(item, path.subspan(1), type);
+    } else if (const Value::List& pair = item.as_list();
+               kind == TypeKind::kMap || pair[0].as_integer() == path[1]->id) {
+      item = Value(Value::List{pair[0], with_timestamps(pair[1], path.subspan(1), type)});
+    }
+  }
+  return Value(std::move(items));
+}
+
 }  // namespace
 
 void fit_defaults(Field& field, int format_version) {
@@ -87,13 +104,20 @@ void fit_defaults(Field& field, int format_version) {
   field.type = field.type.with_fields(std::move(members));
 }
 
-void promote_field(Field& field, const Type& type) {
-  if (field.type.kind() == TypeKind::kDate && format::is_timestamp(type)) {
-    for (Value* value : {&field.initial_default, &field.write_default}) {
-      if (!value->is_null()) *value = format::parse_value(format::to_text(*value, field.type), type);
-    }
+Field with_promoted(std::span<const Field* const> path, const Type& type) {
+  Field field = *path.front();
+  if (path.back()->type.kind() == TypeKind::kDate && format::is_timestamp(type)) {
+    field.initial_default = with_timestamps(field.initial_default, path, type);
+    field.write_default = with_timestamps(field.write_default, path, type);
   }
-  field.type = type;
+  if (path.size() == 1) {
+    field.type = type;
+  } else {
+    std::vector<Field> members = field.type.fields();
+    *std::ranges::find(members, path[1]->id, &Field::id) = with_promoted(path.subspan(1), type);
+    field.type = field.type.with_fields(std::move(members));
+  }
+  return field;
 }
 
 }  // namespace bergy::table

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "bergy/types.h"
 
 namespace bergy::table {
@@ -8,7 +10,8 @@ namespace bergy::table {
 /// Throws InvalidInputError for one that is not exactly a value of that type, and for any before version 3.
 void fit_defaults(Field& field, int format_version);
 
-/// Changes the field's type to one that it can be promoted to, and its defaults with it.
-void promote_field(Field& field, const Type& type);
+/// The path's first field, once its last, which is in no map's key, is promoted to `type`. The defaults along
+/// the path change with it.
+Field with_promoted(std::span<const Field* const> path, const Type& type);
 
 }  // namespace bergy::table

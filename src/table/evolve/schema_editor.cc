@@ -172,7 +172,7 @@ void SchemaEditor::rename(const std::string& path, const std::string& new_name) 
 
 void SchemaEditor::promote(const std::string& path, const Type& type) { promote(changeable(path), type); }
 
-void SchemaEditor::promote(Field field, const Type& type) {
+void SchemaEditor::promote(const Field& field, const Type& type) {
   if (field.type == type) return;
   const auto refuse = [&](std::string_view reason) {
     throw InvalidInputError(std::format("cannot change '{}' from {} to {}: {}",
@@ -195,8 +195,8 @@ void SchemaEditor::promote(Field field, const Type& type) {
     }
   }
   const Schema numbered = format::assign_fresh_ids({.fields = type.fields()}, last_id_);
-  promote_field(field, type.is_nested() ? type.with_fields(numbered.fields) : type);
-  store(field);
+  store(with_promoted(format::path_to_field(schema_.fields, field.id),
+                      type.is_nested() ? type.with_fields(numbered.fields) : type));
 }
 
 void SchemaEditor::set_doc(const std::string& path, const std::string& doc) {

@@ -50,7 +50,7 @@ class SchemaEditor {
   void add_member(int32_t parent_id, Field field);
   void require_free_name(int32_t parent_id, const std::string& name, int32_t except_id) const;
   void require_unused(const Field& field) const;
-  void promote(Field field, const Type& type);
+  void promote(const Field& field, const Type& type);
   void unite_members(int32_t parent_id, const std::vector<Field>& others);
   void unite_field(const Field& field, const Type& other);
 
