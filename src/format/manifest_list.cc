@@ -125,14 +125,23 @@ void write_entry(Encoder& out, const ManifestFile& manifest, const TableMetadata
 }
 
 void assign_row_ids(int64_t first_row_id, Snapshot& snapshot, std::vector<ManifestFile>& manifests) {
-  int64_t next = first_row_id;
+  int64_t assigned = 0;
   for (ManifestFile& manifest : manifests) {
     if (manifest.content != ManifestContent::kData || manifest.first_row_id) continue;
-    manifest.first_row_id = next;
-    next += manifest.added_rows_count.value_or(0) + manifest.existing_rows_count.value_or(0);
+    manifest.first_row_id = first_row_id + assigned;
+    for (const int64_t rows :
+         {manifest.added_rows_count.value_or(0), manifest.existing_rows_count.value_or(0)}) {
+      // Ids that went back would be given out twice.
+      int64_t next = 0;
+      if (rows < 0 || __builtin_add_overflow(assigned, rows, &assigned) ||
+          __builtin_add_overflow(first_row_id, assigned, &next)) {
+        throw CorruptFileError(std::format(
+            "cannot give row ids to the manifest {}, which is listed with {} rows", manifest.path, rows));
+      }
+    }
   }
   snapshot.first_row_id = first_row_id;
-  snapshot.added_rows = next - first_row_id;
+  snapshot.added_rows = assigned;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "bergy/error.h"
 #include "format/avro/container.h"
 #include "format/avro/record_plan.h"
+#include "format/counts.h"
 #include "format/errors.h"
 #include "format/manifest_schema.h"
 #include "format/manifest_stats.h"
@@ -164,6 +165,7 @@ class EntryDecoder {
     if (file.is_data() != (manifest_.content == ManifestContent::kData)) {
       refuse("is listed in a manifest for the other kind of content");
     }
+    if (const auto count = impossible_count(file)) refuse("cannot have " + *count);
     if (file.content == FileContent::kEqualityDeletes && file.equality_ids.empty())
       refuse("has no equality_ids");
     if (file.is_deletion_vector() &&
@@ -187,8 +189,7 @@ class EntryDecoder {
     }
     if (!file.first_row_id && next_row_id_ && entry.is_live() && file.is_data()) {
       file.first_row_id = next_row_id_;
-      if (__builtin_add_overflow(*next_row_id_, file.record_count, &*next_row_id_))
-        Decoder::fail("row ids overflow");
+      next_row_id_ = checked_sum(*next_row_id_, file.record_count, "row ids");
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "bergy/error.h"
 #include "format/avro/container.h"
+#include "format/counts.h"
 #include "format/manifest_schema.h"
 #include "format/schema_json.h"
 #include "format/values.h"
@@ -162,6 +163,7 @@ class ManifestWriter::Impl {
     if (file.is_data() != (manifest_.content == ManifestContent::kData)) {
       refuse("data files and delete files cannot share one");
     }
+    if (const auto count = impossible_count(file)) refuse("no file has " + *count);
     if (file.is_deletion_vector() && format_version_ < 3) refuse("deletion vectors need format version 3");
     if (status != EntryStatus::kAdded && !file.data_sequence_number) refuse("its sequence number is missing");
     for (size_t i = 0; i < partition_fields_.size(); ++i) {
@@ -214,7 +216,8 @@ class ManifestWriter::Impl {
 
   void count(EntryStatus status, const DataFile& file) {
     ++files_[static_cast<size_t>(status)];
-    rows_[static_cast<size_t>(status)] += file.record_count;
+    int64_t& rows = rows_[static_cast<size_t>(status)];
+    rows = checked_sum(rows, file.record_count, "the record counts of a manifest");
     for (size_t i = 0; i < bounds_.size(); ++i) bounds_[i].include(file.partition[i]);
     int64_t& lowest = manifest_.min_sequence_number;
     if (status != EntryStatus::kDeleted && file.data_sequence_number &&

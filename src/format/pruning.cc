@@ -111,8 +111,10 @@ ValueRange range_of(const ColumnStats& stats, const Type& type, int64_t record_c
   const bool all_null = stats.value_count > 0 && stats.null_count == stats.value_count;
   range.may_have_nan = is_floating_point(type) && stats.nan_count != 0 && !all_null;
   set_bounds(range, stats.lower_bound, stats.upper_bound, type);
-  const int64_t special = std::max<int64_t>(stats.null_count, 0) + std::max<int64_t>(stats.nan_count, 0);
-  range.may_have_ordinary = stats.value_count <= 0 || special != stats.value_count || !range.lower.is_null();
+  const bool all_special =
+      stats.value_count > 0 &&
+      stats.value_count - std::max<int64_t>(stats.null_count, 0) == std::max<int64_t>(stats.nan_count, 0);
+  range.may_have_ordinary = !all_special || !range.lower.is_null();
   return range;
 }
 

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "format/avro/container.h"
+#include "format/counts.h"
 #include "format/deletion_vector.h"
 #include "format/json.h"
 #include "format/manifest_list.h"
@@ -162,6 +163,24 @@ TEST(Manifest, InheritsOnlyWhatAnEntryLeavesOut) {
   EXPECT_EQ(numbers, (std::vector<std::array<int64_t, 4>>{{7, 3, 9, 100}, {5, 3, 4, 500}, {7, 9, 9, 110}}));
 }
 
+TEST(Manifest, RefusesCountsThatNoFileHas) {
+  TableMetadata metadata = partitioned();
+  metadata.properties["write.manifest.compression-codec"] = "uncompressed";
+  ManifestWriter writer(metadata, 0, ManifestContent::kData, 7);
+  DataFile file = file_of("huge");
+  file.record_count = kLargestCount + 1;
+  EXPECT_ERROR(writer.add(file), InvalidInputError, "no file has a record_count of 281474976710657");
+
+  file.record_count = kLargestCount;
+  writer.add(file);
+  EncodedManifest encoded = writer.finish("m");
+  EXPECT_EQ(entries_of(encoded, metadata).at(0).file.record_count, kLargestCount);
+  // The lowest byte of its zigzag form, raised by one row.
+  encoded.bytes.at(encoded.bytes.find("\x80\x80\x80\x80\x80\x80\x80\x01")) = '\x82';
+  EXPECT_ERROR(entries_of(encoded, metadata), CorruptFileError,
+               "huge cannot have a record_count of 281474976710657");
+}
+
 TEST(Manifest, ReadsAWriterWithFewFieldsNoIdsAndOddMaps) {
   avro::ContainerWriter file(R"({"type": "record", "name": "e", "fields": [
       {"name": "status", "type": "int"}, {"name": "snapshot_id", "type": ["long", "null"]},
@@ -265,6 +284,18 @@ TEST(ManifestList, AssignsSequenceNumbersAndRowIds) {
             std::tuple(1000, 3, 1025));
   EXPECT_EQ(std::tie(snapshot.first_row_id, snapshot.added_rows), std::tuple(1000, 50));
   EXPECT_EQ(listed[0].partitions[1].lower_bound, "\xFF");
+}
+
+TEST(ManifestList, GivesNoRowIdsThatWouldWrapOrGoBack) {
+  TableMetadata metadata = partitioned(3);
+  metadata.next_row_id = 1000;
+  for (const int64_t rows : {int64_t{-11}, std::numeric_limits<int64_t>::max() - 100}) {
+    ManifestFile manifest = manifest_of(metadata, 1).manifest;
+    manifest.existing_rows_count = rows;
+    Snapshot snapshot{.snapshot_id = 7, .sequence_number = 12};
+    EXPECT_ERROR(write_manifest_list(metadata, snapshot, {manifest}), CorruptFileError,
+                 "row ids to the manifest /t/m.avro");
+  }
 }
 
 TEST(ManifestList, LeavesUnknownCountsUnknownInVersion1) {

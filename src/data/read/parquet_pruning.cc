@@ -16,6 +16,7 @@
 #include "data/arrow_values.h"
 #include "data/read/column_selection.h"
 #include "data/read/convert.h"
+#include "format/counts.h"
 #include "format/pruning.h"
 #include "format/schema.h"
 #include "format/values.h"
@@ -199,11 +200,12 @@ FileStats footer_stats(const parquet::arrow::FileReader& reader, const FileColum
     for (int index = 0; index < footer->num_row_groups(); ++index) {
       const auto group = footer->RowGroup(index);
       const auto stored = group->ColumnChunk(column->index);
-      stats.size_in_bytes += stored->total_compressed_size();
-      stats.value_count += stored->num_values();
+      stats.size_in_bytes =
+          format::checked_sum(stats.size_in_bytes, stored->total_compressed_size(), "column sizes");
+      stats.value_count = format::checked_sum(stats.value_count, stored->num_values(), "value counts");
       const auto statistics = stored->statistics();
       stats.null_count = stats.null_count >= 0 && statistics && statistics->HasNullCount()
-                             ? stats.null_count + statistics->null_count()
+                             ? format::checked_sum(stats.null_count, statistics->null_count(), "null counts")
                              : -1;
       has_bounds &= stored->type() != Physical::INT96;
       if (!has_bounds) continue;

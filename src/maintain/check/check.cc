@@ -93,7 +93,7 @@ class TableCheck {
       require(snapshot->sequence_number <= metadata_.last_sequence_number, "wrong-counter",
               std::format("snapshot {} has a sequence number above last-sequence-number", id));
       require(!snapshot->first_row_id ||
-                  *snapshot->first_row_id + snapshot->added_rows.value_or(0) <= metadata_.next_row_id,
+                  Int128{*snapshot->first_row_id} + snapshot->added_rows.value_or(0) <= metadata_.next_row_id,
               "wrong-counter", std::format("snapshot {} has row ids above next-row-id", id));
       require(!snapshot->schema_id ||
                   std::ranges::count(metadata_.schemas, *snapshot->schema_id, &Schema::schema_id) > 0,
@@ -154,7 +154,7 @@ class TableCheck {
         note(false, "wrong-size",
              std::format("it has {} bytes, and its manifest list says {}", size, listed.length));
       if (listed.added_files_count && listed.existing_files_count &&
-          *listed.added_files_count + *listed.existing_files_count != std::ssize(manifest.live))
+          int64_t{*listed.added_files_count} + *listed.existing_files_count != std::ssize(manifest.live))
         note(!listed.may_have_live_files(), "wrong-count",
              std::format("it has {}, and its manifest list says otherwise",
                          format::count_of(std::ssize(manifest.live), "live file")));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include "format/counts.h"
 #include "format/partition_spec.h"
 #include "format/plural.h"
 #include "format/schema.h"
@@ -112,8 +113,9 @@ class HeadRepair {
         continue;
       }
       if (manifest.content == format::ManifestContent::kDeletes) return std::nullopt;
-      const int64_t rows = manifest.added_rows_count.value_or(0) + manifest.existing_rows_count.value_or(0);
-      option.lost_rows += rows;
+      const int64_t rows = format::checked_sum(manifest.added_rows_count.value_or(0),
+                                               manifest.existing_rows_count.value_or(0), "row counts");
+      option.lost_rows = format::checked_sum(option.lost_rows, rows, "row counts");
       losses.push_back(
           std::format("{} of the files in {}", count_of(rows, "row"), storage::file_name_of(manifest.path)));
     }
@@ -173,8 +175,9 @@ Repair plan_counters(const Job& job, const table::TableState& table) {
               next.last_column_id = std::max(next.last_column_id, format::highest_field_id(schema.fields));
             for (const auto& snapshot : next.snapshots) {
               next.last_sequence_number = std::max(next.last_sequence_number, snapshot->sequence_number);
-              next.next_row_id = std::max(
-                  next.next_row_id, snapshot->first_row_id.value_or(0) + snapshot->added_rows.value_or(0));
+              next.next_row_id = std::max(next.next_row_id,
+                                          format::checked_sum(snapshot->first_row_id.value_or(0),
+                                                              snapshot->added_rows.value_or(0), "row ids"));
             }
             job.catalog->replace_metadata(job.name, table, next);
           }};

@@ -5,6 +5,7 @@
 #include <map>
 #include <ranges>
 
+#include "format/counts.h"
 #include "format/manifest_list.h"
 #include "format/random.h"
 #include "table/locations.h"
@@ -155,7 +156,9 @@ std::shared_ptr<const Snapshot> SnapshotWriter::finish(const Attempt& attempt, c
   auto snapshot = std::make_shared<Snapshot>(Snapshot{
       .snapshot_id = snapshot_id_,
       .parent_snapshot_id = parent != nullptr ? std::optional(parent->snapshot_id) : std::nullopt,
-      .sequence_number = metadata.format_version == 1 ? 0 : metadata.last_sequence_number + 1,
+      .sequence_number = metadata.format_version == 1 ? 0
+                                                      : format::checked_sum(metadata.last_sequence_number, 1,
+                                                                            "the table's sequence numbers"),
       .timestamp_ms = next_timestamp_ms(metadata),
       .operation = std::move(operation),
       .summary = std::move(summary),
