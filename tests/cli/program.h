@@ -53,8 +53,8 @@ class Process {
     arguments.insert(arguments.begin(),
                      std::filesystem::read_symlink("/proc/self/exe").replace_filename("bergy"));
     Arguments environment{"HOME=" + folder, "TERM=xterm", "TZ=Asia/Kolkata", "TMPDIR=" + streams_.path()};
-    if (const char* options = std::getenv("TSAN_OPTIONS"))
-      environment.push_back(std::string("TSAN_OPTIONS=") + options);
+    if (const char* pool = std::getenv("ARROW_DEFAULT_MEMORY_POOL"))
+      environment.push_back(std::string("ARROW_DEFAULT_MEMORY_POOL=") + pool);
     const int error = posix_spawn(&id_, arguments[0].c_str(), &actions, &attributes,
                                   pointers(arguments).data(), pointers(environment).data());
     posix_spawn_file_actions_destroy(&actions);

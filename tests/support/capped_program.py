@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO, Any
 
 GIB = 1 << 30
+SANITIZER_VARIABLES = ("TSAN_OPTIONS", "ARROW_DEFAULT_MEMORY_POOL")
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,8 @@ class Program:
             assert process.returncode == 0, text_of(log)[-20_000:]
 
     def _start(self, arguments: tuple[str, ...], out: int, err: int) -> subprocess.Popen[bytes]:
-        inherited = {"TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", ""), "TMPDIR": tempfile.gettempdir()}
+        inherited = {name: os.environ[name] for name in SANITIZER_VARIABLES if name in os.environ}
+        inherited["TMPDIR"] = tempfile.gettempdir()
         return subprocess.Popen(
             [os.environ["BERGY_PROGRAM"], *arguments],
             cwd=self.folder,
