@@ -268,7 +268,9 @@ std::unique_ptr<PartReader> OpenFile::read(duckdb::ClientContext& client, data::
 std::unique_ptr<DirectParquetFile> DirectParquetFile::open(duckdb::ClientContext& client,
                                                            const ScanRequest& request, const ScanTask& task,
                                                            const data::ParquetLayout& layout) {
-  if (!layout.is_plain) return nullptr;
+  // For each column of a row group, DuckDB sets up the readers of all columns again.
+  constexpr size_t kMostColumns = 1000;
+  if (!layout.is_plain || request.columns.size() > kMostColumns) return nullptr;
   auto file = std::make_unique<OpenFile>(request, task, layout);
   std::unique_ptr<duckdb::ParquetReader> decoder;
   try {

@@ -8,7 +8,7 @@
 namespace bergy::sql {
 
 /// A Parquet file that DuckDB's own reader decodes, which costs about half of going through Arrow.
-/// It serves only files whose columns need no more than a widening cast or a constant.
+/// It serves only scans of up to 1,000 columns that need no more than a widening cast or a constant.
 /// Safe to share between threads.
 class DirectParquetFile {
  public:
