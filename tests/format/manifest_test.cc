@@ -137,6 +137,7 @@ TEST(Manifest, SummarisesPartitionsAroundNullAndNan) {
   EXPECT_EQ(to_hex(summaries[0].lower_bound.value() + summaries[0].upper_bound.value()), "0c4d00000c4d0000");
   EXPECT_EQ(summaries[1].lower_bound, std::nullopt);
   EXPECT_EQ(summaries[2].contains_nan, true);
+  EXPECT_EQ(summaries[2].lower_bound, to_bytes(1.0, types::float64()));
   EXPECT_EQ(summaries[2].upper_bound, to_bytes(1.0, types::float64()));
 }
 

@@ -163,6 +163,21 @@ def test_a_server_refuses_a_commit_to_a_table_that_has_just_taken_the_name(bergy
     assert ids(bergy, f"{unique}.t") == []
 
 
+# Glue cannot tell, since it checks only a version number.
+@pytest.mark.parametrize(("kind", "last_moment"), [("postgres", b"begin"), ("hive", b"\x04lock")])
+def test_a_table_that_takes_the_name_just_before_the_swap_is_left_alone(bergy, properties, last_moment, unique):
+    create = f"CREATE TABLE {unique}.t (id INT)"
+    bergy.sql(create)
+
+    def rule(piece):
+        if last_moment in piece.lower():
+            bergy.sql(f"DROP TABLE {unique}.t", create)
+
+    with through_proxy(properties, "uri", rule=rule) as (watched, _):
+        assert "another table" in failure_of(Bergy.configured(watched), f"INSERT INTO {unique}.t VALUES (1)")
+    assert ids(bergy, f"{unique}.t") == []
+
+
 @pytest.mark.parametrize("kind", [kind for kind in CATALOGS if kind != "directory"])
 def test_pyiceberg_and_bergy_change_each_others_tables(bergy, properties, unique):
     peer = PyIceberg(properties)

@@ -114,7 +114,8 @@ def test_locations_are_literal(bergy, services, unique):
 def test_orphans_are_found_across_spellings_of_the_scheme_but_not_of_the_bucket(bergy, services, unique):
     bergy.sql(f"CREATE TABLE t LOCATION 's3a://{BUCKET}/{unique}/t' AS SELECT 1 AS id")
     s3, stray = services.aws("s3"), f"{unique}/t/data/stray"
-    s3.put_object(Bucket=BUCKET, Key=stray, Body=b"stray")
+    for key in (stray, f"{unique}/t2/data/neighbour"):
+        s3.put_object(Bucket=BUCKET, Key=key, Body=b"stray")
     arguments = "'t'", SOON, f"location => 's3://{BUCKET}/{unique}/t'", "dry_run => true"
     assert call(bergy, "remove_orphan_files", *arguments) == [
         {"orphan_file_location": f"s3://{BUCKET}/{stray}"}

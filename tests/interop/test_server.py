@@ -125,6 +125,22 @@ def test_races_that_pass_the_requirements_are_conflicts(server):
         assert server.request("POST", TABLE, body).status_code == status
 
 
+def test_a_snapshot_without_a_parent_may_repeat_a_sequence_number(server):
+    # Java's clients send one when a table is replaced beside another writer.
+    server.ask("POST", TABLE, new_snapshot(10, 5, "a"))
+    assert server.ask("POST", TABLE, new_snapshot(11, 2, "b"))["metadata"]["last-sequence-number"] == 5
+
+
+def test_a_client_with_a_slow_clock_turns_no_log_back(server):
+    before = server.ask("GET", TABLE)["metadata"]
+    body = new_snapshot(10, 2, "main") | {"requirements": []}
+    body["updates"][0]["snapshot"]["timestamp-ms"] = 1
+    after = server.ask("POST", TABLE, body)["metadata"]
+    first, second = after["snapshot-log"]
+    assert second == {"snapshot-id": 10, "timestamp-ms": first["timestamp-ms"]}
+    assert after["last-updated-ms"] >= before["last-updated-ms"]
+
+
 @pytest.mark.parametrize(
     ("status", "body"),
     [
