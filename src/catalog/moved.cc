@@ -46,7 +46,6 @@ class MovedFileIO final : public storage::ForwardingFileIO {
   }
   const std::shared_ptr<FileIO>& below() const { return io_; }
 
- private:
   std::string moved(const std::string& location) {
     const std::string path = bare_path(location);
     if (const auto rest = storage::relative_location(path, recorded_))
@@ -62,6 +61,7 @@ class MovedFileIO final : public storage::ForwardingFileIO {
     return location;
   }
 
+ private:
   std::shared_ptr<FileIO> io_;
   std::string recorded_;
   std::string actual_;
@@ -102,6 +102,11 @@ void require_not_moved(const table::TableState& table) {
 std::shared_ptr<storage::FileIO> io_if_moved(const table::TableState& table) {
   const auto* io = dynamic_cast<const MovedFileIO*>(table.io.get());
   return io != nullptr ? io->below() : nullptr;
+}
+
+std::string present_location(const table::TableState& table, const std::string& recorded) {
+  auto* io = dynamic_cast<MovedFileIO*>(table.io.get());
+  return io != nullptr ? io->moved(recorded) : recorded;
 }
 
 std::optional<std::string> twin_in_warehouse(const std::string& location, const std::string& warehouse) {

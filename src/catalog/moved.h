@@ -25,6 +25,8 @@ table::TableState guarded_if_moved(table::TableState table, std::string_view cat
 void require_not_moved(const table::TableState& table);
 /// The storage below the guard, or nothing if the table has not been moved.
 std::shared_ptr<storage::FileIO> io_if_moved(const table::TableState& table);
+/// Where the table reads a file that its metadata names.
+std::string present_location(const table::TableState& table, const std::string& recorded);
 
 /// A file in the warehouse whose path ends like that of a metadata file outside it. It may be another's.
 std::optional<std::string> twin_in_warehouse(const std::string& location, const std::string& warehouse);

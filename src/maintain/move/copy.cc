@@ -59,6 +59,16 @@ class CopyFolder final : public TargetFolder {
   std::shared_ptr<storage::FileIO> source_io_;
 };
 
+/// A copy takes any file that has the right name for the work of an earlier run.
+void require_no_files(const table::TableState& copy) {
+  for (const storage::ListedFile& file : copy.io->list_tree(copy.metadata->location)) {
+    // A run that died before it had made the table may have left a metadata file.
+    if (storage::is_within(file.location, copy.metadata->location + "/metadata")) continue;
+    throw InvalidInputError(
+        std::format("a copy needs an empty folder, but {} holds {}", copy.metadata->location, file.location));
+  }
+}
+
 /// Holds the name and the folder while the files are copied. Its one column makes every query on it fail.
 table::TableState placeholder_for(const Job& target, const std::string& source_id,
                                   const std::string& location) {
@@ -67,6 +77,7 @@ table::TableState placeholder_for(const Job& target, const std::string& source_i
       {.schema = {{{.name = "the_copy_is_not_finished", .type = types::boolean()}}},
        .properties = {{kCopyOf, source_id}},
        .location = location});
+  if (!location.empty()) require_no_files(transaction->state());
   transaction->commit();
   return transaction->state();
 }

@@ -21,20 +21,25 @@ std::string short_hash(std::string_view text) {
 /// The files are there already. Those that change get new names, so that the table is whole until the swap.
 class RelocatedFolder final : public TargetFolder {
  public:
-  using TargetFolder::TargetFolder;
+  RelocatedFolder(const table::TableState& table, std::shared_ptr<storage::FileIO> io, std::string folder)
+      : TargetFolder(table.metadata->location, std::move(io), std::move(folder)), table_(table) {}
 
   std::string target_of(const std::string& location, FileRole role) const override {
-    const auto rest = storage::relative_location(location, source_folder_);
-    std::string path = rest ? std::format("{}/{}", folder_, *rest) : location;
+    std::string path = catalog::present_location(table_, location);
     if (!is_rewritten(role)) return path;
-    return std::format("{}/{}-{}", rest ? std::string(storage::parent_of(path)) : folder_ + "/metadata",
+    const bool is_inside = storage::is_within(path, folder_);
+    return std::format("{}/{}-{}", is_inside ? std::string(storage::parent_of(path)) : folder_ + "/metadata",
                        short_hash(folder_), storage::file_name_of(path));
   }
 
   void carry(const std::string& /*source*/, const std::string& target, FileRole /*role*/) override {
-    if (storage::is_within(target, folder_) && !sizes_.contains(target))
+    // One that is not where it is named may lie in the folder, where it would pass for an orphan.
+    if (storage::is_within(target, folder_) ? !sizes_.contains(target) : !io_->exists(target))
       throw NotFoundError(std::format("the folder is not whole: it lacks {}", target));
   }
+
+ private:
+  const table::TableState& table_;
 };
 
 }  // namespace
@@ -44,7 +49,7 @@ bool relocate(const Job& job) {
   const std::shared_ptr<storage::FileIO> io = catalog::io_if_moved(table);
   if (!io) return false;
   const std::string location = catalog::folder_of_metadata_file(table.metadata_location);
-  RelocatedFolder folder(table.metadata->location, io, location);
+  RelocatedFolder folder(table, io, location);
   Mover mover(job, table, folder);
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : table.metadata->snapshots) snapshots.push_back(snapshot.get());

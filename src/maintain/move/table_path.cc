@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "format/random.h"
 #include "maintain/move/mover.h"
@@ -83,6 +84,10 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
   if (options.source_prefix.empty() || options.target_prefix.empty() ||
       options.source_prefix == options.target_prefix)
     throw InvalidInputError("source_prefix and target_prefix must be given, and differ");
+  if (!options.staging_location.empty() &&
+      catalog::real_location(options.staging_location) == catalog::real_location(options.source_prefix))
+    throw InvalidInputError(
+        "staging_location cannot be source_prefix: the table's own files would be replaced");
   const table::TableState current = job.load();
   std::vector<std::string> versions;
   for (const format::MetadataLogEntry& entry : current.metadata->metadata_log)
