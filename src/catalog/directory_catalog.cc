@@ -11,6 +11,7 @@
 #include "storage/paths.h"
 #include "table/commit/commit_loop.h"
 #include "table/commit/owned_files.h"
+#include "table/locations.h"
 #include "table/properties.h"
 #include "table/warnings.h"
 
@@ -193,7 +194,7 @@ class DirectoryCatalog final : public table::Catalog {
     }
     // These add the files under `write.data.path`.
     const std::vector<std::string> files = purge && lies_at_its_location(table)
-                                               ? files_to_purge(table, trusted_folders(name))
+                                               ? files_to_purge(table, surroundings(name))
                                                : std::vector<std::string>();
     remove_versions(name);
     table::remove_files(table, files);
@@ -295,6 +296,9 @@ class DirectoryCatalog final : public table::Catalog {
   TableState publish(const Identifier& name, const std::optional<TableState>& current,
                      const NextMetadata& next) {
     check_location(name, *next.metadata);
+    const std::string data_folder = table::data_folder(*next.metadata);
+    if (!current || data_folder != table::data_folder(*current->metadata))
+      check_data_folder(name, data_folder);
     // All who race for a version must choose the same name, so the codec is that of the version before.
     const int64_t version = current ? metadata_version(current->metadata_location) + 1 : 1;
     const std::string_view extension =
@@ -342,6 +346,16 @@ class DirectoryCatalog final : public table::Catalog {
     if (real_location(metadata.location) != real_location(folder_of(name))) {
       throw InvalidInputError(std::format("cannot change {}: it lies in {}, but was written for {}",
                                           name.to_string(), folder_of(name), metadata.location));
+    }
+  }
+
+  /// Dropping the other table would remove its whole folder.
+  void check_data_folder(const Identifier& name, const std::string& folder) const {
+    const std::string real = real_location(folder);
+    if (storage::is_within(real, real_location(folder_of(name)))) return;
+    if (const std::optional<std::string> other = enclosing_table(*io_, real)) {
+      throw InvalidInputError(std::format("{} cannot keep its data in {}: {} is the folder of another table",
+                                          name.to_string(), folder, *other));
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <optional>
 
 #include "bergy/error.h"
 #include "catalog/folders.h"
@@ -12,31 +13,48 @@
 namespace bergy::catalog {
 namespace {
 
-bool lies_in_any(const std::string& location, const std::vector<std::string>& real_folders) {
+/// The length of the innermost of the folders that holds the location, or nothing.
+std::optional<size_t> depth_in(const std::string& location, const std::vector<std::string>& real_folders) {
   // Where `..` leads depends on links, or on the object store.
-  if ((location + '/').find("/../") != std::string::npos) return false;
+  if (real_folders.empty() || (location + '/').find("/../") != std::string::npos) return std::nullopt;
   const std::string real = real_location(location);
-  return std::ranges::any_of(real_folders,
-                             [&](const std::string& folder) { return storage::is_within(real, folder); });
+  std::optional<size_t> depth;
+  for (const std::string& folder : real_folders) {
+    if (storage::is_within(real, folder)) depth = std::max(depth.value_or(0), folder.size());
+  }
+  return depth;
+}
+
+bool may_claim(const table::TableState& table, const std::string& folder, std::vector<std::string> trusted) {
+  trusted.push_back(folder_of_metadata_file(table.metadata_location));
+  for (std::string& allowed : trusted) allowed = real_location(allowed);
+  return depth_in(folder, trusted).has_value();
+}
+
+std::string refusal_of_claim(const table::TableState& table, const std::string& folder) {
+  return std::format(
+      "{} lies in {}, but also claims the folder {}. If its files there may be deleted, add that folder to "
+      "the catalog property {}",
+      table.name, folder_of_metadata_file(table.metadata_location), real_location(folder),
+      kTrustedFoldersProperty);
 }
 
 }  // namespace
 
-OwnFolders::OwnFolders(const table::TableState& table, const std::vector<std::string>& trusted) {
-  const std::string home = folder_of_metadata_file(table.metadata_location);
-  std::vector<std::string> allowed{real_location(home)};
-  for (const std::string& folder : trusted) allowed.push_back(real_location(folder));
+OwnFolders::OwnFolders(const table::TableState& table, const table::Surroundings& surroundings)
+    : warehouse_(surroundings.warehouse) {
   const format::TableMetadata& metadata = *table.metadata;
   for (const std::string& folder :
        {metadata.location, table::data_folder(metadata), table::metadata_folder(metadata)}) {
-    if (!lies_in_any(folder, allowed)) {
-      throw InvalidInputError(
-          std::format("{} lies in {}, but also claims the folder {}. If its files there may be deleted, add "
-                      "that folder to the catalog property {}",
-                      table.name, home, real_location(folder), kTrustedFoldersProperty));
-    }
+    if (!may_claim(table, folder, surroundings.trusted_folders))
+      throw InvalidInputError(refusal_of_claim(table, folder));
     real_folders_.push_back(real_location(folder));
   }
+  const auto add_enclave = [&](const std::string& folder) {
+    if (!folder.empty() && depth_in(folder, real_folders_)) enclaves_.push_back(real_location(folder));
+  };
+  add_enclave(warehouse_);
+  for (const std::string& folder : surroundings.other_folders) add_enclave(folder);
 }
 
 bool OwnFolders::hold_file(const std::string& location) {
@@ -47,7 +65,21 @@ bool OwnFolders::hold_file(const std::string& location) {
 }
 
 bool OwnFolders::hold_folder(const std::string& location) const {
-  return !location.empty() && lies_in_any(location, real_folders_);
+  const std::optional<size_t> depth = location.empty() ? std::nullopt : depth_in(location, real_folders_);
+  return depth && depth >= depth_in(location, enclaves_);
+}
+
+bool OwnFolders::is_warehouse(const std::string& location) const {
+  return !warehouse_.empty() && real_location(location) == real_location(warehouse_);
+}
+
+void require_trusted_metadata_folder(const table::TableState& current, const format::TableMetadata& next,
+                                     const std::vector<std::string>& trusted) {
+  const std::string folder = table::metadata_folder(next);
+  if (folder == storage::parent_of(current.metadata_location)) return;
+  const std::string home = folder_of_metadata_file(folder + "/next");
+  if (!may_claim(current, home, trusted))
+    throw InvalidInputError("cannot commit: " + refusal_of_claim(current, home));
 }
 
 }  // namespace bergy::catalog

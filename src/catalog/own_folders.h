@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "table/table_state.h"
+#include "table/catalog.h"
 
 namespace bergy::catalog {
 
@@ -15,16 +15,25 @@ inline constexpr std::string_view kTrustedFoldersProperty = "trusted-folders";
 /// which the catalog finds that metadata needs no proof.
 class OwnFolders {
  public:
-  /// Throws InvalidInputError if the table claims another folder, and none of `trusted` holds it.
-  OwnFolders(const table::TableState& table, const std::vector<std::string>& trusted);
+  /// Throws InvalidInputError if the table claims another folder, and no trusted one holds it.
+  OwnFolders(const table::TableState& table, const table::Surroundings& surroundings);
 
-  /// Follows links. Files elsewhere are borrowed.
+  /// Follows links. Files elsewhere are borrowed. Where folders are nested, the innermost decides.
   bool hold_file(const std::string& location);
   bool hold_folder(const std::string& location) const;
+  bool is_warehouse(const std::string& location) const;
 
  private:
+  std::string warehouse_;
   std::vector<std::string> real_folders_;
+  /// The warehouse and other tables' folders, if they lie in one of ours.
+  std::vector<std::string> enclaves_;
   std::map<std::string, bool, std::less<>> answers_;
 };
+
+/// Throws InvalidInputError if `next` would be written to a folder that only the table's own metadata vouches
+/// for, since OwnFolders would then take that for the table's. `current` is the file that the catalog names.
+void require_trusted_metadata_folder(const table::TableState& current, const format::TableMetadata& next,
+                                     const std::vector<std::string>& trusted);
 
 }  // namespace bergy::catalog

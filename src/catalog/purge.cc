@@ -53,8 +53,8 @@ void add_snapshot_files(const table::TableState& table, std::set<std::string>& f
 }  // namespace
 
 std::vector<std::string> files_to_purge(const table::TableState& table,
-                                        const std::vector<std::string>& trusted_folders) {
-  OwnFolders own_folders(table, trusted_folders);
+                                        const table::Surroundings& surroundings) {
+  OwnFolders own_folders(table, surroundings);
   const format::TableMetadata& metadata = *table.metadata;
   std::set<std::string> files;
   add_metadata_files(table, files);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <format>
 #include <ranges>
+#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "data/arrow_filter.h"
 #include "data/read/column_selection.h"
@@ -129,7 +130,8 @@ void Erasure::survey() {
   for (const auto& [file, counts] : read_everything(job_, table_, filter_)) {
     (counts.matching > 0 ? tainted_ : clean).insert(file.path);
     matching_rows_ += counts.matching;
-    if (counts.matching > 0 && !own_folders_.hold_file(file.path))
+    if (counts.matching > 0 &&
+        !(own_folders_.hold_file(file.path) && own_folders_.hold_file(catalog::real_location(file.path))))
       throw InvalidInputError(std::format(
           "{} holds matching rows, but {} only borrows it, and so cannot delete it", file.path, table_.name));
   }

@@ -1,6 +1,7 @@
 #include "maintain/inventory.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <format>
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
@@ -12,6 +13,9 @@ namespace bergy::maintain {
 
 std::string Inventory::key_of(const std::string& location) {
   if (!storage::is_local(location)) return storage::comparable_location(location);
+  std::error_code ignored;
+  if (std::filesystem::is_symlink(storage::local_path(location), ignored))
+    return catalog::real_location(location);
   const auto [folder, is_new] = real_folders_.try_emplace(std::string(storage::parent_of(location)));
   if (is_new) folder->second = catalog::real_location(folder->first);
   return std::format("{}/{}", folder->second, storage::file_name_of(location));

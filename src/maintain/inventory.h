@@ -46,7 +46,7 @@ class Inventory {
   /// The partition specs of the manifests that have been read, of these snapshots.
   std::set<int32_t> specs_of(const std::vector<const Snapshot*>& snapshots) const;
 
-  /// Follows links in local folders.
+  /// Follows local links.
   std::string key_of(const std::string& location);
 
  private:

@@ -31,7 +31,7 @@ class Confinement {
   /// For folders, or files, that `owner` is to have.
   void check_free(const Identifier& owner, const std::vector<std::string>& locations);
 
-  /// For a table whose writers hold storage credentials, and so could have edited its metadata file in place.
+  /// For a table whose metadata may have been changed past the server: in place, or through the database.
   void check_claims(const Identifier& name, const table::TableState& table);
 
  private:

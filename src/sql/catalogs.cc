@@ -209,6 +209,16 @@ std::optional<Identifier> Catalogs::other_name_of(const Identifier& name, const 
   return catalog.other_name_of(inner, table);
 }
 
+table::Surroundings Catalogs::surroundings(const Identifier& name) {
+  const auto [catalog, inner] = route(name);
+  return catalog.surroundings(inner);
+}
+
+std::vector<TableState> Catalogs::others_using(const Identifier& name, const std::string& folder) {
+  const auto [catalog, inner] = route(name);
+  return catalog.others_using(inner, folder);
+}
+
 std::optional<table::HiveTable> Catalogs::find_hive_table(const Identifier& name) {
   const auto [catalog, inner] = route(name);
   return catalog.find_hive_table(inner);

@@ -48,10 +48,8 @@ class Catalogs final : public table::Catalog {
                                    const std::vector<std::string>& removals) override;
 
   std::optional<Identifier> other_name_of(const Identifier& name, const table::TableState& table) override;
-  std::vector<std::string> trusted_folders(const Identifier& name) override {
-    const Route to = route(name);
-    return to.catalog.trusted_folders(to.name);
-  }
+  table::Surroundings surroundings(const Identifier& name) override;
+  std::vector<table::TableState> others_using(const Identifier& name, const std::string& folder) override;
   std::vector<Identifier> list_tables(const Namespace& parent) override;
   bool table_exists(const Identifier& name) override;
   std::optional<table::TableState> find_table(const Identifier& name,

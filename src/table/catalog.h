@@ -60,6 +60,15 @@ struct ViewState {
   format::ViewMetadata metadata;
 };
 
+/// What a catalog knows of the folders around a table whose files are to be deleted.
+struct Surroundings {
+  /// Where they may be deleted although they lie outside the table's own folder.
+  std::vector<std::string> trusted_folders;
+  std::string warehouse;
+  /// Where the catalog finds the metadata of other tables and views.
+  std::vector<std::string> other_folders;
+};
+
 /// Holds one pointer for each table and view, and swaps it atomically. Safe to share between threads.
 /// A name that is missing throws NotFoundError, and one that is taken AlreadyExistsError.
 /// The namespace `default` always exists. Lists are sorted.
@@ -107,8 +116,11 @@ class Catalog {
   virtual std::optional<Identifier> other_name_of(const Identifier& /*name*/, const TableState& /*table*/) {
     return std::nullopt;
   }
-  /// Where files of this table may be deleted although they lie outside its own folder.
-  virtual std::vector<std::string> trusted_folders(const Identifier& /*name*/) { return trusted_folders_; }
+  virtual Surroundings surroundings(const Identifier& /*name*/) { return {trusted_folders_}; }
+  /// The other tables that keep files in or around the folder, if the catalog can tell.
+  virtual std::vector<TableState> others_using(const Identifier& /*name*/, const std::string& /*folder*/) {
+    return {};
+  }
   /// Call before the catalog is shared.
   void trust_folders(std::vector<std::string> folders) { trusted_folders_ = std::move(folders); }
 
@@ -135,6 +147,7 @@ class Catalog {
   /// Throws NotFoundError, with a suggestion, unless it exists.
   void require_namespace(const Namespace& name);
   [[noreturn]] void throw_no_such_table(const Identifier& name);
+  const std::vector<std::string>& trusted_folders() const { return trusted_folders_; }
 
  private:
   std::vector<std::string> trusted_folders_;

@@ -165,7 +165,9 @@ def test_a_server_refuses_a_commit_to_a_table_that_has_just_taken_the_name(bergy
 
 # Glue cannot tell, since it checks only a version number.
 @pytest.mark.parametrize(("kind", "last_moment"), [("postgres", b"begin"), ("hive", b"\x04lock")])
-def test_a_table_that_takes_the_name_just_before_the_swap_is_left_alone(bergy, properties, last_moment, unique):
+def test_a_table_that_takes_the_name_just_before_the_swap_is_left_alone(
+    bergy, properties, last_moment, unique
+):
     create = f"CREATE TABLE {unique}.t (id INT)"
     bergy.sql(create)
 

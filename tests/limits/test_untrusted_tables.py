@@ -98,6 +98,25 @@ class UntrustedTables(unittest.TestCase):
         self.program.sql("ALTER TABLE t SET TBLPROPERTIES ('a' = 'b')")
         assert self.precious.exists()
 
+    def test_a_commit_does_not_make_a_claimed_folder_its_own(self) -> None:
+        for fields in (
+            {"location": str(self.outside)},
+            {"location": str(self.table), "properties": {"write.metadata.path": str(self.program.folder)}},
+        ):
+            self.edit(**fields)
+            before = set(self.program.folder.rglob("*.*"))
+            outcome = self.program.run("sql", "-c", "INSERT INTO t VALUES (4)")
+            assert outcome.status == 1
+            assert "trusted-folders" in outcome.err
+            assert set(self.program.folder.rglob("*.*")) == before
+
+    def test_nor_does_unsetting_the_metadata_path(self) -> None:
+        self.edit(location=str(self.outside), properties={"write.metadata.path": f"{self.table}/metadata"})
+        unset = "sql", "-c", "ALTER TABLE t UNSET TBLPROPERTIES ('write.metadata.path')"
+        assert "trusted-folders" in self.program.run(*unset).err
+        self.program.succeed(*unset, "--conf", f"trusted-folders={self.outside}")
+        assert list(self.outside.glob("metadata/*.metadata.json"))
+
     def test_a_trusted_folder_is_cleaned(self) -> None:
         self.program.sql(
             f"ALTER TABLE t SET TBLPROPERTIES ('write.data.path' = '{self.outside}/rows');"

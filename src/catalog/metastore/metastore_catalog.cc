@@ -9,6 +9,7 @@
 #include "catalog/metadata_files.h"
 #include "catalog/metastore/placement.h"
 #include "catalog/moved.h"
+#include "catalog/own_folders.h"
 #include "catalog/purge.h"
 #include "format/errors.h"
 #include "format/text.h"
@@ -43,6 +44,13 @@ void erase_own_entry(std::vector<CatalogEntry>& entries, const Identifier& name)
   if (own != entries.end()) entries.erase(own);
 }
 
+/// Whether the writer chose it, and not whoever made the table.
+bool names_new_metadata_folder(const format::TableMetadata& base, const format::TableMetadata& next) {
+  const auto path = table::find_property(next.properties, "write.metadata.path");
+  return path ? path != table::find_property(base.properties, "write.metadata.path")
+              : next.location != base.location;
+}
+
 class MetastoreCatalog final : public table::Catalog {
  public:
   MetastoreCatalog(std::string name, std::unique_ptr<Pointers> pointers, std::string warehouse,
@@ -50,7 +58,8 @@ class MetastoreCatalog final : public table::Catalog {
       : name_(std::move(name)),
         pointers_(std::move(pointers)),
         warehouse_(std::move(warehouse)),
-        io_(std::move(io)) {}
+        io_(std::move(io)),
+        claims_(io_, warehouse_) {}
 
   const std::string& name() const override { return name_; }
   std::shared_ptr<storage::FileIO> file_io() override { return io_; }
@@ -131,7 +140,7 @@ class MetastoreCatalog final : public table::Catalog {
     const UsedFolders used(*io_, pointers_->neighbours(name.parent));
     if (!requested_location.empty()) {
       try {
-        return {check_folder(*io_, used, warehouse_, requested_location), io_};
+        return {check_folder(*io_, used, claims_, warehouse_, requested_location), io_};
       } catch (const InvalidInputError&) {
         // The table in the way may be this very one, which another writer has just created.
         require_free(name);
@@ -154,6 +163,8 @@ class MetastoreCatalog final : public table::Catalog {
       const std::optional<TableState> current = commit.base ? commit.base : find_table(commit.name, nullptr);
       if (current) require_not_moved(*current);
       const format::TableMetadata& next = *results.emplace_back(apply_commit(commit, current)).metadata;
+      if (current && !names_new_metadata_folder(*current->metadata, next))
+        require_trusted_metadata_folder(*current, next, trusted_folders());
       const std::string from = current ? current->metadata_location : "";
       const std::string to = next_metadata_location(from, table::metadata_folder(next), next.properties);
       swaps.push_back({{commit.name, EntryKind::kTable, from}, to, &next});
@@ -178,14 +189,17 @@ class MetastoreCatalog final : public table::Catalog {
       table::warn(
           std::format("{} shares its files with {}; change only one of them", table.name, others.front()));
     } else if (!lies_at_its_location(table)) {
-      table::warn(std::format("{} records the location {}, so its files are read and written there",
-                              table.name, table.metadata->location));
+      table::warn(
+          std::format("{} records the location {}, so its files are read there. Changing it needs that "
+                      "folder in the catalog property {}",
+                      table.name, table.metadata->location, kTrustedFoldersProperty));
     }
     return table;
   }
 
   void replace_metadata(const Identifier& name, const TableState& base,
                         const format::TableMetadata& next) override {
+    require_trusted_metadata_folder(base, next, trusted_folders());
     CatalogEntry from = require(name, EntryKind::kTable);
     // A table that was moved is read from a twin of the file that the pointer names.
     if (twin_in_warehouse(from.metadata_location, warehouse_) != base.metadata_location)
@@ -225,6 +239,22 @@ class MetastoreCatalog final : public table::Catalog {
       }
     }
     return std::nullopt;
+  }
+
+  table::Surroundings surroundings(const Identifier& name) override {
+    table::Surroundings around{trusted_folders(), warehouse_};
+    for (const CatalogEntry& entry : other_entries(name))
+      around.other_folders.push_back(folder_of_metadata_file(entry.metadata_location));
+    return around;
+  }
+
+  std::vector<TableState> others_using(const Identifier& name, const std::string& folder) override {
+    std::vector<TableState> tables;
+    for (const CatalogEntry& entry : claims_.claimants_of(folder, other_entries(name))) {
+      if (entry.kind == EntryKind::kTable)
+        tables.push_back(read_table(entry.name.to_string(), entry.metadata_location, io_));
+    }
+    return tables;
   }
 
   std::vector<Identifier> list_views(const Namespace& parent) override {
@@ -269,6 +299,18 @@ class MetastoreCatalog final : public table::Catalog {
   std::string own_flags() const {
     return std::format("--warehouse {}{}", quoted_for_shell(warehouse_),
                        name_ == "default" ? "" : " --catalog " + quoted_for_shell(name_));
+  }
+
+  std::vector<CatalogEntry> other_entries(const Identifier& name) {
+    std::vector<CatalogEntry> entries = pointers_->neighbours(name.parent);
+    if (const std::optional<CatalogEntry> own = pointers_->find(name)) {
+      // The database's other catalogs may have the same name for another table.
+      std::erase_if(entries, [&](const CatalogEntry& entry) {
+        return format::equals_ignoring_case(entry.name.to_string(), name.to_string()) &&
+               storage::parent_of(entry.metadata_location) == storage::parent_of(own->metadata_location);
+      });
+    }
+    return entries;
   }
 
   std::optional<CatalogEntry> find(const Identifier& name, EntryKind kind) {
@@ -359,7 +401,7 @@ class MetastoreCatalog final : public table::Catalog {
     try {
       table = load_table(name);
       reason_to_keep = reason_to_keep_files(name, table);
-      if (reason_to_keep.empty()) files = files_to_purge(table, trusted_folders(name));
+      if (reason_to_keep.empty()) files = files_to_purge(table, surroundings(name));
     } catch (const Error&) {
       format::rethrow_with_context(
           std::format("cannot purge {}, and nothing was deleted (dropping it without PURGE still works)",
@@ -385,6 +427,7 @@ class MetastoreCatalog final : public table::Catalog {
   std::unique_ptr<Pointers> pointers_;
   std::string warehouse_;
   std::shared_ptr<storage::FileIO> io_;
+  FolderClaims claims_;
 };
 
 }  // namespace

@@ -8,27 +8,8 @@
 #include "format/random.h"
 #include "format/text.h"
 #include "storage/paths.h"
-#include "storage/retry.h"
 
 namespace bergy::catalog {
-namespace {
-
-/// A table that is damaged, or closed to us, must not stop all others from being created.
-std::vector<std::string> folders_if_readable(storage::FileIO& io, const std::string& metadata_file) {
-  try {
-    return folders_in_file(io, metadata_file);
-  } catch (const storage::AccessDeniedError&) {
-    return {};
-  } catch (const NotFoundError&) {
-    return {};
-  } catch (const CorruptFileError&) {
-    return {};
-  } catch (const UnsupportedError&) {
-    return {};
-  }
-}
-
-}  // namespace
 
 UsedFolders::UsedFolders(storage::FileIO& io, std::vector<CatalogEntry> entries)
     : io_(io), entries_(std::move(entries)) {
@@ -47,23 +28,6 @@ std::vector<std::string> UsedFolders::users_of(const std::string& folder) const 
       names.push_back(entry.name.to_string());
   }
   return names;
-}
-
-std::optional<std::string> UsedFolders::claimant_of(const std::string& folder,
-                                                    const std::string& warehouse) const {
-  const auto store_of = [](const std::string& location) {
-    return storage::scheme_of(storage::comparable_location(location));
-  };
-  const std::string real = real_location(folder);
-  for (const CatalogEntry& entry : entries_) {
-    // The database's other catalogs may use stores that this one is not set up for.
-    const std::string store = store_of(entry.metadata_location);
-    if (!store.empty() && store != store_of(folder) && store != store_of(warehouse)) continue;
-    for (const std::string& claimed : folders_if_readable(io_, entry.metadata_location)) {
-      if (overlap(real, real_location(claimed))) return entry.name.to_string();
-    }
-  }
-  return std::nullopt;
 }
 
 std::string choose_folder(storage::FileIO& io, const UsedFolders& used, const std::string& warehouse,
@@ -91,8 +55,8 @@ std::string choose_folder(storage::FileIO& io, const UsedFolders& used, const st
                                       name.to_string(), warehouse));
 }
 
-std::string check_folder(storage::FileIO& io, const UsedFolders& used, const std::string& warehouse,
-                         const std::string& requested) {
+std::string check_folder(storage::FileIO& io, const UsedFolders& used, FolderClaims& claims,
+                         const std::string& warehouse, const std::string& requested) {
   std::string folder = storage::absolute_location(requested);
   const auto refuse = [&](const std::string& reason) {
     throw InvalidInputError(std::format("cannot create a table in {}: {}", folder, reason));
@@ -102,8 +66,8 @@ std::string check_folder(storage::FileIO& io, const UsedFolders& used, const std
   if (const std::vector<std::string> users = used.users_of(folder); !users.empty()) {
     refuse(std::format("it would share a folder with {}", users.front()));
   }
-  if (const std::optional<std::string> claimant = used.claimant_of(folder, warehouse))
-    refuse(std::format("it would share a folder with {}", *claimant));
+  if (const auto claimants = claims.claimants_of(folder, used.entries()); !claimants.empty())
+    refuse(std::format("it would share a folder with {}", claimants.front().name.to_string()));
   std::optional<std::string> other = enclosing_table(io, real_location(folder));
   if (!other) other = enclosed_table(io, folder);
   if (other) {

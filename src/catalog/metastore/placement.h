@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "catalog/metastore/folder_claims.h"
 #include "catalog/metastore/pointers.h"
 #include "storage/file_io.h"
 
@@ -17,9 +17,7 @@ class UsedFolders {
   /// The names of those whose folder is, holds or lies in this one, as their metadata locations show it.
   /// Reads only the metadata files that seem to be in the way.
   std::vector<std::string> users_of(const std::string& folder) const;
-  /// One whose metadata names such a folder, as with `write.data.path`. Reads every metadata file that is
-  /// local or in the same kind of store as the folder or the warehouse.
-  std::optional<std::string> claimant_of(const std::string& folder, const std::string& warehouse) const;
+  const std::vector<CatalogEntry>& entries() const { return entries_; }
 
  private:
   storage::FileIO& io_;
@@ -33,7 +31,7 @@ std::string choose_folder(storage::FileIO& io, const UsedFolders& used, const st
 
 /// The absolute form of a folder that the user asked for.
 /// Throws InvalidInputError if a table, or the warehouse, is in the way.
-std::string check_folder(storage::FileIO& io, const UsedFolders& used, const std::string& warehouse,
-                         const std::string& requested);
+std::string check_folder(storage::FileIO& io, const UsedFolders& used, FolderClaims& claims,
+                         const std::string& warehouse, const std::string& requested);
 
 }  // namespace bergy::catalog

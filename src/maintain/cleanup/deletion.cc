@@ -25,7 +25,7 @@ catalog::OwnFolders require_may_delete(const Job& job, const table::TableState& 
                                         work, table.name, other->to_string()));
   }
   try {
-    return {table, job.catalog->trusted_folders(job.name)};
+    return {table, job.catalog->surroundings(job.name)};
   } catch (const InvalidInputError& error) {
     throw InvalidInputError(std::format("cannot {}: {}", work, error.what()));
   }

@@ -124,6 +124,41 @@ class Neighbours {
   std::map<std::string, table::TableState> newest_;
 };
 
+/// Takes the files that are needed, under any spelling, out of the listing.
+void spare_needed(std::vector<storage::ListedFile>& files, const FileSet& needed, Inventory& inventory,
+                  const OrphanOptions& options) {
+  const std::string mode = format::to_lower(options.prefix_mismatch_mode);
+  const Spellings spellings(options);
+  std::unordered_map<std::string, std::set<std::string>> prefixes;
+  for (const auto& [key, file] : needed) {
+    auto [prefix, path] = spellings.prefix_and_path(key);
+    prefixes[std::move(path)].insert(std::move(prefix));
+  }
+  std::erase_if(files, [&](const storage::ListedFile& file) {
+    const auto [prefix, path] = spellings.prefix_and_path(inventory.key_of(file.location));
+    const auto known = prefixes.find(path);
+    if (known == prefixes.end()) return false;
+    if (known->second.contains(prefix) || mode != "error")
+      return known->second.contains(prefix) || mode == "ignore";
+    throw InvalidInputError(
+        std::format("nothing was deleted: the table has {} under {}. If that is the same place, give "
+                    "equal_schemes or equal_authorities; "
+                    "if not, prefix_mismatch_mode",
+                    file.location, *known->second.begin()));
+  });
+}
+
+void read_for_orphans(const table::TableState& table, const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const CancelledError&) {
+    throw;
+  } catch (const Error&) {
+    format::rethrow_with_context(
+        std::format("cannot find the orphans of {}, and nothing was deleted", table.name));
+  }
+}
+
 }  // namespace
 
 std::vector<storage::ListedFile> unreferenced_files(const Job& job, const OrphanOptions& options) {
@@ -131,12 +166,15 @@ std::vector<storage::ListedFile> unreferenced_files(const Job& job, const Orphan
   if (mode != "error" && mode != "ignore" && mode != "delete")
     throw InvalidInputError("prefix_mismatch_mode must be ERROR, IGNORE or DELETE");
   table::TableState table = job.load();
-  const catalog::OwnFolders own_folders = require_may_delete(job, table, "remove orphan files");
+  catalog::OwnFolders own_folders = require_may_delete(job, table, "remove orphan files");
   const std::string folder = options.location.empty()
                                  ? std::string(storage::without_trailing_slashes(table.metadata->location))
                                  : storage::absolute_location(options.location);
   if (!own_folders.hold_folder(folder))
     throw InvalidInputError(std::format("{} is not a folder of {}", folder, table.name));
+  if (own_folders.is_warehouse(folder))
+    throw InvalidInputError(
+        std::format("{} is the catalog's warehouse, and holds more than {}", folder, table.name));
   std::vector<storage::ListedFile> files = table.io->list_tree(folder);
   std::erase_if(files, [&](const storage::ListedFile& file) {
     return is_hidden_path(std::string_view(file.location).substr(folder.size()));
@@ -149,38 +187,27 @@ std::vector<storage::ListedFile> unreferenced_files(const Job& job, const Orphan
   Inventory inventory(job);
   FileSet needed;
   Neighbours neighbours(table, inventory, needed);
-  try {
+  read_for_orphans(table, [&] {
     needed = inventory.all_files(table);
     for (const storage::ListedFile& file : files) {
       // An empty one is what a writer left when it died.
       if (file.size > 0) neighbours.look_at(file.location);
     }
     neighbours.add_their_files();
-  } catch (const CancelledError&) {
-    throw;
-  } catch (const Error&) {
-    format::rethrow_with_context(
-        std::format("cannot find the orphans of {}, and nothing was deleted", table.name));
-  }
-
-  const Spellings spellings(options);
-  std::unordered_map<std::string, std::set<std::string>> prefixes;
-  for (const auto& [key, file] : needed) {
-    auto [prefix, path] = spellings.prefix_and_path(key);
-    prefixes[std::move(path)].insert(std::move(prefix));
-  }
-  std::erase_if(files, [&](const storage::ListedFile& file) {
-    const auto [prefix, path] = spellings.prefix_and_path(inventory.key_of(file.location));
-    const auto known = prefixes.find(path);
-    if (known == prefixes.end()) return neighbours.has_in_folder(file.location);
-    if (known->second.contains(prefix) || mode != "error")
-      return known->second.contains(prefix) || mode == "ignore";
-    throw InvalidInputError(
-        std::format("nothing was deleted: the table has {} under {}. If that is the same place, give "
-                    "equal_schemes or equal_authorities; "
-                    "if not, prefix_mismatch_mode",
-                    file.location, *known->second.begin()));
   });
+  spare_needed(files, needed, inventory, options);
+  std::erase_if(files, [&](const storage::ListedFile& file) {
+    return neighbours.has_in_folder(file.location) || !own_folders.hold_file(file.location);
+  });
+  if (files.empty()) return files;
+
+  // Last, since it reads the metadata of every other table.
+  FileSet theirs;
+  read_for_orphans(table, [&] {
+    for (const table::TableState& other : job.catalog->others_using(job.name, folder))
+      theirs.merge(inventory.all_files(other));
+  });
+  spare_needed(files, theirs, inventory, options);
   std::ranges::sort(files, {}, &storage::ListedFile::location);
   return files;
 }

@@ -94,9 +94,10 @@ Response drop_table(Call& call) {
   const std::string purge = format::to_lower(call.parameter("purgeRequested").value_or("false"));
   if (purge != "true" && purge != "false") throw bad_request("purgeRequested must be true or false");
   require_entry(call, kTable);
-  if (purge == "true") call.changes = {"purge"};
-  if (purge == "true" && call.backend.sts)
-    call.require_table(call.name);  // Checks the folders that it names.
+  if (purge == "true") {
+    call.changes = {"purge"};
+    call.backend.confinement.check_claims(call.name, call.require_table(call.name)->state);
+  }
   call.backend.catalog->drop_table(call.name, purge == "true");
   return no_content();
 }
