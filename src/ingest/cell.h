@@ -35,6 +35,8 @@ struct Cell {
   bool has_header = false;
   /// Of a row: it is the first half of a change, and must not be loaded if the next row is bad.
   bool needs_next = false;
+  /// Of a row: it is the `before` of a change event, in which NULL may stand for a value that was not logged.
+  bool is_old_row = false;
   /// Its column, or its key in the object that holds it.
   std::string_view name;
   std::string_view text;

@@ -14,8 +14,8 @@ UpsertOptions with_names_of(const Schema& schema, UpsertOptions upsert);
 Schema feed_schema(const Schema& table, const UpsertOptions& upsert,
                    const std::function<Type()>& ordering_type);
 
-/// Refuses a row with an unknown operation, or that stores NULL in a required column, where its line is
-/// still known. Null if there is no column of operations.
+/// Refuses a row with an unknown operation, one that stores NULL in a required column, and an event's old row
+/// without its key, where the line is still known. Null if there is no column of operations.
 RowCheck feed_check(const Schema& table, const UpsertOptions& upsert);
 
 }  // namespace bergy::ingest

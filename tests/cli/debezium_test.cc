@@ -31,15 +31,46 @@ TEST_F(DebeziumUpdates, RemoveTheOldKeyAtTheTimeOfTheUpdate) {
   EXPECT_EQ(sql("FROM t ORDER BY mail"), "reused,9\nx,2\ny,4\n");
 }
 
-TEST_F(DebeziumUpdates, TakeNoKeyFromAnOldRowThatIsIncomplete) {
-  sql("CREATE TABLE t (id INT, mail STRING, note STRING); INSERT INTO t VALUES (1, 'a', ''), (2, NULL, '')");
-  write("events.jsonl",
-        R"({"op": "u", "before": {"id": 1, "mail": null}, "after": {"id": 1, "mail": "a", "note": "n"}})"
-        "\n"
-        R"({"op": "u", "before": {"id": 1, "mail": "a", "note": "__debezium_unavailable_value"}, )"
-        R"("after": {"id": 1, "mail": "b", "note": "long"}})");
-  succeed({"load", "t", "events.jsonl", "--upsert", "--key", "mail"});
-  EXPECT_EQ(sql("FROM t ORDER BY id"), "1,b,long\n2,,\"\"\n");
+TEST_F(DebeziumUpdates, AreRefusedIfTheOldRowLacksItsKey) {
+  sql("CREATE TABLE t (id INT, mail STRING); INSERT INTO t VALUES (1, 'a'), (2, NULL)");
+  for (const std::string event : {
+           R"("op": "d", "before": {"id": 1, "mail": null}, "after": null)",
+           R"("op": "d", "before": {"id": 1, "mail": "__debezium_unavailable_value"})",
+           R"("op": "u", "before": {"id": 1}, "after": {"id": 3, "mail": "a"})",
+           R"("op": "u", "before": {"id": 2, "mail": null}, "after": {"id": 2, "mail": "x"})",
+           R"("op": "u", "before": {"id": 1, "mail": null}, "after": {"id": 1, "mail": null})",
+       }) {
+    SCOPED_TRACE(event);
+    write("events.jsonl", R"({"op": "c", "after": {"id": 9, "mail": "z"}})" + ("\n{" + event + "}"));
+    for (const char* key : {"mail", "id,mail"}) {
+      expect_refusal({"load", "t", "events.jsonl", "--upsert", "--key", key},
+                     "events.jsonl, line 2, column mail: the event's \"before\" has no value for this key");
+    }
+  }
+  succeed({"load", "t", "events.jsonl", "--upsert", "--key", "mail", "--rejects", "bad.csv"});
+  EXPECT_EQ(sql("FROM t ORDER BY id"), "1,a\n2,\n9,z\n");
+}
+
+TEST_F(DebeziumUpdates, FindTheOldKeyInAStructAndUnderAnotherSpelling) {
+  sql("CREATE TABLE t (s STRUCT(user_id INT), v INT); INSERT INTO t VALUES ({user_id: 1}, 1), (NULL, 2)");
+  const Arguments load{"load", "t", "events.jsonl", "--upsert", "--key", "s.user_id"};
+  write("events.jsonl", R"({"op": "d", "before": {"S": {"userId": null}}})");
+  expect_refusal(load, "column s.user_id: the event's");
+  write("events.jsonl", R"({"op": "d", "before": {"S": {"userId": 1}}})");
+  succeed(load);
+  EXPECT_EQ(sql("SELECT v FROM t"), "2\n");
+}
+
+TEST_F(DebeziumUpdates, NeedOnlyTheKeyOfTheOldRow) {
+  sql("CREATE TABLE t (id INT, note STRING); INSERT INTO t SELECT range, 'old' FROM range(1, 6)");
+  write("events.jsonl", R"({"op": "u", "before": null, "after": {"id": 1, "note": "a"}}
+{"op": "u", "before": {"id": 2, "note": null}, "after": {"id": 2, "note": "b"}}
+{"op": "u", "before": {"id": 3}, "after": {"id": 6, "note": "c"}}
+{"op": "u", "before": {"id": 4, "note": "__debezium_unavailable_value"}, "after": {"id": 4, "note": "d"}}
+{"op": "d", "before": {"id": 5, "note": null}, "after": null}
+)");
+  succeed({"load", "t", "events.jsonl", "--upsert", "--key", "id"});
+  EXPECT_EQ(sql("FROM t ORDER BY id"), "1,a\n2,b\n4,d\n6,c\n");
 }
 
 }  // namespace

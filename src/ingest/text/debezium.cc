@@ -111,16 +111,6 @@ void require_available(const Cell& cell) {
     throw CellError("the source left this value out; give its table REPLICA IDENTITY FULL");
 }
 
-/// A source that logs only the primary key sends NULL, or nothing, for the other columns of `before`.
-bool shows_a_change(const Cell& before, const Cell& after) {
-  return std::ranges::any_of(before.items, [&](const Cell& old) {
-    const Cell* now = after.find(old.name);
-    if (now == nullptr || old.kind == Cell::Kind::kNull || is_unavailable(old)) return false;
-    if (old.kind != now->kind) return true;
-    return old.is_nested() ? to_json(old) != to_json(*now) : old.text != now->text;
-  });
-}
-
 /// Turns events into rows. One thread at a time.
 class EventReader {
  public:
@@ -144,8 +134,7 @@ class EventReader {
 
     // An update may change the key. So it deletes the old row first; under the same key the new one wins.
     const Cell* before = operation == "u" ? event.find("before") : nullptr;
-    if (before != nullptr && before->kind == Cell::Kind::kObject &&
-        shows_a_change(*before, *event.find("after"))) {
+    if (before != nullptr && before->kind == Cell::Kind::kObject) {
       read_image(event, schema, "before", old_row_);
       std::erase_if(old_row_.items, [&](const Cell& member) { return is_ordering(member); });
       std::ranges::copy_if(row_.items, std::back_inserter(old_row_.items),
@@ -163,8 +152,9 @@ class EventReader {
       throw CellError(std::format("the event has no \"{}\" object", side));
     }
     row = *image;
-    // Only the key of an old row counts.
-    if (side == "before") std::erase_if(row.items, is_unavailable);
+    row.is_old_row = side == "before";
+    // Only the key of an old row counts, and `feed_check` requires that.
+    if (row.is_old_row) std::erase_if(row.items, is_unavailable);
     decode_members(row, schema != nullptr ? field_schema(*schema, side) : nullptr);
   }
 
