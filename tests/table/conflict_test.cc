@@ -135,6 +135,30 @@ TEST_F(ConflictTest, ASerializableRowChangeFailsOnAMatchingAppend) {
   }
 }
 
+TEST_F(ConflictTest, AChangeOfAFileFailsIfThatIsListedAgain) {
+  for (const int version : {2, 3}) {
+    for (const RowChange& ours : row_changes()) {
+      start_and_stage(ours, kSnapshot, version);
+      append({data("A")});
+      expect_conflict("added data/A again");
+    }
+  }
+  start();
+  stage(compact("A", "A2"));
+  append({data("A")});
+  expect_conflict("added data/A again");
+
+  start();
+  stage(delete_rows(Intent::kRewrite, kSnapshot, "A", "d"));
+  append({data("A")});
+  expect_conflict("added data/A again");
+
+  start();
+  stage(compact("A", "A2"));
+  append({data("B", "b")});
+  expect_success("A2 B B");
+}
+
 TEST_F(ConflictTest, ASerializableRowChangeIgnoresAnAppendThatCannotMatch) {
   for (const RowChange& ours : row_changes()) {
     start_and_stage(ours, kSerializable);

@@ -89,6 +89,11 @@ class SnapshotCheck {
   void check_added_data(const DataFile& file) const {
     if (restored_.contains(file.path) && is_enforced(Rule::kNoRowsRestored))
       fail("added", file.path, ", which this change would add again");
+    // Removals and position deletes go by path, so they would also hit the new listing.
+    if ((replaced_.contains(file.path) && is_enforced(Rule::kReplacedFilesStillThere)) ||
+        (deleted_from_.contains(file.path) && is_enforced(Rule::kDeleteTargetsStillThere))) {
+      fail("added", file.path, " again after this change read it");
+    }
     if (serializable_ && !keeps_rows() && matches(file) && is_enforced(Rule::kNoMatchingRowsAdded)) {
       fail("added", file.path, ", which may hold rows that this change should have seen");
     }
