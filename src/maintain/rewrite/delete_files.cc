@@ -33,6 +33,7 @@ class DeleteRewrite {
         live_(table_, {}) {
     for (const ScanTask& task : live_.tasks) {
       for (const auto& deletes : task.deletes) targets_[deletes.get()].push_back(&task);
+      ++listings_[task.file.path];
     }
   }
 
@@ -63,6 +64,12 @@ class DeleteRewrite {
     return {tasks.begin(), tasks.end()};
   }
 
+  /// A new delete file has a new sequence number, and so would apply to every listing of its data file.
+  bool has_repeated_target(const std::shared_ptr<const DataFile>& file) const {
+    return std::ranges::any_of(targets_of({file}),
+                               [&](const ScanTask* task) { return listings_.at(task->file.path) > 1; });
+  }
+
   int64_t outputs_for(const FileGroup& group) const {
     const int64_t targets = std::ssize(targets_of(group.tasks.front().deletes));
     const bool by_partition = rows::deletes_by_partition(metadata_);
@@ -76,7 +83,7 @@ class DeleteRewrite {
     std::unordered_map<format::PartitionKey, size_t, format::PartitionKeyHash> numbers;
     for (const auto& file : live_.deletes) {
       if (!is_position_file(*file) || !pruners.of(file->spec_id).partition_may_match(file->partition) ||
-          !(takes_all || rules_.has_wrong_size(*file)))
+          !(takes_all || rules_.has_wrong_size(*file)) || has_repeated_target(file))
         continue;
       const size_t number =
           numbers.try_emplace({file->spec_id, file->partition}, groups.size()).first->second;
@@ -139,6 +146,7 @@ class DeleteRewrite {
   format::Filter filter_;
   LiveFiles live_;
   std::unordered_map<const DataFile*, std::vector<const ScanTask*>> targets_;
+  std::unordered_map<std::string_view, int> listings_;
   RewriteResult result_;
 };
 

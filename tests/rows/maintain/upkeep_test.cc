@@ -128,6 +128,40 @@ TEST_F(Upkeep, CompactionLosesNoRowOfAFileThatIsListedTwice) {
   EXPECT_THAT(lines(), testing::ElementsAre("1", "1"));
 }
 
+TEST_F(Upkeep, RewrittenDeletesSpareTheSecondListingOfAFile) {
+  for (const char* granularity : {"file", "partition"}) {
+    for (const int version : {2, 3}) {
+      SCOPED_TRACE(testing::Message() << granularity << version);
+      create_ids({{"write.delete.mode", "merge-on-read"}, {"write.delete.granularity", granularity}});
+      const DataFile file =
+          test::write_plain_parquet(elsewhere_ / "f.parquet", test::json_batch(schema(), "[1], [2], [3]"));
+      borrow(file);
+      append("[1], [4], [5]");
+      remove("id = 1");
+      remove("id = 4");
+      borrow(file);
+      alter({table::update::UpgradeFormatVersion{version}});
+      EXPECT_EQ(rewrite_position_delete_files(job(), {.options = {{"rewrite-all", "true"}}}).added_files, 1);
+      EXPECT_THAT(lines(), testing::ElementsAre("1", "2", "2", "3", "3", "5"));
+      remove("id = 2");
+      EXPECT_THAT(lines(), testing::ElementsAre("1", "3", "3", "5"));
+    }
+  }
+}
+
+TEST_F(Upkeep, EraseKeepsTheDeletesOfEachListingApart) {
+  create_ids({{"write.delete.mode", "merge-on-read"}});
+  const DataFile file =
+      test::write_plain_parquet(elsewhere_ / "f.parquet", test::json_batch(schema(), "[1], [2]"));
+  borrow(file);
+  remove("id = 1");
+  borrow(file);
+  append("[3]");
+  const Job erasing = job();
+  Erasure(erasing, "id = 3").run(true);
+  EXPECT_THAT(lines(), testing::ElementsAre("1", "2", "2"));
+}
+
 TEST_F(Upkeep, AddingFilesChecksTheTypesOfEach) {
   create_ids();
   const data::BatchPtr good = test::json_batch(arrow::FieldVector{arrow::field("id", arrow::int64())}, "[1]");
