@@ -251,6 +251,28 @@ TEST_F(RefsTest, RevertNamesTheLaterCommitThatIsInTheWay) {
   expect_refusal(deleted, "has expired");
 }
 
+TEST_F(RefsTest, RevertRefusesAFileThatIsListedTwice) {
+  create();
+  const int64_t first = append({data("A")});
+  const int64_t second = append({data("A"), data("B", "b")});
+  const int64_t unrelated = append({data("C", "c")});
+  for (const int64_t snapshot_id : {first, second})
+    EXPECT_ERROR(run(revert_snapshot, snapshot_id), InvalidInputError, "lists data/A more than once");
+  run(revert_snapshot, unrelated);
+  EXPECT_EQ(contents(), "A A B");
+
+  const int64_t dropped = drop("p = 'a'");
+  EXPECT_ERROR(run(revert_snapshot, dropped), InvalidInputError, "listed data/A more than once");
+}
+
+TEST_F(RefsTest, RevertSparesAFileThatWasDroppedAndAddedAgain) {
+  create();
+  const int64_t first = append({data("A")});
+  const int64_t dropped = drop("p = 'a'");
+  append({data("A")});
+  EXPECT_ERROR(run(revert_snapshot, first), InvalidInputError, std::to_string(dropped));
+}
+
 TEST_F(RefsTest, RevertDoesNotTakeAReplacementForTheFirstCommit) {
   create({{"format-version", "1"}});
   append({data("A")});

@@ -28,7 +28,8 @@ class Contents {
         if (!entry.is_live()) return;
         const auto file = std::make_shared<const DataFile>(entry.file);
         const bool is_data = file->content == FileContent::kData;
-        (is_data ? data_ : deletes_).emplace(file_key(*file), file);
+        const bool is_first = (is_data ? data_ : deletes_).emplace(file_key(*file), file).second;
+        if (is_data && !is_first) repeats_[file->path].push_back(file);
         if (!is_data) deletes.push_back(file);
       });
     }
@@ -45,15 +46,29 @@ class Contents {
     return keys;
   }
 
+  bool repeats(const std::string& path) const { return repeats_.contains(path); }
+
   /// Whether the file gives the same rows here as there.
   bool agrees_on(const DataFile& file, const Contents& other) const {
+    if (repeats(file.path) || other.repeats(file.path))
+      return deletes_by_listing(file.path) == other.deletes_by_listing(file.path);
     const bool is_here = data_.contains(file.path);
     return is_here == other.data_.contains(file.path) &&
            (!is_here || deletes_for(file) == other.deletes_for(file));
   }
 
  private:
+  std::multiset<Keys> deletes_by_listing(const std::string& path) const {
+    std::multiset<Keys> listings;
+    if (data_.contains(path)) listings.insert(deletes_for(*data_.at(path)));
+    if (!repeats(path)) return listings;
+    for (const auto& file : repeats_.at(path)) listings.insert(deletes_for(*file));
+    return listings;
+  }
+
   FilesByKey data_;
+  /// The listings of a data file after the one in `data_`.
+  std::map<std::string, std::vector<std::shared_ptr<const DataFile>>> repeats_;
   FilesByKey deletes_;
   std::unique_ptr<DeleteIndex> index_;
 };
@@ -72,6 +87,7 @@ class Reverter {
   /// `later` are the target's descendants, oldest first.
   SnapshotChange plan(const std::vector<const Snapshot*>& later) const {
     const Contents now(table_, table_.metadata->current_snapshot());
+    refuse_repeated_files(now);
     if (obstacle_in(now) != nullptr) blame(later);
     SnapshotChange change = {.intent = Intent::kOverwrite, .owns_added_files = false};
     Keys restored_deletes;
@@ -94,11 +110,29 @@ class Reverter {
   }
 
  private:
+  /// A commit can neither remove one listing of a path and keep another, nor add two.
+  void refuse_repeated_files(const Contents& now) const {
+    for (const auto& [path, file] : affected_) {
+      if (!before_.repeats(path) && !after_.repeats(path) && !now.repeats(path)) continue;
+      throw InvalidInputError(std::format(
+          "cannot revert snapshot {}: the table {} {} more than once, and a revert cannot tell the "
+          "listings apart. Roll back instead",
+          target_.snapshot_id, now.repeats(path) ? "lists" : "listed",
+          describe_file(*table_.metadata, path)));
+    }
+  }
+
+  /// Whether the target's listing of the file has given way to that of a later commit.
+  bool is_listed_anew(const std::string& path, const Contents& contents) const {
+    return after_.data().contains(path) && contents.data().contains(path) &&
+           after_.data().at(path)->data_sequence_number != contents.data().at(path)->data_sequence_number;
+  }
+
   /// An affected file that is not as the target left it, or that newer deletes would hit once restored.
   const DataFile* obstacle_in(const Contents& contents) const {
     for (const auto& [path, file] : affected_) {
       const bool is_restored = !after_.data().contains(path);
-      if (!contents.agrees_on(*file, after_) ||
+      if (!contents.agrees_on(*file, after_) || is_listed_anew(path, contents) ||
           (is_restored && std::ranges::any_of(contents.deletes_for(*file), [&](const std::string& key) {
              return !before_.deletes().contains(key) && !after_.deletes().contains(key);
            }))) {
