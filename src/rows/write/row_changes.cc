@@ -1,5 +1,6 @@
 #include "rows/write/row_changes.h"
 
+#include <algorithm>
 #include <atomic>
 #include <format>
 
@@ -121,11 +122,20 @@ class RowChanges::Impl {
     }
   }
 
-  [[noreturn]] void refuse_second_match(const std::string& path, uint64_t position) const {
+  [[noreturn]] void refuse_second_match(const std::string& path, uint64_t position) {
+    const std::string_view verb = command_ == RowCommand::kMerge ? "MERGE into" : "UPDATE";
+    const auto is_listing = [&](const ScanTask& task) { return task.file.path == path; };
+    if (std::ranges::count_if(changes_.plan(scanned_), is_listing) > 1) {
+      throw InvalidInputError(std::format(
+          "cannot {} {}: the table lists {} more than once, so the copies of its rows cannot be told apart. "
+          "The table is unchanged. Roll back the commit that added the file again, or rewrite the table with "
+          "INSERT OVERWRITE.",
+          verb, changes_.table().name, path));
+    }
     throw InvalidInputError(std::format(
         "cannot {} {}: more than one source row matches one target row (row {} of {}). The table is "
         "unchanged. Remove the duplicates from the source, or tighten the condition.",
-        command_ == RowCommand::kMerge ? "MERGE into" : "UPDATE", changes_.table().name, position, path));
+        verb, changes_.table().name, position, path));
   }
 
   RowCommand command_;

@@ -38,6 +38,16 @@ class RowsTest : public test::WriteFixture {
     create(definition);
   }
 
+  void list_again(const DataFile& file) const {
+    const DataFile again{.format = file.format,
+                         .path = file.path,
+                         .record_count = file.record_count,
+                         .file_size_in_bytes = file.file_size_in_bytes};
+    const auto adding = begin();
+    adding->apply({.added_files = {again}, .owns_added_files = false});
+    adding->commit();
+  }
+
   WriteResult remove(const std::string& filter, const WriteOptions& options = {}) {
     return commit([&](auto& transaction) { return delete_where(transaction, where(filter), options); });
   }
@@ -151,14 +161,7 @@ TEST_P(EveryMode, AFileThatIsListedTwiceKeepsItsOtherRowsTwice) {
   for (const bool by_position : {true, false}) {
     create_table();
     append(R"([1, "a", 1], [2, "a", 2])");
-    const DataFile file = tasks().at(0).file;
-    const DataFile again{.format = file.format,
-                         .path = file.path,
-                         .record_count = file.record_count,
-                         .file_size_in_bytes = file.file_size_in_bytes};
-    const auto adding = begin();
-    adding->apply({.added_files = {again}, .owns_added_files = false});
-    adding->commit();
+    list_again(tasks().at(0).file);
     const WriteResult result = commit([&](table::Transaction& transaction) {
       if (!by_position) return delete_where(transaction, where("id = 1"), {});
       RowChanges changes(transaction, RowCommand::kDelete, where("id = 1"), {});
@@ -250,6 +253,17 @@ TEST_F(RowsTest, ARowMatchedTwiceIsRefusedExceptByDelete) {
   EXPECT_ERROR(twice(RowCommand::kMerge, &RowChanges::remove), InvalidInputError, "more than one source row");
   EXPECT_ERROR(twice(RowCommand::kMerge, &RowChanges::keep), InvalidInputError, "more than one source row");
   EXPECT_EQ(twice(RowCommand::kDelete, &RowChanges::remove).rows_deleted, 1);
+}
+
+TEST_F(RowsTest, TheSourceIsNotBlamedForAFileThatIsListedTwice) {
+  create_table();
+  append(R"([1, "a", 1], [2, "a", 2])");
+  list_again(tasks().at(0).file);
+  for (const RowCommand command : {RowCommand::kUpdate, RowCommand::kMerge}) {
+    const auto transaction = begin();
+    RowChanges changes(*transaction, command, {}, {});
+    EXPECT_ERROR(changes.remove(targets("id = 1")), InvalidInputError, ".parquet more than once");
+  }
 }
 
 TEST_F(RowsTest, RepeatedDeletesLeaveOneDeleteFileOrVector) {
