@@ -8,6 +8,7 @@
 
 #include "api/access.h"
 #include "bergy/error.h"
+#include "catalog/metadata_files.h"
 #include "format/properties.h"
 #include "reliability/sweep/faults.h"
 
@@ -36,6 +37,25 @@ std::string describe_table(const Client& client, const Identifier& name, const T
   const std::string findings = findings_of(client.job(name));
   EXPECT_EQ(findings, "") << "from the deep check of " << table.name();
   return text + "\n";
+}
+
+std::string metadata_location_of(const Client& client, const Identifier& name) {
+  try {
+    return client.table(name).metadata_location();
+  } catch (const catalog::UnreadableMetadataError& error) {
+    return error.location;
+  }
+}
+
+std::string describe_damage(const Client& client, const std::string& code) {
+  std::string findings;
+  try {
+    findings = findings_of(client.job());
+  } catch (const catalog::UnreadableMetadataError&) {
+    findings = "[damaged-metadata]";
+  }
+  EXPECT_THAT(findings, testing::HasSubstr('[' + code + ']'));
+  return std::format("table t, with {}\n", code);
 }
 
 /// What the caller was told.
@@ -72,34 +92,42 @@ class Sweep {
     start_ = warehouse_.image();
     start_files_ = warehouse_.disk().files();
     for (const Identifier& name : observer_.catalog.list_tables("default")) {
-      const Table known = observer_.table(name);
-      start_tables_[{name, known.metadata_location()}] = describe_table(observer_, name, known);
+      start_tables_[{name, metadata_location_of(observer_, name)}] =
+          name.name == "t" && !operation_.damage.empty()
+              ? describe_damage(observer_, operation_.damage)
+              : describe_table(observer_, name, observer_.table(name));
     }
     old_state_ = describe_catalog();
   }
 
   std::string describe_catalog() const {
     const Catalog& catalog = observer_.catalog;
-    std::string text = catalog.namespace_exists("sales") ? "namespace sales\n" : "";
+    std::string text;
+    std::vector<Identifier> tables = catalog.list_tables("default");
+    if (catalog.namespace_exists("sales")) {
+      text = "namespace sales\n";
+      std::ranges::copy(catalog.list_tables("sales"), std::back_inserter(tables));
+    }
     for (const Identifier& name : catalog.list_views("default"))
       text += std::format("view {}: {}\n", name.name, catalog.load_view(name).queries.front().sql);
     // A table need not be read again while its pointer and every file are as they were.
     const bool is_intact = warehouse_.disk().still_has_all_files_of(start_.disk);
-    for (const Identifier& name : catalog.list_tables("default")) {
-      const Table table = catalog.load_table(name);
-      const auto known = start_tables_.find({name, table.metadata_location()});
-      text +=
-          is_intact && known != start_tables_.end() ? known->second : describe_table(observer_, name, table);
+    for (const Identifier& name : tables) {
+      const auto known = start_tables_.find({name, metadata_location_of(observer_, name)});
+      text += is_intact && known != start_tables_.end()
+                  ? known->second
+                  : describe_table(observer_, name, catalog.load_table(name));
     }
     return text;
   }
 
   void run_without_faults() {
-    const std::string rows = operation_.rows.value_or(to_text(read_rows(observer_.table())));
+    const std::string rows = operation_.rows ? *operation_.rows : to_text(read_rows(observer_.table()));
     if (operation_.has_done_its_work) {
       ASSERT_FALSE(operation_.has_done_its_work(observer_));
     }
     operation_.run(observer_);
+    if (operation_.check_undisturbed_run) operation_.check_undisturbed_run(observer_);
     new_state_ = describe_catalog();
     ASSERT_TRUE(new_state_ != old_state_ || operation_.has_done_its_work) << "it changes nothing";
     if (observer_.catalog.table_exists("t")) {
@@ -113,6 +141,24 @@ class Sweep {
       ASSERT_EQ(describe_catalog(), new_state_) << "after a power cut that followed success";
       if (operation_.admits_commit_with.empty()) continue;
       EXPECT_TRUE(has_done_its_work()) << "after a power cut that followed success";
+    }
+    if (operation_.commits > 1) learn_states_between_commits(rows);
+  }
+
+  void learn_states_between_commits(const std::string& rows) {
+    warehouse_.restore(start_);
+    std::vector<Warehouse::Image> images;
+    Client client = warehouse_.connect([&](const Call& call, const std::function<void(Extent)>& carry_out) {
+      carry_out(Extent::kWhole);
+      if (call.kind == Call::Kind::kSwap) images.push_back(warehouse_.image());
+    });
+    operation_.run(client);
+    ASSERT_EQ(std::ssize(images), operation_.commits);
+    images.pop_back();
+    for (const Warehouse::Image& image : images) {
+      warehouse_.restore(image);
+      ASSERT_EQ(to_text(read_rows(observer_.table())), rows) << "between its commits";
+      states_between_[describe_catalog()] = new_files().size();
     }
   }
 
@@ -164,18 +210,22 @@ class Sweep {
     if (left.disk.visible == start_.disk.visible && left.database == start_.database) return;
 
     const std::string state = describe_catalog();
-    ASSERT_THAT(state, testing::AnyOf(old_state_, new_state_));
+    const bool is_between = states_between_.contains(state);
+    if (!is_between) {
+      ASSERT_THAT(state, testing::AnyOf(old_state_, new_state_));
+    }
     const bool has_landed = state != old_state_;
     if (outcome.kind == Outcome::Kind::kFailed && has_landed) {
       ASSERT_NE(operation_.admits_commit_with, "") << "it reported a failure, but has landed";
       EXPECT_THAT(outcome.message, testing::HasSubstr(operation_.admits_commit_with));
     }
     const bool could_clean_up = !fault.lasts || fault.kind == Fault::Kind::kFullDisk;
-    if (outcome.kind == Outcome::Kind::kFailed && !has_landed && could_clean_up &&
+    const bool is_unfinished = !has_landed || is_between;
+    if (outcome.kind == Outcome::Kind::kFailed && is_unfinished && could_clean_up &&
         !operation_.keeps_its_progress) {
-      EXPECT_THAT(new_files(), testing::IsEmpty());
+      EXPECT_THAT(new_files(), testing::SizeIs(is_between ? states_between_.at(state) : 0));
     }
-    if (has_landed && !operation_.is_repeatable) return;
+    if (!is_unfinished && !operation_.is_repeatable) return;
 
     SCOPED_TRACE("on running it again");
     if (has_landed) warehouse_.disk().sync_everything();
@@ -198,6 +248,8 @@ class Sweep {
   std::map<std::pair<Identifier, std::string>, std::string> start_tables_;
   std::string old_state_;
   std::string new_state_;
+  /// Each with the number of files that the commits up to it have added.
+  std::map<std::string, size_t> states_between_;
 };
 
 }  // namespace
