@@ -1,10 +1,20 @@
+#include <gmock/gmock.h>
+
+#include <thread>
+
 #include "reliability/sweep/sweep_fixture.h"
+#include "table/clock.h"
 
 namespace bergy::test {
 namespace {
 
 int64_t snapshot_number(const Client& client, size_t index) {
   return client.table().snapshots().at(index).snapshot_id;
+}
+
+void append_to_a_branch(Client& client) {
+  client.table().manage_snapshots().create_branch("b").commit();
+  client.table().append(stream_of({{6, 1, 60}}), {.branch = "b"});
 }
 
 ViewDefinition view_of(const std::string& sql) {
@@ -40,7 +50,9 @@ TEST_P(FaultSweep, Drop) {
 }
 
 TEST_P(FaultSweep, Purge) {
-  sweep({.run = [](Client& client) { client.catalog.purge_table("t"); }});
+  sweep({.run = [](Client& client) { client.catalog.purge_table("t"); },
+         .check_undisturbed_run =
+             [&](Client&) { EXPECT_THAT(warehouse_.disk().files(), testing::IsEmpty()); }});
 }
 
 TEST_F(SqliteFaultSweep, Rename) {
@@ -70,6 +82,16 @@ TEST_F(SqliteFaultSweep, ReplaceView) {
   sweep({.prepare = [](Client& client) { client.catalog.create_view("v", view_of("SELECT 1")); },
          .run = [](Client& client) { client.catalog.replace_view("v", view_of("SELECT 2")); },
          .is_repeatable = true});
+}
+
+TEST_F(SqliteFaultSweep, RenameView) {
+  sweep({.prepare = [](Client& client) { client.catalog.create_view("v", view_of("SELECT 1")); },
+         .run = [](Client& client) { client.catalog.rename_view("v", "w"); }});
+}
+
+TEST_F(SqliteFaultSweep, DropView) {
+  sweep({.prepare = [](Client& client) { client.catalog.create_view("v", view_of("SELECT 1")); },
+         .run = [](Client& client) { client.catalog.drop_view("v"); }});
 }
 
 TEST_P(FaultSweep, EvolveSchema) {
@@ -109,6 +131,53 @@ TEST_P(FaultSweep, RollBack) {
              },
          .rows = to_text(kFirstAppend),
          .is_repeatable = true});
+}
+
+TEST_F(SqliteFaultSweep, RollBackToATime) {
+  int64_t time_ms = 0;
+  sweep(
+      {.prepare =
+           [&](Client& client) {
+             // The next commit must not share a millisecond with the last.
+             time_ms = client.table().snapshots().back().timestamp_ms + 1;
+             while (table::now_ms() < time_ms) std::this_thread::yield();
+             client.table().delete_rows("part = 0");
+           },
+       .run =
+           [&](Client& client) { client.table().manage_snapshots().rollback_to_timestamp(time_ms).commit(); },
+       .rows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50",
+       .is_repeatable = true});
+}
+
+TEST_F(SqliteFaultSweep, SetCurrentSnapshot) {
+  sweep({.prepare = append_to_a_branch,
+         .run =
+             [](Client& client) {
+               client.table().manage_snapshots().set_current_snapshot(snapshot_number(client, 2)).commit();
+             },
+         .rows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50 6/1=60",
+         .is_repeatable = true});
+}
+
+TEST_F(SqliteFaultSweep, FastForward) {
+  sweep({.prepare = append_to_a_branch,
+         .run = [](Client& client) { client.table().manage_snapshots().fast_forward("main", "b").commit(); },
+         .rows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50 6/1=60",
+         .is_repeatable = true});
+}
+
+TEST_F(SqliteFaultSweep, CherryPick) {
+  sweep({.prepare =
+             [](Client& client) {
+               append_to_a_branch(client);
+               // Otherwise it would only move the branch.
+               client.table().delete_rows("part = 0");
+             },
+         .run =
+             [](Client& client) {
+               client.table().manage_snapshots().cherrypick_snapshot(snapshot_number(client, 2)).commit();
+             },
+         .rows = "3/1=30 6/1=60"});
 }
 
 TEST_P(FaultSweep, Revert) {
