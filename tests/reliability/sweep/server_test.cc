@@ -1,26 +1,40 @@
+#include <gmock/gmock.h>
+
+#include <format>
 #include <memory>
 
 #include "api/access.h"
 #include "catalog/rest/protocol.h"
+#include "catalog/sql/sql_pointers.h"
 #include "reliability/sweep/sweep_fixture.h"
 #include "server/dispatcher.h"
 
 namespace bergy::test {
 namespace {
 
-/// Commits reach the server's dispatcher without a socket.
+/// Requests reach the server's dispatcher without a socket.
 class ServerFaultSweep : public SqliteFaultSweep {
  protected:
-  /// Throws what a client makes of the status.
-  void post(const Client& client, const std::string& route, const std::string& body, Properties headers) {
+  /// Makes the backend anew, on the client's database and storage.
+  void connect_backend(const Client& client) {
     backend_.database = std::make_shared<server::IdempotentDatabase>(client.database);
+    backend_.pointers = catalog::make_sql_pointers(backend_.database, "default");
+    std::destroy_at(&backend_.confinement);
+    std::construct_at(&backend_.confinement, backend_.parts, backend_.options.allowed_roots,
+                      *backend_.pointers);
+    // It has made its own storage, on the real disk.
+    const_cast<std::shared_ptr<storage::FileIO>&>(backend_.confinement.io()) = client.io;
     backend_.catalog = catalog::open(
         catalog::SqlCatalogParts{"default", backend_.database, warehouse_.location()}, client.io);
     std::destroy_at(&backend_.tables);
     std::construct_at(&backend_.tables, *backend_.catalog);
+  }
 
-    headers["host"] = "127.0.0.1";
-    const server::Response response = dispatcher_.answer({"POST", route, std::move(headers), body});
+  /// Throws what a client makes of the status.
+  void send(const Client& client, server::Request request) {
+    connect_backend(client);
+    request.headers["host"] = "127.0.0.1";
+    const server::Response response = dispatcher_.answer(request);
     if (response.status >= 500) throw CommitUnknownError(response.body);
     if (response.status >= 300) throw InvalidInputError(response.body);
   }
@@ -53,7 +67,10 @@ class ServerFaultSweep : public SqliteFaultSweep {
                  write_append(out, client, "t");
                  body = out.finish();
                },
-           .run = [&](Client& client) { post(client, "/v1/namespaces/default/tables/t", body, headers); },
+           .run =
+               [&](Client& client) {
+                 send(client, {"POST", "/v1/namespaces/default/tables/t", headers, body});
+               },
            .rows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50 6/0=60",
            .is_repeatable = !headers.empty()});
   }
@@ -63,6 +80,33 @@ class ServerFaultSweep : public SqliteFaultSweep {
       {.catalog = {.warehouse = warehouse_.location(), .uri = "sqlite:" + warehouse_.database_file()}}};
   server::Dispatcher dispatcher_{backend_};
 };
+
+TEST_F(ServerFaultSweep, Create) {
+  const std::string body = R"({"name": "u", "schema": {"type": "struct", "fields": [
+      {"id": 1, "name": "id", "type": "long", "required": true}]}})";
+  sweep({.run = [&](Client& client) { send(client, {"POST", "/v1/namespaces/default/tables", {}, body}); }});
+}
+
+TEST_F(ServerFaultSweep, Register) {
+  std::string body;
+  sweep({.prepare =
+             [&](Client& client) {
+               body = std::format(R"({{"name": "t", "metadata-location": "{}"}})",
+                                  client.table().metadata_location());
+               client.catalog.drop_table("t");
+             },
+         .run = [&](Client& client) { send(client, {"POST", "/v1/namespaces/default/register", {}, body}); },
+         .rows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50"});
+}
+
+TEST_F(ServerFaultSweep, Purge) {
+  sweep({.run =
+             [&](Client& client) {
+               send(client, {"DELETE", "/v1/namespaces/default/tables/t?purgeRequested=true"});
+             },
+         .check_undisturbed_run =
+             [&](Client&) { EXPECT_THAT(warehouse_.disk().files(), testing::IsEmpty()); }});
+}
 
 TEST_F(ServerFaultSweep, Commit) { sweep_append({}); }
 
@@ -80,7 +124,7 @@ TEST_F(ServerFaultSweep, TransactionOnTwoTables) {
                for (const char* name : {"t", "u"}) write_append(out, client, name);
                body = out.end_array().end_object().finish();
              },
-         .run = [&](Client& client) { post(client, "/v1/transactions/commit", body, {}); },
+         .run = [&](Client& client) { send(client, {"POST", "/v1/transactions/commit", {}, body}); },
          .rows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50 6/0=60"});
 }
 
