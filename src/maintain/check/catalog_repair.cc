@@ -7,8 +7,10 @@
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 #include "catalog/static_table.h"
+#include "format/errors.h"
 #include "format/plural.h"
 #include "storage/paths.h"
+#include "storage/retry.h"
 #include "table/warnings.h"
 
 namespace bergy::maintain {
@@ -38,6 +40,9 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
     std::string parent = storage::relative_location(storage::parent_of(folder), warehouse).value_or("");
     std::ranges::replace(parent, '/', '.');
     if (parent.ends_with(".db")) parent.resize(parent.size() - 3);
+    const auto leave_out = [&](const Error& error) {
+      table::warn(std::format("{} is left out: {}", folder, error.what()));
+    };
     try {
       const Identifier name(parent.empty() ? table::default_namespace() : Namespace(parent),
                             std::string(storage::file_name_of(folder)));
@@ -47,14 +52,24 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
       repair.steps.push_back(
           std::format("Register {} from {}. If it was dropped, it comes back.", name.to_string(), file));
       tables.emplace_back(name, file);
+    } catch (const storage::AccessDeniedError& error) {
+      leave_out(error);
+    } catch (const IoError&) {
+      throw;  // It says nothing about the table, which the next try may well find.
     } catch (const Error& error) {
-      table::warn(std::format("{} is left out: {}", folder, error.what()));
+      leave_out(error);
     }
   }
   repair.apply = [catalog, tables] {
     for (const auto& [name, file] : tables) {
-      if (!catalog->namespace_exists(name.parent)) catalog->create_namespace(name.parent, {});
-      catalog->register_table(name, file);
+      try {
+        if (!catalog->namespace_exists(name.parent)) catalog->create_namespace(name.parent, {});
+        catalog->register_table(name, file);
+      } catch (const Error&) {
+        format::rethrow_with_context(std::format(
+            "the repair is not finished (what it has restored stays; run it again): cannot register {}",
+            name.to_string()));
+      }
     }
   };
   return repair;
