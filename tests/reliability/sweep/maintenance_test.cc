@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "api/access.h"
+#include "bergy/error.h"
 #include "catalog/moved.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
@@ -13,6 +14,7 @@
 #include "maintain/rewrite/rewrite.h"
 #include "maintain/statistics.h"
 #include "reliability/sweep/sweep_fixture.h"
+#include "table/scan/manifests.h"
 
 namespace bergy::test {
 namespace {
@@ -22,12 +24,16 @@ constexpr int64_t kEndOfTime = std::numeric_limits<int64_t>::max();
 void delete_second_row(Client& client) { client.table().delete_rows("id = 2"); }
 
 /// With one file of each kind that a move rewrites.
-void create_small_table(Client& client) {
-  Table table = client.catalog.create_table("small", definition_with(merge_on_read(2)));
+void create_small_table_at(Client& client, const std::string& location) {
+  TableDefinition definition = definition_with(merge_on_read(2));
+  definition.location = location;
+  Table table = client.catalog.create_table("small", definition);
   table.append(stream_of(kSecondAppend));
   table.delete_rows("id = 4");
   maintain::expire_snapshots(client.job("small"), {.older_than_ms = kEndOfTime});
 }
+
+void create_small_table(Client& client) { create_small_table_at(client, ""); }
 
 /// Puts the file of row 3 in a folder of Hive's layout.
 std::string make_hive_folder(Client& client, const Warehouse& warehouse) {
@@ -62,15 +68,48 @@ TEST_P(FaultSweep, RewritePositionDeleteFiles) {
          .is_repeatable = true});
 }
 
+TEST_P(FaultSweep, RewritePositionDeleteFilesInVersion2) {
+  Properties properties = merge_on_read(2);
+  properties["write.delete.granularity"] = "partition";
+  sweep({.properties = properties,
+         .prepare =
+             [](Client& client) {
+               delete_second_row(client);
+               client.table().delete_rows("id = 4");
+             },
+         .run =
+             [](Client& client) {
+               maintain::rewrite_position_delete_files(client.job(), {.options = {{"min-input-files", "2"}}});
+             },
+         .has_done_its_work =
+             [](Client& client) {
+               return client.table().snapshots().back().summary.at("total-delete-files") == "1";
+             },
+         .is_repeatable = true});
+}
+
 TEST_P(FaultSweep, RewriteManifests) {
   sweep({.run = [](Client& client) { maintain::rewrite_manifests(client.job(), std::nullopt, {}); },
          .is_repeatable = true});
 }
 
 TEST_P(FaultSweep, ExpireSnapshots) {
+  std::vector<std::string> needless;
   sweep(
-      {.prepare = delete_second_row,
+      {.prepare =
+           [&](Client& client) {
+             const table::TableState table = client.job().load();
+             needless = {client.table().scan({.filter = "id = 2"}).plan_files().at(0).file.path,
+                         table::load_manifests(table, *table.metadata->snapshots.front()).at(0).path};
+             for (const auto& snapshot : table.metadata->snapshots)
+               needless.push_back(snapshot->manifest_list);
+             delete_second_row(client);
+           },
        .run = [](Client& client) { maintain::expire_snapshots(client.job(), {.older_than_ms = kEndOfTime}); },
+       .check_undisturbed_run =
+           [&](Client& client) {
+             for (const std::string& file : needless) EXPECT_FALSE(client.io->exists(file)) << file;
+           },
        .is_repeatable = true,
        .admits_commit_with = "have expired"});
 }
@@ -147,6 +186,26 @@ TEST(DirectoryFaultSweep, Relocate) {
                     .has_done_its_work =
                         [](Client& client) { return !catalog::io_if_moved(client.job("small2").load()); },
                     .keeps_its_progress = true});
+}
+
+TEST_F(SqliteFaultSweep, Relocate) {
+  const auto move_folder = [&](Client& client) {
+    const std::string from = warehouse_.location() + "-before";
+    create_small_table_at(client, from + "/default/small");
+    const auto moved = [&](const std::string& file) {
+      return warehouse_.location() + file.substr(from.size());
+    };
+    // The catalog asks the real disk whether the file that it points to has a twin in the warehouse.
+    storage::local_file_io()->write_all(moved(client.table("small").metadata_location()), "");
+    for (const storage::ListedFile& file : client.io->list_tree(from))
+      client.io->write_all(moved(file.location), client.io->read_all(file.location));
+    client.io->remove_tree(from);
+  };
+  sweep(
+      {.prepare = move_folder,
+       .run = [](Client& client) { maintain::relocate(client.job("small")); },
+       .has_done_its_work = [](Client& client) { return !catalog::io_if_moved(client.job("small").load()); },
+       .keeps_its_progress = true});
 }
 
 TEST_F(SqliteFaultSweep, RewriteTablePath) {
