@@ -76,16 +76,29 @@ Type type_from_hive(const std::string& name) {
   }
 }
 
+void refuse_iceberg_table(storage::FileIO& io, const std::string& folder) {
+  const std::vector<catalog::MetadataFileName> files = catalog::list_metadata_files(io, folder + "/metadata");
+  if (files.empty()) return;
+  std::string message = std::format(
+      "{} is an Iceberg table already, and its files are not its rows; use register_table or bergy copy",
+      folder);
+  // Only the user can tell what a migration left before its commit from a new table of another catalog.
+  if (std::ranges::all_of(files, [](const catalog::MetadataFileName& file) { return file.version == 0; })) {
+    message += std::format(
+        ". If a migration of it was interrupted, and no catalog has the table, remove "
+        "{}/metadata/*.metadata.json",
+        folder);
+  }
+  throw InvalidInputError(message);
+}
+
 }  // namespace
 
 HiveSource list_hive_folder(storage::FileIO& io, const std::string& folder) {
   HiveSource source{storage::absolute_location(folder)};
   if (!io.exists(source.location + '/'))
     throw NotFoundError(std::format("there is no folder {}", source.location));
-  if (!catalog::list_metadata_files(io, source.location + "/metadata").empty())
-    throw InvalidInputError(std::format(
-        "{} is an Iceberg table already, and its files are not its rows; use register_table or bergy copy",
-        source.location));
+  refuse_iceberg_table(io, source.location);
   for (auto& [file, folders] : data_files_in(io, source.location)) {
     std::vector<Field> keys;
     for (const std::string& name : folders) {

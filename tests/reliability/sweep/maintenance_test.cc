@@ -47,6 +47,20 @@ maintain::HiveSource hive_source(const Client& client, const std::string& folder
   return maintain::find_source(*api::internal(client.catalog), folder, std::nullopt);
 }
 
+/// Removes the files that a refusal says to remove.
+maintain::HiveSource hive_source_after_advice(const Client& client, const std::string& folder) {
+  try {
+    return hive_source(client, folder);
+  } catch (const InvalidInputError& error) {
+    const std::string advice = "remove " + folder + "/metadata/*.metadata.json";
+    if (!std::string_view(error.what()).ends_with(advice)) throw;
+    for (const storage::ListedFile& file : client.io->list_tree(folder + "/metadata")) {
+      if (file.location.ends_with(".metadata.json")) client.io->remove(file.location);
+    }
+    return hive_source(client, folder);
+  }
+}
+
 TEST_P(FaultSweep, RewriteDataFiles) {
   sweep({.properties = merge_on_read(3),
          .prepare = delete_second_row,
@@ -239,6 +253,22 @@ TEST_P(FaultSweep, SnapshotAHiveFolder) {
              [&](Client& client) {
                maintain::import_table(client.job("u"), hive_source(client, folder),
                                       {.properties = definition_with({}).properties, .is_snapshot = true});
+             }});
+}
+
+// Running it again is not enough once it has left a metadata file, which could be another catalog's.
+TEST_F(SqliteFaultSweep, MigrateAHiveFolderFollowingTheAdvice) {
+  std::string folder;
+  sweep({.prepare = [&](Client& client) { folder = make_hive_folder(client, warehouse_); },
+         .run =
+             [&](Client& client) {
+               maintain::import_table(client.job("u"), hive_source_after_advice(client, folder),
+                                      {.properties = definition_with({}).properties});
+             },
+         .check_undisturbed_run =
+             [&](Client& client) {
+               EXPECT_EQ(client.table("u").location(), folder);
+               EXPECT_EQ(to_text(read_rows(client.table("u"))), "3/1=30");
              }});
 }
 
