@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <format>
+#include "format/errors.h"
+#include "format/plural.h"
 #include "format/properties.h"
 #include "format/text.h"
 #include "table/scan/delete_index.h"
@@ -111,15 +113,24 @@ std::vector<const FileGroup*> commit_in_shares(
 
   std::vector<const FileGroup*> failed;
   int64_t failures = 0;
+  int64_t commits = 0;
+  const auto rethrow_admitting_commits = [&] {
+    if (commits == 0) throw;
+    format::rethrow_with_context(
+        std::format("the rewrite has made {}, and then failed", format::count_of(commits, "commit")));
+  };
   const size_t per_commit = groups.empty() ? 1 : ((groups.size() - 1) / rules.max_commits) + 1;
   for (size_t first = 0; first < groups.size(); first += per_commit) {
     const auto share = std::span(groups).subspan(first, std::min(per_commit, groups.size() - first));
     try {
       commit(share);
+      ++commits;
     } catch (const ConflictError& error) {
-      if (!rules.is_partial || ++failures > rules.max_failed_commits) throw;
+      if (!rules.is_partial || ++failures > rules.max_failed_commits) rethrow_admitting_commits();
       table::warn(error.what());
       for (const FileGroup& group : share) failed.push_back(&group);
+    } catch (const Error&) {
+      rethrow_admitting_commits();
     }
   }
   return failed;
