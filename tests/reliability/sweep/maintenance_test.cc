@@ -71,6 +71,25 @@ TEST_P(FaultSweep, RewriteDataFiles) {
          .is_repeatable = true});
 }
 
+TEST_P(FaultSweep, RewriteDataFilesWithPartialProgress) {
+  sweep({.properties = merge_on_read(2),
+         .prepare =
+             [](Client& client) {
+               client.table().append(stream_of({{6, 1, 60}}));
+               delete_second_row(client);
+             },
+         .run =
+             [](Client& client) {
+               maintain::rewrite_data_files(client.job(),
+                                            {.options = {{"min-input-files", "2"},
+                                                         {"remove-dangling-deletes", "true"},
+                                                         {"partial-progress.enabled", "true"}}});
+             },
+         .commits = 2,
+         .is_repeatable = true,
+         .admits_commit_with = "has made 1 commit"});
+}
+
 TEST_P(FaultSweep, RewritePositionDeleteFiles) {
   sweep({.properties = merge_on_read(2),
          .prepare =
