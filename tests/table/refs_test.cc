@@ -5,6 +5,7 @@
 #include "table/clock.h"
 #include "table/evolve/cherrypick.h"
 #include "table/evolve/expiry.h"
+#include "table/evolve/layout.h"
 #include "table/evolve/revert.h"
 
 namespace bergy::table {
@@ -155,6 +156,51 @@ TEST_F(RefsTest, AStagedWriteIsPublishedOnce) {
   EXPECT_ERROR(run(publish_changes, "d"), NotFoundError, "WAP id 'd'");
   EXPECT_EQ(contents(), "A B C");
   EXPECT_THAT(stray_or_missing_files(), IsEmpty());
+}
+
+TEST_F(RefsTest, ExpiryDoesNotLetAStagedWriteBePublishedAgain) {
+  create({{"write.wap.enabled", "true"}});
+  append({data("A")});
+  commit({.added_files = {data("B")}, .wap_id = "b"});
+  run(publish_changes, "b");
+  run(create_ref, RefRequest{RefKind::kTag, "published"});
+  append({data("C")});
+  append({data("D")});
+  commit({.added_files = {data("E")}, .wap_id = "e"});
+  run(create_ref, RefRequest{RefKind::kTag, "staged", load().metadata->snapshots.back().id()});
+  append({data("F")});
+  run(expire_snapshots, now_ms() + 60'000);
+
+  EXPECT_ERROR(run(publish_changes, "b"), InvalidInputError, "has expired");
+  // All that main has got since this one was staged is still there.
+  run(publish_changes, "e");
+  EXPECT_EQ(contents(), "A B C D E F");
+}
+
+TEST_F(RefsTest, NoBranchGetsRowsThatMayLackARequiredValue) {
+  const auto doubtful = [&](const std::string& name) {
+    DataFile file = data(name, "b");
+    file.stats.clear();
+    return file;
+  };
+  create({{"write.wap.enabled", "true"}});
+  const int64_t sound = append({data("A")});
+  const int64_t picked = commit({.added_files = {doubtful("B")}, .wap_id = "b"});
+  const int64_t earlier = append({doubtful("C")});
+  const int64_t deletion = drop("p = 'b'");
+  const int64_t next = commit({.added_files = {doubtful("D")}, .wap_id = "d"});
+  run(update_schema, [](SchemaEditor& schema) { schema.set_required("id", true); });
+
+  for (const int64_t staged : {picked, next})
+    EXPECT_ERROR(run(cherrypick_snapshot, staged), InvalidInputError, "'id' has become required");
+  EXPECT_ERROR(run(revert_snapshot, deletion), InvalidInputError, "DROP NOT NULL");
+  EXPECT_ERROR(run(rollback_to_snapshot, earlier), InvalidInputError, "DROP NOT NULL");
+  EXPECT_ERROR(run(create_ref, RefRequest{RefKind::kBranch, "b", earlier}), InvalidInputError,
+               "DROP NOT NULL");
+  run(create_ref, RefRequest{RefKind::kTag, "tag", earlier});
+  EXPECT_ERROR(run(fast_forward, "new", "tag"), InvalidInputError, "DROP NOT NULL");
+  run(rollback_to_snapshot, sound);
+  EXPECT_EQ(contents(), "A");
 }
 
 TEST_F(RefsTest, AWapIdNeedsTheProperty) {

@@ -1,19 +1,31 @@
 #include "table/evolve/cherrypick.h"
 
 #include <format>
+#include <tuple>
 
 #include "table/commit/snapshot_producer.h"
 #include "table/commit/summary.h"
 #include "table/evolve/refs.h"
+#include "table/evolve/required_values.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::table {
 namespace {
 
+/// Whether snapshots that main got after `picked` was written have expired.
+bool may_have_been_published(const std::vector<const Snapshot*>& ancestry, const Snapshot& picked) {
+  if (ancestry.empty()) return false;
+  const Snapshot& oldest = *ancestry.back();
+  return oldest.parent_snapshot_id && oldest.parent_snapshot_id != picked.parent_snapshot_id &&
+         std::tie(oldest.sequence_number, oldest.timestamp_ms) >
+             std::tie(picked.sequence_number, picked.timestamp_ms);
+}
+
 void require_unpublished(const format::TableMetadata& metadata, const Snapshot& picked) {
   const std::optional<std::string> wap_id = find_property(picked.summary, summary_keys::kWapId);
-  for (const Snapshot* ancestor : current_ancestry(metadata)) {
+  const std::vector<const Snapshot*> ancestry = current_ancestry(metadata);
+  for (const Snapshot* ancestor : ancestry) {
     const auto has = [&](std::string_view key, const std::optional<std::string>& value) {
       return value && find_property(ancestor->summary, key) == value;
     };
@@ -26,6 +38,13 @@ void require_unpublished(const format::TableMetadata& metadata, const Snapshot& 
                                           picked.snapshot_id,
                                           describe_snapshot(metadata, ancestor->snapshot_id)));
     }
+  }
+  if (may_have_been_published(ancestry, picked)) {
+    throw InvalidInputError(
+        std::format("cannot tell whether snapshot {} is already part of main, whose history since then has "
+                    "expired. If it is "
+                    "not, INSERT its rows",
+                    picked.snapshot_id));
   }
 }
 
@@ -57,6 +76,7 @@ SnapshotChange change_of(const TableState& table, const Snapshot& picked) {
     change.read = ReadSet{.snapshot_id = picked.parent_snapshot_id};
   }
   change.added_files = files_added_by(table, picked);
+  require_values(table, picked, change.added_files);
   change.summary.emplace(summary_keys::kSourceSnapshotId, std::to_string(picked.snapshot_id));
   if (const auto wap_id = find_property(picked.summary, summary_keys::kWapId)) {
     change.summary.emplace(summary_keys::kPublishedWapId, *wap_id);
@@ -82,6 +102,7 @@ class CherryPick final : public Operation {
     const Snapshot* current = metadata.current_snapshot();
     if (picked.parent_snapshot_id ==
         (current != nullptr ? std::optional(current->snapshot_id) : std::nullopt)) {
+      require_values(attempt.table, picked);
       return {move_branch(metadata, format::kMainBranch, snapshot_id_)};
     }
     if (producer_ != nullptr) return producer_->apply(attempt);

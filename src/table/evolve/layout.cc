@@ -9,8 +9,8 @@
 #include "format/text.h"
 #include "table/commit/operation.h"
 #include "table/commit/required_fields.h"
+#include "table/evolve/required_values.h"
 #include "table/properties.h"
-#include "table/scan/planner.h"
 
 namespace bergy::table {
 namespace {
@@ -67,15 +67,8 @@ void require_no_nulls(const TableState& table, const Schema& next, const Field& 
   for (const auto& [ref_name, ref] : table.metadata->refs) {
     // A tag is read with the schema of its own time.
     if (ref.is_tag) continue;
-    const PlanRequest request = {.snapshot = table.metadata->find_snapshot(ref.snapshot_id),
-                                 .stats_of = std::vector{field.id}};
-    for (const ScanTask& task : plan_files(table, request).tasks) {
-      const int64_t nulls = task.file.stats.find(field.id).value_or(ColumnStats{}).null_count;
-      if (nulls == 0) continue;
-      throw InvalidInputError(std::format(
-          "cannot make '{}' required: {} {}", name, describe_file(*table.metadata, task.file.path),
-          nulls > 0 ? "holds NULLs in it" : "has no statistics that rule out NULLs in it"));
-    }
+    if (const auto nulls = find_nulls(table, *table.metadata->find_snapshot(ref.snapshot_id), field))
+      throw InvalidInputError(std::format("cannot make '{}' required: {}", name, *nulls));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "format/value_text.h"
 #include "table/commit/snapshot_writer.h"
 #include "table/commit/summary.h"
+#include "table/evolve/required_values.h"
 
 namespace bergy::table {
 namespace {
@@ -54,6 +55,7 @@ MetadataUpdates set_ref(const TableState& table, const RefRequest& request, Snap
     throw InvalidInputError(
         std::format("{} has no snapshot yet for {} to point to", table.name, request.name));
   }
+  if (!ref.is_tag) require_values(table, *target);
   ref.snapshot_id = target->snapshot_id;
   const Retention& retention = request.retention;
   if (retention.max_ref_age_ms) ref.max_ref_age_ms = retention.max_ref_age_ms;
@@ -103,11 +105,11 @@ bool contains(const std::vector<const Snapshot*>& snapshots, int64_t snapshot_id
   return std::ranges::count(snapshots, snapshot_id, &Snapshot::snapshot_id) > 0;
 }
 
-MetadataUpdates point_to(const format::TableMetadata& metadata, std::string_view branch,
-                         int64_t snapshot_id) {
-  const Snapshot* head = metadata.snapshot_of_ref(branch);
+MetadataUpdates point_to(const TableState& table, std::string_view branch, int64_t snapshot_id) {
+  const Snapshot* head = table.metadata->snapshot_of_ref(branch);
   if (head != nullptr && head->snapshot_id == snapshot_id) return {};
-  return {move_branch(metadata, branch, snapshot_id)};
+  require_values(table, require_snapshot(table, snapshot_id));
+  return {move_branch(*table.metadata, branch, snapshot_id)};
 }
 
 }  // namespace
@@ -149,7 +151,7 @@ void rollback_to_snapshot(Transaction& transaction, int64_t snapshot_id) {
                       "set_current_snapshot takes any",
                       snapshot_id));
     }
-    return point_to(*table.metadata, kMainBranch, snapshot_id);
+    return point_to(table, kMainBranch, snapshot_id);
   });
 }
 
@@ -168,7 +170,7 @@ void rollback_to_timestamp(Transaction& transaction, int64_t timestamp_ms) {
 
 void set_current_snapshot(Transaction& transaction, int64_t snapshot_id) {
   transaction.edit("the new current snapshot", [snapshot_id](const TableState& table) {
-    return point_to(*table.metadata, kMainBranch, require_snapshot(table, snapshot_id).snapshot_id);
+    return point_to(table, kMainBranch, snapshot_id);
   });
 }
 
@@ -183,7 +185,7 @@ void fast_forward(Transaction& transaction, const std::string& branch, const std
           std::format("cannot fast-forward {} to {}: {} is at {}, which is no ancestor of {}", branch, to,
                       branch, describe_snapshot(*table.metadata, head->snapshot_id), to));
     }
-    return point_to(*table.metadata, branch, target);
+    return point_to(table, branch, target);
   });
 }
 

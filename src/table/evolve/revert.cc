@@ -8,6 +8,7 @@
 #include "table/commit/removals.h"
 #include "table/commit/summary.h"
 #include "table/evolve/refs.h"
+#include "table/evolve/required_values.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
 
@@ -204,6 +205,7 @@ void revert_snapshot(Transaction& transaction, int64_t snapshot_id) {
 
   SnapshotChange change = Reverter(table, target, parent == &target ? nullptr : parent).plan(later);
   if (change.added_files.empty() && change.removed_files.empty()) refuse("it changed no rows");
+  require_values(table, *parent, change.added_files);
   change.description = std::format("the revert of snapshot {}", snapshot_id);
   change.read = ReadSet{.snapshot_id = table.metadata->current_snapshot()->snapshot_id,
                         .isolation = Isolation::kSnapshot};

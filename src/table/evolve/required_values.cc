@@ -1,0 +1,61 @@
+#include "table/evolve/required_values.h"
+
+#include <algorithm>
+#include <format>
+#include <functional>
+
+#include "bergy/error.h"
+#include "format/schema.h"
+#include "table/commit/operation.h"
+#include "table/commit/required_fields.h"
+#include "table/scan/planner.h"
+
+namespace bergy::table {
+namespace {
+
+std::optional<std::string> nulls_in(const TableState& table, const DataFile& file, const Field& field) {
+  const int64_t nulls = file.stats.find(field.id).value_or(ColumnStats{}).null_count;
+  if (!file.is_data() || nulls == 0) return std::nullopt;
+  return std::format("{} {}", describe_file(*table.metadata, file.path),
+                     nulls > 0 ? "holds NULLs in it" : "has no statistics that rule out NULLs in it");
+}
+
+void check_newly_required(const TableState& table, const Snapshot& snapshot,
+                          const std::function<std::optional<std::string>(const Field&)>& find) {
+  const format::TableMetadata& metadata = *table.metadata;
+  const auto then = std::ranges::find(metadata.schemas, snapshot.schema_id, &Schema::schema_id);
+  if (then == metadata.schemas.end()) return;
+  for (const Field* field : newly_required_fields(*then, metadata.schema())) {
+    if (const std::optional<std::string> nulls = find(*field)) {
+      throw InvalidInputError(
+          std::format("'{}' has become required since snapshot {}, but {}. First DROP NOT NULL",
+                      format::full_name(metadata.schema(), field->id), snapshot.snapshot_id, *nulls));
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> find_nulls(const TableState& table, const Snapshot& snapshot, const Field& field) {
+  for (const ScanTask& task :
+       plan_files(table, {.snapshot = &snapshot, .stats_of = std::vector{field.id}}).tasks) {
+    if (auto nulls = nulls_in(table, task.file, field)) return nulls;
+  }
+  return std::nullopt;
+}
+
+void require_values(const TableState& table, const Snapshot& snapshot) {
+  check_newly_required(table, snapshot,
+                       [&](const Field& field) { return find_nulls(table, snapshot, field); });
+}
+
+void require_values(const TableState& table, const Snapshot& snapshot, std::span<const DataFile> files) {
+  check_newly_required(table, snapshot, [&](const Field& field) -> std::optional<std::string> {
+    for (const DataFile& file : files) {
+      if (auto nulls = nulls_in(table, file, field)) return nulls;
+    }
+    return std::nullopt;
+  });
+}
+
+}  // namespace bergy::table

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "bergy/data_file.h"
+#include "table/table_state.h"
+
+// Keeps NULLs out of the required columns of branches, which are read with the current schema.
+namespace bergy::table {
+
+/// Says which of the snapshot's files may hold a NULL in the field, if any does.
+std::optional<std::string> find_nulls(const TableState& table, const Snapshot& snapshot, const Field& field);
+
+/// For a snapshot, or some of its files, that a branch is to have. Throws InvalidInputError if a column has
+/// become required since, and they may lack a value for it.
+void require_values(const TableState& table, const Snapshot& snapshot);
+void require_values(const TableState& table, const Snapshot& snapshot, std::span<const DataFile> files);
+
+}  // namespace bergy::table
