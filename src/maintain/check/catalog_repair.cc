@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <format>
 #include <iterator>
+#include <map>
+#include <ranges>
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
@@ -14,14 +16,69 @@
 #include "table/warnings.h"
 
 namespace bergy::maintain {
+namespace {
+
+/// Nothing for a file that is damaged, or a view's.
+std::optional<table::TableState> read_if_whole(const std::shared_ptr<storage::FileIO>& io,
+                                               const std::string& file) {
+  try {
+    return catalog::read_table("", file, io);
+  } catch (const CorruptFileError&) {
+    return std::nullopt;
+  }
+}
+
+/// By UUID.
+using NewestVersions = std::map<std::string, table::TableState>;
+
+void keep_if_newer(NewestVersions& newest, table::TableState version) {
+  table::TableState& known = newest[version.metadata->table_uuid];
+  if (!known.metadata || known.metadata->last_updated_ms <= version.metadata->last_updated_ms)
+    known = std::move(version);
+}
+
+/// The newest whole version before the damaged one. Other engines may leave several tables in one folder.
+std::optional<table::TableState> version_before(const std::shared_ptr<storage::FileIO>& io,
+                                                const std::string& damaged) {
+  const std::string folder(storage::parent_of(damaged));
+  const std::vector<catalog::MetadataFileName> files = catalog::list_metadata_files(*io, folder);
+  const bool may_be_shared =
+      std::ranges::adjacent_find(files, {}, &catalog::MetadataFileName::version) != files.end();
+  NewestVersions candidates;
+  for (const catalog::MetadataFileName& file : files | std::views::reverse) {
+    if (!file.version || *file.version >= catalog::metadata_version(damaged)) continue;
+    std::optional<table::TableState> version = read_if_whole(io, std::format("{}/{}", folder, file.name));
+    if (!version) continue;
+    if (!may_be_shared) return version;
+    candidates.try_emplace(version->metadata->table_uuid, *version);
+  }
+  if (candidates.empty()) return std::nullopt;
+  if (candidates.size() == 1) return candidates.begin()->second;
+  const std::string remains = io->exists(damaged) ? io->read_all(damaged) : "";
+  for (const auto& [uuid, version] : candidates) {
+    if (!uuid.empty() && remains.find(uuid) != std::string::npos) return version;
+  }
+  throw InvalidInputError(
+      std::format("cannot tell which of the tables in {} the file {} belongs to. Drop the table without "
+                  "PURGE, and give the right file to register_table",
+                  folder, storage::file_name_of(damaged)));
+}
+
+}  // namespace
 
 Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const std::string& warehouse) {
   const std::shared_ptr<storage::FileIO> io = catalog->file_io();
   std::set<std::string> folders;
+  // A table that was given a `write.metadata.path` has left stale versions in its usual folder.
+  NewestVersions apart;
   for (const storage::ListedFile& file : io->list_tree(warehouse)) {
-    if (catalog::parse_metadata_file_name(storage::file_name_of(file.location)) &&
-        storage::file_name_of(storage::parent_of(file.location)) == "metadata")
+    if (!catalog::parse_metadata_file_name(storage::file_name_of(file.location))) continue;
+    if (storage::file_name_of(storage::parent_of(file.location)) == "metadata") {
       folders.insert(catalog::folder_of_metadata_file(file.location));
+    } else if (const auto version = read_if_whole(io, file.location);
+               version && catalog::lies_at_its_location(*version)) {
+      keep_if_newer(apart, *version);
+    }
   }
   for (std::vector<Namespace> left = catalog->list_namespaces({}); !left.empty();) {
     const Namespace parent = left.back();
@@ -47,7 +104,11 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
       const Identifier name(parent.empty() ? table::default_namespace() : Namespace(parent),
                             std::string(storage::file_name_of(folder)));
       if (catalog->find_view(name)) continue;
-      const std::string file = catalog::load_static_table(folder, false, io).metadata_location;
+      const table::TableState found = catalog::load_static_table(folder, false, io);
+      const auto other = apart.find(found.metadata->table_uuid);
+      const bool is_stale =
+          other != apart.end() && other->second.metadata->last_updated_ms > found.metadata->last_updated_ms;
+      const std::string file = (is_stale ? other->second : found).metadata_location;
       if (catalog->table_exists(name)) throw AlreadyExistsError(std::format("{} is taken", name.to_string()));
       repair.steps.push_back(
           std::format("Register {} from {}. If it was dropped, it comes back.", name.to_string(), file));
@@ -76,28 +137,15 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
 }
 
 Repair plan_earlier_metadata(const Job& job, const std::string& location) {
-  const std::shared_ptr<storage::FileIO> io = job.catalog->file_io();
-  const std::string folder(storage::parent_of(location));
-  std::vector<catalog::MetadataFileName> files = catalog::list_metadata_files(*io, folder);
-  std::erase_if(files, [&](const catalog::MetadataFileName& file) {
-    return !file.version || *file.version >= catalog::metadata_version(location);
-  });
-  for (; !files.empty(); files.pop_back()) {
-    try {
-      const table::TableState earlier =
-          catalog::read_table(job.name.to_string(), std::format("{}/{}", folder, files.back().name), io);
-      const int64_t undone = catalog::metadata_version(location) - *files.back().version;
-      return {{std::format("Go back to {}. That undoes the {} after it, whose rows cannot be counted.",
-                           earlier.metadata_location, format::count_of(undone, "commit"))},
-              [&job, earlier, location] {
-                job.catalog->replace_metadata(
-                    job.name, {earlier.name, location, earlier.metadata, earlier.io}, *earlier.metadata);
-              }};
-    } catch (const CorruptFileError&) {
-      // The one before may be whole.
-    }
-  }
-  return {};
+  const std::optional<table::TableState> earlier = version_before(job.catalog->file_io(), location);
+  if (!earlier) return {};
+  const int64_t undone =
+      catalog::metadata_version(location) - catalog::metadata_version(earlier->metadata_location);
+  return {{std::format("Go back to {}. That undoes the {} after it, whose rows cannot be counted.",
+                       earlier->metadata_location, format::count_of(undone, "commit"))},
+          [&job, base = table::TableState{job.name.to_string(), location, earlier->metadata, earlier->io}] {
+            job.catalog->replace_metadata(job.name, base, *base.metadata);
+          }};
 }
 
 }  // namespace bergy::maintain
