@@ -50,6 +50,11 @@ class MovedFileIO final : public storage::ForwardingFileIO {
     const std::string path = bare_path(location);
     if (const auto rest = storage::relative_location(path, recorded_))
       return std::format("{}/{}", actual_, *rest);
+    // A borrowed file may have a namesake in the table's folder.
+    if (storage::is_local(location) && ForwardingFileIO::exists(location)) {
+      const auto rest = storage::relative_location(real_location(location), real_location(recorded_));
+      return rest ? std::format("{}/{}", actual_, *rest) : location;
+    }
     // A table that was moved before has files recorded under its earlier locations.
     for (const std::string_view folder : {"/data/", "/metadata/"}) {
       for (size_t start = path.find(folder); start != std::string::npos;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <format>
+#include <set>
 #include "data/fingerprint.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
 #include "storage/paths.h"
 #include "table/properties.h"
+#include "table/scan/manifests.h"
 
 namespace bergy::maintain {
 namespace {
@@ -17,11 +19,13 @@ constexpr const char* kCopiedAt = "bergy.copied-at-ms";
 
 class CopyFolder final : public TargetFolder {
  public:
-  CopyFolder(const Job& job, const table::TableState& source, const table::TableState& target)
+  CopyFolder(const Job& job, const table::TableState& source, const table::TableState& target,
+             std::set<std::string> added_since)
       : TargetFolder(source.metadata->location, target.io,
                      std::string(storage::without_trailing_slashes(target.metadata->location))),
         job_(job),
-        source_io_(source.io) {}
+        source_io_(source.io),
+        added_since_(std::move(added_since)) {}
 
   std::string target_of(const std::string& location, FileRole role) const override {
     if (const auto rest = storage::relative_location(location, source_folder_))
@@ -35,28 +39,41 @@ class CopyFolder final : public TargetFolder {
   }
 
   void carry(const std::string& source, const std::string& target, FileRole /*role*/) override {
-    constexpr int64_t kPieceBytes = 8 << 20;
     // An object appears only when it is whole; a local file may have been cut short.
     const std::optional<int64_t> stored = stored_size(target);
-    if (stored && !storage::is_local(target)) return;
+    const bool may_be_stale = added_since_.contains(source);
+    if (stored && !may_be_stale && !storage::is_local(target)) return;
     const auto input = source_io_->open(source, std::nullopt);
-    if (stored == input->size()) return;
+    if (stored == input->size() && (!may_be_stale || have_same_bytes(*input, *io_->open(target, stored))))
+      return;
     if (sizes_.contains(target)) io_->remove(target);
     const auto output = io_->create(target);
-    std::string piece;
-    for (int64_t offset = 0; offset < input->size(); offset += kPieceBytes) {
-      job_.check_cancelled();
-      piece.resize(std::min(kPieceBytes, input->size() - offset));
-      input->read_at(offset, piece);
-      output->write(piece);
-    }
+    for (int64_t offset = 0; offset < input->size(); offset += kPieceBytes)
+      output->write(piece_of(*input, offset));
     output->close();
     note(input->size());
   }
 
  private:
+  static constexpr int64_t kPieceBytes = 8 << 20;
+
+  std::string piece_of(storage::InputFile& file, int64_t offset) const {
+    job_.check_cancelled();
+    std::string piece(std::min(kPieceBytes, file.size() - offset), '\0');
+    file.read_at(offset, piece);
+    return piece;
+  }
+
+  bool have_same_bytes(storage::InputFile& one, storage::InputFile& other) const {
+    for (int64_t offset = 0; offset < one.size(); offset += kPieceBytes) {
+      if (piece_of(one, offset) != piece_of(other, offset)) return false;
+    }
+    return true;
+  }
+
   const Job& job_;
   std::shared_ptr<storage::FileIO> source_io_;
+  std::set<std::string> added_since_;
 };
 
 /// A copy takes any file that has the right name for the work of an earlier run.
@@ -108,6 +125,30 @@ bool is_copied(const Snapshot& snapshot, const format::TableMetadata& copy, cons
   return twin->manifests == manifests;
 }
 
+/// The files that the source has got since the last whole run. An imported one may have the name of a file
+/// that has expired, and whose copy is still there.
+std::set<std::string> files_added_since(const table::TableState& source, const format::TableMetadata& copy) {
+  if (!copy.properties.contains(kCopiedAt)) return {};
+  std::set<std::string> manifests;
+  std::set<std::string> files;
+  for (const auto& snapshot : source.metadata->snapshots) {
+    if (copy.find_snapshot(snapshot.id()) != nullptr) continue;
+    for (const format::ManifestFile& manifest : table::load_manifests(source, *snapshot)) {
+      const bool is_old =
+          manifest.added_snapshot_id && copy.find_snapshot(*manifest.added_snapshot_id) != nullptr;
+      if (is_old || !manifests.insert(manifest.path).second) continue;
+      table::for_each_entry(
+          source, manifest, {std::vector<int32_t>()}, [&](const format::ManifestEntry& entry) {
+            const bool is_later = copy.format_version == 1
+                                      ? copy.find_snapshot(entry.snapshot_id) == nullptr
+                                      : entry.file.file_sequence_number > copy.last_sequence_number;
+            if (is_later) files.insert(entry.file.path);
+          });
+    }
+  }
+  return files;
+}
+
 }  // namespace
 
 CopyResult copy_table(const Job& source, const Job& target, const std::string& location) {
@@ -118,7 +159,7 @@ CopyResult copy_table(const Job& source, const Job& target, const std::string& l
   if (!copy) copy = placeholder_for(target, id, location);
   require_unchanged_copy(*copy, id, location);
 
-  CopyFolder folder(source, original, *copy);
+  CopyFolder folder(source, original, *copy, files_added_since(original, *copy->metadata));
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : original.metadata->snapshots) {
     if (!is_copied(*snapshot, *copy->metadata, folder)) snapshots.push_back(snapshot.get());

@@ -1,6 +1,7 @@
 #include "maintain/move/copy.h"
 
 #include <format>
+#include "catalog/folders.h"
 #include "catalog/moved.h"
 #include "format/transforms.h"
 #include "maintain/move/mover.h"
@@ -32,14 +33,20 @@ class RelocatedFolder final : public TargetFolder {
                        short_hash(folder_), storage::file_name_of(path));
   }
 
-  void carry(const std::string& /*source*/, const std::string& target, FileRole /*role*/) override {
+  void carry(const std::string& source, const std::string& target, FileRole /*role*/) override {
     // One that is not where it is named may lie in the folder, where it would pass for an orphan.
     if (storage::is_within(target, folder_) ? !sizes_.contains(target) : !io_->exists(target))
       throw NotFoundError(std::format("the folder is not whole: it lacks {}", target));
+    const std::scoped_lock lock(mutex_);
+    const std::string& first = sources_.try_emplace(target, source).first->second;
+    if (first != source && catalog::real_location(first) != catalog::real_location(source))
+      throw InvalidInputError(std::format("cannot tell whether {} is {} or {}", target, first, source));
   }
 
  private:
   const table::TableState& table_;
+  /// By target.
+  std::unordered_map<std::string, std::string> sources_;
 };
 
 }  // namespace
