@@ -11,7 +11,6 @@
 #include "storage/paths.h"
 #include "table/commit/commit_loop.h"
 #include "table/commit/owned_files.h"
-#include "table/locations.h"
 #include "table/properties.h"
 #include "table/warnings.h"
 
@@ -296,9 +295,8 @@ class DirectoryCatalog final : public table::Catalog {
   TableState publish(const Identifier& name, const std::optional<TableState>& current,
                      const NextMetadata& next) {
     check_location(name, *next.metadata);
-    const std::string data_folder = table::data_folder(*next.metadata);
-    if (!current || data_folder != table::data_folder(*current->metadata))
-      check_data_folder(name, data_folder);
+    if (const auto folder = new_data_folder(current ? current->metadata.get() : nullptr, *next.metadata))
+      check_data_folder(*folder);
     // All who race for a version must choose the same name, so the codec is that of the version before.
     const int64_t version = current ? metadata_version(current->metadata_location) + 1 : 1;
     const std::string_view extension =
@@ -349,14 +347,11 @@ class DirectoryCatalog final : public table::Catalog {
     }
   }
 
-  /// Dropping the other table would remove its whole folder.
-  void check_data_folder(const Identifier& name, const std::string& folder) const {
-    const std::string real = real_location(folder);
-    if (storage::is_within(real, real_location(folder_of(name)))) return;
-    if (const std::optional<std::string> other = enclosing_table(*io_, real)) {
-      throw InvalidInputError(std::format("{} cannot keep its data in {}: {} is the folder of another table",
-                                          name.to_string(), folder, *other));
-    }
+  /// Any folder below the root may become a table's, and a drop removes it whole.
+  void check_data_folder(const std::string& folder) const {
+    if (!storage::is_within(real_location(folder), real_location(root_))) return;
+    throw InvalidInputError(std::format(
+        "write.data.path cannot be {}: it must lie in the table's own folder, or outside {}", folder, root_));
   }
 
   /// The name may have been free only because its version was deleted, by a drop or as an old one.

@@ -94,6 +94,16 @@ std::vector<std::string> folders_in_file(storage::FileIO& io, const std::string&
   }
 }
 
+std::optional<std::string> new_data_folder(const format::TableMetadata* base,
+                                           const format::TableMetadata& next) {
+  std::string folder = table::data_folder(next);
+  if (base != nullptr && folder == table::data_folder(*base)) return std::nullopt;
+  if (folder == std::format("{}/data", storage::without_trailing_slashes(next.location)) ||
+      storage::is_within(real_location(folder), real_location(next.location)))
+    return std::nullopt;
+  return folder;
+}
+
 bool lies_apart(storage::FileIO& io, const std::string& metadata_file) {
   try {
     const std::vector<std::string> folders = folders_in_file(io, metadata_file);

@@ -27,6 +27,9 @@ std::vector<std::string> folders_of(const format::TableMetadata& table);
 std::vector<std::string> folders_of(const format::ViewMetadata& view);
 /// The same, from the metadata file of either.
 std::vector<std::string> folders_in_file(storage::FileIO& io, const std::string& metadata_file);
+/// The data folder of `next`, if it lies outside its location and is not that of `base`, which may be null.
+std::optional<std::string> new_data_folder(const format::TableMetadata* base,
+                                           const format::TableMetadata& next);
 /// Whether `write.metadata.path` put the file outside its table's location, so that the folder above the
 /// file's own is not the table's. False if it cannot be read.
 bool lies_apart(storage::FileIO& io, const std::string& metadata_file);

@@ -142,7 +142,7 @@ SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
 
 std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<storage::FileIO> io) {
   return make_metastore_catalog(parts.name, make_sql_pointers(parts.database, parts.name), parts.warehouse,
-                                std::move(io));
+                                std::move(io), parts.file);
 }
 
 std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<storage::FileIO> io) {

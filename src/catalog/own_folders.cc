@@ -42,7 +42,7 @@ std::string refusal_of_claim(const table::TableState& table, const std::string& 
 }  // namespace
 
 OwnFolders::OwnFolders(const table::TableState& table, const table::Surroundings& surroundings)
-    : warehouse_(surroundings.warehouse) {
+    : catalog_file_(surroundings.catalog_file.empty() ? "" : real_location(surroundings.catalog_file)) {
   const format::TableMetadata& metadata = *table.metadata;
   for (const std::string& folder :
        {metadata.location, table::data_folder(metadata), table::metadata_folder(metadata)}) {
@@ -50,14 +50,17 @@ OwnFolders::OwnFolders(const table::TableState& table, const table::Surroundings
       throw InvalidInputError(refusal_of_claim(table, folder));
     real_folders_.push_back(real_location(folder));
   }
-  const auto add_enclave = [&](const std::string& folder) {
+  for (const std::string& folder : surroundings.other_folders) {
     if (!folder.empty() && depth_in(folder, real_folders_)) enclaves_.push_back(real_location(folder));
-  };
-  add_enclave(warehouse_);
-  for (const std::string& folder : surroundings.other_folders) add_enclave(folder);
+  }
 }
 
 bool OwnFolders::hold_file(const std::string& location) {
+  // SQLite keeps its journal under the database's name with a suffix.
+  if (!catalog_file_.empty() &&
+      storage::file_name_of(location).starts_with(storage::file_name_of(catalog_file_)) &&
+      real_location(location).starts_with(catalog_file_))
+    return false;
   const std::string_view folder = storage::parent_of(location);
   auto answer = answers_.find(folder);
   if (answer == answers_.end()) answer = answers_.emplace(folder, hold_folder(std::string(folder))).first;
@@ -67,10 +70,6 @@ bool OwnFolders::hold_file(const std::string& location) {
 bool OwnFolders::hold_folder(const std::string& location) const {
   const std::optional<size_t> depth = location.empty() ? std::nullopt : depth_in(location, real_folders_);
   return depth && depth >= depth_in(location, enclaves_);
-}
-
-bool OwnFolders::is_warehouse(const std::string& location) const {
-  return !warehouse_.empty() && real_location(location) == real_location(warehouse_);
 }
 
 void require_trusted_metadata_folder(const table::TableState& current, const format::TableMetadata& next,

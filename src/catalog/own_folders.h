@@ -21,10 +21,9 @@ class OwnFolders {
   /// Follows links. Files elsewhere are borrowed. Where folders are nested, the innermost decides.
   bool hold_file(const std::string& location);
   bool hold_folder(const std::string& location) const;
-  bool is_warehouse(const std::string& location) const;
 
  private:
-  std::string warehouse_;
+  std::string catalog_file_;
   std::vector<std::string> real_folders_;
   /// The warehouse and other tables' folders, if they lie in one of ours.
   std::vector<std::string> enclaves_;

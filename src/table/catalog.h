@@ -64,9 +64,10 @@ struct ViewState {
 struct Surroundings {
   /// Where they may be deleted although they lie outside the table's own folder.
   std::vector<std::string> trusted_folders;
-  std::string warehouse;
-  /// Where the catalog finds the metadata of other tables and views.
+  /// The warehouse, and where the catalog finds the metadata of other tables and views.
   std::vector<std::string> other_folders;
+  /// SQLite's database, if the catalog is one.
+  std::string catalog_file;
 };
 
 /// Holds one pointer for each table and view, and swaps it atomically. Safe to share between threads.
@@ -117,7 +118,7 @@ class Catalog {
     return std::nullopt;
   }
   virtual Surroundings surroundings(const Identifier& /*name*/) { return {trusted_folders_}; }
-  /// The other tables that keep files in or around the folder, if the catalog can tell.
+  /// The other tables that may keep files in the folder, as far as the catalog can tell.
   virtual std::vector<TableState> others_using(const Identifier& /*name*/, const std::string& /*folder*/) {
     return {};
   }

@@ -54,10 +54,11 @@ bool names_new_metadata_folder(const format::TableMetadata& base, const format::
 class MetastoreCatalog final : public table::Catalog {
  public:
   MetastoreCatalog(std::string name, std::unique_ptr<Pointers> pointers, std::string warehouse,
-                   std::shared_ptr<storage::FileIO> io)
+                   std::shared_ptr<storage::FileIO> io, std::string database_file)
       : name_(std::move(name)),
         pointers_(std::move(pointers)),
         warehouse_(std::move(warehouse)),
+        database_file_(std::move(database_file)),
         io_(std::move(io)),
         claims_(io_, warehouse_) {}
 
@@ -163,6 +164,8 @@ class MetastoreCatalog final : public table::Catalog {
       const std::optional<TableState> current = commit.base ? commit.base : find_table(commit.name, nullptr);
       if (current) require_not_moved(*current);
       const format::TableMetadata& next = *results.emplace_back(apply_commit(commit, current)).metadata;
+      if (const auto folder = new_data_folder(current ? current->metadata.get() : nullptr, next))
+        check_data_folder(*io_, other_entries(commit.name), *folder);
       if (current && !names_new_metadata_folder(*current->metadata, next))
         require_trusted_metadata_folder(*current, next, trusted_folders());
       const std::string from = current ? current->metadata_location : "";
@@ -242,15 +245,20 @@ class MetastoreCatalog final : public table::Catalog {
   }
 
   table::Surroundings surroundings(const Identifier& name) override {
-    table::Surroundings around{trusted_folders(), warehouse_};
+    table::Surroundings around{trusted_folders(), {warehouse_}, database_file_};
     for (const CatalogEntry& entry : other_entries(name))
       around.other_folders.push_back(folder_of_metadata_file(entry.metadata_location));
     return around;
   }
 
   std::vector<TableState> others_using(const Identifier& name, const std::string& folder) override {
+    std::vector<CatalogEntry> entries = other_entries(name);
+    const std::string home = folder_of_metadata_file(require(name, EntryKind::kTable).metadata_location);
+    // Elsewhere any table may have left files, whatever its `write.data.path` is by now.
+    if (storage::is_within(real_location(folder), real_location(home)))
+      entries = claims_.claimants_of(folder, std::move(entries));
     std::vector<TableState> tables;
-    for (const CatalogEntry& entry : claims_.claimants_of(folder, other_entries(name))) {
+    for (const CatalogEntry& entry : entries) {
       if (entry.kind == EntryKind::kTable)
         tables.push_back(read_table(entry.name.to_string(), entry.metadata_location, io_));
     }
@@ -426,6 +434,7 @@ class MetastoreCatalog final : public table::Catalog {
   std::string name_;
   std::unique_ptr<Pointers> pointers_;
   std::string warehouse_;
+  std::string database_file_;
   std::shared_ptr<storage::FileIO> io_;
   FolderClaims claims_;
 };
@@ -434,9 +443,10 @@ class MetastoreCatalog final : public table::Catalog {
 
 std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::unique_ptr<Pointers> pointers,
                                                        std::string warehouse,
-                                                       std::shared_ptr<storage::FileIO> io) {
+                                                       std::shared_ptr<storage::FileIO> io,
+                                                       std::string database_file) {
   return std::make_shared<MetastoreCatalog>(std::move(name), std::move(pointers), std::move(warehouse),
-                                            std::move(io));
+                                            std::move(io), std::move(database_file));
 }
 
 }  // namespace bergy::catalog

@@ -9,9 +9,11 @@
 namespace bergy::catalog {
 
 /// A catalog that writes metadata files itself, and keeps the pointers to them in a database, Glue or Hive.
-/// `warehouse` is absolute, or empty if only namespaces and tables give locations.
+/// `warehouse` is absolute, or empty if only namespaces and tables give locations. `database_file` is
+/// SQLite's.
 std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::unique_ptr<Pointers> pointers,
                                                        std::string warehouse,
-                                                       std::shared_ptr<storage::FileIO> io);
+                                                       std::shared_ptr<storage::FileIO> io,
+                                                       std::string database_file = "");
 
 }  // namespace bergy::catalog

@@ -77,4 +77,14 @@ std::string check_folder(storage::FileIO& io, const UsedFolders& used, FolderCla
   return folder;
 }
 
+void check_data_folder(storage::FileIO& io, std::vector<CatalogEntry> others, const std::string& folder) {
+  const std::string real = real_location(folder);
+  std::erase_if(others, [&](const CatalogEntry& entry) {
+    return !storage::is_within(real, real_location(folder_of_metadata_file(entry.metadata_location)));
+  });
+  if (const auto users = UsedFolders(io, std::move(others)).users_of(folder); !users.empty())
+    throw InvalidInputError(
+        std::format("write.data.path cannot be {}: that is in the folder of {}", folder, users.front()));
+}
+
 }  // namespace bergy::catalog

@@ -34,4 +34,7 @@ std::string choose_folder(storage::FileIO& io, const UsedFolders& used, const st
 std::string check_folder(storage::FileIO& io, const UsedFolders& used, FolderClaims& claims,
                          const std::string& warehouse, const std::string& requested);
 
+/// Throws InvalidInputError if a table's new `write.data.path` lies in the folder of one of the others.
+void check_data_folder(storage::FileIO& io, std::vector<CatalogEntry> others, const std::string& folder);
+
 }  // namespace bergy::catalog

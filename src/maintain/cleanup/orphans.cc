@@ -172,9 +172,6 @@ std::vector<storage::ListedFile> unreferenced_files(const Job& job, const Orphan
                                  : storage::absolute_location(options.location);
   if (!own_folders.hold_folder(folder))
     throw InvalidInputError(std::format("{} is not a folder of {}", folder, table.name));
-  if (own_folders.is_warehouse(folder))
-    throw InvalidInputError(
-        std::format("{} is the catalog's warehouse, and holds more than {}", folder, table.name));
   std::vector<storage::ListedFile> files = table.io->list_tree(folder);
   std::erase_if(files, [&](const storage::ListedFile& file) {
     return is_hidden_path(std::string_view(file.location).substr(folder.size()));
