@@ -90,11 +90,12 @@ TEST_P(CatalogTest, ACommitKeepsWhatItDoesNotUnderstand) {
 }
 
 TEST_P(CatalogTest, PurgeDeletesOnlyTheTablesOwnFiles) {
-  create({{"write.data.path", dir_ / "elsewhere"}, {"write.metadata.previous-versions-max", "1"}});
+  const test::TempDir elsewhere;
+  create({{"write.data.path", elsewhere.path()}, {"write.metadata.previous-versions-max", "1"}});
   DataFile own = data("A");
   DataFile borrowed = own;
   DataFile escaping = own;
-  own.path = dir_ / "elsewhere/own";
+  own.path = elsewhere / "own";
   borrowed.path = dir_ / "default/t2/borrowed";
   escaping.path = dir_ / "default/t/../t2/escaping";
   for (const DataFile& file : {own, borrowed, escaping})
@@ -104,8 +105,10 @@ TEST_P(CatalogTest, PurgeDeletesOnlyTheTablesOwnFiles) {
   const test::Strings before = dir_.files();
   EXPECT_ERROR(catalog_->drop_table("t", true), InvalidInputError, "trusted-folders");
   EXPECT_EQ(dir_.files(), before);
-  catalog_->trust_folders({dir_ / "elsewhere"});
+  EXPECT_THAT(elsewhere.files(), ElementsAre("own"));
+  catalog_->trust_folders({elsewhere.path()});
   catalog_->drop_table("t", true);
+  EXPECT_THAT(elsewhere.files(), testing::IsEmpty());
   test::Strings left = dir_.files();
   std::erase(left, "catalog.db");
   EXPECT_THAT(left, ElementsAre("default/t2/borrowed", "default/t2/escaping"));

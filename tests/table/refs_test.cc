@@ -198,7 +198,8 @@ TEST_F(RefsTest, NoBranchGetsRowsThatMayLackARequiredValue) {
   EXPECT_ERROR(run(create_ref, RefRequest{RefKind::kBranch, "b", earlier}), InvalidInputError,
                "DROP NOT NULL");
   run(create_ref, RefRequest{RefKind::kTag, "tag", earlier});
-  EXPECT_ERROR(run(fast_forward, "new", "tag"), InvalidInputError, "DROP NOT NULL");
+  run(create_ref, RefRequest{RefKind::kBranch, "b", sound});
+  EXPECT_ERROR(run(fast_forward, "b", "tag"), InvalidInputError, "DROP NOT NULL");
   run(rollback_to_snapshot, sound);
   EXPECT_EQ(contents(), "A");
 }
