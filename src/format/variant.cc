@@ -20,7 +20,6 @@ constexpr size_t kArray = 3;
 constexpr size_t kVersion = 1;
 constexpr size_t kLongestShortString = 63;
 constexpr size_t kMostSmallItems = 255;
-constexpr int kDeepest = 1000;
 constexpr size_t kMostSharing = 16;
 constexpr uint8_t kLargestScale = 38;
 
@@ -43,12 +42,6 @@ void put_number(std::string& out, size_t number, size_t width) {
 
 size_t width_of(size_t number) { return std::max<size_t>((std::bit_width(number) + 7) / 8, 1); }
 
-struct Slot {
-  std::string_view key;
-  size_t id;
-  size_t offset;
-};
-
 /// Lists the object's members, and returns the bytes that their offsets point into.
 std::string_view read_object(std::string_view bytes, const Dictionary& dictionary, std::vector<Slot>& slots) {
   const size_t header = take_number(bytes, 1);
@@ -65,8 +58,16 @@ std::string_view read_object(std::string_view bytes, const Dictionary& dictionar
   return take(bytes, size);
 }
 
-/// Returns the size of its payload.
-size_t check_primitive(std::string_view bytes) {
+std::string_view read_array(std::string_view bytes, std::vector<Slot>& slots) {
+  const size_t header = take_number(bytes, 1);
+  const size_t width = ((header >> 2) & 3) + 1;
+  const size_t count = take_number(bytes, (header & 0x10) != 0 ? 4 : 1);
+  for (size_t item = 0; item < count; ++item) slots.push_back({.offset = take_number(bytes, width)});
+  const size_t size = take_number(bytes, width);
+  return take(bytes, size);
+}
+
+Node read_primitive(std::string_view bytes) {
   constexpr size_t kCounted = SIZE_MAX;
   constexpr std::array<size_t, 21> kSizes = {0, 0, 0, 1, 2,        4,        8, 8, 5, 9, 17,
                                              4, 8, 8, 4, kCounted, kCounted, 8, 8, 8, 16};
@@ -76,14 +77,15 @@ size_t check_primitive(std::string_view bytes) {
   if (!is_short && detail >= kSizes.size()) throw CorruptFileError("a variant has a value of no known type");
   const size_t size = is_short ? detail : kSizes[detail];
   const std::string_view payload = take(bytes, size == kCounted ? take_number(bytes, 4) : size);
-  if ((is_short || detail == static_cast<size_t>(Primitive::kString)) && !is_valid_utf8(payload)) {
+  return {.type = is_short ? Primitive::kString : static_cast<Primitive>(detail), .payload = payload};
+}
+
+void check_primitive(Primitive type, std::string_view payload) {
+  if (type == Primitive::kString && !is_valid_utf8(payload))
     throw CorruptFileError("a variant has a string that is not valid UTF-8");
-  }
-  const bool is_decimal = !is_short && detail >= static_cast<size_t>(Primitive::kDecimal4) &&
-                          detail <= static_cast<size_t>(Primitive::kDecimal16);
+  const bool is_decimal = type >= Primitive::kDecimal4 && type <= Primitive::kDecimal16;
   if (is_decimal && static_cast<uint8_t>(payload[0]) > kLargestScale)
     throw CorruptFileError("a variant has a decimal whose scale is out of range");
-  return payload.size();
 }
 
 /// Offsets that share a value could describe far more than the bytes hold.
@@ -93,29 +95,28 @@ void spend(size_t& bytes_left, size_t size) {
 }
 
 void check_value(std::string_view bytes, const Dictionary& dictionary, int depth, size_t& bytes_left) {
-  if (bytes.empty()) throw CorruptFileError("a variant is cut short");
   if (depth > kDeepest)
     throw CorruptFileError(std::format("a variant is nested too deeply: more than {} levels", kDeepest));
-  const size_t header = static_cast<uint8_t>(bytes[0]);
-  if ((header & 3) <= kShortString) return spend(bytes_left, check_primitive(bytes));
-  std::vector<Slot> slots;
-  if ((header & 3) == kObject) {
-    bytes = read_object(bytes, dictionary, slots);
-  } else {
-    take(bytes, 1);
-    const size_t width = ((header >> 2) & 3) + 1;
-    const size_t count = take_number(bytes, (header & 0x10) != 0 ? 4 : 1);
-    for (size_t item = 0; item < count; ++item) slots.push_back({.offset = take_number(bytes, width)});
-    const size_t size = take_number(bytes, width);
-    bytes = take(bytes, size);
+  const Node node = parse(bytes, dictionary);
+  if (node.kind == Node::Kind::kPrimitive) {
+    check_primitive(node.type, node.payload);
+    return spend(bytes_left, node.payload.size());
   }
-  spend(bytes_left, slots.size());
-  for (const Slot& slot : slots) {
-    check_value(bytes.substr(std::min(slot.offset, bytes.size())), dictionary, depth + 1, bytes_left);
-  }
+  spend(bytes_left, node.slots.size());
+  for (const Slot& slot : node.slots) check_value(node.item(slot), dictionary, depth + 1, bytes_left);
 }
 
 }  // namespace
+
+Node parse(std::string_view value, const Dictionary& dictionary) {
+  if (value.empty()) throw CorruptFileError("a variant is cut short");
+  const size_t basic_type = static_cast<uint8_t>(value[0]) & 3U;
+  if (basic_type <= kShortString) return read_primitive(value);
+  Node node{.kind = basic_type == kObject ? Node::Kind::kObject : Node::Kind::kArray};
+  node.payload =
+      basic_type == kObject ? read_object(value, dictionary, node.slots) : read_array(value, node.slots);
+  return node;
+}
 
 void validate(std::string_view value, const Dictionary& dictionary) {
   size_t bytes_left = value.size() * kMostSharing;
@@ -180,18 +181,38 @@ std::string encode_primitive(Primitive type, std::string_view payload) {
   return out;
 }
 
-std::string encode_array(std::span<const std::string> elements) {
-  std::string values;
-  for (const std::string& element : elements) values += element;
-  const size_t width = width_of(values.size());
-  const bool is_large = elements.size() > kMostSmallItems;
+std::string encode_object_header(std::span<const Slot> slots, size_t size) {
+  const size_t id_width = width_of(slots.empty() ? 0 : std::ranges::max(slots, {}, &Slot::id).id);
+  const size_t offset_width = width_of(size);
+  const bool is_large = slots.size() > kMostSmallItems;
+  std::string out;
+  put_number(out, kObject | ((offset_width - 1) << 2) | ((id_width - 1) << 4) | (is_large ? 0x40 : 0), 1);
+  put_number(out, slots.size(), is_large ? 4 : 1);
+  for (const Slot& slot : slots) put_number(out, slot.id, id_width);
+  for (const Slot& slot : slots) put_number(out, slot.offset, offset_width);
+  put_number(out, size, offset_width);
+  return out;
+}
+
+std::string encode_array_header(std::span<const Slot> slots, size_t size) {
+  const size_t width = width_of(size);
+  const bool is_large = slots.size() > kMostSmallItems;
   std::string out;
   put_number(out, kArray | ((width - 1) << 2) | (is_large ? 0x10 : 0), 1);
-  put_number(out, elements.size(), is_large ? 4 : 1);
-  size_t offset = 0;
-  put_number(out, offset, width);
-  for (const std::string& element : elements) put_number(out, offset += element.size(), width);
-  return out + values;
+  put_number(out, slots.size(), is_large ? 4 : 1);
+  for (const Slot& slot : slots) put_number(out, slot.offset, width);
+  put_number(out, size, width);
+  return out;
+}
+
+std::string encode_array(std::span<const std::string> elements) {
+  std::vector<Slot> slots;
+  std::string values;
+  for (const std::string& element : elements) {
+    slots.push_back({.offset = values.size()});
+    values += element;
+  }
+  return encode_array_header(slots, values.size()) + values;
 }
 
 std::string encode_object(std::span<const Member> members, std::string_view others, Dictionary& dictionary) {
@@ -207,17 +228,7 @@ std::string encode_object(std::span<const Member> members, std::string_view othe
     values += member.value;
   }
   std::ranges::sort(slots, {}, &Slot::key);
-
-  const size_t id_width = width_of(slots.empty() ? 0 : std::ranges::max(slots, {}, &Slot::id).id);
-  const size_t offset_width = width_of(values.size());
-  const bool is_large = slots.size() > kMostSmallItems;
-  std::string out;
-  put_number(out, kObject | ((offset_width - 1) << 2) | ((id_width - 1) << 4) | (is_large ? 0x40 : 0), 1);
-  put_number(out, slots.size(), is_large ? 4 : 1);
-  for (const Slot& slot : slots) put_number(out, slot.id, id_width);
-  for (const Slot& slot : slots) put_number(out, slot.offset, offset_width);
-  put_number(out, values.size(), offset_width);
-  return out + values;
+  return encode_object_header(slots, values.size()) + values;
 }
 
 }  // namespace bergy::format::variant

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -7,9 +8,11 @@
 #include <unordered_map>
 #include <vector>
 
-/// The parts of Parquet's variant encoding that putting a shredded value together again needs.
-/// Bytes that are not a variant throw CorruptFileError.
+/// Parquet's variant encoding. Bytes that are not a variant throw CorruptFileError.
 namespace bergy::format::variant {
+
+/// The most objects and arrays that a value may lie in.
+constexpr int kDeepest = 1000;
 
 enum class Primitive : uint8_t {
   kNull = 0,
@@ -38,9 +41,12 @@ enum class Primitive : uint8_t {
 /// A value's metadata: the keys of its objects.
 class Dictionary {
  public:
+  /// Has no keys.
+  Dictionary() : Dictionary({"\x01\0\0", 3}) {}
   /// `metadata`, and each key given to `id_of`, must outlive it.
   explicit Dictionary(std::string_view metadata);
 
+  std::span<const std::string_view> keys() const { return keys_; }
   std::string_view key(uint32_t id) const;
   /// Adds the key if it is not there.
   uint32_t id_of(std::string_view key);
@@ -54,6 +60,32 @@ class Dictionary {
   bool grown_ = false;
 };
 
+/// Where an object or array keeps an item. Those of an array have only the offset.
+struct Slot {
+  std::string_view key;
+  size_t id = 0;
+  size_t offset = 0;
+};
+
+/// The outermost level of a value.
+struct Node {
+  enum class Kind : uint8_t { kPrimitive, kObject, kArray };
+
+  Kind kind = Kind::kPrimitive;
+  /// A short string is a kString.
+  Primitive type = Primitive::kNull;
+  /// A primitive's bytes, without the length of a string or binary; or what the slots point into.
+  std::string_view payload;
+  std::vector<Slot> slots;
+
+  /// Bytes that start with the slot's value.
+  std::string_view item(const Slot& slot) const {
+    return payload.substr(std::min(slot.offset, payload.size()));
+  }
+};
+
+Node parse(std::string_view value, const Dictionary& dictionary);
+
 /// Throws unless `value` is whole, so that a decoder which checks nothing may be given it.
 void validate(std::string_view value, const Dictionary& dictionary);
 
@@ -64,6 +96,10 @@ struct Member {
 
 /// `payload` is as the encoding has it, except that the length of a string or binary is added here.
 std::string encode_primitive(Primitive type, std::string_view payload = {});
+/// What comes before the items, which take `size` bytes. An object's slots must be in the order of their
+/// keys.
+std::string encode_object_header(std::span<const Slot> slots, size_t size);
+std::string encode_array_header(std::span<const Slot> slots, size_t size);
 std::string encode_array(std::span<const std::string> elements);
 /// An object of `members`, and of the members of the object `others`, unless that is empty.
 /// A member whose value is empty is left out, also of `others`.

@@ -16,8 +16,6 @@ namespace {
 namespace variant = format::variant;
 using variant::Primitive;
 
-constexpr std::string_view kEmptyDictionary("\x01\0\0", 3);
-
 std::string encode_number(std::string_view text) {
   const std::optional<Number> number = scan_number(text);
   const bool is_exact = number && number->exponent.empty();
@@ -81,7 +79,7 @@ std::string encode(const Cell& cell, variant::Dictionary& dictionary) {
 }  // namespace
 
 Value to_variant(const Cell& cell) {
-  variant::Dictionary dictionary(kEmptyDictionary);
+  variant::Dictionary dictionary;
   std::string value = encode(cell, dictionary);
   return Value(Value::List{dictionary.encode(), std::move(value)});
 }
