@@ -7,9 +7,6 @@
 #include <arrow/array/builder_time.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/decimal.h>
-#include <duckdb/execution/expression_executor.hpp>
-#include <duckdb/function/function_binder.hpp>
-#include <duckdb/planner/expression/bound_reference_expression.hpp>
 
 #include <format>
 
@@ -18,6 +15,7 @@
 #include "data/arrow_types.h"
 #include "sql/binding/store.h"
 #include "sql/types.h"
+#include "sql/variants/encode.h"
 
 namespace bergy::sql {
 namespace {
@@ -34,14 +32,8 @@ constexpr int64_t kBatchBytes = 16 << 20;
 class ColumnAppender {
  public:
   /// `bytes` grows by about the size of what is appended.
-  ColumnAppender(duckdb::ClientContext& context, Vector& vector, idx_t count, const Type& type,
-                 std::string column, int64_t& bytes)
-      : context_(context),
-        vector_(vector),
-        count_(count),
-        type_(type),
-        column_(std::move(column)),
-        bytes_(bytes) {
+  ColumnAppender(Vector& vector, idx_t count, const Type& type, std::string column, int64_t& bytes)
+      : vector_(vector), count_(count), type_(type), column_(std::move(column)), bytes_(bytes) {
     vector.Flatten(count);
     const duckdb::ValidityMask& validity = FlatVector::Validity(vector);
     if (validity.CheckAllValid(count)) return;
@@ -151,7 +143,7 @@ class ColumnAppender {
   }
 
   void append_child(Vector& child, idx_t count, const Field& field, arrow::ArrayBuilder& builder) const {
-    ColumnAppender(context_, child, count, field.type, column_ + "." + field.name, bytes_).append_to(builder);
+    ColumnAppender(child, count, field.type, column_ + "." + field.name, bytes_).append_to(builder);
   }
 
   void append_structs(arrow::StructBuilder& builder) const {
@@ -196,32 +188,25 @@ class ColumnAppender {
   }
 
   void append_variants(arrow::StructBuilder& builder) const {
-    duckdb::vector<duckdb::unique_ptr<duckdb::Expression>> arguments;
-    arguments.push_back(duckdb::make_uniq<duckdb::BoundReferenceExpression>(vector_.GetType(), 0));
-    duckdb::ErrorData error;
-    const auto encode = duckdb::FunctionBinder(context_).BindScalarFunction(
-        DEFAULT_SCHEMA, "variant_to_parquet_variant", std::move(arguments), error);
-    if (!encode) error.Throw();
-    duckdb::ExpressionExecutor executor(context_, *encode);
-
-    check(builder.AppendValues(length(), valid_bytes()));
-    for (idx_t start = 0; start < count_; start += STANDARD_VECTOR_SIZE) {
-      const idx_t size = std::min<idx_t>(count_ - start, STANDARD_VECTOR_SIZE);
-      duckdb::DataChunk input;
-      input.Initialize(context_, {vector_.GetType()});
-      duckdb::VectorOperations::Copy(vector_, input.data[0], start + size, start, 0);
-      input.SetCardinality(size);
-      Vector encoded(encode->return_type);
-      executor.ExecuteExpression(input, encoded);
-      encoded.Flatten(size);
-      for (int part = 0; part < 2; ++part) {
-        append_child(*duckdb::StructVector::GetEntries(encoded)[part], size, {.type = types::binary()},
-                     *builder.field_builder(part));
+    const VariantEncoder encoder(vector_, count_);
+    for (idx_t row = 0; row < count_; ++row) {
+      if (!is_valid(row)) {
+        check(builder.AppendNull());
+        continue;
       }
+      EncodedVariant encoded;
+      try {
+        encoded = encoder.encode(row);
+      } catch (const InvalidInputError& error) {
+        throw_does_not_fit(column_, type_, error.what());
+      }
+      check(builder.Append());
+      check(static_cast<arrow::BinaryBuilder*>(builder.field_builder(0))->Append(encoded.metadata));
+      check(static_cast<arrow::BinaryBuilder*>(builder.field_builder(1))->Append(encoded.value));
+      bytes_ += std::ssize(encoded.metadata) + std::ssize(encoded.value);
     }
   }
 
-  duckdb::ClientContext& context_;
   Vector& vector_;
   idx_t count_;
   const Type& type_;
@@ -249,7 +234,7 @@ void BatchBuilder::append(duckdb::DataChunk& chunk) {
     const bool needs_cast = chunk.data[i].GetType() != types_[i];
     Vector values = needs_cast ? Vector(types_[i]) : Vector(chunk.data[i]);
     if (needs_cast) store(context_, chunk.data[i], values, chunk.size(), field.type, field.name);
-    ColumnAppender(context_, values, chunk.size(), field.type, field.name, bytes_).append_to(*builders_[i]);
+    ColumnAppender(values, chunk.size(), field.type, field.name, bytes_).append_to(*builders_[i]);
   }
   rows_ += static_cast<int64_t>(chunk.size());
 }

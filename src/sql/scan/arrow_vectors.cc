@@ -3,8 +3,6 @@
 #include <arrow/array.h>
 #include <duckdb/common/types/geometry.hpp>
 #include <duckdb/common/types/uuid.hpp>
-#include <duckdb/common/types/variant_value.hpp>
-#include <reader/variant/variant_binary_decoder.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -12,6 +10,7 @@
 #include "bergy/error.h"
 #include "data/arrow_io.h"
 #include "format/text.h"
+#include "sql/variants/decode.h"
 
 namespace bergy::sql {
 namespace {
@@ -76,21 +75,16 @@ void copy_geometries(const arrow::BinaryArray& array, Vector& out) {
   });
 }
 
-void copy_variants(const arrow::StructArray& array, const ValidityMask& valid, Vector& out) {
+void copy_variants(const arrow::StructArray& array, Vector& out) {
   const auto& metadata = static_cast<const arrow::BinaryArray&>(*array.field(0));
   const auto& values = static_cast<const arrow::BinaryArray&>(*array.field(1));
-  duckdb::vector<duckdb::VariantValue> decoded;
   for (int64_t row = 0; row < array.length(); ++row) {
-    if (!valid.RowIsValid(row)) {
-      decoded.emplace_back(duckdb::Value());
-      continue;
+    if (FlatVector::IsNull(out, row)) {
+      FlatVector::SetNull(out, row, true);  // Its parts too.
+    } else {
+      decode_variant(metadata.GetView(row), values.GetView(row), out, row);
     }
-    if (metadata.value_length(row) == 0) throw CorruptFileError("a variant has no metadata");
-    const duckdb::string_t dictionary = view_of(metadata.GetView(row));
-    decoded.push_back(duckdb::VariantBinaryDecoder::Decode(
-        duckdb::VariantMetadata(dictionary), duckdb::const_data_ptr_cast(values.GetView(row).data())));
   }
-  duckdb::VariantValue::ToVARIANT(decoded, out);
 }
 
 void copy_array(const arrow::Array& array, const Field& field, const ValidityMask& parent, Vector& out);
@@ -128,12 +122,6 @@ void copy_validity(const arrow::Array& array, const ValidityMask& parent, Validi
 void copy_array(const arrow::Array& array, const Field& field, const ValidityMask& parent, Vector& out) {
   const int64_t count = array.length();
   if (count == 0) return;
-  if (field.type.kind() == TypeKind::kVariant) {
-    ValidityMask valid(count);
-    copy_validity(array, parent, valid);
-    copy_variants(static_cast<const arrow::StructArray&>(array), valid, out);
-    return;
-  }
   copy_validity(array, parent, FlatVector::Validity(out));
   switch (field.type.kind()) {
     case TypeKind::kUnknown: break;
@@ -155,6 +143,7 @@ void copy_array(const arrow::Array& array, const Field& field, const ValidityMas
       break;
     case TypeKind::kGeometry:
     case TypeKind::kGeography: copy_geometries(static_cast<const arrow::BinaryArray&>(array), out); break;
+    case TypeKind::kVariant: copy_variants(static_cast<const arrow::StructArray&>(array), out); break;
     case TypeKind::kStruct:
       copy_members(static_cast<const arrow::StructArray&>(array), field.type, out);
       break;
