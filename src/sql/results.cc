@@ -8,6 +8,7 @@
 #include "format/text.h"
 #include "sql/arrow_results.h"
 #include "sql/errors.h"
+#include "sql/json_text.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
@@ -16,33 +17,6 @@ namespace {
 using duckdb::idx_t;
 using duckdb::LogicalType;
 using duckdb::LogicalTypeId;
-
-std::string json_string(std::string_view text) {
-  std::string json = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      json += {'\\', c};
-    } else if (c == '\n') {
-      json += "\\n";
-    } else if (static_cast<uint8_t>(c) < 0x20) {
-      json += std::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      json += c;
-    }
-  }
-  return json + '"';
-}
-
-/// From the value's text.
-std::string json_scalar(std::string text, const LogicalType& type) {
-  if (type.id() == LogicalTypeId::BOOLEAN || type.IsJSONType()) return text;
-  if (!type.IsNumeric()) return json_string(text);
-  if (text.ends_with("nan")) return "\"NaN\"";
-  if (text.ends_with("inf")) return text.starts_with('-') ? "\"-Infinity\"" : "\"Infinity\"";
-  // A decimal with no whole digits prints as `.5`.
-  if (const size_t digits = text.starts_with('-') ? 1 : 0; text[digits] == '.') text.insert(digits, "0");
-  return text;
-}
 
 std::string to_json(duckdb::ClientContext& context, const duckdb::Value& value) {
   if (value.IsNull()) return "null";

@@ -5,6 +5,7 @@
 
 #include "sql/binding/literal_checks.h"
 #include "sql/errors.h"
+#include "sql/variants/text.h"
 
 namespace bergy::sql {
 namespace {
@@ -29,6 +30,7 @@ Database::Database(int64_t memory_limit, int threads) : spill_directory_(make_sp
     config.SetOptionByName("autoload_known_extensions", duckdb::Value::BOOLEAN(false));
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     add_literal_checks(duckdb::DBConfig::GetConfig(*database_->instance));
+    add_variant_text_casts(duckdb::DBConfig::GetConfig(*database_->instance));
     // The calendar too follows the machine's locale.
     const auto result = duckdb::Connection(*database_)
                             .Query("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
