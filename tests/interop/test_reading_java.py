@@ -132,7 +132,7 @@ def test_geometry_and_geography_both_ways(bergy, java, table):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_peers_read_our_variants(bergy, spark, java, table, format):
-    values = [{"a": 1, "b": {"c": [1, "two", None]}}, [True, 2.5], "x" * 100, -7]
+    values = [{"a": 1, "b": {"c": [1, "two", None]}}, [True, 2.5], "x" * 100, -7, {"z": "x" * 64, "a": 1}]
     rows = ", ".join(f"({id}, '{json.dumps(value)}'::JSON::VARIANT)" for id, value in enumerate(values))
     bergy.sql(
         f"CREATE TABLE {table} (id INT, v VARIANT) {properties({'format-version': 3, 'write.format.default': format})}",
@@ -143,3 +143,15 @@ def test_peers_read_our_variants(bergy, spark, java, table, format):
     if format == "parquet":
         texts = spark.query(f"SELECT id, to_json(v) AS v FROM {table}")
         assert [json.loads(text["v"] or "null") for text in texts] == [*values, None]
+
+
+def test_peers_read_our_typed_variants_after_an_update(bergy, spark, java, table):
+    bergy.sql(
+        f"CREATE TABLE {table} (id INT, v VARIANT) {properties({'format-version': 3})}",
+        f"INSERT INTO {table} VALUES (0, {{s: repeat('x', 64), b: X'ff00', d: 1.05::DECIMAL(9, 2)}}::VARIANT)",
+        f"UPDATE {table} SET id = 1",
+    )
+    assert java.read(table) == [{"id": 1, "v": {"s": "x" * 64, "b": "ff00", "d": "1.05"}}]
+    assert spark.query(
+        f"SELECT schema_of_variant(v) AS type, variant_get(v, '$.s', 'string') AS s FROM {table}"
+    ) == [{"type": "OBJECT<b: BINARY, d: DECIMAL(3,2), s: STRING>", "s": "x" * 64}]

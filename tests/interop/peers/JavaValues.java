@@ -99,7 +99,7 @@ final class JavaValues {
         return elements;
       }
       default -> {
-        return value.asPrimitive().get();
+        return toPlain(value.asPrimitive().get());
       }
     }
   }
