@@ -111,6 +111,17 @@ TEST_F(Insert, IgnoresListElementsOfRowsThatWereFilteredOut) {
   EXPECT_EQ(row("FROM t"), "[1]");
 }
 
+TEST_F(Insert, FillsFieldsInMoreElementsThanAChunkHasRows) {
+  run("CREATE TABLE t (l array<struct<q: int, p: int, s: struct<a: int>, u: unknown>>, "
+      "m map<int, struct<q: int, p: int>>) TBLPROPERTIES ('format-version' = 3);"
+      "INSERT INTO t SELECT [{q: i}, NULL, {q: 1}, {q: 2}], MAP {1: {q: i}, 2: NULL} FROM range(5000) r(i);"
+      "INSERT INTO t (l) SELECT list({q: 1, p: NULL, u: NULL::INT}) FROM range(50000)");
+  EXPECT_EQ(
+      row("SELECT count(*), count(x), sum(x.q), count(x.p), count(x.s) FROM (SELECT unnest(l) x FROM t)"),
+      "70000|65000|12562500|0|0");
+  EXPECT_EQ(row("SELECT sum(m[1].q), count(m[1].p), count(m[2]) FROM t"), "12497500|0|0");
+}
+
 TEST_F(Insert, MatchesColumnsAndFillsDefaults) {
   run("CREATE TABLE t (a INT, b STRING DEFAULT 'x' || 'y', c DECIMAL(3,1) NOT NULL DEFAULT 1.5) "
       "TBLPROPERTIES ('format-version' = 3);"

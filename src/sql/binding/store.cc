@@ -83,15 +83,18 @@ void store_collection(duckdb::ClientContext& context, Vector& source, Vector& re
     ListVector::GetData(result)[row] = {used.size(), entry.length};
     for (idx_t i = 0; i < entry.length; ++i) used.push_back(static_cast<duckdb::sel_t>(entry.offset + i));
   }
-  if (used.empty()) return;
-  Vector elements(ListVector::GetEntry(source), duckdb::SelectionVector(used.data()), used.size());
-  Vector stored(duckdb::ListType::GetChildType(result.GetType()), used.size());
-  if (type.kind() == TypeKind::kMap) {
-    store_struct(context, elements, stored, used.size(), type, column);
-  } else {
-    store(context, elements, stored, used.size(), type.fields()[0].type, column + ".element");
+  // A vector that has been a constant has room for one chunk's NULLs, however many rows it is flattened to.
+  for (size_t start = 0; start < used.size(); start += STANDARD_VECTOR_SIZE) {
+    const idx_t size = std::min<idx_t>(used.size() - start, STANDARD_VECTOR_SIZE);
+    Vector elements(ListVector::GetEntry(source), duckdb::SelectionVector(&used[start]), size);
+    Vector stored(duckdb::ListType::GetChildType(result.GetType()), size);
+    if (type.kind() == TypeKind::kMap) {
+      store_struct(context, elements, stored, size, type, column);
+    } else {
+      store(context, elements, stored, size, type.fields()[0].type, column + ".element");
+    }
+    ListVector::Append(result, stored, size);
   }
-  ListVector::Append(result, stored, used.size());
 }
 
 /// DuckDB has no type for these, and its casts to TIMESTAMP_NS would lose the zone.

@@ -9,7 +9,7 @@
 namespace bergy::sql {
 
 /// Casts values for storing in a column: `result` is of the type `to_duckdb(type)`. Unlike CAST, it names
-/// the column in its InvalidInputError, and never drops a field of a struct.
+/// the column in its InvalidInputError, and never drops a field of a struct. At most one chunk of rows.
 void store(duckdb::ClientContext& context, duckdb::Vector& source, duckdb::Vector& result,
            duckdb::idx_t count, const Type& type, const std::string& column);
 
