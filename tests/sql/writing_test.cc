@@ -100,6 +100,23 @@ TEST_F(Insert, RefusesAValueThatDoesNotFit) {
   EXPECT_THAT(warehouse.files(".parquet"), IsEmpty());
 }
 
+TEST_F(Insert, KeepsAnInstantOrRefusesATimeThatCouldBeTwo) {
+  run("CREATE TABLE t (a TIMESTAMPTZ, n TIMESTAMPTZ_NS, l array<timestamptz>) "
+      "TBLPROPERTIES ('format-version' = 3); SET TimeZone = 'America/New_York';"
+      "INSERT INTO t (n) VALUES ('1970-01-02 02:00:00.000000001+02'), (TIMESTAMPTZ '1970-01-01 19:00:00'), "
+      "('1970-01-02 02:00 +02:00'), (NULL)");
+  for (const char* change : {"a = n", "l = [n]", "l = array_value(n)", "n = n + INTERVAL 1 DAY",
+                             "n = '2026-01-01 12:00:00'", "n = DATE '2026-01-01'"}) {
+    EXPECT_ERROR(run(std::format("UPDATE t SET {}", change)), InvalidInputError, "could be in UTC") << change;
+  }
+  EXPECT_ERROR(run("INSERT INTO t (a) SELECT n FROM t"), InvalidInputError, "could be in UTC");
+  const std::string instants = "SELECT DISTINCT epoch_ms(a), epoch_ms(n) FROM t";
+  const Rows expected{"86400000|86400000", "NULL|NULL"};
+  EXPECT_EQ(sorted("UPDATE t SET a = n AT TIME ZONE 'UTC', n = n;" + instants), expected);
+  EXPECT_EQ(sorted("UPDATE t SET n = a;" + instants), expected);
+  EXPECT_EQ(sorted("SET TimeZone = 'Etc/UTC'; UPDATE t SET a = n;" + instants), expected);
+}
+
 TEST_F(Insert, CastsEachValueOnItsOwn) {
   run("CREATE TABLE t (n BIGINT); INSERT INTO t VALUES (9007199254740993), (1e0), ('2')");
   EXPECT_EQ(sorted("FROM t"), (Rows{"1", "2", "9007199254740993"}));

@@ -6,6 +6,7 @@
 
 #include <format>
 
+#include "format/calendar.h"
 #include "format/schema.h"
 #include "format/text.h"
 #include "format/value_text.h"
@@ -113,6 +114,33 @@ void store_instants(Vector& source, Vector& result, idx_t count, const Type& typ
   }
 }
 
+bool session_is_in_utc(duckdb::ClientContext& context) {
+  duckdb::Value zone;
+  return context.TryGetCurrentSetting("TimeZone", zone) && zone.ToString() == "UTC";
+}
+
+/// A query has timestamptz_ns as a time without a zone, in UTC, while other such times are in the session's
+/// zone. Nothing tells which of the two `source` is, so both must give the instants `utc_nanos`.
+void require_one_instant(duckdb::ClientContext& context, Vector& source, Vector& utc_nanos, idx_t count) {
+  if (session_is_in_utc(context)) return;
+  Vector local(LogicalType::TIMESTAMP_TZ, count);
+  std::string ignored;  // DuckDB reads fewer spellings of an offset than we do, and gives NULL for the rest.
+  duckdb::VectorOperations::TryCast(context, source, local, count, &ignored);
+  local.Flatten(count);
+  utc_nanos.Flatten(count);
+  for (idx_t row = 0; row < count; ++row) {
+    if (FlatVector::IsNull(local, row) || FlatVector::IsNull(utc_nanos, row)) continue;
+    const int64_t micros = FlatVector::GetData<int64_t>(utc_nanos)[row] / format::kNanosPerMicro;
+    const int64_t local_micros = FlatVector::GetData<int64_t>(local)[row];
+    if (local_micros < micros - 1 || local_micros > micros + 1) {  // Rounding is no shift.
+      throw InvalidInputError(
+          std::format("{} could be in UTC or in the session's zone; give it an offset or AT TIME ZONE, "
+                      "or SET TimeZone = 'UTC'",
+                      source.GetValue(row).ToString()));
+    }
+  }
+}
+
 void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& result, idx_t count,
                      const Type& type) {
   const LogicalType& from = source.GetType();
@@ -138,6 +166,11 @@ void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& res
     duckdb::Geometry::FromBinary(source, result, count, true);
   } else if (std::string error; !duckdb::VectorOperations::TryCast(context, source, result, count, &error)) {
     throw InvalidInputError(error);
+  }
+  if (type.kind() == TypeKind::kTimestampTzNs) {
+    require_one_instant(context, source, result, count);
+  } else if (type.kind() == TypeKind::kTimestampTz && from.id() == LogicalTypeId::TIMESTAMP_NS) {
+    require_one_instant(context, source, source, count);
   }
 }
 
@@ -196,6 +229,10 @@ void store(duckdb::ClientContext& context, Vector& source, Vector& result, idx_t
     store_struct(context, source, result, count, type, column);
   } else if (same_kind && (id == LogicalTypeId::LIST || id == LogicalTypeId::MAP)) {
     store_collection(context, source, result, count, type, column);
+  } else if (id == LogicalTypeId::ARRAY && type.kind() == TypeKind::kList) {
+    Vector list(LogicalType::LIST(duckdb::ArrayType::GetChildType(source.GetType())), count);
+    duckdb::VectorOperations::Cast(context, source, list, count);
+    store_collection(context, list, result, count, type, column);
   } else {
     try {
       store_primitive(context, source, result, count, type);
