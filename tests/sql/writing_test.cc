@@ -183,6 +183,24 @@ TEST_F(Insert, OverwritesStaticallyAndDynamically) {
   EXPECT_THAT(rows("TRUNCATE t; FROM t"), IsEmpty());
 }
 
+TEST_F(Insert, OverwritesDynamicallyOnlyWhereNewRowsFall) {
+  run("CREATE TABLE t (n INT, r STRING, d DATE) PARTITIONED BY (month(d));"
+      "CREATE TABLE u (n INT, r STRING, d DATE) PARTITIONED BY (r, month(d));"
+      "INSERT INTO t VALUES (1, 'eu', '2026-01-01'), (2, 'eu', '2026-02-01'), (3, 'us', '2026-01-01');"
+      "INSERT INTO u FROM t; SET spark.sql.sources.partitionOverwriteMode = dynamic");
+  for (const char* rest :
+       {"t PARTITION (r = 'eu') VALUES (4, '2026-01-02')", "t PARTITION (d = '2026-01-02') VALUES (4, 'eu')",
+        "t PARTITION (r) VALUES (4, 'eu', '2026-01-02')",
+        "u PARTITION (r = 'eu', n = 4) VALUES ('2026-01-02')"}) {
+    EXPECT_ERROR(run(std::format("INSERT OVERWRITE {}", rest)), InvalidInputError, "not a partition column");
+  }
+  EXPECT_EQ(sorted("INSERT OVERWRITE u PARTITION (r = 'eu') VALUES (4, '2026-01-02'); SELECT n FROM u"),
+            (Rows{"2", "3", "4"}));
+  EXPECT_EQ(sorted("CREATE TABLE w PARTITIONED BY (r) AS FROM t;"
+                   "INSERT OVERWRITE w PARTITION (r = 'eu') SELECT n, d FROM t WHERE false; SELECT n FROM w"),
+            (Rows{"1", "2", "3"}));
+}
+
 struct Mode {
   int version;
   std::string name;

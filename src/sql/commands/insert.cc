@@ -90,6 +90,18 @@ class InsertPlan {
   std::vector<Field> listed_;
 };
 
+/// As in Spark. With any other column, the partitions that go would have rows that the clause does not name.
+void require_partition_column(const WriteTarget& target, const Name& name) {
+  const Field& column = target.column(column_path(name));
+  for (const PartitionField& field : target.table().metadata->spec().fields) {
+    if (field.source_id == column.id && field.transform.kind == TransformKind::kIdentity) return;
+  }
+  throw InvalidInputError(
+      std::format("{} is not a partition column of {}, so a dynamic overwrite cannot name it in PARTITION; "
+                  "to replace the rows that have a value, use REPLACE WHERE",
+                  column.name, target.table().name));
+}
+
 /// The rows that the statement replaces; nothing if it appends, or overwrites dynamically.
 std::optional<format::Filter> replaced_rows(Context& context, const WriteTarget& target,
                                             const Insert& insert) {
@@ -101,12 +113,12 @@ std::optional<format::Filter> replaced_rows(Context& context, const WriteTarget&
         "for another condition, use DELETE and INSERT between BEGIN and COMMIT");
   }
   if (!insert.overwrite) return std::nullopt;
-  // As in Spark, a PARTITION clause that gives every value is static in either mode.
-  const bool names_one_partition =
-      !insert.fixed_values.empty() &&
-      insert.fixed_values.size() >= target.table().metadata->spec().fields.size();
-  if (context.workspace.settings().overwrites_dynamically() && !names_one_partition) return std::nullopt;
-  return target.partition_filter(insert.fixed_values);
+  // In either mode, since it also checks the values.
+  format::Filter named = target.partition_filter(insert.fixed_values);
+  if (!context.workspace.settings().overwrites_dynamically()) return named;
+  for (const SetClause& clause : insert.fixed_values) require_partition_column(target, clause.column);
+  for (const Name& column : insert.dynamic_columns) require_partition_column(target, column);
+  return std::nullopt;
 }
 
 }  // namespace
