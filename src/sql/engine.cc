@@ -154,6 +154,10 @@ class Engine::Impl {
     return result;
   }
 
+  duckdb::Value first_value(const std::string& query) {
+    return execute(prepare_last(query), false)->Cast<duckdb::MaterializedQueryResult>().GetValue(0, 0);
+  }
+
   /// Calls `inspect` with the query bound but not optimised.
   void bind(const std::string& query, const std::function<void(duckdb::Planner&)>& inspect) {
     Parsed statement = prepare_last(query);
@@ -310,17 +314,25 @@ std::vector<Field> Engine::describe(const std::string& query) {
 Value Engine::evaluate(Tokens expression, const Field& field) {
   Schema previous = std::exchange(impl_->store_target, {{{.id = 1, .name = field.name, .type = field.type}}});
   const std::string query = "SELECT " + stored(translate(expression), impl_->store_target.fields.front());
-  const duckdb::Value value = running_generated_sql([&] {
-    return impl_->execute(impl_->prepare_last(query), false)
-        ->Cast<duckdb::MaterializedQueryResult>()
-        .GetValue(0, 0);
-  });
+  const duckdb::Value value = running_generated_sql([&] { return impl_->first_value(query); });
   impl_->store_target = std::move(previous);
   try {
     return from_duckdb(value, field.type);
   } catch (const InvalidInputError& error) {
     throw_does_not_fit(field.name, field.type, error.what());
   }
+}
+
+Value Engine::evaluate_exactly(Tokens expression, const Field& field) {
+  Value value = evaluate(expression, field);
+  running_generated_sql([&] {
+    const duckdb::Value given = impl_->first_value(std::format("SELECT ({})", translate(expression)));
+    const duckdb::Value cast = to_duckdb(value, field.type);
+    if (is_same_value(impl_->context(), given, cast)) return;
+    throw_does_not_fit(field.name, field.type,
+                       std::format("{} would become {}", given.ToString(), cast.ToString()));
+  });
+  return value;
 }
 
 std::optional<format::Filter> Engine::exact_filter(const std::string& query) {

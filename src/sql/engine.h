@@ -65,6 +65,8 @@ class Engine {
   std::vector<Field> describe(const std::string& query);
   /// A constant expression's value as `field` would store it.
   Value evaluate(Tokens expression, const Field& field);
+  /// The same for a value that picks rows. Throws InvalidInputError if storing would round it.
+  Value evaluate_exactly(Tokens expression, const Field& field);
   /// The filter that says just what the WHERE clause of `SELECT ... FROM table WHERE ...` says, if one can.
   std::optional<format::Filter> exact_filter(const std::string& query);
 

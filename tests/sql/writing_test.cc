@@ -201,6 +201,34 @@ TEST_F(Insert, OverwritesDynamicallyOnlyWhereNewRowsFall) {
             (Rows{"1", "2", "3"}));
 }
 
+TEST_F(Insert, RoundsNoValueThatNamesAPartition) {
+  // Here `value` is one that would become `expected`.
+  const std::vector<Example> examples = {
+      {"int", "1.6", "2.0"},
+      {"int", "'1.6'", "'2'"},
+      {"bigint", "1.6e0", "2"},
+      {"decimal(4,1)", "1.26", "'1.30'"},
+      {"float", "16777217", "16777216"},
+      {"date", "TIMESTAMP '2026-01-01 10:00:00'", "TIMESTAMP '2026-01-01 00:00:00'"},
+      {"date", "'2026-01-01 10:00:00'", "'2026-01-01T00:00:00'"},
+      {"timestamp", "'2026-01-01 10:00:00.0000001'", "'2026-01-01 10:00:00.000000000'"},
+  };
+  for (const Example& example : examples) {
+    run(std::format(
+        "CREATE OR REPLACE TABLE t (n INT, k {}) PARTITIONED BY (k); INSERT INTO t VALUES (1, {})",
+        example.type, example.expected));
+    const std::string partition = std::format("t PARTITION (k = {})", example.value);
+    EXPECT_ERROR(run("TRUNCATE TABLE " + partition), InvalidInputError, "would become") << example.value;
+    for (const char* mode : {"static", "dynamic"}) {
+      run(std::format("SET spark.sql.sources.partitionOverwriteMode = {}", mode));
+      EXPECT_ERROR(run("INSERT OVERWRITE " + partition + " VALUES (2)"), InvalidInputError, "would become");
+    }
+    EXPECT_EQ(row("SELECT n FROM t"), "1");
+    EXPECT_THAT(rows(std::format("TRUNCATE TABLE t PARTITION (k = {}); FROM t", example.expected)),
+                IsEmpty());
+  }
+}
+
 struct Mode {
   int version;
   std::string name;

@@ -29,6 +29,22 @@ int64_t decimals_in(std::string_view number) {
   return place - std::clamp<int64_t>(format::parse_integer(exponent).value_or(0), -1000, 1000);
 }
 
+bool rounds_number(std::string_view text, const duckdb::LogicalType& type) {
+  const bool is_decimal = type.id() == duckdb::LogicalTypeId::DECIMAL;
+  return (is_decimal || type.IsIntegral()) &&
+         decimals_in(text) > (is_decimal ? duckdb::DecimalType::GetScale(type) : 0);
+}
+
+bool rounds_time(std::string_view text, const duckdb::LogicalType& type) {
+  using enum duckdb::LogicalTypeId;
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos || (!is_dated(type) && type.id() != TIME)) return false;
+  const size_t start = text.find_last_not_of(kDigits, colon - 1) + 1;
+  const std::string_view time = text.substr(start, text.find_first_not_of("0123456789:.", start) - start);
+  if (type.id() == DATE) return time.find_first_of("123456789") != std::string_view::npos;
+  return decimals_in(time) > (type.id() == TIMESTAMP_NS ? 9 : 6);
+}
+
 bool compares(const duckdb::Expression& expression) {
   using enum duckdb::ExpressionType;
   return expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_COMPARISON ||
@@ -46,9 +62,7 @@ void check_cast(const duckdb::BoundCastExpression& cast, bool is_compared) {
 
   // A cast that the binder adds has the position of its operand.
   const bool is_implicit = cast.GetQueryLocation() == cast.child->GetQueryLocation();
-  const bool is_decimal = type.id() == duckdb::LogicalTypeId::DECIMAL;
-  if (is_compared && is_implicit && (is_decimal || type.IsIntegral()) &&
-      decimals_in(text) > (is_decimal ? duckdb::DecimalType::GetScale(type) : 0)) {
+  if (is_compared && is_implicit && rounds_number(text, type)) {
     throw duckdb::ConversionException(
         std::format("'{}' would be rounded to {} for the comparison; cast it to a DECIMAL that holds it",
                     text, type.ToString()));
@@ -63,6 +77,22 @@ void check_expression(const duckdb::Expression& expression, bool is_compared) {
 }
 
 }  // namespace
+
+bool is_same_value(duckdb::ClientContext& context, const duckdb::Value& given, const duckdb::Value& cast) {
+  if (given.IsNull() || cast.IsNull()) return given.IsNull() == cast.IsNull();
+  if (given.type().id() == duckdb::LogicalTypeId::VARCHAR) {
+    const std::string_view text = format::trim(duckdb::StringValue::Get(given));
+    return !rounds_number(text, cast.type()) && !rounds_time(text, cast.type());
+  }
+  // Nanoseconds hold all of it, but the cast back would take them to be in the session's zone.
+  if (given.type().id() == duckdb::LogicalTypeId::TIMESTAMP_TZ &&
+      cast.type().id() == duckdb::LogicalTypeId::TIMESTAMP_NS) {
+    return true;
+  }
+  duckdb::Value back;
+  std::string error;
+  return cast.TryCastAs(context, given.type(), back, &error) && duckdb::Value::NotDistinctFrom(back, given);
+}
 
 bool is_dated(const duckdb::LogicalType& type) {
   using enum duckdb::LogicalTypeId;

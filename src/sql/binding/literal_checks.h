@@ -11,6 +11,8 @@ namespace bergy::sql {
 void add_literal_checks(duckdb::DBConfig& config);
 /// The same, for a plan that is inspected and never optimised.
 void check_literals(duckdb::LogicalOperator& plan);
+/// Whether `cast`, which was made from `given`, is the same value: neither rounded nor cut short.
+bool is_same_value(duckdb::ClientContext& context, const duckdb::Value& given, const duckdb::Value& cast);
 bool is_dated(const duckdb::LogicalType& type);
 /// Throws DuckDB's ConversionException for a date whose year has fewer than four digits.
 void require_whole_year(std::string_view date);

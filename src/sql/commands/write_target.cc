@@ -73,7 +73,7 @@ format::Filter WriteTarget::partition_filter(const std::vector<SetClause>& value
   std::vector<format::Filter> tests;
   for (const SetClause& clause : values) {
     const Field& field = column(column_path(clause.column));
-    const Value value = context_.engine.evaluate(clause.value, field);
+    const Value value = context_.engine.evaluate_exactly(clause.value, field);
     tests.push_back(value.is_null() ? format::Filter::test(format::Op::kIsNull, field)
                                     : format::Filter::test(format::Op::kIn, field, {value}));
   }

@@ -30,7 +30,7 @@ class WriteTarget {
   const Field& column(const std::string& name) const;
   /// What a query reads the branch as.
   std::string sql() const;
-  /// Matches the rows of `PARTITION (a = 1, b = 2)`.
+  /// Matches the rows of `PARTITION (a = 1, b = 2)`. Throws if a column cannot hold its value exactly.
   format::Filter partition_filter(const std::vector<SetClause>& values) const;
   /// Nothing unless a filter can say just what the condition says.
   std::optional<format::Filter> exact_filter(Tokens condition, const std::string& alias) const;
