@@ -20,6 +20,7 @@
 #include "sql/binding/literal_checks.h"
 #include "sql/binding/relations.h"
 #include "sql/binding/store.h"
+#include "sql/binding/stored_views.h"
 #include "sql/errors.h"
 #include "sql/results.h"
 #include "sql/scan/table_scan.h"
@@ -101,7 +102,8 @@ class Engine::Impl {
     register_store_functions(instance, store_target);
     register_history_functions(instance, workspace);
     register_input_function(instance, inputs);
-    attach_workspace(connection, workspace, name_table);
+    register_view_function(instance, workspace, name_table);
+    attach_workspace(connection, workspace);
   }
 
   duckdb::ClientContext& context() const { return *connection.context; }

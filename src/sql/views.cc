@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <format>
-#include <set>
+#include <numeric>
+#include <optional>
 
 #include "bergy/error.h"
 #include "format/text.h"
@@ -14,6 +15,71 @@ namespace {
 constexpr std::string_view kDialect = "bergy";
 /// The query's own names for its columns. A `*` in it finds more, or others, once its table has evolved.
 constexpr const char* kColumnNames = "bergy.query-column-names";
+constexpr const char* kSparkColumnNames = "spark.query-column-names";
+
+/// Spark quotes nothing, and calls a column `concat(a, b)` if it has no alias.
+std::vector<std::string> split_spark_names(const std::string& text) {
+  std::vector<std::string> names(1);
+  int depth = 0;
+  for (const char c : text) {
+    if (c == '(') ++depth;
+    if (c == ')') --depth;
+    if (c == ',' && depth == 0) {
+      names.emplace_back();
+    } else {
+      names.back() += c;
+    }
+  }
+  return names;
+}
+
+/// Empty if unknown. A property outlives a replacement of the view, so it counts only for its own dialect.
+std::vector<std::string> recorded_names(const ViewDefinition& view, const std::string& dialect) {
+  std::vector<std::string> names;
+  if (dialect == kDialect && view.properties.contains(kColumnNames)) {
+    for (const Token& name : tokenize(view.properties.at(kColumnNames))) {
+      if (name.is_name()) names.push_back(name.value());
+    }
+  } else if (format::equals_ignoring_case(dialect, "spark") && view.properties.contains(kSparkColumnNames)) {
+    names = split_spark_names(view.properties.at(kSparkColumnNames));
+  }
+  if (names.size() != view.schema.fields.size()) names.clear();
+  return names;
+}
+
+std::vector<size_t> positions_of(const std::string& name, const std::vector<std::string>& names) {
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (format::equals_ignoring_case(names[i], name)) positions.push_back(i);
+  }
+  return positions;
+}
+
+/// Columns of one name go by their order, as long as there are as many of them as there were.
+std::optional<std::vector<size_t>> match_names(const std::vector<std::string>& recorded,
+                                               const std::vector<std::string>& found) {
+  std::vector<size_t> positions(recorded.size());
+  for (const std::string& name : recorded) {
+    const std::vector<size_t> before = positions_of(name, recorded);
+    const std::vector<size_t> now = positions_of(name, found);
+    if (before.size() != now.size()) return std::nullopt;
+    for (size_t i = 0; i < now.size(); ++i) positions[before[i]] = now[i];
+  }
+  return positions;
+}
+
+/// Whether the names differ only where each engine makes up its own: for expressions, and for VALUES.
+bool differ_by_engine(const std::vector<std::string>& spark, const std::vector<std::string>& duckdb) {
+  const auto is_expression = [](const std::string& name) {
+    return name.find_first_of("(['") != std::string::npos || name.find_first_of("-0123456789") == 0;
+  };
+  for (size_t i = 0; i < spark.size(); ++i) {
+    const bool is_made_up = is_expression(spark[i]) || is_expression(duckdb[i]) ||
+                            (spark[i] == std::format("col{}", i + 1) && duckdb[i] == std::format("col{}", i));
+    if (!is_made_up && !format::equals_ignoring_case(spark[i], duckdb[i])) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -24,16 +90,14 @@ ViewDefinition define_view(const CreateView& create, std::vector<Field> columns,
                                         create.columns.size(), columns.size()));
   }
   std::vector<std::string> names;
-  std::set<std::string> distinct;
   for (size_t i = 0; i < columns.size(); ++i) {
     names.push_back(quote_name(columns[i].name));
-    distinct.insert(format::to_lower(columns[i].name));
     if (create.columns.empty()) continue;
     columns[i].name = create.columns[i].name;
     columns[i].doc = create.columns[i].doc;
   }
   Properties properties = create.properties;
-  properties[kColumnNames] = distinct.size() == names.size() ? format::join(names, ",") : "";
+  properties[kColumnNames] = format::join(names, ",");
   return {.schema = {std::move(columns)},
           .queries = {{source_text(create.query), std::string(kDialect)}},
           .default_namespace = std::move(default_namespace),
@@ -61,25 +125,32 @@ std::string query_of(const ViewDefinition& view, const TableNamer& name_table) {
       token = {TokenKind::kString, quote_string(token.value()), token.space};
     }
   }
+  return translate(tokens, name_table);
+}
 
-  std::vector<std::string> columns;
-  const auto names = view.properties.find(kColumnNames);
-  if (query.dialect == kDialect && names != view.properties.end()) {
-    for (const Token& name : tokenize(names->second)) {
-      if (name.is_name()) columns.push_back(quote_name(name.value()));
-    }
+std::vector<size_t> match_columns(const Identifier& name, const ViewDefinition& view,
+                                  const std::vector<std::string>& found) {
+  const std::string& dialect = closest_query(view).dialect;
+  std::vector<std::string> recorded = recorded_names(view, dialect);
+  if (auto positions = match_names(recorded, found); positions && !recorded.empty()) return *positions;
+  if (found.size() == view.schema.fields.size() &&
+      (recorded.empty() || (dialect != kDialect && differ_by_engine(recorded, found)))) {
+    std::vector<size_t> positions(found.size());
+    std::iota(positions.begin(), positions.end(), 0);
+    return positions;
   }
-  if (columns.size() != view.schema.fields.size()) {
-    columns.clear();
-    while (columns.size() < view.schema.fields.size())
-      columns.push_back(std::format("#{}", columns.size() + 1));
+  if (recorded.empty()) {
+    for (const Field& field : view.schema.fields) recorded.push_back(field.name);
   }
-  return std::format("SELECT {} FROM ({})", format::join(columns, ", "), translate(tokens, name_table));
+  throw InvalidInputError(std::format(
+      "view {} was defined with the columns ({}), but its query now gives ({}); use CREATE OR REPLACE VIEW",
+      name.to_string(), format::join(recorded, ", "), format::join(found, ", ")));
 }
 
 Properties visible_properties(const ViewDefinition& view) {
   Properties properties = view.properties;
   properties.erase(kColumnNames);
+  properties.erase(kSparkColumnNames);
   return properties;
 }
 

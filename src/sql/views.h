@@ -14,10 +14,14 @@ ViewDefinition define_view(const CreateView& create, std::vector<Field> columns,
 
 /// Of a view's queries, the one in the dialect that is closest to ours.
 const ViewQuery& closest_query(const ViewDefinition& view);
-/// That query for DuckDB, cut to the columns that the view was defined with.
+/// That query for DuckDB.
 std::string query_of(const ViewDefinition& view, const TableNamer& name_table);
+/// For each of the view's columns, its position among those that the query gives today.
+/// Throws InvalidInputError if a table has changed so that this is in doubt.
+std::vector<size_t> match_columns(const Identifier& name, const ViewDefinition& view,
+                                  const std::vector<std::string>& found);
 
-/// The view's properties without those that are bergy's own record.
+/// The view's properties without those that are an engine's own record.
 Properties visible_properties(const ViewDefinition& view);
 
 }  // namespace bergy::sql

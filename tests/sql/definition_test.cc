@@ -1,5 +1,6 @@
 #include <format>
 
+#include "api/access.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -273,6 +274,68 @@ TEST_F(Views, KeepTheirNamespaceAndColumns) {
   EXPECT_EQ(row("CREATE OR REPLACE VIEW w AS SELECT a FROM t; FROM w"), "9");
   EXPECT_EQ(row("SHOW VIEWS"), "other|w|false");
   EXPECT_THAT(rows("DROP VIEW w; DROP VIEW IF EXISTS w; SHOW VIEWS"), IsEmpty());
+}
+
+TEST_F(Views, TellColumnsOfOneNameApart) {
+  run("CREATE TABLE o AS SELECT 1 AS id, 7 AS cust; CREATE TABLE c AS SELECT 7 AS id, 500 AS credit;"
+      "CREATE VIEW v (a, b, c, d, e) AS SELECT *, (SELECT max(id) + 1 FROM c) FROM o JOIN c ON cust = c.id");
+  EXPECT_EQ(row("BEGIN; FROM v; ALTER TABLE o ADD COLUMN qty INT; FROM v"), "1|7|7|500|8");
+  EXPECT_ERROR(run("COMMIT; ALTER TABLE o ADD COLUMN credit INT; FROM v"), InvalidInputError, "now gives");
+}
+
+TEST_F(Views, OfOtherEnginesKeepTheirColumnsOrFail) {
+  Catalog other = api::wrap(catalog::open({.warehouse = warehouse.path()}));
+  const auto define = [&](const char* name, const ViewQuery& query, const char* spark_names) {
+    other.create_view(
+        Identifier(Namespace(std::vector<std::string>{"default"}), name),
+        {.schema = {{{.name = "x", .type = types::int32()}, {.name = "y", .type = types::int32()}}},
+         .queries = {query},
+         .properties = {{"spark.query-column-names", spark_names}}});
+  };
+  run("CREATE TABLE t AS SELECT 1 AS a, 2 AS b");
+  define("star", {"SELECT * FROM t", "spark"}, "a,b");
+  define("computed", {"SELECT CAST(b AS INT), nvl FROM (SELECT *, 3 nvl FROM t)", "spark"}, "b,nvl");
+  define("counted", {"SELECT count(*), max(coalesce(b, a)) FROM t", "spark"}, "count(1),max(coalesce(b, a))");
+  define("unnamed", {"SELECT * FROM t", "trino"}, "b,a");
+  EXPECT_EQ(row("FROM unnamed"), "1|2");
+  run("ALTER TABLE t ADD COLUMN c INT AFTER a");
+  EXPECT_EQ(row("FROM star, computed, counted"), "1|2|2|3|1|2");
+  EXPECT_ERROR(run("FROM unnamed"), InvalidInputError, "now gives (a, c, b)");
+  EXPECT_ERROR(run("ALTER TABLE t DROP COLUMN b; FROM star"), InvalidInputError, "now gives (a, c)");
+}
+
+TEST_F(Views, ReadTheirOwnTablesWhateverTheSessionHas) {
+  const std::vector<std::string> queries = {
+      "SELECT t.id FROM t",
+      "SELECT id FROM t.branch_main",
+      "WITH t AS (SELECT id - 1 AS id FROM t), u AS (FROM T) SELECT id + 1 AS id FROM u",
+      "WITH u AS (FROM t), t AS (SELECT 5 AS id) FROM u",
+      "SELECT id FROM (WITH t AS (SELECT 5 AS n) FROM t) JOIN t ON n = id + 4",
+      "WITH RECURSIVE t AS (SELECT id + 2 AS id FROM t UNION SELECT id - 1 FROM t WHERE id > 1) "
+      "SELECT min(id) AS id FROM t",
+      "SELECT id FROM t a WHERE EXISTS (FROM t b WHERE b.id = a.id) UNION FROM t ORDER BY 1",
+      "SELECT n AS id FROM t a, LATERAL (SELECT max(id) AS n FROM t WHERE id = a.id)",
+      "FROM (VALUES ((FROM t))) v(id)",
+      "SELECT id FROM t WHERE EXISTS (FROM pg_namespace)",
+      "FROM v0"};
+  run("CREATE TABLE t AS SELECT 1 AS id; CREATE NAMESPACE other; CREATE TABLE other.t AS SELECT 9 AS id;"
+      "CREATE VIEW hidden AS FROM query_table('t')");
+  for (size_t i = 0; i < queries.size(); ++i) run(std::format("CREATE VIEW v{} AS {}", i, queries[i]));
+  run("USE other; CREATE TEMP TABLE t AS SELECT 42 AS id; CREATE TEMP VIEW v0 AS SELECT 43 AS id");
+  for (size_t i = 0; i < queries.size(); ++i) {
+    EXPECT_EQ(row(std::format("WITH t AS (SELECT 44 AS id) FROM default.v{}", i)), "1") << queries[i];
+    EXPECT_EQ(row(std::format("SELECT (SELECT max(id) FROM default.v{} v WHERE v.id < t.id) FROM t", i)), "1")
+        << queries[i];
+  }
+  EXPECT_ERROR(run("FROM default.hidden"), InvalidInputError, "temporary t");
+  run("DROP TABLE default.t");
+  EXPECT_ERROR(run("FROM default.v0"), NotFoundError, "default.t");
+  EXPECT_ERROR(run("FROM default.v1"), NotFoundError, "default.t");
+}
+
+TEST_F(Views, ThatComeToReadThemselvesFail) {
+  run("CREATE TABLE t (a INT); CREATE VIEW v AS FROM t; DROP TABLE t; ALTER VIEW v RENAME TO t");
+  EXPECT_ERROR(run("FROM t"), InvalidInputError, "recursion");
 }
 
 TEST_F(Views, AreNotTables) {

@@ -16,8 +16,8 @@
 
 #include "format/text.h"
 #include "sql/binding/relations.h"
+#include "sql/binding/stored_views.h"
 #include "sql/errors.h"
-#include "sql/views.h"
 #include "table/warnings.h"
 
 namespace bergy::sql {
@@ -64,10 +64,9 @@ Name parts_of(const std::string& schema) {
 }
 
 struct Attachment final : duckdb::StorageExtensionInfo {
-  Attachment(Workspace& attached, TableNamer namer) : workspace(attached), name_table(std::move(namer)) {}
+  explicit Attachment(Workspace& attached) : workspace(attached) {}
 
   Workspace& workspace;
-  TableNamer name_table;
   /// The name that was last looked up in vain.
   Name missing;
 };
@@ -258,21 +257,8 @@ CatalogEntry& AttachedCatalog::view_entry(ClientContext& context, const Identifi
   CatalogEntry*& entry = owner(context).views[name];
   if (entry == nullptr) {
     const ViewDefinition view = attachment_.workspace.read_view(name);
-    // The names in a view belong to the view's catalog, which need not be the current one.
-    Catalogs& catalogs = attachment_.workspace.catalogs();
-    const std::string catalog = catalogs.owner_of(name.parent);
-    const auto in_catalog = [&](Name parts) {
-      if (catalog != catalogs.current_name()) parts.insert(parts.begin(), catalog);
-      return parts;
-    };
-    const TableNamer name_table = [&](const Name& table) {
-      return attachment_.name_table(table.size() == 1 || catalogs.named(table.front()) ? table
-                                                                                       : in_catalog(table));
-    };
-    const Name home = view.default_namespace.levels.empty() ? name.parent.levels
-                                                            : in_catalog(view.default_namespace.levels);
-    entry = &owner(context).keep(
-        make_view_entry(schema_entry(schema_name(home)), name.name, view, query_of(view, name_table)));
+    const Name home = home_of(attachment_.workspace, name, view);
+    entry = &owner(context).keep(make_view_entry(schema_entry(schema_name(home)), name, view));
   }
   return *entry;
 }
@@ -331,9 +317,9 @@ duckdb::unique_ptr<duckdb::TableRef> report_missing_table(
 
 }  // namespace
 
-void attach_workspace(duckdb::Connection& connection, Workspace& workspace, TableNamer name_table) {
+void attach_workspace(duckdb::Connection& connection, Workspace& workspace) {
   const auto extension = duckdb::make_shared_ptr<duckdb::StorageExtension>();
-  extension->storage_info = duckdb::make_shared_ptr<Attachment>(workspace, std::move(name_table));
+  extension->storage_info = duckdb::make_shared_ptr<Attachment>(workspace);
   extension->attach = [](duckdb::optional_ptr<duckdb::StorageExtensionInfo> info, ClientContext&,
                          duckdb::AttachedDatabase& database, const std::string&, duckdb::AttachInfo&,
                          duckdb::AttachOptions&) -> duckdb::unique_ptr<duckdb::Catalog> {

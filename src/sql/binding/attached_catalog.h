@@ -4,14 +4,14 @@
 
 #include <string>
 
-#include "sql/dialect/translate.h"
+#include "sql/dialect/tokens.h"
 #include "sql/workspace.h"
 
 namespace bergy::sql {
 
 /// Attaches the workspace, which must outlive the database, under the name kCatalogAlias. DuckDB only reads
 /// through it: statements that write are planned as queries, whose rows go to the library.
-void attach_workspace(duckdb::Connection& connection, Workspace& workspace, TableNamer name_table);
+void attach_workspace(duckdb::Connection& connection, Workspace& workspace);
 
 /// DuckDB's names have three parts, so all that comes before a table's last part is one schema name.
 std::string schema_name(const Name& parts);

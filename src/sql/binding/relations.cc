@@ -1,11 +1,9 @@
 #include "sql/binding/relations.h"
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
-#include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/constraints/not_null_constraint.hpp>
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
-#include <duckdb/parser/parsed_data/create_view_info.hpp>
 #include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
@@ -209,25 +207,6 @@ duckdb::unique_ptr<duckdb::CatalogEntry> make_table_entry(duckdb::ClientContext&
     info.columns.AddColumn(std::move(column));
   }
   return duckdb::make_uniq<TableEntry>(schema, info, std::move(relation));
-}
-
-duckdb::unique_ptr<duckdb::CatalogEntry> make_view_entry(duckdb::SchemaCatalogEntry& schema,
-                                                         const std::string& name, const ViewDefinition& view,
-                                                         const std::string& query) {
-  duckdb::CreateViewInfo info(schema, name);
-  for (const Field& field : view.schema.fields) {
-    info.aliases.push_back(field.name);
-    info.names.push_back(field.name);
-    info.types.push_back(to_duckdb(field.type));
-  }
-  try {
-    info.query = duckdb::CreateViewInfo::ParseSelect(query);
-  } catch (const duckdb::Exception& error) {
-    throw UnsupportedError(std::format("bergy cannot read the SQL of view {}, which is in the dialect {}: {}",
-                                       name, view.queries.front().dialect,
-                                       duckdb::ErrorData(error).RawMessage()));
-  }
-  return duckdb::make_uniq<duckdb::ViewCatalogEntry>(schema.ParentCatalog(), schema, info);
 }
 
 void register_history_functions(duckdb::DatabaseInstance& database, Workspace& workspace) {

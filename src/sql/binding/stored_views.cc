@@ -1,0 +1,170 @@
+#include "sql/binding/stored_views.h"
+
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_entry/view_catalog_entry.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/parser/parsed_data/create_view_info.hpp>
+#include <duckdb/parser/tableref/basetableref.hpp>
+#include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/expression/bound_columnref_expression.hpp>
+#include <duckdb/planner/operator/logical_projection.hpp>
+
+#include <format>
+
+#include "format/text.h"
+#include "sql/binding/attached_catalog.h"
+#include "sql/binding/table_references.h"
+#include "sql/errors.h"
+#include "sql/types.h"
+#include "sql/views.h"
+
+namespace bergy::sql {
+namespace {
+
+constexpr const char* kViewFunction = "__bergy_view";
+
+struct ViewsInfo final : duckdb::TableFunctionInfo {
+  ViewsInfo(Workspace& attached, TableNamer namer) : workspace(attached), name_table(std::move(namer)) {}
+  Workspace& workspace;
+  TableNamer name_table;
+};
+
+/// The names in a view belong to the view's catalog, which need not be the current one.
+Name in_catalog_of(Workspace& workspace, const Identifier& view, Name parts) {
+  const std::string catalog = workspace.catalogs().owner_of(view.parent);
+  if (catalog != workspace.catalogs().current_name()) parts.insert(parts.begin(), catalog);
+  return parts;
+}
+
+bool is_table_or_view(Workspace& workspace, const Name& name) {
+  const Identifier found = workspace.table_named(name);
+  return workspace.table_exists(found) || workspace.catalog().view_exists(found);
+}
+
+/// Whether DuckDB would read the name as a file, or as one of its own views, such as `pg_class`.
+bool is_duckdbs(duckdb::ClientContext& context, const std::string& name) {
+  const duckdb::EntryLookupInfo lookup(duckdb::CatalogType::TABLE_ENTRY, name);
+  const auto is_in = [&](const char* schema) {
+    return duckdb::Catalog::GetEntry(context, SYSTEM_CATALOG, schema, lookup,
+                                     duckdb::OnEntryNotFound::RETURN_NULL) != nullptr;
+  };
+  return name.find_first_of("/.") != std::string::npos || is_in(DEFAULT_SCHEMA) || is_in("pg_catalog");
+}
+
+/// With every table named in full, since DuckDB would look among the temporary ones first, and in the
+/// session's namespace last.
+duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& context, const ViewsInfo& info,
+                                                       const Identifier& name, const ViewDefinition& view) {
+  Workspace& workspace = info.workspace;
+  const Name home = home_of(workspace, name, view);
+  const auto at_home = [&](Name parts) {
+    parts.insert(parts.begin(), home.begin(), home.end());
+    return parts;
+  };
+  const std::string sql = query_of(view, [&](const Name& table) {
+    const Name full =
+        workspace.catalogs().named(table.front()) ? table : in_catalog_of(workspace, name, table);
+    // As in `orders.branch_audit`.
+    const bool has_suffix = table.size() == 2 && !is_table_or_view(workspace, full) &&
+                            (workspace.find_path(at_home(table)) || workspace.find_path(full));
+    return info.name_table(has_suffix ? at_home(table) : full);
+  });
+
+  duckdb::unique_ptr<duckdb::SelectStatement> query;
+  try {
+    query = duckdb::CreateViewInfo::ParseSelect(sql);
+  } catch (const duckdb::Exception& error) {
+    throw UnsupportedError(std::format("bergy cannot read the SQL of view {}, which is in the dialect {}: {}",
+                                       name.name, closest_query(view).dialect,
+                                       duckdb::ErrorData(error).RawMessage()));
+  }
+  rewrite_unqualified_tables(*query->node, [&](duckdb::BaseTableRef& table) {
+    if (is_duckdbs(context, table.table_name) && !is_table_or_view(workspace, at_home({table.table_name})))
+      return;
+    table.catalog_name = kCatalogAlias;
+    table.schema_name = schema_name(home);
+  });
+  return query;
+}
+
+duckdb::BoundStatement bind_view_query(duckdb::ClientContext& context, duckdb::Binder& parent,
+                                       const Identifier& name, duckdb::QueryNode& query) {
+  const auto binder = duckdb::Binder::CreateBinder(context, &parent);
+  binder->SetCanContainNulls(true);
+  // For names that parse_view cannot see, as in `query_table('t')`.
+  binder->SetCatalogLookupCallback([view = name.to_string()](duckdb::CatalogEntry& entry) {
+    const bool has_rows =
+        entry.type == duckdb::CatalogType::TABLE_ENTRY || entry.type == duckdb::CatalogType::VIEW_ENTRY;
+    if (has_rows && !entry.internal && entry.ParentCatalog().IsTemporaryCatalog()) {
+      throw to_duckdb(
+          InvalidInputError(std::format("view {} cannot read the temporary {}", view, entry.name)));
+    }
+  });
+  duckdb::BoundStatement bound = binder->Bind(query);
+  if (!binder->correlated_columns.empty()) {
+    throw InvalidInputError(
+        std::format("view {} reads a column that its tables no longer have", name.to_string()));
+  }
+  return bound;
+}
+
+/// The arguments are the parts of the view's name.
+duckdb::unique_ptr<duckdb::LogicalOperator> bind_view(duckdb::ClientContext& context,
+                                                      duckdb::TableFunctionBindInput& call,
+                                                      duckdb::idx_t table_index,
+                                                      duckdb::vector<std::string>& names) {
+  return guarded([&]() -> duckdb::unique_ptr<duckdb::LogicalOperator> {
+    const auto& info = call.info->Cast<ViewsInfo>();
+    Identifier name(Namespace(), call.inputs.back().ToString());
+    for (size_t i = 0; i + 1 < call.inputs.size(); ++i)
+      name.parent.levels.push_back(call.inputs[i].ToString());
+    const ViewDefinition view = info.workspace.read_view(name);
+    const auto query = parse_view(context, info, name, view);
+    duckdb::BoundStatement bound = bind_view_query(context, *call.binder, name, *query->node);
+
+    const duckdb::idx_t source = bound.plan->GetRootIndex();
+    duckdb::vector<duckdb::unique_ptr<duckdb::Expression>> columns;
+    for (const size_t position : match_columns(name, view, bound.names)) {
+      names.push_back(view.schema.fields[columns.size()].name);
+      columns.push_back(duckdb::make_uniq<duckdb::BoundColumnRefExpression>(
+          names.back(), bound.types[position], duckdb::ColumnBinding(source, position)));
+    }
+    auto projection = duckdb::make_uniq<duckdb::LogicalProjection>(table_index, std::move(columns));
+    projection->AddChild(std::move(bound.plan));
+    return projection;
+  });
+}
+
+}  // namespace
+
+Name home_of(Workspace& workspace, const Identifier& name, const ViewDefinition& view) {
+  return view.default_namespace.levels.empty()
+             ? name.parent.levels
+             : in_catalog_of(workspace, name, view.default_namespace.levels);
+}
+
+duckdb::unique_ptr<duckdb::CatalogEntry> make_view_entry(duckdb::SchemaCatalogEntry& schema,
+                                                         const Identifier& name, const ViewDefinition& view) {
+  duckdb::CreateViewInfo info(schema, name.name);
+  for (const Field& field : view.schema.fields) {
+    info.aliases.push_back(field.name);
+    info.names.push_back(field.name);
+    info.types.push_back(to_duckdb(field.type));
+  }
+  std::vector<std::string> parts;
+  for (const std::string& level : name.parent.levels) parts.push_back(quote_string(level));
+  parts.push_back(quote_string(name.name));
+  info.query = duckdb::CreateViewInfo::ParseSelect(
+      std::format("FROM {}({})", kViewFunction, format::join(parts, ", ")));
+  return duckdb::make_uniq<duckdb::ViewCatalogEntry>(schema.ParentCatalog(), schema, info);
+}
+
+void register_view_function(duckdb::DatabaseInstance& database, Workspace& workspace, TableNamer name_table) {
+  duckdb::TableFunction function(kViewFunction, {duckdb::LogicalType::VARCHAR}, nullptr);
+  function.varargs = duckdb::LogicalType::VARCHAR;
+  function.bind_operator = bind_view;
+  function.function_info = duckdb::make_shared_ptr<ViewsInfo>(workspace, std::move(name_table));
+  duckdb::ExtensionLoader(database, "bergy").RegisterFunction(function);
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <duckdb.hpp>
+
+#include "sql/dialect/translate.h"
+#include "sql/workspace.h"
+
+namespace bergy::sql {
+
+/// The namespace of the view's unqualified names.
+Name home_of(Workspace& workspace, const Identifier& name, const ViewDefinition& view);
+
+/// Its query is a call of the function below, which binds the view's own query anew for each use.
+duckdb::unique_ptr<duckdb::CatalogEntry> make_view_entry(duckdb::SchemaCatalogEntry& schema,
+                                                         const Identifier& name, const ViewDefinition& view);
+void register_view_function(duckdb::DatabaseInstance& database, Workspace& workspace, TableNamer name_table);
+
+}  // namespace bergy::sql

@@ -1,0 +1,100 @@
+#include "sql/binding/table_references.h"
+
+#include <duckdb/parser/expression/subquery_expression.hpp>
+#include <duckdb/parser/parsed_expression_iterator.hpp>
+#include <duckdb/parser/query_node/recursive_cte_node.hpp>
+#include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/query_node/set_operation_node.hpp>
+#include <duckdb/parser/statement/select_statement.hpp>
+#include <duckdb/parser/tableref/list.hpp>
+
+namespace bergy::sql {
+namespace {
+
+/// DuckDB's own iterator does not say which common table expressions are in scope. A copy is a new scope.
+class TableWalk {
+ public:
+  explicit TableWalk(const TableRewriter& rewrite) : rewrite_(&rewrite) {}
+
+  void visit(duckdb::QueryNode& query) const {
+    TableWalk inner = *this;
+    for (auto& [name, definition] : query.cte_map.map) {
+      inner.visit(*definition->query->node);
+      inner.defined_.insert(name);
+    }
+    duckdb::ParsedExpressionIterator::EnumerateQueryNodeModifiers(
+        query, [&](Node& expression) { inner.visit(expression); });
+    if (query.type == duckdb::QueryNodeType::SELECT_NODE) {
+      inner.visit_select(query.Cast<duckdb::SelectNode>());
+    } else if (query.type == duckdb::QueryNodeType::SET_OPERATION_NODE) {
+      for (auto& child : query.Cast<duckdb::SetOperationNode>().children) inner.visit(*child);
+    } else if (query.type == duckdb::QueryNodeType::RECURSIVE_CTE_NODE) {
+      auto& recursive = query.Cast<duckdb::RecursiveCTENode>();
+      inner.visit(*recursive.left);
+      inner.defined_.insert(recursive.ctename);
+      inner.visit(*recursive.right);
+    }
+  }
+
+ private:
+  using Node = duckdb::unique_ptr<duckdb::ParsedExpression>;
+
+  void visit_select(duckdb::SelectNode& select) const {
+    for (Node& column : select.select_list) {
+      // A column without an alias is named by its text, which is about to change.
+      if (column->HasSubquery()) column->SetAlias(column->GetName());
+    }
+    visit(select.select_list);
+    visit(*select.from_table);
+    visit(select.where_clause);
+    visit(select.groups.group_expressions);
+    visit(select.having);
+    visit(select.qualify);
+  }
+
+  void visit(duckdb::TableRef& table) const {
+    using enum duckdb::TableReferenceType;
+    if (table.type == BASE_TABLE) {
+      auto& named = table.Cast<duckdb::BaseTableRef>();
+      if (named.schema_name.empty() && !defined_.contains(named.table_name)) (*rewrite_)(named);
+    } else if (table.type == JOIN) {
+      auto& join = table.Cast<duckdb::JoinRef>();
+      visit(*join.left);
+      visit(*join.right);
+      visit(join.condition);
+    } else if (table.type == SUBQUERY) {
+      visit(*table.Cast<duckdb::SubqueryRef>().subquery->node);
+    } else if (table.type == PIVOT) {
+      visit(*table.Cast<duckdb::PivotRef>().source);
+      visit(table.Cast<duckdb::PivotRef>().aggregates);
+    } else if (table.type == TABLE_FUNCTION) {
+      visit(table.Cast<duckdb::TableFunctionRef>().function);
+    } else if (table.type == EXPRESSION_LIST) {
+      for (auto& row : table.Cast<duckdb::ExpressionListRef>().values) visit(row);
+    } else if (table.type == SHOW_REF && table.Cast<duckdb::ShowRef>().query) {
+      visit(*table.Cast<duckdb::ShowRef>().query);
+    }
+  }
+
+  void visit(duckdb::vector<Node>& expressions) const {
+    for (Node& expression : expressions) visit(expression);
+  }
+
+  void visit(Node& expression) const {
+    if (!expression) return;
+    if (expression->GetExpressionClass() == duckdb::ExpressionClass::SUBQUERY)
+      visit(*expression->Cast<duckdb::SubqueryExpression>().subquery->node);
+    duckdb::ParsedExpressionIterator::EnumerateChildren(*expression, [&](Node& child) { visit(child); });
+  }
+
+  const TableRewriter* rewrite_;
+  duckdb::case_insensitive_set_t defined_;
+};
+
+}  // namespace
+
+void rewrite_unqualified_tables(duckdb::QueryNode& query, const TableRewriter& rewrite) {
+  TableWalk(rewrite).visit(query);
+}
+
+}  // namespace bergy::sql
