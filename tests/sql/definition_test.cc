@@ -308,6 +308,7 @@ TEST_F(Views, ReadTheirOwnTablesWhateverTheSessionHas) {
   const std::vector<std::string> queries = {
       "SELECT t.id FROM t",
       "SELECT id FROM t.branch_main",
+      "SELECT id FROM iceberg_changes('t')",
       "WITH t AS (SELECT id - 1 AS id FROM t), u AS (FROM T) SELECT id + 1 AS id FROM u",
       "WITH u AS (FROM t), t AS (SELECT 5 AS id) FROM u",
       "SELECT id FROM (WITH t AS (SELECT 5 AS n) FROM t) JOIN t ON n = id + 4",

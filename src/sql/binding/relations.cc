@@ -1,9 +1,11 @@
 #include "sql/binding/relations.h"
 
 #include <duckdb/catalog/catalog_entry/table_catalog_entry.hpp>
+#include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/constraints/not_null_constraint.hpp>
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
+#include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
@@ -142,7 +144,14 @@ struct History {
   explicit History(duckdb::TableFunctionBindInput& input) {
     if (input.inputs[0].IsNull()) throw InvalidInputError("the table's name is NULL");
     Workspace& workspace = input.info->Cast<HistoryInfo>().workspace;
-    table = workspace.state_of(workspace.table_named(parse_name(input.inputs[0].ToString())));
+    Name name = parse_name(input.inputs[0].ToString());
+    // Inside a view, this is the view's namespace and not the session's.
+    const duckdb::CatalogSearchEntry home = input.binder->EntryRetriever().GetSearchPath().GetDefault();
+    if (name.size() == 1 && home.catalog == kCatalogAlias) {
+      const Name parent = parse_name(home.schema);
+      name.insert(name.begin(), parent.begin(), parent.end());
+    }
+    table = workspace.state_of(workspace.table_named(std::move(name)));
     range = {snapshot_id(input, 1), snapshot_id(input, 2)};
   }
 
