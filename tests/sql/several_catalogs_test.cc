@@ -29,6 +29,13 @@ TEST_F(SqlOverTwoCatalogs, ACatalogIsNotDroppedAsANamespace) {
   EXPECT_THROW(run("FROM prod.sales.u"), NotFoundError);
 }
 
+TEST_F(SqlOverTwoCatalogs, AViewReadsInItsOwnCatalog) {
+  run("USE prod; CREATE VIEW v AS FROM t UNION FROM default.t UNION FROM t.branch_main "
+      "UNION SELECT n FROM iceberg_changes('t')");
+  attach_as("prod");
+  EXPECT_EQ(sorted("CREATE TEMP TABLE t AS SELECT 5 AS n; FROM prod.v"), (Rows{"3", "4"}));
+}
+
 TEST_F(SqlOverTwoCatalogs, ACascadeStaysInItsCatalog) {
   run("CREATE NAMESPACE prod.sales; CREATE TABLE prod.sales.u AS SELECT 5 AS n");
   run_script(*connect(), "CREATE NAMESPACE prod.sales.eu");
