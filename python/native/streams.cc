@@ -119,16 +119,38 @@ std::vector<data::BatchPtr> Stream::keep(int64_t rows) {
   return kept_;
 }
 
+class Stream::Pass {
+ public:
+  explicit Pass(StreamPtr stream) : stream_(std::move(stream)) {}
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+
+  /// No one else can have the rest, and a query that went on would hold it all for the next statement's sake.
+  ~Pass() {
+    if (!is_taker_) return;
+    ReaderPtr rest;  // It may need the GIL to go, so it outlives the lock.
+    const std::scoped_lock lock(stream_->mutex_);
+    rest.swap(stream_->source_);
+  }
+
+  data::BatchPtr next() {
+    const std::scoped_lock lock(stream_->mutex_);
+    if (!is_taker_) stream_->require_untaken();
+    if (position_ < stream_->kept_.size()) return stream_->kept_[position_++];
+    data::BatchPtr batch = stream_->pull();
+    if (batch) stream_->is_taken_ = is_taker_ = true;
+    return batch;
+  }
+
+ private:
+  StreamPtr stream_;
+  size_t position_ = 0;
+  bool is_taker_ = false;
+};
+
 ReaderPtr Stream::open() {
-  return data::make_batch_reader(schema_,
-                                 [self = shared_from_this(), next = size_t{0}, is_taker = false]() mutable {
-                                   const std::scoped_lock lock(self->mutex_);
-                                   if (!is_taker) self->require_untaken();
-                                   if (next < self->kept_.size()) return self->kept_[next++];
-                                   data::BatchPtr batch = self->pull();
-                                   if (batch) self->is_taken_ = is_taker = true;
-                                   return batch;
-                                 });
+  return data::make_batch_reader(
+      schema_, [pass = std::make_shared<Pass>(shared_from_this())] { return pass->next(); });
 }
 
 StreamPtr make_stream(BatchStream rows, Interrupts interrupts) {

@@ -26,13 +26,16 @@ class Stream : public std::enable_shared_from_this<Stream> {
   ReaderPtr open();
 
  private:
+  /// One reader's way through the batches.
+  class Pass;
+
   data::BatchPtr pull();
   void require_untaken() const;
 
   std::shared_ptr<arrow::Schema> schema_;
   Interrupts interrupts_;
   std::mutex mutex_;
-  /// Null after its last batch.
+  /// Null after its last batch, or once the reader that took it has gone.
   ReaderPtr source_;
   std::exception_ptr failure_;
   std::vector<data::BatchPtr> kept_;

@@ -87,6 +87,26 @@ def test_a_result_streams_and_can_be_dropped(catalog):
     assert catalog.sql("SELECT 1").fetchall() == [(1,)]
 
 
+@pytest.mark.parametrize("reader", ["a loop", "another library", "a write that fails"])
+def test_a_query_stops_when_its_reader_gives_up(catalog, reader):
+    batch = pa.record_batch({"id": range(-1, 100_000)})
+    batches = iter([batch] * 300)
+    table = catalog.create_table("t", pa.schema([pa.field("id", pa.int64(), nullable=False)]))
+    rows = pa.RecordBatchReader.from_batches(batch.schema, batches)
+    result = catalog.sql("SELECT nullif(id, -1) AS id FROM rows", tables={"rows": rows})
+    if reader == "a loop":
+        assert next(iter(result)) == (None,)
+    elif reader == "another library":
+        assert result.to_arrow_batch_reader().read_next_batch()["id"][1].as_py() == 0
+    else:
+        with pytest.raises(exceptions.InvalidInputError, match="id"):
+            table.append(result)
+    assert catalog.sql("SELECT 1").fetchall() == [(1,)]
+    assert next(batches, None) is batch
+    with pytest.raises(exceptions.InvalidInputError, match="read once"):
+        result.fetchall()
+
+
 def test_a_result_outlasts_the_next_statement_and_its_connection(catalog):
     first = catalog.sql("FROM range(500000)")
     second = bergy.connect(catalog).sql("FROM range(400000)")
@@ -210,7 +230,8 @@ threading.Timer(0.3, lambda: print("busy", flush=True)).start()
 try:
     {work}
 except KeyboardInterrupt:
-    print(bergy.sql("SELECT count(*) FROM t").fetchall())
+    print("stopped")
+print(bergy.sql("SELECT count(*) FROM t").fetchall())
 """
     with subprocess.Popen(
         [sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE, text=True
@@ -218,7 +239,7 @@ except KeyboardInterrupt:
         try:
             assert process.stdout.readline() == "busy\n"
             process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=60)[0] == "[(0,)]\n"
+            assert process.communicate(timeout=60)[0] == "stopped\n[(0,)]\n"
         finally:
             process.kill()
     assert (process.returncode, list(tmp_path.rglob("*.parquet"))) == (0, [])
