@@ -312,8 +312,8 @@ TEST_F(Views, ReadTheirOwnTablesWhateverTheSessionHas) {
       "WITH t AS (SELECT id - 1 AS id FROM t), u AS (FROM T) SELECT id + 1 AS id FROM u",
       "WITH u AS (FROM t), t AS (SELECT 5 AS id) FROM u",
       "SELECT id FROM (WITH t AS (SELECT 5 AS n) FROM t) JOIN t ON n = id + 4",
-      "WITH RECURSIVE t AS (SELECT id + 2 AS id FROM t UNION SELECT id - 1 FROM t WHERE id > 1) "
-      "SELECT min(id) AS id FROM t",
+      ("WITH RECURSIVE t AS (SELECT id + 2 AS id FROM t UNION SELECT id - 1 FROM t WHERE id > 1) "
+       "SELECT min(id) AS id FROM t"),
       "SELECT id FROM t a WHERE EXISTS (FROM t b WHERE b.id = a.id) UNION FROM t ORDER BY 1",
       "SELECT n AS id FROM t a, LATERAL (SELECT max(id) AS n FROM t WHERE id = a.id)",
       "FROM (VALUES ((FROM t))) v(id)",
