@@ -11,6 +11,7 @@
 #include "format/puffin.h"
 #include "format/random.h"
 #include "format/schema.h"
+#include "format/snapshot_index.h"
 #include "format/text.h"
 #include "format/theta_sketch.h"
 #include "format/values.h"
@@ -126,6 +127,7 @@ std::vector<std::vector<Value>> partition_stats_rows(const table::TableState& ta
   const std::vector<Field>& unified = schema.fields.front().type.fields();
   // The key is the partition, and then the spec's id.
   std::map<std::vector<Value>, std::array<int64_t, kColumnCount>, ByPartition> totals;
+  const format::SnapshotIndex index(metadata);
   for (const auto& [status, snapshot_id, file] :
        table::live_entries(table, table::load_manifests(table, snapshot), {std::vector<int32_t>()})) {
     std::vector<Value> key = data::partition_values(metadata, file, unified);
@@ -138,7 +140,7 @@ std::vector<std::vector<Value>> partition_stats_rows(const table::TableState& ta
                ? kFiles
                : (by_key ? kEqualityFiles : (file.is_deletion_vector() ? kVectors : kPositionFiles))];
     sums[kBytes] += file.is_data() ? file.file_size_in_bytes : 0;
-    if (const Snapshot* adder = metadata.find_snapshot(snapshot_id);
+    if (const Snapshot* adder = index.find(snapshot_id);
         adder != nullptr && adder->timestamp_ms > sums[kUpdatedAt]) {
       sums[kUpdatedAt] = adder->timestamp_ms;
       sums[kUpdatedBy] = snapshot_id;

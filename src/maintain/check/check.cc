@@ -6,6 +6,7 @@
 #include "format/plural.h"
 #include "format/pruning.h"
 #include "format/schema.h"
+#include "format/snapshot_index.h"
 #include "format/text.h"
 #include "format/values.h"
 #include "maintain/check/file_checks.h"
@@ -86,6 +87,7 @@ class TableCheck {
               "schema {} has a field id above last-column-id, so a new column would show an old one's values",
               schema.schema_id));
     }
+    const format::SnapshotIndex index(metadata_);
     std::set<int64_t> ids;
     for (const auto& snapshot : metadata_.snapshots) {
       const int64_t id = snapshot->snapshot_id;
@@ -98,7 +100,7 @@ class TableCheck {
       require(!snapshot->schema_id ||
                   std::ranges::count(metadata_.schemas, *snapshot->schema_id, &Schema::schema_id) > 0,
               "missing-schema", std::format("the schema of snapshot {} is not listed", id));
-      const Snapshot* parent = metadata_.find_snapshot(snapshot->parent_snapshot_id.value_or(id));
+      const Snapshot* parent = index.find(snapshot->parent_snapshot_id.value_or(id));
       require(parent == nullptr || parent == snapshot.get() || snapshot->sequence_number == 0 ||
                   parent->sequence_number < snapshot->sequence_number,
               "wrong-sequence-number", std::format("snapshot {} is not numbered after its parent", id));

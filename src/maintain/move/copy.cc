@@ -4,6 +4,7 @@
 #include <format>
 #include <set>
 #include "data/fingerprint.h"
+#include "format/snapshot_index.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
 #include "storage/paths.h"
@@ -114,8 +115,8 @@ void require_unchanged_copy(const table::TableState& copy, const std::string& so
 }
 
 /// Having the snapshot is not enough: relocating the source renames its manifests and lists.
-bool is_copied(const Snapshot& snapshot, const format::TableMetadata& copy, const Destination& folder) {
-  const Snapshot* twin = copy.find_snapshot(snapshot.snapshot_id);
+bool is_copied(const Snapshot& snapshot, const format::SnapshotIndex& copied, const Destination& folder) {
+  const Snapshot* twin = copied.find(snapshot.snapshot_id);
   if (twin == nullptr) return false;
   if (!snapshot.manifest_list.empty())
     return twin->manifest_list == folder.target_of(snapshot.manifest_list, FileRole::kManifestList);
@@ -129,18 +130,18 @@ bool is_copied(const Snapshot& snapshot, const format::TableMetadata& copy, cons
 /// that has expired, and whose copy is still there.
 std::set<std::string> files_added_since(const table::TableState& source, const format::TableMetadata& copy) {
   if (!copy.properties.contains(kCopiedAt)) return {};
+  const format::SnapshotIndex copied(copy);
   std::set<std::string> manifests;
   std::set<std::string> files;
   for (const auto& snapshot : source.metadata->snapshots) {
-    if (copy.find_snapshot(snapshot.id()) != nullptr) continue;
+    if (copied.contains(snapshot.id())) continue;
     for (const format::ManifestFile& manifest : table::load_manifests(source, *snapshot)) {
-      const bool is_old =
-          manifest.added_snapshot_id && copy.find_snapshot(*manifest.added_snapshot_id) != nullptr;
+      const bool is_old = manifest.added_snapshot_id && copied.contains(*manifest.added_snapshot_id);
       if (is_old || !manifests.insert(manifest.path).second) continue;
       table::for_each_entry(
           source, manifest, {std::vector<int32_t>()}, [&](const format::ManifestEntry& entry) {
             const bool is_later = copy.format_version == 1
-                                      ? copy.find_snapshot(entry.snapshot_id) == nullptr
+                                      ? !copied.contains(entry.snapshot_id)
                                       : entry.file.file_sequence_number > copy.last_sequence_number;
             if (is_later) files.insert(entry.file.path);
           });
@@ -160,9 +161,10 @@ CopyResult copy_table(const Job& source, const Job& target, const std::string& l
   require_unchanged_copy(*copy, id, location);
 
   CopyFolder folder(source, original, *copy, files_added_since(original, *copy->metadata));
+  const format::SnapshotIndex copied(*copy->metadata);
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : original.metadata->snapshots) {
-    if (!is_copied(*snapshot, *copy->metadata, folder)) snapshots.push_back(snapshot.get());
+    if (!is_copied(*snapshot, copied, folder)) snapshots.push_back(snapshot.get());
   }
   Mover mover(source, original, folder);
   mover.move_snapshots(snapshots);

@@ -5,6 +5,7 @@
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "format/random.h"
+#include "format/snapshot_index.h"
 #include "maintain/move/mover.h"
 #include "storage/paths.h"
 #include "table/locations.h"
@@ -111,8 +112,8 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
       options.start_version.empty() ? std::nullopt : std::optional(read(*(first - 1)));
 
   // Snapshots that have expired since the start may have lost their files.
-  const auto is_still_there = [&](const Snapshot& snapshot) {
-    return current.metadata->find_snapshot(snapshot.snapshot_id) != nullptr;
+  const auto is_still_there = [now = format::SnapshotIndex(*current.metadata)](const Snapshot& snapshot) {
+    return now.contains(snapshot.snapshot_id);
   };
   StagingFolder staging(options, current.io,
                         options.staging_location.empty()
@@ -120,10 +121,10 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
                                           table::metadata_folder(*current.metadata), format::random_uuid())
                             : storage::absolute_location(options.staging_location),
                         start ? Inventory(job).files_of(*start, is_still_there) : FileSet());
+  const auto earlier = start ? std::optional(format::SnapshotIndex(*start->metadata)) : std::nullopt;
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : end.metadata->snapshots) {
-    if (!start || start->metadata->find_snapshot(snapshot->snapshot_id) == nullptr)
-      snapshots.push_back(snapshot.get());
+    if (!earlier || !earlier->contains(snapshot.id())) snapshots.push_back(snapshot.get());
   }
   Mover mover(job, end, staging);
   mover.move_snapshots(snapshots);

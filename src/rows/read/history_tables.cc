@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "format/partition_spec.h"
+#include "format/snapshot_index.h"
 #include "rows/read/metadata_rows.h"
 #include "table/scan/manifests.h"
 
@@ -85,9 +86,10 @@ RowStream history(const Subject& subject) {
     if (const Snapshot* current = metadata->current_snapshot()) {
       for (const Snapshot* ancestor : metadata->ancestry(current->snapshot_id)) ancestors.insert(ancestor);
     }
+    const format::SnapshotIndex index(*metadata);
     std::vector<Row> rows;
     for (const format::SnapshotLogEntry& entry : metadata->snapshot_log) {
-      const Snapshot* snapshot = metadata->find_snapshot(entry.snapshot_id);
+      const Snapshot* snapshot = index.find(entry.snapshot_id);
       rows.push_back({time_of(entry.timestamp_ms), entry.snapshot_id,
                       snapshot != nullptr ? or_null(snapshot->parent_snapshot_id) : Value(),
                       ancestors.contains(snapshot)});

@@ -4,6 +4,7 @@
 #include <format>
 #include <set>
 
+#include "format/snapshot_index.h"
 #include "storage/paths.h"
 #include "table/commit/backoff.h"
 
@@ -204,9 +205,11 @@ bool rules_out_expired_successor(const format::TableMetadata& base, const format
   }
   // Expiry goes from the oldest, but for snapshots that refs hold; then it leaves a gap in the history.
   if (!base.snapshots.empty() && current.find_snapshot(base.snapshots.back().id()) == nullptr) return false;
+  const format::SnapshotIndex before(base);
+  const format::SnapshotIndex now(current);
   return std::ranges::all_of(current.snapshots, [&](const auto& snapshot) {
-    return base.find_snapshot(snapshot->snapshot_id) != nullptr || !snapshot->parent_snapshot_id ||
-           current.find_snapshot(*snapshot->parent_snapshot_id) != nullptr;
+    return before.contains(snapshot.id()) || !snapshot->parent_snapshot_id ||
+           now.contains(*snapshot->parent_snapshot_id);
   });
 }
 
