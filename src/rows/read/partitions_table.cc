@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "data/read/metadata_columns.h"
+#include "format/snapshot_index.h"
 #include "format/values.h"
 #include "rows/read/metadata_rows.h"
 #include "table/scan/manifests.h"
@@ -33,8 +34,7 @@ struct Partition {
 
 std::vector<Partition> find_partitions(const Subject& subject, const std::vector<Field>& fields) {
   const format::TableMetadata& metadata = *subject.table.metadata;
-  std::unordered_map<int64_t, const Snapshot*> snapshots;
-  for (const auto& snapshot : metadata.snapshots) snapshots.emplace(snapshot->snapshot_id, snapshot.get());
+  const format::SnapshotIndex snapshots(metadata);
   std::vector<Partition> partitions;
   std::unordered_map<Row, size_t, format::ValueHash> positions;
   for (const format::ManifestFile& manifest : manifests_of(subject, std::nullopt)) {
@@ -48,7 +48,7 @@ std::vector<Partition> find_partitions(const Subject& subject, const std::vector
                             const auto [position, is_new] =
                                 positions.try_emplace(std::move(key), partitions.size());
                             if (is_new) partitions.push_back({values, entry.file.spec_id});
-                            partitions[position->second].add(entry.file, snapshots[entry.snapshot_id]);
+                            partitions[position->second].add(entry.file, snapshots.find(entry.snapshot_id));
                           });
   }
   return partitions;
