@@ -21,13 +21,16 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Metastore.cmake)
 
-bergy_layer(format PCH standard
-  LINKS simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared Snappy::snappy
-  EXPOSES roaring::roaring Threads::Threads)
-bergy_layer(storage USES format PCH standard)
+bergy_precompile(standard)
+bergy_precompile(arrow Arrow::arrow_shared)
+
+bergy_layer(base PCH standard EXPOSES Threads::Threads
+  LINKS simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared Snappy::snappy)
+bergy_layer(format USES base PCH standard LINKS simdjson::simdjson EXPOSES roaring::roaring)
+bergy_layer(storage USES base PCH standard)
 bergy_layer(cloud USES storage PCH standard
   LINKS CURL::libcurl OpenSSL::Crypto bergy_aws Azure::azure-storage-blobs Azure::azure-identity Arrow::arrow_shared)
-bergy_layer(table USES storage PCH standard LINKS OpenSSL::Crypto)
+bergy_layer(table USES format storage PCH standard LINKS OpenSSL::Crypto)
 bergy_layer(catalog USES table cloud PCH standard
   LINKS SQLite3::SQLite3 PostgreSQL::PostgreSQL yaml-cpp::yaml-cpp OpenSSL::Crypto bergy_metastore)
 bergy_layer(data USES table PCH arrow LINKS bergy_orc
@@ -44,6 +47,7 @@ target_compile_features(bergy_library INTERFACE cxx_std_20)
 target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_api>)
 
 if(BERGY_PROGRAM)
+  bergy_precompile(duckdb bergy_duckdb Arrow::arrow_shared)
   bergy_layer(sql USES api PCH duckdb EXPOSES bergy_duckdb)
   # DuckDB's Parquet reader must see its own copy of Thrift, not the one beside Arrow.
   target_include_directories(bergy_sql SYSTEM BEFORE PRIVATE ${BERGY_DUCKDB_SOURCE}/third_party/thrift)

@@ -4,7 +4,10 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - gxx_linux-64=14.3.0
+  - clang-22=22.1.0
+  - compiler-rt22=22.1.0  # The sanitizers and libFuzzer.
+  - llvm-tools-22=22.1.0  # llvm-symbolizer, for their stack traces.
+  - gxx_linux-64=14.3.0  # For libstdc++, the system root and binutils.
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
@@ -28,6 +31,7 @@ dependencies:
   - thrift-compiler=0.22.0
   - libboost-headers=1.91.0  # For Thrift's headers.
   - yaml-cpp=0.8.0
+  - jwt-cpp=0.7.2
   - cpp-httplib=0.43.2
   - libedit=3.1.20260512
   - cli11=2.7.2

@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 # Installed, the layers up to `api` are one shared library, so that its users need none of its dependencies' files.
 add_library(bergy_shared SHARED)
-foreach(layer format storage cloud table catalog data rows maintain api)
+foreach(layer base format storage cloud table catalog data rows maintain api)
   target_sources(bergy_shared PRIVATE $<TARGET_OBJECTS:bergy_${layer}>)
 endforeach()
 target_link_libraries(bergy_shared PRIVATE bergy_api)

@@ -3,19 +3,27 @@
 add_library(bergy_options INTERFACE)
 target_compile_options(bergy_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition $<$<BOOL:${BERGY_WERROR}>:-Werror>
-  # GCC spends a quarter of its time collecting garbage that a machine of today has room for.
-  $<$<CXX_COMPILER_ID:GNU>:-pipe --param=ggc-min-heapsize=2000000>
   # GCC takes a source that is part of a group for a header.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
   # When optimising, GCC raises these falsely inside std::optional, std::variant and std::string.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow -Wno-free-nonheap-object>)
 
-set(BERGY_PCH_standard <algorithm> <format> <functional> <map> <memory> <mutex> <optional> <span> <string>
-  <unordered_map> <variant> <vector>)
+set(BERGY_PCH_standard <algorithm> <chrono> <filesystem> <format> <functional> <future> <map> <memory> <mutex>
+  <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>)
 set(BERGY_PCH_arrow ${BERGY_PCH_standard} <arrow/api.h> <arrow/compute/api.h>)
 set(BERGY_PCH_duckdb ${BERGY_PCH_standard} <arrow/record_batch.h> <duckdb.hpp>
   <duckdb/catalog/catalog_entry/table_catalog_entry.hpp> <duckdb/execution/physical_plan_generator.hpp>
-  <duckdb/main/attached_database.hpp> <duckdb/planner/binder.hpp>)
+  <duckdb/main/attached_database.hpp> <duckdb/planner/binder.hpp> <duckdb/main/extension/extension_loader.hpp>
+  <duckdb/optimizer/optimizer_extension.hpp> <duckdb/parser/expression/list.hpp> <duckdb/planner/expression/list.hpp>
+  <duckdb/planner/operator/list.hpp>)
+
+# Every layer of a kind shares one precompiled header.
+file(CONFIGURE OUTPUT generated/empty.cpp CONTENT "")
+function(bergy_precompile kind)
+  add_library(bergy_headers_${kind} STATIC EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/generated/empty.cpp)
+  target_link_libraries(bergy_headers_${kind} PRIVATE bergy_options Threads::Threads ${ARGN})
+  target_precompile_headers(bergy_headers_${kind} PRIVATE ${BERGY_PCH_${kind}})
+endfunction()
 
 # Compiles up to seven files of a folder as one unit, which instantiates their shared templates once.
 # So names private to a file must still be unique in its folder; ./dev lint checks that.
@@ -48,7 +56,7 @@ function(bergy_layer name)
   list(TRANSFORM ARG_USES PREPEND bergy_)
   target_link_libraries(bergy_${name} PUBLIC ${ARG_USES} ${ARG_EXPOSES} PRIVATE ${ARG_LINKS} bergy_options)
   target_compile_definitions(bergy_${name} PRIVATE BERGY_VERSION="${PROJECT_VERSION}")
-  target_precompile_headers(bergy_${name} PRIVATE ${BERGY_PCH_${ARG_PCH}})
+  target_precompile_headers(bergy_${name} REUSE_FROM bergy_headers_${ARG_PCH})
   set_target_properties(bergy_${name} PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 endfunction()
 

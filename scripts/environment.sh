@@ -55,6 +55,7 @@ use_build_environment() {
   export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime CCACHE_DEPEND=1
   export CCACHE_PCH_EXTSUM=1
+  export ASAN_SYMBOLIZER_PATH=$prefix/bin/llvm-symbolizer-22 TSAN_SYMBOLIZER_PATH=$prefix/bin/llvm-symbolizer-22
 }
 
 # Sets $linters to the folder of clang-format, clang-tidy, ruff and shellcheck.

@@ -1,24 +1,6 @@
 # shellcheck shell=bash
 # ./dev fuzz.
 
-# Builds with clang, against the libraries and the libstdc++ of the build environment.
-build_fuzzer() {
-  local folder=${root:?}/build/fuzz target=x86_64-conda-linux-gnu clang
-  use_build_environment
-  clang=$(cached_folder fuzz make_conda_environment "$root/scripts/environments/fuzz.yml")
-  export ASAN_SYMBOLIZER_PATH=$clang/bin/llvm-symbolizer-22
-  if [[ ! -e $folder/build.ninja || $(cat "$folder/.environment" 2>/dev/null) != "${prefix:?} $clang" ]]; then
-    say "Configuring $folder"
-    cmake -S "$root" --preset fuzz --fresh --log-level=WARNING \
-      -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_BUILD_RPATH="$prefix/lib" -DCMAKE_LINKER_TYPE=MOLD \
-      -DCMAKE_CXX_COMPILER="$clang/bin/clang++-22" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-      -DCMAKE_CXX_FLAGS="--target=$target --gcc-toolchain=$prefix --sysroot=$prefix/$target/sysroot" \
-      -DCMAKE_UNITY_BUILD_RELOCATABLE=ON -DCMAKE_EXE_LINKER_FLAGS="-Wl,--as-needed" >&2
-    echo "$prefix $clang" >"$folder/.environment"
-  fi
-  ninja -C "$folder" -j "${jobs:?}" bergy_fuzzer >&2
-}
-
 # run_fuzzer NAME SECONDS: prints its runs and CPU time, or its finding.
 run_fuzzer() {
   local folder=${cache:?}/fuzz-corpus/$1 status=0 TIMEFORMAT='%0U %0S' user system
@@ -41,7 +23,9 @@ fuzz() {
     seconds=$2
     shift 2
   fi
-  build_fuzzer
+  # shellcheck disable=SC2034  # For `build`.
+  preset=fuzz build_dir=${root:?}/build/fuzz
+  build bergy_fuzzer
   mapfile -t names < <("$root/build/fuzz/bin/bergy_fuzzer")
   ((${#names[@]})) || fail "the fuzzer does not start"
   for name; do

@@ -30,6 +30,18 @@ check() {
   "${@:2}" || failed+=("$1")
 }
 
+# A file of the product opens with a line on its job, unless it opens by including its own header.
+opens_with_its_job() {
+  local file status=0
+  for file; do
+    [[ $file =~ ^(src|include|python)/ ]] || continue
+    head -n 1 "$file" | grep -Eq "^(// |#include \"(.*/)?$(basename "${file%.*}")\.h\")" && continue
+    echo "$file: its first line should be a comment that says its job"
+    status=1
+  done
+  return "$status"
+}
+
 lint() {
   local failed=()
   choose_files "$@"
@@ -44,6 +56,7 @@ lint() {
     check mypy "${python:?}" -m mypy
   fi
   if ((${#cpp_files[@]})); then
+    check "opening lines" opens_with_its_job "${cpp_files[@]}"
     check clang-format "$linters/clang-format" --dry-run --Werror "${cpp_files[@]}"
     build build.ninja # Brings compile_commands.json up to date, and compiles nothing.
     check clang-tidy "${prefix:?}/bin/python" scripts/tidy.py --clang-tidy "$linters/clang-tidy" \

@@ -23,6 +23,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SETTINGS = ROOT / ".clang-tidy"
 INCLUDE_FOLDERS = (ROOT / "include", ROOT / "src", ROOT / "python", ROOT / "tests")
+MEANING_FLAGS = ("-I", "-D", "-std=", "--target=", "--gcc-toolchain=", "--sysroot=")
 INCLUDE = re.compile(r'^#include ["<](.+?)[">]', re.MULTILINE)
 
 
@@ -33,20 +34,13 @@ class Unit:
 
 
 def flags_for_clang(command: str) -> list[str]:
-    """Keeps what decides the meaning of the code; GCC's precompiled headers and warnings are of no use."""
-    compiler, *rest = shlex.split(command)
-    environment = Path(compiler).parent.parent
-    target = Path(compiler).name.removesuffix("-g++")
-    flags = [
-        f"--target={target}",
-        f"--gcc-toolchain={environment}",
-        f"--sysroot={environment / target}/sysroot",
-    ]
-    words = iter(rest)
+    """Keeps what decides the meaning of the code; precompiled headers and warnings are of no use."""
+    flags = []
+    words = iter(shlex.split(command))
     for word in words:
         if word == "-isystem":
             flags += [word, next(words)]
-        elif word.startswith(("-I", "-D", "-std=")) and word not in ("-DNDEBUG", "-D_GLIBCXX_ASSERTIONS"):
+        elif word.startswith(MEANING_FLAGS) and word not in ("-DNDEBUG", "-D_GLIBCXX_ASSERTIONS"):
             flags.append(word)
     return flags
 

@@ -1,6 +1,12 @@
 find_package(GTest REQUIRED)
 
-set(gtest_headers <gtest/gtest.h> <gmock/gmock.h>)
+# The test programs of a kind share one precompiled header. Optimising test code costs more time than it saves.
+foreach(kind standard arrow)
+  add_executable(test_headers_${kind} EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/generated/empty.cpp)
+  target_link_libraries(test_headers_${kind} PRIVATE bergy_options GTest::gmock_main Arrow::arrow_shared)
+  target_precompile_headers(test_headers_${kind} PRIVATE ${BERGY_PCH_${kind}} <gtest/gtest.h> <gmock/gmock.h>)
+  target_compile_options(test_headers_${kind} PRIVATE -O0)
+endforeach()
 
 # One program a layer, from tests/NAME/. It links LAYER, which may lie higher, to build its fixtures.
 function(bergy_tests name layer pch)
@@ -9,19 +15,20 @@ function(bergy_tests name layer pch)
   bergy_compile_in_groups(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE .)
   target_link_libraries(${name}_tests PRIVATE bergy_${layer} bergy_options GTest::gmock_main ${ARGN})
-  target_precompile_headers(${name}_tests PRIVATE ${BERGY_PCH_${pch}} ${gtest_headers})
-  # Optimising test code costs more time than it saves.
+  target_precompile_headers(${name}_tests REUSE_FROM test_headers_${pch})
   target_compile_options(${name}_tests PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
 endfunction()
 
+bergy_tests(base storage standard)
 bergy_tests(format format standard)
 bergy_tests(storage storage standard)
 bergy_tests(table catalog standard)
 bergy_tests(catalog catalog standard SQLite3::SQLite3)
 bergy_tests(data api arrow bergy_orc)
 bergy_tests(rows api arrow)
+bergy_tests(maintain api arrow)
 bergy_tests(api api arrow)
 include(${PROJECT_SOURCE_DIR}/cmake/Examples.cmake)
 bergy_cpp_examples(cpp)

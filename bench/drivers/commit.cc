@@ -9,7 +9,7 @@
 
 #include "api/access.h"
 #include "bergy/bergy.h"
-#include "format/values.h"
+#include "bergy/engine/values.h"
 #include "stopwatch.h"
 
 namespace bergy::bench {
@@ -19,8 +19,7 @@ constexpr int64_t kRows = 1000;
 
 std::string bound(const Type& type, int64_t value) {
   if (type.kind() == TypeKind::kString) return std::format("key-{:010}", value);
-  return format::to_bytes(type.kind() == TypeKind::kDouble ? Value(static_cast<double>(value)) : Value(value),
-                          type);
+  return to_bytes(type.kind() == TypeKind::kDouble ? Value(static_cast<double>(value)) : Value(value), type);
 }
 
 /// As FakeFiles.java makes it.

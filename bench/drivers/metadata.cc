@@ -4,12 +4,12 @@
 #include <iostream>
 
 #include "api/access.h"
+#include "base/runtime/parallel.h"
 #include "bergy/bergy.h"
+#include "bergy/engine/planning.h"
 #include "format/avro/container.h"
 #include "stopwatch.h"
-#include "table/parallel.h"
 #include "table/scan/manifests.h"
-#include "table/scan/planner.h"
 
 namespace bergy::bench {
 namespace {
@@ -27,21 +27,21 @@ void plan(const Table& table, const char* filter, Stopwatch& stopwatch) {
 }
 
 /// Plans every file, and keeps none.
-void stream(const table::TableState& table, Stopwatch& stopwatch) {
+void stream(const TableState& table, Stopwatch& stopwatch) {
   size_t files = 0;
-  table::plan_files(table, {.snapshot = table.metadata->current_snapshot()},
-                    [&](const std::vector<ScanTask>& tasks) { files += tasks.size(); });
+  plan_files(table, {.snapshot = table.metadata->current_snapshot()},
+             [&](const std::vector<ScanTask>& tasks) { files += tasks.size(); });
   stopwatch.stop();
   std::cout << files << '\n';
 }
 
 /// The floor under a plan: the manifests are read and inflated on all cores, and not decoded.
-void decompress(const table::TableState& table, Stopwatch& stopwatch) {
+void decompress(const TableState& table, Stopwatch& stopwatch) {
   const auto manifests = table::load_manifests(table, *table.metadata->current_snapshot());
   std::atomic<int64_t> files = 0;
-  table::parallel_for(manifests.size(), [&](size_t i) {
+  parallel_for(manifests.size(), [&](size_t i) {
     const std::string bytes = table.io->read_all(manifests[i].path, manifests[i].length);
-    format::avro::ContainerReader reader(bytes);
+    avro::ContainerReader reader(bytes);
     while (const auto block = reader.next_block()) files += block->record_count;
   });
   stopwatch.stop();
@@ -66,9 +66,9 @@ int main(int argc, char** argv) {
   } else if (work == "plan" && argc == 5) {
     bench::plan(table, argv[4], stopwatch);
   } else if (work == "stream") {
-    bench::stream(bergy::api::state_of(table), stopwatch);
+    bench::stream(bergy::state_of(table), stopwatch);
   } else if (work == "decompress") {
-    bench::decompress(bergy::api::state_of(table), stopwatch);
+    bench::decompress(bergy::state_of(table), stopwatch);
   } else {
     return 2;
   }

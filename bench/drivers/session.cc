@@ -4,7 +4,7 @@
 #include <string>
 
 #include "catalog/open.h"
-#include "sql/session.h"
+#include "sql/session/session.h"
 #include "stopwatch.h"
 
 namespace {

@@ -1,3 +1,4 @@
+// Arrow's C data and stream interfaces, which need no Arrow library.
 #pragma once
 
 // The structs of Arrow's C data and stream interfaces. Their layout and guards are fixed by Arrow's

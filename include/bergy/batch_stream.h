@@ -1,3 +1,4 @@
+// How rows enter and leave the library.
 #pragma once
 
 #include "bergy/arrow_c.h"

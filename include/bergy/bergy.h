@@ -1,6 +1,5 @@
+// The everyday API. Start with bergy::open_catalog; engines also have bergy/engine/.
 #pragma once
-
-// The whole public API. Start with bergy::open_catalog.
 
 // IWYU pragma: begin_exports
 #include "bergy/batch_stream.h"

@@ -1,3 +1,4 @@
+// Opens a catalog, and finds, creates and drops its tables and views.
 #pragma once
 
 #include <memory>

@@ -1,3 +1,4 @@
+// What manifests say of data files and delete files.
 #pragma once
 
 #include <cstdint>

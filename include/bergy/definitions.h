@@ -1,3 +1,4 @@
+// What callers say to open a catalog, or to make a table, a view or a ref.
 #pragma once
 
 #include <cstdint>

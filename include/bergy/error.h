@@ -1,3 +1,4 @@
+// Every exception that the library throws.
 #pragma once
 
 #include <stdexcept>

@@ -1,3 +1,4 @@
+// Builders that change a table's schema, partitioning, branches and tags.
 #pragma once
 
 #include <cstdint>

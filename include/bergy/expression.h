@@ -1,3 +1,4 @@
+// Row filters, as callers write them.
 #pragma once
 
 #include <memory>

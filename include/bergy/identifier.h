@@ -1,3 +1,4 @@
+// The names of namespaces, tables and views.
 #pragma once
 
 #include <compare>

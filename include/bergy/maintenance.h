@@ -1,3 +1,4 @@
+// Compaction, expiry and the other procedures that keep a table in shape.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Transforms, partition specs and sort orders.
 #pragma once
 
 #include <cstdint>

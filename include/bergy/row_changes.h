@@ -1,3 +1,4 @@
+// What operations on rows take and give.
 #pragma once
 
 #include <cstdint>

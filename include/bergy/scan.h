@@ -1,3 +1,4 @@
+// Reads of one snapshot, and of the changes between two.
 #pragma once
 
 #include <cstdint>

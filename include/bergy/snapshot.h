@@ -1,3 +1,4 @@
+// Snapshots, and the refs that point to them.
 #pragma once
 
 #include <cstdint>

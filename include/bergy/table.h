@@ -1,3 +1,4 @@
+// The handle through which a table is read and changed.
 #pragma once
 
 #include <cstdint>

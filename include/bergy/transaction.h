@@ -1,3 +1,4 @@
+// Several changes to one table that land together.
 #pragma once
 
 #include <memory>

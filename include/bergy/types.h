@@ -1,3 +1,4 @@
+// Iceberg's types, fields and schemas.
 #pragma once
 
 #include <cstdint>

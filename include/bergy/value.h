@@ -1,3 +1,4 @@
+// Single values of any type.
 #pragma once
 
 #include <concepts>

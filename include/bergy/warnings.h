@@ -1,3 +1,4 @@
+// Where warnings go.
 #pragma once
 
 #include <functional>

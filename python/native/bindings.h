@@ -1,3 +1,4 @@
+// Declares the parts of the `bergy._native` module, and the helpers that they share.
 #pragma once
 
 #include <nanobind/nanobind.h>

@@ -1,9 +1,10 @@
+// Runs a call into the library without the GIL, and turns its errors and warnings into Python's.
 #pragma once
 
+#include "base/runtime/cancellation.h"
 #include "bergy/error.h"
 #include "native/bindings.h"
 #include "native/interrupts.h"
-#include "storage/cancellation.h"
 
 namespace bergy::python {
 
@@ -31,7 +32,7 @@ auto call(const Work& work, const Interrupts& interrupts = {}) {
   const CallScope scope;
   const nb::gil_scoped_release released;
   const Interrupts::Scope watched(interrupts);
-  const storage::CancelScope cancellation(interrupts);
+  const CancelScope cancellation(interrupts);
   try {
     return work();
   } catch (const CommitUnknownError&) {

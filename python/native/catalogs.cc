@@ -1,9 +1,10 @@
+// Gives Python the catalogs, with their namespaces, tables and views.
 #include <algorithm>
 
 #include "api/access.h"
+#include "base/properties.h"
+#include "bergy/engine/table_metadata.h"
 #include "catalog/configuration.h"
-#include "format/properties.h"
-#include "format/table_metadata.h"
 #include "native/handles.h"
 #include "native/values.h"
 
@@ -21,7 +22,7 @@ std::vector<Names> levels_of(const std::vector<Identifier>& identifiers) {
 /// With no name, the default of bergy's configuration; failing that, as if it were `default`.
 std::pair<std::string, Properties> configured_catalog(const std::optional<std::string>& name,
                                                       const Properties& overrides, bool adopts_default) {
-  const CatalogOptions given{.warehouse = format::string_property(overrides, "warehouse", ""),
+  const CatalogOptions given{.warehouse = string_property(overrides, "warehouse", ""),
                              .properties = overrides};
   if (!name && catalog::says_where_catalog_is(given, false)) return {"default", overrides};
   const auto configuration = catalog::Configuration::load();
@@ -70,11 +71,10 @@ Version version_from_json(const Catalog& catalog, const Names& name, const std::
     table::Catalog& inner = *api::internal(catalog);
     const Identifier identifier = identifier_from(name);
     // A table that a transaction is still creating is not in the catalog.
-    const std::optional<table::TableState> stored =
+    const std::optional<TableState> stored =
         inner.is_remote() ? inner.find_table(identifier, nullptr) : std::nullopt;
     return Version{{.name = identifier.to_string(),
-                    .metadata = std::make_shared<format::TableMetadata>(
-                        format::parse_table_metadata(metadata, "a task")),
+                    .metadata = std::make_shared<TableMetadata>(parse_table_metadata(metadata, "a task")),
                     .io = stored ? stored->io : inner.file_io()}};
   });
 }
@@ -150,7 +150,7 @@ void bind_catalogs(nb::module_& module) {
                   [](const std::string& location, bool allow_moved_paths, const Properties& properties) {
                     return call([&] { return load_static_table(location, {allow_moved_paths, properties}); });
                   })
-      .def("version", [](const Table& self) { return call([&] { return Version{api::state_of(self)}; }); })
+      .def("version", [](const Table& self) { return call([&] { return Version{state_of(self)}; }); })
       .def("refresh", [](Table& self) { call([&] { self.refresh(); }); })
       .def("transaction", [](Table& self) {
         return std::make_shared<SharedTransaction>(call([&] { return self.transaction(); }));

@@ -1,3 +1,4 @@
+// Gives Python the builders that change schemas, partition specs, branches and tags.
 #include "native/handles.h"
 #include "native/values.h"
 

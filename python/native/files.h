@@ -1,7 +1,8 @@
+// Gathers the data files that distributed workers wrote into one list.
 #pragma once
 
 #include "bergy/data_file.h"
-#include "format/task_codec.h"
+#include "bergy/engine/task_codec.h"
 #include "native/bindings.h"
 
 namespace bergy::python {
@@ -10,7 +11,7 @@ namespace bergy::python {
 inline std::vector<DataFile> gather_files(const std::vector<nb::bytes>& lists) {
   std::vector<DataFile> all;
   for (const nb::bytes& list : lists) {
-    for (DataFile& file : format::decode_files(view_of(list))) all.push_back(std::move(file));
+    for (DataFile& file : decode_files(view_of(list))) all.push_back(std::move(file));
   }
   return all;
 }

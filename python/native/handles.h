@@ -1,11 +1,12 @@
+// Holds the transactions and table versions that Python's objects refer to.
 #pragma once
 
 #include <memory>
 #include <mutex>
 
 #include "bergy/bergy.h"
+#include "bergy/engine/table_state.h"
 #include "native/calls.h"
-#include "table/table_state.h"
 
 namespace bergy::python {
 
@@ -38,7 +39,7 @@ using TransactionPtr = std::shared_ptr<SharedTransaction>;
 
 /// A table at one moment, which later commits do not change.
 struct Version {
-  table::TableState state;
+  TableState state;
 };
 
 /// Reads the attributes of a `_WriteOptions`.

@@ -1,3 +1,4 @@
+// Lets Ctrl-C stop work that runs in the library, where Python's own handler cannot.
 #pragma once
 
 #include <atomic>

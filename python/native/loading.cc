@@ -1,8 +1,7 @@
 // Binds the loader. python/bergy/loading.py names its options.
-#include <format>
-
-#include "format/schema.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "ingest/files/text_stream.h"
 #include "ingest/load.h"
 #include "native/handles.h"
@@ -37,7 +36,7 @@ class GivenOptions {
   }
 
   std::optional<int64_t> number(const char* name, int64_t least, int64_t most) const {
-    const std::string kind = std::format("a whole number from {} to {}", least, most);
+    const std::string kind = formatted("a whole number from {} to {}", least, most);
     const std::optional<int64_t> value = find<int64_t>(name, kind);
     if (value && (*value < least || *value > most)) refuse(name, kind);
     return value;
@@ -50,14 +49,13 @@ class GivenOptions {
     Names words;
     for (const auto& [word, value] : choices) {
       if (given == word) return value;
-      words.push_back(std::format("'{}'", word));
+      words.push_back(formatted("'{}'", word));
     }
-    refuse(name, format::join(words, " or "));
+    refuse(name, join(words, " or "));
   }
 
   [[noreturn]] void refuse(const char* name, std::string_view kind) const {
-    throw InvalidInputError(
-        std::format("{} is {}, and not {}", name, kind, nb::repr(options_[name]).c_str()));
+    throw InvalidInputError(formatted("{} is {}, and not {}", name, kind, nb::repr(options_[name]).c_str()));
   }
 
  private:
@@ -185,7 +183,7 @@ nb::dict load_files(Catalog& catalog, const Names& table, const std::vector<nb::
                               .write = write_options_from(write, interrupts)};
   for (const auto& [name, type] : given.pairs("types")) {
     try {
-      options.types.push_back({.name = name, .type = format::parse_type(type)});
+      options.types.push_back({.name = name, .type = parse_type(type)});
     } catch (const Error&) {
       given.refuse("types", "a mapping to types such as string, long, double, decimal(12,2) or timestamp");
     }

@@ -1,3 +1,4 @@
+// Gives Python compaction, snapshot expiry, statistics and the rest of a table's maintenance.
 #include "api/jobs.h"
 #include "maintain/rewrite/rewrite.h"
 #include "native/files.h"
@@ -22,10 +23,10 @@ auto counts_of(const RewriteResult& result) {
 /// `distribute(version, shares)` gives a list of files for each share.
 maintain::GroupRewriter rewriter_calling(nb::handle distribute) {
   if (distribute.is_none()) return {};
-  return [distribute](const table::TableState& layout, const std::vector<std::vector<ScanTask>>& groups) {
+  return [distribute](const TableState& layout, const std::vector<std::vector<ScanTask>>& groups) {
     const nb::gil_scoped_acquire acquired;
     nb::list shares;
-    for (const std::vector<ScanTask>& tasks : groups) shares.append(to_bytes(format::encode_tasks(tasks)));
+    for (const std::vector<ScanTask>& tasks : groups) shares.append(to_bytes(encode_tasks(tasks)));
     return gather_files(nb::cast<std::vector<nb::bytes>>(distribute(Version{layout}, shares)));
   };
 }
@@ -46,10 +47,10 @@ auto rewrite_data_files(Table& table, const std::string& strategy, const std::st
 
 nb::bytes rewrite_share(const Version& layout, const nb::bytes& share, const std::string& strategy,
                         const std::string& sort_order, std::optional<int64_t> memory_limit) {
-  const std::vector<ScanTask> tasks = format::decode_tasks(view_of(share));
+  const std::vector<ScanTask> tasks = decode_tasks(view_of(share));
   const maintain::Job job{.resources = {.memory_limit = memory_limit.value_or(Resources().memory_limit)}};
   return to_bytes(call([&] {
-    return format::encode_files(maintain::rewrite_group(job, layout.state, tasks, {strategy, sort_order}));
+    return encode_files(maintain::rewrite_group(job, layout.state, tasks, {strategy, sort_order}));
   }));
 }
 

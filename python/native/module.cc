@@ -1,3 +1,4 @@
+// The entry point of `bergy._native`, which registers all its bindings.
 #include "native/bindings.h"
 #include "native/calls.h"
 

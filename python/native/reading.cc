@@ -1,28 +1,28 @@
-#include "api/scans.h"
-#include "format/manifest.h"
-#include "format/table_metadata.h"
-#include "format/task_codec.h"
-#include "format/value_text.h"
+// Gives Python a table's metadata, its scans, and their tasks in shares for workers.
+#include "bergy/engine/scans.h"
+#include "bergy/engine/table_metadata.h"
+#include "bergy/engine/task_codec.h"
+#include "bergy/engine/value_text.h"
+#include "format/manifests/manifest.h"
 #include "native/handles.h"
 #include "native/rows.h"
 #include "native/streams.h"
 #include "native/values.h"
-#include "table/without_history.h"
 
 namespace bergy::python {
 namespace {
 
 std::string metadata_json(const Version& version, bool has_history, std::optional<int64_t> also_keep) {
   return call([&] {
-    if (has_history) return format::to_json(*version.state.metadata);
-    return format::to_json(table::without_history(*version.state.metadata, also_keep));
+    if (has_history) return to_json(*version.state.metadata);
+    return to_json(without_history(*version.state.metadata, also_keep));
   });
 }
 
 template <typename Read>
 StreamPtr read_version(const Version& version, const Read& read) {
   const Interrupts interrupts;
-  return call([&] { return make_stream(read(api::cancellable(version.state, interrupts)), interrupts); },
+  return call([&] { return make_stream(read(cancellable(version.state, interrupts)), interrupts); },
               interrupts);
 }
 
@@ -31,17 +31,16 @@ struct ScanRequest {
   Version version;
   ScanOptions options;
 
-  Scan bind() const { return api::make_scan(version.state, options); }
+  Scan bind() const { return make_scan(version.state, options); }
 
   template <typename Work>
   auto run(const Work& work) const {
     const Interrupts interrupts;
-    return call([&] { return work(api::cancellable(version.state, interrupts), options); }, interrupts);
+    return call([&] { return work(cancellable(version.state, interrupts), options); }, interrupts);
   }
 
   std::vector<ScanTask> plan() const {
-    return run(
-        [](const auto& table, const auto& wanted) { return api::make_scan(table, wanted).plan_files(); });
+    return run([](const auto& table, const auto& wanted) { return make_scan(table, wanted).plan_files(); });
   }
 };
 
@@ -53,17 +52,16 @@ ScanRequest request_scan(const Version& version, const Names& columns, nb::handl
           {columns, expression_from(filter), snapshot_id, as_of_timestamp_ms, ref, appended_after, limit}};
 }
 
-nb::tuple describe_file(const DataFile& file, const format::TableMetadata& metadata) {
+nb::tuple describe_file(const DataFile& file, const TableMetadata& metadata) {
   const std::vector<Field> fields = metadata.partition_fields(metadata.spec(file.spec_id));
   nb::list partition;
   for (size_t i = 0; i < fields.size(); ++i) partition.append(to_python(file.partition[i], fields[i].type));
-  return nb::make_tuple(static_cast<int>(file.content), file.path,
-                        std::string(format::to_string(file.format)), file.spec_id, nb::tuple(partition),
-                        file.record_count, file.file_size_in_bytes);
+  return nb::make_tuple(static_cast<int>(file.content), file.path, std::string(to_string(file.format)),
+                        file.spec_id, nb::tuple(partition), file.record_count, file.file_size_in_bytes);
 }
 
 nb::list describe_tasks(const ScanRequest& request) {
-  const format::TableMetadata& metadata = *request.version.state.metadata;
+  const TableMetadata& metadata = *request.version.state.metadata;
   nb::list tasks;
   for (const ScanTask& task : request.plan()) {
     nb::list deletes;
@@ -80,7 +78,7 @@ std::vector<nb::bytes> encoded_shares(const ScanRequest& request, int64_t bytes)
   for (size_t first = 0, end = 0; first < tasks.size(); first = end) {
     int64_t size = tasks[end++].file.file_size_in_bytes;
     while (end < tasks.size() && (size += tasks[end].file.file_size_in_bytes) <= bytes) ++end;
-    shares.push_back(to_bytes(format::encode_tasks(std::span(tasks).subspan(first, end - first))));
+    shares.push_back(to_bytes(encode_tasks(std::span(tasks).subspan(first, end - first))));
   }
   return shares;
 }
@@ -88,9 +86,8 @@ std::vector<nb::bytes> encoded_shares(const ScanRequest& request, int64_t bytes)
 }  // namespace
 
 void bind_reading(nb::module_& module) {
-  module.def("microseconds_of", [](const std::string& text) {
-    return format::parse_value(text, types::timestamptz()).as_integer();
-  });
+  module.def("microseconds_of",
+             [](const std::string& text) { return parse_value(text, types::timestamptz()).as_integer(); });
 
   const auto optional = nb::arg().none();
   nb::class_<Version>(module, "Version")
@@ -103,33 +100,31 @@ void bind_reading(nb::module_& module) {
           "inspect",
           [](const Version& self, const std::string& name, std::optional<int64_t> snapshot_id) {
             return read_version(
-                self, [&](const auto& table) { return api::read_metadata_table(table, name, snapshot_id); });
+                self, [&](const auto& table) { return read_metadata_table(table, name, snapshot_id); });
           },
           nb::arg(), optional)
       .def(
           "changelog",
           [](const Version& self, std::optional<int64_t> after, std::optional<int64_t> to) {
-            return read_version(self,
-                                [&](const auto& table) { return api::read_changelog(table, {after, to}); });
+            return read_version(self, [&](const auto& table) { return read_changelog(table, {after, to}); });
           },
           optional, optional);
 
   nb::class_<ScanRequest>(module, "Scan")
       .def("schema_json", [](const ScanRequest& self) { return json_of(self.bind().schema()); })
       .def("snapshot_id", [](const ScanRequest& self) { return self.bind().snapshot_id(); })
-      .def("count", [](const ScanRequest& self) { return self.run(api::count_rows); })
+      .def("count", [](const ScanRequest& self) { return self.run(count_rows); })
       .def("tasks", describe_tasks)
       .def("shares", encoded_shares)
       .def("read",
            [](const ScanRequest& self) {
-             return read_version(self.version, [&](const auto& table) {
-               return api::make_scan(table, self.options).to_arrow();
-             });
+             return read_version(
+                 self.version, [&](const auto& table) { return make_scan(table, self.options).to_arrow(); });
            })
       .def("read_share", [](const ScanRequest& self, const nb::bytes& share) {
-        const std::vector<ScanTask> tasks = format::decode_tasks(view_of(share));
+        const std::vector<ScanTask> tasks = decode_tasks(view_of(share));
         return read_version(self.version,
-                            [&](const auto& table) { return api::read_tasks(table, self.options, tasks); });
+                            [&](const auto& table) { return read_tasks(table, self.options, tasks); });
       });
 }
 

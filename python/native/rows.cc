@@ -2,12 +2,12 @@
 
 #include <arrow/api.h>
 
-#include <format>
 #include <functional>
 
+#include "base/formatted.h"
+#include "base/time/calendar.h"
+#include "bergy/arrow/values.h"
 #include "bergy/error.h"
-#include "data/arrow_values.h"
-#include "format/calendar.h"
 
 namespace bergy::python {
 namespace {
@@ -36,7 +36,7 @@ nb::object text_of(std::string_view text) { return nb::str(text.data(), text.siz
 
 int64_t micros_of(int64_t value, arrow::TimeUnit::type unit) {
   if (unit == arrow::TimeUnit::NANO) {
-    if (value % format::kNanosPerMicro == 0) return value / format::kNanosPerMicro;
+    if (value % kNanosPerMicro == 0) return value / kNanosPerMicro;
     PyErr_SetString(PyExc_ValueError, "it has nanoseconds");
     throw nb::python_error();
   }
@@ -53,7 +53,7 @@ Converter timestamps(const data::ArrayPtr& values) {
       [epoch = imported("datetime", "datetime")(1970, 1, 1, 0, 0, 0, 0, zone), zone,
        timedelta = imported("datetime", "timedelta"), unit = type.unit(),
        with_nanoseconds = imported("bergy._values", "with_nanoseconds")](int64_t value) -> nb::object {
-        if (unit == arrow::TimeUnit::NANO && value % format::kNanosPerMicro != 0)
+        if (unit == arrow::TimeUnit::NANO && value % kNanosPerMicro != 0)
           return with_nanoseconds(value, zone);
         return epoch + timedelta(0, 0, micros_of(value, unit));
       });
@@ -110,7 +110,7 @@ Converter structs(const data::ArrayPtr& values) {
   std::vector<std::pair<nb::object, Converter>> members;
   for (int i = 0; i < array.num_fields(); ++i) {
     const std::string& name = array.type()->field(i)->name();
-    members.emplace_back(text_of(name.empty() ? std::format("col{}", i + 1) : name),
+    members.emplace_back(text_of(name.empty() ? formatted("col{}", i + 1) : name),
                          converter_for(array.field(i)));
   }
   return [members](int64_t row) -> nb::object {
@@ -179,8 +179,8 @@ Converter present_values(const data::ArrayPtr& values) {
       return is_uuid ? uuids(array.storage()) : converter_for(array.storage());
     }
     default:
-      throw UnsupportedError(std::format("values of the type {} cannot be fetched as rows; use to_arrow()",
-                                         values->type()->ToString()));
+      throw UnsupportedError(formatted("values of the type {} cannot be fetched as rows; use to_arrow()",
+                                       values->type()->ToString()));
   }
 }
 
@@ -204,8 +204,8 @@ void append_rows(const arrow::RecordBatch& batch, nb::list& rows) {
       } catch (const nb::python_error& error) {
         if (!error.matches(PyExc_OverflowError) && !error.matches(PyExc_ValueError)) throw;
         throw InvalidInputError(
-            std::format("column '{}' has a value that Python's types cannot hold ({}); use to_arrow()",
-                        batch.column_name(i), nb::str(error.value()).c_str()));
+            formatted("column '{}' has a value that Python's types cannot hold ({}); use to_arrow()",
+                      batch.column_name(i), nb::str(error.value()).c_str()));
       }
     }
     rows.append(cells);

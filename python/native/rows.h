@@ -1,6 +1,7 @@
+// Turns Arrow rows and Iceberg values into Python's own objects.
 #pragma once
 
-#include "data/arrow_types.h"
+#include "bergy/arrow/types.h"
 #include "native/bindings.h"
 
 namespace bergy::python {

@@ -2,8 +2,8 @@
 
 #include <arrow/record_batch.h>
 
+#include "bergy/arrow/values.h"
 #include "bergy/error.h"
-#include "data/arrow_values.h"
 
 namespace bergy::python {
 namespace {

@@ -1,3 +1,4 @@
+// Lets Python pull a SQL statement's rows from a queue while the statement runs.
 #pragma once
 
 #include <condition_variable>
@@ -6,9 +7,9 @@
 #include <mutex>
 #include <thread>
 
-#include "data/arrow_types.h"
+#include "bergy/arrow/types.h"
 #include "native/interrupts.h"
-#include "sql/session.h"
+#include "sql/session/session.h"
 
 namespace bergy::python {
 

@@ -1,10 +1,11 @@
+// Gives Python SQL sessions, their statements and their results.
 #include <arrow/record_batch.h>
 
 #include "api/access.h"
-#include "api/streams.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/streams.h"
 #include "catalog/configuration.h"
 #include "catalog/open.h"
-#include "data/arrow_io.h"
 #include "native/running_statement.h"
 #include "native/streams.h"
 #include "sql/dialect/parameters.h"
@@ -36,7 +37,7 @@ class Session {
       const std::string& text, const std::map<std::string, StreamPtr>& tables) {
     std::map<std::string, sql::Input> inputs;
     for (const auto& [name, rows] : tables)
-      inputs[name] = {schema_of(*rows->schema()), [rows] { return api::to_batch_stream(rows->open()); },
+      inputs[name] = {schema_of(*rows->schema()), [rows] { return data::to_batch_stream(rows->open()); },
                       [rows] { return rows->is_used_up(); }};
     settle();
     const Interrupts interrupts;

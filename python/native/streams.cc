@@ -5,14 +5,14 @@
 
 #include <set>
 
-#include "api/streams.h"
-#include "data/arrow_extensions.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "format/schema.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/streams.h"
+#include "bergy/engine/schemas.h"
+#include "data/arrow/extensions.h"
 #include "native/rows.h"
 #include "native/values.h"
-#include "storage/cancellation.h"
 
 namespace bergy::python {
 namespace {
@@ -90,7 +90,7 @@ data::BatchPtr Stream::pull() {
   if (failure_) std::rethrow_exception(failure_);
   if (!source_) return nullptr;
   const Interrupts::Scope watched(interrupts_);
-  const storage::CancelScope cancellation(interrupts_);
+  const CancelScope cancellation(interrupts_);
   try {
     data::BatchPtr batch = data::next_batch(*source_);
     if (interrupts_()) throw CancelledError("the read was cancelled");
@@ -162,17 +162,16 @@ ReaderPtr Stream::open() {
 }
 
 StreamPtr make_stream(BatchStream rows, Interrupts interrupts) {
-  return std::make_shared<Stream>(api::to_reader(std::move(rows)), std::move(interrupts));
+  return std::make_shared<Stream>(data::to_reader(std::move(rows)), std::move(interrupts));
 }
 
 Schema schema_of(const arrow::Schema& schema) {
   Schema converted = data::from_arrow_schema(schema);
   std::set<int32_t> ids = {0};
   bool has_own_ids = true;
-  format::for_each_field(converted.fields,
-                         [&](const Field& field) { has_own_ids &= ids.insert(field.id).second; });
+  for_each_field(converted.fields, [&](const Field& field) { has_own_ids &= ids.insert(field.id).second; });
   int32_t last_id = 0;
-  return has_own_ids ? converted : format::assign_fresh_ids(converted, last_id);
+  return has_own_ids ? converted : assign_fresh_ids(converted, last_id);
 }
 
 void bind_streams(nb::module_& module) {
@@ -204,7 +203,7 @@ void bind_streams(nb::module_& module) {
       .def(
           "__arrow_c_stream__",
           [](Stream& self, nb::handle /*requested_schema*/) {
-            BatchStream rows = api::to_batch_stream(self.open());
+            BatchStream rows = data::to_batch_stream(self.open());
             return to_capsule(std::exchange(*rows.get(), {}), kStreamCapsule);
           },
           nb::arg("requested_schema").none() = nb::none());

@@ -1,11 +1,12 @@
+// Carries Arrow batches to and from Python, to be streamed once or kept for many readers.
 #pragma once
 
 #include <exception>
 #include <memory>
 #include <mutex>
 
+#include "bergy/arrow/types.h"
 #include "bergy/batch_stream.h"
-#include "data/arrow_types.h"
 #include "native/calls.h"
 
 namespace bergy::python {

@@ -1,12 +1,10 @@
 #include "native/values.h"
 
-#include "format/expression_node.h"
-#include "format/schema_json.h"
+#include "format/filters/expression_node.h"
+#include "format/types/schema_json.h"
 
 namespace bergy::python {
 namespace {
-
-using format::Op;
 
 Op op_named(const std::string& name) {
   static const std::map<std::string, Op> kOps = {
@@ -23,11 +21,11 @@ Expression expression_from_tuple(const nb::tuple& parts) {
   if (parts.size() == 2) {
     std::vector<Expression> operands;
     for (const nb::handle operand : parts[1]) operands.push_back(expression_from(operand));
-    return format::make_junction(op_named(name), operands);
+    return make_junction(op_named(name), operands);
   }
   std::vector<Value> values;
   for (const nb::handle value : parts[2]) values.push_back(value_from(value));
-  return format::make_test(op_named(name), nb::cast<std::string>(parts[1]), std::move(values));
+  return make_test(op_named(name), nb::cast<std::string>(parts[1]), std::move(values));
 }
 
 }  // namespace
@@ -49,15 +47,15 @@ Expression expression_from(nb::handle object) {
 
 Schema schema_from(const std::string& json) {
   try {
-    return format::schema_from_json(format::JsonDocument(json).root());
+    return schema_from_json(JsonDocument(json).root());
   } catch (const CorruptFileError& error) {
     throw InvalidInputError(error.what());
   }
 }
 
 std::string json_of(const Schema& schema) {
-  format::JsonWriter out;
-  format::write_json(out, schema);
+  JsonWriter out;
+  write_json(out, schema);
   return out.finish();
 }
 

@@ -1,9 +1,9 @@
+// The plain forms in which the Python half hands things over.
 #pragma once
 
 #include "bergy/bergy.h"
 #include "native/bindings.h"
 
-// The plain forms in which the Python half hands things over.
 namespace bergy::python {
 
 /// None, a bool, an int of 64 bits, a float, a str or bytes.

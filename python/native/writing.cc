@@ -1,7 +1,9 @@
+// Gives Python a transaction's appends, overwrites, row changes and commit.
 #include <arrow/record_batch.h>
 
 #include "api/access.h"
-#include "api/streams.h"
+#include "bergy/arrow/streams.h"
+#include "bergy/engine/transactions.h"
 #include "data/write/columns.h"
 #include "data/write/new_files.h"
 #include "maintain/hive/import.h"
@@ -12,7 +14,6 @@
 #include "rows/write/append.h"
 #include "rows/write/table_writer.h"
 #include "rows/write/upsert.h"
-#include "table/commit/reruns.h"
 #include "table/transaction.h"
 
 namespace bergy::python {
@@ -38,8 +39,8 @@ Counts add_rows(SharedTransaction& self, const std::string& mode, nb::handle pla
     table::Transaction& inner = api::internal(transaction);
     if (mode == "append") return rows::append(inner, take(), options);
     if (mode == "dynamic") return rows::overwrite_partitions(inner, take(), options);
-    return rows::overwrite(inner, format::bind_filter(filter, inner.state().metadata->schema()), take(),
-                           options, rows::RowsOutside::kAllowExchange);
+    return rows::overwrite(inner, bind_filter(filter, inner.state().metadata->schema()), take(), options,
+                           RowsOutside::kAllowExchange);
   });
 }
 
@@ -110,7 +111,7 @@ nb::bytes write_files(const Version& version, Stream& rows, nb::handle plain_opt
   const auto work = [&] {
     rows::TableWriter writer(version.state, options);
     writer.write(*rows.open());
-    return format::encode_files(writer.finish());
+    return encode_files(writer.finish());
   };
   return to_bytes(call(work, interrupts));
 }
@@ -153,7 +154,7 @@ void bind_writing(nb::module_& module) {
   module.def("write_files", write_files);
   module.def("discard_files", discard_files);
 
-  nb::class_<table::Reruns>(module, "Reruns").def(nb::init<>()).def("wait", [](table::Reruns& self) {
+  nb::class_<Reruns>(module, "Reruns").def(nb::init<>()).def("wait", [](Reruns& self) {
     return call([&] { return self.wait(); });
   });
 
@@ -172,7 +173,7 @@ void bind_writing(nb::module_& module) {
            })
       .def("version",
            [](SharedTransaction& self) {
-             return self.run([](Transaction& inner) { return Version{api::internal(inner).state()}; });
+             return self.run([](Transaction& inner) { return Version{state_of(inner)}; });
            })
       .def("already_applied",
            [](SharedTransaction& self, nb::handle plain_options) {

@@ -1,3 +1,4 @@
+// Opens the public Catalog, and passes its calls on to the catalog behind it.
 #include "bergy/catalog.h"
 
 #include "api/access.h"

@@ -1,3 +1,4 @@
+// Collects and commits the steps of UpdateSchema, UpdateSpec and ManageSnapshots.
 #include "bergy/evolution.h"
 
 #include "api/access.h"

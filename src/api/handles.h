@@ -1,3 +1,4 @@
+// What lies behind the public handles.
 #pragma once
 
 #include <functional>
@@ -9,7 +10,6 @@
 #include "bergy/catalog.h"
 #include "table/transaction.h"
 
-// What lies behind the public handles.
 namespace bergy {
 
 struct Catalog::Impl {
@@ -17,11 +17,11 @@ struct Catalog::Impl {
 };
 
 struct Table::Impl {
-  Impl(std::shared_ptr<table::Catalog> in, Identifier named, table::TableState at);
+  Impl(std::shared_ptr<table::Catalog> in, Identifier named, TableState at);
 
-  table::TableState state() const;
+  TableState state() const;
   /// Ignores a version older than the one that it is at, which a slower thread may bring.
-  void move_to(const table::TableState& state);
+  void move_to(const TableState& state);
   void refresh();
 
   /// Null if the table can only be read.
@@ -29,10 +29,10 @@ struct Table::Impl {
   const Identifier name;
 
  private:
-  void adopt(table::TableState state);
+  void adopt(TableState state);
 
   mutable std::mutex mutex_;
-  table::TableState state_;
+  TableState state_;
 };
 
 struct Transaction::Impl {

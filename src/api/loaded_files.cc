@@ -3,28 +3,27 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <format>
 #include <unordered_set>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/plural.h"
+#include "base/runtime/cancellation.h"
+#include "base/runtime/warnings.h"
+#include "bergy/engine/transactions.h"
 #include "bergy/error.h"
 #include "catalog/folders.h"
-#include "format/plural.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
-#include "table/commit/reruns.h"
 #include "table/progress/record.h"
-#include "table/warnings.h"
 
 namespace bergy::api {
 namespace {
 
 bool is_pipe(const std::string& location) {
   std::error_code gone;
-  return location == "-" ||
-         (storage::is_local(location) && std::filesystem::is_other(storage::local_path(location), gone));
+  return location == "-" || (is_local(location) && std::filesystem::is_other(local_path(location), gone));
 }
 
-bool can_be_recorded(const storage::ListedFile& file) { return file.size > 0 && !is_pipe(file.location); }
+bool can_be_recorded(const ListedFile& file) { return file.size > 0 && !is_pipe(file.location); }
 
 /// The files that can be recorded, each under the one name that all its spellings have.
 struct Recordable {
@@ -32,12 +31,12 @@ struct Recordable {
   std::vector<size_t> positions;
 };
 
-Recordable recordable_among(std::span<const storage::ListedFile> files) {
+Recordable recordable_among(std::span<const ListedFile> files) {
   Recordable recordable;
   std::unordered_set<std::string> seen;
   for (size_t i = 0; i < files.size(); ++i) {
-    storage::throw_if_cancelled();
-    const storage::ListedFile& file = files[i];
+    throw_if_cancelled();
+    const ListedFile& file = files[i];
     if (!can_be_recorded(file)) continue;
     std::string name = catalog::real_location(file.location);
     if (!seen.insert(name).second) continue;
@@ -50,13 +49,12 @@ Recordable recordable_among(std::span<const storage::ListedFile> files) {
 void warn_of_changed_files(std::span<const std::string> changed) {
   constexpr size_t kMostNamed = 10;
   for (const std::string& file : changed.first(std::min(changed.size(), kMostNamed)))
-    table::warn(std::format("{} has changed since it was loaded, and is not loaded again", file));
+    warn(formatted("{} has changed since it was loaded, and is not loaded again", file));
   if (changed.size() > kMostNamed)
-    table::warn(std::format(
-        "so have {}", format::count_of(static_cast<int64_t>(changed.size() - kMostNamed), "more file")));
+    warn(formatted("so have {}", count_of(static_cast<int64_t>(changed.size() - kMostNamed), "more file")));
 }
 
-FileChoice choose_all_files(std::span<const storage::ListedFile> files) {
+FileChoice choose_all_files(std::span<const ListedFile> files) {
   Recordable recordable = recordable_among(files);
   FileChoice choice{
       .progress = std::make_shared<ProgressChange>(ProgressChange{.files = std::move(recordable.files)})};
@@ -67,15 +65,15 @@ FileChoice choose_all_files(std::span<const storage::ListedFile> files) {
   return choice;
 }
 
-FileChoice choose_new_files(const std::optional<table::TableState>& table, const std::string& branch,
-                            std::span<const storage::ListedFile> files) {
+FileChoice choose_new_files(const std::optional<TableState>& table, const std::string& branch,
+                            std::span<const ListedFile> files) {
   using FileState = table::ProgressRecord::FileState;
-  for (const storage::ListedFile& file : files) {
+  for (const ListedFile& file : files) {
     if (file.size == 0 && is_pipe(file.location)) {
-      throw InvalidInputError(std::format(
-          "--new-files knows files by their names, and {} is a pipe; give it an --idempotency-key "
-          "instead",
-          file.location == "-" ? "standard input" : file.location));
+      throw InvalidInputError(
+          formatted("--new-files knows files by their names, and {} is a pipe; give it an --idempotency-key "
+                    "instead",
+                    file.location == "-" ? "standard input" : file.location));
     }
   }
   Recordable recordable = recordable_among(files);
@@ -98,16 +96,16 @@ FileChoice choose_new_files(const std::optional<table::TableState>& table, const
 }
 
 void rerun_if_overtaken(table::Catalog& catalog, const Identifier& name,
-                        const std::function<void(const std::optional<table::TableState>&)>& load) {
-  for (table::Reruns reruns;;) {
-    const std::optional<table::TableState> seen = catalog.find_table(name, nullptr);
+                        const std::function<void(const std::optional<TableState>&)>& load) {
+  for (Reruns reruns;;) {
+    const std::optional<TableState> seen = catalog.find_table(name, nullptr);
     try {
       return load(seen);
     } catch (const ConflictError&) {
       if (!reruns.wait()) throw;
     } catch (const NotFoundError&) {
       // An expiry or an erasure may have deleted files of the version that the load began with.
-      const std::optional<table::TableState> now = catalog.find_table(name, nullptr);
+      const std::optional<TableState> now = catalog.find_table(name, nullptr);
       if (!now || (seen && seen->metadata_location == now->metadata_location) || !reruns.wait()) throw;
     }
   }
@@ -116,10 +114,10 @@ void rerun_if_overtaken(table::Catalog& catalog, const Identifier& name,
 }  // namespace
 
 void with_chosen_files(table::Catalog& catalog, const Identifier& name, const std::string& branch,
-                       std::span<const storage::ListedFile> files, bool wants_only_new,
+                       std::span<const ListedFile> files, bool wants_only_new,
                        const std::function<void(FileChoice)>& load) {
   if (!wants_only_new) return load(choose_all_files(files));
-  rerun_if_overtaken(catalog, name, [&](const std::optional<table::TableState>& state) {
+  rerun_if_overtaken(catalog, name, [&](const std::optional<TableState>& state) {
     load(choose_new_files(state, branch, files));
   });
 }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/file_io.h"
 #include "bergy/progress.h"
-#include "storage/file_io.h"
 #include "table/catalog.h"
 
 namespace bergy::api {
@@ -29,7 +29,7 @@ struct FileChoice {
 /// have changed, and is called again each time that another writer makes it fail. An empty file may be about
 /// to be written, and is left for a later run. A pipe is an InvalidInputError.
 void with_chosen_files(table::Catalog& catalog, const Identifier& name, const std::string& branch,
-                       std::span<const storage::ListedFile> files, bool wants_only_new,
+                       std::span<const ListedFile> files, bool wants_only_new,
                        const std::function<void(FileChoice)>& load);
 
 }  // namespace bergy::api

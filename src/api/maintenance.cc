@@ -1,15 +1,16 @@
+// Runs each method of the public Maintenance as a job of the maintain layer.
 #include "bergy/maintenance.h"
 
 #include "api/access.h"
 #include "api/jobs.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/engine/planning.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
 #include "maintain/hive/import.h"
 #include "maintain/move/copy.h"
 #include "maintain/rewrite/rewrite.h"
 #include "maintain/statistics.h"
-#include "storage/cancellation.h"
-#include "table/scan/snapshot_selection.h"
 
 namespace bergy {
 
@@ -40,7 +41,7 @@ ExpireResult Maintenance::expire_snapshots(const ExpireOptions& options) {
 std::vector<std::string> Maintenance::remove_orphan_files(const OrphanOptions& options) {
   return run_job(table_, resources_, [&](const Job& job) {
     std::vector<std::string> locations;
-    for (const storage::ListedFile& file : maintain::remove_orphan_files(job, options))
+    for (const ListedFile& file : maintain::remove_orphan_files(job, options))
       locations.push_back(file.location);
     return locations;
   });
@@ -70,9 +71,9 @@ TablePathResult Maintenance::rewrite_table_path(const TablePathOptions& options)
 
 std::vector<Snapshot> Maintenance::ancestors_of(std::optional<int64_t> snapshot_id) {
   api::Access::impl(table_)->refresh();
-  const table::TableState table = api::state_of(table_);
+  const TableState table = state_of(table_);
   std::vector<Snapshot> snapshots;
-  if (const Snapshot* start = table::select_snapshot(table, {.snapshot_id = snapshot_id}).snapshot) {
+  if (const Snapshot* start = select_snapshot(table, {.snapshot_id = snapshot_id}).snapshot) {
     for (const Snapshot* snapshot : table.metadata->ancestry(start->snapshot_id))
       snapshots.push_back(*snapshot);
   }
@@ -81,14 +82,14 @@ std::vector<Snapshot> Maintenance::ancestors_of(std::optional<int64_t> snapshot_
 
 AddFilesResult migrate_hive_table(Catalog& catalog, const Identifier& name, const Properties& properties,
                                   bool drop_backup, const Resources& resources) {
-  const storage::CancelScope scope(resources.cancelled);
+  const CancelScope scope(resources.cancelled);
   return maintain::migrate_hive_table({api::internal(catalog), name, resources}, {properties},
                                       maintain::usual_backup_name(name), drop_backup);
 }
 
 AddFilesResult migrate(Catalog& catalog, const std::string& folder, const Identifier& name,
                        const MigrateOptions& options, const Resources& resources) {
-  const storage::CancelScope scope(resources.cancelled);
+  const CancelScope scope(resources.cancelled);
   const Job job{api::internal(catalog), name, resources};
   return maintain::import_table(job, maintain::find_source(*job.catalog, folder, std::nullopt), options);
 }

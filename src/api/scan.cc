@@ -1,32 +1,32 @@
+// Binds a scan's options to a snapshot, and plans, reads or counts its rows.
 #include "bergy/scan.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
-#include "api/scans.h"
-#include "api/streams.h"
+#include "base/formatted.h"
+#include "base/shortcuts.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/streams.h"
+#include "bergy/engine/forwarding_file_io.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/scans.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_io.h"
+#include "data/read/columns/metadata_columns.h"
 #include "data/read/known_answers.h"
-#include "data/read/metadata_columns.h"
 #include "data/read/task_reader.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/shortcuts.h"
 #include "rows/read/changelog.h"
 #include "rows/read/metadata_tables.h"
 #include "rows/read/table_reader.h"
-#include "storage/forwarding_file_io.h"
-#include "table/scan/planner.h"
-#include "table/scan/snapshot_selection.h"
 
 namespace bergy {
 
 struct Scan::Impl {
   std::shared_ptr<const data::ScanContext> context;
-  table::SelectedSnapshot selected;
-  table::PlanRequest plan;
+  SelectedSnapshot selected;
+  PlanRequest plan;
   Schema schema;
   std::optional<int64_t> limit;
 };
@@ -34,7 +34,7 @@ struct Scan::Impl {
 namespace {
 
 /// Top-level columns come in the order in which they are first named.
-Schema select_columns(const format::TableMetadata& metadata, const Schema& schema,
+Schema select_columns(const TableMetadata& metadata, const Schema& schema,
                       const std::vector<std::string>& names) {
   if (names.empty()) return schema;
   const Schema reserved{data::metadata_columns(metadata)};
@@ -42,29 +42,29 @@ Schema select_columns(const format::TableMetadata& metadata, const Schema& schem
   std::vector<const Field*> columns;
   for (const std::string& name : names) {
     const Field* column = schema.find(name) == nullptr ? reserved.find(name) : nullptr;
-    if (column == nullptr || column->id < format::field_ids::kFirstReserved) {
-      selected.push_back(format::require_field(schema, name).id);
-      column = format::path_to_field(schema.fields, selected.back()).front();
+    if (column == nullptr || column->id < field_ids::kFirstReserved) {
+      selected.push_back(require_field(schema, name).id);
+      column = path_to_field(schema.fields, selected.back()).front();
     }
     if (std::ranges::find(columns, column) == columns.end()) columns.push_back(column);
   }
-  const Schema cut = format::select_fields(schema, selected);
+  const Schema cut = select_fields(schema, selected);
   Schema result{.schema_id = schema.schema_id};
   for (const Field* column : columns) {
-    result.fields.push_back(column->id < format::field_ids::kFirstReserved ? *cut.find(column->id) : *column);
+    result.fields.push_back(column->id < field_ids::kFirstReserved ? *cut.find(column->id) : *column);
   }
   return result;
 }
 
-std::shared_ptr<const Scan::Impl> bind_scan(table::TableState table, const ScanOptions& options) {
+std::shared_ptr<const Scan::Impl> bind_scan(TableState table, const ScanOptions& options) {
   if (options.limit && *options.limit < 0)
-    throw InvalidInputError(std::format("a scan's limit cannot be {}", *options.limit));
-  const table::SelectedSnapshot selected =
-      table::select_snapshot(table, {options.snapshot_id, options.as_of_timestamp_ms, options.ref});
+    throw InvalidInputError(formatted("a scan's limit cannot be {}", *options.limit));
+  const SelectedSnapshot selected =
+      select_snapshot(table, {options.snapshot_id, options.as_of_timestamp_ms, options.ref});
   auto scan = std::make_shared<Scan::Impl>();
   scan->schema = select_columns(*table.metadata, *selected.schema, options.columns);
   scan->plan = {.snapshot = selected.snapshot,
-                .filter = format::bind_filter(options.filter, *selected.schema),
+                .filter = bind_filter(options.filter, *selected.schema),
                 .appended_after_snapshot_id = options.appended_after_snapshot_id};
   scan->selected = selected;
   scan->limit = options.limit;
@@ -75,16 +75,15 @@ std::shared_ptr<const Scan::Impl> bind_scan(table::TableState table, const ScanO
 BatchStream read_planned(const Scan::Impl& scan, std::vector<ScanTask> tasks) {
   rows::RowStream rows =
       rows::read_table(scan.context->table(), std::move(tasks), scan.schema, scan.plan.filter, scan.limit);
-  return api::to_batch_stream(rows.schema, std::move(rows.batches));
+  return data::to_batch_stream(rows.schema, std::move(rows.batches));
 }
 
-class CancellableReads final : public storage::ForwardingFileIO {
+class CancellableReads final : public ForwardingFileIO {
  public:
   CancellableReads(std::shared_ptr<FileIO> target, std::function<bool()> cancelled)
       : ForwardingFileIO(std::move(target)), cancelled_(std::move(cancelled)) {}
 
-  std::unique_ptr<storage::InputFile> open(const std::string& location,
-                                           std::optional<int64_t> size_hint) override {
+  std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) override {
     if (cancelled_()) throw CancelledError("the read was cancelled");
     return ForwardingFileIO::open(location, size_hint);
   }
@@ -103,38 +102,36 @@ std::optional<int64_t> Scan::snapshot_id() const {
 }
 
 std::vector<ScanTask> Scan::plan_files() const {
-  table::note_read(impl_->context->table(), impl_->selected, impl_->plan.filter);
-  return table::plan_files(impl_->context->table(), impl_->plan).tasks;
+  note_read(impl_->context->table(), impl_->selected, impl_->plan.filter);
+  return bergy::plan_files(impl_->context->table(), impl_->plan).tasks;
 }
 
 BatchStream Scan::to_arrow() const { return read_planned(*impl_, plan_files()); }
 
 BatchStream Scan::to_arrow(const ScanTask& task) const {
-  return api::to_batch_stream(impl_->schema,
-                              data::read_task(impl_->context, task, {impl_->schema, impl_->plan.filter}));
+  return data::to_batch_stream(impl_->schema,
+                               data::read_task(impl_->context, task, {impl_->schema, impl_->plan.filter}));
 }
 
-namespace api {
-
-Scan make_scan(table::TableState table, const ScanOptions& options) {
+Scan make_scan(TableState table, const ScanOptions& options) {
   return Scan(bind_scan(std::move(table), options));
 }
 
-BatchStream read_tasks(table::TableState table, const ScanOptions& options, std::vector<ScanTask> tasks) {
+BatchStream read_tasks(TableState table, const ScanOptions& options, std::vector<ScanTask> tasks) {
   return read_planned(*bind_scan(std::move(table), options), std::move(tasks));
 }
 
-int64_t count_rows(const table::TableState& table, const ScanOptions& options) {
+int64_t count_rows(const TableState& table, const ScanOptions& options) {
   const auto scan = bind_scan(table, options);
-  table::note_read(table, scan->selected, scan->plan.filter);
-  format::Pruners pruners(scan->plan.filter, *table.metadata);
-  const bool uses_metadata = format::is_enabled(format::Shortcut::kCountsFromMetadata) &&
-                             format::is_enabled(format::Shortcut::kWholeFileMatches);
+  note_read(table, scan->selected, scan->plan.filter);
+  Pruners pruners(scan->plan.filter, *table.metadata);
+  const bool uses_metadata =
+      is_enabled(Shortcut::kCountsFromMetadata) && is_enabled(Shortcut::kWholeFileMatches);
   int64_t count = 0;
-  table::PlanRequest request = scan->plan;
+  PlanRequest request = scan->plan;
   if (const auto id = data::counting_column(*table.metadata); id && request.stats_of)
     request.stats_of->push_back(*id);
-  std::vector<ScanTask> tasks = table::plan_files(table, request).tasks;
+  std::vector<ScanTask> tasks = bergy::plan_files(table, request).tasks;
   std::erase_if(tasks, [&](const ScanTask& task) {
     const bool is_known = uses_metadata && task.deletes.empty() && data::confirmed_row_count(task.file) &&
                           pruners.of(task.file.spec_id).all_match(task.file);
@@ -147,21 +144,20 @@ int64_t count_rows(const table::TableState& table, const ScanOptions& options) {
   return std::min(count, scan->limit.value_or(count));
 }
 
-table::TableState cancellable(table::TableState table, std::function<bool()> cancelled) {
+TableState cancellable(TableState table, std::function<bool()> cancelled) {
   table.io = std::make_shared<CancellableReads>(std::move(table.io), std::move(cancelled));
   return table;
 }
 
-BatchStream read_changelog(const table::TableState& table, const ChangelogOptions& options) {
+BatchStream read_changelog(const TableState& table, const ChangelogOptions& options) {
   rows::RowStream rows = rows::read_changelog(table, options);
-  return to_batch_stream(rows.schema, std::move(rows.batches));
+  return data::to_batch_stream(rows.schema, std::move(rows.batches));
 }
 
-BatchStream read_metadata_table(const table::TableState& table, std::string_view name,
+BatchStream read_metadata_table(const TableState& table, std::string_view name,
                                 std::optional<int64_t> snapshot_id) {
   rows::RowStream rows = rows::read_metadata_table(table, name, {.snapshot_id = snapshot_id});
-  return to_batch_stream(rows.schema, std::move(rows.batches));
+  return data::to_batch_stream(rows.schema, std::move(rows.batches));
 }
 
-}  // namespace api
 }  // namespace bergy

@@ -1,21 +1,21 @@
+// The methods of Table and Transaction that read or write rows.
 #include <arrow/record_batch.h>
 
 #include "api/access.h"
-#include "api/scans.h"
-#include "api/streams.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/arrow/streams.h"
+#include "bergy/engine/scans.h"
+#include "bergy/engine/transactions.h"
 #include "rows/write/append.h"
 #include "rows/write/row_changes.h"
 #include "rows/write/upsert.h"
-#include "storage/cancellation.h"
-#include "table/commit/reruns.h"
 #include "table/transaction.h"
 
-// The methods of Table and Transaction that read or write rows.
 namespace bergy {
 namespace {
 
-format::Filter bound(Transaction& transaction, const Expression& filter) {
-  return format::bind_filter(filter, api::internal(transaction).state().metadata->schema());
+Filter bound(Transaction& transaction, const Expression& filter) {
+  return bind_filter(filter, state_of(transaction).metadata->schema());
 }
 
 enum class Input : uint8_t { kStream, kNone };
@@ -23,8 +23,8 @@ enum class Input : uint8_t { kStream, kNone };
 /// A conflict moves the handle to the other writer's version, where a step that reads no stream is made anew.
 template <typename Step>
 WriteResult commit_one(Table& table, const WriteOptions& options, Step step, Input input = Input::kStream) {
-  const storage::CancelScope scope(options.cancelled);
-  for (table::Reruns reruns;;) {
+  const CancelScope scope(options.cancelled);
+  for (Reruns reruns;;) {
     Transaction transaction = table.transaction();
     api::internal(transaction).stand_alone();
     const WriteResult result = step(transaction);
@@ -40,16 +40,16 @@ WriteResult commit_one(Table& table, const WriteOptions& options, Step step, Inp
 }  // namespace
 
 WriteResult Transaction::append(BatchStream rows, const WriteOptions& options) {
-  return rows::append(api::internal(*this), *api::to_reader(std::move(rows)), options);
+  return rows::append(api::internal(*this), *data::to_reader(std::move(rows)), options);
 }
 
 WriteResult Transaction::overwrite(BatchStream rows, const Expression& filter, const WriteOptions& options) {
-  return rows::overwrite(api::internal(*this), bound(*this, filter), *api::to_reader(std::move(rows)),
+  return rows::overwrite(api::internal(*this), bound(*this, filter), *data::to_reader(std::move(rows)),
                          options);
 }
 
 WriteResult Transaction::dynamic_partition_overwrite(BatchStream rows, const WriteOptions& options) {
-  return rows::overwrite_partitions(api::internal(*this), *api::to_reader(std::move(rows)), options);
+  return rows::overwrite_partitions(api::internal(*this), *data::to_reader(std::move(rows)), options);
 }
 
 WriteResult Transaction::delete_rows(const Expression& filter, const WriteOptions& options) {
@@ -62,17 +62,17 @@ WriteResult Transaction::update(const Expression& filter, const std::vector<Assi
 }
 
 WriteResult Transaction::upsert(BatchStream rows, const UpsertOptions& upsert, const WriteOptions& options) {
-  return rows::upsert(api::internal(*this), *api::to_reader(std::move(rows)), upsert, options);
+  return rows::upsert(api::internal(*this), *data::to_reader(std::move(rows)), upsert, options);
 }
 
-Scan Table::scan(const ScanOptions& options) const { return api::make_scan(api::state_of(*this), options); }
+Scan Table::scan(const ScanOptions& options) const { return make_scan(state_of(*this), options); }
 
 BatchStream Table::changelog(const ChangelogOptions& options) const {
-  return api::read_changelog(api::state_of(*this), options);
+  return read_changelog(state_of(*this), options);
 }
 
 BatchStream Table::inspect(const std::string& metadata_table) const {
-  return api::read_metadata_table(api::state_of(*this), metadata_table);
+  return read_metadata_table(state_of(*this), metadata_table);
 }
 
 WriteResult Table::append(BatchStream rows, const WriteOptions& options) {

@@ -1,10 +1,10 @@
 #include "api/target_table.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/schema.h"
 #include "table/evolve/definition.h"
 #include "table/evolve/settings.h"
 
@@ -85,19 +85,19 @@ Schema planned_schema(const TableDefinition& definition) {
   return table::apply_updates(nullptr, creation).schema();
 }
 
-std::optional<std::string> difference_from(const format::TableMetadata& table, const Properties& properties,
+std::optional<std::string> difference_from(const TableMetadata& table, const Properties& properties,
                                            const std::vector<PartitionTerm>& partition_by) {
   for (const auto& [key, value] : properties) {
     const auto stored = table.properties.find(key);
     const bool is_set = key == "format-version" ? value == std::to_string(table.format_version)
                                                 : stored != table.properties.end() && stored->second == value;
-    if (!is_set) return std::format("does not have {}={}", key, value);
+    if (!is_set) return formatted("does not have {}={}", key, value);
   }
   std::vector<PartitionField> fields = table.spec().fields;
   std::erase_if(fields,
                 [](const PartitionField& field) { return field.transform.kind == TransformKind::kVoid; });
   const auto is_same = [&](const PartitionTerm& term, const PartitionField& field) {
-    return format::require_field(table.schema(), term.column).id == field.source_id &&
+    return require_field(table.schema(), term.column).id == field.source_id &&
            term.transform == field.transform;
   };
   if (partition_by.empty() || std::ranges::equal(partition_by, fields, is_same)) return std::nullopt;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bergy/catalog.h"
-#include "format/table_metadata.h"
+#include "bergy/engine/table_metadata.h"
 
 namespace bergy::api {
 
@@ -25,7 +25,7 @@ int planned_format_version(const Properties& properties);
 Schema planned_schema(const TableDefinition& definition);
 
 /// Such as `is not partitioned in that way`, unless the table has the properties and any partitioning given.
-std::optional<std::string> difference_from(const format::TableMetadata& table, const Properties& properties,
+std::optional<std::string> difference_from(const TableMetadata& table, const Properties& properties,
                                            const std::vector<PartitionTerm>& partition_by);
 
 /// Runs `create`, which creates the table. A missing namespace is made first, and dropped again if it is left

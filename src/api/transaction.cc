@@ -1,7 +1,9 @@
+// Stages settings in the public Transaction, commits it, and moves its table's handle on.
 #include "bergy/transaction.h"
 
 #include "api/access.h"
 #include "api/handles.h"
+#include "table/evolve/definition.h"
 #include "table/evolve/settings.h"
 
 namespace bergy {
@@ -26,10 +28,7 @@ void api::commit_together(const std::vector<Transaction*>& transactions) {
   move_handles();
 }
 
-Table Transaction::table() const {
-  Transaction self = api::Access::share(*this);
-  return api::wrap(api::internal(self).state());
-}
+Table Transaction::table() const { return table_of(state_of(*this)); }
 
 Transaction& Transaction::replace_sort_order(const std::vector<SortTerm>& terms) {
   table::replace_sort_order(api::internal(*this), terms);
@@ -59,5 +58,27 @@ Table Transaction::commit() {
 }
 
 void Transaction::rollback() { api::internal(*this).abort(); }
+
+const TableState& state_of(const Transaction& transaction) { return api::internal(transaction).state(); }
+
+TransactionStatus status_of(const Transaction& transaction) {
+  const table::Transaction& inner = api::internal(transaction);
+  return {inner.has_changes(), inner.has_steps(), inner.follows_reads(), inner.may_run_again()};
+}
+
+void stand_alone(Transaction& transaction) { api::internal(transaction).stand_alone(); }
+
+void check_at_commit(Transaction& transaction, std::string description,
+                     std::function<void(const TableState& table)> check) {
+  api::internal(transaction)
+      .edit(std::move(description), [check = std::move(check)](const TableState& table) {
+        check(table);
+        return table::MetadataUpdates();
+      });
+}
+
+void replace_definition(Transaction& transaction, const TableDefinition& definition) {
+  table::stage_replacement(api::internal(transaction), definition);
+}
 
 }  // namespace bergy

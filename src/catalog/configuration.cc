@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/text.h"
+#include "bergy/engine/file_io.h"
 #include "bergy/error.h"
-#include "format/properties.h"
-#include "format/text.h"
-#include "storage/file_io.h"
 
 namespace bergy::catalog {
 namespace {
@@ -22,7 +22,7 @@ std::string variable(const char* name) {
 
 Properties& properties_of(Configuration& configuration, const std::string& name) {
   // PyIceberg's SQL catalog keeps its rows under the name as it was typed.
-  return configuration.catalogs.try_emplace(format::to_lower(name), CatalogOptions{.name = name})
+  return configuration.catalogs.try_emplace(to_lower(name), CatalogOptions{.name = name})
       .first->second.properties;
 }
 
@@ -38,10 +38,10 @@ void flatten(const YAML::Node& node, const std::string& key, Properties& propert
 /// Gives its `default-catalog`.
 std::string read_file(const std::string& path, Configuration& configuration) {
   const auto refuse = [&](const YAML::Mark& mark, std::string_view problem) {
-    return InvalidInputError(std::format("cannot read {}: line {}: {}", path, mark.line + 1, problem));
+    return InvalidInputError(formatted("cannot read {}: line {}: {}", path, mark.line + 1, problem));
   };
   try {
-    const YAML::Node root = YAML::Load(storage::local_file_io()->read_all(path));
+    const YAML::Node root = YAML::Load(local_file_io()->read_all(path));
     if (root.IsNull()) return "";
     if (!root.IsMap()) throw refuse(root.Mark(), "it must have the keys catalog and default-catalog");
     const YAML::Node catalogs = root["catalog"];
@@ -66,7 +66,7 @@ void read_variables(std::string_view prefix, Configuration& configuration) {
     const std::string_view text = *entry;
     const size_t equals = text.find('=');
     if (!text.starts_with(prefix) || equals == std::string_view::npos) continue;
-    std::string path = format::to_lower(text.substr(prefix.size(), equals - prefix.size()));
+    std::string path = to_lower(text.substr(prefix.size(), equals - prefix.size()));
     for (size_t at = path.find("__"); at != std::string::npos; at = path.find("__")) path.replace(at, 2, ".");
     const size_t dot = path.find('.');
     if (dot == std::string::npos) continue;
@@ -94,7 +94,7 @@ std::string pyiceberg_file() {
 
 /// A variable's name cannot hold the dash of `my-lake`.
 std::string key_for(const Configuration& configuration, const std::string& name) {
-  std::string key = format::to_lower(name);
+  std::string key = to_lower(name);
   if (!configuration.catalogs.contains(key)) std::ranges::replace(key, '-', '_');
   return key;
 }
@@ -124,16 +124,15 @@ CatalogOptions Configuration::options_for(const std::string& name, const Propert
   if (has(name)) {
     // A SQL catalog's rows are under its name, so every spelling must lead to the same one.
     const CatalogOptions& configured = catalogs.at(key_for(*this, name));
-    return {.name = format::equals_ignoring_case(configured.name, name) ? configured.name
-                                                                        : format::to_lower(name),
-            .properties = format::overlaid(configured.properties, overrides)};
+    return {.name = equals_ignoring_case(configured.name, name) ? configured.name : to_lower(name),
+            .properties = overlaid(configured.properties, overrides)};
   }
-  if (format::first_property(overrides, {"uri", "type", "warehouse", "catalog-impl"}))
+  if (first_property(overrides, {"uri", "type", "warehouse", "catalog-impl"}))
     return {.name = name, .properties = overrides};
   std::vector<std::string> names;
   for (const auto& [key, options] : catalogs) names.push_back(options.name);
-  throw NotFoundError(std::format("no catalog called {} is configured{}{}", name,
-                                  names.empty() ? "" : "; there are ", format::join(names, ", ")));
+  throw NotFoundError(formatted("no catalog called {} is configured{}{}", name,
+                                names.empty() ? "" : "; there are ", join(names, ", ")));
 }
 
 }  // namespace bergy::catalog

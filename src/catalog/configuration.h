@@ -1,3 +1,4 @@
+// Reads named catalogs from bergy's and PyIceberg's files and environment variables.
 #pragma once
 
 #include <map>

@@ -1,27 +1,25 @@
 #include "catalog/directory_catalog.h"
 
 #include <algorithm>
-#include <format>
 #include <functional>
 #include <set>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "base/runtime/warnings.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 #include "catalog/ownership/named_files.h"
 #include "catalog/ownership/written_files.h"
 #include "catalog/purge.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
 #include "table/commit/commit_loop.h"
 #include "table/commit/owned_files.h"
 #include "table/properties.h"
-#include "table/warnings.h"
 
 namespace bergy::catalog {
 namespace {
-
-using table::TableState;
 
 // Each failure means that a writer deleted the version between our listing and our reading it.
 constexpr int kLoadAttempts = 100;
@@ -34,9 +32,9 @@ bool is_folder_name(const std::string& name) {
 void check_folder_name(const std::string& name) {
   if (is_folder_name(name)) return;
   throw InvalidInputError(
-      std::format("'{}' cannot be a name in a directory catalog, where it names a folder: it holds a slash "
-                  "or starts with a dot",
-                  name));
+      formatted("'{}' cannot be a name in a directory catalog, where it names a folder: it holds a slash "
+                "or starts with a dot",
+                name));
 }
 
 bool is_default(const Namespace& name) {
@@ -44,7 +42,7 @@ bool is_default(const Namespace& name) {
 }
 
 [[noreturn]] void unsupported(std::string_view what) {
-  throw UnsupportedError(std::format("a directory catalog cannot {}; the SQL catalog can", what));
+  throw UnsupportedError(formatted("a directory catalog cannot {}; the SQL catalog can", what));
 }
 
 /// As far as its manifests can be read: a damaged table can still be dropped.
@@ -63,11 +61,11 @@ std::vector<std::string> files_known_as_written(const TableState& table) {
 
 class DirectoryCatalog final : public table::Catalog {
  public:
-  DirectoryCatalog(std::string name, std::string root, std::shared_ptr<storage::FileIO> io)
+  DirectoryCatalog(std::string name, std::string root, std::shared_ptr<FileIO> io)
       : name_(std::move(name)), root_(std::move(root)), io_(std::move(io)) {}
 
   const std::string& name() const override { return name_; }
-  std::shared_ptr<storage::FileIO> file_io() override { return io_; }
+  std::shared_ptr<FileIO> file_io() override { return io_; }
 
   std::vector<Namespace> list_namespaces(const Namespace& parent) override {
     if (!parent.levels.empty()) require_namespace(parent);
@@ -99,12 +97,12 @@ class DirectoryCatalog final : public table::Catalog {
     for (const std::string& level : name.levels) check_folder_name(level);
     if (!properties.empty()) unsupported("store the properties of a namespace");
     if (namespace_exists(name))
-      throw AlreadyExistsError(std::format("namespace {} already exists", name.to_string()));
+      throw AlreadyExistsError(formatted("namespace {} already exists", name.to_string()));
     if (const auto table = enclosing_table(*io_, folder_of(name))) {
       throw AlreadyExistsError(
-          std::format("cannot create the namespace {}: {} is a table", name.to_string(), *table));
+          formatted("cannot create the namespace {}: {} is a table", name.to_string(), *table));
     }
-    change_entry(folder_of(name), true, std::format("the namespace {} was created", name.to_string()),
+    change_entry(folder_of(name), true, formatted("the namespace {} was created", name.to_string()),
                  [&] { io_->create_directory(folder_of(name)); });
   }
 
@@ -112,11 +110,11 @@ class DirectoryCatalog final : public table::Catalog {
     require_namespace(name);
     if (is_default(name)) throw InvalidInputError("the namespace default cannot be dropped");
     const std::string folder = folder_of(name);
-    change_entry(folder, false, std::format("the namespace {} was dropped", name.to_string()), [&] {
+    change_entry(folder, false, formatted("the namespace {} was dropped", name.to_string()), [&] {
       if (io_->remove_directory_if_empty(folder)) return;
-      if (io_->list(folder).empty()) throw IoError(std::format("cannot remove the folder {}", folder));
+      if (io_->list(folder).empty()) throw IoError(formatted("cannot remove the folder {}", folder));
       throw table::NamespaceNotEmptyError(
-          std::format("namespace {} is not empty: see {}", name.to_string(), folder));
+          formatted("namespace {} is not empty: see {}", name.to_string(), folder));
     });
   }
 
@@ -157,25 +155,24 @@ class DirectoryCatalog final : public table::Catalog {
   }
 
   table::Placement place(const Identifier& name, const std::string& requested_location,
-                         const format::TableMetadata* /*draft*/) override {
+                         const TableMetadata* /*draft*/) override {
     check_name(name);
     check_folder_name(name.name);
     require_namespace(name.parent);
     const std::string folder = folder_of(name);
     if (!requested_location.empty() && real_location(requested_location) != real_location(folder)) {
-      unsupported(std::format("keep {} anywhere but in {}", name.to_string(), folder));
+      unsupported(formatted("keep {} anywhere but in {}", name.to_string(), folder));
     }
-    if (table_exists(name))
-      throw AlreadyExistsError(std::format("table {} already exists", name.to_string()));
+    if (table_exists(name)) throw AlreadyExistsError(formatted("table {} already exists", name.to_string()));
     // Dropping the table will remove the folder, so it may hold only what an unfinished create has left.
-    const auto is_foreign = [](const storage::DirectoryEntry& entry) {
+    const auto is_foreign = [](const DirectoryEntry& entry) {
       return entry.name != "data" && entry.name != "metadata";
     };
     const bool is_file = io_->exists(folder) && !io_->exists(folder + "/");
     if (is_file || std::ranges::any_of(io_->list(folder), is_foreign) || enclosing_table(*io_, folder) ||
         enclosed_table(*io_, folder)) {
       throw AlreadyExistsError(
-          std::format("cannot create {}: the folder {} is in use", name.to_string(), folder));
+          formatted("cannot create {}: the folder {} is in use", name.to_string(), folder));
     }
     return {.location = folder, .io = io_};
   }
@@ -191,9 +188,8 @@ class DirectoryCatalog final : public table::Catalog {
     unsupported("register a table that lies elsewhere");
   }
 
-  void replace_metadata(const Identifier& name, const TableState& base,
-                        const format::TableMetadata& next) override {
-    publish(name, base, {std::make_shared<const format::TableMetadata>(next)});
+  void replace_metadata(const Identifier& name, const TableState& base, const TableMetadata& next) override {
+    publish(name, base, {std::make_shared<const TableMetadata>(next)});
   }
 
   void rename_table(const Identifier& /*from*/, const Identifier& /*to*/) override {
@@ -203,9 +199,8 @@ class DirectoryCatalog final : public table::Catalog {
   void drop_table(const Identifier& name, bool purge) override {
     const TableState table = load_table(name);
     const std::string folder = folder_of(name);
-    if (!table::bool_property(table.metadata->properties, "gc.enabled", true) &&
-        io_->list(folder).size() > 1) {
-      throw InvalidInputError(std::format(
+    if (!bool_property(table.metadata->properties, "gc.enabled", true) && io_->list(folder).size() > 1) {
+      throw InvalidInputError(formatted(
           "cannot drop {}: that would remove {}, whose data the table property gc.enabled=false protects",
           table.name, folder));
     }
@@ -213,21 +208,21 @@ class DirectoryCatalog final : public table::Catalog {
     std::vector<std::string> files =
         purge ? plan_purge(*this, name, table).files : std::vector<std::string>();
     const std::vector<std::string> named = files.empty() ? files_known_as_written(table) : files;
-    std::vector<storage::ListedFile> listed = io_->list_tree(folder);
+    std::vector<ListedFile> listed = io_->list_tree(folder);
     // These go with the versions, and a new table of this name would use the same names.
     std::set<std::string> versions;
     for (const MetadataFileName& version : versions_of(name))
-      versions.insert(storage::comparable_location(metadata_file(name, version.name)));
+      versions.insert(comparable_location(metadata_file(name, version.name)));
     const auto is_version = [&](const std::string& file) {
-      return versions.contains(storage::comparable_location(file));
+      return versions.contains(comparable_location(file));
     };
     std::erase_if(files, is_version);
     const std::set<std::string> purged(files.begin(), files.end());
-    std::erase_if(listed, [&](const storage::ListedFile& file) {
+    std::erase_if(listed, [&](const ListedFile& file) {
       return is_version(file.location) || purged.contains(file.location);
     });
-    storage::throw_if_cancelled();
-    const storage::FinishScope finish;
+    throw_if_cancelled();
+    const FinishScope finish;
     remove_versions(name);
     try {
       // A commit may have landed while they were removed. A table that is new must stay.
@@ -235,10 +230,10 @@ class DirectoryCatalog final : public table::Catalog {
       table::remove_files(table, files);
       if (const std::optional<std::string> kept = remove_table_folder(
               {.name = table.name, .metadata = table.metadata, .io = io_}, folder, listed, named))
-        table::warn(std::format("{} is dropped, but files that it did not write are kept, such as {}",
-                                table.name, *kept));
+        warn(formatted("{} is dropped, but files that it did not write are kept, such as {}", table.name,
+                       *kept));
     } catch (const Error& error) {
-      table::warn(std::format("{} is dropped, but files are left behind: {}", table.name, error.what()));
+      warn(formatted("{} is dropped, but files are left behind: {}", table.name, error.what()));
     }
   }
 
@@ -248,7 +243,7 @@ class DirectoryCatalog final : public table::Catalog {
   }
   std::optional<table::ViewState> find_view(const Identifier& /*name*/) override { return std::nullopt; }
   void commit_view(const Identifier& /*name*/, const table::ViewState* /*base*/,
-                   const format::ViewMetadata& /*next*/) override {
+                   const ViewMetadata& /*next*/) override {
     unsupported("hold views");
   }
   void rename_view(const Identifier& /*from*/, const Identifier& /*to*/) override {
@@ -263,15 +258,15 @@ class DirectoryCatalog final : public table::Catalog {
     return folder;
   }
   std::string folder_of(const Identifier& name) const {
-    return std::format("{}/{}", folder_of(name.parent), name.name);
+    return formatted("{}/{}", folder_of(name.parent), name.name);
   }
   std::string metadata_file(const Identifier& name, std::string_view file) const {
-    return std::format("{}/metadata/{}", folder_of(name), file);
+    return formatted("{}/metadata/{}", folder_of(name), file);
   }
 
   std::vector<std::string> subfolders(const Namespace& parent) const {
     std::vector<std::string> names;
-    for (storage::DirectoryEntry& entry : io_->list(folder_of(parent))) {
+    for (DirectoryEntry& entry : io_->list(folder_of(parent))) {
       if (entry.is_directory && is_folder_name(entry.name)) names.push_back(std::move(entry.name));
     }
     return names;
@@ -296,18 +291,18 @@ class DirectoryCatalog final : public table::Catalog {
     }
     try {
       if (!failure || (io_->exists(entry) || io_->exists(entry + "/")) == is_to_exist) {
-        sync_folder(storage::parent_of(entry));
+        sync_folder(parent_of(entry));
         return;
       }
     } catch (const Error& error) {
-      throw CommitUnknownError(std::format("cannot tell whether {}: {}", outcome, error.what()));
+      throw CommitUnknownError(formatted("cannot tell whether {}: {}", outcome, error.what()));
     }
     std::rethrow_exception(failure);
   }
 
   /// With the folders above it, which a writer that died may have made and not synced.
   void sync_folder(std::string_view folder) const {
-    const std::string location = std::format("{}/", folder);
+    const std::string location = formatted("{}/", folder);
     io_->sync({&location, 1}, "");
   }
 
@@ -320,11 +315,11 @@ class DirectoryCatalog final : public table::Catalog {
     if (entries.empty()) return;
     for (const std::string& older : std::span(entries).first(entries.size() - 1)) io_->remove(older);
     sync_folder(folder);
-    change_entry(entries.back(), false, std::format("{} was dropped", name.to_string()),
+    change_entry(entries.back(), false, formatted("{} was dropped", name.to_string()),
                  [&] { io_->remove(entries.back()); });
   }
 
-  bool has_version_of(const Identifier& name, const format::TableMetadata& table) {
+  bool has_version_of(const Identifier& name, const TableMetadata& table) {
     const std::vector<MetadataFileName> versions = versions_of(name);
     if (versions.empty()) return false;
     const auto newest = read_table_if_whole(name.to_string(), metadata_file(name, versions.back().name), io_);
@@ -347,14 +342,14 @@ class DirectoryCatalog final : public table::Catalog {
     const std::string_view extension =
         metadata_extension((current ? current->metadata : next.metadata)->properties);
     TableState table = {.name = name.to_string(),
-                        .metadata_location = metadata_file(name, std::format("v{}{}", version, extension)),
+                        .metadata_location = metadata_file(name, formatted("v{}{}", version, extension)),
                         .metadata = next.metadata,
                         .io = io_};
-    storage::throw_if_cancelled();
-    const storage::FinishScope finish;
+    throw_if_cancelled();
+    const FinishScope finish;
     if (!io_->publish_if_absent(table.metadata_location,
-                                encode_metadata(format::to_json(*next.metadata), table.metadata_location))) {
-      throw table::StaleBaseError(std::format("another writer published {}", table.metadata_location));
+                                encode_metadata(to_json(*next.metadata), table.metadata_location))) {
+      throw table::StaleBaseError(formatted("another writer published {}", table.metadata_location));
     }
     confirm(name, current, table);
     write_hint(name, version);
@@ -382,22 +377,22 @@ class DirectoryCatalog final : public table::Catalog {
         if (file.version <= last) io_->remove(metadata_file(name, file.name));
       }
     } catch (const Error& error) {
-      table::warn(std::format("the commit landed, but old metadata files are left behind: {}", error.what()));
+      warn(formatted("the commit landed, but old metadata files are left behind: {}", error.what()));
     }
   }
 
-  void check_location(const Identifier& name, const format::TableMetadata& metadata) const {
+  void check_location(const Identifier& name, const TableMetadata& metadata) const {
     if (metadata.properties.contains("write.metadata.path")) unsupported("honour write.metadata.path");
     if (real_location(metadata.location) != real_location(folder_of(name))) {
-      throw InvalidInputError(std::format("cannot change {}: it lies in {}, but was written for {}",
-                                          name.to_string(), folder_of(name), metadata.location));
+      throw InvalidInputError(formatted("cannot change {}: it lies in {}, but was written for {}",
+                                        name.to_string(), folder_of(name), metadata.location));
     }
   }
 
   /// Any folder below the root may become a table's, and a drop removes what writers left in it.
   void check_data_folder(const std::string& folder) const {
-    if (!storage::is_within(real_location(folder), real_location(root_))) return;
-    throw InvalidInputError(std::format(
+    if (!is_within(real_location(folder), real_location(root_))) return;
+    throw InvalidInputError(formatted(
         "write.data.path cannot be {}: it must lie in the table's own folder, or outside {}", folder, root_));
   }
 
@@ -412,18 +407,18 @@ class DirectoryCatalog final : public table::Catalog {
     }
     table::remove_files(published, {&published.metadata_location, 1});
     throw table::StaleBaseError(
-        std::format("{} had moved past {}", published.name, published.metadata_location));
+        formatted("{} had moved past {}", published.name, published.metadata_location));
   }
 
   /// Its name may have been taken again: by a table that was created after a drop, or by a writer as late as
   /// this one, who is about to withdraw.
   bool is_still_there(const TableState& version) const {
     constexpr int64_t kHeadBytes = 512;
-    const format::TableMetadata& known = *version.metadata;
+    const TableMetadata& known = *version.metadata;
     try {
-      if (!table::bool_property(known.properties, "write.metadata.delete-after-commit.enabled", false)) {
+      if (!bool_property(known.properties, "write.metadata.delete-after-commit.enabled", false)) {
         // Writers put these near the start, which saves parsing the file.
-        const std::unique_ptr<storage::InputFile> file = io_->open(version.metadata_location, std::nullopt);
+        const std::unique_ptr<InputFile> file = io_->open(version.metadata_location, std::nullopt);
         std::string head(std::min(file->size(), kHeadBytes), '\0');
         file->read_at(0, head);
         if (head.find(known.table_uuid) != std::string::npos &&
@@ -451,7 +446,7 @@ class DirectoryCatalog final : public table::Catalog {
     const TableState current = load_table(name);
     // The version before the newest is never deleted as an old one, so the table was dropped.
     if (current.metadata_location == ours) return true;
-    const format::TableMetadata& now = *current.metadata;
+    const TableMetadata& now = *current.metadata;
     if (now.table_uuid != base.metadata->table_uuid) return true;
     // Our name in the log proves nothing: it may be that of a version that was deleted.
     const auto& snapshots = published.metadata->snapshots;
@@ -459,26 +454,26 @@ class DirectoryCatalog final : public table::Catalog {
       if (now.find_snapshot(snapshots.back().id()) != nullptr) return false;
       if (table::rules_out_expired_successor(*base.metadata, now)) return true;
     }
-    throw CommitUnknownError(std::format("{} has moved past {}", published.name, ours));
+    throw CommitUnknownError(formatted("{} has moved past {}", published.name, ours));
   }
 
   void write_hint(const Identifier& name, int64_t version) const {
     try {
       io_->replace(metadata_file(name, kVersionHintFile), std::to_string(version));
     } catch (const Error& error) {
-      table::warn(std::format("the commit landed, but the version hint is behind: {}", error.what()));
+      warn(formatted("the commit landed, but the version hint is behind: {}", error.what()));
     }
   }
 
   std::string name_;
   std::string root_;
-  std::shared_ptr<storage::FileIO> io_;
+  std::shared_ptr<FileIO> io_;
 };
 
 }  // namespace
 
 std::shared_ptr<table::Catalog> make_directory_catalog(std::string name, std::string root,
-                                                       std::shared_ptr<storage::FileIO> io) {
+                                                       std::shared_ptr<FileIO> io) {
   return std::make_shared<DirectoryCatalog>(std::move(name), std::move(root), std::move(io));
 }
 

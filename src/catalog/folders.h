@@ -1,3 +1,4 @@
+// Keeps tables out of each other's folders.
 #pragma once
 
 #include <optional>
@@ -5,12 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "bergy/engine/file_io.h"
+#include "bergy/engine/table_metadata.h"
+#include "bergy/engine/view_metadata.h"
 #include "bergy/identifier.h"
-#include "format/table_metadata.h"
-#include "format/view_metadata.h"
-#include "storage/file_io.h"
 
-// Keeps tables out of each other's folders.
 namespace bergy::catalog {
 
 /// Throw InvalidInputError for a name that no catalog could store.
@@ -23,23 +23,22 @@ std::string real_location(const std::string& location);
 bool overlap(std::string_view left, std::string_view right);
 
 /// The folders in which a table or a view keeps files, with its location first.
-std::vector<std::string> folders_of(const format::TableMetadata& table);
-std::vector<std::string> folders_of(const format::ViewMetadata& view);
+std::vector<std::string> folders_of(const TableMetadata& table);
+std::vector<std::string> folders_of(const ViewMetadata& view);
 /// The same, from the metadata file of either.
-std::vector<std::string> folders_in_file(storage::FileIO& io, const std::string& metadata_file);
+std::vector<std::string> folders_in_file(FileIO& io, const std::string& metadata_file);
 /// The data folder of `next`, if it lies outside its location and is not that of `base`, which may be null.
-std::optional<std::string> new_data_folder(const format::TableMetadata* base,
-                                           const format::TableMetadata& next);
+std::optional<std::string> new_data_folder(const TableMetadata* base, const TableMetadata& next);
 /// Whether `write.metadata.path` put the file outside its table's location, so that the folder above the
 /// file's own is not the table's. False if it cannot be read.
-bool lies_apart(storage::FileIO& io, const std::string& metadata_file);
+bool lies_apart(FileIO& io, const std::string& metadata_file);
 
 /// Whether a table or view keeps its metadata in the folder, be it in a catalog or not.
-bool holds_table(storage::FileIO& io, const std::string& folder);
+bool holds_table(FileIO& io, const std::string& folder);
 /// The folder of such a table at or above `folder`.
-std::optional<std::string> enclosing_table(storage::FileIO& io, const std::string& folder);
+std::optional<std::string> enclosing_table(FileIO& io, const std::string& folder);
 /// The folder of such a table a few levels below it.
-std::optional<std::string> enclosed_table(storage::FileIO& io, const std::string& folder);
+std::optional<std::string> enclosed_table(FileIO& io, const std::string& folder);
 
 /// One path component that every engine and file system takes as it is. Different names may give the same.
 std::string safe_folder_name(std::string_view name);

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <format>
 #include <system_error>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
 #include "bergy/error.h"
-#include "storage/paths.h"
 
 namespace bergy::catalog {
 namespace {
@@ -21,17 +21,16 @@ bool says_disk_is_full(std::string_view message) {
 
 }  // namespace
 
-void rethrow_with_way_to_room(const table::TableState& table) {
+void rethrow_with_way_to_room(const TableState& table) {
   try {
     throw;
   } catch (const IoError& error) {
     if (!says_disk_is_full(error.what())) throw;
-    throw IoError(std::format(
+    throw IoError(formatted(
         "{}. It needs a little room to record the change before it can delete files. To get that, call "
         "remove_orphan_files, which writes nothing, or delete the lowest-numbered *.metadata.json files in "
         "{}, but never {} or a higher one. Then run it again",
-        error.what(), storage::parent_of(table.metadata_location),
-        storage::file_name_of(table.metadata_location)));
+        error.what(), parent_of(table.metadata_location), file_name_of(table.metadata_location)));
   }
 }
 

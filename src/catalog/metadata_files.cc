@@ -1,12 +1,12 @@
 #include "catalog/metadata_files.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/compression.h"
-#include "format/random.h"
-#include "format/text.h"
-#include "storage/paths.h"
+#include "base/compression.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "table/properties.h"
 
 namespace bergy::catalog {
@@ -17,22 +17,22 @@ constexpr std::string_view kGzipExtension = ".gz.metadata.json";
 constexpr std::string_view kOldGzipExtension = ".metadata.json.gz";
 
 /// Gives the files that drop out of the log and may be deleted.
-std::vector<std::string> extend_log(format::TableMetadata& next, const table::TableState& current) {
+std::vector<std::string> extend_log(TableMetadata& next, const TableState& current) {
   auto& log = next.metadata_log;
   const int64_t time = std::max(current.metadata->last_updated_ms, log.empty() ? 0 : log.back().timestamp_ms);
   log.push_back({.timestamp_ms = time, .metadata_file = current.metadata_location});
-  const int64_t limit = std::max<int64_t>(
-      1, table::integer_property(next.properties, "write.metadata.previous-versions-max", 100));
+  const int64_t limit =
+      std::max<int64_t>(1, integer_property(next.properties, "write.metadata.previous-versions-max", 100));
   const auto kept = log.end() - std::min(limit, std::ssize(log));
   std::vector<std::string> expired;
   // Under `gc.enabled=false` another catalog may have the table too, and point to an older version.
-  if (table::bool_property(next.properties, "write.metadata.delete-after-commit.enabled", false) &&
-      table::bool_property(next.properties, "gc.enabled", true)) {
+  if (bool_property(next.properties, "write.metadata.delete-after-commit.enabled", false) &&
+      bool_property(next.properties, "gc.enabled", true)) {
     for (auto entry = log.begin(); entry != kept; ++entry) {
       const std::string& file = entry->metadata_file;
-      const bool is_ours = parse_metadata_file_name(storage::file_name_of(file)) &&
-                           storage::comparable_location(storage::parent_of(file)) ==
-                               storage::comparable_location(storage::parent_of(current.metadata_location));
+      const bool is_ours =
+          parse_metadata_file_name(file_name_of(file)) &&
+          comparable_location(parent_of(file)) == comparable_location(parent_of(current.metadata_location));
       if (is_ours) expired.push_back(file);
     }
   }
@@ -47,7 +47,7 @@ std::optional<MetadataFileName> parse_metadata_file_name(std::string_view name) 
     if (!name.ends_with(extension) || name.starts_with('.')) continue;
     const std::string_view stem = name.substr(0, name.size() - extension.size());
     const bool has_v = stem.starts_with('v');
-    const auto version = format::parse_integer(has_v ? stem.substr(1) : stem.substr(0, stem.find('-')));
+    const auto version = parse_integer(has_v ? stem.substr(1) : stem.substr(0, stem.find('-')));
     // Eight digits are the start of a UUID rather than a version.
     const bool is_version = version >= 0 && (has_v || stem.find('-') != 8);
     return MetadataFileName{.name = std::string(name),
@@ -58,13 +58,13 @@ std::optional<MetadataFileName> parse_metadata_file_name(std::string_view name) 
 }
 
 int64_t metadata_version(std::string_view location) {
-  const std::optional<MetadataFileName> file = parse_metadata_file_name(storage::file_name_of(location));
+  const std::optional<MetadataFileName> file = parse_metadata_file_name(file_name_of(location));
   return file ? file->version.value_or(0) : 0;
 }
 
-std::vector<MetadataFileName> list_metadata_files(storage::FileIO& io, const std::string& folder) {
+std::vector<MetadataFileName> list_metadata_files(FileIO& io, const std::string& folder) {
   std::vector<MetadataFileName> files;
-  for (const storage::DirectoryEntry& entry : io.list(folder)) {
+  for (const DirectoryEntry& entry : io.list(folder)) {
     if (entry.is_directory) continue;
     if (auto file = parse_metadata_file_name(entry.name)) files.push_back(std::move(*file));
   }
@@ -74,39 +74,38 @@ std::vector<MetadataFileName> list_metadata_files(storage::FileIO& io, const std
 }
 
 std::optional<int64_t> sequential_version(std::string_view location) {
-  const auto file = parse_metadata_file_name(storage::file_name_of(location));
+  const auto file = parse_metadata_file_name(file_name_of(location));
   return file && file->is_sequential ? file->version : std::nullopt;
 }
 
 std::string_view metadata_extension(const Properties& properties) {
-  const std::string codec = table::string_property(properties, "write.metadata.compression-codec", "none");
-  return format::equals_ignoring_case(codec, "gzip") ? kGzipExtension : kPlainExtension;
+  const std::string codec = string_property(properties, "write.metadata.compression-codec", "none");
+  return equals_ignoring_case(codec, "gzip") ? kGzipExtension : kPlainExtension;
 }
 
 std::string next_metadata_location(const std::string& current, const std::string& folder,
                                    const Properties& properties) {
-  return std::format("{}/{:05}-{}{}", folder, current.empty() ? 0 : metadata_version(current) + 1,
-                     format::random_uuid(), metadata_extension(properties));
+  return formatted("{}/{:05}-{}{}", folder, current.empty() ? 0 : metadata_version(current) + 1,
+                   random_uuid(), metadata_extension(properties));
 }
 
 std::string replacement_location(const std::string& current, const std::string& folder,
-                                 const format::TableMetadata& next) {
+                                 const TableMetadata& next) {
   const std::string& last = next.metadata_log.empty() ? current : next.metadata_log.back().metadata_file;
   return next_metadata_location(metadata_version(last) > metadata_version(current) ? last : current, folder,
                                 next.properties);
 }
 
 std::string encode_metadata(std::string json, std::string_view location) {
-  if (location.ends_with(kGzipExtension)) return format::compress(format::Codec::kGzip, json);
+  if (location.ends_with(kGzipExtension)) return compress(Codec::kGzip, json);
   return json;
 }
 
-table::TableState read_table(std::string name, const std::string& metadata_location,
-                             std::shared_ptr<storage::FileIO> io) {
-  std::shared_ptr<const format::TableMetadata> metadata;
+TableState read_table(std::string name, const std::string& metadata_location, std::shared_ptr<FileIO> io) {
+  std::shared_ptr<const TableMetadata> metadata;
   try {
-    metadata = std::make_shared<format::TableMetadata>(
-        format::parse_table_metadata(io->read_all(metadata_location), metadata_location));
+    metadata = std::make_shared<TableMetadata>(
+        parse_table_metadata(io->read_all(metadata_location), metadata_location));
   } catch (const CorruptFileError& error) {
     throw UnreadableMetadataError(error.what(), metadata_location);
   }
@@ -116,8 +115,8 @@ table::TableState read_table(std::string name, const std::string& metadata_locat
           .io = std::move(io)};
 }
 
-std::optional<table::TableState> read_table_if_whole(std::string name, const std::string& metadata_location,
-                                                     std::shared_ptr<storage::FileIO> io) {
+std::optional<TableState> read_table_if_whole(std::string name, const std::string& metadata_location,
+                                              std::shared_ptr<FileIO> io) {
   try {
     return read_table(std::move(name), metadata_location, std::move(io));
   } catch (const CorruptFileError&) {
@@ -127,14 +126,14 @@ std::optional<table::TableState> read_table_if_whole(std::string name, const std
   }
 }
 
-NextMetadata apply_commit(const table::TableCommit& commit, const std::optional<table::TableState>& current) {
+NextMetadata apply_commit(const table::TableCommit& commit, const std::optional<TableState>& current) {
   if (commit.base && (!current || current->metadata_location != commit.base->metadata_location)) {
-    throw table::StaleBaseError(std::format("another writer changed {}", commit.name.to_string()));
+    throw table::StaleBaseError(formatted("another writer changed {}", commit.name.to_string()));
   }
-  const format::TableMetadata* base = current ? current->metadata.get() : nullptr;
+  const TableMetadata* base = current ? current->metadata.get() : nullptr;
   for (const table::Requirement& requirement : commit.requirements)
     table::check_requirement(requirement, base);
-  auto next = std::make_shared<format::TableMetadata>(table::apply_updates(base, commit.updates));
+  auto next = std::make_shared<TableMetadata>(table::apply_updates(base, commit.updates));
   std::vector<std::string> expired = current ? extend_log(*next, *current) : std::vector<std::string>();
   return {.metadata = std::move(next), .expired_files = std::move(expired)};
 }

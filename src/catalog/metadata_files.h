@@ -1,3 +1,4 @@
+// What the catalogs that write metadata files themselves have in common.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,6 @@
 
 #include "table/catalog.h"
 
-// What the catalogs that write metadata files themselves have in common.
 namespace bergy::catalog {
 
 inline constexpr std::string_view kVersionHintFile = "version-hint.text";
@@ -28,7 +28,7 @@ std::optional<MetadataFileName> parse_metadata_file_name(std::string_view name);
 /// 0 if the file's name has none.
 int64_t metadata_version(std::string_view location);
 /// In order of version.
-std::vector<MetadataFileName> list_metadata_files(storage::FileIO& io, const std::string& folder);
+std::vector<MetadataFileName> list_metadata_files(FileIO& io, const std::string& folder);
 
 /// The N of `vN.metadata.json`, and nothing for any other file.
 std::optional<int64_t> sequential_version(std::string_view location);
@@ -40,7 +40,7 @@ std::string next_metadata_location(const std::string& current, const std::string
                                    const Properties& properties);
 /// The same for metadata that is put in the place of `current`: after every version in its own log too.
 std::string replacement_location(const std::string& current, const std::string& folder,
-                                 const format::TableMetadata& next);
+                                 const TableMetadata& next);
 /// Compressed if the name says so.
 std::string encode_metadata(std::string json, std::string_view location);
 
@@ -52,22 +52,21 @@ class UnreadableMetadataError : public CorruptFileError {
   std::string location;
 };
 
-table::TableState read_table(std::string name, const std::string& metadata_location,
-                             std::shared_ptr<storage::FileIO> io);
+TableState read_table(std::string name, const std::string& metadata_location, std::shared_ptr<FileIO> io);
 
 /// Nothing if the file is gone or damaged, as one may be that is not current.
-std::optional<table::TableState> read_table_if_whole(std::string name, const std::string& metadata_location,
-                                                     std::shared_ptr<storage::FileIO> io);
+std::optional<TableState> read_table_if_whole(std::string name, const std::string& metadata_location,
+                                              std::shared_ptr<FileIO> io);
 
 /// A commit's result, before it is stored.
 struct NextMetadata {
-  std::shared_ptr<const format::TableMetadata> metadata;
+  std::shared_ptr<const TableMetadata> metadata;
   /// To delete once the commit has landed, oldest first.
   std::vector<std::string> expired_files;
 };
 
 /// Checks the commit's base and requirements against `current`, applies its updates, and extends the
 /// metadata log. Throws StaleBaseError.
-NextMetadata apply_commit(const table::TableCommit& commit, const std::optional<table::TableState>& current);
+NextMetadata apply_commit(const table::TableCommit& commit, const std::optional<TableState>& current);
 
 }  // namespace bergy::catalog

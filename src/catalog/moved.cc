@@ -1,11 +1,12 @@
 #include "catalog/moved.h"
 
 #include <algorithm>
-#include <format>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "bergy/engine/forwarding_file_io.h"
 #include "bergy/error.h"
 #include "catalog/folders.h"
-#include "storage/forwarding_file_io.h"
-#include "storage/paths.h"
 #include "table/locations.h"
 
 namespace bergy::catalog {
@@ -13,14 +14,14 @@ namespace {
 
 /// Without scheme and authority, which writers spell in many ways for one place.
 std::string bare_path(std::string_view location) {
-  if (storage::is_local(location)) return storage::comparable_location(location);
+  if (is_local(location)) return comparable_location(location);
   location.remove_prefix(location.find(':') + 1);
   if (location.starts_with("//")) location.remove_prefix(std::min(location.find('/', 2), location.size()));
-  return location.empty() ? "/" : storage::comparable_location(location);
+  return location.empty() ? "/" : comparable_location(location);
 }
 
 /// Reads what was recorded below one location from below another.
-class MovedFileIO final : public storage::ForwardingFileIO {
+class MovedFileIO final : public ForwardingFileIO {
  public:
   MovedFileIO(const std::shared_ptr<FileIO>& io, const std::string& recorded, std::string actual,
               std::string refusal)
@@ -30,12 +31,11 @@ class MovedFileIO final : public storage::ForwardingFileIO {
         actual_(std::move(actual)),
         refusal_(std::move(refusal)) {}
 
-  std::unique_ptr<storage::InputFile> open(const std::string& location,
-                                           std::optional<int64_t> size_hint) override {
+  std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) override {
     return ForwardingFileIO::open(moved(location), size_hint);
   }
   bool exists(const std::string& location) override { return ForwardingFileIO::exists(moved(location)); }
-  std::unique_ptr<storage::OutputFile> create(const std::string& /*location*/) override { refuse(); }
+  std::unique_ptr<OutputFile> create(const std::string& /*location*/) override { refuse(); }
   // A refused write cleans up the files that it did not get to create.
   void remove(const std::string& location) override {
     if (exists(location)) refuse();
@@ -48,12 +48,11 @@ class MovedFileIO final : public storage::ForwardingFileIO {
 
   std::string moved(const std::string& location) {
     const std::string path = bare_path(location);
-    if (const auto rest = storage::relative_location(path, recorded_))
-      return std::format("{}/{}", actual_, *rest);
+    if (const auto rest = relative_location(path, recorded_)) return formatted("{}/{}", actual_, *rest);
     // A borrowed file may have a namesake in the table's folder.
-    if (storage::is_local(location) && ForwardingFileIO::exists(location)) {
-      const auto rest = storage::relative_location(real_location(location), real_location(recorded_));
-      return rest ? std::format("{}/{}", actual_, *rest) : location;
+    if (is_local(location) && ForwardingFileIO::exists(location)) {
+      const auto rest = relative_location(real_location(location), real_location(recorded_));
+      return rest ? formatted("{}/{}", actual_, *rest) : location;
     }
     // A table that was moved before has files recorded under its earlier locations.
     for (const std::string_view folder : {"/data/", "/metadata/"}) {
@@ -76,63 +75,59 @@ class MovedFileIO final : public storage::ForwardingFileIO {
 }  // namespace
 
 std::string folder_of_metadata_file(std::string_view location) {
-  const std::string_view folder = storage::parent_of(location);
-  return std::string(storage::file_name_of(folder) == "metadata" ? storage::parent_of(folder) : folder);
+  const std::string_view folder = parent_of(location);
+  return std::string(file_name_of(folder) == "metadata" ? parent_of(folder) : folder);
 }
 
-bool lies_at_its_location(const table::TableState& table) {
-  return storage::is_within(real_location(table.metadata_location),
-                            real_location(table::metadata_folder(*table.metadata)));
+bool lies_at_its_location(const TableState& table) {
+  return is_within(real_location(table.metadata_location),
+                   real_location(table::metadata_folder(*table.metadata)));
 }
 
-std::shared_ptr<storage::FileIO> moved_file_io(const table::TableState& table, std::string refusal) {
+std::shared_ptr<FileIO> moved_file_io(const TableState& table, std::string refusal) {
   return std::make_shared<MovedFileIO>(table.io, table.metadata->location,
                                        folder_of_metadata_file(table.metadata_location), std::move(refusal));
 }
 
-table::TableState guarded_if_moved(table::TableState table, std::string_view catalog_flags) {
+TableState guarded_if_moved(TableState table, std::string_view catalog_flags) {
   if (lies_at_its_location(table)) return table;
-  table.io =
-      moved_file_io(table, std::format("cannot change {}: it was written for {}, and has been moved or "
-                                       "copied to {}. To make it stand alone, run: bergy relocate {}",
-                                       table.name, table.metadata->location,
-                                       folder_of_metadata_file(table.metadata_location), catalog_flags));
+  table.io = moved_file_io(table, formatted("cannot change {}: it was written for {}, and has been moved or "
+                                            "copied to {}. To make it stand alone, run: bergy relocate {}",
+                                            table.name, table.metadata->location,
+                                            folder_of_metadata_file(table.metadata_location), catalog_flags));
   return table;
 }
 
-void require_not_moved(const table::TableState& table) {
+void require_not_moved(const TableState& table) {
   if (const auto* io = dynamic_cast<const MovedFileIO*>(table.io.get())) io->refuse();
 }
 
-std::shared_ptr<storage::FileIO> io_if_moved(const table::TableState& table) {
+std::shared_ptr<FileIO> io_if_moved(const TableState& table) {
   const auto* io = dynamic_cast<const MovedFileIO*>(table.io.get());
   return io != nullptr ? io->below() : nullptr;
 }
 
-std::string present_location(const table::TableState& table, const std::string& recorded) {
+std::string present_location(const TableState& table, const std::string& recorded) {
   auto* io = dynamic_cast<MovedFileIO*>(table.io.get());
   return io != nullptr ? io->moved(recorded) : recorded;
 }
 
 std::optional<std::string> twin_in_warehouse(const std::string& location, const std::string& warehouse) {
-  if (warehouse.empty() || !storage::is_local(warehouse) || !storage::is_local(location) ||
-      storage::is_within(location, warehouse) ||
-      storage::is_within(real_location(location), real_location(warehouse))) {
+  if (warehouse.empty() || !is_local(warehouse) || !is_local(location) || is_within(location, warehouse) ||
+      is_within(real_location(location), real_location(warehouse))) {
     return std::nullopt;
   }
-  const std::string path = storage::comparable_location(location);
+  const std::string path = comparable_location(location);
   const size_t folder_size = folder_of_metadata_file(path).size();
   for (size_t slash = path.find('/', 1); slash < folder_size; slash = path.find('/', slash + 1)) {
-    if (std::string twin = warehouse + path.substr(slash); storage::local_file_io()->exists(twin))
-      return twin;
+    if (std::string twin = warehouse + path.substr(slash); local_file_io()->exists(twin)) return twin;
   }
   return std::nullopt;
 }
 
-bool was_moved_from(const table::TableState& twin, const std::string& location) {
+bool was_moved_from(const TableState& twin, const std::string& location) {
   if (lies_at_its_location(twin)) return false;
-  if (storage::is_within(real_location(location), real_location(table::metadata_folder(*twin.metadata))))
-    return true;
+  if (is_within(real_location(location), real_location(table::metadata_folder(*twin.metadata)))) return true;
   // What lies at `location` may be a copy itself.
   return twin.io->exists(location) &&
          twin.io->read_all(location) == twin.io->read_all(twin.metadata_location);

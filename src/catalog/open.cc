@@ -1,7 +1,9 @@
 #include "catalog/open.h"
 
-#include <format>
-
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/text.h"
 #include "catalog/directory_catalog.h"
 #include "catalog/glue/glue_pointers.h"
 #include "catalog/hive/hive_pointers.h"
@@ -12,9 +14,6 @@
 #include "catalog/sql/sql_pointers.h"
 #include "catalog/sql/sqlite.h"
 #include "cloud/file_ios.h"
-#include "format/properties.h"
-#include "format/text.h"
-#include "storage/paths.h"
 
 namespace bergy::catalog {
 namespace {
@@ -25,8 +24,8 @@ constexpr std::string_view kUriAdvice =
     "give sqlite:FILE, dir:FOLDER, postgresql://..., https://..., thrift://... or glue:";
 
 std::optional<std::string> after_prefix(const std::string& uri, std::string_view prefix) {
-  if (!format::to_lower(uri).starts_with(prefix)) return std::nullopt;
-  if (uri.size() == prefix.size()) throw InvalidInputError(std::format("the catalog {} needs a path", uri));
+  if (!to_lower(uri).starts_with(prefix)) return std::nullopt;
+  if (uri.size() == prefix.size()) throw InvalidInputError(formatted("the catalog {} needs a path", uri));
   return uri.substr(prefix.size());
 }
 
@@ -35,13 +34,13 @@ std::optional<std::string> sqlite_file(const std::string& uri) {
   for (const std::string_view prefix : {"sqlite:///", "sqlite:", "jdbc:sqlite:"}) {
     const auto path = after_prefix(uri, prefix);
     if (path == ":memory:") throw UnsupportedError("a SQLite catalog needs a file, not :memory:");
-    if (path) return storage::absolute_location(*path);
+    if (path) return absolute_location(*path);
   }
   return std::nullopt;
 }
 
 bool is_postgres(const std::string& uri) {
-  const std::string lower = format::to_lower(uri);
+  const std::string lower = to_lower(uri);
   return lower.starts_with("postgres") || lower.starts_with("jdbc:postgresql:");
 }
 
@@ -51,32 +50,30 @@ struct Description {
       : name(options.name.empty() ? "default" : options.name), properties(options.properties) {
     if (!options.uri.empty()) properties["uri"] = options.uri;
     if (!options.warehouse.empty()) properties["warehouse"] = options.warehouse;
-    uri = format::string_property(properties, "uri", "");
-    warehouse = format::string_property(properties, "warehouse", "");
+    uri = string_property(properties, "uri", "");
+    warehouse = string_property(properties, "warehouse", "");
   }
 
   CatalogKind kind() const {
-    if (const auto type = format::first_property(properties, {"type", "catalog-impl", "py-catalog-impl"})) {
-      std::string word = format::to_lower(type->substr(type->rfind('.') + 1));
+    if (const auto type = first_property(properties, {"type", "catalog-impl", "py-catalog-impl"})) {
+      std::string word = to_lower(type->substr(type->rfind('.') + 1));
       if (word.ends_with("catalog")) word.resize(word.size() - std::string_view("catalog").size());
       if (word == "sql" || word == "jdbc") return CatalogKind::kSql;
       if (word == "hadoop" || word == "directory") return CatalogKind::kDirectory;
       if (word == "rest") return CatalogKind::kRest;
       if (word == "glue") return CatalogKind::kGlue;
       if (word == "hive") return CatalogKind::kHive;
-      throw UnsupportedError(std::format(
+      throw UnsupportedError(formatted(
           "catalogs of the type {} are not supported; there are sql, directory, rest, glue and hive", *type));
     }
-    const std::string scheme = format::to_lower(uri.substr(0, uri.find(':')));
+    const std::string scheme = to_lower(uri.substr(0, uri.find(':')));
     if (scheme == "dir") return CatalogKind::kDirectory;
     if (scheme == "http" || scheme == "https") return CatalogKind::kRest;
     if (scheme == "glue") return CatalogKind::kGlue;
     return scheme == "thrift" ? CatalogKind::kHive : CatalogKind::kSql;
   }
 
-  std::string absolute_warehouse() const {
-    return warehouse.empty() ? "" : storage::absolute_location(warehouse);
-  }
+  std::string absolute_warehouse() const { return warehouse.empty() ? "" : absolute_location(warehouse); }
 
   std::string name;
   Properties properties;
@@ -84,13 +81,12 @@ struct Description {
   std::string warehouse;
 };
 
-std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options,
-                                             std::shared_ptr<storage::FileIO> io) {
+std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options, std::shared_ptr<FileIO> io) {
   const Description catalog(options);
   const CatalogKind kind = catalog.kind();
   if (kind == CatalogKind::kRest) {
     if (catalog.uri.empty())
-      throw InvalidInputError(std::format("the REST catalog {} needs a uri", catalog.name));
+      throw InvalidInputError(formatted("the REST catalog {} needs a uri", catalog.name));
     return make_rest_catalog(catalog.name, catalog.properties);
   }
   if (!io) io = cloud::make_file_io(catalog.properties);
@@ -98,8 +94,8 @@ std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options,
   if (kind == CatalogKind::kDirectory) {
     const std::string folder = after_prefix(catalog.uri, "dir:").value_or(catalog.warehouse);
     if (folder.empty())
-      throw InvalidInputError(std::format("the directory catalog {} needs a warehouse", catalog.name));
-    return make_directory_catalog(catalog.name, storage::absolute_location(folder), std::move(io));
+      throw InvalidInputError(formatted("the directory catalog {} needs a warehouse", catalog.name));
+    return make_directory_catalog(catalog.name, absolute_location(folder), std::move(io));
   }
   auto pointers = kind == CatalogKind::kGlue ? make_glue_pointers(catalog.properties)
                                              : make_hive_pointers(catalog.uri, catalog.properties);
@@ -124,15 +120,15 @@ SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
   if (!file && !catalog.uri.empty()) {
     // Only the scheme is shown, since the rest may hold a password.
     const std::string scheme = catalog.uri.substr(0, catalog.uri.find(':'));
-    if (!storage::scheme_of(catalog.uri).empty())
-      throw UnsupportedError(std::format("{} catalogs are not supported; {}", scheme, kUriAdvice));
-    throw InvalidInputError(std::format("'{}' names no catalog; {}", scheme, kUriAdvice));
+    if (!scheme_of(catalog.uri).empty())
+      throw UnsupportedError(formatted("{} catalogs are not supported; {}", scheme, kUriAdvice));
+    throw InvalidInputError(formatted("'{}' names no catalog; {}", scheme, kUriAdvice));
   }
-  const std::string warehouse =
-      !catalog.warehouse.empty() ? catalog.absolute_warehouse()
-                                 : storage::absolute_location(file ? storage::parent_of(*file) : "warehouse");
-  if (!storage::is_local(file.value_or(warehouse))) {
-    throw InvalidInputError(std::format(
+  const std::string warehouse = !catalog.warehouse.empty()
+                                    ? catalog.absolute_warehouse()
+                                    : absolute_location(file ? parent_of(*file) : "warehouse");
+  if (!is_local(file.value_or(warehouse))) {
+    throw InvalidInputError(formatted(
         "SQLite needs a local file, and {} is remote; give the catalog as sqlite:FILE, or as dir:{}",
         file.value_or(warehouse), warehouse));
   }
@@ -140,18 +136,18 @@ SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
   return {catalog.name, open_sqlite(path), warehouse, catalog.properties, path};
 }
 
-std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<storage::FileIO> io) {
+std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<FileIO> io) {
   return make_metastore_catalog(parts.name, make_sql_pointers(parts.database, parts.name), parts.warehouse,
                                 std::move(io), parts.file);
 }
 
-std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<storage::FileIO> io) {
+std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<FileIO> io) {
   std::shared_ptr<table::Catalog> catalog = open_by_kind(options, std::move(io));
-  const std::string listed = format::string_property(options.properties, kTrustedFoldersProperty, "");
+  const std::string listed = string_property(options.properties, kTrustedFoldersProperty, "");
   std::vector<std::string> trusted;
-  for (const std::string& part : format::split(listed, ',')) {
-    const std::string_view folder = format::trim(part);
-    if (!folder.empty()) trusted.push_back(storage::absolute_location(folder));
+  for (const std::string& part : split(listed, ',')) {
+    const std::string_view folder = trim(part);
+    if (!folder.empty()) trusted.push_back(absolute_location(folder));
   }
   catalog->trust_folders(std::move(trusted));
   return catalog;

@@ -1,18 +1,18 @@
+// Makes the kind of catalog that a URI and its properties describe.
 #pragma once
 
 #include <memory>
 
 #include "bergy/definitions.h"
+#include "bergy/engine/file_io.h"
 #include "catalog/sql/database.h"
-#include "storage/file_io.h"
 #include "table/catalog.h"
 
 namespace bergy::catalog {
 
 /// Nothing connects before it is used. `io`, if not null, replaces the storage that the properties describe.
 /// Throws InvalidInputError or UnsupportedError for options that name no catalog that bergy has.
-std::shared_ptr<table::Catalog> open(const CatalogOptions& options,
-                                     std::shared_ptr<storage::FileIO> io = nullptr);
+std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<FileIO> io = nullptr);
 
 /// What a SQL catalog is made of, for the server, which keeps tables of its own in the database.
 struct SqlCatalogParts {
@@ -27,6 +27,6 @@ struct SqlCatalogParts {
 bool is_sql_catalog(const CatalogOptions& options);
 /// Throws InvalidInputError if the options describe another kind of catalog.
 SqlCatalogParts sql_catalog_parts(const CatalogOptions& options);
-std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<storage::FileIO> io);
+std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<FileIO> io);
 
 }  // namespace bergy::catalog

@@ -1,18 +1,18 @@
 #include "catalog/purge.h"
 
 #include <algorithm>
-#include <format>
 #include <mutex>
 #include <set>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/ownership.h"
 #include "catalog/ownership/written_files.h"
-#include "storage/paths.h"
 #include "table/commit/owned_files.h"
 #include "table/locations.h"
-#include "table/parallel.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
 
@@ -20,12 +20,12 @@ namespace bergy::catalog {
 namespace {
 
 /// Follows the log back through the files that it names, since each keeps only the latest entries.
-void add_metadata_files(const table::TableState& table, std::set<std::string>& files) {
+void add_metadata_files(const TableState& table, std::set<std::string>& files) {
   files.insert(table.metadata_location);
   for (auto metadata = table.metadata; !metadata->metadata_log.empty();) {
     const std::string oldest = metadata->metadata_log.front().metadata_file;
     if (files.contains(oldest)) return;
-    for (const format::MetadataLogEntry& entry : metadata->metadata_log) files.insert(entry.metadata_file);
+    for (const MetadataLogEntry& entry : metadata->metadata_log) files.insert(entry.metadata_file);
     try {
       metadata = read_table(table.name, oldest, table.io).metadata;
     } catch (const Error&) {
@@ -34,19 +34,19 @@ void add_metadata_files(const table::TableState& table, std::set<std::string>& f
   }
 }
 
-void add_snapshot_files(const table::TableState& table, std::set<std::string>& files) {
-  std::vector<format::ManifestFile> manifests;
+void add_snapshot_files(const TableState& table, std::set<std::string>& files) {
+  std::vector<ManifestFile> manifests;
   for (const auto& snapshot : table.metadata->snapshots) {
     if (!snapshot->manifest_list.empty()) files.insert(snapshot->manifest_list);
-    for (format::ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
+    for (ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
       if (files.insert(manifest.path).second) manifests.push_back(std::move(manifest));
     }
   }
-  if (!table::bool_property(table.metadata->properties, "gc.enabled", true)) return;
+  if (!bool_property(table.metadata->properties, "gc.enabled", true)) return;
   std::mutex mutex;
-  table::parallel_for_files(table.metadata->location, manifests.size(), [&](size_t i) {
+  parallel_for_files(table.metadata->location, manifests.size(), [&](size_t i) {
     table::for_each_entry(table, manifests[i], {.stats_of = std::vector<int32_t>()},
-                          [&](const format::ManifestEntry& entry) {
+                          [&](const ManifestEntry& entry) {
                             const std::scoped_lock lock(mutex);
                             files.insert(entry.file.path);
                           });
@@ -55,24 +55,23 @@ void add_snapshot_files(const table::TableState& table, std::set<std::string>& f
 
 /// Hadoop's checksum of a file, or what a commit or an erasure had in hand when it died.
 bool is_scratch_file(std::string_view location, std::string_view metadata_folder) {
-  const std::string_view name = storage::file_name_of(location);
+  const std::string_view name = file_name_of(location);
   return (name.starts_with('.') && name.ends_with(".crc")) ||
-         (storage::parent_of(location) == metadata_folder &&
-          (name.starts_with('.') || name.starts_with('_')));
+         (parent_of(location) == metadata_folder && (name.starts_with('.') || name.starts_with('_')));
 }
 
 }  // namespace
 
-Purge plan_purge(table::Catalog& catalog, const Identifier& name, const table::TableState& table) {
+Purge plan_purge(table::Catalog& catalog, const Identifier& name, const TableState& table) {
   if (const std::optional<ReasonToKeep> reason = reason_to_keep_files(catalog, name, table))
-    return {.warning = std::format("{} is dropped, but its files are kept: it {}", table.name, reason->fact)};
+    return {.warning = formatted("{} is dropped, but its files are kept: it {}", table.name, reason->fact)};
   Ownership ownership(catalog, name, table);
-  const format::TableMetadata& metadata = *table.metadata;
+  const TableMetadata& metadata = *table.metadata;
   std::set<std::string> files;
   add_metadata_files(table, files);
   add_snapshot_files(table, files);
-  for (const format::StatisticsFile& file : metadata.statistics) files.insert(file.path);
-  for (const format::StatisticsFile& file : metadata.partition_statistics) files.insert(file.path);
+  for (const StatisticsFile& file : metadata.statistics) files.insert(file.path);
+  for (const StatisticsFile& file : metadata.partition_statistics) files.insert(file.path);
   files.insert(table::metadata_folder(metadata) + "/" + std::string(kVersionHintFile));
 
   Purge purge;
@@ -83,23 +82,22 @@ Purge plan_purge(table::Catalog& catalog, const Identifier& name, const table::T
   std::erase_if(purge.files, [&](const std::string& file) { return used.contains(file); });
   if (!used.empty()) {
     purge.warning =
-        std::format("{} is dropped, but the files that {} uses are kept", table.name, used.begin()->second);
+        formatted("{} is dropped, but the files that {} uses are kept", table.name, used.begin()->second);
   }
   return purge;
 }
 
-std::optional<std::string> remove_table_folder(const table::TableState& table, const std::string& folder,
-                                               const std::vector<storage::ListedFile>& listed,
+std::optional<std::string> remove_table_folder(const TableState& table, const std::string& folder,
+                                               const std::vector<ListedFile>& listed,
                                                const std::vector<std::string>& named) {
   std::set<std::string> known;
-  for (const std::string& file : named) known.insert(storage::comparable_location(file));
+  for (const std::string& file : named) known.insert(comparable_location(file));
   const std::string metadata = folder + "/metadata";
   std::vector<std::string> own;
   std::optional<std::string> kept;
-  for (const storage::ListedFile& file : listed) {
+  for (const ListedFile& file : listed) {
     if (looks_written(file.location, metadata, folder + "/data") ||
-        is_scratch_file(file.location, metadata) ||
-        known.contains(storage::comparable_location(file.location))) {
+        is_scratch_file(file.location, metadata) || known.contains(comparable_location(file.location))) {
       own.push_back(file.location);
     } else {
       kept = file.location;

@@ -1,14 +1,14 @@
 #include "catalog/static_table.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <set>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
-#include "format/text.h"
-#include "storage/paths.h"
 
 namespace bergy::catalog {
 namespace {
@@ -18,21 +18,21 @@ using Files = std::vector<MetadataFileName>;
 /// Finds the current metadata file among those of one folder.
 class NewestFinder {
  public:
-  NewestFinder(std::shared_ptr<storage::FileIO> io, std::string folder, Files files)
+  NewestFinder(std::shared_ptr<FileIO> io, std::string folder, Files files)
       : io_(std::move(io)), folder_(std::move(folder)), files_(std::move(files)) {}
 
   std::string find() const {
     std::set<std::string> names = hinted();
     if (names.empty()) names = without_ancestors(highest_of_each_kind());
     if (names.size() == 1) return path_of(*names.begin());
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "cannot tell which metadata file in {} is the current one; give the path of one of these: {}",
-        folder_, format::join(std::vector(names.begin(), names.end()), ", ")));
+        folder_, join(std::vector(names.begin(), names.end()), ", ")));
   }
 
  private:
-  std::string path_of(std::string_view name) const { return std::format("{}/{}", folder_, name); }
-  std::shared_ptr<const format::TableMetadata> read(const std::string& name) const {
+  std::string path_of(std::string_view name) const { return formatted("{}/{}", folder_, name); }
+  std::shared_ptr<const TableMetadata> read(const std::string& name) const {
     return read_table("", path_of(name), io_).metadata;
   }
 
@@ -54,14 +54,13 @@ class NewestFinder {
   /// A hint holds a version, which may be behind, or a file's name without its extension.
   std::set<std::string> hinted() const {
     if (!io_->exists(path_of(kVersionHintFile))) return {};
-    const std::string hint(format::trim(io_->read_all(path_of(kVersionHintFile))));
-    const std::optional<int64_t> version =
-        format::parse_integer(hint.starts_with('v') ? hint.substr(1) : hint);
+    const std::string hint(trim(io_->read_all(path_of(kVersionHintFile))));
+    const std::optional<int64_t> version = parse_integer(hint.starts_with('v') ? hint.substr(1) : hint);
     const Files sequential = select([](const MetadataFileName& file) { return file.is_sequential; });
     if (version && !sequential.empty()) {
       if (sequential.back().version >= version) return highest(sequential);
-      throw NotFoundError(std::format("{} names version {}, but the newest metadata file there is {}",
-                                      path_of(kVersionHintFile), *version, sequential.back().name));
+      throw NotFoundError(formatted("{} names version {}, but the newest metadata file there is {}",
+                                    path_of(kVersionHintFile), *version, sequential.back().name));
     }
     return highest(select([&](const MetadataFileName& file) {
       return version ? file.version == version : file.name == hint || file.name.starts_with(hint + ".");
@@ -90,8 +89,8 @@ class NewestFinder {
     for (const std::string& name : names) {
       try {
         const auto metadata = read(name);
-        for (const format::MetadataLogEntry& entry : metadata->metadata_log) {
-          heads.erase(std::string(storage::file_name_of(entry.metadata_file)));
+        for (const MetadataLogEntry& entry : metadata->metadata_log) {
+          heads.erase(std::string(file_name_of(entry.metadata_file)));
         }
       } catch (const CorruptFileError&) {
         // It stays a candidate, for the user to judge.
@@ -100,30 +99,30 @@ class NewestFinder {
     return heads.empty() ? names : heads;
   }
 
-  std::shared_ptr<storage::FileIO> io_;
+  std::shared_ptr<FileIO> io_;
   std::string folder_;
   Files files_;
 };
 
-std::string find_metadata_file(const std::shared_ptr<storage::FileIO>& io, const std::string& path) {
-  if (!storage::is_local(path) && parse_metadata_file_name(storage::file_name_of(path))) return path;
-  if (!io->exists(path)) throw NotFoundError(std::format("there is no table at {}: it does not exist", path));
+std::string find_metadata_file(const std::shared_ptr<FileIO>& io, const std::string& path) {
+  if (!is_local(path) && parse_metadata_file_name(file_name_of(path))) return path;
+  if (!io->exists(path)) throw NotFoundError(formatted("there is no table at {}: it does not exist", path));
   if (!io->exists(path + "/")) return path;
   for (const std::string& folder : {path + "/metadata", path}) {
     Files files = list_metadata_files(*io, folder);
     if (!files.empty()) return NewestFinder(io, folder, std::move(files)).find();
   }
-  throw NotFoundError(std::format("there is no table at {}: it has no metadata/*.metadata.json", path));
+  throw NotFoundError(formatted("there is no table at {}: it has no metadata/*.metadata.json", path));
 }
 
 }  // namespace
 
-table::TableState load_static_table(const std::string& location, bool allow_moved_paths,
-                                    std::shared_ptr<storage::FileIO> io) {
+TableState load_static_table(const std::string& location, bool allow_moved_paths,
+                             std::shared_ptr<FileIO> io) {
   // A local copy is read as that, and never from the bucket that it came from.
-  if (allow_moved_paths && storage::is_local(location)) io = storage::local_file_io();
-  const std::string file = find_metadata_file(io, storage::absolute_location(location));
-  table::TableState table = read_table(location, file, io);
+  if (allow_moved_paths && is_local(location)) io = local_file_io();
+  const std::string file = find_metadata_file(io, absolute_location(location));
+  TableState table = read_table(location, file, io);
   if (allow_moved_paths) table.io = moved_file_io(table, "");
   return table;
 }

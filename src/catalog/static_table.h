@@ -1,8 +1,9 @@
+// Opens a table for reading from its folder or metadata file, with no catalog.
 #pragma once
 
 #include <string>
 
-#include "table/table_state.h"
+#include "bergy/engine/table_state.h"
 
 namespace bergy::catalog {
 
@@ -10,7 +11,7 @@ namespace bergy::catalog {
 /// With `allow_moved_paths`, the state's FileIO looks for files where the table is now, not where it was
 /// written; paths in metadata keep their recorded spelling.
 /// Throws NotFoundError, or InvalidInputError listing the candidates if several may be the newest.
-table::TableState load_static_table(const std::string& location, bool allow_moved_paths = false,
-                                    std::shared_ptr<storage::FileIO> io = storage::local_file_io());
+TableState load_static_table(const std::string& location, bool allow_moved_paths = false,
+                             std::shared_ptr<FileIO> io = local_file_io());
 
 }  // namespace bergy::catalog

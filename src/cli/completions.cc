@@ -1,12 +1,12 @@
 #include "cli/completions.h"
 
 #include <CLI/CLI.hpp>
-#include <format>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "cli/console.h"
+#include "base/formatted.h"
+#include "cli/output/console.h"
 
 namespace bergy::cli {
 namespace {
@@ -70,7 +70,7 @@ void gather_commands(const CLI::App& app, const std::string& path,
 /// In single quotes, in a way that all three shells read alike.
 std::string shell_word(const std::string& text) {
   std::string word = "'";
-  for (const char c : text) word += c == '\'' || c == '\\' ? std::format("'\\{}'", c) : std::string(1, c);
+  for (const char c : text) word += c == '\'' || c == '\\' ? formatted("'\\{}'", c) : std::string(1, c);
   return word + "'";
 }
 
@@ -106,16 +106,16 @@ std::string bash_script(const std::vector<CompletableCommand>& commands) {
         names += name + " ";
         if (!option.takes_value) continue;
         const char* folders = option.is_folder ? "dirnames" : "";
-        cases += std::format("    '{} {}') words='{}' paths='{}' ;;\n", command.path, name, option.choices,
-                             option.is_file ? "default" : folders);
+        cases += formatted("    '{} {}') words='{}' paths='{}' ;;\n", command.path, name, option.choices,
+                           option.is_file ? "default" : folders);
       }
     }
     const std::string words =
         CLI::detail::join(command.words, [](const auto& word) { return word.first; }, " ");
-    cases += std::format("    '{} '*) options='{}' words='{}' paths='{}' ;;\n", command.path, names, words,
-                         command.takes_files ? "default" : "");
+    cases += formatted("    '{} '*) options='{}' words='{}' paths='{}' ;;\n", command.path, names, words,
+                       command.takes_files ? "default" : "");
   }
-  return std::format(kBashScript, quoted_paths(commands, " | "), cases);
+  return formatted(kBashScript, quoted_paths(commands, " | "), cases);
 }
 
 constexpr std::string_view kZshScript = R"sh(#compdef bergy
@@ -136,30 +136,29 @@ if [[ $funcstack[1] == _bergy ]]; then _bergy "$@"; else compdef _bergy bergy; f
 
 std::string zsh_option(const Completable& option, const std::string& name) {
   std::string help;
-  for (const char c : option.help) help += c == ']' || c == '\\' ? std::format("\\{}", c) : std::string(1, c);
-  if (!option.takes_value) return std::format("{}[{}]", name, help);
+  for (const char c : option.help) help += c == ']' || c == '\\' ? formatted("\\{}", c) : std::string(1, c);
+  if (!option.takes_value) return formatted("{}[{}]", name, help);
   std::string action = option.choices.empty() ? " " : "(" + option.choices + ")";
   if (option.is_file) action = "_files";
   if (option.is_folder) action = "_files -/";
-  return std::format("*{}{}[{}]:value:{}", name, name.starts_with("--") ? "=" : "", help, action);
+  return formatted("*{}{}[{}]:value:{}", name, name.starts_with("--") ? "=" : "", help, action);
 }
 
 std::string zsh_script(const std::vector<CompletableCommand>& commands) {
   std::string cases;
   for (const CompletableCommand& command : commands) {
-    cases += std::format("    '{}')\n      choices=(", command.path);
-    for (const auto& [word, help] : command.words)
-      cases += " " + shell_word(std::format("{}:{}", word, help));
+    cases += formatted("    '{}')\n      choices=(", command.path);
+    for (const auto& [word, help] : command.words) cases += " " + shell_word(formatted("{}:{}", word, help));
     cases += " )\n      _arguments";
     for (const Completable& option : command.options) {
       for (const std::string& name : option.names)
         cases += " \\\n        " + shell_word(zsh_option(option, name));
     }
     const char* otherwise = command.takes_files ? "*:argument:_files" : "*:argument:()";
-    cases += std::format(" \\\n        '{}' ;;\n",
-                         command.words.empty() ? otherwise : "1:command:{_describe command choices}");
+    cases += formatted(" \\\n        '{}' ;;\n",
+                       command.words.empty() ? otherwise : "1:command:{_describe command choices}");
   }
-  return std::format(kZshScript, quoted_paths(commands, " | "), cases);
+  return formatted(kZshScript, quoted_paths(commands, " | "), cases);
 }
 
 constexpr std::string_view kFishScript = R"sh(# Completions of bergy for fish.
@@ -176,10 +175,10 @@ complete -c bergy -f
 std::string fish_script(const std::vector<CompletableCommand>& commands) {
   std::string lines;
   for (const CompletableCommand& command : commands) {
-    const std::string start = std::format("complete -c bergy -n '__bergy_command_is {}'", command.path);
+    const std::string start = formatted("complete -c bergy -n '__bergy_command_is {}'", command.path);
     if (command.takes_files) lines += start + " -F\n";
     for (const auto& [word, help] : command.words)
-      lines += std::format("{} -a {} -d {}\n", start, word, shell_word(help));
+      lines += formatted("{} -a {} -d {}\n", start, word, shell_word(help));
     for (const Completable& option : command.options) {
       lines += start;
       for (const std::string& name : option.names)
@@ -187,10 +186,10 @@ std::string fish_script(const std::vector<CompletableCommand>& commands) {
       if (option.takes_value) lines += option.is_file ? " -r -F" : " -x";
       if (option.is_folder) lines += " -a '(__fish_complete_directories)'";
       if (!option.choices.empty()) lines += " -a " + shell_word(option.choices);
-      lines += std::format(" -d {}\n", shell_word(option.help));
+      lines += formatted(" -d {}\n", shell_word(option.help));
     }
   }
-  return std::format(kFishScript, quoted_paths(commands, " "), lines);
+  return formatted(kFishScript, quoted_paths(commands, " "), lines);
 }
 
 constexpr const char* kCompletionExamples = R"(Examples:

@@ -1,3 +1,4 @@
+// Generates the scripts by which a shell completes bergy's commands and flags.
 #pragma once
 
 namespace CLI {  // NOLINT(readability-identifier-naming)

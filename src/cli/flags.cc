@@ -2,16 +2,16 @@
 
 #include <charconv>
 #include <cmath>
-#include <format>
 #include <set>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
 #include "catalog/configuration.h"
 #include "catalog/open.h"
 #include "catalog/sql/catalog_rows.h"
-#include "cli/console.h"
-#include "format/schema.h"
-#include "format/text.h"
+#include "cli/output/console.h"
 
 namespace bergy::cli {
 
@@ -24,7 +24,7 @@ std::map<std::string, Properties> properties_by_catalog(const CatalogFlags& flag
   for (const auto& [key, value] : parse_pairs("--conf", flags.properties)) {
     const size_t mark = key.find_first_of(":.");
     if (mark != std::string::npos && mark > 0 && key[mark] == ':') {
-      properties[format::to_lower(key.substr(0, mark))][key.substr(mark + 1)] = value;
+      properties[to_lower(key.substr(0, mark))][key.substr(mark + 1)] = value;
     } else {
       properties[""][key] = value;
     }
@@ -39,10 +39,10 @@ void require_in_database(const CatalogOptions& options, const catalog::Configura
   names.insert("default");
   if (names.contains(options.name)) return;
   for (const auto& [key, configured] : configuration.catalogs) names.insert(configured.name);
-  throw UsageError(std::format(
+  throw UsageError(formatted(
       "no catalog called {0} is configured, or in {1}; there are {2}. To start one in that file, give "
       "--catalog sqlite:{1} --catalog {0}",
-      options.name, parts.file, format::join(std::vector(names.begin(), names.end()), ", ")));
+      options.name, parts.file, join(std::vector(names.begin(), names.end()), ", ")));
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ CatalogOptions catalog_options(const CatalogFlags& flags) {
     const bool is_uri = text.find(':') != std::string::npos;
     if (!is_uri && (text.empty() || text.find('/') != std::string::npos || text.ends_with(".db"))) {
       throw UsageError(
-          std::format("--catalog takes a name, or a URI such as dir:FOLDER or sqlite:FILE, not '{}'", text));
+          formatted("--catalog takes a name, or a URI such as dir:FOLDER or sqlite:FILE, not '{}'", text));
     }
     if (is_uri ? !options.uri.empty() : std::exchange(has_name, true)) {
       throw UsageError("--catalog may be given twice only as a URI and a name");
@@ -80,7 +80,7 @@ int64_t parse_memory_limit(std::string_view text) {
   if (text.empty()) return 0;
   double number = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  const std::string unit = format::to_lower(format::trim({end, text.data() + text.size()}));
+  const std::string unit = to_lower(trim({end, text.data() + text.size()}));
 
   const size_t power = unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
   double bytes = unit.empty() || unit == "b" ? number : 0;
@@ -91,7 +91,7 @@ int64_t parse_memory_limit(std::string_view text) {
     }
   }
   if (std::isnan(bytes) || bytes < kLeast || bytes > kMost) {
-    throw UsageError(std::format("--memory-limit takes a size of 32MB or more, such as 4GB, not '{}'", text));
+    throw UsageError(formatted("--memory-limit takes a size of 32MB or more, such as 4GB, not '{}'", text));
   }
   return static_cast<int64_t>(bytes);
 }
@@ -100,7 +100,7 @@ std::pair<std::string, std::string> parse_pair(std::string_view flag, std::strin
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
     throw UsageError(
-        std::format("{} takes name=value{}", flag, flag == "--conf" ? "" : std::format(", not '{}'", text)));
+        formatted("{} takes name=value{}", flag, flag == "--conf" ? "" : formatted(", not '{}'", text)));
   }
   return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }
@@ -109,7 +109,7 @@ Properties parse_pairs(std::string_view flag, const std::vector<std::string>& te
   Properties pairs;
   for (const std::string& text : texts) {
     const auto [pair, is_new] = pairs.insert(parse_pair(flag, text));
-    if (!is_new) throw UsageError(std::format("{} gives {} twice", flag, pair->first));
+    if (!is_new) throw UsageError(formatted("{} gives {} twice", flag, pair->first));
   }
   return pairs;
 }
@@ -134,7 +134,7 @@ std::vector<std::string> split_list(const std::vector<std::string>& texts) {
       items.back() += c;
     }
   }
-  for (std::string& item : items) item = std::string(format::trim(item));
+  for (std::string& item : items) item = std::string(trim(item));
   return items;
 }
 
@@ -152,18 +152,18 @@ sql::CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<
   std::map<std::string, CatalogOptions> all = catalog::Configuration::load().catalogs;
   for (const auto& [name, uri] : parse_pairs("--attach", attachments)) {
     if (uri.find(':') == std::string::npos)
-      throw UsageError(std::format("--attach takes a URI for {}, such as sqlite:FILE", name));
-    if (format::equals_ignoring_case(name, table::kDefaultNamespace))
+      throw UsageError(formatted("--attach takes a URI for {}, such as sqlite:FILE", name));
+    if (equals_ignoring_case(name, table::kDefaultNamespace))
       throw UsageError("--attach cannot take the name default, which is a namespace");
-    if (format::equals_ignoring_case(name, catalog_options(flags).name))
-      throw UsageError(std::format("--attach cannot take the name {}, which the first catalog has", name));
-    const std::string key = format::to_lower(name);
+    if (equals_ignoring_case(name, catalog_options(flags).name))
+      throw UsageError(formatted("--attach cannot take the name {}, which the first catalog has", name));
+    const std::string key = to_lower(name);
     all[key] = {.uri = uri, .properties = properties[key]};
     properties.erase(key);
   }
   if (!properties.empty()) {
     throw UsageError(
-        std::format("--conf names the catalog {}, which no --attach adds", properties.begin()->first));
+        formatted("--conf names the catalog {}, which no --attach adds", properties.begin()->first));
   }
   sql::CatalogOpeners openers;
   for (const auto& [name, options] : all) openers[name] = [options] { return catalog::open(options); };
@@ -171,14 +171,14 @@ sql::CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<
 }
 
 Type parse_type_flag(std::string_view text) {
-  const std::string name = format::to_lower(format::trim(text));
+  const std::string name = to_lower(trim(text));
   if (name == "bigint") return types::int64();
   if (name == "integer") return types::int32();
   if (name == "varchar" || name == "text") return types::string();
   try {
-    return format::parse_type(name);
+    return parse_type(name);
   } catch (const Error&) {
-    throw UsageError(std::format(
+    throw UsageError(formatted(
         "--type takes a type such as string, long, double, decimal(12,2), date or timestamp, not '{}'",
         text));
   }

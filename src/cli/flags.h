@@ -1,3 +1,4 @@
+// What several commands take. Every function throws UsageError, naming the flag.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +8,8 @@
 #include <vector>
 
 #include "bergy/definitions.h"
-#include "sql/catalogs.h"
+#include "sql/session/catalogs.h"
 
-// What several commands take. Every function throws UsageError, naming the flag.
 namespace bergy::cli {
 
 struct CatalogFlags {

@@ -10,7 +10,7 @@
 #include <csignal>
 #include <tuple>
 
-#include "sql/session.h"
+#include "sql/session/session.h"
 
 namespace bergy::cli {
 namespace {

@@ -1,6 +1,7 @@
+// Turns Ctrl-C and other signals into a cancellation, so that work can clean up.
 #pragma once
 
-#include "storage/cancellation.h"
+#include "base/runtime/cancellation.h"
 
 namespace bergy::sql {
 class Session;
@@ -19,7 +20,7 @@ class InterruptScope {
   ~InterruptScope();
 
  private:
-  storage::CancelScope work_;
+  CancelScope work_;
 };
 
 /// The signal that asked the work to stop, or 0.

@@ -1,13 +1,14 @@
+// The program's entry point: parses the command line and runs the chosen command.
 #include <CLI/CLI.hpp>
 #include <csignal>
-#include <format>
 
+#include "base/formatted.h"
 #include "bergy/warnings.h"
 #include "cli/completions.h"
-#include "cli/console.h"
-#include "cli/display.h"
 #include "cli/interrupt.h"
 #include "cli/options/commands.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 
 namespace bergy::cli {
 namespace {
@@ -40,13 +41,13 @@ std::string explain(const CLI::ParseError& error, const CLI::App& program) {
   const std::vector<CLI::App*> commands = program.get_subcommands();
   const std::vector<std::string> unknown = program.remaining();
   if (!commands.empty() && unknown.empty()) {
-    return std::format("{}; see `bergy {} --help`", error.what(), commands.front()->get_name());
+    return formatted("{}; see `bergy {} --help`", error.what(), commands.front()->get_name());
   }
-  if (unknown.empty()) return std::format("{}; see `bergy --help`", error.what());
+  if (unknown.empty()) return formatted("{}; see `bergy --help`", error.what());
   if (unknown.front().starts_with('-')) {
-    return std::format("options such as {} go after the command; see `bergy --help`", unknown.front());
+    return formatted("options such as {} go after the command; see `bergy --help`", unknown.front());
   }
-  return std::format("there is no command '{}'; see `bergy --help`", unknown.front());
+  return formatted("there is no command '{}'; see `bergy --help`", unknown.front());
 }
 
 int run(int argc, char** argv) {

@@ -2,15 +2,15 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <format>
 #include <future>
 #include <mutex>
 #include <thread>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "catalog/open.h"
-#include "cli/console.h"
-#include "cli/display.h"
-#include "format/text.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 #include "server/access/accounts.h"
 #include "server/server.h"
 
@@ -21,14 +21,12 @@ std::string describe_access(const server::Accounts& accounts) {
   std::map<std::string, std::vector<std::string>> principals;
   for (const std::string& client : accounts.clients()) principals[client];
   for (const server::Grant& grant : accounts.grants()) {
-    principals[grant.principal].push_back(std::format(
+    principals[grant.principal].push_back(formatted(
         "{} on {}", to_string(grant.right), grant.scope.levels.empty() ? "*" : grant.scope.to_string()));
   }
   std::string text;
   for (const auto& [name, grants] : principals)
-    text +=
-        printable(std::format("{}: {}", name, grants.empty() ? "no grants" : format::join(grants, ", "))) +
-        '\n';
+    text += printable(formatted("{}: {}", name, grants.empty() ? "no grants" : join(grants, ", "))) + '\n';
   return text;
 }
 
@@ -40,7 +38,7 @@ void run_serve(const ServeFlags& flags) {
   options.token_lifetime = std::chrono::seconds(flags.token_seconds);
   options.requires_auth = options.requires_auth || !options.oidc_issuer.empty();
   if (options.tls_key.empty()) options.tls_key = options.tls_certificate;
-  for (std::string& host : options.allowed_hosts) host = format::to_lower(host);
+  for (std::string& host : options.allowed_hosts) host = to_lower(host);
   options.log = [mutex = std::make_shared<std::mutex>()](const std::string& line) {
     const std::scoped_lock lock(*mutex);
     print_result(line + '\n');
@@ -53,7 +51,7 @@ void run_serve(const ServeFlags& flags) {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
   server::Server server(options);
-  print_note(std::format("The REST catalog and its explorer are at {}", server.url()));
+  print_note(formatted("The REST catalog and its explorer are at {}", server.url()));
   std::promise<void> ended;
   std::jthread waiter([&, has_ended = ended.get_future()] {
     int signal = 0;
@@ -74,9 +72,9 @@ void run_access(const AccessFlags& flags) {
   const auto scope = [&] { return flags.scope == "*" ? Namespace() : Namespace(flags.scope); };
   if (flags.action == "add-client" || flags.action == "new-secret") {
     if (flags.action == "new-secret" && !accounts.secret_hash_of(flags.principal))
-      throw NotFoundError(std::format("there is no client {}", flags.principal));
-    print_result(std::format("{}:{}\n", flags.principal,
-                             accounts.add_client(flags.principal, flags.action == "new-secret")));
+      throw NotFoundError(formatted("there is no client {}", flags.principal));
+    print_result(formatted("{}:{}\n", flags.principal,
+                           accounts.add_client(flags.principal, flags.action == "new-secret")));
     print_note("This is the client's credential. It cannot be shown again.");
   } else if (flags.action == "remove-client") {
     accounts.remove_client(flags.principal);

@@ -1,3 +1,4 @@
+// Runs `bergy serve`, the REST catalog, and `bergy access`, which manages its clients and grants.
 #pragma once
 
 #include <string>

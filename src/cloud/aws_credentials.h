@@ -1,3 +1,4 @@
+// Finds the region and keys for an AWS service, without exposing the SDK's types.
 #pragma once
 
 #include <functional>

@@ -1,21 +1,21 @@
+// Carries out an ObjectStore's requests on one container of Azure Storage.
 #include <algorithm>
 #include <azure/core/http/curl_transport.hpp>
 #include <azure/identity/client_secret_credential.hpp>
 #include <azure/identity/default_azure_credential.hpp>
 #include <azure/storage/blobs.hpp>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "cloud/safety_settings.h"
 #include "cloud/stores.h"
-#include "format/properties.h"
-#include "format/random.h"
-#include "format/text.h"
 
 namespace bergy::cloud {
 namespace {
 
 namespace blobs = Azure::Storage::Blobs;
-using storage::ObjectPath;
 
 class FixedToken final : public Azure::Core::Credentials::TokenCredential {
  public:
@@ -37,33 +37,32 @@ struct Container {
     name = authority.substr(0, at);
     host = at == std::string::npos ? "" : authority.substr(at + 1);
     account = host.substr(0, host.find('.'));
-    if (account.empty()) account = format::string_property(properties, "adls.account-name", "");
+    if (account.empty()) account = string_property(properties, "adls.account-name", "");
   }
 
   /// Java names the account in the key, by its host or its name; PyIceberg does not.
   std::optional<std::string> property(const Properties& properties, std::string_view key) const {
-    return format::first_property(properties,
-                                  {std::format("{}.{}", key, host), std::format("{}.{}", key, account), key});
+    return first_property(properties, {formatted("{}.{}", key, host), formatted("{}.{}", key, account), key});
   }
 
   std::string service_url(const Properties& properties) const {
     // In Java the "connection string" is only the endpoint.
     if (const auto url = property(properties, "adls.connection-string"))
-      return std::string(storage::without_trailing_slashes(*url));
+      return std::string(without_trailing_slashes(*url));
     if (account.empty()) {
       throw InvalidInputError(
           "it names no storage account; write container@account.dfs.core.windows.net, or set "
           "adls.account-name");
     }
-    const std::string scheme = format::string_property(properties, "adls.blob-storage-scheme", "https");
-    if (const auto server = format::first_property(properties, {"adls.blob-storage-authority"}))
-      return std::format("{}://{}{}", scheme, server->starts_with('.') ? account : *server + '/',
-                         server->starts_with('.') ? *server : account);
+    const std::string scheme = string_property(properties, "adls.blob-storage-scheme", "https");
+    if (const auto server = first_property(properties, {"adls.blob-storage-authority"}))
+      return formatted("{}://{}{}", scheme, server->starts_with('.') ? account : *server + '/',
+                       server->starts_with('.') ? *server : account);
     std::string server =
-        format::first_property(properties, {"adls.account-host"})
+        first_property(properties, {"adls.account-host"})
             .value_or(host.find('.') == std::string::npos ? account + ".blob.core.windows.net" : host);
     if (const size_t dfs = server.find(".dfs."); dfs != std::string::npos) server.replace(dfs, 5, ".blob.");
-    return std::format("{}://{}", scheme, server);
+    return formatted("{}://{}", scheme, server);
   }
 
   std::string name;
@@ -74,7 +73,7 @@ struct Container {
 blobs::BlobClientOptions azure_options(const Properties& properties) {
   Azure::Core::Http::CurlTransportOptions transport;
   transport.CAInfo = ca_bundle(properties);
-  transport.ConnectionTimeout = storage::kConnectTimeout;
+  transport.ConnectionTimeout = kConnectTimeout;
   transport.NoSignal = true;
   blobs::BlobClientOptions options;
   options.Retry.MaxRetries = 0;
@@ -89,26 +88,25 @@ blobs::BlobContainerClient connect_to_container(const Properties& properties, co
       text && !text->starts_with("http"))
     return blobs::BlobContainerClient::CreateFromConnectionString(*text, container.name, options);
 
-  const std::string url = std::format("{}/{}", container.service_url(properties), url_encode(container.name));
+  const std::string url = formatted("{}/{}", container.service_url(properties), url_encode(container.name));
   if (const auto sas = container.property(properties, "adls.sas-token"))
     return blobs::BlobContainerClient(url + (sas->starts_with('?') ? "" : "?") + *sas, options);
-  if (const auto key =
-          format::first_property(properties, {"adls.auth.shared-key.account.key", "adls.account-key"})) {
+  if (const auto key = first_property(properties, {"adls.auth.shared-key.account.key", "adls.account-key"})) {
     const std::string account =
-        format::first_property(properties, {"adls.auth.shared-key.account.name"}).value_or(container.account);
+        first_property(properties, {"adls.auth.shared-key.account.name"}).value_or(container.account);
     return blobs::BlobContainerClient(
         url, std::make_shared<Azure::Storage::StorageSharedKeyCredential>(account, *key), options);
   }
-  if (format::bool_property(properties, "adls.anon", false)) return blobs::BlobContainerClient(url, options);
+  if (bool_property(properties, "adls.anon", false)) return blobs::BlobContainerClient(url, options);
   std::shared_ptr<const Azure::Core::Credentials::TokenCredential> credential;
   Azure::Core::Credentials::TokenCredentialOptions sign_in;
   sign_in.Transport = options.Transport;
-  if (const auto token = format::first_property(properties, {"adls.token"})) {
+  if (const auto token = first_property(properties, {"adls.token"})) {
     credential = std::make_shared<FixedToken>(*token);
-  } else if (const auto secret = format::first_property(properties, {"adls.client-secret"})) {
+  } else if (const auto secret = first_property(properties, {"adls.client-secret"})) {
     credential = std::make_shared<Azure::Identity::ClientSecretCredential>(
-        format::string_property(properties, "adls.tenant-id", ""),
-        format::string_property(properties, "adls.client-id", ""), *secret, sign_in);
+        string_property(properties, "adls.tenant-id", ""), string_property(properties, "adls.client-id", ""),
+        *secret, sign_in);
   } else {
     credential = std::make_shared<Azure::Identity::DefaultAzureCredential>(sign_in);
   }
@@ -121,17 +119,17 @@ Azure::Core::IO::MemoryBodyStream as_body(std::string_view bytes) {
 
 /// The SDK has no time-out for a silent connection, only a deadline, which must allow for a large transfer.
 Azure::Core::Context within_deadline() {
-  return Azure::Core::Context().WithDeadline(std::chrono::system_clock::now() + (6 * storage::kStallTimeout));
+  return Azure::Core::Context().WithDeadline(std::chrono::system_clock::now() + (6 * kStallTimeout));
 }
 
-class AzureStore final : public storage::ObjectStore {
+class AzureStore final : public ObjectStore {
  public:
   explicit AzureStore(blobs::BlobContainerClient container) : container_(std::move(container)) {}
 
-  storage::ObjectBytes get(const ObjectPath& path, std::optional<storage::ByteRange> range) override {
+  ObjectBytes get(const ObjectPath& path, std::optional<ByteRange> range) override {
     blobs::DownloadBlobOptions options;
     if (range) options.Range = Azure::Core::Http::HttpRange{range->offset, range->size};
-    storage::ObjectBytes reply;
+    ObjectBytes reply;
     const bool is_in_range = call(416, [&] {
       const Azure::Core::Context context = within_deadline();
       const auto response = blob(path).Download(options, context);
@@ -143,7 +141,7 @@ class AzureStore final : public storage::ObjectStore {
                                                  reply.bytes.size(), context) != reply.bytes.size())
         throw Azure::Core::Http::TransportException("the reply was cut short");
     });
-    return is_in_range ? reply : storage::ObjectBytes{"", size_of(path)};
+    return is_in_range ? reply : ObjectBytes{"", size_of(path)};
   }
 
   int64_t size_of(const ObjectPath& path) override {
@@ -152,12 +150,12 @@ class AzureStore final : public storage::ObjectStore {
     return size;
   }
 
-  storage::ObjectPage list(const ObjectPath& prefix, bool is_recursive, const std::string& token) override {
+  ObjectPage list(const ObjectPath& prefix, bool is_recursive, const std::string& token) override {
     blobs::ListBlobsOptions options;
     options.Prefix = prefix.key;
     options.Include = blobs::Models::ListBlobsIncludeFlags::Metadata;
     if (!token.empty()) options.ContinuationToken = token;
-    storage::ObjectPage page;
+    ObjectPage page;
     const auto take = [&](const auto& response) {
       page.next_token = response.NextPageToken.ValueOr("");
       for (const blobs::Models::BlobItem& item : response.Blobs) {
@@ -195,22 +193,22 @@ class AzureStore final : public storage::ObjectStore {
   }
 
   /// The id goes into the blocks' names, so that two uploads of one blob cannot mix.
-  storage::Upload begin_upload(const ObjectPath& /*path*/) override { return {.id = format::random_uuid()}; }
+  Upload begin_upload(const ObjectPath& /*path*/) override { return {.id = random_uuid()}; }
 
-  void put_part(const ObjectPath& path, storage::Upload& upload, std::string_view bytes) override {
+  void put_part(const ObjectPath& path, Upload& upload, std::string_view bytes) override {
     auto body = as_body(bytes);
-    const std::string id = format::to_base64(std::format("{}{:06}", upload.id, upload.parts.size()));
+    const std::string id = to_base64(formatted("{}{:06}", upload.id, upload.parts.size()));
     call([&] { blob(path).StageBlock(id, body, {}, within_deadline()); });
     upload.parts.push_back(id);
   }
 
-  void complete_upload(const ObjectPath& path, const storage::Upload& upload) override {
+  void complete_upload(const ObjectPath& path, const Upload& upload) override {
     call([&] { blob(path).CommitBlockList(upload.parts, {}, within_deadline()); });
   }
 
   /// Azure drops staged blocks when a list without them is committed, or else after a week. An older blob of
   /// that name must stay as it is.
-  void abort_upload(const ObjectPath& path, const storage::Upload& /*upload*/) override {
+  void abort_upload(const ObjectPath& path, const Upload& /*upload*/) override {
     blobs::CommitBlockListOptions options;
     options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
     if (call(409, [&] { blob(path).CommitBlockList({}, options, within_deadline()); }))
@@ -258,24 +256,24 @@ class AzureStore final : public storage::ObjectStore {
     } catch (const Azure::Storage::StorageException& error) {
       const int status = static_cast<int>(error.StatusCode);
       if (error.ErrorCode == "ContainerNotFound")
-        throw IoError(std::format("there is no container {}", server()));
+        throw IoError(formatted("there is no container {}", server()));
       if (status == expected_status || (status == 412 && expected_status == 409)) return false;
-      if (status == 404) throw NotFoundError(std::format("it does not exist at {}", server()));
-      const std::string message = std::format("{} answered {} {}: {}", server(), status, error.ErrorCode,
-                                              error.Message.substr(0, error.Message.find('\n')));
-      if (storage::is_transient_status(status)) throw storage::TransientError(message);
-      if (status == 401 || status == 403) throw storage::AccessDeniedError(message);
+      if (status == 404) throw NotFoundError(formatted("it does not exist at {}", server()));
+      const std::string message = formatted("{} answered {} {}: {}", server(), status, error.ErrorCode,
+                                            error.Message.substr(0, error.Message.find('\n')));
+      if (is_transient_status(status)) throw TransientError(message);
+      if (status == 401 || status == 403) throw AccessDeniedError(message);
       throw IoError(message);
     } catch (const Azure::Core::Http::TransportException& error) {
-      throw storage::TransientError(std::format("no reply from {}: {}", server(), error.what()));
+      throw TransientError(formatted("no reply from {}: {}", server(), error.what()));
     } catch (const Azure::Core::OperationCancelledException&) {
-      throw storage::TransientError(std::format("no reply from {} in time", server()));
+      throw TransientError(formatted("no reply from {} in time", server()));
     } catch (const Azure::Core::Credentials::AuthenticationException& error) {
-      throw storage::AccessDeniedError(std::format("cannot sign in to {}: {}", server(), error.what()));
+      throw AccessDeniedError(formatted("cannot sign in to {}: {}", server(), error.what()));
     } catch (const std::bad_alloc&) {
       throw;
     } catch (const std::exception& error) {
-      throw IoError(std::format("the exchange with {} failed: {}", server(), error.what()));
+      throw IoError(formatted("the exchange with {} failed: {}", server(), error.what()));
     }
   }
 
@@ -284,15 +282,14 @@ class AzureStore final : public storage::ObjectStore {
 
 }  // namespace
 
-std::shared_ptr<storage::ObjectStore> make_azure_store(const Properties& properties,
-                                                       const std::string& authority) {
+std::shared_ptr<ObjectStore> make_azure_store(const Properties& properties, const std::string& authority) {
   refuse_unknown_safety_settings(properties, "adls.");
   try {
     return std::make_shared<AzureStore>(connect_to_container(properties, authority));
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {
-    throw InvalidInputError(std::format("the adls. properties are not valid: {}", error.what()));
+    throw InvalidInputError(formatted("the adls. properties are not valid: {}", error.what()));
   }
 }
 

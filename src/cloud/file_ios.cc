@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <chrono>
 #include <deque>
-#include <format>
 #include <map>
 #include <mutex>
 
-#include "format/properties.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/text.h"
 #include "storage/objects/abandonable_store.h"
 #include "storage/objects/object_file_io.h"
 
 namespace bergy::cloud {
 namespace {
 
-using StorePtr = std::shared_ptr<storage::ObjectStore>;
+using StorePtr = std::shared_ptr<ObjectStore>;
 using WallClock = std::chrono::system_clock;
 
 enum class Service : uint8_t { kS3, kGcs, kAzure };
@@ -34,14 +34,14 @@ Service service_of(const std::string& scheme) {
   if (scheme == "gs" || scheme == "gcs") return Service::kGcs;
   if (scheme == "abfs" || scheme == "abfss" || scheme == "wasb" || scheme == "wasbs") return Service::kAzure;
   throw UnsupportedError(
-      std::format("bergy has no storage for {}; it has local files, s3, gs and abfs", scheme));
+      formatted("bergy has no storage for {}; it has local files, s3, gs and abfs", scheme));
 }
 
 StorePtr make_store(const StoreKey& key, const RequestSigner& signer) {
-  if (key.service == Service::kS3) return storage::make_abandonable(make_s3_store(key.properties, signer));
-  return storage::make_abandonable(key.service == Service::kGcs
-                                       ? make_gcs_store(key.properties)
-                                       : make_azure_store(key.properties, key.azure_container));
+  if (key.service == Service::kS3) return make_abandonable(make_s3_store(key.properties, signer));
+  return make_abandonable(key.service == Service::kGcs
+                              ? make_gcs_store(key.properties)
+                              : make_azure_store(key.properties, key.azure_container));
 }
 
 /// A little before the first of the credentials expires.
@@ -50,7 +50,7 @@ WallClock::time_point renewal_time(const Properties& properties) {
   auto time = WallClock::time_point::max();
   for (const auto& [key, value] : properties) {
     if (key.find("token-expires-at") == std::string::npos) continue;
-    const auto ms = format::parse_integer(value);
+    const auto ms = parse_integer(value);
     // Beyond the year 2255 the clock overflows.
     if (!ms || *ms < 0 || *ms > 9'000'000'000'000) continue;
     const auto left = WallClock::time_point(std::chrono::milliseconds(*ms)) - now;
@@ -63,7 +63,7 @@ WallClock::time_point renewal_time(const Properties& properties) {
 }  // namespace
 
 struct FileIOs::Shared {
-  std::shared_ptr<storage::MetadataCache> cache;
+  std::shared_ptr<MetadataCache> cache;
   std::mutex mutex;
   std::deque<std::pair<StoreKey, StorePtr>> recent;
 
@@ -81,7 +81,7 @@ struct FileIOs::Shared {
 
 namespace {
 
-class TableStores final : public storage::StoreSource {
+class TableStores final : public StoreSource {
  public:
   TableStores(std::shared_ptr<FileIOs::Shared> shared, StorageAccess access)
       : shared_(std::move(shared)), access_(std::move(access)) {
@@ -94,7 +94,7 @@ class TableStores final : public storage::StoreSource {
     return current_store(location);
   }
 
-  bool renew(const std::string& location, const storage::ObjectStore& denied) override {
+  bool renew(const std::string& location, const ObjectStore& denied) override {
     const std::scoped_lock lock(mutex_);
     if (!access_.renew) return false;
     // Requests that were in flight together are denied together, and one renewal serves them all.
@@ -116,7 +116,7 @@ class TableStores final : public storage::StoreSource {
   }
 
   const StorageCredential* credential_for(const std::string& location) const {
-    const std::string respelt = storage::comparable_location(location);
+    const std::string respelt = comparable_location(location);
     const StorageCredential* best = nullptr;
     for (const StorageCredential& credential : access_.credentials) {
       const bool fits = location.starts_with(credential.prefix) || respelt.starts_with(credential.prefix);
@@ -126,7 +126,7 @@ class TableStores final : public storage::StoreSource {
   }
 
   StorePtr current_store(const std::string& location) {
-    const storage::ObjectPath path = storage::object_path(location);
+    const ObjectPath path = object_path(location);
     const Service service = service_of(path.scheme);
     const std::string container = service == Service::kAzure ? path.authority : "";
     const StorageCredential* credential = credential_for(location);
@@ -141,7 +141,7 @@ class TableStores final : public storage::StoreSource {
              {"s3.session-token", "s3.anonymous", "s3.role-arn", "client.role-arn", "client.assume-role.arn"})
           key.properties.erase(own);
       }
-      key.properties = format::overlaid(std::move(key.properties), credential->properties);
+      key.properties = overlaid(std::move(key.properties), credential->properties);
     }
     store = access_.signer && service == Service::kS3 ? make_store(key, access_.signer) : shared_->store(key);
     return store;
@@ -157,16 +157,15 @@ class TableStores final : public storage::StoreSource {
 }  // namespace
 
 FileIOs::FileIOs(const Properties& properties) : shared_(std::make_shared<Shared>()) {
-  shared_->cache = std::make_shared<storage::MetadataCache>(
-      format::integer_property(properties, "io.manifest.cache.max-total-bytes", 100 << 20));
+  shared_->cache = std::make_shared<MetadataCache>(
+      integer_property(properties, "io.manifest.cache.max-total-bytes", 100 << 20));
 }
 
-std::shared_ptr<storage::FileIO> FileIOs::make(StorageAccess access) const {
-  return storage::make_object_file_io(std::make_shared<TableStores>(shared_, std::move(access)),
-                                      shared_->cache);
+std::shared_ptr<FileIO> FileIOs::make(StorageAccess access) const {
+  return make_object_file_io(std::make_shared<TableStores>(shared_, std::move(access)), shared_->cache);
 }
 
-std::shared_ptr<storage::FileIO> make_file_io(const Properties& properties) {
+std::shared_ptr<FileIO> make_file_io(const Properties& properties) {
   return FileIOs(properties).make({.properties = properties});
 }
 

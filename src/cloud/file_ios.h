@@ -1,3 +1,4 @@
+// Gives each table a FileIO that reaches every store with its credentials, and renews those.
 #pragma once
 
 #include <functional>
@@ -5,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/file_io.h"
 #include "bergy/snapshot.h"
 #include "cloud/stores.h"
-#include "storage/file_io.h"
 
 namespace bergy::cloud {
 
@@ -33,7 +34,7 @@ class FileIOs {
   /// Takes `io.manifest.cache.max-total-bytes`.
   explicit FileIOs(const Properties& properties);
 
-  std::shared_ptr<storage::FileIO> make(StorageAccess access) const;
+  std::shared_ptr<FileIO> make(StorageAccess access) const;
 
   struct Shared;
 
@@ -42,6 +43,6 @@ class FileIOs {
 };
 
 /// For a catalog whose tables all use its own properties.
-std::shared_ptr<storage::FileIO> make_file_io(const Properties& properties);
+std::shared_ptr<FileIO> make_file_io(const Properties& properties);
 
 }  // namespace bergy::cloud

@@ -7,14 +7,14 @@
 #include <cctype>
 #include <cstdlib>
 #include <filesystem>
-#include <format>
 #include <mutex>
 #include <vector>
 
-#include "format/properties.h"
-#include "format/text.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/runtime/cancellation.h"
+#include "base/text.h"
 
 namespace bergy::cloud {
 namespace {
@@ -38,8 +38,8 @@ struct CurlHandle {
       int count = 0;
       code = curl_multi_perform(multi.get(), &count);
       if (const CURLMsg* done = curl_multi_info_read(multi.get(), &count)) result = done->data.result;
-      if (code != CURLM_OK || result || storage::is_cancelled()) break;
-      code = curl_multi_poll(multi.get(), nullptr, 0, storage::kCancelCheckInterval.count(), nullptr);
+      if (code != CURLM_OK || result || is_cancelled()) break;
+      code = curl_multi_poll(multi.get(), nullptr, 0, kCancelCheckInterval.count(), nullptr);
     }
     curl_multi_remove_handle(multi.get(), get());
     return code == CURLM_OK ? result : CURLE_FAILED_INIT;
@@ -61,8 +61,8 @@ size_t take_body(char* bytes, size_t /*one*/, size_t size, void* exchange) {
 size_t take_header(char* bytes, size_t /*one*/, size_t size, void* exchange) {
   const std::string_view line(bytes, size);
   if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-    static_cast<Exchange*>(exchange)->response.headers[format::to_lower(line.substr(0, colon))] =
-        format::trim(line.substr(colon + 1));
+    static_cast<Exchange*>(exchange)->response.headers[to_lower(line.substr(0, colon))] =
+        trim(line.substr(colon + 1));
   }
   return size;
 }
@@ -80,7 +80,7 @@ CurlList header_list(const HttpRequest& request) {
     headers["x-amz-security-token"] = request.sigv4->credentials.session_token;
   CurlList list(curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
   for (const auto& [name, value] : headers) {
-    const std::string line = std::format("{}: {}", name, value);
+    const std::string line = formatted("{}: {}", name, value);
     if (name.find(':') != std::string::npos ||
         line.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
       throw InvalidInputError("an HTTP header cannot hold a line break, nor its name a colon");
@@ -93,16 +93,16 @@ CurlList header_list(const HttpRequest& request) {
                                      std::string_view details) {
   const std::string server = printable_url(url);
   if (exchange.sendings > 0) {
-    throw LostReplyError(std::format("no reply from {}: {}", server,
-                                     exchange.sendings > 1 ? "the connection closed" : details));
+    throw LostReplyError(
+        formatted("no reply from {}: {}", server, exchange.sendings > 1 ? "the connection closed" : details));
   }
-  const std::string message = std::format("cannot reach {}: {}", server, details);
+  const std::string message = formatted("cannot reach {}: {}", server, details);
   if (code == CURLE_PEER_FAILED_VERIFICATION)
     throw IoError(message + "; to trust another certificate authority, set ssl.cabundle");
   constexpr std::array kLasting{CURLE_UNSUPPORTED_PROTOCOL, CURLE_URL_MALFORMAT, CURLE_SSL_CACERT_BADFILE,
                                 CURLE_SSL_CERTPROBLEM, CURLE_BAD_FUNCTION_ARGUMENT};
   if (std::ranges::count(kLasting, code) != 0) throw IoError(message);
-  throw storage::TransientError(message);
+  throw TransientError(message);
 }
 
 }  // namespace
@@ -148,12 +148,12 @@ struct HttpClient::Impl {
 HttpClient::HttpClient(const Properties& properties) : impl_(std::make_unique<Impl>()) {
   using std::chrono::milliseconds;
   impl_->ca_file = ca_bundle(properties);
-  impl_->client_certificate = format::string_property(properties, "ssl.client.cert", "");
-  impl_->client_key = format::string_property(properties, "ssl.client.key", "");
-  impl_->connect_ms = format::integer_property(properties, "rest.client.connection-timeout-ms",
-                                               milliseconds(storage::kConnectTimeout).count(), 1);
-  impl_->silence_ms = format::integer_property(properties, "rest.client.socket-timeout-ms",
-                                               milliseconds(storage::kStallTimeout).count(), 1);
+  impl_->client_certificate = string_property(properties, "ssl.client.cert", "");
+  impl_->client_key = string_property(properties, "ssl.client.key", "");
+  impl_->connect_ms = integer_property(properties, "rest.client.connection-timeout-ms",
+                                       milliseconds(kConnectTimeout).count(), 1);
+  impl_->silence_ms =
+      integer_property(properties, "rest.client.socket-timeout-ms", milliseconds(kStallTimeout).count(), 1);
 }
 
 HttpClient::~HttpClient() = default;
@@ -175,7 +175,7 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   }
   if (const auto& sigv4 = request.sigv4) {
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4,
-                     std::format("aws:amz:{}:{}", sigv4->region, sigv4->service).c_str());
+                     formatted("aws:amz:{}:{}", sigv4->region, sigv4->service).c_str());
     curl_easy_setopt(curl, CURLOPT_USERNAME, sigv4->credentials.key_id.c_str());
     curl_easy_setopt(curl, CURLOPT_PASSWORD, sigv4->credentials.secret.c_str());
   }
@@ -206,16 +206,15 @@ std::string url_encode(std::string_view text) {
     if (c < 0x80 && (std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~')) {
       encoded += static_cast<char>(c);
     } else {
-      encoded += std::format("%{:02X}", c);
+      encoded += formatted("%{:02X}", c);
     }
   }
   return encoded;
 }
 
 std::string resolve_url(std::string_view base, std::string_view path) {
-  if (!storage::scheme_of(path).empty()) return std::string(path);
-  return std::format("{}{}{}", storage::without_trailing_slashes(base), path.starts_with('/') ? "" : "/",
-                     path);
+  if (!scheme_of(path).empty()) return std::string(path);
+  return formatted("{}{}{}", without_trailing_slashes(base), path.starts_with('/') ? "" : "/", path);
 }
 
 std::string printable_url(std::string_view url) {
@@ -232,7 +231,7 @@ std::string printable_url(std::string_view url) {
 }
 
 std::string ca_bundle(const Properties& properties) {
-  if (auto chosen = format::first_property(properties, {"ssl.cabundle"})) return *chosen;
+  if (auto chosen = first_property(properties, {"ssl.cabundle"})) return *chosen;
   if (const char* chosen = std::getenv("SSL_CERT_FILE"); chosen != nullptr && *chosen != 0) return chosen;
   // libcurl's own default is a path on the machine that built it.
   for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",

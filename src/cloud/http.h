@@ -1,3 +1,4 @@
+// Sends HTTP requests through libcurl, each at most once, and builds and prints URLs.
 #pragma once
 
 #include <chrono>
@@ -37,7 +38,7 @@ struct HttpResponse {
 };
 
 /// The request left, and no whole reply came. The server may have carried it out.
-class LostReplyError : public storage::TransientError {
+class LostReplyError : public TransientError {
  public:
   using TransientError::TransientError;
 };

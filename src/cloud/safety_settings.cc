@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
-#include "format/properties.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/text.h"
 
 namespace bergy::cloud {
 namespace {
@@ -29,20 +29,20 @@ bool speaks_of_safety(std::string key) {
   // These end in the name of an account, which may be any word.
   if (key.starts_with("adls.sas-token") || key.starts_with("adls.connection-string")) return false;
   std::ranges::replace_if(key, [](char c) { return c == '-' || c == '_'; }, '.');
-  return std::ranges::any_of(format::split(format::to_lower(key), '.'),
+  return std::ranges::any_of(split(to_lower(key), '.'),
                              [](const std::string& word) { return std::ranges::count(kWords, word) != 0; });
 }
 
 /// In Java's words, whichever library's property gives it.
 std::string encryption_type(const Properties& properties) {
-  std::string java = format::to_lower(format::first_property(properties, {"s3.sse.type"}).value_or(""));
-  const auto python = format::first_property(properties, {"s3.server-side-encryption"});
+  std::string java = to_lower(first_property(properties, {"s3.sse.type"}).value_or(""));
+  const auto python = first_property(properties, {"s3.server-side-encryption"});
   if (!python) {
     if (!java.empty()) return java;
-    return format::first_property(properties, {"s3.sse-kms-key-id"}) ? "kms" : "none";
+    return first_property(properties, {"s3.sse-kms-key-id"}) ? "kms" : "none";
   }
   const Properties types{{"aes256", "s3"}, {"aws:kms", "kms"}, {"aws:kms:dsse", "dsse-kms"}};
-  const auto type = types.find(format::to_lower(*python));
+  const auto type = types.find(to_lower(*python));
   if (type == types.end())
     throw InvalidInputError("s3.server-side-encryption must be AES256, aws:kms or aws:kms:dsse");
   if (!java.empty() && java != type->second)
@@ -60,13 +60,13 @@ std::string digest_of_customer_key(const std::string& base64) {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   unsigned size = 0;
   EVP_Digest(key.data(), kKeyBytes, digest.data(), &size, EVP_md5(), nullptr);
-  return format::to_base64({reinterpret_cast<const char*>(digest.data()), size});
+  return to_base64({reinterpret_cast<const char*>(digest.data()), size});
 }
 
 Headers encryption_headers(const Properties& properties) {
   const std::string type = encryption_type(properties);
-  const auto key = format::first_property(properties, {"s3.sse.key", "s3.sse-kms-key-id"});
-  const auto kms_key = format::first_property(properties, {"s3.sse-kms-key-id"});
+  const auto key = first_property(properties, {"s3.sse.key", "s3.sse-kms-key-id"});
+  const auto kms_key = first_property(properties, {"s3.sse-kms-key-id"});
   if (kms_key && kms_key != key)
     throw InvalidInputError("s3.sse.key and s3.sse-kms-key-id disagree; set only one");
   const std::string name(kSseHeader);
@@ -76,7 +76,7 @@ Headers encryption_headers(const Properties& properties) {
     return headers;
   }
   if (type == "custom" && key && !kms_key) {
-    const auto digest = format::first_property(properties, {"s3.sse.md5"});
+    const auto digest = first_property(properties, {"s3.sse.md5"});
     return {{name + "-customer-algorithm", "AES256"},
             {name + "-customer-key", *key},
             {name + "-customer-key-md5", digest ? *digest : digest_of_customer_key(*key)}};
@@ -84,7 +84,7 @@ Headers encryption_headers(const Properties& properties) {
   if (type != "s3" && type != "none")
     throw InvalidInputError("s3.sse.type must be none, s3, kms, dsse-kms, or custom with s3.sse.key");
   if (key) {
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "{} would not be used; remove it, or choose an encryption that takes a key, such as s3.sse.type=kms",
         kms_key ? "s3.sse-kms-key-id" : "s3.sse.key"));
   }
@@ -97,7 +97,7 @@ void refuse_unknown_safety_settings(const Properties& properties, std::string_vi
   for (const auto& [key, value] : properties) {
     if (!key.starts_with(prefix) || value.empty() || is_honoured_setting(key) || !speaks_of_safety(key))
       continue;
-    throw UnsupportedError(std::format(
+    throw UnsupportedError(formatted(
         "bergy cannot honour the storage property {}; remove it from the catalog's configuration, or from "
         "what its server hands out, and set that on the bucket instead",
         key));
@@ -109,19 +109,19 @@ S3Safety::S3Safety(const Properties& properties) : on_create(encryption_headers(
     refuse_unknown_safety_settings(properties, prefix);
   if (!on_create.contains(std::string(kSseHeader))) on_access = on_create;
 
-  if (const auto acl = format::first_property(properties, {"s3.acl"})) on_create["x-amz-acl"] = *acl;
-  if (const auto kind = format::first_property(properties, {"s3.write.storage-class"}))
+  if (const auto acl = first_property(properties, {"s3.acl"})) on_create["x-amz-acl"] = *acl;
+  if (const auto kind = first_property(properties, {"s3.write.storage-class"}))
     on_create["x-amz-storage-class"] = *kind;
   std::vector<std::string> tags;
-  for (const auto& [name, value] : format::properties_under(properties, "s3.write.tags."))
-    tags.push_back(std::format("{}={}", url_encode(name), url_encode(value)));
-  if (!tags.empty()) on_create["x-amz-tagging"] = format::join(tags, "&");
+  for (const auto& [name, value] : properties_under(properties, "s3.write.tags."))
+    tags.push_back(formatted("{}={}", url_encode(name), url_encode(value)));
+  if (!tags.empty()) on_create["x-amz-tagging"] = join(tags, "&");
 
-  if (!format::properties_under(properties, "s3.delete.tags.").empty()) {
+  if (!properties_under(properties, "s3.delete.tags.").empty()) {
     reason_not_to_delete =
         "s3.delete.tags.* asks to tag what is deleted, which bergy cannot do; delete with Java's library, or "
         "remove those properties";
-  } else if (!format::bool_property(properties, "s3.delete-enabled", true)) {
+  } else if (!bool_property(properties, "s3.delete-enabled", true)) {
     reason_not_to_delete =
         "s3.delete-enabled is false; leave the deleting to the catalog's server, or change that property "
         "where it is set, which may be on the server";
@@ -129,8 +129,7 @@ S3Safety::S3Safety(const Properties& properties) : on_create(encryption_headers(
 }
 
 Properties shareable_s3_safety_settings(const Properties& properties) {
-  const bool is_key_secret =
-      format::equals_ignoring_case(format::string_property(properties, "s3.sse.type", ""), "custom");
+  const bool is_key_secret = equals_ignoring_case(string_property(properties, "s3.sse.type", ""), "custom");
   Properties shared = properties;
   std::erase_if(shared, [&](const auto& property) {
     const std::string& key = property.first;

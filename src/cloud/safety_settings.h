@@ -1,3 +1,4 @@
+// Turns S3's settings for encryption into headers, and refuses those that bergy cannot honour.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Issues the short-lived S3 credentials that the server vends for a table's folders.
 #pragma once
 
 #include <memory>

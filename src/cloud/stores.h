@@ -1,3 +1,4 @@
+// Declares how to make an ObjectStore for S3, GCS or Azure.
 #pragma once
 
 #include <functional>
@@ -14,10 +15,9 @@ namespace bergy::cloud {
 using RequestSigner = std::function<void(HttpRequest& request, const std::string& region)>;
 
 /// `signer` may be empty.
-std::shared_ptr<storage::ObjectStore> make_s3_store(const Properties& properties, RequestSigner signer);
-std::shared_ptr<storage::ObjectStore> make_gcs_store(const Properties& properties);
+std::shared_ptr<ObjectStore> make_s3_store(const Properties& properties, RequestSigner signer);
+std::shared_ptr<ObjectStore> make_gcs_store(const Properties& properties);
 /// For one container, which `authority` names as `container@account.dfs.core.windows.net`.
-std::shared_ptr<storage::ObjectStore> make_azure_store(const Properties& properties,
-                                                       const std::string& authority);
+std::shared_ptr<ObjectStore> make_azure_store(const Properties& properties, const std::string& authority);
 
 }  // namespace bergy::cloud

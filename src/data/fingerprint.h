@@ -1,3 +1,4 @@
+// Hashes bytes to 128 bits, which can stand in for them.
 #pragma once
 
 #include <cstdint>

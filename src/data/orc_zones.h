@@ -1,3 +1,4 @@
+// Points the ORC library to the time zone files that it needs.
 #pragma once
 
 namespace bergy::data {

@@ -1,3 +1,4 @@
+// Picks fields out of the Protocol Buffers messages in an ORC footer.
 #pragma once
 
 #include <cstdint>

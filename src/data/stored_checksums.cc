@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <atomic>
-#include <format>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "base/byte_order.h"
+#include "base/compression.h"
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "data/protobuf.h"
-#include "format/byte_order.h"
-#include "format/compression.h"
 
 namespace bergy::data {
 namespace {
@@ -30,7 +30,7 @@ int64_t blocks_in(int64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockByte
 /// How many bytes the format's readers take from the end of a file whose last bytes are `end`.
 std::optional<int64_t> footer_size(std::string_view end, FileFormat format) {
   if (format == FileFormat::kParquet && end.size() >= 8 && end.ends_with("PAR1"))
-    return int64_t{8} + format::read_little_endian<uint32_t>(end.substr(end.size() - 8));
+    return int64_t{8} + read_little_endian<uint32_t>(end.substr(end.size() - 8));
   if (format != FileFormat::kOrc || end.empty()) return std::nullopt;
   const size_t length = static_cast<uint8_t>(end.back());
   if (length >= end.size()) return std::nullopt;
@@ -43,7 +43,7 @@ std::optional<int64_t> footer_size(std::string_view end, FileFormat format) {
   return static_cast<int64_t>(metadata + footer + length + 1);
 }
 
-std::string read_range(storage::InputFile& file, int64_t begin, int64_t end) {
+std::string read_range(InputFile& file, int64_t begin, int64_t end) {
   std::string bytes(end - begin, '\0');
   if (!bytes.empty()) file.read_at(begin, bytes);
   return bytes;
@@ -56,7 +56,7 @@ std::string read_range(storage::InputFile& file, int64_t begin, int64_t end) {
 /// Verifies each block when it is first read. What follows the blocks is in memory, and verified already.
 class BlockVerifier final : public VerifiedInput {
  public:
-  BlockVerifier(std::shared_ptr<storage::InputFile> file, int64_t body_size, std::string tail)
+  BlockVerifier(std::shared_ptr<InputFile> file, int64_t body_size, std::string tail)
       : file_(std::move(file)),
         body_size_(body_size),
         tail_(std::move(tail)),
@@ -76,9 +76,9 @@ class BlockVerifier final : public VerifiedInput {
     if (!out.empty()) tail_.copy(out.data(), out.size(), offset - body_size_);
   }
 
-  storage::Prefetched prefetch(std::span<const storage::ByteRange> ranges) override {
-    std::vector<storage::ByteRange> blocks;
-    for (const storage::ByteRange range : ranges) {
+  Prefetched prefetch(std::span<const ByteRange> ranges) override {
+    std::vector<ByteRange> blocks;
+    for (const ByteRange range : ranges) {
       if (range.offset < 0 || range.size <= 0 || range.size > body_size_ - range.offset) continue;
       blocks.push_back({block_start(range.offset), block_end(range.end() - 1) - block_start(range.offset)});
     }
@@ -114,15 +114,15 @@ class BlockVerifier final : public VerifiedInput {
       const std::string_view block(out.data() + (start - begin), block_end(start) - start);
       const std::string_view stored =
           std::string_view(tail_).substr(kChecksumBytes * (1 + (start / kBlockBytes)));
-      if (format::crc32(block) != format::read_little_endian<uint32_t>(stored)) {
-        throw CorruptFileError(std::format("bytes {} to {} do not match their checksum; the file is damaged",
-                                           start, block_end(start) - 1));
+      if (crc32(block) != read_little_endian<uint32_t>(stored)) {
+        throw CorruptFileError(formatted("bytes {} to {} do not match their checksum; the file is damaged",
+                                         start, block_end(start) - 1));
       }
       is_verified(start) = true;
     }
   }
 
-  std::shared_ptr<storage::InputFile> file_;
+  std::shared_ptr<InputFile> file_;
   int64_t body_size_;
   std::string tail_;
   std::vector<std::atomic<bool>> is_verified_;
@@ -137,7 +137,7 @@ void ChecksumBuilder::add(std::string_view bytes) {
     bytes.remove_prefix(block.size());
     if (block.size() < kBlockBytes) block = open_block_.append(block);
     if (block.size() < kBlockBytes) return;
-    format::append_little_endian(checksums_, format::crc32(block));
+    append_little_endian(checksums_, crc32(block));
     open_block_.clear();
   }
 }
@@ -146,17 +146,16 @@ std::string ChecksumBuilder::finish(std::string rest, FileFormat format) {
   const size_t footer = rest.size() - footer_size(rest, format).value();
   add(std::string_view(rest).substr(0, footer));
   std::string tail = std::move(checksums_);
-  if (!open_block_.empty()) format::append_little_endian(tail, format::crc32(open_block_));
-  format::append_little_endian(tail, size_);
+  if (!open_block_.empty()) append_little_endian(tail, crc32(open_block_));
+  append_little_endian(tail, size_);
   tail.append(kChecksumMagic).append(rest, footer);
   rest.resize(footer);
-  format::append_little_endian(rest, format::crc32(tail));
+  append_little_endian(rest, crc32(tail));
   rest += tail;
   return rest;
 }
 
-std::shared_ptr<VerifiedInput> open_verified(const std::shared_ptr<storage::InputFile>& file,
-                                             FileFormat format) {
+std::shared_ptr<VerifiedInput> open_verified(const std::shared_ptr<InputFile>& file, FileFormat format) {
   const int64_t size = file->size();
   const std::optional<int64_t> footer =
       footer_size(read_range(*file, std::max<int64_t>(0, size - kEndBytes), size), format);
@@ -165,19 +164,17 @@ std::shared_ptr<VerifiedInput> open_verified(const std::shared_ptr<storage::Inpu
   const std::string locator = read_range(*file, locator_start, locator_start + kLocatorBytes);
   if (!locator.ends_with(kChecksumMagic)) return nullptr;
 
-  const auto body_size = format::read_little_endian<int64_t>(locator);
+  const auto body_size = read_little_endian<int64_t>(locator);
   if (body_size < 0 || body_size > locator_start ||
       body_size + (kChecksumBytes * (1 + blocks_in(body_size))) != locator_start)
     throw_footer_mismatch();
   std::string tail = read_range(*file, body_size, size);
-  if (format::crc32(std::string_view(tail).substr(kChecksumBytes)) !=
-      format::read_little_endian<uint32_t>(tail))
+  if (crc32(std::string_view(tail).substr(kChecksumBytes)) != read_little_endian<uint32_t>(tail))
     throw_footer_mismatch();
   return std::make_shared<BlockVerifier>(file, body_size, std::move(tail));
 }
 
-std::shared_ptr<storage::InputFile> verified_if_possible(std::shared_ptr<storage::InputFile> file,
-                                                         FileFormat format) {
+std::shared_ptr<InputFile> verified_if_possible(std::shared_ptr<InputFile> file, FileFormat format) {
   if (auto verified = open_verified(file, format)) return verified;
   return file;
 }

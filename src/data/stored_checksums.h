@@ -1,3 +1,4 @@
+// Computes and verifies the checksums that cover every byte of bergy's Parquet and ORC files.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,7 @@
 #include <string_view>
 
 #include "bergy/data_file.h"
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
 
 // Parquet's own checksums leave out page headers, bloom filters and the footer, and ORC has none. So bergy
 // stores checksums of all of a file's bytes just before its footer. No offset points there, so other readers
@@ -28,18 +29,16 @@ class ChecksumBuilder {
 };
 
 /// A file whose reads throw CorruptFileError unless the bytes match their checksums. Errors lack the path.
-class VerifiedInput : public storage::InputFile {
+class VerifiedInput : public InputFile {
  public:
   /// Also reads the bytes that no query needs.
   virtual void verify_all() = 0;
 };
 
 /// Verifies the footer. Null if the file has no such checksums, as when another program wrote it.
-std::shared_ptr<VerifiedInput> open_verified(const std::shared_ptr<storage::InputFile>& file,
-                                             FileFormat format);
+std::shared_ptr<VerifiedInput> open_verified(const std::shared_ptr<InputFile>& file, FileFormat format);
 
 /// The same, but a file without them is returned as it is.
-std::shared_ptr<storage::InputFile> verified_if_possible(std::shared_ptr<storage::InputFile> file,
-                                                         FileFormat format);
+std::shared_ptr<InputFile> verified_if_possible(std::shared_ptr<InputFile> file, FileFormat format);
 
 }  // namespace bergy::data

@@ -1,17 +1,17 @@
 #include "ingest/cell.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/json.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/text.h"
 
 namespace bergy::ingest {
 namespace {
 
 constexpr size_t kLongestQuotedValue = 60;
 
-void write_json(const Cell& cell, format::JsonWriter& json) {
+void write_json(const Cell& cell, JsonWriter& json) {
   switch (cell.kind) {
     case Cell::Kind::kNull: json.raw("null"); break;
     case Cell::Kind::kNumber:
@@ -38,21 +38,21 @@ const Cell* Cell::find(std::string_view key) const {
 }
 
 std::string to_json(const Cell& cell) {
-  format::JsonWriter json;
+  JsonWriter json;
   write_json(cell, json);
   return json.finish();
 }
 
 std::string quote_value(std::string_view text) {
-  const std::string_view shown = format::utf8_prefix(text, kLongestQuotedValue);
-  const bool is_utf8 = format::is_valid_utf8(shown);
+  const std::string_view shown = utf8_prefix(text, kLongestQuotedValue);
+  const bool is_utf8 = is_valid_utf8(shown);
   std::string quoted = "'";
   for (const char c : shown) {
     const auto byte = static_cast<unsigned char>(c);
     if (c == '\n') {
       quoted += "\\n";
     } else if (byte < ' ' || (byte >= 0x80 && !is_utf8)) {
-      quoted += std::format("\\x{:02x}", byte);
+      quoted += formatted("\\x{:02x}", byte);
     } else {
       quoted += c;
     }
@@ -61,7 +61,7 @@ std::string quote_value(std::string_view text) {
 }
 
 void CellError::add_parent(std::string_view name) {
-  column_ = column_.empty() ? std::string(name) : std::format("{}.{}", name, column_);
+  column_ = column_.empty() ? std::string(name) : formatted("{}.{}", name, column_);
 }
 
 CellError misfit(const std::string& problem) {
@@ -71,11 +71,11 @@ CellError misfit(const std::string& problem) {
 }
 
 std::string describe_place(const Place& place) {
-  return std::format("{}, {} {}", place.file, place.unit, place.number);
+  return formatted("{}, {} {}", place.file, place.unit, place.number);
 }
 
 std::string describe_fault(const Place& place, std::string_view column, std::string_view problem) {
-  return std::format("{}{}{}: {}", describe_place(place), column.empty() ? "" : ", column ", column, problem);
+  return formatted("{}{}{}: {}", describe_place(place), column.empty() ? "" : ", column ", column, problem);
 }
 
 void fail_at(const Place& place, std::string_view column, std::string_view problem) {

@@ -1,9 +1,9 @@
 #include "ingest/feed.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 
+#include "base/formatted.h"
 #include "ingest/names.h"
 #include "ingest/new_fields.h"
 #include "rows/feed/change_feed.h"
@@ -27,9 +27,9 @@ struct FeedCheck {
     if (operation == nullptr || operation->kind == Cell::Kind::kNull) return;
     const std::optional<bool> deletes = rows::operation_deletes(operation->text);
     if (!deletes) {
-      throw CellError(std::format("{} is no operation; it must be {}", quote_value(operation->text),
-                                  rows::kOperationNames),
-                      fields[operation_column].name);
+      throw CellError(
+          formatted("{} is no operation; it must be {}", quote_value(operation->text), rows::kOperationNames),
+          fields[operation_column].name);
     }
     for (const Cell& cell : row.items) {
       if (*deletes || cell.kind != Cell::Kind::kNull || cell.is_unchanged) continue;
@@ -50,12 +50,12 @@ struct FeedCheck {
 void require_keys(TableDefinition& definition, const Identifier& table, const UpsertOptions& upsert) {
   if (upsert.keys.empty()) {
     throw InvalidInputError(
-        std::format("there is no table {}; to create it, say with --key which columns identify a row",
-                    table.to_string()));
+        formatted("there is no table {}; to create it, say with --key which columns identify a row",
+                  table.to_string()));
   }
   for (const std::string& key : upsert.keys) {
     const std::optional<size_t> index = find_field(definition.schema.fields, key);
-    if (!index) throw InvalidInputError(std::format("--key names the column {}, which the input lacks", key));
+    if (!index) throw InvalidInputError(formatted("--key names the column {}, which the input lacks", key));
     definition.schema.fields[*index].required = true;
     definition.identifier_fields.push_back(definition.schema.fields[*index].name);
   }

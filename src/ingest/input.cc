@@ -3,13 +3,14 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
 #include "api/target_table.h"
-#include "data/arrow_io.h"
-#include "format/schema.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/engine/schemas.h"
 #include "ingest/limits.h"
 #include "ingest/names.h"
 #include "ingest/new_fields.h"
@@ -19,7 +20,6 @@
 #include "ingest/text/debezium.h"
 #include "ingest/text/json_rows.h"
 #include "rows/write/gaps.h"
-#include "table/warnings.h"
 
 namespace bergy::ingest {
 
@@ -133,8 +133,8 @@ std::vector<Field> Input::find_fields(const std::vector<Field>& known, int forma
     const auto choose = [&](const std::string& path, const Type& first, const Type& second) {
       if (find_by_path(known, path) || std::ranges::count(given, path, &Field::name) > 0) return first;
       if (const std::optional<Type> both = api::type_for_both(first, second)) return *both;
-      throw InvalidInputError(std::format("{}, column {}: an earlier file has it as {}; choose with --type",
-                                          file.source.name(), path, first.to_string()));
+      throw InvalidInputError(formatted("{}, column {}: an earlier file has it as {}; choose with --type",
+                                        file.source.name(), path, first.to_string()));
     };
     const std::vector<Field> own = file.open_typed()->fields(options_.ignored_columns);
     add_fields(fields, api::storable_fields(own, format_version), choose);
@@ -150,7 +150,7 @@ std::vector<Field> Input::find_fields(const std::vector<Field>& known, int forma
       rows = survey(row, given);
     add_fields(fields, choose_types(rows, options_.spelling, format_version, notes_on_types_, problems_));
     size_t count = 0;
-    format::for_each_field(fields, [&](const Field&) { require_few_columns(++count); });
+    for_each_field(fields, [&](const Field&) { require_few_columns(++count); });
     for (const Field& field : path_fields(paths, options_)) {
       if (find_field(fields, field.name) || find_field(known, field.name)) continue;
       if (field.name != options_.file_column)
@@ -181,8 +181,8 @@ void Input::check_columns(const Schema& schema) {
     if (names.empty()) continue;
     if (file.text) names = without_names(names, names, options_.ignored_columns);
     for (const std::string& name : without_names(names, names, names_of(fields))) {
-      problems_.add(std::format("{}, column {}: {}", file.source.name(), name,
-                                describe_unknown_column(fields, name, false)),
+      problems_.add(formatted("{}, column {}: {}", file.source.name(), name,
+                              describe_unknown_column(fields, name, false)),
                     name);
       if (++unknown > kMostNamed) problems_.raise();
       // The load is lost, and goes on only to find its other problems.
@@ -194,15 +194,14 @@ void Input::check_columns(const Schema& schema) {
       const bool is_key = is_upsert && std::ranges::count(schema.identifier_field_ids, field.id) > 0;
       if (!is_key && (!field.write_default.is_null() || (is_upsert && field.id != 0))) continue;
       if (is_key || field.required) {
-        problems_.add_for_column(field.name, std::format("{} lacks the {} column {}", file.source.name(),
-                                                         is_key ? "key" : "required", field.name));
+        problems_.add_for_column(field.name, formatted("{} lacks the {} column {}", file.source.name(),
+                                                       is_key ? "key" : "required", field.name));
       } else if (!is_upsert && missed.size() <= kMostNamed) {
         missed.push_back(missed.size() < kMostNamed ? field.name : "and others");
       }
     }
     if (!missed.empty() && !problems_.any() && warned.size() < kMostNamed && warned.insert(missed).second)
-      table::warn(
-          std::format("{} lacks {}, which will be NULL", file.source.name(), format::join(missed, ", ")));
+      warn(formatted("{} lacks {}, which will be NULL", file.source.name(), join(missed, ", ")));
   }
 }
 

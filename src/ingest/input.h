@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "bergy/arrow/types.h"
 #include "bergy/types.h"
-#include "data/arrow_types.h"
 #include "ingest/infer/findings.h"
 #include "ingest/pass.h"
 #include "ingest/problems.h"

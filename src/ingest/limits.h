@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <format>
 
+#include "base/formatted.h"
 #include "bergy/error.h"
 
 namespace bergy::ingest {
@@ -16,7 +16,7 @@ inline constexpr size_t kMostBadRows = 1000;
 
 inline void require_few_columns(size_t count) {
   if (count > kMostColumns)
-    throw InvalidInputError(std::format("the input has more than {} columns", kMostColumns));
+    throw InvalidInputError(formatted("the input has more than {} columns", kMostColumns));
 }
 
 struct Limits {

@@ -3,14 +3,14 @@
 #include <arrow/record_batch.h>
 
 #include <filesystem>
-#include <format>
 
 #include "api/access.h"
 #include "api/loaded_files.h"
 #include "api/target_table.h"
-#include "data/arrow_io.h"
-#include "data/arrow_values.h"
-#include "format/value_text.h"
+#include "base/formatted.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/value_text.h"
 #include "ingest/feed.h"
 #include "ingest/input.h"
 #include "ingest/names.h"
@@ -37,7 +37,7 @@ std::vector<std::string> row_as_texts(const arrow::RecordBatch& batch, int64_t r
     } else if (!field.type.is_primitive()) {
       texts.emplace_back("...");
     } else {
-      const std::string text = format::to_text(data::value_at(values, row, field.type), field.type);
+      const std::string text = to_text(data::value_at(values, row, field.type), field.type);
       texts.push_back(field.type.kind() == TypeKind::kString ? quote_value(text) : text);
     }
   }
@@ -49,7 +49,7 @@ std::unique_ptr<Rejects> open_rejects(const LoadOptions& options, const std::vec
   for (const FoundFile& file : files) {
     const std::string& path = file.listed.location;
     if (std::error_code absent; std::filesystem::equivalent(path, options.rejects, absent)) {
-      throw InvalidInputError(std::format("--rejects names {}, which is also a file to load", path));
+      throw InvalidInputError(formatted("--rejects names {}, which is also a file to load", path));
     }
   }
   return options.is_dry_run ? std::make_unique<Rejects>() : std::make_unique<Rejects>(options.rejects);
@@ -76,8 +76,8 @@ class Loader {
     // The first batches of a feed may carry no row of this table.
     if (definition.schema.fields.empty() && input_.event_source() != nullptr) return {};
     if (definition.schema.fields.empty()) {
-      throw InvalidInputError(std::format(
-          "cannot create {}: the input is empty, so its columns are not known", name_.to_string()));
+      throw InvalidInputError(
+          formatted("cannot create {}: the input is empty, so its columns are not known", name_.to_string()));
     }
     if (upsert_) require_keys(definition, name_, *upsert_);
 
@@ -98,8 +98,8 @@ class Loader {
   }
 
  private:
-  static const format::TableMetadata& metadata_of(Transaction& transaction) {
-    return *api::internal(transaction).state().metadata;
+  static const TableMetadata& metadata_of(Transaction& transaction) {
+    return *state_of(transaction).metadata;
   }
 
   void stop_if_cancelled() const {
@@ -122,17 +122,17 @@ class Loader {
   }
 
   /// The same command may create the table and add to it, but it never changes one in passing.
-  void check_definition(const format::TableMetadata& metadata) const {
+  void check_definition(const TableMetadata& metadata) const {
     auto difference = api::difference_from(metadata, options_.properties, options_.partition_by);
     for (const Field& typed : options_.types) {
       const Field* stored = find_by_path(metadata.schema().fields, typed.name);
       if (!difference && stored != nullptr && stored->type != typed.type)
-        difference = std::format("its column {} is of type {}", typed.name, stored->type.to_string());
+        difference = formatted("its column {} is of type {}", typed.name, stored->type.to_string());
     }
     if (!difference) return;
     throw InvalidInputError(
-        std::format("{} exists, and {}; change it with ALTER TABLE, or leave the option out",
-                    name_.to_string(), *difference));
+        formatted("{} exists, and {}; change it with ALTER TABLE, or leave the option out", name_.to_string(),
+                  *difference));
   }
 
   std::vector<Field> merge_schema(Transaction& transaction) {
@@ -147,8 +147,8 @@ class Loader {
 
   LoadResult write_and_commit(Transaction transaction, LoadResult result) {
     table::Transaction& staged = api::internal(transaction);
-    const table::TableState table = staged.state();
-    read_as(table.metadata->schema(), result, [&](const Schema& schema, const format::Filter& replaced) {
+    const TableState table = staged.state();
+    read_as(table.metadata->schema(), result, [&](const Schema& schema, const Filter& replaced) {
       if (upsert_) {
         const auto feed = input_.read_in_order(schema, feed_check(table.metadata->schema(), *upsert_));
         result.written = rows::upsert(staged, *feed, *upsert_, options_.write, {}, input_.event_source());
@@ -175,7 +175,7 @@ class Loader {
   /// Makes the checks of a write that need no stored row.
   LoadResult rehearse(const Schema& table, LoadResult result) {
     constexpr size_t kShownRows = 3;
-    read_as(table, result, [&](const Schema& schema, const format::Filter&) {
+    read_as(table, result, [&](const Schema& schema, const Filter&) {
       result.columns = schema.fields;
       while (result.columns.size() > table.fields.size() && result.columns.back().name.starts_with("__"))
         result.columns.pop_back();
@@ -197,22 +197,22 @@ class Loader {
   /// Runs `work` with what the rows are read as and those that they replace, and tells `result` what was
   /// read.
   void read_as(const Schema& table, LoadResult& result,
-               const std::function<void(const Schema&, const format::Filter&)>& work) {
+               const std::function<void(const Schema&, const Filter&)>& work) {
     const auto input_fields = [&] {
-      return input_.find_fields(table.fields, format::kNewestFormatVersion, options_.types);
+      return input_.find_fields(table.fields, kNewestFormatVersion, options_.types);
     };
     if (upsert_) upsert_ = with_names_of(table, *upsert_);
     const Schema schema =
         upsert_ ? feed_schema(table, *upsert_, input_.event_source() != nullptr, input_fields) : table;
     input_.check_columns(schema);
-    const format::Filter replaced = format::bind_filter(options_.replaced_rows.value_or(Expression()), table);
+    const Filter replaced = bind_filter(options_.replaced_rows.value_or(Expression()), table);
     rows_read_ = 0;
     input_.with_spelling(schema, [&] { work(schema, replaced); });
     result.rows_read = rows_read_;
     result.notes = input_.notes();
     if (!rejects_ || rejects_->count() == 0) return;
     if (rows_read_ == 0)
-      throw InvalidInputError(std::format("every row is bad, the first being {}", rejects_->first_problem()));
+      throw InvalidInputError(formatted("every row is bad, the first being {}", rejects_->first_problem()));
     result.rows_rejected = rejects_->count();
     result.first_rejection = rejects_->first_problem();
   }
@@ -252,7 +252,7 @@ LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std
     options.write.memory_limit = options.read.memory_limit / 100 * kWriterPercent;
   const std::vector<FoundFile> found =
       find_files(paths, api::internal(catalog)->file_io(), options.only_new_files);
-  std::vector<storage::ListedFile> listed;
+  std::vector<ListedFile> listed;
   for (const FoundFile& file : found) listed.push_back(file.listed);
 
   LoadResult result;

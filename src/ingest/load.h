@@ -1,3 +1,4 @@
+// The loader's entry point: puts users' files into a new or existing table in one commit.
 #pragma once
 
 #include <optional>

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <format>
 #include <memory>
 #include <unordered_map>
 
-#include "format/cursor.h"
-#include "format/text.h"
+#include "base/cursor.h"
+#include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::ingest {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 std::string exact_key(std::string_view name) { return std::string(name); }
 
 std::string folded_key(std::string_view name) {
-  if (std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; })) return format::to_lower(name);
+  if (std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; })) return to_lower(name);
   utf8proc_uint8_t* bytes = nullptr;
   const utf8proc_ssize_t size =
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &bytes,
@@ -33,14 +33,14 @@ std::string folded_key(std::string_view name) {
 /// A mark at either end stays, as in `_id`, and so does one between digits, as in `q1_1`.
 std::string loose_key(std::string_view name) {
   constexpr std::string_view kMarks = " _-";
-  const std::string folded(format::trim(folded_key(name)));
+  const std::string folded(trim(folded_key(name)));
   std::string key;
   for (size_t at = 0; at < folded.size();) {
     const size_t word = std::min(folded.find_first_not_of(kMarks, at), folded.size());
     const size_t end = std::min(folded.find_first_of(kMarks, word), folded.size());
     if (at == 0 || word == folded.size()) {
       key.append(folded, at, word - at);
-    } else if (format::is_digit(folded[at - 1]) && format::is_digit(folded[word])) {
+    } else if (is_digit(folded[at - 1]) && is_digit(folded[word])) {
       key += '_';
     }
     key.append(folded, word, end - word);
@@ -88,15 +88,14 @@ std::vector<bool> mark_names(const Names& known, const Names& given) {
 }
 
 void note_match(std::string_view name, std::string_view column, Notes& notes) {
-  if (!format::equals_ignoring_case(name, column))
-    notes.add(std::format("'{}' is the column {}", name, column));
+  if (!equals_ignoring_case(name, column)) notes.add(formatted("'{}' is the column {}", name, column));
 }
 
 std::string describe_unknown_column(const std::vector<Field>& fields, std::string_view name, bool is_nested) {
-  const std::optional<std::string> closest = format::closest_name(name, names_of(fields));
-  return std::format("the table has no such column{}; --merge-schema adds it{}",
-                     closest ? std::format(" (did you mean {}?)", *closest) : "",
-                     is_nested ? "" : std::format(", and --ignore '{}' leaves it out", name));
+  const std::optional<std::string> closest = closest_name(name, names_of(fields));
+  return formatted("the table has no such column{}; --merge-schema adds it{}",
+                   closest ? formatted(" (did you mean {}?)", *closest) : "",
+                   is_nested ? "" : formatted(", and --ignore '{}' leaves it out", name));
 }
 
 }  // namespace bergy::ingest

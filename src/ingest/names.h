@@ -1,3 +1,4 @@
+// Matches a file's column names to a table's, however they are spelt.
 #pragma once
 
 #include <optional>

@@ -1,9 +1,8 @@
 #include "ingest/new_fields.h"
 
-#include <format>
-
+#include "base/formatted.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/schema.h"
 #include "ingest/names.h"
 
 namespace bergy::ingest {
@@ -12,8 +11,8 @@ Type common_type(const Type& first, const Type& second, const TypeChoice& choose
   // The promotions of this version lose nothing, and every table allows them.
   constexpr int kPromotionVersion = 2;
   if (!first.is_nested() || first.kind() != second.kind()) {
-    const bool widens = first.is_primitive() && second.is_primitive() &&
-                        format::can_promote(first, second, kPromotionVersion);
+    const bool widens =
+        first.is_primitive() && second.is_primitive() && can_promote(first, second, kPromotionVersion);
     if (widens || first.kind() == TypeKind::kUnknown) return second;
     return choose && first != second && second.kind() != TypeKind::kUnknown ? choose(path, first, second)
                                                                             : first;
@@ -67,8 +66,8 @@ void set_type(std::vector<Field>& fields, const std::string& path, const Type& t
   const size_t count = members.size();
   set_type(members, rest, type);
   if (members.size() > count && fields[parent].type.kind() != TypeKind::kStruct)
-    throw InvalidInputError(std::format("--type names {}, but the part of that list or map is {}", path,
-                                        members[count - 1].name));
+    throw InvalidInputError(
+        formatted("--type names {}, but the part of that list or map is {}", path, members[count - 1].name));
   fields[parent].type = fields[parent].type.with_fields(std::move(members));
 }
 

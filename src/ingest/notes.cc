@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "format/text.h"
+#include "base/text.h"
 
 namespace bergy::ingest {
 
@@ -21,7 +21,7 @@ std::vector<std::string> Notes::lines() const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> lines;
   for (const auto& [statement, subjects] : statements_)
-    lines.push_back(subjects.empty() ? statement : format::join(subjects, ", ") + ": " + statement);
+    lines.push_back(subjects.empty() ? statement : join(subjects, ", ") + ": " + statement);
   return lines;
 }
 

@@ -1,3 +1,4 @@
+// Collects what a load has inferred about its files, to tell the user afterwards.
 #pragma once
 
 #include <mutex>

@@ -6,9 +6,9 @@
 #include <map>
 #include <utility>
 
-#include "format/schema.h"
+#include "base/runtime/parallel.h"
+#include "bergy/engine/schemas.h"
 #include "ingest/limits.h"
-#include "table/parallel.h"
 
 namespace bergy::ingest {
 
@@ -31,7 +31,7 @@ Pass::Pass(std::deque<OpenedFile>& files, const Schema* schema, int64_t memory_l
   // A short row takes room in every column too.
   constexpr int64_t kMostValuesInABatch = 2'000'000;
   int64_t columns = 1;
-  format::for_each_field(schema->fields, [&](const Field&) { ++columns; });
+  for_each_field(schema->fields, [&](const Field&) { ++columns; });
   most_lines_ = kMostValuesInABatch / columns;
 }
 
@@ -46,7 +46,7 @@ void Pass::run(const std::function<void(Piece&, std::vector<Conclusion>&)>& work
   size_t concluded = 0;
   std::map<size_t, std::vector<Conclusion>> waiting;
 
-  table::parallel_for(std::min(table::available_threads(), affordable), [&](size_t) {
+  parallel_for(std::min(available_threads(), affordable), [&](size_t) {
     while (true) {
       std::unique_lock turn(taking);
       const size_t number = taken++;

@@ -1,22 +1,20 @@
 #include "ingest/path_columns.h"
 
-#include <format>
-
-#include "format/errors.h"
-#include "format/text.h"
-#include "format/value_text.h"
+#include "base/errors.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/value_text.h"
 #include "ingest/names.h"
 #include "ingest/values/words.h"
 #include "maintain/hive/layout.h"
-#include "storage/paths.h"
 
 namespace bergy::ingest {
 namespace {
 
 std::vector<maintain::FolderValue> path_values(const std::string& path, const ReadOptions& options) {
   std::vector<maintain::FolderValue> values;
-  if (options.has_folder_columns)
-    values = maintain::folder_values(format::split(storage::parent_of(path), '/'));
+  if (options.has_folder_columns) values = maintain::folder_values(split(parent_of(path), '/'));
   std::erase_if(values, [&](const maintain::FolderValue& folder) {
     return folder.key.empty() || find_name(options.ignored_columns, folder.key);
   });
@@ -52,7 +50,7 @@ Schema with_path_values(Schema schema, const SourceFile& file, const ReadOptions
     const std::optional<size_t> index = find_field(schema.fields, key);
     if (!index && key == options.file_column)
       throw InvalidInputError(
-          std::format("the table has no column {} for files' names; --merge-schema adds it", key));
+          formatted("the table has no column {} for files' names; --merge-schema adds it", key));
     if (!index) {
       file.notes().add("this folder is left out, as the table has no such column; --merge-schema adds it",
                        key);
@@ -62,9 +60,9 @@ Schema with_path_values(Schema schema, const SourceFile& file, const ReadOptions
     field.id = 0;
     try {
       const bool is_null = !value || (field.type != types::string() && spells_null(*value));
-      field.write_default = is_null ? Value() : format::parse_value(*value, field.type);
+      field.write_default = is_null ? Value() : parse_value(*value, field.type);
     } catch (const InvalidInputError&) {
-      format::rethrow_with_context(std::format("{}, column {}, from its path", file.name(), key));
+      rethrow_with_context(formatted("{}, column {}, from its path", file.name(), key));
     }
   }
   return schema;

@@ -1,10 +1,10 @@
 #include "ingest/problems.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "ingest/limits.h"
 
 namespace bergy::ingest {
@@ -34,8 +34,8 @@ void Problems::add(const BadRow& row) {
     add(describe_fault(row.place, fault.column(), fault.what()), fault.column());
     if (!fault.is_misfit || lines_.size() == listed || table_.empty() || std::exchange(has_advised_, true))
       return;
-    lines_.back() += std::format("; to change the type: ALTER TABLE {} ALTER COLUMN {} TYPE <type> USING ...",
-                                 table_, fault.column().empty() ? "<column>" : fault.column());
+    lines_.back() += formatted("; to change the type: ALTER TABLE {} ALTER COLUMN {} TYPE <type> USING ...",
+                               table_, fault.column().empty() ? "<column>" : fault.column());
   };
   add_fault(row.fault);
   std::ranges::for_each(row.fault.others, add_fault);
@@ -46,7 +46,7 @@ void Problems::raise() {
   if (!any_.exchange(false)) return;
   std::vector<std::string> lines = std::exchange(lines_, {});
   if (has_more_) lines.emplace_back("and more, which are not listed");
-  throw InvalidInputError(format::join(lines, "\n       "));
+  throw InvalidInputError(join(lines, "\n       "));
 }
 
 }  // namespace bergy::ingest

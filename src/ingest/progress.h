@@ -1,3 +1,4 @@
+// How a load tells its caller the bytes and rows that it has read so far.
 #pragma once
 
 #include <cstdint>

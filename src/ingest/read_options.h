@@ -1,3 +1,4 @@
+// All that a user can say about a file's format, its layout and the spelling of its values.
 #pragma once
 
 #include <cstdint>

@@ -6,16 +6,14 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <format>
 #include <tuple>
 #include <utility>
 
-#include "format/csv_field.h"
+#include "base/csv_field.h"
+#include "base/formatted.h"
 
 namespace bergy::ingest {
 namespace {
-
-namespace posix = storage::posix;
 
 constexpr std::string_view kRejectsHeader = "file,line,column,error,row\n";
 
@@ -30,13 +28,13 @@ Rejects::Rejects(std::string path)
   is_regular_ = S_ISREG(status.st_mode);
   if (!is_regular_) return;
   if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw InvalidInputError(std::format("another load is writing its rejects to {}", path_));
+    throw InvalidInputError(formatted("another load is writing its rejects to {}", path_));
   }
   earlier_bytes_ = lseek(file_.get(), 0, SEEK_END);
   std::string start(kRejectsHeader.size(), '\0');
   if (earlier_bytes_ > 0 &&
       (pread(file_.get(), start.data(), start.size(), 0) < 0 || start != kRejectsHeader)) {
-    throw InvalidInputError(std::format("--rejects names {}, which exists and is no file of rejects", path_));
+    throw InvalidInputError(formatted("--rejects names {}, which exists and is no file of rejects", path_));
   }
 }
 
@@ -53,9 +51,8 @@ void Rejects::add(const std::vector<BadRow>& rows) {
   count_ += std::ssize(rows);
   if (!file_.is_open()) return;
   for (const BadRow& row : rows) {
-    using format::csv_field;
-    text += std::format("{},{},{},{},{}\n", csv_field(row.place.file), row.place.number,
-                        csv_field(row.fault.column()), csv_field(row.fault.what()), csv_field(row.text));
+    text += formatted("{},{},{},{},{}\n", csv_field(row.place.file), row.place.number,
+                      csv_field(row.fault.column()), csv_field(row.fault.what()), csv_field(row.text));
   }
   posix::write_fully(file_, text, path_);
 }

@@ -1,11 +1,12 @@
+// Sets a load's bad rows aside in a CSV file, and takes them back if the load fails.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "base/files/posix.h"
 #include "ingest/cell.h"
-#include "storage/posix.h"
 
 namespace bergy::ingest {
 
@@ -35,7 +36,7 @@ class Rejects {
  private:
   std::string path_;
   bool is_ours_ = false;
-  storage::posix::Descriptor file_{-1};
+  posix::Descriptor file_{-1};
   bool is_regular_ = false;
   int64_t earlier_bytes_ = 0;
   bool is_kept_ = false;

@@ -2,16 +2,17 @@
 
 #include <arrow/record_batch.h>
 #include <algorithm>
-#include <format>
 #include <set>
 #include <unordered_map>
-#include "data/arrow_io.h"
-#include "data/arrow_values.h"
+
+#include "base/formatted.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/schemas.h"
 #include "data/fingerprint.h"
-#include "format/schema.h"
 #include "rows/read/table_reader.h"
-#include "table/commit/removals.h"
-#include "table/scan/planner.h"
+#include "table/commit/snapshots/removals.h"
 
 namespace bergy::maintain {
 namespace {
@@ -68,15 +69,14 @@ struct FingerprintHash {
 
 }  // namespace
 
-Diff::Diff(const Job& job, table::TableState table, const table::SnapshotSelector& from,
-           const table::SnapshotSelector& to)
+Diff::Diff(const Job& job, TableState table, const SnapshotSelector& from, const SnapshotSelector& to)
     : job_(job),
       table_(std::move(table)),
-      sides_{table::select_snapshot(table_, from), table::select_snapshot(table_, to)} {
+      sides_{select_snapshot(table_, from), select_snapshot(table_, to)} {
   std::array<std::map<std::string, DataFile>, 2> files;
   std::array<std::map<std::string, int>, 2> identities;
   for (const size_t side : {0, 1}) {
-    tasks_[side] = table::plan_files(table_, {sides_[side].snapshot}).tasks;
+    tasks_[side] = plan_files(table_, {sides_[side].snapshot}).tasks;
     files[side] = files_in(tasks_[side]);
     for (const ScanTask& task : tasks_[side]) ++identities[side][identity_of(task)];
   }
@@ -91,7 +91,7 @@ Diff::Diff(const Job& job, table::TableState table, const table::SnapshotSelecto
   for (const Field& field : sides_[1].schema->fields) {
     if (sides_[0].schema->find(field.id) != nullptr) ids.push_back(field.id);
   }
-  common_ = format::select_fields(*sides_[1].schema, ids);
+  common_ = select_fields(*sides_[1].schema, ids);
   // A type can only have been widened, but the second snapshot may be the earlier.
   for (Field& field : common_.fields) {
     const Field& other = *sides_[0].schema->find(field.id);
@@ -104,23 +104,23 @@ std::vector<std::string> Diff::schema_changes() const {
   const Schema& before = *sides_[0].schema;
   const Schema& after = *sides_[1].schema;
   std::vector<std::string> changes;
-  format::for_each_field(before.fields, [&](const Field& field) {
-    if (after.find(field.id) == nullptr) changes.push_back("dropped " + format::full_name(before, field.id));
+  for_each_field(before.fields, [&](const Field& field) {
+    if (after.find(field.id) == nullptr) changes.push_back("dropped " + full_name(before, field.id));
   });
-  format::for_each_field(after.fields, [&](const Field& field) {
-    const std::string name = format::full_name(after, field.id);
+  for_each_field(after.fields, [&](const Field& field) {
+    const std::string name = full_name(after, field.id);
     const Field* old = before.find(field.id);
     if (old == nullptr) {
-      changes.push_back(std::format("added {} {}", name, field.type.to_string()));
+      changes.push_back(formatted("added {} {}", name, field.type.to_string()));
       return;
     }
     if (old->name != field.name)
-      changes.push_back(std::format("renamed {} to {}", format::full_name(before, field.id), name));
+      changes.push_back(formatted("renamed {} to {}", full_name(before, field.id), name));
     if (!field.type.is_nested() && old->type != field.type)
       changes.push_back(
-          std::format("changed {} from {} to {}", name, old->type.to_string(), field.type.to_string()));
+          formatted("changed {} from {} to {}", name, old->type.to_string(), field.type.to_string()));
     if (old->required != field.required)
-      changes.push_back(std::format("made {} {}", name, field.required ? "required" : "optional"));
+      changes.push_back(formatted("made {} {}", name, field.required ? "required" : "optional"));
   });
   return changes;
 }

@@ -1,12 +1,14 @@
+// Compares the schemas, files and rows of two snapshots.
 #pragma once
 
 #include <array>
 #include <functional>
 #include <string>
 #include <vector>
+
 #include "bergy/data_file.h"
+#include "bergy/engine/planning.h"
 #include "maintain/job.h"
-#include "table/scan/snapshot_selection.h"
 
 namespace bergy::maintain {
 
@@ -14,8 +16,7 @@ namespace bergy::maintain {
 class Diff {
  public:
   /// Reads manifests only. The job must outlive it.
-  Diff(const Job& job, table::TableState table, const table::SnapshotSelector& from,
-       const table::SnapshotSelector& to);
+  Diff(const Job& job, TableState table, const SnapshotSelector& from, const SnapshotSelector& to);
 
   /// Such as `added note string`.
   std::vector<std::string> schema_changes() const;
@@ -33,8 +34,8 @@ class Diff {
   void read_side(size_t side, const std::function<void(const std::vector<Value>&)>& visit) const;
 
   const Job& job_;
-  table::TableState table_;
-  std::array<table::SelectedSnapshot, 2> sides_;
+  TableState table_;
+  std::array<SelectedSnapshot, 2> sides_;
   std::array<std::vector<ScanTask>, 2> tasks_;
   std::array<std::vector<DataFile>, 2> files_;
   Schema common_;

@@ -1,25 +1,26 @@
 #include "maintain/erase.h"
 
 #include <algorithm>
-#include <format>
 #include <ranges>
+
+#include "base/errors.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/plural.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "base/time/clock.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/written_files.h"
-#include "format/errors.h"
-#include "format/json.h"
-#include "format/plural.h"
-#include "format/pruning.h"
-#include "format/random.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/orphans.h"
 #include "maintain/restate.h"
 #include "maintain/rewrite/rewrite_rows.h"
-#include "storage/paths.h"
-#include "table/clock.h"
 #include "table/commit/owned_files.h"
 #include "table/erasures.h"
 #include "table/locations.h"
@@ -33,25 +34,24 @@ namespace {
 /// Names the files to delete, so that a run that dies after its commit can be finished by the next.
 constexpr std::string_view kListPrefix = "_erase-";
 
-void for_each_entry_of_table(const Job& job, const table::TableState& table, const format::Filter& filter,
-                             const std::function<void(const format::ManifestEntry&)>& visit) {
+void for_each_entry_of_table(const Job& job, const TableState& table, const Filter& filter,
+                             const std::function<void(const ManifestEntry&)>& visit) {
   std::set<std::string> seen;
   for (const auto& snapshot : table.metadata->snapshots) {
-    for (const format::ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
+    for (const ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
       job.check_cancelled();
       if (seen.insert(manifest.path).second)
-        table::for_each_entry(table, manifest, {format::referenced_fields(filter)}, visit);
+        table::for_each_entry(table, manifest, {referenced_fields(filter)}, visit);
     }
   }
 }
 
 /// Every data file of every snapshot, with its counts.
-std::vector<std::pair<DataFile, StoredMatches>> read_everything(const Job& job,
-                                                                const table::TableState& table,
+std::vector<std::pair<DataFile, StoredMatches>> read_everything(const Job& job, const TableState& table,
                                                                 const StoredRowTest& test) {
   std::set<std::string> seen;
   std::vector<std::pair<DataFile, StoredMatches>> files;
-  for_each_entry_of_table(job, table, test.filter(), [&](const format::ManifestEntry& entry) {
+  for_each_entry_of_table(job, table, test.filter(), [&](const ManifestEntry& entry) {
     if (entry.is_live() && entry.file.is_data() && seen.insert(entry.file.path).second)
       files.emplace_back(entry.file, StoredMatches());
   });
@@ -62,53 +62,50 @@ std::vector<std::pair<DataFile, StoredMatches>> read_everything(const Job& job,
 }
 
 /// A property, since a snapshot's summary expires. It names the columns, but never a value.
-table::update::SetProperties record_of_erasure(const Schema& schema, const format::Filter& filter,
-                                               int64_t rows) {
+table::update::SetProperties record_of_erasure(const Schema& schema, const Filter& filter, int64_t rows) {
   std::vector<std::string> columns;
-  for (const int32_t id : format::referenced_fields(filter)) columns.push_back(format::full_name(schema, id));
-  const int64_t now = table::now_ms();
-  return {{{std::format("{}{}", table::kErasurePrefix, now),
-            std::format("{}: {}, chosen by {}", format::describe_time(now),
-                        format::count_of(rows, "stored row"), format::join(columns, ", "))}}};
+  for (const int32_t id : referenced_fields(filter)) columns.push_back(full_name(schema, id));
+  const int64_t now = now_ms();
+  return {{{formatted("{}{}", table::kErasurePrefix, now),
+            formatted("{}: {}, chosen by {}", describe_time(now), count_of(rows, "stored row"),
+                      join(columns, ", "))}}};
 }
 
 /// Hive's files often have no extension.
-bool may_hold_rows_of(const format::TableMetadata& table, std::string_view file) {
+bool may_hold_rows_of(const TableMetadata& table, std::string_view file) {
   return file.ends_with(".parquet") || file.ends_with(".orc") || file.ends_with(".avro") ||
-         (catalog::has_imported_files(table) &&
-          storage::file_name_of(file).find('.') == std::string_view::npos);
+         (catalog::has_imported_files(table) && file_name_of(file).find('.') == std::string_view::npos);
 }
 
 /// So that no crash brings the files back.
-void delete_for_good(const Job& job, const table::TableState& table, const std::vector<NamedFile>& files) {
+void delete_for_good(const Job& job, const TableState& table, const std::vector<NamedFile>& files) {
   delete_files(job, table, files);
   std::set<std::string> folders;
-  for (const NamedFile& file : files) folders.insert(std::format("{}/", storage::parent_of(file.location)));
+  for (const NamedFile& file : files) folders.insert(formatted("{}/", parent_of(file.location)));
   table.io->sync(std::vector(folders.begin(), folders.end()), table.metadata->location);
 }
 
 /// All at once, since the next run must be able to read it.
-void write_list(const table::TableState& table, const std::string& list,
-                const std::vector<std::string>& files) {
+void write_list(const TableState& table, const std::string& list, const std::vector<std::string>& files) {
   try {
-    table.io->publish_if_absent(list, format::JsonWriter().strings(files).finish());
+    table.io->publish_if_absent(list, JsonWriter().strings(files).finish());
   } catch (const CommitUnknownError& error) {
     throw IoError(error.what());  // Nothing is committed yet.
   }
 }
 
 /// Another run may not yet have confirmed the newest version, and would withdraw it once its base is gone.
-void add_version(const Job& job, const table::TableState& table) {
+void add_version(const Job& job, const TableState& table) {
   try {
     job.catalog->replace_metadata(job.name, table, *table.metadata);
   } catch (const table::StaleBaseError&) {  // NOLINT(bugprone-empty-catch): another writer has added one.
   }
 }
 
-std::vector<std::string> read_list(const table::TableState& table, const std::string& list) {
-  const format::JsonDocument document(table.io->read_all(list));
+std::vector<std::string> read_list(const TableState& table, const std::string& list) {
+  const JsonDocument document(table.io->read_all(list));
   std::vector<std::string> files;
-  for (const format::Json item : document.root().items()) files.push_back(item.as_string());
+  for (const Json item : document.root().items()) files.push_back(item.as_string());
   return files;
 }
 
@@ -124,7 +121,7 @@ Erasure::Erasure(const Job& job, const Expression& where)
     throw InvalidInputError("the filter matches every row; for that, use DROP TABLE ... PURGE");
   if (const auto hidden = std::ranges::find(hidden_, true, &catalog::HiddenVersion::is_certain);
       hidden != hidden_.end()) {
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "cannot erase rows: {} has commits that the catalog does not know, in {} (see `bergy check`)",
         table_.name, hidden->state.metadata_location));
   }
@@ -140,29 +137,29 @@ std::vector<std::string> Erasure::unconfirmed_versions() const {
 void Erasure::require_own(const std::vector<std::string>& files) {
   for (const std::string& file : files) {
     if (ownership_.owns_named(file) && ownership_.holds(catalog::real_location(file))) continue;
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "{} holds matching rows, but {} only borrows it, and so cannot delete it. Compact the table with "
         "rewrite-all, expire its snapshots, delete that file yourself, and erase again",
         file, table_.name));
   }
   const auto used = ownership_.users_of(files, catalog::Ownership::Hidden::kCertain);
   if (used.empty()) return;
-  throw InvalidInputError(std::format("{} holds matching rows, but cannot be deleted, since {} uses it too",
-                                      used.begin()->first, used.begin()->second));
+  throw InvalidInputError(formatted("{} holds matching rows, but cannot be deleted, since {} uses it too",
+                                    used.begin()->first, used.begin()->second));
 }
 
 /// To remove such rows from a branch or tag would be to remove rows that the filter does not show there.
 void Erasure::require_in_no_ref(const std::set<std::string>& files) const {
   if (files.empty()) return;
   for (const auto& [name, ref] : table_.metadata->refs) {
-    for (const format::ManifestEntry& entry : table::live_entries(
+    for (const ManifestEntry& entry : table::live_entries(
              table_, table::load_manifests(table_, *table_.metadata->snapshot_of_ref(name)))) {
       if (!files.contains(entry.file.path)) continue;
       throw InvalidInputError(
-          std::format("{} has rows that match in an earlier column of the same name, and {} still has that "
-                      "file. Erase them "
-                      "by another column",
-                      entry.file.path, name));
+          formatted("{} has rows that match in an earlier column of the same name, and {} still has that "
+                    "file. Erase them "
+                    "by another column",
+                    entry.file.path, name));
     }
   }
 }
@@ -179,12 +176,12 @@ void Erasure::survey() {
   require_in_no_ref(matching_earlier);
   require_own({tainted_.begin(), tainted_.end()});
   has_traces_ = !tainted_.empty();
-  format::Pruners pruners(test_.filter(), *table_.metadata);
+  Pruners pruners(test_.filter(), *table_.metadata);
   // An equality delete may be the key of a row that is gone, and a removed file's entry still has its bounds.
-  for_each_entry_of_table(job_, table_, test_.filter(), [&](const format::ManifestEntry& entry) {
+  for_each_entry_of_table(job_, table_, test_.filter(), [&](const ManifestEntry& entry) {
     const DataFile& file = entry.file;
     const bool is_cleared =
-        clean.contains(std::string(file.is_data() ? file.path : format::referenced_data_file(file)));
+        clean.contains(std::string(file.is_data() ? file.path : referenced_data_file(file)));
     has_traces_ |= file.content == FileContent::kEqualityDeletes ||
                    (!is_cleared && (!file.is_data() || test_.has_earlier_columns() ||
                                     pruners.of(file.spec_id).may_match(file)));
@@ -193,11 +190,11 @@ void Erasure::survey() {
 
 void Erasure::restate_head(table::Transaction& transaction, const std::vector<std::string>& refs,
                            int32_t schema_id) {
-  const format::TableMetadata& metadata = *table_.metadata;
-  std::vector<format::ManifestEntry> entries =
+  const TableMetadata& metadata = *table_.metadata;
+  std::vector<ManifestEntry> entries =
       table::live_entries(table_, table::load_manifests(table_, *metadata.snapshot_of_ref(refs.front())));
   table::DeleteFiles deletes;
-  for (const format::ManifestEntry& entry : entries) {
+  for (const ManifestEntry& entry : entries) {
     if (!entry.file.is_data()) deletes.push_back(std::make_shared<const DataFile>(entry.file));
   }
   const table::DeleteIndex index(metadata, deletes);
@@ -205,7 +202,7 @@ void Erasure::restate_head(table::Transaction& transaction, const std::vector<st
   // data file that one applies to is rewritten.
   Restatement restatement{.refs = refs, .schema_id = schema_id, .description = "the erasure"};
   std::vector<ScanTask> rewritten;
-  for (format::ManifestEntry& entry : entries) {
+  for (ManifestEntry& entry : entries) {
     if (!entry.file.is_data()) continue;
     table::DeleteFiles applying = index.deletes_for(entry.file);
     if (tainted_.contains(entry.file.path) || !applying.empty()) {
@@ -215,12 +212,12 @@ void Erasure::restate_head(table::Transaction& transaction, const std::vector<st
     }
   }
   restatement.added =
-      rewrite_in_schema(job_, table_, schema_id, std::move(rewritten), format::complement(test_.filter()));
+      rewrite_in_schema(job_, table_, schema_id, std::move(rewritten), complement(test_.filter()));
   restate(transaction, std::move(restatement));
 }
 
 void Erasure::commit() {
-  const format::TableMetadata& metadata = *table_.metadata;
+  const TableMetadata& metadata = *table_.metadata;
   // A tag keeps the columns that it had.
   std::map<std::pair<int64_t, int32_t>, std::vector<std::string>> heads;
   for (const auto& [name, ref] : metadata.refs) {
@@ -236,12 +233,11 @@ void Erasure::commit() {
   const table::MetadataUpdates updates{history,
                                        record_of_erasure(metadata.schema(), test_.filter(), matching_rows_)};
   table::progress::edit_history(transaction, "the erasure",
-                                [&](const table::TableState&) { return table::MetadataUpdates(updates); });
+                                [&](const TableState&) { return table::MetadataUpdates(updates); });
 
   std::vector<std::string> old_files;
   for (const auto& [key, file] : Inventory(job_).all_files(table_)) old_files.push_back(file.location);
-  const std::string list =
-      std::format("{}/{}{}", table::metadata_folder(metadata), kListPrefix, format::random_uuid());
+  const std::string list = formatted("{}/{}{}", table::metadata_folder(metadata), kListPrefix, random_uuid());
   try {
     write_list(table_, list, old_files);
     job_.check_cancelled();
@@ -257,19 +253,19 @@ void Erasure::commit() {
 
 int64_t Erasure::delete_what_is_listed() {
   const std::string folder = table::metadata_folder(*table_.metadata);
-  const std::vector<storage::DirectoryEntry> entries = table_.io->list(folder);
+  const std::vector<DirectoryEntry> entries = table_.io->list(folder);
   // Loaded after the listing, or another erasure's list could name files that are newer than this version.
-  const table::TableState table = job_.load();
+  const TableState table = job_.load();
   Inventory inventory(job_);
   FileSet needed = inventory.all_files(table);
   // Earlier metadata files may have partition values in their summaries.
-  for (const format::MetadataLogEntry& entry : table.metadata->metadata_log)
+  for (const MetadataLogEntry& entry : table.metadata->metadata_log)
     needed.erase(inventory.key_of(entry.metadata_file));
   std::set<std::string> locations;
   std::vector<NamedFile> lists;
-  for (const storage::DirectoryEntry& entry : entries) {
+  for (const DirectoryEntry& entry : entries) {
     if (!entry.name.starts_with(kListPrefix)) continue;
-    const std::string list = std::format("{}/{}", folder, entry.name);
+    const std::string list = formatted("{}/{}", folder, entry.name);
     const std::vector<std::string> listed = read_list(table, list);
     const bool awaits_its_commit = std::ranges::count(listed, table.metadata_location) > 0;
     if (awaits_its_commit) continue;
@@ -289,9 +285,9 @@ int64_t Erasure::delete_what_is_listed() {
   last_version = std::min(last_version, newest);
   if (newest && last_version >= *newest - 1 && table.metadata_location != committed_version_)
     add_version(job_, table);
-  for (const storage::DirectoryEntry& entry : entries) {
+  for (const DirectoryEntry& entry : entries) {
     if (const auto version = catalog::sequential_version(entry.name); version && version < last_version)
-      locations.insert(std::format("{}/{}", folder, entry.name));
+      locations.insert(formatted("{}/{}", folder, entry.name));
   }
   std::vector<NamedFile> files;
   for (const std::string& location : locations) files.push_back({location});
@@ -306,13 +302,13 @@ Erasure::Proof Erasure::run(bool has_no_writers) {
   try {
     return delete_and_prove(has_no_writers);
   } catch (const Error&) {
-    format::rethrow_with_context(
-        std::format("the erasure from {} is not finished, and must be run again", table_.name));
+    rethrow_with_context(
+        formatted("the erasure from {} is not finished, and must be run again", table_.name));
   }
 }
 
 std::vector<NamedFile> Erasure::sort_out_strays(bool has_no_writers, Proof& proof) {
-  const table::TableState table = job_.load();
+  const TableState table = job_.load();
   for (const catalog::HiddenVersion& version : catalog::hidden_versions(*job_.catalog, job_.name, table)) {
     // While it is there, its files are no strays.
     const std::string& file = version.state.metadata_location;
@@ -323,12 +319,12 @@ std::vector<NamedFile> Erasure::sort_out_strays(bool has_no_writers, Proof& proo
     }
   }
   std::vector<NamedFile> strays;
-  for (const storage::ListedFile& file : unreferenced_files(job_, {})) {
+  for (const ListedFile& file : unreferenced_files(job_, {})) {
     const bool is_old_metadata =
         file.location.ends_with(".metadata.json") && file.modified_ms < table.metadata->last_updated_ms;
     if (!ownership_.owns_listed(file.location)) {
       if (may_hold_rows_of(*table.metadata, file.location)) proof.foreign_files.push_back(file.location);
-    } else if (has_no_writers || is_old_metadata || file.modified_ms < table::now_ms() - kOrphanAgeMs) {
+    } else if (has_no_writers || is_old_metadata || file.modified_ms < now_ms() - kOrphanAgeMs) {
       strays.push_back({file.location});
     } else {
       proof.recent_strays.push_back(file.location);
@@ -347,7 +343,7 @@ Erasure::Proof Erasure::delete_and_prove(bool has_no_writers) {
   for (const auto& [file, counts] : read_everything(job_, job_.load(), test_)) {
     if (counts.matching + counts.matching_earlier > 0)
       throw ConflictError(
-          std::format("{} has matching rows, which another writer has added meanwhile", file.path));
+          formatted("{} has matching rows, which another writer has added meanwhile", file.path));
     ++proof.read_files;
     proof.read_rows += counts.all;
   }

@@ -1,8 +1,10 @@
+// Removes matching rows from a table and its history for good, and proves that none is left.
 #pragma once
 
 #include <set>
 #include <string>
 #include <vector>
+
 #include "catalog/ownership/hidden_versions.h"
 #include "catalog/ownership/ownership.h"
 #include "maintain/inventory.h"
@@ -21,7 +23,7 @@ class Erasure {
   int64_t matching_files() const { return std::ssize(tainted_); }
   /// Whether any file holds a matching row, or may hold a trace of one.
   bool changes_table() const { return has_traces_; }
-  const table::TableState& table() const { return table_; }
+  const TableState& table() const { return table_; }
   /// The metadata files of commits that may never have reached the catalog, and that it does away with.
   std::vector<std::string> unconfirmed_versions() const;
 
@@ -51,7 +53,7 @@ class Erasure {
   Proof delete_and_prove(bool has_no_writers);
 
   const Job& job_;
-  table::TableState table_;
+  TableState table_;
   StoredRowTest test_;
   catalog::Ownership ownership_;
   std::vector<catalog::HiddenVersion> hidden_;

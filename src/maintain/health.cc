@@ -1,6 +1,7 @@
 #include "maintain/health.h"
 
 #include <algorithm>
+
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/old_metadata.h"
@@ -30,8 +31,7 @@ void add_deletions(Treatment& step, const std::vector<File>& files) {
   std::ranges::sort(step.deleted_files);
 }
 
-Treatment removal_of(std::string procedure, std::string subject,
-                     const std::vector<storage::ListedFile>& files) {
+Treatment removal_of(std::string procedure, std::string subject, const std::vector<ListedFile>& files) {
   Treatment removal{std::move(procedure), std::move(subject), std::ssize(files), 0};
   add_deletions(removal, files);
   return removal;
@@ -67,13 +67,13 @@ void expire_if_due(const Job& job, bool applies, const Report& report) {
 
 }  // namespace
 
-Health measure_health(const table::TableState& table) {
+Health measure_health(const TableState& table) {
   Health health{.snapshots = std::ssize(table.metadata->snapshots)};
   const Snapshot* current = table.metadata->current_snapshot();
-  for (const format::ManifestFile& manifest :
-       current != nullptr ? table::load_manifests(table, *current) : std::vector<format::ManifestFile>()) {
+  for (const ManifestFile& manifest :
+       current != nullptr ? table::load_manifests(table, *current) : std::vector<ManifestFile>()) {
     ++health.manifests;
-    table::for_each_entry(table, manifest, {std::vector<int32_t>()}, [&](const format::ManifestEntry& entry) {
+    table::for_each_entry(table, manifest, {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
       if (!entry.is_live()) return;
       ++(entry.file.is_data() ? health.data_files : health.delete_files);
       health.data_bytes += entry.file.is_data() ? entry.file.file_size_in_bytes : 0;
@@ -85,7 +85,7 @@ Health measure_health(const table::TableState& table) {
 void maintain_table(const Job& job, bool applies, const Report& report) {
   const bool deletes = collects_garbage(job, job.load());
   std::set<std::string> old_metadata;
-  if (const auto files = deletes ? remove_old_metadata(job, !applies) : std::vector<storage::ListedFile>();
+  if (const auto files = deletes ? remove_old_metadata(job, !applies) : std::vector<ListedFile>();
       !files.empty()) {
     const Treatment removal = removal_of("remove_old_metadata", "old metadata file", files);
     old_metadata.insert(removal.deleted_files.begin(), removal.deleted_files.end());
@@ -94,9 +94,8 @@ void maintain_table(const Job& job, bool applies, const Report& report) {
   rewrite_if_worthwhile(job, applies, report);
   if (!deletes) return;
   expire_if_due(job, applies, report);
-  std::vector<storage::ListedFile> orphans = remove_orphan_files(job, {.dry_run = !applies});
-  std::erase_if(orphans,
-                [&](const storage::ListedFile& file) { return old_metadata.contains(file.location); });
+  std::vector<ListedFile> orphans = remove_orphan_files(job, {.dry_run = !applies});
+  std::erase_if(orphans, [&](const ListedFile& file) { return old_metadata.contains(file.location); });
   if (!orphans.empty()) report(removal_of("remove_orphan_files", "orphan file", orphans));
 }
 

@@ -1,8 +1,10 @@
+// Decides which upkeep a table is worth, and carries it out in a safe order.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
+
 #include "maintain/job.h"
 
 namespace bergy::maintain {
@@ -28,7 +30,7 @@ struct Health {
   int64_t snapshots = 0;
 };
 
-Health measure_health(const table::TableState& table);
+Health measure_health(const TableState& table);
 
 /// Tells `report` of each step that is worth its cost, and with `applies` carries it out. The order is safe:
 /// old metadata files, which needs no room, then rewrites, expiry and orphans. Each step is judged on the

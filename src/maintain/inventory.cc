@@ -2,36 +2,36 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <format>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
-#include "storage/paths.h"
 #include "table/locations.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::maintain {
 
 std::string Inventory::key_of(const std::string& location) {
-  if (!storage::is_local(location)) return storage::comparable_location(location);
+  if (!is_local(location)) return comparable_location(location);
   std::error_code ignored;
-  if (std::filesystem::is_symlink(storage::local_path(location), ignored))
-    return catalog::real_location(location);
-  const auto [folder, is_new] = real_folders_.try_emplace(std::string(storage::parent_of(location)));
+  if (std::filesystem::is_symlink(local_path(location), ignored)) return catalog::real_location(location);
+  const auto [folder, is_new] = real_folders_.try_emplace(std::string(parent_of(location)));
   if (is_new) folder->second = catalog::real_location(folder->first);
-  return std::format("{}/{}", folder->second, storage::file_name_of(location));
+  return formatted("{}/{}", folder->second, file_name_of(location));
 }
 
-void Inventory::read_lists(const table::TableState& table, const std::vector<const Snapshot*>& snapshots) {
+void Inventory::read_lists(const TableState& table, const std::vector<const Snapshot*>& snapshots) {
   std::vector<const Snapshot*> unread = snapshots;
   std::erase_if(unread, [&](const Snapshot* snapshot) {
     return lists_.contains({snapshot->snapshot_id, snapshot->manifest_list});
   });
   std::mutex mutex;
   for_each_in_stage(job_, table, "reading manifest lists", unread.size(), [&](size_t i) {
-    std::vector<format::ManifestFile> listed = table::load_manifests(table, *unread[i]);
+    std::vector<ManifestFile> listed = table::load_manifests(table, *unread[i]);
     const std::scoped_lock lock(mutex);
     std::vector<Manifest*>& list = lists_[{unread[i]->snapshot_id, unread[i]->manifest_list}];
-    for (format::ManifestFile& entry : listed) {
+    for (ManifestFile& entry : listed) {
       const auto [manifest, is_new] = manifests_.try_emplace(entry.path);
       if (is_new) manifest->second.entry = std::move(entry);
       list.push_back(&manifest->second);
@@ -39,7 +39,7 @@ void Inventory::read_lists(const table::TableState& table, const std::vector<con
   });
 }
 
-std::set<Inventory::Manifest*> Inventory::read_manifests(const table::TableState& table,
+std::set<Inventory::Manifest*> Inventory::read_manifests(const TableState& table,
                                                          const std::vector<const Snapshot*>& snapshots) {
   read_lists(table, snapshots);
   std::set<Manifest*> manifests;
@@ -52,25 +52,24 @@ std::set<Inventory::Manifest*> Inventory::read_manifests(const table::TableState
                        [](const Manifest* manifest) { return !manifest->live_files; });
   for_each_in_stage(job_, table, "reading manifests", unread.size(), [&](size_t i) {
     std::vector<NamedFile> live;
-    table::for_each_entry(table, unread[i]->entry, {.stats_of = std::vector<int32_t>()},
-                          [&](const format::ManifestEntry& entry) {
-                            if (entry.is_live())
-                              live.push_back({entry.file.path, static_cast<FileRole>(entry.file.content),
-                                              entry.file.file_size_in_bytes});
-                          });
+    table::for_each_entry(
+        table, unread[i]->entry, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+          if (entry.is_live())
+            live.push_back(
+                {entry.file.path, static_cast<FileRole>(entry.file.content), entry.file.file_size_in_bytes});
+        });
     unread[i]->live_files = std::move(live);
   });
   return manifests;
 }
 
-void Inventory::read_all(const table::TableState& table) {
+void Inventory::read_all(const TableState& table) {
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : table.metadata->snapshots) snapshots.push_back(snapshot.get());
   read_manifests(table, snapshots);
 }
 
-FileSet Inventory::files_of(const table::TableState& table,
-                            const std::function<bool(const Snapshot&)>& wants) {
+FileSet Inventory::files_of(const TableState& table, const std::function<bool(const Snapshot&)>& wants) {
   FileSet files;
   const auto add = [&](const NamedFile& file) { files.try_emplace(key_of(file.location), file); };
   std::vector<const Snapshot*> snapshots;
@@ -84,7 +83,7 @@ FileSet Inventory::files_of(const table::TableState& table,
     for (const NamedFile& file : *manifest->live_files) add(file);
   }
   for (const auto* list : {&table.metadata->statistics, &table.metadata->partition_statistics}) {
-    for (const format::StatisticsFile& file : *list) {
+    for (const StatisticsFile& file : *list) {
       const Snapshot* snapshot = table.metadata->find_snapshot(file.snapshot_id);
       if (wants(snapshot != nullptr ? *snapshot : Snapshot{file.snapshot_id}))
         add({file.path, FileRole::kStatistics});
@@ -93,13 +92,12 @@ FileSet Inventory::files_of(const table::TableState& table,
   return files;
 }
 
-FileSet Inventory::all_files(const table::TableState& table) {
+FileSet Inventory::all_files(const TableState& table) {
   FileSet files = files_of(table, [](const Snapshot&) { return true; });
   std::vector<std::string> metadata{
       table.metadata_location,
-      std::format("{}/{}", table::metadata_folder(*table.metadata), catalog::kVersionHintFile)};
-  for (const format::MetadataLogEntry& entry : table.metadata->metadata_log)
-    metadata.push_back(entry.metadata_file);
+      formatted("{}/{}", table::metadata_folder(*table.metadata), catalog::kVersionHintFile)};
+  for (const MetadataLogEntry& entry : table.metadata->metadata_log) metadata.push_back(entry.metadata_file);
   for (const std::string& location : metadata)
     files.try_emplace(key_of(location), NamedFile{location, FileRole::kMetadata});
   return files;
@@ -118,8 +116,7 @@ bool Inventory::has_equality_deletes(const std::vector<const Snapshot*>& snapsho
   std::set<const Manifest*> seen;
   for (const Snapshot* snapshot : snapshots) {
     for (const Manifest* manifest : lists_.at({snapshot->snapshot_id, snapshot->manifest_list})) {
-      if (manifest->entry.content == format::ManifestContent::kData || !seen.insert(manifest).second)
-        continue;
+      if (manifest->entry.content == ManifestContent::kData || !seen.insert(manifest).second) continue;
       if (!manifest->live_files ||
           std::ranges::count(*manifest->live_files, FileRole::kEqualityDeletes, &NamedFile::role) > 0)
         return true;

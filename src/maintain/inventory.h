@@ -1,3 +1,4 @@
+// Lists every file that a table's snapshots still need, before any is deleted.
 #pragma once
 
 #include <map>
@@ -6,7 +7,8 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
-#include "format/manifest.h"
+
+#include "format/manifests/manifest.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {
@@ -38,11 +40,11 @@ class Inventory {
   explicit Inventory(const Job& job) : job_(job) {}
 
   /// Shows that every snapshot can be read, before anything is changed.
-  void read_all(const table::TableState& table);
+  void read_all(const TableState& table);
   /// Of the snapshots that `wants` accepts, with their statistics files.
-  FileSet files_of(const table::TableState& table, const std::function<bool(const Snapshot&)>& wants);
+  FileSet files_of(const TableState& table, const std::function<bool(const Snapshot&)>& wants);
   /// Of all snapshots, with the metadata files and the version hint.
-  FileSet all_files(const table::TableState& table);
+  FileSet all_files(const TableState& table);
   /// The partition specs of the manifests that have been read, of these snapshots.
   std::set<int32_t> specs_of(const std::vector<const Snapshot*>& snapshots) const;
   /// Whether the manifests that have been read, of these snapshots, have a live equality delete file.
@@ -53,13 +55,12 @@ class Inventory {
 
  private:
   struct Manifest {
-    format::ManifestFile entry;
+    ManifestFile entry;
     std::optional<std::vector<NamedFile>> live_files;
   };
 
-  void read_lists(const table::TableState& table, const std::vector<const Snapshot*>& snapshots);
-  std::set<Manifest*> read_manifests(const table::TableState& table,
-                                     const std::vector<const Snapshot*>& snapshots);
+  void read_lists(const TableState& table, const std::vector<const Snapshot*>& snapshots);
+  std::set<Manifest*> read_manifests(const TableState& table, const std::vector<const Snapshot*>& snapshots);
 
   const Job& job_;
   std::map<std::string, Manifest> manifests_;

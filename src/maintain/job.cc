@@ -1,6 +1,6 @@
 #include "maintain/job.h"
 
-#include "table/parallel.h"
+#include "base/runtime/parallel.h"
 
 namespace bergy::maintain {
 
@@ -22,10 +22,10 @@ void Stage::advance(int64_t amount) {
   job_.resources.progress(name_, done_ += amount, total_);
 }
 
-void for_each_in_stage(const Job& job, const table::TableState& table, const std::string& stage, size_t count,
+void for_each_in_stage(const Job& job, const TableState& table, const std::string& stage, size_t count,
                        const std::function<void(size_t)>& work) {
   Stage progress(job, stage, static_cast<int64_t>(count));
-  table::parallel_for_files(table.metadata->location, count, [&](size_t index) {
+  parallel_for_files(table.metadata->location, count, [&](size_t index) {
     work(index);
     progress.advance();
   });

@@ -1,8 +1,10 @@
+// Names the table and resources of a piece of maintenance, and reports its stages.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <mutex>
+
 #include "bergy/maintenance.h"
 #include "bergy/row_changes.h"
 #include "table/catalog.h"
@@ -17,8 +19,8 @@ struct Job {
   Resources resources;
 
   /// As it is now.
-  table::TableState load() const { return catalog->load_table(name); }
-  table::Transaction begin(table::TableState base) const { return {catalog, name, std::move(base)}; }
+  TableState load() const { return catalog->load_table(name); }
+  table::Transaction begin(TableState base) const { return {catalog, name, std::move(base)}; }
   WriteOptions write_options() const;
   void check_cancelled() const;
 };
@@ -41,7 +43,7 @@ class Stage {
 };
 
 /// Calls `work` for each index as a stage, on as many threads as suit the table's storage.
-void for_each_in_stage(const Job& job, const table::TableState& table, const std::string& stage, size_t count,
+void for_each_in_stage(const Job& job, const TableState& table, const std::string& stage, size_t count,
                        const std::function<void(size_t)>& work);
 
 inline constexpr int64_t kDayMs = 86'400'000;

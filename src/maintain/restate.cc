@@ -1,9 +1,10 @@
 #include "maintain/restate.h"
 
 #include <algorithm>
-#include "format/random.h"
-#include "table/commit/snapshot_writer.h"
-#include "table/commit/summary.h"
+
+#include "base/random.h"
+#include "table/commit/snapshots/snapshot_writer.h"
+#include "table/commit/snapshots/summary.h"
 #include "table/progress/upkeep.h"
 
 namespace bergy::maintain {
@@ -16,14 +17,14 @@ class RestatedSnapshot final : public table::Operation {
   std::string description() const override { return it_.description; }
 
   table::MetadataUpdates apply(const table::Attempt& attempt) override {
-    const format::TableMetadata& metadata = *attempt.table.metadata;
+    const TableMetadata& metadata = *attempt.table.metadata;
     table::SummaryBuilder counts;
     for (const DataFile& file : it_.added) {
       attempt.files.own(file.path);
       attempt.files.need(file.path);
       counts.add(file);
     }
-    for (const format::ManifestEntry& entry : it_.kept) counts.add(entry.file);
+    for (const ManifestEntry& entry : it_.kept) counts.add(entry.file);
     Properties summary;
     counts.write(metadata, nullptr, summary);
     std::erase_if(summary, [](const auto& pair) { return !pair.first.starts_with("total-"); });
@@ -35,7 +36,7 @@ class RestatedSnapshot final : public table::Operation {
         *writer_.finish(attempt, head, {}, std::move(manifests), "overwrite", std::move(summary));
     // Nothing says which files went, so whoever started from an earlier snapshot, to write or to read
     // changes, must fail. A parent that never existed breaks the history that they check.
-    snapshot.parent_snapshot_id = format::random_id();
+    snapshot.parent_snapshot_id = random_id();
     snapshot.schema_id = it_.schema_id;
     snapshot.summary.erase("manifests-replaced");
     table::MetadataUpdates updates{table::update::AddSnapshot{std::make_shared<const Snapshot>(snapshot)}};
@@ -56,8 +57,8 @@ void restate(table::Transaction& transaction, Restatement restatement) {
   transaction.stage(std::make_unique<RestatedSnapshot>(std::move(restatement)));
 }
 
-void require_same_history(table::Transaction& transaction, const table::TableState& base) {
-  transaction.edit("the change of history", [before = base.metadata](const table::TableState& table) {
+void require_same_history(table::Transaction& transaction, const TableState& base) {
+  transaction.edit("the change of history", [before = base.metadata](const TableState& table) {
     const auto id = [](const auto& snapshot) { return snapshot->snapshot_id; };
     if (table.metadata->refs != before->refs ||
         !std::ranges::equal(table.metadata->snapshots, before->snapshots, {}, id, id))

@@ -1,7 +1,9 @@
+// Gives refs a snapshot in fresh manifests, which keep no trace of the files left out.
 #pragma once
 
 #include <vector>
-#include "format/manifest.h"
+
+#include "format/manifests/manifest.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {
@@ -10,7 +12,7 @@ namespace bergy::maintain {
 struct Restatement {
   /// All point to one snapshot.
   std::vector<std::string> refs;
-  std::vector<format::ManifestEntry> kept;
+  std::vector<ManifestEntry> kept;
   /// The transaction takes them over.
   std::vector<DataFile> added;
   int32_t schema_id = 0;
@@ -21,6 +23,6 @@ struct Restatement {
 void restate(table::Transaction& transaction, Restatement restatement);
 
 /// Stages a step that fails the transaction if another writer has changed the snapshots or refs since `base`.
-void require_same_history(table::Transaction& transaction, const table::TableState& base);
+void require_same_history(table::Transaction& transaction, const TableState& base);
 
 }  // namespace bergy::maintain

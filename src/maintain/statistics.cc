@@ -2,26 +2,26 @@
 
 #include <arrow/record_batch.h>
 #include <algorithm>
-#include <format>
-#include "data/arrow_io.h"
-#include "data/arrow_values.h"
-#include "data/read/metadata_columns.h"
+
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/random.h"
+#include "base/runtime/parallel.h"
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/values.h"
+#include "data/read/columns/metadata_columns.h"
 #include "data/write/rolling_writer.h"
-#include "format/json.h"
-#include "format/puffin.h"
-#include "format/random.h"
-#include "format/schema.h"
-#include "format/snapshot_index.h"
-#include "format/text.h"
-#include "format/theta_sketch.h"
-#include "format/values.h"
+#include "format/metadata/snapshot_index.h"
+#include "format/puffin/puffin.h"
+#include "format/puffin/theta_sketch.h"
 #include "rows/read/table_reader.h"
 #include "table/commit/operation.h"
 #include "table/locations.h"
-#include "table/parallel.h"
 #include "table/scan/manifests.h"
-#include "table/scan/planner.h"
-#include "table/scan/snapshot_selection.h"
 
 namespace bergy::maintain {
 namespace {
@@ -36,7 +36,7 @@ class AddStatistics final : public table::Operation {
 
   table::MetadataUpdates apply(const table::Attempt& attempt) override {
     if (attempt.table.metadata->find_snapshot(update_.file.snapshot_id) == nullptr)
-      throw ConflictError(std::format("snapshot {} has expired", update_.file.snapshot_id));
+      throw ConflictError(formatted("snapshot {} has expired", update_.file.snapshot_id));
     attempt.files.own(update_.file.path);
     if (update_.file.json.empty()) update_.file.json = write_(update_.file.path);
     attempt.files.need(update_.file.path);
@@ -49,7 +49,7 @@ class AddStatistics final : public table::Operation {
   std::function<std::string(const std::string&)> write_;
 };
 
-std::string commit_statistics(const Job& job, const table::TableState& table,
+std::string commit_statistics(const Job& job, const TableState& table,
                               const table::update::SetStatistics& update,
                               std::function<std::string(const std::string&)> write) {
   table::Transaction transaction = job.begin(table);
@@ -64,10 +64,10 @@ std::vector<int32_t> sketched_fields(const Schema& schema, const std::vector<std
     return field.type.kind() > TypeKind::kUnknown && field.type.kind() <= TypeKind::kBinary;
   };
   for (const std::string& name : columns) {
-    const Field& field = format::require_field(schema, name);
-    if (!can_sketch(field) || format::is_repeated(format::path_to_field(schema.fields, field.id)))
+    const Field& field = require_field(schema, name);
+    if (!can_sketch(field) || is_repeated(path_to_field(schema.fields, field.id)))
       throw InvalidInputError(
-          std::format("cannot count the distinct values of {}, which is not one plain value a row", name));
+          formatted("cannot count the distinct values of {}, which is not one plain value a row", name));
     if (std::ranges::count(ids, field.id) == 0) ids.push_back(field.id);
   }
   for (const Field& field : schema.fields) {
@@ -93,7 +93,7 @@ enum PartitionColumn : uint8_t {
   kColumnCount
 };
 
-Schema partition_stats_schema(const format::TableMetadata& metadata) {
+Schema partition_stats_schema(const TableMetadata& metadata) {
   const bool is_v3 = metadata.format_version >= 3;
   const Type number = types::int64();
   const Type count = types::int32();
@@ -116,18 +116,18 @@ Schema partition_stats_schema(const format::TableMetadata& metadata) {
 struct ByPartition {
   bool operator()(const std::vector<Value>& left, const std::vector<Value>& right) const {
     return std::ranges::lexicographical_compare(left, right, [](const Value& a, const Value& b) {
-      return !b.is_null() && (a.is_null() || format::compare_bounds(a, b) < 0);
+      return !b.is_null() && (a.is_null() || compare_bounds(a, b) < 0);
     });
   }
 };
 
-std::vector<std::vector<Value>> partition_stats_rows(const table::TableState& table, const Snapshot& snapshot,
+std::vector<std::vector<Value>> partition_stats_rows(const TableState& table, const Snapshot& snapshot,
                                                      const Schema& schema) {
-  const format::TableMetadata& metadata = *table.metadata;
+  const TableMetadata& metadata = *table.metadata;
   const std::vector<Field>& unified = schema.fields.front().type.fields();
   // The key is the partition, and then the spec's id.
   std::map<std::vector<Value>, std::array<int64_t, kColumnCount>, ByPartition> totals;
-  const format::SnapshotIndex index(metadata);
+  const SnapshotIndex index(metadata);
   for (const auto& [status, snapshot_id, file] :
        table::live_entries(table, table::load_manifests(table, snapshot), {std::vector<int32_t>()})) {
     std::vector<Value> key = data::partition_values(metadata, file, unified);
@@ -164,31 +164,30 @@ std::vector<std::vector<Value>> partition_stats_rows(const table::TableState& ta
 
 std::optional<std::string> compute_table_stats(const Job& job, std::optional<int64_t> snapshot_id,
                                                const std::vector<std::string>& columns) {
-  const table::TableState table = job.load();
-  const auto [snapshot, schema, ref] = table::select_snapshot(table, {.snapshot_id = snapshot_id});
+  const TableState table = job.load();
+  const auto [snapshot, schema, ref] = select_snapshot(table, {.snapshot_id = snapshot_id});
   const std::vector<int32_t> ids = sketched_fields(*schema, columns);
   if (snapshot == nullptr) return std::nullopt;
 
-  std::vector<ScanTask> tasks = table::plan_files(table, {snapshot}).tasks;
+  std::vector<ScanTask> tasks = plan_files(table, {snapshot}).tasks;
   int64_t total = 0;
   for (const ScanTask& task : tasks) total += task.file.record_count;
   Stage stage(job, "counting distinct values", total);
-  std::vector<format::ThetaSketch> sketches(ids.size());
-  const rows::RowStream stream =
-      rows::read_table(table, std::move(tasks), format::select_fields(*schema, ids));
+  std::vector<ThetaSketch> sketches(ids.size());
+  const rows::RowStream stream = rows::read_table(table, std::move(tasks), select_fields(*schema, ids));
   while (const data::BatchPtr batch = data::next_batch(*stream.batches)) {
-    table::parallel_for(ids.size(), [&](size_t i) {
+    parallel_for(ids.size(), [&](size_t i) {
       const Type& type = stream.schema.find(ids[i])->type;
       const data::ArrayPtr column = data::column_of(*batch, stream.schema, ids[i]);
       for (int64_t row = 0; row < column->length(); ++row) {
-        if (column->IsValid(row)) sketches[i].add(format::to_bytes(data::value_at(*column, row, type), type));
+        if (column->IsValid(row)) sketches[i].add(to_bytes(data::value_at(*column, row, type), type));
       }
     });
     stage.advance(batch->num_rows());
   }
 
   const int64_t id = snapshot->snapshot_id;
-  format::PuffinWriter puffin;
+  PuffinWriter puffin;
   for (size_t i = 0; i < ids.size(); ++i) {
     puffin.add({"apache-datasketches-theta-v1",
                 {ids[i]},
@@ -198,7 +197,7 @@ std::optional<std::string> compute_table_stats(const Job& job, std::optional<int
                sketches[i].to_bytes());
   }
   const std::string location =
-      std::format("{}/{}-{}.stats", table::metadata_folder(*table.metadata), id, format::random_uuid());
+      formatted("{}/{}-{}.stats", table::metadata_folder(*table.metadata), id, random_uuid());
   return commit_statistics(job, table, {{id, location}}, [&](const std::string& path) {
     table.io->write_all(path, puffin.finish());
     return puffin.statistics_json(id, path);
@@ -206,22 +205,21 @@ std::optional<std::string> compute_table_stats(const Job& job, std::optional<int
 }
 
 std::optional<std::string> compute_partition_stats(const Job& job, std::optional<int64_t> snapshot_id) {
-  const table::TableState table = job.load();
-  const format::TableMetadata& metadata = *table.metadata;
+  const TableState table = job.load();
+  const TableMetadata& metadata = *table.metadata;
   if (metadata.unified_partition_fields().empty())
-    throw InvalidInputError(std::format("{} is not partitioned", table.name));
-  const Snapshot* snapshot = table::select_snapshot(table, {.snapshot_id = snapshot_id}).snapshot;
+    throw InvalidInputError(formatted("{} is not partitioned", table.name));
+  const Snapshot* snapshot = select_snapshot(table, {.snapshot_id = snapshot_id}).snapshot;
   if (snapshot == nullptr) return std::nullopt;
   const data::FileSettings settings(metadata, partition_stats_schema(metadata), FileContent::kData);
   const data::BatchPtr rows =
       data::batch_of(settings.schema, partition_stats_rows(table, *snapshot, settings.schema));
 
   const int64_t id = snapshot->snapshot_id;
-  const std::string location =
-      std::format("{}/partition-stats-{}-{}.{}", table::metadata_folder(metadata), id, format::random_uuid(),
-                  format::to_lower(format::to_string(settings.format)));
+  const std::string location = formatted("{}/partition-stats-{}-{}.{}", table::metadata_folder(metadata), id,
+                                         random_uuid(), to_lower(to_string(settings.format)));
   return commit_statistics(job, table, {{id, location}, true}, [&](const std::string& path) {
-    format::JsonWriter out;
+    JsonWriter out;
     out.begin_object().key("snapshot-id").integer(id).key("statistics-path").string(path);
     return out.key("file-size-in-bytes")
         .integer(data::write_file(settings, {rows}, table.io->create(path)))

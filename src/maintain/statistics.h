@@ -1,3 +1,4 @@
+// Computes and commits a snapshot's counts of distinct values, and its partition statistics.
 #pragma once
 
 #include "maintain/job.h"

@@ -3,16 +3,17 @@
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
 #include <algorithm>
-#include <format>
 #include <functional>
 #include <set>
+
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/arrow/types.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_filter.h"
-#include "data/arrow_types.h"
-#include "data/read/column_selection.h"
+#include "data/arrow/filter.h"
+#include "data/read/columns/column_selection.h"
 #include "data/read/file_rows.h"
-#include "format/schema.h"
-#include "format/text.h"
 
 namespace bergy::maintain {
 namespace {
@@ -21,8 +22,7 @@ constexpr std::string_view kHowToShedColumn =
     "Compact the table with rewrite-all and expire its snapshots, which leaves no file with that column; "
     "then erase again";
 
-StoredMatches count_with(const format::Filter& filter, const data::ScanContext& context,
-                         const DataFile& file) {
+StoredMatches count_with(const Filter& filter, const data::ScanContext& context, const DataFile& file) {
   const Schema schema{data::with_filter_fields({}, filter, *context.table().metadata)};
   const auto arrow_schema = data::to_arrow_schema(schema);
   StoredMatches counts;
@@ -39,18 +39,18 @@ StoredMatches count_with(const format::Filter& filter, const data::ScanContext& 
 
 /// In a column, or as its partition's value.
 bool has_values_of(int32_t field_id, const data::ScanContext& context, const DataFile& file) {
-  const format::TableMetadata& metadata = *context.table().metadata;
+  const TableMetadata& metadata = *context.table().metadata;
   return data::constants_of(metadata, file, {}).contains(field_id) ||
          data::FileRows(context, file, {data::with_fields({}, {field_id}, metadata)}, {}).stores(field_id);
 }
 
 /// The field of `earlier` that has the name of the table's field, or a name that this had before, and is
 /// another one.
-const Field* namesake_in(const Schema& earlier, int32_t field_id, const format::TableMetadata& metadata) {
-  const Field* field = earlier.find(format::full_name(metadata.schema(), field_id));
+const Field* namesake_in(const Schema& earlier, int32_t field_id, const TableMetadata& metadata) {
+  const Field* field = earlier.find(full_name(metadata.schema(), field_id));
   if (field == nullptr && earlier.find(field_id) == nullptr) {
     for (const Schema& schema : metadata.schemas) {
-      const std::string name = format::full_name(schema, field_id);
+      const std::string name = full_name(schema, field_id);
       if (field == nullptr && !name.empty()) field = earlier.find(name);
     }
   }
@@ -68,11 +68,11 @@ const data::FileColumn* find_stored(const data::FileColumn& parent,
 
 }  // namespace
 
-StoredRowTest::StoredRowTest(const table::TableState& table, const Expression& where)
-    : metadata_(table.metadata), filter_(format::bind_filter(where, metadata_->schema())) {
+StoredRowTest::StoredRowTest(const TableState& table, const Expression& where)
+    : metadata_(table.metadata), filter_(bind_filter(where, metadata_->schema())) {
   std::set<int32_t> known;
   for (const Schema& schema : metadata_->schemas) {
-    format::for_each_field(schema.fields, [&](const Field& field) { known.insert(field.id); });
+    for_each_field(schema.fields, [&](const Field& field) { known.insert(field.id); });
     add_meaning_in(schema, where);
   }
   has_forgotten_ids_ = std::ssize(known) < metadata_->last_column_id;
@@ -96,13 +96,13 @@ void StoredRowTest::add_meaning_in(const Schema& earlier, const Expression& wher
   put_namesakes(schema.fields);
   if (meaning.successors.empty()) return;
   try {
-    meaning.filter = format::bind_filter(where, schema);
-    const std::vector<int32_t> tested = format::referenced_fields(meaning.filter);
+    meaning.filter = bind_filter(where, schema);
+    const std::vector<int32_t> tested = referenced_fields(meaning.filter);
     std::erase_if(meaning.successors,
                   [&](const auto& ids) { return !std::ranges::binary_search(tested, ids.first); });
   } catch (const InvalidInputError& error) {
     meaning.obstacle = error.what();
-    const std::vector<int32_t> tested = format::referenced_fields(filter_);
+    const std::vector<int32_t> tested = referenced_fields(filter_);
     const auto is_tested = [&](const auto& ids) { return std::ranges::binary_search(tested, ids.second); };
     if (std::ranges::any_of(meaning.successors, is_tested))
       std::erase_if(meaning.successors, std::not_fn(is_tested));
@@ -122,18 +122,18 @@ bool StoredRowTest::applies_to(const EarlierMeaning& meaning, const data::ScanCo
 }
 
 void StoredRowTest::refuse_forgotten_columns(const data::ScanContext& context, const DataFile& file) const {
-  const std::vector<int32_t> tested = format::referenced_fields(filter_);
+  const std::vector<int32_t> tested = referenced_fields(filter_);
   const auto reader = data::open_reader(data::open_input(context, file), file.format);
   const data::FileColumn* forgotten = find_stored(reader->root(), [&](const data::FileColumn& column) {
     return column.stored_id && metadata_->find_field(*column.stored_id) == nullptr &&
            std::ranges::any_of(tested, [&](int32_t id) {
-             return format::equals_ignoring_case(metadata_->find_field(id)->name, column.name);
+             return equals_ignoring_case(metadata_->find_field(id)->name, column.name);
            });
   });
   if (forgotten == nullptr) return;
   throw InvalidInputError(
-      std::format("cannot test the rows of {}: it stores an earlier column {}, whose schema was removed. {}",
-                  file.path, forgotten->name, kHowToShedColumn));
+      formatted("cannot test the rows of {}: it stores an earlier column {}, whose schema was removed. {}",
+                file.path, forgotten->name, kHowToShedColumn));
 }
 
 StoredMatches StoredRowTest::count(const data::ScanContext& context, const DataFile& file) const {
@@ -143,8 +143,8 @@ StoredMatches StoredRowTest::count(const data::ScanContext& context, const DataF
     if (!applies_to(meaning, context, file)) continue;
     if (!meaning.obstacle.empty()) {
       throw InvalidInputError(
-          std::format("cannot test the rows of {}, which stores an earlier column of another type: {}. {}",
-                      file.path, meaning.obstacle, kHowToShedColumn));
+          formatted("cannot test the rows of {}, which stores an earlier column of another type: {}. {}",
+                    file.path, meaning.obstacle, kHowToShedColumn));
     }
     counts.matching_earlier =
         std::max(counts.matching_earlier, count_with(meaning.filter, context, file).matching);

@@ -1,11 +1,13 @@
+// Counts the rows in a file that an erasure must remove, deleted ones and dropped columns included.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
+
 #include "bergy/data_file.h"
+#include "bergy/engine/filter.h"
 #include "data/read/scan_context.h"
-#include "format/filter.h"
 
 namespace bergy::maintain {
 
@@ -21,9 +23,9 @@ struct StoredMatches {
 class StoredRowTest {
  public:
   /// Throws as `bind_filter`.
-  StoredRowTest(const table::TableState& table, const Expression& where);
+  StoredRowTest(const TableState& table, const Expression& where);
 
-  const format::Filter& filter() const { return filter_; }
+  const Filter& filter() const { return filter_; }
   bool has_earlier_columns() const { return !earlier_.empty(); }
   /// Throws InvalidInputError if the file stores a column of such a name that cannot be tested.
   /// Safe to call from several threads.
@@ -34,7 +36,7 @@ class StoredRowTest {
   struct EarlierMeaning {
     /// For each of those fields' ids, the id that has its name now.
     std::map<int32_t, int32_t> successors;
-    format::Filter filter;
+    Filter filter;
     /// Why there is no filter, if there is none.
     std::string obstacle;
 
@@ -46,8 +48,8 @@ class StoredRowTest {
                   const DataFile& file) const;
   void refuse_forgotten_columns(const data::ScanContext& context, const DataFile& file) const;
 
-  std::shared_ptr<const format::TableMetadata> metadata_;
-  format::Filter filter_;
+  std::shared_ptr<const TableMetadata> metadata_;
+  Filter filter_;
   std::vector<EarlierMeaning> earlier_;
   /// Whether field ids were given out whose schemas have been removed.
   bool has_forgotten_ids_ = false;

@@ -1,7 +1,9 @@
+// Holds the catalog, caches and access control that every route works with.
 #pragma once
 
 #include <memory>
 #include <optional>
+
 #include "cloud/scoped_credentials.h"
 #include "server/access/gate.h"
 #include "server/confinement.h"

@@ -1,12 +1,13 @@
 #include "server/call.h"
 
 #include <algorithm>
-#include <format>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/text.h"
 #include "catalog/folders.h"
-#include "format/properties.h"
-#include "format/text.h"
 #include "server/access/crypto.h"
-#include "storage/paths.h"
 
 namespace bergy::server {
 namespace {
@@ -24,7 +25,7 @@ void check_depth(std::string_view json) {
     } else if (!in_string) {
       depth += c == '{' || c == '[' ? 1 : (c == '}' || c == ']' ? -1 : 0);
       if (depth > kDeepestJson)
-        throw bad_request(std::format("JSON may be nested {} deep at most", kDeepestJson));
+        throw bad_request(formatted("JSON may be nested {} deep at most", kDeepestJson));
     }
   }
 }
@@ -36,37 +37,35 @@ std::string_view title_of(catalog::EntryKind kind) {
 }  // namespace
 
 HttpError no_such(catalog::EntryKind kind, const Identifier& name) {
-  return {404, std::format("NoSuch{}Exception", title_of(kind)),
-          std::format("{} does not exist: {}", title_of(kind), name.to_string())};
+  return {404, formatted("NoSuch{}Exception", title_of(kind)),
+          formatted("{} does not exist: {}", title_of(kind), name.to_string())};
 }
 
-void Call::read_body(const std::function<void(format::Json)>& read) const {
+void Call::read_body(const std::function<void(Json)>& read) const {
   check_depth(request.body);
   try {
-    read(format::JsonDocument(request.body).root());
+    read(JsonDocument(request.body).root());
   } catch (const CorruptFileError& error) {
-    throw bad_request(std::format("the body is not valid: {}", error.what()));
+    throw bad_request(formatted("the body is not valid: {}", error.what()));
   } catch (const UnsupportedError& error) {
     throw bad_request(error.what());
   }
 }
 
-std::optional<std::string> Call::parameter(std::string_view key) const {
-  return format::find_property(query, key);
-}
+std::optional<std::string> Call::parameter(std::string_view key) const { return find_property(query, key); }
 
 std::optional<int64_t> Call::number(std::string_view key, int64_t least) const {
-  const std::optional<std::string> text = format::first_property(query, {key});
-  const std::optional<int64_t> value = text ? format::parse_integer(*text) : std::nullopt;
+  const std::optional<std::string> text = first_property(query, {key});
+  const std::optional<int64_t> value = text ? parse_integer(*text) : std::nullopt;
   if (text && (!value || *value < least))
-    throw bad_request(std::format("{} must be a whole number from {}", key, least));
+    throw bad_request(formatted("{} must be a whole number from {}", key, least));
   return value;
 }
 
 void Call::require(Right right, const Namespace& scope) const {
   if (backend.gate.allows(principal, scope, right)) return;
-  throw forbidden(std::format("{} has no {} grant on {}", principal, to_string(right),
-                              scope.levels.empty() ? "*" : scope.to_string()));
+  throw forbidden(formatted("{} has no {} grant on {}", principal, to_string(right),
+                            scope.levels.empty() ? "*" : scope.to_string()));
 }
 
 void Call::require_namespace(const Namespace& wanted) const {
@@ -94,8 +93,8 @@ void Call::require_free(const Identifier& wanted, catalog::EntryKind kind) const
   catalog::check_name(wanted);
   if (const std::optional<catalog::CatalogEntry> entry = backend.pointers->find(wanted)) {
     throw HttpError(409, "AlreadyExistsException",
-                    std::format("{}{} already exists: {}", title_of(entry->kind),
-                                entry->kind == kind ? "" : " with same name", wanted.to_string()));
+                    formatted("{}{} already exists: {}", title_of(entry->kind),
+                              entry->kind == kind ? "" : " with same name", wanted.to_string()));
   }
 }
 
@@ -103,17 +102,17 @@ void Call::check_folders(const Identifier& owner, const std::vector<std::string>
   backend.confinement.check_free(owner, folders);
   if (backend.gate.allows(principal, {}, Right::kAdmin)) return;
   // Otherwise a writer could take, and hold credentials for, the folder of another namespace's next table.
-  const std::string home = catalog::real_location(format::string_property(
+  const std::string home = catalog::real_location(string_property(
       backend.pointers->find_namespace(owner.parent).value_or(Properties()), "location",
-      std::format("{}/{}", backend.parts.warehouse, catalog::safe_folder_name(owner.parent.to_string()))));
+      formatted("{}/{}", backend.parts.warehouse, catalog::safe_folder_name(owner.parent.to_string()))));
   for (const std::string& folder : folders) {
-    if (storage::relative_location(catalog::real_location(folder), home).value_or("").empty())
-      throw forbidden(std::format("{} is not below {}, the folder of its namespace", folder, home));
+    if (relative_location(catalog::real_location(folder), home).value_or("").empty())
+      throw forbidden(formatted("{} is not below {}, the folder of its namespace", folder, home));
   }
 }
 
 Response Call::page_of(std::string_view key, std::span<const std::string> names,
-                       const std::function<void(format::JsonWriter&, const std::string&)>& write) const {
+                       const std::function<void(JsonWriter&, const std::string&)>& write) const {
   constexpr int64_t kUsualPageSize = 1000;
   size_t count = names.size();
   // A token is the last name of its page, so that names that come or go shift nothing.
@@ -123,7 +122,7 @@ Response Call::page_of(std::string_view key, std::span<const std::string> names,
     if (!token->empty()) names = {std::ranges::upper_bound(names, *last), names.end()};
     count = std::min<size_t>(names.size(), number("pageSize", 1).value_or(kUsualPageSize));
   }
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key(key).begin_array();
   for (const std::string& item : names.first(count)) write(out, item);
   out.end_array().key("next-page-token");

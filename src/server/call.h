@@ -1,9 +1,11 @@
+// Gives a route's handler its request, its caller and the common checks, and declares the routes.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <span>
-#include "format/json.h"
+
+#include "base/json.h"
 #include "server/backend.h"
 
 namespace bergy::server {
@@ -15,7 +17,7 @@ class Call {
 
   /// Parses the body and gives it to `read`. JSON that is malformed, or not of the shape that `read` wants,
   /// is a 400.
-  void read_body(const std::function<void(format::Json)>& read) const;
+  void read_body(const std::function<void(Json)>& read) const;
   std::optional<std::string> parameter(std::string_view name) const;
   /// Throws 400 unless it is a number from `least`.
   std::optional<int64_t> number(std::string_view name, int64_t least) const;
@@ -32,7 +34,7 @@ class Call {
 
   /// One page of sorted names, by `pageToken` and `pageSize`, as the member `key`.
   Response page_of(std::string_view key, std::span<const std::string> names,
-                   const std::function<void(format::JsonWriter&, const std::string&)>& write) const;
+                   const std::function<void(JsonWriter&, const std::string&)>& write) const;
 
   Backend& backend;
   const Request& request;

@@ -1,28 +1,28 @@
 #include "server/confinement.h"
 
 #include <algorithm>
-#include <format>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "bergy/engine/forwarding_file_io.h"
 #include "catalog/moved.h"
 #include "cloud/file_ios.h"
 #include "server/http/exchange.h"
-#include "storage/forwarding_file_io.h"
-#include "storage/paths.h"
 
 namespace bergy::server {
 namespace {
 
 /// Shows each location to a check first.
-class CheckedFileIO final : public storage::ForwardingFileIO {
+class CheckedFileIO final : public ForwardingFileIO {
  public:
   CheckedFileIO(const std::shared_ptr<FileIO>& io, std::function<void(const std::string&)> check)
       : ForwardingFileIO(io), io_(io), check_(std::move(check)) {}
 
-  std::unique_ptr<storage::InputFile> open(const std::string& location,
-                                           std::optional<int64_t> size_hint) override {
+  std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) override {
     check_(location);
     return io_->open(location, size_hint);
   }
-  std::unique_ptr<storage::OutputFile> create(const std::string& location) override {
+  std::unique_ptr<OutputFile> create(const std::string& location) override {
     check_(location);
     return io_->create(location);
   }
@@ -62,9 +62,9 @@ Confinement::Confinement(const catalog::SqlCatalogParts& parts, const std::vecto
 
 void Confinement::check_inside_roots(const std::string& location) const {
   // Some object stores resolve dots in keys, and a relative path depends on where the server was started.
-  const std::string path = (storage::is_local(location) ? storage::local_path(location) : location) + '/';
+  const std::string path = (is_local(location) ? local_path(location) : location) + '/';
   const bool is_plain = path.find("/../") == std::string::npos && path.find("/./") == std::string::npos &&
-                        !location.empty() && (!storage::is_local(location) || path.starts_with('/'));
+                        !location.empty() && (!is_local(location) || path.starts_with('/'));
   const std::string real = is_plain ? catalog::real_location(location) : "";
   const bool is_inside = std::ranges::any_of(roots_, [&](const std::string& root) {
     return real.size() > root.size() && catalog::overlap(real, root);
@@ -73,7 +73,7 @@ void Confinement::check_inside_roots(const std::string& location) const {
   if (!is_inside || (!database_file_.empty() &&
                      (real.starts_with(database_file_) || catalog::overlap(real, database_file_))))
     throw forbidden(
-        std::format("{} is not inside this catalog's warehouse or its other allowed roots", location));
+        formatted("{} is not inside this catalog's warehouse or its other allowed roots", location));
 }
 
 void Confinement::check_free(const Identifier& owner, const std::vector<std::string>& locations) {
@@ -81,23 +81,23 @@ void Confinement::check_free(const Identifier& owner, const std::vector<std::str
   const std::vector<std::string> taken = folders_of_others(owner);
   for (const std::string& location : locations) {
     const std::string real = catalog::real_location(location);
-    if (overlaps_any(real, taken) || storage::is_within(roots_.back(), real))
-      throw forbidden(std::format("{} overlaps the folder of another table or view", location));
+    if (overlaps_any(real, taken) || is_within(roots_.back(), real))
+      throw forbidden(formatted("{} overlaps the folder of another table or view", location));
   }
 }
 
-void Confinement::check_claims(const Identifier& name, const table::TableState& table) {
+void Confinement::check_claims(const Identifier& name, const TableState& table) {
   // The pointer is in the database, so its folder needs no proof.
   const std::string home = catalog::real_location(catalog::folder_of_metadata_file(table.metadata_location));
   std::vector<std::string> elsewhere = folders_of(*table.metadata);
   std::erase_if(elsewhere, [&](const std::string& folder) {
     const std::string real = catalog::real_location(folder);
-    return real == home || storage::is_within(real, home);
+    return real == home || is_within(real, home);
   });
   if (!elsewhere.empty()) check_free(name, elsewhere);
 }
 
-table::TableState Confinement::confined(const Identifier& name, table::TableState table) {
+TableState Confinement::confined(const Identifier& name, TableState table) {
   struct Others {
     std::once_flag once;
     std::vector<std::string> folders;
@@ -108,7 +108,7 @@ table::TableState Confinement::confined(const Identifier& name, table::TableStat
     if (overlaps_any(real, own)) return;
     std::call_once(others->once, [&] { others->folders = folders_of_others(name); });
     if (overlaps_any(real, others->folders))
-      throw forbidden(std::format("{} lies in the folder of another table", location));
+      throw forbidden(formatted("{} lies in the folder of another table", location));
   };
   table.io = std::make_shared<CheckedFileIO>(io_, check);
   return table;
@@ -122,8 +122,7 @@ std::vector<std::string> Confinement::folders_of_others(const Identifier& owner)
   std::vector<std::string> all;
   for (const catalog::CatalogEntry& entry : entries) {
     // The database's other catalogs may have the same name for another table.
-    if (own && entry.name == owner &&
-        storage::parent_of(entry.metadata_location) == storage::parent_of(own->metadata_location))
+    if (own && entry.name == owner && parent_of(entry.metadata_location) == parent_of(own->metadata_location))
       continue;
     const auto known = known_folders_.find(entry.metadata_location);
     const auto& folders = current[entry.metadata_location] =

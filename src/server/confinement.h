@@ -1,3 +1,4 @@
+// Stops clients from reaching files outside the allowed roots, or those of other tables.
 #pragma once
 
 #include <map>
@@ -5,10 +6,11 @@
 #include <mutex>
 #include <string>
 #include <vector>
+
+#include "bergy/engine/table_state.h"
 #include "catalog/folders.h"
 #include "catalog/metastore/pointers.h"
 #include "catalog/open.h"
-#include "table/table_state.h"
 
 namespace bergy::server {
 
@@ -23,16 +25,16 @@ class Confinement {
 
   const std::vector<std::string>& roots() const { return roots_; }
   /// Storage that refuses all outside the roots.
-  const std::shared_ptr<storage::FileIO>& io() const { return io_; }
+  const std::shared_ptr<FileIO>& io() const { return io_; }
   /// The table, with storage that also refuses other tables' files.
-  table::TableState confined(const Identifier& name, table::TableState table);
+  TableState confined(const Identifier& name, TableState table);
 
   void check_inside_roots(const std::string& location) const;
   /// For folders, or files, that `owner` is to have.
   void check_free(const Identifier& owner, const std::vector<std::string>& locations);
 
   /// For a table whose metadata may have been changed past the server: in place, or through the database.
-  void check_claims(const Identifier& name, const table::TableState& table);
+  void check_claims(const Identifier& name, const TableState& table);
 
  private:
   std::vector<std::string> folders_of_others(const Identifier& owner);
@@ -41,7 +43,7 @@ class Confinement {
   std::vector<std::string> roots_;
   std::string database_file_;
   catalog::Pointers& pointers_;
-  std::shared_ptr<storage::FileIO> io_;
+  std::shared_ptr<FileIO> io_;
   std::mutex mutex_;
   /// By metadata location.
   std::map<std::string, std::vector<std::string>> known_folders_;

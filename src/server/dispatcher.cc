@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include "format/text.h"
-#include "format/value_text.h"
-#include "table/clock.h"
+
+#include "base/text.h"
+#include "base/time/clock.h"
+#include "bergy/engine/value_text.h"
 
 namespace bergy::server {
 namespace {
@@ -50,7 +51,7 @@ bool is_placeholder(const std::string& segment) { return segment.starts_with('{'
 
 Dispatcher::Dispatcher(Backend& backend) : backend_(backend) {
   for (const auto& routes : {protocol_routes(), service_routes(), explorer_routes()}) {
-    for (const Route& route : routes) entries_.push_back({route, format::split(route.path, '/')});
+    for (const Route& route : routes) entries_.push_back({route, split(route.path, '/')});
   }
 }
 
@@ -58,7 +59,7 @@ const Route& Dispatcher::find_route(Call& call) const {
   const std::string_view target = call.request.target;
   const size_t question = target.find('?');
   // Split before decoding, since a name may hold a slash.
-  const std::vector<std::string> segments = format::split(target.substr(0, question), '/');
+  const std::vector<std::string> segments = split(target.substr(0, question), '/');
   const auto fits = [](const std::string& wanted, const std::string& given) {
     return is_placeholder(wanted) ? !given.empty() : wanted == given;
   };
@@ -69,7 +70,7 @@ const Route& Dispatcher::find_route(Call& call) const {
     if (route.method != call.request.method) continue;
     for (size_t i = 0; i < pattern.size(); ++i) {
       if (pattern[i] == "{namespace}") {
-        call.name.parent = Namespace(format::split(url_decode(segments[i]), '\x1f'));
+        call.name.parent = Namespace(split(url_decode(segments[i]), '\x1f'));
       } else if (is_placeholder(pattern[i])) {
         (pattern[i] == "{plan-id}" ? call.plan_id : call.name.name) = url_decode(segments[i]);
       }
@@ -115,10 +116,10 @@ void Dispatcher::log(const Call& call, const Route* route, const Response& respo
   std::vector<std::string> subjects = call.subjects;
   if (subjects.empty() && !call.name.parent.levels.empty())
     subjects.push_back(call.name.name.empty() ? call.name.parent.to_string() : call.name.to_string());
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object()
       .key("time")
-      .string(format::to_text(table::now_ms() * 1000, types::timestamptz()))
+      .string(to_text(now_ms() * 1000, types::timestamptz()))
       .key("principal")
       .string(call.principal);
   if (route != nullptr) out.key("method").string(route->method).key("route").string(route->path);

@@ -1,7 +1,9 @@
+// Finds a request's route, checks who may call it, runs its handler, and logs the result.
 #pragma once
 
 #include <string>
 #include <vector>
+
 #include "server/call.h"
 
 namespace bergy::server {

@@ -1,9 +1,9 @@
 #include "server/idempotency.h"
 
-#include <format>
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/clock.h"
 #include "server/access/crypto.h"
-#include "table/clock.h"
 
 namespace bergy::server {
 
@@ -35,7 +35,7 @@ void IdempotentDatabase::transact(const std::function<void()>& work, Exclusion e
 
 void IdempotentDatabase::store(const Key& key, const Response& response) {
   constexpr int64_t kMinuteMs = 60'000;
-  const int64_t now = table::now_ms();
+  const int64_t now = now_ms();
   if (int64_t due = next_sweep_ms_; now > due && next_sweep_ms_.compare_exchange_strong(due, now + kMinuteMs))
     execute("DELETE FROM bergy_requests WHERE received_ms < ?", {std::to_string(now - (60 * kMinuteMs))});
   execute("INSERT INTO bergy_requests VALUES (?, ?, ?, ?, ?)",
@@ -48,18 +48,18 @@ std::optional<Response> IdempotentDatabase::earlier_answer(const Key& key,
       query("SELECT fingerprint, status, refusal FROM bergy_requests WHERE request_key = ?", {key.id});
   if (rows.empty()) return std::nullopt;
   if (rows[0][0] != key.fingerprint) throw bad_request("this Idempotency-Key was used for another request");
-  const auto status = static_cast<int>(format::parse_integer(*rows[0][1]).value_or(200));
+  const auto status = static_cast<int>(parse_integer(*rows[0][1]).value_or(200));
   return status == 200 ? replay() : Response{status, rows[0][2].value_or("")};
 }
 
 Response IdempotentDatabase::once(const std::string& principal, const Request& request,
                                   const std::function<Response()>& act,
                                   const std::function<Response()>& replay) {
-  const std::string given = format::to_lower(request.header("idempotency-key"));
+  const std::string given = to_lower(request.header("idempotency-key"));
   if (given.empty()) return act();
   if (given.size() != 36) throw bad_request("an Idempotency-Key must be a UUID");
   const Key key{to_base64url(sha256(given + principal)),
-                to_base64url(sha256(std::format("{} {} {}", request.method, request.target, request.body)))};
+                to_base64url(sha256(formatted("{} {} {}", request.method, request.target, request.body)))};
   if (std::optional<Response> answer = earlier_answer(key, replay)) return std::move(*answer);
 
   pending() = key;

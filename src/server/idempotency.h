@@ -1,8 +1,10 @@
+// Makes a request with an Idempotency-Key take effect once, however often it is sent.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <optional>
+
 #include "catalog/sql/database.h"
 #include "server/http/exchange.h"
 

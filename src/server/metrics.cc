@@ -1,6 +1,6 @@
 #include "server/metrics.h"
 
-#include <format>
+#include "base/formatted.h"
 
 namespace bergy::server {
 
@@ -24,23 +24,23 @@ std::string Metrics::text() const {
   std::string requests = "# TYPE bergy_requests_total counter\n";
   std::string times = "# TYPE bergy_request_seconds histogram\n";
   for (const auto& [key, counts] : routes_) {
-    const std::string labels = std::format(R"(method="{}",route="{}")", key.first, key.second);
+    const std::string labels = formatted(R"(method="{}",route="{}")", key.first, key.second);
     int64_t total = 0;
     for (const auto& [status, count] : counts.by_status) {
-      requests += std::format("bergy_requests_total{{{},status=\"{}\"}} {}\n", labels, status, count);
+      requests += formatted("bergy_requests_total{{{},status=\"{}\"}} {}\n", labels, status, count);
       total += count;
     }
     for (size_t i = 0; i < kBucketSeconds.size(); ++i)
-      times += std::format("bergy_request_seconds_bucket{{{},le=\"{}\"}} {}\n", labels, kBucketSeconds[i],
-                           counts.buckets[i]);
-    times += std::format(
+      times += formatted("bergy_request_seconds_bucket{{{},le=\"{}\"}} {}\n", labels, kBucketSeconds[i],
+                         counts.buckets[i]);
+    times += formatted(
         "bergy_request_seconds_bucket{{{0},le=\"+Inf\"}} {1}\nbergy_request_seconds_count{{{0}}} {1}\n"
         "bergy_request_seconds_sum{{{0}}} {2}\n",
         labels, total, counts.seconds);
   }
   std::string reports = "# TYPE bergy_client_reports_total counter\n";
   for (const auto& [type, count] : reports_)
-    reports += std::format("bergy_client_reports_total{{type=\"{}\"}} {}\n", type, count);
+    reports += formatted("bergy_client_reports_total{{type=\"{}\"}} {}\n", type, count);
   return requests + times + reports;
 }
 

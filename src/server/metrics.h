@@ -1,3 +1,4 @@
+// Counts and times the server's requests, and prints the figures for Prometheus.
 #pragma once
 
 #include <array>

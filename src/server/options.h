@@ -1,3 +1,4 @@
+// The server's settings for its address, TLS and access, and its fixed limits.
 #pragma once
 
 #include <chrono>
@@ -5,6 +6,7 @@
 #include <functional>
 #include <string>
 #include <vector>
+
 #include "bergy/definitions.h"
 
 namespace bergy::server {

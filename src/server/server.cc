@@ -2,11 +2,11 @@
 
 #include <atomic>
 #include <chrono>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
 #include "server/dispatcher.h"
 #include "server/http/listener.h"
-#include "storage/cancellation.h"
 
 namespace bergy::server {
 namespace {
@@ -14,9 +14,9 @@ namespace {
 const ServerOptions& checked(const ServerOptions& options) {
   if (!options.requires_auth && !options.allows_unauthenticated && !is_loopback(options.host)) {
     throw InvalidInputError(
-        std::format("on {} anyone who can reach this machine could read and drop tables; give --auth, or "
-                    "--allow-unauthenticated if that is meant",
-                    options.host));
+        formatted("on {} anyone who can reach this machine could read and drop tables; give --auth, or "
+                  "--allow-unauthenticated if that is meant",
+                  options.host));
   }
   if (options.oidc_issuer.empty() != options.oidc_audience.empty())
     throw InvalidInputError("give --oidc-issuer and --oidc-audience together");
@@ -29,8 +29,7 @@ class Server::Impl {
  public:
   explicit Impl(const ServerOptions& options)
       : backend(checked(options)), dispatcher(backend), listener(options, [this](const Request& request) {
-          const storage::CancelScope scope(
-              [this] { return std::chrono::steady_clock::now() >= cancel_at.load(); });
+          const CancelScope scope([this] { return std::chrono::steady_clock::now() >= cancel_at.load(); });
           return dispatcher.answer(request);
         }) {}
 
@@ -47,8 +46,8 @@ std::string Server::url() const {
   const ServerOptions& options = impl_->backend.options;
   const std::string host =
       options.host.find(':') == std::string::npos ? options.host : '[' + options.host + ']';
-  return std::format("{}://{}:{}", options.tls_certificate.empty() ? "http" : "https", host,
-                     impl_->listener.port());
+  return formatted("{}://{}:{}", options.tls_certificate.empty() ? "http" : "https", host,
+                   impl_->listener.port());
 }
 
 void Server::run() { impl_->listener.run(); }

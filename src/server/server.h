@@ -1,7 +1,9 @@
+// Puts the REST catalog's parts together, and runs it until it is stopped.
 #pragma once
 
 #include <memory>
 #include <string>
+
 #include "server/options.h"
 
 namespace bergy::server {

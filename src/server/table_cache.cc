@@ -1,8 +1,7 @@
 #include "server/table_cache.h"
 
-#include <format>
+#include "base/files/paths.h"
 #include "server/access/crypto.h"
-#include "storage/paths.h"
 
 namespace bergy::server {
 
@@ -15,10 +14,10 @@ CachedTablePtr TableCache::known(const Identifier& name) {
 CachedTablePtr TableCache::load(const Identifier& name) {
   CachedTablePtr last = known(name);
   // Where looking costs nothing, a file that has been removed is noticed.
-  if (last && storage::is_local(last->state.metadata_location) &&
+  if (last && is_local(last->state.metadata_location) &&
       !last->state.io->exists(last->state.metadata_location))
     last = nullptr;
-  std::optional<table::TableState> current = catalog_.find_table(name, last ? &last->state : nullptr);
+  std::optional<TableState> current = catalog_.find_table(name, last ? &last->state : nullptr);
   if (!current) return nullptr;
   return last && current->metadata == last->state.metadata ? last : remember(name, std::move(*current));
 }
@@ -28,10 +27,10 @@ CachedTablePtr TableCache::guess(const Identifier& name) {
   return last ? last : load(name);
 }
 
-CachedTablePtr TableCache::remember(const Identifier& name, table::TableState state) {
+CachedTablePtr TableCache::remember(const Identifier& name, TableState state) {
   constexpr size_t kMostJsonBytes = 64 << 20;
   const auto table = std::make_shared<CachedTable>(std::move(state));
-  table->metadata_json = format::to_json(*table->state.metadata);
+  table->metadata_json = to_json(*table->state.metadata);
   table->etag = to_base64url(sha256(table->state.metadata_location));
 
   const std::scoped_lock lock(mutex_);

@@ -1,3 +1,4 @@
+// Keeps tables' metadata parsed between requests, and has commits to one table take turns.
 #pragma once
 
 #include <array>
@@ -5,12 +6,13 @@
 #include <memory>
 #include <mutex>
 #include <string>
+
 #include "table/catalog.h"
 
 namespace bergy::server {
 
 struct CachedTable {
-  table::TableState state;
+  TableState state;
   std::string metadata_json;
   std::string etag;
 };
@@ -26,7 +28,7 @@ class TableCache {
   CachedTablePtr load(const Identifier& name);
   /// A version that may be out of date, for a commit, whose swap will tell.
   CachedTablePtr guess(const Identifier& name);
-  CachedTablePtr remember(const Identifier& name, table::TableState state);
+  CachedTablePtr remember(const Identifier& name, TableState state);
 
   /// Commits to one table take turns here, which costs less than losing races in the database.
   std::mutex& turn_for(const Identifier& name);

@@ -10,10 +10,10 @@
 #include <duckdb/storage/buffer_manager.hpp>
 
 #include <atomic>
-#include <format>
 
-#include "format/schema.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "sql/binding/attached_catalog.h"
 #include "sql/binding/batch_collector.h"
 #include "sql/binding/database.h"
@@ -24,7 +24,7 @@
 #include "sql/files/bucket_file_system.h"
 #include "sql/guards/file_writes.h"
 #include "sql/guards/guards.h"
-#include "sql/results.h"
+#include "sql/results/results.h"
 #include "sql/scan/table_scan.h"
 #include "sql/types.h"
 #include "sql/values/guessed_types.h"
@@ -96,14 +96,14 @@ class WriteScope {
 
 bool has_variants(const Schema& schema) {
   bool found = false;
-  format::for_each_field(
-      schema.fields, [&](const Field& field) { found = found || field.type.kind() == TypeKind::kVariant; });
+  for_each_field(schema.fields,
+                 [&](const Field& field) { found = found || field.type.kind() == TypeKind::kVariant; });
   return found;
 }
 
 std::string qualified(const Name& name) {
-  return std::format("{}.{}.{}", kCatalogAlias, quote_name(schema_name(Name(name.begin(), name.end() - 1))),
-                     quote_name(name.back()));
+  return formatted("{}.{}.{}", kCatalogAlias, quote_name(schema_name(Name(name.begin(), name.end() - 1))),
+                   quote_name(name.back()));
 }
 
 }  // namespace
@@ -132,7 +132,7 @@ class Engine::Impl {
 
   /// Whether the name starts with one of DuckDB's databases or schemas, and no namespace has that name.
   bool starts_natively(const Name& name) const {
-    const std::string first = format::to_lower(name.front());
+    const std::string first = to_lower(name.front());
     const bool is_native =
         first == "temp" || first == "system" || first == "main" || first == "information_schema" ||
         first == "pg_catalog" ||
@@ -145,7 +145,7 @@ class Engine::Impl {
     const auto quoted = [&] {
       std::vector<std::string> parts;
       for (const std::string& part : name) parts.push_back(quote_name(part));
-      return format::join(parts, ".");
+      return join(parts, ".");
     };
     if (starts_natively(name)) return quoted();
     if (const std::optional<TablePath> path = workspace.find_path(name); path && path->suffix.empty()) {
@@ -186,7 +186,7 @@ class Engine::Impl {
   }
 
   duckdb::Value value_of(const std::string& expression) {
-    const auto result = execute(prepare_last(std::format("SELECT ({})", expression)), false);
+    const auto result = execute(prepare_last(formatted("SELECT ({})", expression)), false);
     auto& rows = result->Cast<duckdb::MaterializedQueryResult>();
     if (rows.RowCount() != 1 || rows.ColumnCount() != 1)
       throw InvalidInputError(expression + " is not one value");
@@ -296,8 +296,8 @@ void Engine::expose_inputs() {
   for (auto& [name, is_stale] : impl_->stale_inputs) {
     if (!std::exchange(is_stale, false)) continue;
     run(impl_->inputs.contains(name)
-            ? std::format("CREATE OR REPLACE TEMPORARY VIEW {} AS {}", quote_name(name), input_query(name))
-            : std::format("DROP VIEW IF EXISTS temp.main.{}", quote_name(name)));
+            ? formatted("CREATE OR REPLACE TEMPORARY VIEW {} AS {}", quote_name(name), input_query(name))
+            : formatted("DROP VIEW IF EXISTS temp.main.{}", quote_name(name)));
   }
   // Outside a transaction, nothing can bring a dropped view back.
   if (impl_->connection.IsAutoCommit())
@@ -374,12 +374,12 @@ std::string Engine::evaluate_to_literal(Tokens expression) {
   const duckdb::Value value = running_generated_sql([&] { return impl_->value_of(translate(expression)); });
   // A bare number would be read back as another type, and a float's digits as an exact decimal.
   const bool needs_type = !value.IsNull() && value.type().IsNumeric() && !value.type().IsIntegral();
-  return needs_type ? std::format("{}::{}", quote_string(value.ToString()), value.type().ToString())
+  return needs_type ? formatted("{}::{}", quote_string(value.ToString()), value.type().ToString())
                     : value.ToSQLString();
 }
 
-std::optional<format::Filter> Engine::exact_filter(const std::string& query) {
-  std::optional<format::Filter> filter;
+std::optional<Filter> Engine::exact_filter(const std::string& query) {
+  std::optional<Filter> filter;
   const auto inspect = [&](duckdb::Planner& planner) {
     using duckdb::LogicalOperatorType;
     if (planner.plan->type != LogicalOperatorType::LOGICAL_PROJECTION) return;
@@ -387,14 +387,14 @@ std::optional<format::Filter> Engine::exact_filter(const std::string& query) {
     if (where.type != LogicalOperatorType::LOGICAL_FILTER) return;
     const duckdb::LogicalOperator& scan = *where.children[0];
     if (scan.type != LogicalOperatorType::LOGICAL_GET) return;
-    std::vector<format::Filter> parts;
+    std::vector<Filter> parts;
     for (const auto& condition : where.expressions) {
-      std::optional<format::Filter> part =
+      std::optional<Filter> part =
           sql::exact_filter(impl_->context(), *condition, scan.Cast<duckdb::LogicalGet>());
       if (!part) return;
       parts.push_back(std::move(*part));
     }
-    filter = format::Filter::all_of(std::move(parts));
+    filter = Filter::all_of(std::move(parts));
   };
   // Binding a table function reads its input, which a pipe gives only once. No filter could say it anyway.
   bool has_table_function = false;
@@ -414,10 +414,10 @@ std::optional<format::Filter> Engine::exact_filter(const std::string& query) {
 void Engine::store_into(const Schema& schema) { impl_->store_target = schema; }
 
 std::string Engine::stored(const std::string& value, const Field& field) {
-  return std::format("__bergy_store({}, ({}))", field.id, value);
+  return formatted("__bergy_store({}, ({}))", field.id, value);
 }
 
-std::string Engine::stored_default(const Field& field) { return std::format("__bergy_store({})", field.id); }
+std::string Engine::stored_default(const Field& field) { return formatted("__bergy_store({})", field.id); }
 
 WriteOptions Engine::with_resources(WriteOptions options) const {
   options.memory_limit = impl_->writer_share;

@@ -1,3 +1,4 @@
+// Runs queries and evaluates expressions in DuckDB, on behalf of a session and its commands.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -8,10 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/filter.h"
 #include "bergy/row_changes.h"
-#include "format/filter.h"
 #include "sql/dialect/statements.h"
-#include "sql/session.h"
+#include "sql/session/session.h"
 
 namespace bergy::sql {
 
@@ -23,7 +24,7 @@ struct QueryShape {
   /// The columns as a new table would have them. Throws UnsupportedError for a type that Iceberg lacks.
   std::function<std::vector<Field>()> fields;
   /// A filter that all the rows pass which the query reads of the named table.
-  std::function<format::Filter(const std::string& table_name)> scanned;
+  std::function<Filter(const std::string& table_name)> scanned;
 };
 
 /// Takes a query's rows for writing.
@@ -72,7 +73,7 @@ class Engine {
   /// A constant expression's value, as SQL.
   std::string evaluate_to_literal(Tokens expression);
   /// The filter that says just what the WHERE clause of `SELECT ... FROM table WHERE ...` says, if one can.
-  std::optional<format::Filter> exact_filter(const std::string& query);
+  std::optional<Filter> exact_filter(const std::string& query);
 
   /// Chooses the schema whose fields the next two may name.
   void store_into(const Schema& schema);

@@ -1,9 +1,9 @@
 #include "sql/errors.h"
 
 #include <array>
-#include <format>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::sql {
 namespace {
@@ -27,7 +27,7 @@ constexpr auto kErrorTypes =
 
 /// DuckDB carries a message as JSON, which must be UTF-8; paths and damaged files' contents need not be.
 std::string printable(std::string message) {
-  if (format::is_valid_utf8(message)) return message;
+  if (is_valid_utf8(message)) return message;
   for (char& c : message) {
     if (static_cast<uint8_t>(c) >= 0x80) c = '?';
   }
@@ -58,7 +58,7 @@ void throw_error(const duckdb::ErrorData& error) {
     case duckdb::ExceptionType::CATALOG:
       if (message.find("already exists") != std::string::npos) throw AlreadyExistsError(message);
       throw NotFoundError(message);
-    case duckdb::ExceptionType::OUT_OF_MEMORY: throw Error(std::format("out of memory: {}", message));
+    case duckdb::ExceptionType::OUT_OF_MEMORY: throw Error(formatted("out of memory: {}", message));
     case duckdb::ExceptionType::INTERNAL:
     case duckdb::ExceptionType::FATAL:
     case duckdb::ExceptionType::INVALID: throw Error(message);

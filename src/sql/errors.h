@@ -1,3 +1,4 @@
+// Carries bergy's typed errors through DuckDB, and turns DuckDB's own into bergy's.
 #pragma once
 
 #include <duckdb.hpp>

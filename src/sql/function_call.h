@@ -1,3 +1,4 @@
+// Builds a call of one of DuckDB's functions, to be put into a bound plan.
 #pragma once
 
 #include <duckdb/function/function_binder.hpp>

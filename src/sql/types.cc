@@ -1,11 +1,11 @@
 #include "sql/types.h"
 
-#include <format>
 #include <map>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
 #include "bergy/error.h"
-#include "format/calendar.h"
-#include "format/text.h"
 
 namespace bergy::sql {
 namespace {
@@ -17,7 +17,7 @@ using duckdb::LogicalTypeId;
 constexpr uint64_t kUuidFlip = uint64_t{1} << 63;
 
 duckdb::Value uuid_value(const std::string& bytes) {
-  if (bytes.size() != 16) throw InvalidInputError(std::format("a uuid has 16 bytes, not {}", bytes.size()));
+  if (bytes.size() != 16) throw InvalidInputError(formatted("a uuid has 16 bytes, not {}", bytes.size()));
   std::array<uint64_t, 2> halves{};
   for (size_t i = 0; i < bytes.size(); ++i)
     halves[i / 8] = (halves[i / 8] << 8) | static_cast<uint8_t>(bytes[i]);
@@ -83,7 +83,7 @@ Type struct_type(const LogicalType& type) {
   std::vector<Field> fields;
   for (const auto& [name, member] : duckdb::StructType::GetChildTypes(type)) {
     fields.push_back(
-        {.name = name.empty() ? std::format("col{}", fields.size() + 1) : name, .type = from_duckdb(member)});
+        {.name = name.empty() ? formatted("col{}", fields.size() + 1) : name, .type = from_duckdb(member)});
   }
   return types::struct_of(std::move(fields));
 }
@@ -153,7 +153,7 @@ duckdb::Value to_duckdb(const Value& value, const Type& type) {
     case TypeKind::kStruct:
     case TypeKind::kList:
     case TypeKind::kMap: return type.fields().empty() ? duckdb::Value() : nested_value(value.as_list(), type);
-    default: throw UnsupportedError(std::format("a constant of type {} must be NULL", type.to_string()));
+    default: throw UnsupportedError(formatted("a constant of type {} must be NULL", type.to_string()));
   }
 }
 
@@ -195,7 +195,7 @@ Type from_duckdb(const LogicalType& type) {
                            from_duckdb(duckdb::MapType::ValueType(type)));
     case LogicalTypeId::STRUCT: return struct_type(type);
     default:
-      throw UnsupportedError(std::format("Iceberg has no type for {}; cast it to another", type.ToString()));
+      throw UnsupportedError(formatted("Iceberg has no type for {}; cast it to another", type.ToString()));
   }
 }
 
@@ -214,7 +214,7 @@ Value from_duckdb(const duckdb::Value& value, const Type& type) {
     case TypeKind::kFixed:
       if (const size_t size = duckdb::StringValue::Get(value).size();
           std::cmp_not_equal(size, type.length())) {
-        throw InvalidInputError(std::format("the value has {} bytes, not {}", size, type.length()));
+        throw InvalidInputError(formatted("the value has {} bytes, not {}", size, type.length()));
       }
       [[fallthrough]];
     case TypeKind::kString:
@@ -226,7 +226,7 @@ Value from_duckdb(const duckdb::Value& value, const Type& type) {
     case TypeKind::kMap: return nested_value(value, type);
     case TypeKind::kUnknown:
     case TypeKind::kVariant:
-      throw UnsupportedError(std::format("a constant of type {} must be NULL", type.to_string()));
+      throw UnsupportedError(formatted("a constant of type {} must be NULL", type.to_string()));
     default: {
       const auto number = static_cast<int64_t>(duckdb::IntegralValue::Get(value).lower);
       require_in_range(number, type.kind());
@@ -237,7 +237,7 @@ Value from_duckdb(const duckdb::Value& value, const Type& type) {
 
 void require_in_range(int64_t value, TypeKind kind) {
   if (kind == TypeKind::kInt || kind == TypeKind::kLong) return;
-  if (kind == TypeKind::kTime && value >= format::kMicrosPerDay) {
+  if (kind == TypeKind::kTime && value >= kMicrosPerDay) {
     throw InvalidInputError("the last time of day is 23:59:59.999999");
   }
   const int64_t infinity = kind == TypeKind::kDate ? INT32_MAX : INT64_MAX;
@@ -256,10 +256,10 @@ std::array<char, 16> uuid_bytes(duckdb::hugeint_t uuid) {
 void require_distinct_names(const std::vector<Field>& fields, const std::string& table_name) {
   std::map<std::string, std::string> seen;
   for (const Field& field : fields) {
-    const auto [earlier, is_new] = seen.emplace(format::to_lower(field.name), field.name);
+    const auto [earlier, is_new] = seen.emplace(to_lower(field.name), field.name);
     if (!is_new) {
-      throw UnsupportedError(std::format("{} has the columns {} and {}, which SQL cannot tell apart",
-                                         table_name, earlier->second, field.name));
+      throw UnsupportedError(formatted("{} has the columns {} and {}, which SQL cannot tell apart",
+                                       table_name, earlier->second, field.name));
     }
     require_distinct_names(field.type.fields(), table_name);
   }

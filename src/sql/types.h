@@ -1,3 +1,4 @@
+// Maps types and single values between Iceberg and DuckDB.
 #pragma once
 
 #include <duckdb.hpp>

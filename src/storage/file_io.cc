@@ -1,4 +1,4 @@
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
 
 #include <sys/mman.h>
 
@@ -7,7 +7,7 @@
 
 #include "bergy/error.h"
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 /// Faulting in a large buffer by small pages takes longer than reading the file into it.
@@ -53,4 +53,4 @@ void FileIO::remove_all(std::span<const std::string> locations) {
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

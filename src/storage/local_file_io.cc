@@ -1,18 +1,19 @@
+// Serves FileIO from the local disk, with atomic publishing and syncs that survive a crash.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
-#include <format>
 #include <set>
 
+#include "base/files/paths.h"
+#include "base/files/posix.h"
+#include "base/formatted.h"
+#include "base/random.h"
+#include "bergy/engine/file_io.h"
 #include "bergy/error.h"
-#include "format/random.h"
-#include "storage/file_io.h"
-#include "storage/paths.h"
-#include "storage/posix.h"
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 constexpr size_t kWriteBufferBytes = size_t{32} << 10;
@@ -26,7 +27,7 @@ class LocalInputFile final : public InputFile {
     if (!file_.is_open() || ::fstat(file_.get(), &status) != 0) {
       posix::fail("read", path_, errno == ENOTDIR ? ENOENT : errno);
     }
-    if (!S_ISREG(status.st_mode)) throw IoError(std::format("cannot read {}: it is not a file", path_));
+    if (!S_ISREG(status.st_mode)) throw IoError(formatted("cannot read {}: it is not a file", path_));
     size_ = status.st_size;
   }
 
@@ -38,8 +39,8 @@ class LocalInputFile final : public InputFile {
       if (count < 0 && errno == EINTR) continue;
       if (count < 0) posix::fail("read", path_);
       if (count == 0) {
-        throw CorruptFileError(std::format("{} is truncated: it has {} bytes, but {} are needed at offset {}",
-                                           path_, size_, out.size(), offset));
+        throw CorruptFileError(formatted("{} is truncated: it has {} bytes, but {} are needed at offset {}",
+                                         path_, size_, out.size(), offset));
       }
       out = out.subspan(static_cast<size_t>(count));
       offset += count;
@@ -99,7 +100,7 @@ class LocalOutputFile final : public OutputFile {
 class TemporaryFile {
  public:
   TemporaryFile(const std::string& target, std::string_view bytes)
-      : path_(std::format("{}/.{}.tmp", parent_of(target), format::random_uuid())) {
+      : path_(formatted("{}/.{}.tmp", parent_of(target), random_uuid())) {
     LocalOutputFile file(path_);
     file.write(bytes);
     file.close();
@@ -152,7 +153,7 @@ class LocalFileIO final : public FileIO {
       posix::sync_paths({}, {&folder, 1});
     } catch (const Error& error) {
       throw CommitUnknownError(
-          std::format("{} is written, but may not survive a crash: {}", path, error.what()));
+          formatted("{} is written, but may not survive a crash: {}", path, error.what()));
     }
     return true;
   }
@@ -236,4 +237,4 @@ std::shared_ptr<FileIO> local_file_io() {
   return io;
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

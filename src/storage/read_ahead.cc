@@ -1,4 +1,5 @@
-#include "storage/read_ahead.h"
+// Fetches the next parts of a file while it is read from start to end.
+#include "bergy/engine/file_io.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 class ReadAhead final : public InputFile {
@@ -60,4 +61,4 @@ std::unique_ptr<InputFile> open_from_start(FileIO& io, const std::string& locati
   return file->is_remote() ? std::make_unique<ReadAhead>(std::move(file)) : std::move(file);
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -1,13 +1,13 @@
 #include "storage/retry.h"
 
 #include <algorithm>
-#include <format>
 #include <optional>
 
-#include "format/random.h"
-#include "storage/cancellation.h"
+#include "base/formatted.h"
+#include "base/random.h"
+#include "base/runtime/cancellation.h"
 
-namespace bergy::storage {
+namespace bergy {
 
 void with_retries(const std::function<void()>& request) {
   using namespace std::chrono_literals;
@@ -28,11 +28,11 @@ void with_retries(const std::function<void()>& request) {
       const auto now = std::chrono::steady_clock::now();
       if (!first_failure) first_failure = now;
       if (attempt == kMostAttempts || now - *first_failure > kPatience) {
-        throw TransientError(std::format("{} (tried {} times)", error.what(), attempt));
+        throw TransientError(formatted("{} (tried {} times)", error.what(), attempt));
       }
     }
     // At random, so that clients that failed together do not return together.
-    cancellable_sleep((pause / 2) + std::chrono::milliseconds(format::random_id() % (pause.count() / 2)));
+    cancellable_sleep((pause / 2) + std::chrono::milliseconds(random_id() % (pause.count() / 2)));
     pause = std::min(pause * 2, kLongestPause);
   }
 }
@@ -41,4 +41,4 @@ bool is_transient_status(int status) {
   return status == 408 || status == 429 || status == 500 || status == 502 || status == 503 || status == 504;
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

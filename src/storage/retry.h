@@ -1,3 +1,4 @@
+// Tells which failures of a request may pass, and repeats the request with growing pauses.
 #pragma once
 
 #include <chrono>
@@ -5,7 +6,7 @@
 
 #include "bergy/error.h"
 
-namespace bergy::storage {
+namespace bergy {
 
 /// A request failed in a way that may pass: no connection, a reply cut short, a server that is busy.
 class TransientError : public IoError {
@@ -31,4 +32,4 @@ void with_retries(const std::function<void()>& request);
 /// Whether an HTTP status says that the same request may succeed later.
 bool is_transient_status(int status);
 
-}  // namespace bergy::storage
+}  // namespace bergy

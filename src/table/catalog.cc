@@ -1,9 +1,9 @@
 #include "table/catalog.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::table {
 namespace {
@@ -16,8 +16,8 @@ std::string suggestion(const Name& wanted, const std::vector<Name>& others) {
   std::vector<std::string> names;
   names.reserve(others.size());
   for (const Name& other : others) names.push_back(text_of(other));
-  const std::optional<std::string> closest = format::closest_name(text_of(wanted), names);
-  return closest ? std::format("; did you mean {}?", *closest) : "";
+  const std::optional<std::string> closest = closest_name(text_of(wanted), names);
+  return closest ? formatted("; did you mean {}?", *closest) : "";
 }
 
 }  // namespace
@@ -31,29 +31,29 @@ TableState Catalog::load_table(const Identifier& name) {
 void Catalog::require_namespace(const Namespace& name) {
   if (namespace_exists(name)) return;
   if (name.levels.empty()) throw InvalidInputError("a namespace needs a name");
-  throw NotFoundError(std::format("namespace {} does not exist{}{}", name.to_string(),
-                                  suggestion(name, list_namespaces({})), advice_when_missing()));
+  throw NotFoundError(formatted("namespace {} does not exist{}{}", name.to_string(),
+                                suggestion(name, list_namespaces({})), advice_when_missing()));
 }
 
 void Catalog::throw_no_such_table(const Identifier& name) {
   std::string hint;
   if (!namespace_exists(name.parent)) {
-    hint = std::format(", nor does the namespace {}", name.parent.to_string());
+    hint = formatted(", nor does the namespace {}", name.parent.to_string());
   } else if (std::ranges::count(list_views(name.parent), name) > 0) {
     hint = "; that is the name of a view";
   } else {
     hint = suggestion(name, list_tables(name.parent));
   }
   throw NotFoundError(
-      std::format("table {} does not exist{}{}", name.to_string(), hint, advice_when_missing()));
+      formatted("table {} does not exist{}{}", name.to_string(), hint, advice_when_missing()));
 }
 
-bool is_within(const Namespace& name, const Namespace& outer) {
+bool is_within_namespace(const Namespace& name, const Namespace& outer) {
   return std::ranges::mismatch(outer.levels, name.levels).in1 == outer.levels.end();
 }
 
 void Catalog::set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& /*to*/) {
-  throw NotFoundError(std::format("{} is no table of Hive's", name.to_string()));
+  throw NotFoundError(formatted("{} is no table of Hive's", name.to_string()));
 }
 
 }  // namespace bergy::table

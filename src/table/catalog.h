@@ -1,3 +1,4 @@
+// The interface of every catalog: namespaces, tables, views, and the atomic swap of a commit.
 #pragma once
 
 #include <map>
@@ -7,11 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/table_state.h"
+#include "bergy/engine/view_metadata.h"
 #include "bergy/identifier.h"
-#include "format/view_metadata.h"
-#include "table/commit/metadata_update.h"
-#include "table/commit/requirement.h"
-#include "table/table_state.h"
+#include "table/commit/updates/metadata_update.h"
+#include "table/commit/updates/requirement.h"
 
 namespace bergy::table {
 
@@ -29,13 +30,13 @@ struct TableCommit {
   std::vector<Requirement> requirements;
   MetadataUpdates updates;
   /// For a new table, that of its Placement.
-  std::shared_ptr<storage::FileIO> io;
+  std::shared_ptr<FileIO> io;
 };
 
 /// Where a table or view that does not exist yet may write.
 struct Placement {
   std::string location;
-  std::shared_ptr<storage::FileIO> io;
+  std::shared_ptr<FileIO> io;
   /// What the catalog has decided for the table, if anything.
   std::string uuid;
   Properties properties;
@@ -58,7 +59,7 @@ struct HiveTable {
 /// One version of a view.
 struct ViewState {
   std::string metadata_location;
-  format::ViewMetadata metadata;
+  ViewMetadata metadata;
 };
 
 /// What a catalog knows of the folders around a table whose files are to be deleted.
@@ -87,7 +88,7 @@ class Catalog {
 
   virtual const std::string& name() const = 0;
   /// For files that belong to none of its tables.
-  virtual std::shared_ptr<storage::FileIO> file_io() = 0;
+  virtual std::shared_ptr<FileIO> file_io() = 0;
 
   virtual std::vector<Namespace> list_namespaces(const Namespace& parent) = 0;
   virtual bool namespace_exists(const Namespace& name) = 0;
@@ -111,7 +112,7 @@ class Catalog {
   /// Checks that the name is free, and chooses or checks a folder that no other table uses. Writes nothing.
   /// `draft` is the table as far as it is known, or null for a view.
   virtual Placement place(const Identifier& name, const std::string& requested_location,
-                          const format::TableMetadata* draft) = 0;
+                          const TableMetadata* draft) = 0;
   /// Applies all the commits or none, and gives the new states in their order. Throws StaleBaseError for a
   /// lost race and CommitUnknownError if it cannot tell; any other error means that nothing landed.
   virtual std::vector<TableState> commit(std::span<const TableCommit> commits) = 0;
@@ -121,7 +122,7 @@ class Catalog {
   virtual TableState register_table(const Identifier& name, const std::string& metadata_location) = 0;
   /// Puts other metadata in the place of `base`, whole, as no update could. Throws as `commit`.
   virtual void replace_metadata(const Identifier& name, const TableState& base,
-                                const format::TableMetadata& next) = 0;
+                                const TableMetadata& next) = 0;
   virtual void rename_table(const Identifier& from, const Identifier& to) = 0;
   virtual void drop_table(const Identifier& name, bool purge) = 0;
   /// A second name under which the table is registered, if the catalog can tell.
@@ -140,8 +141,7 @@ class Catalog {
   virtual std::vector<Identifier> list_views(const Namespace& parent) = 0;
   virtual std::optional<ViewState> find_view(const Identifier& name) = 0;
   /// `base` is null for a new view. Throws StaleBaseError if it is no longer current.
-  virtual void commit_view(const Identifier& name, const ViewState* base,
-                           const format::ViewMetadata& next) = 0;
+  virtual void commit_view(const Identifier& name, const ViewState* base, const ViewMetadata& next) = 0;
   virtual void rename_view(const Identifier& from, const Identifier& to) = 0;
   virtual void drop_view(const Identifier& name) = 0;
 
@@ -169,6 +169,6 @@ inline constexpr std::string_view kDefaultNamespace = "default";
 
 inline Namespace default_namespace() { return Namespace(std::vector{std::string(kDefaultNamespace)}); }
 /// Whether it is `outer`, or lies below it.
-bool is_within(const Namespace& name, const Namespace& outer);
+bool is_within_namespace(const Namespace& name, const Namespace& outer);
 
 }  // namespace bergy::table

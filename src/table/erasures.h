@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/text.h"
 #include "bergy/snapshot.h"
-#include "format/text.h"
 
 namespace bergy::table {
 
@@ -18,7 +18,7 @@ inline int64_t last_erasure_ms(const Properties& properties) {
   int64_t last = 0;
   for (const auto& [name, value] : properties) {
     if (name.starts_with(kErasurePrefix))
-      last = std::max(last, format::parse_integer(name.substr(kErasurePrefix.size())).value_or(0));
+      last = std::max(last, parse_integer(name.substr(kErasurePrefix.size())).value_or(0));
   }
   return last;
 }

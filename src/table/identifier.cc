@@ -1,9 +1,9 @@
+// Parses and prints the dotted names of namespaces and tables.
 #include "bergy/identifier.h"
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 #include "table/catalog.h"
 
 namespace bergy {
@@ -34,7 +34,7 @@ std::vector<std::string> split_name(const std::string& text) {
     std::optional<std::string> level = take_level(rest);
     if (!level || level->empty() || !(rest.empty() || rest.starts_with('.'))) {
       throw InvalidInputError(
-          std::format("'{}' is not a name: write it as sales.orders, or with backticks as `a name`", text));
+          formatted("'{}' is not a name: write it as sales.orders, or with backticks as `a name`", text));
     }
     levels.push_back(std::move(*level));
     if (rest.empty()) return levels;
@@ -47,7 +47,7 @@ Namespace::Namespace(const std::string& text) {
   if (!text.empty()) levels = split_name(text);
 }
 
-std::string Namespace::to_string() const { return format::join(levels, "."); }
+std::string Namespace::to_string() const { return join(levels, "."); }
 
 Identifier::Identifier(const std::string& text) : parent(split_name(text)), name(parent.levels.back()) {
   parent.levels.pop_back();
@@ -55,7 +55,7 @@ Identifier::Identifier(const std::string& text) : parent(split_name(text)), name
 }
 
 std::string Identifier::to_string() const {
-  return parent.levels.empty() ? name : std::format("{}.{}", parent.to_string(), name);
+  return parent.levels.empty() ? name : formatted("{}.{}", parent.to_string(), name);
 }
 
 }  // namespace bergy

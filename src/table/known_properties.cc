@@ -1,13 +1,14 @@
+// Lists the table properties that bergy knows, and checks the values that users give them.
 #include <algorithm>
 #include <array>
-#include <format>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
+#include "bergy/engine/name_mapping.h"
 #include "bergy/error.h"
-#include "format/name_mapping.h"
-#include "format/text.h"
-#include "storage/paths.h"
 #include "table/properties.h"
-#include "table/warnings.h"
 
 namespace bergy::table {
 namespace {
@@ -138,7 +139,7 @@ const KnownProperty* find_known(std::string_view key) {
   for (const std::string_view twin : {"parquet.", "orc.", "avro.", "format.", "target-file-size-bytes"}) {
     constexpr std::string_view kPrefix = "write.delete.";
     if (key.starts_with(kPrefix) && key.substr(kPrefix.size()).starts_with(twin)) {
-      return find_known(std::format("write.{}", key.substr(kPrefix.size())));
+      return find_known(formatted("write.{}", key.substr(kPrefix.size())));
     }
   }
   return nullptr;
@@ -149,15 +150,15 @@ bool is_metrics_mode(std::string_view word) {
   if (!word.starts_with(kTruncate) || !word.ends_with(')')) {
     return word == "none" || word == "counts" || word == "full";
   }
-  return format::parse_integer(word.substr(kTruncate.size(), word.size() - kTruncate.size() - 1)) > 0;
+  return parse_integer(word.substr(kTruncate.size(), word.size() - kTruncate.size() - 1)) > 0;
 }
 
 void check_value(const KnownProperty& known, const std::string& key, const std::string& value) {
   const Properties alone = {{key, value}};
-  const std::string word = format::to_lower(value);
+  const std::string word = to_lower(value);
   const auto require = [&](bool is_right, std::string_view expected) {
     if (is_right) return;
-    throw InvalidInputError(std::format("the table property {} must be {}, not '{}'", key, expected, value));
+    throw InvalidInputError(formatted("the table property {} must be {}, not '{}'", key, expected, value));
   };
   switch (known.kind) {
     case Kind::kText: break;
@@ -170,13 +171,12 @@ void check_value(const KnownProperty& known, const std::string& key, const std::
       break;
     case Kind::kChoice:
       require(word.find(',') == std::string::npos &&
-                  std::format(", {},", known.choices).find(std::format(", {},", word)) != std::string::npos,
-              std::format("one of {}", known.choices));
+                  formatted(", {},", known.choices).find(formatted(", {},", word)) != std::string::npos,
+              formatted("one of {}", known.choices));
       break;
     case Kind::kMetrics: require(is_metrics_mode(word), "none, counts, truncate(N) or full"); break;
     case Kind::kFolder:
-      require(!storage::is_local(value) || storage::local_path(value).starts_with('/'),
-              "an absolute location");
+      require(!is_local(value) || local_path(value).starts_with('/'), "an absolute location");
       break;
   }
 }
@@ -185,17 +185,17 @@ void warn_of_unknown(const std::string& key) {
   std::vector<std::string> keys;
   keys.reserve(kKnownProperties.size());
   for (const KnownProperty& known : kKnownProperties) keys.emplace_back(known.key);
-  const std::optional<std::string> closest = format::closest_name(key, keys);
-  warn(std::format("the table property {} is not one that bergy knows; it is stored, but has no effect{}",
-                   key, closest ? std::format(". Did you mean {}?", *closest) : ""));
+  const std::optional<std::string> closest = closest_name(key, keys);
+  warn(formatted("the table property {} is not one that bergy knows; it is stored, but has no effect{}", key,
+                 closest ? formatted(". Did you mean {}?", *closest) : ""));
 }
 
 void check_name_mapping(const std::string& json) {
   try {
-    format::parse_name_mapping(json);
+    parse_name_mapping(json);
   } catch (const CorruptFileError& error) {
-    throw InvalidInputError(std::format("the table property {} is no name mapping: {}",
-                                        format::kNameMappingProperty, error.what()));
+    throw InvalidInputError(
+        formatted("the table property {} is no name mapping: {}", kNameMappingProperty, error.what()));
   }
 }
 
@@ -205,13 +205,13 @@ void check_properties(const Properties& properties) {
   constexpr std::array<std::string_view, 5> kFamilies = {"write.", "commit.", "read.", "history.", "gc."};
   for (const auto& [key, value] : properties) {
     if (key.empty()) throw InvalidInputError("a table property needs a name");
-    if (format::is_secret_property(key)) {
-      throw InvalidInputError(std::format(
+    if (is_secret_property(key)) {
+      throw InvalidInputError(formatted(
           "{} is a secret, and all who read a table see its properties; set it on the catalog", key));
     }
     if (key == "encryption.key-id") throw UnsupportedError("encrypted tables are not supported");
-    if (key == format::kNameMappingProperty) check_name_mapping(value);
-    const std::string lower = format::to_lower(key);
+    if (key == kNameMappingProperty) check_name_mapping(value);
+    const std::string lower = to_lower(key);
     if (const KnownProperty* known = find_known(key)) {
       check_value(*known, key, value);
     } else if (std::ranges::any_of(kFamilies,

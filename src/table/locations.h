@@ -1,3 +1,4 @@
+// Chooses the folders and names of a table's new files.
 #pragma once
 
 #include <atomic>
@@ -6,7 +7,7 @@
 #include <string_view>
 
 #include "bergy/data_file.h"
-#include "format/table_metadata.h"
+#include "bergy/engine/table_metadata.h"
 
 namespace bergy::table {
 
@@ -14,9 +15,9 @@ namespace bergy::table {
 /// Honours `write.data.path` and `write.object-storage.*`.
 class DataLocations {
  public:
-  explicit DataLocations(const format::TableMetadata& metadata);
+  explicit DataLocations(const TableMetadata& metadata);
 
-  /// A name that was never used. `partition_path` comes from format::partition_path, and may be empty.
+  /// A name that was never used. `partition_path` comes from partition_path, and may be empty.
   std::string next(std::string_view partition_path, FileFormat format,
                    FileContent content = FileContent::kData);
 
@@ -29,7 +30,7 @@ class DataLocations {
 };
 
 /// These have no slash at the end.
-std::string data_folder(const format::TableMetadata& metadata);
-std::string metadata_folder(const format::TableMetadata& metadata);
+std::string data_folder(const TableMetadata& metadata);
+std::string metadata_folder(const TableMetadata& metadata);
 
 }  // namespace bergy::table

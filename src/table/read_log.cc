@@ -34,14 +34,14 @@ int64_t ReadLog::count() const {
 
 std::vector<Read> ReadLog::since(int64_t count) const {
   const std::scoped_lock lock(mutex_);
-  std::map<std::pair<std::string, std::optional<int64_t>>, std::vector<format::Filter>> filters;
+  std::map<std::pair<std::string, std::optional<int64_t>>, std::vector<Filter>> filters;
   for (const Entry& entry : entries_) {
     if (entry.number > count) filters[{entry.read.ref, entry.read.snapshot_id}].push_back(entry.read.filter);
   }
   std::vector<Read> reads;
   reads.reserve(filters.size());
   for (auto& [source, parts] : filters)
-    reads.push_back({source.first, source.second, format::Filter::any_of(std::move(parts))});
+    reads.push_back({source.first, source.second, Filter::any_of(std::move(parts))});
   return reads;
 }
 

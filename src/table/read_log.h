@@ -1,3 +1,4 @@
+// Remembers what was read of a table, so that a commit can check that it still holds.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "format/filter.h"
+#include "bergy/engine/filter.h"
 
 namespace bergy::table {
 
@@ -18,7 +19,7 @@ struct Read {
   /// That snapshot.
   std::optional<int64_t> snapshot_id;
   /// No row that fails it had any effect on the reader.
-  format::Filter filter;
+  Filter filter;
 };
 
 /// The reads of one version of a table, which a transaction checks when it commits. Safe to share between

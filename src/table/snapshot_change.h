@@ -1,3 +1,4 @@
+// Says what a write wants of a new snapshot: its files, its intent, and what it read.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +9,11 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/filter.h"
+#include "bergy/engine/table_metadata.h"
+#include "bergy/engine/table_state.h"
 #include "bergy/progress.h"
 #include "bergy/snapshot.h"
-#include "format/filter.h"
-#include "format/table_metadata.h"
-#include "table/table_state.h"
 
 namespace bergy::table {
 
@@ -34,17 +35,17 @@ enum class Intent : uint8_t {
 enum class Isolation : uint8_t { kSerializable, kSnapshot };
 
 /// `write.COMMAND.isolation-level`, where `command` is `delete`, `update` or `merge`.
-Isolation isolation_of(const format::TableMetadata& metadata, std::string_view command);
+Isolation isolation_of(const TableMetadata& metadata, std::string_view command);
 
 /// What a change read, and so what other writers must have left alone.
 struct ReadSet {
   /// The head of the branch in Transaction::state() when it was read; nothing if there was none.
   std::optional<int64_t> snapshot_id;
   /// The scan's filter. Overwrites use `remove_matching` or their partitions instead.
-  format::Filter filter;
+  Filter filter;
   Isolation isolation = Isolation::kSerializable;
   /// The data files that the added position deletes and vectors point into. Those that the delete files
-  /// name themselves (format::referenced_data_file) may be left out.
+  /// name themselves (referenced_data_file) may be left out.
   std::vector<std::string> deleted_from;
 };
 
@@ -54,7 +55,7 @@ struct SnapshotChange {
   /// For messages, such as `MERGE`. Empty for a word that fits the intent.
   std::string description;
   /// It must exist, unless it is `main`.
-  std::string branch = std::string(format::kMainBranch);
+  std::string branch = std::string(kMainBranch);
 
   /// Data files, delete files and vectors, of any specs.
   std::vector<DataFile> added_files;
@@ -65,7 +66,7 @@ struct SnapshotChange {
   std::vector<DataFile> removed_files;
   /// Removes every data file whose rows all match, also one that another writer adds meanwhile.
   /// A file that matches in part, and is not in `removed_files`, fails the change.
-  std::optional<format::Filter> remove_matching;
+  std::optional<Filter> remove_matching;
   /// Removes the data files of each partition that `added_files` has a file in.
   bool replace_partitions = false;
 
@@ -88,6 +89,6 @@ struct SnapshotChange {
 
 /// The head of a branch to write to; null for `main` before its first commit.
 /// Throws NotFoundError for a branch that does not exist, and InvalidInputError for a tag.
-const Snapshot* branch_head(const format::TableMetadata& metadata, std::string_view branch);
+const Snapshot* branch_head(const TableMetadata& metadata, std::string_view branch);
 
 }  // namespace bergy::table

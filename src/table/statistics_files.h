@@ -3,11 +3,11 @@
 
 #include <string>
 
-#include "format/table_metadata.h"
+#include "bergy/engine/table_metadata.h"
 
 namespace bergy::table {
 
 /// The entry of a copy of the file.
-format::StatisticsFile with_path(const format::StatisticsFile& file, const std::string& path);
+StatisticsFile with_path(const StatisticsFile& file, const std::string& path);
 
 }  // namespace bergy::table

@@ -1,7 +1,7 @@
 #include "table/transaction.h"
 
 #include "table/commit/commit_loop.h"
-#include "table/commit/snapshot_producer.h"
+#include "table/commit/snapshots/snapshot_producer.h"
 #include "table/commit/staged_table.h"
 #include "table/evolve/definition.h"
 
@@ -36,7 +36,7 @@ std::unique_ptr<Transaction> Transaction::begin(const std::shared_ptr<Catalog>& 
 std::unique_ptr<Transaction> Transaction::create(const std::shared_ptr<Catalog>& catalog,
                                                  const Identifier& name, const TableDefinition& definition) {
   const MetadataUpdates creation = creation_updates(definition);
-  const format::TableMetadata draft = apply_updates(nullptr, placed(creation, {.location = "-"}));
+  const TableMetadata draft = apply_updates(nullptr, placed(creation, {.location = "-"}));
   const Placement placement = catalog->place(name, definition.location, &draft);
   auto transaction =
       std::make_unique<Transaction>(catalog, name, TableState{.name = name.to_string(), .io = placement.io});

@@ -1,3 +1,4 @@
+// Gathers changes to a table, and commits them all at once or not at all.
 #pragma once
 
 #include <functional>
@@ -8,10 +9,10 @@
 #include <vector>
 
 #include "bergy/definitions.h"
+#include "bergy/engine/table_state.h"
 #include "table/catalog.h"
 #include "table/read_log.h"
 #include "table/snapshot_change.h"
-#include "table/table_state.h"
 
 namespace bergy::table {
 

@@ -1,17 +1,17 @@
 #include "table/view_versions.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/table_metadata.h"
 #include "bergy/error.h"
-#include "format/schema.h"
-#include "format/table_metadata.h"
 #include "table/properties.h"
 
 namespace bergy::table {
 
-int32_t add_view_schema(format::ViewMetadata& view, Schema schema) {
-  format::validate_schema(schema, format::kNewestFormatVersion);
+int32_t add_view_schema(ViewMetadata& view, Schema schema) {
+  validate_schema(schema, kNewestFormatVersion);
   schema.schema_id = 0;
   for (const Schema& other : view.schemas) {
     if (other.fields == schema.fields) return other.schema_id;
@@ -20,9 +20,9 @@ int32_t add_view_schema(format::ViewMetadata& view, Schema schema) {
   return view.schemas.emplace_back(std::move(schema)).schema_id;
 }
 
-int32_t add_view_version(format::ViewMetadata& view, format::ViewVersion version) {
+int32_t add_view_version(ViewMetadata& view, ViewVersion version) {
   version.version_id = 1;
-  for (const format::ViewVersion& other : view.versions) {
+  for (const ViewVersion& other : view.versions) {
     if (other.schema_id == version.schema_id && other.queries == version.queries &&
         other.default_catalog == version.default_catalog &&
         other.default_namespace == version.default_namespace) {
@@ -33,23 +33,23 @@ int32_t add_view_version(format::ViewMetadata& view, format::ViewVersion version
   return view.versions.emplace_back(std::move(version)).version_id;
 }
 
-void expire_view_versions(format::ViewMetadata& view) {
+void expire_view_versions(ViewMetadata& view) {
   const int64_t limit = integer_property(view.properties, "version.history.num-entries", 10, 1);
-  std::ranges::sort(view.versions, {}, &format::ViewVersion::version_id);
+  std::ranges::sort(view.versions, {}, &ViewVersion::version_id);
   while (std::ssize(view.versions) > limit) {
     const auto oldest =
         view.versions.begin() + (view.versions.front().version_id == view.current_version_id ? 1 : 0);
     auto& log = view.version_log;
     const auto last_use =
-        std::ranges::find(log.rbegin(), log.rend(), oldest->version_id, &format::ViewLogEntry::version_id);
+        std::ranges::find(log.rbegin(), log.rend(), oldest->version_id, &ViewLogEntry::version_id);
     log.erase(log.begin(), last_use.base());
     view.versions.erase(oldest);
   }
 }
 
-void set_current_view_version(format::ViewMetadata& view, int32_t version_id, int64_t timestamp_ms) {
-  if (std::ranges::count(view.versions, version_id, &format::ViewVersion::version_id) == 0)
-    throw InvalidInputError(std::format("the view has no version {}", version_id));
+void set_current_view_version(ViewMetadata& view, int32_t version_id, int64_t timestamp_ms) {
+  if (std::ranges::count(view.versions, version_id, &ViewVersion::version_id) == 0)
+    throw InvalidInputError(formatted("the view has no version {}", version_id));
   if (version_id != view.current_version_id) view.version_log.push_back({timestamp_ms, version_id});
   view.current_version_id = version_id;
 }

@@ -1,13 +1,13 @@
 #include "table/views.h"
 
 #include <algorithm>
-#include <format>
 #include <set>
 
-#include "format/random.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "table/clock.h"
+#include "base/formatted.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "base/time/clock.h"
+#include "bergy/engine/schemas.h"
 #include "table/commit/backoff.h"
 #include "table/properties.h"
 #include "table/view_versions.h"
@@ -15,19 +15,16 @@
 namespace bergy::table {
 namespace {
 
-using format::ViewMetadata;
-using format::ViewVersion;
-
 ViewState require_view(Catalog& catalog, const Identifier& name) {
   std::optional<ViewState> view = catalog.find_view(name);
   if (view) return std::move(*view);
-  throw NotFoundError(std::format("view {} does not exist{}", name.to_string(),
-                                  catalog.table_exists(name) ? "; that is the name of a table" : ""));
+  throw NotFoundError(formatted("view {} does not exist{}", name.to_string(),
+                                catalog.table_exists(name) ? "; that is the name of a table" : ""));
 }
 
 std::set<std::string> dialects_of(const std::vector<ViewQuery>& queries) {
   std::set<std::string> dialects;
-  for (const ViewQuery& query : queries) dialects.insert(format::to_lower(query.dialect));
+  for (const ViewQuery& query : queries) dialects.insert(to_lower(query.dialect));
   return dialects;
 }
 
@@ -40,9 +37,9 @@ void check_queries(const ViewMetadata& view, const std::vector<ViewQuery>& queri
   for (const std::string& dialect : dialects_of(view.current_version().queries)) {
     if (dialects.contains(dialect)) continue;
     throw InvalidInputError(
-        std::format("the view has a query for {} that this would drop; set its property "
-                    "replace.drop-dialect.allowed to true",
-                    dialect));
+        formatted("the view has a query for {} that this would drop; set its property "
+                  "replace.drop-dialect.allowed to true",
+                  dialect));
   }
 }
 
@@ -53,7 +50,7 @@ void define(ViewMetadata& view, const ViewDefinition& definition) {
   int32_t last_id = 0;
   const int64_t now = std::max(now_ms(), view.version_log.empty() ? 0 : view.version_log.back().timestamp_ms);
   const int32_t id = add_view_version(
-      view, {.schema_id = add_view_schema(view, format::assign_fresh_ids(definition.schema, last_id)),
+      view, {.schema_id = add_view_schema(view, assign_fresh_ids(definition.schema, last_id)),
              .timestamp_ms = now,
              .summary = {{"engine-name", "bergy"}, {"engine-version", BERGY_VERSION}},
              .queries = definition.queries,
@@ -78,8 +75,7 @@ void change_view(Catalog& catalog, const Identifier& name, const std::function<v
     }
     base = require_view(catalog, name);
   }
-  throw ConflictError(
-      std::format("cannot change {}: the name now belongs to another view", name.to_string()));
+  throw ConflictError(formatted("cannot change {}: the name now belongs to another view", name.to_string()));
 }
 
 }  // namespace
@@ -95,8 +91,7 @@ ViewDefinition load_view(Catalog& catalog, const Identifier& name) {
 }
 
 void create_view(Catalog& catalog, const Identifier& name, const ViewDefinition& definition) {
-  ViewMetadata view = {.view_uuid = format::random_uuid(),
-                       .location = catalog.place(name, "", nullptr).location};
+  ViewMetadata view = {.view_uuid = random_uuid(), .location = catalog.place(name, "", nullptr).location};
   define(view, definition);
   catalog.commit_view(name, nullptr, view);
 }

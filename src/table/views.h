@@ -1,3 +1,4 @@
+// Loads, creates and replaces views through a catalog, and sets their properties.
 #pragma once
 
 #include <string>

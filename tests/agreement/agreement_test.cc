@@ -2,19 +2,19 @@
 
 #include <arrow/api.h>
 
-#include <format>
 #include <functional>
 #include <map>
 
 #include "agreement/cases.h"
-#include "api/streams.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/streams.h"
+#include "bergy/arrow/values.h"
 #include "bergy/bergy.h"
+#include "bergy/engine/value_text.h"
 #include "cli/program.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
-#include "format/text.h"
-#include "format/value_text.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -32,7 +32,8 @@ BatchStream text_stream(const Texts& names, const std::vector<Texts>& rows) {
   for (const std::string& name : names) schema.fields.push_back({.name = name, .type = types::string()});
   std::vector<std::vector<Value>> values;
   for (const Texts& row : rows) values.emplace_back(row.begin(), row.end());
-  return api::to_batch_stream(data::unwrap(arrow::RecordBatchReader::Make({data::batch_of(schema, values)})));
+  return data::to_batch_stream(
+      data::unwrap(arrow::RecordBatchReader::Make({data::batch_of(schema, values)})));
 }
 
 /// Each row between `before` and `after`, with its cells in `quote`s, and `separator` between the rows.
@@ -40,10 +41,10 @@ std::string spell(const std::vector<Texts>& rows, char quote, std::string_view b
                   std::string_view separator) {
   Texts lines;
   for (Texts row : rows) {
-    for (std::string& cell : row) cell = std::format("{0}{1}{0}", quote, cell);
-    lines.push_back(std::format("{}{}{}", before, format::join(row, ","), after));
+    for (std::string& cell : row) cell = formatted("{0}{1}{0}", quote, cell);
+    lines.push_back(formatted("{}{}{}", before, join(row, ","), after));
   }
-  return format::join(lines, separator);
+  return join(lines, separator);
 }
 
 std::string as_values(const std::vector<Texts>& rows) {
@@ -54,14 +55,14 @@ std::string as_csv(const std::vector<Texts>& rows) { return spell(rows, '"', "",
 /// From `1,10,open 2,20,done`.
 std::vector<Texts> new_rows(const std::string& field) {
   std::vector<Texts> rows;
-  for (const std::string& row : format::split(field, ' ')) rows.push_back(format::split(row, ','));
+  for (const std::string& row : split(field, ' ')) rows.push_back(split(row, ','));
   return rows;
 }
 
 Amounts amounts_in(const Texts& lines, char separator) {
   Amounts rows;
   for (const std::string& line : lines) {
-    const Texts cells = format::split(line, separator);
+    const Texts cells = split(line, separator);
     if (!cells.empty() && cells[0] != "id") rows.emplace_back(std::stoll(cells[0]), std::stoll(cells[1]));
   }
   return rows;
@@ -69,7 +70,7 @@ Amounts amounts_in(const Texts& lines, char separator) {
 
 Amounts amounts_in(const Table& table, ScanOptions options = {}) {
   options.columns = {"id", "amount"};
-  const auto reader = api::to_reader(table.scan(options).to_arrow());
+  const auto reader = data::to_reader(table.scan(options).to_arrow());
   Amounts rows;
   while (const data::BatchPtr batch = data::next_batch(*reader)) {
     const auto* ids = batch->column_data(0)->GetValues<int64_t>(1);
@@ -90,8 +91,8 @@ class Agreement : public SqlTest {
     const Outcome outcome = Process(warehouse.path(), std::move(arguments), input).wait();
     if (outcome.status == 1) throw InvalidInputError(outcome.err);
     if (outcome.status != 0)
-      throw std::runtime_error(std::format("status {}: {}", outcome.status, outcome.err));
-    return format::split(outcome.out, '\n');
+      throw std::runtime_error(formatted("status {}: {}", outcome.status, outcome.err));
+    return split(outcome.out, '\n');
   }
 
   void set_up_tables() {
@@ -100,7 +101,7 @@ class Agreement : public SqlTest {
 
   /// Adds the two interfaces that take SQL.
   Ways<Amounts()> with_query(const std::string& source, const std::string& filter, Ways<Amounts()> ways) {
-    const std::string query = std::format("SELECT id, amount FROM {} WHERE {}", source, filter);
+    const std::string query = formatted("SELECT id, amount FROM {} WHERE {}", source, filter);
     ways["SQL on " + source] = [=, this] { return amounts_in(rows(query), '|'); };
     ways["bergy sql on " + source] = [=, this] {
       return amounts_in(program({"sql", "--format", "csv", "-c", query}), ',');
@@ -110,7 +111,7 @@ class Agreement : public SqlTest {
 
   static void expect_rows(const Case& line, const Ways<Amounts()>& ways) {
     for (const auto& [name, read] : ways) {
-      SCOPED_TRACE(std::format("{}: {}", name, format::join(line, " | ")));
+      SCOPED_TRACE(formatted("{}: {}", name, join(line, " | ")));
       if (line.back() == kRefused) {
         EXPECT_THROW(read(), InvalidInputError);
       } else {
@@ -139,7 +140,7 @@ class Agreement : public SqlTest {
   Texts stored_texts() {
     const Scan scan = table("t").scan();
     const Type type = scan.schema().fields[1].type;
-    const auto reader = api::to_reader(scan.to_arrow());
+    const auto reader = data::to_reader(scan.to_arrow());
     std::map<int64_t, std::string> by_id;
     while (const data::BatchPtr batch = data::next_batch(*reader)) {
       for (int64_t row = 0; row < batch->num_rows(); ++row) {
@@ -147,7 +148,7 @@ class Agreement : public SqlTest {
         if (values->type_id() == arrow::Type::EXTENSION)
           values = static_cast<const arrow::ExtensionArray&>(*values).storage();
         by_id[data::value_at(*batch->column(0), row, types::int32()).as_integer()] =
-            format::to_text(data::value_at(*values, row, type), type);
+            to_text(data::value_at(*values, row, type), type);
       }
     }
     Texts texts;
@@ -161,7 +162,7 @@ class Agreement : public SqlTest {
     return {{"C++ append", [this](Given given) { table("t").append(text_stream({"id", "v"}, given)); }},
             {"SQL literals", [this](Given given) { run("INSERT INTO t " + as_values(given)); }},
             {"SQL column of text",
-             [this](Given given) { run(std::format("INSERT INTO t FROM ({})", as_values(given))); }},
+             [this](Given given) { run(formatted("INSERT INTO t FROM ({})", as_values(given))); }},
             {"bergy load",
              [this](Given given) {
                program({"load", "t", "-", "--columns", "id,v", "--delimiter", ","}, as_csv(given));
@@ -170,11 +171,10 @@ class Agreement : public SqlTest {
                Arguments arguments = {"sql"};
                Texts values;
                for (const Texts& row : given) {
-                 arguments.insert(arguments.end(), {"--param", std::format("p{}={}", row[0], row[1])});
-                 values.push_back(std::format("({0}, :p{0})", row[0]));
+                 arguments.insert(arguments.end(), {"--param", formatted("p{}={}", row[0], row[1])});
+                 values.push_back(formatted("({0}, :p{0})", row[0]));
                }
-               arguments.insert(arguments.end(),
-                                {"-c", "INSERT INTO t VALUES " + format::join(values, ", ")});
+               arguments.insert(arguments.end(), {"-c", "INSERT INTO t VALUES " + join(values, ", ")});
                program(arguments);
              }}};
   }
@@ -188,8 +188,8 @@ TEST_F(Agreement, TextBecomesOneValueOrIsRefused) {
   for (const Case& line : cases_of("text")) by_type[line[0]].push_back(line);
   for (const auto& [type, lines] : by_type) {
     for (const auto& [name, store] : ways_to_store_text()) {
-      SCOPED_TRACE(std::format("{} into {}", name, type));
-      run(std::format(
+      SCOPED_TRACE(formatted("{} into {}", name, type));
+      run(formatted(
           "DROP TABLE IF EXISTS t; CREATE TABLE t (id INT, v {}) TBLPROPERTIES ('format-version' = '3')",
           type));
       std::vector<Texts> accepted;
@@ -228,10 +228,10 @@ TEST_F(Agreement, FiltersAndTimeTravelFindTheSameRows) {
            return amounts_in(source, {.filter = filter, .as_of_timestamp_ms = snapshot.timestamp_ms});
          }}};
     // The same instant, where the clocks are an hour ahead.
-    const std::string time = format::to_text((snapshot.timestamp_ms + 3'600'000) * 1000, types::timestamp());
+    const std::string time = to_text((snapshot.timestamp_ms + 3'600'000) * 1000, types::timestamp());
     for (const std::string& clause :
-         {std::format("VERSION AS OF '{}'", line[1]), std::format("VERSION AS OF {}", snapshot.snapshot_id),
-          std::format("TIMESTAMP AS OF '{}+01:00'", time)}) {
+         {formatted("VERSION AS OF '{}'", line[1]), formatted("VERSION AS OF {}", snapshot.snapshot_id),
+          formatted("TIMESTAMP AS OF '{}+01:00'", time)}) {
       ways = with_query(line[0] + " " + clause, filter, std::move(ways));
     }
     expect_rows(line, ways);
@@ -242,22 +242,22 @@ TEST_F(Agreement, ChangesLeaveTheSameRows) {
   set_up_tables();
   const Texts columns = {"id", "amount", "status"};
   for (const Case& line : cases_of("delete")) {
-    expect_change(line, std::format("DELETE FROM {} WHERE {}", line[0], line[1]),
+    expect_change(line, formatted("DELETE FROM {} WHERE {}", line[0], line[1]),
                   {{"C++", [&] { table(line[0]).delete_rows(line[1]); }}});
   }
   for (const Case& line : cases_of("overwrite")) {
     const std::vector<Texts> given = new_rows(line[2]);
     expect_change(line,
-                  std::format("INSERT INTO {} (id, amount, status) REPLACE WHERE {} {}", line[0], line[1],
-                              as_values(given)),
+                  formatted("INSERT INTO {} (id, amount, status) REPLACE WHERE {} {}", line[0], line[1],
+                            as_values(given)),
                   {{"C++", [&] { table(line[0]).overwrite(text_stream(columns, given), line[1]); }}});
   }
   for (const Case& line : cases_of("upsert")) {
     const std::vector<Texts> given = new_rows(line[1]);
     expect_change(line,
-                  std::format("MERGE INTO {} t USING ({}) s(id, amount, status) ON t.id = s.id::BIGINT "
-                              "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
-                              line[0], as_values(given)),
+                  formatted("MERGE INTO {} t USING ({}) s(id, amount, status) ON t.id = s.id::BIGINT "
+                            "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
+                            line[0], as_values(given)),
                   {{"C++", [&] { table(line[0]).upsert(text_stream(columns, given), {.keys = {"id"}}); }},
                    {"bergy load", [&] {
                       program({"load", line[0], "-", "--upsert", "--key", "id"},

@@ -7,7 +7,7 @@ namespace {
 
 class FollowingTest : public test::TableFixture {
  protected:
-  Table handle_at(const table::TableState& state) const {
+  Table handle_at(const TableState& state) const {
     return Access::make<Table>(catalog_, Identifier("t"), state);
   }
 };
@@ -26,10 +26,10 @@ TEST_F(FollowingTest, AJobThatIsDoneSucceedsAlthoughItsTableCannotBeLoadedAgain)
 
 TEST_F(FollowingTest, AHandleMovesOnlyForwardsBetweenVersionsOfOneMillisecond) {
   create();
-  table::TableState older = load();
+  TableState older = load();
   change([](table::Transaction& in) { table::set_properties(in, {{"owner", "me"}}); });
-  const table::TableState newer = load();
-  const auto tied = std::make_shared<format::TableMetadata>(*older.metadata);
+  const TableState newer = load();
+  const auto tied = std::make_shared<TableMetadata>(*older.metadata);
   tied->last_updated_ms = newer.metadata->last_updated_ms;
   older.metadata = tied;
 

@@ -1,9 +1,10 @@
 #include <gmock/gmock.h>
 
+#include "base/formatted.h"
+#include "bergy/engine/forwarding_file_io.h"
 #include "catalog/metadata_files.h"
 #include "maintain/erase.h"
 #include "maintain/rewrite/rewrite.h"
-#include "storage/forwarding_file_io.h"
 #include "support/table_fixture.h"
 #include "support/write_fixture.h"
 
@@ -11,9 +12,9 @@ namespace bergy::maintain {
 namespace {
 
 /// Notes the version of each metadata file that is removed.
-class VersionRemovals final : public storage::ForwardingFileIO {
+class VersionRemovals final : public ForwardingFileIO {
  public:
-  VersionRemovals() : ForwardingFileIO(storage::local_file_io()) {}
+  VersionRemovals() : ForwardingFileIO(local_file_io()) {}
 
   void remove(const std::string& location) override {
     if (location.ends_with(".metadata.json")) versions.push_back(catalog::metadata_version(location));
@@ -30,7 +31,7 @@ TEST_F(ErasureTest, DeletesMetadataVersionsOldestFirstAlsoThoseThatLeftTheLog) {
   create({.schema = {{{.name = "id", .type = types::int32()}}},
           .properties = {{"write.metadata.previous-versions-max", "3"},
                          {"write.metadata.delete-after-commit.enabled", "false"}}});
-  for (int id = 1; id <= 10; ++id) append(std::format("[{}]", id));
+  for (int id = 1; id <= 10; ++id) append(formatted("[{}]", id));
   const auto io = std::make_shared<VersionRemovals>();
   const Job job{catalog::open({.uri = "dir:" + folder_.path()}, io), "t"};
   Erasure(job, "id > 1").run(true);
@@ -43,8 +44,7 @@ class DanglingDeletesTest : public test::TableFixture {
   std::set<std::string> deletes_left() const {
     rewrite_data_files({catalog_, "t"}, {.options = {{"remove-dangling-deletes", "true"}}});
     std::set<std::string> names;
-    for (const format::ManifestEntry& entry :
-         table::live_entries(load(), table::load_manifests(load(), head()))) {
+    for (const ManifestEntry& entry : table::live_entries(load(), table::load_manifests(load(), head()))) {
       if (!entry.file.is_data()) names.insert(name_of(entry.file));
     }
     return names;
@@ -63,8 +63,7 @@ TEST_F(DanglingDeletesTest, AGlobalEqualityDeleteStaysForOlderDataInAnyPartition
   create();
   append({data("old", "b")});
   change([](table::Transaction& in) {
-    in.edit("a spec",
-            [](const table::TableState&) { return table::MetadataUpdates{table::update::AddSpec{}}; });
+    in.edit("a spec", [](const TableState&) { return table::MetadataUpdates{table::update::AddSpec{}}; });
   });
   DataFile global = equality_deletes("global");
   global.spec_id = 1;

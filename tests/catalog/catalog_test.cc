@@ -1,3 +1,4 @@
+#include "base/formatted.h"
 #include "catalog/sql/sqlite.h"
 #include "support/table_fixture.h"
 #include "table/evolve/settings.h"
@@ -79,11 +80,11 @@ TEST_P(CatalogTest, HonoursTheMetadataProperties) {
 TEST_P(CatalogTest, ACommitKeepsWhatItDoesNotUnderstand) {
   create();
   const int64_t first = append({data("A")});
-  format::TableMetadata foreign = *load().metadata;
+  TableMetadata foreign = *load().metadata;
   foreign.other_fields["x-vendor"] = R"({"a":[1]})";
   foreign.statistics.push_back(
-      {first, "/s", std::format(R"({{"snapshot-id":{},"statistics-path":"/s","x":1}})", first)});
-  test::write_file(load().metadata_location, format::to_json(foreign));
+      {first, "/s", formatted(R"({{"snapshot-id":{},"statistics-path":"/s","x":1}})", first)});
+  test::write_file(load().metadata_location, to_json(foreign));
   append({data("B")});
   EXPECT_EQ(load().metadata->other_fields, foreign.other_fields);
   EXPECT_EQ(load().metadata->statistics.at(0).json, foreign.statistics[0].json);
@@ -98,10 +99,9 @@ TEST_P(CatalogTest, PurgeDeletesOnlyTheTablesOwnFiles) {
   own.path = elsewhere / "own";
   borrowed.path = dir_ / "default/t2/borrowed";
   escaping.path = dir_ / "default/t/../t2/escaping";
-  for (const DataFile& file : {own, borrowed, escaping})
-    storage::local_file_io()->write_all(file.path, "rows");
+  for (const DataFile& file : {own, borrowed, escaping}) local_file_io()->write_all(file.path, "rows");
   for (const DataFile& file : {data("A"), own, borrowed, escaping}) append({file});
-  commit({.intent = table::Intent::kDelete, .remove_matching = format::Filter()});
+  commit({.intent = table::Intent::kDelete, .remove_matching = Filter()});
   const test::Strings before = dir_.files();
   EXPECT_ERROR(catalog_->drop_table("t", true), InvalidInputError, "trusted-folders");
   EXPECT_EQ(dir_.files(), before);
@@ -169,10 +169,8 @@ TEST_F(SqlCatalogTest, ANewTableNeverSharesAFolder) {
   folders.insert(create_at({"default", std::string(255, 'x')}));
   ASSERT_THAT(folders, SizeIs(13));
   for (const std::string& folder : folders) {
-    EXPECT_TRUE(storage::is_within(folder, dir_.path())) << folder;
-    EXPECT_EQ(
-        std::ranges::count_if(folders, [&](const auto& other) { return storage::is_within(other, folder); }),
-        1)
+    EXPECT_TRUE(is_within(folder, dir_.path())) << folder;
+    EXPECT_EQ(std::ranges::count_if(folders, [&](const auto& other) { return is_within(other, folder); }), 1)
         << folder;
   }
   EXPECT_EQ(load("`../x`").name, "default.../x");
@@ -205,15 +203,15 @@ TEST_F(SqlCatalogTest, NamespacePropertiesAndMetadataPathPlaceFiles) {
   EXPECT_EQ(create_at("sales.t"), dir_ / "elsewhere/t");
   create({{"write.metadata.path", dir_ / "meta"}});
   append({data("A")});
-  EXPECT_TRUE(storage::is_within(load().metadata_location, dir_ / "meta"));
-  EXPECT_TRUE(storage::is_within(head().manifest_list, dir_ / "meta"));
+  EXPECT_TRUE(is_within(load().metadata_location, dir_ / "meta"));
+  EXPECT_TRUE(is_within(head().manifest_list, dir_ / "meta"));
 }
 
 TEST_F(SqlCatalogTest, LeavesNoJournalAndKeepsTheModeOfTheFile) {
   const auto write_often = [&](const std::string& meanwhile) {
     const auto database = open_sqlite(dir_ / "catalog.db");
     for (int n = 0; n < 12; ++n)
-      database->transact([&] { database->execute(std::format("PRAGMA user_version = {}", n), {}); }, {});
+      database->transact([&] { database->execute(formatted("PRAGMA user_version = {}", n), {}); }, {});
     sql(meanwhile);
   };
   write_often("SELECT 1");
@@ -301,7 +299,7 @@ TEST_F(SqlCatalogTest, AViewKeepsItsLatestVersions) {
   for (const char* query : {"SELECT 2", "SELECT 3", "SELECT 2"})
     table::replace_view(*catalog_, "v", view(query));
   catalog_->rename_view("v", "w");
-  const format::ViewMetadata metadata = catalog_->find_view("w").value_or(table::ViewState{}).metadata;
+  const ViewMetadata metadata = catalog_->find_view("w").value_or(table::ViewState{}).metadata;
   EXPECT_EQ(metadata.current_version_id, 2);
   EXPECT_THAT(metadata.versions, SizeIs(2));
   EXPECT_THAT(metadata.schemas, SizeIs(1));
@@ -330,13 +328,12 @@ TEST(ViewMetadataTest, KeepsWhatItDoesNotUnderstand) {
     "versions":[{"version-id":1,"timestamp-ms":5,"schema-id":1,"default-catalog":"prod","default-namespace":["a","b"],
       "summary":{},"representations":[{"type":"plan","p":1},{"type":"sql","sql":"SELECT 1","dialect":"spark"}]}],
     "version-log":[{"timestamp-ms":5,"version-id":1}]})";
-  const format::ViewMetadata view =
-      format::parse_view_metadata(format::to_json(format::parse_view_metadata(json, "f")), "f");
+  const ViewMetadata view = parse_view_metadata(to_json(parse_view_metadata(json, "f")), "f");
   EXPECT_EQ(view.other_fields.at("x"), "[1]");
   EXPECT_EQ(view.current_version().default_catalog, "prod");
   EXPECT_EQ(view.current_version().default_namespace, Namespace("a.b"));
   EXPECT_THAT(view.current_version().other_representations, ElementsAre(R"({"type":"plan","p":1})"));
-  EXPECT_ERROR(format::parse_view_metadata(json.substr(0, 90), "/v/f"), CorruptFileError, "/v/f");
+  EXPECT_ERROR(parse_view_metadata(json.substr(0, 90), "/v/f"), CorruptFileError, "/v/f");
 }
 
 class DirectoryCatalogTest : public test::TableFixture {
@@ -366,9 +363,9 @@ TEST_F(DirectoryCatalogTest, ALogFromAnotherCatalogExpiresNoVersionOfThisOne) {
           {"write.metadata.previous-versions-max", "1"}});
   const std::string older = dir_ / "default/t/metadata/00150-0f0f.metadata.json";
   test::write_file(older, "{}");
-  format::TableMetadata adopted = *load().metadata;
+  TableMetadata adopted = *load().metadata;
   adopted.metadata_log = {{1, older}};
-  test::write_file(load().metadata_location, format::to_json(adopted));
+  test::write_file(load().metadata_location, to_json(adopted));
   append({data("A")});
   EXPECT_EQ(load().metadata->snapshots.size(), 1);
   EXPECT_FALSE(std::filesystem::exists(older));
@@ -377,7 +374,7 @@ TEST_F(DirectoryCatalogTest, ALogFromAnotherCatalogExpiresNoVersionOfThisOne) {
 TEST_F(DirectoryCatalogTest, NamesCannotReachOtherFolders) {
   create();
   test::write_file(dir_ / "default/notes", "mine");
-  storage::local_file_io()->write_all(dir_ / "default/photos/cat.png", "mine");
+  local_file_io()->write_all(dir_ / "default/photos/cat.png", "mine");
   catalog_->create_namespace("a", {});
   for (const char* name : {"`../x`", "`..`", "`t/data`"})
     EXPECT_ERROR(create_as(name), InvalidInputError, "names a folder");

@@ -2,10 +2,11 @@
 
 #include <filesystem>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "catalog/metastore/metastore_catalog.h"
 #include "catalog/sql/sql_pointers.h"
 #include "catalog/sql/sqlite.h"
-#include "format/text.h"
 #include "support/table_fixture.h"
 
 namespace bergy::catalog {
@@ -26,7 +27,7 @@ class HiveLikePointers final : public Pointers {
                         const std::vector<std::string>& /*removals*/) override {}
   void drop_namespace(const Namespace& /*name*/) override {}
   std::optional<CatalogEntry> find(const Identifier& name) override {
-    return sql_->find(Identifier(name.parent, format::to_lower(name.name)));
+    return sql_->find(Identifier(name.parent, to_lower(name.name)));
   }
   std::vector<CatalogEntry> entries_in(const Namespace& parent) override { return sql_->entries_in(parent); }
   void swap(std::span<const PointerSwap> swaps) override { sql_->swap(swaps); }
@@ -41,7 +42,7 @@ class SharedFilesTest : public test::TableFixture {
  protected:
   std::shared_ptr<table::Catalog> hive_like() const {
     return make_metastore_catalog("default", std::make_unique<HiveLikePointers>(dir_ / "catalog.db"),
-                                  dir_.path(), storage::local_file_io());
+                                  dir_.path(), local_file_io());
   }
 
   test::Warnings warnings_;
@@ -76,7 +77,7 @@ TEST_F(SharedFilesTest, ARegisteredBackupIsNotTakenForTheOriginal) {
   const test::TempDir backup;
   std::filesystem::copy(dir_ / "default", backup / "default", std::filesystem::copy_options::recursive);
   const std::string file =
-      backup / std::format("default/t/metadata/{}", storage::file_name_of(load().metadata_location));
+      backup / formatted("default/t/metadata/{}", file_name_of(load().metadata_location));
   catalog_->register_table("b", file);
   ASSERT_EQ(load("b").metadata_location, file);
   catalog_->drop_table("b", true);
@@ -91,7 +92,7 @@ TEST_F(SharedFilesTest, ARegisteredTableIsNotTakenForItsNamesakeInTheWarehouse) 
     return transaction->state();
   };
   const test::TempDir outside;
-  const table::TableState wanted = create_in(outside.path());
+  const TableState wanted = create_in(outside.path());
   create_in(dir_.path());
   catalog_->register_table("u", wanted.metadata_location);
   EXPECT_EQ(load("u").metadata->table_uuid, wanted.metadata->table_uuid);

@@ -1,6 +1,7 @@
 #include "catalog/static_table.h"
 
-#include "format/compression.h"
+#include "base/compression.h"
+#include "base/formatted.h"
 #include "support/table_fixture.h"
 
 namespace bergy::catalog {
@@ -14,7 +15,7 @@ class StaticTableTest : public test::TableFixture {
   std::string folder_of(const test::Strings& files, const char* hint = nullptr) {
     std::string folder = dir_ / std::to_string(++folders_);
     for (std::string name : files) {
-      format::TableMetadata metadata = *load().metadata;
+      TableMetadata metadata = *load().metadata;
       if (name.starts_with('~')) {
         metadata.table_uuid = "other";
         name.erase(0, 1);
@@ -24,18 +25,17 @@ class StaticTableTest : public test::TableFixture {
         name.resize(mark);
       }
       if (!name.ends_with(".json.gz")) name += ".metadata.json";
-      const auto codec = name.find(".gz") != std::string::npos ? format::Codec::kGzip : format::Codec::kNone;
-      io_->write_all(std::format("{}/metadata/{}", folder, name),
-                     format::compress(codec, format::to_json(metadata)));
+      const auto codec = name.find(".gz") != std::string::npos ? Codec::kGzip : Codec::kNone;
+      io_->write_all(formatted("{}/metadata/{}", folder, name), compress(codec, to_json(metadata)));
     }
     if (hint != nullptr) io_->write_all(folder + "/metadata/version-hint.text", hint);
     return folder;
   }
   std::string newest(const test::Strings& files, const char* hint = nullptr) {
-    return std::string(storage::file_name_of(load_static_table(folder_of(files, hint)).metadata_location));
+    return std::string(file_name_of(load_static_table(folder_of(files, hint)).metadata_location));
   }
 
-  std::shared_ptr<storage::FileIO> io_ = storage::local_file_io();
+  std::shared_ptr<FileIO> io_ = local_file_io();
   int folders_ = 0;
 };
 
@@ -61,12 +61,12 @@ TEST_F(StaticTableTest, ListsTheCandidatesWhenItCannotTell) {
 
 TEST_F(StaticTableTest, ReadsAMovedTableOnlyWhenAllowed) {
   append({data("A")});
-  const std::string file(storage::file_name_of(load().metadata_location));
+  const std::string file(file_name_of(load().metadata_location));
   std::filesystem::rename(dir_ / "default/t", dir_ / "moved");
   EXPECT_ERROR(contents_of(load_static_table(dir_ / "moved")), NotFoundError, dir_ / "default/t");
   for (const std::string& place :
        {dir_ / "moved/", "file://" + (dir_ / "moved/metadata"), dir_ / ("moved/metadata/" + file)}) {
-    const table::TableState table = load_static_table(place, true);
+    const TableState table = load_static_table(place, true);
     EXPECT_EQ(contents_of(table), "A");
     for (const char* spelling : {"", "file:", "file://", "hdfs://localhost:1"}) {
       EXPECT_EQ(table.io->read_all(spelling + (dir_ / "default/t/data/A")), "rows");

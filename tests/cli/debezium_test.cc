@@ -1,7 +1,8 @@
 // Debezium's events through `bergy load`, spelt as each connector's manual has them.
-#include <format>
 
 #include "cli/program.h"
+
+#include "base/formatted.h"
 
 namespace bergy::test {
 namespace {
@@ -82,12 +83,12 @@ class DebeziumFeed : public ProgramTest {
 
   /// `row` is the `before` of a delete, and the `after` of any other.
   static std::string event(std::string_view op, std::string_view row, std::string_view source) {
-    return std::format(R"({{"before": {}, "after": {}, "op": "{}", "source": {{{}}}}})",
-                       op == "d" ? row : "null", op == "d" ? "null" : row, op, source);
+    return formatted(R"({{"before": {}, "after": {}, "op": "{}", "source": {{{}}}}})",
+                     op == "d" ? row : "null", op == "d" ? "null" : row, op, source);
   }
   static std::string at(int lsn, std::string_view table = "items") {
-    return std::format(R"("connector": "postgresql", "schema": "public", "table": "{}", "lsn": {})", table,
-                       lsn);
+    return formatted(R"("connector": "postgresql", "schema": "public", "table": "{}", "lsn": {})", table,
+                     lsn);
   }
 
   Arguments command(const Lines& events, const Arguments& more = {}) const {
@@ -131,11 +132,11 @@ TEST_F(DebeziumFeed, EachConnectorsPositionOrdersItsEvents) {
     Lines seen;
     for (size_t step = 0; step < places.size(); ++step) {
       const std::string next =
-          event(step == 0 ? "r" : "u", std::format(R"({{"id": 1, "step": {}}})", step), places[step]);
+          event(step == 0 ? "r" : "u", formatted(R"({{"id": 1, "step": {}}})", step), places[step]);
       seen.insert(seen.begin(), next);
       load(seen);
       if (step > 0) load({seen.begin() + 1, seen.end()});
-      EXPECT_EQ(rows(), std::format("1,{}\n", step));
+      EXPECT_EQ(rows(), formatted("1,{}\n", step));
     }
   }
 }
@@ -155,7 +156,7 @@ TEST_F(DebeziumFeed, ALateEventBringsNoRowBack) {
 
 TEST_F(DebeziumFeed, ALogThatBeganAnewIsNoticed) {
   const auto in_file = [](int file, int time) {
-    return std::format(R"("connector": "mysql", "file": "bin.{}", "pos": 4, "ts_ms": {})", file, time);
+    return formatted(R"("connector": "mysql", "file": "bin.{}", "pos": 4, "ts_ms": {})", file, time);
   };
   load({event("c", R"({"id": 1, "n": 1})", in_file(7, 1000))});
   const Lines after_failover{event("u", R"({"id": 1, "n": 2})", in_file(1, 2000))};
@@ -196,7 +197,7 @@ TEST_F(DebeziumFeed, AValueThatIsLeftOutIsKeptInEveryForm) {
   const std::string in_base64 = R"("X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==")";
   std::string letters;
   for (const char letter : mark.substr(1, mark.size() - 2))
-    letters += std::format("{}{}", letters.empty() ? "" : ",", int{letter});
+    letters += formatted("{}{}", letters.empty() ? "" : ",", int{letter});
   const Lines forms{mark,
                     in_base64,
                     R"("5f5f646562657a69756d5f756e617661696c61626c655f76616c7565")",
@@ -212,8 +213,7 @@ TEST_F(DebeziumFeed, AValueThatIsLeftOutIsKeptInEveryForm) {
   for (const std::string& form : forms) {
     for (const int id : {1, 2}) {
       const auto lsn = static_cast<int>(events.size()) + 1;
-      events.push_back(
-          event("u", std::format(R"({{"id": {}, "n": {}, "big": {}}})", id, lsn, form), at(lsn)));
+      events.push_back(event("u", formatted(R"({{"id": {}, "n": {}, "big": {}}})", id, lsn, form), at(lsn)));
     }
   }
   load(events);
@@ -222,15 +222,15 @@ TEST_F(DebeziumFeed, AValueThatIsLeftOutIsKeptInEveryForm) {
 
 TEST_F(DebeziumFeed, AnUnchangedValueThatIsNowhereIsRefused) {
   sql("CREATE TABLE t (id INT, big STRING)");
-  const Lines events{event("u", std::format(R"({{"id": 1, "big": {}}})", kUnchanged), at(1))};
+  const Lines events{event("u", formatted(R"({{"id": 1, "big": {}}})", kUnchanged), at(1))};
   expect_refusal(command(events), "leaves out 'big' as unchanged");
   load(events, {"--missing-columns", "null"});
   EXPECT_EQ(rows(), "1,\n");
 }
 
 TEST_F(DebeziumFeed, AChangedKeyTakesItsLargeValuesAlongWhereverTheInputIsCut) {
-  const std::string moved = std::format(R"({{"id": 2, "big": {}}})", kUnchanged);
-  const Lines events{event("c", std::format(R"({{"id": 1, "big": "{}"}})", std::string(3000, 'x')), at(1)),
+  const std::string moved = formatted(R"({{"id": 2, "big": {}}})", kUnchanged);
+  const Lines events{event("c", formatted(R"({{"id": 1, "big": "{}"}})", std::string(3000, 'x')), at(1)),
                      event("d", R"({"id": 1})", at(2)), "null", event("c", moved, at(2)),
                      event("u", moved, at(3))};
   for (auto cut = events.begin() + 1; cut != events.end(); ++cut) {
@@ -244,9 +244,9 @@ TEST_F(DebeziumFeed, AChangedKeyTakesItsLargeValuesAlongWhereverTheInputIsCut) {
 
 TEST_F(DebeziumFeed, ARepeatedDeleteStillLendsItsRowToTheNewKey) {
   const std::string first =
-      event("c", std::format(R"({{"id": 1, "big": "{}"}})", std::string(3000, 'x')), at(1));
+      event("c", formatted(R"({{"id": 1, "big": "{}"}})", std::string(3000, 'x')), at(1));
   const std::string gone = event("d", R"({"id": 1})", at(2));
-  const std::string moved = event("c", std::format(R"({{"id": 2, "big": {}}})", kUnchanged), at(2));
+  const std::string moved = event("c", formatted(R"({{"id": 2, "big": {}}})", kUnchanged), at(2));
   for (const std::vector<Lines>& loads :
        std::vector<std::vector<Lines>>{{{first, gone, gone}, {moved}},
                                        {{first}, {gone, gone}, {moved}},
@@ -267,10 +267,10 @@ TEST_F(DebeziumFeed, ASnapshotsRowWithoutAPlaceNeverUndoesAChange) {
            {R"("connector": "mysql", "file": "", "pos": 0)",
             R"("connector": "mysql", "file": "bin.1", "pos": 4)"}}) {
     const auto read = [&](int id, int time) {
-      return event("r", std::format(R"({{"id": {}, "n": {}}})", id, time),
-                   std::format(R"({}, "snapshot": "incremental", "ts_ms": {})", nowhere, time));
+      return event("r", formatted(R"({{"id": {}, "n": {}}})", id, time),
+                   formatted(R"({}, "snapshot": "incremental", "ts_ms": {})", nowhere, time));
     };
-    const std::string later = std::format(R"({}, "ts_ms": 30)", somewhere);
+    const std::string later = formatted(R"({}, "ts_ms": 30)", somewhere);
     sql("DROP TABLE IF EXISTS t");
     const Lines snapshot{read(1, 10), read(2, 10), read(3, 10)};
     load(snapshot);
@@ -286,7 +286,7 @@ TEST_F(DebeziumFeed, NullInALargeArrayWithoutAMarkIsNotTakenAtItsWord) {
       "INSERT INTO t VALUES (1, [true]), (2, list_resize([true], 3000, false)), (3, list_resize([true], "
       "3000, false))");
   const auto to_null = [](int id) {
-    return event("u", std::format(R"({{"id": {}, "flags": null}})", id), at(id));
+    return event("u", formatted(R"({{"id": {}, "flags": null}})", id), at(id));
   };
   load({to_null(1)});
   expect_refusal(command({to_null(2)}), "NULL in 'flags', where the row has a large value");
@@ -294,7 +294,7 @@ TEST_F(DebeziumFeed, NullInALargeArrayWithoutAMarkIsNotTakenAtItsWord) {
   load({to_null(3)}, {"--missing-columns", "null"});
   EXPECT_EQ(sql("SELECT id, length(flags) FROM t ORDER BY id"), "1,\n2,3000\n3,\n");
   // A whole old row shows that nothing is left out.
-  load({std::format(
+  load({formatted(
       R"({{"op": "u", "before": {{"id": 2, "flags": [true]}}, "after": {{"id": 2, "flags": null}}, "source": {{{}}}}})",
       at(4))});
   EXPECT_EQ(sql("SELECT count(flags) FROM t"), "0\n");
@@ -349,9 +349,9 @@ TEST_F(DebeziumFeed, AnInfiniteTimeIsABadRow) {
       R"({"field": "ts", "type": "int64", "name": "io.debezium.time.MicroTimestamp"}]}]})";
   for (const char* value : {R"("ts": 9223372036825200000)", R"("ts": -9223372036832400000)",
                             R"("d": -2147472692)", R"("d": -2147472691)"}) {
-    const std::string bare = event("c", std::format(R"({{"id": 1, {}}})", value), at(1));
+    const std::string bare = event("c", formatted(R"({{"id": 1, {}}})", value), at(1));
     expect_refusal(command({bare}, {"--time-unit", "us"}), "PostgreSQL's infinity");
-    expect_refusal(command({std::format(R"({{"schema": {}, "payload": {}}})", schema, bare)}),
+    expect_refusal(command({formatted(R"({{"schema": {}, "payload": {}}})", schema, bare)}),
                    "PostgreSQL's infinity");
   }
 }

@@ -1,7 +1,8 @@
 // What a table remembers of a feed, while the spelling of its orders and the table itself change.
-#include <format>
 
 #include "cli/program.h"
+
+#include "base/formatted.h"
 
 namespace bergy::test {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 class FeedOrder : public ProgramTest {
  protected:
   void reset(std::string_view more_columns = "") const {
-    sql(std::format("CREATE OR REPLACE TABLE t (id BIGINT, v STRING{})", more_columns));
+    sql(formatted("CREATE OR REPLACE TABLE t (id BIGINT, v STRING{})", more_columns));
   }
 
   /// `rows` are lines of `op,id,ver,v`.
@@ -21,7 +22,7 @@ class FeedOrder : public ProgramTest {
   Arguments text_feed(const std::vector<std::pair<std::string, std::string>>& orders_and_values) const {
     std::string text;
     for (const auto& [order, value] : orders_and_values)
-      text += std::format(R"({{"op": "u", "id": 1, "ver": "{}", "v": "{}"}})", order, value) + "\n";
+      text += formatted(R"({{"op": "u", "id": 1, "ver": "{}", "v": "{}"}})", order, value) + "\n";
     write("a.jsonl", text);
     return command("a.jsonl", {});
   }
@@ -44,8 +45,8 @@ TEST_F(FeedOrder, AnotherTypeOfTheOrderChangesNothing) {
            {"100000000000000000000000", "2e3"}}) {
     SCOPED_TRACE(older);
     reset();
-    succeed(feed(std::format("u,1,{0},new\nd,2,{0},", newer)));
-    succeed(feed(std::format("u,1,{0},old\nu,2,{0},dead", older)));
+    succeed(feed(formatted("u,1,{0},new\nd,2,{0},", newer)));
+    succeed(feed(formatted("u,1,{0},old\nu,2,{0},dead", older)));
     EXPECT_EQ(rows(), "1,new\n");
   }
 }
@@ -62,7 +63,7 @@ TEST_F(FeedOrder, TextIsOrderedByWhatItMeans) {
       for (size_t step = 1; step < orders.size(); ++step) {
         succeed(text_feed({{orders[step], orders[step]}, {orders[step - 1], "older in one load"}}));
         succeed(text_feed({{orders[step - 1], "late"}}));
-        EXPECT_EQ(rows(), std::format("1,{}\n", orders[step]));
+        EXPECT_EQ(rows(), formatted("1,{}\n", orders[step]));
       }
     }
   }
@@ -90,10 +91,10 @@ TEST_F(FeedOrder, ARewrittenKeyOrOrderIsRefusedUntilTheFeedIsForgotten) {
   for (const char* change : {"id TYPE STRING USING id::STRING", "id TYPE DECIMAL(20, 0) USING id",
                              "id TYPE BIGINT USING id + 1", "ver TYPE BIGINT USING ver * 10"}) {
     for (const char* first : {"u,1,5,new\nd,2,5,", "d,2,5,"}) {
-      SCOPED_TRACE(std::format("{} after {}", change, first));
+      SCOPED_TRACE(formatted("{} after {}", change, first));
       reset(", ver BIGINT");
       succeed(feed(first));
-      sql(std::format("ALTER TABLE t ALTER COLUMN {}", change));
+      sql(formatted("ALTER TABLE t ALTER COLUMN {}", change));
       expect_refusal(feed("u,2,1,late"), "was rewritten");
       succeed(feed("u,7,6,next", {"--remember", "0"}));
       succeed(feed("u,7,7,last"));

@@ -1,6 +1,7 @@
-#include <format>
 
 #include "cli/program.h"
+
+#include "base/formatted.h"
 
 namespace bergy::test {
 namespace {
@@ -10,10 +11,10 @@ using testing::HasSubstr;
 class LoadCommand : public ProgramTest {
  protected:
   std::string snapshots(const std::string& table) const {
-    return sql(std::format("SELECT count(*) FROM {}.snapshots", table));
+    return sql(formatted("SELECT count(*) FROM {}.snapshots", table));
   }
   void write_parquet(const std::string& name, const std::string& query) const {
-    sql(std::format("COPY ({}) TO '{}'", query, name));
+    sql(formatted("COPY ({}) TO '{}'", query, name));
   }
 };
 
@@ -179,7 +180,7 @@ TEST_F(LoadCommand, KeysAndFilesOutliveUpkeepAndGoBackWithARollback) {
   const auto load_both = [&](const std::string& table) {
     succeed({"load", table, "a.csv", "--idempotency-key", "k"});
     succeed({"load", table, "?.csv", "--new-files"});
-    return sql(std::format("SELECT string_agg(id, ' ' ORDER BY id) FROM {}", table));
+    return sql(formatted("SELECT string_agg(id, ' ' ORDER BY id) FROM {}", table));
   };
   const std::string expire = "CALL system.expire_snapshots('t', older_than => now())";
   load_both("t");

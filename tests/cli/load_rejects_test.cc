@@ -1,4 +1,3 @@
-#include <format>
 
 #include "cli/program.h"
 

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <deque>
-#include <format>
 #include <future>
 #include <mutex>
 #include <random>
@@ -10,6 +9,7 @@
 #include <sstream>
 #include <thread>
 
+#include "base/formatted.h"
 #include "cli/program.h"
 
 namespace bergy::test {
@@ -62,7 +62,7 @@ TEST_P(Processes, EightAppendersLoseNoCommitAndReadersSeeOnlyWholeOnes) {
   const auto append = [&](int writer) {
     std::string script;
     for (int n = 1; n <= kAppends; ++n)
-      script += std::format("INSERT INTO t VALUES ({0}, {1}, 1), ({0}, {1}, -1);", writer, n);
+      script += formatted("INSERT INTO t VALUES ({0}, {1}, 1), ({0}, {1}, -1);", writer, n);
     succeed({"sql", "-c", script});
   };
   read_while(kWriters, append,
@@ -130,7 +130,7 @@ class Transfers : public Processes {
   static std::string transfer(int receipt, std::mt19937& random) {
     const auto payer = random() % kAccounts;
     const auto payee = (payer + 1 + (random() % (kAccounts - 1))) % kAccounts;
-    return std::format(
+    return formatted(
         "MERGE INTO bank b USING (VALUES ({0}, -{2}), ({1}, {2}), ({3}, 0)) s(id, change) ON b.id = s.id "
         "WHEN MATCHED THEN UPDATE SET balance = b.balance + s.change "
         "WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0, {0}, {1}, {2});",
@@ -182,12 +182,12 @@ INSTANTIATE_FOR_EACH_CATALOG(Transfers);
 
 TEST_P(Transfers, KeepTheTotalAndEveryAcknowledgedCommitThoughWritersAreKilled) {
   sql(
-      std::format("CREATE TABLE bank (id INT, balance INT, payer INT, payee INT, amount INT) PARTITIONED BY "
-                  "(truncate(2, id)) "
-                  "TBLPROPERTIES ({}); INSERT INTO bank (id, balance) SELECT i, 1000 FROM range({}) r(i)",
-                  GetParam() == "dir" ? "'write.merge.mode' = 'copy-on-write'"
-                                      : "'write.merge.mode' = 'merge-on-read', 'format-version' = '3'",
-                  kAccounts));
+      formatted("CREATE TABLE bank (id INT, balance INT, payer INT, payee INT, amount INT) PARTITIONED BY "
+                "(truncate(2, id)) "
+                "TBLPROPERTIES ({}); INSERT INTO bank (id, balance) SELECT i, 1000 FROM range({}) r(i)",
+                GetParam() == "dir" ? "'write.merge.mode' = 'copy-on-write'"
+                                    : "'write.merge.mode' = 'merge-on-read', 'format-version' = '3'",
+                kAccounts));
 
   read_while(
       4, [&](int writer) { keep_transferring(writer); },
@@ -198,7 +198,7 @@ TEST_P(Transfers, KeepTheTotalAndEveryAcknowledgedCommitThoughWritersAreKilled) 
   const std::vector<std::string> receipts = lines_of(sql("SELECT id FROM bank WHERE id < 0"));
   EXPECT_THAT(receipts, testing::IsSupersetOf(acknowledged));
   for (const std::string& receipt : receipts) EXPECT_FALSE(refused.contains(receipt)) << receipt;
-  EXPECT_EQ(sql("SELECT count(*) - 1 FROM bank.snapshots"), std::format("{}\n", receipts.size()));
+  EXPECT_EQ(sql("SELECT count(*) - 1 FROM bank.snapshots"), formatted("{}\n", receipts.size()));
   EXPECT_EQ(sql("SELECT id FROM bank a WHERE id >= 0 AND balance <> 1000 + "
                 "(SELECT sum(amount * ((payee = a.id)::INT - (payer = a.id)::INT)) FROM bank)"),
             "");

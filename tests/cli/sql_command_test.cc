@@ -1,6 +1,6 @@
-#include <format>
 #include <set>
 
+#include "base/formatted.h"
 #include "cli/program.h"
 
 namespace bergy::test {
@@ -35,10 +35,10 @@ INSTANTIATE_FOR_EACH_CATALOG(WalkThrough);
 
 TEST_P(WalkThrough, WritesExactlyTheFilesOfTheDesign) {
   const auto data = MatchesRegex("data/placed_at_hour=2026-03-02-14/[^/]+\\.parquet");
-  const auto manifest = MatchesRegex(std::format("metadata/{}-m0\\.avro", kUuid));
-  const auto list = MatchesRegex(std::format("metadata/snap-[0-9]+-1-{}\\.avro", kUuid));
+  const auto manifest = MatchesRegex(formatted("metadata/{}-m0\\.avro", kUuid));
+  const auto list = MatchesRegex(formatted("metadata/snap-[0-9]+-1-{}\\.avro", kUuid));
   const auto numbered = [](int version) {
-    return MatchesRegex(std::format("metadata/{:05}-{}\\.metadata\\.json", version, kUuid));
+    return MatchesRegex(formatted("metadata/{:05}-{}\\.metadata\\.json", version, kUuid));
   };
 
   EXPECT_EQ(succeed({"sql", "-c", kCreateOrders}).out, "");
@@ -74,7 +74,7 @@ TEST_P(WalkThrough, TheExampleRunsTwiceAndLeavesOneTable) {
 }
 
 TEST_P(WalkThrough, TreeLeadsFromTheCatalogToTheData) {
-  sql(std::format("{}; {}", kCreateOrders, kInsertOrder));
+  sql(formatted("{}; {}", kCreateOrders, kInsertOrder));
   EXPECT_THAT(succeed({"tree", "orders", "--stats"}).out,
               MatchesRegex("catalog [a-z]+, table default.orders\n.*"
                            "metadata file metadata/[^ ]+.metadata.json\n.*"
@@ -178,7 +178,7 @@ TEST_F(SqlCommand, AScriptStopsAtItsFirstErrorAndSaysWhere) {
 TEST_F(SqlCommand, TransformsIgnoreTheZonesOfTheMachineAndTheQuery) {
   // The program runs in Asia/Kolkata, where this instant is in 2024.
   for (const char* zone : {"UTC", "Asia/Kolkata"}) {
-    EXPECT_EQ(sql(std::format(
+    EXPECT_EQ(sql(formatted(
                   "SET TimeZone = '{}'; CREATE OR REPLACE TABLE t (a TIMESTAMPTZ, b TIMESTAMPTZ, c "
                   "TIMESTAMPTZ, d TIMESTAMP) "
                   "PARTITIONED BY (year(a), month(b), day(c), hour(d));"

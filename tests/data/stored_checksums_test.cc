@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "format/byte_order.h"
+#include "base/byte_order.h"
 #include "storage/objects/object_input.h"
 #include "support/errors.h"
 
@@ -17,15 +17,15 @@ std::string checksummed(const std::string& body) {
   ChecksumBuilder builder;
   const size_t streamed = body.size() / kPiece * kPiece;
   for (size_t offset = 0; offset < streamed; offset += kPiece) builder.add(body.substr(offset, kPiece));
-  const std::string rest = body.substr(streamed) + "footer" + format::little_endian<uint32_t>(6) + "PAR1";
+  const std::string rest = body.substr(streamed) + "footer" + little_endian<uint32_t>(6) + "PAR1";
   return body.substr(0, streamed) + builder.finish(rest, FileFormat::kParquet);
 }
 
 std::shared_ptr<VerifiedInput> verified(const std::string& bytes) {
-  return open_verified(storage::open_bytes("f", std::make_shared<std::string>(bytes)), FileFormat::kParquet);
+  return open_verified(open_bytes("f", std::make_shared<std::string>(bytes)), FileFormat::kParquet);
 }
 
-std::string bytes_at(storage::InputFile& file, size_t offset, size_t size) {
+std::string bytes_at(InputFile& file, size_t offset, size_t size) {
   std::string bytes(size, '\0');
   file.read_at(static_cast<int64_t>(offset), bytes);
   return bytes;
@@ -67,7 +67,7 @@ TEST(StoredChecksums, CoverTheFooter) {
 }
 
 TEST(StoredChecksums, AreAbsentFromOtherFiles) {
-  const std::string end = "footer" + format::little_endian<uint32_t>(6) + "PAR1";
+  const std::string end = "footer" + little_endian<uint32_t>(6) + "PAR1";
   for (const std::string& bytes :
        {std::string(), end, std::string(100, 'x') + end, checksummed("inner") + end})
     EXPECT_EQ(verified(bytes), nullptr);

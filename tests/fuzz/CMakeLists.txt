@@ -19,12 +19,12 @@ endif()
 
 # The layers would take many times as long to compile as the parsers in them.
 set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${src}/format/*.cc ${src}/sql/dialect/*.cc)
+file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${src}/base/*.cc ${src}/format/*.cc ${src}/sql/dialect/*.cc)
 foreach(name
-    catalog/rest/protocol data/arrow_status data/arrow_types data/read/avro_reader data/read/file_reader ingest/cell
+    catalog/rest/protocol data/arrow/status data/arrow/types data/read/avro_reader data/read/file_reader ingest/cell
     ingest/text/csv_tokenizer server/http/exchange server/planning/predicates server/routes/new_table
-    server/routes/view_editor storage/paths table/commit/known_layouts table/commit/metadata_update
-    table/commit/required_fields table/commit/requirement table/identifier table/view_versions)
+    server/routes/view_editor table/commit/updates/known_layouts table/commit/updates/metadata_update
+    table/commit/conflicts/required_fields table/commit/updates/requirement table/identifier table/view_versions)
   list(APPEND parsers ${src}/${name}.cc)
 endforeach()
 

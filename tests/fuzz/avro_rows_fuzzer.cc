@@ -11,7 +11,7 @@
 namespace bergy::fuzz {
 namespace {
 
-class FileInMemory final : public storage::InputFile {
+class FileInMemory final : public InputFile {
  public:
   explicit FileInMemory(std::string bytes) : bytes_(std::move(bytes)) {}
 

@@ -1,20 +1,20 @@
 #include <algorithm>
 #include <array>
 
-#include "format/byte_order.h"
-#include "format/compression.h"
-#include "format/deletion_vector.h"
-#include "format/puffin.h"
-#include "format/task_codec.h"
-#include "format/variant.h"
+#include "base/byte_order.h"
+#include "base/compression.h"
+#include "bergy/engine/task_codec.h"
+#include "bergy/engine/variant.h"
+#include "format/puffin/deletion_vector.h"
+#include "format/puffin/puffin.h"
 #include "fuzz/fuzzer.h"
 #include "fuzz/samples.h"
 
 namespace bergy::fuzz {
 namespace {
 
-std::vector<format::PositionSet> sample_positions() {
-  std::vector<format::PositionSet> sets(4);
+std::vector<PositionSet> sample_positions() {
+  std::vector<PositionSet> sets(4);
   for (const uint64_t position : {1UL, 3UL, 70'000UL, 5UL << 32}) sets[1].add(position);
   sets[2].addRange(10, 200'000);
   for (uint64_t position = 0; position < 10'000; position += 2) sets[3].add(position);
@@ -30,14 +30,14 @@ void parse_puffin(std::string_view input) {
            "PFA1";
   }
   const auto unmoved = [](const std::string& path) { return path; };
-  const std::string written = format::with_moved_references(file, unmoved);
+  const std::string written = with_moved_references(file, unmoved);
   require_success("a footer can be written and read again", [&] {
-    require(format::with_moved_references(written, unmoved) == written, "a footer is read as it was written");
+    require(with_moved_references(written, unmoved) == written, "a footer is read as it was written");
   });
 }
 
 Inputs puffin_seeds() {
-  format::DeletionVectorFile writer;
+  DeletionVectorFile writer;
   writer.add("memory://t/a.parquet", sample_positions()[1]);
   writer.add("memory://t/b.parquet", sample_positions()[2]);
   const std::string file = writer.finish();
@@ -47,24 +47,24 @@ Inputs puffin_seeds() {
 
 /// The input is tried as a blob, and then as a blob's body, since no mutation would match its checksum.
 void parse_deletion_vector(std::string_view input) {
-  tolerate_refusal([&] { format::decode_deletion_vector(input); });
+  tolerate_refusal([&] { decode_deletion_vector(input); });
   std::string blob;
-  format::append_big_endian(blob, static_cast<uint32_t>(input.size()));
-  format::append_big_endian(blob.append(input), format::crc32(input));
-  const format::PositionSet positions = format::decode_deletion_vector(blob);
-  format::for_each_position(positions, 0, 100'000, [&](std::span<const uint64_t> run) {
+  append_big_endian(blob, static_cast<uint32_t>(input.size()));
+  append_big_endian(blob.append(input), crc32(input));
+  const PositionSet positions = decode_deletion_vector(blob);
+  for_each_position(positions, 0, 100'000, [&](std::span<const uint64_t> run) {
     require(run.empty() || positions.contains(run.back()), "the positions are those of the vector");
   });
   require_success("a vector can be written and read again", [&] {
-    require(format::decode_deletion_vector(format::encode_deletion_vector(positions)) == positions,
+    require(decode_deletion_vector(encode_deletion_vector(positions)) == positions,
             "a vector is read as it was written");
   });
 }
 
 Inputs deletion_vector_seeds() {
   Inputs seeds;
-  for (const format::PositionSet& positions : sample_positions()) {
-    const std::string blob = format::encode_deletion_vector(positions);
+  for (const PositionSet& positions : sample_positions()) {
+    const std::string blob = encode_deletion_vector(positions);
     seeds.push_back(blob.substr(4, blob.size() - 8));
   }
   return seeds;
@@ -72,7 +72,6 @@ Inputs deletion_vector_seeds() {
 
 /// The first byte is the size of the metadata, which the value follows.
 void parse_variant(std::string_view input) {
-  namespace variant = format::variant;
   if (input.empty()) return;
   const std::string_view metadata = input.substr(1, static_cast<uint8_t>(input[0]));
   const std::string_view value = input.substr(1 + metadata.size());
@@ -87,7 +86,6 @@ void parse_variant(std::string_view input) {
 }
 
 Inputs variant_seeds() {
-  namespace variant = format::variant;
   using enum variant::Primitive;
   variant::Dictionary dictionary({"\1\0\0", 3});
   Inputs values{variant::encode_primitive(kNull),
@@ -105,15 +103,15 @@ Inputs variant_seeds() {
 }
 
 void parse_tasks(std::string_view input) {
-  const std::vector<ScanTask> tasks = format::decode_tasks(input);
+  const std::vector<ScanTask> tasks = decode_tasks(input);
   require_success("tasks can be written and read again", [&] {
-    require(format::decode_tasks(format::encode_tasks(tasks)).size() == tasks.size(), "no task is lost");
+    require(decode_tasks(encode_tasks(tasks)).size() == tasks.size(), "no task is lost");
   });
 }
 
 Inputs task_seeds() {
   const ScanTask task{sample_file(), {std::make_shared<const DataFile>(DataFile{.path = "memory://t/d"})}};
-  return {format::encode_tasks(std::array{task, task})};
+  return {encode_tasks(std::array{task, task})};
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ std::string Mutator::mutate(std::string input, uint32_t random_seed) const {
     case 5: return replaced(group, elsewhere % 2 == 0 ? "[]" : '"' + word + '"');
     case 6: {
       std::string bytes;
-      format::avro::Encoder(bytes).write_long(number);
+      avro::Encoder(bytes).write_long(number);
       return input.replace(position, 1, bytes);
     }
     case 7: input[position] = static_cast<char>(random()); return input;

@@ -1,8 +1,8 @@
-#include <format>
 
+#include "base/formatted.h"
 #include "catalog/rest/protocol.h"
-#include "format/metadata_json.h"
-#include "format/schema_json.h"
+#include "format/metadata/metadata_json.h"
+#include "format/types/schema_json.h"
 #include "fuzz/fuzzer.h"
 #include "fuzz/samples.h"
 #include "server/http/exchange.h"
@@ -14,30 +14,29 @@
 namespace bergy::fuzz {
 namespace {
 
-void commit_from_body(format::Json body, const format::TableMetadata* base) {
+void commit_from_body(Json body, const TableMetadata* base) {
   catalog::rest::identifier_from_json(body["identifier"]);
-  for (const format::Json item : body["requirements"].items()) {
+  for (const Json item : body["requirements"].items()) {
     const table::Requirement requirement = catalog::rest::requirement_from_json(item);
     tolerate_refusal([&] { table::check_requirement(requirement, base); });
   }
   table::MetadataUpdates updates;
-  for (const format::Json item : body["updates"].items())
-    updates.push_back(catalog::rest::update_from_json(item));
-  const format::TableMetadata next = table::apply_updates(base, updates);
+  for (const Json item : body["updates"].items()) updates.push_back(catalog::rest::update_from_json(item));
+  const TableMetadata next = table::apply_updates(base, updates);
   require_round_trip(next);
   require(base == nullptr || next.next_row_id >= base->next_row_id, "row ids never go back");
   require_success("the table can still be planned", [&] { next.unified_partition_fields(); });
 }
 
-void create_from_body(format::Json body) {
+void create_from_body(Json body) {
   table::MetadataUpdates updates = server::updates_to_create(body);
   updates.emplace_back(table::update::SetLocation{"memory://t"});
   require_round_trip(table::apply_updates(nullptr, updates));
 }
 
-void change_view_from_body(format::Json body) {
+void change_view_from_body(Json body) {
   server::ViewEditor editor(sample_view());
-  for (const format::Json update : body["updates"].items()) editor.apply(update);
+  for (const Json update : body["updates"].items()) editor.apply(update);
   require_round_trip(editor.finish());
 }
 
@@ -48,7 +47,7 @@ void parse_rest(std::string_view input) {
     server::parse_form(input.substr(1));
     return;
   }
-  const format::JsonDocument body(input.substr(1));
+  const JsonDocument body(input.substr(1));
   switch (input[0]) {
     case '0': return commit_from_body(body.root(), nullptr);
     case '1':
@@ -62,8 +61,8 @@ void parse_rest(std::string_view input) {
 
 template <typename Item>
 std::string json_of(const Item& item) {
-  format::JsonWriter out;
-  format::write_json(out, item);
+  JsonWriter out;
+  write_json(out, item);
   return out.finish();
 }
 
@@ -72,7 +71,7 @@ std::string commit_seed(char base, table::MetadataUpdates updates) {
                             .updates = std::move(updates)};
   commit.requirements =
       table::requirements_for(base == '0' ? nullptr : &sample_table(base - '0'), commit.updates);
-  format::JsonWriter out;
+  JsonWriter out;
   catalog::rest::write_json(out, commit);
   return base + out.finish();
 }
@@ -92,7 +91,7 @@ Inputs rest_seeds() {
       SetDefaultSpec{},          AddSortOrder{order}, SetDefaultSortOrder{}};
   const table::MetadataUpdates append{AddSnapshot{std::make_shared<const Snapshot>(snapshot)},
                                       SetSnapshotRef{"main", {3}}};
-  format::ViewVersion version = sample_view().current_version();
+  ViewVersion version = sample_view().current_version();
   version.schema_id = kLastAdded;
   return {
       commit_seed('0', layout),
@@ -105,10 +104,10 @@ Inputs rest_seeds() {
       commit_seed('3', {RemoveSnapshotRef{"first"}, RemoveSnapshots{{1}},
                         SetStatistics{sample_table().statistics[0], true}, RemoveStatistics{2},
                         RemoveSchemas{{5}}, RemoveSpecs{{0}}}),
-      std::format(
+      formatted(
           R"(c{{"schema":{},"partition-spec":{},"write-order":{},"properties":{{"format-version":"3"}}}})",
           json_of(schema), json_of(spec), json_of(order)),
-      std::format(
+      formatted(
           R"(v{{"updates":[{{"action":"add-schema","schema":{}}},{{"action":"add-view-version","view-version":{}}},)"
           R"({{"action":"set-current-view-version","view-version-id":-1}}]}})",
           json_of(schema), json_of(version)),

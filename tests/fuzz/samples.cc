@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/transforms.h"
+#include "bergy/engine/value_text.h"
 #include "format/avro/container.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/transforms.h"
-#include "format/value_text.h"
 #include "fuzz/fuzzer.h"
 #include "support/table_metadata.h"
 
@@ -53,19 +53,18 @@ std::vector<Field> sample_columns(int format_version) {
     schema.fields[14].initial_default = Value(Value::List{Value(Value::List{"k", 1})});
   }
   int32_t last_id = 0;
-  return format::assign_fresh_ids(schema, last_id).fields;
+  return assign_fresh_ids(schema, last_id).fields;
 }
 
-format::TableMetadata make_sample_table(int format_version) {
-  format::TableMetadata table =
-      test::metadata_of(sample_columns(format_version),
-                        {{},
-                         {"bucket(4, id)", "truncate(10, n)", "d", "truncate(50, price)", "month(day)",
-                          "hour(ts)", "truncate(2, s)", "u", "x"}},
-                        format_version);
+TableMetadata make_sample_table(int format_version) {
+  TableMetadata table = test::metadata_of(sample_columns(format_version),
+                                          {{},
+                                           {"bucket(4, id)", "truncate(10, n)", "d", "truncate(50, price)",
+                                            "month(day)", "hour(ts)", "truncate(2, s)", "u", "x"}},
+                                          format_version);
   table.table_uuid = "9c12d441-03fe-4693-9a96-a0705ddf69c1";
   table.location = "memory://t";
-  table.last_column_id = format::highest_field_id(table.schema().fields);
+  table.last_column_id = highest_field_id(table.schema().fields);
   table.last_sequence_number = 2;
   table.next_row_id = 20;
   table.schemas[0].identifier_field_ids = {1};
@@ -86,7 +85,7 @@ format::TableMetadata make_sample_table(int format_version) {
   return table;
 }
 
-void write_sample(format::avro::Encoder& out, const Field& field) {
+void write_sample(avro::Encoder& out, const Field& field) {
   const TypeKind kind = field.type.kind();
   if (!field.required && kind != TypeKind::kUnknown) out.write_presence(true);
   if (field.type.is_primitive()) return out.write_value(sample_value(field.type), field.type);
@@ -101,12 +100,12 @@ void write_sample(format::avro::Encoder& out, const Field& field) {
 
 }  // namespace
 
-const format::TableMetadata& sample_table(int format_version) {
+const TableMetadata& sample_table(int format_version) {
   static const std::array kTables{make_sample_table(1), make_sample_table(2), make_sample_table(3)};
   return kTables.at(format_version - 1);
 }
 
-format::ViewMetadata sample_view() {
+ViewMetadata sample_view() {
   return {
       .view_uuid = "fa6506c3-7681-40c8-86dc-e36561f83385",
       .location = "memory://v",
@@ -119,11 +118,11 @@ format::ViewMetadata sample_view() {
 }
 
 DataFile sample_file() {
-  const format::TableMetadata& table = sample_table(2);
+  const TableMetadata& table = sample_table(2);
   DataFile file{.path = "memory://t/a.parquet", .spec_id = 1, .record_count = 10, .file_size_in_bytes = 99};
   for (const PartitionField& field : table.spec().fields) {
     const Type& source = table.find_field(field.source_id)->type;
-    file.partition.push_back(format::apply_transform(field.transform, sample_value(source), source));
+    file.partition.push_back(apply_transform(field.transform, sample_value(source), source));
   }
   for (const Field& field : table.schema().fields) {
     if (field.type.is_primitive())
@@ -133,39 +132,39 @@ DataFile sample_file() {
   return file;
 }
 
-const std::vector<format::Filter>& sample_filters() {
-  static const std::vector<format::Filter> kFilters = [] {
-    std::vector<format::Filter> filters;
+const std::vector<Filter>& sample_filters() {
+  static const std::vector<Filter> kFilters = [] {
+    std::vector<Filter> filters;
     for (const char* text :
          {"id IN (7, 8) OR n < 3 OR d >= 1.5 OR price <= 2 OR s LIKE 'sixt%' OR b OR f IS NAN",
           "day > '1960-01-01' AND ts <> '2024-01-01' AND u IS NOT NULL AND x >= X'666666'"})
-      filters.push_back(format::bind_filter(text, sample_table().schema()));
+      filters.push_back(bind_filter(text, sample_table().schema()));
     return filters;
   }();
   return kFilters;
 }
 
-void use_filter(const format::Filter& filter) {
+void use_filter(const Filter& filter) {
   static const DataFile kFile = sample_file();
-  const format::TableMetadata& table = sample_table();
-  format::to_string(filter, table.schema());
-  const format::Pruner pruner(filter, table.spec(), table.partition_fields(table.spec()));
+  const TableMetadata& table = sample_table();
+  to_string(filter, table.schema());
+  const Pruner pruner(filter, table.spec(), table.partition_fields(table.spec()));
   const bool some_match = pruner.may_match(kFile);
   require(!pruner.all_match(kFile) || some_match, "a file whose rows all match is not skipped");
 }
 
-void require_round_trip(const format::TableMetadata& table) {
+void require_round_trip(const TableMetadata& table) {
   require_success("a table's metadata can be written and read again", [&] {
-    const format::TableMetadata again = format::parse_table_metadata(format::to_json(table), "written");
+    const TableMetadata again = parse_table_metadata(to_json(table), "written");
     require(again.schemas == table.schemas && again.snapshots.size() == table.snapshots.size() &&
                 again.refs.size() == table.refs.size() && again.properties == table.properties,
             "a table's metadata is read as it was written");
   });
 }
 
-void require_round_trip(const format::ViewMetadata& view) {
+void require_round_trip(const ViewMetadata& view) {
   require_success("a view's metadata can be written and read again", [&] {
-    const format::ViewMetadata again = format::parse_view_metadata(format::to_json(view), "written");
+    const ViewMetadata again = parse_view_metadata(to_json(view), "written");
     require(
         again.schemas == view.schemas && again.current_version().queries == view.current_version().queries,
         "a view's metadata is read as it was written");
@@ -176,10 +175,9 @@ std::string as_avro_file(std::string_view input) {
   const size_t nul = input.find('\0');
   if (input.starts_with("Obj") || nul == std::string_view::npos || nul + 1 == input.size())
     return std::string(input);
-  std::string file =
-      format::avro::ContainerWriter(std::string(input.substr(0, nul)), {}, {format::Codec::kNone}).finish();
+  std::string file = avro::ContainerWriter(std::string(input.substr(0, nul)), {}, {Codec::kNone}).finish();
   const std::string sync = file.substr(file.size() - 16);
-  format::avro::Encoder out(file);
+  avro::Encoder out(file);
   out.write_long(static_cast<uint8_t>(input[nul + 1]));
   out.write_bytes(input.substr(nul + 2));
   out.write_fixed(sync);
@@ -187,8 +185,8 @@ std::string as_avro_file(std::string_view input) {
 }
 
 std::string as_schema_and_records(std::string_view file) {
-  format::avro::ContainerReader reader(file);
-  const format::avro::Block block = reader.next_block().value();
+  avro::ContainerReader reader(file);
+  const avro::Block block = reader.next_block().value();
   return reader.metadata().at("avro.schema") + '\0' + static_cast<char>(block.record_count) +
          std::string(block.records.rest());
 }
@@ -196,19 +194,18 @@ std::string as_schema_and_records(std::string_view file) {
 std::vector<std::string> sample_avro_files() {
   std::vector<std::string> files;
   const std::vector<Field>& columns = sample_table().schema().fields;
-  const auto add = [&](const std::vector<Field>& fields, format::Codec codec) {
-    format::avro::ContainerWriter file(format::avro::schema_json(fields, "row"), {}, {codec});
+  const auto add = [&](const std::vector<Field>& fields, Codec codec) {
+    avro::ContainerWriter file(avro::schema_json(fields, "row"), {}, {codec});
     for (int row = 0; row < 2; ++row, file.end_record()) {
-      format::avro::Encoder out = file.encoder();
+      avro::Encoder out = file.encoder();
       for (const Field& field : fields) write_sample(out, field);
     }
     files.push_back(file.finish());
-    if (codec == format::Codec::kNone) files.push_back(as_schema_and_records(files.back()));
+    if (codec == Codec::kNone) files.push_back(as_schema_and_records(files.back()));
   };
-  add(columns, format::Codec::kNone);
-  for (const Field& column : columns) add({column}, format::Codec::kNone);
-  for (const format::Codec codec : {format::Codec::kDeflate, format::Codec::kSnappy, format::Codec::kZstd})
-    add({columns[9]}, codec);
+  add(columns, Codec::kNone);
+  for (const Field& column : columns) add({column}, Codec::kNone);
+  for (const Codec codec : {Codec::kDeflate, Codec::kSnappy, Codec::kZstd}) add({columns[9]}, codec);
   // What only other writers use: enums, references to named types, and times in milliseconds.
   files.push_back(
       R"({"type":"record","name":"r","fields":[{"name":"a","type":{"type":"enum","name":"e","symbols":["p"]}},)"

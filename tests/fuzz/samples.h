@@ -4,27 +4,27 @@
 #include <string_view>
 #include <vector>
 
-#include "format/filter.h"
-#include "format/manifest.h"
-#include "format/table_metadata.h"
-#include "format/view_metadata.h"
+#include "bergy/engine/filter.h"
+#include "bergy/engine/table_metadata.h"
+#include "bergy/engine/view_metadata.h"
+#include "format/manifests/manifest.h"
 
 // What the seeds are written from, and what parsed inputs are tried against.
 namespace bergy::fuzz {
 
 /// Of version 1, 2 or 3, with snapshots and refs. Spec 0 has no fields, and spec 1 every transform.
-const format::TableMetadata& sample_table(int format_version = 3);
-format::ViewMetadata sample_view();
+const TableMetadata& sample_table(int format_version = 3);
+ViewMetadata sample_view();
 /// Of spec 1, with statistics.
 DataFile sample_file();
 /// Filters with every kind of test, on the sample table's columns.
-const std::vector<format::Filter>& sample_filters();
+const std::vector<Filter>& sample_filters();
 
 /// Prints the filter, projects it, and judges the sample file by it.
-void use_filter(const format::Filter& filter);
+void use_filter(const Filter& filter);
 /// Requires that the metadata can be read again once it is written, and is then the same.
-void require_round_trip(const format::TableMetadata& table);
-void require_round_trip(const format::ViewMetadata& view);
+void require_round_trip(const TableMetadata& table);
+void require_round_trip(const ViewMetadata& view);
 
 /// An input that starts as an Avro file is one. Any other is a schema, a NUL, a byte that counts records, and
 /// those records, so that a mutation need not also mend the lengths around it.

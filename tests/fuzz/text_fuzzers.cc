@@ -1,4 +1,4 @@
-#include "format/text.h"
+#include "base/text.h"
 #include "fuzz/fuzzer.h"
 #include "fuzz/samples.h"
 #include "ingest/text/csv_tokenizer.h"
@@ -12,8 +12,8 @@ namespace {
 
 void parse_expression(std::string_view input) {
   const Expression expression{std::string(input)};
-  use_filter(format::bind_filter(expression, sample_table().schema()));
-  use_filter(format::bind_filter(!expression, sample_table().schema()));
+  use_filter(bind_filter(expression, sample_table().schema()));
+  use_filter(bind_filter(!expression, sample_table().schema()));
 }
 
 Inputs expression_seeds() {
@@ -30,9 +30,7 @@ void parse_dialect(std::string_view input) {
   static const sql::Ownership kOwnership{[](const sql::Name& name) { return name.front() == "temp"; },
                                          [](const std::string& name) { return name.starts_with("spark"); },
                                          [](const std::string& name) { return name.starts_with("expire"); }};
-  const sql::TableNamer name_table = [](const sql::Name& name) {
-    return sql::quote_name(format::join(name, "."));
-  };
+  const sql::TableNamer name_table = [](const sql::Name& name) { return sql::quote_name(join(name, ".")); };
   sql::is_complete(input);
   sql::start_of_only_row(input);
   sql::replace_parameters(input, [](const std::string& name) { return name; });

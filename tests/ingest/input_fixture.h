@@ -3,15 +3,15 @@
 #include <arrow/record_batch.h>
 
 #include <filesystem>
-#include <format>
 #include <ranges>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
 #include "bergy/warnings.h"
-#include "data/arrow_io.h"
-#include "data/arrow_values.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
 #include "ingest/input.h"
 #include "ingest/names.h"
 #include "support/errors.h"
@@ -24,7 +24,7 @@ using testing::HasSubstr;
 
 inline std::string show(const Value& value, const Type& type) {
   if (value.is_null()) return "NULL";
-  if (!type.is_nested()) return format::to_text(value, type);
+  if (!type.is_nested()) return to_text(value, type);
   std::vector<std::string> parts;
   for (size_t i = 0; i < value.as_list().size(); ++i) {
     const Value& item = value.as_list()[i];
@@ -37,7 +37,7 @@ inline std::string show(const Value& value, const Type& type) {
                       show(item.as_list()[1], type.fields()[1].type));
     }
   }
-  return "[" + format::join(parts, " ") + "]";
+  return "[" + join(parts, " ") + "]";
 }
 
 class InputTest : public testing::Test {
@@ -50,16 +50,16 @@ class InputTest : public testing::Test {
   Input open(std::string_view text, Rejects* rejects = nullptr) const {
     std::filesystem::create_directories(std::filesystem::path(folder / name).parent_path());
     test::write_file(folder / name, text);
-    return {find_files({folder / name}, storage::local_file_io()), options, nullptr, rejects};
+    return {find_files({folder / name}, local_file_io()), options, nullptr, rejects};
   }
 
   /// Rows are ended by `;` and their values parted by `|`.
   std::string rows_of(Input& input, std::vector<Field> fields) {
     int32_t last_id = 0;
-    const Schema schema = format::assign_fresh_ids({.fields = std::move(fields)}, last_id);
+    const Schema schema = assign_fresh_ids({.fields = std::move(fields)}, last_id);
     std::string text;
     input.with_spelling(schema, [&] { text = text_of(*input.read_in_order(schema), schema); });
-    notes = format::join(input.notes(), "\n");
+    notes = join(input.notes(), "\n");
     return text;
   }
 
@@ -84,7 +84,7 @@ class InputTest : public testing::Test {
     std::vector<std::string> columns;
     columns.reserve(fields.size());
     for (const Field& field : fields) columns.push_back(field.name + " " + field.type.to_string());
-    return format::join(columns, "|") + ": " + rows_of(input, fields);
+    return join(columns, "|") + ": " + rows_of(input, fields);
   }
 
   std::string read(std::string_view text, std::vector<Field> fields) {
@@ -93,7 +93,7 @@ class InputTest : public testing::Test {
   }
 
   std::string read_as(const std::string& type, const std::string& value) {
-    return read(std::format("x\n\"{}\"\n", value), {{.name = "x", .type = format::parse_type(type)}});
+    return read(formatted("x\n\"{}\"\n", value), {{.name = "x", .type = parse_type(type)}});
   }
 
   /// As into a table that exists, whose columns are such as `a long|b string`.
@@ -102,8 +102,7 @@ class InputTest : public testing::Test {
     for (const auto part : std::views::split(columns, '|')) {
       const std::string column(part.begin(), part.end());
       const size_t space = column.find(' ');
-      fields.push_back(
-          {.name = column.substr(0, space), .type = format::parse_type(column.substr(space + 1))});
+      fields.push_back({.name = column.substr(0, space), .type = parse_type(column.substr(space + 1))});
     }
     options.table_columns = names_of(fields);
     Input input = open(text);

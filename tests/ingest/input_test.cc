@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "api/target_table.h"
+#include "base/formatted.h"
 #include "ingest/input_fixture.h"
 #include "ingest/new_fields.h"
 #include "ingest/text/json_parser.h"
@@ -187,7 +188,7 @@ TEST_F(InputTest, ANestedValueKeepsNoTextOfTheRowBefore) {
 
 TEST_F(InputTest, ObjectsWithDataForKeysAreTextInAListToo) {
   std::string text;
-  for (int i = 0; i < 600; ++i) text += std::format("{{\"a\": [{{\"k{}\": 1}}]}}\n", i);
+  for (int i = 0; i < 600; ++i) text += formatted("{{\"a\": [{{\"k{}\": 1}}]}}\n", i);
   EXPECT_EQ(open(text).find_fields({}, 2)[0].type.fields()[0].type, types::string());
 }
 
@@ -200,7 +201,7 @@ TEST_F(InputTest, AFileOfManyBlocksKeepsItsRowsAndItsLineNumbers) {
   constexpr int kRows = 10'000;
   std::string text = "id,note\n";
   const std::string filler(1000, 'x');
-  for (int i = 0; i < kRows; ++i) text += std::format("{},\"a\"\"\n{},{}\"\n", i, i, filler);
+  for (int i = 0; i < kRows; ++i) text += formatted("{},\"a\"\"\n{},{}\"\n", i, i, filler);
 
   const Schema schema{.fields = {{.id = 1, .name = "id", .type = types::int32()},
                                  {.id = 2, .name = "note", .type = types::string()}}};
@@ -210,7 +211,7 @@ TEST_F(InputTest, AFileOfManyBlocksKeepsItsRowsAndItsLineNumbers) {
 
   Input input = open(text + "007,late\nseven,bad\n");
   EXPECT_ERROR(input.read_all(schema, [](const data::BatchPtr&) {}), InvalidInputError,
-               std::format("line {}, column id: 'seven'", (2 * kRows) + 3));
+               formatted("line {}, column id: 'seven'", (2 * kRows) + 3));
   EXPECT_EQ(open(text + "007,late\n").find_fields({}, 2)[0].type, types::string());
 }
 

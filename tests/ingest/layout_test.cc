@@ -1,5 +1,7 @@
 #include "ingest/input_fixture.h"
 
+#include "base/formatted.h"
+
 namespace bergy::ingest {
 namespace {
 
@@ -91,7 +93,7 @@ TEST_F(Layout, SubtotalsAreBadRowsWhereverTheyStand) {
   const std::string columns = "region string|item string|n long";
   for (const std::string_view row : {"Total,,3", "Subtotal:,,3", ",Sub-total,3", "North Total,,3",
                                      "Total for Q1,,3", "North,Total,3", "Zwischensumme,,3"}) {
-    const std::string text = std::format("region,item,n\nNorth,a,1\nNorth,b,2\n{}\nSouth,a,4\n", row);
+    const std::string text = formatted("region,item,n\nNorth,a,1\nNorth,b,2\n{}\nSouth,a,4\n", row);
     options.totals = Totals::kRefuse;
     EXPECT_ERROR(infer(text), InvalidInputError, "line 4: this looks like a row of totals") << row;
     options.totals = Totals::kSkip;
@@ -112,7 +114,7 @@ TEST_F(Layout, NoSubtotalSlipsThroughWhereABlockStarts) {
   // The padding puts the end of each block after a row of data.
   std::string text = "year,region,n\n";
   for (int i = 0; i < 100; ++i)
-    text += std::format("2026,r{0},1\n2026,r{0} Total,1{1}\n", i, std::string(100'000, ' '));
+    text += formatted("2026,r{0},1\n2026,r{0} Total,1{1}\n", i, std::string(100'000, ' '));
   options.ignored_columns = {"year", "region"};
   EXPECT_EQ(read_into("n long", text).size(), 100 * std::string_view("1;").size());
 }
@@ -229,10 +231,9 @@ TEST_F(Layout, ALongArrayKeepsItsPlaces) {
   constexpr int kItems = 6000;
   for (const std::string_view separator : {",", ",\n"}) {
     std::string text = "[";
-    for (int i = 0; i < kItems; ++i)
-      text += std::format(R"({{"a": {}, "b": "{:1000}"}}{})", i, "}", separator);
+    for (int i = 0; i < kItems; ++i) text += formatted(R"({{"a": {}, "b": "{:1000}"}}{})", i, "}", separator);
     EXPECT_ERROR(read_into("a long|b string", text + R"({"a": "x"}])"), InvalidInputError,
-                 std::format("{} {}, column a", separator == "," ? "item" : "line", kItems + 1));
+                 formatted("{} {}, column a", separator == "," ? "item" : "line", kItems + 1));
     options.ignored_columns = {"b"};
     EXPECT_EQ(std::ranges::count(read_into("a long", text + "{}]"), ';'), kItems + 1);
     options.ignored_columns = {};

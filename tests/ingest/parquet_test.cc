@@ -1,7 +1,7 @@
 #include <arrow/io/memory.h>
 #include <parquet/api/writer.h>
 
-#include "data/arrow_status.h"
+#include "bergy/arrow/status.h"
 #include "data/stored_checksums.h"
 #include "ingest/input_fixture.h"
 

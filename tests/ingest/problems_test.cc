@@ -1,6 +1,8 @@
 // One run reports every problem that it can see.
 #include "ingest/input_fixture.h"
 
+#include "base/formatted.h"
+
 namespace bergy::ingest {
 namespace {
 
@@ -13,9 +15,9 @@ class ProblemList : public InputTest {
     try {
       work();
     } catch (const InvalidInputError& error) {
-      std::vector<std::string> lines = format::split(error.what(), '\n');
+      std::vector<std::string> lines = split(error.what(), '\n');
       for (std::string& line : lines) {
-        line = std::string(format::trim(line));
+        line = std::string(trim(line));
         if (line.starts_with(folder.path())) line.erase(0, folder.path().size() + 1);
       }
       return lines;
@@ -50,10 +52,9 @@ TEST_F(ProblemList, OfATableThatExists) {
 TEST_F(ProblemList, OfSeveralFilesHeaders) {
   test::write_file(folder / "a", "");
   test::write_file(folder / "b", "x,x\n1,2\n");
-  EXPECT_THAT(lines_of([&] {
-                const Input input(find_files({folder / "*"}, storage::local_file_io()), options, nullptr);
-              }),
-              ElementsAre(StartsWith("a is empty"), StartsWith("b, line 1: the header has")));
+  EXPECT_THAT(
+      lines_of([&] { const Input input(find_files({folder / "*"}, local_file_io()), options, nullptr); }),
+      ElementsAre(StartsWith("a is empty"), StartsWith("b, line 1: the header has")));
 }
 
 TEST_F(ProblemList, IsShortAndTheReadingStops) {
@@ -83,7 +84,7 @@ TEST_F(ProblemList, JsonInACsvFieldFollowsTheMemoryLimit) {
 TEST_F(ProblemList, ShortRowsOfAWideTableComeInSmallBatches) {
   Schema schema;
   for (int i = 0; i < 1000; ++i)
-    schema.fields.push_back({.name = std::format("c{}", i), .type = types::boolean()});
+    schema.fields.push_back({.name = formatted("c{}", i), .type = types::boolean()});
   std::string text;
   for (int i = 0; i < 5000; ++i) text += "{}\n";
   Input input = open(text + R"({"c1": 7})");

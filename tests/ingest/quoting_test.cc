@@ -1,6 +1,7 @@
 // CSV's quotes and escapes, as different programs write them.
 #include <random>
 
+#include "base/formatted.h"
 #include "ingest/input_fixture.h"
 
 namespace bergy::ingest {
@@ -54,8 +55,8 @@ TEST_F(Quoting, RandomTextSurvivesEachDialectOverManyBlocks) {
     std::string text = "id,t\n";
     std::string expected;
     for (int id = 0; text.size() < 5'000'000; ++id) {
-      text += std::format("{},{}", id, quote);
-      expected += std::format("{}|", id);
+      text += formatted("{},{}", id, quote);
+      expected += formatted("{}|", id);
       for (size_t left = 1 + (random() % 400); left > 0; --left) {
         const char letter = kLetters[random() % kLetters.size()];
         if (escapes == Escapes::kNone && letter == '"') text += '"';
@@ -83,7 +84,7 @@ TEST_F(Quoting, PostgresSpellsBytesAndArraysInItsOwnWay) {
                  fields),
             R"(00ff|[a b, "c" \  NULL NULL]|[[1 2] [NULL 4]];|[]|[];)");
   for (const std::string_view array : {"{a", R"({""a"": 1})", "{a}}"})
-    EXPECT_ERROR(read(std::format("t\n\"{}\"\n", array), fields), InvalidInputError, "line 2, column t")
+    EXPECT_ERROR(read(formatted("t\n\"{}\"\n", array), fields), InvalidInputError, "line 2, column t")
         << array;
 }
 

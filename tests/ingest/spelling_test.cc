@@ -1,5 +1,7 @@
 #include "ingest/input_fixture.h"
 
+#include "base/formatted.h"
+
 namespace bergy::ingest {
 namespace {
 
@@ -54,7 +56,7 @@ TEST_F(Spellings, NumbersAreReadAsTheirColumnProves) {
 
 TEST_F(Spellings, ProofAtTheEndChangesHowTheStartIsRead) {
   std::string text = "n\tnote\n";
-  for (int i = 0; i < 6000; ++i) text += std::format("1.234\t{:1000}\n", "x");
+  for (int i = 0; i < 6000; ++i) text += formatted("1.234\t{:1000}\n", "x");
   options.ignored_columns = {"note"};
   const std::string rows = read_into("n double", text + "0,5\tx\n");
   EXPECT_THAT(rows, testing::StartsWith("1234.0;"));
@@ -64,7 +66,7 @@ TEST_F(Spellings, ProofAtTheEndChangesHowTheStartIsRead) {
 TEST_F(Spellings, EachFileHasItsOwn) {
   test::write_file(folder / "us", "Paid On\n12/25/2026\n03/04/2026");
   test::write_file(folder / "uk", "paid_on\n25/12/2026\n03/04/2026");
-  Input input(find_files({folder / "us", folder / "uk"}, storage::local_file_io()), options, nullptr);
+  Input input(find_files({folder / "us", folder / "uk"}, local_file_io()), options, nullptr);
   EXPECT_EQ(rows_of(input, input.find_fields({}, 2)), "2026-12-25;2026-03-04;2026-12-25;2026-04-03;");
 }
 
@@ -72,7 +74,7 @@ TEST_F(Spellings, FilesInDifferentCurrenciesDoNotShareAColumn) {
   test::write_file(folder / "us", "Amount Due\n$5.50");
   test::write_file(folder / "de", "amount_due\n€6.50");
   const auto both = [&] {
-    return Input(find_files({folder / "us", folder / "de"}, storage::local_file_io()), options, nullptr);
+    return Input(find_files({folder / "us", folder / "de"}, local_file_io()), options, nullptr);
   };
   const std::string message = "de, line 2, column amount_due: '€6.50' is not in $";
   EXPECT_ERROR(both().find_fields({}, 2), InvalidInputError, message);
@@ -154,13 +156,13 @@ TEST_F(Spellings, Booleans) {
 
 TEST_F(Spellings, TheUsualWordsAreNullExceptInText) {
   for (const std::string word : {"NULL", "null", "NA", "n/a", "#N/A", "None", "\\N"}) {
-    const std::string text = std::format("n,d,s\n1,2026-03-04,x\n{0},\"{0}\",{0}!\n2,,{0}\n", word);
+    const std::string text = formatted("n,d,s\n1,2026-03-04,x\n{0},\"{0}\",{0}!\n2,,{0}\n", word);
     Input input = open(text);
     const std::vector<Field> fields = input.find_fields({}, 2);
     EXPECT_EQ(fields[0].type, types::int64());
-    EXPECT_EQ(rows_of(input, fields), std::format("1|2026-03-04|x;NULL|NULL|{0}!;2|NULL|{0};", word));
-    EXPECT_THAT(notes, HasSubstr(std::format("n, d: '{}' is NULL", word)));
-    EXPECT_THAT(notes, HasSubstr(std::format("s: '{0}' is kept as text; --null '{0}'", word)));
+    EXPECT_EQ(rows_of(input, fields), formatted("1|2026-03-04|x;NULL|NULL|{0}!;2|NULL|{0};", word));
+    EXPECT_THAT(notes, HasSubstr(formatted("n, d: '{}' is NULL", word)));
+    EXPECT_THAT(notes, HasSubstr(formatted("s: '{0}' is kept as text; --null '{0}'", word)));
   }
   options.null_texts = {"-999"};
   EXPECT_EQ(read_into("n long", "n\n-999\n\"-999\""), "NULL;-999;");

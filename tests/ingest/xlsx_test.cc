@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/formatted.h"
 #include "ingest/input_fixture.h"
 
 namespace bergy::ingest {
@@ -12,27 +13,27 @@ class Xlsx : public InputTest {
   /// Each sheet is its name and its rows as XML. Style 1 has `format_code`, and style 2 is a date.
   std::string workbook(const Cases& sheets, const std::string& after_rows = "") const {
     const auto relation = [](std::string_view id, std::string_view type, std::string_view target) {
-      return std::format(R"(<Relationship Id="{}" Type="x/{}" Target="{}"/>)", id, type, target);
+      return formatted(R"(<Relationship Id="{}" Type="x/{}" Target="{}"/>)", id, type, target);
     };
     std::map<std::string, std::string> parts;
     std::string list;
     std::string relations =
         relation("t", "sharedStrings", "/xl/strings.xml") + relation("s", "styles", "styles.xml");
     for (const auto& [sheet, rows] : sheets) {
-      list += std::format(R"(<sheet name="{0}" r:id="{0}" state="{1}"/>)", sheet,
-                          sheet == "Old" ? "hidden" : "visible");
+      list += formatted(R"(<sheet name="{0}" r:id="{0}" state="{1}"/>)", sheet,
+                        sheet == "Old" ? "hidden" : "visible");
       relations += relation(sheet, "worksheet", sheet + ".xml");
       parts["xl/" + sheet + ".xml"] =
-          std::format("<x:worksheet><x:sheetData>{}</x:sheetData>{}</x:worksheet>", rows, after_rows);
+          formatted("<x:worksheet><x:sheetData>{}</x:sheetData>{}</x:worksheet>", rows, after_rows);
     }
     parts["_rels/.rels"] = "<r>" + relation("w", "officeDocument", "xl/book.xml") + "</r>";
     parts["xl/_rels/book.xml.rels"] = "<r>" + relations + "</r>";
     parts["xl/book.xml"] =
-        std::format(R"(<workbook><workbookPr date1904="{}"/><sheets>{}</sheets></workbook>)", is_1904, list);
+        formatted(R"(<workbook><workbookPr date1904="{}"/><sheets>{}</sheets></workbook>)", is_1904, list);
     parts["xl/strings.xml"] =
         "<sst><si><t>x</t></si><si><r><t>a&amp;_x000D_</t></r><r><t>\n\"b\"</t></r><rPh><t>guide</t></rPh></"
         "si></sst>";
-    parts["xl/styles.xml"] = std::format(
+    parts["xl/styles.xml"] = formatted(
         R"(<s><numFmts><numFmt numFmtId="164" formatCode="{}"/></numFmts><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>)"
         R"(<cellXfs><xf numFmtId="0"/><xf numFmtId="164"/><xf numFmtId="14"/></cellXfs></s>)",
         format_code);
@@ -47,12 +48,12 @@ class Xlsx : public InputTest {
   }
 
   static std::string text(std::string_view value) {
-    return std::format(R"(<c t="inlineStr"><is><t>{}</t></is></c>)", value);
+    return formatted(R"(<c t="inlineStr"><is><t>{}</t></is></c>)", value);
   }
   static std::string number(std::string_view value, int style = 0) {
-    return std::format(R"(<c s="{}"><v>{}</v></c>)", style, value);
+    return formatted(R"(<c s="{}"><v>{}</v></c>)", style, value);
   }
-  static std::string row(std::string_view cells) { return std::format("<row>{}</row>", cells); }
+  static std::string row(std::string_view cells) { return formatted("<row>{}</row>", cells); }
 
   /// With the column `x`.
   std::string one_cell(const std::string& cell) const {
@@ -154,7 +155,7 @@ TEST_F(Xlsx, ASheetIsChosenOnlyIfNoOtherHasATable) {
   options.sheet = "*";
   options.file_column = "source";
   EXPECT_EQ(read_into("a long|b long|source string", workbook(sheets)),
-            std::format("1|NULL|{0}[North];2|NULL|{0}[South];", folder / name));
+            formatted("1|NULL|{0}[North];2|NULL|{0}[South];", folder / name));
   options.sheet = "West";
   EXPECT_ERROR(infer(workbook(sheets)), InvalidInputError, "no sheet 'West'");
 }

@@ -1,9 +1,9 @@
 #include <chrono>
-#include <format>
 #include <thread>
 
+#include "base/formatted.h"
+#include "base/time/clock.h"
 #include "support/sql_fixture.h"
-#include "table/clock.h"
 
 namespace bergy::test {
 namespace {
@@ -25,13 +25,13 @@ TEST_F(SqlChangelogView, AKeyMayBeAFieldOfAStruct) {
 std::string border() {
   const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(3)); };
   pause();
-  std::string now = std::to_string(table::now_ms());
+  std::string now = std::to_string(now_ms());
   pause();
   return now;
 }
 
 std::string window(const std::string& option, const std::string& time) {
-  return std::format(
+  return formatted(
       "CALL system.create_changelog_view('t', options => map('{}', '{}')); SELECT id FROM t_changes", option,
       time);
 }
@@ -52,7 +52,7 @@ TEST_F(SqlChangelogView, AWindowThatStartsInExpiredHistoryIsRefused) {
   run("CREATE TABLE t AS SELECT 1 id");
   const std::string start = border();
   run("INSERT INTO t VALUES (2); INSERT INTO t VALUES (3)");
-  run(std::format("CALL system.expire_snapshots('t', older_than => epoch_ms({}))", border()));
+  run(formatted("CALL system.expire_snapshots('t', older_than => epoch_ms({}))", border()));
   EXPECT_ERROR(run(window("start-timestamp", start)), InvalidInputError, "no longer reaches back");
 }
 

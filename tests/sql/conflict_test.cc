@@ -3,9 +3,8 @@
 
 #include <gmock/gmock.h>
 
-#include <format>
-
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -52,14 +51,14 @@ TEST_F(RacingStatements, EndAsTheModeAndTheIsolationLevelSay) {
   for (const Race& race : races) {
     std::string properties = "'format-version' = '2'";
     for (const char* command : {"delete", "update", "merge"}) {
-      properties += std::format(", 'write.{0}.mode' = '{1}', 'write.{0}.isolation-level' = '{2}'", command,
-                                race.mode, race.isolation);
+      properties += formatted(", 'write.{0}.mode' = '{1}', 'write.{0}.isolation-level' = '{2}'", command,
+                              race.mode, race.isolation);
     }
     run(
-        std::format("DROP TABLE IF EXISTS t PURGE; CREATE TABLE t (n INT, p STRING) PARTITIONED BY (p) "
-                    "TBLPROPERTIES ({});"
-                    "INSERT INTO t VALUES (1, 'a'), (2, 'a'), (3, 'a'), (9, 'b'); BEGIN; {}",
-                    properties, race.ours));
+        formatted("DROP TABLE IF EXISTS t PURGE; CREATE TABLE t (n INT, p STRING) PARTITIONED BY (p) "
+                  "TBLPROPERTIES ({});"
+                  "INSERT INTO t VALUES (1, 'a'), (2, 'a'), (3, 'a'), (9, 'b'); BEGIN; {}",
+                  properties, race.ours));
     run_script(*other, race.theirs);
     std::string outcome;
     try {
@@ -67,7 +66,7 @@ TEST_F(RacingStatements, EndAsTheModeAndTheIsolationLevelSay) {
     } catch (const ConflictError&) {
       outcome = "conflict: ";
     }
-    EXPECT_EQ(outcome + format::join(sorted("SELECT n FROM t"), " "), race.expected)
+    EXPECT_EQ(outcome + join(sorted("SELECT n FROM t"), " "), race.expected)
         << race.mode << ", " << race.isolation << ": " << race.ours << " beside " << race.theirs;
   }
 }

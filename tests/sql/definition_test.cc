@@ -1,6 +1,6 @@
-#include <format>
 
 #include "api/access.h"
+#include "base/formatted.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -145,7 +145,7 @@ TEST_F(Tables, PartitioningOrderAndPropertiesEvolve) {
       {"UNSET TBLPROPERTIES IF EXISTS ('comment')", "'\nTBLPROPERTIES"},
   };
   for (const auto& [change, shown] : steps) {
-    EXPECT_THAT(row(std::format("ALTER TABLE t {}; SHOW CREATE TABLE t", change)), HasSubstr(shown));
+    EXPECT_THAT(row(formatted("ALTER TABLE t {}; SHOW CREATE TABLE t", change)), HasSubstr(shown));
   }
 }
 
@@ -155,8 +155,8 @@ class History : public SqlTest {
   History() {
     run("CREATE TABLE t (n INT)");
     for (int n = 1; n <= 3; ++n) {
-      const std::string name = std::format("s{}", n);
-      ids_[name] = row(std::format("INSERT INTO t VALUES ({}); SELECT snapshot_id FROM t.refs", n));
+      const std::string name = formatted("s{}", n);
+      ids_[name] = row(formatted("INSERT INTO t VALUES ({}); SELECT snapshot_id FROM t.refs", n));
     }
   }
 
@@ -165,7 +165,7 @@ class History : public SqlTest {
   std::string values(const std::string& table = "t") {
     return with_ids("SELECT string_agg(n, '' ORDER BY n) FROM " + table).front();
   }
-  const std::string& id(int n) const { return ids_.at(std::format("s{}", n)); }
+  const std::string& id(int n) const { return ids_.at(formatted("s{}", n)); }
 
  private:
   sql::Parameters ids_;
@@ -322,11 +322,11 @@ TEST_F(Views, ReadTheirOwnTablesWhateverTheSessionHas) {
       "FROM v0"};
   run("CREATE TABLE t AS SELECT 1 AS id; CREATE NAMESPACE other; CREATE TABLE other.t AS SELECT 9 AS id;"
       "CREATE VIEW hidden AS FROM query_table('t')");
-  for (size_t i = 0; i < queries.size(); ++i) run(std::format("CREATE VIEW v{} AS {}", i, queries[i]));
+  for (size_t i = 0; i < queries.size(); ++i) run(formatted("CREATE VIEW v{} AS {}", i, queries[i]));
   run("USE other; CREATE TEMP TABLE t AS SELECT 42 AS id; CREATE TEMP VIEW v0 AS SELECT 43 AS id");
   for (size_t i = 0; i < queries.size(); ++i) {
-    EXPECT_EQ(row(std::format("WITH t AS (SELECT 44 AS id) FROM default.v{}", i)), "1") << queries[i];
-    EXPECT_EQ(row(std::format("SELECT (SELECT max(id) FROM default.v{} v WHERE v.id < t.id) FROM t", i)), "1")
+    EXPECT_EQ(row(formatted("WITH t AS (SELECT 44 AS id) FROM default.v{}", i)), "1") << queries[i];
+    EXPECT_EQ(row(formatted("SELECT (SELECT max(id) FROM default.v{} v WHERE v.id < t.id) FROM t", i)), "1")
         << queries[i];
   }
   EXPECT_ERROR(run("FROM default.hidden"), InvalidInputError, "temporary t");

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "format/text.h"
+#include "base/text.h"
 #include "sql/dialect/parser.h"
 #include "sql/dialect/script.h"
 #include "sql/dialect/translate.h"
@@ -13,7 +13,7 @@ namespace {
 using Cases = std::vector<std::pair<std::string, std::string>>;
 
 std::string translated(const std::string& sql) {
-  return translate(tokenize(sql), [](const Name& name) { return "<" + format::join(name, "|") + ">"; });
+  return translate(tokenize(sql), [](const Name& name) { return "<" + join(name, "|") + ">"; });
 }
 
 Command parse(const std::vector<Token>& tokens) {

@@ -4,11 +4,11 @@
 #include <duckdb.h>
 
 #include <cstdlib>
-#include <format>
 #include <map>
 #include <set>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "sql/statement_generator.h"
 #include "support/sql_fixture.h"
 
@@ -34,7 +34,7 @@ class PlainDatabase {
     const bool failed = duckdb_query(connection_, sql.c_str(), &result) != DuckDBSuccess;
     const std::unique_ptr<duckdb_result, void (*)(duckdb_result*)> owner(&result, duckdb_destroy_result);
     if (failed)
-      throw std::runtime_error(std::format("DuckDB failed {}: {}", sql, duckdb_result_error(&result)));
+      throw std::runtime_error(formatted("DuckDB failed {}: {}", sql, duckdb_result_error(&result)));
     Rows rows(duckdb_row_count(&result));
     for (idx_t row = 0; row < rows.size(); ++row) {
       for (idx_t column = 0; column < duckdb_column_count(&result); ++column) {
@@ -63,7 +63,7 @@ class Differential : public SqlTest, public testing::WithParamInterface<TableKin
     const auto& [version, mode] = GetParam();
     snapshots_.clear();
     row_ids_.clear();
-    script_ = std::format("-- seed {}\n", seed);
+    script_ = formatted("-- seed {}\n", seed);
     apply({"DROP TABLE IF EXISTS t PURGE", "DROP TABLE IF EXISTS t"});
     apply(generator.create(version, mode));
 
@@ -158,18 +158,18 @@ class Differential : public SqlTest, public testing::WithParamInterface<TableKin
 
 TEST_P(Differential, EverySnapshotHasTheRowsOfAPlainTable) {
   const char* setting = std::getenv("BERGY_SEEDS");
-  const int64_t seeds = format::parse_integer(setting != nullptr ? setting : "").value_or(1);
+  const int64_t seeds = parse_integer(setting != nullptr ? setting : "").value_or(1);
   const auto& [version, mode] = GetParam();
   const int kind = (2 * (version - 2)) + (mode == "merge-on-read" ? 1 : 0);
   for (int i = 0; i < seeds && !HasFailure(); ++i) {
-    run(std::format("SET iceberg_reader = '{}'", i % 2 == 0 ? "auto" : "library"));
+    run(formatted("SET iceberg_reader = '{}'", i % 2 == 0 ? "auto" : "library"));
     play(static_cast<unsigned>((4 * i) + kind));
   }
 }
 
 std::string name_of(const testing::TestParamInfo<TableKind>& instance) {
   const auto& [version, mode] = instance.param;
-  return std::format("Version{}{}", version, mode == "merge-on-read" ? "MergeOnRead" : "CopyOnWrite");
+  return formatted("Version{}{}", version, mode == "merge-on-read" ? "MergeOnRead" : "CopyOnWrite");
 }
 
 INSTANTIATE_TEST_SUITE_P(Tables, Differential,

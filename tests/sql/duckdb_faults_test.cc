@@ -1,8 +1,8 @@
 // Queries that DuckDB 1.5.1 gets wrong by itself, each with the right answer. See src/sql/guards.
 
-#include <format>
-
 #include "support/sql_fixture.h"
+
+#include "base/formatted.h"
 
 namespace bergy::test {
 namespace {
@@ -64,7 +64,7 @@ TEST_F(DuckDbFaults, OffsetsAndRanksKeepTheirRows) {
 TEST_F(DuckDbFaults, WindowsKeepToTheirFrames) {
   run("CREATE TABLE t AS FROM (VALUES (1, 1), (2, 1), (3, 2)) r(id, k)");
   const auto over_rows = [&](const std::string& window) {
-    return row(std::format("SELECT list(x ORDER BY id) FROM (SELECT id, {} AS x FROM t)", window));
+    return row(formatted("SELECT list(x ORDER BY id) FROM (SELECT id, {} AS x FROM t)", window));
   };
   EXPECT_EQ(over_rows("count(*) OVER (ORDER BY k RANGE BETWEEN 0 FOLLOWING AND 0 FOLLOWING)"), "[2, 2, 1]");
   EXPECT_EQ(over_rows("count(*) OVER (ORDER BY k RANGE BETWEEN 1 PRECEDING AND 0 PRECEDING)"), "[2, 2, 3]");
@@ -78,9 +78,9 @@ TEST_F(DuckDbFaults, WindowsKeepToTheirFrames) {
 
 TEST_F(DuckDbFaults, AnEmptyRangeDoesNotEmptyTheNext) {
   for (const char* type : {"TIMESTAMP", "TIMESTAMPTZ"}) {
-    EXPECT_EQ(row(std::format("SELECT count(*) FROM range(-3, 3) r(i), generate_series('2026-01-05'::{0}, "
-                              "'2026-01-05'::{0} + to_days(i), INTERVAL 1 DAY)",
-                              type)),
+    EXPECT_EQ(row(formatted("SELECT count(*) FROM range(-3, 3) r(i), generate_series('2026-01-05'::{0}, "
+                            "'2026-01-05'::{0} + to_days(i), INTERVAL 1 DAY)",
+                            type)),
               "6");
   }
 }
@@ -109,7 +109,7 @@ TEST_F(DuckDbFaults, PartsOfVariantsAreTheirOwn) {
 
 TEST_F(DuckDbFaults, VariantsInPlainParquetAreWholeOrRefused) {
   const auto copied = [&](const std::string& value) {
-    return row(std::format(
+    return row(formatted(
         "COPY (SELECT {{a: {1}}}::VARIANT AS v UNION ALL SELECT 1::VARIANT FROM range(5)) TO '{0}/v.parquet';"
         "SELECT max(v.a::VARCHAR) FROM '{0}/v.parquet'",
         warehouse.path(), value));
@@ -127,9 +127,9 @@ TEST_F(DuckDbFaults, GeometriesKeepTheirExponents) {
 TEST_F(DuckDbFaults, AFileThatIsRewrittenIsReadAnew) {
   const std::string file = warehouse / "rows.parquet";
   for (const int value : {1, 2, 3}) {
-    run(std::format("COPY (SELECT {} AS v) TO '{}.new' (FORMAT parquet)", value, file));
+    run(formatted("COPY (SELECT {} AS v) TO '{}.new' (FORMAT parquet)", value, file));
     write_file(file, read_file(file + ".new"));
-    EXPECT_EQ(row(std::format("FROM '{}'", file)), std::to_string(value));
+    EXPECT_EQ(row(formatted("FROM '{}'", file)), std::to_string(value));
   }
 }
 

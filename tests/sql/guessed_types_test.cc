@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include <format>
 #include <fstream>
 #include <thread>
 
+#include "base/formatted.h"
 #include "sql/values/long_numbers.h"
 #include "support/sql_fixture.h"
 
@@ -16,7 +16,7 @@ class GuessedTypes : public SqlTest {
  protected:
   std::string file(const std::string& text, const std::string& name = "in.jsonl") {
     std::ofstream(warehouse / name) << text;
-    return std::format("'{}'", warehouse / name);
+    return formatted("'{}'", warehouse / name);
   }
 
   /// The last row lies beyond those from which the types are guessed.
@@ -35,7 +35,7 @@ TEST_F(GuessedTypes, ALateFractionIsNotRounded) {
   EXPECT_ERROR(run("CREATE TABLE t AS SELECT a FROM " + rows), InvalidInputError, "JSON column a");
   EXPECT_ERROR(run("SELECT bool_and(ok) FROM " + rows), InvalidInputError, "JSON column ok");
   EXPECT_EQ(row("SELECT sum(s.b[1]), any_value(typeof(s)) FROM " + rows), "30002|STRUCT(b BIGINT[])");
-  EXPECT_EQ(row(std::format("SELECT sum(a) FROM read_json({}, sample_size = -1)", rows)), "30002.5");
+  EXPECT_EQ(row(formatted("SELECT sum(a) FROM read_json({}, sample_size = -1)", rows)), "30002.5");
   EXPECT_EQ(
       row("CREATE TABLE t (a DECIMAL(5, 1)); INSERT INTO t SELECT a FROM " + rows + "; SELECT sum(a) FROM t"),
       "30002.5");
@@ -46,10 +46,10 @@ TEST_F(GuessedTypes, ALateFractionIsNotRounded) {
 TEST_F(GuessedTypes, KeepTheirNamesAndFolders) {
   std::filesystem::create_directories(warehouse / "day=7");
   const std::string rows = file(R"({"a": 18446744073709551615, "b": null})", "day=7/in.json");
-  EXPECT_EQ(row(std::format("SELECT a, b, day + 1, filename = {0} FROM read_json({0}) WHERE day = 7", rows)),
+  EXPECT_EQ(row(formatted("SELECT a, b, day + 1, filename = {0} FROM read_json({0}) WHERE day = 7", rows)),
             "18446744073709551615|NULL|8|true");
-  EXPECT_EQ(row(std::format("SELECT sum(a) FROM read_json([{}, {}], union_by_name = true)",
-                            file(R"({"a": 1})", "one.json"), file(R"({"c": 1, "a": 2})", "two.json"))),
+  EXPECT_EQ(row(formatted("SELECT sum(a) FROM read_json([{}, {}], union_by_name = true)",
+                          file(R"({"a": 1})", "one.json"), file(R"({"c": 1, "a": 2})", "two.json"))),
             "3");
 }
 
@@ -57,7 +57,7 @@ TEST_F(GuessedTypes, AreStoredAsTheyAreSpelt) {
   const std::string rows =
       file(R"({"at": "2026-05-06T14:00:00Z", "n": 19.99, "s": {"day": "2026-05-06T00:00:00"}})");
   run("CREATE TABLE t (\"at\" STRING, n DECIMAL(30, 20), s STRUCT<day: STRING>)");
-  EXPECT_EQ(row(std::format("INSERT INTO t FROM {}; SELECT t.at, n, s.day FROM t", rows)),
+  EXPECT_EQ(row(formatted("INSERT INTO t FROM {}; SELECT t.at, n, s.day FROM t", rows)),
             "2026-05-06T14:00:00Z|19.99000000000000000000|2026-05-06T00:00:00");
   EXPECT_ERROR(run("CREATE TABLE i (n INT); INSERT INTO i SELECT n FROM " + rows), InvalidInputError,
                "column n");
@@ -71,7 +71,7 @@ TEST_F(GuessedTypes, LoseNoDigitOfADecimal) {
   run("CREATE TABLE t (m DECIMAL(20, 2)); CREATE TABLE d (m DOUBLE)");
   const char* refusal = "12345678901234567.89, in m, has more digits";
   EXPECT_ERROR(run("INSERT INTO t SELECT m FROM " + rows), InvalidInputError, refusal);
-  EXPECT_ERROR(run(std::format("FROM read_json({}, columns = {{m: 'DECIMAL(20, 2)'}})", rows)),
+  EXPECT_ERROR(run(formatted("FROM read_json({}, columns = {{m: 'DECIMAL(20, 2)'}})", rows)),
                InvalidInputError, refusal);
   EXPECT_EQ(row("INSERT INTO t SELECT ok FROM " + rows + "; FROM t"), "1.50");
   EXPECT_EQ(row("INSERT INTO d SELECT m FROM " + rows + "; FROM d"), "1.2345678901234568e+16");
@@ -79,7 +79,7 @@ TEST_F(GuessedTypes, LoseNoDigitOfADecimal) {
   const std::string pipe = warehouse / "pipe";
   ASSERT_EQ(mkfifo(pipe.c_str(), S_IRWXU), 0);
   const std::jthread writer([&] { std::ofstream(pipe) << text; });
-  EXPECT_ERROR(run(std::format("INSERT INTO t SELECT m FROM read_json('{}')", pipe)), InvalidInputError,
+  EXPECT_ERROR(run(formatted("INSERT INTO t SELECT m FROM read_json('{}')", pipe)), InvalidInputError,
                refusal);
 }
 
@@ -116,10 +116,10 @@ TEST_F(GuessedTypes, KeepTheirSpellingWhereTheyAreAlsoComputedWith) {
       EXPECT_EQ(row("FROM t"), "2026-05-06T07:08:00Z") << query;
     }
     run(
-        std::format("CREATE OR REPLACE TABLE t (v TIMESTAMP); INSERT INTO t (SELECT r.at FROM {0} r ORDER BY "
-                    "1) UNION ALL "
-                    "SELECT r.at FROM {0} r WHERE EXISTS (FROM range(7) d(n) WHERE n = day(r.at))",
-                    rows));
+        formatted("CREATE OR REPLACE TABLE t (v TIMESTAMP); INSERT INTO t (SELECT r.at FROM {0} r ORDER BY "
+                  "1) UNION ALL "
+                  "SELECT r.at FROM {0} r WHERE EXISTS (FROM range(7) d(n) WHERE n = day(r.at))",
+                  rows));
     EXPECT_EQ(row("SELECT count(*), max(v) FROM t"), "3|2026-05-07 07:08:00");
   }
   const std::string unclear = file(R"({"d": "03-04-2026"})");
@@ -128,10 +128,9 @@ TEST_F(GuessedTypes, KeepTheirSpellingWhereTheyAreAlsoComputedWith) {
 }
 
 TEST_F(GuessedTypes, DoublesOfSeveralCsvFilesAreRead) {
-  EXPECT_EQ(
-      row(std::format("SELECT sum(a), count(b) FROM read_csv([{}, {}], union_by_name = true) WHERE a > 1",
-                      file("a\n1.5\n0.5\n", "one.csv"), file("b,a\ninf,2\n,3\n", "two.csv"))),
-      "6.5|1");
+  EXPECT_EQ(row(formatted("SELECT sum(a), count(b) FROM read_csv([{}, {}], union_by_name = true) WHERE a > 1",
+                          file("a\n1.5\n0.5\n", "one.csv"), file("b,a\ninf,2\n,3\n", "two.csv"))),
+            "6.5|1");
 }
 
 TEST(LongNumbers, AreFoundAcrossPieces) {

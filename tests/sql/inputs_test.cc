@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <format>
 
+#include "base/formatted.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -26,7 +26,7 @@ class StatementInputs : public SqlTest {
     EXPECT_EQ(pipe(ends.data()), 0);
     EXPECT_EQ(write(ends[1], kText.data(), kText.size()), std::ssize(kText));
     close(ends[1]);
-    return std::format("read_csv('/dev/fd/{}')", read_ends_.emplace_back(ends[0]));
+    return formatted("read_csv('/dev/fd/{}')", read_ends_.emplace_back(ends[0]));
   }
 
  private:
@@ -34,7 +34,7 @@ class StatementInputs : public SqlTest {
 };
 
 TEST_F(StatementInputs, ADeleteReadsItsPipeOnce) {
-  run(std::format("DELETE FROM t WHERE id NOT IN (SELECT id FROM {})", piped_ids()));
+  run(formatted("DELETE FROM t WHERE id NOT IN (SELECT id FROM {})", piped_ids()));
   EXPECT_THAT(sorted("FROM t"), ElementsAre("1", "2", "3"));
 }
 
@@ -60,16 +60,16 @@ TEST_F(StatementInputs, APartitionValueIsComputedOnce) {
 TEST_F(StatementInputs, ASubqueryChoosesTheSnapshot) {
   run("INSERT INTO t VALUES (6)");
   const std::string first = "(SELECT snapshot_id FROM t.snapshots WHERE parent_id IS NULL)";
-  EXPECT_EQ(row(std::format("SELECT id FROM iceberg_changes('t', {})", first)), "6");
-  EXPECT_EQ(row(std::format("SELECT id FROM iceberg_appends((SELECT 't'), coalesce({}, 0))", first)), "6");
+  EXPECT_EQ(row(formatted("SELECT id FROM iceberg_changes('t', {})", first)), "6");
+  EXPECT_EQ(row(formatted("SELECT id FROM iceberg_appends((SELECT 't'), coalesce({}, 0))", first)), "6");
   EXPECT_EQ(row("SELECT count(*) FROM t VERSION AS OF " + first), "5");
   EXPECT_EQ(row("SELECT count(*) FROM t TIMESTAMP AS OF (SELECT max(made_current_at) FROM t.history)"), "6");
-  EXPECT_EQ(row(std::format("SELECT count(*) FROM iceberg_scan('{}/default/t', snapshot_from_id => {})",
-                            warehouse.path(), first)),
+  EXPECT_EQ(row(formatted("SELECT count(*) FROM iceberg_scan('{}/default/t', snapshot_from_id => {})",
+                          warehouse.path(), first)),
             "5");
-  EXPECT_ERROR(run(std::format("CREATE TEMP VIEW v AS FROM iceberg_changes('t', {})", first)),
-               UnsupportedError, "SET VARIABLE");
-  EXPECT_ERROR(run(std::format("WITH t AS {} FROM iceberg_changes('t', (FROM t))", first)), UnsupportedError,
+  EXPECT_ERROR(run(formatted("CREATE TEMP VIEW v AS FROM iceberg_changes('t', {})", first)), UnsupportedError,
+               "SET VARIABLE");
+  EXPECT_ERROR(run(formatted("WITH t AS {} FROM iceberg_changes('t', (FROM t))", first)), UnsupportedError,
                "WITH");
   EXPECT_ERROR(run("FROM t.snapshots s, iceberg_changes('t', s.snapshot_id)"), InvalidInputError, "column");
 }

@@ -1,8 +1,8 @@
 // A transaction commits only if what it read, of the tables that it changes, is still so.
 
 #include <filesystem>
-#include <format>
 
+#include "base/formatted.h"
 #include "bergy/bergy.h"
 #include "maintain/erase.h"
 #include "support/sql_fixture.h"
@@ -114,7 +114,7 @@ TEST_F(Isolation, OnlyRowsThatWereSeenArePublishedOrTagged) {
 
 TEST_F(Isolation, ARevertRestoresNoFileThatHasExpired) {
   run("DELETE FROM t WHERE id = 2");
-  begin_beside(std::format("CALL system.revert_snapshot('t', {})", row("SELECT snapshot_id FROM t.refs")),
+  begin_beside(formatted("CALL system.revert_snapshot('t', {})", row("SELECT snapshot_id FROM t.refs")),
                "CALL system.expire_snapshots('t', older_than => now(), retain_last => 1)");
   EXPECT_THROW(run("COMMIT"), ConflictError);
   EXPECT_THAT(sorted("FROM t"), ElementsAre("1", "3"));

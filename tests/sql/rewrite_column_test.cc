@@ -1,8 +1,8 @@
 // ALTER COLUMN ... TYPE ... USING
 
-#include <format>
-
 #include "support/sql_fixture.h"
+
+#include "base/formatted.h"
 
 namespace bergy::test {
 namespace {
@@ -13,7 +13,7 @@ using testing::HasSubstr;
 class RewriteColumn : public SqlTest {
  protected:
   void create(const std::string& clauses = "") {
-    run(std::format(
+    run(formatted(
         "CREATE TABLE t (id BIGINT NOT NULL, amount BIGINT COMMENT 'net', s STRUCT<a: INT, zip: INT>) {};"
         "INSERT INTO t VALUES (1, 100, (1, 501)), (2, 250, NULL), (3, NULL, (3, NULL))",
         clauses));
@@ -48,7 +48,7 @@ TEST_F(RewriteColumn, ReachesIntoStructs) {
 
 TEST_F(RewriteColumn, KeepsPartitionsOrderAndKeys) {
   for (const int version : {2, 3}) {
-    create(std::format(
+    create(formatted(
         "PARTITIONED BY (id, bucket(4, id)) SORTED BY (id DESC) TBLPROPERTIES ('format-version' = '{}')",
         version));
     run("ALTER TABLE t SET IDENTIFIER FIELDS id; DELETE FROM t WHERE id = 3");
@@ -83,7 +83,7 @@ TEST_F(RewriteColumn, CannotBeRolledBackIntoNulls) {
   create();
   const std::string first = row("SELECT snapshot_id FROM t.snapshots");
   run("ALTER TABLE t ALTER COLUMN amount TYPE STRING USING amount");
-  EXPECT_ERROR(run(std::format("CALL system.rollback_to_snapshot('t', {})", first)), InvalidInputError,
+  EXPECT_ERROR(run(formatted("CALL system.rollback_to_snapshot('t', {})", first)), InvalidInputError,
                "another type");
   EXPECT_ERROR(run("ALTER TABLE t CREATE BRANCH old AS OF VERSION " + first), InvalidInputError,
                "another type");

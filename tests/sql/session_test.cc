@@ -1,7 +1,7 @@
 #include <filesystem>
-#include <format>
 #include <future>
 
+#include "base/formatted.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -116,10 +116,10 @@ TEST_F(Session, ResolvesNamesInAnyLetterCase) {
 
 TEST_F(Session, NamespacesMayHaveTheNamesOfDuckDbsOwn) {
   for (const std::string name : {"main", "temp", "system", "memory", "iceberg"}) {
-    run(std::format(
+    run(formatted(
         "CREATE NAMESPACE {0}; CREATE TABLE {0}.t AS SELECT '{0}' AS a; UPDATE {0}.t SET a = a || '!'",
         name));
-    EXPECT_EQ(row(std::format("SELECT a FROM {}.t", name)), name + "!");
+    EXPECT_EQ(row(formatted("SELECT a FROM {}.t", name)), name + "!");
   }
   EXPECT_ERROR(run("SELECT * FROM t"), NotFoundError, "default.t");
   EXPECT_EQ(row("USE main; SELECT * FROM t"), "main!");

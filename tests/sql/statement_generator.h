@@ -1,14 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <random>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::test {
 
@@ -30,12 +30,12 @@ class StatementGenerator {
     std::vector<std::string> definitions;
     definitions.reserve(columns_.size());
     for (const Column& column : columns_) definitions.push_back(column.name + " " + column.type);
-    const std::string sql = std::format("CREATE TABLE t ({})", format::join(definitions, ", "));
+    const std::string sql = formatted("CREATE TABLE t ({})", join(definitions, ", "));
     if (chance(70)) partition_terms_.insert("p");
-    return {std::format("{0} {1} TBLPROPERTIES ('format-version' = '{2}', 'write.delete.mode' = '{3}', "
-                        "'write.update.mode' = '{3}', 'write.merge.mode' = '{3}', "
-                        "'commit.manifest.min-count-to-merge' = '4')",
-                        sql, partition_terms_.empty() ? "" : "PARTITIONED BY (p)", version, mode),
+    return {formatted("{0} {1} TBLPROPERTIES ('format-version' = '{2}', 'write.delete.mode' = '{3}', "
+                      "'write.update.mode' = '{3}', 'write.merge.mode' = '{3}', "
+                      "'commit.manifest.min-count-to-merge' = '4')",
+                      sql, partition_terms_.empty() ? "" : "PARTITIONED BY (p)", version, mode),
             sql};
   }
 
@@ -58,7 +58,7 @@ class StatementGenerator {
         one_of({"'write.format.default' = 'orc'", "'write.format.default' = 'avro'",
                 "'write.format.default' = 'parquet'", "'write.metadata.metrics.default' = 'none'",
                 "'write.delete.mode' = 'merge-on-read'", "'write.update.mode' = 'copy-on-write'"});
-    return {std::format("ALTER TABLE t SET TBLPROPERTIES ({})", property), ""};
+    return {formatted("ALTER TABLE t SET TBLPROPERTIES ({})", property), ""};
   }
 
   std::string predicate(const std::string& prefix = "", int depth = 0) {
@@ -70,13 +70,13 @@ class StatementGenerator {
     }
     const Column& column = columns_[below(columns_.size())];
     const std::string name = prefix + column.name;
-    if (column.name == "id" && chance(50)) return std::format("{} % 3 = {}", name, below(3));
+    if (column.name == "id" && chance(50)) return formatted("{} % 3 = {}", name, below(3));
     if (column.type == "STRING" && chance(25)) return name + one_of({" LIKE 'a%'", " NOT LIKE 'ab%'"});
     if (chance(15)) return name + one_of({" IS NULL", " IS NOT NULL"});
     const std::string first = column.name == "id" ? std::to_string(below(next_id_ + 1)) : value(column);
     const std::string test = one_of({"=", "=", "<>", "<", "<=", ">", ">=", "IN", "NOT IN"});
-    if (test.ends_with("IN")) return std::format("{} {} ({}, {})", name, test, first, value(column));
-    return std::format("{} {} {}", name, test, first);
+    if (test.ends_with("IN")) return formatted("{} {} ({}, {})", name, test, first, value(column));
+    return formatted("{} {} {}", name, test, first);
   }
 
   bool chance(size_t percent) { return below(100) < percent; }
@@ -110,7 +110,7 @@ class StatementGenerator {
     std::vector<std::string> list;
     list.reserve(columns.size());
     for (const Column& column : columns) list.push_back(prefix + column.name);
-    return format::join(list, ", ");
+    return join(list, ", ");
   }
 
   size_t below(size_t limit) { return random_() % limit; }
@@ -118,7 +118,7 @@ class StatementGenerator {
   const Column& changeable_column() { return columns_[1 + below(columns_.size() - 1)]; }
 
   std::string value(const Column& column) {
-    return std::format("CAST({} AS {})", chance(12) ? "NULL" : one_of(values_of(column.type)), column.type);
+    return formatted("CAST({} AS {})", chance(12) ? "NULL" : one_of(values_of(column.type)), column.type);
   }
 
   std::set<size_t> new_ids(size_t count) {
@@ -130,11 +130,11 @@ class StatementGenerator {
   std::string rows(const std::set<size_t>& ids, const std::vector<Column>& columns) {
     std::vector<std::string> tuples;
     for (const size_t id : ids) {
-      std::string tuple = std::format("({}::BIGINT", id);
+      std::string tuple = formatted("({}::BIGINT", id);
       for (size_t i = 1; i < columns.size(); ++i) tuple += ", " + value(columns[i]);
       tuples.push_back(tuple + ")");
     }
-    return format::join(tuples, ", ");
+    return join(tuples, ", ");
   }
 
   std::string assignment() {
@@ -144,23 +144,22 @@ class StatementGenerator {
 
   Step update() {
     const std::string change = chance(20) ? "p = left(p || 'b', 2), ts = ts + INTERVAL 1 HOUR" : assignment();
-    return both(std::format("UPDATE t SET {} WHERE {}", change, chance(10) ? "true" : predicate()));
+    return both(formatted("UPDATE t SET {} WHERE {}", change, chance(10) ? "true" : predicate()));
   }
 
   Step merge() {
     std::set<size_t> ids = new_ids(1 + below(3));
     for (int i = 0; i < 8; ++i) ids.insert(next_id_ - 1 - below(std::min<size_t>(next_id_, 40)));
-    std::string sql = std::format("MERGE INTO t USING (VALUES {}) s({}) ON t.id = s.id", rows(ids, columns_),
-                                  names(columns_));
-    if (chance(40)) sql += std::format(" WHEN MATCHED AND {} THEN DELETE", predicate(one_of({"t.", "s."})));
+    std::string sql = formatted("MERGE INTO t USING (VALUES {}) s({}) ON t.id = s.id", rows(ids, columns_),
+                                names(columns_));
+    if (chance(40)) sql += formatted(" WHEN MATCHED AND {} THEN DELETE", predicate(one_of({"t.", "s."})));
     const std::string& name = changeable_column().name;
-    sql += chance(50)
-               ? " WHEN MATCHED THEN UPDATE SET *"
-               : std::format(" WHEN MATCHED AND {1} THEN UPDATE SET {0} = s.{0}", name, predicate("t."));
-    if (chance(70)) sql += std::format(" WHEN NOT MATCHED THEN INSERT VALUES ({})", names(columns_, "s."));
+    sql += chance(50) ? " WHEN MATCHED THEN UPDATE SET *"
+                      : formatted(" WHEN MATCHED AND {1} THEN UPDATE SET {0} = s.{0}", name, predicate("t."));
+    if (chance(70)) sql += formatted(" WHEN NOT MATCHED THEN INSERT VALUES ({})", names(columns_, "s."));
     if (chance(25)) {
       const std::string action = chance(50) ? "DELETE" : "UPDATE SET " + assignment();
-      sql += std::format(" WHEN NOT MATCHED BY SOURCE AND {} THEN {}", predicate("t."), action);
+      sql += formatted(" WHEN NOT MATCHED BY SOURCE AND {} THEN {}", predicate("t."), action);
     }
     return both(sql);
   }
@@ -172,21 +171,20 @@ class StatementGenerator {
       others.erase(others.begin() + 1);
       const std::string values = rows(ids, others);
       const std::string p = one_of(values_of("STRING"));
-      return {
-          std::format("INSERT OVERWRITE t PARTITION (p = {}) VALUES {}", p, values),
-          std::format("DELETE FROM t WHERE p = {0}; INSERT INTO t (p, {1}) SELECT {0}, * FROM (VALUES {2})",
-                      p, names(others), values)};
+      return {formatted("INSERT OVERWRITE t PARTITION (p = {}) VALUES {}", p, values),
+              formatted("DELETE FROM t WHERE p = {0}; INSERT INTO t (p, {1}) SELECT {0}, * FROM (VALUES {2})",
+                        p, names(others), values)};
     }
     const std::string values = rows(ids, columns_);
     const bool is_dynamic = partition_terms_ == std::set<std::string>{"p"} && chance(80);
     const std::string replaced =
         is_dynamic
-            ? std::format("EXISTS (FROM (VALUES {}) s(id, p) WHERE s.p IS NOT DISTINCT FROM t.p)", values)
+            ? formatted("EXISTS (FROM (VALUES {}) s(id, p) WHERE s.p IS NOT DISTINCT FROM t.p)", values)
             : "true";
-    return {std::format("SET spark.sql.sources.partitionOverwriteMode = {}; INSERT OVERWRITE t VALUES {}; "
-                        "SET spark.sql.sources.partitionOverwriteMode = static",
-                        is_dynamic ? "dynamic" : "static", values),
-            std::format("DELETE FROM t WHERE {}; INSERT INTO t VALUES {}", replaced, values)};
+    return {formatted("SET spark.sql.sources.partitionOverwriteMode = {}; INSERT OVERWRITE t VALUES {}; "
+                      "SET spark.sql.sources.partitionOverwriteMode = static",
+                      is_dynamic ? "dynamic" : "static", values),
+            formatted("DELETE FROM t WHERE {}; INSERT INTO t VALUES {}", replaced, values)};
   }
 
   /// Names come back, so that a column is often not the one that once had its name.
@@ -200,18 +198,18 @@ class StatementGenerator {
   Step evolve_schema() {
     if (columns_.size() == kFixedColumns || (columns_.size() < 8 && chance(35))) {
       columns_.push_back({free_name(), one_of({"INT", "STRING", "DOUBLE", "DECIMAL(5,2)", "BOOLEAN"})});
-      return both(std::format("ALTER TABLE t ADD COLUMN {} {}", columns_.back().name, columns_.back().type));
+      return both(formatted("ALTER TABLE t ADD COLUMN {} {}", columns_.back().name, columns_.back().type));
     }
     const auto column =
         columns_.begin() + static_cast<int>(kFixedColumns + below(columns_.size() - kFixedColumns));
     const std::string name = column->name;
     if ((column->type == "INT" || column->type == "DECIMAL(5,2)") && chance(50)) {
       column->type = column->type == "INT" ? "BIGINT" : "DECIMAL(20,2)";
-      return both(std::format("ALTER TABLE t ALTER COLUMN {} TYPE {}", name, column->type));
+      return both(formatted("ALTER TABLE t ALTER COLUMN {} TYPE {}", name, column->type));
     }
     if (chance(50)) {
       column->name = free_name();
-      return both(std::format("ALTER TABLE t RENAME COLUMN {} TO {}", name, column->name));
+      return both(formatted("ALTER TABLE t RENAME COLUMN {} TO {}", name, column->name));
     }
     columns_.erase(column);
     return both("ALTER TABLE t DROP COLUMN " + name);
@@ -222,7 +220,7 @@ class StatementGenerator {
         one_of({"p", "p", "bucket(2, id)", "truncate(20, id)", "day(ts)", "truncate(1, p)"});
     const bool drops = partition_terms_.erase(term) > 0;
     if (!drops) partition_terms_.insert(term);
-    return {std::format("ALTER TABLE t {} PARTITION FIELD {}", drops ? "DROP" : "ADD", term), ""};
+    return {formatted("ALTER TABLE t {} PARTITION FIELD {}", drops ? "DROP" : "ADD", term), ""};
   }
 
   std::mt19937 random_;

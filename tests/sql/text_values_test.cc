@@ -1,8 +1,8 @@
 // Text becomes a value exactly or is refused, wherever SQL meets it.
 
-#include <format>
 #include <fstream>
 
+#include "base/formatted.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -15,9 +15,9 @@ class TextValues : public SqlTest {
   /// Each way of writing `text` to a column of the type. They leave it in `v` of `t`.
   static std::vector<std::string> writes_of(const std::string& type, const std::string& text) {
     const std::string table =
-        std::format("CREATE OR REPLACE TABLE t (id INT, v {}) TBLPROPERTIES ('format-version' = '3');", type);
+        formatted("CREATE OR REPLACE TABLE t (id INT, v {}) TBLPROPERTIES ('format-version' = '3');", type);
     const auto nested = [&](const std::string& container, const std::string& value, const std::string& part) {
-      return std::format(
+      return formatted(
           "CREATE OR REPLACE TABLE n (c {}) TBLPROPERTIES ('format-version' = '3'); INSERT INTO n VALUES "
           "({}); {} INSERT INTO t SELECT 1, {} FROM n",
           container, value, table, part);
@@ -25,21 +25,20 @@ class TextValues : public SqlTest {
     const std::string literal = "'" + text + "'";
     const std::string with_row = table + "INSERT INTO t VALUES (1, NULL);";
     return {
-        std::format("{} INSERT INTO t VALUES (1, {})", table, literal),
-        std::format("{} INSERT INTO t SELECT 1, s FROM (VALUES ({})) r(s)", table, literal),
-        std::format("{} INSERT INTO t VALUES (1, to_json({}::VARCHAR))", table, literal),
-        std::format("{} INSERT INTO t VALUES (1, {}::VARIANT)", table, literal),
-        std::format("{} UPDATE t SET v = {}", with_row, literal),
-        std::format(
-            "{} MERGE INTO t USING (SELECT 1 id, {} v) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *",
-            with_row, literal),
-        std::format("{} ALTER TABLE t ALTER COLUMN v SET DEFAULT {}; INSERT INTO t (id) VALUES (1)", table,
-                    literal),
-        nested(std::format("ARRAY<{}>", type), "[" + literal + "]", "c[1]"),
-        nested(std::format("ARRAY<{}>", type), std::format("'[\"{}\"]'", text), "c[1]"),
-        nested(std::format("STRUCT<a: {}>", type), std::format("'{{\"a\": \"{}\"}}'::JSON", text), "c.a"),
-        nested(std::format("MAP<STRING, STRUCT<a: {}>>", type),
-               std::format("MAP {{'k': {{a: {}}}}}", literal), "c['k'].a"),
+        formatted("{} INSERT INTO t VALUES (1, {})", table, literal),
+        formatted("{} INSERT INTO t SELECT 1, s FROM (VALUES ({})) r(s)", table, literal),
+        formatted("{} INSERT INTO t VALUES (1, to_json({}::VARCHAR))", table, literal),
+        formatted("{} INSERT INTO t VALUES (1, {}::VARIANT)", table, literal),
+        formatted("{} UPDATE t SET v = {}", with_row, literal),
+        formatted("{} MERGE INTO t USING (SELECT 1 id, {} v) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET *",
+                  with_row, literal),
+        formatted("{} ALTER TABLE t ALTER COLUMN v SET DEFAULT {}; INSERT INTO t (id) VALUES (1)", table,
+                  literal),
+        nested(formatted("ARRAY<{}>", type), "[" + literal + "]", "c[1]"),
+        nested(formatted("ARRAY<{}>", type), formatted("'[\"{}\"]'", text), "c[1]"),
+        nested(formatted("STRUCT<a: {}>", type), formatted("'{{\"a\": \"{}\"}}'::JSON", text), "c.a"),
+        nested(formatted("MAP<STRING, STRUCT<a: {}>>", type), formatted("MAP {{'k': {{a: {}}}}}", literal),
+               "c['k'].a"),
     };
   }
 
@@ -123,7 +122,7 @@ TEST_F(TextValues, OnlyACastRoundsAndNoneDropsAnOffset) {
 
 TEST_F(TextValues, AnArgumentThatDoesNotParseIsNotItsDefault) {
   run("CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2)");
-  const std::string scan = std::format("FROM iceberg_scan('{}/default/t', ", warehouse.path());
+  const std::string scan = formatted("FROM iceberg_scan('{}/default/t', ", warehouse.path());
   for (const std::string& statement :
        std::vector<std::string>{"CALL system.expire_snapshots('t', older_than => 'soon')",
                                 "CALL system.expire_snapshots('t', retain_last => 1.5)",
@@ -142,24 +141,23 @@ TEST_F(TextValues, OfACsvFileDoNotPassThroughAGuessedType) {
   std::ofstream(file) << "m,s,b,n\n12345678901234567.89,1.50,yes,2.5\n";
   run("CREATE TABLE t (m DECIMAL(20, 2), s STRING, b STRING, n INT)");
   const std::string expected = "12345678901234567.89|1.50|yes";
-  EXPECT_EQ(row(std::format("INSERT INTO t SELECT m, s, b, n * 2 FROM '{}'; FROM t", file)), expected + "|5");
-  EXPECT_EQ(row(std::format("TRUNCATE t; MERGE INTO t USING '{}' r ON false WHEN NOT MATCHED THEN INSERT (m, "
-                            "s, b) VALUES (r.m, r.s, r.b); FROM t",
-                            file)),
+  EXPECT_EQ(row(formatted("INSERT INTO t SELECT m, s, b, n * 2 FROM '{}'; FROM t", file)), expected + "|5");
+  EXPECT_EQ(row(formatted("TRUNCATE t; MERGE INTO t USING '{}' r ON false WHEN NOT MATCHED THEN INSERT (m, "
+                          "s, b) VALUES (r.m, r.s, r.b); FROM t",
+                          file)),
             expected + "|NULL");
-  EXPECT_ERROR(run(std::format("INSERT INTO t FROM '{}'", file)), InvalidInputError, "column n");
-  EXPECT_EQ(row(std::format("CREATE TABLE guessed AS FROM '{}'; SELECT typeof(n) FROM guessed", file)),
+  EXPECT_ERROR(run(formatted("INSERT INTO t FROM '{}'", file)), InvalidInputError, "column n");
+  EXPECT_EQ(row(formatted("CREATE TABLE guessed AS FROM '{}'; SELECT typeof(n) FROM guessed", file)),
             "DOUBLE");
 }
 
 TEST_F(TextValues, OfAFileAreRefusedWhereItsGuessedTypeWouldChangeThem) {
   const auto file = [&](const std::string& name, const char* text) {
     std::ofstream(warehouse.path() + "/" + name) << text;
-    return std::format("'{}/{}'", warehouse.path(), name);
+    return formatted("'{}/{}'", warehouse.path(), name);
   };
   const auto merge = [](const char* table, const std::string& source) {
-    return std::format("MERGE INTO {} t USING {} s ON t.k = s.k WHEN NOT MATCHED THEN INSERT *", table,
-                       source);
+    return formatted("MERGE INTO {} t USING {} s ON t.k = s.k WHEN NOT MATCHED THEN INSERT *", table, source);
   };
   run("CREATE TABLE n (k DECIMAL(38, 2)); CREATE TABLE s (k STRING); CREATE TABLE d (k DATE);"
       "CREATE TABLE z (k TIMESTAMPTZ)");

@@ -1,9 +1,9 @@
 // The bytes here are worked out from Parquet's VariantEncoding.md.
 
 #include <algorithm>
-#include <format>
 
-#include "api/streams.h"
+#include "base/formatted.h"
+#include "bergy/arrow/streams.h"
 #include "bergy/bergy.h"
 #include "support/plain_files.h"
 #include "support/sql_fixture.h"
@@ -31,7 +31,7 @@ std::string unspaced(std::string hex) {
 
 std::string hex_number(size_t number, size_t width) {
   std::string out;
-  for (size_t i = 0; i < width; ++i) out += std::format("{:02x}", (number >> (8 * i)) & 0xff);
+  for (size_t i = 0; i < width; ++i) out += formatted("{:02x}", (number >> (8 * i)) & 0xff);
   return out;
 }
 
@@ -44,9 +44,9 @@ struct VariantExample {
 
 std::vector<VariantExample> variant_examples() {
   const auto text = [](size_t size, const std::string& header) {
-    return VariantExample{std::format("repeat('x', {})", size),
+    return VariantExample{formatted("repeat('x', {})", size),
                           {header + repeated("78", size)},
-                          std::format("VARCHAR|\"{}\"", std::string(size, 'x'))};
+                          formatted("VARCHAR|\"{}\"", std::string(size, 'x'))};
   };
   return {
       {"true", {"04"}, "BOOL_TRUE|true"},
@@ -118,9 +118,9 @@ class Variants : public SqlTest {
  protected:
   void create(const std::string& table, const std::string& format = "parquet") {
     run(
-        std::format("CREATE TABLE {} (id INT, n INT, v VARIANT) "
-                    "TBLPROPERTIES ('format-version' = '3', 'write.format.default' = '{}')",
-                    table, format));
+        formatted("CREATE TABLE {} (id INT, n INT, v VARIANT) "
+                  "TBLPROPERTIES ('format-version' = '3', 'write.format.default' = '{}')",
+                  table, format));
   }
 
   /// Adds a file to `t` as another writer would, with ids from 0.
@@ -139,8 +139,8 @@ class Variants : public SqlTest {
   void add_file(const std::vector<VariantBytes>& variants) {
     std::vector<Value> values;
     for (const VariantBytes& bytes : variants) {
-      values.emplace_back(Value::List{format::from_hex(unspaced(bytes.metadata)).value(),
-                                      format::from_hex(unspaced(bytes.value)).value()});
+      values.emplace_back(
+          Value::List{from_hex(unspaced(bytes.metadata)).value(), from_hex(unspaced(bytes.value)).value()});
     }
     add_file(data::array_of(values, types::variant()));
   }
@@ -148,7 +148,7 @@ class Variants : public SqlTest {
   /// In the order of `id`, read without SQL.
   void expect_stored(const std::string& table, const std::vector<VariantBytes>& expected) {
     const auto reader =
-        api::to_reader(open_catalog({.warehouse = warehouse.path()}).load_table(table).scan().to_arrow());
+        data::to_reader(open_catalog({.warehouse = warehouse.path()}).load_table(table).scan().to_arrow());
     size_t count = 0;
     while (const data::BatchPtr batch = data::next_batch(*reader)) {
       data::ArrayPtr variants = batch->column(2);
@@ -188,14 +188,14 @@ TEST_F(Variants, EveryTypeIsStoredAsSpecifiedAndSurvivesRewrites) {
   std::vector<VariantBytes> bytes;
   Rows expected;
   for (const VariantExample& example : variant_examples()) {
-    values.push_back(std::format("({}, 0, ({})::VARIANT)", values.size(), example.sql));
+    values.push_back(formatted("({}, 0, ({})::VARIANT)", values.size(), example.sql));
     bytes.push_back(example.bytes);
     expected.push_back(example.read);
   }
   for (const char* file_format : {"parquet", "avro", "orc"}) {
     SCOPED_TRACE(file_format);
     create("t", file_format);
-    run("INSERT INTO t VALUES " + format::join(values, ", "));
+    run("INSERT INTO t VALUES " + join(values, ", "));
     expect_stored("t", bytes);
     EXPECT_EQ(read(), expected);
     expect_rewrites_to_store(bytes);
@@ -210,7 +210,7 @@ TEST_F(Variants, LargeValuesTakeWiderCountsIdsAndOffsets) {
     return out;
   };
   std::string keys;
-  for (int key = 100; key < 400; ++key) keys += format::to_hex(std::to_string(key));
+  for (int key = 100; key < 400; ++key) keys += to_hex(std::to_string(key));
   const std::vector<VariantBytes> bytes = {
       {"03 ff" + steps(256, 1, 1) + repeated("04", 255)},
       {"17 00010000" + steps(257, 1, 2) + repeated("04", 256)},
@@ -273,8 +273,8 @@ TEST_F(Variants, ShreddedValuesSurvive) {
   add_file(data::unwrap(arrow::json::ArrayFromJSONString(
       arrow::struct_({arrow::field("metadata", arrow::binary()), arrow::field("value", arrow::binary()),
                       arrow::field("typed_value", object)}),
-      std::format(R"([["\u0001\u0000\u0000", null, [[1], ["{}"], ["1.05"], ["hi"]]]])",
-                  std::string(64, 'x')))));
+      formatted(R"([["\u0001\u0000\u0000", null, [[1], ["{}"], ["1.05"], ["hi"]]]])",
+                std::string(64, 'x')))));
   EXPECT_EQ(row("SELECT variant_typeof(v.a), v.a, v.b, length(v.c::VARCHAR), v.d FROM t"),
             "BLOB|hi|1.05|64|1970-01-01 00:00:00.000000001");
   expect_rewrites_to_store({{"02 04 00010203 00070d525b 3c020000006869 200269000000 4040000000" +
@@ -308,7 +308,7 @@ TEST_F(Variants, WhatTheEncodingCannotHoldIsRefused) {
       {R"('{"a": 1, "a": 2}'::JSON)", "the key 'a' appears twice"},
       {"(repeat('[', 1002) || repeat(']', 1002))::JSON", "more than 1000 levels"}};
   for (const auto& [value, reason] : refusals) {
-    EXPECT_ERROR(run(std::format("INSERT INTO t VALUES (0, 0, ({})::VARIANT)", value)), InvalidInputError,
+    EXPECT_ERROR(run(formatted("INSERT INTO t VALUES (0, 0, ({})::VARIANT)", value)), InvalidInputError,
                  reason);
   }
   EXPECT_EQ(row("SELECT count(*) FROM t"), "0");

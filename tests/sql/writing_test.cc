@@ -1,6 +1,6 @@
 #include <filesystem>
-#include <format>
 
+#include "base/formatted.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -56,14 +56,14 @@ TEST_F(Insert, StoresEveryType) {
   std::string expected;
   std::string nulls;
   for (size_t i = 0; i < examples.size(); ++i) {
-    columns += std::format(", c{} {}", i, examples[i].type);
+    columns += formatted(", c{} {}", i, examples[i].type);
     values += ", " + examples[i].value;
     expected += "|" + examples[i].expected;
     nulls += "|NULL";
   }
-  run(std::format("CREATE TABLE t ({}) TBLPROPERTIES ('format-version' = '3')", columns));
-  run(std::format("INSERT INTO t VALUES (1{0}); INSERT INTO t SELECT 2{0}; INSERT INTO t (id) VALUES (3)",
-                  values));
+  run(formatted("CREATE TABLE t ({}) TBLPROPERTIES ('format-version' = '3')", columns));
+  run(formatted("INSERT INTO t VALUES (1{0}); INSERT INTO t SELECT 2{0}; INSERT INTO t (id) VALUES (3)",
+                values));
   EXPECT_EQ(sorted("FROM t"), (Rows{"1" + expected, "2" + expected, "3" + nulls}));
   run("UPDATE t SET id = id + 3; MERGE INTO t USING t s ON t.id = s.id + 3 WHEN NOT MATCHED THEN INSERT *");
   EXPECT_EQ(sorted("SELECT DISTINCT * FROM t"), (Rows{"4" + expected, "5" + expected, "6" + nulls}));
@@ -90,9 +90,9 @@ TEST_F(Insert, RefusesAValueThatDoesNotFit) {
       {"int NOT NULL", "NULL", "c"},
   };
   for (const Example& example : examples) {
-    run(std::format("CREATE OR REPLACE TABLE t (c {})", example.type));
+    run(formatted("CREATE OR REPLACE TABLE t (c {})", example.type));
     for (const char* form : {"VALUES ", "SELECT "}) {
-      EXPECT_ERROR(run(std::format("INSERT INTO t {}({})", form, example.value)), InvalidInputError,
+      EXPECT_ERROR(run(formatted("INSERT INTO t {}({})", form, example.value)), InvalidInputError,
                    example.expected)
           << example.value;
     }
@@ -108,7 +108,7 @@ TEST_F(Insert, KeepsAnInstantOrRefusesATimeThatCouldBeTwo) {
       "('1970-01-02 02:00 +02:00'), (NULL)");
   for (const char* change : {"a = n", "l = [n]", "l = array_value(n)", "n = n + INTERVAL 1 DAY",
                              "n = '2026-01-01 12:00:00'", "n = DATE '2026-01-01'"}) {
-    EXPECT_ERROR(run(std::format("UPDATE t SET {}", change)), InvalidInputError, "could be in UTC") << change;
+    EXPECT_ERROR(run(formatted("UPDATE t SET {}", change)), InvalidInputError, "could be in UTC") << change;
   }
   EXPECT_ERROR(run("INSERT INTO t (a) SELECT n FROM t"), InvalidInputError, "could be in UTC");
   const std::string instants = "SELECT DISTINCT epoch_ms(a), epoch_ms(n) FROM t";
@@ -193,7 +193,7 @@ TEST_F(Insert, OverwritesDynamicallyOnlyWhereNewRowsFall) {
        {"t PARTITION (r = 'eu') VALUES (4, '2026-01-02')", "t PARTITION (d = '2026-01-02') VALUES (4, 'eu')",
         "t PARTITION (r) VALUES (4, 'eu', '2026-01-02')",
         "u PARTITION (r = 'eu', n = 4) VALUES ('2026-01-02')"}) {
-    EXPECT_ERROR(run(std::format("INSERT OVERWRITE {}", rest)), InvalidInputError, "not a partition column");
+    EXPECT_ERROR(run(formatted("INSERT OVERWRITE {}", rest)), InvalidInputError, "not a partition column");
   }
   EXPECT_EQ(sorted("INSERT OVERWRITE u PARTITION (r = 'eu') VALUES (4, '2026-01-02'); SELECT n FROM u"),
             (Rows{"2", "3", "4"}));
@@ -215,20 +215,18 @@ TEST_F(Insert, RoundsNoValueThatNamesAPartition) {
       {"timestamp", "'2026-01-01 10:00:00.0000001'", "'2026-01-01 10:00:00.000000000'"},
   };
   for (const Example& example : examples) {
-    run(std::format(
-        "CREATE OR REPLACE TABLE t (n INT, k {}) PARTITIONED BY (k); INSERT INTO t VALUES (1, {})",
-        example.type, example.expected));
-    const std::string partition = std::format("t PARTITION (k = {})", example.value);
+    run(formatted("CREATE OR REPLACE TABLE t (n INT, k {}) PARTITIONED BY (k); INSERT INTO t VALUES (1, {})",
+                  example.type, example.expected));
+    const std::string partition = formatted("t PARTITION (k = {})", example.value);
     const char* reason =
         std::string_view(example.value).starts_with('\'') ? "would be rounded" : "would become";
     EXPECT_ERROR(run("TRUNCATE TABLE " + partition), InvalidInputError, reason) << example.value;
     for (const char* mode : {"static", "dynamic"}) {
-      run(std::format("SET spark.sql.sources.partitionOverwriteMode = {}", mode));
+      run(formatted("SET spark.sql.sources.partitionOverwriteMode = {}", mode));
       EXPECT_ERROR(run("INSERT OVERWRITE " + partition + " VALUES (2)"), InvalidInputError, reason);
     }
     EXPECT_EQ(row("SELECT n FROM t"), "1");
-    EXPECT_THAT(rows(std::format("TRUNCATE TABLE t PARTITION (k = {}); FROM t", example.expected)),
-                IsEmpty());
+    EXPECT_THAT(rows(formatted("TRUNCATE TABLE t PARTITION (k = {}); FROM t", example.expected)), IsEmpty());
   }
 }
 
@@ -246,9 +244,9 @@ class RowChanges : public SqlTest, public testing::WithParamInterface<Mode> {
 
   void create(const std::string& table) {
     run(
-        std::format("CREATE TABLE {0} TBLPROPERTIES ('format-version' = '{1}', 'write.delete.mode' = '{2}', "
-                    "'write.update.mode' = '{2}', 'write.merge.mode' = '{2}')",
-                    table, GetParam().version, GetParam().name));
+        formatted("CREATE TABLE {0} TBLPROPERTIES ('format-version' = '{1}', 'write.delete.mode' = '{2}', "
+                  "'write.update.mode' = '{2}', 'write.merge.mode' = '{2}')",
+                  table, GetParam().version, GetParam().name));
   }
 
   Rows after(const std::string& statement) { return sorted(statement + "; FROM t"); }
@@ -256,7 +254,7 @@ class RowChanges : public SqlTest, public testing::WithParamInterface<Mode> {
 
 INSTANTIATE_TEST_SUITE_P(Modes, RowChanges,
                          testing::Values(Mode{2, "copy-on-write"}, Mode{3, "merge-on-read"}),
-                         [](const auto& mode) { return std::format("Version{}", mode.param.version); });
+                         [](const auto& mode) { return formatted("Version{}", mode.param.version); });
 
 TEST_P(RowChanges, DeleteKeepsRowsForWhichTheConditionIsUnknown) {
   EXPECT_EQ(run("DELETE FROM t WHERE v <> 'a'").message, "deleted 1 row from default.t");

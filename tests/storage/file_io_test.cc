@@ -1,14 +1,14 @@
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
 
 #include <atomic>
 #include <filesystem>
 #include <thread>
 
-#include "storage/paths.h"
+#include "base/files/paths.h"
 #include "support/errors.h"
 #include "support/temp_dir.h"
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 using testing::ElementsAre;
@@ -91,4 +91,4 @@ TEST(PathsTest, ComparesFoldersByWholeNamesInAnySpelling) {
 }
 
 }  // namespace
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -1,11 +1,11 @@
-#include "storage/patterns.h"
+#include "bergy/engine/file_patterns.h"
 
 #include <gmock/gmock.h>
 
-#include "storage/spool.h"
+#include "base/files/spool.h"
 #include "support/temp_dir.h"
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 TEST(Patterns, PutNumbersInTheirOrder) {
@@ -58,4 +58,4 @@ TEST(Spool, KeepsMoreCopiesThanThereAreDescriptors) {
 }
 
 }  // namespace
-}  // namespace bergy::storage
+}  // namespace bergy

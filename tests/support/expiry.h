@@ -1,6 +1,6 @@
 #pragma once
 
-#include "table/clock.h"
+#include "base/time/clock.h"
 #include "table/evolve/expiry.h"
 #include "table/transaction.h"
 

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "data/arrow_status.h"
-#include "data/arrow_types.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/types.h"
 
 namespace bergy::test {
 

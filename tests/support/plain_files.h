@@ -11,14 +11,14 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
 #include "bergy/data_file.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
-#include "format/deletion_vector.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
+#include "format/puffin/deletion_vector.h"
 #include "support/temp_dir.h"
 
 namespace bergy::test {
@@ -72,18 +72,17 @@ class PlainFiles {
 
   /// Each row is a path and a position.
   DataFile position_deletes(const std::vector<std::vector<Value>>& rows) {
-    DataFile file =
-        parquet(data::batch_of({{{format::field_ids::kDeleteFilePath, "file_path", types::string(), true},
-                                 {format::field_ids::kDeletePos, "pos", types::int64(), true}}},
-                               rows));
+    DataFile file = parquet(data::batch_of({{{field_ids::kDeleteFilePath, "file_path", types::string(), true},
+                                             {field_ids::kDeletePos, "pos", types::int64(), true}}},
+                                           rows));
     file.content = FileContent::kPositionDeletes;
     return file;
   }
 
   /// All in one Puffin file.
-  std::vector<DataFile> vectors(const std::vector<std::pair<DataFile, format::PositionSet>>& deleted) {
+  std::vector<DataFile> vectors(const std::vector<std::pair<DataFile, PositionSet>>& deleted) {
     const std::string path = new_path(".puffin");
-    format::DeletionVectorFile puffin;
+    DeletionVectorFile puffin;
     std::vector<DataFile> files;
     for (const auto& [file, positions] : deleted) {
       const auto range = puffin.add(file.path, positions);
@@ -108,11 +107,11 @@ class PlainFiles {
 
 /// A struct is `{1,a}`, a list `[1,2]`, a map `[k:v]` and a variant `metadata/value` in hexadecimal.
 inline std::string show(const Value& value, const Type& type) {
-  if (value.is_null() || type.is_primitive()) return format::to_text(value, type);
+  if (value.is_null() || type.is_primitive()) return to_text(value, type);
   const Value::List& items = value.as_list();
   const std::vector<Field>& fields = type.fields();
   if (type.kind() == TypeKind::kVariant)
-    return format::to_lower(format::to_hex(items[0].as_bytes()) + "/" + format::to_hex(items[1].as_bytes()));
+    return to_lower(to_hex(items[0].as_bytes()) + "/" + to_hex(items[1].as_bytes()));
   Lines parts;
   for (const Value& item : items) {
     if (type.kind() == TypeKind::kStruct) {
@@ -124,14 +123,13 @@ inline std::string show(const Value& value, const Type& type) {
                       show(item.as_list()[1], fields[1].type));
     }
   }
-  return type.kind() == TypeKind::kStruct ? "{" + format::join(parts, ",") + "}"
-                                          : "[" + format::join(parts, ",") + "]";
+  return type.kind() == TypeKind::kStruct ? "{" + join(parts, ",") + "}" : "[" + join(parts, ",") + "]";
 }
 
 /// Each row as `1|a|null`, of the named fields or else all columns. Checks that the batches are canonical.
 inline Lines lines_of(arrow::RecordBatchReader& reader, const Schema& schema, const Lines& names = {}) {
   std::vector<Field> shown = names.empty() ? schema.fields : std::vector<Field>();
-  for (const std::string& name : names) shown.push_back(format::require_field(schema, name));
+  for (const std::string& name : names) shown.push_back(require_field(schema, name));
   Lines lines;
   while (const data::BatchPtr batch = data::next_batch(reader)) {
     data::check(batch->ValidateFull());
@@ -143,7 +141,7 @@ inline Lines lines_of(arrow::RecordBatchReader& reader, const Schema& schema, co
       for (int64_t row = 0; row < batch->num_rows(); ++row)
         rows[row].push_back(show(data::value_at(*column, row, field.type), field.type));
     }
-    for (const Lines& row : rows) lines.push_back(format::join(row, "|"));
+    for (const Lines& row : rows) lines.push_back(join(row, "|"));
   }
   return lines;
 }

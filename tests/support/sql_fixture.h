@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "catalog/open.h"
-#include "sql/session.h"
+#include "sql/session/session.h"
 #include "support/errors.h"
 #include "support/temp_dir.h"
 

@@ -3,19 +3,19 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <format>
 #include <set>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/warnings.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/values.h"
 #include "catalog/open.h"
-#include "format/schema.h"
-#include "format/values.h"
-#include "storage/paths.h"
 #include "support/errors.h"
 #include "support/temp_dir.h"
 #include "table/scan/manifests.h"
-#include "table/scan/planner.h"
 #include "table/transaction.h"
-#include "table/warnings.h"
 
 namespace bergy::test {
 
@@ -44,13 +44,13 @@ class TableFixture : public testing::Test {
   }
 
   void create(Properties properties = {}) { create_as("t", definition(std::move(properties))); }
-  table::TableState create_as(const Identifier& name, const TableDefinition& what = definition()) {
+  TableState create_as(const Identifier& name, const TableDefinition& what = definition()) {
     const auto transaction = table::Transaction::create(catalog_, name, what);
     transaction->commit();
     return transaction->state();
   }
 
-  table::TableState load(const Identifier& name = "t") const { return catalog_->load_table(name); }
+  TableState load(const Identifier& name = "t") const { return catalog_->load_table(name); }
   std::unique_ptr<table::Transaction> begin(const Identifier& name = "t") const {
     return table::Transaction::begin(catalog_, name);
   }
@@ -71,17 +71,17 @@ class TableFixture : public testing::Test {
   int64_t append(std::vector<DataFile> files) const { return commit({.added_files = std::move(files)}); }
 
   /// Ten rows with ids from `low` to `high`.
-  static DataFile data_in(const table::TableState& table, const std::string& name, const char* p = "a",
+  static DataFile data_in(const TableState& table, const std::string& name, const char* p = "a",
                           int64_t low = 0, int64_t high = 9) {
-    DataFile file = {.path = std::format("{}/data/{}", table.metadata->location, name),
+    DataFile file = {.path = formatted("{}/data/{}", table.metadata->location, name),
                      .partition = {p},
                      .record_count = 10,
                      .file_size_in_bytes = 100};
-    const std::string lower = format::to_bytes(low, types::int64());
-    const std::string upper = format::to_bytes(high, types::int64());
+    const std::string lower = to_bytes(low, types::int64());
+    const std::string upper = to_bytes(high, types::int64());
     file.stats.add(
         {.field_id = 1, .value_count = 10, .null_count = 0, .lower_bound = lower, .upper_bound = upper});
-    storage::local_file_io()->replace(file.path, "rows");
+    local_file_io()->replace(file.path, "rows");
     return file;
   }
   DataFile data(const std::string& name, const char* p = "a", int64_t low = 0, int64_t high = 9) const {
@@ -109,13 +109,12 @@ class TableFixture : public testing::Test {
     return file;
   }
 
-  static std::vector<ScanTask> tasks_of(const table::TableState& table, std::string_view ref = "main") {
-    return table::plan_files(table,
-                             {.snapshot = table.metadata->snapshot_of_ref(ref), .stats_of = std::nullopt})
+  static std::vector<ScanTask> tasks_of(const TableState& table, std::string_view ref = "main") {
+    return plan_files(table, {.snapshot = table.metadata->snapshot_of_ref(ref), .stats_of = std::nullopt})
         .tasks;
   }
-  static std::string name_of(const DataFile& file) { return std::string(storage::file_name_of(file.path)); }
-  static ScanTask task_in(const table::TableState& table, const std::string& name) {
+  static std::string name_of(const DataFile& file) { return std::string(file_name_of(file.path)); }
+  static ScanTask task_in(const TableState& table, const std::string& name) {
     for (const ScanTask& task : tasks_of(table)) {
       if (name_of(task.file) == name) return task;
     }
@@ -124,7 +123,7 @@ class TableFixture : public testing::Test {
   DataFile stored(const std::string& name) const { return task_in(load(), name).file; }
 
   /// The live data files, each with its deletes, such as `A-d1-d2 B`.
-  static std::string contents_of(const table::TableState& table, std::string_view ref = "main") {
+  static std::string contents_of(const TableState& table, std::string_view ref = "main") {
     std::multiset<std::string> files;
     for (const ScanTask& task : tasks_of(table, ref)) {
       std::multiset<std::string> deletes;
@@ -139,27 +138,24 @@ class TableFixture : public testing::Test {
   }
   std::string contents(std::string_view ref = "main") const { return contents_of(load(), ref); }
 
-  format::Filter where(const Expression& filter) const {
-    return format::bind_filter(filter, load().metadata->schema());
-  }
+  Filter where(const Expression& filter) const { return bind_filter(filter, load().metadata->schema()); }
 
   /// The files in the table's folder that its metadata does not name, and those that it names in vain.
   Strings stray_or_missing_files() const {
-    const table::TableState table = load();
+    const TableState table = load();
     std::set<std::string> named = {table.metadata_location};
     for (const auto& entry : table.metadata->metadata_log) named.insert(entry.metadata_file);
     for (const auto& file : table.metadata->statistics) named.insert(file.path);
     for (const auto& snapshot : table.metadata->snapshots) {
       named.insert(snapshot->manifest_list);
-      for (const format::ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
+      for (const ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
         named.insert(manifest.path);
         table::for_each_entry(table, manifest, {}, [&](const auto& entry) { named.insert(entry.file.path); });
       }
     }
     Strings odd;
     for (const std::string& name : dir_.files()) {
-      const bool is_ours =
-          storage::is_within(dir_ / name, table.metadata->location) && !name.ends_with(".text");
+      const bool is_ours = is_within(dir_ / name, table.metadata->location) && !name.ends_with(".text");
       if (named.erase(dir_ / name) == 0 && is_ours) odd.push_back(name);
     }
     odd.insert(odd.end(), named.begin(), named.end());
@@ -176,7 +172,7 @@ class EitherCatalogFixture : public TableFixture, public testing::WithParamInter
   EitherCatalogFixture() { catalog_ = open(); }
 
   bool is_directory_catalog() const { return GetParam() == "dir"; }
-  std::shared_ptr<table::Catalog> open(std::shared_ptr<storage::FileIO> io = storage::local_file_io()) const {
+  std::shared_ptr<table::Catalog> open(std::shared_ptr<FileIO> io = local_file_io()) const {
     return catalog::open(
         {.warehouse = dir_.path(), .uri = is_directory_catalog() ? "dir:" + dir_.path() : ""}, std::move(io));
   }

@@ -5,20 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
 #include "catalog/open.h"
-#include "data/arrow_io.h"
-#include "data/arrow_values.h"
-#include "data/read/metadata_columns.h"
+#include "data/read/columns/metadata_columns.h"
 #include "data/write/columns.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
 #include "rows/read/table_reader.h"
 #include "rows/write/append.h"
 #include "support/errors.h"
 #include "support/json_batches.h"
 #include "support/temp_dir.h"
-#include "table/scan/planner.h"
 #include "table/transaction.h"
 
 namespace bergy::test {
@@ -34,14 +34,14 @@ class WriteFixture : public testing::Test {
     table::Transaction::create(catalog_, "t", definition)->commit();
   }
 
-  table::TableState state() const { return catalog_->load_table("t"); }
+  TableState state() const { return catalog_->load_table("t"); }
   Schema schema() const { return state().metadata->schema(); }
-  format::Filter where(const std::string& text) const { return format::bind_filter(text, schema()); }
+  Filter where(const std::string& text) const { return bind_filter(text, schema()); }
   std::unique_ptr<table::Transaction> begin() const { return table::Transaction::begin(catalog_, "t"); }
 
   void alter(const table::MetadataUpdates& updates) const {
     const auto transaction = begin();
-    transaction->edit("ALTER TABLE", [&](const table::TableState&) { return updates; });
+    transaction->edit("ALTER TABLE", [&](const TableState&) { return updates; });
     transaction->commit();
   }
 
@@ -65,9 +65,9 @@ class WriteFixture : public testing::Test {
     return commit([&](auto& transaction) { return rows::append(transaction, *stream(rows), options); });
   }
 
-  std::vector<ScanTask> tasks(const format::Filter& filter = {}, const std::string& ref = "main") const {
-    const table::TableState table = state();
-    return table::plan_files(
+  std::vector<ScanTask> tasks(const Filter& filter = {}, const std::string& ref = "main") const {
+    const TableState table = state();
+    return plan_files(
                table,
                {.snapshot = table.metadata->snapshot_of_ref(ref), .filter = filter, .stats_of = std::nullopt})
         .tasks;
@@ -75,7 +75,7 @@ class WriteFixture : public testing::Test {
 
   /// The rows in the order of the files, with the metadata columns that have these ids. Null if there is
   /// none.
-  data::BatchPtr read(const format::Filter& filter = {}, const std::vector<int32_t>& extra = {},
+  data::BatchPtr read(const Filter& filter = {}, const std::vector<int32_t>& extra = {},
                       const std::string& ref = "main") const {
     const auto rows = rows::read_table(state(), tasks(filter, ref), schema_with(extra), filter);
     std::vector<data::BatchPtr> batches;
@@ -84,7 +84,7 @@ class WriteFixture : public testing::Test {
   }
 
   /// Rows of primitive columns as text, such as `1 a null`, sorted.
-  Lines lines(const format::Filter& filter = {}, const std::vector<int32_t>& extra = {},
+  Lines lines(const Filter& filter = {}, const std::vector<int32_t>& extra = {},
               const std::string& ref = "main") const {
     const data::BatchPtr batch = read(filter, extra, ref);
     const Schema columns = schema_with(extra);
@@ -93,9 +93,9 @@ class WriteFixture : public testing::Test {
       Lines values;
       for (int index = 0; index < batch->num_columns(); ++index) {
         const Type& type = columns.fields[index].type;
-        values.push_back(format::to_text(data::value_at(*batch->column(index), row, type), type));
+        values.push_back(to_text(data::value_at(*batch->column(index), row, type), type));
       }
-      result.push_back(format::join(values, " "));
+      result.push_back(join(values, " "));
     }
     std::ranges::sort(result);
     return result;

@@ -1,9 +1,8 @@
 #include "catalog/glue/glue_client.h"
 
-#include <format>
-
-#include "format/properties.h"
-#include "table/commit/requirement.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "table/commit/updates/requirement.h"
 
 namespace bergy::catalog {
 namespace {
@@ -13,20 +12,20 @@ namespace {
       response.headers.contains("x-amzn-errortype") ? response.headers.at("x-amzn-errortype") : "";
   std::string cause;
   try {
-    const format::JsonDocument body(response.body);
-    if (type.empty()) type = format::string_or_empty(body.root(), "__type");
-    cause = format::string_or_empty(body.root(), body.root().find("Message") ? "Message" : "message");
+    const JsonDocument body(response.body);
+    if (type.empty()) type = string_or_empty(body.root(), "__type");
+    cause = string_or_empty(body.root(), body.root().find("Message") ? "Message" : "message");
   } catch (const CorruptFileError&) {
     // A proxy's page has only its status to tell.
   }
   const auto is = [&](std::string_view name) { return type.find(name) != std::string::npos; };
   // The message for a wrong signature goes on to quote the request, with its session token.
-  const std::string message = std::format("Glue at {} answered {} {}: {}", server, response.status, type,
-                                          cause.substr(0, cause.find('\n')));
+  const std::string message = formatted("Glue at {} answered {} {}: {}", server, response.status, type,
+                                        cause.substr(0, cause.find('\n')));
   if (is("EntityNotFound")) throw NotFoundError(message);
   if (is("AlreadyExists")) throw AlreadyExistsError(message);
   if (is("ConcurrentModification") || is("VersionMismatch")) throw table::StaleBaseError(message);
-  if (is("Throttling") || response.status == 429) throw storage::TransientError(message);
+  if (is("Throttling") || response.status == 429) throw TransientError(message);
   if (response.status >= 500 || is("OperationTimeout") || is("InternalService"))
     throw cloud::LostReplyError(message);
   if (is("InvalidInput") || is("Validation")) throw InvalidInputError(message);
@@ -38,45 +37,45 @@ namespace {
 GlueClient::GlueClient(const Properties& properties)
     : http_(properties),
       identity_(cloud::aws_identity(properties, "glue")),
-      endpoint_(format::first_property(properties, {"glue.endpoint"})
-                    .value_or(std::format("https://glue.{}.amazonaws.com{}", identity_.region,
-                                          identity_.region.starts_with("cn-") ? ".cn" : ""))),
-      catalog_id_(format::string_property(properties, "glue.id", "")) {}
+      endpoint_(first_property(properties, {"glue.endpoint"})
+                    .value_or(formatted("https://glue.{}.amazonaws.com{}", identity_.region,
+                                        identity_.region.starts_with("cn-") ? ".cn" : ""))),
+      catalog_id_(string_property(properties, "glue.id", "")) {}
 
 void GlueClient::call(std::string_view action, const Arguments& arguments, const Reader& read) {
-  format::JsonWriter body;
+  JsonWriter body;
   arguments(body.begin_object());
   if (!catalog_id_.empty()) body.key("CatalogId").string(catalog_id_);
   const cloud::HttpResponse response =
       http_.send({.method = "POST",
                   .url = endpoint_,
                   .headers = {{"content-type", "application/x-amz-json-1.1"},
-                              {"x-amz-target", std::format("AWSGlue.{}", action)}},
+                              {"x-amz-target", formatted("AWSGlue.{}", action)}},
                   .body = body.end_object().finish(),
                   .sigv4 = cloud::SigV4{identity_.region, "glue", identity_.credentials()}});
   if (response.status != 200) throw_glue_error(response, cloud::printable_url(endpoint_));
   try {
-    if (read) read(format::JsonDocument(response.body).root());
+    if (read) read(JsonDocument(response.body).root());
   } catch (const CorruptFileError& error) {
-    throw IoError(std::format("the reply from Glue at {} is malformed: {}", cloud::printable_url(endpoint_),
-                              error.what()));
+    throw IoError(formatted("the reply from Glue at {} is malformed: {}", cloud::printable_url(endpoint_),
+                            error.what()));
   }
 }
 
 void GlueClient::ask(std::string_view action, const Arguments& arguments, const Reader& read) {
   std::string token;
-  const auto with_token = [&](format::JsonWriter& out) {
+  const auto with_token = [&](JsonWriter& out) {
     arguments(out);
     if (!token.empty()) out.key("NextToken").string(token);
   };
-  const auto read_page = [&](format::Json page) {
+  const auto read_page = [&](Json page) {
     read(page);
-    const std::string next = format::string_or_empty(page, "NextToken");
+    const std::string next = string_or_empty(page, "NextToken");
     if (!next.empty() && next == token) throw CorruptFileError("it repeats one page");
     token = next;
   };
   do {
-    storage::with_retries([&] { call(action, with_token, read_page); });
+    with_retries([&] { call(action, with_token, read_page); });
   } while (!token.empty());
 }
 

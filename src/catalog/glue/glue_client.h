@@ -1,11 +1,12 @@
+// Sends signed requests to AWS Glue, and turns its refusals into bergy's errors.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
 #include "cloud/http.h"
-#include "format/json.h"
 
 namespace bergy::catalog {
 
@@ -13,8 +14,8 @@ namespace bergy::catalog {
 class GlueClient {
  public:
   /// Writes the members of a request.
-  using Arguments = std::function<void(format::JsonWriter&)>;
-  using Reader = std::function<void(format::Json)>;
+  using Arguments = std::function<void(JsonWriter&)>;
+  using Reader = std::function<void(Json)>;
 
   explicit GlueClient(const Properties& properties);
 

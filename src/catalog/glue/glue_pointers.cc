@@ -1,20 +1,16 @@
 #include "catalog/glue/glue_pointers.h"
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/runtime/cancellation.h"
+#include "base/text.h"
 #include "catalog/glue/glue_client.h"
 #include "catalog/metastore/hive_description.h"
 #include "catalog/metastore/uncertain.h"
-#include "format/properties.h"
-#include "format/text.h"
-#include "storage/cancellation.h"
-#include "table/commit/requirement.h"
+#include "table/commit/updates/requirement.h"
 
 namespace bergy::catalog {
 namespace {
-
-using format::Json;
-using format::JsonWriter;
 
 struct GlueTable {
   CatalogEntry entry;
@@ -27,24 +23,24 @@ struct GlueTable {
 };
 
 GlueTable parse_glue_table(const Namespace& parent, Json json) {
-  GlueTable table{.version_id = format::string_or_empty(json, "VersionId"),
-                  .description = format::string_or_empty(json, "Description"),
-                  .owner = format::string_or_empty(json, "Owner"),
-                  .parameters = format::properties_of(json, "Parameters")};
+  GlueTable table{.version_id = string_or_empty(json, "VersionId"),
+                  .description = string_or_empty(json, "Description"),
+                  .owner = string_or_empty(json, "Owner"),
+                  .parameters = properties_of(json, "Parameters")};
   table.entry = hive_entry({parent, json["Name"].as_string()}, table.parameters);
   if (const auto descriptor = json.find("StorageDescriptor"))
     table.storage_descriptor = descriptor->to_text();
   return table;
 }
 
-std::string glue_storage_descriptor(const format::TableMetadata& metadata) {
+std::string glue_storage_descriptor(const TableMetadata& metadata) {
   constexpr size_t kLongestComment = 255;
   JsonWriter out;
   out.begin_object().key("Location").string(metadata.location).key("Columns").begin_array();
   for (const Field& field : metadata.schema().fields) {
     out.begin_object().key("Name").string(field.name).key("Type").string(hive_type(field.type));
     const std::string_view comment = std::string_view(field.doc).substr(0, field.doc.find('\n'));
-    if (!comment.empty()) out.key("Comment").string(format::utf8_prefix(comment, kLongestComment));
+    if (!comment.empty()) out.key("Comment").string(utf8_prefix(comment, kLongestComment));
     out.key("Parameters")
         .properties({{"iceberg.field.id", std::to_string(field.id)},
                      {"iceberg.field.optional", field.required ? "false" : "true"},
@@ -88,7 +84,7 @@ GlueClient::Arguments naming(const Namespace& name) {
 class GluePointers final : public Pointers {
  public:
   explicit GluePointers(const Properties& properties)
-      : glue_(properties), skips_archive_(format::bool_property(properties, "glue.skip-archive", true)) {}
+      : glue_(properties), skips_archive_(bool_property(properties, "glue.skip-archive", true)) {}
 
   std::vector<Namespace> namespaces() override {
     std::vector<Namespace> names;
@@ -105,10 +101,10 @@ class GluePointers final : public Pointers {
     std::optional<Properties> properties;
     ask_if_present(name, "GetDatabase", naming(name), [&](Json reply) {
       const Json database = reply["Database"];
-      properties = HiveDatabase{format::string_or_empty(database, "Description"),
-                                format::string_or_empty(database, "LocationUri"),
-                                format::properties_of(database, "Parameters")}
-                       .to_properties();
+      properties =
+          HiveDatabase{string_or_empty(database, "Description"), string_or_empty(database, "LocationUri"),
+                       properties_of(database, "Parameters")}
+              .to_properties();
     });
     return properties;
   }
@@ -124,7 +120,7 @@ class GluePointers final : public Pointers {
                         const std::vector<std::string>& removals) override {
     const HiveDatabase next =
         HiveDatabase::from_properties(find_namespace(name).value_or(Properties())).changed(updates, removals);
-    storage::with_retries([&] {
+    with_retries([&] {
       glue_.call("UpdateDatabase", [&](JsonWriter& out) {
         naming(name)(out);
         write_database_input(out, name, next);
@@ -175,11 +171,11 @@ class GluePointers final : public Pointers {
   /// between the copy and the removal would be lost.
   void rename(const CatalogEntry& entry, const Identifier& to) override {
     std::optional<GlueTable> old = get(entry.name);
-    if (!old) throw NotFoundError(std::format("{} was dropped or renamed meanwhile", entry.name.to_string()));
+    if (!old) throw NotFoundError(formatted("{} was dropped or renamed meanwhile", entry.name.to_string()));
     GlueTable copy = *old;
     copy.entry.name = to;
-    storage::throw_if_cancelled();
-    const storage::FinishScope finish;  // Half a rename leaves the table under both names.
+    throw_if_cancelled();
+    const FinishScope finish;  // Half a rename leaves the table under both names.
     run_once([&] { create(copy); }, [&] { return find(to).has_value(); });
     old->parameters["table_type"] = "ICEBERG_RENAMED";
     try {
@@ -188,7 +184,7 @@ class GluePointers final : public Pointers {
     } catch (const table::StaleBaseError&) {
       remove(to);
       throw ConflictError(
-          std::format("cannot rename {}: another writer changed it meanwhile", entry.name.to_string()));
+          formatted("cannot rename {}: another writer changed it meanwhile", entry.name.to_string()));
     }
     remove(entry.name);
   }

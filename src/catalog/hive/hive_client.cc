@@ -7,15 +7,15 @@
 
 #include <array>
 #include <cstdlib>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/random.h"
+#include "base/runtime/cancellation.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
 #include "catalog/metastore/uncertain.h"
-#include "format/properties.h"
-#include "format/random.h"
-#include "format/text.h"
-#include "storage/cancellation.h"
-#include "table/commit/requirement.h"
-#include "table/warnings.h"
+#include "table/commit/updates/requirement.h"
 
 namespace bergy::catalog {
 
@@ -31,7 +31,7 @@ class CancellableSocket final : public thrift::transport::TSocket {
   uint32_t read(uint8_t* buffer, uint32_t size) override {
     using thrift::transport::TTransportException;
     try {
-      if (isOpen() && !storage::await_readable(getSocketFD(), storage::kStallTimeout))
+      if (isOpen() && !await_readable(getSocketFD(), kStallTimeout))
         throw TTransportException(TTransportException::TIMED_OUT, "it timed out");
     } catch (const CancelledError& error) {
       throw TTransportException(TTransportException::INTERRUPTED, error.what());
@@ -44,15 +44,15 @@ class CancellableSocket final : public thrift::transport::TSocket {
 
 HiveClient::HiveClient(const std::string& uris) : name_(cloud::printable_url(uris)) {
   constexpr std::string_view kScheme = "thrift://";
-  for (const std::string& part : format::split(uris, ',')) {
-    std::string_view uri = format::trim(part);
+  for (const std::string& part : split(uris, ',')) {
+    std::string_view uri = trim(part);
     while (uri.ends_with('/')) uri.remove_suffix(1);
     const bool has_scheme = uri.starts_with(kScheme);
     uri.remove_prefix(has_scheme ? kScheme.size() : 0);
     const size_t colon = uri.rfind(':');
-    const auto port = colon == std::string_view::npos ? 9083 : format::parse_integer(uri.substr(colon + 1));
+    const auto port = colon == std::string_view::npos ? 9083 : parse_integer(uri.substr(colon + 1));
     if (!has_scheme || !port || *port < 1 || *port > 65535)
-      throw InvalidInputError(std::format("a Hive catalog is written thrift://HOST:PORT, not {}", name_));
+      throw InvalidInputError(formatted("a Hive catalog is written thrift://HOST:PORT, not {}", name_));
     servers_.emplace_back(uri.substr(0, colon), *port);
   }
   if (servers_.empty()) throw InvalidInputError("a Hive catalog needs a uri, as thrift://HOST:PORT");
@@ -75,11 +75,11 @@ HiveClient::Connection HiveClient::connect() {
   std::string failure;
   for (const auto& [host, port] : servers_) {
     const auto socket = std::make_shared<CancellableSocket>(host, port);
-    socket->setConnTimeout(milliseconds(storage::kConnectTimeout).count());
-    socket->setRecvTimeout(milliseconds(storage::kStallTimeout).count());
-    socket->setSendTimeout(milliseconds(storage::kStallTimeout).count());
+    socket->setConnTimeout(milliseconds(kConnectTimeout).count());
+    socket->setRecvTimeout(milliseconds(kStallTimeout).count());
+    socket->setSendTimeout(milliseconds(kStallTimeout).count());
     try {
-      storage::run_abandonable([socket] { socket->open(); });
+      run_abandonable([socket] { socket->open(); });
       return std::make_unique<hms::MetastoreClient>(std::make_shared<thrift::protocol::TBinaryProtocol>(
           std::make_shared<thrift::transport::TBufferedTransport>(socket), kLargestString, kLargestList, true,
           true));
@@ -87,7 +87,7 @@ HiveClient::Connection HiveClient::connect() {
       failure = error.what();
     }
   }
-  throw storage::TransientError(std::format("cannot reach the Hive metastore {}: {}", name_, failure));
+  throw TransientError(formatted("cannot reach the Hive metastore {}: {}", name_, failure));
 }
 
 void HiveClient::call(const Call& work) {
@@ -98,7 +98,7 @@ void HiveClient::call(const Call& work) {
   };
   const auto answer = [&](std::string_view message) {
     keep();
-    return std::format("the Hive metastore {} answered: {}", name_, message.substr(0, message.find('\n')));
+    return formatted("the Hive metastore {} answered: {}", name_, message.substr(0, message.find('\n')));
   };
   try {
     work(*connection);
@@ -118,12 +118,12 @@ void HiveClient::call(const Call& work) {
     const std::scoped_lock lock(mutex_);
     idle_.clear();
     throw cloud::LostReplyError(
-        std::format("no valid reply from the Hive metastore {}: {}", name_, error.what()));
+        formatted("no valid reply from the Hive metastore {}: {}", name_, error.what()));
   }
 }
 
 void HiveClient::ask(const Call& work) {
-  storage::with_retries([&] { call(work); });
+  with_retries([&] { call(work); });
 }
 
 std::string hive_user() {
@@ -136,14 +136,14 @@ std::string hive_user() {
 HiveLock::HiveLock(HiveClient& client, Identifier table, const Properties& properties)
     : client_(client),
       table_(std::move(table)),
-      agent_("Iceberg-" + format::random_uuid()),
-      timeout_ms_(format::integer_property(properties, "iceberg.hive.lock-timeout-ms", 180'000)) {
+      agent_("Iceberg-" + random_uuid()),
+      timeout_ms_(integer_property(properties, "iceberg.hive.lock-timeout-ms", 180'000)) {
   try {
     acquire();
   } catch (const CommitUnknownError&) {
     // It is only the request for the lock whose fate is unknown.
     release(true);
-    throw CancelledError(std::format("the wait for the lock on {} was cancelled", table_.to_string()));
+    throw CancelledError(formatted("the wait for the lock on {} was cancelled", table_.to_string()));
   } catch (...) {
     release();
     throw;
@@ -176,12 +176,12 @@ void HiveLock::acquire() {
   for (auto pause = 10ms;
        response.state == hms::LockState::WAITING && std::chrono::steady_clock::now() < deadline;
        pause = std::min(pause * 3 / 2, 1000ms)) {
-    storage::cancellable_sleep(pause);
+    cancellable_sleep(pause);
     client_.ask([&](hms::MetastoreClient& hive) { hive.check_lock(response, *id_); });
   }
   if (response.state != hms::LockState::ACQUIRED) {
-    throw ConflictError(std::format(
-        "cannot commit to {}: another writer holds its lock in the Hive metastore", table_.to_string()));
+    throw ConflictError(formatted("cannot commit to {}: another writer holds its lock in the Hive metastore",
+                                  table_.to_string()));
   }
 }
 
@@ -201,14 +201,14 @@ void HiveLock::confirm() {
   try {
     client_.ask([&](hms::MetastoreClient& hive) { hive.heartbeat(*id_); });
   } catch (const NotFoundError&) {
-    throw table::StaleBaseError(std::format("the lock on {} has expired", table_.to_string()));
+    throw table::StaleBaseError(formatted("the lock on {} has expired", table_.to_string()));
   }
 }
 
 void HiveLock::confirm_after_swap() {
   try {
     try {
-      const storage::FinishScope finish;
+      const FinishScope finish;
       confirm();
     } catch (const table::StaleBaseError&) {
       id_.reset();
@@ -222,14 +222,14 @@ void HiveLock::confirm_after_swap() {
 
 void HiveLock::release(bool may_have_request) noexcept {
   try {
-    const storage::FinishScope finish;
+    const FinishScope finish;
     if (!id_ && may_have_request) find_own_request();
     if (id_) client_.ask([&](hms::MetastoreClient& hive) { hive.unlock(*id_); });
   } catch (const NotFoundError&) {
     // It has expired, or an unlock whose reply was lost has removed it.
   } catch (const std::exception& error) {
-    table::warn(std::format("{} stays locked until the metastore expires the lock: {}", table_.to_string(),
-                            error.what()));
+    warn(formatted("{} stays locked until the metastore expires the lock: {}", table_.to_string(),
+                   error.what()));
   }
 }
 

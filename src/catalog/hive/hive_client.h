@@ -1,3 +1,4 @@
+// Talks Thrift to a Hive metastore, and holds its lock on a table during a commit.
 #pragma once
 
 #include <hms/Metastore.h>

@@ -1,12 +1,11 @@
 #include "catalog/hive/hive_pointers.h"
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/time/clock.h"
 #include "catalog/hive/hive_client.h"
 #include "catalog/metastore/hive_description.h"
 #include "catalog/metastore/uncertain.h"
-#include "format/properties.h"
-#include "table/clock.h"
 
 namespace bergy::catalog {
 namespace {
@@ -34,7 +33,7 @@ hms::Table new_hive_table(const PointerSwap& swap) {
   table.name = swap.from.name.name;
   table.database = hive_database(swap.from.name.parent);
   table.owner = hive_user();
-  table.create_time = table.last_access_time = static_cast<int32_t>(table::now_ms() / 1000);
+  table.create_time = table.last_access_time = static_cast<int32_t>(now_ms() / 1000);
   table.type = swap.table != nullptr ? "EXTERNAL_TABLE" : "VIRTUAL_VIEW";
   // Without this the metastore takes the table for its own, and moves or deletes the files.
   if (swap.table != nullptr) table.parameters["EXTERNAL"] = "TRUE";
@@ -89,9 +88,9 @@ class HivePointers final : public Pointers {
     database.__set_owner(hive_user());
     database.__set_owner_type(1);  // A user, not a role or a group.
     HiveDatabase description = HiveDatabase::from_properties(properties);
-    if (const auto warehouse = format::first_property(properties_, {"warehouse"});
+    if (const auto warehouse = first_property(properties_, {"warehouse"});
         warehouse && description.location.empty())
-      description.location = std::format("{}/{}.db", *warehouse, database.name);
+      description.location = formatted("{}/{}.db", *warehouse, database.name);
     describe(database, description);
     change([&](Hive& hive) { hive.create_database(database); },
            [&] { return find_namespace(name).has_value(); });
@@ -144,7 +143,7 @@ class HivePointers final : public Pointers {
       return;
     }
     const Properties settings =
-        format::overlaid(properties_, swap.table != nullptr ? swap.table->properties : Properties());
+        overlaid(properties_, swap.table != nullptr ? swap.table->properties : Properties());
     std::optional<HiveLock> lock = std::nullopt;
     if (uses_locks(settings)) lock.emplace(client_, swap.from.name, settings);
     std::optional<hms::Table> table = get_if_current(swap.from);
@@ -169,8 +168,7 @@ class HivePointers final : public Pointers {
     std::optional<HiveLock> lock = std::nullopt;
     if (uses_locks(properties_)) lock.emplace(client_, entry.name, properties_);
     std::optional<hms::Table> table = get(entry.name);
-    if (!table)
-      throw NotFoundError(std::format("{} was dropped or renamed meanwhile", entry.name.to_string()));
+    if (!table) throw NotFoundError(formatted("{} was dropped or renamed meanwhile", entry.name.to_string()));
     const CatalogEntry current = entry_of(entry.name.parent, *table);
     table->database = hive_database(to.parent);
     table->name = to.name;
@@ -181,9 +179,9 @@ class HivePointers final : public Pointers {
     const std::optional<hms::Table> stored = get(name);
     if (!stored || entry_of(name.parent, *stored).kind != EntryKind::kForeign) return std::nullopt;
     const Properties parameters(stored->parameters.begin(), stored->parameters.end());
-    if (format::bool_property(parameters, "transactional", false) || stored->storage.location.empty())
-      throw UnsupportedError(std::format(
-          "{} is a view or a transactional table, whose files are not its rows", name.to_string()));
+    if (bool_property(parameters, "transactional", false) || stored->storage.location.empty())
+      throw UnsupportedError(
+          formatted("{} is a view or a transactional table, whose files are not its rows", name.to_string()));
     table::HiveTable table{stored->storage.location};
     for (const hms::Column& column : stored->storage.columns)
       table.columns.emplace_back(column.name, column.type);
@@ -224,8 +222,8 @@ class HivePointers final : public Pointers {
 
  private:
   static bool uses_locks(const Properties& properties) {
-    return format::bool_property(properties, "engine.hive.lock-enabled",
-                                 format::bool_property(properties, "iceberg.engine.hive.lock-enabled", true));
+    return bool_property(properties, "engine.hive.lock-enabled",
+                         bool_property(properties, "iceberg.engine.hive.lock-enabled", true));
   }
 
   static void alter(Hive& hive, const CatalogEntry& from, const hms::Table& table) {

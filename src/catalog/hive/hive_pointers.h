@@ -1,3 +1,4 @@
+// Stores the location of each table's metadata file in a Hive metastore.
 #pragma once
 
 #include <memory>

@@ -3,31 +3,30 @@
 #include <algorithm>
 #include <set>
 
+#include "base/files/paths.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/named_files.h"
 #include "catalog/ownership/written_files.h"
-#include "storage/paths.h"
 #include "storage/retry.h"
-#include "table/parallel.h"
 
 namespace bergy::catalog {
 namespace {
 
-std::vector<std::string> borrowed_folders(const table::TableState& table) {
+std::vector<std::string> borrowed_folders(const TableState& table) {
   if (!has_imported_files(*table.metadata)) return {};
   std::set<std::string> folders;
   for_each_needed_file(table, [&](const std::string& file) {
-    if (!file.empty() && !storage::is_within(file, table.metadata->location))
-      folders.emplace(storage::parent_of(file));
+    if (!file.empty() && !is_within(file, table.metadata->location)) folders.emplace(parent_of(file));
   });
   return {folders.begin(), folders.end()};
 }
 
 /// A table that is damaged, or closed to us, must not stop the work on all others.
 std::optional<std::vector<std::string>> folders_if_readable(FolderClaims::Kind kind,
-                                                            const std::shared_ptr<storage::FileIO>& io,
+                                                            const std::shared_ptr<FileIO>& io,
                                                             const std::string& metadata_file) {
   try {
     std::vector<std::string> folders = kind == FolderClaims::Kind::kOwn
@@ -35,7 +34,7 @@ std::optional<std::vector<std::string>> folders_if_readable(FolderClaims::Kind k
                                            : borrowed_folders(read_table("", metadata_file, io));
     for (std::string& folder : folders) folder = real_location(folder);
     return folders;
-  } catch (const storage::AccessDeniedError&) {
+  } catch (const AccessDeniedError&) {
     return std::nullopt;
   } catch (const NotFoundError&) {
     return std::nullopt;
@@ -46,9 +45,7 @@ std::optional<std::vector<std::string>> folders_if_readable(FolderClaims::Kind k
   }
 }
 
-std::string store_of(const std::string& location) {
-  return storage::scheme_of(storage::comparable_location(location));
-}
+std::string store_of(const std::string& location) { return scheme_of(comparable_location(location)); }
 
 }  // namespace
 
@@ -79,7 +76,7 @@ void FolderClaims::read_missing(const std::vector<CatalogEntry>& entries) {
         current.try_emplace(entry.metadata_location, folders_[entry.metadata_location]);
     if (is_new && !file->second) missing.push_back(file);
   }
-  table::parallel_for_files(warehouse_, missing.size(), [&](size_t i) {
+  parallel_for_files(warehouse_, missing.size(), [&](size_t i) {
     missing[i]->second = folders_if_readable(kind_, io_, missing[i]->first);
   });
   folders_ = std::move(current);

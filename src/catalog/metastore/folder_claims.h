@@ -1,3 +1,4 @@
+// Finds which of a catalog's tables and views keep files in a folder.
 #pragma once
 
 #include <map>
@@ -7,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/file_io.h"
 #include "catalog/metastore/pointers.h"
-#include "storage/file_io.h"
 
 namespace bergy::catalog {
 
@@ -23,7 +24,7 @@ class FolderClaims {
     kBorrowed
   };
 
-  FolderClaims(Kind kind, std::shared_ptr<storage::FileIO> io, std::string warehouse)
+  FolderClaims(Kind kind, std::shared_ptr<FileIO> io, std::string warehouse)
       : kind_(kind), io_(std::move(io)), warehouse_(std::move(warehouse)) {}
 
   /// Those of `entries` that use a folder that is, holds or lies in this one. It looks at those whose
@@ -34,7 +35,7 @@ class FolderClaims {
   void read_missing(const std::vector<CatalogEntry>& entries);
 
   Kind kind_;
-  std::shared_ptr<storage::FileIO> io_;
+  std::shared_ptr<FileIO> io_;
   std::string warehouse_;
   std::mutex mutex_;
   /// By metadata location, with links followed. Nothing if it could not be read.

@@ -1,10 +1,9 @@
 #include "catalog/metastore/hive_description.h"
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/properties.h"
-#include "format/text.h"
 
 namespace bergy::catalog {
 
@@ -17,7 +16,7 @@ std::string hive_type(const Type& type) {
     case TypeKind::kDouble:
     case TypeKind::kDate: return type.to_string();
     case TypeKind::kLong: return "bigint";
-    case TypeKind::kDecimal: return std::format("decimal({},{})", type.precision(), type.scale());
+    case TypeKind::kDecimal: return formatted("decimal({},{})", type.precision(), type.scale());
     case TypeKind::kTimestamp:
     case TypeKind::kTimestampTz:
     case TypeKind::kTimestampNs:
@@ -28,17 +27,17 @@ std::string hive_type(const Type& type) {
     case TypeKind::kUuid: return "string";
     case TypeKind::kStruct:
       for (const Field& field : type.fields()) parts.push_back(field.name + ":" + hive_type(field.type));
-      return std::format("struct<{}>", format::join(parts, ","));
-    case TypeKind::kList: return std::format("array<{}>", hive_type(type.fields()[0].type));
+      return formatted("struct<{}>", join(parts, ","));
+    case TypeKind::kList: return formatted("array<{}>", hive_type(type.fields()[0].type));
     case TypeKind::kMap:
-      return std::format("map<{},{}>", hive_type(type.fields()[0].type), hive_type(type.fields()[1].type));
+      return formatted("map<{},{}>", hive_type(type.fields()[0].type), hive_type(type.fields()[1].type));
     default: return "binary";
   }
 }
 
 CatalogEntry hive_entry(Identifier name, const Properties& parameters) {
-  const std::string type = format::to_lower(format::string_property(parameters, "table_type", ""));
-  const std::string location = format::string_property(parameters, "metadata_location", "");
+  const std::string type = to_lower(string_property(parameters, "table_type", ""));
+  const std::string location = string_property(parameters, "metadata_location", "");
   if (location.empty() || (type != "iceberg" && type != "iceberg-view"))
     return {std::move(name), EntryKind::kForeign};
   return {std::move(name), type == "iceberg" ? EntryKind::kTable : EntryKind::kView, location};
@@ -67,14 +66,13 @@ Properties hive_parameters(Properties parameters, const PointerSwap& swap) {
 
 const std::string& database_name(const Namespace& name, std::string_view service) {
   if (name.levels.size() != 1)
-    throw InvalidInputError(
-        std::format("{} has no nested namespaces, such as {}", service, name.to_string()));
+    throw InvalidInputError(formatted("{} has no nested namespaces, such as {}", service, name.to_string()));
   return name.levels.front();
 }
 
 HiveDatabase HiveDatabase::from_properties(Properties properties) {
-  HiveDatabase database{format::string_property(properties, "comment", ""),
-                        format::string_property(properties, "location", "")};
+  HiveDatabase database{string_property(properties, "comment", ""),
+                        string_property(properties, "location", "")};
   properties.erase("comment");
   properties.erase("location");
   database.parameters = std::move(properties);
@@ -92,7 +90,7 @@ HiveDatabase HiveDatabase::changed(const Properties& updates,
                                    const std::vector<std::string>& removals) const {
   Properties properties = to_properties();
   for (const std::string& key : removals) properties.erase(key);
-  return from_properties(format::overlaid(std::move(properties), updates));
+  return from_properties(overlaid(std::move(properties), updates));
 }
 
 }  // namespace bergy::catalog

@@ -1,10 +1,10 @@
+// How Hive, and Glue after it, describe an Iceberg table. Only the metadata file is the truth.
 #pragma once
 
 #include <string>
 
 #include "catalog/metastore/pointers.h"
 
-// How Hive, and Glue after it, describe an Iceberg table. Only the metadata file is the truth.
 namespace bergy::catalog {
 
 std::string hive_type(const Type& type);

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <set>
 
+#include "base/errors.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
 #include "catalog/folders.h"
 #include "catalog/full_disk.h"
 #include "catalog/metadata_files.h"
@@ -13,24 +17,18 @@
 #include "catalog/ownership/own_folders.h"
 #include "catalog/ownership/registration.h"
 #include "catalog/purge.h"
-#include "format/errors.h"
-#include "format/text.h"
-#include "storage/paths.h"
 #include "table/commit/owned_files.h"
 #include "table/locations.h"
 #include "table/properties.h"
-#include "table/warnings.h"
 
 namespace bergy::catalog {
 namespace {
-
-using table::TableState;
 
 using table::default_namespace;
 
 Properties with_absolute_location(Properties properties) {
   if (const auto found = properties.find("location"); found != properties.end())
-    found->second = storage::absolute_location(found->second);
+    found->second = absolute_location(found->second);
   return properties;
 }
 
@@ -40,23 +38,23 @@ void erase_own_entry(std::vector<CatalogEntry>& entries, const Identifier& name)
   if (own == entries.end()) {
     // Glue and Hive take a name in any case, and list it in lower case.
     own = std::ranges::find_if(entries, [&](const CatalogEntry& entry) {
-      return format::equals_ignoring_case(entry.name.to_string(), name.to_string());
+      return equals_ignoring_case(entry.name.to_string(), name.to_string());
     });
   }
   if (own != entries.end()) entries.erase(own);
 }
 
 /// Whether the writer chose it, and not whoever made the table.
-bool names_new_metadata_folder(const format::TableMetadata& base, const format::TableMetadata& next) {
-  const auto path = table::find_property(next.properties, "write.metadata.path");
-  return path ? path != table::find_property(base.properties, "write.metadata.path")
+bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& next) {
+  const auto path = find_property(next.properties, "write.metadata.path");
+  return path ? path != find_property(base.properties, "write.metadata.path")
               : next.location != base.location;
 }
 
 class MetastoreCatalog final : public table::Catalog {
  public:
   MetastoreCatalog(std::string name, std::unique_ptr<Pointers> pointers, std::string warehouse,
-                   std::shared_ptr<storage::FileIO> io, std::string database_file)
+                   std::shared_ptr<FileIO> io, std::string database_file)
       : name_(std::move(name)),
         pointers_(std::move(pointers)),
         warehouse_(std::move(warehouse)),
@@ -66,14 +64,14 @@ class MetastoreCatalog final : public table::Catalog {
         loans_(FolderClaims::Kind::kBorrowed, io_, warehouse_) {}
 
   const std::string& name() const override { return name_; }
-  std::shared_ptr<storage::FileIO> file_io() override { return io_; }
+  std::shared_ptr<FileIO> file_io() override { return io_; }
 
   std::vector<Namespace> list_namespaces(const Namespace& parent) override {
     if (!parent.levels.empty()) require_namespace(parent);
     std::set<Namespace> children;
     if (parent.levels.empty()) children.insert(default_namespace());
     for (Namespace& name : pointers_->namespaces()) {
-      if (name == parent || !table::is_within(name, parent)) continue;
+      if (name == parent || !table::is_within_namespace(name, parent)) continue;
       name.levels.resize(parent.levels.size() + 1);
       children.insert(std::move(name));
     }
@@ -94,8 +92,8 @@ class MetastoreCatalog final : public table::Catalog {
     require_namespace(name);
     if (name == default_namespace()) throw InvalidInputError("the namespace default cannot be dropped");
     pointers_->drop_namespace(name);
-    if (!warehouse_.empty() && storage::is_local(warehouse_))
-      io_->remove_directory_if_empty(std::format("{}/{}", warehouse_, safe_folder_name(name.to_string())));
+    if (!warehouse_.empty() && is_local(warehouse_))
+      io_->remove_directory_if_empty(formatted("{}/{}", warehouse_, safe_folder_name(name.to_string())));
   }
 
   Properties namespace_properties(const Namespace& name) override {
@@ -130,9 +128,9 @@ class MetastoreCatalog final : public table::Catalog {
         // Later commits may have deleted the file since we read the pointer.
         entry = find(name, EntryKind::kTable);
         if (entry && entry->metadata_location == location) {
-          throw UnreadableMetadataError(std::format("cannot load {}: {}. If the catalog was restored from a "
-                                                    "backup, `bergy check --repair` finds the newest version",
-                                                    name.to_string(), error.what()),
+          throw UnreadableMetadataError(formatted("cannot load {}: {}. If the catalog was restored from a "
+                                                  "backup, `bergy check --repair` finds the newest version",
+                                                  name.to_string(), error.what()),
                                         location);
         }
       }
@@ -145,7 +143,7 @@ class MetastoreCatalog final : public table::Catalog {
   }
 
   table::Placement place(const Identifier& name, const std::string& requested_location,
-                         const format::TableMetadata* /*draft*/) override {
+                         const TableMetadata* /*draft*/) override {
     require_free(name);
     const UsedFolders used(*io_, pointers_->neighbours(name.parent));
     if (!requested_location.empty()) {
@@ -157,8 +155,7 @@ class MetastoreCatalog final : public table::Catalog {
         throw;
       }
     }
-    const std::string parent_folder =
-        table::string_property(namespace_properties(name.parent), "location", "");
+    const std::string parent_folder = string_property(namespace_properties(name.parent), "location", "");
     return {choose_folder(*io_, used, warehouse_, parent_folder, name), io_};
   }
 
@@ -172,7 +169,7 @@ class MetastoreCatalog final : public table::Catalog {
       // The swap itself finds out whether a base is still current.
       const std::optional<TableState> current = commit.base ? commit.base : find_table(commit.name, nullptr);
       if (current) require_not_moved(*current);
-      const format::TableMetadata& next = *results.emplace_back(apply_commit(commit, current)).metadata;
+      const TableMetadata& next = *results.emplace_back(apply_commit(commit, current)).metadata;
       if (const auto folder = new_data_folder(current ? current->metadata.get() : nullptr, next))
         check_data_folder(*io_, other_entries(commit.name), *folder);
       if (current && !names_new_metadata_folder(*current->metadata, next))
@@ -194,7 +191,7 @@ class MetastoreCatalog final : public table::Catalog {
 
   TableState register_table(const Identifier& name, const std::string& metadata_location) override {
     require_free(name);
-    TableState table = read_table(name.to_string(), storage::absolute_location(metadata_location), io_);
+    TableState table = read_table(name.to_string(), absolute_location(metadata_location), io_);
     const std::vector<std::string> others =
         UsedFolders(*io_, pointers_->neighbours(name.parent)).users_of(table.metadata->location);
     store_if_default(name.parent);
@@ -204,19 +201,17 @@ class MetastoreCatalog final : public table::Catalog {
     pointers_->swap(std::array{PointerSwap{
         .from = {name}, .metadata_location = table.metadata_location, .table = table.metadata.get()}});
     if (!others.empty()) {
-      table::warn(
-          std::format("{} shares its files with {}; change only one of them", table.name, others.front()));
+      warn(formatted("{} shares its files with {}; change only one of them", table.name, others.front()));
     } else if (!lies_at_its_location(table)) {
-      table::warn(
-          std::format("{} records the location {}, so its files are read there. Changing it needs that "
-                      "folder in the catalog property {}",
-                      table.name, table.metadata->location, kTrustedFoldersProperty));
+      warn(
+          formatted("{} records the location {}, so its files are read there. Changing it needs that "
+                    "folder in the catalog property {}",
+                    table.name, table.metadata->location, kTrustedFoldersProperty));
     }
     return table;
   }
 
-  void replace_metadata(const Identifier& name, const TableState& base,
-                        const format::TableMetadata& next) override {
+  void replace_metadata(const Identifier& name, const TableState& base, const TableMetadata& next) override {
     require_trusted_metadata_folder(base, next, trusted_folders());
     CatalogEntry from = require(name, EntryKind::kTable);
     // A table that was moved is read from a twin of the file that the pointer names.
@@ -273,7 +268,7 @@ class MetastoreCatalog final : public table::Catalog {
     std::vector<CatalogEntry> entries = other_entries(name);
     const std::string file = require(name, EntryKind::kTable).metadata_location;
     // Elsewhere any table may have left files, whatever its `write.data.path` is by now.
-    if (storage::is_within(real_location(folder), real_location(folder_of_metadata_file(file)))) {
+    if (is_within(real_location(folder), real_location(folder_of_metadata_file(file)))) {
       std::set<std::string> users;
       for (const CatalogEntry& entry : claims_.claimants_of(folder, entries))
         users.insert(entry.metadata_location);
@@ -301,24 +296,23 @@ class MetastoreCatalog final : public table::Catalog {
     if (!entry) return std::nullopt;
     const std::string& location = entry->metadata_location;
     if (const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_)) {
-      table::ViewState view{location, format::parse_view_metadata(io_->read_all(*twin), *twin)};
-      if (storage::is_within(real_location(location), real_location(folders_of(view.metadata).back()))) {
+      table::ViewState view{location, parse_view_metadata(io_->read_all(*twin), *twin)};
+      if (is_within(real_location(location), real_location(folders_of(view.metadata).back()))) {
         // A view names no other file, so its next version can simply be written here.
         view.metadata.location = folder_of_metadata_file(*twin);
         return view;
       }
     }
-    return table::ViewState{location, format::parse_view_metadata(io_->read_all(location), location)};
+    return table::ViewState{location, parse_view_metadata(io_->read_all(location), location)};
   }
 
-  void commit_view(const Identifier& name, const table::ViewState* base,
-                   const format::ViewMetadata& next) override {
+  void commit_view(const Identifier& name, const table::ViewState* base, const ViewMetadata& next) override {
     const std::string folder =
-        table::string_property(next.properties, "write.metadata.path", next.location + "/metadata");
+        string_property(next.properties, "write.metadata.path", next.location + "/metadata");
     const std::string from = base != nullptr ? base->metadata_location : "";
     store_and_swap({{.from = {name, EntryKind::kView, from},
                      .metadata_location = next_metadata_location(
-                         from, std::string(storage::without_trailing_slashes(folder)), next.properties),
+                         from, std::string(without_trailing_slashes(folder)), next.properties),
                      .view = &next}});
   }
 
@@ -332,8 +326,8 @@ class MetastoreCatalog final : public table::Catalog {
 
  private:
   std::string own_flags() const {
-    return std::format("--warehouse {}{}", quoted_for_shell(warehouse_),
-                       name_ == "default" ? "" : " --catalog " + quoted_for_shell(name_));
+    return formatted("--warehouse {}{}", quoted_for_shell(warehouse_),
+                     name_ == "default" ? "" : " --catalog " + quoted_for_shell(name_));
   }
 
   std::vector<CatalogEntry> other_entries(const Identifier& name) {
@@ -341,8 +335,8 @@ class MetastoreCatalog final : public table::Catalog {
     if (const std::optional<CatalogEntry> own = pointers_->find(name)) {
       // The database's other catalogs may have the same name for another table.
       std::erase_if(entries, [&](const CatalogEntry& entry) {
-        return format::equals_ignoring_case(entry.name.to_string(), name.to_string()) &&
-               storage::parent_of(entry.metadata_location) == storage::parent_of(own->metadata_location);
+        return equals_ignoring_case(entry.name.to_string(), name.to_string()) &&
+               parent_of(entry.metadata_location) == parent_of(own->metadata_location);
       });
     }
     return entries;
@@ -356,7 +350,7 @@ class MetastoreCatalog final : public table::Catalog {
   CatalogEntry require(const Identifier& name, EntryKind kind) {
     if (std::optional<CatalogEntry> entry = find(name, kind)) return std::move(*entry);
     if (kind == EntryKind::kTable) throw_no_such_table(name);
-    throw NotFoundError(std::format("view {} does not exist", name.to_string()));
+    throw NotFoundError(formatted("view {} does not exist", name.to_string()));
   }
 
   void require_free(const Identifier& name) {
@@ -402,7 +396,7 @@ class MetastoreCatalog final : public table::Catalog {
     }
     try {
       for (const PointerSwap& swap : swaps) {
-        std::string json = swap.table != nullptr ? format::to_json(*swap.table) : format::to_json(*swap.view);
+        std::string json = swap.table != nullptr ? to_json(*swap.table) : to_json(*swap.view);
         io_->write_all(swap.metadata_location, encode_metadata(std::move(json), swap.metadata_location));
         io_->sync({&swap.metadata_location, 1}, swap.is_new() ? "" : swap.root());
       }
@@ -411,8 +405,7 @@ class MetastoreCatalog final : public table::Catalog {
       throw;
     } catch (const Error&) {
       for (const PointerSwap& swap : swaps) {
-        const auto place =
-            std::make_shared<format::TableMetadata>(format::TableMetadata{.location = swap.root()});
+        const auto place = std::make_shared<TableMetadata>(TableMetadata{.location = swap.root()});
         table::remove_files({.name = swap.from.name.to_string(), .metadata = place, .io = io_},
                             {&swap.metadata_location, 1});
       }
@@ -427,7 +420,7 @@ class MetastoreCatalog final : public table::Catalog {
       const CatalogEntry entry = require(name, kind);
       if (purge ? try_purge(name, entry) : pointers_->erase(entry)) return;
     }
-    throw ConflictError(std::format("cannot drop {}: other writers keep changing it", name.to_string()));
+    throw ConflictError(formatted("cannot drop {}: other writers keep changing it", name.to_string()));
   }
 
   bool try_purge(const Identifier& name, const CatalogEntry& entry) {
@@ -437,9 +430,9 @@ class MetastoreCatalog final : public table::Catalog {
       table = load_table(name);
       purge = plan_purge(*this, name, table);
     } catch (const Error&) {
-      format::rethrow_with_context(
-          std::format("cannot purge {}, and nothing was deleted (dropping it without PURGE still works)",
-                      name.to_string()));
+      rethrow_with_context(
+          formatted("cannot purge {}, and nothing was deleted (dropping it without PURGE still works)",
+                    name.to_string()));
     }
     const bool is_same_version = io_if_moved(table) || table.metadata_location == entry.metadata_location;
     try {
@@ -447,7 +440,7 @@ class MetastoreCatalog final : public table::Catalog {
     } catch (const IoError&) {
       rethrow_with_way_to_room(table);
     }
-    if (!purge.warning.empty()) table::warn(purge.warning);
+    if (!purge.warning.empty()) warn(purge.warning);
     table::remove_files(table, purge.files);
     return true;
   }
@@ -456,7 +449,7 @@ class MetastoreCatalog final : public table::Catalog {
   std::unique_ptr<Pointers> pointers_;
   std::string warehouse_;
   std::string database_file_;
-  std::shared_ptr<storage::FileIO> io_;
+  std::shared_ptr<FileIO> io_;
   FolderClaims claims_;
   FolderClaims loans_;
 };
@@ -464,8 +457,7 @@ class MetastoreCatalog final : public table::Catalog {
 }  // namespace
 
 std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::unique_ptr<Pointers> pointers,
-                                                       std::string warehouse,
-                                                       std::shared_ptr<storage::FileIO> io,
+                                                       std::string warehouse, std::shared_ptr<FileIO> io,
                                                        std::string database_file) {
   return std::make_shared<MetastoreCatalog>(std::move(name), std::move(pointers), std::move(warehouse),
                                             std::move(io), std::move(database_file));

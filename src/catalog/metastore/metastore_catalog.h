@@ -1,3 +1,4 @@
+// The one Catalog behind SQL, Glue and Hive: it writes metadata files and swaps their pointers.
 #pragma once
 
 #include <memory>
@@ -12,8 +13,7 @@ namespace bergy::catalog {
 /// `warehouse` is absolute, or empty if only namespaces and tables give locations. `database_file` is
 /// SQLite's.
 std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::unique_ptr<Pointers> pointers,
-                                                       std::string warehouse,
-                                                       std::shared_ptr<storage::FileIO> io,
+                                                       std::string warehouse, std::shared_ptr<FileIO> io,
                                                        std::string database_file = "");
 
 }  // namespace bergy::catalog

@@ -1,3 +1,4 @@
+// The small interface of a service that maps names to metadata files, and swaps them atomically.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/table_metadata.h"
+#include "bergy/engine/view_metadata.h"
 #include "bergy/identifier.h"
-#include "format/table_metadata.h"
-#include "format/view_metadata.h"
 #include "table/catalog.h"
 
 namespace bergy::catalog {
@@ -28,10 +29,10 @@ struct PointerSwap {
   CatalogEntry from;
   std::string metadata_location;
   /// One of these is the file's content, for a store that keeps a description beside the pointer.
-  const format::TableMetadata* table = nullptr;
-  const format::ViewMetadata* view = nullptr;
+  const TableMetadata* table = nullptr;
+  const ViewMetadata* view = nullptr;
   /// For a new entry that must have its folder to itself: where to read the metadata of those in the way.
-  storage::FileIO* folder_check = nullptr;
+  FileIO* folder_check = nullptr;
 
   bool is_new() const { return from.metadata_location.empty(); }
   const std::string& root() const { return table != nullptr ? table->location : view->location; }

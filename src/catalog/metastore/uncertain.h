@@ -1,10 +1,11 @@
+// Retries a catalog's requests without repeating one that may have been carried out.
 #pragma once
 
 #include <functional>
 #include <utility>
 
+#include "base/runtime/cancellation.h"
 #include "cloud/http.h"
-#include "storage/cancellation.h"
 
 namespace bergy::catalog {
 
@@ -16,10 +17,10 @@ namespace bergy::catalog {
 inline void run_once(const std::function<void()>& request, const std::function<bool()>& has_happened) {
   bool may_have_happened = false;
   try {
-    storage::with_retries([&] {
+    with_retries([&] {
       if (may_have_happened && has_happened()) return;
       try {
-        const storage::FinishScope finish;
+        const FinishScope finish;
         request();
       } catch (const cloud::LostReplyError&) {
         may_have_happened = true;
@@ -36,9 +37,9 @@ inline void run_once(const std::function<void()>& request, const std::function<b
 
 /// Runs the request that commits, again only while it is known not to have arrived.
 inline void run_commit_request(const std::function<void()>& request) {
-  storage::with_retries([&] {
+  with_retries([&] {
     try {
-      const storage::FinishScope finish;
+      const FinishScope finish;
       request();
     } catch (const cloud::LostReplyError& error) {
       throw CommitUnknownError(error.what());

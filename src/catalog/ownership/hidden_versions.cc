@@ -1,13 +1,13 @@
 #include "catalog/ownership/hidden_versions.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <ranges>
 #include <set>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
 #include "catalog/metadata_files.h"
-#include "storage/paths.h"
 #include "storage/retry.h"
 
 namespace bergy::catalog {
@@ -23,9 +23,9 @@ int64_t place_in_history(const Snapshot& snapshot) {
 }
 
 /// Whether an earlier version had the snapshot already, which was therefore committed.
-bool was_built_on(const format::TableMetadata& version, const Snapshot& snapshot) {
-  const std::vector<format::SnapshotLogEntry>& log = version.snapshot_log;
-  const auto entry = std::ranges::find(log, snapshot.snapshot_id, &format::SnapshotLogEntry::snapshot_id);
+bool was_built_on(const TableMetadata& version, const Snapshot& snapshot) {
+  const std::vector<SnapshotLogEntry>& log = version.snapshot_log;
+  const auto entry = std::ranges::find(log, snapshot.snapshot_id, &SnapshotLogEntry::snapshot_id);
   return log.end() - entry > 1 && !version.metadata_log.empty() &&
          snapshot.timestamp_ms <= version.metadata_log.back().timestamp_ms;
 }
@@ -33,9 +33,9 @@ bool was_built_on(const format::TableMetadata& version, const Snapshot& snapshot
 /// The line of versions that leads to the one that the catalog names.
 class Lineage {
  public:
-  explicit Lineage(const table::TableState& table)
+  explicit Lineage(const TableState& table)
       : metadata_(*table.metadata), version_(metadata_version(table.metadata_location)) {
-    for (const format::MetadataLogEntry& entry : metadata_.metadata_log) add(entry);
+    for (const MetadataLogEntry& entry : metadata_.metadata_log) add(entry);
     add({metadata_.last_updated_ms, table.metadata_location});
   }
 
@@ -55,7 +55,7 @@ class Lineage {
     return names;
   }
 
-  std::optional<HiddenVersion> judge(const table::TableState& other) const {
+  std::optional<HiddenVersion> judge(const TableState& other) const {
     if (other.metadata->table_uuid != metadata_.table_uuid) return std::nullopt;
     const int64_t version = metadata_version(other.metadata_location);
     const bool is_certain = version > version_ + 1 || builds_on_stranger(*other.metadata);
@@ -65,19 +65,19 @@ class Lineage {
   }
 
  private:
-  void add(const format::MetadataLogEntry& entry) {
-    names_.emplace(storage::file_name_of(entry.metadata_file));
+  void add(const MetadataLogEntry& entry) {
+    names_.emplace(file_name_of(entry.metadata_file));
     times_[metadata_version(entry.metadata_file)] = entry.timestamp_ms;
   }
 
-  bool builds_on_stranger(const format::TableMetadata& other) const {
+  bool builds_on_stranger(const TableMetadata& other) const {
     if (other.metadata_log.empty()) return false;
     const std::string& base = other.metadata_log.back().metadata_file;
-    return times_.contains(metadata_version(base)) && !names_.contains(storage::file_name_of(base));
+    return times_.contains(metadata_version(base)) && !names_.contains(file_name_of(base));
   }
 
   /// Whether it has a snapshot that never was ours, and that did not just lose to one of ours.
-  bool has_lost_snapshot(const table::TableState& other, bool is_certain) const {
+  bool has_lost_snapshot(const TableState& other, bool is_certain) const {
     std::set<int64_t> ids;
     std::map<int64_t, int64_t> time_by_place;
     int64_t newest_ms = 0;
@@ -103,7 +103,7 @@ class Lineage {
     });
   }
 
-  const format::TableMetadata& metadata_;
+  const TableMetadata& metadata_;
   int64_t version_;
   std::set<std::string, std::less<>> names_;
   /// When each version was made, by its number.
@@ -113,28 +113,28 @@ class Lineage {
 }  // namespace
 
 std::vector<HiddenVersion> hidden_versions(table::Catalog& catalog, const Identifier& name,
-                                           const table::TableState& known) {
-  const std::string folder(storage::parent_of(known.metadata_location));
+                                           const TableState& known) {
+  const std::string folder(parent_of(known.metadata_location));
   std::vector<MetadataFileName> files;
   try {
     files = list_metadata_files(*known.io, folder);
-  } catch (const storage::AccessDeniedError&) {
+  } catch (const AccessDeniedError&) {
     return {};
   }
   if (Lineage(known).strangers_among(files).empty()) return {};
   // Loaded after the listing, so that it knows every listed version that has been committed.
-  const std::optional<table::TableState> table = catalog.find_table(name, &known);
+  const std::optional<TableState> table = catalog.find_table(name, &known);
   if (!table) return {};
   const Lineage lineage(*table);
   std::vector<HiddenVersion> found;
   std::set<std::string, std::less<>> ancestors;
   for (const std::string& file : lineage.strangers_among(files)) {
     if (ancestors.contains(file)) continue;
-    const auto other = read_table_if_whole(table->name, std::format("{}/{}", folder, file), table->io);
+    const auto other = read_table_if_whole(table->name, formatted("{}/{}", folder, file), table->io);
     std::optional<HiddenVersion> hidden = other ? lineage.judge(*other) : std::nullopt;
     if (!hidden) continue;
-    for (const format::MetadataLogEntry& entry : other->metadata->metadata_log)
-      ancestors.emplace(storage::file_name_of(entry.metadata_file));
+    for (const MetadataLogEntry& entry : other->metadata->metadata_log)
+      ancestors.emplace(file_name_of(entry.metadata_file));
     found.push_back(std::move(*hidden));
   }
   return found;

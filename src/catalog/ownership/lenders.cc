@@ -1,12 +1,12 @@
 #include "catalog/ownership/lenders.h"
 
-#include <format>
 #include <ranges>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/written_files.h"
-#include "storage/paths.h"
 #include "storage/retry.h"
 #include "table/properties.h"
 
@@ -14,34 +14,34 @@ namespace bergy::catalog {
 
 void Lenders::require_safe_to_borrow(const std::string& location) {
   const std::string file = real_location(location);
-  const auto lender = table_around(std::string(storage::parent_of(file)));
+  const auto lender = table_around(std::string(parent_of(file)));
   if (!lender || lender->table_uuid == borrower_.metadata->table_uuid ||
-      !table::bool_property(lender->properties, "gc.enabled", true) || !was_written_for(*lender, file))
+      !bool_property(lender->properties, "gc.enabled", true) || !was_written_for(*lender, file))
     return;
-  throw InvalidInputError(std::format(
+  throw InvalidInputError(formatted(
       "cannot add {} to {}: it belongs to the Iceberg table in {}, which may delete it. Copy the rows with "
       "INSERT, or first set gc.enabled=false on that table",
       location, borrower_.name, lender->location));
 }
 
-std::shared_ptr<const format::TableMetadata> Lenders::table_around(const std::string& folder) {
+std::shared_ptr<const TableMetadata> Lenders::table_around(const std::string& folder) {
   if (folder.size() <= 1 || folder.ends_with(":/")) return nullptr;
   if (const auto known = by_folder_.find(folder); known != by_folder_.end()) return known->second;
-  const bool is_partition = storage::file_name_of(folder).find('=') != std::string_view::npos;
+  const bool is_partition = file_name_of(folder).find('=') != std::string_view::npos;
   auto table = is_partition ? nullptr : table_in(folder);
-  if (!table) table = table_around(std::string(storage::parent_of(folder)));
+  if (!table) table = table_around(std::string(parent_of(folder)));
   return by_folder_[folder] = table;
 }
 
-std::shared_ptr<const format::TableMetadata> Lenders::table_in(const std::string& folder) const {
+std::shared_ptr<const TableMetadata> Lenders::table_in(const std::string& folder) const {
   std::vector<MetadataFileName> files;
   try {
     files = list_metadata_files(*borrower_.io, folder + "/metadata");
-  } catch (const storage::AccessDeniedError&) {
+  } catch (const AccessDeniedError&) {
     return nullptr;  // Credentials often reach no higher than the warehouse.
   }
   for (const MetadataFileName& file : files | std::views::reverse) {
-    const std::string location = std::format("{}/metadata/{}", folder, file.name);
+    const std::string location = formatted("{}/metadata/{}", folder, file.name);
     if (const auto table = read_table_if_whole("", location, borrower_.io))
       return lies_apart(*borrower_.io, location) ? nullptr : table->metadata;
   }

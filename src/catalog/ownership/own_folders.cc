@@ -1,13 +1,13 @@
 #include "catalog/ownership/own_folders.h"
 
 #include <algorithm>
-#include <format>
 #include <optional>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "catalog/folders.h"
 #include "catalog/moved.h"
-#include "storage/paths.h"
 #include "table/locations.h"
 
 namespace bergy::catalog {
@@ -20,19 +20,19 @@ std::optional<size_t> depth_in(const std::string& location, const std::vector<st
   const std::string real = real_location(location);
   std::optional<size_t> depth;
   for (const std::string& folder : real_folders) {
-    if (storage::is_within(real, folder)) depth = std::max(depth.value_or(0), folder.size());
+    if (is_within(real, folder)) depth = std::max(depth.value_or(0), folder.size());
   }
   return depth;
 }
 
-bool may_claim(const table::TableState& table, const std::string& folder, std::vector<std::string> trusted) {
+bool may_claim(const TableState& table, const std::string& folder, std::vector<std::string> trusted) {
   trusted.push_back(folder_of_metadata_file(table.metadata_location));
   for (std::string& allowed : trusted) allowed = real_location(allowed);
   return depth_in(folder, trusted).has_value();
 }
 
-std::string refusal_of_claim(const table::TableState& table, const std::string& folder) {
-  return std::format(
+std::string refusal_of_claim(const TableState& table, const std::string& folder) {
+  return formatted(
       "{} lies in {}, but also claims the folder {}. If its files there may be deleted, add that folder to "
       "the catalog property {}",
       table.name, folder_of_metadata_file(table.metadata_location), real_location(folder),
@@ -41,9 +41,9 @@ std::string refusal_of_claim(const table::TableState& table, const std::string& 
 
 }  // namespace
 
-OwnFolders::OwnFolders(const table::TableState& table, const table::Surroundings& surroundings)
+OwnFolders::OwnFolders(const TableState& table, const table::Surroundings& surroundings)
     : catalog_file_(surroundings.catalog_file.empty() ? "" : real_location(surroundings.catalog_file)) {
-  const format::TableMetadata& metadata = *table.metadata;
+  const TableMetadata& metadata = *table.metadata;
   for (const std::string& folder :
        {metadata.location, table::data_folder(metadata), table::metadata_folder(metadata)}) {
     if (!may_claim(table, folder, surroundings.trusted_folders))
@@ -57,11 +57,10 @@ OwnFolders::OwnFolders(const table::TableState& table, const table::Surroundings
 
 bool OwnFolders::hold_file(const std::string& location) {
   // SQLite keeps its journal under the database's name with a suffix.
-  if (!catalog_file_.empty() &&
-      storage::file_name_of(location).starts_with(storage::file_name_of(catalog_file_)) &&
+  if (!catalog_file_.empty() && file_name_of(location).starts_with(file_name_of(catalog_file_)) &&
       real_location(location).starts_with(catalog_file_))
     return false;
-  const std::string_view folder = storage::parent_of(location);
+  const std::string_view folder = parent_of(location);
   auto answer = answers_.find(folder);
   if (answer == answers_.end()) answer = answers_.emplace(folder, hold_folder(std::string(folder))).first;
   return answer->second;
@@ -72,10 +71,10 @@ bool OwnFolders::hold_folder(const std::string& location) const {
   return depth && depth >= depth_in(location, enclaves_);
 }
 
-void require_trusted_metadata_folder(const table::TableState& current, const format::TableMetadata& next,
+void require_trusted_metadata_folder(const TableState& current, const TableMetadata& next,
                                      const std::vector<std::string>& trusted) {
   const std::string folder = table::metadata_folder(next);
-  if (folder == storage::parent_of(current.metadata_location)) return;
+  if (folder == parent_of(current.metadata_location)) return;
   const std::string home = folder_of_metadata_file(folder + "/next");
   if (!may_claim(current, home, trusted))
     throw InvalidInputError("cannot commit: " + refusal_of_claim(current, home));

@@ -1,3 +1,4 @@
+// Decides which folders are a table's own, without trusting what its metadata claims.
 #pragma once
 
 #include <map>
@@ -16,7 +17,7 @@ inline constexpr std::string_view kTrustedFoldersProperty = "trusted-folders";
 class OwnFolders {
  public:
   /// Throws InvalidInputError if the table claims another folder, and no trusted one holds it.
-  OwnFolders(const table::TableState& table, const table::Surroundings& surroundings);
+  OwnFolders(const TableState& table, const table::Surroundings& surroundings);
 
   /// Follows links. Files elsewhere are borrowed. Where folders are nested, the innermost decides.
   bool hold_file(const std::string& location);
@@ -32,7 +33,7 @@ class OwnFolders {
 
 /// Throws InvalidInputError if `next` would be written to a folder that only the table's own metadata vouches
 /// for, since OwnFolders would then take that for the table's. `current` is the file that the catalog names.
-void require_trusted_metadata_folder(const table::TableState& current, const format::TableMetadata& next,
+void require_trusted_metadata_folder(const TableState& current, const TableMetadata& next,
                                      const std::vector<std::string>& trusted);
 
 }  // namespace bergy::catalog

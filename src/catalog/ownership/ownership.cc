@@ -1,35 +1,34 @@
 #include "catalog/ownership/ownership.h"
 
-#include <format>
 #include <unordered_map>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
 #include "catalog/folders.h"
 #include "catalog/moved.h"
 #include "catalog/ownership/hidden_versions.h"
 #include "catalog/ownership/named_files.h"
 #include "catalog/ownership/registration.h"
 #include "catalog/ownership/written_files.h"
-#include "storage/paths.h"
 #include "table/locations.h"
 
 namespace bergy::catalog {
 
 std::optional<ReasonToKeep> reason_to_keep_files(table::Catalog& catalog, const Identifier& name,
-                                                 const table::TableState& table) {
+                                                 const TableState& table) {
   if (!lies_at_its_location(table))
     return ReasonToKeep{"is a copy that still names the files in " + table.metadata->location};
   if (const std::optional<Identifier> other = catalog.other_name_of(name, table))
-    return ReasonToKeep{
-        std::format("is also registered as {}, which uses the same files", other->to_string())};
+    return ReasonToKeep{formatted("is also registered as {}, which uses the same files", other->to_string())};
   if (const std::optional<std::string> key = find_registration(catalog, name, *table.metadata)) {
     return ReasonToKeep{"was registered from elsewhere, where its files may still be in use",
-                        std::format("If they are not, run: ALTER NAMESPACE {} UNSET PROPERTIES ('{}')",
-                                    name.parent.to_string(), *key)};
+                        formatted("If they are not, run: ALTER NAMESPACE {} UNSET PROPERTIES ('{}')",
+                                  name.parent.to_string(), *key)};
   }
   return std::nullopt;
 }
 
-Ownership::Ownership(table::Catalog& catalog, Identifier name, table::TableState table)
+Ownership::Ownership(table::Catalog& catalog, Identifier name, TableState table)
     : catalog_(&catalog),
       name_(std::move(name)),
       table_(std::move(table)),
@@ -41,15 +40,15 @@ bool Ownership::owns_named(const std::string& location) {
 
 bool Ownership::owns_listed(const std::string& location) {
   if (!holds(location)) return false;
-  const format::TableMetadata& metadata = *table_.metadata;
-  const std::string_view home = storage::without_trailing_slashes(metadata.location);
+  const TableMetadata& metadata = *table_.metadata;
+  const std::string_view home = without_trailing_slashes(metadata.location);
   const auto is_in_writers_folders = [&](const auto& spell) {
-    const std::string file = std::format("{}/{}", spell(std::string(storage::parent_of(location))),
-                                         storage::file_name_of(location));
+    const std::string file =
+        formatted("{}/{}", spell(std::string(parent_of(location))), file_name_of(location));
     // The usual folders may have files from before the table was given others.
     return looks_written(file, spell(table::metadata_folder(metadata)),
                          spell(table::data_folder(metadata))) ||
-           looks_written(file, spell(std::format("{}/metadata", home)), spell(std::format("{}/data", home)));
+           looks_written(file, spell(formatted("{}/metadata", home)), spell(formatted("{}/data", home)));
   };
   return is_in_writers_folders(std::identity()) || is_in_writers_folders(real_location);
 }
@@ -57,7 +56,7 @@ bool Ownership::owns_listed(const std::string& location) {
 std::map<std::string, std::string> Ownership::users_of(const std::vector<std::string>& files,
                                                        Hidden hidden) const {
   if (files.empty()) return {};
-  std::vector<table::TableState> users =
+  std::vector<TableState> users =
       catalog_->others_using(name_, folder_of_metadata_file(table_.metadata_location));
   for (HiddenVersion& version : hidden_versions(*catalog_, name_, table_)) {
     version.state.name = "the newer version " + version.state.metadata_location;
@@ -67,7 +66,7 @@ std::map<std::string, std::string> Ownership::users_of(const std::vector<std::st
   std::unordered_multimap<std::string, const std::string*> by_real_location;
   for (const std::string& file : files) by_real_location.emplace(real_location(file), &file);
   std::map<std::string, std::string> used;
-  for (const table::TableState& user : users) {
+  for (const TableState& user : users) {
     for_each_needed_file(user, [&](const std::string& location) {
       if (location.empty()) return;
       const auto [first, last] = by_real_location.equal_range(real_location(location));

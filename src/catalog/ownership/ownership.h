@@ -1,3 +1,4 @@
+// Decides whether a file may be deleted on a table's behalf.
 #pragma once
 
 #include <map>
@@ -19,14 +20,14 @@ struct ReasonToKeep {
 
 /// Why no file at all may be deleted on the table's behalf.
 std::optional<ReasonToKeep> reason_to_keep_files(table::Catalog& catalog, const Identifier& name,
-                                                 const table::TableState& table);
+                                                 const TableState& table);
 
 /// The rule for all that deletes a table's files. A file may go only if it lies in the table's OwnFolders,
 /// one of the table's writers made it, and no one else uses it. The catalog must outlive this.
 class Ownership {
  public:
   /// Throws as OwnFolders.
-  Ownership(table::Catalog& catalog, Identifier name, table::TableState table);
+  Ownership(table::Catalog& catalog, Identifier name, TableState table);
 
   /// The first two conditions, for a file that some version of the table names.
   bool owns_named(const std::string& location);
@@ -45,7 +46,7 @@ class Ownership {
  private:
   table::Catalog* catalog_;
   Identifier name_;
-  table::TableState table_;
+  TableState table_;
   OwnFolders folders_;
 };
 

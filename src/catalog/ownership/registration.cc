@@ -1,11 +1,10 @@
 #include "catalog/ownership/registration.h"
 
-#include <format>
-
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/transforms.h"
 #include "catalog/folders.h"
-#include "format/text.h"
-#include "format/transforms.h"
-#include "storage/paths.h"
 #include "storage/retry.h"
 #include "table/properties.h"
 
@@ -17,14 +16,13 @@ constexpr std::string_view kRegisteredPrefix = "bergy.registered.";
 std::string registration_key(const Identifier& name) {
   // The SQL catalog's keys have at most 255 bytes.
   constexpr size_t kMaxCharacters = 55;
-  const std::string_view start = format::utf8_prefix(name.name, kMaxCharacters);
-  if (start == name.name) return std::format("{}{}", kRegisteredPrefix, start);
-  return std::format("{}{}-{:08x}", kRegisteredPrefix, start,
-                     static_cast<uint32_t>(format::hash_bytes(name.name)));
+  const std::string_view start = utf8_prefix(name.name, kMaxCharacters);
+  if (start == name.name) return formatted("{}{}", kRegisteredPrefix, start);
+  return formatted("{}{}-{:08x}", kRegisteredPrefix, start, static_cast<uint32_t>(hash_bytes(name.name)));
 }
 
 /// A note is for one table, and not for a later one of its name.
-std::string identity_of(const format::TableMetadata& table) {
+std::string identity_of(const TableMetadata& table) {
   return table.table_uuid.empty() ? table.location : table.table_uuid;
 }
 
@@ -34,14 +32,14 @@ bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::str
                 const std::string& warehouse, const std::string& database_file) {
   const std::string file = real_location(metadata_location);
   for (const std::string& given :
-       {table::string_property(catalog.namespace_properties(parent), "location", ""), warehouse}) {
+       {string_property(catalog.namespace_properties(parent), "location", ""), warehouse}) {
     const std::string root = given.empty() ? "" : real_location(given);
-    if (root.empty() || !storage::is_within(file, root)) continue;
-    if (!storage::is_local(root)) return true;
-    for (std::string_view folder = storage::parent_of(file); folder.size() >= root.size();
-         folder = storage::parent_of(folder)) {
-      const std::string database = std::format("{}/catalog.db", folder);
-      if (storage::local_file_io()->exists(database))
+    if (root.empty() || !is_within(file, root)) continue;
+    if (!is_local(root)) return true;
+    for (std::string_view folder = parent_of(file); folder.size() >= root.size();
+         folder = parent_of(folder)) {
+      const std::string database = formatted("{}/catalog.db", folder);
+      if (local_file_io()->exists(database))
         return !database_file.empty() && real_location(database) == real_location(database_file);
     }
     return true;
@@ -49,17 +47,17 @@ bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::str
   return false;
 }
 
-void note_registration(table::Catalog& catalog, const Identifier& name, const format::TableMetadata& table) {
+void note_registration(table::Catalog& catalog, const Identifier& name, const TableMetadata& table) {
   catalog.update_namespace_properties(name.parent, {{registration_key(name), identity_of(table)}}, {});
 }
 
 std::optional<std::string> find_registration(table::Catalog& catalog, const Identifier& name,
-                                             const format::TableMetadata& table) {
+                                             const TableMetadata& table) {
   try {
     for (const auto& [key, value] : catalog.namespace_properties(name.parent)) {
       if (key.starts_with(kRegisteredPrefix) && value == identity_of(table)) return key;
     }
-  } catch (const storage::AccessDeniedError&) {
+  } catch (const AccessDeniedError&) {
     // A REST server may grant a table without its namespace.
     if (!catalog.is_remote()) throw;
   }
@@ -69,7 +67,7 @@ std::optional<std::string> find_registration(table::Catalog& catalog, const Iden
 void copy_registration(table::Catalog& catalog, const Identifier& from, const Identifier& to) {
   for (const auto& [key, value] : catalog.namespace_properties(from.parent)) {
     // Glue and Hive take a name in any case.
-    if (format::equals_ignoring_case(key, registration_key(from)))
+    if (equals_ignoring_case(key, registration_key(from)))
       catalog.update_namespace_properties(to.parent, {{registration_key(to), value}}, {});
   }
 }

@@ -1,3 +1,4 @@
+// Marks a table that came from another catalog, so that its files are spared.
 #pragma once
 
 #include <optional>
@@ -15,10 +16,10 @@ bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::str
                 const std::string& warehouse, const std::string& database_file);
 
 /// Call before the table is registered.
-void note_registration(table::Catalog& catalog, const Identifier& name, const format::TableMetadata& table);
+void note_registration(table::Catalog& catalog, const Identifier& name, const TableMetadata& table);
 /// The key of the namespace's property, if the table has such a note.
 std::optional<std::string> find_registration(table::Catalog& catalog, const Identifier& name,
-                                             const format::TableMetadata& table);
+                                             const TableMetadata& table);
 /// Call before a rename, and `forget_registration` after it.
 void copy_registration(table::Catalog& catalog, const Identifier& from, const Identifier& to);
 /// For a name that is gone. A note that stays does no harm, so a failure is ignored.

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "base/files/paths.h"
+#include "base/text.h"
+#include "bergy/engine/name_mapping.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
-#include "format/name_mapping.h"
-#include "format/text.h"
-#include "storage/paths.h"
 #include "table/locations.h"
 
 namespace bergy::catalog {
@@ -43,7 +43,7 @@ std::optional<std::string_view> text_before_uuid(std::string_view name) {
 /// Java, PyIceberg and bergy put a task's number before the UUID, and Trino a query's id. A hash may come
 /// first. Spark's `part-00000-<uuid>` is a plain Parquet file, and so is a bare UUID.
 bool is_data_file_name(std::string_view name) {
-  const std::vector<std::string> parts = format::split(text_before_uuid(name).value_or(""), '-');
+  const std::vector<std::string> parts = split(text_before_uuid(name).value_or(""), '-');
   const auto is_query = [](const std::string& part) { return starts_with_shape(part, "99999999_999999_9"); };
   const auto is_task = [](const std::string& part) {
     return part.size() == 5 && starts_with_shape(part, "99999");
@@ -61,34 +61,33 @@ bool is_metadata_name(std::string_view name) {
 }
 
 bool lies_in(std::string_view location, const std::string& folder) {
-  const std::string file = storage::comparable_location(location);
-  return storage::is_within(file, storage::comparable_location(folder)) ||
-         storage::is_within(file, real_location(folder));
+  const std::string file = comparable_location(location);
+  return is_within(file, comparable_location(folder)) || is_within(file, real_location(folder));
 }
 
 }  // namespace
 
-bool has_imported_files(const format::TableMetadata& table) {
+bool has_imported_files(const TableMetadata& table) {
   // Imported files have no field ids, so every engine stores a mapping of their names.
-  return table.properties.contains(std::string(format::kNameMappingProperty));
+  return table.properties.contains(std::string(kNameMappingProperty));
 }
 
-bool was_written_for(const format::TableMetadata& table, std::string_view location) {
-  const std::string_view name = storage::file_name_of(location);
+bool was_written_for(const TableMetadata& table, std::string_view location) {
+  const std::string_view name = file_name_of(location);
   if (!has_imported_files(table)) return true;
   if (is_data_file_name(name) &&
       (lies_in(location, table::data_folder(table)) || lies_in(location, table.location + "/data")))
     return true;
-  const std::string folder = storage::comparable_location(storage::parent_of(location));
-  return is_metadata_name(name) && (folder == storage::comparable_location(table::metadata_folder(table)) ||
-                                    folder == storage::comparable_location(table.location) + "/metadata");
+  const std::string folder = comparable_location(parent_of(location));
+  return is_metadata_name(name) && (folder == comparable_location(table::metadata_folder(table)) ||
+                                    folder == comparable_location(table.location) + "/metadata");
 }
 
 bool looks_written(std::string_view location, std::string_view metadata_folder,
                    std::string_view data_folder) {
-  const std::string_view name = storage::file_name_of(location);
-  return (storage::is_within(location, data_folder) && is_data_file_name(name)) ||
-         (storage::is_within(location, metadata_folder) && is_metadata_name(name));
+  const std::string_view name = file_name_of(location);
+  return (is_within(location, data_folder) && is_data_file_name(name)) ||
+         (is_within(location, metadata_folder) && is_metadata_name(name));
 }
 
 }  // namespace bergy::catalog

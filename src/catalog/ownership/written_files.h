@@ -1,18 +1,19 @@
+// Judges by a file's name and place whether one of the table's writers made it.
 #pragma once
 
 #include <string_view>
 
-#include "format/table_metadata.h"
+#include "bergy/engine/table_metadata.h"
 
 // Tells the files that a table's writers made from those that a person or another program put beside them.
 // Iceberg records no author, but its writers give their files names that nothing else does.
 namespace bergy::catalog {
 
 /// Whether `add_files` or a migration, by any engine, has given it files that it did not write.
-bool has_imported_files(const format::TableMetadata& table);
+bool has_imported_files(const TableMetadata& table);
 
 /// For a file that the table's metadata names.
-bool was_written_for(const format::TableMetadata& table, std::string_view location);
+bool was_written_for(const TableMetadata& table, std::string_view location);
 
 /// For a file that a listing found: whether it has the place and the name that a writer would give it.
 /// `metadata_folder` and `data_folder` are where writers put each kind.

@@ -4,16 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
-#include "format/json.h"
-#include "format/properties.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/properties.h"
+#include "base/text.h"
 
 namespace bergy::catalog::rest {
 namespace {
-
-using format::first_property;
 
 std::string sign_in_form(const Properties& properties) {
   auto id = first_property(properties, {"auth.oauth2.client_id"});
@@ -30,7 +28,7 @@ std::string sign_in_form(const Properties& properties) {
           cloud::url_encode(first_property(properties, {"scope", "auth.oauth2.scope"}).value_or("catalog"));
   for (const std::string_view key : {"audience", "resource"}) {
     if (const auto value = first_property(properties, {key}))
-      form += std::format("&{}={}", key, cloud::url_encode(*value));
+      form += formatted("&{}={}", key, cloud::url_encode(*value));
   }
   return form;
 }
@@ -38,7 +36,7 @@ std::string sign_in_form(const Properties& properties) {
 std::string sha256_hex(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return format::to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+  return to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 }  // namespace
@@ -47,29 +45,29 @@ Authenticator::Authenticator(std::shared_ptr<cloud::HttpClient> http, const Prop
     : http_(std::move(http)), sign_in_form_(sign_in_form(properties)) {
   const std::string token_path =
       first_property(properties, {"oauth2-server-uri", "auth.oauth2.token_url"}).value_or("v1/oauth/tokens");
-  token_url_ = cloud::resolve_url(format::string_property(properties, "uri", ""), token_path);
+  token_url_ = cloud::resolve_url(string_property(properties, "uri", ""), token_path);
 
   const std::string type =
-      format::to_lower(first_property(properties, {"rest.auth.type", "auth.type"}).value_or("oauth2"));
+      to_lower(first_property(properties, {"rest.auth.type", "auth.type"}).value_or("oauth2"));
   if (type == "basic") {
     authorization_ =
         "Basic " +
-        format::to_base64(
+        to_base64(
             first_property(properties, {"rest.auth.basic.username", "auth.basic.username"}).value_or("") +
             ':' +
             first_property(properties, {"rest.auth.basic.password", "auth.basic.password"}).value_or(""));
   } else if (type == "none" || type == "noop") {
     sign_in_form_.clear();
   } else if (type != "oauth2" && type != "legacyoauth2" && type != "sigv4") {
-    throw UnsupportedError(std::format(
+    throw UnsupportedError(formatted(
         "the authentication type '{}' is not supported; there are oauth2, basic, sigv4 and none", type));
   } else if (const auto token = first_property(properties, {"token"})) {
     authorization_ = "Bearer " + *token;
   }
-  if (type == "sigv4" || format::bool_property(properties, "rest.sigv4-enabled", false)) {
+  if (type == "sigv4" || bool_property(properties, "rest.sigv4-enabled", false)) {
     aws_ = cloud::aws_identity(properties, "rest");
-    aws_->region = format::string_property(properties, "rest.signing-region", aws_->region);
-    aws_service_ = format::string_property(properties, "rest.signing-name", "execute-api");
+    aws_->region = string_property(properties, "rest.signing-region", aws_->region);
+    aws_service_ = string_property(properties, "rest.signing-name", "execute-api");
   }
 }
 
@@ -105,25 +103,25 @@ void Authenticator::sign_in() {
                             .headers = {{"content-type", "application/x-www-form-urlencoded"}},
                             .body = sign_in_form_});
   } catch (const cloud::LostReplyError& error) {
-    throw storage::TransientError(error.what());  // The request that we sign in for has not left.
+    throw TransientError(error.what());  // The request that we sign in for has not left.
   }
-  const std::string refusal = std::format("cannot sign in at {}: it answered {}", server, response.status);
-  if (storage::is_transient_status(response.status)) throw storage::TransientError(refusal);
+  const std::string refusal = formatted("cannot sign in at {}: it answered {}", server, response.status);
+  if (is_transient_status(response.status)) throw TransientError(refusal);
   try {
-    const format::JsonDocument document(response.body);
-    const format::Json body = document.root();
+    const JsonDocument document(response.body);
+    const Json body = document.root();
     if (response.status != 200) {
       // Only the code is shown: a description may quote the secret.
       const auto code = body.find("error");
-      throw storage::AccessDeniedError(std::format("{} {}; check the credential", refusal,
-                                                   code && code->is_string() ? code->as_view() : ""));
+      throw AccessDeniedError(formatted("{} {}; check the credential", refusal,
+                                        code && code->is_string() ? code->as_view() : ""));
     }
     authorization_ = "Bearer " + body["access_token"].as_string();
-    const std::chrono::milliseconds life = std::chrono::seconds(
-        std::clamp<int64_t>(format::find_int64(body, "expires_in").value_or(3600), 0, 86'400));
+    const std::chrono::milliseconds life =
+        std::chrono::seconds(std::clamp<int64_t>(find_int64(body, "expires_in").value_or(3600), 0, 86'400));
     renew_at_ = asked_at + life - std::min<std::chrono::milliseconds>(life / 5, std::chrono::minutes(5));
   } catch (const CorruptFileError&) {
-    throw storage::AccessDeniedError(refusal + ", with no token in the reply");
+    throw AccessDeniedError(refusal + ", with no token in the reply");
   }
 }
 

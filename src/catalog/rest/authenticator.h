@@ -1,3 +1,4 @@
+// Signs in to a REST catalog, and adds credentials to each request.
 #pragma once
 
 #include <chrono>

@@ -1,14 +1,13 @@
 #include "catalog/rest/connection.h"
 
-#include <format>
-
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "base/time/clock.h"
 #include "catalog/metastore/uncertain.h"
-#include "format/properties.h"
-#include "format/random.h"
-#include "format/text.h"
-#include "storage/paths.h"
 #include "table/catalog.h"
-#include "table/clock.h"
 
 namespace bergy::catalog::rest {
 namespace {
@@ -21,20 +20,20 @@ constexpr std::string_view kMissingFileType = "NotFoundException";
   std::string type;
   std::string cause;
   try {
-    const format::JsonDocument body(response.body);
-    const format::Json error = body.root().find("error").value_or(body.root());
-    type = format::string_or_empty(error, "type");
-    cause = format::utf8_prefix(format::string_or_empty(error, "message"), kLongestCause);
+    const JsonDocument body(response.body);
+    const Json error = body.root().find("error").value_or(body.root());
+    type = string_or_empty(error, "type");
+    cause = utf8_prefix(string_or_empty(error, "message"), kLongestCause);
   } catch (const CorruptFileError&) {
     // A proxy's page has only its status to tell.
   }
   const int status = response.status;
-  const std::string message = std::format("{} answered {}{}{}", cloud::printable_url(request.url), status,
-                                          cause.empty() ? "" : ": ", cause);
-  if (status == 429 || status == 408) throw storage::TransientError(message);
+  const std::string message = formatted("{} answered {}{}{}", cloud::printable_url(request.url), status,
+                                        cause.empty() ? "" : ": ", cause);
+  if (status == 429 || status == 408) throw TransientError(message);
   if (status == 406 || status == 405 || status == 501) throw UnsupportedError(message);
   if (status >= 500) throw cloud::LostReplyError(message);
-  if (status == 401 || status == 403 || status == 419) throw storage::AccessDeniedError(message);
+  if (status == 401 || status == 403 || status == 419) throw AccessDeniedError(message);
   if (status == 404 && type == kMissingFileType) throw CorruptFileError(message);
   if (status == 404) throw NotFoundError(message);
   if (type == "NamespaceNotEmptyException") throw table::NamespaceNotEmptyError(message);
@@ -49,12 +48,12 @@ constexpr std::string_view kMissingFileType = "NotFoundException";
 bool is_classic(std::string_view method, std::string_view route, const Properties& properties) {
   if (method == "HEAD" || route.ends_with("/credentials")) return false;
   return route.find("view") == std::string_view::npos ||
-         format::bool_property(properties, "view-endpoints-supported", false);
+         bool_property(properties, "view-endpoints-supported", false);
 }
 
 std::string time_ordered_uuid() {
-  const std::string time = std::format("{:012x}", table::now_ms());
-  return std::format("{}-{}-7{}", time.substr(0, 8), time.substr(8), format::random_uuid().substr(15));
+  const std::string time = formatted("{:012x}", now_ms());
+  return formatted("{}-{}-7{}", time.substr(0, 8), time.substr(8), random_uuid().substr(15));
 }
 
 }  // namespace
@@ -64,24 +63,23 @@ Connection::Connection(const Properties& properties)
   use(properties);
   authenticator_ = std::make_shared<Authenticator>(http_, properties);
   Call call{.method = "GET", .url = resolve("v1/config")};
-  if (const auto warehouse = format::first_property(properties, {"warehouse"}))
+  if (const auto warehouse = first_property(properties, {"warehouse"}))
     call.query = "warehouse=" + cloud::url_encode(*warehouse);
-  const auto read_config = [&](format::Json config) {
-    use(format::overlaid(format::overlaid(format::properties_of(config, "defaults"), properties),
-                         format::properties_of(config, "overrides")));
-    for (std::string& endpoint : format::strings_of(config, "endpoints"))
-      endpoints_.insert(std::move(endpoint));
+  const auto read_config = [&](Json config) {
+    use(overlaid(overlaid(properties_of(config, "defaults"), properties),
+                 properties_of(config, "overrides")));
+    for (std::string& endpoint : strings_of(config, "endpoints")) endpoints_.insert(std::move(endpoint));
     takes_idempotency_keys_ = config.find("idempotency-key-lifetime").has_value();
   };
   try {
     ask(call, read_config);
   } catch (const NotFoundError& error) {
-    throw IoError(std::format("there is no REST catalog there, or no such warehouse: {}", error.what()));
+    throw IoError(formatted("there is no REST catalog there, or no such warehouse: {}", error.what()));
   }
   // The server may have said how to sign in.
   for (const std::string_view key : {"token", "credential", "oauth2-server-uri", "rest.auth.type",
                                      "rest.sigv4-enabled", "rest.signing-name", "rest.signing-region"}) {
-    if (format::find_property(properties_, key) == format::find_property(properties, key)) continue;
+    if (find_property(properties_, key) == find_property(properties, key)) continue;
     authenticator_ = std::make_shared<Authenticator>(http_, properties_);
     break;
   }
@@ -89,33 +87,33 @@ Connection::Connection(const Properties& properties)
 
 void Connection::use(const Properties& properties) {
   properties_ = properties;
-  base_url_ = storage::without_trailing_slashes(format::string_property(properties, "uri", ""));
+  base_url_ = without_trailing_slashes(string_property(properties, "uri", ""));
 }
 
 bool Connection::serves(std::string_view method, std::string_view route) const {
   return endpoints_.empty() ? is_classic(method, route, properties_)
-                            : endpoints_.contains(std::format("{} /v1/{{prefix}}{}", method, route));
+                            : endpoints_.contains(formatted("{} /v1/{{prefix}}{}", method, route));
 }
 
 std::string Connection::encode(const Namespace& name) const {
   std::vector<std::string> levels;
   for (const std::string& level : name.levels) levels.push_back(cloud::url_encode(level));
-  return format::join(levels, format::string_property(properties_, "namespace-separator", "%1F"));
+  return join(levels, string_property(properties_, "namespace-separator", "%1F"));
 }
 
 std::string Connection::resolve(const std::string& path) const { return cloud::resolve_url(base_url_, path); }
 
 std::shared_ptr<Authenticator> Connection::authenticator_for(const std::string& token) const {
-  if (token.empty() || token == format::string_property(properties_, "token", "")) return nullptr;
-  return std::make_shared<Authenticator>(http_, format::overlaid(properties_, {{"token", token}}));
+  if (token.empty() || token == string_property(properties_, "token", "")) return nullptr;
+  return std::make_shared<Authenticator>(http_, overlaid(properties_, {{"token", token}}));
 }
 
 std::string Connection::url_of(const Call& call) const {
   std::string url = call.url;
   if (url.empty()) {
     if (!serves(call.method, call.route))
-      throw UnsupportedError(std::format("the catalog {} does not serve {} {}",
-                                         cloud::printable_url(base_url_), call.method, call.route));
+      throw UnsupportedError(formatted("the catalog {} does not serve {} {}", cloud::printable_url(base_url_),
+                                       call.method, call.route));
     std::string path(call.route);
     const std::string name = cloud::url_encode(call.subject.name);
     for (const auto& [hole, value] :
@@ -126,12 +124,11 @@ std::string Connection::url_of(const Call& call) const {
       if (at == std::string::npos) continue;
       // A server or a proxy would take these for steps in the path, and act on another resource.
       if (value.empty() || value == "." || value == "..")
-        throw InvalidInputError(std::format("'{}' cannot be a name in a REST catalog", value));
+        throw InvalidInputError(formatted("'{}' cannot be a name in a REST catalog", value));
       path.replace(at, hole.size(), value);
     }
-    const std::string prefix(
-        storage::without_trailing_slashes(format::string_property(properties_, "prefix", "")));
-    url = std::format("{}/v1{}{}{}", base_url_, prefix.empty() ? "" : "/", prefix, path);
+    const std::string prefix(without_trailing_slashes(string_property(properties_, "prefix", "")));
+    url = formatted("{}/v1{}{}{}", base_url_, prefix.empty() ? "" : "/", prefix, path);
   }
   return call.query.empty() ? url : url + '?' + call.query;
 }
@@ -141,8 +138,8 @@ cloud::HttpResponse Connection::send(const Call& call, const ReplyReader& read) 
       .method = std::string(call.method), .url = url_of(call), .headers = call.headers, .body = call.body};
   request.headers["accept"] = "application/json";
   if (!call.body.empty()) request.headers["content-type"] = "application/json";
-  for (const auto& [name, value] : format::properties_under(properties_, "header."))
-    request.headers[format::to_lower(name)] = value;
+  for (const auto& [name, value] : properties_under(properties_, "header."))
+    request.headers[to_lower(name)] = value;
 
   Authenticator& authenticator = call.authenticator ? *call.authenticator : *authenticator_;
   authenticator.authorize(request);
@@ -154,10 +151,10 @@ cloud::HttpResponse Connection::send(const Call& call, const ReplyReader& read) 
   if (response.status == 304 && call.headers.contains("if-none-match")) return response;
   if (response.status / 100 != 2) throw_rest_error(request, response);
   try {
-    if (read) read(format::JsonDocument(response.body).root());
+    if (read) read(JsonDocument(response.body).root());
   } catch (const CorruptFileError& error) {
     const std::string message =
-        std::format("the reply from {} is malformed: {}", cloud::printable_url(request.url), error.what());
+        formatted("the reply from {} is malformed: {}", cloud::printable_url(request.url), error.what());
     if (call.method == "GET") throw IoError(message);
     throw cloud::LostReplyError(message);
   }
@@ -166,7 +163,7 @@ cloud::HttpResponse Connection::send(const Call& call, const ReplyReader& read) 
 
 cloud::HttpResponse Connection::ask(const Call& call, const ReplyReader& read) const {
   cloud::HttpResponse response;
-  storage::with_retries([&] { response = send(call, read); });
+  with_retries([&] { response = send(call, read); });
   return response;
 }
 
@@ -184,12 +181,12 @@ void Connection::list(const Call& call, std::string_view key, const ReplyReader&
   std::string token;
   do {
     Call page = call;
-    page.query += std::format("{}pageToken={}", page.query.empty() ? "" : "&", cloud::url_encode(token));
-    if (const auto size = format::first_property(properties_, {"rest-page-size"}))
+    page.query += formatted("{}pageToken={}", page.query.empty() ? "" : "&", cloud::url_encode(token));
+    if (const auto size = first_property(properties_, {"rest-page-size"}))
       page.query += "&pageSize=" + cloud::url_encode(*size);
-    ask(page, [&](format::Json reply) {
-      for (const format::Json item : format::items_of(reply, key)) read(item);
-      token = format::string_or_empty(reply, "next-page-token");
+    ask(page, [&](Json reply) {
+      for (const Json item : items_of(reply, key)) read(item);
+      token = string_or_empty(reply, "next-page-token");
       if (!seen.insert(token).second) throw CorruptFileError("it repeats a page");
     });
   } while (!token.empty());

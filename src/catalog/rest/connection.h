@@ -1,3 +1,4 @@
+// Sends calls to a REST catalog's routes, follows its pages, and turns its statuses into errors.
 #pragma once
 
 #include <functional>
@@ -7,9 +8,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
 #include "bergy/identifier.h"
 #include "catalog/rest/authenticator.h"
-#include "format/json.h"
 
 namespace bergy::catalog::rest {
 
@@ -28,7 +29,7 @@ struct Call {
   std::string url;
 };
 
-using ReplyReader = std::function<void(format::Json)>;
+using ReplyReader = std::function<void(Json)>;
 
 /// A REST catalog whose configuration has been fetched. Safe to share between threads.
 class Connection {

@@ -2,12 +2,12 @@
 #include "catalog/rest/progress_in_properties.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/json.h"
-#include "format/metadata_json.h"
-#include "format/text.h"
-#include "storage/paths.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "format/metadata/metadata_json.h"
 #include "table/commit/owned_files.h"
 #include "table/locations.h"
 #include "table/progress/listing.h"
@@ -19,12 +19,12 @@ namespace {
 constexpr std::string_view kProgressFileProperty = "bergy.progress.file.";
 
 std::string progress_property_of(int64_t listed_id) {
-  return std::format("{}{}", kProgressFileProperty, -listed_id);
+  return formatted("{}{}", kProgressFileProperty, -listed_id);
 }
 
 bool has_progress_in_properties(const table::TableCommit& commit) {
   return commit.base && std::ranges::any_of(commit.base->metadata->statistics, [](const auto& file) {
-           return table::progress::is_hidden_record_name(storage::file_name_of(file.path));
+           return table::progress::is_hidden_record_name(file_name_of(file.path));
          });
 }
 
@@ -33,29 +33,27 @@ bool changes_progress(const table::TableCommit& commit) {
 }
 
 /// Other engines see no name for the file now. Their removal of orphans spares one that starts with `_`.
-std::string entry_of_hidden_copy(storage::FileIO& io, const format::StatisticsFile& file) {
-  const std::string copy =
-      std::format("{}/_{}", storage::parent_of(file.path), storage::file_name_of(file.path));
+std::string entry_of_hidden_copy(FileIO& io, const StatisticsFile& file) {
+  const std::string copy = formatted("{}/_{}", parent_of(file.path), file_name_of(file.path));
   io.replace(copy, io.read_all(file.path));  // An earlier attempt may have made it.
-  io.sync({&copy, 1}, std::string(storage::parent_of(copy)));
+  io.sync({&copy, 1}, std::string(parent_of(copy)));
   return table::with_path(file, copy).json;
 }
 
 /// Nothing for a property that a user wrote, or that came with another table's properties.
-std::optional<format::StatisticsFile> own_entry(const std::string& json,
-                                                const format::TableMetadata& metadata) {
+std::optional<StatisticsFile> own_entry(const std::string& json, const TableMetadata& metadata) {
   try {
-    format::StatisticsFile file = format::statistics_from_json(format::JsonDocument(json).root());
-    const bool is_inside = storage::is_within(file.path, table::metadata_folder(metadata)) ||
-                           storage::is_within(file.path, metadata.location);
+    StatisticsFile file = statistics_from_json(JsonDocument(json).root());
+    const bool is_inside =
+        is_within(file.path, table::metadata_folder(metadata)) || is_within(file.path, metadata.location);
     return is_inside && table::progress::is_record_file(file) ? std::optional(std::move(file)) : std::nullopt;
   } catch (const CorruptFileError&) {
     return std::nullopt;
   }
 }
 
-std::vector<table::TableState> commit_in_properties(std::span<const table::TableCommit> commits,
-                                                    const SendCommits& send) {
+std::vector<TableState> commit_in_properties(std::span<const table::TableCommit> commits,
+                                             const SendCommits& send) {
   std::vector<table::TableCommit> translated(commits.begin(), commits.end());
   std::vector<std::vector<std::string>> originals;
   for (table::TableCommit& commit : translated) {
@@ -77,26 +75,26 @@ std::vector<table::TableState> commit_in_properties(std::span<const table::Table
     }
     commit.updates = std::move(updates);
   }
-  std::vector<table::TableState> states = send(translated);
+  std::vector<TableState> states = send(translated);
   for (size_t i = 0; i < states.size(); ++i) table::remove_files(states[i], originals[i]);
   return states;
 }
 
 }  // namespace
 
-format::TableMetadata with_progress_as_statistics(format::TableMetadata metadata) {
+TableMetadata with_progress_as_statistics(TableMetadata metadata) {
   Properties& properties = metadata.properties;
   for (auto it = properties.lower_bound(kProgressFileProperty);
        it != properties.end() && it->first.starts_with(kProgressFileProperty);) {
-    std::optional<format::StatisticsFile> file = own_entry(it->second, metadata);
+    std::optional<StatisticsFile> file = own_entry(it->second, metadata);
     if (file) metadata.statistics.push_back(std::move(*file));
     it = file ? properties.erase(it) : std::next(it);
   }
   return metadata;
 }
 
-std::vector<table::TableState> commit_with_progress(std::span<const table::TableCommit> commits,
-                                                    const SendCommits& send) {
+std::vector<TableState> commit_with_progress(std::span<const table::TableCommit> commits,
+                                             const SendCommits& send) {
   if (std::ranges::none_of(commits, changes_progress)) return send(commits);
   if (std::ranges::none_of(commits, has_progress_in_properties)) {
     try {
@@ -105,7 +103,7 @@ std::vector<table::TableState> commit_with_progress(std::span<const table::Table
                                           // this comes again.
     } catch (const Error& error) {
       // The second request has the same requirements, so at most one of the two can land.
-      if (format::to_lower(error.what()).find("table_statistics") == std::string::npos) throw;
+      if (to_lower(error.what()).find("table_statistics") == std::string::npos) throw;
     }
   }
   return commit_in_properties(commits, send);

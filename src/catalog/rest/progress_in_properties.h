@@ -11,11 +11,11 @@
 namespace bergy::catalog {
 
 /// Turns such properties back into entries of `statistics`.
-format::TableMetadata with_progress_as_statistics(format::TableMetadata metadata);
+TableMetadata with_progress_as_statistics(TableMetadata metadata);
 
-using SendCommits = std::function<std::vector<table::TableState>(std::span<const table::TableCommit>)>;
+using SendCommits = std::function<std::vector<TableState>(std::span<const table::TableCommit>)>;
 /// Sends the commits as they are, unless the server refuses their statistics or has done so for the table.
-std::vector<table::TableState> commit_with_progress(std::span<const table::TableCommit> commits,
-                                                    const SendCommits& send);
+std::vector<TableState> commit_with_progress(std::span<const table::TableCommit> commits,
+                                             const SendCommits& send);
 
 }  // namespace bergy::catalog

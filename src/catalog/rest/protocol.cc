@@ -2,18 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
-#include "format/metadata_json.h"
-#include "format/schema_json.h"
-#include "table/commit/known_layouts.h"
+#include "base/formatted.h"
+#include "format/metadata/metadata_json.h"
+#include "format/types/schema_json.h"
+#include "table/commit/updates/known_layouts.h"
 
 namespace bergy::catalog::rest {
 namespace {
 
 namespace update = table::update;
-using format::Json;
-using format::JsonWriter;
 using RequirementKind = table::Requirement::Kind;
 
 struct RequirementSpelling {
@@ -79,31 +77,29 @@ struct UpdateWriter {
     action("upgrade-format-version", "format-version").integer(it.format_version);
   }
   void operator()(const update::AddSchema& it) const {
-    format::write_json(action("add-schema", "schema"), it.schema);
+    write_json(action("add-schema", "schema"), it.schema);
   }
   void operator()(const update::SetCurrentSchema& it) const {
     action("set-current-schema", "schema-id").integer(it.schema_id);
   }
-  void operator()(const update::AddSpec& it) const {
-    format::write_json(action("add-spec", "spec"), it.spec);
-  }
+  void operator()(const update::AddSpec& it) const { write_json(action("add-spec", "spec"), it.spec); }
   void operator()(const update::SetDefaultSpec& it) const {
     action("set-default-spec", "spec-id").integer(it.spec_id);
   }
   void operator()(update::AddSortOrder it) const {
     // The server chooses the id, but Java first insists that 0 means unsorted.
     it.order.order_id = it.order.fields.empty() ? 0 : std::max(it.order.order_id, 1);
-    format::write_json(action("add-sort-order", "sort-order"), it.order);
+    write_json(action("add-sort-order", "sort-order"), it.order);
   }
   void operator()(const update::SetDefaultSortOrder& it) const {
     action("set-default-sort-order", "sort-order-id").integer(it.order_id);
   }
   void operator()(const update::AddSnapshot& it) const {
-    format::write_snapshot(action("add-snapshot", "snapshot"), *it.snapshot,
-                           it.snapshot->sequence_number > 0 ? 2 : 1);
+    write_snapshot(action("add-snapshot", "snapshot"), *it.snapshot,
+                   it.snapshot->sequence_number > 0 ? 2 : 1);
   }
   void operator()(const update::SetSnapshotRef& it) const {
-    format::write_ref_members(action("set-snapshot-ref", "ref-name").string(it.name), it.ref);
+    write_ref_members(action("set-snapshot-ref", "ref-name").string(it.name), it.ref);
   }
   void operator()(const update::RemoveSnapshots& it) const {
     list("remove-snapshots", "snapshot-ids", it.snapshot_ids);
@@ -149,7 +145,7 @@ struct UpdateWriter {
 };
 
 /// Java's server does not count a schema, spec or order that the table had already as the last added.
-table::MetadataUpdates with_known_ids(const format::TableMetadata& base, table::MetadataUpdates updates) {
+table::MetadataUpdates with_known_ids(const TableMetadata& base, table::MetadataUpdates updates) {
   std::optional<int32_t> schema_id;
   std::optional<int32_t> spec_id;
   std::optional<int32_t> order_id;
@@ -184,20 +180,18 @@ void write_json(JsonWriter& out, const Identifier& name) {
 table::MetadataUpdate update_from_json(Json json) {
   const std::string_view action = json["action"].as_view();
   if (action == "add-snapshot")
-    return update::AddSnapshot{
-        std::make_shared<const Snapshot>(format::snapshot_from_json(json["snapshot"]))};
+    return update::AddSnapshot{std::make_shared<const Snapshot>(snapshot_from_json(json["snapshot"]))};
   if (action == "set-snapshot-ref")
-    return update::SetSnapshotRef{json["ref-name"].as_string(), format::ref_from_json(json)};
+    return update::SetSnapshotRef{json["ref-name"].as_string(), ref_from_json(json)};
   if (action == "assign-uuid") return update::AssignUuid{json["uuid"].as_string()};
   if (action == "upgrade-format-version")
     return update::UpgradeFormatVersion{json["format-version"].as_int32()};
-  if (action == "add-schema") return update::AddSchema{format::schema_from_json(json["schema"])};
+  if (action == "add-schema") return update::AddSchema{schema_from_json(json["schema"])};
   if (action == "set-current-schema") return update::SetCurrentSchema{json["schema-id"].as_int32()};
   if (action == "add-spec")
-    return update::AddSpec{{.fields = format::partition_fields_from_json(json["spec"]["fields"])}};
+    return update::AddSpec{{.fields = partition_fields_from_json(json["spec"]["fields"])}};
   if (action == "set-default-spec") return update::SetDefaultSpec{json["spec-id"].as_int32()};
-  if (action == "add-sort-order")
-    return update::AddSortOrder{format::sort_order_from_json(json["sort-order"])};
+  if (action == "add-sort-order") return update::AddSortOrder{sort_order_from_json(json["sort-order"])};
   if (action == "set-default-sort-order")
     return update::SetDefaultSortOrder{json["sort-order-id"].as_int32()};
   if (action == "remove-snapshots")
@@ -209,10 +203,9 @@ table::MetadataUpdate update_from_json(Json json) {
     return update::SetProperties{json[json.find("updated") ? "updated" : "updates"].as_properties()};
   if (action == "remove-properties")
     return update::RemoveProperties{strings_from_json(json[json.find("removed") ? "removed" : "removals"])};
-  if (action == "set-statistics")
-    return update::SetStatistics{format::statistics_from_json(json["statistics"])};
+  if (action == "set-statistics") return update::SetStatistics{statistics_from_json(json["statistics"])};
   if (action == "set-partition-statistics")
-    return update::SetStatistics{format::statistics_from_json(json["partition-statistics"]), true};
+    return update::SetStatistics{statistics_from_json(json["partition-statistics"]), true};
   if (action == "remove-statistics") return update::RemoveStatistics{json["snapshot-id"].as_int64()};
   if (action == "remove-partition-statistics")
     return update::RemoveStatistics{json["snapshot-id"].as_int64(), true};
@@ -224,20 +217,19 @@ table::MetadataUpdate update_from_json(Json json) {
     return update::AddEncryptionKey{json["encryption-key"]["key-id"].as_string(),
                                     json["encryption-key"].to_text()};
   if (action == "remove-encryption-key") return update::RemoveEncryptionKey{json["key-id"].as_string()};
-  throw InvalidInputError(std::format("there is no table update called '{}'", action));
+  throw InvalidInputError(formatted("there is no table update called '{}'", action));
 }
 
 table::Requirement requirement_from_json(Json json) {
   const std::string_view type = json["type"].as_view();
   const auto* spelling = std::ranges::find(kRequirementSpellings, type, &RequirementSpelling::type);
   if (spelling == kRequirementSpellings.end())
-    throw InvalidInputError(std::format("there is no table requirement called '{}'", type));
+    throw InvalidInputError(formatted("there is no table requirement called '{}'", type));
   table::Requirement requirement{.kind = spelling->kind};
   if (!spelling->text.empty()) requirement.text = json[spelling->text].as_string();
   if (!spelling->id.empty()) {
-    requirement.id = spelling->kind == RequirementKind::kRefSnapshotId
-                         ? format::find_int64(json, spelling->id)
-                         : json[spelling->id].as_int64();
+    requirement.id = spelling->kind == RequirementKind::kRefSnapshotId ? find_int64(json, spelling->id)
+                                                                       : json[spelling->id].as_int64();
   }
   return requirement;
 }

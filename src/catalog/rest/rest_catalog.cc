@@ -1,27 +1,26 @@
 #include "catalog/rest/rest_catalog.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <mutex>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/properties.h"
 #include "catalog/metadata_files.h"
 #include "catalog/metastore/uncertain.h"
 #include "catalog/rest/progress_in_properties.h"
 #include "catalog/rest/protocol.h"
 #include "catalog/rest/table_access.h"
 #include "catalog/rest/view_requests.h"
-#include "format/metadata_json.h"
-#include "format/properties.h"
-#include "format/schema_json.h"
-#include "storage/paths.h"
+#include "format/metadata/metadata_json.h"
+#include "format/types/schema_json.h"
 #include "table/locations.h"
 
 namespace bergy::catalog::rest {
 namespace {
 
 using table::default_namespace;
-using table::TableState;
 
 Identifier in(const Namespace& name) { return {name, ""}; }
 
@@ -29,24 +28,22 @@ cloud::Headers asking_for_access() {
   return {{"x-iceberg-access-delegation", "vended-credentials,remote-signing"}};
 }
 
-std::string stage_request(const Identifier& name, const std::string& location,
-                          const format::TableMetadata& draft) {
-  format::JsonWriter out;
+std::string stage_request(const Identifier& name, const std::string& location, const TableMetadata& draft) {
+  JsonWriter out;
   out.begin_object().key("name").string(name.name).key("stage-create").boolean(true);
   if (!location.empty()) out.key("location").string(location);
-  format::write_json(out.key("schema"), draft.schema());
-  format::write_json(out.key("partition-spec"), draft.spec());
-  format::write_json(out.key("write-order"), draft.sort_order());
+  write_json(out.key("schema"), draft.schema());
+  write_json(out.key("partition-spec"), draft.spec());
+  write_json(out.key("write-order"), draft.sort_order());
   out.key("properties")
-      .properties(
-          format::overlaid(draft.properties, {{"format-version", std::to_string(draft.format_version)}}));
+      .properties(overlaid(draft.properties, {{"format-version", std::to_string(draft.format_version)}}));
   return out.end_object().finish();
 }
 
-TableState state_from_json(const Identifier& name, format::Json result, std::shared_ptr<storage::FileIO> io) {
+TableState state_from_json(const Identifier& name, Json result, std::shared_ptr<FileIO> io) {
   return {name.to_string(), result["metadata-location"].as_string(),
-          std::make_shared<const format::TableMetadata>(
-              with_progress_as_statistics(format::metadata_from_json(result["metadata"]))),
+          std::make_shared<const TableMetadata>(
+              with_progress_as_statistics(metadata_from_json(result["metadata"]))),
           std::move(io)};
 }
 
@@ -57,7 +54,7 @@ class RestCatalog final : public table::Catalog {
 
   const std::string& name() const override { return name_; }
   bool is_remote() const override { return true; }
-  std::shared_ptr<storage::FileIO> file_io() override {
+  std::shared_ptr<FileIO> file_io() override {
     return file_ios_.make({.properties = server()->properties()});
   }
 
@@ -68,10 +65,10 @@ class RestCatalog final : public table::Catalog {
             {.method = "GET",
              .route = kNamespacesRoute,
              .query = parent.levels.empty() ? "" : "parent=" + server()->encode(parent)},
-            "namespaces", [&](format::Json item) {
+            "namespaces", [&](Json item) {
               // A server without nested namespaces ignores `parent`.
               if (Namespace child = namespace_from_json(item);
-                  child != parent && table::is_within(child, parent))
+                  child != parent && table::is_within_namespace(child, parent))
                 children.insert(std::move(child));
             });
     return {children.begin(), children.end()};
@@ -98,7 +95,7 @@ class RestCatalog final : public table::Catalog {
 
   Properties namespace_properties(const Namespace& name) override {
     Properties properties;
-    const auto read = [&](format::Json reply) { properties = format::properties_of(reply, "properties"); };
+    const auto read = [&](Json reply) { properties = properties_of(reply, "properties"); };
     if (name.levels.empty() || !server()->ask_if_present({"GET", kNamespaceRoute, in(name)}, read))
       require_namespace(name);
     return properties;
@@ -109,7 +106,7 @@ class RestCatalog final : public table::Catalog {
     store_if_default(name);
     std::vector<std::string> removed = removals;
     std::erase_if(removed, [&](const std::string& key) { return updates.contains(key); });
-    format::JsonWriter out;
+    JsonWriter out;
     out.begin_object().key("updates").properties(updates).key("removals").strings(removed).end_object();
     server()->ask({.method = "POST",
                    .route = "/namespaces/{namespace}/properties",
@@ -128,7 +125,7 @@ class RestCatalog final : public table::Catalog {
     if (const std::string tag = known != nullptr ? tag_of(name, known->metadata_location) : ""; !tag.empty())
       conditional.headers["if-none-match"] = tag;
     std::optional<TableState> table;
-    const auto response = server()->ask_if_present(conditional, [&](format::Json result) {
+    const auto response = server()->ask_if_present(conditional, [&](Json result) {
       table = state_from_json(name, result, file_ios_.make(table_access(server(), name, load, result)));
     });
     if (!response) return std::nullopt;
@@ -138,19 +135,18 @@ class RestCatalog final : public table::Catalog {
   }
 
   table::Placement place(const Identifier& name, const std::string& requested_location,
-                         const format::TableMetadata* draft) override {
+                         const TableMetadata* draft) override {
     store_if_default(name.parent);
     if (draft == nullptr) return {.location = requested_location};
-    const std::string location =
-        requested_location.empty() ? "" : storage::absolute_location(requested_location);
+    const std::string location = requested_location.empty() ? "" : absolute_location(requested_location);
     Call stage{.method = "POST",
                .route = kTablesRoute,
                .subject = name,
                .body = stage_request(name, location, *draft),
                .headers = asking_for_access()};
     table::Placement placement;
-    server()->ask(stage, [&](format::Json result) {
-      format::TableMetadata staged = format::metadata_from_json(result["metadata"]);
+    server()->ask(stage, [&](Json result) {
+      TableMetadata staged = metadata_from_json(result["metadata"]);
       Call again = stage;
       again.body = stage_request(name, staged.location, *draft);
       placement = {staged.location, file_ios_.make(table_access(server(), name, again, result)),
@@ -173,12 +169,12 @@ class RestCatalog final : public table::Catalog {
 
   TableState register_table(const Identifier& name, const std::string& metadata_location) override {
     store_if_default(name.parent);
-    format::JsonWriter out;
+    JsonWriter out;
     out.begin_object()
         .key("name")
         .string(name.name)
         .key("metadata-location")
-        .string(storage::absolute_location(metadata_location));
+        .string(absolute_location(metadata_location));
     server()->change({.method = "POST",
                       .route = "/namespaces/{namespace}/register",
                       .subject = name,
@@ -188,15 +184,14 @@ class RestCatalog final : public table::Catalog {
   }
 
   /// The protocol has no check for this, so a commit between our look and our request would be lost.
-  void replace_metadata(const Identifier& name, const TableState& base,
-                        const format::TableMetadata& next) override {
+  void replace_metadata(const Identifier& name, const TableState& base, const TableMetadata& next) override {
     const std::string location =
         replacement_location(base.metadata_location, table::metadata_folder(next), next);
-    base.io->write_all(location, encode_metadata(format::to_json(next), location));
+    base.io->write_all(location, encode_metadata(to_json(next), location));
     base.io->sync({&location, 1}, next.location);
     if (load_table(name).metadata_location != base.metadata_location)
       throw table::StaleBaseError("another writer changed " + name.to_string());
-    format::JsonWriter out;
+    JsonWriter out;
     out.begin_object()
         .key("name")
         .string(name.name)
@@ -212,8 +207,8 @@ class RestCatalog final : public table::Catalog {
                        [&] { return load_table(name).metadata_location == location; });
     } catch (const AlreadyExistsError&) {
       throw UnsupportedError(
-          std::format("this catalog cannot register over a table; drop {} without PURGE, and register {}",
-                      name.to_string(), location));
+          formatted("this catalog cannot register over a table; drop {} without PURGE, and register {}",
+                    name.to_string(), location));
     }
   }
 
@@ -240,14 +235,13 @@ class RestCatalog final : public table::Catalog {
   std::optional<table::ViewState> find_view(const Identifier& name) override {
     std::optional<table::ViewState> view;
     if (!server()->serves("GET", kViewRoute)) return view;
-    server()->ask_if_present({"GET", kViewRoute, name}, [&](format::Json result) {
-      view = {result["metadata-location"].as_string(), format::view_from_json(result["metadata"])};
+    server()->ask_if_present({"GET", kViewRoute, name}, [&](Json result) {
+      view = {result["metadata-location"].as_string(), view_from_json(result["metadata"])};
     });
     return view;
   }
 
-  void commit_view(const Identifier& name, const table::ViewState* base,
-                   const format::ViewMetadata& next) override {
+  void commit_view(const Identifier& name, const table::ViewState* base, const ViewMetadata& next) override {
     if (base != nullptr) {
       server()->ask({.method = "POST",
                      .route = kViewRoute,
@@ -301,12 +295,12 @@ class RestCatalog final : public table::Catalog {
   std::vector<Identifier> list_names(std::string_view route, const Namespace& parent) {
     std::set<Identifier> names;
     list_in(parent, {"GET", route, in(parent)}, "identifiers",
-            [&](format::Json item) { names.insert(identifier_from_json(item)); });
+            [&](Json item) { names.insert(identifier_from_json(item)); });
     return {names.begin(), names.end()};
   }
 
   void store_namespace(const Namespace& name, const Properties& properties) const {
-    format::JsonWriter out;
+    JsonWriter out;
     out.begin_object()
         .key("namespace")
         .strings(name.levels)
@@ -328,7 +322,7 @@ class RestCatalog final : public table::Catalog {
   void rename(std::string_view route, std::string_view subject_route, const Identifier& from,
               const Identifier& to) const {
     store_if_default(to.parent);
-    format::JsonWriter out;
+    JsonWriter out;
     write_json(out.begin_object().key("source"), from);
     write_json(out.key("destination"), to);
     server()->change({.method = "POST", .route = route, .body = out.end_object().finish()},
@@ -336,16 +330,16 @@ class RestCatalog final : public table::Catalog {
   }
 
   TableState commit_one(const table::TableCommit& commit) {
-    format::JsonWriter out;
+    JsonWriter out;
     write_json(out, commit);
     const Call call{.method = "POST", .route = kTableRoute, .subject = commit.name, .body = out.finish()};
     TableState table;
     run_commit_request([&] {
-      const cloud::HttpResponse response = server()->send(call, [&](format::Json result) {
+      const cloud::HttpResponse response = server()->send(call, [&](Json result) {
         try {
           table = state_from_json(commit.name, result, commit.io);
         } catch (const Error& error) {
-          throw CommitUnknownError(std::format("the catalog's reply cannot be read: {}", error.what()));
+          throw CommitUnknownError(formatted("the catalog's reply cannot be read: {}", error.what()));
         }
       });
       remember_tag(commit.name, table, response);
@@ -354,15 +348,15 @@ class RestCatalog final : public table::Catalog {
   }
 
   std::vector<TableState> commit_several(std::span<const table::TableCommit> commits) {
-    format::JsonWriter out;
+    JsonWriter out;
     out.begin_object().key("table-changes").begin_array();
     std::vector<TableState> tables;
     for (const table::TableCommit& commit : commits) {
       write_json(out, commit);
       // The reply has no body, and nothing after it may fail, so the new states are worked out here.
-      const format::TableMetadata* base = commit.base ? commit.base->metadata.get() : nullptr;
+      const TableMetadata* base = commit.base ? commit.base->metadata.get() : nullptr;
       tables.push_back({commit.name.to_string(), "",
-                        std::make_shared<const format::TableMetadata>(
+                        std::make_shared<const TableMetadata>(
                             with_progress_as_statistics(table::apply_updates(base, commit.updates))),
                         commit.io});
     }

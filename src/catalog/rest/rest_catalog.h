@@ -1,3 +1,4 @@
+// Implements Catalog by calls to a server that speaks Iceberg's REST protocol.
 #pragma once
 
 #include <memory>

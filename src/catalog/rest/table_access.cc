@@ -1,54 +1,53 @@
 #include "catalog/rest/table_access.h"
 
-#include <format>
-
-#include "format/properties.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/text.h"
 
 namespace bergy::catalog::rest {
 namespace {
 
 using Credentials = std::vector<cloud::StorageCredential>;
 
-Credentials credentials_in(format::Json reply) {
+Credentials credentials_in(Json reply) {
   Credentials credentials;
-  for (const format::Json item : format::items_of(reply, "storage-credentials"))
+  for (const Json item : items_of(reply, "storage-credentials"))
     credentials.push_back({item["prefix"].as_string(), item["config"].as_properties()});
   return credentials;
 }
 
 /// Older servers vend credentials in `config`.
-Credentials credentials_in_table(format::Json result) {
+Credentials credentials_in_table(Json result) {
   Credentials credentials = credentials_in(result);
-  if (credentials.empty()) credentials.push_back({"", format::properties_of(result, "config")});
+  if (credentials.empty()) credentials.push_back({"", properties_of(result, "config")});
   return credentials;
 }
 
-cloud::Headers joined_headers(format::Json lists) {
+cloud::Headers joined_headers(Json lists) {
   cloud::Headers headers;
-  lists.for_each_member([&](std::string_view name, format::Json /*values*/) {
-    headers[format::to_lower(name)] = format::join(format::strings_of(lists, name), ",");
+  lists.for_each_member([&](std::string_view name, Json /*values*/) {
+    headers[to_lower(name)] = join(strings_of(lists, name), ",");
   });
   return headers;
 }
 
 cloud::RequestSigner remote_signer(const std::shared_ptr<const Connection>& connection, Call call,
-                                   const Properties& properties, format::Json result) {
-  const std::optional<format::Json> config = result.find("remote-signing-config");
-  const bool is_enabled = format::bool_property(properties, "s3.remote-signing-enabled",
-                                                config || properties.contains("s3.signer"));
+                                   const Properties& properties, Json result) {
+  const std::optional<Json> config = result.find("remote-signing-config");
+  const bool is_enabled =
+      bool_property(properties, "s3.remote-signing-enabled", config || properties.contains("s3.signer"));
   if (!is_enabled) return nullptr;
-  const auto base = format::first_property(properties, {"signer.uri", "s3.signer.uri"});
-  const auto endpoint = format::first_property(properties, {"signer.endpoint", "s3.signer.endpoint"});
+  const auto base = first_property(properties, {"signer.uri", "s3.signer.uri"});
+  const auto endpoint = first_property(properties, {"signer.endpoint", "s3.signer.endpoint"});
   if (endpoint || !(config && connection->serves(call.method, call.route))) {
     const std::string path = endpoint.value_or("v1/aws/s3/sign");
     call.url = base ? cloud::resolve_url(*base, path) : connection->resolve(path);
   }
   if (const auto headers = config ? config->find("headers") : std::nullopt)
     call.headers = joined_headers(*headers);
-  return [connection, call, passed = config ? format::properties_of(*config, "properties") : Properties()](
+  return [connection, call, passed = config ? properties_of(*config, "properties") : Properties()](
              cloud::HttpRequest& request, const std::string& region) {
-    format::JsonWriter out;
+    JsonWriter out;
     out.begin_object()
         .key("region")
         .string(region)
@@ -63,7 +62,7 @@ cloud::RequestSigner remote_signer(const std::shared_ptr<const Connection>& conn
     Call signing = call;
     signing.body = out.end_object().finish();
     try {
-      connection->ask(signing, [&](format::Json reply) {
+      connection->ask(signing, [&](Json reply) {
         request.url = reply["uri"].as_string();
         request.headers = joined_headers(reply["headers"]);
       });
@@ -76,16 +75,16 @@ cloud::RequestSigner remote_signer(const std::shared_ptr<const Connection>& conn
 }  // namespace
 
 cloud::StorageAccess table_access(const std::shared_ptr<const Connection>& connection,
-                                  const Identifier& table, const Call& load, format::Json result) {
-  const Properties config = format::properties_of(result, "config");
-  cloud::StorageAccess access{.properties = format::overlaid(connection->properties(), config),
+                                  const Identifier& table, const Call& load, Json result) {
+  const Properties config = properties_of(result, "config");
+  cloud::StorageAccess access{.properties = overlaid(connection->properties(), config),
                               .credentials = credentials_in_table(result)};
-  if (format::string_property(access.properties, "scan-planning-mode", "client") == "server") {
+  if (string_property(access.properties, "scan-planning-mode", "client") == "server") {
     throw UnsupportedError(
-        std::format("the catalog insists on planning the scans of {} itself, which bergy does not support",
-                    table.to_string()));
+        formatted("the catalog insists on planning the scans of {} itself, which bergy does not support",
+                  table.to_string()));
   }
-  const auto authenticator = connection->authenticator_for(format::string_property(config, "token", ""));
+  const auto authenticator = connection->authenticator_for(string_property(config, "token", ""));
   access.signer = remote_signer(connection,
                                 {.method = "POST",
                                  .route = "/namespaces/{namespace}/tables/{table}/sign",
@@ -98,23 +97,22 @@ cloud::StorageAccess table_access(const std::shared_ptr<const Connection>& conne
                .subject = table,
                .headers = load.headers,
                .authenticator = authenticator};
-  if (const auto endpoint =
-          format::first_property(access.properties, {"client.refresh-credentials-endpoint",
-                                                     "gcs.oauth2.refresh-credentials-endpoint",
-                                                     "adls.refresh-credentials-endpoint"}))
+  if (const auto endpoint = first_property(access.properties, {"client.refresh-credentials-endpoint",
+                                                               "gcs.oauth2.refresh-credentials-endpoint",
+                                                               "adls.refresh-credentials-endpoint"}))
     refresh.url = connection->resolve(*endpoint);
   access.renew = [connection, refresh, load, table] {
     Credentials credentials;
     if (!refresh.url.empty() || connection->serves(refresh.method, refresh.route))
-      connection->ask_if_present(refresh, [&](format::Json reply) { credentials = credentials_in(reply); });
-    const auto take = [&](format::Json reply) { credentials = credentials_in_table(reply); };
+      connection->ask_if_present(refresh, [&](Json reply) { credentials = credentials_in(reply); });
+    const auto take = [&](Json reply) { credentials = credentials_in_table(reply); };
     // A table that is only staged cannot be loaded, but it can be staged again.
     if (credentials.empty() &&
         !connection->ask_if_present(
             {.method = "GET", .route = kTableRoute, .subject = table, .headers = load.headers}, take)) {
       if (load.method == "GET")
         throw IoError(
-            std::format("cannot renew the credentials for {}: it was dropped or renamed", table.to_string()));
+            formatted("cannot renew the credentials for {}: it was dropped or renamed", table.to_string()));
       connection->ask(load, take);
     }
     return credentials;

@@ -1,3 +1,4 @@
+// Takes a table's storage settings, vended credentials and remote signing from a REST catalog.
 #pragma once
 
 #include <memory>
@@ -10,6 +11,6 @@ namespace bergy::catalog::rest {
 /// How to reach a table's files, by the LoadTableResult that `load` brought: its configuration, vended
 /// credentials and remote signing.
 cloud::StorageAccess table_access(const std::shared_ptr<const Connection>& connection,
-                                  const Identifier& table, const Call& load, format::Json result);
+                                  const Identifier& table, const Call& load, Json result);
 
 }  // namespace bergy::catalog::rest

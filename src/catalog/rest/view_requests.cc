@@ -2,25 +2,25 @@
 
 #include <algorithm>
 
-#include "format/metadata_json.h"
-#include "format/schema_json.h"
+#include "format/metadata/metadata_json.h"
+#include "format/types/schema_json.h"
 
 namespace bergy::catalog::rest {
 
-std::string create_view_request(const Identifier& name, const format::ViewMetadata& view) {
-  format::JsonWriter out;
+std::string create_view_request(const Identifier& name, const ViewMetadata& view) {
+  JsonWriter out;
   out.begin_object().key("name").string(name.name);
   if (!view.location.empty()) out.key("location").string(view.location);
-  format::write_json(out.key("schema"), view.schema(view.current_version().schema_id));
-  format::write_json(out.key("view-version"), view.current_version());
+  write_json(out.key("schema"), view.schema(view.current_version().schema_id));
+  write_json(out.key("view-version"), view.current_version());
   return out.key("properties").properties(view.properties).end_object().finish();
 }
 
-std::string commit_view_request(const format::ViewMetadata& base, const format::ViewMetadata& next) {
-  format::JsonWriter out;
+std::string commit_view_request(const ViewMetadata& base, const ViewMetadata& next) {
+  JsonWriter out;
   out.begin_object().key("requirements").begin_array().begin_object().key("type").string("assert-view-uuid");
   out.key("uuid").string(base.view_uuid).end_object().end_array().key("updates").begin_array();
-  const auto begin = [&](std::string_view action, std::string_view key) -> format::JsonWriter& {
+  const auto begin = [&](std::string_view action, std::string_view key) -> JsonWriter& {
     return out.begin_object().key("action").string(action).key(key);
   };
 
@@ -37,11 +37,11 @@ std::string commit_view_request(const format::ViewMetadata& base, const format::
   if (!removed.empty()) begin("remove-properties", "removals").strings(removed).end_object();
   if (next.current_version_id != base.current_version_id) {
     // The server reuses a schema or a version that it has, and -1 stands for the id that it chose.
-    format::ViewVersion version = next.current_version();
-    format::write_json(begin("add-schema", "schema"), next.schema(version.schema_id));
+    ViewVersion version = next.current_version();
+    write_json(begin("add-schema", "schema"), next.schema(version.schema_id));
     if (std::ranges::count(base.schemas, version.schema_id, &Schema::schema_id) == 0) version.schema_id = -1;
     out.end_object();
-    format::write_json(begin("add-view-version", "view-version"), version);
+    write_json(begin("add-view-version", "view-version"), version);
     out.end_object();
     begin("set-current-view-version", "view-version-id").integer(-1).end_object();
   }

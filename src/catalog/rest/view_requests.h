@@ -1,14 +1,15 @@
+// Builds the REST requests that create a view or commit changes to it.
 #pragma once
 
 #include <string>
 
+#include "bergy/engine/view_metadata.h"
 #include "bergy/identifier.h"
-#include "format/view_metadata.h"
 
 namespace bergy::catalog::rest {
 
-std::string create_view_request(const Identifier& name, const format::ViewMetadata& view);
+std::string create_view_request(const Identifier& name, const ViewMetadata& view);
 /// A CommitViewRequest with the updates that lead from one to the other.
-std::string commit_view_request(const format::ViewMetadata& base, const format::ViewMetadata& next);
+std::string commit_view_request(const ViewMetadata& base, const ViewMetadata& next);
 
 }  // namespace bergy::catalog::rest

@@ -1,8 +1,9 @@
 #include "catalog/sql/catalog_rows.h"
 
 #include <algorithm>
-#include <format>
-#include "format/text.h"
+
+#include "base/formatted.h"
+#include "base/text.h"
 #include "table/catalog.h"
 
 namespace bergy::catalog {
@@ -26,7 +27,7 @@ constexpr const char* kCreateProperties = R"(CREATE TABLE IF NOT EXISTS iceberg_
   property_value VARCHAR(1000),
   PRIMARY KEY (catalog_name, namespace, property_key)))";
 
-Namespace split_namespace(const std::string& text) { return Namespace(format::split(text, '.')); }
+Namespace split_namespace(const std::string& text) { return Namespace(split(text, '.')); }
 
 }  // namespace
 
@@ -64,8 +65,8 @@ std::vector<CatalogEntry> CatalogRows::select_entries(std::string_view condition
   const Layout found = layout();
   if (found == Layout::kNone) return {};
   const std::string sql =
-      std::format("SELECT table_namespace, table_name, metadata_location, {} FROM iceberg_tables WHERE {}",
-                  found == Layout::kWithType ? "iceberg_type" : "NULL", condition);
+      formatted("SELECT table_namespace, table_name, metadata_location, {} FROM iceberg_tables WHERE {}",
+                found == Layout::kWithType ? "iceberg_type" : "NULL", condition);
   std::vector<CatalogEntry> entries;
   for (const Database::Row& row : database_->query(sql, parameters)) {
     entries.push_back({.name = {split_namespace(row[0].value_or("")), row[1].value_or("")},
@@ -98,8 +99,8 @@ std::vector<CatalogEntry> CatalogRows::entries_named(std::span<const std::string
   parameters.insert(parameters.end(), names.begin(), names.end());
   if (names.empty()) return select_entries("catalog_name = ?", parameters);
   const std::vector<std::string> marks(names.size(), "?");
-  return select_entries(
-      std::format("catalog_name = ? AND lower(table_name) IN ({})", format::join(marks, ", ")), parameters);
+  return select_entries(formatted("catalog_name = ? AND lower(table_name) IN ({})", join(marks, ", ")),
+                        parameters);
 }
 
 std::vector<CatalogEntry> CatalogRows::all_entries() {
@@ -126,7 +127,7 @@ std::vector<Namespace> CatalogRows::namespaces() {
 
 bool CatalogRows::has_namespace(const Namespace& name) {
   return std::ranges::any_of(namespaces(),
-                             [&](const Namespace& other) { return table::is_within(other, name); });
+                             [&](const Namespace& other) { return table::is_within_namespace(other, name); });
 }
 
 Properties CatalogRows::properties_of(const Namespace& name) {
@@ -150,30 +151,30 @@ void CatalogRows::insert(const CatalogEntry& entry) {
                           entry.metadata_location};
   const bool has_type = layout() == Layout::kWithType;
   if (has_type) values.emplace_back(is_view ? "VIEW" : "TABLE");
-  database_->execute(std::format("INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
-                                 "metadata_location{}) VALUES (?, ?, ?, ?{})",
-                                 has_type ? ", iceberg_type" : "", has_type ? ", ?" : ""),
+  database_->execute(formatted("INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
+                               "metadata_location{}) VALUES (?, ?, ?, ?{})",
+                               has_type ? ", iceberg_type" : "", has_type ? ", ?" : ""),
                      values);
 }
 
 bool CatalogRows::swap(const CatalogEntry& entry, const std::string& new_location) {
-  return database_->execute(std::format("UPDATE iceberg_tables SET metadata_location = ?, "
-                                        "previous_metadata_location = ? WHERE {} AND metadata_location = ?",
-                                        kHasKey),
+  return database_->execute(formatted("UPDATE iceberg_tables SET metadata_location = ?, "
+                                      "previous_metadata_location = ? WHERE {} AND metadata_location = ?",
+                                      kHasKey),
                             {new_location, entry.metadata_location, catalog_name_,
                              entry.name.parent.to_string(), entry.name.name, entry.metadata_location}) == 1;
 }
 
 bool CatalogRows::erase(const CatalogEntry& entry) {
   return database_->execute(
-             std::format("DELETE FROM iceberg_tables WHERE {} AND COALESCE(metadata_location, '') = ?",
-                         kHasKey),
+             formatted("DELETE FROM iceberg_tables WHERE {} AND COALESCE(metadata_location, '') = ?",
+                       kHasKey),
              {catalog_name_, entry.name.parent.to_string(), entry.name.name, entry.metadata_location}) == 1;
 }
 
 void CatalogRows::rename(const Identifier& from, const Identifier& to) {
   database_->execute(
-      std::format("UPDATE iceberg_tables SET table_namespace = ?, table_name = ? WHERE {}", kHasKey),
+      formatted("UPDATE iceberg_tables SET table_namespace = ?, table_name = ? WHERE {}", kHasKey),
       {to.parent.to_string(), to.name, catalog_name_, from.parent.to_string(), from.name});
 }
 

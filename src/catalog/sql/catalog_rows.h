@@ -1,3 +1,4 @@
+// Holds the SQL statements that read and change a catalog's tables and namespaces in its database.
 #pragma once
 
 #include <atomic>

@@ -1,3 +1,4 @@
+// The interface over SQLite and PostgreSQL: queries and transactions, with all values as text.
 #pragma once
 
 #include <cstdint>

@@ -4,16 +4,16 @@
 
 #include <array>
 #include <condition_variable>
-#include <format>
 #include <map>
 #include <mutex>
 #include <thread>
 #include <utility>
 
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/runtime/cancellation.h"
+#include "base/text.h"
 #include "cloud/http.h"
-#include "format/properties.h"
-#include "format/text.h"
-#include "storage/cancellation.h"
 
 namespace bergy::catalog {
 namespace {
@@ -29,7 +29,7 @@ std::string libpq_uri(const std::string& uri) {
   std::string result = "postgresql" + uri.substr(start, query - start);
   if (query == std::string::npos) return result;
   char separator = '?';
-  for (std::string& pair : format::split(std::string_view(uri).substr(query + 1), '&')) {
+  for (std::string& pair : split(std::string_view(uri).substr(query + 1), '&')) {
     if (pair.starts_with("currentSchema="))
       pair = "options=-csearch_path%3D" + pair.substr(pair.find('=') + 1);
     if (pair == "ssl=true") pair = "sslmode=verify-full";
@@ -41,7 +41,7 @@ std::string libpq_uri(const std::string& uri) {
 std::string with_numbered_parameters(const std::string& sql) {
   std::string numbered;
   for (int count = 0; const char c : sql)
-    numbered += c == '?' ? std::format("${}", ++count) : std::string(1, c);
+    numbered += c == '?' ? formatted("${}", ++count) : std::string(1, c);
   return numbered;
 }
 
@@ -57,10 +57,10 @@ class PostgresConnection {
     // libpq's complaint about a URI quotes it, password and all.
     PQconninfoOption* options = PQconninfoParse(address.uri.c_str(), nullptr);
     if (options == nullptr)
-      throw InvalidInputError(std::format("the URI of the catalog {} is not valid", server_));
+      throw InvalidInputError(formatted("the URI of the catalog {} is not valid", server_));
     PQconninfoFree(options);
 
-    const std::string timeout = std::to_string(storage::kConnectTimeout.count());
+    const std::string timeout = std::to_string(kConnectTimeout.count());
     const std::array<const char*, 7> keys{"connect_timeout",
                                           "fallback_application_name",
                                           "client_encoding",
@@ -80,7 +80,7 @@ class PostgresConnection {
       const bool is_busy = message.find("the database system is") != std::string::npos ||
                            message.find("too many") != std::string::npos;
       if (is_refusal && !is_busy) throw IoError(message);
-      throw storage::TransientError(message);
+      throw TransientError(message);
     }
     PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
   }
@@ -99,7 +99,7 @@ class PostgresConnection {
     if (PQsendQueryParams(connection_.get(), with_numbered_parameters(sql).c_str(),
                           static_cast<int>(values.size()), nullptr, values.data(), nullptr, nullptr,
                           0) == 0) {
-      throw storage::TransientError(failure());
+      throw TransientError(failure());
     }
     PgResult result = next_result();
     while (next_result()) {
@@ -109,7 +109,7 @@ class PostgresConnection {
     const char* field = PQresultErrorField(result.get(), PG_DIAG_SQLSTATE);
     const std::string_view state = field != nullptr ? field : "";
     // Class 40 is a deadlock or a serialisation failure, and class 22 a value that does not fit.
-    if (!is_healthy() || state.starts_with("40")) throw storage::TransientError(failure());
+    if (!is_healthy() || state.starts_with("40")) throw TransientError(failure());
     if (state == "23505") throw AlreadyExistsError("another writer has just taken that name");
     if (state.starts_with("22")) throw InvalidInputError(failure());
     throw IoError(failure());
@@ -117,17 +117,17 @@ class PostgresConnection {
 
  private:
   std::string failure() const {
-    const std::string_view message = format::trim(PQerrorMessage(connection_.get()));
-    return std::format("cannot use the catalog {}: {}", server_, message.substr(0, message.find('\n')));
+    const std::string_view message = trim(PQerrorMessage(connection_.get()));
+    return formatted("cannot use the catalog {}: {}", server_, message.substr(0, message.find('\n')));
   }
 
   /// libpq alone would wait for a silent server for ever.
   PgResult next_result() {
     while (PQisBusy(connection_.get()) != 0) {
       is_stuck_ = true;  // Stays so if anything here throws, a cancellation too.
-      if (!storage::await_readable(PQsocket(connection_.get()), storage::kStallTimeout))
-        throw storage::TransientError(std::format("no reply from the catalog {}", server_));
-      if (PQconsumeInput(connection_.get()) == 0) throw storage::TransientError(failure());
+      if (!await_readable(PQsocket(connection_.get()), kStallTimeout))
+        throw TransientError(formatted("no reply from the catalog {}", server_));
+      if (PQconsumeInput(connection_.get()) == 0) throw TransientError(failure());
       is_stuck_ = false;
     }
     return {PQgetResult(connection_.get()), PQclear};
@@ -155,7 +155,7 @@ class Postgres final : public Database {
     if (PostgresConnection* own = transaction_of_this_thread()) {
       result = own->run(sql, parameters);
     } else {
-      storage::with_retries([&] { result = Lease(*this).connection().run(sql, parameters); });
+      with_retries([&] { result = Lease(*this).connection().run(sql, parameters); });
     }
     std::vector<Row> rows(PQntuples(result.get()), Row(PQnfields(result.get())));
     for (int row = 0; row < std::ssize(rows); ++row) {
@@ -168,12 +168,11 @@ class Postgres final : public Database {
   }
 
   int64_t execute(const std::string& sql, const Row& parameters) override {
-    return format::parse_integer(PQcmdTuples(transaction_of_this_thread()->run(sql, parameters).get()))
-        .value_or(0);
+    return parse_integer(PQcmdTuples(transaction_of_this_thread()->run(sql, parameters).get())).value_or(0);
   }
 
   void transact(const std::function<void()>& work, Exclusion exclusion) override {
-    storage::with_retries([&] {
+    with_retries([&] {
       Lease lease(*this);
       PostgresConnection& connection = lease.connection();
       connection.run("BEGIN ISOLATION LEVEL READ COMMITTED");
@@ -181,13 +180,13 @@ class Postgres final : public Database {
         // The number is "bergy" in ASCII.
         if (exclusion == Exclusion::kAllWriters) connection.run("SELECT pg_advisory_xact_lock(422608791417)");
         work();
-        storage::throw_if_cancelled();
+        throw_if_cancelled();
       } catch (...) {
         if (connection.is_healthy()) connection.run("ROLLBACK");
         throw;
       }
       try {
-        const storage::FinishScope finish;
+        const FinishScope finish;
         connection.run("COMMIT");
       } catch (const IoError& error) {
         throw CommitUnknownError(error.what());
@@ -206,8 +205,7 @@ class Postgres final : public Database {
     explicit Lease(Postgres& pool) : pool_(pool) {
       std::unique_lock lock(pool_.mutex_);
       const auto has_room = [&] { return pool_.leases_.size() < kMostConnections; };
-      while (!pool_.released_.wait_for(lock, storage::kCancelCheckInterval, has_room))
-        storage::throw_if_cancelled();
+      while (!pool_.released_.wait_for(lock, kCancelCheckInterval, has_room)) throw_if_cancelled();
       pool_.leases_[std::this_thread::get_id()] = this;
       if (pool_.idle_.empty()) return;
       connection_ = std::move(pool_.idle_.back());
@@ -228,7 +226,7 @@ class Postgres final : public Database {
 
     PostgresConnection& connection() {
       if (!connection_) {
-        connection_ = storage::ask_abandonable(
+        connection_ = ask_abandonable(
             [address = pool_.address_] { return std::make_unique<PostgresConnection>(address); });
       }
       return *connection_;
@@ -255,9 +253,9 @@ class Postgres final : public Database {
 }  // namespace
 
 std::unique_ptr<Database> open_postgres(const std::string& uri, const Properties& properties) {
-  return std::make_unique<Postgres>(
-      PostgresAddress{libpq_uri(uri), format::string_property(properties, "jdbc.user", ""),
-                      format::string_property(properties, "jdbc.password", "")});
+  return std::make_unique<Postgres>(PostgresAddress{libpq_uri(uri),
+                                                    string_property(properties, "jdbc.user", ""),
+                                                    string_property(properties, "jdbc.password", "")});
 }
 
 }  // namespace bergy::catalog

@@ -1,3 +1,4 @@
+// Connects the SQL catalog to a PostgreSQL server through libpq.
 #pragma once
 
 #include <memory>

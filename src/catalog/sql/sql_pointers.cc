@@ -1,14 +1,14 @@
 #include "catalog/sql/sql_pointers.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/text.h"
+#include "base/time/clock.h"
 #include "catalog/metastore/placement.h"
 #include "catalog/sql/catalog_rows.h"
-#include "format/properties.h"
-#include "format/text.h"
 #include "table/catalog.h"
-#include "table/clock.h"
 
 namespace bergy::catalog {
 namespace {
@@ -34,7 +34,7 @@ class SqlPointers final : public Pointers {
   void create_namespace(const Namespace& name, const Properties& properties) override {
     rows_.transact([&] {
       if (find_namespace(name))
-        throw AlreadyExistsError(std::format("namespace {} already exists", name.to_string()));
+        throw AlreadyExistsError(formatted("namespace {} already exists", name.to_string()));
       change_properties(name, properties, {});
     });
   }
@@ -51,7 +51,8 @@ class SqlPointers final : public Pointers {
     rows_.transact([&] {
       for (const CatalogEntry& entry : rows_.entries_in(name)) throw_not_empty(name, entry.name.to_string());
       for (const Namespace& other : rows_.namespaces()) {
-        if (other != name && table::is_within(other, name)) throw_not_empty(name, other.to_string());
+        if (other != name && table::is_within_namespace(other, name))
+          throw_not_empty(name, other.to_string());
       }
       rows_.store_properties(name, {});
     });
@@ -65,7 +66,7 @@ class SqlPointers final : public Pointers {
   std::vector<CatalogEntry> neighbours(const Namespace& /*parent*/) override { return all_entries(); }
 
   std::optional<table::Moment> moment(std::span<const std::string> names) override {
-    table::Moment moment{.time_ms = table::now_ms(), .has_every_table = names.empty()};
+    table::Moment moment{.time_ms = now_ms(), .has_every_table = names.empty()};
     for (CatalogEntry& entry : rows_.entries_named(names)) {
       if (entry.kind == EntryKind::kView && !names.empty())
         return this->moment({});  // It may read any table.
@@ -110,7 +111,7 @@ class SqlPointers final : public Pointers {
     rows_.transact([&] {
       const std::optional<CatalogEntry> current = rows_.find(entry.name);
       if (!current || current->kind != entry.kind)
-        throw NotFoundError(std::format("{} was dropped or renamed meanwhile", entry.name.to_string()));
+        throw NotFoundError(formatted("{} was dropped or renamed meanwhile", entry.name.to_string()));
       claim(to);
       rows_.rename(entry.name, to);
     });
@@ -119,8 +120,8 @@ class SqlPointers final : public Pointers {
   std::string advice_when_missing() override {
     const std::set<std::string> names = rows_.catalog_names();
     if (names.empty() || names.contains(rows_.catalog_name())) return "";
-    return std::format(". The database has nothing under the catalog name '{}', but has under: {}",
-                       rows_.catalog_name(), format::join(std::vector(names.begin(), names.end()), ", "));
+    return formatted(". The database has nothing under the catalog name '{}', but has under: {}",
+                     rows_.catalog_name(), join(std::vector(names.begin(), names.end()), ", "));
   }
 
  private:
@@ -132,14 +133,14 @@ class SqlPointers final : public Pointers {
 
   void require_namespace(const Namespace& name) {
     if (!find_namespace(name))
-      throw NotFoundError(std::format("namespace {} does not exist", name.to_string()));
+      throw NotFoundError(formatted("namespace {} does not exist", name.to_string()));
   }
 
   void change_properties(const Namespace& name, const Properties& updates,
                          const std::vector<std::string>& removals) {
     Properties properties = rows_.properties_of(name);
     for (const std::string& key : removals) properties.erase(key);
-    properties = format::overlaid(std::move(properties), updates);
+    properties = overlaid(std::move(properties), updates);
     properties[kExists] = "true";
     rows_.store_properties(name, properties);
   }
@@ -156,8 +157,8 @@ class SqlPointers final : public Pointers {
     if (swap.folder_check != nullptr) {
       const UsedFolders used(*swap.folder_check, rows_.all_entries());
       for (const std::string& user : used.users_of(swap.root())) {
-        throw ConflictError(std::format("cannot create {}: {} took its folder {} meanwhile",
-                                        swap.from.name.to_string(), user, swap.root()));
+        throw ConflictError(formatted("cannot create {}: {} took its folder {} meanwhile",
+                                      swap.from.name.to_string(), user, swap.root()));
       }
     }
     rows_.insert({swap.from.name, swap.from.kind, swap.metadata_location});

@@ -1,3 +1,4 @@
+// Stores the location of each table's metadata file in a SQL database.
 #pragma once
 
 #include <memory>

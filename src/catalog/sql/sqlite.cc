@@ -6,15 +6,15 @@
 #include <chrono>
 #include <cstring>
 #include <filesystem>
-#include <format>
 #include <mutex>
 #include <thread>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "base/runtime/warnings.h"
+#include "bergy/engine/file_io.h"
 #include "bergy/error.h"
-#include "storage/cancellation.h"
-#include "storage/file_io.h"
-#include "storage/paths.h"
-#include "table/warnings.h"
 
 namespace bergy::catalog {
 namespace {
@@ -23,7 +23,7 @@ namespace {
 int wait_while_busy(void* /*context*/, int calls) {
   constexpr int kMaxCalls = 30'000;
   std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  return calls < kMaxCalls && !storage::is_cancelled() ? 1 : 0;
+  return calls < kMaxCalls && !is_cancelled() ? 1 : 0;
 }
 
 /// Takes all rights from the group and from others, and returns whether they had any. SQLite gives the side
@@ -35,7 +35,7 @@ bool restrict_to_owner(sqlite3* connection) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || (status.st_mode & (S_IRWXG | S_IRWXO)) == 0) continue;
     if (::chmod(path.c_str(), status.st_mode & S_IRWXU) != 0 && errno != ENOENT) {
-      throw IoError(std::format(
+      throw IoError(formatted(
           "cannot keep the server's secrets in {0} from other users: {1}; have its owner run `chmod 600 {0}`",
           path, std::strerror(errno)));
     }
@@ -54,10 +54,10 @@ void protect_stored_secrets(sqlite3* connection) {
   if (!has_row(connection, "SELECT 1 FROM bergy_keys UNION ALL SELECT 1 FROM bergy_clients")) return;
   try {
     if (!restrict_to_owner(connection)) return;
-    table::warn(std::format("{} holds the server's secrets, so from now on only its owner can read it",
-                            sqlite3_db_filename(connection, "main")));
+    warn(formatted("{} holds the server's secrets, so from now on only its owner can read it",
+                   sqlite3_db_filename(connection, "main")));
   } catch (const IoError& error) {
-    table::warn(error.what());
+    warn(error.what());
   }
 }
 
@@ -82,7 +82,7 @@ class Sqlite final : public Database {
 
   std::vector<std::string> columns_of(const std::string& table) override {
     std::vector<std::string> columns;
-    if (!storage::local_file_io()->exists(path_)) return columns;
+    if (!local_file_io()->exists(path_)) return columns;
     for (const Row& row : query("SELECT name FROM pragma_table_info(?)", {table})) {
       columns.push_back(row[0].value_or(""));
     }
@@ -109,13 +109,13 @@ class Sqlite final : public Database {
 
   void transact(const std::function<void()>& work, Exclusion /*exclusion*/) override {
     const auto lock = take_turn();
-    if (!connection_) storage::local_file_io()->create_directory(std::string(storage::parent_of(path_)));
+    if (!connection_) local_file_io()->create_directory(std::string(parent_of(path_)));
     // Making and removing the journal is over half the cost of a commit. Keeping it is as durable.
     if (++transactions_ == kCommitsOfABusyWriter) change_journal_mode("delete", "persist");
     query("BEGIN IMMEDIATE", {});
     try {
       work();
-      storage::throw_if_cancelled();
+      throw_if_cancelled();
       commit();
     } catch (...) {
       sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
@@ -133,17 +133,17 @@ class Sqlite final : public Database {
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
   std::string failure(sqlite3* connection) const {
-    return std::format("cannot use the catalog {}: {}", path_, sqlite3_errmsg(connection));
+    return formatted("cannot use the catalog {}: {}", path_, sqlite3_errmsg(connection));
   }
   [[noreturn]] void fail(sqlite3* connection) const {
-    if (sqlite3_errcode(connection) == SQLITE_BUSY) storage::throw_if_cancelled();
+    if (sqlite3_errcode(connection) == SQLITE_BUSY) throw_if_cancelled();
     throw IoError(failure(connection));
   }
   [[noreturn]] void fail() const { fail(connection_.get()); }
 
   /// The thread that has the connection may itself be waiting for another process.
   std::unique_lock<std::recursive_timed_mutex> take_turn() {
-    while (!mutex_.try_lock_for(storage::kCancelCheckInterval)) storage::throw_if_cancelled();
+    while (!mutex_.try_lock_for(kCancelCheckInterval)) throw_if_cancelled();
     return {mutex_, std::adopt_lock};
   }
 

@@ -1,3 +1,4 @@
+// Keeps the SQL catalog's database in a local SQLite file, and recognises such a file.
 #pragma once
 
 #include <memory>

@@ -1,15 +1,14 @@
 #include "cli/load/command.h"
 
-#include <format>
-
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "catalog/open.h"
-#include "cli/console.h"
 #include "cli/interrupt.h"
 #include "cli/load/report.h"
-#include "cli/progress_bar.h"
+#include "cli/output/console.h"
+#include "cli/output/progress_bar.h"
 #include "ingest/load.h"
-#include "sql/workspace.h"
+#include "sql/session/workspace.h"
 
 namespace bergy::cli {
 namespace {
@@ -19,7 +18,7 @@ std::vector<PartitionTerm> parse_partitioning(const std::vector<std::string>& te
   try {
     for (const std::string& text : split_list(texts)) terms.push_back(PartitionTerm::parse(text));
   } catch (const Error& error) {
-    throw UsageError(std::format("--partition-by: {}", error.what()));
+    throw UsageError(formatted("--partition-by: {}", error.what()));
   }
   return terms;
 }
@@ -30,7 +29,7 @@ std::optional<Expression> replaced_rows(const LoadFlags& flags) {
   try {
     return Expression(flags.replace_where);
   } catch (const Error& error) {
-    throw UsageError(std::format("--replace-where: {}", error.what()));
+    throw UsageError(formatted("--replace-where: {}", error.what()));
   }
 }
 

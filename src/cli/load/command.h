@@ -1,3 +1,4 @@
+// Runs `bergy load`, which puts files' rows into a table in one commit.
 #pragma once
 
 #include <string>

@@ -1,10 +1,9 @@
 #include "cli/load/read_flags.h"
 
-#include <format>
-
-#include "cli/display.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "cli/flags.h"
-#include "format/text.h"
+#include "cli/output/display.h"
 #include "ingest/files/text_stream.h"
 
 namespace bergy::cli {
@@ -17,18 +16,17 @@ std::optional<T> choose(std::string_view flag, const std::string& text,
   if (text.empty()) return std::nullopt;
   std::vector<std::string> names;
   for (const auto& [name, value] : choices) {
-    if (format::equals_ignoring_case(text, name)) return value;
-    names.push_back(std::format("'{}'", name));
+    if (equals_ignoring_case(text, name)) return value;
+    names.push_back(formatted("'{}'", name));
   }
-  throw UsageError(std::format("{} takes {}, not '{}'", flag, format::join(names, " or "), text));
+  throw UsageError(formatted("{} takes {}, not '{}'", flag, join(names, " or "), text));
 }
 
 std::optional<char> parse_delimiter(const std::string& text) {
   if (text.empty()) return std::nullopt;
   if (text == "tab" || text == "\\t") return '\t';
   if (text.size() != 1 || text == "\"" || text == "\n" || text == "\r") {
-    throw UsageError(
-        std::format("--delimiter takes one ASCII character or 'tab', not '{}'", printable(text)));
+    throw UsageError(formatted("--delimiter takes one ASCII character or 'tab', not '{}'", printable(text)));
   }
   return text[0];
 }
@@ -64,7 +62,7 @@ ingest::ReadOptions read_options(const ReadFlags& flags) {
   const Properties renamed_keys = parse_pairs("--rename-key", flags.renamed_keys);
   if (!flags.encoding.empty() && !ingest::is_known_encoding(flags.encoding)) {
     throw UsageError(
-        std::format("--encoding takes a name such as windows-1250 or shift_jis, not '{}'", flags.encoding));
+        formatted("--encoding takes a name such as windows-1250 or shift_jis, not '{}'", flags.encoding));
   }
   return {
       .format = choose<InputFormat>("--format", flags.format,

@@ -1,3 +1,4 @@
+// Turns the flags about a file's format and spelling into the loader's options.
 #pragma once
 
 #include <cstdint>

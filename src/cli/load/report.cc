@@ -1,11 +1,11 @@
 #include "cli/load/report.h"
 
 #include <algorithm>
-#include <format>
 
-#include "cli/console.h"
-#include "cli/display.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 
 namespace bergy::cli {
 namespace {
@@ -16,7 +16,7 @@ std::string describe_new_columns(const ingest::LoadResult& result, const std::st
   for (const Field& field : result.new_columns) columns.push_back(field.name + " " + field.type.to_string());
   const char* done = result.created ? "created" : "added columns to";
   const char* planned = result.created ? "would create" : "would add columns to";
-  return std::format("{} {} ({})", is_dry_run ? planned : done, table, format::join(columns, ", "));
+  return formatted("{} {} ({})", is_dry_run ? planned : done, table, join(columns, ", "));
 }
 
 /// A line for each column, with its type and its first values.
@@ -38,7 +38,7 @@ std::vector<std::string> preview_columns(const ingest::LoadResult& result) {
   add_aligned([&](size_t i) {
     std::vector<std::string> values;
     for (const std::vector<std::string>& row : result.first_rows) values.push_back(row[i]);
-    return format::join(values, ", ");
+    return join(values, ", ");
   });
   return lines;
 }
@@ -46,49 +46,49 @@ std::vector<std::string> preview_columns(const ingest::LoadResult& result) {
 std::string describe_rows_left_out(const WriteResult& written) {
   std::string text;
   if (written.rows_unchanged > 0)
-    text += std::format(", {} unchanged", count_of(written.rows_unchanged, "row"));
+    text += formatted(", {} unchanged", count_of(written.rows_unchanged, "row"));
   if (written.rows_outdated > 0)
-    text += std::format(", {} ignored as older", count_of(written.rows_outdated, "row"));
+    text += formatted(", {} ignored as older", count_of(written.rows_outdated, "row"));
   return text;
 }
 
 std::string describe_load(const ingest::LoadResult& result, const std::string& table,
                           const LoadFlags& flags) {
   const WriteResult& written = result.written;
-  const std::string target = flags.branch.empty() ? table : std::format("{}, branch {}", table, flags.branch);
+  const std::string target = flags.branch.empty() ? table : formatted("{}, branch {}", table, flags.branch);
   if (written.already_applied) {
-    return std::format("{} nothing: {} already has the idempotency key '{}'",
-                       flags.is_dry_run ? "would load" : "loaded", target, flags.idempotency_key);
+    return formatted("{} nothing: {} already has the idempotency key '{}'",
+                     flags.is_dry_run ? "would load" : "loaded", target, flags.idempotency_key);
   }
   if (result.files_read == 0)
-    return std::format("{} nothing into {}: no file is new", flags.is_dry_run ? "would load" : "loaded",
-                       target);
+    return formatted("{} nothing into {}: no file is new", flags.is_dry_run ? "would load" : "loaded",
+                     target);
   const bool replaces = flags.overwrites || !flags.replace_where.empty();
   if (flags.is_dry_run && replaces) {
-    return std::format("would replace {} of {} with {}; nothing was written",
-                       flags.overwrites ? "all rows" : "the matching rows", target,
-                       count_of(result.rows_read, "row"));
+    return formatted("would replace {} of {} with {}; nothing was written",
+                     flags.overwrites ? "all rows" : "the matching rows", target,
+                     count_of(result.rows_read, "row"));
   }
   if (replaces) {
-    return std::format("replaced {} of {} with {} as {}", count_of(written.rows_deleted, "row"), target,
-                       count_of(written.rows_inserted, "row"), count_of(written.files_added, "file"));
+    return formatted("replaced {} of {} with {} as {}", count_of(written.rows_deleted, "row"), target,
+                     count_of(written.rows_inserted, "row"), count_of(written.files_added, "file"));
   }
   if (flags.is_dry_run) {
-    return std::format("would {} {} into {}; nothing was written", flags.upsert.is_upsert ? "upsert" : "load",
-                       count_of(result.rows_read, "row"), target);
+    return formatted("would {} {} into {}; nothing was written", flags.upsert.is_upsert ? "upsert" : "load",
+                     count_of(result.rows_read, "row"), target);
   }
   if (flags.upsert.is_upsert && flags.upsert.equality_deletes) {
-    return std::format("upserted {} into {}, {} deleted",
-                       count_of(written.rows_inserted + written.rows_updated, "row"), target,
-                       count_of(written.rows_deleted, "key"));
+    return formatted("upserted {} into {}, {} deleted",
+                     count_of(written.rows_inserted + written.rows_updated, "row"), target,
+                     count_of(written.rows_deleted, "key"));
   }
   if (flags.upsert.is_upsert) {
-    return std::format("upserted into {}: {} inserted, {} updated, {} deleted{}", target,
-                       count_of(written.rows_inserted, "row"), count_of(written.rows_updated, "row"),
-                       count_of(written.rows_deleted, "row"), describe_rows_left_out(written));
+    return formatted("upserted into {}: {} inserted, {} updated, {} deleted{}", target,
+                     count_of(written.rows_inserted, "row"), count_of(written.rows_updated, "row"),
+                     count_of(written.rows_deleted, "row"), describe_rows_left_out(written));
   }
-  return std::format("loaded {} into {} as {}", count_of(written.rows_inserted, "row"), target,
-                     count_of(written.files_added, "file"));
+  return formatted("loaded {} into {} as {}", count_of(written.rows_inserted, "row"), target,
+                   count_of(written.files_added, "file"));
 }
 
 }  // namespace
@@ -98,14 +98,14 @@ void report_load(const ingest::LoadResult& result, const std::string& table, con
     flags.is_dry_run ? print_result(printable(line) + "\n") : print_note(printable(line));
   };
   if (flags.only_new_files && !result.written.already_applied)
-    print(std::format("found {} and {} loaded before", count_of(result.files_read, "new file"),
-                      result.files_skipped));
+    print(formatted("found {} and {} loaded before", count_of(result.files_read, "new file"),
+                    result.files_skipped));
   for (const std::string& note : result.notes) print("note: " + note);
   if (!result.new_columns.empty()) print(describe_new_columns(result, table, flags.is_dry_run));
   for (const std::string& line : preview_columns(result)) print(line);
   if (result.rows_rejected > 0) {
-    print(std::format("{} {} aside in {}; the first is {}", flags.is_dry_run ? "would set" : "set",
-                      count_of(result.rows_rejected, "bad row"), flags.rejects, result.first_rejection));
+    print(formatted("{} {} aside in {}; the first is {}", flags.is_dry_run ? "would set" : "set",
+                    count_of(result.rows_rejected, "bad row"), flags.rejects, result.first_rejection));
   }
   print(describe_load(result, table, flags));
 }

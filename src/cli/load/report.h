@@ -1,3 +1,4 @@
+// Tells the user what a load inferred and wrote, or would write.
 #pragma once
 
 #include <string>

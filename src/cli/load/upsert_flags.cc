@@ -1,11 +1,11 @@
 #include "cli/load/upsert_flags.h"
 
-#include <format>
 #include <map>
 
-#include "cli/console.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "cli/flags.h"
-#include "format/text.h"
+#include "cli/output/console.h"
 
 namespace bergy::cli {
 namespace {
@@ -15,11 +15,10 @@ int64_t parse_remembered_ms(std::string_view text) {
   static const std::map<char, int64_t> kUnitMs{
       {'s', 1000}, {'m', 60'000}, {'h', 3'600'000}, {'d', 86'400'000}};
   const auto unit = kUnitMs.find(text.back());
-  const int64_t count = format::parse_integer(text.substr(0, text.size() - 1)).value_or(-1);
+  const int64_t count = parse_integer(text.substr(0, text.size() - 1)).value_or(-1);
   int64_t ms = 0;
   if (unit == kUnitMs.end() || count < 0 || __builtin_mul_overflow(count, unit->second, &ms))
-    throw UsageError(
-        std::format("--remember takes a time such as 90m, 12h or 30d, or 0, and not '{}'", text));
+    throw UsageError(formatted("--remember takes a time such as 90m, 12h or 30d, or 0, and not '{}'", text));
   return ms;
 }
 

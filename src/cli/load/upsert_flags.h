@@ -1,3 +1,4 @@
+// Turns `--upsert` and the flags that go with it into the library's options.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,4 @@
+// Lists the functions that add each command and its flags to the command line.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -5,9 +6,9 @@
 
 #include "cli/load/command.h"
 #include "cli/serve_command.h"
-#include "cli/sql_command.h"
+#include "cli/shell/sql_command.h"
 #include "cli/tools/tools.h"
-#include "cli/tree_command.h"
+#include "cli/tools/tree_command.h"
 
 // Each declares a command and its help. Parsing fills in `flags`, which must last until then.
 namespace bergy::cli {

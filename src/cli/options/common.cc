@@ -1,8 +1,7 @@
 #include "cli/options/common.h"
 
-#include <format>
-
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::cli {
 
@@ -20,11 +19,10 @@ CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const
 
 CLI::Validator whole_number(int64_t least, int64_t most) {
   const auto rewrite = [=](std::string& text) -> std::string {
-    const std::optional<int64_t> number = format::parse_integer(text);
+    const std::optional<int64_t> number = parse_integer(text);
     if (!number || *number < least || *number > most) {
-      return most == INT64_MAX
-                 ? std::format("takes a whole number of {} or more, not '{}'", least, text)
-                 : std::format("takes a whole number from {} to {}, not '{}'", least, most, text);
+      return most == INT64_MAX ? formatted("takes a whole number of {} or more, not '{}'", least, text)
+                               : formatted("takes a whole number from {} to {}, not '{}'", least, most, text);
     }
     text = std::to_string(*number);
     return "";

@@ -1,3 +1,4 @@
+// How every command declares its options.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -7,7 +8,6 @@
 
 #include "cli/flags.h"
 
-// How every command declares its options.
 namespace bergy::cli {
 
 /// An option that may be repeated, and takes one value each time, so that it never swallows a file's name.

@@ -1,3 +1,4 @@
+// Declares `bergy load`, with its main flags, help and examples.
 #include "cli/options/commands.h"
 #include "cli/options/common.h"
 

@@ -1,3 +1,4 @@
+// Declares the flags of `bergy load` that say how to find rows and read values.
 #include "cli/options/commands.h"
 #include "cli/options/common.h"
 

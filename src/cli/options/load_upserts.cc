@@ -1,3 +1,4 @@
+// Declares the flags of `bergy load` for upserts and change feeds.
 #include "cli/options/commands.h"
 #include "cli/options/common.h"
 

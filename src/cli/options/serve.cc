@@ -1,3 +1,4 @@
+// Declares `bergy serve` and `bergy access`, with their flags and help.
 #include "cli/options/commands.h"
 #include "cli/options/common.h"
 

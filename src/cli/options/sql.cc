@@ -1,3 +1,4 @@
+// Declares `bergy sql`, with its flags, help and examples.
 #include "cli/options/commands.h"
 #include "cli/options/common.h"
 

@@ -1,3 +1,4 @@
+// Declares check, maintain, erase, diff, copy, relocate and migrate, with their flags and help.
 #include <functional>
 
 #include "cli/options/commands.h"

@@ -1,3 +1,4 @@
+// Declares `bergy tree`, with its flags, help and examples.
 #include "cli/options/commands.h"
 #include "cli/options/common.h"
 

@@ -1,15 +1,17 @@
+// Runs `bergy check`: prints what is wrong with tables, and offers repairs.
 #include "cli/tools/tools.h"
 
 #include <algorithm>
-#include <format>
+
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "catalog/metadata_files.h"
 #include "catalog/open.h"
 #include "catalog/static_table.h"
-#include "cli/console.h"
-#include "cli/display.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 #include "cli/tools/workbench.h"
-#include "format/json.h"
-#include "format/text.h"
 #include "maintain/check/catalog_pointer.h"
 #include "maintain/check/repair.h"
 #include "table/commit/operation.h"
@@ -26,7 +28,7 @@ const Snapshot* whole_snapshot(const CheckReport& report) {
 }
 
 void print_report_as_json(const CheckReport& report) {
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key("table").string(report.table.name).key("ok").boolean(!report.has_errors());
   const Snapshot* whole = whole_snapshot(report);
   out.key("newest-whole-snapshot").raw(whole != nullptr ? std::to_string(whole->snapshot_id) : "null");
@@ -45,7 +47,7 @@ void print_report_as_json(const CheckReport& report) {
         .key("file")
         .string(finding.file);
     out.key("message")
-        .string(format::is_valid_utf8(finding.message) ? finding.message : printable(finding.message))
+        .string(is_valid_utf8(finding.message) ? finding.message : printable(finding.message))
         .key("snapshots")
         .begin_array();
     for (const int64_t id : finding.snapshots) out.integer(id);
@@ -61,12 +63,12 @@ std::string_view verdict_of(const CheckReport& report) {
 
 void print_report(const CheckReport& report) {
   for (const Finding& finding : report.findings)
-    print_line(std::format("{}: {}: {} [{}]", finding.is_error ? "error" : "warning", finding.file,
-                           finding.message, finding.code));
+    print_line(formatted("{}: {}: {} [{}]", finding.is_error ? "error" : "warning", finding.file,
+                         finding.message, finding.code));
   const auto errors = std::ranges::count(report.findings, true, &Finding::is_error);
-  print_line(std::format("{}: {}; {} and {} in {} and {}", report.table.name, verdict_of(report),
-                         count_of(errors, "error"), count_of(std::ssize(report.findings) - errors, "warning"),
-                         count_of(report.manifests, "manifest"), count_of(report.files, "file")));
+  print_line(formatted("{}: {}; {} and {} in {} and {}", report.table.name, verdict_of(report),
+                       count_of(errors, "error"), count_of(std::ssize(report.findings) - errors, "warning"),
+                       count_of(report.manifests, "manifest"), count_of(report.files, "file")));
   if (errors == 0 || !report.table.metadata) return;
   const Snapshot* whole = whole_snapshot(report);
   if (whole == report.table.metadata->current_snapshot()) {
@@ -74,8 +76,8 @@ void print_report(const CheckReport& report) {
   } else {
     print_line(whole == nullptr
                    ? "No earlier snapshot is whole."
-                   : std::format("The newest whole one is {}.",
-                                 table::describe_snapshot(*report.table.metadata, whole->snapshot_id)));
+                   : formatted("The newest whole one is {}.",
+                               table::describe_snapshot(*report.table.metadata, whole->snapshot_id)));
   }
 }
 
@@ -96,7 +98,7 @@ const Finding* find_catalog_behind(const CheckReport& report) {
 }
 
 maintain::Repair first_repair(const maintain::Job& job, const CheckReport& report) {
-  const table::TableState& table = report.table;
+  const TableState& table = report.table;
   if (!table.metadata) return maintain::plan_earlier_metadata(job, report.findings.front().file);
   // Files that seem to be missing may only have expired since.
   if (const Finding* behind = find_catalog_behind(report))

@@ -1,28 +1,29 @@
+// Runs `bergy diff`: prints the columns, files and rows that differ between two snapshots.
 #include "cli/tools/tools.h"
 
-#include <format>
-#include "api/versions.h"
-#include "cli/console.h"
-#include "cli/display.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/value_text.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 #include "cli/tools/workbench.h"
-#include "format/json.h"
-#include "format/text.h"
-#include "format/value_text.h"
 #include "maintain/diff.h"
 
 namespace bergy::cli {
 namespace {
 
-table::SnapshotSelector selector_for(const table::TableState& table, const std::string& text) {
-  return text.empty() ? table::SnapshotSelector() : api::version_named(*table.metadata, text);
+SnapshotSelector selector_for(const TableState& table, const std::string& text) {
+  return text.empty() ? SnapshotSelector() : version_named(*table.metadata, text);
 }
 
 std::string row_as_json(const Schema& schema, const std::vector<Value>& row) {
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object();
   for (size_t i = 0; i < row.size(); ++i) {
     const Type& type = schema.fields[i].type;
-    const std::string text = format::to_text(row[i], type);
+    const std::string text = to_text(row[i], type);
     const bool is_bare = row[i].is_null() || row[i].is_bool() || type.kind() == TypeKind::kInt ||
                          type.kind() == TypeKind::kLong;
     is_bare ? out.key(schema.fields[i].name).raw(text) : out.key(schema.fields[i].name).string(text);
@@ -41,7 +42,7 @@ std::vector<std::string> paths_of(const std::vector<DataFile>& files) {
 int run_diff(const ToolFlags& flags) {
   Workbench bench(flags);
   const maintain::Job job = bench.job_for(bench.table_named(flags.table));
-  const table::TableState table = job.load();
+  const TableState table = job.load();
   const maintain::Diff diff(job, table, selector_for(table, flags.from), selector_for(table, flags.to));
   // The removed, then the added.
   std::array<int64_t, 2> counts{};
@@ -52,7 +53,7 @@ int run_diff(const ToolFlags& flags) {
   const std::array files{paths_of(diff.removed_files()), paths_of(diff.added_files())};
 
   if (flags.json) {
-    format::JsonWriter out;
+    JsonWriter out;
     out.begin_object().key("schema").strings(diff.schema_changes());
     for (const bool is_added : {false, true}) {
       out.key(is_added ? "added" : "removed")
@@ -61,19 +62,19 @@ int run_diff(const ToolFlags& flags) {
           .strings(files[is_added])
           .key("row-count")
           .integer(counts[is_added]);
-      out.key("rows").raw('[' + format::join(rows[is_added], ",") + ']').end_object();
+      out.key("rows").raw('[' + join(rows[is_added], ",") + ']').end_object();
     }
     print_result(out.end_object().finish() + '\n');
     return 0;
   }
   const auto print_some = [&](std::string_view noun, const auto& lines,
                               const std::array<int64_t, 2>& totals) {
-    print_line(std::format("{} removed, {} added", count_of(totals[0], noun), totals[1]));
+    print_line(formatted("{} removed, {} added", count_of(totals[0], noun), totals[1]));
     for (const bool is_added : {false, true}) {
       for (int64_t i = 0; i < std::min(flags.limit, totals[is_added]); ++i)
         print_line((is_added ? "+ " : "- ") + lines[is_added][i]);
       if (totals[is_added] > flags.limit)
-        print_line(std::format("  and {} more (--limit)", totals[is_added] - flags.limit));
+        print_line(formatted("  and {} more (--limit)", totals[is_added] - flags.limit));
     }
   };
   for (const std::string& change : diff.schema_changes()) print_line("schema: " + change);

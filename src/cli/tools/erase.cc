@@ -1,32 +1,33 @@
+// Runs `bergy erase`: says what would be lost, asks, erases the rows, and reports the proof.
 #include "cli/tools/tools.h"
 
-#include <format>
-#include "cli/console.h"
-#include "cli/display.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/value_text.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 #include "cli/tools/workbench.h"
-#include "format/text.h"
-#include "format/value_text.h"
 #include "maintain/erase.h"
 
 namespace bergy::cli {
 namespace {
 
 void describe_erasure(const maintain::Erasure& erasure) {
-  const format::TableMetadata& metadata = *erasure.table().metadata;
-  print_line(std::format("{} in {} match, deleted rows and old copies included.",
-                         count_of(erasure.matching_rows(), "stored row"),
-                         count_of(erasure.matching_files(), "file")));
+  const TableMetadata& metadata = *erasure.table().metadata;
+  print_line(formatted("{} in {} match, deleted rows and old copies included.",
+                       count_of(erasure.matching_rows(), "stored row"),
+                       count_of(erasure.matching_files(), "file")));
   for (const std::string& file : erasure.unconfirmed_versions())
     print_line(
-        std::format("This discards {}, a commit that the catalog does not know (see `bergy check`).", file));
+        formatted("This discards {}, a commit that the catalog does not know (see `bergy check`).", file));
   if (!erasure.changes_table()) return;
   std::vector<std::string> refs;
   for (const auto& [name, ref] : metadata.refs) refs.push_back(name);
-  print_line(std::format("This drops the whole history of {}: {}, from {} to {}.", erasure.table().name,
-                         count_of(std::ssize(metadata.snapshots), "snapshot"),
-                         format::describe_time(metadata.snapshots.front()->timestamp_ms),
-                         format::describe_time(metadata.snapshots.back()->timestamp_ms)));
-  print_line(std::format("These stay, with their other rows: {}.", format::join(refs, ", ")));
+  print_line(formatted("This drops the whole history of {}: {}, from {} to {}.", erasure.table().name,
+                       count_of(std::ssize(metadata.snapshots), "snapshot"),
+                       describe_time(metadata.snapshots.front()->timestamp_ms),
+                       describe_time(metadata.snapshots.back()->timestamp_ms)));
+  print_line(formatted("These stay, with their other rows: {}.", join(refs, ", ")));
 }
 
 void report_unchecked(const std::vector<std::string>& files, const std::string& reason) {
@@ -43,9 +44,9 @@ int run_erase(const ToolFlags& flags) {
   describe_erasure(erasure);
   if (!bench.confirm("This cannot be undone. Erase?")) return kExitFailure;
   const maintain::Erasure::Proof proof = erasure.run(flags.no_writers);
-  print_line(std::format("Deleted {}. Read the {} in the {} that are left: none matches.",
-                         count_of(proof.deleted_files, "file"), count_of(proof.read_rows, "row"),
-                         count_of(proof.read_files, "data file")));
+  print_line(formatted("Deleted {}. Read the {} in the {} that are left: none matches.",
+                       count_of(proof.deleted_files, "file"), count_of(proof.read_rows, "row"),
+                       count_of(proof.read_files, "data file")));
   report_unchecked(
       proof.recent_strays,
       "no snapshot names these files, but a running writer may be about to. When none is running, "

@@ -1,11 +1,13 @@
+// Runs `bergy maintain`: prints the upkeep that each table needs, and with --apply does it.
 #include "cli/tools/tools.h"
 
-#include <format>
 #include <ranges>
-#include "cli/console.h"
-#include "cli/display.h"
+
+#include "base/formatted.h"
+#include "base/json.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 #include "cli/tools/workbench.h"
-#include "format/json.h"
 #include "maintain/health.h"
 
 namespace bergy::cli {
@@ -13,7 +15,7 @@ namespace {
 
 std::string describe_treatment(const maintain::Treatment& step) {
   std::string text =
-      std::format("  {}: {} to {}", step.procedure, count_of(step.before, step.subject), step.after);
+      formatted("  {}: {} to {}", step.procedure, count_of(step.before, step.subject), step.after);
   if (step.rewritten_bytes > 0) text += ", rewriting " + describe_size(step.rewritten_bytes);
   if (step.freed_bytes > 0) text += ", freeing " + describe_size(step.freed_bytes);
   return text;
@@ -23,21 +25,21 @@ void print_treatment(const maintain::Treatment& step, bool is_applied) {
   constexpr int64_t kMostFilesShown = 20;
   print_line(describe_treatment(step));
   for (const std::string& file : step.deleted_files | std::views::take(kMostFilesShown))
-    print_line(std::format("    {} {}", is_applied ? "deleted" : "deletes", file));
+    print_line(formatted("    {} {}", is_applied ? "deleted" : "deletes", file));
   if (const int64_t rest = std::ssize(step.deleted_files) - kMostFilesShown; rest > 0)
-    print_line(std::format("    and {} more, which --json names", rest));
+    print_line(formatted("    and {} more, which --json names", rest));
 }
 
 /// Returns whether there was anything to do.
 bool maintain_one(const maintain::Job& job, const ToolFlags& flags) {
   const maintain::Health health = maintain::measure_health(job.load());
   if (!flags.json) {
-    print_line(std::format("{}: {} in {}, {}, {}, {}", job.name.to_string(), describe_size(health.data_bytes),
-                           count_of(health.data_files, "data file"),
-                           count_of(health.delete_files, "delete file"),
-                           count_of(health.manifests, "manifest"), count_of(health.snapshots, "snapshot")));
+    print_line(formatted("{}: {} in {}, {}, {}, {}", job.name.to_string(), describe_size(health.data_bytes),
+                         count_of(health.data_files, "data file"),
+                         count_of(health.delete_files, "delete file"), count_of(health.manifests, "manifest"),
+                         count_of(health.snapshots, "snapshot")));
   }
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object()
       .key("table")
       .string(job.name.to_string())

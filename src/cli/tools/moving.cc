@@ -1,11 +1,12 @@
+// Runs `bergy copy`, `bergy relocate` and `bergy migrate`.
 #include "cli/tools/tools.h"
 
-#include <format>
-#include "cli/console.h"
-#include "cli/display.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 #include "cli/tools/workbench.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "maintain/hive/import.h"
 #include "maintain/move/copy.h"
 #include "maintain/move/relocate_view.h"
@@ -17,9 +18,9 @@ int run_copy(const ToolFlags& flags) {
   const maintain::Job target = bench.job_for(bench.table_named(flags.table));
   const maintain::CopyResult result =
       maintain::copy_table(bench.job_for(bench.table_named(flags.source)), target, flags.location);
-  print_note(printable(std::format("copied {} and {} ({}) to {}", count_of(result.snapshots, "snapshot"),
-                                   count_of(result.files, "file"), describe_size(result.bytes),
-                                   target.name.to_string())));
+  print_note(printable(formatted("copied {} and {} ({}) to {}", count_of(result.snapshots, "snapshot"),
+                                 count_of(result.files, "file"), describe_size(result.bytes),
+                                 target.name.to_string())));
   return 0;
 }
 
@@ -33,7 +34,7 @@ int run_relocate(const ToolFlags& flags) {
        flags.table.empty() ? bench.namespaces_below({}) : std::vector<Namespace>()) {
     for (const Identifier& name : catalog.list_views(parent)) maintain::relocate_view(catalog, name);
   }
-  print_note(std::format("relocated {}", count_of(count, "table")));
+  print_note(formatted("relocated {}", count_of(count, "table")));
   return 0;
 }
 
@@ -58,12 +59,11 @@ int run_migrate(const ToolFlags& flags) {
                           : std::optional(bench.table_named(flags.source));
     result = maintain::import_table(job, maintain::find_source(*job.catalog, flags.source, name), options);
   }
-  print_note(
-      printable(std::format("created {} from {} in {}", job.name.to_string(), count_of(result.files, "file"),
-                            count_of(result.partitions, "partition"))));
-  const table::TableState table = job.load();
+  print_note(printable(formatted("created {} from {} in {}", job.name.to_string(),
+                                 count_of(result.files, "file"), count_of(result.partitions, "partition"))));
+  const TableState table = job.load();
   for (const Field& key : table.metadata->partition_fields(table.metadata->spec()))
-    print_note(printable(std::format("the partition key {} is {}", key.name, key.type.to_string())));
+    print_note(printable(formatted("the partition key {} is {}", key.name, key.type.to_string())));
   return 0;
 }
 

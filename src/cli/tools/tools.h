@@ -1,7 +1,9 @@
+// Declares the entry points of the table tools, and the flags that they share.
 #pragma once
 
 #include <string>
 #include <vector>
+
 #include "cli/flags.h"
 
 namespace bergy::cli {

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "api/access.h"
+#include "base/text.h"
 #include "catalog/open.h"
-#include "cli/console.h"
-#include "cli/display.h"
-#include "format/text.h"
+#include "cli/output/console.h"
+#include "cli/output/display.h"
 
 namespace bergy::cli {
 
@@ -52,7 +52,7 @@ bool Workbench::confirm(std::string_view question) const {
   print_note(std::string(question) + " [y/N]");
   std::string answer;
   for (auto byte = read_typed_byte(); byte && *byte != '\n'; byte = read_typed_byte()) answer += *byte;
-  answer = format::to_lower(format::trim(answer));
+  answer = to_lower(trim(answer));
   return !is_interrupted() && (answer == "y" || answer == "yes");
 }
 

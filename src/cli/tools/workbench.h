@@ -1,10 +1,11 @@
+// Finds the tables that a tool is to work on, makes their jobs, and asks the user to confirm.
 #pragma once
 
 #include "cli/interrupt.h"
-#include "cli/progress_bar.h"
+#include "cli/output/progress_bar.h"
 #include "cli/tools/tools.h"
 #include "maintain/job.h"
-#include "sql/workspace.h"
+#include "sql/session/workspace.h"
 
 namespace bergy::cli {
 

@@ -8,8 +8,8 @@
 #include <iterator>
 #include <utility>
 
+#include "base/properties.h"
 #include "cloud/aws/sdk.h"
-#include "format/properties.h"
 
 namespace bergy::cloud {
 namespace {
@@ -110,10 +110,10 @@ Aws::S3::S3ClientConfiguration s3_configuration(const Properties& properties) {
   config.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   config.checksumConfig.responseChecksumValidation = Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
   config.payloadSigningPolicy = Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::Never;
-  const auto endpoint = format::first_property(properties, {"s3.endpoint"});
+  const auto endpoint = first_property(properties, {"s3.endpoint"});
   if (endpoint) config.endpointOverride = *endpoint;
-  const bool is_virtual = format::bool_property(properties, "s3.force-virtual-addressing", !endpoint);
-  config.useVirtualAddressing = !format::bool_property(properties, "s3.path-style-access", !is_virtual);
+  const bool is_virtual = bool_property(properties, "s3.force-virtual-addressing", !endpoint);
+  config.useVirtualAddressing = !bool_property(properties, "s3.path-style-access", !is_virtual);
   return config;
 }
 
@@ -121,7 +121,7 @@ std::shared_ptr<Aws::S3::S3Client> make_s3_client(const Aws::S3::S3ClientConfigu
                                                   const Properties& properties, const RequestSigner& signer) {
   if (signer) return std::make_shared<RemotelySignedClient>(config, signer);
   return std::make_shared<Aws::S3::S3Client>(
-      format::bool_property(properties, "s3.anonymous", false)
+      bool_property(properties, "s3.anonymous", false)
           ? std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>()
           : aws_credentials_provider(properties, "s3"),
       nullptr, config);

@@ -1,3 +1,4 @@
+// Configures the AWS SDK's S3 client from properties, with our credentials or remote signing.
 #pragma once
 
 #include <aws/s3/S3Client.h>

@@ -1,3 +1,4 @@
+// Carries out an ObjectStore's requests on Amazon S3 and the stores that speak its protocol.
 #include <aws/core/utils/HashingUtils.h>
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
@@ -12,25 +13,24 @@
 #include <aws/s3/model/UploadPartRequest.h>
 
 #include <atomic>
-#include <format>
 #include <map>
 #include <mutex>
 #include <sstream>
 
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "bergy/error.h"
 #include "cloud/aws/s3_client.h"
 #include "cloud/aws/sdk.h"
 #include "cloud/safety_settings.h"
-#include "format/properties.h"
-#include "format/random.h"
-#include "format/text.h"
 
 namespace bergy::cloud {
 namespace {
 
 namespace s3 = Aws::S3::Model;
 using Aws::Http::HttpResponseCode;
-using storage::ObjectPath;
 
 constexpr size_t kMaxS3Parts = 10000;
 
@@ -61,7 +61,7 @@ bool failed_with(const Outcome& outcome, HttpResponseCode code) {
   return !outcome.IsSuccess() && outcome.GetError().GetResponseCode() == code;
 }
 
-class S3Store final : public storage::ObjectStore {
+class S3Store final : public ObjectStore {
  public:
   S3Store(const Properties& properties, RequestSigner signer)
       : properties_(properties),
@@ -71,15 +71,14 @@ class S3Store final : public storage::ObjectStore {
         client_(make_s3_client(config_, properties, signer_)),
         checks_conditions_(config_.endpointOverride.empty()) {}
 
-  storage::ObjectBytes get(const ObjectPath& path, std::optional<storage::ByteRange> range) override {
+  ObjectBytes get(const ObjectPath& path, std::optional<ByteRange> range) override {
     auto request = request_for<s3::GetObjectRequest>(path, safety_.on_access);
-    if (range) request.SetRange(std::format("bytes={}-{}", range->offset, range->end() - 1));
+    if (range) request.SetRange(formatted("bytes={}-{}", range->offset, range->end() - 1));
     request.SetResponseStreamFactory([] { return Aws::New<std::stringstream>("bergy"); });
     auto outcome = client(path)->GetObject(request);
     if (failed_with(outcome, HttpResponseCode::REQUESTED_RANGE_NOT_SATISFIABLE)) return {"", size_of(path)};
     check(outcome, path);
-    storage::ObjectBytes reply{
-        std::move(dynamic_cast<std::stringstream&>(outcome.GetResult().GetBody())).str()};
+    ObjectBytes reply{std::move(dynamic_cast<std::stringstream&>(outcome.GetResult().GetBody())).str()};
     reply.object_size = std::ssize(reply.bytes);
     reply.version = outcome.GetResult().GetETag();
     const std::string& sent = outcome.GetResult().GetContentRange();
@@ -88,9 +87,9 @@ class S3Store final : public storage::ObjectStore {
       reply.bytes = reply.bytes.substr(std::min(range->offset, reply.object_size), range->size);
       return reply;
     }
-    const auto size = format::parse_integer(sent.substr(sent.find('/') + 1));
-    if (!size || !sent.starts_with(std::format("bytes {}-", range->offset)))
-      throw IoError(std::format("{} sent the range '{}' for '{}'", endpoint(), sent, request.GetRange()));
+    const auto size = parse_integer(sent.substr(sent.find('/') + 1));
+    if (!size || !sent.starts_with(formatted("bytes {}-", range->offset)))
+      throw IoError(formatted("{} sent the range '{}' for '{}'", endpoint(), sent, request.GetRange()));
     reply.object_size = *size;
     return reply;
   }
@@ -102,7 +101,7 @@ class S3Store final : public storage::ObjectStore {
     return outcome.GetResult().GetContentLength();
   }
 
-  storage::ObjectPage list(const ObjectPath& prefix, bool is_recursive, const std::string& token) override {
+  ObjectPage list(const ObjectPath& prefix, bool is_recursive, const std::string& token) override {
     s3::ListObjectsV2Request request;
     request.SetBucket(prefix.authority);
     request.SetPrefix(prefix.key);
@@ -112,8 +111,8 @@ class S3Store final : public storage::ObjectStore {
     check(outcome, prefix);
     const s3::ListObjectsV2Result& result = outcome.GetResult();
     if (result.GetName().empty() || (result.GetIsTruncated() && result.GetNextContinuationToken().empty()))
-      throw IoError(std::format("the reply from {} is not a whole listing", endpoint()));
-    storage::ObjectPage page{.next_token = result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
+      throw IoError(formatted("the reply from {} is not a whole listing", endpoint()));
+    ObjectPage page{.next_token = result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
     for (const s3::Object& object : result.GetContents())
       page.entries.push_back({object.GetKey(), object.GetSize(), object.GetLastModified().Millis()});
     for (const s3::CommonPrefix& folder : result.GetCommonPrefixes())
@@ -130,14 +129,14 @@ class S3Store final : public storage::ObjectStore {
     return put_conditionally(path, bytes);
   }
 
-  storage::Upload begin_upload(const ObjectPath& path) override {
+  Upload begin_upload(const ObjectPath& path) override {
     const auto outcome = client(path)->CreateMultipartUpload(
         request_for<s3::CreateMultipartUploadRequest>(path, safety_.on_create));
     check(outcome, path);
     return {.id = outcome.GetResult().GetUploadId()};
   }
 
-  void put_part(const ObjectPath& path, storage::Upload& upload, std::string_view bytes) override {
+  void put_part(const ObjectPath& path, Upload& upload, std::string_view bytes) override {
     if (upload.parts.size() >= kMaxS3Parts)
       throw UnsupportedError("a file on S3 can have at most 10,000 parts, which is 78 GiB");
     auto request = request_for<s3::UploadPartRequest>(path, safety_.on_access);
@@ -150,7 +149,7 @@ class S3Store final : public storage::ObjectStore {
     upload.parts.push_back(outcome.GetResult().GetETag());
   }
 
-  void complete_upload(const ObjectPath& path, const storage::Upload& upload) override {
+  void complete_upload(const ObjectPath& path, const Upload& upload) override {
     s3::CompletedMultipartUpload parts;
     for (int number = 0; const std::string& tag : upload.parts)
       parts.AddParts(s3::CompletedPart().WithPartNumber(++number).WithETag(tag));
@@ -159,7 +158,7 @@ class S3Store final : public storage::ObjectStore {
           path);
   }
 
-  void abort_upload(const ObjectPath& path, const storage::Upload& upload) override {
+  void abort_upload(const ObjectPath& path, const Upload& upload) override {
     auto request = request_for<s3::AbortMultipartUploadRequest>(path);
     check(client(path)->AbortMultipartUpload(request.WithUploadId(upload.id)), path);
   }
@@ -184,9 +183,8 @@ class S3Store final : public storage::ObjectStore {
     check(outcome, bucket);
     for (const s3::Error& error : outcome.GetResult().GetErrors()) {
       const std::string message =
-          std::format("{} kept {}: {} ({})", endpoint(), error.GetKey(), error.GetMessage(), error.GetCode());
-      if (error.GetCode() == "InternalError" || error.GetCode() == "SlowDown")
-        throw storage::TransientError(message);
+          formatted("{} kept {}: {} ({})", endpoint(), error.GetKey(), error.GetMessage(), error.GetCode());
+      if (error.GetCode() == "InternalError" || error.GetCode() == "SlowDown") throw TransientError(message);
       if (error.GetCode() != "NoSuchKey") throw IoError(message);
     }
   }
@@ -230,26 +228,26 @@ class S3Store final : public storage::ObjectStore {
     const int status = static_cast<int>(error.GetResponseCode());
     const std::string& code = error.GetExceptionName();
     if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION || status < 0) {
-      const std::string message = std::format("no reply from {}: {}", endpoint(), error.GetMessage());
+      const std::string message = formatted("no reply from {}: {}", endpoint(), error.GetMessage());
       if (error.GetMessage().starts_with("curlCode: 60,"))
         throw IoError(message + "; to trust another certificate authority, set ssl.cabundle");
       if (error.GetErrorType() != Aws::S3::S3Errors::NETWORK_CONNECTION) throw IoError(message);
-      throw storage::TransientError(message);
+      throw TransientError(message);
     }
-    if (code == "NoSuchBucket") throw IoError(std::format("{} has no bucket {}", endpoint(), path.authority));
+    if (code == "NoSuchBucket") throw IoError(formatted("{} has no bucket {}", endpoint(), path.authority));
     const std::string message =
-        std::format("{} answered {} {}: {}", endpoint(), status, code, error.GetMessage());
-    if (status == 404) throw NotFoundError(std::format("it does not exist at {}", endpoint()));
+        formatted("{} answered {} {}: {}", endpoint(), status, code, error.GetMessage());
+    if (status == 404) throw NotFoundError(formatted("it does not exist at {}", endpoint()));
     // S3 can report a failure in the body of a 200.
-    if (storage::is_transient_status(status) || status == 200 || code == "RequestTimeout" ||
+    if (is_transient_status(status) || status == 200 || code == "RequestTimeout" ||
         code == "ConditionalRequestConflict" ||
         ((status == 301 || status == 400) && follow_region(path, error))) {
-      throw storage::TransientError(message);
+      throw TransientError(message);
     }
     // The reply to a HEAD has no body to say that the token has expired.
     if (status == 401 || status == 403 ||
         (status == 400 && (code.empty() || code.find("Token") != std::string::npos)))
-      throw storage::AccessDeniedError(message);
+      throw AccessDeniedError(message);
     throw IoError(message);
   }
 
@@ -271,7 +269,7 @@ class S3Store final : public storage::ObjectStore {
 
   /// Some servers ignore the condition and overwrite, which would lose commits.
   void probe_conditional_write(ObjectPath path) {
-    path.key += std::format(".{}.probe", format::random_uuid());
+    path.key += formatted(".{}.probe", random_uuid());
     put(path, "1");
     const bool overwrote = put_conditionally(path, "2");
     if (safety_.reason_not_to_delete.empty()) remove(path, {&path.key, 1});
@@ -280,7 +278,7 @@ class S3Store final : public storage::ObjectStore {
   }
 
   [[noreturn]] void throw_no_conditional_write() const {
-    throw UnsupportedError(std::format(
+    throw UnsupportedError(formatted(
         "{} has no conditional write, so two commits could overwrite each other; use a SQL or REST catalog",
         endpoint()));
   }
@@ -298,7 +296,7 @@ class S3Store final : public storage::ObjectStore {
 
 }  // namespace
 
-std::shared_ptr<storage::ObjectStore> make_s3_store(const Properties& properties, RequestSigner signer) {
+std::shared_ptr<ObjectStore> make_s3_store(const Properties& properties, RequestSigner signer) {
   return std::make_shared<S3Store>(properties, std::move(signer));
 }
 

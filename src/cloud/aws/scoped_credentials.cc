@@ -1,17 +1,18 @@
+// Writes a session policy for some folders, assumes the role with it, and caches the keys.
 #include "cloud/scoped_credentials.h"
 
 #include <aws/sts/model/AssumeRoleRequest.h>
 
 #include <algorithm>
 #include <cctype>
-#include <format>
 #include <map>
 #include <mutex>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/properties.h"
 #include "cloud/aws/sts.h"
-#include "format/json.h"
-#include "format/properties.h"
-#include "storage/paths.h"
 
 namespace bergy::cloud {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 std::string literally(std::string_view text) {
   std::string escaped;
   for (const char c : text)
-    escaped += c == '*' || c == '?' || c == '$' ? std::format("${{{}}}", c) : std::string(1, c);
+    escaped += c == '*' || c == '?' || c == '$' ? formatted("${{{}}}", c) : std::string(1, c);
   return escaped;
 }
 
@@ -30,11 +31,11 @@ std::string policy_for(std::string_view role, const std::vector<std::string>& fo
   std::vector<std::string> actions{"s3:GetObject"};
   if (may_write)
     actions.insert(actions.end(), {"s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"});
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key("Version").string("2012-10-17").key("Statement").begin_array();
   for (const std::string& folder : folders) {
-    const storage::ObjectPath path = storage::object_path(folder);
-    const std::string bucket = std::format("arn:{}:s3:::{}", partition, literally(path.authority));
+    const ObjectPath path = object_path(folder);
+    const std::string bucket = formatted("arn:{}:s3:::{}", partition, literally(path.authority));
     const std::string keys = literally(path.key) + "/*";
     out.begin_object()
         .key("Effect")
@@ -82,10 +83,9 @@ struct ScopedCredentials::Impl {
 ScopedCredentials::ScopedCredentials(const Properties& properties, std::string role)
     : impl_(std::make_unique<Impl>()) {
   impl_->role = std::move(role);
-  impl_->seconds = format::integer_property(properties, "sts.duration-seconds", 3600, 900);
-  impl_->client =
-      make_sts_client(properties, "s3", aws_credentials_provider(properties, "s3"),
-                      format::first_property(properties, {"sts.endpoint", "s3.endpoint"}).value_or(""));
+  impl_->seconds = integer_property(properties, "sts.duration-seconds", 3600, 900);
+  impl_->client = make_sts_client(properties, "s3", aws_credentials_provider(properties, "s3"),
+                                  first_property(properties, {"sts.endpoint", "s3.endpoint"}).value_or(""));
 }
 
 ScopedCredentials::~ScopedCredentials() = default;

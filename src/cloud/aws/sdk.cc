@@ -6,14 +6,14 @@
 #include <aws/identity-management/auth/STSAssumeRoleCredentialsProvider.h>
 
 #include <cstdlib>
-#include <format>
 #include <mutex>
 
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/runtime/cancellation.h"
 #include "cloud/aws/sts.h"
 #include "cloud/aws_credentials.h"
 #include "cloud/http.h"
-#include "format/properties.h"
-#include "storage/cancellation.h"
 
 namespace bergy::cloud {
 namespace {
@@ -23,22 +23,21 @@ using CredentialsProvider = std::shared_ptr<Aws::Auth::AWSCredentialsProvider>;
 /// `SERVICE.NAME`, or else `client.NAME`.
 std::optional<std::string> aws_property(const Properties& properties, std::string_view service,
                                         std::string_view name) {
-  return format::first_property(properties,
-                                {std::format("{}.{}", service, name), std::format("client.{}", name)});
+  return first_property(properties, {formatted("{}.{}", service, name), formatted("client.{}", name)});
 }
 
 CredentialsProvider base_credentials(const Properties& properties, std::string_view service) {
   // One credential is never put together from two families of properties.
   for (const std::string_view family : {service, std::string_view("client")}) {
-    const Properties own = format::properties_under(properties, std::format("{}.", family));
-    const auto key_id = format::first_property(own, {"access-key-id"});
-    const auto secret = format::first_property(own, {"secret-access-key"});
+    const Properties own = properties_under(properties, formatted("{}.", family));
+    const auto key_id = first_property(own, {"access-key-id"});
+    const auto secret = first_property(own, {"secret-access-key"});
     if (key_id.has_value() != secret.has_value())
       throw InvalidInputError(
-          std::format("set both {0}.access-key-id and {0}.secret-access-key, or neither", family));
+          formatted("set both {0}.access-key-id and {0}.secret-access-key, or neither", family));
     if (key_id && secret) {
       return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
-          *key_id, *secret, format::string_property(own, "session-token", ""));
+          *key_id, *secret, string_property(own, "session-token", ""));
     }
   }
   if (const auto profile = aws_property(properties, service, "profile-name")) {
@@ -73,8 +72,8 @@ void configure_aws_client(Aws::Client::ClientConfiguration& config, const Proper
   if (const auto region = aws_property(properties, service, "region")) config.region = *region;
   if (config.region.empty() || config.region == "aws-global") config.region = "us-east-1";
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(0);
-  config.connectTimeoutMs = milliseconds(storage::kConnectTimeout).count();
-  config.requestTimeoutMs = milliseconds(storage::kStallTimeout).count();
+  config.connectTimeoutMs = milliseconds(kConnectTimeout).count();
+  config.requestTimeoutMs = milliseconds(kStallTimeout).count();
   config.maxConnections = 128;
   config.allowSystemProxy = true;
   config.disableExpectHeader = true;
@@ -86,16 +85,16 @@ void configure_aws_client(Aws::Client::ClientConfiguration& config, const Proper
 CredentialsProvider aws_credentials_provider(const Properties& properties, std::string_view service) {
   CredentialsProvider base = base_credentials(properties, service);
   auto role = aws_property(properties, service, "role-arn");
-  if (!role) role = format::first_property(properties, {"client.assume-role.arn"});
+  if (!role) role = first_property(properties, {"client.assume-role.arn"});
   if (!role) return base;
 
   const std::string session =
       aws_property(properties, service, "role-session-name")
-          .value_or(format::string_property(properties, "client.assume-role.session-name", "bergy"));
+          .value_or(string_property(properties, "client.assume-role.session-name", "bergy"));
   return std::make_shared<Aws::Auth::STSAssumeRoleCredentialsProvider>(
-      *role, session, format::string_property(properties, "client.assume-role.external-id", ""),
+      *role, session, string_property(properties, "client.assume-role.external-id", ""),
       Aws::Auth::DEFAULT_CREDS_LOAD_FREQ_SECONDS,
-      make_sts_client(properties, service, base, format::string_property(properties, "sts.endpoint", "")));
+      make_sts_client(properties, service, base, string_property(properties, "sts.endpoint", "")));
 }
 
 AwsIdentity aws_identity(const Properties& properties, std::string_view service) {
@@ -109,12 +108,12 @@ AwsIdentity aws_identity(const Properties& properties, std::string_view service)
   configure_aws_client(config, properties, service);
   return {config.region, [source, service = std::string(service)] {
             const Aws::Auth::AWSCredentials found =
-                storage::ask_abandonable([source] { return source->provider->GetAWSCredentials(); });
+                ask_abandonable([source] { return source->provider->GetAWSCredentials(); });
             if (found.IsEmpty()) {
-              throw storage::AccessDeniedError(
-                  std::format("found no AWS credentials; set {0}.access-key-id and {0}.secret-access-key, or "
-                              "those of AWS's own tools",
-                              service));
+              throw AccessDeniedError(
+                  formatted("found no AWS credentials; set {0}.access-key-id and {0}.secret-access-key, or "
+                            "those of AWS's own tools",
+                            service));
             }
             return AwsCredentials{found.GetAWSAccessKeyId(), found.GetAWSSecretKey(),
                                   found.GetSessionToken()};

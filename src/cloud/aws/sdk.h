@@ -1,3 +1,4 @@
+// Starts and stops the AWS SDK, and gives its clients their settings and credentials.
 #pragma once
 
 #include <aws/core/auth/AWSCredentialsProvider.h>

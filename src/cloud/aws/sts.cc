@@ -3,8 +3,7 @@
 #include <aws/core/utils/xml/XmlSerializer.h>
 #include <aws/sts/model/AssumeRoleRequest.h>
 
-#include <format>
-
+#include "base/formatted.h"
 #include "cloud/http.h"
 #include "storage/retry.h"
 
@@ -23,14 +22,14 @@ class RoleClient final : public Aws::STS::STSClient {
         region_(config.region),
         endpoint_(std::move(endpoint)) {
     if (endpoint_.empty())
-      endpoint_ = std::format("sts.{}.amazonaws.com{}", region_, region_.starts_with("cn-") ? ".cn" : "");
+      endpoint_ = formatted("sts.{}.amazonaws.com{}", region_, region_.starts_with("cn-") ? ".cn" : "");
     if (endpoint_.find("://") == std::string::npos) endpoint_.insert(0, "https://");
   }
 
   Aws::STS::Model::AssumeRoleOutcome AssumeRole(
       const Aws::STS::Model::AssumeRoleRequest& request) const override {
     Aws::STS::Model::AssumeRoleResult result;
-    storage::with_retries([&] { result.SetCredentials(ask(request)); });
+    with_retries([&] { result.SetCredentials(ask(request)); });
     return result;
   }
 
@@ -38,7 +37,7 @@ class RoleClient final : public Aws::STS::STSClient {
   Aws::STS::Model::Credentials ask(const Aws::STS::Model::AssumeRoleRequest& request) const {
     const std::string failure = "cannot assume the role " + request.GetRoleArn();
     const Aws::Auth::AWSCredentials keys = caller_->GetAWSCredentials();
-    if (keys.IsEmpty()) throw storage::AccessDeniedError(failure + ": found no AWS credentials");
+    if (keys.IsEmpty()) throw AccessDeniedError(failure + ": found no AWS credentials");
     const cloud::HttpResponse reply = http_.send(
         {.method = "POST",
          .url = endpoint_,
@@ -55,10 +54,10 @@ class RoleClient final : public Aws::STS::STSClient {
     if (auto found = find("AssumeRoleResult", "Credentials"); reply.status == 200 && !found.IsNull())
       return {found};
     auto reason = find("Error", "Message");
-    const std::string message = std::format("{}: {} answered {} {}", failure, printable_url(endpoint_),
-                                            reply.status, reason.IsNull() ? "" : reason.GetText());
+    const std::string message = formatted("{}: {} answered {} {}", failure, printable_url(endpoint_),
+                                          reply.status, reason.IsNull() ? "" : reason.GetText());
     if (reply.status >= 500 || reply.body.find("Throttling") != std::string::npos)
-      throw storage::TransientError(message);
+      throw TransientError(message);
     throw IoError(message);
   }
 

@@ -1,3 +1,4 @@
+// Makes the client through which bergy assumes an AWS role.
 #pragma once
 
 #include <aws/sts/STSClient.h>

@@ -1,21 +1,21 @@
+// Decodes the selected columns of an Avro data file into Arrow arrays, a few blocks at a time.
 #include <arrow/api.h>
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "bergy/arrow/status.h"
+#include "bergy/engine/values.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
 #include "data/read/file_reader.h"
 #include "data/read/old_writers.h"
 #include "format/avro/container.h"
-#include "format/properties.h"
-#include "format/values.h"
 
 namespace bergy::data {
 namespace {
 
-namespace avro = format::avro;
 using ArrowType = std::shared_ptr<arrow::DataType>;
 
 constexpr int64_t kSyncBytes = 16;
@@ -25,8 +25,7 @@ constexpr int64_t kBatchBytes = 8 << 20;
 /// in memory.
 class AvroPieces {
  public:
-  explicit AvroPieces(std::shared_ptr<storage::InputFile> file)
-      : file_(std::move(file)), size_(file_->size()) {
+  explicit AvroPieces(std::shared_ptr<InputFile> file) : file_(std::move(file)), size_(file_->size()) {
     offset_ = 4;
     if (read(0, offset_) != std::string_view("Obj\1")) throw CorruptFileError("it is not an Avro file");
     while (const int64_t count = read_long()) {
@@ -74,7 +73,7 @@ class AvroPieces {
     offset_ += size;
   }
 
-  std::shared_ptr<storage::InputFile> file_;
+  std::shared_ptr<InputFile> file_;
   int64_t size_;
   int64_t offset_ = 0;
   std::string header_;
@@ -134,8 +133,7 @@ ArrowType stored_type(const avro::Node& field, const FileColumn& column) {
     case avro::Kind::kEnum: return arrow::binary();
     case avro::Kind::kFixed: return unwrap(arrow::FixedSizeBinaryType::Make(static_cast<int32_t>(node.size)));
     case avro::Kind::kUnion:
-      throw UnsupportedError(
-          std::format("its column {} is a union, which Iceberg does not have", column.name));
+      throw UnsupportedError(formatted("its column {} is a union, which Iceberg does not have", column.name));
     default: break;
   }
   arrow::FieldVector fields;
@@ -180,7 +178,7 @@ class ColumnDecoder {
       case arrow::Type::BINARY: return append<arrow::BinaryBuilder>(read_bytes(in, node));
       case arrow::Type::FIXED_SIZE_BINARY: return append<arrow::FixedSizeBinaryBuilder>(read_bytes(in, node));
       case arrow::Type::DECIMAL128: {
-        const Int128 unscaled = format::decimal_from_bytes(read_bytes(in, node));
+        const Int128 unscaled = decimal_from_bytes(read_bytes(in, node));
         return append<arrow::FixedSizeBinaryBuilder>(reinterpret_cast<const uint8_t*>(&unscaled));
       }
       case arrow::Type::STRUCT: append<arrow::StructBuilder>(); return decode_children(in);
@@ -226,7 +224,7 @@ class ColumnDecoder {
 
 class AvroReader : public FileReader {
  public:
-  explicit AvroReader(std::shared_ptr<storage::InputFile> file)
+  explicit AvroReader(std::shared_ptr<InputFile> file)
       : pieces_(std::move(file)), piece_(pieces_.header()), container_(piece_), schema_(container_.schema()) {
     if (schema_->kind != avro::Kind::kRecord) throw CorruptFileError("its rows are not records");
     root() = describe(*schema_);
@@ -261,7 +259,7 @@ class AvroReader : public FileReader {
 
   std::optional<int64_t> gregorian_from(const FileColumn& column) const override {
     const auto calendar = HybridCalendar::of_file(
-        [&](const std::string& key) { return format::find_property(container_.metadata(), key); });
+        [&](const std::string& key) { return find_property(container_.metadata(), key); });
     if (column.meaning == types::date()) return calendar.dates_from;
     return column.meaning == types::timestamptz() ? calendar.instants_from : std::nullopt;
   }
@@ -296,7 +294,7 @@ class AvroReader : public FileReader {
 
 }  // namespace
 
-std::unique_ptr<FileReader> open_avro(std::shared_ptr<storage::InputFile> file) {
+std::unique_ptr<FileReader> open_avro(std::shared_ptr<InputFile> file) {
   return std::make_unique<AvroReader>(std::move(file));
 }
 

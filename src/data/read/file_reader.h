@@ -1,3 +1,4 @@
+// The interface that the Parquet, ORC and Avro readers share, and their view of a file's columns.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
-#include "data/arrow_types.h"
+#include "bergy/engine/file_io.h"
+#include "bergy/engine/filter.h"
 #include "data/read/scan_context.h"
-#include "format/deletion_vector.h"
-#include "format/filter.h"
-#include "storage/file_io.h"
+#include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {
 
@@ -46,9 +47,9 @@ void select_everything(FileColumn& column);
 
 /// Which rows are wanted. A reader keeps to the range exactly, but may give rows that the rest rules out.
 struct RowSelection {
-  format::Filter filter;
+  Filter filter;
   FileRange range;
-  std::shared_ptr<const format::PositionSet> only_positions;
+  std::shared_ptr<const PositionSet> only_positions;
 
   bool wants_any(int64_t first_row, int64_t row_count) const;
 };
@@ -91,14 +92,14 @@ class FileReader {
   FileColumn root_{.kind = FileColumn::Kind::kStruct};
 };
 
-std::unique_ptr<FileReader> open_parquet(std::shared_ptr<storage::InputFile> file);
-std::unique_ptr<FileReader> open_orc(std::shared_ptr<storage::InputFile> file);
-std::unique_ptr<FileReader> open_avro(std::shared_ptr<storage::InputFile> file);
+std::unique_ptr<FileReader> open_parquet(std::shared_ptr<InputFile> file);
+std::unique_ptr<FileReader> open_orc(std::shared_ptr<InputFile> file);
+std::unique_ptr<FileReader> open_avro(std::shared_ptr<InputFile> file);
 
-std::unique_ptr<FileReader> open_reader(std::shared_ptr<storage::InputFile> file, FileFormat format);
+std::unique_ptr<FileReader> open_reader(std::shared_ptr<InputFile> file, FileFormat format);
 
 /// Refuses an encrypted file.
-std::shared_ptr<storage::InputFile> open_input(const ScanContext& context, const DataFile& file);
+std::shared_ptr<InputFile> open_input(const ScanContext& context, const DataFile& file);
 /// Throws CorruptFileError if the file has fewer rows than its manifest recorded.
 void check_row_count(const DataFile& file, std::optional<int64_t> row_count);
 /// Call in a catch block. Throws the error again, with the file's path in it once.

@@ -4,15 +4,15 @@
 
 #include <utility>
 
+#include "bergy/arrow/status.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/read/column_selection.h"
-#include "format/schema.h"
+#include "data/read/columns/column_selection.h"
 
 namespace bergy::data {
 namespace {
 
-namespace ids = format::field_ids;
+namespace ids = field_ids;
 
 /// The longs of `stored`, with `first + row * step` where they are NULL.
 ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {

@@ -1,3 +1,4 @@
+// Reads one file in the table's schema, before any delete or filter is applied.
 #pragma once
 
 #include <memory>
@@ -5,8 +6,8 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "data/read/columns/projection.h"
 #include "data/read/file_reader.h"
-#include "data/read/projection.h"
 #include "data/read/scan_context.h"
 
 namespace bergy::data {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <atomic>
 
-#include "data/arrow_io.h"
-#include "data/read/deletes.h"
+#include "base/runtime/parallel.h"
+#include "bergy/arrow/io.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/values.h"
+#include "data/read/deletes/deletes.h"
 #include "data/read/task_reader.h"
-#include "format/pruning.h"
-#include "format/values.h"
-#include "table/parallel.h"
 
 namespace bergy::data {
 namespace {
@@ -26,13 +26,13 @@ struct Extreme {
 bool is_a_value(const std::shared_ptr<const ScanContext>& context, const Extreme& extreme,
                 const Field& column) {
   if (extreme.is_certain) return true;
-  const format::Filter equal = format::Filter::test(format::Op::kIn, column, {extreme.value});
+  const Filter equal = Filter::test(Op::kIn, column, {extreme.value});
   return next_batch(*read_task(context, *extreme.task, {.filter = equal})) != nullptr;
 }
 
 }  // namespace
 
-std::optional<int32_t> counting_column(const format::TableMetadata& metadata) {
+std::optional<int32_t> counting_column(const TableMetadata& metadata) {
   // An imported file may have its partition's value only in its folder's name.
   const auto is_partition = [&](const Field& column) {
     return std::ranges::any_of(metadata.spec().fields, [&](const PartitionField& field) {
@@ -63,7 +63,7 @@ std::optional<int64_t> count_live_rows(const ScanContext& context, std::span<con
     live += *rows;
     if (!task.deletes.empty()) with_vectors.push_back(&task);
   }
-  table::parallel_for_files(context.table().metadata->location, with_vectors.size(), [&](size_t i) {
+  parallel_for_files(context.table().metadata->location, with_vectors.size(), [&](size_t i) {
     const ScanTask& task = *with_vectors[i];
     // The rank leaves out positions beyond the file's end, which delete nothing.
     if (task.file.record_count > 0)
@@ -83,7 +83,7 @@ std::optional<std::pair<Value, Value>> find_extremes(const std::shared_ptr<const
     const std::optional<ColumnStats> stats = task.file.stats.find(column.id);
     // Java rounds the bounds that it takes from ORC, and not always outwards.
     if (!stats || task.file.format != FileFormat::kParquet) return std::nullopt;
-    const format::ValueRange range = format::range_of(*stats, column.type, task.file.record_count);
+    const ValueRange range = range_of(*stats, column.type, task.file.record_count);
     if (range.may_have_nan) return std::nullopt;
     if (!range.may_have_ordinary) continue;
     // A zero may have been widened to take in the other zero.
@@ -92,9 +92,9 @@ std::optional<std::pair<Value, Value>> find_extremes(const std::shared_ptr<const
       return std::nullopt;
     const bool is_certain = range.lower == range.upper && task.deletes.empty() && stats->null_count >= 0 &&
                             stats->null_count < stats->value_count;
-    if (lowest.task == nullptr || std::is_lt(format::compare(range.lower, lowest.value)))
+    if (lowest.task == nullptr || std::is_lt(compare(range.lower, lowest.value)))
       lowest = {range.lower, &task, is_certain};
-    if (highest.task == nullptr || std::is_gt(format::compare(range.upper, highest.value)))
+    if (highest.task == nullptr || std::is_gt(compare(range.upper, highest.value)))
       highest = {range.upper, &task, is_certain};
   }
   if (lowest.task == nullptr || !is_a_value(context, lowest, column) || !is_a_value(context, highest, column))

@@ -1,3 +1,4 @@
+// Answers counts, minimums and maximums from the manifests, where something bears them out.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@
 namespace bergy::data {
 
 /// The column whose statistics tasks need, for their rows to be counted. It is the one that most files have.
-std::optional<int32_t> counting_column(const format::TableMetadata& metadata);
+std::optional<int32_t> counting_column(const TableMetadata& metadata);
 
 /// The file's recorded number of rows, if it has as many values in a column.
 std::optional<int64_t> confirmed_row_count(const DataFile& file);

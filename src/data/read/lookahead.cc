@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "base/files/paths.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
-#include "storage/paths.h"
-#include "table/parallel.h"
 
 namespace bergy::data {
 
 void Lookahead::add(const ScanTask& task, size_t end) {
-  if (storage::is_local(task.file.path)) return;
+  if (is_local(task.file.path)) return;
   entries_.push_back({task.file.path, task.file.file_size_in_bytes, end});
   for (const auto& deletes : task.deletes) {
     if (delete_files_.insert(deletes->path).second)
@@ -22,11 +22,10 @@ void Lookahead::reach(size_t part) {
   const std::scoped_lock lock(mutex_);
   while (reached_ < entries_.size() && entries_[reached_].end <= part) ++reached_;
   // Other threads may not have opened the last few parts yet.
-  for (; released_ < reached_ && entries_[released_].end + (2 * table::available_threads()) <= part;
-       ++released_)
+  for (; released_ < reached_ && entries_[released_].end + (2 * available_threads()) <= part; ++released_)
     entries_[released_].file.reset();
   // The distance grows, so that a query with a small LIMIT fetches little.
-  const size_t distance = std::min(8 + (4 * reached_), 2 * table::kRequestsInFlight);
+  const size_t distance = std::min(8 + (4 * reached_), 2 * kRequestsInFlight);
   for (opened_ = std::max(opened_, reached_); opened_ < std::min(reached_ + distance, entries_.size());
        ++opened_) {
     try {

@@ -1,3 +1,4 @@
+// Starts to fetch a scan's next remote files while earlier ones are decoded.
 #pragma once
 
 #include <memory>
@@ -27,7 +28,7 @@ class Lookahead {
     std::string location;
     int64_t size = 0;
     size_t end = 0;
-    std::shared_ptr<storage::InputFile> file;
+    std::shared_ptr<InputFile> file;
   };
 
   std::shared_ptr<const ScanContext> context_;

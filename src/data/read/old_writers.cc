@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "format/calendar.h"
+#include "base/time/calendar.h"
 
 namespace bergy::data {
 
@@ -27,10 +27,9 @@ bool ParquetWriter::has_sound_bounds(const Column& column) const {
 
 HybridCalendar HybridCalendar::in_zone(std::string_view zone) {
   constexpr auto kNamesOfUtc = std::to_array<std::string_view>({"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z"});
-  const int64_t reform = format::days_from_civil({1582, 10, 15});
+  const int64_t reform = days_from_civil({1582, 10, 15});
   // The Java classes with that calendar also know no zone's offsets before 1900.
-  const int64_t instants =
-      std::ranges::count(kNamesOfUtc, zone) > 0 ? reform : format::days_from_civil({1900, 1, 1});
+  const int64_t instants = std::ranges::count(kNamesOfUtc, zone) > 0 ? reform : days_from_civil({1900, 1, 1});
   return {reform, instants, instants};
 }
 

@@ -1,3 +1,4 @@
+// What a file's own account of its writer says about its statistics and its dates.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,6 @@
 #include <string>
 #include <string_view>
 
-// What a file's own account of its writer says about its statistics and its dates.
 namespace bergy::data {
 
 /// Which bounds in a Parquet footer can be believed.

@@ -1,13 +1,14 @@
-#include <format>
+// Opens a data or delete file with the reader for its format, and names the file in errors.
 #include <string_view>
 
+#include "base/errors.h"
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "data/read/file_reader.h"
-#include "format/errors.h"
 
 namespace bergy::data {
 
-std::unique_ptr<FileReader> open_reader(std::shared_ptr<storage::InputFile> file, FileFormat format) {
+std::unique_ptr<FileReader> open_reader(std::shared_ptr<InputFile> file, FileFormat format) {
   switch (format) {
     case FileFormat::kParquet: return open_parquet(std::move(file));
     case FileFormat::kOrc: return open_orc(std::move(file));
@@ -17,7 +18,7 @@ std::unique_ptr<FileReader> open_reader(std::shared_ptr<storage::InputFile> file
   throw CorruptFileError("its manifest says that it is a Puffin file, which holds no rows");
 }
 
-std::shared_ptr<storage::InputFile> open_input(const ScanContext& context, const DataFile& file) {
+std::shared_ptr<InputFile> open_input(const ScanContext& context, const DataFile& file) {
   if (file.key_metadata && !file.key_metadata->empty()) {
     throw UnsupportedError("it is encrypted, and bergy does not read encrypted tables");
   }
@@ -27,22 +28,22 @@ std::shared_ptr<storage::InputFile> open_input(const ScanContext& context, const
 void check_row_count(const DataFile& file, std::optional<int64_t> row_count) {
   if (!row_count || *row_count >= file.record_count) return;
   throw CorruptFileError(
-      std::format("it has {} rows, but its manifest recorded {}; it was cut short or replaced", *row_count,
-                  file.record_count));
+      formatted("it has {} rows, but its manifest recorded {}; it was cut short or replaced", *row_count,
+                file.record_count));
 }
 
 void rethrow_for_file(const DataFile& file) {
   const std::string context =
-      std::format("cannot read {} file {}", file.is_data() ? "data" : "delete", file.path);
+      formatted("cannot read {} file {}", file.is_data() ? "data" : "delete", file.path);
   try {
     throw;
   } catch (const InvalidInputError& error) {  // Arrow's word for bytes that it cannot decode.
-    throw CorruptFileError(std::format("{}: {}", context, error.what()));
+    throw CorruptFileError(formatted("{}: {}", context, error.what()));
   } catch (const Error& error) {
     if (std::string_view(error.what()).find(file.path) != std::string_view::npos) throw;
-    format::rethrow_with_context(context);
+    rethrow_with_context(context);
   } catch (...) {
-    format::rethrow_with_context(context);
+    rethrow_with_context(context);
   }
 }
 

@@ -3,19 +3,19 @@
 #include <exception>
 #include <utility>
 
+#include "base/files/paths.h"
 #include "bergy/error.h"
-#include "data/read/delete_cache.h"
-#include "storage/paths.h"
+#include "data/read/deletes/delete_cache.h"
 
 namespace bergy::data {
 
-ScanContext::ScanContext(table::TableState table)
+ScanContext::ScanContext(TableState table)
     : table_(std::move(table)), deletes_(std::make_unique<DeleteCache>()) {
   const Properties& properties = table_.metadata->properties;
-  const auto mapping = properties.find(format::kNameMappingProperty);
+  const auto mapping = properties.find(kNameMappingProperty);
   if (mapping == properties.end()) return;
   try {
-    name_mapping_ = format::parse_name_mapping(mapping->second);
+    name_mapping_ = parse_name_mapping(mapping->second);
   } catch (const Error&) {
     name_mapping_error_ = std::current_exception();  // Files that have ids can still be read.
   }
@@ -23,16 +23,16 @@ ScanContext::ScanContext(table::TableState table)
 
 ScanContext::~ScanContext() = default;
 
-const format::NameMapping* ScanContext::name_mapping() const {
+const NameMapping* ScanContext::name_mapping() const {
   if (name_mapping_error_) std::rethrow_exception(name_mapping_error_);
   return name_mapping_ ? &*name_mapping_ : nullptr;
 }
 
-std::shared_ptr<storage::InputFile> ScanContext::open(const std::string& location, int64_t size_hint) const {
-  if (storage::is_local(location)) return table_.io->open(location, size_hint);
+std::shared_ptr<InputFile> ScanContext::open(const std::string& location, int64_t size_hint) const {
+  if (is_local(location)) return table_.io->open(location, size_hint);
   const std::scoped_lock lock(mutex_);
   std::erase_if(remote_files_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<storage::InputFile> file = remote_files_[location].lock();
+  std::shared_ptr<InputFile> file = remote_files_[location].lock();
   if (!file) remote_files_[location] = file = table_.io->open(location, size_hint);
   return file;
 }

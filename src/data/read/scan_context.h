@@ -1,3 +1,4 @@
+// Holds what the readers of a scan share: the table, its name mapping, deletes and open files.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +9,9 @@
 
 #include <map>
 #include <mutex>
-#include "format/name_mapping.h"
-#include "table/table_state.h"
+
+#include "bergy/engine/name_mapping.h"
+#include "bergy/engine/table_state.h"
 
 namespace bergy::data {
 
@@ -19,23 +21,23 @@ class DeleteCache;
 /// Safe to share between threads.
 class ScanContext {
  public:
-  explicit ScanContext(table::TableState table);
+  explicit ScanContext(TableState table);
   ~ScanContext();
 
-  const table::TableState& table() const { return table_; }
+  const TableState& table() const { return table_; }
   /// Null if the table has none. Throws CorruptFileError if it cannot be parsed.
-  const format::NameMapping* name_mapping() const;
+  const NameMapping* name_mapping() const;
   DeleteCache& deletes() const { return *deletes_; }
   /// All who have a remote file open at one time share it, and so what has been fetched of it.
-  std::shared_ptr<storage::InputFile> open(const std::string& location, int64_t size_hint) const;
+  std::shared_ptr<InputFile> open(const std::string& location, int64_t size_hint) const;
 
  private:
-  table::TableState table_;
-  std::optional<format::NameMapping> name_mapping_;
+  TableState table_;
+  std::optional<NameMapping> name_mapping_;
   std::exception_ptr name_mapping_error_;
   std::unique_ptr<DeleteCache> deletes_;
   mutable std::mutex mutex_;
-  mutable std::map<std::string, std::weak_ptr<storage::InputFile>> remote_files_;
+  mutable std::map<std::string, std::weak_ptr<InputFile>> remote_files_;
 };
 
 /// The part of a file whose row groups or stripes start in this range of bytes. An Avro file starts at 0.

@@ -5,21 +5,21 @@
 
 #include <utility>
 
-#include "data/arrow_filter.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/read/column_selection.h"
-#include "data/read/deletes.h"
-#include "data/read/equality_deletes.h"
+#include "base/shortcuts.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "data/arrow/filter.h"
+#include "data/read/columns/column_selection.h"
+#include "data/read/deletes/deletes.h"
+#include "data/read/deletes/equality_deletes.h"
 #include "data/read/file_rows.h"
-#include "format/shortcuts.h"
 
 namespace bergy::data {
 namespace {
 
 /// Calls `visit` with the row in the batch of each position that lies in it.
 template <typename Visit>
-void for_each_row(const format::PositionSet& positions, const FileBatch& batch, const Visit& visit) {
+void for_each_row(const PositionSet& positions, const FileBatch& batch, const Visit& visit) {
   auto position = positions.begin();
   if (!position.move_equalorlarger(batch.first_row)) return;
   const auto first = static_cast<uint64_t>(batch.first_row);
@@ -95,7 +95,7 @@ class TaskReader {
   std::shared_ptr<arrow::Schema> output_schema_;
   Schema filtered_;
   std::shared_ptr<arrow::Schema> filtered_schema_;
-  std::shared_ptr<const format::PositionSet> deleted_;
+  std::shared_ptr<const PositionSet> deleted_;
   std::unique_ptr<EqualityDeletes> equality_;
   std::unique_ptr<FileRows> rows_;
 };
@@ -110,8 +110,7 @@ std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanCo
 
 std::vector<FileRange> split_file(const DataFile& file, int64_t target_bytes) {
   std::vector<FileRange> ranges(1);
-  if (file.format == FileFormat::kAvro || !format::is_enabled(format::Shortcut::kFileSplitting))
-    return ranges;
+  if (file.format == FileFormat::kAvro || !is_enabled(Shortcut::kFileSplitting)) return ranges;
   for (const int64_t offset : file.split_offsets) {
     if (offset <= ranges.back().begin || offset - ranges.back().begin < target_bytes) continue;
     ranges.back().end = offset;

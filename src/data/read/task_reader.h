@@ -1,14 +1,15 @@
+// Turns a scan task into Arrow batches, with its deletes and the filter applied.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <vector>
 
+#include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
-#include "data/arrow_types.h"
+#include "bergy/engine/filter.h"
 #include "data/read/scan_context.h"
-#include "format/deletion_vector.h"
-#include "format/filter.h"
+#include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {
 
@@ -16,10 +17,10 @@ struct ReadRequest {
   /// Any of the table's fields, in any order, and any of `metadata_columns`. With none, batches only count.
   Schema schema;
   /// Applied exactly. Its fields need not be in the schema.
-  format::Filter filter;
+  Filter filter;
   FileRange range;
   /// If set, only the rows at these positions.
-  std::shared_ptr<const format::PositionSet> only_positions;
+  std::shared_ptr<const PositionSet> only_positions;
 };
 
 /// Gives the task's matching rows that are not deleted, in the file's order, as canonical batches, none

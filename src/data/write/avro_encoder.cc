@@ -1,12 +1,11 @@
+// Writes canonical batches as an Avro data or delete file.
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/values.h"
 #include "data/write/file_encoder.h"
 #include "format/avro/container.h"
-#include "format/schema.h"
-#include "format/values.h"
 
 namespace bergy::data {
 namespace {
-
-namespace avro = format::avro;
 
 /// Encodes one row of the array that it was made for.
 using RowEncoder = std::function<void(avro::Encoder& out, int64_t row)>;
@@ -39,8 +38,7 @@ RowEncoder repeated_encoder(const arrow::ListArray& lists, const Type& type) {
 }
 
 RowEncoder primitive_encoder(const arrow::Array& values, const Type& type) {
-  const int decimal_width =
-      type.kind() == TypeKind::kDecimal ? format::decimal_byte_width(type.precision()) : 0;
+  const int decimal_width = type.kind() == TypeKind::kDecimal ? decimal_byte_width(type.precision()) : 0;
   const bool is_fixed = values.type_id() == arrow::Type::FIXED_SIZE_BINARY;
   RowEncoder encoder;
   visit_values(values, [&]<typename Get>(Get get) {
@@ -53,7 +51,7 @@ RowEncoder primitive_encoder(const arrow::Array& values, const Type& type) {
       } else if constexpr (std::is_same_v<Element, double>) {
         out.write_double(get(row));
       } else if constexpr (std::is_same_v<Element, Int128>) {
-        out.write_fixed(format::decimal_to_bytes(get(row), decimal_width));
+        out.write_fixed(decimal_to_bytes(get(row), decimal_width));
       } else if constexpr (std::is_same_v<Element, std::string_view>) {
         is_fixed ? out.write_fixed(get(row)) : out.write_bytes(get(row));
       } else {

@@ -1,20 +1,22 @@
-#include "data/write/cast.h"
+// Converts a primitive column to a field's type, and refuses a value that would not survive.
+#include "bergy/arrow/conform.h"
+#include "data/write/columns.h"
 
 #include <arrow/compute/api.h>
 #include <arrow/util/utf8.h>
 #include <parquet/geospatial/statistics.h>
 
 #include <cmath>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/types.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/value_text.h"
+#include "bergy/engine/values.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/arrow_types.h"
-#include "data/arrow_values.h"
-#include "format/calendar.h"
-#include "format/text.h"
-#include "format/value_text.h"
-#include "format/values.h"
 
 namespace bergy::data {
 namespace {
@@ -66,7 +68,7 @@ ArrayPtr parse_each(const arrow::Array& values, const Type& type, const TextAt& 
   std::vector<Value> parsed(values.length());
   try {
     for (int64_t row = 0; row < values.length(); ++row) {
-      if (values.IsValid(row)) parsed[row] = format::parse_value(text_at(row), type);
+      if (values.IsValid(row)) parsed[row] = parse_value(text_at(row), type);
     }
   } catch (const InvalidInputError&) {
     return nullptr;
@@ -91,7 +93,7 @@ ArrayPtr convert_by_digits(const ArrayPtr& values, const Type& type) {
     given = types::decimal(kMostDigits, decimal.scale());
   }
   return parse_each(*values, type,
-                    [&](int64_t row) { return format::to_text(value_at(*values, row, given), given); });
+                    [&](int64_t row) { return to_text(value_at(*values, row, given), given); });
 }
 
 TypePtr without_zone(const TypePtr& type) {
@@ -186,9 +188,9 @@ bool all_within(const arrow::Array& values, Int128 lowest, Int128 highest) {
 bool holds_only_valid_values(const arrow::Array& values, const Type& type) {
   switch (type.kind()) {
     case TypeKind::kString: return is_utf8(static_cast<const arrow::StringArray&>(values));
-    case TypeKind::kTime: return all_within(values, 0, format::kMicrosPerDay - 1);
+    case TypeKind::kTime: return all_within(values, 0, kMicrosPerDay - 1);
     case TypeKind::kDecimal: {
-      const Int128 highest = format::power_of_ten(type.precision()) - 1;
+      const Int128 highest = power_of_ten(type.precision()) - 1;
       return all_within(values, -highest, highest);
     }
     case TypeKind::kGeometry:
@@ -210,11 +212,11 @@ std::string describe_first(const arrow::Array& values) {
   const auto scalar = unwrap(values.GetScalar(0));
   if (!is_text(values.type_id()) && !is_bytes(values.type_id())) return scalar->ToString();
   const std::string_view bytes = static_cast<const arrow::BaseBinaryScalar&>(*scalar).view();
-  const bool readable = is_text(values.type_id()) && format::is_valid_utf8(bytes);
+  const bool readable = is_text(values.type_id()) && is_valid_utf8(bytes);
   const std::string_view shown =
-      readable ? format::utf8_prefix(bytes, kLongestQuotedValue) : bytes.substr(0, kLongestQuotedValue / 2);
+      readable ? utf8_prefix(bytes, kLongestQuotedValue) : bytes.substr(0, kLongestQuotedValue / 2);
   const std::string_view more = shown.size() < bytes.size() ? "..." : "";
-  return readable ? std::format("'{}{}'", shown, more) : std::format("x'{}{}'", format::to_hex(shown), more);
+  return readable ? formatted("'{}{}'", shown, more) : formatted("x'{}{}'", to_hex(shown), more);
 }
 
 [[noreturn]] void refuse_value(ArrayPtr values, const Type& type, const TypePtr& target,
@@ -226,8 +228,8 @@ std::string describe_first(const arrow::Array& values) {
   std::string_view reason;
   if (type.kind() == TypeKind::kString) reason = ": it is not valid UTF-8";
   if (type.kind() == TypeKind::kGeometry || type.kind() == TypeKind::kGeography) reason = ": it is not WKB";
-  throw InvalidInputError(std::format("the value {} does not fit column '{}' of type {}{}",
-                                      describe_first(*values), name, type.to_string(), reason));
+  throw InvalidInputError(formatted("the value {} does not fit column '{}' of type {}{}",
+                                    describe_first(*values), name, type.to_string(), reason));
 }
 
 }  // namespace
@@ -243,8 +245,8 @@ ArrayPtr cast_exactly(const ArrayPtr& values, const Type& type, const std::strin
 }
 
 void refuse_type(const arrow::DataType& given, const Type& type, const std::string& name) {
-  throw InvalidInputError(std::format("column '{}' is of type {}, and cannot take values of type {}", name,
-                                      type.to_string(), given.ToString()));
+  throw InvalidInputError(formatted("column '{}' is of type {}, and cannot take values of type {}", name,
+                                    type.to_string(), given.ToString()));
 }
 
 }  // namespace bergy::data

@@ -1,3 +1,4 @@
+// Adds bergy's checksums to a Parquet or ORC file on its way to storage.
 #pragma once
 
 #include <functional>

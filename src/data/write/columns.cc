@@ -3,7 +3,7 @@
 #include <arrow/compute/api.h>
 #include <arrow/util/byte_size.h>
 
-#include "data/arrow_status.h"
+#include "bergy/arrow/status.h"
 
 namespace bergy::data {
 

@@ -1,3 +1,4 @@
+// Small operations on canonical arrays that the writers share.
 #pragma once
 
 #include <arrow/api.h>
@@ -10,9 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "data/arrow_types.h"
+#include "bergy/arrow/types.h"
 
-// Small operations on canonical arrays that the writers share.
 namespace bergy::data {
 
 /// The indices must be in range.

@@ -1,21 +1,19 @@
-#include "data/write/conform.h"
+#include "bergy/arrow/conform.h"
 
 #include <arrow/compute/api.h>
 #include <arrow/extension_type.h>
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/ree_util.h>
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/types.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/variant.h"
 #include "bergy/error.h"
-#include "data/arrow_extensions.h"
-#include "data/arrow_status.h"
-#include "data/arrow_types.h"
-#include "data/arrow_values.h"
-#include "data/write/cast.h"
+#include "data/arrow/extensions.h"
 #include "data/write/columns.h"
-#include "format/text.h"
-#include "format/variant.h"
 
 namespace bergy::data {
 namespace {
@@ -77,11 +75,11 @@ std::string child_name(const std::string& parent, const std::string& name) {
   std::vector<std::string> names;
   names.reserve(fields.size());
   for (const Field& field : fields) names.push_back(field.name);
-  const auto closest = format::closest_name(name, names);
-  throw InvalidInputError(
-      std::format("the input has a column '{}' that the table lacks; {}", child_name(parent, name),
-                  closest ? std::format("did you mean '{}'?", child_name(parent, *closest))
-                          : "add it to the table, or leave it out"));
+  const auto closest = closest_name(name, names);
+  throw InvalidInputError(formatted("the input has a column '{}' that the table lacks; {}",
+                                    child_name(parent, name),
+                                    closest ? formatted("did you mean '{}'?", child_name(parent, *closest))
+                                            : "add it to the table, or leave it out"));
 }
 
 ArrayPtr conform_values(const ArrayPtr& values, const Type& type, const std::string& name);
@@ -91,8 +89,7 @@ ArrayPtr conform_field(const ArrayPtr& given, const Field& field, const std::str
                        const arrow::Array* parent = nullptr) {
   ArrayPtr values = conform_values(under(parent, decoded(given)), field.type, name);
   if (field.required && values->null_count() > (parent != nullptr ? parent->null_count() : 0)) {
-    throw InvalidInputError(
-        std::format("column '{}' is required (NOT NULL), but the input has a NULL", name));
+    throw InvalidInputError(formatted("column '{}' is required (NOT NULL), but the input has a NULL", name));
   }
   return values;
 }
@@ -100,7 +97,7 @@ ArrayPtr conform_field(const ArrayPtr& given, const Field& field, const std::str
 ArrayPtr default_values(const Field& field, int64_t length, const std::string& name) {
   if (field.write_default.is_null() && field.required) {
     throw InvalidInputError(
-        std::format("column '{}' is required (NOT NULL) and has no default, but the input lacks it", name));
+        formatted("column '{}' is required (NOT NULL) and has no default, but the input lacks it", name));
   }
   if (field.type.kind() == TypeKind::kStruct && !field.write_default.is_null()) {
     // A struct's default only says that it is there; its fields have their own.
@@ -136,7 +133,7 @@ ArrayPtr conform_struct(const ArrayPtr& values, const Type& type, const std::vec
 
 ArrayPtr conform_variant(const ArrayPtr& values, const Type& type, const std::string& name) {
   if (values->type()->num_fields() != 2 || values->type_id() != Id::STRUCT) {
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "column '{}' is a variant, and takes an unshredded struct<metadata: binary, value: binary>, not {}",
         name, values->type()->ToString()));
   }
@@ -149,10 +146,10 @@ ArrayPtr conform_variant(const ArrayPtr& values, const Type& type, const std::st
     // The low bits of the metadata's first byte are the encoding's version.
     if (variants->IsNull(row)) continue;
     try {
-      format::variant::validate(part(1), format::variant::Dictionary(part(0)));
+      variant::validate(part(1), variant::Dictionary(part(0)));
     } catch (const CorruptFileError& error) {
       throw InvalidInputError(
-          std::format("column '{}' has a value that is not in the variant encoding: {}", name, error.what()));
+          formatted("column '{}' has a value that is not in the variant encoding: {}", name, error.what()));
     }
   }
   return variants;
@@ -232,13 +229,13 @@ std::vector<int> match_by_name(const arrow::FieldVector& given, const std::vecto
                      : std::ranges::find(fields, name, &Field::name);
     if (field == fields.end()) {
       field = std::ranges::find_if(
-          fields, [&](const Field& other) { return format::equals_ignoring_case(other.name, name); });
+          fields, [&](const Field& other) { return equals_ignoring_case(other.name, name); });
     }
     if (field == fields.end()) refuse_column(name, fields, parent);
     int& source = sources[field - fields.begin()];
     if (source >= 0) {
       throw InvalidInputError(
-          std::format("the input has column '{}' more than once", child_name(parent, field->name)));
+          formatted("the input has column '{}' more than once", child_name(parent, field->name)));
     }
     source = static_cast<int>(index);
   }

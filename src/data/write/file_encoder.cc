@@ -1,11 +1,11 @@
 #include "data/write/file_encoder.h"
 
 #include <charconv>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/schema_json.h"
-#include "format/text.h"
+#include "format/types/schema_json.h"
 
 namespace bergy::data {
 namespace {
@@ -14,7 +14,7 @@ constexpr size_t kOutputBufferBytes = size_t{64} << 10;
 
 [[noreturn]] void refuse(const Properties::value_type& property, std::string_view wanted) {
   throw InvalidInputError(
-      std::format("table property {} is '{}'; it must be {}", property.first, property.second, wanted));
+      formatted("table property {} is '{}'; it must be {}", property.first, property.second, wanted));
 }
 
 }  // namespace
@@ -46,14 +46,14 @@ void CountingOutput::close() {
 }
 
 std::string FormatProperties::key(std::string_view name) const {
-  std::string for_deletes = std::format("write.delete.{}", name);
-  return for_deletes_ && properties_.contains(for_deletes) ? for_deletes : std::format("write.{}", name);
+  std::string for_deletes = formatted("write.delete.{}", name);
+  return for_deletes_ && properties_.contains(for_deletes) ? for_deletes : formatted("write.{}", name);
 }
 
 int64_t FormatProperties::positive(std::string_view name, int64_t fallback) const {
   const auto property = properties_.find(key(name));
   if (property == properties_.end()) return fallback;
-  const auto number = format::parse_integer(format::trim(property->second));
+  const auto number = parse_integer(trim(property->second));
   if (!number || *number <= 0) refuse(*property, "a whole number above 0");
   return *number;
 }
@@ -71,9 +71,9 @@ double FormatProperties::probability(std::string_view name, double fallback) con
 std::string FormatProperties::one_of(std::string_view name, const std::vector<std::string>& choices) const {
   const auto property = properties_.find(key(name));
   if (property == properties_.end()) return choices.front();
-  std::string choice = format::to_lower(format::trim(property->second));
+  std::string choice = to_lower(trim(property->second));
   if (std::ranges::find(choices, choice) == choices.end()) {
-    refuse(*property, "one of " + format::join(choices, ", "));
+    refuse(*property, "one of " + join(choices, ", "));
   }
   return choice;
 }
@@ -84,8 +84,8 @@ bool is_omitted(const Field& field, std::span<const Field> siblings) {
 }
 
 std::string schema_text(const Schema& schema) {
-  format::JsonWriter out;
-  format::write_json(out, schema);
+  JsonWriter out;
+  write_json(out, schema);
   return out.finish();
 }
 

@@ -1,3 +1,4 @@
+// The interface that the Parquet, ORC and Avro writers share, with their output and properties.
 #pragma once
 
 #include <cstdint>
@@ -9,17 +10,17 @@
 #include <string_view>
 #include <vector>
 
+#include "bergy/engine/file_io.h"
 #include "bergy/snapshot.h"
 #include "bergy/types.h"
 #include "data/write/columns.h"
-#include "storage/file_io.h"
 
 namespace bergy::data {
 
 /// Counts what goes into a file, and keeps a storage error that a format's library would turn into text.
 class CountingOutput {
  public:
-  explicit CountingOutput(std::unique_ptr<storage::OutputFile> file) : file_(std::move(file)) {}
+  explicit CountingOutput(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
 
   int64_t size() const { return size_; }
   /// Never throws, since those libraries also write from destructors; `check` does.
@@ -28,7 +29,7 @@ class CountingOutput {
   void close();
 
  private:
-  std::unique_ptr<storage::OutputFile> file_;
+  std::unique_ptr<OutputFile> file_;
   std::string buffer_;
   int64_t size_ = 0;
   std::exception_ptr failure_;

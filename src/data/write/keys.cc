@@ -4,14 +4,14 @@
 
 #include <bit>
 #include <cmath>
-#include <format>
 
+#include "base/errors.h"
+#include "base/formatted.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/transforms.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
-#include "format/errors.h"
-#include "format/schema.h"
-#include "format/transforms.h"
 
 namespace bergy::data {
 namespace {
@@ -82,18 +82,18 @@ ArrayPtr transformed(const ArrayPtr& values, const Transform& transform, const T
   if (source.kind() == TypeKind::kDecimal || (is_bytes(source) && !hashes_bytes)) {
     std::vector<Value> results(values->length());
     for (int64_t row = 0; row < values->length(); ++row) {
-      results[row] = format::apply_transform(transform, value_at(*values, row, source), source);
+      results[row] = apply_transform(transform, value_at(*values, row, source), source);
     }
-    return array_of(results, format::result_type(transform, source));
+    return array_of(results, result_type(transform, source));
   }
   arrow::Int64Builder results;
   check(results.Reserve(values->length()));
   for_each_value(*values, [&]<typename Element>(int64_t row, Element value) {
     while (results.length() < row) results.UnsafeAppendNull();
     if constexpr (std::is_same_v<Element, std::string_view>) {
-      results.UnsafeAppend(format::bucket_of(format::hash_bytes(value), transform.parameter));
+      results.UnsafeAppend(bucket_of(hash_bytes(value), transform.parameter));
     } else {
-      results.UnsafeAppend(format::apply_transform(transform, static_cast<int64_t>(value), source.kind()));
+      results.UnsafeAppend(apply_transform(transform, static_cast<int64_t>(value), source.kind()));
     }
   });
   check(results.AppendNulls(values->length() - results.length()));
@@ -109,7 +109,7 @@ ArrayPtr transformed_column(const arrow::RecordBatch& batch, const Schema& schem
   try {
     return transformed(column_of(batch, schema, source_id), transform, source->type);
   } catch (const Error&) {
-    format::rethrow_with_context(std::format("column '{}'", format::full_name(schema, source_id)));
+    rethrow_with_context(formatted("column '{}'", full_name(schema, source_id)));
   }
 }
 
@@ -147,11 +147,11 @@ Partitioner::Partitioner(Schema schema, PartitionSpec spec)
     : schema_(std::move(schema)), spec_(std::move(spec)) {
   for (const PartitionField& field : spec_.fields) {
     if (field.transform.kind == TransformKind::kUnknown) {
-      throw UnsupportedError(std::format("cannot write: partition field '{}' has the unknown transform {}",
-                                         field.name, field.transform.to_string()));
+      throw UnsupportedError(formatted("cannot write: partition field '{}' has the unknown transform {}",
+                                       field.name, field.transform.to_string()));
     }
     if (field.transform.kind != TransformKind::kVoid && schema_.find(field.source_id) == nullptr) {
-      throw InvalidInputError(std::format(
+      throw InvalidInputError(formatted(
           "cannot write: the column of partition field '{}' was dropped; drop that field too", field.name));
     }
   }
@@ -172,8 +172,8 @@ std::vector<uint32_t> Partitioner::assign(const arrow::RecordBatch& batch) {
     for (size_t index = 0; index < sources.size(); ++index) {
       const auto& [field, column] = sources[index];
       if (field == nullptr) continue;
-      values[index] = format::apply_transform(spec_.fields[index].transform,
-                                              value_at(*column, row, field->type), field->type);
+      values[index] =
+          apply_transform(spec_.fields[index].transform, value_at(*column, row, field->type), field->type);
     }
     return number_of(std::move(values));
   };
@@ -202,7 +202,7 @@ uint32_t Partitioner::number_of(std::vector<Value> values) {
   return entry->second;
 }
 
-format::PartitionKey Partitioner::partition(uint32_t number) const {
+PartitionKey Partitioner::partition(uint32_t number) const {
   const std::lock_guard lock(mutex_);
   return *partitions_[number];
 }

@@ -1,3 +1,4 @@
+// What rows are grouped and ordered by.
 #pragma once
 
 #include <cstdint>
@@ -7,11 +8,11 @@
 #include <vector>
 
 #include <functional>
+
+#include "bergy/engine/partition_spec.h"
 #include "bergy/partitioning.h"
 #include "data/write/columns.h"
-#include "format/partition_spec.h"
 
-// What rows are grouped and ordered by.
 namespace bergy::data {
 
 using KeyArray = std::shared_ptr<arrow::BinaryArray>;
@@ -41,7 +42,7 @@ class Partitioner {
 
   /// The number of each row's partition. The batch's first columns are the schema's.
   std::vector<uint32_t> assign(const arrow::RecordBatch& batch);
-  format::PartitionKey partition(uint32_t number) const;
+  PartitionKey partition(uint32_t number) const;
 
  private:
   uint32_t number_of(std::vector<Value> values);
@@ -49,8 +50,8 @@ class Partitioner {
   Schema schema_;
   PartitionSpec spec_;
   mutable std::mutex mutex_;
-  std::unordered_map<format::PartitionKey, uint32_t, format::PartitionKeyHash> numbers_;
-  std::vector<const format::PartitionKey*> partitions_;
+  std::unordered_map<PartitionKey, uint32_t, PartitionKeyHash> numbers_;
+  std::vector<const PartitionKey*> partitions_;
 };
 
 }  // namespace bergy::data

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <format>
 #include <utility>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/values.h"
 #include "bergy/error.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/values.h"
 #include "table/properties.h"
 
 namespace bergy::data {
@@ -23,17 +23,17 @@ constexpr MetricsMode kUsualMetrics = {.truncate_to = 16};
 std::optional<MetricsMode> mode_property(const Properties& properties, const std::string& key) {
   const auto found = properties.find(key);
   if (found == properties.end()) return std::nullopt;
-  const std::string text = format::to_lower(format::trim(found->second));
+  const std::string text = to_lower(trim(found->second));
   if (text == "none") return kNoMetrics;
   if (text == "counts") return MetricsMode{.bounds = false};
   if (text == "full") return MetricsMode{};
   constexpr std::string_view kPrefix = "truncate(";
   if (text.starts_with(kPrefix) && text.ends_with(')')) {
-    const auto length = format::parse_integer(text.substr(kPrefix.size(), text.size() - kPrefix.size() - 1));
+    const auto length = parse_integer(text.substr(kPrefix.size(), text.size() - kPrefix.size() - 1));
     if (length && *length > 0 && *length <= INT32_MAX) return MetricsMode{.truncate_to = *length};
   }
-  throw InvalidInputError(std::format(
-      "table property {} is '{}'; it must be none, counts, truncate(N) or full", key, found->second));
+  throw InvalidInputError(formatted("table property {} is '{}'; it must be none, counts, truncate(N) or full",
+                                    key, found->second));
 }
 
 /// A struct's own leaves come before those of its nested fields, which decides who keeps metrics in a
@@ -155,16 +155,16 @@ std::optional<std::string> corner_bytes(const parquet::geospatial::GeoStatistics
 
 std::optional<std::string> bound_bytes(const Value& bound, const Type& type) {
   if (bound.is_null()) return std::nullopt;
-  return format::to_bytes(bound, type);
+  return to_bytes(bound, type);
 }
 
 }  // namespace
 
-MetricsModes metrics_modes(const format::TableMetadata& metadata) {
+MetricsModes metrics_modes(const TableMetadata& metadata) {
   const Properties& properties = metadata.properties;
   const auto configured = mode_property(properties, "write.metadata.metrics.default");
   const int64_t most_inferred =
-      table::integer_property(properties, "write.metadata.metrics.max-inferred-column-defaults", 100);
+      integer_property(properties, "write.metadata.metrics.max-inferred-column-defaults", 100);
   std::vector<int32_t> leaves;
   list_leaves(metadata.schema().fields, leaves);
 
@@ -220,7 +220,7 @@ void MetricsCollector::add_values(Node& node, const arrow::Array& values) {
   if (type.is_nested() || !node.mode.counts) return;
   node.values += values.length();
   node.nulls += values.null_count();
-  if (!node.mode.bounds && !format::is_floating_point(type)) return;
+  if (!node.mode.bounds && !is_floating_point(type)) return;
   if (node.shapes) return node.shapes->Update(values);
 
   Extremes found;
@@ -231,8 +231,8 @@ void MetricsCollector::add_values(Node& node, const arrow::Array& values) {
   }
   node.nans += found.nans;
   if (found.lower.is_null()) return;
-  if (node.lower.is_null() || format::compare_bounds(found.lower, node.lower) < 0) node.lower = found.lower;
-  if (node.upper.is_null() || format::compare_bounds(found.upper, node.upper) > 0) node.upper = found.upper;
+  if (node.lower.is_null() || compare_bounds(found.lower, node.lower) < 0) node.lower = found.lower;
+  if (node.upper.is_null() || compare_bounds(found.upper, node.upper) > 0) node.upper = found.upper;
 }
 
 FileStats MetricsCollector::finish(const std::map<int32_t, int64_t>& sizes) const {
@@ -251,7 +251,7 @@ void MetricsCollector::report(const Node& node, const std::map<int32_t, int64_t>
   if (!node.repeated) {
     column.value_count = node.values;
     column.null_count = node.nulls;
-    if (format::is_floating_point(type)) column.nan_count = node.nans;
+    if (is_floating_point(type)) column.nan_count = node.nans;
   }
   std::optional<std::string> lower;
   std::optional<std::string> upper;
@@ -260,8 +260,8 @@ void MetricsCollector::report(const Node& node, const std::map<int32_t, int64_t>
     upper = corner_bytes(*node.shapes, node.shapes->upper_bound());
   } else if (node.mode.bounds && !node.lower.is_null()) {
     const auto length = node.mode.truncate_to;
-    lower = bound_bytes(length ? format::truncate_lower_bound(node.lower, type, *length) : node.lower, type);
-    upper = bound_bytes(length ? format::truncate_upper_bound(node.upper, type, *length) : node.upper, type);
+    lower = bound_bytes(length ? truncate_lower_bound(node.lower, type, *length) : node.lower, type);
+    upper = bound_bytes(length ? truncate_upper_bound(node.upper, type, *length) : node.upper, type);
   }
   column.lower_bound = lower;
   column.upper_bound = upper;

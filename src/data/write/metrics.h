@@ -1,3 +1,4 @@
+// Collects the counts and bounds that a manifest records for each column of a new file.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +8,9 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/table_metadata.h"
 #include "bergy/types.h"
 #include "data/write/columns.h"
-#include "format/table_metadata.h"
 
 namespace parquet::geospatial {
 class GeoStatistics;
@@ -28,7 +29,7 @@ struct MetricsMode {
 using MetricsModes = std::map<int32_t, MetricsMode>;
 
 /// From the table's `write.metadata.metrics.*`. Throws InvalidInputError.
-MetricsModes metrics_modes(const format::TableMetadata& metadata);
+MetricsModes metrics_modes(const TableMetadata& metadata);
 
 /// Gathers the statistics of one file from its rows, so that they are the same in every format and do not
 /// depend on what the format keeps. As in Java, a field inside a list or map has only its size.

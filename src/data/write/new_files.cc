@@ -1,19 +1,19 @@
 #include "data/write/new_files.h"
 
-#include "format/partition_spec.h"
+#include "bergy/engine/partition_spec.h"
 #include "table/commit/owned_files.h"
 
 namespace bergy::data {
 
-NewFiles::NewFiles(table::TableState table) : table_(std::move(table)), locations_(*table_.metadata) {}
+NewFiles::NewFiles(TableState table) : table_(std::move(table)), locations_(*table_.metadata) {}
 
 NewFiles::~NewFiles() { table::remove_files(table_, paths_); }
 
-std::unique_ptr<storage::OutputFile> NewFiles::create(DataFile& file) {
+std::unique_ptr<OutputFile> NewFiles::create(DataFile& file) {
   const PartitionSpec& spec = metadata().spec(file.spec_id);
   std::string folder;
   if (!spec.is_unpartitioned() && !file.is_deletion_vector()) {
-    folder = format::partition_path(spec, metadata().partition_fields(spec), file.partition);
+    folder = partition_path(spec, metadata().partition_fields(spec), file.partition);
   }
   file.path = locations_.next(folder, file.format, file.content);
   {

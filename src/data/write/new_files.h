@@ -1,3 +1,4 @@
+// Creates a write's files, and cleans them up if the write fails.
 #pragma once
 
 #include <memory>
@@ -6,8 +7,8 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/table_state.h"
 #include "table/locations.h"
-#include "table/table_state.h"
 
 namespace bergy::data {
 
@@ -15,21 +16,21 @@ namespace bergy::data {
 /// they are released. Safe to share between threads.
 class NewFiles {
  public:
-  explicit NewFiles(table::TableState table);
+  explicit NewFiles(TableState table);
   ~NewFiles();
   NewFiles(const NewFiles&) = delete;
   NewFiles& operator=(const NewFiles&) = delete;
 
-  const format::TableMetadata& metadata() const { return *table_.metadata; }
+  const TableMetadata& metadata() const { return *table_.metadata; }
 
   /// Sets `file.path` from its partition, format and content. A Puffin file lies in no partition's folder.
-  std::unique_ptr<storage::OutputFile> create(DataFile& file);
+  std::unique_ptr<OutputFile> create(DataFile& file);
   /// Takes over files that another has released.
   void adopt(const std::vector<DataFile>& files);
   void release();
 
  private:
-  table::TableState table_;
+  TableState table_;
   table::DataLocations locations_;
   std::mutex mutex_;
   std::vector<std::string> paths_;

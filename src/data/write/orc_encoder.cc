@@ -1,12 +1,13 @@
+// Writes canonical batches as an ORC file, with Iceberg's field ids and type attributes.
 #include <orc/OrcFile.hh>
 
-#include "data/arrow_status.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
+#include "bergy/arrow/status.h"
+#include "bergy/engine/schemas.h"
 #include "data/orc_zones.h"
 #include "data/write/checksummed_output.h"
 #include "data/write/file_encoder.h"
-#include "format/calendar.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "table/properties.h"
 
 namespace bergy::data {
@@ -102,14 +103,14 @@ ArrayPtr fill_offsets(orc::DataBuffer<int64_t>& offsets, const arrow::Array& val
 void set_timestamp(orc::TimestampVectorBatch& out, int64_t row, int64_t value, const Field& field) {
   const bool nanos =
       field.type.kind() == TypeKind::kTimestampNs || field.type.kind() == TypeKind::kTimestampTzNs;
-  const int64_t per_second = nanos ? format::kNanosPerSecond : format::kMicrosPerSecond;
-  out.data[row] = format::floor_div(value, per_second);
-  out.nanoseconds[row] = format::floor_mod(value, per_second) * (format::kNanosPerSecond / per_second);
+  const int64_t per_second = nanos ? kNanosPerSecond : kMicrosPerSecond;
+  out.data[row] = floor_div(value, per_second);
+  out.nanoseconds[row] = floor_mod(value, per_second) * (kNanosPerSecond / per_second);
   // ORC rounds seconds towards zero, so this second would be stored as the one after it. A negative
   // fraction, which Arrow writes too, keeps the value.
   if (out.data[row] == -1 && out.nanoseconds[row] >= 1'000'000) {
     out.data[row] = 0;
-    out.nanoseconds[row] -= format::kNanosPerSecond;
+    out.nanoseconds[row] -= kNanosPerSecond;
   }
 }
 
@@ -128,7 +129,7 @@ void set_value(orc::ColumnVectorBatch& out, int64_t row, Element value, const Fi
       static_cast<orc::Decimal128VectorBatch&>(out).values[row] = {static_cast<int64_t>(value >> 64),
                                                                    static_cast<uint64_t>(value)};
     }
-  } else if (format::is_timestamp(field.type)) {
+  } else if (is_timestamp(field.type)) {
     set_timestamp(static_cast<orc::TimestampVectorBatch&>(out), row, value, field);
   } else {
     static_cast<orc::LongVectorBatch&>(out).data[row] = value;
@@ -175,10 +176,9 @@ struct OrcSettings {
 std::set<uint64_t> bloom_filter_columns(const orc::Type& root, const Schema& schema,
                                         const FormatProperties& properties) {
   std::set<std::string> ids;
-  const std::string names =
-      table::string_property(properties.all(), properties.key("orc.bloom.filter.columns"), "");
-  for (const std::string& name : format::split(names, ',')) {
-    const Field* field = schema.find(format::trim(name));
+  const std::string names = string_property(properties.all(), properties.key("orc.bloom.filter.columns"), "");
+  for (const std::string& name : split(names, ',')) {
+    const Field* field = schema.find(trim(name));
     if (field != nullptr) ids.insert(std::to_string(field->id));
   }
   std::set<uint64_t> columns;

@@ -1,3 +1,4 @@
+// Writes canonical batches as a Parquet file, choosing its row groups, dictionaries and compression.
 #include <arrow/io/interfaces.h>
 #include <arrow/util/byte_size.h>
 #include <arrow/util/compression.h>
@@ -6,16 +7,16 @@
 
 #include <bit>
 #include <cmath>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/runtime/warnings.h"
+#include "bergy/arrow/status.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
 #include "data/write/checksummed_output.h"
 #include "data/write/file_encoder.h"
 #include "data/write/parquet_schema.h"
-#include "format/schema.h"
 #include "table/properties.h"
-#include "table/warnings.h"
 
 namespace bergy::data {
 namespace {
@@ -52,12 +53,12 @@ void set_compression(parquet::WriterProperties::Builder& builder, const FormatPr
   if (codec == arrow::Compression::GZIP) builder.compression_level(6);  // As in Java; Arrow's 9 is slow.
   const std::string key = properties.key("parquet.compression-level");
   if (!properties.all().contains(key)) return;
-  const int64_t level = table::integer_property(properties.all(), key, 0, INT32_MIN);
+  const int64_t level = integer_property(properties.all(), key, 0, INT32_MIN);
   const int lowest = unwrap(arrow::util::Codec::MinimumCompressionLevel(codec));
   const int highest = unwrap(arrow::util::Codec::MaximumCompressionLevel(codec));
   if (level < lowest || level > highest) {
     throw InvalidInputError(
-        std::format("table property {} is {}; {} takes {} to {}", key, level, name, lowest, highest));
+        formatted("table property {} is {}; {} takes {} to {}", key, level, name, lowest, highest));
   }
   builder.compression_level(static_cast<int>(level));
 }
@@ -80,10 +81,10 @@ void set_column_options(parquet::WriterProperties::Builder& builder, Settings& s
   columns.Init(settings.schema.root);
   for (int index = 0; index < columns.num_columns(); ++index) {
     const std::string path = columns.Column(index)->path()->ToDotString();
-    const std::string name = format::full_name(schema, settings.schema.leaves[index].field_id);
+    const std::string name = full_name(schema, settings.schema.leaves[index].field_id);
     const auto flag = [&](std::string_view option, bool fallback) {
-      const std::string key = properties.key(std::format("parquet.{}.column.{}", option, name));
-      return table::bool_property(properties.all(), key, fallback);
+      const std::string key = properties.key(formatted("parquet.{}.column.{}", option, name));
+      return bool_property(properties.all(), key, fallback);
     };
     if (!flag("stats-enabled", true)) builder.disable_statistics(path);
     if (!flag("dict-encoding-enabled", true)) builder.disable_dictionary(path);
@@ -103,8 +104,8 @@ Settings read_settings(const Schema& schema, const FormatProperties& properties)
       .metadata = arrow::key_value_metadata({"iceberg.schema"}, {schema_text(schema)}),
       .row_group_bytes = properties.positive("parquet.row-group-size-bytes", 128 * kMebibyte),
       .row_group_rows = properties.positive("parquet.row-group-limit", kRowGroupRows),
-      .count_uncompressed = table::bool_property(
-          properties.all(), properties.key("parquet.row-group-size-track-uncompressed"), false),
+      .count_uncompressed =
+          bool_property(properties.all(), properties.key("parquet.row-group-size-track-uncompressed"), false),
   };
   parquet::WriterProperties::Builder builder;
   builder.data_pagesize(properties.positive("parquet.page-size-bytes", kMebibyte))
@@ -277,8 +278,8 @@ class ParquetEncoder final : public FileEncoder {
 }  // namespace
 
 EncoderFactory parquet_encoders(const Schema& schema, const FormatProperties& properties) {
-  if (table::bool_property(properties.all(), "write.parquet.shred-variants", false)) {
-    table::warn("write.parquet.shred-variants is set, but bergy writes variants unshredded");
+  if (bool_property(properties.all(), "write.parquet.shred-variants", false)) {
+    warn("write.parquet.shred-variants is set, but bergy writes variants unshredded");
   }
   return [settings = std::make_shared<const Settings>(read_settings(schema, properties))](
              CountingOutput& output, const arrow::RecordBatch& sample) {

@@ -1,12 +1,10 @@
 #include "data/write/parquet_schema.h"
 
-#include <format>
-
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
 #include "data/write/file_encoder.h"
 #include "format/avro/schema.h"
-#include "format/schema.h"
-#include "format/text.h"
 
 namespace bergy::data {
 namespace {
@@ -29,7 +27,7 @@ Storage decimal_storage(const Type& type) {
   const auto logical = LogicalType::Decimal(type.precision(), type.scale());
   if (type.precision() <= 9) return {Physical::INT32, logical};
   if (type.precision() <= 18) return {Physical::INT64, logical};
-  return {Physical::FIXED_LEN_BYTE_ARRAY, logical, format::decimal_byte_width(type.precision())};
+  return {Physical::FIXED_LEN_BYTE_ARRAY, logical, decimal_byte_width(type.precision())};
 }
 
 Storage geospatial_storage(const Type& type) {
@@ -41,7 +39,7 @@ Storage geospatial_storage(const Type& type) {
                                                               {"karney", Algorithm::KARNEY}};
   const std::string crs = type.crs() == types::geometry().crs() ? "" : type.crs();
   if (type.kind() == TypeKind::kGeometry) return {Physical::BYTE_ARRAY, LogicalType::Geometry(crs)};
-  const auto algorithm = algorithms.find(format::to_lower(type.algorithm()));
+  const auto algorithm = algorithms.find(to_lower(type.algorithm()));
   if (algorithm == algorithms.end()) throw UnsupportedError("cannot write the type " + type.to_string());
   return {Physical::BYTE_ARRAY, LogicalType::Geography(crs, algorithm->second)};
 }
@@ -108,7 +106,7 @@ class SchemaBuilder {
 
   NodePtr node_at_path(const Field& field) {
     // Java's readers convert the schema to Avro's, so they need names that Avro allows.
-    const std::string name = format::avro::escape_name(field.name);
+    const std::string name = avro::escape_name(field.name);
     const auto repetition = field.required ? Repetition::REQUIRED : Repetition::OPTIONAL;
     const auto group = [&](const NodeVector& children, const std::shared_ptr<const LogicalType>& logical) {
       return GroupNode::Make(name, repetition, children, logical, field.id);

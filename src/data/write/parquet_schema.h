@@ -1,3 +1,4 @@
+// Maps a schema to Parquet's columns, and flattens nested values into their levels.
 #pragma once
 
 #include <parquet/schema.h>

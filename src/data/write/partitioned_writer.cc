@@ -1,9 +1,9 @@
 #include "data/write/partitioned_writer.h"
 
+#include "base/runtime/cancellation.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
-#include "storage/cancellation.h"
 #include "storage/objects/object_output.h"
-#include "table/parallel.h"
 
 namespace bergy::data {
 namespace {
@@ -21,7 +21,7 @@ int64_t sorter_share(const WriteOptions& options) { return options.memory_limit 
 int64_t row_group_share(const WriteOptions& options) { return options.memory_limit / 4; }
 int64_t working_share(const WriteOptions& options) { return options.memory_limit / 8; }
 
-int64_t threads() { return static_cast<int64_t>(table::available_threads()); }
+int64_t threads() { return static_cast<int64_t>(available_threads()); }
 
 void move_into(std::vector<DataFile>& all, std::vector<DataFile> more) {
   std::ranges::move(more, std::back_inserter(all));
@@ -36,7 +36,7 @@ std::vector<Sorter::GroupSize> largest_first(std::vector<Sorter::GroupSize> grou
 }  // namespace
 
 void check_cancelled(const WriteOptions& options) {
-  if (storage::is_cancelled() || (options.cancelled && options.cancelled()))
+  if (is_cancelled() || (options.cancelled && options.cancelled()))
     throw CancelledError("the write was cancelled");
 }
 
@@ -77,7 +77,7 @@ void PartitionedWriter::add(const Sorter::Run& run) {
     flush();
   } else if (streams(1)) {
     flushing_ = std::async(std::launch::async, [this] {
-      const storage::CancelScope scope(options_.cancelled);
+      const CancelScope scope(options_.cancelled);
       flush();
     });
   }
@@ -90,8 +90,8 @@ void PartitionedWriter::wait_for_flush() {
 /// Input that is clustered leaves partitions behind, whose files then give way to new ones.
 bool PartitionedWriter::open_for(uint32_t group, const std::set<uint32_t>& active) {
   if (keys_ || evicted_.contains(group)) return false;
-  const bool is_remote = !storage::is_local(table::data_folder(files_.metadata()));
-  const int64_t bytes_each = kBytesOfOpenFile + (is_remote ? storage::kUploadPartBytes : 0);
+  const bool is_remote = !is_local(table::data_folder(files_.metadata()));
+  const int64_t bytes_each = kBytesOfOpenFile + (is_remote ? kUploadPartBytes : 0);
   const int64_t most = std::clamp(row_group_share(options_) / bytes_each, int64_t{1}, kMostOpenFiles);
   if (std::ssize(open_) >= most) {
     const auto idle =
@@ -117,7 +117,7 @@ void PartitionedWriter::flush() {
 
   const int64_t memory = row_group_share(options_) / std::max<int64_t>(1, std::ssize(open_));
   for (const auto& [group, writer] : open_) writer->limit_memory(memory);
-  table::parallel_for(groups.size(), [&](size_t index) {
+  parallel_for(groups.size(), [&](size_t index) {
     const auto [group, bytes] = groups[index];
     const auto file = open_.find(group);
     if (file == open_.end()) return sorter_.spill(group);
@@ -144,7 +144,7 @@ std::vector<DataFile> PartitionedWriter::finish() {
   for (const auto& [group, bytes] : groups) files[group];
 
   const int64_t memory = row_group_share(options_) / std::clamp<int64_t>(std::ssize(groups), 1, threads());
-  table::parallel_for(groups.size(), [&](size_t index) {
+  parallel_for(groups.size(), [&](size_t index) {
     const uint32_t group = groups[index].group;
     const auto file = open_.find(group);
     const auto writer = file != open_.end() ? std::move(file->second)

@@ -1,3 +1,4 @@
+// Splits rows by partition, sorts them, and writes few files within a memory limit.
 #pragma once
 
 #include <cstdint>

@@ -1,8 +1,8 @@
 #include "data/write/rolling_writer.h"
 
-#include "data/arrow_values.h"
-#include "format/manifest.h"
-#include "table/parallel.h"
+#include "base/runtime/parallel.h"
+#include "bergy/arrow/values.h"
+#include "format/manifests/manifest.h"
 
 namespace bergy::data {
 namespace {
@@ -18,11 +18,11 @@ void for_each_in_turn(size_t count, const std::function<void(size_t)>& work) {
 
 }  // namespace
 
-FileSettings::FileSettings(const format::TableMetadata& metadata, Schema columns, FileContent kind)
+FileSettings::FileSettings(const TableMetadata& metadata, Schema columns, FileContent kind)
     : schema(std::move(columns)), content(kind), metrics(metrics_modes(metadata)) {
   const bool deletes = kind != FileContent::kData;
   const FormatProperties properties(metadata.properties, deletes);
-  format = format::parse_file_format(properties.one_of("format.default", {"parquet", "orc", "avro"}));
+  format = parse_file_format(properties.one_of("format.default", {"parquet", "orc", "avro"}));
   target_bytes = deletes ? properties.positive("delete.target-file-size-bytes", int64_t{64} << 20)
                          : properties.positive("target-file-size-bytes", int64_t{512} << 20);
   if (format == FileFormat::kParquet) start_file = parquet_encoders(schema, properties);
@@ -31,12 +31,12 @@ FileSettings::FileSettings(const format::TableMetadata& metadata, Schema columns
 }
 
 int64_t write_file(const FileSettings& settings, const std::vector<BatchPtr>& batches,
-                   std::unique_ptr<storage::OutputFile> file) {
+                   std::unique_ptr<OutputFile> file) {
   CountingOutput output(std::move(file));
   const std::unique_ptr<FileEncoder> encoder =
       settings.start_file(output, *(batches.empty() ? batch_of(settings.schema, {}) : batches.front()));
   for (const BatchPtr& rows : batches) {
-    if (rows->num_rows() > 0) encoder->write(*rows, table::parallel_for);
+    if (rows->num_rows() > 0) encoder->write(*rows, parallel_for);
   }
   encoder->finish();
   output.close();
@@ -78,7 +78,7 @@ struct RollingWriter::OpenFile {
   size_t columns;
 };
 
-RollingWriter::RollingWriter(const FileSettings& settings, NewFiles& files, format::PartitionKey partition)
+RollingWriter::RollingWriter(const FileSettings& settings, NewFiles& files, PartitionKey partition)
     : settings_(settings), files_(files), partition_(std::move(partition)) {}
 
 RollingWriter::~RollingWriter() = default;
@@ -90,7 +90,7 @@ void RollingWriter::write(const arrow::RecordBatch& batch, bool on_all_cores) {
     const int64_t room = (settings_.target_bytes - open_->size()) / row_bytes;
     const BatchPtr rows = batch.Slice(offset, std::max(room, kFewestRowsBetweenChecks));
     const bool threads = on_all_cores && rows->num_rows() >= kFewestRowsForThreads;
-    open_->write(*rows, threads ? table::parallel_for : for_each_in_turn);
+    open_->write(*rows, threads ? parallel_for : for_each_in_turn);
     offset += rows->num_rows();
     if (open_->size() >= settings_.target_bytes) close_file();
   }

@@ -1,3 +1,4 @@
+// Writes one partition's rows as files of the target size, each with its metrics.
 #pragma once
 
 #include <cstdint>
@@ -6,17 +7,17 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/partition_spec.h"
 #include "data/write/file_encoder.h"
 #include "data/write/metrics.h"
 #include "data/write/new_files.h"
-#include "format/partition_spec.h"
 
 namespace bergy::data {
 
 /// How a table wants its files of one kind, worked out once for all of them.
 struct FileSettings {
   /// Throws InvalidInputError if a table property is wrong.
-  FileSettings(const format::TableMetadata& metadata, Schema columns, FileContent kind);
+  FileSettings(const TableMetadata& metadata, Schema columns, FileContent kind);
   FileSettings(const FileSettings&) = delete;
   FileSettings& operator=(const FileSettings&) = delete;
 
@@ -30,14 +31,14 @@ struct FileSettings {
 
 /// Writes canonical batches as a whole file, and gives its size.
 int64_t write_file(const FileSettings& settings, const std::vector<BatchPtr>& batches,
-                   std::unique_ptr<storage::OutputFile> file);
+                   std::unique_ptr<OutputFile> file);
 
 /// Writes canonical batches of one partition, starting a new file whenever one reaches the target size.
 /// One thread at a time.
 class RollingWriter {
  public:
   /// `settings` and `files` must outlive the writer.
-  RollingWriter(const FileSettings& settings, NewFiles& files, format::PartitionKey partition);
+  RollingWriter(const FileSettings& settings, NewFiles& files, PartitionKey partition);
   ~RollingWriter();
   RollingWriter(const RollingWriter&) = delete;
   RollingWriter& operator=(const RollingWriter&) = delete;
@@ -55,7 +56,7 @@ class RollingWriter {
 
   const FileSettings& settings_;
   NewFiles& files_;
-  format::PartitionKey partition_;
+  PartitionKey partition_;
   std::unique_ptr<OpenFile> open_;
   std::vector<DataFile> closed_;
 };

@@ -1,6 +1,6 @@
 #include "data/write/sorter.h"
 
-#include "data/arrow_status.h"
+#include "bergy/arrow/status.h"
 
 namespace bergy::data {
 namespace {

@@ -1,3 +1,4 @@
+// Groups and sorts more rows than fit in memory, by spilling runs to disk and merging them.
 #pragma once
 
 #include <atomic>

@@ -9,10 +9,10 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <format>
 
+#include "base/formatted.h"
+#include "bergy/arrow/status.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
 
 namespace bergy::data {
 
@@ -21,8 +21,8 @@ SpillFile::~SpillFile() {
 }
 
 void SpillFile::fail(int error) const {
-  throw IoError(std::format("cannot spill rows to {}: {}; free some space there, or raise the memory limit",
-                            directory_, std::generic_category().message(error)));
+  throw IoError(formatted("cannot spill rows to {}: {}; free some space there, or raise the memory limit",
+                          directory_, std::generic_category().message(error)));
 }
 
 void SpillFile::open() {

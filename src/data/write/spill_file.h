@@ -1,3 +1,4 @@
+// Keeps batches that do not fit in memory in a temporary file.
 #pragma once
 
 #include <atomic>
@@ -6,7 +7,7 @@
 #include <mutex>
 #include <string>
 
-#include "data/arrow_types.h"
+#include "bergy/arrow/types.h"
 
 namespace bergy::data {
 

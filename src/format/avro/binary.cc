@@ -1,12 +1,12 @@
 #include "format/avro/binary.h"
 
+#include "base/time/calendar.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
+#include "bergy/engine/values.h"
 #include "bergy/error.h"
-#include "format/calendar.h"
-#include "format/schema.h"
-#include "format/value_text.h"
-#include "format/values.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 namespace {
 
 Value scaled(int64_t number, int64_t factor) {
@@ -154,4 +154,4 @@ void Encoder::write_value(const Value& value, const Type& type) {
   }
 }
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

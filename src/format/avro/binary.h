@@ -1,3 +1,4 @@
+// Reads and writes single values in Avro's binary encoding, checking every read.
 #pragma once
 
 #include <bit>
@@ -7,12 +8,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/byte_order.h"
 #include "bergy/types.h"
 #include "bergy/value.h"
 #include "format/avro/schema.h"
-#include "format/byte_order.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 
 /// Reads Avro's binary encoding. Every read is checked, and throws CorruptFileError past the end.
 class Decoder {
@@ -130,4 +131,4 @@ class Encoder {
   std::string* out_;
 };
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

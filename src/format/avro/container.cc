@@ -1,17 +1,17 @@
 #include "format/avro/container.h"
 
 #include <array>
-#include <format>
 #include <mutex>
 #include <unordered_map>
 #include <utility>
 
+#include "base/byte_order.h"
+#include "base/formatted.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/byte_order.h"
-#include "format/random.h"
-#include "format/text.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 namespace {
 
 constexpr std::string_view kMagic = "Obj\x01";
@@ -101,7 +101,7 @@ ContainerReader::ContainerReader(std::string_view bytes) : file_(bytes) {
   schema_ = cached_schema(schema->second);
   if (const auto name = metadata_.find("avro.codec"); name != metadata_.end()) {
     const std::optional<Codec> codec = find_codec(name->second);
-    if (!codec) throw UnsupportedError(std::format("bergy cannot read the Avro codec '{}'", name->second));
+    if (!codec) throw UnsupportedError(formatted("bergy cannot read the Avro codec '{}'", name->second));
     codec_ = *codec;
   }
 }
@@ -124,8 +124,8 @@ Compression Compression::from_properties(const Properties& properties, const std
     const std::optional<Codec> codec = find_codec(name->second);
     if (!codec) {
       throw InvalidInputError(
-          std::format("the table property {} is '{}'; use gzip, zstd, snappy or uncompressed", name->first,
-                      name->second));
+          formatted("the table property {} is '{}'; use gzip, zstd, snappy or uncompressed", name->first,
+                    name->second));
     }
     compression.codec = *codec;
   }
@@ -133,7 +133,7 @@ Compression Compression::from_properties(const Properties& properties, const std
     const std::optional<int64_t> number = parse_integer(level->second);
     if (!number || *number != static_cast<int>(*number)) {
       throw InvalidInputError(
-          std::format("the table property {} is '{}', which is not a level", level->first, level->second));
+          formatted("the table property {} is '{}', which is not a level", level->first, level->second));
     }
     compression.level = static_cast<int>(*number);
   }
@@ -187,4 +187,4 @@ std::string ContainerWriter::finish() {
   return take_output();
 }
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

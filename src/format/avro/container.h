@@ -1,3 +1,4 @@
+// Reads and writes the frame of an Avro file: its header and its compressed blocks of records.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +7,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/compression.h"
 #include "bergy/snapshot.h"
 #include "format/avro/binary.h"
 #include "format/avro/schema.h"
-#include "format/compression.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 
 struct Block {
   int64_t record_count;
@@ -73,4 +74,4 @@ class ContainerWriter {
   size_t taken_ = 0;
 };
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

@@ -4,7 +4,7 @@
 
 #include "format/avro/container.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 
 RecordEditor::RecordEditor(const Node& schema, Decoder& records) { read_fields(schema, records); }
 
@@ -106,4 +106,4 @@ std::string edit_records(std::string_view file, const std::function<void(RecordE
   return writer.finish();
 }
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

@@ -1,3 +1,4 @@
+// Changes chosen fields of an Avro file's records, and keeps the rest byte for byte.
 #pragma once
 
 #include <functional>
@@ -8,7 +9,7 @@
 
 #include "format/avro/binary.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 
 /// One record, by field id at any depth of records. What is not set is written back byte for byte.
 class RecordEditor {
@@ -45,4 +46,4 @@ class RecordEditor {
 /// The Avro file with each record edited, under the same schema and metadata.
 std::string edit_records(std::string_view file, const std::function<void(RecordEditor&)>& edit);
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

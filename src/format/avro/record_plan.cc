@@ -1,6 +1,6 @@
 #include "format/avro/record_plan.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 
 bool is_stored_as(const Node& node, const Type& type) {
   const Node& value = node.without_null();
@@ -25,4 +25,4 @@ bool is_stored_as(const Node& node, const Type& type) {
   }
 }
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

@@ -1,3 +1,4 @@
+// Matches a writer's Avro fields to the known ones once, so that records decode without checks.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 #include "bergy/types.h"
 #include "format/avro/binary.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 
 /// Whether a value written as `node` can be decoded as `type`, one of those that Iceberg's own records use.
 bool is_stored_as(const Node& node, const Type& type);
@@ -78,4 +79,4 @@ void for_each_item(Decoder& in, const Node& array, const Read& read) {
   }
 }
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

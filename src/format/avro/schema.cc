@@ -2,17 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <map>
 #include <set>
 
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/type_limits.h"
 #include "bergy/error.h"
-#include "format/json.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/type_limits.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 namespace {
 
 // In the order of Kind.
@@ -29,7 +29,7 @@ constexpr size_t kMaxEmptyTypes = 20'000;
 /// What a copy costs, in nodes. Long names count as several.
 size_t weight_of(const Node& node, size_t level = 1) {
   if (level > kMaxLevels)
-    throw CorruptFileError(std::format("its Avro schema is nested more than {} levels deep", kMaxLevels));
+    throw CorruptFileError(formatted("its Avro schema is nested more than {} levels deep", kMaxLevels));
   size_t bytes = sizeof node + node.name.size() + node.logical_type.size();
   for (const std::string& symbol : node.symbols) bytes += sizeof(std::string) + symbol.size();
   size_t weight = bytes / sizeof node;
@@ -81,7 +81,7 @@ class SchemaParser {
       return {.kind = static_cast<Kind>(primitive - kPrimitiveNames.begin())};
     const auto named = named_.find(short_name(name));
     if (named == named_.end()) {
-      throw CorruptFileError(std::format("its Avro schema has the unknown or recursive type '{}'", name));
+      throw CorruptFileError(formatted("its Avro schema has the unknown or recursive type '{}'", name));
     }
     return copy_of(named->second);
   }
@@ -90,7 +90,7 @@ class SchemaParser {
     copied_nodes_ += weight_of(node);
     if (copied_nodes_ > kMaxNodes) {
       throw CorruptFileError(
-          std::format("its Avro schema is too large: its named types come to more than {} nodes", kMaxNodes));
+          formatted("its Avro schema is too large: its named types come to more than {} nodes", kMaxNodes));
     }
     return node;
   }
@@ -123,8 +123,8 @@ class SchemaParser {
       node.kind = Kind::kFixed;
       node.size = json["size"].as_int32();
       if (node.size < 0 || node.size > kMaxFixedLength)
-        throw CorruptFileError(std::format("its Avro schema has a fixed of {} bytes; the most is {}",
-                                           node.size, kMaxFixedLength));
+        throw CorruptFileError(
+            formatted("its Avro schema has a fixed of {} bytes; the most is {}", node.size, kMaxFixedLength));
     } else if (type == "enum") {
       node.kind = Kind::kEnum;
       for (const Json symbol : json["symbols"].items()) node.symbols.push_back(symbol.as_string());
@@ -202,7 +202,7 @@ class SchemaWriter {
       write_optional(value);
     } else {
       out_.string("array").key("logicalType").string("map").key("items");
-      write_record({key, value}, std::format("k{}_v{}", key.id, value.id));
+      write_record({key, value}, formatted("k{}_v{}", key.id, value.id));
     }
     out_.end_object();
   }
@@ -226,17 +226,17 @@ class SchemaWriter {
       case TypeKind::kTimestampNs: write_logical("long", "timestamp-nanos", false); break;
       case TypeKind::kTimestampTzNs: write_logical("long", "timestamp-nanos", true); break;
       case TypeKind::kUuid: write_fixed("uuid_fixed", 16, type); break;
-      case TypeKind::kFixed: write_fixed(std::format("fixed_{}", type.length()), type.length(), type); break;
+      case TypeKind::kFixed: write_fixed(formatted("fixed_{}", type.length()), type.length(), type); break;
       case TypeKind::kDecimal:
-        write_fixed(std::format("decimal_{}_{}", type.precision(), type.scale()),
+        write_fixed(formatted("decimal_{}_{}", type.precision(), type.scale()),
                     decimal_byte_width(type.precision()), type);
         break;
       case TypeKind::kVariant:
-        out_.begin_object().key("type").string("record").key("name").string(std::format("r{}", field_id));
+        out_.begin_object().key("type").string("record").key("name").string(formatted("r{}", field_id));
         out_.key("logicalType").string("variant").key("fields");
         out_.raw(R"([{"name":"metadata","type":"bytes"},{"name":"value","type":"bytes"}])").end_object();
         break;
-      case TypeKind::kStruct: write_record(type.fields(), std::format("r{}", field_id)); break;
+      case TypeKind::kStruct: write_record(type.fields(), formatted("r{}", field_id)); break;
       case TypeKind::kList:
         out_.begin_object()
             .key("type")
@@ -269,7 +269,7 @@ Node parse_schema(std::string_view json) {
   count_empty_types(root, root.empty_types);
   if (root.empty_types > kMaxEmptyTypes)
     throw CorruptFileError(
-        std::format("its Avro schema has more than {} types that take no bytes", kMaxEmptyTypes));
+        formatted("its Avro schema has more than {} types that take no bytes", kMaxEmptyTypes));
   return root;
 }
 
@@ -285,10 +285,10 @@ std::string escape_name(std::string_view name) {
     if (digit || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_') {
       escaped += c;
     } else {
-      escaped += std::format("_x{:X}", static_cast<uint8_t>(c));
+      escaped += formatted("_x{:X}", static_cast<uint8_t>(c));
     }
   }
   return escaped;
 }
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

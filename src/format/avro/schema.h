@@ -1,3 +1,4 @@
+// Parses a writer's Avro schema into a tree, and spells Iceberg's fields as an Avro schema.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@
 
 #include "bergy/types.h"
 
-namespace bergy::format::avro {
+namespace bergy::avro {
 
 enum class Kind : uint8_t {
   kNull,
@@ -61,4 +62,4 @@ std::string schema_json(const std::vector<Field>& fields, std::string_view recor
 /// The name with what Avro forbids escaped as Java does: `order date` gives `order_x20date`.
 std::string escape_name(std::string_view name);
 
-}  // namespace bergy::format::avro
+}  // namespace bergy::avro

@@ -6,13 +6,13 @@
 
 #include <numeric>
 
+#include "base/errors.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
 #include "bergy/error.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/read/int96.h"
-#include "data/read/row_group_columns.h"
+#include "data/read/parquet/int96.h"
+#include "data/read/parquet/row_group_columns.h"
 #include "data/stored_checksums.h"
-#include "format/errors.h"
 #include "ingest/columnar/typed_file.h"
 
 namespace bergy::ingest {
@@ -77,7 +77,7 @@ class ParquetFile final : public TypedFile {
       metadata_ = reader->parquet_reader()->metadata();
       data::check(reader->GetSchema(&schema_));
     } catch (...) {
-      format::rethrow_with_context(context());
+      rethrow_with_context(context());
     }
   }
 

@@ -1,9 +1,9 @@
 // Reads ORC and Avro files with the readers that tables use.
 #include <arrow/api.h>
 
-#include "data/read/orc_reader.h"
-#include "data/read/projection.h"
-#include "format/schema.h"
+#include "bergy/engine/schemas.h"
+#include "data/read/columns/projection.h"
+#include "data/read/orc/orc_reader.h"
 #include "ingest/columnar/typed_file.h"
 
 namespace bergy::ingest {
@@ -37,7 +37,7 @@ void select_as(data::FileColumn& parent, const std::vector<Field>& fields) {
 BatchSource read_as_stored(const std::shared_ptr<data::FileReader>& reader,
                            const std::vector<Field>& stored) {
   int32_t last_id = 0;
-  const Schema schema = format::assign_fresh_ids({.fields = stored}, last_id);
+  const Schema schema = assign_fresh_ids({.fields = stored}, last_id);
   select_as(reader->root(), schema.fields);
   std::vector<data::FieldProjection> columns;
   for (const Field& field : schema.fields) columns.emplace_back(field, reader->root(), data::Constants());

@@ -2,16 +2,16 @@
 
 #include <arrow/api.h>
 
-#include <format>
 #include <numeric>
 
-#include "data/arrow_status.h"
-#include "data/read/stored_values.h"
+#include "base/errors.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/status.h"
+#include "data/read/columns/stored_values.h"
 #include "data/write/columns.h"
-#include "data/write/conform.h"
-#include "format/errors.h"
-#include "format/json.h"
-#include "format/text.h"
 #include "rows/write/gaps.h"
 
 namespace bergy::ingest {
@@ -19,14 +19,13 @@ namespace {
 
 /// Each value as Arrow prints it, and bytes that are no text in hexadecimal.
 std::string row_as_json(const arrow::RecordBatch& row) {
-  format::JsonWriter json;
+  JsonWriter json;
   json.begin_object();
   for (int i = 0; i < row.num_columns(); ++i) {
     const auto value = data::unwrap(row.column(i)->GetScalar(0));
     const std::string text = value->ToString();
     json.key(row.column_name(i));
-    value->is_valid ? json.string(format::is_valid_utf8(text) ? text : format::to_hex(text))
-                    : json.raw("null");
+    value->is_valid ? json.string(is_valid_utf8(text) ? text : to_hex(text)) : json.raw("null");
   }
   return json.end_object().finish();
 }
@@ -54,7 +53,7 @@ struct BatchFitter {
   data::BatchPtr without_rows(const arrow::RecordBatch& batch) const try {
     return conformed(*batch.Slice(0, 0));
   } catch (const InvalidInputError&) {
-    format::rethrow_with_context(source.name());
+    rethrow_with_context(source.name());
   }
 
   data::BatchPtr renamed(const arrow::RecordBatch& stored) const {
@@ -88,14 +87,14 @@ struct BatchFitter {
 
 std::string TypedFile::context() const {
   const char* other = format_ == FileFormat::kOrc ? "ORC" : "Avro";
-  return std::format("cannot read {} as {}", source_.name(),
-                     format_ == FileFormat::kParquet ? "Parquet" : other);
+  return formatted("cannot read {} as {}", source_.name(),
+                   format_ == FileFormat::kParquet ? "Parquet" : other);
 }
 
 std::vector<Field> TypedFile::fields(const Names& ignored) const try {
   return stored_fields(ignored);
 } catch (...) {
-  format::rethrow_with_context(context());
+  rethrow_with_context(context());
 }
 
 BatchSource TypedFile::read(int part, const Schema& schema, const Names& ignored,
@@ -111,14 +110,13 @@ BatchSource TypedFile::read(int part, const Schema& schema, const Names& ignored
     try {
       stored = rows.next();
     } catch (...) {
-      format::rethrow_with_context(context +
-                                   (rows.first_row > 0 ? std::format(" after row {}", rows.first_row) : ""));
+      rethrow_with_context(context + (rows.first_row > 0 ? formatted(" after row {}", rows.first_row) : ""));
     }
     if (!stored) return nullptr;
     return fitter.fit(*stored, std::exchange(rows.first_row, rows.first_row + stored->num_rows()));
   };
 } catch (...) {
-  format::rethrow_with_context(context());
+  rethrow_with_context(context());
 }
 
 }  // namespace bergy::ingest

@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
-#include "data/arrow_types.h"
 #include "ingest/cell.h"
 #include "ingest/files/source_file.h"
 #include "ingest/names.h"

@@ -1,10 +1,10 @@
 // Tells a file's format from its first bytes and its name.
 #include <array>
 #include <filesystem>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 #include "ingest/files/source_file.h"
 #include "ingest/files/text_stream.h"
 
@@ -26,17 +26,17 @@ void refuse_other_formats(std::string_view first_bytes, const std::string& name)
       {"<html", "HTML, which bergy does not load"},
   }};
   for (const auto& [signature, kind] : kSignatures) {
-    if (first_bytes.starts_with(signature)) throw UnsupportedError(std::format("{} is {}", name, kind));
+    if (first_bytes.starts_with(signature)) throw UnsupportedError(formatted("{} is {}", name, kind));
   }
   constexpr size_t kTarMagicOffset = 257;
   if (first_bytes.find("ustar") == kTarMagicOffset && first_bytes[kTarMagicOffset - 1] == '\0') {
-    throw UnsupportedError(std::format("{} is a tar archive; unpack it first", name));
+    throw UnsupportedError(formatted("{} is a tar archive; unpack it first", name));
   }
 }
 
 /// Such as `.csv`, also for `orders.CSV.gz`.
 std::string extension_of(const std::string& name) {
-  std::filesystem::path path = format::to_lower(name);
+  std::filesystem::path path = to_lower(name);
   if (path.extension() == ".gz" || path.extension() == ".zst") path = path.stem();
   return path.extension().string();
 }
@@ -45,11 +45,10 @@ std::string extension_of(const std::string& name) {
 bool starts_as_json(const SourceFile& file, const std::string& encoding) {
   std::string start;
   TextStream(file, encoding).fill(start, kSniffedBytes);
-  const std::string_view text = format::trim(start);
+  const std::string_view text = trim(start);
   // A feed of change events may start with a tombstone.
-  if (!text.starts_with('['))
-    return text.starts_with('{') || format::trim(text.substr(0, text.find('\n'))) == "null";
-  const std::string_view first_item = format::trim(text.substr(1));
+  if (!text.starts_with('[')) return text.starts_with('{') || trim(text.substr(0, text.find('\n'))) == "null";
+  const std::string_view first_item = trim(text.substr(1));
   return first_item.empty() || first_item.find_first_of("{[]") == 0;
 }
 

@@ -10,13 +10,13 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <format>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/arrow/io.h"
+#include "bergy/engine/file_io.h"
 #include "bergy/error.h"
-#include "data/arrow_io.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
-#include "storage/read_ahead.h"
 
 namespace bergy::ingest {
 namespace {
@@ -24,8 +24,8 @@ namespace {
 constexpr size_t kCopyBufferBytes = size_t{1} << 20;
 
 [[noreturn]] void fail_to_read(const std::string& name, std::string_view cause) {
-  storage::throw_if_cancelled();
-  throw IoError(std::format("cannot read {}: {}", name, cause));
+  throw_if_cancelled();
+  throw IoError(formatted("cannot read {}: {}", name, cause));
 }
 
 template <typename T>
@@ -34,12 +34,12 @@ T value_or_fail(arrow::Result<T> result, const std::string& name) {
   return std::move(result).ValueUnsafe();
 }
 
-std::shared_ptr<storage::InputFile> copy_pipe(std::FILE* pipe, const std::string& name) {
+std::shared_ptr<InputFile> copy_pipe(std::FILE* pipe, const std::string& name) {
   if (pipe == nullptr) fail_to_read(name, std::strerror(errno));
-  return storage::spool_pieces([&](const storage::ByteSink& sink) {
+  return spool_pieces([&](const ByteSink& sink) {
     std::string buffer(kCopyBufferBytes, '\0');
     while (std::feof(pipe) == 0) {
-      storage::throw_if_cancelled();
+      throw_if_cancelled();
       const size_t size = std::fread(buffer.data(), 1, buffer.size(), pipe);
       if (std::ferror(pipe) != 0) fail_to_read(name, std::strerror(errno));
       sink({buffer.data(), size});
@@ -51,7 +51,7 @@ std::shared_ptr<storage::InputFile> copy_pipe(std::FILE* pipe, const std::string
 
 SourceFile::SourceFile(const FoundFile& found)
     : name_(found.listed.location), size_(found.listed.size), io_(found.io), copy_(found.copy) {
-  if (!storage::is_local(name_)) {
+  if (!is_local(name_)) {
     if (!copy_) version_ = io_->open(name_, size_)->version();
     return;
   }
@@ -62,17 +62,17 @@ SourceFile::SourceFile(const FoundFile& found)
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> pipe(std::fopen(name_.c_str(), "rb"), std::fclose);
     copy_ = copy_pipe(pipe.get(), name_);
   }
-  io_ = storage::local_file_io();
+  io_ = local_file_io();
   size_ = open()->size();
 }
 
-SourceFile::SourceFile(std::string name, std::shared_ptr<storage::InputFile> copy)
+SourceFile::SourceFile(std::string name, std::shared_ptr<InputFile> copy)
     : name_(std::move(name)), size_(copy->size()), copy_(std::move(copy)) {}
 
-std::shared_ptr<storage::InputFile> SourceFile::open(bool is_read_in_order) const {
+std::shared_ptr<InputFile> SourceFile::open(bool is_read_in_order) const {
   if (copy_) return copy_;
-  auto file = is_read_in_order ? storage::open_from_start(*io_, name_) : io_->open(name_, size_);
-  if (!storage::is_local(name_) && (file->size() != size_ || file->version() != version_))
+  auto file = is_read_in_order ? open_from_start(*io_, name_) : io_->open(name_, size_);
+  if (!is_local(name_) && (file->size() != size_ || file->version() != version_))
     fail_to_read(name_, "it was replaced during the load");
   return file;
 }
@@ -99,13 +99,13 @@ bool ByteStream::read_into(std::string& bytes, size_t size) {
 
 int64_t ByteStream::stored_bytes_read() const { return value_or_fail(stored_->Tell(), name_); }
 
-void ByteStream::copy_to(const storage::ByteSink& sink) {
+void ByteStream::copy_to(const ByteSink& sink) {
   for (std::string bytes; read_into(bytes, kCopyBufferBytes); bytes.clear()) sink(bytes);
 }
 
 void decompress(SourceFile& file) {
   if (ByteStream stream(file); stream.is_compressed())
-    file = SourceFile(file.name(), storage::spool_pieces(std::bind_front(&ByteStream::copy_to, &stream)));
+    file = SourceFile(file.name(), spool_pieces(std::bind_front(&ByteStream::copy_to, &stream)));
 }
 
 }  // namespace bergy::ingest

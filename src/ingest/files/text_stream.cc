@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <format>
 #include <utility>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 
 namespace bergy::ingest {
 namespace {
@@ -46,14 +46,14 @@ TextStream::TextStream(const SourceFile& file, std::string encoding) : bytes_(fi
   if (marked != kByteOrderMarks.end()) {
     encoding = marked->second;
     raw_.erase(0, marked->first.size());
-  } else if (encoding.empty() ? raw_.find('\0') < 2 : format::equals_ignoring_case(encoding, "UTF-16")) {
-    throw InvalidInputError(std::format(
+  } else if (encoding.empty() ? raw_.find('\0') < 2 : equals_ignoring_case(encoding, "UTF-16")) {
+    throw InvalidInputError(formatted(
         "{} is not UTF-8, and has no byte order mark; name its --encoding, such as utf-16le", file.name()));
   }
-  if (encoding.empty() || format::equals_ignoring_case(encoding, "UTF-8")) return;
+  if (encoding.empty() || equals_ignoring_case(encoding, "UTF-8")) return;
   converter_ = open_iconv(encoding);
-  if (!converter_) throw UnsupportedError(std::format("there is no encoding {}", encoding));
-  const std::string name = format::to_lower(encoding);
+  if (!converter_) throw UnsupportedError(formatted("there is no encoding {}", encoding));
+  const std::string name = to_lower(encoding);
   unit_ = name.starts_with("utf-16") ? 2 : (name.starts_with("utf-32") ? 4 : 1);
   file.notes().add("the text is " + encoding);
 }

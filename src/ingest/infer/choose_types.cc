@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <format>
 
 #include "api/target_table.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
 #include "ingest/infer/findings.h"
 #include "ingest/values/moments.h"
-#include "table/warnings.h"
 
 namespace bergy::ingest {
 namespace {
@@ -50,17 +50,17 @@ bool holds_booleans(const Survey& column) {
 bool may_count_days(const Survey& numbers) {
   constexpr int64_t kDayIn1970 = 25'569;
   constexpr int64_t kDayIn2064 = 60'000;
-  const std::string name = format::to_lower(numbers.name);
+  const std::string name = to_lower(numbers.name);
   const bool is_named_so =
       std::ranges::any_of(std::array{"date", "datum", "day", "time", "_at", "_on"},
                           [&](const char* word) { return name.ends_with(word) || name.starts_with(word); });
   const std::string& first = numbers.tally(Trait::kNumber).text;
-  const int64_t days = format::parse_integer(first.substr(0, first.find_first_of(".,"))).value_or(0);
+  const int64_t days = parse_integer(first.substr(0, first.find_first_of(".,"))).value_or(0);
   return is_named_so && numbers.whole_digits == 5 && days >= kDayIn1970 && days <= kDayIn2064;
 }
 
 void warn_as_text(const Survey& column, std::string_view reason) {
-  table::warn(std::format("column {} is stored as text, because {}", column.path, reason));
+  warn(formatted("column {} is stored as text, because {}", column.path, reason));
 }
 
 void warn_of_stray_values(const Survey& column) {
@@ -76,11 +76,11 @@ void warn_of_stray_values(const Survey& column) {
   const Tally& odd = column.has(Trait::kText) ? column.tally(Trait::kText) : looks[1];
   if (odd.trait == Trait::kPaddedNumber) return;
   warn_as_text(column,
-               std::format("it has {} ({}) among values such as {}{}", quote_value(odd.text),
-                           describe_place(odd.place), quote_value(looks[0].text),
-                           odd.trait == Trait::kText ? "; --null names text that means NULL, and --type with "
-                                                       "--rejects sets such rows aside"
-                                                     : ""));
+               formatted("it has {} ({}) among values such as {}{}", quote_value(odd.text),
+                         describe_place(odd.place), quote_value(looks[0].text),
+                         odd.trait == Trait::kText ? "; --null names text that means NULL, and --type with "
+                                                     "--rejects sets such rows aside"
+                                                   : ""));
 }
 
 struct TypeChooser {
@@ -127,8 +127,8 @@ struct TypeChooser {
           column.path,
           describe_fault(
               dates.place, column.path,
-              std::format("{} {}, or keep it as text with --type '{}=string'", quote_value(dates.text),
-                          date_advice(dates.text, given).value_or("is no date"), column.path)));
+              formatted("{} {}, or keep it as text with --type '{}=string'", quote_value(dates.text),
+                        date_advice(dates.text, given).value_or("is no date"), column.path)));
     }
     if (!problems.any()) warn_of_stray_values(column);
     return types::string();

@@ -1,8 +1,8 @@
 // Decides a file's decimal marks, currencies and orders of dates.
-#include <format>
 #include <tuple>
 
-#include "format/schema.h"
+#include "base/formatted.h"
+#include "bergy/engine/schemas.h"
 #include "ingest/infer/findings.h"
 #include "ingest/names.h"
 #include "ingest/values/moments.h"
@@ -36,7 +36,7 @@ void gather(const Survey& column, Evidence& evidence) {
   const bool is_number = known != nullptr ? is_numeric_type(*known) : holds_numbers(column);
   const bool is_date =
       known != nullptr
-          ? known->kind() == TypeKind::kDate || format::is_timestamp(*known)
+          ? known->kind() == TypeKind::kDate || is_timestamp(*known)
           : column.has_only({Trait::kLocalDate, Trait::kDate, Trait::kTimestamp, Trait::kZonedTimestamp});
   if (is_number) evidence.numbers.merge(column);
   if (is_date) evidence.dates.merge(column);
@@ -63,11 +63,10 @@ struct SpellingSettler {
   void refuse(const Evidence& evidence, const Tally& value, std::string_view problem,
               std::string_view advice) const {
     const std::string as_text =
-        evidence.is_new ? std::format(", or keep it as text with --type '{}=string'", evidence.column) : "";
-    problems.add_for_column(
-        evidence.column,
-        describe_fault(value.place, evidence.column,
-                       std::format("{} {}; {}{}", quote_value(value.text), problem, advice, as_text)));
+        evidence.is_new ? formatted(", or keep it as text with --type '{}=string'", evidence.column) : "";
+    problems.add_for_column(evidence.column, describe_fault(value.place, evidence.column,
+                                                            formatted("{} {}; {}{}", quote_value(value.text),
+                                                                      problem, advice, as_text)));
   }
 
   /// Blames the spelling that fewer values have.
@@ -75,8 +74,8 @@ struct SpellingSettler {
                        std::string_view advice) const {
     const auto& [rare, usual] = one.count < other.count ? std::tie(one, other) : std::tie(other, one);
     refuse(evidence, rare,
-           std::format("is not written in the same way as {} ({} {})", quote_value(usual.text),
-                       usual.place.unit, usual.place.number),
+           formatted("is not written in the same way as {} ({} {})", quote_value(usual.text),
+                     usual.place.unit, usual.place.number),
            advice);
   }
 
@@ -89,7 +88,7 @@ struct SpellingSettler {
              "is not in " + first + ", as an earlier file's amounts are",
              "load the files into different columns or tables");
     }
-    if (currency != "%") notes.add(std::format("the {} is dropped", currency), evidence.column);
+    if (currency != "%") notes.add(formatted("the {} is dropped", currency), evidence.column);
     return currency;
   }
 
@@ -118,8 +117,7 @@ struct SpellingSettler {
       }
       mark = has_commas ? ',' : '.';
     }
-    notes.add(std::format("numbers are written like {}", mark == ',' ? "1.234,5" : "1,234.5"),
-              evidence.column);
+    notes.add(formatted("numbers are written like {}", mark == ',' ? "1.234,5" : "1,234.5"), evidence.column);
     return mark;
   }
 
@@ -144,7 +142,7 @@ struct SpellingSettler {
       if (is_day_first == file.has(Trait::kMonthFirst))
         refuse(evidence, unclear, "may have the day or the month first", kOrderAdvice);
     }
-    notes.add(std::format("dates have the {} first", is_day_first ? "day" : "month"), evidence.column);
+    notes.add(formatted("dates have the {} first", is_day_first ? "day" : "month"), evidence.column);
     return is_day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
   }
 };
@@ -162,8 +160,7 @@ void settle_spelling(const Survey& rows, FileSpelling& spelling, Currencies& cur
   }
   for (const Evidence& evidence : columns) {
     Spelling settled = settler.settle(evidence, spelling.given);
-    if (settled != spelling.given)
-      spelling.settled.emplace(format::to_lower(evidence.column), std::move(settled));
+    if (settled != spelling.given) spelling.settled.emplace(to_lower(evidence.column), std::move(settled));
   }
   spelling.is_settled = true;
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "format/calendar.h"
-#include "format/cursor.h"
-#include "format/text.h"
+#include "base/cursor.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
 #include "ingest/limits.h"
 #include "ingest/names.h"
 #include "ingest/new_fields.h"
@@ -61,15 +61,15 @@ std::optional<Trait> Survey::look_at(const Cell& cell, const Context& context) {
     mark(context.is_json ? Trait::kJsonNumber : Trait::kSheetNumber);
     return look_at_number(cell, cell.text, context);
   }
-  const std::string_view text = format::trim(cell.text);
+  const std::string_view text = trim(cell.text);
   if (text.empty()) return Trait::kBlank;
   // Another word can change neither the type of such a column nor its spelling.
-  if (format::is_letter(text[0]) && tally(Trait::kText).count > kTextsThatDecide) return Trait::kText;
+  if (is_letter(text[0]) && tally(Trait::kText).count > kTextsThatDecide) return Trait::kText;
   if (is_null_word(text, context.null_texts)) return Trait::kBlank;
   mark(Trait::kString, cell.kind == Cell::Kind::kString);
   mark(Trait::kCsvField, cell.kind == Cell::Kind::kUntyped);
 
-  if (format::is_letter(text[0]) && !is_non_finite(text))
+  if (is_letter(text[0]) && !is_non_finite(text))
     return may_be_date(text) ? look_at_moment(cell, text, context).value_or(Trait::kText)
                              : look_at_word(cell, text);
   std::optional<Trait> look = look_at_number(cell, text, context);
@@ -123,7 +123,7 @@ std::optional<Trait> Survey::look_at_local_number(const Cell& cell, std::string_
 
   // Only the euro is written with either mark, when it is before the number.
   const bool is_english_amount =
-      !number.currency.empty() && number.currency != "€" && format::is_digit(text.back()) && holds(",");
+      !number.currency.empty() && number.currency != "€" && is_digit(text.back()) && holds(",");
   if (!by_point) {
     note(Trait::kDecimalComma, cell, context);
   } else if (!by_comma || is_english_amount) {
@@ -142,24 +142,24 @@ Trait Survey::measure(std::string_view text, const Number& number) {
   if (number.is_padded) return Trait::kPaddedNumber;
   whole_digits = std::max(whole_digits, number.whole.size());
   fraction_digits = std::max(fraction_digits, number.fraction.size());
-  mark(Trait::kExceedsLong, number.whole.size() > kDigitsInALong && !format::parse_integer(text));
+  mark(Trait::kExceedsLong, number.whole.size() > kDigitsInALong && !parse_integer(text));
   mark(Trait::kExceedsDouble, !has(Trait::kExceedsDouble) && !survives_as_double(text, number));
   mark(Trait::kScientific, !number.exponent.empty());
   mark(Trait::kSurelyNumber,
-       !number.fraction.empty() || (!number.exponent.empty() && !format::is_digit(number.exponent[1])));
+       !number.fraction.empty() || (!number.exponent.empty() && !is_digit(number.exponent[1])));
   return Trait::kNumber;
 }
 
 std::optional<Trait> Survey::look_at_moment(const Cell& cell, std::string_view text, const Context& context) {
   if (const std::optional<Moment> moment = scan_moment(text, context.spelling)) {
     if (!moment->nanos_of_day) return Trait::kDate;
-    mark(Trait::kNanoseconds, *moment->nanos_of_day % format::kNanosPerMicro != 0);
+    mark(Trait::kNanoseconds, *moment->nanos_of_day % kNanosPerMicro != 0);
     return moment->offset_seconds ? Trait::kZonedTimestamp : Trait::kTimestamp;
   }
   // Without seconds or `PM`, `12:30` may as well be a score or a duration.
   if (const std::optional<int64_t> nanos = scan_time(text);
-      nanos && *nanos % format::kNanosPerMicro == 0 &&
-      (std::ranges::count(text, ':') == 2 || format::is_letter(text.back()))) {
+      nanos && *nanos % kNanosPerMicro == 0 &&
+      (std::ranges::count(text, ':') == 2 || is_letter(text.back()))) {
     return Trait::kTime;
   }
   if (!may_be_date(text)) return std::nullopt;
@@ -179,8 +179,8 @@ void Survey::note(Trait trait, const Cell& cell, const Context& context) {
   mark(trait);
   const auto found = std::ranges::find(tallies, trait, &Tally::trait);
   if (found != tallies.end()) return void(++found->count);
-  const std::string text = cell.is_nested() ? to_json(cell) : std::string(format::trim(cell.text));
-  tallies.push_back({trait, 1, std::string(format::utf8_prefix(text, kLongestExample)), context.place});
+  const std::string text = cell.is_nested() ? to_json(cell) : std::string(trim(cell.text));
+  tallies.push_back({trait, 1, std::string(utf8_prefix(text, kLongestExample)), context.place});
 }
 
 const Tally& Survey::tally(Trait trait) const {
@@ -203,7 +203,7 @@ Survey* Survey::member_for(const Cell& object, size_t position) {
   if (position == 0) ++objects_;
   const std::string_view key = object.items[position].name;
   if (position >= members.size() || members[position].name != key) {
-    const auto found = positions_.find(format::to_lower(key));
+    const auto found = positions_.find(to_lower(key));
     position = found != positions_.end() ? found->second : members.size();
   }
   // A row has no look, and may have more members than an object within it.
@@ -217,7 +217,7 @@ Survey* Survey::member_for(const Cell& object, size_t position) {
 
 Survey& Survey::add_member(std::string_view key) {
   require_few_columns(members.size() + 1);
-  positions_.emplace(format::to_lower(key), members.size());
+  positions_.emplace(to_lower(key), members.size());
   members.emplace_back().name = key;
   return members.back();
 }

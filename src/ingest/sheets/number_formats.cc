@@ -4,11 +4,11 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <format>
 
-#include "format/calendar.h"
-#include "format/text.h"
-#include "format/value_text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
+#include "bergy/engine/value_text.h"
 #include "ingest/values/moments.h"
 #include "ingest/values/numbers.h"
 
@@ -33,14 +33,14 @@ std::string format_symbols(std::string_view code) {
       symbols += c;
     }
   }
-  return format::to_lower(symbols);
+  return to_lower(symbols);
 }
 
 /// Spreadsheets show 15 digits, which hides the noise of binary arithmetic: 0.1 + 0.2 is 0.3.
 /// A number that needs them all keeps the rest too.
 std::string number_text(double value) {
   constexpr size_t kMostDigitsWithoutNoise = 13;
-  const std::string shown = std::format("{:.14e}", value);
+  const std::string shown = formatted("{:.14e}", value);
   const std::optional<Number> number = scan_number(shown);
   if (number && significant_digits(*number).size() <= kMostDigitsWithoutNoise) {
     std::from_chars(shown.data(), shown.data() + shown.size(), value);
@@ -56,8 +56,8 @@ std::string number_text(double value) {
 
 std::string clock_text(int64_t millis) {
   const int64_t seconds = millis / 1000;
-  const std::string fraction = millis % 1000 == 0 ? "" : std::format(".{:03}", millis % 1000);
-  return std::format("{:02}:{:02}:{:02}{}", seconds / 3600, seconds / 60 % 60, seconds % 60, fraction);
+  const std::string fraction = millis % 1000 == 0 ? "" : formatted(".{:03}", millis % 1000);
+  return formatted("{:02}:{:02}:{:02}{}", seconds / 3600, seconds / 60 % 60, seconds % 60, fraction);
 }
 
 SheetValue moment_value(double serial, FormatKind kind, bool counts_from_1904) {
@@ -72,7 +72,7 @@ SheetValue moment_value(double serial, FormatKind kind, bool counts_from_1904) {
   // In the 1900 system, day 0 is no date.
   if (serial >= 0 && serial < 1 && (kind == FormatKind::kTime || !counts_from_1904))
     return {clock_text(millis)};
-  const std::string day = format::to_text(moment->days, types::date());
+  const std::string day = to_text(moment->days, types::date());
   return {kind == FormatKind::kDate && millis == 0 ? day : day + " " + clock_text(millis)};
 }
 
@@ -119,13 +119,12 @@ SheetValue value_of_number(std::string_view stored, NumberFormat format, bool co
 }
 
 std::string without_noise(const std::string& text) {
-  const std::optional<format::WrittenTime> dated = format::read_date_and_time(text);
-  const std::optional<format::WrittenTime> time = dated ? dated : format::read_time_of_day(text);
+  const std::optional<WrittenTime> dated = read_date_and_time(text);
+  const std::optional<WrittenTime> time = dated ? dated : read_time_of_day(text);
   if (!time || text.find('.') == std::string::npos) return text;
-  const auto micros =
-      static_cast<int64_t>(format::floor_div<Int128>(time->utc_nanos() + 500'000, 1'000'000) * 1000);
-  return format::to_text(
-      micros, !dated ? types::time() : (time->offset_seconds ? types::timestamptz() : types::timestamp()));
+  const auto micros = static_cast<int64_t>(floor_div<Int128>(time->utc_nanos() + 500'000, 1'000'000) * 1000);
+  return to_text(micros,
+                 !dated ? types::time() : (time->offset_seconds ? types::timestamptz() : types::timestamp()));
 }
 
 }  // namespace bergy::ingest

@@ -1,3 +1,4 @@
+// Tells from a cell's format whether its number is a date, a time or a padded code.
 #pragma once
 
 #include <cstdint>

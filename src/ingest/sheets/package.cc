@@ -5,11 +5,11 @@
 #include <zip.h>
 
 #include <exception>
-#include <format>
 
+#include "base/files/posix.h"
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "ingest/limits.h"
-#include "storage/posix.h"
 
 namespace bergy::ingest {
 namespace {
@@ -71,7 +71,7 @@ std::string_view XmlTag::operator[](std::string_view attribute) const {
 }
 
 Package::Package(const SourceFile& file, size_t most_bytes) : most_bytes_(most_bytes) {
-  storage::posix::Descriptor descriptor = storage::make_temporary_file();
+  posix::Descriptor descriptor = make_temporary_file();
   ByteStream(file).copy_to(
       [&](std::string_view bytes) { write_fully(descriptor, bytes, "a temporary file"); });
   lseek(descriptor.get(), 0, SEEK_SET);
@@ -86,17 +86,15 @@ bool Package::has(const std::string& part) const {
 }
 
 void Package::parse(const std::string& part, const XmlHandlers& handlers, bool is_sheet) const {
-  const auto fail = [&](std::string_view cause) {
-    throw CorruptFileError(std::format("{}: {}", part, cause));
-  };
+  const auto fail = [&](std::string_view cause) { throw CorruptFileError(formatted("{}: {}", part, cause)); };
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(
       zip_fopen(archive_.get(), part.c_str(), ZIP_FL_NOCASE), zip_fclose);
   zip_stat_t declared;
   if (!entry || zip_stat(archive_.get(), part.c_str(), ZIP_FL_NOCASE, &declared) != 0)
     fail(zip_strerror(archive_.get()));
   if (const size_t most = is_sheet ? kMostSheetBytes : most_bytes_; declared.size > most) {
-    throw InvalidInputError(std::format("{} inflates to more than {} MiB; save the sheet as CSV{}", part,
-                                        most >> 20, is_sheet ? "" : ", or raise --memory-limit"));
+    throw InvalidInputError(formatted("{} inflates to more than {} MiB; save the sheet as CSV{}", part,
+                                      most >> 20, is_sheet ? "" : ", or raise --memory-limit"));
   }
   const std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser(XML_ParserCreate(nullptr),
                                                                        XML_ParserFree);
@@ -115,7 +113,7 @@ void Package::parse(const std::string& part, const XmlHandlers& handlers, bool i
       fail("it is longer than the archive says");
     reading.open_bytes += static_cast<size_t>(size);
     if (reading.open_bytes > kLongestCellBytes)
-      fail(std::format("a cell or a tag is longer than {} MiB", kLongestCellBytes >> 20));
+      fail(formatted("a cell or a tag is longer than {} MiB", kLongestCellBytes >> 20));
     const XML_Status status =
         XML_Parse(parser.get(), chunk.data(), static_cast<int>(size), size == 0 ? 1 : 0);
     if (reading.error) std::rethrow_exception(reading.error);

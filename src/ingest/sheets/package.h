@@ -1,3 +1,4 @@
+// Streams the XML parts of an xlsx file out of its ZIP archive.
 #pragma once
 
 #include <functional>

@@ -5,12 +5,12 @@
 #include <array>
 #include <charconv>
 #include <filesystem>
-#include <format>
 #include <map>
 
+#include "base/cursor.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/cursor.h"
-#include "format/text.h"
 #include "ingest/cell.h"
 
 namespace bergy::ingest {
@@ -61,11 +61,11 @@ std::string unescape_cell_text(std::string_view text) {
 }
 
 CellAddress parse_address(std::string_view text) {
-  format::Cursor cursor(text);
+  Cursor cursor(text);
   const std::string_view letters = cursor.letters();
-  CellAddress address{.row = format::parse_integer(cursor.rest()).value_or(0)};
+  CellAddress address{.row = parse_integer(cursor.rest()).value_or(0)};
   if (letters.empty() || letters.size() > 3 || address.row < 1) {
-    throw CorruptFileError(std::format("{} is no cell's address", quote_value(text)));
+    throw CorruptFileError(formatted("{} is no cell's address", quote_value(text)));
   }
   for (const char letter : letters) address.column = (address.column * 26) + ((letter | ' ') - 'a' + 1);
   return address;
@@ -89,7 +89,7 @@ struct Workbook::CellReader {
     } else if (tag.name == "c" && is_in_data) {
       start_cell(tag);
     } else if (tag.name == "row" && is_in_data) {
-      move_to({format::parse_integer(tag["r"]).value_or(at.row + 1), 0});
+      move_to({parse_integer(tag["r"]).value_or(at.row + 1), 0});
     } else if (tag.name == "sheetData") {
       is_in_data = true;
     } else if (tag.name == "mergeCell" && handlers.merged) {
@@ -111,35 +111,35 @@ struct Workbook::CellReader {
     const std::string_view address = tag["r"];
     move_to(address.empty() ? CellAddress{at.row, at.column + 1} : parse_address(address));
     type = tag["t"];
-    style = static_cast<size_t>(format::parse_integer(tag["s"]).value_or(0));
+    style = static_cast<size_t>(parse_integer(tag["s"]).value_or(0));
     is_in_cell = true;
     has_formula = false;
   }
 
   void move_to(CellAddress next) {
     if (next <= at || next.row < 1 || next.row > kMostSheetRows || next.column > kMostSheetColumns) {
-      throw CorruptFileError(std::format("its cells are out of order after row {}", at.row));
+      throw CorruptFileError(formatted("its cells are out of order after row {}", at.row));
     }
     at = next;
   }
 
   SheetValue value_of_cell(std::string stored) const {
     if (type == "str" || type == "inlineStr") return {std::move(stored), true};
-    const std::string text(format::trim(stored));
+    const std::string text(trim(stored));
     if (text.empty()) return {.is_error = has_formula};
     if (type == "e") return {.text = text, .is_error = true};
     if (type == "b") return {text == "1" || text == "true" ? "true" : "false"};
     if (type == "d") return {without_noise(text), true};
     if (type == "s") {
-      const auto index = static_cast<size_t>(format::parse_integer(text).value_or(-1));
+      const auto index = static_cast<size_t>(parse_integer(text).value_or(-1));
       if (index >= workbook.strings_.size()) {
-        throw CorruptFileError(std::format("a cell in row {} names a shared string that it lacks", at.row));
+        throw CorruptFileError(formatted("a cell in row {} names a shared string that it lacks", at.row));
       }
       return {workbook.strings_[index], true};
     }
     const std::vector<NumberFormat>& formats = workbook.formats_;
     if (style > 0 && style >= formats.size()) {
-      throw CorruptFileError(std::format("a cell in row {} names a style that it lacks", at.row));
+      throw CorruptFileError(formatted("a cell in row {} names a style that it lacks", at.row));
     }
     return value_of_number(text, formats.empty() ? NumberFormat() : formats[style],
                            workbook.counts_from_1904_);
@@ -185,7 +185,7 @@ void Workbook::read_styles(const std::string& part) {
   std::string list;
   const auto start = [&](const XmlTag& tag) {
     if (tag.name == "numFmts" || tag.name == "cellXfs") list = tag.name;
-    const int64_t id = format::parse_integer(tag["numFmtId"]).value_or(0);
+    const int64_t id = parse_integer(tag["numFmtId"]).value_or(0);
     if (list == "numFmts" && tag.name == "numFmt") custom[id] = parse_number_format(tag["formatCode"]);
     if (list == "cellXfs" && tag.name == "xf") {
       formats_.push_back(custom.contains(id) ? custom[id] : builtin_number_format(id));

@@ -1,3 +1,4 @@
+// Lists an xlsx file's sheets, and reads their cells with their shared strings and styles.
 #pragma once
 
 #include <cstdint>

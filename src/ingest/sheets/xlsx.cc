@@ -1,11 +1,11 @@
 #include "ingest/sheets/xlsx.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 
-#include "format/errors.h"
-#include "format/text.h"
+#include "base/errors.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "ingest/limits.h"
 #include "ingest/sheets/workbook.h"
 #include "ingest/text/csv.h"
@@ -29,17 +29,16 @@ SheetContent content_of(const Workbook& workbook, const Sheet& sheet) {
 std::string list_sheets(const std::vector<Sheet>& sheets) {
   std::vector<std::string> names;
   for (const Sheet& sheet : sheets) names.push_back(quote_value(sheet.name));
-  return format::join(names, ", ");
+  return join(names, ", ");
 }
 
 Sheet find_sheet(const std::vector<Sheet>& sheets, const std::string& wanted) {
   for (const Sheet& sheet : sheets) {
-    if (format::equals_ignoring_case(sheet.name, wanted)) return sheet;
+    if (equals_ignoring_case(sheet.name, wanted)) return sheet;
   }
-  const int64_t position = format::parse_integer(wanted).value_or(0);
+  const int64_t position = parse_integer(wanted).value_or(0);
   if (position >= 1 && position <= std::ssize(sheets)) return sheets[static_cast<size_t>(position - 1)];
-  throw InvalidInputError(
-      std::format("it has no sheet {}, only {}", quote_value(wanted), list_sheets(sheets)));
+  throw InvalidInputError(formatted("it has no sheet {}, only {}", quote_value(wanted), list_sheets(sheets)));
 }
 
 /// Unless one is named, those that show a table. The others may be hidden, empty, or notes in one column.
@@ -52,13 +51,13 @@ std::vector<Sheet> choose_sheets(const Workbook& workbook, const std::string& wa
   }
   const std::vector<Sheet>& likeliest = by_content.rbegin()->second;
   if (likeliest.size() == 1 || !wanted.empty()) return likeliest;
-  throw InvalidInputError(std::format(
-      "it has the sheets {}; choose one with --sheet, or all with --sheet '*'", list_sheets(likeliest)));
+  throw InvalidInputError(formatted("it has the sheets {}; choose one with --sheet, or all with --sheet '*'",
+                                    list_sheets(likeliest)));
 }
 
 /// Writes cells in kSheetDialect, each row on the line of its number.
 struct SheetWriter {
-  const storage::ByteSink& sink;
+  const ByteSink& sink;
   /// The last row of each merged range that is to be filled, by its first cell.
   std::map<CellAddress, int64_t> merged;
   /// By column, the same with the value, for those that have begun.
@@ -95,7 +94,7 @@ struct SheetWriter {
     if (value.is_text) text += '"';
     written += text.size();
     if (written > kMostSheetBytes)
-      throw InvalidInputError(std::format("a sheet has more than {} MiB of text", kMostSheetBytes >> 20));
+      throw InvalidInputError(formatted("a sheet has more than {} MiB of text", kMostSheetBytes >> 20));
     sink(text);
   }
 };
@@ -107,7 +106,7 @@ SourceFile sheet_as_text(const Workbook& workbook, const Sheet& sheet, std::stri
     return false;
   };
   std::string example;
-  const auto write = [&](const storage::ByteSink& sink) {
+  const auto write = [&](const ByteSink& sink) {
     SheetWriter writer{sink};
     const auto merged = [&](std::string_view range, CellAddress first, int64_t last_row) {
       example = range;
@@ -117,9 +116,9 @@ SourceFile sheet_as_text(const Workbook& workbook, const Sheet& sheet, std::stri
     workbook.read(sheet, {std::bind_front(&SheetWriter::add, &writer), merged, has_enough});
     writer.fill_up_to({writer.at.row, INT64_MAX});
   };
-  SourceFile file(std::move(name), storage::spool_pieces(write));
+  SourceFile file(std::move(name), spool_pieces(write));
   if (!example.empty() && !fills_merged)
-    file.notes().add(std::format(
+    file.notes().add(formatted(
         "of merged cells such as {}, only the first has the value; --fill-merged gives it to each row",
         example));
   return file;
@@ -138,13 +137,13 @@ std::vector<SourceFile> sheets_as_text(const SourceFile& file, const ReadOptions
       texts.push_back(sheet_as_text(workbook, sheet, name, options.fills_merged, tick));
     }
     if (sheets.size() < workbook.sheets().size() && (options.sheet.empty() || options.sheet == "*")) {
-      texts[0].notes().add(std::format("of the sheets {}, only {} {} read; --sheet names another",
-                                       list_sheets(workbook.sheets()), list_sheets(sheets),
-                                       sheets.size() == 1 ? "is" : "are"));
+      texts[0].notes().add(formatted("of the sheets {}, only {} {} read; --sheet names another",
+                                     list_sheets(workbook.sheets()), list_sheets(sheets),
+                                     sheets.size() == 1 ? "is" : "are"));
     }
     return texts;
   } catch (const Error&) {
-    format::rethrow_with_context(std::format("cannot read {} as xlsx", file.name()));
+    rethrow_with_context(formatted("cannot read {} as xlsx", file.name()));
   }
 }
 

@@ -1,10 +1,10 @@
 #include "ingest/text/csv.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/cursor.h"
-#include "format/text.h"
+#include "base/cursor.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "ingest/names.h"
 #include "ingest/text/sample.h"
 #include "ingest/values/numbers.h"
@@ -17,30 +17,30 @@ using Fields = std::vector<CsvField>;
 
 constexpr std::string_view kExcelDelimiterHint = "sep=";
 
-bool is_empty_field(const CsvField& field) { return format::trim(field.text).empty(); }
+bool is_empty_field(const CsvField& field) { return trim(field.text).empty(); }
 
 /// A label, perhaps after the names of its groups, and then only numbers. The row above tells `Total North`
 /// from the film `Total Recall`: it is of that group, or has a value where this row has none.
 bool holds_totals(const Fields& fields, const Fields& above) {
-  if (!fields.back().text.empty() && format::is_letter(fields.back().text.back())) return false;
-  const auto text_above = [&](size_t at) { return at < above.size() ? format::trim(above[at].text) : ""; };
+  if (!fields.back().text.empty() && is_letter(fields.back().text.back())) return false;
+  const auto text_above = [&](size_t at) { return at < above.size() ? trim(above[at].text) : ""; };
   size_t position = 0;
-  std::string_view text = format::trim(fields[0].text);
+  std::string_view text = trim(fields[0].text);
   while (position + 1 < fields.size() &&
          (text.empty() || (text == text_above(position) && !is_word_for_totals(text))))
-    text = format::trim(fields[++position].text);
+    text = trim(fields[++position].text);
   auto label = fields.begin() + static_cast<ptrdiff_t>(position);
   const auto sums_up = [&](std::string_view word, std::string_view name) {
     const auto is_as_full = [](const CsvField& ours, const CsvField& other) {
       return !is_empty_field(ours) || is_empty_field(other);
     };
     return is_word_for_totals(word) &&
-           (name == text_above(position) || format::to_lower(word).starts_with("sub") ||
+           (name == text_above(position) || to_lower(word).starts_with("sub") ||
             (fields.size() == above.size() && !std::ranges::equal(fields, above, is_as_full)));
   };
   const size_t first_space = text.find(' ');
   const size_t last_space = text.rfind(' ');
-  if (label + 1 != fields.end() && sums_up(format::trim(label[1].text), text)) {
+  if (label + 1 != fields.end() && sums_up(trim(label[1].text), text)) {
     ++label;
   } else if (!is_word_for_totals(text) &&
              (first_space == std::string_view::npos ||
@@ -49,7 +49,7 @@ bool holds_totals(const Fields& fields, const Fields& above) {
     return false;
   }
   const auto is_number = [](const CsvField& field) {
-    return is_empty_field(field) || is_local_number(format::trim(field.text));
+    return is_empty_field(field) || is_local_number(trim(field.text));
   };
   return !std::all_of(label + 1, fields.end(), is_empty_field) &&
          std::all_of(label + 1, fields.end(), is_number);
@@ -91,7 +91,7 @@ class CsvFormat final : public TextFormat {
     const Sample sample = take_sample(rest, start.is_whole_file, dialect_, layout_.first_line);
     if (sample.empty() && !start.is_whole_file && options.column_names.empty()) {
       fail_at(place_of(layout_.first_line), "",
-              std::format("no header ends within {} MiB; is a quote left open?", start.text.size() >> 20));
+              formatted("no header ends within {} MiB; is a quote left open?", start.text.size() >> 20));
     }
     take_header(find_header(sample, is_sheet, options, place_of(0), file.notes()), headers);
     quotes_mean_text_ = !is_sheet && (options.keeps_quoted || !quotes_everything(sample));
@@ -111,7 +111,7 @@ class CsvFormat final : public TextFormat {
                     const BadRowHandler& set_aside) const override {
     if (block.is_last && options_.footer_rows > 0) drop_footer(block);
     const std::string original = block.text;
-    const bool is_all_utf8 = format::is_valid_utf8(block.text);
+    const bool is_all_utf8 = is_valid_utf8(block.text);
     Cell row{.kind = Cell::Kind::kObject, .has_header = true};
     for (const std::string& name : *names_) {
       if (!name.empty()) row.items.push_back({.name = name});
@@ -153,10 +153,10 @@ class CsvFormat final : public TextFormat {
       const std::string_view rest = start.substr(layout_.header_bytes);
       const std::string_view line = rest.substr(0, rest.find(dialect_.line_end));
       if (line.starts_with(kExcelDelimiterHint) && line.size() > kExcelDelimiterHint.size() &&
-          format::trim(line.substr(kExcelDelimiterHint.size() + 1)).empty()) {
+          trim(line.substr(kExcelDelimiterHint.size() + 1)).empty()) {
         hint = line[kExcelDelimiterHint.size()];
       } else if (options_.header_line ? layout_.first_line >= *options_.header_line
-                                      : keeps_blanks || !format::trim(line).empty()) {
+                                      : keeps_blanks || !trim(line).empty()) {
         break;
       }
       layout_.header_bytes += std::min(line.size() + 1, rest.size());
@@ -203,9 +203,8 @@ class CsvFormat final : public TextFormat {
     }
     const auto count = static_cast<size_t>(*options_.footer_rows);
     if (count > starts.size()) {
-      throw InvalidInputError(std::format("--skip-footer is {}, but {} has only {} rows{}", count,
-                                          file_.name(), starts.size(),
-                                          block.is_first ? "" : " near its end"));
+      throw InvalidInputError(formatted("--skip-footer is {}, but {} has only {} rows{}", count, file_.name(),
+                                        starts.size(), block.is_first ? "" : " near its end"));
     }
     block.text.resize(starts[starts.size() - count]);
   }
@@ -256,9 +255,9 @@ class CsvFormat final : public TextFormat {
     for (size_t i = 0; i < fields.size(); ++i) {
       if ((i < names.size() && !names[i].empty()) || is_empty_field(fields[i])) continue;
       throw CellError(
-          std::format("{} is in column {}, which has no name; name the columns with --header-line N "
-                      "--columns NAME,...",
-                      quote_value(fields[i].text), i + 1));
+          formatted("{} is in column {}, which has no name; name the columns with --header-line N "
+                    "--columns NAME,...",
+                    quote_value(fields[i].text), i + 1));
     }
     if (repeats_header(fields)) {
       throw CellError(
@@ -266,9 +265,9 @@ class CsvFormat final : public TextFormat {
     }
     if (units_ && units_->first == line) {
       throw CellError(
-          std::format("{} stands above numbers or dates, as in a row of units; pass --data-line {} to "
-                      "leave the row out, or --data-line {} to load it",
-                      quote_value(fields[units_->second].text), line + 1, line),
+          formatted("{} stands above numbers or dates, as in a row of units; pass --data-line {} to "
+                    "leave the row out, or --data-line {} to load it",
+                    quote_value(fields[units_->second].text), line + 1, line),
           names[units_->second]);
     }
   }
@@ -277,21 +276,20 @@ class CsvFormat final : public TextFormat {
   bool repeats_header(const Fields& fields) const {
     if (header_ == nullptr || header_->size() < 2) return false;
     const auto repeats = [](const CsvField& field, const std::string& name) {
-      return format::trim(field.text) == name || field.text.starts_with("\ufeff");
+      return trim(field.text) == name || field.text.starts_with("\ufeff");
     };
     const auto count = static_cast<ptrdiff_t>(std::min(fields.size(), header_->size()));
     return std::equal(fields.begin(), fields.begin() + count, header_->begin(), repeats);
   }
 
   std::string describe_wrong_width(size_t width, bool is_last) const {
-    const std::string found = std::format("the row has {} field{}", width, width == 1 ? "" : "s");
-    if (!options_.column_names.empty())
-      return std::format("{}, but --columns names {}", found, names_->size());
+    const std::string found = formatted("the row has {} field{}", width, width == 1 ? "" : "s");
+    if (!options_.column_names.empty()) return formatted("{}, but --columns names {}", found, names_->size());
     std::string_view advice;
     if (is_last && !options_.footer_rows && width < names_->size())
       advice = "; if it is a footer, pass --skip-footer 1";
     if (2 * names_->size() <= width) advice = "; pass --header-line N if that is a title, or --delimiter";
-    return std::format("{}, but the header on line {} has {}{}", found, header_line_, names_->size(), advice);
+    return formatted("{}, but the header on line {} has {}{}", found, header_line_, names_->size(), advice);
   }
 
   void fill_row(const Fields& fields, Cell& row) const {
@@ -300,7 +298,7 @@ class CsvFormat final : public TextFormat {
       const CsvField& field = fields[i];
       Cell& cell = row.items[count++];
       cell.is_quoted = field.quoted && quotes_mean_text_;
-      cell.text = trims_ && (options_.trims || !cell.is_quoted) ? format::trim(field.text) : field.text;
+      cell.text = trims_ && (options_.trims || !cell.is_quoted) ? trim(field.text) : field.text;
       cell.kind = is_sheet_ ? kind_in_sheet(field) : Cell::Kind::kUntyped;
       if (cell.kind == Cell::Kind::kSheetError) cell.text.remove_prefix(1);
       if (is_null(cell)) cell.kind = Cell::Kind::kNull;

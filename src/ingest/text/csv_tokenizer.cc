@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <format>
 #include <utility>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "ingest/limits.h"
 
 namespace bergy::ingest {
@@ -40,7 +40,7 @@ std::optional<CsvFault> CsvTokenizer::next(std::vector<CsvField>& fields) {
   fields.clear();
   do {
     if (fields.size() == kMostColumns) {
-      if (!fault_) fault_ = {std::format("the row has more than {} fields", kMostColumns), kMostColumns};
+      if (!fault_) fault_ = {formatted("the row has more than {} fields", kMostColumns), kMostColumns};
       fields.pop_back();
     }
     const char* first = skip_blanks(at_);
@@ -105,7 +105,7 @@ std::string_view CsvTokenizer::read_quoted(size_t position) {
     while (dialect_.escapes != Escapes::kNone && at_ != end_ && *at_ != dialect_.quote) copy_character(out);
     auto* quote = static_cast<char*>(std::memchr(at_, dialect_.quote, static_cast<size_t>(end_ - at_)));
     if (quote == nullptr) {
-      const bool hides_rows = format::trim({start, end_}).find(dialect_.line_end) != kNone;
+      const bool hides_rows = trim({start, end_}).find(dialect_.line_end) != kNone;
       fault_ = {std::string("a quote is opened and never closed") + kQuoteAdvice, position, hides_rows};
       at_ = end_;
       return {};
@@ -122,8 +122,8 @@ std::string_view CsvTokenizer::read_quoted(size_t position) {
     const bool hides_rows = line_ > first_line;
     const std::string problem =
         hides_rows
-            ? std::format("a quote is opened, and the one that would close it, on line {}, has text after it",
-                          line_)
+            ? formatted("a quote is opened, and the one that would close it, on line {}, has text after it",
+                        line_)
             : "there is text after the closing quote";
     if (hides_rows || !fault_) fault_ = {problem + kQuoteAdvice, position, hides_rows};
     read_plain();

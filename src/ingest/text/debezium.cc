@@ -1,9 +1,9 @@
 #include "ingest/text/debezium.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "ingest/text/debezium_values.h"
 #include "ingest/text/json_parser.h"
 
@@ -35,8 +35,8 @@ void visit_old_row(Cell& row, const std::function<void(const Cell&)>& visit) try
   visit(row);
 } catch (const CellError& error) {
   throw CellError(
-      std::format("in the event's \"before\", {}; without REPLICA IDENTITY FULL it has only the primary key",
-                  error.what()),
+      formatted("in the event's \"before\", {}; without REPLICA IDENTITY FULL it has only the primary key",
+                error.what()),
       error.column());
 }
 
@@ -55,8 +55,8 @@ struct EventReader {
     if (carries_no_row(event) || !events.takes(origin)) return;
     const std::string_view operation = text_at(event, "op");
     if (operation != "c" && operation != "r" && operation != "u" && operation != "d") {
-      throw CellError(std::format("the event's \"op\" is {}, and only c, r, u and d can be applied",
-                                  quote_value(operation)));
+      throw CellError(formatted("the event's \"op\" is {}, and only c, r, u and d can be applied",
+                                quote_value(operation)));
     }
     EventValues values;
     Cell position{.name = rows::kPositionColumn};
@@ -65,7 +65,7 @@ struct EventReader {
     const auto image = [&](std::string_view side, std::string_view action) {
       const Cell* given = event.find(side);
       if (given == nullptr || given->kind != Cell::Kind::kObject)
-        throw CellError(std::format("the event has no \"{}\" object", side));
+        throw CellError(formatted("the event has no \"{}\" object", side));
       Cell row{.kind = Cell::Kind::kObject};
       row.items.reserve(given->items.size() + 3);
       row.items = given->items;
@@ -77,13 +77,13 @@ struct EventReader {
     Cell row = image(operation == "d" ? "before" : "after", operation);
     for (const std::string_view column : values.unmarked_arrays) events.add_unmarked_array(column);
     const auto is_ordering = [&](const Cell& member) {
-      return format::equals_ignoring_case(member.name, ordering_column);
+      return equals_ignoring_case(member.name, ordering_column);
     };
     if (operation == "d" && position.value != nullptr && find_path(event, ordering) == nullptr) {
       std::erase_if(row.items, is_ordering);  // It may be a filler, and the position orders the delete.
     } else if (!ordering.empty() && std::ranges::none_of(row.items, is_ordering)) {
       const Cell* value = find_path(event, ordering);
-      if (value == nullptr) throw CellError(std::format("neither the row nor the event has {}", ordering));
+      if (value == nullptr) throw CellError(formatted("neither the row nor the event has {}", ordering));
       row.items.emplace_back(*value).name = ordering_column;
     }
     if (operation == "d") return visit_old_row(row, visit);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
-#include "format/calendar.h"
-#include "format/text.h"
-#include "format/value_text.h"
-#include "format/values.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
+#include "bergy/engine/value_text.h"
+#include "bergy/engine/values.h"
 #include "ingest/values/value_reader.h"
 
 namespace bergy::ingest {
@@ -69,9 +69,8 @@ Type declared_type(const Cell* schema) {
   if (const Cell* parameters = schema->find("parameters");
       parameters != nullptr && logical_name(*schema) == "Decimal") {
     const Cell* digits = parameters->find("connect.decimal.precision");
-    const int64_t precision =
-        format::parse_integer(digits != nullptr ? digits->text : "").value_or(kWidestDecimal);
-    const int64_t scale = format::parse_integer(text_at(*parameters, "scale")).value_or(-1);
+    const int64_t precision = parse_integer(digits != nullptr ? digits->text : "").value_or(kWidestDecimal);
+    const int64_t scale = parse_integer(text_at(*parameters, "scale")).value_or(-1);
     if (precision < 1 || precision > kWidestDecimal || scale < 0 || scale > precision) return types::string();
     return types::decimal(static_cast<int>(precision), static_cast<int>(scale));
   }
@@ -91,30 +90,29 @@ Value decimal_of(std::string_view base64, std::string_view scale_text, const Typ
   const bool is_text = type.kind() != TypeKind::kDecimal;
   const int precision = is_text ? kWidestDecimal : type.precision();
   const std::string bytes = from_base64(base64);
-  const int64_t scale = format::parse_integer(scale_text).value_or(-1);
-  const Int128 limit = format::power_of_ten(precision);
-  const Int128 unscaled =
-      bytes.empty() || bytes.size() > sizeof(Int128) ? limit : format::decimal_from_bytes(bytes);
+  const int64_t scale = parse_integer(scale_text).value_or(-1);
+  const Int128 limit = power_of_ten(precision);
+  const Int128 unscaled = bytes.empty() || bytes.size() > sizeof(Int128) ? limit : decimal_from_bytes(bytes);
   if (unscaled < limit && unscaled > -limit && scale >= 0 && scale <= kWidestDecimal) {
     const Decimal value{unscaled, static_cast<int>(scale)};
-    return is_text ? Value(format::to_text(value, Type())) : value;
+    return is_text ? Value(to_text(value, Type())) : value;
   }
   throw CellError(
-      std::format("{} at scale {} is no decimal of up to {} digits; decimal.handling.mode=string sends any",
-                  quote_value(base64), scale_text, precision));
+      formatted("{} at scale {} is no decimal of up to {} digits; decimal.handling.mode=string sends any",
+                quote_value(base64), scale_text, precision));
 }
 
 int64_t count_of(std::string_view text, const ConnectType& counted) {
-  const std::optional<int64_t> count = format::parse_integer(text);
+  const std::optional<int64_t> count = parse_integer(text);
   require_finite(count.value_or(0), counted.type());
   int64_t value = counted.factor < 0 ? count.value_or(0) / -counted.factor : 0;
   if (!count ||
       (counted.factor < 0 ? *count % counted.factor != 0
                           : __builtin_mul_overflow(*count, counted.factor, &value)) ||
       (counted.type == types::date && !std::in_range<int32_t>(value)) ||
-      (counted.type == types::time && (value < 0 || value >= format::kMicrosPerDay))) {
+      (counted.type == types::time && (value < 0 || value >= kMicrosPerDay))) {
     throw CellError(
-        std::format("the {} {} is no valid {}", counted.name, quote_value(text), counted.type().to_string()));
+        formatted("the {} {} is no valid {}", counted.name, quote_value(text), counted.type().to_string()));
   }
   return value;
 }
@@ -127,7 +125,7 @@ bool is_unavailable(const Cell& cell) {
   if (cell.items.size() == 1) return is_unavailable(cell.items[0]) || cell.items[0].text == kUnavailableUuid;
   // An array of numbers has one for each letter.
   return std::ranges::equal(cell.items, kUnavailableValue, [](const Cell& item, char letter) {
-    return format::parse_integer(item.text.substr(0, item.text.find('.'))) == letter;
+    return parse_integer(item.text.substr(0, item.text.find('.'))) == letter;
   });
 }
 
@@ -188,7 +186,7 @@ void EventValues::decode(Cell& cell, const Cell& schema, bool is_nested) {
     unmarked_arrays.push_back(cell.name);
   // A list or a struct may go into a column of text, as JSON.
   if (is_nested && cell.value != nullptr)
-    cell.text = values_.emplace_back(format::to_text(*cell.value, type)).as_bytes();
+    cell.text = values_.emplace_back(to_text(*cell.value, type)).as_bytes();
   for (Cell& item : cell.items) {
     const Cell* inner = schema.find(cell.kind == Cell::Kind::kList ? "items" : "values");
     if (inner == nullptr) inner = field_schema(&schema, item.name);

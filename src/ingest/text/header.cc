@@ -1,11 +1,11 @@
 // Tells the header from titles above it and from data.
 #include <algorithm>
-#include <format>
 #include <set>
 #include <tuple>
 
-#include "format/cursor.h"
-#include "format/text.h"
+#include "base/cursor.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "ingest/names.h"
 #include "ingest/text/sample.h"
 #include "ingest/values/words.h"
@@ -42,9 +42,9 @@ struct HeaderFinder {
   Header find() {
     if (!options.column_names.empty() && !options.header_line) return {.names = given_names()};
     if (rows.empty()) {
-      throw InvalidInputError(
-          options.header_line ? std::format("{} has no {} {}", where.file, where.unit, *options.header_line)
-                              : std::format("{} is empty: it has not even a header", where.file));
+      throw InvalidInputError(options.header_line
+                                  ? formatted("{} has no {} {}", where.file, where.unit, *options.header_line)
+                                  : formatted("{} is empty: it has not even a header", where.file));
     }
     const size_t width = usual_width(rows, 1).first;
     for (const SampleRow& row : rows) {
@@ -56,7 +56,7 @@ struct HeaderFinder {
     const SampleRow& row = rows[header_at];
     if (row.fault) fail(row, row.fault->problem);
     if (header_at > 0)
-      notes.add(std::format("the header is {} {}; those above it are skipped", where.unit, row.line));
+      notes.add(formatted("the header is {} {}; those above it are skipped", where.unit, row.line));
 
     Header header{.row = &row, .names = options.column_names.empty() ? own_names() : given_names()};
     if (!options.data_line) header.units = find_units(header.names);
@@ -105,7 +105,7 @@ struct HeaderFinder {
     const auto both_have = [&](std::string_view part) {
       return cell.find(part) < cell.size() && next.find(part) < next.size();
     };
-    const auto masked = [](char c) { return format::is_digit(c) ? '0' : c; };
+    const auto masked = [](char c) { return is_digit(c) ? '0' : c; };
     const auto repeats = [&](const SampleRow& row) {
       return cell_at(row, column) == cell && row.cells != rows[header_at].cells;
     };
@@ -158,9 +158,9 @@ struct HeaderFinder {
         std::ranges::all_of(std::span(rows).first(index), is_surely_title)) {
       return index;
     }
-    fail(rows[0], std::format("this may be a title above the header on {0} {1}, or the header; pass "
-                              "--header-line {1} or --header-line {2}",
-                              where.unit, row.line, rows[0].line));
+    fail(rows[0], formatted("this may be a title above the header on {0} {1}, or the header; pass "
+                            "--header-line {1} or --header-line {2}",
+                            where.unit, row.line, rows[0].line));
   }
 
   /// A sheet's table need not start in its first column.
@@ -175,34 +175,34 @@ struct HeaderFinder {
   Names own_names() const {
     const SampleRow& row = rows[header_at];
     const bool has_proof = is_sure || heads_values(header_at);
-    const std::string headless_advice = std::format(
+    const std::string headless_advice = formatted(
         "pass --columns NAME,... if the file has no header, or --header-line {} if this is it", row.line);
     Names names;
     std::set<std::string> seen;
     for (const std::string& cell : row.cells) {
-      if (!format::is_valid_utf8(cell) || cell.find('\0') != std::string::npos) {
+      if (!is_valid_utf8(cell) || cell.find('\0') != std::string::npos) {
         fail(row,
-             std::format(
+             formatted(
                  "{} is not UTF-8 text; name the file's --encoding, such as windows-1252, or its --format",
                  quote_value(cell)));
       }
       if (!is_sure && (looks_like_value(cell) || (!has_proof && resembles_rows(names.size())))) {
         fail(row,
-             std::format("{} looks like a value, not a column name; {}", quote_value(cell), headless_advice));
+             formatted("{} looks like a value, not a column name; {}", quote_value(cell), headless_advice));
       }
       const bool needs_name = cell.empty() && is_used(names.size(), header_at + 1);
       names.push_back(needs_name ? name_for_unnamed(names.size()) : on_one_line(cell));
-      if (!names.back().empty() && !seen.insert(format::to_lower(names.back())).second) {
-        fail(row, std::format("the header has the column {} twice; name the columns with --header-line {} "
-                              "--columns NAME,...",
-                              quote_value(names.back()), row.line));
+      if (!names.back().empty() && !seen.insert(to_lower(names.back())).second) {
+        fail(row, formatted("the header has the column {} twice; name the columns with --header-line {} "
+                            "--columns NAME,...",
+                            quote_value(names.back()), row.line));
       }
     }
     if (!has_proof && !options.table_columns.empty() && matches_in(row) == 0)
       fail(row, "this names none of the table's columns; " + headless_advice);
     if (!has_proof && header_at + 1 < rows.size())
-      notes.add(std::format("{} {} is taken for the header; if there is none, pass --columns", where.unit,
-                            row.line));
+      notes.add(
+          formatted("{} {} is taken for the header; if there is none, pass --columns", where.unit, row.line));
     if (!is_sheet) fit_to_rows(names);
     return names;
   }
@@ -211,12 +211,12 @@ struct HeaderFinder {
   std::string name_for_unnamed(size_t column) const {
     const SampleRow& row = rows[header_at];
     if (!is_sure && (column > 0 || row.filled() + 1 < row.cells.size())) {
-      fail(row, std::format("column {} has no name; pass --header-line N if the header is further down, or "
-                            "--header-line {} if this is it",
-                            column + 1, row.line));
+      fail(row, formatted("column {} has no name; pass --header-line N if the header is further down, or "
+                          "--header-line {} if this is it",
+                          column + 1, row.line));
     }
-    std::string name = std::format("column_{}", column + 1);
-    notes.add(std::format("column {} has no name, and is called {}", column + 1, name));
+    std::string name = formatted("column_{}", column + 1);
+    notes.add(formatted("column {} has no name, and is called {}", column + 1, name));
     return name;
   }
 

@@ -2,11 +2,10 @@
 
 #include <simdjson.h>
 
-#include <format>
-
-#include "format/json.h"
-#include "format/text.h"
-#include "format/type_limits.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "bergy/engine/type_limits.h"
 #include "ingest/values/numbers.h"
 
 namespace bergy::ingest {
@@ -20,7 +19,7 @@ Cell::Kind kind_of_bare_word(std::string_view word) {
   if (word == "true" || word == "false") return Cell::Kind::kBoolean;
   const std::optional<Number> number = scan_number(word);
   if ((number && !number->is_padded) || is_non_finite(word)) return Cell::Kind::kNumber;
-  throw CellError(std::format("this is not valid JSON: {} is no value", quote_value(word)));
+  throw CellError(formatted("this is not valid JSON: {} is no value", quote_value(word)));
 }
 
 }  // namespace
@@ -33,10 +32,10 @@ struct JsonParser::Impl {
   Cell root;
 
   void read(json::value value, Cell& cell, int depth) {
-    if (depth > format::kMaxTypeDepth)
-      throw CellError(std::format("the JSON is nested more than {} levels deep", format::kMaxTypeDepth));
+    if (depth > kMaxTypeDepth)
+      throw CellError(formatted("the JSON is nested more than {} levels deep", kMaxTypeDepth));
     if (++values > most_values)
-      throw CellError(std::format("the JSON has more than {} values; raise --memory-limit", most_values));
+      throw CellError(formatted("the JSON has more than {} values; raise --memory-limit", most_values));
     // The cells of the previous row are used again, since it mostly had the same shape.
     size_t count = 0;
     const auto read_item = [&](std::string_view name, json::value item) {
@@ -57,7 +56,7 @@ struct JsonParser::Impl {
       for (auto element : value.get_array()) read_item({}, element.value());
     } else {
       const bool is_string = token.starts_with('"');
-      cell.text = is_string ? value.get_string().value() : format::trim(token);
+      cell.text = is_string ? value.get_string().value() : trim(token);
       cell.kind = is_string ? Cell::Kind::kString : kind_of_bare_word(cell.text);
     }
     cell.items.resize(count);
@@ -79,14 +78,14 @@ Cell& JsonParser::parse(std::string_view text) {
     // simdjson puts the name of the error's constant first.
     const std::string_view message = error.what();
     const size_t colon = message.find(": ");
-    throw CellError(std::format("this is not valid JSON: {}",
-                                colon == std::string_view::npos ? message : message.substr(colon + 2)));
+    throw CellError(formatted("this is not valid JSON: {}",
+                              colon == std::string_view::npos ? message : message.substr(colon + 2)));
   }
   return impl_->root;
 }
 
 std::optional<std::string> array_as_json(std::string_view text) {
-  format::JsonWriter json;
+  JsonWriter json;
   for (size_t at = 0; at < text.size();) {
     if (const char mark = text[at]; mark == '{' || mark == '}' || mark == ',' || mark == ' ') {
       if (mark == '{') json.begin_array();

@@ -1,3 +1,4 @@
+// Turns a JSON text, or a PostgreSQL array, into cells without losing a digit.
 #pragma once
 
 #include <memory>

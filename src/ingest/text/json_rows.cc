@@ -1,9 +1,9 @@
 #include "ingest/text/json_rows.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "ingest/text/json_parser.h"
 
 namespace bergy::ingest {
@@ -43,9 +43,9 @@ std::pair<size_t, int64_t> whole_values(std::string_view text) {
 
 /// Whether the first object goes on in the next line, rather than being cut short.
 bool is_not_one_a_line(std::string_view text, char line_end) {
-  const std::string_view line = format::trim(text.substr(0, text.find(line_end)));
+  const std::string_view line = trim(text.substr(0, text.find(line_end)));
   if (!line.starts_with('{') || end_of_value(line, 0) != kNoEnd) return false;
-  const std::string_view rest = format::trim(text.substr(line.size()));
+  const std::string_view rest = trim(text.substr(line.size()));
   return !rest.empty() && (!rest.starts_with('{') || line.ends_with('['));
 }
 
@@ -54,7 +54,7 @@ class JsonFormat final : public TextFormat {
   JsonFormat(const SourceFile& file, const ReadOptions& options, MessageReader read_message)
       : TextFormat(file, options.encoding), options_(options), read_message_(std::move(read_message)) {
     const TextStart start = read_start(open());
-    const std::string_view text = format::trim(start.text);
+    const std::string_view text = trim(start.text);
     // JSON has no line ends in its strings, so any that there is counts.
     layout_.line_end = text.find('\n') == kNoEnd && text.find('\r') != kNoEnd ? '\r' : '\n';
     if (is_not_one_a_line(text, layout_.line_end)) shape_ = Shape::kObjects;
@@ -81,15 +81,14 @@ class JsonFormat final : public TextFormat {
   void for_each_row(TextBlock& block, const RowVisitor& visit,
                     const BadRowHandler& set_aside) const override {
     JsonParser parser(Limits(options_.memory_limit).json_values);
-    const bool is_all_utf8 = format::is_valid_utf8(block.text);
-    const size_t only_size = block.is_first && block.is_last ? format::trim(block.text).size() : 0;
+    const bool is_all_utf8 = is_valid_utf8(block.text);
+    const size_t only_size = block.is_first && block.is_last ? trim(block.text).size() : 0;
     const auto read = [&](std::string_view text, const Place& place) {
       // In a feed, `null` is a tombstone.
       if (text.empty() || (read_message_ && text == "null")) return;
       try {
         if (!is_all_utf8) require_utf8(text, "");
-        if (!text.starts_with('{'))
-          throw CellError(std::format("{} is not a JSON object", quote_value(text)));
+        if (!text.starts_with('{')) throw CellError(formatted("{} is not a JSON object", quote_value(text)));
         Cell& object = parser.parse(text);
         if (read_message_) return read_message_(object, [&](const Cell& row) { visit(row, place); });
         for (const auto& [key, column] : options_.renamed_keys) {
@@ -114,7 +113,7 @@ class JsonFormat final : public TextFormat {
       if (member.kind != Cell::Kind::kList || member.items.empty() ||
           member.items[0].kind != Cell::Kind::kObject)
         continue;
-      file_.notes().add(std::format(
+      file_.notes().add(formatted(
           "the file is one object, and so one row; for the rows in {}, pipe it through `jq '.\"{}\"'`",
           quote_value(member.name), member.name));
     }
@@ -125,7 +124,7 @@ class JsonFormat final : public TextFormat {
     for (Place place = place_of(block.first_line); !rest.empty(); ++place.number) {
       const std::string_view line = rest.substr(0, rest.find(layout_.line_end));
       rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      visit(format::trim(line), place);
+      visit(trim(line), place);
     }
   }
 
@@ -138,7 +137,7 @@ class JsonFormat final : public TextFormat {
       if (!counts_items_) place.number += TextFormat::count_lines(text.substr(counted, start - counted));
       counted = start;
       if (text[start] == ']' || text[start] == '}') {
-        if (must_close && format::trim(text.substr(start)) == "]") return;
+        if (must_close && trim(text.substr(start)) == "]") return;
         fail_at(place, "",
                 "this is not valid JSON: there is more text after the last bracket; a file holds one "
                 "array of objects, or one object on each line");
@@ -146,7 +145,7 @@ class JsonFormat final : public TextFormat {
       end = end_of_value(text, start);
       if (end == kNoEnd && block.is_last)
         fail_at(place, "", "this is not valid JSON: the file ends inside this value");
-      visit(format::trim(text.substr(start, end - start)), place);
+      visit(trim(text.substr(start, end - start)), place);
       if (counts_items_) ++place.number;
     }
     if (must_close) fail_at(place, "", "the file ends before its array does; it may have been cut short");
@@ -170,10 +169,10 @@ std::vector<std::string> first_json_texts(const SourceFile& file, const ReadOpti
   constexpr size_t kCount = 100;
   const std::string start = read_start({file, options.encoding}).text;
   std::vector<std::string> texts;
-  for (size_t end = format::trim(start).starts_with('[') ? start.find('[') + 1 : 0, at = 0;
+  for (size_t end = trim(start).starts_with('[') ? start.find('[') + 1 : 0, at = 0;
        texts.size() < kCount && (at = start.find_first_not_of(kBetweenValues, end)) != kNoEnd;) {
     end = end_of_value(start, at);
-    texts.emplace_back(format::trim(start.substr(at, end - at)));
+    texts.emplace_back(trim(start.substr(at, end - at)));
   }
   return texts;
 }

@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "format/text.h"
+#include "base/text.h"
 
 namespace bergy::ingest {
 namespace {
@@ -37,7 +37,7 @@ Sample take_sample(std::string_view text, bool is_whole, CsvDialect dialect, int
     SampleRow row{.line = tokenizer.line()};
     row.fault = tokenizer.next(fields);
     if (row.fault) fields = {{"?"}};
-    for (const CsvField& field : fields) row.cells.emplace_back(format::trim(field.text));
+    for (const CsvField& field : fields) row.cells.emplace_back(trim(field.text));
     row.is_all_quoted = std::ranges::all_of(fields, &CsvField::quoted);
     row.has_space_after_delimiters =
         fields.size() > 1 && std::all_of(fields.begin() + 1, fields.end(), [](const CsvField& field) {

@@ -1,10 +1,10 @@
 #include "ingest/text/text_format.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::ingest {
 namespace {
@@ -52,8 +52,8 @@ std::optional<TextBlock> BlockReader::next() {
     size = has_ended_ ? text.size() : whole_rows_within(wanted);
     if (size > 0 || wanted < longest_row_) continue;
     fail_at(format_.place_of(next_line_), "",
-            std::format("the row is longer than {} MiB; is a quote left open? If not, raise --memory-limit",
-                        longest_row_ >> 20));
+            formatted("the row is longer than {} MiB; is a quote left open? If not, raise --memory-limit",
+                      longest_row_ >> 20));
   }
   int64_t lines = format_.count_lines({text.data(), size});
   for (size_t half = 0; lines > most_lines_ && (half = whole_rows_within(size / 2)) > 0; has_ended_ = false) {
@@ -76,11 +76,10 @@ std::optional<TextBlock> BlockReader::next() {
 }
 
 void require_utf8(std::string_view text, std::string_view column) {
-  if (format::is_valid_utf8(text)) return;
-  throw CellError(
-      std::format("{} is not UTF-8; name the file's encoding with --encoding, such as windows-1252",
-                  quote_value(text)),
-      std::string(column));
+  if (is_valid_utf8(text)) return;
+  throw CellError(formatted("{} is not UTF-8; name the file's encoding with --encoding, such as windows-1252",
+                            quote_value(text)),
+                  std::string(column));
 }
 
 }  // namespace bergy::ingest

@@ -1,3 +1,4 @@
+// Holds what is settled about each column's decimal marks and dates in one file.
 #pragma once
 
 #include <exception>
@@ -5,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "format/text.h"
+#include "base/text.h"
 #include "ingest/read_options.h"
 
 namespace bergy::ingest {
@@ -24,7 +25,7 @@ struct FileSpelling {
   bool is_settled = false;
 
   const Spelling& of(std::string_view column) const {
-    const auto found = settled.find(format::to_lower(column));
+    const auto found = settled.find(to_lower(column));
     return found == settled.end() ? given : found->second;
   }
 };

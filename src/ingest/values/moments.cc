@@ -4,13 +4,11 @@
 #include <array>
 #include <cmath>
 
-#include "format/calendar.h"
-#include "format/cursor.h"
+#include "base/cursor.h"
+#include "base/time/calendar.h"
 
 namespace bergy::ingest {
 namespace {
-
-using format::Cursor;
 
 constexpr std::array<std::string_view, 12> kMonthNames{"january",   "february", "march",    "april",
                                                        "may",       "june",     "july",     "august",
@@ -31,12 +29,11 @@ int value_of(std::string_view digits) {
 }
 
 /// A time with a colon. To those of SQL, this adds `2:05 PM` and `14:05 GMT+01`.
-std::optional<format::WrittenTime> scan_clock(std::string_view text) {
-  constexpr int64_t kNanosPerHour = format::kMicrosPerHour * format::kNanosPerMicro;
+std::optional<WrittenTime> scan_clock(std::string_view text) {
+  constexpr int64_t kNanosPerHour = kMicrosPerHour * kNanosPerMicro;
   const size_t colon = text.substr(0, 3).find(':');
-  if (colon == std::string_view::npos || colon + 2 >= text.size() || !format::is_digit(text[colon + 2]))
-    return {};
-  if (const std::optional<format::WrittenTime> time = format::read_time_of_day(text)) return time;
+  if (colon == std::string_view::npos || colon + 2 >= text.size() || !is_digit(text[colon + 2])) return {};
+  if (const std::optional<WrittenTime> time = read_time_of_day(text)) return time;
 
   const std::string digits(text.substr(0, text.find_first_not_of("0123456789:.,")));
   Cursor cursor(text.substr(digits.size()));
@@ -45,8 +42,7 @@ std::optional<format::WrittenTime> scan_clock(std::string_view text) {
   const bool is_afternoon = !is_morning && cursor.take_word("pm");
   cursor.take_space();
   const bool is_utc = (cursor.take_word("utc") || cursor.take_word("gmt")) && cursor.at_end();
-  std::optional<format::WrittenTime> time =
-      format::read_time_of_day(digits + (is_utc ? "Z" : std::string(cursor.rest())));
+  std::optional<WrittenTime> time = read_time_of_day(digits + (is_utc ? "Z" : std::string(cursor.rest())));
   if (!time || (!is_morning && !is_afternoon)) return time;
   const int64_t hour = time->nanos_of_day / kNanosPerHour;
   time->nanos_of_day += ((hour % 12) + (is_afternoon ? 12 : 0) - hour) * kNanosPerHour;
@@ -76,11 +72,11 @@ std::optional<DateParts> take_date_parts(Cursor& cursor) {
 int64_t days_of(std::string_view year, int month, std::string_view day, std::optional<int> first_year) {
   const bool is_short = year.size() == 2 && first_year;
   if ((year.size() != 4 && !is_short) || day.size() > 2) return kNoDate;
-  format::CivilDate date{value_of(year), month, value_of(day)};
-  if (is_short) date.year = *first_year + format::floor_mod<int64_t>(date.year - *first_year, 100);
+  CivilDate date{value_of(year), month, value_of(day)};
+  if (is_short) date.year = *first_year + floor_mod<int64_t>(date.year - *first_year, 100);
   if (date.month < 1 || date.month > 12 || date.day < 1) return kNoDate;
-  const int64_t days = format::days_from_civil(date);
-  if (date.day > 28 && format::civil_from_days(days) != date) return kNoDate;
+  const int64_t days = days_from_civil(date);
+  if (date.day > 28 && civil_from_days(days) != date) return kNoDate;
   return days;
 }
 
@@ -103,8 +99,7 @@ int take_name(Cursor& cursor, const std::array<std::string_view, kCount>& names)
   Cursor ahead = cursor;
   const std::string_view word = ahead.letters();
   for (size_t i = 0; i < kCount && word.size() >= 3; ++i) {
-    if ((word[0] | ' ') != names[i][0] ||
-        !format::equals_ignoring_case(word, names[i].substr(0, word.size())))
+    if ((word[0] | ' ') != names[i][0] || !equals_ignoring_case(word, names[i].substr(0, word.size())))
       continue;
     cursor = ahead;
     return static_cast<int>(i) + 1;
@@ -156,7 +151,7 @@ std::optional<Moment> usual_moment(std::string_view text) {
   constexpr std::string_view kShape = "0000-00-00 00:00:00";
   constexpr size_t kDateSize = 10;
   const auto fits = [](char c, char shape) {
-    return shape == '0' ? format::is_digit(c) : c == shape || (shape == ' ' && c == 'T');
+    return shape == '0' ? is_digit(c) : c == shape || (shape == ' ' && c == 'T');
   };
   if (!std::ranges::equal(text, text.size() == kDateSize ? kShape.substr(0, kDateSize) : kShape, fits))
     return std::nullopt;
@@ -165,7 +160,7 @@ std::optional<Moment> usual_moment(std::string_view text) {
   if (days == kNoDate) return std::nullopt;
   if (text.size() == kDateSize) return Moment{.days = days};
   if (pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return std::nullopt;
-  return Moment{days, ((((pair(11) * 60) + pair(14)) * 60) + pair(17)) * format::kNanosPerSecond};
+  return Moment{days, ((((pair(11) * 60) + pair(14)) * 60) + pair(17)) * kNanosPerSecond};
 }
 
 /// For a date whose year has two digits.
@@ -191,8 +186,8 @@ std::optional<std::string> short_year_advice(std::string_view text, const Spelli
 
 }  // namespace
 
-Moment moment_of(const format::WrittenTime& time, int64_t days) {
-  constexpr int64_t kNanosPerDay = format::kMicrosPerDay * format::kNanosPerMicro;
+Moment moment_of(const WrittenTime& time, int64_t days) {
+  constexpr int64_t kNanosPerDay = kMicrosPerDay * kNanosPerMicro;
   return {days + (time.nanos_of_day / kNanosPerDay), time.nanos_of_day % kNanosPerDay, time.offset_seconds};
 }
 
@@ -203,19 +198,19 @@ std::optional<Moment> scan_moment(std::string_view text, const Spelling& spellin
   const int64_t days = take_date(cursor, spelling);
   if (days != kNoDate && cursor.at_end()) return Moment{.days = days};
   if (days != kNoDate && (cursor.take('T') || cursor.take(' ') || cursor.take_word(", "))) {
-    if (const auto time = scan_clock(format::trim(cursor.rest())); time && !time->is_cut)
+    if (const auto time = scan_clock(trim(cursor.rest())); time && !time->is_cut)
       return moment_of(*time, days);
   }
   // ISO 8601's rarer forms. Without a time of day, `2026-126` and `2026-W19-3` are more likely codes.
   if (std::ranges::none_of(text, [](char c) { return c == 'T' || c == ':'; })) return std::nullopt;
-  const std::optional<format::WrittenTime> time = format::read_date_and_time(text);
+  const std::optional<WrittenTime> time = read_date_and_time(text);
   return time && !time->is_cut ? std::optional(moment_of(*time, time->days)) : std::nullopt;
 }
 
 bool may_be_date(std::string_view text) {
   if (text.size() < kShortestDate) return false;
   // A date ends with a digit, or with a word such as `PM`, `Z` or `UTC`.
-  if (!format::is_digit(text.back()) &&
+  if (!is_digit(text.back()) &&
       std::string_view("mzct").find(static_cast<char>(text.back() | ' ')) == std::string_view::npos)
     return false;
   Cursor numeric(text);
@@ -224,7 +219,7 @@ bool may_be_date(std::string_view text) {
 }
 
 std::optional<int64_t> scan_time(std::string_view text) {
-  const std::optional<format::WrittenTime> time = scan_clock(text);
+  const std::optional<WrittenTime> time = scan_clock(text);
   if (!time || time->is_cut || time->offset_seconds || moment_of(*time, 0).days > 0) return std::nullopt;
   return time->nanos_of_day;
 }
@@ -235,13 +230,12 @@ std::optional<Moment> serial_moment(double serial, bool counts_from_1904) {
   constexpr int64_t kFalseLeapDay = 60;
   if (!std::isfinite(serial) || std::abs(serial) > 1e7) return std::nullopt;
   const int64_t millis = std::llround(serial * kMillisPerDay);
-  int64_t days = format::floor_div(millis, kMillisPerDay);
+  int64_t days = floor_div(millis, kMillisPerDay);
   if (!counts_from_1904 && days == kFalseLeapDay) return std::nullopt;
   if (!counts_from_1904 && days > 0 && days < kFalseLeapDay) ++days;
-  days += format::days_from_civil(counts_from_1904 ? format::CivilDate{1904, 1, 1}
-                                                   : format::CivilDate{1899, 12, 30});
-  if (const int64_t year = format::civil_from_days(days).year; year < 1 || year > 9999) return std::nullopt;
-  return Moment{.days = days, .nanos_of_day = format::floor_mod(millis, kMillisPerDay) * kNanosPerMilli};
+  days += days_from_civil(counts_from_1904 ? CivilDate{1904, 1, 1} : CivilDate{1899, 12, 30});
+  if (const int64_t year = civil_from_days(days).year; year < 1 || year > 9999) return std::nullopt;
+  return Moment{.days = days, .nanos_of_day = floor_mod(millis, kMillisPerDay) * kNanosPerMilli};
 }
 
 std::optional<std::string> date_advice(std::string_view text, const Spelling& spelling) {

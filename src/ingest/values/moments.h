@@ -1,3 +1,4 @@
+// Reads dates and times as people and spreadsheets write them.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "format/time_text.h"
+#include "base/time/time_text.h"
 #include "ingest/read_options.h"
 
 namespace bergy::ingest {
@@ -18,7 +19,7 @@ struct Moment {
 };
 
 /// That time of day on the day `days`, where `24:00` starts the next.
-Moment moment_of(const format::WrittenTime& time, int64_t days);
+Moment moment_of(const WrittenTime& time, int64_t days);
 
 /// Takes dates that start with the year or name the month in English, and others if `spelling` says how.
 std::optional<Moment> scan_moment(std::string_view text, const Spelling& spelling);

@@ -4,13 +4,11 @@
 #include <array>
 #include <charconv>
 
-#include "format/cursor.h"
-#include "format/value_text.h"
+#include "base/cursor.h"
+#include "bergy/engine/value_text.h"
 
 namespace bergy::ingest {
 namespace {
-
-using format::Cursor;
 
 constexpr std::array<std::string_view, 6> kCurrencySigns{"$", "€", "£", "¥", "₹", "%"};
 
@@ -51,8 +49,8 @@ bool take_groups(Cursor& cursor, char group_mark, std::string& plain) {
 
 /// Spares most text the cost of a closer look.
 bool may_be_local_number(std::string_view text) {
-  return std::ranges::none_of(text, [](char c) { return format::is_letter(c) && c != 'e' && c != 'E'; }) &&
-         std::ranges::any_of(text, [](char c) { return format::is_digit(c) || c == '-'; });
+  return std::ranges::none_of(text, [](char c) { return is_letter(c) && c != 'e' && c != 'E'; }) &&
+         std::ranges::any_of(text, [](char c) { return is_digit(c) || c == '-'; });
 }
 
 }  // namespace
@@ -139,10 +137,9 @@ std::optional<LocalNumber> scan_local_number(std::string_view text, char decimal
   if (is_negative || has_plus) number.plain.insert(0, 1, is_negative ? '-' : '+');
   if (!scan_number(number.plain)) return std::nullopt;
   if (number.currency != "%") return number;
-  const std::optional<Decimal> percent = format::parse_decimal(number.plain);
+  const std::optional<Decimal> percent = parse_decimal(number.plain);
   if (!percent) return std::nullopt;
-  return LocalNumber{format::to_text(Decimal{percent->unscaled, percent->scale + 2}, Type()),
-                     number.currency};
+  return LocalNumber{to_text(Decimal{percent->unscaled, percent->scale + 2}, Type()), number.currency};
 }
 
 bool is_local_number(std::string_view text) {

@@ -1,3 +1,4 @@
+// Reads numbers, plain or with grouping and currency signs, and tells if a double would keep them.
 #pragma once
 
 #include <optional>

@@ -2,18 +2,18 @@
 
 #include <arrow/api.h>
 
-#include <format>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/value_text.h"
+#include "bergy/engine/values.h"
 #include "data/write/columns.h"
-#include "format/text.h"
-#include "format/value_text.h"
-#include "format/values.h"
 #include "ingest/names.h"
 #include "ingest/text/json_parser.h"
 #include "ingest/values/numbers.h"
@@ -99,12 +99,12 @@ void even_out(const Node& node) {
     throw CellError(
         "the formula has no saved value; open the workbook in a spreadsheet program, and save it");
   }
-  throw CellError(std::format("the cell has the error {}; --null '{}' reads it as NULL", text, text));
+  throw CellError(formatted("the cell has the error {}; --null '{}' reads it as NULL", text, text));
 }
 
 /// A CSV field holds a nested value as JSON.
 bool holds_json(const Cell& cell) {
-  const std::string_view text = format::trim(cell.text);
+  const std::string_view text = trim(cell.text);
   return cell.is_untyped() && (text.starts_with('{') || text.starts_with('['));
 }
 
@@ -174,7 +174,7 @@ class RowBuilder {
     if (cell.value != nullptr && *cell.declared == type) {
       data::append_value(*node.builder, *cell.value, type);
     } else if (cell.value != nullptr) {
-      const std::string text = format::to_text(*cell.value, *cell.declared);
+      const std::string text = to_text(*cell.value, *cell.declared);
       const Cell::Kind kind = cell.value->is_decimal() ? Cell::Kind::kNumber : Cell::Kind::kString;
       append(node, {.kind = kind, .text = text, .declared = cell.declared});
     } else if (cell.is_unchanged && node.gaps != nullptr) {
@@ -198,7 +198,7 @@ class RowBuilder {
       append(node, {.declared = &binary, .value = &bytes});
     } else if (type.kind() == TypeKind::kBinary && cell.text.empty()) {
       check(node.builder->AppendEmptyValue());
-    } else if (const std::string_view text = format::trim(cell.text); text.empty()) {
+    } else if (const std::string_view text = trim(cell.text); text.empty()) {
       append_null(node);
     } else if (is_null_word(text, options_.null_texts)) {
       append_null_word(node, text);
@@ -234,7 +234,7 @@ class RowBuilder {
                    node.field->name);
       return check(builder.Append(to_json(cell)));
     }
-    const std::string_view text = options_.trims ? format::trim(cell.text) : cell.text;
+    const std::string_view text = options_.trims ? trim(cell.text) : cell.text;
     if (!cell.is_quoted && !text.empty()) note_odd_text(node, text, cell.is_untyped());
     check(builder.Append(text));
   }
@@ -246,7 +246,7 @@ class RowBuilder {
     }
     if (may_be_null && text.size() <= 4 && options_.null_texts.empty() && is_usual_null(text) &&
         is_first_time(node, text)) {
-      notes_.add(std::format("'{0}' is kept as text; --null '{0}' reads it as NULL", text), node.field->name);
+      notes_.add(formatted("'{0}' is kept as text; --null '{0}' reads it as NULL", text), node.field->name);
     }
   }
 
@@ -269,7 +269,7 @@ class RowBuilder {
     const std::optional<size_t> flag = find_name(options_.ignored_columns, name);
     if (flag && row.has_header) return mark_names(names_of(row.items), options_.ignored_columns)[position];
     // Another object may have the key that is meant, so a column keeps a key that is spelt as it is.
-    return flag && (format::equals_ignoring_case(options_.ignored_columns[*flag], name) ||
+    return flag && (equals_ignoring_case(options_.ignored_columns[*flag], name) ||
                     std::ranges::count(row_.type.fields(), name, &Field::name) == 0);
   }
 
@@ -306,12 +306,12 @@ class RowBuilder {
   void append_map(Node& node, const Cell& cell) {
     check(node.as<arrow::MapBuilder>().Append());
     const Node& key = node.children[0];
-    std::unordered_set<Value, format::ValueHash> keys;
+    std::unordered_set<Value, ValueHash> keys;
     for (const Cell& entry : cell.items) {
       within("key", [&] {
         // Keys are compared as values, since `1` and `01` are one integer.
         const auto [value, is_new] = keys.insert(read_plain_value(entry.name, key.field->type));
-        if (!is_new) throw CellError(std::format("{} appears twice", quote_value(entry.name)));
+        if (!is_new) throw CellError(formatted("{} appears twice", quote_value(entry.name)));
         data::append_value(*key.builder, *value, key.field->type);
       });
       within("value", [&] { append(node.children[1], entry); });
@@ -345,12 +345,12 @@ class RowBuilder {
     const std::string_view other = std::exchange(child.last_key, member.name);
     if (std::exchange(child.last_object, object) == object) {
       if (other == member.name) throw CellError("the row has this column twice");
-      throw CellError(std::format(
-          "the keys {} and {} are one name, since letter case does not count; {}", quote_value(other),
-          quote_value(member.name),
-          &parent == &root_
-              ? std::format("give one a column of its own with --rename-key '{}=NAME'", member.name)
-              : "an object with both needs a column that is a map or a string"));
+      throw CellError(
+          formatted("the keys {} and {} are one name, since letter case does not count; {}",
+                    quote_value(other), quote_value(member.name),
+                    &parent == &root_
+                        ? formatted("give one a column of its own with --rename-key '{}=NAME'", member.name)
+                        : "an object with both needs a column that is a map or a string"));
     }
     if (match.spelling != nullptr) column_spelling_ = match.spelling;
     append(child, member);

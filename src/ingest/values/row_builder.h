@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "bergy/arrow/types.h"
 #include "bergy/types.h"
-#include "data/arrow_types.h"
 #include "ingest/cell.h"
 #include "ingest/pass.h"
 

@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <charconv>
-#include <format>
 #include <utility>
 
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
-#include "format/calendar.h"
-#include "format/value_text.h"
+#include "base/formatted.h"
+#include "base/time/calendar.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/value_text.h"
 #include "ingest/values/moments.h"
 #include "ingest/values/numbers.h"
 #include "ingest/values/words.h"
@@ -20,12 +20,12 @@
 namespace bergy::ingest {
 namespace {
 
-constexpr int64_t kNanosPerDay = format::kMicrosPerDay * format::kNanosPerMicro;
+constexpr int64_t kNanosPerDay = kMicrosPerDay * kNanosPerMicro;
 constexpr std::string_view kOutOfRange = "it is out of range";
 
 /// The reader here knows what files hold, and is quick. This adds the rarer spellings of SQL and Python.
 std::optional<Value> by_common_rule(std::string_view text, const Type& type) try {
-  return format::parse_value(text, type);
+  return parse_value(text, type);
 } catch (const InvalidInputError&) {
   return std::nullopt;
 }
@@ -83,7 +83,7 @@ struct ValueReader {
       std::optional<LocalNumber> number = scan_local_number(text, *mark);
       if (number ? number->currency == "%" && !spelling.has_percentages : !is_local_number(text))
         refuse_number();
-      if (!number) refuse(std::format("it is no number with the decimal mark '{}'", *mark));
+      if (!number) refuse(formatted("it is no number with the decimal mark '{}'", *mark));
       if (!number->currency.empty() && number->currency != spelling.currency)
         refuse("the column has amounts in several currencies");
       text = plain_number = std::move(number->plain);
@@ -94,8 +94,8 @@ struct ValueReader {
 
   bool boolean() const {
     if (const std::optional<BooleanWord> word = scan_boolean_word(text)) return word->value;
-    if (text == "1" || format::equals_ignoring_case(text, "on")) return true;
-    if (text == "0" || format::equals_ignoring_case(text, "off")) return false;
+    if (text == "1" || equals_ignoring_case(text, "on")) return true;
+    if (text == "0" || equals_ignoring_case(text, "off")) return false;
     refuse();
   }
 
@@ -112,12 +112,12 @@ struct ValueReader {
     }
     if (const std::optional<Value> value = by_common_rule(text, decimal)) return value->as_decimal().unscaled;
     if (!number) refuse_number();
-    if (format::parse_decimal(text).value_or(Decimal()).scale <= decimal.scale()) refuse(kOutOfRange);
+    if (parse_decimal(text).value_or(Decimal()).scale <= decimal.scale()) refuse(kOutOfRange);
     refuse(scale == 0 ? "it is not a whole number" : "it has more digits after the point");
   }
 
   int64_t integer() const {
-    if (const std::optional<int64_t> plain = format::parse_integer(text)) return *plain;
+    if (const std::optional<int64_t> plain = parse_integer(text)) return *plain;
     const auto value = narrowed<int64_t>(unscaled(types::decimal(kMostDecimalDigits, 0)));
     // A spreadsheet shows a long identifier as `1.23457E+15`.
     constexpr int64_t kShortestRounded = 100'000'000'000;
@@ -141,13 +141,13 @@ struct ValueReader {
     if (std::from_chars(start, text.data() + text.size(), value).ec != std::errc()) refuse(kOutOfRange);
     // A fraction is rounded, as everywhere; a whole number that changes is likely an identifier.
     if (number->fraction.empty() && number->exponent.empty() && number->whole.size() > 7 &&
-        number->whole != std::format("{:0{}.0f}", value < 0 ? -value : value, number->whole.size()))
+        number->whole != formatted("{:0{}.0f}", value < 0 ? -value : value, number->whole.size()))
       refuse("it would lose digits");
     return value;
   }
 
   int64_t date() const {
-    if (const auto days = file.has_events ? format::parse_integer(text) : std::nullopt)
+    if (const auto days = file.has_events ? parse_integer(text) : std::nullopt)
       return require_finite(*days, type);
     const bool is_compact = text.size() == 8 && (text.starts_with("19") || text.starts_with("20"));
     const Moment day = moment(is_number && !is_compact);
@@ -158,22 +158,22 @@ struct ValueReader {
 
   int64_t time() const {
     if (const std::optional<int64_t> nanos = scan_time(text)) return from_nanos(*nanos);
-    const std::optional<int64_t> count = format::parse_integer(text);
+    const std::optional<int64_t> count = parse_integer(text);
     if (!is_number && !(count && spelling.nanos_per_tick)) {
       if (const std::optional<Value> micros = by_common_rule(text, type)) return micros->as_integer();
     }
     if (!count) refuse();
     const int64_t micros = from_ticks(*count);
-    if (micros < 0 || micros >= format::kMicrosPerDay) refuse(kOutOfRange);
+    if (micros < 0 || micros >= kMicrosPerDay) refuse(kOutOfRange);
     return micros;
   }
 
   int64_t timestamp() const {
-    const auto count = spelling.has_serial_dates ? std::nullopt : format::parse_integer(text);
-    if (count && (is_number || spelling.nanos_per_tick || !format::read_date_and_time(text)))
+    const auto count = spelling.has_serial_dates ? std::nullopt : parse_integer(text);
+    if (count && (is_number || spelling.nanos_per_tick || !read_date_and_time(text)))
       return from_ticks(file.has_events ? require_finite(*count, type) : *count);
     const Moment time = moment(is_number);
-    const int64_t offset = time.offset_seconds.value_or(0) * format::kNanosPerSecond;
+    const int64_t offset = time.offset_seconds.value_or(0) * kNanosPerSecond;
     if (offset != 0 && type.kind() != TypeKind::kTimestampTz && type.kind() != TypeKind::kTimestampTzNs)
       refuse("it has a time zone, and the column has none");
     return from_nanos((Int128{time.days} * kNanosPerDay) + time.nanos_of_day.value_or(0) - offset);
@@ -190,15 +190,14 @@ struct ValueReader {
       if (const auto counted = days ? serial_moment(days->as_double(), false) : std::nullopt) return *counted;
       refuse(kOutOfRange);
     }
-    if (const std::optional<format::WrittenTime> time = format::read_date_and_time(text); time && !is_count) {
+    if (const std::optional<WrittenTime> time = read_date_and_time(text); time && !is_count) {
       if (time->is_cut) refuse("it is finer than a nanosecond");
       return moment_of(*time, time->days);
     }
     if (const std::optional<std::string> advice = date_advice(text, spelling))
-      throw CellError(std::format("{} {}", quote_value(text), *advice));
-    throw misfit(
-        std::format("{} is not a valid {}{}", quote_value(text), type.to_string(),
-                    number ? "; if it is a spreadsheet's count of days, pass --time-unit excel" : ""));
+      throw CellError(formatted("{} {}", quote_value(text), *advice));
+    throw misfit(formatted("{} is not a valid {}{}", quote_value(text), type.to_string(),
+                           number ? "; if it is a spreadsheet's count of days, pass --time-unit excel" : ""));
   }
 
   int64_t from_ticks(int64_t count) const {
@@ -210,8 +209,8 @@ struct ValueReader {
   int64_t from_nanos(Int128 nanos) const {
     if (type.kind() == TypeKind::kTimestampNs || type.kind() == TypeKind::kTimestampTzNs)
       return narrowed<int64_t>(nanos);
-    if (nanos % format::kNanosPerMicro != 0) refuse("it is finer than a microsecond");
-    return narrowed<int64_t>(nanos / format::kNanosPerMicro);
+    if (nanos % kNanosPerMicro != 0) refuse("it is finer than a microsecond");
+    return narrowed<int64_t>(nanos / kNanosPerMicro);
   }
 };
 
@@ -239,18 +238,18 @@ Value read_plain_value(std::string_view text, const Type& type) {
 
 std::string from_base64(std::string_view text) {
   arrow::Result<std::string> bytes = arrow::util::base64_decode(text);
-  if (!bytes.ok()) throw CellError(std::format("{} is not base64", quote_value(text)));
+  if (!bytes.ok()) throw CellError(formatted("{} is not base64", quote_value(text)));
   return std::move(bytes).ValueUnsafe();
 }
 
 int64_t require_finite(int64_t count, const Type& type) {
   if (!rows::is_infinite_time(count, type.kind() == TypeKind::kDate)) return count;
-  throw CellError(std::format("{} is PostgreSQL's infinity or -infinity, which Iceberg lacks", count));
+  throw CellError(formatted("{} is PostgreSQL's infinity or -infinity, which Iceberg lacks", count));
 }
 
 void refuse_value(std::string_view text, const Type& type, std::string_view reason) {
-  if (reason.empty()) throw misfit(std::format("{} is not a valid {}", quote_value(text), type.to_string()));
-  throw misfit(std::format("{} does not fit the type {}: {}", quote_value(text), type.to_string(), reason));
+  if (reason.empty()) throw misfit(formatted("{} is not a valid {}", quote_value(text), type.to_string()));
+  throw misfit(formatted("{} does not fit the type {}: {}", quote_value(text), type.to_string(), reason));
 }
 
 }  // namespace bergy::ingest

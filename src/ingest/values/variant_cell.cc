@@ -1,10 +1,10 @@
 // Encodes cells as variants.
-#include <format>
 #include <set>
 
-#include "format/byte_order.h"
-#include "format/value_text.h"
-#include "format/variant.h"
+#include "base/byte_order.h"
+#include "base/formatted.h"
+#include "bergy/engine/value_text.h"
+#include "bergy/engine/variant.h"
 #include "ingest/values/numbers.h"
 #include "ingest/values/value_reader.h"
 #include "ingest/values/words.h"
@@ -12,29 +12,28 @@
 namespace bergy::ingest {
 namespace {
 
-namespace variant = format::variant;
 using variant::Primitive;
 
 std::string encode_number(std::string_view text) {
   const std::optional<Number> number = scan_number(text);
   const size_t digit_count = number ? number->whole.size() + number->fraction.size() : 0;
   if (number && number->exponent.empty() && digit_count <= kMostDecimalDigits) {
-    const Decimal value = format::parse_decimal(text).value_or(Decimal());
+    const Decimal value = parse_decimal(text).value_or(Decimal());
     const bool is_short = digit_count <= 18;
     if (value.scale == 0 && value.unscaled >= INT64_MIN && value.unscaled <= INT64_MAX) {
       return variant::encode_primitive(Primitive::kInt64,
-                                       format::little_endian(static_cast<int64_t>(value.unscaled)));
+                                       little_endian(static_cast<int64_t>(value.unscaled)));
     }
     const std::string digits =
-        format::little_endian(value.unscaled).substr(0, is_short ? sizeof(int64_t) : sizeof(Int128));
+        little_endian(value.unscaled).substr(0, is_short ? sizeof(int64_t) : sizeof(Int128));
     return variant::encode_primitive(is_short ? Primitive::kDecimal8 : Primitive::kDecimal16,
                                      static_cast<char>(value.scale) + digits);
   }
   if (number && !survives_as_double(text, *number)) {
-    throw CellError(std::format("{} has more digits than a variant can hold", quote_value(text)));
+    throw CellError(formatted("{} has more digits than a variant can hold", quote_value(text)));
   }
-  return variant::encode_primitive(
-      Primitive::kDouble, format::little_endian(read_plain_value(text, types::float64()).as_double()));
+  return variant::encode_primitive(Primitive::kDouble,
+                                   little_endian(read_plain_value(text, types::float64()).as_double()));
 }
 
 Cell::Kind kind_of(const Cell& cell) {
@@ -56,7 +55,7 @@ std::string encode(const Cell& cell, variant::Dictionary& dictionary) {
       std::set<std::string_view> keys;
       for (const Cell& item : cell.items) {
         if (!keys.insert(item.name).second)
-          throw CellError(std::format("the key {} appears twice", quote_value(item.name)));
+          throw CellError(formatted("the key {} appears twice", quote_value(item.name)));
         members.push_back({item.name, encode(item, dictionary)});
       }
       return variant::encode_object(members, "", dictionary);

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "format/cursor.h"
+#include "base/cursor.h"
 #include "ingest/values/moments.h"
 #include "ingest/values/numbers.h"
 
@@ -32,8 +32,7 @@ constexpr std::array<std::string_view, 12> kWordsForTotals{
 
 /// `word` is in small letters.
 bool is_word(std::string_view text, std::string_view word) {
-  return text.size() == word.size() && (text[0] | ' ') == (word[0] | ' ') &&
-         format::equals_ignoring_case(text, word);
+  return text.size() == word.size() && (text[0] | ' ') == (word[0] | ' ') && equals_ignoring_case(text, word);
 }
 
 }  // namespace
@@ -44,8 +43,7 @@ std::optional<bool> scan_boolean(std::string_view text) {
 }
 
 std::optional<BooleanWord> scan_boolean_word(std::string_view text) {
-  if (text.empty() || text.size() > kBooleanPairs.back().first.size() || !format::is_letter(text[0]))
-    return {};
+  if (text.empty() || text.size() > kBooleanPairs.back().first.size() || !is_letter(text[0])) return {};
   for (size_t pair = 0; pair < kBooleanPairs.size(); ++pair) {
     if (is_word(text, kBooleanPairs[pair].first)) return BooleanWord{true, pair};
     if (is_word(text, kBooleanPairs[pair].second)) return BooleanWord{false, pair};
@@ -54,7 +52,7 @@ std::optional<BooleanWord> scan_boolean_word(std::string_view text) {
 }
 
 bool is_usual_null(std::string_view text) {
-  return text.size() >= 2 && text.size() <= 4 && !format::is_digit(text[0]) &&
+  return text.size() >= 2 && text.size() <= 4 && !is_digit(text[0]) &&
          std::ranges::any_of(kUsualNulls, [&](auto word) { return is_word(text, word); });
 }
 

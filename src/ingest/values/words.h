@@ -1,3 +1,4 @@
+// Recognises the words that files use for true, false, NULL and totals.
 #pragma once
 
 #include <optional>

@@ -2,22 +2,23 @@
 
 #include <algorithm>
 #include <chrono>
-#include <format>
+
+#include "base/formatted.h"
+#include "base/plural.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/engine/value_text.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/hidden_versions.h"
-#include "format/plural.h"
-#include "format/value_text.h"
-#include "storage/cancellation.h"
 
 namespace bergy::maintain {
 namespace {
 
 /// A writer stores its metadata file before it tells the catalog, so a new one gets time to land.
-std::vector<catalog::HiddenVersion> lasting_hidden_versions(const Job& job, const table::TableState& table) {
+std::vector<catalog::HiddenVersion> lasting_hidden_versions(const Job& job, const TableState& table) {
   constexpr int64_t kCommitMs = 1000;
   std::vector<catalog::HiddenVersion> first = catalog::hidden_versions(*job.catalog, job.name, table);
   if (std::ranges::all_of(first, &catalog::HiddenVersion::is_certain)) return first;
-  storage::cancellable_sleep(std::chrono::milliseconds(kCommitMs));
+  cancellable_sleep(std::chrono::milliseconds(kCommitMs));
   std::vector<catalog::HiddenVersion> lasting = catalog::hidden_versions(*job.catalog, job.name, table);
   const auto file_of = [](const catalog::HiddenVersion& version) { return version.state.metadata_location; };
   std::erase_if(lasting, [&](const catalog::HiddenVersion& version) {
@@ -27,11 +28,11 @@ std::vector<catalog::HiddenVersion> lasting_hidden_versions(const Job& job, cons
 }
 
 Finding finding_of(const catalog::HiddenVersion& version) {
-  std::string message = std::format(
+  std::string message = formatted(
       "the catalog does not know this version of {}, {}: it was restored from a backup, or another catalog "
       "has "
       "the table too",
-      format::describe_time(version.state.metadata->last_updated_ms),
+      describe_time(version.state.metadata->last_updated_ms),
       version.is_ahead ? "which is newer than its own" : "and has had other commits since");
   if (!version.is_certain) message += ", or a writer died as it committed";
   message += version.is_ahead ? ". --repair goes on from it" : ". iceberg_scan reads it";
@@ -51,13 +52,13 @@ void check_catalog_pointer(const Job& job, CheckReport& report) {
   std::ranges::stable_partition(report.findings, &Finding::is_error);
 }
 
-Repair plan_catching_up(const Job& job, const std::string& current, const table::TableState& newer) {
+Repair plan_catching_up(const Job& job, const std::string& current, const TableState& newer) {
   const int64_t commits =
       catalog::metadata_version(newer.metadata_location) - catalog::metadata_version(current);
-  return {{std::format("Go forward to {}, which brings back {}. Do not if another catalog still uses it.",
-                       newer.metadata_location, format::count_of(commits, "commit"))},
+  return {{formatted("Go forward to {}, which brings back {}. Do not if another catalog still uses it.",
+                     newer.metadata_location, count_of(commits, "commit"))},
           [&job, current, newer] {
-            format::TableMetadata next = *newer.metadata;
+            TableMetadata next = *newer.metadata;
             next.metadata_log.push_back({next.last_updated_ms, newer.metadata_location});
             job.catalog->replace_metadata(job.name, {job.name.to_string(), current, newer.metadata, newer.io},
                                           next);

@@ -1,27 +1,28 @@
+// Plans how to register tables that the catalog has lost, or point one to a whole metadata file.
 #include "maintain/check/repair.h"
 
 #include <algorithm>
-#include <format>
 #include <iterator>
 #include <map>
 #include <ranges>
+
+#include "base/errors.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/plural.h"
+#include "base/runtime/warnings.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 #include "catalog/static_table.h"
-#include "format/errors.h"
-#include "format/plural.h"
 #include "maintain/check/catalog_pointer.h"
-#include "storage/paths.h"
 #include "storage/retry.h"
-#include "table/warnings.h"
 
 namespace bergy::maintain {
 namespace {
 
 /// Nothing for a file that is damaged, or a view's.
-std::optional<table::TableState> read_if_whole(const std::shared_ptr<storage::FileIO>& io,
-                                               const std::string& file) {
+std::optional<TableState> read_if_whole(const std::shared_ptr<FileIO>& io, const std::string& file) {
   try {
     return catalog::read_table("", file, io);
   } catch (const CorruptFileError&) {
@@ -30,25 +31,24 @@ std::optional<table::TableState> read_if_whole(const std::shared_ptr<storage::Fi
 }
 
 /// By UUID.
-using NewestVersions = std::map<std::string, table::TableState>;
+using NewestVersions = std::map<std::string, TableState>;
 
-void keep_if_newer(NewestVersions& newest, table::TableState version) {
-  table::TableState& known = newest[version.metadata->table_uuid];
+void keep_if_newer(NewestVersions& newest, TableState version) {
+  TableState& known = newest[version.metadata->table_uuid];
   if (!known.metadata || known.metadata->last_updated_ms <= version.metadata->last_updated_ms)
     known = std::move(version);
 }
 
 /// The newest whole version before the damaged one. Other engines may leave several tables in one folder.
-std::optional<table::TableState> version_before(const std::shared_ptr<storage::FileIO>& io,
-                                                const std::string& damaged) {
-  const std::string folder(storage::parent_of(damaged));
+std::optional<TableState> version_before(const std::shared_ptr<FileIO>& io, const std::string& damaged) {
+  const std::string folder(parent_of(damaged));
   const std::vector<catalog::MetadataFileName> files = catalog::list_metadata_files(*io, folder);
   const bool may_be_shared =
       std::ranges::adjacent_find(files, {}, &catalog::MetadataFileName::version) != files.end();
   NewestVersions candidates;
   for (const catalog::MetadataFileName& file : files | std::views::reverse) {
     if (!file.version || *file.version >= catalog::metadata_version(damaged)) continue;
-    std::optional<table::TableState> version = read_if_whole(io, std::format("{}/{}", folder, file.name));
+    std::optional<TableState> version = read_if_whole(io, formatted("{}/{}", folder, file.name));
     if (!version) continue;
     if (!may_be_shared) return version;
     candidates.try_emplace(version->metadata->table_uuid, *version);
@@ -60,20 +60,19 @@ std::optional<table::TableState> version_before(const std::shared_ptr<storage::F
     if (!uuid.empty() && remains.find(uuid) != std::string::npos) return version;
   }
   throw InvalidInputError(
-      std::format("cannot tell which of the tables in {} the file {} belongs to. Drop the table without "
-                  "PURGE, and give the right file to register_table",
-                  folder, storage::file_name_of(damaged)));
+      formatted("cannot tell which of the tables in {} the file {} belongs to. Drop the table without "
+                "PURGE, and give the right file to register_table",
+                folder, file_name_of(damaged)));
 }
 
 /// The newest whole version after one that is gone, as when the table has deleted the file that a backup of
 /// its catalog names.
-std::optional<table::TableState> version_after(const std::shared_ptr<storage::FileIO>& io,
-                                               const std::string& gone) {
-  const std::string folder(storage::parent_of(gone));
+std::optional<TableState> version_after(const std::shared_ptr<FileIO>& io, const std::string& gone) {
+  const std::string folder(parent_of(gone));
   NewestVersions candidates;
   for (const catalog::MetadataFileName& file : catalog::list_metadata_files(*io, folder)) {
     if (file.version <= catalog::metadata_version(gone)) continue;
-    if (auto version = read_if_whole(io, std::format("{}/{}", folder, file.name)))
+    if (auto version = read_if_whole(io, formatted("{}/{}", folder, file.name)))
       keep_if_newer(candidates, std::move(*version));
   }
   // Of several tables in one folder, nothing says which it was.
@@ -83,13 +82,13 @@ std::optional<table::TableState> version_after(const std::shared_ptr<storage::Fi
 }  // namespace
 
 Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const std::string& warehouse) {
-  const std::shared_ptr<storage::FileIO> io = catalog->file_io();
+  const std::shared_ptr<FileIO> io = catalog->file_io();
   std::set<std::string> folders;
   // A table that was given a `write.metadata.path` has left stale versions in its usual folder.
   NewestVersions apart;
-  for (const storage::ListedFile& file : io->list_tree(warehouse)) {
-    if (!catalog::parse_metadata_file_name(storage::file_name_of(file.location))) continue;
-    if (storage::file_name_of(storage::parent_of(file.location)) == "metadata") {
+  for (const ListedFile& file : io->list_tree(warehouse)) {
+    if (!catalog::parse_metadata_file_name(file_name_of(file.location))) continue;
+    if (file_name_of(parent_of(file.location)) == "metadata") {
       folders.insert(catalog::folder_of_metadata_file(file.location));
     } else if (const auto version = read_if_whole(io, file.location);
                version && catalog::lies_at_its_location(*version)) {
@@ -110,26 +109,26 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
   Repair repair;
   std::vector<std::pair<Identifier, std::string>> tables;
   for (const std::string& folder : folders) {
-    std::string parent = storage::relative_location(storage::parent_of(folder), warehouse).value_or("");
+    std::string parent = relative_location(parent_of(folder), warehouse).value_or("");
     std::ranges::replace(parent, '/', '.');
     if (parent.ends_with(".db")) parent.resize(parent.size() - 3);
     const auto leave_out = [&](const Error& error) {
-      table::warn(std::format("{} is left out: {}", folder, error.what()));
+      warn(formatted("{} is left out: {}", folder, error.what()));
     };
     try {
       const Identifier name(parent.empty() ? table::default_namespace() : Namespace(parent),
-                            std::string(storage::file_name_of(folder)));
+                            std::string(file_name_of(folder)));
       if (catalog->find_view(name)) continue;
-      const table::TableState found = catalog::load_static_table(folder, false, io);
+      const TableState found = catalog::load_static_table(folder, false, io);
       const auto other = apart.find(found.metadata->table_uuid);
       const bool is_stale =
           other != apart.end() && other->second.metadata->last_updated_ms > found.metadata->last_updated_ms;
       const std::string file = (is_stale ? other->second : found).metadata_location;
-      if (catalog->table_exists(name)) throw AlreadyExistsError(std::format("{} is taken", name.to_string()));
+      if (catalog->table_exists(name)) throw AlreadyExistsError(formatted("{} is taken", name.to_string()));
       repair.steps.push_back(
-          std::format("Register {} from {}. If it was dropped, it comes back.", name.to_string(), file));
+          formatted("Register {} from {}. If it was dropped, it comes back.", name.to_string(), file));
       tables.emplace_back(name, file);
-    } catch (const storage::AccessDeniedError& error) {
+    } catch (const AccessDeniedError& error) {
       leave_out(error);
     } catch (const IoError&) {
       throw;  // It says nothing about the table, which the next try may well find.
@@ -143,7 +142,7 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
         if (!catalog->namespace_exists(name.parent)) catalog->create_namespace(name.parent, {});
         catalog->register_table(name, file);
       } catch (const Error&) {
-        format::rethrow_with_context(std::format(
+        rethrow_with_context(formatted(
             "the repair is not finished (what it has restored stays; run it again): cannot register {}",
             name.to_string()));
       }
@@ -153,17 +152,17 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
 }
 
 Repair plan_earlier_metadata(const Job& job, const std::string& location) {
-  const std::shared_ptr<storage::FileIO> io = job.catalog->file_io();
-  const std::optional<table::TableState> earlier = version_before(io, location);
+  const std::shared_ptr<FileIO> io = job.catalog->file_io();
+  const std::optional<TableState> earlier = version_before(io, location);
   if (const auto later = io->exists(location) ? std::nullopt : version_after(io, location);
       later && (!earlier || earlier->metadata->table_uuid == later->metadata->table_uuid))
     return plan_catching_up(job, location, *later);
   if (!earlier) return {};
   const int64_t undone =
       catalog::metadata_version(location) - catalog::metadata_version(earlier->metadata_location);
-  return {{std::format("Go back to {}. That undoes the {} after it, whose rows cannot be counted.",
-                       earlier->metadata_location, format::count_of(undone, "commit"))},
-          [&job, base = table::TableState{job.name.to_string(), location, earlier->metadata, earlier->io}] {
+  return {{formatted("Go back to {}. That undoes the {} after it, whose rows cannot be counted.",
+                     earlier->metadata_location, count_of(undone, "commit"))},
+          [&job, base = TableState{job.name.to_string(), location, earlier->metadata, earlier->io}] {
             job.catalog->replace_metadata(job.name, base, *base.metadata);
           }};
 }

@@ -1,16 +1,17 @@
 #include "maintain/check/check.h"
 
 #include <algorithm>
-#include <format>
 #include <unordered_set>
-#include "format/plural.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/snapshot_index.h"
-#include "format/text.h"
-#include "format/values.h"
+
+#include "base/formatted.h"
+#include "base/plural.h"
+#include "base/text.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/values.h"
+#include "format/metadata/snapshot_index.h"
 #include "maintain/check/file_checks.h"
-#include "table/commit/removals.h"
+#include "table/commit/snapshots/removals.h"
 #include "table/progress/listing.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
@@ -19,7 +20,7 @@ namespace bergy::maintain {
 namespace {
 
 struct CheckedManifest {
-  format::ManifestFile listed;
+  ManifestFile listed;
   std::set<int64_t> snapshots;
   bool is_read = false;
   std::vector<DataFile> live;
@@ -27,7 +28,7 @@ struct CheckedManifest {
 
 class TableCheck {
  public:
-  TableCheck(const Job& job, table::TableState table, bool is_deep)
+  TableCheck(const Job& job, TableState table, bool is_deep)
       : job_(job),
         report_{std::move(table)},
         table_(report_.table),
@@ -83,31 +84,31 @@ class TableCheck {
     };
     for (const Schema& schema : metadata_.schemas) {
       require(
-          format::highest_field_id(schema.fields) <= metadata_.last_column_id, "wrong-counter",
-          std::format(
+          highest_field_id(schema.fields) <= metadata_.last_column_id, "wrong-counter",
+          formatted(
               "schema {} has a field id above last-column-id, so a new column would show an old one's values",
               schema.schema_id));
     }
-    const format::SnapshotIndex index(metadata_);
+    const SnapshotIndex index(metadata_);
     std::set<int64_t> ids;
     for (const auto& snapshot : metadata_.snapshots) {
       const int64_t id = snapshot->snapshot_id;
-      require(ids.insert(id).second, "duplicate-snapshot", std::format("snapshot {} is listed twice", id));
+      require(ids.insert(id).second, "duplicate-snapshot", formatted("snapshot {} is listed twice", id));
       require(snapshot->sequence_number <= metadata_.last_sequence_number, "wrong-counter",
-              std::format("snapshot {} has a sequence number above last-sequence-number", id));
+              formatted("snapshot {} has a sequence number above last-sequence-number", id));
       require(!snapshot->first_row_id ||
                   Int128{*snapshot->first_row_id} + snapshot->added_rows.value_or(0) <= metadata_.next_row_id,
-              "wrong-counter", std::format("snapshot {} has row ids above next-row-id", id));
+              "wrong-counter", formatted("snapshot {} has row ids above next-row-id", id));
       require(!snapshot->schema_id ||
                   std::ranges::count(metadata_.schemas, *snapshot->schema_id, &Schema::schema_id) > 0,
-              "missing-schema", std::format("the schema of snapshot {} is not listed", id));
+              "missing-schema", formatted("the schema of snapshot {} is not listed", id));
       const Snapshot* parent = index.find(snapshot->parent_snapshot_id.value_or(id));
       require(parent == nullptr || parent == snapshot.get() || snapshot->sequence_number == 0 ||
                   parent->sequence_number < snapshot->sequence_number,
-              "wrong-sequence-number", std::format("snapshot {} is not numbered after its parent", id));
+              "wrong-sequence-number", formatted("snapshot {} is not numbered after its parent", id));
     }
     for (const auto* files : {&metadata_.statistics, &metadata_.partition_statistics}) {
-      for (const format::StatisticsFile& file : *files) {
+      for (const StatisticsFile& file : *files) {
         if (table_.io->exists(file.path)) continue;
         add({false, table::progress::is_record_file(file) ? "missing-progress" : "missing-statistics",
              file.path, "it does not exist"});
@@ -117,10 +118,10 @@ class TableCheck {
 
   void read_list(const Snapshot& snapshot) {
     try {
-      for (const format::ManifestFile& listed : table::load_stored_manifests(table_, snapshot)) {
+      for (const ManifestFile& listed : table::load_stored_manifests(table_, snapshot)) {
         if (listed.sequence_number > snapshot.sequence_number)
           add({true, "wrong-sequence-number", snapshot.manifest_list,
-               std::format("it numbers {} after its own snapshot", listed.path)},
+               formatted("it numbers {} after its own snapshot", listed.path)},
               {snapshot.snapshot_id});
         const std::scoped_lock lock(mutex_);
         CheckedManifest& manifest = manifests_.try_emplace(listed.path, listed).first->second;
@@ -133,7 +134,7 @@ class TableCheck {
   }
 
   void read_manifest(CheckedManifest& manifest) {
-    const format::ManifestFile& listed = manifest.listed;
+    const ManifestFile& listed = manifest.listed;
     std::map<std::string, Finding> findings;
     const auto note = [&](bool is_error, const std::string& code, std::string message) {
       findings.try_emplace(code, Finding{is_error, code, listed.path, std::move(message)});
@@ -141,48 +142,47 @@ class TableCheck {
     try {
       const std::vector<Field> fields = metadata_.partition_fields(metadata_.spec(listed.spec_id));
       table::for_each_stored_entry(
-          table_, listed,
-          is_deep_ ? format::ManifestReadOptions() : format::ManifestReadOptions{std::vector<int32_t>()},
-          [&](format::ManifestEntry& entry) {
+          table_, listed, is_deep_ ? ManifestReadOptions() : ManifestReadOptions{std::vector<int32_t>()},
+          [&](ManifestEntry& entry) {
             if (!entry.is_live()) return;
             const DataFile& file = manifest.live.emplace_back(entry.file);
             if (file.data_sequence_number > listed.sequence_number)
-              note(true, "wrong-sequence-number", std::format("it numbers {} after itself", file.path));
-            if (file.is_data() != (listed.content == format::ManifestContent::kData))
-              note(true, "wrong-content", std::format("it is not the kind of manifest for {}", file.path));
+              note(true, "wrong-sequence-number", formatted("it numbers {} after itself", file.path));
+            if (file.is_data() != (listed.content == ManifestContent::kData))
+              note(true, "wrong-content", formatted("it is not the kind of manifest for {}", file.path));
             if (!is_within_summaries(listed, fields, file))
               note(true, "wrong-partition-range",
-                   std::format("its manifest list leaves out the partition of {}", file.path));
+                   formatted("its manifest list leaves out the partition of {}", file.path));
           });
       manifest.is_read = true;
       if (const int64_t size = table_.io->open(listed.path, listed.length)->size(); size != listed.length)
         note(false, "wrong-size",
-             std::format("it has {} bytes, and its manifest list says {}", size, listed.length));
+             formatted("it has {} bytes, and its manifest list says {}", size, listed.length));
       if (listed.added_files_count && listed.existing_files_count &&
           int64_t{*listed.added_files_count} + *listed.existing_files_count != std::ssize(manifest.live))
         note(false, "wrong-count",
-             std::format("it has {}, and its manifest list says otherwise",
-                         format::count_of(std::ssize(manifest.live), "live file")));
+             formatted("it has {}, and its manifest list says otherwise",
+                       count_of(std::ssize(manifest.live), "live file")));
     } catch (const std::exception&) {
       findings = {{"", damage_of(listed.path)}};
     }
     for (auto& [code, finding] : findings) add(std::move(finding), manifest.snapshots);
   }
 
-  static bool is_within_summaries(const format::ManifestFile& manifest, const std::vector<Field>& fields,
+  static bool is_within_summaries(const ManifestFile& manifest, const std::vector<Field>& fields,
                                   const DataFile& file) {
     for (size_t i = 0; manifest.partitions.size() == fields.size() && i < fields.size(); ++i) {
-      const format::PartitionSummary& summary = manifest.partitions[i];
+      const PartitionSummary& summary = manifest.partitions[i];
       const Value& value = file.partition[i];
-      if (fields[i].type.kind() == TypeKind::kUnknown || format::is_nan(value)) continue;
+      if (fields[i].type.kind() == TypeKind::kUnknown || is_nan(value)) continue;
       if (value.is_null() && !summary.contains_null) return false;
       const auto bound = [&](const std::optional<std::string>& bytes) {
-        return bytes ? format::from_bytes(*bytes, fields[i].type) : Value();
+        return bytes ? from_bytes(*bytes, fields[i].type) : Value();
       };
       const Value lower = bound(summary.lower_bound);
       const Value upper = bound(summary.upper_bound);
-      if (value.is_null() || lower.is_null() || upper.is_null() || format::is_nan(lower)) continue;
-      if (format::compare(value, lower) < 0 || format::compare(value, upper) > 0) return false;
+      if (value.is_null() || lower.is_null() || upper.is_null() || is_nan(lower)) continue;
+      if (compare(value, lower) < 0 || compare(value, upper) > 0) return false;
     }
     return true;
   }
@@ -227,18 +227,18 @@ class TableCheck {
     std::map<std::string, int64_t> totals{
         {"total-data-files", 0}, {"total-delete-files", 0}, {"total-records", 0}};
     for (const CheckedManifest* manifest : lists_[snapshot.snapshot_id]) {
-      const bool is_data = manifest->listed.content == format::ManifestContent::kData;
+      const bool is_data = manifest->listed.content == ManifestContent::kData;
       totals[is_data ? "total-data-files" : "total-delete-files"] += std::ssize(manifest->live);
       int64_t rows = 0;
       for (const DataFile& file : manifest->live) rows += is_data ? file.record_count : 0;
       totals["total-records"] += rows;
     }
     for (const auto& [key, total] : totals) {
-      if (const auto stated = table::find_property(snapshot.summary, key);
-          stated && format::parse_integer(*stated) != total) {
+      if (const auto stated = find_property(snapshot.summary, key);
+          stated && parse_integer(*stated) != total) {
         add({false, "wrong-summary", table_.metadata_location,
-             std::format("snapshot {} says that {} is {}, and it is {}", snapshot.snapshot_id, key, *stated,
-                         total)},
+             formatted("snapshot {} says that {} is {}, and it is {}", snapshot.snapshot_id, key, *stated,
+                       total)},
             {snapshot.snapshot_id});
       }
     }
@@ -251,7 +251,7 @@ class TableCheck {
       for (const DataFile& file : manifest->live) {
         if (file.is_data() && !paths.insert(file.path).second) {
           add({false, "duplicate-file", file.path,
-               std::format("snapshot {} lists it twice, so its rows count twice", snapshot.snapshot_id)},
+               formatted("snapshot {} lists it twice, so its rows count twice", snapshot.snapshot_id)},
               {snapshot.snapshot_id});
         } else if (file.is_deletion_vector() && !with_vector.insert(file.referenced_data_file).second) {
           add({true, "duplicate-vector", file.referenced_data_file, "it has two deletion vectors"},
@@ -263,8 +263,8 @@ class TableCheck {
 
   const Job& job_;
   CheckReport report_;
-  const table::TableState& table_;
-  const format::TableMetadata& metadata_;
+  const TableState& table_;
+  const TableMetadata& metadata_;
   bool is_deep_;
   std::mutex mutex_;
   std::map<std::string, CheckedManifest> manifests_;
@@ -292,7 +292,7 @@ const Snapshot* CheckReport::newest_whole(int64_t snapshot_id) const {
   return nullptr;
 }
 
-CheckReport check_table(const Job& job, table::TableState table, bool is_deep) {
+CheckReport check_table(const Job& job, TableState table, bool is_deep) {
   return TableCheck(job, std::move(table), is_deep).run();
 }
 

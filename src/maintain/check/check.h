@@ -1,3 +1,4 @@
+// Looks for damage in a table's metadata and files, and says which snapshots it affects.
 #pragma once
 
 #include <map>
@@ -5,6 +6,7 @@
 #include <set>
 #include <string>
 #include <vector>
+
 #include "maintain/job.h"
 
 namespace bergy::maintain {
@@ -25,7 +27,7 @@ struct Finding {
 };
 
 struct CheckReport {
-  table::TableState table;
+  TableState table;
   int64_t manifests = 0;
   int64_t files = 0;
   std::vector<Finding> findings;
@@ -38,6 +40,6 @@ struct CheckReport {
 };
 
 /// Verifies every snapshot against the specification and its files. With `is_deep` it reads every row.
-CheckReport check_table(const Job& job, table::TableState table, bool is_deep);
+CheckReport check_table(const Job& job, TableState table, bool is_deep);
 
 }  // namespace bergy::maintain

@@ -2,19 +2,20 @@
 
 #include <arrow/array/array_binary.h>
 #include <arrow/record_batch.h>
-#include <format>
-#include "data/read/column_selection.h"
+
+#include "base/formatted.h"
+#include "base/plural.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
+#include "bergy/engine/values.h"
+#include "data/read/columns/column_selection.h"
 #include "data/read/file_rows.h"
 #include "data/stored_checksums.h"
 #include "data/write/keys.h"
 #include "data/write/metrics.h"
-#include "format/deletion_vector.h"
-#include "format/manifest.h"
-#include "format/plural.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/value_text.h"
-#include "format/values.h"
+#include "format/manifests/manifest.h"
+#include "format/puffin/deletion_vector.h"
 #include "rows/write/delete_files.h"
 
 namespace bergy::maintain {
@@ -27,7 +28,7 @@ class FileCheck {
 
   std::vector<Finding> run(bool is_deep) {
     try {
-      const std::shared_ptr<storage::InputFile> input = data::open_input(context_, file_);
+      const std::shared_ptr<InputFile> input = data::open_input(context_, file_);
       if (file_.is_deletion_vector()) {
         check_vector(*input);
       } else if (is_deep || file_.format == FileFormat::kAvro) {
@@ -38,8 +39,7 @@ class FileCheck {
       }
       if (input->size() != file_.file_size_in_bytes)
         add(false, "wrong-size",
-            std::format("it has {} bytes, and its manifest says {}", input->size(),
-                        file_.file_size_in_bytes));
+            formatted("it has {} bytes, and its manifest says {}", input->size(), file_.file_size_in_bytes));
     } catch (const std::exception&) {
       findings_.push_back(damage_of(file_.path));
     }
@@ -55,16 +55,15 @@ class FileCheck {
   void compare_count(int64_t rows) {
     if (rows != file_.record_count)
       add(rows < file_.record_count && !file_.is_deletion_vector(), "wrong-count",
-          std::format("it has {}, and its manifest says {}", format::count_of(rows, "row"),
-                      file_.record_count));
+          formatted("it has {}, and its manifest says {}", count_of(rows, "row"), file_.record_count));
   }
 
-  void check_vector(storage::InputFile& input) {
+  void check_vector(InputFile& input) {
     const int64_t size = file_.content_size_in_bytes.value_or(-1);
     if (size < 0 || size > input.size()) throw CorruptFileError("it is shorter than its deletion vector");
     std::string blob(size, '\0');
     input.read_at(file_.content_offset.value_or(-1), blob);
-    compare_count(static_cast<int64_t>(format::decode_deletion_vector(blob).cardinality()));
+    compare_count(static_cast<int64_t>(decode_deletion_vector(blob).cardinality()));
   }
 
   Schema schema_to_read() const {
@@ -137,11 +136,11 @@ class FileCheck {
       const Field& field = fields[checked[i]];
       const Value& recorded = file_.partition[checked[i]];
       if (recorded == actual[i] ||
-          (!recorded.is_null() && !actual[i].is_null() && format::compare(recorded, actual[i]) == 0))
+          (!recorded.is_null() && !actual[i].is_null() && compare(recorded, actual[i]) == 0))
         continue;
       add(true, "wrong-partition",
-          std::format("it has a row whose {} is {}, and its manifest says {}", field.name,
-                      format::to_text(actual[i], field.type), format::to_text(recorded, field.type)));
+          formatted("it has a row whose {} is {}, and its manifest says {}", field.name,
+                    to_text(actual[i], field.type), to_text(recorded, field.type)));
       return false;
     }
     return true;
@@ -151,30 +150,29 @@ class FileCheck {
   void compare_statistics(const Field& field, const ColumnStats& counted, int64_t rows) {
     const std::optional<ColumnStats> stats = file_.stats.find(field.id);
     if (!stats || field.type.kind() > TypeKind::kBinary) return;
-    const format::ValueRange recorded = format::range_of(*stats, field.type, file_.record_count);
-    const format::ValueRange actual = format::range_of(counted, field.type, rows);
+    const ValueRange recorded = range_of(*stats, field.type, file_.record_count);
+    const ValueRange actual = range_of(counted, field.type, rows);
     const auto is_before = [](const Value& left, const Value& right) {
-      return !left.is_null() && !right.is_null() && format::compare(left, right) < 0;
+      return !left.is_null() && !right.is_null() && compare(left, right) < 0;
     };
     if (is_before(actual.lower, recorded.lower) || is_before(recorded.upper, actual.upper)) {
       add(true, "wrong-bounds",
-          std::format("its {} goes from {} to {}, and its manifest says from {} to {}", field.name,
-                      format::to_text(actual.lower, field.type), format::to_text(actual.upper, field.type),
-                      format::to_text(recorded.lower, field.type),
-                      format::to_text(recorded.upper, field.type)));
+          formatted("its {} goes from {} to {}, and its manifest says from {} to {}", field.name,
+                    to_text(actual.lower, field.type), to_text(actual.upper, field.type),
+                    to_text(recorded.lower, field.type), to_text(recorded.upper, field.type)));
       // A delete changes no row once the files that its rows or its bounds name are gone.
       findings_.back().data_files = data_files_;
-      if (const std::string_view path = format::referenced_data_file(file_); !path.empty())
+      if (const std::string_view path = referenced_data_file(file_); !path.empty())
         findings_.back().data_files.emplace(path);
     } else if (rows > 0 && ((counted.null_count > 0 && !recorded.may_have_null) ||
                             (counted.nan_count > 0 && !recorded.may_have_nan) ||
                             (!actual.lower.is_null() && !recorded.may_have_ordinary))) {
-      add(true, "wrong-bounds", std::format("its manifest miscounts the NULLs or NaNs of {}", field.name));
+      add(true, "wrong-bounds", formatted("its manifest miscounts the NULLs or NaNs of {}", field.name));
     }
   }
 
   const data::ScanContext& context_;
-  const format::TableMetadata& metadata_;
+  const TableMetadata& metadata_;
   const DataFile& file_;
   std::vector<Finding> findings_;
   /// Those that the rows of a position delete file name.

@@ -1,3 +1,4 @@
+// Verifies one data or delete file against its manifest entry.
 #pragma once
 
 #include "bergy/data_file.h"

@@ -1,17 +1,18 @@
 #include "maintain/check/repair.h"
 
 #include <algorithm>
-#include <format>
-#include "format/counts.h"
-#include "format/partition_spec.h"
-#include "format/plural.h"
-#include "format/schema.h"
-#include "format/text.h"
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/plural.h"
+#include "base/text.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/schemas.h"
+#include "format/manifests/counts.h"
 #include "maintain/restate.h"
 #include "maintain/rewrite/rewrite_rows.h"
-#include "storage/paths.h"
 #include "table/commit/operation.h"
-#include "table/commit/snapshot_writer.h"
+#include "table/commit/snapshots/snapshot_writer.h"
 #include "table/progress/upkeep.h"
 #include "table/properties.h"
 #include "table/scan/delete_index.h"
@@ -20,7 +21,6 @@
 namespace bergy::maintain {
 namespace {
 
-using format::count_of;
 using Change = std::function<void(table::Transaction&)>;
 
 struct Option {
@@ -35,7 +35,7 @@ struct ChangedRows {
 
   void count(bool are_data, bool are_added, int64_t rows) {
     int64_t& sum = are_data && are_added ? added : deleted;
-    if (are_data || are_added) sum = format::checked_sum(sum, std::max<int64_t>(rows, 0), "row counts");
+    if (are_data || are_added) sum = checked_sum(sum, std::max<int64_t>(rows, 0), "row counts");
   }
 };
 
@@ -53,23 +53,23 @@ bool can_read(const std::function<void()>& read) {
 
 /// What undoing the snapshot costs. A writer's own figures may be too low, which would make a good commit
 /// seem cheap to undo, so they stand in only for what cannot be read.
-ChangedRows rows_changed_by(const table::TableState& table, const Snapshot& snapshot) {
+ChangedRows rows_changed_by(const TableState& table, const Snapshot& snapshot) {
   ChangedRows rows;
   table::Manifests manifests;
   if (!can_read([&] { manifests = table::load_stored_manifests(table, snapshot); })) {
     const auto stated = [&](std::string_view key) {
-      return format::parse_integer(table::string_property(snapshot.summary, key, "")).value_or(0);
+      return parse_integer(string_property(snapshot.summary, key, "")).value_or(0);
     };
     rows.count(true, true, stated("added-records"));
     for (const char* key : {"deleted-records", "added-position-deletes", "added-equality-deletes"})
       rows.count(true, false, stated(key));
   }
-  for (const format::ManifestFile& manifest : manifests) {
+  for (const ManifestFile& manifest : manifests) {
     if (manifest.added_snapshot_id.value_or(snapshot.snapshot_id) != snapshot.snapshot_id) continue;
-    const bool are_data = manifest.content == format::ManifestContent::kData;
+    const bool are_data = manifest.content == ManifestContent::kData;
     const ChangedRows before = rows;
-    const auto count_entry = [&](const format::ManifestEntry& entry) {
-      if (entry.snapshot_id == snapshot.snapshot_id && entry.status != format::EntryStatus::kExisting)
+    const auto count_entry = [&](const ManifestEntry& entry) {
+      if (entry.snapshot_id == snapshot.snapshot_id && entry.status != EntryStatus::kExisting)
         rows.count(are_data, entry.is_live(), entry.file.record_count);
     };
     if (can_read([&] { table::for_each_entry(table, manifest, {std::vector<int32_t>()}, count_entry); }))
@@ -90,7 +90,7 @@ class HeadRepair {
         table_(report.table),
         head_(head),
         refs_(std::move(refs)),
-        names_(format::join(refs_, " and ")) {
+        names_(join(refs_, " and ")) {
     for (const Finding& finding : report.findings) {
       if (finding.is_error && finding.snapshots.contains(head.snapshot_id))
         codes_[finding.file].insert(finding.code);
@@ -103,10 +103,10 @@ class HeadRepair {
     if (std::optional<Option> back = rolled_back(); back && (!best || back->lost_rows < best->lost_rows))
       best = back;
     if (best) return *best;
-    return {std::format("Remove {}: nothing of it can be read. That costs all its rows.", names_), 0,
+    return {formatted("Remove {}: nothing of it can be read. That costs all its rows.", names_), 0,
             [refs = refs_](table::Transaction& transaction) {
               for (const std::string& ref : refs)
-                transaction.edit("the repair", [ref](const table::TableState&) {
+                transaction.edit("the repair", [ref](const TableState&) {
                   return table::MetadataUpdates{table::update::RemoveSnapshotRef{ref}};
                 });
             }};
@@ -127,12 +127,12 @@ class HeadRepair {
       added += rows.added;
       deleted += rows.deleted;
     }
-    return Option{std::format("Move {} back to {}. That undoes {}, which added {} and deleted {}.", names_,
-                              table::describe_snapshot(*table_.metadata, whole->snapshot_id),
-                              count_of(commits, "commit"), count_of(added, "row"), deleted),
+    return Option{formatted("Move {} back to {}. That undoes {}, which added {} and deleted {}.", names_,
+                            table::describe_snapshot(*table_.metadata, whole->snapshot_id),
+                            count_of(commits, "commit"), count_of(added, "row"), deleted),
                   added + deleted, [refs = refs_, id = whole->snapshot_id](table::Transaction& transaction) {
                     for (const std::string& ref : refs)
-                      transaction.edit("the repair", [=](const table::TableState& table) {
+                      transaction.edit("the repair", [=](const TableState& table) {
                         return table::MetadataUpdates{table::move_branch(*table.metadata, ref, id)};
                       });
                   }};
@@ -147,9 +147,9 @@ class HeadRepair {
   std::string describe_loss(const DataFile& file) const {
     const PartitionSpec& spec = table_.metadata->spec(file.spec_id);
     const std::string partition =
-        format::partition_path(spec, table_.metadata->partition_fields(spec), file.partition);
-    return std::format("{} of {}{}", count_of(file.record_count, "row"), storage::file_name_of(file.path),
-                       partition.empty() ? "" : " in " + partition);
+        partition_path(spec, table_.metadata->partition_fields(spec), file.partition);
+    return formatted("{} of {}{}", count_of(file.record_count, "row"), file_name_of(file.path),
+                     partition.empty() ? "" : " in " + partition);
   }
 
   /// Nothing if it cannot be known which rows were deleted.
@@ -158,21 +158,21 @@ class HeadRepair {
     Option option;
     std::vector<std::string> losses;
     table::Manifests manifests;
-    for (const format::ManifestFile& manifest : table::load_stored_manifests(table_, head_)) {
+    for (const ManifestFile& manifest : table::load_stored_manifests(table_, head_)) {
       if (!is_lost(manifest.path)) {
         manifests.push_back(manifest);
         continue;
       }
-      if (manifest.content == format::ManifestContent::kDeletes) return std::nullopt;
-      const int64_t rows = format::checked_sum(manifest.added_rows_count.value_or(0),
-                                               manifest.existing_rows_count.value_or(0), "row counts");
-      option.lost_rows = format::checked_sum(option.lost_rows, rows, "row counts");
+      if (manifest.content == ManifestContent::kDeletes) return std::nullopt;
+      const int64_t rows = checked_sum(manifest.added_rows_count.value_or(0),
+                                       manifest.existing_rows_count.value_or(0), "row counts");
+      option.lost_rows = checked_sum(option.lost_rows, rows, "row counts");
       losses.push_back(
-          std::format("{} of the files in {}", count_of(rows, "row"), storage::file_name_of(manifest.path)));
+          formatted("{} of the files in {}", count_of(rows, "row"), file_name_of(manifest.path)));
     }
-    std::vector<format::ManifestEntry> entries = table::live_entries(table_, manifests);
+    std::vector<ManifestEntry> entries = table::live_entries(table_, manifests);
     table::DeleteFiles deletes;
-    for (format::ManifestEntry& entry : entries) {
+    for (ManifestEntry& entry : entries) {
       if (codes_.contains(entry.file.path)) entry.file.stats.clear();
       if (!entry.file.is_data()) deletes.push_back(std::make_shared<const DataFile>(entry.file));
     }
@@ -181,7 +181,7 @@ class HeadRepair {
                             .schema_id = head_.schema_id.value_or(table_.metadata->current_schema_id),
                             .description = "the repair"};
     std::vector<ScanTask> misfiled;
-    for (const format::ManifestEntry& entry : entries) {
+    for (const ManifestEntry& entry : entries) {
       const DataFile& file = entry.file;
       const table::DeleteFiles applying = file.is_data() ? index.deletes_for(file) : table::DeleteFiles();
       // Without its delete file, a data file would show rows that were deleted.
@@ -199,9 +199,9 @@ class HeadRepair {
     if (losses.size() > kMostListed)
       losses.insert(losses.erase(losses.begin() + kMostListed, losses.end()), "and more");
     option.step = losses.empty()
-                      ? std::format("Record the files of {} afresh. That costs no row.", names_)
-                      : std::format("Go on with {} without the damaged files. That costs up to {}: {}.",
-                                    names_, count_of(option.lost_rows, "row"), format::join(losses, "; "));
+                      ? formatted("Record the files of {} afresh. That costs no row.", names_)
+                      : formatted("Go on with {} without the damaged files. That costs up to {}: {}.", names_,
+                                  count_of(option.lost_rows, "row"), join(losses, "; "));
     option.change = [&job = job_, &table = table_, restatement,
                      misfiled](table::Transaction& transaction) mutable {
       restatement.added = rewrite_in_schema(job, table, restatement.schema_id, misfiled);
@@ -212,23 +212,23 @@ class HeadRepair {
 
   const Job& job_;
   const CheckReport& report_;
-  const table::TableState& table_;
+  const TableState& table_;
   const Snapshot& head_;
   std::vector<std::string> refs_;
   std::string names_;
   std::map<std::string, std::set<std::string>> codes_;
 };
 
-Repair plan_counters(const Job& job, const table::TableState& table) {
+Repair plan_counters(const Job& job, const TableState& table) {
   return {{"Raise the counters in the metadata above all ids that are in use. That costs no row."}, [&] {
-            format::TableMetadata next = *table.metadata;
+            TableMetadata next = *table.metadata;
             for (const Schema& schema : next.schemas)
-              next.last_column_id = std::max(next.last_column_id, format::highest_field_id(schema.fields));
+              next.last_column_id = std::max(next.last_column_id, highest_field_id(schema.fields));
             for (const auto& snapshot : next.snapshots) {
               next.last_sequence_number = std::max(next.last_sequence_number, snapshot->sequence_number);
-              next.next_row_id = std::max(next.next_row_id,
-                                          format::checked_sum(snapshot->first_row_id.value_or(0),
-                                                              snapshot->added_rows.value_or(0), "row ids"));
+              next.next_row_id =
+                  std::max(next.next_row_id, checked_sum(snapshot->first_row_id.value_or(0),
+                                                         snapshot->added_rows.value_or(0), "row ids"));
             }
             job.catalog->replace_metadata(job.name, table, next);
           }};
@@ -239,7 +239,7 @@ Repair plan_counters(const Job& job, const table::TableState& table) {
 Repair plan_repair(const Job& job, const CheckReport& report) {
   if (std::ranges::count(report.findings, "wrong-counter", &Finding::code) > 0)
     return plan_counters(job, report.table);
-  const format::TableMetadata& metadata = *report.table.metadata;
+  const TableMetadata& metadata = *report.table.metadata;
   std::map<int64_t, std::vector<std::string>> damaged_heads;
   for (const auto& [name, ref] : metadata.refs) {
     if (!report.is_whole(ref.snapshot_id)) damaged_heads[ref.snapshot_id].push_back(name);
@@ -256,14 +256,14 @@ Repair plan_repair(const Job& job, const CheckReport& report) {
     if (!report.is_whole(snapshot->snapshot_id)) damaged.snapshot_ids.push_back(snapshot->snapshot_id);
   }
   if (damaged.snapshot_ids.empty()) return {};
-  repair.steps.push_back(std::format("Remove {} from the history.",
-                                     count_of(std::ssize(damaged.snapshot_ids), "damaged snapshot")));
+  repair.steps.push_back(formatted("Remove {} from the history.",
+                                   count_of(std::ssize(damaged.snapshot_ids), "damaged snapshot")));
   repair.apply = [&job, &report, changes, damaged] {
     table::Transaction transaction = job.begin(report.table);
     require_same_history(transaction, report.table);
     for (const Change& change : changes) change(transaction);
     table::progress::edit_history(transaction, "the repair",
-                                  [&](const table::TableState&) { return table::MetadataUpdates{damaged}; });
+                                  [&](const TableState&) { return table::MetadataUpdates{damaged}; });
     transaction.commit();
   };
   return repair;

@@ -1,8 +1,10 @@
+// Plans the smallest fix for what a check found, and says what it would cost.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
+
 #include "maintain/check/check.h"
 
 namespace bergy::maintain {

@@ -1,8 +1,9 @@
 #include "maintain/cleanup/deletion.h"
 
 #include <algorithm>
-#include <format>
 #include <tuple>
+
+#include "base/formatted.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 #include "catalog/ownership/registration.h"
@@ -11,28 +12,28 @@
 
 namespace bergy::maintain {
 
-bool collects_garbage(const Job& job, const table::TableState& table) {
-  return table::bool_property(table.metadata->properties, "gc.enabled", true) &&
+bool collects_garbage(const Job& job, const TableState& table) {
+  return bool_property(table.metadata->properties, "gc.enabled", true) &&
          !catalog::find_registration(*job.catalog, job.name, *table.metadata);
 }
 
-catalog::Ownership require_may_delete(const Job& job, const table::TableState& table, std::string_view work) {
+catalog::Ownership require_may_delete(const Job& job, const TableState& table, std::string_view work) {
   catalog::require_not_moved(table);
-  if (!table::bool_property(table.metadata->properties, "gc.enabled", true))
-    throw InvalidInputError(std::format(
-        "cannot {}: {} has gc.enabled=false, so other tables may use its files", work, table.name));
+  if (!bool_property(table.metadata->properties, "gc.enabled", true))
+    throw InvalidInputError(
+        formatted("cannot {}: {} has gc.enabled=false, so other tables may use its files", work, table.name));
   if (const auto reason = catalog::reason_to_keep_files(*job.catalog, job.name, table)) {
-    throw InvalidInputError(std::format("cannot {}: {} {}{}{}", work, table.name, reason->fact,
-                                        reason->way_out.empty() ? "" : ". ", reason->way_out));
+    throw InvalidInputError(formatted("cannot {}: {} {}{}{}", work, table.name, reason->fact,
+                                      reason->way_out.empty() ? "" : ". ", reason->way_out));
   }
   try {
     return {*job.catalog, job.name, table};
   } catch (const InvalidInputError& error) {
-    throw InvalidInputError(std::format("cannot {}: {}", work, error.what()));
+    throw InvalidInputError(formatted("cannot {}: {}", work, error.what()));
   }
 }
 
-void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files) {
+void delete_files(const Job& job, const TableState& table, std::vector<NamedFile> files) {
   constexpr size_t kFilesAtOnce = 250;
   // The directory catalog takes a version's file as proof that no later version has been deleted.
   const auto versions = std::ranges::partition(

@@ -1,17 +1,19 @@
+// The checks that come before maintenance deletes files, and the deleting itself.
 #pragma once
 
 #include <string_view>
 #include <vector>
+
 #include "catalog/ownership/ownership.h"
 #include "maintain/inventory.h"
 
 namespace bergy::maintain {
 
 /// False if the table says that its files are not its to delete, which routine upkeep takes for no error.
-bool collects_garbage(const Job& job, const table::TableState& table);
+bool collects_garbage(const Job& job, const TableState& table);
 /// Gives which files may be deleted. Throws InvalidInputError under `gc.enabled=false`, if there is a
 /// `catalog::reason_to_keep_files`, or as OwnFolders does. The job must outlive the result.
-catalog::Ownership require_may_delete(const Job& job, const table::TableState& table, std::string_view work);
+catalog::Ownership require_may_delete(const Job& job, const TableState& table, std::string_view work);
 
 /// Takes out the files that someone else uses.
 template <typename File>
@@ -24,6 +26,6 @@ void spare_used(std::vector<File>& files, const catalog::Ownership& ownership,
   std::erase_if(files, [&](const File& file) { return used.contains(file.location); });
 }
 
-void delete_files(const Job& job, const table::TableState& table, std::vector<NamedFile> files);
+void delete_files(const Job& job, const TableState& table, std::vector<NamedFile> files);
 
 }  // namespace bergy::maintain

@@ -1,12 +1,13 @@
 #include "maintain/cleanup/expire.h"
 
 #include <algorithm>
-#include <format>
+
+#include "base/errors.h"
+#include "base/formatted.h"
+#include "base/time/clock.h"
 #include "catalog/full_disk.h"
-#include "format/errors.h"
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/recent_states.h"
-#include "table/clock.h"
 #include "table/evolve/expiry.h"
 #include "table/evolve/refs.h"
 #include "table/progress/upkeep.h"
@@ -22,11 +23,11 @@ class Expiry {
       throw InvalidInputError("retain_last must be at least 1");
   }
 
-  table::MetadataUpdates updates_for(const table::TableState& table) {
+  table::MetadataUpdates updates_for(const TableState& table) {
     ownership_ = require_may_delete(job_, table, "expire snapshots");
-    const format::TableMetadata& metadata = *table.metadata;
+    const TableMetadata& metadata = *table.metadata;
     const int64_t age =
-        table::integer_property(metadata.properties, "history.expire.max-snapshot-age-ms", 5 * kDayMs);
+        integer_property(metadata.properties, "history.expire.max-snapshot-age-ms", 5 * kDayMs);
     table::MetadataUpdates updates = table::choose_expired(
         metadata, options_.older_than_ms.value_or(now_ - age), options_.retain_last, now_);
     if (!options_.older_than_ms) spare_recent_states(table, age, updates);
@@ -37,7 +38,7 @@ class Expiry {
     } catch (const CancelledError&) {
       throw;
     } catch (const Error&) {
-      format::rethrow_with_context(std::format(
+      rethrow_with_context(formatted(
           "cannot expire snapshots of {}, and nothing was deleted (see `bergy check`)", table.name));
     }
     if (options_.clean_expired_metadata)
@@ -46,7 +47,7 @@ class Expiry {
   }
 
   /// The files that only the snapshots that `after` lacks had.
-  std::vector<NamedFile> garbage(const table::TableState& before, const table::TableState& after) {
+  std::vector<NamedFile> garbage(const TableState& before, const TableState& after) {
     std::set<int64_t> kept;
     for (const auto& snapshot : after.metadata->snapshots) kept.insert(snapshot.id());
     const FileSet candidates = inventory_.files_of(
@@ -63,8 +64,7 @@ class Expiry {
 
  private:
   /// A time that is given means what it does in Spark, where a snapshot is as old as its making.
-  void spare_recent_states(const table::TableState& table, int64_t age,
-                           table::MetadataUpdates& updates) const {
+  void spare_recent_states(const TableState& table, int64_t age, table::MetadataUpdates& updates) const {
     auto* expired = updates.empty() ? nullptr : std::get_if<table::update::RemoveSnapshots>(&updates.back());
     if (expired == nullptr) return;
     const std::set<int64_t> recent = recently_current(job_, table, age, now_);
@@ -72,18 +72,18 @@ class Expiry {
     if (expired->snapshot_ids.empty()) updates.pop_back();
   }
 
-  table::update::RemoveSnapshots named_snapshots(const table::TableState& table) const {
+  table::update::RemoveSnapshots named_snapshots(const TableState& table) const {
     for (const int64_t id : options_.snapshot_ids) {
       table::require_snapshot(table, id);
       for (const auto& [name, ref] : table.metadata->refs) {
         if (ref.snapshot_id == id)
-          throw InvalidInputError(std::format("cannot expire snapshot {}: {} points to it", id, name));
+          throw InvalidInputError(formatted("cannot expire snapshot {}: {} points to it", id, name));
       }
     }
     return {options_.snapshot_ids};
   }
 
-  void remove_unused_layouts(const format::TableMetadata& next, table::MetadataUpdates& updates) const {
+  void remove_unused_layouts(const TableMetadata& next, table::MetadataUpdates& updates) const {
     std::vector<const Snapshot*> snapshots;
     std::set<int32_t> schemas{next.current_schema_id};
     for (const auto& snapshot : next.snapshots)
@@ -111,16 +111,16 @@ class Expiry {
   Inventory inventory_;
   std::optional<catalog::Ownership> ownership_;
   const ExpireOptions& options_;
-  int64_t now_ = table::now_ms();
+  int64_t now_ = now_ms();
 };
 
 }  // namespace
 
 ExpiryPlan plan_expiry(const Job& job, const ExpireOptions& options) {
   Expiry expiry(job, options);
-  const table::TableState before = job.load();
-  table::TableState after = before;
-  after.metadata = std::make_shared<format::TableMetadata>(
+  const TableState before = job.load();
+  TableState after = before;
+  after.metadata = std::make_shared<TableMetadata>(
       table::apply_updates(before.metadata.get(), expiry.updates_for(before)));
   return {std::ssize(before.metadata->snapshots) - std::ssize(after.metadata->snapshots),
           std::ssize(before.metadata->refs) - std::ssize(after.metadata->refs),
@@ -129,11 +129,10 @@ ExpiryPlan plan_expiry(const Job& job, const ExpireOptions& options) {
 
 ExpireResult expire_snapshots(const Job& job, const ExpireOptions& options) {
   Expiry expiry(job, options);
-  table::TableState before;
+  TableState before;
   table::Transaction transaction = job.begin(job.load());
-  table::progress::edit_history(transaction, "the expiry of snapshots", [&](const table::TableState& table) {
-    return expiry.updates_for(before = table);
-  });
+  table::progress::edit_history(transaction, "the expiry of snapshots",
+                                [&](const TableState& table) { return expiry.updates_for(before = table); });
   try {
     transaction.commit();
   } catch (const IoError&) {
@@ -141,15 +140,15 @@ ExpireResult expire_snapshots(const Job& job, const ExpireOptions& options) {
   }
 
   // The state as committed also has what another writer added meanwhile.
-  const table::TableState& after = transaction.state();
+  const TableState& after = transaction.state();
   std::vector<NamedFile> files;
   try {
     files = expiry.garbage(before, after);
     delete_files(job, after, files);
   } catch (const Error&) {
-    format::rethrow_with_context(
-        std::format("the snapshots of {} have expired, but files of theirs are left for remove_orphan_files",
-                    after.name));
+    rethrow_with_context(
+        formatted("the snapshots of {} have expired, but files of theirs are left for remove_orphan_files",
+                  after.name));
   }
   const auto count = [&](FileRole role) { return std::ranges::count(files, role, &NamedFile::role); };
   return {count(FileRole::kData),     count(FileRole::kPositionDeletes), count(FileRole::kEqualityDeletes),

@@ -1,3 +1,4 @@
+// Expires old snapshots, and deletes the files that only they needed.
 #pragma once
 
 #include "maintain/inventory.h"

@@ -1,18 +1,19 @@
 #include "maintain/cleanup/orphans.h"
 
 #include <algorithm>
-#include <format>
 #include <ranges>
+
+#include "base/errors.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/clock.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 #include "catalog/ownership/named_files.h"
-#include "format/errors.h"
-#include "format/text.h"
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/recent_states.h"
-#include "storage/paths.h"
-#include "table/clock.h"
 #include "table/locations.h"
 #include "table/progress/listing.h"
 
@@ -36,7 +37,7 @@ class Spellings {
 
   /// Of a key from Inventory.
   std::pair<std::string, std::string> prefix_and_path(const std::string& key) const {
-    if (storage::is_local(key)) return {"file", key};
+    if (is_local(key)) return {"file", key};
     const size_t colon = key.find(':');
     const bool has_authority = key.compare(colon, 3, "://") == 0;
     const size_t path = has_authority ? std::min(key.find('/', colon + 3), key.size()) : colon + 1;
@@ -50,8 +51,7 @@ class Spellings {
   static Properties expanded(const Properties& lists) {
     Properties single;
     for (const auto& [names, target] : lists) {
-      for (const std::string& name : format::split(names, ','))
-        single[std::string(format::trim(name))] = format::trim(target);
+      for (const std::string& name : split(names, ',')) single[std::string(trim(name))] = trim(target);
     }
     return single;
   }
@@ -66,20 +66,20 @@ class Spellings {
 /// Finds what belongs to others among the files of a listing.
 class Neighbours {
  public:
-  Neighbours(const table::TableState& table, Inventory& inventory, FileSet& needed)
+  Neighbours(const TableState& table, Inventory& inventory, FileSet& needed)
       : table_(table), inventory_(inventory), needed_(needed) {}
 
   void look_at(const std::string& location) {
-    if (!catalog::parse_metadata_file_name(storage::file_name_of(location)) ||
+    if (!catalog::parse_metadata_file_name(file_name_of(location)) ||
         needed_.contains(inventory_.key_of(location)))
       return;
     const std::string home = catalog::folder_of_metadata_file(location);
-    const bool is_ours = storage::is_within(table::metadata_folder(*table_.metadata), home);
+    const bool is_ours = is_within(table::metadata_folder(*table_.metadata), home);
     if (!is_ours) {
       folders_.insert(home);
       return;
     }
-    table::TableState other;
+    TableState other;
     try {
       other = catalog::read_table("", location, table_.io);
     } catch (const CorruptFileError&) {
@@ -92,7 +92,7 @@ class Neighbours {
     // A newer version of our own table is a failed commit, or another catalog's: there is no telling which.
     if (is_same_table && other.metadata->last_updated_ms <= table_.metadata->last_updated_ms) return;
     needed_.try_emplace(inventory_.key_of(location), NamedFile{location, FileRole::kMetadata});
-    table::TableState& newest = newest_[other.metadata->table_uuid];
+    TableState& newest = newest_[other.metadata->table_uuid];
     if (!newest.metadata || newest.metadata->last_updated_ms < other.metadata->last_updated_ms)
       newest = other;
   }
@@ -108,8 +108,8 @@ class Neighbours {
   }
 
   bool has_in_folder(const std::string& location) const {
-    return std::ranges::any_of(
-        folders_, [&](const std::string& folder) { return storage::is_within(location, folder); });
+    return std::ranges::any_of(folders_,
+                               [&](const std::string& folder) { return is_within(location, folder); });
   }
 
  private:
@@ -121,103 +121,100 @@ class Neighbours {
            text.find(table_.metadata->table_uuid, member) == std::string::npos;
   }
 
-  const table::TableState& table_;
+  const TableState& table_;
   Inventory& inventory_;
   FileSet& needed_;
   std::set<std::string> folders_;
-  std::map<std::string, table::TableState> newest_;
+  std::map<std::string, TableState> newest_;
 };
 
 /// Takes the files that are needed, under any spelling, out of the listing.
-void spare_needed(std::vector<storage::ListedFile>& files, const FileSet& needed, Inventory& inventory,
+void spare_needed(std::vector<ListedFile>& files, const FileSet& needed, Inventory& inventory,
                   const OrphanOptions& options) {
-  const std::string mode = format::to_lower(options.prefix_mismatch_mode);
+  const std::string mode = to_lower(options.prefix_mismatch_mode);
   const Spellings spellings(options);
   std::unordered_map<std::string, std::set<std::string>> prefixes;
   for (const auto& [key, file] : needed) {
     auto [prefix, path] = spellings.prefix_and_path(key);
     prefixes[std::move(path)].insert(std::move(prefix));
   }
-  std::erase_if(files, [&](const storage::ListedFile& file) {
+  std::erase_if(files, [&](const ListedFile& file) {
     const auto [prefix, path] = spellings.prefix_and_path(inventory.key_of(file.location));
     const auto known = prefixes.find(path);
     if (known == prefixes.end()) return false;
     if (known->second.contains(prefix) || mode != "error")
       return known->second.contains(prefix) || mode == "ignore";
     throw InvalidInputError(
-        std::format("nothing was deleted: the table has {} under {}. If that is the same place, give "
-                    "equal_schemes or equal_authorities; "
-                    "if not, prefix_mismatch_mode",
-                    file.location, *known->second.begin()));
+        formatted("nothing was deleted: the table has {} under {}. If that is the same place, give "
+                  "equal_schemes or equal_authorities; "
+                  "if not, prefix_mismatch_mode",
+                  file.location, *known->second.begin()));
   });
 }
 
-void read_for_orphans(const table::TableState& table, const std::function<void()>& read) {
+void read_for_orphans(const TableState& table, const std::function<void()>& read) {
   try {
     read();
   } catch (const CancelledError&) {
     throw;
   } catch (const Error&) {
-    format::rethrow_with_context(
-        std::format("cannot find the orphans of {}, and nothing was deleted", table.name));
+    rethrow_with_context(formatted("cannot find the orphans of {}, and nothing was deleted", table.name));
   }
 }
 
 /// An engine may expire snapshots and leave their files, which a reader who began before that still needs.
-void spare_recently_needed(std::vector<storage::ListedFile>& files, const Job& job,
-                           const table::TableState& table, int64_t since_ms) {
+void spare_recently_needed(std::vector<ListedFile>& files, const Job& job, const TableState& table,
+                           int64_t since_ms) {
   std::set<int64_t> seen;
   for (const auto& snapshot : table.metadata->snapshots) seen.insert(snapshot.id());
   std::set<std::string, std::less<>> names;
-  for_each_version_since(job, table, since_ms, [&](table::TableState version, int64_t /*replaced_ms*/) {
-    auto lost = std::make_shared<format::TableMetadata>(*version.metadata);
+  for_each_version_since(job, table, since_ms, [&](TableState version, int64_t /*replaced_ms*/) {
+    auto lost = std::make_shared<TableMetadata>(*version.metadata);
     std::erase_if(lost->snapshots, [&](const auto& snapshot) { return !seen.insert(snapshot.id()).second; });
     lost->metadata_log.clear();
     version.metadata = std::move(lost);
-    catalog::for_each_needed_file(
-        version, [&](const std::string& file) { names.emplace(storage::file_name_of(file)); });
+    catalog::for_each_needed_file(version,
+                                  [&](const std::string& file) { names.emplace(file_name_of(file)); });
   });
   // A writer never uses a name twice, and names need no care for the spelling of folders.
-  std::erase_if(files, [&](const storage::ListedFile& file) {
-    return names.contains(storage::file_name_of(file.location));
-  });
+  std::erase_if(files, [&](const ListedFile& file) { return names.contains(file_name_of(file.location)); });
 }
 
 }  // namespace
 
-std::vector<storage::ListedFile> unreferenced_files(const Job& job, const OrphanOptions& options) {
-  const std::string mode = format::to_lower(options.prefix_mismatch_mode);
+std::vector<ListedFile> unreferenced_files(const Job& job, const OrphanOptions& options) {
+  const std::string mode = to_lower(options.prefix_mismatch_mode);
   if (mode != "error" && mode != "ignore" && mode != "delete")
     throw InvalidInputError("prefix_mismatch_mode must be ERROR, IGNORE or DELETE");
-  table::TableState table = job.load();
+  TableState table = job.load();
   catalog::Ownership ownership = require_may_delete(job, table, "remove orphan files");
   const std::string folder = options.location.empty()
-                                 ? std::string(storage::without_trailing_slashes(table.metadata->location))
-                                 : storage::absolute_location(options.location);
+                                 ? std::string(without_trailing_slashes(table.metadata->location))
+                                 : absolute_location(options.location);
   if (!ownership.holds_folder(folder))
-    throw InvalidInputError(std::format("{} is not a folder of {}", folder, table.name));
-  std::vector<storage::ListedFile> files = table.io->list_tree(folder);
-  std::erase_if(files, [&](const storage::ListedFile& file) {
+    throw InvalidInputError(formatted("{} is not a folder of {}", folder, table.name));
+  std::vector<ListedFile> files = table.io->list_tree(folder);
+  std::erase_if(files, [&](const ListedFile& file) {
     return is_hidden_path(std::string_view(file.location).substr(folder.size()));
   });
   // Loaded after the listing, so that it knows every listed file that has been committed.
   const std::string uuid = table.metadata->table_uuid;
   if (table = job.load(); table.metadata->table_uuid != uuid)
-    throw ConflictError(std::format("{} was replaced meanwhile", table.name));
+    throw ConflictError(formatted("{} was replaced meanwhile", table.name));
 
   Inventory inventory(job);
   FileSet needed;
   Neighbours neighbours(table, inventory, needed);
   read_for_orphans(table, [&] {
     needed = inventory.all_files(table);
-    for (const storage::ListedFile& file : files) {
+    for (const ListedFile& file : files) {
       // An empty one is what a writer left when it died.
       if (file.size > 0) neighbours.look_at(file.location);
     }
     neighbours.add_their_files();
   });
   spare_needed(files, needed, inventory, options);
-  std::erase_if(files, [&](const storage::ListedFile& file) {
+  std::erase_if(files, [&](const ListedFile& file) {
     return neighbours.has_in_folder(file.location) || !ownership.holds(file.location);
   });
   if (files.empty()) return files;
@@ -225,25 +222,25 @@ std::vector<storage::ListedFile> unreferenced_files(const Job& job, const Orphan
   // Last, since it reads the metadata of every other table.
   FileSet theirs;
   read_for_orphans(table, [&] {
-    for (const table::TableState& other : job.catalog->others_using(job.name, folder))
+    for (const TableState& other : job.catalog->others_using(job.name, folder))
       theirs.merge(inventory.all_files(other));
   });
   spare_needed(files, theirs, inventory, options);
-  std::ranges::sort(files, {}, &storage::ListedFile::location);
+  std::ranges::sort(files, {}, &ListedFile::location);
   return files;
 }
 
-std::vector<storage::ListedFile> remove_orphan_files(const Job& job, const OrphanOptions& options) {
+std::vector<ListedFile> remove_orphan_files(const Job& job, const OrphanOptions& options) {
   constexpr int64_t kSlackMs = 60'000;
-  const int64_t limit = options.older_than_ms.value_or(table::now_ms() - kOrphanAgeMs);
-  if (!options.dry_run && limit > table::now_ms() - kDayMs + kSlackMs) {
+  const int64_t limit = options.older_than_ms.value_or(now_ms() - kOrphanAgeMs);
+  if (!options.dry_run && limit > now_ms() - kDayMs + kSlackMs) {
     throw InvalidInputError(
         "older_than must be at least a day ago, since the files of a running writer look like orphans");
   }
-  std::vector<storage::ListedFile> orphans = unreferenced_files(job, options);
-  const table::TableState table = job.load();
+  std::vector<ListedFile> orphans = unreferenced_files(job, options);
+  const TableState table = job.load();
   catalog::Ownership ownership = require_may_delete(job, table, "remove orphan files");
-  std::erase_if(orphans, [&](const storage::ListedFile& file) {
+  std::erase_if(orphans, [&](const ListedFile& file) {
     return file.modified_ms >= limit || file.modified_ms <= 0 || !ownership.owns_listed(file.location);
   });
   read_for_orphans(table, [&] {
@@ -251,7 +248,7 @@ std::vector<storage::ListedFile> remove_orphan_files(const Job& job, const Orpha
     if (!orphans.empty()) spare_recently_needed(orphans, job, table, limit);
   });
   std::vector<NamedFile> files;
-  for (const storage::ListedFile& orphan : orphans) files.push_back({orphan.location});
+  for (const ListedFile& orphan : orphans) files.push_back({orphan.location});
   if (!options.dry_run) delete_files(job, table, std::move(files));
   return orphans;
 }

@@ -1,6 +1,7 @@
 #include "maintain/cleanup/recent_states.h"
 
 #include <algorithm>
+
 #include "catalog/metadata_files.h"
 
 namespace bergy::maintain {
@@ -8,12 +9,12 @@ namespace {
 
 class RecentStates {
  public:
-  RecentStates(const format::TableMetadata& metadata, int64_t age_ms, int64_t now)
+  RecentStates(const TableMetadata& metadata, int64_t age_ms, int64_t now)
       : metadata_(metadata), age_ms_(age_ms), now_(now) {}
 
   /// It also has the rollbacks of `main`.
   void add_snapshot_log() {
-    const auto main = metadata_.refs.find(format::kMainBranch);
+    const auto main = metadata_.refs.find(kMainBranch);
     const int64_t limit = main != metadata_.refs.end() ? limit_of(main->second) : table_limit();
     const auto& log = metadata_.snapshot_log;
     for (size_t i = 0; i < log.size(); ++i) {
@@ -37,7 +38,7 @@ class RecentStates {
     }
   }
 
-  void add_refs_of(const format::TableMetadata& version, int64_t replaced_ms) {
+  void add_refs_of(const TableMetadata& version, int64_t replaced_ms) {
     for (const auto& [name, ref] : version.refs) {
       if (replaced_ms >= limit_of(ref)) ids.insert(ref.snapshot_id);
     }
@@ -59,7 +60,7 @@ class RecentStates {
     if (child.parent_snapshot_id && child.timestamp_ms >= limit) ids.insert(*child.parent_snapshot_id);
   }
 
-  const format::TableMetadata& metadata_;
+  const TableMetadata& metadata_;
   int64_t age_ms_;
   int64_t now_;
 };
@@ -67,9 +68,9 @@ class RecentStates {
 }  // namespace
 
 void for_each_version_since(
-    const Job& job, const table::TableState& table, int64_t since_ms,
-    const std::function<void(const table::TableState& version, int64_t replaced_ms)>& visit) {
-  const format::TableMetadata& metadata = *table.metadata;
+    const Job& job, const TableState& table, int64_t since_ms,
+    const std::function<void(const TableState& version, int64_t replaced_ms)>& visit) {
+  const TableMetadata& metadata = *table.metadata;
   std::multiset<int64_t> snapshot_times;
   for (const auto& snapshot : metadata.snapshots) snapshot_times.insert(snapshot->timestamp_ms);
   bool is_first = true;
@@ -95,15 +96,14 @@ void for_each_version_since(
   }
 }
 
-std::set<int64_t> recently_current(const Job& job, const table::TableState& table, int64_t age_ms,
-                                   int64_t now) {
+std::set<int64_t> recently_current(const Job& job, const TableState& table, int64_t age_ms, int64_t now) {
   RecentStates states(*table.metadata, age_ms, now);
   states.add_snapshot_log();
   states.add_parents();
   states.add_refs_of(*table.metadata, now);
   // Only earlier versions know of a branch or tag that was dropped, or moved to a snapshot that existed.
   for_each_version_since(job, table, states.earliest_limit(),
-                         [&](const table::TableState& version, int64_t replaced_ms) {
+                         [&](const TableState& version, int64_t replaced_ms) {
                            states.add_refs_of(*version.metadata, replaced_ms);
                          });
   return std::move(states.ids);

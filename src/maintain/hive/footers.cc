@@ -1,24 +1,25 @@
 #include "maintain/hive/footers.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
-#include "data/read/column_selection.h"
+
+#include "base/errors.h"
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
+#include "data/read/columns/column_selection.h"
 #include "data/read/file_reader.h"
 #include "data/read/file_rows.h"
-#include "format/errors.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
 #include "maintain/hive/names.h"
 #include "maintain/hive/values.h"
-#include "table/parallel.h"
 
 namespace bergy::maintain {
 namespace {
 
 /// By its first bytes, since Hive gives its files no extension.
-FileFormat format_of(storage::InputFile& input, const std::string& location) {
+FileFormat format_of(InputFile& input, const std::string& location) {
   if (location.ends_with(".parquet")) return FileFormat::kParquet;
   std::string magic(std::min<int64_t>(input.size(), 4), '\0');
   input.read_at(0, magic);
@@ -28,14 +29,14 @@ FileFormat format_of(storage::InputFile& input, const std::string& location) {
   throw InvalidInputError("it is not a Parquet, ORC or Avro file");
 }
 
-void with_reader(storage::FileIO& io, const SourceFile& file,
+void with_reader(FileIO& io, const SourceFile& file,
                  const std::function<void(data::FileReader&, FileFormat)>& use) {
   try {
-    const std::shared_ptr<storage::InputFile> input = io.open(file.location, file.size);
+    const std::shared_ptr<InputFile> input = io.open(file.location, file.size);
     const FileFormat format = format_of(*input, file.location);
     use(*data::open_reader(input, format), format);
   } catch (...) {
-    format::rethrow_with_context("cannot import " + file.location);
+    rethrow_with_context("cannot import " + file.location);
   }
 }
 
@@ -50,10 +51,10 @@ Type merged_type(const Field& known, const Type& other) {
   // Files of one table differ in unit when their writer's default has changed.
   if (with_nanoseconds(other) == known.type) return known.type;
   if (with_nanoseconds(known.type) == other) return other;
-  if (other.kind() == TypeKind::kUnknown || format::can_promote(other, known.type, 2)) return known.type;
-  if (known.type.kind() == TypeKind::kUnknown || format::can_promote(known.type, other, 2)) return other;
-  throw InvalidInputError(std::format("its column {} is {}, and in other files {}", known.name,
-                                      other.to_string(), known.type.to_string()));
+  if (other.kind() == TypeKind::kUnknown || can_promote(other, known.type, 2)) return known.type;
+  if (known.type.kind() == TypeKind::kUnknown || can_promote(known.type, other, 2)) return other;
+  throw InvalidInputError(formatted("its column {} is {}, and in other files {}", known.name,
+                                    other.to_string(), known.type.to_string()));
 }
 
 void merge_columns(std::vector<Field>& all, const std::vector<Field>& more) {
@@ -80,8 +81,7 @@ Type all_optional(const Type& type) {
 
 /// For each field of the table's spec, the position of its key in the source. A void field, which is how
 /// version 1 keeps a dropped one, has none.
-std::vector<std::optional<size_t>> match_partition_keys(const table::TableState& table,
-                                                        const HiveSource& source) {
+std::vector<std::optional<size_t>> match_partition_keys(const TableState& table, const HiveSource& source) {
   std::vector<std::optional<size_t>> positions;
   size_t matched = 0;
   for (const PartitionField& field : table.metadata->spec().fields) {
@@ -89,20 +89,19 @@ std::vector<std::optional<size_t>> match_partition_keys(const table::TableState&
       positions.emplace_back();
       continue;
     }
-    const std::string column = format::full_name(table.metadata->schema(), field.source_id);
-    const auto key = std::ranges::find_if(source.partition_keys, [&](const Field& other) {
-      return format::equals_ignoring_case(other.name, column);
-    });
+    const std::string column = full_name(table.metadata->schema(), field.source_id);
+    const auto key = std::ranges::find_if(
+        source.partition_keys, [&](const Field& other) { return equals_ignoring_case(other.name, column); });
     if (field.transform.kind != TransformKind::kIdentity || key == source.partition_keys.end())
       throw InvalidInputError(
-          std::format("{} is partitioned by {}, and {} is not", table.name, field.name, source.location));
+          formatted("{} is partitioned by {}, and {} is not", table.name, field.name, source.location));
     positions.emplace_back(key - source.partition_keys.begin());
     ++matched;
   }
   if (matched != source.partition_keys.size())
     throw InvalidInputError(
-        std::format("{} has partition keys that {} is not partitioned by, and their values would be lost",
-                    source.location, table.name));
+        formatted("{} has partition keys that {} is not partitioned by, and their values would be lost",
+                  source.location, table.name));
   return positions;
 }
 
@@ -118,7 +117,7 @@ std::optional<std::vector<Field>> fields_in_footer(data::FileReader& reader, Fil
 /// A file may store its partition's column too. Readers then differ on which to believe, so both must agree.
 void check_stored_partition(const data::ScanContext& context, const DataFile& file,
                             const data::FileColumn& root) {
-  const format::TableMetadata& metadata = *context.table().metadata;
+  const TableMetadata& metadata = *context.table().metadata;
   const std::vector<PartitionField>& fields = metadata.spec().fields;
   for (size_t i = 0; i < fields.size() && file.record_count > 0; ++i) {
     if (fields[i].transform.kind == TransformKind::kVoid) continue;
@@ -126,8 +125,8 @@ void check_stored_partition(const data::ScanContext& context, const DataFile& fi
     if (std::ranges::count(root.children, column.name, &data::FileColumn::name) == 0) continue;
     const std::optional<Value> stored = only_partition_value(context, file, fields[i]);
     if (stored == file.partition[i]) continue;
-    throw InvalidInputError(std::format("its folder says that {} is {}, but its own column has other values",
-                                        column.name, format::to_text(file.partition[i], column.type)));
+    throw InvalidInputError(formatted("its folder says that {} is {}, but its own column has other values",
+                                      column.name, to_text(file.partition[i], column.type)));
   }
 }
 
@@ -135,17 +134,17 @@ void check_stored_partition(const data::ScanContext& context, const DataFile& fi
 [[noreturn]] void refuse_nanoseconds(const Schema& schema, const std::map<int32_t, std::string>& files) {
   std::set<int32_t> ids;
   for (const auto& [id, path] : files) {
-    if (!format::is_timestamp(schema.find(id)->type)) {
+    if (!is_timestamp(schema.find(id)->type)) {
       throw InvalidInputError(
-          std::format("cannot import {}: its column {} has nanoseconds, which a time cannot hold", path,
-                      format::full_name(schema, id)));
+          formatted("cannot import {}: its column {} has nanoseconds, which a time cannot hold", path,
+                    full_name(schema, id)));
     }
     ids.insert(id);
   }
   const auto& [id, path] = *files.begin();
-  throw NanosecondsError(std::format("cannot import {}: its column {} has nanoseconds, which need the type "
-                                     "timestamp_ns or timestamptz_ns of format version 3",
-                                     path, format::full_name(schema, id)),
+  throw NanosecondsError(formatted("cannot import {}: its column {} has nanoseconds, which need the type "
+                                   "timestamp_ns or timestamptz_ns of format version 3",
+                                   path, full_name(schema, id)),
                          std::move(ids));
 }
 
@@ -156,12 +155,12 @@ Type with_nanoseconds(const Type& type) {
   return type.kind() == TypeKind::kTimestampTz ? types::timestamptz_ns() : type;
 }
 
-std::vector<Field> infer_columns(const Job& job, storage::FileIO& io, const HiveSource& source) {
+std::vector<Field> infer_columns(const Job& job, FileIO& io, const HiveSource& source) {
   Stage stage(job, "reading schemas", std::ssize(source.files));
   // Each distinct schema, with the first file that has it.
   std::vector<std::pair<size_t, std::vector<Field>>> schemas;
   std::mutex mutex;
-  table::parallel_for_files(source.location, source.files.size(), [&](size_t i) {
+  parallel_for_files(source.location, source.files.size(), [&](size_t i) {
     with_reader(io, source.files[i], [&](data::FileReader& reader, FileFormat) {
       std::vector<Field> fields = reader.stored_fields().value_or(std::vector<Field>());
       const std::scoped_lock lock(mutex);
@@ -180,15 +179,14 @@ std::vector<Field> infer_columns(const Job& job, storage::FileIO& io, const Hive
     try {
       merge_columns(columns, fields);
     } catch (const Error&) {
-      format::rethrow_with_context("cannot import " + source.files[file].location);
+      rethrow_with_context("cannot import " + source.files[file].location);
     }
   }
   return columns.empty() ? columns : all_optional(types::struct_of(columns)).fields();
 }
 
-std::vector<DataFile> describe_files(const Job& job, const table::TableState& table,
-                                     const HiveSource& source) {
-  const format::TableMetadata& metadata = *table.metadata;
+std::vector<DataFile> describe_files(const Job& job, const TableState& table, const HiveSource& source) {
+  const TableMetadata& metadata = *table.metadata;
   const std::vector<Field>& columns = metadata.schema().fields;
   if (source.files.empty()) return {};
   const std::vector<std::optional<size_t>> keys = match_partition_keys(table, source);
@@ -205,7 +203,7 @@ std::vector<DataFile> describe_files(const Job& job, const table::TableState& ta
     decoded_schemas.push_back(fields);
     return true;
   };
-  table::parallel_for_files(source.location, files.size(), [&](size_t i) {
+  parallel_for_files(source.location, files.size(), [&](size_t i) {
     const SourceFile& found = source.files[i];
     with_reader(*table.io, found, [&](data::FileReader& reader, FileFormat format) {
       DataFile& file = files[i] = {.format = format,
@@ -216,7 +214,7 @@ std::vector<DataFile> describe_files(const Job& job, const table::TableState& ta
       for (size_t field = 0; field < keys.size(); ++field) {
         const std::optional<size_t>& key = keys[field];
         const std::optional<std::string> text = key ? found.values[*key] : std::nullopt;
-        file.partition.push_back(text ? format::parse_value(*text, key_fields[field].type) : Value());
+        file.partition.push_back(text ? parse_value(*text, key_fields[field].type) : Value());
       }
       check_names_and_ids(reader.root(), metadata.schema(), *context.name_mapping());
       data::select_columns(reader.root(), columns, data::constants_of(metadata, file, columns), context,

@@ -1,3 +1,4 @@
+// Learns the columns and statistics of files that are imported from their footers.
 #pragma once
 
 #include <set>
@@ -14,7 +15,7 @@ Type with_nanoseconds(const Type& type);
 
 /// The columns of all the files, matched by name, with no ids. Throws InvalidInputError if two disagree on a
 /// type.
-std::vector<Field> infer_columns(const Job& job, storage::FileIO& io, const HiveSource& source);
+std::vector<Field> infer_columns(const Job& job, FileIO& io, const HiveSource& source);
 
 /// Files have nanoseconds in timestamp fields of microseconds. A new table can give those another type.
 class NanosecondsError : public InvalidInputError {
@@ -32,7 +33,6 @@ class NanosecondsError : public InvalidInputError {
 
 /// Reads each footer, and gives the files as the table's manifests will list them. The table needs its name
 /// mapping. Throws, naming the file, for one that the table would read wrongly.
-std::vector<DataFile> describe_files(const Job& job, const table::TableState& table,
-                                     const HiveSource& source);
+std::vector<DataFile> describe_files(const Job& job, const TableState& table, const HiveSource& source);
 
 }  // namespace bergy::maintain

@@ -1,19 +1,20 @@
 #include "maintain/hive/import.h"
 
 #include <algorithm>
-#include <format>
 #include <unordered_set>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "base/text.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/schemas.h"
 #include "catalog/ownership/lenders.h"
-#include "format/partition_spec.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "maintain/hive/footers.h"
 #include "maintain/hive/listed_files.h"
 #include "maintain/hive/names.h"
 #include "maintain/inventory.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
-#include "table/scan/planner.h"
 #include "table/snapshot_change.h"
 
 namespace bergy::maintain {
@@ -21,29 +22,28 @@ namespace {
 
 void keep_partitions(HiveSource& source, const Properties& wanted) {
   for (const auto& [name, value] : wanted) {
-    const auto key = std::ranges::find_if(source.partition_keys, [&](const Field& field) {
-      return format::equals_ignoring_case(field.name, name);
-    });
+    const auto key = std::ranges::find_if(
+        source.partition_keys, [&](const Field& field) { return equals_ignoring_case(field.name, name); });
     if (key == source.partition_keys.end())
-      throw InvalidInputError(std::format("{} has no partition key {}", source.location, name));
+      throw InvalidInputError(formatted("{} has no partition key {}", source.location, name));
     std::erase_if(source.files, [&](const SourceFile& file) {
       return file.values[key - source.partition_keys.begin()] != value;
     });
   }
   if (!wanted.empty() && source.files.empty())
-    throw NotFoundError(std::format("no partition of {} matches the filter", source.location));
+    throw NotFoundError(formatted("no partition of {} matches the filter", source.location));
 }
 
-void refuse_duplicates(const Job& job, const table::TableState& table, const HiveSource& source,
-                       std::string_view branch = format::kMainBranch) {
+void refuse_duplicates(const Job& job, const TableState& table, const HiveSource& source,
+                       std::string_view branch = kMainBranch) {
   Inventory names(job);
   std::unordered_set<std::string> present;
-  for (const ScanTask& task : table::plan_files(table, {table::branch_head(*table.metadata, branch)}).tasks)
+  for (const ScanTask& task : plan_files(table, {table::branch_head(*table.metadata, branch)}).tasks)
     present.insert(names.key_of(task.file.path));
   for (const SourceFile& file : source.files) {
     if (present.contains(names.key_of(file.location)))
-      throw InvalidInputError(std::format("{} has {} already, and adding it again would double its rows",
-                                          table.name, file.location));
+      throw InvalidInputError(formatted("{} has {} already, and adding it again would double its rows",
+                                        table.name, file.location));
   }
 }
 
@@ -53,9 +53,9 @@ AddFilesResult stage_files(const Job& job, table::Transaction& transaction, cons
   catalog::Lenders lenders(transaction.state());
   for (const SourceFile& file : source.files) lenders.require_safe_to_borrow(file.location);
   stage_name_mapping(job, transaction);
-  const table::TableState table = transaction.state();
+  const TableState table = transaction.state();
   std::vector<DataFile> files = describe(job, table, source);
-  std::unordered_set<format::PartitionKey, format::PartitionKeyHash> partitions;
+  std::unordered_set<PartitionKey, PartitionKeyHash> partitions;
   for (const DataFile& file : files) partitions.insert({file.spec_id, file.partition});
   const AddFilesResult result{std::ssize(files), std::ssize(partitions)};
   if (files.empty()) return result;
@@ -72,12 +72,12 @@ std::vector<Field> columns_of_table(const std::vector<Field>& declared, const st
   std::vector<Field> columns;
   for (const Field& column : declared) {
     const auto found = std::ranges::find_if(
-        stored, [&](const Field& field) { return format::equals_ignoring_case(field.name, column.name); });
+        stored, [&](const Field& field) { return equals_ignoring_case(field.name, column.name); });
     if (found == stored.end() && column.type.kind() == TypeKind::kUnknown)
       throw UnsupportedError(
-          std::format("no file has the column {}, and its type is not a plain one", column.name));
+          formatted("no file has the column {}, and its type is not a plain one", column.name));
     columns.push_back(found == stored.end() ? column : *found);
-    if (format::can_promote(columns.back().type, column.type, 2)) columns.back().type = column.type;
+    if (can_promote(columns.back().type, column.type, 2)) columns.back().type = column.type;
   }
   return columns;
 }
@@ -88,10 +88,10 @@ TableDefinition definition_for(const Job& job, const HiveSource& source, const M
   std::vector<Field>& columns = definition.schema.fields;
   if (!source.columns.empty()) columns = columns_of_table(source.columns, columns);
   if (columns.empty())
-    throw InvalidInputError(std::format("{} has no data file to take the columns from", source.location));
+    throw InvalidInputError(formatted("{} has no data file to take the columns from", source.location));
   for (const Field& given : options.partition_types) {
     if (std::ranges::count(source.partition_keys, given.name, &Field::name) == 0)
-      throw InvalidInputError(std::format("{} has no partition key {}", source.location, given.name));
+      throw InvalidInputError(formatted("{} has no partition key {}", source.location, given.name));
   }
   for (size_t i = 0; i < source.partition_keys.size(); ++i) {
     Field key = source.partition_keys[i];
@@ -102,7 +102,7 @@ TableDefinition definition_for(const Job& job, const HiveSource& source, const M
     definition.partition_by.push_back({key.name});
     if (std::ranges::count(columns, key.name, &Field::name) == 0) columns.push_back(std::move(key));
   }
-  format::for_each_field(columns, [&](const Field& field) {
+  for_each_field(columns, [&](const Field& field) {
     const TypeKind kind = field.type.kind();
     if (kind == TypeKind::kTimestampNs || kind == TypeKind::kTimestampTzNs || kind == TypeKind::kUnknown)
       definition.properties.try_emplace("format-version", "3");
@@ -111,7 +111,7 @@ TableDefinition definition_for(const Job& job, const HiveSource& source, const M
   definition.properties[options.is_snapshot ? "snapshot" : "migrated"] = "true";
   if (options.is_snapshot) definition.properties["gc.enabled"] = "false";
   if (options.is_snapshot && !options.location.empty() &&
-      storage::is_within(storage::absolute_location(options.location), source.location))
+      is_within(absolute_location(options.location), source.location))
     throw InvalidInputError("a snapshot's location cannot lie in its source");
   return definition;
 }
@@ -154,7 +154,7 @@ HiveSource find_source(table::Catalog& catalog, const std::string& text,
                        const std::optional<Identifier>& name) {
   for (const std::string_view prefix :
        {"`parquet`.`", "`orc`.`", "`avro`.`", "parquet.`", "orc.`", "avro.`"}) {
-    if (format::to_lower(text).starts_with(prefix) && text.ends_with('`'))
+    if (to_lower(text).starts_with(prefix) && text.ends_with('`'))
       return list_hive_folder(*catalog.file_io(),
                               text.substr(prefix.size(), text.size() - prefix.size() - 1));
   }
@@ -167,7 +167,7 @@ AddFilesResult add_files(const Job& job, HiveSource source, const AddFilesOption
   keep_partitions(source, options.partition_filter);
   table::Transaction transaction = job.begin(job.load());
   // As a step, it is checked again on top of a commit that came between.
-  transaction.edit("the import", [&](const table::TableState& table) {
+  transaction.edit("the import", [&](const TableState& table) {
     if (options.check_duplicate_files) refuse_duplicates(job, table, source);
     return table::MetadataUpdates();
   });
@@ -185,7 +185,7 @@ AddFilesResult add_listed_files(const Job& job, table::Transaction& transaction,
   AddFilesResult result;
   transaction.all_or_nothing([&] {
     // The step outlasts this call, and with it the job's cancellation.
-    transaction.edit("the import", [=, job = Job{job.catalog, job.name}](const table::TableState& table) {
+    transaction.edit("the import", [=, job = Job{job.catalog, job.name}](const TableState& table) {
       if (checks_duplicates) refuse_duplicates(job, table, source, change.branch);
       return table::MetadataUpdates();
     });
@@ -202,7 +202,7 @@ AddFilesResult migrate_hive_table(const Job& job, const MigrateOptions& options,
                                   bool drops_backup) {
   const std::optional<table::HiveTable> table = job.catalog->find_hive_table(job.name);
   if (!table)
-    throw NotFoundError(std::format("{} is no table of Hive's in this catalog", job.name.to_string()));
+    throw NotFoundError(formatted("{} is no table of Hive's in this catalog", job.name.to_string()));
   const HiveSource source = list_hive_table(*job.catalog->file_io(), *table);
   const TableDefinition definition = definition_for(job, source, options);
   job.catalog->set_hive_table_aside(job.name, backup);
@@ -215,11 +215,11 @@ AddFilesResult migrate_hive_table(const Job& job, const MigrateOptions& options,
   } catch (const CommitUnknownError&) {
     throw;
   } catch (const Error&) {
-    const storage::FinishScope finish;
+    const FinishScope finish;
     job.catalog->set_hive_table_aside(backup, job.name);
     throw;
   }
-  const storage::FinishScope finish;
+  const FinishScope finish;
   if (drops_backup) job.catalog->set_hive_table_aside(backup, std::nullopt);
   return result;
 }

@@ -1,3 +1,4 @@
+// Takes existing files into a table without copying them: add_files, snapshot and migrate.
 #pragma once
 
 #include "maintain/hive/layout.h"

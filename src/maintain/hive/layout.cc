@@ -1,14 +1,15 @@
 #include "maintain/hive/layout.h"
 
 #include <algorithm>
-#include <format>
 #include <set>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
 #include "catalog/metadata_files.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
-#include "storage/paths.h"
-#include "table/parallel.h"
 
 namespace bergy::maintain {
 namespace {
@@ -19,8 +20,7 @@ constexpr std::string_view kHiveNull = "__HIVE_DEFAULT_PARTITION__";
 std::string unescaped(std::string_view text) {
   std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte =
-        text[i] == '%' && i + 2 < text.size() ? format::from_hex(text.substr(i + 1, 2)) : std::nullopt;
+    const auto byte = text[i] == '%' && i + 2 < text.size() ? from_hex(text.substr(i + 1, 2)) : std::nullopt;
     plain += byte ? *byte : std::string(1, text[i]);
     i += byte ? 2 : 0;
   }
@@ -40,19 +40,19 @@ bool shows_transactions(const std::string& name) {
 }
 
 /// The data files below a folder, each with the folders between, in order of name.
-std::vector<std::pair<SourceFile, std::vector<std::string>>> data_files_in(storage::FileIO& io,
+std::vector<std::pair<SourceFile, std::vector<std::string>>> data_files_in(FileIO& io,
                                                                            const std::string& folder) {
-  std::vector<storage::ListedFile> listed = io.list_tree(folder);
-  std::ranges::sort(listed, {}, &storage::ListedFile::location);
+  std::vector<ListedFile> listed = io.list_tree(folder);
+  std::ranges::sort(listed, {}, &ListedFile::location);
   std::vector<std::pair<SourceFile, std::vector<std::string>>> files;
-  for (const storage::ListedFile& file : listed) {
-    std::vector<std::string> parts = format::split(file.location.substr(folder.size() + 1), '/');
+  for (const ListedFile& file : listed) {
+    std::vector<std::string> parts = split(file.location.substr(folder.size() + 1), '/');
     const auto is_hidden = [](const std::string& part) {
       return part.starts_with('.') || (part.starts_with('_') && part.find('=') == std::string::npos);
     };
     if (const auto log = std::ranges::find_if(parts.begin(), parts.end() - 1, shows_transactions);
         log != parts.end() - 1)
-      throw UnsupportedError(std::format("{} holds {}, so its files are not its rows", folder, *log));
+      throw UnsupportedError(formatted("{} holds {}, so its files are not its rows", folder, *log));
     // An earlier try may have left a metadata folder.
     if (file.size == 0 || std::ranges::any_of(parts, is_hidden) ||
         (parts.size() > 1 && parts.front() == "metadata"))
@@ -70,21 +70,21 @@ Type type_from_hive(const std::string& name) {
                                                          {"char", "string"}, {"timestamp", "timestamptz"}};
   const std::string word = name.substr(0, name.find('('));
   try {
-    return format::parse_type(kNames.contains(word) ? kNames.at(word) : name);
+    return parse_type(kNames.contains(word) ? kNames.at(word) : name);
   } catch (const Error&) {
     return types::unknown();
   }
 }
 
-void refuse_iceberg_table(storage::FileIO& io, const std::string& folder) {
+void refuse_iceberg_table(FileIO& io, const std::string& folder) {
   const std::vector<catalog::MetadataFileName> files = catalog::list_metadata_files(io, folder + "/metadata");
   if (files.empty()) return;
-  std::string message = std::format(
+  std::string message = formatted(
       "{} is an Iceberg table already, and its files are not its rows; use register_table or bergy copy",
       folder);
   // Only the user can tell what a migration left before its commit from a new table of another catalog.
   if (std::ranges::all_of(files, [](const catalog::MetadataFileName& file) { return file.version == 0; })) {
-    message += std::format(
+    message += formatted(
         ". If a migration of it was interrupted, and no catalog has the table, remove "
         "{}/metadata/*.metadata.json",
         folder);
@@ -104,10 +104,10 @@ std::vector<FolderValue> folder_values(const std::vector<std::string>& folders) 
   return values;
 }
 
-HiveSource list_hive_folder(storage::FileIO& io, const std::string& folder) {
-  HiveSource source{storage::absolute_location(folder)};
+HiveSource list_hive_folder(FileIO& io, const std::string& folder) {
+  HiveSource source{absolute_location(folder)};
   if (!io.exists(source.location + '/'))
-    throw NotFoundError(std::format("there is no folder {}", source.location));
+    throw NotFoundError(formatted("there is no folder {}", source.location));
   refuse_iceberg_table(io, source.location);
   for (auto& [file, folders] : data_files_in(io, source.location)) {
     std::vector<Field> keys;
@@ -117,15 +117,15 @@ HiveSource list_hive_folder(storage::FileIO& io, const std::string& folder) {
     }
     if (source.files.empty()) source.partition_keys = keys;
     if (keys != source.partition_keys)
-      throw InvalidInputError(std::format("{} and {} lie under different partition keys",
-                                          source.files.front().location, file.location));
+      throw InvalidInputError(formatted("{} and {} lie under different partition keys",
+                                        source.files.front().location, file.location));
     source.files.push_back(std::move(file));
   }
   return source;
 }
 
-HiveSource list_hive_table(storage::FileIO& io, const table::HiveTable& table) {
-  HiveSource source{storage::absolute_location(table.location)};
+HiveSource list_hive_table(FileIO& io, const table::HiveTable& table) {
+  HiveSource source{absolute_location(table.location)};
   for (const auto& [name, type] : table.partition_keys)
     source.partition_keys.push_back({.name = name, .type = type_from_hive(type)});
   for (const auto& [name, type] : table.columns)
@@ -134,8 +134,8 @@ HiveSource list_hive_table(storage::FileIO& io, const table::HiveTable& table) {
                               ? std::vector{table::HiveTable::Partition{{}, table.location}}
                               : table.partitions;
   std::vector<std::vector<SourceFile>> found(partitions.size());
-  table::parallel_for_files(source.location, partitions.size(), [&](size_t i) {
-    for (auto& [file, folders] : data_files_in(io, storage::absolute_location(partitions[i].location))) {
+  parallel_for_files(source.location, partitions.size(), [&](size_t i) {
+    for (auto& [file, folders] : data_files_in(io, absolute_location(partitions[i].location))) {
       std::ranges::transform(partitions[i].values, std::back_inserter(file.values), partition_value);
       found[i].push_back(std::move(file));
     }
@@ -156,7 +156,7 @@ Type infer_partition_type(const std::set<std::string>& values) {
   for (const Type& type : {types::int32(), types::int64(), types::date()}) {
     try {
       const auto keeps_spelling = [&](const std::string& text) {
-        return format::to_text(format::parse_value(text, type), type) == text;
+        return to_text(parse_value(text, type), type) == text;
       };
       if (!values.empty() && std::ranges::all_of(values, keeps_spelling)) return type;
     } catch (const InvalidInputError&) {

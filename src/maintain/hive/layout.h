@@ -1,8 +1,10 @@
+// Lists the files of a Hive table or folder, with the partition values that their paths give.
 #pragma once
 
 #include <set>
 #include <string>
 #include <vector>
+
 #include "bergy/maintenance.h"
 #include "table/catalog.h"
 
@@ -35,8 +37,8 @@ struct FolderValue {
 std::vector<FolderValue> folder_values(const std::vector<std::string>& folders);
 
 /// Throws InvalidInputError if the files do not all lie under the same partition keys.
-HiveSource list_hive_folder(storage::FileIO& io, const std::string& folder);
-HiveSource list_hive_table(storage::FileIO& io, const table::HiveTable& table);
+HiveSource list_hive_folder(FileIO& io, const std::string& folder);
+HiveSource list_hive_table(FileIO& io, const table::HiveTable& table);
 
 /// The narrowest of int, long, date and string that spells every value of the key as it is written.
 Type infer_partition_type(const HiveSource& source, size_t key);

@@ -1,24 +1,24 @@
 #include "maintain/hive/listed_files.h"
 
-#include <format>
 #include <unordered_set>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "maintain/hive/footers.h"
 #include "maintain/hive/values.h"
 #include "maintain/rewrite/rewrite_rows.h"
-#include "storage/paths.h"
 
 namespace bergy::maintain {
 
-HiveSource source_of_files(const Job& job, const table::TableState& table,
+HiveSource source_of_files(const Job& job, const TableState& table,
                            const std::vector<std::string>& locations) {
   HiveSource source{.location = table.metadata->location};
   std::unordered_set<std::string> seen;
   for (const std::string& location : locations) {
-    source.files.push_back({storage::absolute_location(location)});
-    if (!seen.insert(storage::comparable_location(source.files.back().location)).second)
-      throw InvalidInputError(std::format("{} is named twice, which would double its rows", location));
+    source.files.push_back({absolute_location(location)});
+    if (!seen.insert(comparable_location(source.files.back().location)).second)
+      throw InvalidInputError(formatted("{} is named twice, which would double its rows", location));
   }
   for_each_in_stage(job, table, "finding files", source.files.size(), [&](size_t i) {
     source.files[i].size = table.io->open(source.files[i].location, std::nullopt)->size();
@@ -26,11 +26,11 @@ HiveSource source_of_files(const Job& job, const table::TableState& table,
   return source;
 }
 
-std::vector<DataFile> describe_listed_files(const Job& job, const table::TableState& table,
+std::vector<DataFile> describe_listed_files(const Job& job, const TableState& table,
                                             const HiveSource& source) {
   const PartitionSpec& spec = table.metadata->spec();
-  const table::TableState unpartitioned =
-      altered(table, [&](format::TableMetadata& metadata) { metadata.specs = {{.spec_id = spec.spec_id}}; });
+  const TableState unpartitioned =
+      altered(table, [&](TableMetadata& metadata) { metadata.specs = {{.spec_id = spec.spec_id}}; });
   std::vector<DataFile> files = describe_files(job, unpartitioned, source);
   std::erase_if(files, [](const DataFile& file) { return file.record_count == 0; });
   const data::ScanContext context(unpartitioned);
@@ -38,7 +38,7 @@ std::vector<DataFile> describe_listed_files(const Job& job, const table::TableSt
     for (const PartitionField& field : spec.fields) {
       std::optional<Value> value = only_partition_value(context, files[i], field);
       if (!value) {
-        throw InvalidInputError(std::format(
+        throw InvalidInputError(formatted(
             "cannot add {}: its rows do not all have one value of the partition field {}. Copy them "
             "with an append, which splits them",
             files[i].path, field.name));

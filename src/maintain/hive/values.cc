@@ -3,19 +3,19 @@
 #include <arrow/api.h>
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/status.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/transforms.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/read/column_selection.h"
-#include "data/read/convert.h"
+#include "data/read/columns/column_selection.h"
+#include "data/read/columns/convert.h"
+#include "data/read/columns/stored_values.h"
 #include "data/read/file_rows.h"
-#include "data/read/stored_values.h"
-#include "data/write/conform.h"
 #include "data/write/keys.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/transforms.h"
 
 namespace bergy::maintain {
 namespace {
@@ -75,7 +75,7 @@ class ValueCheck {
       refuse_bare_numbers(leaf, stored, *field);
       if (leaf.has_wide_timestamps ||
           !data::always_converts(is_text(leaf) ? *arrow::utf8() : stored, field->type))
-        ids.insert(format::path_to_field(schema_.fields, field->id).front()->id);
+        ids.insert(path_to_field(schema_.fields, field->id).front()->id);
     };
     if (file_.format == FileFormat::kParquet) {
       data::for_each_leaf(root, [&](const FileColumn& leaf) { judge(leaf, *leaf.stored_type); });
@@ -99,8 +99,8 @@ class ValueCheck {
         !arrow::is_temporal(data::to_arrow_type(field.type)->id()))
       return;
     throw InvalidInputError(
-        std::format("it stores {} as plain integers, and does not say in which unit they are a {}",
-                    field.name, field.type.to_string()));
+        formatted("it stores {} as plain integers, and does not say in which unit they are a {}", field.name,
+                  field.type.to_string()));
   }
 
   void convert_all(const std::vector<Field>& columns) {
@@ -126,9 +126,9 @@ class ValueCheck {
       // Bytes become a string unseen.
       if (field.type.kind() == TypeKind::kString) data::check(values->ValidateFull());
     } catch (const Error& error) {
-      throw InvalidInputError(std::format("it stores {} as {}, which cannot be read as {}: {}",
-                                          format::full_name(schema_, field.id), stored->type()->ToString(),
-                                          field.type.to_string(), error.what()));
+      throw InvalidInputError(formatted("it stores {} as {}, which cannot be read as {}: {}",
+                                        full_name(schema_, field.id), stored->type()->ToString(),
+                                        field.type.to_string(), error.what()));
     }
   }
 
@@ -158,14 +158,14 @@ std::optional<Value> partition_by_statistics(const DataFile& file, const Partiti
                                              const Type& type) {
   const std::optional<ColumnStats> stats = file.stats.find(field.source_id);
   if (!stats) return std::nullopt;
-  const format::ValueRange range = format::range_of(*stats, type, file.record_count);
+  const ValueRange range = range_of(*stats, type, file.record_count);
   if (!range.may_have_ordinary && !range.may_have_nan) return Value();
   if (range.may_have_null || range.may_have_nan || range.lower.is_null() || range.upper.is_null())
     return std::nullopt;
   // Values between two of one bucket may be in any other.
   if (field.transform.kind == TransformKind::kBucket && range.lower != range.upper) return std::nullopt;
-  Value value = format::apply_transform(field.transform, range.lower, type);
-  if (value != format::apply_transform(field.transform, range.upper, type)) return std::nullopt;
+  Value value = apply_transform(field.transform, range.lower, type);
+  if (value != apply_transform(field.transform, range.upper, type)) return std::nullopt;
   return value;
 }
 
@@ -179,8 +179,7 @@ std::set<int32_t> check_values(const data::ScanContext& context, const DataFile&
 std::optional<Value> only_partition_value(const data::ScanContext& context, const DataFile& file,
                                           const PartitionField& field) {
   if (field.transform.kind == TransformKind::kVoid) return Value();
-  const Schema source =
-      format::select_fields(context.table().metadata->schema(), std::array{field.source_id});
+  const Schema source = select_fields(context.table().metadata->schema(), std::array{field.source_id});
   // It refuses a transform that it does not know, and a column that was dropped.
   data::Partitioner partitioner(source, {.fields = {field}});
   if (auto value = partition_by_statistics(file, field, source.find(field.source_id)->type)) return value;

@@ -1,3 +1,4 @@
+// Checks that an imported file's values fit the table, and lie in one partition.
 #pragma once
 
 #include <cstdint>

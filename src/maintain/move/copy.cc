@@ -1,13 +1,14 @@
 #include "maintain/move/copy.h"
 
 #include <algorithm>
-#include <format>
 #include <set>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
 #include "data/fingerprint.h"
-#include "format/snapshot_index.h"
+#include "format/metadata/snapshot_index.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
-#include "storage/paths.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
 
@@ -20,30 +21,29 @@ constexpr const char* kCopiedAt = "bergy.copied-at-ms";
 
 class CopyFolder final : public TargetFolder {
  public:
-  CopyFolder(const Job& job, const table::TableState& source, const table::TableState& target,
+  CopyFolder(const Job& job, const TableState& source, const TableState& target,
              std::set<std::string> added_since)
       : TargetFolder(source.metadata->location, target.io,
-                     std::string(storage::without_trailing_slashes(target.metadata->location))),
+                     std::string(without_trailing_slashes(target.metadata->location))),
         job_(job),
         source_io_(source.io),
         added_since_(std::move(added_since)) {}
 
   std::string target_of(const std::string& location, FileRole role) const override {
-    if (const auto rest = storage::relative_location(location, source_folder_))
-      return std::format("{}/{}", folder_, *rest);
+    if (const auto rest = relative_location(location, source_folder_))
+      return formatted("{}/{}", folder_, *rest);
     // Hive gives the files of all its partitions the same names, so two folders must never meet.
-    const data::Fingerprint parent =
-        data::fingerprint(storage::comparable_location(storage::parent_of(location)));
-    return std::format("{}/{}/{:016x}{:016x}/{}", folder_,
-                       role <= FileRole::kEqualityDeletes ? "data" : "metadata", parent.high, parent.low,
-                       storage::file_name_of(location));
+    const data::Fingerprint parent = data::fingerprint(comparable_location(parent_of(location)));
+    return formatted("{}/{}/{:016x}{:016x}/{}", folder_,
+                     role <= FileRole::kEqualityDeletes ? "data" : "metadata", parent.high, parent.low,
+                     file_name_of(location));
   }
 
   void carry(const std::string& source, const std::string& target, FileRole /*role*/) override {
     // An object appears only when it is whole; a local file may have been cut short.
     const std::optional<int64_t> stored = stored_size(target);
     const bool may_be_stale = added_since_.contains(source);
-    if (stored && !may_be_stale && !storage::is_local(target)) return;
+    if (stored && !may_be_stale && !is_local(target)) return;
     const auto input = source_io_->open(source, std::nullopt);
     if (stored == input->size() && (!may_be_stale || have_same_bytes(*input, *io_->open(target, stored))))
       return;
@@ -58,14 +58,14 @@ class CopyFolder final : public TargetFolder {
  private:
   static constexpr int64_t kPieceBytes = 8 << 20;
 
-  std::string piece_of(storage::InputFile& file, int64_t offset) const {
+  std::string piece_of(InputFile& file, int64_t offset) const {
     job_.check_cancelled();
     std::string piece(std::min(kPieceBytes, file.size() - offset), '\0');
     file.read_at(offset, piece);
     return piece;
   }
 
-  bool have_same_bytes(storage::InputFile& one, storage::InputFile& other) const {
+  bool have_same_bytes(InputFile& one, InputFile& other) const {
     for (int64_t offset = 0; offset < one.size(); offset += kPieceBytes) {
       if (piece_of(one, offset) != piece_of(other, offset)) return false;
     }
@@ -73,23 +73,22 @@ class CopyFolder final : public TargetFolder {
   }
 
   const Job& job_;
-  std::shared_ptr<storage::FileIO> source_io_;
+  std::shared_ptr<FileIO> source_io_;
   std::set<std::string> added_since_;
 };
 
 /// A copy takes any file that has the right name for the work of an earlier run.
-void require_no_files(const table::TableState& copy) {
-  for (const storage::ListedFile& file : copy.io->list_tree(copy.metadata->location)) {
+void require_no_files(const TableState& copy) {
+  for (const ListedFile& file : copy.io->list_tree(copy.metadata->location)) {
     // A run that died before it had made the table may have left a metadata file.
-    if (storage::is_within(file.location, copy.metadata->location + "/metadata")) continue;
+    if (is_within(file.location, copy.metadata->location + "/metadata")) continue;
     throw InvalidInputError(
-        std::format("a copy needs an empty folder, but {} holds {}", copy.metadata->location, file.location));
+        formatted("a copy needs an empty folder, but {} holds {}", copy.metadata->location, file.location));
   }
 }
 
 /// Holds the name and the folder while the files are copied. Its one column makes every query on it fail.
-table::TableState placeholder_for(const Job& target, const std::string& source_id,
-                                  const std::string& location) {
+TableState placeholder_for(const Job& target, const std::string& source_id, const std::string& location) {
   const auto transaction = table::Transaction::create(
       target.catalog, target.name,
       {.schema = {{{.name = "the_copy_is_not_finished", .type = types::boolean()}}},
@@ -100,22 +99,22 @@ table::TableState placeholder_for(const Job& target, const std::string& source_i
   return transaction->state();
 }
 
-void require_unchanged_copy(const table::TableState& copy, const std::string& source_id,
+void require_unchanged_copy(const TableState& copy, const std::string& source_id,
                             const std::string& location) {
-  const format::TableMetadata& metadata = *copy.metadata;
-  if (table::string_property(metadata.properties, kCopyOf, "") != source_id)
-    throw AlreadyExistsError(std::format("table {} already exists, and is no copy of this one", copy.name));
-  const auto copied_at = table::find_property(metadata.properties, kCopiedAt);
+  const TableMetadata& metadata = *copy.metadata;
+  if (string_property(metadata.properties, kCopyOf, "") != source_id)
+    throw AlreadyExistsError(formatted("table {} already exists, and is no copy of this one", copy.name));
+  const auto copied_at = find_property(metadata.properties, kCopiedAt);
   if (copied_at ? *copied_at != std::to_string(metadata.last_updated_ms) : !metadata.snapshots.empty())
     throw InvalidInputError(
-        std::format("{} has been changed since it was copied, and a new copy would undo that", copy.name));
-  if (!location.empty() && storage::comparable_location(storage::absolute_location(location)) !=
-                               storage::comparable_location(metadata.location))
-    throw InvalidInputError(std::format("{} lies in {} already", copy.name, metadata.location));
+        formatted("{} has been changed since it was copied, and a new copy would undo that", copy.name));
+  if (!location.empty() &&
+      comparable_location(absolute_location(location)) != comparable_location(metadata.location))
+    throw InvalidInputError(formatted("{} lies in {} already", copy.name, metadata.location));
 }
 
 /// Having the snapshot is not enough: relocating the source renames its manifests and lists.
-bool is_copied(const Snapshot& snapshot, const format::SnapshotIndex& copied, const Destination& folder) {
+bool is_copied(const Snapshot& snapshot, const SnapshotIndex& copied, const Destination& folder) {
   const Snapshot* twin = copied.find(snapshot.snapshot_id);
   if (twin == nullptr) return false;
   if (!snapshot.manifest_list.empty())
@@ -128,23 +127,22 @@ bool is_copied(const Snapshot& snapshot, const format::SnapshotIndex& copied, co
 
 /// The files that the source has got since the last whole run. An imported one may have the name of a file
 /// that has expired, and whose copy is still there.
-std::set<std::string> files_added_since(const table::TableState& source, const format::TableMetadata& copy) {
+std::set<std::string> files_added_since(const TableState& source, const TableMetadata& copy) {
   if (!copy.properties.contains(kCopiedAt)) return {};
-  const format::SnapshotIndex copied(copy);
+  const SnapshotIndex copied(copy);
   std::set<std::string> manifests;
   std::set<std::string> files;
   for (const auto& snapshot : source.metadata->snapshots) {
     if (copied.contains(snapshot.id())) continue;
-    for (const format::ManifestFile& manifest : table::load_manifests(source, *snapshot)) {
+    for (const ManifestFile& manifest : table::load_manifests(source, *snapshot)) {
       const bool is_old = manifest.added_snapshot_id && copied.contains(*manifest.added_snapshot_id);
       if (is_old || !manifests.insert(manifest.path).second) continue;
-      table::for_each_entry(
-          source, manifest, {std::vector<int32_t>()}, [&](const format::ManifestEntry& entry) {
-            const bool is_later = copy.format_version == 1
-                                      ? !copied.contains(entry.snapshot_id)
-                                      : entry.file.file_sequence_number > copy.last_sequence_number;
-            if (is_later) files.insert(entry.file.path);
-          });
+      table::for_each_entry(source, manifest, {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+        const bool is_later = copy.format_version == 1
+                                  ? !copied.contains(entry.snapshot_id)
+                                  : entry.file.file_sequence_number > copy.last_sequence_number;
+        if (is_later) files.insert(entry.file.path);
+      });
     }
   }
   return files;
@@ -153,22 +151,22 @@ std::set<std::string> files_added_since(const table::TableState& source, const f
 }  // namespace
 
 CopyResult copy_table(const Job& source, const Job& target, const std::string& location) {
-  const table::TableState original = source.load();
+  const TableState original = source.load();
   const std::string id =
       original.metadata->table_uuid.empty() ? original.metadata->location : original.metadata->table_uuid;
-  std::optional<table::TableState> copy = target.catalog->find_table(target.name, nullptr);
+  std::optional<TableState> copy = target.catalog->find_table(target.name, nullptr);
   if (!copy) copy = placeholder_for(target, id, location);
   require_unchanged_copy(*copy, id, location);
 
   CopyFolder folder(source, original, *copy, files_added_since(original, *copy->metadata));
-  const format::SnapshotIndex copied(*copy->metadata);
+  const SnapshotIndex copied(*copy->metadata);
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : original.metadata->snapshots) {
     if (!is_copied(*snapshot, copied, folder)) snapshots.push_back(snapshot.get());
   }
   Mover mover(source, original, folder);
   mover.move_snapshots(snapshots);
-  format::TableMetadata next = standing_alone(
+  TableMetadata next = standing_alone(
       folder.with_progress_of(original, mover.moved_metadata(*original.metadata)), copy->metadata->location);
   next.table_uuid = copy->metadata->table_uuid;
   next.properties.erase("gc.enabled");  // The copy borrows no file.

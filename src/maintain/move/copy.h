@@ -1,3 +1,4 @@
+// Copies a table with its history to another place, or adapts its paths to one.
 #pragma once
 
 #include "maintain/job.h"

@@ -2,14 +2,15 @@
 
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_primitive.h>
-#include "data/arrow_values.h"
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
 #include "data/read/file_rows.h"
 #include "data/write/rolling_writer.h"
 #include "format/avro/record_editor.h"
-#include "format/errors.h"
-#include "format/puffin.h"
-#include "format/schema.h"
-#include "format/text.h"
+#include "format/puffin/puffin.h"
 #include "maintain/rewrite/rewrite_rows.h"
 #include "rows/write/delete_files.h"
 #include "table/scan/manifests.h"
@@ -31,7 +32,7 @@ enum MovedField : int32_t {
   kManifestLength = 501
 };
 
-class StringOutput final : public storage::OutputFile {
+class StringOutput final : public OutputFile {
  public:
   explicit StringOutput(std::string& bytes) : bytes_(bytes) {}
   void write(std::string_view more) override { bytes_ += more; }
@@ -44,22 +45,21 @@ class StringOutput final : public storage::OutputFile {
 }  // namespace
 
 void Mover::move_snapshots(const std::vector<const Snapshot*>& snapshots) {
-  std::map<std::string, format::ManifestFile> by_path;
+  std::map<std::string, ManifestFile> by_path;
   for_each_in_stage(job_, table_, "reading manifest lists", snapshots.size(), [&](size_t i) {
-    const std::vector<format::ManifestFile> listed = table::load_manifests(table_, *snapshots[i]);
+    const std::vector<ManifestFile> listed = table::load_manifests(table_, *snapshots[i]);
     const std::scoped_lock lock(mutex_);
-    for (const format::ManifestFile& manifest : listed) by_path.try_emplace(manifest.path, manifest);
+    for (const ManifestFile& manifest : listed) by_path.try_emplace(manifest.path, manifest);
   });
-  std::vector<format::ManifestFile> manifests;
+  std::vector<ManifestFile> manifests;
   for (const auto& [path, manifest] : by_path) manifests.push_back(manifest);
   // The files of entries that are deleted may be gone.
   std::map<std::string, DataFile> live;
   for_each_in_stage(job_, table_, "reading manifests", manifests.size(), [&](size_t i) {
-    table::for_each_entry(table_, manifests[i], {std::vector<int32_t>()},
-                          [&](const format::ManifestEntry& entry) {
-                            const std::scoped_lock lock(mutex_);
-                            if (entry.is_live()) live.try_emplace(entry.file.path, entry.file);
-                          });
+    table::for_each_entry(table_, manifests[i], {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+      const std::scoped_lock lock(mutex_);
+      if (entry.is_live()) live.try_emplace(entry.file.path, entry.file);
+    });
   });
   std::vector<const DataFile*> files;
   for (const auto& [path, file] : live) files.push_back(&file);
@@ -89,7 +89,7 @@ void Mover::store(const std::string& source, FileRole role, const std::function<
       destination_.store(source, target, role, bytes);
       size = std::ssize(bytes);
     } catch (const Error&) {
-      format::rethrow_with_context("cannot rewrite " + source);
+      rethrow_with_context("cannot rewrite " + source);
     }
   }
   const std::scoped_lock lock(mutex_);
@@ -104,7 +104,7 @@ std::optional<int64_t> Mover::new_size(const std::string& source) {
 void Mover::move_delete_file(const DataFile& file) {
   store(file.path, FileRole::kPositionDeletes, [&] {
     if (!file.is_deletion_vector()) return rewritten_positions(file);
-    return format::with_moved_references(table_.io->read_all(file.path), [&](const std::string& path) {
+    return with_moved_references(table_.io->read_all(file.path), [&](const std::string& path) {
       return destination_.target_of(path, FileRole::kData);
     });
   });
@@ -134,10 +134,10 @@ std::string Mover::rewritten_positions(const DataFile& file) const {
       batches.push_back(rows::position_delete_batch(path, {some.begin(), some.end()}));
     }
   }
-  const format::TableMetadata layout{
+  const TableMetadata layout{
       .schemas = {Schema()},
       .sort_orders = {SortOrder()},
-      .properties = {{"write.delete.format.default", std::string(format::to_string(file.format))}}};
+      .properties = {{"write.delete.format.default", std::string(to_string(file.format))}}};
   std::string bytes;
   data::write_file(data::FileSettings(layout, schema, FileContent::kPositionDeletes), batches,
                    std::make_unique<StringOutput>(bytes));
@@ -145,7 +145,7 @@ std::string Mover::rewritten_positions(const DataFile& file) const {
 }
 
 void Mover::move_manifest(const std::string& location) {
-  const auto edit = [&](format::avro::RecordEditor& entry) {
+  const auto edit = [&](avro::RecordEditor& entry) {
     const std::string path = entry.text(kFilePath).value();
     const auto role = static_cast<FileRole>(entry.number(kContent).value_or(0));
     entry.set_text(kFilePath, destination_.target_of(path, role));
@@ -158,13 +158,13 @@ void Mover::move_manifest(const std::string& location) {
     std::vector<std::string> bounds;
     for (const int32_t map : {kLowerBounds, kUpperBounds}) {
       entry.edit_map(map, [&](int32_t id, std::string_view bound) {
-        if (id == format::field_ids::kDeleteFilePath) bounds.emplace_back(bound);
+        if (id == field_ids::kDeleteFilePath) bounds.emplace_back(bound);
         return std::string(bound);
       });
     }
     for (const int32_t map : {kLowerBounds, kUpperBounds}) {
       entry.edit_map(map, [&](int32_t id, std::string_view bound) -> std::optional<std::string> {
-        if (id != format::field_ids::kDeleteFilePath) return std::string(bound);
+        if (id != field_ids::kDeleteFilePath) return std::string(bound);
         return bounds.size() == 2 && bounds[0] == bounds[1]
                    ? std::optional(destination_.target_of(bounds[0], FileRole::kData))
                    : std::nullopt;
@@ -172,21 +172,21 @@ void Mover::move_manifest(const std::string& location) {
     }
   };
   store(location, FileRole::kManifest,
-        [&] { return format::avro::edit_records(table_.io->read_all(location), edit); });
+        [&] { return avro::edit_records(table_.io->read_all(location), edit); });
 }
 
 void Mover::move_manifest_list(const std::string& location) {
-  const auto edit = [&](format::avro::RecordEditor& manifest) {
+  const auto edit = [&](avro::RecordEditor& manifest) {
     const std::string path = manifest.text(kManifestPath).value();
     manifest.set_text(kManifestPath, destination_.target_of(path, FileRole::kManifest));
     manifest.set_number(kManifestLength, new_size(path).value());
   };
   store(location, FileRole::kManifestList,
-        [&] { return format::avro::edit_records(table_.io->read_all(location), edit); });
+        [&] { return avro::edit_records(table_.io->read_all(location), edit); });
 }
 
-format::TableMetadata Mover::moved_metadata(format::TableMetadata metadata) {
-  for (format::ListedSnapshot& snapshot : metadata.snapshots) {
+TableMetadata Mover::moved_metadata(TableMetadata metadata) {
+  for (ListedSnapshot& snapshot : metadata.snapshots) {
     Snapshot moved = *snapshot;
     if (!moved.manifest_list.empty())
       moved.manifest_list = destination_.target_of(moved.manifest_list, FileRole::kManifestList);
@@ -195,8 +195,8 @@ format::TableMetadata Mover::moved_metadata(format::TableMetadata metadata) {
   }
   for (auto* files : {&metadata.statistics, &metadata.partition_statistics}) {
     // They are only hints, so one that is gone is left out.
-    std::erase_if(*files, [&](const format::StatisticsFile& file) { return !table_.io->exists(file.path); });
-    for (format::StatisticsFile& file : *files) {
+    std::erase_if(*files, [&](const StatisticsFile& file) { return !table_.io->exists(file.path); });
+    for (StatisticsFile& file : *files) {
       const std::string target = destination_.target_of(file.path, FileRole::kStatistics);
       destination_.carry(file.path, target, FileRole::kStatistics);
       file = table::with_path(file, target);

@@ -1,11 +1,13 @@
+// Rewrites the paths inside a table's metadata and delete files for a new location.
 #pragma once
 
 #include <array>
 #include <map>
 #include <mutex>
 #include <string>
+
 #include "bergy/data_file.h"
-#include "format/manifest.h"
+#include "format/manifests/manifest.h"
 #include "maintain/inventory.h"
 
 namespace bergy::maintain {
@@ -28,14 +30,14 @@ class Destination {
 /// change with them. All else in those files is kept as it is.
 class Mover {
  public:
-  Mover(const Job& job, table::TableState table, Destination& destination)
+  Mover(const Job& job, TableState table, Destination& destination)
       : job_(job), table_(std::move(table)), destination_(destination) {}
 
   /// Moves the files of the snapshots, each before those that name it.
   void move_snapshots(const std::vector<const Snapshot*>& snapshots);
   /// Moves its statistics files. The location, the folders in the properties and the log are left to the
   /// caller.
-  format::TableMetadata moved_metadata(format::TableMetadata metadata);
+  TableMetadata moved_metadata(TableMetadata metadata);
 
  private:
   void move_delete_file(const DataFile& file);
@@ -46,7 +48,7 @@ class Mover {
   std::optional<int64_t> new_size(const std::string& source);
 
   const Job& job_;
-  table::TableState table_;
+  TableState table_;
   Destination& destination_;
   std::mutex mutex_;
   std::map<std::string, int64_t> new_sizes_;

@@ -1,6 +1,6 @@
 #include "maintain/move/relocate_view.h"
 
-#include "storage/paths.h"
+#include "base/files/paths.h"
 #include "table/views.h"
 
 namespace bergy::maintain {
@@ -8,7 +8,7 @@ namespace bergy::maintain {
 void relocate_view(table::Catalog& catalog, const Identifier& name) {
   const table::ViewState view = catalog.find_view(name).value();
   // A view that was moved is loaded with its new location, so any commit stores that.
-  if (!storage::is_within(view.metadata_location, view.metadata.location))
+  if (!is_within(view.metadata_location, view.metadata.location))
     table::update_view_properties(catalog, name, {}, {});
 }
 

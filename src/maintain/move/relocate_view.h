@@ -1,3 +1,4 @@
+// Points a view's metadata to the folder that it has been moved to.
 #pragma once
 
 #include "table/catalog.h"

@@ -1,14 +1,16 @@
+// Stages metadata with another path prefix, and lists what to copy, as rewrite_table_path does.
 #include "maintain/move/copy.h"
 
 #include <algorithm>
-#include <format>
+
+#include "base/csv_field.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/random.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
-#include "format/csv_field.h"
-#include "format/random.h"
-#include "format/snapshot_index.h"
+#include "format/metadata/snapshot_index.h"
 #include "maintain/move/mover.h"
-#include "storage/paths.h"
 #include "table/locations.h"
 
 namespace bergy::maintain {
@@ -17,7 +19,7 @@ namespace {
 /// Copies nothing: rewritten files wait in a folder, and a list says what goes where.
 class StagingFolder final : public Destination {
  public:
-  StagingFolder(const TablePathOptions& options, std::shared_ptr<storage::FileIO> io, std::string folder,
+  StagingFolder(const TablePathOptions& options, std::shared_ptr<FileIO> io, std::string folder,
                 const FileSet& copied_before)
       : options_(options), io_(std::move(io)), folder_(std::move(folder)) {
     for (const auto& [key, file] : copied_before) copied_before_.insert(file.location);
@@ -25,15 +27,15 @@ class StagingFolder final : public Destination {
 
   std::string target_of(const std::string& location, FileRole /*role*/) const override {
     const std::string rest = relative(location);
-    return std::format("{}{}{}", storage::without_trailing_slashes(options_.target_prefix),
-                       rest.empty() ? "" : "/", rest);
+    return formatted("{}{}{}", without_trailing_slashes(options_.target_prefix), rest.empty() ? "" : "/",
+                     rest);
   }
   std::optional<int64_t> stored_size(const std::string& /*target*/) const override { return std::nullopt; }
 
   void store(const std::string& source, const std::string& target, FileRole role,
              std::string_view bytes) override {
     if (copied_before_.contains(source)) return;
-    const std::string staged = std::format("{}/{}", folder_, relative(source));
+    const std::string staged = formatted("{}/{}", folder_, relative(source));
     io_->remove(staged);
     io_->write_all(staged, bytes);
     carry(staged, target, role);
@@ -49,7 +51,7 @@ class StagingFolder final : public Destination {
   std::string write_list() {
     std::string csv;
     for (const auto& [source, target] : pairs_)
-      csv += std::format("{},{}\n", format::csv_field(source), format::csv_field(target));
+      csv += formatted("{},{}\n", csv_field(source), csv_field(target));
     std::string location = folder_ + "/file-list";
     io_->remove(location);
     io_->write_all(location, csv);
@@ -60,13 +62,13 @@ class StagingFolder final : public Destination {
 
  private:
   std::string relative(const std::string& location) const {
-    if (auto rest = storage::relative_location(location, options_.source_prefix)) return std::move(*rest);
+    if (auto rest = relative_location(location, options_.source_prefix)) return std::move(*rest);
     throw InvalidInputError(
-        std::format("{} does not start with the source_prefix {}", location, options_.source_prefix));
+        formatted("{} does not start with the source_prefix {}", location, options_.source_prefix));
   }
 
   const TablePathOptions& options_;
-  std::shared_ptr<storage::FileIO> io_;
+  std::shared_ptr<FileIO> io_;
   std::string folder_;
   std::set<std::string> copied_before_;
   std::mutex mutex_;
@@ -83,15 +85,15 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
       catalog::real_location(options.staging_location) == catalog::real_location(options.source_prefix))
     throw InvalidInputError(
         "staging_location cannot be source_prefix: the table's own files would be replaced");
-  const table::TableState current = job.load();
+  const TableState current = job.load();
   std::vector<std::string> versions;
-  for (const format::MetadataLogEntry& entry : current.metadata->metadata_log)
+  for (const MetadataLogEntry& entry : current.metadata->metadata_log)
     versions.push_back(entry.metadata_file);
   versions.push_back(current.metadata_location);
   const auto find_version = [&](const std::string& name) {
-    const auto found = std::ranges::find(versions, storage::file_name_of(name), storage::file_name_of);
+    const auto found = std::ranges::find(versions, file_name_of(name), file_name_of);
     if (found == versions.end())
-      throw NotFoundError(std::format("the metadata log of {} has no {}", current.name, name));
+      throw NotFoundError(formatted("the metadata log of {} has no {}", current.name, name));
     return found;
   };
   const auto first =
@@ -101,22 +103,22 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
   const auto read = [&](const std::string& location) {
     return catalog::read_table(current.name, location, current.io);
   };
-  const table::TableState end = read(*last);
-  const std::optional<table::TableState> start =
+  const TableState end = read(*last);
+  const std::optional<TableState> start =
       options.start_version.empty() ? std::nullopt : std::optional(read(*(first - 1)));
 
-  const auto earlier = start ? std::optional(format::SnapshotIndex(*start->metadata)) : std::nullopt;
+  const auto earlier = start ? std::optional(SnapshotIndex(*start->metadata)) : std::nullopt;
   // Snapshots that have expired since the start may have lost their files. The record of progress is listed
   // under ids that no snapshot has.
-  const auto is_still_there = [&, now = format::SnapshotIndex(*current.metadata)](const Snapshot& snapshot) {
+  const auto is_still_there = [&, now = SnapshotIndex(*current.metadata)](const Snapshot& snapshot) {
     return now.contains(snapshot.snapshot_id) || !earlier->contains(snapshot.snapshot_id);
   };
-  StagingFolder staging(options, current.io,
-                        options.staging_location.empty()
-                            ? std::format("{}/copy-table-staging-{}",
-                                          table::metadata_folder(*current.metadata), format::random_uuid())
-                            : storage::absolute_location(options.staging_location),
-                        start ? Inventory(job).files_of(*start, is_still_there) : FileSet());
+  StagingFolder staging(
+      options, current.io,
+      options.staging_location.empty()
+          ? formatted("{}/copy-table-staging-{}", table::metadata_folder(*current.metadata), random_uuid())
+          : absolute_location(options.staging_location),
+      start ? Inventory(job).files_of(*start, is_still_there) : FileSet());
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : end.metadata->snapshots) {
     if (!earlier || !earlier->contains(snapshot.id())) snapshots.push_back(snapshot.get());
@@ -125,19 +127,19 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
   mover.move_snapshots(snapshots);
   for (auto version = first; version <= last; ++version) {
     if (version != last && !current.io->exists(*version)) continue;
-    format::TableMetadata metadata = mover.moved_metadata(*read(*version).metadata);
+    TableMetadata metadata = mover.moved_metadata(*read(*version).metadata);
     const auto move = [&](std::string& location) {
       location = staging.target_of(location, FileRole::kMetadata);
     };
     move(metadata.location);
-    for (format::MetadataLogEntry& entry : metadata.metadata_log) move(entry.metadata_file);
+    for (MetadataLogEntry& entry : metadata.metadata_log) move(entry.metadata_file);
     for (auto& [key, value] : metadata.properties) {
       if (std::ranges::count(kFolderProperties, key) > 0) move(value);
     }
     staging.store(*version, staging.target_of(*version, FileRole::kMetadata), FileRole::kMetadata,
-                  catalog::encode_metadata(format::to_json(metadata), *version));
+                  catalog::encode_metadata(to_json(metadata), *version));
   }
-  staging.result.latest_version = storage::file_name_of(*last);
+  staging.result.latest_version = file_name_of(*last);
   staging.result.file_list_location = options.create_file_list ? staging.write_list() : "N/A";
   return staging.result;
 }

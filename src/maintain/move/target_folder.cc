@@ -1,19 +1,20 @@
 #include "maintain/move/target_folder.h"
 
-#include <format>
 #include <utility>
 #include <vector>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/time/clock.h"
 #include "data/fingerprint.h"
-#include "storage/paths.h"
-#include "table/clock.h"
-#include "table/commit/metadata_update.h"
+#include "table/commit/updates/metadata_update.h"
 #include "table/progress/upkeep.h"
 
 namespace bergy::maintain {
 
-TargetFolder::TargetFolder(std::string source_folder, std::shared_ptr<storage::FileIO> io, std::string folder)
+TargetFolder::TargetFolder(std::string source_folder, std::shared_ptr<FileIO> io, std::string folder)
     : source_folder_(std::move(source_folder)), io_(std::move(io)), folder_(std::move(folder)) {
-  for (const storage::ListedFile& file : io_->list_tree(folder_)) sizes_[file.location] = file.size;
+  for (const ListedFile& file : io_->list_tree(folder_)) sizes_[file.location] = file.size;
 }
 
 std::optional<int64_t> TargetFolder::stored_size(const std::string& target) const {
@@ -23,7 +24,7 @@ std::optional<int64_t> TargetFolder::stored_size(const std::string& target) cons
 
 void TargetFolder::store(const std::string& /*source*/, const std::string& target, FileRole /*role*/,
                          std::string_view bytes) {
-  if (storage::is_local(target)) {
+  if (is_local(target)) {
     publish(target, bytes);
   } else {
     io_->replace(target, bytes);
@@ -31,16 +32,14 @@ void TargetFolder::store(const std::string& /*source*/, const std::string& targe
   note(std::ssize(bytes));
 }
 
-format::TableMetadata TargetFolder::with_progress_of(const table::TableState& source,
-                                                     format::TableMetadata moved) {
+TableMetadata TargetFolder::with_progress_of(const TableState& source, TableMetadata moved) {
   const table::MetadataUpdates updates =
       table::progress::tidy(source, *source.metadata, [&](const std::string& name, std::string_view bytes) {
         // Named by its content in place of a random UUID, so that the next run finds it there.
         const auto [high, low] = data::fingerprint(bytes);
-        std::string target =
-            std::format("{}/metadata/{}{:08x}-{:04x}-{:04x}-{:04x}-{:012x}.stats", folder_,
-                        name.substr(0, name.find('-') + 1), high >> 32, (high >> 16) & 0xffff, high & 0xffff,
-                        low >> 48, low & 0xffff'ffff'ffff);
+        std::string target = formatted("{}/metadata/{}{:08x}-{:04x}-{:04x}-{:04x}-{:012x}.stats", folder_,
+                                       name.substr(0, name.find('-') + 1), high >> 32, (high >> 16) & 0xffff,
+                                       high & 0xffff, low >> 48, low & 0xffff'ffff'ffff);
         if (!stored_size(target)) store(name, target, FileRole::kStatistics, bytes);
         return target;
       });
@@ -49,8 +48,7 @@ format::TableMetadata TargetFolder::with_progress_of(const table::TableState& so
 
 void TargetFolder::sync() {
   std::vector<std::string> locations;
-  for (const storage::ListedFile& file :
-       storage::is_local(folder_) ? io_->list_tree(folder_) : std::vector<storage::ListedFile>())
+  for (const ListedFile& file : is_local(folder_) ? io_->list_tree(folder_) : std::vector<ListedFile>())
     locations.push_back(file.location);
   io_->sync(locations, folder_);
 }
@@ -68,10 +66,10 @@ void TargetFolder::publish(const std::string& target, std::string_view bytes) co
   } catch (const CommitUnknownError& error) {
     throw IoError(error.what());  // No table names the file yet.
   }
-  throw ConflictError(std::format("another run has written {} meanwhile", target));
+  throw ConflictError(formatted("another run has written {} meanwhile", target));
 }
 
-format::TableMetadata standing_alone(format::TableMetadata metadata, const std::string& location) {
+TableMetadata standing_alone(TableMetadata metadata, const std::string& location) {
   metadata.location = location;
   for (const std::string_view key : kFolderProperties) metadata.properties.erase(std::string(key));
   metadata.last_updated_ms = table::next_timestamp_ms(metadata);

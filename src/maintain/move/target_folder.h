@@ -1,3 +1,4 @@
+// What copying and relocating a table share.
 #pragma once
 
 #include <memory>
@@ -6,24 +7,24 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+
+#include "bergy/engine/file_io.h"
 #include "maintain/move/copy.h"
 #include "maintain/move/mover.h"
-#include "storage/file_io.h"
 
-// What copying and relocating a table share.
 namespace bergy::maintain {
 
 /// A folder that may hold what an interrupted run has left.
 class TargetFolder : public Destination {
  public:
-  TargetFolder(std::string source_folder, std::shared_ptr<storage::FileIO> io, std::string folder);
+  TargetFolder(std::string source_folder, std::shared_ptr<FileIO> io, std::string folder);
 
   std::optional<int64_t> stored_size(const std::string& target) const override;
   /// All at once and durably, so that a file that is there is whole, also after a crash.
   void store(const std::string& source, const std::string& target, FileRole role,
              std::string_view bytes) override;
   /// The moved metadata of `source`, with a record of progress that does not depend on the source's log.
-  format::TableMetadata with_progress_of(const table::TableState& source, format::TableMetadata moved);
+  TableMetadata with_progress_of(const TableState& source, TableMetadata moved);
   /// Earlier runs' files too, since a run that was killed has synced none.
   void sync();
 
@@ -33,7 +34,7 @@ class TargetFolder : public Destination {
   void note(int64_t size);
 
   std::string source_folder_;
-  std::shared_ptr<storage::FileIO> io_;
+  std::shared_ptr<FileIO> io_;
   std::string folder_;
   std::unordered_map<std::string, int64_t> sizes_;
   std::mutex mutex_;
@@ -43,6 +44,6 @@ class TargetFolder : public Destination {
 };
 
 /// The metadata at `location`, without the original's folder properties and log.
-format::TableMetadata standing_alone(format::TableMetadata metadata, const std::string& location);
+TableMetadata standing_alone(TableMetadata metadata, const std::string& location);
 
 }  // namespace bergy::maintain

@@ -1,9 +1,12 @@
+// Compacts data files: picks those worth rewriting, rewrites them in groups, and commits.
 #include "maintain/rewrite/rewrite.h"
 
 #include <algorithm>
-#include <format>
-#include "format/partition_spec.h"
-#include "format/pruning.h"
+
+#include "base/formatted.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/pruning.h"
+#include "format/manifests/manifest.h"
 #include "maintain/rewrite/file_groups.h"
 #include "maintain/rewrite/ordering.h"
 #include "maintain/rewrite/rewrite_rows.h"
@@ -23,17 +26,16 @@ class Compaction {
         rewriter_(rewriter),
         table_(job.load()),
         metadata_(*table_.metadata),
-        rules_(options.options,
-               table::integer_property(metadata_.properties, kTargetSize, int64_t{512} << 20, 1)),
+        rules_(options.options, integer_property(metadata_.properties, kTargetSize, int64_t{512} << 20, 1)),
         spec_id_(static_cast<int32_t>(
-            table::integer_property(options.options, "output-spec-id", metadata_.default_spec_id))),
-        most_deletes_(table::integer_property(options.options, "delete-file-threshold", INT64_MAX)),
-        most_deleted_(table::double_property(options.options, "delete-ratio-threshold", 0.3)),
-        filter_(format::bind_filter(options.where, metadata_.schema())),
+            integer_property(options.options, "output-spec-id", metadata_.default_spec_id))),
+        most_deletes_(integer_property(options.options, "delete-file-threshold", INT64_MAX)),
+        most_deleted_(double_property(options.options, "delete-ratio-threshold", 0.3)),
+        filter_(bind_filter(options.where, metadata_.schema())),
         live_(table_, filter_) {
     [[maybe_unused]] const Ordering checked(metadata_, options);
     if (std::ranges::count(metadata_.specs, spec_id_, &PartitionSpec::spec_id) == 0)
-      throw InvalidInputError(std::format("{} has no partition spec {}", table_.name, spec_id_));
+      throw InvalidInputError(formatted("{} has no partition spec {}", table_.name, spec_id_));
     for (const auto& deletes : live_.deletes) users_[deletes.get()] = 0;
     for (const ScanTask& task : live_.tasks) {
       for (const auto& deletes : task.deletes) ++users_[deletes.get()];
@@ -47,8 +49,7 @@ class Compaction {
     };
     for (const FileGroup* group : commit_in_shares(groups, rules_, rewrite))
       result_.failed_files += std::ssize(group->tasks);
-    if (groups.empty() && table::bool_property(options_.options, "remove-dangling-deletes", false))
-      rewrite({});
+    if (groups.empty() && bool_property(options_.options, "remove-dangling-deletes", false)) rewrite({});
     return result_;
   }
 
@@ -56,16 +57,16 @@ class Compaction {
   bool has_many_deletes(const ScanTask& task) const {
     int64_t deleted = 0;
     for (const auto& deletes : task.deletes)
-      deleted += format::referenced_data_file(*deletes).empty() ? 0 : deletes->record_count;
+      deleted += referenced_data_file(*deletes).empty() ? 0 : deletes->record_count;
     return std::ssize(task.deletes) >= most_deletes_ ||
            (deleted > 0 &&
             static_cast<double>(deleted) >= most_deleted_ * static_cast<double>(task.file.record_count));
   }
 
   std::vector<FileGroup> choose_groups() const {
-    format::Pruners pruners(filter_, metadata_);
+    Pruners pruners(filter_, metadata_);
     std::vector<FileGroup> groups;
-    std::unordered_map<format::PartitionKey, size_t, format::PartitionKeyHash> open_groups;
+    std::unordered_map<PartitionKey, size_t, PartitionKeyHash> open_groups;
     std::unordered_map<std::string_view, int> listings;
     for (const ScanTask& task : live_.tasks) ++listings[task.file.path];
     for (const ScanTask& task : live_.tasks) {
@@ -76,9 +77,8 @@ class Compaction {
           !(rules_.rewrites_all || rules_.has_wrong_size(file) || has_many_deletes(task)))
         continue;
       // The rows of another spec's file may fall in any partition.
-      const format::PartitionKey key = file.spec_id == spec_id_
-                                           ? format::PartitionKey{spec_id_, file.partition}
-                                           : format::PartitionKey{-1};
+      const PartitionKey key =
+          file.spec_id == spec_id_ ? PartitionKey{spec_id_, file.partition} : PartitionKey{-1};
       const auto [open, is_new] = open_groups.try_emplace(key);
       if (is_new || groups[open->second].bytes + file.file_size_in_bytes > rules_.max_group_bytes) {
         open->second = groups.size();
@@ -141,7 +141,7 @@ class Compaction {
     for (const ScanTask& task : tasks) change.removed_files.push_back(task.file);
     for (const DataFile* file : needless) change.removed_files.push_back(*file);
 
-    const table::TableState layout = altered(table_, [&](format::TableMetadata& metadata) {
+    const TableState layout = altered(table_, [&](TableMetadata& metadata) {
       metadata.default_spec_id = spec_id_;
       metadata.properties[kTargetSize] = std::to_string(rules_.target_bytes);
     });
@@ -155,7 +155,7 @@ class Compaction {
     // Newer equality deletes go on applying only within one partition spec.
     const bool keeps_number =
         metadata_.format_version > 1 &&
-        table::bool_property(options_.options, "use-starting-sequence-number", true) &&
+        bool_property(options_.options, "use-starting-sequence-number", true) &&
         std::ranges::all_of(tasks, [&](const ScanTask& task) { return task.file.spec_id == spec_id_; });
     int64_t bytes = 0;
     for (DataFile& file : change.added_files) {
@@ -175,13 +175,13 @@ class Compaction {
   const Job& job_;
   const RewriteOptions& options_;
   const GroupRewriter& rewriter_;
-  table::TableState table_;
-  const format::TableMetadata& metadata_;
+  TableState table_;
+  const TableMetadata& metadata_;
   GroupRules rules_;
   int32_t spec_id_;
   int64_t most_deletes_;
   double most_deleted_;
-  format::Filter filter_;
+  Filter filter_;
   LiveFiles live_;
   /// For each delete file, how many data files it applies to.
   std::unordered_map<const DataFile*, int64_t> users_;
@@ -190,7 +190,7 @@ class Compaction {
 
 }  // namespace
 
-std::vector<DataFile> rewrite_group(const Job& job, const table::TableState& layout,
+std::vector<DataFile> rewrite_group(const Job& job, const TableState& layout,
                                     const std::vector<ScanTask>& tasks, const RewriteOptions& options) {
   return rewrite_rows(job, layout, tasks, {},
                       Ordering(*layout.metadata, options).keys_for(job, layout, tasks));

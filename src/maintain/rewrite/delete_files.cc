@@ -1,14 +1,16 @@
+// Compacts position delete files, and drops the deletes that no longer apply.
 #include "maintain/rewrite/rewrite.h"
 
 #include <algorithm>
-#include "data/read/deletes.h"
+
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/pruning.h"
+#include "data/read/deletes/deletes.h"
 #include "data/write/new_files.h"
-#include "format/partition_spec.h"
-#include "format/pruning.h"
 #include "maintain/rewrite/file_groups.h"
 #include "maintain/rewrite/rewrite_rows.h"
 #include "rows/write/delete_files.h"
-#include "table/commit/removals.h"
+#include "table/commit/snapshots/removals.h"
 #include "table/properties.h"
 #include "table/snapshot_change.h"
 
@@ -26,10 +28,9 @@ class DeleteRewrite {
       : job_(job),
         table_(job.load()),
         metadata_(*table_.metadata),
-        rules_(options.options,
-               table::integer_property(metadata_.properties, "write.delete.target-file-size-bytes",
-                                       int64_t{64} << 20, 1)),
-        filter_(format::bind_filter(options.where, metadata_.schema())),
+        rules_(options.options, integer_property(metadata_.properties, "write.delete.target-file-size-bytes",
+                                                 int64_t{64} << 20, 1)),
+        filter_(bind_filter(options.where, metadata_.schema())),
         live_(table_, {}) {
     for (const ScanTask& task : live_.tasks) {
       for (const auto& deletes : task.deletes) targets_[deletes.get()].push_back(&task);
@@ -77,10 +78,10 @@ class DeleteRewrite {
   }
 
   std::vector<FileGroup> choose_groups() const {
-    format::Pruners pruners(filter_, metadata_);
+    Pruners pruners(filter_, metadata_);
     const bool takes_all = rules_.rewrites_all || metadata_.format_version >= 3;
     std::vector<FileGroup> groups;
-    std::unordered_map<format::PartitionKey, size_t, format::PartitionKeyHash> numbers;
+    std::unordered_map<PartitionKey, size_t, PartitionKeyHash> numbers;
     for (const auto& file : live_.deletes) {
       if (!is_position_file(*file) || !pruners.of(file->spec_id).partition_may_match(file->partition) ||
           !(takes_all || rules_.has_wrong_size(*file)) || has_repeated_target(file))
@@ -99,7 +100,7 @@ class DeleteRewrite {
   }
 
   void commit(const std::vector<std::shared_ptr<const DataFile>>& files) {
-    const table::TableState layout = altered(table_, [&](format::TableMetadata& metadata) {
+    const TableState layout = altered(table_, [&](TableMetadata& metadata) {
       metadata.properties["write.delete.target-file-size-bytes"] = std::to_string(rules_.target_bytes);
     });
     const data::ScanContext context(table_);
@@ -140,10 +141,10 @@ class DeleteRewrite {
   }
 
   const Job& job_;
-  table::TableState table_;
-  const format::TableMetadata& metadata_;
+  TableState table_;
+  const TableMetadata& metadata_;
   GroupRules rules_;
-  format::Filter filter_;
+  Filter filter_;
   LiveFiles live_;
   std::unordered_map<const DataFile*, std::vector<const ScanTask*>> targets_;
   std::unordered_map<std::string_view, int> listings_;

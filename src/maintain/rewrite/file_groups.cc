@@ -1,14 +1,15 @@
 #include "maintain/rewrite/file_groups.h"
 
 #include <algorithm>
-#include <format>
-#include "format/errors.h"
-#include "format/plural.h"
-#include "format/properties.h"
-#include "format/text.h"
+
+#include "base/errors.h"
+#include "base/formatted.h"
+#include "base/plural.h"
+#include "base/properties.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
-#include "table/warnings.h"
 
 namespace bergy::maintain {
 namespace {
@@ -38,9 +39,9 @@ const Properties& known_options(const Properties& options) {
                                                "max-output-size"};
   for (const auto& [key, value] : options) {
     if (std::ranges::count(kKnown, key) > 0) continue;
-    const std::optional<std::string> closest = format::closest_name(key, kKnown);
+    const std::optional<std::string> closest = closest_name(key, kKnown);
     throw InvalidInputError(
-        std::format("there is no option {}{}", key, closest ? "; did you mean " + *closest + "?" : ""));
+        formatted("there is no option {}{}", key, closest ? "; did you mean " + *closest + "?" : ""));
   }
   return options;
 }
@@ -52,19 +53,17 @@ int64_t share_of(int64_t bytes, double factor) {
 }  // namespace
 
 GroupRules::GroupRules(const Properties& options, int64_t table_target_bytes)
-    : target_bytes(
-          format::integer_property(known_options(options), "target-file-size-bytes", table_target_bytes, 1)),
-      min_bytes(format::integer_property(options, "min-file-size-bytes", share_of(target_bytes, 0.75))),
-      max_bytes(format::integer_property(options, "max-file-size-bytes", share_of(target_bytes, 1.8))),
-      min_input_files(format::integer_property(options, "min-input-files", 5, 1)),
-      max_group_bytes(format::integer_property(options, "max-file-group-size-bytes", int64_t{100} << 30, 1)),
-      max_files(format::integer_property(options, "max-files-to-rewrite", INT64_MAX, 1)),
-      rewrites_all(format::bool_property(options, "rewrite-all", false)),
-      max_commits(format::integer_property(options, "partial-progress.max-commits", 10, 1)),
-      is_partial(format::bool_property(options, "partial-progress.enabled", false)),
-      max_failed_commits(
-          format::integer_property(options, "partial-progress.max-failed-commits", max_commits)),
-      job_order(format::to_lower(format::string_property(options, "rewrite-job-order", "none"))) {
+    : target_bytes(integer_property(known_options(options), "target-file-size-bytes", table_target_bytes, 1)),
+      min_bytes(integer_property(options, "min-file-size-bytes", share_of(target_bytes, 0.75))),
+      max_bytes(integer_property(options, "max-file-size-bytes", share_of(target_bytes, 1.8))),
+      min_input_files(integer_property(options, "min-input-files", 5, 1)),
+      max_group_bytes(integer_property(options, "max-file-group-size-bytes", int64_t{100} << 30, 1)),
+      max_files(integer_property(options, "max-files-to-rewrite", INT64_MAX, 1)),
+      rewrites_all(bool_property(options, "rewrite-all", false)),
+      max_commits(integer_property(options, "partial-progress.max-commits", 10, 1)),
+      is_partial(bool_property(options, "partial-progress.enabled", false)),
+      max_failed_commits(integer_property(options, "partial-progress.max-failed-commits", max_commits)),
+      job_order(to_lower(string_property(options, "rewrite-job-order", "none"))) {
   if (!is_partial) max_commits = 1;
   if (min_bytes > target_bytes || max_bytes < target_bytes)
     throw InvalidInputError(
@@ -78,18 +77,18 @@ bool GroupRules::is_worth(int64_t files, int64_t bytes) const {
   return (files > 1 && (files >= min_input_files || bytes > target_bytes)) || bytes > max_bytes;
 }
 
-LiveFiles::LiveFiles(const table::TableState& table, const format::Filter& filter) {
+LiveFiles::LiveFiles(const TableState& table, const Filter& filter) {
   const Snapshot* current = table.metadata->current_snapshot();
   if (current == nullptr) return;
-  std::vector<format::ManifestFile> manifests = table::load_manifests(table, *current);
+  std::vector<ManifestFile> manifests = table::load_manifests(table, *current);
   const auto data = std::ranges::stable_partition(
-      manifests, [](const auto& manifest) { return manifest.content == format::ManifestContent::kDeletes; });
-  for (format::ManifestEntry& entry : table::live_entries(table, {manifests.begin(), data.begin()}))
+      manifests, [](const auto& manifest) { return manifest.content == ManifestContent::kDeletes; });
+  for (ManifestEntry& entry : table::live_entries(table, {manifests.begin(), data.begin()}))
     deletes.push_back(std::make_shared<const DataFile>(std::move(entry.file)));
   const table::DeleteIndex index(*table.metadata, deletes);
-  std::vector<int32_t> fields = format::referenced_fields(filter);
+  std::vector<int32_t> fields = referenced_fields(filter);
   fields.insert(fields.end(), index.equality_field_ids().begin(), index.equality_field_ids().end());
-  for (format::ManifestEntry& entry : table::live_entries(table, data, {fields})) {
+  for (ManifestEntry& entry : table::live_entries(table, data, {fields})) {
     table::DeleteFiles applying = index.deletes_for(entry.file);
     tasks.push_back({std::move(entry.file), std::move(applying)});
   }
@@ -116,8 +115,7 @@ std::vector<const FileGroup*> commit_in_shares(
   int64_t commits = 0;
   const auto rethrow_admitting_commits = [&] {
     if (commits == 0) throw;
-    format::rethrow_with_context(
-        std::format("the rewrite has made {}, and then failed", format::count_of(commits, "commit")));
+    rethrow_with_context(formatted("the rewrite has made {}, and then failed", count_of(commits, "commit")));
   };
   const size_t per_commit = groups.empty() ? 1 : ((groups.size() - 1) / rules.max_commits) + 1;
   for (size_t first = 0; first < groups.size(); first += per_commit) {
@@ -127,7 +125,7 @@ std::vector<const FileGroup*> commit_in_shares(
       ++commits;
     } catch (const ConflictError& error) {
       if (!rules.is_partial || ++failures > rules.max_failed_commits) rethrow_admitting_commits();
-      table::warn(error.what());
+      warn(error.what());
       for (const FileGroup& group : share) failed.push_back(&group);
     } catch (const Error&) {
       rethrow_admitting_commits();

@@ -1,9 +1,11 @@
+// Holds the rules by which compaction groups files, and commits the groups in shares.
 #pragma once
 
 #include <set>
 #include <vector>
+
 #include "bergy/data_file.h"
-#include "format/filter.h"
+#include "bergy/engine/filter.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {
@@ -42,7 +44,7 @@ struct FileGroup {
 /// All that the current snapshot holds.
 struct LiveFiles {
   /// Data files have the statistics that the filter needs.
-  LiveFiles(const table::TableState& table, const format::Filter& filter);
+  LiveFiles(const TableState& table, const Filter& filter);
 
   std::vector<ScanTask> tasks;
   /// Those that apply to no data file too.

@@ -1,8 +1,10 @@
+// Chooses the manifests that are worth merging, and commits their rewrite.
 #include "maintain/rewrite/rewrite.h"
 
 #include <algorithm>
-#include <format>
-#include "table/commit/snapshot_writer.h"
+
+#include "base/formatted.h"
+#include "table/commit/snapshots/snapshot_writer.h"
 #include "table/evolve/manifest_rewrite.h"
 #include "table/scan/manifests.h"
 
@@ -14,7 +16,7 @@ std::vector<size_t> clustering_of(const PartitionSpec& spec, const std::vector<s
   for (const std::string& name : sort_by) {
     const auto field = std::ranges::find(spec.fields, name, &PartitionField::name);
     if (field == spec.fields.end())
-      throw InvalidInputError(std::format("partition spec {} has no field {}", spec.spec_id, name));
+      throw InvalidInputError(formatted("partition spec {} has no field {}", spec.spec_id, name));
     positions.push_back(field - spec.fields.begin());
   }
   for (size_t position = 0; position < spec.fields.size(); ++position) positions.push_back(position);
@@ -25,28 +27,28 @@ std::vector<size_t> clustering_of(const PartitionSpec& spec, const std::vector<s
 
 RewriteResult rewrite_manifests(const Job& job, std::optional<int32_t> spec_id,
                                 const std::vector<std::string>& sort_by, bool is_dry_run) {
-  const table::TableState table = job.load();
-  const format::TableMetadata& metadata = *table.metadata;
+  const TableState table = job.load();
+  const TableMetadata& metadata = *table.metadata;
   const auto spec =
       std::ranges::find(metadata.specs, spec_id.value_or(metadata.default_spec_id), &PartitionSpec::spec_id);
   if (spec == metadata.specs.end())
-    throw InvalidInputError(std::format("{} has no partition spec {}", table.name, *spec_id));
+    throw InvalidInputError(formatted("{} has no partition spec {}", table.name, *spec_id));
   const std::vector<size_t> clustering = clustering_of(*spec, sort_by);
   if (metadata.current_snapshot() == nullptr) return {};
 
   const table::Manifests all = table::load_manifests(table, *metadata.current_snapshot());
   RewriteResult result;
   std::vector<std::string> paths;
-  for (const auto content : {format::ManifestContent::kData, format::ManifestContent::kDeletes}) {
+  for (const auto content : {ManifestContent::kData, ManifestContent::kDeletes}) {
     table::Manifests chosen = all;
     std::erase_if(chosen, [&](const auto& manifest) {
       return manifest.content != content || manifest.spec_id != spec->spec_id;
     });
     int64_t bytes = 0;
-    for (const format::ManifestFile& manifest : chosen) bytes += manifest.length;
+    for (const ManifestFile& manifest : chosen) bytes += manifest.length;
     const int64_t ideal = (bytes / table::manifest_target_size(metadata)) + 1;
     if (std::ssize(chosen) <= 1 && ideal == 1) continue;
-    for (const format::ManifestFile& manifest : chosen) paths.push_back(manifest.path);
+    for (const ManifestFile& manifest : chosen) paths.push_back(manifest.path);
     result.rewritten_bytes += bytes;
     result.added_files += ideal;
   }
@@ -57,7 +59,7 @@ RewriteResult rewrite_manifests(const Job& job, std::optional<int32_t> spec_id,
   table::rewrite_manifests(transaction, std::move(paths), clustering);
   const Snapshot staged = *transaction.state().metadata->current_snapshot();
   result.added_files = std::ranges::count(table::load_manifests(transaction.state(), staged),
-                                          staged.snapshot_id, &format::ManifestFile::added_snapshot_id);
+                                          staged.snapshot_id, &ManifestFile::added_snapshot_id);
   job.check_cancelled();
   transaction.commit();
   return result;

@@ -3,13 +3,14 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/record_batch.h>
 #include <algorithm>
-#include <format>
 #include <random>
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
-#include "format/schema.h"
-#include "format/text.h"
+
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
 #include "rows/read/table_reader.h"
 #include "table/evolve/settings.h"
 
@@ -24,7 +25,7 @@ std::vector<std::string_view> terms_of(std::string_view text) {
   size_t start = 0;
   for (size_t i = 0; i <= text.size(); ++i) {
     if (i == text.size() || (text[i] == ',' && depth == 0 && !is_quoted)) {
-      terms.push_back(format::trim(text.substr(start, i - start)));
+      terms.push_back(trim(text.substr(start, i - start)));
       start = i + 1;
     } else if (text[i] == '`' || text[i] == '"') {
       is_quoted = !is_quoted;
@@ -37,8 +38,8 @@ std::vector<std::string_view> terms_of(std::string_view text) {
 
 SortTerm parse_sort_term(std::string_view text) {
   const auto take = [&](std::string_view word) {
-    const bool is_there = format::to_lower(text).ends_with(word);
-    if (is_there) text = format::trim(text.substr(0, text.size() - word.size()));
+    const bool is_there = to_lower(text).ends_with(word);
+    if (is_there) text = trim(text.substr(0, text.size() - word.size()));
     return is_there;
   };
   const bool is_first = take(" nulls first");
@@ -113,17 +114,17 @@ class ZCurve {
 
 }  // namespace
 
-Ordering::Ordering(const format::TableMetadata& metadata, const RewriteOptions& options) {
-  const std::string strategy = format::to_lower(options.strategy);
-  const std::string_view text = format::trim(options.sort_order);
+Ordering::Ordering(const TableMetadata& metadata, const RewriteOptions& options) {
+  const std::string strategy = to_lower(options.strategy);
+  const std::string_view text = trim(options.sort_order);
   if (!strategy.empty() && strategy != "binpack" && strategy != "sort")
-    throw InvalidInputError(std::format("the strategy is binpack or sort, not '{}'", options.strategy));
+    throw InvalidInputError(formatted("the strategy is binpack or sort, not '{}'", options.strategy));
   if (strategy == "binpack" && !text.empty()) throw InvalidInputError("a sort_order needs the strategy sort");
   if (strategy == "sort" && text.empty() && metadata.sort_order().fields.empty())
     throw InvalidInputError("the table has no sort order, so the strategy sort needs a sort_order");
   if (text.empty()) return;
 
-  if (format::to_lower(text).starts_with("zorder(") && terms_of(text).size() == 1 && text.ends_with(')')) {
+  if (to_lower(text).starts_with("zorder(") && terms_of(text).size() == 1 && text.ends_with(')')) {
     for (const std::string_view name : terms_of(text.substr(7, text.size() - 8)))
       z_columns_.push_back(table::bind_sort_order({{PartitionTerm::parse(name).column}}, metadata.schema())
                                .fields.front()
@@ -136,7 +137,7 @@ Ordering::Ordering(const format::TableMetadata& metadata, const RewriteOptions& 
   if (order_.fields == metadata.sort_order().fields) order_ = {};
 }
 
-data::KeyMaker Ordering::keys_for(const Job& job, const table::TableState& table,
+data::KeyMaker Ordering::keys_for(const Job& job, const TableState& table,
                                   std::vector<ScanTask> tasks) const {
   const Schema& schema = table.metadata->schema();
   if (!order_.fields.empty())
@@ -145,8 +146,7 @@ data::KeyMaker Ordering::keys_for(const Job& job, const table::TableState& table
     };
   if (z_columns_.empty()) return nullptr;
   ZCurve curve(schema, z_columns_);
-  const rows::RowStream stream =
-      rows::read_table(table, std::move(tasks), format::select_fields(schema, z_columns_));
+  const rows::RowStream stream = rows::read_table(table, std::move(tasks), select_fields(schema, z_columns_));
   while (const data::BatchPtr batch = data::next_batch(*stream.batches)) {
     job.check_cancelled();
     curve.sample(*batch, stream.schema);

@@ -1,6 +1,8 @@
+// Gives compaction the keys to sort rows by, for a sort order or a Z-order.
 #pragma once
 
 #include <span>
+
 #include "data/write/keys.h"
 #include "maintain/job.h"
 
@@ -10,11 +12,11 @@ namespace bergy::maintain {
 class Ordering {
  public:
   /// Throws InvalidInputError.
-  Ordering(const format::TableMetadata& metadata, const RewriteOptions& options);
+  Ordering(const TableMetadata& metadata, const RewriteOptions& options);
 
   /// Empty for bin-packing, and for the table's own order, which the writer follows anyway.
   /// For Z-order it reads the columns once, to learn how their values are spread.
-  data::KeyMaker keys_for(const Job& job, const table::TableState& table, std::vector<ScanTask> tasks) const;
+  data::KeyMaker keys_for(const Job& job, const TableState& table, std::vector<ScanTask> tasks) const;
 
  private:
   SortOrder order_;

@@ -4,24 +4,23 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
-#include "data/arrow_io.h"
+
+#include "bergy/arrow/io.h"
 #include "rows/read/table_reader.h"
 #include "rows/write/lineage.h"
 #include "rows/write/table_writer.h"
 
 namespace bergy::maintain {
 
-table::TableState altered(table::TableState table,
-                          const std::function<void(format::TableMetadata&)>& change) {
-  auto metadata = std::make_shared<format::TableMetadata>(*table.metadata);
+TableState altered(TableState table, const std::function<void(TableMetadata&)>& change) {
+  auto metadata = std::make_shared<TableMetadata>(*table.metadata);
   change(*metadata);
   table.metadata = std::move(metadata);
   return table;
 }
 
-std::vector<DataFile> rewrite_rows(const Job& job, const table::TableState& table,
-                                   std::vector<ScanTask> tasks, const format::Filter& keep,
-                                   const data::KeyMaker& keys) {
+std::vector<DataFile> rewrite_rows(const Job& job, const TableState& table, std::vector<ScanTask> tasks,
+                                   const Filter& keep, const data::KeyMaker& keys) {
   using Lineage = rows::TableWriter::Lineage;
   int64_t total = 0;
   for (const ScanTask& task : tasks) total += std::max<int64_t>(task.file.record_count, 0);
@@ -38,10 +37,10 @@ std::vector<DataFile> rewrite_rows(const Job& job, const table::TableState& tabl
   return writer.finish();
 }
 
-std::vector<DataFile> rewrite_in_schema(const Job& job, const table::TableState& table, int32_t schema_id,
-                                        std::vector<ScanTask> tasks, const format::Filter& keep) {
-  const table::TableState then =
-      altered(table, [&](format::TableMetadata& changed) { changed.current_schema_id = schema_id; });
+std::vector<DataFile> rewrite_in_schema(const Job& job, const TableState& table, int32_t schema_id,
+                                        std::vector<ScanTask> tasks, const Filter& keep) {
+  const TableState then =
+      altered(table, [&](TableMetadata& changed) { changed.current_schema_id = schema_id; });
   const auto has_source = [&](const PartitionField& field) {
     return field.transform.kind == TransformKind::kVoid ||
            then.metadata->schema().find(field.source_id) != nullptr;
@@ -56,8 +55,8 @@ std::vector<DataFile> rewrite_in_schema(const Job& job, const table::TableState&
   }
   std::vector<DataFile> files;
   for (auto& [spec_id, group] : by_spec) {
-    const table::TableState layout =
-        altered(then, [&](format::TableMetadata& changed) { changed.default_spec_id = spec_id; });
+    const TableState layout =
+        altered(then, [&](TableMetadata& changed) { changed.default_spec_id = spec_id; });
     std::ranges::move(rewrite_rows(job, layout, std::move(group), keep), std::back_inserter(files));
   }
   return files;

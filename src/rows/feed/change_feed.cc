@@ -2,17 +2,17 @@
 
 #include <arrow/compute/cast.h>
 
-#include <format>
 #include <numeric>
 
+#include "base/byte_order.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
 #include "data/write/partitioned_writer.h"
-#include "format/byte_order.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "rows/feed/postgresql_rows.h"
 #include "rows/write/gaps.h"
 
@@ -36,7 +36,7 @@ void make_optional(std::vector<Field>& fields) {
 
 const arrow::Field* find_by_name(const arrow::FieldVector& fields, std::string_view name) {
   const auto found = std::ranges::find_if(
-      fields, [&](const auto& field) { return format::equals_ignoring_case(field->name(), name); });
+      fields, [&](const auto& field) { return equals_ignoring_case(field->name(), name); });
   return found == fields.end() ? nullptr : found->get();
 }
 
@@ -44,11 +44,11 @@ const arrow::Field* find_by_name(const arrow::FieldVector& fields, std::string_v
 void require_in_input(const arrow::Schema& input, const Schema& schema, int32_t field_id,
                       std::string_view role) {
   const arrow::FieldVector* fields = &input.fields();
-  for (const Field* step : format::path_to_field(schema.fields, field_id)) {
+  for (const Field* step : path_to_field(schema.fields, field_id)) {
     const arrow::Field* found = find_by_name(*fields, step->name);
     if (found == nullptr) {
       throw InvalidInputError(
-          std::format("the input lacks the {} column '{}'", role, format::full_name(schema, field_id)));
+          formatted("the input lacks the {} column '{}'", role, full_name(schema, field_id)));
     }
     fields = &found->type()->fields();
   }
@@ -57,7 +57,7 @@ void require_in_input(const arrow::Schema& input, const Schema& schema, int32_t 
 bool is_comparable(const Schema& schema, const Field& field) {
   const TypeKind kind = field.type.kind();
   return kind > TypeKind::kUnknown && kind <= TypeKind::kBinary &&
-         !format::is_repeated(format::path_to_field(schema.fields, field.id));
+         !is_repeated(path_to_field(schema.fields, field.id));
 }
 
 /// Keys are remembered as bytes, which must not change when their column is widened.
@@ -67,7 +67,7 @@ data::KeyColumn widest(const data::ArrayPtr& values) {
 }
 
 std::string widest_type_name(const Type& type) {
-  if (type.kind() == TypeKind::kDecimal) return std::format("decimal {}", type.scale());
+  if (type.kind() == TypeKind::kDecimal) return formatted("decimal {}", type.scale());
   return (type.kind() == TypeKind::kInt ? types::int64() : type).to_string();
 }
 
@@ -76,7 +76,7 @@ std::string widest_type_name(const Type& type) {
 std::vector<int32_t> upsert_key_ids(const Schema& schema, const UpsertOptions& upsert) {
   std::vector<int32_t> ids;
   ids.reserve(upsert.keys.size());
-  for (const std::string& name : upsert.keys) ids.push_back(format::require_field(schema, name).id);
+  for (const std::string& name : upsert.keys) ids.push_back(require_field(schema, name).id);
   if (ids.empty()) ids = schema.identifier_field_ids;
   if (ids.empty()) {
     throw InvalidInputError(
@@ -87,18 +87,18 @@ std::vector<int32_t> upsert_key_ids(const Schema& schema, const UpsertOptions& u
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
   for (const int32_t id : ids) {
     const Field& field = *schema.find(id);
-    if (is_comparable(schema, field) && !format::is_floating_point(field.type)) continue;
+    if (is_comparable(schema, field) && !is_floating_point(field.type)) continue;
     throw InvalidInputError(
-        std::format("column '{}' cannot be a key: a key is of a primitive type other than float and double, "
-                    "in no list or map",
-                    format::full_name(schema, id)));
+        formatted("column '{}' cannot be a key: a key is of a primitive type other than float and double, "
+                  "in no list or map",
+                  full_name(schema, id)));
   }
   return ids;
 }
 
 std::optional<bool> operation_deletes(std::string_view operation) {
   static constexpr std::array kStoring = {"c", "u", "r", "i", "create", "update", "read", "insert", "upsert"};
-  const auto is = [&](std::string_view name) { return format::equals_ignoring_case(operation, name); };
+  const auto is = [&](std::string_view name) { return equals_ignoring_case(operation, name); };
   if (is("d") || is("delete")) return true;
   if (std::ranges::any_of(kStoring, is)) return false;
   return std::nullopt;
@@ -134,7 +134,7 @@ void ChangeFeed::bind_input(const arrow::Schema& input, const UpsertOptions& ups
     if (input_schema_.find(name) == nullptr) {
       const arrow::Field* given = find_by_name(input.fields(), name);
       input_schema_.fields.push_back(
-          {.id = format::highest_field_id(input_schema_.fields) + 1,
+          {.id = highest_field_id(input_schema_.fields) + 1,
            .name = name,
            .type = given != nullptr ? data::from_arrow_field(*given).type : Type()});
     }
@@ -142,7 +142,7 @@ void ChangeFeed::bind_input(const arrow::Schema& input, const UpsertOptions& ups
     require_in_input(input, input_schema_, field.id, role);
     if (role == "operation" ? field.type.kind() != TypeKind::kString : !is_comparable(input_schema_, field)) {
       throw InvalidInputError(
-          std::format("the {} column '{}' cannot be of type {}", role, name, field.type.to_string()));
+          formatted("the {} column '{}' cannot be of type {}", role, name, field.type.to_string()));
     }
     return field.id;
   };
@@ -201,8 +201,8 @@ void ChangeFeed::add_events(const arrow::RecordBatch& batch) {
     event.gaps =
         gaps_.number_of({gap_ids + gaps->value_offset(row), gap_ids + gaps->value_offset(row + 1)}, doubtful);
     if (const int32_t id = gaps_[event.gaps].lacked_key; id != 0) {
-      throw InvalidInputError(std::format("row {} of the input lacks the key column '{}'", events_.size() + 1,
-                                          format::full_name(table_schema_, id)));
+      throw InvalidInputError(formatted("row {} of the input lacks the key column '{}'", events_.size() + 1,
+                                        full_name(table_schema_, id)));
     }
     event.may_lack_key = event.deletes() && log_ && log_->is_postgresql &&
                          may_have_filler_for_key(batch, row, table_schema_, key_ids_, steering_ids);
@@ -230,10 +230,10 @@ void ChangeFeed::add_positions(const arrow::BinaryArray& positions) {
   for (int64_t row = 0; has_positions_ && row < positions.length(); ++row) {
     const std::string_view position = positions.GetView(row);
     if (position.size() < 3 * sizeof(int64_t))
-      throw InvalidInputError(std::format("an event's '{}' is no position in a log", kPositionColumn));
+      throw InvalidInputError(formatted("an event's '{}' is no position in a log", kPositionColumn));
     const size_t time_at = position.size() - sizeof(int64_t);
     positions_.push_back(position.substr(0, time_at));
-    times_ms_.push_back(format::read_little_endian<int64_t>(position.substr(time_at)));
+    times_ms_.push_back(read_little_endian<int64_t>(position.substr(time_at)));
   }
 }
 
@@ -241,9 +241,9 @@ void ChangeFeed::add_versions(const data::ArrayPtr& values) {
   std::string version;
   for (int64_t row = 0; row < values->length(); ++row) {
     if (values->IsNull(row) && !has_positions_) {
-      throw InvalidInputError(std::format("row {} of the input has NULL in the ordering column '{}'",
-                                          std::ssize(events_) + row + 1,
-                                          format::full_name(input_schema_, input_ordering_id_.value_or(0))));
+      throw InvalidInputError(formatted("row {} of the input has NULL in the ordering column '{}'",
+                                        std::ssize(events_) + row + 1,
+                                        full_name(input_schema_, input_ordering_id_.value_or(0))));
     }
     order_kind_ = require_common_kind(order_kind_, encode_order(*values, row, version), "the input");
     versions_.push_back(version);
@@ -253,10 +253,10 @@ void ChangeFeed::add_versions(const data::ArrayPtr& values) {
 OrderKind ChangeFeed::require_common_kind(OrderKind own, OrderKind other, std::string_view where) const {
   if (const std::optional<OrderKind> common = common_kind(own, other)) return *common;
   const std::string beside = other.form == OrderKind::Form::kProse ? "" : ", beside " + own.describe();
-  throw InvalidInputError(std::format(
-      "the ordering column '{}' has {} in {}{}, so the order is not known. It must be all "
-      "numbers, all ISO 8601 times, or codes of one length",
-      format::full_name(input_schema_, input_ordering_id_.value_or(0)), other.describe(), where, beside));
+  throw InvalidInputError(
+      formatted("the ordering column '{}' has {} in {}{}, so the order is not known. It must be all "
+                "numbers, all ISO 8601 times, or codes of one length",
+                full_name(input_schema_, input_ordering_id_.value_or(0)), other.describe(), where, beside));
 }
 
 ChangeFeed::Action ChangeFeed::action_of(const arrow::Array& operations, int64_t row) const {
@@ -269,8 +269,8 @@ ChangeFeed::Action ChangeFeed::action_of(const arrow::Array& operations, int64_t
   }
   if (const std::optional<bool> deletes = operation_deletes(given))
     return *deletes ? Action::kDelete : Action::kStore;
-  throw InvalidInputError(std::format("row {} of the input has the operation '{}'; it must be {}",
-                                      events_.size() + 1, given, kOperationNames));
+  throw InvalidInputError(formatted("row {} of the input has the operation '{}'; it must be {}",
+                                    events_.size() + 1, given, kOperationNames));
 }
 
 std::string ChangeFeed::place_after_snapshots(std::string earlier) {
@@ -279,7 +279,7 @@ std::string ChangeFeed::place_after_snapshots(std::string earlier) {
   for (size_t event = 0; has_positions_ && event < events_.size(); ++event) {
     const std::string_view position = positions_[event];
     if (has_no_place(position)) continue;
-    if (format::read_little_endian<uint64_t>(position) == kAfterSnapshot) {
+    if (read_little_endian<uint64_t>(position) == kAfterSnapshot) {
       // It was committed after the snapshot, even if it was written to the log before.
       const std::string_view own = position.substr(kNumberBytes, kNumberBytes);
       std::ranges::copy(std::max<std::string_view>(own, latest), positions_.data(event));
@@ -295,17 +295,17 @@ FeedBasis ChangeFeed::basis() const {
   FeedBasis basis{.key_ids = key_ids_};
   for (const int32_t id : key_ids_) basis.key_types += widest_type_name(table_schema_.find(id)->type) + ",";
   if (has_positions_) return basis;
-  basis.ordering_name = format::to_lower(format::full_name(input_schema_, input_ordering_id_.value_or(0)));
+  basis.ordering_name = to_lower(full_name(input_schema_, input_ordering_id_.value_or(0)));
   basis.ordering_id = ordering_id_.value_or(0);
   basis.order_kind = order_kind_;
   return basis;
 }
 
-format::Filter ChangeFeed::filter(bool brief) const {
-  std::vector<format::Filter> columns;
+Filter ChangeFeed::filter(bool brief) const {
+  std::vector<Filter> columns;
   columns.reserve(key_values_.size());
   for (const KeyValues& values : key_values_) columns.push_back(values.filter(brief));
-  return format::Filter::all_of(std::move(columns));
+  return Filter::all_of(std::move(columns));
 }
 
 std::vector<int32_t> ChangeFeed::find(const arrow::BinaryArray& keys) const {

@@ -10,7 +10,7 @@
 
 #include "bergy/row_changes.h"
 #include "data/fingerprint.h"
-#include "data/read/row_keys.h"
+#include "data/read/deletes/row_keys.h"
 #include "data/write/keys.h"
 #include "data/write/spool.h"
 #include "rows/feed/event_source.h"
@@ -105,7 +105,7 @@ class ChangeFeed {
   /// The number of each key, or -1 if the input lacks it. Any number of threads may call it.
   std::vector<int32_t> find(const arrow::BinaryArray& keys) const;
   /// Every row with one of the keys passes it. `brief` gives ranges where the other may list values.
-  format::Filter filter(bool brief) const;
+  Filter filter(bool brief) const;
 
   /// Bytes that compare as the events are ordered: by their place in the log, or else by the ordering column.
   std::string_view order(size_t event) const { return has_positions_ ? positions_[event] : versions_[event]; }

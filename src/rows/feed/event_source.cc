@@ -1,11 +1,11 @@
 #include "rows/feed/event_source.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
-#include "table/warnings.h"
 
 namespace bergy::rows {
 
@@ -26,8 +26,8 @@ bool EventSource::takes(const EventOrigin& origin) {
     const std::string& first = matched_.try_emplace(chosen - tables_.begin(), name).first->second;
     if (first != name) {
       throw InvalidInputError(
-          std::format("the events are of several tables, among them {} and {}; name one with --source-table",
-                      first, name));
+          formatted("the events are of several tables, among them {} and {}; name one with --source-table",
+                    first, name));
     }
     log_.table = name;
   }
@@ -50,8 +50,8 @@ SourceLog EventSource::log() const {
 void EventSource::warn_if_all_were_skipped() const {
   const std::lock_guard lock(mutex_);
   if (skipped_.empty() || !matched_.empty()) return;
-  table::warn(std::format("no event is of {}; there are those of {}", format::join(tables_, ", "),
-                          format::join(std::vector<std::string>(skipped_.begin(), skipped_.end()), ", ")));
+  warn(formatted("no event is of {}; there are those of {}", join(tables_, ", "),
+                 join(std::vector<std::string>(skipped_.begin(), skipped_.end()), ", ")));
 }
 
 }  // namespace bergy::rows

@@ -1,20 +1,20 @@
 #include "rows/feed/feed_memory.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/time/clock.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/read/row_keys.h"
+#include "data/read/deletes/row_keys.h"
 #include "format/avro/binary.h"
-#include "format/schema.h"
-#include "table/clock.h"
 #include "table/erasures.h"
 
 namespace bergy::rows {
 namespace {
 
-using format::avro::Decoder;
-using format::avro::Encoder;
+using avro::Decoder;
+using avro::Encoder;
 
 constexpr std::string_view kName = "bergy.feed";
 constexpr int64_t kMemoryVersion = 1;
@@ -65,19 +65,19 @@ std::string difference(const FeedBasis& before, const FeedBasis& now) {
   const bool is_renamed = before.ordering_id != 0 && before.ordering_id == now.ordering_id;
   if (before.ordering_name != now.ordering_name && !is_renamed) {
     return before.ordering_name.empty() ? "were ordered by their places in a log"
-                                        : std::format("were ordered by '{}'", before.ordering_name);
+                                        : formatted("were ordered by '{}'", before.ordering_name);
   }
   if (common_kind(before.order_kind, now.order_kind)) return "";
-  return std::format("had {} in '{}', where this has {}", before.order_kind.describe(), now.ordering_name,
-                     now.order_kind.describe());
+  return formatted("had {} in '{}', where this has {}", before.order_kind.describe(), now.ordering_name,
+                   now.order_kind.describe());
 }
 
 }  // namespace
 
-FeedMemory::FeedMemory(const table::TableState& table, std::string_view branch, int64_t remember_ms)
+FeedMemory::FeedMemory(const TableState& table, std::string_view branch, int64_t remember_ms)
     : record_(table, branch),
       erasure_(table::last_erasure_ms(table.metadata->properties)),
-      now_ms_(table::now_ms()),
+      now_ms_(now_ms()),
       remember_ms_(std::min(remember_ms, INT64_MAX - now_ms_)),
       stored_head_(record_.value(kName)) {
   if (stored_head_) decode(*stored_head_);
@@ -86,16 +86,16 @@ FeedMemory::FeedMemory(const table::TableState& table, std::string_view branch, 
   for (Segment& segment : segments_) segment.expires_ms = 0;
 }
 
-std::vector<ProgressValue> FeedMemory::note_rewrite(const table::TableState& table, int32_t field_id) {
+std::vector<ProgressValue> FeedMemory::note_rewrite(const TableState& table, int32_t field_id) {
   FeedMemory memory(table, "", INT64_MAX);
   const Schema& schema = table.metadata->schema();
   const auto is_rewritten = [&](int32_t id) {
     return schema.find(id) != nullptr &&
-           std::ranges::count(format::path_to_field(schema.fields, id), field_id, &Field::id) > 0;
+           std::ranges::count(path_to_field(schema.fields, id), field_id, &Field::id) > 0;
   };
   const FeedBasis& basis = memory.facts_.basis;
   if (!is_rewritten(basis.ordering_id) && std::ranges::none_of(basis.key_ids, is_rewritten)) return {};
-  memory.facts_.rewritten_column = format::full_name(schema, field_id);
+  memory.facts_.rewritten_column = full_name(schema, field_id);
   return memory.save();
 }
 
@@ -103,13 +103,13 @@ void FeedMemory::adopt(FeedBasis basis) {
   if (std::ranges::any_of(segments_, [&](const Segment& segment) { return segment.expires_ms > now_ms_; })) {
     const std::string reason = facts_.rewritten_column.empty()
                                    ? difference(facts_.basis, basis)
-                                   : std::format("came before '{}' was rewritten", facts_.rewritten_column);
+                                   : formatted("came before '{}' was rewritten", facts_.rewritten_column);
     if (!reason.empty()) {
       throw InvalidInputError(
-          std::format("late events cannot be told from new ones, since the table's earlier loads of a feed "
-                      "{}. If none is "
-                      "late or repeated, load once with --remember 0, which forgets them",
-                      reason));
+          formatted("late events cannot be told from new ones, since the table's earlier loads of a feed "
+                    "{}. If none is "
+                    "late or repeated, load once with --remember 0, which forgets them",
+                    reason));
     }
     basis.order_kind = common_kind(facts_.basis.order_kind, basis.order_kind).value_or(OrderKind());
   }
@@ -169,13 +169,11 @@ std::string FeedMemory::encode() const {
   return head;
 }
 
-std::string FeedMemory::name_of(const Segment& segment) {
-  return std::format("{}.{}", kName, segment.number);
-}
+std::string FeedMemory::name_of(const Segment& segment) { return formatted("{}.{}", kName, segment.number); }
 
 std::string FeedMemory::read(const Segment& segment) {
   std::optional<std::string> entries = record_.value(name_of(segment));
-  if (!entries) throw CorruptFileError(std::format("the record of progress lacks {}", name_of(segment)));
+  if (!entries) throw CorruptFileError(formatted("the record of progress lacks {}", name_of(segment)));
   return std::move(*entries);
 }
 

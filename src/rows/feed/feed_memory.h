@@ -63,10 +63,10 @@ class FeedMemory {
   };
 
   /// With a `remember_ms` of 0 it is empty, and `save` removes what there was.
-  FeedMemory(const table::TableState& table, std::string_view branch, int64_t remember_ms);
+  FeedMemory(const TableState& table, std::string_view branch, int64_t remember_ms);
 
   /// What a commit must compare and set if it gives this field new values in every row.
-  static std::vector<ProgressValue> note_rewrite(const table::TableState& table, int32_t field_id);
+  static std::vector<ProgressValue> note_rewrite(const TableState& table, int32_t field_id);
 
   /// Goes on with an input of this basis. Throws InvalidInputError if the entries would not apply to it.
   void adopt(FeedBasis basis);

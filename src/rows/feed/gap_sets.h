@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "bergy/types.h"
-#include "data/read/row_keys.h"
+#include "data/read/deletes/row_keys.h"
 
 namespace bergy::rows {
 

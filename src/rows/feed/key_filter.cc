@@ -1,8 +1,8 @@
 #include "rows/feed/key_filter.h"
 
-#include "data/arrow_values.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/values.h"
 #include "data/write/columns.h"
-#include "format/values.h"
 
 namespace bergy::rows {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 /// Beyond this many values a list costs more in planning than it prunes.
 constexpr size_t kMostListedValues = 1000;
 
-bool is_less(const Value& left, const Value& right) { return format::compare(left, right) < 0; }
+bool is_less(const Value& left, const Value& right) { return compare(left, right) < 0; }
 
 }  // namespace
 
@@ -41,9 +41,7 @@ void KeyValues::add(Value value) {
   if (place == listed_.end() || *place != value) listed_.insert(place, std::move(value));
 }
 
-format::Filter KeyValues::filter(bool brief) const {
-  using format::Filter;
-  using format::Op;
+Filter KeyValues::filter(bool brief) const {
   std::vector<Filter> choices;
   if (has_null_) choices.push_back(Filter::test(Op::kIsNull, *field_));
   if (listed_.size() > (brief ? 1 : kMostListedValues)) {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "data/arrow_types.h"
-#include "format/filter.h"
+#include "bergy/arrow/types.h"
+#include "bergy/engine/filter.h"
 
 namespace bergy::rows {
 
@@ -16,7 +16,7 @@ class KeyValues {
 
   void add(const arrow::Array& values);
   /// Every one of the values passes it. `brief` gives a range where the other may list them.
-  format::Filter filter(bool brief) const;
+  Filter filter(bool brief) const;
 
  private:
   void add(Value value);

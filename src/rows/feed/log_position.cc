@@ -5,8 +5,8 @@
 #include <charconv>
 #include <vector>
 
-#include "format/byte_order.h"
-#include "format/text.h"
+#include "base/byte_order.h"
+#include "base/text.h"
 
 namespace bergy::rows {
 namespace {
@@ -85,7 +85,7 @@ std::string log_position(const EventOrigin& origin, bool is_snapshot) {
   if (may_be("mysql") || may_be("mariadb")) place = mysql_place(origin);
   if (may_be("oracle")) place = oracle_place(origin);
   if (may_be("sqlserver")) place = sql_server_place(origin);
-  const int64_t time_ms = format::parse_integer(origin("ts_ms")).value_or(0);
+  const int64_t time_ms = parse_integer(origin("ts_ms")).value_or(0);
   if (!place.empty()) {
     // Changes that are streamed from the same place come after the snapshot's rows.
     if (is_snapshot) place = {place[0], 0};
@@ -97,8 +97,8 @@ std::string log_position(const EventOrigin& origin, bool is_snapshot) {
 
   std::string bytes;
   bytes.reserve((place.size() + 1) * sizeof(uint64_t));
-  for (const uint64_t number : place) format::append_little_endian(bytes, __builtin_bswap64(number));
-  format::append_little_endian(bytes, time_ms);
+  for (const uint64_t number : place) append_little_endian(bytes, __builtin_bswap64(number));
+  append_little_endian(bytes, time_ms);
   return bytes;
 }
 

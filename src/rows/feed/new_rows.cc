@@ -1,19 +1,19 @@
 #include "rows/feed/new_rows.h"
 
-#include <format>
 #include <mutex>
 #include <unordered_map>
 
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "base/text.h"
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
-#include "data/write/conform.h"
 #include "data/write/partitioned_writer.h"
 #include "data/write/sorter.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "rows/feed/postgresql_rows.h"
-#include "table/parallel.h"
 
 namespace bergy::rows {
 namespace {
@@ -99,12 +99,12 @@ class GapFiller {
   }
 
   std::string name_of(size_t slot) const {
-    return format::full_name(feed_.table_schema(), feed_.gaps().field_id(slot));
+    return full_name(feed_.table_schema(), feed_.gaps().field_id(slot));
   }
 
   void refuse_unknown_value(size_t slot) const {
     if (missing_ == MissingColumns::kNull) return;
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "an event leaves out '{}' as unchanged, but the table has no earlier row to take it from. Load the "
         "events "
         "before it first, or give the source table REPLICA IDENTITY FULL; --missing-columns null stores NULL",
@@ -127,7 +127,7 @@ class GapFiller {
 
   void gather_pieces() {
     const data::Spool& input = feed_.rows();
-    table::parallel_for(input.batch_count(), [&](size_t index) {
+    parallel_for(input.batch_count(), [&](size_t index) {
       gather(input.batch(index), {piece_of_event_.begin() + input.first_row(index),
                                   piece_of_event_.begin() + input.first_row(index + 1)});
     });
@@ -168,10 +168,10 @@ class GapFiller {
       ++groups.column;
     }
     if (!groups.disputed.empty()) {
-      throw InvalidInputError(std::format(
+      throw InvalidInputError(formatted(
           "rows of the input lack {}, where their keys have values already; say whether to keep those or to "
           "store NULL, with --missing-columns keep or null (missing_columns in Python and C++)",
-          format::join(groups.disputed, ", ")));
+          join(groups.disputed, ", ")));
     }
     consume(arrow::RecordBatch::Make(rows.schema(), std::ssize(keys), std::move(columns)), keys);
   }
@@ -192,7 +192,7 @@ class GapFiller {
     ArrayPtr taken = data::take(values, chosen);
     if (missing_ == MissingColumns::kRefuse && !feed_.log() && chosen != fallback &&
         !taken->Equals(*data::take(values, fallback), arrow::EqualOptions().nans_equal(true))) {
-      groups.disputed.push_back(std::format("'{}'", name_of(slot)));
+      groups.disputed.push_back(formatted("'{}'", name_of(slot)));
     }
     if (field.type.kind() != TypeKind::kStruct) return taken;
     std::vector<ArrayPtr> members;
@@ -210,7 +210,7 @@ class GapFiller {
     if (doubts == doubts_.end() || !doubts->second.has(slot)) return true;
     if (!may_be_stored_apart(groups.rows, piece, groups.column)) return false;
     if (missing_ == MissingColumns::kKeep) return true;
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "an event has NULL in '{}', where the row has a large value. For this type Debezium also sends NULL "
         "if the "
         "value is unchanged. Give the source table REPLICA IDENTITY FULL, or say which is meant, with "

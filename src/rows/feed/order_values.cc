@@ -7,13 +7,13 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <format>
 
+#include "base/cursor.h"
+#include "base/formatted.h"
+#include "base/time/calendar.h"
+#include "base/time/time_text.h"
+#include "bergy/engine/value_text.h"
 #include "data/write/columns.h"
-#include "format/calendar.h"
-#include "format/cursor.h"
-#include "format/time_text.h"
-#include "format/value_text.h"
 
 namespace bergy::rows {
 namespace {
@@ -25,7 +25,7 @@ constexpr int kMostDigits = 38;
 /// The first byte of an order.
 enum Rank : char { kNegativeInfinity, kNegative, kPositive, kInfinity, kNan };
 
-bool are_digits(std::string_view text) { return std::ranges::all_of(text, format::is_digit); }
+bool are_digits(std::string_view text) { return std::ranges::all_of(text, is_digit); }
 
 template <typename Integer>
 void append_big_endian(std::string& order, Integer number) {
@@ -89,7 +89,7 @@ bool starts_with_day_or_month(std::string_view text) {
 
 OrderKind encode_text(std::string_view text, std::string& order) {
   if (encode_plain_number(text, order)) return {Form::kNumber};
-  if (const auto time = format::read_date_and_time(text)) return encode_time(time->utc_nanos(), order);
+  if (const auto time = read_date_and_time(text)) return encode_time(time->utc_nanos(), order);
   encode_digits(text, "", false, order);
   if (text.find(' ') != std::string_view::npos || starts_with_day_or_month(text)) return {Form::kProse};
   const bool is_hexadecimal =
@@ -110,7 +110,7 @@ std::string OrderKind::describe() const {
     case Form::kTime: return "times";
     case Form::kBytes: return "bytes";
     case Form::kProse: return "text with spaces, or dates that do not start with the year";
-    default: return std::format("text of length {}", width);
+    default: return formatted("text of length {}", width);
   }
 }
 
@@ -137,12 +137,12 @@ OrderKind encode_order(const arrow::Array& values, int64_t row, std::string& ord
       kind = encode_double(value, order);
     } else if constexpr (std::is_same_v<Element, Int128>) {
       const int scale = static_cast<const arrow::Decimal128Type&>(*values.type()).scale();
-      kind = encode_text(format::to_text(Decimal{value, scale}, types::decimal(kMostDigits, scale)), order);
+      kind = encode_text(to_text(Decimal{value, scale}, types::decimal(kMostDigits, scale)), order);
     } else if (type == arrow::Type::DATE32) {
-      kind = encode_time(Int128{value} * format::kMicrosPerDay * format::kNanosPerMicro, order);
+      kind = encode_time(Int128{value} * kMicrosPerDay * kNanosPerMicro, order);
     } else if (type == arrow::Type::TIMESTAMP) {
       const auto unit = static_cast<const arrow::TimestampType&>(*values.type()).unit();
-      kind = encode_time(Int128{value} * (unit == arrow::TimeUnit::NANO ? 1 : format::kNanosPerMicro), order);
+      kind = encode_time(Int128{value} * (unit == arrow::TimeUnit::NANO ? 1 : kNanosPerMicro), order);
     } else {
       kind = encode_integer(value, order);
     }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "data/arrow_values.h"
-#include "data/read/row_keys.h"
-#include "format/text.h"
+#include "base/text.h"
+#include "bergy/arrow/values.h"
+#include "data/read/deletes/row_keys.h"
 
 namespace bergy::rows {
 namespace {
@@ -48,9 +48,7 @@ std::vector<int> columns_with_doubtful_nulls(const Schema& table, const SourceLo
   std::vector<int> columns;
   for (int column = 0; log.is_postgresql && column < std::ssize(table.fields); ++column) {
     const Field& field = table.fields[column];
-    const auto is_named = [&](const std::string& name) {
-      return format::equals_ignoring_case(name, field.name);
-    };
+    const auto is_named = [&](const std::string& name) { return equals_ignoring_case(name, field.name); };
     if (!has_unchanged_mark(field.type) || std::ranges::any_of(log.unmarked_arrays, is_named))
       columns.push_back(column);
   }

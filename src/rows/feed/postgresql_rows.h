@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "data/arrow_types.h"
+#include "bergy/arrow/types.h"
 #include "rows/feed/event_source.h"
 
 // Batches here start with the table's columns.

@@ -2,10 +2,10 @@
 
 #include <tuple>
 
-#include "data/arrow_io.h"
-#include "data/arrow_values.h"
-#include "data/read/metadata_columns.h"
-#include "format/schema.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
+#include "data/read/columns/metadata_columns.h"
 #include "rows/write/lineage.h"
 
 namespace bergy::rows {
@@ -22,15 +22,15 @@ void StoredRows::find() {
   tasks_ = changes_.plan(feed_.filter(false));
   if (tasks_.empty()) return;
   matches_.resize(tasks_.size());
-  const format::TableMetadata& metadata = changes_.metadata();
+  const TableMetadata& metadata = changes_.metadata();
   std::vector<int32_t> ids = feed_.key_ids();
   if (const std::optional<int32_t> id = feed_.ordering_id()) {
     ids.push_back(*id);
     versions_.resize(newest_.size());
   }
-  Schema schema = format::select_fields(metadata.schema(), ids);
+  Schema schema = select_fields(metadata.schema(), ids);
   if (has_lineage(metadata)) {
-    schema.fields.push_back(data::metadata_column(metadata, format::field_ids::kRowId));
+    schema.fields.push_back(data::metadata_column(metadata, field_ids::kRowId));
     row_ids_.resize(newest_.size());
   }
   changes_.scan(tasks_, schema, feed_.filter(true),
@@ -120,7 +120,7 @@ int64_t StoredRows::remove(const std::function<bool(int32_t key)>& goes) {
   int64_t rows = 0;
   std::vector<uint64_t> going;
   for (size_t task = 0; task < tasks_.size(); ++task) {
-    format::PositionSet positions;
+    PositionSet positions;
     for (const auto& [first, found] : matches_[task]) {
       going.clear();
       for (size_t match = 0; match < found.keys.size(); ++match) {
@@ -133,10 +133,9 @@ int64_t StoredRows::remove(const std::function<bool(int32_t key)>& goes) {
   return rows;
 }
 
-data::BatchPtr read_positions(const table::TableState& table, ScanTask task,
-                              std::span<const int64_t> positions) {
+data::BatchPtr read_positions(const TableState& table, ScanTask task, std::span<const int64_t> positions) {
   task.deletes.clear();
-  const auto wanted = std::make_shared<format::PositionSet>();
+  const auto wanted = std::make_shared<PositionSet>();
   for (const int64_t position : positions) wanted->add(static_cast<uint64_t>(position));
   return data::next_batch(*data::read_task(std::make_shared<data::ScanContext>(table), std::move(task),
                                            {.schema = table.metadata->schema(), .only_positions = wanted}));

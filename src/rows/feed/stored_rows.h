@@ -86,7 +86,6 @@ class StoredRows {
 };
 
 /// The first batch of the table's columns at these positions of a file, whatever deletes it has. May be null.
-data::BatchPtr read_positions(const table::TableState& table, ScanTask task,
-                              std::span<const int64_t> positions);
+data::BatchPtr read_positions(const TableState& table, ScanTask task, std::span<const int64_t> positions);
 
 }  // namespace bergy::rows

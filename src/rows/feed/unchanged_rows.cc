@@ -4,8 +4,8 @@
 #include <numeric>
 #include <optional>
 
+#include "base/runtime/parallel.h"
 #include "data/write/columns.h"
-#include "table/parallel.h"
 
 namespace bergy::rows {
 namespace {
@@ -30,7 +30,7 @@ void keep_those_alike(const ChangeFeed& feed, const NewRows& rows, const StoredR
     });
   });
   std::vector<char> is_alike(feed.key_count());
-  table::parallel_for(rows.batch_count(), [&](size_t index) {
+  parallel_for(rows.batch_count(), [&](size_t index) {
     std::vector<int32_t> keys(rows.keys(index).begin(), rows.keys(index).end());
     std::ranges::replace_if(keys, [&](int32_t key) { return key >= 0 && was_read[key] == 0; }, -1);
     if (std::ranges::max(keys) < 0) return;

@@ -3,55 +3,52 @@
 #include <arrow/api.h>
 
 #include <algorithm>
-#include <format>
 #include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_filter.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
+#include "data/arrow/filter.h"
 #include "data/fingerprint.h"
-#include "data/read/deletes.h"
-#include "data/read/row_keys.h"
+#include "data/read/deletes/deletes.h"
+#include "data/read/deletes/row_keys.h"
 #include "data/read/task_reader.h"
-#include "format/schema.h"
 #include "rows/read/read_ahead.h"
 #include "rows/read/snapshot_diff.h"
-#include "table/parallel.h"
-#include "table/scan/snapshot_selection.h"
 
 namespace bergy::rows {
 namespace {
 
 using Reader = std::shared_ptr<arrow::RecordBatchReader>;
-using format::PositionSet;
 
 std::vector<Field> change_columns() {
-  return {{format::field_ids::kChangeType, "_change_type", types::string(), true},
-          {format::field_ids::kChangeOrdinal, "_change_ordinal", types::int32(), true},
-          {format::field_ids::kCommitSnapshotId, "_commit_snapshot_id", types::int64(), true}};
+  return {{field_ids::kChangeType, "_change_type", types::string(), true},
+          {field_ids::kChangeOrdinal, "_change_ordinal", types::int32(), true},
+          {field_ids::kCommitSnapshotId, "_commit_snapshot_id", types::int64(), true}};
 }
 
 /// Oldest first, and without compactions.
-std::vector<const Snapshot*> changing_snapshots(const table::TableState& table,
-                                                const ChangelogOptions& options) {
-  const table::SelectedSnapshot selected =
-      table::select_snapshot(table, {.snapshot_id = options.to_snapshot_id});
-  table::note_read(table, selected);
+std::vector<const Snapshot*> changing_snapshots(const TableState& table, const ChangelogOptions& options) {
+  const SelectedSnapshot selected = select_snapshot(table, {.snapshot_id = options.to_snapshot_id});
+  note_read(table, selected);
   const Snapshot* last = selected.snapshot;
   std::vector<const Snapshot*> snapshots;
   if (last != nullptr) snapshots = table.metadata->ancestry(last->snapshot_id);
   if (const auto start = options.after_snapshot_id) {
     const auto found = std::ranges::find(snapshots, *start, &Snapshot::snapshot_id);
     if (found == snapshots.end() && (snapshots.empty() || snapshots.back()->parent_snapshot_id != start)) {
-      table::select_snapshot(table, {.snapshot_id = start});
+      select_snapshot(table, {.snapshot_id = start});
       throw InvalidInputError(
-          std::format("cannot list the changes to {} after snapshot {}: it is not an ancestor of the last "
-                      "snapshot asked for",
-                      table.name, *start));
+          formatted("cannot list the changes to {} after snapshot {}: it is not an ancestor of the last "
+                    "snapshot asked for",
+                    table.name, *start));
     }
     snapshots.erase(found, snapshots.end());
   }
@@ -63,7 +60,7 @@ std::vector<const Snapshot*> changing_snapshots(const table::TableState& table,
 /// The rows that one commit deleted, or those that it inserted, before any cancel out.
 class ChangedRows {
  public:
-  explicit ChangedRows(const table::TableState& table)
+  explicit ChangedRows(const TableState& table)
       : context_(std::make_shared<const data::ScanContext>(table)) {}
 
   const data::ScanContext& context() const { return *context_; }
@@ -95,7 +92,7 @@ class ChangedRows {
 
 void sort_changes(const std::vector<FileChange>& changes, ChangedRows& deleted, ChangedRows& inserted) {
   std::vector<std::pair<PositionSet, PositionSet>> positions(changes.size());
-  table::parallel_for(changes.size(), [&](size_t index) {
+  parallel_for(changes.size(), [&](size_t index) {
     const FileChange& change = changes[index];
     if (!change.before || !change.after) return;
     const auto before = data::deleted_positions(deleted.context(), *change.before);
@@ -156,8 +153,8 @@ class CarriedOver {
   data::KeyMap inserted_;
 };
 
-Reader read_changes(const table::TableState& table, const Schema& schema, const Snapshot& snapshot,
-                    size_t ordinal, const std::shared_ptr<arrow::Schema>& output) {
+Reader read_changes(const TableState& table, const Schema& schema, const Snapshot& snapshot, size_t ordinal,
+                    const std::shared_ptr<arrow::Schema>& output) {
   ChangedRows deleted(table);
   ChangedRows inserted(table);
   sort_changes(diff_with_parent(table, snapshot), deleted, inserted);
@@ -179,7 +176,7 @@ Reader read_changes(const table::TableState& table, const Schema& schema, const 
 
 }  // namespace
 
-RowStream read_changelog(const table::TableState& table, const ChangelogOptions& options) {
+RowStream read_changelog(const TableState& table, const ChangelogOptions& options) {
   const std::vector<const Snapshot*> snapshots = changing_snapshots(table, options);
   Schema schema{table.metadata->schema().fields};
   for (Field& field : change_columns()) schema.fields.push_back(std::move(field));

@@ -1,12 +1,11 @@
 // The metadata tables with a row for each manifest entry.
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "data/arrow_values.h"
-#include "data/read/metadata_columns.h"
-#include "format/schema.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
+#include "data/read/columns/metadata_columns.h"
 #include "rows/read/metadata_rows.h"
 #include "rows/read/read_ahead.h"
 #include "table/scan/manifests.h"
@@ -45,13 +44,13 @@ void append_statistics(const FileStats& stats, Row& row) {
 /// The columns of `files` or of `entries`, and how an entry fills them.
 class EntryLayout {
  public:
-  EntryLayout(std::shared_ptr<const format::TableMetadata> metadata, bool is_entries)
+  EntryLayout(std::shared_ptr<const TableMetadata> metadata, bool is_entries)
       : metadata_(std::move(metadata)),
         is_entries_(is_entries),
         partition_fields_(metadata_->unified_partition_fields()) {
-    format::for_each_field(metadata_->schema().fields, [&](const Field& field) {
+    for_each_field(metadata_->schema().fields, [&](const Field& field) {
       if (field.type.is_primitive())
-        measured_.push_back({field.id, format::full_name(metadata_->schema(), field.id), field.type});
+        measured_.push_back({field.id, full_name(metadata_->schema(), field.id), field.type});
     });
     std::ranges::sort(measured_, {}, &Field::name);
     std::vector<Field> fields = file_fields();
@@ -69,7 +68,7 @@ class EntryLayout {
 
   const Schema& schema() const { return schema_; }
 
-  Row row(const format::ManifestEntry& entry) const {
+  Row row(const ManifestEntry& entry) const {
     Row row = file_row(entry.file);
     if (is_entries_) {
       Value file = struct_of(file_type_, std::move(row));
@@ -111,8 +110,7 @@ class EntryLayout {
   }
 
   Row file_row(const DataFile& file) const {
-    Row row{static_cast<int>(file.content), file.path, std::string(format::to_string(file.format)),
-            file.spec_id};
+    Row row{static_cast<int>(file.content), file.path, std::string(to_string(file.format)), file.spec_id};
     if (!partition_fields_.empty())
       row.push_back(struct_of(partition_type_, data::partition_values(*metadata_, file, partition_fields_)));
     row.insert(row.end(), {file.record_count, file.file_size_in_bytes});
@@ -153,7 +151,7 @@ class EntryLayout {
     return struct_of(type, std::move(columns));
   }
 
-  std::shared_ptr<const format::TableMetadata> metadata_;
+  std::shared_ptr<const TableMetadata> metadata_;
   bool is_entries_;
   std::vector<Field> partition_fields_;
   /// The table's primitive fields at every depth, under their full names.
@@ -163,11 +161,11 @@ class EntryLayout {
   Type partition_type_;
 };
 
-std::vector<data::BatchPtr> batches_of(const table::TableState& table, const format::ManifestFile& manifest,
+std::vector<data::BatchPtr> batches_of(const TableState& table, const ManifestFile& manifest,
                                        const EntryLayout& layout, bool with_deleted) {
   std::vector<data::BatchPtr> batches;
   std::vector<Row> rows;
-  table::for_each_entry(table, manifest, {}, [&](const format::ManifestEntry& entry) {
+  table::for_each_entry(table, manifest, {}, [&](const ManifestEntry& entry) {
     if (with_deleted || entry.is_live()) rows.push_back(layout.row(entry));
     if (rows.size() == kBatchRows)
       batches.push_back(data::batch_of(layout.schema(), std::exchange(rows, {})));
@@ -176,12 +174,11 @@ std::vector<data::BatchPtr> batches_of(const table::TableState& table, const for
   return batches;
 }
 
-RowStream read_entries(const Subject& subject, std::optional<format::ManifestContent> content,
-                       bool is_entries) {
+RowStream read_entries(const Subject& subject, std::optional<ManifestContent> content, bool is_entries) {
   const auto layout = std::make_shared<const EntryLayout>(subject.table.metadata, is_entries);
   const auto schema = data::to_arrow_schema(layout->schema());
   return {layout->schema(), read_lazily(schema, [=] {
-            const std::vector<format::ManifestFile> manifests = manifests_of(subject, content);
+            const std::vector<ManifestFile> manifests = manifests_of(subject, content);
             return read_in_order(schema, manifests.size(), [=](size_t index) {
               return read_batches(schema, batches_of(subject.table, manifests[index], *layout, is_entries));
             });
@@ -194,12 +191,10 @@ RowStream entries(const Subject& subject) { return read_entries(subject, std::nu
 
 RowStream files(const Subject& subject) { return read_entries(subject, std::nullopt, false); }
 
-RowStream data_files(const Subject& subject) {
-  return read_entries(subject, format::ManifestContent::kData, false);
-}
+RowStream data_files(const Subject& subject) { return read_entries(subject, ManifestContent::kData, false); }
 
 RowStream delete_files(const Subject& subject) {
-  return read_entries(subject, format::ManifestContent::kDeletes, false);
+  return read_entries(subject, ManifestContent::kDeletes, false);
 }
 
 }  // namespace bergy::rows::metadata

@@ -1,34 +1,33 @@
 // The metadata tables that need no manifest opened.
-
 #include <algorithm>
 #include <unordered_set>
 
-#include "format/partition_spec.h"
-#include "format/snapshot_index.h"
+#include "bergy/engine/partition_spec.h"
+#include "format/metadata/snapshot_index.h"
 #include "rows/read/metadata_rows.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::rows::metadata {
 namespace {
 
-const Snapshot* snapshot_as_of(const format::TableMetadata& metadata, int64_t timestamp_ms) {
+const Snapshot* snapshot_as_of(const TableMetadata& metadata, int64_t timestamp_ms) {
   std::optional<int64_t> latest;
-  for (const format::SnapshotLogEntry& entry : metadata.snapshot_log) {
+  for (const SnapshotLogEntry& entry : metadata.snapshot_log) {
     if (entry.timestamp_ms <= timestamp_ms) latest = entry.snapshot_id;
   }
   return latest ? metadata.find_snapshot(*latest) : nullptr;
 }
 
-Value partition_summaries(const format::TableMetadata& metadata, const format::ManifestFile& manifest,
+Value partition_summaries(const TableMetadata& metadata, const ManifestFile& manifest,
                           const Type& summary_type) {
   const PartitionSpec& spec = metadata.spec(manifest.spec_id);
   const std::vector<Field> fields = metadata.partition_fields(spec);
   Value::List summaries;
   for (size_t index = 0; index < std::min(fields.size(), manifest.partitions.size()); ++index) {
-    const format::PartitionSummary& summary = manifest.partitions[index];
+    const PartitionSummary& summary = manifest.partitions[index];
     const Type& type = fields[index].type;
     const auto text = [&](const std::optional<std::string>& bound) {
-      return format::partition_value_text(spec.fields[index].transform, readable_bound(bound, type), type);
+      return partition_value_text(spec.fields[index].transform, readable_bound(bound, type), type);
     };
     summaries.push_back(struct_of(summary_type, {summary.contains_null, or_null(summary.contains_nan),
                                                  text(summary.lower_bound), text(summary.upper_bound)}));
@@ -36,11 +35,10 @@ Value partition_summaries(const format::TableMetadata& metadata, const format::M
   return Value(std::move(summaries));
 }
 
-Row manifest_row(const format::TableMetadata& metadata, const format::ManifestFile& manifest,
-                 const Type& summary_type) {
+Row manifest_row(const TableMetadata& metadata, const ManifestFile& manifest, const Type& summary_type) {
   Row row{static_cast<int>(manifest.content), manifest.path, manifest.length, manifest.spec_id,
           or_null(manifest.added_snapshot_id)};
-  for (const auto content : {format::ManifestContent::kData, format::ManifestContent::kDeletes}) {
+  for (const auto content : {ManifestContent::kData, ManifestContent::kDeletes}) {
     for (const auto& count :
          {manifest.added_files_count, manifest.existing_files_count, manifest.deleted_files_count}) {
       row.push_back(manifest.content == content ? or_null(count) : Value(0));
@@ -86,9 +84,9 @@ RowStream history(const Subject& subject) {
     if (const Snapshot* current = metadata->current_snapshot()) {
       for (const Snapshot* ancestor : metadata->ancestry(current->snapshot_id)) ancestors.insert(ancestor);
     }
-    const format::SnapshotIndex index(*metadata);
+    const SnapshotIndex index(*metadata);
     std::vector<Row> rows;
-    for (const format::SnapshotLogEntry& entry : metadata->snapshot_log) {
+    for (const SnapshotLogEntry& entry : metadata->snapshot_log) {
       const Snapshot* snapshot = index.find(entry.snapshot_id);
       rows.push_back({time_of(entry.timestamp_ms), entry.snapshot_id,
                       snapshot != nullptr ? or_null(snapshot->parent_snapshot_id) : Value(),
@@ -126,11 +124,11 @@ RowStream metadata_log_entries(const Subject& subject) {
       optional("latest_sequence_number", types::int64()),
   });
   return stream_of(schema, [table = subject.table, width = schema.fields.size()] {
-    std::vector<format::MetadataLogEntry> log = table.metadata->metadata_log;
+    std::vector<MetadataLogEntry> log = table.metadata->metadata_log;
     if (!table.metadata_location.empty())
       log.push_back({table.metadata->last_updated_ms, table.metadata_location});
     std::vector<Row> rows;
-    for (const format::MetadataLogEntry& entry : log) {
+    for (const MetadataLogEntry& entry : log) {
       Row& row = rows.emplace_back(Row{time_of(entry.timestamp_ms), entry.metadata_file});
       if (const Snapshot* latest = snapshot_as_of(*table.metadata, entry.timestamp_ms)) {
         row.insert(row.end(), {latest->snapshot_id, or_null(latest->schema_id), latest->sequence_number});
@@ -170,7 +168,7 @@ RowStream manifests(const Subject& subject) {
       schema, [subject, summary_type = schema.find("partition_summaries")->type.fields()[0].type] {
         std::vector<Row> rows;
         for (const Snapshot* snapshot : subject.snapshots) {
-          for (const format::ManifestFile& manifest : table::load_manifests(subject.table, *snapshot)) {
+          for (const ManifestFile& manifest : table::load_manifests(subject.table, *snapshot)) {
             Row& row = rows.emplace_back(manifest_row(*subject.table.metadata, manifest, summary_type));
             if (subject.is_all_snapshots)
               row.insert(row.end(), {snapshot->snapshot_id, or_null(manifest.key_metadata)});

@@ -3,10 +3,10 @@
 #include <unordered_set>
 #include <utility>
 
-#include "data/arrow_values.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/values.h"
+#include "base/text.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/values.h"
 #include "rows/read/read_ahead.h"
 #include "table/scan/manifests.h"
 
@@ -14,7 +14,7 @@ namespace bergy::rows::metadata {
 
 Schema schema_of(std::vector<Field> fields) {
   int32_t last_id = 0;
-  return format::assign_fresh_ids({std::move(fields)}, last_id);
+  return assign_fresh_ids({std::move(fields)}, last_id);
 }
 
 Value struct_of(const Type& type, Row values) {
@@ -26,21 +26,20 @@ Value struct_of(const Type& type, Row values) {
 Value readable_bound(std::optional<std::string_view> bytes, const Type& type) {
   // A geospatial bound is a corner of a box, not a value of the type.
   if (!bytes || type.kind() == TypeKind::kUnknown || type.kind() >= TypeKind::kGeometry) return {};
-  if (type.kind() == TypeKind::kString && !format::is_valid_utf8(*bytes)) {
-    while (!format::is_valid_utf8(*bytes)) bytes->remove_suffix(1);
+  if (type.kind() == TypeKind::kString && !is_valid_utf8(*bytes)) {
+    while (!is_valid_utf8(*bytes)) bytes->remove_suffix(1);
     return std::string(*bytes) + "\uFFFD";
   }
   const size_t width = type.kind() == TypeKind::kUuid ? 16 : type.length();
   const bool is_fixed = type.kind() == TypeKind::kUuid || type.kind() == TypeKind::kFixed;
-  return is_fixed && bytes->size() != width ? Value() : format::from_bytes(*bytes, type);
+  return is_fixed && bytes->size() != width ? Value() : from_bytes(*bytes, type);
 }
 
-std::vector<format::ManifestFile> manifests_of(const Subject& subject,
-                                               std::optional<format::ManifestContent> content) {
-  std::vector<format::ManifestFile> manifests;
+std::vector<ManifestFile> manifests_of(const Subject& subject, std::optional<ManifestContent> content) {
+  std::vector<ManifestFile> manifests;
   std::unordered_set<std::string> seen;
   for (const Snapshot* snapshot : subject.snapshots) {
-    for (format::ManifestFile& manifest : table::load_manifests(subject.table, *snapshot)) {
+    for (ManifestFile& manifest : table::load_manifests(subject.table, *snapshot)) {
       if (manifest.content == content.value_or(manifest.content) && seen.insert(manifest.path).second)
         manifests.push_back(std::move(manifest));
     }

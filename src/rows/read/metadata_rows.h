@@ -1,3 +1,4 @@
+// Declares each metadata table, and the helpers that build their schemas and rows.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "format/manifest.h"
+#include "format/manifests/manifest.h"
 #include "rows/read/table_reader.h"
 
 /// What the metadata tables share.
@@ -16,7 +17,7 @@ using Row = std::vector<Value>;
 
 /// What a metadata table describes. The snapshots point into the table's metadata.
 struct Subject {
-  table::TableState table;
+  TableState table;
   /// The chosen one, or all of them.
   std::vector<const Snapshot*> snapshots;
   bool is_all_snapshots = false;
@@ -44,8 +45,7 @@ Value struct_of(const Type& type, Row values);
 Value readable_bound(std::optional<std::string_view> bytes, const Type& type);
 
 /// Each once.
-std::vector<format::ManifestFile> manifests_of(const Subject& subject,
-                                               std::optional<format::ManifestContent> content);
+std::vector<ManifestFile> manifests_of(const Subject& subject, std::optional<ManifestContent> content);
 
 /// The rows are made at the first read.
 RowStream stream_of(const Schema& schema, std::function<std::vector<Row>()> make_rows);

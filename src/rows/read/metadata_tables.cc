@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 #include "rows/read/metadata_rows.h"
 
 namespace bergy::rows {
@@ -38,7 +38,7 @@ constexpr auto kTables = std::to_array<MetadataTable>({
 
 const MetadataTable* find_table(std::string_view name) {
   const auto* found = std::ranges::find_if(
-      kTables, [&](const MetadataTable& table) { return format::equals_ignoring_case(table.name, name); });
+      kTables, [&](const MetadataTable& table) { return equals_ignoring_case(table.name, name); });
   return found == kTables.end() ? nullptr : found;
 }
 
@@ -51,21 +51,21 @@ std::vector<std::string> metadata_table_names() {
   return names;
 }
 
-RowStream read_metadata_table(const table::TableState& table, std::string_view name,
-                              const table::SnapshotSelector& snapshot) {
+RowStream read_metadata_table(const TableState& table, std::string_view name,
+                              const SnapshotSelector& snapshot) {
   const MetadataTable* found = find_table(name);
   if (found == nullptr) {
-    throw NotFoundError(std::format("there is no metadata table called {}; there are {}", name,
-                                    format::join(metadata_table_names(), ", ")));
+    throw NotFoundError(formatted("there is no metadata table called {}; there are {}", name,
+                                  join(metadata_table_names(), ", ")));
   }
   const bool is_chosen = snapshot.snapshot_id || snapshot.as_of_timestamp_ms || snapshot.ref;
   if (is_chosen && found->name.starts_with("all_")) {
-    throw InvalidInputError(std::format("{}.{} covers every snapshot; use {} for one", table.name,
-                                        found->name, found->name.substr(4)));
+    throw InvalidInputError(formatted("{}.{} covers every snapshot; use {} for one", table.name, found->name,
+                                      found->name.substr(4)));
   }
   metadata::Subject subject{.table = table, .is_all_snapshots = found->is_all_snapshots};
-  const table::SelectedSnapshot selected = table::select_snapshot(table, snapshot);
-  table::note_read(table, selected);
+  const SelectedSnapshot selected = select_snapshot(table, snapshot);
+  note_read(table, selected);
   const Snapshot* chosen = selected.snapshot;
   if (found->is_all_snapshots) {
     for (const auto& each : table.metadata->snapshots) subject.snapshots.push_back(each.get());

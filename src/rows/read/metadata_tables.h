@@ -1,11 +1,12 @@
+// Opens a metadata table, such as `snapshots` or `files`, by its name.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "bergy/engine/planning.h"
 #include "rows/read/table_reader.h"
-#include "table/scan/snapshot_selection.h"
 
 namespace bergy::rows {
 
@@ -14,7 +15,7 @@ std::vector<std::string> metadata_table_names();
 
 /// A table about the table, with Spark's columns. No file is read before the first batch is pulled.
 /// `snapshot` matters to those that describe one snapshot. Throws NotFoundError, listing the names.
-RowStream read_metadata_table(const table::TableState& table, std::string_view name,
-                              const table::SnapshotSelector& snapshot = {});
+RowStream read_metadata_table(const TableState& table, std::string_view name,
+                              const SnapshotSelector& snapshot = {});
 
 }  // namespace bergy::rows

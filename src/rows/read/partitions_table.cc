@@ -1,10 +1,11 @@
+// The metadata table that sums up the files and rows of each partition.
 #include <array>
 #include <unordered_map>
 #include <utility>
 
-#include "data/read/metadata_columns.h"
-#include "format/snapshot_index.h"
-#include "format/values.h"
+#include "bergy/engine/values.h"
+#include "data/read/columns/metadata_columns.h"
+#include "format/metadata/snapshot_index.h"
 #include "rows/read/metadata_rows.h"
 #include "table/scan/manifests.h"
 
@@ -33,23 +34,22 @@ struct Partition {
 };
 
 std::vector<Partition> find_partitions(const Subject& subject, const std::vector<Field>& fields) {
-  const format::TableMetadata& metadata = *subject.table.metadata;
-  const format::SnapshotIndex snapshots(metadata);
+  const TableMetadata& metadata = *subject.table.metadata;
+  const SnapshotIndex snapshots(metadata);
   std::vector<Partition> partitions;
-  std::unordered_map<Row, size_t, format::ValueHash> positions;
-  for (const format::ManifestFile& manifest : manifests_of(subject, std::nullopt)) {
-    table::for_each_entry(subject.table, manifest, {.stats_of = std::vector<int32_t>()},
-                          [&](const format::ManifestEntry& entry) {
-                            if (!entry.is_live()) return;
-                            const Row values = data::partition_values(metadata, entry.file, fields);
-                            // A field that a spec lacks shows as NULL, but is not the partition of NULLs.
-                            Row key = values;
-                            key.emplace_back(std::ssize(entry.file.partition));
-                            const auto [position, is_new] =
-                                positions.try_emplace(std::move(key), partitions.size());
-                            if (is_new) partitions.push_back({values, entry.file.spec_id});
-                            partitions[position->second].add(entry.file, snapshots.find(entry.snapshot_id));
-                          });
+  std::unordered_map<Row, size_t, ValueHash> positions;
+  for (const ManifestFile& manifest : manifests_of(subject, std::nullopt)) {
+    table::for_each_entry(
+        subject.table, manifest, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+          if (!entry.is_live()) return;
+          const Row values = data::partition_values(metadata, entry.file, fields);
+          // A field that a spec lacks shows as NULL, but is not the partition of NULLs.
+          Row key = values;
+          key.emplace_back(std::ssize(entry.file.partition));
+          const auto [position, is_new] = positions.try_emplace(std::move(key), partitions.size());
+          if (is_new) partitions.push_back({values, entry.file.spec_id});
+          partitions[position->second].add(entry.file, snapshots.find(entry.snapshot_id));
+        });
   }
   return partitions;
 }

@@ -1,14 +1,15 @@
+// The metadata table with a row for each position in a delete file or deletion vector.
 #include <arrow/api.h>
 
 #include <utility>
 
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
-#include "data/read/deletes.h"
-#include "data/read/metadata_columns.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
+#include "data/read/columns/metadata_columns.h"
+#include "data/read/deletes/deletes.h"
 #include "data/read/task_reader.h"
-#include "format/schema.h"
 #include "rows/read/metadata_rows.h"
 #include "rows/read/read_ahead.h"
 #include "table/scan/manifests.h"
@@ -16,14 +17,14 @@
 namespace bergy::rows::metadata {
 namespace {
 
-namespace ids = format::field_ids;
+namespace ids = field_ids;
 using Reader = std::shared_ptr<arrow::RecordBatchReader>;
 using Context = std::shared_ptr<const data::ScanContext>;
 
 constexpr int64_t kDeletesPerBatch = 8192;
 
 /// What a position delete file holds. Its `row` may have any of the table's columns.
-Schema stored_schema(const format::TableMetadata& metadata) {
+Schema stored_schema(const TableMetadata& metadata) {
   std::vector<Field> columns = metadata.schema().fields;
   for (Field& column : columns) column.required = false;
   return {{{ids::kDeleteFilePath, "file_path", types::string(), true},
@@ -32,7 +33,7 @@ Schema stored_schema(const format::TableMetadata& metadata) {
 }
 
 /// The columns that say where a delete is stored.
-Schema source_schema(const format::TableMetadata& metadata) {
+Schema source_schema(const TableMetadata& metadata) {
   std::vector<Field> fields;
   std::vector<Field> partition_fields = metadata.unified_partition_fields();
   if (!partition_fields.empty())
@@ -44,10 +45,10 @@ Schema source_schema(const format::TableMetadata& metadata) {
                                  optional("content_size_in_bytes", types::int64())});
   }
   int32_t last_id = metadata.last_column_id;
-  return format::assign_fresh_ids({std::move(fields)}, last_id);
+  return assign_fresh_ids({std::move(fields)}, last_id);
 }
 
-Row source_row(const format::TableMetadata& metadata, const Schema& source, const DataFile& file) {
+Row source_row(const TableMetadata& metadata, const Schema& source, const DataFile& file) {
   Row row{file.spec_id, file.path, or_null(file.content_offset), or_null(file.content_size_in_bytes)};
   const std::vector<Field> partition_fields = metadata.unified_partition_fields();
   if (!partition_fields.empty())
@@ -76,9 +77,9 @@ Reader read_vector(const Context& context, const DataFile& file, const Schema& s
 
 std::vector<DataFile> position_delete_files(const Subject& subject) {
   std::vector<DataFile> files;
-  for (const format::ManifestFile& manifest : manifests_of(subject, format::ManifestContent::kDeletes)) {
+  for (const ManifestFile& manifest : manifests_of(subject, ManifestContent::kDeletes)) {
     table::for_each_entry(subject.table, manifest, {.stats_of = std::vector<int32_t>()},
-                          [&](const format::ManifestEntry& entry) {
+                          [&](const ManifestEntry& entry) {
                             if (entry.is_live() && entry.file.content == FileContent::kPositionDeletes)
                               files.push_back(entry.file);
                           });

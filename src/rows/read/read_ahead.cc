@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "data/arrow_io.h"
-#include "storage/cancellation.h"
-#include "table/parallel.h"
+#include "base/runtime/cancellation.h"
+#include "base/runtime/parallel.h"
+#include "bergy/arrow/io.h"
 
 namespace bergy::rows {
 namespace {
@@ -29,7 +29,7 @@ constexpr int64_t kBatchOverheadBytes = 4096;
 class ReadAhead {
  public:
   ReadAhead(size_t count, OpenPart open)
-      : count_(count), open_(std::move(open)), thread_count_(std::min(count, table::available_threads())) {}
+      : count_(count), open_(std::move(open)), thread_count_(std::min(count, available_threads())) {}
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
 
@@ -49,8 +49,7 @@ class ReadAhead {
       const auto is_ready = [&] {
         return !parts_.empty() && (parts_.front().is_done || !parts_.front().batches.empty());
       };
-      while (!has_batch_.wait_for(lock, storage::kCancelCheckInterval, is_ready))
-        storage::throw_if_cancelled();
+      while (!has_batch_.wait_for(lock, kCancelCheckInterval, is_ready)) throw_if_cancelled();
       has_room_.notify_all();
       Part& part = parts_.front();
       if (!part.batches.empty()) {
@@ -73,7 +72,7 @@ class ReadAhead {
   };
 
   void work() {
-    const storage::CancelScope scope([this] { return stopped_.load(); });
+    const CancelScope scope([this] { return stopped_.load(); });
     std::unique_lock lock(mutex_);
     while (true) {
       has_room_.wait(lock, [&] { return stopped_ || parts_.size() < thread_count_ * kPartsAheadPerThread; });

@@ -1,3 +1,4 @@
+// Reads the parts of a scan on all cores, and hands out their batches in order.
 #pragma once
 
 #include <cstddef>

@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
 
 namespace bergy::rows {
 

@@ -1,3 +1,4 @@
+// Chains, delays, extends and limits streams of Arrow batches.
 #pragma once
 
 #include <cstddef>
@@ -5,8 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include "bergy/arrow/types.h"
 #include "bergy/types.h"
-#include "data/arrow_types.h"
 
 /// Ways to put readers together.
 namespace bergy::rows {

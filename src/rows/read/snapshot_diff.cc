@@ -1,7 +1,6 @@
 #include "rows/read/snapshot_diff.h"
 
 #include <algorithm>
-#include <format>
 #include <functional>
 #include <iterator>
 #include <set>
@@ -9,36 +8,34 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
-#include "table/parallel.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::rows {
 namespace {
 
-using format::ManifestContent;
-using format::ManifestEntry;
 using Paths = std::set<std::string>;
 
 /// The table on one side of the commit.
 struct Side {
-  std::vector<format::ManifestFile> manifests;
+  std::vector<ManifestFile> manifests;
   std::function<bool(const ManifestEntry&)> has = &ManifestEntry::is_live;
 
   Paths paths(ManifestContent content) const {
     Paths paths;
-    for (const format::ManifestFile& manifest : manifests) {
+    for (const ManifestFile& manifest : manifests) {
       if (manifest.content == content) paths.insert(manifest.path);
     }
     return paths;
   }
 
   /// Leaves out the manifests in `skipped`.
-  void for_each_file(const table::TableState& table, ManifestContent content, const Paths& skipped,
-                     const format::ManifestReadOptions& options,
-                     const std::function<void(DataFile&)>& visit) const {
-    for (const format::ManifestFile& manifest : manifests) {
+  void for_each_file(const TableState& table, ManifestContent content, const Paths& skipped,
+                     const ManifestReadOptions& options, const std::function<void(DataFile&)>& visit) const {
+    for (const ManifestFile& manifest : manifests) {
       if (manifest.content != content || skipped.contains(manifest.path)) continue;
       table::for_each_entry(table, manifest, options, [&](ManifestEntry& entry) {
         if (has(entry)) visit(entry.file);
@@ -46,7 +43,7 @@ struct Side {
     }
   }
 
-  std::vector<ScanTask> tasks(const table::TableState& table, const Paths& skipped) const {
+  std::vector<ScanTask> tasks(const TableState& table, const Paths& skipped) const {
     table::DeleteFiles deletes;
     for_each_file(table, ManifestContent::kDeletes, {}, {}, [&](DataFile& file) {
       deletes.push_back(std::make_shared<const DataFile>(std::move(file)));
@@ -68,7 +65,7 @@ std::set<std::pair<std::string, int64_t>> deletes_of(const ScanTask& task) {
 }
 
 /// Expiring a snapshot deletes the files that its child removed, unless another snapshot has them.
-void require_earlier_files(const table::TableState& table, const Snapshot& snapshot,
+void require_earlier_files(const TableState& table, const Snapshot& snapshot,
                            const std::vector<FileChange>& changes) {
   Paths needed;
   for (const FileChange& change : changes) {
@@ -77,18 +74,18 @@ void require_earlier_files(const table::TableState& table, const Snapshot& snaps
     for (const auto& deletes : change.before->deletes) needed.insert(deletes->path);
   }
   const std::vector<std::string> paths(needed.begin(), needed.end());
-  table::parallel_for_files(table.metadata->location, paths.size(), [&](size_t index) {
+  parallel_for_files(table.metadata->location, paths.size(), [&](size_t index) {
     if (table.io->exists(paths[index])) return;
     throw InvalidInputError(
-        std::format("cannot list the changes to {0} in snapshot {1}: its parent has expired, and {2} went "
-                    "with it. Ask for the changes after snapshot {1}.",
-                    table.name, snapshot.snapshot_id, paths[index]));
+        formatted("cannot list the changes to {0} in snapshot {1}: its parent has expired, and {2} went "
+                  "with it. Ask for the changes after snapshot {1}.",
+                  table.name, snapshot.snapshot_id, paths[index]));
   });
 }
 
 }  // namespace
 
-std::vector<FileChange> diff_with_parent(const table::TableState& table, const Snapshot& snapshot) {
+std::vector<FileChange> diff_with_parent(const TableState& table, const Snapshot& snapshot) {
   const Side after{table::load_manifests(table, snapshot)};
   Side before;
   Paths unchanged;

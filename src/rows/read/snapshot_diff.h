@@ -1,10 +1,11 @@
+// Finds the data files that one snapshot changed, with their deletes before and after.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "table/table_state.h"
+#include "bergy/engine/table_state.h"
 
 namespace bergy::rows {
 
@@ -18,6 +19,6 @@ struct FileChange {
 
 /// The data files that the snapshot added or removed, or whose deletes it changed.
 /// Throws InvalidInputError if one that it removed has gone with its expired parent.
-std::vector<FileChange> diff_with_parent(const table::TableState& table, const Snapshot& snapshot);
+std::vector<FileChange> diff_with_parent(const TableState& table, const Snapshot& snapshot);
 
 }  // namespace bergy::rows

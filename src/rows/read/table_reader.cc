@@ -20,8 +20,8 @@ struct Split {
 
 }  // namespace
 
-RowStream read_table(const table::TableState& table, std::vector<ScanTask> tasks, Schema schema,
-                     format::Filter filter, std::optional<int64_t> limit) {
+RowStream read_table(const TableState& table, std::vector<ScanTask> tasks, Schema schema, Filter filter,
+                     std::optional<int64_t> limit) {
   const auto splits = std::make_shared<std::vector<Split>>();
   const auto context = std::make_shared<const data::ScanContext>(table);
   const auto lookahead = std::make_shared<data::Lookahead>(context);

@@ -1,3 +1,4 @@
+// Turns the tasks of a planned scan into one stream of rows.
 #pragma once
 
 #include <cstdint>
@@ -5,10 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
-#include "data/arrow_types.h"
-#include "format/filter.h"
-#include "table/table_state.h"
+#include "bergy/engine/filter.h"
+#include "bergy/engine/table_state.h"
 
 namespace bergy::rows {
 
@@ -20,7 +21,7 @@ struct RowStream {
 
 /// The tasks' live rows that match the filter, in the tasks' order, read ahead on all cores in bounded
 /// memory. `schema` is as in data::ReadRequest. Dropping the stream stops its threads.
-RowStream read_table(const table::TableState& table, std::vector<ScanTask> tasks, Schema schema,
-                     format::Filter filter = {}, std::optional<int64_t> limit = std::nullopt);
+RowStream read_table(const TableState& table, std::vector<ScanTask> tasks, Schema schema, Filter filter = {},
+                     std::optional<int64_t> limit = std::nullopt);
 
 }  // namespace bergy::rows

@@ -1,28 +1,28 @@
 #include "rows/write/append.h"
 
-#include <format>
 #include <mutex>
 #include <unordered_set>
 
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "base/shortcuts.h"
+#include "base/text.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/transforms.h"
+#include "bergy/engine/value_text.h"
+#include "bergy/engine/values.h"
 #include "bergy/error.h"
-#include "data/arrow_values.h"
 #include "data/write/keys.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/shortcuts.h"
-#include "format/text.h"
-#include "format/transforms.h"
-#include "format/value_text.h"
-#include "format/values.h"
 #include "rows/write/change_set.h"
-#include "storage/cancellation.h"
 #include "table/progress/record.h"
 #include "table/transaction.h"
 
 namespace bergy::rows {
 namespace {
 
-using Partitions = std::unordered_set<format::PartitionKey, format::PartitionKeyHash>;
+using Partitions = std::unordered_set<PartitionKey, PartitionKeyHash>;
 
 std::vector<DataFile> write_files(const table::Transaction& transaction, arrow::RecordBatchReader& rows,
                                   const WriteOptions& options) {
@@ -51,27 +51,27 @@ std::string describe_first_row(const arrow::RecordBatch& rows, const Schema& sch
   for (const int32_t id : field_ids) {
     const Type& type = schema.find(id)->type;
     const Value value = data::value_at(*data::column_of(rows, schema, id), 0, type);
-    const std::string text = value.is_null() ? "NULL" : format::to_text(value, type);
-    parts.push_back(std::format("{} = {}", format::full_name(schema, id), format::utf8_prefix(text, 60)));
+    const std::string text = value.is_null() ? "NULL" : to_text(value, type);
+    parts.push_back(formatted("{} = {}", full_name(schema, id), utf8_prefix(text, 60)));
   }
-  return format::join(parts, ", ");
+  return join(parts, ", ");
 }
 
 /// The files may come from other processes, so it reads them: only the filter's columns, and only where the
 /// partition and the statistics leave doubt.
-Strays find_strays(const ChangeSet& changes, const format::Filter& filter) {
+Strays find_strays(const ChangeSet& changes, const Filter& filter) {
   if (filter.is_always()) return {};
-  format::Pruners pruners(filter, changes.metadata());
+  Pruners pruners(filter, changes.metadata());
   std::vector<ScanTask> doubtful;
   for (const DataFile& file : changes.added()) {
-    if (!format::is_enabled(format::Shortcut::kWholeFileMatches) || !pruners.of(file.spec_id).all_match(file))
+    if (!is_enabled(Shortcut::kWholeFileMatches) || !pruners.of(file.spec_id).all_match(file))
       doubtful.push_back({.file = file});
   }
-  const std::vector<int32_t> field_ids = format::referenced_fields(filter);
-  const Schema columns = format::select_fields(changes.metadata().schema(), field_ids);
+  const std::vector<int32_t> field_ids = referenced_fields(filter);
+  const Schema columns = select_fields(changes.metadata().schema(), field_ids);
   Strays strays;
   std::mutex mutex;
-  changes.scan(doubtful, columns, format::complement(filter),
+  changes.scan(doubtful, columns, complement(filter),
                [&](size_t /*task*/, const data::BatchPtr& rows, std::span<const int64_t> positions) {
                  const std::lock_guard lock(mutex);
                  if (strays.count == 0 && !positions.empty())
@@ -81,16 +81,15 @@ Strays find_strays(const ChangeSet& changes, const format::Filter& filter) {
   return strays;
 }
 
-[[noreturn]] void refuse_strays(const ChangeSet& changes, const format::Filter& filter,
-                                const Strays& strays) {
+[[noreturn]] void refuse_strays(const ChangeSet& changes, const Filter& filter, const Strays& strays) {
   throw InvalidInputError(
-      std::format("cannot overwrite the rows of {} where {}: that leaves out {} of the new rows{}, which a "
-                  "second run would "
-                  "double. The table is unchanged. Widen the filter or leave those rows out; or delete and "
-                  "then append, in "
-                  "one transaction",
-                  changes.table().name, format::to_string(filter, changes.metadata().schema()), strays.count,
-                  strays.example.empty() ? "" : std::format(" (one has {})", strays.example)));
+      formatted("cannot overwrite the rows of {} where {}: that leaves out {} of the new rows{}, which a "
+                "second run would "
+                "double. The table is unchanged. Widen the filter or leave those rows out; or delete and "
+                "then append, in "
+                "one transaction",
+                changes.table().name, to_string(filter, changes.metadata().schema()), strays.count,
+                strays.example.empty() ? "" : formatted(" (one has {})", strays.example)));
 }
 
 /// Whether the bounds of a file of another spec allow a row with this value of a partition field.
@@ -98,22 +97,21 @@ bool may_have_value(const DataFile& file, const PartitionField& field, const Fie
                     const Value& value) {
   const auto stats = file.stats.find(field.source_id);
   const TransformKind kind = field.transform.kind;
-  if (source == nullptr || !stats || value.is_null() || format::is_nan(value)) return true;
+  if (source == nullptr || !stats || value.is_null() || is_nan(value)) return true;
   if (kind == TransformKind::kBucket) return true;
   // Truncating the lowest of numbers can overflow.
   if (kind == TransformKind::kTruncate && !value.is_bytes()) return true;
-  const format::ValueRange range = format::range_of(*stats, source->type, file.record_count);
+  const ValueRange range = range_of(*stats, source->type, file.record_count);
   const auto compare_with = [&](const Value& bound) {
-    return format::compare(value, format::apply_transform(field.transform, bound, source->type));
+    return compare(value, apply_transform(field.transform, bound, source->type));
   };
   return (range.lower.is_null() || compare_with(range.lower) >= 0) &&
          (range.upper.is_null() || compare_with(range.upper) <= 0);
 }
 
-bool may_have_rows_of(const DataFile& file, const Partitions& partitions,
-                      const format::TableMetadata& metadata) {
+bool may_have_rows_of(const DataFile& file, const Partitions& partitions, const TableMetadata& metadata) {
   const std::vector<PartitionField>& fields = metadata.spec().fields;
-  return std::ranges::any_of(partitions, [&](const format::PartitionKey& partition) {
+  return std::ranges::any_of(partitions, [&](const PartitionKey& partition) {
     for (size_t index = 0; index < fields.size(); ++index) {
       const Field* source = metadata.schema().find(fields[index].source_id);
       if (!may_have_value(file, fields[index], source, partition.values[index])) return false;
@@ -148,7 +146,7 @@ struct RemovedPartitions {
 };
 
 RemovedPartitions remove_partitions(ChangeSet& changes) {
-  const format::TableMetadata& metadata = changes.metadata();
+  const TableMetadata& metadata = changes.metadata();
   Partitions partitions;
   for (const DataFile& file : changes.added()) partitions.insert({file.spec_id, file.partition});
   std::vector<int32_t> source_ids;
@@ -165,8 +163,7 @@ RemovedPartitions remove_partitions(ChangeSet& changes) {
       result.rows += changes.remove_file(task);
     }
   }
-  result.rows +=
-      remove_rows_in(partitions, to_read, format::select_fields(metadata.schema(), source_ids), changes);
+  result.rows += remove_rows_in(partitions, to_read, select_fields(metadata.schema(), source_ids), changes);
   return result;
 }
 
@@ -179,7 +176,7 @@ bool already_applied(const table::Transaction& transaction, const WriteOptions& 
 
 WriteResult append(table::Transaction& transaction, arrow::RecordBatchReader& rows,
                    const WriteOptions& options) {
-  const storage::CancelScope scope(options.cancelled);
+  const CancelScope scope(options.cancelled);
   return append(transaction, write_files(transaction, rows, options), options);
 }
 
@@ -189,14 +186,14 @@ WriteResult append(table::Transaction& transaction, std::vector<DataFile> files,
   return changes.stage({.intent = table::Intent::kAppend}, inserted_rows(changes));
 }
 
-WriteResult overwrite(table::Transaction& transaction, const format::Filter& filter,
-                      arrow::RecordBatchReader& rows, const WriteOptions& options, RowsOutside outside) {
-  const storage::CancelScope scope(options.cancelled);
+WriteResult overwrite(table::Transaction& transaction, const Filter& filter, arrow::RecordBatchReader& rows,
+                      const WriteOptions& options, RowsOutside outside) {
+  const CancelScope scope(options.cancelled);
   return overwrite(transaction, filter, write_files(transaction, rows, options), options, outside);
 }
 
-WriteResult overwrite(table::Transaction& transaction, const format::Filter& filter,
-                      std::vector<DataFile> files, const WriteOptions& options, RowsOutside outside) {
+WriteResult overwrite(table::Transaction& transaction, const Filter& filter, std::vector<DataFile> files,
+                      const WriteOptions& options, RowsOutside outside) {
   ChangeSet changes(transaction, options, ChangeMode::kCopyOnWrite, std::move(files));
   if (changes.already_applied()) return {.already_applied = true};
   WriteResult result = inserted_rows(changes);
@@ -213,7 +210,7 @@ WriteResult overwrite(table::Transaction& transaction, const format::Filter& fil
 
 WriteResult overwrite_partitions(table::Transaction& transaction, arrow::RecordBatchReader& rows,
                                  const WriteOptions& options) {
-  const storage::CancelScope scope(options.cancelled);
+  const CancelScope scope(options.cancelled);
   return overwrite_partitions(transaction, write_files(transaction, rows, options), options);
 }
 
@@ -221,7 +218,7 @@ WriteResult overwrite_partitions(table::Transaction& transaction, std::vector<Da
                                  const WriteOptions& options) {
   if (files.empty()) return append(transaction, std::move(files), options);
   if (transaction.state().metadata->spec().is_unpartitioned()) {
-    return overwrite(transaction, format::Filter(), std::move(files), options);
+    return overwrite(transaction, Filter(), std::move(files), options);
   }
   ChangeSet changes(transaction, options, ChangeMode::kCopyOnWrite, std::move(files));
   if (changes.already_applied()) return {.already_applied = true};

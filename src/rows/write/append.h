@@ -1,3 +1,4 @@
+// Stages appends, and overwrites by filter or by partition.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -6,8 +7,9 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/filter.h"
+#include "bergy/engine/writing.h"
 #include "bergy/row_changes.h"
-#include "format/filter.h"
 
 namespace bergy::table {
 class Transaction;
@@ -25,23 +27,12 @@ WriteResult append(table::Transaction& transaction, arrow::RecordBatchReader& ro
                    const WriteOptions& options);
 WriteResult append(table::Transaction& transaction, std::vector<DataFile> files, const WriteOptions& options);
 
-/// What an overwrite does with new rows that its filter does not match. A second run would not remove them,
-/// and so would double them.
-enum class RowsOutside : uint8_t {
-  kRefuse,
-  /// PyIceberg's manual replaces the row of Paris with one of New York. This allows that: no new row may
-  /// match, and some stored row must. A second run finds none, and is refused.
-  kAllowExchange,
-};
-
 /// Replaces the rows that match `filter`. A file that matches only in part is rewritten without them.
 /// Throws InvalidInputError for new rows that do not match.
-WriteResult overwrite(table::Transaction& transaction, const format::Filter& filter,
-                      arrow::RecordBatchReader& rows, const WriteOptions& options,
-                      RowsOutside outside = RowsOutside::kRefuse);
-WriteResult overwrite(table::Transaction& transaction, const format::Filter& filter,
-                      std::vector<DataFile> files, const WriteOptions& options,
-                      RowsOutside outside = RowsOutside::kRefuse);
+WriteResult overwrite(table::Transaction& transaction, const Filter& filter, arrow::RecordBatchReader& rows,
+                      const WriteOptions& options, RowsOutside outside = RowsOutside::kRefuse);
+WriteResult overwrite(table::Transaction& transaction, const Filter& filter, std::vector<DataFile> files,
+                      const WriteOptions& options, RowsOutside outside = RowsOutside::kRefuse);
 
 /// Replaces the partitions that the new rows fall in, also where files of an earlier spec hold their rows.
 /// No rows replace nothing.

@@ -1,16 +1,16 @@
-#include <format>
-
+// Deletes or updates the rows that match a filter, and truncates a table, with no SQL engine.
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
-#include "data/read/metadata_columns.h"
+#include "data/read/columns/metadata_columns.h"
 #include "data/write/columns.h"
-#include "data/write/conform.h"
-#include "format/schema.h"
 #include "rows/write/change_set.h"
 #include "rows/write/lineage.h"
 #include "rows/write/row_changes.h"
-#include "storage/cancellation.h"
 #include "table/transaction.h"
 
 namespace bergy::rows {
@@ -29,7 +29,7 @@ Type literal_type(const Value& value, const Type& column) {
   if (value.is_decimal()) return types::decimal(38, value.as_decimal().scale);
   if (value.is_integer()) {
     const bool fits_date = kind == TypeKind::kDate && std::in_range<int32_t>(value.as_integer());
-    return fits_date || kind == TypeKind::kTime || format::is_timestamp(column) ? column : types::int64();
+    return fits_date || kind == TypeKind::kTime || is_timestamp(column) ? column : types::int64();
   }
   if (!value.is_bytes()) return column;
   return kind == TypeKind::kUuid && value.as_bytes().size() == 16 ? types::binary() : types::string();
@@ -40,8 +40,8 @@ ArrayPtr literal_array(const Assignment& assignment, const Field& field) {
     const Type type = literal_type(assignment.value, field.type);
     return data::conform(data::constant_array(assignment.value, type, 1), field, assignment.column);
   } catch (const std::bad_variant_access&) {
-    throw InvalidInputError(std::format("the value for column '{}' is not of its type, {}", assignment.column,
-                                        field.type.to_string()));
+    throw InvalidInputError(formatted("the value for column '{}' is not of its type, {}", assignment.column,
+                                      field.type.to_string()));
   }
 }
 
@@ -49,19 +49,19 @@ NewValues bind_assignments(const std::vector<Assignment>& assignments, const Sch
   if (assignments.empty()) throw InvalidInputError("an update needs at least one assignment");
   NewValues values;
   for (const Assignment& assignment : assignments) {
-    const Field& field = format::require_field(schema, assignment.column);
-    if (format::is_repeated(format::path_to_field(schema.fields, field.id))) {
+    const Field& field = require_field(schema, assignment.column);
+    if (is_repeated(path_to_field(schema.fields, field.id))) {
       throw InvalidInputError(
-          std::format("cannot assign to '{}', which is inside a list or map", assignment.column));
+          formatted("cannot assign to '{}', which is inside a list or map", assignment.column));
     }
     if (!values.emplace(field.id, literal_array(assignment, field)).second) {
-      throw InvalidInputError(std::format("column '{}' is assigned twice", assignment.column));
+      throw InvalidInputError(formatted("column '{}' is assigned twice", assignment.column));
     }
   }
   for (const auto& [id, value] : values) {
-    for (const Field* parent : format::path_to_field(schema.fields, id)) {
+    for (const Field* parent : path_to_field(schema.fields, id)) {
       if (parent->id == id || !values.contains(parent->id)) continue;
-      throw InvalidInputError(std::format("column '{}' is assigned twice", format::full_name(schema, id)));
+      throw InvalidInputError(formatted("column '{}' is assigned twice", full_name(schema, id)));
     }
   }
   return values;
@@ -73,9 +73,7 @@ ArrayPtr assigned(const ArrayPtr& stored, const Field& field, const NewValues& v
     return data::take(value->second, std::vector<int32_t>(stored->length()));
   }
   const std::vector<Field>& children = field.type.fields();
-  const auto lies_inside = [&](const auto& value) {
-    return !format::path_to_field(children, value.first).empty();
-  };
+  const auto lies_inside = [&](const auto& value) { return !path_to_field(children, value.first).empty(); };
   if (std::ranges::none_of(values, lies_inside)) return stored;
   std::vector<ArrayPtr> fields;
   fields.reserve(children.size());
@@ -85,9 +83,9 @@ ArrayPtr assigned(const ArrayPtr& stored, const Field& field, const NewValues& v
   return std::make_shared<arrow::StructArray>(stored->type(), stored->length(), fields);
 }
 
-WriteResult delete_rows(table::Transaction& transaction, const format::Filter& filter,
-                        const WriteOptions& options, std::string statement) {
-  const storage::CancelScope scope(options.cancelled);
+WriteResult delete_rows(table::Transaction& transaction, const Filter& filter, const WriteOptions& options,
+                        std::string statement) {
+  const CancelScope scope(options.cancelled);
   ChangeSet changes(transaction, options, mode_of(*transaction.state().metadata, "delete"));
   if (changes.already_applied()) return {.already_applied = true};
   table::SnapshotChange change{.intent = table::Intent::kDelete, .description = std::move(statement)};
@@ -102,25 +100,23 @@ WriteResult delete_rows(table::Transaction& transaction, const format::Filter& f
 
 }  // namespace
 
-WriteResult delete_where(table::Transaction& transaction, const format::Filter& filter,
-                         const WriteOptions& options) {
+WriteResult delete_where(table::Transaction& transaction, const Filter& filter, const WriteOptions& options) {
   return delete_rows(transaction, filter, options, "DELETE");
 }
 
 WriteResult truncate(table::Transaction& transaction, const WriteOptions& options) {
-  return delete_rows(transaction, format::Filter(), options, "TRUNCATE");
+  return delete_rows(transaction, Filter(), options, "TRUNCATE");
 }
 
-WriteResult update_where(table::Transaction& transaction, const format::Filter& filter,
+WriteResult update_where(table::Transaction& transaction, const Filter& filter,
                          const std::vector<Assignment>& assignments, const WriteOptions& options) {
-  const storage::CancelScope scope(options.cancelled);
+  const CancelScope scope(options.cancelled);
   ChangeSet changes(transaction, options, mode_of(*transaction.state().metadata, "update"));
-  const format::TableMetadata& metadata = changes.metadata();
+  const TableMetadata& metadata = changes.metadata();
   const NewValues values = bind_assignments(assignments, metadata.schema());
   if (changes.already_applied()) return {.already_applied = true};
   Schema schema = metadata.schema();
-  if (has_lineage(metadata))
-    schema.fields.push_back(data::metadata_column(metadata, format::field_ids::kRowId));
+  if (has_lineage(metadata)) schema.fields.push_back(data::metadata_column(metadata, field_ids::kRowId));
 
   const std::vector<ScanTask> tasks = changes.plan(filter);
   HitsByTask hits(tasks);

@@ -1,20 +1,20 @@
 #include "rows/write/change_set.h"
 
-#include <format>
 #include <unordered_map>
 
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/read/deletes.h"
-#include "data/read/metadata_columns.h"
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "base/shortcuts.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "data/read/columns/metadata_columns.h"
+#include "data/read/deletes/deletes.h"
 #include "data/write/partitioned_writer.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/shortcuts.h"
 #include "rows/write/lineage.h"
-#include "table/parallel.h"
 #include "table/progress/record.h"
-#include "table/scan/planner.h"
 #include "table/transaction.h"
 
 namespace bergy::rows {
@@ -26,7 +26,7 @@ constexpr int64_t kSplitBytes = int64_t{8} << 20;
 /// What is left of a larger file is not mixed with other rows, which would widen its bounds.
 constexpr int64_t kLargestMergedFileBytes = int64_t{64} << 20;
 
-TableWriter::Lineage lineage_of(const format::TableMetadata& metadata) {
+TableWriter::Lineage lineage_of(const TableMetadata& metadata) {
   return has_lineage(metadata) ? TableWriter::Lineage::kStored : TableWriter::Lineage::kNone;
 }
 
@@ -51,15 +51,15 @@ bool must_be_recorded(const ProgressChange& progress) {
 
 }  // namespace
 
-ChangeMode mode_of(const format::TableMetadata& metadata, std::string_view command) {
+ChangeMode mode_of(const TableMetadata& metadata, std::string_view command) {
   const std::string mode = data::FormatProperties(metadata.properties, false)
-                               .one_of(std::format("{}.mode", command), {"copy-on-write", "merge-on-read"});
+                               .one_of(formatted("{}.mode", command), {"copy-on-write", "merge-on-read"});
   return mode == "merge-on-read" && metadata.format_version > 1 ? ChangeMode::kMergeOnRead
                                                                 : ChangeMode::kCopyOnWrite;
 }
 
 std::string_view branch_of(const WriteOptions& options) {
-  return options.branch.empty() ? format::kMainBranch : options.branch;
+  return options.branch.empty() ? kMainBranch : options.branch;
 }
 
 ChangeSet::ChangeSet(table::Transaction& transaction, WriteOptions options, ChangeMode mode,
@@ -75,7 +75,7 @@ ChangeSet::ChangeSet(table::Transaction& transaction, WriteOptions options, Chan
       table::has_idempotency_key(transaction.state(), branch_of(options_), options_.idempotency_key);
 }
 
-table::ReadSet ChangeSet::read_set(std::string_view command, format::Filter filter) const {
+table::ReadSet ChangeSet::read_set(std::string_view command, Filter filter) const {
   table::ReadSet read{.filter = std::move(filter), .isolation = table::isolation_of(metadata(), command)};
   if (snapshot_ != nullptr) read.snapshot_id = snapshot_->snapshot_id;
   return read;
@@ -87,11 +87,11 @@ void ChangeSet::rely_on(const table::ReadSet& read) {
     transaction_.rely_on({.ref = std::string(branch_of(options_)), .filter = read.filter});
 }
 
-std::vector<ScanTask> ChangeSet::plan(const format::Filter& filter, std::vector<int32_t> stats_of) {
-  std::vector<ScanTask> tasks = table::plan_files(table(), {.snapshot = snapshot_,
-                                                            .filter = filter,
-                                                            .stats_of = std::move(stats_of),
-                                                            .is_for_whole_files = true})
+std::vector<ScanTask> ChangeSet::plan(const Filter& filter, std::vector<int32_t> stats_of) {
+  std::vector<ScanTask> tasks = plan_files(table(), {.snapshot = snapshot_,
+                                                     .filter = filter,
+                                                     .stats_of = std::move(stats_of),
+                                                     .is_for_whole_files = true})
                                     .tasks;
   std::unordered_map<std::string_view, int> listings;
   for (const ScanTask& task : tasks) ++listings[task.file.path];
@@ -107,7 +107,7 @@ void ChangeSet::for_each_batch(
     const ScanTask& task, data::ReadRequest request,
     const std::function<void(const BatchPtr&, std::span<const int64_t>)>& consume) const {
   const auto last = static_cast<int>(request.schema.fields.size());
-  request.schema.fields.push_back(data::metadata_column(metadata(), format::field_ids::kPos));
+  request.schema.fields.push_back(data::metadata_column(metadata(), field_ids::kPos));
   const auto reader = data::read_task(context_, task, std::move(request));
   while (const BatchPtr batch = data::next_batch(*reader)) {
     data::check_cancelled(options_);
@@ -117,14 +117,14 @@ void ChangeSet::for_each_batch(
 }
 
 void ChangeSet::scan(
-    const std::vector<ScanTask>& tasks, const Schema& columns, const format::Filter& filter,
+    const std::vector<ScanTask>& tasks, const Schema& columns, const Filter& filter,
     const std::function<void(size_t, const BatchPtr&, std::span<const int64_t>)>& consume) const {
   std::vector<std::pair<size_t, data::FileRange>> splits;
   for (size_t task = 0; task < tasks.size(); ++task) {
     for (const auto& range : data::split_file(tasks[task].file, kSplitBytes))
       splits.emplace_back(task, range);
   }
-  table::parallel_for(splits.size(), [&](size_t index) {
+  parallel_for(splits.size(), [&](size_t index) {
     const size_t task = splits[index].first;
     for_each_batch(
         tasks[task], {.schema = columns, .filter = filter, .range = splits[index].second},
@@ -160,7 +160,7 @@ int64_t ChangeSet::remove_file(const ScanTask& task) {
   return std::max<int64_t>(0, task.file.record_count - deleted);
 }
 
-int64_t ChangeSet::remove_rows(const ScanTask& task, format::PositionSet positions) {
+int64_t ChangeSet::remove_rows(const ScanTask& task, PositionSet positions) {
   const auto count = static_cast<int64_t>(positions.cardinality());
   const std::lock_guard lock(mutex_);
   if (count > 0) hits_.push_back({task, std::move(positions)});
@@ -199,7 +199,7 @@ void ChangeSet::copy_other_rows(const FileHits& hit, TableWriter& writer) const 
 /// A commit removes all the listings of a path, so the other rows of each must be copied. Delete files will
 /// not do: the listings may differ in the deletes that they have, and would share the new ones.
 void ChangeSet::spread_over_listings() {
-  std::map<std::string, format::PositionSet> by_path;
+  std::map<std::string, PositionSet> by_path;
   for (const FileHits& hit : hits_) {
     if (repeated_.contains(hit.task.file.path)) by_path[hit.task.file.path] |= hit.positions;
   }
@@ -213,8 +213,8 @@ void ChangeSet::spread_over_listings() {
 
 void ChangeSet::rewrite_files() {
   const int64_t at_once = std::clamp<int64_t>(std::ranges::count_if(hits_, is_large), 1,
-                                              static_cast<int64_t>(table::available_threads()));
-  table::parallel_for(hits_.size(), [&](size_t index) {
+                                              static_cast<int64_t>(available_threads()));
+  parallel_for(hits_.size(), [&](size_t index) {
     const FileHits& hit = hits_[index];
     if (leaves_no_row(hit)) return;
     if (!is_large(hit)) return copy_other_rows(hit, writer());
@@ -228,8 +228,7 @@ void ChangeSet::rewrite_files() {
 
 void ChangeSet::write_deletes(table::SnapshotChange& change) {
   std::vector<char> emptied(hits_.size());
-  table::parallel_for(hits_.size(),
-                      [&](size_t index) { emptied[index] = leaves_no_row(hits_[index]) ? 1 : 0; });
+  parallel_for(hits_.size(), [&](size_t index) { emptied[index] = leaves_no_row(hits_[index]) ? 1 : 0; });
   std::vector<FileHits> partial;
   for (size_t index = 0; index < hits_.size(); ++index) {
     if (emptied[index] != 0) {
@@ -276,7 +275,7 @@ WriteResult ChangeSet::stage(table::SnapshotChange change, WriteResult rows) {
 }
 
 void HitsByTask::add(size_t task, std::span<const int64_t> positions) {
-  format::PositionSet found;
+  PositionSet found;
   found.addMany(positions.size(), reinterpret_cast<const uint64_t*>(positions.data()));
   const std::lock_guard lock(mutex_);
   positions_[task] |= found;
@@ -290,14 +289,13 @@ int64_t HitsByTask::remove_from(ChangeSet& changes) && {
   return rows;
 }
 
-int64_t remove_matching(ChangeSet& changes, const format::Filter& filter, std::string_view command,
+int64_t remove_matching(ChangeSet& changes, const Filter& filter, std::string_view command,
                         table::SnapshotChange& change) {
-  format::Pruners pruners(filter, changes.metadata());
+  Pruners pruners(filter, changes.metadata());
   int64_t rows = 0;
   std::vector<ScanTask> partial;
   for (ScanTask& task : changes.plan(filter)) {
-    if (format::is_enabled(format::Shortcut::kWholeFileMatches) &&
-        pruners.of(task.file.spec_id).all_match(task.file)) {
+    if (is_enabled(Shortcut::kWholeFileMatches) && pruners.of(task.file.spec_id).all_match(task.file)) {
       rows += changes.remove_file(task);
     } else {
       partial.push_back(std::move(task));

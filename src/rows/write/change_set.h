@@ -1,3 +1,4 @@
+// Turns new and removed rows into a snapshot's files, by copy-on-write or merge-on-read.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +24,7 @@ namespace bergy::rows {
 enum class ChangeMode : uint8_t { kCopyOnWrite, kMergeOnRead };
 
 /// `write.COMMAND.mode`. A version 1 table can have no delete files, so its changes always copy.
-ChangeMode mode_of(const format::TableMetadata& metadata, std::string_view command);
+ChangeMode mode_of(const TableMetadata& metadata, std::string_view command);
 
 /// What every operation on rows builds: new rows and rows that go, against one snapshot. It turns them into
 /// files and stages those. Destroying it before that removes the files.
@@ -35,23 +36,23 @@ class ChangeSet {
   ChangeSet(table::Transaction& transaction, WriteOptions options, ChangeMode mode = ChangeMode::kCopyOnWrite,
             std::vector<DataFile> added = {});
 
-  const table::TableState& table() const { return context_->table(); }
-  const format::TableMetadata& metadata() const { return *table().metadata; }
+  const TableState& table() const { return context_->table(); }
+  const TableMetadata& metadata() const { return *table().metadata; }
   const WriteOptions& options() const { return options_; }
   /// The head of the branch, or null.
   const Snapshot* snapshot() const { return snapshot_; }
   bool already_applied() const { return already_applied_; }
   const std::vector<DataFile>& added() const { return added_; }
   /// For a change that read the rows that pass `filter`, at the command's isolation level.
-  table::ReadSet read_set(std::string_view command, format::Filter filter) const;
+  table::ReadSet read_set(std::string_view command, Filter filter) const;
 
   /// For a read whose every row may have decided something, and not just the rows that are changed.
   void rely_on(const table::ReadSet& read);
 
   /// The tasks carry the statistics of the filter's fields and of `stats_of`.
-  std::vector<ScanTask> plan(const format::Filter& filter, std::vector<int32_t> stats_of = {});
+  std::vector<ScanTask> plan(const Filter& filter, std::vector<int32_t> stats_of = {});
   /// Reads these columns of the matching rows, on all cores, and `_pos` as one more.
-  void scan(const std::vector<ScanTask>& tasks, const Schema& columns, const format::Filter& filter,
+  void scan(const std::vector<ScanTask>& tasks, const Schema& columns, const Filter& filter,
             const std::function<void(size_t task, const data::BatchPtr& rows,
                                      std::span<const int64_t> positions)>& consume) const;
 
@@ -61,7 +62,7 @@ class ChangeSet {
   void add(std::vector<DataFile> files);
   /// At most one of these two, once, for each task. They give the number of rows that go.
   int64_t remove_file(const ScanTask& task);
-  int64_t remove_rows(const ScanTask& task, format::PositionSet positions);
+  int64_t remove_rows(const ScanTask& task, PositionSet positions);
   bool removes_rows() const { return !hits_.empty(); }
 
   /// Adds the files and the options to `change`, and stages it unless it would change nothing.
@@ -108,12 +109,12 @@ class HitsByTask {
  private:
   const std::vector<ScanTask>& tasks_;
   std::mutex mutex_;
-  std::vector<format::PositionSet> positions_;
+  std::vector<PositionSet> positions_;
 };
 
 /// Removes the rows that match, reading no file that matches whole, and gives their number. If no file
 /// matches in part, `change` is then one of metadata alone; otherwise it has read under `command`'s rules.
-int64_t remove_matching(ChangeSet& changes, const format::Filter& filter, std::string_view command,
+int64_t remove_matching(ChangeSet& changes, const Filter& filter, std::string_view command,
                         table::SnapshotChange& change);
 
 std::string_view branch_of(const WriteOptions& options);

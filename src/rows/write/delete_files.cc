@@ -1,11 +1,11 @@
 #include "rows/write/delete_files.h"
 
-#include "data/arrow_values.h"
-#include "data/read/deletes.h"
+#include "base/runtime/parallel.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/schemas.h"
+#include "data/read/deletes/deletes.h"
 #include "data/write/partitioned_writer.h"
-#include "format/manifest.h"
-#include "format/schema.h"
-#include "table/parallel.h"
+#include "format/manifests/manifest.h"
 
 namespace bergy::rows {
 namespace {
@@ -15,15 +15,14 @@ constexpr int64_t kLargestVectorFileBytes = int64_t{64} << 20;
 
 /// Adds each file's earlier deletes to its hits, and gives the delete files that this makes needless.
 std::vector<DataFile> absorb_earlier_deletes(const data::ScanContext& context, std::vector<FileHits>& hits) {
-  table::parallel_for(hits.size(), [&](size_t index) {
+  parallel_for(hits.size(), [&](size_t index) {
     hits[index].positions |= *data::position_deletes(context, hits[index].task);
   });
   std::vector<DataFile> replaced;
   for (const FileHits& hit : hits) {
     for (const auto& deletes : hit.task.deletes) {
       const bool by_position = deletes->content == FileContent::kPositionDeletes;
-      if (by_position && format::referenced_data_file(*deletes) == hit.task.file.path)
-        replaced.push_back(*deletes);
+      if (by_position && referenced_data_file(*deletes) == hit.task.file.path) replaced.push_back(*deletes);
     }
   }
   return replaced;
@@ -31,7 +30,7 @@ std::vector<DataFile> absorb_earlier_deletes(const data::ScanContext& context, s
 
 /// Writes one Puffin file with as many of the first vectors as fit.
 std::vector<DataFile> write_vector_file(std::span<const FileHits> hits, data::NewFiles& files) {
-  format::DeletionVectorFile puffin;
+  DeletionVectorFile puffin;
   std::vector<DataFile> vectors;
   for (const auto& [task, positions] : hits) {
     const auto range = puffin.add(task.file.path, positions);
@@ -67,14 +66,12 @@ void write_positions(const FileHits& hit, data::RollingWriter& writer) {
   }
 }
 
-format::PartitionKey partition_of(const FileHits& hit) {
-  return {hit.task.file.spec_id, hit.task.file.partition};
-}
+PartitionKey partition_of(const FileHits& hit) { return {hit.task.file.spec_id, hit.task.file.partition}; }
 
 /// The hits that share a delete file.
 std::vector<std::vector<const FileHits*>> group_hits(const std::vector<FileHits>& hits, bool by_partition) {
   std::vector<std::vector<const FileHits*>> groups;
-  std::unordered_map<format::PartitionKey, size_t, format::PartitionKeyHash> numbers;
+  std::unordered_map<PartitionKey, size_t, PartitionKeyHash> numbers;
   for (const FileHits& hit : hits) {
     const size_t number =
         by_partition ? numbers.try_emplace(partition_of(hit), groups.size()).first->second : groups.size();
@@ -90,7 +87,7 @@ std::vector<DataFile> write_delete_files(const std::vector<FileHits>& hits, bool
                                     FileContent::kPositionDeletes);
   const auto groups = group_hits(hits, by_partition);
   std::vector<std::vector<DataFile>> written(groups.size());
-  table::parallel_for(groups.size(), [&](size_t index) {
+  parallel_for(groups.size(), [&](size_t index) {
     data::check_cancelled(options);
     const std::vector<const FileHits*>& group = groups[index];
     data::RollingWriter writer(settings, files, partition_of(*group.front()));
@@ -107,7 +104,7 @@ std::vector<DataFile> write_delete_files(const std::vector<FileHits>& hits, bool
 
 }  // namespace
 
-bool deletes_by_partition(const format::TableMetadata& metadata) {
+bool deletes_by_partition(const TableMetadata& metadata) {
   const data::FormatProperties properties(metadata.properties, false);
   return metadata.format_version < 3 &&
          properties.one_of("delete.granularity", {"file", "partition"}) == "partition";
@@ -115,7 +112,7 @@ bool deletes_by_partition(const format::TableMetadata& metadata) {
 
 WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vector<FileHits> hits,
                                       data::NewFiles& files, const WriteOptions& options) {
-  const format::TableMetadata& metadata = files.metadata();
+  const TableMetadata& metadata = files.metadata();
   const bool vectors = metadata.format_version >= 3;
   const bool by_partition = deletes_by_partition(metadata);
   std::ranges::sort(hits, {}, [](const FileHits& hit) -> const std::string& { return hit.task.file.path; });
@@ -131,11 +128,8 @@ WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vec
 }
 
 Schema position_delete_schema() {
-  return {{{.id = format::field_ids::kDeleteFilePath,
-            .name = "file_path",
-            .type = types::string(),
-            .required = true},
-           {.id = format::field_ids::kDeletePos, .name = "pos", .type = types::int64(), .required = true}}};
+  return {{{.id = field_ids::kDeleteFilePath, .name = "file_path", .type = types::string(), .required = true},
+           {.id = field_ids::kDeletePos, .name = "pos", .type = types::int64(), .required = true}}};
 }
 
 data::BatchPtr position_delete_batch(const std::string& data_file, std::vector<int64_t> positions) {

@@ -1,20 +1,21 @@
+// Writes deleted row positions as deletion vectors or position delete files.
 #pragma once
 
 #include <vector>
 
+#include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
 #include "bergy/row_changes.h"
-#include "data/arrow_types.h"
 #include "data/read/scan_context.h"
 #include "data/write/new_files.h"
-#include "format/deletion_vector.h"
+#include "format/puffin/deletion_vector.h"
 
 namespace bergy::rows {
 
 /// Rows to delete from one data file.
 struct FileHits {
   ScanTask task;
-  format::PositionSet positions;
+  PositionSet positions;
 };
 
 struct WrittenDeletes {
@@ -24,7 +25,7 @@ struct WrittenDeletes {
 };
 
 /// Whether a partition's data files share their position delete files, by `write.delete.granularity`.
-bool deletes_by_partition(const format::TableMetadata& metadata);
+bool deletes_by_partition(const TableMetadata& metadata);
 
 /// Writes deletion vectors in a version 3 table, and otherwise position delete files: one for each data
 /// file, which takes in its earlier ones, or by `write.delete.granularity` one for each partition.

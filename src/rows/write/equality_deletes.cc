@@ -1,27 +1,27 @@
 #include "rows/write/equality_deletes.h"
 
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/status.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/write/conform.h"
-#include "format/schema.h"
 #include "table/scan/manifests.h"
 #include "table/transaction.h"
 
 namespace bergy::rows {
 namespace {
 
-bool has_files_of_other_specs(const table::TableState& table, std::string_view branch, int32_t spec_id) {
+bool has_files_of_other_specs(const TableState& table, std::string_view branch, int32_t spec_id) {
   const Snapshot* head = table::branch_head(*table.metadata, branch);
   if (head == nullptr || table.metadata->specs.size() == 1) return false;
   return std::ranges::any_of(table::load_manifests(table, *head), [&](const auto& manifest) {
-    return manifest.content == format::ManifestContent::kData && manifest.may_have_live_files() &&
+    return manifest.content == ManifestContent::kData && manifest.may_have_live_files() &&
            manifest.spec_id != spec_id;
   });
 }
 
 /// An equality delete reaches only its own partition. That is enough if the key decides the partition, and
 /// no file is of another spec.
-bool key_decides_partition(const table::TableState& table, std::string_view branch,
+bool key_decides_partition(const TableState& table, std::string_view branch,
                            const std::vector<int32_t>& key_ids) {
   const PartitionSpec& spec = table.metadata->spec();
   const auto is_key = [&](const PartitionField& field) {
@@ -32,18 +32,18 @@ bool key_decides_partition(const table::TableState& table, std::string_view bran
 
 /// Deletes that reach every partition need a spec with no fields, which is added if there is none.
 PartitionSpec unpartitioned_spec(table::Transaction& transaction) {
-  const auto find = [](const table::TableState& table) -> std::optional<PartitionSpec> {
+  const auto find = [](const TableState& table) -> std::optional<PartitionSpec> {
     const auto& specs = table.metadata->specs;
     const auto spec =
         std::ranges::find_if(specs, [](const PartitionSpec& other) { return other.fields.empty(); });
     return spec == specs.end() ? std::nullopt : std::optional(*spec);
   };
   if (auto spec = find(transaction.state())) return std::move(*spec);
-  const auto next_id = [](const table::TableState& table) {
+  const auto next_id = [](const TableState& table) {
     return std::ranges::max(table.metadata->specs, {}, &PartitionSpec::spec_id).spec_id + 1;
   };
   PartitionSpec added{.spec_id = next_id(transaction.state())};
-  transaction.edit("upsert", [=](const table::TableState& table) -> table::MetadataUpdates {
+  transaction.edit("upsert", [=](const TableState& table) -> table::MetadataUpdates {
     const auto spec = find(table);
     if ((spec ? spec->spec_id : next_id(table)) != added.spec_id) {
       throw ConflictError("another writer changed the table's partitioning");
@@ -92,7 +92,7 @@ EqualityDeleteWriter::EqualityDeleteWriter(ChangeSet& changes, PartitionSpec spe
     : changes_(changes),
       spec_(std::move(spec)),
       key_ids_(std::move(key_ids)),
-      settings_(changes.metadata(), {format::select_fields(changes.metadata().schema(), key_ids_).fields},
+      settings_(changes.metadata(), {select_fields(changes.metadata().schema(), key_ids_).fields},
                 FileContent::kEqualityDeletes),
       files_(changes.table()),
       writer_(settings_, files_, spec_, {}, with_quarter_of_memory(changes.options())) {}
@@ -115,7 +115,7 @@ void EqualityDeleteWriter::finish(table::SnapshotChange& change) {
   files_.release();
   if (spec_.is_unpartitioned()) return;
   change.premise = [branch = std::string(branch_of(changes_.options())),
-                    id = spec_.spec_id](const table::TableState& now) {
+                    id = spec_.spec_id](const TableState& now) {
     if (has_files_of_other_specs(now, branch, id))
       throw ConflictError(
           "another writer added rows under another partitioning, which its deletes would miss");

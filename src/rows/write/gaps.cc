@@ -1,10 +1,10 @@
 #include "rows/write/gaps.h"
 
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/arrow_values.h"
 #include "data/write/columns.h"
-#include "data/write/conform.h"
 
 namespace bergy::rows {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
+#include "bergy/arrow/types.h"
 #include "bergy/types.h"
-#include "data/arrow_types.h"
 
 namespace bergy::rows {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <format>
 
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "data/write/partitioned_writer.h"
 #include "rows/write/change_set.h"
@@ -51,8 +51,7 @@ std::string_view property_name(RowCommand command) {
 
 class RowChanges::Impl {
  public:
-  Impl(table::Transaction& transaction, RowCommand command, format::Filter scanned,
-       const WriteOptions& options)
+  Impl(table::Transaction& transaction, RowCommand command, Filter scanned, const WriteOptions& options)
       : command_(command),
         scanned_(std::move(scanned)),
         changes_(transaction, options, mode_of(*transaction.state().metadata, property_name(command))) {}
@@ -84,8 +83,8 @@ class RowChanges::Impl {
     for (const auto& [path, targets] : files_) {
       if (targets.is_planned) continue;
       throw InvalidInputError(
-          std::format("cannot change rows of {}: the snapshot of {} that was read lacks that file", path,
-                      changes_.table().name));
+          formatted("cannot change rows of {}: the snapshot of {} that was read lacks that file", path,
+                    changes_.table().name));
     }
     return changes_.stage(
         {.intent = command_ == RowCommand::kDelete ? table::Intent::kDelete : table::Intent::kUpdate,
@@ -96,12 +95,12 @@ class RowChanges::Impl {
 
  private:
   struct Targets {
-    format::PositionSet removed;
-    format::PositionSet kept;
+    PositionSet removed;
+    PositionSet kept;
     bool is_planned = false;
   };
 
-  void record(const TargetRows& targets, format::PositionSet Targets::* set, bool is_update = false) {
+  void record(const TargetRows& targets, PositionSet Targets::* set, bool is_update = false) {
     data::check_cancelled(changes_.options());
     const FilePaths paths(targets.files);
     if (!paths.is_text() || targets.positions->type_id() != arrow::Type::INT64 ||
@@ -116,7 +115,7 @@ class RowChanges::Impl {
       if (file == files_.end()) file = files_.try_emplace(std::string(paths[row])).first;
       Targets& found = file->second;
       const auto position = static_cast<uint64_t>(positions.Value(row));
-      const format::PositionSet& other = set == &Targets::removed ? found.kept : found.removed;
+      const PositionSet& other = set == &Targets::removed ? found.kept : found.removed;
       const bool first_time = (found.*set).addChecked(position) && !other.contains(position);
       const bool may_repeat =
           command_ == RowCommand::kDelete || (command_ == RowCommand::kDeletingMerge && !is_update);
@@ -128,20 +127,20 @@ class RowChanges::Impl {
     const std::string_view verb = command_ == RowCommand::kUpdate ? "UPDATE" : "MERGE into";
     const auto is_listing = [&](const ScanTask& task) { return task.file.path == path; };
     if (std::ranges::count_if(changes_.plan(scanned_), is_listing) > 1) {
-      throw InvalidInputError(std::format(
+      throw InvalidInputError(formatted(
           "cannot {} {}: the table lists {} more than once, so the copies of its rows cannot be told apart. "
           "The table is unchanged. Roll back the commit that added the file again, or rewrite the table with "
           "INSERT OVERWRITE.",
           verb, changes_.table().name, path));
     }
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "cannot {} {}: more than one source row matches one target row (row {} of {}). The table is "
         "unchanged. Remove the duplicates from the source, or tighten the condition.",
         verb, changes_.table().name, position, path));
   }
 
   RowCommand command_;
-  format::Filter scanned_;
+  Filter scanned_;
   ChangeSet changes_;
   std::atomic<int64_t> inserted_ = 0;
   std::atomic<int64_t> updated_ = 0;
@@ -149,7 +148,7 @@ class RowChanges::Impl {
   std::unordered_map<std::string, Targets, PathHash, std::equal_to<>> files_;
 };
 
-RowChanges::RowChanges(table::Transaction& transaction, RowCommand command, format::Filter scanned,
+RowChanges::RowChanges(table::Transaction& transaction, RowCommand command, Filter scanned,
                        const WriteOptions& options)
     : impl_(std::make_unique<Impl>(transaction, command, std::move(scanned), options)) {}
 

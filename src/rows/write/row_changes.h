@@ -1,3 +1,4 @@
+// Stages a DELETE, UPDATE or MERGE, from a filter or from the rows that a query found.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -6,8 +7,8 @@
 #include <memory>
 #include <vector>
 
+#include "bergy/engine/filter.h"
 #include "bergy/row_changes.h"
-#include "format/filter.h"
 
 namespace bergy::table {
 class Transaction;
@@ -47,7 +48,7 @@ class RowChanges {
  public:
   /// The targets must come from the head of the options' branch in `transaction.state()`. `scanned` is the
   /// filter that was pushed into that scan: every target passes it, and it decides what is a conflict.
-  RowChanges(table::Transaction& transaction, RowCommand command, format::Filter scanned,
+  RowChanges(table::Transaction& transaction, RowCommand command, Filter scanned,
              const WriteOptions& options);
   ~RowChanges();
   RowChanges(const RowChanges&) = delete;
@@ -70,10 +71,9 @@ class RowChanges {
 };
 
 /// Deletes the rows that match. Files that match whole are dropped without being read.
-WriteResult delete_where(table::Transaction& transaction, const format::Filter& filter,
-                         const WriteOptions& options);
+WriteResult delete_where(table::Transaction& transaction, const Filter& filter, const WriteOptions& options);
 
-WriteResult update_where(table::Transaction& transaction, const format::Filter& filter,
+WriteResult update_where(table::Transaction& transaction, const Filter& filter,
                          const std::vector<Assignment>& assignments, const WriteOptions& options);
 
 /// Deletes every row, by metadata alone.

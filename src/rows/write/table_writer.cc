@@ -3,16 +3,16 @@
 #include <arrow/util/thread_pool.h>
 
 #include <deque>
-#include <format>
 #include <future>
 
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
 #include "bergy/error.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
-#include "data/write/conform.h"
 #include "data/write/partitioned_writer.h"
 #include "rows/write/lineage.h"
-#include "table/parallel.h"
 
 namespace bergy::rows {
 namespace {
@@ -26,9 +26,9 @@ constexpr int64_t kRunRows = 65'536;
 constexpr int64_t kMostWaitingArrays = 4096;
 constexpr int64_t kLargestRunBytes = int64_t{32} << 20;
 
-Schema file_schema(const table::TableState& table, TableWriter::Lineage lineage) {
+Schema file_schema(const TableState& table, TableWriter::Lineage lineage) {
   if (table.metadata->is_encrypted()) {
-    throw UnsupportedError(std::format("cannot write to {}: the table is encrypted", table.name));
+    throw UnsupportedError(formatted("cannot write to {}: the table is encrypted", table.name));
   }
 
   return lineage == TableWriter::Lineage::kStored ? schema_with_lineage(*table.metadata)
@@ -36,7 +36,7 @@ Schema file_schema(const table::TableState& table, TableWriter::Lineage lineage)
 }
 
 /// An order that cannot be followed is no reason to refuse a write; its files just do not claim it.
-SortOrder usable_order(const format::TableMetadata& metadata) {
+SortOrder usable_order(const TableMetadata& metadata) {
   const bool usable = std::ranges::all_of(metadata.sort_order().fields, [&](const SortField& field) {
     return field.transform.kind != TransformKind::kUnknown &&
            metadata.schema().find(field.source_id) != nullptr;
@@ -50,7 +50,7 @@ SortOrder usable_order(const format::TableMetadata& metadata) {
 /// of the calls.
 class TableWriter::Impl {
  public:
-  Impl(table::TableState table, const WriteOptions& options, Lineage lineage, const data::KeyMaker& keys)
+  Impl(TableState table, const WriteOptions& options, Lineage lineage, const data::KeyMaker& keys)
       : settings_(*table.metadata, file_schema(table, lineage), FileContent::kData),
         order_(keys ? SortOrder() : usable_order(*table.metadata)),
         files_(std::move(table)),
@@ -128,7 +128,7 @@ class TableWriter::Impl {
     writer_.add(run.get());
   }
 
-  int64_t threads_ = static_cast<int64_t>(table::available_threads());
+  int64_t threads_ = static_cast<int64_t>(available_threads());
   data::FileSettings settings_;
   SortOrder order_;
   data::NewFiles files_;
@@ -144,7 +144,7 @@ class TableWriter::Impl {
   std::deque<std::future<data::Sorter::Run>> runs_;
 };
 
-TableWriter::TableWriter(table::TableState table, const WriteOptions& options, Lineage lineage,
+TableWriter::TableWriter(TableState table, const WriteOptions& options, Lineage lineage,
                          const data::KeyMaker& keys)
     : impl_(std::make_unique<Impl>(std::move(table), options, lineage, keys)) {}
 

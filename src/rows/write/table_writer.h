@@ -1,3 +1,4 @@
+// Turns anyone's batches into a table's data files, partitioned and sorted, ready to commit.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -7,9 +8,9 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/table_state.h"
 #include "bergy/row_changes.h"
 #include "data/write/keys.h"
-#include "table/table_state.h"
 
 namespace bergy::rows {
 
@@ -26,7 +27,7 @@ class TableWriter {
 
   /// Throws, before anything is written, if a table property is wrong or a transform is unknown.
   /// `keys`, if given, orders the rows in place of the sort order.
-  TableWriter(table::TableState table, const WriteOptions& options, Lineage lineage = Lineage::kNone,
+  TableWriter(TableState table, const WriteOptions& options, Lineage lineage = Lineage::kNone,
               const data::KeyMaker& keys = {});
   /// Removes every file, and the folders that this leaves empty, unless `finish` has returned.
   ~TableWriter();

@@ -1,15 +1,14 @@
 #include "rows/write/upsert.h"
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/arrow/status.h"
+#include "bergy/engine/planning.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
 #include "rows/feed/unchanged_rows.h"
 #include "rows/write/append.h"
 #include "rows/write/equality_deletes.h"
 #include "rows/write/lineage.h"
-#include "storage/cancellation.h"
-#include "table/scan/planner.h"
 #include "table/transaction.h"
 
 namespace bergy::rows {
@@ -93,9 +92,9 @@ class UpsertStep {
     if (const std::optional<SourceLog>& log = feed_.log(); log && !log->table.empty()) {
       if (!log->is_chosen && !facts_.source_table.empty() && facts_.source_table != log->table) {
         throw InvalidInputError(
-            std::format("these events are of {0}, but {1} has had those of {2}; if that is meant, pass "
-                        "--source-table '{0}'",
-                        log->table, changes_.table().name, facts_.source_table));
+            formatted("these events are of {0}, but {1} has had those of {2}; if that is meant, pass "
+                      "--source-table '{0}'",
+                      log->table, changes_.table().name, facts_.source_table));
       }
       memory.facts().source_table = log->table;
     }
@@ -143,7 +142,7 @@ class UpsertStep {
   BatchPtr read_deleted_row() const {
     const FeedMemory::DeletedRow& row = facts_.deleted_row;
     const Snapshot* snapshot = changes_.metadata().find_snapshot(row.snapshot_id);
-    std::vector<ScanTask> tasks = table::plan_files(changes_.table(), {.snapshot = snapshot}).tasks;
+    std::vector<ScanTask> tasks = plan_files(changes_.table(), {.snapshot = snapshot}).tasks;
     std::erase_if(tasks,
                   [&](const ScanTask& task) { return FeedMemory::file_mark(task.file.path) != row.file; });
     return tasks.empty() ? nullptr : read_positions(changes_.table(), tasks[0], std::span(&row.position, 1));
@@ -249,13 +248,13 @@ class UpsertStep {
   std::vector<bool> is_written_;
 };
 
-void check_upsert_options(const table::TableState& table, const UpsertOptions& upsert,
+void check_upsert_options(const TableState& table, const UpsertOptions& upsert,
                           const UpsertClauses& clauses) {
   if (upsert.remember_ms < 0) throw InvalidInputError("an upsert cannot remember for a negative time");
   if (!upsert.equality_deletes) return;
   if (table.metadata->format_version < 2)
     throw InvalidInputError(
-        std::format("{} is of format version 1, which has no equality deletes", table.name));
+        formatted("{} is of format version 1, which has no equality deletes", table.name));
   if (!clauses.updates || !clauses.inserts)
     throw InvalidInputError("an upsert by equality deletes must both update and insert");
 }
@@ -283,9 +282,9 @@ WriteResult stage_upsert(const UpsertRequest& request, const WriteOptions& optio
 WriteResult upsert(table::Transaction& transaction, arrow::RecordBatchReader& rows,
                    const UpsertOptions& upsert_options, const WriteOptions& options,
                    const UpsertClauses& clauses, const EventSource* source) {
-  const storage::CancelScope scope(options.cancelled);
+  const CancelScope scope(options.cancelled);
   if (already_applied(transaction, options)) return {.already_applied = true};
-  const table::TableState table = transaction.state();
+  const TableState table = transaction.state();
   check_upsert_options(table, upsert_options, clauses);
   ChangeFeed feed(table.metadata->schema(), rows, upsert_options, options, source);
   UpsertRequest request{transaction, feed, upsert_options, clauses};

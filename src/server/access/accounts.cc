@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <format>
+
+#include "base/formatted.h"
+#include "base/random.h"
+#include "base/text.h"
 #include "bergy/error.h"
 #include "catalog/folders.h"
-#include "format/random.h"
-#include "format/text.h"
 #include "server/access/crypto.h"
 
 namespace bergy::server {
@@ -35,7 +36,7 @@ std::string_view to_string(Right right) { return kRightNames.at(static_cast<size
 Right parse_right(std::string_view text) {
   const auto* found = std::ranges::find(kRightNames, text);
   if (found == kRightNames.end())
-    throw InvalidInputError(std::format("a grant is read, write or admin, not '{}'", text));
+    throw InvalidInputError(formatted("a grant is read, write or admin, not '{}'", text));
   return static_cast<Right>(found - kRightNames.begin());
 }
 
@@ -60,10 +61,10 @@ std::string Accounts::add_client(const std::string& id, bool replace) {
   };
   if (id.empty() || id.size() > 100 || !std::ranges::all_of(id, is_plain))
     throw InvalidInputError("a client's name has up to 100 letters, digits and -_.@");
-  std::string secret = format::to_hex(format::random_bytes(kSecretBytes));
+  std::string secret = to_hex(random_bytes(kSecretBytes));
   transact([&] {
     if (!replace && secret_hash_of(id))
-      throw AlreadyExistsError(std::format("the client {} already exists", id));
+      throw AlreadyExistsError(formatted("the client {} already exists", id));
     database_->keep_private();
     database_->execute("DELETE FROM bergy_clients WHERE catalog_name = ? AND client_id = ?", {catalog_, id});
     database_->execute("INSERT INTO bergy_clients VALUES (?, ?, ?)", {catalog_, id, hash_of(secret)});
@@ -75,7 +76,7 @@ void Accounts::remove_client(const std::string& id) {
   transact([&] {
     if (database_->execute("DELETE FROM bergy_clients WHERE catalog_name = ? AND client_id = ?",
                            {catalog_, id}) == 0)
-      throw NotFoundError(std::format("there is no client {}", id));
+      throw NotFoundError(formatted("there is no client {}", id));
     database_->execute("DELETE FROM bergy_grants WHERE catalog_name = ? AND principal = ?", {catalog_, id});
   });
 }
@@ -99,7 +100,7 @@ void Accounts::grant(const Grant& grant) {
   transact([&] {
     if (!grant.principal.starts_with(kOidcPrefix) && !secret_hash_of(grant.principal))
       throw NotFoundError(
-          std::format("there is no client {0}; add it first, or write oidc:{0}", grant.principal));
+          formatted("there is no client {0}; add it first, or write oidc:{0}", grant.principal));
     catalog::Database::Row row{catalog_, grant.principal, grant.scope.to_string()};
     database_->execute("DELETE FROM bergy_grants WHERE catalog_name = ? AND principal = ? AND namespace = ?",
                        row);
@@ -113,7 +114,7 @@ void Accounts::revoke(const std::string& principal, const Namespace& scope) {
     if (database_->execute(
             "DELETE FROM bergy_grants WHERE catalog_name = ? AND principal = ? AND namespace = ?",
             {catalog_, principal, scope.to_string()}) == 0) {
-      throw NotFoundError(std::format("{} has no grant on exactly that namespace", principal));
+      throw NotFoundError(formatted("{} has no grant on exactly that namespace", principal));
     }
   });
 }
@@ -123,7 +124,7 @@ std::vector<Grant> Accounts::grants(const std::optional<std::string>& principal)
   std::vector<Grant> grants;
   for (const auto& row : principal ? database_->query(all + " AND principal = ?", {catalog_, principal})
                                    : database_->query(all + " ORDER BY 1, 2", {catalog_})) {
-    grants.push_back({*row[0], Namespace(format::split(*row[1], '.')), parse_right(*row[2])});
+    grants.push_back({*row[0], Namespace(split(*row[1], '.')), parse_right(*row[2])});
   }
   return grants;
 }
@@ -133,7 +134,7 @@ std::string Accounts::signing_key() {
   transact([&] {
     const auto rows =
         database_->query("SELECT signing_key FROM bergy_keys WHERE catalog_name = ?", {catalog_});
-    key = rows.empty() ? to_base64url(format::random_bytes(kSecretBytes)) : *rows[0][0];
+    key = rows.empty() ? to_base64url(random_bytes(kSecretBytes)) : *rows[0][0];
     if (!rows.empty()) return;
     database_->keep_private();
     database_->execute("INSERT INTO bergy_keys VALUES (?, ?)", {catalog_, key});

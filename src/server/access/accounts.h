@@ -1,3 +1,4 @@
+// Stores the server's clients, their grants and its signing key in the catalog's database.
 #pragma once
 
 #include <cstdint>
@@ -5,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "bergy/identifier.h"
 #include "catalog/sql/database.h"
 

@@ -8,8 +8,9 @@
 #include <openssl/sha.h>
 #include <algorithm>
 #include <memory>
+
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 
 namespace bergy::server {
 namespace {
@@ -26,14 +27,14 @@ BIGNUM* new_number(std::string_view bytes) {
   return BN_bin2bn(bytes_in(bytes), static_cast<int>(bytes.size()), nullptr);
 }
 
-PublicKey public_key(format::Json json, bool is_rsa) {
+PublicKey public_key(Json json, bool is_rsa) {
   const auto member = [&](std::string_view name) {
-    return from_base64(format::string_or_empty(json, name)).value_or("");
+    return from_base64(string_or_empty(json, name)).value_or("");
   };
   const Owned<OSSL_PARAM_BLD, OSSL_PARAM_BLD_free> builder(OSSL_PARAM_BLD_new());
   const Owned<BIGNUM, BN_free> modulus(new_number(member("n")));
   const Owned<BIGNUM, BN_free> exponent(new_number(member("e")));
-  const std::string curve = format::string_or_empty(json, "crv");
+  const std::string curve = string_or_empty(json, "crv");
   const std::string point = '\4' + member("x") + member("y");
   if (is_rsa) {
     OSSL_PARAM_BLD_push_BN(builder.get(), OSSL_PKEY_PARAM_RSA_N, modulus.get());
@@ -83,7 +84,7 @@ bool are_same_secret(std::string_view left, std::string_view right) {
 }
 
 std::string to_base64url(std::string_view bytes) {
-  std::string text = format::to_base64(bytes);
+  std::string text = to_base64(bytes);
   std::ranges::replace(text, '+', '-');
   std::ranges::replace(text, '/', '_');
   std::erase(text, '=');
@@ -103,11 +104,10 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
-bool has_signed(format::Json key, std::string_view algorithm, std::string_view bytes,
-                std::string_view signature) {
+bool has_signed(Json key, std::string_view algorithm, std::string_view bytes, std::string_view signature) {
   const bool is_rsa = algorithm == "RS256" || algorithm == "RS384" || algorithm == "RS512";
   if (!is_rsa && algorithm != "ES256" && algorithm != "ES384") return false;
-  if (format::string_or_empty(key, "kty") != (is_rsa ? "RSA" : "EC")) return false;
+  if (string_or_empty(key, "kty") != (is_rsa ? "RSA" : "EC")) return false;
   const PublicKey parsed = public_key(key, is_rsa);
   const std::string encoded = is_rsa ? std::string(signature) : as_der(signature);
   const std::string digest = "SHA" + std::string(algorithm.substr(2));

@@ -1,9 +1,11 @@
+// The hashes, Base64 and signature checks that tokens and secrets need.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
-#include "format/json.h"
+
+#include "base/json.h"
 
 namespace bergy::server {
 
@@ -17,7 +19,6 @@ std::string to_base64url(std::string_view bytes);
 std::optional<std::string> from_base64(std::string_view text);
 
 /// Whether the JSON Web Key signed the bytes. It knows RS256, RS384, RS512, ES256 and ES384.
-bool has_signed(format::Json key, std::string_view algorithm, std::string_view bytes,
-                std::string_view signature);
+bool has_signed(Json key, std::string_view algorithm, std::string_view bytes, std::string_view signature);
 
 }  // namespace bergy::server

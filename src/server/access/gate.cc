@@ -2,19 +2,19 @@
 
 #include <arpa/inet.h>
 #include <algorithm>
-#include <format>
-#include "format/properties.h"
-#include "format/random.h"
-#include "format/text.h"
+
+#include "base/properties.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "base/time/clock.h"
 #include "server/access/crypto.h"
 #include "table/catalog.h"
-#include "table/clock.h"
 
 namespace bergy::server {
 namespace {
 
 Response oauth_error(int status, std::string_view code, std::string_view description) {
-  format::JsonWriter out;
+  JsonWriter out;
   return {status, out.begin_object()
                       .key("error")
                       .string(code)
@@ -26,9 +26,7 @@ Response oauth_error(int status, std::string_view code, std::string_view descrip
 
 std::string credentials_of(const Request& request, std::string_view scheme) {
   const std::string header = request.header("authorization");
-  return format::to_lower(header).starts_with(scheme)
-             ? std::string(format::trim(header.substr(scheme.size())))
-             : "";
+  return to_lower(header).starts_with(scheme) ? std::string(trim(header.substr(scheme.size()))) : "";
 }
 
 }  // namespace
@@ -48,14 +46,14 @@ Gate::Gate(const ServerOptions& options, std::shared_ptr<catalog::Database> data
 }
 
 void Gate::check_origin(const Request& request) const {
-  const std::string authority = format::to_lower(request.header("host"));
+  const std::string authority = to_lower(request.header("host"));
   const std::string host =
       authority.substr(0, authority.ends_with(']') ? std::string::npos : authority.rfind(':'));
   // A page can point its own name at 127.0.0.1, and then its requests count as of the same origin.
   const bool checks_host = !options_.allowed_hosts.empty() || (!accounts_ && is_loopback(options_.host));
   if (checks_host && !is_loopback(host) && std::ranges::count(options_.allowed_hosts, host) == 0)
     throw forbidden("this server does not answer to that Host; start it with --allow-host");
-  const std::string origin = format::to_lower(request.header("origin"));
+  const std::string origin = to_lower(request.header("origin"));
   if (!origin.empty() && origin != "http://" + authority && origin != "https://" + authority)
     throw forbidden("requests from pages of another origin are refused");
 }
@@ -76,10 +74,10 @@ std::string Gate::verify(std::string_view token) {
   constexpr double kClockSkewSeconds = 60;
   try {
     const Jwt jwt(token);
-    const format::JsonDocument header(jwt.header);
-    const format::JsonDocument document(jwt.claims);
-    const format::Json claims = document.root();
-    const double now = static_cast<double>(table::now_ms()) / 1000;
+    const JsonDocument header(jwt.header);
+    const JsonDocument document(jwt.claims);
+    const Json claims = document.root();
+    const double now = static_cast<double>(now_ms()) / 1000;
     if (claims["exp"].as_double() <= now) throw unauthorized("the token has expired");
     if (const auto start = claims.find("nbf"); start && start->as_double() > now + kClockSkewSeconds)
       throw unauthorized("the token is not valid yet");
@@ -99,7 +97,7 @@ std::string Gate::verify(std::string_view token) {
 
 Response Gate::issue_token(const Request& request) {
   const Properties form = parse_form(request.body);
-  const auto field = [&](std::string_view name) { return format::string_property(form, name, ""); };
+  const auto field = [&](std::string_view name) { return string_property(form, name, ""); };
   std::string client = field("client_id");
   std::string secret = field("client_secret");
   if (const std::string basic = from_base64(credentials_of(request, "basic ")).value_or("");
@@ -117,13 +115,12 @@ Response Gate::issue_token(const Request& request) {
     return oauth_error(401, "invalid_client", "the client or its secret is wrong");
 
   const int64_t lifetime = options_.token_lifetime.count();
-  format::JsonWriter claims;
-  claims.begin_object().key("iss").string("bergy").key("sub").string(client).key("jti").string(
-      format::random_uuid());
-  claims.key("exp").integer(((table::now_ms() + 999) / 1000) + lifetime).end_object();
+  JsonWriter claims;
+  claims.begin_object().key("iss").string("bergy").key("sub").string(client).key("jti").string(random_uuid());
+  claims.key("exp").integer(((now_ms() + 999) / 1000) + lifetime).end_object();
   const std::string text =
       to_base64url(R"({"alg":"HS256","typ":"JWT"})") + '.' + to_base64url(claims.finish());
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object()
       .key("access_token")
       .string(text + '.' + to_base64url(sign(text, hash)))
@@ -156,7 +153,7 @@ bool Gate::holds(const std::string& principal, const std::function<bool(const Ac
 bool Gate::allows(const std::string& principal, const Namespace& name, Right right) {
   return !accounts_ || holds(principal, [&](const Account& account) {
     return std::ranges::any_of(account.grants, [&](const Grant& grant) {
-      return grant.right >= right && table::is_within(name, grant.scope);
+      return grant.right >= right && table::is_within_namespace(name, grant.scope);
     });
   });
 }
@@ -164,7 +161,7 @@ bool Gate::allows(const std::string& principal, const Namespace& name, Right rig
 bool Gate::may_see(const std::string& principal, const Namespace& name) {
   return !accounts_ || holds(principal, [&](const Account& account) {
     return std::ranges::any_of(account.grants, [&](const Grant& grant) {
-      return table::is_within(name, grant.scope) || table::is_within(grant.scope, name);
+      return table::is_within_namespace(name, grant.scope) || table::is_within_namespace(grant.scope, name);
     });
   });
 }

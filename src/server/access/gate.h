@@ -1,9 +1,11 @@
+// Issues and verifies tokens, checks a request's origin, and tests its sender's grants.
 #pragma once
 
 #include <chrono>
 #include <map>
 #include <mutex>
 #include <optional>
+
 #include "server/access/accounts.h"
 #include "server/access/oidc.h"
 #include "server/http/exchange.h"

@@ -1,16 +1,17 @@
 #include "server/access/oidc.h"
 
 #include <algorithm>
-#include <format>
-#include "format/text.h"
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "server/access/crypto.h"
 #include "server/http/exchange.h"
-#include "storage/paths.h"
 
 namespace bergy::server {
 
 Jwt::Jwt(std::string_view token) {
-  const std::vector<std::string> parts = format::split(token, '.');
+  const std::vector<std::string> parts = split(token, '.');
   std::vector<std::string> decoded;
   for (const std::string& part : parts) {
     if (auto bytes = from_base64(part)) decoded.push_back(std::move(*bytes));
@@ -28,18 +29,17 @@ OidcVerifier::OidcVerifier(const ServerOptions& options)
       claim_(options.oidc_claim),
       http_(options.catalog.properties) {}
 
-std::string OidcVerifier::verify(const Jwt& token, format::Json header, format::Json claims) {
-  const format::Json audience = claims["aud"];
-  const bool is_for_us = audience.is_array()
-                             ? std::ranges::count(format::strings_of(claims, "aud"), audience_) > 0
-                             : audience.as_view() == audience_;
+std::string OidcVerifier::verify(const Jwt& token, Json header, Json claims) {
+  const Json audience = claims["aud"];
+  const bool is_for_us = audience.is_array() ? std::ranges::count(strings_of(claims, "aud"), audience_) > 0
+                                             : audience.as_view() == audience_;
   if (claims["iss"].as_view() != issuer_ || !is_for_us)
     throw unauthorized("the token has another issuer or audience");
-  const std::string key_id = format::string_or_empty(header, "kid");
+  const std::string key_id = string_or_empty(header, "kid");
   for (const bool missed : {false, true}) {
-    const format::JsonDocument key_set(keys(missed));
-    for (const format::Json key : key_set.root()["keys"].items()) {
-      if (!key_id.empty() && format::string_or_empty(key, "kid") != key_id) continue;
+    const JsonDocument key_set(keys(missed));
+    for (const Json key : key_set.root()["keys"].items()) {
+      if (!key_id.empty() && string_or_empty(key, "kid") != key_id) continue;
       if (has_signed(key, header["alg"].as_view(), token.signed_text, token.signature))
         return claims[claim_].as_string();
     }
@@ -56,9 +56,9 @@ std::string OidcVerifier::keys(bool missed) {
   if (!asked_at_ || now - *asked_at_ > (missed || keys_.empty() ? 2s : 600s)) {
     asked_at_ = now;
     try {
-      const format::JsonDocument discovery(fetch(
-          std::format("{}/.well-known/openid-configuration", storage::without_trailing_slashes(issuer_))));
-      const format::JsonDocument key_set(fetch(discovery.root()["jwks_uri"].as_string()));
+      const JsonDocument discovery(
+          fetch(formatted("{}/.well-known/openid-configuration", without_trailing_slashes(issuer_))));
+      const JsonDocument key_set(fetch(discovery.root()["jwks_uri"].as_string()));
       key_set.root()["keys"].items();
       keys_ = key_set.root().to_text();
     } catch (const Error& error) {
@@ -73,7 +73,7 @@ std::string OidcVerifier::keys(bool missed) {
 std::string OidcVerifier::fetch(const std::string& url) {
   cloud::HttpResponse response = http_.send({.url = url});
   if (response.status != 200)
-    throw IoError(std::format("{} answered {}", cloud::printable_url(url), response.status));
+    throw IoError(formatted("{} answered {}", cloud::printable_url(url), response.status));
   return std::move(response.body);
 }
 

@@ -1,10 +1,12 @@
+// Checks a token from an OpenID Connect provider against that provider's published keys.
 #pragma once
 
 #include <chrono>
 #include <mutex>
 #include <string>
+
+#include "base/json.h"
 #include "cloud/http.h"
-#include "format/json.h"
 #include "server/options.h"
 
 namespace bergy::server {
@@ -26,7 +28,7 @@ class OidcVerifier {
   explicit OidcVerifier(const ServerOptions& options);
 
   /// Gives the claim that names the user. The caller checks the expiry. Throws HttpError.
-  std::string verify(const Jwt& token, format::Json header, format::Json claims);
+  std::string verify(const Jwt& token, Json header, Json claims);
 
  private:
   /// The provider's key set. After `missed`, it is fetched again sooner.

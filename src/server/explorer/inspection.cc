@@ -2,26 +2,26 @@
 
 #include <arrow/record_batch.h>
 #include <algorithm>
-#include <format>
-#include "data/arrow_io.h"
-#include "data/arrow_values.h"
-#include "format/schema.h"
-#include "format/text.h"
+
+#include "base/text.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/values.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/schemas.h"
 #include "rows/read/table_reader.h"
 #include "table/scan/manifests.h"
-#include "table/scan/planner.h"
 
 namespace bergy::server {
 namespace {
 
-void write_column_stats(format::JsonWriter& out, const DataFile& file, const Inspection& inspection) {
+void write_column_stats(JsonWriter& out, const DataFile& file, const Inspection& inspection) {
   out.key("columns").begin_array();
   for (size_t i = 0; i < file.stats.size(); ++i) {
     const ColumnStats stats = file.stats[i];
     const Field* field = inspection.table.metadata->find_field(stats.field_id);
     if (field == nullptr) continue;
-    const std::string name = format::full_name(*inspection.selected.schema, field->id);
-    const format::ValueRange range = format::range_of(stats, field->type, file.record_count);
+    const std::string name = full_name(*inspection.selected.schema, field->id);
+    const ValueRange range = range_of(stats, field->type, file.record_count);
     out.begin_object().key("name").string(name.empty() ? field->name : name);
     if (!range.lower.is_null()) out.key("lower").string(display_text(range.lower, field->type));
     if (!range.upper.is_null()) out.key("upper").string(display_text(range.upper, field->type));
@@ -32,7 +32,7 @@ void write_column_stats(format::JsonWriter& out, const DataFile& file, const Ins
   out.end_array();
 }
 
-void write_entry(format::JsonWriter& out, const format::ManifestEntry& entry, const Inspection& inspection,
+void write_entry(JsonWriter& out, const ManifestEntry& entry, const Inspection& inspection,
                  Verdicts& verdicts) {
   constexpr std::array<std::string_view, 3> kStatuses{"existing", "added", "deleted"};
   constexpr std::array<std::string_view, 3> kKinds{"data file", "position deletes", "equality deletes"};
@@ -41,10 +41,7 @@ void write_entry(format::JsonWriter& out, const format::ManifestEntry& entry, co
       kStatuses.at(static_cast<size_t>(entry.status)));
   out.key("kind").string(file.is_deletion_vector() ? "deletion vector"
                                                    : kKinds.at(static_cast<size_t>(file.content)));
-  out.key("format")
-      .string(format::to_string(file.format))
-      .key("partition")
-      .string(verdicts.partition_of(file));
+  out.key("format").string(to_string(file.format)).key("partition").string(verdicts.partition_of(file));
   out.key("rows")
       .integer(file.record_count)
       .key("bytes")
@@ -53,7 +50,7 @@ void write_entry(format::JsonWriter& out, const format::ManifestEntry& entry, co
       .integer(file.data_sequence_number.value_or(0))
       .key("snapshot")
       .integer(entry.snapshot_id);
-  if (!file.is_data()) out.key("target").string(format::referenced_data_file(file));
+  if (!file.is_data()) out.key("target").string(referenced_data_file(file));
   out.key("skipped").string(entry.is_live() ? verdicts.why_skipped(file) : "");
   write_column_stats(out, file, inspection);
   out.end_object();
@@ -63,38 +60,37 @@ void write_entry(format::JsonWriter& out, const format::ManifestEntry& entry, co
 
 Inspection::Inspection(Call& call)
     : table(call.backend.confinement.confined(call.name, call.require_table(call.name)->state)),
-      selected(table::select_snapshot(table, {.snapshot_id = call.number("snapshot", INT64_MIN)})) {
+      selected(select_snapshot(table, {.snapshot_id = call.number("snapshot", INT64_MIN)})) {
   if (call.parameter("current")) selected.schema = &table.metadata->schema();
-  if (const std::string text = call.parameter("filter").value_or(""); !format::trim(text).empty())
-    filter = format::bind_filter(Expression(text), *selected.schema);
+  if (const std::string text = call.parameter("filter").value_or(""); !trim(text).empty())
+    filter = bind_filter(Expression(text), *selected.schema);
 }
 
-std::vector<format::ManifestFile> Inspection::manifests() const {
+std::vector<ManifestFile> Inspection::manifests() const {
   return selected.snapshot != nullptr ? table::load_manifests(table, *selected.snapshot)
-                                      : std::vector<format::ManifestFile>();
+                                      : std::vector<ManifestFile>();
 }
 
 Response list_manifest_entries(Call& call) {
   constexpr int64_t kEntriesPerPage = 50;
   const Inspection inspection(call);
-  const std::vector<format::ManifestFile> manifests = inspection.manifests();
+  const std::vector<ManifestFile> manifests = inspection.manifests();
   const int64_t position = call.number("manifest", 0).value_or(0);
   if (position >= std::ssize(manifests)) throw bad_request("the snapshot has no such manifest");
-  const format::ManifestFile& manifest = manifests[position];
+  const ManifestFile& manifest = manifests[position];
   const int64_t offset = call.number("offset", 0).value_or(0);
 
   // The files that the filter reads come first, since they may be few among thousands.
-  format::Pruners pruners(inspection.filter, *inspection.table.metadata);
-  const format::Pruner& pruner = pruners.of(manifest.spec_id);
-  std::vector<format::ManifestEntry> entries;
+  Pruners pruners(inspection.filter, *inspection.table.metadata);
+  const Pruner& pruner = pruners.of(manifest.spec_id);
+  std::vector<ManifestEntry> entries;
   table::for_each_entry(inspection.table, manifest, {},
-                        [&](const format::ManifestEntry& entry) { entries.push_back(entry); });
-  std::ranges::stable_partition(entries, [&](const format::ManifestEntry& entry) {
-    return entry.is_live() && pruner.may_match(entry.file);
-  });
+                        [&](const ManifestEntry& entry) { entries.push_back(entry); });
+  std::ranges::stable_partition(
+      entries, [&](const ManifestEntry& entry) { return entry.is_live() && pruner.may_match(entry.file); });
 
   Verdicts verdicts(inspection.filter, *inspection.table.metadata, *inspection.selected.schema);
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key("total").integer(std::ssize(entries)).key("entries").begin_array();
   for (int64_t i = offset; i < std::ssize(entries) && i - offset < kEntriesPerPage; ++i)
     write_entry(out, entries[i], inspection, verdicts);
@@ -106,13 +102,13 @@ Response sample_rows(Call& call) {
   const Inspection inspection(call);
   const Schema& schema = *inspection.selected.schema;
   std::vector<ScanTask> tasks =
-      table::plan_files(inspection.table, {inspection.selected.snapshot, inspection.filter}).tasks;
+      plan_files(inspection.table, {inspection.selected.snapshot, inspection.filter}).tasks;
   if (const auto file = call.parameter("file"))
     std::erase_if(tasks, [&](const ScanTask& task) { return task.file.path != *file; });
   const rows::RowStream rows =
       rows::read_table(inspection.table, std::move(tasks), schema, inspection.filter, kSampleRows);
 
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key("columns").begin_array();
   for (const Field& field : schema.fields) out.string(field.name);
   out.end_array().key("rows").begin_array();

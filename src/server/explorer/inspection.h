@@ -1,8 +1,9 @@
+// Answers the explorer's questions about a snapshot: its manifests, their entries, and sample rows.
 #pragma once
 
+#include "bergy/engine/planning.h"
 #include "server/call.h"
 #include "server/explorer/verdicts.h"
-#include "table/scan/snapshot_selection.h"
 
 namespace bergy::server {
 
@@ -12,11 +13,11 @@ struct Inspection {
   explicit Inspection(Call& call);
 
   /// None if the table has no snapshot.
-  std::vector<format::ManifestFile> manifests() const;
+  std::vector<ManifestFile> manifests() const;
 
-  table::TableState table;
-  table::SelectedSnapshot selected;
-  format::Filter filter;
+  TableState table;
+  SelectedSnapshot selected;
+  Filter filter;
 };
 
 /// The manifests, what the filter skips, and the figures behind the charts.

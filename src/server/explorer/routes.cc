@@ -1,5 +1,7 @@
+// Serves the explorer's web page, and lists the routes that the page calls.
 #include <explorer_assets.h>
 #include <algorithm>
+
 #include "server/explorer/inspection.h"
 
 namespace bergy::server {

@@ -1,9 +1,11 @@
+// Totals a snapshot's files by manifest, partition and size, with what a filter would skip.
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
-#include "format/partition_spec.h"
+
+#include "base/runtime/parallel.h"
+#include "bergy/engine/partition_spec.h"
 #include "server/explorer/inspection.h"
-#include "table/parallel.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::server {
@@ -19,7 +21,7 @@ struct Totals {
     rows += more.rows;
     bytes += more.bytes;
   }
-  void write(format::JsonWriter& out) const {
+  void write(JsonWriter& out) const {
     out.key("files").integer(files).key("rows").integer(rows).key("bytes").integer(bytes);
   }
 };
@@ -41,7 +43,7 @@ struct Survey {
   std::array<Totals, kDeleteKinds.size()> deletes;
   /// By the number of bits in the size.
   std::map<int, int64_t> sizes;
-  std::unordered_map<format::PartitionKey, PartitionTotals, format::PartitionKeyHash> partitions;
+  std::unordered_map<PartitionKey, PartitionTotals, PartitionKeyHash> partitions;
 
   void add(const DataFile& file, Fate fate) {
     const Totals one{1, std::max<int64_t>(file.record_count, 0),
@@ -71,9 +73,9 @@ struct Survey {
   }
 };
 
-Survey survey_manifest(const Inspection& inspection, const format::ManifestFile& manifest) {
-  format::Pruners pruners(inspection.filter, *inspection.table.metadata);
-  const format::Pruner& pruner = pruners.of(manifest.spec_id);
+Survey survey_manifest(const Inspection& inspection, const ManifestFile& manifest) {
+  Pruners pruners(inspection.filter, *inspection.table.metadata);
+  const Pruner& pruner = pruners.of(manifest.spec_id);
   const bool is_opened = pruner.may_match(manifest);
   const auto fate_of = [&](const DataFile& file) {
     if (!is_opened) return Fate::kSkippedWithManifest;
@@ -81,23 +83,19 @@ Survey survey_manifest(const Inspection& inspection, const format::ManifestFile&
     return pruner.may_match(file) ? Fate::kRead : Fate::kSkippedByStatistics;
   };
   Survey survey;
-  table::for_each_entry(inspection.table, manifest, {format::referenced_fields(inspection.filter)},
-                        [&](const format::ManifestEntry& entry) {
+  table::for_each_entry(inspection.table, manifest, {referenced_fields(inspection.filter)},
+                        [&](const ManifestEntry& entry) {
                           if (entry.is_live()) survey.add(entry.file, fate_of(entry.file));
                         });
   return survey;
 }
 
-void write_manifest(format::JsonWriter& out, const format::ManifestFile& manifest, const Survey& survey,
-                    Verdicts& verdicts) {
+void write_manifest(JsonWriter& out, const ManifestFile& manifest, const Survey& survey, Verdicts& verdicts) {
   Totals live;
   for (const Totals& part : survey.fates) live.add(part);
   for (const Totals& part : survey.deletes) live.add(part);
   live.write(out.begin_object());
-  out.key("path")
-      .string(manifest.path)
-      .key("deletes")
-      .boolean(manifest.content == format::ManifestContent::kDeletes);
+  out.key("path").string(manifest.path).key("deletes").boolean(manifest.content == ManifestContent::kDeletes);
   out.key("length")
       .integer(manifest.length)
       .key("spec")
@@ -108,9 +106,9 @@ void write_manifest(format::JsonWriter& out, const format::ManifestFile& manifes
   out.key("skipped").string(verdicts.why_skipped(manifest)).end_object();
 }
 
-void write_partitions(format::JsonWriter& out, const Survey& survey, const Verdicts& verdicts) {
+void write_partitions(JsonWriter& out, const Survey& survey, const Verdicts& verdicts) {
   constexpr size_t kMostPartitions = 40;
-  std::vector<std::pair<format::PartitionKey, PartitionTotals>> largest(
+  std::vector<std::pair<PartitionKey, PartitionTotals>> largest(
       std::min(kMostPartitions, survey.partitions.size()));
   const auto bytes = [](const auto& partition) { return partition.second.data.bytes; };
   std::ranges::partial_sort_copy(survey.partitions, largest, std::greater(), bytes, bytes);
@@ -123,7 +121,7 @@ void write_partitions(format::JsonWriter& out, const Survey& survey, const Verdi
   out.end_array();
 }
 
-void write_named_totals(format::JsonWriter& out, std::span<const std::string_view> names,
+void write_named_totals(JsonWriter& out, std::span<const std::string_view> names,
                         std::span<const Totals> totals) {
   out.begin_object();
   for (size_t i = 0; i < names.size(); ++i) {
@@ -137,14 +135,14 @@ void write_named_totals(format::JsonWriter& out, std::span<const std::string_vie
 
 Response survey_table(Call& call) {
   const Inspection inspection(call);
-  const std::vector<format::ManifestFile> manifests = inspection.manifests();
+  const std::vector<ManifestFile> manifests = inspection.manifests();
   std::vector<Survey> surveys(manifests.size());
-  table::parallel_for_files(inspection.table.metadata->location, manifests.size(),
-                            [&](size_t i) { surveys[i] = survey_manifest(inspection, manifests[i]); });
+  parallel_for_files(inspection.table.metadata->location, manifests.size(),
+                     [&](size_t i) { surveys[i] = survey_manifest(inspection, manifests[i]); });
 
   Verdicts verdicts(inspection.filter, *inspection.table.metadata, *inspection.selected.schema);
   Survey all;
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key("manifests").begin_array();
   for (size_t i = 0; i < manifests.size(); ++i) {
     write_manifest(out, manifests[i], surveys[i], verdicts);

@@ -1,9 +1,11 @@
+// Explains in words why a scan would skip a manifest or a file.
 #pragma once
 
 #include <string>
-#include "format/manifest.h"
-#include "format/pruning.h"
-#include "format/table_metadata.h"
+
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/table_metadata.h"
+#include "format/manifests/manifest.h"
 
 namespace bergy::server {
 
@@ -14,26 +16,26 @@ std::string display_text(const Value& value, const Type& type);
 class Verdicts {
  public:
   /// Both must outlive it.
-  Verdicts(const format::Filter& filter, const format::TableMetadata& metadata, const Schema& schema);
+  Verdicts(const Filter& filter, const TableMetadata& metadata, const Schema& schema);
 
   /// These are empty if it is read.
-  std::string why_skipped(const format::ManifestFile& manifest);
+  std::string why_skipped(const ManifestFile& manifest);
   std::string why_skipped(const DataFile& file);
 
   /// Such as `placed_at_day 2026-03-01 to 2026-03-04`, for each partition field.
-  std::vector<std::string> ranges_of(const format::ManifestFile& manifest) const;
+  std::vector<std::string> ranges_of(const ManifestFile& manifest) const;
   /// Such as `region=eu, id_bucket=3`.
   std::string partition_of(const DataFile& file) const;
 
  private:
   struct Condition {
-    format::Filter filter;
-    format::Pruners pruners;
+    Filter filter;
+    Pruners pruners;
   };
 
   std::string bounds_of(const DataFile& file, int32_t field_id) const;
 
-  const format::TableMetadata& metadata_;
+  const TableMetadata& metadata_;
   const Schema& schema_;
   /// The sides of the filter's ANDs: any one of them is a reason.
   std::vector<Condition> conditions_;

@@ -1,22 +1,21 @@
 #include "server/http/exchange.h"
 
 #include <algorithm>
-#include "format/json.h"
-#include "format/properties.h"
-#include "format/text.h"
+
+#include "base/json.h"
+#include "base/properties.h"
+#include "base/text.h"
 
 namespace bergy::server {
 
-std::string Request::header(std::string_view name) const {
-  return format::string_property(headers, name, "");
-}
+std::string Request::header(std::string_view name) const { return string_property(headers, name, ""); }
 
 Response HttpError::response() const {
   // A message may quote bytes of a damaged file.
   std::string message = what();
-  if (!format::is_valid_utf8(message))
+  if (!is_valid_utf8(message))
     std::ranges::replace_if(message, [](unsigned char c) { return c >= 0x80; }, '?');
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key("error").begin_object().key("message").string(message).key("type").string(type);
   Response response{status, out.key("code").integer(status).end_object().end_object().finish()};
   if (status == 401) response.headers["WWW-Authenticate"] = "Bearer";
@@ -34,19 +33,19 @@ std::string url_decode(std::string_view text) {
       decoded += text[i] == '+' ? ' ' : text[i];
       continue;
     }
-    const std::optional<std::string> byte = format::from_hex(text.substr(i + 1, 2));
+    const std::optional<std::string> byte = from_hex(text.substr(i + 1, 2));
     if (!byte || byte->empty()) throw bad_request("a % must be followed by two hexadecimal digits");
     decoded += *byte;
     i += 2;
   }
-  if (!format::is_valid_utf8(decoded) || decoded.find('\0') != std::string::npos)
+  if (!is_valid_utf8(decoded) || decoded.find('\0') != std::string::npos)
     throw bad_request("text must be UTF-8 without NUL characters");
   return decoded;
 }
 
 Properties parse_form(std::string_view text) {
   Properties fields;
-  for (const std::string& field : format::split(text, '&')) {
+  for (const std::string& field : split(text, '&')) {
     const size_t equals = field.find('=');
     fields[url_decode(field.substr(0, equals))] =
         equals == std::string::npos ? "" : url_decode(field.substr(equals + 1));

@@ -1,3 +1,4 @@
+// The server's requests, responses and refusals as plain values, and the decoding of URLs and forms.
 #pragma once
 
 #include <map>
@@ -5,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "bergy/error.h"
 #include "bergy/snapshot.h"
 

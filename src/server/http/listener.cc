@@ -3,10 +3,10 @@
 #include <httplib.h>
 
 #include <condition_variable>
-#include <format>
 #include <thread>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::server {
 namespace {
@@ -50,8 +50,8 @@ std::unique_ptr<httplib::Server> make_http_server(const ServerOptions& options) 
   auto server =
       std::make_unique<httplib::SSLServer>(options.tls_certificate.c_str(), options.tls_key.c_str());
   if (!server->is_valid()) {
-    throw IoError(std::format("cannot use {} and {} as a PEM certificate and its key",
-                              options.tls_certificate, options.tls_key));
+    throw IoError(formatted("cannot use {} and {} as a PEM certificate and its key", options.tls_certificate,
+                            options.tls_key));
   }
   return server;
 }
@@ -67,7 +67,7 @@ Listener::Listener(const ServerOptions& options, std::function<Response(const Re
     : impl_(std::make_unique<Impl>(make_http_server(options))) {
   const auto answer = [handle = std::move(handle)](const httplib::Request& in, httplib::Response& out) {
     Request request{.method = in.method, .target = in.target, .body = in.body};
-    for (const auto& [name, value] : in.headers) request.headers[format::to_lower(name)] = value;
+    for (const auto& [name, value] : in.headers) request.headers[to_lower(name)] = value;
     copy_into(out, handle(request));
   };
   using Outcome = httplib::Server::HandlerResponse;
@@ -85,7 +85,7 @@ Listener::Listener(const ServerOptions& options, std::function<Response(const Re
   server.set_error_handler([](const httplib::Request&, httplib::Response& out) {
     if (!out.body.empty()) return Outcome::Unhandled;
     const std::string message = out.status == 413
-                                    ? std::format("a body may have {} bytes at most", kLargestBodyBytes)
+                                    ? formatted("a body may have {} bytes at most", kLargestBodyBytes)
                                     : httplib::status_message(out.status);
     copy_into(out, HttpError(out.status, "BadRequestException", message).response());
     return Outcome::Handled;
@@ -105,8 +105,8 @@ Listener::Listener(const ServerOptions& options, std::function<Response(const Re
   impl_->port = options.port == 0 ? server.bind_to_any_port(options.host)
                                   : (server.bind_to_port(options.host, options.port) ? options.port : -1);
   if (impl_->port < 0)
-    throw IoError(std::format("cannot listen on {}:{}: the address is in use, or not this machine's",
-                              options.host, options.port));
+    throw IoError(formatted("cannot listen on {}:{}: the address is in use, or not this machine's",
+                            options.host, options.port));
 }
 
 Listener::~Listener() = default;

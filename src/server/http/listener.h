@@ -1,7 +1,9 @@
+// Accepts HTTP and TLS connections, and hands each request to a function.
 #pragma once
 
 #include <functional>
 #include <memory>
+
 #include "server/http/exchange.h"
 #include "server/options.h"
 

@@ -1,30 +1,27 @@
 #include "server/planning/predicates.h"
 
 #include <algorithm>
-#include <format>
 #include <limits>
 #include <map>
-#include "format/schema.h"
-#include "format/schema_json.h"
+
+#include "base/formatted.h"
+#include "bergy/engine/schemas.h"
+#include "format/types/schema_json.h"
 #include "server/http/exchange.h"
 
 namespace bergy::server {
 namespace {
 
-using format::Filter;
-using format::Json;
-using format::Op;
-
 /// Null for a transform, a function or a literal.
 const Field* referenced_field(Json term, const Schema& schema) {
-  if (term.is_string()) return &format::require_field(schema, term.as_view());
+  if (term.is_string()) return &require_field(schema, term.as_view());
   if (!term.is_object() || term["type"].as_view() != "reference") return nullptr;
-  if (const auto id = format::find_int32(term, "id")) {
+  if (const auto id = find_int32(term, "id")) {
     if (schema.find(*id) == nullptr)
-      throw bad_request(std::format("the schema has no field with the id {}", *id));
+      throw bad_request(formatted("the schema has no field with the id {}", *id));
     return schema.find(*id);
   }
-  return &format::require_field(schema, term[term.find("name") ? "name" : "term"].as_view());
+  return &require_field(schema, term[term.find("name") ? "name" : "term"].as_view());
 }
 
 /// Nothing if one is not exactly a value of the type, as 2^40 is not for an int.
@@ -38,7 +35,7 @@ std::optional<std::vector<Value>> literals_of(Json predicate, const Type& type) 
   std::vector<Value> values;
   try {
     for (const Json literal : literals)
-      values.push_back(format::value_from_json(literal.is_object() ? literal["value"] : literal, type));
+      values.push_back(value_from_json(literal.is_object() ? literal["value"] : literal, type));
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -60,27 +57,26 @@ Op operator_named(std::string_view type) {
                                                          {"not-in", Op::kNotIn},
                                                          {"starts-with", Op::kStartsWith},
                                                          {"not-starts-with", Op::kNotStartsWith}};
-  if (!kOperators.contains(type)) throw bad_request(std::format("there is no predicate called '{}'", type));
+  if (!kOperators.contains(type)) throw bad_request(formatted("there is no predicate called '{}'", type));
   return kOperators.at(type);
 }
 
 Filter test_from_json(Json predicate, const Schema& schema, bool is_negated) {
   const std::string_view type = predicate["type"].as_view();
-  Op op = is_negated ? format::negate(operator_named(type)) : operator_named(type);
+  Op op = is_negated ? negate(operator_named(type)) : operator_named(type);
   const std::string_view key = predicate.find("term") ? "term" : (predicate.find("left") ? "left" : "child");
   // In the newer form a bare string is a literal.
   const Field* field =
       key != "term" && predicate[key].is_string() ? nullptr : referenced_field(predicate[key], schema);
-  if (field == nullptr || !field->type.is_primitive() ||
-      format::is_repeated(format::path_to_field(schema.fields, field->id)))
+  if (field == nullptr || !field->type.is_primitive() || is_repeated(path_to_field(schema.fields, field->id)))
     return {};
   if (op == Op::kIsNull || op == Op::kNotNull) return Filter::test(op, *field);
 
-  const bool is_float = format::is_floating_point(field->type);
+  const bool is_float = is_floating_point(field->type);
   const auto values = type.ends_with("-nan") ? std::vector<Value>{std::numeric_limits<double>::quiet_NaN()}
                                              : literals_of(predicate, field->type);
   if (values && values->size() != 1 && type != "in" && type != "not-in")
-    throw bad_request(std::format("{} needs one value", type));
+    throw bad_request(formatted("{} needs one value", type));
   if (!values || (type.ends_with("-nan") && !is_float) || (is_float && (op == Op::kNotIn || is_negated)))
     return {};
   if (type.ends_with("starts-with") && field->type.kind() != TypeKind::kString) return {};

@@ -4,14 +4,13 @@
 #include <array>
 #include <cctype>
 #include <unordered_map>
-#include "format/manifest.h"
-#include "format/schema_json.h"
-#include "format/text.h"
+
+#include "base/text.h"
+#include "format/manifests/manifest.h"
+#include "format/types/schema_json.h"
 
 namespace bergy::server {
 namespace {
-
-using format::JsonWriter;
 
 template <typename Integer>
 void write_integers(JsonWriter& out, std::string_view key, const std::vector<Integer>& numbers) {
@@ -24,7 +23,7 @@ void write_integers(JsonWriter& out, std::string_view key, const std::vector<Int
 std::string statistic_json(int64_t count) { return count < 0 ? "" : std::to_string(count); }
 std::string statistic_json(std::optional<std::string_view> bound) {
   if (!bound) return "";
-  std::string text = '"' + format::to_hex(*bound) + '"';
+  std::string text = '"' + to_hex(*bound) + '"';
   for (char& digit : text) digit = static_cast<char>(std::toupper(digit));  // As the specification has it.
   return text;
 }
@@ -42,7 +41,7 @@ void write_statistic_map(JsonWriter& out, std::string_view key, const std::vecto
   }
   if (ids.empty()) return;
   write_integers(out.key(key).begin_object(), "keys", ids);
-  out.key("values").raw('[' + format::join(values, ",") + ']').end_object();
+  out.key("values").raw('[' + join(values, ",") + ']').end_object();
 }
 
 void write_content_file(JsonWriter& out, const DataFile& file, const std::vector<Field>& partition,
@@ -53,12 +52,9 @@ void write_content_file(JsonWriter& out, const DataFile& file, const std::vector
       .string(kContents.at(static_cast<size_t>(file.content)))
       .key("file-path")
       .string(file.path);
-  out.key("file-format")
-      .string(format::to_lower(format::to_string(file.format)))
-      .key("spec-id")
-      .integer(file.spec_id);
+  out.key("file-format").string(to_lower(to_string(file.format))).key("spec-id").integer(file.spec_id);
   out.key("partition").begin_array();
-  for (size_t i = 0; i < partition.size(); ++i) format::write_json(out, file.partition[i], partition[i].type);
+  for (size_t i = 0; i < partition.size(); ++i) write_json(out, file.partition[i], partition[i].type);
   out.end_array()
       .key("file-size-in-bytes")
       .integer(file.file_size_in_bytes)
@@ -68,8 +64,7 @@ void write_content_file(JsonWriter& out, const DataFile& file, const std::vector
   write_integers(out, "equality-ids", file.equality_ids);
   if (file.sort_order_id) out.key("sort-order-id").integer(*file.sort_order_id);
   if (file.first_row_id) out.key("first-row-id").integer(*file.first_row_id);
-  if (const std::string_view target = file.is_data() ? "" : format::referenced_data_file(file);
-      !target.empty())
+  if (const std::string_view target = file.is_data() ? "" : referenced_data_file(file); !target.empty())
     out.key("referenced-data-file").string(target);
   if (file.content_offset) out.key("content-offset").integer(*file.content_offset);
   if (file.content_size_in_bytes) out.key("content-size-in-bytes").integer(*file.content_size_in_bytes);
@@ -89,7 +84,7 @@ void write_content_file(JsonWriter& out, const DataFile& file, const std::vector
 
 }  // namespace
 
-void write_scan_tasks(JsonWriter& out, std::span<const ScanTask> tasks, const format::TableMetadata& metadata,
+void write_scan_tasks(JsonWriter& out, std::span<const ScanTask> tasks, const TableMetadata& metadata,
                       const std::vector<int32_t>& stats_of, std::string_view filter_json) {
   std::map<int32_t, std::vector<Field>> partitions;
   for (const PartitionSpec& spec : metadata.specs) partitions[spec.spec_id] = metadata.partition_fields(spec);

@@ -1,22 +1,24 @@
+// Answers the REST routes that commit to one table, or to several at once.
 #include <algorithm>
-#include <format>
 #include <set>
+
+#include "base/formatted.h"
+#include "bergy/engine/partition_spec.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/rest/protocol.h"
-#include "format/partition_spec.h"
 #include "server/call.h"
 
 namespace bergy::server {
 namespace {
 
-table::TableCommit commit_from_json(Call& call, Identifier name, format::Json json) {
+table::TableCommit commit_from_json(Call& call, Identifier name, Json json) {
   call.require(Right::kWrite, name.parent);
   call.subjects.push_back(name.to_string());
   table::TableCommit commit{.name = std::move(name)};
-  for (const format::Json item : json["requirements"].items())
+  for (const Json item : json["requirements"].items())
     commit.requirements.push_back(catalog::rest::requirement_from_json(item));
-  for (const format::Json item : json["updates"].items()) {
+  for (const Json item : json["updates"].items()) {
     commit.updates.push_back(catalog::rest::update_from_json(item));
     call.changes.push_back(item["action"].as_string());
   }
@@ -49,7 +51,7 @@ void check_new_folders(Call& call, const table::TableCommit& commit, std::vector
   for (const std::string& folder : folders) {
     const std::string real = catalog::real_location(folder);
     if (std::ranges::any_of(taken, [&](const std::string& other) { return catalog::overlap(real, other); }))
-      throw forbidden(std::format("{} overlaps the folder of another table in this transaction", folder));
+      throw forbidden(formatted("{} overlaps the folder of another table in this transaction", folder));
   }
   for (const std::string& folder : folders) taken.push_back(catalog::real_location(folder));
 }
@@ -91,7 +93,7 @@ std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommi
         if (may_move_files(commit)) check_new_folders(call, commit, taken);
       }
       std::vector<CachedTablePtr> tables;
-      for (table::TableState& state : backend.catalog->commit(commits))
+      for (TableState& state : backend.catalog->commit(commits))
         tables.push_back(backend.tables.remember(commits[tables.size()].name, std::move(state)));
       return tables;
     } catch (const table::StaleBaseError&) {
@@ -103,18 +105,18 @@ std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommi
 }
 
 Response commit_result(const CachedTable& table) {
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object()
       .key("metadata-location")
       .string(table.state.metadata_location)
       .key("metadata")
       .raw(table.metadata_json);
-  return {.body = out.end_object().finish(), .headers = {{"ETag", std::format("\"{}\"", table.etag)}}};
+  return {.body = out.end_object().finish(), .headers = {{"ETag", formatted("\"{}\"", table.etag)}}};
 }
 
 Response commit_table(Call& call) {
   std::vector<table::TableCommit> commits;
-  call.read_body([&](format::Json body) {
+  call.read_body([&](Json body) {
     if (const auto name = body.find("identifier");
         name && catalog::rest::identifier_from_json(*name) != call.name)
       throw bad_request("the identifier in the body is not the table of the path");
@@ -131,8 +133,8 @@ Response commit_table(Call& call) {
 
 Response commit_transaction(Call& call) {
   std::vector<table::TableCommit> commits;
-  call.read_body([&](format::Json body) {
-    for (const format::Json change : body["table-changes"].items())
+  call.read_body([&](Json body) {
+    for (const Json change : body["table-changes"].items())
       commits.push_back(
           commit_from_json(call, catalog::rest::identifier_from_json(change["identifier"]), change));
   });

@@ -1,7 +1,8 @@
 #include "server/routes/entries.h"
 
 #include <algorithm>
-#include <format>
+
+#include "base/formatted.h"
 #include "catalog/ownership/registration.h"
 #include "catalog/rest/protocol.h"
 
@@ -14,7 +15,7 @@ Response list_entries(Call& call, catalog::EntryKind kind) {
     if (entry.kind == kind) names.push_back(entry.name.name);
   }
   std::ranges::sort(names);
-  return call.page_of("identifiers", names, [&](format::JsonWriter& out, const std::string& name) {
+  return call.page_of("identifiers", names, [&](JsonWriter& out, const std::string& name) {
     catalog::rest::write_json(out, Identifier(call.name.parent, name));
   });
 }
@@ -27,7 +28,7 @@ catalog::CatalogEntry require_entry(Call& call, catalog::EntryKind kind) {
 
 Response rename_entry(Call& call, catalog::EntryKind kind) {
   Identifier to;
-  call.read_body([&](format::Json body) {
+  call.read_body([&](Json body) {
     call.name = catalog::rest::identifier_from_json(body["source"]);
     to = catalog::rest::identifier_from_json(body["destination"]);
   });
@@ -38,8 +39,8 @@ Response rename_entry(Call& call, catalog::EntryKind kind) {
   if (to == call.name) return no_content();
   if (const std::optional<catalog::CatalogEntry> other = call.backend.pointers->find(to)) {
     throw HttpError(409, "AlreadyExistsException",
-                    std::format("Cannot rename {} to {}. {} already exists", call.name.to_string(),
-                                to.to_string(), other->kind == catalog::EntryKind::kView ? "View" : "Table"));
+                    formatted("Cannot rename {} to {}. {} already exists", call.name.to_string(),
+                              to.to_string(), other->kind == catalog::EntryKind::kView ? "View" : "Table"));
   }
   call.require_free(to, kind);
   const bool is_table = kind == catalog::EntryKind::kTable;
@@ -50,13 +51,13 @@ Response rename_entry(Call& call, catalog::EntryKind kind) {
 }
 
 Identifier name_in_body(Call& call) {
-  call.read_body([&](format::Json body) { call.name.name = body["name"].as_string(); });
+  call.read_body([&](Json body) { call.name.name = body["name"].as_string(); });
   return call.name;
 }
 
 std::string location_to_register(Call& call, const Identifier& name) {
   std::string location;
-  call.read_body([&](format::Json body) { location = body["metadata-location"].as_string(); });
+  call.read_body([&](Json body) { location = body["metadata-location"].as_string(); });
   call.check_folders(name, {location});
   if (!call.backend.confinement.io()->exists(location))
     throw bad_request("there is no metadata file " + location);

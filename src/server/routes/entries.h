@@ -1,10 +1,9 @@
+// What tables and views do alike.
 #pragma once
 
 #include "server/call.h"
 
 namespace bergy::server {
-
-// What tables and views do alike.
 
 Response list_entries(Call& call, catalog::EntryKind kind);
 /// Of the name in the path. Throws 404.

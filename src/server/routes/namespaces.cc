@@ -1,8 +1,10 @@
+// Answers the REST routes that list, create, describe, change and drop namespaces.
 #include <algorithm>
 #include <set>
+
+#include "base/text.h"
 #include "catalog/folders.h"
 #include "catalog/rest/protocol.h"
-#include "format/text.h"
 #include "server/call.h"
 
 namespace bergy::server {
@@ -10,7 +12,7 @@ namespace {
 
 Response describe_namespace(Call& call, const Namespace& name) {
   call.require_namespace(name);
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key("namespace").strings(name.levels);
   out.key("properties").properties(call.backend.pointers->find_namespace(name).value_or(Properties()));
   return {.body = out.end_object().finish()};
@@ -22,11 +24,12 @@ void require_visible(Call& call, const Namespace& name) {
 }
 
 Response list_namespaces(Call& call) {
-  Namespace parent(format::split(call.parameter("parent").value_or(""), '\x1f'));
+  Namespace parent(split(call.parameter("parent").value_or(""), '\x1f'));
   if (!parent.levels.empty()) require_visible(call, parent);
   std::set<std::string> children;
   for (const Namespace& name : call.backend.pointers->namespaces()) {
-    if (name != parent && table::is_within(name, parent)) children.insert(name.levels[parent.levels.size()]);
+    if (name != parent && table::is_within_namespace(name, parent))
+      children.insert(name.levels[parent.levels.size()]);
   }
   const auto child = [&](const std::string& level) {
     Namespace name = parent;
@@ -36,9 +39,8 @@ Response list_namespaces(Call& call) {
   std::erase_if(children, [&](const std::string& level) {
     return !call.backend.gate.may_see(call.principal, child(level));
   });
-  return call.page_of(
-      "namespaces", std::vector(children.begin(), children.end()),
-      [&](format::JsonWriter& out, const std::string& level) { out.strings(child(level).levels); });
+  return call.page_of("namespaces", std::vector(children.begin(), children.end()),
+                      [&](JsonWriter& out, const std::string& level) { out.strings(child(level).levels); });
 }
 
 /// The namespace's folder decides where its writers may put tables.
@@ -51,7 +53,7 @@ void check_namespace_location(Call& call, const Properties& properties) {
 
 Namespace namespace_in_body(Call& call) {
   Namespace name;
-  call.read_body([&](format::Json body) { name = catalog::rest::namespace_from_json(body["namespace"]); });
+  call.read_body([&](Json body) { name = catalog::rest::namespace_from_json(body["namespace"]); });
   call.require(Right::kAdmin, name);
   return name;
 }
@@ -59,7 +61,7 @@ Namespace namespace_in_body(Call& call) {
 Response create_namespace(Call& call) {
   const Namespace name = namespace_in_body(call);
   Properties properties;
-  call.read_body([&](format::Json body) { properties = format::properties_of(body, "properties"); });
+  call.read_body([&](Json body) { properties = properties_of(body, "properties"); });
   catalog::check_name(name);
   check_namespace_location(call, properties);
   call.subjects = {name.to_string()};
@@ -80,9 +82,9 @@ Response drop_namespace(Call& call) {
 Response change_namespace_properties(Call& call, bool is_replay) {
   Properties updates;
   std::vector<std::string> removals;
-  call.read_body([&](format::Json body) {
-    updates = format::properties_of(body, "updates");
-    removals = format::strings_of(body, "removals");
+  call.read_body([&](Json body) {
+    updates = properties_of(body, "updates");
+    removals = strings_of(body, "removals");
   });
   call.require_namespace(call.name.parent);
   check_namespace_location(call, updates);
@@ -96,7 +98,7 @@ Response change_namespace_properties(Call& call, bool is_replay) {
   }
   if (!is_replay) call.backend.pointers->update_namespace(call.name.parent, updates, removals);
   for (const auto& [key, value] : updates) call.changes.push_back(key);
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object()
       .key("updated")
       .strings(call.changes)

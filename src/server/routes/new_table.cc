@@ -1,33 +1,32 @@
 #include "server/routes/new_table.h"
 
-#include "format/partition_spec.h"
-#include "format/properties.h"
-#include "format/random.h"
-#include "format/schema.h"
-#include "format/schema_json.h"
-#include "format/text.h"
+#include "base/properties.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/schemas.h"
+#include "format/types/schema_json.h"
 #include "server/http/exchange.h"
 #include "table/evolve/definition.h"
 
 namespace bergy::server {
 
-table::MetadataUpdates updates_to_create(format::Json request) {
+table::MetadataUpdates updates_to_create(Json request) {
   namespace update = table::update;
-  Properties properties = format::properties_of(request, "properties");
+  Properties properties = properties_of(request, "properties");
   const auto version =
-      static_cast<int>(std::min<int64_t>(format::integer_property(properties, "format-version", 2, 1), 1000));
+      static_cast<int>(std::min<int64_t>(integer_property(properties, "format-version", 2, 1), 1000));
   properties.erase("format-version");
   table::add_new_table_defaults(properties);
 
-  const Schema given = format::schema_from_json(request["schema"]);
+  const Schema given = schema_from_json(request["schema"]);
   int32_t last_id = 0;
-  const Schema schema = format::assign_fresh_ids(given, last_id);
+  const Schema schema = assign_fresh_ids(given, last_id);
   std::vector<int32_t> given_ids;
-  format::for_each_field(given.fields, [&](const Field& field) { given_ids.push_back(field.id); });
+  for_each_field(given.fields, [&](const Field& field) { given_ids.push_back(field.id); });
   std::map<int32_t, int32_t> fresh_ids;
   size_t position = 0;
-  format::for_each_field(schema.fields,
-                         [&](const Field& field) { fresh_ids[given_ids[position++]] = field.id; });
+  for_each_field(schema.fields, [&](const Field& field) { fresh_ids[given_ids[position++]] = field.id; });
   const auto renumber = [&](int32_t& id) {
     if (!fresh_ids.contains(id))
       throw bad_request("the schema has no field with the id " + std::to_string(id));
@@ -36,24 +35,20 @@ table::MetadataUpdates updates_to_create(format::Json request) {
 
   PartitionSpec spec;
   if (const auto json = request.find("partition-spec"))
-    spec.fields = format::partition_fields_from_json((*json)["fields"]);
-  for (int32_t next_id = format::kFirstPartitionFieldId; PartitionField& field : spec.fields) {
+    spec.fields = partition_fields_from_json((*json)["fields"]);
+  for (int32_t next_id = kFirstPartitionFieldId; PartitionField& field : spec.fields) {
     renumber(field.source_id);
     field.field_id = next_id++;
   }
-  format::validate_spec(spec, schema);
+  validate_spec(spec, schema);
   SortOrder order;
-  if (const auto json = request.find("write-order")) order = format::sort_order_from_json(*json);
+  if (const auto json = request.find("write-order")) order = sort_order_from_json(*json);
   for (SortField& field : order.fields) renumber(field.source_id);
 
-  return {update::AssignUuid{format::random_uuid()},
-          update::UpgradeFormatVersion{version},
-          update::SetProperties{properties},
-          update::AddSchema{schema},
-          update::SetCurrentSchema{},
-          update::AddSpec{spec},
-          update::SetDefaultSpec{},
-          update::AddSortOrder{order},
+  return {update::AssignUuid{random_uuid()}, update::UpgradeFormatVersion{version},
+          update::SetProperties{properties}, update::AddSchema{schema},
+          update::SetCurrentSchema{},        update::AddSpec{spec},
+          update::SetDefaultSpec{},          update::AddSortOrder{order},
           update::SetDefaultSortOrder{}};
 }
 

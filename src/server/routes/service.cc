@@ -1,5 +1,6 @@
-#include <format>
-#include "format/properties.h"
+// Answers the routes about the server itself: configuration, tokens, health and metrics.
+#include "base/formatted.h"
+#include "base/properties.h"
 #include "server/call.h"
 
 namespace bergy::server {
@@ -10,10 +11,10 @@ Response load_config(Call& call) {
   Properties defaults;
   for (const char* key :
        {"s3.endpoint", "s3.path-style-access", "s3.region", "client.region", "gcs.service.host"}) {
-    if (const auto value = format::find_property(call.backend.parts.properties, key)) defaults[key] = *value;
+    if (const auto value = find_property(call.backend.parts.properties, key)) defaults[key] = *value;
   }
   if (defaults.contains("s3.endpoint")) defaults.try_emplace("s3.path-style-access", "true");
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object()
       .key("defaults")
       .properties(defaults)
@@ -22,7 +23,7 @@ Response load_config(Call& call) {
       .key("endpoints")
       .begin_array();
   for (const Route& route : protocol_routes())
-    out.string(std::format("{} /v1/{{prefix}}{}", route.method, route.path.substr(3)));
+    out.string(formatted("{} /v1/{{prefix}}{}", route.method, route.path.substr(3)));
   return {.body = out.end_array()
                       .key("idempotency-key-lifetime")
                       .string(IdempotentDatabase::kLifetime)

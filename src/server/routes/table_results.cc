@@ -1,19 +1,18 @@
 #include "server/routes/table_results.h"
 
-#include <format>
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "cloud/file_ios.h"
 #include "cloud/safety_settings.h"
-#include "format/text.h"
-#include "storage/paths.h"
 
 namespace bergy::server {
 namespace {
 
-std::vector<cloud::StorageCredential> credentials_for(Call& call, const format::TableMetadata& table) {
+std::vector<cloud::StorageCredential> credentials_for(Call& call, const TableMetadata& table) {
   if (!call.backend.sts) return {};
   std::vector<std::string> folders = folders_of(table);
-  std::erase_if(folders,
-                [](const std::string& folder) { return !storage::scheme_of(folder).starts_with("s3"); });
+  std::erase_if(folders, [](const std::string& folder) { return !scheme_of(folder).starts_with("s3"); });
   if (folders.empty()) return {};
   // The table may have been made by a program beside the server.
   for (const std::string& folder : folders) call.backend.confinement.check_inside_roots(folder);
@@ -23,8 +22,7 @@ std::vector<cloud::StorageCredential> credentials_for(Call& call, const format::
            call.backend.sts->issue(call.principal, folders, may_write)}};
 }
 
-void write_credential_list(format::JsonWriter& out,
-                           const std::vector<cloud::StorageCredential>& credentials) {
+void write_credential_list(JsonWriter& out, const std::vector<cloud::StorageCredential>& credentials) {
   out.key("storage-credentials").begin_array();
   for (const auto& [prefix, properties] : credentials)
     out.begin_object().key("prefix").string(prefix).key("config").properties(properties).end_object();
@@ -32,19 +30,18 @@ void write_credential_list(format::JsonWriter& out,
 }
 
 std::string credentials_path(const Identifier& name) {
-  return std::format("v1/namespaces/{}/tables/{}/credentials",
-                     cloud::url_encode(format::join(name.parent.levels, "\x1f")),
-                     cloud::url_encode(name.name));
+  return formatted("v1/namespaces/{}/tables/{}/credentials",
+                   cloud::url_encode(join(name.parent.levels, "\x1f")), cloud::url_encode(name.name));
 }
 
 }  // namespace
 
-void write_credentials(format::JsonWriter& out, Call& call, const format::TableMetadata& table) {
+void write_credentials(JsonWriter& out, Call& call, const TableMetadata& table) {
   write_credential_list(out, credentials_for(call, table));
 }
 
 Response table_result(Call& call, const CachedTable& table) {
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object();
   if (!table.state.metadata_location.empty())
     out.key("metadata-location").string(table.state.metadata_location);
@@ -60,7 +57,7 @@ Response table_result(Call& call, const CachedTable& table) {
   config.merge(cloud::shareable_s3_safety_settings(call.backend.parts.properties));
   out.key("config").properties(config).key("metadata").raw(table.metadata_json);
   Response response{.body = out.end_object().finish()};
-  if (!table.etag.empty()) response.headers["ETag"] = std::format("\"{}\"", table.etag);
+  if (!table.etag.empty()) response.headers["ETag"] = formatted("\"{}\"", table.etag);
   return response;
 }
 

@@ -1,3 +1,4 @@
+// Builds the reply that gives a client a table, with vended credentials for its files.
 #pragma once
 
 #include "server/call.h"
@@ -7,6 +8,6 @@ namespace bergy::server {
 /// A LoadTableResult, with storage credentials if the server gives them out.
 Response table_result(Call& call, const CachedTable& table);
 /// The member `storage-credentials`, for all that the caller may do with the table.
-void write_credentials(format::JsonWriter& out, Call& call, const format::TableMetadata& table);
+void write_credentials(JsonWriter& out, Call& call, const TableMetadata& table);
 
 }  // namespace bergy::server

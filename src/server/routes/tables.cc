@@ -1,13 +1,15 @@
+// Answers the REST routes that list, create, register, load, rename and drop tables.
 #include <algorithm>
-#include <format>
 #include <set>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/registration.h"
-#include "format/text.h"
 #include "server/routes/entries.h"
 #include "server/routes/new_table.h"
 #include "server/routes/table_results.h"
-#include "storage/paths.h"
 
 namespace bergy::server {
 namespace {
@@ -15,20 +17,20 @@ namespace {
 constexpr catalog::EntryKind kTable = catalog::EntryKind::kTable;
 
 CachedTable with_referenced_snapshots(const CachedTable& table) {
-  format::TableMetadata metadata = *table.state.metadata;
+  TableMetadata metadata = *table.state.metadata;
   std::set<int64_t> referenced;
   for (const auto& [name, ref] : metadata.refs) referenced.insert(ref.snapshot_id);
   std::erase_if(metadata.snapshots,
                 [&](const auto& snapshot) { return !referenced.contains(snapshot.id()); });
-  return {table.state, format::to_json(metadata), table.etag + "-refs"};
+  return {table.state, to_json(metadata), table.etag + "-refs"};
 }
 
 Response load_table(Call& call) {
-  const std::string snapshots = format::to_lower(call.parameter("snapshots").value_or("all"));
+  const std::string snapshots = to_lower(call.parameter("snapshots").value_or("all"));
   if (snapshots != "all" && snapshots != "refs") throw bad_request("snapshots must be all or refs");
   CachedTablePtr table = call.require_table(call.name);
   if (snapshots == "refs") table = std::make_shared<CachedTable>(with_referenced_snapshots(*table));
-  if (const std::string tag = std::format("\"{}\"", table->etag);
+  if (const std::string tag = formatted("\"{}\"", table->etag);
       call.request.header("if-none-match").find(tag) != std::string::npos)
     return {.status = 304, .headers = {{"ETag", tag}}};
   return table_result(call, *table);
@@ -43,21 +45,20 @@ Response create_table(Call& call) {
                             .requirements = {{table::Requirement::Kind::kCreate}}};
   std::string location;
   bool is_staged = false;
-  call.read_body([&](format::Json body) {
+  call.read_body([&](Json body) {
     commit.updates = updates_to_create(body);
-    location = format::string_or_empty(body, "location");
+    location = string_or_empty(body, "location");
     is_staged = body.find("stage-create") && body["stage-create"].as_bool();
   });
   const std::scoped_lock lock(call.backend.claiming);
   call.require_free(call.name, kTable);
   if (location.empty()) location = call.backend.catalog->place(call.name, "", nullptr).location;
   commit.updates.emplace_back(table::update::SetLocation{location});
-  const auto metadata =
-      std::make_shared<const format::TableMetadata>(table::apply_updates(nullptr, commit.updates));
+  const auto metadata = std::make_shared<const TableMetadata>(table::apply_updates(nullptr, commit.updates));
   call.check_folders(call.name, folders_of(*metadata));
   if (is_staged) {
     call.changes = {"stage-create"};
-    return table_result(call, {{.metadata = metadata}, format::to_json(*metadata)});
+    return table_result(call, {{.metadata = metadata}, to_json(*metadata)});
   }
   try {
     return table_result(
@@ -71,12 +72,11 @@ Response create_table(Call& call) {
 Response register_table(Call& call) {
   const Identifier name = name_in_body(call);
   bool overwrites = false;
-  call.read_body(
-      [&](format::Json body) { overwrites = body.find("overwrite") && body["overwrite"].as_bool(); });
+  call.read_body([&](Json body) { overwrites = body.find("overwrite") && body["overwrite"].as_bool(); });
   const std::scoped_lock lock(call.backend.claiming);
   const std::optional<catalog::CatalogEntry> old = call.backend.pointers->find(name);
   if (!overwrites || !old || old->kind != kTable) call.require_free(name, kTable);
-  table::TableState table;
+  TableState table;
   try {
     table = catalog::read_table(name.to_string(), location_to_register(call, name),
                                 call.backend.confinement.io());
@@ -84,8 +84,7 @@ Response register_table(Call& call) {
     throw bad_request(error.what());
   }
   call.check_folders(name, folders_of(*table.metadata));
-  const bool is_next_version =
-      old && storage::parent_of(old->metadata_location) == storage::parent_of(table.metadata_location);
+  const bool is_next_version = old && parent_of(old->metadata_location) == parent_of(table.metadata_location);
   if (!is_next_version && !catalog::is_at_home(*call.backend.catalog, name.parent, table.metadata_location,
                                                call.backend.parts.warehouse, call.backend.parts.file))
     catalog::note_registration(*call.backend.notes, name, *table.metadata);
@@ -98,7 +97,7 @@ Response register_table(Call& call) {
 }
 
 Response drop_table(Call& call) {
-  const std::string purge = format::to_lower(call.parameter("purgeRequested").value_or("false"));
+  const std::string purge = to_lower(call.parameter("purgeRequested").value_or("false"));
   if (purge != "true" && purge != "false") throw bad_request("purgeRequested must be true or false");
   require_entry(call, kTable);
   if (purge == "true") {
@@ -114,14 +113,14 @@ Response drop_table(Call& call) {
 }
 
 Response load_credentials(Call& call) {
-  format::JsonWriter out;
+  JsonWriter out;
   write_credentials(out.begin_object(), call, *call.require_table(call.name)->state.metadata);
   return {.body = out.end_object().finish()};
 }
 
 Response report_metrics(Call& call) {
   std::string type;
-  call.read_body([&](format::Json body) { type = body["report-type"].as_string(); });
+  call.read_body([&](Json body) { type = body["report-type"].as_string(); });
   require_entry(call, kTable);
   call.backend.metrics.count_report(type == "scan-report" || type == "commit-report" ? type : "other");
   return no_content();

@@ -1,9 +1,11 @@
+// Changes a view's metadata as the updates of a REST request say.
 #pragma once
 
 #include <map>
 #include <utility>
-#include "format/json.h"
-#include "format/view_metadata.h"
+
+#include "base/json.h"
+#include "bergy/engine/view_metadata.h"
 
 namespace bergy::server {
 
@@ -12,16 +14,16 @@ class ViewEditor {
  public:
   static constexpr int32_t kLastAdded = -1;
 
-  explicit ViewEditor(format::ViewMetadata view) : view_(std::move(view)) {}
+  explicit ViewEditor(ViewMetadata view) : view_(std::move(view)) {}
 
-  void apply(format::Json update);
-  void add_schema(format::Json schema);
-  void add_version(format::ViewVersion version);
+  void apply(Json update);
+  void add_schema(Json schema);
+  void add_version(ViewVersion version);
   void make_current(int32_t id);
-  format::ViewMetadata finish();
+  ViewMetadata finish();
 
  private:
-  format::ViewMetadata view_;
+  ViewMetadata view_;
   int32_t last_schema_ = kLastAdded;
   int32_t last_version_ = kLastAdded;
   std::map<int32_t, int64_t> new_version_times_;

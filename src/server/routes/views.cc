@@ -1,10 +1,11 @@
-#include <format>
-#include "format/metadata_json.h"
-#include "format/random.h"
-#include "format/text.h"
+// Answers the REST routes that list, create, register, load, replace, rename and drop views.
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "format/metadata/metadata_json.h"
 #include "server/routes/entries.h"
 #include "server/routes/view_editor.h"
-#include "storage/paths.h"
 
 namespace bergy::server {
 namespace {
@@ -19,12 +20,12 @@ table::ViewState require_view(Call& call) {
 
 Response load_view(Call& call) {
   const table::ViewState view = require_view(call);
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object()
       .key("metadata-location")
       .string(view.metadata_location)
       .key("metadata")
-      .raw(format::to_json(view.metadata));
+      .raw(to_json(view.metadata));
   return {.body = out.key("config").properties({}).end_object().finish()};
 }
 
@@ -35,14 +36,13 @@ Response load_view_in_body(Call& call) {
 
 Response create_view(Call& call) {
   name_in_body(call);
-  format::ViewMetadata view;
-  call.read_body([&](format::Json body) {
-    ViewEditor editor({.view_uuid = format::random_uuid(),
-                       .location = std::string(
-                           storage::without_trailing_slashes(format::string_or_empty(body, "location"))),
-                       .properties = format::properties_of(body, "properties")});
+  ViewMetadata view;
+  call.read_body([&](Json body) {
+    ViewEditor editor({.view_uuid = random_uuid(),
+                       .location = std::string(without_trailing_slashes(string_or_empty(body, "location"))),
+                       .properties = properties_of(body, "properties")});
     editor.add_schema(body["schema"]);
-    format::ViewVersion version = format::view_version_from_json(body["view-version"]);
+    ViewVersion version = view_version_from_json(body["view-version"]);
     version.schema_id = ViewEditor::kLastAdded;
     editor.add_version(std::move(version));
     editor.make_current(ViewEditor::kLastAdded);
@@ -56,18 +56,18 @@ Response create_view(Call& call) {
   return load_view(call);
 }
 
-format::ViewMetadata changed_view(Call& call, const format::ViewMetadata& base) {
+ViewMetadata changed_view(Call& call, const ViewMetadata& base) {
   ViewEditor editor(base);
   call.changes.clear();
-  call.read_body([&](format::Json body) {
-    for (const format::Json requirement : format::items_of(body, "requirements")) {
+  call.read_body([&](Json body) {
+    for (const Json requirement : items_of(body, "requirements")) {
       if (requirement["type"].as_view() != "assert-view-uuid")
         throw bad_request("the only view requirement is assert-view-uuid");
-      if (format::equals_ignoring_case(requirement["uuid"].as_view(), base.view_uuid)) continue;
-      throw ConflictError(std::format("Requirement failed: view UUID does not match: expected {} != {}",
-                                      base.view_uuid, requirement["uuid"].as_view()));
+      if (equals_ignoring_case(requirement["uuid"].as_view(), base.view_uuid)) continue;
+      throw ConflictError(formatted("Requirement failed: view UUID does not match: expected {} != {}",
+                                    base.view_uuid, requirement["uuid"].as_view()));
     }
-    for (const format::Json update : body["updates"].items()) {
+    for (const Json update : body["updates"].items()) {
       editor.apply(update);
       call.changes.push_back(update["action"].as_string());
     }
@@ -79,7 +79,7 @@ Response commit_view(Call& call) {
   const std::scoped_lock lock(call.backend.claiming);
   while (true) {
     const table::ViewState base = require_view(call);
-    const format::ViewMetadata next = changed_view(call, base.metadata);
+    const ViewMetadata next = changed_view(call, base.metadata);
     if (folders_of(next) != folders_of(base.metadata)) call.check_folders(call.name, folders_of(next));
     try {
       if (!call.changes.empty()) call.backend.catalog->commit_view(call.name, &base, next);
@@ -94,9 +94,9 @@ Response register_view(Call& call) {
   const std::scoped_lock lock(call.backend.claiming);
   call.require_free(name_in_body(call), kView);
   const std::string location = location_to_register(call, call.name);
-  format::ViewMetadata view;
+  ViewMetadata view;
   try {
-    view = format::parse_view_metadata(call.backend.confinement.io()->read_all(location), location);
+    view = parse_view_metadata(call.backend.confinement.io()->read_all(location), location);
   } catch (const CorruptFileError& error) {
     throw bad_request(error.what());
   }

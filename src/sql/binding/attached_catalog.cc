@@ -10,15 +10,15 @@
 #include <duckdb/transaction/transaction.hpp>
 #include <duckdb/transaction/transaction_manager.hpp>
 
-#include <format>
 #include <list>
 #include <mutex>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
 #include "sql/binding/relations.h"
 #include "sql/binding/stored_views.h"
 #include "sql/errors.h"
-#include "table/warnings.h"
 
 namespace bergy::sql {
 namespace {
@@ -34,7 +34,7 @@ using Entry = duckdb::optional_ptr<CatalogEntry>;
 constexpr const char* kStorageType = "bergy";
 
 [[noreturn]] void refuse_object(std::string_view objects) {
-  throw to_duckdb(UnsupportedError(std::format(
+  throw to_duckdb(UnsupportedError(formatted(
       "an Iceberg catalog cannot hold {}; with CREATE TEMP, it lasts as long as the session", objects)));
 }
 
@@ -279,7 +279,7 @@ Entry AttachedCatalog::find(ClientContext& context, const std::string& schema,
   if (path && path->suffix.empty()) return table_entry(context, schema, *path, at);
   if (const Identifier view = workspace.table_named(name); workspace.catalog().view_exists(view)) {
     if (at != nullptr)
-      throw UnsupportedError(std::format("{} is a view, and has no snapshots", view.to_string()));
+      throw UnsupportedError(formatted("{} is a view, and has no snapshots", view.to_string()));
     return view_entry(context, view);
   }
   return path ? &table_entry(context, schema, *path, at) : nullptr;
@@ -295,7 +295,7 @@ void AttachedCatalog::list(ClientContext& context, const std::string& schema,
     try {
       callback(load());
     } catch (const Error& error) {
-      table::warn(std::format("{} is left out of the listing: {}", name.to_string(), error.what()));
+      warn(formatted("{} is left out of the listing: {}", name.to_string(), error.what()));
     }
   };
   for (const Identifier& name : workspace.list_tables(parent)) {
@@ -338,13 +338,12 @@ void attach_workspace(duckdb::Connection& connection, Workspace& workspace) {
   duckdb::StorageExtension::Register(config, kStorageType, extension);
   config.replacement_scans.emplace_back(report_missing_table);
   const auto result =
-      connection.Query(std::format("ATTACH ':memory:' AS {} (TYPE {})", kCatalogAlias, kStorageType));
+      connection.Query(formatted("ATTACH ':memory:' AS {} (TYPE {})", kCatalogAlias, kStorageType));
   if (result->HasError()) throw_error(result->GetErrorObject());
 }
 
 std::string schema_name(const Name& parts) {
-  const bool is_duckdb_default =
-      parts.size() == 1 && format::equals_ignoring_case(parts.front(), DEFAULT_SCHEMA);
+  const bool is_duckdb_default = parts.size() == 1 && equals_ignoring_case(parts.front(), DEFAULT_SCHEMA);
   return is_duckdb_default ? "`" + parts.front() + "`" : display_name(parts);
 }
 

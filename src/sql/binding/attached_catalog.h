@@ -1,3 +1,4 @@
+// Shows Iceberg's namespaces, tables and views to DuckDB as one of its own catalogs.
 #pragma once
 
 #include <duckdb.hpp>
@@ -5,7 +6,7 @@
 #include <string>
 
 #include "sql/dialect/tokens.h"
-#include "sql/workspace.h"
+#include "sql/session/workspace.h"
 
 namespace bergy::sql {
 

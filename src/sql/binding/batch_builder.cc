@@ -8,11 +8,10 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/decimal.h>
 
-#include <format>
-
+#include "base/formatted.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/types.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "data/arrow_types.h"
 #include "sql/types.h"
 #include "sql/values/store.h"
 #include "sql/variants/encode.h"
@@ -120,7 +119,7 @@ class ColumnAppender {
                  std::cmp_equal(bytes.GetSize(), type_.length())) {
         builder.UnsafeAppend(bytes.GetData());
       } else {
-        throw_does_not_fit(column_, type_, std::format("the value has {} bytes", bytes.GetSize()));
+        throw_does_not_fit(column_, type_, formatted("the value has {} bytes", bytes.GetSize()));
       }
     }
   }

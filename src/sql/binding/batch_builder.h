@@ -1,3 +1,4 @@
+// Converts DuckDB's chunks into Arrow batches of a table's types, ready to be written.
 #pragma once
 
 #include <arrow/type_fwd.h>

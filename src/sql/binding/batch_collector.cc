@@ -4,12 +4,12 @@
 #include <duckdb/execution/operator/scan/physical_table_scan.hpp>
 #include <duckdb/main/prepared_statement_data.hpp>
 
-#include "format/errors.h"
+#include "base/errors.h"
+#include "base/runtime/cancellation.h"
 #include "sql/binding/batch_builder.h"
 #include "sql/errors.h"
 #include "sql/scan/table_scan.h"
 #include "sql/types.h"
-#include "storage/cancellation.h"
 
 namespace bergy::sql {
 namespace {
@@ -17,14 +17,14 @@ namespace {
 using duckdb::PhysicalOperator;
 
 void add_scan_filters(const PhysicalOperator& plan, const std::string& table_name,
-                      std::vector<format::Filter>& filters) {
+                      std::vector<Filter>& filters) {
   if (plan.type == duckdb::PhysicalOperatorType::TABLE_SCAN) {
     const duckdb::FunctionData* bound = plan.Cast<duckdb::PhysicalTableScan>().bind_data.get();
     const ScanSource* source = bound == nullptr ? nullptr : scan_source(bound);
     if (source != nullptr && source->table.name == table_name) {
       // A filter on an older schema may name fields that the table no longer has.
       const bool is_current = source->selected.schema == &source->table.metadata->schema();
-      filters.push_back(is_current ? pushed_filter(*bound) : format::Filter());
+      filters.push_back(is_current ? pushed_filter(*bound) : Filter());
     }
   }
   for (const PhysicalOperator& child : plan.GetChildren()) add_scan_filters(child, table_name, filters);
@@ -57,7 +57,7 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
   duckdb::SinkResultType Sink(duckdb::ExecutionContext& context, duckdb::DataChunk& chunk,
                               duckdb::OperatorSinkInput& input) const override {
     BatchBuilder& builder = input.local_state.Cast<LocalState>().builder;
-    const storage::CancelScope scope([&] { return context.client.interrupted.load(); });
+    const CancelScope scope([&] { return context.client.interrupted.load(); });
     guarded([&] {
       builder.append(chunk);
       if (builder.is_full()) sink_.write(builder.finish());
@@ -68,7 +68,7 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
   duckdb::SinkCombineResultType Combine(duckdb::ExecutionContext& context,
                                         duckdb::OperatorSinkCombineInput& input) const override {
     BatchBuilder& builder = input.local_state.Cast<LocalState>().builder;
-    const storage::CancelScope scope([&] { return context.client.interrupted.load(); });
+    const CancelScope scope([&] { return context.client.interrupted.load(); });
     if (!builder.is_empty()) guarded([&] { sink_.write(builder.finish()); });
     return duckdb::SinkCombineResultType::FINISHED;
   }
@@ -98,10 +98,10 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
 
 PhysicalOperator& collect_batches(duckdb::PreparedStatementData& query, const BatchSink& sink) {
   const auto scanned = [&](const std::string& table_name) {
-    std::vector<format::Filter> filters;
+    std::vector<Filter> filters;
     add_scan_filters(query.physical_plan->Root(), table_name, filters);
     // The optimiser drops a scan that it knows to be empty, and another writer may yet make that untrue.
-    return filters.empty() ? format::Filter() : format::Filter::any_of(std::move(filters));
+    return filters.empty() ? Filter() : Filter::any_of(std::move(filters));
   };
   std::vector<Field> fields = guarded(
       [&] { return sink.open({query.names, [&] { return fields_of(query.names, query.types); }, scanned}); });
@@ -115,7 +115,7 @@ std::vector<Field> fields_of(const duckdb::vector<std::string>& names,
     try {
       fields.push_back({.name = names[i], .type = from_duckdb(types[i])});
     } catch (const Error&) {
-      format::rethrow_with_context("column " + names[i]);
+      rethrow_with_context("column " + names[i]);
     }
   }
   return fields;

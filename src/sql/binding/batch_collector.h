@@ -1,3 +1,4 @@
+// Sends a query's rows from DuckDB's threads to a writer, instead of into a result.
 #pragma once
 
 #include <duckdb.hpp>

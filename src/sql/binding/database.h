@@ -1,3 +1,4 @@
+// Starts and closes the embedded DuckDB, with bergy's settings and a folder to spill to.
 #pragma once
 
 #include <duckdb.hpp>

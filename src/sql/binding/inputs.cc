@@ -2,11 +2,10 @@
 
 #include <duckdb/main/extension/extension_loader.hpp>
 
-#include <format>
-
-#include "api/streams.h"
-#include "data/arrow_io.h"
-#include "data/write/conform.h"
+#include "base/formatted.h"
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/streams.h"
 #include "sql/dialect/tokens.h"
 #include "sql/errors.h"
 #include "sql/scan/stream_scan.h"
@@ -24,7 +23,7 @@ struct InputsInfo final : duckdb::TableFunctionInfo {
 
 std::shared_ptr<arrow::RecordBatchReader> open_input(const Input& input) {
   return data::make_batch_reader(data::to_arrow_schema(input.schema),
-                                 [rows = api::to_reader(input.open()), schema = input.schema] {
+                                 [rows = data::to_reader(input.open()), schema = input.schema] {
                                    const data::BatchPtr batch = data::next_batch(*rows);
                                    return batch ? data::conform(*batch, schema) : nullptr;
                                  });
@@ -38,7 +37,7 @@ duckdb::unique_ptr<duckdb::FunctionData> bind_input(duckdb::ClientContext& /*con
     const Inputs& inputs = call.info->Cast<InputsInfo>().inputs;
     const std::string name = call.inputs[0].ToString();
     const auto found = inputs.find(name);
-    if (found == inputs.end()) throw NotFoundError(std::format("{} is no longer registered", name));
+    if (found == inputs.end()) throw NotFoundError(formatted("{} is no longer registered", name));
     const Input& input = found->second;
     require_distinct_names(input.schema.fields, name);
     for (const Field& field : input.schema.fields) {
@@ -64,7 +63,7 @@ void register_input_function(duckdb::DatabaseInstance& database, const Inputs& i
 }
 
 std::string input_query(const std::string& name) {
-  return std::format("FROM {}({})", kInputFunction, quote_string(name));
+  return formatted("FROM {}({})", kInputFunction, quote_string(name));
 }
 
 }  // namespace bergy::sql

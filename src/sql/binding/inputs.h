@@ -1,9 +1,10 @@
+// Lets a query read rows that the caller supplies, such as a data frame from Python.
 #pragma once
 
 #include <map>
 #include <string>
 
-#include "sql/session.h"
+#include "sql/session/session.h"
 
 namespace duckdb {
 class DatabaseInstance;

@@ -10,11 +10,10 @@
 #include <duckdb/planner/tableref/bound_at_clause.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 
-#include <format>
-
-#include "api/versions.h"
-#include "format/calendar.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
+#include "bergy/engine/planning.h"
 #include "rows/read/changelog.h"
 #include "rows/read/metadata_tables.h"
 #include "sql/errors.h"
@@ -36,9 +35,9 @@ struct Relation {
   duckdb::virtual_column_map_t virtual_columns;
 };
 
-Relation table_relation(const table::TableState& table, const table::SnapshotSelector& selector,
+Relation table_relation(const TableState& table, const SnapshotSelector& selector,
                         std::optional<int64_t> appended_after = std::nullopt) {
-  const ScanSource source{table, table::select_snapshot(table, selector), appended_after};
+  const ScanSource source{table, select_snapshot(table, selector), appended_after};
   return {*source.selected.schema,
           [source](duckdb::TableCatalogEntry* entry, BindData& data) {
             return make_table_scan(source, entry, data);
@@ -80,56 +79,54 @@ int64_t milliseconds_of(duckdb::ClientContext& context, const duckdb::Value& tim
     return seconds.GetValueUnsafe<int64_t>();
   }
   const Field as_of{.name = "AS OF", .type = types::timestamptz()};
-  return format::floor_div<int64_t>(store_constant(context, time, as_of, Rounding::kAllowed).as_integer(),
-                                    1000);
+  return floor_div<int64_t>(store_constant(context, time, as_of, Rounding::kAllowed).as_integer(), 1000);
 }
 
-table::SnapshotSelector selector_of(duckdb::ClientContext& context, const table::TableState& table,
-                                    const duckdb::BoundAtClause& at) {
+SnapshotSelector selector_of(duckdb::ClientContext& context, const TableState& table,
+                             const duckdb::BoundAtClause& at) {
   const duckdb::Value& value = at.GetValue();
   if (value.IsNull()) throw InvalidInputError("cannot read a table as of NULL");
-  if (format::equals_ignoring_case(at.Unit(), "timestamp")) {
+  if (equals_ignoring_case(at.Unit(), "timestamp")) {
     return {.as_of_timestamp_ms = milliseconds_of(context, value)};
   }
   if (value.type().IsIntegral()) return {.snapshot_id = value.GetValue<int64_t>()};
-  return api::version_named(*table.metadata, value.ToString());
+  return version_named(*table.metadata, value.ToString());
 }
 
-table::SnapshotSelector ref_selector(const table::TableState& table, const std::string& name, bool is_tag) {
+SnapshotSelector ref_selector(const TableState& table, const std::string& name, bool is_tag) {
   const auto ref = table.metadata->refs.find(name);
   if (ref != table.metadata->refs.end() && ref->second.is_tag != is_tag) {
-    throw InvalidInputError(std::format("{} is a {} of {}", name, is_tag ? "branch" : "tag", table.name));
+    throw InvalidInputError(formatted("{} is a {} of {}", name, is_tag ? "branch" : "tag", table.name));
   }
-  if (name == format::kMainBranch && !is_tag) return {};  // It has no ref until the first snapshot.
+  if (name == kMainBranch && !is_tag) return {};  // It has no ref until the first snapshot.
   return {.ref = name};
 }
 
-std::optional<table::SnapshotSelector> selector_of(const table::TableState& table, const TablePath& path) {
+std::optional<SnapshotSelector> selector_of(const TableState& table, const TablePath& path) {
   if (const auto branch = path.after("branch_")) return ref_selector(table, *branch, false);
   if (const auto tag = path.after("tag_")) return ref_selector(table, *tag, true);
-  if (const auto id = format::parse_integer(path.after("snapshot_id_").value_or(""))) {
-    return table::SnapshotSelector{.snapshot_id = id};
+  if (const auto id = parse_integer(path.after("snapshot_id_").value_or(""))) {
+    return SnapshotSelector{.snapshot_id = id};
   }
-  if (const auto time = format::parse_integer(path.after("at_timestamp_").value_or(""))) {
-    return table::SnapshotSelector{.as_of_timestamp_ms = time};
+  if (const auto time = parse_integer(path.after("at_timestamp_").value_or(""))) {
+    return SnapshotSelector{.as_of_timestamp_ms = time};
   }
   return std::nullopt;
 }
 
 Relation relation_at(duckdb::ClientContext& context, Workspace& workspace, const TablePath& path,
                      const duckdb::BoundAtClause* at) {
-  const table::TableState table = workspace.state_of(path.table);
-  table::SnapshotSelector selector =
-      at == nullptr ? table::SnapshotSelector() : selector_of(context, table, *at);
+  const TableState table = workspace.state_of(path.table);
+  SnapshotSelector selector = at == nullptr ? SnapshotSelector() : selector_of(context, table, *at);
   if (path.suffix.empty()) {
     const std::string audit_branch = workspace.settings().branch_to_read(table);
     if (at == nullptr && !audit_branch.empty()) selector.ref = audit_branch;
     return table_relation(table, selector);
   }
-  const std::optional<table::SnapshotSelector> named = selector_of(table, path);
-  const bool is_changelog = format::equals_ignoring_case(path.suffix, "changes");
+  const std::optional<SnapshotSelector> named = selector_of(table, path);
+  const bool is_changelog = equals_ignoring_case(path.suffix, "changes");
   if (at != nullptr && (named || is_changelog)) {
-    throw InvalidInputError(std::format("{}.{} cannot be combined with AS OF", table.name, path.suffix));
+    throw InvalidInputError(formatted("{}.{} cannot be combined with AS OF", table.name, path.suffix));
   }
   if (named) return table_relation(table, *named);
   if (is_changelog) return stream_relation([table] { return rows::read_changelog(table, {}); });
@@ -161,12 +158,11 @@ struct History {
   std::optional<int64_t> snapshot_id(duckdb::TableFunctionBindInput& input, size_t index) const {
     if (index >= input.inputs.size() || input.inputs[index].IsNull()) return std::nullopt;
     const Snapshot* snapshot =
-        table::select_snapshot(table, api::version_named(*table.metadata, input.inputs[index].ToString()))
-            .snapshot;
+        select_snapshot(table, version_named(*table.metadata, input.inputs[index].ToString())).snapshot;
     return snapshot == nullptr ? std::nullopt : std::optional(snapshot->snapshot_id);
   }
 
-  table::TableState table;
+  TableState table;
   ChangelogOptions range;
 };
 

@@ -1,8 +1,9 @@
+// Gives DuckDB what a name stands for: a table at some snapshot, a metadata table, or its changes.
 #pragma once
 
 #include <duckdb.hpp>
 
-#include "sql/workspace.h"
+#include "sql/session/workspace.h"
 
 namespace duckdb {
 class BoundAtClause;

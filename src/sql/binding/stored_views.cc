@@ -9,14 +9,13 @@
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 
-#include <format>
-
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "sql/binding/attached_catalog.h"
 #include "sql/binding/table_references.h"
 #include "sql/errors.h"
+#include "sql/session/views.h"
 #include "sql/types.h"
-#include "sql/views.h"
 
 namespace bergy::sql {
 namespace {
@@ -88,9 +87,9 @@ duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& co
   try {
     query = duckdb::CreateViewInfo::ParseSelect(sql);
   } catch (const duckdb::Exception& error) {
-    throw UnsupportedError(std::format("bergy cannot read the SQL of view {}, which is in the dialect {}: {}",
-                                       name.name, closest_query(view).dialect,
-                                       duckdb::ErrorData(error).RawMessage()));
+    throw UnsupportedError(formatted("bergy cannot read the SQL of view {}, which is in the dialect {}: {}",
+                                     name.name, closest_query(view).dialect,
+                                     duckdb::ErrorData(error).RawMessage()));
   }
   rewrite_unqualified_tables(*query->node, [&](duckdb::BaseTableRef& table) {
     if (is_duckdbs(context, table.table_name) && !is_table_or_view(workspace, at_home({table.table_name})))
@@ -111,14 +110,13 @@ duckdb::BoundStatement bind_view_query(duckdb::ClientContext& context, duckdb::B
     const bool has_rows =
         entry.type == duckdb::CatalogType::TABLE_ENTRY || entry.type == duckdb::CatalogType::VIEW_ENTRY;
     if (has_rows && !entry.internal && entry.ParentCatalog().IsTemporaryCatalog()) {
-      throw to_duckdb(
-          InvalidInputError(std::format("view {} cannot read the temporary {}", view, entry.name)));
+      throw to_duckdb(InvalidInputError(formatted("view {} cannot read the temporary {}", view, entry.name)));
     }
   });
   duckdb::BoundStatement bound = binder->Bind(query);
   if (!binder->correlated_columns.empty()) {
     throw InvalidInputError(
-        std::format("view {} reads a column that its tables no longer have", name.to_string()));
+        formatted("view {} reads a column that its tables no longer have", name.to_string()));
   }
   return bound;
 }
@@ -165,8 +163,8 @@ duckdb::unique_ptr<duckdb::CatalogEntry> make_view_entry(duckdb::SchemaCatalogEn
   std::vector<std::string> parts;
   for (const std::string& level : name.parent.levels) parts.push_back(quote_string(level));
   parts.push_back(quote_string(name.name));
-  info.query = duckdb::CreateViewInfo::ParseSelect(
-      std::format("FROM {}({})", kViewFunction, format::join(parts, ", ")));
+  info.query =
+      duckdb::CreateViewInfo::ParseSelect(formatted("FROM {}({})", kViewFunction, join(parts, ", ")));
   if (!view.queries.empty()) info.sql = closest_query(view).sql;
   if (const auto comment = view.properties.find("comment"); comment != view.properties.end())
     info.comment = comment->second;

@@ -1,9 +1,10 @@
+// Lets DuckDB query the views that an Iceberg catalog stores.
 #pragma once
 
 #include <duckdb.hpp>
 
 #include "sql/dialect/translate.h"
-#include "sql/workspace.h"
+#include "sql/session/workspace.h"
 
 namespace bergy::sql {
 

@@ -1,3 +1,4 @@
+// Finds the unqualified table names in a parsed query, so that they can be given a namespace.
 #pragma once
 
 #include <duckdb/parser/query_node.hpp>

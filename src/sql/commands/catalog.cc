@@ -1,10 +1,11 @@
-#include <format>
+// Runs CREATE and ALTER of namespaces and views, and RENAME, DROP and USE.
 #include <ranges>
 
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "sql/commands/commands.h"
+#include "sql/session/views.h"
 #include "sql/types.h"
-#include "sql/views.h"
 
 namespace bergy::sql {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 Namespace namespace_to_change(Workspace& workspace, const Name& given) {
   Namespace name = workspace.namespace_named(given);
   if (name.levels.size() == 1 && workspace.catalogs().named(name.levels.front()))
-    throw InvalidInputError(std::format("{} is a catalog, not a namespace", name.to_string()));
+    throw InvalidInputError(formatted("{} is a catalog, not a namespace", name.to_string()));
   return name;
 }
 
@@ -43,7 +44,7 @@ Outcome drop_namespace(Workspace& workspace, const Drop& drop) {
     }
     if (!drop.cascade || is_left(current)) catalog.drop_namespace(current);
   }
-  return {std::format("dropped namespace {}", name.to_string())};
+  return {formatted("dropped namespace {}", name.to_string())};
 }
 
 }  // namespace
@@ -51,7 +52,7 @@ Outcome drop_namespace(Workspace& workspace, const Drop& drop) {
 Outcome run(Context& context, const CreateNamespace& create) {
   Catalog& catalog = context.workspace.catalog();
   const Namespace name = context.workspace.namespace_named(create.name);
-  const std::string exists = std::format("namespace {} exists already", name.to_string());
+  const std::string exists = formatted("namespace {} exists already", name.to_string());
   if (create.if_not_exists && catalog.namespace_exists(name)) return {exists};
   context.workspace.require_no_transaction("CREATE NAMESPACE");
   try {
@@ -60,7 +61,7 @@ Outcome run(Context& context, const CreateNamespace& create) {
     if (!create.if_not_exists) throw;
     return {exists};
   }
-  return {std::format("created namespace {}", name.to_string())};
+  return {formatted("created namespace {}", name.to_string())};
 }
 
 Outcome run(Context& context, const CreateView& create) {
@@ -68,12 +69,12 @@ Outcome run(Context& context, const CreateView& create) {
   const Identifier name = workspace.table_named(create.view);
   const bool exists = workspace.catalog().view_exists(name);
   if (exists && create.if_exists == IfExists::kSkip)
-    return {std::format("view {} exists already", name.to_string())};
+    return {formatted("view {} exists already", name.to_string())};
   workspace.require_no_transaction("CREATE VIEW");
   if (const std::string owner = workspace.catalogs().owner_of(name.parent);
       owner != workspace.catalogs().current_name()) {
     throw InvalidInputError(
-        std::format("the names in a view are those of its own catalog, so run USE {} first", owner));
+        formatted("the names in a view are those of its own catalog, so run USE {} first", owner));
   }
 
   const ViewDefinition view = define_view(
@@ -82,11 +83,11 @@ Outcome run(Context& context, const CreateView& create) {
   if (create.if_exists != IfExists::kReplace) {
     workspace.catalog().create_view(name, view);
   } else if (workspace.has_read_view(name)) {
-    throw InvalidInputError(std::format("view {} would refer to itself", name.to_string()));
+    throw InvalidInputError(formatted("view {} would refer to itself", name.to_string()));
   } else {
     workspace.catalog().replace_view(name, view);
   }
-  return {std::format("{} view {}", exists ? "replaced" : "created", name.to_string())};
+  return {formatted("{} view {}", exists ? "replaced" : "created", name.to_string())};
 }
 
 Outcome run(Context& context, const AlterProperties& alter) {
@@ -95,12 +96,12 @@ Outcome run(Context& context, const AlterProperties& alter) {
     workspace.require_no_transaction("ALTER NAMESPACE");
     const Namespace name = namespace_to_change(workspace, alter.name);
     workspace.catalog().update_namespace_properties(name, alter.change.updates, alter.change.removals);
-    return {std::format("altered namespace {}", name.to_string())};
+    return {formatted("altered namespace {}", name.to_string())};
   }
   workspace.require_no_transaction("ALTER VIEW");
   const Identifier name = workspace.table_named(alter.name);
   workspace.catalog().update_view_properties(name, alter.change.updates, alter.change.removals);
-  return {std::format("altered view {}", name.to_string())};
+  return {formatted("altered view {}", name.to_string())};
 }
 
 Outcome run(Context& context, const Rename& rename) {
@@ -118,7 +119,7 @@ Outcome run(Context& context, const Rename& rename) {
   Identifier to = workspace.table_named(new_name);
   if (to == from) to.name = new_name.back();  // Only its letter case changes.
   is_view ? catalog.rename_view(from, to) : catalog.rename_table(from, to);
-  return {std::format("renamed {} to {}", from.to_string(), to.to_string())};
+  return {formatted("renamed {} to {}", from.to_string(), to.to_string())};
 }
 
 Outcome run(Context& context, const Drop& drop) {
@@ -129,19 +130,19 @@ Outcome run(Context& context, const Drop& drop) {
   const bool is_table = workspace.table_exists(name);
   const bool is_view = !is_table && catalog.view_exists(name);
   if (drop.kind == ObjectKind::kView ? is_table : is_view) {
-    throw InvalidInputError(std::format("{} is a {}; use DROP {}", name.to_string(),
-                                        is_view ? "view" : "table", is_view ? "VIEW" : "TABLE"));
+    throw InvalidInputError(formatted("{} is a {}; use DROP {}", name.to_string(), is_view ? "view" : "table",
+                                      is_view ? "VIEW" : "TABLE"));
   }
   if (drop.if_exists && !is_table && !is_view) return {};
 
   if (drop.kind == ObjectKind::kView) {
     workspace.require_no_transaction("DROP VIEW");
     catalog.drop_view(name);
-    return {std::format("dropped view {}", name.to_string())};
+    return {formatted("dropped view {}", name.to_string())};
   }
   workspace.require_no_transaction("DROP TABLE");
   drop.purge ? catalog.purge_table(name) : catalog.drop_table(name);
-  return {std::format("dropped table {}", name.to_string())};
+  return {formatted("dropped table {}", name.to_string())};
 }
 
 Outcome run(Context& context, const Use& use) {

@@ -8,12 +8,12 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/shortcuts.h"
+#include "base/text.h"
+#include "bergy/arrow/status.h"
 #include "bergy/error.h"
-#include "data/arrow_status.h"
-#include "format/shortcuts.h"
-#include "format/text.h"
 #include "rows/write/row_changes.h"
 #include "sql/commands/write_target.h"
 #include "sql/dialect/parser.h"
@@ -70,7 +70,7 @@ class ChangeQuery {
         alias_(named.alias.empty() ? target_.transaction().name().name : named.alias) {
     // Without an alias, a column may also be written as `namespace.table.column`.
     const bool needs_alias = !named.alias.empty() || !target_.options().branch.empty();
-    table_ = needs_alias ? std::format("{} AS {}", target_.sql(), quote_name(alias_)) : target_.sql();
+    table_ = needs_alias ? formatted("{} AS {}", target_.sql(), quote_name(alias_)) : target_.sql();
   }
 
   const WriteTarget& target() const { return target_; }
@@ -82,21 +82,21 @@ class ChangeQuery {
     for (const Field& field : target_.schema().fields) {
       if (Token{TokenKind::kWord, field.name}.is_any("_file _pos _row_id")) {
         throw UnsupportedError(
-            std::format("column {} of {} hides the metadata column of that name, which this "
-                        "statement needs; rename it",
-                        field.name, target_.table().name));
+            formatted("column {} of {} hides the metadata column of that name, which this "
+                      "statement needs; rename it",
+                      field.name, target_.table().name));
       }
     }
     const bool has_lineage = target_.table().metadata->format_version >= 3;
-    return std::format("{0}._file AS __file, {0}._pos AS __position, {1} AS __row_id", quote_name(alias_),
-                       has_lineage ? quote_name(alias_) + "._row_id" : "NULL");
+    return formatted("{0}._file AS __file, {0}._pos AS __position, {1} AS __row_id", quote_name(alias_),
+                     has_lineage ? quote_name(alias_) + "._row_id" : "NULL");
   }
 
   /// `FROM ... WHERE ...` of a DELETE or an UPDATE.
   std::string rows_where(Tokens other_tables, Tokens where) const {
-    return std::format("FROM {}{} WHERE ({})", table_,
-                       other_tables.empty() ? "" : ", " + engine_.translate_tables(other_tables),
-                       where.empty() ? "true" : engine_.translate(where));
+    return formatted("FROM {}{} WHERE ({})", table_,
+                     other_tables.empty() ? "" : ", " + engine_.translate_tables(other_tables),
+                     where.empty() ? "true" : engine_.translate(where));
   }
 
   /// Every column's value after the assignments. Those that they leave out stay, or take their defaults.
@@ -107,7 +107,7 @@ class ChangeQuery {
       const std::string stored = is_insert ? "" : quote_name(alias_) + "." + quote_name(field.name);
       values.push_back(new_value(field, stored, assignments, 0));
     }
-    return format::join(values, ", ");
+    return bergy::join(values, ", ");
   }
 
   Outcome run(rows::RowCommand command, WriteKind kind, const std::string& query) const {
@@ -136,18 +136,17 @@ class ChangeQuery {
  private:
   /// The column and the fields below it as the schema spells them, without the table's alias.
   Name resolve(Name path) const {
-    const bool starts_with_alias = path.size() > 1 && format::equals_ignoring_case(path.front(), alias_);
+    const bool starts_with_alias = path.size() > 1 && equals_ignoring_case(path.front(), alias_);
     if (starts_with_alias && target_.schema().find(column_path(path)) == nullptr) path.erase(path.begin());
     const Field* field = &target_.column(path.front());
     Name resolved{field->name};
     for (size_t i = 1; i < path.size(); ++i) {
       const std::vector<Field>& members = field->type.fields();
-      const auto member = std::ranges::find_if(members, [&](const Field& candidate) {
-        return format::equals_ignoring_case(candidate.name, path[i]);
-      });
+      const auto member = std::ranges::find_if(
+          members, [&](const Field& candidate) { return equals_ignoring_case(candidate.name, path[i]); });
       if (field->type.kind() != TypeKind::kStruct || member == members.end()) {
         throw InvalidInputError(
-            std::format("{} is not a struct with a field {}", column_path(resolved), path[i]));
+            formatted("{} is not a struct with a field {}", column_path(resolved), path[i]));
       }
       field = &*member;
       resolved.push_back(field->name);
@@ -165,7 +164,7 @@ class ChangeQuery {
     for (const SetClause& clause : own) {
       if (clause.column.size() > depth + 1) continue;
       if (own.size() > 1)
-        throw InvalidInputError(std::format("{} is assigned twice", column_path(clause.column)));
+        throw InvalidInputError(formatted("{} is assigned twice", column_path(clause.column)));
       const bool is_default = clause.value.size() == 1 && clause.value.front().is("DEFAULT");
       return is_default ? Engine::stored_default(field)
                         : Engine::stored(engine_.translate(clause.value), field);
@@ -173,10 +172,10 @@ class ChangeQuery {
     std::vector<std::string> members;
     for (const Field& member : field.type.fields()) {
       const std::string now =
-          stored.empty() ? "" : std::format("struct_extract({}, {})", stored, quote_string(member.name));
+          stored.empty() ? "" : formatted("struct_extract({}, {})", stored, quote_string(member.name));
       members.push_back(new_value(member, now, own, depth + 1));
     }
-    return Engine::stored(std::format("row({})", format::join(members, ", ")), field);
+    return Engine::stored(formatted("row({})", bergy::join(members, ", ")), field);
   }
 
   Engine& engine_;
@@ -195,9 +194,9 @@ class MergeQuery {
         change_(change),
         merge_(merge),
         source_alias_(merge.source_alias.empty() ? "__source" : merge.source_alias) {
-    if (format::equals_ignoring_case(source_alias_, change.alias())) {
+    if (equals_ignoring_case(source_alias_, change.alias())) {
       throw InvalidInputError(
-          std::format("the target and the source are both called {}; give one an alias", source_alias_));
+          formatted("the target and the source are both called {}; give one an alias", source_alias_));
     }
   }
 
@@ -206,18 +205,17 @@ class MergeQuery {
     for (const MergeClause& clause : merge_.clauses) {
       const std::string condition =
           clause.condition.empty() ? "true" : engine_.translate(scoped(clause.condition, clause.when));
-      cases += std::format(" WHEN {} AND ({}) THEN {}", test_for(clause.when), condition, result_of(clause));
+      cases += formatted(" WHEN {} AND ({}) THEN {}", test_for(clause.when), condition, result_of(clause));
     }
     // A target row that two source rows match is an error even if the clauses spare it.
     if (has(When::kMatched))
-      cases += std::format(" WHEN {} THEN {}", test_for(When::kMatched), bare(Change::kKeep));
+      cases += formatted(" WHEN {} THEN {}", test_for(When::kMatched), bare(Change::kKeep));
 
     std::string columns;
     for (size_t i = 0; i <= fields().size(); ++i)
-      columns += std::format(", struct_extract(__change, {})", i + 1);
-    return std::format(
-        "SELECT __file, __position, __row_id{} FROM (SELECT {}, CASE{} END AS __change FROM {})", columns,
-        change_.row_address(), cases, join());
+      columns += formatted(", struct_extract(__change, {})", i + 1);
+    return formatted("SELECT __file, __position, __row_id{} FROM (SELECT {}, CASE{} END AS __change FROM {})",
+                     columns, change_.row_address(), cases, join());
   }
 
  private:
@@ -232,35 +230,34 @@ class MergeQuery {
     std::string source = engine_.translate_tables(merge_.source);
     if (merge_.source_alias.empty()) source += " AS " + alias;
     if (has(When::kNotMatchedBySource))
-      source = std::format("(SELECT *, true AS __present FROM {}) AS {}", source, alias);
+      source = formatted("(SELECT *, true AS __present FROM {}) AS {}", source, alias);
 
     std::vector<std::string> tests;
     for (const std::string& column : merge_.using_columns) {
-      tests.push_back(
-          std::format("{0}.{2} = {1}.{2}", alias, quote_name(change_.alias()), quote_name(column)));
+      tests.push_back(formatted("{0}.{2} = {1}.{2}", alias, quote_name(change_.alias()), quote_name(column)));
     }
     const bool keeps_source = has(When::kNotMatched);
     const char* kind = has(When::kNotMatchedBySource) ? (keeps_source ? "FULL" : "RIGHT")
                        : keeps_source                 ? "LEFT"
                                                       : "INNER";
-    return std::format("{} {} JOIN {} ON ({})", source, kind, change_.table(),
-                       tests.empty() ? engine_.translate(merge_.on) : format::join(tests, " AND "));
+    return formatted("{} {} JOIN {} ON ({})", source, kind, change_.table(),
+                     tests.empty() ? engine_.translate(merge_.on) : bergy::join(tests, " AND "));
   }
 
   std::string test_for(When when) const {
     const std::string position = quote_name(change_.alias()) + "._pos";
     if (when == When::kNotMatched) return position + " IS NULL";
     if (!has(When::kNotMatchedBySource)) return position + " IS NOT NULL";
-    return std::format("{} IS NOT NULL AND {}.__present IS {}", position, quote_name(source_alias_),
-                       when == When::kMatched ? "NOT NULL" : "NULL");
+    return formatted("{} IS NOT NULL AND {}.__present IS {}", position, quote_name(source_alias_),
+                     when == When::kMatched ? "NOT NULL" : "NULL");
   }
 
   /// Where only one side has a row, a name that both have means that side's column.
   std::vector<Token> scoped(Tokens expression, When when) const {
     const auto is_column = [&](const std::string& name) {
-      const bool is_alias = format::equals_ignoring_case(name, change_.alias());
+      const bool is_alias = equals_ignoring_case(name, change_.alias());
       return when != When::kMatched && !is_alias && std::ranges::any_of(fields(), [&](const Field& field) {
-               return format::equals_ignoring_case(field.name, name);
+               return equals_ignoring_case(field.name, name);
              });
     };
     return qualify(expression, is_column, when == When::kNotMatched ? source_alias_ : change_.alias());
@@ -270,7 +267,7 @@ class MergeQuery {
   std::string bare(std::optional<Change> change) const {
     std::string row = change ? sql_of(*change) : "NULL::integer";
     for (const Field& field : fields()) row += ", " + Engine::stored("NULL", field);
-    return std::format("row({})", row);
+    return formatted("row({})", row);
   }
 
   std::string result_of(const MergeClause& clause) const {
@@ -279,8 +276,8 @@ class MergeQuery {
       return bare(clause.when == When::kMatched ? std::optional(Change::kKeep) : std::nullopt);
     }
     const bool is_insert = clause.action == Action::kInsert;
-    return std::format("row({}, {})", sql_of(is_insert ? Change::kInsert : Change::kUpdate),
-                       clause.all_columns ? source_row() : assigned_row(clause));
+    return formatted("row({}, {})", sql_of(is_insert ? Change::kInsert : Change::kUpdate),
+                     clause.all_columns ? source_row() : assigned_row(clause));
   }
 
   /// `*` takes each of the table's columns from the source, by name.
@@ -289,7 +286,7 @@ class MergeQuery {
     for (const Field& field : fields()) {
       values.push_back(Engine::stored(quote_name(source_alias_) + "." + quote_name(field.name), field));
     }
-    return format::join(values, ", ");
+    return bergy::join(values, ", ");
   }
 
   std::string assigned_row(const MergeClause& clause) const {
@@ -297,8 +294,8 @@ class MergeQuery {
     const bool by_position = assignments.front().column.empty();
     if (by_position && assignments.size() != fields().size()) {
       throw InvalidInputError(
-          std::format("cannot insert {} into {} of {}", count_of(std::ssize(assignments), "value"),
-                      count_of(std::ssize(fields()), "column"), change_.target().table().name));
+          formatted("cannot insert {} into {} of {}", count_of(std::ssize(assignments), "value"),
+                    count_of(std::ssize(fields()), "column"), change_.target().table().name));
     }
     std::vector<std::vector<Token>> values(assignments.size());
     for (size_t i = 0; i < assignments.size(); ++i) {
@@ -321,24 +318,24 @@ Outcome run(Context& context, const Delete& statement) {
   const ChangeQuery change(context, statement.target);
   const WriteTarget& target = change.target();
   if (statement.other_tables.empty() && statement.target.with.empty() &&
-      format::is_enabled(format::Shortcut::kDeleteByFilter)) {
+      is_enabled(Shortcut::kDeleteByFilter)) {
     const std::string alias = target.options().branch.empty() ? statement.target.alias : change.alias();
-    if (const std::optional<format::Filter> filter = target.exact_filter(statement.where, alias)) {
+    if (const std::optional<Filter> filter = target.exact_filter(statement.where, alias)) {
       return target.report(rows::delete_where(target.transaction(), *filter, target.options()),
                            WriteKind::kDelete);
     }
   }
   return change.run(rows::RowCommand::kDelete, WriteKind::kDelete,
-                    std::format("SELECT {}, {} {}", change.row_address(), sql_of(Change::kDelete),
-                                change.rows_where(statement.other_tables, statement.where)));
+                    formatted("SELECT {}, {} {}", change.row_address(), sql_of(Change::kDelete),
+                              change.rows_where(statement.other_tables, statement.where)));
 }
 
 Outcome run(Context& context, const Update& update) {
   const ChangeQuery change(context, update.target);
   return change.run(rows::RowCommand::kUpdate, WriteKind::kUpdate,
-                    std::format("SELECT {}, {}, {} {}", change.row_address(), sql_of(Change::kUpdate),
-                                change.new_row(update.assignments, false),
-                                change.rows_where(update.other_tables, update.where)));
+                    formatted("SELECT {}, {}, {} {}", change.row_address(), sql_of(Change::kUpdate),
+                              change.new_row(update.assignments, false),
+                              change.rows_where(update.other_tables, update.where)));
 }
 
 Outcome run(Context& context, const Merge& merge) {

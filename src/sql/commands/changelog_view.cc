@@ -1,10 +1,11 @@
-#include <format>
+// Runs create_changelog_view, which shows a table's changes as they are, as updates, or netted.
 #include <ranges>
 #include <set>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "sql/commands/procedure.h"
 #include "table/evolve/refs.h"
 
@@ -13,12 +14,12 @@ namespace {
 
 /// The id of the snapshot that was current at `time`, as SQL; nothing if the table had none yet. It goes by
 /// the log, since a snapshot that is made on a branch reaches the table only when it is published.
-std::optional<std::string> current_at(const table::TableState& table, const std::string& option,
+std::optional<std::string> current_at(const TableState& table, const std::string& option,
                                       const std::string& time) {
-  const std::optional<int64_t> ms = format::parse_integer(time);
-  if (!ms) throw InvalidInputError(std::format("{} takes milliseconds since 1970, not '{}'", option, time));
-  const format::TableMetadata& metadata = *table.metadata;
-  for (const format::SnapshotLogEntry& entry : std::views::reverse(metadata.snapshot_log)) {
+  const std::optional<int64_t> ms = parse_integer(time);
+  if (!ms) throw InvalidInputError(formatted("{} takes milliseconds since 1970, not '{}'", option, time));
+  const TableMetadata& metadata = *table.metadata;
+  for (const SnapshotLogEntry& entry : std::views::reverse(metadata.snapshot_log)) {
     if (entry.timestamp_ms <= *ms) return quote_string(std::to_string(entry.snapshot_id));
   }
 
@@ -29,9 +30,9 @@ std::optional<std::string> current_at(const table::TableState& table, const std:
   if (!ancestry.back()->parent_snapshot_id && (is_log_whole || *ms < ancestry.back()->timestamp_ms))
     return std::nullopt;
   throw InvalidInputError(
-      std::format("the history of {} no longer reaches back to the {} {}, so changes could be missed; "
-                  "name a snapshot, or leave the option out",
-                  table.name, option, time));
+      formatted("the history of {} no longer reaches back to the {} {}, so changes could be missed; "
+                "name a snapshot, or leave the option out",
+                table.name, option, time));
 }
 
 /// The changes in the range that the options ask for, as a table in SQL.
@@ -45,16 +46,16 @@ std::string changes_in_range(const Arguments& arguments) {
       const bool is_time = key == "start-timestamp" || key == "end-timestamp";
       if (!is_time && !range.contains(key)) {
         throw UnsupportedError(
-            std::format("there is no option {}; there are start-snapshot-id, end-snapshot-id, "
-                        "start-timestamp and end-timestamp",
-                        key));
+            formatted("there is no option {}; there are start-snapshot-id, end-snapshot-id, "
+                      "start-timestamp and end-timestamp",
+                      key));
       }
       const Value& value = option.as_list()[1];
       if (value.is_null()) continue;
       const std::string side = key.substr(0, key.find('-'));
       std::string& bound = range[side + "-snapshot-id"];
       if (!sides.insert(side).second)
-        throw InvalidInputError(std::format("give {0}-snapshot-id or {0}-timestamp, not both", side));
+        throw InvalidInputError(formatted("give {0}-snapshot-id or {0}-timestamp, not both", side));
       const std::optional<std::string> snapshot =
           is_time ? current_at(arguments.state(), key, value.as_bytes()) : quote_string(value.as_bytes());
       bound = snapshot.value_or("NULL");
@@ -62,22 +63,21 @@ std::string changes_in_range(const Arguments& arguments) {
     }
   }
   const Identifier table = arguments.table();
-  return std::format("(FROM iceberg_changes({}, {}, {}){})",
-                     quote_string(display_name(table.parent.levels) + "." + display_name(table.name)),
-                     range["start-snapshot-id"], range["end-snapshot-id"], is_empty ? " LIMIT 0" : "");
+  return formatted("(FROM iceberg_changes({}, {}, {}){})",
+                   quote_string(display_name(table.parent.levels) + "." + display_name(table.name)),
+                   range["start-snapshot-id"], range["end-snapshot-id"], is_empty ? " LIMIT 0" : "");
 }
 
 /// As SQL, such as `"address"."zip"`.
 std::string quoted_field_path(const Schema& schema, int32_t id) {
   std::vector<std::string> names;
-  for (const Field* field : format::path_to_field(schema.fields, id))
-    names.push_back(quote_name(field->name));
-  return format::join(names, ".");
+  for (const Field* field : path_to_field(schema.fields, id)) names.push_back(quote_name(field->name));
+  return join(names, ".");
 }
 
 /// Relabels a commit's DELETE and INSERT of one key as an update.
 std::string with_updates(const Arguments& arguments, const std::string& changes) {
-  const table::TableState table = arguments.state();
+  const TableState table = arguments.state();
   const Schema& schema = table.metadata->schema();
   std::vector<std::string> keys;
   if (const Value& named = arguments["identifier_columns"]; !named.is_null()) {
@@ -91,25 +91,25 @@ std::string with_updates(const Arguments& arguments, const std::string& changes)
   }
   if (keys.empty())
     throw InvalidInputError("compute_updates needs identifier_columns, or identifier fields on the table");
-  return std::format(
+  return formatted(
       "SELECT * REPLACE (CASE WHEN min(_change_type) OVER same_key = max(_change_type) OVER same_key THEN "
       "_change_type "
       "WHEN count(*) OVER same_key > 2 THEN error('several rows of one commit have the same identifier') "
       "WHEN _change_type = 'DELETE' THEN 'UPDATE_BEFORE' ELSE 'UPDATE_AFTER' END AS _change_type) "
       "FROM {} WINDOW same_key AS (PARTITION BY _change_ordinal, {})",
-      changes, format::join(keys, ", "));
+      changes, join(keys, ", "));
 }
 
 /// Cancels each row's inserts against its deletes, and keeps the latest of what is left.
 std::string net_of(const Arguments& arguments, const std::string& changes) {
-  const table::TableState table = arguments.state();
+  const TableState table = arguments.state();
   std::vector<std::string> columns;
   for (const Field& field : table.metadata->schema().fields) columns.push_back(quote_name(field.name));
-  return std::format(
+  return formatted(
       "SELECT * FROM {0} QUALIFY row_number() OVER (PARTITION BY {1}, _change_type ORDER BY _change_ordinal "
       "DESC) <= "
       "2 * count(*) OVER (PARTITION BY {1}, _change_type) - count(*) OVER (PARTITION BY {1})",
-      changes, format::join(columns, ", "));
+      changes, join(columns, ", "));
 }
 
 }  // namespace
@@ -127,8 +127,7 @@ Rows create_changelog_view(const Arguments& arguments) {
 
   const Value& given = arguments["changelog_view"];
   const std::string view = given.is_null() ? table.name + "_changes" : given.as_bytes();
-  arguments.context().engine.run(
-      std::format("CREATE OR REPLACE TEMP VIEW {} AS {}", quote_name(view), query));
+  arguments.context().engine.run(formatted("CREATE OR REPLACE TEMP VIEW {} AS {}", quote_name(view), query));
   return {{view}};
 }
 

@@ -1,3 +1,4 @@
+// Declares what runs each statement that bergy handles itself, and what that reports.
 #pragma once
 
 #include <optional>
@@ -5,8 +6,8 @@
 
 #include "sql/dialect/statements.h"
 #include "sql/engine.h"
-#include "sql/results.h"
-#include "sql/workspace.h"
+#include "sql/results/results.h"
+#include "sql/session/workspace.h"
 
 // One function for each of our statements. They stage changes to tables in the workspace, and the session
 // commits them.

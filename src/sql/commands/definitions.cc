@@ -1,14 +1,13 @@
 #include "sql/commands/definitions.h"
 
-#include <format>
-
-#include "format/partition_spec.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
 #include "sql/dialect/type_names.h"
+#include "sql/session/views.h"
 #include "sql/types.h"
-#include "sql/views.h"
 
 namespace bergy::sql {
 namespace {
@@ -17,7 +16,7 @@ std::string path_sql(const Schema& schema, const std::string& column) {
   const Field* field = schema.find(column);
   if (field == nullptr) return display_name(column);
   Name name;
-  for (const Field* part : format::path_to_field(schema.fields, field->id)) name.push_back(part->name);
+  for (const Field* part : path_to_field(schema.fields, field->id)) name.push_back(part->name);
   return display_name(name);
 }
 
@@ -27,10 +26,10 @@ std::string name_sql(const Identifier& table) {
 
 std::string literal(const Value& value, const Type& type) {
   if (type.kind() == TypeKind::kBinary || type.kind() == TypeKind::kFixed) {
-    return std::format("X'{}'", format::to_hex(value.as_bytes()));
+    return formatted("X'{}'", to_hex(value.as_bytes()));
   }
   if (type.is_nested()) return to_duckdb(value, type).ToSQLString();
-  const std::string text = format::to_text(value, type);
+  const std::string text = to_text(value, type);
   const bool is_bare =
       value.is_bool() || value.is_decimal() || type == types::int32() || type == types::int64();
   return is_bare ? text : quote_string(text);
@@ -52,57 +51,55 @@ std::string properties_sql(const Properties& properties) {
     if (key == "comment") {
       sql = "\nCOMMENT " + quote_string(value);
     } else {
-      entries.push_back(std::format("{} = {}", quote_string(key), quote_string(value)));
+      entries.push_back(formatted("{} = {}", quote_string(key), quote_string(value)));
     }
   }
-  return entries.empty() ? sql
-                         : std::format("{}\nTBLPROPERTIES (\n  {})", sql, format::join(entries, ",\n  "));
+  return entries.empty() ? sql : formatted("{}\nTBLPROPERTIES (\n  {})", sql, join(entries, ",\n  "));
 }
 
 template <typename Term>
 std::string terms_sql(std::string_view clause, const std::vector<Term>& terms, const Schema& schema) {
   std::vector<std::string> items;
   for (const Term& term : terms) items.push_back(to_sql(term, schema));
-  return items.empty() ? "" : std::format("\n{} ({})", clause, format::join(items, ", "));
+  return items.empty() ? "" : formatted("\n{} ({})", clause, join(items, ", "));
 }
 
 }  // namespace
 
-TableDefinition definition_of(const format::TableMetadata& metadata) {
+TableDefinition definition_of(const TableMetadata& metadata) {
   const Schema& schema = metadata.schema();
   TableDefinition definition{
       .schema = schema, .properties = metadata.properties, .location = metadata.location};
   definition.properties["format-version"] = std::to_string(metadata.format_version);
   for (const PartitionField& field : metadata.spec().fields) {
     if (field.transform.kind == TransformKind::kVoid) continue;  // What version 1 leaves of a dropped field.
-    PartitionTerm term{format::full_name(schema, field.source_id), field.transform};
+    PartitionTerm term{full_name(schema, field.source_id), field.transform};
     const bool can_bind = field.transform.kind != TransformKind::kUnknown && !term.column.empty();
-    if (!can_bind || format::bind_partition_term(term, schema).name != field.name) term.name = field.name;
+    if (!can_bind || bind_partition_term(term, schema).name != field.name) term.name = field.name;
     definition.partition_by.push_back(std::move(term));
   }
   for (const SortField& field : metadata.sort_order().fields) {
     definition.sort_by.push_back(
-        {format::full_name(schema, field.source_id), field.transform, field.descending, field.nulls_first});
+        {full_name(schema, field.source_id), field.transform, field.descending, field.nulls_first});
   }
   return definition;
 }
 
-std::string create_statement(const Identifier& name, const format::TableMetadata& metadata) {
+std::string create_statement(const Identifier& name, const TableMetadata& metadata) {
   const TableDefinition definition = definition_of(metadata);
   const Schema& schema = definition.schema;
   std::vector<std::string> columns;
   for (const Field& field : schema.fields) columns.push_back(column_sql(field));
-  std::string sql = std::format("CREATE TABLE {} (\n  {})\nUSING iceberg{}{}\nLOCATION {}{}", name_sql(name),
-                                format::join(columns, ",\n  "),
-                                terms_sql("PARTITIONED BY", definition.partition_by, schema),
-                                terms_sql("SORTED BY", definition.sort_by, schema),
-                                quote_string(definition.location), properties_sql(definition.properties));
+  std::string sql =
+      formatted("CREATE TABLE {} (\n  {})\nUSING iceberg{}{}\nLOCATION {}{}", name_sql(name),
+                join(columns, ",\n  "), terms_sql("PARTITIONED BY", definition.partition_by, schema),
+                terms_sql("SORTED BY", definition.sort_by, schema), quote_string(definition.location),
+                properties_sql(definition.properties));
   std::vector<std::string> keys;
   for (const int32_t id : schema.identifier_field_ids)
-    keys.push_back(path_sql(schema, format::full_name(schema, id)));
+    keys.push_back(path_sql(schema, full_name(schema, id)));
   if (keys.empty()) return sql;
-  return std::format("{};\nALTER TABLE {} SET IDENTIFIER FIELDS {}", sql, name_sql(name),
-                     format::join(keys, ", "));
+  return formatted("{};\nALTER TABLE {} SET IDENTIFIER FIELDS {}", sql, name_sql(name), join(keys, ", "));
 }
 
 std::string create_statement(const Identifier& name, const ViewDefinition& view) {
@@ -111,19 +108,18 @@ std::string create_statement(const Identifier& name, const ViewDefinition& view)
     columns.push_back(display_name(field.name) +
                       (field.doc.empty() ? "" : " COMMENT " + quote_string(field.doc)));
   }
-  return std::format("CREATE VIEW {} ({}){}\nAS {}", name_sql(name), format::join(columns, ", "),
-                     properties_sql(visible_properties(view)), closest_query(view).sql);
+  return formatted("CREATE VIEW {} ({}){}\nAS {}", name_sql(name), join(columns, ", "),
+                   properties_sql(visible_properties(view)), closest_query(view).sql);
 }
 
 std::string to_sql(const PartitionTerm& term, const Schema& schema) {
-  const std::string sql = format::describe_transform(term.transform, path_sql(schema, term.column));
+  const std::string sql = describe_transform(term.transform, path_sql(schema, term.column));
   return term.name.empty() ? sql : sql + " AS " + display_name(term.name);
 }
 
 std::string to_sql(const SortTerm& term, const Schema& schema) {
-  return std::format("{} {} NULLS {}",
-                     format::describe_transform(term.transform, path_sql(schema, term.column)),
-                     term.descending ? "DESC" : "ASC", term.nulls_first ? "FIRST" : "LAST");
+  return formatted("{} {} NULLS {}", describe_transform(term.transform, path_sql(schema, term.column)),
+                   term.descending ? "DESC" : "ASC", term.nulls_first ? "FIRST" : "LAST");
 }
 
 }  // namespace bergy::sql

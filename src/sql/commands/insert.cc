@@ -1,9 +1,10 @@
+// Runs INSERT, INSERT OVERWRITE and TRUNCATE.
 #include <algorithm>
-#include <format>
 #include <list>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 #include "rows/write/append.h"
 #include "rows/write/row_changes.h"
 #include "rows/write/table_writer.h"
@@ -36,7 +37,7 @@ class InsertPlan {
     for (size_t i = 0; i < fixed_.size(); ++i) {
       columns += ", " + Engine::stored(engine_.translate(insert_.fixed_values[i].value), fixed_[i]);
     }
-    return std::format("{} SELECT {} FROM ({})", engine_.translate(insert_.target.with), columns, rows);
+    return formatted("{} SELECT {} FROM ({})", engine_.translate(insert_.target.with), columns, rows);
   }
 
   std::vector<Field> fields_for(const std::vector<std::string>& names) const {
@@ -51,7 +52,7 @@ class InsertPlan {
     fields.insert(fields.end(), fixed_.begin(), fixed_.end());
     for (const Field& field : fields) {
       if (std::ranges::count(fields, field.id, &Field::id) > 1) {
-        throw InvalidInputError(std::format("the statement gives column {} twice", field.name));
+        throw InvalidInputError(formatted("the statement gives column {} twice", field.name));
       }
     }
     return fields;
@@ -62,9 +63,9 @@ class InsertPlan {
     if (count == listed_.size()) return;
     std::vector<std::string> names;
     for (const Field& field : listed_) names.push_back(field.name);
-    throw InvalidInputError(std::format(
-        "cannot insert {} into {} of {} ({})", count_of(static_cast<int64_t>(count), "value"),
-        count_of(std::ssize(listed_), "column"), target_.table().name, format::join(names, ", ")));
+    throw InvalidInputError(
+        formatted("cannot insert {} into {} of {} ({})", count_of(static_cast<int64_t>(count), "value"),
+                  count_of(std::ssize(listed_), "column"), target_.table().name, join(names, ", ")));
   }
 
   /// Each value is cast on its own. Left to DuckDB, a column's values would first become one common type,
@@ -79,9 +80,9 @@ class InsertPlan {
         cells.push_back(is_default ? Engine::stored_default(listed_[i])
                                    : Engine::stored(engine_.translate(row[i]), listed_[i]));
       }
-      rows.push_back(std::format("({})", format::join(cells, ", ")));
+      rows.push_back(formatted("({})", join(cells, ", ")));
     }
-    return "VALUES " + format::join(rows, ", ");
+    return "VALUES " + join(rows, ", ");
   }
 
   Engine& engine_;
@@ -98,16 +99,15 @@ void require_partition_column(const WriteTarget& target, const Name& name) {
     if (field.source_id == column.id && field.transform.kind == TransformKind::kIdentity) return;
   }
   throw InvalidInputError(
-      std::format("{} is not a partition column of {}, so a dynamic overwrite cannot name it in PARTITION; "
-                  "to replace the rows that have a value, use REPLACE WHERE",
-                  column.name, target.table().name));
+      formatted("{} is not a partition column of {}, so a dynamic overwrite cannot name it in PARTITION; "
+                "to replace the rows that have a value, use REPLACE WHERE",
+                column.name, target.table().name));
 }
 
 /// The rows that the statement replaces; nothing if it appends, or overwrites dynamically.
-std::optional<format::Filter> replaced_rows(Context& context, const WriteTarget& target,
-                                            const Insert& insert) {
+std::optional<Filter> replaced_rows(Context& context, const WriteTarget& target, const Insert& insert) {
   if (!insert.replace_where.empty()) {
-    std::optional<format::Filter> filter = target.exact_filter(insert.replace_where, "");
+    std::optional<Filter> filter = target.exact_filter(insert.replace_where, "");
     if (filter) return filter;
     throw UnsupportedError(
         "REPLACE WHERE takes only comparisons of columns with constants; "
@@ -115,7 +115,7 @@ std::optional<format::Filter> replaced_rows(Context& context, const WriteTarget&
   }
   if (!insert.overwrite) return std::nullopt;
   // In either mode, since it also checks the values.
-  format::Filter named = target.partition_filter(insert.fixed_values);
+  Filter named = target.partition_filter(insert.fixed_values);
   if (!context.workspace.settings().overwrites_dynamically()) return named;
   for (const SetClause& clause : insert.fixed_values) require_partition_column(target, clause.column);
   for (const Name& column : insert.dynamic_columns) require_partition_column(target, column);
@@ -141,7 +141,7 @@ Outcome run(Context& context, const Insert& statement) {
   Insert insert = statement;
   const auto literals = settle_partition_values(context.engine, insert);
   const InsertPlan plan(context.engine, target, insert);
-  const std::optional<format::Filter> replaced = replaced_rows(context, target, insert);
+  const std::optional<Filter> replaced = replaced_rows(context, target, insert);
 
   rows::TableWriter writer(target.table(), target.options());
   context.engine.write_to({[&](const QueryShape& shape) { return plan.fields_for(shape.names); },

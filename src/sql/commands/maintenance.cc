@@ -1,8 +1,9 @@
+// Defines the procedures for compaction, clean-up, statistics and imports, with Spark's parameters.
 #include "sql/commands/procedure.h"
 
 #include "api/access.h"
-#include "format/calendar.h"
-#include "format/text.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
 #include "maintain/hive/import.h"
@@ -21,8 +22,7 @@ std::optional<int64_t> integer_if_given(const Value& value) {
 }
 
 std::optional<int64_t> milliseconds_if_given(const Value& timestamp) {
-  return timestamp.is_null() ? std::nullopt
-                             : std::optional(format::floor_div<int64_t>(timestamp.as_integer(), 1000));
+  return timestamp.is_null() ? std::nullopt : std::optional(floor_div<int64_t>(timestamp.as_integer(), 1000));
 }
 
 Value::List items_given(const Value& list) {
@@ -119,7 +119,7 @@ Rows call_remove_orphan_files(const Arguments& arguments) {
   if (const Value& mode = arguments["prefix_mismatch_mode"]; !mode.is_null())
     options.prefix_mismatch_mode = mode.as_bytes();
   Rows rows;
-  for (const storage::ListedFile& file : maintain::remove_orphan_files(job_for(arguments), options))
+  for (const ListedFile& file : maintain::remove_orphan_files(job_for(arguments), options))
     rows.push_back({file.location});
   return rows;
 }

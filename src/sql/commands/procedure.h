@@ -1,8 +1,10 @@
+// Says what a procedure for CALL consists of, and gives it its arguments by name.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
+
 #include "sql/commands/commands.h"
 
 namespace bergy::sql {
@@ -28,12 +30,12 @@ class Arguments {
     if (!catalog_.empty() && !names_catalog) name.insert(name.begin(), catalog_);
     return context_.workspace.table_named(std::move(name));
   }
-  table::TableState state() const { return context_.workspace.state_of(table()); }
+  TableState state() const { return context_.workspace.state_of(table()); }
   ManageSnapshots snapshots() const { return context_.workspace.change(table()).manage_snapshots(); }
 
   /// NULL if there is no such branch or tag.
-  Value head(std::string_view ref = format::kMainBranch) const {
-    const table::TableState table = state();
+  Value head(std::string_view ref = kMainBranch) const {
+    const TableState table = state();
     const Snapshot* snapshot = table.metadata->snapshot_of_ref(ref);
     return snapshot == nullptr ? Value() : Value(snapshot->snapshot_id);
   }

@@ -1,13 +1,14 @@
+// Runs CALL, and defines the procedures that move snapshots and branches or register a table.
 #include <algorithm>
-#include <format>
 
 #include "api/access.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
 #include "bergy/error.h"
-#include "format/calendar.h"
-#include "format/text.h"
 #include "sql/commands/commands.h"
 #include "sql/commands/procedure.h"
-#include "table/commit/totals.h"
+#include "table/commit/snapshots/totals.h"
 #include "table/properties.h"
 
 namespace bergy::sql {
@@ -26,7 +27,7 @@ Rows rollback_to_snapshot(const Arguments& arguments) {
 }
 
 Rows rollback_to_timestamp(const Arguments& arguments) {
-  const auto milliseconds = format::floor_div<int64_t>(arguments["timestamp"].as_integer(), 1000);
+  const auto milliseconds = floor_div<int64_t>(arguments["timestamp"].as_integer(), 1000);
   return move_main(arguments, arguments.snapshots().rollback_to_timestamp(milliseconds));
 }
 
@@ -38,7 +39,7 @@ Rows set_current_snapshot(const Arguments& arguments) {
   const Value id = ref.is_null() ? arguments["snapshot_id"] : arguments.head(ref.as_bytes());
   if (id.is_null()) {
     throw NotFoundError(
-        std::format("{} has no branch or tag {}", arguments.table().to_string(), ref.as_bytes()));
+        formatted("{} has no branch or tag {}", arguments.table().to_string(), ref.as_bytes()));
   }
   return move_main(arguments, arguments.snapshots().set_current_snapshot(id.as_integer()));
 }
@@ -54,13 +55,12 @@ Rows revert_snapshot(const Arguments& arguments) {
 }
 
 Rows publish_changes(const Arguments& arguments) {
-  const table::TableState before = arguments.state();
+  const TableState before = arguments.state();
   const std::string& wap_id = arguments["wap_id"].as_bytes();
   arguments.snapshots().publish_changes(wap_id).commit();
   const auto& snapshots = before.metadata->snapshots;
-  const auto staged = std::ranges::find_if(snapshots, [&](const auto& snapshot) {
-    return table::find_property(snapshot->summary, "wap.id") == wap_id;
-  });
+  const auto staged = std::ranges::find_if(
+      snapshots, [&](const auto& snapshot) { return find_property(snapshot->summary, "wap.id") == wap_id; });
   return {{staged == snapshots.end() ? Value() : Value((*staged)->snapshot_id), arguments.head()}};
 }
 
@@ -72,27 +72,27 @@ Rows fast_forward(const Arguments& arguments) {
 }
 
 Rows ancestors_of(const Arguments& arguments) {
-  const table::TableState table = arguments.state();
+  const TableState table = arguments.state();
   const Value start = arguments["snapshot_id"].is_null() ? arguments.head() : arguments["snapshot_id"];
   if (start.is_null()) return {};
   Rows rows;
   for (const Snapshot* snapshot : table.metadata->ancestry(start.as_integer())) {
     rows.push_back({snapshot->snapshot_id, snapshot->timestamp_ms});
   }
-  if (rows.empty()) throw NotFoundError(std::format("{} has no snapshot {}", table.name, start.as_integer()));
+  if (rows.empty()) throw NotFoundError(formatted("{} has no snapshot {}", table.name, start.as_integer()));
   return rows;
 }
 
 Rows register_table(const Arguments& arguments) {
   Workspace& workspace = arguments.context().workspace;
   workspace.require_no_transaction("register_table");
-  const table::TableState table = api::state_of(
-      workspace.catalog().register_table(arguments.table(), arguments["metadata_file"].as_bytes()));
+  const TableState table =
+      state_of(workspace.catalog().register_table(arguments.table(), arguments["metadata_file"].as_bytes()));
   const Snapshot* current = table.metadata->current_snapshot();
   if (current == nullptr) return {{Value(), Value(), Value()}};
   const Properties totals = table::count_totals(table, *current);
   const auto total = [&](std::string_view key) {
-    const std::optional<int64_t> count = format::parse_integer(table::string_property(totals, key, ""));
+    const std::optional<int64_t> count = parse_integer(string_property(totals, key, ""));
     return count ? Value(*count) : Value();
   };
   return {{current->snapshot_id, total("total-records"), total("total-data-files")}};
@@ -141,16 +141,16 @@ template <typename Named>
 std::string names_of(const std::vector<Named>& items) {
   std::vector<std::string> names;
   for (const Named& item : items) names.push_back(item.name);
-  return format::join(names, ", ");
+  return join(names, ", ");
 }
 
 /// Empty for the current one.
 std::string catalog_of_call(Catalogs& catalogs, const Call& call) {
-  if (call.catalog.empty() || format::equals_ignoring_case(call.catalog, catalogs.current_name())) return "";
+  if (call.catalog.empty() || equals_ignoring_case(call.catalog, catalogs.current_name())) return "";
   const std::optional<std::string> name = catalogs.named(call.catalog);
   if (!name) {
-    throw NotFoundError(std::format("{} is no catalog, or a namespace hides it; the catalogs are {}",
-                                    call.catalog, format::join(catalogs.names(), ", ")));
+    throw NotFoundError(formatted("{} is no catalog, or a namespace hides it; the catalogs are {}",
+                                  call.catalog, join(catalogs.names(), ", ")));
   }
   return *name == catalogs.current_name() ? "" : *name;
 }
@@ -159,7 +159,7 @@ Arguments bind_arguments(Context& context, const Procedure& procedure, const Cal
   const std::vector<Field>& parameters = procedure.parameters;
   const auto fail = [&](const std::string& problem) {
     throw InvalidInputError(
-        std::format("{}; the parameters of {} are {}", problem, procedure.name, names_of(parameters)));
+        formatted("{}; the parameters of {} are {}", problem, procedure.name, names_of(parameters)));
   };
   if (call.arguments.size() > parameters.size()) fail("too many arguments");
   Arguments arguments(context, catalog_of_call(context.workspace.catalogs(), call));
@@ -198,7 +198,7 @@ Outcome run(Context& context, const Call& call) {
   const std::vector<Procedure> all = all_procedures();
   const auto procedure = std::ranges::find(all, call.procedure, &Procedure::name);
   if (procedure == all.end()) {
-    throw NotFoundError(std::format("there is no procedure {}; there are {}", call.procedure, names_of(all)));
+    throw NotFoundError(formatted("there is no procedure {}; there are {}", call.procedure, names_of(all)));
   }
   return {.result =
               ResultTable{procedure->result, procedure->run(bind_arguments(context, *procedure, call))}};

@@ -1,12 +1,11 @@
 // ALTER COLUMN ... TYPE ... USING: a query reads the table with the new values, and its rows replace the old
 // ones in the commit that changes the schema.
 
-#include <format>
-
 #include "api/access.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "rows/feed/feed_memory.h"
 #include "rows/write/append.h"
 #include "rows/write/table_writer.h"
@@ -24,18 +23,17 @@ std::string values_with(const std::vector<Field>& fields, const std::string& par
                         std::span<const Field* const> path, const std::string& value) {
   std::vector<std::string> values;
   for (const Field& field : fields) {
-    std::string sql = parent.empty()
-                          ? quote_name(field.name)
-                          : std::format("struct_extract({}, {})", parent, quote_string(field.name));
+    std::string sql = parent.empty() ? quote_name(field.name)
+                                     : formatted("struct_extract({}, {})", parent, quote_string(field.name));
     if (field.id == path.back()->id) {
-      sql = std::format("({})", value);
+      sql = formatted("({})", value);
     } else if (field.id == path.front()->id) {
-      sql = std::format("CASE WHEN {} IS NOT NULL THEN row({}) END", sql,
-                        values_with(field.type.fields(), sql, path.subspan(1), value));
+      sql = formatted("CASE WHEN {} IS NOT NULL THEN row({}) END", sql,
+                      values_with(field.type.fields(), sql, path.subspan(1), value));
     }
     values.push_back(std::move(sql));
   }
-  return format::join(values, ", ");
+  return join(values, ", ");
 }
 
 /// Iceberg cannot give a field another type, so a new field takes its place, and all that named the old one.
@@ -43,24 +41,23 @@ class FieldReplacement {
  public:
   FieldReplacement(Transaction& transaction, const Field& field)
       : transaction_(transaction),
-        before_(api::internal(transaction).state().metadata),
+        before_(state_of(transaction).metadata),
         field_(field),
-        path_(format::full_name(before_->schema(), field.id)) {
-    const std::string refusal = std::format("cannot give '{}' another type", path_);
+        path_(full_name(before_->schema(), field.id)) {
+    const std::string refusal = formatted("cannot give '{}' another type", path_);
     if (!field.write_default.is_null())
       throw InvalidInputError(refusal + ": it has a default; drop that first");
     // Version 1 keeps a dropped partition field in the spec, and Spark cannot write once its column is gone.
     for (const PartitionField& partition : before_->spec().fields) {
-      if (before_->format_version == 1 &&
-          is_within(format::full_name(before_->schema(), partition.source_id)))
+      if (before_->format_version == 1 && is_within(full_name(before_->schema(), partition.source_id)))
         throw InvalidInputError(refusal + ": for a partition column, that needs format version 2");
     }
     // As a step, so that it also sees a branch that is made meanwhile.
-    api::internal(transaction).edit("the new type of " + path_, [refusal](const table::TableState& table) {
+    api::internal(transaction).edit("the new type of " + path_, [refusal](const TableState& table) {
       for (const auto& [name, ref] : table.metadata->refs) {
-        if (!ref.is_tag && name != format::kMainBranch)
-          throw InvalidInputError(std::format(
-              "{}: it would be NULL on the branch {}; publish or drop that first", refusal, name));
+        if (!ref.is_tag && name != kMainBranch)
+          throw InvalidInputError(
+              formatted("{}: it would be NULL on the branch {}; publish or drop that first", refusal, name));
       }
       return table::MetadataUpdates();
     });
@@ -76,7 +73,7 @@ class FieldReplacement {
       UpdateSpec spec = transaction_.update_spec();
       for (const PartitionField& partition : before_->spec().fields) {
         if (partition.transform.kind != TransformKind::kVoid &&
-            is_within(format::full_name(before_->schema(), partition.source_id)))
+            is_within(full_name(before_->schema(), partition.source_id)))
           spec.remove_field(partition.name);
       }
       spec.commit();
@@ -105,23 +102,22 @@ class FieldReplacement {
     if (!field_.required) return;
     std::vector<std::string> keys;
     for (const int32_t id : before_->schema().identifier_field_ids)
-      keys.push_back(format::full_name(before_->schema(), id));
+      keys.push_back(full_name(before_->schema(), id));
     transaction_.update_schema().require_column(path_).set_identifier_fields(keys).commit();
   }
 
  private:
-  const format::TableMetadata& now() const { return *api::internal(transaction_).state().metadata; }
+  const TableMetadata& now() const { return *state_of(transaction_).metadata; }
   bool is_within(const std::string& column) const {
     return column == path_ || column.starts_with(path_ + ".");
   }
 
   void replace_field(const Type& type) {
     const std::string prefix = path_.substr(0, path_.size() - field_.name.size());
-    const std::string draft = std::format("__new_{}", field_.id);
+    const std::string draft = formatted("__new_{}", field_.id);
     std::vector<std::string> keys;
     for (const int32_t id : before_->schema().identifier_field_ids) {
-      if (std::string key = format::full_name(before_->schema(), id); !is_within(key))
-        keys.push_back(std::move(key));
+      if (std::string key = full_name(before_->schema(), id); !is_within(key)) keys.push_back(std::move(key));
     }
     transaction_.update_schema()
         .set_identifier_fields(keys)
@@ -134,7 +130,7 @@ class FieldReplacement {
   }
 
   Transaction& transaction_;
-  std::shared_ptr<const format::TableMetadata> before_;
+  std::shared_ptr<const TableMetadata> before_;
   Field field_;
   std::string path_;
 };
@@ -162,18 +158,17 @@ Outcome run(Context& context, const RewriteColumn& rewrite) {
     throw UnsupportedError("a change of a column's type cannot be staged for audit");
 
   const std::string column = column_path(rewrite.column);
-  const Field& field = format::require_field(target.schema(), column);
-  const std::vector<const Field*> path = format::path_to_field(target.schema().fields, field.id);
+  const Field& field = require_field(target.schema(), column);
+  const std::vector<const Field*> path = path_to_field(target.schema().fields, field.id);
   for (const Field* parent : std::span(path).first(path.size() - 1)) {
     if (parent->type.kind() != TypeKind::kStruct) {
-      throw UnsupportedError(std::format("'{}' lies in a list or a map; give '{}' its new type as a whole",
-                                         column, format::full_name(target.schema(), parent->id)));
+      throw UnsupportedError(formatted("'{}' lies in a list or a map; give '{}' its new type as a whole",
+                                       column, full_name(target.schema(), parent->id)));
     }
   }
-  const bool keeps_field =
-      field.type.is_primitive() &&
-      (field.type == rewrite.type ||
-       format::can_promote(field.type, rewrite.type, target.table().metadata->format_version));
+  const bool keeps_field = field.type.is_primitive() &&
+                           (field.type == rewrite.type ||
+                            can_promote(field.type, rewrite.type, target.table().metadata->format_version));
   const WriteOptions options = options_for_rewrite(target, field);
   std::optional<FieldReplacement> replacement;
   if (!keeps_field) replacement.emplace(transaction, field);
@@ -190,15 +185,15 @@ Outcome run(Context& context, const RewriteColumn& rewrite) {
   const std::string values = values_with(target.schema().fields, "", path, value);
   // A WHERE clause refuses the aggregates and `unnest`, with which the query would not give a row for each.
   context.engine.exact_filter(
-      std::format("SELECT 1 FROM {} AS {} WHERE ({}) IS NULL", target.sql(), quote_name(name.name), value));
+      formatted("SELECT 1 FROM {} AS {} WHERE ({}) IS NULL", target.sql(), quote_name(name.name), value));
   context.engine.write_to(
       {open, [&](const std::shared_ptr<arrow::RecordBatch>& batch) { writer->write(batch); }},
-      std::format("SELECT {} FROM {} AS {}", values, target.sql(), quote_name(name.name)));
+      formatted("SELECT {} FROM {} AS {}", values, target.sql(), quote_name(name.name)));
   const WriteResult result = rows::overwrite(target.transaction(), {}, writer.value().finish(), options);
   if (replacement) replacement->after_rows();
-  return {std::format("altered table {}, and rewrote {}", name.to_string(),
-                      count_of(result.rows_inserted, "row")),
-          std::nullopt, result.rows_inserted};
+  return {
+      formatted("altered table {}, and rewrote {}", name.to_string(), count_of(result.rows_inserted, "row")),
+      std::nullopt, result.rows_inserted};
 }
 
 }  // namespace bergy::sql

@@ -1,14 +1,15 @@
+// Answers SHOW and DESCRIBE for catalogs, namespaces, tables and views.
 #include <algorithm>
-#include <format>
 #include <ranges>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "sql/commands/commands.h"
 #include "sql/commands/definitions.h"
 #include "sql/dialect/type_names.h"
-#include "sql/views.h"
+#include "sql/session/views.h"
 #include "table/properties.h"
 
 namespace bergy::sql {
@@ -44,10 +45,9 @@ bool matches_wildcards(std::string_view pattern, std::string_view name) {
 /// Spark's patterns: `*` for anything, `|` between alternatives, any letter case. `%` works as `*` does.
 bool matches(const std::optional<std::string>& pattern, const std::string& name) {
   if (!pattern) return true;
-  const std::string alternatives = format::to_lower(*pattern);
+  const std::string alternatives = to_lower(*pattern);
   return std::ranges::any_of(std::views::split(alternatives, '|'), [&](const auto& alternative) {
-    return matches_wildcards(format::trim(std::string_view(alternative.begin(), alternative.end())),
-                             format::to_lower(name));
+    return matches_wildcards(trim(std::string_view(alternative.begin(), alternative.end())), to_lower(name));
   });
 }
 
@@ -88,19 +88,19 @@ ResultTable list_relations(Context& context, const Show& show) {
 }
 
 /// With those that Spark adds.
-Properties properties_of(const format::TableMetadata& metadata) {
+Properties properties_of(const TableMetadata& metadata) {
   const TableDefinition definition = definition_of(metadata);
   Properties properties = definition.properties;
   const Snapshot* current = metadata.current_snapshot();
   properties["current-snapshot-id"] = current == nullptr ? "none" : std::to_string(current->snapshot_id);
-  properties["format"] = "iceberg/" + table::string_property(properties, "write.format.default", "parquet");
+  properties["format"] = "iceberg/" + string_property(properties, "write.format.default", "parquet");
   std::vector<std::string> items;
   for (const SortTerm& term : definition.sort_by) items.push_back(to_sql(term, definition.schema));
-  if (!items.empty()) properties["sort-order"] = format::join(items, ", ");
+  if (!items.empty()) properties["sort-order"] = join(items, ", ");
   items.clear();
   for (const int32_t id : definition.schema.identifier_field_ids)
-    items.push_back(format::full_name(definition.schema, id));
-  if (!items.empty()) properties["identifier-fields"] = std::format("[{}]", format::join(items, ","));
+    items.push_back(full_name(definition.schema, id));
+  if (!items.empty()) properties["identifier-fields"] = formatted("[{}]", join(items, ","));
   return properties;
 }
 
@@ -126,7 +126,7 @@ struct Described {
   }
 
   Identifier name;
-  std::optional<table::TableState> table;
+  std::optional<TableState> table;
   std::optional<ViewDefinition> view;
   std::vector<Field> columns;
 };
@@ -134,7 +134,7 @@ struct Described {
 ResultTable list_properties(const Described& object, const std::optional<std::string>& only) {
   const Properties properties = object.properties();
   if (only && !properties.contains(*only)) {
-    throw NotFoundError(std::format("{} has no property {}", object.name.to_string(), *only));
+    throw NotFoundError(formatted("{} has no property {}", object.name.to_string(), *only));
   }
   ResultTable table = text_columns({"key", "value"});
   for (const auto& [key, value] : properties) {
@@ -148,7 +148,7 @@ ResultTable show_create(const Described& object) {
   if (object.table) table.rows.push_back({create_statement(object.name, *object.table->metadata)});
   if (object.view) table.rows.push_back({create_statement(object.name, *object.view)});
   if (table.rows.empty())
-    throw InvalidInputError(std::format("{} is not a table or a view", object.name.to_string()));
+    throw InvalidInputError(formatted("{} is not a table or a view", object.name.to_string()));
   return table;
 }
 
@@ -169,7 +169,7 @@ ResultTable describe(const Described& object, bool extended) {
     const TableDefinition definition = definition_of(*object.table->metadata);
     if (!definition.partition_by.empty()) add_heading("Partitioning");
     for (size_t i = 0; i < definition.partition_by.size(); ++i) {
-      add(std::format("Part {}", i), to_sql(definition.partition_by[i], definition.schema));
+      add(formatted("Part {}", i), to_sql(definition.partition_by[i], definition.schema));
     }
   }
   if (!extended) return table;
@@ -183,8 +183,8 @@ ResultTable describe(const Described& object, bool extended) {
     add("Provider", "iceberg");
   }
   std::vector<std::string> entries;
-  for (const auto& [key, value] : object.properties()) entries.push_back(std::format("{}={}", key, value));
-  add(object.view ? "View Properties" : "Table Properties", std::format("[{}]", format::join(entries, ",")));
+  for (const auto& [key, value] : object.properties()) entries.push_back(formatted("{}={}", key, value));
+  add(object.view ? "View Properties" : "Table Properties", formatted("[{}]", join(entries, ",")));
   return table;
 }
 

@@ -1,10 +1,11 @@
+// Runs CREATE TABLE, with or without a query, and ALTER TABLE.
 #include <algorithm>
-#include <format>
 
 #include "api/access.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "rows/write/append.h"
 #include "rows/write/table_writer.h"
 #include "sql/commands/definitions.h"
@@ -20,7 +21,7 @@ Field field_of(Engine& engine, const ColumnDefinition& column) {
   if (column.default_value.empty()) return field;
   // A struct's value names its members by id.
   int32_t last_id = 0;
-  field = format::assign_fresh_ids({{field}}, last_id).fields.front();
+  field = assign_fresh_ids({{field}}, last_id).fields.front();
   field.write_default = field.initial_default = engine.evaluate(column.default_value, field);
   return field;
 }
@@ -28,7 +29,7 @@ Field field_of(Engine& engine, const ColumnDefinition& column) {
 TableDefinition definition_for(Context& context, const CreateTable& create) {
   TableDefinition definition = create.definition;
   if (!create.like.empty()) {
-    const table::TableState model = context.workspace.state_of(context.workspace.table_named(create.like));
+    const TableState model = context.workspace.state_of(context.workspace.table_named(create.like));
     TableDefinition copy = definition_of(*model.metadata);
     definition.schema = std::move(copy.schema);
     if (definition.partition_by.empty()) definition.partition_by = std::move(copy.partition_by);
@@ -57,8 +58,8 @@ WriteResult create_as(Context& context, const Identifier& name, const CreateTabl
     std::vector<Field>& fields = definition.schema.fields;
     if (fields.empty()) fields = shape.fields();
     if (fields.size() != shape.names.size()) {
-      throw InvalidInputError(std::format("the table has {}, but the query has {}",
-                                          count_of(std::ssize(fields), "column"), shape.names.size()));
+      throw InvalidInputError(formatted("the table has {}, but the query has {}",
+                                        count_of(std::ssize(fields), "column"), shape.names.size()));
     }
     target.emplace(context, stage(context, name, create, definition));
     if (!target->options().wap_id.empty() || !target->options().branch.empty()) {
@@ -79,14 +80,14 @@ WriteResult create_as(Context& context, const Identifier& name, const CreateTabl
 class Alteration {
  public:
   Alteration(Context& context, Transaction& transaction)
-      : engine_(context.engine), transaction_(transaction), table_(api::internal(transaction).state()) {}
+      : engine_(context.engine), transaction_(transaction), table_(state_of(transaction)) {}
 
   void operator()(const ChangeSchema& schema) {
     UpdateSchema update = transaction_.update_schema();
     for (const SchemaChange& change : schema.changes)
       std::visit([&](const auto& step) { add(update, step); }, change);
     update.commit();
-    require_distinct_names(api::internal(transaction_).state().metadata->schema().fields, table_.name);
+    require_distinct_names(state_of(transaction_).metadata->schema().fields, table_.name);
   }
 
   void operator()(const ChangePartitioning& change) {
@@ -164,7 +165,7 @@ class Alteration {
     if (step.comment) update.update_column_doc(path, *step.comment);
     if (step.required) *step.required ? update.require_column(path) : update.make_column_optional(path);
     if (!step.default_value) return;
-    Field field = format::require_field(schema(), path);
+    Field field = require_field(schema(), path);
     field.type = step.type.value_or(field.type);
     update.set_default_value(
         path, step.default_value->empty() ? Value() : engine_.evaluate(*step.default_value, field));
@@ -173,21 +174,21 @@ class Alteration {
   void add(UpdateSchema& update, const IdentifierFields& step) {
     std::vector<int32_t> ids = step.drop ? schema().identifier_field_ids : std::vector<int32_t>();
     for (const Name& column : step.columns) {
-      const Field& field = format::require_field(schema(), column_path(column));
+      const Field& field = require_field(schema(), column_path(column));
       if (!step.drop) {
         ids.push_back(field.id);
       } else if (std::erase(ids, field.id) == 0) {
-        throw InvalidInputError(std::format("{} is not an identifier field of {}", field.name, table_.name));
+        throw InvalidInputError(formatted("{} is not an identifier field of {}", field.name, table_.name));
       }
     }
     std::vector<std::string> paths;
-    for (const int32_t id : ids) paths.push_back(format::full_name(schema(), id));
+    for (const int32_t id : ids) paths.push_back(full_name(schema(), id));
     update.set_identifier_fields(paths);
   }
 
   Engine& engine_;
   Transaction& transaction_;
-  table::TableState table_;
+  TableState table_;
 };
 
 }  // namespace
@@ -197,7 +198,7 @@ Outcome skip_creation(Context& context, const CreateTable& create) {
   const Identifier name = workspace.table_named(create.table);
   if (KeyedSteps& steps = workspace.settings().keyed_steps(); !create.query.empty() && steps.has_key())
     steps.pass_over(workspace.state_of(name), context.statement);
-  return {std::format("table {} exists already", name.to_string())};
+  return {formatted("table {} exists already", name.to_string())};
 }
 
 Outcome run(Context& context, const CreateTable& create) {
@@ -206,21 +207,21 @@ Outcome run(Context& context, const CreateTable& create) {
   if (exists && create.if_exists == IfExists::kSkip) return skip_creation(context, create);
   if (!exists && create.must_exist) context.workspace.throw_no_such_table(create.table);
 
-  const std::string message = std::format("{} table {}", exists ? "replaced" : "created", name.to_string());
+  const std::string message = formatted("{} table {}", exists ? "replaced" : "created", name.to_string());
   TableDefinition definition = definition_for(context, create);
   if (create.query.empty()) {
     stage(context, name, create, definition);
     return {message};
   }
   const WriteResult result = create_as(context, name, create, std::move(definition));
-  return {std::format("{} with {}", message, count_of(result.rows_inserted, "row"))};
+  return {formatted("{} with {}", message, count_of(result.rows_inserted, "row"))};
 }
 
 Outcome run(Context& context, const AlterTable& alter) {
   const Identifier name = context.workspace.table_named(alter.table);
   if (alter.if_exists && !context.workspace.table_exists(name)) return {};
   std::visit(Alteration(context, context.workspace.change(name)), alter.change);
-  return {std::format("altered table {}", name.to_string())};
+  return {formatted("altered table {}", name.to_string())};
 }
 
 }  // namespace bergy::sql

@@ -1,15 +1,14 @@
+// Resolves the table and branch that a statement writes to, and words what it did there.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "format/plural.h"
+#include "base/plural.h"
 #include "sql/commands/commands.h"
 #include "table/transaction.h"
 
 namespace bergy::sql {
-
-using format::count_of;
 
 enum class WriteKind : uint8_t { kInsert, kOverwrite, kDelete, kUpdate, kMerge };
 
@@ -22,7 +21,7 @@ class WriteTarget {
   WriteTarget(Context& context, Transaction& created);
 
   table::Transaction& transaction() const { return transaction_; }
-  const table::TableState& table() const { return table_; }
+  const TableState& table() const { return table_; }
   const Schema& schema() const { return table_.metadata->schema(); }
   const WriteOptions& options() const { return options_; }
 
@@ -31,9 +30,9 @@ class WriteTarget {
   /// What a query reads the branch as.
   std::string sql() const;
   /// Matches the rows of `PARTITION (a = 1, b = 2)`. Throws if a column cannot hold its value exactly.
-  format::Filter partition_filter(const std::vector<SetClause>& values) const;
+  Filter partition_filter(const std::vector<SetClause>& values) const;
   /// Nothing unless a filter can say just what the condition says.
-  std::optional<format::Filter> exact_filter(Tokens condition, const std::string& alias) const;
+  std::optional<Filter> exact_filter(Tokens condition, const std::string& alias) const;
 
   /// Whether the idempotency key says that there is nothing to do.
   bool already_applied() const;
@@ -46,7 +45,7 @@ class WriteTarget {
 
   Context& context_;
   table::Transaction& transaction_;
-  table::TableState table_;
+  TableState table_;
   WriteOptions options_;
 };
 

@@ -1,8 +1,8 @@
+// The parser's parts. Each `parse_` function starts just after the name of its table.
 #pragma once
 
 #include "sql/dialect/statements.h"
 
-// The parser's parts. Each `parse_` function starts just after the name of its table.
 namespace bergy::sql {
 
 Insert parse_insert(Cursor& cursor, Target target, bool overwrite);

@@ -1,3 +1,4 @@
+// Fills in a statement's placeholders, and spots an INSERT that can take many rows at once.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,5 @@
-#include <format>
-
+// Parses INSERT, DELETE, UPDATE, MERGE and TRUNCATE.
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "sql/dialect/grammar.h"
 #include "sql/dialect/translate.h"
@@ -75,7 +75,7 @@ void read_merge_insert(Cursor& cursor, MergeClause& clause) {
   const std::vector<Tokens> values = split_at_commas(cursor.expect_parenthesized());
   if (!columns.empty() && columns.size() != values.size()) {
     throw InvalidInputError(
-        std::format("the INSERT clause names {} columns but has {} values", columns.size(), values.size()));
+        formatted("the INSERT clause names {} columns but has {} values", columns.size(), values.size()));
   }
   columns.resize(values.size());
   for (size_t i = 0; i < values.size(); ++i) clause.assignments.push_back({std::move(columns[i]), values[i]});
@@ -207,8 +207,7 @@ Truncate parse_truncate(Cursor& cursor, Name table) {
   std::vector<Name> without_value;
   read_partition(cursor, truncate.partition, without_value);
   if (!without_value.empty()) {
-    throw InvalidInputError(
-        std::format("PARTITION needs a value for {}", display_name(without_value.front())));
+    throw InvalidInputError(formatted("PARTITION needs a value for {}", display_name(without_value.front())));
   }
   cursor.expect_end();
   return truncate;

@@ -1,8 +1,9 @@
+// Parses CREATE TABLE and ALTER TABLE, with their columns, partitioning, orders, branches and tags.
 #include <climits>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 #include "sql/dialect/grammar.h"
 #include "sql/dialect/parser.h"
 #include "sql/dialect/type_names.h"
@@ -13,7 +14,7 @@ namespace {
 int32_t read_count(Cursor& cursor) {
   const int64_t count = cursor.expect_integer();
   if (count <= 0 || count > INT_MAX) {
-    throw InvalidInputError(std::format("expected a number from 1 to {}, not {}", INT_MAX, count));
+    throw InvalidInputError(formatted("expected a number from 1 to {}, not {}", INT_MAX, count));
   }
   return static_cast<int32_t>(count);
 }
@@ -28,9 +29,9 @@ TransformKind transform_named(const Token& name) {
   if (name.is("identity")) return TransformKind::kIdentity;
   if (name.is("void")) return TransformKind::kVoid;
   throw InvalidInputError(
-      std::format("there is no transform {}; there are year, month, day, hour, bucket(n, column), "
-                  "truncate(n, column) and void",
-                  name.text));
+      formatted("there is no transform {}; there are year, month, day, hour, bucket(n, column), "
+                "truncate(n, column) and void",
+                name.text));
 }
 
 /// `region`, `hours(ts)`, `bucket(16, id)` or `bucket(id, 16)`.
@@ -74,10 +75,10 @@ std::vector<SortTerm> read_sort_order(Cursor& cursor) {
 void refuse_constraint(const Cursor& cursor) {
   if (cursor.peek().is_any("PRIMARY UNIQUE CHECK REFERENCES FOREIGN CONSTRAINT GENERATED")) {
     throw UnsupportedError(
-        std::format("Iceberg tables have no {} clause. NOT NULL is their one constraint; to name the columns "
-                    "that identify a "
-                    "row, use ALTER TABLE ... SET IDENTIFIER FIELDS",
-                    cursor.peek().text));
+        formatted("Iceberg tables have no {} clause. NOT NULL is their one constraint; to name the columns "
+                  "that identify a "
+                  "row, use ALTER TABLE ... SET IDENTIFIER FIELDS",
+                  cursor.peek().text));
   }
 }
 
@@ -127,8 +128,8 @@ bool read_table_clause(Cursor& cursor, CreateTable& create) {
   TableDefinition& definition = create.definition;
   if (cursor.accept("USING")) {
     const std::string provider = cursor.next().value();
-    if (!format::equals_ignoring_case(provider, "iceberg")) {
-      throw UnsupportedError(std::format(
+    if (!equals_ignoring_case(provider, "iceberg")) {
+      throw UnsupportedError(formatted(
           "USING {} is not supported: every table is an Iceberg table. The property write.format.default "
           "chooses the format of its files",
           provider));

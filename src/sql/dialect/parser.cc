@@ -1,9 +1,8 @@
 #include "sql/dialect/parser.h"
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 #include "sql/dialect/grammar.h"
 
 namespace bergy::sql {
@@ -15,7 +14,7 @@ constexpr std::string_view kNamespaceWords = "NAMESPACE SCHEMA DATABASE";
 std::string read_value(Cursor& cursor) {
   if (cursor.accept("-")) return "-" + cursor.next().value();
   if (cursor.at_end() || cursor.peek().kind == TokenKind::kSymbol) cursor.fail("a value");
-  return cursor.peek().is_any("true false") ? format::to_lower(cursor.next().text) : cursor.next().value();
+  return cursor.peek().is_any("true false") ? to_lower(cursor.next().text) : cursor.next().value();
 }
 
 /// Each method gives nothing if the statement turns out to be DuckDB's.
@@ -140,7 +139,7 @@ class Parser {
 
   bool read_property_clause(Properties& properties) {
     if (cursor_.peek().is_any("COMMENT LOCATION")) {
-      const std::string key = format::to_lower(cursor_.next().text);
+      const std::string key = to_lower(cursor_.next().text);
       properties[key] = cursor_.expect_string();
     } else if (cursor_.accept("TBLPROPERTIES") || cursor_.accept("WITH DBPROPERTIES") ||
                cursor_.accept("WITH PROPERTIES")) {
@@ -251,8 +250,8 @@ class Parser {
       return finished(Show{What::kCreateStatement, cursor_.expect_name()});
     }
     if (cursor_.accept("PARTITIONS")) {
-      throw UnsupportedError(std::format("SHOW PARTITIONS is not supported; use SELECT * FROM {}.partitions",
-                                         display_name(cursor_.expect_name())));
+      throw UnsupportedError(formatted("SHOW PARTITIONS is not supported; use SELECT * FROM {}.partitions",
+                                       display_name(cursor_.expect_name())));
     }
     if (!cursor_.accept("TBLPROPERTIES")) return std::nullopt;
     Show show{What::kProperties, cursor_.expect_name()};
@@ -281,10 +280,10 @@ class Parser {
   /// Ours are in `system`, as in Spark; the others are DuckDB's table functions.
   std::optional<Command> call() {
     const Name name = cursor_.expect_name();
-    const std::string procedure = format::to_lower(name.back());
-    if (name.size() < 2 || !format::equals_ignoring_case(name[name.size() - 2], "system")) {
+    const std::string procedure = to_lower(name.back());
+    if (name.size() < 2 || !equals_ignoring_case(name[name.size() - 2], "system")) {
       if (!ownership_.is_our_procedure(procedure)) return std::nullopt;
-      throw InvalidInputError(std::format("{0} is in the namespace system: CALL system.{0}(...)", procedure));
+      throw InvalidInputError(formatted("{0} is in the namespace system: CALL system.{0}(...)", procedure));
     }
     Call call{.catalog = column_path(Name(name.begin(), name.end() - 2)), .procedure = procedure};
     cursor_.expect("(");
@@ -292,7 +291,7 @@ class Parser {
       if (!call.arguments.empty()) cursor_.expect(",");
       Call::Argument& argument = call.arguments.emplace_back();
       if (cursor_.peek(1).is_any("=> := =")) {
-        argument.name = format::to_lower(cursor_.expect_identifier());
+        argument.name = to_lower(cursor_.expect_identifier());
         cursor_.next();
       }
       argument.value = cursor_.expect_expression(",");
@@ -310,11 +309,10 @@ class Parser {
     cursor_.accept_any("SESSION LOCAL GLOBAL");
     if (!cursor_.peek().is_name()) return std::nullopt;
     Set set{.name = read_key(cursor_)};
-    const std::string name = format::to_lower(set.name);
+    const std::string name = to_lower(set.name);
     if (name == "schema" || name == "search_path") {
       // DuckDB's would move where queries look for tables, but not where statements write.
-      throw UnsupportedError(
-          std::format("the setting {} is not supported; choose a namespace with USE", name));
+      throw UnsupportedError(formatted("the setting {} is not supported; choose a namespace with USE", name));
     }
     if (!ownership_.is_our_setting(name)) return std::nullopt;
     if (reset) return finished(std::move(set));
@@ -368,7 +366,7 @@ void read_properties(Cursor& cursor, Properties& properties) {
     const std::string key = read_key(cursor);
     cursor.accept("=");
     if (!properties.emplace(key, read_value(cursor)).second) {
-      throw InvalidInputError(std::format("the property {} is given twice", key));
+      throw InvalidInputError(formatted("the property {} is given twice", key));
     }
   });
 }
@@ -389,7 +387,7 @@ std::optional<ChangeProperties> read_property_change(Cursor& cursor) {
   return change;
 }
 
-std::string column_path(const Name& name) { return format::join(name, "."); }
+std::string column_path(const Name& name) { return join(name, "."); }
 
 Command parse_command(Tokens tokens, const Ownership& ownership) {
   require_well_formed(tokens);

@@ -1,3 +1,4 @@
+// Decides whether a statement is bergy's or DuckDB's, and parses it if it is bergy's.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,4 @@
+// Splits SQL text into statements, and tells whether the last one is finished.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// The syntax tree: a plain struct for each kind of statement that bergy runs itself.
 #pragma once
 
 #include <cstdint>

@@ -1,10 +1,10 @@
 #include "sql/dialect/subquery_arguments.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 
 namespace bergy::sql {
 namespace {
@@ -24,7 +24,7 @@ bool is_kept_for_later(Tokens statement) {
 bool defines_table(Tokens tokens, const std::string& name) {
   for (size_t i = 1; i < tokens.size(); ++i) {
     if (!tokens[i - 1].is_any("WITH RECURSIVE ,") || !tokens[i].is_name() ||
-        !format::equals_ignoring_case(tokens[i].value(), name))
+        !equals_ignoring_case(tokens[i].value(), name))
       continue;
     Cursor rest(tokens.subspan(i + 1));
     if (rest.looking_at("(")) {
@@ -73,15 +73,15 @@ class ArgumentResolver {
   std::vector<Token> value_of(Tokens subquery, bool is_version) const {
     if (is_kept_for_later(statement_)) {
       throw UnsupportedError(
-          std::format("in a view, a macro or a prepared statement, a subquery cannot choose a snapshot; {}",
-                      kUseVariable));
+          formatted("in a view, a macro or a prepared statement, a subquery cannot choose a snapshot; {}",
+                    kUseVariable));
     }
     for (const Token& token : subquery) {
       if (token.is_name() && defines_table(statement_, token.value()) &&
           !defines_table(subquery, token.value())) {
         throw UnsupportedError(
-            std::format("a subquery that chooses a snapshot cannot read {} of the statement's WITH; {}",
-                        token.value(), kUseVariable));
+            formatted("a subquery that chooses a snapshot cannot read {} of the statement's WITH; {}",
+                      token.value(), kUseVariable));
       }
     }
     const std::string literal = evaluate_(subquery);

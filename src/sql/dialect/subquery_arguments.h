@@ -1,3 +1,4 @@
+// Runs the subqueries that choose a snapshot first, and puts their values in their place.
 #pragma once
 
 #include <functional>

@@ -1,11 +1,11 @@
 #include "sql/dialect/tokens.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 
 namespace bergy::sql {
 namespace {
@@ -174,7 +174,7 @@ bool starts_colon_parameter(Tokens tokens, size_t i) {
 
 bool Token::is(std::string_view spelling) const {
   return (kind == TokenKind::kWord || kind == TokenKind::kSymbol) && text.size() == spelling.size() &&
-         format::equals_ignoring_case(text, spelling);
+         equals_ignoring_case(text, spelling);
 }
 
 bool Token::is_any(std::string_view spellings) const {
@@ -202,8 +202,8 @@ void require_well_formed(Tokens tokens) {
   for (const Token& token : tokens) {
     if (token.kind == TokenKind::kUnclosed) {
       const std::string_view first_line = std::string_view(token.text).substr(0, token.text.find('\n'));
-      throw InvalidInputError(std::format("syntax error: this quote or comment is never closed: {}",
-                                          format::utf8_prefix(first_line, 40)));
+      throw InvalidInputError(
+          formatted("syntax error: this quote or comment is never closed: {}", utf8_prefix(first_line, 40)));
     }
     // DuckDB would take the text before it for the whole statement.
     if (token.text.find('\0') != kNowhere || token.space.find('\0') != kNowhere) {
@@ -211,9 +211,9 @@ void require_well_formed(Tokens tokens) {
     }
     if (token.is(";")) throw InvalidInputError("syntax error at \";\": expected one statement");
     depth += (token.opens() ? 1 : 0) - (token.closes() ? 1 : 0);
-    if (depth < 0) throw InvalidInputError(std::format("syntax error: \"{}\" closes nothing", token.text));
+    if (depth < 0) throw InvalidInputError(formatted("syntax error: \"{}\" closes nothing", token.text));
     if (depth > kMaxBracketDepth)
-      throw InvalidInputError(std::format("brackets may nest at most {} levels deep", kMaxBracketDepth));
+      throw InvalidInputError(formatted("brackets may nest at most {} levels deep", kMaxBracketDepth));
   }
   if (depth > 0) throw InvalidInputError("syntax error: a bracket is never closed");
 }
@@ -228,7 +228,7 @@ std::vector<Token> bind_parameters(std::vector<Token> tokens,
     const auto found = parameters.find(name);
     if (found == parameters.end()) {
       if (has_own_parameters || (colon && tokens[i - 1].kind == TokenKind::kWord)) continue;
-      throw InvalidInputError(std::format("no value was given for the parameter \"{}\"", name));
+      throw InvalidInputError(formatted("no value was given for the parameter \"{}\"", name));
     }
     tokens[i] = {TokenKind::kString, quote_string(found->second), " ", tokens[i].offset};
     if (colon) tokens[++i] = {TokenKind::kEnd};
@@ -287,7 +287,7 @@ bool Cursor::accept_any(std::string_view spellings) {
 }
 
 void Cursor::expect(std::string_view phrase) {
-  if (!accept(phrase)) fail(std::format("\"{}\"", phrase));
+  if (!accept(phrase)) fail(formatted("\"{}\"", phrase));
 }
 
 void Cursor::expect_end() const {
@@ -314,7 +314,7 @@ int64_t Cursor::expect_integer() {
   const bool negative = accept("-");
   std::string digits = peek().value();
   if (digits.ends_with('L') || digits.ends_with('l')) digits.pop_back();
-  const std::optional<int64_t> number = format::parse_integer(negative ? "-" + digits : digits);
+  const std::optional<int64_t> number = parse_integer(negative ? "-" + digits : digits);
   if (!number) fail("a whole number");
   next();
   return *number;
@@ -357,9 +357,8 @@ Tokens Cursor::take_rest() {
 }
 
 void Cursor::fail(std::string_view expected) const {
-  const std::string where =
-      at_end() ? "the end" : std::format("\"{}\"", format::utf8_prefix(peek().text, 40));
-  throw InvalidInputError(std::format("syntax error at {}: expected {}", where, expected));
+  const std::string where = at_end() ? "the end" : formatted("\"{}\"", utf8_prefix(peek().text, 40));
+  throw InvalidInputError(formatted("syntax error at {}: expected {}", where, expected));
 }
 
 Name parse_name(std::string_view text) {
@@ -372,7 +371,7 @@ Name parse_name(std::string_view text) {
     if (!cursor.accept(".")) break;
   }
   throw InvalidInputError(
-      std::format("'{}' is not a name; a part that is not a plain word needs backticks", text));
+      formatted("'{}' is not a name; a part that is not a plain word needs backticks", text));
 }
 
 std::vector<Tokens> split_at_commas(Tokens tokens) {

@@ -1,3 +1,4 @@
+// Cuts SQL text into tokens, quotes names and strings, and gives the parsers their cursor.
 #pragma once
 
 #include <cstdint>

@@ -1,12 +1,12 @@
 #include "sql/dialect/translate.h"
 
-#include <format>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
 #include "sql/dialect/type_names.h"
 
 namespace bergy::sql {
@@ -26,13 +26,13 @@ std::optional<std::string> typed_number(const std::string& text) {
   const size_t end = text.find_last_of("0123456789.") + 1;
   if (text.find_first_not_of("0123456789.eE+-") < end) return std::nullopt;
   const std::string digits = text.substr(0, end);
-  const std::string suffix = format::to_lower(text.substr(end));
+  const std::string suffix = to_lower(text.substr(end));
   if (suffix == "l" || suffix == "s" || suffix == "y" || suffix == "bd") {
     // The least value of each type is the negation of a number that the type cannot hold.
-    return suffix == "l" && format::parse_integer(digits) ? digits + "::bigint" : digits;
+    return suffix == "l" && parse_integer(digits) ? digits + "::bigint" : digits;
   }
-  if (suffix == "d") return std::format("'{}'::double", digits);
-  if (suffix == "f") return std::format("'{}'::float", digits);
+  if (suffix == "d") return formatted("'{}'::double", digits);
+  if (suffix == "f") return formatted("'{}'::float", digits);
   return std::nullopt;
 }
 
@@ -198,7 +198,7 @@ class Translator {
       cursor_.next();
     } else if (token.is("x") && cursor_.peek(1).text.starts_with('\'') && cursor_.peek(1).space.empty()) {
       cursor_.next();
-      out_ += std::format("from_hex({})", cursor_.next().text);
+      out_ += formatted("from_hex({})", cursor_.next().text);
     } else if (token.is_any("current_timestamp current_date") && cursor_.peek(1).is("(") &&
                cursor_.peek(2).is(")")) {
       out_ += cursor_.next().text;
@@ -224,11 +224,11 @@ class Translator {
     for (size_t i = 0; i < arguments.size(); i += 2) {
       const std::string value = translate(arguments[i + 1], name_table_);
       Cursor key(arguments[i]);
-      entries.push_back(is_map ? std::format("({}): {}", translate(key.take_rest(), name_table_), value)
-                               : std::format("{}: {}", quote_string(key.expect_string()), value));
+      entries.push_back(is_map ? formatted("({}): {}", translate(key.take_rest(), name_table_), value)
+                               : formatted("{}: {}", quote_string(key.expect_string()), value));
       key.expect_end();
     }
-    out_ += std::format("({}{{{}}})", is_map ? "MAP " : "", format::join(entries, ", "));
+    out_ += formatted("({}{{{}}})", is_map ? "MAP " : "", join(entries, ", "));
     cursor_ = ahead;
     return true;
   }
@@ -267,7 +267,7 @@ std::vector<Token> qualify(Tokens tokens, const std::function<bool(const std::st
       const bool is_keyword =
           token.is_any("END NULL TRUE FALSE DEFAULT") || (before != nullptr && before->is_any(". :: AS")) ||
           cursor.peek().is_any("( : := => FROM") || cursor.peek().kind == TokenKind::kString;
-      const bool is_alias = cursor.looking_at(".") && format::equals_ignoring_case(token.value(), alias);
+      const bool is_alias = cursor.looking_at(".") && equals_ignoring_case(token.value(), alias);
       if (is_operand && !is_keyword && !is_alias) {
         qualified.push_back({TokenKind::kQuotedName, quote_name(alias), " "});
         qualified.push_back({TokenKind::kSymbol, "."});

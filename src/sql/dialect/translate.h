@@ -1,3 +1,4 @@
+// Turns Spark's SQL into DuckDB's, token by token.
 #pragma once
 
 #include <functional>

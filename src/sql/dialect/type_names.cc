@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/type_limits.h"
 #include "bergy/error.h"
-#include "format/text.h"
-#include "format/type_limits.h"
 
 namespace bergy::sql {
 namespace {
@@ -40,7 +40,7 @@ Type read_type(Cursor& cursor, int depth);
 
 int read_size(Cursor& cursor) {
   const int64_t size = cursor.expect_integer();
-  if (size < 0 || size > INT_MAX) throw InvalidInputError(std::format("{} is out of range for a type", size));
+  if (size < 0 || size > INT_MAX) throw InvalidInputError(formatted("{} is out of range for a type", size));
   return static_cast<int>(size);
 }
 
@@ -94,13 +94,13 @@ Type read_spatial(Cursor& cursor, bool is_geography) {
   std::string crs;
   if (cursor.peek().kind == TokenKind::kNumber) {
     const int srid = read_size(cursor);
-    crs = srid == 4326 ? "OGC:CRS84" : std::format("srid:{}", srid);
+    crs = srid == 4326 ? "OGC:CRS84" : formatted("srid:{}", srid);
   } else {
     crs = cursor.expect_string();
   }
   const std::string algorithm = is_geography && cursor.accept(",") ? cursor.next().value() : "spherical";
   cursor.expect(")");
-  return is_geography ? types::geography(crs, format::to_lower(algorithm)) : types::geometry(crs);
+  return is_geography ? types::geography(crs, to_lower(algorithm)) : types::geometry(crs);
 }
 
 /// `DOUBLE PRECISION`, `VARCHAR(20)`, `TIMESTAMP(9) WITH TIME ZONE` and the like.
@@ -139,7 +139,7 @@ Type read_base_type(Cursor& cursor, int depth) {
     if (cursor.accept_any(simple.spellings)) return read_modifiers(cursor, simple.make());
   }
   if (cursor.peek().kind != TokenKind::kWord) cursor.fail("a type");
-  throw InvalidInputError(std::format(
+  throw InvalidInputError(formatted(
       "Iceberg has no type {}. Its types are boolean, int, bigint, float, double, decimal(p, s), date, time, "
       "timestamp, timestamptz, string, uuid, fixed(n), binary, struct<...>, array<...> and map<...>; format "
       "version 3 adds timestamp_ns, timestamptz_ns, variant, geometry, geography and unknown",
@@ -147,8 +147,8 @@ Type read_base_type(Cursor& cursor, int depth) {
 }
 
 Type read_type(Cursor& cursor, int depth) {
-  if (depth > format::kMaxTypeDepth)
-    throw InvalidInputError(std::format("a type may nest at most {} levels deep", format::kMaxTypeDepth));
+  if (depth > kMaxTypeDepth)
+    throw InvalidInputError(formatted("a type may nest at most {} levels deep", kMaxTypeDepth));
   Type type = read_base_type(cursor, depth + 1);
   while (cursor.accept("[ ]")) type = types::list_of(std::move(type));
   return type;
@@ -165,23 +165,23 @@ Type read_type(Cursor& cursor) { return read_type(cursor, 0); }
 std::string type_name(const Type& type) {
   switch (type.kind()) {
     case TypeKind::kLong: return "bigint";
-    case TypeKind::kDecimal: return std::format("decimal({},{})", type.precision(), type.scale());
-    case TypeKind::kFixed: return std::format("fixed({})", type.length());
+    case TypeKind::kDecimal: return formatted("decimal({},{})", type.precision(), type.scale());
+    case TypeKind::kFixed: return formatted("fixed({})", type.length());
     case TypeKind::kGeometry:
-      return type == types::geometry() ? "geometry" : std::format("geometry({})", quote_string(type.crs()));
+      return type == types::geometry() ? "geometry" : formatted("geometry({})", quote_string(type.crs()));
     case TypeKind::kGeography:
       if (type == types::geography()) return "geography";
-      return std::format("geography({}, {})", quote_string(type.crs()), type.algorithm());
-    case TypeKind::kList: return std::format("array<{}>", member_name(type.fields()[0]));
+      return formatted("geography({}, {})", quote_string(type.crs()), type.algorithm());
+    case TypeKind::kList: return formatted("array<{}>", member_name(type.fields()[0]));
     case TypeKind::kMap:
-      return std::format("map<{},{}>", type_name(type.fields()[0].type), member_name(type.fields()[1]));
+      return formatted("map<{},{}>", type_name(type.fields()[0].type), member_name(type.fields()[1]));
     case TypeKind::kStruct: {
       std::vector<std::string> members;
       for (const Field& field : type.fields()) {
-        members.push_back(std::format("{}:{}{}", display_name(field.name), member_name(field),
-                                      field.doc.empty() ? "" : " COMMENT " + quote_string(field.doc)));
+        members.push_back(formatted("{}:{}{}", display_name(field.name), member_name(field),
+                                    field.doc.empty() ? "" : " COMMENT " + quote_string(field.doc)));
       }
-      return std::format("struct<{}>", format::join(members, ","));
+      return formatted("struct<{}>", join(members, ","));
     }
     default: return type.to_string();
   }
@@ -196,14 +196,14 @@ std::string duckdb_type_name(const Type& type) {
     case TypeKind::kGeography: return "geometry";
     case TypeKind::kList: return duckdb_type_name(type.fields()[0].type) + "[]";
     case TypeKind::kMap:
-      return std::format("map({}, {})", duckdb_type_name(type.fields()[0].type),
-                         duckdb_type_name(type.fields()[1].type));
+      return formatted("map({}, {})", duckdb_type_name(type.fields()[0].type),
+                       duckdb_type_name(type.fields()[1].type));
     case TypeKind::kStruct: {
       std::vector<std::string> members;
       for (const Field& field : type.fields()) {
         members.push_back(quote_name(field.name) + " " + duckdb_type_name(field.type));
       }
-      return std::format("struct({})", format::join(members, ", "));
+      return formatted("struct({})", join(members, ", "));
     }
     default: return type_name(type);
   }

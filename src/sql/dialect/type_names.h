@@ -1,3 +1,4 @@
+// Reads and prints the names that SQL has for Iceberg's types.
 #pragma once
 
 #include <string>

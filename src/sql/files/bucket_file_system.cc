@@ -4,14 +4,13 @@
 #include <duckdb/planner/operator/logical_copy_to_file.hpp>
 #include <duckdb/planner/planner_extension.hpp>
 
-#include <format>
-
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/engine/file_patterns.h"
 #include "sql/errors.h"
 #include "sql/guards/plan_walk.h"
 #include "sql/scan/file_bridge.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
-#include "storage/patterns.h"
 
 namespace bergy::sql {
 namespace {
@@ -33,7 +32,7 @@ struct ObjectHandle final : FileHandle {
     if (upload) file_system.FileSync(*this);
   }
 
-  std::unique_ptr<storage::InputFile> input;
+  std::unique_ptr<InputFile> input;
   std::shared_ptr<BucketFiles::Upload> upload;
   int64_t position = 0;
 };
@@ -45,14 +44,12 @@ class BucketFileSystem final : public duckdb::FileSystem {
   /// For the library's calls, whose waits end when the statement is cancelled.
   template <typename Action>
   decltype(auto) request(const Action& action) const {
-    const storage::CancelScope scope([&] { return context_.interrupted.load(); });
+    const CancelScope scope([&] { return context_.interrupted.load(); });
     return guarded(action);
   }
 
   std::string GetName() const override { return "BucketFileSystem"; }
-  bool CanHandleFile(const std::string& path) override {
-    return !storage::is_local(path) && !is_bridged(path);
-  }
+  bool CanHandleFile(const std::string& path) override { return !is_local(path) && !is_bridged(path); }
   bool CanSeek() override { return true; }
   bool OnDiskFile(FileHandle& /*handle*/) override { return false; }
   bool IsPipe(const std::string& /*path*/, BucketOpener /*opener*/) override { return false; }
@@ -66,8 +63,8 @@ class BucketFileSystem final : public duckdb::FileSystem {
       auto handle = duckdb::make_uniq<ObjectHandle>(*this, path, flags);
       if (flags.OpenForWriting()) {
         if (flags.OpenForReading() || flags.OpenForAppending())
-          throw UnsupportedError(std::format("cannot change {}: an object can only be written whole", path));
-        storage::throw_if_cancelled();  // DuckDB also raises this flag when another thread has failed.
+          throw UnsupportedError(formatted("cannot change {}: an object can only be written whole", path));
+        throw_if_cancelled();  // DuckDB also raises this flag when another thread has failed.
         files_.publish_released();
         handle->upload = files_.create(path);
         return handle;
@@ -121,7 +118,7 @@ class BucketFileSystem final : public duckdb::FileSystem {
     auto& object = handle.Cast<ObjectHandle>();
     request([&] {
       if (!object.upload->file)
-        throw UnsupportedError(std::format("cannot add to {}: it is finished", handle.path));
+        throw UnsupportedError(formatted("cannot add to {}: it is finished", handle.path));
       object.upload->file->write({static_cast<const char*>(buffer), static_cast<size_t>(size)});
     });
     object.position += size;
@@ -135,12 +132,12 @@ class BucketFileSystem final : public duckdb::FileSystem {
   duckdb::vector<duckdb::OpenFileInfo> Glob(const std::string& pattern,
                                             duckdb::FileOpener* /*opener*/) override {
     duckdb::vector<duckdb::OpenFileInfo> found;
-    for (const storage::ListedFile& file : request([&] { return files_.find(pattern); }))
+    for (const ListedFile& file : request([&] { return files_.find(pattern); }))
       found.emplace_back(file.location);
     return found;
   }
   bool FileExists(const std::string& path, BucketOpener /*opener*/) override {
-    return request([&] { return storage::is_object(*files_.io(), path); });
+    return request([&] { return is_object(*files_.io(), path); });
   }
 
   // A bucket's folders are only the beginnings of names, so every one is there, though it may be empty.
@@ -150,7 +147,7 @@ class BucketFileSystem final : public duckdb::FileSystem {
   using FileSystem::ListFiles;
   bool ListFiles(const std::string& folder, const std::function<void(const std::string&, bool)>& visit,
                  duckdb::FileOpener* /*opener*/) override {
-    for (const storage::DirectoryEntry& entry : request([&] { return files_.io()->list(folder); }))
+    for (const DirectoryEntry& entry : request([&] { return files_.io()->list(folder); }))
       visit(entry.name, entry.is_directory);
     return true;
   }
@@ -171,11 +168,11 @@ void write_without_drafts(duckdb::PlannerExtensionInput& /*input*/, duckdb::Boun
   for_each_operator(*statement.plan, [](duckdb::LogicalOperator& step) {
     if (step.type != duckdb::LogicalOperatorType::LOGICAL_COPY_TO_FILE) return;
     auto& copy = step.Cast<duckdb::LogicalCopyToFile>();
-    if (storage::is_local(copy.file_path)) return;
+    if (is_local(copy.file_path)) return;
     copy.use_tmp_file = false;
     // An object's name keeps a doubled slash.
     const bool is_folder = copy.partition_output || copy.per_thread_output || copy.rotate;
-    if (is_folder) copy.file_path = std::string(storage::without_trailing_slashes(copy.file_path));
+    if (is_folder) copy.file_path = std::string(without_trailing_slashes(copy.file_path));
   });
 }
 

@@ -1,3 +1,4 @@
+// Gives DuckDB a file system for buckets, built on FileIO.
 #pragma once
 
 #include <duckdb.hpp>

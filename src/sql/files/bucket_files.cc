@@ -1,41 +1,41 @@
 #include "sql/files/bucket_files.h"
 
-#include <format>
 #include <utility>
 
+#include "base/formatted.h"
+#include "bergy/engine/file_io.h"
+#include "bergy/engine/file_patterns.h"
 #include "bergy/error.h"
-#include "storage/patterns.h"
-#include "storage/read_ahead.h"
 
 namespace bergy::sql {
 
-std::shared_ptr<storage::FileIO> BucketFiles::io() {
+std::shared_ptr<FileIO> BucketFiles::io() {
   const std::scoped_lock lock(mutex_);
   if (!io_) io_ = storage_();
   return io_;
 }
 
-std::vector<storage::ListedFile> BucketFiles::find(const std::string& pattern) {
-  std::vector<storage::ListedFile> files = storage::find_matches(*io(), pattern);
+std::vector<ListedFile> BucketFiles::find(const std::string& pattern) {
+  std::vector<ListedFile> files = find_matches(*io(), pattern);
   const std::scoped_lock lock(mutex_);
-  for (const storage::ListedFile& file : files) listed_[file.location] = file;
+  for (const ListedFile& file : files) listed_[file.location] = file;
   return files;
 }
 
-storage::ListedFile BucketFiles::listing_of(const std::string& location) {
+ListedFile BucketFiles::listing_of(const std::string& location) {
   const std::scoped_lock lock(mutex_);
   const auto found = listed_.find(location);
-  return found != listed_.end() ? found->second : storage::ListedFile();
+  return found != listed_.end() ? found->second : ListedFile();
 }
 
-std::unique_ptr<storage::InputFile> BucketFiles::open(const std::string& location) {
+std::unique_ptr<InputFile> BucketFiles::open(const std::string& location) {
   // Parquet is read from its footer, and then only in part.
   auto file = location.ends_with(".parquet") ? io()->open(location, listing_of(location).size)
-                                             : storage::open_from_start(*io(), location);
+                                             : open_from_start(*io(), location);
   const std::string version = file->version();
   const std::scoped_lock lock(mutex_);
   if (versions_.try_emplace(location, version).first->second != version)
-    throw IoError(std::format("{} was replaced while it was being read", location));
+    throw IoError(formatted("{} was replaced while it was being read", location));
   return file;
 }
 

@@ -1,3 +1,4 @@
+// Tracks the objects that a statement reads and writes, and publishes each only when it is whole.
 #pragma once
 
 #include <atomic>
@@ -8,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
 
 namespace bergy::sql {
 
@@ -19,21 +20,20 @@ class BucketFiles {
   struct Upload {
     std::string location;
     /// Null once it is published or dropped.
-    std::unique_ptr<storage::OutputFile> file;
+    std::unique_ptr<OutputFile> file;
     /// Its writer has let go of it.
     std::atomic<bool> is_released = false;
   };
 
   /// `storage` is asked once for each statement that needs it.
-  explicit BucketFiles(std::function<std::shared_ptr<storage::FileIO>()> storage)
-      : storage_(std::move(storage)) {}
+  explicit BucketFiles(std::function<std::shared_ptr<FileIO>()> storage) : storage_(std::move(storage)) {}
 
-  std::shared_ptr<storage::FileIO> io();
-  std::vector<storage::ListedFile> find(const std::string& pattern);
+  std::shared_ptr<FileIO> io();
+  std::vector<ListedFile> find(const std::string& pattern);
   /// What `find` learnt of the object; zeros if it has not met it.
-  storage::ListedFile listing_of(const std::string& location);
+  ListedFile listing_of(const std::string& location);
   /// Throws IoError if the statement has seen another version of it.
-  std::unique_ptr<storage::InputFile> open(const std::string& location);
+  std::unique_ptr<InputFile> open(const std::string& location);
 
   std::shared_ptr<Upload> create(const std::string& location);
   void publish(Upload& upload);
@@ -48,10 +48,10 @@ class BucketFiles {
  private:
   void publish_where(const std::function<bool(Upload&)>& claim);
 
-  std::function<std::shared_ptr<storage::FileIO>()> storage_;
+  std::function<std::shared_ptr<FileIO>()> storage_;
   std::mutex mutex_;
-  std::shared_ptr<storage::FileIO> io_;
-  std::map<std::string, storage::ListedFile> listed_;
+  std::shared_ptr<FileIO> io_;
+  std::map<std::string, ListedFile> listed_;
   std::map<std::string, std::string> versions_;
   std::map<std::string, std::shared_ptr<Upload>> uploads_;
 };

@@ -1,13 +1,14 @@
+// Lets the library's readers read a file through DuckDB's file system.
 #pragma once
 
 #include <duckdb/common/file_system.hpp>
 
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
 
 namespace bergy::sql {
 
 /// A plain file that a query names, wherever it lies, for the library's readers.
-class DuckDbFile final : public storage::InputFile {
+class DuckDbFile final : public InputFile {
  public:
   DuckDbFile(duckdb::ClientContext& context, const duckdb::OpenFileInfo& file)
       : handle_(

@@ -7,16 +7,16 @@
 #include <thrift_tools.hpp>
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <mutex>
 
+#include "base/errors.h"
+#include "base/formatted.h"
 #include "bergy/error.h"
+#include "data/read/columns/stored_values.h"
 #include "data/read/file_reader.h"
 #include "data/read/old_writers.h"
-#include "data/read/stored_values.h"
 #include "data/stored_checksums.h"
-#include "format/errors.h"
 #include "sql/errors.h"
 #include "sql/scan/parquet_footers.h"
 #include "sql/scan/verify_pages.h"
@@ -25,7 +25,7 @@ namespace bergy::sql {
 namespace {
 
 /// The file that DuckDB has open, for the library's reader.
-class DuckDbInput final : public storage::InputFile {
+class DuckDbInput final : public InputFile {
  public:
   explicit DuckDbInput(duckdb::CachingFileHandle& handle) : handle_(handle) {}
 
@@ -46,9 +46,9 @@ void reading(const duckdb::ParquetReader& reader, const std::function<void()>& a
     try {
       action();
     } catch (const Error&) {
-      format::rethrow_with_context("cannot read " + reader.GetFileName());
+      rethrow_with_context("cannot read " + reader.GetFileName());
     } catch (const duckdb_apache::thrift::TException& error) {
-      throw CorruptFileError(std::format("cannot read {}: {}", reader.GetFileName(), error.what()));
+      throw CorruptFileError(formatted("cannot read {}: {}", reader.GetFileName(), error.what()));
     }
   });
 }
@@ -119,7 +119,7 @@ class VerifyingReader final : public duckdb::ParquetReader {
            });
   }
 
-  std::shared_ptr<storage::InputFile> input_;
+  std::shared_ptr<InputFile> input_;
   std::mutex mutex_;
   duckdb::idx_t groups_taken_ = 0;
   std::map<const duckdb::LocalTableFunctionState*, duckdb::idx_t> unverified_;

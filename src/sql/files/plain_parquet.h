@@ -1,3 +1,4 @@
+// Gives `read_parquet` the same checks for damage and old writers that a table's scan has.
 #pragma once
 
 namespace duckdb {

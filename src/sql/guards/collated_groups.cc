@@ -1,13 +1,12 @@
 // `GROUP BY x` groups by the collation of x, but `GROUP BY ALL` and an aggregate's DISTINCT forget it.
-
 #include <duckdb/planner/expression/bound_aggregate_expression.hpp>
 #include <duckdb/planner/expression/bound_constant_expression.hpp>
 #include <duckdb/planner/expression_binder.hpp>
 #include <duckdb/planner/operator/logical_aggregate.hpp>
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
@@ -25,7 +24,7 @@ void guard_distinct(duckdb::ClientContext& context, duckdb::BoundAggregateExpres
   for (ExpressionSlot& argument : call.children) {
     if (!call.IsDistinct() || !has_collation(context, *argument)) continue;
     if (call.function.name != "count") {
-      throw UnsupportedError(std::format(
+      throw UnsupportedError(formatted(
           "{}(DISTINCT ...) cannot take text that has a collation; use SELECT DISTINCT in a subquery",
           call.function.name));
     }

@@ -9,12 +9,12 @@
 #include <duckdb/main/client_context_state.hpp>
 
 #include <atomic>
-#include <format>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
 #include "sql/errors.h"
 #include "sql/guards/protected_files.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
 
 namespace bergy::sql {
 namespace {
@@ -66,8 +66,7 @@ class GuardedFileSystem final : public duckdb::VirtualFileSystem {
 
   /// After a COPY that failed, an object of that name is still the old one.
   bool TryRemoveFile(const std::string& path, Opener opener) override {
-    return storage::is_local(path) && may_tidy(path, opener) &&
-           VirtualFileSystem::TryRemoveFile(path, opener);
+    return is_local(path) && may_tidy(path, opener) && VirtualFileSystem::TryRemoveFile(path, opener);
   }
 
   void RemoveDirectory(const std::string& folder, Opener opener) override {
@@ -94,21 +93,20 @@ class GuardedFileSystem final : public duckdb::VirtualFileSystem {
     // COPY writes `tmp_NAME` and then renames it. To refuse only then would leave that behind.
     constexpr std::string_view kDraft = "tmp_";
     if (const std::string name = path.filename().string();
-        name.starts_with(kDraft) && storage::is_local(path.string()))
+        name.starts_with(kDraft) && is_local(path.string()))
       check("write", (path.parent_path() / name.substr(kDraft.size())).string(), opener);
     if (std::error_code error; truncates && std::filesystem::is_regular_file(path, error) &&
                                std::filesystem::hard_link_count(path, error) > 1) {
-      throw to_duckdb(InvalidInputError(std::format(
-          "cannot write into {}: it has other hard links, which may be a table's; remove it first",
-          path.string())));
+      throw to_duckdb(InvalidInputError(
+          formatted("cannot write into {}: it has other hard links, which may be a table's; remove it first",
+                    path.string())));
     }
   }
 
   void check(std::string_view verb, const std::string& path, Opener opener) {
     guarded([&] {
       if (const std::optional<std::string> role = role_of(path, opener))
-        throw InvalidInputError(
-            std::format("cannot {} {}: it is {}. Choose another path", verb, path, *role));
+        throw InvalidInputError(formatted("cannot {} {}: it is {}. Choose another path", verb, path, *role));
     });
   }
 
@@ -124,9 +122,9 @@ class GuardedFileSystem final : public duckdb::VirtualFileSystem {
     const auto context = duckdb::FileOpener::TryGetClientContext(opener);
     const auto state =
         context ? context->registered_state->Get<ImportedFilesState>(kImportedFilesKey) : nullptr;
-    if (!storage::is_local(path)) {
-      if (!state) throw UnsupportedError(std::format("only COPY and EXPORT can write to {}", path));
-      const storage::CancelScope scope([&] { return context->interrupted.load(); });
+    if (!is_local(path)) {
+      if (!state) throw UnsupportedError(formatted("only COPY and EXPORT can write to {}", path));
+      const CancelScope scope([&] { return context->interrupted.load(); });
       return protected_object_role(path, state->files);
     }
     return protected_role(ExpandPath(path, opener), state ? &state->files : nullptr);

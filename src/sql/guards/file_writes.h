@@ -1,3 +1,4 @@
+// Keeps `COPY ... TO` and the like from overwriting the files of a table or a catalog.
 #pragma once
 
 #include <duckdb.hpp>

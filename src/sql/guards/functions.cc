@@ -1,5 +1,4 @@
 // Mends functions and casts of DuckDB's in place, so that every query and macro gets the mended ones.
-
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/common/type_visitor.hpp>

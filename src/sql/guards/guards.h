@@ -1,3 +1,4 @@
+// Installs the workarounds for those faults of DuckDB's that would change an answer.
 #pragma once
 
 #include <duckdb.hpp>

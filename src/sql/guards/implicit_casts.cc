@@ -1,11 +1,10 @@
+// Keeps the casts from text that DuckDB adds by itself from rounding a value.
 #include <duckdb/common/exception/conversion_exception.hpp>
 #include <duckdb/planner/expression/list.hpp>
 
-#include <format>
-
+#include "base/time/calendar.h"
+#include "base/time/time_text.h"
 #include "bergy/error.h"
-#include "format/calendar.h"
-#include "format/time_text.h"
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
 #include "sql/values/exact_cast.h"
@@ -54,9 +53,8 @@ void round_time_bound(duckdb::ClientContext& context, ExpressionSlot& bound, boo
       type != LogicalTypeId::TIMESTAMP_TZ)
     return;
   const std::string& spelling = duckdb::StringValue::Get(*text);
-  const auto time =
-      type == LogicalTypeId::TIME ? format::read_time_of_day(spelling) : format::read_date_and_time(spelling);
-  const int64_t unit = format::kNanosPerMicro * (type == LogicalTypeId::DATE ? format::kMicrosPerDay : 1);
+  const auto time = type == LogicalTypeId::TIME ? read_time_of_day(spelling) : read_date_and_time(spelling);
+  const int64_t unit = kNanosPerMicro * (type == LogicalTypeId::DATE ? kMicrosPerDay : 1);
   if (!time || (time->nanos_of_day % unit == 0 && !time->is_cut)) return;
   if (type == LogicalTypeId::DATE && time->offset_seconds.value_or(0) != 0) return;
 

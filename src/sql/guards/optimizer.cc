@@ -1,5 +1,4 @@
 // Keeps each of DuckDB's optimisers from the plans that it gets wrong.
-
 #include <duckdb/optimizer/optimizer.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/planner/expression/list.hpp>

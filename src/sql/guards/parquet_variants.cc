@@ -1,13 +1,11 @@
 // Plain Parquet files go through DuckDB's own code for variants, which changes two kinds of value.
-
 #include <duckdb/common/multi_file/multi_file_states.hpp>
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/scalar/variant_utils.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
-#include <format>
-
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "sql/errors.h"
 #include "sql/files/duckdb_file.h"
@@ -62,7 +60,7 @@ void check_while_writing(duckdb::LogicalCopyToFile& copy) {
     const LogicalType& type = copy.expected_types[i];
     if (!has_variant(type)) continue;
     if (type.id() != LogicalTypeId::VARIANT)
-      throw UnsupportedError(std::format(
+      throw UnsupportedError(formatted(
           "COPY cannot write the variant inside column {} to Parquet; cast it to JSON", copy.names[i]));
     duckdb::ScalarFunction check("__bergy_check_variant", {type}, LogicalType::BOOLEAN, require_writable);
     check.SetVolatile();  // So that the optimiser leaves it just before the file.
@@ -86,9 +84,9 @@ void check_before_reading(duckdb::ClientContext& context, duckdb::LogicalGet& ge
          get.bind_data->Cast<duckdb::MultiFileBindData>().file_list->GetAllFiles()) {
       if (!has_variant_with_binary(std::make_shared<DuckDbFile>(context, file), name)) continue;
       throw UnsupportedError(
-          std::format("read_parquet cannot read the binary values in the variants of column {} of {}; "
-                      "put the file in a table with `bergy load`",
-                      name, file.path));
+          formatted("read_parquet cannot read the binary values in the variants of column {} of {}; "
+                    "put the file in a table with `bergy load`",
+                    name, file.path));
     }
   }
 }

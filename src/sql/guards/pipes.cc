@@ -10,15 +10,15 @@
 #include <duckdb/main/client_context_state.hpp>
 
 #include <atomic>
-#include <format>
 #include <mutex>
 #include <optional>
 #include <set>
 
+#include "base/files/posix.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
 #include "sql/errors.h"
 #include "sql/guards/guards.h"
-#include "storage/cancellation.h"
-#include "storage/posix.h"
 
 namespace bergy::sql {
 namespace {
@@ -51,9 +51,9 @@ class PipesReadOnce final : public duckdb::LocalFileSystem {
       const std::scoped_lock lock(mutex_);
       if (is_unnamed && !opened_.insert(*pipe).second) {
         throw to_duckdb(
-            InvalidInputError(std::format("{0} is a pipe, and has been read already; to use its rows again, "
-                                          "keep them with CREATE TEMP TABLE ... AS",
-                                          path)));
+            InvalidInputError(formatted("{0} is a pipe, and has been read already; to use its rows again, "
+                                        "keep them with CREATE TEMP TABLE ... AS",
+                                        path)));
       }
     }
     if (auto context = duckdb::FileOpener::TryGetClientContext(opener)) client_ = context.get();
@@ -63,10 +63,10 @@ class PipesReadOnce final : public duckdb::LocalFileSystem {
   using LocalFileSystem::Read;
   int64_t Read(duckdb::FileHandle& handle, void* buffer, int64_t size) override {
     // DuckDB keeps its descriptor to itself, but another one of the same pipe gives the same bytes.
-    const storage::posix::Descriptor pipe(open(handle.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    const posix::Descriptor pipe(open(handle.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     duckdb::ClientContext* client = client_;
     if (!pipe.is_open() || client == nullptr) return LocalFileSystem::Read(handle, buffer, size);
-    const storage::CancelScope scope([&] { return client->interrupted.load(); });
+    const CancelScope scope([&] { return client->interrupted.load(); });
     return guarded([&] {
       while (true) {
         if (const ssize_t count = read(pipe.get(), buffer, size); count >= 0) {
@@ -76,8 +76,8 @@ class PipesReadOnce final : public duckdb::LocalFileSystem {
                 {static_cast<const char*>(buffer), static_cast<size_t>(count)});
           return count;
         }
-        if (errno != EAGAIN && errno != EINTR) storage::posix::fail("read", handle.path);
-        storage::await_readable(pipe.get(), storage::kCancelCheckInterval);
+        if (errno != EAGAIN && errno != EINTR) posix::fail("read", handle.path);
+        await_readable(pipe.get(), kCancelCheckInterval);
       }
     });
   }

@@ -1,3 +1,4 @@
+// Visits every operator or expression of a DuckDB plan.
 #pragma once
 
 #include <duckdb/planner/expression.hpp>

@@ -4,17 +4,18 @@
 #include "sql/guards/protected_files.h"
 
 #include <array>
-#include <format>
 #include <set>
 
 #include <unistd.h>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/engine/file_io.h"
+#include "bergy/engine/file_patterns.h"
+#include "bergy/engine/name_mapping.h"
 #include "catalog/folders.h"
 #include "catalog/sql/sqlite.h"
-#include "format/name_mapping.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
-#include "storage/patterns.h"
-#include "storage/read_ahead.h"
 #include "storage/retry.h"
 #include "table/scan/manifests.h"
 
@@ -62,10 +63,10 @@ bool has_iceberg_name(std::string_view name) {
 }
 
 /// Parquet, ORC, Avro or Puffin. Hive's files have no extension to go by.
-bool has_table_format(storage::FileIO& io, const std::string& file) {
+bool has_table_format(FileIO& io, const std::string& file) {
   try {
     std::array<char, 4> start{};
-    storage::open_from_start(io, file)->read_at(0, start);
+    open_from_start(io, file)->read_at(0, start);
     const std::string_view magic(start.data(), start.size());
     return magic == "PAR1" || magic.starts_with("ORC") || magic == "Obj\x01" || magic == "PFA1";
   } catch (const CorruptFileError&) {
@@ -80,11 +81,11 @@ struct Overwritten {
 };
 
 /// A table's folder may hold its owner's other files too, and get new ones, except among the metadata.
-std::optional<std::string> table_folder_of(storage::FileIO& io, const Overwritten& file) {
+std::optional<std::string> table_folder_of(FileIO& io, const Overwritten& file) {
   for (std::string child = file.location;;) {
-    std::string folder(storage::parent_of(child));
+    std::string folder(parent_of(child));
     if (folder.empty() || folder.ends_with(":/")) return std::nullopt;
-    const std::string_view name = storage::file_name_of(child);
+    const std::string_view name = file_name_of(child);
     const bool is_tables = file.could_be_data || (child != file.location &&
                                                   (name == "metadata" || (file.exists && name == "data")));
     try {
@@ -96,35 +97,33 @@ std::optional<std::string> table_folder_of(storage::FileIO& io, const Overwritte
   }
 }
 
-std::optional<std::string> role_in_table(storage::FileIO& io, const Overwritten& file,
-                                         ImportedFiles* imported) {
+std::optional<std::string> role_in_table(FileIO& io, const Overwritten& file, ImportedFiles* imported) {
   if (const std::optional<std::string> folder = table_folder_of(io, file))
-    return std::format("among the files of the table in {}", *folder);
-  if (file.exists && has_iceberg_name(storage::file_name_of(file.location)) &&
+    return formatted("among the files of the table in {}", *folder);
+  if (file.exists && has_iceberg_name(file_name_of(file.location)) &&
       (file.could_be_data || file.location.find(".json") != std::string::npos))
     return "named as the files of Iceberg tables are";
   if (const auto table =
           file.could_be_data && imported != nullptr ? imported->table_of(file.location) : std::nullopt)
-    return std::format("a file of the table {}", *table);
+    return formatted("a file of the table {}", *table);
   return std::nullopt;
 }
 
 bool is_same_file(const std::string& one, const std::string& other) {
-  if (!storage::is_local(one) || !storage::is_local(other))
-    return storage::comparable_location(one) == storage::comparable_location(other);
+  if (!is_local(one) || !is_local(other)) return comparable_location(one) == comparable_location(other);
   std::error_code error;
-  return std::filesystem::equivalent(storage::local_path(one), storage::local_path(other), error);
+  return std::filesystem::equivalent(local_path(one), local_path(other), error);
 }
 
 }  // namespace
 
 std::optional<std::string> ImportedFiles::table_of(const std::string& file) {
   const std::scoped_lock lock(mutex_);
-  const bool is_object = !storage::is_local(file);
+  const bool is_object = !is_local(file);
   if (!is_known_ || (is_object && !knows_objects_)) look_up(is_object);
   is_known_ = true;
   knows_objects_ |= is_object;
-  for (auto [found, end] = by_file_name_.equal_range(std::string(storage::file_name_of(file))); found != end;
+  for (auto [found, end] = by_file_name_.equal_range(std::string(file_name_of(file))); found != end;
        ++found) {
     if (is_same_file(file, found->second.path)) return found->second.table;
   }
@@ -148,10 +147,10 @@ void ImportedFiles::look_up(bool wants_objects) {
     pending.pop_back();
     std::ranges::copy(catalog_.list_namespaces(parent), std::back_inserter(pending));
     for (const Identifier& name : catalog_.list_tables(parent)) {
-      storage::throw_if_cancelled();
+      throw_if_cancelled();
       try {
-        const table::TableState table = catalog_.load_table(name);
-        if (wants_objects || storage::is_local(table.metadata->location)) {
+        const TableState table = catalog_.load_table(name);
+        if (wants_objects || is_local(table.metadata->location)) {
           has_local_table = true;
           add(table);
         } else if (!has_local_table && ++remote_tables == kRemoteTablesToGiveUp) {
@@ -166,19 +165,19 @@ void ImportedFiles::look_up(bool wants_objects) {
   }
 }
 
-void ImportedFiles::add(const table::TableState& table) {
+void ImportedFiles::add(const TableState& table) {
   // Every library's import leaves this property, so the manifests of other tables need not be read.
-  if (!table.metadata->properties.contains(format::kNameMappingProperty)) return;
+  if (!table.metadata->properties.contains(kNameMappingProperty)) return;
   std::set<std::string> seen;
   for (const auto& snapshot : table.metadata->snapshots) {
-    for (const format::ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
+    for (const ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
       if (!seen.insert(manifest.path).second) continue;
-      storage::throw_if_cancelled();
+      throw_if_cancelled();
       table::for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()},
-                            [&](const format::ManifestEntry& entry) {
+                            [&](const ManifestEntry& entry) {
                               const std::string& file = entry.file.path;
                               if (seen.insert(file).second)
-                                by_file_name_.emplace(storage::file_name_of(file), Listing{file, table.name});
+                                by_file_name_.emplace(file_name_of(file), Listing{file, table.name});
                             });
     }
   }
@@ -195,7 +194,7 @@ std::optional<std::string> protected_role(const Path& path, ImportedFiles* impor
   if (belongs_to_catalog_database(given.string()) ||
       (real != given && belongs_to_catalog_database(real.string())))
     return "part of a catalog's database";
-  const std::shared_ptr<storage::FileIO> io = storage::local_file_io();
+  const std::shared_ptr<FileIO> io = local_file_io();
   const bool could_be_data = exists && access(given.c_str(), R_OK) == 0 && has_table_format(*io, given);
   for (const Path& file : std::set{real, link}) {
     if (auto role = role_in_table(*io, {file, exists, could_be_data}, imported)) return role;
@@ -204,13 +203,13 @@ std::optional<std::string> protected_role(const Path& path, ImportedFiles* impor
 }
 
 std::optional<std::string> protected_object_role(const std::string& location, ImportedFiles& imported) {
-  const std::shared_ptr<storage::FileIO> io = imported.catalog().file_io();
+  const std::shared_ptr<FileIO> io = imported.catalog().file_io();
   Overwritten object{location};
   try {
-    object.exists = storage::is_object(*io, location);
-  } catch (const storage::AccessDeniedError&) {
+    object.exists = bergy::is_object(*io, location);
+  } catch (const AccessDeniedError&) {
     // One who may only write there has just the name to go by.
-    return has_iceberg_name(storage::file_name_of(location))
+    return has_iceberg_name(file_name_of(location))
                ? std::optional<std::string>("named as the files of Iceberg tables are")
                : std::nullopt;
   }

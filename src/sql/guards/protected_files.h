@@ -1,3 +1,4 @@
+// Tells whether a path belongs to a catalog or a table, and so must not be written by a query.
 #pragma once
 
 #include <filesystem>
@@ -28,7 +29,7 @@ class ImportedFiles {
   };
 
   void look_up(bool wants_objects);
-  void add(const table::TableState& table);
+  void add(const TableState& table);
 
   table::Catalog& catalog_;
   std::mutex mutex_;

@@ -1,3 +1,4 @@
+// Keeps DuckDB from simplifying an expression where that would change its result.
 #pragma once
 
 #include <duckdb/optimizer/expression_rewriter.hpp>

@@ -6,8 +6,7 @@
 #include <duckdb/planner/expression_binder.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
-#include <format>
-
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
@@ -23,9 +22,8 @@ using duckdb::LogicalOperatorType;
 bool is_variant_key(const duckdb::Expression& key, std::string_view use) {
   if (key.return_type.id() == duckdb::LogicalTypeId::VARIANT) return true;
   if (!duckdb::TypeVisitor::Contains(key.return_type, duckdb::LogicalTypeId::VARIANT)) return false;
-  throw UnsupportedError(
-      std::format("cannot {} a {}, which has a variant inside; cast that to its type first", use,
-                  key.return_type.ToString()));
+  throw UnsupportedError(formatted("cannot {} a {}, which has a variant inside; cast that to its type first",
+                                   use, key.return_type.ToString()));
 }
 
 void normalize_keys(duckdb::ClientContext& context, duckdb::vector<ExpressionSlot>& keys) {

@@ -1,5 +1,4 @@
 // Window functions whose frames or orders DuckDB takes a wrong shortcut for.
-
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/planner/expression/list.hpp>
 

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.h"
+#include "bergy/arrow/io.h"
 #include "bergy/error.h"
-#include "data/arrow_io.h"
-#include "format/text.h"
 #include "sql/variants/decode.h"
 
 namespace bergy::sql {
@@ -63,7 +63,7 @@ void refer_to_bytes(const BytesArray& array, Vector& out) {
 void require_utf8(const arrow::BinaryArray& array, const Field& field) {
   if (array.total_values_length() == 0) return;
   const auto* start = reinterpret_cast<const char*>(array.raw_data()) + array.value_offset(0);
-  if (format::is_valid_utf8({start, static_cast<size_t>(array.total_values_length())})) return;
+  if (is_valid_utf8({start, static_cast<size_t>(array.total_values_length())})) return;
   throw CorruptFileError("the column '" + field.name + "' holds a string that is not valid UTF-8");
 }
 

@@ -1,3 +1,4 @@
+// Converts the library's Arrow batches into DuckDB's vectors.
 #pragma once
 
 #include <arrow/record_batch.h>

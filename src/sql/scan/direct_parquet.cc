@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <map>
 
+#include "base/shortcuts.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/read/deletes.h"
-#include "data/read/metadata_columns.h"
+#include "data/read/columns/metadata_columns.h"
+#include "data/read/deletes/deletes.h"
 #include "data/stored_checksums.h"
-#include "format/schema.h"
-#include "format/shortcuts.h"
 #include "sql/scan/file_bridge.h"
 #include "sql/scan/parquet_footers.h"
 #include "sql/scan/verify_pages.h"
@@ -24,7 +24,6 @@ namespace {
 
 using duckdb::idx_t;
 using duckdb::LogicalTypeId;
-namespace field_ids = format::field_ids;
 
 // Where a column of the scan comes from: a column of the file, or else a constant.
 struct ColumnSource {
@@ -71,7 +70,7 @@ bool can_decode(const Field& column, const duckdb::LogicalType& stored,
                 const std::vector<int32_t>& stored_ids) {
   std::vector<int32_t> ids;
   bool needs_library = false;
-  format::for_each_field({column}, [&](const Field& field) {
+  for_each_field({column}, [&](const Field& field) {
     const TypeKind kind = field.type.kind();
     needs_library = needs_library || kind == TypeKind::kUnknown ||
                     (kind >= TypeKind::kGeometry && !field.type.is_nested());
@@ -82,8 +81,7 @@ bool can_decode(const Field& column, const duckdb::LogicalType& stored,
 }
 
 // The value of a column that the file does not store, where that is simple to say.
-std::optional<Value> constant_for(const Field& column, const format::TableMetadata& metadata,
-                                  const DataFile& file) {
+std::optional<Value> constant_for(const Field& column, const TableMetadata& metadata, const DataFile& file) {
   if (column.id == kNoFieldId) return Value();
   if (column.id == field_ids::kFile) return file.path;
   if (column.id == field_ids::kSpecId) return file.spec_id;
@@ -105,16 +103,14 @@ bool can_throw(const duckdb::TableFilter& filter) {
 
 // DuckDB prunes by the filters that it is given. For the other types it trusts statistics that miss NaN or
 // the order of UUIDs, and probes bloom filters for only one zero, or for a blob's escaped text.
-bool prunes_safely(const Type& type) {
-  return type.kind() <= TypeKind::kString && !format::is_floating_point(type);
-}
+bool prunes_safely(const Type& type) { return type.kind() <= TypeKind::kString && !is_floating_point(type); }
 
 // The deleted rows among `count` from `first`, as bits, since a scan asks about nearly each of them.
 class DeletedRows {
  public:
-  DeletedRows(const format::PositionSet& positions, int64_t first, int64_t count)
+  DeletedRows(const PositionSet& positions, int64_t first, int64_t count)
       : first_(first), bits_((count / 64) + 1), live_(STANDARD_VECTOR_SIZE) {
-    format::for_each_position(positions, first, first + count, [&](std::span<const uint64_t> run) {
+    for_each_position(positions, first, first + count, [&](std::span<const uint64_t> run) {
       for (const uint64_t position : run)
         bits_[(position - first) / 64] |= uint64_t{1} << ((position - first) % 64);
     });
@@ -158,7 +154,7 @@ struct OpenFile : DirectParquetFile {
   const ScanRequest& request;
   const ScanTask& task;
   const data::ParquetLayout& layout;
-  std::shared_ptr<storage::InputFile> input;
+  std::shared_ptr<InputFile> input;
   duckdb::shared_ptr<duckdb::ParquetFileMetadataCache> footer;
   // The position is the column after the file's last.
   std::vector<ColumnSource> sources;
@@ -250,10 +246,10 @@ class DirectReader : public PartReader {
 
   void prefetch() {
     constexpr int64_t kMostBytes = 256 << 20;
-    std::vector<storage::ByteRange> ranges;
+    std::vector<ByteRange> ranges;
     int64_t bytes = 0;
     for (const idx_t group : groups_) {
-      const std::vector<storage::ByteRange>& columns = file_.layout.row_groups[group].columns;
+      const std::vector<ByteRange>& columns = file_.layout.row_groups[group].columns;
       for (const auto& [column, slot] : slots_) {
         if (column < columns.size() && bytes < kMostBytes) bytes += ranges.emplace_back(columns[column]).size;
       }
@@ -270,7 +266,7 @@ class DirectReader : public PartReader {
       // Deletes are applied after decoding, and a deleted row must not be able to fail the query.
       if (stored && *stored != position_column() && decoded_types_[slots_.at(*stored)] == type &&
           prunes_safely(field.type) && !(deleted_ && can_throw(*filter)) &&
-          format::is_enabled(format::Shortcut::kReaderFilters)) {
+          is_enabled(Shortcut::kReaderFilters)) {
         if (!decoder_->filters) decoder_->filters = duckdb::make_uniq<duckdb::TableFilterSet>();
         decoder_->filters->PushFilter(duckdb::ColumnIndex(slots_.at(*stored)), filter->Copy());
       } else {
@@ -281,7 +277,7 @@ class DirectReader : public PartReader {
 
   duckdb::ClientContext& client_;
   const OpenFile& file_;
-  storage::Prefetched bytes_;
+  Prefetched bytes_;
   std::unique_ptr<duckdb::ParquetReader> decoder_;
   std::vector<idx_t> groups_;
   size_t next_group_ = 0;

@@ -1,8 +1,9 @@
+// Has DuckDB's own reader decode a table's Parquet file, where that gives the same rows faster.
 #pragma once
 
 #include <memory>
 
-#include "data/read/parquet_layout.h"
+#include "data/read/parquet/parquet_layout.h"
 #include "sql/scan/part_reader.h"
 
 namespace bergy::sql {

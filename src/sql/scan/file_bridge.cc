@@ -14,12 +14,12 @@ constexpr const char* kFileOption = "bergy_input_file";
 class BridgeHandle : public duckdb::FileHandle {
  public:
   BridgeHandle(duckdb::FileSystem& system, const std::string& name, duckdb::FileOpenFlags open_flags,
-               storage::InputFile& input)
+               InputFile& input)
       : FileHandle(system, name, open_flags), file(input) {}
 
   void Close() override {}
 
-  storage::InputFile& file;
+  InputFile& file;
 };
 
 class FileBridge : public duckdb::FileSystem {
@@ -56,8 +56,8 @@ class FileBridge : public duckdb::FileSystem {
     if (!file.extended_info || !file.extended_info->options.contains(kFileOption)) {
       throw duckdb::IOException("cannot open %s: only a table's scan can", file.path);
     }
-    auto* input = duckdb::cast_uint64_to_pointer<storage::InputFile>(
-        file.extended_info->options[kFileOption].GetPointer());
+    auto* input =
+        duckdb::cast_uint64_to_pointer<InputFile>(file.extended_info->options[kFileOption].GetPointer());
     return duckdb::make_uniq<BridgeHandle>(*this, file.path, flags, *input);
   }
 };
@@ -68,7 +68,7 @@ duckdb::unique_ptr<duckdb::FileSystem> make_file_bridge() { return duckdb::make_
 
 bool is_bridged(const std::string& path) { return path.starts_with(kScheme); }
 
-duckdb::OpenFileInfo bridged_file(storage::InputFile& file, const std::string& path) {
+duckdb::OpenFileInfo bridged_file(InputFile& file, const std::string& path) {
   duckdb::OpenFileInfo info(std::string(kScheme) + path);
   info.extended_info = duckdb::make_shared_ptr<duckdb::ExtendedOpenFileInfo>();
   info.extended_info->options[kFileOption] = duckdb::Value::POINTER(duckdb::CastPointerToValue(&file));

@@ -1,3 +1,4 @@
+// Lends a file that FileIO has opened to DuckDB's Parquet reader.
 #pragma once
 
 #include <duckdb/common/file_system.hpp>
@@ -5,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
 
 namespace bergy::sql {
 
@@ -15,6 +16,6 @@ duckdb::unique_ptr<duckdb::FileSystem> make_file_bridge();
 bool is_bridged(const std::string& path);
 
 /// What DuckDB opens to read `file`, which must outlive its handles. `path` is only for messages.
-duckdb::OpenFileInfo bridged_file(storage::InputFile& file, const std::string& path);
+duckdb::OpenFileInfo bridged_file(InputFile& file, const std::string& path);
 
 }  // namespace bergy::sql

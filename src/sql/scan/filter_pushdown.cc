@@ -7,10 +7,10 @@
 #include <cmath>
 #include <limits>
 
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/expression_node.h"
-#include "format/schema.h"
-#include "format/text.h"
+#include "format/filters/expression_node.h"
 #include "sql/types.h"
 #include "sql/values/time_casts.h"
 
@@ -20,8 +20,6 @@ namespace {
 using duckdb::ExpressionClass;
 using duckdb::ExpressionType;
 using duckdb::LogicalTypeId;
-using format::Filter;
-using format::Op;
 using Bound = duckdb::Expression;
 
 std::optional<Op> op_of(ExpressionType type) {
@@ -162,8 +160,7 @@ class Translator {
         if (!keeps_its_value(values.back(), field->type)) return give_up();
       }
       const Schema alone{{{.id = field->id, .name = "column", .type = field->type}}};
-      return format::bind_filter(
-          format::make_test(negated ? format::negate(op) : op, "column", std::move(values)), alone);
+      return bind_filter(make_test(negated ? negate(op) : op, "column", std::move(values)), alone);
     } catch (const Error&) {
       return give_up();  // Such as the date `infinity`, which Iceberg does not have.
     }
@@ -204,7 +201,7 @@ class Translator {
       const auto& reference = operand.Cast<duckdb::BoundColumnRefExpression>();
       if (reference.depth != 0 || reference.binding.table_index != table_index_) return nullptr;
       const Field& column = columns_[reference.binding.column_index];
-      return column.id >= 0 && column.id < format::field_ids::kFirstReserved ? &column : nullptr;
+      return column.id >= 0 && column.id < field_ids::kFirstReserved ? &column : nullptr;
     }
     if (operand.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return nullptr;
     const auto& extract = operand.Cast<duckdb::BoundFunctionExpression>();
@@ -215,9 +212,8 @@ class Translator {
       return nullptr;
     const std::vector<Field>& members = parent->type.fields();
     if (key->type().IsIntegral()) return &members.at(key->GetValue<int64_t>() - 1);
-    const auto member = std::ranges::find_if(members, [&](const Field& field) {
-      return format::equals_ignoring_case(field.name, key->ToString());
-    });
+    const auto member = std::ranges::find_if(
+        members, [&](const Field& field) { return equals_ignoring_case(field.name, key->ToString()); });
     return member == members.end() ? nullptr : &*member;
   }
 
@@ -249,8 +245,8 @@ Pushdown push_down(duckdb::ClientContext& context, const duckdb::Expression& con
   return Translator(context, table_index, columns).run(condition);
 }
 
-format::Filter push_down(duckdb::ClientContext& context, const duckdb::TableFilterSet& filters,
-                         std::span<const Field> columns) {
+Filter push_down(duckdb::ClientContext& context, const duckdb::TableFilterSet& filters,
+                 std::span<const Field> columns) {
   std::vector<Filter> parts;
   for (const auto& [index, filter] : filters.filters) {
     const duckdb::BoundColumnRefExpression column(to_duckdb(columns[index].type), {0, index});

@@ -1,3 +1,4 @@
+// Translates DuckDB's conditions into the filters that prune manifests, files and row groups.
 #pragma once
 
 #include <duckdb/planner/expression.hpp>
@@ -5,14 +6,14 @@
 
 #include <span>
 
+#include "bergy/engine/filter.h"
 #include "bergy/types.h"
-#include "format/filter.h"
 
 namespace bergy::sql {
 
 struct Pushdown {
   /// Every row for which the condition is true passes it.
-  format::Filter filter;
+  Filter filter;
   /// And no other row does.
   bool exact = true;
 };
@@ -22,7 +23,7 @@ Pushdown push_down(duckdb::ClientContext& context, const duckdb::Expression& con
                    duckdb::idx_t table_index, std::span<const Field> columns);
 
 /// The filters that DuckDB hands to a running scan, which include those that a join has just found.
-format::Filter push_down(duckdb::ClientContext& context, const duckdb::TableFilterSet& filters,
-                         std::span<const Field> columns);
+Filter push_down(duckdb::ClientContext& context, const duckdb::TableFilterSet& filters,
+                 std::span<const Field> columns);
 
 }  // namespace bergy::sql

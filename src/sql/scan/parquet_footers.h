@@ -1,10 +1,10 @@
+// DuckDB believes a Parquet footer whoever wrote it, and so loses rows in the files of old writers.
 #pragma once
 
 namespace duckdb {
 class ParquetReader;
 }  // namespace duckdb
 
-// DuckDB believes a Parquet footer whoever wrote it, and so loses rows in the files of old writers.
 namespace bergy::sql {
 
 /// Removes the bounds that the file's writer is known to get wrong from the reader's copy of the footer.

@@ -1,3 +1,4 @@
+// The interface by which a SQL scan reads part of a file, and the reader that uses the library.
 #pragma once
 
 #include <duckdb/common/types/data_chunk.hpp>
@@ -7,9 +8,9 @@
 #include <memory>
 #include <vector>
 
+#include "bergy/engine/filter.h"
 #include "data/read/scan_context.h"
 #include "data/read/task_reader.h"
-#include "format/filter.h"
 
 namespace bergy::sql {
 
@@ -24,7 +25,7 @@ struct ScanRequest {
   /// By column. Readers must apply them exactly. Null if there are none.
   const duckdb::TableFilterSet* filters = nullptr;
   /// A reader may drop any row that fails it, but need not.
-  format::Filter pruning_filter;
+  Filter pruning_filter;
 };
 
 /// Reads the live, matching rows of a part of one data file.

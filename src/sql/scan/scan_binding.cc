@@ -7,11 +7,11 @@
 #include <cmath>
 #include <map>
 
+#include "base/shortcuts.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "data/read/columns/metadata_columns.h"
 #include "data/read/known_answers.h"
-#include "data/read/metadata_columns.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/shortcuts.h"
 #include "sql/errors.h"
 #include "sql/scan/filter_pushdown.h"
 #include "sql/scan/part_reader.h"
@@ -30,7 +30,7 @@ class Extremes : public duckdb::PartitionRowGroup {
       const duckdb::StorageIndex& column) override {
     const std::vector<Field>& fields = scan_.source().selected.schema->fields;
     if (column.GetPrimaryIndex() >= fields.size() || column.HasChildren() ||
-        !format::is_enabled(format::Shortcut::kExtremesFromMetadata))
+        !is_enabled(Shortcut::kExtremesFromMetadata))
       return nullptr;
     const Field& field = fields[column.GetPrimaryIndex()];
     // DuckDB asks once for `min` and once for `max`.
@@ -65,7 +65,7 @@ std::vector<int32_t> likely_keys(const std::vector<Field>& columns) {
   std::vector<int32_t> ids;
   for (const Field& column : columns) {
     const TypeKind kind = column.type.kind();
-    if (column.id < format::field_ids::kFirstReserved &&
+    if (column.id < field_ids::kFirstReserved &&
         (kind == TypeKind::kInt || kind == TypeKind::kLong || kind == TypeKind::kDate))
       ids.push_back(column.id);
   }
@@ -74,7 +74,7 @@ std::vector<int32_t> likely_keys(const std::vector<Field>& columns) {
 }
 
 int32_t metadata_field_id(duckdb::column_t column) {
-  namespace ids = format::field_ids;
+  namespace ids = field_ids;
   switch (column) {
     case kFileColumn: return ids::kFile;
     case kPosColumn: return ids::kPos;
@@ -88,7 +88,7 @@ int32_t metadata_field_id(duckdb::column_t column) {
 
 }  // namespace
 
-duckdb::virtual_column_map_t virtual_columns(const format::TableMetadata& metadata) {
+duckdb::virtual_column_map_t virtual_columns(const TableMetadata& metadata) {
   duckdb::virtual_column_map_t columns;
   columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", duckdb::LogicalType::BOOLEAN));
   for (duckdb::column_t column = kFileColumn; column <= kLastUpdatedColumn; ++column) {
@@ -120,13 +120,13 @@ void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::Logica
   if (!plan_) key_ids_ = likely_keys(columns);
   std::vector<Pushdown> pushed;
   for (const auto& condition : conditions) {
-    const format::Filter& part =
+    const Filter& part =
         pushed.emplace_back(sql::push_down(context, *condition, get.table_index, columns)).filter;
     // The optimiser offers the same condition more than once.
     const bool is_known =
-        part == filter_ || (filter_.op == format::Op::kAnd && std::ranges::count(filter_.children, part) > 0);
+        part == filter_ || (filter_.op == Op::kAnd && std::ranges::count(filter_.children, part) > 0);
     if (part.is_always() || is_known) continue;
-    filter_ = format::Filter::all_of({filter_, part});
+    filter_ = Filter::all_of({filter_, part});
     plan_.reset();
   }
   for (size_t i = pushed.size(); i-- > 0;) {
@@ -135,35 +135,35 @@ void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::Logica
   has_remaining_conditions_ = has_remaining_conditions_ || !conditions.empty();
 }
 
-bool ScanBinding::every_row_passes(const format::Filter& filter) const {
-  if (!format::is_enabled(format::Shortcut::kWholeFileMatches)) return false;
-  const format::TableMetadata& metadata = *source_.table.metadata;
+bool ScanBinding::every_row_passes(const Filter& filter) const {
+  if (!is_enabled(Shortcut::kWholeFileMatches)) return false;
+  const TableMetadata& metadata = *source_.table.metadata;
   // Only a test on partitioned columns is likely to hold for whole files.
-  for (const int32_t id : format::referenced_fields(filter)) {
+  for (const int32_t id : referenced_fields(filter)) {
     if (std::ranges::count(metadata.spec().fields, id, &PartitionField::source_id) == 0) return false;
   }
-  format::Pruners pruners(filter, metadata);
+  Pruners pruners(filter, metadata);
   return std::ranges::all_of(plan()->tasks, [&](const ScanTask& task) {
     return pruners.of(task.file.spec_id).all_match(task.file);
   });
 }
 
-std::shared_ptr<const table::ScanPlan> ScanBinding::plan() const {
+std::shared_ptr<const ScanPlan> ScanBinding::plan() const {
   if (!plan_) plan_ = plan_anew(key_ids_);
   return plan_;
 }
 
-std::shared_ptr<const table::ScanPlan> ScanBinding::plan_with_stats(std::vector<int32_t> field_ids) const {
-  const std::vector<int32_t> filtered = format::referenced_fields(filter_);
+std::shared_ptr<const ScanPlan> ScanBinding::plan_with_stats(std::vector<int32_t> field_ids) const {
+  const std::vector<int32_t> filtered = referenced_fields(filter_);
   const bool are_kept = std::ranges::all_of(field_ids, [&](int32_t id) {
     return std::ranges::count(key_ids_, id) + std::ranges::count(filtered, id) > 0;
   });
   return are_kept ? plan() : plan_anew(std::move(field_ids));
 }
 
-std::shared_ptr<const table::ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stats_of) const {
+std::shared_ptr<const ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stats_of) const {
   if (const auto id = data::counting_column(*source_.table.metadata)) stats_of.push_back(*id);
-  return std::make_shared<const table::ScanPlan>(table::plan_files(
+  return std::make_shared<const ScanPlan>(plan_files(
       source_.table,
       {source_.selected.snapshot, filter_, std::move(stats_of), source_.appended_after_snapshot_id}));
 }
@@ -178,7 +178,7 @@ duckdb::unique_ptr<duckdb::BaseStatistics> ScanBinding::estimate_column(duckdb::
   for (const ScanTask& task : plan()->tasks) {
     const std::optional<ColumnStats> stats = task.file.stats.find(field.id);
     if (!stats) return nullptr;
-    const format::ValueRange range = format::range_of(*stats, field.type, task.file.record_count);
+    const ValueRange range = range_of(*stats, field.type, task.file.record_count);
     if (!range.may_have_ordinary) continue;
     if (range.lower.is_null() || range.upper.is_null()) return nullptr;
     rows += static_cast<double>(task.file.record_count);
@@ -192,7 +192,7 @@ duckdb::unique_ptr<duckdb::BaseStatistics> ScanBinding::estimate_column(duckdb::
 }
 
 duckdb::vector<duckdb::PartitionStatistics> ScanBinding::exact_totals() const {
-  if (has_remaining_conditions_ || !format::is_enabled(format::Shortcut::kCountsFromMetadata)) return {};
+  if (has_remaining_conditions_ || !is_enabled(Shortcut::kCountsFromMetadata)) return {};
   const auto context = std::make_shared<const data::ScanContext>(source_.table);
   const std::optional<int64_t> rows = data::count_live_rows(*context, plan()->tasks);
   if (!rows) return {};

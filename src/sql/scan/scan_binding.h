@@ -1,3 +1,4 @@
+// Plans a table's scan for DuckDB's optimiser, taking its filters and giving it estimates.
 #pragma once
 
 #include <duckdb/function/partition_stats.hpp>
@@ -6,8 +7,8 @@
 #include <memory>
 #include <vector>
 
+#include "bergy/engine/planning.h"
 #include "sql/scan/table_scan.h"
-#include "table/scan/planner.h"
 
 namespace bergy::sql {
 
@@ -19,7 +20,7 @@ class ScanBinding : public duckdb::TableFunctionData {
 
   const ScanSource& source() const { return source_; }
   duckdb::TableCatalogEntry* entry() const { return entry_; }
-  const format::Filter& filter() const { return filter_; }
+  const Filter& filter() const { return filter_; }
 
   /// The fields that DuckDB's column ids stand for.
   std::vector<Field> fields_of(const duckdb::vector<duckdb::ColumnIndex>& columns) const;
@@ -29,9 +30,9 @@ class ScanBinding : public duckdb::TableFunctionData {
                  duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions);
 
   /// The tasks under the present filter, planned once.
-  std::shared_ptr<const table::ScanPlan> plan() const;
+  std::shared_ptr<const ScanPlan> plan() const;
   /// The same with the statistics of these fields, planned anew if need be.
-  std::shared_ptr<const table::ScanPlan> plan_with_stats(std::vector<int32_t> field_ids) const;
+  std::shared_ptr<const ScanPlan> plan_with_stats(std::vector<int32_t> field_ids) const;
 
   /// A guess at the number of distinct values, by which DuckDB orders joins. It holds no bounds: DuckDB
   /// would size arrays by them, and a manifest may be wrong.
@@ -45,17 +46,17 @@ class ScanBinding : public duckdb::TableFunctionData {
   bool SupportStatementCache() const override { return false; }
 
  private:
-  bool every_row_passes(const format::Filter& filter) const;
-  std::shared_ptr<const table::ScanPlan> plan_anew(std::vector<int32_t> stats_of) const;
+  bool every_row_passes(const Filter& filter) const;
+  std::shared_ptr<const ScanPlan> plan_anew(std::vector<int32_t> stats_of) const;
 
   ScanSource source_;
   duckdb::TableCatalogEntry* entry_;
-  format::Filter filter_;
+  Filter filter_;
   bool has_remaining_conditions_ = false;
   // The query's columns that could be keys of a join. The plan keeps their statistics.
   std::vector<int32_t> key_ids_;
   // Filled while the query is optimised, which one thread does.
-  mutable std::shared_ptr<const table::ScanPlan> plan_;
+  mutable std::shared_ptr<const ScanPlan> plan_;
 };
 
 }  // namespace bergy::sql

@@ -4,12 +4,12 @@
 #include <duckdb/main/client_context.hpp>
 
 #include <algorithm>
-#include <format>
 
+#include "base/errors.h"
+#include "base/formatted.h"
+#include "base/shortcuts.h"
+#include "bergy/engine/pruning.h"
 #include "bergy/error.h"
-#include "format/errors.h"
-#include "format/pruning.h"
-#include "format/shortcuts.h"
 #include "sql/errors.h"
 #include "sql/scan/filter_pushdown.h"
 
@@ -27,7 +27,7 @@ constexpr int64_t kPartBytes = int64_t{1} << 20;
     throw;
   } catch (const Error& error) {
     if (std::string_view(error.what()).find(file.path) != std::string_view::npos) throw;
-    format::rethrow_with_context("cannot read " + file.path);
+    rethrow_with_context("cannot read " + file.path);
   } catch (const std::exception& error) {
     const duckdb::ErrorData details(error);
     if (is_ours(details)) {  // Such as a failure of storage, which says nothing about the file's bytes.
@@ -42,7 +42,7 @@ constexpr int64_t kPartBytes = int64_t{1} << 20;
          {CONVERSION, OUT_OF_RANGE, DIVIDE_BY_ZERO, OUT_OF_MEMORY, INTERRUPT}) {
       if (details.Type() == type) throw;
     }
-    throw CorruptFileError(std::format("cannot read {}: {}", file.path, details.RawMessage()));
+    throw CorruptFileError(formatted("cannot read {}: {}", file.path, details.RawMessage()));
   }
 }
 
@@ -55,15 +55,15 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
                .columns = scan.fields_of(input.column_indexes),
                .filters = input.filters.get()},
       plan_(scan.plan()) {
-  const format::Filter late = input.filters && format::is_enabled(format::Shortcut::kRunTimePruning)
-                                  ? push_down(client, *input.filters, request_.columns)
-                                  : format::Filter();
-  request_.pruning_filter = format::Filter::all_of({scan.filter(), late});
-  table::note_read(scan.source().table, scan.source().selected, request_.pruning_filter);
+  const Filter late = input.filters && is_enabled(Shortcut::kRunTimePruning)
+                          ? push_down(client, *input.filters, request_.columns)
+                          : Filter();
+  request_.pruning_filter = Filter::all_of({scan.filter(), late});
+  note_read(scan.source().table, scan.source().selected, request_.pruning_filter);
 
   // A join may filter on columns whose statistics the plan did not keep.
-  if (plan_->tasks.size() > 1) plan_ = scan.plan_with_stats(format::referenced_fields(late));
-  format::Pruners pruners(late, *scan.source().table.metadata);
+  if (plan_->tasks.size() > 1) plan_ = scan.plan_with_stats(referenced_fields(late));
+  Pruners pruners(late, *scan.source().table.metadata);
   for (const ScanTask& task : plan_->tasks) {
     if (!pruners.of(task.file.spec_id).may_match(task.file)) {
       ++files_skipped_at_run_time_;
@@ -85,7 +85,7 @@ void ScanRun::open_parquet(duckdb::ClientContext& client, File& file) {
   const int64_t skipped = std::ranges::count(layout.row_groups, false, &data::RowGroup::may_match);
   row_groups_ += std::ssize(layout.row_groups);
   row_groups_skipped_ += skipped;
-  if (choice_ != ReaderChoice::kLibrary && format::is_enabled(format::Shortcut::kDuckDbReader))
+  if (choice_ != ReaderChoice::kLibrary && is_enabled(Shortcut::kDuckDbReader))
     file.direct = DirectParquetFile::open(client, request_, *file.task, layout);
 }
 
@@ -132,15 +132,15 @@ double ScanRun::percent_done() const {
 
 duckdb::InsertionOrderPreservingMap<std::string> ScanRun::describe() {
   const std::scoped_lock lock(opening_);
-  const table::PlanCounts& counts = plan_->counts;
+  const PlanCounts& counts = plan_->counts;
   duckdb::InsertionOrderPreservingMap<std::string> lines;
-  lines["Manifests skipped"] = std::format("{} of {}", counts.manifests_skipped, counts.manifests);
+  lines["Manifests skipped"] = formatted("{} of {}", counts.manifests_skipped, counts.manifests);
   lines["Files skipped"] =
-      std::format("{} of {}\n{} with a manifest\n{} by partition\n{} by statistics\n{} at run time",
-                  counts.files - std::ssize(plan_->tasks) + files_skipped_at_run_time_, counts.files,
-                  counts.files_skipped_with_manifest, counts.files_skipped_by_partition,
-                  counts.files_skipped_by_stats, files_skipped_at_run_time_);
-  lines["Row groups skipped"] = std::format("{} of {}", row_groups_skipped_.load(), row_groups_.load());
+      formatted("{} of {}\n{} with a manifest\n{} by partition\n{} by statistics\n{} at run time",
+                counts.files - std::ssize(plan_->tasks) + files_skipped_at_run_time_, counts.files,
+                counts.files_skipped_with_manifest, counts.files_skipped_by_partition,
+                counts.files_skipped_by_stats, files_skipped_at_run_time_);
+  lines["Row groups skipped"] = formatted("{} of {}", row_groups_skipped_.load(), row_groups_.load());
   if (counts.delete_files > 0) lines["Delete files"] = std::to_string(counts.delete_files);
   return lines;
 }

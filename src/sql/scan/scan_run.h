@@ -1,3 +1,4 @@
+// Shares a scan's files out among DuckDB's threads, and picks the reader for each.
 #pragma once
 
 #include <duckdb/function/table_function.hpp>
@@ -60,7 +61,7 @@ class ScanRun : public duckdb::GlobalTableFunctionState {
 
   ReaderChoice choice_;
   ScanRequest request_;
-  std::shared_ptr<const table::ScanPlan> plan_;
+  std::shared_ptr<const ScanPlan> plan_;
   std::vector<Part> parts_;
   data::Lookahead lookahead_{request_.context};
   std::atomic<size_t> next_part_ = 0;

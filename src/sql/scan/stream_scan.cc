@@ -1,8 +1,8 @@
 #include "sql/scan/stream_scan.h"
 
+#include "base/runtime/cancellation.h"
 #include "sql/errors.h"
 #include "sql/scan/arrow_vectors.h"
-#include "storage/cancellation.h"
 
 namespace bergy::sql {
 namespace {
@@ -35,7 +35,7 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start_stream(duckdb::Client
 void scan_stream(duckdb::ClientContext& context, duckdb::TableFunctionInput& input,
                  duckdb::DataChunk& output) {
   auto& state = input.global_state->Cast<StreamState>();
-  const storage::CancelScope scope([&] { return context.interrupted.load(); });
+  const CancelScope scope([&] { return context.interrupted.load(); });
   guarded([&] { state.reader.next(state.columns, output); });
 }
 

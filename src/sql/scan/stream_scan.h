@@ -1,3 +1,4 @@
+// Lets DuckDB scan any stream of batches, such as a metadata table or a changelog.
 #pragma once
 
 #include <arrow/record_batch.h>

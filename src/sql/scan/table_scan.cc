@@ -4,19 +4,18 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "base/shortcuts.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
 #include "catalog/static_table.h"
-#include "format/calendar.h"
-#include "format/shortcuts.h"
-#include "format/text.h"
 #include "sql/errors.h"
 #include "sql/scan/file_bridge.h"
 #include "sql/scan/filter_pushdown.h"
 #include "sql/scan/scan_run.h"
 #include "sql/types.h"
 #include "sql/values/store.h"
-#include "storage/cancellation.h"
 
 namespace bergy::sql {
 namespace {
@@ -30,12 +29,12 @@ constexpr const char* kReaderSetting = "iceberg_reader";
 constexpr const char* kShortcutsSetting = "iceberg_disabled_shortcuts";
 
 ReaderChoice parse_reader_choice(const duckdb::Value& value) {
-  const std::string name = format::to_lower(value.ToString());
+  const std::string name = to_lower(value.ToString());
   if (name == "auto") return ReaderChoice::kAuto;
   if (name == "library") return ReaderChoice::kLibrary;
   if (name == "duckdb") return ReaderChoice::kDuckDb;
   throw InvalidInputError(
-      std::format("{} must be 'auto', 'library' or 'duckdb', not '{}'", kReaderSetting, name));
+      formatted("{} must be 'auto', 'library' or 'duckdb', not '{}'", kReaderSetting, name));
 }
 
 struct ThreadState : duckdb::LocalTableFunctionState {
@@ -49,7 +48,7 @@ unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& context,
                                                    duckdb::TableFunctionInitInput& input) {
   duckdb::Value reader;
   context.TryGetCurrentSetting(kReaderSetting, reader);
-  const storage::CancelScope scope([&] { return context.interrupted.load(); });
+  const CancelScope scope([&] { return context.interrupted.load(); });
   return guarded([&] {
     return duckdb::make_uniq<ScanRun>(context, input.bind_data->Cast<ScanBinding>(), input,
                                       parse_reader_choice(reader));
@@ -72,7 +71,7 @@ unique_ptr<duckdb::LocalTableFunctionState> start_thread(duckdb::ExecutionContex
 
 void scan(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
   auto& state = input.local_state->Cast<ThreadState>();
-  const storage::CancelScope scope([&] { return context.interrupted.load(); });
+  const CancelScope scope([&] { return context.interrupted.load(); });
   if (guarded([&] { return input.global_state->Cast<ScanRun>().next(context, state.cursor, state.chunk); })) {
     output.ReferenceColumns(state.chunk, state.output_columns);
   }
@@ -91,7 +90,7 @@ duckdb::InsertionOrderPreservingMap<std::string> describe(duckdb::TableFunctionT
   duckdb::InsertionOrderPreservingMap<std::string> lines;
   lines["Table"] = binding.source().table.name;
   if (!binding.filter().is_always()) {
-    lines["Pruned by"] = format::to_string(binding.filter(), *binding.source().selected.schema);
+    lines["Pruned by"] = to_string(binding.filter(), *binding.source().selected.schema);
   }
   return lines;
 }
@@ -113,8 +112,7 @@ void add_optimiser_hooks(duckdb::TableFunction& function) {
     const auto& binding = input.bind_data->Cast<ScanBinding>();
     duckdb::vector<duckdb::PartitionStatistics> totals = guarded([&] { return binding.exact_totals(); });
     // DuckDB may answer from these, and never run the scan.
-    if (!totals.empty())
-      table::note_read(binding.source().table, binding.source().selected, binding.filter());
+    if (!totals.empty()) note_read(binding.source().table, binding.source().selected, binding.filter());
     return totals;
   };
   function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<FunctionData> bind_data) {
@@ -152,23 +150,23 @@ ScanSource source_at_path(ClientContext& context, const duckdb::TableFunctionBin
   if (input.inputs[0].IsNull())
     throw InvalidInputError("iceberg_scan needs a table's folder or metadata file, not NULL");
   bool allow_moved_paths = false;
-  table::SnapshotSelector selector;
+  SnapshotSelector selector;
   for (const auto& [spelling, value] : input.named_parameters) {
-    const std::string name = format::to_lower(spelling);
-    if (value.IsNull()) throw InvalidInputError(std::format("iceberg_scan: {} cannot be NULL", name));
+    const std::string name = to_lower(spelling);
+    if (value.IsNull()) throw InvalidInputError(formatted("iceberg_scan: {} cannot be NULL", name));
     const auto as = [&](const Type& type) {
       return store_constant(context, value, {.name = name, .type = type}, Rounding::kRefused);
     };
     if (name == "allow_moved_paths") allow_moved_paths = as(types::boolean()).as_bool();
     if (name == "snapshot_from_id") selector.snapshot_id = as(types::int64()).as_integer();
     if (name == "snapshot_from_timestamp") {
-      selector.as_of_timestamp_ms = format::floor_div<int64_t>(as(types::timestamptz()).as_integer(), 1000);
+      selector.as_of_timestamp_ms = floor_div<int64_t>(as(types::timestamptz()).as_integer(), 1000);
     }
   }
   const std::string& location = duckdb::StringValue::Get(input.inputs[0]);
   ScanSource source{catalog::load_static_table(location, allow_moved_paths,
                                                input.info->Cast<StorageInfo>().catalog.file_io())};
-  source.selected = table::select_snapshot(source.table, selector);
+  source.selected = select_snapshot(source.table, selector);
   return source;
 }
 
@@ -198,10 +196,10 @@ const ScanSource* scan_source(const FunctionData* bind_data) {
   return binding != nullptr ? &binding->source() : nullptr;
 }
 
-format::Filter pushed_filter(const FunctionData& bind_data) { return bind_data.Cast<ScanBinding>().filter(); }
+Filter pushed_filter(const FunctionData& bind_data) { return bind_data.Cast<ScanBinding>().filter(); }
 
-std::optional<format::Filter> exact_filter(ClientContext& context, const duckdb::Expression& condition,
-                                           const duckdb::LogicalGet& get) {
+std::optional<Filter> exact_filter(ClientContext& context, const duckdb::Expression& condition,
+                                   const duckdb::LogicalGet& get) {
   Pushdown pushed = push_down(context, condition, get.table_index,
                               get.bind_data->Cast<ScanBinding>().fields_of(get.GetColumnIds()));
   return pushed.exact ? std::optional(std::move(pushed.filter)) : std::nullopt;
@@ -215,9 +213,9 @@ void register_scan_functions(duckdb::DatabaseInstance& database, table::Catalog&
         guarded([&] { parse_reader_choice(value); });
       });
   duckdb::DBConfig::GetConfig(database).AddExtensionOption(
-      kShortcutsSetting, "For tests, and for the whole process. Any of: " + format::shortcut_names(),
+      kShortcutsSetting, "For tests, and for the whole process. Any of: " + shortcut_names(),
       LogicalType::VARCHAR, "", [](ClientContext&, duckdb::SetScope, duckdb::Value& value) {
-        guarded([&] { format::disable_shortcuts(value.ToString()); });
+        guarded([&] { disable_shortcuts(value.ToString()); });
       });
 
   duckdb::TableFunction function = scan_function();

@@ -1,3 +1,4 @@
+// Defines the DuckDB table function that reads an Iceberg table, with its metadata columns.
 #pragma once
 
 #include <duckdb/common/table_column.hpp>
@@ -5,18 +6,18 @@
 
 #include <optional>
 
-#include "format/filter.h"
+#include "bergy/engine/filter.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/table_state.h"
 #include "table/catalog.h"
-#include "table/scan/snapshot_selection.h"
-#include "table/table_state.h"
 
 namespace bergy::sql {
 
 /// What a scan reads. The table's columns in SQL are the schema's fields, typed by `to_duckdb`.
 struct ScanSource {
-  table::TableState table;
-  table::SelectedSnapshot selected;
-  /// As in table::PlanRequest.
+  TableState table;
+  SelectedSnapshot selected;
+  /// As in PlanRequest.
   std::optional<int64_t> appended_after_snapshot_id;
 };
 
@@ -30,7 +31,7 @@ inline constexpr duckdb::column_t kPartitionColumn = kFileColumn + 3;
 inline constexpr duckdb::column_t kRowIdColumn = kFileColumn + 4;
 inline constexpr duckdb::column_t kLastUpdatedColumn = kFileColumn + 5;
 
-duckdb::virtual_column_map_t virtual_columns(const format::TableMetadata& metadata);
+duckdb::virtual_column_map_t virtual_columns(const TableMetadata& metadata);
 
 /// For TableCatalogEntry::GetScanFunction. `entry`, if given, must outlive the query.
 duckdb::TableFunction make_table_scan(ScanSource source, duckdb::TableCatalogEntry* entry,
@@ -41,13 +42,12 @@ const ScanSource* scan_source(const duckdb::FunctionData* bind_data);
 
 /// The part of the query's conditions that the optimiser has pushed into that scan. Every row that the
 /// query uses passes it, so it is what a row change must check for conflicts.
-format::Filter pushed_filter(const duckdb::FunctionData& bind_data);
+Filter pushed_filter(const duckdb::FunctionData& bind_data);
 
 /// The filter that matches just the rows for which `condition`, over the columns of the scan `get`, is true;
 /// nothing if no filter can say that.
-std::optional<format::Filter> exact_filter(duckdb::ClientContext& context,
-                                           const duckdb::Expression& condition,
-                                           const duckdb::LogicalGet& get);
+std::optional<Filter> exact_filter(duckdb::ClientContext& context, const duckdb::Expression& condition,
+                                   const duckdb::LogicalGet& get);
 
 /// Adds `iceberg_scan` and the settings of scans. Call it once, when the database is open.
 void register_scan_functions(duckdb::DatabaseInstance& database, table::Catalog& catalog);

@@ -4,12 +4,12 @@
 #include <thrift_tools.hpp>
 
 #include <algorithm>
-#include <format>
 #include <memory>
 #include <string>
 
+#include "base/compression.h"
+#include "base/formatted.h"
 #include "bergy/error.h"
-#include "format/compression.h"
 
 namespace bergy::sql {
 namespace {
@@ -20,7 +20,7 @@ using duckdb_parquet::PageHeader;
 /// Reads a file in order, a little ahead, since Thrift asks for a header byte by byte.
 class PageStream : public duckdb_thrift::transport::TVirtualTransport<PageStream> {
  public:
-  PageStream(storage::InputFile& file, int64_t position) : file_(file), position_(position) {}
+  PageStream(InputFile& file, int64_t position) : file_(file), position_(position) {}
 
   int64_t position() const { return position_; }
   void skip(int64_t size) { position_ += size; }
@@ -47,7 +47,7 @@ class PageStream : public duckdb_thrift::transport::TVirtualTransport<PageStream
   }
 
  private:
-  storage::InputFile& file_;
+  InputFile& file_;
   int64_t position_;
   std::string buffer_;
   int64_t buffer_start_ = 0;
@@ -70,7 +70,7 @@ bool has_possible_sizes(const PageHeader& page) {
          (details.is_compressed || page.compressed_page_size <= page.uncompressed_page_size);
 }
 
-int64_t start_of(storage::InputFile& file, const duckdb_parquet::ColumnMetaData& chunk) {
+int64_t start_of(InputFile& file, const duckdb_parquet::ColumnMetaData& chunk) {
   // As DuckDB finds it: some writers give 0 for a dictionary that is absent.
   const bool has_dictionary = chunk.__isset.dictionary_page_offset && chunk.dictionary_page_offset >= 4;
   const int64_t start = has_dictionary ? chunk.dictionary_page_offset : chunk.data_page_offset;
@@ -78,7 +78,7 @@ int64_t start_of(storage::InputFile& file, const duckdb_parquet::ColumnMetaData&
   return start;
 }
 
-void verify_chunk(storage::InputFile& file, const duckdb_parquet::ColumnMetaData& chunk) {
+void verify_chunk(InputFile& file, const duckdb_parquet::ColumnMetaData& chunk) {
   const int64_t start = start_of(file, chunk);
   const auto stream = std::make_shared<PageStream>(file, start);
   duckdb_thrift::protocol::TCompactProtocolT<PageStream> protocol(stream);
@@ -89,23 +89,23 @@ void verify_chunk(storage::InputFile& file, const duckdb_parquet::ColumnMetaData
     PageHeader page;
     page.read(&protocol);
     if (!has_possible_sizes(page))
-      throw CorruptFileError(std::format("the page at byte {} has impossible sizes", offset));
+      throw CorruptFileError(formatted("the page at byte {} has impossible sizes", offset));
     values += value_count(page);
     has_checksums |= page.__isset.crc;
     if (!page.__isset.crc) {
       stream->skip(page.compressed_page_size);
-    } else if (format::crc32(stream->take(page.compressed_page_size)) != static_cast<uint32_t>(page.crc)) {
+    } else if (crc32(stream->take(page.compressed_page_size)) != static_cast<uint32_t>(page.crc)) {
       throw CorruptFileError(
-          std::format("the page at byte {} does not match its checksum; the file is damaged", offset));
+          formatted("the page at byte {} does not match its checksum; the file is damaged", offset));
     }
   }
   // A checksum leaves out the header's count. Some writers from before checksums miscount in the footer.
   if (has_checksums && values != chunk.num_values)
     throw CorruptFileError(
-        std::format("the pages from byte {} do not have the values that its footer counts", start));
+        formatted("the pages from byte {} do not have the values that its footer counts", start));
 }
 
-void verify_leaves(storage::InputFile& file, const duckdb_parquet::RowGroup& group,
+void verify_leaves(InputFile& file, const duckdb_parquet::RowGroup& group,
                    const duckdb::ParquetColumnSchema& column) {
   for (const duckdb::ParquetColumnSchema& child : column.children) verify_leaves(file, group, child);
   if (column.children.empty()) verify_chunk(file, group.columns.at(column.column_index).meta_data);
@@ -113,13 +113,12 @@ void verify_leaves(storage::InputFile& file, const duckdb_parquet::RowGroup& gro
 
 }  // namespace
 
-void verify_pages(storage::InputFile& file, const duckdb::ParquetReader& reader, size_t row_group,
-                  size_t column) {
+void verify_pages(InputFile& file, const duckdb::ParquetReader& reader, size_t row_group, size_t column) {
   verify_leaves(file, reader.GetFileMetadata()->row_groups.at(row_group),
                 reader.root_schema->children.at(column));
 }
 
-bool has_page_checksums(storage::InputFile& file, const duckdb::ParquetReader& reader) {
+bool has_page_checksums(InputFile& file, const duckdb::ParquetReader& reader) {
   for (const duckdb_parquet::RowGroup& group : reader.GetFileMetadata()->row_groups) {
     if (group.num_rows == 0 || group.columns.empty()) continue;
     duckdb_thrift::protocol::TCompactProtocolT<PageStream> protocol(

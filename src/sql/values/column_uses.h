@@ -1,3 +1,4 @@
+// Traces whether a column of a query is stored as it is, or computed with.
 #pragma once
 
 #include <duckdb/planner/column_binding_map.hpp>

@@ -6,8 +6,7 @@
 #include <duckdb/function/table/read_csv.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 
-#include <format>
-
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "sql/values/guessed_types.h"
 
@@ -50,7 +49,7 @@ void guard_csv_guesses(duckdb::PlannerExtensionInput& input, PlanSlot& scan, Col
     if (column >= csv.returned_types.size() || !is_lossy_guess(options, csv.returned_types[column])) continue;
     const Guess guess{
         csv.returned_types[column], "CSV column " + csv.names[column],
-        std::format("give it another type with read_csv(..., types = {{'{}': ...}})", csv.names[column]),
+        formatted("give it another type with read_csv(..., types = {{'{}': ...}})", csv.names[column]),
         uses != nullptr};
     const bool is_double = guess.type == LogicalType::DOUBLE;
     if (uses != nullptr && uses->is_stored(binding)) {
@@ -58,7 +57,7 @@ void guard_csv_guesses(duckdb::PlannerExtensionInput& input, PlanSlot& scan, Col
       uses->set_type(binding, LogicalType::VARCHAR, [&](ExpressionSlot text) {
         // As numbers, `1.10` would match a stored `1.1`.
         if (is_double && is_stored_as_text)
-          throw InvalidInputError(std::format(
+          throw InvalidInputError(formatted(
               "the {} is used as a guessed DOUBLE, but stored as text, which may have another spelling; {}",
               guess.column, guess.advice));
         return guessed_value_of(input.context, std::move(text), guess);

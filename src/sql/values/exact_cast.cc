@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
-#include "format/text.h"
-#include "format/value_text.h"
+#include "base/text.h"
+#include "bergy/engine/value_text.h"
 #include "sql/errors.h"
 #include "sql/function_call.h"
 
@@ -109,7 +109,7 @@ void for_each_text(Vector& source, idx_t count, const Visit& visit) {
     if (const idx_t index = texts.sel->get_index(row); texts.validity.RowIsValid(index)) {
       const duckdb::string_t& stored = duckdb::UnifiedVectorFormat::GetData<duckdb::string_t>(texts)[index];
       text.emplace(stored.GetData(), stored.GetSize());
-      if (is_json) text = format::trim(*text);
+      if (is_json) text = trim(*text);
       if (is_json && text->size() > 1 && text->starts_with('"')) {
         text = text->substr(1, text->size() - 2);
       } else if (is_json && text == "null") {
@@ -124,7 +124,7 @@ void parse_each(Vector& source, Vector& result, idx_t count, const Type& rule) {
   result.SetVectorType(duckdb::VectorType::FLAT_VECTOR);
   for_each_text(source, count, [&](idx_t row, std::optional<std::string_view> text) {
     FlatVector::SetNull(result, row, !text);
-    if (text) set_parsed(result, row, format::parse_value(*text, rule), rule.kind());
+    if (text) set_parsed(result, row, parse_value(*text, rule), rule.kind());
   });
 }
 
@@ -136,8 +136,8 @@ void parse_times(duckdb::ClientContext& context, Vector& source, Vector& result,
     FlatVector::SetNull(checked, row, !text);
     if (!text) return;
     // No column holds it, but one can be compared with it.
-    if (!format::equals_ignoring_case(text->substr(text->starts_with('-') ? 1 : 0), "infinity"))
-      format::parse_value(*text, rule);
+    if (!equals_ignoring_case(text->substr(text->starts_with('-') ? 1 : 0), "infinity"))
+      parse_value(*text, rule);
     FlatVector::GetData<duckdb::string_t>(checked)[row] = {text->data(), static_cast<uint32_t>(text->size())};
   });
   duckdb::VectorOperations::Cast(context, checked, result, count);

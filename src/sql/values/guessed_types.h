@@ -1,3 +1,4 @@
+// Keeps the types that DuckDB guesses for CSV and JSON files from changing a value.
 #pragma once
 
 #include <duckdb/main/config.hpp>
@@ -9,7 +10,6 @@
 #include "sql/values/column_uses.h"
 #include "sql/values/guessed_value.h"
 
-// Keeps the types that DuckDB guesses for CSV and JSON files from changing a value.
 namespace bergy::sql {
 
 /// While `is_storing` is true, a query's result and the arguments of `Engine::stored` go into the columns of

@@ -3,8 +3,7 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/planner/expression/bound_constant_expression.hpp>
 
-#include <format>
-
+#include "base/formatted.h"
 #include "bergy/error.h"
 #include "sql/function_call.h"
 #include "sql/values/exact_cast.h"
@@ -37,7 +36,7 @@ void require_digits(duckdb::Vector& texts, duckdb::Vector& values, duckdb::idx_t
       const std::string_view text(stored.GetData(), stored.GetSize());
       if (!keeps_fractions && text.find_first_of(".eE") != std::string_view::npos) continue;
       if (!is_spelling_of(FlatVector::GetData<double>(values)[row], text))
-        throw InvalidInputError(std::format("{} has more digits than a DOUBLE keeps", text));
+        throw InvalidInputError(formatted("{} has more digits than a DOUBLE keeps", text));
     }
   }
 }
@@ -74,7 +73,7 @@ duckdb::unique_ptr<duckdb::Expression> guessed_value_of(duckdb::ClientContext& c
   };
   return call_function(
       context, kGuessedValue, std::move(text), constant(duckdb::Value(guess.type)),
-      constant(std::format(". The {} is read as {}; {}", guess.column, guess.type.ToString(), guess.advice)),
+      constant(formatted(". The {} is read as {}; {}", guess.column, guess.type.ToString(), guess.advice)),
       constant(duckdb::Value::BOOLEAN(guess.keeps_fractions)));
 }
 

@@ -1,3 +1,4 @@
+// Converts a file's text to the type that DuckDB guessed, and refuses a value that would change.
 #pragma once
 
 #include <duckdb/planner/expression.hpp>

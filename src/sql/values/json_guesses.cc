@@ -7,13 +7,13 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <limits>
 #include <map>
 #include <set>
 
-#include "format/schema.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "sql/guards/guards.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/long_numbers.h"
@@ -79,19 +79,19 @@ void refuse_guessed_time(duckdb::ClientContext& context, const duckdb::LogicalGe
       !TypeVisitor::Contains(guess.type, LogicalTypeId::TIMESTAMP))
     return;
   throw InvalidInputError(
-      std::format("the times in the {} may have lost their zone; give the types with read_json(..., "
-                  "columns = {{...}}), or SET TimeZone = 'UTC'",
-                  guess.column));
+      formatted("the times in the {} may have lost their zone; give the types with read_json(..., "
+                "columns = {{...}}), or SET TimeZone = 'UTC'",
+                guess.column));
 }
 
 /// Whether a number under that key of the JSON may be bound for a place that keeps more digits than a DOUBLE.
 bool may_keep_more_digits(const Schema& target, const std::string& key) {
   bool has_wide_decimal = false;
   std::optional<bool> namesake_keeps_more;
-  format::for_each_field(target.fields, [&](const Field& field) {
+  for_each_field(target.fields, [&](const Field& field) {
     const bool is_wide = field.type.kind() == TypeKind::kDecimal && field.type.precision() > kDigitsOfDouble;
     has_wide_decimal |= is_wide;
-    if (field.type.is_primitive() && format::equals_ignoring_case(field.name, key))
+    if (field.type.is_primitive() && equals_ignoring_case(field.name, key))
       namesake_keeps_more = is_wide || field.type.kind() == TypeKind::kString;
   });
   return namesake_keeps_more.value_or(has_wide_decimal);

@@ -1,9 +1,9 @@
 #include "sql/values/long_numbers.h"
 
 #include <charconv>
-#include <format>
 #include <limits>
 
+#include "base/formatted.h"
 #include "bergy/error.h"
 
 namespace bergy::sql {
@@ -27,8 +27,8 @@ std::string significant_digits(std::string_view number) {
 bool is_spelling_of(double value, std::string_view text) {
   if (text.size() <= kDigitsKept) return true;
   const std::string digits = significant_digits(text);
-  return digits.size() <= kDigitsKept || digits == significant_digits(std::format("{}", value)) ||
-         digits == significant_digits(std::format("{:.{}e}", value, digits.size() - 1));
+  return digits.size() <= kDigitsKept || digits == significant_digits(formatted("{}", value)) ||
+         digits == significant_digits(formatted("{:.{}e}", value, digits.size() - 1));
 }
 
 void LongNumbers::refuse_under(const std::set<std::string>& keys, const std::string& file) {
@@ -75,7 +75,7 @@ void LongNumbers::throw_if_refused() const {
     const bool may_be_any =
         refused_keys_.contains("") || (!refused_keys_.empty() && key.find('\\') != std::string::npos);
     if (!may_be_any && !refused_keys_.contains(key)) continue;
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "{}: {}, in {}, has more digits than SQL reads of a JSON number; `bergy load` keeps them all", file_,
         number, key));
   }

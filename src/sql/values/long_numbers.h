@@ -1,3 +1,4 @@
+// Numbers that have more digits than a DOUBLE keeps.
 #pragma once
 
 #include <map>
@@ -6,7 +7,6 @@
 #include <string>
 #include <string_view>
 
-// Numbers that have more digits than a DOUBLE keeps.
 namespace bergy::sql {
 
 /// Whether the text is what a program could have printed for that double, to as many digits as it has.

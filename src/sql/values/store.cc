@@ -5,12 +5,11 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/planner/expression/bound_function_expression.hpp>
 
-#include <format>
-
-#include "format/calendar.h"
-#include "format/schema.h"
-#include "format/text.h"
-#include "format/value_text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
 #include "sql/dialect/type_names.h"
 #include "sql/errors.h"
 #include "sql/types.h"
@@ -38,7 +37,7 @@ std::vector<std::optional<size_t>> match_members(const LogicalType& source, cons
   std::vector<std::string> strangers;
   for (size_t i = 0; i < members.size(); ++i) {
     const auto field = std::ranges::find_if(fields, [&](const Field& candidate) {
-      return format::equals_ignoring_case(candidate.name, members[i].first);
+      return equals_ignoring_case(candidate.name, members[i].first);
     });
     if (field == fields.end()) {
       strangers.push_back(members[i].first);
@@ -50,8 +49,8 @@ std::vector<std::optional<size_t>> match_members(const LogicalType& source, cons
     for (size_t i = 0; i < fields.size(); ++i) sources[i] = i;
   } else if (!strangers.empty()) {
     throw_does_not_fit(column, type,
-                       strangers.front().empty() ? std::format("the value has {} fields", members.size())
-                                                 : std::format("it has no field {}", strangers.front()));
+                       strangers.front().empty() ? formatted("the value has {} fields", members.size())
+                                                 : formatted("it has no field {}", strangers.front()));
   }
   return sources;
 }
@@ -115,8 +114,7 @@ void store_nanoseconds(Vector& source, Vector& result, idx_t count, const Type& 
     if (FlatVector::IsNull(source, row)) {
       FlatVector::SetNull(result, row, true);
     } else if (source.GetType().id() == LogicalTypeId::VARCHAR) {
-      nanos = format::parse_value(FlatVector::GetData<duckdb::string_t>(source)[row].GetString(), type)
-                  .as_integer();
+      nanos = parse_value(FlatVector::GetData<duckdb::string_t>(source)[row].GetString(), type).as_integer();
     } else if (__builtin_mul_overflow(FlatVector::GetData<int64_t>(source)[row], 1000, &nanos)) {
       throw InvalidInputError("the time is out of range");
     }
@@ -133,13 +131,13 @@ void require_one_instant(duckdb::ClientContext& context, Vector& source, Vector&
   utc_nanos.Flatten(count);
   for (idx_t row = 0; row < count; ++row) {
     if (FlatVector::IsNull(local, row) || FlatVector::IsNull(utc_nanos, row)) continue;
-    const int64_t micros = FlatVector::GetData<int64_t>(utc_nanos)[row] / format::kNanosPerMicro;
+    const int64_t micros = FlatVector::GetData<int64_t>(utc_nanos)[row] / kNanosPerMicro;
     const int64_t local_micros = FlatVector::GetData<int64_t>(local)[row];
     if (local_micros < micros - 1 || local_micros > micros + 1) {  // Rounding is no shift.
       throw InvalidInputError(
-          std::format("{} could be in UTC or in the session's zone; give it an offset or AT TIME ZONE, "
-                      "or SET TimeZone = 'UTC'",
-                      source.GetValue(row).ToString()));
+          formatted("{} could be in UTC or in the session's zone; give it an offset or AT TIME ZONE, "
+                    "or SET TimeZone = 'UTC'",
+                    source.GetValue(row).ToString()));
     }
   }
 }
@@ -151,7 +149,7 @@ void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& res
   const bool loses_value =
       type.kind() == TypeKind::kUnknown || (type.kind() == TypeKind::kBoolean && from.IsNumeric());
   if (loses_value && duckdb::VectorOperations::HasNotNull(source, count)) {
-    throw InvalidInputError(std::format("the value is of type {}", from.ToString()));
+    throw InvalidInputError(formatted("the value is of type {}", from.ToString()));
   }
   if (loses_value) {
     result.Reference(duckdb::Value(result.GetType()));
@@ -210,7 +208,7 @@ duckdb::unique_ptr<duckdb::FunctionData> bind_store(
   }
   if (field == nullptr) throw duckdb::BinderException("%s is for bergy's own use", function.name);
   function.return_type = to_duckdb(field->type);
-  return duckdb::make_uniq<StoreData>(*field, format::full_name(target, field->id));
+  return duckdb::make_uniq<StoreData>(*field, full_name(target, field->id));
 }
 
 void run_store(duckdb::DataChunk& arguments, duckdb::ExpressionState& state, Vector& result) {
@@ -259,7 +257,7 @@ Value store_constant(duckdb::ClientContext& context, const duckdb::Value& given,
   const duckdb::Value stored = result.GetValue(0);
   if (rounding == Rounding::kRefused && !is_same_value(context, given, stored))
     throw_does_not_fit(field.name, field.type,
-                       std::format("{} would become {}", given.ToString(), stored.ToString()));
+                       formatted("{} would become {}", given.ToString(), stored.ToString()));
   try {
     return from_duckdb(stored, field.type);
   } catch (const InvalidInputError& error) {
@@ -269,7 +267,7 @@ Value store_constant(duckdb::ClientContext& context, const duckdb::Value& given,
 
 void throw_does_not_fit(const std::string& column, const Type& type, const std::string& reason) {
   throw InvalidInputError(
-      std::format("a value does not fit column {} ({}): {}", column, type_name(type), reason));
+      formatted("a value does not fit column {} ({}): {}", column, type_name(type), reason));
 }
 
 const duckdb::Expression* stored_value_of(const duckdb::Expression& expression) {

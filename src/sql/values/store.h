@@ -1,3 +1,4 @@
+// Fits a statement's values to the columns that they are written to, or says which does not fit.
 #pragma once
 
 #include <duckdb.hpp>

@@ -3,12 +3,12 @@
 #include <duckdb/common/operator/cast_operators.hpp>
 #include <duckdb/function/cast/cast_function_set.hpp>
 
-#include <format>
 #include <optional>
 
-#include "format/calendar.h"
-#include "format/text.h"
-#include "format/time_text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "base/time/calendar.h"
+#include "base/time/time_text.h"
 
 namespace bergy::sql {
 namespace {
@@ -23,9 +23,9 @@ using duckdb::Vector;
 template <typename Unit>
 class TimeText {
  public:
-  TimeText(std::string_view text, LogicalTypeId type) : text_(format::trim(text)), type_(type) {
-    if (type == LogicalTypeId::TIME) time_ = format::read_time_of_day(text_);
-    if (!time_) time_ = format::read_date_and_time(text_);
+  TimeText(std::string_view text, LogicalTypeId type) : text_(trim(text)), type_(type) {
+    if (type == LogicalTypeId::TIME) time_ = read_time_of_day(text_);
+    if (!time_) time_ = read_date_and_time(text_);
   }
 
   /// Whether it is a time on the wall clock, which only the session's zone makes an instant.
@@ -40,7 +40,7 @@ class TimeText {
   }
 
   std::string refusal() const {
-    const std::string start = std::format("'{}' is not a {}", text_, LogicalType(type_).ToString());
+    const std::string start = formatted("'{}' is not a {}", text_, LogicalType(type_).ToString());
     if (!time_) return start + "; write a date as YYYY-MM-DD, and a time as HH:MM:SS";
     return start + (has_unwanted_offset() ? ", which has no zone; leave the offset out, or use TIMESTAMPTZ"
                                           : ": it is out of range");
@@ -56,20 +56,19 @@ class TimeText {
   }
 
   Int128 count_units() const {
-    const auto floored = [&](int64_t unit) { return format::floor_div<Int128>(time_->utc_nanos(), unit); };
+    const auto floored = [&](int64_t unit) { return floor_div<Int128>(time_->utc_nanos(), unit); };
     switch (type_) {
-      case LogicalTypeId::DATE:
-        return time_->days + (time_->nanos_of_day / format::kNanosPerMicro / format::kMicrosPerDay);
-      case LogicalTypeId::TIME: return time_->nanos_of_day / format::kNanosPerMicro;
-      case LogicalTypeId::TIMESTAMP_SEC: return floored(format::kNanosPerSecond);
-      case LogicalTypeId::TIMESTAMP_MS: return floored(format::kNanosPerSecond / 1000);
+      case LogicalTypeId::DATE: return time_->days + (time_->nanos_of_day / kNanosPerMicro / kMicrosPerDay);
+      case LogicalTypeId::TIME: return time_->nanos_of_day / kNanosPerMicro;
+      case LogicalTypeId::TIMESTAMP_SEC: return floored(kNanosPerSecond);
+      case LogicalTypeId::TIMESTAMP_MS: return floored(kNanosPerSecond / 1000);
       case LogicalTypeId::TIMESTAMP_NS: return time_->utc_nanos();
-      default: return floored(format::kNanosPerMicro);
+      default: return floored(kNanosPerMicro);
     }
   }
 
   std::optional<Unit> special_value() const {
-    const std::string word = format::to_lower(text_);
+    const std::string word = to_lower(text_);
     if (word == "infinity" || word == "inf") return kInfinity;
     if (word == "-infinity" || word == "-inf") return -kInfinity;
     return word == "epoch" ? std::optional<Unit>(0) : std::nullopt;
@@ -77,7 +76,7 @@ class TimeText {
 
   std::string_view text_;
   LogicalTypeId type_;
-  std::optional<format::WrittenTime> time_;
+  std::optional<WrittenTime> time_;
 };
 
 /// For a session outside UTC: the cast from TIMESTAMP to TIMESTAMPTZ.

@@ -1,3 +1,4 @@
+// Makes SQL's CAST read dates and times from text as the rest of bergy does.
 #pragma once
 
 #include <duckdb/main/config.hpp>

@@ -5,28 +5,26 @@
 #include <duckdb/common/types/variant.hpp>
 
 #include <array>
-#include <format>
 #include <optional>
 #include <vector>
 
+#include "base/byte_order.h"
+#include "base/formatted.h"
+#include "base/time/calendar.h"
+#include "bergy/engine/variant.h"
 #include "bergy/error.h"
 #include "bergy/types.h"
 #include "bergy/value.h"
-#include "format/byte_order.h"
-#include "format/calendar.h"
-#include "format/variant.h"
 
 namespace bergy::sql {
 namespace {
 
-namespace variant = format::variant;
 using duckdb::FlatVector;
 using duckdb::idx_t;
 using duckdb::ListVector;
 using duckdb::VariantLogicalType;
 using duckdb::VariantVector;
 using duckdb::Vector;
-using format::read_little_endian;
 using variant::Primitive;
 
 /// Gives a row `count` new elements, and returns where they start.
@@ -149,8 +147,8 @@ class RowDecoder {
         kind == TypeKind::kDate ? read_little_endian<int32_t>(payload) : read_little_endian<int64_t>(payload);
     // DuckDB takes the ends of the range for infinities.
     const int64_t end = kind == TypeKind::kDate ? INT32_MAX : INT64_MAX;
-    if (kind == TypeKind::kTime ? ticks < 0 || ticks >= format::kMicrosPerDay : ticks == end || ticks <= -end)
-      throw UnsupportedError(std::format("a variant has a date or time that SQL cannot hold: {}", ticks));
+    if (kind == TypeKind::kTime ? ticks < 0 || ticks >= kMicrosPerDay : ticks == end || ticks <= -end)
+      throw UnsupportedError(formatted("a variant has a date or time that SQL cannot hold: {}", ticks));
     put(type, payload);
   }
 
@@ -178,8 +176,8 @@ class RowDecoder {
         add_time(TIMESTAMP_NANOS, TypeKind::kTimestampTzNs, payload);
         return values_.push_back({TIMESTAMP_MICROS_TZ, values_.back().offset});
       case Primitive::kUuid:
-        return put(UUID, format::little_endian(
-                             duckdb::BaseUUID::FromBlob(duckdb::const_data_ptr_cast(payload.data()))));
+        return put(UUID,
+                   little_endian(duckdb::BaseUUID::FromBlob(duckdb::const_data_ptr_cast(payload.data()))));
       case Primitive::kString:
       case Primitive::kBinary:
         start(type == Primitive::kString ? VARCHAR : BLOB);

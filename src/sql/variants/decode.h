@@ -1,3 +1,4 @@
+// Turns a stored variant into DuckDB's VARIANT, keeping the type of each value.
 #pragma once
 
 #include <duckdb.hpp>

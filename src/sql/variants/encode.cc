@@ -3,20 +3,19 @@
 #include <duckdb/function/scalar/variant_utils.hpp>
 
 #include <algorithm>
-#include <format>
 #include <unordered_set>
 #include <vector>
 
+#include "base/byte_order.h"
+#include "base/formatted.h"
+#include "bergy/engine/value_text.h"
+#include "bergy/engine/variant.h"
 #include "bergy/error.h"
-#include "format/byte_order.h"
-#include "format/value_text.h"
-#include "format/variant.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
 namespace {
 
-namespace variant = format::variant;
 using duckdb::idx_t;
 using duckdb::VariantLogicalType;
 using duckdb::VariantUtils;
@@ -25,7 +24,7 @@ using variant::Primitive;
 
 template <typename Number>
 std::string encode_number(Primitive type, Number number) {
-  return encode_primitive(type, format::little_endian(number));
+  return encode_primitive(type, little_endian(number));
 }
 
 std::string encode_decimal(Primitive type, uint32_t scale, std::string_view unscaled) {
@@ -37,7 +36,7 @@ std::string encode_stored_decimal(const duckdb::VariantDecimalData& decimal) {
   switch (decimal.GetPhysicalType()) {
     case duckdb::PhysicalType::INT16:
       return encode_decimal(Primitive::kDecimal4, decimal.scale,
-                            format::little_endian<int32_t>(duckdb::Load<int16_t>(decimal.value_ptr)));
+                            little_endian<int32_t>(duckdb::Load<int16_t>(decimal.value_ptr)));
     case duckdb::PhysicalType::INT32: return encode_decimal(Primitive::kDecimal4, decimal.scale, {bytes, 4});
     case duckdb::PhysicalType::INT64: return encode_decimal(Primitive::kDecimal8, decimal.scale, {bytes, 8});
     default: return encode_decimal(Primitive::kDecimal16, decimal.scale, {bytes, 16});
@@ -48,11 +47,11 @@ std::string encode_stored_decimal(const duckdb::VariantDecimalData& decimal) {
 std::string encode_wide_integer(const std::string& text) {
   constexpr size_t kMostDigits = 38;
   const bool fits = text.size() - (text.starts_with('-') ? 1 : 0) <= kMostDigits;
-  const std::optional<Decimal> number = fits ? format::parse_decimal(text) : std::nullopt;
+  const std::optional<Decimal> number = fits ? parse_decimal(text) : std::nullopt;
   if (!number) throw InvalidInputError("a number in a variant has at most 38 digits");
   if (number->unscaled >= INT64_MIN && number->unscaled <= INT64_MAX)
     return encode_number(Primitive::kInt64, static_cast<int64_t>(number->unscaled));
-  return encode_decimal(Primitive::kDecimal16, 0, format::little_endian(number->unscaled));
+  return encode_decimal(Primitive::kDecimal16, 0, little_endian(number->unscaled));
 }
 
 std::string encode_timestamp(Primitive type, int64_t ticks, int64_t factor = 1) {
@@ -90,7 +89,7 @@ class RowEncoder {
 
   void add(uint32_t value, int depth) {
     if (depth > variant::kDeepest)
-      throw InvalidInputError(std::format("it is nested more than {} levels deep", variant::kDeepest));
+      throw InvalidInputError(formatted("it is nested more than {} levels deep", variant::kDeepest));
     const size_t place = pieces_.size();
     pieces_.emplace_back();
     const bool is_nested = VariantUtils::IsNestedType(source_, row_, value);
@@ -124,7 +123,7 @@ class RowEncoder {
     if (!is_object) return items;
     std::ranges::sort(items, {}, &Item::key);
     if (const auto twin = std::ranges::adjacent_find(items, {}, &Item::key); twin != items.end())
-      throw InvalidInputError(std::format("the key '{}' appears twice", twin->key));
+      throw InvalidInputError(formatted("the key '{}' appears twice", twin->key));
     return items;
   }
 
@@ -190,7 +189,7 @@ class RowEncoder {
                                 load<int64_t>(value));
       default:
         throw InvalidInputError(
-            std::format("a variant has no type for {}; cast it to another", as_value().type().ToString()));
+            formatted("a variant has no type for {}; cast it to another", as_value().type().ToString()));
     }
   }
 

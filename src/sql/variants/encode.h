@@ -1,3 +1,4 @@
+// Turns DuckDB's VARIANT values into the bytes that a table stores.
 #pragma once
 
 #include <duckdb.hpp>

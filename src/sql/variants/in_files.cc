@@ -4,20 +4,18 @@
 
 #include <algorithm>
 
-#include "data/read/convert.h"
+#include "bergy/engine/variant.h"
+#include "data/read/columns/convert.h"
 #include "data/read/file_reader.h"
-#include "format/variant.h"
 
 namespace bergy::sql {
 namespace {
 
-bool holds_binary(std::string_view value, const format::variant::Dictionary& dictionary) {
-  const format::variant::Node node = format::variant::parse(value, dictionary);
-  if (node.kind == format::variant::Node::Kind::kPrimitive)
-    return node.type == format::variant::Primitive::kBinary;
-  return std::ranges::any_of(node.slots, [&](const format::variant::Slot& slot) {
-    return holds_binary(node.item(slot), dictionary);
-  });
+bool holds_binary(std::string_view value, const variant::Dictionary& dictionary) {
+  const variant::Node node = variant::parse(value, dictionary);
+  if (node.kind == variant::Node::Kind::kPrimitive) return node.type == variant::Primitive::kBinary;
+  return std::ranges::any_of(
+      node.slots, [&](const variant::Slot& slot) { return holds_binary(node.item(slot), dictionary); });
 }
 
 bool is_stored_variant(const arrow::DataType& type) {
@@ -37,14 +35,14 @@ bool holds_binary(const data::ArrayPtr& stored) {
   const auto values = std::static_pointer_cast<arrow::BinaryArray>(variants->field(1));
   for (int64_t row = 0; row < variants->length(); ++row) {
     if (variants->IsNull(row) || metadata->value_length(row) == 0) continue;
-    if (holds_binary(values->GetView(row), format::variant::Dictionary(metadata->GetView(row)))) return true;
+    if (holds_binary(values->GetView(row), variant::Dictionary(metadata->GetView(row)))) return true;
   }
   return false;
 }
 
 }  // namespace
 
-bool has_variant_with_binary(std::shared_ptr<storage::InputFile> file, const std::string& column) {
+bool has_variant_with_binary(std::shared_ptr<InputFile> file, const std::string& column) {
   const std::unique_ptr<data::FileReader> reader = data::open_parquet(std::move(file));
   const auto found = std::ranges::find(reader->root().children, column, &data::FileColumn::name);
   if (found == reader->root().children.end()) return false;

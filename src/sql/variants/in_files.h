@@ -1,14 +1,15 @@
+// Looks through a Parquet file's variants for binary values, which DuckDB would misread.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
 
 namespace bergy::sql {
 
 /// Whether a variant in that top-level column of a Parquet file holds a binary value. It reads the
 /// column.
-bool has_variant_with_binary(std::shared_ptr<storage::InputFile> file, const std::string& column);
+bool has_variant_with_binary(std::shared_ptr<InputFile> file, const std::string& column);
 
 }  // namespace bergy::sql

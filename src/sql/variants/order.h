@@ -1,3 +1,4 @@
+// Makes the key by which ORDER BY sorts variants.
 #pragma once
 
 #include <duckdb.hpp>

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "sql/json_text.h"
+#include "sql/results/json_text.h"
 
 namespace bergy::sql {
 namespace {

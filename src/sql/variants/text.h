@@ -1,3 +1,4 @@
+// Prints variants as JSON and as text, in place of DuckDB's own casts.
 #pragma once
 
 #include <duckdb.hpp>

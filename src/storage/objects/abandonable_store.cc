@@ -1,8 +1,8 @@
 #include "storage/objects/abandonable_store.h"
 
-#include "storage/cancellation.h"
+#include "base/runtime/cancellation.h"
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 /// Each request takes copies of its arguments, since it may outlast its caller.
@@ -70,4 +70,4 @@ std::shared_ptr<ObjectStore> make_abandonable(std::shared_ptr<ObjectStore> store
   return std::make_shared<AbandonableStore>(std::move(store));
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "storage/paths.h"
+#include "base/files/paths.h"
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 bool has_uuid(std::string_view name) {
@@ -53,4 +53,4 @@ void MetadataCache::erase(Entries::iterator entry) {
   newest_first_.erase(entry);
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

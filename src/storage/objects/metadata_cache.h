@@ -1,3 +1,4 @@
+// Keeps recently used manifests and metadata files in memory, so that they are fetched once.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@
 #include <string_view>
 #include <unordered_map>
 
-namespace bergy::storage {
+namespace bergy {
 
 /// The bytes of the metadata files that were used last, within a budget. Safe to share between threads.
 class MetadataCache {
@@ -38,4 +39,4 @@ class MetadataCache {
   std::unordered_map<std::string_view, Entries::iterator> by_location_;
 };
 
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -1,15 +1,15 @@
 #include "storage/objects/object_file_io.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <utility>
 
+#include "base/formatted.h"
 #include "storage/objects/object_input.h"
 #include "storage/objects/object_output.h"
 #include "storage/retry.h"
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 std::string as_folder(std::string_view location) {
@@ -220,7 +220,7 @@ class ObjectFileIO final : public FileIO {
   void remove_batch(std::span<const std::string> locations) {
     std::vector<std::string> keys;
     for (const std::string& location : locations) keys.push_back(object_path(location).key);
-    stores_->run(keys.size() == 1 ? "remove" : std::format("remove {} files, among them", keys.size()),
+    stores_->run(keys.size() == 1 ? "remove" : formatted("remove {} files, among them", keys.size()),
                  locations.front(),
                  [&](ObjectStore& store, const ObjectPath& bucket) { store.remove(bucket, keys); });
   }
@@ -237,4 +237,4 @@ std::shared_ptr<FileIO> make_object_file_io(std::shared_ptr<StoreSource> stores,
   return std::make_shared<ObjectFileIO>(std::move(stores), std::move(cache));
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

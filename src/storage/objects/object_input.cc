@@ -1,15 +1,16 @@
 #include "storage/objects/object_input.h"
 
 #include <algorithm>
-#include <format>
 #include <mutex>
 #include <utility>
 
 #include <array>
-#include "bergy/error.h"
-#include "storage/cancellation.h"
 
-namespace bergy::storage {
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/error.h"
+
+namespace bergy {
 namespace {
 
 constexpr int64_t kSmallFileBytes = 2 << 20;
@@ -18,7 +19,7 @@ constexpr int64_t kLargestGap = 512 << 10;
 constexpr int64_t kLargestRequest = 8 << 20;
 
 [[noreturn]] void throw_ends_early(const std::string& location, int64_t size, int64_t wanted) {
-  throw CorruptFileError(std::format("{} ends at byte {}, before byte {}", location, size, wanted));
+  throw CorruptFileError(formatted("{} ends at byte {}, before byte {}", location, size, wanted));
 }
 
 class BytesInput final : public InputFile {
@@ -61,7 +62,7 @@ class ObjectInput final : public InputFile {
       if (!block) block = fetch({offset, std::ssize(out)});
       const auto& [bytes, object_size, object_version] = block->reply.get();
       if (object_size != size() || object_version != version())
-        throw IoError(std::format("{} was replaced while it was being read", location_));
+        throw IoError(formatted("{} was replaced while it was being read", location_));
       const int64_t skipped = offset - block->range.offset;
       if (skipped >= std::ssize(bytes)) throw_ends_early(location_, offset, end);
       const size_t count = bytes.copy(out.data(), out.size(), skipped);
@@ -158,4 +159,4 @@ std::vector<ByteRange> plan_requests(std::span<const ByteRange> ranges) {
   return requests;
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -1,8 +1,9 @@
+// Reads an object by ranges, fetching ahead and joining neighbours into fewer requests.
 #pragma once
 
 #include "storage/objects/object_store.h"
 
-namespace bergy::storage {
+namespace bergy {
 
 /// Returns at once, having asked in the background for the end of the file, where Parquet, ORC and Puffin
 /// keep their footers, or for all of a small file. The reply also tells the true size.
@@ -15,4 +16,4 @@ std::unique_ptr<InputFile> open_bytes(std::string location, std::shared_ptr<cons
 /// so that they load side by side.
 std::vector<ByteRange> plan_requests(std::span<const ByteRange> ranges);
 
-}  // namespace bergy::storage
+}  // namespace bergy

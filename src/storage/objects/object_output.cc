@@ -4,10 +4,10 @@
 #include <optional>
 #include <utility>
 
+#include "base/runtime/cancellation.h"
 #include "bergy/error.h"
-#include "storage/cancellation.h"
 
-namespace bergy::storage {
+namespace bergy {
 namespace {
 
 class ObjectOutput final : public OutputFile {
@@ -86,4 +86,4 @@ std::unique_ptr<OutputFile> create_object(std::shared_ptr<StoreSource> stores, s
   return std::make_unique<ObjectOutput>(std::move(stores), std::move(location));
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -1,8 +1,9 @@
+// Uploads a new object, in one request or in parts.
 #pragma once
 
 #include "storage/objects/object_store.h"
 
-namespace bergy::storage {
+namespace bergy {
 
 /// A file up to this size is one request. A larger one goes in parts of this size, one in flight while the
 /// next fills, so an open file holds up to twice this in memory.
@@ -11,4 +12,4 @@ constexpr size_t kUploadPartBytes = 8 << 20;
 /// Nothing is visible before `close`. An upload that fails or is dropped is aborted.
 std::unique_ptr<OutputFile> create_object(std::shared_ptr<StoreSource> stores, std::string location);
 
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -1,16 +1,15 @@
 #include "storage/objects/object_store.h"
 
-#include <format>
-
-#include "format/errors.h"
+#include "base/errors.h"
+#include "base/formatted.h"
 #include "storage/retry.h"
 
-namespace bergy::storage {
+namespace bergy {
 
 void StoreSource::run(std::string_view verb, const std::string& location,
                       const std::function<void(ObjectStore&, const ObjectPath&)>& request) {
   const ObjectPath path = object_path(location);
-  const auto context = [&] { return std::format("cannot {} {}", verb, location); };
+  const auto context = [&] { return formatted("cannot {} {}", verb, location); };
   try {
     bool was_renewed = false;
     with_retries([&] {
@@ -23,10 +22,10 @@ void StoreSource::run(std::string_view verb, const std::string& location,
       }
     });
   } catch (const AccessDeniedError& error) {
-    throw AccessDeniedError(std::format("{}: {}", context(), error.what()));
+    throw AccessDeniedError(formatted("{}: {}", context(), error.what()));
   } catch (const Error&) {
-    format::rethrow_with_context(context());
+    rethrow_with_context(context());
   }
 }
 
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -1,3 +1,4 @@
+// The requests that each cloud's store must answer, and how they are retried with fresh credentials.
 #pragma once
 
 #include <cstdint>
@@ -7,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/file_io.h"
-#include "storage/paths.h"
+#include "base/files/paths.h"
+#include "bergy/engine/file_io.h"
 
-namespace bergy::storage {
+namespace bergy {
 
 struct ObjectBytes {
   std::string bytes;
@@ -84,4 +85,4 @@ class StoreSource {
            const std::function<void(ObjectStore&, const ObjectPath&)>& request);
 };
 
-}  // namespace bergy::storage
+}  // namespace bergy

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "format/random.h"
-#include "storage/cancellation.h"
+#include "base/random.h"
+#include "base/runtime/cancellation.h"
+#include "bergy/engine/transactions.h"
 #include "table/properties.h"
 
 namespace bergy::table {
@@ -15,7 +16,7 @@ constexpr int64_t kMaxDoublings = 40;
 
 double random_fraction() {
   constexpr int64_t kSteps = 1 << 20;
-  return static_cast<double>(format::random_id() % kSteps) / kSteps;
+  return static_cast<double>(random_id() % kSteps) / kSteps;
 }
 
 }  // namespace
@@ -46,9 +47,14 @@ bool Backoff::wait() {
   const auto doublings = static_cast<int>(std::min(retries_made_++, kMaxDoublings));
   const double longest = std::min(std::ldexp(static_cast<double>(policy_.min_wait_ms), doublings),
                                   static_cast<double>(policy_.max_wait_ms));
-  storage::cancellable_sleep(
-      std::min(left, Milliseconds(longest * (1 - (policy_.jitter * random_fraction())))));
+  cancellable_sleep(std::min(left, Milliseconds(longest * (1 - (policy_.jitter * random_fraction())))));
   return true;
 }
 
 }  // namespace bergy::table
+
+bool bergy::Reruns::wait() {
+  constexpr int kMostRuns = 10;
+  if (!backoff_) backoff_ = std::make_shared<table::Backoff>(table::Backoff::for_lost_races({}));
+  return backoff_->attempts() < kMostRuns && backoff_->wait();
+}

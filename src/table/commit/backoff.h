@@ -1,3 +1,4 @@
+// Paces the attempts of a commit that lost a race, as the table's properties say.
 #pragma once
 
 #include <chrono>

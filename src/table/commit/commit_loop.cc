@@ -1,22 +1,21 @@
 #include "table/commit/commit_loop.h"
 
 #include <algorithm>
-#include <format>
 #include <set>
 
-#include "format/snapshot_index.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "format/metadata/snapshot_index.h"
 #include "table/commit/backoff.h"
 
 namespace bergy::table {
 namespace {
 
 /// Whether a commit that adds no snapshot would change nothing more.
-bool has_same_content(const format::TableMetadata& left, const format::TableMetadata& right) {
+bool has_same_content(const TableMetadata& left, const TableMetadata& right) {
   const auto are_same_files = [](const auto& ours, const auto& theirs) {
-    return std::ranges::is_permutation(ours, theirs, {}, &format::StatisticsFile::path,
-                                       &format::StatisticsFile::path);
+    return std::ranges::is_permutation(ours, theirs, {}, &StatisticsFile::path, &StatisticsFile::path);
   };
   return left.table_uuid == right.table_uuid && left.format_version == right.format_version &&
          left.location == right.location && left.schema() == right.schema() && left.spec() == right.spec() &&
@@ -68,7 +67,7 @@ class CommitLoop {
       }
       if (!names.insert(table->name()).second) {
         throw InvalidInputError(
-            std::format("two transactions on {} cannot commit together; use one", table->name().to_string()));
+            formatted("two transactions on {} cannot commit together; use one", table->name().to_string()));
       }
     }
     if (names.size() > 1 && !catalog().commits_several_tables()) {
@@ -83,10 +82,10 @@ class CommitLoop {
     for (StagedTable* table : changed_) table->sync();
     while (!attempt()) {
       if (!backoff.wait()) {
-        throw ConflictError(std::format(
-            "cannot commit {}: other writers got there first {} times. The table is unchanged; run "
-            "again, or raise the table property commit.retry.num-retries.",
-            changed_.front()->description(), backoff.attempts()));
+        throw ConflictError(
+            formatted("cannot commit {}: other writers got there first {} times. The table is unchanged; run "
+                      "again, or raise the table property commit.retry.num-retries.",
+                      changed_.front()->description(), backoff.attempts()));
       }
     }
   }
@@ -140,7 +139,7 @@ class CommitLoop {
   /// A version can be there to see although the sync of its name is what failed.
   void make_durable(const StagedTable& table, const TableState& found) const {
     if (catalog().is_remote()) return;
-    const std::string folder = std::format("{}/", storage::parent_of(found.metadata_location));
+    const std::string folder = formatted("{}/", parent_of(found.metadata_location));
     try {
       found.io->sync({&folder, 1}, table.is_new() ? "" : found.metadata->location);
     } catch (const Error& error) {
@@ -150,7 +149,7 @@ class CommitLoop {
 
   std::optional<TableState> reload(const StagedTable& table) const {
     try {
-      const storage::FinishScope finish;  // A cancelled commit still learns its outcome, if it can.
+      const FinishScope finish;  // A cancelled commit still learns its outcome, if it can.
       return catalog().find_table(table.name(), nullptr);
     } catch (const Error& error) {
       throw unknown_outcome(error);
@@ -190,17 +189,17 @@ class CommitLoop {
       const std::optional<TableState> current = reload(*table);
       if (!current || !table->leaves_proof() || table->has_landed_in(*current)) return false;
       if (table->is_new()) return true;
-      const format::TableMetadata& base = *table->base().metadata;
+      const TableMetadata& base = *table->base().metadata;
       return current->metadata->table_uuid == base.table_uuid &&
              rules_out_expired_successor(base, *current->metadata);
     });
   }
 
   CommitUnknownError unknown_outcome(const Error& cause) const {
-    return CommitUnknownError{std::format(
-        "cannot tell whether {} was committed: {}. Every file is kept; look at the table's history "
-        "before running again.",
-        changed_.front()->description(), cause.what())};
+    return CommitUnknownError{
+        formatted("cannot tell whether {} was committed: {}. Every file is kept; look at the table's history "
+                  "before running again.",
+                  changed_.front()->description(), cause.what())};
   }
 
   const std::vector<StagedTable*>& all_;
@@ -209,7 +208,7 @@ class CommitLoop {
 
 }  // namespace
 
-bool rules_out_expired_successor(const format::TableMetadata& base, const format::TableMetadata& current) {
+bool rules_out_expired_successor(const TableMetadata& base, const TableMetadata& current) {
   if (base.format_version > 1) {
     // Only one snapshot can ever have the next sequence number.
     return current.last_sequence_number == base.last_sequence_number ||
@@ -219,8 +218,8 @@ bool rules_out_expired_successor(const format::TableMetadata& base, const format
   }
   // Expiry goes from the oldest, but for snapshots that refs hold; then it leaves a gap in the history.
   if (!base.snapshots.empty() && current.find_snapshot(base.snapshots.back().id()) == nullptr) return false;
-  const format::SnapshotIndex before(base);
-  const format::SnapshotIndex now(current);
+  const SnapshotIndex before(base);
+  const SnapshotIndex now(current);
   return std::ranges::all_of(current.snapshots, [&](const auto& snapshot) {
     return before.contains(snapshot.id()) || !snapshot->parent_snapshot_id ||
            now.contains(*snapshot->parent_snapshot_id);

@@ -1,3 +1,4 @@
+// Sends staged changes to the catalog, retries lost races, and finds out whether they landed.
 #pragma once
 
 #include <vector>
@@ -11,6 +12,6 @@ namespace bergy::table {
 void run_commit_loop(const std::vector<StagedTable*>& tables);
 
 /// Whether a snapshot that was added to `base`, and that `current` lacks, cannot have landed and expired.
-bool rules_out_expired_successor(const format::TableMetadata& base, const format::TableMetadata& current);
+bool rules_out_expired_successor(const TableMetadata& base, const TableMetadata& current);
 
 }  // namespace bergy::table

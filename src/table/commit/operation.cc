@@ -1,21 +1,20 @@
 #include "table/commit/operation.h"
 
-#include <format>
-
-#include "format/value_text.h"
-#include "storage/paths.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "bergy/engine/value_text.h"
 
 namespace bergy::table {
 
-std::string describe_snapshot(const format::TableMetadata& metadata, int64_t snapshot_id) {
+std::string describe_snapshot(const TableMetadata& metadata, int64_t snapshot_id) {
   const Snapshot* snapshot = metadata.find_snapshot(snapshot_id);
-  if (snapshot == nullptr) return std::format("snapshot {}", snapshot_id);
-  return std::format("snapshot {} ({}{}{})", snapshot_id, snapshot->operation,
-                     snapshot->operation.empty() ? "" : ", ", format::describe_time(snapshot->timestamp_ms));
+  if (snapshot == nullptr) return formatted("snapshot {}", snapshot_id);
+  return formatted("snapshot {} ({}{}{})", snapshot_id, snapshot->operation,
+                   snapshot->operation.empty() ? "" : ", ", describe_time(snapshot->timestamp_ms));
 }
 
-std::string describe_file(const format::TableMetadata& metadata, const std::string& location) {
-  return storage::relative_location(location, metadata.location).value_or(location);
+std::string describe_file(const TableMetadata& metadata, const std::string& location) {
+  return relative_location(location, metadata.location).value_or(location);
 }
 
 }  // namespace bergy::table

@@ -1,10 +1,11 @@
+// The interface of a transaction's step, which gives its updates anew at each attempt.
 #pragma once
 
 #include <string>
 
-#include "table/commit/metadata_update.h"
+#include "bergy/engine/table_state.h"
 #include "table/commit/owned_files.h"
-#include "table/table_state.h"
+#include "table/commit/updates/metadata_update.h"
 
 namespace bergy::table {
 
@@ -13,7 +14,7 @@ struct Attempt {
   /// With the changes that the transaction staged before this one.
   const TableState& table;
   /// Without them; null for a new table.
-  const format::TableMetadata* committed;
+  const TableMetadata* committed;
   OwnedFiles& files;
 
   bool is_staged(int64_t snapshot_id) const {
@@ -34,8 +35,8 @@ class Operation {
 };
 
 /// Such as `snapshot 7312094455120386 (overwrite, 2026-03-02 10:15:07 UTC)`.
-std::string describe_snapshot(const format::TableMetadata& metadata, int64_t snapshot_id);
+std::string describe_snapshot(const TableMetadata& metadata, int64_t snapshot_id);
 /// Without the table's location in front.
-std::string describe_file(const format::TableMetadata& metadata, const std::string& location);
+std::string describe_file(const TableMetadata& metadata, const std::string& location);
 
 }  // namespace bergy::table

@@ -1,13 +1,13 @@
 #include "table/commit/owned_files.h"
 
-#include <format>
 #include <set>
 #include <utility>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "base/runtime/warnings.h"
 #include "bergy/error.h"
-#include "storage/cancellation.h"
-#include "storage/paths.h"
-#include "table/warnings.h"
 
 namespace bergy::table {
 
@@ -50,25 +50,25 @@ void OwnedFiles::collect_garbage(bool committed, std::vector<std::string>& locat
 void remove_empty_folders(const TableState& table, std::span<const std::string> locations) {
   std::set<std::string_view> folders;
   for (const std::string& location : locations) {
-    if (storage::is_local(location)) folders.insert(storage::parent_of(location));
+    if (is_local(location)) folders.insert(parent_of(location));
   }
   for (std::string_view folder : folders) {
-    while (storage::is_within(folder, table.metadata->location) &&
+    while (is_within(folder, table.metadata->location) &&
            table.io->remove_directory_if_empty(std::string(folder))) {
-      folder = storage::parent_of(folder);
+      folder = parent_of(folder);
     }
   }
 }
 
 void remove_files(const TableState& table, std::span<const std::string> locations) noexcept {
   try {
-    const storage::FinishScope finish;
+    const FinishScope finish;
     try {
       // In parts, so that Ctrl-C can end the purge of a large table.
       constexpr size_t kFilesAtOnce = 1000;
       std::exception_ptr failure;
       for (size_t done = 0; done < locations.size(); done += kFilesAtOnce) {
-        if (done > 0) storage::throw_if_cancelled();
+        if (done > 0) throw_if_cancelled();
         try {
           table.io->remove_all(locations.subspan(done, std::min(kFilesAtOnce, locations.size() - done)));
         } catch (const Error&) {
@@ -77,7 +77,7 @@ void remove_files(const TableState& table, std::span<const std::string> location
       }
       if (failure) std::rethrow_exception(failure);
     } catch (const Error& error) {
-      warn(std::format("unused files of {} are left behind: {}", table.name, error.what()));
+      warn(formatted("unused files of {} are left behind: {}", table.name, error.what()));
     }
     remove_empty_folders(table, locations);
   } catch (...) {  // NOLINT(bugprone-empty-catch): even the warning failed, and unused files do no harm.

@@ -1,3 +1,4 @@
+// Tracks the files that a step wrote, to sync those that it commits and remove the rest.
 #pragma once
 
 #include <map>
@@ -6,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "table/table_state.h"
+#include "bergy/engine/table_state.h"
 
 namespace bergy::table {
 

@@ -1,11 +1,11 @@
 #include "table/commit/staged_table.h"
 
 #include <algorithm>
-#include <format>
 
-#include "table/commit/history.h"
-#include "table/commit/read_check.h"
-#include "table/parallel.h"
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "table/commit/conflicts/history.h"
+#include "table/commit/conflicts/read_check.h"
 
 namespace bergy::table {
 
@@ -27,7 +27,7 @@ std::string StagedTable::subject() const {
   return steps_.size() == 1 ? steps_.front()->operation->description() : "the transaction";
 }
 
-std::string StagedTable::description() const { return std::format("{} to {}", subject(), base_.name); }
+std::string StagedTable::description() const { return formatted("{} to {}", subject(), base_.name); }
 
 void StagedTable::rely_on(Read read) {
   reads_->add(std::move(read));
@@ -45,7 +45,7 @@ std::vector<Read> StagedTable::reads() const {
 bool StagedTable::may_write_back() const {
   if (!handle_reads_ || !handle_reads_->was_read()) return false;
   if (handle_reads_->is_outdated() && reads_->count() == 0) {
-    throw ConflictError(std::format(
+    throw ConflictError(formatted(
         "cannot overwrite {}: another writer has changed its rows since they were scanned. Scan it again, or "
         "call refresh() to replace that writer's rows too. The table is unchanged.",
         base_.name));
@@ -55,7 +55,7 @@ bool StagedTable::may_write_back() const {
 
 void StagedTable::require_open() const {
   if (!open_)
-    throw InvalidInputError(std::format("the transaction on {} is over; begin a new one", base_.name));
+    throw InvalidInputError(formatted("the transaction on {} is over; begin a new one", base_.name));
 }
 
 void StagedTable::stage(std::unique_ptr<Operation> operation, std::span<const std::string> given_files) {
@@ -85,8 +85,7 @@ void StagedTable::apply(Step& step) {
   step.updates =
       step.operation->apply({.table = state_, .committed = base_.metadata.get(), .files = step.files});
   if (step.updates.empty()) return;
-  state_.metadata =
-      std::make_shared<format::TableMetadata>(apply_updates(state_.metadata.get(), step.updates));
+  state_.metadata = std::make_shared<TableMetadata>(apply_updates(state_.metadata.get(), step.updates));
   state_.metadata_location.clear();
 }
 
@@ -95,8 +94,8 @@ void StagedTable::recheck(const std::string& what, const std::function<void()>& 
     // What was read through the handle may have gone into the change, and would not be read again.
     may_run_again_ = !follows_reads() || steps_.empty();
     return ConflictError(
-        std::format("cannot commit {} to {}: {}. The table is unchanged; running again may work.", what,
-                    base_.name, error.what()));
+        formatted("cannot commit {} to {}: {}. The table is unchanged; running again may work.", what,
+                  base_.name, error.what()));
   };
   try {
     check();
@@ -114,18 +113,17 @@ void StagedTable::recheck(const std::string& what, const std::function<void()>& 
 void StagedTable::catch_up() {
   if (is_new()) {
     if (catalog_->table_exists(name_))
-      throw AlreadyExistsError(std::format("table {} already exists", base_.name));
+      throw AlreadyExistsError(formatted("table {} already exists", base_.name));
     return;
   }
   std::optional<TableState> current = catalog_->find_table(name_, &base_);
   if (!current) {
-    throw NotFoundError(std::format("cannot commit {}: the table was dropped or renamed", description()));
+    throw NotFoundError(formatted("cannot commit {}: the table was dropped or renamed", description()));
   }
   const std::string& uuid = base_.metadata->table_uuid;
   if (!uuid.empty() && current->metadata->table_uuid != uuid) {
-    throw ConflictError(
-        std::format("cannot commit {}: the name now belongs to another table (UUID {}, not {})",
-                    description(), current->metadata->table_uuid, uuid));
+    throw ConflictError(formatted("cannot commit {}: the name now belongs to another table (UUID {}, not {})",
+                                  description(), current->metadata->table_uuid, uuid));
   }
   if (current->metadata_location == base_.metadata_location) return;
   const bool had_changes = has_changes();
@@ -145,7 +143,7 @@ void StagedTable::require_files() {
   try {
     parallel_for_files(state_.metadata->location, locations.size(), [&](size_t i) {
       if (!state_.io->exists(locations[i]))
-        throw ConflictError(std::format("its new file {} was deleted meanwhile", locations[i]));
+        throw ConflictError(formatted("its new file {} was deleted meanwhile", locations[i]));
     });
   } catch (const ConflictError& missing) {
     catch_up();  // If the table was dropped, that is the better message.

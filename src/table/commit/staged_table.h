@@ -1,3 +1,4 @@
+// Holds a transaction's steps for one table, and applies them again when the table has moved.
 #pragma once
 
 #include <functional>

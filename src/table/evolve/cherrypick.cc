@@ -1,11 +1,11 @@
 #include "table/evolve/cherrypick.h"
 
-#include <format>
 #include <tuple>
 
-#include "table/commit/seen_snapshot.h"
-#include "table/commit/snapshot_producer.h"
-#include "table/commit/summary.h"
+#include "base/formatted.h"
+#include "table/commit/conflicts/seen_snapshot.h"
+#include "table/commit/snapshots/snapshot_producer.h"
+#include "table/commit/snapshots/summary.h"
 #include "table/evolve/refs.h"
 #include "table/evolve/required_values.h"
 #include "table/properties.h"
@@ -23,7 +23,7 @@ bool may_have_been_published(const std::vector<const Snapshot*>& ancestry, const
              std::tie(picked.sequence_number, picked.timestamp_ms);
 }
 
-void require_unpublished(const format::TableMetadata& metadata, const Snapshot& picked) {
+void require_unpublished(const TableMetadata& metadata, const Snapshot& picked) {
   const std::optional<std::string> wap_id = find_property(picked.summary, summary_keys::kWapId);
   const std::vector<const Snapshot*> ancestry = current_ancestry(metadata);
   for (const Snapshot* ancestor : ancestry) {
@@ -31,30 +31,29 @@ void require_unpublished(const format::TableMetadata& metadata, const Snapshot& 
       return value && find_property(ancestor->summary, key) == value;
     };
     if (has(summary_keys::kWapId, wap_id) || has(summary_keys::kPublishedWapId, wap_id)) {
-      throw InvalidInputError(std::format("the WAP id '{}' is already published, by {}", wap_id.value_or(""),
-                                          describe_snapshot(metadata, ancestor->snapshot_id)));
+      throw InvalidInputError(formatted("the WAP id '{}' is already published, by {}", wap_id.value_or(""),
+                                        describe_snapshot(metadata, ancestor->snapshot_id)));
     }
     if (ancestor == &picked || has(summary_keys::kSourceSnapshotId, std::to_string(picked.snapshot_id))) {
-      throw InvalidInputError(std::format("snapshot {} is already part of main, through {}",
-                                          picked.snapshot_id,
-                                          describe_snapshot(metadata, ancestor->snapshot_id)));
+      throw InvalidInputError(formatted("snapshot {} is already part of main, through {}", picked.snapshot_id,
+                                        describe_snapshot(metadata, ancestor->snapshot_id)));
     }
   }
   if (may_have_been_published(ancestry, picked)) {
     throw InvalidInputError(
-        std::format("cannot tell whether snapshot {} is already part of main, whose history since then has "
-                    "expired. If it is "
-                    "not, INSERT its rows",
-                    picked.snapshot_id));
+        formatted("cannot tell whether snapshot {} is already part of main, whose history since then has "
+                  "expired. If it is "
+                  "not, INSERT its rows",
+                  picked.snapshot_id));
   }
 }
 
 std::vector<DataFile> files_added_by(const TableState& table, const Snapshot& snapshot) {
   std::vector<DataFile> files;
-  for (const format::ManifestFile& manifest : load_manifests(table, snapshot)) {
+  for (const ManifestFile& manifest : load_manifests(table, snapshot)) {
     if (manifest.added_snapshot_id.value_or(snapshot.snapshot_id) != snapshot.snapshot_id) continue;
-    for_each_entry(table, manifest, {}, [&](const format::ManifestEntry& entry) {
-      if (entry.status != format::EntryStatus::kAdded || entry.snapshot_id != snapshot.snapshot_id) return;
+    for_each_entry(table, manifest, {}, [&](const ManifestEntry& entry) {
+      if (entry.status != EntryStatus::kAdded || entry.snapshot_id != snapshot.snapshot_id) return;
       DataFile& file = files.emplace_back(entry.file);
       file.data_sequence_number = file.file_sequence_number = file.first_row_id = std::nullopt;
     });
@@ -68,9 +67,9 @@ SnapshotChange change_of(const TableState& table, const Snapshot& picked) {
                               find_property(picked.summary, summary_keys::kReplacePartitions) == "true";
   if (picked.operation != "append" && !change.replace_partitions) {
     throw InvalidInputError(
-        std::format("cannot cherry-pick {}: it is neither an append nor a dynamic overwrite, and main has "
-                    "moved since its parent",
-                    describe_snapshot(*table.metadata, picked.snapshot_id)));
+        formatted("cannot cherry-pick {}: it is neither an append nor a dynamic overwrite, and main has "
+                  "moved since its parent",
+                  describe_snapshot(*table.metadata, picked.snapshot_id)));
   }
   if (change.replace_partitions) {
     change.intent = Intent::kOverwrite;
@@ -93,11 +92,11 @@ class CherryPick final : public Operation {
   explicit CherryPick(int64_t snapshot_id) : snapshot_id_(snapshot_id) {}
 
   std::string description() const override {
-    return std::format("the cherry-pick of snapshot {}", snapshot_id_);
+    return formatted("the cherry-pick of snapshot {}", snapshot_id_);
   }
 
   MetadataUpdates apply(const Attempt& attempt) override {
-    const format::TableMetadata& metadata = *attempt.table.metadata;
+    const TableMetadata& metadata = *attempt.table.metadata;
     const Snapshot& picked = require_snapshot(attempt.table, snapshot_id_);
     if (!seen_) seen_.emplace(attempt, snapshot_id_);
     seen_->id_in(attempt);
@@ -106,7 +105,7 @@ class CherryPick final : public Operation {
     if (picked.parent_snapshot_id ==
         (current != nullptr ? std::optional(current->snapshot_id) : std::nullopt)) {
       require_values(attempt.table, picked);
-      return {move_branch(metadata, format::kMainBranch, snapshot_id_)};
+      return {move_branch(metadata, kMainBranch, snapshot_id_)};
     }
     if (producer_ != nullptr) return producer_->apply(attempt);
     producer_ = std::make_unique<SnapshotProducer>(change_of(attempt.table, picked));
@@ -114,7 +113,7 @@ class CherryPick final : public Operation {
       return producer_->apply(attempt);
     } catch (const ConflictError& error) {
       // This is no race, and running again would not help.
-      throw InvalidInputError(std::format("cannot cherry-pick snapshot {}: {}", snapshot_id_, error.what()));
+      throw InvalidInputError(formatted("cannot cherry-pick snapshot {}: {}", snapshot_id_, error.what()));
     }
   }
 
@@ -138,13 +137,13 @@ void publish_changes(Transaction& transaction, const std::string& wap_id) {
   }
   if (staged.empty()) {
     throw NotFoundError(
-        std::format("{} has no snapshot with the WAP id '{}'", transaction.state().name, wap_id));
+        formatted("{} has no snapshot with the WAP id '{}'", transaction.state().name, wap_id));
   }
   if (staged.size() > 1) {
     throw InvalidInputError(
-        std::format("{} snapshots have the WAP id '{}', and one id publishes one snapshot; write to a branch "
-                    "to audit several",
-                    staged.size(), wap_id));
+        formatted("{} snapshots have the WAP id '{}', and one id publishes one snapshot; write to a branch "
+                  "to audit several",
+                  staged.size(), wap_id));
   }
   cherrypick_snapshot(transaction, staged.front());
 }

@@ -1,3 +1,4 @@
+// Brings a staged snapshot's changes into `main`, by its id or its write-audit-publish id.
 #pragma once
 
 #include <cstdint>

@@ -1,13 +1,13 @@
 #include "table/evolve/defaults.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "base/formatted.h"
+#include "bergy/engine/filter.h"
+#include "bergy/engine/schemas.h"
+#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
-#include "format/filter.h"
-#include "format/schema.h"
-#include "format/value_text.h"
 
 namespace bergy::table {
 namespace {
@@ -19,7 +19,7 @@ bool is_stored_form(const Value& value, const Type& type) {
   if (type.kind() == TypeKind::kDate && value.is_integer() && !std::in_range<int32_t>(value.as_integer()))
     return false;
   try {
-    return format::parse_value(format::to_text(value, type), type) == value;
+    return parse_value(to_text(value, type), type) == value;
   } catch (const InvalidInputError&) {
     return false;
   }
@@ -27,7 +27,7 @@ bool is_stored_form(const Value& value, const Type& type) {
 
 [[noreturn]] void refuse_default(const Field& field) {
   throw InvalidInputError(
-      std::format("the default of '{}' is no value of its type, {}", field.name, field.type.to_string()));
+      formatted("the default of '{}' is no value of its type, {}", field.name, field.type.to_string()));
 }
 
 Value fitted(const Value& value, const Field& field);
@@ -62,8 +62,8 @@ Value fitted(const Value& value, const Field& field) {
   const TypeKind kind = field.type.kind();
   if (kind != TypeKind::kUnknown && kind != TypeKind::kFixed && kind < TypeKind::kGeometry) {
     const Schema alone = {.fields = {{.id = 1, .name = field.name, .type = field.type}}};
-    const format::Filter test = format::bind_filter(col(field.name) == value, alone);
-    if (test.op == format::Op::kIn && test.values.size() == 1 && is_stored_form(test.values[0], field.type))
+    const Filter test = bind_filter(col(field.name) == value, alone);
+    if (test.op == Op::kIn && test.values.size() == 1 && is_stored_form(test.values[0], field.type))
       return test.values[0];
   }
   refuse_default(field);
@@ -72,7 +72,7 @@ Value fitted(const Value& value, const Field& field) {
 /// A value of the path's first field, with the dates of its last field as timestamps.
 Value with_timestamps(const Value& value, std::span<const Field* const> path, const Type& type) {
   if (value.is_null()) return value;
-  if (path.size() == 1) return format::parse_value(format::to_text(value, path[0]->type), type);
+  if (path.size() == 1) return parse_value(to_text(value, path[0]->type), type);
   const TypeKind kind = path[0]->type.kind();
   Value::List items = value.as_list();
   for (Value& item : items) {
@@ -92,9 +92,9 @@ void fit_defaults(Field& field, int format_version) {
   // validate_schema lets a write default pass, since other writers leave them in older tables.
   if (format_version < 3 && field.initial_default.is_null() && !field.write_default.is_null()) {
     throw InvalidInputError(
-        std::format("column '{}' has a default value, which needs format version 3: set the table property "
-                    "'format-version' to '3'",
-                    field.name));
+        formatted("column '{}' has a default value, which needs format version 3: set the table property "
+                  "'format-version' to '3'",
+                  field.name));
   }
   field.initial_default = fitted(field.initial_default, field);
   field.write_default = fitted(field.write_default, field);
@@ -106,7 +106,7 @@ void fit_defaults(Field& field, int format_version) {
 
 Field with_promoted(std::span<const Field* const> path, const Type& type) {
   Field field = *path.front();
-  if (path.back()->type.kind() == TypeKind::kDate && format::is_timestamp(type)) {
+  if (path.back()->type.kind() == TypeKind::kDate && is_timestamp(type)) {
     field.initial_default = with_timestamps(field.initial_default, path, type);
     field.write_default = with_timestamps(field.write_default, path, type);
   }

@@ -1,3 +1,4 @@
+// Keeps a field's default values true to its type, also when that is promoted.
 #pragma once
 
 #include <span>

@@ -1,11 +1,11 @@
 #include "table/evolve/definition.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/random.h"
-#include "format/schema.h"
-#include "storage/paths.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/random.h"
+#include "bergy/engine/schemas.h"
 #include "table/evolve/defaults.h"
 #include "table/evolve/settings.h"
 #include "table/evolve/spec_editor.h"
@@ -26,32 +26,31 @@ std::vector<Field> compatible_fields(const std::vector<Field>& old_fields,
       std::vector<Field> children = compatible_fields(field.type.fields(), successor->type.fields());
       if (field.type.kind() != TypeKind::kStruct && children.size() != field.type.fields().size()) continue;
       kept.emplace_back(field).type = field.type.with_fields(std::move(children));
-    } else if (field.type == successor->type || format::can_promote(field.type, successor->type, 2)) {
+    } else if (field.type == successor->type || can_promote(field.type, successor->type, 2)) {
       kept.push_back(field);
     }
   }
   return kept;
 }
 
-Schema schema_of(const TableDefinition& definition, const format::TableMetadata& base) {
+Schema schema_of(const TableDefinition& definition, const TableMetadata& base) {
   const Schema kept = {.fields = base.schemas.empty()
                                      ? std::vector<Field>()
                                      : compatible_fields(base.schema().fields, definition.schema.fields)};
   int32_t last_id = base.last_column_id;
-  Schema schema = format::assign_fresh_ids(definition.schema, last_id, &kept);
+  Schema schema = assign_fresh_ids(definition.schema, last_id, &kept);
   for (Field& field : schema.fields) fit_defaults(field, base.format_version);
   if (!definition.identifier_fields.empty()) schema.identifier_field_ids.clear();
   for (const std::string& name : definition.identifier_fields) {
-    schema.identifier_field_ids.push_back(format::require_field(schema, name).id);
+    schema.identifier_field_ids.push_back(require_field(schema, name).id);
   }
-  format::validate_schema(schema, base.format_version);
+  validate_schema(schema, base.format_version);
   require_distinct_names(schema);
   return schema;
 }
 
 /// The schema, the partition spec and the sort order.
-void add_layout(MetadataUpdates& updates, const TableDefinition& definition,
-                const format::TableMetadata& base) {
+void add_layout(MetadataUpdates& updates, const TableDefinition& definition, const TableMetadata& base) {
   const Schema schema = schema_of(definition, base);
   SpecEditor spec(base, schema);
   spec.remove_all();
@@ -83,32 +82,31 @@ MetadataUpdates creation_updates(const TableDefinition& definition) {
 
 MetadataUpdates placed(MetadataUpdates creation, const Placement& placement) {
   creation.insert(creation.begin(),
-                  update::AssignUuid{placement.uuid.empty() ? format::random_uuid() : placement.uuid});
+                  update::AssignUuid{placement.uuid.empty() ? random_uuid() : placement.uuid});
   creation.emplace_back(update::SetLocation{placement.location});
   if (!placement.properties.empty()) creation.emplace_back(update::SetProperties{placement.properties});
   return creation;
 }
 
 void stage_replacement(Transaction& transaction, const TableDefinition& definition) {
-  const std::shared_ptr<const format::TableMetadata> base = transaction.state().metadata;
+  const std::shared_ptr<const TableMetadata> base = transaction.state().metadata;
   if (!definition.location.empty() &&
-      storage::comparable_location(storage::absolute_location(definition.location)) !=
-          storage::comparable_location(base->location)) {
+      comparable_location(absolute_location(definition.location)) != comparable_location(base->location)) {
     throw InvalidInputError(
-        std::format("replacing {} cannot move it from {}; drop the table and create it again",
-                    transaction.state().name, base->location));
+        formatted("replacing {} cannot move it from {}; drop the table and create it again",
+                  transaction.state().name, base->location));
   }
   const Settings settings = check_settings(definition.properties);
-  MetadataUpdates updates = {update::RemoveSnapshotRef{std::string(format::kMainBranch)},
+  MetadataUpdates updates = {update::RemoveSnapshotRef{std::string(kMainBranch)},
                              update::SetProperties{settings.properties}};
   if (settings.format_version) updates.emplace_back(update::UpgradeFormatVersion{*settings.format_version});
-  format::TableMetadata upgraded = *base;
+  TableMetadata upgraded = *base;
   upgraded.format_version = std::max(base->format_version, settings.format_version.value_or(1));
   add_layout(updates, definition, upgraded);
 
   transaction.edit("REPLACE TABLE", [base, updates](const TableState& table) {
     // The files written since carry the ids that were free then.
-    const format::TableMetadata& now = *table.metadata;
+    const TableMetadata& now = *table.metadata;
     if (now.last_column_id != base->last_column_id || now.current_schema_id != base->current_schema_id ||
         now.specs != base->specs || now.default_spec_id != base->default_spec_id ||
         now.sort_orders != base->sort_orders || now.default_sort_order_id != base->default_sort_order_id) {

@@ -1,3 +1,4 @@
+// Turns a table's definition into the updates that create or replace it.
 #pragma once
 
 #include <string>

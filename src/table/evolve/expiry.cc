@@ -9,7 +9,7 @@
 
 namespace bergy::table {
 
-MetadataUpdates choose_expired(const format::TableMetadata& metadata, int64_t older_than_ms,
+MetadataUpdates choose_expired(const TableMetadata& metadata, int64_t older_than_ms,
                                std::optional<int32_t> retain_last, int64_t now) {
   const Properties& properties = metadata.properties;
   if (!bool_property(properties, "gc.enabled", true)) {
@@ -23,7 +23,7 @@ MetadataUpdates choose_expired(const format::TableMetadata& metadata, int64_t ol
   std::unordered_set<int64_t> on_a_branch;
   for (const auto& [name, ref] : metadata.refs) {
     const std::vector<const Snapshot*> history = metadata.ancestry(ref.snapshot_id);
-    if (name != format::kMainBranch &&
+    if (name != kMainBranch &&
         (history.empty() || now - history.front()->timestamp_ms > ref.max_ref_age_ms.value_or(max_ref_age))) {
       updates.emplace_back(update::RemoveSnapshotRef{name});
       continue;

@@ -1,14 +1,14 @@
 #include "table/evolve/layout.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/mapped_names.h"
-#include "format/partition_spec.h"
-#include "format/schema.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/schemas.h"
+#include "format/types/mapped_names.h"
+#include "table/commit/conflicts/required_fields.h"
 #include "table/commit/operation.h"
-#include "table/commit/required_fields.h"
 #include "table/evolve/required_values.h"
 #include "table/properties.h"
 
@@ -16,8 +16,8 @@ namespace bergy::table {
 namespace {
 
 /// Properties that name a column follow its rename, and go when it is dropped.
-void follow_columns(const format::TableMetadata& metadata, const Schema& next,
-                    update::RemoveProperties& removed, update::SetProperties& set) {
+void follow_columns(const TableMetadata& metadata, const Schema& next, update::RemoveProperties& removed,
+                    update::SetProperties& set) {
   constexpr std::string_view kColumn = ".column.";
   for (const auto& [key, value] : metadata.properties) {
     const size_t mark = key.find(kColumn);
@@ -25,43 +25,42 @@ void follow_columns(const format::TableMetadata& metadata, const Schema& next,
     const std::string old_name = key.substr(mark + kColumn.size());
     const Field* field = metadata.schema().find(old_name);
     if (field == nullptr) continue;
-    const std::string new_name = format::full_name(next, field->id);
-    if (new_name == format::full_name(metadata.schema(), field->id)) continue;
+    const std::string new_name = full_name(next, field->id);
+    if (new_name == full_name(metadata.schema(), field->id)) continue;
     removed.removals.push_back(key);
     if (!new_name.empty()) set.updates[key.substr(0, mark + kColumn.size()) + new_name] = value;
   }
 }
 
 /// The same for the one property whose value lists columns.
-void follow_orc_bloom_columns(const format::TableMetadata& metadata, const Schema& next,
-                              update::SetProperties& set) {
+void follow_orc_bloom_columns(const TableMetadata& metadata, const Schema& next, update::SetProperties& set) {
   const std::string key = "write.orc.bloom.filter.columns";
   const std::string listed = string_property(metadata.properties, key, "");
   std::vector<std::string> names;
   bool changed = false;
-  for (const std::string& part : format::split(listed, ',')) {
-    std::string name(format::trim(part));
+  for (const std::string& part : split(listed, ',')) {
+    std::string name(trim(part));
     if (const Field* field = metadata.schema().find(name)) {
-      name = format::full_name(next, field->id);
-      changed = changed || name != format::full_name(metadata.schema(), field->id);
+      name = full_name(next, field->id);
+      changed = changed || name != full_name(metadata.schema(), field->id);
     }
     if (!name.empty()) names.push_back(std::move(name));
   }
-  if (changed) set.updates[key] = format::join(names, ",");
+  if (changed) set.updates[key] = join(names, ",");
 }
 
 void require_no_nulls(const TableState& table, const Schema& next, const Field& field) {
-  const std::string name = format::full_name(next, field.id);
+  const std::string name = full_name(next, field.id);
   for (const auto& [ref_name, ref] : table.metadata->refs) {
     // A tag is read with the schema of its own time.
     if (ref.is_tag) continue;
     if (const auto nulls = find_nulls(table, *table.metadata->find_snapshot(ref.snapshot_id), field))
-      throw InvalidInputError(std::format("cannot make '{}' required: {}", name, *nulls));
+      throw InvalidInputError(formatted("cannot make '{}' required: {}", name, *nulls));
   }
 }
 
 MetadataUpdates schema_updates(const TableState& table, const Schema& next) {
-  const format::TableMetadata& metadata = *table.metadata;
+  const TableMetadata& metadata = *table.metadata;
   for (const Field* field : newly_required_fields(metadata.schema(), next))
     require_no_nulls(table, next, *field);
 
@@ -69,11 +68,10 @@ MetadataUpdates schema_updates(const TableState& table, const Schema& next) {
   update::SetProperties set;
   follow_columns(metadata, next, removed, set);
   follow_orc_bloom_columns(metadata, next, set);
-  if (const std::optional<std::string> json =
-          find_property(metadata.properties, format::kNameMappingProperty)) {
-    format::NameMapping mapping = format::parse_name_mapping(*json);
-    format::extend_mapping(mapping, next.fields);
-    set.updates[std::string(format::kNameMappingProperty)] = format::to_json(mapping);
+  if (const std::optional<std::string> json = find_property(metadata.properties, kNameMappingProperty)) {
+    NameMapping mapping = parse_name_mapping(*json);
+    extend_mapping(mapping, next.fields);
+    set.updates[std::string(kNameMappingProperty)] = to_json(mapping);
   }
   MetadataUpdates updates = {update::AddSchema{next}, update::SetCurrentSchema{}};
   if (!removed.removals.empty()) updates.emplace_back(std::move(removed));
@@ -84,13 +82,13 @@ MetadataUpdates schema_updates(const TableState& table, const Schema& next) {
 }  // namespace
 
 void update_schema(Transaction& transaction, const std::function<void(SchemaEditor&)>& edit) {
-  const std::shared_ptr<const format::TableMetadata> base = transaction.state().metadata;
+  const std::shared_ptr<const TableMetadata> base = transaction.state().metadata;
   SchemaEditor editor(*base);
   edit(editor);
   const Schema next = editor.finish();
   if (next == base->schema()) return;
   transaction.edit("the schema change", [base, next](const TableState& table) {
-    const format::TableMetadata& now = *table.metadata;
+    const TableMetadata& now = *table.metadata;
     if (now.current_schema_id != base->current_schema_id || now.last_column_id != base->last_column_id) {
       throw ConflictError("another writer changed the schema");
     }
@@ -101,18 +99,18 @@ void update_schema(Transaction& transaction, const std::function<void(SchemaEdit
 }
 
 void update_spec(Transaction& transaction, const std::function<void(SpecEditor&)>& edit) {
-  const std::shared_ptr<const format::TableMetadata> base = transaction.state().metadata;
+  const std::shared_ptr<const TableMetadata> base = transaction.state().metadata;
   SpecEditor editor(*base, base->schema());
   edit(editor);
   const PartitionSpec next = editor.finish();
   if (next.fields == base->spec().fields) return;
   transaction.edit("the partitioning change", [base, next](const TableState& table) {
-    const format::TableMetadata& now = *table.metadata;
+    const TableMetadata& now = *table.metadata;
     // Files written later in the transaction record the id that the spec takes now.
     if (now.default_spec_id != base->default_spec_id || now.specs != base->specs) {
       throw ConflictError("another writer changed the partitioning");
     }
-    format::validate_spec(next, now.schema());
+    validate_spec(next, now.schema());
     return MetadataUpdates{update::AddSpec{next}, update::SetDefaultSpec{}};
   });
 }

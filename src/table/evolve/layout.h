@@ -1,3 +1,4 @@
+// Stages a change of the schema or of the partition spec in a transaction.
 #pragma once
 
 #include <functional>

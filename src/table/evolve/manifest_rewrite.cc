@@ -1,19 +1,17 @@
 #include "table/evolve/manifest_rewrite.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 
-#include "format/values.h"
-#include "table/commit/snapshot_writer.h"
-#include "table/commit/summary.h"
-#include "table/commit/totals.h"
+#include "base/formatted.h"
+#include "bergy/engine/values.h"
+#include "table/commit/snapshots/snapshot_writer.h"
+#include "table/commit/snapshots/summary.h"
+#include "table/commit/snapshots/totals.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::table {
 namespace {
-
-using format::ManifestFile;
 
 class ManifestRewrite final : public Operation {
  public:
@@ -23,16 +21,16 @@ class ManifestRewrite final : public Operation {
   std::string description() const override { return "the manifest rewrite"; }
 
   MetadataUpdates apply(const Attempt& attempt) override {
-    const format::TableMetadata& metadata = *attempt.table.metadata;
+    const TableMetadata& metadata = *attempt.table.metadata;
     const Snapshot* parent = metadata.current_snapshot();
     const Manifests inherited = parent != nullptr ? load_manifests(attempt.table, *parent) : Manifests();
     Manifests kept = inherited;
-    std::map<std::pair<format::ManifestContent, int32_t>, Manifests> groups;
+    std::map<std::pair<ManifestContent, int32_t>, Manifests> groups;
     for (const std::string& path : paths_) {
       const auto manifest = std::ranges::find(kept, path, &ManifestFile::path);
       if (manifest == kept.end()) {
         throw InvalidInputError(
-            std::format("the current snapshot has no manifest {}", describe_file(metadata, path)));
+            formatted("the current snapshot has no manifest {}", describe_file(metadata, path)));
       }
       groups[{manifest->content, manifest->spec_id}].push_back(*manifest);
       kept.erase(manifest);
@@ -47,7 +45,7 @@ class ManifestRewrite final : public Operation {
     SummaryBuilder().write(metadata, &totals, summary);
     return {
         update::AddSnapshot{writer_.finish(attempt, parent, inherited, kept, "replace", std::move(summary))},
-        move_branch(metadata, format::kMainBranch, writer_.snapshot_id())};
+        move_branch(metadata, kMainBranch, writer_.snapshot_id())};
   }
 
  private:
@@ -60,17 +58,15 @@ class ManifestRewrite final : public Operation {
 
   /// In order of partition, so that each manifest covers a narrow range.
   Manifests cluster(const Attempt& attempt, const Manifests& group) {
-    std::vector<format::ManifestEntry> entries = live_entries(attempt.table, group);
-    std::ranges::stable_sort(entries,
-                             [&](const format::ManifestEntry& left, const format::ManifestEntry& right) {
-                               for (const size_t field : cluster_by_) {
-                                 const Value& a = left.file.partition.at(field);
-                                 const Value& b = right.file.partition.at(field);
-                                 if (a != b)
-                                   return a.is_null() || (!b.is_null() && format::compare_bounds(a, b) < 0);
-                               }
-                               return false;
-                             });
+    std::vector<ManifestEntry> entries = live_entries(attempt.table, group);
+    std::ranges::stable_sort(entries, [&](const ManifestEntry& left, const ManifestEntry& right) {
+      for (const size_t field : cluster_by_) {
+        const Value& a = left.file.partition.at(field);
+        const Value& b = right.file.partition.at(field);
+        if (a != b) return a.is_null() || (!b.is_null() && compare_bounds(a, b) < 0);
+      }
+      return false;
+    });
     return writer_.write_existing(attempt, entries);
   }
 

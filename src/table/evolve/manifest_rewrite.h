@@ -1,3 +1,4 @@
+// Stages a snapshot that lists the same files in merged, sorted manifests.
 #pragma once
 
 #include <cstddef>

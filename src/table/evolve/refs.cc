@@ -1,19 +1,17 @@
 #include "table/evolve/refs.h"
 
 #include <algorithm>
-#include <format>
 
-#include "format/text.h"
-#include "format/value_text.h"
-#include "table/commit/seen_snapshot.h"
-#include "table/commit/snapshot_writer.h"
-#include "table/commit/summary.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/value_text.h"
+#include "table/commit/conflicts/seen_snapshot.h"
+#include "table/commit/snapshots/snapshot_writer.h"
+#include "table/commit/snapshots/summary.h"
 #include "table/evolve/required_values.h"
 
 namespace bergy::table {
 namespace {
-
-using format::kMainBranch;
 
 std::string_view noun(bool is_tag) { return is_tag ? "tag" : "branch"; }
 
@@ -24,13 +22,13 @@ const SnapshotRef& require_ref(const TableState& table, const std::string& name,
   if (found == refs.end()) {
     std::vector<std::string> names;
     for (const auto& [other, ref] : refs) names.push_back(other);
-    throw NotFoundError(std::format("{} {} does not exist; {} has {}",
-                                    kind ? noun(kind == RefKind::kTag) : "branch or tag", name, table.name,
-                                    names.empty() ? "no snapshot yet" : format::join(names, ", ")));
+    throw NotFoundError(formatted("{} {} does not exist; {} has {}",
+                                  kind ? noun(kind == RefKind::kTag) : "branch or tag", name, table.name,
+                                  names.empty() ? "no snapshot yet" : join(names, ", ")));
   }
   const bool is_tag = found->second.is_tag;
   if (kind && is_tag != (kind == RefKind::kTag)) {
-    throw InvalidInputError(std::format("{} is a {}, not a {}", name, noun(is_tag), noun(!is_tag)));
+    throw InvalidInputError(formatted("{} is a {}, not a {}", name, noun(is_tag), noun(!is_tag)));
   }
   return found->second;
 }
@@ -39,11 +37,11 @@ void check_retention(const RefRequest& request) {
   const Retention& retention = request.retention;
   if (retention.max_ref_age_ms.value_or(1) <= 0 || retention.max_snapshot_age_ms.value_or(1) <= 0 ||
       retention.min_snapshots_to_keep.value_or(1) <= 0) {
-    throw InvalidInputError(std::format("the retention of {} must be greater than zero", request.name));
+    throw InvalidInputError(formatted("the retention of {} must be greater than zero", request.name));
   }
   if (request.kind == RefKind::kTag && (retention.max_snapshot_age_ms || retention.min_snapshots_to_keep)) {
     throw InvalidInputError(
-        std::format("the tag {} keeps one snapshot, so it takes no snapshot retention", request.name));
+        formatted("the tag {} keeps one snapshot, so it takes no snapshot retention", request.name));
   }
 }
 
@@ -77,7 +75,7 @@ void point_ref(Transaction& transaction, std::string description, int64_t snapsh
 int64_t target_of(const TableState& table, const RefRequest& request) {
   if (request.snapshot_id) return *request.snapshot_id;
   if (const Snapshot* current = table.metadata->current_snapshot()) return current->snapshot_id;
-  throw InvalidInputError(std::format("{} has no snapshot yet for {} to point to", table.name, request.name));
+  throw InvalidInputError(formatted("{} has no snapshot yet for {} to point to", table.name, request.name));
 }
 
 /// A ref's head was read in order to point another at it. A lone step can count as having come before any
@@ -87,9 +85,9 @@ void rely_on_head(Transaction& transaction, std::string_view ref) {
 }
 
 void require_free_name(const TableState& table, const std::string& name) {
-  if (format::trim(name).empty()) throw InvalidInputError("a branch or tag needs a name");
+  if (trim(name).empty()) throw InvalidInputError("a branch or tag needs a name");
   if (const auto other = table.metadata->refs.find(name); other != table.metadata->refs.end())
-    throw AlreadyExistsError(std::format("{} {} already exists", noun(other->second.is_tag), name));
+    throw AlreadyExistsError(formatted("{} {} already exists", noun(other->second.is_tag), name));
 }
 
 /// `ref`, with the snapshot and the request's retention.
@@ -113,7 +111,7 @@ class CreateEmptyBranch final : public Operation {
   std::string description() const override { return "the new branch " + request_.name; }
 
   MetadataUpdates apply(const Attempt& attempt) override {
-    const format::TableMetadata& metadata = *attempt.table.metadata;
+    const TableMetadata& metadata = *attempt.table.metadata;
     require_free_name(attempt.table, request_.name);
     // It could never be published, since it would not descend from main.
     if (metadata.current_snapshot() != nullptr)
@@ -150,10 +148,10 @@ MetadataUpdates point_to(const TableState& table, std::string_view branch, int64
 
 const Snapshot& require_snapshot(const TableState& table, int64_t snapshot_id) {
   if (const Snapshot* snapshot = table.metadata->find_snapshot(snapshot_id)) return *snapshot;
-  throw NotFoundError(std::format("{} has no snapshot {}", table.name, snapshot_id));
+  throw NotFoundError(formatted("{} has no snapshot {}", table.name, snapshot_id));
 }
 
-std::vector<const Snapshot*> current_ancestry(const format::TableMetadata& metadata) {
+std::vector<const Snapshot*> current_ancestry(const TableMetadata& metadata) {
   const Snapshot* current = metadata.current_snapshot();
   return current != nullptr ? metadata.ancestry(current->snapshot_id) : std::vector<const Snapshot*>();
 }
@@ -164,7 +162,7 @@ void create_ref(Transaction& transaction, const RefRequest& request) {
   const bool is_tag = request.kind == RefKind::kTag;
   if (!is_tag && !request.snapshot_id && state.metadata->current_snapshot() == nullptr)
     return transaction.stage(std::make_unique<CreateEmptyBranch>(request));
-  point_ref(transaction, std::format("the new {} {}", noun(is_tag), request.name), target_of(state, request),
+  point_ref(transaction, formatted("the new {} {}", noun(is_tag), request.name), target_of(state, request),
             [request, is_tag](const TableState& table, int64_t target) {
               require_free_name(table, request.name);
               return set_ref(table, request, {.is_tag = is_tag}, target);
@@ -194,9 +192,9 @@ void rollback_to_snapshot(Transaction& transaction, int64_t snapshot_id) {
   point_ref(transaction, "the rollback", snapshot_id, [](const TableState& table, int64_t target) {
     if (!contains(current_ancestry(*table.metadata), target)) {
       throw InvalidInputError(
-          std::format("cannot roll back to snapshot {}: it is no ancestor of the current one; "
-                      "set_current_snapshot takes any",
-                      target));
+          formatted("cannot roll back to snapshot {}: it is no ancestor of the current one; "
+                    "set_current_snapshot takes any",
+                    target));
     }
     return point_to(table, kMainBranch, target);
   });
@@ -209,8 +207,8 @@ void rollback_to_timestamp(Transaction& transaction, int64_t timestamp_ms) {
     if (snapshot->timestamp_ms < timestamp_ms && is_newer) newest = snapshot;
   }
   if (newest == nullptr) {
-    throw NotFoundError(std::format("cannot roll back: {} has no snapshot from before {}",
-                                    transaction.state().name, format::describe_time(timestamp_ms)));
+    throw NotFoundError(formatted("cannot roll back: {} has no snapshot from before {}",
+                                  transaction.state().name, describe_time(timestamp_ms)));
   }
   rollback_to_snapshot(transaction, newest->snapshot_id);
 }
@@ -226,9 +224,9 @@ void fast_forward(Transaction& transaction, const std::string& branch, const std
             [branch, to](const TableState& table, int64_t target) {
               const Snapshot* head = branch_head(*table.metadata, branch);
               if (head != nullptr && !contains(table.metadata->ancestry(target), head->snapshot_id)) {
-                throw InvalidInputError(std::format(
-                    "cannot fast-forward {} to {}: {} is at {}, which is no ancestor of {}", branch, to,
-                    branch, describe_snapshot(*table.metadata, head->snapshot_id), to));
+                throw InvalidInputError(
+                    formatted("cannot fast-forward {} to {}: {} is at {}, which is no ancestor of {}", branch,
+                              to, branch, describe_snapshot(*table.metadata, head->snapshot_id), to));
               }
               return point_to(table, branch, target);
             });

@@ -1,3 +1,4 @@
+// Branches, tags and the current snapshot, as bergy::ManageSnapshots describes them.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,6 @@
 
 #include "table/transaction.h"
 
-// Branches, tags and the current snapshot, as bergy::ManageSnapshots describes them.
 namespace bergy::table {
 
 enum class RefKind : uint8_t { kBranch, kTag };
@@ -31,6 +31,6 @@ void fast_forward(Transaction& transaction, const std::string& branch, const std
 /// Throws NotFoundError.
 const Snapshot& require_snapshot(const TableState& table, int64_t snapshot_id);
 /// The current snapshot and its ancestors, newest first.
-std::vector<const Snapshot*> current_ancestry(const format::TableMetadata& metadata);
+std::vector<const Snapshot*> current_ancestry(const TableMetadata& metadata);
 
 }  // namespace bergy::table

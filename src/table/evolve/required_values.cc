@@ -1,16 +1,16 @@
 #include "table/evolve/required_values.h"
 
 #include <algorithm>
-#include <format>
 #include <functional>
 #include <ranges>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/schema.h"
-#include "format/text.h"
+#include "table/commit/conflicts/required_fields.h"
 #include "table/commit/operation.h"
-#include "table/commit/required_fields.h"
-#include "table/scan/planner.h"
 
 namespace bergy::table {
 namespace {
@@ -18,36 +18,36 @@ namespace {
 std::optional<std::string> nulls_in(const TableState& table, const DataFile& file, const Field& field) {
   const int64_t nulls = file.stats.find(field.id).value_or(ColumnStats{}).null_count;
   if (!file.is_data() || nulls == 0) return std::nullopt;
-  return std::format("{} {}", describe_file(*table.metadata, file.path),
-                     nulls > 0 ? "holds NULLs in it" : "has no statistics that rule out NULLs in it");
+  return formatted("{} {}", describe_file(*table.metadata, file.path),
+                   nulls > 0 ? "holds NULLs in it" : "has no statistics that rule out NULLs in it");
 }
 
 void check_rewritten(const TableState& table, const Snapshot& snapshot, const Schema& then) {
   const auto ids = table.metadata->properties.find(kRewrittenFieldsProperty);
   if (ids == table.metadata->properties.end()) return;
   for (const auto id : std::views::split(ids->second, ',')) {
-    const std::optional<int64_t> number = format::parse_integer(std::string_view(id.begin(), id.end()));
+    const std::optional<int64_t> number = parse_integer(std::string_view(id.begin(), id.end()));
     const Field* field = number ? then.find(static_cast<int32_t>(*number)) : nullptr;
     if (field == nullptr || table.metadata->schema().find(field->id) != nullptr) continue;
     throw InvalidInputError(
-        std::format("'{0}' has got another type since snapshot {1}, whose rows would have NULL for it. Copy "
-                    "them instead, "
-                    "as in INSERT OVERWRITE ... SELECT ... FROM {2} VERSION AS OF {1}",
-                    format::full_name(then, field->id), snapshot.snapshot_id, table.name));
+        formatted("'{0}' has got another type since snapshot {1}, whose rows would have NULL for it. Copy "
+                  "them instead, "
+                  "as in INSERT OVERWRITE ... SELECT ... FROM {2} VERSION AS OF {1}",
+                  full_name(then, field->id), snapshot.snapshot_id, table.name));
   }
 }
 
 void check_newly_required(const TableState& table, const Snapshot& snapshot,
                           const std::function<std::optional<std::string>(const Field&)>& find) {
-  const format::TableMetadata& metadata = *table.metadata;
+  const TableMetadata& metadata = *table.metadata;
   const auto then = std::ranges::find(metadata.schemas, snapshot.schema_id, &Schema::schema_id);
   if (then == metadata.schemas.end()) return;
   check_rewritten(table, snapshot, *then);
   for (const Field* field : newly_required_fields(*then, metadata.schema())) {
     if (const std::optional<std::string> nulls = find(*field)) {
       throw InvalidInputError(
-          std::format("'{}' has become required since snapshot {}, but {}. First DROP NOT NULL",
-                      format::full_name(metadata.schema(), field->id), snapshot.snapshot_id, *nulls));
+          formatted("'{}' has become required since snapshot {}, but {}. First DROP NOT NULL",
+                    full_name(metadata.schema(), field->id), snapshot.snapshot_id, *nulls));
     }
   }
 }

@@ -1,3 +1,4 @@
+// Branches are read with the current schema, so an older snapshot may lack values that they need.
 #pragma once
 
 #include <optional>
@@ -5,9 +6,8 @@
 #include <string>
 
 #include "bergy/data_file.h"
-#include "table/table_state.h"
+#include "bergy/engine/table_state.h"
 
-// Branches are read with the current schema, so an older snapshot may lack values that they need.
 namespace bergy::table {
 
 /// The ids of the fields whose values were rewritten into new fields of another type, between commas.

@@ -1,12 +1,12 @@
 #include "table/evolve/revert.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <set>
 
-#include "table/commit/removals.h"
-#include "table/commit/summary.h"
+#include "base/formatted.h"
+#include "table/commit/snapshots/removals.h"
+#include "table/commit/snapshots/summary.h"
 #include "table/evolve/refs.h"
 #include "table/evolve/required_values.h"
 #include "table/scan/delete_index.h"
@@ -25,7 +25,7 @@ class Contents {
   Contents(const TableState& table, const Snapshot* snapshot) {
     DeleteFiles deletes;
     for (const auto& manifest : snapshot != nullptr ? load_manifests(table, *snapshot) : Manifests()) {
-      for_each_entry(table, manifest, {}, [&](const format::ManifestEntry& entry) {
+      for_each_entry(table, manifest, {}, [&](const ManifestEntry& entry) {
         if (!entry.is_live()) return;
         const auto file = std::make_shared<const DataFile>(entry.file);
         const bool is_data = file->content == FileContent::kData;
@@ -115,11 +115,11 @@ class Reverter {
   void refuse_repeated_files(const Contents& now) const {
     for (const auto& [path, file] : affected_) {
       if (!before_.repeats(path) && !after_.repeats(path) && !now.repeats(path)) continue;
-      throw InvalidInputError(std::format(
-          "cannot revert snapshot {}: the table {} {} more than once, and a revert cannot tell the "
-          "listings apart. Roll back instead",
-          target_.snapshot_id, now.repeats(path) ? "lists" : "listed",
-          describe_file(*table_.metadata, path)));
+      throw InvalidInputError(
+          formatted("cannot revert snapshot {}: the table {} {} more than once, and a revert cannot tell the "
+                    "listings apart. Roll back instead",
+                    target_.snapshot_id, now.repeats(path) ? "lists" : "listed",
+                    describe_file(*table_.metadata, path)));
     }
   }
 
@@ -149,11 +149,11 @@ class Reverter {
       if (file == nullptr) continue;
       if (snapshot->operation == "replace") {
         throw InvalidInputError(
-            std::format("cannot revert snapshot {}: {} has since compacted {}. Delete the rows, or roll back",
-                        target_.snapshot_id, describe_snapshot(*table_.metadata, snapshot->snapshot_id),
-                        describe_file(*table_.metadata, file->path)));
+            formatted("cannot revert snapshot {}: {} has since compacted {}. Delete the rows, or roll back",
+                      target_.snapshot_id, describe_snapshot(*table_.metadata, snapshot->snapshot_id),
+                      describe_file(*table_.metadata, file->path)));
       }
-      throw InvalidInputError(std::format(
+      throw InvalidInputError(formatted(
           "cannot revert snapshot {}: {} has since changed the rows of {}. Revert that first, or roll back",
           target_.snapshot_id, describe_snapshot(*table_.metadata, snapshot->snapshot_id),
           describe_file(*table_.metadata, file->path)));
@@ -177,7 +177,7 @@ bool began_the_table(const TableState& table, const Snapshot& snapshot) {
     return false;
   bool only_adds = true;
   for (const auto& manifest : load_manifests(table, snapshot)) {
-    for_each_entry(table, manifest, {}, [&](const format::ManifestEntry& entry) {
+    for_each_entry(table, manifest, {}, [&](const ManifestEntry& entry) {
       only_adds = only_adds && entry.is_live() && entry.snapshot_id == snapshot.snapshot_id;
     });
   }
@@ -190,7 +190,7 @@ void revert_snapshot(Transaction& transaction, int64_t snapshot_id) {
   const TableState table = transaction.state();
   const Snapshot& target = require_snapshot(table, snapshot_id);
   const auto refuse = [&](std::string_view reason) {
-    throw InvalidInputError(std::format("cannot revert snapshot {}: {}", snapshot_id, reason));
+    throw InvalidInputError(formatted("cannot revert snapshot {}: {}", snapshot_id, reason));
   };
   std::vector<const Snapshot*> later = current_ancestry(*table.metadata);
   const auto position = std::ranges::find(later, &target);
@@ -206,13 +206,13 @@ void revert_snapshot(Transaction& transaction, int64_t snapshot_id) {
   SnapshotChange change = Reverter(table, target, parent == &target ? nullptr : parent).plan(later);
   if (change.added_files.empty() && change.removed_files.empty()) refuse("it changed no rows");
   require_values(table, *parent, change.added_files);
-  change.description = std::format("the revert of snapshot {}", snapshot_id);
+  change.description = formatted("the revert of snapshot {}", snapshot_id);
   change.read = ReadSet{.snapshot_id = table.metadata->current_snapshot()->snapshot_id,
                         .isolation = Isolation::kSnapshot};
   // Only that snapshot keeps the restored files from being deleted.
   change.premise = [source = parent->snapshot_id](const TableState& now) {
     if (now.metadata->find_snapshot(source) == nullptr)
-      throw ConflictError(std::format("snapshot {}, whose files it restores, has expired", source));
+      throw ConflictError(formatted("snapshot {}, whose files it restores, has expired", source));
   };
   change.summary.emplace(summary_keys::kRevertedSnapshotId, std::to_string(snapshot_id));
   transaction.apply(std::move(change));

@@ -1,3 +1,4 @@
+// Undoes one earlier snapshot with a new one, and keeps the changes that came after it.
 #pragma once
 
 #include <cstdint>

@@ -1,11 +1,11 @@
 #include "table/evolve/schema_editor.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/schema.h"
-#include "format/text.h"
 #include "table/evolve/defaults.h"
 #include "table/evolve/settings.h"
 
@@ -27,8 +27,8 @@ void edit_below(std::vector<Field>& fields, std::span<const int32_t> path,
 const Field* find_member(const std::vector<Field>& members, const std::string& name) {
   auto found = std::ranges::find(members, name, &Field::name);
   if (found == members.end()) {
-    found = std::ranges::find_if(
-        members, [&](const Field& field) { return format::equals_ignoring_case(field.name, name); });
+    found = std::ranges::find_if(members,
+                                 [&](const Field& field) { return equals_ignoring_case(field.name, name); });
   }
   return found == members.end() ? nullptr : &*found;
 }
@@ -47,13 +47,13 @@ bool depends_on_representation(const Transform& transform) {
 
 }  // namespace
 
-SchemaEditor::SchemaEditor(const format::TableMetadata& metadata)
+SchemaEditor::SchemaEditor(const TableMetadata& metadata)
     : metadata_(metadata), schema_(metadata.schema()), last_id_(metadata.last_column_id) {}
 
 Field SchemaEditor::changeable(const std::string& path) const {
-  const Field& field = format::require_field(schema_, path);
-  if (is_in_map_key(format::path_to_field(schema_.fields, field.id))) {
-    throw InvalidInputError(std::format("cannot change '{}': that could make keys of the map equal", path));
+  const Field& field = require_field(schema_, path);
+  if (is_in_map_key(path_to_field(schema_.fields, field.id))) {
+    throw InvalidInputError(formatted("cannot change '{}': that could make keys of the map equal", path));
   }
   return field;
 }
@@ -62,14 +62,13 @@ Field SchemaEditor::struct_member(const std::string& path, std::string_view verb
   Field field = changeable(path);
   const int32_t parent_id = parent_of(field.id);
   if (parent_id != kTable && schema_.find(parent_id)->type.kind() != TypeKind::kStruct) {
-    throw InvalidInputError(
-        std::format("cannot {} '{}': it is part of a list's or a map's type", verb, path));
+    throw InvalidInputError(formatted("cannot {} '{}': it is part of a list's or a map's type", verb, path));
   }
   return field;
 }
 
 int32_t SchemaEditor::parent_of(int32_t field_id) const {
-  const std::vector<const Field*> path = format::path_to_field(schema_.fields, field_id);
+  const std::vector<const Field*> path = path_to_field(schema_.fields, field_id);
   return path.size() < 2 ? kTable : path[path.size() - 2]->id;
 }
 
@@ -79,7 +78,7 @@ const std::vector<Field>& SchemaEditor::members_of(int32_t parent_id) const {
 
 void SchemaEditor::edit_members(int32_t parent_id, const std::function<void(std::vector<Field>&)>& edit) {
   std::vector<int32_t> path;
-  for (const Field* field : format::path_to_field(schema_.fields, parent_id)) path.push_back(field->id);
+  for (const Field* field : path_to_field(schema_.fields, parent_id)) path.push_back(field->id);
   edit_below(schema_.fields, path, edit);
 }
 
@@ -102,24 +101,24 @@ void SchemaEditor::add_to(const std::string& parent, Field field) {
     const bool is_container = named.type.kind() == TypeKind::kList || named.type.kind() == TypeKind::kMap;
     const Field& holder = is_container ? named.type.fields().back() : named;
     if (holder.type.kind() != TypeKind::kStruct) {
-      throw InvalidInputError(std::format("cannot add a field to '{}': its type is {}, not a struct", parent,
-                                          named.type.to_string()));
+      throw InvalidInputError(formatted("cannot add a field to '{}': its type is {}, not a struct", parent,
+                                        named.type.to_string()));
     }
     parent_id = holder.id;
   }
   if (field.required && field.initial_default.is_null()) {
     throw InvalidInputError(
-        std::format("cannot add '{}' as a required column: the rows that exist have no value for it. Make it "
-                    "optional or, in "
-                    "format version 3, give it a default",
-                    field.name));
+        formatted("cannot add '{}' as a required column: the rows that exist have no value for it. Make it "
+                  "optional or, in "
+                  "format version 3, give it a default",
+                  field.name));
   }
   add_member(parent_id, std::move(field));
 }
 
 void SchemaEditor::add_member(int32_t parent_id, Field field) {
   require_free_name(parent_id, field.name, kTable);
-  Schema numbered = format::assign_fresh_ids({.fields = {std::move(field)}}, last_id_);
+  Schema numbered = assign_fresh_ids({.fields = {std::move(field)}}, last_id_);
   fit_defaults(numbered.fields.front(), metadata_.format_version);
   require_distinct_names(numbered);
   edit_members(parent_id, [&](std::vector<Field>& members) { members.push_back(numbered.fields.front()); });
@@ -127,9 +126,8 @@ void SchemaEditor::add_member(int32_t parent_id, Field field) {
 
 void SchemaEditor::require_free_name(int32_t parent_id, const std::string& name, int32_t except_id) const {
   for (const Field& member : members_of(parent_id)) {
-    if (member.id == except_id || !format::equals_ignoring_case(member.name, name)) continue;
-    throw InvalidInputError(
-        std::format("the column '{}' exists already", format::full_name(schema_, member.id)));
+    if (member.id == except_id || !equals_ignoring_case(member.name, name)) continue;
+    throw InvalidInputError(formatted("the column '{}' exists already", full_name(schema_, member.id)));
   }
 }
 
@@ -137,22 +135,20 @@ void SchemaEditor::remove(const std::string& path) {
   const Field field = struct_member(path, "drop");
   const int32_t parent_id = parent_of(field.id);
   if (members_of(parent_id).size() == 1) {
-    throw InvalidInputError(std::format("cannot drop '{}': it is the only {}", path,
-                                        parent_id == kTable ? "column" : "field of its struct"));
+    throw InvalidInputError(formatted("cannot drop '{}': it is the only {}", path,
+                                      parent_id == kTable ? "column" : "field of its struct"));
   }
-  format::for_each_field({field}, [&](const Field& part) { require_unused(part); });
+  for_each_field({field}, [&](const Field& part) { require_unused(part); });
   edit_members(parent_id, [&](std::vector<Field>& members) { std::erase(members, field); });
 }
 
 void SchemaEditor::require_unused(const Field& field) const {
   const auto refuse = [&](std::string_view reason) {
-    throw InvalidInputError(
-        std::format("cannot drop '{}': {}", format::full_name(schema_, field.id), reason));
+    throw InvalidInputError(formatted("cannot drop '{}': {}", full_name(schema_, field.id), reason));
   };
   for (const PartitionField& partition : metadata_.spec().fields) {
     if (partition.source_id == field.id && partition.transform.kind != TransformKind::kVoid) {
-      refuse(
-          std::format("the table is partitioned by it; drop the partition field {} first", partition.name));
+      refuse(formatted("the table is partitioned by it; drop the partition field {} first", partition.name));
     }
   }
   if (std::ranges::count(metadata_.sort_order().fields, field.id, &SortField::source_id) > 0) {
@@ -175,31 +171,30 @@ void SchemaEditor::promote(const std::string& path, const Type& type) { promote(
 void SchemaEditor::promote(const Field& field, const Type& type) {
   if (field.type == type) return;
   const auto refuse = [&](std::string_view reason) {
-    throw InvalidInputError(std::format("cannot change '{}' from {} to {}: {}",
-                                        format::full_name(schema_, field.id), field.type.to_string(),
-                                        type.to_string(), reason));
+    throw InvalidInputError(formatted("cannot change '{}' from {} to {}: {}", full_name(schema_, field.id),
+                                      field.type.to_string(), type.to_string(), reason));
   };
   if (field.type.is_nested())
     refuse("change its fields one by one, or rewrite it with ALTER COLUMN ... TYPE ... USING");
-  if (!format::can_promote(field.type, type, metadata_.format_version)) {
-    refuse(format::can_promote(field.type, type, format::kNewestFormatVersion)
+  if (!can_promote(field.type, type, metadata_.format_version)) {
+    refuse(can_promote(field.type, type, kNewestFormatVersion)
                ? "that needs format version 3"
-               : std::format(
+               : formatted(
                      "by itself a type can only widen: int to long, float to double, or a decimal to "
                      "more digits at the same scale. To rewrite the values, add USING, as in ALTER TABLE ... "
                      "ALTER COLUMN {0} TYPE ... USING {0}",
-                     format::full_name(schema_, field.id)));
+                     full_name(schema_, field.id)));
   }
   for (const PartitionSpec& spec : metadata_.specs) {
     for (const PartitionField& partition : spec.fields) {
       if (field.type.kind() == TypeKind::kDate && partition.source_id == field.id &&
           depends_on_representation(partition.transform)) {
-        refuse(std::format("the values of the partition field {} would change", partition.name));
+        refuse(formatted("the values of the partition field {} would change", partition.name));
       }
     }
   }
-  const Schema numbered = format::assign_fresh_ids({.fields = type.fields()}, last_id_);
-  store(with_promoted(format::path_to_field(schema_.fields, field.id),
+  const Schema numbered = assign_fresh_ids({.fields = type.fields()}, last_id_);
+  store(with_promoted(path_to_field(schema_.fields, field.id),
                       type.is_nested() ? type.with_fields(numbered.fields) : type));
 }
 
@@ -212,7 +207,7 @@ void SchemaEditor::set_doc(const std::string& path, const std::string& doc) {
 void SchemaEditor::set_default(const std::string& path, const Value& value) {
   Field field = struct_member(path, "set a default for");
   if (!value.is_null() && metadata_.format_version < 3) {
-    throw InvalidInputError(std::format("cannot set a default for '{}': that needs format version 3", path));
+    throw InvalidInputError(formatted("cannot set a default for '{}': that needs format version 3", path));
   }
   field.write_default = value;
   fit_defaults(field, metadata_.format_version);
@@ -237,9 +232,9 @@ void SchemaEditor::move_next_to(const std::string& path, const std::string& sibl
   const Field field = struct_member(path, "move");
   const int32_t parent_id = parent_of(field.id);
   const Field* member = find_member(members_of(parent_id), sibling);
-  const int32_t sibling_id = (member != nullptr ? *member : format::require_field(schema_, sibling)).id;
+  const int32_t sibling_id = (member != nullptr ? *member : require_field(schema_, sibling)).id;
   if (sibling_id == field.id || parent_of(sibling_id) != parent_id) {
-    throw InvalidInputError(std::format(
+    throw InvalidInputError(formatted(
         "cannot move '{}' next to '{}': that must be another field of the same struct", path, sibling));
   }
   edit_members(parent_id, [&](std::vector<Field>& members) {
@@ -252,7 +247,7 @@ void SchemaEditor::set_identifier_fields(const std::vector<std::string>& paths) 
   std::vector<int32_t>& ids = schema_.identifier_field_ids;
   ids.clear();
   for (const std::string& path : paths) {
-    const int32_t id = format::require_field(schema_, path).id;
+    const int32_t id = require_field(schema_, path).id;
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);
   }
 }
@@ -273,7 +268,7 @@ void SchemaEditor::unite_members(int32_t parent_id, const std::vector<Field>& ot
 
 void SchemaEditor::unite_field(const Field& field, const Type& other) {
   if (!field.type.is_nested() || field.type.kind() != other.kind()) {
-    if (!format::can_promote(other, field.type, format::kNewestFormatVersion)) promote(field, other);
+    if (!can_promote(other, field.type, kNewestFormatVersion)) promote(field, other);
   } else if (other.kind() == TypeKind::kStruct) {
     unite_members(field.id, other.fields());
   } else {
@@ -283,7 +278,7 @@ void SchemaEditor::unite_field(const Field& field, const Type& other) {
 }
 
 Schema SchemaEditor::finish() const {
-  format::validate_schema(schema_, metadata_.format_version);
+  validate_schema(schema_, metadata_.format_version);
   for (const PartitionField& partition : metadata_.spec().fields) {
     const auto namesake = std::ranges::find(schema_.fields, partition.name, &Field::name);
     if (namesake == schema_.fields.end() || partition.transform.kind == TransformKind::kVoid) continue;
@@ -293,7 +288,7 @@ Schema SchemaEditor::finish() const {
         partition.transform.kind == TransformKind::kIdentity && namesake->id == partition.source_id;
     if (is_new_name && !is_its_column) {
       throw InvalidInputError(
-          std::format("a column cannot be named '{}': a partition field is", partition.name));
+          formatted("a column cannot be named '{}': a partition field is", partition.name));
     }
   }
   return schema_;

@@ -1,3 +1,4 @@
+// Adds, drops, renames, moves and promotes columns, and refuses what would be unsafe.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "format/table_metadata.h"
+#include "bergy/engine/table_metadata.h"
 
 namespace bergy::table {
 
@@ -14,7 +15,7 @@ namespace bergy::table {
 class SchemaEditor {
  public:
   /// `metadata` must outlive the editor.
-  explicit SchemaEditor(const format::TableMetadata& metadata);
+  explicit SchemaEditor(const TableMetadata& metadata);
 
   /// The last part of `path` names the new field.
   void add(const std::string& path, Field field);
@@ -54,7 +55,7 @@ class SchemaEditor {
   void unite_members(int32_t parent_id, const std::vector<Field>& others);
   void unite_field(const Field& field, const Type& other);
 
-  const format::TableMetadata& metadata_;
+  const TableMetadata& metadata_;
   Schema schema_;
   int32_t last_id_;
 };

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 
-#include "format/partition_spec.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/partition_spec.h"
 #include "table/properties.h"
 
 namespace bergy::table {
@@ -18,17 +18,17 @@ void require_settable(std::string_view key) {
       {kFormatVersion, "uuid", "snapshot-count", "current-snapshot-summary", "current-snapshot-id",
        "current-snapshot-timestamp-ms", "current-schema", "default-partition-spec", "default-sort-order"});
   if (std::ranges::count(kReserved, key) > 0) {
-    throw InvalidInputError(std::format("{} is reserved, and not a property that a table stores", key));
+    throw InvalidInputError(formatted("{} is reserved, and not a property that a table stores", key));
   }
 }
 
 void require_distinct_names(const std::vector<Field>& fields) {
   std::map<std::string, const Field*> by_lower_name;
   for (const Field& field : fields) {
-    const auto [other, is_new] = by_lower_name.emplace(format::to_lower(field.name), &field);
+    const auto [other, is_new] = by_lower_name.emplace(to_lower(field.name), &field);
     if (!is_new) {
       throw InvalidInputError(
-          std::format("the names '{}' and '{}' differ only in letter case", other->second->name, field.name));
+          formatted("the names '{}' and '{}' differ only in letter case", other->second->name, field.name));
     }
     require_distinct_names(field.type.fields());
   }
@@ -39,9 +39,9 @@ void require_distinct_names(const std::vector<Field>& fields) {
 Settings check_settings(Properties properties) {
   Settings settings;
   if (const std::optional<std::string> text = find_property(properties, kFormatVersion)) {
-    const int64_t version = format::parse_integer(format::trim(*text)).value_or(0);
-    if (version < 1 || version > format::kNewestFormatVersion) {
-      throw InvalidInputError(std::format("format-version must be 1, 2 or 3, not '{}'", *text));
+    const int64_t version = parse_integer(trim(*text)).value_or(0);
+    if (version < 1 || version > kNewestFormatVersion) {
+      throw InvalidInputError(formatted("format-version must be 1, 2 or 3, not '{}'", *text));
     }
     settings.format_version = static_cast<int>(version);
     properties.erase(std::string(kFormatVersion));
@@ -54,7 +54,7 @@ Settings check_settings(Properties properties) {
 
 SortOrder bind_sort_order(const std::vector<SortTerm>& terms, const Schema& schema) {
   SortOrder order;
-  for (const SortTerm& term : terms) order.fields.push_back(format::bind_sort_term(term, schema));
+  for (const SortTerm& term : terms) order.fields.push_back(bind_sort_term(term, schema));
   return order;
 }
 
@@ -83,7 +83,7 @@ void upgrade_format_version(Transaction& transaction, int format_version) {
 }
 
 void replace_sort_order(Transaction& transaction, const std::vector<SortTerm>& terms) {
-  const std::shared_ptr<const format::TableMetadata> base = transaction.state().metadata;
+  const std::shared_ptr<const TableMetadata> base = transaction.state().metadata;
   const SortOrder order = bind_sort_order(terms, base->schema());
   if (order.fields == base->sort_order().fields) return;
   transaction.edit("the sort order change", [base, order](const TableState& table) {

@@ -1,3 +1,4 @@
+// Checks and stages changes to a table's properties, format version and sort order.
 #pragma once
 
 #include <optional>

@@ -1,12 +1,12 @@
 #include "table/evolve/spec_editor.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/partition_spec.h"
-#include "format/schema.h"
-#include "format/text.h"
 
 namespace bergy::table {
 namespace {
@@ -19,13 +19,13 @@ bool has_same_term(const PartitionField& left, const PartitionField& right) {
 
 }  // namespace
 
-SpecEditor::SpecEditor(const format::TableMetadata& metadata, const Schema& schema)
+SpecEditor::SpecEditor(const TableMetadata& metadata, const Schema& schema)
     : metadata_(metadata), schema_(schema), last_id_(metadata.last_partition_id) {
   if (!metadata.specs.empty()) fields_ = metadata.spec().fields;
 }
 
 void SpecEditor::add(const PartitionTerm& term) {
-  PartitionField field = format::bind_partition_term(term, schema_);
+  PartitionField field = bind_partition_term(term, schema_);
   const PartitionField* earlier = is_void(field) ? nullptr : earlier_field_like(field);
   const auto slot = earlier != nullptr
                         ? std::ranges::find(fields_, earlier->field_id, &PartitionField::field_id)
@@ -37,7 +37,7 @@ void SpecEditor::add(const PartitionTerm& term) {
   if (term.name.empty() && !is_definition_) {
     // Java names a field that is added later by its width too, so that several widths can stand together.
     if (field.transform.kind == TransformKind::kBucket || field.transform.kind == TransformKind::kTruncate)
-      field.name += std::format("_{}", field.transform.parameter);
+      field.name += formatted("_{}", field.transform.parameter);
     if (reuses_id) field.name = earlier->name;
   }
   field.field_id = reuses_id ? earlier->field_id : ++last_id_;
@@ -61,7 +61,7 @@ const PartitionField* SpecEditor::earlier_field_like(const PartitionField& field
 /// A void field only holds a dropped field's place, and gives way.
 void SpecEditor::free_name(const std::string& name) {
   for (PartitionField& field : fields_) {
-    if (is_void(field) && field.name == name) field.name += std::format("_{}", field.field_id);
+    if (is_void(field) && field.name == name) field.name += formatted("_{}", field.field_id);
   }
 }
 
@@ -69,7 +69,7 @@ SpecEditor::Position SpecEditor::find(const std::string& name) {
   auto found = std::ranges::find(fields_, name, &PartitionField::name);
   if (found != fields_.end()) return found;
   found = std::ranges::find_if(
-      fields_, [&](const PartitionField& field) { return format::equals_ignoring_case(field.name, name); });
+      fields_, [&](const PartitionField& field) { return equals_ignoring_case(field.name, name); });
   if (found != fields_.end()) return found;
   const Field* column = schema_.find(name);
   const auto uses_column = [&](const PartitionField& field) {
@@ -95,7 +95,7 @@ void SpecEditor::remove(const PartitionTerm& term) {
   } else if (term.transform.kind == TransformKind::kIdentity) {
     remove(term.column);
   } else {
-    throw_no_such_field(format::describe_transform(term.transform, term.column));
+    throw_no_such_field(describe_transform(term.transform, term.column));
   }
 }
 
@@ -121,7 +121,7 @@ void SpecEditor::rename(const std::string& name, const std::string& new_name) {
 
 PartitionSpec SpecEditor::finish() const {
   PartitionSpec spec = {.fields = fields_};
-  format::validate_spec(spec, schema_);
+  validate_spec(spec, schema_);
   return spec;
 }
 
@@ -129,13 +129,12 @@ void SpecEditor::throw_no_such_field(const std::string& wanted) const {
   std::vector<std::string> terms;
   for (const PartitionField& field : fields_) {
     if (is_void(field)) continue;
-    const std::string term =
-        format::describe_transform(field.transform, format::full_name(schema_, field.source_id));
-    terms.push_back(term == field.name ? term : std::format("{} as {}", term, field.name));
+    const std::string term = describe_transform(field.transform, full_name(schema_, field.source_id));
+    terms.push_back(term == field.name ? term : formatted("{} as {}", term, field.name));
   }
   throw InvalidInputError(
-      std::format("{} names no single partition field: the table is {}", wanted,
-                  terms.empty() ? "not partitioned" : "partitioned by " + format::join(terms, ", ")));
+      formatted("{} names no single partition field: the table is {}", wanted,
+                terms.empty() ? "not partitioned" : "partitioned by " + join(terms, ", ")));
 }
 
 }  // namespace bergy::table

@@ -1,9 +1,10 @@
+// Adds, removes and renames partition fields, to make a table's next partition spec.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "format/table_metadata.h"
+#include "bergy/engine/table_metadata.h"
 
 namespace bergy::table {
 
@@ -12,7 +13,7 @@ namespace bergy::table {
 class SpecEditor {
  public:
   /// `schema` is the one that the new spec will go with. Both must outlive the editor.
-  SpecEditor(const format::TableMetadata& metadata, const Schema& schema);
+  SpecEditor(const TableMetadata& metadata, const Schema& schema);
 
   void add(const PartitionTerm& term);
   void remove(const std::string& name);
@@ -31,7 +32,7 @@ class SpecEditor {
   void free_name(const std::string& name);
   [[noreturn]] void throw_no_such_field(const std::string& wanted) const;
 
-  const format::TableMetadata& metadata_;
+  const TableMetadata& metadata_;
   const Schema& schema_;
   std::vector<PartitionField> fields_;
   int32_t last_id_;

@@ -6,15 +6,15 @@
 #include "table/progress/lineage.h"
 
 #include <algorithm>
-#include <format>
 #include <ranges>
 #include <set>
 #include <tuple>
 
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/text.h"
-#include "table/commit/summary.h"
-#include "table/parallel.h"
+#include "table/commit/snapshots/summary.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
 
@@ -26,7 +26,7 @@ constexpr int kDeepestReference = 100;
 
 std::optional<int64_t> id_in(const Properties& summary, std::string_view key) {
   const std::optional<std::string> text = find_property(summary, key);
-  return text ? format::parse_integer(*text) : std::nullopt;
+  return text ? parse_integer(*text) : std::nullopt;
 }
 
 bool may_imply_changes(const Snapshot& snapshot) {
@@ -40,11 +40,9 @@ auto order_of(const Commit& commit) {
 }
 
 /// Null if the file is gone or damaged.
-std::shared_ptr<const format::TableMetadata> earlier_version(const TableState& table,
-                                                             const std::string& location) {
+std::shared_ptr<const TableMetadata> earlier_version(const TableState& table, const std::string& location) {
   try {
-    return std::make_shared<format::TableMetadata>(
-        format::parse_table_metadata(table.io->read_all(location), location));
+    return std::make_shared<TableMetadata>(parse_table_metadata(table.io->read_all(location), location));
   } catch (const NotFoundError&) {
     return nullptr;
   } catch (const CorruptFileError&) {
@@ -55,9 +53,9 @@ std::shared_ptr<const format::TableMetadata> earlier_version(const TableState& t
 /// The snapshots that added the files that this one lists. They are its ancestors.
 std::set<int64_t> authors_of_files(const TableState& table, const Snapshot& snapshot) {
   std::set<int64_t> authors;
-  for (const format::ManifestFile& manifest : load_manifests(table, snapshot)) {
+  for (const ManifestFile& manifest : load_manifests(table, snapshot)) {
     for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()},
-                   [&](const format::ManifestEntry& entry) { authors.insert(entry.snapshot_id); });
+                   [&](const ManifestEntry& entry) { authors.insert(entry.snapshot_id); });
   }
   return authors;
 }
@@ -73,7 +71,7 @@ struct Lineage::Trail {
   std::vector<const Snapshot*> unsaved;
   const Snapshot* oldest = nullptr;
   /// The earlier metadata that those lie in.
-  std::vector<std::shared_ptr<const format::TableMetadata>> versions;
+  std::vector<std::shared_ptr<const TableMetadata>> versions;
 };
 
 std::vector<Change> Record::unsaved_changes() const {
@@ -94,7 +92,7 @@ RecordFile Lineage::open(int64_t snapshot_id) const {
   const auto listed = listing_.find(snapshot_id);
   if (listed == listing_.end()) {
     throw NotFoundError(
-        std::format("the table's statistics no longer list the file of snapshot {}", snapshot_id));
+        formatted("the table's statistics no longer list the file of snapshot {}", snapshot_id));
   }
   return {*table_.io, *listed->second};
 }
@@ -105,7 +103,7 @@ std::optional<int64_t> Lineage::named_record(const Snapshot& snapshot) const {
   return named && (named == kEmptyRecord || listing_.contains(*named)) ? named : std::nullopt;
 }
 
-void Lineage::follow(const format::SnapshotIndex& index, const Snapshot& from, Trail& trail) const {
+void Lineage::follow(const SnapshotIndex& index, const Snapshot& from, Trail& trail) const {
   std::set<int64_t> seen;  // So that a cycle in damaged metadata ends.
   for (const Snapshot* at = &from; at != nullptr && seen.insert(at->snapshot_id).second;
        at = at->parent_snapshot_id ? index.find(*at->parent_snapshot_id) : nullptr) {
@@ -127,11 +125,11 @@ void Lineage::follow_through_log(Trail& trail) const {
     if (!trail.record && !trail.lost && parent && listing_.contains(*parent)) trail.record = parent;
     return trail.record || trail.lost;
   };
-  for (const format::MetadataLogEntry& entry : table_.metadata->metadata_log | std::views::reverse) {
+  for (const MetadataLogEntry& entry : table_.metadata->metadata_log | std::views::reverse) {
     if (has_arrived()) return;
     const auto version = earlier_version(table_, entry.metadata_file);
     if (!version) return;
-    const format::SnapshotIndex index(*version);
+    const SnapshotIndex index(*version);
     if (!parent) {
       // PyIceberg clears a parent that expires. Only a snapshot that never had one began the table anew.
       const Snapshot* earlier_self = index.find(trail.oldest->snapshot_id);

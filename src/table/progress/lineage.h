@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "format/snapshot_index.h"
+#include "bergy/engine/table_state.h"
+#include "format/metadata/snapshot_index.h"
 #include "table/progress/listing.h"
-#include "table/table_state.h"
 
 namespace bergy::table::progress {
 
@@ -54,7 +54,7 @@ class Lineage {
  private:
   struct Trail;
 
-  void follow(const format::SnapshotIndex& index, const Snapshot& from, Trail& trail) const;
+  void follow(const SnapshotIndex& index, const Snapshot& from, Trail& trail) const;
   void follow_through_log(Trail& trail) const;
   std::vector<int64_t> records_before(const Snapshot& snapshot) const;
   std::vector<Run> possible_runs(const Snapshot& oldest, const Snapshot& newest) const;
@@ -63,7 +63,7 @@ class Lineage {
 
   TableState table_;
   Listing listing_;
-  format::SnapshotIndex snapshots_;
+  SnapshotIndex snapshots_;
 };
 
 /// The snapshot that a summary says was cherry-picked or reverted.

@@ -1,11 +1,10 @@
 // Lists the files of the record of progress in a table's metadata.
 #include "table/progress/listing.h"
 
-#include <format>
-
-#include "format/json.h"
-#include "format/random.h"
-#include "storage/paths.h"
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/random.h"
 #include "table/locations.h"
 
 namespace bergy::table::progress {
@@ -19,14 +18,14 @@ bool is_hidden_record_name(std::string_view name) {
   return name.starts_with('_') && name.substr(1).starts_with(kNamePrefix);
 }
 
-bool is_record_file(const format::StatisticsFile& file) {
-  const std::string_view name = storage::file_name_of(file.path);
+bool is_record_file(const StatisticsFile& file) {
+  const std::string_view name = file_name_of(file.path);
   return file.snapshot_id != INT64_MIN && (name.starts_with(kNamePrefix) || is_hidden_record_name(name));
 }
 
-Listing listing_of(const format::TableMetadata& metadata) {
+Listing listing_of(const TableMetadata& metadata) {
   Listing listing;
-  for (const format::StatisticsFile& file : metadata.statistics) {
+  for (const StatisticsFile& file : metadata.statistics) {
     if (is_record_file(file)) listing.emplace(-file.snapshot_id, &file);
   }
   return listing;
@@ -40,7 +39,7 @@ bool changes_listing(const MetadataUpdate& change) {
 
 RecordStore store_of(const Attempt& attempt) {
   return [&attempt](const std::string& name, std::string_view bytes) {
-    std::string location = std::format("{}/{}", metadata_folder(*attempt.table.metadata), name);
+    std::string location = formatted("{}/{}", metadata_folder(*attempt.table.metadata), name);
     attempt.files.own(location);
     attempt.table.io->write_all(location, bytes);
     attempt.files.need(location);
@@ -50,9 +49,8 @@ RecordStore store_of(const Attempt& attempt) {
 
 update::SetStatistics store_record(const RecordStore& store, int64_t snapshot_id,
                                    const EncodedRecord& record) {
-  const std::string location =
-      store(std::format("{}{}.stats", kNamePrefix, format::random_uuid()), record.bytes);
-  format::JsonWriter out;
+  const std::string location = store(formatted("{}{}.stats", kNamePrefix, random_uuid()), record.bytes);
+  JsonWriter out;
   out.begin_object().key("snapshot-id").integer(-snapshot_id).key("statistics-path").string(location);
   out.key("file-size-in-bytes").integer(std::ssize(record.bytes));
   out.key("file-footer-size-in-bytes").integer(record.footer_size);

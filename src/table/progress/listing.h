@@ -10,17 +10,17 @@
 #include <string>
 #include <string_view>
 
-#include "table/commit/metadata_update.h"
 #include "table/commit/operation.h"
+#include "table/commit/updates/metadata_update.h"
 #include "table/progress/record_file.h"
 
 namespace bergy::table::progress {
 
 /// By the id of their snapshot. It points into the metadata.
-using Listing = std::map<int64_t, const format::StatisticsFile*>;
-Listing listing_of(const format::TableMetadata& metadata);
+using Listing = std::map<int64_t, const StatisticsFile*>;
+Listing listing_of(const TableMetadata& metadata);
 
-bool is_record_file(const format::StatisticsFile& file);
+bool is_record_file(const StatisticsFile& file);
 /// Of a file that other engines find no name for, and spare only since it starts with an underscore.
 bool is_hidden_record_name(std::string_view name);
 /// Whether it lists or unlists such a file.

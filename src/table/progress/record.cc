@@ -2,17 +2,17 @@
 #include "table/progress/record.h"
 
 #include <algorithm>
-#include <format>
 #include <numeric>
 #include <set>
 
+#include "base/byte_order.h"
+#include "base/errors.h"
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "base/text.h"
+#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
-#include "format/byte_order.h"
-#include "format/errors.h"
-#include "format/text.h"
-#include "format/value_text.h"
-#include "table/commit/summary.h"
-#include "table/parallel.h"
+#include "table/commit/snapshots/summary.h"
 #include "table/properties.h"
 #include "table/snapshot_change.h"
 
@@ -30,10 +30,10 @@ constexpr std::string_view kConfirmReset = "reset";
 template <typename Read>
 auto explaining_loss(const TableState& table, const Read& read) {
   const auto explain = [&] {
-    format::rethrow_with_context(
-        std::format("cannot read the record of progress of {} (restore its file, or forget all keys and "
-                    "loaded files by setting the table property {} to '{}')",
-                    table.name, kProgressConfirmed, kConfirmReset));
+    rethrow_with_context(
+        formatted("cannot read the record of progress of {} (restore its file, or forget all keys and "
+                  "loaded files by setting the table property {} to '{}')",
+                  table.name, kProgressConfirmed, kConfirmReset));
   };
   try {
     return read();
@@ -58,8 +58,7 @@ std::set<int64_t> unproven_snapshots(const progress::Record& record) {
 void apply_confirmation(std::string_view answer, progress::Record& record) {
   std::set<int64_t> confirmed;
   if (answer != kConfirmNone) {
-    for (const std::string& id : format::split(answer, ','))
-      confirmed.insert(format::parse_integer(format::trim(id)).value_or(0));
+    for (const std::string& id : split(answer, ',')) confirmed.insert(parse_integer(trim(id)).value_or(0));
     if (confirmed.empty() || !std::ranges::includes(unproven_snapshots(record), confirmed)) return;
   }
   std::erase_if(record.runs, [&](const progress::Run& run) {
@@ -70,19 +69,19 @@ void apply_confirmation(std::string_view answer, progress::Record& record) {
 
 bool is_same_version(std::string_view stamp, const LoadedFile& file) {
   if (stamp.size() != 2 * sizeof(int64_t)) return false;
-  const auto modified_ms = format::read_little_endian<int64_t>(stamp.substr(sizeof(int64_t)));
-  return format::read_little_endian<int64_t>(stamp) == file.size &&
+  const auto modified_ms = read_little_endian<int64_t>(stamp.substr(sizeof(int64_t)));
+  return read_little_endian<int64_t>(stamp) == file.size &&
          (modified_ms == file.modified_ms || modified_ms == 0 || file.modified_ms == 0);
 }
 
 }  // namespace
 
 std::string stamp_of(const LoadedFile& file) {
-  return format::little_endian(file.size) + format::little_endian(file.modified_ms);
+  return little_endian(file.size) + little_endian(file.modified_ms);
 }
 
 ProgressRecord::ProgressRecord(const TableState& table, std::string_view branch) : lineage_(table) {
-  const Snapshot* head = branch_head(*table.metadata, branch.empty() ? format::kMainBranch : branch);
+  const Snapshot* head = branch_head(*table.metadata, branch.empty() ? kMainBranch : branch);
   const std::optional<std::string> answer = find_property(table.metadata->properties, kProgressConfirmed);
   if (answer == kConfirmReset) return;
   record_ = explaining_loss(table, [&] { return lineage_.record_at(head); });
@@ -140,23 +139,23 @@ void ProgressRecord::refuse_to_guess() const {
     if (std::ranges::any_of(record_.runs, [&](const progress::Run& run) {
           return run.unproven_with == id && !lineage_.listing().contains(run.snapshot_id);
         })) {
-      throw InvalidInputError(std::format(
+      throw InvalidInputError(formatted(
           "cannot tell what has been written to {}: its record of progress up to snapshot {} is gone from "
           "the table's statistics, which another engine may have dropped. Nothing was written. To go on "
           "without those keys and loaded files, set the table property {} to '{}'",
           table, id, kProgressConfirmed, kConfirmNone));
     }
     ids.push_back(std::to_string(id));
-    commits.push_back(lineage_.listing().contains(id)
-                          ? std::format("snapshot {} ({})", id,
-                                        format::describe_time(lineage_.open(id).header().timestamp_ms))
-                          : std::format("snapshot {}", id));
+    commits.push_back(
+        lineage_.listing().contains(id)
+            ? formatted("snapshot {} ({})", id, describe_time(lineage_.open(id).header().timestamp_ms))
+            : formatted("snapshot {}", id));
   }
-  throw InvalidInputError(std::format(
+  throw InvalidInputError(formatted(
       "cannot tell whether this has been written to {0} before: it was, up to {1}, but another engine has "
       "removed the history that shows whether that was rolled back. Nothing was written. If the table still "
       "has those commits, set the table property {2} to '{3}'; if it has not, to '{4}'",
-      table, format::join(commits, " or "), kProgressConfirmed, format::join(ids, ","), kConfirmNone));
+      table, join(commits, " or "), kProgressConfirmed, join(ids, ","), kConfirmNone));
 }
 
 std::vector<EntryValue> ProgressRecord::look_up(EntryKind kind, std::span<const std::string> names) const {
@@ -198,7 +197,7 @@ std::vector<ProgressRecord::FileState> ProgressRecord::states_of(std::span<const
   return states;
 }
 
-std::set<std::string> staged_keys(const format::TableMetadata& metadata) {
+std::set<std::string> staged_keys(const TableMetadata& metadata) {
   std::map<int64_t, std::string> staged;
   for (const auto& snapshot : metadata.snapshots) {
     if (!snapshot->summary.contains(summary_keys::kWapId)) continue;
@@ -206,7 +205,7 @@ std::set<std::string> staged_keys(const format::TableMetadata& metadata) {
       staged.emplace(snapshot.id(), std::move(*key));
   }
   if (staged.empty()) return {};
-  for (const format::SnapshotLogEntry& entry : metadata.snapshot_log) staged.erase(entry.snapshot_id);
+  for (const SnapshotLogEntry& entry : metadata.snapshot_log) staged.erase(entry.snapshot_id);
   for (const auto& snapshot : metadata.snapshots) {
     if (snapshot->parent_snapshot_id) staged.erase(*snapshot->parent_snapshot_id);
     if (const auto published = progress::snapshot_referred_to(snapshot->summary)) staged.erase(*published);

@@ -54,6 +54,6 @@ std::string stamp_of(const LoadedFile& file);
 /// Whether a write with this key was committed to the branch, or is staged for audit. False for an empty key.
 bool has_idempotency_key(const TableState& table, std::string_view branch, std::string_view key);
 /// The keys of the writes that are staged for audit, and were never published.
-std::set<std::string> staged_keys(const format::TableMetadata& metadata);
+std::set<std::string> staged_keys(const TableMetadata& metadata);
 
 }  // namespace bergy::table

@@ -7,12 +7,12 @@
 #include <deque>
 #include <utility>
 
+#include "base/byte_order.h"
+#include "base/compression.h"
+#include "base/errors.h"
+#include "base/json.h"
 #include "bergy/error.h"
-#include "format/byte_order.h"
-#include "format/compression.h"
-#include "format/errors.h"
-#include "format/json.h"
-#include "format/puffin.h"
+#include "format/puffin/puffin.h"
 
 namespace bergy::table::progress {
 namespace {
@@ -41,12 +41,12 @@ EntryValue to_value(ValueView view) { return view ? EntryValue(*view) : std::nul
 
 /// Digests are spread evenly, so their first bytes tell the block, and the blocks are in order of id.
 size_t block_of(const EntryId& id, size_t block_count) {
-  const uint64_t prefix = format::read_big_endian({reinterpret_cast<const char*>(id.data()), id.size()});
+  const uint64_t prefix = read_big_endian({reinterpret_cast<const char*>(id.data()), id.size()});
   return (prefix * block_count) >> 32;
 }
 
 void append_sized(std::string& out, std::string_view bytes) {
-  format::append_little_endian(out, static_cast<uint32_t>(bytes.size()));
+  append_little_endian(out, static_cast<uint32_t>(bytes.size()));
   out += bytes;
 }
 
@@ -66,7 +66,7 @@ std::string_view take(std::string_view& bytes, size_t count) {
 }
 
 std::string_view take_sized(std::string_view& bytes) {
-  const auto size = format::read_little_endian<uint32_t>(take(bytes, sizeof(uint32_t)));
+  const auto size = read_little_endian<uint32_t>(take(bytes, sizeof(uint32_t)));
   return take(bytes, size);
 }
 
@@ -80,17 +80,15 @@ EntryView take_entry(std::string_view& block) {
   return entry;
 }
 
-std::string packed(std::string_view bytes) {
-  return format::compress(format::Codec::kZstd, bytes, kCompressionLevel);
-}
+std::string packed(std::string_view bytes) { return compress(Codec::kZstd, bytes, kCompressionLevel); }
 
 std::string unpacked(std::string_view bytes) {
   thread_local std::string buffer;
-  return std::string(format::decompress(format::Codec::kZstd, bytes, buffer));
+  return std::string(decompress(Codec::kZstd, bytes, buffer));
 }
 
 std::string header_json(const RecordHeader& header, const std::vector<int64_t>& block_sizes) {
-  format::JsonWriter out;
+  JsonWriter out;
   out.begin_object().key("version").integer(kRecordVersion);
   out.key("snapshot-id").integer(header.snapshot_id).key("sequence-number").integer(header.sequence_number);
   out.key("timestamp-ms").integer(header.timestamp_ms).key("previous").integer(header.previous);
@@ -105,7 +103,7 @@ std::string header_json(const RecordHeader& header, const std::vector<int64_t>& 
   return out.end_array().end_object().finish();
 }
 
-RecordHeader parse_header(format::Json json) {
+RecordHeader parse_header(Json json) {
   if (json["version"].as_int64() != kRecordVersion)
     throw UnsupportedError("it was written by a newer version of bergy");
   RecordHeader header{.snapshot_id = json["snapshot-id"].as_int64(),
@@ -113,9 +111,9 @@ RecordHeader parse_header(format::Json json) {
                       .timestamp_ms = json["timestamp-ms"].as_int64(),
                       .previous = json["previous"].as_int64(),
                       .has_changes = json["has-changes"].as_bool()};
-  for (const format::Json run : json["runs"].items()) {
+  for (const Json run : json["runs"].items()) {
     header.runs.push_back({run["snapshot-id"].as_int64(), run["bytes"].as_int64(),
-                           format::find_int64(run, "unproven-with").value_or(0)});
+                           find_int64(run, "unproven-with").value_or(0)});
   }
   return header;
 }
@@ -139,7 +137,7 @@ class BlockWriter {
   void close_blocks_before(size_t index) {
     while (sizes.size() < index) {
       // What could not be read back must not be committed.
-      if (open_.size() > format::kMaxDecompressedBytes / 2)
+      if (open_.size() > kMaxDecompressedBytes / 2)
         throw InvalidInputError("a value in the record of progress cannot be larger than 512 MiB");
       const std::string block = packed(open_);
       blocks += block;
@@ -200,26 +198,26 @@ EntryId entry_id(EntryKind kind, std::string_view name) {
   return id;
 }
 
-RecordFile::RecordFile(storage::FileIO& io, const format::StatisticsFile& listed) : location_(listed.path) {
+RecordFile::RecordFile(FileIO& io, const StatisticsFile& listed) : location_(listed.path) {
   try {
-    const format::JsonDocument entry(listed.json);
-    input_ = io.open(location_, format::find_int64(entry.root(), "file-size-in-bytes"));
+    const JsonDocument entry(listed.json);
+    input_ = io.open(location_, find_int64(entry.root(), "file-size-in-bytes"));
     start_ = read({0, std::min(input_->size(), kFirstReadBytes)});
     constexpr int64_t kSizeBytes = sizeof(uint32_t);
-    const storage::ByteRange stored{kBlobOffset + kSizeBytes,
-                                    format::read_little_endian<uint32_t>(read({kBlobOffset, kSizeBytes}))};
-    const format::JsonDocument json(unpacked(read(stored)));
+    const ByteRange stored{kBlobOffset + kSizeBytes,
+                           read_little_endian<uint32_t>(read({kBlobOffset, kSizeBytes}))};
+    const JsonDocument json(unpacked(read(stored)));
     header_ = parse_header(json.root());
     int64_t offset = stored.end();
-    for (const format::Json size : json.root()["blocks"].items())
-      offset = blocks_.emplace_back(storage::ByteRange{offset, size.as_int32()}).end();
+    for (const Json size : json.root()["blocks"].items())
+      offset = blocks_.emplace_back(ByteRange{offset, size.as_int32()}).end();
     if (blocks_.empty()) throw CorruptFileError("it has no block");
   } catch (const CorruptFileError&) {
-    format::rethrow_with_context(location_);
+    rethrow_with_context(location_);
   }
 }
 
-std::string RecordFile::read(storage::ByteRange range) const {
+std::string RecordFile::read(ByteRange range) const {
   if (range.size < 0 || range.offset < 0 || range.end() > input_->size())
     throw CorruptFileError("it is cut short");
   if (range.end() <= std::ssize(start_)) return start_.substr(range.offset, range.size);
@@ -232,12 +230,12 @@ std::string RecordFile::read_block(size_t index) const {
   try {
     return unpacked(read(blocks_[index]));
   } catch (const CorruptFileError&) {
-    format::rethrow_with_context(location_);
+    rethrow_with_context(location_);
   }
 }
 
 std::vector<RecordFile::Found> RecordFile::find(std::span<const EntryId> ids) const {
-  const storage::Prefetched fetched = prefetch(ids);
+  const Prefetched fetched = prefetch(ids);
   std::vector<Found> found;
   for (size_t next = 0; next < ids.size();) {
     const size_t index = block_of(ids[next], block_count());
@@ -254,22 +252,22 @@ std::vector<RecordFile::Found> RecordFile::find(std::span<const EntryId> ids) co
   return found;
 }
 
-storage::Prefetched RecordFile::prefetch(std::span<const EntryId> ids) const {
-  std::vector<storage::ByteRange> ranges;
+Prefetched RecordFile::prefetch(std::span<const EntryId> ids) const {
+  std::vector<ByteRange> ranges;
   for (const EntryId& id : ids) {
-    const storage::ByteRange& block = blocks_[block_of(id, block_count())];
+    const ByteRange& block = blocks_[block_of(id, block_count())];
     if (block.end() > std::ssize(start_) && (ranges.empty() || ranges.back().offset != block.offset))
       ranges.push_back(block);
   }
   return input_->prefetch(ranges);
 }
 
-storage::Prefetched RecordFile::prefetch_all() const {
+Prefetched RecordFile::prefetch_all() const {
   return input_->size() > std::ssize(start_) ? input_->prefetch(blocks_) : nullptr;
 }
 
 std::vector<Change> RecordFile::changes() const {
-  const storage::Prefetched fetched = prefetch_all();
+  const Prefetched fetched = prefetch_all();
   std::vector<Change> changes;
   for (RunCursor cursor(*this); const auto& entry = cursor.entry(); cursor.advance()) {
     if (entry->is_marked) changes.push_back({entry->id, to_value(entry->before), to_value(entry->value)});
@@ -288,7 +286,7 @@ int64_t run_bytes(std::span<const Change> changes) {
 EncodedRecord encode_record(RecordHeader header, std::span<const Change> marked,
                             std::span<const Change> unmarked, std::span<const RecordFile> merged) {
   int64_t expected_bytes = run_bytes(marked) + run_bytes(unmarked);
-  std::vector<storage::Prefetched> fetched;
+  std::vector<Prefetched> fetched;
   std::deque<RunCursor> cursors;
   cursors.emplace_back(marked);
   cursors.emplace_back(unmarked);
@@ -320,7 +318,7 @@ EncodedRecord encode_record(RecordHeader header, std::span<const Change> marked,
   std::string blob;
   append_sized(blob, packed(header_json(header, writer.sizes)));
   blob += std::exchange(writer.blocks, {});
-  format::PuffinWriter puffin;
+  PuffinWriter puffin;
   puffin.add({.type = std::string(kBlobType),
               .snapshot_id = header.snapshot_id,
               .sequence_number = header.sequence_number},

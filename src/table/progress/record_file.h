@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "format/table_metadata.h"
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
+#include "bergy/engine/table_metadata.h"
 
 namespace bergy::table::progress {
 
@@ -56,7 +56,7 @@ struct RecordHeader {
 class RecordFile {
  public:
   /// Reads the header.
-  RecordFile(storage::FileIO& io, const format::StatisticsFile& listed);
+  RecordFile(FileIO& io, const StatisticsFile& listed);
 
   const RecordHeader& header() const { return header_; }
 
@@ -72,18 +72,18 @@ class RecordFile {
 
   size_t block_count() const { return blocks_.size(); }
   std::string read_block(size_t index) const;
-  [[nodiscard]] storage::Prefetched prefetch_all() const;
+  [[nodiscard]] Prefetched prefetch_all() const;
 
  private:
-  [[nodiscard]] storage::Prefetched prefetch(std::span<const EntryId> ids) const;
-  std::string read(storage::ByteRange range) const;
+  [[nodiscard]] Prefetched prefetch(std::span<const EntryId> ids) const;
+  std::string read(ByteRange range) const;
 
   std::string location_;
-  std::unique_ptr<storage::InputFile> input_;
+  std::unique_ptr<InputFile> input_;
   /// The first bytes, which are all that most files have.
   std::string start_;
   RecordHeader header_;
-  std::vector<storage::ByteRange> blocks_;
+  std::vector<ByteRange> blocks_;
 };
 
 struct EncodedRecord {

@@ -2,10 +2,10 @@
 #include "table/progress/record_step.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/formatted.h"
 #include "bergy/error.h"
-#include "table/commit/summary.h"
+#include "table/commit/snapshots/summary.h"
 #include "table/progress/upkeep.h"
 
 namespace bergy::table::progress {
@@ -37,7 +37,7 @@ std::vector<RecordStep::Wish> RecordStep::wishes(const Lineage& lineage) const {
   const auto id_of = [](const Wish& wish) -> const EntryId& { return wish.change.id; };
   std::ranges::sort(wishes, {}, id_of);
   if (const auto twice = std::ranges::adjacent_find(wishes, {}, id_of); twice != wishes.end())
-    throw InvalidInputError(std::format("one write cannot record the progress of {} twice", twice->name));
+    throw InvalidInputError(formatted("one write cannot record the progress of {} twice", twice->name));
   return wishes;
 }
 
@@ -65,7 +65,7 @@ void RecordStep::require_same_job() const {
     if (value.expected || !wishes_) continue;
     if (const EntryValue present = record_->value(value.name); present && present != value.value) {
       throw ConflictError(
-          std::format("another writer has done other work under the key '{}'", change_.idempotency_key));
+          formatted("another writer has done other work under the key '{}'", change_.idempotency_key));
     }
   }
 }
@@ -85,8 +85,8 @@ void RecordStep::compare_wishes() {
       if (wish.name.empty())
         throw ConflictError("another commit has the same idempotency key, or the same files or progress");
       throw ConflictError(wish.kind == EntryKind::kFile
-                              ? std::format("another writer has loaded {}", wish.name)
-                              : std::format("another writer has changed the progress of '{}'", wish.name));
+                              ? formatted("another writer has loaded {}", wish.name)
+                              : formatted("another writer has changed the progress of '{}'", wish.name));
     }
     if (present[i] != wish.change.after)
       changes_.push_back({ids[i], std::move(present[i]), wish.change.after});
@@ -118,7 +118,7 @@ void RecordStep::write(const Attempt& attempt, const Snapshot& snapshot, Metadat
   if (!written_) written_ = store_record(store_of(attempt), snapshot.snapshot_id, encode(snapshot));
   attempt.files.need(written_->file.path);
   updates.emplace_back(*written_);
-  const format::TableMetadata& metadata = *attempt.table.metadata;
+  const TableMetadata& metadata = *attempt.table.metadata;
   if (metadata.properties.contains(kProgressConfirmed))
     updates.emplace_back(update::RemoveProperties{{std::string(kProgressConfirmed)}});
   if (is_tidying_due(metadata))

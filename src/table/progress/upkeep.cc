@@ -2,14 +2,14 @@
 #include "table/progress/upkeep.h"
 
 #include <algorithm>
-#include <format>
 #include <set>
 
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "base/runtime/warnings.h"
 #include "bergy/error.h"
-#include "table/commit/summary.h"
-#include "table/parallel.h"
+#include "table/commit/snapshots/summary.h"
 #include "table/progress/lineage.h"
-#include "table/warnings.h"
 
 namespace bergy::table::progress {
 namespace {
@@ -33,15 +33,15 @@ struct Needs {
 };
 
 /// Whether the way to the snapshot's record leads through one that is gone.
-bool is_cut_off(const Snapshot& snapshot, const format::SnapshotIndex& kept, const Lineage& lineage) {
+bool is_cut_off(const Snapshot& snapshot, const SnapshotIndex& kept, const Lineage& lineage) {
   if (!snapshot.parent_snapshot_id || !kept.contains(*snapshot.parent_snapshot_id)) return true;
   const std::optional<int64_t> other = snapshot_referred_to(snapshot.summary);
   return other && !kept.contains(*other) && !lineage.changes_implied_by(snapshot.summary).empty();
 }
 
-Needs needs_of(const format::TableMetadata& after, const Lineage& lineage) {
+Needs needs_of(const TableMetadata& after, const Lineage& lineage) {
   Needs needs;
-  const format::SnapshotIndex kept(after);
+  const SnapshotIndex kept(after);
   for (const auto& snapshot : after.snapshots) {
     if (const std::optional<int64_t> named = lineage.named_record(*snapshot)) {
       if (named != kEmptyRecord) needs.files.insert(*named);
@@ -65,10 +65,9 @@ Needs needs_of(const format::TableMetadata& after, const Lineage& lineage) {
 }
 
 /// A record that cannot be read must not stop the upkeep of the rows.
-std::optional<Needs> needs_if_readable(const format::TableMetadata& after, const Lineage& lineage) {
+std::optional<Needs> needs_if_readable(const TableMetadata& after, const Lineage& lineage) {
   const auto give_up = [&](const Error& error) {
-    warn(
-        std::format("the record of progress of {} is left as it is: {}", lineage.table().name, error.what()));
+    warn(formatted("the record of progress of {} is left as it is: {}", lineage.table().name, error.what()));
     return std::nullopt;
   };
   try {
@@ -89,7 +88,7 @@ class HistoryEdit final : public Operation {
 
   MetadataUpdates apply(const Attempt& attempt) override {
     MetadataUpdates updates = edit_(attempt.table);
-    const format::TableMetadata after = apply_updates(attempt.table.metadata.get(), updates);
+    const TableMetadata after = apply_updates(attempt.table.metadata.get(), updates);
     std::ranges::move(tidy(attempt.table, after, store_of(attempt)), std::back_inserter(updates));
     return updates;
   }
@@ -101,7 +100,7 @@ class HistoryEdit final : public Operation {
 
 }  // namespace
 
-MetadataUpdates tidy(const TableState& before, const format::TableMetadata& after, const RecordStore& store) {
+MetadataUpdates tidy(const TableState& before, const TableMetadata& after, const RecordStore& store) {
   const Lineage lineage(before);
   const std::optional<Needs> needs = needs_if_readable(after, lineage);
   if (!needs) return {};
@@ -113,13 +112,13 @@ MetadataUpdates tidy(const TableState& before, const format::TableMetadata& afte
   return updates;
 }
 
-bool is_tidying_due(const format::TableMetadata& metadata) {
+bool is_tidying_due(const TableMetadata& metadata) {
   // Tidying reads the header of every record that stays, so it waits until a fair share can go. Some files of
   // expired snapshots must stay for their runs, so it also waits for the list to grow.
   constexpr int64_t kInterval = 32;
   const Listing listing = listing_of(metadata);
   if (listing.empty() || std::ssize(listing) % kInterval != 0) return false;
-  const format::SnapshotIndex snapshots(metadata);
+  const SnapshotIndex snapshots(metadata);
   const int64_t expired =
       std::ranges::count_if(listing, [&](const auto& listed) { return !snapshots.contains(listed.first); });
   return 4 * expired >= std::ssize(listing);

@@ -11,10 +11,10 @@ namespace bergy::table::progress {
 
 /// The updates that give each snapshot of `after` that is left without its ancestors a record of its own, and
 /// that unlist the files which no snapshot needs. `before` is the table while it still has those ancestors.
-MetadataUpdates tidy(const TableState& before, const format::TableMetadata& after, const RecordStore& store);
+MetadataUpdates tidy(const TableState& before, const TableMetadata& after, const RecordStore& store);
 
 /// Whether a write should tidy, because only other engines have been expiring snapshots.
-bool is_tidying_due(const format::TableMetadata& metadata);
+bool is_tidying_due(const TableMetadata& metadata);
 
 /// As Transaction::edit, for updates that may remove snapshots. It tidies in the same commit.
 void edit_history(Transaction& transaction, std::string description,

@@ -1,23 +1,19 @@
 #include "table/scan/cut_lists.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <unordered_set>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
-#include "format/manifest_list.h"
-#include "format/text.h"
-#include "storage/paths.h"
+#include "format/manifests/manifest_list.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::table {
 namespace {
-
-using format::ManifestContent;
-using format::ManifestEntry;
-using format::ManifestFile;
 
 /// The summary's keys for one kind of file.
 struct SummaryKeys {
@@ -33,8 +29,8 @@ constexpr auto kSummaryKeys =
 /// Deletes for one data file go by its name, since newer ones may take their place.
 std::string trace_of(const DataFile& file) {
   if (file.is_data()) return file.path;
-  const std::string_view target = format::referenced_data_file(file);
-  return std::format("deletes {}", target.empty() ? file.path : target);
+  const std::string_view target = referenced_data_file(file);
+  return formatted("deletes {}", target.empty() ? file.path : target);
 }
 
 class CutSearch {
@@ -47,7 +43,7 @@ class CutSearch {
     const auto is_short = [&](const SummaryKeys& keys) { return falls_short(keys); };
     const bool lacks_files = std::ranges::any_of(kSummaryKeys, is_short);
     if (!lacks_files && !(listed_.empty() && snapshot_.operation == "append")) return std::nullopt;
-    for (const ManifestFile& manifest : listed_) names_.insert(storage::file_name_of(manifest.path));
+    for (const ManifestFile& manifest : listed_) names_.insert(file_name_of(manifest.path));
     const Snapshot* parent = snapshot_.parent_snapshot_id
                                  ? table_.metadata->find_snapshot(*snapshot_.parent_snapshot_id)
                                  : nullptr;
@@ -79,7 +75,7 @@ class CutSearch {
   }
 
   int64_t stated(std::string_view key) const {
-    return format::parse_integer(string_property(snapshot_.summary, key, "")).value_or(0);
+    return parse_integer(string_property(snapshot_.summary, key, "")).value_or(0);
   }
 
   int64_t kept_manifests() const {
@@ -96,9 +92,7 @@ class CutSearch {
     return files < stated(keys.total);
   }
 
-  bool is_listed(const std::string& manifest) const {
-    return names_.contains(storage::file_name_of(manifest));
-  }
+  bool is_listed(const std::string& manifest) const { return names_.contains(file_name_of(manifest)); }
 
   void visit(const ManifestFile& manifest, const std::function<void(ManifestEntry&)>& use) const {
     for_each_stored_entry(table_, manifest, {}, use);
@@ -116,19 +110,17 @@ class CutSearch {
     constexpr std::string_view kExtension = ".avro";
     // A manifest that was merged into another is deleted, and leaves a gap in the numbers.
     constexpr int kLongestGap = 2;
-    const std::string_view name = storage::file_name_of(snapshot_.manifest_list);
+    const std::string_view name = file_name_of(snapshot_.manifest_list);
     if (!name.ends_with(kExtension) || name.size() < kUuidLength + kExtension.size()) return {};
     const std::string_view uuid = name.substr(name.size() - kExtension.size() - kUuidLength, kUuidLength);
     std::vector<ManifestFile> manifests;
     for (int number = 0, gap = 0; gap <= kLongestGap; ++number) {
-      const std::string path =
-          std::format("{}/{}-m{}.avro", storage::parent_of(snapshot_.manifest_list), uuid, number);
+      const std::string path = formatted("{}/{}-m{}.avro", parent_of(snapshot_.manifest_list), uuid, number);
       if (is_listed(path)) {
         gap = 0;
       } else if (table_.io->exists(path)) {
         gap = 0;
-        manifests.push_back(
-            format::describe_manifest(table_.io->read_all(path), path, snapshot_.snapshot_id));
+        manifests.push_back(describe_manifest(table_.io->read_all(path), path, snapshot_.snapshot_id));
       } else {
         ++gap;
       }
@@ -142,21 +134,21 @@ class CutSearch {
     std::map<std::string, std::string> files;
     for (const ManifestFile& manifest : unlisted_own_manifests()) {
       visit(manifest, [&](const ManifestEntry& entry) {
-        const bool is_added = entry.status == format::EntryStatus::kAdded;
+        const bool is_added = entry.status == EntryStatus::kAdded;
         if (is_added ? entry.snapshot_id == snapshot_.snapshot_id : entry.is_live() && !has_parent)
           files.emplace(trace_of(entry.file), entry.file.path);
       });
     }
     drop_traced(files);
     if (files.empty()) return std::nullopt;
-    return std::format("it lacks {}, which its snapshot's own manifests have", files.begin()->second);
+    return formatted("it lacks {}, which its snapshot's own manifests have", files.begin()->second);
   }
 
   /// A writer need not leave an entry for a file that it removes, so those that it owns up to are excused.
   std::optional<std::string> lost_from_parent(const Snapshot& parent) const {
     if (parent.manifest_list.empty()) return std::nullopt;
     const std::vector<ManifestFile> before =
-        format::read_manifest_list(table_.io->read_all(parent.manifest_list), parent.manifest_list);
+        read_manifest_list(table_.io->read_all(parent.manifest_list), parent.manifest_list);
     const bool only_adds = snapshot_.operation == "append";
     for (const SummaryKeys& keys : kSummaryKeys) {
       if (!only_adds && !falls_short(keys)) continue;
@@ -170,7 +162,7 @@ class CutSearch {
       drop_traced(files);
       if (files.empty()) continue;
       if (only_adds || std::ssize(files) + marked_as_removed(keys.content) > stated(keys.removed))
-        return std::format("it lacks {}, which its snapshot did not remove", files.begin()->second);
+        return formatted("it lacks {}, which its snapshot did not remove", files.begin()->second);
     }
     return std::nullopt;
   }
@@ -196,8 +188,8 @@ class CutSearch {
 void check_list_is_whole(const TableState& table, const Snapshot& snapshot,
                          const std::vector<ManifestFile>& listed) {
   if (const std::optional<std::string> evidence = CutSearch(table, snapshot, listed).find_evidence()) {
-    throw CorruptFileError(std::format("cannot read the manifest list {}: {}; it is cut short",
-                                       snapshot.manifest_list, *evidence));
+    throw CorruptFileError(formatted("cannot read the manifest list {}: {}; it is cut short",
+                                     snapshot.manifest_list, *evidence));
   }
 }
 

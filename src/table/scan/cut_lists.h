@@ -1,9 +1,10 @@
+// Detects a manifest list that has lost its end but still parses.
 #pragma once
 
 #include <vector>
 
-#include "format/manifest.h"
-#include "table/table_state.h"
+#include "bergy/engine/table_state.h"
+#include "format/manifests/manifest.h"
 
 namespace bergy::table {
 
@@ -13,6 +14,6 @@ namespace bergy::table {
 /// Throws CorruptFileError if files that the snapshot must have are gone without a trace. Totals in the
 /// summary that are too high only start the search, since some engines miscount them.
 void check_list_is_whole(const TableState& table, const Snapshot& snapshot,
-                         const std::vector<format::ManifestFile>& listed);
+                         const std::vector<ManifestFile>& listed);
 
 }  // namespace bergy::table

@@ -3,22 +3,21 @@
 #include <algorithm>
 #include <map>
 
-#include "format/manifest.h"
-#include "format/pruning.h"
-#include "format/schema.h"
-#include "format/shortcuts.h"
+#include "base/shortcuts.h"
+#include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
+#include "format/manifests/manifest.h"
 
 namespace bergy::table {
 namespace {
 
-format::ValueRange paths_between(Value lower, Value upper) {
+ValueRange paths_between(Value lower, Value upper) {
   return {std::move(lower), std::move(upper), /*may_have_null=*/false, /*may_have_nan=*/false};
 }
 
-format::ValueRange paths_named_by(const DataFile& position_deletes) {
-  const std::optional<ColumnStats> paths = position_deletes.stats.find(format::field_ids::kDeleteFilePath);
-  if (!paths || !paths->lower_bound || !paths->upper_bound ||
-      !format::is_enabled(format::Shortcut::kDeletePruning))
+ValueRange paths_named_by(const DataFile& position_deletes) {
+  const std::optional<ColumnStats> paths = position_deletes.stats.find(field_ids::kDeleteFilePath);
+  if (!paths || !paths->lower_bound || !paths->upper_bound || !is_enabled(Shortcut::kDeletePruning))
     return {};
   // The upper bound may have been cut short without being rounded up. No UTF-8 has this byte.
   return paths_between(std::string(*paths->lower_bound), std::string(*paths->upper_bound) + '\xFF');
@@ -28,13 +27,12 @@ bool is_equality_delete(const DataFile& file) { return file.content == FileConte
 
 }  // namespace
 
-DeleteIndex::DeleteIndex(const format::TableMetadata& metadata, DeleteFiles files)
-    : files_(std::move(files)) {
+DeleteIndex::DeleteIndex(const TableMetadata& metadata, DeleteFiles files) : files_(std::move(files)) {
   std::ranges::stable_sort(files_, {}, [](const std::shared_ptr<const DataFile>& file) {
     return std::pair(is_equality_delete(*file), file->data_sequence_number.value());
   });
   Indices global;
-  std::unordered_map<format::PartitionKey, Indices, format::PartitionKeyHash> by_partition;
+  std::unordered_map<PartitionKey, Indices, PartitionKeyHash> by_partition;
   for (size_t index = 0; index < files_.size(); ++index) {
     const DataFile& file = *files_[index];
     for (const int32_t id : file.equality_ids) {
@@ -43,7 +41,7 @@ DeleteIndex::DeleteIndex(const format::TableMetadata& metadata, DeleteFiles file
       key_types_[id] = field != nullptr ? field->type : Type();
       equality_field_ids_.push_back(id);
     }
-    if (const std::string_view path = format::referenced_data_file(file); !path.empty()) {
+    if (const std::string_view path = referenced_data_file(file); !path.empty()) {
       by_path_[path].push_back(index);
     } else if (is_equality_delete(file) && metadata.spec(file.spec_id).is_unpartitioned()) {
       global.push_back(index);
@@ -80,8 +78,8 @@ RangeTree::Ranges DeleteIndex::key_ranges(const DataFile& file, const std::vecto
     const std::optional<ColumnStats> stats = file.stats.find(id);
     // Writers disagree on the order of UUIDs.
     const bool is_known = stats && type.is_primitive() && type.kind() != TypeKind::kUuid &&
-                          format::is_enabled(format::Shortcut::kDeletePruning);
-    ranges.push_back(is_known ? format::range_of(*stats, type, file.record_count) : format::ValueRange());
+                          is_enabled(Shortcut::kDeletePruning);
+    ranges.push_back(is_known ? range_of(*stats, type, file.record_count) : ValueRange());
   }
   return ranges;
 }

@@ -1,3 +1,4 @@
+// Matches delete files to a data file by path, partition, sequence number and key bounds.
 #pragma once
 
 #include <memory>
@@ -7,8 +8,8 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "format/partition_spec.h"
-#include "format/table_metadata.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/table_metadata.h"
 #include "table/scan/range_tree.h"
 
 namespace bergy::table {
@@ -20,7 +21,7 @@ using DeleteFiles = std::vector<std::shared_ptr<const DataFile>>;
 class DeleteIndex {
  public:
   /// The files need their data sequence numbers. `metadata` must outlive the index.
-  DeleteIndex(const format::TableMetadata& metadata, DeleteFiles files);
+  DeleteIndex(const TableMetadata& metadata, DeleteFiles files);
 
   bool empty() const { return files_.empty(); }
   /// The key fields of the equality deletes. A data file's statistics for them rule some deletes out.
@@ -44,7 +45,7 @@ class DeleteIndex {
   std::vector<int32_t> equality_field_ids_;
   std::unordered_map<int32_t, Type> key_types_;
   std::vector<Group> global_;
-  std::unordered_map<format::PartitionKey, std::vector<Group>, format::PartitionKeyHash> by_partition_;
+  std::unordered_map<PartitionKey, std::vector<Group>, PartitionKeyHash> by_partition_;
   std::unordered_map<std::string_view, Indices> by_path_;
 };
 

@@ -1,14 +1,14 @@
 #include "table/scan/imported_bounds.h"
 
-#include "format/name_mapping.h"
-#include "format/schema.h"
+#include "bergy/engine/name_mapping.h"
+#include "bergy/engine/schemas.h"
 
 namespace bergy::table {
 
-ImportedBounds::ImportedBounds(const format::TableMetadata& metadata) {
-  if (!metadata.properties.contains(format::kNameMappingProperty)) return;
+ImportedBounds::ImportedBounds(const TableMetadata& metadata) {
+  if (!metadata.properties.contains(kNameMappingProperty)) return;
   for (const Schema& schema : metadata.schemas) {
-    format::for_each_field(schema.fields, [&](const Field& field) {
+    for_each_field(schema.fields, [&](const Field& field) {
       if (field.type.kind() == TypeKind::kDecimal) decimal_ids_.insert(field.id);
     });
   }

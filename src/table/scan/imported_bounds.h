@@ -1,10 +1,11 @@
+// Drops the decimal bounds of imported files where they cannot be trusted.
 #pragma once
 
 #include <cstdint>
 #include <set>
 
 #include "bergy/data_file.h"
-#include "format/table_metadata.h"
+#include "bergy/engine/table_metadata.h"
 
 namespace bergy::table {
 
@@ -14,7 +15,7 @@ namespace bergy::table {
 /// Those are in tables with a name mapping, and have no sort order id. bergy's other files have one.
 class ImportedBounds {
  public:
-  explicit ImportedBounds(const format::TableMetadata& metadata);
+  explicit ImportedBounds(const TableMetadata& metadata);
 
   bool may_be_wrong() const { return !decimal_ids_.empty(); }
   void drop_doubtful(DataFile& file) const;

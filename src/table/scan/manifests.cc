@@ -1,20 +1,17 @@
 #include "table/scan/manifests.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
-#include "format/manifest_list.h"
-#include "table/parallel.h"
+#include "format/manifests/manifest_list.h"
 #include "table/scan/cut_lists.h"
 #include "table/scan/imported_bounds.h"
 
 namespace bergy::table {
 namespace {
-
-using format::EntryStatus;
-using format::ManifestFile;
 
 struct ManifestList {
   std::vector<ManifestFile> manifests;
@@ -24,18 +21,17 @@ struct ManifestList {
 ManifestList read_list(const TableState& table, const Snapshot& snapshot) {
   if (snapshot.key_id || table.metadata->is_encrypted()) {
     throw UnsupportedError(
-        std::format("{} is encrypted, and bergy does not read encrypted tables", table.name));
+        formatted("{} is encrypted, and bergy does not read encrypted tables", table.name));
   }
   ManifestList list;
   if (snapshot.manifest_list.empty()) {
     for (const std::string& path : snapshot.manifests)
-      list.manifests.push_back(
-          format::describe_manifest(table.io->read_all(path), path, snapshot.snapshot_id));
+      list.manifests.push_back(describe_manifest(table.io->read_all(path), path, snapshot.snapshot_id));
     return list;
   }
   const std::string bytes = table.io->read_all(snapshot.manifest_list);
-  list.manifests = format::read_manifest_list(bytes, snapshot.manifest_list);
-  list.is_by_bergy = format::counts_its_manifests(bytes);
+  list.manifests = read_manifest_list(bytes, snapshot.manifest_list);
+  list.is_by_bergy = counts_its_manifests(bytes);
   if (!list.is_by_bergy) check_list_is_whole(table, snapshot, list.manifests);
   return list;
 }
@@ -67,11 +63,10 @@ std::vector<ManifestFile> load_stored_manifests(const TableState& table, const S
 void count_entries(const TableState& table, ManifestFile& manifest) {
   std::map<EntryStatus, int32_t> files;
   std::map<EntryStatus, int64_t> rows;
-  for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()},
-                 [&](const format::ManifestEntry& entry) {
-                   ++files[entry.status];
-                   rows[entry.status] += std::max<int64_t>(entry.file.record_count, 0);
-                 });
+  for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+    ++files[entry.status];
+    rows[entry.status] += std::max<int64_t>(entry.file.record_count, 0);
+  });
   manifest.added_files_count = files[EntryStatus::kAdded];
   manifest.existing_files_count = files[EntryStatus::kExisting];
   manifest.deleted_files_count = files[EntryStatus::kDeleted];
@@ -80,38 +75,36 @@ void count_entries(const TableState& table, ManifestFile& manifest) {
   manifest.deleted_rows_count = rows[EntryStatus::kDeleted];
 }
 
-void for_each_entry(const TableState& table, const ManifestFile& manifest,
-                    const format::ManifestReadOptions& options,
-                    const std::function<void(format::ManifestEntry&)>& visit) {
+void for_each_entry(const TableState& table, const ManifestFile& manifest, const ManifestReadOptions& options,
+                    const std::function<void(ManifestEntry&)>& visit) {
   const ImportedBounds imported(*table.metadata);
   if (!imported.may_be_wrong()) return for_each_stored_entry(table, manifest, options, visit);
-  for_each_stored_entry(table, manifest, options, [&](format::ManifestEntry& entry) {
+  for_each_stored_entry(table, manifest, options, [&](ManifestEntry& entry) {
     imported.drop_doubtful(entry.file);
     visit(entry);
   });
 }
 
 void for_each_stored_entry(const TableState& table, const ManifestFile& manifest,
-                           const format::ManifestReadOptions& options,
-                           const std::function<void(format::ManifestEntry&)>& visit) {
+                           const ManifestReadOptions& options,
+                           const std::function<void(ManifestEntry&)>& visit) {
   if (manifest.key_metadata && !manifest.key_metadata->empty()) {
     throw UnsupportedError(
-        std::format("the manifest {} is encrypted, and bergy does not read encrypted tables", manifest.path));
+        formatted("the manifest {} is encrypted, and bergy does not read encrypted tables", manifest.path));
   }
-  format::read_manifest(table.io->read_all(manifest.path, manifest.length), manifest, *table.metadata,
-                        options, visit);
+  read_manifest(table.io->read_all(manifest.path, manifest.length), manifest, *table.metadata, options,
+                visit);
 }
 
-std::vector<format::ManifestEntry> live_entries(const TableState& table,
-                                                std::span<const ManifestFile> manifests,
-                                                const format::ManifestReadOptions& options) {
-  std::vector<std::vector<format::ManifestEntry>> parts(manifests.size());
+std::vector<ManifestEntry> live_entries(const TableState& table, std::span<const ManifestFile> manifests,
+                                        const ManifestReadOptions& options) {
+  std::vector<std::vector<ManifestEntry>> parts(manifests.size());
   parallel_for_files(table.metadata->location, manifests.size(), [&](size_t i) {
-    for_each_entry(table, manifests[i], options, [&](const format::ManifestEntry& entry) {
+    for_each_entry(table, manifests[i], options, [&](const ManifestEntry& entry) {
       if (entry.is_live()) parts[manifests.size() - 1 - i].push_back(entry);
     });
   });
-  std::vector<format::ManifestEntry> entries;
+  std::vector<ManifestEntry> entries;
   for (auto& part : parts) std::ranges::move(std::exchange(part, {}), std::back_inserter(entries));
   return entries;
 }

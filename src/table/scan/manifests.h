@@ -1,35 +1,34 @@
+// Loads a snapshot's manifests and their entries from storage.
 #pragma once
 
 #include <functional>
 #include <vector>
 
-#include "format/manifest.h"
-#include "format/manifest_reader.h"
-#include "table/table_state.h"
+#include "bergy/engine/table_state.h"
+#include "format/manifests/manifest.h"
+#include "format/manifests/manifest_reader.h"
 
 namespace bergy::table {
 
 /// The snapshot's manifests, from its list or from the snapshot itself. Refuses an encrypted table.
-std::vector<format::ManifestFile> load_manifests(const TableState& table, const Snapshot& snapshot);
+std::vector<ManifestFile> load_manifests(const TableState& table, const Snapshot& snapshot);
 
 /// The same, exactly as the list has them, where `load_manifests` recounts those that it calls empty.
-std::vector<format::ManifestFile> load_stored_manifests(const TableState& table, const Snapshot& snapshot);
+std::vector<ManifestFile> load_stored_manifests(const TableState& table, const Snapshot& snapshot);
 
 /// Sets the manifest's counts of files and rows from its entries.
-void count_entries(const TableState& table, format::ManifestFile& manifest);
+void count_entries(const TableState& table, ManifestFile& manifest);
 
-/// Reads the manifest from storage, then as format::read_manifest, less the bounds that may be wrong.
-void for_each_entry(const TableState& table, const format::ManifestFile& manifest,
-                    const format::ManifestReadOptions& options,
-                    const std::function<void(format::ManifestEntry&)>& visit);
+/// Reads the manifest from storage, then as read_manifest, less the bounds that may be wrong.
+void for_each_entry(const TableState& table, const ManifestFile& manifest, const ManifestReadOptions& options,
+                    const std::function<void(ManifestEntry&)>& visit);
 /// The same with every bound, as other engines see them.
-void for_each_stored_entry(const TableState& table, const format::ManifestFile& manifest,
-                           const format::ManifestReadOptions& options,
-                           const std::function<void(format::ManifestEntry&)>& visit);
+void for_each_stored_entry(const TableState& table, const ManifestFile& manifest,
+                           const ManifestReadOptions& options,
+                           const std::function<void(ManifestEntry&)>& visit);
 
 /// Oldest manifest first.
-std::vector<format::ManifestEntry> live_entries(const TableState& table,
-                                                std::span<const format::ManifestFile> manifests,
-                                                const format::ManifestReadOptions& options = {});
+std::vector<ManifestEntry> live_entries(const TableState& table, std::span<const ManifestFile> manifests,
+                                        const ManifestReadOptions& options = {});
 
 }  // namespace bergy::table

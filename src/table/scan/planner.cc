@@ -1,23 +1,20 @@
-#include "table/scan/planner.h"
+// Prunes manifests and files by a filter, and gives each data file the deletes that apply to it.
+#include "bergy/engine/planning.h"
 
 #include <algorithm>
-#include <format>
 
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/parallel.h"
+#include "base/shortcuts.h"
+#include "bergy/engine/pruning.h"
 #include "bergy/error.h"
-#include "format/pruning.h"
-#include "format/shortcuts.h"
-#include "storage/paths.h"
-#include "table/parallel.h"
 #include "table/scan/delete_index.h"
 #include "table/scan/manifests.h"
 
-namespace bergy::table {
+namespace bergy {
+namespace table {
 namespace {
-
-using format::ManifestContent;
-using format::ManifestEntry;
-using format::ManifestFile;
-using format::Shortcut;
 
 // How many manifests a thread reads before the consumer gets their tasks. It bounds memory.
 constexpr size_t kManifestsPerThread = 16;
@@ -44,10 +41,10 @@ std::vector<ManifestFile> appended_manifests(const TableState& table, const Snap
     if (snapshot->parent_snapshot_id == after_id) return manifests;
   }
   throw InvalidInputError(
-      std::format("cannot read the appends to {} after snapshot {}: it is not an ancestor of snapshot {}, or "
-                  "snapshots between "
-                  "them have expired",
-                  table.name, after_id, end.snapshot_id));
+      formatted("cannot read the appends to {} after snapshot {}: it is not an ancestor of snapshot {}, or "
+                "snapshots between "
+                "them have expired",
+                table.name, after_id, end.snapshot_id));
 }
 
 class Planner {
@@ -66,9 +63,9 @@ class Planner {
     if (data_manifests.empty()) return counts_;
 
     const DeleteIndex deletes(*table_.metadata, read_deletes(delete_manifests));
-    const format::ManifestReadOptions options = data_options(deletes);
+    const ManifestReadOptions options = data_options(deletes);
     const size_t window = std::max(kManifestsPerThread * available_threads(),
-                                   storage::is_local(table_.metadata->location) ? 0 : 2 * kRequestsInFlight);
+                                   is_local(table_.metadata->location) ? 0 : 2 * kRequestsInFlight);
     for (size_t first = 0; first < data_manifests.size(); first += window) {
       std::vector<ManifestTasks> results(std::min(window, data_manifests.size() - first));
       parallel_for_files(table_.metadata->location, results.size(), [&](size_t i) {
@@ -109,7 +106,7 @@ class Planner {
     return false;
   }
 
-  bool may_need(const format::Pruner& pruner, const DataFile& deletes) const {
+  bool may_need(const Pruner& pruner, const DataFile& deletes) const {
     if (!is_enabled(Shortcut::kDeletePruning)) return true;
     return request_.is_for_whole_files ? pruner.partition_may_match(deletes.partition)
                                        : pruner.may_match(deletes);
@@ -118,7 +115,7 @@ class Planner {
   DeleteFiles read_deletes(const std::vector<ManifestFile>& manifests) {
     std::vector<DeleteFiles> results(manifests.size());
     parallel_for_files(table_.metadata->location, manifests.size(), [&](size_t i) {
-      const format::Pruner& pruner = pruners_.of(manifests[i].spec_id);
+      const Pruner& pruner = pruners_.of(manifests[i].spec_id);
       for_each_entry(table_, manifests[i], {}, [&](ManifestEntry& entry) {
         if (entry.is_live() && may_need(pruner, entry.file))
           results[i].push_back(std::make_shared<const DataFile>(entry.file));
@@ -130,26 +127,25 @@ class Planner {
     return files;
   }
 
-  format::ManifestReadOptions data_options(const DeleteIndex& deletes) const {
-    format::ManifestReadOptions options{request_.stats_of};
+  ManifestReadOptions data_options(const DeleteIndex& deletes) const {
+    ManifestReadOptions options{request_.stats_of};
     if (!options.stats_of) return options;
-    for (const int32_t id : format::referenced_fields(request_.filter)) options.stats_of->push_back(id);
+    for (const int32_t id : referenced_fields(request_.filter)) options.stats_of->push_back(id);
     for (const int32_t id : deletes.equality_field_ids()) options.stats_of->push_back(id);
     return options;
   }
 
-  ManifestTasks read_data(const ManifestFile& manifest, const format::ManifestReadOptions& options,
+  ManifestTasks read_data(const ManifestFile& manifest, const ManifestReadOptions& options,
                           const DeleteIndex& deletes) {
-    const format::Pruner& pruner = pruners_.of(manifest.spec_id);
+    const Pruner& pruner = pruners_.of(manifest.spec_id);
     ManifestTasks result;
     for_each_entry(table_, manifest, options, [&](ManifestEntry& entry) {
       const bool is_new =
-          entry.status == format::EntryStatus::kAdded && entry.snapshot_id == manifest.added_snapshot_id;
+          entry.status == EntryStatus::kAdded && entry.snapshot_id == manifest.added_snapshot_id;
       if (request_.appended_after_snapshot_id ? !is_new : !entry.is_live()) return;
       if (is_enabled(Shortcut::kPartitionPruning) && !pruner.partition_may_match(entry.file.partition)) {
         ++result.skipped_by_partition;
-      } else if (is_enabled(Shortcut::kFilePruning) &&
-                 !format::stats_may_match(request_.filter, entry.file)) {
+      } else if (is_enabled(Shortcut::kFilePruning) && !stats_may_match(request_.filter, entry.file)) {
         ++result.skipped_by_stats;
       } else {
         DeleteFiles applying = deletes.deletes_for(entry.file);
@@ -162,15 +158,16 @@ class Planner {
   const TableState& table_;
   const PlanRequest& request_;
   // Each is made by `count_and_keep`, before the threads that share it start.
-  format::Pruners pruners_;
+  Pruners pruners_;
   PlanCounts counts_;
 };
 
 }  // namespace
+}  // namespace table
 
 PlanCounts plan_files(const TableState& table, const PlanRequest& request,
                       const std::function<void(std::vector<ScanTask>)>& consume) {
-  return request.snapshot == nullptr ? PlanCounts() : Planner(table, request).run(consume);
+  return request.snapshot == nullptr ? PlanCounts() : table::Planner(table, request).run(consume);
 }
 
 ScanPlan plan_files(const TableState& table, const PlanRequest& request) {
@@ -183,4 +180,4 @@ ScanPlan plan_files(const TableState& table, const PlanRequest& request) {
   return plan;
 }
 
-}  // namespace bergy::table
+}  // namespace bergy

@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "format/values.h"
+#include "bergy/engine/values.h"
 
 namespace bergy::table {
 namespace {
 
-using format::ValueRange;
-
 // An unknown bound is above nothing, and nothing is above it.
 bool is_above(const Value& left, const Value& right) {
-  return !left.is_null() && !right.is_null() && std::is_gt(format::compare(left, right));
+  return !left.is_null() && !right.is_null() && std::is_gt(compare(left, right));
 }
 
 bool may_share_a_value(const ValueRange& a, const ValueRange& b) {

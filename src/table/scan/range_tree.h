@@ -1,10 +1,11 @@
+// An interval tree that searches delete files by the bounds of their keys.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "format/pruning.h"
+#include "bergy/engine/pruning.h"
 
 namespace bergy::table {
 
@@ -13,7 +14,7 @@ namespace bergy::table {
 class RangeTree {
  public:
   /// What one file holds of each key column.
-  using Ranges = std::vector<format::ValueRange>;
+  using Ranges = std::vector<ValueRange>;
 
   struct Entry {
     Ranges keys;

@@ -1,13 +1,13 @@
-#include "table/scan/snapshot_selection.h"
+// Chooses the snapshot and schema that a read sees.
+#include "bergy/engine/planning.h"
 
-#include <format>
-
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
-#include "format/text.h"
-#include "format/value_text.h"
 #include "table/read_log.h"
 
-namespace bergy::table {
+namespace bergy {
 namespace {
 
 constexpr size_t kMaxRefsShown = 20;
@@ -15,20 +15,19 @@ constexpr size_t kMaxRefsShown = 20;
 const Snapshot& by_id(const TableState& table, int64_t snapshot_id) {
   if (const Snapshot* snapshot = table.metadata->find_snapshot(snapshot_id)) return *snapshot;
   throw NotFoundError(
-      std::format("{} has no snapshot {}. Its metadata table `snapshots` lists those that it has", table.name,
-                  snapshot_id));
+      formatted("{} has no snapshot {}. Its metadata table `snapshots` lists those that it has", table.name,
+                snapshot_id));
 }
 
 // By the log, not by the snapshots' own times, which say nothing of rollbacks.
 const Snapshot& by_time(const TableState& table, int64_t timestamp_ms) {
-  const std::vector<format::SnapshotLogEntry>& log = table.metadata->snapshot_log;
+  const std::vector<SnapshotLogEntry>& log = table.metadata->snapshot_log;
   for (auto entry = log.rbegin(); entry != log.rend(); ++entry) {
     if (entry->timestamp_ms <= timestamp_ms) return by_id(table, entry->snapshot_id);
   }
-  throw NotFoundError(
-      std::format("{} had no snapshot at {}: {}", table.name, format::describe_time(timestamp_ms),
-                  log.empty() ? "its history is empty"
-                              : "its history starts at " + format::describe_time(log[0].timestamp_ms)));
+  throw NotFoundError(formatted(
+      "{} had no snapshot at {}: {}", table.name, describe_time(timestamp_ms),
+      log.empty() ? "its history is empty" : "its history starts at " + describe_time(log[0].timestamp_ms)));
 }
 
 [[noreturn]] void refuse_ref(const TableState& table, const std::string& ref) {
@@ -38,14 +37,14 @@ const Snapshot& by_time(const TableState& table, int64_t timestamp_ms) {
     names.resize(kMaxRefsShown);
     names.emplace_back("...");
   }
-  throw NotFoundError(std::format("{} has no branch or tag '{}'; it has {}", table.name, ref,
-                                  names.empty() ? "none" : format::join(names, ", ")));
+  throw NotFoundError(formatted("{} has no branch or tag '{}'; it has {}", table.name, ref,
+                                names.empty() ? "none" : join(names, ", ")));
 }
 
 }  // namespace
 
 SelectedSnapshot select_snapshot(const TableState& table, const SnapshotSelector& selector) {
-  const format::TableMetadata& metadata = *table.metadata;
+  const TableMetadata& metadata = *table.metadata;
   const auto as_written = [&](const Snapshot& snapshot) {
     return SelectedSnapshot{&snapshot,
                             &metadata.schema(snapshot.schema_id.value_or(metadata.current_schema_id))};
@@ -57,11 +56,11 @@ SelectedSnapshot select_snapshot(const TableState& table, const SnapshotSelector
   if (selector.as_of_timestamp_ms) {
     SelectedSnapshot selected = as_written(by_time(table, *selector.as_of_timestamp_ms));
     // A time such as `now()` means the present rows.
-    if (selected.snapshot == metadata.current_snapshot()) selected.ref = format::kMainBranch;
+    if (selected.snapshot == metadata.current_snapshot()) selected.ref = kMainBranch;
     return selected;
   }
-  if (!selector.ref || *selector.ref == format::kMainBranch)
-    return {metadata.current_snapshot(), &metadata.schema(), std::string(format::kMainBranch)};
+  if (!selector.ref || *selector.ref == kMainBranch)
+    return {metadata.current_snapshot(), &metadata.schema(), std::string(kMainBranch)};
 
   const auto ref = metadata.refs.find(*selector.ref);
   if (ref == metadata.refs.end()) refuse_ref(table, *selector.ref);
@@ -69,11 +68,17 @@ SelectedSnapshot select_snapshot(const TableState& table, const SnapshotSelector
   return {&snapshot, ref->second.is_tag ? as_written(snapshot).schema : &metadata.schema(), ref->first};
 }
 
-void note_read(const TableState& table, const SelectedSnapshot& selected, const format::Filter& filter) {
+SnapshotSelector version_named(const TableMetadata& metadata, const std::string& text) {
+  const std::optional<int64_t> id = parse_integer(text);
+  if (id && !metadata.refs.contains(text)) return {.snapshot_id = id};
+  return {.ref = text};
+}
+
+void note_read(const TableState& table, const SelectedSnapshot& selected, const Filter& filter) {
   if (!table.reads) return;
   table.reads->add({selected.ref,
                     selected.ref.empty() ? std::optional(selected.snapshot->snapshot_id) : std::nullopt,
                     filter});
 }
 
-}  // namespace bergy::table
+}  // namespace bergy

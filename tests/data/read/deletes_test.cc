@@ -1,9 +1,9 @@
-#include "data/read/deletes.h"
+#include "data/read/deletes/deletes.h"
 
 #include <map>
 #include <random>
 
-#include "data/read/equality_keys.h"
+#include "data/read/deletes/equality_keys.h"
 #include "task_fixture.h"
 
 namespace bergy::test {
@@ -48,7 +48,7 @@ TEST_F(Deletes, RowsCanBeCountedWithoutColumnsOrPickedByPosition) {
                                        files.position_deletes({{file.path, 1}, {file.path, 299}})});
   EXPECT_EQ(read(task, data::ReadRequest()).size(), 298);
   data::ReadRequest some = request();
-  some.only_positions = std::make_shared<format::PositionSet>(format::PositionSet{0, 1, 200});
+  some.only_positions = std::make_shared<PositionSet>(PositionSet{0, 1, 200});
   EXPECT_THAT(read(task, some), ElementsAre("0", "200"));
 }
 
@@ -71,7 +71,7 @@ TEST_F(Deletes, EachFileIsReadOnceAScan) {
   scan = new_scan();
   EXPECT_THAT(read(task, request()), ElementsAre("1"));
   for (const auto& deletes : task.deletes) std::filesystem::remove(deletes->path);
-  EXPECT_EQ(*deleted_positions(*scan, task), (format::PositionSet{0, 2}));
+  EXPECT_EQ(*deleted_positions(*scan, task), (PositionSet{0, 2}));
   scan = new_scan();
   EXPECT_ERROR(read(task, request()), NotFoundError, task.deletes[0]->path);
 }

@@ -8,7 +8,6 @@ namespace bergy::test {
 namespace {
 
 using testing::ElementsAre;
-namespace avro = format::avro;
 
 class OrcRead : public TaskTest {
  protected:
@@ -150,7 +149,7 @@ class AvroRead : public TaskTest {
   DataFile write(const std::string& fields, int rows,
                  const std::function<void(avro::Encoder, int row)>& encode) {
     avro::ContainerWriter writer(R"({"type": "record", "name": "r", "fields": [)" + fields + "]}", {},
-                                 {format::Codec::kNone});
+                                 {Codec::kNone});
     for (int row = 0; row < rows; ++row) {
       encode(writer.encoder(), row);
       writer.end_record();

@@ -1,8 +1,7 @@
 #include <parquet/api/writer.h>
 
-#include <format>
-
-#include "data/read/parquet_layout.h"
+#include "base/formatted.h"
+#include "data/read/parquet/parquet_layout.h"
 #include "task_fixture.h"
 
 namespace bergy::test {
@@ -145,10 +144,10 @@ TEST_F(ParquetRead, ConvertsWhatOtherWritersStore) {
       evolve({{1, "c", each.type}});
       const DataFile file = stored_as({with_id(1, each.stored)}, "[[" + each.json + "], [null]]",
                                       {1, file_settings, arrow_schema_too});
-      const Value value = format::parse_value(each.text, each.type);
-      EXPECT_THAT(read(file), ElementsAre(format::to_text(value, each.type), "null"));
+      const Value value = parse_value(each.text, each.type);
+      EXPECT_THAT(read(file), ElementsAre(to_text(value, each.type), "null"));
       EXPECT_EQ(groups_read(file, col("c") == each.text), "y-");
-      if (!format::is_floating_point(each.type)) {
+      if (!is_floating_point(each.type)) {
         EXPECT_EQ(groups_read(file, col("c") > each.text), "--");
       }
     }
@@ -251,8 +250,8 @@ TEST_F(ParquetRead, RangesCoverTheFileOnceWhateverOffsetsWereRecorded) {
 
 TEST_F(ParquetRead, LineageIsInheritedWhereItIsNull) {
   evolve({{1, "id", types::int64()}});
-  DataFile file = files.parquet({{format::field_ids::kRowId, "_row_id", types::int64()},
-                                 {format::field_ids::kLastUpdatedSequenceNumber, "_s", types::int64()}},
+  DataFile file = files.parquet({{field_ids::kRowId, "_row_id", types::int64()},
+                                 {field_ids::kLastUpdatedSequenceNumber, "_s", types::int64()}},
                                 "[[7, 1], [8, null], [null, null]]", {1});
   DataFile plain = files.parquet(metadata.schema().fields, count_to(3), {1});
   const Lines lineage{"_row_id", "_last_updated_sequence_number"};
@@ -282,10 +281,10 @@ TEST_F(ParquetRead, ShreddedVariantsArePutTogetherAgain) {
   const std::string keys = R"("\u0001\u0003\u0000\u0001\u0002\u0003abc")";
   const std::string b_is_true = R"("\u0002\u0001\u0001\u0000\u0001\u0004")";
   const DataFile file = stored_as(
-      {with_id(1, variant)}, std::format(R"([[[{0}, {1}, [[null, [[null, "x"], [null, null]]], [null, 5]]]],
+      {with_id(1, variant)}, formatted(R"([[[{0}, {1}, [[null, [[null, "x"], [null, null]]], [null, 5]]]],
       [[{0}, null, [[null, null], ["\u0000", null]]]], [[{0}, "\u0008", null]], [[{0}, null, null]], [null],
       [["\u0001\u0000\u0000", null, [[null, null], [null, 5]]]]])",
-                                         keys, b_is_true));
+                                       keys, b_is_true));
   evolve({{1, "v", types::variant()}});
   const std::string abc = "010300010203616263/";
   EXPECT_THAT(read(file), ElementsAre(abc + "0203"

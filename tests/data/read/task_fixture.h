@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/read/metadata_columns.h"
+#include "data/read/columns/metadata_columns.h"
 #include "data/read/task_reader.h"
 #include "support/errors.h"
 #include "support/plain_files.h"
@@ -25,8 +25,8 @@ class TaskTest : public testing::Test {
   }
 
   std::shared_ptr<const data::ScanContext> new_scan() const {
-    return std::make_shared<const data::ScanContext>(table::TableState{
-        "t", "", std::make_shared<format::TableMetadata>(metadata), storage::local_file_io()});
+    return std::make_shared<const data::ScanContext>(
+        TableState{"t", "", std::make_shared<TableMetadata>(metadata), local_file_io()});
   }
 
   static ScanTask task_of(const DataFile& file, const std::vector<DataFile>& deletes = {}) {
@@ -37,11 +37,11 @@ class TaskTest : public testing::Test {
 
   data::ReadRequest request(const Expression& filter = {}, const Lines& columns = {}) const {
     data::ReadRequest request{columns.empty() ? metadata.schema() : Schema(),
-                              format::bind_filter(filter, metadata.schema())};
+                              bind_filter(filter, metadata.schema())};
     const Schema reserved{data::metadata_columns(metadata)};
     for (const std::string& name : columns)
       request.schema.fields.push_back(
-          format::require_field(name.starts_with('_') ? reserved : metadata.schema(), name));
+          require_field(name.starts_with('_') ? reserved : metadata.schema(), name));
     return request;
   }
 
@@ -56,10 +56,10 @@ class TaskTest : public testing::Test {
   static std::string count_to(int end) {
     Lines rows;
     for (int id = 0; id < end; ++id) rows.push_back("[" + std::to_string(id) + "]");
-    return "[" + format::join(rows, ",") + "]";
+    return "[" + join(rows, ",") + "]";
   }
 
-  format::TableMetadata metadata;
+  TableMetadata metadata;
   PlainFiles files;
   /// Set it to share one scan between reads.
   std::shared_ptr<const data::ScanContext> scan;

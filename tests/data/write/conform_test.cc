@@ -1,4 +1,4 @@
-#include "data/write/conform.h"
+#include "bergy/arrow/conform.h"
 
 #include <arrow/compute/api.h>
 #include <arrow/extension/bool8.h>

@@ -4,13 +4,13 @@
 #include <parquet/metadata.h>
 #include <orc/OrcFile.hh>
 
-#include <format>
 #include <numeric>
 #include <random>
 #include <set>
 
+#include "base/formatted.h"
+#include "bergy/engine/values.h"
 #include "data/write/metrics.h"
-#include "format/values.h"
 #include "support/write_fixture.h"
 
 namespace bergy::data {
@@ -57,11 +57,11 @@ class DataFileTest : public test::WriteFixture {
     if (!stats) return "-";
     const auto count = [](int64_t number) { return number < 0 ? "-" : std::to_string(number); };
     const auto bound = [&](std::optional<std::string_view> bytes) {
-      return bytes ? format::to_text(format::from_bytes(*bytes, field.type), field.type) : "-";
+      return bytes ? to_text(from_bytes(*bytes, field.type), field.type) : "-";
     };
-    return std::format("{} values, {} null, {} NaN, {} to {}", count(stats->value_count),
-                       count(stats->null_count), count(stats->nan_count), bound(stats->lower_bound),
-                       bound(stats->upper_bound));
+    return formatted("{} values, {} null, {} NaN, {} to {}", count(stats->value_count),
+                     count(stats->null_count), count(stats->nan_count), bound(stats->lower_bound),
+                     bound(stats->upper_bound));
   }
 
   /// A table of `id`, which counts up, and `kind`, which repeats.
@@ -92,7 +92,7 @@ INSTANTIATE_TEST_SUITE_P(, EveryFormat, testing::Values("parquet", "orc", "avro"
 TEST_P(EveryFormat, KeepsTheExtremesOfEveryPrimitiveType) {
   constexpr int64_t kYear1 = -62'135'596'800'000'000;
   constexpr int64_t kYear9999 = 253'402'300'799'999'999;
-  const Int128 widest = format::power_of_ten(38) - 1;
+  const Int128 widest = power_of_ten(38) - 1;
   const Value variant(Value::List{std::string("\x01\0\0", 3), "\x0c\x07"});
   const std::vector<std::pair<Type, std::vector<Value>>> columns = {
       {types::boolean(), {true, false, true}},
@@ -121,7 +121,7 @@ TEST_P(EveryFormat, KeepsTheExtremesOfEveryPrimitiveType) {
   std::vector<Field> fields;
   std::vector<std::vector<Value>> rows(4);
   for (const auto& [type, values] : columns) {
-    fields.push_back({.name = std::format("{} column", fields.size()), .type = type});
+    fields.push_back({.name = formatted("{} column", fields.size()), .type = type});
     for (size_t row = 0; row < rows.size(); ++row)
       rows[row].push_back(row < values.size() ? values[row] : Value());
   }
@@ -175,8 +175,8 @@ TEST_P(EveryFormat, CountsNullsAndNaNsAndLeavesThemOutOfBounds) {
   append("[0.0, NaN, [5], [1]], [NaN, null, null, null], [-0.0, NaN, [7], []], [null, NaN, [6], [2]]");
   const DataFile file = only_file();
   const auto doubles = file.stats.find(1);
-  EXPECT_EQ(doubles->lower_bound, format::to_bytes(-0.0, types::float64()));
-  EXPECT_EQ(doubles->upper_bound, format::to_bytes(0.0, types::float64()));
+  EXPECT_EQ(doubles->lower_bound, to_bytes(-0.0, types::float64()));
+  EXPECT_EQ(doubles->upper_bound, to_bytes(0.0, types::float64()));
   EXPECT_THAT(stats_of("d"), testing::StartsWith("4 values, 1 null, 1 NaN"));
   EXPECT_EQ(stats_of("nans"), "4 values, 1 null, 3 NaN, - to -");
   EXPECT_EQ(stats_of("s.x"), "4 values, 1 null, - NaN, 5 to 7");
@@ -190,9 +190,9 @@ TEST_P(EveryFormat, RollsAtTheTargetSizeWithFiguresForEachFile) {
   EXPECT_GT(tasks().size(), 2);
   for (const ScanTask& task : tasks()) {
     EXPECT_LT(task.file.file_size_in_bytes, kTarget * 3 / 2);
-    EXPECT_EQ(task.file.stats.find(1)->lower_bound, format::to_bytes(next, types::int64()));
+    EXPECT_EQ(task.file.stats.find(1)->lower_bound, to_bytes(next, types::int64()));
     next += task.file.record_count;
-    EXPECT_EQ(task.file.stats.find(1)->upper_bound, format::to_bytes(next - 1, types::int64()));
+    EXPECT_EQ(task.file.stats.find(1)->upper_bound, to_bytes(next - 1, types::int64()));
   }
   EXPECT_TRUE(read()->Equals(*rows));
 }
@@ -253,8 +253,8 @@ TEST_F(DataFileTest, ParquetHasTheSpecificationsTypesAndFieldIds) {
   Lines columns;
   for (int index = 0; index < metadata->num_columns(); ++index) {
     const parquet::ColumnDescriptor& column = *metadata->schema()->Column(index);
-    columns.push_back(std::format("{} {} {}", column.schema_node()->field_id(), column.path()->ToDotString(),
-                                  parquet::TypeToString(column.physical_type(), column.type_length())));
+    columns.push_back(formatted("{} {} {}", column.schema_node()->field_id(), column.path()->ToDotString(),
+                                parquet::TypeToString(column.physical_type(), column.type_length())));
   }
   EXPECT_THAT(columns, ElementsAre("1 a INT32", "2 b INT64", "3 c FIXED_LEN_BYTE_ARRAY(9)",
                                    "4 d FIXED_LEN_BYTE_ARRAY(16)", "8 f_x20g.list.element INT64",

@@ -16,7 +16,7 @@ auto result_of(const Interceptor& interceptor, const Call& call, const Work& wor
   return result;
 }
 
-class InterceptedInput final : public storage::InputFile {
+class InterceptedInput final : public InputFile {
  public:
   InterceptedInput(std::unique_ptr<InputFile> file, std::string path, Interceptor interceptor)
       : file_(std::move(file)), path_(std::move(path)), interceptor_(std::move(interceptor)) {}
@@ -33,7 +33,7 @@ class InterceptedInput final : public storage::InputFile {
 };
 
 /// Holds small writes back until the file is closed, as a local file does.
-class InterceptedOutput final : public storage::OutputFile {
+class InterceptedOutput final : public OutputFile {
  public:
   InterceptedOutput(std::shared_ptr<MemoryDisk> disk, std::string path, Interceptor interceptor)
       : disk_(std::move(disk)), path_(std::move(path)), interceptor_(std::move(interceptor)) {
@@ -78,16 +78,16 @@ class InterceptedOutput final : public storage::OutputFile {
   bool is_closed_ = false;
 };
 
-class InterceptedFileIO final : public storage::FileIO {
+class InterceptedFileIO final : public FileIO {
  public:
   InterceptedFileIO(std::shared_ptr<MemoryDisk> disk, Interceptor interceptor)
       : disk_(std::move(disk)), interceptor_(std::move(interceptor)) {}
 
-  std::unique_ptr<storage::InputFile> open(const std::string& path, std::optional<int64_t> hint) override {
+  std::unique_ptr<InputFile> open(const std::string& path, std::optional<int64_t> hint) override {
     auto file = result_of(interceptor_, {Kind::kRead, "open", path}, [&] { return disk_->open(path, hint); });
     return std::make_unique<InterceptedInput>(std::move(file), path, interceptor_);
   }
-  std::unique_ptr<storage::OutputFile> create(const std::string& path) override {
+  std::unique_ptr<OutputFile> create(const std::string& path) override {
     return std::make_unique<InterceptedOutput>(disk_, path, interceptor_);
   }
   void sync(std::span<const std::string> paths, const std::string& root) override {
@@ -126,10 +126,10 @@ class InterceptedFileIO final : public storage::FileIO {
       return false;
     }
   }
-  std::vector<storage::DirectoryEntry> list(const std::string& path) override {
+  std::vector<DirectoryEntry> list(const std::string& path) override {
     return result_of(interceptor_, {Kind::kLookUp, "list", path}, [&] { return disk_->list(path); });
   }
-  std::vector<storage::ListedFile> list_tree(const std::string& path) override {
+  std::vector<ListedFile> list_tree(const std::string& path) override {
     return result_of(interceptor_, {Kind::kLookUp, "list", path}, [&] { return disk_->list_tree(path); });
   }
 
@@ -176,7 +176,7 @@ class InterceptedDatabase final : public catalog::Database {
 
 }  // namespace
 
-std::shared_ptr<storage::FileIO> intercepted(std::shared_ptr<MemoryDisk> disk, Interceptor interceptor) {
+std::shared_ptr<FileIO> intercepted(std::shared_ptr<MemoryDisk> disk, Interceptor interceptor) {
   return std::make_shared<InterceptedFileIO>(std::move(disk), std::move(interceptor));
 }
 

@@ -37,7 +37,7 @@ enum class Extent : uint8_t { kWhole, kHalf };
 /// Stands before every call, and carries it out or throws. Any thread may call it.
 using Interceptor = std::function<void(const Call& call, const std::function<void(Extent)>& carry_out)>;
 
-std::shared_ptr<storage::FileIO> intercepted(std::shared_ptr<MemoryDisk> disk, Interceptor interceptor);
+std::shared_ptr<FileIO> intercepted(std::shared_ptr<MemoryDisk> disk, Interceptor interceptor);
 std::shared_ptr<catalog::Database> intercepted(std::shared_ptr<catalog::Database> database,
                                                Interceptor interceptor);
 

@@ -4,17 +4,15 @@
 #include <ranges>
 #include <set>
 
+#include "base/files/paths.h"
+#include "base/time/clock.h"
 #include "bergy/error.h"
-#include "storage/paths.h"
-#include "table/clock.h"
 
 namespace bergy::test {
 namespace {
 
-using storage::parent_of;
-
 auto all_below(MemoryDisk::Nodes& nodes, std::string_view folder) {
-  const std::string stem(folder == "/" ? "" : storage::without_trailing_slashes(folder));
+  const std::string stem(folder == "/" ? "" : without_trailing_slashes(folder));
   return std::ranges::subrange(nodes.lower_bound(stem + '/'), nodes.lower_bound(stem + char{'/' + 1}));
 }
 
@@ -24,7 +22,7 @@ void erase_tree(MemoryDisk::Nodes& nodes, const std::string& path) {
   nodes.erase(path);
 }
 
-class MemoryInput final : public storage::InputFile {
+class MemoryInput final : public InputFile {
  public:
   explicit MemoryInput(std::shared_ptr<const std::string> bytes) : bytes_(std::move(bytes)) {}
 
@@ -38,7 +36,7 @@ class MemoryInput final : public storage::InputFile {
   std::shared_ptr<const std::string> bytes_;
 };
 
-class MemoryOutput final : public storage::OutputFile {
+class MemoryOutput final : public OutputFile {
  public:
   MemoryOutput(MemoryDisk& disk, std::string path) : disk_(disk), path_(std::move(path)) {}
 
@@ -134,13 +132,12 @@ void MemoryDisk::sync_folder(std::string_view path) {
   }
 }
 
-std::unique_ptr<storage::InputFile> MemoryDisk::open(const std::string& path,
-                                                     std::optional<int64_t> /*size_hint*/) {
+std::unique_ptr<InputFile> MemoryDisk::open(const std::string& path, std::optional<int64_t> /*size_hint*/) {
   const std::scoped_lock lock(mutex_);
   return std::make_unique<MemoryInput>(require_file(path).bytes);
 }
 
-std::unique_ptr<storage::OutputFile> MemoryDisk::create(const std::string& path) {
+std::unique_ptr<OutputFile> MemoryDisk::create(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   if (image_.visible.contains(path)) throw AlreadyExistsError(path + " exists");
   replace(path, "");
@@ -189,7 +186,7 @@ void MemoryDisk::replace(const std::string& path, std::string_view bytes) {
 
 bool MemoryDisk::exists(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  const auto found = image_.visible.find(storage::without_trailing_slashes(path));
+  const auto found = image_.visible.find(without_trailing_slashes(path));
   return found != image_.visible.end() && !(path.ends_with('/') && found->second.bytes);
 }
 
@@ -213,22 +210,21 @@ bool MemoryDisk::remove_directory_if_empty(const std::string& path) {
   return exists(path + '/') && all_below(image_.visible, path).empty() && image_.visible.erase(path) > 0;
 }
 
-std::vector<storage::DirectoryEntry> MemoryDisk::list(const std::string& path) {
+std::vector<DirectoryEntry> MemoryDisk::list(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  std::vector<storage::DirectoryEntry> entries;
+  std::vector<DirectoryEntry> entries;
   for (const auto& [child, node] : all_below(image_.visible, path)) {
-    if (parent_of(child) == path) entries.push_back({std::string(storage::file_name_of(child)), !node.bytes});
+    if (parent_of(child) == path) entries.push_back({std::string(file_name_of(child)), !node.bytes});
   }
   return entries;
 }
 
-std::vector<storage::ListedFile> MemoryDisk::list_tree(const std::string& path) {
+std::vector<ListedFile> MemoryDisk::list_tree(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  std::vector<storage::ListedFile> listed;
+  std::vector<ListedFile> listed;
   for (const auto& [child, node] : all_below(image_.visible, path)) {
     if (!node.bytes) continue;
-    listed.push_back(
-        {child, std::ssize(*node.bytes), node.serial < first_recent_serial_ ? 1 : table::now_ms()});
+    listed.push_back({child, std::ssize(*node.bytes), node.serial < first_recent_serial_ ? 1 : now_ms()});
   }
   return listed;
 }

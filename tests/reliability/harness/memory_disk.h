@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/file_io.h"
+#include "bergy/engine/file_io.h"
 
 namespace bergy::test {
 
@@ -16,7 +16,7 @@ namespace bergy::test {
 enum class PowerCut : uint8_t { kUndoesNames, kKeepsNames, kKeepsOnlyRemovals };
 
 /// A local file system in memory, which makes durable only what FileIO promises to.
-class MemoryDisk final : public storage::FileIO {
+class MemoryDisk final : public FileIO {
  public:
   struct Node {
     /// Null for a folder.
@@ -52,10 +52,9 @@ class MemoryDisk final : public storage::FileIO {
   /// `publish_if_absent`, but for the sync of the folder at its end.
   bool publish_without_last_sync(const std::string& path, std::string_view bytes);
 
-  std::unique_ptr<storage::InputFile> open(const std::string& path,
-                                           std::optional<int64_t> size_hint) override;
+  std::unique_ptr<InputFile> open(const std::string& path, std::optional<int64_t> size_hint) override;
   /// The file stays, also if it is never closed.
-  std::unique_ptr<storage::OutputFile> create(const std::string& path) override;
+  std::unique_ptr<OutputFile> create(const std::string& path) override;
   void sync(std::span<const std::string> paths, const std::string& root) override;
   bool publish_if_absent(const std::string& path, std::string_view bytes) override;
   void replace(const std::string& path, std::string_view bytes) override;
@@ -64,8 +63,8 @@ class MemoryDisk final : public storage::FileIO {
   void create_directory(const std::string& path) override;
   void remove_tree(const std::string& path) override;
   bool remove_directory_if_empty(const std::string& path) override;
-  std::vector<storage::DirectoryEntry> list(const std::string& path) override;
-  std::vector<storage::ListedFile> list_tree(const std::string& path) override;
+  std::vector<DirectoryEntry> list(const std::string& path) override;
+  std::vector<ListedFile> list_tree(const std::string& path) override;
 
  private:
   /// Gives the folders that got a new entry.

@@ -5,11 +5,11 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <format>
 
-#include "api/streams.h"
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
+#include "base/formatted.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/streams.h"
 
 namespace bergy::test {
 namespace {
@@ -20,7 +20,7 @@ std::optional<int64_t> number_at(const arrow::RecordBatch& batch, int column, in
 
 template <typename Visit>
 void for_each_row(const Scan& scan, const Visit& visit) {
-  const auto reader = api::to_reader(scan.to_arrow());
+  const auto reader = data::to_reader(scan.to_arrow());
   while (const auto batch = data::next_batch(*reader)) {
     for (int64_t row = 0; row < batch->num_rows(); ++row) visit(*batch, row);
   }
@@ -44,7 +44,7 @@ TableDefinition definition_with(const Properties& properties) {
 Properties row_change_properties(const std::string& setting, const std::string& value) {
   Properties properties;
   for (const char* command : {"delete", "update", "merge"})
-    properties[std::format("write.{}.{}", command, setting)] = value;
+    properties[formatted("write.{}.{}", command, setting)] = value;
   return properties;
 }
 
@@ -64,7 +64,7 @@ BatchStream stream_of(const Rows& rows) {
   add("part", &Row::part);
   add("value", &Row::value);
   const auto batch = arrow::RecordBatch::Make(arrow::schema(fields), std::ssize(rows), columns);
-  return api::to_batch_stream(data::unwrap(arrow::RecordBatchReader::Make({batch})));
+  return data::to_batch_stream(data::unwrap(arrow::RecordBatchReader::Make({batch})));
 }
 
 Rows read_rows(const Table& table, ScanOptions options) {
@@ -90,8 +90,8 @@ std::vector<int64_t> read_row_ids(const Table& table) {
 std::string to_text(const Rows& rows) {
   std::string text;
   for (const Row& row : rows) {
-    text += std::format("{}{}/{}={}", text.empty() ? "" : " ", row.id, row.part,
-                        row.value ? std::to_string(*row.value) : "null");
+    text += formatted("{}{}/{}={}", text.empty() ? "" : " ", row.id, row.part,
+                      row.value ? std::to_string(*row.value) : "null");
   }
   return text;
 }

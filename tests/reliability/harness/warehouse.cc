@@ -1,12 +1,11 @@
 #include "reliability/harness/warehouse.h"
 
-#include <format>
-
 #include "api/access.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/warnings.h"
 #include "catalog/open.h"
 #include "catalog/sql/sqlite.h"
-#include "format/text.h"
 #include "maintain/check/check.h"
 
 namespace bergy::test {
@@ -33,8 +32,7 @@ Warehouse::~Warehouse() {
   sched_setaffinity(0, sizeof earlier_cores_, &earlier_cores_);
 }
 
-Client Warehouse::client_of(std::shared_ptr<storage::FileIO> io,
-                            std::shared_ptr<catalog::Database> database) const {
+Client Warehouse::client_of(std::shared_ptr<FileIO> io, std::shared_ptr<catalog::Database> database) const {
   return {api::wrap(database ? catalog::open(catalog::SqlCatalogParts{"default", database, location()}, io)
                              : catalog::open(CatalogOptions{.uri = "dir:" + location()}, io)),
           io, database};
@@ -62,8 +60,8 @@ void Warehouse::restore(const Image& image) {
     for (const auto& [name, rows] : image.database) {
       database_->execute("DELETE FROM " + name, {});
       for (const catalog::Database::Row& row : rows) {
-        const std::string marks = format::join(std::vector<std::string>(row.size(), "?"), ", ");
-        database_->execute(std::format("INSERT INTO {} VALUES ({})", name, marks), row);
+        const std::string marks = join(std::vector<std::string>(row.size(), "?"), ", ");
+        database_->execute(formatted("INSERT INTO {} VALUES ({})", name, marks), row);
       }
     }
   };
@@ -73,7 +71,7 @@ void Warehouse::restore(const Image& image) {
 std::string findings_of(const maintain::Job& job) {
   std::string lines;
   for (const maintain::Finding& finding : maintain::check_table(job, job.load(), true).findings)
-    lines += std::format("{}: {} [{}]\n", finding.file, finding.message, finding.code);
+    lines += formatted("{}: {} [{}]\n", finding.file, finding.message, finding.code);
   return lines;
 }
 

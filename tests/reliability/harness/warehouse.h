@@ -20,7 +20,7 @@ enum class CatalogKind : uint8_t { kSqlite, kDirectory };
 /// One process's connection to a warehouse.
 struct Client {
   Catalog catalog;
-  std::shared_ptr<storage::FileIO> io;
+  std::shared_ptr<FileIO> io;
   /// Null for a directory catalog.
   std::shared_ptr<catalog::Database> database;
 
@@ -54,7 +54,7 @@ class Warehouse {
   void restore(const Image& image);
 
  private:
-  Client client_of(std::shared_ptr<storage::FileIO> io, std::shared_ptr<catalog::Database> database) const;
+  Client client_of(std::shared_ptr<FileIO> io, std::shared_ptr<catalog::Database> database) const;
 
   TempDir folder_;
   std::shared_ptr<MemoryDisk> disk_ = std::make_shared<MemoryDisk>();

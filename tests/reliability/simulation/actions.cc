@@ -1,10 +1,10 @@
 #include "reliability/simulation/actions.h"
 
 #include <algorithm>
-#include <format>
 #include <limits>
 
 #include "api/access.h"
+#include "base/formatted.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
 #include "maintain/erase.h"
@@ -38,7 +38,7 @@ class Chooser {
  public:
   Chooser(const Client& client, const Table& table, History& history, Dice& dice)
       : client_(client), table_(table), history_(history), dice_(dice) {
-    const auto metadata = api::state_of(table).metadata;
+    const auto metadata = state_of(table).metadata;
     for (const Snapshot* snapshot : metadata->ancestry(metadata->current_snapshot()->snapshot_id)) {
       if (history.rows_of.contains(snapshot->snapshot_id)) ancestors_.push_back(*snapshot);
     }
@@ -150,13 +150,13 @@ class Chooser {
               const Rows rows =
                   read_rows(table, {.filter = where.filter(), .snapshot_id = snapshot.snapshot_id});
               if (rows != expected)
-                throw WrongRows(std::format("[{}], not [{}]", to_text(rows), to_text(expected)));
+                throw WrongRows(formatted("[{}], not [{}]", to_text(rows), to_text(expected)));
             }};
   }
 
   Action roll_back() {
     const Snapshot& target = recent_ancestor(1);
-    return {.text = std::format("roll back to [{}]", to_text(rows_of(target))),
+    return {.text = formatted("roll back to [{}]", to_text(rows_of(target))),
             .run = [id = target.snapshot_id,
                     table = table_]() mutable { table.manage_snapshots().rollback_to_snapshot(id).commit(); },
             .permitted = [rows = rows_of(target)](const Rows&) { return std::set{rows}; }};
@@ -168,7 +168,7 @@ class Chooser {
     if (parent == history_.rows_of.end()) return read();
     const Rows gone = without(rows_of(target), parent->second);
     const Rows back = without(parent->second, rows_of(target));
-    return {.text = std::format("revert [{}] to [{}]", to_text(gone), to_text(back)),
+    return {.text = formatted("revert [{}] to [{}]", to_text(gone), to_text(back)),
             .run = [id = target.snapshot_id,
                     table = table_]() mutable { table.manage_snapshots().revert_snapshot(id).commit(); },
             .permitted =
@@ -181,7 +181,7 @@ class Chooser {
   }
 
   Action tag() {
-    const std::string name = std::format("tag{}", ++history_.last_value);
+    const std::string name = formatted("tag{}", ++history_.last_value);
     return {.text = "create " + name,
             .run = [name, table = table_]() mutable { table.manage_snapshots().create_tag(name).commit(); },
             .must_commit = true};
@@ -226,7 +226,7 @@ class Chooser {
       case Activity::kRewriteManifests:
         return {"rewrite manifests", [=] { maintain::rewrite_manifests(job, std::nullopt, {}); }};
       case Activity::kExpire:
-        return {.text = std::format("expire all but {}", *expiry.retain_last),
+        return {.text = formatted("expire all but {}", *expiry.retain_last),
                 .run = [=] { maintain::expire_snapshots(job, expiry); },
                 .goes_on_after_commit = true};
       default: return {"remove orphans", [=] { maintain::remove_orphan_files(job, {}); }};

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
+
+#include "base/formatted.h"
 
 namespace bergy::test {
 namespace {
@@ -45,13 +46,13 @@ bool Selection::matches(const Row& row) const {
   return number && low <= *number && *number <= high;
 }
 
-std::string Selection::filter() const { return std::format("{} BETWEEN {} AND {}", column, low, high); }
+std::string Selection::filter() const { return formatted("{} BETWEEN {} AND {}", column, low, high); }
 
 std::string Statement::to_string() const {
   constexpr std::array kWords = {"append",          "delete",    "update",           "upsert",
                                  "equality upsert", "overwrite", "dynamic overwrite"};
   std::string text = kWords.at(static_cast<size_t>(kind));
-  if (kind == kUpdate) text += std::format(" to {}", value);
+  if (kind == kUpdate) text += formatted(" to {}", value);
   if (!rows.empty()) text += " " + to_text(rows);
   return kind == kDelete || kind == kUpdate || kind == kOverwrite ? text + " where " + where.filter() : text;
 }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <thread>
 #include <utility>
 
+#include "base/formatted.h"
+#include "base/properties.h"
 #include "bergy/error.h"
-#include "format/properties.h"
 
 namespace bergy::test {
 namespace {
@@ -27,7 +27,7 @@ Properties choose_properties(const Workload& workload, Dice& dice) {
     chosen["write.metadata.delete-after-commit.enabled"] = "true";
     chosen["write.metadata.previous-versions-max"] = "1";
   }
-  return format::overlaid(std::move(chosen), workload.properties);
+  return overlaid(std::move(chosen), workload.properties);
 }
 
 class Simulation {
@@ -70,7 +70,7 @@ class Simulation {
 
   void create_table() {
     run_.trace = kind_ == CatalogKind::kSqlite ? "SQLite catalog" : "directory catalog";
-    for (const auto& [key, value] : properties_) run_.trace += std::format(", {}={}", key, value);
+    for (const auto& [key, value] : properties_) run_.trace += formatted(", {}={}", key, value);
     run_.trace += '\n';
     if (properties_.at("write.delete.isolation-level") == "snapshot")
       history_.isolation = table::Isolation::kSnapshot;
@@ -83,7 +83,7 @@ class Simulation {
   }
 
   void note(const Actor& actor, std::string_view text) {
-    if (run_.anomaly.empty()) run_.trace += std::format("{}: {}\n", &actor - actors_.data(), text);
+    if (run_.anomaly.empty()) run_.trace += formatted("{}: {}\n", &actor - actors_.data(), text);
   }
   void report(const std::string& anomaly) {
     if (run_.anomaly.empty()) run_.anomaly = anomaly;
@@ -92,7 +92,7 @@ class Simulation {
     try {
       work();
     } catch (const std::exception& error) {
-      report(std::format("an unexpected error: {}", error.what()));
+      report(formatted("an unexpected error: {}", error.what()));
     }
   }
 
@@ -147,12 +147,12 @@ class Simulation {
       return;
     if (++actor.commits > 1) report("one action was committed twice");
     const Rows rows = read_rows(table);
-    note(actor, std::format("commits [{}]", to_text(rows)));
+    note(actor, formatted("commits [{}]", to_text(rows)));
     const std::set<Rows> permitted =
         actor.action.permitted ? actor.action.permitted(current_) : std::set{current_};
     if (!permitted.contains(rows)) {
-      report(std::format("the rows should be [{}]",
-                         permitted.empty() ? "left alone" : to_text(*permitted.begin())));
+      report(formatted("the rows should be [{}]",
+                       permitted.empty() ? "left alone" : to_text(*permitted.begin())));
     }
     if (table.schema().fields.at(2).required &&
         std::ranges::any_of(rows, [](const Row& row) { return !row.value; }))
@@ -188,9 +188,9 @@ class Simulation {
   /// Gives what the actor was told, having checked that it is true.
   std::string_view carry_out_action(Actor& actor) {
     const auto failure = [&](const std::exception& error, bool has_cause) {
-      if (!has_cause) report(std::format("an error with no cause: {}", error.what()));
+      if (!has_cause) report(formatted("an error with no cause: {}", error.what()));
       if (actor.commits > 0 && !actor.action.goes_on_after_commit)
-        report(std::format("a commit that landed was said to have failed: {}", error.what()));
+        report(formatted("a commit that landed was said to have failed: {}", error.what()));
     };
     try {
       actor.action.run();
@@ -198,13 +198,12 @@ class Simulation {
         report("a commit that was said to have landed is lost");
       return "succeeds";
     } catch (const WrongRows& error) {
-      report(std::format("a reader got {}", error.what()));
+      report(formatted("a reader got {}", error.what()));
     } catch (const CommitUnknownError& error) {
       const bool reuses_names =
           kind_ == CatalogKind::kDirectory &&
           (may_have_deleted_files_ || properties_.contains("write.metadata.previous-versions-max"));
-      if (!actor.has_lost_a_reply && !reuses_names)
-        report(std::format("an unknown outcome: {}", error.what()));
+      if (!actor.has_lost_a_reply && !reuses_names) report(formatted("an unknown outcome: {}", error.what()));
       return "cannot tell";
     } catch (const ConflictError& error) {
       ++run_.conflicts;
@@ -226,7 +225,7 @@ class Simulation {
       const auto known = history_.rows_of.find(snapshot.snapshot_id);
       if (known != history_.rows_of.end() &&
           read_rows(table, {.snapshot_id = snapshot.snapshot_id}) != known->second)
-        report(std::format("the snapshot with [{}] has changed", to_text(known->second)));
+        report(formatted("the snapshot with [{}] has changed", to_text(known->second)));
     }
   }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "reliability/simulation/actions.h"
-#include "table/commit/validation_rules.h"
+#include "table/commit/conflicts/validation_rules.h"
 
 namespace bergy::test {
 

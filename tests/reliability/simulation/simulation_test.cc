@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <format>
 #include <sstream>
 
-#include "format/properties.h"
+#include "base/formatted.h"
+#include "base/properties.h"
 
 namespace bergy::test {
 namespace {
@@ -15,8 +15,7 @@ namespace {
 using table::Rule;
 
 Properties reading_deletes(const char* format_version) {
-  return format::overlaid(row_change_properties("mode", "merge-on-read"),
-                          {{"format-version", format_version}});
+  return overlaid(row_change_properties("mode", "merge-on-read"), {{"format-version", format_version}});
 }
 
 std::vector<Workload> workloads() {
@@ -84,7 +83,7 @@ TEST_P(Simulated, KeepsEveryPromise) {
   int conflicts = 0;
   for (uint64_t seed = first; seed <= last; ++seed) {
     const Report report = simulate(workload, seed);
-    ASSERT_EQ(report.anomaly, "") << std::format(
+    ASSERT_EQ(report.anomaly, "") << formatted(
         "{}To replay: BERGY_SEEDS={} with --gtest_filter='*Promise/{}'", report.trace, seed, workload.name);
     commits += report.commits;
     conflicts += report.conflicts;

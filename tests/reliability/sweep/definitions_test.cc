@@ -2,8 +2,8 @@
 
 #include <thread>
 
+#include "base/time/clock.h"
 #include "reliability/sweep/sweep_fixture.h"
-#include "table/clock.h"
 
 namespace bergy::test {
 namespace {
@@ -140,7 +140,7 @@ TEST_F(SqliteFaultSweep, RollBackToATime) {
            [&](Client& client) {
              // The next commit must not share a millisecond with the last.
              time_ms = client.table().snapshots().back().timestamp_ms + 1;
-             while (table::now_ms() < time_ms) std::this_thread::yield();
+             while (now_ms() < time_ms) std::this_thread::yield();
              client.table().delete_rows("part = 0");
            },
        .run =

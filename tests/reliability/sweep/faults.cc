@@ -1,8 +1,8 @@
 #include "reliability/sweep/faults.h"
 
 #include <array>
-#include <format>
 
+#include "base/formatted.h"
 #include "bergy/error.h"
 
 namespace bergy::test {
@@ -43,7 +43,7 @@ bool FaultInjector::strikes(const Call& call) {
   const std::scoped_lock lock(mutex_);
   if (!can_strike(call)) return false;
   if (!victim_.empty()) return fault_.lasts;
-  if (--calls_left_ == 0) victim_ = std::format("{} {}", call.verb, call.subject);
+  if (--calls_left_ == 0) victim_ = formatted("{} {}", call.verb, call.subject);
   return calls_left_ == 0;
 }
 
@@ -53,7 +53,7 @@ Interceptor FaultInjector::interceptor() {
     const bool is_swap = call.kind == Call::Kind::kSwap;
     if (fault_.kind == Fault::Kind::kShortWrite) carry_out(Extent::kHalf);
     if (fault_.kind == Fault::Kind::kLostReply) carry_out(is_swap ? Extent::kHalf : Extent::kWhole);
-    const std::string message = std::format("cannot {} {}: {}", call.verb, call.subject, fault_.name);
+    const std::string message = formatted("cannot {} {}: {}", call.verb, call.subject, fault_.name);
     if (is_swap && (fault_.kind == Fault::Kind::kLostReply || fault_.kind == Fault::Kind::kLostRequest))
       throw CommitUnknownError(message);
     throw IoError(message);

@@ -54,7 +54,7 @@ maintain::HiveSource hive_source_after_advice(const Client& client, const std::s
   } catch (const InvalidInputError& error) {
     const std::string advice = "remove " + folder + "/metadata/*.metadata.json";
     if (!std::string_view(error.what()).ends_with(advice)) throw;
-    for (const storage::ListedFile& file : client.io->list_tree(folder + "/metadata")) {
+    for (const ListedFile& file : client.io->list_tree(folder + "/metadata")) {
       if (file.location.ends_with(".metadata.json")) client.io->remove(file.location);
     }
     return hive_source(client, folder);
@@ -131,7 +131,7 @@ TEST_P(FaultSweep, ExpireSnapshots) {
   sweep(
       {.prepare =
            [&](Client& client) {
-             const table::TableState table = client.job().load();
+             const TableState table = client.job().load();
              needless = {client.table().scan({.filter = "id = 2"}).plan_files().at(0).file.path,
                          table::load_manifests(table, *table.metadata->snapshots.front()).at(0).path};
              for (const auto& snapshot : table.metadata->snapshots)
@@ -211,7 +211,7 @@ TEST(DirectoryFaultSweep, Relocate) {
   const auto copy_folder = [&](Client& client) {
     create_small_table(client);
     const std::string folder = client.table("small").location();
-    for (const storage::ListedFile& file : client.io->list_tree(folder))
+    for (const ListedFile& file : client.io->list_tree(folder))
       client.io->write_all(folder + "2" + file.location.substr(folder.size()),
                            client.io->read_all(file.location));
   };
@@ -230,8 +230,8 @@ TEST_F(SqliteFaultSweep, Relocate) {
       return warehouse_.location() + file.substr(from.size());
     };
     // The catalog asks the real disk whether the file that it points to has a twin in the warehouse.
-    storage::local_file_io()->write_all(moved(client.table("small").metadata_location()), "");
-    for (const storage::ListedFile& file : client.io->list_tree(from))
+    local_file_io()->write_all(moved(client.table("small").metadata_location()), "");
+    for (const ListedFile& file : client.io->list_tree(from))
       client.io->write_all(moved(file.location), client.io->read_all(file.location));
     client.io->remove_tree(from);
   };

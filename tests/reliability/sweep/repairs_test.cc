@@ -91,8 +91,8 @@ TEST_F(SqliteFaultSweep, RepairByRewritingAMisfiledFile) {
 TEST_P(FaultSweep, RepairCounters) {
   const auto lower_counter = [](Client& client) {
     const maintain::Job job = client.job();
-    const table::TableState table = job.load();
-    format::TableMetadata next = *table.metadata;
+    const TableState table = job.load();
+    TableMetadata next = *table.metadata;
     next.last_column_id = 1;
     job.catalog->replace_metadata(job.name, table, next);
   };

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include <format>
 #include <memory>
 
 #include "api/access.h"
+#include "base/formatted.h"
 #include "catalog/rest/protocol.h"
 #include "catalog/sql/sql_pointers.h"
 #include "reliability/sweep/sweep_fixture.h"
@@ -23,7 +23,7 @@ class ServerFaultSweep : public SqliteFaultSweep {
     std::construct_at(&backend_.confinement, backend_.parts, backend_.options.allowed_roots,
                       *backend_.pointers);
     // It has made its own storage, on the real disk.
-    const_cast<std::shared_ptr<storage::FileIO>&>(backend_.confinement.io()) = client.io;
+    const_cast<std::shared_ptr<FileIO>&>(backend_.confinement.io()) = client.io;
     backend_.catalog = catalog::open(
         catalog::SqlCatalogParts{"default", backend_.database, warehouse_.location()}, client.io);
     std::destroy_at(&backend_.tables);
@@ -39,7 +39,7 @@ class ServerFaultSweep : public SqliteFaultSweep {
     if (response.status >= 300) throw InvalidInputError(response.body);
   }
 
-  static void write_commit(format::JsonWriter& out, const Identifier& name, const table::TableState& base,
+  static void write_commit(JsonWriter& out, const Identifier& name, const TableState& base,
                            const table::MetadataUpdates& updates) {
     catalog::rest::write_json(
         out, table::TableCommit{.name = name,
@@ -48,10 +48,10 @@ class ServerFaultSweep : public SqliteFaultSweep {
   }
 
   /// The commit of a client that has written the files of an append.
-  static void write_append(format::JsonWriter& out, const Client& client, const Identifier& name) {
-    const table::TableState base = client.job(name).load();
+  static void write_append(JsonWriter& out, const Client& client, const Identifier& name) {
+    const TableState base = client.job(name).load();
     client.table(name).append(stream_of({{6, 0, 60}}));
-    const table::TableState next = client.job(name).load();
+    const TableState next = client.job(name).load();
     api::internal(client.catalog)->replace_metadata(name, next, *base.metadata);
     const auto snapshot = std::make_shared<const Snapshot>(*next.metadata->snapshots.back());
     write_commit(out, name, base,
@@ -63,7 +63,7 @@ class ServerFaultSweep : public SqliteFaultSweep {
     std::string body;
     sweep({.prepare =
                [&](Client& client) {
-                 format::JsonWriter out;
+                 JsonWriter out;
                  write_append(out, client, "t");
                  body = out.finish();
                },
@@ -91,8 +91,8 @@ TEST_F(ServerFaultSweep, Register) {
   std::string body;
   sweep({.prepare =
              [&](Client& client) {
-               body = std::format(R"({{"name": "t", "metadata-location": "{}"}})",
-                                  client.table().metadata_location());
+               body = formatted(R"({{"name": "t", "metadata-location": "{}"}})",
+                                client.table().metadata_location());
                client.catalog.drop_table("t");
              },
          .run = [&](Client& client) { send(client, {"POST", "/v1/namespaces/default/register", {}, body}); },
@@ -119,7 +119,7 @@ TEST_F(ServerFaultSweep, TransactionOnTwoTables) {
   sweep({.prepare =
              [&](Client& client) {
                client.catalog.create_table("u", definition_with({}));
-               format::JsonWriter out;
+               JsonWriter out;
                out.begin_object().key("table-changes").begin_array();
                for (const char* name : {"t", "u"}) write_append(out, client, name);
                body = out.end_array().end_object().finish();

@@ -1,6 +1,6 @@
 #include "api/access.h"
 #include "reliability/sweep/sweep_fixture.h"
-#include "sql/session.h"
+#include "sql/session/session.h"
 
 namespace bergy::test {
 namespace {

@@ -3,13 +3,13 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <format>
 #include <map>
 
 #include "api/access.h"
+#include "base/formatted.h"
+#include "base/properties.h"
 #include "bergy/error.h"
 #include "catalog/metadata_files.h"
-#include "format/properties.h"
 #include "reliability/sweep/faults.h"
 
 namespace bergy::test {
@@ -17,23 +17,23 @@ namespace {
 
 /// Leaves out what differs from run to run: ids, times and the names of files.
 std::string describe_table(const Client& client, const Identifier& name, const Table& table) {
-  const auto metadata = api::state_of(table).metadata;
+  const auto metadata = state_of(table).metadata;
   // The documented stand-in for a copy that is under way.
   if (metadata->schema().fields.front().name == "the_copy_is_not_finished") return "";
-  std::string text = std::format(
-      "table {}: version {}, schema {} of {}, spec {} of {}, order {}, statistics {} and {}\n", table.name(),
-      metadata->format_version, metadata->current_schema_id, metadata->schemas.size(),
-      metadata->default_spec_id, metadata->specs.size(), metadata->default_sort_order_id,
-      metadata->statistics.size(), metadata->partition_statistics.size());
+  std::string text =
+      formatted("table {}: version {}, schema {} of {}, spec {} of {}, order {}, statistics {} and {}\n",
+                table.name(), metadata->format_version, metadata->current_schema_id, metadata->schemas.size(),
+                metadata->default_spec_id, metadata->specs.size(), metadata->default_sort_order_id,
+                metadata->statistics.size(), metadata->partition_statistics.size());
   for (const auto& [key, value] : metadata->properties) {
-    if (!key.starts_with("bergy.")) text += std::format("{}={} ", key, value);
+    if (!key.starts_with("bergy.")) text += formatted("{}={} ", key, value);
   }
   for (const auto& snapshot : metadata->snapshots) {
-    text += std::format("\n{} to {} files", snapshot->operation,
-                        format::string_property(snapshot->summary, "total-data-files", "?"));
+    text += formatted("\n{} to {} files", snapshot->operation,
+                      string_property(snapshot->summary, "total-data-files", "?"));
   }
   for (const auto& [ref, target] : metadata->refs)
-    text += std::format("\n{}: {}", ref, to_text(read_rows(table, {.ref = ref})));
+    text += formatted("\n{}: {}", ref, to_text(read_rows(table, {.ref = ref})));
   const std::string findings = findings_of(client.job(name));
   EXPECT_EQ(findings, "") << "from the deep check of " << table.name();
   return text + "\n";
@@ -55,7 +55,7 @@ std::string describe_damage(const Client& client, const std::string& code) {
     findings = "[damaged-metadata]";
   }
   EXPECT_THAT(findings, testing::HasSubstr('[' + code + ']'));
-  return std::format("table t, with {}\n", code);
+  return formatted("table t, with {}\n", code);
 }
 
 /// What the caller was told.
@@ -109,7 +109,7 @@ class Sweep {
       std::ranges::copy(catalog.list_tables("sales"), std::back_inserter(tables));
     }
     for (const Identifier& name : catalog.list_views("default"))
-      text += std::format("view {}: {}\n", name.name, catalog.load_view(name).queries.front().sql);
+      text += formatted("view {}: {}\n", name.name, catalog.load_view(name).queries.front().sql);
     // A table need not be read again while its pointer and every file are as they were.
     const bool is_intact = warehouse_.disk().still_has_all_files_of(start_.disk);
     for (const Identifier& name : tables) {
@@ -168,8 +168,8 @@ class Sweep {
     FaultInjector injector(fault, nth);
     Outcome outcome = attempt(warehouse_.connect(injector.interceptor()));
     if (injector.victim().empty()) return false;
-    SCOPED_TRACE(std::format("{} at call {}, {}\nThe caller was told: {}", fault.name, nth, injector.victim(),
-                             outcome.kind == Outcome::Kind::kDone ? "success" : outcome.message));
+    SCOPED_TRACE(formatted("{} at call {}, {}\nThe caller was told: {}", fault.name, nth, injector.victim(),
+                           outcome.kind == Outcome::Kind::kDone ? "success" : outcome.message));
     if (fault.kind == Fault::Kind::kCrash) outcome.kind = Outcome::Kind::kUnknown;
     if (fault.power_cut) warehouse_.disk().cut_power(*fault.power_cut);
     try {

@@ -1,16 +1,16 @@
 // Upserts of partial rows and of ordered feeds, against a model that applies one event at a time.
-#include <format>
 #include <map>
 #include <numeric>
 #include <random>
 #include <thread>
 
+#include "base/formatted.h"
+#include "base/time/clock.h"
 #include "rows/feed/feed_memory.h"
 #include "rows/write/gaps.h"
 #include "rows/write/row_changes.h"
 #include "rows/write/upsert.h"
 #include "support/write_fixture.h"
-#include "table/clock.h"
 
 namespace bergy::rows {
 namespace {
@@ -60,8 +60,8 @@ class FeedTest : public test::WriteFixture {
       const Field& field = *table.find(name);
       const data::ArrayPtr values = data::column_of(*rows, table, field.id);
       for (int64_t row = 0; row < rows->num_rows(); ++row)
-        all[row] += (all[row].empty() ? "" : " ") +
-                    format::to_text(data::value_at(*values, row, field.type), field.type);
+        all[row] +=
+            (all[row].empty() ? "" : " ") + to_text(data::value_at(*values, row, field.type), field.type);
     }
     std::ranges::sort(all);
     return all;
@@ -88,28 +88,28 @@ TEST_F(FeedTest, PartialRowsInAnyOrderAndWithRepeatsMatchTheModel) {
         const unsigned id = random() % 25;
         const std::string value = std::to_string(++lsn);
         const auto add = [&](const std::string& values, std::string_view op, const std::string& gaps) {
-          batch.push_back(std::format(R"([{}, {}, "{}", {}, [{}]])", id, values, op, lsn, gaps));
+          batch.push_back(formatted(R"([{}, {}, "{}", {}, [{}]])", id, values, op, lsn, gaps));
         };
         Row& row = model[id];
         switch (random() % 6) {
           case 0: add("null, null", "d", ""), model.erase(id); break;
-          case 1: add(std::format(R"("{0}", [{0}, {0}])", lsn), "u", ""), row = {value, value, value}; break;
-          case 2: add(std::format(R"("{}", null)", lsn), "u", std::to_string(kS)), row.a = value; break;
+          case 1: add(formatted(R"("{0}", [{0}, {0}])", lsn), "u", ""), row = {value, value, value}; break;
+          case 2: add(formatted(R"("{}", null)", lsn), "u", std::to_string(kS)), row.a = value; break;
           case 3: add("null, null", "u", std::to_string(kA)), row.x = row.y = "null"; break;
           case 4:
-            add(std::format("null, [{}, null]", lsn), "u", std::format("{}, {}", kA, kY)), row.x = value;
+            add(formatted("null, [{}, null]", lsn), "u", formatted("{}, {}", kA, kY)), row.x = value;
             break;
-          default: add("null, null", "u", std::format("{}, {}", kS, kA));
+          default: add("null, null", "u", formatted("{}, {}", kS, kA));
         }
       }
       std::ranges::shuffle(batch, random);
-      batches.push_back(format::join(batch, ", "));
+      batches.push_back(join(batch, ", "));
       apply(batches.back(), how, {.memory_limit = seed < 6 ? 1 : 1 << 30});
       apply(batches[random() % batches.size()], how);
 
       Lines expected;
       for (const auto& [id, row] : model)
-        expected.push_back(std::format("{} {} {} {}", id, row.a, row.x, row.y));
+        expected.push_back(formatted("{} {} {} {}", id, row.a, row.x, row.y));
       std::ranges::sort(expected);
       ASSERT_EQ(flat_lines(), expected);
     }
@@ -174,7 +174,7 @@ TEST_F(FeedTest, ADeleteIsRememberedForTheStatedTime) {
   create_table();
   apply(R"([1, null, null, "d", 5, []])");
   apply(R"([2, null, null, "d", 5, []])", {.remember_ms = 1});
-  for (const int64_t end = table::now_ms() + 1; table::now_ms() <= end;) std::this_thread::yield();
+  for (const int64_t end = now_ms() + 1; now_ms() <= end;) std::this_thread::yield();
   EXPECT_EQ(apply(R"([1, "late", null, "u", 4, []], [2, "late", null, "u", 4, []])").rows_outdated, 1);
   EXPECT_THAT(flat_lines(), ElementsAre("2 late null null"));
 }

@@ -4,10 +4,10 @@
 
 #include <atomic>
 
-#include "data/arrow_io.h"
-#include "data/arrow_status.h"
+#include "base/runtime/parallel.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/status.h"
 #include "support/errors.h"
-#include "table/parallel.h"
 
 namespace bergy::rows {
 namespace {
@@ -47,7 +47,7 @@ TEST(ReadAhead, EndlessPartsUseBoundedMemoryAndStopWhenDropped) {
   constexpr size_t kPulled = 2000;
   for (size_t batch = 0; batch < kPulled; ++batch) ASSERT_NE(data::next_batch(*reader), nullptr);
   reader.reset();
-  EXPECT_LE(made, kPulled + (10 * table::available_threads()));
+  EXPECT_LE(made, kPulled + (10 * available_threads()));
 }
 
 }  // namespace

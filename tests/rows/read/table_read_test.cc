@@ -3,16 +3,16 @@
 #include <cstdlib>
 
 #include "api/access.h"
-#include "api/streams.h"
+#include "base/json.h"
+#include "bergy/arrow/streams.h"
 #include "bergy/bergy.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/values.h"
 #include "catalog/static_table.h"
-#include "format/json.h"
-#include "format/values.h"
 #include "rows/read/changelog.h"
 #include "rows/read/metadata_tables.h"
 #include "support/errors.h"
 #include "support/plain_files.h"
-#include "table/scan/planner.h"
 
 namespace bergy::test {
 namespace {
@@ -33,9 +33,9 @@ class TableRead : public testing::Test {
   Table load() const { return catalog.load_table("t"); }
 
   int64_t commit(Intent intent, std::vector<DataFile> added, const std::vector<DataFile>& removed = {}) {
-    const table::TableState before = api::state_of(load());
+    const TableState before = state_of(load());
     table::SnapshotChange change{.intent = intent, .added_files = std::move(added)};
-    for (const ScanTask& task : table::plan_files(before, {before.metadata->current_snapshot()}).tasks) {
+    for (const ScanTask& task : plan_files(before, {before.metadata->current_snapshot()}).tasks) {
       const auto is_removed = [&](const DataFile& file) {
         return std::ranges::find(removed, file.path, &DataFile::path) != removed.end();
       };
@@ -57,25 +57,24 @@ class TableRead : public testing::Test {
 
   Lines scan(const ScanOptions& options = {}) const {
     const Scan scan = load().scan(options);
-    return lines_of(*api::to_reader(scan.to_arrow()), scan.schema());
+    return lines_of(*data::to_reader(scan.to_arrow()), scan.schema());
   }
   Lines changes(const ChangelogOptions& options = {}) const {
-    table::TableState state = api::state_of(load());
-    const auto metadata = std::make_shared<format::TableMetadata>(*state.metadata);
+    TableState state = state_of(load());
+    const auto metadata = std::make_shared<TableMetadata>(*state.metadata);
     if (view) view(*metadata);
     state.metadata = metadata;
     const rows::RowStream changes = rows::read_changelog(state, options);
     return lines_of(*changes.batches, changes.schema, {"_change_ordinal", "_change_type", "id", "s"});
   }
-  Lines inspect(const std::string& name, const Lines& columns,
-                const table::SnapshotSelector& snapshot = {}) const {
-    const rows::RowStream stream = rows::read_metadata_table(api::state_of(load()), name, snapshot);
+  Lines inspect(const std::string& name, const Lines& columns, const SnapshotSelector& snapshot = {}) const {
+    const rows::RowStream stream = rows::read_metadata_table(state_of(load()), name, snapshot);
     return lines_of(*stream.batches, stream.schema, columns);
   }
 
   std::vector<Field> fields{{1, "id", types::int64()}, {2, "s", types::string()}};
   /// Changes the metadata that `changes` sees.
-  std::function<void(format::TableMetadata&)> view;
+  std::function<void(TableMetadata&)> view;
   TempDir warehouse;
   Catalog catalog = open_catalog({.uri = "dir:" + warehouse.path()});
   PlainFiles files;
@@ -95,7 +94,7 @@ TEST_F(TableRead, ScanTakesColumnsFilterLimitAndSnapshot) {
   EXPECT_ERROR(scan({.limit = -1}), InvalidInputError, "limit");
 
   const Scan filtered = load().scan({.filter = col("id") != 3});
-  EXPECT_THAT(lines_of(*api::to_reader(filtered.to_arrow(filtered.plan_files().at(1))), filtered.schema()),
+  EXPECT_THAT(lines_of(*data::to_reader(filtered.to_arrow(filtered.plan_files().at(1))), filtered.schema()),
               ElementsAre("4|d"));
 }
 
@@ -118,8 +117,8 @@ TEST_F(TableRead, ErrorsKeepTheirTypeOrTheirTextAcrossTheStream) {
 
   BatchStream foreign;
   EXPECT_ERROR(foreign.read_next(nullptr), InvalidInputError, "already consumed");
-  data::check(arrow::ExportRecordBatchReader(api::to_reader(load().scan().to_arrow()), foreign.get()));
-  EXPECT_ERROR(data::next_batch(*api::to_reader(std::move(foreign))), IoError, file.path);
+  data::check(arrow::ExportRecordBatchReader(data::to_reader(load().scan().to_arrow()), foreign.get()));
+  EXPECT_ERROR(data::next_batch(*data::to_reader(std::move(foreign))), IoError, file.path);
 }
 
 TEST_F(TableRead, CompactionIsNoChange) {
@@ -172,9 +171,7 @@ TEST_F(TableRead, ChangelogFollowsPositionAndEqualityDeletesByFieldId) {
   EXPECT_THAT(changes({first}), ElementsAre("0|DELETE|1|a", "1|DELETE|2|b", "1|INSERT|2|new"));
   EXPECT_THAT(inspect("position_deletes", {"file_path", "pos", "spec_id"}),
               UnorderedElementsAre(file.path + "|0|0", upserted.path + "|0|0"));
-  view = [](format::TableMetadata& metadata) {
-    metadata.schemas[0].fields[1].id = 3;
-  };  // Dropped and added again.
+  view = [](TableMetadata& metadata) { metadata.schemas[0].fields[1].id = 3; };  // Dropped and added again.
   EXPECT_THAT(changes({first}), ElementsAre("0|DELETE|1|null"));
 }
 
@@ -183,7 +180,7 @@ TEST_F(TableRead, ChangelogOutlivesAnExpiredParent) {
   const DataFile old_file = rows(R"([[1, "a"], [2, "b"]])");
   const int64_t first = commit(Intent::kAppend, {old_file, rows(R"([[9, "kept"]])")});
   commit(Intent::kDelete, {rows(R"([[2, "b"]])")}, {old_file});
-  view = [](format::TableMetadata& metadata) { metadata.snapshots.erase(metadata.snapshots.begin()); };
+  view = [](TableMetadata& metadata) { metadata.snapshots.erase(metadata.snapshots.begin()); };
   EXPECT_THAT(changes({first}), ElementsAre("0|DELETE|1|a"));
   std::filesystem::remove(old_file.path);
   EXPECT_ERROR(changes({first}), InvalidInputError, "its parent has expired");
@@ -198,7 +195,7 @@ TEST_F(TableRead, MetadataTablesDescribeSnapshotsFilesAndPartitions) {
   DataFile deletes = files.equality_deletes({fields[0]}, {1}, "[[1]]");
   a.partition = deletes.partition = {"a"};
   b.partition = {"b"};
-  const std::string one = format::to_bytes(1, types::int32());
+  const std::string one = to_bytes(1, types::int32());
   a.stats.add({.field_id = 1, .value_count = 2, .lower_bound = one});
   a.stats.add({.field_id = 2, .null_count = 0, .lower_bound = "AA\xe2"});
   const int64_t first = commit(Intent::kAppend, {a, b});
@@ -244,10 +241,10 @@ TEST(CorpusTables, GiveTheirRowsAndTheirMetadataTables) {
   for (const auto& folder : std::filesystem::directory_iterator(corpus)) {
     if (!folder.is_directory()) continue;
     SCOPED_TRACE(folder.path().string());
-    const format::JsonDocument expected(read_file(folder.path() / "expected.json"));
-    const table::TableState table =
+    const JsonDocument expected(read_file(folder.path() / "expected.json"));
+    const TableState table =
         catalog::load_static_table(folder.path() / expected.root()["metadata"].as_view(), true);
-    const table::ScanPlan plan = table::plan_files(table, {table.metadata->current_snapshot()});
+    const ScanPlan plan = plan_files(table, {table.metadata->current_snapshot()});
     EXPECT_EQ(count_valid_rows(rows::read_table(table, plan.tasks, table.metadata->schema())),
               expected.root()["rows"].as_int64());
     EXPECT_EQ(count_valid_rows(rows::read_metadata_table(table, "data_files")), std::ssize(plan.tasks));

@@ -1,15 +1,14 @@
 #include "rows/write/row_changes.h"
 
-#include <format>
-
-#include "data/read/deletes.h"
+#include "base/formatted.h"
+#include "data/read/deletes/deletes.h"
 #include "rows/write/upsert.h"
 #include "support/write_fixture.h"
 
 namespace bergy::rows {
 namespace {
 
-namespace ids = format::field_ids;
+namespace ids = field_ids;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -85,7 +84,7 @@ class RowsTest : public test::WriteFixture {
   bool writes_deletes() const { return kind_.mode == "merge-on-read" && kind_.version > 1; }
 
   static std::string counts(const WriteResult& result) {
-    return std::format("+{} ~{} -{}", result.rows_inserted, result.rows_updated, result.rows_deleted);
+    return formatted("+{} ~{} -{}", result.rows_inserted, result.rows_updated, result.rows_deleted);
   }
 
   TableKind kind_ = {2, "merge-on-read"};
@@ -103,8 +102,8 @@ INSTANTIATE_TEST_SUITE_P(, EveryMode,
                                          TableKind{2, "merge-on-read", "avro"}),
                          [](const auto& test) {
                            const TableKind& kind = test.param;
-                           return std::format("v{}_{}_{}", kind.version,
-                                              kind.mode.substr(0, kind.mode.find('-')), kind.format);
+                           return formatted("v{}_{}_{}", kind.version,
+                                            kind.mode.substr(0, kind.mode.find('-')), kind.format);
                          });
 
 TEST_P(EveryMode, DeleteKeepsRowsForWhichTheFilterIsUnknown) {
@@ -277,7 +276,7 @@ TEST_F(RowsTest, RepeatedDeletesLeaveOneDeleteFileOrVector) {
     EXPECT_EQ(task.deletes[0]->is_deletion_vector(), version == 3);
     EXPECT_EQ(task.deletes[0]->record_count, 3);
     EXPECT_EQ(*data::position_deletes(data::ScanContext(state()), task),
-              format::PositionSet::bitmapOfList({1, 3, 5}));
+              PositionSet::bitmapOfList({1, 3, 5}));
     EXPECT_EQ(live_delete_files(), "1");
   }
 }

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <thread>
 
-#include "storage/forwarding_file_io.h"
+#include "bergy/engine/forwarding_file_io.h"
 #include "support/write_fixture.h"
 
 namespace bergy::rows {
@@ -14,11 +14,11 @@ using testing::ElementsAre;
 using testing::UnorderedElementsAre;
 
 /// Counts the files that are open at once, and fails to write after a number of them.
-class WatchedIO : public storage::ForwardingFileIO {
+class WatchedIO : public ForwardingFileIO {
  public:
-  WatchedIO() : ForwardingFileIO(storage::local_file_io()) {}
+  WatchedIO() : ForwardingFileIO(local_file_io()) {}
 
-  std::unique_ptr<storage::OutputFile> create(const std::string& location) override {
+  std::unique_ptr<OutputFile> create(const std::string& location) override {
     return std::make_unique<File>(*this, ForwardingFileIO::create(location), --files_left < 0);
   }
 
@@ -26,7 +26,7 @@ class WatchedIO : public storage::ForwardingFileIO {
   std::atomic<int> most_open = 0;
 
  private:
-  class File : public storage::OutputFile {
+  class File : public OutputFile {
    public:
     File(WatchedIO& io, std::unique_ptr<OutputFile> file, bool full)
         : io_(io), file_(std::move(file)), full_(full) {
@@ -78,8 +78,8 @@ class TableWriterTest : public test::WriteFixture {
          data::constant_array(std::string(padding, 'x'), types::string(), count)});
   }
 
-  table::TableState watched() const {
-    table::TableState table = state();
+  TableState watched() const {
+    TableState table = state();
     table.io = io_;
     return table;
   }

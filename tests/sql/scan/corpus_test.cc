@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <format>
 
-#include "format/json.h"
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -14,10 +14,10 @@ namespace {
 class CorpusTest : public SqlTest, public testing::WithParamInterface<const char*> {
  protected:
   void check_table(const std::filesystem::path& folder) {
-    const format::JsonDocument document(read_file(folder / "expected.json"));
-    const format::Json expected = document.root();
-    const std::string scan = std::format("iceberg_scan('{}', allow_moved_paths = true)",
-                                         (folder / expected["metadata"].as_string()).string());
+    const JsonDocument document(read_file(folder / "expected.json"));
+    const Json expected = document.root();
+    const std::string scan = formatted("iceberg_scan('{}', allow_moved_paths = true)",
+                                       (folder / expected["metadata"].as_string()).string());
 
     const SqlResult all = run("SELECT * FROM " + scan);
     std::vector<std::string> columns;
@@ -27,15 +27,14 @@ class CorpusTest : public SqlTest, public testing::WithParamInterface<const char
     EXPECT_EQ(row("SELECT count(*) FROM " + scan), expected["rows"].to_text());
 
     run("CREATE OR REPLACE TEMP VIEW t AS SELECT * FROM " + scan);
-    for (const format::Json check : expected["checks"].items()) {
-      EXPECT_EQ(row(check["sql"].as_string()), format::join(texts(check["result"]), "|"))
-          << check["sql"].as_view();
+    for (const Json check : expected["checks"].items()) {
+      EXPECT_EQ(row(check["sql"].as_string()), join(texts(check["result"]), "|")) << check["sql"].as_view();
     }
   }
 
-  static std::vector<std::string> texts(format::Json array) {
+  static std::vector<std::string> texts(Json array) {
     std::vector<std::string> cells;
-    for (const format::Json item : array.items()) {
+    for (const Json item : array.items()) {
       cells.push_back(item.is_null() ? "NULL" : (item.is_string() ? item.as_string() : item.to_text()));
     }
     return cells;
@@ -48,7 +47,7 @@ TEST_P(CorpusTest, EveryTableGivesItsExpectedValues) {
   if (!std::filesystem::is_directory(corpus))
     GTEST_SKIP() << "no corpus at " << corpus << "; set BERGY_CORPUS";
 
-  run(std::format("SET iceberg_reader = '{}'", GetParam()));
+  run(formatted("SET iceberg_reader = '{}'", GetParam()));
   int tables = 0;
   for (const auto& entry : std::filesystem::directory_iterator(corpus)) {
     if (!std::filesystem::exists(entry.path() / "expected.json")) continue;

@@ -1,9 +1,8 @@
 // What a flipped bit in each kind of file does to queries, by both readers, and to a deep check.
 
-#include <format>
-
-#include "maintain/check/check.h"
 #include "support/flipped_bits.h"
+#include "base/formatted.h"
+#include "maintain/check/check.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -17,7 +16,7 @@ constexpr const char* kNestedRows =
 class FlippedBitsTest : public SqlTest {
  protected:
   void create(const std::string& properties, const std::string& query = kNestedRows) {
-    run(std::format("CREATE TABLE t TBLPROPERTIES ({}) AS {}", properties, query));
+    run(formatted("CREATE TABLE t TBLPROPERTIES ({}) AS {}", properties, query));
   }
 
   std::string path_from(const std::string& query) {
@@ -29,7 +28,7 @@ class FlippedBitsTest : public SqlTest {
   /// Nothing if it is refused, with an error that names `path`.
   std::optional<Rows> read(const char* reader, const std::string& query, const std::string& path) {
     try {
-      return sorted(std::format("SET iceberg_reader = '{}'; {}", reader, query));
+      return sorted(formatted("SET iceberg_reader = '{}'; {}", reader, query));
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), testing::HasSubstr(path));
       return std::nullopt;
@@ -86,7 +85,7 @@ TEST_F(FlippedBitsTest, InABloomFilterOrStatisticsHideNoRows) {
 TEST_F(FlippedBitsTest, InAPlainFileGiveNoWrongRows) {
   create("'write.parquet.row-group-limit' = '2000'", "SELECT i, md5(i::STRING) AS s FROM range(6000) r(i)");
   const std::string path = data_file();
-  const std::string query = std::format("SELECT i, s, file_row_number FROM '{}' WHERE i >= 2500", path);
+  const std::string query = formatted("SELECT i, s, file_row_number FROM '{}' WHERE i >= 2500", path);
   const Rows right = sorted(query);
   ASSERT_EQ(right.size(), 3500);
   for (const bool has_only_page_checksums : {false, true}) {
@@ -94,7 +93,7 @@ TEST_F(FlippedBitsTest, InAPlainFileGiveNoWrongRows) {
     const size_t bit = 8 * read_file(path).size() * 3 / 4;
     flip_bit(path, bit);
     EXPECT_ERROR(run(query), CorruptFileError, path);
-    EXPECT_EQ(row(std::format("SELECT count(s) FROM '{}' WHERE i < 10", path)), "10");
+    EXPECT_EQ(row(formatted("SELECT count(s) FROM '{}' WHERE i < 10", path)), "10");
     flip_bit(path, bit);
     EXPECT_EQ(sorted(query), right);
   }
@@ -135,11 +134,11 @@ TEST_F(FlippedBitsTest, InADroppedColumnAreFoundByADeepCheck) {
 
 TEST_F(FlippedBitsTest, InAnotherWritersPagesAreFoundByTheirOwnChecksums) {
   for (const char* version : {"v1", "v2"}) {
-    create(std::format(
-               "'write.parquet.compression-codec' = 'uncompressed', 'write.parquet.page-version' = '{}', "
-               "'write.parquet.page-row-limit' = '1024', 'write.parquet.row-group-limit' = '3000'",
-               version),
-           "SELECT i AS id, {'a': 1, 'b': ['<' || i || '>']} AS nested FROM range(5000) r(i)");
+    create(
+        formatted("'write.parquet.compression-codec' = 'uncompressed', 'write.parquet.page-version' = '{}', "
+                  "'write.parquet.page-row-limit' = '1024', 'write.parquet.row-group-limit' = '3000'",
+                  version),
+        "SELECT i AS id, {'a': 1, 'b': ['<' || i || '>']} AS nested FROM range(5000) r(i)");
     const std::string path = data_file();
     const Rows right = sorted("FROM t");
     hide_bergys_checksums(path);

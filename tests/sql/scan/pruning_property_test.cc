@@ -1,9 +1,9 @@
 // Pruning must never drop a matching row. The truth is DuckDB's answer on the same rows in a plain table.
 
-#include <format>
 #include <random>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -79,7 +79,7 @@ class PruningProperty : public SqlTest, public testing::WithParamInterface<int> 
     std::string text = "'" + pick(kind.values) + "'";
     for (size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\'))
       text.replace(at, 1, "' || chr(92) || '");
-    return std::format("CAST({} AS {})", below(8) == 0 ? "NULL" : text, kind.type);
+    return formatted("CAST({} AS {})", below(8) == 0 ? "NULL" : text, kind.type);
   }
 
   std::string partition_term(size_t column) {
@@ -92,27 +92,27 @@ class PruningProperty : public SqlTest, public testing::WithParamInterface<int> 
   void insert_rows() {
     Strings tuples;
     for (size_t count = 1 + below(5); count > 0; --count) {
-      const std::string nested = below(6) == 0 ? "NULL" : std::format("{{'c': {}}}", literal(kinds_[2]));
+      const std::string nested = below(6) == 0 ? "NULL" : formatted("{{'c': {}}}", literal(kinds_[2]));
       tuples.push_back(
-          std::format("({}, {}, {}, {})", next_id_++, literal(kinds_[0]), literal(kinds_[1]), nested));
+          formatted("({}, {}, {}, {})", next_id_++, literal(kinds_[0]), literal(kinds_[1]), nested));
     }
-    const std::string values = format::join(tuples, ", ");
-    run(std::format("INSERT INTO t VALUES {0}; INSERT INTO truth VALUES {0}", values));
+    const std::string values = join(tuples, ", ");
+    run(formatted("INSERT INTO t VALUES {0}; INSERT INTO truth VALUES {0}", values));
   }
 
   void create_tables() {
     const std::vector<ColumnKind> all = column_kinds();
     kinds_ = {all[GetParam() % all.size()], pick(all), pick(all)};
     const std::string columns =
-        std::format("(id INT, a {}, b {}, s STRUCT(c {}))", kinds_[0].type, kinds_[1].type, kinds_[2].type);
+        formatted("(id INT, a {}, b {}, s STRUCT(c {}))", kinds_[0].type, kinds_[1].type, kinds_[2].type);
     const std::string first = partition_term(0);
     run(
-        std::format("CREATE TEMP TABLE truth {0}; CREATE TABLE t {0} PARTITIONED BY ({1}) TBLPROPERTIES "
-                    "('format-version' = '3', "
-                    "'write.format.default' = '{2}', 'write.metadata.metrics.default' = '{3}', "
-                    "'write.parquet.bloom-filter-enabled.column.b' = 'true')",
-                    columns, first, pick(Strings{"parquet", "parquet", "parquet", "orc", "avro"}),
-                    pick(Strings{"truncate(16)", "truncate(16)", "truncate(1)", "full", "counts", "none"})));
+        formatted("CREATE TEMP TABLE truth {0}; CREATE TABLE t {0} PARTITIONED BY ({1}) TBLPROPERTIES "
+                  "('format-version' = '3', "
+                  "'write.format.default' = '{2}', 'write.metadata.metrics.default' = '{3}', "
+                  "'write.parquet.bloom-filter-enabled.column.b' = 'true')",
+                  columns, first, pick(Strings{"parquet", "parquet", "parquet", "orc", "avro"}),
+                  pick(Strings{"truncate(16)", "truncate(16)", "truncate(1)", "full", "counts", "none"})));
     for (int round = 0; round < 7; ++round) {
       if (round == 3) run("ALTER TABLE t ADD PARTITION FIELD " + partition_term(1 + below(2)));
       if (round == 5) run("ALTER TABLE t DROP PARTITION FIELD " + first);
@@ -126,35 +126,34 @@ class PruningProperty : public SqlTest, public testing::WithParamInterface<int> 
     const std::string name = kNames[column];
     const std::string negation = below(3) == 0 ? "NOT " : "";
     switch (below(8)) {
-      case 0: return std::format("{} IS {}NULL", name, negation);
-      case 1: return std::format("{} {}IN ({}, {})", name, negation, literal(kind), literal(kind));
-      case 2: return std::format("{} {}BETWEEN {} AND {}", name, negation, literal(kind), literal(kind));
+      case 0: return formatted("{} IS {}NULL", name, negation);
+      case 1: return formatted("{} {}IN ({}, {})", name, negation, literal(kind), literal(kind));
+      case 2: return formatted("{} {}BETWEEN {} AND {}", name, negation, literal(kind), literal(kind));
       case 3:
         if (kind.type == "VARCHAR")
-          return std::format("{} {}LIKE '{}{}'", name, negation, pick(kind.values),
-                             pick(Strings{"%", "%", "_", "%p"}));
-        if (kind.type == "FLOAT") return std::format("{} > CAST(0.1 AS DOUBLE)", name);
+          return formatted("{} {}LIKE '{}{}'", name, negation, pick(kind.values),
+                           pick(Strings{"%", "%", "_", "%p"}));
+        if (kind.type == "FLOAT") return formatted("{} > CAST(0.1 AS DOUBLE)", name);
         if (kind.type == "INT" || kind.type == "DECIMAL(5, 2)")
-          return std::format("{} {} {}", name, pick(Strings{"<", ">="}), pick(Strings{"-0.005", "9.5"}));
+          return formatted("{} {} {}", name, pick(Strings{"<", ">="}), pick(Strings{"-0.005", "9.5"}));
         [[fallthrough]];
       default:
-        return std::format("{} {} {}", name,
-                           pick(Strings{"=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM"}), literal(kind));
+        return formatted("{} {} {}", name, pick(Strings{"=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM"}),
+                         literal(kind));
     }
   }
 
   std::string predicate(int depth) {
     if (depth == 0 || below(2) == 0) return test();
     if (below(4) == 0) return "NOT (" + predicate(depth - 1) + ")";
-    return std::format("({} {} {})", predicate(depth - 1), below(2) == 0 ? "AND" : "OR",
-                       predicate(depth - 1));
+    return formatted("({} {} {})", predicate(depth - 1), below(2) == 0 ? "AND" : "OR", predicate(depth - 1));
   }
 
   std::string query() {
     if (below(8) > 0) return "SELECT id FROM {} WHERE " + predicate(2);
-    if (below(2) == 0) return std::format("SELECT count(*) FROM {{}} WHERE {}", test());
-    return std::format("SELECT id FROM {{}} JOIN (VALUES ({}), ({})) keys(k) ON a = k", literal(kinds_[0]),
-                       literal(kinds_[0]));
+    if (below(2) == 0) return formatted("SELECT count(*) FROM {{}} WHERE {}", test());
+    return formatted("SELECT id FROM {{}} JOIN (VALUES ({}), ({})) keys(k) ON a = k", literal(kinds_[0]),
+                     literal(kinds_[0]));
   }
 
  private:
@@ -176,7 +175,7 @@ TEST_P(PruningProperty, GivesTheRowsOfAPlainTable) {
     const Rows expected = sorted("PRAGMA disable_optimizer; " + on("truth"));
     run("PRAGMA enable_optimizer");
     for (const char* reader : {"auto", "library"}) {
-      ASSERT_EQ(sorted(std::format("SET iceberg_reader = '{}'; {}", reader, on("t"))), expected)
+      ASSERT_EQ(sorted(formatted("SET iceberg_reader = '{}'; {}", reader, on("t"))), expected)
           << text << " by " << reader;
     }
     matches += expected.size();

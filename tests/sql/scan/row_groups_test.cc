@@ -1,8 +1,8 @@
 // Selective filters over files of many row groups, where a reader skips most of each.
 
-#include <format>
-
 #include "support/sql_fixture.h"
+
+#include "base/formatted.h"
 
 namespace bergy::test {
 namespace {
@@ -13,12 +13,12 @@ class ManyRowGroups : public SqlTest {
  protected:
   void create_orders(const std::string& failed_ids, const std::string& mode = "copy-on-write") {
     run(
-        std::format("CREATE OR REPLACE TABLE t TBLPROPERTIES ('write.update.mode' = '{1}', "
-                    "'write.merge.mode' = '{1}') AS "
-                    "SELECT i AS id, i * 10 AS amount, "
-                    "CASE WHEN i IN ({0}) THEN 'failed' WHEN i % 2 = 0 THEN 'done' ELSE 'open' END AS status "
-                    "FROM range(600000) r(i)",
-                    failed_ids, mode));
+        formatted("CREATE OR REPLACE TABLE t TBLPROPERTIES ('write.update.mode' = '{1}', "
+                  "'write.merge.mode' = '{1}') AS "
+                  "SELECT i AS id, i * 10 AS amount, "
+                  "CASE WHEN i IN ({0}) THEN 'failed' WHEN i % 2 = 0 THEN 'done' ELSE 'open' END AS status "
+                  "FROM range(600000) r(i)",
+                  failed_ids, mode));
   }
 };
 

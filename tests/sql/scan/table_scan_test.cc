@@ -1,7 +1,7 @@
 #include <filesystem>
-#include <format>
 
-#include "format/text.h"
+#include "base/formatted.h"
+#include "base/text.h"
 #include "support/errors.h"
 #include "support/sql_fixture.h"
 
@@ -12,12 +12,12 @@ using testing::HasSubstr;
 
 class TableScanTest : public SqlTest, public testing::WithParamInterface<const char*> {
  protected:
-  void SetUp() override { run(std::format("SET iceberg_reader = '{}'", GetParam())); }
+  void SetUp() override { run(formatted("SET iceberg_reader = '{}'", GetParam())); }
 
   // The plan as one line of words.
   std::string analyze(const std::string& query) {
     std::string words;
-    for (const char c : format::join(rows("EXPLAIN ANALYZE " + query), " ")) {
+    for (const char c : join(rows("EXPLAIN ANALYZE " + query), " ")) {
       const bool is_space = c == '\n' || c == ' ' || (c & 0x80) != 0;
       if (!is_space || !words.ends_with(' ')) words += is_space ? ' ' : c;
     }
@@ -55,11 +55,11 @@ TEST_P(TableScanTest, FindsEachZeroByTheOtherThoughTheirBoundsDiffer) {
 TEST_P(TableScanTest, OrdersUuidsAsUnsignedBytes) {
   const std::string low = "10000000-0000-0000-0000-000000000000";
   const std::string high = "80000000-0000-0000-0000-000000000000";
-  run(std::format("CREATE TABLE t (u UUID); INSERT INTO t VALUES ('{}'), ('{}')", high, low));
+  run(formatted("CREATE TABLE t (u UUID); INSERT INTO t VALUES ('{}'), ('{}')", high, low));
   EXPECT_EQ(row("SELECT readable_metrics.u.lower_bound, readable_metrics.u.upper_bound FROM t.files"),
             low + "|" + high);
-  EXPECT_EQ(row(std::format("FROM t WHERE u < '{}'", high)), low);
-  EXPECT_EQ(row(std::format("FROM t WHERE u > '{}'", low)), high);
+  EXPECT_EQ(row(formatted("FROM t WHERE u < '{}'", high)), low);
+  EXPECT_EQ(row(formatted("FROM t WHERE u > '{}'", low)), high);
 }
 
 TEST_P(TableScanTest, KeepsATruncatedPartitionUnderALongerNegatedPrefix) {
@@ -103,11 +103,11 @@ TEST_P(TableScanTest, AnswersCountsAndExtremesFromMetadata) {
 
 TEST_P(TableScanTest, DoesNotTakeBoundsForValues) {
   for (const char* version : {"2", "3"}) {
-    run(std::format(
-        "CREATE OR REPLACE TABLE t (n INT, s STRING) TBLPROPERTIES ('format-version' = '{}', "
-        "'write.delete.mode' = 'merge-on-read');"
-        "INSERT INTO t VALUES (1, repeat('a', 20)), (2, 'a'), (3, 'a'); DELETE FROM t WHERE n = 3",
-        version));
+    run(
+        formatted("CREATE OR REPLACE TABLE t (n INT, s STRING) TBLPROPERTIES ('format-version' = '{}', "
+                  "'write.delete.mode' = 'merge-on-read');"
+                  "INSERT INTO t VALUES (1, repeat('a', 20)), (2, 'a'), (3, 'a'); DELETE FROM t WHERE n = 3",
+                  version));
     EXPECT_EQ(row("SELECT count(*), max(n) FROM t"), "2|2");
     EXPECT_EQ(row("SELECT count(*) FROM t"), "2");
     EXPECT_EQ(row("SELECT max(s) FROM t"), std::string(20, 'a'));
@@ -181,7 +181,7 @@ TEST_P(TableScanTest, ReportsWhatEachStageSkipped) {
 
 TEST_P(TableScanTest, EstimatesDistinctValuesFromBounds) {
   run("CREATE TABLE t AS SELECT range AS id, 100 + range % 8 AS kind FROM range(4000)");
-  EXPECT_THAT(format::join(rows("EXPLAIN SELECT id FROM t WHERE kind = 103"), " "), HasSubstr("~500 rows"));
+  EXPECT_THAT(join(rows("EXPLAIN SELECT id FROM t WHERE kind = 103"), " "), HasSubstr("~500 rows"));
 }
 
 TEST_P(TableScanTest, NamesADamagedDataFile) {
@@ -199,9 +199,9 @@ TEST_P(TableScanTest, ReadsAFolderAtAnySnapshot) {
   run("CREATE TABLE t AS SELECT 1 AS n");
   const std::string first = row("SELECT snapshot_id FROM t.snapshots");
   run("INSERT INTO t VALUES (2)");
-  EXPECT_EQ(sorted(std::format("FROM iceberg_scan('{}')", folder())), (Rows{"1", "2"}));
-  EXPECT_EQ(rows(std::format("FROM iceberg_scan('{}', snapshot_from_id = {})", folder(), first)), Rows{"1"});
-  EXPECT_ERROR(run(std::format("FROM iceberg_scan('{}', snapshot_from_timestamp = '2001-01-01')", folder())),
+  EXPECT_EQ(sorted(formatted("FROM iceberg_scan('{}')", folder())), (Rows{"1", "2"}));
+  EXPECT_EQ(rows(formatted("FROM iceberg_scan('{}', snapshot_from_id = {})", folder(), first)), Rows{"1"});
+  EXPECT_ERROR(run(formatted("FROM iceberg_scan('{}', snapshot_from_timestamp = '2001-01-01')", folder())),
                NotFoundError, "had no snapshot at 2001-01-01 00:00:00 UTC");
   EXPECT_ERROR(run("FROM iceberg_scan('nowhere')"), NotFoundError, "nowhere");
 }

@@ -1,15 +1,14 @@
-#include "table/scan/planner.h"
+#include "bergy/engine/planning.h"
 
 #include <random>
 
-#include "format/manifest_list.h"
-#include "format/manifest_writer.h"
-#include "format/schema.h"
+#include "bergy/engine/schemas.h"
+#include "format/manifests/manifest_list.h"
+#include "format/manifests/manifest_writer.h"
 #include "support/errors.h"
 #include "support/table_metadata.h"
 #include "support/temp_dir.h"
 #include "table/scan/delete_index.h"
-#include "table/scan/snapshot_selection.h"
 
 namespace bergy::table {
 namespace {
@@ -19,7 +18,7 @@ using Names = std::vector<std::string>;
 std::vector<Field> columns() { return {{1, "id", types::int64()}, {2, "p", types::string()}}; }
 
 // Specs 0 and 1 both partition by p; spec 2 does not partition.
-format::TableMetadata three_specs() { return test::metadata_of(columns(), {{"p"}, {"p"}, {}}); }
+TableMetadata three_specs() { return test::metadata_of(columns(), {{"p"}, {"p"}, {}}); }
 
 DataFile data_file(const std::string& path, int64_t sequence_number, int32_t spec_id = 1,
                    const char* partition = "a") {
@@ -45,7 +44,7 @@ DataFile as_positions(DataFile file, const std::string& referenced = "",
 Names applying(const std::vector<DataFile>& deletes, const DataFile& file) {
   DeleteFiles shared;
   for (const DataFile& one : deletes) shared.push_back(std::make_shared<DataFile>(one));
-  const format::TableMetadata metadata = three_specs();
+  const TableMetadata metadata = three_specs();
   Names names;
   for (const auto& one : DeleteIndex(metadata, shared).deletes_for(file)) names.push_back(one->path);
   return names;
@@ -90,7 +89,7 @@ TEST(DeleteIndex, RulesDeletesOutByTheirBounds) {
   DataFile null_key = as_equality(data_file("null-key", 5));
   test::add_stats(null_key, columns()[0], Value(), Value(), 1);
   DataFile paths = as_positions(data_file("paths", 5));
-  test::add_stats(paths, {format::field_ids::kDeleteFilePath, "", types::string()}, "/d/1", "/d/3");
+  test::add_stats(paths, {field_ids::kDeleteFilePath, "", types::string()}, "/d/1", "/d/3");
 
   DataFile inside = data_file("/d/2", 1);
   test::add_stats(inside, columns()[0], 20, 30);
@@ -138,9 +137,9 @@ class PlannerTest : public testing::Test {
     const int64_t number = ++metadata->last_sequence_number;
     DataFile file = data_file(std::string(partition) + std::to_string(id), number, 1, partition);
     test::add_stats(file, columns()[0], id, id);
-    format::ManifestWriter writer(*metadata, 1, format::ManifestContent::kData, number);
+    ManifestWriter writer(*metadata, 1, ManifestContent::kData, number);
     writer.add(file);
-    format::EncodedManifest encoded = writer.finish(folder / (file.path + ".avro"));
+    EncodedManifest encoded = writer.finish(folder / (file.path + ".avro"));
     test::write_file(encoded.manifest.path, encoded.bytes);
     encoded.manifest.sequence_number = number;
     manifests.insert(manifests.begin(), encoded.manifest);
@@ -152,7 +151,7 @@ class PlannerTest : public testing::Test {
                       operation,
                       {{"total-data-files", std::to_string(number)}},
                       folder / (file.path + ".list")};
-    test::write_file(snapshot.manifest_list, format::write_manifest_list(*metadata, snapshot, manifests));
+    test::write_file(snapshot.manifest_list, write_manifest_list(*metadata, snapshot, manifests));
     metadata->snapshots.emplace_back(std::make_shared<Snapshot>(snapshot));
     metadata->snapshot_log.push_back({snapshot.timestamp_ms, number});
     metadata->refs["main"] = {number};
@@ -160,7 +159,7 @@ class PlannerTest : public testing::Test {
 
   ScanPlan plan(const Expression& filter, std::optional<int64_t> after = std::nullopt) {
     return plan_files(table, {.snapshot = metadata->current_snapshot(),
-                              .filter = format::bind_filter(filter, metadata->schema()),
+                              .filter = bind_filter(filter, metadata->schema()),
                               .appended_after_snapshot_id = after});
   }
 
@@ -171,9 +170,9 @@ class PlannerTest : public testing::Test {
   }
 
   test::TempDir folder;
-  std::shared_ptr<format::TableMetadata> metadata = std::make_shared<format::TableMetadata>(three_specs());
-  TableState table{"db.t", "", metadata, storage::local_file_io()};
-  std::vector<format::ManifestFile> manifests;
+  std::shared_ptr<TableMetadata> metadata = std::make_shared<TableMetadata>(three_specs());
+  TableState table{"db.t", "", metadata, local_file_io()};
+  std::vector<ManifestFile> manifests;
 };
 
 TEST_F(PlannerTest, SkipsManifestsWithoutOpeningThem) {
@@ -240,8 +239,7 @@ TEST_F(PlannerTest, ReadsATagWithItsOwnSchemaAndABranchWithTheTables) {
 TEST(DeleteIndex, TakesEqualPathBoundsThatWereCutShortForAPrefix) {
   const auto bounded_by = [](const char* bound) {
     DataFile file = as_positions(data_file("paths", 5));
-    file.stats.add(
-        {.field_id = format::field_ids::kDeleteFilePath, .lower_bound = bound, .upper_bound = bound});
+    file.stats.add({.field_id = field_ids::kDeleteFilePath, .lower_bound = bound, .upper_bound = bound});
     return file;
   };
   EXPECT_EQ(applying({bounded_by("/d/pa")}, data_file("/d/part-1.parquet", 1)), Names{"paths"});

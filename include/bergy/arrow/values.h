@@ -1,0 +1,31 @@
+// Moves single values into and out of Arrow arrays, and finds a field's column in a batch.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "bergy/arrow/types.h"
+#include "bergy/types.h"
+#include "bergy/value.h"
+
+namespace bergy::data {
+
+/// Arrays and builders here are of the canonical type of `type`. A variant's Value is [metadata, value].
+Value value_at(const arrow::Array& array, int64_t row, const Type& type);
+/// A field that a struct's value leaves out takes its initial default.
+void append_value(arrow::ArrayBuilder& builder, const Value& value, const Type& type);
+
+ArrayPtr array_of(std::span<const Value> values, const Type& type);
+ArrayPtr constant_array(const Value& value, const Type& type, int64_t length);
+/// Each row has a value for each column of the schema.
+BatchPtr batch_of(const Schema& schema, std::span<const std::vector<Value>> rows);
+
+/// The same buffers as another type, which must have the same layout.
+ArrayPtr relabel(const ArrayPtr& array, const std::shared_ptr<arrow::DataType>& type);
+
+/// The values of a column, or of a field of structs, which are NULL wherever a struct above is.
+/// The batch's first columns are those of `schema`, which has the field.
+ArrayPtr column_of(const arrow::RecordBatch& batch, const Schema& schema, int32_t field_id);
+
+}  // namespace bergy::data

@@ -1,0 +1,64 @@
+// Writing data files in one place, such as a worker, and committing them in another.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "bergy/batch_stream.h"
+#include "bergy/data_file.h"
+#include "bergy/engine/table_state.h"
+#include "bergy/expression.h"
+#include "bergy/row_changes.h"
+#include "bergy/transaction.h"
+
+namespace bergy {
+namespace rows {
+class TableWriter;
+}
+
+/// Writes rows as data files of a table, in its current schema, partition spec, sort order and format.
+class DataWriter {
+ public:
+  /// Throws, before anything is written, if a table property is wrong or a transform is unknown.
+  explicit DataWriter(TableState table, const WriteOptions& options = {});
+  /// Removes every file, unless `finish` has returned.
+  ~DataWriter();
+
+  /// Any number of threads may call at once. A failure may surface in a later call.
+  void write(BatchStream rows);
+  /// Call once, after the last `write` has returned. Nothing refers to the files yet: stage them with one of
+  /// the functions below, or discard them.
+  std::vector<DataFile> finish();
+
+ private:
+  std::unique_ptr<rows::TableWriter> writer_;
+};
+
+/// Removes files that will not be committed, and the folders that this leaves empty.
+void discard_files(const TableState& table, const std::vector<DataFile>& files);
+
+/// Whether the branch already has the options' idempotency key, so that writing files would be in vain.
+/// Throws NotFoundError if there is no such branch.
+bool already_applied(const Transaction& transaction, const WriteOptions& options);
+
+/// What an overwrite does with new rows that its filter does not match. A second run would not remove them,
+/// and so would double them.
+enum class RowsOutside : uint8_t {
+  kRefuse,
+  /// PyIceberg's manual replaces the row of Paris with one of New York. This allows that: no new row may
+  /// match, and some stored row must. A second run finds none, and is refused.
+  kAllowExchange,
+};
+
+// As the methods of Transaction. Each takes the files over, and removes them if they are never committed.
+
+WriteResult append_files(Transaction& transaction, std::vector<DataFile> files,
+                         const WriteOptions& options = {});
+WriteResult overwrite_with_files(Transaction& transaction, std::vector<DataFile> files,
+                                 const Expression& filter = {}, const WriteOptions& options = {},
+                                 RowsOutside outside = RowsOutside::kRefuse);
+WriteResult overwrite_partitions_with_files(Transaction& transaction, std::vector<DataFile> files,
+                                            const WriteOptions& options = {});
+
+}  // namespace bergy

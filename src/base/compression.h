@@ -1,0 +1,24 @@
+// Compresses and inflates blocks and metadata files with deflate, gzip, Snappy or Zstandard.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace bergy {
+
+/// No block or metadata file may inflate to more than this.
+inline constexpr size_t kMaxDecompressedBytes = size_t{2} << 30;
+
+enum class Codec : uint8_t { kNone, kDeflate, kGzip, kSnappy, kZstd };
+
+/// `level` is the codec's own; its default if absent.
+std::string compress(Codec codec, std::string_view bytes, std::optional<int> level = std::nullopt);
+/// Uses `buffer` for the result, which lasts until its next use. Throws CorruptFileError.
+std::string_view decompress(Codec codec, std::string_view bytes, std::string& buffer);
+
+/// zlib's CRC-32.
+uint32_t crc32(std::string_view bytes);
+
+}  // namespace bergy

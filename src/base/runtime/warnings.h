@@ -1,0 +1,13 @@
+// Passes a message that is no failure to the user's handler.
+#pragma once
+
+#include <string>
+
+#include "bergy/warnings.h"
+
+namespace bergy {
+
+/// Tells the user of something that is no failure, through the handler of bergy::set_warning_handler.
+void warn(const std::string& message);
+
+}  // namespace bergy

@@ -1,0 +1,29 @@
+// Makes sizes and text fit to show on a terminal, and measures their width.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/plural.h"
+
+namespace bergy::cli {
+
+/// Such as `bergy 0.2.0`.
+std::string version();
+
+/// Such as `840 B` or `1.2 MB`.
+std::string describe_size(int64_t bytes);
+
+/// The text with line ends and other control characters written as escapes, which a terminal will not obey.
+std::string printable(std::string_view text);
+/// The columns that printable UTF-8 takes on a terminal.
+size_t display_width(std::string_view text);
+
+std::wstring to_wide(std::string_view text);
+std::string to_narrow(std::wstring_view text);
+
+/// Makes the three above work, whatever locale the user has. Call it before any thread starts.
+void use_utf8();
+
+}  // namespace bergy::cli

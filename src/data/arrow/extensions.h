@@ -1,0 +1,30 @@
+// Finds the extension types in an Arrow schema, and refuses those whose values would be misread.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+#include <string>
+
+struct ArrowSchema;
+
+// An extension type gives stored values another meaning: pandas keeps the month 2026-01 as the integer 672.
+namespace bergy::data {
+
+struct Extension {
+  /// Empty if the field has none.
+  std::string name;
+  std::string metadata;
+};
+
+Extension extension_of(const arrow::Field& field);
+
+/// Throws UnsupportedError if the field, at any depth, has an extension type whose values cannot be told from
+/// what it stores. `name` is for the message.
+void require_known_extensions(const arrow::Field& field, const std::string& name);
+
+/// Takes over and imports anyone's schema. Arrow's own import forgets the extension type of a dictionary's
+/// values, so those are checked here.
+std::shared_ptr<arrow::Schema> import_schema(ArrowSchema* schema);
+
+}  // namespace bergy::data

@@ -1,0 +1,23 @@
+// Defines `_file`, `_pos`, `_partition` and their like, and gives a file's partition values.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "bergy/data_file.h"
+#include "bergy/engine/table_metadata.h"
+
+namespace bergy::data {
+
+/// `_file`, `_pos`, `_spec_id`, `_partition`, `_row_id` and `_last_updated_sequence_number`.
+std::vector<Field> metadata_columns(const TableMetadata& metadata);
+/// One of them, by its id in field_ids.
+Field metadata_column(const TableMetadata& metadata, int32_t field_id);
+
+/// The file's value for each of `fields`, which are partition fields of any spec; NULL if its own lacks one.
+std::vector<Value> partition_values(const TableMetadata& metadata, const DataFile& file,
+                                    const std::vector<Field>& fields);
+/// The file's partition as a value of a struct of partition fields, such as `_partition`.
+Value partition_struct(const TableMetadata& metadata, const DataFile& file, const Type& type);
+
+}  // namespace bergy::data

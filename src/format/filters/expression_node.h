@@ -1,0 +1,25 @@
+// Holds the tree behind a public Expression, whose columns are still only names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bergy/engine/filter.h"
+#include "bergy/expression.h"
+
+namespace bergy {
+
+/// A Filter before it meets a schema: a column is a name, and literals are as they were given.
+struct Expression::Node {
+  Op op = Op::kTrue;
+  std::string column;
+  std::vector<Value> literals;
+  std::vector<Expression> children;
+  int depth = 1;
+};
+
+Expression make_test(Op op, std::string column, std::vector<Value> literals = {});
+/// `op` is kAnd or kOr. Throws InvalidInputError if the result is nested too deeply.
+Expression make_junction(Op op, const std::vector<Expression>& operands);
+
+}  // namespace bergy

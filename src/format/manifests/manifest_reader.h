@@ -1,0 +1,29 @@
+// Decodes a manifest entry by entry, filling in the ids and sequence numbers that they inherit.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "bergy/engine/table_metadata.h"
+#include "format/manifests/manifest.h"
+
+namespace bergy {
+
+struct ManifestReadOptions {
+  /// The fields whose statistics to decode; the rest are skipped. All, if absent.
+  std::optional<std::vector<int32_t>> stats_of;
+};
+
+/// Calls `visit` for each entry in order, deleted ones too, with inherited ids and numbers filled in.
+/// The entry is reused for the next call, so copy or move from it.
+/// Throws CorruptFileError, naming the manifest, also if it has fewer entries than its list recorded.
+void read_manifest(std::string_view bytes, const ManifestFile& manifest, const TableMetadata& metadata,
+                   const ManifestReadOptions& options, const std::function<void(ManifestEntry&)>& visit);
+
+/// The list entry for a manifest that a version 1 snapshot names directly.
+ManifestFile describe_manifest(std::string_view bytes, std::string path, int64_t snapshot_id);
+
+}  // namespace bergy

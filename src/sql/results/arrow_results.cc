@@ -1,0 +1,105 @@
+#include "sql/results/arrow_results.h"
+
+#include <arrow/c/bridge.h>
+#include <arrow/extension/uuid.h>
+#include <arrow/record_batch.h>
+#include <duckdb.hpp>
+#include <duckdb/common/arrow/arrow_appender.hpp>
+#include <duckdb/common/arrow/arrow_converter.hpp>
+#include <duckdb/function/table/arrow/arrow_duck_schema.hpp>
+
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/types.h"
+#include "bergy/arrow/values.h"
+
+namespace bergy::sql {
+namespace {
+
+constexpr duckdb::idx_t kResultBatchRows = 65'536;
+
+/// DuckDB exports no VARIANT.
+duckdb::LogicalType exported_type(const duckdb::LogicalType& type) {
+  using duckdb::LogicalType;
+  switch (type.id()) {
+    case duckdb::LogicalTypeId::VARIANT: return LogicalType::JSON();
+    case duckdb::LogicalTypeId::LIST:
+      return LogicalType::LIST(exported_type(duckdb::ListType::GetChildType(type)));
+    case duckdb::LogicalTypeId::MAP:
+      return LogicalType::MAP(duckdb::MapType::KeyType(type),
+                              exported_type(duckdb::MapType::ValueType(type)));
+    case duckdb::LogicalTypeId::STRUCT: {
+      duckdb::child_list_t<LogicalType> members = duckdb::StructType::GetChildTypes(type);
+      for (auto& [name, member] : members) member = exported_type(member);
+      return LogicalType::STRUCT(std::move(members));
+    }
+    default: return type;
+  }
+}
+
+void cast_chunk(duckdb::ClientContext& context, duckdb::DataChunk& chunk,
+                const duckdb::vector<duckdb::LogicalType>& types) {
+  std::vector<duckdb::Vector> columns;
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (chunk.data[i].GetType() == types[i]) {
+      columns.push_back(std::move(chunk.data[i]));
+    } else {
+      duckdb::VectorOperations::Cast(context, chunk.data[i], columns.emplace_back(types[i]), chunk.size());
+    }
+  }
+  chunk.data.clear();
+  for (duckdb::Vector& column : columns) chunk.data.push_back(std::move(column));
+}
+
+/// DuckDB exports a UUID as text, or else booleans too in a form of its own. A scan gives `arrow.uuid`.
+data::BatchPtr with_uuids(data::BatchPtr batch, const duckdb::vector<duckdb::LogicalType>& types) {
+  for (int i = 0; i < batch->num_columns(); ++i) {
+    if (types[i].id() != duckdb::LogicalTypeId::UUID) continue;
+    const std::string name = batch->column_name(i);
+    const data::ArrayPtr uuids = arrow::ExtensionType::WrapArray(
+        arrow::extension::uuid(), data::cast_exactly(batch->column(i), bergy::types::uuid(), name));
+    batch = data::unwrap(batch->SetColumn(i, arrow::field(name, uuids->type()), uuids));
+  }
+  return batch;
+}
+
+}  // namespace
+
+void deliver_arrow(const ResultTable& table, ResultHandler& handler) {
+  arrow::FieldVector fields;
+  arrow::ArrayVector columns;
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    std::vector<Value> values;
+    values.reserve(table.rows.size());
+    for (const std::vector<Value>& row : table.rows) values.push_back(row[i]);
+    columns.push_back(data::array_of(values, table.columns[i].type));
+    fields.push_back(arrow::field(table.columns[i].name, columns.back()->type()));
+  }
+  handler.batch(arrow::RecordBatch::Make(arrow::schema(fields), std::ssize(table.rows), columns));
+}
+
+void deliver_arrow(duckdb::ClientContext& context, duckdb::QueryResult& result, ResultHandler& handler) {
+  duckdb::vector<duckdb::LogicalType> types;
+  for (const duckdb::LogicalType& type : result.types) types.push_back(exported_type(type));
+  duckdb::ClientProperties properties = context.GetClientProperties();
+  ArrowSchema exported;
+  duckdb::ArrowConverter::ToArrowSchema(&exported, types, result.names, properties);
+  const auto schema = data::unwrap(arrow::ImportSchema(&exported));
+  const auto extensions = duckdb::ArrowTypeExtensionData::GetExtensionTypes(context, types);
+
+  auto chunk = fetch_chunk(result);
+  do {
+    duckdb::ArrowAppender appender(types, chunk ? chunk->size() : 1, properties, extensions);
+    for (; chunk && appender.RowCount() < kResultBatchRows; chunk = fetch_chunk(result)) {
+      if (types != result.types) cast_chunk(context, *chunk, types);
+      appender.Append(*chunk, 0, chunk->size(), chunk->size());
+    }
+    ArrowArray array = appender.Finalize();
+    if (!handler.batch(with_uuids(data::unwrap(arrow::ImportRecordBatch(&array, schema)), types))) {
+      context.CancelTransaction();  // Despite its name, it only stops the query.
+      return;
+    }
+  } while (chunk);
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,30 @@
+// Builds a view's definition from CREATE VIEW, and prepares a stored view's query for DuckDB.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bergy/definitions.h"
+#include "sql/dialect/statements.h"
+#include "sql/dialect/translate.h"
+
+namespace bergy::sql {
+
+/// `columns` are those of the statement's query.
+ViewDefinition define_view(const CreateView& create, std::vector<Field> columns, Namespace default_namespace);
+
+/// Of a view's queries, the one in the dialect that is closest to ours.
+const ViewQuery& closest_query(const ViewDefinition& view);
+/// Throws UnsupportedError unless that query's functions and operators mean what they do in bergy.
+void require_our_dialect(const Identifier& name, const ViewDefinition& view);
+/// That query for DuckDB.
+std::string query_of(const ViewDefinition& view, const TableNamer& name_table);
+/// For each of the view's columns, its position among those that the query gives today.
+/// Throws InvalidInputError if a table has changed so that this is in doubt.
+std::vector<size_t> match_columns(const Identifier& name, const ViewDefinition& view,
+                                  const std::vector<std::string>& found);
+
+/// The view's properties without those that are an engine's own record.
+Properties visible_properties(const ViewDefinition& view);
+
+}  // namespace bergy::sql

@@ -1,0 +1,243 @@
+#include "sql/session/workspace.h"
+
+#include <algorithm>
+#include <set>
+
+#include "api/access.h"
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/error.h"
+#include "table/evolve/definition.h"
+#include "table/transaction.h"
+
+namespace bergy::sql {
+namespace {
+
+/// The candidate spelt exactly as `name`; else the only one that differs in letter case; else `name`.
+std::string spelling_of(const std::string& name, const std::vector<std::string>& candidates) {
+  std::vector<std::string> matches;
+  for (const std::string& candidate : candidates) {
+    if (candidate == name) return name;
+    if (equals_ignoring_case(candidate, name)) matches.push_back(candidate);
+  }
+  if (matches.size() > 1) {
+    throw InvalidInputError(
+        formatted("{} could be {}; use its exact letter case", name, join(matches, " or ")));
+  }
+  return matches.empty() ? name : matches.front();
+}
+
+}  // namespace
+
+std::optional<std::string> TablePath::after(std::string_view prefix) const {
+  if (suffix.size() <= prefix.size() || !to_lower(suffix).starts_with(prefix)) return std::nullopt;
+  return suffix.substr(prefix.size());
+}
+
+Workspace::Workspace(std::shared_ptr<table::Catalog> catalog, CatalogOpeners others)
+    : catalogs_(std::make_shared<Catalogs>(std::move(catalog), std::move(others))),
+      catalog_(api::wrap(catalogs_)) {}
+
+void Workspace::use(Namespace name) {
+  name = Namespace(without_catalog(std::move(name.levels)));
+  const std::string catalog = catalogs_->owner_of(name);
+  const bool is_other = catalog != catalogs_->current_name();
+  if (name.levels.size() == (is_other ? 1 : 0)) name.levels.emplace_back(table::kDefaultNamespace);
+  static_cast<void>(
+      catalog_.load_namespace_properties(name));  // For its error, if there is no such namespace.
+  if (is_other) {
+    require_no_transaction("USE of another catalog");
+    catalogs_->make_current(catalog);
+    name.levels.erase(name.levels.begin());
+  }
+  current_namespace_ = std::move(name);
+}
+
+/// So that a table has one name: none of the current catalog, and one spelling of another.
+Name Workspace::without_catalog(Name name) const {
+  const std::optional<std::string> catalog = name.empty() ? std::nullopt : catalogs_->named(name.front());
+  if (catalog == catalogs_->current_name()) {
+    name.erase(name.begin());
+  } else if (catalog) {
+    name.front() = *catalog;
+  }
+  return name;
+}
+
+Namespace Workspace::namespace_named(Name name) const {
+  Namespace result(name.size() > 1 ? without_catalog(std::move(name)) : std::move(name));
+  if (result.levels.empty() || catalog_.namespace_exists(result)) return result;
+  Namespace parent;
+  if (catalogs_->owner_of(result) != catalogs_->current_name())
+    parent.levels.push_back(result.levels.front());
+  for (std::string& level : std::span(result.levels).subspan(parent.levels.size())) {
+    std::vector<std::string> siblings;
+    for (const Namespace& sibling : catalog_.list_namespaces(parent))
+      siblings.push_back(sibling.levels.back());
+    level = spelling_of(level, siblings);
+    if (std::ranges::find(siblings, level) == siblings.end()) break;
+    parent.levels.push_back(level);
+  }
+  return result;
+}
+
+Identifier Workspace::table_named(Name name) const {
+  std::string last = std::move(name.back());
+  name.pop_back();
+  name = without_catalog(std::move(name));
+  if (name.size() == 1 && catalogs_->named(name.front())) name.emplace_back(table::kDefaultNamespace);
+  Identifier result(name.empty() ? current_namespace_ : Namespace(name), std::move(last));
+  if (table_exists(result)) return result;
+  if (!name.empty()) result.parent = namespace_named(std::move(name));
+  if (table_exists(result) || !catalog_.namespace_exists(result.parent)) return result;
+  std::vector<std::string> siblings;
+  for (const Identifier& sibling : list_tables(result.parent)) siblings.push_back(sibling.name);
+  for (const Identifier& sibling : catalog_.list_views(result.parent)) siblings.push_back(sibling.name);
+  result.name = spelling_of(result.name, siblings);
+  return result;
+}
+
+std::optional<TablePath> Workspace::find_path(const Name& name) const {
+  if (Identifier table = table_named(name); table_exists(table)) return TablePath{std::move(table), ""};
+  if (name.size() == 1) return std::nullopt;
+  Identifier table = table_named(Name(name.begin(), name.end() - 1));
+  if (!table_exists(table)) return std::nullopt;
+  return TablePath{std::move(table), name.back()};
+}
+
+bool Workspace::table_exists(const Identifier& name) const {
+  return tables_.contains(name) || catalog_.table_exists(name);
+}
+
+std::vector<Identifier> Workspace::list_tables(const Namespace& parent) const {
+  std::vector<Identifier> names = catalog_.list_tables(parent);
+  for (const auto& [name, transaction] : tables_) {
+    if (name.parent == parent && std::ranges::find(names, name) == names.end()) names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<Namespace> Workspace::namespaces_below(const Namespace& parent) const {
+  std::vector<Namespace> all = catalog_.list_namespaces(parent);
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (Namespace& child : catalog_.list_namespaces(all[i])) all.push_back(std::move(child));
+  }
+  return all;
+}
+
+void Workspace::throw_no_such_table(const Name& name) {
+  const Identifier table = table_named(name);
+  open(table);  // For the catalog's own error, which has suggestions.
+  throw NotFoundError(formatted("table {} did not exist when the statement began", table.to_string()));
+}
+
+Transaction& Workspace::open(const Identifier& name) {
+  auto found = tables_.find(name);
+  if (found == tables_.end()) {
+    if (!catalog_.table_exists(name) && catalog_.view_exists(name)) {
+      throw InvalidInputError(formatted("{} is a view, not a table", name.to_string()));
+    }
+    Transaction transaction = api::wrap(std::make_unique<table::Transaction>(
+        catalogs_, name, catalogs_->load_at_moment(name, statement_words_)));
+    if (!in_transaction_) api::internal(transaction).stand_alone();
+    found = tables_.emplace(name, std::make_unique<Transaction>(std::move(transaction))).first;
+  }
+  return *found->second;
+}
+
+TableState Workspace::state_of(const Identifier& name) { return bergy::state_of(open(name)); }
+
+ViewDefinition Workspace::read_view(const Identifier& name) {
+  if (!views_.contains(name)) views_.emplace(name, catalog_.load_view(name));
+  return views_.at(name);
+}
+
+void Workspace::require_only_change(const Identifier& name) {
+  for (const auto& [other, transaction] : tables_) {
+    if (other == name || !api::internal(*transaction).has_changes() ||
+        catalogs_->can_commit_together(other, name))
+      continue;
+    throw UnsupportedError(
+        formatted("only a SQL or REST catalog can commit to several tables atomically, and only to its "
+                  "own. The transaction has changed {} "
+                  "already; change {} in a transaction of its own",
+                  other.to_string(), name.to_string()));
+  }
+}
+
+Transaction& Workspace::change(const Identifier& name) {
+  require_only_change(name);
+  return open(name);
+}
+
+Transaction& Workspace::create(const Identifier& name, const TableDefinition& definition, bool replace) {
+  require_only_change(name);
+  if (const auto found = tables_.find(name); found != tables_.end()) {
+    if (!replace) throw AlreadyExistsError(formatted("table {} already exists", name.to_string()));
+    if (api::internal(*found->second).has_changes()) {
+      throw UnsupportedError(
+          formatted("cannot replace {} in a transaction that has changed it already", name.to_string()));
+    }
+  }
+  if (replace && table_exists(name)) {
+    // In the transaction that holds what was read of the table.
+    Transaction& transaction = open(name);
+    table::stage_replacement(api::internal(transaction), definition);
+    return transaction;
+  }
+  return *tables_
+              .emplace(name,
+                       std::make_unique<Transaction>(catalog_.create_table_transaction(name, definition)))
+              .first->second;
+}
+
+void Workspace::begin_statement(Tokens statement) {
+  constexpr size_t kMostWords = 200;
+  may_run_again_ = false;
+  std::set<std::string> words;
+  for (const Token& token : in_transaction_ ? Tokens() : statement) {
+    if (token.is_name()) words.insert(to_lower(token.value()));
+    // Its table is named by text, or the list would cost more than it saves.
+    if (token.is_any("iceberg_changes iceberg_appends query query_table") || words.size() > kMostWords) {
+      words.clear();
+      break;
+    }
+  }
+  statement_words_.assign(words.begin(), words.end());
+}
+
+bool Workspace::has_changes() const {
+  return std::ranges::any_of(tables_,
+                             [](const auto& entry) { return api::internal(*entry.second).has_changes(); });
+}
+
+void Workspace::require_no_transaction(std::string_view statement) const {
+  if (!in_transaction_) return;
+  throw UnsupportedError(
+      formatted("{} cannot be rolled back, so it is not allowed between BEGIN and COMMIT", statement));
+}
+
+void Workspace::commit() {
+  const auto tables = std::exchange(tables_, {});
+  rollback();
+  std::vector<table::Transaction*> changed;
+  for (const auto& [name, transaction] : tables) {
+    if (api::internal(*transaction).has_steps()) changed.push_back(&api::internal(*transaction));
+  }
+  try {
+    table::Transaction::commit_all(changed);
+  } catch (const ConflictError&) {
+    may_run_again_ = std::ranges::any_of(changed, &table::Transaction::may_run_again);
+    throw;
+  }
+}
+
+void Workspace::rollback() noexcept {
+  in_transaction_ = false;
+  tables_.clear();
+  views_.clear();
+  catalogs_->end_moment();
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,98 @@
+// Resolves a session's names, and holds the tables that its open transaction has read or changed.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "bergy/catalog.h"
+#include "bergy/maintenance.h"
+#include "sql/dialect/tokens.h"
+#include "sql/session/catalogs.h"
+#include "sql/session/settings.h"
+#include "table/catalog.h"
+
+namespace bergy::sql {
+
+/// A name in a query: a table, or a part of one, as in `orders.snapshots` and `orders.branch_audit`.
+struct TablePath {
+  Identifier table;
+  /// Empty for the table itself.
+  std::string suffix;
+
+  /// What follows a prefix such as `branch_` in the suffix, if it has that prefix.
+  std::optional<std::string> after(std::string_view prefix) const;
+};
+
+/// The catalogs as a session sees them: its current namespace, its settings, and the tables that the running
+/// transaction has touched, each of which stays as it was but for the transaction's own
+/// changes.
+class Workspace {
+ public:
+  Workspace(std::shared_ptr<table::Catalog> catalog, CatalogOpeners others);
+
+  /// For long procedures; may be empty.
+  decltype(Resources::progress) progress;
+
+  Catalog& catalog() { return catalog_; }
+  Catalogs& catalogs() { return *catalogs_; }
+  Settings& settings() { return settings_; }
+  const Namespace& current_namespace() const { return current_namespace_; }
+  /// A name that starts with a catalog makes that the current one.
+  void use(Namespace name);
+
+  /// These take the spelling of what exists, if a name differs from it in letter case alone.
+  Namespace namespace_named(Name name) const;
+  Identifier table_named(Name name) const;
+  /// Nothing if the name leads to no table.
+  std::optional<TablePath> find_path(const Name& name) const;
+  /// Those that the transaction has created count too.
+  bool table_exists(const Identifier& name) const;
+  std::vector<Identifier> list_tables(const Namespace& parent) const;
+  /// At every depth, parents first.
+  std::vector<Namespace> namespaces_below(const Namespace& parent) const;
+  [[noreturn]] void throw_no_such_table(const Name& name);
+
+  TableState state_of(const Identifier& name);
+  ViewDefinition read_view(const Identifier& name);
+  /// Whether the transaction has called `read_view` on it.
+  bool has_read_view(const Identifier& name) const { return views_.contains(name); }
+  /// For staging changes. Throws UnsupportedError if the catalog could not commit them with those staged
+  /// before.
+  Transaction& change(const Identifier& name);
+  /// Stages a new table, or a replacement.
+  Transaction& create(const Identifier& name, const TableDefinition& definition, bool replace);
+
+  /// Between BEGIN and its end, as opposed to a statement's own transaction.
+  bool in_transaction() const { return in_transaction_; }
+  void begin() { in_transaction_ = true; }
+  /// Outside a transaction, its words say which tables must be seen as of one moment.
+  void begin_statement(Tokens statement);
+  bool has_changes() const;
+  /// For what a catalog does at once, and so could not roll back.
+  void require_no_transaction(std::string_view statement) const;
+  /// Both end the transaction, whatever happens.
+  void commit();
+  void rollback() noexcept;
+  /// After `commit` has thrown ConflictError: as in table::Transaction.
+  bool may_run_again() const { return may_run_again_; }
+
+ private:
+  Name without_catalog(Name name) const;
+  Transaction& open(const Identifier& name);
+  void require_only_change(const Identifier& name);
+
+  std::shared_ptr<Catalogs> catalogs_;
+  Catalog catalog_;
+  Settings settings_;
+  Namespace current_namespace_{std::string(table::kDefaultNamespace)};
+  std::map<Identifier, std::unique_ptr<Transaction>> tables_;
+  std::map<Identifier, ViewDefinition> views_;
+  /// In lower case; none stand for any.
+  std::vector<std::string> statement_words_;
+  bool in_transaction_ = false;
+  bool may_run_again_ = false;
+};
+
+}  // namespace bergy::sql
