@@ -110,9 +110,12 @@ struct JsonDocument::Impl {
   element root;
 };
 
-JsonDocument::JsonDocument(std::string_view text) : impl_(std::make_unique<Impl>()) {
+JsonDocument::JsonDocument(std::string_view text, size_t deepest) : impl_(std::make_unique<Impl>()) {
   if (trim(text).empty()) throw CorruptFileError("there is no JSON: it is empty");
-  const simdjson::error_code error = impl_->parser.parse(text.data(), text.size()).get(impl_->root);
+  simdjson::error_code error = impl_->parser.allocate(text.size(), deepest + 1);
+  if (error == simdjson::SUCCESS) error = impl_->parser.parse(text.data(), text.size()).get(impl_->root);
+  if (error == simdjson::DEPTH_ERROR)
+    throw CorruptFileError(formatted("JSON may be nested {} deep at most", deepest));
   if (error != simdjson::SUCCESS) {
     throw CorruptFileError(
         formatted("it is not valid JSON, or is cut short ({})", simdjson::error_message(error)));
@@ -158,7 +161,11 @@ JsonWriter& JsonWriter::string(std::string_view text) {
     ascii = ascii && byte < 0x80;
     if (byte >= 0x20 && byte != '"' && byte != '\\') continue;
     text_ += text.substr(copied, i - copied);
-    text_ += byte < 0x20 ? "\\u00" + to_hex(text.substr(i, 1)) : std::string{'\\', text[i]};
+    if (byte == '\n') {
+      text_ += "\\n";
+    } else {
+      text_ += byte < 0x20 ? "\\u00" + to_hex(text.substr(i, 1)) : std::string{'\\', text[i]};
+    }
     copied = i + 1;
   }
   if (!ascii && !is_valid_utf8(text)) {

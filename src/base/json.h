@@ -60,8 +60,8 @@ Properties properties_of(Json json, std::string_view key);
 
 class JsonDocument {
  public:
-  /// Throws CorruptFileError.
-  explicit JsonDocument(std::string_view text);
+  /// Throws CorruptFileError, also if arrays and objects are nested more than `deepest` levels.
+  explicit JsonDocument(std::string_view text, size_t deepest = 1023);
   ~JsonDocument();
 
   Json root() const;
@@ -98,5 +98,8 @@ class JsonWriter {
   std::string text_;
   bool needs_comma_ = false;
 };
+
+/// The text in quotes, as JsonWriter writes it.
+inline std::string json_string(std::string_view text) { return JsonWriter().string(text).finish(); }
 
 }  // namespace bergy

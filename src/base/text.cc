@@ -102,19 +102,6 @@ std::string uuid_text(std::string_view bytes) {
   return text;
 }
 
-std::string to_base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t start = 0; start < bytes.size(); start += 3) {
-    const std::string_view group = bytes.substr(start, 3);
-    uint32_t bits = 0;
-    for (size_t i = 0; i < 3; ++i)
-      bits = (bits << 8) | (i < group.size() ? static_cast<uint8_t>(group[i]) : 0);
-    for (size_t i = 0; i < 4; ++i) text += i <= group.size() ? kDigits[(bits >> (18 - (6 * i))) & 63] : '=';
-  }
-  return text;
-}
-
 std::string_view utf8_prefix(std::string_view text, size_t count) {
   for (size_t i = 0; i < text.size(); ++i) {
     const bool starts_code_point = (text[i] & 0xC0) != 0x80;

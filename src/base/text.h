@@ -1,4 +1,4 @@
-// Small helpers for strings: letter case, splitting, hex, Base64, UTF-8 and likely misspellings.
+// Small helpers for strings: letter case, splitting, hex, UTF-8 and likely misspellings.
 #pragma once
 
 #include <cstdint>
@@ -24,8 +24,6 @@ std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view text);
 /// Hexadecimal, with the dashes of a UUID if there are 16 bytes.
 std::string uuid_text(std::string_view bytes);
-/// In the standard alphabet, with padding.
-std::string to_base64(std::string_view bytes);
 
 bool is_valid_utf8(std::string_view bytes);
 /// The first `count` code points.

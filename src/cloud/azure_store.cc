@@ -5,6 +5,7 @@
 #include <azure/identity/default_azure_credential.hpp>
 #include <azure/storage/blobs.hpp>
 
+#include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/random.h"
@@ -88,7 +89,8 @@ blobs::BlobContainerClient connect_to_container(const Properties& properties, co
       text && !text->starts_with("http"))
     return blobs::BlobContainerClient::CreateFromConnectionString(*text, container.name, options);
 
-  const std::string url = formatted("{}/{}", container.service_url(properties), url_encode(container.name));
+  const std::string url =
+      formatted("{}/{}", container.service_url(properties), percent_encode(container.name));
   if (const auto sas = container.property(properties, "adls.sas-token"))
     return blobs::BlobContainerClient(url + (sas->starts_with('?') ? "" : "?") + *sas, options);
   if (const auto key = first_property(properties, {"adls.auth.shared-key.account.key", "adls.account-key"})) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdlib>
 #include <filesystem>
 #include <mutex>
@@ -198,18 +197,6 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   exchange.response.status = static_cast<int>(status);
   impl_->give_back(std::move(handle));
   return std::move(exchange.response);
-}
-
-std::string url_encode(std::string_view text) {
-  std::string encoded;
-  for (const unsigned char c : text) {
-    if (c < 0x80 && (std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~')) {
-      encoded += static_cast<char>(c);
-    } else {
-      encoded += formatted("%{:02X}", c);
-    }
-  }
-  return encoded;
 }
 
 std::string resolve_url(std::string_view base, std::string_view path) {

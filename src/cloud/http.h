@@ -60,8 +60,6 @@ class HttpClient {
   std::unique_ptr<Impl> impl_;
 };
 
-/// Percent-encodes all but letters, digits and `-._~`.
-std::string url_encode(std::string_view text);
 /// `path` below `base`, unless it is a whole URL itself.
 std::string resolve_url(std::string_view base, std::string_view path);
 /// The URL without its user, password, query and fragment, for messages.

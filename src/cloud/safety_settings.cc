@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
@@ -52,10 +53,8 @@ std::string encryption_type(const Properties& properties) {
 
 std::string digest_of_customer_key(const std::string& base64) {
   constexpr size_t kKeyBytes = 32;
-  constexpr size_t kKeyLetters = 44;
-  std::array<unsigned char, kKeyBytes + 1> key{};
-  if (base64.size() != kKeyLetters ||
-      EVP_DecodeBlock(key.data(), reinterpret_cast<const unsigned char*>(base64.data()), kKeyLetters) < 0)
+  const std::string key = from_base64(base64).value_or("");
+  if (key.size() != kKeyBytes)
     throw InvalidInputError("with s3.sse.type=custom, s3.sse.key must be 256 bits in Base64");
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   unsigned size = 0;
@@ -112,10 +111,8 @@ S3Safety::S3Safety(const Properties& properties) : on_create(encryption_headers(
   if (const auto acl = first_property(properties, {"s3.acl"})) on_create["x-amz-acl"] = *acl;
   if (const auto kind = first_property(properties, {"s3.write.storage-class"}))
     on_create["x-amz-storage-class"] = *kind;
-  std::vector<std::string> tags;
-  for (const auto& [name, value] : properties_under(properties, "s3.write.tags."))
-    tags.push_back(formatted("{}={}", url_encode(name), url_encode(value)));
-  if (!tags.empty()) on_create["x-amz-tagging"] = join(tags, "&");
+  if (const Properties tags = properties_under(properties, "s3.write.tags."); !tags.empty())
+    on_create["x-amz-tagging"] = to_form(tags);
 
   if (!properties_under(properties, "s3.delete.tags.").empty()) {
     reason_not_to_delete =

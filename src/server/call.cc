@@ -2,33 +2,15 @@
 
 #include <algorithm>
 
+#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
 #include "catalog/folders.h"
-#include "server/access/crypto.h"
 
 namespace bergy::server {
 namespace {
-
-/// The parsers of types and filters recurse.
-void check_depth(std::string_view json) {
-  int depth = 0;
-  bool in_string = false;
-  for (size_t i = 0; i < json.size(); ++i) {
-    const char c = json[i];
-    if (c == '\\') {
-      ++i;
-    } else if (c == '"') {
-      in_string = !in_string;
-    } else if (!in_string) {
-      depth += c == '{' || c == '[' ? 1 : (c == '}' || c == ']' ? -1 : 0);
-      if (depth > kDeepestJson)
-        throw bad_request(formatted("JSON may be nested {} deep at most", kDeepestJson));
-    }
-  }
-}
 
 std::string_view title_of(catalog::EntryKind kind) {
   return kind == catalog::EntryKind::kView ? "View" : "Table";
@@ -42,9 +24,8 @@ HttpError no_such(catalog::EntryKind kind, const Identifier& name) {
 }
 
 void Call::read_body(const std::function<void(Json)>& read) const {
-  check_depth(request.body);
   try {
-    read(JsonDocument(request.body).root());
+    read(JsonDocument(request.body, kDeepestJson).root());
   } catch (const CorruptFileError& error) {
     throw bad_request(formatted("the body is not valid: {}", error.what()));
   } catch (const UnsupportedError& error) {
@@ -117,7 +98,7 @@ Response Call::page_of(std::string_view key, std::span<const std::string> names,
   size_t count = names.size();
   // A token is the last name of its page, so that names that come or go shift nothing.
   if (const std::optional<std::string> token = parameter("pageToken")) {
-    const std::optional<std::string> last = from_base64(*token);
+    const std::optional<std::string> last = from_base64url(*token);
     if (!last) throw bad_request("the pageToken is not one of ours");
     if (!token->empty()) names = {std::ranges::upper_bound(names, *last), names.end()};
     count = std::min<size_t>(names.size(), number("pageSize", 1).value_or(kUsualPageSize));

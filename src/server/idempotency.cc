@@ -1,5 +1,6 @@
 #include "server/idempotency.h"
 
+#include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/clock.h"

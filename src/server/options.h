@@ -37,7 +37,8 @@ struct ServerOptions {
 };
 
 inline constexpr size_t kLargestBodyBytes = 16 << 20;
-inline constexpr int kDeepestJson = 256;
+/// The parsers of types and filters recurse.
+inline constexpr size_t kDeepestJson = 256;
 inline constexpr std::chrono::seconds kLongestSilence{30};
 inline constexpr size_t kMostConnections = 1024;
 

@@ -1,5 +1,6 @@
 #include "server/table_cache.h"
 
+#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "server/access/crypto.h"
 

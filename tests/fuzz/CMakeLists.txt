@@ -34,7 +34,7 @@ target_include_directories(fuzzed_parsers PUBLIC ${src} ${PROJECT_SOURCE_DIR}/in
 target_compile_definitions(fuzzed_parsers PRIVATE BERGY_VERSION="${PROJECT_VERSION}")
 target_compile_options(fuzzed_parsers PRIVATE -O1 -fsanitize=fuzzer-no-link -ffunction-sections)
 target_link_libraries(fuzzed_parsers PUBLIC simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared
-  Snappy::snappy roaring::roaring Arrow::arrow_shared Parquet::parquet_shared)
+  Snappy::snappy OpenSSL::Crypto roaring::roaring Arrow::arrow_shared Parquet::parquet_shared)
 
 add_executable(bergy_fuzzer ${fuzzers} libfuzzer_hooks.cc)
 set_target_properties(bergy_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/properties.h"
@@ -22,13 +23,13 @@ std::string sign_in_form(const Properties& properties) {
     secret = credential->substr(colon + 1);
   }
   if (!secret) return "";
-  std::string form = "grant_type=client_credentials&client_secret=" + cloud::url_encode(*secret);
-  if (id) form += "&client_id=" + cloud::url_encode(*id);
+  std::string form = "grant_type=client_credentials&client_secret=" + percent_encode(*secret);
+  if (id) form += "&client_id=" + percent_encode(*id);
   form += "&scope=" +
-          cloud::url_encode(first_property(properties, {"scope", "auth.oauth2.scope"}).value_or("catalog"));
+          percent_encode(first_property(properties, {"scope", "auth.oauth2.scope"}).value_or("catalog"));
   for (const std::string_view key : {"audience", "resource"}) {
     if (const auto value = first_property(properties, {key}))
-      form += formatted("&{}={}", key, cloud::url_encode(*value));
+      form += formatted("&{}={}", key, percent_encode(*value));
   }
   return form;
 }

@@ -1,5 +1,6 @@
 #include "catalog/rest/connection.h"
 
+#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/properties.h"
@@ -64,7 +65,7 @@ Connection::Connection(const Properties& properties)
   authenticator_ = std::make_shared<Authenticator>(http_, properties);
   Call call{.method = "GET", .url = resolve("v1/config")};
   if (const auto warehouse = first_property(properties, {"warehouse"}))
-    call.query = "warehouse=" + cloud::url_encode(*warehouse);
+    call.query = "warehouse=" + percent_encode(*warehouse);
   const auto read_config = [&](Json config) {
     use(overlaid(overlaid(properties_of(config, "defaults"), properties),
                  properties_of(config, "overrides")));
@@ -97,7 +98,7 @@ bool Connection::serves(std::string_view method, std::string_view route) const {
 
 std::string Connection::encode(const Namespace& name) const {
   std::vector<std::string> levels;
-  for (const std::string& level : name.levels) levels.push_back(cloud::url_encode(level));
+  for (const std::string& level : name.levels) levels.push_back(percent_encode(level));
   return join(levels, string_property(properties_, "namespace-separator", "%1F"));
 }
 
@@ -115,7 +116,7 @@ std::string Connection::url_of(const Call& call) const {
       throw UnsupportedError(formatted("the catalog {} does not serve {} {}", cloud::printable_url(base_url_),
                                        call.method, call.route));
     std::string path(call.route);
-    const std::string name = cloud::url_encode(call.subject.name);
+    const std::string name = percent_encode(call.subject.name);
     for (const auto& [hole, value] :
          {std::pair<std::string_view, std::string>{"{namespace}", encode(call.subject.parent)},
           {"{table}", name},
@@ -181,9 +182,9 @@ void Connection::list(const Call& call, std::string_view key, const ReplyReader&
   std::string token;
   do {
     Call page = call;
-    page.query += formatted("{}pageToken={}", page.query.empty() ? "" : "&", cloud::url_encode(token));
+    page.query += formatted("{}pageToken={}", page.query.empty() ? "" : "&", percent_encode(token));
     if (const auto size = first_property(properties_, {"rest-page-size"}))
-      page.query += "&pageSize=" + cloud::url_encode(*size);
+      page.query += "&pageSize=" + percent_encode(*size);
     ask(page, [&](Json reply) {
       for (const Json item : items_of(reply, key)) read(item);
       token = string_or_empty(reply, "next-page-token");

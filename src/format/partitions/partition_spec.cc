@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
@@ -92,13 +93,7 @@ std::string escape(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
     if (escaped.size() >= kMaxEscapedPart) break;
-    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-                       std::string_view(".-*_").find(c) != std::string_view::npos;
-    if (plain || c == ' ') {
-      escaped += plain ? c : '+';
-    } else {
-      escaped += formatted("%{:02X}", static_cast<uint8_t>(c));
-    }
+    escaped += c == ' ' ? "+" : percent_encode({&c, 1}, "*");
   }
   return escaped;
 }

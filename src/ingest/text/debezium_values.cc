@@ -89,7 +89,7 @@ Type declared_type(const Cell* schema) {
 Value decimal_of(std::string_view base64, std::string_view scale_text, const Type& type) {
   const bool is_text = type.kind() != TypeKind::kDecimal;
   const int precision = is_text ? kWidestDecimal : type.precision();
-  const std::string bytes = from_base64(base64);
+  const std::string bytes = read_base64(base64);
   const int64_t scale = parse_integer(scale_text).value_or(-1);
   const Int128 limit = power_of_ten(precision);
   const Int128 unscaled = bytes.empty() || bytes.size() > sizeof(Int128) ? limit : decimal_from_bytes(bytes);
@@ -179,7 +179,7 @@ void EventValues::decode(Cell& cell, const Cell& schema, bool is_nested) {
   } else if (known != nullptr && known->factor != 0 && cell.kind == Cell::Kind::kNumber) {
     set_value(cell, type, count_of(cell.text, *known));
   } else if (is_string && type.kind() == TypeKind::kBinary) {
-    set_value(cell, type, from_base64(cell.text));
+    set_value(cell, type, read_base64(cell.text));
   }
   if (!is_nested &&
       (text_at(schema, "items.type") == "int16" || text_at(schema, "items.name").ends_with("Enum")))

@@ -194,7 +194,7 @@ class RowBuilder {
     } else if (spelling_.has_events && cell.declared == nullptr &&
                (type.kind() == TypeKind::kBinary || type.kind() == TypeKind::kFixed)) {
       const Type binary = types::binary();
-      const Value bytes = from_base64(cell.text);
+      const Value bytes = read_base64(cell.text);
       append(node, {.declared = &binary, .value = &bytes});
     } else if (type.kind() == TypeKind::kBinary && cell.text.empty()) {
       check(node.builder->AppendEmptyValue());

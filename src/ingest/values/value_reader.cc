@@ -1,12 +1,12 @@
 #include "ingest/values/value_reader.h"
 
 #include <arrow/api.h>
-#include <arrow/util/base64.h>
 
 #include <algorithm>
 #include <charconv>
 #include <utility>
 
+#include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/time/calendar.h"
 #include "bergy/arrow/status.h"
@@ -236,10 +236,10 @@ Value read_plain_value(std::string_view text, const Type& type) {
   return std::move(*value);
 }
 
-std::string from_base64(std::string_view text) {
-  arrow::Result<std::string> bytes = arrow::util::base64_decode(text);
-  if (!bytes.ok()) throw CellError(formatted("{} is not base64", quote_value(text)));
-  return std::move(bytes).ValueUnsafe();
+std::string read_base64(std::string_view text) {
+  std::optional<std::string> bytes = from_base64(text);
+  if (!bytes) throw CellError(formatted("{} is not base64", quote_value(text)));
+  return std::move(*bytes);
 }
 
 int64_t require_finite(int64_t count, const Type& type) {

@@ -23,7 +23,7 @@ Value read_plain_value(std::string_view text, const Type& type);
 /// its digits. A CSV field is the number or boolean that it spells, or else a string.
 Value to_variant(const Cell& cell);
 
-std::string from_base64(std::string_view text);
+std::string read_base64(std::string_view text);
 /// For a date or a timestamp that a change event gives as a count.
 int64_t require_finite(int64_t count, const Type& type);
 

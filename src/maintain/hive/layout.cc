@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
@@ -15,17 +16,6 @@ namespace bergy::maintain {
 namespace {
 
 constexpr std::string_view kHiveNull = "__HIVE_DEFAULT_PARTITION__";
-
-/// Hive escapes with %XX alone, so a plus sign is one.
-std::string unescaped(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = text[i] == '%' && i + 2 < text.size() ? from_hex(text.substr(i + 1, 2)) : std::nullopt;
-    plain += byte ? *byte : std::string(1, text[i]);
-    i += byte ? 2 : 0;
-  }
-  return plain;
-}
 
 std::optional<std::string> partition_value(const std::string& text) {
   return text == kHiveNull ? std::nullopt : std::optional(text);
@@ -99,7 +89,7 @@ std::vector<FolderValue> folder_values(const std::vector<std::string>& folders) 
   for (const std::string& name : folders) {
     if (const size_t equals = name.find('='); equals != std::string::npos)
       values.push_back(
-          {unescaped(name.substr(0, equals)), partition_value(unescaped(name.substr(equals + 1)))});
+          {percent_decode(name.substr(0, equals)), partition_value(percent_decode(name.substr(equals + 1)))});
   }
   return values;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/random.h"
 #include "base/text.h"

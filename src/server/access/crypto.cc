@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "base/encodings.h"
 #include "base/text.h"
 #include "bergy/error.h"
 
@@ -29,7 +30,7 @@ BIGNUM* new_number(std::string_view bytes) {
 
 PublicKey public_key(Json json, bool is_rsa) {
   const auto member = [&](std::string_view name) {
-    return from_base64(string_or_empty(json, name)).value_or("");
+    return from_base64url(string_or_empty(json, name)).value_or("");
   };
   const Owned<OSSL_PARAM_BLD, OSSL_PARAM_BLD_free> builder(OSSL_PARAM_BLD_new());
   const Owned<BIGNUM, BN_free> modulus(new_number(member("n")));
@@ -81,27 +82,6 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
 
 bool are_same_secret(std::string_view left, std::string_view right) {
   return left.size() == right.size() && CRYPTO_memcmp(left.data(), right.data(), left.size()) == 0;
-}
-
-std::string to_base64url(std::string_view bytes) {
-  std::string text = to_base64(bytes);
-  std::ranges::replace(text, '+', '-');
-  std::ranges::replace(text, '/', '_');
-  std::erase(text, '=');
-  return text;
-}
-
-std::optional<std::string> from_base64(std::string_view text) {
-  std::string padded(text.substr(0, text.find_last_not_of('=') + 1));
-  std::ranges::replace(padded, '-', '+');
-  std::ranges::replace(padded, '_', '/');
-  const size_t size = padded.size() * 3 / 4;
-  padded.resize((padded.size() + 3) / 4 * 4, '=');
-  std::string bytes(padded.size(), '\0');
-  if (EVP_DecodeBlock(room_in(bytes), bytes_in(padded), static_cast<int>(padded.size())) < 0)
-    return std::nullopt;
-  bytes.resize(size);
-  return bytes;
 }
 
 bool has_signed(Json key, std::string_view algorithm, std::string_view bytes, std::string_view signature) {

@@ -14,10 +14,6 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes);
 /// In a time that does not tell where they differ.
 bool are_same_secret(std::string_view left, std::string_view right);
 
-std::string to_base64url(std::string_view bytes);
-/// Takes either alphabet, with or without padding.
-std::optional<std::string> from_base64(std::string_view text);
-
 /// Whether the JSON Web Key signed the bytes. It knows RS256, RS384, RS512, ES256 and ES384.
 bool has_signed(Json key, std::string_view algorithm, std::string_view bytes, std::string_view signature);
 

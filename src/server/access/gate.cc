@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <algorithm>
 
+#include "base/encodings.h"
 #include "base/properties.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -100,7 +101,7 @@ Response Gate::issue_token(const Request& request) {
   const auto field = [&](std::string_view name) { return string_property(form, name, ""); };
   std::string client = field("client_id");
   std::string secret = field("client_secret");
-  if (const std::string basic = from_base64(credentials_of(request, "basic ")).value_or("");
+  if (const std::string basic = from_base64url(credentials_of(request, "basic ")).value_or("");
       secret.empty() && !basic.empty()) {
     client = url_decode(basic.substr(0, basic.find(':')));
     secret = url_decode(basic.substr(basic.find(':') + 1));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/text.h"
@@ -14,7 +15,7 @@ Jwt::Jwt(std::string_view token) {
   const std::vector<std::string> parts = split(token, '.');
   std::vector<std::string> decoded;
   for (const std::string& part : parts) {
-    if (auto bytes = from_base64(part)) decoded.push_back(std::move(*bytes));
+    if (auto bytes = from_base64url(part)) decoded.push_back(std::move(*bytes));
   }
   if (parts.size() != 3 || decoded.size() != 3) throw unauthorized("the token is not valid");
   header = decoded[0];

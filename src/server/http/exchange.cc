@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encodings.h"
 #include "base/json.h"
 #include "base/properties.h"
 #include "base/text.h"
@@ -27,17 +28,12 @@ HttpError forbidden(const std::string& message) { return {403, "ForbiddenExcepti
 HttpError unauthorized(const std::string& message) { return {401, "NotAuthorizedException", message}; }
 
 std::string url_decode(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '%') {
-      decoded += text[i] == '+' ? ' ' : text[i];
-      continue;
-    }
-    const std::optional<std::string> byte = from_hex(text.substr(i + 1, 2));
-    if (!byte || byte->empty()) throw bad_request("a % must be followed by two hexadecimal digits");
-    decoded += *byte;
-    i += 2;
-  }
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  std::string decoded = percent_decode(spaced);
+  // Each sound escape makes the text two bytes shorter.
+  if (std::ssize(text) - std::ssize(decoded) != 2 * std::ranges::count(text, '%'))
+    throw bad_request("a % must be followed by two hexadecimal digits");
   if (!is_valid_utf8(decoded) || decoded.find('\0') != std::string::npos)
     throw bad_request("text must be UTF-8 without NUL characters");
   return decoded;

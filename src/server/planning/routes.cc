@@ -1,8 +1,8 @@
 // Plans scans for REST clients, a page of tasks at a time, keeping no state between requests.
+#include "base/encodings.h"
 #include "base/random.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/schemas.h"
-#include "server/access/crypto.h"
 #include "server/planning/predicates.h"
 #include "server/planning/task_json.h"
 #include "server/routes/table_results.h"
@@ -28,7 +28,7 @@ struct PlanTicket {
 
   static PlanTicket decode(std::string_view text, const std::string& error_type) {
     try {
-      const JsonDocument document(from_base64(text).value_or(""));
+      const JsonDocument document(from_base64url(text).value_or(""));
       const Json json = document.root();
       return {json["request"].to_text(), find_int64(json, "snapshot"),
               static_cast<size_t>(json["first"].as_int64())};

@@ -1,5 +1,6 @@
 #include "server/routes/table_results.h"
 
+#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/text.h"
@@ -30,8 +31,8 @@ void write_credential_list(JsonWriter& out, const std::vector<cloud::StorageCred
 }
 
 std::string credentials_path(const Identifier& name) {
-  return formatted("v1/namespaces/{}/tables/{}/credentials",
-                   cloud::url_encode(join(name.parent.levels, "\x1f")), cloud::url_encode(name.name));
+  return formatted("v1/namespaces/{}/tables/{}/credentials", percent_encode(join(name.parent.levels, "\x1f")),
+                   percent_encode(name.name));
 }
 
 }  // namespace

@@ -1,24 +1,6 @@
 #include "sql/results/json_text.h"
 
-#include "base/formatted.h"
-
 namespace bergy::sql {
-
-std::string json_string(std::string_view text) {
-  std::string json = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      json += {'\\', c};
-    } else if (c == '\n') {
-      json += "\\n";
-    } else if (static_cast<uint8_t>(c) < 0x20) {
-      json += formatted("\\u{:04x}", static_cast<int>(c));
-    } else {
-      json += c;
-    }
-  }
-  return json + '"';
-}
 
 std::string json_scalar(std::string text, const duckdb::LogicalType& type) {
   if (type.id() == duckdb::LogicalTypeId::BOOLEAN || type.IsJSONType()) return text;
