@@ -3,7 +3,6 @@
 #include <iostream>
 #include <string>
 
-#include "catalog/open.h"
 #include "sql/session/session.h"
 #include "stopwatch.h"
 
@@ -25,7 +24,7 @@ class RowPrinter : public bergy::sql::ResultHandler {
 
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
-  bergy::sql::Session session(bergy::catalog::open({.warehouse = argv[1]}));
+  bergy::sql::Session session(bergy::open_catalog({.warehouse = argv[1]}));
   RowPrinter printer;
   for (std::string line; std::getline(std::cin, line);) {
     bergy::bench::Stopwatch stopwatch;

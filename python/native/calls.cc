@@ -4,8 +4,8 @@
 #include <mutex>
 #include <utility>
 
+#include "bergy/engine/errors.h"
 #include "bergy/warnings.h"
-#include "table/catalog.h"
 
 namespace bergy::python {
 namespace {
@@ -22,7 +22,7 @@ bool is(const Error& error) {
 }
 
 const char* class_name_of(const Error& error) {
-  if (is<table::NamespaceNotEmptyError>(error)) return "NamespaceNotEmptyError";
+  if (is<NamespaceNotEmptyError>(error)) return "NamespaceNotEmptyError";
   if (is<InvalidInputError>(error)) return "InvalidInputError";
   if (is<NotFoundError>(error)) return "NotFoundError";
   if (is<AlreadyExistsError>(error)) return "AlreadyExistsError";

@@ -1,10 +1,9 @@
 // Gives Python the catalogs, with their namespaces, tables and views.
 #include <algorithm>
 
-#include "api/access.h"
 #include "base/properties.h"
-#include "bergy/engine/table_metadata.h"
-#include "catalog/configuration.h"
+#include "bergy/engine/catalogs.h"
+#include "bergy/engine/configuration.h"
 #include "native/handles.h"
 #include "native/values.h"
 
@@ -24,8 +23,8 @@ std::pair<std::string, Properties> configured_catalog(const std::optional<std::s
                                                       const Properties& overrides, bool adopts_default) {
   const CatalogOptions given{.warehouse = string_property(overrides, "warehouse", ""),
                              .properties = overrides};
-  if (!name && catalog::says_where_catalog_is(given, false)) return {"default", overrides};
-  const auto configuration = catalog::Configuration::load();
+  if (!name && says_where_catalog_is(given, false)) return {"default", overrides};
+  const auto configuration = CatalogConfiguration::load();
   const std::string chosen =
       name.value_or(configuration.default_catalog.empty() ? "default" : configuration.default_catalog);
   const bool is_configured =
@@ -65,18 +64,8 @@ void commit_together(Catalog& catalog, const std::vector<TransactionPtr>& transa
   });
 }
 
-/// For a worker, which may be out of reach of a catalog's database. A service may have credentials to give.
 Version version_from_json(const Catalog& catalog, const Names& name, const std::string& metadata) {
-  return call([&] {
-    table::Catalog& inner = *api::internal(catalog);
-    const Identifier identifier = identifier_from(name);
-    // A table that a transaction is still creating is not in the catalog.
-    const std::optional<TableState> stored =
-        inner.is_remote() ? inner.find_table(identifier, nullptr) : std::nullopt;
-    return Version{{.name = identifier.to_string(),
-                    .metadata = std::make_shared<TableMetadata>(parse_table_metadata(metadata, "a task")),
-                    .io = stored ? stored->io : inner.file_io()}};
-  });
+  return call([&] { return Version{state_for_worker(catalog, identifier_from(name), metadata)}; });
 }
 
 /// Binds a method that takes the name of one table or view.

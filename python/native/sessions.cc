@@ -1,11 +1,9 @@
 // Gives Python SQL sessions, their statements and their results.
 #include <arrow/record_batch.h>
 
-#include "api/access.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/streams.h"
-#include "catalog/configuration.h"
-#include "catalog/open.h"
+#include "bergy/engine/configuration.h"
 #include "native/running_statement.h"
 #include "native/streams.h"
 #include "sql/dialect/parameters.h"
@@ -23,11 +21,10 @@ class Session {
   Session(const Catalog& first, const std::map<std::string, Catalog>& attached, int64_t memory_limit,
           int threads) {
     sql::SessionOptions options{.memory_limit = memory_limit, .threads = threads};
-    for (const auto& [name, settings] : catalog::Configuration::load().catalogs)
-      options.catalogs[name] = [settings] { return catalog::open(settings); };
-    for (const auto& [name, other] : attached)
-      options.catalogs[name] = [inner = api::internal(other)] { return inner; };
-    session_ = call([&] { return std::make_unique<sql::Session>(api::internal(first), options); });
+    for (const auto& [name, settings] : CatalogConfiguration::load().catalogs)
+      options.catalogs[name] = [settings] { return open_catalog(settings); };
+    for (const auto& [name, other] : attached) options.catalogs[name] = [other] { return other; };
+    session_ = call([&] { return std::make_unique<sql::Session>(first, options); });
   }
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;

@@ -3,7 +3,9 @@
 
 #include "api/access.h"
 #include "api/handles.h"
-#include "catalog/configuration.h"
+#include "bergy/engine/catalogs.h"
+#include "bergy/engine/configuration.h"
+#include "bergy/engine/metastore.h"
 #include "catalog/open.h"
 #include "table/views.h"
 
@@ -11,8 +13,28 @@ namespace bergy {
 
 Catalog open_catalog(const CatalogOptions& options) { return api::wrap(catalog::open(options)); }
 
+Catalog open_catalog(const CatalogOptions& options, std::shared_ptr<FileIO> io) {
+  return api::wrap(catalog::open(options, std::move(io)));
+}
+
+Catalog open_catalog(std::shared_ptr<Metastore> metastore, const CatalogOptions& options,
+                     std::shared_ptr<FileIO> io) {
+  return api::wrap(catalog::open(std::move(metastore), options, std::move(io)));
+}
+
 Catalog load_catalog(const std::string& name, const Properties& properties) {
-  return open_catalog(catalog::Configuration::load().options_for(name, properties));
+  return open_catalog(CatalogConfiguration::load().options_for(name, properties));
+}
+
+std::shared_ptr<FileIO> file_io_of(const Catalog& catalog) { return api::internal(catalog)->file_io(); }
+
+TableState state_for_worker(const Catalog& catalog, const Identifier& name, std::string metadata_json) {
+  const auto [owner, inner] = api::internal(catalog)->route(name);
+  // A table that a transaction is still creating is not in the catalog.
+  const auto stored = owner.traits().is_remote ? owner.find_table(inner, nullptr) : std::nullopt;
+  return {.name = name.to_string(),
+          .metadata = std::make_shared<TableMetadata>(parse_table_metadata(std::move(metadata_json), "a task")),
+          .io = stored ? stored->io : owner.file_io()};
 }
 
 const std::string& Catalog::name() const { return impl_->catalog->name(); }
@@ -92,11 +114,11 @@ void Catalog::commit_transactions(const std::vector<Transaction*>& transactions)
 }
 
 std::vector<Identifier> Catalog::list_views(const Namespace& parent) const {
-  return impl_->catalog->list_views(parent);
+  return table::list_views(*impl_->catalog, parent);
 }
 
 bool Catalog::view_exists(const Identifier& name) const {
-  return impl_->catalog->find_view(name).has_value();
+  return table::find_view(*impl_->catalog, name).has_value();
 }
 
 ViewDefinition Catalog::load_view(const Identifier& name) const {
@@ -117,9 +139,9 @@ void Catalog::update_view_properties(const Identifier& name, const Properties& u
 }
 
 void Catalog::rename_view(const Identifier& from, const Identifier& to) {
-  impl_->catalog->rename_view(from, to);
+  impl_->catalog->views().rename_view(from, to);
 }
 
-void Catalog::drop_view(const Identifier& name) { impl_->catalog->drop_view(name); }
+void Catalog::drop_view(const Identifier& name) { impl_->catalog->views().drop_view(name); }
 
 }  // namespace bergy

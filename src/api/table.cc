@@ -6,8 +6,9 @@
 #include "api/access.h"
 #include "api/handles.h"
 #include "base/formatted.h"
+#include "bergy/engine/catalogs.h"
+#include "bergy/engine/storage.h"
 #include "catalog/static_table.h"
-#include "cloud/file_ios.h"
 #include "table/commit/conflicts/history.h"
 
 namespace bergy {
@@ -71,9 +72,13 @@ TableState state_of(const Table& table) { return api::Access::impl(table)->state
 
 Table table_of(TableState state) { return api::Access::make<Table>(nullptr, Identifier(), std::move(state)); }
 
+Table load_static_table(const std::string& location, std::shared_ptr<FileIO> io, bool allow_moved_paths) {
+  return table_of(
+      catalog::load_static_table(location, allow_moved_paths, io ? std::move(io) : make_file_io({})));
+}
+
 Table load_static_table(const std::string& location, const StaticTableOptions& options) {
-  return table_of(catalog::load_static_table(location, options.allow_moved_paths,
-                                             cloud::make_file_io(options.properties)));
+  return load_static_table(location, make_file_io(options.properties), options.allow_moved_paths);
 }
 
 std::string Table::name() const { return impl_->state().name; }

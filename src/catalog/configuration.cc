@@ -1,4 +1,5 @@
-#include "catalog/configuration.h"
+// Reads the configuration files and environment variables that name catalogs.
+#include "bergy/engine/configuration.h"
 
 #include <unistd.h>
 #include <yaml-cpp/yaml.h>
@@ -12,7 +13,7 @@
 #include "bergy/engine/file_io.h"
 #include "bergy/error.h"
 
-namespace bergy::catalog {
+namespace bergy {
 namespace {
 
 std::string variable(const char* name) {
@@ -20,7 +21,7 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-Properties& properties_of(Configuration& configuration, const std::string& name) {
+Properties& properties_of(CatalogConfiguration& configuration, const std::string& name) {
   // PyIceberg's SQL catalog keeps its rows under the name as it was typed.
   return configuration.catalogs.try_emplace(to_lower(name), CatalogOptions{.name = name})
       .first->second.properties;
@@ -36,7 +37,7 @@ void flatten(const YAML::Node& node, const std::string& key, Properties& propert
 }
 
 /// Gives its `default-catalog`.
-std::string read_file(const std::string& path, Configuration& configuration) {
+std::string read_file(const std::string& path, CatalogConfiguration& configuration) {
   const auto refuse = [&](const YAML::Mark& mark, std::string_view problem) {
     return InvalidInputError(formatted("cannot read {}: line {}: {}", path, mark.line + 1, problem));
   };
@@ -61,7 +62,7 @@ std::string read_file(const std::string& path, Configuration& configuration) {
 }
 
 /// `PREFIXPROD__S3__ACCESS_KEY_ID` is `s3.access-key-id` of the catalog `prod`.
-void read_variables(std::string_view prefix, Configuration& configuration) {
+void read_variables(std::string_view prefix, CatalogConfiguration& configuration) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const size_t equals = text.find('=');
@@ -93,7 +94,7 @@ std::string pyiceberg_file() {
 }
 
 /// A variable's name cannot hold the dash of `my-lake`.
-std::string key_for(const Configuration& configuration, const std::string& name) {
+std::string key_for(const CatalogConfiguration& configuration, const std::string& name) {
   std::string key = to_lower(name);
   if (!configuration.catalogs.contains(key)) std::ranges::replace(key, '-', '_');
   return key;
@@ -106,8 +107,8 @@ bool says_where_catalog_is(const CatalogOptions& options, bool has_name) {
          (!has_name && !options.warehouse.empty());
 }
 
-Configuration Configuration::load() {
-  Configuration configuration;
+CatalogConfiguration CatalogConfiguration::load() {
+  CatalogConfiguration configuration;
   if (const std::string path = pyiceberg_file(); !path.empty()) read_file(path, configuration);
   read_variables("PYICEBERG_CATALOG__", configuration);
   if (const std::string path = own_file(); !path.empty())
@@ -118,9 +119,11 @@ Configuration Configuration::load() {
   return configuration;
 }
 
-bool Configuration::has(const std::string& name) const { return catalogs.contains(key_for(*this, name)); }
+bool CatalogConfiguration::has(const std::string& name) const {
+  return catalogs.contains(key_for(*this, name));
+}
 
-CatalogOptions Configuration::options_for(const std::string& name, const Properties& overrides) const {
+CatalogOptions CatalogConfiguration::options_for(const std::string& name, const Properties& overrides) const {
   if (has(name)) {
     // A SQL catalog's rows are under its name, so every spelling must lead to the same one.
     const CatalogOptions& configured = catalogs.at(key_for(*this, name));
@@ -135,4 +138,4 @@ CatalogOptions Configuration::options_for(const std::string& name, const Propert
                                 names.empty() ? "" : "; there are ", join(names, ", ")));
 }
 
-}  // namespace bergy::catalog
+}  // namespace bergy

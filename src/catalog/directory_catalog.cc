@@ -37,14 +37,6 @@ void check_folder_name(const std::string& name) {
                 name));
 }
 
-bool is_default(const Namespace& name) {
-  return name.levels.size() == 1 && name.levels[0] == table::kDefaultNamespace;
-}
-
-[[noreturn]] void unsupported(std::string_view what) {
-  throw UnsupportedError(formatted("a directory catalog cannot {}; the SQL catalog can", what));
-}
-
 /// As far as its manifests can be read: a damaged table can still be dropped.
 std::vector<std::string> files_known_as_written(const TableState& table) {
   std::vector<std::string> files;
@@ -62,9 +54,10 @@ std::vector<std::string> files_known_as_written(const TableState& table) {
 class DirectoryCatalog final : public table::Catalog {
  public:
   DirectoryCatalog(std::string name, std::string root, std::shared_ptr<FileIO> io)
-      : name_(std::move(name)), root_(std::move(root)), io_(std::move(io)) {}
+      : Catalog({.name = std::move(name), .kind = "a directory catalog"}),
+        root_(std::move(root)),
+        io_(std::move(io)) {}
 
-  const std::string& name() const override { return name_; }
   std::shared_ptr<FileIO> file_io() override { return io_; }
 
   std::vector<Namespace> list_namespaces(const Namespace& parent) override {
@@ -74,15 +67,15 @@ class DirectoryCatalog final : public table::Catalog {
       if (!holds_table(*io_, folder_of({parent, child})))
         children.emplace_back(parent).levels.push_back(child);
     }
-    if (parent.levels.empty() && std::ranges::none_of(children, is_default)) {
-      children.emplace_back(std::string(table::kDefaultNamespace));
+    if (parent.levels.empty() && std::ranges::count(children, default_namespace()) == 0) {
+      children.push_back(default_namespace());
     }
     std::ranges::sort(children);
     return children;
   }
 
   bool namespace_exists(const Namespace& name) override {
-    if (is_default(name)) return true;
+    if (name == default_namespace()) return true;
     Namespace path;
     for (const std::string& level : name.levels) {
       if (!is_folder_name(level) || !io_->exists(folder_of({path, level}) + "/")) return false;
@@ -108,13 +101,12 @@ class DirectoryCatalog final : public table::Catalog {
 
   void drop_namespace(const Namespace& name) override {
     require_namespace(name);
-    if (is_default(name)) throw InvalidInputError("the namespace default cannot be dropped");
+    if (name == default_namespace()) throw InvalidInputError("the namespace default cannot be dropped");
     const std::string folder = folder_of(name);
     change_entry(folder, false, formatted("the namespace {} was dropped", name.to_string()), [&] {
       if (io_->remove_directory_if_empty(folder)) return;
       if (io_->list(folder).empty()) throw IoError(formatted("cannot remove the folder {}", folder));
-      throw table::NamespaceNotEmptyError(
-          formatted("namespace {} is not empty: see {}", name.to_string(), folder));
+      throw NamespaceNotEmptyError(formatted("namespace {} is not empty: see {}", name.to_string(), folder));
     });
   }
 
@@ -237,20 +229,6 @@ class DirectoryCatalog final : public table::Catalog {
     }
   }
 
-  std::vector<Identifier> list_views(const Namespace& parent) override {
-    require_namespace(parent);
-    return {};
-  }
-  std::optional<table::ViewState> find_view(const Identifier& /*name*/) override { return std::nullopt; }
-  void commit_view(const Identifier& /*name*/, const table::ViewState* /*base*/,
-                   const ViewMetadata& /*next*/) override {
-    unsupported("hold views");
-  }
-  void rename_view(const Identifier& /*from*/, const Identifier& /*to*/) override {
-    unsupported("hold views");
-  }
-  void drop_view(const Identifier& /*name*/) override { unsupported("hold views"); }
-
  private:
   std::string folder_of(const Namespace& name) const {
     std::string folder = root_;
@@ -349,7 +327,7 @@ class DirectoryCatalog final : public table::Catalog {
     const FinishScope finish;
     if (!io_->publish_if_absent(table.metadata_location,
                                 encode_metadata(to_json(*next.metadata), table.metadata_location))) {
-      throw table::StaleBaseError(formatted("another writer published {}", table.metadata_location));
+      throw StaleBaseError(formatted("another writer published {}", table.metadata_location));
     }
     confirm(name, current, table);
     write_hint(name, version);
@@ -406,8 +384,7 @@ class DirectoryCatalog final : public table::Catalog {
       throw CommitUnknownError(error.what());
     }
     table::remove_files(published, {&published.metadata_location, 1});
-    throw table::StaleBaseError(
-        formatted("{} had moved past {}", published.name, published.metadata_location));
+    throw StaleBaseError(formatted("{} had moved past {}", published.name, published.metadata_location));
   }
 
   /// Its name may have been taken again: by a table that was created after a drop, or by a writer as late as
@@ -465,7 +442,6 @@ class DirectoryCatalog final : public table::Catalog {
     }
   }
 
-  std::string name_;
   std::string root_;
   std::shared_ptr<FileIO> io_;
 };

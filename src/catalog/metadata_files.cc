@@ -128,7 +128,7 @@ std::optional<TableState> read_table_if_whole(std::string name, const std::strin
 
 NextMetadata apply_commit(const table::TableCommit& commit, const std::optional<TableState>& current) {
   if (commit.base && (!current || current->metadata_location != commit.base->metadata_location)) {
-    throw table::StaleBaseError(formatted("another writer changed {}", commit.name.to_string()));
+    throw StaleBaseError(formatted("another writer changed {}", commit.name.to_string()));
   }
   const TableMetadata* base = current ? current->metadata.get() : nullptr;
   for (const table::Requirement& requirement : commit.requirements)

@@ -1,7 +1,8 @@
 // Gives a table as it was at one moment of its catalog, so that several are seen consistently.
 #pragma once
 
-#include "table/catalog.h"
+#include "bergy/engine/table_state.h"
+#include "table/moments.h"
 
 namespace bergy::catalog {
 

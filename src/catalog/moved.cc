@@ -112,7 +112,8 @@ std::string present_location(const TableState& table, const std::string& recorde
   return io != nullptr ? io->moved(recorded) : recorded;
 }
 
-std::optional<std::string> twin_in_warehouse(const std::string& location, const std::string& warehouse) {
+std::optional<std::string> twin_in_warehouse(FileIO& io, const std::string& location,
+                                             const std::string& warehouse) {
   if (warehouse.empty() || !is_local(warehouse) || !is_local(location) || is_within(location, warehouse) ||
       is_within(real_location(location), real_location(warehouse))) {
     return std::nullopt;
@@ -120,7 +121,7 @@ std::optional<std::string> twin_in_warehouse(const std::string& location, const 
   const std::string path = comparable_location(location);
   const size_t folder_size = folder_of_metadata_file(path).size();
   for (size_t slash = path.find('/', 1); slash < folder_size; slash = path.find('/', slash + 1)) {
-    if (std::string twin = warehouse + path.substr(slash); local_file_io()->exists(twin)) return twin;
+    if (std::string twin = warehouse + path.substr(slash); io.exists(twin)) return twin;
   }
   return std::nullopt;
 }

@@ -29,7 +29,8 @@ std::shared_ptr<FileIO> io_if_moved(const TableState& table);
 std::string present_location(const TableState& table, const std::string& recorded);
 
 /// A file in the warehouse whose path ends like that of a metadata file outside it. It may be another's.
-std::optional<std::string> twin_in_warehouse(const std::string& location, const std::string& warehouse);
+std::optional<std::string> twin_in_warehouse(FileIO& io, const std::string& location,
+                                             const std::string& warehouse);
 /// Whether a table that was read from such a twin is a moved copy of the one at `location`.
 bool was_moved_from(const TableState& twin, const std::string& location);
 

@@ -4,16 +4,18 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
+#include "bergy/engine/configuration.h"
+#include "bergy/engine/storage.h"
 #include "catalog/directory_catalog.h"
-#include "catalog/glue/glue_pointers.h"
-#include "catalog/hive/hive_pointers.h"
+#include "catalog/glue/glue_metastore.h"
+#include "catalog/hive/hive_metastore.h"
 #include "catalog/metastore/metastore_catalog.h"
 #include "catalog/ownership/own_folders.h"
 #include "catalog/rest/rest_catalog.h"
+#include "catalog/sql/catalog_rows.h"
 #include "catalog/sql/postgres.h"
-#include "catalog/sql/sql_pointers.h"
+#include "catalog/sql/sql_metastore.h"
 #include "catalog/sql/sqlite.h"
-#include "cloud/file_ios.h"
 
 namespace bergy::catalog {
 namespace {
@@ -87,9 +89,9 @@ std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options, std:
   if (kind == CatalogKind::kRest) {
     if (catalog.uri.empty())
       throw InvalidInputError(formatted("the REST catalog {} needs a uri", catalog.name));
-    return make_rest_catalog(catalog.name, catalog.properties);
+    return make_rest_catalog(catalog.name, catalog.properties, std::move(io));
   }
-  if (!io) io = cloud::make_file_io(catalog.properties);
+  if (!io) io = make_file_io(catalog.properties);
   if (kind == CatalogKind::kSql) return open(sql_catalog_parts(options), std::move(io));
   if (kind == CatalogKind::kDirectory) {
     const std::string folder = after_prefix(catalog.uri, "dir:").value_or(catalog.warehouse);
@@ -97,17 +99,24 @@ std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options, std:
       throw InvalidInputError(formatted("the directory catalog {} needs a warehouse", catalog.name));
     return make_directory_catalog(catalog.name, absolute_location(folder), std::move(io));
   }
-  auto pointers = kind == CatalogKind::kGlue ? make_glue_pointers(catalog.properties)
-                                             : make_hive_pointers(catalog.uri, catalog.properties);
-  return make_metastore_catalog(catalog.name, std::move(pointers), catalog.absolute_warehouse(),
+  auto metastore = kind == CatalogKind::kGlue ? make_glue_metastore(catalog.properties)
+                                              : make_hive_metastore(catalog.uri, catalog.properties);
+  return make_metastore_catalog(catalog.name, std::move(metastore), catalog.absolute_warehouse(),
                                 std::move(io));
 }
 
-}  // namespace
-
-bool is_sql_catalog(const CatalogOptions& options) {
-  return Description(options).kind() == CatalogKind::kSql;
+std::shared_ptr<table::Catalog> with_trusted_folders(std::shared_ptr<table::Catalog> catalog,
+                                                     const Properties& properties) {
+  std::vector<std::string> trusted;
+  for (const std::string& part : split(string_property(properties, kTrustedFoldersProperty, ""), ',')) {
+    const std::string_view folder = trim(part);
+    if (!folder.empty()) trusted.push_back(absolute_location(folder));
+  }
+  catalog->trust_folders(std::move(trusted));
+  return catalog;
 }
+
+}  // namespace
 
 SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
   const Description catalog(options);
@@ -137,20 +146,29 @@ SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
 }
 
 std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<FileIO> io) {
-  return make_metastore_catalog(parts.name, make_sql_pointers(parts.database, parts.name), parts.warehouse,
+  return make_metastore_catalog(parts.name, make_sql_metastore(parts.database, parts.name), parts.warehouse,
                                 std::move(io), parts.file);
 }
 
 std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<FileIO> io) {
-  std::shared_ptr<table::Catalog> catalog = open_by_kind(options, std::move(io));
-  const std::string listed = string_property(options.properties, kTrustedFoldersProperty, "");
-  std::vector<std::string> trusted;
-  for (const std::string& part : split(listed, ',')) {
-    const std::string_view folder = trim(part);
-    if (!folder.empty()) trusted.push_back(absolute_location(folder));
-  }
-  catalog->trust_folders(std::move(trusted));
-  return catalog;
+  return with_trusted_folders(open_by_kind(options, std::move(io)), options.properties);
+}
+
+std::shared_ptr<table::Catalog> open(std::shared_ptr<Metastore> metastore, const CatalogOptions& options,
+                                     std::shared_ptr<FileIO> io) {
+  const Description catalog(options);
+  if (!metastore || !catalog.uri.empty())
+    throw InvalidInputError("a catalog of the caller's own needs a Metastore, and takes no uri");
+  return with_trusted_folders(
+      make_metastore_catalog(catalog.name, std::move(metastore), catalog.absolute_warehouse(),
+                             io ? std::move(io) : make_file_io(catalog.properties)),
+      options.properties);
 }
 
 }  // namespace bergy::catalog
+
+std::optional<bergy::SqlCatalogDescription> bergy::describe_sql_catalog(const CatalogOptions& options) {
+  if (catalog::Description(options).kind() != catalog::CatalogKind::kSql) return std::nullopt;
+  const catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(options);
+  return {{parts.warehouse, parts.file, catalog::CatalogRows(parts.database, parts.name).catalog_names()}};
+}

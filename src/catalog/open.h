@@ -8,11 +8,17 @@
 #include "catalog/sql/database.h"
 #include "table/catalog.h"
 
+namespace bergy {
+class Metastore;
+}
+
 namespace bergy::catalog {
 
 /// Nothing connects before it is used. `io`, if not null, replaces the storage that the properties describe.
 /// Throws InvalidInputError or UnsupportedError for options that name no catalog that bergy has.
 std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<FileIO> io = nullptr);
+std::shared_ptr<table::Catalog> open(std::shared_ptr<Metastore> metastore, const CatalogOptions& options,
+                                     std::shared_ptr<FileIO> io);
 
 /// What a SQL catalog is made of, for the server, which keeps tables of its own in the database.
 struct SqlCatalogParts {
@@ -24,7 +30,6 @@ struct SqlCatalogParts {
   std::string file;
 };
 
-bool is_sql_catalog(const CatalogOptions& options);
 /// Throws InvalidInputError if the options describe another kind of catalog.
 SqlCatalogParts sql_catalog_parts(const CatalogOptions& options);
 std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<FileIO> io);

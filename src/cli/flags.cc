@@ -6,11 +6,10 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/configuration.h"
+#include "bergy/engine/namespaces.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "catalog/configuration.h"
-#include "catalog/open.h"
-#include "catalog/sql/catalog_rows.h"
 #include "cli/output/console.h"
 
 namespace bergy::cli {
@@ -33,16 +32,17 @@ std::map<std::string, Properties> properties_by_catalog(const CatalogFlags& flag
 }
 
 /// Without this a misspelt name would start an empty catalog in the local file, and writes would land there.
-void require_in_database(const CatalogOptions& options, const catalog::Configuration& configuration) {
-  const catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(options);
-  std::set<std::string> names = catalog::CatalogRows(parts.database, parts.name).catalog_names();
+void require_in_database(const CatalogOptions& options, const CatalogConfiguration& configuration) {
+  std::optional<SqlCatalogDescription> database = describe_sql_catalog(options);
+  if (!database) return;
+  std::set<std::string>& names = database->catalog_names;
   names.insert("default");
   if (names.contains(options.name)) return;
   for (const auto& [key, configured] : configuration.catalogs) names.insert(configured.name);
   throw UsageError(formatted(
       "no catalog called {0} is configured, or in {1}; there are {2}. To start one in that file, give "
       "--catalog sqlite:{1} --catalog {0}",
-      options.name, parts.file, join(std::vector(names.begin(), names.end()), ", ")));
+      options.name, database->file, join(std::vector(names.begin(), names.end()), ", ")));
 }
 
 }  // namespace
@@ -61,14 +61,14 @@ CatalogOptions catalog_options(const CatalogFlags& flags) {
     }
     (is_uri ? options.uri : options.name) = text;
   }
-  if (catalog::says_where_catalog_is(options, has_name)) return options;
-  const catalog::Configuration configuration = catalog::Configuration::load();
+  if (says_where_catalog_is(options, has_name)) return options;
+  const CatalogConfiguration configuration = CatalogConfiguration::load();
   if (!has_name && !configuration.default_catalog.empty()) options.name = configuration.default_catalog;
   if (has_name ? configuration.has(options.name) : !configuration.default_catalog.empty()) {
     CatalogOptions configured = configuration.options_for(options.name, options.properties);
     options.name = std::move(configured.name);
     options.properties = std::move(configured.properties);
-  } else if (has_name && catalog::is_sql_catalog(options)) {
+  } else if (has_name) {
     require_in_database(options, configuration);
   }
   return options;
@@ -146,14 +146,14 @@ Identifier parse_table_name(const std::string& text) {
   }
 }
 
-sql::CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::string>& attachments) {
+CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::string>& attachments) {
   std::map<std::string, Properties> properties = properties_by_catalog(flags);
   properties.erase("");
-  std::map<std::string, CatalogOptions> all = catalog::Configuration::load().catalogs;
+  std::map<std::string, CatalogOptions> all = CatalogConfiguration::load().catalogs;
   for (const auto& [name, uri] : parse_pairs("--attach", attachments)) {
     if (uri.find(':') == std::string::npos)
       throw UsageError(formatted("--attach takes a URI for {}, such as sqlite:FILE", name));
-    if (equals_ignoring_case(name, table::kDefaultNamespace))
+    if (equals_ignoring_case(name, kDefaultNamespace))
       throw UsageError("--attach cannot take the name default, which is a namespace");
     if (equals_ignoring_case(name, catalog_options(flags).name))
       throw UsageError(formatted("--attach cannot take the name {}, which the first catalog has", name));
@@ -165,8 +165,8 @@ sql::CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<
     throw UsageError(
         formatted("--conf names the catalog {}, which no --attach adds", properties.begin()->first));
   }
-  sql::CatalogOpeners openers;
-  for (const auto& [name, options] : all) openers[name] = [options] { return catalog::open(options); };
+  CatalogOpeners openers;
+  for (const auto& [name, options] : all) openers[name] = [options] { return open_catalog(options); };
   return openers;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bergy/definitions.h"
-#include "sql/session/catalogs.h"
+#include "bergy/engine/catalog_set.h"
 
 namespace bergy::cli {
 
@@ -24,7 +24,7 @@ struct CatalogFlags {
 CatalogOptions catalog_options(const CatalogFlags& flags);
 
 /// The configured ones, and those of `--attach`.
-sql::CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::string>& attachments);
+CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::string>& attachments);
 
 /// From `512MB`, `1.5 GiB` or `2g`; 0 for no text.
 int64_t parse_memory_limit(std::string_view text);

@@ -85,7 +85,7 @@ class TableStores final : public StoreSource {
  public:
   TableStores(std::shared_ptr<FileIOs::Shared> shared, StorageAccess access)
       : shared_(std::move(shared)), access_(std::move(access)) {
-    schedule_renewal();
+    if (!access_.credentials.empty()) schedule_renewal();
   }
 
   StorePtr store_for(const std::string& location) override {
@@ -150,7 +150,7 @@ class TableStores final : public StoreSource {
   std::shared_ptr<FileIOs::Shared> shared_;
   std::mutex mutex_;
   StorageAccess access_;
-  WallClock::time_point renew_at_;
+  WallClock::time_point renew_at_ = WallClock::time_point::min();
   std::map<std::tuple<Service, std::string, const StorageCredential*>, StorePtr> stores_;
 };
 
@@ -165,8 +165,19 @@ std::shared_ptr<FileIO> FileIOs::make(StorageAccess access) const {
   return make_object_file_io(std::make_shared<TableStores>(shared_, std::move(access)), shared_->cache);
 }
 
-std::shared_ptr<FileIO> make_file_io(const Properties& properties) {
-  return FileIOs(properties).make({.properties = properties});
-}
-
 }  // namespace bergy::cloud
+
+std::shared_ptr<bergy::FileIO> bergy::make_file_io(const Properties& properties,
+                                                   const CredentialSource& credentials) {
+  const CredentialSource ask = [credentials] {
+    try {
+      return credentials();
+    } catch (const CancelledError&) {
+      throw;
+    } catch (const std::exception& error) {
+      // A NotFoundError, say, must not pass for that of the file.
+      throw IoError(formatted("cannot get storage credentials: {}", error.what()));
+    }
+  };
+  return cloud::FileIOs(properties).make({.properties = properties, .renew = credentials ? ask : nullptr});
+}

@@ -1,29 +1,21 @@
 // Gives each table a FileIO that reaches every store with its credentials, and renews those.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "bergy/engine/file_io.h"
-#include "bergy/snapshot.h"
+#include "bergy/engine/storage.h"
 #include "cloud/stores.h"
 
 namespace bergy::cloud {
-
-/// Properties that a catalog gave out for the locations that start with `prefix`.
-struct StorageCredential {
-  std::string prefix;
-  Properties properties;
-};
 
 /// How to reach one table's files.
 struct StorageAccess {
   Properties properties;
   std::vector<StorageCredential> credentials;
-  /// Asks the catalog for new credentials. It may be empty, as may `signer`.
-  std::function<std::vector<StorageCredential>()> renew;
+  /// For new credentials, and for the first if there are none. It may be empty, as may `signer`.
+  CredentialSource renew;
   RequestSigner signer;
 };
 
@@ -41,8 +33,5 @@ class FileIOs {
  private:
   std::shared_ptr<Shared> shared_;
 };
-
-/// For a catalog whose tables all use its own properties.
-std::shared_ptr<FileIO> make_file_io(const Properties& properties);
 
 }  // namespace bergy::cloud

@@ -10,6 +10,7 @@
 #include "base/formatted.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/values.h"
+#include "bergy/engine/catalogs.h"
 #include "bergy/engine/value_text.h"
 #include "ingest/feed.h"
 #include "ingest/input.h"
@@ -250,8 +251,7 @@ LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std
   options.read.table_name = table.to_string();
   if (options.read.memory_limit > 0)
     options.write.memory_limit = options.read.memory_limit / 100 * kWriterPercent;
-  const std::vector<FoundFile> found =
-      find_files(paths, api::internal(catalog)->file_io(), options.only_new_files);
+  const std::vector<FoundFile> found = find_files(paths, file_io_of(catalog), options.only_new_files);
   std::vector<ListedFile> listed;
   for (const FoundFile& file : found) listed.push_back(file.listed);
 

@@ -98,7 +98,7 @@ void write_list(const TableState& table, const std::string& list, const std::vec
 void add_version(const Job& job, const TableState& table) {
   try {
     job.catalog->replace_metadata(job.name, table, *table.metadata);
-  } catch (const table::StaleBaseError&) {  // NOLINT(bugprone-empty-catch): another writer has added one.
+  } catch (const StaleBaseError&) {  // NOLINT(bugprone-empty-catch): another writer has added one.
   }
 }
 

@@ -1,7 +1,7 @@
 #include "server/backend.h"
 
 #include "catalog/sql/catalog_rows.h"
-#include "catalog/sql/sql_pointers.h"
+#include "catalog/sql/sql_metastore.h"
 
 namespace bergy::server {
 namespace {
@@ -19,7 +19,7 @@ Backend::Backend(ServerOptions given)
     : options(std::move(given)),
       parts(prepared_parts(options)),
       database(std::make_shared<IdempotentDatabase>(parts.database)),
-      pointers(catalog::make_sql_pointers(database, parts.name)),
+      pointers(catalog::make_sql_metastore(database, parts.name)),
       confinement(parts, options.allowed_roots, *pointers),
       catalog(catalog::open({parts.name, database, parts.warehouse}, confinement.io())),
       notes(catalog::open(parts, confinement.io())),

@@ -21,7 +21,7 @@ struct Backend {
   catalog::SqlCatalogParts parts;
   std::shared_ptr<IdempotentDatabase> database;
   /// For namespaces too, since to other clients `default` is one like any other.
-  std::unique_ptr<catalog::Pointers> pointers;
+  std::unique_ptr<Metastore> pointers;
   Confinement confinement;
   std::shared_ptr<table::Catalog> catalog;
   /// For what a request writes before its own change, which alone may store its idempotency key.

@@ -12,13 +12,11 @@
 namespace bergy::server {
 namespace {
 
-std::string_view title_of(catalog::EntryKind kind) {
-  return kind == catalog::EntryKind::kView ? "View" : "Table";
-}
+std::string_view title_of(EntryKind kind) { return kind == EntryKind::kView ? "View" : "Table"; }
 
 }  // namespace
 
-HttpError no_such(catalog::EntryKind kind, const Identifier& name) {
+HttpError no_such(EntryKind kind, const Identifier& name) {
   return {404, formatted("NoSuch{}Exception", title_of(kind)),
           formatted("{} does not exist: {}", title_of(kind), name.to_string())};
 }
@@ -61,18 +59,18 @@ CachedTablePtr Call::require_table(const Identifier& table) const {
       return found;
     }
   } catch (const CorruptFileError&) {
-    const std::optional<catalog::CatalogEntry> entry = backend.pointers->find(table);
+    const std::optional<CatalogEntry> entry = backend.pointers->find(table);
     if (!entry || backend.confinement.io()->exists(entry->metadata_location)) throw;
     throw HttpError(404, "NotFoundException",
                     "Failed to open input stream for file: " + entry->metadata_location);
   }
-  throw no_such(catalog::EntryKind::kTable, table);
+  throw no_such(EntryKind::kTable, table);
 }
 
-void Call::require_free(const Identifier& wanted, catalog::EntryKind kind) const {
+void Call::require_free(const Identifier& wanted, EntryKind kind) const {
   require_namespace(wanted.parent);
   catalog::check_name(wanted);
-  if (const std::optional<catalog::CatalogEntry> entry = backend.pointers->find(wanted)) {
+  if (const std::optional<CatalogEntry> entry = backend.pointers->find(wanted)) {
     throw HttpError(409, "AlreadyExistsException",
                     formatted("{}{} already exists: {}", title_of(entry->kind),
                               entry->kind == kind ? "" : " with same name", wanted.to_string()));

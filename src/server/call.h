@@ -28,7 +28,7 @@ class Call {
   void require_namespace(const Namespace& wanted) const;
   CachedTablePtr require_table(const Identifier& table) const;
   /// Throws 409 if the name is taken, and 404 if its namespace is missing.
-  void require_free(const Identifier& wanted, catalog::EntryKind kind) const;
+  void require_free(const Identifier& wanted, EntryKind kind) const;
   /// For folders that the client chose. Only an admin of everything may leave the namespace's own folder.
   void check_folders(const Identifier& owner, const std::vector<std::string>& folders) const;
 
@@ -72,7 +72,7 @@ std::vector<Route> protocol_routes();
 std::vector<Route> service_routes();
 std::vector<Route> explorer_routes();
 
-HttpError no_such(catalog::EntryKind kind, const Identifier& name);
+HttpError no_such(EntryKind kind, const Identifier& name);
 inline Response replay_no_content(Call& /*call*/) { return no_content(); }
 
 }  // namespace bergy::server

@@ -5,8 +5,8 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "bergy/engine/forwarding_file_io.h"
+#include "bergy/engine/storage.h"
 #include "catalog/moved.h"
-#include "cloud/file_ios.h"
 #include "server/http/exchange.h"
 
 namespace bergy::server {
@@ -50,12 +50,12 @@ std::vector<std::string> real_locations(std::vector<std::string> locations) {
 }  // namespace
 
 Confinement::Confinement(const catalog::SqlCatalogParts& parts, const std::vector<std::string>& more_roots,
-                         catalog::Pointers& pointers)
+                         Metastore& pointers)
     : roots_(real_locations(more_roots)),
       database_file_(parts.file.empty() ? "" : catalog::real_location(parts.file)),
       pointers_(pointers),
       io_(std::make_shared<CheckedFileIO>(
-          cloud::make_file_io(parts.properties),
+          make_file_io(parts.properties),
           [this](const std::string& location) { check_inside_roots(location); })) {
   roots_.push_back(catalog::real_location(parts.warehouse));
 }
@@ -115,12 +115,12 @@ TableState Confinement::confined(const Identifier& name, TableState table) {
 }
 
 std::vector<std::string> Confinement::folders_of_others(const Identifier& owner) {
-  const std::vector<catalog::CatalogEntry> entries = pointers_.neighbours(owner.parent);
-  const std::optional<catalog::CatalogEntry> own = pointers_.find(owner);
+  const std::vector<CatalogEntry> entries = pointers_.neighbours(owner.parent);
+  const std::optional<CatalogEntry> own = pointers_.find(owner);
   const std::scoped_lock lock(mutex_);
   std::map<std::string, std::vector<std::string>> current;
   std::vector<std::string> all;
-  for (const catalog::CatalogEntry& entry : entries) {
+  for (const CatalogEntry& entry : entries) {
     // The database's other catalogs may have the same name for another table.
     if (own && entry.name == owner && parent_of(entry.metadata_location) == parent_of(own->metadata_location))
       continue;
@@ -133,7 +133,7 @@ std::vector<std::string> Confinement::folders_of_others(const Identifier& owner)
   return all;
 }
 
-std::vector<std::string> Confinement::read_folders(const catalog::CatalogEntry& entry) const {
+std::vector<std::string> Confinement::read_folders(const CatalogEntry& entry) const {
   const std::string& file = entry.metadata_location;
   try {
     return real_locations(catalog::folders_in_file(*io_, file));

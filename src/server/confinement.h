@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/metastore.h"
 #include "bergy/engine/table_state.h"
 #include "catalog/folders.h"
-#include "catalog/metastore/pointers.h"
 #include "catalog/open.h"
 
 namespace bergy::server {
@@ -21,7 +21,7 @@ using catalog::folders_of;
 class Confinement {
  public:
   Confinement(const catalog::SqlCatalogParts& parts, const std::vector<std::string>& more_roots,
-              catalog::Pointers& pointers);
+              Metastore& pointers);
 
   const std::vector<std::string>& roots() const { return roots_; }
   /// Storage that refuses all outside the roots.
@@ -38,11 +38,11 @@ class Confinement {
 
  private:
   std::vector<std::string> folders_of_others(const Identifier& owner);
-  std::vector<std::string> read_folders(const catalog::CatalogEntry& entry) const;
+  std::vector<std::string> read_folders(const CatalogEntry& entry) const;
 
   std::vector<std::string> roots_;
   std::string database_file_;
-  catalog::Pointers& pointers_;
+  Metastore& pointers_;
   std::shared_ptr<FileIO> io_;
   std::mutex mutex_;
   /// By metadata location.

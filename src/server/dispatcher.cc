@@ -16,7 +16,7 @@ HttpError as_http_error() {
     throw;
   } catch (const HttpError& error) {
     return error;
-  } catch (const table::NamespaceNotEmptyError& error) {
+  } catch (const NamespaceNotEmptyError& error) {
     return {409, "NamespaceNotEmptyException", error.what()};
   } catch (const InvalidInputError& error) {
     return bad_request(error.what());

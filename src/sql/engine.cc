@@ -13,6 +13,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/catalogs.h"
 #include "bergy/engine/schemas.h"
 #include "sql/binding/attached_catalog.h"
 #include "sql/binding/batch_collector.h"
@@ -112,11 +113,11 @@ class Engine::Impl {
  public:
   Impl(Workspace& attached, const SessionOptions& options)
       : workspace(attached),
-        bucket_files([&attached] { return attached.catalogs().file_io(); }),
+        bucket_files([&attached] { return file_io_of(attached.catalog()); }),
         database(options.memory_limit, options.threads),
         connection(database.get()) {
     duckdb::DatabaseInstance& instance = *database.get().instance;
-    register_scan_functions(instance, workspace.catalogs());
+    register_scan_functions(instance, workspace.catalog());
     register_store_functions(instance, store_target);
     register_guessed_value(instance);
     guard_guessed_types(duckdb::DBConfig::GetConfig(instance), is_storing, store_target);
@@ -125,7 +126,7 @@ class Engine::Impl {
     register_view_function(instance, workspace, name_table);
     attach_workspace(connection, workspace);
     add_bucket_file_system(context(), bucket_files);
-    guard_imported_files(context(), workspace.catalogs());
+    guard_imported_files(context(), workspace.catalog());
   }
 
   duckdb::ClientContext& context() const { return *connection.context; }

@@ -4,18 +4,12 @@
 #include <chrono>
 #include <functional>
 
-#include "bergy/error.h"
+#include "bergy/engine/errors.h"
 
 namespace bergy {
 
 /// A request failed in a way that may pass: no connection, a reply cut short, a server that is busy.
 class TransientError : public IoError {
- public:
-  using IoError::IoError;
-};
-
-/// The server rejected our credentials, or they do not allow the request.
-class AccessDeniedError : public IoError {
  public:
   using IoError::IoError;
 };

@@ -4,6 +4,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "table/views.h"
 
 namespace bergy::table {
 namespace {
@@ -39,7 +40,7 @@ void Catalog::throw_no_such_table(const Identifier& name) {
   std::string hint;
   if (!namespace_exists(name.parent)) {
     hint = formatted(", nor does the namespace {}", name.parent.to_string());
-  } else if (std::ranges::count(list_views(name.parent), name) > 0) {
+  } else if (std::ranges::count(list_views(*this, name.parent), name) > 0) {
     hint = "; that is the name of a view";
   } else {
     hint = suggestion(name, list_tables(name.parent));
@@ -48,12 +49,21 @@ void Catalog::throw_no_such_table(const Identifier& name) {
       formatted("table {} does not exist{}{}", name.to_string(), hint, advice_when_missing()));
 }
 
-bool is_within_namespace(const Namespace& name, const Namespace& outer) {
-  return std::ranges::mismatch(outer.levels, name.levels).in1 == outer.levels.end();
+void Catalog::unsupported(std::string_view what) const {
+  throw UnsupportedError(formatted("{} cannot {}; the SQL catalog can", traits_.kind, what));
 }
 
-void Catalog::set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& /*to*/) {
-  throw NotFoundError(formatted("{} is no table of Hive's", name.to_string()));
+Views& Catalog::views() const {
+  if (traits_.views == nullptr) unsupported("hold views");
+  return *traits_.views;
+}
+
+Identifier Catalog::route_beside(const Identifier& from, const Identifier& to) {
+  const auto [catalog, inner] = route(to);
+  if (&catalog != &route(from).catalog)
+    throw UnsupportedError(
+        formatted("{} and {} are in different catalogs", from.to_string(), to.to_string()));
+  return inner;
 }
 
 }  // namespace bergy::table

@@ -3,8 +3,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/namespaces.h"
 #include "bergy/error.h"
-#include "table/catalog.h"
 
 namespace bergy {
 namespace {
@@ -51,7 +51,7 @@ std::string Namespace::to_string() const { return join(levels, "."); }
 
 Identifier::Identifier(const std::string& text) : parent(split_name(text)), name(parent.levels.back()) {
   parent.levels.pop_back();
-  if (parent.levels.empty()) parent.levels.emplace_back(table::kDefaultNamespace);
+  if (parent.levels.empty()) parent.levels.emplace_back(kDefaultNamespace);
 }
 
 std::string Identifier::to_string() const {

@@ -16,7 +16,7 @@ namespace bergy::table {
 namespace {
 
 ViewState require_view(Catalog& catalog, const Identifier& name) {
-  std::optional<ViewState> view = catalog.find_view(name);
+  std::optional<ViewState> view = find_view(catalog, name);
   if (view) return std::move(*view);
   throw NotFoundError(formatted("view {} does not exist{}", name.to_string(),
                                 catalog.table_exists(name) ? "; that is the name of a table" : ""));
@@ -68,7 +68,7 @@ void change_view(Catalog& catalog, const Identifier& name, const std::function<v
     ViewMetadata next = base.metadata;
     change(next);
     try {
-      catalog.commit_view(name, &base, next);
+      catalog.views().commit_view(name, &base, next);
       return;
     } catch (const StaleBaseError&) {
       if (!backoff.wait()) throw;
@@ -79,6 +79,16 @@ void change_view(Catalog& catalog, const Identifier& name, const std::function<v
 }
 
 }  // namespace
+
+std::vector<Identifier> list_views(Catalog& catalog, const Namespace& parent) {
+  if (catalog.traits().views != nullptr) return catalog.views().list_views(parent);
+  catalog.require_namespace(parent);
+  return {};
+}
+
+std::optional<ViewState> find_view(Catalog& catalog, const Identifier& name) {
+  return catalog.traits().views != nullptr ? catalog.views().find_view(name) : std::nullopt;
+}
 
 ViewDefinition load_view(Catalog& catalog, const Identifier& name) {
   const ViewMetadata view = require_view(catalog, name).metadata;
@@ -93,11 +103,11 @@ ViewDefinition load_view(Catalog& catalog, const Identifier& name) {
 void create_view(Catalog& catalog, const Identifier& name, const ViewDefinition& definition) {
   ViewMetadata view = {.view_uuid = random_uuid(), .location = catalog.place(name, "", nullptr).location};
   define(view, definition);
-  catalog.commit_view(name, nullptr, view);
+  catalog.views().commit_view(name, nullptr, view);
 }
 
 void replace_view(Catalog& catalog, const Identifier& name, const ViewDefinition& definition) {
-  if (catalog.find_view(name)) {
+  if (find_view(catalog, name)) {
     change_view(catalog, name, [&](ViewMetadata& view) { define(view, definition); });
   } else {
     create_view(catalog, name, definition);

@@ -3,38 +3,17 @@
 
 #include "bergy/bergy.h"
 #include "support/errors.h"
+#include "support/id_rows.h"
 #include "support/temp_dir.h"
 
 namespace bergy {
 namespace {
 
+using test::ids_in;
+using test::rows_of;
 using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::SizeIs;
-
-BatchStream rows_of(const std::vector<int64_t>& ids) {
-  arrow::Int64Builder builder;
-  EXPECT_TRUE(builder.AppendValues(ids).ok());
-  const auto batch = arrow::RecordBatch::Make(arrow::schema({arrow::field("id", arrow::int64())}),
-                                              std::ssize(ids), {builder.Finish().ValueOrDie()});
-  BatchStream stream;
-  EXPECT_TRUE(
-      arrow::ExportRecordBatchReader(arrow::RecordBatchReader::Make({batch}).ValueOrDie(), stream.get())
-          .ok());
-  return stream;
-}
-
-std::vector<int64_t> ids_in(const Table& table, ScanOptions options = {}) {
-  options.columns = {"id"};
-  const auto reader = arrow::ImportRecordBatchReader(table.scan(options).to_arrow().get()).ValueOrDie();
-  std::vector<int64_t> ids;
-  for (const auto& batch : reader->ToRecordBatches().ValueOrDie()) {
-    const arrow::Int64Array column(batch->column_data(0));
-    ids.insert(ids.end(), column.raw_values(), column.raw_values() + column.length());
-  }
-  std::ranges::sort(ids);
-  return ids;
-}
 
 class HandlesTest : public testing::Test {
  protected:

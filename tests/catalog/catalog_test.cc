@@ -275,10 +275,10 @@ TEST_F(SqlCatalogTest, LeavesAnOldLayoutAloneUntilAViewIsMade) {
   EXPECT_THAT(sql("SELECT * FROM iceberg_tables"), Each(SizeIs(5)));
   table::create_view(*catalog_, "v", view("SELECT 1"));
   EXPECT_THAT(catalog_->list_tables("default"), ElementsAre(Identifier("t"), Identifier("u")));
-  EXPECT_THAT(catalog_->list_views("default"), ElementsAre(Identifier("v")));
+  EXPECT_THAT(catalog_->views().list_views("default"), ElementsAre(Identifier("v")));
   EXPECT_ERROR(load("v"), NotFoundError, "name of a view");
   EXPECT_ERROR(catalog_->drop_table("v", false), NotFoundError, "name of a view");
-  EXPECT_ERROR(catalog_->drop_view("t"), NotFoundError, "does not exist");
+  EXPECT_ERROR(catalog_->views().drop_view("t"), NotFoundError, "does not exist");
   EXPECT_ERROR(create_as("v"), AlreadyExistsError, "view default.v");
   EXPECT_ERROR(table::replace_view(*catalog_, "t", view("SELECT 1")), AlreadyExistsError, "table default.t");
 }
@@ -298,8 +298,8 @@ TEST_F(SqlCatalogTest, AViewKeepsItsLatestVersions) {
   table::update_view_properties(*catalog_, "v", {{"version.history.num-entries", "2"}}, {});
   for (const char* query : {"SELECT 2", "SELECT 3", "SELECT 2"})
     table::replace_view(*catalog_, "v", view(query));
-  catalog_->rename_view("v", "w");
-  const ViewMetadata metadata = catalog_->find_view("w").value_or(table::ViewState{}).metadata;
+  catalog_->views().rename_view("v", "w");
+  const ViewMetadata metadata = catalog_->views().find_view("w").value_or(table::ViewState{}).metadata;
   EXPECT_EQ(metadata.current_version_id, 2);
   EXPECT_THAT(metadata.versions, SizeIs(2));
   EXPECT_THAT(metadata.schemas, SizeIs(1));
@@ -308,7 +308,7 @@ TEST_F(SqlCatalogTest, AViewKeepsItsLatestVersions) {
   EXPECT_ERROR(table::replace_view(*catalog_, "w", view("SELECT 4", "spark")), InvalidInputError,
                "query for duckdb");
   EXPECT_ERROR(table::create_view(*catalog_, "x", view("SELECT 4", "")), InvalidInputError, "dialect");
-  catalog_->drop_view("w");
+  catalog_->views().drop_view("w");
   EXPECT_ERROR(table::load_view(*catalog_, "w"), NotFoundError, "view default.w");
 }
 

@@ -5,18 +5,19 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "catalog/metastore/metastore_catalog.h"
-#include "catalog/sql/sql_pointers.h"
+#include "catalog/sql/sql_metastore.h"
 #include "catalog/sql/sqlite.h"
 #include "support/table_fixture.h"
+#include "table/neighbours.h"
 
 namespace bergy::catalog {
 namespace {
 
 /// Like Glue and Hive, it lists one namespace at a time and finds a name in any case.
-class HiveLikePointers final : public Pointers {
+class HiveLikeMetastore final : public Metastore {
  public:
-  explicit HiveLikePointers(const std::string& file)
-      : sql_(make_sql_pointers(open_sqlite(file), "default")) {}
+  explicit HiveLikeMetastore(const std::string& file)
+      : sql_(make_sql_metastore(open_sqlite(file), "default")) {}
 
   std::vector<Namespace> namespaces() override { return sql_->namespaces(); }
   std::optional<Properties> find_namespace(const Namespace& name) override {
@@ -30,18 +31,19 @@ class HiveLikePointers final : public Pointers {
     return sql_->find(Identifier(name.parent, to_lower(name.name)));
   }
   std::vector<CatalogEntry> entries_in(const Namespace& parent) override { return sql_->entries_in(parent); }
+  std::vector<CatalogEntry> neighbours(const Namespace& parent) override { return entries_in(parent); }
   void swap(std::span<const PointerSwap> swaps) override { sql_->swap(swaps); }
   bool erase(const CatalogEntry& entry) override { return sql_->erase(entry); }
   void rename(const CatalogEntry& entry, const Identifier& to) override { sql_->rename(entry, to); }
 
  private:
-  std::unique_ptr<Pointers> sql_;
+  std::unique_ptr<Metastore> sql_;
 };
 
 class SharedFilesTest : public test::TableFixture {
  protected:
   std::shared_ptr<table::Catalog> hive_like() const {
-    return make_metastore_catalog("default", std::make_unique<HiveLikePointers>(dir_ / "catalog.db"),
+    return make_metastore_catalog("default", std::make_unique<HiveLikeMetastore>(dir_ / "catalog.db"),
                                   dir_.path(), local_file_io());
   }
 
@@ -61,14 +63,16 @@ TEST_F(SharedFilesTest, PurgeSeesASecondNameInAnotherNamespace) {
 TEST_F(SharedFilesTest, ASecondNameIsSeenWhenTheMetadataLiesApart) {
   create({{"write.metadata.path", dir_ / "meta"}});
   catalog_->register_table("u", load().metadata_location);
-  EXPECT_EQ(catalog_->other_name_of("t", load()).value_or(Identifier("none")), Identifier("u"));
+  EXPECT_EQ(catalog_->traits().neighbours->other_name_of("t", load()).value_or(Identifier("none")),
+            Identifier("u"));
 }
 
 TEST_F(SharedFilesTest, ANameInAnotherCaseIsASecondOneOnlyWhereCaseCounts) {
   create();
-  EXPECT_FALSE(hive_like()->other_name_of("T", load()).has_value());
+  EXPECT_FALSE(hive_like()->traits().neighbours->other_name_of("T", load()).has_value());
   catalog_->register_table("T", load().metadata_location);
-  EXPECT_EQ(catalog_->other_name_of("T", load()).value_or(Identifier("none")), Identifier("t"));
+  EXPECT_EQ(catalog_->traits().neighbours->other_name_of("T", load()).value_or(Identifier("none")),
+            Identifier("t"));
 }
 
 TEST_F(SharedFilesTest, ARegisteredBackupIsNotTakenForTheOriginal) {

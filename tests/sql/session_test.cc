@@ -223,7 +223,7 @@ TEST_F(Transactions, ConflictOnlyWithRowsThatTheyCouldHaveRead) {
 
 TEST_F(Transactions, ADirectoryCatalogRefusesASecondTableBeforeWriting) {
   const TempDir lake;
-  sql::Session direct(catalog::open({.uri = "dir:" + lake.path()}));
+  sql::Session direct(open_catalog({.uri = "dir:" + lake.path()}));
   run_script(direct, "CREATE TABLE a (n INT); CREATE TABLE b (n INT)");
   EXPECT_ERROR(run_script(direct, "BEGIN; INSERT INTO a VALUES (1); INSERT INTO b VALUES (1)"),
                UnsupportedError, "atomically");

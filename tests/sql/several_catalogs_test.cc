@@ -14,7 +14,7 @@ class SqlOverTwoCatalogs : public SqlTest {
 
   void attach_as(const std::string& name) {
     sql::SessionOptions options;
-    options.catalogs[name] = [this] { return catalog::open({.warehouse = other.path()}); };
+    options.catalogs[name] = [this] { return open_catalog({.warehouse = other.path()}); };
     session = connect(options);
   }
 

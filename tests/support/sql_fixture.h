@@ -58,7 +58,7 @@ class SqlTest : public testing::Test {
  protected:
   /// Another session on the same warehouse, as another process would have.
   std::unique_ptr<sql::Session> connect(const sql::SessionOptions& options = {}) const {
-    return std::make_unique<sql::Session>(catalog::open({.warehouse = warehouse.path()}), options);
+    return std::make_unique<sql::Session>(open_catalog({.warehouse = warehouse.path()}), options);
   }
 
   SqlResult run(std::string_view script, const sql::Parameters& parameters = {}) {

@@ -24,7 +24,7 @@ namespace {
                                         cause.substr(0, cause.find('\n')));
   if (is("EntityNotFound")) throw NotFoundError(message);
   if (is("AlreadyExists")) throw AlreadyExistsError(message);
-  if (is("ConcurrentModification") || is("VersionMismatch")) throw table::StaleBaseError(message);
+  if (is("ConcurrentModification") || is("VersionMismatch")) throw StaleBaseError(message);
   if (is("Throttling") || response.status == 429) throw TransientError(message);
   if (response.status >= 500 || is("OperationTimeout") || is("InternalService"))
     throw cloud::LostReplyError(message);

@@ -111,7 +111,7 @@ void HiveClient::call(const Call& work) {
     throw InvalidInputError(answer(error.message));
   } catch (const hms::Failure& error) {
     if (error.message.find("The table has been modified") != std::string::npos)
-      throw table::StaleBaseError(answer(error.message));
+      throw StaleBaseError(answer(error.message));
     // Its own database may have failed at any point.
     throw cloud::LostReplyError(answer(error.message));
   } catch (const thrift::TException& error) {
@@ -201,7 +201,7 @@ void HiveLock::confirm() {
   try {
     client_.ask([&](hms::MetastoreClient& hive) { hive.heartbeat(*id_); });
   } catch (const NotFoundError&) {
-    throw table::StaleBaseError(formatted("the lock on {} has expired", table_.to_string()));
+    throw StaleBaseError(formatted("the lock on {} has expired", table_.to_string()));
   }
 }
 
@@ -210,7 +210,7 @@ void HiveLock::confirm_after_swap() {
     try {
       const FinishScope finish;
       confirm();
-    } catch (const table::StaleBaseError&) {
+    } catch (const StaleBaseError&) {
       id_.reset();
       acquire();
       throw;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "bergy/engine/file_io.h"
-#include "catalog/metastore/pointers.h"
+#include "bergy/engine/metastore.h"
 
 namespace bergy::catalog {
 

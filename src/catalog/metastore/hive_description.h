@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "catalog/metastore/pointers.h"
+#include "bergy/engine/metastore.h"
 
 namespace bergy::catalog {
 

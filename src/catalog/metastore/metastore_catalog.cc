@@ -13,18 +13,21 @@
 #include "catalog/full_disk.h"
 #include "catalog/metadata_files.h"
 #include "catalog/metastore/placement.h"
+#include "catalog/metastore/refusals.h"
 #include "catalog/moved.h"
 #include "catalog/ownership/own_folders.h"
 #include "catalog/ownership/registration.h"
 #include "catalog/purge.h"
 #include "table/commit/owned_files.h"
+#include "table/hive_tables.h"
 #include "table/locations.h"
+#include "table/moments.h"
+#include "table/neighbours.h"
 #include "table/properties.h"
+#include "table/views.h"
 
 namespace bergy::catalog {
 namespace {
-
-using table::default_namespace;
 
 Properties with_absolute_location(Properties properties) {
   if (const auto found = properties.find("location"); found != properties.end())
@@ -51,27 +54,30 @@ bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& n
               : next.location != base.location;
 }
 
-class MetastoreCatalog final : public table::Catalog {
+class MetastoreCatalog final : public table::Catalog, public table::Views, public table::Neighbours {
  public:
-  MetastoreCatalog(std::string name, std::unique_ptr<Pointers> pointers, std::string warehouse,
+  MetastoreCatalog(std::string name, std::shared_ptr<Metastore> metastore, std::string warehouse,
                    std::shared_ptr<FileIO> io, std::string database_file)
-      : name_(std::move(name)),
-        pointers_(std::move(pointers)),
+      : Catalog({.name = std::move(name),
+                 .views = this,
+                 .moments = dynamic_cast<table::Moments*>(metastore.get()),
+                 .neighbours = this,
+                 .hive_tables = dynamic_cast<table::HiveTables*>(metastore.get())}),
+        metastore_(std::move(metastore)),
         warehouse_(std::move(warehouse)),
         database_file_(std::move(database_file)),
         io_(std::move(io)),
         claims_(FolderClaims::Kind::kOwn, io_, warehouse_),
         loans_(FolderClaims::Kind::kBorrowed, io_, warehouse_) {}
 
-  const std::string& name() const override { return name_; }
   std::shared_ptr<FileIO> file_io() override { return io_; }
 
   std::vector<Namespace> list_namespaces(const Namespace& parent) override {
     if (!parent.levels.empty()) require_namespace(parent);
     std::set<Namespace> children;
     if (parent.levels.empty()) children.insert(default_namespace());
-    for (Namespace& name : pointers_->namespaces()) {
-      if (name == parent || !table::is_within_namespace(name, parent)) continue;
+    for (Namespace& name : metastore_->namespaces()) {
+      if (name == parent || !is_within_namespace(name, parent)) continue;
       name.levels.resize(parent.levels.size() + 1);
       children.insert(std::move(name));
     }
@@ -79,25 +85,25 @@ class MetastoreCatalog final : public table::Catalog {
   }
 
   bool namespace_exists(const Namespace& name) override {
-    return !name.levels.empty() && (name == default_namespace() || pointers_->find_namespace(name));
+    return !name.levels.empty() && (name == default_namespace() || metastore_->find_namespace(name));
   }
 
   void create_namespace(const Namespace& name, const Properties& properties) override {
     check_name(name);
     if (name == default_namespace()) throw AlreadyExistsError("namespace default already exists");
-    pointers_->create_namespace(name, with_absolute_location(properties));
+    metastore_->create_namespace(name, with_absolute_location(properties));
   }
 
   void drop_namespace(const Namespace& name) override {
     require_namespace(name);
     if (name == default_namespace()) throw InvalidInputError("the namespace default cannot be dropped");
-    pointers_->drop_namespace(name);
+    metastore_->drop_namespace(name);
     if (!warehouse_.empty() && is_local(warehouse_))
       io_->remove_directory_if_empty(formatted("{}/{}", warehouse_, safe_folder_name(name.to_string())));
   }
 
   Properties namespace_properties(const Namespace& name) override {
-    std::optional<Properties> properties = pointers_->find_namespace(name);
+    std::optional<Properties> properties = metastore_->find_namespace(name);
     if (!properties) require_namespace(name);
     return std::move(properties).value_or(Properties());
   }
@@ -106,7 +112,7 @@ class MetastoreCatalog final : public table::Catalog {
                                    const std::vector<std::string>& removals) override {
     require_namespace(name);
     store_if_default(name);
-    pointers_->update_namespace(name, with_absolute_location(updates), removals);
+    metastore_->update_namespace(name, with_absolute_location(updates), removals);
   }
 
   std::vector<Identifier> list_tables(const Namespace& parent) override {
@@ -119,7 +125,7 @@ class MetastoreCatalog final : public table::Catalog {
       const std::string location = entry->metadata_location;
       if (known != nullptr && known->metadata_location == location) return *known;
       try {
-        if (const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_)) {
+        if (const std::optional<std::string> twin = twin_in_warehouse(*io_, location, warehouse_)) {
           TableState table = read_table(name.to_string(), *twin, io_);
           if (was_moved_from(table, location)) return guarded_if_moved(std::move(table), own_flags());
         }
@@ -138,14 +144,10 @@ class MetastoreCatalog final : public table::Catalog {
     return std::nullopt;
   }
 
-  std::optional<table::Moment> moment(std::span<const std::string> names) override {
-    return pointers_->moment(names);
-  }
-
   table::Placement place(const Identifier& name, const std::string& requested_location,
                          const TableMetadata* /*draft*/) override {
     require_free(name);
-    const UsedFolders used(*io_, pointers_->neighbours(name.parent));
+    const UsedFolders used(*io_, metastore_->neighbours(name.parent));
     if (!requested_location.empty()) {
       try {
         return {check_folder(*io_, used, claims_, warehouse_, requested_location), io_};
@@ -173,7 +175,7 @@ class MetastoreCatalog final : public table::Catalog {
       if (const auto folder = new_data_folder(current ? current->metadata.get() : nullptr, next))
         check_data_folder(*io_, other_entries(commit.name), *folder);
       if (current && !names_new_metadata_folder(*current->metadata, next))
-        require_trusted_metadata_folder(*current, next, trusted_folders());
+        require_trusted_metadata_folder(*current, next, traits_.trusted_folders);
       // Wherever it came from may still point to one of them.
       if (!results.back().expired_files.empty() && find_registration(*this, commit.name, next))
         results.back().expired_files.clear();
@@ -187,18 +189,18 @@ class MetastoreCatalog final : public table::Catalog {
     return tables;
   }
 
-  bool commits_several_tables() const override { return pointers_->swaps_several(); }
+  bool commits_several_tables() const override { return metastore_->swaps_several(); }
 
   TableState register_table(const Identifier& name, const std::string& metadata_location) override {
     require_free(name);
     TableState table = read_table(name.to_string(), absolute_location(metadata_location), io_);
     const std::vector<std::string> others =
-        UsedFolders(*io_, pointers_->neighbours(name.parent)).users_of(table.metadata->location);
+        UsedFolders(*io_, metastore_->neighbours(name.parent)).users_of(table.metadata->location);
     store_if_default(name.parent);
     if (!others.empty() ||
         !is_at_home(*this, name.parent, table.metadata_location, warehouse_, database_file_))
       note_registration(*this, name, *table.metadata);
-    pointers_->swap(std::array{PointerSwap{
+    swap_pointers(std::array{PointerSwap{
         .from = {name}, .metadata_location = table.metadata_location, .table = table.metadata.get()}});
     if (!others.empty()) {
       warn(formatted("{} shares its files with {}; change only one of them", table.name, others.front()));
@@ -212,20 +214,13 @@ class MetastoreCatalog final : public table::Catalog {
   }
 
   void replace_metadata(const Identifier& name, const TableState& base, const TableMetadata& next) override {
-    require_trusted_metadata_folder(base, next, trusted_folders());
+    require_trusted_metadata_folder(base, next, traits_.trusted_folders);
     CatalogEntry from = require(name, EntryKind::kTable);
     // A table that was moved is read from a twin of the file that the pointer names.
-    if (twin_in_warehouse(from.metadata_location, warehouse_) != base.metadata_location)
+    if (twin_in_warehouse(*io_, from.metadata_location, warehouse_) != base.metadata_location)
       from.metadata_location = base.metadata_location;
     store_and_swap(
         {{from, replacement_location(from.metadata_location, table::metadata_folder(next), next), &next}});
-  }
-
-  std::optional<table::HiveTable> find_hive_table(const Identifier& name) override {
-    return pointers_->find_hive_table(name);
-  }
-  void set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to) override {
-    pointers_->set_hive_table_aside(name, to);
   }
 
   void rename_table(const Identifier& from, const Identifier& to) override {
@@ -240,7 +235,7 @@ class MetastoreCatalog final : public table::Catalog {
 
   std::optional<Identifier> other_name_of(const Identifier& name, const TableState& table) override {
     const std::vector<std::string> folders = folders_of(*table.metadata);
-    std::vector<CatalogEntry> entries = pointers_->all_entries();
+    std::vector<CatalogEntry> entries = metastore_->all_entries();
     std::erase_if(entries, [&](const CatalogEntry& entry) {
       if (entry.kind != EntryKind::kTable) return true;
       const std::string home = real_location(folder_of_metadata_file(entry.metadata_location));
@@ -258,7 +253,7 @@ class MetastoreCatalog final : public table::Catalog {
   }
 
   table::Surroundings surroundings(const Identifier& name) override {
-    table::Surroundings around{trusted_folders(), {warehouse_}, database_file_};
+    table::Surroundings around{{warehouse_}, database_file_};
     for (const CatalogEntry& entry : other_entries(name))
       around.other_folders.push_back(folder_of_metadata_file(entry.metadata_location));
     return around;
@@ -295,7 +290,7 @@ class MetastoreCatalog final : public table::Catalog {
     const std::optional<CatalogEntry> entry = find(name, EntryKind::kView);
     if (!entry) return std::nullopt;
     const std::string& location = entry->metadata_location;
-    if (const std::optional<std::string> twin = twin_in_warehouse(location, warehouse_)) {
+    if (const std::optional<std::string> twin = twin_in_warehouse(*io_, location, warehouse_)) {
       table::ViewState view{location, parse_view_metadata(io_->read_all(*twin), *twin)};
       if (is_within(real_location(location), real_location(folders_of(view.metadata).back()))) {
         // A view names no other file, so its next version can simply be written here.
@@ -322,17 +317,17 @@ class MetastoreCatalog final : public table::Catalog {
 
   void drop_view(const Identifier& name) override { drop(name, EntryKind::kView, false); }
 
-  std::string advice_when_missing() override { return pointers_->advice_when_missing(); }
+  std::string advice_when_missing() override { return metastore_->advice_when_missing(); }
 
  private:
   std::string own_flags() const {
     return formatted("--warehouse {}{}", quoted_for_shell(warehouse_),
-                     name_ == "default" ? "" : " --catalog " + quoted_for_shell(name_));
+                     name() == "default" ? "" : " --catalog " + quoted_for_shell(name()));
   }
 
   std::vector<CatalogEntry> other_entries(const Identifier& name) {
-    std::vector<CatalogEntry> entries = pointers_->neighbours(name.parent);
-    if (const std::optional<CatalogEntry> own = pointers_->find(name)) {
+    std::vector<CatalogEntry> entries = metastore_->neighbours(name.parent);
+    if (const std::optional<CatalogEntry> own = metastore_->find(name)) {
       // The database's other catalogs may have the same name for another table.
       std::erase_if(entries, [&](const CatalogEntry& entry) {
         return equals_ignoring_case(entry.name.to_string(), name.to_string()) &&
@@ -343,7 +338,7 @@ class MetastoreCatalog final : public table::Catalog {
   }
 
   std::optional<CatalogEntry> find(const Identifier& name, EntryKind kind) {
-    std::optional<CatalogEntry> entry = pointers_->find(name);
+    std::optional<CatalogEntry> entry = metastore_->find(name);
     return entry && entry->kind == kind ? entry : std::nullopt;
   }
 
@@ -356,13 +351,13 @@ class MetastoreCatalog final : public table::Catalog {
   void require_free(const Identifier& name) {
     check_name(name);
     require_namespace(name.parent);
-    if (const std::optional<CatalogEntry> entry = pointers_->find(name)) throw_name_taken(*entry);
+    if (const std::optional<CatalogEntry> entry = metastore_->find(name)) throw_name_taken(*entry);
   }
 
   std::vector<Identifier> list(const Namespace& parent, EntryKind kind) {
     require_namespace(parent);
     std::vector<Identifier> names;
-    for (CatalogEntry& entry : pointers_->entries_in(parent)) {
+    for (CatalogEntry& entry : metastore_->entries_in(parent)) {
       if (entry.kind == kind) names.push_back(std::move(entry.name));
     }
     std::ranges::sort(names);
@@ -371,9 +366,9 @@ class MetastoreCatalog final : public table::Catalog {
 
   /// Other engines see the namespace `default` only once it is stored.
   void store_if_default(const Namespace& name) {
-    if (name != default_namespace() || pointers_->find_namespace(name)) return;
+    if (name != default_namespace() || metastore_->find_namespace(name)) return;
     try {
-      pointers_->create_namespace(name, {});
+      metastore_->create_namespace(name, {});
     } catch (const AlreadyExistsError&) {
       // Another writer has just done the same.
     }
@@ -384,13 +379,26 @@ class MetastoreCatalog final : public table::Catalog {
     require_free(to);
     store_if_default(to.parent);
     if (kind == EntryKind::kTable) copy_registration(*this, from, to);
-    pointers_->rename(entry, to);
+    metastore_->rename(entry, to);
+  }
+
+  /// A caller's metastore may let its client library's exception through, which says nothing of the outcome.
+  void swap_pointers(std::span<const PointerSwap> swaps) {
+    try {
+      metastore_->swap(swaps);
+    } catch (const Error&) {
+      throw;
+    } catch (const std::exception& error) {
+      throw CommitUnknownError(error.what());
+    } catch (...) {
+      throw CommitUnknownError("the metastore failed without saying why");
+    }
   }
 
   void store_and_swap(std::vector<PointerSwap> swaps) {
     for (PointerSwap& swap : swaps) {
       if (!swap.is_new()) continue;
-      swap.folder_check = io_.get();
+      swap.check_folder = folder_check(*io_, swap.from.name, swap.root());
       require_free(swap.from.name);
       store_if_default(swap.from.name.parent);
     }
@@ -400,7 +408,7 @@ class MetastoreCatalog final : public table::Catalog {
         io_->write_all(swap.metadata_location, encode_metadata(std::move(json), swap.metadata_location));
         io_->sync({&swap.metadata_location, 1}, swap.is_new() ? "" : swap.root());
       }
-      pointers_->swap(swaps);
+      swap_pointers(swaps);
     } catch (const CommitUnknownError&) {
       throw;
     } catch (const Error&) {
@@ -418,7 +426,7 @@ class MetastoreCatalog final : public table::Catalog {
     // What is dropped must be what was looked at, so a commit that comes between means another attempt.
     for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
       const CatalogEntry entry = require(name, kind);
-      if (purge ? try_purge(name, entry) : pointers_->erase(entry)) return;
+      if (purge ? try_purge(name, entry) : metastore_->erase(entry)) return;
     }
     throw ConflictError(formatted("cannot drop {}: other writers keep changing it", name.to_string()));
   }
@@ -436,7 +444,7 @@ class MetastoreCatalog final : public table::Catalog {
     }
     const bool is_same_version = io_if_moved(table) || table.metadata_location == entry.metadata_location;
     try {
-      if (!is_same_version || !pointers_->erase(entry)) return false;
+      if (!is_same_version || !metastore_->erase(entry)) return false;
     } catch (const IoError&) {
       rethrow_with_way_to_room(table);
     }
@@ -445,8 +453,7 @@ class MetastoreCatalog final : public table::Catalog {
     return true;
   }
 
-  std::string name_;
-  std::unique_ptr<Pointers> pointers_;
+  std::shared_ptr<Metastore> metastore_;
   std::string warehouse_;
   std::string database_file_;
   std::shared_ptr<FileIO> io_;
@@ -456,10 +463,10 @@ class MetastoreCatalog final : public table::Catalog {
 
 }  // namespace
 
-std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::unique_ptr<Pointers> pointers,
+std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::shared_ptr<Metastore> metastore,
                                                        std::string warehouse, std::shared_ptr<FileIO> io,
                                                        std::string database_file) {
-  return std::make_shared<MetastoreCatalog>(std::move(name), std::move(pointers), std::move(warehouse),
+  return std::make_shared<MetastoreCatalog>(std::move(name), std::move(metastore), std::move(warehouse),
                                             std::move(io), std::move(database_file));
 }
 

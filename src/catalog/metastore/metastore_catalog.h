@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "catalog/metastore/pointers.h"
+#include "bergy/engine/metastore.h"
 #include "table/catalog.h"
 
 namespace bergy::catalog {
@@ -12,7 +12,7 @@ namespace bergy::catalog {
 /// A catalog that writes metadata files itself, and keeps the pointers to them in a database, Glue or Hive.
 /// `warehouse` is absolute, or empty if only namespaces and tables give locations. `database_file` is
 /// SQLite's.
-std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::unique_ptr<Pointers> pointers,
+std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::shared_ptr<Metastore> metastore,
                                                        std::string warehouse, std::shared_ptr<FileIO> io,
                                                        std::string database_file = "");
 

@@ -86,4 +86,14 @@ void check_data_folder(FileIO& io, std::vector<CatalogEntry> others, const std::
         formatted("write.data.path cannot be {}: that is in the folder of {}", folder, users.front()));
 }
 
+decltype(PointerSwap::check_folder) folder_check(FileIO& io, const Identifier& name,
+                                                 const std::string& folder) {
+  return [&io, name, folder](std::vector<CatalogEntry> entries) {
+    for (const std::string& user : UsedFolders(io, std::move(entries)).users_of(folder)) {
+      throw ConflictError(
+          formatted("cannot create {}: {} took its folder {} meanwhile", name.to_string(), user, folder));
+    }
+  };
+}
+
 }  // namespace bergy::catalog

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "bergy/engine/file_io.h"
+#include "bergy/engine/metastore.h"
 #include "catalog/metastore/folder_claims.h"
-#include "catalog/metastore/pointers.h"
 
 namespace bergy::catalog {
 
@@ -37,5 +37,9 @@ std::string check_folder(FileIO& io, const UsedFolders& used, FolderClaims& clai
 
 /// Throws InvalidInputError if a table's new `write.data.path` lies in the folder of one of the others.
 void check_data_folder(FileIO& io, std::vector<CatalogEntry> others, const std::string& folder);
+
+/// For PointerSwap::check_folder. `io` must outlive it.
+decltype(PointerSwap::check_folder) folder_check(FileIO& io, const Identifier& name,
+                                                 const std::string& folder);
 
 }  // namespace bergy::catalog

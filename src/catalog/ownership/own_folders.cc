@@ -41,13 +41,13 @@ std::string refusal_of_claim(const TableState& table, const std::string& folder)
 
 }  // namespace
 
-OwnFolders::OwnFolders(const TableState& table, const table::Surroundings& surroundings)
+OwnFolders::OwnFolders(const TableState& table, const std::vector<std::string>& trusted,
+                       const table::Surroundings& surroundings)
     : catalog_file_(surroundings.catalog_file.empty() ? "" : real_location(surroundings.catalog_file)) {
   const TableMetadata& metadata = *table.metadata;
   for (const std::string& folder :
        {metadata.location, table::data_folder(metadata), table::metadata_folder(metadata)}) {
-    if (!may_claim(table, folder, surroundings.trusted_folders))
-      throw InvalidInputError(refusal_of_claim(table, folder));
+    if (!may_claim(table, folder, trusted)) throw InvalidInputError(refusal_of_claim(table, folder));
     real_folders_.push_back(real_location(folder));
   }
   for (const std::string& folder : surroundings.other_folders) {

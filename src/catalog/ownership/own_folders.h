@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "table/catalog.h"
+#include "table/neighbours.h"
 
 namespace bergy::catalog {
 
@@ -17,7 +17,8 @@ inline constexpr std::string_view kTrustedFoldersProperty = "trusted-folders";
 class OwnFolders {
  public:
   /// Throws InvalidInputError if the table claims another folder, and no trusted one holds it.
-  OwnFolders(const TableState& table, const table::Surroundings& surroundings);
+  OwnFolders(const TableState& table, const std::vector<std::string>& trusted,
+             const table::Surroundings& surroundings);
 
   /// Follows links. Files elsewhere are borrowed. Where folders are nested, the innermost decides.
   bool hold_file(const std::string& location);

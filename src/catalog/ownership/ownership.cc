@@ -13,12 +13,23 @@
 #include "table/locations.h"
 
 namespace bergy::catalog {
+namespace {
+
+OwnFolders own_folders(const table::Catalog::Route& route, const TableState& table) {
+  const table::Catalog::Traits& traits = route.catalog.traits();
+  return {table, traits.trusted_folders,
+          traits.neighbours != nullptr ? traits.neighbours->surroundings(route.name) : table::Surroundings()};
+}
+
+}  // namespace
 
 std::optional<ReasonToKeep> reason_to_keep_files(table::Catalog& catalog, const Identifier& name,
                                                  const TableState& table) {
   if (!lies_at_its_location(table))
     return ReasonToKeep{"is a copy that still names the files in " + table.metadata->location};
-  if (const std::optional<Identifier> other = catalog.other_name_of(name, table))
+  const auto [owner, inner] = catalog.route(name);
+  table::Neighbours* const neighbours = owner.traits().neighbours;
+  if (const auto other = neighbours != nullptr ? neighbours->other_name_of(inner, table) : std::nullopt)
     return ReasonToKeep{formatted("is also registered as {}, which uses the same files", other->to_string())};
   if (const std::optional<std::string> key = find_registration(catalog, name, *table.metadata)) {
     return ReasonToKeep{"was registered from elsewhere, where its files may still be in use",
@@ -32,7 +43,7 @@ Ownership::Ownership(table::Catalog& catalog, Identifier name, TableState table)
     : catalog_(&catalog),
       name_(std::move(name)),
       table_(std::move(table)),
-      folders_(table_, catalog.surroundings(name_)) {}
+      folders_(own_folders(catalog.route(name_), table_)) {}
 
 bool Ownership::owns_named(const std::string& location) {
   return holds(location) && was_written_for(*table_.metadata, location);
@@ -53,11 +64,16 @@ bool Ownership::owns_listed(const std::string& location) {
   return is_in_writers_folders(std::identity()) || is_in_writers_folders(real_location);
 }
 
+std::vector<TableState> Ownership::others_using(const std::string& folder) const {
+  const auto [owner, inner] = catalog_->route(name_);
+  table::Neighbours* const neighbours = owner.traits().neighbours;
+  return neighbours != nullptr ? neighbours->others_using(inner, folder) : std::vector<TableState>();
+}
+
 std::map<std::string, std::string> Ownership::users_of(const std::vector<std::string>& files,
                                                        Hidden hidden) const {
   if (files.empty()) return {};
-  std::vector<TableState> users =
-      catalog_->others_using(name_, folder_of_metadata_file(table_.metadata_location));
+  std::vector<TableState> users = others_using(folder_of_metadata_file(table_.metadata_location));
   for (HiddenVersion& version : hidden_versions(*catalog_, name_, table_)) {
     version.state.name = "the newer version " + version.state.metadata_location;
     if (version.is_certain || hidden == Hidden::kAll) users.push_back(std::move(version.state));

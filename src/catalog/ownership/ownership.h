@@ -37,6 +37,9 @@ class Ownership {
   bool holds(const std::string& location) { return folders_.hold_file(location); }
   bool holds_folder(const std::string& location) const { return folders_.hold_folder(location); }
 
+  /// The catalog's other tables that may keep files in the folder, as far as it can tell.
+  std::vector<TableState> others_using(const std::string& folder) const;
+
   /// Which of the table's HiddenVersions count as users.
   enum class Hidden : uint8_t { kAll, kCertain };
   /// The third condition. Gives those of the files that another table of the catalog or a hidden version

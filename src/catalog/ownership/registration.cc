@@ -59,7 +59,7 @@ std::optional<std::string> find_registration(table::Catalog& catalog, const Iden
     }
   } catch (const AccessDeniedError&) {
     // A REST server may grant a table without its namespace.
-    if (!catalog.is_remote()) throw;
+    if (!catalog.traits().is_remote) throw;
   }
   return std::nullopt;
 }

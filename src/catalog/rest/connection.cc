@@ -37,10 +37,10 @@ constexpr std::string_view kMissingFileType = "NotFoundException";
   if (status == 401 || status == 403 || status == 419) throw AccessDeniedError(message);
   if (status == 404 && type == kMissingFileType) throw CorruptFileError(message);
   if (status == 404) throw NotFoundError(message);
-  if (type == "NamespaceNotEmptyException") throw table::NamespaceNotEmptyError(message);
+  if (type == "NamespaceNotEmptyException") throw NamespaceNotEmptyError(message);
   if (status == 409 && (type.find("AlreadyExists") != std::string::npos)) throw AlreadyExistsError(message);
   // Either may answer a request that a gateway sent again after it had landed.
-  if (status == 409 || status == 412) throw table::StaleBaseError(message);
+  if (status == 409 || status == 412) throw StaleBaseError(message);
   if (status >= 400) throw InvalidInputError(message);
   throw IoError(message + "; bergy follows no redirects");
 }

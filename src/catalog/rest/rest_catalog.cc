@@ -16,17 +16,12 @@
 #include "format/metadata/metadata_json.h"
 #include "format/types/schema_json.h"
 #include "table/locations.h"
+#include "table/views.h"
 
 namespace bergy::catalog::rest {
 namespace {
 
-using table::default_namespace;
-
 Identifier in(const Namespace& name) { return {name, ""}; }
-
-cloud::Headers asking_for_access() {
-  return {{"x-iceberg-access-delegation", "vended-credentials,remote-signing"}};
-}
 
 std::string stage_request(const Identifier& name, const std::string& location, const TableMetadata& draft) {
   JsonWriter out;
@@ -47,16 +42,15 @@ TableState state_from_json(const Identifier& name, Json result, std::shared_ptr<
           std::move(io)};
 }
 
-class RestCatalog final : public table::Catalog {
+class RestCatalog final : public table::Catalog, public table::Views {
  public:
-  RestCatalog(std::string name, Properties properties)
-      : name_(std::move(name)), properties_(std::move(properties)), file_ios_(properties_) {}
+  RestCatalog(std::string name, Properties properties, std::shared_ptr<FileIO> io)
+      : Catalog({.name = std::move(name), .is_remote = true, .views = this}),
+        properties_(std::move(properties)),
+        callers_io_(std::move(io)),
+        file_ios_(properties_) {}
 
-  const std::string& name() const override { return name_; }
-  bool is_remote() const override { return true; }
-  std::shared_ptr<FileIO> file_io() override {
-    return file_ios_.make({.properties = server()->properties()});
-  }
+  std::shared_ptr<FileIO> file_io() override { return storage({.properties = server()->properties()}); }
 
   std::vector<Namespace> list_namespaces(const Namespace& parent) override {
     std::set<Namespace> children;
@@ -68,7 +62,7 @@ class RestCatalog final : public table::Catalog {
             "namespaces", [&](Json item) {
               // A server without nested namespaces ignores `parent`.
               if (Namespace child = namespace_from_json(item);
-                  child != parent && table::is_within_namespace(child, parent))
+                  child != parent && is_within_namespace(child, parent))
                 children.insert(std::move(child));
             });
     return {children.begin(), children.end()};
@@ -88,8 +82,8 @@ class RestCatalog final : public table::Catalog {
     if (name == default_namespace()) throw InvalidInputError("the namespace default cannot be dropped");
     try {
       server()->change({"DELETE", kNamespaceRoute, in(name)}, [&] { return !namespace_exists(name); });
-    } catch (const table::StaleBaseError& error) {
-      throw table::NamespaceNotEmptyError(error.what());
+    } catch (const StaleBaseError& error) {
+      throw NamespaceNotEmptyError(error.what());
     }
   }
 
@@ -126,7 +120,7 @@ class RestCatalog final : public table::Catalog {
       conditional.headers["if-none-match"] = tag;
     std::optional<TableState> table;
     const auto response = server()->ask_if_present(conditional, [&](Json result) {
-      table = state_from_json(name, result, file_ios_.make(table_access(server(), name, load, result)));
+      table = state_from_json(name, result, storage(table_access(server(), name, load, result)));
     });
     if (!response) return std::nullopt;
     if (!table) return *known;
@@ -149,8 +143,8 @@ class RestCatalog final : public table::Catalog {
       TableMetadata staged = metadata_from_json(result["metadata"]);
       Call again = stage;
       again.body = stage_request(name, staged.location, *draft);
-      placement = {staged.location, file_ios_.make(table_access(server(), name, again, result)),
-                   staged.table_uuid, staged.properties};
+      placement = {staged.location, storage(table_access(server(), name, again, result)), staged.table_uuid,
+                   staged.properties};
     });
     return placement;
   }
@@ -161,7 +155,7 @@ class RestCatalog final : public table::Catalog {
         return sent.size() == 1 ? std::vector{commit_one(sent.front())} : commit_several(sent);
       });
     } catch (const AlreadyExistsError& error) {
-      throw table::StaleBaseError(error.what());  // The commit loop looks whose table it is.
+      throw StaleBaseError(error.what());  // The commit loop looks whose table it is.
     }
   }
 
@@ -190,7 +184,7 @@ class RestCatalog final : public table::Catalog {
     base.io->write_all(location, encode_metadata(to_json(next), location));
     base.io->sync({&location, 1}, next.location);
     if (load_table(name).metadata_location != base.metadata_location)
-      throw table::StaleBaseError("another writer changed " + name.to_string());
+      throw StaleBaseError("another writer changed " + name.to_string());
     JsonWriter out;
     out.begin_object()
         .key("name")
@@ -270,6 +264,15 @@ class RestCatalog final : public table::Catalog {
     const std::scoped_lock lock(connecting_);
     if (!connection_) connection_ = std::make_shared<const Connection>(properties_);
     return connection_;
+  }
+
+  cloud::Headers asking_for_access() const {
+    if (callers_io_) return {};
+    return {{"x-iceberg-access-delegation", "vended-credentials,remote-signing"}};
+  }
+
+  std::shared_ptr<FileIO> storage(cloud::StorageAccess access) const {
+    return callers_io_ ? callers_io_ : file_ios_.make(std::move(access));
   }
 
   bool exists(std::string_view route, const Identifier& subject) const {
@@ -385,8 +388,8 @@ class RestCatalog final : public table::Catalog {
       tags_[name] = {table.metadata_location, tag->second};
   }
 
-  std::string name_;
   Properties properties_;
+  std::shared_ptr<FileIO> callers_io_;
   cloud::FileIOs file_ios_;
   mutable std::mutex connecting_;
   mutable std::shared_ptr<const Connection> connection_;
@@ -399,6 +402,7 @@ class RestCatalog final : public table::Catalog {
 }  // namespace bergy::catalog::rest
 
 std::shared_ptr<bergy::table::Catalog> bergy::catalog::make_rest_catalog(std::string name,
-                                                                         Properties properties) {
-  return std::make_shared<rest::RestCatalog>(std::move(name), std::move(properties));
+                                                                         Properties properties,
+                                                                         std::shared_ptr<FileIO> io) {
+  return std::make_shared<rest::RestCatalog>(std::move(name), std::move(properties), std::move(io));
 }

@@ -7,7 +7,7 @@
 namespace bergy::catalog::rest {
 namespace {
 
-using Credentials = std::vector<cloud::StorageCredential>;
+using Credentials = std::vector<StorageCredential>;
 
 Credentials credentials_in(Json reply) {
   Credentials credentials;

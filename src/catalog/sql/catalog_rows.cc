@@ -127,7 +127,7 @@ std::vector<Namespace> CatalogRows::namespaces() {
 
 bool CatalogRows::has_namespace(const Namespace& name) {
   return std::ranges::any_of(namespaces(),
-                             [&](const Namespace& other) { return table::is_within_namespace(other, name); });
+                             [&](const Namespace& other) { return is_within_namespace(other, name); });
 }
 
 Properties CatalogRows::properties_of(const Namespace& name) {

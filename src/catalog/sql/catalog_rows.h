@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/metastore.h"
 #include "bergy/identifier.h"
 #include "bergy/snapshot.h"
-#include "catalog/metastore/pointers.h"
 #include "catalog/sql/database.h"
 
 namespace bergy::catalog {

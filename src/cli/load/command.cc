@@ -2,7 +2,6 @@
 
 #include "base/formatted.h"
 #include "bergy/error.h"
-#include "catalog/open.h"
 #include "cli/interrupt.h"
 #include "cli/load/report.h"
 #include "cli/output/console.h"
@@ -58,7 +57,7 @@ ingest::LoadOptions load_options(const LoadFlags& flags) {
 void run_load(const LoadFlags& flags) {
   parse_table_name(flags.table);  // For its error.
   ingest::LoadOptions options = load_options(flags);
-  sql::Workspace workspace(catalog::open(catalog_options(flags.catalog)), other_catalogs(flags.catalog, {}));
+  sql::Workspace workspace(open_catalog(catalog_options(flags.catalog)), other_catalogs(flags.catalog, {}));
   const Identifier table = workspace.table_named(Namespace(flags.table).levels);
 
   const InterruptScope interrupts;

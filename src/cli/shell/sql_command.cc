@@ -8,14 +8,13 @@
 #include <cstring>
 
 #include "base/formatted.h"
+#include "bergy/engine/catalog_set.h"
 #include "bergy/error.h"
-#include "catalog/open.h"
 #include "cli/interrupt.h"
 #include "cli/output/console.h"
 #include "cli/output/progress_bar.h"
 #include "cli/output/result_printer.h"
 #include "cli/shell/shell.h"
-#include "sql/session/catalogs.h"
 
 namespace bergy::cli {
 namespace {
@@ -64,7 +63,7 @@ int run_sql(const SqlFlags& flags) {
                                     .progress = [&](const std::string& stage, int64_t done,
                                                     int64_t total) { bar.update(stage, done, total); },
                                     .catalogs = other_catalogs(flags.catalog, flags.attachments)};
-  const std::shared_ptr<table::Catalog> catalog = catalog::open(catalog_options(flags.catalog));
+  const Catalog catalog = open_catalog(catalog_options(flags.catalog));
 
   const bool is_shell = !flags.command && !flags.file && isatty(STDIN_FILENO) != 0;
   std::vector<sql::Statement> statements;

@@ -6,8 +6,8 @@
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bergy/engine/configuration.h"
 #include "catalog/metadata_files.h"
-#include "catalog/open.h"
 #include "catalog/static_table.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
@@ -148,10 +148,9 @@ int run_check(const ToolFlags& flags) {
   bool is_whole = true;
   for (const Identifier& name : bench.tables_in(flags.table))
     is_whole &= check_and_repair(bench, flags, name);
-  if (flags.table.empty() && flags.repair && is_whole &&
-      catalog::is_sql_catalog(catalog_options(flags.catalog))) {
-    const maintain::Repair repair = maintain::plan_registration(
-        bench.catalog(), catalog::sql_catalog_parts(catalog_options(flags.catalog)).warehouse);
+  if (!flags.table.empty() || !flags.repair || !is_whole) return is_whole ? 0 : kExitFailure;
+  if (const auto database = describe_sql_catalog(catalog_options(flags.catalog))) {
+    const maintain::Repair repair = maintain::plan_registration(bench.catalog(), database->warehouse);
     is_whole = repair.steps.empty() || offer(bench, repair);
   }
   return is_whole ? 0 : kExitFailure;

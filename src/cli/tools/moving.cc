@@ -10,6 +10,7 @@
 #include "maintain/hive/import.h"
 #include "maintain/move/copy.h"
 #include "maintain/move/relocate_view.h"
+#include "table/views.h"
 
 namespace bergy::cli {
 
@@ -32,7 +33,7 @@ int run_relocate(const ToolFlags& flags) {
   table::Catalog& catalog = *bench.catalog();
   for (const Namespace& parent :
        flags.table.empty() ? bench.namespaces_below({}) : std::vector<Namespace>()) {
-    for (const Identifier& name : catalog.list_views(parent)) maintain::relocate_view(catalog, name);
+    for (const Identifier& name : table::list_views(catalog, parent)) maintain::relocate_view(catalog, name);
   }
   print_note(formatted("relocated {}", count_of(count, "table")));
   return 0;

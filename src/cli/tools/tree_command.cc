@@ -10,7 +10,6 @@
 #include "bergy/engine/schemas.h"
 #include "bergy/engine/value_text.h"
 #include "bergy/engine/values.h"
-#include "catalog/open.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "sql/session/workspace.h"
@@ -200,25 +199,25 @@ class TreeBuilder {
 }  // namespace
 
 void run_tree(const TreeFlags& flags) {
-  print_tree({catalog::open(catalog_options(flags.catalog)), other_catalogs(flags.catalog, {})}, flags.table,
+  print_tree({open_catalog(catalog_options(flags.catalog)), other_catalogs(flags.catalog, {})}, flags.table,
              flags.options);
 }
 
 void print_tree(const NameScope& scope, const std::string& table_name, const TreeOptions& options) {
   parse_table_name(table_name);  // For its error.
   sql::Workspace workspace(scope.first_catalog, scope.other_catalogs);
-  sql::Catalogs& catalogs = workspace.catalogs();
+  CatalogSet& catalogs = workspace.catalogs();
   const std::string first = catalogs.current_name();
   if (!scope.current_catalog.empty()) {
     catalogs.make_current(scope.current_catalog);
     workspace.use(scope.current_namespace);
   }
   Identifier name = workspace.table_named(Namespace(table_name).levels);
-  const TableState table = catalogs.load_table(name);
+  const TableState table = state_of(workspace.catalog().load_table(name));
   const std::string owner = catalogs.owner_of(name.parent);
   if (owner != catalogs.current_name()) name.parent.levels.erase(name.parent.levels.begin());
   const Node root{.title = formatted("catalog {}, table {}",
-                                     owner == first ? scope.first_catalog->name() : owner, name.to_string()),
+                                     owner == first ? scope.first_catalog.name() : owner, name.to_string()),
                   .details = {"in " + table.metadata->location},
                   .children = {TreeBuilder(table, options).metadata_node()}};
   std::string text;

@@ -24,8 +24,8 @@ struct TreeFlags {
 
 /// Where a table's name is looked up, as SQL does it.
 struct NameScope {
-  std::shared_ptr<table::Catalog> first_catalog;
-  sql::CatalogOpeners other_catalogs;
+  Catalog first_catalog;
+  CatalogOpeners other_catalogs;
   /// What USE has chosen; empty for the first catalog and its namespace `default`.
   std::string current_catalog;
   std::string current_namespace;

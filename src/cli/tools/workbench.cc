@@ -4,7 +4,6 @@
 
 #include "api/access.h"
 #include "base/text.h"
-#include "catalog/open.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 
@@ -12,7 +11,7 @@ namespace bergy::cli {
 
 Workbench::Workbench(const ToolFlags& flags)
     : flags_(flags),
-      workspace_(catalog::open(catalog_options(flags.catalog)),
+      workspace_(open_catalog(catalog_options(flags.catalog)),
                  other_catalogs(flags.catalog, flags.attachments)),
       catalog_(api::internal(workspace_.catalog())) {}
 

@@ -17,6 +17,7 @@
 #include "catalog/static_table.h"
 #include "maintain/check/catalog_pointer.h"
 #include "storage/retry.h"
+#include "table/views.h"
 
 namespace bergy::maintain {
 namespace {
@@ -116,9 +117,9 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
       warn(formatted("{} is left out: {}", folder, error.what()));
     };
     try {
-      const Identifier name(parent.empty() ? table::default_namespace() : Namespace(parent),
+      const Identifier name(parent.empty() ? default_namespace() : Namespace(parent),
                             std::string(file_name_of(folder)));
-      if (catalog->find_view(name)) continue;
+      if (table::find_view(*catalog, name)) continue;
       const TableState found = catalog::load_static_table(folder, false, io);
       const auto other = apart.find(found.metadata->table_uuid);
       const bool is_stale =

@@ -222,8 +222,7 @@ std::vector<ListedFile> unreferenced_files(const Job& job, const OrphanOptions& 
   // Last, since it reads the metadata of every other table.
   FileSet theirs;
   read_for_orphans(table, [&] {
-    for (const TableState& other : job.catalog->others_using(job.name, folder))
-      theirs.merge(inventory.all_files(other));
+    for (const TableState& other : ownership.others_using(folder)) theirs.merge(inventory.all_files(other));
   });
   spare_needed(files, theirs, inventory, options);
   std::ranges::sort(files, {}, &ListedFile::location);

@@ -158,7 +158,7 @@ HiveSource find_source(table::Catalog& catalog, const std::string& text,
       return list_hive_folder(*catalog.file_io(),
                               text.substr(prefix.size(), text.size() - prefix.size() - 1));
   }
-  if (const auto table = name ? catalog.find_hive_table(*name) : std::nullopt)
+  if (const auto table = name ? table::find_hive_table(catalog, *name) : std::nullopt)
     return list_hive_table(*catalog.file_io(), *table);
   return list_hive_folder(*catalog.file_io(), text);
 }
@@ -200,27 +200,27 @@ AddFilesResult import_table(const Job& job, const HiveSource& source, const Migr
 
 AddFilesResult migrate_hive_table(const Job& job, const MigrateOptions& options, const Identifier& backup,
                                   bool drops_backup) {
-  const std::optional<table::HiveTable> table = job.catalog->find_hive_table(job.name);
+  const std::optional<table::HiveTable> table = table::find_hive_table(*job.catalog, job.name);
   if (!table)
     throw NotFoundError(formatted("{} is no table of Hive's in this catalog", job.name.to_string()));
   const HiveSource source = list_hive_table(*job.catalog->file_io(), *table);
   const TableDefinition definition = definition_for(job, source, options);
-  job.catalog->set_hive_table_aside(job.name, backup);
+  table::set_hive_table_aside(*job.catalog, job.name, backup);
   AddFilesResult result;
   try {
     // Listed again, now that no writer can find the table.
-    result =
-        create_from(job, definition,
-                    list_hive_table(*job.catalog->file_io(), job.catalog->find_hive_table(backup).value()));
+    result = create_from(
+        job, definition,
+        list_hive_table(*job.catalog->file_io(), table::find_hive_table(*job.catalog, backup).value()));
   } catch (const CommitUnknownError&) {
     throw;
   } catch (const Error&) {
     const FinishScope finish;
-    job.catalog->set_hive_table_aside(backup, job.name);
+    table::set_hive_table_aside(*job.catalog, backup, job.name);
     throw;
   }
   const FinishScope finish;
-  if (drops_backup) job.catalog->set_hive_table_aside(backup, std::nullopt);
+  if (drops_backup) table::set_hive_table_aside(*job.catalog, backup, std::nullopt);
   return result;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bergy/maintenance.h"
-#include "table/catalog.h"
+#include "table/hive_tables.h"
 
 namespace bergy::maintain {
 

@@ -6,7 +6,7 @@
 namespace bergy::maintain {
 
 void relocate_view(table::Catalog& catalog, const Identifier& name) {
-  const table::ViewState view = catalog.find_view(name).value();
+  const table::ViewState view = table::find_view(catalog, name).value();
   // A view that was moved is loaded with its new location, so any commit stores that.
   if (!is_within(view.metadata_location, view.metadata.location))
     table::update_view_properties(catalog, name, {}, {});

@@ -8,8 +8,8 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/time/clock.h"
+#include "bergy/engine/namespaces.h"
 #include "server/access/crypto.h"
-#include "table/catalog.h"
 
 namespace bergy::server {
 namespace {
@@ -154,7 +154,7 @@ bool Gate::holds(const std::string& principal, const std::function<bool(const Ac
 bool Gate::allows(const std::string& principal, const Namespace& name, Right right) {
   return !accounts_ || holds(principal, [&](const Account& account) {
     return std::ranges::any_of(account.grants, [&](const Grant& grant) {
-      return grant.right >= right && table::is_within_namespace(name, grant.scope);
+      return grant.right >= right && is_within_namespace(name, grant.scope);
     });
   });
 }
@@ -162,7 +162,7 @@ bool Gate::allows(const std::string& principal, const Namespace& name, Right rig
 bool Gate::may_see(const std::string& principal, const Namespace& name) {
   return !accounts_ || holds(principal, [&](const Account& account) {
     return std::ranges::any_of(account.grants, [&](const Grant& grant) {
-      return table::is_within_namespace(name, grant.scope) || table::is_within_namespace(grant.scope, name);
+      return is_within_namespace(name, grant.scope) || is_within_namespace(grant.scope, name);
     });
   });
 }

@@ -62,7 +62,7 @@ bool rebase(Call& call, std::vector<table::TableCommit>& commits, bool may_guess
   for (table::TableCommit& commit : commits) {
     if (creates(commit)) {
       try {
-        call.require_free(commit.name, catalog::EntryKind::kTable);
+        call.require_free(commit.name, EntryKind::kTable);
       } catch (const HttpError& error) {
         if (error.status != 409 || !call.backend.catalog->table_exists(commit.name)) throw;
         table::check_requirement({table::Requirement::Kind::kCreate},
@@ -96,7 +96,7 @@ std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommi
       for (TableState& state : backend.catalog->commit(commits))
         tables.push_back(backend.tables.remember(commits[tables.size()].name, std::move(state)));
       return tables;
-    } catch (const table::StaleBaseError&) {
+    } catch (const StaleBaseError&) {
       if (!rebase(call, commits, false) || attempt == kMostAttempts) throw;
     } catch (const InvalidInputError&) {
       if (attempt > 1 || !rebase(call, commits, false)) throw;  // The guess may be what is wrong.

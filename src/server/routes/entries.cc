@@ -8,10 +8,10 @@
 
 namespace bergy::server {
 
-Response list_entries(Call& call, catalog::EntryKind kind) {
+Response list_entries(Call& call, EntryKind kind) {
   call.require_namespace(call.name.parent);
   std::vector<std::string> names;
-  for (const catalog::CatalogEntry& entry : call.backend.pointers->entries_in(call.name.parent)) {
+  for (const CatalogEntry& entry : call.backend.pointers->entries_in(call.name.parent)) {
     if (entry.kind == kind) names.push_back(entry.name.name);
   }
   std::ranges::sort(names);
@@ -20,13 +20,13 @@ Response list_entries(Call& call, catalog::EntryKind kind) {
   });
 }
 
-catalog::CatalogEntry require_entry(Call& call, catalog::EntryKind kind) {
-  std::optional<catalog::CatalogEntry> entry = call.backend.pointers->find(call.name);
+CatalogEntry require_entry(Call& call, EntryKind kind) {
+  std::optional<CatalogEntry> entry = call.backend.pointers->find(call.name);
   if (!entry || entry->kind != kind) throw no_such(kind, call.name);
   return std::move(*entry);
 }
 
-Response rename_entry(Call& call, catalog::EntryKind kind) {
+Response rename_entry(Call& call, EntryKind kind) {
   Identifier to;
   call.read_body([&](Json body) {
     call.name = catalog::rest::identifier_from_json(body["source"]);
@@ -35,15 +35,15 @@ Response rename_entry(Call& call, catalog::EntryKind kind) {
   call.require(Right::kWrite, call.name.parent);
   call.require(Right::kWrite, to.parent);
   call.subjects = {call.name.to_string(), to.to_string()};
-  const catalog::CatalogEntry entry = require_entry(call, kind);
+  const CatalogEntry entry = require_entry(call, kind);
   if (to == call.name) return no_content();
-  if (const std::optional<catalog::CatalogEntry> other = call.backend.pointers->find(to)) {
+  if (const std::optional<CatalogEntry> other = call.backend.pointers->find(to)) {
     throw HttpError(409, "AlreadyExistsException",
                     formatted("Cannot rename {} to {}. {} already exists", call.name.to_string(),
-                              to.to_string(), other->kind == catalog::EntryKind::kView ? "View" : "Table"));
+                              to.to_string(), other->kind == EntryKind::kView ? "View" : "Table"));
   }
   call.require_free(to, kind);
-  const bool is_table = kind == catalog::EntryKind::kTable;
+  const bool is_table = kind == EntryKind::kTable;
   if (is_table) catalog::copy_registration(*call.backend.notes, call.name, to);
   call.backend.pointers->rename(entry, to);
   if (is_table) catalog::forget_registration(*call.backend.catalog, call.name);

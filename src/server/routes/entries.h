@@ -5,10 +5,10 @@
 
 namespace bergy::server {
 
-Response list_entries(Call& call, catalog::EntryKind kind);
+Response list_entries(Call& call, EntryKind kind);
 /// Of the name in the path. Throws 404.
-catalog::CatalogEntry require_entry(Call& call, catalog::EntryKind kind);
-Response rename_entry(Call& call, catalog::EntryKind kind);
+CatalogEntry require_entry(Call& call, EntryKind kind);
+Response rename_entry(Call& call, EntryKind kind);
 /// The member `name` of the body, in the namespace of the path.
 Identifier name_in_body(Call& call);
 /// The location in a request to register, after checking that no other table owns it.

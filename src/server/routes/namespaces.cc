@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "bergy/engine/namespaces.h"
 #include "catalog/folders.h"
 #include "catalog/rest/protocol.h"
 #include "server/call.h"
@@ -28,7 +29,7 @@ Response list_namespaces(Call& call) {
   if (!parent.levels.empty()) require_visible(call, parent);
   std::set<std::string> children;
   for (const Namespace& name : call.backend.pointers->namespaces()) {
-    if (name != parent && table::is_within_namespace(name, parent))
+    if (name != parent && is_within_namespace(name, parent))
       children.insert(name.levels[parent.levels.size()]);
   }
   const auto child = [&](const std::string& level) {

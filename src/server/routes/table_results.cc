@@ -10,7 +10,7 @@
 namespace bergy::server {
 namespace {
 
-std::vector<cloud::StorageCredential> credentials_for(Call& call, const TableMetadata& table) {
+std::vector<StorageCredential> credentials_for(Call& call, const TableMetadata& table) {
   if (!call.backend.sts) return {};
   std::vector<std::string> folders = folders_of(table);
   std::erase_if(folders, [](const std::string& folder) { return !scheme_of(folder).starts_with("s3"); });
@@ -23,7 +23,7 @@ std::vector<cloud::StorageCredential> credentials_for(Call& call, const TableMet
            call.backend.sts->issue(call.principal, folders, may_write)}};
 }
 
-void write_credential_list(JsonWriter& out, const std::vector<cloud::StorageCredential>& credentials) {
+void write_credential_list(JsonWriter& out, const std::vector<StorageCredential>& credentials) {
   out.key("storage-credentials").begin_array();
   for (const auto& [prefix, properties] : credentials)
     out.begin_object().key("prefix").string(prefix).key("config").properties(properties).end_object();

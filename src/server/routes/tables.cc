@@ -6,6 +6,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "catalog/metadata_files.h"
+#include "catalog/metastore/placement.h"
 #include "catalog/ownership/registration.h"
 #include "server/routes/entries.h"
 #include "server/routes/new_table.h"
@@ -14,7 +15,7 @@
 namespace bergy::server {
 namespace {
 
-constexpr catalog::EntryKind kTable = catalog::EntryKind::kTable;
+constexpr EntryKind kTable = EntryKind::kTable;
 
 CachedTable with_referenced_snapshots(const CachedTable& table) {
   TableMetadata metadata = *table.state.metadata;
@@ -74,7 +75,7 @@ Response register_table(Call& call) {
   bool overwrites = false;
   call.read_body([&](Json body) { overwrites = body.find("overwrite") && body["overwrite"].as_bool(); });
   const std::scoped_lock lock(call.backend.claiming);
-  const std::optional<catalog::CatalogEntry> old = call.backend.pointers->find(name);
+  const std::optional<CatalogEntry> old = call.backend.pointers->find(name);
   if (!overwrites || !old || old->kind != kTable) call.require_free(name, kTable);
   TableState table;
   try {
@@ -89,10 +90,11 @@ Response register_table(Call& call) {
                                                call.backend.parts.warehouse, call.backend.parts.file))
     catalog::note_registration(*call.backend.notes, name, *table.metadata);
   call.backend.pointers->swap(
-      std::array{catalog::PointerSwap{.from = old.value_or(catalog::CatalogEntry{name}),
-                                      .metadata_location = table.metadata_location,
-                                      .table = table.metadata.get(),
-                                      .folder_check = call.backend.confinement.io().get()}});
+      std::array{PointerSwap{.from = old.value_or(CatalogEntry{name}),
+                             .metadata_location = table.metadata_location,
+                             .table = table.metadata.get(),
+                             .check_folder = catalog::folder_check(*call.backend.confinement.io(), name,
+                                                                   table.metadata->location)}});
   return table_result(call, *call.backend.tables.remember(name, table));
 }
 

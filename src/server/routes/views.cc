@@ -1,8 +1,10 @@
 // Answers the REST routes that list, create, register, load, replace, rename and drop views.
+#include "table/views.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "catalog/metastore/placement.h"
 #include "format/metadata/metadata_json.h"
 #include "server/routes/entries.h"
 #include "server/routes/view_editor.h"
@@ -10,10 +12,10 @@
 namespace bergy::server {
 namespace {
 
-constexpr catalog::EntryKind kView = catalog::EntryKind::kView;
+constexpr EntryKind kView = EntryKind::kView;
 
 table::ViewState require_view(Call& call) {
-  std::optional<table::ViewState> view = call.backend.catalog->find_view(call.name);
+  std::optional<table::ViewState> view = call.backend.catalog->views().find_view(call.name);
   if (!view) throw no_such(kView, call.name);
   return std::move(*view);
 }
@@ -52,7 +54,7 @@ Response create_view(Call& call) {
   call.require_free(call.name, kView);
   if (view.location.empty()) view.location = call.backend.catalog->place(call.name, "", nullptr).location;
   call.check_folders(call.name, folders_of(view));
-  call.backend.catalog->commit_view(call.name, nullptr, view);
+  call.backend.catalog->views().commit_view(call.name, nullptr, view);
   return load_view(call);
 }
 
@@ -82,9 +84,9 @@ Response commit_view(Call& call) {
     const ViewMetadata next = changed_view(call, base.metadata);
     if (folders_of(next) != folders_of(base.metadata)) call.check_folders(call.name, folders_of(next));
     try {
-      if (!call.changes.empty()) call.backend.catalog->commit_view(call.name, &base, next);
+      if (!call.changes.empty()) call.backend.catalog->views().commit_view(call.name, &base, next);
       return load_view(call);
-    } catch (const table::StaleBaseError&) {
+    } catch (const StaleBaseError&) {
       // Another replica was first.
     }
   }
@@ -101,18 +103,18 @@ Response register_view(Call& call) {
     throw bad_request(error.what());
   }
   call.check_folders(call.name, folders_of(view));
-  call.backend.pointers->swap(
-      std::array{catalog::PointerSwap{.from = {call.name, kView},
-                                      .metadata_location = location,
-                                      .view = &view,
-                                      .folder_check = call.backend.confinement.io().get()}});
+  call.backend.pointers->swap(std::array{PointerSwap{
+      .from = {call.name, kView},
+      .metadata_location = location,
+      .view = &view,
+      .check_folder = catalog::folder_check(*call.backend.confinement.io(), call.name, view.location)}});
   return load_view(call);
 }
 
 Response drop_view(Call& call) {
   require_entry(call, kView);
   try {
-    call.backend.catalog->drop_view(call.name);
+    call.backend.catalog->views().drop_view(call.name);
   } catch (const NotFoundError&) {
     throw no_such(kView, call.name);  // Another request dropped it first.
   }

@@ -16,6 +16,7 @@
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
+#include "bergy/engine/namespaces.h"
 #include "sql/binding/relations.h"
 #include "sql/binding/stored_views.h"
 #include "sql/errors.h"
@@ -133,7 +134,7 @@ class AttachedCatalog final : public duckdb::Catalog {
 
   void Initialize(bool /*load_builtin*/) override {}
   std::string GetCatalogType() override { return "iceberg"; }
-  std::string GetDefaultSchema() const override { return std::string(table::kDefaultNamespace); }
+  std::string GetDefaultSchema() const override { return std::string(kDefaultNamespace); }
   bool SupportsTimeTravel() const override { return true; }
   bool CheckAmbiguousCatalogOrSchema(ClientContext& /*context*/, const std::string& /*schema*/) override {
     return false;

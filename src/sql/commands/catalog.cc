@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "base/formatted.h"
+#include "bergy/engine/namespaces.h"
 #include "bergy/error.h"
 #include "sql/commands/commands.h"
 #include "sql/session/views.h"
@@ -20,13 +21,13 @@ Namespace namespace_to_change(Workspace& workspace, const Name& given) {
 
 Outcome drop_namespace(Workspace& workspace, const Drop& drop) {
   Catalog& catalog = workspace.catalog();
-  Catalogs& catalogs = workspace.catalogs();
+  CatalogSet& catalogs = workspace.catalogs();
   const Namespace name = namespace_to_change(workspace, drop.name);
   if (drop.if_exists && !catalog.namespace_exists(name)) return {};
   workspace.require_no_transaction("DROP NAMESPACE");
   const std::string owner = catalogs.owner_of(name);
   const size_t top_depth = owner == catalogs.current_name() ? 1 : 2;
-  if (name.levels.size() == top_depth && name.levels.back() == table::kDefaultNamespace) {
+  if (name.levels.size() == top_depth && name.levels.back() == kDefaultNamespace) {
     throw InvalidInputError("the namespace default cannot be dropped");
   }
   std::vector<Namespace> doomed = drop.cascade ? workspace.namespaces_below(name) : std::vector<Namespace>();

@@ -61,7 +61,7 @@ maintain::HiveSource source_for(const Arguments& arguments) {
   const std::string& text = arguments["source_table"].as_bytes();
   const bool is_path = text.find('/') != std::string::npos;
   return maintain::find_source(
-      workspace.catalogs(), text,
+      *api::internal(workspace.catalog()), text,
       is_path ? std::nullopt : std::optional(workspace.table_named(parse_name(text))));
 }
 

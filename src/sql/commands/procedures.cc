@@ -145,7 +145,7 @@ std::string names_of(const std::vector<Named>& items) {
 }
 
 /// Empty for the current one.
-std::string catalog_of_call(Catalogs& catalogs, const Call& call) {
+std::string catalog_of_call(CatalogSet& catalogs, const Call& call) {
   if (call.catalog.empty() || equals_ignoring_case(call.catalog, catalogs.current_name())) return "";
   const std::optional<std::string> name = catalogs.named(call.catalog);
   if (!name) {

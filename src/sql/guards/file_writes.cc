@@ -13,8 +13,8 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
+#include "bergy/engine/protected_files.h"
 #include "sql/errors.h"
-#include "sql/guards/protected_files.h"
 
 namespace bergy::sql {
 namespace {
@@ -24,7 +24,7 @@ using Opener = duckdb::optional_ptr<duckdb::FileOpener>;
 constexpr const char* kImportedFilesKey = "bergy_imported_files";
 
 struct ImportedFilesState final : duckdb::ClientContextState {
-  explicit ImportedFilesState(table::Catalog& catalog) : files(catalog) {}
+  explicit ImportedFilesState(const Catalog& catalog) : files(catalog) {}
 
   using ClientContextState::QueryEnd;
   void QueryEnd() override { files.forget(); }
@@ -137,7 +137,7 @@ duckdb::unique_ptr<duckdb::FileSystem> make_guarded_file_system() {
   return duckdb::make_uniq<GuardedFileSystem>();
 }
 
-void guard_imported_files(duckdb::ClientContext& context, table::Catalog& catalog) {
+void guard_imported_files(duckdb::ClientContext& context, const Catalog& catalog) {
   context.registered_state->Insert(kImportedFilesKey, duckdb::make_shared_ptr<ImportedFilesState>(catalog));
 }
 

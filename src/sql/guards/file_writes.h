@@ -3,17 +3,14 @@
 
 #include <duckdb.hpp>
 
-namespace bergy::table {
-class Catalog;
-}
+#include "bergy/catalog.h"
 
 namespace bergy::sql {
 
 /// DuckDB's usual file system, except that it refuses to write or remove the files of catalogs and tables.
 duckdb::unique_ptr<duckdb::FileSystem> make_guarded_file_system();
 
-/// Lets it know the files that this catalog's tables have imported, too. The catalog must outlast the
-/// context.
-void guard_imported_files(duckdb::ClientContext& context, table::Catalog& catalog);
+/// Lets it know the files that this catalog's tables have imported, too.
+void guard_imported_files(duckdb::ClientContext& context, const Catalog& catalog);
 
 }  // namespace bergy::sql

@@ -9,7 +9,7 @@
 #include "base/shortcuts.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
-#include "catalog/static_table.h"
+#include "bergy/engine/catalogs.h"
 #include "sql/errors.h"
 #include "sql/scan/file_bridge.h"
 #include "sql/scan/filter_pushdown.h"
@@ -142,8 +142,8 @@ duckdb::TableFunction scan_function() {
 }
 
 struct StorageInfo : duckdb::TableFunctionInfo {
-  explicit StorageInfo(table::Catalog& source) : catalog(source) {}
-  table::Catalog& catalog;
+  explicit StorageInfo(Catalog source) : catalog(std::move(source)) {}
+  Catalog catalog;
 };
 
 ScanSource source_at_path(ClientContext& context, const duckdb::TableFunctionBindInput& input) {
@@ -164,8 +164,8 @@ ScanSource source_at_path(ClientContext& context, const duckdb::TableFunctionBin
     }
   }
   const std::string& location = duckdb::StringValue::Get(input.inputs[0]);
-  ScanSource source{catalog::load_static_table(location, allow_moved_paths,
-                                               input.info->Cast<StorageInfo>().catalog.file_io())};
+  const std::shared_ptr<FileIO> io = file_io_of(input.info->Cast<StorageInfo>().catalog);
+  ScanSource source{state_of(load_static_table(location, io, allow_moved_paths))};
   source.selected = select_snapshot(source.table, selector);
   return source;
 }
@@ -205,7 +205,7 @@ std::optional<Filter> exact_filter(ClientContext& context, const duckdb::Express
   return pushed.exact ? std::optional(std::move(pushed.filter)) : std::nullopt;
 }
 
-void register_scan_functions(duckdb::DatabaseInstance& database, table::Catalog& catalog) {
+void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& catalog) {
   database.GetFileSystem().RegisterSubSystem(make_file_bridge());
   duckdb::DBConfig::GetConfig(database).AddExtensionOption(
       kReaderSetting, "What decodes Parquet files: 'auto', 'library' or 'duckdb'", LogicalType::VARCHAR,

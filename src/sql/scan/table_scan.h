@@ -6,10 +6,10 @@
 
 #include <optional>
 
+#include "bergy/catalog.h"
 #include "bergy/engine/filter.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/table_state.h"
-#include "table/catalog.h"
 
 namespace bergy::sql {
 
@@ -50,6 +50,6 @@ std::optional<Filter> exact_filter(duckdb::ClientContext& context, const duckdb:
                                    const duckdb::LogicalGet& get);
 
 /// Adds `iceberg_scan` and the settings of scans. Call it once, when the database is open.
-void register_scan_functions(duckdb::DatabaseInstance& database, table::Catalog& catalog);
+void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& catalog);
 
 }  // namespace bergy::sql

@@ -14,8 +14,8 @@ namespace bergy::sql {
 
 class Session::Impl {
  public:
-  Impl(std::shared_ptr<table::Catalog> catalog, const SessionOptions& options)
-      : workspace(std::move(catalog), options.catalogs), engine(workspace, options) {
+  Impl(const Catalog& catalog, const SessionOptions& options)
+      : workspace(catalog, options.catalogs), engine(workspace, options) {
     workspace.progress = options.progress;
   }
 
@@ -147,8 +147,8 @@ class Session::Impl {
   std::vector<std::string> functions_;
 };
 
-Session::Session(std::shared_ptr<table::Catalog> catalog, const SessionOptions& options)
-    : impl_(std::make_unique<Impl>(std::move(catalog), options)) {}
+Session::Session(const Catalog& catalog, const SessionOptions& options)
+    : impl_(std::make_unique<Impl>(catalog, options)) {}
 
 Session::~Session() = default;
 

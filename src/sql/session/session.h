@@ -11,15 +11,12 @@
 #include <vector>
 
 #include "bergy/batch_stream.h"
+#include "bergy/engine/catalog_set.h"
 #include "bergy/types.h"
 #include "sql/dialect/script.h"
 
 namespace arrow {
 class RecordBatch;
-}
-
-namespace bergy::table {
-class Catalog;
 }
 
 namespace bergy::sql {
@@ -32,7 +29,7 @@ struct SessionOptions {
   /// Told of the stages of long procedures, from any thread.
   std::function<void(const std::string& stage, int64_t done, int64_t total)> progress;
   /// Further catalogs, by name in lower case. Each is opened when it is first named.
-  std::map<std::string, std::function<std::shared_ptr<table::Catalog>()>> catalogs;
+  CatalogOpeners catalogs;
 };
 
 /// Values for `$name` and `:name`. Each is bound as a string literal, which takes the type of what it meets.
@@ -82,7 +79,7 @@ class ResultHandler {
 /// Destroying it rolls back an open transaction.
 class Session {
  public:
-  explicit Session(std::shared_ptr<table::Catalog> catalog, const SessionOptions& options = {});
+  explicit Session(const Catalog& catalog, const SessionOptions& options = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "api/access.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/namespaces.h"
+#include "bergy/engine/transactions.h"
 #include "bergy/error.h"
-#include "table/evolve/definition.h"
-#include "table/transaction.h"
 
 namespace bergy::sql {
 namespace {
@@ -34,20 +33,16 @@ std::optional<std::string> TablePath::after(std::string_view prefix) const {
   return suffix.substr(prefix.size());
 }
 
-Workspace::Workspace(std::shared_ptr<table::Catalog> catalog, CatalogOpeners others)
-    : catalogs_(std::make_shared<Catalogs>(std::move(catalog), std::move(others))),
-      catalog_(api::wrap(catalogs_)) {}
-
 void Workspace::use(Namespace name) {
   name = Namespace(without_catalog(std::move(name.levels)));
-  const std::string catalog = catalogs_->owner_of(name);
-  const bool is_other = catalog != catalogs_->current_name();
-  if (name.levels.size() == (is_other ? 1 : 0)) name.levels.emplace_back(table::kDefaultNamespace);
+  const std::string catalog = catalogs_.owner_of(name);
+  const bool is_other = catalog != catalogs_.current_name();
+  if (name.levels.size() == (is_other ? 1 : 0)) name.levels.emplace_back(kDefaultNamespace);
   static_cast<void>(
       catalog_.load_namespace_properties(name));  // For its error, if there is no such namespace.
   if (is_other) {
     require_no_transaction("USE of another catalog");
-    catalogs_->make_current(catalog);
+    catalogs_.make_current(catalog);
     name.levels.erase(name.levels.begin());
   }
   current_namespace_ = std::move(name);
@@ -55,8 +50,8 @@ void Workspace::use(Namespace name) {
 
 /// So that a table has one name: none of the current catalog, and one spelling of another.
 Name Workspace::without_catalog(Name name) const {
-  const std::optional<std::string> catalog = name.empty() ? std::nullopt : catalogs_->named(name.front());
-  if (catalog == catalogs_->current_name()) {
+  const std::optional<std::string> catalog = name.empty() ? std::nullopt : catalogs_.named(name.front());
+  if (catalog == catalogs_.current_name()) {
     name.erase(name.begin());
   } else if (catalog) {
     name.front() = *catalog;
@@ -68,8 +63,7 @@ Namespace Workspace::namespace_named(Name name) const {
   Namespace result(name.size() > 1 ? without_catalog(std::move(name)) : std::move(name));
   if (result.levels.empty() || catalog_.namespace_exists(result)) return result;
   Namespace parent;
-  if (catalogs_->owner_of(result) != catalogs_->current_name())
-    parent.levels.push_back(result.levels.front());
+  if (catalogs_.owner_of(result) != catalogs_.current_name()) parent.levels.push_back(result.levels.front());
   for (std::string& level : std::span(result.levels).subspan(parent.levels.size())) {
     std::vector<std::string> siblings;
     for (const Namespace& sibling : catalog_.list_namespaces(parent))
@@ -85,7 +79,7 @@ Identifier Workspace::table_named(Name name) const {
   std::string last = std::move(name.back());
   name.pop_back();
   name = without_catalog(std::move(name));
-  if (name.size() == 1 && catalogs_->named(name.front())) name.emplace_back(table::kDefaultNamespace);
+  if (name.size() == 1 && catalogs_.named(name.front())) name.emplace_back(kDefaultNamespace);
   Identifier result(name.empty() ? current_namespace_ : Namespace(name), std::move(last));
   if (table_exists(result)) return result;
   if (!name.empty()) result.parent = namespace_named(std::move(name));
@@ -138,9 +132,8 @@ Transaction& Workspace::open(const Identifier& name) {
     if (!catalog_.table_exists(name) && catalog_.view_exists(name)) {
       throw InvalidInputError(formatted("{} is a view, not a table", name.to_string()));
     }
-    Transaction transaction = api::wrap(std::make_unique<table::Transaction>(
-        catalogs_, name, catalogs_->load_at_moment(name, statement_words_)));
-    if (!in_transaction_) api::internal(transaction).stand_alone();
+    Transaction transaction = catalogs_.begin_at_moment(name, statement_words_);
+    if (!in_transaction_) stand_alone(transaction);
     found = tables_.emplace(name, std::make_unique<Transaction>(std::move(transaction))).first;
   }
   return *found->second;
@@ -155,8 +148,7 @@ ViewDefinition Workspace::read_view(const Identifier& name) {
 
 void Workspace::require_only_change(const Identifier& name) {
   for (const auto& [other, transaction] : tables_) {
-    if (other == name || !api::internal(*transaction).has_changes() ||
-        catalogs_->can_commit_together(other, name))
+    if (other == name || !status_of(*transaction).has_changes || catalogs_.can_commit_together(other, name))
       continue;
     throw UnsupportedError(
         formatted("only a SQL or REST catalog can commit to several tables atomically, and only to its "
@@ -175,7 +167,7 @@ Transaction& Workspace::create(const Identifier& name, const TableDefinition& de
   require_only_change(name);
   if (const auto found = tables_.find(name); found != tables_.end()) {
     if (!replace) throw AlreadyExistsError(formatted("table {} already exists", name.to_string()));
-    if (api::internal(*found->second).has_changes()) {
+    if (status_of(*found->second).has_changes) {
       throw UnsupportedError(
           formatted("cannot replace {} in a transaction that has changed it already", name.to_string()));
     }
@@ -183,7 +175,7 @@ Transaction& Workspace::create(const Identifier& name, const TableDefinition& de
   if (replace && table_exists(name)) {
     // In the transaction that holds what was read of the table.
     Transaction& transaction = open(name);
-    table::stage_replacement(api::internal(transaction), definition);
+    replace_definition(transaction, definition);
     return transaction;
   }
   return *tables_
@@ -208,8 +200,7 @@ void Workspace::begin_statement(Tokens statement) {
 }
 
 bool Workspace::has_changes() const {
-  return std::ranges::any_of(tables_,
-                             [](const auto& entry) { return api::internal(*entry.second).has_changes(); });
+  return std::ranges::any_of(tables_, [](const auto& entry) { return status_of(*entry.second).has_changes; });
 }
 
 void Workspace::require_no_transaction(std::string_view statement) const {
@@ -221,14 +212,15 @@ void Workspace::require_no_transaction(std::string_view statement) const {
 void Workspace::commit() {
   const auto tables = std::exchange(tables_, {});
   rollback();
-  std::vector<table::Transaction*> changed;
+  std::vector<Transaction*> changed;
   for (const auto& [name, transaction] : tables) {
-    if (api::internal(*transaction).has_steps()) changed.push_back(&api::internal(*transaction));
+    if (status_of(*transaction).has_steps) changed.push_back(transaction.get());
   }
   try {
-    table::Transaction::commit_all(changed);
+    catalog_.commit_transactions(changed);
   } catch (const ConflictError&) {
-    may_run_again_ = std::ranges::any_of(changed, &table::Transaction::may_run_again);
+    may_run_again_ =
+        std::ranges::any_of(changed, [](const Transaction* lost) { return status_of(*lost).may_run_again; });
     throw;
   }
 }
@@ -237,7 +229,7 @@ void Workspace::rollback() noexcept {
   in_transaction_ = false;
   tables_.clear();
   views_.clear();
-  catalogs_->end_moment();
+  catalogs_.end_moment();
 }
 
 }  // namespace bergy::sql

@@ -7,13 +7,17 @@
 #include <string>
 
 #include "bergy/catalog.h"
+#include "bergy/engine/catalog_set.h"
+#include "bergy/engine/namespaces.h"
+#include "bergy/engine/table_state.h"
 #include "bergy/maintenance.h"
 #include "sql/dialect/tokens.h"
-#include "sql/session/catalogs.h"
 #include "sql/session/settings.h"
-#include "table/catalog.h"
 
 namespace bergy::sql {
+
+/// What SQL calls the catalog that a session starts in, as in `iceberg.sales.orders`.
+inline constexpr std::string_view kCatalogAlias = "iceberg";
 
 /// A name in a query: a table, or a part of one, as in `orders.snapshots` and `orders.branch_audit`.
 struct TablePath {
@@ -30,13 +34,14 @@ struct TablePath {
 /// changes.
 class Workspace {
  public:
-  Workspace(std::shared_ptr<table::Catalog> catalog, CatalogOpeners others);
+  Workspace(const Catalog& catalog, CatalogOpeners others)
+      : catalogs_(catalog, std::move(others), std::string(kCatalogAlias)) {}
 
   /// For long procedures; may be empty.
   decltype(Resources::progress) progress;
 
   Catalog& catalog() { return catalog_; }
-  Catalogs& catalogs() { return *catalogs_; }
+  CatalogSet& catalogs() { return catalogs_; }
   Settings& settings() { return settings_; }
   const Namespace& current_namespace() const { return current_namespace_; }
   /// A name that starts with a catalog makes that the current one.
@@ -75,7 +80,7 @@ class Workspace {
   /// Both end the transaction, whatever happens.
   void commit();
   void rollback() noexcept;
-  /// After `commit` has thrown ConflictError: as in table::Transaction.
+  /// After `commit` has thrown ConflictError: as in TransactionStatus.
   bool may_run_again() const { return may_run_again_; }
 
  private:
@@ -83,10 +88,10 @@ class Workspace {
   Transaction& open(const Identifier& name);
   void require_only_change(const Identifier& name);
 
-  std::shared_ptr<Catalogs> catalogs_;
-  Catalog catalog_;
+  CatalogSet catalogs_;
+  Catalog catalog_ = catalogs_.catalog();
   Settings settings_;
-  Namespace current_namespace_{std::string(table::kDefaultNamespace)};
+  Namespace current_namespace_ = default_namespace();
   std::map<Identifier, std::unique_ptr<Transaction>> tables_;
   std::map<Identifier, ViewDefinition> views_;
   /// In lower case; none stand for any.

@@ -138,7 +138,7 @@ class CommitLoop {
 
   /// A version can be there to see although the sync of its name is what failed.
   void make_durable(const StagedTable& table, const TableState& found) const {
-    if (catalog().is_remote()) return;
+    if (catalog().traits().is_remote) return;
     const std::string folder = formatted("{}/", parent_of(found.metadata_location));
     try {
       found.io->sync({&folder, 1}, table.is_new() ? "" : found.metadata->location);

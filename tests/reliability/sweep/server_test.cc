@@ -5,7 +5,7 @@
 #include "api/access.h"
 #include "base/formatted.h"
 #include "catalog/rest/protocol.h"
-#include "catalog/sql/sql_pointers.h"
+#include "catalog/sql/sql_metastore.h"
 #include "reliability/sweep/sweep_fixture.h"
 #include "server/dispatcher.h"
 
@@ -18,7 +18,7 @@ class ServerFaultSweep : public SqliteFaultSweep {
   /// Makes the backend anew, on the client's database and storage.
   void connect_backend(const Client& client) {
     backend_.database = std::make_shared<server::IdempotentDatabase>(client.database);
-    backend_.pointers = catalog::make_sql_pointers(backend_.database, "default");
+    backend_.pointers = catalog::make_sql_metastore(backend_.database, "default");
     std::destroy_at(&backend_.confinement);
     std::construct_at(&backend_.confinement, backend_.parts, backend_.options.allowed_roots,
                       *backend_.pointers);

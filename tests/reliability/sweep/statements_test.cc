@@ -13,7 +13,7 @@ struct NoResult : sql::ResultHandler {
 
 Swept script(Properties properties, const std::string& text, std::string rows) {
   const auto run = [text](Client& client) {
-    sql::Session session(api::internal(client.catalog), {.threads = 1});
+    sql::Session session(client.catalog, {.threads = 1});
     NoResult result;
     for (const sql::Statement& statement : sql::split_script(text)) session.execute(statement, result);
   };

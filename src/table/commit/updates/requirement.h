@@ -7,16 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "bergy/error.h"
+#include "bergy/engine/errors.h"
 #include "table/commit/updates/metadata_update.h"
 
 namespace bergy::table {
-
-/// Another writer moved the pointer first. Nothing landed, and the change may be built again on top.
-class StaleBaseError : public ConflictError {
- public:
-  using ConflictError::ConflictError;
-};
 
 /// One of the REST protocol's assertions about the metadata that a commit is applied to.
 struct Requirement {

@@ -1,7 +1,7 @@
 // Tells the files of catalogs and tables from a user's own. It goes by what is on the disk where it can, so
 // that it also protects warehouses that the session has never opened.
 
-#include "sql/guards/protected_files.h"
+#include "bergy/engine/protected_files.h"
 
 #include <array>
 #include <set>
@@ -11,15 +11,16 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
+#include "bergy/engine/catalogs.h"
+#include "bergy/engine/errors.h"
 #include "bergy/engine/file_io.h"
 #include "bergy/engine/file_patterns.h"
 #include "bergy/engine/name_mapping.h"
 #include "catalog/folders.h"
 #include "catalog/sql/sqlite.h"
-#include "storage/retry.h"
 #include "table/scan/manifests.h"
 
-namespace bergy::sql {
+namespace bergy {
 namespace {
 
 using Path = std::filesystem::path;
@@ -149,7 +150,7 @@ void ImportedFiles::look_up(bool wants_objects) {
     for (const Identifier& name : catalog_.list_tables(parent)) {
       throw_if_cancelled();
       try {
-        const TableState table = catalog_.load_table(name);
+        const TableState table = state_of(catalog_.load_table(name));
         if (wants_objects || is_local(table.metadata->location)) {
           has_local_table = true;
           add(table);
@@ -203,7 +204,7 @@ std::optional<std::string> protected_role(const Path& path, ImportedFiles* impor
 }
 
 std::optional<std::string> protected_object_role(const std::string& location, ImportedFiles& imported) {
-  const std::shared_ptr<FileIO> io = imported.catalog().file_io();
+  const std::shared_ptr<FileIO> io = file_io_of(imported.catalog());
   Overwritten object{location};
   try {
     object.exists = bergy::is_object(*io, location);
@@ -217,4 +218,4 @@ std::optional<std::string> protected_object_role(const std::string& location, Im
   return role_in_table(*io, object, &imported);
 }
 
-}  // namespace bergy::sql
+}  // namespace bergy

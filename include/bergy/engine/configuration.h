@@ -2,21 +2,23 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 
 #include "bergy/definitions.h"
 
-namespace bergy::catalog {
+namespace bergy {
 
 /// Whether the options say where the catalog is. No configured property may then apply, or its credentials
 /// would go to another server. Beside a name, a warehouse says only where tables go.
 bool says_where_catalog_is(const CatalogOptions& options, bool has_name);
 
 /// The named catalogs of bergy's configuration and of PyIceberg's.
-struct Configuration {
+struct CatalogConfiguration {
   /// From PyIceberg's file, its variables, bergy's file and its variables; the later wins for each property.
   /// Throws InvalidInputError, naming the file and line.
-  static Configuration load();
+  static CatalogConfiguration load();
 
   /// Throws NotFoundError if there is no such catalog and `overrides` describe none.
   CatalogOptions options_for(const std::string& name, const Properties& overrides = {}) const;
@@ -29,4 +31,16 @@ struct Configuration {
   std::string default_catalog;
 };
 
-}  // namespace bergy::catalog
+struct SqlCatalogDescription {
+  /// Absolute; empty if it has none.
+  std::string warehouse;
+  /// Of a SQLite database.
+  std::string file;
+  /// All that have anything in its database.
+  std::set<std::string> catalog_names;
+};
+
+/// Nothing if the options describe another kind of catalog. It reads the database, and creates nothing.
+std::optional<SqlCatalogDescription> describe_sql_catalog(const CatalogOptions& options);
+
+}  // namespace bergy

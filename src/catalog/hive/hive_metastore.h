@@ -3,11 +3,11 @@
 
 #include <memory>
 
-#include "catalog/metastore/pointers.h"
+#include "bergy/engine/metastore.h"
 
 namespace bergy::catalog {
 
 /// Keeps the pointers in a Hive metastore, as Java's Hive catalog does.
-std::unique_ptr<Pointers> make_hive_pointers(const std::string& uris, const Properties& properties);
+std::unique_ptr<Metastore> make_hive_metastore(const std::string& uris, const Properties& properties);
 
 }  // namespace bergy::catalog

@@ -4,12 +4,12 @@
 #include <memory>
 #include <string>
 
-#include "catalog/metastore/pointers.h"
+#include "bergy/engine/metastore.h"
 #include "catalog/sql/database.h"
 
 namespace bergy::catalog {
 
 /// Keeps the pointers in a database, as Java's JDBC catalog and PyIceberg's SQL catalog do.
-std::unique_ptr<Pointers> make_sql_pointers(std::shared_ptr<Database> database, std::string catalog_name);
+std::unique_ptr<Metastore> make_sql_metastore(std::shared_ptr<Database> database, std::string catalog_name);
 
 }  // namespace bergy::catalog

@@ -1,4 +1,4 @@
-#include "catalog/glue/glue_pointers.h"
+#include "catalog/glue/glue_metastore.h"
 
 #include "base/formatted.h"
 #include "base/properties.h"
@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "catalog/glue/glue_client.h"
 #include "catalog/metastore/hive_description.h"
+#include "catalog/metastore/refusals.h"
 #include "catalog/metastore/uncertain.h"
-#include "table/commit/updates/requirement.h"
 
 namespace bergy::catalog {
 namespace {
@@ -81,9 +81,9 @@ GlueClient::Arguments naming(const Namespace& name) {
   return [name](JsonWriter& out) { out.key("Name").string(glue_database(name)); };
 }
 
-class GluePointers final : public Pointers {
+class GlueMetastore final : public Metastore {
  public:
-  explicit GluePointers(const Properties& properties)
+  explicit GlueMetastore(const Properties& properties)
       : glue_(properties), skips_archive_(bool_property(properties, "glue.skip-archive", true)) {}
 
   std::vector<Namespace> namespaces() override {
@@ -150,6 +150,9 @@ class GluePointers final : public Pointers {
     return entries;
   }
 
+  /// To list every namespace would take a request for each.
+  std::vector<CatalogEntry> neighbours(const Namespace& parent) override { return entries_in(parent); }
+
   void swap(std::span<const PointerSwap> swaps) override {
     const PointerSwap& swap = swaps.front();
     if (swap.table == nullptr) throw UnsupportedError("a Glue catalog cannot hold views");
@@ -181,7 +184,7 @@ class GluePointers final : public Pointers {
     try {
       run_once([&] { update(*old); },
                [&] { return find(entry.name).value_or(entry).kind == EntryKind::kForeign; });
-    } catch (const table::StaleBaseError&) {
+    } catch (const StaleBaseError&) {
       remove(to);
       throw ConflictError(
           formatted("cannot rename {}: another writer changed it meanwhile", entry.name.to_string()));
@@ -229,8 +232,8 @@ class GluePointers final : public Pointers {
 
 }  // namespace
 
-std::unique_ptr<Pointers> make_glue_pointers(const Properties& properties) {
-  return std::make_unique<GluePointers>(properties);
+std::unique_ptr<Metastore> make_glue_metastore(const Properties& properties) {
+  return std::make_unique<GlueMetastore>(properties);
 }
 
 }  // namespace bergy::catalog

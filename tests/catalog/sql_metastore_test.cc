@@ -1,4 +1,4 @@
-#include "catalog/sql/sql_pointers.h"
+#include "catalog/sql/sql_metastore.h"
 
 #include "catalog/sql/sqlite.h"
 #include "support/table_fixture.h"
@@ -30,13 +30,13 @@ class CommitCountingDatabase final : public Database {
   std::shared_ptr<Database> database_;
 };
 
-class SqlPointersTest : public test::TableFixture {};
+class SqlMetastoreTest : public test::TableFixture {};
 
 // The server stores an Idempotency-Key as a success with the first transaction that commits.
-TEST_F(SqlPointersTest, AnEraseThatMissesCommitsNothing) {
+TEST_F(SqlMetastoreTest, AnEraseThatMissesCommitsNothing) {
   create();
   const auto database = std::make_shared<CommitCountingDatabase>(dir_ / "catalog.db");
-  const std::unique_ptr<Pointers> pointers = make_sql_pointers(database, "default");
+  const std::unique_ptr<Metastore> pointers = make_sql_metastore(database, "default");
   EXPECT_FALSE(pointers->erase({Identifier("t"), EntryKind::kTable, "/an/older/version"}));
   EXPECT_EQ(database->commits, 0);
   EXPECT_TRUE(pointers->erase({Identifier("t"), EntryKind::kTable, load().metadata_location}));

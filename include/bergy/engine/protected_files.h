@@ -7,19 +7,21 @@
 #include <optional>
 #include <string>
 
-#include "table/catalog.h"
+#include "bergy/catalog.h"
+#include "bergy/engine/table_state.h"
 
-namespace bergy::sql {
+namespace bergy {
 
 /// The files that a catalog's tables have imported, which may lie anywhere and have any name. They are
 /// looked up when first needed. Safe to share between threads.
 class ImportedFiles {
  public:
-  explicit ImportedFiles(table::Catalog& catalog) : catalog_(catalog) {}
+  explicit ImportedFiles(Catalog catalog) : catalog_(std::move(catalog)) {}
 
   /// A table that lists the file, in any snapshot.
   std::optional<std::string> table_of(const std::string& file);
-  table::Catalog& catalog() const { return catalog_; }
+  const Catalog& catalog() const { return catalog_; }
+  /// They are looked up again when next needed.
   void forget();
 
  private:
@@ -31,7 +33,7 @@ class ImportedFiles {
   void look_up(bool wants_objects);
   void add(const TableState& table);
 
-  table::Catalog& catalog_;
+  Catalog catalog_;
   std::mutex mutex_;
   bool is_known_ = false;
   bool knows_objects_ = false;
@@ -44,4 +46,4 @@ std::optional<std::string> protected_role(const std::filesystem::path& path, Imp
 /// The same for an object.
 std::optional<std::string> protected_object_role(const std::string& location, ImportedFiles& imported);
 
-}  // namespace bergy::sql
+}  // namespace bergy

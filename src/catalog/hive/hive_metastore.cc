@@ -1,11 +1,13 @@
-#include "catalog/hive/hive_pointers.h"
+#include "catalog/hive/hive_metastore.h"
 
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/time/clock.h"
 #include "catalog/hive/hive_client.h"
 #include "catalog/metastore/hive_description.h"
+#include "catalog/metastore/refusals.h"
 #include "catalog/metastore/uncertain.h"
+#include "table/hive_tables.h"
 
 namespace bergy::catalog {
 namespace {
@@ -62,9 +64,9 @@ void describe(hms::Table& table, const PointerSwap& swap) {
   }
 }
 
-class HivePointers final : public Pointers {
+class HiveMetastore final : public Metastore, public table::HiveTables {
  public:
-  HivePointers(const std::string& uris, Properties properties)
+  HiveMetastore(const std::string& uris, Properties properties)
       : client_(uris), properties_(std::move(properties)) {}
 
   std::vector<Namespace> namespaces() override {
@@ -134,6 +136,9 @@ class HivePointers final : public Pointers {
     return entries;
   }
 
+  /// To list every namespace would take a request for each.
+  std::vector<CatalogEntry> neighbours(const Namespace& parent) override { return entries_in(parent); }
+
   void swap(std::span<const PointerSwap> swaps) override {
     const PointerSwap& swap = swaps.front();
     if (swap.is_new()) {
@@ -195,10 +200,9 @@ class HivePointers final : public Pointers {
     return table;
   }
 
-  void set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to) override {
+  bool set_hive_table_aside(const Identifier& name, const std::optional<Identifier>& to) override {
     std::optional<hms::Table> table = get(name);
-    if (!table || entry_of(name.parent, *table).kind != EntryKind::kForeign)
-      Pointers::set_hive_table_aside(name, to);
+    if (!table || entry_of(name.parent, *table).kind != EntryKind::kForeign) return false;
     hms::Environment environment;
     environment.properties = {{"DO_NOT_UPDATE_STATS", "true"}};
     const auto store = [&](Hive& hive) {
@@ -213,11 +217,12 @@ class HivePointers final : public Pointers {
     client_.ask(store);
     if (!to) {
       change([&](Hive& hive) { hive.drop_table(hive_database(name.parent), name.name, false); }, is_gone);
-      return;
+      return true;
     }
     table->database = hive_database(to->parent);
     table->name = to->name;
     change(store, is_gone);
+    return true;
   }
 
  private:
@@ -273,8 +278,8 @@ class HivePointers final : public Pointers {
 
 }  // namespace
 
-std::unique_ptr<Pointers> make_hive_pointers(const std::string& uris, const Properties& properties) {
-  return std::make_unique<HivePointers>(uris, properties);
+std::unique_ptr<Metastore> make_hive_metastore(const std::string& uris, const Properties& properties) {
+  return std::make_unique<HiveMetastore>(uris, properties);
 }
 
 }  // namespace bergy::catalog

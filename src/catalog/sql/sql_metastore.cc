@@ -1,4 +1,4 @@
-#include "catalog/sql/sql_pointers.h"
+#include "catalog/sql/sql_metastore.h"
 
 #include <algorithm>
 
@@ -6,9 +6,10 @@
 #include "base/properties.h"
 #include "base/text.h"
 #include "base/time/clock.h"
-#include "catalog/metastore/placement.h"
+#include "bergy/engine/namespaces.h"
+#include "catalog/metastore/refusals.h"
 #include "catalog/sql/catalog_rows.h"
-#include "table/catalog.h"
+#include "table/moments.h"
 
 namespace bergy::catalog {
 namespace {
@@ -16,9 +17,9 @@ namespace {
 /// The property that keeps an empty namespace in being.
 constexpr const char* kExists = "exists";
 
-class SqlPointers final : public Pointers {
+class SqlMetastore final : public Metastore, public table::Moments {
  public:
-  SqlPointers(std::shared_ptr<Database> database, std::string catalog_name)
+  SqlMetastore(std::shared_ptr<Database> database, std::string catalog_name)
       : rows_(std::move(database), std::move(catalog_name)) {}
 
   std::vector<Namespace> namespaces() override { return rows_.namespaces(); }
@@ -51,8 +52,7 @@ class SqlPointers final : public Pointers {
     rows_.transact([&] {
       for (const CatalogEntry& entry : rows_.entries_in(name)) throw_not_empty(name, entry.name.to_string());
       for (const Namespace& other : rows_.namespaces()) {
-        if (other != name && table::is_within_namespace(other, name))
-          throw_not_empty(name, other.to_string());
+        if (other != name && is_within_namespace(other, name)) throw_not_empty(name, other.to_string());
       }
       rows_.store_properties(name, {});
     });
@@ -63,9 +63,8 @@ class SqlPointers final : public Pointers {
   }
   std::vector<CatalogEntry> entries_in(const Namespace& parent) override { return rows_.entries_in(parent); }
   std::vector<CatalogEntry> all_entries() override { return rows_.all_entries(); }
-  std::vector<CatalogEntry> neighbours(const Namespace& /*parent*/) override { return all_entries(); }
 
-  std::optional<table::Moment> moment(std::span<const std::string> names) override {
+  table::Moment moment(std::span<const std::string> names) override {
     table::Moment moment{.time_ms = now_ms(), .has_every_table = names.empty()};
     for (CatalogEntry& entry : rows_.entries_named(names)) {
       if (entry.kind == EntryKind::kView && !names.empty())
@@ -102,7 +101,7 @@ class SqlPointers final : public Pointers {
         if (!rows_.erase(entry)) throw_pointer_moved({.from = entry});
       });
       return true;
-    } catch (const table::StaleBaseError&) {
+    } catch (const StaleBaseError&) {
       return false;
     }
   }
@@ -154,13 +153,7 @@ class SqlPointers final : public Pointers {
 
   void insert(const PointerSwap& swap) {
     claim(swap.from.name);
-    if (swap.folder_check != nullptr) {
-      const UsedFolders used(*swap.folder_check, rows_.all_entries());
-      for (const std::string& user : used.users_of(swap.root())) {
-        throw ConflictError(formatted("cannot create {}: {} took its folder {} meanwhile",
-                                      swap.from.name.to_string(), user, swap.root()));
-      }
-    }
+    if (swap.check_folder) swap.check_folder(rows_.all_entries());
     rows_.insert({swap.from.name, swap.from.kind, swap.metadata_location});
   }
 
@@ -169,8 +162,8 @@ class SqlPointers final : public Pointers {
 
 }  // namespace
 
-std::unique_ptr<Pointers> make_sql_pointers(std::shared_ptr<Database> database, std::string catalog_name) {
-  return std::make_unique<SqlPointers>(std::move(database), std::move(catalog_name));
+std::unique_ptr<Metastore> make_sql_metastore(std::shared_ptr<Database> database, std::string catalog_name) {
+  return std::make_unique<SqlMetastore>(std::move(database), std::move(catalog_name));
 }
 
 }  // namespace bergy::catalog

@@ -3,11 +3,11 @@
 
 #include <memory>
 
-#include "catalog/metastore/pointers.h"
+#include "bergy/engine/metastore.h"
 
 namespace bergy::catalog {
 
 /// Keeps the pointers in AWS Glue, as Java and PyIceberg do. It has no views.
-std::unique_ptr<Pointers> make_glue_pointers(const Properties& properties);
+std::unique_ptr<Metastore> make_glue_metastore(const Properties& properties);
 
 }  // namespace bergy::catalog
