@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bergy/engine/errors.h"
+#include "bergy/engine/messages.h"
 #include "bergy/warnings.h"
 
 namespace bergy::python {
@@ -41,7 +42,7 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     if (PyErr_CheckSignals() == 0) PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const Error& error) {
     // A message may quote a path or a value that is not UTF-8.
-    const std::string text = error.what();
+    const std::string text = with_arguments(error.what());
     const nb::object message =
         nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
     PyErr_SetObject(exception_class(class_name_of(error)).ptr(), message.ptr());
@@ -50,11 +51,18 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
+std::string with_arguments(std::string_view message) {
+  const auto argument = [](const std::string& name, const std::string& value) {
+    return "`" + name + (value.empty() ? "" : "=" + value) + "`";
+  };
+  return respell(message, {.option = argument, .tool_prefix = "bergy.tools."});
+}
+
 void route_errors_and_warnings() {
   nb::register_exception_translator(translate_error);
   set_warning_handler([](const std::string& message) {
     const std::scoped_lock lock(warnings_mutex);
-    pending_warnings.push_back(message);
+    pending_warnings.push_back(with_arguments(message));
   });
 }
 

@@ -8,6 +8,9 @@
 
 namespace bergy::python {
 
+/// A message of the library's, with the options that it names as keyword arguments.
+std::string with_arguments(std::string_view message);
+
 /// Makes the library's errors those of `bergy.exceptions`, and its warnings Python's.
 void route_errors_and_warnings();
 

@@ -1,9 +1,9 @@
 // Gives Python a table's metadata, its scans, and their tasks in shares for workers.
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/scans.h"
 #include "bergy/engine/table_metadata.h"
 #include "bergy/engine/task_codec.h"
 #include "bergy/engine/value_text.h"
-#include "format/manifests/manifest.h"
 #include "native/handles.h"
 #include "native/rows.h"
 #include "native/streams.h"

@@ -8,6 +8,7 @@
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "base/runtime/warnings.h"
+#include "bergy/engine/messages.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
@@ -139,7 +140,7 @@ class DirectoryCatalog final : public table::Catalog {
       if (versions.empty()) return std::nullopt;
       try {
         return guarded_if_moved(read_table(name.to_string(), metadata_file(name, versions.back().name), io_),
-                                "--catalog " + quoted_for_shell("dir:" + root_));
+                                option_in_message("catalog", quoted_for_shell("dir:" + root_)));
       } catch (const NotFoundError&) {
         if (attempt == kLoadAttempts) throw;
       }

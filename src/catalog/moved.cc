@@ -89,12 +89,13 @@ std::shared_ptr<FileIO> moved_file_io(const TableState& table, std::string refus
                                        folder_of_metadata_file(table.metadata_location), std::move(refusal));
 }
 
-TableState guarded_if_moved(TableState table, std::string_view catalog_flags) {
+TableState guarded_if_moved(TableState table, std::string_view catalog_options) {
   if (lies_at_its_location(table)) return table;
-  table.io = moved_file_io(table, formatted("cannot change {}: it was written for {}, and has been moved or "
-                                            "copied to {}. To make it stand alone, run: bergy relocate {}",
-                                            table.name, table.metadata->location,
-                                            folder_of_metadata_file(table.metadata_location), catalog_flags));
+  table.io =
+      moved_file_io(table, formatted("cannot change {}: it was written for {}, and has been moved or "
+                                     "copied to {}. To make it stand alone, run: `tools.relocate` {}",
+                                     table.name, table.metadata->location,
+                                     folder_of_metadata_file(table.metadata_location), catalog_options));
   return table;
 }
 

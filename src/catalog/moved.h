@@ -20,7 +20,7 @@ bool lies_at_its_location(const TableState& table);
 std::shared_ptr<FileIO> moved_file_io(const TableState& table, std::string refusal);
 
 /// The same table, readable where it is now and with a refusal for writers, if it has been moved.
-TableState guarded_if_moved(TableState table, std::string_view catalog_flags);
+TableState guarded_if_moved(TableState table, std::string_view catalog_options);
 /// Throws that refusal.
 void require_not_moved(const TableState& table);
 /// The storage below the guard, or nothing if the table has not been moved.

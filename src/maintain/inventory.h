@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "format/manifests/manifest.h"
+#include "bergy/engine/manifests.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {

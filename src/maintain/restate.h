@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "format/manifests/manifest.h"
+#include "bergy/engine/manifests.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {

@@ -60,18 +60,15 @@ std::string commit_statistics(const Job& job, const TableState& table,
 
 std::vector<int32_t> sketched_fields(const Schema& schema, const std::vector<std::string>& columns) {
   std::vector<int32_t> ids;
-  const auto can_sketch = [](const Field& field) {
-    return field.type.kind() > TypeKind::kUnknown && field.type.kind() <= TypeKind::kBinary;
-  };
   for (const std::string& name : columns) {
     const Field& field = require_field(schema, name);
-    if (!can_sketch(field) || is_repeated(path_to_field(schema.fields, field.id)))
+    if (!has_order(field.type) || is_repeated(path_to_field(schema.fields, field.id)))
       throw InvalidInputError(
           formatted("cannot count the distinct values of {}, which is not one plain value a row", name));
     if (std::ranges::count(ids, field.id) == 0) ids.push_back(field.id);
   }
   for (const Field& field : schema.fields) {
-    if (columns.empty() && can_sketch(field)) ids.push_back(field.id);
+    if (columns.empty() && has_order(field.type)) ids.push_back(field.id);
   }
   return ids;
 }

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "bergy/engine/filter.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/table_metadata.h"
 #include "bergy/engine/view_metadata.h"
-#include "format/manifests/manifest.h"
 
 // What the seeds are written from, and what parsed inputs are tried against.
 namespace bergy::fuzz {

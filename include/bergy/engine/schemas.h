@@ -34,7 +34,18 @@ inline constexpr int32_t kFirstReserved = 2147483448;
 Type parse_type(std::string_view text);
 
 bool is_floating_point(const Type& type);
+/// An int, long, float, double or decimal.
+bool is_number(const Type& type);
+/// With or without a zone, in microseconds or nanoseconds.
 bool is_timestamp(const Type& type);
+/// A date, time or timestamp.
+bool is_temporal(const Type& type);
+/// A string, uuid, fixed or binary.
+bool is_bytes(const Type& type);
+bool is_geospatial(const Type& type);
+/// Whether values can be compared and sorted, so that a file's bounds are values too. That is every type but
+/// `unknown`, `variant`, the geospatial and the nested ones.
+bool has_order(const Type& type);
 /// The fewest bytes that hold every decimal of this precision.
 int decimal_byte_width(int precision);
 /// Whether schema evolution may change `from` to `to`. True of equal primitive types.

@@ -9,6 +9,7 @@
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
+#include "bergy/engine/messages.h"
 #include "catalog/folders.h"
 #include "catalog/full_disk.h"
 #include "catalog/metadata_files.h"
@@ -127,17 +128,18 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
       try {
         if (const std::optional<std::string> twin = twin_in_warehouse(*io_, location, warehouse_)) {
           TableState table = read_table(name.to_string(), *twin, io_);
-          if (was_moved_from(table, location)) return guarded_if_moved(std::move(table), own_flags());
+          if (was_moved_from(table, location)) return guarded_if_moved(std::move(table), own_options());
         }
         return read_table(name.to_string(), location, io_);
       } catch (const NotFoundError& error) {
         // Later commits may have deleted the file since we read the pointer.
         entry = find(name, EntryKind::kTable);
         if (entry && entry->metadata_location == location) {
-          throw UnreadableMetadataError(formatted("cannot load {}: {}. If the catalog was restored from a "
-                                                  "backup, `bergy check --repair` finds the newest version",
-                                                  name.to_string(), error.what()),
-                                        location);
+          throw UnreadableMetadataError(
+              formatted("cannot load {}: {}. If the catalog was restored from a "
+                        "backup, `tools.check` with `options.repair` finds the newest version",
+                        name.to_string(), error.what()),
+              location);
         }
       }
     }
@@ -320,9 +322,9 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
   std::string advice_when_missing() override { return metastore_->advice_when_missing(); }
 
  private:
-  std::string own_flags() const {
-    return formatted("--warehouse {}{}", quoted_for_shell(warehouse_),
-                     name() == "default" ? "" : " --catalog " + quoted_for_shell(name()));
+  std::string own_options() const {
+    return option_in_message("warehouse", quoted_for_shell(warehouse_)) +
+           (name() == "default" ? "" : " " + option_in_message("catalog", quoted_for_shell(name())));
   }
 
   std::vector<CatalogEntry> other_entries(const Identifier& name) {

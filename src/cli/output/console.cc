@@ -4,19 +4,25 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <map>
 #include <mutex>
 
 #include "base/formatted.h"
 #include "base/redaction.h"
+#include "bergy/engine/messages.h"
 #include "bergy/error.h"
 #include "cli/interrupt.h"
 
 namespace bergy::cli {
 namespace {
+
+/// The options whose flag is not their own name with dashes.
+const std::map<std::string, std::string> kFlagOfOption = {};
 
 void write_to_stderr(std::string_view text, bool is_status) {
   static std::mutex mutex;
@@ -44,6 +50,15 @@ std::optional<char> read_typed_byte() {
   return std::nullopt;
 }
 
+std::string with_flags(std::string_view message) {
+  const auto flag = [](const std::string& option, const std::string& value) {
+    std::string name = kFlagOfOption.contains(option) ? kFlagOfOption.at(option) : option;
+    std::ranges::replace(name, '_', '-');
+    return "--" + name + (value.empty() ? "" : " " + value);
+  };
+  return respell(message, {.option = flag, .tool_prefix = "bergy "});
+}
+
 void print_result(std::string_view text) {
   while (!text.empty()) {
     const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
@@ -57,7 +72,7 @@ void print_result(std::string_view text) {
   }
 }
 
-void print_note(std::string_view line) { write_to_stderr(without_passwords(line) + '\n', false); }
+void print_note(std::string_view line) { write_to_stderr(with_flags(without_passwords(line)) + '\n', false); }
 
 void show_status(std::string_view line) { write_to_stderr(line, true); }
 

@@ -23,6 +23,9 @@ class UsageError : public std::runtime_error {
 /// The next byte from the terminal on stdin. None at its end, or once a signal has asked the work to stop.
 std::optional<char> read_typed_byte();
 
+/// A message of the library's, with the options that it names as flags. `print_note` does this itself.
+std::string with_flags(std::string_view message);
+
 /// Writes to stdout. Throws IoError if it cannot, and CancelledError if the reader has gone.
 void print_result(std::string_view text);
 /// Writes a line to stderr, in place of the status line if there is one. For any thread.

@@ -8,6 +8,7 @@
 #include "base/runtime/parallel.h"
 #include "bergy/arrow/io.h"
 #include "bergy/engine/pruning.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/engine/values.h"
 #include "data/read/deletes/deletes.h"
 #include "data/read/task_reader.h"
@@ -75,8 +76,7 @@ std::optional<int64_t> count_live_rows(const ScanContext& context, std::span<con
 std::optional<std::pair<Value, Value>> find_extremes(const std::shared_ptr<const ScanContext>& context,
                                                      std::span<const ScanTask> tasks, const Field& column) {
   // The bounds of strings are mostly cut short.
-  if (column.type.kind() < TypeKind::kInt || column.type.kind() > TypeKind::kTimestampTzNs)
-    return std::nullopt;
+  if (!is_number(column.type) && !is_temporal(column.type)) return std::nullopt;
   Extreme lowest;
   Extreme highest;
   for (const ScanTask& task : tasks) {

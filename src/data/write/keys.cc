@@ -71,10 +71,6 @@ void append_column(const KeyColumn& column, std::vector<char*>& ends) {
   });
 }
 
-bool is_bytes(const Type& type) {
-  return type.kind() >= TypeKind::kString && type.kind() <= TypeKind::kBinary;
-}
-
 /// The transform's results. Those that are whole numbers are int64, whatever their Iceberg type.
 ArrayPtr transformed(const ArrayPtr& values, const Transform& transform, const Type& source) {
   if (transform.kind == TransformKind::kIdentity) return values;

@@ -2,7 +2,7 @@
 
 #include "base/runtime/parallel.h"
 #include "bergy/arrow/values.h"
-#include "format/manifests/manifest.h"
+#include "bergy/engine/manifests.h"
 
 namespace bergy::data {
 namespace {

@@ -38,7 +38,7 @@ bool is_value_of(const Value& value, const Type& type) {
     case TypeKind::kDouble: return value.is_double();
     case TypeKind::kDecimal: return value.is_decimal();
     case TypeKind::kUuid: return value.is_bytes() && value.as_bytes().size() == 16;
-    default: return type.kind() >= TypeKind::kString ? value.is_bytes() : value.is_integer();
+    default: return is_number(type) || is_temporal(type) ? value.is_integer() : value.is_bytes();
   }
 }
 

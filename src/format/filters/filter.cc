@@ -38,7 +38,7 @@ void collect_fields(const Filter& filter, std::vector<int32_t>& ids) {
 
 std::string literal_text(const Value& value, const Type& type) {
   const std::string text = to_text(value, type);
-  return type.kind() <= TypeKind::kDecimal ? text : "'" + text + "'";
+  return is_bytes(type) || is_temporal(type) ? "'" + text + "'" : text;
 }
 
 std::string membership_text(const Filter& test) {

@@ -132,7 +132,7 @@ Filter bind_test(Op op, const Field& field, const std::vector<Value>& literals) 
   if (op == Op::kIsNull || op == Op::kNotNull) return Filter::test(op, field);
   const TypeKind kind = field.type.kind();
   if (kind == TypeKind::kUnknown) return Filter::never();
-  if (kind >= TypeKind::kGeometry) {
+  if (!has_order(field.type)) {
     throw InvalidInputError(
         formatted("the type {} takes only IS NULL and IS NOT NULL", field.type.to_string()));
   }

@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "base/text.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/engine/values.h"
-#include "format/manifests/manifest.h"
 
 namespace bergy {
 namespace {
@@ -25,7 +25,7 @@ bool evaluate(const Filter& filter, const TestMayPass& test_may_pass) {
 
 void set_bounds(ValueRange& range, std::optional<std::string_view> lower_bytes,
                 std::optional<std::string_view> upper_bytes, const Type& type) {
-  if (type.kind() >= TypeKind::kGeometry) return;
+  if (!has_order(type)) return;
   Value lower = lower_bytes ? from_bytes(*lower_bytes, type) : Value();
   Value upper = upper_bytes ? from_bytes(*upper_bytes, type) : Value();
   if (is_nan(lower) || is_nan(upper)) return;

@@ -7,15 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/table_metadata.h"
-#include "format/manifests/manifest.h"
 
 namespace bergy {
-
-struct ManifestReadOptions {
-  /// The fields whose statistics to decode; the rest are skipped. All, if absent.
-  std::optional<std::vector<int32_t>> stats_of;
-};
 
 /// Calls `visit` for each entry in order, deleted ones too, with inherited ids and numbers filled in.
 /// The entry is reused for the next call, so copy or move from it.

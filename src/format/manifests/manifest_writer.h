@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/table_metadata.h"
-#include "format/manifests/manifest.h"
 
 namespace bergy {
 

@@ -12,6 +12,10 @@
 namespace bergy {
 namespace {
 
+bool is_one_of(const Type& type, std::initializer_list<TypeKind> kinds) {
+  return std::ranges::find(kinds, type.kind()) != kinds.end();
+}
+
 using SameName = bool (*)(std::string_view, std::string_view);
 
 // A name may hold dots of its own, so every field that starts it is tried.
@@ -175,8 +179,27 @@ bool is_floating_point(const Type& type) {
   return type.kind() == TypeKind::kFloat || type.kind() == TypeKind::kDouble;
 }
 
+bool is_number(const Type& type) {
+  return is_one_of(type, {TypeKind::kInt, TypeKind::kLong, TypeKind::kDecimal}) || is_floating_point(type);
+}
+
 bool is_timestamp(const Type& type) {
-  return type.kind() >= TypeKind::kTimestamp && type.kind() <= TypeKind::kTimestampTzNs;
+  using enum TypeKind;
+  return is_one_of(type, {kTimestamp, kTimestampTz, kTimestampNs, kTimestampTzNs});
+}
+
+bool is_temporal(const Type& type) {
+  return is_one_of(type, {TypeKind::kDate, TypeKind::kTime}) || is_timestamp(type);
+}
+
+bool is_bytes(const Type& type) {
+  return is_one_of(type, {TypeKind::kString, TypeKind::kUuid, TypeKind::kFixed, TypeKind::kBinary});
+}
+
+bool is_geospatial(const Type& type) { return is_one_of(type, {TypeKind::kGeometry, TypeKind::kGeography}); }
+
+bool has_order(const Type& type) {
+  return type.is_primitive() && type.kind() != TypeKind::kUnknown && !is_geospatial(type);
 }
 
 int decimal_byte_width(int precision) {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "base/time/time_text.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/engine/values.h"
 #include "bergy/error.h"
 
@@ -167,9 +168,9 @@ Value try_parse(std::string_view text, const Type& type) {
 }
 
 // Why text that looks right is refused; empty if it does not look right.
-std::string_view refusal_reason(std::string_view text, TypeKind kind) {
-  if (kind == TypeKind::kDate || kind == TypeKind::kTime ||
-      (kind >= TypeKind::kTimestamp && kind <= TypeKind::kTimestampTzNs)) {
+std::string_view refusal_reason(std::string_view text, const Type& type) {
+  const TypeKind kind = type.kind();
+  if (is_temporal(type)) {
     const std::optional<WrittenTime> time = read_time(text, kind);
     if (!time)
       return kind == TypeKind::kTime ? "; write it as HH:MM:SS"
@@ -202,7 +203,7 @@ std::string to_text(const Value& value, const Type& type) {
   const int64_t number = value.as_integer();
   if (kind == TypeKind::kDate) return date_text(number);
   if (kind == TypeKind::kTime) return time_text(number, kMicrosPerSecond);
-  if (kind < TypeKind::kTimestamp || kind > TypeKind::kTimestampTzNs) return std::to_string(number);
+  if (!is_timestamp(type)) return std::to_string(number);
   const int64_t per_day = units_per_second(kind) * kSecondsPerDay;
   return date_text(floor_div(number, per_day)) + "T" +
          time_text(floor_mod(number, per_day), units_per_second(kind)) + (has_zone(kind) ? "+00:00" : "");
@@ -213,7 +214,7 @@ Value parse_value(std::string_view text, const Type& type) {
   Value value = try_parse(trim(text), type);
   if (value.is_null()) {
     throw InvalidInputError(formatted("'{}' is not a value of type {}{}", text, type.to_string(),
-                                      refusal_reason(trim(text), type.kind())));
+                                      refusal_reason(trim(text), type)));
   }
   return value;
 }

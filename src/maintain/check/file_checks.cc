@@ -5,6 +5,7 @@
 
 #include "base/formatted.h"
 #include "base/plural.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/pruning.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/engine/value_text.h"
@@ -14,7 +15,6 @@
 #include "data/stored_checksums.h"
 #include "data/write/keys.h"
 #include "data/write/metrics.h"
-#include "format/manifests/manifest.h"
 #include "format/puffin/deletion_vector.h"
 #include "rows/write/delete_files.h"
 
@@ -149,7 +149,7 @@ class FileCheck {
   /// An error is what would make a filter skip a row that it should find.
   void compare_statistics(const Field& field, const ColumnStats& counted, int64_t rows) {
     const std::optional<ColumnStats> stats = file_.stats.find(field.id);
-    if (!stats || field.type.kind() > TypeKind::kBinary) return;
+    if (!stats || !has_order(field.type)) return;
     const ValueRange recorded = range_of(*stats, field.type, file_.record_count);
     const ValueRange actual = range_of(counted, field.type, rows);
     const auto is_before = [](const Value& left, const Value& right) {

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "base/formatted.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/partition_spec.h"
 #include "bergy/engine/pruning.h"
-#include "format/manifests/manifest.h"
 #include "maintain/rewrite/file_groups.h"
 #include "maintain/rewrite/ordering.h"
 #include "maintain/rewrite/rewrite_rows.h"

@@ -55,9 +55,7 @@ void require_in_input(const arrow::Schema& input, const Schema& schema, int32_t 
 }
 
 bool is_comparable(const Schema& schema, const Field& field) {
-  const TypeKind kind = field.type.kind();
-  return kind > TypeKind::kUnknown && kind <= TypeKind::kBinary &&
-         !is_repeated(path_to_field(schema.fields, field.id));
+  return has_order(field.type) && !is_repeated(path_to_field(schema.fields, field.id));
 }
 
 /// Keys are remembered as bytes, which must not change when their column is widened.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/runtime/parallel.h"
+#include "bergy/engine/schemas.h"
 #include "data/write/columns.h"
 
 namespace bergy::rows {
@@ -88,8 +89,7 @@ std::optional<int> find_telltale_column(const ChangeFeed& feed, const NewRows& r
       if (!batch) batch = rows.rows(index);
       ++compared;
       for (int column = 0; column < std::ssize(fields); ++column) {
-        const TypeKind kind = fields[column].type.kind();
-        if (kind > TypeKind::kUnknown && kind <= TypeKind::kBinary &&
+        if (has_order(fields[column].type) &&
             !batch->column(column)->RangeEquals(row, row + 1, found->second, *sample.rows->column(column)))
           ++differences[column];
       }

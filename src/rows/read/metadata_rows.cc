@@ -25,7 +25,7 @@ Value struct_of(const Type& type, Row values) {
 
 Value readable_bound(std::optional<std::string_view> bytes, const Type& type) {
   // A geospatial bound is a corner of a box, not a value of the type.
-  if (!bytes || type.kind() == TypeKind::kUnknown || type.kind() >= TypeKind::kGeometry) return {};
+  if (!bytes || !has_order(type)) return {};
   if (type.kind() == TypeKind::kString && !is_valid_utf8(*bytes)) {
     while (!is_valid_utf8(*bytes)) bytes->remove_suffix(1);
     return std::string(*bytes) + "\uFFFD";

@@ -2,10 +2,10 @@
 
 #include "base/runtime/parallel.h"
 #include "bergy/arrow/values.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/schemas.h"
 #include "data/read/deletes/deletes.h"
 #include "data/write/partitioned_writer.h"
-#include "format/manifests/manifest.h"
 
 namespace bergy::rows {
 namespace {

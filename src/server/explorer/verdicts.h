@@ -3,9 +3,9 @@
 
 #include <string>
 
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/pruning.h"
 #include "bergy/engine/table_metadata.h"
-#include "format/manifests/manifest.h"
 
 namespace bergy::server {
 

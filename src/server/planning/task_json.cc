@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
-#include "format/manifests/manifest.h"
+#include "bergy/engine/manifests.h"
 #include "format/types/schema_json.h"
 
 namespace bergy::server {

@@ -71,9 +71,7 @@ bool can_decode(const Field& column, const duckdb::LogicalType& stored,
   std::vector<int32_t> ids;
   bool needs_library = false;
   for_each_field({column}, [&](const Field& field) {
-    const TypeKind kind = field.type.kind();
-    needs_library = needs_library || kind == TypeKind::kUnknown ||
-                    (kind >= TypeKind::kGeometry && !field.type.is_nested());
+    needs_library = needs_library || !(has_order(field.type) || field.type.is_nested());
     ids.push_back(field.id);
   });
   return !needs_library && ids == stored_ids &&
@@ -103,7 +101,9 @@ bool can_throw(const duckdb::TableFilter& filter) {
 
 // DuckDB prunes by the filters that it is given. For the other types it trusts statistics that miss NaN or
 // the order of UUIDs, and probes bloom filters for only one zero, or for a blob's escaped text.
-bool prunes_safely(const Type& type) { return type.kind() <= TypeKind::kString && !is_floating_point(type); }
+bool prunes_safely(const Type& type) {
+  return type.kind() == TypeKind::kString || (has_order(type) && !is_bytes(type) && !is_floating_point(type));
+}
 
 // The deleted rows among `count` from `first`, as bits, since a scan asks about nearly each of them.
 class DeletedRows {

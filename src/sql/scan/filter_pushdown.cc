@@ -151,7 +151,8 @@ class Translator {
 
   Filter test(Op op, const Bound& operand, const std::vector<duckdb::Value>& literals, bool negated) {
     const Field* field = field_of(without_lossless_cast(operand));
-    if (field == nullptr || (!literals.empty() && field->type.kind() >= TypeKind::kGeometry))
+    if (field == nullptr ||
+        (!literals.empty() && (is_geospatial(field->type) || !field->type.is_primitive())))
       return give_up();
     try {
       std::vector<Value> values;

@@ -59,8 +59,7 @@ Value fitted(const Value& value, const Field& field) {
     return Value(std::move(items));
   }
   if (is_stored_form(value, field.type)) return value;
-  const TypeKind kind = field.type.kind();
-  if (kind != TypeKind::kUnknown && kind != TypeKind::kFixed && kind < TypeKind::kGeometry) {
+  if (has_order(field.type) && field.type.kind() != TypeKind::kFixed) {
     const Schema alone = {.fields = {{.id = 1, .name = field.name, .type = field.type}}};
     const Filter test = bind_filter(col(field.name) == value, alone);
     if (test.op == Op::kIn && test.values.size() == 1 && is_stored_form(test.values[0], field.type))

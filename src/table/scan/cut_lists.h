@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/table_state.h"
-#include "format/manifests/manifest.h"
 
 namespace bergy::table {
 

@@ -38,24 +38,6 @@ ManifestList read_list(const TableState& table, const Snapshot& snapshot) {
 
 }  // namespace
 
-std::vector<ManifestFile> load_manifests(const TableState& table, const Snapshot& snapshot) {
-  ManifestList list = read_list(table, snapshot);
-  // Scans skip a manifest without live files, and commits drop it, so another writer's word is not enough.
-  std::vector<ManifestFile*> doubted;
-  for (ManifestFile& manifest : list.manifests) {
-    if (!manifest.may_have_live_files() && !(list.is_by_bergy && manifest.deleted_files_count > 0))
-      doubted.push_back(&manifest);
-  }
-  parallel_for_files(table.metadata->location, doubted.size(), [&](size_t i) {
-    try {
-      count_entries(table, *doubted[i]);
-    } catch (const NotFoundError&) {
-      // Other engines never open it, so a table may have gone without it for long.
-    }
-  });
-  return std::move(list.manifests);
-}
-
 std::vector<ManifestFile> load_stored_manifests(const TableState& table, const Snapshot& snapshot) {
   return read_list(table, snapshot).manifests;
 }
@@ -73,16 +55,6 @@ void count_entries(const TableState& table, ManifestFile& manifest) {
   manifest.added_rows_count = rows[EntryStatus::kAdded];
   manifest.existing_rows_count = rows[EntryStatus::kExisting];
   manifest.deleted_rows_count = rows[EntryStatus::kDeleted];
-}
-
-void for_each_entry(const TableState& table, const ManifestFile& manifest, const ManifestReadOptions& options,
-                    const std::function<void(ManifestEntry&)>& visit) {
-  const ImportedBounds imported(*table.metadata);
-  if (!imported.may_be_wrong()) return for_each_stored_entry(table, manifest, options, visit);
-  for_each_stored_entry(table, manifest, options, [&](ManifestEntry& entry) {
-    imported.drop_doubtful(entry.file);
-    visit(entry);
-  });
 }
 
 void for_each_stored_entry(const TableState& table, const ManifestFile& manifest,
@@ -110,3 +82,35 @@ std::vector<ManifestEntry> live_entries(const TableState& table, std::span<const
 }
 
 }  // namespace bergy::table
+
+namespace bergy {
+
+std::vector<ManifestFile> load_manifests(const TableState& table, const Snapshot& snapshot) {
+  table::ManifestList list = table::read_list(table, snapshot);
+  // Scans skip a manifest without live files, and commits drop it, so another writer's word is not enough.
+  std::vector<ManifestFile*> doubted;
+  for (ManifestFile& manifest : list.manifests) {
+    if (!manifest.may_have_live_files() && !(list.is_by_bergy && manifest.deleted_files_count > 0))
+      doubted.push_back(&manifest);
+  }
+  parallel_for_files(table.metadata->location, doubted.size(), [&](size_t i) {
+    try {
+      table::count_entries(table, *doubted[i]);
+    } catch (const NotFoundError&) {
+      // Other engines never open it, so a table may have gone without it for long.
+    }
+  });
+  return std::move(list.manifests);
+}
+
+void for_each_entry(const TableState& table, const ManifestFile& manifest, const ManifestReadOptions& options,
+                    const std::function<void(ManifestEntry&)>& visit) {
+  const table::ImportedBounds imported(*table.metadata);
+  if (!imported.may_be_wrong()) return table::for_each_stored_entry(table, manifest, options, visit);
+  table::for_each_stored_entry(table, manifest, options, [&](ManifestEntry& entry) {
+    imported.drop_doubtful(entry.file);
+    visit(entry);
+  });
+}
+
+}  // namespace bergy

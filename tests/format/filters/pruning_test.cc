@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "base/text.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/value_text.h"
-#include "format/manifests/manifest.h"
 #include "support/errors.h"
 #include "support/table_metadata.h"
 

@@ -8,11 +8,11 @@
 
 #include "base/formatted.h"
 #include "bergy/arrow/values.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/error.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/file_rows.h"
-#include "format/manifests/manifest.h"
 
 namespace bergy::data {
 namespace {

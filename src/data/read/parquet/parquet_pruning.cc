@@ -48,9 +48,8 @@ bool is_decimal_of(const Chunk& chunk, const Type& type) {
 }
 
 bool is_bytes_of(const Chunk& chunk, const Type& type) {
-  const bool wants_bytes = type.kind() >= TypeKind::kString && type.kind() <= TypeKind::kBinary;
-  return wants_bytes && (arrow::is_binary_like(chunk.stored_type->id()) ||
-                         chunk.stored_type->id() == arrow::Type::FIXED_SIZE_BINARY);
+  return is_bytes(type) && (arrow::is_binary_like(chunk.stored_type->id()) ||
+                            chunk.stored_type->id() == arrow::Type::FIXED_SIZE_BINARY);
 }
 
 bool has_sound_bounds(const Chunk& chunk) {
@@ -215,7 +214,7 @@ FileStats footer_stats(const parquet::arrow::FileReader& reader, const FileColum
     ColumnStats stats{.field_id = field.id, .size_in_bytes = 0, .value_count = 0, .null_count = 0};
     Value lower;
     Value upper;
-    bool has_bounds = field.type.kind() <= TypeKind::kBinary;
+    bool has_bounds = has_order(field.type);
     for (int index = 0; index < footer->num_row_groups(); ++index) {
       const auto group = footer->RowGroup(index);
       const auto stored = group->ColumnChunk(column->index);

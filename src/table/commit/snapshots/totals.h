@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/table_state.h"
-#include "format/manifests/manifest.h"
 
 namespace bergy::table {
 

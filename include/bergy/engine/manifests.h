@@ -1,7 +1,8 @@
-// The entries of manifests and manifest lists, as plain values.
+// Reads a snapshot's manifests and their entries, as plain values.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,9 @@
 #include "bergy/data_file.h"
 
 namespace bergy {
+
+struct Snapshot;
+struct TableState;
 
 /// One partition field's values across a manifest.
 struct PartitionSummary {
@@ -57,6 +61,21 @@ struct ManifestEntry {
 
   bool is_live() const { return status != EntryStatus::kDeleted; }
 };
+
+struct ManifestReadOptions {
+  /// The fields whose statistics to decode; the rest are skipped. All, if absent.
+  std::optional<std::vector<int32_t>> stats_of;
+};
+
+/// The snapshot's manifests, in the order of its list, where writers put the newest first.
+/// Throws CorruptFileError, naming the list, and UnsupportedError if the table is encrypted.
+std::vector<ManifestFile> load_manifests(const TableState& table, const Snapshot& snapshot);
+
+/// Calls `visit` for each entry in order, deleted ones too, with inherited ids and numbers filled in, and
+/// without the bounds that are known to be unreliable. The entry is reused for the next call, so copy or move
+/// from it. Several threads may each read a manifest. Throws CorruptFileError, naming the manifest.
+void for_each_entry(const TableState& table, const ManifestFile& manifest, const ManifestReadOptions& options,
+                    const std::function<void(ManifestEntry&)>& visit);
 
 /// `PARQUET`, `ORC`, `AVRO` or `PUFFIN`.
 std::string_view to_string(FileFormat format);
