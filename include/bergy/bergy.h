@@ -14,6 +14,7 @@
 #include "bergy/partitioning.h"
 #include "bergy/progress.h"
 #include "bergy/row_changes.h"
+#include "bergy/runtime.h"
 #include "bergy/scan.h"
 #include "bergy/snapshot.h"
 #include "bergy/table.h"

@@ -9,6 +9,7 @@
 
 #include "bergy/expression.h"
 #include "bergy/identifier.h"
+#include "bergy/runtime.h"
 #include "bergy/table.h"
 
 namespace bergy {
@@ -16,7 +17,7 @@ namespace bergy {
 /// What long work may use, and how it is watched and stopped.
 struct Resources {
   /// How many bytes of rows it may hold before it spills them to disk.
-  int64_t memory_limit = int64_t{1} << 30;
+  int64_t memory_limit = Runtime::current().write_memory();
   /// The system's temporary folder if empty.
   std::string spill_directory;
   /// Asked often, from any thread. Once it returns true, the work throws CancelledError.

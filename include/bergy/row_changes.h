@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bergy/progress.h"
+#include "bergy/runtime.h"
 #include "bergy/snapshot.h"
 #include "bergy/upsert.h"
 #include "bergy/value.h"
@@ -25,7 +26,7 @@ struct WriteOptions {
   /// Stages the snapshot under this id for write-audit-publish, and leaves the branch where it is.
   std::string wap_id;
   /// How many bytes of rows the write may hold before it spills them to disk.
-  int64_t memory_limit = int64_t{1} << 30;
+  int64_t memory_limit = Runtime::current().write_memory();
   /// Where it spills; the system's temporary folder if empty.
   std::string spill_directory;
   /// Asked often, from any thread. Once it returns true, the write throws CancelledError.

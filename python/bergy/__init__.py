@@ -17,6 +17,7 @@ from bergy.catalog import Catalog, load_catalog
 from bergy.dbapi import connect, default_catalog
 from bergy.exceptions import Error
 from bergy.rows import Result
+from bergy.runtime import limits, set_limits
 from bergy.schema import Schema
 from bergy.table import StaticTable, Table
 
@@ -29,7 +30,9 @@ __all__ = [
     "Table",
     "__version__",
     "connect",
+    "limits",
     "load_catalog",
+    "set_limits",
     "sql",
 ]
 

@@ -1,4 +1,5 @@
 // The entry point of `bergy._native`, which registers all its bindings.
+#include "bergy/runtime.h"
 #include "native/bindings.h"
 #include "native/calls.h"
 
@@ -9,6 +10,12 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   module.attr("__version__") = BERGY_VERSION;
   route_errors_and_warnings();
+  module.def("set_limits", [](int threads, int64_t memory_limit) {
+    bergy::Runtime::process().set_limits({threads, memory_limit});
+  });
+  module.def("limits", [] {
+    return nb::make_tuple(bergy::Runtime::process().threads(), bergy::Runtime::process().memory_limit());
+  });
   bind_streams(module);
   bind_catalogs(module);
   bind_reading(module);

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "base/runtime/parallel.h"
 #include "bergy/arrow/values.h"
 #include "bergy/error.h"
 
@@ -9,15 +10,17 @@ namespace bergy::python {
 namespace {
 
 constexpr size_t kBatchesAhead = 2;
-constexpr std::chrono::milliseconds kInterruptCheck{20};
 
 }  // namespace
 
 RunningStatement::RunningStatement(sql::Session& session, std::string text,
                                    std::map<std::string, sql::Input> inputs)
-    : session_(session), thread_(&RunningStatement::run, this, std::move(text), std::move(inputs)) {}
+    : session_(session),
+      running_(run_on_thread([this, text = std::move(text), inputs = std::move(inputs)]() mutable {
+        run(text, std::move(inputs));
+      })) {}
 
-RunningStatement::~RunningStatement() { thread_.join(); }
+RunningStatement::~RunningStatement() { running_.wait(); }
 
 void RunningStatement::run(const std::string& text, std::map<std::string, sql::Input> inputs) {
   std::string message;
@@ -63,7 +66,7 @@ void RunningStatement::plan(const std::string& text) {
 template <typename Condition>
 std::unique_lock<std::mutex> RunningStatement::wait(const Interrupts& interrupts, const Condition& is_met) {
   std::unique_lock lock(mutex_);
-  while (!changed_.wait_for(lock, kInterruptCheck, [&] { return is_done_ || is_met(); })) {
+  while (!changed_.wait_for(lock, kCancelCheckInterval, [&] { return is_done_ || is_met(); })) {
     is_cancelled_ = is_cancelled_ || interrupts();
     if (!is_cancelled_) continue;
     session_.cancel();  // Again each time, since a statement that is just starting forgets it.

@@ -4,8 +4,8 @@
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <future>
 #include <mutex>
-#include <thread>
 
 #include "bergy/arrow/types.h"
 #include "native/interrupts.h"
@@ -63,7 +63,7 @@ class RunningStatement final : private sql::ResultHandler {
   bool is_abandoned_ = false;
   bool is_cancelled_ = false;
   bool holds_all_ = false;
-  std::thread thread_;
+  std::future<void> running_;
 };
 
 }  // namespace bergy::python

@@ -77,7 +77,6 @@ CatalogOptions catalog_options(const CatalogFlags& flags) {
 int64_t parse_memory_limit(std::string_view text) {
   constexpr double kLeast = 32e6;
   constexpr double kMost = 1e18;
-  if (text.empty()) return 0;
   double number = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
   const std::string unit = to_lower(trim({end, text.data() + text.size()}));

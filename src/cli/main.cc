@@ -7,6 +7,7 @@
 #include "cli/completions.h"
 #include "cli/interrupt.h"
 #include "cli/options/commands.h"
+#include "cli/options/common.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 
@@ -65,6 +66,7 @@ int run(int argc, char** argv) {
   AccessFlags access_flags;
   const CLI::App& serve = add_serve(program, serve_flags);
   const CLI::App& access = add_access(program, access_flags);
+  for (CLI::App* command : program.get_subcommands({})) add_limit_flags(*command);
   add_completions(program);
   try {
     program.parse(argc, argv);

@@ -1,12 +1,13 @@
 #include "cli/serve_command.h"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
-#include <future>
 #include <mutex>
-#include <thread>
 
 #include "base/formatted.h"
+#include "base/runtime/threads.h"
 #include "base/text.h"
 #include "catalog/open.h"
 #include "cli/output/console.h"
@@ -53,7 +54,7 @@ void run_serve(const ServeFlags& flags) {
   server::Server server(options);
   print_note(formatted("The REST catalog and its explorer are at {}", server.url()));
   std::promise<void> ended;
-  std::jthread waiter([&, has_ended = ended.get_future()] {
+  const std::future<void> waiter = run_on_thread([&, has_ended = ended.get_future().share()] {
     int signal = 0;
     sigwait(&signals, &signal);
     server.stop();
@@ -63,7 +64,8 @@ void run_serve(const ServeFlags& flags) {
   });
   server.run();
   ended.set_value();
-  pthread_kill(waiter.native_handle(), SIGHUP);  // In case the server ended on its own.
+  kill(getpid(), SIGHUP);  // In case the server ended on its own.
+  waiter.wait();
 }
 
 void run_access(const AccessFlags& flags) {

@@ -12,6 +12,7 @@
 #include <atomic>
 
 #include "base/formatted.h"
+#include "base/runtime/threads.h"
 #include "base/text.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/schemas.h"
@@ -65,15 +66,11 @@ decltype(auto) running_generated_sql(const Action& action) {
   }
 }
 
-/// While it lasts, the results of queries go to the sink, and DuckDB leaves the writer its memory.
+/// While it lasts, the results of queries go to the sink.
 class WriteScope {
  public:
-  WriteScope(duckdb::ClientContext& context, const BatchSink& sink, int64_t writer_memory, bool& is_storing)
-      : config_(duckdb::ClientConfig::GetConfig(context)),
-        buffers_(duckdb::BufferManager::GetBufferManager(context)),
-        limit_(buffers_.GetMaxMemory()),
-        is_storing_(is_storing) {
-    buffers_.SetMemoryLimit(limit_ - static_cast<duckdb::idx_t>(writer_memory));
+  WriteScope(duckdb::ClientContext& context, const BatchSink& sink, bool& is_storing)
+      : config_(duckdb::ClientConfig::GetConfig(context)), is_storing_(is_storing) {
     config_.get_result_collector = [&sink](
                                        duckdb::ClientContext& /*context*/,
                                        duckdb::PreparedStatementData& query) -> duckdb::PhysicalOperator& {
@@ -85,14 +82,13 @@ class WriteScope {
   ~WriteScope() {
     config_.get_result_collector = nullptr;
     is_storing_ = false;
-    buffers_.SetMemoryLimit(limit_);  // Raising it evicts nothing, and so cannot fail.
   }
 
  private:
   duckdb::ClientConfig& config_;
-  duckdb::BufferManager& buffers_;
-  duckdb::idx_t limit_;
   bool& is_storing_;
+  /// Each thread that feeds the sink takes a turn, this one too.
+  Turn lent_{Turn::kLent};
 };
 
 bool has_variants(const Schema& schema) {
@@ -114,8 +110,10 @@ class Engine::Impl {
   Impl(Workspace& attached, const SessionOptions& options)
       : workspace(attached),
         bucket_files([&attached] { return file_io_of(attached.catalog()); }),
-        database(options.memory_limit, options.threads),
+        runtime(Runtime::current().share({.limits = {options.threads, options.memory_limit}})),
+        database(runtime),
         connection(database.get()) {
+    context().registered_state->GetOrCreate<SessionRuntime>(SessionRuntime::kKey, runtime);
     duckdb::DatabaseInstance& instance = *database.get().instance;
     register_scan_functions(instance, workspace.catalog());
     register_store_functions(instance, store_target);
@@ -171,6 +169,9 @@ class Engine::Impl {
 
   duckdb::unique_ptr<duckdb::QueryResult> execute(Parsed statement, bool stream) {
     bucket_files.end_statement();
+    const bool feeds_writer = duckdb::ClientConfig::GetConfig(context()).get_result_collector != nullptr;
+    const MemoryClaim memory(runtime.memory_limit() - (feeds_writer ? writer_memory() : 0));
+    limit_buffers(memory.bytes());
     try {
       const auto pending = context().PendingQuery(std::move(statement), stream);
       if (pending->HasError()) throw_error(pending->GetErrorObject());
@@ -217,10 +218,14 @@ class Engine::Impl {
     });
   }
 
-  int64_t writer_memory() const {
-    const auto limit = static_cast<int64_t>(std::min<duckdb::idx_t>(
-        duckdb::BufferManager::GetBufferManager(context()).GetMaxMemory(), INT64_MAX));
-    return std::min(limit / 5 * 2, kMostWriterMemory);
+  int64_t writer_memory() const { return std::min(runtime.write_memory(), kMostWriterMemory); }
+
+  void limit_buffers(duckdb::idx_t bytes) const {
+    duckdb::BufferManager& buffers = duckdb::BufferManager::GetBufferManager(context());
+    try {
+      if (bytes != buffers.GetMaxMemory()) buffers.SetMemoryLimit(bytes);
+    } catch (const duckdb::OutOfMemoryException&) {  // NOLINT(bugprone-empty-catch): what cannot spill stays.
+    }
   }
 
   Workspace& workspace;
@@ -231,11 +236,10 @@ class Engine::Impl {
   /// Every name that an input has had, and whether its view may be out of date.
   std::map<std::string, bool> stale_inputs;
   BucketFiles bucket_files;
+  Runtime runtime;
   Database database;
   duckdb::Connection connection;
   std::atomic<bool> cancelled = false;
-  /// Taken before a write lowers DuckDB's limit.
-  int64_t writer_share = 0;
 };
 
 Engine::Engine(Workspace& workspace, const SessionOptions& options)
@@ -340,7 +344,7 @@ void Engine::write_to(const BatchSink& sink, const std::string& query) {
     Parsed statement = impl_->prepare_last(query);
     if (statement->type != duckdb::StatementType::SELECT_STATEMENT)
       throw InvalidInputError("expected a query");
-    const WriteScope scope(impl_->context(), sink, impl_->writer_share, impl_->is_storing);
+    const WriteScope scope(impl_->context(), sink, impl_->is_storing);
     // Text would stay text in a variant, and would decide the type of a new column.
     impl_->is_storing = !sink.makes_columns && !has_variants(impl_->store_target);
     impl_->execute(std::move(statement), false);
@@ -421,7 +425,7 @@ std::string Engine::stored(const std::string& value, const Field& field) {
 std::string Engine::stored_default(const Field& field) { return formatted("__bergy_store({})", field.id); }
 
 WriteOptions Engine::with_resources(WriteOptions options) const {
-  options.memory_limit = impl_->writer_share;
+  options.memory_limit = impl_->writer_memory();
   options.cancelled = [&cancelled = impl_->cancelled] { return cancelled.load(); };
   return options;
 }
@@ -443,12 +447,15 @@ void Engine::cancel() noexcept {
   impl_->context().interrupted = true;
 }
 
-void Engine::begin_statement() {
+Runtime Engine::begin_statement() {
   impl_->workspace.catalogs().begin_statement();
   impl_->cancelled = false;
   impl_->context().ClearInterrupt();
   forget_pipe_reads(impl_->context());
-  impl_->writer_share = impl_->writer_memory();
+  const duckdb::DBConfigOptions& set = duckdb::DBConfig::GetConfig(impl_->context()).options;
+  impl_->runtime.set_limits({static_cast<int>(set.maximum_threads),
+                             static_cast<int64_t>(std::min<duckdb::idx_t>(set.maximum_memory, INT64_MAX))});
+  return impl_->runtime;
 }
 
 bool Engine::has_used_up_input() const {

@@ -87,8 +87,8 @@ class Engine {
   /// Of DuckDB's own transaction, which holds its temporary tables.
   void control_transaction(TransactionControl control);
 
-  /// Forgets an earlier `cancel`, and shares out the memory limit as it is now.
-  void begin_statement();
+  /// Forgets an earlier `cancel`, and gives the Runtime for the statement to work in.
+  Runtime begin_statement();
   void cancel() noexcept;
   void throw_if_cancelled() const;
   /// Whether the statement has read a pipe or a stream, which a second run would not get again.

@@ -1,23 +1,18 @@
 #include "storage/retry.h"
 
-#include <algorithm>
 #include <optional>
 
 #include "base/formatted.h"
-#include "base/random.h"
+#include "base/runtime/backoff.h"
 #include "base/runtime/cancellation.h"
 
 namespace bergy {
 
 void with_retries(const std::function<void()>& request) {
-  using namespace std::chrono_literals;
-  constexpr int kMostAttempts = 10;
-  constexpr auto kLongestPause = 1000ms;
-  constexpr auto kPatience = 5s;
-
-  std::optional<std::chrono::steady_clock::time_point> first_failure;
-  std::chrono::milliseconds pause = 20ms;
-  for (int attempt = 1;; ++attempt) {
+  constexpr Backoff::Policy kPolicy = {
+      .retries = 9, .min_wait_ms = 20, .max_wait_ms = 1000, .total_timeout_ms = 5000, .jitter = 0.5};
+  std::optional<Backoff> backoff;  // Its time runs from the first failure.
+  while (true) {
     throw_if_cancelled();
     try {
       request();
@@ -25,15 +20,10 @@ void with_retries(const std::function<void()>& request) {
       return;
     } catch (const TransientError& error) {
       throw_if_cancelled();
-      const auto now = std::chrono::steady_clock::now();
-      if (!first_failure) first_failure = now;
-      if (attempt == kMostAttempts || now - *first_failure > kPatience) {
-        throw TransientError(formatted("{} (tried {} times)", error.what(), attempt));
-      }
+      if (!backoff) backoff.emplace(kPolicy);
+      if (!backoff->wait())
+        throw TransientError(formatted("{} (tried {} times)", error.what(), backoff->attempts()));
     }
-    // At random, so that clients that failed together do not return together.
-    cancellable_sleep((pause / 2) + std::chrono::milliseconds(random_id() % (pause.count() / 2)));
-    pause = std::min(pause * 2, kLongestPause);
   }
 }
 

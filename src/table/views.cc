@@ -63,7 +63,7 @@ void define(ViewMetadata& view, const ViewDefinition& definition) {
 void change_view(Catalog& catalog, const Identifier& name, const std::function<void(ViewMetadata&)>& change) {
   ViewState base = require_view(catalog, name);
   const std::string uuid = base.metadata.view_uuid;
-  Backoff backoff = Backoff::for_lost_races(base.metadata.properties);
+  Backoff backoff = backoff_for_lost_races(base.metadata.properties);
   while (base.metadata.view_uuid == uuid) {
     ViewMetadata next = base.metadata;
     change(next);

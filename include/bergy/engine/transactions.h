@@ -10,9 +10,8 @@
 #include "bergy/transaction.h"
 
 namespace bergy {
-namespace table {
+
 class Backoff;
-}
 
 /// The table with the changes staged so far. Copy it to keep it across the next change.
 const TableState& state_of(const Transaction& transaction);
@@ -46,7 +45,7 @@ class Reruns {
   bool wait();
 
  private:
-  std::shared_ptr<table::Backoff> backoff_;
+  std::shared_ptr<Backoff> backoff_;
 };
 
 }  // namespace bergy

@@ -4,14 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <atomic>
 #include <cstdio>
 #include <system_error>
-#include <thread>
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
 
 namespace bergy::posix {
@@ -22,13 +20,12 @@ constexpr size_t kMaxSyncThreads = 16;
 // Another process may remove an empty folder between our making it and using it.
 constexpr int kCreateAttempts = 10;
 
-/// Gives the error code, or 0.
-int sync_path(const std::string& path, bool is_folder) {
+void sync_path(const std::string& path, bool is_folder) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.is_open() && ::fsync(file.get()) == 0) return 0;
+  if (file.is_open() && ::fsync(file.get()) == 0) return;
   // We made no entry in a folder that we may not read, and some file systems cannot sync folders.
   const bool harmless = is_folder && (errno == EACCES || errno == EINVAL || errno == EROFS);
-  return harmless ? 0 : errno;
+  if (!harmless) fail("sync", path);
 }
 
 }  // namespace
@@ -99,25 +96,12 @@ bool rename_without_replacing(const std::string& from, const std::string& to) {
 }
 
 void sync_paths(std::span<const std::string> files, std::span<const std::string> folders) {
-  const auto path_at = [&](size_t i) -> const std::string& {
-    return i < files.size() ? files[i] : folders[i - files.size()];
-  };
-  std::vector<int> codes(files.size() + folders.size());
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t i = next++; i < codes.size(); i = next++) codes[i] = sync_path(path_at(i), i >= files.size());
-  };
-  {
-    std::vector<std::jthread> helpers;
-    try {
-      while (helpers.size() + 1 < std::min(codes.size(), kMaxSyncThreads)) helpers.emplace_back(work);
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work.
-    }
-    work();
-  }
-  for (size_t i = 0; i < codes.size(); ++i) {
-    if (codes[i] != 0) fail("sync", path_at(i), codes[i]);
-  }
+  // Also for cancelled work, which may be finishing a commit.
+  const CancelScope uninterrupted(static_cast<const CancelScope*>(nullptr));
+  parallel_waits(kMaxSyncThreads, files.size() + folders.size(), [&](size_t i) {
+    const bool is_folder = i >= files.size();
+    sync_path(is_folder ? folders[i - files.size()] : files[i], is_folder);
+  });
 }
 
 }  // namespace bergy::posix

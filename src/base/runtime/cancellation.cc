@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "base/runtime/threads.h"
 #include "bergy/error.h"
 
 namespace bergy {
@@ -104,25 +105,16 @@ void run_abandonable(std::function<void()> call) {
     return;
   }
   const auto is_abandoned = std::make_shared<std::atomic<bool>>(false);
-  std::promise<void> promise;
-  std::future<void> outcome = promise.get_future();
-  std::thread thread([is_abandoned, call = std::move(call), promise = std::move(promise)]() mutable {
+  std::future<void> outcome = run_on_thread([is_abandoned, call = std::move(call)] {
     const CancelScope scope([&] { return is_abandoned->load(); });
-    try {
-      call();
-      promise.set_value();
-    } catch (...) {
-      promise.set_exception(std::current_exception());
-    }
+    call();
   });
   try {
     await_ready(outcome);
   } catch (...) {
     *is_abandoned = true;
-    thread.detach();
     throw;
   }
-  thread.join();
   outcome.get();
 }
 

@@ -84,35 +84,6 @@ void await_ready(const Future& future) {
   while (future.wait_for(kCancelCheckInterval) == std::future_status::timeout) throw_if_cancelled();
 }
 
-/// Work on a thread of its own, which may outlast the scope that started it. Destroying it cancels the work,
-/// and waits for that.
-template <typename Result>
-class BackgroundWork {
- public:
-  template <typename Work>
-  explicit BackgroundWork(Work work)
-      : result_(std::async(std::launch::async, [this, work = std::move(work)]() mutable {
-          const CancelScope scope([this] { return is_unwanted_.load(); });
-          return work();
-        })) {}
-  BackgroundWork(const BackgroundWork&) = delete;
-  BackgroundWork& operator=(const BackgroundWork&) = delete;
-  ~BackgroundWork() {
-    is_unwanted_ = true;
-    result_.wait();
-  }
-
-  /// Throws the work's error each time, or CancelledError if the thread that waits is cancelled.
-  decltype(auto) get() const {
-    await_ready(result_);
-    return result_.get();
-  }
-
- private:
-  std::atomic<bool> is_unwanted_ = false;
-  std::shared_future<Result> result_;
-};
-
 /// For a call into a library that cannot be interrupted. If this thread is cancelled, it throws
 /// CancelledError and leaves the call to end on another thread, so `call` must own all that it uses.
 void run_abandonable(std::function<void()> call);

@@ -7,7 +7,7 @@
 
 namespace bergy {
 
-/// Tells the user of something that is no failure, through the handler of bergy::set_warning_handler.
+/// Tells the user of something that is no failure, through the current Runtime's handler.
 void warn(const std::string& message);
 
 }  // namespace bergy

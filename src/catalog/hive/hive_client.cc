@@ -11,6 +11,7 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/random.h"
+#include "base/runtime/backoff.h"
 #include "base/runtime/cancellation.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
@@ -151,7 +152,6 @@ HiveLock::HiveLock(HiveClient& client, Identifier table, const Properties& prope
 }
 
 void HiveLock::acquire() {
-  using namespace std::chrono_literals;
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);
   hms::LockRequest request;
@@ -172,11 +172,8 @@ void HiveLock::acquire() {
         id_.emplace().id = response.id;
       },
       [&] { return find_own_request(); });
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(timeout_ms_);
-  for (auto pause = 10ms;
-       response.state == hms::LockState::WAITING && std::chrono::steady_clock::now() < deadline;
-       pause = std::min(pause * 3 / 2, 1000ms)) {
-    cancellable_sleep(pause);
+  Backoff backoff({.min_wait_ms = 10, .max_wait_ms = 1000, .total_timeout_ms = timeout_ms_, .growth = 1.5});
+  while (response.state == hms::LockState::WAITING && backoff.wait()) {
     client_.ask([&](hms::MetastoreClient& hive) { hive.check_lock(response, *id_); });
   }
   if (response.state != hms::LockState::ACQUIRED) {

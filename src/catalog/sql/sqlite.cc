@@ -3,14 +3,13 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 
-#include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <mutex>
-#include <thread>
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "base/runtime/backoff.h"
 #include "base/runtime/cancellation.h"
 #include "base/runtime/warnings.h"
 #include "bergy/engine/file_io.h"
@@ -21,9 +20,11 @@ namespace {
 
 /// Polls evenly for about a minute. SQLite's own handler backs off, which starves those who waited longest.
 int wait_while_busy(void* /*context*/, int calls) {
-  constexpr int kMaxCalls = 30'000;
-  std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  return calls < kMaxCalls && !is_cancelled() ? 1 : 0;
+  try {
+    return Backoff({.retries = 30'000, .min_wait_ms = 2, .max_wait_ms = 2}, calls).wait() ? 1 : 0;
+  } catch (const CancelledError&) {
+    return 0;  // No exception may cross SQLite.
+  }
 }
 
 /// Takes all rights from the group and from others, and returns whether they had any. SQLite gives the side

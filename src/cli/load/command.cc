@@ -48,7 +48,7 @@ ingest::LoadOptions load_options(const LoadFlags& flags) {
   for (const auto& [name, type] : parse_pairs("--type", split_list(flags.types))) {
     options.types.push_back({.name = name, .type = parse_type_flag(type)});
   }
-  options.read.memory_limit = parse_memory_limit(flags.memory_limit);
+  options.read.memory_limit = Runtime::current().limits().memory_limit;
   return options;
 }
 

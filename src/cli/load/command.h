@@ -30,7 +30,6 @@ struct LoadFlags {
 
   std::string branch;
   std::string idempotency_key;
-  std::string memory_limit;
 };
 
 void run_load(const LoadFlags& flags);

@@ -2,6 +2,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/runtime.h"
 
 namespace bergy::cli {
 
@@ -32,6 +33,22 @@ CLI::Validator whole_number(int64_t least, int64_t most) {
 
 CLI::App& add_command(CLI::App& program, const char* name, const char* help, const char* examples) {
   return *program.add_subcommand(name, help)->footer(examples)->group("Commands");
+}
+
+void add_limit_flags(CLI::App& app) {
+  const Runtime runtime = Runtime::process();
+  const auto set_threads = [=](int threads) { runtime.set_limits({threads, runtime.limits().memory_limit}); };
+  const auto set_memory = [=](const std::string& size) {
+    runtime.set_limits({runtime.limits().threads, parse_memory_limit(size)});
+  };
+  app.add_option_function<int>("--threads", set_threads, "Threads that compute (one a core)")
+      ->option_text("N")
+      ->transform(whole_number(1, 4096))
+      ->group("Limits");
+  app.add_option_function<std::string>("--memory-limit", set_memory,
+                                       "Spill to disk beyond this, such as 4GB (80% of memory)")
+      ->option_text("SIZE")
+      ->group("Limits");
 }
 
 void add_catalog_flags(CLI::App& app, CatalogFlags& flags) {

@@ -23,5 +23,7 @@ CLI::Validator whole_number(int64_t least, int64_t most = INT64_MAX);
 
 CLI::App& add_command(CLI::App& program, const char* name, const char* help, const char* examples);
 void add_catalog_flags(CLI::App& app, CatalogFlags& flags);
+/// --threads and --memory-limit, which set the process's Runtime.
+void add_limit_flags(CLI::App& app);
 
 }  // namespace bergy::cli

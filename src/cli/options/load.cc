@@ -47,7 +47,6 @@ CLI::App& add_load(CLI::App& program, LoadFlags& flags) {
   add_text(app, "--branch", flags.branch, "NAME", "Write to this branch, which must exist");
   add_text(app, "--idempotency-key", flags.idempotency_key, "KEY",
            "Do nothing if a load with this key has committed");
-  add_text(app, "--memory-limit", flags.memory_limit, "SIZE", "Spill to disk beyond this, such as 1GB");
   add_read_flags(app, flags.read);
   add_upsert_flags(app, flags.upsert);
   add_catalog_flags(app, flags.catalog);

@@ -25,10 +25,6 @@ CLI::App& add_sql(CLI::App& program, SqlFlags& flags) {
   add_text(app, "--format", flags.format, "FORMAT", "table (the default), csv, json or jsonl");
   add_repeated(app, "--param", flags.parameters, "NAME=VALUE",
                "The value of $NAME or :NAME; may be repeated");
-  add_text(app, "--memory-limit", flags.memory_limit, "SIZE", "Spill to disk beyond this, such as 4GB");
-  app.add_option("--threads", flags.threads, "Threads for queries (one a core)")
-      ->option_text("N")
-      ->transform(whole_number(1, 4096));
   add_catalog_flags(app, flags.catalog);
   add_repeated(app, "--attach", flags.attachments, "NAME=URI", "Another catalog, beside the configured ones");
   return app;

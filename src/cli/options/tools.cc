@@ -18,9 +18,6 @@ std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program
   const auto add_name = [](CLI::App& app, const char* name, std::string& value, const char* help) {
     return add_text(app, name, value, " ", help);
   };
-  const auto add_memory_limit = [&](CLI::App& app) {
-    add_text(app, "--memory-limit", flags.memory_limit, "SIZE", "Spill to disk beyond this, such as 4GB");
-  };
 
   add(run_check, "check", "Verify tables against the specification and their files",
       "The exit status is 1 if a table has an error. With --repair and no name, it also\nregisters the "
@@ -38,7 +35,6 @@ std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program
         add_name(app, "NAME", flags.table, "A table or a namespace (all tables)");
         app.add_flag("--apply", flags.apply, "Carry the plan out");
         app.add_flag("--json", flags.json, "A line of JSON for each table");
-        add_memory_limit(app);
       });
   add(run_erase, "erase", "Remove rows from every file and all history, and prove it",
       "Example:\n  bergy erase orders --where \"customer = 'c-204'\"", [&](CLI::App& app) {
@@ -46,7 +42,6 @@ std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program
         add_text(app, "--where", flags.where, "FILTER", "The rows to erase")->required();
         app.add_flag("--yes", flags.yes, "Do not ask");
         app.add_flag("--no-writers", flags.no_writers, "No one is writing, so delete recent stray files too");
-        add_memory_limit(app);
       });
   add(run_diff, "diff", "Show the rows, columns and files that differ between snapshots",
       "Example:\n  bergy diff orders main audit", [&](CLI::App& app) {

@@ -58,9 +58,7 @@ int run_sql(const SqlFlags& flags) {
     throw UsageError(formatted("--format takes table, csv, json or jsonl, not '{}'", flags.format));
   const sql::Parameters parameters = parse_pairs("--param", flags.parameters);
   ProgressBar bar;
-  const sql::SessionOptions options{.memory_limit = parse_memory_limit(flags.memory_limit),
-                                    .threads = flags.threads,
-                                    .progress = [&](const std::string& stage, int64_t done,
+  const sql::SessionOptions options{.progress = [&](const std::string& stage, int64_t done,
                                                     int64_t total) { bar.update(stage, done, total); },
                                     .catalogs = other_catalogs(flags.catalog, flags.attachments)};
   const Catalog catalog = open_catalog(catalog_options(flags.catalog));

@@ -16,8 +16,6 @@ struct SqlFlags {
   std::optional<std::string> file;
   std::string format = "table";
   std::vector<std::string> parameters;
-  std::string memory_limit;
-  int threads = 0;
 };
 
 /// Returns the exit status.

@@ -12,7 +12,6 @@ namespace bergy::cli {
 struct ToolFlags {
   CatalogFlags catalog;
   std::vector<std::string> attachments;
-  std::string memory_limit;
   std::string table;
   /// A copy's source, or the folder to migrate.
   std::string source;

@@ -25,8 +25,6 @@ maintain::Job Workbench::job_for(Identifier name) {
                       .progress = [this](const std::string& stage, int64_t done, int64_t total) {
                         bar_.update(stage, done, total);
                       }};
-  if (const int64_t limit = parse_memory_limit(flags_.memory_limit); limit > 0)
-    resources.memory_limit = limit / 2;
   return {catalog_, std::move(name), std::move(resources)};
 }
 

@@ -58,6 +58,14 @@ AwsSdk use_aws_sdk() {
   auto options = std::make_unique<Aws::SDKOptions>();
   options->httpOptions.preservePathSeparators = true;  // `a//b` and `a/b` are two keys.
   options->httpOptions.installSigPipeHandler = true;
+  // The SDK would start a thread for every two cores, though requests go through libcurl on the caller's.
+  options->ioOptions.clientBootstrap_create_fn = [] {
+    Aws::Crt::Io::EventLoopGroup loops(1);
+    Aws::Crt::Io::DefaultHostResolver resolver(loops, /*maxHosts=*/8, /*maxTTL=*/30);
+    auto bootstrap = std::make_shared<Aws::Crt::Io::ClientBootstrap>(loops, resolver);
+    bootstrap->EnableBlockingShutdown();
+    return bootstrap;
+  };
   Aws::InitAPI(*options);
   AwsSdk sdk(options.release(), [](const Aws::SDKOptions* used) {
     Aws::ShutdownAPI(*std::unique_ptr<const Aws::SDKOptions>(used));

@@ -1,7 +1,5 @@
 #include "data/write/partitioned_writer.h"
 
-#include "base/runtime/cancellation.h"
-#include "base/runtime/parallel.h"
 #include "bergy/error.h"
 #include "storage/objects/object_output.h"
 
@@ -17,9 +15,9 @@ constexpr int64_t kBytesOfOpenFile = 2 << 20;
 constexpr int64_t kMostOpenFiles = 128;
 
 // The shares of the memory limit. The rest is for batches on their way in.
-int64_t sorter_share(const WriteOptions& options) { return options.memory_limit / 2; }
-int64_t row_group_share(const WriteOptions& options) { return options.memory_limit / 4; }
-int64_t working_share(const WriteOptions& options) { return options.memory_limit / 8; }
+int64_t sorter_share(const MemoryClaim& memory) { return memory.bytes() / 2; }
+int64_t row_group_share(const MemoryClaim& memory) { return memory.bytes() / 4; }
+int64_t working_share(const MemoryClaim& memory) { return memory.bytes() / 8; }
 
 int64_t threads() { return static_cast<int64_t>(available_threads()); }
 
@@ -47,7 +45,7 @@ PartitionedWriter::PartitionedWriter(const FileSettings& settings, NewFiles& fil
       keys_(std::move(keys)),
       options_(std::move(options)),
       partitioner_(settings.schema, std::move(spec)),
-      sorter_(options_.spill_directory, working_share(options_) / threads(),
+      sorter_(options_.spill_directory, working_share(memory_) / threads(),
               [this] { check_cancelled(options_); }) {
   if (keys_ || order.fields.empty()) return;
   keys_ = [&settings, order = std::move(order)](const arrow::RecordBatch& batch) {
@@ -63,28 +61,27 @@ Sorter::Run PartitionedWriter::prepare(const BatchPtr& batch) {
 
 void PartitionedWriter::add(const Sorter::Run& run) {
   sorter_.add(run);
-  const auto is_full = [&] { return sorter_.held_bytes() >= sorter_share(options_); };
+  const auto is_full = [&] { return sorter_.held_bytes() >= sorter_share(memory_); };
   const auto streams = [&](int64_t times) {
     const auto groups = std::max<int64_t>(1, static_cast<int64_t>(sorter_.groups_in_memory()));
     return !keys_ && sorter_.held_bytes() >= times * groups * kStreamingBytes;
   };
-  if (flushing_.valid()) {
-    const bool done = flushing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-    if (!done && !is_full() && !streams(4)) return;
-    wait_for_flush();
-  }
+  if (flushing_ && !flushing_->is_done() && !is_full() && !streams(4)) return;
+  wait_for_flush();
   if (is_full()) {
     flush();
   } else if (streams(1)) {
-    flushing_ = std::async(std::launch::async, [this] {
+    const auto work = [this] {
       const CancelScope scope(options_.cancelled);
       flush();
-    });
+    };
+    flushing_.emplace(work, Lane::kComputing);
   }
 }
 
 void PartitionedWriter::wait_for_flush() {
-  if (flushing_.valid()) flushing_.get();
+  if (flushing_) flushing_->get();
+  flushing_.reset();
 }
 
 /// Input that is clustered leaves partitions behind, whose files then give way to new ones.
@@ -92,7 +89,7 @@ bool PartitionedWriter::open_for(uint32_t group, const std::set<uint32_t>& activ
   if (keys_ || evicted_.contains(group)) return false;
   const bool is_remote = !is_local(table::data_folder(files_.metadata()));
   const int64_t bytes_each = kBytesOfOpenFile + (is_remote ? kUploadPartBytes : 0);
-  const int64_t most = std::clamp(row_group_share(options_) / bytes_each, int64_t{1}, kMostOpenFiles);
+  const int64_t most = std::clamp(row_group_share(memory_) / bytes_each, int64_t{1}, kMostOpenFiles);
   if (std::ssize(open_) >= most) {
     const auto idle =
         std::ranges::find_if(open_, [&](const auto& file) { return !active.contains(file.first); });
@@ -115,7 +112,7 @@ void PartitionedWriter::flush() {
     if (bytes >= kFewestBytesForFile && (open_.contains(group) || open_for(group, active))) ++large;
   }
 
-  const int64_t memory = row_group_share(options_) / std::max<int64_t>(1, std::ssize(open_));
+  const int64_t memory = row_group_share(memory_) / std::max<int64_t>(1, std::ssize(open_));
   for (const auto& [group, writer] : open_) writer->limit_memory(memory);
   parallel_for(groups.size(), [&](size_t index) {
     const auto [group, bytes] = groups[index];
@@ -143,7 +140,7 @@ std::vector<DataFile> PartitionedWriter::finish() {
   std::map<uint32_t, std::vector<DataFile>> files;
   for (const auto& [group, bytes] : groups) files[group];
 
-  const int64_t memory = row_group_share(options_) / std::clamp<int64_t>(std::ssize(groups), 1, threads());
+  const int64_t memory = row_group_share(memory_) / std::clamp<int64_t>(std::ssize(groups), 1, threads());
   parallel_for(groups.size(), [&](size_t index) {
     const uint32_t group = groups[index].group;
     const auto file = open_.find(group);

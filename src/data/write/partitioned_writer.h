@@ -2,12 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <future>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <vector>
 
+#include "base/runtime/parallel.h"
 #include "bergy/row_changes.h"
 #include "data/write/keys.h"
 #include "data/write/rolling_writer.h"
@@ -18,7 +19,7 @@ namespace bergy::data {
 /// Throws CancelledError if the caller has asked for that.
 void check_cancelled(const WriteOptions& options);
 
-/// Writes canonical batches of any partitions, on all cores and within the options' memory limit.
+/// Writes canonical batches of any partitions, on the Runtime's threads and within the options' memory limit.
 ///
 /// Rows wait in a Sorter. When they fill it, a partition that has many goes to a file that stays open, and
 /// the others are spilled until the end. Sorted rows always wait until the end.
@@ -44,6 +45,7 @@ class PartitionedWriter {
   NewFiles& files_;
   KeyMaker keys_;
   WriteOptions options_;
+  MemoryClaim memory_{options_.memory_limit};
   Partitioner partitioner_;
   Sorter sorter_;
   std::map<uint32_t, std::unique_ptr<RollingWriter>> open_;
@@ -51,7 +53,7 @@ class PartitionedWriter {
   std::set<uint32_t> evicted_;
   std::vector<DataFile> closed_;
   /// Last, since destroying it waits for the thread that uses the rest.
-  std::future<void> flushing_;
+  std::optional<BackgroundWork<void>> flushing_;
 };
 
 }  // namespace bergy::data

@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "base/formatted.h"
+#include "base/runtime/runtime_state.h"
 #include "bergy/arrow/status.h"
 #include "bergy/error.h"
 
@@ -52,6 +53,7 @@ SpillFile::Block SpillFile::write(const arrow::RecordBatch& batch) {
   const auto bytes = unwrap(output->Finish());
 
   const Block block = {size_.fetch_add(bytes->size()), bytes->size()};
+  RuntimeState::current()->add(&RuntimeState::bytes_spilled, block.size);
   for (int64_t done = 0; done < block.size;) {
     const ssize_t count = pwrite(descriptor_, bytes->data() + done, block.size - done, block.offset + done);
     if (count < 0 && errno != EINTR) fail(errno);

@@ -1,9 +1,7 @@
 #include "rows/write/table_writer.h"
 
-#include <arrow/util/thread_pool.h>
-
 #include <deque>
-#include <future>
+#include <mutex>
 
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
@@ -46,7 +44,7 @@ SortOrder usable_order(const TableMetadata& metadata) {
 
 }  // namespace
 
-/// Callers only queue their batches. A pool conforms and sorts them, and they reach the files in the order
+/// Callers only queue their batches. Helpers conform and sort them, and they reach the files in the order
 /// of the calls.
 class TableWriter::Impl {
  public:
@@ -58,27 +56,26 @@ class TableWriter::Impl {
         run_bytes_(
             std::clamp<int64_t>(options.memory_limit / 16 / (threads_ + 1), 1 << 16, kLargestRunBytes)) {}
 
-  ~Impl() {
-    for (const auto& run : runs_) run.wait();
-  }
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
-
   void write(const BatchPtr& batch) {
     if (batch->num_rows() == 0) return;
     const int64_t row_bytes = 1 + (data::bytes_of(*batch) / batch->num_rows());
     const int64_t most_rows = std::clamp<int64_t>(run_bytes_ / row_bytes, 1, 2 * kRunRows);
+    bool has_submitted = false;
     guarded([&] {
       for (int64_t offset = 0; offset < batch->num_rows(); offset += most_rows) {
         waiting_.push_back(batch->Slice(offset, most_rows));
         waiting_rows_ += waiting_.back()->num_rows();
         waiting_bytes_ += waiting_.back()->num_rows() * row_bytes;
         const bool has_many_arrays = std::ssize(waiting_) * batch->num_columns() >= kMostWaitingArrays;
-        if (2 * waiting_rows_ >= kRunRows || 2 * waiting_bytes_ >= run_bytes_ || has_many_arrays)
+        if (2 * waiting_rows_ >= kRunRows || 2 * waiting_bytes_ >= run_bytes_ || has_many_arrays) {
           submit_waiting();
+          has_submitted = true;
+        }
         while (std::ssize(runs_) > threads_) add_oldest_run();
       }
     });
+    // Or the callers would keep all the turns, and their rows would be encoded only once the memory is full.
+    if (has_submitted) give_way();
   }
 
   std::vector<DataFile> finish() {
@@ -98,7 +95,11 @@ class TableWriter::Impl {
  private:
   /// After one failure every call fails, so that no caller can go on without the lost rows.
   void guarded(const std::function<void()>& work) {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) {
+      const Turn lent(Turn::kLent);
+      lock.lock();
+    }
     if (failure_) std::rethrow_exception(failure_);
     try {
       work();
@@ -114,18 +115,15 @@ class TableWriter::Impl {
   }
 
   void submit_waiting() {
-    if (!pool_) pool_ = data::unwrap(arrow::internal::ThreadPool::Make(static_cast<int>(threads_)));
-    std::packaged_task<data::Sorter::Run()> task(
-        [this, batches = std::exchange(waiting_, {})]() mutable { return prepare(std::move(batches)); });
-    runs_.push_back(task.get_future());
-    data::check(pool_->Spawn(std::move(task)));
+    runs_.emplace_back(
+        [this, batches = std::exchange(waiting_, {})]() mutable { return prepare(std::move(batches)); },
+        Lane::kComputing);
     waiting_rows_ = waiting_bytes_ = 0;
   }
 
   void add_oldest_run() {
-    auto run = std::move(runs_.front());
+    writer_.add(runs_.front().get());
     runs_.pop_front();
-    writer_.add(run.get());
   }
 
   int64_t threads_ = static_cast<int64_t>(available_threads());
@@ -140,8 +138,8 @@ class TableWriter::Impl {
   std::vector<BatchPtr> waiting_;
   int64_t waiting_rows_ = 0;
   int64_t waiting_bytes_ = 0;
-  std::shared_ptr<arrow::internal::ThreadPool> pool_;
-  std::deque<std::future<data::Sorter::Run>> runs_;
+  /// Last, since destroying them waits for the threads that use the rest.
+  std::deque<BackgroundWork<data::Sorter::Run>> runs_;
 };
 
 TableWriter::TableWriter(TableState table, const WriteOptions& options, Lineage lineage,

@@ -15,8 +15,8 @@
 namespace bergy::rows {
 
 /// Writes rows as data files of a table: in its current schema, partition spec, sort order and format, on
-/// all cores, and within the options' memory limit. Each partition gets as few files as the target size
-/// allows, whatever the order of the input.
+/// the Runtime's threads, and within the options' memory limit. Each partition gets as few files as the
+/// target size allows, whatever the order of the input.
 class TableWriter {
  public:
   enum class Lineage : uint8_t {

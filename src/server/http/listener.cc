@@ -3,9 +3,9 @@
 #include <httplib.h>
 
 #include <condition_variable>
-#include <thread>
 
 #include "base/formatted.h"
+#include "base/runtime/threads.h"
 #include "base/text.h"
 
 namespace bergy::server {
@@ -17,12 +17,12 @@ class ThreadPerConnection final : public httplib::TaskQueue {
   bool enqueue(std::function<void()> serve) override {
     const std::scoped_lock lock(mutex_);
     if (running_ == kMostConnections) return false;
-    std::thread([this, serve = std::move(serve)] {
+    run_on_thread([this, serve = std::move(serve)] {
       serve();
       const std::scoped_lock ending(mutex_);
       --running_;
       ended_.notify_all();
-    }).detach();
+    });
     ++running_;
     return true;
   }

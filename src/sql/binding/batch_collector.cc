@@ -5,8 +5,9 @@
 #include <duckdb/main/prepared_statement_data.hpp>
 
 #include "base/errors.h"
-#include "base/runtime/cancellation.h"
+#include "base/runtime/threads.h"
 #include "sql/binding/batch_builder.h"
+#include "sql/binding/database.h"
 #include "sql/errors.h"
 #include "sql/scan/table_scan.h"
 #include "sql/types.h"
@@ -51,13 +52,14 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
 
   duckdb::unique_ptr<duckdb::LocalSinkState> GetLocalSinkState(
       duckdb::ExecutionContext& context) const override {
+    const QueryScope scope(context.client);
     return guarded([&] { return duckdb::make_uniq<LocalState>(context.client, fields_); });
   }
 
   duckdb::SinkResultType Sink(duckdb::ExecutionContext& context, duckdb::DataChunk& chunk,
                               duckdb::OperatorSinkInput& input) const override {
     BatchBuilder& builder = input.local_state.Cast<LocalState>().builder;
-    const CancelScope scope([&] { return context.client.interrupted.load(); });
+    const QueryScope scope(context.client);
     guarded([&] {
       builder.append(chunk);
       if (builder.is_full()) sink_.write(builder.finish());
@@ -68,7 +70,7 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
   duckdb::SinkCombineResultType Combine(duckdb::ExecutionContext& context,
                                         duckdb::OperatorSinkCombineInput& input) const override {
     BatchBuilder& builder = input.local_state.Cast<LocalState>().builder;
-    const CancelScope scope([&] { return context.client.interrupted.load(); });
+    const QueryScope scope(context.client);
     if (!builder.is_empty()) guarded([&] { sink_.write(builder.finish()); });
     return duckdb::SinkCombineResultType::FINISHED;
   }
@@ -88,6 +90,8 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
   struct LocalState final : duckdb::LocalSinkState {
     LocalState(duckdb::ClientContext& context, const std::vector<Field>& fields) : builder(context, fields) {}
     BatchBuilder builder;
+    /// DuckDB's threads and the writer's helpers count against one limit.
+    Turn turn{Turn::kTaken};
   };
 
   const BatchSink& sink_;

@@ -24,14 +24,14 @@ std::string make_spill_directory() {
 
 }  // namespace
 
-Database::Database(int64_t memory_limit, int threads) : spill_directory_(make_spill_directory()) {
+Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directory()) {
   try {
     duckdb::DBConfig config;
     config.file_system = make_guarded_file_system();
     config.options.temporary_directory = spill_directory_;
     config.options.use_temporary_directory = !spill_directory_.empty();
-    if (memory_limit > 0) config.options.maximum_memory = static_cast<duckdb::idx_t>(memory_limit);
-    if (threads > 0) config.options.maximum_threads = static_cast<duckdb::idx_t>(threads);
+    config.options.maximum_memory = static_cast<duckdb::idx_t>(runtime.memory_limit());
+    config.options.maximum_threads = static_cast<duckdb::idx_t>(runtime.threads());
     config.SetOptionByName("autoinstall_known_extensions", duckdb::Value::BOOLEAN(false));
     config.SetOptionByName("autoload_known_extensions", duckdb::Value::BOOLEAN(false));
     config.options.load_extensions = false;

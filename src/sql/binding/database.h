@@ -2,9 +2,13 @@
 #pragma once
 
 #include <duckdb.hpp>
+#include <duckdb/main/client_context_state.hpp>
 
 #include <memory>
 #include <string>
+
+#include "base/runtime/cancellation.h"
+#include "bergy/runtime.h"
 
 namespace bergy::sql {
 
@@ -12,8 +16,8 @@ namespace bergy::sql {
 /// folder that goes with it. Its connections must be destroyed first.
 class Database {
  public:
-  /// 0 is DuckDB's default for either.
-  explicit Database(int64_t memory_limit = 0, int threads = 0);
+  /// With the Runtime's threads and memory.
+  explicit Database(const Runtime& runtime);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -25,6 +29,23 @@ class Database {
 
   std::string spill_directory_;
   std::unique_ptr<duckdb::DuckDB> database_;
+};
+
+/// The session's share of the Runtime, which follows `SET threads` and `SET memory_limit`.
+struct SessionRuntime : duckdb::ClientContextState {
+  static constexpr const char* kKey = "runtime";
+  explicit SessionRuntime(Runtime share) : runtime(std::move(share)) {}
+  Runtime runtime;
+};
+
+/// For library code on one of DuckDB's threads: it works in the session's Runtime, and stops with the query.
+struct QueryScope {
+  explicit QueryScope(duckdb::ClientContext& context)
+      : runtime(context.registered_state->Get<SessionRuntime>(SessionRuntime::kKey)->runtime),
+        cancellation([&context] { return context.interrupted.load(); }) {}
+
+  Runtime::Scope runtime;
+  CancelScope cancellation;
 };
 
 }  // namespace bergy::sql

@@ -1,6 +1,6 @@
 #include "sql/scan/stream_scan.h"
 
-#include "base/runtime/cancellation.h"
+#include "sql/binding/database.h"
 #include "sql/errors.h"
 #include "sql/scan/arrow_vectors.h"
 
@@ -22,8 +22,9 @@ struct StreamState : duckdb::GlobalTableFunctionState {
   std::vector<int> columns;
 };
 
-duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start_stream(duckdb::ClientContext& /*context*/,
+duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start_stream(duckdb::ClientContext& context,
                                                                   duckdb::TableFunctionInitInput& input) {
+  const QueryScope scope(context);
   auto state =
       guarded([&] { return duckdb::make_uniq<StreamState>(input.bind_data->Cast<StreamBinding>()); });
   for (const duckdb::column_t id : input.column_ids) {
@@ -35,7 +36,7 @@ duckdb::unique_ptr<duckdb::GlobalTableFunctionState> start_stream(duckdb::Client
 void scan_stream(duckdb::ClientContext& context, duckdb::TableFunctionInput& input,
                  duckdb::DataChunk& output) {
   auto& state = input.global_state->Cast<StreamState>();
-  const CancelScope scope([&] { return context.interrupted.load(); });
+  const QueryScope scope(context);
   guarded([&] { state.reader.next(state.columns, output); });
 }
 

@@ -5,11 +5,11 @@
 #include <duckdb/planner/operator/logical_get.hpp>
 
 #include "base/formatted.h"
-#include "base/runtime/cancellation.h"
 #include "base/shortcuts.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "bergy/engine/catalogs.h"
+#include "sql/binding/database.h"
 #include "sql/errors.h"
 #include "sql/scan/file_bridge.h"
 #include "sql/scan/filter_pushdown.h"
@@ -48,7 +48,7 @@ unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& context,
                                                    duckdb::TableFunctionInitInput& input) {
   duckdb::Value reader;
   context.TryGetCurrentSetting(kReaderSetting, reader);
-  const CancelScope scope([&] { return context.interrupted.load(); });
+  const QueryScope scope(context);
   return guarded([&] {
     return duckdb::make_uniq<ScanRun>(context, input.bind_data->Cast<ScanBinding>(), input,
                                       parse_reader_choice(reader));
@@ -71,7 +71,7 @@ unique_ptr<duckdb::LocalTableFunctionState> start_thread(duckdb::ExecutionContex
 
 void scan(ClientContext& context, duckdb::TableFunctionInput& input, duckdb::DataChunk& output) {
   auto& state = input.local_state->Cast<ThreadState>();
-  const CancelScope scope([&] { return context.interrupted.load(); });
+  const QueryScope scope(context);
   if (guarded([&] { return input.global_state->Cast<ScanRun>().next(context, state.cursor, state.chunk); })) {
     output.ReferenceColumns(state.chunk, state.output_columns);
   }

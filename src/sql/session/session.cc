@@ -20,7 +20,7 @@ class Session::Impl {
   }
 
   std::string execute(const Statement& statement, ResultHandler& handler, const Parameters& parameters) {
-    engine.begin_statement();
+    const Runtime::Scope runtime(engine.begin_statement());
     const CancelScope scope(engine.with_resources({}).cancelled);
     rows_changed.reset();
     Outcome outcome;
@@ -41,7 +41,7 @@ class Session::Impl {
   bool in_transaction() const { return workspace.in_transaction() || failed_; }
 
   std::vector<std::string> complete(std::string_view text, std::string_view word) {
-    engine.begin_statement();
+    const Runtime::Scope runtime(engine.begin_statement());
     if (functions_.empty()) {
       functions_ = engine.run(
           "SELECT DISTINCT function_name FROM duckdb_functions() WHERE function_name BETWEEN 'a' AND '{'");

@@ -22,9 +22,10 @@ class RecordBatch;
 namespace bergy::sql {
 
 struct SessionOptions {
-  /// In bytes, for DuckDB and the library's writer together. 0 is 80% of what the process may have.
+  /// In bytes, for DuckDB and the library's writer together. 0 is the current Runtime's, which all its
+  /// sessions share.
   int64_t memory_limit = 0;
-  /// 0 is one for each core.
+  /// 0 is the current Runtime's.
   int threads = 0;
   /// Told of the stages of long procedures, from any thread.
   std::function<void(const std::string& stage, int64_t done, int64_t total)> progress;

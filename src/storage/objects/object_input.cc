@@ -7,7 +7,7 @@
 #include <array>
 
 #include "base/formatted.h"
-#include "base/runtime/cancellation.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
 
 namespace bergy {

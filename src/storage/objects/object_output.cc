@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/runtime/cancellation.h"
+#include "base/runtime/parallel.h"
 #include "bergy/error.h"
 
 namespace bergy {

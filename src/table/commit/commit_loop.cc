@@ -77,7 +77,7 @@ class CommitLoop {
   }
 
   void commit_with_retries() {
-    Backoff backoff = Backoff::for_lost_races(properties());
+    Backoff backoff = backoff_for_lost_races(properties());
     // The slow sync of data files comes first, so that little lies between loading the table and the swap.
     for (StagedTable* table : changed_) table->sync();
     while (!attempt()) {
@@ -160,7 +160,7 @@ class CommitLoop {
   /// under way. So the very same commit is sent again: at most one of the two can land, and if the second has
   /// lost a race to someone else, so has the first.
   bool settle(std::span<const TableCommit> commits, const Error& cause) {
-    Backoff backoff = Backoff::for_status_checks(properties());
+    Backoff backoff = backoff_for_status_checks(properties());
     bool is_stale = false;
     while (true) {
       try {

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "base/runtime/parallel.h"
 #include "storage/retry.h"
 
 namespace bergy {

@@ -3,6 +3,7 @@
 #include "api/access.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/runtime.h"
 #include "bergy/warnings.h"
 #include "catalog/open.h"
 #include "catalog/sql/sqlite.h"
@@ -13,10 +14,7 @@ namespace bergy::test {
 maintain::Job Client::job(const Identifier& name) const { return {api::internal(catalog), name}; }
 
 Warehouse::Warehouse(CatalogKind kind) {
-  cpu_set_t one_core{};
-  CPU_SET(sched_getcpu(), &one_core);
-  sched_getaffinity(0, sizeof earlier_cores_, &earlier_cores_);
-  sched_setaffinity(0, sizeof one_core, &one_core);
+  Runtime::process().set_limits({.threads = 1});
   set_warning_handler([](const std::string&) {});
 
   disk_->create_directory(location());
@@ -29,7 +27,7 @@ Warehouse::Warehouse(CatalogKind kind) {
 
 Warehouse::~Warehouse() {
   set_warning_handler(nullptr);
-  sched_setaffinity(0, sizeof earlier_cores_, &earlier_cores_);
+  Runtime::process().set_limits({});
 }
 
 Client Warehouse::client_of(std::shared_ptr<FileIO> io, std::shared_ptr<catalog::Database> database) const {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sched.h>
-
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -59,7 +57,6 @@ class Warehouse {
   TempDir folder_;
   std::shared_ptr<MemoryDisk> disk_ = std::make_shared<MemoryDisk>();
   std::shared_ptr<catalog::Database> database_;
-  cpu_set_t earlier_cores_{};
 };
 
 /// What `bergy check --deep` finds, warnings too; a line each.

@@ -37,11 +37,11 @@ RowGroupColumns::RowGroupColumns(parquet::arrow::FileReader& reader, int index,
     : index_(index), batch_rows_(batch_rows), uses_threads_(uses_threads) {
   const auto group = reader.parquet_reader()->RowGroup(index);
   const parquet::SchemaDescriptor& schema = *group->metadata()->schema();
-  std::vector<int> other_leaves;
   const parquet::schema::Node* last_root = nullptr;
   for (const int leaf : leaves) {
     const parquet::schema::Node* root = schema.GetColumnRoot(leaf);
-    if (std::exchange(last_root, root) != root) waiting_.emplace_back();
+    const bool starts_column = std::exchange(last_root, root) != root;
+    if (starts_column) waiting_.emplace_back();
     const auto type = plain_layout_of(*reader.manifest().column_index_to_field.at(leaf)->field->type());
     if (root->is_primitive() && !root->is_repeated() && type &&
         schema.Column(leaf)->physical_type() == parquet::Type::BYTE_ARRAY &&
@@ -49,25 +49,26 @@ RowGroupColumns::RowGroupColumns(parquet::arrow::FileReader& reader, int index,
       strings_.emplace_back(waiting_.size() - 1, ParquetStrings(group->Column(leaf), type));
       continue;
     }
-    if (others_.empty() || others_.back() != waiting_.size() - 1) others_.push_back(waiting_.size() - 1);
-    other_leaves.push_back(leaf);
+    if (others_.empty() || (uses_threads && starts_column)) others_.emplace_back();
+    if (starts_column) others_.back().positions.push_back(waiting_.size() - 1);
+    others_.back().leaves.push_back(leaf);
   }
-  if (other_leaves.empty()) return;
   reader.set_batch_size(batch_rows);
-  reader.set_use_threads(uses_threads);
-  batches_ = decoded(reader.GetRecordBatchReader({index}, other_leaves));
+  for (Others& others : others_)
+    others.batches = decoded(reader.GetRecordBatchReader({index}, others.leaves));
 }
 
 std::vector<ArrayPtr> RowGroupColumns::next(int64_t rows_left) {
   const auto fill = [&](size_t part) {
-    if (part == strings_.size()) return fill_others();
+    if (part >= strings_.size()) return fill_others(others_[part - strings_.size()]);
     auto& [position, strings] = strings_[part];
     if (!waiting_[position]) waiting_[position] = strings.read(batch_rows_);
   };
-  if (uses_threads_ && !strings_.empty()) {
-    parallel_for(strings_.size() + 1, [&](size_t turn) { fill(strings_.size() - turn); });
+  const size_t parts = strings_.size() + others_.size();
+  if (uses_threads_) {
+    parallel_for(parts, fill);
   } else {
-    for (size_t part = 0; part <= strings_.size(); ++part) fill(part);
+    for (size_t part = 0; part < parts; ++part) fill(part);
   }
   int64_t rows = rows_left;
   for (const ArrayPtr& column : waiting_) {
@@ -85,12 +86,12 @@ std::vector<ArrayPtr> RowGroupColumns::next(int64_t rows_left) {
   return columns;
 }
 
-void RowGroupColumns::fill_others() {
-  if (others_.empty() || waiting_[others_.front()]) return;
-  const BatchPtr batch = decoded(batches_->Next());
+void RowGroupColumns::fill_others(const Others& others) {
+  if (waiting_[others.positions.front()]) return;
+  const BatchPtr batch = decoded(others.batches->Next());
   if (!batch) return;
   check(batch->Validate());
-  for (size_t i = 0; i < others_.size(); ++i) waiting_[others_[i]] = batch->columns().at(i);
+  for (size_t i = 0; i < others.positions.size(); ++i) waiting_[others.positions[i]] = batch->columns().at(i);
 }
 
 }  // namespace bergy::data

@@ -31,7 +31,14 @@ class RowGroupColumns {
   std::vector<ArrayPtr> next(int64_t rows_left);
 
  private:
-  void fill_others();
+  /// Columns that Arrow decodes together.
+  struct Others {
+    std::vector<size_t> positions;
+    std::vector<int> leaves;
+    std::unique_ptr<arrow::RecordBatchReader> batches;
+  };
+
+  void fill_others(const Others& others);
 
   int index_;
   int64_t batch_rows_;
@@ -39,8 +46,8 @@ class RowGroupColumns {
   /// By column, the rows that are decoded and not yet given. Long strings come in shorter batches.
   std::vector<ArrayPtr> waiting_;
   std::vector<std::pair<size_t, ParquetStrings>> strings_;
-  std::vector<size_t> others_;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  /// One for each column, if they are decoded side by side; Arrow would use threads of its own.
+  std::vector<Others> others_;
 };
 
 }  // namespace bergy::data
