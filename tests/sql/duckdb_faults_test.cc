@@ -40,6 +40,21 @@ TEST_F(DuckDbFaults, RewrittenTestsKeepTheirNulls) {
               HasSubstr("HASH_JOIN"));
 }
 
+TEST_F(DuckDbFaults, NullsAreDistinctFromAValueInsideAnOr) {
+  run("CREATE TEMP TABLE plain AS FROM (VALUES (1, NULL), (2, 10)) r(id, n)");
+  run("CREATE TABLE t PARTITIONED BY (id) AS FROM plain; CREATE TABLE one_file AS FROM plain");
+  for (const char* table : {"plain", "t", "one_file"}) {
+    EXPECT_EQ(row(formatted("SELECT id FROM {} WHERE n IS DISTINCT FROM 10 OR n > 20", table)), "1");
+    EXPECT_EQ(
+        row(formatted("SELECT id FROM (SELECT *, n IS DISTINCT FROM 10 AS odd FROM {}) WHERE odd OR n = 3",
+                      table)),
+        "1");
+  }
+  EXPECT_EQ(row("DELETE FROM one_file WHERE (n IS DISTINCT FROM 10 OR n > 20) AND id % 2 = 1; SELECT id FROM "
+                "one_file"),
+            "2");
+}
+
 TEST_F(DuckDbFaults, JoinsKeepTheirRows) {
   run("CREATE TABLE l AS FROM (VALUES (1, 5), (2, NULL)) r(id, w); CREATE TABLE r AS FROM (VALUES (1, 6), "
       "(2, 7)) r(id, w)");

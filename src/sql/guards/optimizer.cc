@@ -122,6 +122,19 @@ void compute_shared_tables_once(LogicalOperator& plan) {
   });
 }
 
+/// Inside an OR, DuckDB skips row groups by `x IS DISTINCT FROM 1` as it would by `x <> 1`, and so loses the
+/// NULLs. The negation of the opposite test is never used for skipping.
+void negate_distinct_from(LogicalOperator& plan) {
+  for_each_expression(plan, [](ExpressionSlot& test) {
+    if (test->GetExpressionType() != ExpressionType::COMPARE_DISTINCT_FROM) return;
+    auto negation = duckdb::make_uniq<duckdb::BoundOperatorExpression>(ExpressionType::OPERATOR_NOT,
+                                                                       duckdb::LogicalType::BOOLEAN);
+    test->SetExpressionTypeUnsafe(ExpressionType::COMPARE_NOT_DISTINCT_FROM);
+    negation->children.push_back(std::move(test));
+    test = std::move(negation);
+  });
+}
+
 /// A join on ranges mixes both sides' values into the filter that it gives a scan, and geometries have no
 /// order.
 void drop_unsafe_join_filters(LogicalOperator& plan) {
@@ -166,6 +179,7 @@ void guard_optimizer(duckdb::DBConfig& config) {
     compute_shared_tables_once(*plan);
     guard_rewrite_rules(input.optimizer.rewriter, *plan);
     static_cast<SuspendedOptimizers&>(*input.info).suspend(input.context, unsafe_optimizers(*plan));
+    negate_distinct_from(*plan);
   };
   extension.optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                    duckdb::unique_ptr<LogicalOperator>& plan) {
