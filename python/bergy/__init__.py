@@ -14,7 +14,7 @@ from typing import Any
 from bergy._native import __version__
 from bergy._parameters import Parameters
 from bergy.catalog import Catalog, load_catalog
-from bergy.dbapi import connect, default_catalog
+from bergy.dbapi import connect, default_settings
 from bergy.exceptions import Error
 from bergy.rows import Result
 from bergy.runtime import limits, set_limits
@@ -55,4 +55,5 @@ def sql(
 
 @functools.cache
 def _default_catalog_in(_folder: Path, _process_id: int) -> Catalog:
-    return default_catalog()
+    name, properties = default_settings()
+    return Catalog(name, **properties)

@@ -10,13 +10,13 @@ from bergy import _native
 from bergy._inputs import to_stream
 from bergy._optional import require
 from bergy.exceptions import Error, UnsupportedError
-from bergy.table.scan import DataScan
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
     import pandas as pd
 
     from bergy.table._version import ShippedVersion, TableVersion
+    from bergy.table.scan import DataScan
     from bergy.table.transaction import _WriteOptions
 
 
@@ -24,19 +24,10 @@ class _ShareReader:
     """Dask passes the columns that it needs to a function which has a parameter of that name."""
 
     def __init__(self, scan: DataScan) -> None:
-        snapshot = scan.snapshot()
-        self._table = scan._table.for_workers(snapshot.snapshot_id if snapshot else None)
-        # Without the log, a time finds no snapshot. The tasks are planned already.
-        is_by_time = snapshot is not None and scan.as_of_timestamp_ms is not None
-        self._options: dict[str, Any] = {
-            "row_filter": scan.row_filter,
-            "selected_fields": scan.selected_fields,
-            "snapshot_id": snapshot.snapshot_id if snapshot and is_by_time else scan.snapshot_id,
-            "ref": scan.ref,
-        }
+        self._reopen = scan._for_workers()
 
     def __call__(self, share: bytes, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        scan = DataScan(self._table.open(), **self._options)
+        scan = self._reopen()
         if columns is not None:
             # Even with no columns, the number of rows matters.
             scan = scan._with_columns(columns or [scan.projection().fields[0].name])

@@ -9,12 +9,11 @@ import re
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bergy import _native
 from bergy._inputs import DUCKDB_TYPES, refuse_types, to_stream
 from bergy._parameters import Parameters, bind
-from bergy.catalog import Catalog
 from bergy.exceptions import (
     DatabaseError,
     DataError,
@@ -29,6 +28,9 @@ from bergy.exceptions import (
     Warning,
 )
 from bergy.rows import ALL_ROWS, Result
+
+if TYPE_CHECKING:
+    from bergy.catalog import Catalog
 
 __all__ = [
     "BINARY",
@@ -101,10 +103,9 @@ def TimeFromTicks(ticks: float) -> datetime.time:
     return TimestampFromTicks(ticks).time()
 
 
-def default_catalog() -> Catalog:
-    """As the program chooses it: PyIceberg's configuration alone does not make a catalog the default."""
-    name, properties = _native.configured_catalog(None, {}, False)
-    return Catalog(name, **properties)
+def default_settings() -> tuple[str, dict[str, str]]:
+    """Of the catalog that the program chooses: PyIceberg's configuration alone does not make one the default."""
+    return _native.configured_catalog(None, {}, False)
 
 
 def connect(
@@ -120,7 +121,7 @@ def connect(
     Unless `autocommit` is set, the first statement begins a transaction, which lands on `commit`. The catalogs in
     `attach`, and those that are configured, are reached as `name.namespace.table`. `memory_limit` is in bytes.
     """
-    return Connection(catalog or default_catalog(), autocommit, attach, memory_limit, threads)
+    return Connection(catalog, autocommit, attach, memory_limit, threads)
 
 
 _sessions: weakref.WeakKeyDictionary[_native.Session, threading.RLock] = weakref.WeakKeyDictionary()
@@ -142,7 +143,7 @@ class Connection:
 
     def __init__(
         self,
-        catalog: Catalog,
+        catalog: Catalog | None,
         autocommit: bool = False,
         attach: Mapping[str, Catalog] | None = None,
         memory_limit: int = 0,
@@ -152,9 +153,14 @@ class Connection:
             raise InvalidInputError("memory_limit and threads cannot be negative")
         self.autocommit = autocommit
         others = {name.lower(): other._native for name, other in (attach or {}).items()}
-        if taken := others.keys() & {"default", catalog.name.lower()}:
+        if catalog is None:
+            name, properties = default_settings()
+            first = _native.Catalog.open(name, properties)
+        else:
+            name, first = catalog.name, catalog._native
+        if taken := others.keys() & {"default", name.lower()}:
             raise InvalidInputError(f"the name {min(taken)} is taken; attach it under another")
-        self._session = _native.Session(catalog._native, others, memory_limit, threads)
+        self._session = _native.Session(first, others, memory_limit, threads)
         self._lock = _sessions[self._session] = threading.RLock()
         self._is_closed = False
         self._is_taken_for_sqlite = False

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from bergy import _native, exceptions
 from bergy._values import name_list, text_properties
+from bergy.dbapi import Connection
 from bergy.loading import LoadOptions, LoadResult, _load
 from bergy.partitioning import PartitionSpec
 from bergy.rows import Result
@@ -247,8 +248,6 @@ class Catalog:
     ) -> Result:
         """Runs SQL on this catalog, as `Connection.sql`. Each thread has its own session, which commits as it goes."""
         if not hasattr(self._connections, "connection"):
-            from bergy.dbapi import Connection
-
             self._connections.connection = Connection(self, autocommit=True)
         result: Result = self._connections.connection.sql(query, parameters, tables=tables)
         return result

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from bergy import _native
+from bergy._dask import dask_frame
 from bergy._display import PREVIEW_ROWS, Preview
 from bergy.exceptions import InvalidInputError
 from bergy.expressions import ALWAYS_TRUE, And, Filter, to_native
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     import dask.dataframe as dd
     import polars as pl
 
-    from bergy.table._version import TableVersion
+    from bergy.table._version import ShippedVersion, TableVersion
 
 __all__ = ["DataFile", "DataFileContent", "DataScan", "FileFormat", "FileScanTask"]
 
@@ -125,8 +127,6 @@ class DataScan(Rows):
 
         The scan's filter and columns are pushed down, and so are columns chosen on the frame.
         """
-        from bergy._dask import dask_frame
-
         return dask_frame(self, partition_bytes)
 
     def __arrow_c_schema__(self) -> object:
@@ -142,6 +142,20 @@ class DataScan(Rows):
 
     def _no_rows(self) -> _native.Stream:
         return _native.Stream.empty(self._request().schema_json())
+
+    def _for_workers(self) -> Callable[[], DataScan]:
+        """Gives the scan again in another process, for tasks that are planned already."""
+        snapshot = self.snapshot()
+        # Without the log, a time finds no snapshot.
+        is_by_time = snapshot is not None and self.as_of_timestamp_ms is not None
+        return functools.partial(
+            _reopen_scan,
+            self._table.for_workers(snapshot.snapshot_id if snapshot else None),
+            row_filter=self.row_filter,
+            selected_fields=self.selected_fields,
+            snapshot_id=snapshot.snapshot_id if snapshot and is_by_time else self.snapshot_id,
+            ref=self.ref,
+        )
 
     def _request(self) -> _native.Scan:
         names = list(self.selected_fields)
@@ -184,3 +198,7 @@ class DataScan(Rows):
 
 def _data_file(content: int, path: str, file_format: str, *rest: Any) -> DataFile:
     return DataFile(DataFileContent(content), path, FileFormat(file_format.upper()), *rest)
+
+
+def _reopen_scan(table: ShippedVersion, **options: Any) -> DataScan:
+    return DataScan(table.open(), **options)

@@ -10,6 +10,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from bergy import _native
+from bergy._dask import write_partitions
 from bergy._gaps import with_gaps
 from bergy._inputs import to_stream
 from bergy._optional import is_instance
@@ -299,8 +300,6 @@ class RowChanges:
             )
 
         def on_workers(staged: Transaction) -> tuple[int, int, int, bool]:
-            from bergy._dask import write_partitions
-
             staged.scan(replaced).projection()  # For its error, before any file is written.
             is_done = staged._native.already_applied(options)
             lists = [] if is_done else write_partitions(rows, staged._version(), options)
