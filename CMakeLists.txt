@@ -46,6 +46,10 @@ target_include_directories(bergy_library INTERFACE include)
 target_compile_features(bergy_library INTERFACE cxx_std_20)
 target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_api>)
 
+# What a front end uses: the public headers, `base`, which has no rule about tables, and Arrow.
+add_library(bergy_door INTERFACE)
+target_link_libraries(bergy_door INTERFACE bergy_library bergy_base Arrow::arrow_shared ArrowCompute::arrow_compute_shared)
+
 if(BERGY_PROGRAM)
   bergy_precompile(duckdb bergy_duckdb Arrow::arrow_shared)
   bergy_layer(sql USES api PCH duckdb EXPOSES bergy_duckdb)
@@ -74,6 +78,8 @@ if(BERGY_TESTS)
   # For the linter. The tests of the packages build it as a user does.
   add_executable(customer_orders EXCLUDE_FROM_ALL examples/cpp/customer_orders.cc)
   target_link_libraries(customer_orders PRIVATE bergy::bergy bergy_options)
+  add_executable(small_engine EXCLUDE_FROM_ALL examples/cpp/engine/main.cc)
+  target_link_libraries(small_engine PRIVATE bergy::bergy bergy_options)
 endif()
 
 if(BERGY_TESTS AND BERGY_PROGRAM)

@@ -7,9 +7,9 @@
 #include <format>
 #include <iostream>
 
-#include "api/access.h"
 #include "bergy/bergy.h"
 #include "bergy/engine/values.h"
+#include "bergy/engine/writing.h"
 #include "stopwatch.h"
 
 namespace bergy::bench {
@@ -47,7 +47,7 @@ void commit_files(Table table, int64_t count) {
 
   Stopwatch stopwatch;
   Transaction transaction = table.transaction();
-  api::internal(transaction).apply(std::move(change));
+  stage_snapshot(transaction, std::move(change));
   transaction.commit();
   stopwatch.stop();
   stopwatch.print();

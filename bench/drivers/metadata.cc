@@ -3,11 +3,10 @@
 #include <atomic>
 #include <iostream>
 
-#include "api/access.h"
+#include "base/compression.h"
 #include "base/runtime/parallel.h"
 #include "bergy/bergy.h"
 #include "bergy/engine/planning.h"
-#include "format/avro/container.h"
 #include "stopwatch.h"
 #include "table/scan/manifests.h"
 
@@ -35,14 +34,32 @@ void stream(const TableState& table, Stopwatch& stopwatch) {
   std::cout << files << '\n';
 }
 
+/// One of Avro's longs that is not negative.
+int64_t take_number(std::string_view& bytes) {
+  int64_t doubled = 0;
+  for (int shift = 0, byte = 0x80; (byte & 0x80) != 0; shift += 7) {
+    byte = static_cast<unsigned char>(bytes.front());
+    bytes.remove_prefix(1);
+    doubled |= int64_t{byte & 0x7F} << shift;
+  }
+  return doubled / 2;
+}
+
 /// The floor under a plan: the manifests are read and inflated on all cores, and not decoded.
 void decompress(const TableState& table, Stopwatch& stopwatch) {
   const auto manifests = table::load_manifests(table, *table.metadata->current_snapshot());
   std::atomic<int64_t> files = 0;
   parallel_for(manifests.size(), [&](size_t i) {
     const std::string bytes = table.io->read_all(manifests[i].path, manifests[i].length);
-    avro::ContainerReader reader(bytes);
-    while (const auto block = reader.next_block()) files += block->record_count;
+    // An Avro file's header and each of its blocks end with the same 16 bytes.
+    std::string_view rest(bytes);
+    rest.remove_prefix(rest.find(rest.substr(rest.size() - 16)) + 16);
+    for (std::string buffer; !rest.empty();) {
+      files += take_number(rest);
+      const int64_t size = take_number(rest);
+      bergy::decompress(Codec::kDeflate, rest.substr(0, size), buffer);
+      rest.remove_prefix(size + 16);
+    }
   });
   stopwatch.stop();
   std::cout << files << '\n';

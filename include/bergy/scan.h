@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,8 @@ struct ScanOptions {
   std::optional<int64_t> appended_after_snapshot_id;
   /// The most rows that `to_arrow()` gives.
   std::optional<int64_t> limit;
+  /// Asked often, from any thread. Once it returns true, planning and reading throw CancelledError.
+  std::function<bool()> cancelled;
 };
 
 /// A read of one snapshot, which later commits do not change. Cheap to copy, and safe to share between

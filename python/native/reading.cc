@@ -1,6 +1,8 @@
 // Gives Python a table's metadata, its scans, and their tasks in shares for workers.
 #include "bergy/engine/manifests.h"
 #include "bergy/engine/scans.h"
+#include "bergy/engine/manifests.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/engine/table_metadata.h"
 #include "bergy/engine/task_codec.h"
 #include "bergy/engine/value_text.h"
@@ -100,7 +102,7 @@ void bind_reading(nb::module_& module) {
           "inspect",
           [](const Version& self, const std::string& name, std::optional<int64_t> snapshot_id) {
             return read_version(
-                self, [&](const auto& table) { return read_metadata_table(table, name, snapshot_id); });
+                self, [&](const auto& table) { return read_metadata_table(table, name, {snapshot_id}); });
           },
           nb::arg(), optional)
       .def(
@@ -111,7 +113,7 @@ void bind_reading(nb::module_& module) {
           optional, optional);
 
   nb::class_<ScanRequest>(module, "Scan")
-      .def("schema_json", [](const ScanRequest& self) { return json_of(self.bind().schema()); })
+      .def("schema_json", [](const ScanRequest& self) { return to_json(self.bind().schema()); })
       .def("snapshot_id", [](const ScanRequest& self) { return self.bind().snapshot_id(); })
       .def("count", [](const ScanRequest& self) { return self.run(count_rows); })
       .def("tasks", describe_tasks)

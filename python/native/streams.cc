@@ -10,7 +10,6 @@
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/streams.h"
 #include "bergy/engine/schemas.h"
-#include "data/arrow/extensions.h"
 #include "native/rows.h"
 #include "native/values.h"
 
@@ -213,7 +212,7 @@ void bind_streams(nb::module_& module) {
       .def("next_rows", &Reader::next_rows);
 
   module.def("schema_from_capsule",
-             [](nb::handle capsule) { return json_of(schema_of(*import_schema(capsule))); });
+             [](nb::handle capsule) { return to_json(schema_of(*import_schema(capsule))); });
 }
 
 }  // namespace bergy::python

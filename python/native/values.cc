@@ -1,7 +1,6 @@
 #include "native/values.h"
-
-#include "format/filters/expression_node.h"
-#include "format/types/schema_json.h"
+#include "bergy/engine/filter.h"
+#include "bergy/engine/schemas.h"
 
 namespace bergy::python {
 namespace {
@@ -47,16 +46,10 @@ Expression expression_from(nb::handle object) {
 
 Schema schema_from(const std::string& json) {
   try {
-    return schema_from_json(JsonDocument(json).root());
+    return parse_schema(json);
   } catch (const CorruptFileError& error) {
     throw InvalidInputError(error.what());
   }
-}
-
-std::string json_of(const Schema& schema) {
-  JsonWriter out;
-  write_json(out, schema);
-  return out.finish();
 }
 
 Identifier identifier_from(Names levels) {

@@ -12,7 +12,6 @@ Value value_from(nb::handle object);
 Expression expression_from(nb::handle object);
 
 Schema schema_from(const std::string& json);
-std::string json_of(const Schema& schema);
 
 Identifier identifier_from(Names levels);
 

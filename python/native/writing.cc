@@ -3,16 +3,14 @@
 
 #include "api/access.h"
 #include "bergy/arrow/streams.h"
+#include "bergy/arrow/values.h"
 #include "bergy/engine/transactions.h"
-#include "data/write/columns.h"
-#include "data/write/new_files.h"
+#include "bergy/engine/writing.h"
 #include "maintain/hive/import.h"
 #include "native/files.h"
 #include "native/handles.h"
 #include "native/streams.h"
 #include "native/values.h"
-#include "rows/write/append.h"
-#include "rows/write/table_writer.h"
 #include "rows/write/upsert.h"
 #include "table/transaction.h"
 
@@ -30,30 +28,34 @@ Counts write(SharedTransaction& transaction, nb::handle plain_options, const Ste
   return {result.rows_inserted, result.rows_updated, result.rows_deleted, result.already_applied};
 }
 
-/// `mode` is `append`, `overwrite` or `dynamic`. `take` gives a stream, or files that were written for it.
-template <typename Take>
-Counts add_rows(SharedTransaction& self, const std::string& mode, nb::handle plain_filter,
-                nb::handle plain_options, const Take& take) {
+Filter bound(const Transaction& transaction, const Expression& filter) {
+  return bind_filter(filter, state_of(transaction).metadata->schema());
+}
+
+/// `mode` is `append`, `overwrite` or `dynamic`.
+Counts add_stream(SharedTransaction& self, const std::string& mode, nb::handle plain_filter, Stream& rows,
+                  nb::handle plain_options) {
   const Expression filter = expression_from(plain_filter);
+  BatchStream stream = data::to_batch_stream(rows.open());
   return write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
-    table::Transaction& inner = api::internal(transaction);
-    if (mode == "append") return rows::append(inner, take(), options);
-    if (mode == "dynamic") return rows::overwrite_partitions(inner, take(), options);
-    return rows::overwrite(inner, bind_filter(filter, inner.state().metadata->schema()), take(), options,
-                           RowsOutside::kAllowExchange);
+    if (mode == "append") return transaction.append(std::move(stream), options);
+    if (mode == "dynamic") return transaction.dynamic_partition_overwrite(std::move(stream), options);
+    return overwrite_rows(transaction, std::move(stream), bound(transaction, filter), options,
+                          RowsOutside::kAllowExchange);
   });
 }
 
-Counts add_stream(SharedTransaction& self, const std::string& mode, nb::handle filter, Stream& rows,
-                  nb::handle options) {
-  const ReaderPtr reader = rows.open();
-  return add_rows(self, mode, filter, options, [&]() -> arrow::RecordBatchReader& { return *reader; });
-}
-
-Counts add_written(SharedTransaction& self, const std::string& mode, nb::handle filter,
-                   const std::vector<nb::bytes>& lists, nb::handle options) {
-  std::vector<DataFile> files = gather_files(lists);
-  return add_rows(self, mode, filter, options, [&] { return std::move(files); });
+/// The same for files that workers have written.
+Counts add_written(SharedTransaction& self, const std::string& mode, nb::handle plain_filter,
+                   const std::vector<nb::bytes>& lists, nb::handle plain_options) {
+  const Expression filter = expression_from(plain_filter);
+  const std::vector<DataFile> files = gather_files(lists);
+  return write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
+    if (mode == "append") return append_files(transaction, files, options);
+    if (mode == "dynamic") return overwrite_partitions_with_files(transaction, files, options);
+    return overwrite_with_files(transaction, files, bound(transaction, filter), options,
+                                RowsOutside::kAllowExchange);
+  });
 }
 
 Counts update_rows(SharedTransaction& self, nb::handle plain_filter, const nb::dict& values,
@@ -109,16 +111,16 @@ nb::bytes write_files(const Version& version, Stream& rows, nb::handle plain_opt
   const Interrupts interrupts;
   const WriteOptions options = write_options_from(plain_options, interrupts);
   const auto work = [&] {
-    rows::TableWriter writer(version.state, options);
-    writer.write(*rows.open());
+    DataWriter writer(version.state, options);
+    writer.write(data::to_batch_stream(rows.open()));
     return encode_files(writer.finish());
   };
   return to_bytes(call(work, interrupts));
 }
 
-void discard_files(const Version& version, const std::vector<nb::bytes>& lists) {
+void discard_written(const Version& version, const std::vector<nb::bytes>& lists) {
   const std::vector<DataFile> files = gather_files(lists);
-  call([&] { data::NewFiles(version.state).adopt(files); });
+  call([&] { discard_files(version.state, files); });
 }
 
 }  // namespace
@@ -152,7 +154,7 @@ UpsertOptions upsert_options_from(nb::handle options) {
 
 void bind_writing(nb::module_& module) {
   module.def("write_files", write_files);
-  module.def("discard_files", discard_files);
+  module.def("discard_files", discard_written);
 
   nb::class_<Reruns>(module, "Reruns").def(nb::init<>()).def("wait", [](Reruns& self) {
     return call([&] { return self.wait(); });
@@ -160,16 +162,14 @@ void bind_writing(nb::module_& module) {
 
   nb::class_<SharedTransaction>(module, "Transaction")
       .def("stand_alone",
-           [](SharedTransaction& self) {
-             self.run([](Transaction& inner) { api::internal(inner).stand_alone(); });
-           })
+           [](SharedTransaction& self) { self.run([](Transaction& inner) { stand_alone(inner); }); })
       .def("follows_reads",
            [](SharedTransaction& self) {
-             return self.run([](Transaction& inner) { return api::internal(inner).follows_reads(); });
+             return self.run([](Transaction& inner) { return status_of(inner).follows_reads; });
            })
       .def("may_run_again",
            [](SharedTransaction& self) {
-             return self.run([](Transaction& inner) { return api::internal(inner).may_run_again(); });
+             return self.run([](Transaction& inner) { return status_of(inner).may_run_again; });
            })
       .def("version",
            [](SharedTransaction& self) {
@@ -178,8 +178,7 @@ void bind_writing(nb::module_& module) {
       .def("already_applied",
            [](SharedTransaction& self, nb::handle plain_options) {
              const WriteOptions options = write_options_from(plain_options, {});
-             return self.run(
-                 [&](Transaction& inner) { return rows::already_applied(api::internal(inner), options); });
+             return self.run([&](Transaction& inner) { return already_applied(inner, options); });
            })
       .def("add_stream", add_stream)
       .def("add_written", add_written)

@@ -5,17 +5,18 @@
 #include <utility>
 
 #include "base/formatted.h"
+#include "base/runtime/cancellation.h"
 #include "base/shortcuts.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/streams.h"
 #include "bergy/engine/forwarding_file_io.h"
+#include "bergy/engine/known_answers.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/pruning.h"
 #include "bergy/engine/scans.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/error.h"
 #include "data/read/columns/metadata_columns.h"
-#include "data/read/known_answers.h"
 #include "data/read/task_reader.h"
 #include "rows/read/changelog.h"
 #include "rows/read/metadata_tables.h"
@@ -29,6 +30,7 @@ struct Scan::Impl {
   PlanRequest plan;
   Schema schema;
   std::optional<int64_t> limit;
+  std::function<bool()> cancelled;
 };
 
 namespace {
@@ -68,14 +70,25 @@ std::shared_ptr<const Scan::Impl> bind_scan(TableState table, const ScanOptions&
                 .appended_after_snapshot_id = options.appended_after_snapshot_id};
   scan->selected = selected;
   scan->limit = options.limit;
+  scan->cancelled = options.cancelled;
+  if (options.cancelled) table = cancellable(std::move(table), options.cancelled);
   scan->context = std::make_shared<const data::ScanContext>(std::move(table));
   return scan;
 }
 
+BatchStream stream_of(const Scan::Impl& scan, std::shared_ptr<arrow::RecordBatchReader> batches) {
+  return data::to_batch_stream(
+      scan.schema, data::make_batch_reader(batches->schema(), [batches, cancelled = scan.cancelled] {
+        const CancelScope scope(cancelled);
+        throw_if_cancelled();
+        return data::next_batch(*batches);
+      }));
+}
+
 BatchStream read_planned(const Scan::Impl& scan, std::vector<ScanTask> tasks) {
-  rows::RowStream rows =
-      rows::read_table(scan.context->table(), std::move(tasks), scan.schema, scan.plan.filter, scan.limit);
-  return data::to_batch_stream(rows.schema, std::move(rows.batches));
+  return stream_of(scan, rows::read_table(scan.context->table(), std::move(tasks), scan.schema,
+                                          scan.plan.filter, scan.limit)
+                             .batches);
 }
 
 class CancellableReads final : public ForwardingFileIO {
@@ -102,6 +115,7 @@ std::optional<int64_t> Scan::snapshot_id() const {
 }
 
 std::vector<ScanTask> Scan::plan_files() const {
+  const CancelScope scope(impl_->cancelled);
   note_read(impl_->context->table(), impl_->selected, impl_->plan.filter);
   return bergy::plan_files(impl_->context->table(), impl_->plan).tasks;
 }
@@ -109,8 +123,7 @@ std::vector<ScanTask> Scan::plan_files() const {
 BatchStream Scan::to_arrow() const { return read_planned(*impl_, plan_files()); }
 
 BatchStream Scan::to_arrow(const ScanTask& task) const {
-  return data::to_batch_stream(impl_->schema,
-                               data::read_task(impl_->context, task, {impl_->schema, impl_->plan.filter}));
+  return stream_of(*impl_, data::read_task(impl_->context, task, {impl_->schema, impl_->plan.filter}));
 }
 
 Scan make_scan(TableState table, const ScanOptions& options) {
@@ -122,24 +135,22 @@ BatchStream read_tasks(TableState table, const ScanOptions& options, std::vector
 }
 
 int64_t count_rows(const TableState& table, const ScanOptions& options) {
+  const CancelScope scope(options.cancelled);
   const auto scan = bind_scan(table, options);
   note_read(table, scan->selected, scan->plan.filter);
   Pruners pruners(scan->plan.filter, *table.metadata);
-  const bool uses_metadata =
-      is_enabled(Shortcut::kCountsFromMetadata) && is_enabled(Shortcut::kWholeFileMatches);
-  int64_t count = 0;
   PlanRequest request = scan->plan;
   if (const auto id = data::counting_column(*table.metadata); id && request.stats_of)
     request.stats_of->push_back(*id);
   std::vector<ScanTask> tasks = bergy::plan_files(table, request).tasks;
-  std::erase_if(tasks, [&](const ScanTask& task) {
-    const bool is_known = uses_metadata && task.deletes.empty() && data::confirmed_row_count(task.file) &&
-                          pruners.of(task.file.spec_id).all_match(task.file);
-    count += is_known ? task.file.record_count : 0;
-    return is_known;
+  const auto known = std::ranges::stable_partition(tasks, [&](const ScanTask& task) {
+    return !is_enabled(Shortcut::kWholeFileMatches) || !data::is_countable(task) ||
+           !pruners.of(task.file.spec_id).all_match(task.file);
   });
+  int64_t count = data::count_live_rows(*scan->context, known).value();
+  tasks.erase(known.begin(), known.end());
   const rows::RowStream rest =
-      rows::read_table(table, std::move(tasks), Schema(), scan->plan.filter, scan->limit);
+      rows::read_table(scan->context->table(), std::move(tasks), Schema(), scan->plan.filter, scan->limit);
   while (const data::BatchPtr batch = data::next_batch(*rest.batches)) count += batch->num_rows();
   return std::min(count, scan->limit.value_or(count));
 }
@@ -149,14 +160,15 @@ TableState cancellable(TableState table, std::function<bool()> cancelled) {
   return table;
 }
 
-BatchStream read_changelog(const TableState& table, const ChangelogOptions& options) {
-  rows::RowStream rows = rows::read_changelog(table, options);
+BatchStream read_changelog(const TableState& table, const ChangelogOptions& options,
+                           const ChangePairing& pairing) {
+  rows::RowStream rows = rows::changes_of(table, options, pairing);
   return data::to_batch_stream(rows.schema, std::move(rows.batches));
 }
 
 BatchStream read_metadata_table(const TableState& table, std::string_view name,
-                                std::optional<int64_t> snapshot_id) {
-  rows::RowStream rows = rows::read_metadata_table(table, name, {.snapshot_id = snapshot_id});
+                                const SnapshotSelector& snapshot) {
+  rows::RowStream rows = rows::open_metadata_table(table, name, snapshot);
   return data::to_batch_stream(rows.schema, std::move(rows.batches));
 }
 

@@ -44,8 +44,7 @@ WriteResult Transaction::append(BatchStream rows, const WriteOptions& options) {
 }
 
 WriteResult Transaction::overwrite(BatchStream rows, const Expression& filter, const WriteOptions& options) {
-  return rows::overwrite(api::internal(*this), bound(*this, filter), *data::to_reader(std::move(rows)),
-                         options);
+  return overwrite_rows(*this, std::move(rows), bound(*this, filter), options, RowsOutside::kRefuse);
 }
 
 WriteResult Transaction::dynamic_partition_overwrite(BatchStream rows, const WriteOptions& options) {

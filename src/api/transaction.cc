@@ -61,21 +61,14 @@ void Transaction::rollback() { api::internal(*this).abort(); }
 
 const TableState& state_of(const Transaction& transaction) { return api::internal(transaction).state(); }
 
+const Identifier& name_of(const Transaction& transaction) { return api::internal(transaction).name(); }
+
 TransactionStatus status_of(const Transaction& transaction) {
   const table::Transaction& inner = api::internal(transaction);
   return {inner.has_changes(), inner.has_steps(), inner.follows_reads(), inner.may_run_again()};
 }
 
 void stand_alone(Transaction& transaction) { api::internal(transaction).stand_alone(); }
-
-void check_at_commit(Transaction& transaction, std::string description,
-                     std::function<void(const TableState& table)> check) {
-  api::internal(transaction)
-      .edit(std::move(description), [check = std::move(check)](const TableState& table) {
-        check(table);
-        return table::MetadataUpdates();
-      });
-}
 
 void replace_definition(Transaction& transaction, const TableDefinition& definition) {
   table::stage_replacement(api::internal(transaction), definition);

@@ -4,6 +4,7 @@
 #include "bergy/arrow/streams.h"
 #include "data/write/new_files.h"
 #include "rows/write/append.h"
+#include "rows/write/delete_files.h"
 #include "rows/write/table_writer.h"
 
 namespace bergy {
@@ -15,6 +16,30 @@ DataWriter::~DataWriter() = default;
 void DataWriter::write(BatchStream rows) { writer_->write(*data::to_reader(std::move(rows))); }
 
 std::vector<DataFile> DataWriter::finish() { return writer_->finish(); }
+
+std::string new_file_location(const TableState& table, const DataFile& file) {
+  if (file.partition.size() != table.metadata->spec(file.spec_id).fields.size())
+    throw InvalidInputError("a new file needs a value for each field of its partition spec");
+  return data::NewFiles(table).next_location(file);
+}
+
+void add_position_deletes(const TableState& table, std::span<const DeletedRows> rows,
+                          table::SnapshotChange& change) {
+  if (!change.read)
+    throw InvalidInputError("a change that deletes stored rows must say in `read` what it read");
+  std::vector<rows::FileHits> hits;
+  for (const auto& [task, positions] : rows) {
+    if (positions.empty()) continue;
+    hits.push_back({task, PositionSet(positions.size(), positions.data())});
+    change.read->deleted_from.push_back(task.file.path);
+  }
+  data::NewFiles files(table);
+  const rows::WrittenDeletes written =
+      rows::write_position_deletes(data::ScanContext(table), std::move(hits), files, {});
+  std::ranges::copy(written.added, std::back_inserter(change.added_files));
+  std::ranges::copy(written.replaced, std::back_inserter(change.removed_files));
+  files.release();
+}
 
 void discard_files(const TableState& table, const std::vector<DataFile>& files) {
   data::NewFiles(table).adopt(files);
@@ -28,14 +53,25 @@ WriteResult append_files(Transaction& transaction, std::vector<DataFile> files, 
   return rows::append(api::internal(transaction), std::move(files), options);
 }
 
-WriteResult overwrite_with_files(Transaction& transaction, std::vector<DataFile> files,
-                                 const Expression& filter, const WriteOptions& options, RowsOutside outside) {
-  const TableState& table = state_of(transaction);
-  data::NewFiles unless_bound(table);
-  unless_bound.adopt(files);
-  const Filter bound = bind_filter(filter, table.metadata->schema());
-  unless_bound.release();
-  return rows::overwrite(api::internal(transaction), bound, std::move(files), options, outside);
+WriteResult overwrite_with_files(Transaction& transaction, std::vector<DataFile> files, const Filter& filter,
+                                 const WriteOptions& options, RowsOutside outside) {
+  return rows::overwrite(api::internal(transaction), filter, std::move(files), options, outside);
+}
+
+WriteResult overwrite_rows(Transaction& transaction, BatchStream rows, const Filter& filter,
+                           const WriteOptions& options, RowsOutside outside) {
+  return rows::overwrite(api::internal(transaction), filter, *data::to_reader(std::move(rows)), options,
+                         outside);
+}
+
+void stage_snapshot(Transaction& transaction, table::SnapshotChange change) {
+  const bool deletes_positions =
+      std::ranges::count(change.added_files, FileContent::kPositionDeletes, &DataFile::content) > 0;
+  if (!change.read && (deletes_positions || !change.removed_files.empty())) {
+    if (change.owns_added_files) discard_files(state_of(transaction), change.added_files);
+    throw InvalidInputError("a change that removes stored rows or files must say in `read` what it read");
+  }
+  api::internal(transaction).apply(std::move(change));
 }
 
 WriteResult overwrite_partitions_with_files(Transaction& transaction, std::vector<DataFile> files,

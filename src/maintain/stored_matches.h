@@ -7,7 +7,7 @@
 
 #include "bergy/data_file.h"
 #include "bergy/engine/filter.h"
-#include "data/read/scan_context.h"
+#include "bergy/engine/reading.h"
 
 namespace bergy::maintain {
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "bergy/batch_stream.h"
 #include "bergy/engine/filter.h"
 #include "bergy/row_changes.h"
 #include "sql/dialect/statements.h"
@@ -32,7 +33,7 @@ struct BatchSink {
   /// Gives the field that each column is to be stored in.
   std::function<std::vector<Field>(const QueryShape& shape)> open;
   /// Called from many threads at once.
-  std::function<void(const std::shared_ptr<arrow::RecordBatch>& batch)> write;
+  std::function<void(BatchStream rows)> write;
   /// Whether the columns take their types from the query.
   bool makes_columns = false;
 };

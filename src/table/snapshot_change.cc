@@ -1,4 +1,4 @@
-#include "table/snapshot_change.h"
+#include "bergy/engine/snapshot_change.h"
 
 #include "base/formatted.h"
 #include "base/text.h"

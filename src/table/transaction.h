@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "bergy/definitions.h"
+#include "bergy/engine/snapshot_change.h"
 #include "bergy/engine/table_state.h"
 #include "table/catalog.h"
 #include "table/read_log.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::table {
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/files/paths.h"
+#include "bergy/engine/snapshot_change.h"
 #include "bergy/engine/transforms.h"
 #include "maintain/check/repair.h"
 #include "maintain/erase.h"
@@ -16,7 +17,6 @@
 #include "support/write_fixture.h"
 #include "table/evolve/layout.h"
 #include "table/evolve/refs.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::maintain {
 namespace {

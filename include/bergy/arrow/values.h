@@ -21,6 +21,9 @@ ArrayPtr constant_array(const Value& value, const Type& type, int64_t length);
 /// Each row has a value for each column of the schema.
 BatchPtr batch_of(const Schema& schema, std::span<const std::vector<Value>> rows);
 
+/// What the rows take in memory; of a slice, only its own part.
+int64_t bytes_of(const arrow::RecordBatch& batch);
+
 /// The same buffers as another type, which must have the same layout.
 ArrayPtr relabel(const ArrayPtr& array, const std::shared_ptr<arrow::DataType>& type);
 

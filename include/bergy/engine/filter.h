@@ -50,6 +50,11 @@ struct Filter {
   bool operator==(const Filter&) const = default;
 };
 
+/// For an engine that builds an Expression from its own tree.
+Expression make_test(Op op, std::string column, std::vector<Value> literals = {});
+/// `op` is kAnd or kOr. Throws InvalidInputError if the result is nested too deeply.
+Expression make_junction(Op op, const std::vector<Expression>& operands);
+
 /// Throws InvalidInputError for an unknown column, or a literal that cannot be of its column's type.
 Filter bind_filter(const Expression& expression, const Schema& schema);
 

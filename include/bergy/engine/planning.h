@@ -33,12 +33,18 @@ struct SelectedSnapshot {
 /// Throws NotFoundError, saying what there is to choose from.
 SelectedSnapshot select_snapshot(const TableState& table, const SnapshotSelector& selector);
 
+/// The snapshot that was current at that time, even if it has expired since; nothing if the table had none
+/// yet. Throws InvalidInputError if expiry has made that unknown.
+std::optional<int64_t> snapshot_id_at(const TableState& table, int64_t timestamp_ms);
 /// The branch or tag of that name, or else the snapshot of that id.
 SnapshotSelector version_named(const TableMetadata& metadata, const std::string& text);
 
 /// Tells the table's transaction, if it has one, that the rows which pass the filter were given to a user.
 /// Whatever hands out rows, or answers that depend on them, must call it.
 void note_read(const TableState& table, const SelectedSnapshot& selected, const Filter& filter = {});
+
+/// The `total-*` figures of a snapshot's summary, counted from its manifests; none if one is damaged.
+Properties count_totals(const TableState& table, const Snapshot& snapshot);
 
 struct PlanRequest {
   /// Null gives no tasks.

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "bergy/engine/planning.h"
 #include "bergy/engine/table_state.h"
 #include "bergy/scan.h"
 
@@ -19,9 +20,22 @@ int64_t count_rows(const TableState& table, const ScanOptions& options);
 /// The table, whose files can no longer be opened once `cancelled` returns true. That stops any read soon.
 TableState cancellable(TableState table, std::function<bool()> cancelled);
 
-BatchStream read_changelog(const TableState& table, const ChangelogOptions& options);
-/// `name` is `snapshots`, `files` and so on. Throws NotFoundError, listing the names.
+/// How a changelog's deletes and inserts are paired, as in Spark's `create_changelog_view`.
+struct ChangePairing {
+  /// A commit's DELETE and INSERT of one key become `UPDATE_BEFORE` and `UPDATE_AFTER`.
+  bool compute_updates = false;
+  /// The key; the table's identifier fields if empty.
+  std::vector<std::string> identifier_columns;
+  /// Each row's inserts cancel its deletes, over all the commits.
+  bool net_changes = false;
+};
+BatchStream read_changelog(const TableState& table, const ChangelogOptions& options,
+                           const ChangePairing& pairing = {});
+
+/// `snapshots`, `files` and so on.
+std::vector<std::string> metadata_table_names();
+/// `snapshot` matters to those that describe one snapshot. Throws NotFoundError, listing the names.
 BatchStream read_metadata_table(const TableState& table, std::string_view name,
-                                std::optional<int64_t> snapshot_id = std::nullopt);
+                                const SnapshotSelector& snapshot = {});
 
 }  // namespace bergy

@@ -30,6 +30,10 @@ inline constexpr int32_t kLastUpdatedSequenceNumber = 2147483539;
 inline constexpr int32_t kFirstReserved = 2147483448;
 }  // namespace field_ids
 
+/// The specification's JSON. Parsing throws CorruptFileError or UnsupportedError.
+std::string to_json(const Schema& schema);
+Schema parse_schema(std::string_view json);
+
 /// From the specification's spelling of a type that is not nested. Throws UnsupportedError.
 Type parse_type(std::string_view text);
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bergy/definitions.h"
 #include "bergy/engine/listed_snapshot.h"
 #include "bergy/partitioning.h"
 #include "bergy/snapshot.h"
@@ -94,6 +95,9 @@ struct TableMetadata {
 /// Takes JSON or gzipped JSON. `path` is for messages. Throws CorruptFileError or UnsupportedError.
 TableMetadata parse_table_metadata(std::string bytes, std::string_view path);
 std::string to_json(const TableMetadata& metadata);
+
+/// What would create the table again, without its rows.
+TableDefinition definition_of(const TableMetadata& metadata);
 
 /// With no logs, and only the snapshots that refs point to and `also_keep`. For a worker; never to commit.
 TableMetadata without_history(TableMetadata metadata, std::optional<int64_t> also_keep = std::nullopt);

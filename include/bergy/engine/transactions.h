@@ -1,7 +1,6 @@
 // What an engine that runs statements needs to know of a transaction, and to tell it.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 
@@ -16,6 +15,8 @@ class Backoff;
 /// The table with the changes staged so far. Copy it to keep it across the next change.
 const TableState& state_of(const Transaction& transaction);
 
+const Identifier& name_of(const Transaction& transaction);
+
 struct TransactionStatus {
   bool has_changes = false;
   /// It set out to change the table, though it may have found nothing to change.
@@ -29,11 +30,6 @@ TransactionStatus status_of(const Transaction& transaction);
 
 /// Says that one change is all that it will hold, so that nothing else can depend on what that one saw.
 void stand_alone(Transaction& transaction);
-
-/// Calls `check` now, and on the newest version at each attempt to commit, where it throws ConflictError if
-/// another writer has undone what the transaction relies on. `description` is for messages.
-void check_at_commit(Transaction& transaction, std::string description,
-                     std::function<void(const TableState& table)> check);
 
 /// As Catalog::replace_table_transaction, in a transaction that may have read the table.
 void replace_definition(Transaction& transaction, const TableDefinition& definition);

@@ -7,8 +7,9 @@
 
 #include "bergy/batch_stream.h"
 #include "bergy/data_file.h"
+#include "bergy/engine/filter.h"
+#include "bergy/engine/snapshot_change.h"
 #include "bergy/engine/table_state.h"
-#include "bergy/expression.h"
 #include "bergy/row_changes.h"
 #include "bergy/transaction.h"
 
@@ -35,6 +36,20 @@ class DataWriter {
   std::unique_ptr<rows::TableWriter> writer_;
 };
 
+/// A new location, in the table's layout, for a file that the caller writes. It goes by the file's content,
+/// format, spec and partition.
+std::string new_file_location(const TableState& table, const DataFile& file);
+
+/// Rows of a data file, whose task was planned with `is_for_whole_files`.
+struct DeletedRows {
+  ScanTask task;
+  std::vector<uint64_t> positions;
+};
+/// Writes position delete files or, in version 3, deletion vectors, and puts them in `change`, along with the
+/// earlier ones that they take in. Name each data file once.
+void add_position_deletes(const TableState& table, std::span<const DeletedRows> rows,
+                          table::SnapshotChange& change);
+
 /// Removes files that will not be committed, and the folders that this leaves empty.
 void discard_files(const TableState& table, const std::vector<DataFile>& files);
 
@@ -56,9 +71,16 @@ enum class RowsOutside : uint8_t {
 WriteResult append_files(Transaction& transaction, std::vector<DataFile> files,
                          const WriteOptions& options = {});
 WriteResult overwrite_with_files(Transaction& transaction, std::vector<DataFile> files,
-                                 const Expression& filter = {}, const WriteOptions& options = {},
+                                 const Filter& filter = {}, const WriteOptions& options = {},
                                  RowsOutside outside = RowsOutside::kRefuse);
 WriteResult overwrite_partitions_with_files(Transaction& transaction, std::vector<DataFile> files,
                                             const WriteOptions& options = {});
+/// Transaction::overwrite, with a choice about the rows that its filter does not match.
+WriteResult overwrite_rows(Transaction& transaction, BatchStream rows, const Filter& filter,
+                           const WriteOptions& options, RowsOutside outside);
+
+/// The general form: a row delta, a rewrite or any other snapshot. Throws InvalidInputError if it removes
+/// files or deletes by position but has no `read`, since conflicts would then go unseen.
+void stage_snapshot(Transaction& transaction, table::SnapshotChange change);
 
 }  // namespace bergy

@@ -13,6 +13,7 @@
 
 #include "base/formatted.h"
 #include "bergy/arrow/status.h"
+#include "bergy/arrow/streams.h"
 #include "bergy/error.h"
 
 namespace bergy::data {

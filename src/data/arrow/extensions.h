@@ -23,8 +23,4 @@ Extension extension_of(const arrow::Field& field);
 /// what it stores. `name` is for the message.
 void require_known_extensions(const arrow::Field& field, const std::string& name);
 
-/// Takes over and imports anyone's schema. Arrow's own import forgets the extension type of a dictionary's
-/// values, so those are checked here.
-std::shared_ptr<arrow::Schema> import_schema(ArrowSchema* schema);
-
 }  // namespace bergy::data

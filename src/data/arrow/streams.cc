@@ -23,7 +23,8 @@ namespace {
 
 /// The state of a stream of ours. Unlike Arrow's own export, it keeps the Status, and so the typed error.
 struct Export {
-  std::shared_ptr<arrow::Schema> schema;
+  /// If the batches are canonical.
+  std::optional<Schema> schema;
   std::shared_ptr<arrow::RecordBatchReader> batches;
   arrow::Status status;
 };
@@ -40,7 +41,10 @@ int error_number(const arrow::Status& status) {
 
 int get_schema(ArrowArrayStream* stream, ArrowSchema* out) {
   Export& state = export_of(stream);
-  state.status = arrow::ExportSchema(*state.schema, out);
+  state.status = data::as_status([&] {
+    data::check(arrow::ExportSchema(
+        *(state.schema ? data::to_exported_schema(*state.schema) : state.batches->schema()), out));
+  });
   return error_number(state.status);
 }
 
@@ -64,8 +68,7 @@ void release(ArrowArrayStream* stream) {
   stream->release = nullptr;
 }
 
-BatchStream make_stream(std::shared_ptr<arrow::Schema> schema,
-                        std::shared_ptr<arrow::RecordBatchReader> batches) {
+BatchStream make_stream(std::optional<Schema> schema, std::shared_ptr<arrow::RecordBatchReader> batches) {
   ArrowArrayStream stream{get_schema, get_next, get_last_error, release,
                           new Export{std::move(schema), std::move(batches)}};
   return BatchStream(&stream);
@@ -120,19 +123,28 @@ bool BatchStream::read_next(ArrowArray* out) {
 namespace data {
 
 BatchStream to_batch_stream(const Schema& schema, std::shared_ptr<arrow::RecordBatchReader> batches) {
-  return make_stream(data::to_exported_schema(schema), std::move(batches));
+  return make_stream(schema, std::move(batches));
 }
 
 BatchStream to_batch_stream(std::shared_ptr<arrow::RecordBatchReader> batches) {
-  auto schema = batches->schema();
-  return make_stream(std::move(schema), std::move(batches));
+  return make_stream(std::nullopt, std::move(batches));
+}
+
+BatchStream to_batch_stream(std::shared_ptr<arrow::RecordBatch> batch) {
+  return to_batch_stream(unwrap(arrow::RecordBatchReader::Make({std::move(batch)})));
+}
+
+CanonicalRows to_canonical(BatchStream stream) {
+  if (stream.get()->release != release || !export_of(stream.get()).schema)
+    throw InvalidInputError("the stream is not one of a table's rows");
+  Export& ours = export_of(stream.get());
+  return {std::move(*ours.schema), std::move(ours.batches)};
 }
 
 std::shared_ptr<arrow::RecordBatchReader> to_reader(BatchStream stream) {
-  if (ArrowArrayStream* raw = stream.get(); raw->release == release) {
-    const Export& ours = export_of(raw);
-    if (ours.schema == ours.batches->schema()) return ours.batches;  // It need not cross the C interface.
-  }
+  // One of ours that marks no column need not cross the C interface.
+  if (stream.get()->release == release && !export_of(stream.get()).schema)
+    return export_of(stream.get()).batches;
   ArrowSchema exported;
   stream.read_schema(&exported);
   const auto schema = data::import_schema(&exported);

@@ -11,7 +11,7 @@
 #include "bergy/data_file.h"
 #include "bergy/engine/file_io.h"
 #include "bergy/engine/filter.h"
-#include "data/read/scan_context.h"
+#include "bergy/engine/reading.h"
 #include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/reading.h"
 #include "data/read/columns/projection.h"
 #include "data/read/file_reader.h"
-#include "data/read/scan_context.h"
 
 namespace bergy::data {
 

@@ -1,11 +1,13 @@
-#include "data/read/known_answers.h"
+#include "bergy/engine/known_answers.h"
 
 #include <arrow/record_batch.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "base/runtime/parallel.h"
+#include "base/shortcuts.h"
 #include "bergy/arrow/io.h"
 #include "bergy/engine/pruning.h"
 #include "bergy/engine/schemas.h"
@@ -48,20 +50,24 @@ std::optional<int32_t> counting_column(const TableMetadata& metadata) {
   return best ? std::optional(best->second) : std::nullopt;
 }
 
-std::optional<int64_t> confirmed_row_count(const DataFile& file) {
+bool is_countable(const ScanTask& task) {
+  if (!is_enabled(Shortcut::kCountsFromMetadata) ||
+      !std::ranges::all_of(task.deletes, &DataFile::is_deletion_vector))
+    return false;
+  // The recorded number of rows counts only if a column has as many values.
+  const DataFile& file = task.file;
   for (size_t i = 0; file.record_count >= 0 && i < file.stats.size(); ++i) {
-    if (file.stats[i].value_count == file.record_count) return file.record_count;
+    if (file.stats[i].value_count == file.record_count) return true;
   }
-  return std::nullopt;
+  return false;
 }
 
 std::optional<int64_t> count_live_rows(const ScanContext& context, std::span<const ScanTask> tasks) {
   std::atomic<int64_t> live = 0;
   std::vector<const ScanTask*> with_vectors;
   for (const ScanTask& task : tasks) {
-    const std::optional<int64_t> rows = confirmed_row_count(task.file);
-    if (!rows || !std::ranges::all_of(task.deletes, &DataFile::is_deletion_vector)) return std::nullopt;
-    live += *rows;
+    if (!is_countable(task)) return std::nullopt;
+    live += task.file.record_count;
     if (!task.deletes.empty()) with_vectors.push_back(&task);
   }
   parallel_for_files(context.table().metadata->location, with_vectors.size(), [&](size_t i) {
@@ -75,6 +81,7 @@ std::optional<int64_t> count_live_rows(const ScanContext& context, std::span<con
 
 std::optional<std::pair<Value, Value>> find_extremes(const std::shared_ptr<const ScanContext>& context,
                                                      std::span<const ScanTask> tasks, const Field& column) {
+  if (!is_enabled(Shortcut::kExtremesFromMetadata)) return std::nullopt;
   // The bounds of strings are mostly cut short.
   if (!is_number(column.type) && !is_temporal(column.type)) return std::nullopt;
   Extreme lowest;
@@ -100,6 +107,23 @@ std::optional<std::pair<Value, Value>> find_extremes(const std::shared_ptr<const
   if (lowest.task == nullptr || !is_a_value(context, lowest, column) || !is_a_value(context, highest, column))
     return std::nullopt;
   return std::pair(lowest.value, highest.value);
+}
+
+std::optional<int64_t> estimate_distinct(std::span<const ScanTask> tasks, const Field& column) {
+  double rows = 0;
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  for (const ScanTask& task : tasks) {
+    const std::optional<ColumnStats> stats = task.file.stats.find(column.id);
+    if (!stats) return std::nullopt;
+    const ValueRange range = range_of(*stats, column.type, task.file.record_count);
+    if (!range.may_have_ordinary) continue;
+    if (range.lower.is_null() || range.upper.is_null()) return std::nullopt;
+    rows += static_cast<double>(task.file.record_count);
+    lowest = std::min(lowest, static_cast<double>(range.lower.as_integer()));
+    highest = std::max(highest, static_cast<double>(range.upper.as_integer()));
+  }
+  return static_cast<int64_t>(std::clamp(std::min(rows, highest - lowest + 1), 1.0, 1e18));
 }
 
 }  // namespace bergy::data

@@ -1,4 +1,4 @@
-#include "data/read/lookahead.h"
+#include "bergy/engine/lookahead.h"
 
 #include <algorithm>
 

@@ -6,29 +6,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include "bergy/engine/parquet_files.h"
 
 namespace bergy::data {
-
-/// Which bounds in a Parquet footer can be believed.
-class ParquetWriter {
- public:
-  struct Column {
-    /// Stored as BYTE_ARRAY or FIXED_LEN_BYTE_ARRAY.
-    bool holds_bytes = false;
-    bool is_decimal = false;
-    bool is_unsigned = false;
-    /// The bounds are in the deprecated fields `min` and `max`, which order everything as signed.
-    bool has_old_bounds = false;
-  };
-
-  explicit ParquetWriter(const std::string& created_by);
-
-  bool has_sound_bounds(const Column& column) const;
-
- private:
-  bool orders_as_signed_ = false;
-  bool misorders_decimals_ = false;
-};
 
 /// Spark before 3.0, and on request later, and Hive count days in a calendar that is Julian before 1582,
 /// whereas Iceberg's is Gregorian throughout. Each member is the first day, since 1970, from which such

@@ -1,4 +1,4 @@
-#include "data/read/scan_context.h"
+#include "bergy/engine/reading.h"
 
 #include <exception>
 #include <utility>

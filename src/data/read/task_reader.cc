@@ -5,9 +5,9 @@
 
 #include <utility>
 
-#include "base/shortcuts.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
+#include "bergy/arrow/streams.h"
 #include "data/arrow/filter.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/deletes/deletes.h"
@@ -108,15 +108,10 @@ std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanCo
   return make_batch_reader(reader->schema(), [reader] { return reader->next(); });
 }
 
-std::vector<FileRange> split_file(const DataFile& file, int64_t target_bytes) {
-  std::vector<FileRange> ranges(1);
-  if (file.format == FileFormat::kAvro || !is_enabled(Shortcut::kFileSplitting)) return ranges;
-  for (const int64_t offset : file.split_offsets) {
-    if (offset <= ranges.back().begin || offset - ranges.back().begin < target_bytes) continue;
-    ranges.back().end = offset;
-    ranges.push_back({.begin = offset});
-  }
-  return ranges;
+BatchStream read_rows(std::shared_ptr<const ScanContext> context, ScanTask task, const Schema& columns,
+                      Filter filter, FileRange range) {
+  return to_batch_stream(columns,
+                         read_task(std::move(context), std::move(task), {columns, std::move(filter), range}));
 }
 
 }  // namespace bergy::data

@@ -8,7 +8,7 @@
 #include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
 #include "bergy/engine/filter.h"
-#include "data/read/scan_context.h"
+#include "bergy/engine/reading.h"
 #include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {
@@ -27,8 +27,5 @@ struct ReadRequest {
 /// empty. It opens the file at the first read, and works on the thread that pulls. Errors name the file.
 std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanContext> context, ScanTask task,
                                                     ReadRequest request);
-
-/// Ranges that cover the file, of `target_bytes` or more each, for reading it on several threads.
-std::vector<FileRange> split_file(const DataFile& file, int64_t target_bytes);
 
 }  // namespace bergy::data

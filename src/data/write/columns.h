@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "bergy/arrow/types.h"
+#include "bergy/arrow/values.h"
 
 namespace bergy::data {
 
@@ -20,8 +21,6 @@ ArrayPtr take(const ArrayPtr& values, std::span<const int32_t> indices);
 BatchPtr take(const arrow::RecordBatch& batch, std::span<const int32_t> indices);
 /// At least one batch.
 BatchPtr concatenate(const std::vector<BatchPtr>& batches);
-/// What the rows take in memory; of a slice, only its own part.
-int64_t bytes_of(const arrow::RecordBatch& batch);
 
 /// The field of a struct, NULL also where the struct is.
 ArrayPtr struct_field(const arrow::Array& parent, int index);

@@ -9,13 +9,17 @@ NewFiles::NewFiles(TableState table) : table_(std::move(table)), locations_(*tab
 
 NewFiles::~NewFiles() { table::remove_files(table_, paths_); }
 
-std::unique_ptr<OutputFile> NewFiles::create(DataFile& file) {
+std::string NewFiles::next_location(const DataFile& file) {
   const PartitionSpec& spec = metadata().spec(file.spec_id);
   std::string folder;
   if (!spec.is_unpartitioned() && !file.is_deletion_vector()) {
     folder = partition_path(spec, metadata().partition_fields(spec), file.partition);
   }
-  file.path = locations_.next(folder, file.format, file.content);
+  return locations_.next(folder, file.format, file.content);
+}
+
+std::unique_ptr<OutputFile> NewFiles::create(DataFile& file) {
+  file.path = next_location(file);
   {
     const std::lock_guard lock(mutex_);
     paths_.push_back(file.path);

@@ -23,7 +23,9 @@ class NewFiles {
 
   const TableMetadata& metadata() const { return *table_.metadata; }
 
-  /// Sets `file.path` from its partition, format and content. A Puffin file lies in no partition's folder.
+  /// By the file's partition, format and content. A Puffin file lies in no partition's folder.
+  std::string next_location(const DataFile& file);
+  /// Sets `file.path` to the next location.
   std::unique_ptr<OutputFile> create(DataFile& file);
   /// Takes over files that another has released.
   void adopt(const std::vector<DataFile>& files);

@@ -18,8 +18,4 @@ struct Expression::Node {
   int depth = 1;
 };
 
-Expression make_test(Op op, std::string column, std::vector<Value> literals = {});
-/// `op` is kAnd or kOr. Throws InvalidInputError if the result is nested too deeply.
-Expression make_junction(Op op, const std::vector<Expression>& operands);
-
 }  // namespace bergy

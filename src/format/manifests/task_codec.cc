@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/formatted.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/engine/values.h"
 #include "bergy/error.h"
 #include "format/avro/binary.h"
@@ -41,6 +42,10 @@ class TaskEncoder {
   void write(std::string_view bytes) { out_.write_bytes(bytes); }
   void write(const std::string& bytes) { out_.write_bytes(bytes); }
   void write(const DataFile& file) { code_file(file, *this); }
+  void write(const Filter& filter) {
+    (*this)(filter.op, filter.field_id, to_json(Schema{{{.name = "tested", .type = filter.type}}}),
+            filter.values, filter.children);
+  }
 
   template <typename Item>
   void write(const std::optional<Item>& item) {
@@ -106,6 +111,11 @@ class TaskDecoder {
   void read(std::string_view& bytes) { bytes = in_.read_bytes(); }
   void read(std::string& bytes) { bytes = in_.read_bytes(); }
   void read(DataFile& file) { code_file(file, *this); }
+  void read(Filter& filter) {
+    (*this)(filter.op, filter.field_id);
+    filter.type = parse_schema(next<std::string_view>()).fields.at(0).type;
+    (*this)(filter.values, filter.children);
+  }
 
   template <typename Item>
   void read(std::optional<Item>& item) {
@@ -174,6 +184,22 @@ std::vector<ScanTask> decode_tasks(std::string_view bytes) {
     }
   }
   return tasks;
+}
+
+std::string encode_part(const TaskPart& part) {
+  std::string bytes;
+  TaskEncoder out(bytes);
+  out(encode_tasks({&part.task, 1}), part.range.begin, part.range.end, part.residual);
+  return bytes;
+}
+
+TaskPart decode_part(std::string_view bytes) {
+  TaskDecoder in(bytes);
+  std::vector<ScanTask> tasks = decode_tasks(in.next<std::string_view>());
+  if (tasks.size() != 1) throw CorruptFileError("a task's part does not have one task");
+  TaskPart part{std::move(tasks.front())};
+  in(part.range.begin, part.range.end, part.residual);
+  return part;
 }
 
 std::string encode_files(std::span<const DataFile> files) {

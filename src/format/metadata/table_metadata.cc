@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "base/formatted.h"
+#include "bergy/engine/partition_spec.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/engine/transforms.h"
 #include "bergy/error.h"
 
@@ -102,6 +104,25 @@ std::vector<Field> TableMetadata::unified_partition_fields() const {
 bool TableMetadata::is_encrypted() const {
   const auto keys = other_fields.find("encryption-keys");
   return properties.contains("encryption.key-id") || (keys != other_fields.end() && keys->second != "[]");
+}
+
+TableDefinition definition_of(const TableMetadata& metadata) {
+  const Schema& schema = metadata.schema();
+  TableDefinition definition{
+      .schema = schema, .properties = metadata.properties, .location = metadata.location};
+  definition.properties["format-version"] = std::to_string(metadata.format_version);
+  for (const PartitionField& field : metadata.spec().fields) {
+    if (field.transform.kind == TransformKind::kVoid) continue;  // What version 1 leaves of a dropped field.
+    PartitionTerm term{full_name(schema, field.source_id), field.transform};
+    const bool can_bind = field.transform.kind != TransformKind::kUnknown && !term.column.empty();
+    if (!can_bind || bind_partition_term(term, schema).name != field.name) term.name = field.name;
+    definition.partition_by.push_back(std::move(term));
+  }
+  for (const SortField& field : metadata.sort_order().fields) {
+    definition.sort_by.push_back(
+        {full_name(schema, field.source_id), field.transform, field.descending, field.nulls_first});
+  }
+  return definition;
 }
 
 }  // namespace bergy

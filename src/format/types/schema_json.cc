@@ -243,4 +243,12 @@ void write_json(JsonWriter& out, const SortOrder& order) {
   out.end_array().end_object();
 }
 
+std::string to_json(const Schema& schema) {
+  JsonWriter out;
+  write_json(out, schema);
+  return out.finish();
+}
+
+Schema parse_schema(std::string_view json) { return schema_from_json(JsonDocument(json).root()); }
+
 }  // namespace bergy

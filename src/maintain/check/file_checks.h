@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bergy/data_file.h"
-#include "data/read/scan_context.h"
+#include "bergy/engine/reading.h"
 #include "maintain/check/check.h"
 
 namespace bergy::maintain {

@@ -10,12 +10,12 @@
 #include "bergy/engine/partition_spec.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/schemas.h"
+#include "bergy/engine/snapshot_change.h"
 #include "catalog/ownership/lenders.h"
 #include "maintain/hive/footers.h"
 #include "maintain/hive/listed_files.h"
 #include "maintain/hive/names.h"
 #include "maintain/inventory.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::maintain {
 namespace {

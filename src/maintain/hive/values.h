@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/reading.h"
 #include "bergy/partitioning.h"
 #include "data/read/file_reader.h"
-#include "data/read/scan_context.h"
 
 // What only the rows of a file that is taken in can show. These read no column for which the footer is
 // enough. The file has its statistics, and the context has the table's name mapping.

@@ -7,11 +7,11 @@
 #include "bergy/engine/manifests.h"
 #include "bergy/engine/partition_spec.h"
 #include "bergy/engine/pruning.h"
+#include "bergy/engine/snapshot_change.h"
 #include "maintain/rewrite/file_groups.h"
 #include "maintain/rewrite/ordering.h"
 #include "maintain/rewrite/rewrite_rows.h"
 #include "table/properties.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::maintain {
 namespace {

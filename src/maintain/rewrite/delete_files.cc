@@ -5,6 +5,7 @@
 
 #include "bergy/engine/partition_spec.h"
 #include "bergy/engine/pruning.h"
+#include "bergy/engine/snapshot_change.h"
 #include "data/read/deletes/deletes.h"
 #include "data/write/new_files.h"
 #include "maintain/rewrite/file_groups.h"
@@ -12,7 +13,6 @@
 #include "rows/write/delete_files.h"
 #include "table/commit/snapshots/removals.h"
 #include "table/properties.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::maintain {
 namespace {

@@ -20,6 +20,7 @@
 #include "data/read/deletes/deletes.h"
 #include "data/read/deletes/row_keys.h"
 #include "data/read/task_reader.h"
+#include "rows/read/paired_changes.h"
 #include "rows/read/read_ahead.h"
 #include "rows/read/snapshot_diff.h"
 
@@ -174,16 +175,38 @@ Reader read_changes(const TableState& table, const Schema& schema, const Snapsho
   });
 }
 
+std::vector<int32_t> identifier_ids(const Schema& schema, const ChangePairing& pairing) {
+  if (!pairing.compute_updates) return {};
+  if (pairing.net_changes) throw InvalidInputError("net_changes cannot be combined with compute_updates");
+  std::vector<int32_t> ids;
+  for (const std::string& name : pairing.identifier_columns) {
+    ids.push_back(require_field(schema, name).id);
+    if (is_repeated(path_to_field(schema.fields, ids.back())))
+      throw InvalidInputError(formatted("{} lies in a list or a map, so it cannot identify a row", name));
+  }
+  if (ids.empty()) ids = schema.identifier_field_ids;
+  if (ids.empty())
+    throw InvalidInputError("compute_updates needs identifier_columns, or identifier fields on the table");
+  return ids;
+}
+
 }  // namespace
 
-RowStream read_changelog(const TableState& table, const ChangelogOptions& options) {
+RowStream changes_of(const TableState& table, const ChangelogOptions& options, const ChangePairing& pairing) {
   const std::vector<const Snapshot*> snapshots = changing_snapshots(table, options);
+  const std::vector<int32_t> key_ids = identifier_ids(table.metadata->schema(), pairing);
   Schema schema{table.metadata->schema().fields};
   for (Field& field : change_columns()) schema.fields.push_back(std::move(field));
   const auto output = data::to_arrow_schema(schema);
-  return {schema, read_in_turn(output, snapshots.size(), [=](size_t ordinal) {
-            return read_changes(table, table.metadata->schema(), *snapshots[ordinal], ordinal, output);
-          })};
+  const ChangeSource all = [=] {
+    return read_in_turn(output, snapshots.size(), [=](size_t ordinal) {
+      const ChangeSource commit = [=] {
+        return read_changes(table, table.metadata->schema(), *snapshots[ordinal], ordinal, output);
+      };
+      return key_ids.empty() ? commit() : as_updates(commit, table.metadata->schema(), key_ids);
+    });
+  };
+  return {schema, pairing.net_changes ? net_of(all, table.metadata->schema()) : all()};
 }
 
 }  // namespace bergy::rows

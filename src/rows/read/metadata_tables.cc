@@ -44,14 +44,7 @@ const MetadataTable* find_table(std::string_view name) {
 
 }  // namespace
 
-std::vector<std::string> metadata_table_names() {
-  std::vector<std::string> names;
-  names.reserve(kTables.size());
-  for (const MetadataTable& table : kTables) names.emplace_back(table.name);
-  return names;
-}
-
-RowStream read_metadata_table(const TableState& table, std::string_view name,
+RowStream open_metadata_table(const TableState& table, std::string_view name,
                               const SnapshotSelector& snapshot) {
   const MetadataTable* found = find_table(name);
   if (found == nullptr) {
@@ -76,3 +69,10 @@ RowStream read_metadata_table(const TableState& table, std::string_view name,
 }
 
 }  // namespace bergy::rows
+
+std::vector<std::string> bergy::metadata_table_names() {
+  std::vector<std::string> names;
+  names.reserve(rows::kTables.size());
+  for (const auto& table : rows::kTables) names.emplace_back(table.name);
+  return names;
+}

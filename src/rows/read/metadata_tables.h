@@ -6,16 +6,14 @@
 #include <vector>
 
 #include "bergy/engine/planning.h"
+#include "bergy/engine/scans.h"
 #include "rows/read/table_reader.h"
 
 namespace bergy::rows {
 
-/// `snapshots`, `files` and so on.
-std::vector<std::string> metadata_table_names();
-
 /// A table about the table, with Spark's columns. No file is read before the first batch is pulled.
 /// `snapshot` matters to those that describe one snapshot. Throws NotFoundError, listing the names.
-RowStream read_metadata_table(const TableState& table, std::string_view name,
+RowStream open_metadata_table(const TableState& table, std::string_view name,
                               const SnapshotSelector& snapshot = {});
 
 }  // namespace bergy::rows

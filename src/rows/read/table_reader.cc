@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "data/read/lookahead.h"
+#include "bergy/engine/lookahead.h"
 #include "data/read/task_reader.h"
 #include "rows/read/read_ahead.h"
 
@@ -15,7 +15,7 @@ constexpr int64_t kSplitBytes = 4 << 20;
 
 struct Split {
   std::shared_ptr<const ScanTask> task;
-  data::FileRange range;
+  FileRange range;
 };
 
 }  // namespace
@@ -27,8 +27,7 @@ RowStream read_table(const TableState& table, std::vector<ScanTask> tasks, Schem
   const auto lookahead = std::make_shared<data::Lookahead>(context);
   for (ScanTask& task : tasks) {
     const auto shared = std::make_shared<const ScanTask>(std::move(task));
-    for (const data::FileRange& range : data::split_file(shared->file, kSplitBytes))
-      splits->push_back({shared, range});
+    for (const FileRange& range : split_file(shared->file, kSplitBytes)) splits->push_back({shared, range});
     lookahead->add(*shared, splits->size());
   }
   auto open = [splits, schema, filter = std::move(filter), context, lookahead](size_t index) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "bergy/arrow/streams.h"
 #include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
 #include "bergy/engine/filter.h"
@@ -13,11 +14,7 @@
 
 namespace bergy::rows {
 
-/// Canonical batches of a schema. Pull them with data::next_batch, which throws our own errors.
-struct RowStream {
-  Schema schema;
-  std::shared_ptr<arrow::RecordBatchReader> batches;
-};
+using RowStream = data::CanonicalRows;
 
 /// The tasks' live rows that match the filter, in the tasks' order, read ahead on all cores in bounded
 /// memory. `schema` is as in data::ReadRequest. Dropping the stream stops its threads.

@@ -119,10 +119,9 @@ void ChangeSet::for_each_batch(
 void ChangeSet::scan(
     const std::vector<ScanTask>& tasks, const Schema& columns, const Filter& filter,
     const std::function<void(size_t, const BatchPtr&, std::span<const int64_t>)>& consume) const {
-  std::vector<std::pair<size_t, data::FileRange>> splits;
+  std::vector<std::pair<size_t, FileRange>> splits;
   for (size_t task = 0; task < tasks.size(); ++task) {
-    for (const auto& range : data::split_file(tasks[task].file, kSplitBytes))
-      splits.emplace_back(task, range);
+    for (const auto& range : split_file(tasks[task].file, kSplitBytes)) splits.emplace_back(task, range);
   }
   parallel_for(splits.size(), [&](size_t index) {
     const size_t task = splits[index].first;

@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
+#include "bergy/engine/snapshot_change.h"
 #include "data/read/task_reader.h"
 #include "rows/write/delete_files.h"
 #include "rows/write/table_writer.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::table {
 class Transaction;

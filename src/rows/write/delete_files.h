@@ -5,8 +5,8 @@
 
 #include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
+#include "bergy/engine/reading.h"
 #include "bergy/row_changes.h"
-#include "data/read/scan_context.h"
 #include "data/write/new_files.h"
 #include "format/puffin/deletion_vector.h"
 

@@ -63,7 +63,8 @@ class RowChanges::Impl {
 
   void update(const TargetRows& targets, const data::BatchPtr& rows) {
     const bool keeps_ids = has_lineage(changes_.metadata());
-    if (keeps_ids && !targets.row_ids) throw std::logic_error("an update in version 3 needs the rows' ids");
+    if (keeps_ids && (!targets.row_ids || targets.row_ids->type_id() != arrow::Type::INT64))
+      throw InvalidInputError("an update in version 3 needs the rows' ids");
     record(targets, &Targets::removed, /*is_update=*/true);
     changes_.insert(keeps_ids ? with_row_ids(changes_.metadata(), *rows, targets.row_ids) : rows);
     updated_ += rows->num_rows();
@@ -105,7 +106,7 @@ class RowChanges::Impl {
     const FilePaths paths(targets.files);
     if (!paths.is_text() || targets.positions->type_id() != arrow::Type::INT64 ||
         targets.files->null_count() + targets.positions->null_count() > 0) {
-      throw std::logic_error("target rows need a utf8 file and an int64 position");
+      throw InvalidInputError("target rows need a utf8 file and an int64 position");
     }
     const auto& positions = static_cast<const arrow::Int64Array&>(*targets.positions);
     const std::lock_guard lock(mutex_);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bergy/engine/filter.h"
+#include "bergy/engine/row_deltas.h"
 #include "bergy/row_changes.h"
 
 namespace bergy::table {
@@ -17,15 +18,6 @@ class Transaction;
 // Each operation stages at most one snapshot in the transaction, and none if it changes no row. If it
 // throws, it has staged nothing and its files are gone.
 namespace bergy::rows {
-
-/// Picks the table's `write.{delete,update,merge}.mode` and `.isolation-level`.
-enum class RowCommand : uint8_t {
-  kDelete,
-  kUpdate,
-  kMerge,
-  /// A MERGE that deletes every row that it matches, so that it does not matter which source row did.
-  kDeletingMerge,
-};
 
 /// `delete`, `update` or `merge`.
 std::string_view property_name(RowCommand command);

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/runtime/threads.h"
+#include "bergy/arrow/streams.h"
 #include "sql/binding/batch_builder.h"
 #include "sql/binding/database.h"
 #include "sql/errors.h"
@@ -62,7 +63,7 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
     const QueryScope scope(context.client);
     guarded([&] {
       builder.append(chunk);
-      if (builder.is_full()) sink_.write(builder.finish());
+      if (builder.is_full()) sink_.write(data::to_batch_stream(builder.finish()));
     });
     return duckdb::SinkResultType::NEED_MORE_INPUT;
   }
@@ -71,7 +72,7 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
                                         duckdb::OperatorSinkCombineInput& input) const override {
     BatchBuilder& builder = input.local_state.Cast<LocalState>().builder;
     const QueryScope scope(context.client);
-    if (!builder.is_empty()) guarded([&] { sink_.write(builder.finish()); });
+    if (!builder.is_empty()) guarded([&] { sink_.write(data::to_batch_stream(builder.finish())); });
     return duckdb::SinkCombineResultType::FINISHED;
   }
 

@@ -13,9 +13,9 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
+#include "bergy/arrow/streams.h"
 #include "bergy/engine/planning.h"
-#include "rows/read/changelog.h"
-#include "rows/read/metadata_tables.h"
+#include "bergy/engine/scans.h"
 #include "sql/errors.h"
 #include "sql/scan/stream_scan.h"
 #include "sql/scan/table_scan.h"
@@ -45,10 +45,10 @@ Relation table_relation(const TableState& table, const SnapshotSelector& selecto
           virtual_columns(*table.metadata)};
 }
 
-Relation stream_relation(const std::function<rows::RowStream()>& open) {
-  const Schema schema = open().schema;
+Relation stream_relation(const std::function<BatchStream()>& open) {
+  const Schema schema = data::to_canonical(open()).schema;
   return {schema, [schema, open](duckdb::TableCatalogEntry* /*entry*/, BindData& data) {
-            return make_stream_scan(schema, [open] { return open().batches; }, data);
+            return make_stream_scan(schema, [open] { return data::to_canonical(open()).batches; }, data);
           }};
 }
 
@@ -129,9 +129,9 @@ Relation relation_at(duckdb::ClientContext& context, Workspace& workspace, const
     throw InvalidInputError(formatted("{}.{} cannot be combined with AS OF", table.name, path.suffix));
   }
   if (named) return table_relation(table, *named);
-  if (is_changelog) return stream_relation([table] { return rows::read_changelog(table, {}); });
+  if (is_changelog) return stream_relation([table] { return read_changelog(table, {}); });
   return stream_relation(
-      [table, selector, name = path.suffix] { return rows::read_metadata_table(table, name, selector); });
+      [table, selector, name = path.suffix] { return read_metadata_table(table, name, selector); });
 }
 
 struct HistoryInfo final : duckdb::TableFunctionInfo {
@@ -153,6 +153,16 @@ struct History {
     }
     table = workspace.state_of(workspace.table_named(std::move(name)));
     range = {snapshot_id(input, 1), snapshot_id(input, 2)};
+    for (const auto& [option, value] : input.named_parameters) {
+      if (value.IsNull()) continue;
+      if (equals_ignoring_case(option, "identifier_columns")) {
+        for (const duckdb::Value& key : duckdb::ListValue::GetChildren(value))
+          pairing.identifier_columns.push_back(key.ToString());
+      } else {
+        (equals_ignoring_case(option, "net_changes") ? pairing.net_changes : pairing.compute_updates) =
+            value.GetValue<bool>();
+      }
+    }
   }
 
   std::optional<int64_t> snapshot_id(duckdb::TableFunctionBindInput& input, size_t index) const {
@@ -164,10 +174,11 @@ struct History {
 
   TableState table;
   ChangelogOptions range;
+  ChangePairing pairing;
 };
 
 Relation changes_in(const History& history) {
-  return stream_relation([history] { return rows::read_changelog(history.table, history.range); });
+  return stream_relation([history] { return read_changelog(history.table, history.range, history.pairing); });
 }
 
 Relation appends_in(const History& history) {
@@ -221,20 +232,25 @@ duckdb::unique_ptr<duckdb::CatalogEntry> make_table_entry(duckdb::ClientContext&
 }
 
 void register_history_functions(duckdb::DatabaseInstance& database, Workspace& workspace) {
-  const auto add = [&](const std::string& name, duckdb::table_function_bind_t bind) {
+  const auto add = [&](const std::string& name, duckdb::table_function_bind_t bind,
+                       const duckdb::named_parameter_type_map_t& options) {
     duckdb::TableFunctionSet overloads(name);
     // `bind` puts another scan in its place, but without one DuckDB fails on an argument that is no constant.
     BindData unused;
     duckdb::TableFunction function({LogicalType::VARCHAR}, make_stream_scan({}, {}, unused).function, bind);
     function.function_info = duckdb::make_shared_ptr<HistoryInfo>(workspace);
+    function.named_parameters = options;
     for (int snapshots = 0; snapshots <= 2; ++snapshots) {
       overloads.AddFunction(function);
       function.arguments.emplace_back(LogicalType::ANY);
     }
     duckdb::ExtensionLoader(database, "bergy").RegisterFunction(overloads);
   };
-  add("iceberg_changes", bind_history<changes_in>);
-  add("iceberg_appends", bind_history<appends_in>);
+  add("iceberg_changes", bind_history<changes_in>,
+      {{"compute_updates", LogicalType::BOOLEAN},
+       {"identifier_columns", LogicalType::LIST(LogicalType::VARCHAR)},
+       {"net_changes", LogicalType::BOOLEAN}});
+  add("iceberg_appends", bind_history<appends_in>, {});
 }
 
 }  // namespace bergy::sql

@@ -1,20 +1,13 @@
 // DELETE, UPDATE and MERGE each become a query that gives, for every row that they touch: where it is stored,
 // what happens to it, and its new values. The library's one sink takes it from there.
 
-#include <arrow/array.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/datum.h>
-#include <arrow/record_batch.h>
-
 #include <algorithm>
-#include <array>
 
 #include "base/formatted.h"
 #include "base/shortcuts.h"
 #include "base/text.h"
-#include "bergy/arrow/status.h"
+#include "bergy/engine/row_deltas.h"
 #include "bergy/error.h"
-#include "rows/write/row_changes.h"
 #include "sql/commands/write_target.h"
 #include "sql/dialect/parser.h"
 #include "sql/dialect/translate.h"
@@ -22,43 +15,7 @@
 namespace bergy::sql {
 namespace {
 
-enum class Change : uint8_t { kInsert, kUpdate, kDelete, kKeep };
-
-/// The query's columns before the table's own.
-enum : uint8_t { kFileColumn, kPositionColumn, kRowIdColumn, kChangeColumn, kFirstValueColumn };
-
-std::string sql_of(Change change) { return std::to_string(static_cast<int>(change)); }
-
-void feed(rows::RowChanges& sink, Change change, const arrow::RecordBatch& batch) {
-  const rows::TargetRows targets{batch.column(kFileColumn), batch.column(kPositionColumn),
-                                 batch.column(kRowIdColumn)};
-  if (change == Change::kDelete) return sink.remove(targets);
-  if (change == Change::kKeep) return sink.keep(targets);
-  std::vector<int> values;
-  for (int i = kFirstValueColumn; i < batch.num_columns(); ++i) values.push_back(i);
-  const auto new_rows = data::unwrap(batch.SelectColumns(values));
-  change == Change::kInsert ? sink.insert(new_rows) : sink.update(targets, new_rows);
-}
-
-/// Rows whose change is NULL are dropped.
-void feed(rows::RowChanges& sink, const std::shared_ptr<arrow::RecordBatch>& batch) {
-  const auto changes = std::static_pointer_cast<arrow::Int32Array>(batch->column(kChangeColumn));
-  std::array<std::vector<int32_t>, 4> rows_of;
-  for (int32_t row = 0; row < changes->length(); ++row) {
-    if (changes->IsValid(row)) rows_of.at(changes->Value(row)).push_back(row);
-  }
-  for (size_t change = 0; change < rows_of.size(); ++change) {
-    const std::vector<int32_t>& rows = rows_of[change];
-    if (rows.empty()) continue;
-    const auto indices = std::make_shared<arrow::Int32Array>(std::ssize(rows), arrow::Buffer::Wrap(rows));
-    const bool is_whole = std::ssize(rows) == batch->num_rows();
-    feed(
-        sink, static_cast<Change>(change),
-        is_whole
-            ? *batch
-            : *data::unwrap(arrow::compute::Take(arrow::Datum(batch), arrow::Datum(indices))).record_batch());
-  }
-}
+std::string sql_of(RowChange change) { return std::to_string(static_cast<int>(change)); }
 
 /// Writes the parts of the query that concern the target table.
 class ChangeQuery {
@@ -67,7 +24,7 @@ class ChangeQuery {
       : engine_(context.engine),
         target_(context, named.table),
         with_(engine_.translate(named.with)),
-        alias_(named.alias.empty() ? target_.transaction().name().name : named.alias) {
+        alias_(named.alias.empty() ? name_of(target_.transaction()).name : named.alias) {
     // Without an alias, a column may also be written as `namespace.table.column`.
     const bool needs_alias = !named.alias.empty() || !target_.options().branch.empty();
     table_ = needs_alias ? formatted("{} AS {}", target_.sql(), quote_name(alias_)) : target_.sql();
@@ -110,27 +67,18 @@ class ChangeQuery {
     return bergy::join(values, ", ");
   }
 
-  Outcome run(rows::RowCommand command, WriteKind kind, const std::string& query) const {
+  Outcome run(RowCommand command, WriteKind kind, const std::string& query) const {
     if (target_.already_applied()) return target_.report({.already_applied = true}, kind);
-    std::optional<table::ReadLog::Pause> unlogged;
-    if (table::isolation_of(*target_.table().metadata, rows::property_name(command)) ==
-        table::Isolation::kSnapshot)
-      unlogged.emplace(*target_.table().reads);
-    std::unique_ptr<rows::RowChanges> sink;
+    RowDelta delta(target_.transaction(), command, target_.options());
     const auto open = [&](const QueryShape& shape) {
-      sink = std::make_unique<rows::RowChanges>(target_.transaction(), command,
-                                                shape.scanned(target_.table().name), target_.options());
-      std::vector<Field> fields{{.name = "_file", .type = types::string()},
-                                {.name = "_pos", .type = types::int64()},
-                                {.name = "_row_id", .type = types::int64()},
-                                {.name = "_change", .type = types::int32()}};
+      delta.begin(shape.scanned(target_.table().name));
+      std::vector<Field> fields = RowDelta::leading_columns();
       if (shape.names.size() > fields.size())
         std::ranges::copy(target_.schema().fields, std::back_inserter(fields));
       return fields;
     };
-    engine_.write_to({open, [&](const std::shared_ptr<arrow::RecordBatch>& batch) { feed(*sink, batch); }},
-                     with_ + " " + query);
-    return target_.report(sink->finish(), kind);
+    engine_.write_to({open, [&](BatchStream rows) { delta.write(std::move(rows)); }}, with_ + " " + query);
+    return target_.report(delta.finish(), kind);
   }
 
  private:
@@ -209,7 +157,7 @@ class MergeQuery {
     }
     // A target row that two source rows match is an error even if the clauses spare it.
     if (has(When::kMatched))
-      cases += formatted(" WHEN {} THEN {}", test_for(When::kMatched), bare(Change::kKeep));
+      cases += formatted(" WHEN {} THEN {}", test_for(When::kMatched), bare(RowChange::kKeep));
 
     std::string columns;
     for (size_t i = 0; i <= fields().size(); ++i)
@@ -264,19 +212,19 @@ class MergeQuery {
   }
 
   /// A change that has no new row.
-  std::string bare(std::optional<Change> change) const {
+  std::string bare(std::optional<RowChange> change) const {
     std::string row = change ? sql_of(*change) : "NULL::integer";
     for (const Field& field : fields()) row += ", " + Engine::stored("NULL", field);
     return formatted("row({})", row);
   }
 
   std::string result_of(const MergeClause& clause) const {
-    if (clause.action == Action::kDelete) return bare(Change::kDelete);
+    if (clause.action == Action::kDelete) return bare(RowChange::kDelete);
     if (clause.action == Action::kNothing) {
-      return bare(clause.when == When::kMatched ? std::optional(Change::kKeep) : std::nullopt);
+      return bare(clause.when == When::kMatched ? std::optional(RowChange::kKeep) : std::nullopt);
     }
     const bool is_insert = clause.action == Action::kInsert;
-    return formatted("row({}, {})", sql_of(is_insert ? Change::kInsert : Change::kUpdate),
+    return formatted("row({}, {})", sql_of(is_insert ? RowChange::kInsert : RowChange::kUpdate),
                      clause.all_columns ? source_row() : assigned_row(clause));
   }
 
@@ -321,19 +269,19 @@ Outcome run(Context& context, const Delete& statement) {
       is_enabled(Shortcut::kDeleteByFilter)) {
     const std::string alias = target.options().branch.empty() ? statement.target.alias : change.alias();
     if (const std::optional<Filter> filter = target.exact_filter(statement.where, alias)) {
-      return target.report(rows::delete_where(target.transaction(), *filter, target.options()),
+      return target.report(delete_matching(target.transaction(), *filter, target.options()),
                            WriteKind::kDelete);
     }
   }
-  return change.run(rows::RowCommand::kDelete, WriteKind::kDelete,
-                    formatted("SELECT {}, {} {}", change.row_address(), sql_of(Change::kDelete),
+  return change.run(RowCommand::kDelete, WriteKind::kDelete,
+                    formatted("SELECT {}, {} {}", change.row_address(), sql_of(RowChange::kDelete),
                               change.rows_where(statement.other_tables, statement.where)));
 }
 
 Outcome run(Context& context, const Update& update) {
   const ChangeQuery change(context, update.target);
-  return change.run(rows::RowCommand::kUpdate, WriteKind::kUpdate,
-                    formatted("SELECT {}, {}, {} {}", change.row_address(), sql_of(Change::kUpdate),
+  return change.run(RowCommand::kUpdate, WriteKind::kUpdate,
+                    formatted("SELECT {}, {}, {} {}", change.row_address(), sql_of(RowChange::kUpdate),
                               change.new_row(update.assignments, false),
                               change.rows_where(update.other_tables, update.where)));
 }
@@ -344,8 +292,8 @@ Outcome run(Context& context, const Merge& merge) {
   const bool deletes_all_matches = matched != merge.clauses.end() &&
                                    matched->action == MergeClause::Action::kDelete &&
                                    matched->condition.empty();
-  return change.run(deletes_all_matches ? rows::RowCommand::kDeletingMerge : rows::RowCommand::kMerge,
-                    WriteKind::kMerge, MergeQuery(context.engine, change, merge).sql());
+  return change.run(deletes_all_matches ? RowCommand::kDeletingMerge : RowCommand::kMerge, WriteKind::kMerge,
+                    MergeQuery(context.engine, change, merge).sql());
 }
 
 }  // namespace bergy::sql

@@ -66,25 +66,6 @@ std::string terms_sql(std::string_view clause, const std::vector<Term>& terms, c
 
 }  // namespace
 
-TableDefinition definition_of(const TableMetadata& metadata) {
-  const Schema& schema = metadata.schema();
-  TableDefinition definition{
-      .schema = schema, .properties = metadata.properties, .location = metadata.location};
-  definition.properties["format-version"] = std::to_string(metadata.format_version);
-  for (const PartitionField& field : metadata.spec().fields) {
-    if (field.transform.kind == TransformKind::kVoid) continue;  // What version 1 leaves of a dropped field.
-    PartitionTerm term{full_name(schema, field.source_id), field.transform};
-    const bool can_bind = field.transform.kind != TransformKind::kUnknown && !term.column.empty();
-    if (!can_bind || bind_partition_term(term, schema).name != field.name) term.name = field.name;
-    definition.partition_by.push_back(std::move(term));
-  }
-  for (const SortField& field : metadata.sort_order().fields) {
-    definition.sort_by.push_back(
-        {full_name(schema, field.source_id), field.transform, field.descending, field.nulls_first});
-  }
-  return definition;
-}
-
 std::string create_statement(const Identifier& name, const TableMetadata& metadata) {
   const TableDefinition definition = definition_of(metadata);
   const Schema& schema = definition.schema;

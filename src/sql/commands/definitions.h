@@ -9,8 +9,6 @@
 
 namespace bergy::sql {
 
-TableDefinition definition_of(const TableMetadata& metadata);
-
 /// Statements that would make the table or the view again, without its rows.
 std::string create_statement(const Identifier& name, const TableMetadata& metadata);
 std::string create_statement(const Identifier& name, const ViewDefinition& view);

@@ -4,10 +4,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/row_deltas.h"
 #include "bergy/error.h"
-#include "rows/write/append.h"
-#include "rows/write/row_changes.h"
-#include "rows/write/table_writer.h"
 #include "sql/commands/write_target.h"
 #include "sql/dialect/parser.h"
 
@@ -143,30 +141,30 @@ Outcome run(Context& context, const Insert& statement) {
   const InsertPlan plan(context.engine, target, insert);
   const std::optional<Filter> replaced = replaced_rows(context, target, insert);
 
-  rows::TableWriter writer(target.table(), target.options());
+  DataWriter writer(target.table(), target.options());
   context.engine.write_to({[&](const QueryShape& shape) { return plan.fields_for(shape.names); },
-                           [&](const std::shared_ptr<arrow::RecordBatch>& batch) { writer.write(batch); }},
+                           [&](BatchStream rows) { writer.write(std::move(rows)); }},
                           plan.query());
 
-  table::Transaction& transaction = target.transaction();
+  Transaction& transaction = target.transaction();
   if (replaced) {
-    return target.report(rows::overwrite(transaction, *replaced, writer.finish(), target.options()),
+    return target.report(overwrite_with_files(transaction, writer.finish(), *replaced, target.options()),
                          WriteKind::kOverwrite);
   }
   if (insert.overwrite) {
-    return target.report(rows::overwrite_partitions(transaction, writer.finish(), target.options()),
+    return target.report(overwrite_partitions_with_files(transaction, writer.finish(), target.options()),
                          WriteKind::kOverwrite);
   }
-  return target.report(rows::append(transaction, writer.finish(), target.options()), WriteKind::kInsert);
+  return target.report(append_files(transaction, writer.finish(), target.options()), WriteKind::kInsert);
 }
 
 Outcome run(Context& context, const Truncate& truncate) {
   const WriteTarget target(context, truncate.table);
   const WriteResult result =
       truncate.partition.empty()
-          ? rows::truncate(target.transaction(), target.options())
-          : rows::delete_where(target.transaction(), target.partition_filter(truncate.partition),
-                               target.options());
+          ? truncate_table(target.transaction(), target.options())
+          : delete_matching(target.transaction(), target.partition_filter(truncate.partition),
+                            target.options());
   return target.report(result, WriteKind::kDelete);
 }
 

@@ -1,15 +1,14 @@
 // Runs CALL, and defines the procedures that move snapshots and branches or register a table.
 #include <algorithm>
 
-#include "api/access.h"
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
+#include "bergy/engine/planning.h"
 #include "bergy/error.h"
 #include "sql/commands/commands.h"
 #include "sql/commands/procedure.h"
-#include "table/commit/snapshots/totals.h"
-#include "table/properties.h"
 
 namespace bergy::sql {
 namespace {
@@ -90,7 +89,7 @@ Rows register_table(const Arguments& arguments) {
       state_of(workspace.catalog().register_table(arguments.table(), arguments["metadata_file"].as_bytes()));
   const Snapshot* current = table.metadata->current_snapshot();
   if (current == nullptr) return {{Value(), Value(), Value()}};
-  const Properties totals = table::count_totals(table, *current);
+  const Properties totals = count_totals(table, *current);
   const auto total = [&](std::string_view key) {
     const std::optional<int64_t> count = parse_integer(string_property(totals, key, ""));
     return count ? Value(*count) : Value();

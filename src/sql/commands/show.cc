@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/text.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/error.h"
@@ -10,7 +11,6 @@
 #include "sql/commands/definitions.h"
 #include "sql/dialect/type_names.h"
 #include "sql/session/views.h"
-#include "table/properties.h"
 
 namespace bergy::sql {
 namespace {

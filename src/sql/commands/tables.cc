@@ -1,13 +1,10 @@
 // Runs CREATE TABLE, with or without a query, and ALTER TABLE.
 #include <algorithm>
 
-#include "api/access.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "rows/write/append.h"
-#include "rows/write/table_writer.h"
 #include "sql/commands/definitions.h"
 #include "sql/commands/write_target.h"
 #include "sql/dialect/parser.h"
@@ -53,7 +50,7 @@ Transaction& stage(Context& context, const Identifier& name, const CreateTable& 
 WriteResult create_as(Context& context, const Identifier& name, const CreateTable& create,
                       TableDefinition definition) {
   std::optional<WriteTarget> target;
-  std::unique_ptr<rows::TableWriter> writer;
+  std::optional<DataWriter> writer;
   const auto open = [&](const QueryShape& shape) {
     std::vector<Field>& fields = definition.schema.fields;
     if (fields.empty()) fields = shape.fields();
@@ -66,14 +63,13 @@ WriteResult create_as(Context& context, const Identifier& name, const CreateTabl
       throw UnsupportedError(
           "creating or replacing a table cannot be staged for audit; use INSERT OVERWRITE");
     }
-    writer = std::make_unique<rows::TableWriter>(target->table(), target->options());
+    writer.emplace(target->table(), target->options());
     return target->schema().fields;
   };
-  context.engine.write_to(
-      {open, [&](const std::shared_ptr<arrow::RecordBatch>& batch) { writer->write(batch); },
-       /*makes_columns=*/true},
-      context.engine.translate(create.query));
-  return rows::append(target.value().transaction(), writer->finish(), target.value().options());
+  context.engine.write_to({open, [&](BatchStream rows) { writer->write(std::move(rows)); },
+                           /*makes_columns=*/true},
+                          context.engine.translate(create.query));
+  return append_files(target.value().transaction(), writer->finish(), target.value().options());
 }
 
 /// Stages one ALTER TABLE.

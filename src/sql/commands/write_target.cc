@@ -1,11 +1,9 @@
 #include "sql/commands/write_target.h"
 
-#include "api/access.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "rows/write/append.h"
 #include "sql/dialect/parser.h"
 
 namespace bergy::sql {
@@ -49,8 +47,8 @@ WriteTarget::WriteTarget(Context& context, const TablePath& path)
 
 WriteTarget::WriteTarget(Context& context, Transaction& transaction, const std::string& branch)
     : context_(context),
-      transaction_(api::internal(transaction)),
-      table_(transaction_.state()),
+      transaction_(transaction),
+      table_(state_of(transaction)),
       options_(context.engine.with_resources(
           context.workspace.settings().write_options(table_, branch, context.statement))) {
   context.engine.store_into(schema());
@@ -65,7 +63,7 @@ const Field& WriteTarget::column(const std::string& name) const {
 }
 
 std::string WriteTarget::sql() const {
-  return Engine::table_sql(transaction_.name(), options_.branch.empty() ? "" : "branch_" + options_.branch);
+  return Engine::table_sql(name_of(transaction_), options_.branch.empty() ? "" : "branch_" + options_.branch);
 }
 
 Filter WriteTarget::partition_filter(const std::vector<SetClause>& values) const {
@@ -86,7 +84,7 @@ std::optional<Filter> WriteTarget::exact_filter(Tokens condition, const std::str
                                                 context_.engine.translate(condition)));
 }
 
-bool WriteTarget::already_applied() const { return rows::already_applied(transaction_, options_); }
+bool WriteTarget::already_applied() const { return bergy::already_applied(transaction_, options_); }
 
 Outcome WriteTarget::report(const WriteResult& result, WriteKind kind) const {
   const std::string name =

@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "base/plural.h"
+#include "bergy/engine/transactions.h"
+#include "bergy/engine/writing.h"
 #include "sql/commands/commands.h"
-#include "table/transaction.h"
 
 namespace bergy::sql {
 
@@ -20,7 +21,7 @@ class WriteTarget {
   /// For a table that the statement has just staged.
   WriteTarget(Context& context, Transaction& created);
 
-  table::Transaction& transaction() const { return transaction_; }
+  Transaction& transaction() const { return transaction_; }
   const TableState& table() const { return table_; }
   const Schema& schema() const { return table_.metadata->schema(); }
   const WriteOptions& options() const { return options_; }
@@ -44,7 +45,7 @@ class WriteTarget {
   WriteTarget(Context& context, Transaction& transaction, const std::string& branch);
 
   Context& context_;
-  table::Transaction& transaction_;
+  Transaction& transaction_;
   TableState table_;
   WriteOptions options_;
 };

@@ -11,9 +11,6 @@
 #include "base/shortcuts.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "data/read/columns/metadata_columns.h"
-#include "data/read/deletes/deletes.h"
-#include "data/stored_checksums.h"
 #include "sql/scan/file_bridge.h"
 #include "sql/scan/parquet_footers.h"
 #include "sql/scan/verify_pages.h"
@@ -30,21 +27,6 @@ struct ColumnSource {
   std::optional<idx_t> file_column;
   duckdb::Value constant = duckdb::Value();
 };
-
-// For each top-level column, its id and those of all below it, parents first.
-std::vector<std::vector<int32_t>> ids_by_column(const duckdb_parquet::FileMetaData& footer) {
-  std::vector<std::vector<int32_t>> columns;
-  int64_t unvisited = 0;
-  for (const duckdb_parquet::SchemaElement& element : std::span(footer.schema).subspan(1)) {
-    if (unvisited == 0) {
-      columns.emplace_back();
-      unvisited = 1;
-    }
-    unvisited += std::max(element.num_children, 0) - 1;
-    if (element.__isset.field_id) columns.back().push_back(element.field_id);
-  }
-  return columns;
-}
 
 // DuckDB knows BYTE_STREAM_SPLIT only for floating-point numbers.
 bool knows_encodings(const duckdb_parquet::RowGroup& group) {
@@ -66,31 +48,6 @@ bool widens(const duckdb::LogicalType& stored, const Type& type) {
   }
 }
 
-bool can_decode(const Field& column, const duckdb::LogicalType& stored,
-                const std::vector<int32_t>& stored_ids) {
-  std::vector<int32_t> ids;
-  bool needs_library = false;
-  for_each_field({column}, [&](const Field& field) {
-    needs_library = needs_library || !(has_order(field.type) || field.type.is_nested());
-    ids.push_back(field.id);
-  });
-  return !needs_library && ids == stored_ids &&
-         (stored == to_duckdb(column.type) || widens(stored, column.type));
-}
-
-// The value of a column that the file does not store, where that is simple to say.
-std::optional<Value> constant_for(const Field& column, const TableMetadata& metadata, const DataFile& file) {
-  if (column.id == kNoFieldId) return Value();
-  if (column.id == field_ids::kFile) return file.path;
-  if (column.id == field_ids::kSpecId) return file.spec_id;
-  if (column.id == field_ids::kPartition) return data::partition_struct(metadata, file, column.type);
-  const std::vector<PartitionField>& partitioning = metadata.spec(file.spec_id).fields;
-  const bool is_simple = column.id < field_ids::kFirstReserved && column.type.is_primitive() &&
-                         !(column.required && column.initial_default.is_null()) &&
-                         std::ranges::count(partitioning, column.id, &PartitionField::source_id) == 0;
-  return is_simple ? std::optional(column.initial_default) : std::nullopt;
-}
-
 bool can_throw(const duckdb::TableFilter& filter) {
   if (filter.filter_type != duckdb::TableFilterType::CONJUNCTION_AND) {
     return filter.filter_type == duckdb::TableFilterType::EXPRESSION_FILTER;
@@ -105,14 +62,16 @@ bool prunes_safely(const Type& type) {
   return type.kind() == TypeKind::kString || (has_order(type) && !is_bytes(type) && !is_floating_point(type));
 }
 
-// The deleted rows among `count` from `first`, as bits, since a scan asks about nearly each of them.
+// The deleted rows as bits, since a scan asks about nearly each of them.
 class DeletedRows {
  public:
-  DeletedRows(const PositionSet& positions, int64_t first, int64_t count)
-      : first_(first), bits_((count / 64) + 1), live_(STANDARD_VECTOR_SIZE) {
-    for_each_position(positions, first, first + count, [&](std::span<const uint64_t> run) {
+  DeletedRows(const data::ScanContext& context, const ScanTask& task, const data::RowsOfInterest& rows)
+      : first_(rows.first_position),
+        bits_(((rows.end_position - first_) / 64) + 1),
+        live_(STANDARD_VECTOR_SIZE) {
+    data::for_each_deleted_row(context, task, rows, [&](std::span<const uint64_t> run) {
       for (const uint64_t position : run)
-        bits_[(position - first) / 64] |= uint64_t{1} << ((position - first) % 64);
+        bits_[(position - first_) / 64] |= uint64_t{1} << ((position - first_) % 64);
     });
   }
 
@@ -138,23 +97,18 @@ class DeletedRows {
 
 struct OpenFile : DirectParquetFile {
   OpenFile(const ScanRequest& scan, const ScanTask& scan_task, const data::ParquetLayout& file_layout)
-      : request(scan),
-        task(scan_task),
-        layout(file_layout),
-        input(data::verified_if_possible(scan.context->open(task.file.path, task.file.file_size_in_bytes),
-                                         FileFormat::kParquet)) {}
+      : request(scan), task(scan_task), layout(file_layout) {}
 
   std::unique_ptr<duckdb::ParquetReader> make_decoder(duckdb::ClientContext& client) const {
-    return std::make_unique<duckdb::ParquetReader>(client, bridged_file(*input, task.file.path),
+    return std::make_unique<duckdb::ParquetReader>(client, bridged_file(*layout.input, task.file.path),
                                                    duckdb::ParquetOptions(), footer);
   }
 
-  std::unique_ptr<PartReader> read(duckdb::ClientContext& client, data::FileRange range) const override;
+  std::unique_ptr<PartReader> read(duckdb::ClientContext& client, FileRange range) const override;
 
   const ScanRequest& request;
   const ScanTask& task;
   const data::ParquetLayout& layout;
-  std::shared_ptr<InputFile> input;
   duckdb::shared_ptr<duckdb::ParquetFileMetadataCache> footer;
   // The position is the column after the file's last.
   std::vector<ColumnSource> sources;
@@ -162,7 +116,7 @@ struct OpenFile : DirectParquetFile {
 
 class DirectReader : public PartReader {
  public:
-  DirectReader(duckdb::ClientContext& client, const OpenFile& file, data::FileRange range)
+  DirectReader(duckdb::ClientContext& client, const OpenFile& file, FileRange range)
       : client_(client), file_(file), decoder_(file.make_decoder(client)), filter_(client) {
     for (size_t i = 0; i < file.layout.row_groups.size(); ++i) {
       const data::RowGroup& group = file.layout.row_groups[i];
@@ -172,8 +126,8 @@ class DirectReader : public PartReader {
       const int64_t first = file.layout.row_groups[groups_.front()].first_row;
       const data::RowGroup& last = file.layout.row_groups[groups_.back()];
       deleted_.emplace(
-          *data::deleted_positions(*file.request.context, file.task, file.request.pruning_filter, range),
-          first, last.first_row + last.row_count - first);
+          *file.request.context, file.task,
+          data::RowsOfInterest{file.request.pruning_filter, range, first, last.first_row + last.row_count});
     }
     choose_columns();
     prefetch();
@@ -220,10 +174,9 @@ class DirectReader : public PartReader {
   }
 
   void verify(idx_t group) const {
-    if (std::dynamic_pointer_cast<data::VerifiedInput>(file_.input))
-      return;  // It verifies what DuckDB reads.
+    if (file_.layout.is_verified) return;
     for (const auto& [column, slot] : slots_) {
-      if (column != position_column()) verify_pages(*file_.input, *decoder_, group, column);
+      if (column != position_column()) verify_pages(*file_.layout.input, *decoder_, group, column);
     }
   }
 
@@ -254,7 +207,7 @@ class DirectReader : public PartReader {
         if (column < columns.size() && bytes < kMostBytes) bytes += ranges.emplace_back(columns[column]).size;
       }
     }
-    bytes_ = file_.input->prefetch(ranges);
+    bytes_ = file_.layout.input->prefetch(ranges);
   }
 
   void distribute_filters() {
@@ -290,7 +243,7 @@ class DirectReader : public PartReader {
   ChunkFilter filter_;
 };
 
-std::unique_ptr<PartReader> OpenFile::read(duckdb::ClientContext& client, data::FileRange range) const {
+std::unique_ptr<PartReader> OpenFile::read(duckdb::ClientContext& client, FileRange range) const {
   return std::make_unique<DirectReader>(client, *this, range);
 }
 
@@ -301,7 +254,9 @@ std::unique_ptr<DirectParquetFile> DirectParquetFile::open(duckdb::ClientContext
                                                            const data::ParquetLayout& layout) {
   // For each column of a row group, DuckDB sets up the readers of all columns again.
   constexpr size_t kMostColumns = 1000;
-  if (!layout.is_plain || request.columns.size() > kMostColumns) return nullptr;
+  if (!layout.is_plain || request.columns.size() > kMostColumns ||
+      std::ranges::count(layout.sources, data::ColumnSource::Kind::kLibrary, &data::ColumnSource::kind) > 0)
+    return nullptr;
   auto file = std::make_unique<OpenFile>(request, task, layout);
   std::unique_ptr<duckdb::ParquetReader> decoder;
   try {
@@ -312,23 +267,19 @@ std::unique_ptr<DirectParquetFile> DirectParquetFile::open(duckdb::ClientContext
   if (!std::ranges::all_of(decoder->GetFileMetadata()->row_groups, knows_encodings)) return nullptr;
   drop_unsound_bounds(*decoder);
   file->footer = decoder->metadata;
-  const std::vector<std::vector<int32_t>> stored_ids = ids_by_column(*decoder->GetFileMetadata());
-  if (stored_ids.size() != decoder->columns.size()) return nullptr;
-
-  for (const Field& column : request.columns) {
-    const idx_t stored =
-        std::ranges::find_if(stored_ids,
-                             [&](const auto& ids) { return !ids.empty() && ids[0] == column.id; }) -
-        stored_ids.begin();
-    if (column.id == field_ids::kPos) {
-      file->sources.push_back({stored_ids.size()});
-    } else if (stored < stored_ids.size() && column.id >= 0 && column.id < field_ids::kFirstReserved) {
-      if (!can_decode(column, decoder->columns[stored].type, stored_ids[stored])) return nullptr;
-      file->sources.push_back({stored});
-    } else if (const auto constant = constant_for(column, *request.context->table().metadata, task.file)) {
-      file->sources.push_back({.constant = to_duckdb(*constant, column.type)});
+  using enum data::ColumnSource::Kind;
+  for (size_t i = 0; i < request.columns.size(); ++i) {
+    const Type& type = request.columns[i].type;
+    const data::ColumnSource& source = layout.sources[i];
+    if (source.kind == kConstant) {
+      file->sources.push_back({.constant = to_duckdb(source.constant, type)});
+    } else if (source.kind == kPosition) {
+      file->sources.push_back({decoder->columns.size()});
     } else {
-      return nullptr;
+      if (source.stored_index >= decoder->columns.size()) return nullptr;
+      const duckdb::LogicalType& stored = decoder->columns[source.stored_index].type;
+      if (stored != to_duckdb(type) && !widens(stored, type)) return nullptr;
+      file->sources.push_back({source.stored_index});
     }
   }
   return file;

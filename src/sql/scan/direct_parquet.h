@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "data/read/parquet/parquet_layout.h"
+#include "bergy/engine/parquet_files.h"
 #include "sql/scan/part_reader.h"
 
 namespace bergy::sql {
@@ -19,7 +19,7 @@ class DirectParquetFile {
   virtual ~DirectParquetFile() = default;
 
   /// The reader must not outlive this file.
-  virtual std::unique_ptr<PartReader> read(duckdb::ClientContext& client, data::FileRange range) const = 0;
+  virtual std::unique_ptr<PartReader> read(duckdb::ClientContext& client, FileRange range) const = 0;
 };
 
 }  // namespace bergy::sql

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/error.h"
-#include "format/filters/expression_node.h"
 #include "sql/types.h"
 #include "sql/values/time_casts.h"
 

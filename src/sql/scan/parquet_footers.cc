@@ -2,7 +2,7 @@
 
 #include <parquet_reader.hpp>
 
-#include "data/read/old_writers.h"
+#include "bergy/engine/parquet_files.h"
 
 namespace bergy::sql {
 namespace {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "bergy/arrow/streams.h"
 #include "sql/scan/arrow_vectors.h"
 #include "sql/types.h"
 
@@ -15,7 +16,7 @@ namespace {
 class LibraryReader : public PartReader {
  public:
   LibraryReader(duckdb::ClientContext& client, const ScanRequest& request, const ScanTask& task,
-                data::FileRange range)
+                FileRange range)
       : filter_(client) {
     Schema schema;
     for (const Field& column : request.columns) {
@@ -30,7 +31,9 @@ class LibraryReader : public PartReader {
       }
     }
     chunks_ = std::make_unique<ChunkReader>(
-        data::read_task(request.context, task, {schema, request.pruning_filter, range}), schema.fields);
+        data::to_canonical(data::read_rows(request.context, task, schema, request.pruning_filter, range))
+            .batches,
+        schema.fields);
   }
 
   bool next(duckdb::DataChunk& chunk) override {
@@ -48,7 +51,7 @@ class LibraryReader : public PartReader {
 }  // namespace
 
 std::unique_ptr<PartReader> read_with_library(duckdb::ClientContext& client, const ScanRequest& request,
-                                              const ScanTask& task, data::FileRange range) {
+                                              const ScanTask& task, FileRange range) {
   return std::make_unique<LibraryReader>(client, request, task, range);
 }
 

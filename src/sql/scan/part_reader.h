@@ -9,8 +9,7 @@
 #include <vector>
 
 #include "bergy/engine/filter.h"
-#include "data/read/scan_context.h"
-#include "data/read/task_reader.h"
+#include "bergy/engine/reading.h"
 
 namespace bergy::sql {
 
@@ -38,7 +37,7 @@ class PartReader {
 
 /// Through the library, which reads any file.
 std::unique_ptr<PartReader> read_with_library(duckdb::ClientContext& client, const ScanRequest& request,
-                                              const ScanTask& task, data::FileRange range);
+                                              const ScanTask& task, FileRange range);
 
 /// Applies the filters that a file's decoder has not.
 class ChunkFilter {

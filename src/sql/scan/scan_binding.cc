@@ -8,10 +8,9 @@
 #include <map>
 
 #include "base/shortcuts.h"
+#include "bergy/engine/known_answers.h"
 #include "bergy/engine/pruning.h"
 #include "bergy/engine/schemas.h"
-#include "data/read/columns/metadata_columns.h"
-#include "data/read/known_answers.h"
 #include "sql/errors.h"
 #include "sql/scan/filter_pushdown.h"
 #include "sql/scan/part_reader.h"
@@ -29,9 +28,7 @@ class Extremes : public duckdb::PartitionRowGroup {
   duckdb::unique_ptr<duckdb::BaseStatistics> GetColumnStatistics(
       const duckdb::StorageIndex& column) override {
     const std::vector<Field>& fields = scan_.source().selected.schema->fields;
-    if (column.GetPrimaryIndex() >= fields.size() || column.HasChildren() ||
-        !is_enabled(Shortcut::kExtremesFromMetadata))
-      return nullptr;
+    if (column.GetPrimaryIndex() >= fields.size() || column.HasChildren()) return nullptr;
     const Field& field = fields[column.GetPrimaryIndex()];
     // DuckDB asks once for `min` and once for `max`.
     const auto [known, is_new] = by_field_.try_emplace(field.id);
@@ -172,22 +169,10 @@ duckdb::unique_ptr<duckdb::BaseStatistics> ScanBinding::estimate_column(duckdb::
   const std::vector<Field>& fields = source_.selected.schema->fields;
   if (column >= fields.size() || std::ranges::count(key_ids_, fields[column].id) == 0) return nullptr;
   const Field& field = fields[column];
-  double rows = 0;
-  double lowest = HUGE_VAL;
-  double highest = -HUGE_VAL;
-  for (const ScanTask& task : plan()->tasks) {
-    const std::optional<ColumnStats> stats = task.file.stats.find(field.id);
-    if (!stats) return nullptr;
-    const ValueRange range = range_of(*stats, field.type, task.file.record_count);
-    if (!range.may_have_ordinary) continue;
-    if (range.lower.is_null() || range.upper.is_null()) return nullptr;
-    rows += static_cast<double>(task.file.record_count);
-    lowest = std::min(lowest, static_cast<double>(range.lower.as_integer()));
-    highest = std::max(highest, static_cast<double>(range.upper.as_integer()));
-  }
+  const std::optional<int64_t> distinct = data::estimate_distinct(plan()->tasks, field);
+  if (!distinct) return nullptr;
   duckdb::BaseStatistics result = duckdb::BaseStatistics::CreateUnknown(to_duckdb(field.type));
-  result.SetDistinctCount(
-      static_cast<duckdb::idx_t>(std::clamp(std::min(rows, highest - lowest + 1), 1.0, 1e18)));
+  result.SetDistinctCount(*distinct);
   return result.ToUnique();
 }
 

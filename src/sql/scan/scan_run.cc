@@ -71,8 +71,7 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
     }
     const auto file = std::make_shared<File>();
     file->task = &task;
-    for (const data::FileRange range : data::split_file(task.file, kPartBytes))
-      parts_.push_back({file, range});
+    for (const FileRange range : split_file(task.file, kPartBytes)) parts_.push_back({file, range});
     lookahead_.add(task, parts_.size());
   }
 }
@@ -80,8 +79,8 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
 void ScanRun::open_parquet(duckdb::ClientContext& client, File& file) {
   const std::scoped_lock lock(file.mutex);
   if (file.layout) return;
-  const data::ParquetLayout& layout = file.layout.emplace(
-      data::read_parquet_layout(*request_.context, file.task->file, request_.pruning_filter));
+  const data::ParquetLayout& layout = file.layout.emplace(data::read_parquet_layout(
+      *request_.context, file.task->file, request_.pruning_filter, request_.columns));
   const int64_t skipped = std::ranges::count(layout.row_groups, false, &data::RowGroup::may_match);
   row_groups_ += std::ssize(layout.row_groups);
   row_groups_skipped_ += skipped;

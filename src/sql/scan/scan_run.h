@@ -8,7 +8,7 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "data/read/lookahead.h"
+#include "bergy/engine/lookahead.h"
 #include "sql/scan/direct_parquet.h"
 #include "sql/scan/scan_binding.h"
 
@@ -53,7 +53,7 @@ class ScanRun : public duckdb::GlobalTableFunctionState {
   struct Part {
     // Let go when the part is handed out, so that a file closes after its last part.
     std::shared_ptr<File> file;
-    data::FileRange range;
+    FileRange range;
   };
 
   bool advance(duckdb::ClientContext& client, Cursor& cursor);

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/text.h"
+#include "bergy/engine/scans.h"
 #include "bergy/error.h"
-#include "rows/read/metadata_tables.h"
 
 namespace bergy::sql {
 namespace {
@@ -40,7 +40,7 @@ void add_members(Workspace& workspace, const std::string& qualifier, Candidates&
   const Name name = parse_name(qualifier);
   add_contents(workspace, workspace.namespace_named(name), qualifier + ".", candidates);
   if (!workspace.table_exists(workspace.table_named(name))) return;
-  for (const std::string& suffix : rows::metadata_table_names()) candidates.insert(qualifier + "." + suffix);
+  for (const std::string& suffix : metadata_table_names()) candidates.insert(qualifier + "." + suffix);
 }
 
 /// The columns of every table that the text names.

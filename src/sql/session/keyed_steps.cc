@@ -7,10 +7,10 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/progress_record.h"
 #include "bergy/error.h"
 #include "data/fingerprint.h"
 #include "sql/dialect/tokens.h"
-#include "table/progress/record.h"
 
 namespace bergy::sql {
 namespace {
@@ -58,8 +58,7 @@ KeyedSteps::Steps& KeyedSteps::met_on(const TableState& table) {
 KeyedSteps::Steps KeyedSteps::done_on(const TableState& table, const std::string& branch) {
   // Steps that were reverted, or that went to another branch, leave gaps. So it looks well past the last.
   constexpr int64_t kLookAhead = 64;
-  const table::ProgressRecord record(table, branch);
-  const std::set<std::string> staged = table::staged_keys(*table.metadata);
+  const ProgressReader record(table, branch);
   Steps done;
   for (int64_t asked = 0, last = std::ssize(met_on(table)); asked < last + kLookAhead;) {
     std::vector<std::string> keys;
@@ -70,7 +69,7 @@ KeyedSteps::Steps KeyedSteps::done_on(const TableState& table, const std::string
     const std::vector<std::optional<std::string>> digests = record.values(names);
     for (size_t i = 0; i < keys.size(); ++i) {
       ++asked;
-      if (!are_done[i] && !staged.contains(keys[i])) continue;
+      if (!are_done[i]) continue;
       done.emplace(asked, digests[i].value_or(""));
       last = std::max(last, asked);
     }

@@ -1,11 +1,11 @@
 #include "sql/session/settings.h"
 
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
 #include "bergy/engine/value_text.h"
 #include "bergy/error.h"
-#include "table/properties.h"
 
 namespace bergy::sql {
 namespace {

@@ -10,11 +10,11 @@
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "base/text.h"
+#include "bergy/engine/snapshot_change.h"
 #include "bergy/engine/value_text.h"
 #include "bergy/error.h"
 #include "table/commit/snapshots/summary.h"
 #include "table/properties.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::table {
 namespace {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "bergy/engine/snapshot_change.h"
 #include "table/commit/operation.h"
 #include "table/progress/record.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::table::progress {
 

@@ -1,6 +1,8 @@
 // Chooses the snapshot and schema that a read sees.
 #include "bergy/engine/planning.h"
 
+#include <ranges>
+#include <utility>
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/engine/value_text.h"
@@ -66,6 +68,23 @@ SelectedSnapshot select_snapshot(const TableState& table, const SnapshotSelector
   if (ref == metadata.refs.end()) refuse_ref(table, *selector.ref);
   const Snapshot& snapshot = by_id(table, ref->second.snapshot_id);
   return {&snapshot, ref->second.is_tag ? as_written(snapshot).schema : &metadata.schema(), ref->first};
+}
+
+// It goes by the log, since a snapshot that is made on a branch reaches the table only when it is published.
+std::optional<int64_t> snapshot_id_at(const TableState& table, int64_t timestamp_ms) {
+  const TableMetadata& metadata = *table.metadata;
+  for (const SnapshotLogEntry& entry : std::views::reverse(metadata.snapshot_log)) {
+    if (entry.timestamp_ms <= timestamp_ms) return entry.snapshot_id;
+  }
+  if (metadata.current_snapshot() == nullptr) return std::nullopt;
+  const Snapshot& oldest = *metadata.ancestry(metadata.current_snapshot()->snapshot_id).back();
+  // Expiry cuts the log short. Each snapshot takes a sequence number, so they tell if none has expired.
+  const bool is_log_whole = std::cmp_equal(metadata.last_sequence_number, metadata.snapshots.size());
+  if (!oldest.parent_snapshot_id && (is_log_whole || timestamp_ms < oldest.timestamp_ms)) return std::nullopt;
+  throw InvalidInputError(
+      formatted("the history of {} no longer reaches back to {}, so changes could be missed; name a "
+                "snapshot, or leave the time out",
+                table.name, describe_time(timestamp_ms)));
 }
 
 SnapshotSelector version_named(const TableMetadata& metadata, const std::string& text) {

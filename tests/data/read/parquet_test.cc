@@ -1,7 +1,7 @@
 #include <parquet/api/writer.h>
 
 #include "base/formatted.h"
-#include "data/read/parquet/parquet_layout.h"
+#include "bergy/engine/parquet_files.h"
 #include "task_fixture.h"
 
 namespace bergy::test {
@@ -228,9 +228,9 @@ TEST_F(ParquetRead, StatisticsAndBloomFiltersSkipRowGroups) {
   EXPECT_EQ(groups_read(file, "s = 'm' OR s = 'é'"), "-y");
   EXPECT_THAT(read(file, "s > 'z'", {"n"}), ElementsAre("-2", "5"));
   EXPECT_THAT(read(file, "s NOT LIKE 'é%' AND n < 6", {"s"}), ElementsAre("a", "😀"));
-  const data::ParquetLayout layout = read_parquet_layout(*new_scan(), file, {});
+  const data::ParquetLayout layout = read_parquet_layout(*new_scan(), file, {}, {{2, "s", types::string()}});
   EXPECT_TRUE(layout.is_plain);
-  EXPECT_THAT(layout.field_ids, ElementsAre(1, 2));
+  EXPECT_EQ(layout.sources.at(0).stored_index, 1);
 }
 
 TEST_F(ParquetRead, RangesCoverTheFileOnceWhateverOffsetsWereRecorded) {
@@ -239,12 +239,12 @@ TEST_F(ParquetRead, RangesCoverTheFileOnceWhateverOffsetsWereRecorded) {
   file.split_offsets = {4, 700, 650, -3, 1500, 1 << 30};
   file.first_row_id = 0;
   Lines all;
-  for (const data::FileRange& range : data::split_file(file, 100)) {
+  for (const FileRange& range : split_file(file, 100)) {
     data::ReadRequest part = request({}, {"id", "_pos", "_row_id"});
     part.range = range;
     std::ranges::copy(read(task_of(file), part), std::back_inserter(all));
   }
-  EXPECT_EQ(data::split_file(file, 100).size(), 4);
+  EXPECT_EQ(split_file(file, 100).size(), 4);
   EXPECT_EQ(all, read(file, {}, {"id", "id", "id"}));
 }
 

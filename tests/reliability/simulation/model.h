@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/snapshot_change.h"
 #include "reliability/harness/rows.h"
-#include "table/snapshot_change.h"
 
 // What statements mean, on sorted lists of rows. It knows nothing of files or snapshots.
 namespace bergy::test {

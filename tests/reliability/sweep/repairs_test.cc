@@ -1,8 +1,8 @@
 #include "api/access.h"
+#include "bergy/engine/snapshot_change.h"
 #include "catalog/metadata_files.h"
 #include "maintain/check/repair.h"
 #include "reliability/sweep/sweep_fixture.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::test {
 namespace {

@@ -64,11 +64,11 @@ class TableRead : public testing::Test {
     const auto metadata = std::make_shared<TableMetadata>(*state.metadata);
     if (view) view(*metadata);
     state.metadata = metadata;
-    const rows::RowStream changes = rows::read_changelog(state, options);
+    const rows::RowStream changes = rows::changes_of(state, options);
     return lines_of(*changes.batches, changes.schema, {"_change_ordinal", "_change_type", "id", "s"});
   }
   Lines inspect(const std::string& name, const Lines& columns, const SnapshotSelector& snapshot = {}) const {
-    const rows::RowStream stream = rows::read_metadata_table(state_of(load()), name, snapshot);
+    const rows::RowStream stream = rows::open_metadata_table(state_of(load()), name, snapshot);
     return lines_of(*stream.batches, stream.schema, columns);
   }
 
@@ -188,7 +188,7 @@ TEST_F(TableRead, ChangelogOutlivesAnExpiredParent) {
 
 TEST_F(TableRead, MetadataTablesDescribeSnapshotsFilesAndPartitions) {
   create(2, {PartitionTerm::parse("s")});
-  for (const std::string& name : rows::metadata_table_names())
+  for (const std::string& name : metadata_table_names())
     EXPECT_EQ(inspect(name, {}).size(), name == "metadata_log_entries" ? 1 : 0) << name;
   DataFile a = rows(R"([[1, "a"], [2, "a"]])");
   DataFile b = rows(R"([[3, "b"]])");
@@ -247,10 +247,10 @@ TEST(CorpusTables, GiveTheirRowsAndTheirMetadataTables) {
     const ScanPlan plan = plan_files(table, {table.metadata->current_snapshot()});
     EXPECT_EQ(count_valid_rows(rows::read_table(table, plan.tasks, table.metadata->schema())),
               expected.root()["rows"].as_int64());
-    EXPECT_EQ(count_valid_rows(rows::read_metadata_table(table, "data_files")), std::ssize(plan.tasks));
-    for (const std::string& name : rows::metadata_table_names()) {
+    EXPECT_EQ(count_valid_rows(rows::open_metadata_table(table, "data_files")), std::ssize(plan.tasks));
+    for (const std::string& name : metadata_table_names()) {
       if (name.starts_with("all_")) continue;  // The files of earlier snapshots may be absent.
-      EXPECT_NO_THROW(count_valid_rows(rows::read_metadata_table(table, name))) << name;
+      EXPECT_NO_THROW(count_valid_rows(rows::open_metadata_table(table, name))) << name;
     }
   }
 }

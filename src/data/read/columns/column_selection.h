@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/reading.h"
 #include "data/read/file_reader.h"
-#include "data/read/scan_context.h"
 
 namespace bergy::data {
 

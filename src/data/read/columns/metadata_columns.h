@@ -5,14 +5,10 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/reading.h"
 #include "bergy/engine/table_metadata.h"
 
 namespace bergy::data {
-
-/// `_file`, `_pos`, `_spec_id`, `_partition`, `_row_id` and `_last_updated_sequence_number`.
-std::vector<Field> metadata_columns(const TableMetadata& metadata);
-/// One of them, by its id in field_ids.
-Field metadata_column(const TableMetadata& metadata, int32_t field_id);
 
 /// The file's value for each of `fields`, which are partition fields of any spec; NULL if its own lacks one.
 std::vector<Value> partition_values(const TableMetadata& metadata, const DataFile& file,

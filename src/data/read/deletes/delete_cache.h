@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "bergy/data_file.h"
+#include "bergy/engine/reading.h"
 #include "bergy/engine/values.h"
 #include "data/read/deletes/equality_keys.h"
-#include "data/read/scan_context.h"
 #include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {

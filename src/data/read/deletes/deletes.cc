@@ -41,4 +41,10 @@ std::shared_ptr<const PositionSet> deleted_positions(const ScanContext& context,
   return all;
 }
 
+void for_each_deleted_row(const ScanContext& context, const ScanTask& task, const RowsOfInterest& rows,
+                          const std::function<void(std::span<const uint64_t>)>& visit) {
+  for_each_position(*deleted_positions(context, task, rows.filter, rows.range), rows.first_position,
+                    rows.end_position, visit);
+}
+
 }  // namespace bergy::data

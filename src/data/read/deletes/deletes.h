@@ -5,7 +5,7 @@
 
 #include "bergy/data_file.h"
 #include "bergy/engine/filter.h"
-#include "data/read/scan_context.h"
+#include "bergy/engine/reading.h"
 #include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {

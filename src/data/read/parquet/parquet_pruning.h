@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "bergy/engine/parquet_files.h"
 #include "data/read/file_reader.h"
-#include "data/read/parquet/parquet_layout.h"
 
 namespace parquet::arrow {
 class FileReader;

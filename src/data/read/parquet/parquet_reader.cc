@@ -11,6 +11,7 @@
 #include "base/formatted.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
+#include "bergy/engine/parquet_files.h"
 #include "bergy/error.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/file_reader.h"
@@ -64,15 +65,14 @@ Type with_int96_as_instants(const Type& type, const FileColumn& column) {
   return type.with_fields(std::move(fields));
 }
 
-/// Adds the ids below `group`, and returns whether all below it is as Iceberg's own writers write it.
-bool survey(const parquet::schema::GroupNode& group, std::vector<int32_t>& field_ids) {
+/// Whether all below `group` is as Iceberg's own writers write it.
+bool survey(const parquet::schema::GroupNode& group) {
   const auto& annotation = *group.logical_type();
   if (annotation.is_variant()) return true;
   const bool holds_items = annotation.is_list() || annotation.is_map();
   bool is_plain = true;
   for (int index = 0; index < group.field_count(); ++index) {
     const parquet::schema::Node& node = *group.field(index);
-    if (node.field_id() >= 0) field_ids.push_back(node.field_id());
     is_plain &= node.is_repeated() == holds_items && (holds_items || node.field_id() >= 0);
     if (node.is_primitive()) {
       is_plain &= !holds_items && static_cast<const parquet::schema::PrimitiveNode&>(node).physical_type() !=
@@ -82,7 +82,7 @@ bool survey(const parquet::schema::GroupNode& group, std::vector<int32_t>& field
     const auto& inner = static_cast<const parquet::schema::GroupNode&>(node);
     if (annotation.is_list())
       is_plain &= inner.field_count() == 1 && inner.name() != "array" && !inner.name().ends_with("_tuple");
-    is_plain &= survey(inner, field_ids);
+    is_plain &= survey(inner);
   }
   return is_plain;
 }
@@ -174,8 +174,9 @@ class ParquetReader : public FileReader {
 
   ParquetLayout layout(const Filter& filter) {
     ParquetLayout layout{judge_row_groups(*reader_, root(), filter, {})};
-    layout.is_plain = survey(*metadata_->schema()->group_node(), layout.field_ids);
-    std::ranges::sort(layout.field_ids);
+    layout.is_plain = survey(*metadata_->schema()->group_node());
+    layout.input = input_;
+    layout.is_verified = std::dynamic_pointer_cast<VerifiedInput>(input_) != nullptr;
     for (int index = 0; index < metadata_->num_row_groups(); ++index) {
       if (layout.row_groups[index].may_match)
         survey_chunks(*metadata_->RowGroup(index), layout.row_groups[index], layout);
@@ -287,14 +288,20 @@ std::unique_ptr<FileReader> open_parquet(std::shared_ptr<InputFile> file) {
   return std::make_unique<ParquetReader>(std::move(file));
 }
 
-ParquetLayout read_parquet_layout(const ScanContext& context, const DataFile& file, const Filter& filter) {
+ParquetLayout read_parquet_layout(const ScanContext& context, const DataFile& file, const Filter& filter,
+                                  const std::vector<Field>& columns) {
   try {
     const TableMetadata& metadata = *context.table().metadata;
     ParquetReader reader(open_input(context, file));
     check_row_count(file, reader.row_count());
     const std::vector<Field> fields = with_filter_fields({}, filter, metadata);
     select_columns(reader.root(), fields, constants_of(metadata, file, fields), context, file.format);
-    return reader.layout(filter);
+    ParquetLayout layout = reader.layout(filter);
+    const Constants constants = constants_of(metadata, file, columns);
+    for (const Field& column : columns)
+      layout.sources.push_back(layout.is_plain ? source_of(column, reader.root(), constants)
+                                               : ColumnSource());
+    return layout;
   } catch (...) {
     rethrow_for_file(file);
   }

@@ -6,8 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "bergy/engine/snapshot_change.h"
 #include "table/commit/operation.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::table {
 

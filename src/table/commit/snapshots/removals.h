@@ -8,9 +8,9 @@
 #include <unordered_set>
 #include <vector>
 
+#include "bergy/engine/snapshot_change.h"
 #include "table/commit/conflicts/region.h"
 #include "table/commit/snapshots/manifest_filter.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::table {
 

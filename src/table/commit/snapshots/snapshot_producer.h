@@ -4,12 +4,12 @@
 #include <memory>
 #include <optional>
 
+#include "bergy/engine/snapshot_change.h"
 #include "table/commit/conflicts/conflicts.h"
 #include "table/commit/snapshots/manifest_merger.h"
 #include "table/commit/snapshots/removals.h"
 #include "table/commit/snapshots/snapshot_writer.h"
 #include "table/progress/record_step.h"
-#include "table/snapshot_change.h"
 
 namespace bergy::table {
 

@@ -62,10 +62,6 @@ bool agrees_with_list(const Properties& summary, std::span<const ManifestFile> m
 
 }  // namespace
 
-Properties count_totals(const TableState& table, const Snapshot& snapshot) {
-  return unless_damaged([&] { return totals_of(table, load_manifests(table, snapshot)); });
-}
-
 Properties totals_to_inherit(const TableState& table, const Snapshot* parent,
                              std::span<const ManifestFile> manifests) {
   if (parent != nullptr && agrees_with_list(parent->summary, manifests)) return parent->summary;
@@ -73,3 +69,8 @@ Properties totals_to_inherit(const TableState& table, const Snapshot* parent,
 }
 
 }  // namespace bergy::table
+
+bergy::Properties bergy::count_totals(const TableState& table, const Snapshot& snapshot) {
+  return table::unless_damaged(
+      [&] { return table::totals_of(table, table::load_manifests(table, snapshot)); });
+}

@@ -1,15 +1,13 @@
-// The `total-*` figures of a snapshot's summary. Both functions give none if a manifest is damaged.
+// The `total-*` figures of a snapshot's summary. There are none if a manifest is damaged.
 #pragma once
 
 #include <span>
 
 #include "bergy/engine/manifests.h"
+#include "bergy/engine/planning.h"
 #include "bergy/engine/table_state.h"
 
 namespace bergy::table {
-
-/// Counted from the entries of the snapshot's manifests.
-Properties count_totals(const TableState& table, const Snapshot& snapshot);
 
 /// What a child of `parent`, which has these manifests, builds its totals on. They are the parent's own if
 /// its manifest list bears them out, and otherwise counted, so that no writer's error is handed down.

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "bergy/data_file.h"
-#include "data/read/scan_context.h"
+#include "bergy/engine/reading.h"
 
 // Counts and extremes that can be had without a scan. The manifests suggest them, and something else must
 // bear them out: some writers record too few rows, and bounds need not be values.
@@ -17,8 +17,8 @@ namespace bergy::data {
 /// The column whose statistics tasks need, for their rows to be counted. It is the one that most files have.
 std::optional<int32_t> counting_column(const TableMetadata& metadata);
 
-/// The file's recorded number of rows, if it has as many values in a column.
-std::optional<int64_t> confirmed_row_count(const DataFile& file);
+/// Whether the task's live rows can be counted without reading its data file.
+bool is_countable(const ScanTask& task);
 
 /// The tasks' live rows, for which it reads their deletion vectors. Nothing if only a scan can tell.
 std::optional<int64_t> count_live_rows(const ScanContext& context, std::span<const ScanTask> tasks);
@@ -27,5 +27,8 @@ std::optional<int64_t> count_live_rows(const ScanContext& context, std::span<con
 /// in the one file whose bound it is. Nothing if only a scan can tell, or if there is no value.
 std::optional<std::pair<Value, Value>> find_extremes(const std::shared_ptr<const ScanContext>& context,
                                                      std::span<const ScanTask> tasks, const Field& column);
+
+/// A guess at the number of distinct values of an integer or date column, whose statistics the tasks have.
+std::optional<int64_t> estimate_distinct(std::span<const ScanTask> tasks, const Field& column);
 
 }  // namespace bergy::data

@@ -7,8 +7,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "bergy/engine/reading.h"
 #include "bergy/scan.h"
-#include "data/read/scan_context.h"
 
 namespace bergy::data {
 
