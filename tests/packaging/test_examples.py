@@ -47,3 +47,12 @@ def test_cpp_example_builds_with_the_systems_compiler(package):
     assert sorted(package.run("example/customer_orders", "c-204").splitlines()) == ["order 1", "order 3"]
     total = package.run("bergy", "sql", "-c", "SELECT sum(total) AS t FROM customer_orders", "--format=csv")
     assert total == "t\n27.15\n"
+
+    copied = package.run("example/small_engine", "lake", "level > 900 AND sensor < 3")
+    levels = {i: i * 7 % 1000 for i in range(1_000_000) if i * 7 % 1000 < 990}
+    levels |= {i: i * 7 % 1000 + 1000 for i in range(500_000, 500_100)}
+    wanted = [(i, level) for i, level in levels.items() if level > 900 and i % 4 < 3]
+    assert copied.startswith(f"copied {len(wanted)} rows")
+    alarms = "iceberg_scan('lake/default/alarms', allow_moved_paths = true)"
+    sums = package.run("bergy", "sql", "-c", f"SELECT sum(id), sum(level) FROM {alarms}", "--format=csv")
+    assert sums.splitlines()[1] == ",".join(str(sum(column)) for column in zip(*wanted, strict=True))
