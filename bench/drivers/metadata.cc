@@ -6,9 +6,9 @@
 #include "base/compression.h"
 #include "base/runtime/parallel.h"
 #include "bergy/bergy.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/planning.h"
 #include "stopwatch.h"
-#include "table/scan/manifests.h"
 
 namespace bergy::bench {
 namespace {
@@ -47,7 +47,7 @@ int64_t take_number(std::string_view& bytes) {
 
 /// The floor under a plan: the manifests are read and inflated on all cores, and not decoded.
 void decompress(const TableState& table, Stopwatch& stopwatch) {
-  const auto manifests = table::load_manifests(table, *table.metadata->current_snapshot());
+  const auto manifests = load_manifests(table, *table.metadata->current_snapshot());
   std::atomic<int64_t> files = 0;
   parallel_for(manifests.size(), [&](size_t i) {
     const std::string bytes = table.io->read_all(manifests[i].path, manifests[i].length);

@@ -1,7 +1,6 @@
 // Gives Python a table's metadata, its scans, and their tasks in shares for workers.
 #include "bergy/engine/manifests.h"
 #include "bergy/engine/scans.h"
-#include "bergy/engine/manifests.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/engine/table_metadata.h"
 #include "bergy/engine/task_codec.h"

@@ -9,7 +9,8 @@ namespace {
 
 /// Whether the file has just the field's members, in their order, and none that only the library decodes.
 bool is_stored_as_it_is(const Field& field, const FileColumn& stored) {
-  return stored.stored_id == field.id && (has_order(field.type) || field.type.is_nested()) && std::ranges::equal(field.type.fields(), stored.children, is_stored_as_it_is);
+  return stored.stored_id == field.id && (has_order(field.type) || field.type.is_nested()) &&
+         std::ranges::equal(field.type.fields(), stored.children, is_stored_as_it_is);
 }
 
 }  // namespace
