@@ -6,7 +6,7 @@ from typing import Any
 from bergy.schema import Schema
 from bergy.types import NestedField, StructType
 
-# See src/rows/write/gaps.h.
+# See include/bergy/engine/upserts.h.
 _GAPS_COLUMN = "__gaps"
 
 

@@ -5,13 +5,13 @@
 #include "bergy/arrow/streams.h"
 #include "bergy/arrow/values.h"
 #include "bergy/engine/transactions.h"
+#include "bergy/engine/upserts.h"
 #include "bergy/engine/writing.h"
 #include "maintain/hive/import.h"
 #include "native/files.h"
 #include "native/handles.h"
 #include "native/streams.h"
 #include "native/values.h"
-#include "rows/write/upsert.h"
 #include "table/transaction.h"
 
 namespace bergy::python {
@@ -83,15 +83,15 @@ void keep_if_small(Stream& rows, int64_t most_bytes) {
 }
 
 /// The counts of any write, then the rows that were unchanged and those that were outdated.
-auto upsert_rows(SharedTransaction& self, Stream& rows, nb::handle plain_upsert, bool updates, bool inserts,
-                 nb::handle plain_options) {
+auto upsert_stream(SharedTransaction& self, Stream& rows, nb::handle plain_upsert, bool updates, bool inserts,
+                   nb::handle plain_options) {
   const UpsertOptions upsert = upsert_options_from(plain_upsert);
   WriteResult result;
   const Counts counts =
       write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
         keep_if_small(rows, options.memory_limit / 16);
-        return result = rows::upsert(api::internal(transaction), *rows.open(), upsert, options,
-                                     {updates, inserts});
+        return result = upsert_rows(transaction, data::to_batch_stream(rows.open()), upsert, options,
+                                    {updates, inserts});
       });
   return std::tuple_cat(counts, std::tuple(result.rows_unchanged, result.rows_outdated));
 }
@@ -184,7 +184,7 @@ void bind_writing(nb::module_& module) {
       .def("add_written", add_written)
       .def("add_files", add_files)
       .def("update", update_rows)
-      .def("upsert", upsert_rows)
+      .def("upsert", upsert_stream)
       .def("delete",
            [](SharedTransaction& self, nb::handle plain_filter, nb::handle plain_options) {
              const Expression filter = expression_from(plain_filter);

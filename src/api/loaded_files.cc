@@ -1,10 +1,10 @@
-// Compares the files of a load with those that the table has had.
-#include "api/loaded_files.h"
+#include "bergy/engine/loaded_files.h"
 
 #include <algorithm>
 #include <filesystem>
 #include <unordered_set>
 
+#include "api/access.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/plural.h"
@@ -15,7 +15,7 @@
 #include "catalog/folders.h"
 #include "table/progress/record.h"
 
-namespace bergy::api {
+namespace bergy {
 namespace {
 
 bool is_pipe(const std::string& location) {
@@ -71,8 +71,8 @@ FileChoice choose_new_files(const std::optional<TableState>& table, const std::s
   for (const ListedFile& file : files) {
     if (file.size == 0 && is_pipe(file.location)) {
       throw InvalidInputError(
-          formatted("--new-files knows files by their names, and {} is a pipe; give it an --idempotency-key "
-                    "instead",
+          formatted("`options.new_files` knows files by their names, and {} is a pipe; give it an "
+                    "`options.idempotency_key` instead",
                     file.location == "-" ? "standard input" : file.location));
     }
   }
@@ -113,13 +113,13 @@ void rerun_if_overtaken(table::Catalog& catalog, const Identifier& name,
 
 }  // namespace
 
-void with_chosen_files(table::Catalog& catalog, const Identifier& name, const std::string& branch,
+void with_chosen_files(const Catalog& catalog, const Identifier& name, const std::string& branch,
                        std::span<const ListedFile> files, bool wants_only_new,
                        const std::function<void(FileChoice)>& load) {
   if (!wants_only_new) return load(choose_all_files(files));
-  rerun_if_overtaken(catalog, name, [&](const std::optional<TableState>& state) {
+  rerun_if_overtaken(*api::internal(catalog), name, [&](const std::optional<TableState>& state) {
     load(choose_new_files(state, branch, files));
   });
 }
 
-}  // namespace bergy::api
+}  // namespace bergy

@@ -11,6 +11,8 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
+#include "base/text.h"
+#include "base/text_patterns.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/errors.h"
 #include "bergy/engine/file_io.h"
@@ -42,25 +44,15 @@ bool belongs_to_catalog_database(const std::string& path) {
   return catalog::is_catalog_database(path);
 }
 
-bool starts_with_uuid(std::string_view text) {
-  constexpr std::string_view kShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-  return std::ranges::equal(text.substr(0, kShape.size()), kShape, [](unsigned char c, char wanted) {
-    return wanted == '-' ? c == '-' : std::isxdigit(c) != 0;
-  });
-}
-
 /// As Iceberg's writers name files, which `write.data.path` and `write.metadata.path` may put anywhere.
 bool has_iceberg_name(std::string_view name) {
   if (name.ends_with(".metadata.json") || name.ends_with(".metadata.json.gz")) return true;
-  for (size_t at = 0; at < name.size(); ++at) {
-    if (!starts_with_uuid(name.substr(at))) continue;
-    // Numbers come first, as in `00000-3-UUID.parquet` and `snap-81-1-UUID.avro`; a manifest is
-    // `UUID-m0.avro`.
-    if (at == 0) return name.ends_with(".avro") || name.ends_with(".stats") || name.ends_with(".puffin");
-    return at > 1 && name[at - 1] == '-' && !name.starts_with("part-") &&
-           std::isdigit(static_cast<unsigned char>(name[at - 2])) != 0;
-  }
-  return false;
+  const std::optional<size_t> at = find_uuid(to_lower(name));
+  if (!at) return false;
+  // Numbers come first, as in `00000-3-UUID.parquet` and `snap-81-1-UUID.avro`; a manifest is `UUID-m0.avro`.
+  if (*at == 0) return name.ends_with(".avro") || name.ends_with(".stats") || name.ends_with(".puffin");
+  return *at > 1 && name[*at - 1] == '-' && !name.starts_with("part-") &&
+         std::isdigit(static_cast<unsigned char>(name[*at - 2])) != 0;
 }
 
 /// Parquet, ORC, Avro or Puffin. Hive's files have no extension to go by.

@@ -1,4 +1,4 @@
-#include "api/target_table.h"
+#include "bergy/engine/target_table.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "table/evolve/definition.h"
 #include "table/evolve/settings.h"
 
-namespace bergy::api {
+namespace bergy {
 namespace {
 
 /// Creates a namespace that is missing, and drops it again if it is left empty.
@@ -115,4 +115,4 @@ bool create_unless_overtaken(Catalog& catalog, const Identifier& table, const st
   }
 }
 
-}  // namespace bergy::api
+}  // namespace bergy

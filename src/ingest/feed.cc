@@ -4,10 +4,9 @@
 #include <map>
 
 #include "base/formatted.h"
+#include "bergy/engine/change_events.h"
 #include "ingest/names.h"
 #include "ingest/new_fields.h"
-#include "rows/feed/change_feed.h"
-#include "rows/write/gaps.h"
 
 namespace bergy::ingest {
 namespace {
@@ -25,10 +24,10 @@ struct FeedCheck {
       if (position_of(*cell) == operation_column) operation = &*cell;
     }
     if (operation == nullptr || operation->kind == Cell::Kind::kNull) return;
-    const std::optional<bool> deletes = rows::operation_deletes(operation->text);
+    const std::optional<bool> deletes = operation_deletes(operation->text);
     if (!deletes) {
       throw CellError(
-          formatted("{} is no operation; it must be {}", quote_value(operation->text), rows::kOperationNames),
+          formatted("{} is no operation; it must be {}", quote_value(operation->text), kOperationNames),
           fields[operation_column].name);
     }
     for (const Cell& cell : row.items) {
@@ -76,7 +75,7 @@ UpsertOptions with_names_of(const Schema& schema, UpsertOptions upsert) {
 Schema feed_schema(const Schema& table, const UpsertOptions& upsert, bool has_events,
                    const std::function<std::vector<Field>()>& input_fields) {
   Schema schema = table;
-  schema.identifier_field_ids = rows::upsert_key_ids(table, upsert);
+  schema.identifier_field_ids = upsert_key_ids(table, upsert);
   if (const std::string& name = upsert.ordering_column; !name.empty() && !find_field(schema.fields, name)) {
     const std::vector<Field> given = input_fields();
     const std::optional<size_t> index = find_field(given, name);
@@ -91,9 +90,8 @@ Schema feed_schema(const Schema& table, const UpsertOptions& upsert, bool has_ev
     }
     add_fields(schema.fields, {{.name = name, .type = types::string(), .required = true}});
   }
-  if (has_events)
-    schema.fields.push_back({.name = std::string(rows::kPositionColumn), .type = types::binary()});
-  schema.fields.push_back(rows::gaps_field());
+  if (has_events) schema.fields.push_back({.name = std::string(kPositionColumn), .type = types::binary()});
+  schema.fields.push_back(gaps_field());
   return schema;
 }
 

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/target_table.h"
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
 #include "bergy/arrow/io.h"
 #include "bergy/engine/schemas.h"
+#include "bergy/engine/target_table.h"
+#include "bergy/engine/upserts.h"
 #include "ingest/limits.h"
 #include "ingest/names.h"
 #include "ingest/new_fields.h"
@@ -19,7 +20,6 @@
 #include "ingest/text/csv.h"
 #include "ingest/text/debezium.h"
 #include "ingest/text/json_rows.h"
-#include "rows/write/gaps.h"
 
 namespace bergy::ingest {
 
@@ -64,7 +64,7 @@ void Input::add(SourceFile source, InputFormat format) {
   if (file.text) file.spelling = {file.text->layout().delimiter, has_events, options_.spelling};
 }
 
-const rows::EventSource* Input::event_source() const {
+const EventSource* Input::event_source() const {
   return std::ranges::count(files_, InputFormat::kDebezium, &OpenedFile::format) > 0 ? &events_ : nullptr;
 }
 
@@ -132,12 +132,12 @@ std::vector<Field> Input::find_fields(const std::vector<Field>& known, int forma
     if (file.text) continue;
     const auto choose = [&](const std::string& path, const Type& first, const Type& second) {
       if (find_by_path(known, path) || std::ranges::count(given, path, &Field::name) > 0) return first;
-      if (const std::optional<Type> both = api::type_for_both(first, second)) return *both;
+      if (const std::optional<Type> both = type_for_both(first, second)) return *both;
       throw InvalidInputError(formatted("{}, column {}: an earlier file has it as {}; choose with --type",
                                         file.source.name(), path, first.to_string()));
     };
     const std::vector<Field> own = file.open_typed()->fields(options_.ignored_columns);
-    add_fields(fields, api::storable_fields(own, format_version), choose);
+    add_fields(fields, storable_fields(own, format_version), choose);
   }
   std::vector<Field> typed = known;
   add_fields(typed, fields);
@@ -171,7 +171,7 @@ std::vector<Field> Input::find_fields(const std::vector<Field>& known, int forma
 
 void Input::check_columns(const Schema& schema) {
   constexpr size_t kMostNamed = 30;
-  const bool is_upsert = rows::has_gaps_column(schema);
+  const bool is_upsert = has_gaps_column(schema);
   std::set<Names> warned;
   size_t unknown = 0;
   for (const OpenedFile& file : files_) {

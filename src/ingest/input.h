@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "bergy/arrow/types.h"
+#include "bergy/engine/change_events.h"
 #include "bergy/types.h"
 #include "ingest/infer/findings.h"
 #include "ingest/pass.h"
 #include "ingest/problems.h"
 #include "ingest/rejects.h"
 #include "ingest/values/row_builder.h"
-#include "rows/feed/event_source.h"
 
 namespace bergy::ingest {
 
@@ -28,7 +28,7 @@ class Input {
         Rejects* rejects = nullptr);
 
   /// Null unless some file has change events.
-  const rows::EventSource* event_source() const;
+  const EventSource* event_source() const;
 
   /// The optional fields that hold every value, which takes a pass over text files.
   /// In those, a column of `known` keeps its type. The paths in `given` get theirs, also if they are absent.
@@ -62,7 +62,7 @@ class Input {
 
   std::deque<OpenedFile> files_;
   ReadOptions options_;
-  rows::EventSource events_{options_.source_tables};
+  EventSource events_{options_.source_tables};
   ProgressHandler progress_;
   Rejects* rejects_;
   Problems problems_;

@@ -5,22 +5,22 @@
 #include <filesystem>
 
 #include "api/access.h"
-#include "api/loaded_files.h"
-#include "api/target_table.h"
 #include "base/formatted.h"
 #include "bergy/arrow/io.h"
+#include "bergy/arrow/streams.h"
 #include "bergy/arrow/values.h"
 #include "bergy/engine/catalogs.h"
+#include "bergy/engine/change_events.h"
+#include "bergy/engine/loaded_files.h"
+#include "bergy/engine/target_table.h"
 #include "bergy/engine/value_text.h"
 #include "ingest/feed.h"
 #include "ingest/input.h"
 #include "ingest/names.h"
 #include "ingest/new_fields.h"
 #include "ingest/text/debezium.h"
-#include "rows/feed/change_feed.h"
 #include "rows/write/append.h"
 #include "rows/write/table_writer.h"
-#include "rows/write/upsert.h"
 
 namespace bergy::ingest {
 namespace {
@@ -73,7 +73,7 @@ class Loader {
 
   LoadResult create_and_load() {
     TableDefinition definition{.partition_by = options_.partition_by, .properties = options_.properties};
-    definition.schema.fields = stored_fields({}, api::planned_format_version(options_.properties));
+    definition.schema.fields = stored_fields({}, planned_format_version(options_.properties));
     // The first batches of a feed may carry no row of this table.
     if (definition.schema.fields.empty() && input_.event_source() != nullptr) return {};
     if (definition.schema.fields.empty()) {
@@ -83,7 +83,7 @@ class Loader {
     if (upsert_) require_keys(definition, name_, *upsert_);
 
     const LoadResult result{.created = true, .new_columns = definition.schema.fields};
-    if (options_.is_dry_run) return rehearse(api::planned_schema(definition), result);
+    if (options_.is_dry_run) return rehearse(planned_schema(definition), result);
     return write_and_commit(catalog_.create_table_transaction(name_, definition), result);
   }
 
@@ -118,13 +118,13 @@ class Loader {
   std::vector<Field> stored_fields(const std::vector<Field>& known, int format_version) {
     std::vector<Field> fields = input_.find_fields(known, format_version, options_.types);
     if (!upsert_ || upsert_->operation_column.empty()) return fields;
-    std::erase_if(fields, [](const Field& field) { return field.name == rows::kPositionColumn; });
+    std::erase_if(fields, [](const Field& field) { return field.name == kPositionColumn; });
     return without_names(fields, names_of(fields), {upsert_->operation_column});
   }
 
   /// The same command may create the table and add to it, but it never changes one in passing.
   void check_definition(const TableMetadata& metadata) const {
-    auto difference = api::difference_from(metadata, options_.properties, options_.partition_by);
+    auto difference = difference_from(metadata, options_.properties, options_.partition_by);
     for (const Field& typed : options_.types) {
       const Field* stored = find_by_path(metadata.schema().fields, typed.name);
       if (!difference && stored != nullptr && stored->type != typed.type)
@@ -152,7 +152,8 @@ class Loader {
     read_as(table.metadata->schema(), result, [&](const Schema& schema, const Filter& replaced) {
       if (upsert_) {
         const auto feed = input_.read_in_order(schema, feed_check(table.metadata->schema(), *upsert_));
-        result.written = rows::upsert(staged, *feed, *upsert_, options_.write, {}, input_.event_source());
+        result.written = upsert_rows(transaction, data::to_batch_stream(feed), *upsert_, options_.write, {},
+                                     input_.event_source());
         return;
       }
       rows::TableWriter writer(table, options_.write);
@@ -189,7 +190,9 @@ class Loader {
           result.first_rows.push_back(row_as_texts(*batch, row, schema));
         return batch;
       });
-      if (upsert_) rows::ChangeFeed(table, *shown, *upsert_, options_.write, input_.event_source());
+      if (upsert_)
+        check_upsert_rows(table, data::to_batch_stream(shown), *upsert_, options_.write,
+                          input_.event_source());
       while (data::next_batch(*shown)) continue;
     });
     return result;
@@ -236,7 +239,7 @@ LoadResult load_files(Catalog& catalog, const Identifier& table, const std::vect
   if (exists || catalog.table_exists(table)) return loader.load_existing();
   if (options.is_dry_run) return loader.create_and_load();
   LoadResult result;
-  if (api::create_unless_overtaken(catalog, table, [&] { result = loader.create_and_load(); })) return result;
+  if (create_unless_overtaken(catalog, table, [&] { result = loader.create_and_load(); })) return result;
   return loader.load_existing();
 }
 
@@ -256,7 +259,7 @@ LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std
   for (const FoundFile& file : found) listed.push_back(file.listed);
 
   LoadResult result;
-  const auto load_choice = [&](api::FileChoice choice) {
+  const auto load_choice = [&](FileChoice choice) {
     std::vector<FoundFile> files;
     for (const size_t position : choice.chosen) files.push_back(found[position]);
     options.write.progress = choice.progress;
@@ -265,8 +268,7 @@ LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std
     result.files_skipped = choice.loaded_before;
     result.changed_files = std::move(choice.changed);
   };
-  api::with_chosen_files(*api::internal(catalog), table, options.write.branch, listed, options.only_new_files,
-                         load_choice);
+  with_chosen_files(catalog, table, options.write.branch, listed, options.only_new_files, load_choice);
   return result;
 }
 

@@ -4,18 +4,18 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/hive_paths.h"
 #include "bergy/engine/value_text.h"
 #include "ingest/names.h"
 #include "ingest/values/words.h"
-#include "maintain/hive/layout.h"
 
 namespace bergy::ingest {
 namespace {
 
-std::vector<maintain::FolderValue> path_values(const std::string& path, const ReadOptions& options) {
-  std::vector<maintain::FolderValue> values;
-  if (options.has_folder_columns) values = maintain::folder_values(split(parent_of(path), '/'));
-  std::erase_if(values, [&](const maintain::FolderValue& folder) {
+std::vector<FolderValue> path_values(const std::string& path, const ReadOptions& options) {
+  std::vector<FolderValue> values;
+  if (options.has_folder_columns) values = folder_values(split(parent_of(path), '/'));
+  std::erase_if(values, [&](const FolderValue& folder) {
     return folder.key.empty() || find_name(options.ignored_columns, folder.key);
   });
   if (!options.file_column.empty()) values.push_back({options.file_column, path});
@@ -39,7 +39,7 @@ std::vector<Field> path_fields(const std::vector<std::string>& paths, const Read
     }
   }
   for (size_t i = 0; i < fields.size(); ++i) {
-    const Type type = maintain::infer_partition_type(values[i]);
+    const Type type = infer_partition_type(values[i]);
     fields[i].type = type == types::int32() ? types::int64() : type;
   }
   return fields;

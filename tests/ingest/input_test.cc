@@ -1,7 +1,7 @@
 #include <atomic>
 
-#include "api/target_table.h"
 #include "base/formatted.h"
+#include "bergy/engine/target_table.h"
 #include "ingest/input_fixture.h"
 #include "ingest/new_fields.h"
 #include "ingest/text/json_parser.h"
@@ -194,7 +194,7 @@ TEST_F(InputTest, ObjectsWithDataForKeysAreTextInAListToo) {
 
 TEST(StorableFields, AStructMayBeEmpty) {
   const std::vector<Field> fields{{.name = "s", .type = types::struct_of({})}};
-  EXPECT_EQ(api::storable_fields(fields, 2), fields);
+  EXPECT_EQ(storable_fields(fields, 2), fields);
 }
 
 TEST_F(InputTest, AFileOfManyBlocksKeepsItsRowsAndItsLineNumbers) {

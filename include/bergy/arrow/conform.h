@@ -24,6 +24,14 @@ std::shared_ptr<arrow::RecordBatch> conform(const arrow::RecordBatch& batch, con
 std::shared_ptr<arrow::Array> conform(const std::shared_ptr<arrow::Array>& values, const Field& field,
                                       const std::string& name);
 
+/// As `conform`, for a schema that ends with an upsert's column of gaps (see bergy/engine/upserts.h). It adds
+/// what the batch lacks to each row's gaps, and so does not refuse a required field for being absent. A field
+/// with the id 0 is never a gap.
+std::shared_ptr<arrow::RecordBatch> conform_with_gaps(const arrow::RecordBatch& batch, const Schema& schema);
+
+/// A variant column as a Parquet file stores it, shredded or not, in the canonical form.
+std::shared_ptr<arrow::Array> convert_variant(const std::shared_ptr<arrow::Array>& stored);
+
 /// The part of `conform` that is about one primitive column. `values` are not encoded or wrapped.
 /// Throws InvalidInputError with the column's `name` and the first value that does not fit.
 std::shared_ptr<arrow::Array> cast_exactly(const std::shared_ptr<arrow::Array>& values, const Type& type,

@@ -7,6 +7,7 @@
 
 #include "base/files/paths.h"
 #include "base/text.h"
+#include "base/text_patterns.h"
 #include "bergy/engine/name_mapping.h"
 #include "catalog/folders.h"
 #include "catalog/metadata_files.h"
@@ -15,15 +16,11 @@
 namespace bergy::catalog {
 namespace {
 
-constexpr std::string_view kUuidShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-
-/// In a shape, `9` is a decimal digit and `x` a hexadecimal one.
+/// In a shape, `9` is any digit.
 bool starts_with_shape(std::string_view text, std::string_view shape) {
   return text.size() >= shape.size() &&
          std::ranges::equal(text.substr(0, shape.size()), shape, [](char c, char wanted) {
-           const bool is_digit = c >= '0' && c <= '9';
-           if (wanted == 'x') return is_digit || (c >= 'a' && c <= 'f');
-           return wanted == '9' ? is_digit : c == wanted;
+           return wanted == '9' ? c >= '0' && c <= '9' : c == wanted;
          });
 }
 
@@ -34,10 +31,8 @@ std::optional<std::string_view> text_before_uuid(std::string_view name) {
   const bool is_plain = name.find_first_of(" ()") == std::string_view::npos;
   if (!is_plain || std::ranges::none_of(kExtensions, [&](auto end) { return name.ends_with(end); }))
     return std::nullopt;
-  for (size_t start = 0; start < name.size(); ++start) {
-    if (starts_with_shape(name.substr(start), kUuidShape)) return name.substr(0, start);
-  }
-  return std::nullopt;
+  const std::optional<size_t> start = find_uuid(name);
+  return start ? std::optional(name.substr(0, *start)) : std::nullopt;
 }
 
 /// Java, PyIceberg and bergy put a task's number before the UUID, and Trino a query's id. A hash may come

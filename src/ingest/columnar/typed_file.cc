@@ -10,9 +10,9 @@
 #include "base/text.h"
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/status.h"
+#include "bergy/engine/upserts.h"
 #include "data/read/columns/stored_values.h"
 #include "data/write/columns.h"
-#include "rows/write/gaps.h"
 
 namespace bergy::ingest {
 namespace {
@@ -45,8 +45,7 @@ struct BatchFitter {
   }
 
   data::BatchPtr conformed(const arrow::RecordBatch& batch) const {
-    return rows::has_gaps_column(schema) ? rows::conform_with_gaps(batch, schema)
-                                         : data::conform(batch, schema);
+    return has_gaps_column(schema) ? data::conform_with_gaps(batch, schema) : data::conform(batch, schema);
   }
 
   /// Throws for the fault of a whole column.

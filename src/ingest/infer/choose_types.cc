@@ -3,10 +3,10 @@
 #include <array>
 #include <bit>
 
-#include "api/target_table.h"
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
+#include "bergy/engine/target_table.h"
 #include "ingest/infer/findings.h"
 #include "ingest/values/moments.h"
 
@@ -103,7 +103,7 @@ struct TypeChooser {
   }
 
   Type type_of(const Survey& column) const {
-    if (column.declared) return api::storable_type(*column.declared, format_version);
+    if (column.declared) return storable_type(*column.declared, format_version);
     const Type* known = column.known;
     const auto may_be = [&](TypeKind kind) { return known == nullptr || known->kind() == kind; };
     if (may_be(TypeKind::kStruct) && column.has_only({Trait::kObject}) && !column.has(Trait::kDataForKeys)) {

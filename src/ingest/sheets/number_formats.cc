@@ -7,6 +7,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "base/text_patterns.h"
 #include "base/time/calendar.h"
 #include "bergy/engine/value_text.h"
 #include "ingest/values/moments.h"
@@ -41,8 +42,7 @@ std::string format_symbols(std::string_view code) {
 std::string number_text(double value) {
   constexpr size_t kMostDigitsWithoutNoise = 13;
   const std::string shown = formatted("{:.14e}", value);
-  const std::optional<Number> number = scan_number(shown);
-  if (number && significant_digits(*number).size() <= kMostDigitsWithoutNoise) {
+  if (significant_digits(shown).size() <= kMostDigitsWithoutNoise) {
     std::from_chars(shown.data(), shown.data() + shown.size(), value);
   }
   if (value == 0) return "0";

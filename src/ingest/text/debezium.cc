@@ -43,7 +43,7 @@ void visit_old_row(Cell& row, const std::function<void(const Cell&)>& visit) try
 struct EventReader {
   std::string ordering;
   std::string ordering_column;
-  rows::EventSource& events;
+  EventSource& events;
 
   void operator()(const Cell& message, const std::function<void(const Cell&)>& visit) const {
     const Cell& event = event_in(message);
@@ -59,8 +59,8 @@ struct EventReader {
                                 quote_value(operation)));
     }
     EventValues values;
-    Cell position{.name = rows::kPositionColumn};
-    values.set_value(position, types::binary(), rows::log_position(origin, operation == "r"));
+    Cell position{.name = kPositionColumn};
+    values.set_value(position, types::binary(), log_position(origin, operation == "r"));
     if (position.value->as_bytes().empty()) position = {.name = position.name, .declared = position.declared};
     const auto image = [&](std::string_view side, std::string_view action) {
       const Cell* given = event.find(side);
@@ -91,7 +91,7 @@ struct EventReader {
     // An update may change the key. So it deletes the old row first; under the same key the new one wins.
     if (const Cell* before = event.find("before");
         operation == "u" && before != nullptr && before->is_nested()) {
-      Cell old_row = image("before", rows::kOldRowOperation);
+      Cell old_row = image("before", kOldRowOperation);
       std::erase_if(old_row.items, is_ordering);
       std::ranges::copy_if(row.items, std::back_inserter(old_row.items), is_ordering);
       old_row.needs_next = true;
@@ -103,7 +103,7 @@ struct EventReader {
 
 }  // namespace
 
-MessageReader debezium_reader(const ReadOptions& options, rows::EventSource& source) {
+MessageReader debezium_reader(const ReadOptions& options, EventSource& source) {
   const std::string ordering = options.event_ordering.value_or("");
   return EventReader{ordering, debezium_ordering_column(ordering), source};
 }

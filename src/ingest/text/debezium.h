@@ -1,8 +1,8 @@
 // Reads Debezium's change events, with or without their schemas, as the rows that they store or delete.
 #pragma once
 
+#include "bergy/engine/change_events.h"
 #include "ingest/text/json_rows.h"
-#include "rows/feed/event_source.h"
 
 namespace bergy::ingest {
 
@@ -10,7 +10,7 @@ namespace bergy::ingest {
 inline constexpr std::string_view kDebeziumOperationColumn = "__op";
 
 /// The source must outlast the result.
-MessageReader debezium_reader(const ReadOptions& options, rows::EventSource& source);
+MessageReader debezium_reader(const ReadOptions& options, EventSource& source);
 
 /// The name that ReadOptions::event_ordering has in the rows: `source_lsn`.
 std::string debezium_ordering_column(std::string ordering);

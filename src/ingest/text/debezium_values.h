@@ -22,7 +22,7 @@ class EventValues {
   void decode_members(Cell& object, const Cell* schema);
   void set_value(Cell& cell, Type type, Value value);
 
-  /// The members so far that are arrays of small integers or of enums; see rows::SourceLog.
+  /// The members so far that are arrays of small integers or of enums; see SourceLog.
   std::vector<std::string_view> unmarked_arrays;
 
  private:

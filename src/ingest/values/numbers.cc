@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/cursor.h"
+#include "base/text_patterns.h"
 #include "bergy/engine/value_text.h"
 
 namespace bergy::ingest {
@@ -84,13 +85,6 @@ bool is_non_finite(std::string_view text) {
          text == "inf";
 }
 
-std::string significant_digits(const Number& number) {
-  std::string digits = std::string(number.whole).append(number.fraction);
-  digits.erase(0, digits.find_first_not_of('0'));
-  digits.erase(digits.find_last_not_of('0') + 1);
-  return digits;
-}
-
 bool survives_as_double(std::string_view text, const Number& number) {
   if (number.exponent.empty() && number.whole.size() + number.fraction.size() <= kDigitsInADouble)
     return true;
@@ -98,13 +92,11 @@ bool survives_as_double(std::string_view text, const Number& number) {
   double value = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) return false;
 
-  const std::string digits = significant_digits(number);
+  const std::string digits = significant_digits(text);
   std::array<char, 64> buffer{};
   const auto [end, error] = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
                                           std::chars_format::scientific, static_cast<int>(digits.size()) - 1);
-  if (error != std::errc()) return false;
-  const std::optional<Number> printed = scan_number({buffer.data(), end});
-  return printed && significant_digits(*printed) == digits;
+  return error == std::errc() && significant_digits({buffer.data(), end}) == digits;
 }
 
 bool may_be_grouped(const Number& number) {

@@ -33,8 +33,6 @@ struct Number {
 std::optional<Number> scan_number(std::string_view text);
 /// NaN or an infinity.
 bool is_non_finite(std::string_view text);
-/// Without the zeros at either end.
-std::string significant_digits(const Number& number);
 /// Whether the nearest double prints as the same digits.
 bool survives_as_double(std::string_view text, const Number& number);
 /// Such as `1.234`, which is a thousand and more where the decimal mark is a comma.

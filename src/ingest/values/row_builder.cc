@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
+#include "bergy/engine/upserts.h"
 #include "bergy/engine/value_text.h"
 #include "bergy/engine/values.h"
 #include "data/write/columns.h"
@@ -19,7 +20,6 @@
 #include "ingest/values/numbers.h"
 #include "ingest/values/value_reader.h"
 #include "ingest/values/words.h"
-#include "rows/write/gaps.h"
 
 namespace bergy::ingest {
 namespace {
@@ -125,7 +125,7 @@ class RowBuilder {
         row_{.type = types::struct_of(schema.fields)},
         keys_(schema.identifier_field_ids),
         builder_(data::unwrap(arrow::MakeBuilder(arrow::struct_(schema_->fields())))),
-        gaps_(rows::has_gaps_column(schema)
+        gaps_(has_gaps_column(schema)
                   ? static_cast<arrow::ListBuilder*>(builder_->child(builder_->num_children() - 1))
                   : nullptr),
         root_(make_node(

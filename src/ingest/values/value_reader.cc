@@ -15,7 +15,6 @@
 #include "ingest/values/moments.h"
 #include "ingest/values/numbers.h"
 #include "ingest/values/words.h"
-#include "rows/feed/postgresql_rows.h"
 
 namespace bergy::ingest {
 namespace {
@@ -214,6 +213,16 @@ struct ValueReader {
   }
 };
 
+/// Whether Debezium's count of days, or of smaller units of time, stands for PostgreSQL's `infinity`.
+bool is_infinite_time(int64_t count, bool counts_days) {
+  // Infinite dates overflow, to before its first day in 4714 BC.
+  constexpr int64_t kFirstDay = -2'440'588;
+  // What its JDBC driver takes for them, in any unit.
+  constexpr int64_t kInfinity = 9'223'372'036'825'200'000;
+  constexpr int64_t kNegativeInfinity = -9'223'372'036'832'400'000;
+  return counts_days ? count < kFirstDay : count >= kInfinity || count <= kNegativeInfinity;
+}
+
 }  // namespace
 
 void append_primitive(arrow::ArrayBuilder& builder, std::string_view text, const Type& type, bool is_number,
@@ -243,7 +252,7 @@ std::string read_base64(std::string_view text) {
 }
 
 int64_t require_finite(int64_t count, const Type& type) {
-  if (!rows::is_infinite_time(count, type.kind() == TypeKind::kDate)) return count;
+  if (!is_infinite_time(count, type.kind() == TypeKind::kDate)) return count;
   throw CellError(formatted("{} is PostgreSQL's infinity or -infinity, which Iceberg lacks", count));
 }
 

@@ -3,23 +3,16 @@
 #include <algorithm>
 #include <set>
 
-#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "base/text.h"
+#include "bergy/engine/hive_paths.h"
 #include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
 #include "catalog/metadata_files.h"
 
 namespace bergy::maintain {
 namespace {
-
-constexpr std::string_view kHiveNull = "__HIVE_DEFAULT_PARTITION__";
-
-std::optional<std::string> partition_value(const std::string& text) {
-  return text == kHiveNull ? std::nullopt : std::optional(text);
-}
 
 /// Whether a folder of this name is the work of Delta Lake, Hudi or Hive's transactional tables.
 bool shows_transactions(const std::string& name) {
@@ -84,16 +77,6 @@ void refuse_iceberg_table(FileIO& io, const std::string& folder) {
 
 }  // namespace
 
-std::vector<FolderValue> folder_values(const std::vector<std::string>& folders) {
-  std::vector<FolderValue> values;
-  for (const std::string& name : folders) {
-    if (const size_t equals = name.find('='); equals != std::string::npos)
-      values.push_back(
-          {percent_decode(name.substr(0, equals)), partition_value(percent_decode(name.substr(equals + 1)))});
-  }
-  return values;
-}
-
 HiveSource list_hive_folder(FileIO& io, const std::string& folder) {
   HiveSource source{absolute_location(folder)};
   if (!io.exists(source.location + '/'))
@@ -126,7 +109,7 @@ HiveSource list_hive_table(FileIO& io, const table::HiveTable& table) {
   std::vector<std::vector<SourceFile>> found(partitions.size());
   parallel_for_files(source.location, partitions.size(), [&](size_t i) {
     for (auto& [file, folders] : data_files_in(io, absolute_location(partitions[i].location))) {
-      std::ranges::transform(partitions[i].values, std::back_inserter(file.values), partition_value);
+      std::ranges::transform(partitions[i].values, std::back_inserter(file.values), hive_partition_value);
       found[i].push_back(std::move(file));
     }
   });
@@ -139,21 +122,7 @@ Type infer_partition_type(const HiveSource& source, size_t key) {
   for (const SourceFile& file : source.files) {
     if (file.values[key]) values.insert(*file.values[key]);
   }
-  return infer_partition_type(values);
-}
-
-Type infer_partition_type(const std::set<std::string>& values) {
-  for (const Type& type : {types::int32(), types::int64(), types::date()}) {
-    try {
-      const auto keeps_spelling = [&](const std::string& text) {
-        return to_text(parse_value(text, type), type) == text;
-      };
-      if (!values.empty() && std::ranges::all_of(values, keeps_spelling)) return type;
-    } catch (const InvalidInputError&) {
-      // The next type may fit.
-    }
-  }
-  return types::string();
+  return bergy::infer_partition_type(values);
 }
 
 }  // namespace bergy::maintain

@@ -1,7 +1,6 @@
 // Lists the files of a Hive table or folder, with the partition values that their paths give.
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -27,21 +26,11 @@ struct HiveSource {
   std::vector<SourceFile> files;
 };
 
-struct FolderValue {
-  std::string key;
-  /// Nothing for NULL.
-  std::optional<std::string> value;
-};
-
-/// What those of the folders say that are named `key=value`.
-std::vector<FolderValue> folder_values(const std::vector<std::string>& folders);
-
 /// Throws InvalidInputError if the files do not all lie under the same partition keys.
 HiveSource list_hive_folder(FileIO& io, const std::string& folder);
 HiveSource list_hive_table(FileIO& io, const table::HiveTable& table);
 
 /// The narrowest of int, long, date and string that spells every value of the key as it is written.
 Type infer_partition_type(const HiveSource& source, size_t key);
-Type infer_partition_type(const std::set<std::string>& values);
 
 }  // namespace bergy::maintain

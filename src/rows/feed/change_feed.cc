@@ -7,6 +7,7 @@
 #include "base/byte_order.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/arrow/conform.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
@@ -14,7 +15,6 @@
 #include "bergy/error.h"
 #include "data/write/partitioned_writer.h"
 #include "rows/feed/postgresql_rows.h"
-#include "rows/write/gaps.h"
 
 namespace bergy::rows {
 namespace {
@@ -54,10 +54,6 @@ void require_in_input(const arrow::Schema& input, const Schema& schema, int32_t 
   }
 }
 
-bool is_comparable(const Schema& schema, const Field& field) {
-  return has_order(field.type) && !is_repeated(path_to_field(schema.fields, field.id));
-}
-
 /// Keys are remembered as bytes, which must not change when their column is widened.
 data::KeyColumn widest(const data::ArrayPtr& values) {
   if (values->type_id() != arrow::Type::INT32) return {values};
@@ -71,35 +67,8 @@ std::string widest_type_name(const Type& type) {
 
 }  // namespace
 
-std::vector<int32_t> upsert_key_ids(const Schema& schema, const UpsertOptions& upsert) {
-  std::vector<int32_t> ids;
-  ids.reserve(upsert.keys.size());
-  for (const std::string& name : upsert.keys) ids.push_back(require_field(schema, name).id);
-  if (ids.empty()) ids = schema.identifier_field_ids;
-  if (ids.empty()) {
-    throw InvalidInputError(
-        "an upsert needs a key: name its columns, or give the table some with ALTER TABLE ... SET IDENTIFIER "
-        "FIELDS");
-  }
-  std::ranges::sort(ids);
-  ids.erase(std::ranges::unique(ids).begin(), ids.end());
-  for (const int32_t id : ids) {
-    const Field& field = *schema.find(id);
-    if (is_comparable(schema, field) && !is_floating_point(field.type)) continue;
-    throw InvalidInputError(
-        formatted("column '{}' cannot be a key: a key is of a primitive type other than float and double, "
-                  "in no list or map",
-                  full_name(schema, id)));
-  }
-  return ids;
-}
-
-std::optional<bool> operation_deletes(std::string_view operation) {
-  static constexpr std::array kStoring = {"c", "u", "r", "i", "create", "update", "read", "insert", "upsert"};
-  const auto is = [&](std::string_view name) { return equals_ignoring_case(operation, name); };
-  if (is("d") || is("delete")) return true;
-  if (std::ranges::any_of(kStoring, is)) return false;
-  return std::nullopt;
+bool is_comparable(const Schema& schema, const Field& field) {
+  return has_order(field.type) && !is_repeated(path_to_field(schema.fields, field.id));
 }
 
 ChangeFeed::ChangeFeed(const Schema& table_schema, arrow::RecordBatchReader& rows,
@@ -162,7 +131,7 @@ data::KeyArray ChangeFeed::keys_of(const arrow::RecordBatch& batch, const Schema
 void ChangeFeed::add(const arrow::RecordBatch& input) {
   if (std::ssize(events_) + input.num_rows() > INT32_MAX)
     throw UnsupportedError("an upsert takes at most 2^31 rows; split the input");
-  const BatchPtr batch = conform_with_gaps(input, input_schema_);
+  const BatchPtr batch = data::conform_with_gaps(input, input_schema_);
   const int last = batch->num_columns() - 1;
   if (log_) add_positions(static_cast<const arrow::BinaryArray&>(*batch->column(last - 1)));
   if (input_ordering_id_) add_versions(data::column_of(*batch, input_schema_, *input_ordering_id_));
@@ -317,3 +286,38 @@ std::vector<int32_t> ChangeFeed::find(const arrow::BinaryArray& keys) const {
 }
 
 }  // namespace bergy::rows
+
+namespace bergy {
+
+std::vector<int32_t> upsert_key_ids(const Schema& table, const UpsertOptions& upsert) {
+  std::vector<int32_t> ids;
+  ids.reserve(upsert.keys.size());
+  for (const std::string& name : upsert.keys) ids.push_back(require_field(table, name).id);
+  if (ids.empty()) ids = table.identifier_field_ids;
+  if (ids.empty()) {
+    throw InvalidInputError(
+        "an upsert needs a key: name its columns, or give the table some with ALTER TABLE ... SET IDENTIFIER "
+        "FIELDS");
+  }
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  for (const int32_t id : ids) {
+    const Field& field = *table.find(id);
+    if (rows::is_comparable(table, field) && !is_floating_point(field.type)) continue;
+    throw InvalidInputError(
+        formatted("column '{}' cannot be a key: a key is of a primitive type other than float and double, "
+                  "in no list or map",
+                  full_name(table, id)));
+  }
+  return ids;
+}
+
+std::optional<bool> operation_deletes(std::string_view operation) {
+  static constexpr std::array kStoring = {"c", "u", "r", "i", "create", "update", "read", "insert", "upsert"};
+  const auto is = [&](std::string_view name) { return equals_ignoring_case(operation, name); };
+  if (is("d") || is("delete")) return true;
+  if (std::ranges::any_of(kStoring, is)) return false;
+  return std::nullopt;
+}
+
+}  // namespace bergy

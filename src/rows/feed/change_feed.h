@@ -13,21 +13,15 @@
 #include "data/read/deletes/row_keys.h"
 #include "data/write/keys.h"
 #include "data/write/spool.h"
-#include "rows/feed/event_source.h"
 #include "rows/feed/gap_sets.h"
 #include "rows/feed/key_filter.h"
+#include "rows/feed/log_position.h"
 #include "rows/feed/order_values.h"
 
 namespace bergy::rows {
 
-inline constexpr std::string_view kOperationNames =
-    "c, r, i, u, d, create, read, insert, update, upsert or delete";
-
-/// In order. Throws InvalidInputError if there is no key, or a column cannot be one.
-std::vector<int32_t> upsert_key_ids(const Schema& schema, const UpsertOptions& upsert);
-
-/// Nothing for a word that names no operation.
-std::optional<bool> operation_deletes(std::string_view operation);
+/// Whether a field's values have an order, and a row has only one of them.
+bool is_comparable(const Schema& schema, const Field& field);
 
 /// Strings, one after another in one buffer.
 class PackedStrings {

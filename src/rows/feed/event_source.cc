@@ -1,4 +1,4 @@
-#include "rows/feed/event_source.h"
+#include "bergy/engine/change_events.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 
-namespace bergy::rows {
+namespace bergy {
 
 bool EventSource::takes(const EventOrigin& origin) {
   std::string name;
@@ -25,9 +25,9 @@ bool EventSource::takes(const EventOrigin& origin) {
   if (!name.empty()) {
     const std::string& first = matched_.try_emplace(chosen - tables_.begin(), name).first->second;
     if (first != name) {
-      throw InvalidInputError(
-          formatted("the events are of several tables, among them {} and {}; name one with --source-table",
-                    first, name));
+      throw InvalidInputError(formatted(
+          "the events are of several tables, among them {} and {}; name one with `options.source_table`",
+          first, name));
     }
     log_.table = name;
   }
@@ -54,4 +54,4 @@ void EventSource::warn_if_all_were_skipped() const {
                  join(std::vector<std::string>(skipped_.begin(), skipped_.end()), ", ")));
 }
 
-}  // namespace bergy::rows
+}  // namespace bergy

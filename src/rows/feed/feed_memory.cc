@@ -108,7 +108,7 @@ void FeedMemory::adopt(FeedBasis basis) {
       throw InvalidInputError(
           formatted("late events cannot be told from new ones, since the table's earlier loads of a feed "
                     "{}. If none is "
-                    "late or repeated, load once with --remember 0, which forgets them",
+                    "late or repeated, load once with `options.remember = 0`, which forgets them",
                     reason));
     }
     basis.order_kind = common_kind(facts_.basis.order_kind, basis.order_kind).value_or(OrderKind());

@@ -33,7 +33,7 @@ class FieldSet {
   std::vector<uint64_t> words_;
 };
 
-/// Numbers the distinct gaps of rows (see gaps.h). Number 0 is that of a whole row.
+/// Numbers the distinct gaps of rows (see kGapsColumn). Number 0 is that of a whole row.
 class GapSets {
  public:
   struct Gaps {

@@ -8,7 +8,7 @@
 #include "base/byte_order.h"
 #include "base/text.h"
 
-namespace bergy::rows {
+namespace bergy {
 namespace {
 
 using Place = std::vector<uint64_t>;
@@ -106,4 +106,4 @@ bool has_no_place(std::string_view position) {
   return position.find_first_not_of('\0') >= 2 * sizeof(uint64_t);
 }
 
-}  // namespace bergy::rows
+}  // namespace bergy

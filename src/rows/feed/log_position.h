@@ -1,29 +1,19 @@
-// The order of change events, from the positions that Debezium's connectors give them.
+// The form of what `log_position` gives: numbers of eight bytes, big-endian, of which the first follows the
+// order of commits. Then the source's time in milliseconds, little-endian, or 0.
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <string>
 #include <string_view>
 
-namespace bergy::rows {
+#include "bergy/engine/change_events.h"
 
-/// Change events have this column, with the result of `log_position`. It is NULL in all of them or in none.
-inline constexpr std::string_view kPositionColumn = "__position";
-
-/// Gives the text of a field of an event's `source`, or none.
-using EventOrigin = std::function<std::string_view(std::string_view field)>;
+namespace bergy {
 
 /// Stands for the commit of an event that is only known to follow the source's latest snapshot.
 inline constexpr uint64_t kAfterSnapshot = 0;
 
-/// Numbers of eight bytes, big-endian, that order the events of PostgreSQL, MySQL, MariaDB, Oracle and SQL
-/// Server; the first follows the order of commits. Then the source's time in milliseconds, little-endian, or
-/// 0. Empty if the event has no position.
-std::string log_position(const EventOrigin& origin, bool is_snapshot);
-
-/// Whether it is that of a snapshot's row to which one of those connectors gave no place. Such rows come
+/// Whether it is that of a snapshot's row to which a connector that has a log gave no place. Such rows come
 /// before all that has one, and by their times among themselves.
 bool has_no_place(std::string_view position);
 
-}  // namespace bergy::rows
+}  // namespace bergy

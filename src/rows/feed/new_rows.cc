@@ -106,8 +106,8 @@ class GapFiller {
     if (missing_ == MissingColumns::kNull) return;
     throw InvalidInputError(formatted(
         "an event leaves out '{}' as unchanged, but the table has no earlier row to take it from. Load the "
-        "events "
-        "before it first, or give the source table REPLICA IDENTITY FULL; --missing-columns null stores NULL",
+        "events before it first, or give the source table REPLICA IDENTITY FULL; "
+        "`options.missing_columns = null` stores NULL",
         name_of(slot)));
   }
 
@@ -170,7 +170,7 @@ class GapFiller {
     if (!groups.disputed.empty()) {
       throw InvalidInputError(formatted(
           "rows of the input lack {}, where their keys have values already; say whether to keep those or to "
-          "store NULL, with --missing-columns keep or null (missing_columns in Python and C++)",
+          "store NULL, with `options.missing_columns = keep` or null",
           join(groups.disputed, ", ")));
     }
     consume(arrow::RecordBatch::Make(rows.schema(), std::ssize(keys), std::move(columns)), keys);
@@ -212,9 +212,8 @@ class GapFiller {
     if (missing_ == MissingColumns::kKeep) return true;
     throw InvalidInputError(formatted(
         "an event has NULL in '{}', where the row has a large value. For this type Debezium also sends NULL "
-        "if the "
-        "value is unchanged. Give the source table REPLICA IDENTITY FULL, or say which is meant, with "
-        "--missing-columns keep or null",
+        "if the value is unchanged. Give the source table REPLICA IDENTITY FULL, or say which is meant, with "
+        "`options.missing_columns = keep` or null",
         name_of(slot)));
   }
 

@@ -89,13 +89,13 @@ class EventApplier {
     if (has_no_place(feed_.order(event))) {
       throw InvalidInputError(
           "a snapshot's row has no place in the log, so it is not known whether it is newer than the last "
-          "event "
-          "of its key. If the snapshot is newer than all that the table has had, load once with --remember "
-          "0");
+          "event of its key. If the snapshot is newer than all that the table has had, load once with "
+          "`options.remember = 0`");
     }
     throw InvalidInputError(
         "an event is newer by the source's clock than all that the table has had, but older by its place in "
-        "the log. If the log has begun anew, as after a failover or a restore, load once with --remember 0");
+        "the log. If the log has begun anew, as after a failover or a restore, load once with "
+        "`options.remember = 0`");
   }
 
   void apply(int32_t event) {
@@ -114,8 +114,8 @@ class EventApplier {
     if (given.may_lack_key && !row_of(given.key).exists() && last.kind == Change::kNone) {
       throw InvalidInputError(
           "an event's \"before\" has 0, '' or 1970 for the key, and no row has that key. PostgreSQL sends "
-          "those "
-          "for all but its primary key; use that as --key, or give the source table REPLICA IDENTITY FULL");
+          "those for all but its primary key; use that as `options.key`, or give the source table REPLICA "
+          "IDENTITY FULL");
     }
 
     outcome_.replaced[event] = given.gaps == 0 || given.deletes() ? row_of(given.key) : row_before(event);

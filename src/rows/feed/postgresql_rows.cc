@@ -68,13 +68,4 @@ bool may_be_stored_apart(const arrow::RecordBatch& batch, int64_t row, int colum
   return batch.column(column)->IsValid(row) && rest >= kLargeRowBytes;
 }
 
-bool is_infinite_time(int64_t count, bool counts_days) {
-  // Infinite dates overflow, to before PostgreSQL's first day in 4714 BC.
-  constexpr int64_t kFirstDay = -2'440'588;
-  // What its JDBC driver takes for them, in any unit.
-  constexpr int64_t kInfinity = 9'223'372'036'825'200'000;
-  constexpr int64_t kNegativeInfinity = -9'223'372'036'832'400'000;
-  return counts_days ? count < kFirstDay : count >= kInfinity || count <= kNegativeInfinity;
-}
-
 }  // namespace bergy::rows

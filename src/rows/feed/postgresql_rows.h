@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bergy/arrow/types.h"
-#include "rows/feed/event_source.h"
+#include "bergy/engine/change_events.h"
 
 // Batches here start with the table's columns.
 namespace bergy::rows {
@@ -21,8 +21,5 @@ std::vector<int> columns_with_doubtful_nulls(const Schema& table, const SourceLo
 
 /// Whether PostgreSQL may have stored this value apart from its row, and so left it out of an update.
 bool may_be_stored_apart(const arrow::RecordBatch& batch, int64_t row, int column);
-
-/// Whether Debezium's count of days, or of smaller units of time, stands for `infinity` or `-infinity`.
-bool is_infinite_time(int64_t count, bool counts_days);
 
 }  // namespace bergy::rows

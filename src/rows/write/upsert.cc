@@ -3,6 +3,7 @@
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "bergy/arrow/status.h"
+#include "bergy/engine/messages.h"
 #include "bergy/engine/planning.h"
 #include "bergy/error.h"
 #include "rows/feed/unchanged_rows.h"
@@ -92,9 +93,9 @@ class UpsertStep {
     if (const std::optional<SourceLog>& log = feed_.log(); log && !log->table.empty()) {
       if (!log->is_chosen && !facts_.source_table.empty() && facts_.source_table != log->table) {
         throw InvalidInputError(
-            formatted("these events are of {0}, but {1} has had those of {2}; if that is meant, pass "
-                      "--source-table '{0}'",
-                      log->table, changes_.table().name, facts_.source_table));
+            formatted("these events are of {0}, but {1} has had those of {2}; if that is meant, pass {3}",
+                      log->table, changes_.table().name, facts_.source_table,
+                      option_in_message("source_table", "'" + log->table + "'")));
       }
       memory.facts().source_table = log->table;
     }

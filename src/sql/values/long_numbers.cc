@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/formatted.h"
+#include "base/text_patterns.h"
 #include "bergy/error.h"
 
 namespace bergy::sql {
@@ -12,15 +13,6 @@ namespace {
 constexpr size_t kDigitsKept = std::numeric_limits<double>::digits10;
 /// A map may have a new key in each row.
 constexpr size_t kMostKeys = 10'000;
-
-/// Without the zeros at either end.
-std::string significant_digits(std::string_view number) {
-  std::string digits;
-  for (const char c : number.substr(0, number.find_first_of("eE"))) {
-    if (c >= '0' && c <= '9' && (c != '0' || !digits.empty())) digits += c;
-  }
-  return digits.erase(digits.find_last_not_of('0') + 1);
-}
 
 }  // namespace
 

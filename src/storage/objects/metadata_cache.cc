@@ -4,25 +4,16 @@
 #include <cctype>
 
 #include "base/files/paths.h"
+#include "base/text.h"
+#include "base/text_patterns.h"
 
 namespace bergy {
-namespace {
-
-bool has_uuid(std::string_view name) {
-  constexpr std::string_view kShape = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-  const auto fits = [](unsigned char c, char shape) {
-    return shape == 'x' ? std::isxdigit(c) != 0 : c == '-';
-  };
-  return !std::ranges::search(name, kShape, fits).empty();
-}
-
-}  // namespace
 
 bool MetadataCache::is_cacheable(std::string_view location) {
   const std::string_view name = file_name_of(location);
   const bool is_manifest =
       name.ends_with(".avro") && (name.starts_with("snap-") || name.find("-m") != std::string::npos);
-  return (is_manifest || name.ends_with(".metadata.json")) && has_uuid(name);
+  return (is_manifest || name.ends_with(".metadata.json")) && find_uuid(to_lower(name));
 }
 
 MetadataCache::Bytes MetadataCache::find(const std::string& location) {

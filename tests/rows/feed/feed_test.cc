@@ -7,7 +7,6 @@
 #include "base/formatted.h"
 #include "base/time/clock.h"
 #include "rows/feed/feed_memory.h"
-#include "rows/write/gaps.h"
 #include "rows/write/row_changes.h"
 #include "rows/write/upsert.h"
 #include "support/write_fixture.h"

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "bergy/arrow/conform.h"
 #include "bergy/arrow/types.h"
 #include "bergy/types.h"
 
@@ -19,8 +20,5 @@ bool always_converts(const arrow::DataType& stored, const Type& type);
 bool cuts_nanoseconds(const arrow::Array& stored, const Type& type);
 /// Of stored dates or timestamps, in days since 1970. Nothing if all are NULL.
 std::optional<int64_t> earliest_day(const arrow::Array& stored);
-
-/// A stored variant column, shredded or not, in the canonical form.
-ArrayPtr convert_variant(const ArrayPtr& stored);
 
 }  // namespace bergy::data

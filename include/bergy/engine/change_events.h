@@ -1,21 +1,39 @@
-// Which table of which database the change events of an upsert come from.
+// What a source of change events, such as a database's log, tells an upsert besides their rows.
+//
+// Give `upsert_rows` a row for each event, with the table's columns, a column of operations (`c`, `r`, `u`,
+// `d` or kOldRowOperation), kPositionColumn and, if values may be left out, kGapsColumn.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "rows/feed/log_position.h"
+#include "bergy/engine/upserts.h"
 
-namespace bergy::rows {
+namespace bergy {
 
 /// The operation of an update's old row, which removes its key. The next row is the new one.
 inline constexpr std::string_view kOldRowOperation = "before";
 
+/// A binary column with the result of `log_position`. It is NULL in all of an upsert's events or in none.
+inline constexpr std::string_view kPositionColumn = "__position";
+
+/// Says where an event comes from, in the words of Debezium's `source`: given a field such as `connector`,
+/// `db`, `schema`, `table`, `lsn` or `ts_ms`, it gives that field's text, or empty text.
+using EventOrigin = std::function<std::string_view(std::string_view field)>;
+
+/// Bytes that order the events of PostgreSQL, MySQL, MariaDB, Oracle and SQL Server as they were committed,
+/// and hold the source's time. Empty if the event has no position. `is_snapshot` is for a row that was read
+/// from the source's table, and not from its log.
+std::string log_position(const EventOrigin& origin, bool is_snapshot);
+
+/// What the events have shown of their source.
 struct SourceLog {
   /// Such as `shop.public.orders`; empty if the events do not say.
   std::string table;
@@ -31,7 +49,8 @@ struct SourceLog {
   std::set<std::string, std::less<>> unmarked_arrays;
 };
 
-/// Whoever decodes the events shows it each one. Safe to share between threads.
+/// Whoever decodes the events shows it each one, before the upsert gets its row. Any number of threads may
+/// share it. It must outlast the upsert.
 class EventSource {
  public:
   /// Each of `tables` is a full name or its end: `orders`, `public.orders`. With none, any one table will do.
@@ -39,6 +58,7 @@ class EventSource {
 
   /// Whether the event is of a chosen table. Throws InvalidInputError if the choice fits two tables.
   bool takes(const EventOrigin& origin);
+  /// See SourceLog::unmarked_arrays.
   void add_unmarked_array(std::string_view column);
 
   /// These two are of the events so far.
@@ -55,4 +75,4 @@ class EventSource {
   SourceLog log_;
 };
 
-}  // namespace bergy::rows
+}  // namespace bergy

@@ -1,12 +1,12 @@
-#include "rows/write/gaps.h"
-
+// Fits a batch to an upsert's input, and notes in its column of gaps the fields that it lacks.
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
+#include "bergy/engine/upserts.h"
 #include "bergy/error.h"
 #include "data/write/columns.h"
 
-namespace bergy::rows {
+namespace bergy::data {
 namespace {
 
 struct AbsentField {
@@ -18,7 +18,7 @@ struct AbsentField {
 /// Notes the fields that `given` lacks, and makes them optional.
 void find_absent(const arrow::FieldVector& given, std::vector<Field>& fields, int32_t parent_id,
                  const std::string& parent_name, std::vector<AbsentField>& absent) {
-  const std::vector<int> sources = data::match_by_name(given, fields, parent_name);
+  const std::vector<int> sources = match_by_name(given, fields, parent_name);
   for (size_t index = 0; index < fields.size(); ++index) {
     Field& field = fields[index];
     if (field.id == 0) continue;
@@ -37,19 +37,17 @@ void find_absent(const arrow::FieldVector& given, std::vector<Field>& fields, in
 
 }  // namespace
 
-Field gaps_field() { return {.name = std::string(kGapsColumn), .type = types::list_of(types::int32())}; }
-
-data::BatchPtr conform_with_gaps(const arrow::RecordBatch& batch, const Schema& schema) {
+BatchPtr conform_with_gaps(const arrow::RecordBatch& batch, const Schema& schema) {
   Schema lenient = schema;
   std::vector<AbsentField> absent;
   find_absent(batch.schema()->fields(), lenient.fields, 0, "", absent);
-  data::BatchPtr rows = data::conform(batch, lenient);
+  BatchPtr rows = conform(batch, lenient);
   if (absent.empty()) return rows;
 
-  std::vector<data::ArrayPtr> parents;
+  std::vector<ArrayPtr> parents;
   parents.reserve(absent.size());
   for (const AbsentField& field : absent)
-    parents.push_back(field.parent_id == 0 ? nullptr : data::column_of(*rows, schema, field.parent_id));
+    parents.push_back(field.parent_id == 0 ? nullptr : column_of(*rows, schema, field.parent_id));
   const int last = rows->num_columns() - 1;
   const auto given = std::static_pointer_cast<arrow::ListArray>(rows->column(last));
   const int32_t* given_ids = given->values()->data()->GetValues<int32_t>(1);
@@ -66,8 +64,18 @@ data::BatchPtr conform_with_gaps(const arrow::RecordBatch& batch, const Schema& 
   }
   const auto gaps = std::make_shared<arrow::ListArray>(given->type(), rows->num_rows(),
                                                        arrow::Buffer::FromVector(std::move(offsets)),
-                                                       data::number_array(std::move(ids)));
-  return data::unwrap(rows->SetColumn(last, rows->schema()->field(last), gaps));
+                                                       number_array(std::move(ids)));
+  return unwrap(rows->SetColumn(last, rows->schema()->field(last), gaps));
 }
 
-}  // namespace bergy::rows
+}  // namespace bergy::data
+
+namespace bergy {
+
+Field gaps_field() { return {.name = std::string(kGapsColumn), .type = types::list_of(types::int32())}; }
+
+bool has_gaps_column(const Schema& schema) {
+  return !schema.fields.empty() && schema.fields.back().name == kGapsColumn;
+}
+
+}  // namespace bergy

@@ -9,7 +9,7 @@
 #include "bergy/catalog.h"
 #include "bergy/engine/table_metadata.h"
 
-namespace bergy::api {
+namespace bergy {
 
 /// Fields as a table of this version can have them: optional, without ids, and in version 1 or 2 with
 /// microseconds for nanoseconds, which refuses any value that would change.
@@ -32,4 +32,4 @@ std::optional<std::string> difference_from(const TableMetadata& table, const Pro
 /// empty. Returns false if another writer created the table meanwhile.
 bool create_unless_overtaken(Catalog& catalog, const Identifier& table, const std::function<void()>& create);
 
-}  // namespace bergy::api
+}  // namespace bergy
