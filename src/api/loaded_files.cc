@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "api/access.h"
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/plural.h"
@@ -12,7 +13,6 @@
 #include "base/runtime/warnings.h"
 #include "bergy/engine/transactions.h"
 #include "bergy/error.h"
-#include "catalog/folders.h"
 #include "table/progress/record.h"
 
 namespace bergy {
@@ -38,7 +38,7 @@ Recordable recordable_among(std::span<const ListedFile> files) {
     throw_if_cancelled();
     const ListedFile& file = files[i];
     if (!can_be_recorded(file)) continue;
-    std::string name = catalog::real_location(file.location);
+    std::string name = Location::real(file.location).text();
     if (!seen.insert(name).second) continue;
     recordable.files.push_back({std::move(name), file.size, file.modified_ms});
     recordable.positions.push_back(i);

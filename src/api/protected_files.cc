@@ -8,6 +8,7 @@
 
 #include <unistd.h>
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
@@ -17,10 +18,10 @@
 #include "bergy/engine/errors.h"
 #include "bergy/engine/file_io.h"
 #include "bergy/engine/file_patterns.h"
-#include "bergy/engine/name_mapping.h"
-#include "catalog/folders.h"
+#include "bergy/engine/manifests.h"
+#include "catalog/ownership/table_folders.h"
+#include "catalog/ownership/written_files.h"
 #include "catalog/sql/sqlite.h"
-#include "table/scan/manifests.h"
 
 namespace bergy {
 namespace {
@@ -103,7 +104,7 @@ std::optional<std::string> role_in_table(FileIO& io, const Overwritten& file, Im
 }
 
 bool is_same_file(const std::string& one, const std::string& other) {
-  if (!is_local(one) || !is_local(other)) return comparable_location(one) == comparable_location(other);
+  if (!is_local(one) || !is_local(other)) return Location(one) == Location(other);
   std::error_code error;
   return std::filesystem::equivalent(local_path(one), local_path(other), error);
 }
@@ -159,19 +160,18 @@ void ImportedFiles::look_up(bool wants_objects) {
 }
 
 void ImportedFiles::add(const TableState& table) {
-  // Every library's import leaves this property, so the manifests of other tables need not be read.
-  if (!table.metadata->properties.contains(kNameMappingProperty)) return;
+  // The manifests of other tables need not be read.
+  if (!catalog::has_imported_files(*table.metadata)) return;
   std::set<std::string> seen;
+  // Oldest first, so that what comes before a damaged snapshot is still protected.
   for (const auto& snapshot : table.metadata->snapshots) {
-    for (const ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
+    for (const ManifestFile& manifest : load_manifests(table, *snapshot)) {
       if (!seen.insert(manifest.path).second) continue;
       throw_if_cancelled();
-      table::for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()},
-                            [&](const ManifestEntry& entry) {
-                              const std::string& file = entry.file.path;
-                              if (seen.insert(file).second)
-                                by_file_name_.emplace(file_name_of(file), Listing{file, table.name});
-                            });
+      for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+        const std::string& file = entry.file.path;
+        if (seen.insert(file).second) by_file_name_.emplace(file_name_of(file), Listing{file, table.name});
+      });
     }
   }
 }

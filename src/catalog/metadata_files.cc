@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/compression.h"
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/random.h"
@@ -30,9 +31,8 @@ std::vector<std::string> extend_log(TableMetadata& next, const TableState& curre
       bool_property(next.properties, "gc.enabled", true)) {
     for (auto entry = log.begin(); entry != kept; ++entry) {
       const std::string& file = entry->metadata_file;
-      const bool is_ours =
-          parse_metadata_file_name(file_name_of(file)) &&
-          comparable_location(parent_of(file)) == comparable_location(parent_of(current.metadata_location));
+      const bool is_ours = parse_metadata_file_name(file_name_of(file)) &&
+                           Location(parent_of(file)) == Location(parent_of(current.metadata_location));
       if (is_ours) expired.push_back(file);
     }
   }

@@ -1,40 +1,35 @@
 #include "catalog/moved.h"
 
-#include <algorithm>
-
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "bergy/engine/forwarding_file_io.h"
 #include "bergy/error.h"
-#include "catalog/folders.h"
 #include "table/locations.h"
 
 namespace bergy::catalog {
 namespace {
 
 /// Without scheme and authority, which writers spell in many ways for one place.
-std::string bare_path(std::string_view location) {
-  if (is_local(location)) return comparable_location(location);
-  location.remove_prefix(location.find(':') + 1);
-  if (location.starts_with("//")) location.remove_prefix(std::min(location.find('/', 2), location.size()));
-  return location.empty() ? "/" : comparable_location(location);
+Location bare_path(std::string_view location) {
+  const Location whole(location);
+  return Location(whole.path().empty() && !is_local(location) ? "/" : whole.path());
 }
 
 /// Reads what was recorded below one location from below another.
 class MovedFileIO final : public ForwardingFileIO {
  public:
-  MovedFileIO(const std::shared_ptr<FileIO>& io, const std::string& recorded, std::string actual,
-              std::string refusal)
-      : ForwardingFileIO(io),
-        io_(io),
-        recorded_(bare_path(recorded)),
-        actual_(std::move(actual)),
+  /// `refusal` is for writers, and empty for a table that has no catalog.
+  MovedFileIO(const TableState& table, std::string refusal)
+      : ForwardingFileIO(table.io),
+        io_(table.io),
+        recorded_(bare_path(table.metadata->location)),
+        actual_(folder_of_metadata_file(table.metadata_location)),
         refusal_(std::move(refusal)) {}
 
   std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) override {
-    return ForwardingFileIO::open(moved(location), size_hint);
+    return ForwardingFileIO::open(to_read(location), size_hint);
   }
-  bool exists(const std::string& location) override { return ForwardingFileIO::exists(moved(location)); }
+  bool exists(const std::string& location) override { return ForwardingFileIO::exists(to_read(location)); }
   std::unique_ptr<OutputFile> create(const std::string& /*location*/) override { refuse(); }
   // A refused write cleans up the files that it did not get to create.
   void remove(const std::string& location) override {
@@ -47,14 +42,15 @@ class MovedFileIO final : public ForwardingFileIO {
   const std::shared_ptr<FileIO>& below() const { return io_; }
 
   std::string moved(const std::string& location) {
-    const std::string path = bare_path(location);
-    if (const auto rest = relative_location(path, recorded_)) return formatted("{}/{}", actual_, *rest);
+    const Location bare = bare_path(location);
+    if (const auto rest = recorded_.path_to(bare)) return formatted("{}/{}", actual_, *rest);
     // A borrowed file may have a namesake in the table's folder.
     if (is_local(location) && ForwardingFileIO::exists(location)) {
-      const auto rest = relative_location(real_location(location), real_location(recorded_));
+      const auto rest = Location::real(recorded_.text()).path_to(Location::real(location));
       return rest ? formatted("{}/{}", actual_, *rest) : location;
     }
     // A table that was moved before has files recorded under its earlier locations.
+    const std::string& path = bare.text();
     for (const std::string_view folder : {"/data/", "/metadata/"}) {
       for (size_t start = path.find(folder); start != std::string::npos;
            start = path.find(folder, start + 1)) {
@@ -66,36 +62,32 @@ class MovedFileIO final : public ForwardingFileIO {
   }
 
  private:
+  std::string to_read(const std::string& location) {
+    std::string found = moved(location);
+    // Without a catalog, a local copy is read as that, and never from the bucket that it came from.
+    if (refusal_.empty() && is_local(actual_)) static_cast<void>(local_path(found));  // For its error.
+    return found;
+  }
+
   std::shared_ptr<FileIO> io_;
-  std::string recorded_;
+  Location recorded_;
   std::string actual_;
   std::string refusal_;
 };
 
 }  // namespace
 
-std::string folder_of_metadata_file(std::string_view location) {
-  const std::string_view folder = parent_of(location);
-  return std::string(file_name_of(folder) == "metadata" ? parent_of(folder) : folder);
-}
-
-bool lies_at_its_location(const TableState& table) {
-  return is_within(real_location(table.metadata_location),
-                   real_location(table::metadata_folder(*table.metadata)));
-}
-
-std::shared_ptr<FileIO> moved_file_io(const TableState& table, std::string refusal) {
-  return std::make_shared<MovedFileIO>(table.io, table.metadata->location,
-                                       folder_of_metadata_file(table.metadata_location), std::move(refusal));
+std::shared_ptr<FileIO> moved_file_io(const TableState& table) {
+  return std::make_shared<MovedFileIO>(table, "");
 }
 
 TableState guarded_if_moved(TableState table, std::string_view catalog_options) {
   if (lies_at_its_location(table)) return table;
-  table.io =
-      moved_file_io(table, formatted("cannot change {}: it was written for {}, and has been moved or "
-                                     "copied to {}. To make it stand alone, run: `tools.relocate` {}",
-                                     table.name, table.metadata->location,
-                                     folder_of_metadata_file(table.metadata_location), catalog_options));
+  table.io = std::make_shared<MovedFileIO>(
+      table, formatted("cannot change {}: it was written for {}, and has been moved or "
+                       "copied to {}. To make it stand alone, run: `tools.relocate` {}",
+                       table.name, table.metadata->location, folder_of_metadata_file(table.metadata_location),
+                       catalog_options));
   return table;
 }
 
@@ -113,26 +105,27 @@ std::string present_location(const TableState& table, const std::string& recorde
   return io != nullptr ? io->moved(recorded) : recorded;
 }
 
-std::optional<std::string> twin_in_warehouse(FileIO& io, const std::string& location,
+std::optional<std::string> copy_in_warehouse(FileIO& io, const std::string& location,
                                              const std::string& warehouse) {
-  if (warehouse.empty() || !is_local(warehouse) || !is_local(location) || is_within(location, warehouse) ||
-      is_within(real_location(location), real_location(warehouse))) {
+  if (warehouse.empty() || !is_local(warehouse) || !is_local(location) ||
+      Location(warehouse).contains(Location(location)) ||
+      Location::real(warehouse).contains(Location::real(location))) {
     return std::nullopt;
   }
-  const std::string path = comparable_location(location);
+  const std::string path = Location(location).text();
   const size_t folder_size = folder_of_metadata_file(path).size();
   for (size_t slash = path.find('/', 1); slash < folder_size; slash = path.find('/', slash + 1)) {
-    if (std::string twin = warehouse + path.substr(slash); io.exists(twin)) return twin;
+    if (std::string copy = warehouse + path.substr(slash); io.exists(copy)) return copy;
   }
   return std::nullopt;
 }
 
-bool was_moved_from(const TableState& twin, const std::string& location) {
-  if (lies_at_its_location(twin)) return false;
-  if (is_within(real_location(location), real_location(table::metadata_folder(*twin.metadata)))) return true;
-  // What lies at `location` may be a copy itself.
-  return twin.io->exists(location) &&
-         twin.io->read_all(location) == twin.io->read_all(twin.metadata_location);
+bool was_moved_from(const TableState& copy, const std::string& location) {
+  if (lies_at_its_location(copy)) return false;
+  if (Location::real(table::metadata_folder(*copy.metadata)).contains(Location::real(location))) return true;
+  // What lies at `location` may itself have been copied from elsewhere.
+  return copy.io->exists(location) &&
+         copy.io->read_all(location) == copy.io->read_all(copy.metadata_location);
 }
 
 std::string quoted_for_shell(std::string_view text) {

@@ -5,19 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "bergy/engine/table_state.h"
+#include "catalog/ownership/table_folders.h"
 
 namespace bergy::catalog {
 
-/// Where the table is now, going by its metadata file.
-std::string folder_of_metadata_file(std::string_view location);
-
-/// False for a copy of a table whose metadata still names the files of the original.
-bool lies_at_its_location(const TableState& table);
-
-/// Storage that reads the table's files where they are now.
-/// With a `refusal`, it throws that for any write.
-std::shared_ptr<FileIO> moved_file_io(const TableState& table, std::string refusal);
+/// Storage that reads the table's files where they are now, and writes none.
+std::shared_ptr<FileIO> moved_file_io(const TableState& table);
 
 /// The same table, readable where it is now and with a refusal for writers, if it has been moved.
 TableState guarded_if_moved(TableState table, std::string_view catalog_options);
@@ -28,11 +21,12 @@ std::shared_ptr<FileIO> io_if_moved(const TableState& table);
 /// Where the table reads a file that its metadata names.
 std::string present_location(const TableState& table, const std::string& recorded);
 
-/// A file in the warehouse whose path ends like that of a metadata file outside it. It may be another's.
-std::optional<std::string> twin_in_warehouse(FileIO& io, const std::string& location,
+/// For a warehouse that was moved with its catalog, whose pointers still name the old place: a file in it
+/// whose path ends like that of a metadata file outside it. It may be another table's.
+std::optional<std::string> copy_in_warehouse(FileIO& io, const std::string& location,
                                              const std::string& warehouse);
-/// Whether a table that was read from such a twin is a moved copy of the one at `location`.
-bool was_moved_from(const TableState& twin, const std::string& location);
+/// Whether a table that was read from such a file is a moved copy of the one at `location`.
+bool was_moved_from(const TableState& copy, const std::string& location);
 
 /// For a command in a message.
 std::string quoted_for_shell(std::string_view text);

@@ -6,15 +6,13 @@
 #include "base/text.h"
 #include "bergy/engine/configuration.h"
 #include "bergy/engine/storage.h"
-#include "catalog/directory_catalog.h"
-#include "catalog/glue/glue_metastore.h"
-#include "catalog/hive/hive_metastore.h"
+#include "catalog/directory/directory_catalog.h"
 #include "catalog/metastore/metastore_catalog.h"
-#include "catalog/ownership/own_folders.h"
+#include "catalog/metastore/metastores.h"
+#include "catalog/ownership/ownership.h"
 #include "catalog/rest/rest_catalog.h"
 #include "catalog/sql/catalog_rows.h"
 #include "catalog/sql/postgres.h"
-#include "catalog/sql/sql_metastore.h"
 #include "catalog/sql/sqlite.h"
 
 namespace bergy::catalog {

@@ -7,7 +7,6 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/forwarding_file_io.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 
@@ -105,29 +104,6 @@ class NewestFinder {
   Files files_;
 };
 
-/// Throws UnsupportedError for a file that is not local.
-class LocalFilesOnly final : public ForwardingFileIO {
- public:
-  using ForwardingFileIO::ForwardingFileIO;
-
-  std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) override {
-    return ForwardingFileIO::open(local(location), size_hint);
-  }
-  bool exists(const std::string& location) override { return ForwardingFileIO::exists(local(location)); }
-  std::vector<DirectoryEntry> list(const std::string& location) override {
-    return ForwardingFileIO::list(local(location));
-  }
-  std::vector<ListedFile> list_tree(const std::string& location) override {
-    return ForwardingFileIO::list_tree(local(location));
-  }
-
- private:
-  static const std::string& local(const std::string& location) {
-    static_cast<void>(local_path(location));  // For its error.
-    return location;
-  }
-};
-
 std::string find_metadata_file(const std::shared_ptr<FileIO>& io, const std::string& path) {
   if (!is_local(path) && parse_metadata_file_name(file_name_of(path))) return path;
   if (!io->exists(path)) throw NotFoundError(formatted("there is no table at {}: it does not exist", path));
@@ -143,11 +119,9 @@ std::string find_metadata_file(const std::shared_ptr<FileIO>& io, const std::str
 
 TableState load_static_table(const std::string& location, bool allow_moved_paths,
                              std::shared_ptr<FileIO> io) {
-  // A local copy is read as that, and never from the bucket that it came from.
-  if (allow_moved_paths && is_local(location)) io = std::make_shared<LocalFilesOnly>(std::move(io));
   const std::string file = find_metadata_file(io, absolute_location(location));
   TableState table = read_table(location, file, io);
-  if (allow_moved_paths) table.io = moved_file_io(table, "");
+  if (allow_moved_paths) table.io = moved_file_io(table);
   return table;
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/files/location.h"
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
@@ -116,7 +117,7 @@ class TableStores final : public StoreSource {
   }
 
   const StorageCredential* credential_for(const std::string& location) const {
-    const std::string respelt = comparable_location(location);
+    const std::string respelt = Location(location).text();
     const StorageCredential* best = nullptr;
     for (const StorageCredential& credential : access_.credentials) {
       const bool fits = location.starts_with(credential.prefix) || respelt.starts_with(credential.prefix);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/errors.h"
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/json.h"
@@ -14,7 +15,6 @@
 #include "bergy/engine/pruning.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/engine/value_text.h"
-#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/written_files.h"
 #include "maintain/cleanup/deletion.h"
@@ -136,7 +136,7 @@ std::vector<std::string> Erasure::unconfirmed_versions() const {
 
 void Erasure::require_own(const std::vector<std::string>& files) {
   for (const std::string& file : files) {
-    if (ownership_.owns_named(file) && ownership_.holds(catalog::real_location(file))) continue;
+    if (ownership_.owns_named(file) && ownership_.holds(Location::real(file).text())) continue;
     throw InvalidInputError(formatted(
         "{} holds matching rows, but {} only borrows it, and so cannot delete it. Compact the table with "
         "rewrite-all, expire its snapshots, delete that file yourself, and erase again",
@@ -260,7 +260,7 @@ int64_t Erasure::delete_what_is_listed() {
   FileSet needed = inventory.all_files(table);
   // Earlier metadata files may have partition values in their summaries.
   for (const MetadataLogEntry& entry : table.metadata->metadata_log)
-    needed.erase(inventory.key_of(entry.metadata_file));
+    needed.erase(inventory.locate(entry.metadata_file));
   std::set<std::string> locations;
   std::vector<NamedFile> lists;
   for (const DirectoryEntry& entry : entries) {
@@ -271,7 +271,7 @@ int64_t Erasure::delete_what_is_listed() {
     if (awaits_its_commit) continue;
     lists.push_back({list});
     for (const std::string& location : listed) {
-      if (!needed.contains(inventory.key_of(location)) && ownership_.owns_named(location))
+      if (!needed.contains(inventory.locate(location)) && ownership_.owns_named(location))
         locations.insert(location);
     }
   }

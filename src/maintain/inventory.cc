@@ -1,25 +1,13 @@
 #include "maintain/inventory.h"
 
 #include <algorithm>
-#include <filesystem>
 
-#include "base/files/paths.h"
 #include "base/formatted.h"
-#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "table/locations.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::maintain {
-
-std::string Inventory::key_of(const std::string& location) {
-  if (!is_local(location)) return comparable_location(location);
-  std::error_code ignored;
-  if (std::filesystem::is_symlink(local_path(location), ignored)) return catalog::real_location(location);
-  const auto [folder, is_new] = real_folders_.try_emplace(std::string(parent_of(location)));
-  if (is_new) folder->second = catalog::real_location(folder->first);
-  return formatted("{}/{}", folder->second, file_name_of(location));
-}
 
 void Inventory::read_lists(const TableState& table, const std::vector<const Snapshot*>& snapshots) {
   std::vector<const Snapshot*> unread = snapshots;
@@ -71,7 +59,7 @@ void Inventory::read_all(const TableState& table) {
 
 FileSet Inventory::files_of(const TableState& table, const std::function<bool(const Snapshot&)>& wants) {
   FileSet files;
-  const auto add = [&](const NamedFile& file) { files.try_emplace(key_of(file.location), file); };
+  const auto add = [&](const NamedFile& file) { files.try_emplace(locate(file.location), file); };
   std::vector<const Snapshot*> snapshots;
   for (const auto& snapshot : table.metadata->snapshots) {
     if (!wants(*snapshot)) continue;
@@ -99,7 +87,7 @@ FileSet Inventory::all_files(const TableState& table) {
       formatted("{}/{}", table::metadata_folder(*table.metadata), catalog::kVersionHintFile)};
   for (const MetadataLogEntry& entry : table.metadata->metadata_log) metadata.push_back(entry.metadata_file);
   for (const std::string& location : metadata)
-    files.try_emplace(key_of(location), NamedFile{location, FileRole::kMetadata});
+    files.try_emplace(locate(location), NamedFile{location, FileRole::kMetadata});
   return files;
 }
 

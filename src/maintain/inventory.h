@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/files/location.h"
 #include "bergy/engine/manifests.h"
 #include "maintain/job.h"
 
@@ -30,8 +31,8 @@ struct NamedFile {
   int64_t size = 0;
 };
 
-/// By a spelling that is the same for every name of one file.
-using FileSet = std::unordered_map<std::string, NamedFile>;
+/// By where each really is, so that every name of one file finds it.
+using FileSet = std::unordered_map<Location, NamedFile>;
 
 /// Finds the files that snapshots need, and reads each manifest and manifest list once.
 /// It throws if any cannot be read.
@@ -50,8 +51,8 @@ class Inventory {
   /// Whether the manifests that have been read, of these snapshots, have a live equality delete file.
   bool has_equality_deletes(const std::vector<const Snapshot*>& snapshots) const;
 
-  /// Follows local links.
-  std::string key_of(const std::string& location);
+  /// Its key in a FileSet.
+  Location locate(const std::string& file) { return real_locations_.of(file); }
 
  private:
   struct Manifest {
@@ -65,7 +66,7 @@ class Inventory {
   const Job& job_;
   std::map<std::string, Manifest> manifests_;
   std::map<std::pair<int64_t, std::string>, std::vector<Manifest*>> lists_;
-  std::unordered_map<std::string, std::string> real_folders_;
+  RealLocations real_locations_;
 };
 
 }  // namespace bergy::maintain

@@ -1,7 +1,7 @@
 #include "server/backend.h"
 
+#include "catalog/metastore/metastores.h"
 #include "catalog/sql/catalog_rows.h"
-#include "catalog/sql/sql_metastore.h"
 
 namespace bergy::server {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/encodings.h"
-#include "base/files/paths.h"
+#include "base/files/location.h"
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
-#include "catalog/folders.h"
+#include "catalog/names.h"
 
 namespace bergy::server {
 namespace {
@@ -81,12 +81,12 @@ void Call::check_folders(const Identifier& owner, const std::vector<std::string>
   backend.confinement.check_free(owner, folders);
   if (backend.gate.allows(principal, {}, Right::kAdmin)) return;
   // Otherwise a writer could take, and hold credentials for, the folder of another namespace's next table.
-  const std::string home = catalog::real_location(string_property(
+  const Location home = Location::real(string_property(
       backend.pointers->find_namespace(owner.parent).value_or(Properties()), "location",
       formatted("{}/{}", backend.parts.warehouse, catalog::safe_folder_name(owner.parent.to_string()))));
   for (const std::string& folder : folders) {
-    if (relative_location(catalog::real_location(folder), home).value_or("").empty())
-      throw forbidden(formatted("{} is not below {}, the folder of its namespace", folder, home));
+    if (home.path_to(Location::real(folder)).value_or("").empty())
+      throw forbidden(formatted("{} is not below {}, the folder of its namespace", folder, home.text()));
   }
 }
 

@@ -1,16 +1,13 @@
 // Stops clients from reaching files outside the allowed roots, or those of other tables.
 #pragma once
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
-#include "bergy/engine/metastore.h"
-#include "bergy/engine/table_state.h"
-#include "catalog/folders.h"
 #include "catalog/open.h"
+#include "catalog/ownership/folder_claims.h"
+#include "catalog/ownership/table_folders.h"
 
 namespace bergy::server {
 
@@ -21,9 +18,9 @@ using catalog::folders_of;
 class Confinement {
  public:
   Confinement(const catalog::SqlCatalogParts& parts, const std::vector<std::string>& more_roots,
-              Metastore& pointers);
+              Metastore& metastore);
 
-  const std::vector<std::string>& roots() const { return roots_; }
+  std::vector<std::string> roots() const;
   /// Storage that refuses all outside the roots.
   const std::shared_ptr<FileIO>& io() const { return io_; }
   /// The table, with storage that also refuses other tables' files.
@@ -37,16 +34,15 @@ class Confinement {
   void check_claims(const Identifier& name, const TableState& table);
 
  private:
-  std::vector<std::string> folders_of_others(const Identifier& owner);
-  std::vector<std::string> read_folders(const CatalogEntry& entry) const;
+  std::vector<Location> folders_of_others(const Identifier& owner);
+  std::vector<std::string> read_folders(const std::string& metadata_file) const;
 
-  std::vector<std::string> roots_;
-  std::string database_file_;
-  Metastore& pointers_;
+  /// The warehouse is the last.
+  std::vector<Location> roots_;
+  std::optional<Location> database_file_;
+  Metastore& metastore_;
   std::shared_ptr<FileIO> io_;
-  std::mutex mutex_;
-  /// By metadata location.
-  std::map<std::string, std::vector<std::string>> known_folders_;
+  catalog::FolderClaims claims_;
 };
 
 }  // namespace bergy::server

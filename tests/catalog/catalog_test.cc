@@ -1,3 +1,4 @@
+#include "base/files/location.h"
 #include "base/formatted.h"
 #include "catalog/sql/sqlite.h"
 #include "support/table_fixture.h"
@@ -169,8 +170,10 @@ TEST_F(SqlCatalogTest, ANewTableNeverSharesAFolder) {
   folders.insert(create_at({"default", std::string(255, 'x')}));
   ASSERT_THAT(folders, SizeIs(13));
   for (const std::string& folder : folders) {
-    EXPECT_TRUE(is_within(folder, dir_.path())) << folder;
-    EXPECT_EQ(std::ranges::count_if(folders, [&](const auto& other) { return is_within(other, folder); }), 1)
+    EXPECT_TRUE(Location(dir_.path()).contains(Location(folder))) << folder;
+    EXPECT_EQ(std::ranges::count_if(
+                  folders, [&](const auto& other) { return Location(folder).contains(Location(other)); }),
+              1)
         << folder;
   }
   EXPECT_EQ(load("`../x`").name, "default.../x");
@@ -203,8 +206,8 @@ TEST_F(SqlCatalogTest, NamespacePropertiesAndMetadataPathPlaceFiles) {
   EXPECT_EQ(create_at("sales.t"), dir_ / "elsewhere/t");
   create({{"write.metadata.path", dir_ / "meta"}});
   append({data("A")});
-  EXPECT_TRUE(is_within(load().metadata_location, dir_ / "meta"));
-  EXPECT_TRUE(is_within(head().manifest_list, dir_ / "meta"));
+  EXPECT_TRUE(Location(dir_ / "meta").contains(Location(load().metadata_location)));
+  EXPECT_TRUE(Location(dir_ / "meta").contains(Location(head().manifest_list)));
 }
 
 TEST_F(SqlCatalogTest, LeavesNoJournalAndKeepsTheModeOfTheFile) {

@@ -5,7 +5,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "catalog/metastore/metastore_catalog.h"
-#include "catalog/sql/sql_metastore.h"
+#include "catalog/metastore/metastores.h"
 #include "catalog/sql/sqlite.h"
 #include "support/table_fixture.h"
 #include "table/neighbours.h"

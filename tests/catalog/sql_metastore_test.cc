@@ -1,4 +1,4 @@
-#include "catalog/sql/sql_metastore.h"
+#include "catalog/metastore/metastores.h"
 
 #include "catalog/sql/sqlite.h"
 #include "support/table_fixture.h"

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include "base/files/paths.h"
+#include "base/files/location.h"
 #include "bergy/engine/snapshot_change.h"
 #include "bergy/engine/transforms.h"
 #include "maintain/check/repair.h"
@@ -86,7 +86,7 @@ TEST_F(Upkeep, ACopyKeepsBorrowedFilesOfOneNameApart) {
   Lines folders;
   for (int n = 0; folders.empty(); ++n) {
     const std::string folder = elsewhere_ / ("n=" + std::to_string(n));
-    const auto [other, is_new] = seen.emplace(hash_bytes(comparable_location(folder)), folder);
+    const auto [other, is_new] = seen.emplace(hash_bytes(Location(folder).text()), folder);
     if (!is_new) folders = {other->second, folder};
   }
   create_ids();

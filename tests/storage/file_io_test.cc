@@ -79,16 +79,5 @@ TEST_F(LocalFileIOTest, RemovingATreeSparesWhatItLinksTo) {
   EXPECT_THAT(io_->list(dir_ / "t"), IsEmpty());
 }
 
-TEST(PathsTest, ComparesFoldersByWholeNamesInAnySpelling) {
-  EXPECT_EQ(relative_location("file:/w/t/data/f", "file:///w/t/"), "data/f");
-  EXPECT_EQ(relative_location("t/data/f", "./t"), "data/f");
-  EXPECT_EQ(relative_location("s3a://b/t/f", "s3://b/t"), "f");
-  EXPECT_FALSE(is_within("/w/t2/f", "/w/t"));
-  EXPECT_FALSE(is_within("/w/t/../u/f", "/w/t"));
-  EXPECT_FALSE(is_within("s3://other/t/f", "s3://b/t"));
-  EXPECT_FALSE(is_within("/w/t/f", ""));
-  EXPECT_EQ(absolute_location("file:///w/./x/../t/"), "/w/t");
-}
-
 }  // namespace
 }  // namespace bergy

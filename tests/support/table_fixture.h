@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
@@ -155,7 +156,8 @@ class TableFixture : public testing::Test {
     }
     Strings odd;
     for (const std::string& name : dir_.files()) {
-      const bool is_ours = is_within(dir_ / name, table.metadata->location) && !name.ends_with(".text");
+      const bool is_ours =
+          Location(table.metadata->location).contains(Location(dir_ / name)) && !name.ends_with(".text");
       if (named.erase(dir_ / name) == 0 && is_ours) odd.push_back(name);
     }
     odd.insert(odd.end(), named.begin(), named.end());

@@ -13,10 +13,6 @@ namespace {
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_scheme_character(char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '+' || c == '-'; }
 
-std::string normal_path(const std::filesystem::path& path) {
-  return std::string(without_trailing_slashes(path.lexically_normal().string()));
-}
-
 }  // namespace
 
 std::string scheme_of(std::string_view location) {
@@ -53,28 +49,7 @@ std::string absolute_location(std::string_view location) {
   std::error_code error;
   const std::filesystem::path absolute = std::filesystem::absolute(path.empty() ? "." : path, error);
   if (error) throw IoError(formatted("cannot resolve {}: {}", location, error.message()));
-  return normal_path(absolute);
-}
-
-std::string comparable_location(std::string_view location) {
-  if (is_local(location)) return normal_path(local_path(location));
-  std::string scheme = scheme_of(location);
-  location.remove_prefix(scheme.size() + 1);
-  if (scheme == "s3a" || scheme == "s3n") scheme = "s3";
-  return formatted("{}:{}", scheme, without_trailing_slashes(location));
-}
-
-std::optional<std::string> relative_location(std::string_view location, std::string_view folder) {
-  const std::string inner = comparable_location(location);
-  std::string outer = comparable_location(folder);
-  if (inner == outer) return "";
-  if (!outer.ends_with('/')) outer += '/';
-  if (folder.empty() || !inner.starts_with(outer)) return std::nullopt;
-  return inner.substr(outer.size());
-}
-
-bool is_within(std::string_view location, std::string_view folder) {
-  return relative_location(location, folder).has_value();
+  return std::string(without_trailing_slashes(absolute.lexically_normal().native()));
 }
 
 ObjectPath object_path(std::string_view location) {

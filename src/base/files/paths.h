@@ -1,7 +1,6 @@
-// Takes locations apart, and compares them however they are spelt.
+// Takes locations apart. To compare them, see location.h.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,13 +15,6 @@ std::string local_path(std::string_view location);
 /// A local location as a plain absolute path, which every engine can open; any other as it is. No slash at
 /// the end.
 std::string absolute_location(std::string_view location);
-
-/// One spelling for all that name the same file, for comparing. It does not look at the storage.
-std::string comparable_location(std::string_view location);
-/// What follows the folder and its slash, in any spelling; empty for the folder itself.
-std::optional<std::string> relative_location(std::string_view location, std::string_view folder);
-/// Whether it is the folder, or lies below it.
-bool is_within(std::string_view location, std::string_view folder);
 
 /// `scheme://authority/key`, in parts. Nothing in them is decoded.
 struct ObjectPath {

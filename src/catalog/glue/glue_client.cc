@@ -2,7 +2,7 @@
 
 #include "base/formatted.h"
 #include "base/properties.h"
-#include "table/commit/updates/requirement.h"
+#include "bergy/engine/errors.h"
 
 namespace bergy::catalog {
 namespace {

@@ -1,12 +1,11 @@
-#include "catalog/glue/glue_metastore.h"
-
+// Stores the location of each table's metadata file in AWS Glue.
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/runtime/cancellation.h"
 #include "base/text.h"
 #include "catalog/glue/glue_client.h"
 #include "catalog/metastore/hive_description.h"
-#include "catalog/metastore/refusals.h"
+#include "catalog/metastore/metastores.h"
 #include "catalog/metastore/uncertain.h"
 
 namespace bergy::catalog {

@@ -1,11 +1,10 @@
-#include "catalog/hive/hive_metastore.h"
-
+// Stores the location of each table's metadata file in a Hive metastore.
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/time/clock.h"
 #include "catalog/hive/hive_client.h"
 #include "catalog/metastore/hive_description.h"
-#include "catalog/metastore/refusals.h"
+#include "catalog/metastore/metastores.h"
 #include "catalog/metastore/uncertain.h"
 #include "table/hive_tables.h"
 

@@ -10,20 +10,19 @@
 #include "base/runtime/warnings.h"
 #include "base/text.h"
 #include "bergy/engine/messages.h"
-#include "catalog/folders.h"
 #include "catalog/full_disk.h"
 #include "catalog/metadata_files.h"
-#include "catalog/metastore/placement.h"
-#include "catalog/metastore/refusals.h"
+#include "catalog/metastore/metastores.h"
 #include "catalog/moved.h"
-#include "catalog/ownership/own_folders.h"
+#include "catalog/names.h"
+#include "catalog/ownership/metastore_folders.h"
+#include "catalog/ownership/ownership.h"
+#include "catalog/ownership/purge.h"
 #include "catalog/ownership/registration.h"
-#include "catalog/purge.h"
 #include "table/commit/owned_files.h"
 #include "table/hive_tables.h"
 #include "table/locations.h"
 #include "table/moments.h"
-#include "table/neighbours.h"
 #include "table/properties.h"
 #include "table/views.h"
 
@@ -36,18 +35,6 @@ Properties with_absolute_location(Properties properties) {
   return properties;
 }
 
-/// Only one, since the database's other catalogs may have the table under the same name.
-void erase_own_entry(std::vector<CatalogEntry>& entries, const Identifier& name) {
-  auto own = std::ranges::find_if(entries, [&](const CatalogEntry& entry) { return entry.name == name; });
-  if (own == entries.end()) {
-    // Glue and Hive take a name in any case, and list it in lower case.
-    own = std::ranges::find_if(entries, [&](const CatalogEntry& entry) {
-      return equals_ignoring_case(entry.name.to_string(), name.to_string());
-    });
-  }
-  if (own != entries.end()) entries.erase(own);
-}
-
 /// Whether the writer chose it, and not whoever made the table.
 bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& next) {
   const auto path = find_property(next.properties, "write.metadata.path");
@@ -55,21 +42,21 @@ bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& n
               : next.location != base.location;
 }
 
-class MetastoreCatalog final : public table::Catalog, public table::Views, public table::Neighbours {
+class MetastoreCatalog final : public table::Catalog, public table::Views {
  public:
   MetastoreCatalog(std::string name, std::shared_ptr<Metastore> metastore, std::string warehouse,
                    std::shared_ptr<FileIO> io, std::string database_file)
       : Catalog({.name = std::move(name),
                  .views = this,
                  .moments = dynamic_cast<table::Moments*>(metastore.get()),
-                 .neighbours = this,
                  .hive_tables = dynamic_cast<table::HiveTables*>(metastore.get())}),
         metastore_(std::move(metastore)),
         warehouse_(std::move(warehouse)),
         database_file_(std::move(database_file)),
         io_(std::move(io)),
-        claims_(FolderClaims::Kind::kOwn, io_, warehouse_),
-        loans_(FolderClaims::Kind::kBorrowed, io_, warehouse_) {}
+        folders_(*this, *metastore_, io_, warehouse_, database_file_) {
+    traits_.neighbours = &folders_;
+  }
 
   std::shared_ptr<FileIO> file_io() override { return io_; }
 
@@ -126,8 +113,8 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
       const std::string location = entry->metadata_location;
       if (known != nullptr && known->metadata_location == location) return *known;
       try {
-        if (const std::optional<std::string> twin = twin_in_warehouse(*io_, location, warehouse_)) {
-          TableState table = read_table(name.to_string(), *twin, io_);
+        if (const std::optional<std::string> copy = copy_in_warehouse(*io_, location, warehouse_)) {
+          TableState table = read_table(name.to_string(), *copy, io_);
           if (was_moved_from(table, location)) return guarded_if_moved(std::move(table), own_options());
         }
         return read_table(name.to_string(), location, io_);
@@ -149,18 +136,14 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
   table::Placement place(const Identifier& name, const std::string& requested_location,
                          const TableMetadata* /*draft*/) override {
     require_free(name);
-    const UsedFolders used(*io_, metastore_->neighbours(name.parent));
-    if (!requested_location.empty()) {
-      try {
-        return {check_folder(*io_, used, claims_, warehouse_, requested_location), io_};
-      } catch (const InvalidInputError&) {
-        // The table in the way may be this very one, which another writer has just created.
-        require_free(name);
-        throw;
-      }
+    if (requested_location.empty()) return {folders_.choose_folder(name), io_};
+    try {
+      return {folders_.check_folder(name, requested_location), io_};
+    } catch (const InvalidInputError&) {
+      // The table in the way may be this very one, which another writer has just created.
+      require_free(name);
+      throw;
     }
-    const std::string parent_folder = string_property(namespace_properties(name.parent), "location", "");
-    return {choose_folder(*io_, used, warehouse_, parent_folder, name), io_};
   }
 
   std::vector<TableState> commit(std::span<const table::TableCommit> commits) override {
@@ -175,7 +158,7 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
       if (current) require_not_moved(*current);
       const TableMetadata& next = *results.emplace_back(apply_commit(commit, current)).metadata;
       if (const auto folder = new_data_folder(current ? current->metadata.get() : nullptr, next))
-        check_data_folder(*io_, other_entries(commit.name), *folder);
+        folders_.check_data_folder(commit.name, *folder);
       if (current && !names_new_metadata_folder(*current->metadata, next))
         require_trusted_metadata_folder(*current, next, traits_.trusted_folders);
       // Wherever it came from may still point to one of them.
@@ -196,16 +179,16 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
   TableState register_table(const Identifier& name, const std::string& metadata_location) override {
     require_free(name);
     TableState table = read_table(name.to_string(), absolute_location(metadata_location), io_);
-    const std::vector<std::string> others =
-        UsedFolders(*io_, metastore_->neighbours(name.parent)).users_of(table.metadata->location);
+    const std::optional<Identifier> occupant =
+        find_occupant(*io_, metastore_->neighbours(name.parent), Location::real(table.metadata->location));
     store_if_default(name.parent);
-    if (!others.empty() ||
-        !is_at_home(*this, name.parent, table.metadata_location, warehouse_, database_file_))
+    if (occupant || !is_at_home(*this, name.parent, table.metadata_location, warehouse_, database_file_))
       note_registration(*this, name, *table.metadata);
     swap_pointers(std::array{PointerSwap{
         .from = {name}, .metadata_location = table.metadata_location, .table = table.metadata.get()}});
-    if (!others.empty()) {
-      warn(formatted("{} shares its files with {}; change only one of them", table.name, others.front()));
+    if (occupant) {
+      warn(formatted("{} shares its files with {}; change only one of them", table.name,
+                     occupant->to_string()));
     } else if (!lies_at_its_location(table)) {
       warn(
           formatted("{} records the location {}, so its files are read there. Changing it needs that "
@@ -218,8 +201,8 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
   void replace_metadata(const Identifier& name, const TableState& base, const TableMetadata& next) override {
     require_trusted_metadata_folder(base, next, traits_.trusted_folders);
     CatalogEntry from = require(name, EntryKind::kTable);
-    // A table that was moved is read from a twin of the file that the pointer names.
-    if (twin_in_warehouse(*io_, from.metadata_location, warehouse_) != base.metadata_location)
+    // A table that was moved is read from a copy of the file that the pointer names.
+    if (copy_in_warehouse(*io_, from.metadata_location, warehouse_) != base.metadata_location)
       from.metadata_location = base.metadata_location;
     store_and_swap(
         {{from, replacement_location(from.metadata_location, table::metadata_folder(next), next), &next}});
@@ -235,55 +218,6 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
     forget_registration(*this, name);
   }
 
-  std::optional<Identifier> other_name_of(const Identifier& name, const TableState& table) override {
-    const std::vector<std::string> folders = folders_of(*table.metadata);
-    std::vector<CatalogEntry> entries = metastore_->all_entries();
-    std::erase_if(entries, [&](const CatalogEntry& entry) {
-      if (entry.kind != EntryKind::kTable) return true;
-      const std::string home = real_location(folder_of_metadata_file(entry.metadata_location));
-      return std::ranges::none_of(
-          folders, [&](const std::string& folder) { return overlap(home, real_location(folder)); });
-    });
-    erase_own_entry(entries, name);
-    // Other engines may put several tables in one folder, so only the same table under another name counts.
-    for (const CatalogEntry& entry : entries) {
-      if (read_table("", entry.metadata_location, io_).metadata->table_uuid == table.metadata->table_uuid) {
-        return entry.name;
-      }
-    }
-    return std::nullopt;
-  }
-
-  table::Surroundings surroundings(const Identifier& name) override {
-    table::Surroundings around{{warehouse_}, database_file_};
-    for (const CatalogEntry& entry : other_entries(name))
-      around.other_folders.push_back(folder_of_metadata_file(entry.metadata_location));
-    return around;
-  }
-
-  std::vector<TableState> others_using(const Identifier& name, const std::string& folder) override {
-    std::vector<CatalogEntry> entries = other_entries(name);
-    const std::string file = require(name, EntryKind::kTable).metadata_location;
-    // Elsewhere any table may have left files, whatever its `write.data.path` is by now.
-    if (is_within(real_location(folder), real_location(folder_of_metadata_file(file)))) {
-      std::set<std::string> users;
-      for (const CatalogEntry& entry : claims_.claimants_of(folder, entries))
-        users.insert(entry.metadata_location);
-      for (const std::string& own : folders_of(*load_table(name).metadata)) {
-        for (const CatalogEntry& entry : loans_.claimants_of(own, entries))
-          users.insert(entry.metadata_location);
-      }
-      std::erase_if(entries,
-                    [&](const CatalogEntry& entry) { return !users.contains(entry.metadata_location); });
-    }
-    std::vector<TableState> tables;
-    for (const CatalogEntry& entry : entries) {
-      if (entry.kind == EntryKind::kTable)
-        tables.push_back(read_table(entry.name.to_string(), entry.metadata_location, io_));
-    }
-    return tables;
-  }
-
   std::vector<Identifier> list_views(const Namespace& parent) override {
     return list(parent, EntryKind::kView);
   }
@@ -292,11 +226,11 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
     const std::optional<CatalogEntry> entry = find(name, EntryKind::kView);
     if (!entry) return std::nullopt;
     const std::string& location = entry->metadata_location;
-    if (const std::optional<std::string> twin = twin_in_warehouse(*io_, location, warehouse_)) {
-      table::ViewState view{location, parse_view_metadata(io_->read_all(*twin), *twin)};
-      if (is_within(real_location(location), real_location(folders_of(view.metadata).back()))) {
+    if (const std::optional<std::string> copy = copy_in_warehouse(*io_, location, warehouse_)) {
+      table::ViewState view{location, parse_view_metadata(io_->read_all(*copy), *copy)};
+      if (Location::real(folders_of(view.metadata).back()).contains(Location::real(location))) {
         // A view names no other file, so its next version can simply be written here.
-        view.metadata.location = folder_of_metadata_file(*twin);
+        view.metadata.location = folder_of_metadata_file(*copy);
         return view;
       }
     }
@@ -325,18 +259,6 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
   std::string own_options() const {
     return option_in_message("warehouse", quoted_for_shell(warehouse_)) +
            (name() == "default" ? "" : " " + option_in_message("catalog", quoted_for_shell(name())));
-  }
-
-  std::vector<CatalogEntry> other_entries(const Identifier& name) {
-    std::vector<CatalogEntry> entries = metastore_->neighbours(name.parent);
-    if (const std::optional<CatalogEntry> own = metastore_->find(name)) {
-      // The database's other catalogs may have the same name for another table.
-      std::erase_if(entries, [&](const CatalogEntry& entry) {
-        return equals_ignoring_case(entry.name.to_string(), name.to_string()) &&
-               parent_of(entry.metadata_location) == parent_of(own->metadata_location);
-      });
-    }
-    return entries;
   }
 
   std::optional<CatalogEntry> find(const Identifier& name, EntryKind kind) {
@@ -459,8 +381,7 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
   std::string warehouse_;
   std::string database_file_;
   std::shared_ptr<FileIO> io_;
-  FolderClaims claims_;
-  FolderClaims loans_;
+  MetastoreFolders folders_;
 };
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "bergy/engine/errors.h"
 #include "catalog/metadata_files.h"
-#include "storage/retry.h"
 
 namespace bergy::catalog {
 namespace {

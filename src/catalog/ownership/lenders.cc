@@ -4,16 +4,16 @@
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "catalog/folders.h"
+#include "bergy/engine/errors.h"
 #include "catalog/metadata_files.h"
+#include "catalog/ownership/table_folders.h"
 #include "catalog/ownership/written_files.h"
-#include "storage/retry.h"
 #include "table/properties.h"
 
 namespace bergy::catalog {
 
 void Lenders::require_safe_to_borrow(const std::string& location) {
-  const std::string file = real_location(location);
+  const std::string file = Location::real(location).text();
   const auto lender = table_around(std::string(parent_of(file)));
   if (!lender || lender->table_uuid == borrower_.metadata->table_uuid ||
       !bool_property(lender->properties, "gc.enabled", true) || !was_written_for(*lender, file))

@@ -1,6 +1,7 @@
-// Walks a table's metadata tree to every file that it needs.
+// Walks a table's metadata tree to its files.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -8,9 +9,17 @@
 
 namespace bergy::catalog {
 
-/// Visits every file that this version of a table needs, some more than once, one at a time.
-/// A manifest or manifest list that is gone is passed over; one that is damaged throws.
-void for_each_needed_file(const TableState& table,
-                          const std::function<void(const std::string& location)>& visit);
+enum class Reach : uint8_t {
+  /// What this version needs. A manifest or manifest list that is gone is passed over.
+  kNeeded,
+  /// Also the files that its manifests list as deleted. Nothing may be gone.
+  kNamed,
+  /// The same without data and delete files, so that no manifest is read.
+  kMetadata
+};
+
+/// Visits some files more than once, and one at a time. Throws if a file that it reads is damaged.
+void for_each_file(const TableState& table, Reach reach,
+                   const std::function<void(const std::string& location)>& visit);
 
 }  // namespace bergy::catalog

@@ -1,11 +1,11 @@
 #include "catalog/ownership/registration.h"
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/errors.h"
 #include "bergy/engine/transforms.h"
-#include "catalog/folders.h"
-#include "storage/retry.h"
 #include "table/properties.h"
 
 namespace bergy::catalog {
@@ -30,17 +30,17 @@ std::string identity_of(const TableMetadata& table) {
 
 bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::string& metadata_location,
                 const std::string& warehouse, const std::string& database_file) {
-  const std::string file = real_location(metadata_location);
+  const Location file = Location::real(metadata_location);
   for (const std::string& given :
        {string_property(catalog.namespace_properties(parent), "location", ""), warehouse}) {
-    const std::string root = given.empty() ? "" : real_location(given);
-    if (root.empty() || !is_within(file, root)) continue;
-    if (!is_local(root)) return true;
-    for (std::string_view folder = parent_of(file); folder.size() >= root.size();
+    const Location root = given.empty() ? Location() : Location::real(given);
+    if (!root.contains(file)) continue;
+    if (!is_local(given)) return true;
+    for (std::string_view folder = parent_of(file.text()); root.contains(Location(folder));
          folder = parent_of(folder)) {
       const std::string database = formatted("{}/catalog.db", folder);
       if (local_file_io()->exists(database))
-        return !database_file.empty() && real_location(database) == real_location(database_file);
+        return !database_file.empty() && Location::real(database) == Location::real(database_file);
     }
     return true;
   }

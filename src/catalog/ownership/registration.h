@@ -1,4 +1,5 @@
-// Marks a table that came from another catalog, so that its files are spared.
+// Remembers which tables were registered from elsewhere, and so have files that are not this catalog's to
+// delete. Registering must not write to the table, so the note is a property of its namespace.
 #pragma once
 
 #include <optional>
@@ -6,8 +7,6 @@
 
 #include "table/catalog.h"
 
-// Remembers which tables were registered from elsewhere, and so have files that are not this catalog's to
-// delete. Registering must not write to the table, so the note is a property of its namespace.
 namespace bergy::catalog {
 
 /// Whether the metadata file lies in this catalog's warehouse, or in its namespace's location, and not in the

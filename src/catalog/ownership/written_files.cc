@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "base/text_patterns.h"
 #include "bergy/engine/name_mapping.h"
-#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "table/locations.h"
 
@@ -56,8 +55,8 @@ bool is_metadata_name(std::string_view name) {
 }
 
 bool lies_in(std::string_view location, const std::string& folder) {
-  const std::string file = comparable_location(location);
-  return is_within(file, comparable_location(folder)) || is_within(file, real_location(folder));
+  const Location file(location);
+  return Location(folder).contains(file) || Location::real(folder).contains(file);
 }
 
 }  // namespace
@@ -73,16 +72,15 @@ bool was_written_for(const TableMetadata& table, std::string_view location) {
   if (is_data_file_name(name) &&
       (lies_in(location, table::data_folder(table)) || lies_in(location, table.location + "/data")))
     return true;
-  const std::string folder = comparable_location(parent_of(location));
-  return is_metadata_name(name) && (folder == comparable_location(table::metadata_folder(table)) ||
-                                    folder == comparable_location(table.location) + "/metadata");
+  const Location folder(parent_of(location));
+  return is_metadata_name(name) && (folder == Location(table::metadata_folder(table)) ||
+                                    folder == Location(table.location) / "metadata");
 }
 
-bool looks_written(std::string_view location, std::string_view metadata_folder,
-                   std::string_view data_folder) {
-  const std::string_view name = file_name_of(location);
-  return (is_within(location, data_folder) && is_data_file_name(name)) ||
-         (is_within(location, metadata_folder) && is_metadata_name(name));
+bool looks_written(const Location& folder, std::string_view name, const Location& metadata_folder,
+                   const Location& data_folder) {
+  return (data_folder.contains(folder) && is_data_file_name(name)) ||
+         (metadata_folder.contains(folder) && is_metadata_name(name));
 }
 
 }  // namespace bergy::catalog

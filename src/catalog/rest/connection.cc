@@ -7,8 +7,8 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/time/clock.h"
+#include "bergy/engine/errors.h"
 #include "catalog/metastore/uncertain.h"
-#include "table/catalog.h"
 
 namespace bergy::catalog::rest {
 namespace {

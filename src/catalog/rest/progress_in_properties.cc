@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/json.h"
@@ -44,8 +45,9 @@ std::string entry_of_hidden_copy(FileIO& io, const StatisticsFile& file) {
 std::optional<StatisticsFile> own_entry(const std::string& json, const TableMetadata& metadata) {
   try {
     StatisticsFile file = statistics_from_json(JsonDocument(json).root());
-    const bool is_inside =
-        is_within(file.path, table::metadata_folder(metadata)) || is_within(file.path, metadata.location);
+    const Location path(file.path);
+    const bool is_inside = Location(table::metadata_folder(metadata)).contains(path) ||
+                           Location(metadata.location).contains(path);
     return is_inside && table::progress::is_record_file(file) ? std::optional(std::move(file)) : std::nullopt;
   } catch (const CorruptFileError&) {
     return std::nullopt;

@@ -35,6 +35,16 @@ std::string stage_request(const Identifier& name, const std::string& location, c
   return out.end_object().finish();
 }
 
+Call register_call(const Identifier& name, const std::string& metadata_location, bool overwrites) {
+  JsonWriter out;
+  out.begin_object().key("name").string(name.name).key("metadata-location").string(metadata_location);
+  if (overwrites) out.key("overwrite").boolean(true);
+  return {.method = "POST",
+          .route = "/namespaces/{namespace}/register",
+          .subject = name,
+          .body = out.end_object().finish()};
+}
+
 TableState state_from_json(const Identifier& name, Json result, std::shared_ptr<FileIO> io) {
   return {name.to_string(), result["metadata-location"].as_string(),
           std::make_shared<const TableMetadata>(
@@ -163,16 +173,7 @@ class RestCatalog final : public table::Catalog, public table::Views {
 
   TableState register_table(const Identifier& name, const std::string& metadata_location) override {
     store_if_default(name.parent);
-    JsonWriter out;
-    out.begin_object()
-        .key("name")
-        .string(name.name)
-        .key("metadata-location")
-        .string(absolute_location(metadata_location));
-    server()->change({.method = "POST",
-                      .route = "/namespaces/{namespace}/register",
-                      .subject = name,
-                      .body = out.end_object().finish()},
+    server()->change(register_call(name, absolute_location(metadata_location), false),
                      [&] { return table_exists(name); });
     return load_table(name);
   }
@@ -185,19 +186,8 @@ class RestCatalog final : public table::Catalog, public table::Views {
     base.io->sync({&location, 1}, next.location);
     if (load_table(name).metadata_location != base.metadata_location)
       throw StaleBaseError("another writer changed " + name.to_string());
-    JsonWriter out;
-    out.begin_object()
-        .key("name")
-        .string(name.name)
-        .key("metadata-location")
-        .string(location)
-        .key("overwrite")
-        .boolean(true);
     try {
-      server()->change({.method = "POST",
-                        .route = "/namespaces/{namespace}/register",
-                        .subject = name,
-                        .body = out.end_object().finish()},
+      server()->change(register_call(name, location, true),
                        [&] { return load_table(name).metadata_location == location; });
     } catch (const AlreadyExistsError&) {
       throw UnsupportedError(

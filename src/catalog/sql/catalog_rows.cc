@@ -4,7 +4,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "table/catalog.h"
+#include "bergy/engine/namespaces.h"
 
 namespace bergy::catalog {
 namespace {

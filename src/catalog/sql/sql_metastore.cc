@@ -1,5 +1,4 @@
-#include "catalog/sql/sql_metastore.h"
-
+// Stores the location of each table's metadata file in a SQL database.
 #include <algorithm>
 
 #include "base/formatted.h"
@@ -7,7 +6,7 @@
 #include "base/text.h"
 #include "base/time/clock.h"
 #include "bergy/engine/namespaces.h"
-#include "catalog/metastore/refusals.h"
+#include "catalog/metastore/metastores.h"
 #include "catalog/sql/catalog_rows.h"
 #include "table/moments.h"
 

@@ -7,13 +7,14 @@
 #include <ranges>
 
 #include "base/errors.h"
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/plural.h"
 #include "base/runtime/warnings.h"
-#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
+#include "catalog/ownership/table_folders.h"
 #include "catalog/static_table.h"
 #include "maintain/check/catalog_pointer.h"
 #include "storage/retry.h"
@@ -101,16 +102,14 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
     left.pop_back();
     std::ranges::copy(catalog->list_namespaces(parent), std::back_inserter(left));
     for (const Identifier& name : catalog->list_tables(parent)) {
-      const std::string known = catalog::real_location(
-          catalog::folder_of_metadata_file(catalog->load_table(name).metadata_location));
-      std::erase_if(folders,
-                    [&](const std::string& folder) { return catalog::real_location(folder) == known; });
+      const Location known = catalog::home_of(catalog->load_table(name).metadata_location);
+      std::erase_if(folders, [&](const std::string& folder) { return Location::real(folder) == known; });
     }
   }
   Repair repair;
   std::vector<std::pair<Identifier, std::string>> tables;
   for (const std::string& folder : folders) {
-    std::string parent = relative_location(parent_of(folder), warehouse).value_or("");
+    std::string parent = Location(warehouse).path_to(Location(parent_of(folder))).value_or("");
     std::ranges::replace(parent, '/', '.');
     if (parent.ends_with(".db")) parent.resize(parent.size() - 3);
     const auto leave_out = [&](const Error& error) {

@@ -6,12 +6,12 @@
 #include "base/errors.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/text.h"
 #include "base/time/clock.h"
-#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
-#include "catalog/moved.h"
 #include "catalog/ownership/named_files.h"
+#include "catalog/ownership/table_folders.h"
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/recent_states.h"
 #include "table/locations.h"
@@ -29,53 +29,27 @@ bool is_hidden_path(std::string_view relative) {
   });
 }
 
-/// Compares locations by scheme, authority and path.
-class Spellings {
- public:
-  explicit Spellings(const OrphanOptions& options)
-      : schemes_(expanded(options.equal_schemes)), authorities_(expanded(options.equal_authorities)) {}
-
-  /// Of a key from Inventory.
-  std::pair<std::string, std::string> prefix_and_path(const std::string& key) const {
-    if (is_local(key)) return {"file", key};
-    const size_t colon = key.find(':');
-    const bool has_authority = key.compare(colon, 3, "://") == 0;
-    const size_t path = has_authority ? std::min(key.find('/', colon + 3), key.size()) : colon + 1;
-    const std::string authority = has_authority ? key.substr(colon + 3, path - colon - 3) : "";
-    const std::string scheme = equivalent(schemes_, key.substr(0, colon));
-    return {scheme == "file" ? scheme : scheme + "://" + equivalent(authorities_, authority),
-            key.substr(path)};
+/// From the form of `equal_schemes` and `equal_authorities`, where a key lists several names with commas.
+Properties one_name_each(const Properties& lists) {
+  Properties single;
+  for (const auto& [names, target] : lists) {
+    for (const std::string& name : split(names, ',')) single[std::string(trim(name))] = trim(target);
   }
-
- private:
-  static Properties expanded(const Properties& lists) {
-    Properties single;
-    for (const auto& [names, target] : lists) {
-      for (const std::string& name : split(names, ',')) single[std::string(trim(name))] = trim(target);
-    }
-    return single;
-  }
-  static std::string equivalent(const Properties& names, const std::string& name) {
-    return names.contains(name) ? names.at(name) : name;
-  }
-
-  Properties schemes_;
-  Properties authorities_;
-};
+  return single;
+}
 
 /// Finds what belongs to others among the files of a listing.
-class Neighbours {
+class OtherTables {
  public:
-  Neighbours(const TableState& table, Inventory& inventory, FileSet& needed)
+  OtherTables(const TableState& table, Inventory& inventory, FileSet& needed)
       : table_(table), inventory_(inventory), needed_(needed) {}
 
   void look_at(const std::string& location) {
     if (!catalog::parse_metadata_file_name(file_name_of(location)) ||
-        needed_.contains(inventory_.key_of(location)))
+        needed_.contains(inventory_.locate(location)))
       return;
-    const std::string home = catalog::folder_of_metadata_file(location);
-    const bool is_ours = is_within(table::metadata_folder(*table_.metadata), home);
-    if (!is_ours) {
+    const Location home(catalog::folder_of_metadata_file(location));
+    if (!home.contains(Location(table::metadata_folder(*table_.metadata)))) {
       folders_.insert(home);
       return;
     }
@@ -91,7 +65,7 @@ class Neighbours {
     const bool is_same_table = other.metadata->table_uuid == table_.metadata->table_uuid;
     // A newer version of our own table is a failed commit, or another catalog's: there is no telling which.
     if (is_same_table && other.metadata->last_updated_ms <= table_.metadata->last_updated_ms) return;
-    needed_.try_emplace(inventory_.key_of(location), NamedFile{location, FileRole::kMetadata});
+    needed_.try_emplace(inventory_.locate(location), NamedFile{location, FileRole::kMetadata});
     TableState& newest = newest_[other.metadata->table_uuid];
     if (!newest.metadata || newest.metadata->last_updated_ms < other.metadata->last_updated_ms)
       newest = other;
@@ -108,8 +82,8 @@ class Neighbours {
   }
 
   bool has_in_folder(const std::string& location) const {
-    return std::ranges::any_of(folders_,
-                               [&](const std::string& folder) { return is_within(location, folder); });
+    return std::ranges::any_of(
+        folders_, [file = Location(location)](const Location& folder) { return folder.contains(file); });
   }
 
  private:
@@ -124,7 +98,7 @@ class Neighbours {
   const TableState& table_;
   Inventory& inventory_;
   FileSet& needed_;
-  std::set<std::string> folders_;
+  std::set<Location> folders_;
   std::map<std::string, TableState> newest_;
 };
 
@@ -132,18 +106,23 @@ class Neighbours {
 void spare_needed(std::vector<ListedFile>& files, const FileSet& needed, Inventory& inventory,
                   const OrphanOptions& options) {
   const std::string mode = to_lower(options.prefix_mismatch_mode);
-  const Spellings spellings(options);
-  std::unordered_map<std::string, std::set<std::string>> prefixes;
-  for (const auto& [key, file] : needed) {
-    auto [prefix, path] = spellings.prefix_and_path(key);
-    prefixes[std::move(path)].insert(std::move(prefix));
-  }
+  const Properties schemes = one_name_each(options.equal_schemes);
+  const Properties authorities = one_name_each(options.equal_authorities);
+  const auto prefix_of = [&](const Location& location) {
+    const std::string scheme =
+        is_local(location.text()) ? "file" : string_property(schemes, location.scheme(), location.scheme());
+    return scheme == "file"
+               ? scheme
+               : scheme + "://" + string_property(authorities, location.authority(), location.authority());
+  };
+  std::unordered_map<std::string_view, std::set<std::string>> prefixes;
+  for (const auto& [location, file] : needed) prefixes[location.path()].insert(prefix_of(location));
   std::erase_if(files, [&](const ListedFile& file) {
-    const auto [prefix, path] = spellings.prefix_and_path(inventory.key_of(file.location));
-    const auto known = prefixes.find(path);
+    const Location location = inventory.locate(file.location);
+    const auto known = prefixes.find(location.path());
     if (known == prefixes.end()) return false;
-    if (known->second.contains(prefix) || mode != "error")
-      return known->second.contains(prefix) || mode == "ignore";
+    if (known->second.contains(prefix_of(location))) return true;
+    if (mode != "error") return mode == "ignore";
     throw InvalidInputError(
         formatted("nothing was deleted: the table has {} under {}. If that is the same place, give "
                   "equal_schemes or equal_authorities; "
@@ -173,8 +152,8 @@ void spare_recently_needed(std::vector<ListedFile>& files, const Job& job, const
     std::erase_if(lost->snapshots, [&](const auto& snapshot) { return !seen.insert(snapshot.id()).second; });
     lost->metadata_log.clear();
     version.metadata = std::move(lost);
-    catalog::for_each_needed_file(version,
-                                  [&](const std::string& file) { names.emplace(file_name_of(file)); });
+    catalog::for_each_file(version, catalog::Reach::kNeeded,
+                           [&](const std::string& file) { names.emplace(file_name_of(file)); });
   });
   // A writer never uses a name twice, and names need no care for the spelling of folders.
   std::erase_if(files, [&](const ListedFile& file) { return names.contains(file_name_of(file.location)); });
@@ -204,18 +183,18 @@ std::vector<ListedFile> unreferenced_files(const Job& job, const OrphanOptions& 
 
   Inventory inventory(job);
   FileSet needed;
-  Neighbours neighbours(table, inventory, needed);
+  OtherTables others(table, inventory, needed);
   read_for_orphans(table, [&] {
     needed = inventory.all_files(table);
     for (const ListedFile& file : files) {
       // An empty one is what a writer left when it died.
-      if (file.size > 0) neighbours.look_at(file.location);
+      if (file.size > 0) others.look_at(file.location);
     }
-    neighbours.add_their_files();
+    others.add_their_files();
   });
   spare_needed(files, needed, inventory, options);
   std::erase_if(files, [&](const ListedFile& file) {
-    return neighbours.has_in_folder(file.location) || !ownership.holds(file.location);
+    return others.has_in_folder(file.location) || !ownership.holds(file.location);
   });
   if (files.empty()) return files;
 

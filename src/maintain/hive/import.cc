@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
@@ -15,7 +16,6 @@
 #include "maintain/hive/footers.h"
 #include "maintain/hive/listed_files.h"
 #include "maintain/hive/names.h"
-#include "maintain/inventory.h"
 
 namespace bergy::maintain {
 namespace {
@@ -34,14 +34,14 @@ void keep_partitions(HiveSource& source, const Properties& wanted) {
     throw NotFoundError(formatted("no partition of {} matches the filter", source.location));
 }
 
-void refuse_duplicates(const Job& job, const TableState& table, const HiveSource& source,
+void refuse_duplicates(const TableState& table, const HiveSource& source,
                        std::string_view branch = kMainBranch) {
-  Inventory names(job);
-  std::unordered_set<std::string> present;
+  RealLocations real;
+  std::unordered_set<Location> present;
   for (const ScanTask& task : plan_files(table, {table::branch_head(*table.metadata, branch)}).tasks)
-    present.insert(names.key_of(task.file.path));
+    present.insert(real.of(task.file.path));
   for (const SourceFile& file : source.files) {
-    if (present.contains(names.key_of(file.location)))
+    if (present.contains(real.of(file.location)))
       throw InvalidInputError(formatted("{} has {} already, and adding it again would double its rows",
                                         table.name, file.location));
   }
@@ -111,7 +111,7 @@ TableDefinition definition_for(const Job& job, const HiveSource& source, const M
   definition.properties[options.is_snapshot ? "snapshot" : "migrated"] = "true";
   if (options.is_snapshot) definition.properties["gc.enabled"] = "false";
   if (options.is_snapshot && !options.location.empty() &&
-      is_within(absolute_location(options.location), source.location))
+      Location(source.location).contains(Location(absolute_location(options.location))))
     throw InvalidInputError("a snapshot's location cannot lie in its source");
   return definition;
 }
@@ -168,7 +168,7 @@ AddFilesResult add_files(const Job& job, HiveSource source, const AddFilesOption
   table::Transaction transaction = job.begin(job.load());
   // As a step, it is checked again on top of a commit that came between.
   transaction.edit("the import", [&](const TableState& table) {
-    if (options.check_duplicate_files) refuse_duplicates(job, table, source);
+    if (options.check_duplicate_files) refuse_duplicates(table, source);
     return table::MetadataUpdates();
   });
   const AddFilesResult result = stage_files(job, transaction, source);
@@ -184,9 +184,8 @@ AddFilesResult add_listed_files(const Job& job, table::Transaction& transaction,
   if (!options.branch.empty()) change.branch = options.branch;
   AddFilesResult result;
   transaction.all_or_nothing([&] {
-    // The step outlasts this call, and with it the job's cancellation.
-    transaction.edit("the import", [=, job = Job{job.catalog, job.name}](const TableState& table) {
-      if (checks_duplicates) refuse_duplicates(job, table, source, change.branch);
+    transaction.edit("the import", [=](const TableState& table) {
+      if (checks_duplicates) refuse_duplicates(table, source, change.branch);
       return table::MetadataUpdates();
     });
     result = stage_files(job, transaction, source, describe_listed_files, change);

@@ -14,10 +14,10 @@ namespace bergy::maintain {
 HiveSource source_of_files(const Job& job, const TableState& table,
                            const std::vector<std::string>& locations) {
   HiveSource source{.location = table.metadata->location};
-  std::unordered_set<std::string> seen;
+  std::unordered_set<Location> seen;
   for (const std::string& location : locations) {
     source.files.push_back({absolute_location(location)});
-    if (!seen.insert(comparable_location(source.files.back().location)).second)
+    if (!seen.emplace(source.files.back().location).second)
       throw InvalidInputError(formatted("{} is named twice, which would double its rows", location));
   }
   for_each_in_stage(job, table, "finding files", source.files.size(), [&](size_t i) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "data/fingerprint.h"
@@ -30,10 +31,10 @@ class CopyFolder final : public TargetFolder {
         added_since_(std::move(added_since)) {}
 
   std::string target_of(const std::string& location, FileRole role) const override {
-    if (const auto rest = relative_location(location, source_folder_))
+    if (const auto rest = Location(source_folder_).path_to(Location(location)))
       return formatted("{}/{}", folder_, *rest);
     // Hive gives the files of all its partitions the same names, so two folders must never meet.
-    const data::Fingerprint parent = data::fingerprint(comparable_location(parent_of(location)));
+    const data::Fingerprint parent = data::fingerprint(Location(parent_of(location)).text());
     return formatted("{}/{}/{:016x}{:016x}/{}", folder_,
                      role <= FileRole::kEqualityDeletes ? "data" : "metadata", parent.high, parent.low,
                      file_name_of(location));
@@ -81,7 +82,7 @@ class CopyFolder final : public TargetFolder {
 void require_no_files(const TableState& copy) {
   for (const ListedFile& file : copy.io->list_tree(copy.metadata->location)) {
     // A run that died before it had made the table may have left a metadata file.
-    if (is_within(file.location, copy.metadata->location + "/metadata")) continue;
+    if (Location(copy.metadata->location + "/metadata").contains(Location(file.location))) continue;
     throw InvalidInputError(
         formatted("a copy needs an empty folder, but {} holds {}", copy.metadata->location, file.location));
   }
@@ -108,8 +109,7 @@ void require_unchanged_copy(const TableState& copy, const std::string& source_id
   if (copied_at ? *copied_at != std::to_string(metadata.last_updated_ms) : !metadata.snapshots.empty())
     throw InvalidInputError(
         formatted("{} has been changed since it was copied, and a new copy would undo that", copy.name));
-  if (!location.empty() &&
-      comparable_location(absolute_location(location)) != comparable_location(metadata.location))
+  if (!location.empty() && Location(absolute_location(location)) != Location(metadata.location))
     throw InvalidInputError(formatted("{} lies in {} already", copy.name, metadata.location));
 }
 

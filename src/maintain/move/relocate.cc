@@ -1,11 +1,12 @@
 // Makes a table whose folder was moved or copied name the files where they are now.
 #include "maintain/move/copy.h"
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "bergy/engine/transforms.h"
-#include "catalog/folders.h"
 #include "catalog/moved.h"
+#include "catalog/ownership/table_folders.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
 
@@ -29,18 +30,18 @@ class RelocatedFolder final : public TargetFolder {
   std::string target_of(const std::string& location, FileRole role) const override {
     std::string path = catalog::present_location(table_, location);
     if (!is_rewritten(role)) return path;
-    const bool is_inside = is_within(path, folder_);
+    const bool is_inside = Location(folder_).contains(Location(path));
     return formatted("{}/{}-{}", is_inside ? std::string(parent_of(path)) : folder_ + "/metadata",
                      short_hash(folder_), file_name_of(path));
   }
 
   void carry(const std::string& source, const std::string& target, FileRole /*role*/) override {
     // One that is not where it is named may lie in the folder, where it would pass for an orphan.
-    if (is_within(target, folder_) ? !sizes_.contains(target) : !io_->exists(target))
+    if (Location(folder_).contains(Location(target)) ? !sizes_.contains(target) : !io_->exists(target))
       throw NotFoundError(formatted("the folder is not whole: it lacks {}", target));
     const std::scoped_lock lock(mutex_);
     const std::string& first = sources_.try_emplace(target, source).first->second;
-    if (first != source && catalog::real_location(first) != catalog::real_location(source))
+    if (first != source && Location::real(first) != Location::real(source))
       throw InvalidInputError(formatted("cannot tell whether {} is {} or {}", target, first, source));
   }
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "base/csv_field.h"
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/random.h"
-#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
 #include "format/metadata/snapshot_index.h"
 #include "maintain/move/mover.h"
@@ -62,7 +62,7 @@ class StagingFolder final : public Destination {
 
  private:
   std::string relative(const std::string& location) const {
-    if (auto rest = relative_location(location, options_.source_prefix)) return std::move(*rest);
+    if (auto rest = Location(options_.source_prefix).path_to(Location(location))) return std::move(*rest);
     throw InvalidInputError(
         formatted("{} does not start with the source_prefix {}", location, options_.source_prefix));
   }
@@ -82,7 +82,7 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
       options.source_prefix == options.target_prefix)
     throw InvalidInputError("source_prefix and target_prefix must be given, and differ");
   if (!options.staging_location.empty() &&
-      catalog::real_location(options.staging_location) == catalog::real_location(options.source_prefix))
+      Location::real(options.staging_location) == Location::real(options.source_prefix))
     throw InvalidInputError(
         "staging_location cannot be source_prefix: the table's own files would be replaced");
   const TableState current = job.load();

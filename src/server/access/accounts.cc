@@ -9,7 +9,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "bergy/error.h"
-#include "catalog/folders.h"
+#include "catalog/names.h"
 #include "server/access/crypto.h"
 
 namespace bergy::server {

@@ -2,10 +2,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/files/location.h"
 #include "base/formatted.h"
 #include "bergy/engine/partition_spec.h"
-#include "catalog/folders.h"
 #include "catalog/metadata_files.h"
+#include "catalog/ownership/table_folders.h"
 #include "catalog/rest/protocol.h"
 #include "server/call.h"
 
@@ -42,18 +43,17 @@ bool may_move_files(const table::TableCommit& commit) {
 }
 
 /// `taken` gathers those of the transaction, which the catalog does not have yet.
-void check_new_folders(Call& call, const table::TableCommit& commit, std::vector<std::string>& taken) {
+void check_new_folders(Call& call, const table::TableCommit& commit, std::vector<Location>& taken) {
   std::vector<std::string> folders = folders_of(*catalog::apply_commit(commit, commit.base).metadata);
   if (commit.base) {
     for (const std::string& kept : folders_of(*commit.base->metadata)) std::erase(folders, kept);
   }
   if (!folders.empty()) call.check_folders(commit.name, folders);
   for (const std::string& folder : folders) {
-    const std::string real = catalog::real_location(folder);
-    if (std::ranges::any_of(taken, [&](const std::string& other) { return catalog::overlap(real, other); }))
+    if (Location::real(folder).overlaps_any(taken))
       throw forbidden(formatted("{} overlaps the folder of another table in this transaction", folder));
   }
-  for (const std::string& folder : folders) taken.push_back(catalog::real_location(folder));
+  for (const std::string& folder : folders) taken.push_back(Location::real(folder));
 }
 
 /// Puts each commit on the current version of its table. Returns whether any had another before.
@@ -88,7 +88,7 @@ std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommi
   rebase(call, commits, true);
   for (int attempt = 1;; ++attempt) {
     try {
-      std::vector<std::string> taken;
+      std::vector<Location> taken;
       for (const table::TableCommit& commit : commits) {
         if (may_move_files(commit)) check_new_folders(call, commit, taken);
       }

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "bergy/engine/namespaces.h"
-#include "catalog/folders.h"
+#include "catalog/names.h"
 #include "catalog/rest/protocol.h"
 #include "server/call.h"
 

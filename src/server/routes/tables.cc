@@ -6,7 +6,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "catalog/metadata_files.h"
-#include "catalog/metastore/placement.h"
+#include "catalog/ownership/folder_claims.h"
 #include "catalog/ownership/registration.h"
 #include "server/routes/entries.h"
 #include "server/routes/new_table.h"

@@ -4,7 +4,7 @@
 #include "base/formatted.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "catalog/metastore/placement.h"
+#include "catalog/ownership/folder_claims.h"
 #include "format/metadata/metadata_json.h"
 #include "server/routes/entries.h"
 #include "server/routes/view_editor.h"

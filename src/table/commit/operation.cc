@@ -1,6 +1,6 @@
 #include "table/commit/operation.h"
 
-#include "base/files/paths.h"
+#include "base/files/location.h"
 #include "base/formatted.h"
 #include "bergy/engine/value_text.h"
 
@@ -14,7 +14,7 @@ std::string describe_snapshot(const TableMetadata& metadata, int64_t snapshot_id
 }
 
 std::string describe_file(const TableMetadata& metadata, const std::string& location) {
-  return relative_location(location, metadata.location).value_or(location);
+  return Location(metadata.location).path_to(Location(location)).value_or(location);
 }
 
 }  // namespace bergy::table

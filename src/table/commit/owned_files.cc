@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
@@ -53,7 +54,7 @@ void remove_empty_folders(const TableState& table, std::span<const std::string> 
     if (is_local(location)) folders.insert(parent_of(location));
   }
   for (std::string_view folder : folders) {
-    while (is_within(folder, table.metadata->location) &&
+    while (Location(table.metadata->location).contains(Location(folder)) &&
            table.io->remove_directory_if_empty(std::string(folder))) {
       folder = parent_of(folder);
     }

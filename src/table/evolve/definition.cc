@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/random.h"
@@ -91,7 +92,7 @@ MetadataUpdates placed(MetadataUpdates creation, const Placement& placement) {
 void stage_replacement(Transaction& transaction, const TableDefinition& definition) {
   const std::shared_ptr<const TableMetadata> base = transaction.state().metadata;
   if (!definition.location.empty() &&
-      comparable_location(absolute_location(definition.location)) != comparable_location(base->location)) {
+      Location(absolute_location(definition.location)) != Location(base->location)) {
     throw InvalidInputError(
         formatted("replacing {} cannot move it from {}; drop the table and create it again",
                   transaction.state().name, base->location));

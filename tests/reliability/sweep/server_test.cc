@@ -4,8 +4,8 @@
 
 #include "api/access.h"
 #include "base/formatted.h"
+#include "catalog/metastore/metastores.h"
 #include "catalog/rest/protocol.h"
-#include "catalog/sql/sql_metastore.h"
 #include "reliability/sweep/sweep_fixture.h"
 #include "server/dispatcher.h"
 

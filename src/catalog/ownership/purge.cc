@@ -1,20 +1,18 @@
-#include "catalog/purge.h"
+#include "catalog/ownership/purge.h"
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "base/runtime/parallel.h"
 #include "bergy/error.h"
 #include "catalog/metadata_files.h"
+#include "catalog/ownership/named_files.h"
 #include "catalog/ownership/ownership.h"
 #include "catalog/ownership/written_files.h"
 #include "table/commit/owned_files.h"
 #include "table/locations.h"
 #include "table/properties.h"
-#include "table/scan/manifests.h"
 
 namespace bergy::catalog {
 namespace {
@@ -34,25 +32,6 @@ void add_metadata_files(const TableState& table, std::set<std::string>& files) {
   }
 }
 
-void add_snapshot_files(const TableState& table, std::set<std::string>& files) {
-  std::vector<ManifestFile> manifests;
-  for (const auto& snapshot : table.metadata->snapshots) {
-    if (!snapshot->manifest_list.empty()) files.insert(snapshot->manifest_list);
-    for (ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
-      if (files.insert(manifest.path).second) manifests.push_back(std::move(manifest));
-    }
-  }
-  if (!bool_property(table.metadata->properties, "gc.enabled", true)) return;
-  std::mutex mutex;
-  parallel_for_files(table.metadata->location, manifests.size(), [&](size_t i) {
-    table::for_each_entry(table, manifests[i], {.stats_of = std::vector<int32_t>()},
-                          [&](const ManifestEntry& entry) {
-                            const std::scoped_lock lock(mutex);
-                            files.insert(entry.file.path);
-                          });
-  });
-}
-
 /// Hadoop's checksum of a file, or what a commit or an erasure had in hand when it died.
 bool is_scratch_file(std::string_view location, std::string_view metadata_folder) {
   const std::string_view name = file_name_of(location);
@@ -69,9 +48,9 @@ Purge plan_purge(table::Catalog& catalog, const Identifier& name, const TableSta
   const TableMetadata& metadata = *table.metadata;
   std::set<std::string> files;
   add_metadata_files(table, files);
-  add_snapshot_files(table, files);
-  for (const StatisticsFile& file : metadata.statistics) files.insert(file.path);
-  for (const StatisticsFile& file : metadata.partition_statistics) files.insert(file.path);
+  for_each_file(table,
+                bool_property(metadata.properties, "gc.enabled", true) ? Reach::kNamed : Reach::kMetadata,
+                [&](const std::string& file) { files.insert(file); });
   files.insert(table::metadata_folder(metadata) + "/" + std::string(kVersionHintFile));
 
   Purge purge;
@@ -90,14 +69,15 @@ Purge plan_purge(table::Catalog& catalog, const Identifier& name, const TableSta
 std::optional<std::string> remove_table_folder(const TableState& table, const std::string& folder,
                                                const std::vector<ListedFile>& listed,
                                                const std::vector<std::string>& named) {
-  std::set<std::string> known;
-  for (const std::string& file : named) known.insert(comparable_location(file));
+  std::set<Location> known;
+  for (const std::string& file : named) known.emplace(file);
   const std::string metadata = folder + "/metadata";
   std::vector<std::string> own;
   std::optional<std::string> kept;
   for (const ListedFile& file : listed) {
-    if (looks_written(file.location, metadata, folder + "/data") ||
-        is_scratch_file(file.location, metadata) || known.contains(comparable_location(file.location))) {
+    if (looks_written(Location(parent_of(file.location)), file_name_of(file.location), Location(metadata),
+                      Location(folder + "/data")) ||
+        is_scratch_file(file.location, metadata) || known.contains(Location(file.location))) {
       own.push_back(file.location);
     } else {
       kept = file.location;

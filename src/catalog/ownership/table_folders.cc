@@ -1,36 +1,19 @@
-#include "catalog/folders.h"
+#include "catalog/ownership/table_folders.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/properties.h"
-#include "base/text.h"
-#include "bergy/error.h"
+#include "bergy/engine/errors.h"
 #include "catalog/metadata_files.h"
-#include "storage/retry.h"
 #include "table/locations.h"
 
 namespace bergy::catalog {
 namespace {
 
-// The width of the SQL catalog's columns, and of a file name.
-constexpr size_t kMaxNameBytes = 255;
-// At four bytes each, there is still room for a suffix.
-constexpr size_t kMaxFolderCharacters = 55;
 // A warehouse holds namespaces, which hold tables.
 constexpr int kSearchDepth = 3;
-
-void check_part(const std::string& part) {
-  if (part.empty()) throw InvalidInputError("a name cannot be empty");
-  if (!is_valid_utf8(part) || part.find('\0') != std::string::npos) {
-    throw InvalidInputError("a name must be UTF-8 text without NUL characters");
-  }
-  if (part.size() > kMaxNameBytes) {
-    throw InvalidInputError(formatted("the name {} is longer than {} bytes", part, kMaxNameBytes));
-  }
-}
 
 std::optional<std::string> search_below(FileIO& io, const std::string& folder, int depth) {
   for (const DirectoryEntry& entry : io.list(folder)) {
@@ -44,33 +27,13 @@ std::optional<std::string> search_below(FileIO& io, const std::string& folder, i
 
 }  // namespace
 
-void check_name(const Namespace& name) {
-  check_part(name.to_string());
-  for (const std::string& level : name.levels) {
-    check_part(level);
-    if (level.find('.') != std::string::npos) {
-      throw InvalidInputError(formatted("a level of a namespace cannot hold a dot, as '{}' does", level));
-    }
-  }
+std::string folder_of_metadata_file(std::string_view location) {
+  const std::string_view folder = parent_of(location);
+  return std::string(file_name_of(folder) == "metadata" ? parent_of(folder) : folder);
 }
 
-void check_name(const Identifier& name) {
-  check_name(name.parent);
-  check_part(name.name);
-}
-
-std::string real_location(const std::string& location) {
-  if (!is_local(location)) return comparable_location(location);
-  const std::string path = absolute_location(location);
-  std::error_code error;
-  const std::filesystem::path real = std::filesystem::weakly_canonical(path, error);
-  return error ? path : real.string();
-}
-
-bool overlap(std::string_view left, std::string_view right) {
-  if (left.size() > right.size()) std::swap(left, right);
-  return right.starts_with(left) &&
-         (left.size() == right.size() || left.ends_with('/') || right[left.size()] == '/');
+Location home_of(std::string_view metadata_file) {
+  return Location::real(folder_of_metadata_file(metadata_file));
 }
 
 std::vector<std::string> folders_of(const TableMetadata& table) {
@@ -94,20 +57,31 @@ std::vector<std::string> folders_in_file(FileIO& io, const std::string& metadata
   }
 }
 
+std::vector<Location> real_locations(const std::vector<std::string>& folders) {
+  std::vector<Location> locations;
+  std::ranges::transform(folders, std::back_inserter(locations), Location::real);
+  return locations;
+}
+
 std::optional<std::string> new_data_folder(const TableMetadata* base, const TableMetadata& next) {
   std::string folder = table::data_folder(next);
   if (base != nullptr && folder == table::data_folder(*base)) return std::nullopt;
   if (folder == formatted("{}/data", without_trailing_slashes(next.location)) ||
-      is_within(real_location(folder), real_location(next.location)))
+      Location::real(next.location).contains(Location::real(folder)))
     return std::nullopt;
   return folder;
 }
 
+bool lies_at_its_location(const TableState& table) {
+  return Location::real(table::metadata_folder(*table.metadata))
+      .contains(Location::real(table.metadata_location));
+}
+
 bool lies_apart(FileIO& io, const std::string& metadata_file) {
   try {
-    const std::vector<std::string> folders = folders_in_file(io, metadata_file);
-    const std::string real = real_location(std::string(parent_of(metadata_file)));
-    return !is_within(real, real_location(folders.front())) && real == real_location(folders.back());
+    const std::vector<Location> folders = real_locations(folders_in_file(io, metadata_file));
+    const Location parent = Location::real(parent_of(metadata_file));
+    return !folders.front().contains(parent) && parent == folders.back();
   } catch (const Error&) {
     return false;
   }
@@ -124,7 +98,9 @@ std::optional<std::string> enclosing_table(FileIO& io, const std::string& folder
       const std::string metadata = path + "/metadata";
       const std::vector<MetadataFileName> files = list_metadata_files(io, metadata);
       if (files.empty()) continue;
-      if (is_within(folder, metadata) || !lies_apart(io, metadata + "/" + files.back().name)) return path;
+      if (Location(metadata).contains(Location(folder)) ||
+          !lies_apart(io, metadata + "/" + files.back().name))
+        return path;
     } catch (const AccessDeniedError&) {
       break;  // Credentials often reach no higher than the warehouse.
     }
@@ -134,20 +110,6 @@ std::optional<std::string> enclosing_table(FileIO& io, const std::string& folder
 
 std::optional<std::string> enclosed_table(FileIO& io, const std::string& folder) {
   return search_below(io, folder, kSearchDepth);
-}
-
-std::string safe_folder_name(std::string_view name) {
-  std::string folder(utf8_prefix(name, kMaxFolderCharacters));
-  std::ranges::replace_if(
-      folder,
-      [](char c) {
-        const bool is_alphanumeric =
-            (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-        return !is_alphanumeric && c != '-' && c != '.' && static_cast<unsigned char>(c) < 0x80;
-      },
-      '_');
-  if (folder.starts_with('.')) folder.front() = '_';
-  return folder;
 }
 
 }  // namespace bergy::catalog

@@ -1,10 +1,18 @@
-// The errors that the SQL, Glue and Hive metastores word alike.
+// bergy's own Metastores, each as Java's catalog of that kind stores its pointers, and the errors that they
+// share.
 #pragma once
 
 #include "base/formatted.h"
 #include "bergy/engine/metastore.h"
 
 namespace bergy::catalog {
+
+class Database;
+
+std::unique_ptr<Metastore> make_sql_metastore(std::shared_ptr<Database> database, std::string catalog_name);
+/// It has no views.
+std::unique_ptr<Metastore> make_glue_metastore(const Properties& properties);
+std::unique_ptr<Metastore> make_hive_metastore(const std::string& uris, const Properties& properties);
 
 [[noreturn]] inline void throw_name_taken(const CatalogEntry& entry) {
   throw AlreadyExistsError(formatted(

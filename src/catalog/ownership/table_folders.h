@@ -1,4 +1,4 @@
-// Keeps tables out of each other's folders.
+// The folders that a table's metadata names, and the table that a folder holds.
 #pragma once
 
 #include <optional>
@@ -6,29 +6,28 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/engine/file_io.h"
-#include "bergy/engine/table_metadata.h"
+#include "base/files/location.h"
+#include "bergy/engine/table_state.h"
 #include "bergy/engine/view_metadata.h"
-#include "bergy/identifier.h"
 
 namespace bergy::catalog {
 
-/// Throw InvalidInputError for a name that no catalog could store.
-void check_name(const Namespace& name);
-void check_name(const Identifier& name);
-
-/// With links followed, so that two ways to one folder compare equal.
-std::string real_location(const std::string& location);
-/// Whether one is, or holds, the other. Both come from `real_location`.
-bool overlap(std::string_view left, std::string_view right);
+/// Where the table or view is now, going by its metadata file.
+std::string folder_of_metadata_file(std::string_view location);
+/// The same with links followed. It is the one folder that the catalog's pointer proves to be the table's.
+Location home_of(std::string_view metadata_file);
 
 /// The folders in which a table or a view keeps files, with its location first.
 std::vector<std::string> folders_of(const TableMetadata& table);
 std::vector<std::string> folders_of(const ViewMetadata& view);
 /// The same, from the metadata file of either.
 std::vector<std::string> folders_in_file(FileIO& io, const std::string& metadata_file);
+std::vector<Location> real_locations(const std::vector<std::string>& folders);
+
 /// The data folder of `next`, if it lies outside its location and is not that of `base`, which may be null.
 std::optional<std::string> new_data_folder(const TableMetadata* base, const TableMetadata& next);
+/// False for a copy of a table whose metadata still names the files of the original.
+bool lies_at_its_location(const TableState& table);
 /// Whether `write.metadata.path` put the file outside its table's location, so that the folder above the
 /// file's own is not the table's. False if it cannot be read.
 bool lies_apart(FileIO& io, const std::string& metadata_file);
@@ -39,8 +38,5 @@ bool holds_table(FileIO& io, const std::string& folder);
 std::optional<std::string> enclosing_table(FileIO& io, const std::string& folder);
 /// The folder of such a table a few levels below it.
 std::optional<std::string> enclosed_table(FileIO& io, const std::string& folder);
-
-/// One path component that every engine and file system takes as it is. Different names may give the same.
-std::string safe_folder_name(std::string_view name);
 
 }  // namespace bergy::catalog
