@@ -55,7 +55,8 @@ std::string with_arguments(std::string_view message) {
   const auto argument = [](const std::string& name, const std::string& value) {
     return "`" + name + (value.empty() ? "" : "=" + value) + "`";
   };
-  return respell(message, {.option = argument, .tool_prefix = "bergy.tools."});
+  return respell(message, {.option = argument,
+                           .tool = [](const std::string& name) { return "`bergy.tools." + name + "`"; }});
 }
 
 void route_errors_and_warnings() {

@@ -1,6 +1,5 @@
 // Gives Python compaction, snapshot expiry, statistics and the rest of a table's maintenance.
-#include "api/jobs.h"
-#include "maintain/rewrite/rewrite.h"
+#include "bergy/engine/rewriting.h"
 #include "native/files.h"
 #include "native/handles.h"
 #include "native/values.h"
@@ -9,7 +8,7 @@ namespace bergy::python {
 namespace {
 
 template <typename Work>
-auto maintain_table(const Table& table, const Work& work) {
+auto with_maintenance(const Table& table, const Work& work) {
   const Interrupts interrupts;
   Maintenance maintenance(table, {.cancelled = interrupts});
   return call([&] { return work(maintenance); }, interrupts);
@@ -21,7 +20,7 @@ auto counts_of(const RewriteResult& result) {
 }
 
 /// `distribute(version, shares)` gives a list of files for each share.
-maintain::GroupRewriter rewriter_calling(nb::handle distribute) {
+GroupRewriter rewriter_calling(nb::handle distribute) {
   if (distribute.is_none()) return {};
   return [distribute](const TableState& layout, const std::vector<std::vector<ScanTask>>& groups) {
     const nb::gil_scoped_acquire acquired;
@@ -35,28 +34,25 @@ auto rewrite_data_files(Table& table, const std::string& strategy, const std::st
                         const Properties& options, nb::handle where, std::optional<int64_t> memory_limit,
                         nb::handle distribute) {
   const RewriteOptions rewrite{strategy, sort_order, options, expression_from(where)};
-  const maintain::GroupRewriter rewriter = rewriter_calling(distribute);
+  const GroupRewriter rewriter = rewriter_calling(distribute);
   const Interrupts interrupts;
   const Resources resources{.memory_limit = memory_limit.value_or(Resources().memory_limit),
                             .cancelled = interrupts};
-  const auto work = [&](const maintain::Job& job) {
-    return maintain::rewrite_data_files(job, rewrite, false, rewriter);
-  };
-  return counts_of(call([&] { return api::run_job(table, resources, work); }, interrupts));
+  return counts_of(
+      call([&] { return bergy::rewrite_data_files(table, rewrite, rewriter, resources); }, interrupts));
 }
 
 nb::bytes rewrite_share(const Version& layout, const nb::bytes& share, const std::string& strategy,
                         const std::string& sort_order, std::optional<int64_t> memory_limit) {
   const std::vector<ScanTask> tasks = decode_tasks(view_of(share));
-  const maintain::Job job{.resources = {.memory_limit = memory_limit.value_or(Resources().memory_limit)}};
-  return to_bytes(call([&] {
-    return encode_files(maintain::rewrite_group(job, layout.state, tasks, {strategy, sort_order}));
-  }));
+  const Resources resources{.memory_limit = memory_limit.value_or(Resources().memory_limit)};
+  return to_bytes(call(
+      [&] { return encode_files(rewrite_group(layout.state, tasks, {strategy, sort_order}, resources)); }));
 }
 
 auto expire_snapshots(const Table& table, std::optional<int64_t> older_than_ms,
                       std::optional<int32_t> retain_last, const std::vector<int64_t>& snapshot_ids) {
-  const ExpireResult result = maintain_table(table, [&](Maintenance& work) {
+  const ExpireResult result = with_maintenance(table, [&](Maintenance& work) {
     return work.expire_snapshots({older_than_ms, retain_last, snapshot_ids});
   });
   return std::tuple(result.data_files, result.position_delete_files, result.equality_delete_files,
@@ -74,20 +70,20 @@ void bind_maintenance(nb::module_& module) {
   module.def("rewrite_position_delete_files",
              [](const Table& table, const Properties& options, nb::handle where) {
                const RewriteOptions rewrite{.options = options, .where = expression_from(where)};
-               return counts_of(maintain_table(
+               return counts_of(with_maintenance(
                    table, [&](Maintenance& work) { return work.rewrite_position_delete_files(rewrite); }));
              });
   module.def(
       "rewrite_manifests",
       [](const Table& table, std::optional<int32_t> spec_id) {
         return counts_of(
-            maintain_table(table, [&](Maintenance& work) { return work.rewrite_manifests(spec_id); }));
+            with_maintenance(table, [&](Maintenance& work) { return work.rewrite_manifests(spec_id); }));
       },
       given, optional);
   module.def(
       "remove_orphan_files",
       [](const Table& table, std::optional<int64_t> older_than_ms, bool dry_run) {
-        return maintain_table(table, [&](Maintenance& work) {
+        return with_maintenance(table, [&](Maintenance& work) {
           return work.remove_orphan_files({.older_than_ms = older_than_ms, .dry_run = dry_run});
         });
       },
@@ -95,15 +91,15 @@ void bind_maintenance(nb::module_& module) {
   module.def(
       "compute_table_stats",
       [](const Table& table, std::optional<int64_t> snapshot_id, const Names& columns) {
-        return maintain_table(
+        return with_maintenance(
             table, [&](Maintenance& work) { return work.compute_table_stats(snapshot_id, columns); });
       },
       given, optional, given);
   module.def(
       "compute_partition_stats",
       [](const Table& table, std::optional<int64_t> snapshot_id) {
-        return maintain_table(table,
-                              [&](Maintenance& work) { return work.compute_partition_stats(snapshot_id); });
+        return with_maintenance(table,
+                                [&](Maintenance& work) { return work.compute_partition_stats(snapshot_id); });
       },
       given, optional);
 }

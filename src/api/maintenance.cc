@@ -1,9 +1,7 @@
 // Runs each method of the public Maintenance as a job of the maintain layer.
 #include "bergy/maintenance.h"
 
-#include "api/access.h"
 #include "api/jobs.h"
-#include "base/runtime/cancellation.h"
 #include "bergy/engine/planning.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
@@ -17,9 +15,14 @@ namespace bergy {
 using api::run_job;
 using maintain::Job;
 
+RewriteResult rewrite_data_files(Table& table, const RewriteOptions& options, const GroupRewriter& rewriter,
+                                 const Resources& resources) {
+  return run_job(table, resources,
+                 [&](const Job& job) { return maintain::rewrite_data_files(job, options, false, rewriter); });
+}
+
 RewriteResult Maintenance::rewrite_data_files(const RewriteOptions& options) {
-  return run_job(table_, resources_,
-                 [&](const Job& job) { return maintain::rewrite_data_files(job, options); });
+  return bergy::rewrite_data_files(table_, options, {}, resources_);
 }
 
 RewriteResult Maintenance::rewrite_position_delete_files(const RewriteOptions& options) {
@@ -60,7 +63,7 @@ std::optional<std::string> Maintenance::compute_partition_stats(std::optional<in
 
 AddFilesResult Maintenance::add_files(const std::string& folder, const AddFilesOptions& options) {
   return run_job(table_, resources_, [&](const Job& job) {
-    return maintain::add_files(job, maintain::find_source(*job.catalog, folder, std::nullopt), options);
+    return maintain::add_files(job, maintain::find_source(*job.catalog, {folder}), options);
   });
 }
 
@@ -82,16 +85,12 @@ std::vector<Snapshot> Maintenance::ancestors_of(std::optional<int64_t> snapshot_
 
 AddFilesResult migrate_hive_table(Catalog& catalog, const Identifier& name, const Properties& properties,
                                   bool drop_backup, const Resources& resources) {
-  const CancelScope scope(resources.cancelled);
-  return maintain::migrate_hive_table({api::internal(catalog), name, resources}, {properties},
-                                      maintain::usual_backup_name(name), drop_backup);
+  return replace_hive_table(catalog, name, {properties}, {.drop = drop_backup}, resources);
 }
 
 AddFilesResult migrate(Catalog& catalog, const std::string& folder, const Identifier& name,
                        const MigrateOptions& options, const Resources& resources) {
-  const CancelScope scope(resources.cancelled);
-  const Job job{api::internal(catalog), name, resources};
-  return maintain::import_table(job, maintain::find_source(*job.catalog, folder, std::nullopt), options);
+  return import_table(catalog, {folder}, name, options, resources);
 }
 
 }  // namespace bergy

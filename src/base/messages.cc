@@ -28,7 +28,7 @@ std::optional<std::string> take_mention(std::string_view& text, const Spelling& 
   }
   if (name.empty() || !skip(rest, "`")) return std::nullopt;
   text = rest;
-  return is_tool ? spelling.tool_prefix + name : spelling.option(name, value);
+  return is_tool ? spelling.tool(name) : spelling.option(name, value);
 }
 
 }  // namespace

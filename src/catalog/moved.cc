@@ -85,7 +85,7 @@ TableState guarded_if_moved(TableState table, std::string_view catalog_options) 
   if (lies_at_its_location(table)) return table;
   table.io = std::make_shared<MovedFileIO>(
       table, formatted("cannot change {}: it was written for {}, and has been moved or "
-                       "copied to {}. To make it stand alone, run: `tools.relocate` {}",
+                       "copied to {}. To make it stand alone, run: `tools.relocate_catalog` {}",
                        table.name, table.metadata->location, folder_of_metadata_file(table.metadata_location),
                        catalog_options));
   return table;

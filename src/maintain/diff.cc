@@ -1,4 +1,4 @@
-#include "maintain/diff.h"
+#include "bergy/tools/diff.h"
 
 #include <arrow/record_batch.h>
 #include <algorithm>
@@ -6,15 +6,16 @@
 #include <unordered_map>
 
 #include "base/formatted.h"
+#include "base/runtime/cancellation.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/planning.h"
 #include "bergy/engine/schemas.h"
 #include "data/fingerprint.h"
+#include "maintain/job.h"
 #include "rows/read/table_reader.h"
 #include "table/commit/snapshots/removals.h"
 
-namespace bergy::maintain {
+namespace bergy {
 namespace {
 
 /// With the deletes that apply to it.
@@ -69,10 +70,12 @@ struct FingerprintHash {
 
 }  // namespace
 
-Diff::Diff(const Job& job, TableState table, const SnapshotSelector& from, const SnapshotSelector& to)
-    : job_(job),
+SnapshotDiff::SnapshotDiff(TableState table, const SnapshotSelector& from, const SnapshotSelector& to,
+                           Resources resources)
+    : resources_(std::move(resources)),
       table_(std::move(table)),
       sides_{select_snapshot(table_, from), select_snapshot(table_, to)} {
+  const CancelScope scope(resources_.cancelled);
   std::array<std::map<std::string, DataFile>, 2> files;
   std::array<std::map<std::string, int>, 2> identities;
   for (const size_t side : {0, 1}) {
@@ -100,7 +103,7 @@ Diff::Diff(const Job& job, TableState table, const SnapshotSelector& from, const
   }
 }
 
-std::vector<std::string> Diff::schema_changes() const {
+std::vector<std::string> SnapshotDiff::schema_changes() const {
   const Schema& before = *sides_[0].schema;
   const Schema& after = *sides_[1].schema;
   std::vector<std::string> changes;
@@ -125,10 +128,12 @@ std::vector<std::string> Diff::schema_changes() const {
   return changes;
 }
 
-void Diff::read_side(size_t side, const std::function<void(const std::vector<Value>&)>& visit) const {
+void SnapshotDiff::read_side(size_t side, const std::function<void(const std::vector<Value>&)>& visit) const {
   int64_t total = 0;
   for (const ScanTask& task : tasks_[side]) total += task.file.record_count;
-  Stage stage(job_, "comparing rows", total);
+  const CancelScope scope(resources_.cancelled);
+  const maintain::Job job{.resources = resources_};
+  maintain::Stage stage(job, "comparing rows", total);
   const rows::RowStream stream = rows::read_table(table_, tasks_[side], common_);
   std::vector<Value> values(common_.fields.size());
   while (const data::BatchPtr batch = data::next_batch(*stream.batches)) {
@@ -142,7 +147,7 @@ void Diff::read_side(size_t side, const std::function<void(const std::vector<Val
   }
 }
 
-void Diff::for_each_row(const std::function<void(bool, const std::vector<Value>&)>& visit) const {
+void SnapshotDiff::for_each_row(const std::function<void(bool, const std::vector<Value>&)>& visit) const {
   std::unordered_map<data::Fingerprint, int64_t, FingerprintHash> surplus;
   const bool needs_matching = !tasks_[0].empty() && !tasks_[1].empty();
   for (size_t side = 0; needs_matching && side < 2; ++side) {
@@ -162,4 +167,4 @@ void Diff::for_each_row(const std::function<void(bool, const std::vector<Value>&
   }
 }
 
-}  // namespace bergy::maintain
+}  // namespace bergy

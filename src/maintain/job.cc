@@ -1,5 +1,7 @@
 #include "maintain/job.h"
 
+#include <algorithm>
+
 #include "base/runtime/parallel.h"
 
 namespace bergy::maintain {
@@ -29,6 +31,13 @@ void for_each_in_stage(const Job& job, const TableState& table, const std::strin
     work(index);
     progress.advance();
   });
+}
+
+std::vector<Namespace> all_namespaces(table::Catalog& catalog) {
+  std::vector<Namespace> all = catalog.list_namespaces({});
+  for (size_t i = 0; i < all.size(); ++i)
+    std::ranges::move(catalog.list_namespaces(all[i]), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace bergy::maintain

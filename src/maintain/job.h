@@ -46,6 +46,9 @@ class Stage {
 void for_each_in_stage(const Job& job, const TableState& table, const std::string& stage, size_t count,
                        const std::function<void(size_t)>& work);
 
+/// At every depth, parents first.
+std::vector<Namespace> all_namespaces(table::Catalog& catalog);
+
 inline constexpr int64_t kDayMs = 86'400'000;
 
 }  // namespace bergy::maintain

@@ -135,10 +135,10 @@ const KnownProperty* find_known(std::string_view key) {
   for (const KnownProperty& known : kKnownProperties) {
     if (known.key.ends_with('.') ? key.starts_with(known.key) : key == known.key) return &known;
   }
-  // Each setting of data files has a twin for delete files.
-  for (const std::string_view twin : {"parquet.", "orc.", "avro.", "format.", "target-file-size-bytes"}) {
+  // Each setting of data files has a counterpart for delete files.
+  for (const std::string_view setting : {"parquet.", "orc.", "avro.", "format.", "target-file-size-bytes"}) {
     constexpr std::string_view kPrefix = "write.delete.";
-    if (key.starts_with(kPrefix) && key.substr(kPrefix.size()).starts_with(twin)) {
+    if (key.starts_with(kPrefix) && key.substr(kPrefix.size()).starts_with(setting)) {
       return find_known(formatted("write.{}", key.substr(kPrefix.size())));
     }
   }

@@ -3,7 +3,7 @@
 #include "base/formatted.h"
 #include "bergy/engine/forwarding_file_io.h"
 #include "catalog/metadata_files.h"
-#include "maintain/erase.h"
+#include "maintain/erase/erase.h"
 #include "maintain/rewrite/rewrite.h"
 #include "support/table_fixture.h"
 #include "support/write_fixture.h"

@@ -10,7 +10,7 @@ std::string spelled(std::string_view message) {
   const auto option = [](const std::string& name, const std::string& value) {
     return "<" + name + "|" + value + ">";
   };
-  return respell(message, {.option = option, .tool_prefix = "run "});
+  return respell(message, {.option = option, .tool = [](const std::string& name) { return "run " + name; }});
 }
 
 TEST(Messages, NameOptionsAndToolsInTheCallersSpelling) {

@@ -408,7 +408,7 @@ TEST_F(DirectoryCatalogTest, ACopiedTableNeverChangesOrDeletesTheOriginal) {
   const auto copy = begin("copy");
   EXPECT_ERROR(
       copy->apply({.added_files = {{.path = dir_ / "B", .partition = {"a"}}}, .owns_added_files = false}),
-      InvalidInputError, "`tools.relocate`");
+      InvalidInputError, "`tools.relocate_catalog`");
   catalog_->drop_table("copy", true);
   EXPECT_THAT(stray_or_missing_files(), IsEmpty());
 }

@@ -4,7 +4,7 @@
 
 #include "base/formatted.h"
 #include "bergy/bergy.h"
-#include "maintain/erase.h"
+#include "maintain/erase/erase.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {

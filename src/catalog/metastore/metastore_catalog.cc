@@ -122,11 +122,10 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
         // Later commits may have deleted the file since we read the pointer.
         entry = find(name, EntryKind::kTable);
         if (entry && entry->metadata_location == location) {
-          throw UnreadableMetadataError(
-              formatted("cannot load {}: {}. If the catalog was restored from a "
-                        "backup, `tools.check` with `options.repair` finds the newest version",
-                        name.to_string(), error.what()),
-              location);
+          throw UnreadableMetadataError(formatted("cannot load {}: {}. If the catalog was restored from a "
+                                                  "backup, `tools.plan_repair` finds the newest version",
+                                                  name.to_string(), error.what()),
+                                        location);
         }
       }
     }

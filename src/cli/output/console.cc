@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/redaction.h"
 #include "bergy/engine/messages.h"
 #include "bergy/error.h"
@@ -23,6 +24,10 @@ namespace {
 
 /// The options whose flag is not their own name with dashes.
 const std::map<std::string, std::string> kFlagOfOption = {};
+
+const Properties kCommandOfTool = {{"check_table", "`bergy check`"},
+                                   {"plan_repair", "`bergy check --repair`"},
+                                   {"relocate_catalog", "bergy relocate"}};
 
 void write_to_stderr(std::string_view text, bool is_status) {
   static std::mutex mutex;
@@ -56,7 +61,8 @@ std::string with_flags(std::string_view message) {
     std::ranges::replace(name, '_', '-');
     return "--" + name + (value.empty() ? "" : " " + value);
   };
-  return respell(message, {.option = flag, .tool_prefix = "bergy "});
+  const auto command = [](const std::string& tool) { return string_property(kCommandOfTool, tool, tool); };
+  return respell(message, {.option = flag, .tool = command});
 }
 
 void print_result(std::string_view text) {

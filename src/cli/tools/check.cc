@@ -6,31 +6,21 @@
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bergy/engine/catalogs.h"
 #include "bergy/engine/configuration.h"
-#include "catalog/metadata_files.h"
-#include "catalog/static_table.h"
+#include "bergy/engine/messages.h"
+#include "bergy/tools/check.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "cli/tools/workbench.h"
-#include "maintain/check/catalog_pointer.h"
-#include "maintain/check/repair.h"
-#include "table/commit/operation.h"
 
 namespace bergy::cli {
 namespace {
 
-using maintain::CheckReport;
-using maintain::Finding;
-
-const Snapshot* whole_snapshot(const CheckReport& report) {
-  const Snapshot* current = report.table.metadata ? report.table.metadata->current_snapshot() : nullptr;
-  return current != nullptr ? report.newest_whole(current->snapshot_id) : nullptr;
-}
-
 void print_report_as_json(const CheckReport& report) {
   JsonWriter out;
   out.begin_object().key("table").string(report.table.name).key("ok").boolean(!report.has_errors());
-  const Snapshot* whole = whole_snapshot(report);
+  const Snapshot* whole = report.newest_whole();
   out.key("newest-whole-snapshot").raw(whole != nullptr ? std::to_string(whole->snapshot_id) : "null");
   out.key("manifests")
       .integer(report.manifests)
@@ -47,7 +37,7 @@ void print_report_as_json(const CheckReport& report) {
         .key("file")
         .string(finding.file);
     out.key("message")
-        .string(is_valid_utf8(finding.message) ? finding.message : printable(finding.message))
+        .string(with_flags(is_valid_utf8(finding.message) ? finding.message : printable(finding.message)))
         .key("snapshots")
         .begin_array();
     for (const int64_t id : finding.snapshots) out.integer(id);
@@ -64,50 +54,23 @@ std::string_view verdict_of(const CheckReport& report) {
 void print_report(const CheckReport& report) {
   for (const Finding& finding : report.findings)
     print_line(formatted("{}: {}: {} [{}]", finding.is_error ? "error" : "warning", finding.file,
-                         finding.message, finding.code));
+                         with_flags(finding.message), finding.code));
   const auto errors = std::ranges::count(report.findings, true, &Finding::is_error);
   print_line(formatted("{}: {}; {} and {} in {} and {}", report.table.name, verdict_of(report),
                        count_of(errors, "error"), count_of(std::ssize(report.findings) - errors, "warning"),
                        count_of(report.manifests, "manifest"), count_of(report.files, "file")));
   if (errors == 0 || !report.table.metadata) return;
-  const Snapshot* whole = whole_snapshot(report);
+  const Snapshot* whole = report.newest_whole();
   if (whole == report.table.metadata->current_snapshot()) {
     print_line("The files of the current snapshot are whole.");
   } else {
-    print_line(whole == nullptr
-                   ? "No earlier snapshot is whole."
-                   : formatted("The newest whole one is {}.",
-                               table::describe_snapshot(*report.table.metadata, whole->snapshot_id)));
+    print_line(whole == nullptr ? "No earlier snapshot is whole."
+                                : formatted("The newest whole one is {}.",
+                                            describe_snapshot(*report.table.metadata, whole->snapshot_id)));
   }
 }
 
-CheckReport check_named(const maintain::Job& job, bool is_deep) {
-  try {
-    CheckReport report = maintain::check_table(job, job.load(), is_deep);
-    maintain::check_catalog_pointer(job, report);
-    return report;
-  } catch (const catalog::UnreadableMetadataError& error) {
-    return {.table = {job.name.to_string()},
-            .findings = {{true, "damaged-metadata", error.location, error.what()}}};
-  }
-}
-
-const Finding* find_catalog_behind(const CheckReport& report) {
-  const auto found = std::ranges::find(report.findings, maintain::kCatalogBehind, &Finding::code);
-  return found != report.findings.end() ? &*found : nullptr;
-}
-
-maintain::Repair first_repair(const maintain::Job& job, const CheckReport& report) {
-  const TableState& table = report.table;
-  if (!table.metadata) return maintain::plan_earlier_metadata(job, report.findings.front().file);
-  // Files that seem to be missing may only have expired since.
-  if (const Finding* behind = find_catalog_behind(report))
-    return maintain::plan_catching_up(job, table.metadata_location,
-                                      catalog::read_table(table.name, behind->file, table.io));
-  return maintain::plan_repair(job, report);
-}
-
-bool offer(const Workbench& bench, const maintain::Repair& repair) {
+bool offer(const Workbench& bench, const Repair& repair) {
   if (repair.steps.empty()) {
     print_note("bergy knows no fix for this.");
     return false;
@@ -119,17 +82,12 @@ bool offer(const Workbench& bench, const maintain::Repair& repair) {
 }
 
 bool check_and_repair(Workbench& bench, const ToolFlags& flags, const Identifier& name) {
-  // One fix can bring the next fault to light: first the metadata file, then its counters, then the
-  // snapshots.
-  constexpr int kMostRepairs = 3;
-  const maintain::Job job = bench.job_for(name);
+  constexpr int kMostRepairs = 3;  // One fix can bring the next fault to light.
   for (int repairs = 0;; ++repairs) {
-    const CheckReport report = check_named(job, flags.deep);
+    const CheckReport report = check_table(bench.catalog(), name, {flags.deep}, bench.resources());
     flags.json ? print_report_as_json(report) : print_report(report);
-    const bool is_damaged =
-        report.has_errors() || report.has_damaged_history() || find_catalog_behind(report) != nullptr;
-    if (!is_damaged || !flags.repair || repairs == kMostRepairs) return !report.has_errors();
-    if (!offer(bench, first_repair(job, report))) return false;
+    if (!report.needs_repair() || !flags.repair || repairs == kMostRepairs) return !report.has_errors();
+    if (!offer(bench, plan_repair(bench.catalog(), name, report, bench.resources()))) return false;
   }
 }
 
@@ -139,9 +97,8 @@ int run_check(const ToolFlags& flags) {
   Workbench bench(flags);
   if (flags.table.find('/') != std::string::npos && flags.table.find('`') == std::string::npos) {
     if (flags.repair) throw UsageError("--repair needs a table of the catalog, not a path");
-    const CheckReport report = maintain::check_table(
-        bench.job_for({}), catalog::load_static_table(flags.table, flags.moved, bench.catalog()->file_io()),
-        flags.deep);
+    const Table table = load_static_table(flags.table, file_io_of(bench.catalog()), flags.moved);
+    const CheckReport report = check_table(table, {flags.deep}, bench.resources());
     flags.json ? print_report_as_json(report) : print_report(report);
     return report.has_errors() ? kExitFailure : 0;
   }
@@ -150,7 +107,7 @@ int run_check(const ToolFlags& flags) {
     is_whole &= check_and_repair(bench, flags, name);
   if (!flags.table.empty() || !flags.repair || !is_whole) return is_whole ? 0 : kExitFailure;
   if (const auto database = describe_sql_catalog(catalog_options(flags.catalog))) {
-    const maintain::Repair repair = maintain::plan_registration(bench.catalog(), database->warehouse);
+    const Repair repair = plan_registration(bench.catalog(), database->warehouse);
     is_whole = repair.steps.empty() || offer(bench, repair);
   }
   return is_whole ? 0 : kExitFailure;

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/value_text.h"
+#include "bergy/tools/diff.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "cli/tools/workbench.h"
-#include "maintain/diff.h"
 
 namespace bergy::cli {
 namespace {
@@ -41,9 +41,9 @@ std::vector<std::string> paths_of(const std::vector<DataFile>& files) {
 
 int run_diff(const ToolFlags& flags) {
   Workbench bench(flags);
-  const maintain::Job job = bench.job_for(bench.table_named(flags.table));
-  const TableState table = job.load();
-  const maintain::Diff diff(job, table, selector_for(table, flags.from), selector_for(table, flags.to));
+  const TableState table = state_of(bench.catalog().load_table(bench.table_named(flags.table)));
+  const SnapshotDiff diff(table, selector_for(table, flags.from), selector_for(table, flags.to),
+                          bench.resources());
   // The removed, then the added.
   std::array<int64_t, 2> counts{};
   std::array<std::vector<std::string>, 2> rows;

@@ -5,82 +5,61 @@
 
 #include "base/formatted.h"
 #include "base/json.h"
+#include "bergy/tools/maintain.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "cli/tools/workbench.h"
-#include "maintain/health.h"
 
 namespace bergy::cli {
 namespace {
 
-std::string describe_treatment(const maintain::Treatment& step) {
+void print_step(const UpkeepStep& step, bool is_applied) {
   std::string text =
       formatted("  {}: {} to {}", step.procedure, count_of(step.before, step.subject), step.after);
   if (step.rewritten_bytes > 0) text += ", rewriting " + describe_size(step.rewritten_bytes);
   if (step.freed_bytes > 0) text += ", freeing " + describe_size(step.freed_bytes);
-  return text;
-}
-
-void print_treatment(const maintain::Treatment& step, bool is_applied) {
+  print_line(text);
   constexpr int64_t kMostFilesShown = 20;
-  print_line(describe_treatment(step));
   for (const std::string& file : step.deleted_files | std::views::take(kMostFilesShown))
     print_line(formatted("    {} {}", is_applied ? "deleted" : "deletes", file));
   if (const int64_t rest = std::ssize(step.deleted_files) - kMostFilesShown; rest > 0)
     print_line(formatted("    and {} more, which --json names", rest));
 }
 
+void print_upkeep_as_json(const Identifier& name, bool is_applied, const TableHealth& health,
+                          const std::vector<UpkeepStep>& steps) {
+  JsonWriter out;
+  out.begin_object().key("table").string(name.to_string()).key("applied").boolean(is_applied);
+  out.key("data-files").integer(health.data_files).key("data-bytes").integer(health.data_bytes);
+  out.key("delete-files").integer(health.delete_files).key("manifests").integer(health.manifests);
+  out.key("snapshots").integer(health.snapshots).key("steps").begin_array();
+  for (const UpkeepStep& step : steps) {
+    out.begin_object().key("procedure").string(step.procedure).key("subject").string(step.subject);
+    out.key("before").integer(step.before).key("after").integer(step.after);
+    out.key("rewritten-bytes").integer(step.rewritten_bytes).key("freed-bytes").integer(step.freed_bytes);
+    out.key("deleted-files").strings(step.deleted_files).end_object();
+  }
+  print_result(out.end_array().end_object().finish() + '\n');
+}
+
 /// Returns whether there was anything to do.
-bool maintain_one(const maintain::Job& job, const ToolFlags& flags) {
-  const maintain::Health health = maintain::measure_health(job.load());
+bool maintain_one(Workbench& bench, const Identifier& name, const ToolFlags& flags) {
+  const TableHealth health = measure_health(state_of(bench.catalog().load_table(name)));
+  UpkeepOptions options{.apply = flags.apply};
   if (!flags.json) {
-    print_line(formatted("{}: {} in {}, {}, {}, {}", job.name.to_string(), describe_size(health.data_bytes),
+    print_line(formatted("{}: {} in {}, {}, {}, {}", name.to_string(), describe_size(health.data_bytes),
                          count_of(health.data_files, "data file"),
                          count_of(health.delete_files, "delete file"), count_of(health.manifests, "manifest"),
                          count_of(health.snapshots, "snapshot")));
+    options.on_step = [&](const UpkeepStep& step) { print_step(step, flags.apply); };
   }
-  JsonWriter out;
-  out.begin_object()
-      .key("table")
-      .string(job.name.to_string())
-      .key("applied")
-      .boolean(flags.apply)
-      .key("data-files")
-      .integer(health.data_files);
-  out.key("data-bytes")
-      .integer(health.data_bytes)
-      .key("delete-files")
-      .integer(health.delete_files)
-      .key("manifests")
-      .integer(health.manifests);
-  out.key("snapshots").integer(health.snapshots).key("steps").begin_array();
-  bool has_work = false;
-  maintain::maintain_table(job, flags.apply, [&](const maintain::Treatment& step) {
-    has_work = true;
-    if (!flags.json) print_treatment(step, flags.apply);
-    out.begin_object()
-        .key("procedure")
-        .string(step.procedure)
-        .key("subject")
-        .string(step.subject)
-        .key("before")
-        .integer(step.before);
-    out.key("after")
-        .integer(step.after)
-        .key("rewritten-bytes")
-        .integer(step.rewritten_bytes)
-        .key("freed-bytes")
-        .integer(step.freed_bytes)
-        .key("deleted-files")
-        .strings(step.deleted_files)
-        .end_object();
-  });
+  const std::vector<UpkeepStep> steps = maintain_table(bench.catalog(), name, options, bench.resources());
   if (flags.json) {
-    print_result(out.end_array().end_object().finish() + '\n');
-  } else if (!has_work) {
+    print_upkeep_as_json(name, flags.apply, health, steps);
+  } else if (steps.empty()) {
     print_line("  nothing to do");
   }
-  return has_work;
+  return !steps.empty();
 }
 
 }  // namespace
@@ -91,7 +70,7 @@ int run_maintain(const ToolFlags& flags) {
   bool has_work = false;
   for (const Identifier& name : bench.tables_in(flags.table)) {
     try {
-      has_work |= maintain_one(bench.job_for(name), flags);
+      has_work |= maintain_one(bench, name, flags);
     } catch (const CancelledError&) {
       throw;
     } catch (const Error& error) {

@@ -5,6 +5,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/manifests.h"
 #include "bergy/engine/partition_spec.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/schemas.h"
@@ -13,7 +14,6 @@
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "sql/session/workspace.h"
-#include "table/scan/manifests.h"
 
 namespace bergy::cli {
 namespace {
@@ -114,7 +114,7 @@ class TreeBuilder {
 
   Node chosen_snapshot_node(const Snapshot& snapshot) const {
     Node node = snapshot_node(snapshot);
-    const std::vector<ManifestFile> manifests = table::load_manifests(table_, snapshot);
+    const std::vector<ManifestFile> manifests = load_manifests(table_, snapshot);
     for (const ManifestFile& manifest : manifests) {
       if (has_room(node)) node.children.push_back(manifest_node(manifest));
     }
@@ -126,7 +126,7 @@ class TreeBuilder {
     Node node{.title = "manifest " + relative(manifest.path)};
     std::map<EntryStatus, int64_t> counts;
     size_t live = 0;
-    table::for_each_entry(table_, manifest, {}, [&](const ManifestEntry& entry) {
+    for_each_entry(table_, manifest, {}, [&](const ManifestEntry& entry) {
       ++counts[entry.status];
       if (!entry.is_live()) return;
       ++live;
@@ -159,9 +159,7 @@ class TreeBuilder {
   static std::string describe_range(std::optional<std::string_view> lower,
                                     std::optional<std::string_view> upper, const Transform& transform,
                                     const Type& type) {
-    const bool has_order = type.is_primitive() && type.kind() != TypeKind::kUnknown &&
-                           type.kind() != TypeKind::kGeometry && type.kind() != TypeKind::kGeography;
-    if (!lower || !upper || !has_order) return "";
+    if (!lower || !upper || !has_order(type)) return "";
     const auto text = [&](std::string_view bytes) {
       return partition_value_text(transform, from_bytes(bytes, type), type);
     };

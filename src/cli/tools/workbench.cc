@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "api/access.h"
 #include "base/text.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
@@ -12,31 +11,30 @@ namespace bergy::cli {
 Workbench::Workbench(const ToolFlags& flags)
     : flags_(flags),
       workspace_(open_catalog(catalog_options(flags.catalog)),
-                 other_catalogs(flags.catalog, flags.attachments)),
-      catalog_(api::internal(workspace_.catalog())) {}
+                 other_catalogs(flags.catalog, flags.attachments)) {}
 
 Identifier Workbench::table_named(const std::string& text) const {
   parse_table_name(text);  // For its error.
   return workspace_.table_named(Namespace(text).levels);
 }
 
-maintain::Job Workbench::job_for(Identifier name) {
+Resources Workbench::resources() {
   Resources resources{.cancelled = is_interrupted,
                       .progress = [this](const std::string& stage, int64_t done, int64_t total) {
                         bar_.update(stage, done, total);
                       }};
-  return {catalog_, std::move(name), std::move(resources)};
+  return resources;
 }
 
 std::vector<Identifier> Workbench::tables_in(const std::string& text) const {
   const Namespace parent = text.empty() ? Namespace() : workspace_.namespace_named(Namespace(text).levels);
-  if (!text.empty() && (catalog_->table_exists(table_named(text)) || !catalog_->namespace_exists(parent)))
+  if (!text.empty() && (catalog_.table_exists(table_named(text)) || !catalog_.namespace_exists(parent)))
     return {table_named(text)};
   std::vector<Namespace> namespaces = workspace_.namespaces_below(parent);
   if (!text.empty()) namespaces.insert(namespaces.begin(), parent);
   std::vector<Identifier> tables;
   for (const Namespace& name : namespaces)
-    std::ranges::copy(catalog_->list_tables(name), std::back_inserter(tables));
+    std::ranges::copy(catalog_.list_tables(name), std::back_inserter(tables));
   return tables;
 }
 

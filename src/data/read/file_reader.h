@@ -100,6 +100,8 @@ std::unique_ptr<FileReader> open_reader(std::shared_ptr<InputFile> file, FileFor
 
 /// Refuses an encrypted file.
 std::shared_ptr<InputFile> open_input(const ScanContext& context, const DataFile& file);
+/// How a table's file is opened, with its checksums verified as it is read. Errors name the file.
+std::unique_ptr<FileReader> open_reader(const ScanContext& context, const DataFile& file);
 /// Throws CorruptFileError if the file has fewer rows than its manifest recorded.
 void check_row_count(const DataFile& file, std::optional<int64_t> row_count);
 /// Call in a catch block. Throws the error again, with the file's path in it once.

@@ -35,7 +35,7 @@ ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {
 FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows)
     : file_(file), schema_(std::move(schema)) {
   try {
-    reader_ = open_reader(open_input(context, file), file.format);
+    reader_ = open_reader(context, file);
     check_row_count(file, reader_->row_count());
     const Constants constants = constants_of(*context.table().metadata, file, schema_.fields);
     for (Field& field : schema_.fields) {

@@ -25,6 +25,14 @@ std::shared_ptr<InputFile> open_input(const ScanContext& context, const DataFile
   return context.open(file.path, file.file_size_in_bytes);
 }
 
+std::unique_ptr<FileReader> open_reader(const ScanContext& context, const DataFile& file) {
+  try {
+    return open_reader(open_input(context, file), file.format);
+  } catch (...) {
+    rethrow_for_file(file);
+  }
+}
+
 void check_row_count(const DataFile& file, std::optional<int64_t> row_count) {
   if (!row_count || *row_count >= file.record_count) return;
   throw CorruptFileError(

@@ -1,4 +1,5 @@
-#include "maintain/check/catalog_pointer.h"
+// Finds and mends a catalog that points behind its table, as after it was restored from a backup.
+#include "maintain/check/check.h"
 
 #include <algorithm>
 #include <chrono>
@@ -35,7 +36,7 @@ Finding finding_of(const catalog::HiddenVersion& version) {
       describe_time(version.state.metadata->last_updated_ms),
       version.is_ahead ? "which is newer than its own" : "and has had other commits since");
   if (!version.is_certain) message += ", or a writer died as it committed";
-  message += version.is_ahead ? ". --repair goes on from it" : ". iceberg_scan reads it";
+  message += version.is_ahead ? ". `tools.plan_repair` goes on from it" : ". iceberg_scan reads it";
   return {.is_error = version.is_ahead && version.is_certain,
           .code = std::string(version.is_ahead ? kCatalogBehind : "hidden-commits"),
           .file = version.state.metadata_location,
@@ -44,12 +45,17 @@ Finding finding_of(const catalog::HiddenVersion& version) {
 
 }  // namespace
 
-void check_catalog_pointer(const Job& job, CheckReport& report) {
+CheckReport check_table(const Job& job, bool is_deep) try {
+  CheckReport report = check_table(job, job.load(), is_deep);
   std::vector<Finding> findings;
   for (const catalog::HiddenVersion& version : lasting_hidden_versions(job, report.table))
     findings.push_back(finding_of(version));
   report.findings.insert(report.findings.begin(), findings.begin(), findings.end());
   std::ranges::stable_partition(report.findings, &Finding::is_error);
+  return report;
+} catch (const catalog::UnreadableMetadataError& error) {
+  return {.table = {job.name.to_string()},
+          .findings = {{true, "damaged-metadata", error.location, error.what()}}};
 }
 
 Repair plan_catching_up(const Job& job, const std::string& current, const TableState& newer) {
@@ -57,7 +63,7 @@ Repair plan_catching_up(const Job& job, const std::string& current, const TableS
       catalog::metadata_version(newer.metadata_location) - catalog::metadata_version(current);
   return {{formatted("Go forward to {}, which brings back {}. Do not if another catalog still uses it.",
                      newer.metadata_location, count_of(commits, "commit"))},
-          [&job, current, newer] {
+          [job, current, newer] {
             TableMetadata next = *newer.metadata;
             next.metadata_log.push_back({next.last_updated_ms, newer.metadata_location});
             job.catalog->replace_metadata(job.name, {job.name.to_string(), current, newer.metadata, newer.io},

@@ -1,5 +1,5 @@
 // Plans how to register tables that the catalog has lost, or point one to a whole metadata file.
-#include "maintain/check/repair.h"
+#include "maintain/check/check.h"
 
 #include <algorithm>
 #include <iterator>
@@ -16,7 +16,6 @@
 #include "catalog/moved.h"
 #include "catalog/ownership/table_folders.h"
 #include "catalog/static_table.h"
-#include "maintain/check/catalog_pointer.h"
 #include "storage/retry.h"
 #include "table/views.h"
 
@@ -97,10 +96,7 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
       keep_if_newer(apart, *version);
     }
   }
-  for (std::vector<Namespace> left = catalog->list_namespaces({}); !left.empty();) {
-    const Namespace parent = left.back();
-    left.pop_back();
-    std::ranges::copy(catalog->list_namespaces(parent), std::back_inserter(left));
+  for (const Namespace& parent : all_namespaces(*catalog)) {
     for (const Identifier& name : catalog->list_tables(parent)) {
       const Location known = catalog::home_of(catalog->load_table(name).metadata_location);
       std::erase_if(folders, [&](const std::string& folder) { return Location::real(folder) == known; });
@@ -162,7 +158,7 @@ Repair plan_earlier_metadata(const Job& job, const std::string& location) {
       catalog::metadata_version(location) - catalog::metadata_version(earlier->metadata_location);
   return {{formatted("Go back to {}. That undoes the {} after it, whose rows cannot be counted.",
                      earlier->metadata_location, count_of(undone, "commit"))},
-          [&job, base = TableState{job.name.to_string(), location, earlier->metadata, earlier->io}] {
+          [job, base = TableState{job.name.to_string(), location, earlier->metadata, earlier->io}] {
             job.catalog->replace_metadata(job.name, base, *base.metadata);
           }};
 }

@@ -148,8 +148,6 @@ class TableCheck {
             const DataFile& file = manifest.live.emplace_back(entry.file);
             if (file.data_sequence_number > listed.sequence_number)
               note(true, "wrong-sequence-number", formatted("it numbers {} after itself", file.path));
-            if (file.is_data() != (listed.content == ManifestContent::kData))
-              note(true, "wrong-content", formatted("it is not the kind of manifest for {}", file.path));
             if (!is_within_summaries(listed, fields, file))
               note(true, "wrong-partition-range",
                    formatted("its manifest list leaves out the partition of {}", file.path));
@@ -273,10 +271,23 @@ class TableCheck {
 
 }  // namespace
 
+CheckReport check_table(const Job& job, TableState table, bool is_deep) {
+  return TableCheck(job, std::move(table), is_deep).run();
+}
+
+}  // namespace bergy::maintain
+
+namespace bergy {
+
 bool CheckReport::has_errors() const { return std::ranges::any_of(findings, &Finding::is_error); }
 
 bool CheckReport::has_damaged_history() const {
   return std::ranges::any_of(findings, &Finding::damages_history);
+}
+
+bool CheckReport::needs_repair() const {
+  return has_errors() || has_damaged_history() ||
+         std::ranges::count(findings, maintain::kCatalogBehind, &Finding::code) > 0;
 }
 
 bool CheckReport::is_whole(int64_t snapshot_id) const {
@@ -292,8 +303,9 @@ const Snapshot* CheckReport::newest_whole(int64_t snapshot_id) const {
   return nullptr;
 }
 
-CheckReport check_table(const Job& job, TableState table, bool is_deep) {
-  return TableCheck(job, std::move(table), is_deep).run();
+const Snapshot* CheckReport::newest_whole() const {
+  const Snapshot* current = table.metadata ? table.metadata->current_snapshot() : nullptr;
+  return current != nullptr ? newest_whole(current->snapshot_id) : nullptr;
 }
 
-}  // namespace bergy::maintain
+}  // namespace bergy

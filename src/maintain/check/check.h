@@ -1,45 +1,28 @@
-// Looks for damage in a table's metadata and files, and says which snapshots it affects.
+// Checks a table, and plans its repair, as bergy/tools/check.h describes.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <set>
 #include <string>
-#include <vector>
+#include <string_view>
 
+#include "bergy/tools/check.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {
 
-struct Finding {
-  /// Otherwise a warning: the rows of every branch and tag are right.
-  bool is_error = true;
-  /// Such as `missing-file`.
-  std::string code;
-  std::string file;
-  std::string message;
-  /// The snapshots that it affects; none for the metadata file.
-  std::set<int64_t> snapshots;
-  /// It would be an error, if a branch or tag pointed to one of these snapshots.
-  bool damages_history = false;
-  /// Unless empty, it affects only the snapshots that have one of these data files.
-  std::set<std::string> data_files;
-};
+/// The code of a Finding of commits that follow the version that the catalog names.
+inline constexpr std::string_view kCatalogBehind = "catalog-behind";
 
-struct CheckReport {
-  TableState table;
-  int64_t manifests = 0;
-  int64_t files = 0;
-  std::vector<Finding> findings;
-
-  bool has_errors() const;
-  bool has_damaged_history() const;
-  bool is_whole(int64_t snapshot_id) const;
-  /// The snapshot itself, or its nearest ancestor that is whole; null if there is none.
-  const Snapshot* newest_whole(int64_t snapshot_id) const;
-};
-
-/// Verifies every snapshot against the specification and its files. With `is_deep` it reads every row.
+/// One version and its files.
 CheckReport check_table(const Job& job, TableState table, bool is_deep);
+/// The job's table, and whether its catalog points to the newest version, and to a readable one.
+CheckReport check_table(const Job& job, bool is_deep);
+
+Repair plan_repair(const Job& job, const CheckReport& report);
+/// For a table of a SQL catalog whose current metadata file, at `location`, is missing or damaged.
+/// It goes forward instead if the file is gone because later commits have deleted it.
+Repair plan_earlier_metadata(const Job& job, const std::string& location);
+/// Makes the metadata file `newer` current in the place of `current`, which need not exist.
+Repair plan_catching_up(const Job& job, const std::string& current, const TableState& newer);
+Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const std::string& warehouse);
 
 }  // namespace bergy::maintain

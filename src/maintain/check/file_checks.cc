@@ -11,11 +11,11 @@
 #include "bergy/engine/value_text.h"
 #include "bergy/engine/values.h"
 #include "data/read/columns/column_selection.h"
+#include "data/read/deletes/delete_cache.h"
 #include "data/read/file_rows.h"
 #include "data/stored_checksums.h"
 #include "data/write/keys.h"
 #include "data/write/metrics.h"
-#include "format/puffin/deletion_vector.h"
 #include "rows/write/delete_files.h"
 
 namespace bergy::maintain {
@@ -30,7 +30,7 @@ class FileCheck {
     try {
       const std::shared_ptr<InputFile> input = data::open_input(context_, file_);
       if (file_.is_deletion_vector()) {
-        check_vector(*input);
+        compare_count(static_cast<int64_t>(data::read_deletion_vector(*input, file_).cardinality()));
       } else if (is_deep || file_.format == FileFormat::kAvro) {
         if (const auto verified = data::open_verified(input, file_.format)) verified->verify_all();
         read_rows(is_deep);
@@ -56,14 +56,6 @@ class FileCheck {
     if (rows != file_.record_count)
       add(rows < file_.record_count && !file_.is_deletion_vector(), "wrong-count",
           formatted("it has {}, and its manifest says {}", count_of(rows, "row"), file_.record_count));
-  }
-
-  void check_vector(InputFile& input) {
-    const int64_t size = file_.content_size_in_bytes.value_or(-1);
-    if (size < 0 || size > input.size()) throw CorruptFileError("it is shorter than its deletion vector");
-    std::string blob(size, '\0');
-    input.read_at(file_.content_offset.value_or(-1), blob);
-    compare_count(static_cast<int64_t>(decode_deletion_vector(blob).cardinality()));
   }
 
   Schema schema_to_read() const {

@@ -1,4 +1,5 @@
-#include "maintain/check/repair.h"
+// Chooses, for each damaged branch or tag, the fix that costs the fewest rows.
+#include "maintain/check/check.h"
 
 #include <algorithm>
 
@@ -8,14 +9,15 @@
 #include "base/text.h"
 #include "bergy/engine/partition_spec.h"
 #include "bergy/engine/schemas.h"
+#include "catalog/metadata_files.h"
 #include "format/manifests/counts.h"
-#include "maintain/restate.h"
+#include "maintain/fresh_snapshot.h"
 #include "maintain/rewrite/rewrite_rows.h"
 #include "table/commit/operation.h"
 #include "table/commit/snapshots/snapshot_writer.h"
 #include "table/progress/upkeep.h"
 #include "table/properties.h"
-#include "table/scan/delete_index.h"
+#include "table/scan/live_files.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::maintain {
@@ -128,7 +130,7 @@ class HeadRepair {
       deleted += rows.deleted;
     }
     return Option{formatted("Move {} back to {}. That undoes {}, which added {} and deleted {}.", names_,
-                            table::describe_snapshot(*table_.metadata, whole->snapshot_id),
+                            describe_snapshot(*table_.metadata, whole->snapshot_id),
                             count_of(commits, "commit"), count_of(added, "row"), deleted),
                   added + deleted, [refs = refs_, id = whole->snapshot_id](table::Transaction& transaction) {
                     for (const std::string& ref : refs)
@@ -170,20 +172,18 @@ class HeadRepair {
       losses.push_back(
           formatted("{} of the files in {}", count_of(rows, "row"), file_name_of(manifest.path)));
     }
-    std::vector<ManifestEntry> entries = table::live_entries(table_, manifests);
-    table::DeleteFiles deletes;
-    for (ManifestEntry& entry : entries) {
-      if (codes_.contains(entry.file.path)) entry.file.stats.clear();
-      if (!entry.file.is_data()) deletes.push_back(std::make_shared<const DataFile>(entry.file));
-    }
-    const table::DeleteIndex index(*table_.metadata, deletes);
-    Restatement restatement{.refs = refs_,
-                            .schema_id = head_.schema_id.value_or(table_.metadata->current_schema_id),
-                            .description = "the repair"};
+    const table::LiveFiles live(table_, table::oldest_first(manifests), {}, [&](ManifestEntry& entry) {
+      if (codes_.contains(entry.file.path)) entry.file.stats.clear();  // They may be what is wrong.
+      return entry.is_live();
+    });
+    std::vector<table::LiveFile> files = live.read_data_files();
+    for (const auto& entry : live.delete_entries()) files.push_back({*entry});
+    FreshSnapshot fresh{.refs = refs_,
+                        .schema_id = head_.schema_id.value_or(table_.metadata->current_schema_id),
+                        .description = "the repair"};
     std::vector<ScanTask> misfiled;
-    for (const ManifestEntry& entry : entries) {
+    for (const auto& [entry, applying] : files) {
       const DataFile& file = entry.file;
-      const table::DeleteFiles applying = file.is_data() ? index.deletes_for(file) : table::DeleteFiles();
       // Without its delete file, a data file would show rows that were deleted.
       if (is_lost(file.path) ||
           std::ranges::any_of(applying, [&](const auto& other) { return is_lost(other->path); })) {
@@ -192,7 +192,7 @@ class HeadRepair {
       } else if (codes_.contains(file.path) && codes_.at(file.path).contains("wrong-partition")) {
         misfiled.push_back({file, applying});
       } else {
-        restatement.kept.push_back(entry);
+        fresh.kept.push_back(entry);
       }
     }
     constexpr size_t kMostListed = 20;
@@ -202,10 +202,9 @@ class HeadRepair {
                       ? formatted("Record the files of {} afresh. That costs no row.", names_)
                       : formatted("Go on with {} without the damaged files. That costs up to {}: {}.", names_,
                                   count_of(option.lost_rows, "row"), join(losses, "; "));
-    option.change = [&job = job_, &table = table_, restatement,
-                     misfiled](table::Transaction& transaction) mutable {
-      restatement.added = rewrite_in_schema(job, table, restatement.schema_id, misfiled);
-      restate(transaction, restatement);
+    option.change = [job = job_, table = table_, fresh, misfiled](table::Transaction& transaction) mutable {
+      fresh.added = rewrite_in_schema(job, table, fresh.schema_id, misfiled);
+      stage_fresh_snapshot(transaction, fresh);
     };
     return option;
   }
@@ -220,26 +219,35 @@ class HeadRepair {
 };
 
 Repair plan_counters(const Job& job, const TableState& table) {
-  return {{"Raise the counters in the metadata above all ids that are in use. That costs no row."}, [&] {
-            TableMetadata next = *table.metadata;
-            for (const Schema& schema : next.schemas)
-              next.last_column_id = std::max(next.last_column_id, highest_field_id(schema.fields));
-            for (const auto& snapshot : next.snapshots) {
-              next.last_sequence_number = std::max(next.last_sequence_number, snapshot->sequence_number);
-              next.next_row_id =
-                  std::max(next.next_row_id, checked_sum(snapshot->first_row_id.value_or(0),
-                                                         snapshot->added_rows.value_or(0), "row ids"));
-            }
-            job.catalog->replace_metadata(job.name, table, next);
-          }};
+  return {
+      {"Raise the counters in the metadata above all ids that are in use. That costs no row."}, [job, table] {
+        TableMetadata next = *table.metadata;
+        for (const Schema& schema : next.schemas)
+          next.last_column_id = std::max(next.last_column_id, highest_field_id(schema.fields));
+        for (const auto& snapshot : next.snapshots) {
+          next.last_sequence_number = std::max(next.last_sequence_number, snapshot->sequence_number);
+          next.next_row_id = std::max(
+              next.next_row_id,
+              checked_sum(snapshot->first_row_id.value_or(0), snapshot->added_rows.value_or(0), "row ids"));
+        }
+        job.catalog->replace_metadata(job.name, table, next);
+      }};
 }
 
 }  // namespace
 
 Repair plan_repair(const Job& job, const CheckReport& report) {
+  if (!report.needs_repair()) return {};
+  const TableState& table = report.table;
+  if (!table.metadata) return plan_earlier_metadata(job, report.findings.front().file);
+  // This comes first, since files that seem to be missing may only have expired in the newer versions.
+  if (const auto behind = std::ranges::find(report.findings, kCatalogBehind, &Finding::code);
+      behind != report.findings.end())
+    return plan_catching_up(job, table.metadata_location,
+                            catalog::read_table(table.name, behind->file, table.io));
   if (std::ranges::count(report.findings, "wrong-counter", &Finding::code) > 0)
-    return plan_counters(job, report.table);
-  const TableMetadata& metadata = *report.table.metadata;
+    return plan_counters(job, table);
+  const TableMetadata& metadata = *table.metadata;
   std::map<int64_t, std::vector<std::string>> damaged_heads;
   for (const auto& [name, ref] : metadata.refs) {
     if (!report.is_whole(ref.snapshot_id)) damaged_heads[ref.snapshot_id].push_back(name);
@@ -258,9 +266,9 @@ Repair plan_repair(const Job& job, const CheckReport& report) {
   if (damaged.snapshot_ids.empty()) return {};
   repair.steps.push_back(formatted("Remove {} from the history.",
                                    count_of(std::ssize(damaged.snapshot_ids), "damaged snapshot")));
-  repair.apply = [&job, &report, changes, damaged] {
-    table::Transaction transaction = job.begin(report.table);
-    require_same_history(transaction, report.table);
+  repair.apply = [job, table, changes, damaged] {
+    table::Transaction transaction = job.begin(table);
+    require_same_history(transaction, table);
     for (const Change& change : changes) change(transaction);
     table::progress::edit_history(transaction, "the repair",
                                   [&](const TableState&) { return table::MetadataUpdates{damaged}; });

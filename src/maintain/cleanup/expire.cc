@@ -39,7 +39,7 @@ class Expiry {
       throw;
     } catch (const Error&) {
       rethrow_with_context(formatted(
-          "cannot expire snapshots of {}, and nothing was deleted (see `bergy check`)", table.name));
+          "cannot expire snapshots of {}, and nothing was deleted (see `tools.check_table`)", table.name));
     }
     if (options_.clean_expired_metadata)
       remove_unused_layouts(table::apply_updates(&metadata, updates), updates);

@@ -150,8 +150,8 @@ AddFilesResult create_from(const Job& job, TableDefinition definition, const Hiv
 
 }  // namespace
 
-HiveSource find_source(table::Catalog& catalog, const std::string& text,
-                       const std::optional<Identifier>& name) {
+HiveSource find_source(table::Catalog& catalog, const ImportSource& source) {
+  const auto& [text, name] = source;
   for (const std::string_view prefix :
        {"`parquet`.`", "`orc`.`", "`avro`.`", "parquet.`", "orc.`", "avro.`"}) {
     if (to_lower(text).starts_with(prefix) && text.ends_with('`'))
@@ -197,8 +197,8 @@ AddFilesResult import_table(const Job& job, const HiveSource& source, const Migr
   return create_from(job, definition_for(job, source, options), source);
 }
 
-AddFilesResult migrate_hive_table(const Job& job, const MigrateOptions& options, const Identifier& backup,
-                                  bool drops_backup) {
+AddFilesResult replace_hive_table(const Job& job, const MigrateOptions& options, const HiveBackup& kept) {
+  const Identifier backup(job.name.parent, kept.name.empty() ? job.name.name + "_BACKUP_" : kept.name);
   const std::optional<table::HiveTable> table = table::find_hive_table(*job.catalog, job.name);
   if (!table)
     throw NotFoundError(formatted("{} is no table of Hive's in this catalog", job.name.to_string()));
@@ -219,7 +219,7 @@ AddFilesResult migrate_hive_table(const Job& job, const MigrateOptions& options,
     throw;
   }
   const FinishScope finish;
-  if (drops_backup) table::set_hive_table_aside(*job.catalog, backup, std::nullopt);
+  if (kept.drop) table::set_hive_table_aside(*job.catalog, backup, std::nullopt);
   return result;
 }
 

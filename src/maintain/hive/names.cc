@@ -72,7 +72,7 @@ MappedNames unused_names(const Job& job, const TableState& table, const NameMapp
     if (names.empty()) return;
     lock.unlock();
     try {
-      const auto reader = data::open_reader(data::open_input(context, files[i]), files[i].format);
+      const auto reader = data::open_reader(context, files[i]);
       lock.lock();
       strike_used_names(reader->root(), mapping, names);
     } catch (...) {

@@ -49,9 +49,7 @@ class ValueCheck {
   }
 
  private:
-  std::unique_ptr<data::FileReader> open() const {
-    return data::open_reader(data::open_input(context_, file_), file_.format);
-  }
+  std::unique_ptr<data::FileReader> open() const { return data::open_reader(context_, file_); }
 
   std::unique_ptr<data::FileReader> open_for(const std::vector<Field>& columns) const {
     std::unique_ptr<data::FileReader> reader = open();

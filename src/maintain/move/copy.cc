@@ -115,14 +115,14 @@ void require_unchanged_copy(const TableState& copy, const std::string& source_id
 
 /// Having the snapshot is not enough: relocating the source renames its manifests and lists.
 bool is_copied(const Snapshot& snapshot, const SnapshotIndex& copied, const Destination& folder) {
-  const Snapshot* twin = copied.find(snapshot.snapshot_id);
-  if (twin == nullptr) return false;
+  const Snapshot* copy = copied.find(snapshot.snapshot_id);
+  if (copy == nullptr) return false;
   if (!snapshot.manifest_list.empty())
-    return twin->manifest_list == folder.target_of(snapshot.manifest_list, FileRole::kManifestList);
+    return copy->manifest_list == folder.target_of(snapshot.manifest_list, FileRole::kManifestList);
   std::vector<std::string> manifests;
   for (const std::string& path : snapshot.manifests)
     manifests.push_back(folder.target_of(path, FileRole::kManifest));
-  return twin->manifests == manifests;
+  return copy->manifests == manifests;
 }
 
 /// The files that the source has got since the last whole run. An imported one may have the name of a file

@@ -9,6 +9,7 @@
 #include "catalog/ownership/table_folders.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
+#include "table/views.h"
 
 namespace bergy::maintain {
 namespace {
@@ -68,6 +69,21 @@ bool relocate(const Job& job) {
   folder.sync();
   job.catalog->replace_metadata(job.name, table, next);
   return true;
+}
+
+int64_t relocate_catalog(const Job& job) {
+  int64_t count = 0;
+  for (const Namespace& parent : all_namespaces(*job.catalog)) {
+    for (const Identifier& name : job.catalog->list_tables(parent))
+      count += relocate({job.catalog, name, job.resources}) ? 1 : 0;
+    for (const Identifier& name : table::list_views(*job.catalog, parent)) {
+      const table::ViewState view = table::find_view(*job.catalog, name).value();
+      // A view that was moved is loaded with its new location, so any commit stores that.
+      if (!Location(view.metadata.location).contains(Location(view.metadata_location)))
+        table::update_view_properties(*job.catalog, name, {}, {});
+    }
+  }
+  return count;
 }
 
 }  // namespace bergy::maintain

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/formatted.h"
+#include "base/runtime/cancellation.h"
 #include "bergy/engine/manifests.h"
 #include "bergy/engine/partition_spec.h"
 #include "bergy/engine/pruning.h"
@@ -12,6 +13,7 @@
 #include "maintain/rewrite/ordering.h"
 #include "maintain/rewrite/rewrite_rows.h"
 #include "table/properties.h"
+#include "table/scan/live_files.h"
 
 namespace bergy::maintain {
 namespace {
@@ -32,12 +34,13 @@ class Compaction {
         most_deletes_(integer_property(options.options, "delete-file-threshold", INT64_MAX)),
         most_deleted_(double_property(options.options, "delete-ratio-threshold", 0.3)),
         filter_(bind_filter(options.where, metadata_.schema())),
-        live_(table_, filter_) {
+        live_(table_, metadata_.current_snapshot(), {referenced_fields(filter_)}),
+        tasks_(live_.read_tasks()) {
     [[maybe_unused]] const Ordering checked(metadata_, options);
     if (std::ranges::count(metadata_.specs, spec_id_, &PartitionSpec::spec_id) == 0)
       throw InvalidInputError(formatted("{} has no partition spec {}", table_.name, spec_id_));
-    for (const auto& deletes : live_.deletes) users_[deletes.get()] = 0;
-    for (const ScanTask& task : live_.tasks) {
+    for (const auto& deletes : live_.delete_files()) users_[deletes.get()] = 0;
+    for (const ScanTask& task : tasks_) {
       for (const auto& deletes : task.deletes) ++users_[deletes.get()];
     }
   }
@@ -68,8 +71,8 @@ class Compaction {
     std::vector<FileGroup> groups;
     std::unordered_map<PartitionKey, size_t, PartitionKeyHash> open_groups;
     std::unordered_map<std::string_view, int> listings;
-    for (const ScanTask& task : live_.tasks) ++listings[task.file.path];
-    for (const ScanTask& task : live_.tasks) {
+    for (const ScanTask& task : tasks_) ++listings[task.file.path];
+    for (const ScanTask& task : tasks_) {
       const DataFile& file = task.file;
       // A commit removes all the listings of a path, and its groups may have only one of them.
       if (listings.at(file.path) > 1) continue;
@@ -150,7 +153,7 @@ class Compaction {
       for (const FileGroup& group : groups) shares.push_back(group.tasks);
       change.added_files = rewriter_(layout, shares);
     } else {
-      change.added_files = rewrite_group(job_, layout, tasks, options_);
+      change.added_files = rewrite_group(layout, tasks, options_, job_.resources);
     }
     // Newer equality deletes go on applying only within one partition spec.
     const bool keeps_number =
@@ -182,7 +185,8 @@ class Compaction {
   int64_t most_deletes_;
   double most_deleted_;
   Filter filter_;
-  LiveFiles live_;
+  table::LiveFiles live_;
+  std::vector<ScanTask> tasks_;
   /// For each delete file, how many data files it applies to.
   std::unordered_map<const DataFile*, int64_t> users_;
   RewriteResult result_;
@@ -190,15 +194,18 @@ class Compaction {
 
 }  // namespace
 
-std::vector<DataFile> rewrite_group(const Job& job, const TableState& layout,
-                                    const std::vector<ScanTask>& tasks, const RewriteOptions& options) {
-  return rewrite_rows(job, layout, tasks, {},
-                      Ordering(*layout.metadata, options).keys_for(job, layout, tasks));
-}
-
 RewriteResult rewrite_data_files(const Job& job, const RewriteOptions& options, bool is_dry_run,
                                  const GroupRewriter& rewriter) {
   return Compaction(job, options, rewriter).run(is_dry_run);
 }
 
 }  // namespace bergy::maintain
+
+std::vector<bergy::DataFile> bergy::rewrite_group(const TableState& layout,
+                                                  const std::vector<ScanTask>& tasks,
+                                                  const RewriteOptions& options, const Resources& resources) {
+  const CancelScope scope(resources.cancelled);
+  const maintain::Job job{.resources = resources};
+  return maintain::rewrite_rows(job, layout, tasks, {},
+                                maintain::Ordering(*layout.metadata, options).keys_for(job, layout, tasks));
+}

@@ -13,6 +13,7 @@
 #include "rows/write/delete_files.h"
 #include "table/commit/snapshots/removals.h"
 #include "table/properties.h"
+#include "table/scan/live_files.h"
 
 namespace bergy::maintain {
 namespace {
@@ -31,8 +32,9 @@ class DeleteRewrite {
         rules_(options.options, integer_property(metadata_.properties, "write.delete.target-file-size-bytes",
                                                  int64_t{64} << 20, 1)),
         filter_(bind_filter(options.where, metadata_.schema())),
-        live_(table_, {}) {
-    for (const ScanTask& task : live_.tasks) {
+        live_(table_, metadata_.current_snapshot(), {std::vector<int32_t>()}),
+        tasks_(live_.read_tasks()) {
+    for (const ScanTask& task : tasks_) {
       for (const auto& deletes : task.deletes) targets_[deletes.get()].push_back(&task);
       ++listings_[task.file.path];
     }
@@ -82,7 +84,7 @@ class DeleteRewrite {
     const bool takes_all = rules_.rewrites_all || metadata_.format_version >= 3;
     std::vector<FileGroup> groups;
     std::unordered_map<PartitionKey, size_t, PartitionKeyHash> numbers;
-    for (const auto& file : live_.deletes) {
+    for (const auto& file : live_.delete_files()) {
       if (!is_position_file(*file) || !pruners.of(file->spec_id).partition_may_match(file->partition) ||
           !(takes_all || rules_.has_wrong_size(*file)) || has_repeated_target(file))
         continue;
@@ -145,7 +147,8 @@ class DeleteRewrite {
   const TableMetadata& metadata_;
   GroupRules rules_;
   Filter filter_;
-  LiveFiles live_;
+  table::LiveFiles live_;
+  std::vector<ScanTask> tasks_;
   std::unordered_map<const DataFile*, std::vector<const ScanTask*>> targets_;
   std::unordered_map<std::string_view, int> listings_;
   RewriteResult result_;

@@ -8,8 +8,6 @@
 #include "base/properties.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
-#include "table/scan/delete_index.h"
-#include "table/scan/manifests.h"
 
 namespace bergy::maintain {
 namespace {
@@ -75,23 +73,6 @@ GroupRules::GroupRules(const Properties& options, int64_t table_target_bytes)
 
 bool GroupRules::is_worth(int64_t files, int64_t bytes) const {
   return (files > 1 && (files >= min_input_files || bytes > target_bytes)) || bytes > max_bytes;
-}
-
-LiveFiles::LiveFiles(const TableState& table, const Filter& filter) {
-  const Snapshot* current = table.metadata->current_snapshot();
-  if (current == nullptr) return;
-  std::vector<ManifestFile> manifests = table::load_manifests(table, *current);
-  const auto data = std::ranges::stable_partition(
-      manifests, [](const auto& manifest) { return manifest.content == ManifestContent::kDeletes; });
-  for (ManifestEntry& entry : table::live_entries(table, {manifests.begin(), data.begin()}))
-    deletes.push_back(std::make_shared<const DataFile>(std::move(entry.file)));
-  const table::DeleteIndex index(*table.metadata, deletes);
-  std::vector<int32_t> fields = referenced_fields(filter);
-  fields.insert(fields.end(), index.equality_field_ids().begin(), index.equality_field_ids().end());
-  for (ManifestEntry& entry : table::live_entries(table, data, {fields})) {
-    table::DeleteFiles applying = index.deletes_for(entry.file);
-    tasks.push_back({std::move(entry.file), std::move(applying)});
-  }
 }
 
 std::vector<const FileGroup*> commit_in_shares(

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {
@@ -39,16 +38,6 @@ struct GroupRules {
 struct FileGroup {
   std::vector<ScanTask> tasks;
   int64_t bytes = 0;
-};
-
-/// All that the current snapshot holds.
-struct LiveFiles {
-  /// Data files have the statistics that the filter needs.
-  LiveFiles(const TableState& table, const Filter& filter);
-
-  std::vector<ScanTask> tasks;
-  /// Those that apply to no data file too.
-  std::vector<std::shared_ptr<const DataFile>> deletes;
 };
 
 /// Orders the groups, and calls `commit` with a share of them at a time. With partial progress, it goes on

@@ -11,8 +11,7 @@
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "bergy/error.h"
-#include "table/scan/delete_index.h"
-#include "table/scan/manifests.h"
+#include "table/scan/live_files.h"
 
 namespace bergy::rows {
 namespace {
@@ -32,29 +31,10 @@ struct Side {
     return paths;
   }
 
-  /// Leaves out the manifests in `skipped`.
-  void for_each_file(const TableState& table, ManifestContent content, const Paths& skipped,
-                     const ManifestReadOptions& options, const std::function<void(DataFile&)>& visit) const {
-    for (const ManifestFile& manifest : manifests) {
-      if (manifest.content != content || skipped.contains(manifest.path)) continue;
-      table::for_each_entry(table, manifest, options, [&](ManifestEntry& entry) {
-        if (has(entry)) visit(entry.file);
-      });
-    }
-  }
-
   std::vector<ScanTask> tasks(const TableState& table, const Paths& skipped) const {
-    table::DeleteFiles deletes;
-    for_each_file(table, ManifestContent::kDeletes, {}, {}, [&](DataFile& file) {
-      deletes.push_back(std::make_shared<const DataFile>(std::move(file)));
-    });
-    const table::DeleteIndex index(*table.metadata, std::move(deletes));
-    std::vector<ScanTask> tasks;
-    for_each_file(table, ManifestContent::kData, skipped, {index.equality_field_ids()}, [&](DataFile& file) {
-      table::DeleteFiles applying = index.deletes_for(file);
-      tasks.push_back({std::move(file), std::move(applying)});
-    });
-    return tasks;
+    std::vector<ManifestFile> wanted = manifests;
+    std::erase_if(wanted, [&](const ManifestFile& manifest) { return skipped.contains(manifest.path); });
+    return table::LiveFiles(table, wanted, {std::vector<int32_t>()}, has).read_tasks();
   }
 };
 
@@ -86,13 +66,13 @@ void require_earlier_files(const TableState& table, const Snapshot& snapshot,
 }  // namespace
 
 std::vector<FileChange> diff_with_parent(const TableState& table, const Snapshot& snapshot) {
-  const Side after{table::load_manifests(table, snapshot)};
+  const Side after{load_manifests(table, snapshot)};
   Side before;
   Paths unchanged;
   const Snapshot* parent =
       snapshot.parent_snapshot_id ? table.metadata->find_snapshot(*snapshot.parent_snapshot_id) : nullptr;
   if (parent != nullptr) {
-    before.manifests = table::load_manifests(table, *parent);
+    before.manifests = load_manifests(table, *parent);
     if (before.paths(ManifestContent::kDeletes) == after.paths(ManifestContent::kDeletes)) {
       std::ranges::set_intersection(before.paths(ManifestContent::kData), after.paths(ManifestContent::kData),
                                     std::inserter(unchanged, unchanged.end()));

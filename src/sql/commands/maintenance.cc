@@ -1,15 +1,9 @@
 // Defines the procedures for compaction, clean-up, statistics and imports, with Spark's parameters.
 #include "sql/commands/procedure.h"
 
-#include "api/access.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
-#include "maintain/cleanup/expire.h"
-#include "maintain/cleanup/orphans.h"
-#include "maintain/hive/import.h"
-#include "maintain/move/copy.h"
-#include "maintain/rewrite/rewrite.h"
-#include "maintain/statistics.h"
+#include "bergy/tools/migrate.h"
 #include "sql/dialect/tokens.h"
 
 namespace bergy::sql {
@@ -45,24 +39,33 @@ Properties pairs_given(const Value& map) {
   return pairs;
 }
 
-maintain::Job job_for(const Arguments& arguments) {
+/// What a procedure works on. It commits on its own, and must see other writers' commits.
+struct Target {
+  Catalog& catalog;
+  Identifier name;
+  Resources resources;
+};
+
+Target target_of(const Arguments& arguments) {
   Context& context = arguments.context();
   context.workspace.require_no_transaction("a maintenance procedure");
   const Identifier name = arguments.table();
   context.workspace.catalogs().stop_remembering();
   const WriteOptions options = context.engine.with_resources({});
-  return {api::internal(context.workspace.catalog()),
+  return {context.workspace.catalog(),
           name,
           {options.memory_limit, options.spill_directory, options.cancelled, context.workspace.progress}};
 }
 
-maintain::HiveSource source_for(const Arguments& arguments) {
-  Workspace& workspace = arguments.context().workspace;
+Maintenance maintenance_for(const Arguments& arguments) {
+  const auto [catalog, name, resources] = target_of(arguments);
+  return Maintenance(catalog.load_table(name), resources);
+}
+
+ImportSource source_for(const Arguments& arguments) {
   const std::string& text = arguments["source_table"].as_bytes();
-  const bool is_path = text.find('/') != std::string::npos;
-  return maintain::find_source(
-      *api::internal(workspace.catalog()), text,
-      is_path ? std::nullopt : std::optional(workspace.table_named(parse_name(text))));
+  if (text.find('/') != std::string::npos) return {text};
+  return {text, arguments.context().workspace.table_named(parse_name(text))};
 }
 
 RewriteOptions rewrite_options(const Arguments& arguments) {
@@ -82,20 +85,20 @@ RewriteOptions rewrite_options(const Arguments& arguments) {
 }
 
 Rows call_rewrite_data_files(const Arguments& arguments) {
-  const RewriteResult result = maintain::rewrite_data_files(job_for(arguments), rewrite_options(arguments));
+  const RewriteResult result = maintenance_for(arguments).rewrite_data_files(rewrite_options(arguments));
   return {{result.rewritten_files, result.added_files, result.rewritten_bytes, result.failed_files,
            result.removed_delete_files}};
 }
 
 Rows call_rewrite_delete_files(const Arguments& arguments) {
   const RewriteResult result =
-      maintain::rewrite_position_delete_files(job_for(arguments), rewrite_options(arguments));
+      maintenance_for(arguments).rewrite_position_delete_files(rewrite_options(arguments));
   return {{result.rewritten_files, result.added_files, result.rewritten_bytes, result.added_bytes}};
 }
 
 Rows call_rewrite_manifests(const Arguments& arguments) {
-  const RewriteResult result = maintain::rewrite_manifests(
-      job_for(arguments), integer_if_given(arguments["spec_id"]), texts_given(arguments["sort_by"]));
+  const RewriteResult result = maintenance_for(arguments).rewrite_manifests(
+      integer_if_given(arguments["spec_id"]), texts_given(arguments["sort_by"]));
   return {{result.rewritten_files, result.added_files}};
 }
 
@@ -105,7 +108,7 @@ Rows call_expire_snapshots(const Arguments& arguments) {
                         .clean_expired_metadata = flag_or(arguments["clean_expired_metadata"], false)};
   for (const Value& id : items_given(arguments["snapshot_ids"]))
     options.snapshot_ids.push_back(id.as_integer());
-  const ExpireResult result = maintain::expire_snapshots(job_for(arguments), options);
+  const ExpireResult result = maintenance_for(arguments).expire_snapshots(options);
   return {{result.data_files, result.position_delete_files, result.equality_delete_files, result.manifests,
            result.manifest_lists, result.statistics_files}};
 }
@@ -119,8 +122,8 @@ Rows call_remove_orphan_files(const Arguments& arguments) {
   if (const Value& mode = arguments["prefix_mismatch_mode"]; !mode.is_null())
     options.prefix_mismatch_mode = mode.as_bytes();
   Rows rows;
-  for (const ListedFile& file : maintain::remove_orphan_files(job_for(arguments), options))
-    rows.push_back({file.location});
+  for (const std::string& location : maintenance_for(arguments).remove_orphan_files(options))
+    rows.push_back({location});
   return rows;
 }
 
@@ -129,28 +132,28 @@ Rows location_if_any(const std::optional<std::string>& location) {
 }
 
 Rows call_compute_table_stats(const Arguments& arguments) {
-  return location_if_any(maintain::compute_table_stats(
-      job_for(arguments), integer_if_given(arguments["snapshot_id"]), texts_given(arguments["columns"])));
+  return location_if_any(maintenance_for(arguments).compute_table_stats(
+      integer_if_given(arguments["snapshot_id"]), texts_given(arguments["columns"])));
 }
 
 Rows call_compute_partition_stats(const Arguments& arguments) {
   return location_if_any(
-      maintain::compute_partition_stats(job_for(arguments), integer_if_given(arguments["snapshot_id"])));
+      maintenance_for(arguments).compute_partition_stats(integer_if_given(arguments["snapshot_id"])));
 }
 
 Rows call_rewrite_table_path(const Arguments& arguments) {
   const auto text = [&](const char* name) { return text_or_empty(arguments[name]); };
-  const TablePathResult result = maintain::rewrite_table_path(
-      job_for(arguments),
+  const TablePathResult result = maintenance_for(arguments).rewrite_table_path(
       {text("source_prefix"), text("target_prefix"), text("start_version"), text("end_version"),
        text("staging_location"), flag_or(arguments["create_file_list"], true)});
   return {{result.latest_version, result.file_list_location, result.manifests, result.delete_files}};
 }
 
 Rows call_add_files(const Arguments& arguments) {
-  const AddFilesResult result = maintain::add_files(
-      job_for(arguments), source_for(arguments),
-      {pairs_given(arguments["partition_filter"]), flag_or(arguments["check_duplicate_files"], true)});
+  const auto [catalog, name, resources] = target_of(arguments);
+  const AddFilesOptions options{pairs_given(arguments["partition_filter"]),
+                                flag_or(arguments["check_duplicate_files"], true)};
+  const AddFilesResult result = add_files(catalog, source_for(arguments), name, options, resources);
   return {{result.files, result.partitions}};
 }
 
@@ -158,17 +161,16 @@ Rows call_snapshot(const Arguments& arguments) {
   const MigrateOptions options{.properties = pairs_given(arguments["properties"]),
                                .is_snapshot = true,
                                .location = text_or_empty(arguments["location"])};
-  return {{maintain::import_table(job_for(arguments), source_for(arguments), options).files}};
+  const auto [catalog, name, resources] = target_of(arguments);
+  return {{import_table(catalog, source_for(arguments), name, options, resources).files}};
 }
 
 Rows call_migrate(const Arguments& arguments) {
-  const maintain::Job job = job_for(arguments);
-  const Value& given = arguments["backup_table_name"];
-  const Identifier backup =
-      given.is_null() ? maintain::usual_backup_name(job.name) : Identifier(job.name.parent, given.as_bytes());
-  return {{maintain::migrate_hive_table(job, {pairs_given(arguments["properties"])}, backup,
-                                        flag_or(arguments["drop_backup"], false))
-               .files}};
+  const auto [catalog, name, resources] = target_of(arguments);
+  const HiveBackup backup{text_or_empty(arguments["backup_table_name"]),
+                          flag_or(arguments["drop_backup"], false)};
+  return {
+      {replace_hive_table(catalog, name, {pairs_given(arguments["properties"])}, backup, resources).files}};
 }
 
 }  // namespace

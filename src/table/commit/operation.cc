@@ -4,7 +4,7 @@
 #include "base/formatted.h"
 #include "bergy/engine/value_text.h"
 
-namespace bergy::table {
+namespace bergy {
 
 std::string describe_snapshot(const TableMetadata& metadata, int64_t snapshot_id) {
   const Snapshot* snapshot = metadata.find_snapshot(snapshot_id);
@@ -13,8 +13,8 @@ std::string describe_snapshot(const TableMetadata& metadata, int64_t snapshot_id
                    snapshot->operation.empty() ? "" : ", ", describe_time(snapshot->timestamp_ms));
 }
 
-std::string describe_file(const TableMetadata& metadata, const std::string& location) {
+std::string table::describe_file(const TableMetadata& metadata, const std::string& location) {
   return Location(metadata.location).path_to(Location(location)).value_or(location);
 }
 
-}  // namespace bergy::table
+}  // namespace bergy

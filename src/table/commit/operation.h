@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "bergy/engine/messages.h"
 #include "bergy/engine/table_state.h"
 #include "table/commit/owned_files.h"
 #include "table/commit/updates/metadata_update.h"
@@ -34,8 +35,6 @@ class Operation {
   virtual MetadataUpdates apply(const Attempt& attempt) = 0;
 };
 
-/// Such as `snapshot 7312094455120386 (overwrite, 2026-03-02 10:15:07 UTC)`.
-std::string describe_snapshot(const TableMetadata& metadata, int64_t snapshot_id);
 /// Without the table's location in front.
 std::string describe_file(const TableMetadata& metadata, const std::string& location);
 

@@ -9,8 +9,7 @@
 #include "table/commit/snapshots/summary.h"
 #include "table/evolve/refs.h"
 #include "table/evolve/required_values.h"
-#include "table/scan/delete_index.h"
-#include "table/scan/manifests.h"
+#include "table/scan/live_files.h"
 
 namespace bergy::table {
 namespace {
@@ -22,19 +21,13 @@ using FilesByKey = std::map<std::string, std::shared_ptr<const DataFile>>;
 class Contents {
  public:
   /// `snapshot` is null for the empty table.
-  Contents(const TableState& table, const Snapshot* snapshot) {
-    DeleteFiles deletes;
-    for (const auto& manifest : snapshot != nullptr ? load_manifests(table, *snapshot) : Manifests()) {
-      for_each_entry(table, manifest, {}, [&](const ManifestEntry& entry) {
-        if (!entry.is_live()) return;
-        const auto file = std::make_shared<const DataFile>(entry.file);
-        const bool is_data = file->content == FileContent::kData;
-        const bool is_first = (is_data ? data_ : deletes_).emplace(file_key(*file), file).second;
-        if (is_data && !is_first) repeats_[file->path].push_back(file);
-        if (!is_data) deletes.push_back(file);
-      });
+  Contents(const TableState& table, const Snapshot* snapshot)
+      : live_(table, snapshot != nullptr ? load_manifests(table, *snapshot) : Manifests()) {
+    for (const auto& file : live_.delete_files()) deletes_.emplace(file_key(*file), file);
+    for (ScanTask& task : live_.read_tasks()) {
+      const auto file = std::make_shared<const DataFile>(std::move(task.file));
+      if (!data_.emplace(file_key(*file), file).second) repeats_[file->path].push_back(file);
     }
-    index_ = std::make_unique<DeleteIndex>(*table.metadata, std::move(deletes));
   }
 
   const FilesByKey& data() const { return data_; }
@@ -43,7 +36,7 @@ class Contents {
   /// The deletes that apply to the file, or would if it were here.
   Keys deletes_for(const DataFile& file) const {
     Keys keys;
-    for (const auto& deletes : index_->deletes_for(file)) keys.insert(file_key(*deletes));
+    for (const auto& deletes : live_.deletes_for(file)) keys.insert(file_key(*deletes));
     return keys;
   }
 
@@ -67,11 +60,11 @@ class Contents {
     return listings;
   }
 
+  LiveFiles live_;
   FilesByKey data_;
   /// The listings of a data file after the one in `data_`.
   std::map<std::string, std::vector<std::shared_ptr<const DataFile>>> repeats_;
   FilesByKey deletes_;
-  std::unique_ptr<DeleteIndex> index_;
 };
 
 class Reverter {

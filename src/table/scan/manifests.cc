@@ -68,17 +68,29 @@ void for_each_stored_entry(const TableState& table, const ManifestFile& manifest
                 visit);
 }
 
-std::vector<ManifestEntry> live_entries(const TableState& table, std::span<const ManifestFile> manifests,
-                                        const ManifestReadOptions& options) {
+std::vector<ManifestFile> oldest_first(std::vector<ManifestFile> listed) {
+  std::ranges::reverse(listed);
+  return listed;
+}
+
+std::vector<ManifestEntry> read_entries(const TableState& table, std::span<const ManifestFile> manifests,
+                                        const ManifestReadOptions& options,
+                                        const std::function<bool(ManifestEntry&)>& is_wanted) {
   std::vector<std::vector<ManifestEntry>> parts(manifests.size());
   parallel_for_files(table.metadata->location, manifests.size(), [&](size_t i) {
-    for_each_entry(table, manifests[i], options, [&](const ManifestEntry& entry) {
-      if (entry.is_live()) parts[manifests.size() - 1 - i].push_back(entry);
+    for_each_entry(table, manifests[i], options, [&](ManifestEntry& entry) {
+      if (is_wanted(entry)) parts[i].push_back(entry);
     });
   });
   std::vector<ManifestEntry> entries;
   for (auto& part : parts) std::ranges::move(std::exchange(part, {}), std::back_inserter(entries));
   return entries;
+}
+
+std::vector<ManifestEntry> live_entries(const TableState& table, std::span<const ManifestFile> manifests,
+                                        const ManifestReadOptions& options) {
+  return read_entries(table, oldest_first({manifests.begin(), manifests.end()}), options,
+                      &ManifestEntry::is_live);
 }
 
 }  // namespace bergy::table

@@ -24,7 +24,14 @@ void for_each_stored_entry(const TableState& table, const ManifestFile& manifest
                            const ManifestReadOptions& options,
                            const std::function<void(ManifestEntry&)>& visit);
 
-/// Oldest manifest first.
+/// Turns a manifest list's order round, since writers put new manifests in front.
+std::vector<ManifestFile> oldest_first(std::vector<ManifestFile> listed);
+
+/// Reads the manifests on several threads, which all call `is_wanted`, and keeps their order.
+std::vector<ManifestEntry> read_entries(const TableState& table, std::span<const ManifestFile> manifests,
+                                        const ManifestReadOptions& options,
+                                        const std::function<bool(ManifestEntry&)>& is_wanted);
+/// Of manifests in a list's order; oldest manifest first.
 std::vector<ManifestEntry> live_entries(const TableState& table, std::span<const ManifestFile> manifests,
                                         const ManifestReadOptions& options = {});
 

@@ -9,7 +9,7 @@
 #include "base/shortcuts.h"
 #include "bergy/engine/pruning.h"
 #include "bergy/error.h"
-#include "table/scan/delete_index.h"
+#include "table/scan/live_files.h"
 #include "table/scan/manifests.h"
 
 namespace bergy {
@@ -53,24 +53,26 @@ class Planner {
       : table_(table), request_(request), pruners_(request.filter, *table.metadata) {}
 
   PlanCounts run(const std::function<void(std::vector<ScanTask>)>& consume) {
-    std::vector<ManifestFile> data_manifests;
-    std::vector<ManifestFile> delete_manifests;
-    for (ManifestFile& manifest : all_manifests()) {
-      if (!manifest.may_have_live_files() || !count_and_keep(manifest)) continue;
-      (manifest.content == ManifestContent::kData ? data_manifests : delete_manifests)
-          .push_back(std::move(manifest));
+    std::vector<ManifestFile> manifests;
+    for (ManifestFile& manifest : oldest_first(listed_manifests())) {
+      if (manifest.may_have_live_files() && count_and_keep(manifest))
+        manifests.push_back(std::move(manifest));
     }
-    if (data_manifests.empty()) return counts_;
+    if (std::ranges::count(manifests, ManifestContent::kData, &ManifestFile::content) == 0) return counts_;
 
-    const DeleteIndex deletes(*table_.metadata, read_deletes(delete_manifests));
-    const ManifestReadOptions options = data_options(deletes);
+    ManifestReadOptions options{request_.stats_of};
+    if (options.stats_of)
+      std::ranges::copy(referenced_fields(request_.filter), std::back_inserter(*options.stats_of));
+    const LiveFiles live(table_, manifests, options,
+                         [&](const ManifestEntry& entry) { return entry.is_live() && may_need(entry.file); });
+    counts_.delete_files = std::ssize(live.delete_files());
+    const std::vector<ManifestFile>& data_manifests = live.data_manifests();
     const size_t window = std::max(kManifestsPerThread * available_threads(),
                                    is_local(table_.metadata->location) ? 0 : 2 * kRequestsInFlight);
     for (size_t first = 0; first < data_manifests.size(); first += window) {
       std::vector<ManifestTasks> results(std::min(window, data_manifests.size() - first));
-      parallel_for_files(table_.metadata->location, results.size(), [&](size_t i) {
-        results[i] = read_data(data_manifests[first + i], options, deletes);
-      });
+      parallel_for_files(table_.metadata->location, results.size(),
+                         [&](size_t i) { results[i] = read_data(live, data_manifests[first + i]); });
       for (ManifestTasks& result : results) {
         counts_.files += std::ssize(result.tasks) + result.skipped_by_partition + result.skipped_by_stats;
         counts_.files_skipped_by_partition += result.skipped_by_partition;
@@ -82,14 +84,10 @@ class Planner {
   }
 
  private:
-  // Oldest first: lists put new manifests in front.
-  std::vector<ManifestFile> all_manifests() const {
-    std::vector<ManifestFile> manifests =
-        request_.appended_after_snapshot_id
-            ? appended_manifests(table_, *request_.snapshot, *request_.appended_after_snapshot_id)
-            : load_manifests(table_, *request_.snapshot);
-    std::ranges::reverse(manifests);
-    return manifests;
+  std::vector<ManifestFile> listed_manifests() const {
+    return request_.appended_after_snapshot_id
+               ? appended_manifests(table_, *request_.snapshot, *request_.appended_after_snapshot_id)
+               : load_manifests(table_, *request_.snapshot);
   }
 
   bool count_and_keep(const ManifestFile& manifest) {
@@ -106,51 +104,28 @@ class Planner {
     return false;
   }
 
-  bool may_need(const Pruner& pruner, const DataFile& deletes) const {
+  bool may_need(const DataFile& deletes) {
     if (!is_enabled(Shortcut::kDeletePruning)) return true;
+    const Pruner& pruner = pruners_.of(deletes.spec_id);
     return request_.is_for_whole_files ? pruner.partition_may_match(deletes.partition)
                                        : pruner.may_match(deletes);
   }
 
-  DeleteFiles read_deletes(const std::vector<ManifestFile>& manifests) {
-    std::vector<DeleteFiles> results(manifests.size());
-    parallel_for_files(table_.metadata->location, manifests.size(), [&](size_t i) {
-      const Pruner& pruner = pruners_.of(manifests[i].spec_id);
-      for_each_entry(table_, manifests[i], {}, [&](ManifestEntry& entry) {
-        if (entry.is_live() && may_need(pruner, entry.file))
-          results[i].push_back(std::make_shared<const DataFile>(entry.file));
-      });
-    });
-    DeleteFiles files;
-    for (DeleteFiles& result : results) std::ranges::move(result, std::back_inserter(files));
-    counts_.delete_files = std::ssize(files);
-    return files;
-  }
-
-  ManifestReadOptions data_options(const DeleteIndex& deletes) const {
-    ManifestReadOptions options{request_.stats_of};
-    if (!options.stats_of) return options;
-    for (const int32_t id : referenced_fields(request_.filter)) options.stats_of->push_back(id);
-    for (const int32_t id : deletes.equality_field_ids()) options.stats_of->push_back(id);
-    return options;
-  }
-
-  ManifestTasks read_data(const ManifestFile& manifest, const ManifestReadOptions& options,
-                          const DeleteIndex& deletes) {
+  ManifestTasks read_data(const LiveFiles& live, const ManifestFile& manifest) {
     const Pruner& pruner = pruners_.of(manifest.spec_id);
     ManifestTasks result;
-    for_each_entry(table_, manifest, options, [&](ManifestEntry& entry) {
+    result.tasks = live.read_tasks(manifest, [&](const ManifestEntry& entry) {
       const bool is_new =
           entry.status == EntryStatus::kAdded && entry.snapshot_id == manifest.added_snapshot_id;
-      if (request_.appended_after_snapshot_id ? !is_new : !entry.is_live()) return;
+      if (request_.appended_after_snapshot_id ? !is_new : !entry.is_live()) return false;
       if (is_enabled(Shortcut::kPartitionPruning) && !pruner.partition_may_match(entry.file.partition)) {
         ++result.skipped_by_partition;
       } else if (is_enabled(Shortcut::kFilePruning) && !stats_may_match(request_.filter, entry.file)) {
         ++result.skipped_by_stats;
       } else {
-        DeleteFiles applying = deletes.deletes_for(entry.file);
-        result.tasks.push_back({std::move(entry.file), std::move(applying)});
+        return true;
       }
+      return false;
     });
     return result;
   }

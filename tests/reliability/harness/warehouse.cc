@@ -68,7 +68,7 @@ void Warehouse::restore(const Image& image) {
 
 std::string findings_of(const maintain::Job& job) {
   std::string lines;
-  for (const maintain::Finding& finding : maintain::check_table(job, job.load(), true).findings)
+  for (const Finding& finding : maintain::check_table(job, job.load(), true).findings)
     lines += formatted("{}: {} [{}]\n", finding.file, finding.message, finding.code);
   return lines;
 }

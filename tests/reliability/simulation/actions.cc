@@ -7,7 +7,7 @@
 #include "base/formatted.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
-#include "maintain/erase.h"
+#include "maintain/erase/erase.h"
 #include "maintain/rewrite/rewrite.h"
 
 namespace bergy::test {

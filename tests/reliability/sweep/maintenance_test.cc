@@ -8,7 +8,7 @@
 #include "catalog/moved.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
-#include "maintain/erase.h"
+#include "maintain/erase/erase.h"
 #include "maintain/hive/import.h"
 #include "maintain/move/copy.h"
 #include "maintain/rewrite/rewrite.h"

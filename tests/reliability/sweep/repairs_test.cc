@@ -1,7 +1,7 @@
 #include "api/access.h"
 #include "bergy/engine/snapshot_change.h"
 #include "catalog/metadata_files.h"
-#include "maintain/check/repair.h"
+#include "maintain/check/check.h"
 #include "reliability/sweep/sweep_fixture.h"
 
 namespace bergy::test {
@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* kAllRows = "1/0=10 2/0=20 3/1=30 4/0=40 5/0=50";
 
-void carry_out(const maintain::Repair& repair) {
+void carry_out(const Repair& repair) {
   if (!repair.steps.empty()) repair.apply();
 }
 
@@ -17,7 +17,7 @@ void carry_out(const maintain::Repair& repair) {
 void check_and_repair(Client& client) {
   const maintain::Job job = client.job();
   try {
-    const maintain::CheckReport report = maintain::check_table(job, job.load(), true);
+    const CheckReport report = maintain::check_table(job, job.load(), true);
     carry_out(maintain::plan_repair(job, report));
   } catch (const catalog::UnreadableMetadataError& error) {
     carry_out(maintain::plan_earlier_metadata(job, error.location));

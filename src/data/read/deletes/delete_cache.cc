@@ -21,16 +21,7 @@ using PositionsByFile = std::unordered_map<std::string, PositionSet>;
 
 PositionSet read_vector(const ScanContext& context, const DataFile& deletes) {
   try {
-    const auto input = open_input(context, deletes);
-    const int64_t offset = deletes.content_offset.value_or(-1);
-    const int64_t size = deletes.content_size_in_bytes.value_or(-1);
-    if (offset < 0 || size < 0)
-      throw CorruptFileError("its manifest does not say where the deletion vector lies");
-    if (size > input->size() - offset)
-      throw CorruptFileError("the file ends before the deletion vector does");
-    std::string blob(size, '\0');
-    input->read_at(offset, blob);
-    return decode_deletion_vector(blob);
+    return read_deletion_vector(*open_input(context, deletes), deletes);
   } catch (...) {
     rethrow_for_file(deletes);
   }
@@ -97,6 +88,17 @@ std::vector<Value> scope_of(const DataFile& deletes) {
 }
 
 }  // namespace
+
+PositionSet read_deletion_vector(InputFile& puffin, const DataFile& vector) {
+  const int64_t offset = vector.content_offset.value_or(-1);
+  const int64_t size = vector.content_size_in_bytes.value_or(-1);
+  if (offset < 0 || size < 0)
+    throw CorruptFileError("its manifest does not say where the deletion vector lies");
+  if (size > puffin.size() - offset) throw CorruptFileError("the file ends before the deletion vector does");
+  std::string blob(size, '\0');
+  puffin.read_at(offset, blob);
+  return decode_deletion_vector(blob);
+}
 
 std::shared_ptr<const PositionSet> DeleteCache::positions(const ScanContext& context,
                                                           const DeleteFile& deletes,

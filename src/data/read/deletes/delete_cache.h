@@ -18,6 +18,9 @@ namespace bergy::data {
 
 using DeleteFile = std::shared_ptr<const DataFile>;
 
+/// Throws CorruptFileError, without the path.
+PositionSet read_deletion_vector(InputFile& puffin, const DataFile& vector);
+
 /// The contents of a scan's delete files. Each is read once, and forgotten when no task refers to it.
 class DeleteCache {
  public:

@@ -113,8 +113,8 @@ ManifestFilter::Result Removals::from_deletes(const Attempt& attempt, SnapshotWr
   ManifestFilter::Result result = delete_filter_.filter(attempt, writer, manifests, rule);
   // Two deletes may absorb the same earlier delete file, and both are right. But a revert that finds a delete
   // file gone would leave its rows deleted.
-  const bool restates_deletes = !std::ranges::all_of(change_.added_files, &DataFile::is_data);
-  if (change_.intent == Intent::kOverwrite || (change_.intent == Intent::kRewrite && restates_deletes))
+  const bool adds_deletes = !std::ranges::all_of(change_.added_files, &DataFile::is_data);
+  if (change_.intent == Intent::kOverwrite || (change_.intent == Intent::kRewrite && adds_deletes))
     require_all_found(metadata, keys, result.removed);
   return result;
 }

@@ -1,38 +1,32 @@
-#include "maintain/erase.h"
+#include "maintain/erase/erase.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/errors.h"
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "base/json.h"
 #include "base/plural.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "base/time/clock.h"
 #include "bergy/engine/pruning.h"
 #include "bergy/engine/schemas.h"
 #include "bergy/engine/value_text.h"
-#include "catalog/metadata_files.h"
+#include "catalog/ownership/hidden_versions.h"
 #include "catalog/ownership/written_files.h"
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/orphans.h"
-#include "maintain/restate.h"
+#include "maintain/erase/deletion_lists.h"
+#include "maintain/fresh_snapshot.h"
 #include "maintain/rewrite/rewrite_rows.h"
 #include "table/commit/owned_files.h"
 #include "table/erasures.h"
-#include "table/locations.h"
 #include "table/progress/upkeep.h"
-#include "table/scan/delete_index.h"
+#include "table/scan/live_files.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::maintain {
 namespace {
-
-/// Names the files to delete, so that a run that dies after its commit can be finished by the next.
-constexpr std::string_view kListPrefix = "_erase-";
 
 void for_each_entry_of_table(const Job& job, const TableState& table, const Filter& filter,
                              const std::function<void(const ManifestEntry&)>& visit) {
@@ -77,61 +71,23 @@ bool may_hold_rows_of(const TableMetadata& table, std::string_view file) {
          (catalog::has_imported_files(table) && file_name_of(file).find('.') == std::string_view::npos);
 }
 
-/// So that no crash brings the files back.
-void delete_for_good(const Job& job, const TableState& table, const std::vector<NamedFile>& files) {
-  delete_files(job, table, files);
-  std::set<std::string> folders;
-  for (const NamedFile& file : files) folders.insert(formatted("{}/", parent_of(file.location)));
-  table.io->sync(std::vector(folders.begin(), folders.end()), table.metadata->location);
-}
-
-/// All at once, since the next run must be able to read it.
-void write_list(const TableState& table, const std::string& list, const std::vector<std::string>& files) {
-  try {
-    table.io->publish_if_absent(list, JsonWriter().strings(files).finish());
-  } catch (const CommitUnknownError& error) {
-    throw IoError(error.what());  // Nothing is committed yet.
-  }
-}
-
-/// Another run may not yet have confirmed the newest version, and would withdraw it once its base is gone.
-void add_version(const Job& job, const TableState& table) {
-  try {
-    job.catalog->replace_metadata(job.name, table, *table.metadata);
-  } catch (const StaleBaseError&) {  // NOLINT(bugprone-empty-catch): another writer has added one.
-  }
-}
-
-std::vector<std::string> read_list(const TableState& table, const std::string& list) {
-  const JsonDocument document(table.io->read_all(list));
-  std::vector<std::string> files;
-  for (const Json item : document.root().items()) files.push_back(item.as_string());
-  return files;
-}
-
 }  // namespace
 
 Erasure::Erasure(const Job& job, const Expression& where)
     : job_(job),
-      table_(job.load()),
+      table_(job_.load()),
       test_(table_, where),
-      ownership_(require_may_delete(job_, table_, "erase rows")),
-      hidden_(catalog::hidden_versions(*job_.catalog, job_.name, table_)) {
+      ownership_(require_may_delete(job_, table_, "erase rows")) {
   if (test_.filter().is_always())
     throw InvalidInputError("the filter matches every row; for that, use DROP TABLE ... PURGE");
-  if (const auto hidden = std::ranges::find(hidden_, true, &catalog::HiddenVersion::is_certain);
-      hidden != hidden_.end()) {
+  for (const catalog::HiddenVersion& hidden : catalog::hidden_versions(*job_.catalog, job_.name, table_)) {
+    plan_.unconfirmed_versions.push_back(hidden.state.metadata_location);
+    if (!hidden.is_certain) continue;
     throw InvalidInputError(formatted(
-        "cannot erase rows: {} has commits that the catalog does not know, in {} (see `bergy check`)",
-        table_.name, hidden->state.metadata_location));
+        "cannot erase rows: {} has commits that the catalog does not know, in {} (see `tools.check_table`)",
+        table_.name, hidden.state.metadata_location));
   }
-  survey();
-}
-
-std::vector<std::string> Erasure::unconfirmed_versions() const {
-  std::vector<std::string> files;
-  for (const catalog::HiddenVersion& version : hidden_) files.push_back(version.state.metadata_location);
-  return files;
+  find_matches();
 }
 
 void Erasure::require_own(const std::vector<std::string>& files) {
@@ -157,63 +113,53 @@ void Erasure::require_in_no_ref(const std::set<std::string>& files) const {
       if (!files.contains(entry.file.path)) continue;
       throw InvalidInputError(
           formatted("{} has rows that match in an earlier column of the same name, and {} still has that "
-                    "file. Erase them "
-                    "by another column",
+                    "file. Erase them by another column",
                     entry.file.path, name));
     }
   }
 }
 
-void Erasure::survey() {
+void Erasure::find_matches() {
   std::set<std::string> clean;
   std::set<std::string> matching_earlier;
   for (const auto& [file, counts] : read_everything(job_, table_, test_)) {
     const int64_t rows = std::max(counts.matching, counts.matching_earlier);
-    (rows > 0 ? tainted_ : clean).insert(file.path);
+    (rows > 0 ? matching_files_ : clean).insert(file.path);
     if (counts.matching_earlier > 0) matching_earlier.insert(file.path);
-    matching_rows_ += rows;
+    plan_.matching_rows += rows;
   }
   require_in_no_ref(matching_earlier);
-  require_own({tainted_.begin(), tainted_.end()});
-  has_traces_ = !tainted_.empty();
+  require_own({matching_files_.begin(), matching_files_.end()});
+  plan_.matching_files = std::ssize(matching_files_);
+  plan_.drops_history = !matching_files_.empty();
   Pruners pruners(test_.filter(), *table_.metadata);
   // An equality delete may be the key of a row that is gone, and a removed file's entry still has its bounds.
   for_each_entry_of_table(job_, table_, test_.filter(), [&](const ManifestEntry& entry) {
     const DataFile& file = entry.file;
     const bool is_cleared =
         clean.contains(std::string(file.is_data() ? file.path : referenced_data_file(file)));
-    has_traces_ |= file.content == FileContent::kEqualityDeletes ||
-                   (!is_cleared && (!file.is_data() || test_.has_earlier_columns() ||
-                                    pruners.of(file.spec_id).may_match(file)));
+    plan_.drops_history |= file.content == FileContent::kEqualityDeletes ||
+                           (!is_cleared && (!file.is_data() || test_.has_earlier_columns() ||
+                                            pruners.of(file.spec_id).may_match(file)));
   });
 }
 
-void Erasure::restate_head(table::Transaction& transaction, const std::vector<std::string>& refs,
+void Erasure::rewrite_head(table::Transaction& transaction, const std::vector<std::string>& refs,
                            int32_t schema_id) {
-  const TableMetadata& metadata = *table_.metadata;
-  std::vector<ManifestEntry> entries =
-      table::live_entries(table_, table::load_manifests(table_, *metadata.snapshot_of_ref(refs.front())));
-  table::DeleteFiles deletes;
-  for (const ManifestEntry& entry : entries) {
-    if (!entry.file.is_data()) deletes.push_back(std::make_shared<const DataFile>(entry.file));
-  }
-  const table::DeleteIndex index(metadata, deletes);
   // A delete file can hold keys, whole rows, or a path with a partition value. So none is kept, and every
   // data file that one applies to is rewritten.
-  Restatement restatement{.refs = refs, .schema_id = schema_id, .description = "the erasure"};
+  FreshSnapshot fresh{.refs = refs, .schema_id = schema_id, .description = "the erasure"};
   std::vector<ScanTask> rewritten;
-  for (ManifestEntry& entry : entries) {
-    if (!entry.file.is_data()) continue;
-    table::DeleteFiles applying = index.deletes_for(entry.file);
-    if (tainted_.contains(entry.file.path) || !applying.empty()) {
+  const table::LiveFiles live(table_, table_.metadata->snapshot_of_ref(refs.front()));
+  for (auto& [entry, applying] : live.read_data_files()) {
+    if (matching_files_.contains(entry.file.path) || !applying.empty()) {
       rewritten.push_back({std::move(entry.file), std::move(applying)});
     } else {
-      restatement.kept.push_back(std::move(entry));
+      fresh.kept.push_back(std::move(entry));
     }
   }
-  restatement.added =
-      rewrite_in_schema(job_, table_, schema_id, std::move(rewritten), complement(test_.filter()));
-  restate(transaction, std::move(restatement));
+  fresh.added = rewrite_in_schema(job_, table_, schema_id, std::move(rewritten), complement(test_.filter()));
+  stage_fresh_snapshot(transaction, std::move(fresh));
 }
 
 void Erasure::commit() {
@@ -227,19 +173,17 @@ void Erasure::commit() {
   }
   table::Transaction transaction = job_.begin(table_);
   require_same_history(transaction, table_);
-  for (const auto& [head, refs] : heads) restate_head(transaction, refs, head.second);
+  for (const auto& [head, refs] : heads) rewrite_head(transaction, refs, head.second);
   table::update::RemoveSnapshots history;
   for (const auto& snapshot : metadata.snapshots) history.snapshot_ids.push_back(snapshot->snapshot_id);
-  const table::MetadataUpdates updates{history,
-                                       record_of_erasure(metadata.schema(), test_.filter(), matching_rows_)};
+  const table::MetadataUpdates updates{
+      history, record_of_erasure(metadata.schema(), test_.filter(), plan_.matching_rows)};
   table::progress::edit_history(transaction, "the erasure",
                                 [&](const TableState&) { return table::MetadataUpdates(updates); });
 
-  std::vector<std::string> old_files;
-  for (const auto& [key, file] : Inventory(job_).all_files(table_)) old_files.push_back(file.location);
-  const std::string list = formatted("{}/{}{}", table::metadata_folder(metadata), kListPrefix, random_uuid());
+  const std::string list = new_deletion_list_location(metadata);
   try {
-    write_list(table_, list, old_files);
+    write_deletion_list(job_, table_, list);
     job_.check_cancelled();
     transaction.commit();
     committed_version_ = transaction.state().metadata_location;
@@ -251,54 +195,8 @@ void Erasure::commit() {
   }
 }
 
-int64_t Erasure::delete_what_is_listed() {
-  const std::string folder = table::metadata_folder(*table_.metadata);
-  const std::vector<DirectoryEntry> entries = table_.io->list(folder);
-  // Loaded after the listing, or another erasure's list could name files that are newer than this version.
-  const TableState table = job_.load();
-  Inventory inventory(job_);
-  FileSet needed = inventory.all_files(table);
-  // Earlier metadata files may have partition values in their summaries.
-  for (const MetadataLogEntry& entry : table.metadata->metadata_log)
-    needed.erase(inventory.locate(entry.metadata_file));
-  std::set<std::string> locations;
-  std::vector<NamedFile> lists;
-  for (const DirectoryEntry& entry : entries) {
-    if (!entry.name.starts_with(kListPrefix)) continue;
-    const std::string list = formatted("{}/{}", folder, entry.name);
-    const std::vector<std::string> listed = read_list(table, list);
-    const bool awaits_its_commit = std::ranges::count(listed, table.metadata_location) > 0;
-    if (awaits_its_commit) continue;
-    lists.push_back({list});
-    for (const std::string& location : listed) {
-      if (!needed.contains(inventory.locate(location)) && ownership_.owns_named(location))
-        locations.insert(location);
-    }
-  }
-  if (lists.empty()) return 0;
-  // Versions must go oldest first, so those that have left the log cannot wait to go as orphans. Those since
-  // the erasure stay: a writer who finds its base gone takes the table for dropped, and withdraws its commit.
-  std::optional<int64_t> last_version;
-  for (const std::string& location : locations)
-    last_version = std::max(last_version, catalog::sequential_version(location));
-  const std::optional<int64_t> newest = catalog::sequential_version(table.metadata_location);
-  last_version = std::min(last_version, newest);
-  if (newest && last_version >= *newest - 1 && table.metadata_location != committed_version_)
-    add_version(job_, table);
-  for (const DirectoryEntry& entry : entries) {
-    if (const auto version = catalog::sequential_version(entry.name); version && version < last_version)
-      locations.insert(formatted("{}/{}", folder, entry.name));
-  }
-  std::vector<NamedFile> files;
-  for (const std::string& location : locations) files.push_back({location});
-  spare_used(files, ownership_, catalog::Ownership::Hidden::kCertain);
-  delete_for_good(job_, table, files);
-  delete_for_good(job_, table, lists);
-  return std::ssize(files);
-}
-
-Erasure::Proof Erasure::run(bool has_no_writers) {
-  if (has_traces_) commit();
+ErasureProof Erasure::run(bool has_no_writers) {
+  if (plan_.drops_history) commit();
   try {
     return delete_and_prove(has_no_writers);
   } catch (const Error&) {
@@ -307,38 +205,38 @@ Erasure::Proof Erasure::run(bool has_no_writers) {
   }
 }
 
-std::vector<NamedFile> Erasure::sort_out_strays(bool has_no_writers, Proof& proof) {
+std::vector<NamedFile> Erasure::sort_out_orphans(bool has_no_writers, ErasureProof& proof) {
   const TableState table = job_.load();
   for (const catalog::HiddenVersion& version : catalog::hidden_versions(*job_.catalog, job_.name, table)) {
-    // While it is there, its files are no strays.
+    // While it is there, its files are no orphans.
     const std::string& file = version.state.metadata_location;
     if (has_no_writers && !version.is_certain && ownership_.owns_listed(file)) {
       delete_for_good(job_, table, {{file}});
     } else {
-      proof.recent_strays.push_back(file);
+      proof.recent_orphans.push_back(file);
     }
   }
-  std::vector<NamedFile> strays;
+  std::vector<NamedFile> orphans;
   for (const ListedFile& file : unreferenced_files(job_, {})) {
     const bool is_old_metadata =
         file.location.ends_with(".metadata.json") && file.modified_ms < table.metadata->last_updated_ms;
     if (!ownership_.owns_listed(file.location)) {
       if (may_hold_rows_of(*table.metadata, file.location)) proof.foreign_files.push_back(file.location);
     } else if (has_no_writers || is_old_metadata || file.modified_ms < now_ms() - kOrphanAgeMs) {
-      strays.push_back({file.location});
+      orphans.push_back({file.location});
     } else {
-      proof.recent_strays.push_back(file.location);
+      proof.recent_orphans.push_back(file.location);
     }
   }
-  return strays;
+  return orphans;
 }
 
-Erasure::Proof Erasure::delete_and_prove(bool has_no_writers) {
-  Proof proof{.deleted_files = delete_what_is_listed()};
-  std::vector<NamedFile> strays = sort_out_strays(has_no_writers, proof);
-  spare_used(strays, ownership_, catalog::Ownership::Hidden::kCertain);
-  delete_for_good(job_, job_.load(), strays);
-  proof.deleted_files += std::ssize(strays);
+ErasureProof Erasure::delete_and_prove(bool has_no_writers) {
+  ErasureProof proof{.deleted_files = delete_listed_files(job_, table_, ownership_, committed_version_)};
+  std::vector<NamedFile> orphans = sort_out_orphans(has_no_writers, proof);
+  spare_used(orphans, ownership_, catalog::Ownership::Hidden::kCertain);
+  delete_for_good(job_, job_.load(), orphans);
+  proof.deleted_files += std::ssize(orphans);
 
   for (const auto& [file, counts] : read_everything(job_, job_.load(), test_)) {
     if (counts.matching + counts.matching_earlier > 0)

@@ -1,4 +1,4 @@
-#include "maintain/stored_matches.h"
+#include "maintain/erase/stored_matches.h"
 
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
@@ -123,7 +123,7 @@ bool StoredRowTest::applies_to(const EarlierMeaning& meaning, const data::ScanCo
 
 void StoredRowTest::refuse_forgotten_columns(const data::ScanContext& context, const DataFile& file) const {
   const std::vector<int32_t> tested = referenced_fields(filter_);
-  const auto reader = data::open_reader(data::open_input(context, file), file.format);
+  const auto reader = data::open_reader(context, file);
   const data::FileColumn* forgotten = find_stored(reader->root(), [&](const data::FileColumn& column) {
     return column.stored_id && metadata_->find_field(*column.stored_id) == nullptr &&
            std::ranges::any_of(tested, [&](int32_t id) {

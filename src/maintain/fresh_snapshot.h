@@ -8,8 +8,8 @@
 
 namespace bergy::maintain {
 
-/// A ref's files, stated afresh: in new manifests that say nothing of any file that is left out.
-struct Restatement {
+/// A snapshot whose manifests are all new, and say nothing of any file that is left out.
+struct FreshSnapshot {
   /// All point to one snapshot.
   std::vector<std::string> refs;
   std::vector<ManifestEntry> kept;
@@ -20,7 +20,7 @@ struct Restatement {
 };
 
 /// Stages a snapshot with these files, and points the refs to it.
-void restate(table::Transaction& transaction, Restatement restatement);
+void stage_fresh_snapshot(table::Transaction& transaction, FreshSnapshot fresh);
 
 /// Stages a step that fails the transaction if another writer has changed the snapshots or refs since `base`.
 void require_same_history(table::Transaction& transaction, const TableState& base);

@@ -1,4 +1,4 @@
-#include "maintain/restate.h"
+#include "maintain/fresh_snapshot.h"
 
 #include <algorithm>
 
@@ -10,51 +10,51 @@
 namespace bergy::maintain {
 namespace {
 
-class RestatedSnapshot final : public table::Operation {
+class AddFreshSnapshot final : public table::Operation {
  public:
-  explicit RestatedSnapshot(Restatement restatement) : it_(std::move(restatement)) {}
+  explicit AddFreshSnapshot(FreshSnapshot fresh) : fresh_(std::move(fresh)) {}
 
-  std::string description() const override { return it_.description; }
+  std::string description() const override { return fresh_.description; }
 
   table::MetadataUpdates apply(const table::Attempt& attempt) override {
     const TableMetadata& metadata = *attempt.table.metadata;
     table::SummaryBuilder counts;
-    for (const DataFile& file : it_.added) {
+    for (const DataFile& file : fresh_.added) {
       attempt.files.own(file.path);
       attempt.files.need(file.path);
       counts.add(file);
     }
-    for (const ManifestEntry& entry : it_.kept) counts.add(entry.file);
+    for (const ManifestEntry& entry : fresh_.kept) counts.add(entry.file);
     Properties summary;
     counts.write(metadata, nullptr, summary);
     std::erase_if(summary, [](const auto& pair) { return !pair.first.starts_with("total-"); });
 
-    table::Manifests manifests = writer_.write_added(attempt, it_.added);
-    std::ranges::move(writer_.write_existing(attempt, it_.kept), std::back_inserter(manifests));
-    const Snapshot* head = metadata.snapshot_of_ref(it_.refs.front());
+    table::Manifests manifests = writer_.write_added(attempt, fresh_.added);
+    std::ranges::move(writer_.write_existing(attempt, fresh_.kept), std::back_inserter(manifests));
+    const Snapshot* head = metadata.snapshot_of_ref(fresh_.refs.front());
     Snapshot snapshot =
         *writer_.finish(attempt, head, {}, std::move(manifests), "overwrite", std::move(summary));
     // Nothing says which files went, so whoever started from an earlier snapshot, to write or to read
     // changes, must fail. A parent that never existed breaks the history that they check.
     snapshot.parent_snapshot_id = random_id();
-    snapshot.schema_id = it_.schema_id;
+    snapshot.schema_id = fresh_.schema_id;
     snapshot.summary.erase("manifests-replaced");
     table::MetadataUpdates updates{table::update::AddSnapshot{std::make_shared<const Snapshot>(snapshot)}};
     table::progress::carry_record(attempt, head, snapshot, updates);
-    for (const std::string& ref : it_.refs)
+    for (const std::string& ref : fresh_.refs)
       updates.emplace_back(table::move_branch(metadata, ref, writer_.snapshot_id()));
     return updates;
   }
 
  private:
-  Restatement it_;
+  FreshSnapshot fresh_;
   table::SnapshotWriter writer_;
 };
 
 }  // namespace
 
-void restate(table::Transaction& transaction, Restatement restatement) {
-  transaction.stage(std::make_unique<RestatedSnapshot>(std::move(restatement)));
+void stage_fresh_snapshot(table::Transaction& transaction, FreshSnapshot fresh) {
+  transaction.stage(std::make_unique<AddFreshSnapshot>(std::move(fresh)));
 }
 
 void require_same_history(table::Transaction& transaction, const TableState& base) {

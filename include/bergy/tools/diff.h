@@ -8,15 +8,16 @@
 
 #include "bergy/data_file.h"
 #include "bergy/engine/planning.h"
-#include "maintain/job.h"
+#include "bergy/maintenance.h"
 
-namespace bergy::maintain {
+namespace bergy {
 
-/// What differs between two snapshots of a table, which need not be related.
-class Diff {
+/// What differs between two snapshots of a table, which need not be related. It changes nothing.
+class SnapshotDiff {
  public:
-  /// Reads manifests only. The job must outlive it.
-  Diff(const Job& job, TableState table, const SnapshotSelector& from, const SnapshotSelector& to);
+  /// Reads manifests only. Throws NotFoundError if a snapshot does not exist.
+  SnapshotDiff(TableState table, const SnapshotSelector& from, const SnapshotSelector& to,
+               Resources resources = {});
 
   /// Such as `added note string`.
   std::vector<std::string> schema_changes() const;
@@ -33,7 +34,7 @@ class Diff {
  private:
   void read_side(size_t side, const std::function<void(const std::vector<Value>&)>& visit) const;
 
-  const Job& job_;
+  Resources resources_;
   TableState table_;
   std::array<SelectedSnapshot, 2> sides_;
   std::array<std::vector<ScanTask>, 2> tasks_;
@@ -41,4 +42,4 @@ class Diff {
   Schema common_;
 };
 
-}  // namespace bergy::maintain
+}  // namespace bergy

@@ -1,29 +1,29 @@
-#include "maintain/health.h"
+#include "maintain/upkeep.h"
 
 #include <algorithm>
 
+#include "bergy/engine/manifests.h"
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/old_metadata.h"
 #include "maintain/cleanup/orphans.h"
 #include "maintain/rewrite/rewrite.h"
-#include "table/scan/manifests.h"
 
 namespace bergy::maintain {
 namespace {
 
-using Report = std::function<void(const Treatment&)>;
+using Report = std::function<void(const UpkeepStep&)>;
 
 /// So many manifests beyond the fewest possible slow planning enough to matter.
 constexpr int64_t kSpareManifests = 10;
 
-Treatment rewrite_treatment(std::string procedure, std::string subject, const RewriteResult& result) {
+UpkeepStep rewrite_step(std::string procedure, std::string subject, const RewriteResult& result) {
   return {std::move(procedure), std::move(subject), result.rewritten_files, result.added_files,
           result.rewritten_bytes};
 }
 
 template <typename File>
-void add_deletions(Treatment& step, const std::vector<File>& files) {
+void add_deletions(UpkeepStep& step, const std::vector<File>& files) {
   for (const File& file : files) {
     step.freed_bytes += file.size;
     step.deleted_files.push_back(file.location);
@@ -31,8 +31,8 @@ void add_deletions(Treatment& step, const std::vector<File>& files) {
   std::ranges::sort(step.deleted_files);
 }
 
-Treatment removal_of(std::string procedure, std::string subject, const std::vector<ListedFile>& files) {
-  Treatment removal{std::move(procedure), std::move(subject), std::ssize(files), 0};
+UpkeepStep removal_of(std::string procedure, std::string subject, const std::vector<ListedFile>& files) {
+  UpkeepStep removal{std::move(procedure), std::move(subject), std::ssize(files), 0};
   add_deletions(removal, files);
   return removal;
 }
@@ -43,16 +43,16 @@ void rewrite_if_worthwhile(const Job& job, bool applies, const Report& report) {
                                               {"partial-progress.enabled", "true"},
                                               {"partial-progress.max-commits", "4"}}};
   const RewriteResult data = rewrite_data_files(job, compaction, !applies);
-  if (data.rewritten_files > 0) report(rewrite_treatment("rewrite_data_files", "data file", data));
+  if (data.rewritten_files > 0) report(rewrite_step("rewrite_data_files", "data file", data));
   if (data.removed_delete_files > 0)
     report({"rewrite_data_files", "delete file", data.removed_delete_files, 0});
   if (const RewriteResult deletes = rewrite_position_delete_files(job, {}, !applies);
       deletes.rewritten_files > 0)
-    report(rewrite_treatment("rewrite_position_delete_files", "delete file", deletes));
+    report(rewrite_step("rewrite_position_delete_files", "delete file", deletes));
   if (const RewriteResult plan = rewrite_manifests(job, std::nullopt, {}, true);
       plan.rewritten_files > plan.added_files + kSpareManifests)
-    report(rewrite_treatment("rewrite_manifests", "manifest",
-                             applies ? rewrite_manifests(job, std::nullopt, {}) : plan));
+    report(rewrite_step("rewrite_manifests", "manifest",
+                        applies ? rewrite_manifests(job, std::nullopt, {}) : plan));
 }
 
 void expire_if_due(const Job& job, bool applies, const Report& report) {
@@ -60,20 +60,48 @@ void expire_if_due(const Job& job, bool applies, const Report& report) {
   if (plan.snapshots + plan.refs == 0) return;
   const int64_t snapshots = std::ssize(job.load().metadata->snapshots);
   if (applies) expire_snapshots(job, {});
-  Treatment expiry{"expire_snapshots", "snapshot", snapshots, snapshots - plan.snapshots};
+  UpkeepStep expiry{"expire_snapshots", "snapshot", snapshots, snapshots - plan.snapshots};
   add_deletions(expiry, plan.files);
   report(expiry);
 }
 
 }  // namespace
 
-Health measure_health(const TableState& table) {
-  Health health{.snapshots = std::ssize(table.metadata->snapshots)};
+std::vector<UpkeepStep> maintain_table(const Job& job, const UpkeepOptions& options) {
+  const bool applies = options.apply;
+  std::vector<UpkeepStep> steps;
+  const Report report = [&](const UpkeepStep& step) {
+    steps.push_back(step);
+    if (options.on_step) options.on_step(step);
+  };
+  const bool deletes = collects_garbage(job, job.load());
+  std::set<std::string> old_metadata;
+  if (const auto files = deletes ? remove_old_metadata(job, !applies) : std::vector<ListedFile>();
+      !files.empty()) {
+    const UpkeepStep removal = removal_of("remove_old_metadata", "old metadata file", files);
+    old_metadata.insert(removal.deleted_files.begin(), removal.deleted_files.end());
+    report(removal);
+  }
+  rewrite_if_worthwhile(job, applies, report);
+  if (!deletes) return steps;
+  expire_if_due(job, applies, report);
+  std::vector<ListedFile> orphans = remove_orphan_files(job, {.dry_run = !applies});
+  std::erase_if(orphans, [&](const ListedFile& file) { return old_metadata.contains(file.location); });
+  if (!orphans.empty()) report(removal_of("remove_orphan_files", "orphan file", orphans));
+  return steps;
+}
+
+}  // namespace bergy::maintain
+
+namespace bergy {
+
+TableHealth measure_health(const TableState& table) {
+  TableHealth health{.snapshots = std::ssize(table.metadata->snapshots)};
   const Snapshot* current = table.metadata->current_snapshot();
   for (const ManifestFile& manifest :
-       current != nullptr ? table::load_manifests(table, *current) : std::vector<ManifestFile>()) {
+       current != nullptr ? load_manifests(table, *current) : std::vector<ManifestFile>()) {
     ++health.manifests;
-    table::for_each_entry(table, manifest, {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+    for_each_entry(table, manifest, {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
       if (!entry.is_live()) return;
       ++(entry.file.is_data() ? health.data_files : health.delete_files);
       health.data_bytes += entry.file.is_data() ? entry.file.file_size_in_bytes : 0;
@@ -82,21 +110,4 @@ Health measure_health(const TableState& table) {
   return health;
 }
 
-void maintain_table(const Job& job, bool applies, const Report& report) {
-  const bool deletes = collects_garbage(job, job.load());
-  std::set<std::string> old_metadata;
-  if (const auto files = deletes ? remove_old_metadata(job, !applies) : std::vector<ListedFile>();
-      !files.empty()) {
-    const Treatment removal = removal_of("remove_old_metadata", "old metadata file", files);
-    old_metadata.insert(removal.deleted_files.begin(), removal.deleted_files.end());
-    report(removal);
-  }
-  rewrite_if_worthwhile(job, applies, report);
-  if (!deletes) return;
-  expire_if_due(job, applies, report);
-  std::vector<ListedFile> orphans = remove_orphan_files(job, {.dry_run = !applies});
-  std::erase_if(orphans, [&](const ListedFile& file) { return old_metadata.contains(file.location); });
-  if (!orphans.empty()) report(removal_of("remove_orphan_files", "orphan file", orphans));
-}
-
-}  // namespace bergy::maintain
+}  // namespace bergy
