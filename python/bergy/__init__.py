@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from bergy import tools
 from bergy._native import __version__
 from bergy._parameters import Parameters
 from bergy.catalog import Catalog, load_catalog
@@ -34,6 +35,7 @@ __all__ = [
     "load_catalog",
     "set_limits",
     "sql",
+    "tools",
 ]
 
 

@@ -32,6 +32,7 @@ void bind_writing(nb::module_& module);
 void bind_loading(nb::module_& module);
 void bind_evolution(nb::module_& module);
 void bind_maintenance(nb::module_& module);
+void bind_tools(nb::module_& module);
 void bind_sessions(nb::module_& module);
 
 }  // namespace bergy::python

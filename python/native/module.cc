@@ -23,5 +23,6 @@ NB_MODULE(_native, module) {
   bind_loading(module);
   bind_evolution(module);
   bind_maintenance(module);
+  bind_tools(module);
   bind_sessions(module);
 }

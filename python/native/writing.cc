@@ -7,7 +7,7 @@
 #include "bergy/engine/transactions.h"
 #include "bergy/engine/upserts.h"
 #include "bergy/engine/writing.h"
-#include "maintain/hive/import.h"
+#include "bergy/tools/migrate.h"
 #include "native/files.h"
 #include "native/handles.h"
 #include "native/streams.h"
@@ -99,9 +99,7 @@ auto upsert_stream(SharedTransaction& self, Stream& rows, nb::handle plain_upser
 void add_files(SharedTransaction& self, const Names& locations, bool checks_duplicates,
                nb::handle plain_options) {
   write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
-    table::Transaction& inner = api::internal(transaction);
-    maintain::add_listed_files({inner.catalog(), inner.name(), {.cancelled = options.cancelled}}, inner,
-                               locations, checks_duplicates, options);
+    add_listed_files(transaction, locations, checks_duplicates, options);
     return WriteResult();
   });
 }

@@ -5,6 +5,7 @@
 
 #include "base/formatted.h"
 #include "base/json.h"
+#include "bergy/error.h"
 #include "bergy/tools/maintain.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"

@@ -19,11 +19,10 @@ Identifier Workbench::table_named(const std::string& text) const {
 }
 
 Resources Workbench::resources() {
-  Resources resources{.cancelled = is_interrupted,
-                      .progress = [this](const std::string& stage, int64_t done, int64_t total) {
-                        bar_.update(stage, done, total);
-                      }};
-  return resources;
+  return {.cancelled = is_interrupted,
+          .progress = [this](const std::string& stage, int64_t done, int64_t total) {
+            bar_.update(stage, done, total);
+          }};
 }
 
 std::vector<Identifier> Workbench::tables_in(const std::string& text) const {

@@ -44,7 +44,7 @@ std::string make_hive_folder(Client& client, const Warehouse& warehouse) {
 }
 
 maintain::HiveSource hive_source(const Client& client, const std::string& folder) {
-  return maintain::find_source(*api::internal(client.catalog), folder, std::nullopt);
+  return maintain::find_source(*api::internal(client.catalog), {folder});
 }
 
 /// Removes the files that a refusal says to remove.

@@ -1,0 +1,317 @@
+"""The program's table tools: check and repair, upkeep, erasure, diff, copies and imports.
+
+Whatever can lose rows or history gives a plan first, and changes nothing until it is applied. The tools take a
+table's name, so a `Table` that was loaded before needs a `refresh()` to see what they did.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bergy import _native
+from bergy._values import text_properties
+from bergy.catalog import Catalog, Location, Name, Properties, _table_levels
+from bergy.expressions import Filter, to_native
+from bergy.table import Table
+from bergy.types import PrimitiveType
+
+__all__ = [
+    "CheckReport",
+    "CopyResult",
+    "DiffSide",
+    "ErasurePlan",
+    "ErasureProof",
+    "Finding",
+    "ImportResult",
+    "Repair",
+    "SnapshotDiff",
+    "TableHealth",
+    "UpkeepStep",
+    "check_static_table",
+    "check_table",
+    "copy_table",
+    "diff_snapshots",
+    "import_table",
+    "maintain_table",
+    "measure_health",
+    "plan_erasure",
+    "plan_registration",
+    "plan_repair",
+    "relocate_catalog",
+    "relocate_table",
+    "replace_hive_table",
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An error or, if the rows of every branch and tag are right, a warning. `code` is such as `missing-file`."""
+
+    is_error: bool
+    code: str
+    file: str
+    message: str
+    snapshots: list[int]
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """Errors come first. `needs_repair` also holds for a damaged history, and for a catalog that is behind."""
+
+    table: str
+    findings: list[Finding]
+    manifests: int
+    files: int
+    has_errors: bool
+    needs_repair: bool
+    newest_whole_snapshot_id: int | None
+    _report: _native.CheckReport = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Repair:
+    """`steps` say what it would do, and which rows that costs. With none, nothing needs repair or no fix is known."""
+
+    steps: list[str]
+    _plan: _native.Repair = field(repr=False, compare=False)
+
+    def apply(self) -> None:
+        """Deletes no file. Raises ConflictError if the table's history has changed since it was checked."""
+        self._plan.apply()
+
+
+def check_table(catalog: Catalog, identifier: Name, *, deep: bool = False) -> CheckReport:
+    """Verifies every snapshot and its files, and changes nothing. `deep` also reads every row."""
+    with catalog._finding(identifier):
+        return _report_of(_native.check_table(catalog._native, _table_levels(identifier), deep))
+
+
+def check_static_table(table: Table, *, deep: bool = False) -> CheckReport:
+    """The same for a table without a catalog, such as a `StaticTable`, at the version that it has."""
+    return _report_of(_native.check_static_table(table._native, deep))
+
+
+def plan_repair(catalog: Catalog, identifier: Name, report: CheckReport) -> Repair:
+    """The smallest fix for what the check found. It can bring the next fault to light, so check again after it."""
+    plan = _native.plan_repair(catalog._native, _table_levels(identifier), report._report)
+    return Repair(plan.steps(), plan)
+
+
+def plan_registration(catalog: Catalog, warehouse: Location) -> Repair:
+    """Registers the tables in the warehouse that the catalog does not know, as after its database was lost."""
+    plan = _native.plan_registration(catalog._native, os.fspath(warehouse))
+    return Repair(plan.steps(), plan)
+
+
+def _report_of(report: _native.CheckReport) -> CheckReport:
+    table, findings, manifests, files, has_errors, needs_repair, whole = report.fields()
+    found = [Finding(*finding) for finding in findings]
+    return CheckReport(table, found, manifests, files, has_errors, needs_repair, whole, report)
+
+
+@dataclass(frozen=True)
+class TableHealth:
+    """The files are those of the current snapshot."""
+
+    data_files: int
+    data_bytes: int
+    delete_files: int
+    manifests: int
+    snapshots: int
+
+
+@dataclass(frozen=True)
+class UpkeepStep:
+    """`before` and `after` count the `subject`, such as `data file`."""
+
+    procedure: str
+    subject: str
+    before: int
+    after: int
+    rewritten_bytes: int
+    freed_bytes: int
+    deleted_files: list[str]
+
+
+def measure_health(table: Table) -> TableHealth:
+    return TableHealth(*_native.measure_health(table._native))
+
+
+def maintain_table(catalog: Catalog, identifier: Name, *, apply: bool = False) -> list[UpkeepStep]:
+    """The compaction, expiry and clean-up that the table is worth. Only with `apply` are they carried out."""
+    with catalog._finding(identifier):
+        steps = _native.maintain_table(catalog._native, _table_levels(identifier), apply)
+    return [UpkeepStep(*step) for step in steps]
+
+
+@dataclass(frozen=True)
+class ErasureProof:
+    """All the data files that are left were read, and none of their rows matches.
+
+    It `is_complete` unless there are files that it does not cover: `recent_orphans`, which a running writer may be
+    about to commit, and `foreign_files`, which lie in the table's folder but are not the table's to delete.
+    """
+
+    deleted_files: int
+    read_files: int
+    read_rows: int
+    recent_orphans: list[str]
+    foreign_files: list[str]
+    is_complete: bool
+
+
+@dataclass(frozen=True)
+class ErasurePlan:
+    """The counts include deleted rows and old copies.
+
+    If it `drops_history`, each branch and tag keeps its other rows, and all other snapshots go. So do the
+    `unconfirmed_versions`: the metadata files of commits that may never have reached the catalog.
+    """
+
+    matching_rows: int
+    matching_files: int
+    drops_history: bool
+    unconfirmed_versions: list[str]
+    _plan: _native.ErasurePlan = field(repr=False, compare=False)
+
+    def apply(self, *, no_writers: bool = False) -> ErasureProof:
+        """Cannot be undone. `no_writers` is your word that no one is writing, so that recent orphans may go too.
+
+        Raises ConflictError if another writer has committed since. After any error, plan and apply again.
+        """
+        return ErasureProof(*self._plan.apply(no_writers))
+
+
+def plan_erasure(catalog: Catalog, identifier: Name, where: Filter) -> ErasurePlan:
+    """Finds the matching rows in every file of every snapshot, so that they can be removed for good."""
+    with catalog._finding(identifier):
+        plan = _native.plan_erasure(catalog._native, _table_levels(identifier), to_native(where))
+    return ErasurePlan(*plan.fields(), plan)
+
+
+@dataclass(frozen=True)
+class DiffSide:
+    """Data and delete files, and rows. `rows` has the first of the `row_count`, up to the limit."""
+
+    files: list[str]
+    row_count: int
+    rows: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class SnapshotDiff:
+    """An update is a removed and an added row. One that has only moved to another file is no change."""
+
+    schema_changes: list[str]
+    removed: DiffSide
+    added: DiffSide
+
+
+def diff_snapshots(
+    table: Table, before: int | str, after: int | str | None = None, *, limit: int | None = 20
+) -> SnapshotDiff:
+    """Compares two snapshots, each given by its id or as a branch or tag; by default the second is the current one.
+
+    Rows are compared on the columns that both have. With a `limit` of None, all that differ are kept in memory.
+    """
+    most = sys.maxsize if limit is None else limit
+    changes, removed, added = _native.diff_snapshots(table._native, _selector(before), _selector(after), most)
+    return SnapshotDiff(changes, DiffSide(*removed), DiffSide(*added))
+
+
+def _selector(snapshot: int | str | None) -> tuple[int | None, str | None]:
+    return (None, snapshot) if isinstance(snapshot, str) else (snapshot, None)
+
+
+@dataclass(frozen=True)
+class CopyResult:
+    """What was new in this run."""
+
+    snapshots: int
+    files: int
+    bytes: int
+
+
+def copy_table(
+    source_catalog: Catalog, source: Name, target_catalog: Catalog, target: Name, *, location: Location = ""
+) -> CopyResult:
+    """Copies a table with its history. Calling it again resumes an interrupted copy, or copies only what is new."""
+    with source_catalog._finding(source):
+        counts = _native.copy_table(
+            source_catalog._native,
+            _table_levels(source),
+            target_catalog._native,
+            _table_levels(target),
+            os.fspath(location),
+        )
+    return CopyResult(*counts)
+
+
+def relocate_table(catalog: Catalog, identifier: Name) -> bool:
+    """Makes a table whose folder was moved or copied name its own files. False if it did already."""
+    with catalog._finding(identifier):
+        return _native.relocate_table(catalog._native, _table_levels(identifier))
+
+
+def relocate_catalog(catalog: Catalog) -> int:
+    """The same for all of its tables and views. Gives how many tables needed it."""
+    return _native.relocate_catalog(catalog._native)
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    files: int
+    partitions: int
+
+
+def import_table(
+    catalog: Catalog,
+    source: Location | tuple[str, ...],
+    identifier: Name,
+    *,
+    properties: Properties = None,
+    partition_types: Mapping[str, PrimitiveType | str] | None = None,
+    snapshot: bool = False,
+    location: Location = "",
+) -> ImportResult:
+    """Creates a table of a folder in Hive's layout or, given a tuple, of a metastore's table. It copies no data.
+
+    The types of partition keys that are not given are inferred. With `snapshot` the folder is left alone: the table
+    borrows its files, and keeps its own in `location`.
+    """
+    folder, hive_table = (
+        (".".join(source), _table_levels(source)) if isinstance(source, tuple) else (os.fspath(source), [])
+    )
+    types = {key: str(kind) for key, kind in (partition_types or {}).items()}
+    settings = text_properties(properties)
+    return ImportResult(
+        *_native.import_table(
+            catalog._native,
+            folder,
+            hive_table,
+            _table_levels(identifier),
+            settings,
+            types,
+            snapshot,
+            os.fspath(location),
+        )
+    )
+
+
+def replace_hive_table(
+    catalog: Catalog,
+    identifier: Name,
+    *,
+    properties: Properties = None,
+    backup_name: str = "",
+    drop_backup: bool = False,
+) -> ImportResult:
+    """Puts an Iceberg table in the place of a metastore's table of Hive's, which goes on as `NAME_BACKUP_`."""
+    levels, settings = _table_levels(identifier), text_properties(properties)
+    return ImportResult(
+        *_native.replace_hive_table(catalog._native, levels, settings, backup_name, drop_backup)
+    )
