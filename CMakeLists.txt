@@ -29,7 +29,7 @@ bergy_layer(base PCH standard EXPOSES Threads::Threads
 bergy_layer(format USES base PCH standard LINKS simdjson::simdjson EXPOSES roaring::roaring)
 bergy_layer(storage USES base PCH standard)
 bergy_layer(cloud USES storage PCH standard
-  LINKS CURL::libcurl OpenSSL::Crypto bergy_aws Azure::azure-storage-blobs Azure::azure-identity Arrow::arrow_shared)
+  LINKS CURL::libcurl OpenSSL::Crypto bergy_jwt bergy_aws Azure::azure-storage-blobs Azure::azure-identity)
 bergy_layer(table USES format storage PCH standard LINKS OpenSSL::Crypto)
 bergy_layer(catalog USES table cloud PCH standard
   LINKS SQLite3::SQLite3 PostgreSQL::PostgreSQL yaml-cpp::yaml-cpp OpenSSL::Crypto bergy_metastore)

@@ -31,6 +31,7 @@ function(bergy_find_plain target header)
   endforeach()
 endfunction()
 
+bergy_find_plain(bergy_jwt jwt-cpp/jwt.h)
 bergy_find_plain(bergy_orc orc/OrcFile.hh orc)
 bergy_find_plain(bergy_thrift thrift/Thrift.h thrift)
 bergy_find_plain(bergy_aws aws/core/Aws.h

@@ -14,7 +14,7 @@ from pathlib import Path
 import elf
 
 # Their headers are compiled into bergy's own binaries.
-COMPILED_IN = ("cli11", "cpp-httplib", "libboost-headers", "libduckdb", "nanobind")
+COMPILED_IN = ("cli11", "cpp-httplib", "jwt-cpp", "libboost-headers", "libduckdb", "nanobind", "picojson")
 # The package of libstdc++ has the exception to the GPL, but not the GPL; readline's has.
 BORROWED_LICENCES = {"libstdcxx": "readline"}
 PUBLIC_DOMAIN = ("libsqlite",)

@@ -1,6 +1,5 @@
 #include "server/idempotency.h"
 
-#include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/clock.h"
@@ -59,8 +58,8 @@ Response IdempotentDatabase::once(const std::string& principal, const Request& r
   const std::string given = to_lower(request.header("idempotency-key"));
   if (given.empty()) return act();
   if (given.size() != 36) throw bad_request("an Idempotency-Key must be a UUID");
-  const Key key{to_base64url(sha256(given + principal)),
-                to_base64url(sha256(formatted("{} {} {}", request.method, request.target, request.body)))};
+  const Key key{sha256_text(given + principal),
+                sha256_text(formatted("{} {} {}", request.method, request.target, request.body))};
   if (std::optional<Response> answer = earlier_answer(key, replay)) return std::move(*answer);
 
   pending() = key;

@@ -1,6 +1,5 @@
 #include "server/table_cache.h"
 
-#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "server/access/crypto.h"
 
@@ -32,7 +31,7 @@ CachedTablePtr TableCache::remember(const Identifier& name, TableState state) {
   constexpr size_t kMostJsonBytes = 64 << 20;
   const auto table = std::make_shared<CachedTable>(std::move(state));
   table->metadata_json = to_json(*table->state.metadata);
-  table->etag = to_base64url(sha256(table->state.metadata_location));
+  table->etag = sha256_text(table->state.metadata_location);
 
   const std::scoped_lock lock(mutex_);
   while (bytes_ > kMostJsonBytes) {

@@ -54,7 +54,7 @@ void Accounts::transact(const std::function<void()>& work) {
 }
 
 /// A secret is 256 random bits, so a slow or salted hash would add nothing.
-std::string Accounts::hash_of(std::string_view secret) { return "sha256:" + to_base64url(sha256(secret)); }
+std::string Accounts::hash_of(std::string_view secret) { return "sha256:" + sha256_text(secret); }
 
 std::string Accounts::add_client(const std::string& id, bool replace) {
   const auto is_plain = [](unsigned char c) {

@@ -14,15 +14,8 @@
 namespace bergy::server {
 namespace {
 
-Response oauth_error(int status, std::string_view code, std::string_view description) {
-  JsonWriter out;
-  return {status, out.begin_object()
-                      .key("error")
-                      .string(code)
-                      .key("error_description")
-                      .string(description)
-                      .end_object()
-                      .finish()};
+Response oauth_error(int status, const std::string& code, const std::string& description) {
+  return {status, JsonWriter().properties({{"error", code}, {"error_description", description}}).finish()};
 }
 
 std::string credentials_of(const Request& request, std::string_view scheme) {
@@ -66,28 +59,21 @@ std::string Gate::identify(const Request& request) {
   return verify(token);
 }
 
-/// With the hash in it, a token ends when its client is removed or gets a new secret.
-std::string Gate::sign(std::string_view text, const std::string& secret_hash) const {
-  return hmac_sha256(signing_key_ + secret_hash, text);
-}
-
-std::string Gate::verify(std::string_view token) {
+std::string Gate::verify(const std::string& token) {
   constexpr double kClockSkewSeconds = 60;
   try {
-    const Jwt jwt(token);
-    const JsonDocument header(jwt.header);
+    const cloud::Jwt jwt(token);
     const JsonDocument document(jwt.claims);
     const Json claims = document.root();
+    // jwt-cpp's own check would pass a token that never expires, and overflows after the year 2262.
     const double now = static_cast<double>(now_ms()) / 1000;
     if (claims["exp"].as_double() <= now) throw unauthorized("the token has expired");
     if (const auto start = claims.find("nbf"); start && start->as_double() > now + kClockSkewSeconds)
       throw unauthorized("the token is not valid yet");
-    if (header.root()["alg"].as_view() != "HS256" && oidc_)
-      return std::string(kOidcPrefix) + oidc_->verify(jwt, header.root(), claims);
+    if (jwt.algorithm != "HS256" && oidc_) return std::string(kOidcPrefix) + oidc_->verify(jwt, claims);
     std::string client = claims["sub"].as_string();
     const auto is_genuine = [&](const Account& account) {
-      return account.secret_hash &&
-             are_same_secret(jwt.signature, sign(jwt.signed_text, *account.secret_hash));
+      return account.secret_hash && jwt.is_signed_with(signing_key_ + *account.secret_hash);
     };
     if (client.find('\0') == std::string::npos && holds(client, is_genuine)) return client;
   } catch (const CorruptFileError&) {
@@ -115,22 +101,13 @@ Response Gate::issue_token(const Request& request) {
   if (accounts_ && !are_same_secret(accounts_->secret_hash_of(client).value_or(""), hash))
     return oauth_error(401, "invalid_client", "the client or its secret is wrong");
 
-  const int64_t lifetime = options_.token_lifetime.count();
-  JsonWriter claims;
-  claims.begin_object().key("iss").string("bergy").key("sub").string(client).key("jti").string(random_uuid());
-  claims.key("exp").integer(((now_ms() + 999) / 1000) + lifetime).end_object();
-  const std::string text =
-      to_base64url(R"({"alg":"HS256","typ":"JWT"})") + '.' + to_base64url(claims.finish());
+  // With the hash in its key, a token ends when its client is removed or gets a new secret.
+  const std::string token = cloud::sign_hs256({{"iss", "bergy"}, {"sub", client}, {"jti", random_uuid()}},
+                                              options_.token_lifetime, signing_key_ + hash);
   JsonWriter out;
-  out.begin_object()
-      .key("access_token")
-      .string(text + '.' + to_base64url(sign(text, hash)))
-      .key("token_type")
-      .string("bearer");
-  out.key("issued_token_type")
-      .string("urn:ietf:params:oauth:token-type:access_token")
-      .key("expires_in")
-      .integer(lifetime);
+  out.begin_object().key("access_token").string(token).key("token_type").string("bearer");
+  out.key("issued_token_type").string("urn:ietf:params:oauth:token-type:access_token");
+  out.key("expires_in").integer(options_.token_lifetime.count());
   return {.body = out.end_object().finish(), .headers = {{"Cache-Control", "no-store"}}};
 }
 

@@ -39,8 +39,7 @@ class Gate {
 
   /// Believes a yes for a second, and a no only from the database.
   bool holds(const std::string& principal, const std::function<bool(const Account&)>& test);
-  std::string verify(std::string_view token);
-  std::string sign(std::string_view text, const std::string& secret_hash) const;
+  std::string verify(const std::string& token);
 
   const ServerOptions& options_;
   std::optional<Accounts> accounts_;

@@ -5,22 +5,11 @@
 #include <mutex>
 #include <string>
 
-#include "base/json.h"
 #include "cloud/http.h"
+#include "cloud/jwt.h"
 #include "server/options.h"
 
 namespace bergy::server {
-
-/// A JSON Web Token, taken apart but not verified.
-struct Jwt {
-  /// Throws HttpError.
-  explicit Jwt(std::string_view token);
-
-  std::string header;
-  std::string claims;
-  std::string signed_text;
-  std::string signature;
-};
 
 /// Verifies the tokens of one OpenID Connect provider. Safe to share between threads.
 class OidcVerifier {
@@ -28,11 +17,11 @@ class OidcVerifier {
   explicit OidcVerifier(const ServerOptions& options);
 
   /// Gives the claim that names the user. The caller checks the expiry. Throws HttpError.
-  std::string verify(const Jwt& token, Json header, Json claims);
+  std::string verify(const cloud::Jwt& token, Json claims);
 
  private:
   /// The provider's key set. After `missed`, it is fetched again sooner.
-  std::string keys(bool missed);
+  std::shared_ptr<const cloud::JwtKeys> keys(bool missed);
   std::string fetch(const std::string& url);
 
   std::string issuer_;
@@ -40,7 +29,7 @@ class OidcVerifier {
   std::string claim_;
   cloud::HttpClient http_;
   std::mutex mutex_;
-  std::string keys_;
+  std::shared_ptr<const cloud::JwtKeys> keys_;
   std::optional<std::chrono::steady_clock::time_point> asked_at_;
 };
 
