@@ -40,9 +40,8 @@ Service service_of(const std::string& scheme) {
 
 StorePtr make_store(const StoreKey& key, const RequestSigner& signer) {
   if (key.service == Service::kS3) return make_abandonable(make_s3_store(key.properties, signer));
-  return make_abandonable(key.service == Service::kGcs
-                              ? make_gcs_store(key.properties)
-                              : make_azure_store(key.properties, key.azure_container));
+  if (key.service == Service::kGcs) return make_gcs_store(key.properties);
+  return make_abandonable(make_azure_store(key.properties, key.azure_container));
 }
 
 /// A little before the first of the credentials expires.

@@ -60,8 +60,8 @@ size_t take_body(char* bytes, size_t /*one*/, size_t size, void* exchange) {
 size_t take_header(char* bytes, size_t /*one*/, size_t size, void* exchange) {
   const std::string_view line(bytes, size);
   if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-    static_cast<Exchange*>(exchange)->response.headers[to_lower(line.substr(0, colon))] =
-        trim(line.substr(colon + 1));
+    std::string& value = static_cast<Exchange*>(exchange)->response.headers[to_lower(line.substr(0, colon))];
+    value += (value.empty() ? "" : ", ") + std::string(trim(line.substr(colon + 1)));
   }
   return size;
 }
@@ -168,7 +168,8 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
-  if (request.method == "POST") {
+  if (!request.unpacks_reply) curl_easy_setopt(curl, CURLOPT_HTTP_CONTENT_DECODING, 0L);
+  if (request.method == "POST" || request.method == "PUT") {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
   }
@@ -239,8 +240,7 @@ CURL* with_default_certificates(CURL* curl) noexcept {
 }  // namespace
 
 // In a package with its own libraries, the SDKs call these in place of libcurl's; see packaging/bundle.py.
-// Google's client, and those that fetch AWS's credentials, have no setting for certificates that we can
-// reach.
+// The clients that fetch AWS's credentials have no setting for certificates that we can reach.
 extern "C" CURL* bergy_curl_easy_init() { return with_default_certificates(curl_easy_init()); }
 
 extern "C" void bergy_curl_easy_reset(CURL* curl) {

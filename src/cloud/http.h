@@ -14,7 +14,7 @@
 
 namespace bergy::cloud {
 
-/// Names are in lower case.
+/// Names are in lower case. Commas join the values of a header that came more than once.
 using Headers = std::map<std::string, std::string>;
 
 struct SigV4 {
@@ -29,6 +29,8 @@ struct HttpRequest {
   Headers headers;
   std::string body;
   std::optional<SigV4> sigv4;
+  /// Every request accepts a reply in gzip.
+  bool unpacks_reply = true;
 };
 
 struct HttpResponse {

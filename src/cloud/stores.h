@@ -1,4 +1,4 @@
-// Declares how to make an ObjectStore for S3, GCS or Azure.
+// Declares how to make an ObjectStore for S3, GCS or Azure, and what those have in common.
 #pragma once
 
 #include <functional>
@@ -19,5 +19,16 @@ std::shared_ptr<ObjectStore> make_s3_store(const Properties& properties, Request
 std::shared_ptr<ObjectStore> make_gcs_store(const Properties& properties);
 /// For one container, which `authority` names as `container@account.dfs.core.windows.net`.
 std::shared_ptr<ObjectStore> make_azure_store(const Properties& properties, const std::string& authority);
+
+/// From the body and the Content-Range header, which may be empty, of the reply to a GET.
+ObjectBytes bytes_in_range(ObjectBytes reply, std::optional<ByteRange> range,
+                           const std::string& content_range, std::string_view server);
+
+using ConditionalPut = std::function<bool(const ObjectPath& path, std::string_view bytes)>;
+/// Some servers ignore the condition and overwrite, which would lose commits. This tries it on a scratch
+/// object beside `path`, and throws `no_conditional_write` if so.
+void probe_conditional_write(ObjectStore& store, ObjectPath path, const ConditionalPut& put_conditionally,
+                             bool may_delete, std::string_view server);
+UnsupportedError no_conditional_write(std::string_view server);
 
 }  // namespace bergy::cloud

@@ -78,11 +78,8 @@ def test_pyiceberg_and_bergy_share_a_table(properties):
 
 
 @every_store
-def test_the_directory_catalog_commits_by_conditional_write_or_refuses(properties, kind):
+def test_the_directory_catalog_commits_by_conditional_write(properties):
     bergy = Bergy.configured(properties | {"uri": f"dir:{properties['warehouse']}"})
-    if kind == "gcs":
-        assert "no conditional write" in failure_of(bergy, "CREATE TABLE t (id INT)")
-        return
     bergy.sql("CREATE TABLE t (id INT)")
     written = append_side_by_side(bergy, "t", writers=3, each=4)
     assert ids(bergy, "t") == written

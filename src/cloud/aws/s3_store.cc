@@ -19,8 +19,6 @@
 
 #include "base/formatted.h"
 #include "base/properties.h"
-#include "base/random.h"
-#include "base/text.h"
 #include "bergy/error.h"
 #include "cloud/aws/s3_client.h"
 #include "cloud/aws/sdk.h"
@@ -78,20 +76,10 @@ class S3Store final : public ObjectStore {
     auto outcome = client(path)->GetObject(request);
     if (failed_with(outcome, HttpResponseCode::REQUESTED_RANGE_NOT_SATISFIABLE)) return {"", size_of(path)};
     check(outcome, path);
-    ObjectBytes reply{std::move(dynamic_cast<std::stringstream&>(outcome.GetResult().GetBody())).str()};
-    reply.object_size = std::ssize(reply.bytes);
-    reply.version = outcome.GetResult().GetETag();
-    const std::string& sent = outcome.GetResult().GetContentRange();
-    if (!range) return reply;
-    if (sent.empty()) {  // The server ignored the range.
-      reply.bytes = reply.bytes.substr(std::min(range->offset, reply.object_size), range->size);
-      return reply;
-    }
-    const auto size = parse_integer(sent.substr(sent.find('/') + 1));
-    if (!size || !sent.starts_with(formatted("bytes {}-", range->offset)))
-      throw IoError(formatted("{} sent the range '{}' for '{}'", endpoint(), sent, request.GetRange()));
-    reply.object_size = *size;
-    return reply;
+    s3::GetObjectResult& result = outcome.GetResult();
+    return bytes_in_range({.bytes = std::move(dynamic_cast<std::stringstream&>(result.GetBody())).str(),
+                           .version = result.GetETag()},
+                          range, result.GetContentRange(), endpoint());
   }
 
   int64_t size_of(const ObjectPath& path) override {
@@ -125,7 +113,11 @@ class S3Store final : public ObjectStore {
   }
 
   bool put_if_absent(const ObjectPath& path, std::string_view bytes) override {
-    if (!checks_conditions_) probe_conditional_write(path);
+    if (!checks_conditions_) {
+      probe_conditional_write(*this, path, std::bind_front(&S3Store::put_conditionally, this),
+                              safety_.reason_not_to_delete.empty(), endpoint());
+      checks_conditions_ = true;
+    }
     return put_conditionally(path, bytes);
   }
 
@@ -262,25 +254,9 @@ class S3Store final : public ObjectStore {
   bool put_conditionally(const ObjectPath& path, std::string_view bytes) {
     const auto outcome = client(path)->PutObject(put_request(path, bytes).WithIfNoneMatch("*"));
     if (failed_with(outcome, HttpResponseCode::PRECONDITION_FAILED)) return false;
-    if (failed_with(outcome, HttpResponseCode::NOT_IMPLEMENTED)) throw_no_conditional_write();
+    if (failed_with(outcome, HttpResponseCode::NOT_IMPLEMENTED)) throw no_conditional_write(endpoint());
     check(outcome, path);
     return true;
-  }
-
-  /// Some servers ignore the condition and overwrite, which would lose commits.
-  void probe_conditional_write(ObjectPath path) {
-    path.key += formatted(".{}.probe", random_uuid());
-    put(path, "1");
-    const bool overwrote = put_conditionally(path, "2");
-    if (safety_.reason_not_to_delete.empty()) remove(path, {&path.key, 1});
-    if (overwrote) throw_no_conditional_write();
-    checks_conditions_ = true;
-  }
-
-  [[noreturn]] void throw_no_conditional_write() const {
-    throw UnsupportedError(formatted(
-        "{} has no conditional write, so two commits could overwrite each other; use a SQL or REST catalog",
-        endpoint()));
   }
 
   AwsSdk sdk_ = use_aws_sdk();

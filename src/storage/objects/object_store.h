@@ -1,6 +1,7 @@
 // The requests that each cloud's store must answer, and how they are retried with fresh credentials.
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -25,8 +26,8 @@ struct Upload {
   std::string id;
   /// What the store needs to know of each part that it has, in order.
   std::vector<std::string> parts;
-  /// For a client library that keeps the upload's state itself.
-  std::shared_ptr<void> stream;
+  /// Whatever else the store must remember between parts.
+  std::any state;
 };
 
 struct ObjectEntry {
@@ -59,7 +60,7 @@ class ObjectStore {
   virtual bool put_if_absent(const ObjectPath& path, std::string_view bytes) = 0;
 
   virtual Upload begin_upload(const ObjectPath& path) = 0;
-  /// Adds to `upload.parts`.
+  /// Changes `upload` only if it succeeds.
   virtual void put_part(const ObjectPath& path, Upload& upload, std::string_view bytes) = 0;
   virtual void complete_upload(const ObjectPath& path, const Upload& upload) = 0;
   virtual void abort_upload(const ObjectPath& path, const Upload& upload) = 0;
