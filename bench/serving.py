@@ -33,9 +33,9 @@ def explorer(lab: Lab) -> Iterator[Figure]:
     """What the explorer asks of a table of 100,000 files, against a plan of it."""
     table = wide_table(lab, lab.pick(2, 10, 100))
     with Server(lab.services, {"warehouse": str(lab.warehouse)}) as server:
-        path = f"/explorer/namespaces/db/tables/{table.split('.')[1]}/survey?filter=c1+%3C+500000"
-        survey = statistics.median(timed(lambda: server.ask("GET", path)).seconds for _ in range(5))
-    yield Figure("the survey / a plan", survey, lab.drive("metadata", table, "plan", "c1 < 500000").seconds)
+        path = f"/explorer/namespaces/db/tables/{table.split('.')[1]}/totals?filter=c1+%3C+500000"
+        totals = statistics.median(timed(lambda: server.ask("GET", path)).seconds for _ in range(5))
+    yield Figure("the totals / a plan", totals, lab.drive("metadata", table, "plan", "c1 < 500000").seconds)
 
 
 def _compare(lab: Lab, name: str, uri: str, java_database: Mapping[str, str]) -> Iterator[Figure]:

@@ -21,9 +21,9 @@ HttpError no_such(EntryKind kind, const Identifier& name) {
           formatted("{} does not exist: {}", title_of(kind), name.to_string())};
 }
 
-void Call::read_body(const std::function<void(Json)>& read) const {
+void read_request_json(std::string_view json, const std::function<void(Json)>& read) {
   try {
-    read(JsonDocument(request.body, kDeepestJson).root());
+    read(JsonDocument(json, kDeepestJson).root());
   } catch (const CorruptFileError& error) {
     throw bad_request(formatted("the body is not valid: {}", error.what()));
   } catch (const UnsupportedError& error) {

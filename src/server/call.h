@@ -10,14 +10,15 @@
 
 namespace bergy::server {
 
+/// Parses a client's JSON for `read`. What is malformed, or not of the shape that `read` wants, is a 400.
+void read_request_json(std::string_view json, const std::function<void(Json)>& read);
+
 /// One request, on its way through a route.
 class Call {
  public:
   Call(Backend& shared, const Request& received) : backend(shared), request(received) {}
 
-  /// Parses the body and gives it to `read`. JSON that is malformed, or not of the shape that `read` wants,
-  /// is a 400.
-  void read_body(const std::function<void(Json)>& read) const;
+  void read_body(const std::function<void(Json)>& read) const { read_request_json(request.body, read); }
   std::optional<std::string> parameter(std::string_view name) const;
   /// Throws 400 unless it is a number from `least`.
   std::optional<int64_t> number(std::string_view name, int64_t least) const;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/time/clock.h"
 #include "bergy/engine/value_text.h"
+#include "catalog/rest/view_updates.h"
 
 namespace bergy::server {
 namespace {
@@ -18,6 +19,8 @@ HttpError as_http_error() {
     return error;
   } catch (const NamespaceNotEmptyError& error) {
     return {409, "NamespaceNotEmptyException", error.what()};
+  } catch (const catalog::rest::RepeatedDialectError& error) {
+    return {400, "IllegalArgumentException", error.what()};
   } catch (const InvalidInputError& error) {
     return bad_request(error.what());
   } catch (const UnsupportedError& error) {

@@ -22,8 +22,8 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${src}/base/*.cc ${src}/format/*.cc ${src}/sql/dialect/*.cc)
 foreach(name
     catalog/rest/protocol data/arrow/status data/arrow/types data/read/avro_reader data/read/file_reader ingest/cell
-    ingest/text/csv_tokenizer server/http/exchange server/planning/predicates server/routes/new_table
-    server/routes/view_editor table/commit/updates/known_layouts table/commit/updates/metadata_update
+    ingest/text/csv_tokenizer server/http/exchange server/routes/new_table
+    catalog/rest/view_updates table/commit/updates/known_layouts table/commit/updates/metadata_update
     table/commit/conflicts/required_fields table/commit/updates/requirement table/identifier table/view_versions)
   list(APPEND parsers ${src}/${name}.cc)
 endforeach()

@@ -1,14 +1,14 @@
 
 #include "base/formatted.h"
 #include "catalog/rest/protocol.h"
+#include "catalog/rest/view_updates.h"
 #include "format/metadata/metadata_json.h"
+#include "format/rest/predicate_json.h"
 #include "format/types/schema_json.h"
 #include "fuzz/fuzzer.h"
 #include "fuzz/samples.h"
 #include "server/http/exchange.h"
-#include "server/planning/predicates.h"
 #include "server/routes/new_table.h"
-#include "server/routes/view_editor.h"
 
 // The bodies go through what the routes parse and apply them with, but reach no catalog and no storage.
 namespace bergy::fuzz {
@@ -34,12 +34,6 @@ void create_from_body(Json body) {
   require_round_trip(table::apply_updates(nullptr, updates));
 }
 
-void change_view_from_body(Json body) {
-  server::ViewEditor editor(sample_view());
-  for (const Json update : body["updates"].items()) editor.apply(update);
-  require_round_trip(editor.finish());
-}
-
 /// The first byte picks the request.
 void parse_rest(std::string_view input) {
   if (input.empty()) return;
@@ -54,8 +48,8 @@ void parse_rest(std::string_view input) {
     case '2':
     case '3': return commit_from_body(body.root(), &sample_table(input[0] - '0'));
     case 'c': return create_from_body(body.root());
-    case 'v': return change_view_from_body(body.root());
-    default: use_filter(server::filter_from_json(body.root(), sample_table().schema()));
+    case 'v': return require_round_trip(catalog::rest::apply_view_updates(sample_view(), body.root()));
+    default: use_filter(filter_from_json(body.root(), sample_table().schema()));
   }
 }
 

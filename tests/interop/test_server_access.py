@@ -19,7 +19,7 @@ from peers.server import Server
 
 TABLES = "/v1/namespaces/db/tables"
 TABLE = f"{TABLES}/t"
-EXPLORER = [("GET", f"/explorer/namespaces/db/tables/t/{what}") for what in ("survey", "entries", "rows")]
+EXPLORER = [("GET", f"/explorer/namespaces/db/tables/t/{what}") for what in ("totals", "entries", "rows")]
 # Enough for any route to find out what it is about.
 BODY = {
     "namespace": ["db", "new"],

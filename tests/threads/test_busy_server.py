@@ -54,7 +54,7 @@ class BusyServer(unittest.TestCase):
                 ask(f"{TABLES}/own{client}", set_property(f"key.{step}"))
                 assert f"key.{client}.{step}" in ask(f"{TABLES}/shared")
                 assert len(json.loads(ask(f"{TABLES}/shared/plan", {}))["file-scan-tasks"]) == 8
-                for part in ("survey", "rows"):
+                for part in ("totals", "rows"):
                     ask(f"/explorer/namespaces/db/tables/shared/{part}")
                 ask("/metrics")
 

@@ -21,7 +21,7 @@ struct Inspection {
 };
 
 /// The manifests, what the filter skips, and the figures behind the charts.
-Response survey_table(Call& call);
+Response total_files(Call& call);
 /// A page of the entries of the manifest at the position `manifest`.
 Response list_manifest_entries(Call& call);
 /// The first rows of the table, or of the data file `file`.

@@ -28,7 +28,7 @@ std::vector<Route> explorer_routes() {
   return {
       {.method = "GET", .path = "/", .handle = serve_asset, .needs_token = false},
       {.method = "GET", .path = "/assets/{file}", .handle = serve_asset, .needs_token = false},
-      {"GET", "/explorer/namespaces/{namespace}/tables/{table}/survey", survey_table, Right::kRead},
+      {"GET", "/explorer/namespaces/{namespace}/tables/{table}/totals", total_files, Right::kRead},
       {"GET", "/explorer/namespaces/{namespace}/tables/{table}/entries", list_manifest_entries, Right::kRead},
       {"GET", "/explorer/namespaces/{namespace}/tables/{table}/rows", sample_rows, Right::kRead},
   };

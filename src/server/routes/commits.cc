@@ -9,6 +9,7 @@
 #include "catalog/ownership/table_folders.h"
 #include "catalog/rest/protocol.h"
 #include "server/call.h"
+#include "table/commit/relayed_commit.h"
 
 namespace bergy::server {
 namespace {
@@ -56,52 +57,38 @@ void check_new_folders(Call& call, const table::TableCommit& commit, std::vector
   for (const std::string& folder : folders) taken.push_back(Location::real(folder));
 }
 
-/// Puts each commit on the current version of its table. Returns whether any had another before.
-bool rebase(Call& call, std::vector<table::TableCommit>& commits, bool may_guess) {
-  bool has_moved = false;
-  for (table::TableCommit& commit : commits) {
-    if (creates(commit)) {
-      try {
-        call.require_free(commit.name, EntryKind::kTable);
-      } catch (const HttpError& error) {
-        if (error.status != 409 || !call.backend.catalog->table_exists(commit.name)) throw;
-        table::check_requirement({table::Requirement::Kind::kCreate},
-                                 call.require_table(commit.name)->state.metadata.get());
-      }
-      continue;
-    }
-    CachedTablePtr table = may_guess ? call.backend.tables.guess(commit.name) : nullptr;
-    if (!table) table = call.require_table(commit.name);
-    has_moved = has_moved || !commit.base || commit.base->metadata_location != table->state.metadata_location;
-    commit.base = table->state;
+std::optional<TableState> current_base(Call& call, const table::TableCommit& commit) {
+  if (!creates(commit)) return call.require_table(commit.name)->state;
+  try {
+    call.require_free(commit.name, EntryKind::kTable);
+  } catch (const HttpError& error) {
+    if (error.status != 409 || !call.backend.catalog->table_exists(commit.name)) throw;
+    table::check_requirement({table::Requirement::Kind::kCreate},
+                             call.require_table(commit.name)->state.metadata.get());
   }
-  return has_moved;
+  return std::nullopt;
 }
 
-/// A failed requirement is the client's to retry; a swap lost to another replica is ours.
 std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommit> commits) {
-  constexpr int kMostAttempts = 100;
   Backend& backend = call.backend;
   std::unique_lock claim(backend.claiming, std::defer_lock);
   if (std::ranges::any_of(commits, may_move_files)) claim.lock();
   const std::scoped_lock turn(backend.tables.turn_for(commits.front().name));
-  rebase(call, commits, true);
-  for (int attempt = 1;; ++attempt) {
-    try {
-      std::vector<Location> taken;
-      for (const table::TableCommit& commit : commits) {
-        if (may_move_files(commit)) check_new_folders(call, commit, taken);
-      }
-      std::vector<CachedTablePtr> tables;
-      for (TableState& state : backend.catalog->commit(commits))
-        tables.push_back(backend.tables.remember(commits[tables.size()].name, std::move(state)));
-      return tables;
-    } catch (const StaleBaseError&) {
-      if (!rebase(call, commits, false) || attempt == kMostAttempts) throw;
-    } catch (const InvalidInputError&) {
-      if (attempt > 1 || !rebase(call, commits, false)) throw;  // The guess may be what is wrong.
-    }
+  for (table::TableCommit& commit : commits) {
+    if (const CachedTablePtr guess = creates(commit) ? nullptr : backend.tables.guess(commit.name))
+      commit.base = guess->state;
   }
+  const auto check = [&] {
+    std::vector<Location> taken;
+    for (const table::TableCommit& commit : commits) {
+      if (may_move_files(commit)) check_new_folders(call, commit, taken);
+    }
+  };
+  std::vector<CachedTablePtr> tables;
+  for (TableState& state :
+       table::relay_commits(*backend.catalog, commits, std::bind_front(current_base, std::ref(call)), check))
+    tables.push_back(backend.tables.remember(commits[tables.size()].name, std::move(state)));
+  return tables;
 }
 
 Response commit_result(const CachedTable& table) {

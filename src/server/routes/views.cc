@@ -1,13 +1,9 @@
 // Answers the REST routes that list, create, register, load, replace, rename and drop views.
 #include "table/views.h"
-#include "base/files/paths.h"
-#include "base/formatted.h"
-#include "base/random.h"
-#include "base/text.h"
+
 #include "catalog/ownership/folder_claims.h"
-#include "format/metadata/metadata_json.h"
+#include "catalog/rest/view_updates.h"
 #include "server/routes/entries.h"
-#include "server/routes/view_editor.h"
 
 namespace bergy::server {
 namespace {
@@ -39,17 +35,7 @@ Response load_view_in_body(Call& call) {
 Response create_view(Call& call) {
   name_in_body(call);
   ViewMetadata view;
-  call.read_body([&](Json body) {
-    ViewEditor editor({.view_uuid = random_uuid(),
-                       .location = std::string(without_trailing_slashes(string_or_empty(body, "location"))),
-                       .properties = properties_of(body, "properties")});
-    editor.add_schema(body["schema"]);
-    ViewVersion version = view_version_from_json(body["view-version"]);
-    version.schema_id = ViewEditor::kLastAdded;
-    editor.add_version(std::move(version));
-    editor.make_current(ViewEditor::kLastAdded);
-    view = editor.finish();
-  });
+  call.read_body([&](Json body) { view = catalog::rest::view_to_create(body); });
   const std::scoped_lock lock(call.backend.claiming);
   call.require_free(call.name, kView);
   if (view.location.empty()) view.location = call.backend.catalog->place(call.name, "", nullptr).location;
@@ -58,30 +44,16 @@ Response create_view(Call& call) {
   return load_view(call);
 }
 
-ViewMetadata changed_view(Call& call, const ViewMetadata& base) {
-  ViewEditor editor(base);
-  call.changes.clear();
-  call.read_body([&](Json body) {
-    for (const Json requirement : items_of(body, "requirements")) {
-      if (requirement["type"].as_view() != "assert-view-uuid")
-        throw bad_request("the only view requirement is assert-view-uuid");
-      if (equals_ignoring_case(requirement["uuid"].as_view(), base.view_uuid)) continue;
-      throw ConflictError(formatted("Requirement failed: view UUID does not match: expected {} != {}",
-                                    base.view_uuid, requirement["uuid"].as_view()));
-    }
-    for (const Json update : body["updates"].items()) {
-      editor.apply(update);
-      call.changes.push_back(update["action"].as_string());
-    }
-  });
-  return editor.finish();
-}
-
 Response commit_view(Call& call) {
   const std::scoped_lock lock(call.backend.claiming);
   while (true) {
     const table::ViewState base = require_view(call);
-    const ViewMetadata next = changed_view(call, base.metadata);
+    ViewMetadata next;
+    call.read_body([&](Json body) {
+      call.changes.clear();
+      for (const Json update : body["updates"].items()) call.changes.push_back(update["action"].as_string());
+      next = catalog::rest::apply_view_updates(base.metadata, body);
+    });
     if (folders_of(next) != folders_of(base.metadata)) call.check_folders(call.name, folders_of(next));
     try {
       if (!call.changes.empty()) call.backend.catalog->views().commit_view(call.name, &base, next);

@@ -51,7 +51,7 @@ function deleteChart({ deletes, fates }) {
   ]);
 }
 
-export function charts(survey) {
-  if (!survey.sizes.length) return [];
-  return [card("File sizes", sizeChart(survey.sizes)), card("Deletes", deleteChart(survey)), partitionChart(survey)];
+export function charts(totals) {
+  if (!totals.sizes.length) return [];
+  return [card("File sizes", sizeChart(totals.sizes)), card("Deletes", deleteChart(totals)), partitionChart(totals)];
 }

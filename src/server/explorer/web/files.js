@@ -53,7 +53,7 @@ function manifestNode(table, manifest, isOpen) {
 }
 
 async function manifestNodes(table) {
-  const manifests = (await table.survey).manifests.map((manifest, position) => ({ ...manifest, position }));
+  const manifests = (await table.totals).manifests.map((manifest, position) => ({ ...manifest, position }));
   if (table.hasFilter) manifests.sort((a, b) => b.read - a.read);
   const isOpen = (manifest) => manifest === manifests[0] && manifest.files <= 12;
   const page = (offset) => manifests.slice(offset, offset + MANIFESTS_PER_PAGE).map((manifest) => manifestNode(table, manifest, isOpen(manifest)));

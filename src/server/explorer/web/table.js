@@ -10,7 +10,7 @@ import { describeSpec, schemaHistory } from "./schema.js";
 const FATES = { read: "read", manifest: "skipped with their manifest", partition: "by partition", statistics: "by statistics" };
 
 const TABS = {
-  files: (table) => html("div.columns", {}, card("From the catalog to the data", fileTree(table)), later(async () => charts(await table.survey))),
+  files: (table) => html("div.columns", {}, card("From the catalog to the data", fileTree(table)), later(async () => charts(await table.totals))),
   history: (table) => card("Snapshots, branches and tags", history(table)),
   schema: (table) => schemaHistory(table.metadata),
   rows: (table) => card("The first 100 rows", later(() => table.sample())),
@@ -52,7 +52,7 @@ function filterBox(table, state) {
   };
   return html("section.card.filter", {},
     html("form", { onsubmit }, html("span.quiet", {}, "WHERE"), input, html("button.primary", {}, "Explain")),
-    later(async () => pruning(await table.survey, Boolean(state.filter))));
+    later(async () => pruning(await table.totals, Boolean(state.filter))));
 }
 
 export async function tablePage(levels, state) {
@@ -69,7 +69,7 @@ export async function tablePage(levels, state) {
     snapshot,
     hasFilter: Boolean(state.filter),
     ask,
-    survey: ask("survey"),
+    totals: ask("totals"),
     sample: (file) => ask("rows", { file }).then(({ columns, rows }) => (rows.length ? grid(columns, rows) : html("p.quiet", {}, "No rows."))),
     link: (changes) => `#${new URLSearchParams({ ...state, ...changes })}`,
   };
@@ -81,7 +81,7 @@ export async function tablePage(levels, state) {
       html("span.pill", {}, describeSpec(metadata, metadata["default-spec-id"])),
       state.snapshot && snapshot ? html("a.pill.tag", { href: table.link({ snapshot: "" }) }, `as of ${time(snapshot["timestamp-ms"])} ✕`) : null),
     metadata.properties.comment ? html("p.quiet", {}, metadata.properties.comment) : null,
-    later(() => table.survey.then((survey) => figures(survey, metadata), () => [])),
+    later(() => table.totals.then((totals) => figures(totals, metadata), () => [])),
     filterBox(table, state),
     html("nav.tabs", {}, Object.keys(TABS).map((name) => html(name === tab ? "a.current" : "a", { href: table.link({ tab: name }) }, name))),
     TABS[tab](table),

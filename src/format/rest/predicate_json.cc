@@ -1,4 +1,4 @@
-#include "server/planning/predicates.h"
+#include "format/rest/predicate_json.h"
 
 #include <algorithm>
 #include <limits>
@@ -6,10 +6,10 @@
 
 #include "base/formatted.h"
 #include "bergy/engine/schemas.h"
+#include "bergy/error.h"
 #include "format/types/schema_json.h"
-#include "server/http/exchange.h"
 
-namespace bergy::server {
+namespace bergy {
 namespace {
 
 /// Null for a transform, a function or a literal.
@@ -18,7 +18,7 @@ const Field* referenced_field(Json term, const Schema& schema) {
   if (!term.is_object() || term["type"].as_view() != "reference") return nullptr;
   if (const auto id = find_int32(term, "id")) {
     if (schema.find(*id) == nullptr)
-      throw bad_request(formatted("the schema has no field with the id {}", *id));
+      throw InvalidInputError(formatted("the schema has no field with the id {}", *id));
     return schema.find(*id);
   }
   return &require_field(schema, term[term.find("name") ? "name" : "term"].as_view());
@@ -57,7 +57,8 @@ Op operator_named(std::string_view type) {
                                                          {"not-in", Op::kNotIn},
                                                          {"starts-with", Op::kStartsWith},
                                                          {"not-starts-with", Op::kNotStartsWith}};
-  if (!kOperators.contains(type)) throw bad_request(formatted("there is no predicate called '{}'", type));
+  if (!kOperators.contains(type))
+    throw InvalidInputError(formatted("there is no predicate called '{}'", type));
   return kOperators.at(type);
 }
 
@@ -76,7 +77,7 @@ Filter test_from_json(Json predicate, const Schema& schema, bool is_negated) {
   const auto values = type.ends_with("-nan") ? std::vector<Value>{std::numeric_limits<double>::quiet_NaN()}
                                              : literals_of(predicate, field->type);
   if (values && values->size() != 1 && type != "in" && type != "not-in")
-    throw bad_request(formatted("{} needs one value", type));
+    throw InvalidInputError(formatted("{} needs one value", type));
   if (!values || (type.ends_with("-nan") && !is_float) || (is_float && (op == Op::kNotIn || is_negated)))
     return {};
   if (type.ends_with("starts-with") && field->type.kind() != TypeKind::kString) return {};
@@ -104,4 +105,4 @@ Filter filter_from_json(Json predicate, const Schema& schema) {
   return convert_predicate(predicate, schema, false);
 }
 
-}  // namespace bergy::server
+}  // namespace bergy

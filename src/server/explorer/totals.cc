@@ -38,7 +38,7 @@ struct PartitionTotals {
 };
 
 /// Of one manifest, or of all.
-struct Survey {
+struct FileTotals {
   std::array<Totals, kFateNames.size()> fates;
   std::array<Totals, kDeleteKinds.size()> deletes;
   /// By the number of bits in the size.
@@ -60,7 +60,7 @@ struct Survey {
     partition.files_read += fate == Fate::kRead ? 1 : 0;
   }
 
-  void add(const Survey& more) {
+  void add(const FileTotals& more) {
     for (size_t i = 0; i < fates.size(); ++i) fates[i].add(more.fates[i]);
     for (size_t i = 0; i < deletes.size(); ++i) deletes[i].add(more.deletes[i]);
     for (const auto& [bits, count] : more.sizes) sizes[bits] += count;
@@ -73,7 +73,7 @@ struct Survey {
   }
 };
 
-Survey survey_manifest(const Inspection& inspection, const ManifestFile& manifest) {
+FileTotals total_manifest(const Inspection& inspection, const ManifestFile& manifest) {
   Pruners pruners(inspection.filter, *inspection.table.metadata);
   const Pruner& pruner = pruners.of(manifest.spec_id);
   const bool is_opened = pruner.may_match(manifest);
@@ -82,18 +82,19 @@ Survey survey_manifest(const Inspection& inspection, const ManifestFile& manifes
     if (!pruner.partition_may_match(file.partition)) return Fate::kSkippedByPartition;
     return pruner.may_match(file) ? Fate::kRead : Fate::kSkippedByStatistics;
   };
-  Survey survey;
+  FileTotals sums;
   table::for_each_entry(inspection.table, manifest, {referenced_fields(inspection.filter)},
                         [&](const ManifestEntry& entry) {
-                          if (entry.is_live()) survey.add(entry.file, fate_of(entry.file));
+                          if (entry.is_live()) sums.add(entry.file, fate_of(entry.file));
                         });
-  return survey;
+  return sums;
 }
 
-void write_manifest(JsonWriter& out, const ManifestFile& manifest, const Survey& survey, Verdicts& verdicts) {
+void write_manifest(JsonWriter& out, const ManifestFile& manifest, const FileTotals& sums,
+                    Verdicts& verdicts) {
   Totals live;
-  for (const Totals& part : survey.fates) live.add(part);
-  for (const Totals& part : survey.deletes) live.add(part);
+  for (const Totals& part : sums.fates) live.add(part);
+  for (const Totals& part : sums.deletes) live.add(part);
   live.write(out.begin_object());
   out.key("path").string(manifest.path).key("deletes").boolean(manifest.content == ManifestContent::kDeletes);
   out.key("length")
@@ -102,17 +103,17 @@ void write_manifest(JsonWriter& out, const ManifestFile& manifest, const Survey&
       .integer(manifest.spec_id)
       .key("sequence")
       .integer(manifest.sequence_number);
-  out.key("read").integer(survey.fates[0].files).key("ranges").strings(verdicts.ranges_of(manifest));
+  out.key("read").integer(sums.fates[0].files).key("ranges").strings(verdicts.ranges_of(manifest));
   out.key("skipped").string(verdicts.why_skipped(manifest)).end_object();
 }
 
-void write_partitions(JsonWriter& out, const Survey& survey, const Verdicts& verdicts) {
+void write_partitions(JsonWriter& out, const FileTotals& sums, const Verdicts& verdicts) {
   constexpr size_t kMostPartitions = 40;
   std::vector<std::pair<PartitionKey, PartitionTotals>> largest(
-      std::min(kMostPartitions, survey.partitions.size()));
+      std::min(kMostPartitions, sums.partitions.size()));
   const auto bytes = [](const auto& partition) { return partition.second.data.bytes; };
-  std::ranges::partial_sort_copy(survey.partitions, largest, std::greater(), bytes, bytes);
-  out.key("partitionCount").integer(std::ssize(survey.partitions)).key("partitions").begin_array();
+  std::ranges::partial_sort_copy(sums.partitions, largest, std::greater(), bytes, bytes);
+  out.key("partitionCount").integer(std::ssize(sums.partitions)).key("partitions").begin_array();
   for (const auto& [key, totals] : largest) {
     totals.data.write(out.begin_object());
     out.key("name").string(verdicts.partition_of({.spec_id = key.spec_id, .partition = key.values}));
@@ -133,20 +134,20 @@ void write_named_totals(JsonWriter& out, std::span<const std::string_view> names
 
 }  // namespace
 
-Response survey_table(Call& call) {
+Response total_files(Call& call) {
   const Inspection inspection(call);
   const std::vector<ManifestFile> manifests = inspection.manifests();
-  std::vector<Survey> surveys(manifests.size());
+  std::vector<FileTotals> by_manifest(manifests.size());
   parallel_for_files(inspection.table.metadata->location, manifests.size(),
-                     [&](size_t i) { surveys[i] = survey_manifest(inspection, manifests[i]); });
+                     [&](size_t i) { by_manifest[i] = total_manifest(inspection, manifests[i]); });
 
   Verdicts verdicts(inspection.filter, *inspection.table.metadata, *inspection.selected.schema);
-  Survey all;
+  FileTotals all;
   JsonWriter out;
   out.begin_object().key("manifests").begin_array();
   for (size_t i = 0; i < manifests.size(); ++i) {
-    write_manifest(out, manifests[i], surveys[i], verdicts);
-    all.add(surveys[i]);
+    write_manifest(out, manifests[i], by_manifest[i], verdicts);
+    all.add(by_manifest[i]);
   }
   write_named_totals(out.end_array().key("fates"), kFateNames, all.fates);
   write_named_totals(out.key("deletes"), kDeleteKinds, all.deletes);

@@ -3,8 +3,8 @@
 #include "base/random.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/schemas.h"
-#include "server/planning/predicates.h"
-#include "server/planning/task_json.h"
+#include "format/rest/predicate_json.h"
+#include "format/rest/task_json.h"
 #include "server/routes/table_results.h"
 
 namespace bergy::server {
@@ -64,7 +64,7 @@ void write_plan(JsonWriter& out, Call& call, const CachedTable& cached, const Pl
   const TableState table = call.backend.confinement.confined(call.name, cached.state);
   PlanRequest request;
   std::string filter_json = "true";
-  Call(call.backend, Request{.body = ticket.request}).read_body([&](Json json) {
+  read_request_json(ticket.request, [&](Json json) {
     request = read_plan_request(json, table, ticket.snapshot_id);
     if (const auto filter = json.find("filter")) filter_json = filter->to_text();
   });
