@@ -39,6 +39,8 @@ target_include_directories(api_tests SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/genera
 if(BERGY_PROGRAM)
   bergy_tests(sql sql standard)
   bergy_tests(ingest ingest arrow bergy_zip)
+  bergy_tests(cloud server standard OpenSSL::Crypto)
+  bergy_tests(server server arrow OpenSSL::Crypto)
   bergy_tests(reliability server standard bergy_sql)
   set_tests_properties(reliability PROPERTIES COST 100) # The longest starts first.
   if(NOT CMAKE_BUILD_TYPE STREQUAL Release) # Unoptimised, all of it would take an hour.

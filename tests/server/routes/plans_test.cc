@@ -1,8 +1,7 @@
 // Scans that the server plans, and the explorer's totals of the same files.
-#include "bergy/catalog.h"
 #include "format/rest/task_json.h"
 #include "server/served_catalog.h"
-#include "support/json_batches.h"
+#include "support/id_rows.h"
 
 namespace bergy::server {
 namespace {
@@ -16,7 +15,8 @@ class Plans : public ServedCatalog {
     append(20);
   }
 
-  void append(int id){APPEND} std::vector<ScanTask> tasks_in(Json plan) {
+  void append(int id) { open_catalog(options.catalog).load_table("db.t").append(test::rows_of({id})); }
+  std::vector<ScanTask> tasks_in(Json plan) {
     return scan_tasks_from_json(plan, *backend->tables.load("db.t")->state.metadata);
   }
 
