@@ -1,6 +1,9 @@
 """Binds a built library's references to its own code, much as the linker's -Bsymbolic-functions would have.
 
-The loader otherwise searches every loaded library for each of them, which is most of bergy's start-up time.
+The loader otherwise searches every loaded library for each of them: 77,000 look-ups in place of 19,300, by
+LD_DEBUG=statistics. With this, `bergy --version` takes 23 ms in place of 34, and `python -c "import bergy"` 80 ms
+in place of 92. Those are medians of the CPU time of 21 runs each, in turns, on two bundles that differ only in
+whether `bind_own_code` was applied.
 """
 
 import struct
