@@ -158,9 +158,13 @@ class GcsStore final : public ObjectStore {
 
   void remove(const ObjectPath& bucket, std::span<const std::string> keys) override {
     parallel_for_files("gs://" + bucket.authority, keys.size(), [&](size_t index) {
-      // One refusal among a thousand requests should not repeat them all.
-      with_retries(
-          [&] { send({"DELETE", object_url({bucket.scheme, bucket.authority, keys[index]})}, 404); });
+      // Each is retried here and not by the caller, who would repeat a thousand requests for one.
+      try {
+        with_retries(
+            [&] { send({"DELETE", object_url({bucket.scheme, bucket.authority, keys[index]})}, 404); });
+      } catch (const TransientError& error) {
+        throw IoError(error.what());
+      }
     });
   }
 

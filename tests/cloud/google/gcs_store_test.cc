@@ -156,7 +156,9 @@ TEST_F(Gcs, ListsByLevelInPagesAndRemovesATree) {
   EXPECT_EQ(files[0].modified_ms, 1'767'225'600'123);
   io->create_directory("gs://lake/t/f");
   io->remove_tree("gs://lake/t");
+  spoil = [](Response& reply) { reply.status = 503; };
   io->remove("gs://lake/t/a");
+  EXPECT_EQ(spoil, nullptr);
   EXPECT_EQ(bucket.objects, (Properties{{"tt", ""}}));
 }
 
