@@ -78,6 +78,7 @@ def test_has_the_licences_of_what_it_bundles(package):
         "icu",
         "aws-sdk-cpp",
         "cli11",
+        "jwt-cpp",
         "tzdata",
     } <= listed
     assert {name for name in listed if not any((notice.parent / name).glob("*"))} == {"libsqlite"}
