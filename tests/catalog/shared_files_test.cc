@@ -75,6 +75,15 @@ TEST_F(SharedFilesTest, ANameInAnotherCaseIsASecondOneOnlyWhereCaseCounts) {
             Identifier("t"));
 }
 
+TEST_F(SharedFilesTest, ANameInAnotherCaseIsANeighbourOnlyWhereCaseCounts) {
+  create();
+  const std::string folder = load().metadata->location;
+  EXPECT_THAT(hive_like()->traits().neighbours->others_using("T", folder), testing::IsEmpty());
+  catalog_->register_table("T", load().metadata_location);
+  EXPECT_THAT(catalog_->traits().neighbours->others_using("T", folder),
+              testing::ElementsAre(testing::Field(&TableState::name, "default.t")));
+}
+
 TEST_F(SharedFilesTest, ARegisteredBackupIsNotTakenForTheOriginal) {
   create();
   append({data("A")});

@@ -2,6 +2,7 @@
 
 #include "base/compression.h"
 #include "base/formatted.h"
+#include "bergy/engine/forwarding_file_io.h"
 #include "support/table_fixture.h"
 
 namespace bergy::catalog {
@@ -72,6 +73,19 @@ TEST_F(StaticTableTest, ReadsAMovedTableOnlyWhenAllowed) {
       EXPECT_EQ(table.io->read_all(spelling + (dir_ / "default/t/data/A")), "rows");
     }
   }
+}
+
+TEST_F(StaticTableTest, ALocalCopyIsNeverReadFromABucket) {
+  struct WithBucket final : ForwardingFileIO {
+    using ForwardingFileIO::ForwardingFileIO;
+    bool exists(const std::string& location) override {
+      return !is_local(location) || ForwardingFileIO::exists(location);
+    }
+  };
+  const auto io = std::make_shared<WithBucket>(local_file_io());
+  EXPECT_TRUE(load_static_table(dir_ / "default/t", false, io).io->exists("s3://b/other"));
+  EXPECT_ERROR(load_static_table(dir_ / "default/t", true, io).io->exists("s3://b/other"), UnsupportedError,
+               "s3://b/other");
 }
 
 }  // namespace
