@@ -9,7 +9,6 @@
 #include "base/formatted.h"
 #include "base/runtime/threads.h"
 #include "base/text.h"
-#include "catalog/open.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "server/access/accounts.h"
@@ -69,8 +68,7 @@ void run_serve(const ServeFlags& flags) {
 }
 
 void run_access(const AccessFlags& flags) {
-  const catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(catalog_options(flags.catalog));
-  server::Accounts accounts(parts.database, parts.name);
+  server::Accounts accounts = server::Accounts::of(catalog_options(flags.catalog));
   const auto scope = [&] { return flags.scope == "*" ? Namespace() : Namespace(flags.scope); };
   if (flags.action == "add-client" || flags.action == "new-secret") {
     if (flags.action == "new-secret" && !accounts.secret_hash_of(flags.principal))

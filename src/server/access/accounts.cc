@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "catalog/names.h"
+#include "catalog/open.h"
 #include "server/access/crypto.h"
 
 namespace bergy::server {
@@ -47,6 +48,11 @@ Accounts::Accounts(std::shared_ptr<catalog::Database> database, std::string cata
   transact([&] {
     for (const char* statement : kAccountTables) database_->execute(statement, {});
   });
+}
+
+Accounts Accounts::of(const CatalogOptions& options) {
+  const catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(options);
+  return {parts.database, parts.name};
 }
 
 void Accounts::transact(const std::function<void()>& work) {

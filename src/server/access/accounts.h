@@ -2,13 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "bergy/identifier.h"
-#include "catalog/sql/database.h"
+#include "bergy/definitions.h"
+
+namespace bergy::catalog {
+class Database;
+}
 
 namespace bergy::server {
 
@@ -31,6 +35,8 @@ class Accounts {
  public:
   /// Creates its tables if they are missing.
   Accounts(std::shared_ptr<catalog::Database> database, std::string catalog_name);
+  /// Throws InvalidInputError unless it is a SQL catalog.
+  static Accounts of(const CatalogOptions& options);
 
   /// Gives the new secret, of which only a hash is stored. With `replace` the old one, and its tokens, stop
   /// working.
