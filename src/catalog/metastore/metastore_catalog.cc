@@ -8,7 +8,6 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
-#include "base/text.h"
 #include "bergy/engine/messages.h"
 #include "catalog/full_disk.h"
 #include "catalog/metadata_files.h"

@@ -10,22 +10,6 @@
 #include "table/locations.h"
 
 namespace bergy::catalog {
-namespace {
-
-// A warehouse holds namespaces, which hold tables.
-constexpr int kSearchDepth = 3;
-
-std::optional<std::string> search_below(FileIO& io, const std::string& folder, int depth) {
-  for (const DirectoryEntry& entry : io.list(folder)) {
-    if (!entry.is_directory) continue;
-    std::string child = formatted("{}/{}", folder, entry.name);
-    if (holds_table(io, child)) return child;
-    if (auto found = depth > 1 ? search_below(io, child, depth - 1) : std::nullopt) return found;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 std::string folder_of_metadata_file(std::string_view location) {
   const std::string_view folder = parent_of(location);
@@ -108,8 +92,14 @@ std::optional<std::string> enclosing_table(FileIO& io, const std::string& folder
   return std::nullopt;
 }
 
-std::optional<std::string> enclosed_table(FileIO& io, const std::string& folder) {
-  return search_below(io, folder, kSearchDepth);
+std::optional<std::string> enclosed_table(FileIO& io, const std::string& folder, int depth) {
+  for (const DirectoryEntry& entry : io.list(folder)) {
+    if (!entry.is_directory) continue;
+    std::string child = formatted("{}/{}", folder, entry.name);
+    if (holds_table(io, child)) return child;
+    if (auto found = depth > 1 ? enclosed_table(io, child, depth - 1) : std::nullopt) return found;
+  }
+  return std::nullopt;
 }
 
 }  // namespace bergy::catalog

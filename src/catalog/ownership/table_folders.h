@@ -36,7 +36,8 @@ bool lies_apart(FileIO& io, const std::string& metadata_file);
 bool holds_table(FileIO& io, const std::string& folder);
 /// The folder of such a table at or above `folder`.
 std::optional<std::string> enclosing_table(FileIO& io, const std::string& folder);
-/// The folder of such a table a few levels below it.
-std::optional<std::string> enclosed_table(FileIO& io, const std::string& folder);
+/// The folder of such a table at most `depth` levels below it. A warehouse holds namespaces, which hold
+/// tables.
+std::optional<std::string> enclosed_table(FileIO& io, const std::string& folder, int depth = 3);
 
 }  // namespace bergy::catalog

@@ -4,7 +4,6 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/namespaces.h"
 
 namespace bergy::catalog {
 namespace {
@@ -77,10 +76,7 @@ std::vector<CatalogEntry> CatalogRows::select_entries(std::string_view condition
 }
 
 std::vector<std::string> CatalogRows::select_values(const std::string& sql, const Database::Row& parameters) {
-  std::vector<std::string> values;
-  if (layout() == Layout::kNone) return values;
-  for (const Database::Row& row : database_->query(sql, parameters)) values.push_back(row[0].value_or(""));
-  return values;
+  return layout() == Layout::kNone ? std::vector<std::string>() : database_->first_column(sql, parameters);
 }
 
 std::optional<CatalogEntry> CatalogRows::find(const Identifier& name) {
@@ -123,11 +119,6 @@ std::vector<Namespace> CatalogRows::namespaces() {
     names.push_back(split_namespace(text));
   }
   return names;
-}
-
-bool CatalogRows::has_namespace(const Namespace& name) {
-  return std::ranges::any_of(namespaces(),
-                             [&](const Namespace& other) { return is_within_namespace(other, name); });
 }
 
 Properties CatalogRows::properties_of(const Namespace& name) {

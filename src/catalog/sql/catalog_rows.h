@@ -38,8 +38,6 @@ class CatalogRows {
   std::set<std::string> catalog_names();
   /// Those that a row names; their parents exist too.
   std::vector<Namespace> namespaces();
-  /// Whether a row names it, or a namespace below it.
-  bool has_namespace(const Namespace& name);
   Properties properties_of(const Namespace& name);
 
   void insert(const CatalogEntry& entry);

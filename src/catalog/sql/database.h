@@ -23,6 +23,12 @@ class Database {
   /// Empty if there is no such table, or no database yet; asking creates nothing.
   virtual std::vector<std::string> columns_of(const std::string& table) = 0;
   virtual std::vector<Row> query(const std::string& sql, const Row& parameters) = 0;
+  /// Of each row of a query, with NULL as empty text.
+  std::vector<std::string> first_column(const std::string& sql, const Row& parameters) {
+    std::vector<std::string> values;
+    for (const Row& row : query(sql, parameters)) values.push_back(row[0].value_or(""));
+    return values;
+  }
   /// Only inside `transact`. Gives the number of rows changed.
   virtual int64_t execute(const std::string& sql, const Row& parameters) = 0;
   /// Rolls back if `work` throws, and may run it again after a lost connection.

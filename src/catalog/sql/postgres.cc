@@ -143,11 +143,8 @@ class Postgres final : public Database {
   explicit Postgres(PostgresAddress address) : address_(std::move(address)) {}
 
   std::vector<std::string> columns_of(const std::string& table) override {
-    std::vector<std::string> columns;
-    for (const Row& row :
-         query("SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0", {table}))
-      columns.push_back(row[0].value_or(""));
-    return columns;
+    return first_column("SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0",
+                        {table});
   }
 
   std::vector<Row> query(const std::string& sql, const Row& parameters) override {

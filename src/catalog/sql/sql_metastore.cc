@@ -26,7 +26,8 @@ class SqlMetastore final : public Metastore, public table::Moments {
   std::optional<Properties> find_namespace(const Namespace& name) override {
     if (has_dot(name)) return std::nullopt;
     Properties properties = rows_.properties_of(name);
-    if (properties.empty() && !rows_.has_namespace(name)) return std::nullopt;
+    const auto implies_it = [&](const Namespace& other) { return is_within_namespace(other, name); };
+    if (properties.empty() && std::ranges::none_of(rows_.namespaces(), implies_it)) return std::nullopt;
     properties.erase(kExists);
     return properties;
   }

@@ -82,12 +82,8 @@ class Sqlite final : public Database {
   }
 
   std::vector<std::string> columns_of(const std::string& table) override {
-    std::vector<std::string> columns;
-    if (!local_file_io()->exists(path_)) return columns;
-    for (const Row& row : query("SELECT name FROM pragma_table_info(?)", {table})) {
-      columns.push_back(row[0].value_or(""));
-    }
-    return columns;
+    if (!local_file_io()->exists(path_)) return {};
+    return first_column("SELECT name FROM pragma_table_info(?)", {table});
   }
 
   std::vector<Row> query(const std::string& sql, const Row& parameters) override {

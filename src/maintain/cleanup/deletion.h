@@ -12,7 +12,7 @@ namespace bergy::maintain {
 /// False if the table says that its files are not its to delete, which routine upkeep takes for no error.
 bool collects_garbage(const Job& job, const TableState& table);
 /// Gives which files may be deleted. Throws InvalidInputError under `gc.enabled=false`, if there is a
-/// `catalog::reason_to_keep_files`, or as OwnFolders does. The job must outlive the result.
+/// `catalog::reason_to_keep_files`, or as Ownership does. The job must outlive the result.
 catalog::Ownership require_may_delete(const Job& job, const TableState& table, std::string_view work);
 
 /// Takes out the files that someone else uses.

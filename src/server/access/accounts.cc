@@ -89,11 +89,8 @@ void Accounts::remove_client(const std::string& id) {
 }
 
 std::vector<std::string> Accounts::clients() const {
-  std::vector<std::string> ids;
-  for (const auto& row :
-       database_->query("SELECT client_id FROM bergy_clients WHERE catalog_name = ? ORDER BY 1", {catalog_}))
-    ids.push_back(*row[0]);
-  return ids;
+  return database_->first_column("SELECT client_id FROM bergy_clients WHERE catalog_name = ? ORDER BY 1",
+                                 {catalog_});
 }
 
 std::optional<std::string> Accounts::secret_hash_of(const std::string& id) const {
