@@ -77,7 +77,7 @@ def load_files(
     table: _Names,
     paths: list[bytes],
     options: dict[str, Any],
-    replaced_rows: object,
+    replace_where: object,
     upsert: object,
     write: object,
     /,

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypedDict
 from bergy import _native
 from bergy._values import name_list, text_properties
 from bergy.exceptions import InvalidInputError
-from bergy.expressions import ALWAYS_TRUE, Filter, to_native
+from bergy.expressions import Filter, to_native
 from bergy.table.transaction import MoreOptions, WriteResult, _options, _upsert_options
 from bergy.types import IcebergType
 
@@ -76,7 +76,7 @@ class LoadOptions(TypedDict, total=False):
     op_column: str
     order_by: str
     missing_columns: Literal["keep", "null"]
-    remember: timedelta
+    remember: timedelta | Literal[0]
     rewrite_unchanged: bool
     equality_deletes: bool
 
@@ -126,11 +126,8 @@ _CONVERSIONS: dict[str, Any] = {
 def _check(given: Mapping[str, object]) -> None:
     if unknown := sorted(given.keys() - LoadOptions.__annotations__.keys()):
         raise TypeError(f"load_files() got an unexpected keyword argument {unknown[0]!r}")
-    for name in ("upsert", "overwrite"):
-        if not isinstance(given.get(name, False), bool):
-            raise InvalidInputError(f"{name} is True or False, and not {given[name]!r}")
-    if given.get("overwrite") and "replace_where" in given:
-        raise InvalidInputError("overwrite replaces all rows, so it takes no replace_where")
+    if not isinstance(given.get("upsert", False), bool):
+        raise InvalidInputError(f"upsert is True or False, and not {given['upsert']!r}")
     for name in _UPSERT_OPTIONS:
         if given.get(name, False) is not False and not given.get("upsert"):
             raise InvalidInputError(f"{name} needs upsert=True")
@@ -142,9 +139,6 @@ def _load(
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     _check(given)
     paths = [files] if isinstance(files, (str, bytes, os.PathLike)) else list(files)
-    if not paths and not given.get("new_files"):
-        raise InvalidInputError("a load needs at least one file")
-    replaced = ALWAYS_TRUE if given.get("overwrite") else given.get("replace_where")
     upsert = _upsert_options(
         given.get("key"),
         given.get("op_column", ""),
@@ -154,14 +148,14 @@ def _load(
         not given.get("rewrite_unchanged"),
         given.get("remember"),
     )
-    keyed: MoreOptions = {"idempotency_key": given["idempotency_key"]} if "idempotency_key" in given else {}
+    more: Any = {name: given[name] for name in MoreOptions.__annotations__ if name in given}
     fields = _native.load_files(
         catalog,
         table,
         [os.fsencode(path) for path in paths],
         {name: _CONVERSIONS[name](value) if name in _CONVERSIONS else value for name, value in given.items()},
-        None if replaced is None else to_native(replaced),
+        to_native(given["replace_where"]) if "replace_where" in given else None,
         upsert if given.get("upsert") else None,
-        _options(given.get("branch", "main"), given.get("snapshot_properties"), keyed),
+        _options(given.get("branch", "main"), given.get("snapshot_properties"), more),
     )
     return LoadResult(**fields)

@@ -156,6 +156,8 @@ std::string ChecksumBuilder::finish(std::string rest, FileFormat format) {
 }
 
 std::shared_ptr<VerifiedInput> open_verified(const std::shared_ptr<InputFile>& file, FileFormat format) {
+  if (auto verified = std::dynamic_pointer_cast<VerifiedInput>(file)) return verified;
+  if (format == FileFormat::kAvro) return nullptr;
   const int64_t size = file->size();
   const std::optional<int64_t> footer =
       footer_size(read_range(*file, std::max<int64_t>(0, size - kEndBytes), size), format);

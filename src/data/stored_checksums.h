@@ -6,8 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "bergy/data_file.h"
-#include "bergy/engine/file_io.h"
+#include "bergy/arrow/plain_files.h"
 
 // Parquet's own checksums leave out page headers, bloom filters and the footer, and ORC has none. So bergy
 // stores checksums of all of a file's bytes just before its footer. No offset points there, so other readers
@@ -36,9 +35,7 @@ class VerifiedInput : public InputFile {
 };
 
 /// Verifies the footer. Null if the file has no such checksums, as when another program wrote it.
+/// See also `verified_if_possible`.
 std::shared_ptr<VerifiedInput> open_verified(const std::shared_ptr<InputFile>& file, FileFormat format);
-
-/// The same, but a file without them is returned as it is.
-std::shared_ptr<InputFile> verified_if_possible(std::shared_ptr<InputFile> file, FileFormat format);
 
 }  // namespace bergy::data

@@ -5,6 +5,7 @@
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "bergy/engine/messages.h"
 
 namespace bergy::ingest {
 namespace {
@@ -62,6 +63,10 @@ std::string quote_value(std::string_view text) {
 
 void CellError::add_parent(std::string_view name) {
   column_ = column_.empty() ? std::string(name) : formatted("{}.{}", name, column_);
+}
+
+std::string quoted_option(std::string_view name, std::string_view value) {
+  return option_in_message(name, formatted("'{}'", value));
 }
 
 CellError misfit(const std::string& problem) {

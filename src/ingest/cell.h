@@ -60,6 +60,9 @@ std::string to_json(const Cell& cell);
 /// Text from a file for a message: in quotes, on one line, and cut if it is long.
 std::string quote_value(std::string_view text);
 
+/// An option with a value from a file, in quotes, for a message.
+std::string quoted_option(std::string_view name, std::string_view value);
+
 /// A fault in one value. Whoever knows the file and the line adds them.
 class CellError : public InvalidInputError {
  public:

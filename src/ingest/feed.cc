@@ -49,12 +49,13 @@ struct FeedCheck {
 void require_keys(TableDefinition& definition, const Identifier& table, const UpsertOptions& upsert) {
   if (upsert.keys.empty()) {
     throw InvalidInputError(
-        formatted("there is no table {}; to create it, say with --key which columns identify a row",
+        formatted("there is no table {}; to create it, say with `options.key` which columns identify a row",
                   table.to_string()));
   }
   for (const std::string& key : upsert.keys) {
     const std::optional<size_t> index = find_field(definition.schema.fields, key);
-    if (!index) throw InvalidInputError(formatted("--key names the column {}, which the input lacks", key));
+    if (!index)
+      throw InvalidInputError(formatted("`options.key` names the column {}, which the input lacks", key));
     definition.schema.fields[*index].required = true;
     definition.identifier_fields.push_back(definition.schema.fields[*index].name);
   }

@@ -23,12 +23,8 @@
 
 namespace bergy::ingest {
 
-Input::Input(const std::vector<FoundFile>& files, ReadOptions options, ProgressHandler progress,
-             Rejects* rejects)
-    : options_(std::move(options)),
-      progress_(std::move(progress)),
-      rejects_(rejects),
-      problems_(options_.table_name) {
+Input::Input(const std::vector<FoundFile>& files, ReadOptions options, Rejects* rejects)
+    : options_(std::move(options)), rejects_(rejects), problems_(options_.table_name) {
   for (const FoundFile& found : with_small_objects_fetched(files)) {
     try {
       open(found);
@@ -41,15 +37,16 @@ Input::Input(const std::vector<FoundFile>& files, ReadOptions options, ProgressH
 
 void Input::open(const FoundFile& found) {
   SourceFile source(found);
-  if (std::string start; options_.skips_empty_files && !ByteStream(source).read_into(start, 1)) return;
+  // One that is empty may be about to be written.
+  if (std::string start; options_.new_files && !ByteStream(source).read_into(start, 1)) return;
   InputFormat format = options_.format ? *options_.format : detect_format(source, options_.encoding);
-  if (!options_.format && options_.event_ordering && format == InputFormat::kJson &&
+  if (!options_.format && options_.upsert && format == InputFormat::kJson &&
       are_change_events(first_json_texts(source, options_)))
     format = InputFormat::kDebezium;
   if (format >= InputFormat::kParquet) decompress(source);
   if (format != InputFormat::kXlsx) return add(std::move(source), format);
   const auto tick = [&] {
-    if (progress_) progress_({.is_surveying = true, .bytes = source.size()});
+    if (options_.on_progress) options_.on_progress({.is_finding_types = true, .bytes = source.size()});
   };
   for (SourceFile& sheet : sheets_as_text(source, options_, tick)) add(std::move(sheet), format);
 }
@@ -61,7 +58,7 @@ void Input::add(SourceFile source, InputFormat format) {
   if (format == InputFormat::kJson) file.text = open_json(file.source, options_);
   const bool has_events = format == InputFormat::kDebezium;
   if (has_events) file.text = open_json(file.source, options_, debezium_reader(options_, events_));
-  if (file.text) file.spelling = {file.text->layout().delimiter, has_events, options_.spelling};
+  if (file.text) file.spelling = {file.text->layout().delimiter, has_events, options_.spelling()};
 }
 
 const EventSource* Input::event_source() const {
@@ -97,13 +94,13 @@ void Input::run(Pass& pass, const std::function<Pass::Conclusion(Piece&, const B
 }
 
 /// Also settles the spelling of each file that is not settled yet.
-Survey Input::survey(const Type& known, const std::vector<Field>& given) {
-  Survey of_input;
-  Survey of_file;
-  Pass pass(files_, nullptr, options_.memory_limit, progress_);
+Profile Input::profile(const Type& known, const std::vector<Field>& given) {
+  Profile of_input;
+  Profile of_file;
+  Pass pass(files_, nullptr, options_);
   run(pass, [&](Piece& piece, const BadRowHandler& set_aside) {
     OpenedFile& file = *piece.file;
-    Survey seen(file.text->columns());
+    Profile seen(file.text->columns());
     const auto observe = [&](const Cell& row, const Place& place) {
       seen.observe_row(row, file.spelling, options_, place);
     };
@@ -112,7 +109,7 @@ Survey Input::survey(const Type& known, const std::vector<Field>& given) {
     return [&, seen = std::move(seen), is_last = piece.block.is_last] {
       of_file.merge(seen);
       if (!is_last) return;
-      of_file.members = without_names(of_file.members, names_of(of_file.members), options_.ignored_columns);
+      of_file.members = without_names(of_file.members, names_of(of_file.members), options_.ignore);
       of_file.expect(&known, given);
       if (!file.spelling.is_settled)
         settle_spelling(of_file, file.spelling, currencies_, file.source.notes(), problems_);
@@ -133,10 +130,11 @@ std::vector<Field> Input::find_fields(const std::vector<Field>& known, int forma
     const auto choose = [&](const std::string& path, const Type& first, const Type& second) {
       if (find_by_path(known, path) || std::ranges::count(given, path, &Field::name) > 0) return first;
       if (const std::optional<Type> both = type_for_both(first, second)) return *both;
-      throw InvalidInputError(formatted("{}, column {}: an earlier file has it as {}; choose with --type",
-                                        file.source.name(), path, first.to_string()));
+      throw InvalidInputError(
+          formatted("{}, column {}: an earlier file has it as {}; choose with `options.types`",
+                    file.source.name(), path, first.to_string()));
     };
-    const std::vector<Field> own = file.open_typed()->fields(options_.ignored_columns);
+    const std::vector<Field> own = TypedFile(file.source, file.format).fields(options_.ignore);
     add_fields(fields, storable_fields(own, format_version), choose);
   }
   std::vector<Field> typed = known;
@@ -144,22 +142,23 @@ std::vector<Field> Input::find_fields(const std::vector<Field>& known, int forma
   const Type row = types::struct_of(typed);
 
   raising_problems([&] {
-    Survey rows = survey(row, given);
+    Profile rows = profile(row, given);
     // The digits of `1.234,5` can be counted only once it is known how to read it.
     if (std::ranges::any_of(files_, [](const OpenedFile& file) { return !file.spelling.settled.empty(); }))
-      rows = survey(row, given);
-    add_fields(fields, choose_types(rows, options_.spelling, format_version, notes_on_types_, problems_));
+      rows = profile(row, given);
+    add_fields(fields, choose_types(rows, options_.spelling(), format_version, notes_on_types_, problems_));
     size_t count = 0;
     for_each_field(fields, [&](const Field&) { require_few_columns(++count); });
     for (const Field& field : path_fields(paths, options_)) {
       if (find_field(fields, field.name) || find_field(known, field.name)) continue;
       if (field.name != options_.file_column)
-        notes_on_types_.add("from the names of folders; --no-folder-columns leaves it out", field.name);
+        notes_on_types_.add("from the names of folders; `options.no_folder_columns` leaves it out",
+                            field.name);
       fields.push_back(field);
     }
     for (const Field& field : given) {
       if (!find_by_path(fields, field.name) && !find_by_path(known, field.name))
-        notes_on_types_.add("--type names it, and the input has no value for it yet", field.name);
+        notes_on_types_.add("`options.types` names it, and the input has no value for it yet", field.name);
       set_type(fields, field.name, field.type);
     }
     note_changes(known, fields, notes_on_types_);
@@ -176,17 +175,17 @@ void Input::check_columns(const Schema& schema) {
   size_t unknown = 0;
   for (const OpenedFile& file : files_) {
     const std::vector<Field> fields = with_path_values(schema, file.source, options_).fields;
-    Names names =
-        file.text ? file.text->columns() : names_of(file.open_typed()->fields(options_.ignored_columns));
+    Names names = file.text ? file.text->columns()
+                            : names_of(TypedFile(file.source, file.format).fields(options_.ignore));
     if (names.empty()) continue;
-    if (file.text) names = without_names(names, names, options_.ignored_columns);
+    if (file.text) names = without_names(names, names, options_.ignore);
     for (const std::string& name : without_names(names, names, names_of(fields))) {
       problems_.add(formatted("{}, column {}: {}", file.source.name(), name,
                               describe_unknown_column(fields, name, false)),
                     name);
       if (++unknown > kMostNamed) problems_.raise();
       // The load is lost, and goes on only to find its other problems.
-      options_.ignored_columns.push_back(name);
+      options_.ignore.push_back(name);
     }
 
     Names missed;
@@ -211,7 +210,7 @@ void Input::with_spelling(const Schema& schema, const std::function<void()>& wor
     try {
       return work();
     } catch (const SpellingUnsettled&) {
-      survey(types::struct_of(schema.fields), {});
+      profile(types::struct_of(schema.fields), {});
     }
     if (rejects_ != nullptr) rejects_->restart();
     work();
@@ -222,14 +221,14 @@ BatchSource Input::batches_of(Piece& piece, const Schema& schema, const RowCheck
                               const BadRowHandler& set_aside) const {
   constexpr size_t kMostFaultsInARow = 20;
   const Schema own = with_path_values(schema, piece.file->source, options_);
-  if (piece.typed) return piece.typed->read(piece.part, own, options_.ignored_columns, set_aside);
+  if (piece.typed) return piece.typed->read(piece.part, own, options_.ignore, set_aside);
   data::BatchPtr batch =
       build_rows(piece, own, options_, check, set_aside, rejects_ != nullptr ? 1 : kMostFaultsInARow);
   return [batch]() mutable { return std::exchange(batch, nullptr); };
 }
 
 void Input::read_all(const Schema& schema, const std::function<void(const data::BatchPtr&)>& take) {
-  Pass pass(files_, &schema, options_.memory_limit, progress_);
+  Pass pass(files_, &schema, options_);
   const auto read = [&](Piece& piece, const BadRowHandler& set_aside) {
     const BatchSource next = batches_of(piece, schema, nullptr, set_aside);
     while (const data::BatchPtr batch = next()) {
@@ -244,7 +243,7 @@ void Input::read_all(const Schema& schema, const std::function<void(const data::
 std::shared_ptr<arrow::RecordBatchReader> Input::read_in_order(const Schema& schema, RowCheck check) {
   auto next = [this, &schema, check = std::move(check),
                set_aside = std::make_shared<BadRowHandler>([this](BadRow row) { refuse({std::move(row)}); }),
-               pass = std::make_shared<Pass>(files_, &schema, options_.memory_limit, progress_),
+               pass = std::make_shared<Pass>(files_, &schema, options_),
                batches = BatchSource()]() mutable -> data::BatchPtr {
     while (true) {
       while (data::BatchPtr batch = batches ? batches() : nullptr) {

@@ -24,8 +24,7 @@ namespace bergy::ingest {
 class Input {
  public:
   /// Opens every file. With `rejects`, which must outlast this, a bad row is no error, and goes there.
-  Input(const std::vector<FoundFile>& files, ReadOptions options, ProgressHandler progress,
-        Rejects* rejects = nullptr);
+  Input(const std::vector<FoundFile>& files, ReadOptions options, Rejects* rejects = nullptr);
 
   /// Null unless some file has change events.
   const EventSource* event_source() const;
@@ -53,7 +52,7 @@ class Input {
  private:
   void open(const FoundFile& found);
   void add(SourceFile source, InputFormat format);
-  Survey survey(const Type& known, const std::vector<Field>& given);
+  Profile profile(const Type& known, const std::vector<Field>& given);
   BatchSource batches_of(Piece& piece, const Schema& schema, const RowCheck& check,
                          const BadRowHandler& set_aside) const;
   void run(Pass& pass, const std::function<Pass::Conclusion(Piece&, const BadRowHandler&)>& work);
@@ -62,8 +61,7 @@ class Input {
 
   std::deque<OpenedFile> files_;
   ReadOptions options_;
-  EventSource events_{options_.source_tables};
-  ProgressHandler progress_;
+  EventSource events_{options_.source_table};
   Rejects* rejects_;
   Problems problems_;
   Notes notes_on_types_;

@@ -1,11 +1,11 @@
-#include "ingest/load.h"
+#include "bergy/load.h"
 
 #include <arrow/record_batch.h>
 
 #include <filesystem>
 
-#include "api/access.h"
 #include "base/formatted.h"
+#include "base/runtime/cancellation.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/streams.h"
 #include "bergy/arrow/values.h"
@@ -13,14 +13,14 @@
 #include "bergy/engine/change_events.h"
 #include "bergy/engine/loaded_files.h"
 #include "bergy/engine/target_table.h"
+#include "bergy/engine/transactions.h"
 #include "bergy/engine/value_text.h"
+#include "bergy/engine/writing.h"
 #include "ingest/feed.h"
 #include "ingest/input.h"
 #include "ingest/names.h"
 #include "ingest/new_fields.h"
 #include "ingest/text/debezium.h"
-#include "rows/write/append.h"
-#include "rows/write/table_writer.h"
 
 namespace bergy::ingest {
 namespace {
@@ -50,23 +50,24 @@ std::unique_ptr<Rejects> open_rejects(const LoadOptions& options, const std::vec
   for (const FoundFile& file : files) {
     const std::string& path = file.listed.location;
     if (std::error_code absent; std::filesystem::equivalent(path, options.rejects, absent)) {
-      throw InvalidInputError(formatted("--rejects names {}, which is also a file to load", path));
+      throw InvalidInputError(formatted("`options.rejects` names {}, which is also a file to load", path));
     }
   }
-  return options.is_dry_run ? std::make_unique<Rejects>() : std::make_unique<Rejects>(options.rejects);
+  return std::make_unique<Rejects>(options);
 }
 
 class Loader {
  public:
-  Loader(Catalog& catalog, Identifier name, const std::vector<FoundFile>& files, const LoadOptions& options)
+  Loader(Catalog& catalog, Identifier name, const std::vector<FoundFile>& files, const ReadOptions& options)
       : catalog_(catalog),
         name_(std::move(name)),
         options_(options),
         upsert_(options.upsert),
         rejects_(open_rejects(options, files)),
-        input_(files, options.read, std::bind_front(&Loader::report, this), rejects_.get()) {
+        input_(files, reporting_here(options), rejects_.get()) {
     if (input_.event_source() == nullptr) return;
-    if (!upsert_) throw InvalidInputError("Debezium's change events can only be loaded with --upsert");
+    if (!upsert_)
+      throw InvalidInputError("Debezium's change events can only be loaded with `options.upsert`");
     upsert_->operation_column = kDebeziumOperationColumn;
     upsert_->ordering_column = debezium_ordering_column(upsert_->ordering_column);
   }
@@ -83,18 +84,17 @@ class Loader {
     if (upsert_) require_keys(definition, name_, *upsert_);
 
     const LoadResult result{.created = true, .new_columns = definition.schema.fields};
-    if (options_.is_dry_run) return rehearse(planned_schema(definition), result);
+    if (options_.dry_run) return rehearse(planned_schema(definition), result);
     return write_and_commit(catalog_.create_table_transaction(name_, definition), result);
   }
 
   LoadResult load_existing() {
     Transaction transaction = catalog_.load_table(name_).transaction();
-    if (rows::already_applied(api::internal(transaction), options_.write))
-      return {.written = {.already_applied = true}};
+    if (already_applied(transaction, options_.write)) return {.written = {.already_applied = true}};
     check_definition(metadata_of(transaction));
     LoadResult result;
     if (options_.merge_schema) result.new_columns = merge_schema(transaction);
-    if (options_.is_dry_run) return rehearse(metadata_of(transaction).schema(), result);
+    if (options_.dry_run) return rehearse(metadata_of(transaction).schema(), result);
     return write_and_commit(std::move(transaction), result);
   }
 
@@ -108,10 +108,13 @@ class Loader {
       throw CancelledError("the load was cancelled, and nothing was committed");
   }
 
-  void report(const Progress& progress) {
-    rows_read_ = progress.rows;
-    stop_if_cancelled();
-    if (options_.progress) options_.progress(progress);
+  ReadOptions reporting_here(ReadOptions options) {
+    options.on_progress = [this](const LoadProgress& progress) {
+      rows_read_ = progress.rows;
+      stop_if_cancelled();
+      if (options_.on_progress) options_.on_progress(progress);
+    };
+    return options;
   }
 
   /// The input's columns, less those that only steer an upsert.
@@ -147,8 +150,7 @@ class Loader {
   }
 
   LoadResult write_and_commit(Transaction transaction, LoadResult result) {
-    table::Transaction& staged = api::internal(transaction);
-    const TableState table = staged.state();
+    const TableState table = state_of(transaction);
     read_as(table.metadata->schema(), result, [&](const Schema& schema, const Filter& replaced) {
       if (upsert_) {
         const auto feed = input_.read_in_order(schema, feed_check(table.metadata->schema(), *upsert_));
@@ -156,11 +158,12 @@ class Loader {
                                      input_.event_source());
         return;
       }
-      rows::TableWriter writer(table, options_.write);
-      input_.read_all(schema, [&](const data::BatchPtr& batch) { writer.write(batch); });
-      result.written = options_.replaced_rows
-                           ? rows::overwrite(staged, replaced, writer.finish(), options_.write)
-                           : rows::append(staged, writer.finish(), options_.write);
+      DataWriter writer(table, options_.write);
+      input_.read_all(schema,
+                      [&](const data::BatchPtr& batch) { writer.write(data::to_batch_stream(batch)); });
+      result.written = options_.overwrite || options_.replace_where
+                           ? overwrite_with_files(transaction, writer.finish(), replaced, options_.write)
+                           : append_files(transaction, writer.finish(), options_.write);
     });
     if (rejects_) rejects_->sync();
     stop_if_cancelled();
@@ -209,16 +212,16 @@ class Loader {
     const Schema schema =
         upsert_ ? feed_schema(table, *upsert_, input_.event_source() != nullptr, input_fields) : table;
     input_.check_columns(schema);
-    const Filter replaced = bind_filter(options_.replaced_rows.value_or(Expression()), table);
+    const Filter replaced = bind_filter(options_.replace_where.value_or(Expression()), table);
     rows_read_ = 0;
     input_.with_spelling(schema, [&] { work(schema, replaced); });
     result.rows_read = rows_read_;
-    result.notes = input_.notes();
+    for (const std::string& note : input_.notes()) result.notes.push_back(options_.reword(note));
     if (!rejects_ || rejects_->count() == 0) return;
     if (rows_read_ == 0)
       throw InvalidInputError(formatted("every row is bad, the first being {}", rejects_->first_problem()));
     result.rows_rejected = rejects_->count();
-    result.first_rejection = rejects_->first_problem();
+    result.first_rejection = options_.reword(rejects_->first_problem());
   }
 
   Catalog& catalog_;
@@ -231,45 +234,55 @@ class Loader {
 };
 
 LoadResult load_files(Catalog& catalog, const Identifier& table, const std::vector<FoundFile>& files,
-                      LoadOptions options) {
+                      ReadOptions options) {
   const bool exists = catalog.table_exists(table);
-  if (exists) options.read.table_columns = names_of(catalog.load_table(table).schema().fields);
+  if (exists) options.table_columns = names_of(catalog.load_table(table).schema().fields);
   // Opening a pipe may take any time, so the transaction starts from a later look at the table.
   Loader loader(catalog, table, files, options);
   if (exists || catalog.table_exists(table)) return loader.load_existing();
-  if (options.is_dry_run) return loader.create_and_load();
+  if (options.dry_run) return loader.create_and_load();
   LoadResult result;
   if (create_unless_overtaken(catalog, table, [&] { result = loader.create_and_load(); })) return result;
   return loader.load_existing();
 }
 
+/// With the defaults filled in.
+ReadOptions settled(const LoadOptions& given, const Identifier& table) {
+  check_options(given);
+  ReadOptions options{given, table.to_string()};
+  if (options.memory_limit > 0) options.write.memory_limit = options.memory_limit / 100 * kWriterPercent;
+  if (options.memory_limit == 0) options.memory_limit = Runtime::current().limits().memory_limit;
+  if (!options.reword) options.reword = [](std::string_view message) { return std::string(message); };
+  return options;
+}
+
 }  // namespace
+}  // namespace bergy::ingest
+
+namespace bergy {
 
 LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std::string>& paths,
-                LoadOptions options) {
-  if (options.replaced_rows && (options.upsert || options.only_new_files))
-    throw InvalidInputError("--overwrite and --replace-where go with neither --upsert nor --new-files");
-  if (options.upsert) options.read.event_ordering = options.upsert->ordering_column;
-  options.read.skips_empty_files = options.only_new_files;
-  options.read.table_name = table.to_string();
-  if (options.read.memory_limit > 0)
-    options.write.memory_limit = options.read.memory_limit / 100 * kWriterPercent;
-  const std::vector<FoundFile> found = find_files(paths, file_io_of(catalog), options.only_new_files);
+                const LoadOptions& options) {
+  using ingest::FoundFile;
+  ingest::ReadOptions own = ingest::settled(options, table);
+  if (paths.empty() && !options.new_files) throw InvalidInputError("a load needs at least one file");
+  const CancelScope scope(options.write.cancelled);
+  const std::vector<FoundFile> found = ingest::find_files(paths, file_io_of(catalog), options.new_files);
   std::vector<ListedFile> listed;
   for (const FoundFile& file : found) listed.push_back(file.listed);
 
   LoadResult result;
-  const auto load_choice = [&](FileChoice choice) {
+  with_chosen_files(catalog, table, options.write.branch, listed, options.new_files, [&](FileChoice choice) {
     std::vector<FoundFile> files;
     for (const size_t position : choice.chosen) files.push_back(found[position]);
-    options.write.progress = choice.progress;
-    result = files.empty() ? LoadResult() : load_files(catalog, table, files, options);
+    if (options.write.progress) choice.progress->values = options.write.progress->values;
+    own.write.progress = choice.progress;
+    result = files.empty() ? LoadResult() : ingest::load_files(catalog, table, files, own);
     result.files_read = result.written.already_applied ? 0 : std::ssize(files);
     result.files_skipped = choice.loaded_before;
     result.changed_files = std::move(choice.changed);
-  };
-  with_chosen_files(catalog, table, options.write.branch, listed, options.only_new_files, load_choice);
+  });
   return result;
 }
 
-}  // namespace bergy::ingest
+}  // namespace bergy

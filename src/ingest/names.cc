@@ -11,6 +11,7 @@
 #include "base/cursor.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "ingest/cell.h"
 
 namespace bergy::ingest {
 namespace {
@@ -93,9 +94,9 @@ void note_match(std::string_view name, std::string_view column, Notes& notes) {
 
 std::string describe_unknown_column(const std::vector<Field>& fields, std::string_view name, bool is_nested) {
   const std::optional<std::string> closest = closest_name(name, names_of(fields));
-  return formatted("the table has no such column{}; --merge-schema adds it{}",
+  return formatted("the table has no such column{}; `options.merge_schema` adds it{}",
                    closest ? formatted(" (did you mean {}?)", *closest) : "",
-                   is_nested ? "" : formatted(", and --ignore '{}' leaves it out", name));
+                   is_nested ? "" : formatted(", and {} leaves it out", quoted_option("ignore", name)));
 }
 
 }  // namespace bergy::ingest

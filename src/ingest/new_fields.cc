@@ -66,8 +66,8 @@ void set_type(std::vector<Field>& fields, const std::string& path, const Type& t
   const size_t count = members.size();
   set_type(members, rest, type);
   if (members.size() > count && fields[parent].type.kind() != TypeKind::kStruct)
-    throw InvalidInputError(
-        formatted("--type names {}, but the part of that list or map is {}", path, members[count - 1].name));
+    throw InvalidInputError(formatted("`options.types` names {}, but the part of that list or map is {}",
+                                      path, members[count - 1].name));
   fields[parent].type = fields[parent].type.with_fields(std::move(members));
 }
 

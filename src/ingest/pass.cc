@@ -12,16 +12,10 @@
 
 namespace bergy::ingest {
 
-std::unique_ptr<TypedFile> OpenedFile::open_typed() const {
-  if (format == InputFormat::kParquet) return open_parquet(source);
-  return open_record_file(source, format == InputFormat::kOrc ? FileFormat::kOrc : FileFormat::kAvro);
-}
-
-Pass::Pass(std::deque<OpenedFile>& files, const Schema* schema, int64_t memory_limit,
-           ProgressHandler progress)
-    : memory_limit_(memory_limit),
-      handler_(std::move(progress)),
-      progress_{.is_surveying = schema == nullptr} {
+Pass::Pass(std::deque<OpenedFile>& files, const Schema* schema, const ReadOptions& options)
+    : memory_limit_(options.memory_limit),
+      handler_(options.on_progress),
+      progress_{.is_finding_types = schema == nullptr} {
   for (OpenedFile& file : files) {
     if (schema == nullptr && !file.text) continue;
     files_.push_back(&file);
@@ -84,7 +78,7 @@ std::optional<Piece> Pass::next() {
       if (std::optional<TextBlock> block = blocks_->next())
         return Piece{file, block->stored_bytes, std::move(*block)};
     } else {
-      if (!typed_) typed_ = file->open_typed();
+      if (!typed_) typed_ = std::make_shared<TypedFile>(file->source, file->format);
       if (part_ < typed_->parts())
         return Piece{file, file->source.size() / typed_->parts(), {}, typed_, part_++};
     }

@@ -9,8 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "ingest/columnar/typed_file.h"
-#include "ingest/progress.h"
+#include "ingest/files/typed_file.h"
 #include "ingest/text/text_format.h"
 #include "ingest/values/file_spelling.h"
 
@@ -23,8 +22,6 @@ struct OpenedFile {
   /// Null for a file that has its own types.
   std::unique_ptr<TextFormat> text;
   FileSpelling spelling;
-
-  std::unique_ptr<TypedFile> open_typed() const;
 };
 
 struct Piece {
@@ -37,8 +34,8 @@ struct Piece {
 
 class Pass {
  public:
-  /// `schema` is what the rows are built as. A survey has none, and skips files that have their own types.
-  Pass(std::deque<OpenedFile>& files, const Schema* schema, int64_t memory_limit, ProgressHandler progress);
+  /// `schema` is what the rows are built as. A pass that finds types has none, and skips typed files.
+  Pass(std::deque<OpenedFile>& files, const Schema* schema, const ReadOptions& options);
 
   /// What is left to do for a piece once all before it are done. It is done also if the work throws.
   using Conclusion = std::function<void()>;
@@ -61,8 +58,8 @@ class Pass {
   int part_ = 0;
 
   std::mutex progress_mutex_;
-  ProgressHandler handler_;
-  Progress progress_;
+  std::function<void(const LoadProgress&)> handler_;
+  LoadProgress progress_;
 };
 
 }  // namespace bergy::ingest

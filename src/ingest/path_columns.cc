@@ -14,9 +14,9 @@ namespace {
 
 std::vector<FolderValue> path_values(const std::string& path, const ReadOptions& options) {
   std::vector<FolderValue> values;
-  if (options.has_folder_columns) values = folder_values(split(parent_of(path), '/'));
+  if (!options.no_folder_columns) values = folder_values(split(parent_of(path), '/'));
   std::erase_if(values, [&](const FolderValue& folder) {
-    return folder.key.empty() || find_name(options.ignored_columns, folder.key);
+    return folder.key.empty() || find_name(options.ignore, folder.key);
   });
   if (!options.file_column.empty()) values.push_back({options.file_column, path});
   return values;
@@ -50,10 +50,10 @@ Schema with_path_values(Schema schema, const SourceFile& file, const ReadOptions
     const std::optional<size_t> index = find_field(schema.fields, key);
     if (!index && key == options.file_column)
       throw InvalidInputError(
-          formatted("the table has no column {} for files' names; --merge-schema adds it", key));
+          formatted("the table has no column {} for files' names; `options.merge_schema` adds it", key));
     if (!index) {
-      file.notes().add("this folder is left out, as the table has no such column; --merge-schema adds it",
-                       key);
+      file.notes().add(
+          "this folder is left out, as the table has no such column; `options.merge_schema` adds it", key);
       continue;
     }
     Field& field = schema.fields[*index];

@@ -19,10 +19,13 @@ constexpr std::string_view kRejectsHeader = "file,line,column,error,row\n";
 
 }  // namespace
 
-Rejects::Rejects(std::string path)
-    : path_(std::move(path)),
+Rejects::Rejects(const LoadOptions& options)
+    : path_(options.rejects),
+      reword_(options.reword),
       is_ours_(access(path_.c_str(), F_OK) != 0),
-      file_(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE)) {
+      file_(options.dry_run ? -1
+                            : open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE)) {
+  if (options.dry_run) return;
   struct stat status{};
   if (!file_.is_open() || fstat(file_.get(), &status) != 0) posix::fail("write", path_);
   is_regular_ = S_ISREG(status.st_mode);
@@ -34,7 +37,8 @@ Rejects::Rejects(std::string path)
   std::string start(kRejectsHeader.size(), '\0');
   if (earlier_bytes_ > 0 &&
       (pread(file_.get(), start.data(), start.size(), 0) < 0 || start != kRejectsHeader)) {
-    throw InvalidInputError(formatted("--rejects names {}, which exists and is no file of rejects", path_));
+    throw InvalidInputError(
+        formatted("`options.rejects` names {}, which exists and is no file of rejects", path_));
   }
 }
 
@@ -51,8 +55,9 @@ void Rejects::add(const std::vector<BadRow>& rows) {
   count_ += std::ssize(rows);
   if (!file_.is_open()) return;
   for (const BadRow& row : rows) {
-    text += formatted("{},{},{},{},{}\n", csv_field(row.place.file), row.place.number,
-                      csv_field(row.fault.column()), csv_field(row.fault.what()), csv_field(row.text));
+    text +=
+        formatted("{},{},{},{},{}\n", csv_field(row.place.file), row.place.number,
+                  csv_field(row.fault.column()), csv_field(reword_(row.fault.what())), csv_field(row.text));
   }
   posix::write_fully(file_, text, path_);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files/posix.h"
+#include "bergy/load.h"
 #include "ingest/cell.h"
 
 namespace bergy::ingest {
@@ -14,10 +15,9 @@ namespace bergy::ingest {
 /// One thread at a time.
 class Rejects {
  public:
-  /// Only counts.
-  Rejects() = default;
   /// Throws InvalidInputError for a file that holds anything but earlier rejects, or that is being written.
-  explicit Rejects(std::string path);
+  /// In a dry run it only counts. Otherwise the options must have a `reword`.
+  explicit Rejects(const LoadOptions& options);
   Rejects(const Rejects&) = delete;
   Rejects& operator=(const Rejects&) = delete;
   ~Rejects();
@@ -35,8 +35,9 @@ class Rejects {
 
  private:
   std::string path_;
+  std::function<std::string(std::string_view)> reword_;
   bool is_ours_ = false;
-  posix::Descriptor file_{-1};
+  posix::Descriptor file_;
   bool is_regular_ = false;
   int64_t earlier_bytes_ = 0;
   bool is_kept_ = false;

@@ -91,8 +91,8 @@ Inputs dialect_seeds() {
 void parse_csv(std::string_view input) {
   if (input.size() < 2 || input[0] == '"' || input[0] == '\r' || input[0] == '\n') return;
   ingest::CsvDialect dialect{input[0], input[1] == '\r' ? '\r' : '\n', input[1] == 'n' ? '\0' : '"'};
-  if (input[1] == 'q') dialect.escapes = ingest::Escapes::kQuoted;
-  if (input[1] == 'a') dialect.escapes = ingest::Escapes::kAll;
+  if (input[1] == 'q') dialect.escapes = Escapes::kQuoted;
+  if (input[1] == 'a') dialect.escapes = Escapes::kAll;
   std::vector<char> text(input.begin() + 2, input.end());
   const size_t whole = ingest::whole_records_size(input.substr(2), dialect);
   ingest::CsvTokenizer tokenizer(text, dialect, 1);

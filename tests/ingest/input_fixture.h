@@ -50,7 +50,7 @@ class InputTest : public testing::Test {
   Input open(std::string_view text, Rejects* rejects = nullptr) const {
     std::filesystem::create_directories(std::filesystem::path(folder / name).parent_path());
     test::write_file(folder / name, text);
-    return {find_files({folder / name}, local_file_io()), options, nullptr, rejects};
+    return {find_files({folder / name}, local_file_io()), options, rejects};
   }
 
   /// Rows are ended by `;` and their values parted by `|`.

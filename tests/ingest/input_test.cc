@@ -17,7 +17,7 @@ TEST_F(InputTest, CsvQuotesAndNulls) {
   EXPECT_EQ(infer("a,b\n"), "a string|b string: ");
   EXPECT_EQ(infer("a;b, c, d\n1;x\n"), "a long|b, c, d string: 1|x;");
 
-  options.null_texts = {"NA"};
+  options.null = {"NA"};
   EXPECT_EQ(infer("a,b\nNA,\"NA\"\n1,NA\n"), "a long|b string: NULL|NA;1|NULL;");
 }
 
@@ -76,7 +76,7 @@ TEST_F(InputTest, ValuesFitTheirColumnExactlyOrNotAtAll) {
       {"long", "9223372036854775808", "out of range"},
       {"long", "1.5", "not a whole number"},
       {"long", "0x10", "not a valid long"},
-      {"long", "1,234", "--decimal-mark"},
+      {"long", "1,234", "`options.decimal_mark"},
       {"decimal(4,2)", "1.005", "more digits after the point"},
       {"decimal(4,2)", "100", "out of range"},
       {"float", "1e39", "out of range"},
@@ -85,7 +85,7 @@ TEST_F(InputTest, ValuesFitTheirColumnExactlyOrNotAtAll) {
       {"date", "2026-02-30", "not a valid date"},
       {"date", "2026-03-02 14:05", "time of day"},
       {"date", "20261302", "not a valid date"},
-      {"date", "46085", "--time-unit excel"},
+      {"date", "46085", "`options.time_unit = excel`"},
       {"long", "1.23457E+15", "dropped its last digits"},
       {"double", "15%", "percentage"},
       {"date", "01-02-03", "two digits"},
@@ -94,7 +94,7 @@ TEST_F(InputTest, ValuesFitTheirColumnExactlyOrNotAtAll) {
       {"timestamp", "2026-03-02 14:05+01:00", "has a time zone"},
       {"timestamp", "20260302T1405+01", "has a time zone"},
       {"timestamp", "2026-03-02 14:05:00.0000001", "finer than a microsecond"},
-      {"timestamp", "1772460300", "--time-unit"},
+      {"timestamp", "1772460300", "`options.time_unit`"},
       {"timestamp_ns", "9999-01-01", "out of range"},
       {"fixed[2]", "00", "hexadecimal"},
   };
@@ -165,14 +165,14 @@ TEST_F(InputTest, NestedValuesAndDefaultsGoIntoATablesColumns) {
 }
 
 TEST_F(InputTest, AnEventNeedsItsOrderingValue) {
-  options.event_ordering = "ts_ms";
+  options.upsert = UpsertOptions{.ordering_column = "ts_ms"};
   EXPECT_EQ(infer(R"({"op": "c", "after": {"a": [95, 95]}, "ts_ms": 5})"),
             "a list<long>|__op string|__position binary|ts_ms long: [95 95]|c|NULL|5;");
   EXPECT_ERROR(infer(R"({"op": "c", "after": {"a": 1}})"), InvalidInputError, "nor the event has ts_ms");
 }
 
 TEST_F(InputTest, AFeedMayStartWithTombstones) {
-  options.event_ordering = "";
+  options.upsert = UpsertOptions();
   name = "feed.jsonl";
   EXPECT_EQ(infer("null\n{\"payload\": null}\n{\"op\": \"c\", \"after\": {\"a\": 1}}\n"),
             "a long|__op string|__position binary: 1|c|NULL;");

@@ -78,7 +78,8 @@ TEST_F(ProblemList, JsonInACsvFieldFollowsTheMemoryLimit) {
   options.delimiter = ';';
   EXPECT_THAT(read(text, fields), StartsWith("1|[0 0 0"));
   options.memory_limit = 64 << 20;
-  EXPECT_ERROR(read(text, fields), InvalidInputError, "more than 200000 values; raise --memory-limit");
+  EXPECT_ERROR(read(text, fields), InvalidInputError,
+               "more than 200000 values; raise `options.memory_limit`");
 }
 
 TEST_F(ProblemList, ShortRowsOfAWideTableComeInSmallBatches) {

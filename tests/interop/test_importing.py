@@ -344,3 +344,23 @@ def test_sparks_orc_is_in_the_hybrid_calendar(bergy, spark, tmp_path, type, year
     (tmp_path / "in").mkdir()
     next((tmp_path / "out").glob("*.orc")).rename(tmp_path / "in" / "0.orc")
     assert_taken_or_refused(bergy, tmp_path / "in", year == 2026)
+
+
+@pytest.mark.parametrize(
+    ("options", "value"),
+    [
+        ("binary_as_string = true", "é"),
+        ("binary_as_string = true, union_by_name = true", "é"),
+        ("schema = MAP {1: {name: 'b', type: 'BLOB', default_value: NULL}}", r"\xC3\xA9"),
+    ],
+)
+def test_read_parquet_gives_its_options_and_its_checks_to_every_file(bergy, folder, options, value):
+    schema = pa.schema([pa.field("b", pa.binary(), metadata={"PARQUET:field_id": "1"})])
+    rows = pa.table([["é".encode()]], schema)
+    path = folder(rows, rows, rows, write_page_checksum=True, compression="none", write_statistics=False)
+    source = f"read_parquet('{path}/*.parquet', {options})"
+    assert texts(bergy, "b", source) == [value] * 3
+
+    last = path / "2.parquet"
+    last.write_bytes(last.read_bytes().replace("é".encode(), "è".encode(), 1))
+    assert "does not match its checksum" in failure_of(bergy, f"SELECT max(b) FROM {source}")

@@ -181,3 +181,20 @@ def test_orc_keeps_its_nanoseconds_or_is_refused(bergy, table, tmp_path):
     assert bergy.query(f"SELECT t::VARCHAR AS t FROM {table}") == bergy.query(
         "SELECT '1970-01-01 00:00:01.000000001' AS t"
     )
+
+
+def test_orc_keeps_nanoseconds_at_any_depth(bergy, table, tmp_path):
+    fine = pa.timestamp("ns")
+    columns = {
+        "In Struct": pa.array([{"Seen At": 1}], pa.struct([("Seen At", fine)])),
+        "l": pa.array([[2]], pa.list_(fine)),
+        "m": pa.array([[("k", 3)]], pa.map_(pa.string(), fine)),
+    }
+    orc.write_table(pa.table(columns), tmp_path / "a.orc")
+    bergy.sql(
+        f'CREATE TABLE {table} (in_struct STRUCT("seen at" TIMESTAMP_NS), l TIMESTAMP_NS[], '
+        "m MAP(STRING, TIMESTAMP_NS)) TBLPROPERTIES ('format-version' = '3')"
+    )
+    bergy.run("load", table, tmp_path / "a.orc")
+    nanos = "[epoch_ns(in_struct.\"seen at\"), epoch_ns(l[1]), epoch_ns(m['k'])]"
+    assert bergy.query(f"SELECT {nanos} AS n FROM {table}") == [{"n": [1, 2, 3]}]

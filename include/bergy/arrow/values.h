@@ -24,6 +24,11 @@ BatchPtr batch_of(const Schema& schema, std::span<const std::vector<Value>> rows
 /// What the rows take in memory; of a slice, only its own part.
 int64_t bytes_of(const arrow::RecordBatch& batch);
 
+/// The rows at these indices, which must be in range.
+BatchPtr take(const arrow::RecordBatch& batch, std::span<const int32_t> indices);
+/// At least one batch.
+BatchPtr concatenate(const std::vector<BatchPtr>& batches);
+
 /// The same buffers as another type, which must have the same layout.
 ArrayPtr relabel(const ArrayPtr& array, const std::shared_ptr<arrow::DataType>& type);
 

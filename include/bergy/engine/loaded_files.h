@@ -18,8 +18,8 @@ namespace bergy {
 struct FileChoice {
   /// The positions of the files to read, in order.
   std::vector<size_t> chosen;
-  /// For the WriteOptions of their rows.
-  std::shared_ptr<const ProgressChange> progress;
+  /// For the WriteOptions of their rows. The caller may add values.
+  std::shared_ptr<ProgressChange> progress;
   /// Of the files that the table has had: how many, and those that have changed since.
   int64_t loaded_before = 0;
   std::vector<std::string> changed;

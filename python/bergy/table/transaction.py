@@ -93,10 +93,12 @@ def _upsert_options(
     equality_deletes: bool,
     missing_columns: str | None,
     skip_unchanged: bool,
-    remember: timedelta | None,
+    remember: timedelta | Literal[0] | None,
 ) -> _UpsertOptions:
     if missing_columns not in (None, "keep", "null"):
         raise InvalidInputError(f"missing_columns is 'keep' or 'null', and not {missing_columns!r}")
+    if isinstance(remember, int) and remember == 0:  # As the library's errors advise it.
+        remember = timedelta(0)
     if remember is not None and not (isinstance(remember, timedelta) and remember >= timedelta(0)):
         raise InvalidInputError(f"remember is a timedelta that is not negative, and {remember!r} is not")
     return _UpsertOptions(
@@ -216,7 +218,7 @@ class RowChanges:
         equality_deletes: bool = False,
         skip_unchanged: bool = True,
         missing_columns: Literal["keep", "null"] | None = None,
-        remember: timedelta | None = None,
+        remember: timedelta | Literal[0] | None = None,
         **more: Unpack[MoreOptions],
     ) -> WriteResult:
         """Stores each row in place of the one with its key, or as a new row, in the table's `write.merge.mode`.

@@ -6,7 +6,6 @@
 #include "cli/load/report.h"
 #include "cli/output/console.h"
 #include "cli/output/progress_bar.h"
-#include "ingest/load.h"
 #include "sql/session/workspace.h"
 
 namespace bergy::cli {
@@ -23,7 +22,6 @@ std::vector<PartitionTerm> parse_partitioning(const std::vector<std::string>& te
 }
 
 std::optional<Expression> replaced_rows(const LoadFlags& flags) {
-  if (flags.overwrites) return Expression();
   if (flags.replace_where.empty()) return std::nullopt;
   try {
     return Expression(flags.replace_where);
@@ -32,23 +30,30 @@ std::optional<Expression> replaced_rows(const LoadFlags& flags) {
   }
 }
 
-ingest::LoadOptions load_options(const LoadFlags& flags) {
-  ingest::LoadOptions options{
-      .read = read_options(flags.read),
-      .partition_by = parse_partitioning(flags.partition_by),
-      .properties = parse_pairs("--property", flags.properties),
-      .merge_schema = flags.merge_schema,
-      .upsert = upsert_options(flags.upsert),
-      .replaced_rows = replaced_rows(flags),
-      .only_new_files = flags.only_new_files,
-      .rejects = flags.rejects,
-      .is_dry_run = flags.is_dry_run,
-      .write = {
-          .branch = flags.branch, .idempotency_key = flags.idempotency_key, .cancelled = is_interrupted}};
-  for (const auto& [name, type] : parse_pairs("--type", split_list(flags.types))) {
+LoadOptions load_options(const LoadFlags& flags) {
+  LoadOptions options = flags.options;
+  for (auto* list : {&options.source_table, &options.columns, &options.ignore}) *list = split_list(*list);
+  options.partition_by = parse_partitioning(flags.partition_by);
+  options.properties = parse_pairs("--property", flags.properties);
+  options.rename_keys = parse_pairs("--rename-key", flags.rename_keys);
+  options.replace_where = replaced_rows(flags);
+  for (const auto& [name, type] : parse_pairs("--type", split_list(flags.types)))
     options.types.push_back({.name = name, .type = parse_type_flag(type)});
+  if (flags.is_upsert) {
+    UpsertOptions& upsert = options.upsert.emplace(flags.upsert);
+    upsert.keys = split_list(upsert.keys);
+    upsert.skip_unchanged = !flags.rewrites_unchanged;
   }
-  options.read.memory_limit = Runtime::current().limits().memory_limit;
+  try {
+    for (const auto& [name, text] : flags.words) {
+      if (!text.empty()) set_load_option(options, name, text);
+    }
+  } catch (const InvalidInputError& error) {
+    throw UsageError(error.what());
+  }
+  options.write.memory_limit = Runtime::current().write_memory();  // The flags have set the limit since.
+  options.write.cancelled = is_interrupted;
+  options.reword = with_flags;
   return options;
 }
 
@@ -56,14 +61,14 @@ ingest::LoadOptions load_options(const LoadFlags& flags) {
 
 void run_load(const LoadFlags& flags) {
   parse_table_name(flags.table);  // For its error.
-  ingest::LoadOptions options = load_options(flags);
+  LoadOptions options = load_options(flags);
   sql::Workspace workspace(open_catalog(catalog_options(flags.catalog)), other_catalogs(flags.catalog, {}));
   const Identifier table = workspace.table_named(Namespace(flags.table).levels);
 
   const InterruptScope interrupts;
   ProgressBar bar;
-  options.progress = [&bar](const ingest::Progress& progress) { bar.update(progress); };
-  report_load(ingest::load(workspace.catalog(), table, flags.files, options), table.to_string(), flags);
+  options.on_progress = [&bar](const LoadProgress& progress) { bar.update(progress); };
+  report_load(load(workspace.catalog(), table, flags.files, options), table.to_string(), flags);
 }
 
 }  // namespace bergy::cli

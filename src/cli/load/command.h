@@ -1,12 +1,12 @@
 // Runs `bergy load`, which puts files' rows into a table in one commit.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
+#include "bergy/load.h"
 #include "cli/flags.h"
-#include "cli/load/read_flags.h"
-#include "cli/load/upsert_flags.h"
 
 namespace bergy::cli {
 
@@ -15,21 +15,19 @@ struct LoadFlags {
   std::string table;
   std::vector<std::string> files;
 
+  /// What needs no parsing is put straight into these two, with its lists not yet split at commas.
+  LoadOptions options;
+  UpsertOptions upsert;
+  /// By their option's name, those that the library parses. Empty if not given.
+  std::map<std::string, std::string> words;
+
   std::vector<std::string> partition_by;
   std::vector<std::string> properties;
   std::vector<std::string> types;
-  bool merge_schema = false;
-  bool only_new_files = false;
-  bool overwrites = false;
+  std::vector<std::string> rename_keys;
   std::string replace_where;
-  std::string rejects;
-  bool is_dry_run = false;
-
-  ReadFlags read;
-  UpsertFlags upsert;
-
-  std::string branch;
-  std::string idempotency_key;
+  bool is_upsert = false;
+  bool rewrites_unchanged = false;
 };
 
 void run_load(const LoadFlags& flags);

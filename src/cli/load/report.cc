@@ -10,8 +10,7 @@
 namespace bergy::cli {
 namespace {
 
-std::string describe_new_columns(const ingest::LoadResult& result, const std::string& table,
-                                 bool is_dry_run) {
+std::string describe_new_columns(const LoadResult& result, const std::string& table, bool is_dry_run) {
   std::vector<std::string> columns;
   for (const Field& field : result.new_columns) columns.push_back(field.name + " " + field.type.to_string());
   const char* done = result.created ? "created" : "added columns to";
@@ -20,7 +19,7 @@ std::string describe_new_columns(const ingest::LoadResult& result, const std::st
 }
 
 /// A line for each column, with its type and its first values.
-std::vector<std::string> preview_columns(const ingest::LoadResult& result) {
+std::vector<std::string> preview_columns(const LoadResult& result) {
   std::vector<std::string> lines(result.columns.size());
   const auto add_aligned = [&](const auto& text_of) {
     constexpr size_t kWidestAligned = 60;
@@ -52,37 +51,37 @@ std::string describe_rows_left_out(const WriteResult& written) {
   return text;
 }
 
-std::string describe_load(const ingest::LoadResult& result, const std::string& table,
-                          const LoadFlags& flags) {
+std::string describe_load(const LoadResult& result, const std::string& table, const LoadFlags& flags) {
   const WriteResult& written = result.written;
-  const std::string target = flags.branch.empty() ? table : formatted("{}, branch {}", table, flags.branch);
+  const LoadOptions& options = flags.options;
+  const std::string target =
+      options.write.branch.empty() ? table : formatted("{}, branch {}", table, options.write.branch);
   if (written.already_applied) {
     return formatted("{} nothing: {} already has the idempotency key '{}'",
-                     flags.is_dry_run ? "would load" : "loaded", target, flags.idempotency_key);
+                     options.dry_run ? "would load" : "loaded", target, options.write.idempotency_key);
   }
   if (result.files_read == 0)
-    return formatted("{} nothing into {}: no file is new", flags.is_dry_run ? "would load" : "loaded",
-                     target);
-  const bool replaces = flags.overwrites || !flags.replace_where.empty();
-  if (flags.is_dry_run && replaces) {
+    return formatted("{} nothing into {}: no file is new", options.dry_run ? "would load" : "loaded", target);
+  const bool replaces = options.overwrite || !flags.replace_where.empty();
+  if (options.dry_run && replaces) {
     return formatted("would replace {} of {} with {}; nothing was written",
-                     flags.overwrites ? "all rows" : "the matching rows", target,
+                     options.overwrite ? "all rows" : "the matching rows", target,
                      count_of(result.rows_read, "row"));
   }
   if (replaces) {
     return formatted("replaced {} of {} with {} as {}", count_of(written.rows_deleted, "row"), target,
                      count_of(written.rows_inserted, "row"), count_of(written.files_added, "file"));
   }
-  if (flags.is_dry_run) {
-    return formatted("would {} {} into {}; nothing was written", flags.upsert.is_upsert ? "upsert" : "load",
+  if (options.dry_run) {
+    return formatted("would {} {} into {}; nothing was written", flags.is_upsert ? "upsert" : "load",
                      count_of(result.rows_read, "row"), target);
   }
-  if (flags.upsert.is_upsert && flags.upsert.equality_deletes) {
+  if (flags.is_upsert && flags.upsert.equality_deletes) {
     return formatted("upserted {} into {}, {} deleted",
                      count_of(written.rows_inserted + written.rows_updated, "row"), target,
                      count_of(written.rows_deleted, "key"));
   }
-  if (flags.upsert.is_upsert) {
+  if (flags.is_upsert) {
     return formatted("upserted into {}: {} inserted, {} updated, {} deleted{}", target,
                      count_of(written.rows_inserted, "row"), count_of(written.rows_updated, "row"),
                      count_of(written.rows_deleted, "row"), describe_rows_left_out(written));
@@ -93,19 +92,20 @@ std::string describe_load(const ingest::LoadResult& result, const std::string& t
 
 }  // namespace
 
-void report_load(const ingest::LoadResult& result, const std::string& table, const LoadFlags& flags) {
+void report_load(const LoadResult& result, const std::string& table, const LoadFlags& flags) {
+  const LoadOptions& options = flags.options;
   const auto print = [&](const std::string& line) {
-    flags.is_dry_run ? print_result(printable(line) + "\n") : print_note(printable(line));
+    options.dry_run ? print_result(printable(line) + "\n") : print_note(printable(line));
   };
-  if (flags.only_new_files && !result.written.already_applied)
+  if (options.new_files && !result.written.already_applied)
     print(formatted("found {} and {} loaded before", count_of(result.files_read, "new file"),
                     result.files_skipped));
   for (const std::string& note : result.notes) print("note: " + note);
-  if (!result.new_columns.empty()) print(describe_new_columns(result, table, flags.is_dry_run));
+  if (!result.new_columns.empty()) print(describe_new_columns(result, table, options.dry_run));
   for (const std::string& line : preview_columns(result)) print(line);
   if (result.rows_rejected > 0) {
-    print(formatted("{} {} aside in {}; the first is {}", flags.is_dry_run ? "would set" : "set",
-                    count_of(result.rows_rejected, "bad row"), flags.rejects, result.first_rejection));
+    print(formatted("{} {} aside in {}; the first is {}", options.dry_run ? "would set" : "set",
+                    count_of(result.rows_rejected, "bad row"), options.rejects, result.first_rejection));
   }
   print(describe_load(result, table, flags));
 }

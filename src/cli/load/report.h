@@ -4,11 +4,10 @@
 #include <string>
 
 #include "cli/load/command.h"
-#include "ingest/load.h"
 
 namespace bergy::cli {
 
 /// Says what was inferred and what was written. For a dry run that is the result, and goes to stdout.
-void report_load(const ingest::LoadResult& result, const std::string& table, const LoadFlags& flags);
+void report_load(const LoadResult& result, const std::string& table, const LoadFlags& flags);
 
 }  // namespace bergy::cli

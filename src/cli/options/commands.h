@@ -15,8 +15,6 @@ namespace bergy::cli {
 
 CLI::App& add_sql(CLI::App& program, SqlFlags& flags);
 CLI::App& add_load(CLI::App& program, LoadFlags& flags);
-void add_read_flags(CLI::App& app, ReadFlags& flags);
-void add_upsert_flags(CLI::App& app, UpsertFlags& flags);
 void add_tree(CLI::App& program, TreeFlags& flags);
 CLI::App& add_serve(CLI::App& program, ServeFlags& flags);
 CLI::App& add_access(CLI::App& program, AccessFlags& flags);

@@ -23,7 +23,8 @@ namespace bergy::cli {
 namespace {
 
 /// The options whose flag is not their own name with dashes.
-const std::map<std::string, std::string> kFlagOfOption = {};
+const std::map<std::string, std::string> kFlagOfOption = {
+    {"types", "type"}, {"properties", "property"}, {"rename_keys", "rename-key"}};
 
 const Properties kCommandOfTool = {{"check_table", "`bergy check`"},
                                    {"plan_repair", "`bergy check --repair`"},

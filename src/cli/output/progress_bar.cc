@@ -35,13 +35,13 @@ bool ProgressBar::is_due() {
   return true;
 }
 
-void ProgressBar::update(const ingest::Progress& progress) {
+void ProgressBar::update(const LoadProgress& progress) {
   const int64_t percent = percent_of(progress.bytes_done, progress.bytes);
-  const bool has_read_all = percent >= 99 && !progress.is_surveying;
+  const bool has_read_all = percent >= 99 && !progress.is_finding_types;
   if (!is_due() && !has_read_all) return;
-  show_bar(progress.is_surveying ? "finding types" : (has_read_all ? "writing" : "loading"), percent,
+  show_bar(progress.is_finding_types ? "finding types" : (has_read_all ? "writing" : "loading"), percent,
            formatted(" of {}{}", describe_size(progress.bytes),
-                     progress.is_surveying ? "" : ", " + count_of(progress.rows, "row")));
+                     progress.is_finding_types ? "" : ", " + count_of(progress.rows, "row")));
 }
 
 void ProgressBar::update(const std::string& stage, int64_t done, int64_t total) {

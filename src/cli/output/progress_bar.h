@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "ingest/progress.h"
+#include "bergy/load.h"
 
 namespace bergy::cli {
 
@@ -15,7 +15,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void update(const ingest::Progress& progress);
+  void update(const LoadProgress& progress);
   void update(const std::string& stage, int64_t done, int64_t total);
 
  private:

@@ -18,9 +18,6 @@ namespace bergy::data {
 
 /// The indices must be in range.
 ArrayPtr take(const ArrayPtr& values, std::span<const int32_t> indices);
-BatchPtr take(const arrow::RecordBatch& batch, std::span<const int32_t> indices);
-/// At least one batch.
-BatchPtr concatenate(const std::vector<BatchPtr>& batches);
 
 /// The field of a struct, NULL also where the struct is.
 ArrayPtr struct_field(const arrow::Array& parent, int index);

@@ -48,7 +48,8 @@ TextStream::TextStream(const SourceFile& file, std::string encoding) : bytes_(fi
     raw_.erase(0, marked->first.size());
   } else if (encoding.empty() ? raw_.find('\0') < 2 : equals_ignoring_case(encoding, "UTF-16")) {
     throw InvalidInputError(formatted(
-        "{} is not UTF-8, and has no byte order mark; name its --encoding, such as utf-16le", file.name()));
+        "{} is not UTF-8, and has no byte order mark; name its `options.encoding`, such as utf-16le",
+        file.name()));
   }
   if (encoding.empty() || equals_ignoring_case(encoding, "UTF-8")) return;
   converter_ = open_iconv(encoding);

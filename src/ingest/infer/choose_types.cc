@@ -17,7 +17,7 @@ constexpr size_t kShortDecimalDigits = 18;
 /// Numbers with more digits after the point than this were computed, not counted: they are doubles.
 constexpr size_t kLongestCountedFraction = 9;
 
-std::optional<Type> number_type(const Survey& column) {
+std::optional<Type> number_type(const Profile& column) {
   const bool fits_double = !column.has(Trait::kExceedsDouble);
   const bool is_declared = column.has(Trait::kJsonNumber) || column.has(Trait::kSheetNumber);
   if (column.has(Trait::kScientific)) {
@@ -40,14 +40,14 @@ std::optional<Type> number_type(const Survey& column) {
 }
 
 /// A column of `NO` alone may be one of countries, and one of `T` and `N` has codes.
-bool holds_booleans(const Survey& column) {
+bool holds_booleans(const Profile& column) {
   return column.has_only({Trait::kBoolean}) ||
          (column.has_only({Trait::kBoolean, Trait::kBooleanWord}) && column.has(Trait::kTrue) &&
           column.has(Trait::kFalse) && std::has_single_bit(column.boolean_pairs));
 }
 
 /// A spreadsheet saves a date as a number if its cell has lost its format.
-bool may_count_days(const Survey& numbers) {
+bool may_count_days(const Profile& numbers) {
   constexpr int64_t kDayIn1970 = 25'569;
   constexpr int64_t kDayIn2064 = 60'000;
   const std::string name = to_lower(numbers.name);
@@ -59,11 +59,11 @@ bool may_count_days(const Survey& numbers) {
   return is_named_so && numbers.whole_digits == 5 && days >= kDayIn1970 && days <= kDayIn2064;
 }
 
-void warn_as_text(const Survey& column, std::string_view reason) {
+void warn_as_text(const Profile& column, std::string_view reason) {
   warn(formatted("column {} is stored as text, because {}", column.path, reason));
 }
 
-void warn_of_stray_values(const Survey& column) {
+void warn_of_stray_values(const Profile& column) {
   std::vector<Tally> looks = column.tallies;
   std::erase_if(looks, [](const Tally& tally) { return tally.trait >= Trait::kBlank; });
   std::ranges::sort(looks, {}, [](const Tally& look) { return std::pair(-look.count, look.trait); });
@@ -78,9 +78,10 @@ void warn_of_stray_values(const Survey& column) {
   warn_as_text(column,
                formatted("it has {} ({}) among values such as {}{}", quote_value(odd.text),
                          describe_place(odd.place), quote_value(looks[0].text),
-                         odd.trait == Trait::kText ? "; --null names text that means NULL, and --type with "
-                                                     "--rejects sets such rows aside"
-                                                   : ""));
+                         odd.trait == Trait::kText
+                             ? "; `options.null` names text that means NULL, and `options.types` with "
+                               "`options.rejects` sets such rows aside"
+                             : ""));
 }
 
 struct TypeChooser {
@@ -89,20 +90,22 @@ struct TypeChooser {
   Notes& notes;
   Problems& problems;
 
-  std::vector<Field> fields_of(const Survey& object) const {
+  std::vector<Field> fields_of(const Profile& object) const {
     std::vector<Field> fields;
-    for (const Survey& member : object.members) {
+    for (const Profile& member : object.members) {
       if (member.known != nullptr || !member.is_void()) {
         fields.push_back({.name = member.name, .type = type_of(member)});
       } else {
-        notes.add("no value yet, so no column; --type makes one now, and --merge-schema when a value comes",
-                  member.path);
+        notes.add(
+            "no value yet, so no column; `options.types` makes one now, and `options.merge_schema` when a "
+            "value comes",
+            member.path);
       }
     }
     return fields;
   }
 
-  Type type_of(const Survey& column) const {
+  Type type_of(const Profile& column) const {
     if (column.declared) return storable_type(*column.declared, format_version);
     const Type* known = column.known;
     const auto may_be = [&](TypeKind kind) { return known == nullptr || known->kind() == kind; };
@@ -115,7 +118,7 @@ struct TypeChooser {
     return known != nullptr ? *known : primitive_type(column);
   }
 
-  Type primitive_type(const Survey& column) const {
+  Type primitive_type(const Profile& column) const {
     if (holds_booleans(column)) return types::boolean();
     if (column.has_only({Trait::kTime})) return types::time();
     if (column.has_only({Trait::kNumber})) return type_of_numbers(column);
@@ -124,43 +127,45 @@ struct TypeChooser {
         dates &&
         column.has_only({Trait::kLocalDate, Trait::kDate, Trait::kTimestamp, Trait::kZonedTimestamp})) {
       problems.add_for_column(
-          column.path,
-          describe_fault(
-              dates.place, column.path,
-              formatted("{} {}, or keep it as text with --type '{}=string'", quote_value(dates.text),
-                        date_advice(dates.text, given).value_or("is no date"), column.path)));
+          column.path, describe_fault(dates.place, column.path,
+                                      formatted("{} {}, or keep it as text with {}", quote_value(dates.text),
+                                                date_advice(dates.text, given).value_or("is no date"),
+                                                quoted_option("types", column.path + "=string"))));
     }
     if (!problems.any()) warn_of_stray_values(column);
     return types::string();
   }
 
-  Type type_of_numbers(const Survey& column) const {
+  Type type_of_numbers(const Profile& column) const {
     if (may_count_days(column))
-      notes.add("if these numbers are a spreadsheet's dates, pass --type and --time-unit excel", column.path);
+      notes.add(
+          "if these numbers are a spreadsheet's dates, pass `options.types` and `options.time_unit = excel`",
+          column.path);
     const std::optional<Type> type = number_type(column);
     const bool is_declared = column.has(Trait::kJsonNumber) || column.has(Trait::kSheetNumber);
     const bool are_codes_in_sheet =
         !is_declared && !column.has(Trait::kCsvField) && !column.has(Trait::kSurelyNumber);
     if (type && !column.has(Trait::kString) && !are_codes_in_sheet) return *type;
-    if (type) notes.add("numbers that are saved as text stay text; --type makes them numbers", column.path);
+    if (type)
+      notes.add("numbers that are saved as text stay text; `options.types` makes them numbers", column.path);
     if (!type && is_declared) warn_as_text(column, "no type of numbers holds all its digits");
     return types::string();
   }
 
-  std::optional<Type> moment_type(const Survey& column) const {
+  std::optional<Type> moment_type(const Profile& column) const {
     if (column.has_only({Trait::kDate})) return types::date();
     const bool has_zone = column.has_only({Trait::kZonedTimestamp});
     if (!has_zone && !column.has_only({Trait::kDate, Trait::kTimestamp})) return std::nullopt;
     if (!column.has(Trait::kNanoseconds)) return has_zone ? types::timestamptz() : types::timestamp();
     if (format_version >= 3) return has_zone ? types::timestamptz_ns() : types::timestamp_ns();
-    warn_as_text(column, "nanoseconds need --property format-version=3");
+    warn_as_text(column, "nanoseconds need `options.properties = format-version=3`");
     return std::nullopt;
   }
 };
 
 }  // namespace
 
-std::vector<Field> choose_types(const Survey& rows, const Spelling& given, int format_version, Notes& notes,
+std::vector<Field> choose_types(const Profile& rows, const Spelling& given, int format_version, Notes& notes,
                                 Problems& problems) {
   return TypeChooser{given, format_version, notes, problems}.fields_of(rows);
 }

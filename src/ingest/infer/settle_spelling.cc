@@ -11,18 +11,19 @@ namespace bergy::ingest {
 namespace {
 
 constexpr std::string_view kMarkAdvice =
-    "pass --decimal-mark , if decimals follow a comma, or --decimal-mark . if they follow a point";
-constexpr std::string_view kOrderAdvice = "pass --date-order dmy or --date-order mdy";
+    "pass `options.decimal_mark = ,` if decimals follow a comma, or `options.decimal_mark = .` if they "
+    "follow a point";
+constexpr std::string_view kOrderAdvice = "pass `options.date_order = dmy` or `options.date_order = mdy`";
 
 /// Those of a column, and of all fields within it, that are numbers and that are dates.
 struct Evidence {
   std::string column;
   bool is_new = false;
-  Survey numbers;
-  Survey dates;
+  Profile numbers;
+  Profile dates;
 };
 
-bool holds_numbers(const Survey& column) {
+bool holds_numbers(const Profile& column) {
   if (column.has(Trait::kString) || column.has(Trait::kSeveralCurrencies)) return false;
   if (!column.has_only({Trait::kNumber, Trait::kLocalNumber, Trait::kDoubtfulNumber})) return false;
   if (column.tally(Trait::kLocalNumber)) return true;
@@ -31,7 +32,7 @@ bool holds_numbers(const Survey& column) {
          !(column.tally(Trait::kDecimalPoint) && column.tally(Trait::kDecimalComma));
 }
 
-void gather(const Survey& column, Evidence& evidence) {
+void gather(const Profile& column, Evidence& evidence) {
   const Type* known = column.known;
   const bool is_number = known != nullptr ? is_numeric_type(*known) : holds_numbers(column);
   const bool is_date =
@@ -40,8 +41,8 @@ void gather(const Survey& column, Evidence& evidence) {
           : column.has_only({Trait::kLocalDate, Trait::kDate, Trait::kTimestamp, Trait::kZonedTimestamp});
   if (is_number) evidence.numbers.merge(column);
   if (is_date) evidence.dates.merge(column);
-  for (const Survey& element : column.elements) gather(element, evidence);
-  for (const Survey& member : column.members) gather(member, evidence);
+  for (const Profile& element : column.elements) gather(element, evidence);
+  for (const Profile& member : column.members) gather(member, evidence);
 }
 
 /// After a refusal it goes on with either reading, so that other problems are found too.
@@ -51,7 +52,7 @@ struct SpellingSettler {
   Notes& notes;
   Problems& problems;
   /// Of the numbers and dates of all columns.
-  Survey file;
+  Profile file;
 
   Spelling settle(const Evidence& evidence, Spelling spelling) const {
     if (!spelling.decimal_mark) spelling.decimal_mark = mark_of(evidence);
@@ -63,7 +64,9 @@ struct SpellingSettler {
   void refuse(const Evidence& evidence, const Tally& value, std::string_view problem,
               std::string_view advice) const {
     const std::string as_text =
-        evidence.is_new ? formatted(", or keep it as text with --type '{}=string'", evidence.column) : "";
+        evidence.is_new
+            ? ", or keep it as text with " + quoted_option("types", formatted("{}=string", evidence.column))
+            : "";
     problems.add_for_column(evidence.column, describe_fault(value.place, evidence.column,
                                                             formatted("{} {}; {}{}", quote_value(value.text),
                                                                       problem, advice, as_text)));
@@ -94,13 +97,13 @@ struct SpellingSettler {
 
   /// Nothing for a column whose numbers are all plain.
   std::optional<char> mark_of(const Evidence& evidence) const {
-    const Survey& numbers = evidence.numbers;
+    const Profile& numbers = evidence.numbers;
     const Tally& point = numbers.tally(Trait::kDecimalPoint);
     const Tally& comma = numbers.tally(Trait::kDecimalComma);
     if (point && comma) refuse_conflict(evidence, point, comma, kMarkAdvice);
     if (comma && !point && evidence.is_new && delimiter == ',' && !numbers.has(Trait::kAmount)) {
       refuse(evidence, comma, "has a comma, and may be a number or a list",
-             "pass --decimal-mark , for a number");
+             "pass `options.decimal_mark = ,` for a number");
     }
     const bool has_commas = file.has(Trait::kDecimalComma);
     const bool has_doubtful_point = numbers.tally(Trait::kUnclearPoint) && (delimiter == ';' || has_commas);
@@ -122,7 +125,7 @@ struct SpellingSettler {
   }
 
   DateOrder order_of(const Evidence& evidence) const {
-    const Survey& dates = evidence.dates;
+    const Profile& dates = evidence.dates;
     const Tally& day_first = dates.tally(Trait::kDayFirst);
     const Tally& month_first = dates.tally(Trait::kMonthFirst);
     const Tally& unclear = dates.tally(Trait::kUnclearOrder);
@@ -149,11 +152,11 @@ struct SpellingSettler {
 
 }  // namespace
 
-void settle_spelling(const Survey& rows, FileSpelling& spelling, Currencies& currencies, Notes& notes,
+void settle_spelling(const Profile& rows, FileSpelling& spelling, Currencies& currencies, Notes& notes,
                      Problems& problems) {
   SpellingSettler settler{spelling.delimiter, currencies, notes, problems};
   std::vector<Evidence> columns;
-  for (const Survey& column : rows.members) {
+  for (const Profile& column : rows.members) {
     gather(column, columns.emplace_back(Evidence{column.name, column.known == nullptr}));
     settler.file.merge(columns.back().numbers);
     settler.file.merge(columns.back().dates);

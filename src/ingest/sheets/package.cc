@@ -94,7 +94,7 @@ void Package::parse(const std::string& part, const XmlHandlers& handlers, bool i
     fail(zip_strerror(archive_.get()));
   if (const size_t most = is_sheet ? kMostSheetBytes : most_bytes_; declared.size > most) {
     throw InvalidInputError(formatted("{} inflates to more than {} MiB; save the sheet as CSV{}", part,
-                                      most >> 20, is_sheet ? "" : ", or raise --memory-limit"));
+                                      most >> 20, is_sheet ? "" : ", or raise `options.memory_limit`"));
   }
   const std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser(XML_ParserCreate(nullptr),
                                                                        XML_ParserFree);

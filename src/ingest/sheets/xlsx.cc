@@ -51,8 +51,9 @@ std::vector<Sheet> choose_sheets(const Workbook& workbook, const std::string& wa
   }
   const std::vector<Sheet>& likeliest = by_content.rbegin()->second;
   if (likeliest.size() == 1 || !wanted.empty()) return likeliest;
-  throw InvalidInputError(formatted("it has the sheets {}; choose one with --sheet, or all with --sheet '*'",
-                                    list_sheets(likeliest)));
+  throw InvalidInputError(
+      formatted("it has the sheets {}; choose one with `options.sheet`, or all with `options.sheet = '*'`",
+                list_sheets(likeliest)));
 }
 
 /// Writes cells in kSheetDialect, each row on the line of its number.
@@ -118,9 +119,10 @@ SourceFile sheet_as_text(const Workbook& workbook, const Sheet& sheet, std::stri
   };
   SourceFile file(std::move(name), spool_pieces(write));
   if (!example.empty() && !fills_merged)
-    file.notes().add(formatted(
-        "of merged cells such as {}, only the first has the value; --fill-merged gives it to each row",
-        example));
+    file.notes().add(
+        formatted("of merged cells such as {}, only the first has the value; `options.fill_merged` gives it "
+                  "to each row",
+                  example));
   return file;
 }
 
@@ -134,10 +136,10 @@ std::vector<SourceFile> sheets_as_text(const SourceFile& file, const ReadOptions
     std::vector<SourceFile> texts;
     for (const Sheet& sheet : sheets) {
       const std::string name = file.name() + (options.sheet == "*" ? "[" + sheet.name + "]" : "");
-      texts.push_back(sheet_as_text(workbook, sheet, name, options.fills_merged, tick));
+      texts.push_back(sheet_as_text(workbook, sheet, name, options.fill_merged, tick));
     }
     if (sheets.size() < workbook.sheets().size() && (options.sheet.empty() || options.sheet == "*")) {
-      texts[0].notes().add(formatted("of the sheets {}, only {} {} read; --sheet names another",
+      texts[0].notes().add(formatted("of the sheets {}, only {} {} read; `options.sheet` names another",
                                      list_sheets(workbook.sheets()), list_sheets(sheets),
                                      sheets.size() == 1 ? "is" : "are"));
     }

@@ -81,7 +81,7 @@ class CsvFormat final : public TextFormat {
     const TextStart start = read_start(open());
     dialect_ =
         is_sheet ? kSheetDialect
-                 : CsvDialect{',', detect_line_end(start.text), options.quote.value_or('"'), options.escapes};
+                 : CsvDialect{',', detect_line_end(start.text), options.quote.value_or('"'), options.escape};
     layout_.line_end = dialect_.line_end;
     if (is_sheet) layout_.unit = "row";
     const std::optional<char> hint = skip_to_header(start.text);
@@ -89,14 +89,14 @@ class CsvFormat final : public TextFormat {
     if (!is_sheet) layout_.delimiter = dialect_.delimiter = choose_delimiter(rest, start.is_whole_file, hint);
 
     const Sample sample = take_sample(rest, start.is_whole_file, dialect_, layout_.first_line);
-    if (sample.empty() && !start.is_whole_file && options.column_names.empty()) {
+    if (sample.empty() && !start.is_whole_file && options.columns.empty()) {
       fail_at(place_of(layout_.first_line), "",
               formatted("no header ends within {} MiB; is a quote left open?", start.text.size() >> 20));
     }
     take_header(find_header(sample, is_sheet, options, place_of(0), file.notes()), headers);
-    quotes_mean_text_ = !is_sheet && (options.keeps_quoted || !quotes_everything(sample));
+    quotes_mean_text_ = !is_sheet && (options.keep_quoted || !quotes_everything(sample));
     if (!is_sheet && !quotes_mean_text_) {
-      file.notes().add(R"(every field is in quotes, so "" is NULL; --keep-quoted keeps it as text)");
+      file.notes().add(R"(every field is in quotes, so "" is NULL; `options.keep_quoted` keeps it as text)");
     }
   }
 
@@ -109,7 +109,7 @@ class CsvFormat final : public TextFormat {
 
   void for_each_row(TextBlock& block, const RowVisitor& visit,
                     const BadRowHandler& set_aside) const override {
-    if (block.is_last && options_.footer_rows > 0) drop_footer(block);
+    if (block.is_last && options_.skip_footer > 0) drop_footer(block);
     const std::string original = block.text;
     const bool is_all_utf8 = is_valid_utf8(block.text);
     Cell row{.kind = Cell::Kind::kObject, .has_header = true};
@@ -144,10 +144,10 @@ class CsvFormat final : public TextFormat {
   }
 
  private:
-  /// Passes blank lines and those above --header-line. Returns the delimiter if one of them names it.
+  /// Passes blank lines and those above the header. Returns the delimiter if one of them names it.
   std::optional<char> skip_to_header(std::string_view start) {
     // With one column and no header, a blank line is a NULL.
-    const bool keeps_blanks = !is_sheet_ && options_.column_names.size() == 1;
+    const bool keeps_blanks = !is_sheet_ && options_.columns.size() == 1;
     std::optional<char> hint;
     while (layout_.header_bytes < start.size()) {
       const std::string_view rest = start.substr(layout_.header_bytes);
@@ -168,7 +168,7 @@ class CsvFormat final : public TextFormat {
   char choose_delimiter(std::string_view text, bool is_whole, std::optional<char> hint) const {
     if (options_.delimiter) return *options_.delimiter;
     const bool may_have_title =
-        !options_.header_line && options_.column_names.empty() && options_.table_columns.size() != 1;
+        !options_.header_line && options_.columns.empty() && options_.table_columns.size() != 1;
     const char found = hint ? *hint : detect_delimiter(text, is_whole, dialect_, may_have_title);
     const std::string name = found == ';' ? "semicolons" : quote_value({&found, 1});
     if (found != ',') file_.notes().add("fields are separated by " + (found == '\t' ? "tabs" : name));
@@ -178,7 +178,7 @@ class CsvFormat final : public TextFormat {
   void take_header(Header header, std::set<Names>& headers) {
     names_ = &*headers.insert(std::move(header.names)).first;
     units_ = header.units;
-    trims_ = options_.trims;
+    trims_ = options_.trim;
     if (header.row == nullptr) return;
     header_ = &*headers.insert(header.row->cells).first;
     header_line_ = header.row->line;
@@ -201,10 +201,10 @@ class CsvFormat final : public TextFormat {
       if (fault && fault->hides_rows) return;
       if (fault || !std::ranges::all_of(fields, is_empty_field)) starts.push_back(offset);
     }
-    const auto count = static_cast<size_t>(*options_.footer_rows);
+    const auto count = static_cast<size_t>(*options_.skip_footer);
     if (count > starts.size()) {
-      throw InvalidInputError(formatted("--skip-footer is {}, but {} has only {} rows{}", count, file_.name(),
-                                        starts.size(), block.is_first ? "" : " near its end"));
+      throw InvalidInputError(formatted("`options.skip_footer` is {}, but {} has only {} rows{}", count,
+                                        file_.name(), starts.size(), block.is_first ? "" : " near its end"));
     }
     block.text.resize(starts[starts.size() - count]);
   }
@@ -219,8 +219,8 @@ class CsvFormat final : public TextFormat {
           std::ranges::count(text, dialect_.delimiter) + 1 < std::ssize(*names_))
         continue;
       fail_at(place, name_at(i),
-              "the quotes here join lines that look like rows; pass --quote none if quotes are just text, or "
-              R"(--quote '"' if this is one value)");
+              "the quotes here join lines that look like rows; pass `options.quote = none` if quotes are "
+              R"(just text, or `options.quote = '"'` if this is one value)");
     }
   }
 
@@ -236,11 +236,12 @@ class CsvFormat final : public TextFormat {
   }
 
   bool skips_totals(const Fields& fields, const Fields& above) const {
-    if (options_.totals == Totals::kLoad || options_.footer_rows == 0 || !holds_totals(fields, above))
+    if (options_.totals == Totals::kLoad || options_.skip_footer == 0 || !holds_totals(fields, above))
       return false;
     if (options_.totals == Totals::kRefuse) {
       throw CellError(
-          "this looks like a row of totals; pass --totals skip to leave such rows out, or --totals load");
+          "this looks like a row of totals; pass `options.totals = skip` to leave such rows out, or "
+          "`options.totals = load`");
     }
     file_.notes().add("rows of totals are skipped");
     return true;
@@ -255,19 +256,21 @@ class CsvFormat final : public TextFormat {
     for (size_t i = 0; i < fields.size(); ++i) {
       if ((i < names.size() && !names[i].empty()) || is_empty_field(fields[i])) continue;
       throw CellError(
-          formatted("{} is in column {}, which has no name; name the columns with --header-line N "
-                    "--columns NAME,...",
+          formatted("{} is in column {}, which has no name; name the columns with `options.header_line = N` "
+                    "`options.columns = NAME,...`",
                     quote_value(fields[i].text), i + 1));
     }
     if (repeats_header(fields)) {
       throw CellError(
-          "the header is repeated here; load the files one by one, or set such rows aside with --rejects");
+          "the header is repeated here; load the files one by one, or set such rows aside with "
+          "`options.rejects`");
     }
     if (units_ && units_->first == line) {
       throw CellError(
-          formatted("{} stands above numbers or dates, as in a row of units; pass --data-line {} to "
-                    "leave the row out, or --data-line {} to load it",
-                    quote_value(fields[units_->second].text), line + 1, line),
+          formatted(
+              "{} stands above numbers or dates, as in a row of units; pass `options.data_line = {}` to "
+              "leave the row out, or `options.data_line = {}` to load it",
+              quote_value(fields[units_->second].text), line + 1, line),
           names[units_->second]);
     }
   }
@@ -284,11 +287,13 @@ class CsvFormat final : public TextFormat {
 
   std::string describe_wrong_width(size_t width, bool is_last) const {
     const std::string found = formatted("the row has {} field{}", width, width == 1 ? "" : "s");
-    if (!options_.column_names.empty()) return formatted("{}, but --columns names {}", found, names_->size());
+    if (!options_.columns.empty())
+      return formatted("{}, but `options.columns` names {}", found, names_->size());
     std::string_view advice;
-    if (is_last && !options_.footer_rows && width < names_->size())
-      advice = "; if it is a footer, pass --skip-footer 1";
-    if (2 * names_->size() <= width) advice = "; pass --header-line N if that is a title, or --delimiter";
+    if (is_last && !options_.skip_footer && width < names_->size())
+      advice = "; if it is a footer, pass `options.skip_footer = 1`";
+    if (2 * names_->size() <= width)
+      advice = "; pass `options.header_line = N` if that is a title, or `options.delimiter`";
     return formatted("{}, but the header on line {} has {}{}", found, header_line_, names_->size(), advice);
   }
 
@@ -298,7 +303,7 @@ class CsvFormat final : public TextFormat {
       const CsvField& field = fields[i];
       Cell& cell = row.items[count++];
       cell.is_quoted = field.quoted && quotes_mean_text_;
-      cell.text = trims_ && (options_.trims || !cell.is_quoted) ? trim(field.text) : field.text;
+      cell.text = trims_ && (options_.trim || !cell.is_quoted) ? trim(field.text) : field.text;
       cell.kind = is_sheet_ ? kind_in_sheet(field) : Cell::Kind::kUntyped;
       if (cell.kind == Cell::Kind::kSheetError) cell.text.remove_prefix(1);
       if (is_null(cell)) cell.kind = Cell::Kind::kNull;
@@ -315,7 +320,7 @@ class CsvFormat final : public TextFormat {
   bool is_null(const Cell& cell) const {
     if (cell.is_quoted) return false;
     if (cell.text.empty()) return cell.kind != Cell::Kind::kSheetError;
-    const std::vector<std::string>& nulls = options_.null_texts;
+    const std::vector<std::string>& nulls = options_.null;
     return !nulls.empty() && std::ranges::find(nulls, cell.text) != nulls.end();
   }
 

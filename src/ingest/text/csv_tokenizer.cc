@@ -13,7 +13,8 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 constexpr const char* kQuoteAdvice =
-    "; pass --escape quoted if a quote is written as \\\", or --quote none if quotes are just text";
+    "; pass `options.escape = quoted` if a quote is written as \\\", or `options.quote = none` if quotes are "
+    "just text";
 
 /// A quote in the middle of a field, as in `5" nail`, is just a character.
 bool opens_field(std::string_view text, size_t quote, CsvDialect dialect) {

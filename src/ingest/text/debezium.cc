@@ -104,7 +104,7 @@ struct EventReader {
 }  // namespace
 
 MessageReader debezium_reader(const ReadOptions& options, EventSource& source) {
-  const std::string ordering = options.event_ordering.value_or("");
+  const std::string ordering = options.upsert ? options.upsert->ordering_column : "";
   return EventReader{ordering, debezium_ordering_column(ordering), source};
 }
 

@@ -12,7 +12,7 @@ inline constexpr std::string_view kDebeziumOperationColumn = "__op";
 /// The source must outlast the result.
 MessageReader debezium_reader(const ReadOptions& options, EventSource& source);
 
-/// The name that ReadOptions::event_ordering has in the rows: `source_lsn`.
+/// The name that an upsert's ordering column has in the rows: `source_lsn`.
 std::string debezium_ordering_column(std::string ordering);
 
 /// Goes by the first message that carries a row, if there is one.

@@ -40,7 +40,7 @@ struct HeaderFinder {
   bool is_sure = false;
 
   Header find() {
-    if (!options.column_names.empty() && !options.header_line) return {.names = given_names()};
+    if (!options.columns.empty() && !options.header_line) return {.names = given_names()};
     if (rows.empty()) {
       throw InvalidInputError(options.header_line
                                   ? formatted("{} has no {} {}", where.file, where.unit, *options.header_line)
@@ -58,7 +58,7 @@ struct HeaderFinder {
     if (header_at > 0)
       notes.add(formatted("the header is {} {}; those above it are skipped", where.unit, row.line));
 
-    Header header{.row = &row, .names = options.column_names.empty() ? own_names() : given_names()};
+    Header header{.row = &row, .names = options.columns.empty() ? own_names() : given_names()};
     if (!options.data_line) header.units = find_units(header.names);
     return header;
   }
@@ -159,7 +159,7 @@ struct HeaderFinder {
       return index;
     }
     fail(rows[0], formatted("this may be a title above the header on {0} {1}, or the header; pass "
-                            "--header-line {1} or --header-line {2}",
+                            "`options.header_line = {1}` or `options.header_line = {2}`",
                             where.unit, row.line, rows[0].line));
   }
 
@@ -168,7 +168,7 @@ struct HeaderFinder {
     size_t margin = 0;
     while (is_sheet && !rows.empty() && !is_used(margin, header_at)) ++margin;
     Names names(margin);
-    names.insert(names.end(), options.column_names.begin(), options.column_names.end());
+    names.insert(names.end(), options.columns.begin(), options.columns.end());
     return names;
   }
 
@@ -176,15 +176,16 @@ struct HeaderFinder {
     const SampleRow& row = rows[header_at];
     const bool has_proof = is_sure || heads_values(header_at);
     const std::string headless_advice = formatted(
-        "pass --columns NAME,... if the file has no header, or --header-line {} if this is it", row.line);
+        "pass `options.columns = NAME,...` if the file has no header, or `options.header_line = {}` if this "
+        "is it",
+        row.line);
     Names names;
     std::set<std::string> seen;
     for (const std::string& cell : row.cells) {
       if (!is_valid_utf8(cell) || cell.find('\0') != std::string::npos) {
-        fail(row,
-             formatted(
-                 "{} is not UTF-8 text; name the file's --encoding, such as windows-1252, or its --format",
-                 quote_value(cell)));
+        fail(row, formatted("{} is not UTF-8 text; name the file's `options.encoding`, such as windows-1252, "
+                            "or its `options.format`",
+                            quote_value(cell)));
       }
       if (!is_sure && (looks_like_value(cell) || (!has_proof && resembles_rows(names.size())))) {
         fail(row,
@@ -193,16 +194,17 @@ struct HeaderFinder {
       const bool needs_name = cell.empty() && is_used(names.size(), header_at + 1);
       names.push_back(needs_name ? name_for_unnamed(names.size()) : on_one_line(cell));
       if (!names.back().empty() && !seen.insert(to_lower(names.back())).second) {
-        fail(row, formatted("the header has the column {} twice; name the columns with --header-line {} "
-                            "--columns NAME,...",
-                            quote_value(names.back()), row.line));
+        fail(row,
+             formatted("the header has the column {} twice; name the columns with `options.header_line = {}` "
+                       "`options.columns = NAME,...`",
+                       quote_value(names.back()), row.line));
       }
     }
     if (!has_proof && !options.table_columns.empty() && matches_in(row) == 0)
       fail(row, "this names none of the table's columns; " + headless_advice);
     if (!has_proof && header_at + 1 < rows.size())
-      notes.add(
-          formatted("{} {} is taken for the header; if there is none, pass --columns", where.unit, row.line));
+      notes.add(formatted("{} {} is taken for the header; if there is none, pass `options.columns`",
+                          where.unit, row.line));
     if (!is_sheet) fit_to_rows(names);
     return names;
   }
@@ -211,9 +213,10 @@ struct HeaderFinder {
   std::string name_for_unnamed(size_t column) const {
     const SampleRow& row = rows[header_at];
     if (!is_sure && (column > 0 || row.filled() + 1 < row.cells.size())) {
-      fail(row, formatted("column {} has no name; pass --header-line N if the header is further down, or "
-                          "--header-line {} if this is it",
-                          column + 1, row.line));
+      fail(row, formatted(
+                    "column {} has no name; pass `options.header_line = N` if the header is further down, or "
+                    "`options.header_line = {}` if this is it",
+                    column + 1, row.line));
     }
     std::string name = formatted("column_{}", column + 1);
     notes.add(formatted("column {} has no name, and is called {}", column + 1, name));
@@ -240,7 +243,7 @@ struct HeaderFinder {
     std::vector<size_t> above_values;
     for (size_t column = 0; column < std::min(names.size(), row.cells.size()); ++column) {
       const std::string& cell = row.cells[column];
-      const bool is_word = !cell.empty() && !is_null_word(cell, options.null_texts);
+      const bool is_word = !cell.empty() && !is_null_word(cell, options.null);
       if (is_word && !names[column].empty() && is_typed_below(header_at + 1, column))
         above_values.push_back(column);
     }

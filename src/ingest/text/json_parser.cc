@@ -35,7 +35,8 @@ struct JsonParser::Impl {
     if (depth > kMaxTypeDepth)
       throw CellError(formatted("the JSON is nested more than {} levels deep", kMaxTypeDepth));
     if (++values > most_values)
-      throw CellError(formatted("the JSON has more than {} values; raise --memory-limit", most_values));
+      throw CellError(
+          formatted("the JSON has more than {} values; raise `options.memory_limit`", most_values));
     // The cells of the previous row are used again, since it mostly had the same shape.
     size_t count = 0;
     const auto read_item = [&](std::string_view name, json::value item) {

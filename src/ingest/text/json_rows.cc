@@ -91,7 +91,7 @@ class JsonFormat final : public TextFormat {
         if (!text.starts_with('{')) throw CellError(formatted("{} is not a JSON object", quote_value(text)));
         Cell& object = parser.parse(text);
         if (read_message_) return read_message_(object, [&](const Cell& row) { visit(row, place); });
-        for (const auto& [key, column] : options_.renamed_keys) {
+        for (const auto& [key, column] : options_.rename_keys) {
           const auto member = std::ranges::find(object.items, key, &Cell::name);
           if (member != object.items.end()) member->name = column;
         }

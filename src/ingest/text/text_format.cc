@@ -51,9 +51,10 @@ std::optional<TextBlock> BlockReader::next() {
     has_ended_ = !stream_.fill(text, wanted + kTailBytes);
     size = has_ended_ ? text.size() : whole_rows_within(wanted);
     if (size > 0 || wanted < longest_row_) continue;
-    fail_at(format_.place_of(next_line_), "",
-            formatted("the row is longer than {} MiB; is a quote left open? If not, raise --memory-limit",
-                      longest_row_ >> 20));
+    fail_at(
+        format_.place_of(next_line_), "",
+        formatted("the row is longer than {} MiB; is a quote left open? If not, raise `options.memory_limit`",
+                  longest_row_ >> 20));
   }
   int64_t lines = format_.count_lines({text.data(), size});
   for (size_t half = 0; lines > most_lines_ && (half = whole_rows_within(size / 2)) > 0; has_ended_ = false) {
@@ -77,9 +78,10 @@ std::optional<TextBlock> BlockReader::next() {
 
 void require_utf8(std::string_view text, std::string_view column) {
   if (is_valid_utf8(text)) return;
-  throw CellError(formatted("{} is not UTF-8; name the file's encoding with --encoding, such as windows-1252",
-                            quote_value(text)),
-                  std::string(column));
+  throw CellError(
+      formatted("{} is not UTF-8; name the file's encoding with `options.encoding`, such as windows-1252",
+                quote_value(text)),
+      std::string(column));
 }
 
 }  // namespace bergy::ingest

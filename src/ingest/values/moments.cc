@@ -177,11 +177,12 @@ std::optional<std::string> short_year_advice(std::string_view text, const Spelli
   if (!reads(DateOrder::kDayFirst) && !reads(DateOrder::kMonthFirst) && !reads(DateOrder::kYearFirst))
     return {};
   if (!names_month && spelling.date_order == DateOrder::kUnknown) {
-    return "has a year of two digits; pass --date-order dmy, mdy or ymd, and the earliest year that it may "
-           "mean, as in --years-from 1950";
+    return "has a year of two digits; pass `options.date_order = dmy`, mdy or ymd, and the earliest year "
+           "that it may mean, as in `options.years_from = 1950`";
   }
-  if (spelling.first_year) return "does not have the day and the month where --date-order says";
-  return "has a year of two digits; pass the earliest year that it may mean, as in --years-from 1950";
+  if (spelling.first_year) return "does not have the day and the month where `options.date_order` says";
+  return "has a year of two digits; pass the earliest year that it may mean, as in "
+         "`options.years_from = 1950`";
 }
 
 }  // namespace
@@ -244,10 +245,10 @@ std::optional<std::string> date_advice(std::string_view text, const Spelling& sp
   const bool month_first = scan_moment(text, {DateOrder::kMonthFirst}).has_value();
   if (!day_first && !month_first) return short_year_advice(text, spelling);
   if (spelling.date_order != DateOrder::kUnknown)
-    return "does not have the day and the month where --date-order says";
-  if (!month_first) return "has the day first; pass --date-order dmy if all dates do";
-  if (!day_first) return "has the month first; pass --date-order mdy if all dates do";
-  return "may have the day or the month first; pass --date-order dmy or --date-order mdy";
+    return "does not have the day and the month where `options.date_order` says";
+  if (!month_first) return "has the day first; pass `options.date_order = dmy` if all dates do";
+  if (!day_first) return "has the month first; pass `options.date_order = mdy` if all dates do";
+  return "may have the day or the month first; pass `options.date_order = dmy` or `options.date_order = mdy`";
 }
 
 }  // namespace bergy::ingest

@@ -14,7 +14,6 @@
 #include "bergy/engine/upserts.h"
 #include "bergy/engine/value_text.h"
 #include "bergy/engine/values.h"
-#include "data/write/columns.h"
 #include "ingest/names.h"
 #include "ingest/text/json_parser.h"
 #include "ingest/values/numbers.h"
@@ -99,7 +98,8 @@ void even_out(const Node& node) {
     throw CellError(
         "the formula has no saved value; open the workbook in a spreadsheet program, and save it");
   }
-  throw CellError(formatted("the cell has the error {}; --null '{}' reads it as NULL", text, text));
+  throw CellError(
+      formatted("the cell has the error {}; {} reads it as NULL", text, quoted_option("null", text)));
 }
 
 /// A CSV field holds a nested value as JSON.
@@ -183,7 +183,7 @@ class RowBuilder {
     } else if (cell.kind == Cell::Kind::kNull) {
       append_null(node);
     } else if (cell.kind == Cell::Kind::kSheetError) {
-      if (!is_null_word(cell.text, options_.null_texts)) refuse_sheet_error(cell.text);
+      if (!is_null_word(cell.text, options_.null)) refuse_sheet_error(cell.text);
       append_null_word(node, cell.text);
     } else if (type.kind() == TypeKind::kString) {
       append_text(node, cell);
@@ -200,7 +200,7 @@ class RowBuilder {
       check(node.builder->AppendEmptyValue());
     } else if (const std::string_view text = trim(cell.text); text.empty()) {
       append_null(node);
-    } else if (is_null_word(text, options_.null_texts)) {
+    } else if (is_null_word(text, options_.null)) {
       append_null_word(node, text);
     } else if (type.is_nested()) {
       if (!holds_json(cell)) refuse_value(cell.text, type);
@@ -234,7 +234,7 @@ class RowBuilder {
                    node.field->name);
       return check(builder.Append(to_json(cell)));
     }
-    const std::string_view text = options_.trims ? trim(cell.text) : cell.text;
+    const std::string_view text = options_.trim ? trim(cell.text) : cell.text;
     if (!cell.is_quoted && !text.empty()) note_odd_text(node, text, cell.is_untyped());
     check(builder.Append(text));
   }
@@ -242,11 +242,12 @@ class RowBuilder {
   /// `NA` may be Namibia, and spaces may be meant, so text is stored as it is.
   void note_odd_text(Node& node, std::string_view text, bool may_be_null) {
     if ((text.front() == ' ' || text.back() == ' ') && is_first_time(node, " ")) {
-      notes_.add("spaces around text are kept; --trim removes them", node.field->name);
+      notes_.add("spaces around text are kept; `options.trim` removes them", node.field->name);
     }
-    if (may_be_null && text.size() <= 4 && options_.null_texts.empty() && is_usual_null(text) &&
+    if (may_be_null && text.size() <= 4 && options_.null.empty() && is_usual_null(text) &&
         is_first_time(node, text)) {
-      notes_.add(formatted("'{0}' is kept as text; --null '{0}' reads it as NULL", text), node.field->name);
+      notes_.add(formatted("'{}' is kept as text; {} reads it as NULL", text, quoted_option("null", text)),
+                 node.field->name);
     }
   }
 
@@ -266,10 +267,10 @@ class RowBuilder {
 
   bool is_ignored(const Cell& row, size_t position) const {
     const std::string_view name = row.items[position].name;
-    const std::optional<size_t> flag = find_name(options_.ignored_columns, name);
-    if (flag && row.has_header) return mark_names(names_of(row.items), options_.ignored_columns)[position];
+    const std::optional<size_t> flag = find_name(options_.ignore, name);
+    if (flag && row.has_header) return mark_names(names_of(row.items), options_.ignore)[position];
     // Another object may have the key that is meant, so a column keeps a key that is spelt as it is.
-    return flag && (equals_ignoring_case(options_.ignored_columns[*flag], name) ||
+    return flag && (equals_ignoring_case(options_.ignore[*flag], name) ||
                     std::ranges::count(row_.type.fields(), name, &Field::name) == 0);
   }
 
@@ -345,12 +346,12 @@ class RowBuilder {
     const std::string_view other = std::exchange(child.last_key, member.name);
     if (std::exchange(child.last_object, object) == object) {
       if (other == member.name) throw CellError("the row has this column twice");
-      throw CellError(
-          formatted("the keys {} and {} are one name, since letter case does not count; {}",
-                    quote_value(other), quote_value(member.name),
-                    &parent == &root_
-                        ? formatted("give one a column of its own with --rename-key '{}=NAME'", member.name)
-                        : "an object with both needs a column that is a map or a string"));
+      throw CellError(formatted("the keys {} and {} are one name, since letter case does not count; {}",
+                                quote_value(other), quote_value(member.name),
+                                &parent == &root_
+                                    ? "give one a column of its own with " +
+                                          quoted_option("rename_keys", formatted("{}=NAME", member.name))
+                                    : "an object with both needs a column that is a map or a string"));
     }
     if (match.spelling != nullptr) column_spelling_ = match.spelling;
     append(child, member);

@@ -65,9 +65,10 @@ struct ValueReader {
   [[noreturn]] void refuse(std::string_view reason = "") const { refuse_value(text, type, reason); }
 
   [[noreturn]] void refuse_number() const {
-    if (text.ends_with('%')) refuse("it is a percentage; --percent reads 15% as 0.15");
-    refuse(is_local_number(text) ? "say whether its decimals follow a comma or a point, with --decimal-mark"
-                                 : "");
+    if (text.ends_with('%')) refuse("it is a percentage; `options.percent` reads 15% as 0.15");
+    refuse(is_local_number(text)
+               ? "say whether its decimals follow a comma or a point, with `options.decimal_mark`"
+               : "");
   }
 
   template <typename Integer>
@@ -87,7 +88,7 @@ struct ValueReader {
         refuse("the column has amounts in several currencies");
       text = plain_number = std::move(number->plain);
     } else if (file.delimiter == ';' && may_be_grouped(scan_number(text).value_or(Number()))) {
-      refuse("its point may group thousands; say which mark decimals follow with --decimal-mark");
+      refuse("its point may group thousands; say which mark decimals follow with `options.decimal_mark`");
     }
   }
 
@@ -195,12 +196,13 @@ struct ValueReader {
     }
     if (const std::optional<std::string> advice = date_advice(text, spelling))
       throw CellError(formatted("{} {}", quote_value(text), *advice));
-    throw misfit(formatted("{} is not a valid {}{}", quote_value(text), type.to_string(),
-                           number ? "; if it is a spreadsheet's count of days, pass --time-unit excel" : ""));
+    throw misfit(formatted(
+        "{} is not a valid {}{}", quote_value(text), type.to_string(),
+        number ? "; if it is a spreadsheet's count of days, pass `options.time_unit = excel`" : ""));
   }
 
   int64_t from_ticks(int64_t count) const {
-    if (!spelling.nanos_per_tick) refuse("if it is a count of time, give its unit with --time-unit");
+    if (!spelling.nanos_per_tick) refuse("if it is a count of time, give its unit with `options.time_unit`");
     return from_nanos(Int128{count} * *spelling.nanos_per_tick);
   }
 

@@ -3,6 +3,7 @@
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/common/multi_file/multi_file_reader.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
+#include <parquet_multi_file_info.hpp>
 #include <parquet_reader.hpp>
 #include <thrift_tools.hpp>
 
@@ -12,11 +13,8 @@
 
 #include "base/errors.h"
 #include "base/formatted.h"
+#include "bergy/arrow/plain_files.h"
 #include "bergy/error.h"
-#include "data/read/columns/stored_values.h"
-#include "data/read/file_reader.h"
-#include "data/read/old_writers.h"
-#include "data/stored_checksums.h"
 #include "sql/errors.h"
 #include "sql/scan/parquet_footers.h"
 #include "sql/scan/verify_pages.h"
@@ -53,23 +51,20 @@ void reading(const duckdb::ParquetReader& reader, const std::function<void()>& a
   });
 }
 
-void refuse_julian_dates(duckdb::ParquetReader& reader) {
-  const auto& pairs = reader.GetFileMetadata()->key_value_metadata;
-  const auto calendar = data::HybridCalendar::of_file([&](const std::string& key) {
-    const auto pair = std::ranges::find(pairs, key, &duckdb_parquet::KeyValue::key);
-    return pair != pairs.end() ? std::optional(pair->value) : std::nullopt;
-  });
-  if (!calendar.dates_from && !calendar.int96_from) return;
-  data::check_calendar(*data::open_parquet(std::make_shared<DuckDbInput>(reader.GetHandle())));
-}
-
-/// Verifies each row group before DuckDB decodes it.
-class VerifyingReader final : public duckdb::ParquetReader {
+/// Checks the file's calendar, and verifies each row group that has checksums before DuckDB decodes it.
+class GuardedReader final : public duckdb::ParquetReader {
  public:
-  VerifyingReader(duckdb::ClientContext& client, const ParquetReader& opened)
-      : ParquetReader(client, opened.file, opened.parquet_options, opened.metadata) {
+  GuardedReader(duckdb::ClientContext& client, const duckdb::OpenFileInfo& source,
+                const duckdb::ParquetOptions& options,
+                duckdb::shared_ptr<duckdb::ParquetFileMetadataCache> footer = nullptr)
+      : ParquetReader(client, source, options, std::move(footer)),
+        input_(std::make_shared<DuckDbInput>(GetHandle())) {
+    drop_unsound_bounds(*this);
     reading(*this, [&] {
-      input_ = data::verified_if_possible(std::make_shared<DuckDbInput>(GetHandle()), FileFormat::kParquet);
+      has_checksums_ = !parquet_options.encryption_config && has_page_checksums(*input_, *this);
+      if (has_checksums_) input_ = data::verified_if_possible(input_, FileFormat::kParquet);
+      if (data::may_have_julian_dates(std::bind_front(&GuardedReader::footer_value, this)))
+        data::check_calendar(input_, FileFormat::kParquet);
     });
   }
 
@@ -78,7 +73,7 @@ class VerifyingReader final : public duckdb::ParquetReader {
                          duckdb::LocalTableFunctionState& thread) override {
     const std::scoped_lock lock(mutex_);
     if (!ParquetReader::TryInitializeScan(client, shared, thread)) return false;
-    unverified_[&thread] = groups_taken_++ % NumRowGroups();
+    if (has_checksums_) unverified_[&thread] = groups_taken_++ % NumRowGroups();
     return true;
   }
 
@@ -98,6 +93,12 @@ class VerifyingReader final : public duckdb::ParquetReader {
   }
 
  private:
+  std::optional<std::string> footer_value(const std::string& key) const {
+    const auto& pairs = GetFileMetadata()->key_value_metadata;
+    const auto pair = std::ranges::find(pairs, key, &duckdb_parquet::KeyValue::key);
+    return pair != pairs.end() ? std::optional(pair->value) : std::nullopt;
+  }
+
   /// Null for a column that DuckDB makes up, such as the row's number.
   const duckdb::ParquetColumnSchema* stored(const duckdb::ColumnIndex& column) const {
     if (column.GetPrimaryIndex() >= root_schema->children.size()) return nullptr;
@@ -120,6 +121,7 @@ class VerifyingReader final : public duckdb::ParquetReader {
   }
 
   std::shared_ptr<InputFile> input_;
+  bool has_checksums_ = false;
   std::mutex mutex_;
   duckdb::idx_t groups_taken_ = 0;
   std::map<const duckdb::LocalTableFunctionState*, duckdb::idx_t> unverified_;
@@ -129,20 +131,29 @@ class GuardedFiles final : public duckdb::MultiFileReader {
  public:
   using FileReader = duckdb::shared_ptr<duckdb::BaseFileReader>;
 
-  FileReader CreateReader(duckdb::ClientContext& client, duckdb::GlobalTableFunctionState& state,
-                          duckdb::BaseUnionData& file, const duckdb::MultiFileBindData& bound) override {
-    return guard(client, MultiFileReader::CreateReader(client, state, file, bound));
+  /// While the query is bound.
+  FileReader CreateReader(duckdb::ClientContext& client, const duckdb::OpenFileInfo& file,
+                          duckdb::BaseFileReaderOptions& options,
+                          const duckdb::MultiFileOptions& /*file_options*/,
+                          duckdb::MultiFileReaderInterface& /*interface*/) override {
+    const duckdb::ParquetOptions& given = options.Cast<duckdb::ParquetFileReaderOptions>().options;
+    return duckdb::make_shared_ptr<GuardedReader>(client, file, options_or([&] { return given; }));
+  }
+  FileReader CreateReader(duckdb::ClientContext& client, duckdb::GlobalTableFunctionState& /*state*/,
+                          duckdb::BaseUnionData& file, const duckdb::MultiFileBindData& /*bound*/) override {
+    const auto& seen = file.Cast<duckdb::ParquetUnionData>();
+    return duckdb::make_shared_ptr<GuardedReader>(client, seen.file, seen.options, seen.metadata);
   }
   FileReader CreateReader(duckdb::ClientContext& client, duckdb::GlobalTableFunctionState& state,
                           const duckdb::OpenFileInfo& file, duckdb::idx_t index,
                           const duckdb::MultiFileBindData& bound) override {
-    return guard(client, MultiFileReader::CreateReader(client, state, file, index, bound));
-  }
-  FileReader CreateReader(duckdb::ClientContext& client, const duckdb::OpenFileInfo& file,
-                          duckdb::BaseFileReaderOptions& options,
-                          const duckdb::MultiFileOptions& file_options,
-                          duckdb::MultiFileReaderInterface& interface) override {
-    return guard(client, MultiFileReader::CreateReader(client, file, options, file_options, interface));
+    // If binding opened no file, as with `schema`, only a reader that DuckDB makes can tell the options.
+    const auto ask_duckdb = [&] {
+      return MultiFileReader::CreateReader(client, state, file, index, bound)
+          ->Cast<duckdb::ParquetReader>()
+          .parquet_options;
+    };
+    return duckdb::make_shared_ptr<GuardedReader>(client, file, options_or(ask_duckdb));
   }
 
   duckdb::unique_ptr<MultiFileReader> Copy() const override {
@@ -152,17 +163,15 @@ class GuardedFiles final : public duckdb::MultiFileReader {
   }
 
  private:
-  static FileReader guard(duckdb::ClientContext& client, const FileReader& reader) {
-    auto& parquet = reader->Cast<duckdb::ParquetReader>();
-    drop_unsound_bounds(parquet);
-    bool has_checksums = false;
-    reading(parquet, [&] {
-      refuse_julian_dates(parquet);
-      DuckDbInput file(parquet.GetHandle());
-      has_checksums = !parquet.parquet_options.encryption_config && has_page_checksums(file, parquet);
-    });
-    return has_checksums ? duckdb::make_shared_ptr<VerifyingReader>(client, parquet) : reader;
+  /// The options of the query, which are the same for all its files.
+  const duckdb::ParquetOptions& options_or(const std::function<duckdb::ParquetOptions()>& find) {
+    const std::scoped_lock lock(mutex_);
+    if (!options_) options_ = find();
+    return *options_;
   }
+
+  std::mutex mutex_;
+  std::optional<duckdb::ParquetOptions> options_;
 };
 
 }  // namespace

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "bergy/arrow/conform.h"
+#include "bergy/arrow/plain_files.h"
 #include "bergy/engine/variant.h"
-#include "data/read/columns/convert.h"
-#include "data/read/file_reader.h"
 
 namespace bergy::sql {
 namespace {
@@ -43,15 +43,11 @@ bool holds_binary(const data::ArrayPtr& stored) {
 }  // namespace
 
 bool has_variant_with_binary(std::shared_ptr<InputFile> file, const std::string& column) {
-  const std::unique_ptr<data::FileReader> reader = data::open_parquet(std::move(file));
-  const auto found = std::ranges::find(reader->root().children, column, &data::FileColumn::name);
-  if (found == reader->root().children.end()) return false;
-  data::select_everything(*found);
-  reader->start({});
-  while (const std::optional<data::FileBatch> batch = reader->next()) {
-    if (holds_binary(batch->columns[0])) return true;
-  }
-  return false;
+  bool has_binary = false;
+  data::for_each_stored_batch(
+      std::move(file), FileFormat::kParquet, column,
+      [&](const data::ArrayPtr& stored) { has_binary = has_binary || holds_binary(stored); });
+  return has_binary;
 }
 
 }  // namespace bergy::sql

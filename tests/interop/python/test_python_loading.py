@@ -32,10 +32,10 @@ def test_every_flag_is_an_option():
         return set(re.findall(r"^ +(?:-\w, *)?--([\w-]+)", text, re.MULTILINE))
 
     plurals = {"type": "types", "property": "properties", "rename-key": "rename_keys"}
-    # What `bergy tree` has too chooses the catalog.
+    # What `bergy tree` has too is mostly for the catalog and the process.
     flags = flags_of("load") - flags_of("tree")
     options = {plurals.get(flag, flag.replace("-", "_")) for flag in flags}
-    assert options | {"branch", "snapshot_properties"} == set(LoadOptions.__annotations__)
+    assert options | {"branch", "memory_limit", "snapshot_properties"} == set(LoadOptions.__annotations__)
 
 
 def test_options_reach_the_reader_and_the_table(catalog, tmp_path):
@@ -116,18 +116,19 @@ def test_files_replace_rows_or_upsert_them(catalog, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"date_order": "dym"}, "date_order is 'dmy' or"),
-        ({"header_line": 0}, "header_line is a whole number"),
+        ({"date_order": "dym"}, "`date_order` takes 'dmy' or"),
+        ({"header_line": 0}, "`header_line` takes a whole number"),
         ({"header_line": 1.5}, "header_line is a whole number"),
         ({"new_files": "no"}, "new_files is True or False"),
         ({"overwrite": "no"}, "overwrite is True or False"),
-        ({"delimiter": "ab"}, "delimiter is one"),
-        ({"encoding": "klingon"}, "encoding is a name"),
+        ({"delimiter": "ab"}, "`delimiter` takes one"),
+        ({"encoding": "klingon"}, "`encoding` takes a name"),
         ({"types": {"id": "number"}}, "types is a mapping"),
+        ({"memory_limit": 0}, "memory_limit is a number of bytes"),
         ({"key": "id"}, "needs upsert"),
         ({"idempotency_key": ""}, "not empty"),
-        ({"overwrite": True, "new_files": True}, "--new-files"),
-        ({"overwrite": True, "replace_where": "id = 1"}, "takes no replace_where"),
+        ({"overwrite": True, "new_files": True}, "nor `new_files`"),
+        ({"overwrite": True, "replace_where": "id = 1"}, "takes no `replace_where`"),
         ({"replace_where": ""}, "filter"),
     ],
 )
@@ -135,6 +136,18 @@ def test_a_wrong_option_is_refused_by_name(catalog, tmp_path, options, message):
     with pytest.raises(exceptions.InvalidInputError, match=message):
         catalog.load_files("t", written(tmp_path / "a.csv", "id\n1\n"), **options)
     assert not catalog.table_exists("t")
+
+
+def test_advice_names_arguments(catalog, tmp_path):
+    file = written(tmp_path / "a.csv", "name,share\n a ,1\nb,15%\n")
+    result = catalog.load_files("t", file, types={"share": "double"}, rejects=tmp_path / "bad.csv")
+    assert any("`trim` removes them" in note for note in result.notes)
+    assert "`percent` reads" in result.first_rejection
+    assert "`percent` reads" in (tmp_path / "bad.csv").read_text()
+
+    feed = written(tmp_path / "feed.csv", "id,op,at\n1,u,5\n")
+    options = LoadOptions(upsert=True, key="id", op_column="op", order_by="at", remember=0)
+    assert catalog.load_files("feed", feed, **options).rows_inserted == 1
 
 
 def test_an_unknown_option_is_not_ignored(catalog):

@@ -64,7 +64,7 @@ void for_each_leaf(const FileColumn& root, const FileBatch& batch, const LeafVis
 void check_calendar(FileReader& reader, const std::vector<bool>& skipped) {
   std::map<const FileColumn*, int64_t> first_days;
   for (size_t i = 0; i < reader.root().children.size(); ++i) {
-    if (!skipped.empty() && skipped[i]) continue;
+    if (!skipped.empty() && skipped.at(i)) continue;
     FileColumn& column = reader.root().children[i];
     const size_t before = first_days.size();
     for_each_leaf(column, [&](const FileColumn& leaf) {

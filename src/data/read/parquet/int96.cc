@@ -11,7 +11,7 @@
 
 namespace bergy::data {
 
-void Int96Survey::add(parquet::RowGroupReader& group, int leaf) {
+void Int96Needs::add(parquet::RowGroupReader& group, int leaf) {
   constexpr int64_t kValues = 4096;
   if (group.metadata()->schema()->Column(leaf)->physical_type() != parquet::Type::INT96) return;
   const auto column = std::static_pointer_cast<parquet::Int96Reader>(group.Column(leaf));

@@ -66,7 +66,7 @@ Type with_int96_as_instants(const Type& type, const FileColumn& column) {
 }
 
 /// Whether all below `group` is as Iceberg's own writers write it.
-bool survey(const parquet::schema::GroupNode& group) {
+bool is_plain_group(const parquet::schema::GroupNode& group) {
   const auto& annotation = *group.logical_type();
   if (annotation.is_variant()) return true;
   const bool holds_items = annotation.is_list() || annotation.is_map();
@@ -82,7 +82,7 @@ bool survey(const parquet::schema::GroupNode& group) {
     const auto& inner = static_cast<const parquet::schema::GroupNode&>(node);
     if (annotation.is_list())
       is_plain &= inner.field_count() == 1 && inner.name() != "array" && !inner.name().ends_with("_tuple");
-    is_plain &= survey(inner);
+    is_plain &= is_plain_group(inner);
   }
   return is_plain;
 }
@@ -166,26 +166,27 @@ class ParquetReader : public FileReader {
 
   bool has_cut_nanoseconds(const FileColumn& column) const override {
     if (column.wants_nanoseconds) return false;
-    Int96Survey survey;
-    for (int index = 0; index < metadata_->num_row_groups() && !survey.has_nanoseconds; ++index)
-      survey.add(*reader_->parquet_reader()->RowGroup(index), column.index);
-    return survey.has_nanoseconds;
+    Int96Needs needs;
+    for (int index = 0; index < metadata_->num_row_groups() && !needs.has_nanoseconds; ++index)
+      needs.add(*reader_->parquet_reader()->RowGroup(index), column.index);
+    return needs.has_nanoseconds;
   }
 
   ParquetLayout layout(const Filter& filter) {
     ParquetLayout layout{judge_row_groups(*reader_, root(), filter, {})};
-    layout.is_plain = survey(*metadata_->schema()->group_node());
+    layout.is_plain = is_plain_group(*metadata_->schema()->group_node());
     layout.input = input_;
     layout.is_verified = std::dynamic_pointer_cast<VerifiedInput>(input_) != nullptr;
     for (int index = 0; index < metadata_->num_row_groups(); ++index) {
       if (layout.row_groups[index].may_match)
-        survey_chunks(*metadata_->RowGroup(index), layout.row_groups[index], layout);
+        describe_chunks(*metadata_->RowGroup(index), layout.row_groups[index], layout);
     }
     return layout;
   }
 
  private:
-  void survey_chunks(const parquet::RowGroupMetaData& stored, RowGroup& group, ParquetLayout& layout) const {
+  void describe_chunks(const parquet::RowGroupMetaData& stored, RowGroup& group,
+                       ParquetLayout& layout) const {
     const parquet::SchemaDescriptor& schema = *metadata_->schema();
     for (int leaf = 0; leaf < stored.num_columns(); ++leaf) {
       const auto chunk = stored.ColumnChunk(leaf);
@@ -237,9 +238,9 @@ class ParquetReader : public FileReader {
 
   void check_int96_fits(int index) const {
     for (const FileColumn* leaf : int96_in_nanoseconds_) {
-      Int96Survey survey;
-      survey.add(*reader_->parquet_reader()->RowGroup(index), leaf->index);
-      if (survey.has_far_years) {
+      Int96Needs needs;
+      needs.add(*reader_->parquet_reader()->RowGroup(index), leaf->index);
+      if (needs.has_far_years) {
         throw UnsupportedError(formatted(
             "its INT96 column {} has years outside 1677 to 2262, which cannot be read with nanoseconds",
             leaf->name));

@@ -1,4 +1,4 @@
-#include "ingest/infer/survey.h"
+#include "ingest/infer/profile.h"
 
 #include <algorithm>
 #include <utility>
@@ -21,39 +21,39 @@ constexpr size_t kLongestExample = 100;
 
 }  // namespace
 
-struct Survey::Context {
+struct Profile::Context {
   const Spelling& spelling;
   const std::vector<std::string>& null_texts;
   const Place& place;
   bool is_json;
 };
 
-Survey::Survey(const std::vector<std::string>& columns) {
+Profile::Profile(const std::vector<std::string>& columns) {
   for (const std::string& column : columns) add_member(column).mark(Trait::kBlank);
 }
 
-void Survey::observe_row(const Cell& row, const FileSpelling& spelling, const ReadOptions& options,
-                         const Place& place) {
+void Profile::observe_row(const Cell& row, const FileSpelling& spelling, const ReadOptions& options,
+                          const Place& place) {
   for (size_t i = 0; i < row.items.size(); ++i) {
-    Survey* column = row.has_header ? &members[i] : member_for(row, i);
+    Profile* column = row.has_header ? &members[i] : member_for(row, i);
     if (column == nullptr) continue;
     if (column->spelling_ == nullptr) column->spelling_ = &spelling.of(column->name);
-    column->observe(row.items[i], {*column->spelling_, options.null_texts, place, !row.has_header});
+    column->observe(row.items[i], {*column->spelling_, options.null, place, !row.has_header});
   }
 }
 
-void Survey::observe(const Cell& cell, const Context& context) {
+void Profile::observe(const Cell& cell, const Context& context) {
   if (cell.declared != nullptr) return declare(*cell.declared);
   const std::optional<Trait> look = look_at(cell, context);
   if (look) note(*look, cell, context);
   if (look == Trait::kList) elements.resize(1);
   for (size_t i = 0; cell.is_nested() && i < cell.items.size(); ++i) {
-    if (Survey* part = look == Trait::kList ? elements.data() : member_for(cell, i))
+    if (Profile* part = look == Trait::kList ? elements.data() : member_for(cell, i))
       part->observe(cell.items[i], context);
   }
 }
 
-std::optional<Trait> Survey::look_at(const Cell& cell, const Context& context) {
+std::optional<Trait> Profile::look_at(const Cell& cell, const Context& context) {
   if (cell.kind == Cell::Kind::kNull || cell.kind == Cell::Kind::kSheetError) return std::nullopt;
   if (cell.is_nested()) return cell.kind == Cell::Kind::kList ? Trait::kList : Trait::kObject;
   if (cell.kind == Cell::Kind::kBoolean) return Trait::kBoolean;
@@ -78,7 +78,7 @@ std::optional<Trait> Survey::look_at(const Cell& cell, const Context& context) {
   return look.value_or(Trait::kText);
 }
 
-Trait Survey::look_at_word(const Cell& cell, std::string_view text) {
+Trait Profile::look_at_word(const Cell& cell, std::string_view text) {
   const std::optional<BooleanWord> word = cell.is_untyped() ? scan_boolean_word(text) : std::nullopt;
   if (!word) return Trait::kText;
   mark(word->value ? Trait::kTrue : Trait::kFalse);
@@ -87,7 +87,8 @@ Trait Survey::look_at_word(const Cell& cell, std::string_view text) {
   return Trait::kBooleanWord;
 }
 
-std::optional<Trait> Survey::look_at_number(const Cell& cell, std::string_view text, const Context& context) {
+std::optional<Trait> Profile::look_at_number(const Cell& cell, std::string_view text,
+                                             const Context& context) {
   const std::optional<Number> number = scan_number(text);
   if (!number) {
     if (!is_non_finite(text)) return std::nullopt;
@@ -102,8 +103,8 @@ std::optional<Trait> Survey::look_at_number(const Cell& cell, std::string_view t
   return measure(text, *number);
 }
 
-std::optional<Trait> Survey::look_at_local_number(const Cell& cell, std::string_view text,
-                                                  const Context& context) {
+std::optional<Trait> Profile::look_at_local_number(const Cell& cell, std::string_view text,
+                                                   const Context& context) {
   const auto holds = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
   if (!context.spelling.has_percentages && holds("%")) return std::nullopt;
   if (const std::optional<char> decimal_mark = context.spelling.decimal_mark) {
@@ -137,7 +138,7 @@ std::optional<Trait> Survey::look_at_local_number(const Cell& cell, std::string_
   return is_surely_number ? Trait::kLocalNumber : Trait::kDoubtfulNumber;
 }
 
-Trait Survey::measure(std::string_view text, const Number& number) {
+Trait Profile::measure(std::string_view text, const Number& number) {
   constexpr size_t kDigitsInALong = 18;
   if (number.is_padded) return Trait::kPaddedNumber;
   whole_digits = std::max(whole_digits, number.whole.size());
@@ -150,7 +151,8 @@ Trait Survey::measure(std::string_view text, const Number& number) {
   return Trait::kNumber;
 }
 
-std::optional<Trait> Survey::look_at_moment(const Cell& cell, std::string_view text, const Context& context) {
+std::optional<Trait> Profile::look_at_moment(const Cell& cell, std::string_view text,
+                                             const Context& context) {
   if (const std::optional<Moment> moment = scan_moment(text, context.spelling)) {
     if (!moment->nanos_of_day) return Trait::kDate;
     mark(Trait::kNanoseconds, *moment->nanos_of_day % kNanosPerMicro != 0);
@@ -175,7 +177,7 @@ std::optional<Trait> Survey::look_at_moment(const Cell& cell, std::string_view t
   return Trait::kLocalDate;
 }
 
-void Survey::note(Trait trait, const Cell& cell, const Context& context) {
+void Profile::note(Trait trait, const Cell& cell, const Context& context) {
   mark(trait);
   const auto found = std::ranges::find(tallies, trait, &Tally::trait);
   if (found != tallies.end()) return void(++found->count);
@@ -183,23 +185,23 @@ void Survey::note(Trait trait, const Cell& cell, const Context& context) {
   tallies.push_back({trait, 1, std::string(utf8_prefix(text, kLongestExample)), context.place});
 }
 
-const Tally& Survey::tally(Trait trait) const {
+const Tally& Profile::tally(Trait trait) const {
   static const Tally kNone;
   const auto found = std::ranges::find(tallies, trait, &Tally::trait);
   return found != tallies.end() ? *found : kNone;
 }
 
-void Survey::note_currency(std::string_view sign) {
+void Profile::note_currency(std::string_view sign) {
   if (currency.empty()) currency = sign;
   mark(Trait::kSeveralCurrencies, !sign.empty() && sign != currency);
 }
 
-void Survey::declare(const Type& type) {
+void Profile::declare(const Type& type) {
   if (declared != type) declared = common_type(declared.value_or(type), type);
 }
 
 /// Null for a member that can be no field.
-Survey* Survey::member_for(const Cell& object, size_t position) {
+Profile* Profile::member_for(const Cell& object, size_t position) {
   if (position == 0) ++objects_;
   const std::string_view key = object.items[position].name;
   if (position >= members.size() || members[position].name != key) {
@@ -215,14 +217,14 @@ Survey* Survey::member_for(const Cell& object, size_t position) {
   return nullptr;
 }
 
-Survey& Survey::add_member(std::string_view key) {
+Profile& Profile::add_member(std::string_view key) {
   require_few_columns(members.size() + 1);
   positions_.emplace(to_lower(key), members.size());
   members.emplace_back().name = key;
   return members.back();
 }
 
-void Survey::merge(const Survey& later) {
+void Profile::merge(const Profile& later) {
   traits_ |= later.traits_;
   for (const Tally& more : later.tallies) {
     const auto found = std::ranges::find(tallies, more.trait, &Tally::trait);
@@ -233,7 +235,7 @@ void Survey::merge(const Survey& later) {
   boolean_pairs |= later.boolean_pairs;
   note_currency(later.currency);
   if (later.declared) declare(*later.declared);
-  for (const Survey& element : later.elements)
+  for (const Profile& element : later.elements)
     (elements.empty() ? elements.emplace_back() : elements[0]).merge(element);
   if (has(Trait::kObject) && members.size() > kMostMembers) return;
 
@@ -243,7 +245,7 @@ void Survey::merge(const Survey& later) {
   mark(Trait::kDataForKeys, members.size() > kMostMembers);
 }
 
-void Survey::expect(const Type* type, const std::vector<Field>& given, const std::string& own_path) {
+void Profile::expect(const Type* type, const std::vector<Field>& given, const std::string& own_path) {
   path = own_path;
   known = type;
   const bool is_struct = type != nullptr && type->kind() == TypeKind::kStruct;
@@ -263,7 +265,7 @@ void Survey::expect(const Type* type, const std::vector<Field>& given, const std
   }
 }
 
-bool Survey::has_only(std::initializer_list<Trait> looks) const {
+bool Profile::has_only(std::initializer_list<Trait> looks) const {
   const auto is_allowed = [&](const Tally& seen) {
     return seen.trait >= Trait::kBlank || std::ranges::count(looks, seen.trait) > 0;
   };
@@ -271,9 +273,9 @@ bool Survey::has_only(std::initializer_list<Trait> looks) const {
          std::ranges::all_of(tallies, is_allowed);
 }
 
-bool Survey::is_void() const {
+bool Profile::is_void() const {
   return !declared && traits_.count() == size_t{has(Trait::kList)} + size_t{has(Trait::kObject)} &&
-         std::ranges::all_of(members, &Survey::is_void) && std::ranges::all_of(elements, &Survey::is_void);
+         std::ranges::all_of(members, &Profile::is_void) && std::ranges::all_of(elements, &Profile::is_void);
 }
 
 }  // namespace bergy::ingest

@@ -71,18 +71,18 @@ struct Tally {
 };
 
 /// Of one column. Its type follows from all its values, not from a sample, so that a `007` in the last row
-/// still makes it text. Whole rows are surveyed as objects.
-class Survey {
+/// still makes it text. Whole rows are profiled as objects.
+class Profile {
  public:
-  Survey() = default;
+  Profile() = default;
   /// Of rows with these columns, so that a file without rows has them too.
-  explicit Survey(const std::vector<std::string>& columns);
+  explicit Profile(const std::vector<std::string>& columns);
 
-  /// All rows of one survey must be of one file.
+  /// All rows of one profile must be of one file.
   void observe_row(const Cell& row, const FileSpelling& spelling, const ReadOptions& options,
                    const Place& place);
   /// Adds what was seen further on, where names may be spelt otherwise.
-  void merge(const Survey& later);
+  void merge(const Profile& later);
   /// Sets `known` and `path` at every depth. The names of `given` are paths. Both must outlast their use.
   void expect(const Type* type, const std::vector<Field>& given, const std::string& own_path = "");
 
@@ -105,9 +105,9 @@ class Survey {
   /// A bit for each pair of words such as `yes` and `no`.
   uint32_t boolean_pairs = 0;
   std::string_view currency;
-  std::vector<Survey> members;
+  std::vector<Profile> members;
   /// One if there was a list, and otherwise none.
-  std::vector<Survey> elements;
+  std::vector<Profile> elements;
 
  private:
   struct Context;
@@ -123,8 +123,8 @@ class Survey {
   void note(Trait trait, const Cell& cell, const Context& context);
   void note_currency(std::string_view sign);
   void declare(const Type& type);
-  Survey* member_for(const Cell& object, size_t position);
-  Survey& add_member(std::string_view key);
+  Profile* member_for(const Cell& object, size_t position);
+  Profile& add_member(std::string_view key);
 
   std::bitset<64> traits_;
   /// Of the members, by their names in small letters.

@@ -1,4 +1,4 @@
-#include "ingest/columnar/typed_file.h"
+#include "ingest/files/typed_file.h"
 
 #include <arrow/api.h>
 
@@ -10,9 +10,8 @@
 #include "base/text.h"
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
 #include "bergy/engine/upserts.h"
-#include "data/read/columns/stored_values.h"
-#include "data/write/columns.h"
 
 namespace bergy::ingest {
 namespace {
@@ -82,28 +81,45 @@ struct BatchFitter {
   }
 };
 
+bool has_nanoseconds(const std::vector<Field>& fields, std::span<const std::string> path) {
+  const std::optional<size_t> index = find_field(fields, path.front());
+  if (!index) return false;
+  const Type& type = fields[*index].type;
+  if (path.size() > 1) return has_nanoseconds(type.fields(), path.subspan(1));
+  return type.kind() == TypeKind::kTimestampNs || type.kind() == TypeKind::kTimestampTzNs;
+}
+
 }  // namespace
 
-std::string TypedFile::context() const {
-  const char* other = format_ == FileFormat::kOrc ? "ORC" : "Avro";
-  return formatted("cannot read {} as {}", source_.name(),
-                   format_ == FileFormat::kParquet ? "Parquet" : other);
+TypedFile::TypedFile(const SourceFile& source, InputFormat format) : source_(source) {
+  const char* name = "Parquet";
+  if (format == InputFormat::kOrc) std::tie(format_, name) = std::pair(FileFormat::kOrc, "ORC");
+  if (format == InputFormat::kAvro) std::tie(format_, name) = std::pair(FileFormat::kAvro, "Avro");
+  context_ = formatted("cannot read {} as {}", source.name(), name);
+  try {
+    input_ = data::verified_if_possible(source.open(), format_);
+    file_ = data::open_plain_file(input_, format_);
+  } catch (...) {
+    rethrow_with_context(context_);
+  }
+}
+
+std::vector<bool> TypedFile::skipped(const Names& ignored) const {
+  return ignored.empty() ? std::vector<bool>() : mark_names(file_->column_names(), ignored);
 }
 
 std::vector<Field> TypedFile::fields(const Names& ignored) const try {
-  return stored_fields(ignored);
+  return file_->fields(skipped(ignored));
 } catch (...) {
-  rethrow_with_context(context());
+  rethrow_with_context(context_);
 }
 
 BatchSource TypedFile::read(int part, const Schema& schema, const Names& ignored,
                             const BadRowHandler& set_aside) const try {
-  Part opened = open_part(part, schema);
-  if (part == 0) {
-    const std::unique_ptr<data::FileReader> reader = data::open_reader(source_.open(), format_);
-    data::check_calendar(*reader, mark_names(names_of(reader->root().children), ignored));
-  }
-  return [rows = std::move(opened), context = context(),
+  data::PlainFile::Part opened =
+      file_->read(part, std::bind_front(has_nanoseconds, std::cref(schema.fields)));
+  if (part == 0) data::check_calendar(input_, format_, skipped(ignored));
+  return [rows = std::move(opened), context = context_,
           fitter = BatchFitter{source_, schema, ignored, set_aside}]() mutable -> data::BatchPtr {
     data::BatchPtr stored;
     try {
@@ -115,7 +131,7 @@ BatchSource TypedFile::read(int part, const Schema& schema, const Names& ignored
     return fitter.fit(*stored, std::exchange(rows.first_row, rows.first_row + stored->num_rows()));
   };
 } catch (...) {
-  rethrow_with_context(context());
+  rethrow_with_context(context_);
 }
 
 }  // namespace bergy::ingest

@@ -44,6 +44,16 @@ TEST_F(ParquetInput, VerifiesTheChecksumsOfATablesFile) {
   EXPECT_ERROR(read_into("t timestamp", file), CorruptFileError, "do not match their checksum");
 }
 
+TEST_F(ParquetInput, AFileIsVerifiedOnceHoweverManyReadIt) {
+  test::write_file(folder / name, data::ChecksumBuilder().finish(with_int96({int96_column("t")}, {{0, 1000}}),
+                                                                 FileFormat::kParquet));
+  const std::shared_ptr<InputFile> stored = local_file_io()->open(folder / name, std::nullopt);
+  const std::shared_ptr<InputFile> verified = data::verified_if_possible(stored, FileFormat::kParquet);
+  EXPECT_NE(verified, stored);
+  EXPECT_EQ(data::verified_if_possible(verified, FileFormat::kParquet), verified);
+  EXPECT_THAT(data::open_plain_file(verified, FileFormat::kParquet)->column_names(), ElementsAre("t"));
+}
+
 TEST_F(ParquetInput, Int96LosesNeitherNanosecondsNorFarYears) {
   const std::string fine = with_int96({int96_column("t")}, {{0, 1001}});
   EXPECT_EQ(read_into("t timestamp_ns", fine), "1970-01-01T00:00:00.000001001;");
@@ -59,7 +69,7 @@ TEST_F(ParquetInput, Int96LosesNeitherNanosecondsNorFarYears) {
 TEST_F(ParquetInput, AGroupWithoutFieldsGivesItsNameToNoOtherColumn) {
   const std::string file =
       with_int96({GroupNode::Make("empty", Repetition::OPTIONAL, {}), int96_column("t")}, {{0, 0}});
-  options.ignored_columns = {"empty"};
+  options.ignore = {"empty"};
   EXPECT_ERROR(read_into("t timestamp", file), CorruptFileError, "a group without fields");
 }
 

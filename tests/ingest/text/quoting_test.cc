@@ -15,13 +15,13 @@ TEST_F(Quoting, SparkEscapesOnlyInQuotes) {
 2,C:\new
 3,""
 )";
-  EXPECT_ERROR(infer(text), InvalidInputError, "--escape quoted");
-  options.escapes = Escapes::kQuoted;
+  EXPECT_ERROR(infer(text), InvalidInputError, "`options.escape = quoted`");
+  options.escape = Escapes::kQuoted;
   expect_table(text, "id long|t string", R"(1|say "hi", \ and \n;2|C:\new;3|;)");
 }
 
 TEST_F(Quoting, MySqlEscapesEverywhere) {
-  options.escapes = Escapes::kAll;
+  options.escape = Escapes::kAll;
   const std::string text = "id\tt\r\n1\ta\\\tb\\\nc\\\\n\\n\\r\r\n2\t\\N\r\n3\t\r\n4\t\\\\N\r\n";
   expect_table(text, "id long|t string", "1|a\tb\nc\\n\n\r;2|NULL;3|;4|\\N;");
   EXPECT_ERROR(read_into("id long|t string", text + "x\ty"), InvalidInputError, "line 7, column id");
@@ -30,13 +30,13 @@ TEST_F(Quoting, MySqlEscapesEverywhere) {
 TEST_F(Quoting, StrayQuotesNeverJoinRows) {
   const std::string columns = "id long|title string|year long";
   const std::string text = "id\ttitle\tyear\n1\t\"Open\t1990\n2\tPlain\t1991\n3\tSingle 7\"\t1992\n";
-  Rejects rejects;
+  Rejects rejects({.dry_run = true});
   Input input = open(text, &rejects);
   EXPECT_ERROR(input.find_fields({}, 2), InvalidInputError,
                "line 2, column title: the quotes here join lines");
-  EXPECT_ERROR(read_into(columns, text), InvalidInputError, "--quote none");
-  EXPECT_ERROR(infer("id|t\n1|\"a\n2|b\"\n"), InvalidInputError, "--quote none");
-  EXPECT_ERROR(infer("id\tt\n1\t\"Odd\" one\n"), InvalidInputError, "--quote none");
+  EXPECT_ERROR(read_into(columns, text), InvalidInputError, "`options.quote = none`");
+  EXPECT_ERROR(infer("id|t\n1|\"a\n2|b\"\n"), InvalidInputError, "`options.quote = none`");
+  EXPECT_ERROR(infer("id\tt\n1\t\"Odd\" one\n"), InvalidInputError, "`options.quote = none`");
   expect_table("id\ttitle\tyear\n1\t\"two\nlines\"\t1990\n", columns, "1|two\nlines|1990;");
 
   options.quote = '\0';
@@ -68,7 +68,7 @@ TEST_F(Quoting, RandomTextSurvivesEachDialectOverManyBlocks) {
       text += quote + "\n";
       expected += ';';
     }
-    options.escapes = escapes;
+    options.escape = escapes;
     EXPECT_TRUE(read_into("id long|t string", text) == expected) << static_cast<int>(escapes);
   }
 }

@@ -35,7 +35,8 @@ TEST_F(NewTypes, AFieldWaitsForAValueAtAnyDepth) {
   EXPECT_EQ(infer("{\"a\": {}, \"b\": []}\n{\"a\": {\"x\": 1}, \"b\": [true]}"),
             "a struct<x: long>|b list<boolean>: [NULL]|[];[1]|[true];");
   EXPECT_EQ(read_into("id long", R"({"id": 1, "a": {"b": []}})"), "1;");
-  EXPECT_ERROR(read_into("id long", R"({"id": 1, "a": {"b": [0]}})"), InvalidInputError, "--merge-schema");
+  EXPECT_ERROR(read_into("id long", R"({"id": 1, "a": {"b": [0]}})"), InvalidInputError,
+               "`options.merge_schema`");
 }
 
 TEST_F(NewTypes, AGivenTypeMayBeForAFieldThatHasNotCome) {
@@ -46,7 +47,7 @@ TEST_F(NewTypes, AGivenTypeMayBeForAFieldThatHasNotCome) {
   EXPECT_EQ(infer(R"({"a": null, "g": {"h": 1}, "items": [{"price": 1.5}]})"),
             "a date|g struct<h: long, zip: string>|items list<struct<price: decimal(9, 2)>>|later struct<n: "
             "int>: NULL|[1 NULL]|[[1.50]]|NULL;");
-  EXPECT_THAT(notes, HasSubstr("g.zip, later.n: --type names it"));
+  EXPECT_THAT(notes, HasSubstr("g.zip, later.n: `options.types` names it"));
   given_types = {{.name = "items.price", .type = types::float64()}};
   EXPECT_ERROR(infer(R"({"items": [{"price": 1}]})"), InvalidInputError, "is element");
 }
@@ -69,7 +70,7 @@ TEST_F(NewTypes, KeysThatDifferInCaseAreKeptApartOrRefused) {
   const std::string trade = R"({"e": "trade", "E": 17})";
   EXPECT_ERROR(infer(trade), InvalidInputError, "the keys 'e' and 'E' are one name, since letter case");
   EXPECT_THAT(warnings, ElementsAre());
-  options.renamed_keys = {{"E", "at"}};
+  options.rename_keys = {{"E", "at"}};
   expect_table(trade + "\n{\"E\": 18}", "e string|at long", "trade|17;NULL|18;");
 }
 

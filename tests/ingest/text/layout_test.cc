@@ -56,12 +56,13 @@ TEST_F(Layout, WhatIsAboveTheHeaderIsSkippedWithANote) {
 
 TEST_F(Layout, NoRowIsTakenForATitleOrAHeaderOnAGuess) {
   const std::string names = "name\nSmith, John\nDoe, Jane\n";
-  EXPECT_ERROR(infer(names), InvalidInputError, "pass --header-line 2 or --header-line 1");
-  EXPECT_ERROR(read_into("name string", names), InvalidInputError, "--header-line 1");
+  EXPECT_ERROR(infer(names), InvalidInputError,
+               "pass `options.header_line = 2` or `options.header_line = 1`");
+  EXPECT_ERROR(read_into("name string", names), InvalidInputError, "`options.header_line = 1`");
   EXPECT_EQ(read_into("a string|b string", "Report\na,b\nx,y\n"), "x|y;");
   EXPECT_ERROR(infer("a,b\nx,y,z\nu,v,w\n"), InvalidInputError, "line 2: the row has 3 fields");
   EXPECT_ERROR(infer("a,b\n1,x\n2,y,\n"), InvalidInputError, "line 3: the row has 3 fields");
-  EXPECT_ERROR(infer("Report,,\nland,2025,2026\nNO,1,2\n"), InvalidInputError, "--header-line N");
+  EXPECT_ERROR(infer("Report,,\nland,2025,2026\nNO,1,2\n"), InvalidInputError, "`options.header_line = N`");
   EXPECT_EQ(infer("tags\nx\na|b\nc\n"), "tags string: x;a|b;c;");
   options.header_line = 1;
   EXPECT_EQ(infer("tags\na|b\nc|d\n"), "tags string: a|b;c|d;");
@@ -70,7 +71,7 @@ TEST_F(Layout, NoRowIsTakenForATitleOrAHeaderOnAGuess) {
 TEST_F(Layout, TheHeaderMayBeElsewhereOrAbsent) {
   options.header_line = 3;
   EXPECT_EQ(infer("Report\n\ncountry,2026\nNO,1\n"), "country string|2026 long: NO|1;");
-  options = {.column_names = {"a", "b"}};
+  options = {{.columns = {"a", "b"}}};
   EXPECT_EQ(infer("1,x\n"), "a long|b string: 1|x;");
   options.header_line = 1;
   EXPECT_EQ(infer(",name\n1,x\n"), "a long|b string: 1|x;");
@@ -80,12 +81,13 @@ TEST_F(Layout, UnitsAndTotalsAreNeitherLoadedNorDroppedUnasked) {
   const std::string text = "item,weight\n,kg\nnail,1\nbolt,2\nTotal,3\n,\n";
   EXPECT_ERROR(infer(text), InvalidInputError, "line 2, column weight: 'kg' stands above numbers");
   options.data_line = 3;
-  EXPECT_ERROR(infer(text), InvalidInputError, "line 5: this looks like a row of totals; pass --totals skip");
-  options.footer_rows = 1;
+  EXPECT_ERROR(infer(text), InvalidInputError,
+               "line 5: this looks like a row of totals; pass `options.totals = skip`");
+  options.skip_footer = 1;
   expect_table(text, "item string|weight long", "nail|1;bolt|2;");
-  options.footer_rows = 0;
+  options.skip_footer = 0;
   expect_table(text, "item string|weight long", "nail|1;bolt|2;Total|3;");
-  options.footer_rows = 9;
+  options.skip_footer = 9;
   EXPECT_ERROR(infer(text), InvalidInputError, "has only 4 rows");
 }
 
@@ -115,16 +117,18 @@ TEST_F(Layout, NoSubtotalSlipsThroughWhereABlockStarts) {
   std::string text = "year,region,n\n";
   for (int i = 0; i < 100; ++i)
     text += formatted("2026,r{0},1\n2026,r{0} Total,1{1}\n", i, std::string(100'000, ' '));
-  options.ignored_columns = {"year", "region"};
+  options.ignore = {"year", "region"};
   EXPECT_EQ(read_into("n long", text).size(), 100 * std::string_view("1;").size());
 }
 
 TEST_F(Layout, AFirstRowOfDataIsNotTakenForNames) {
   for (const std::string_view text : {"Ann,ann@a.org\nBo,bo@b.org\n", "A-17,nail\nA-18,bolt\n",
                                       "Ann,true\nBo,false\n", "Ann,Oslo\nBo,Oslo\nCy,Rome\nDi,Oslo\n"})
-    EXPECT_ERROR(infer(text), InvalidInputError, "pass --columns NAME,... if the file has no header") << text;
+    EXPECT_ERROR(infer(text), InvalidInputError,
+                 "pass `options.columns = NAME,...` if the file has no header")
+        << text;
   EXPECT_ERROR(read_into("name string|city string", "Ann,Oslo\nBo,Rome\n"), InvalidInputError,
-               "names none of the table's columns; pass --columns");
+               "names none of the table's columns; pass `options.columns");
   options = {};
   infer("Ann,Oslo\nBo,Rome\n");
   EXPECT_THAT(notes, HasSubstr("line 1 is taken for the header"));
@@ -143,11 +147,11 @@ TEST_F(Layout, NamesMatchInAnyCaseOrderOrSpacing) {
   // Names that one file has side by side are not the same, and neither are these.
   expect_table("userId,user_id\n1,2\n", "userId long|user_id long", "1|2;");
   EXPECT_ERROR(read_into("id long", "_id\n1\n"), InvalidInputError, "no such column");
-  EXPECT_ERROR(read_into("q11 long", "q1_1\n1\n"), InvalidInputError, "--ignore 'q1_1'");
-  options.ignored_columns = {"remarks"};
+  EXPECT_ERROR(read_into("q11 long", "q1_1\n1\n"), InvalidInputError, "`options.ignore = 'q1_1'`");
+  options.ignore = {"remarks"};
   expect_table("Remarks,a\n03/04/2026,1\n", "a long", "1;");
   expect_table(R"({"a": 1, "remarks": {}})", "a long", "1;");
-  options.ignored_columns = {"userId"};
+  options.ignore = {"userId"};
   expect_table("userId,user_id\n1,2\n", "user_id long", "2;");
   expect_table("{\"user_id\": 3}\n{\"userId\": 1, \"user_id\": 2}", "user_id long", "3;2;");
   expect_table("User Id,a\n1,2\n", "a long", "2;");
@@ -155,7 +159,7 @@ TEST_F(Layout, NamesMatchInAnyCaseOrderOrSpacing) {
 
 TEST_F(Layout, RowsThatResembleNoRowAreKept) {
   expect_table("id,type\nvideo,type\n", "id string|type string", "video|type;");
-  options.column_names = {"n"};
+  options.columns = {"n"};
   expect_table("\n\n1\n", "n long", "NULL;NULL;1;");
   EXPECT_EQ(std::ranges::count(read_into("n long", "1" + std::string(1'000'000, '\n')), ';'), 1'000'000);
 }
@@ -186,14 +190,14 @@ TEST_F(Layout, NoOtherEncodingIsGuessed) {
   };
   for (const auto& [encoding, bytes, text] : cases) {
     options.encoding = "";
-    EXPECT_ERROR(infer("a\n" + bytes), InvalidInputError, "--encoding") << encoding;
+    EXPECT_ERROR(infer("a\n" + bytes), InvalidInputError, "`options.encoding`") << encoding;
     options.encoding = encoding;
     EXPECT_EQ(infer("a\n" + bytes), "a string: " + text + ";");
   }
   options.encoding = "";
   for (const std::string& bytes :
        {"caf\xe9\n1\n"s, "{\"a\": \"\xe9\"}"s, as_utf16("a\n1", false), as_utf16("{}", true)})
-    EXPECT_ERROR(infer(bytes), InvalidInputError, "--encoding");
+    EXPECT_ERROR(infer(bytes), InvalidInputError, "`options.encoding`");
   options.encoding = "utf-16";
   EXPECT_ERROR(infer(as_utf16("a\n1", false)), InvalidInputError, "no byte order mark");
   options.encoding = "utf-16le";
@@ -234,9 +238,9 @@ TEST_F(Layout, ALongArrayKeepsItsPlaces) {
     for (int i = 0; i < kItems; ++i) text += formatted(R"({{"a": {}, "b": "{:1000}"}}{})", i, "}", separator);
     EXPECT_ERROR(read_into("a long|b string", text + R"({"a": "x"}])"), InvalidInputError,
                  formatted("{} {}, column a", separator == "," ? "item" : "line", kItems + 1));
-    options.ignored_columns = {"b"};
+    options.ignore = {"b"};
     EXPECT_EQ(std::ranges::count(read_into("a long", text + "{}]"), ';'), kItems + 1);
-    options.ignored_columns = {};
+    options.ignore = {};
   }
 }
 

@@ -57,7 +57,7 @@ TEST_F(Spellings, NumbersAreReadAsTheirColumnProves) {
 TEST_F(Spellings, ProofAtTheEndChangesHowTheStartIsRead) {
   std::string text = "n\tnote\n";
   for (int i = 0; i < 6000; ++i) text += formatted("1.234\t{:1000}\n", "x");
-  options.ignored_columns = {"note"};
+  options.ignore = {"note"};
   const std::string rows = read_into("n double", text + "0,5\tx\n");
   EXPECT_THAT(rows, testing::StartsWith("1234.0;"));
   EXPECT_THAT(rows, testing::EndsWith("1234.0;0.5;"));
@@ -89,8 +89,8 @@ TEST_F(Spellings, FilesInDifferentCurrenciesDoNotShareAColumn) {
 TEST_F(Spellings, AccountantsZerosAndPercentages) {
   expect_table("n\n\" $  1,200.50 \"\n $ -   \n$-\n", "n decimal(18, 2)", "1200.50;0.00;0.00;");
   const std::string shares = "p;x\n15%;a\n-0,5 %;b\n";
-  EXPECT_ERROR(read_into("p double|x string", shares), InvalidInputError, "--percent");
-  options.spelling.has_percentages = true;
+  EXPECT_ERROR(read_into("p double|x string", shares), InvalidInputError, "`options.percent`");
+  options.percent = true;
   expect_table(shares, "p decimal(18, 3)|x string", "0.150|a;-0.005|b;");
 }
 
@@ -108,13 +108,14 @@ TEST_F(Spellings, CodesThatLookLikeNumbersStayText) {
 TEST_F(Spellings, WhatCanBeReadInTwoWaysIsRefusedWithItsOption) {
   const std::vector<std::array<std::string, 3>> cases{
       {"x date", "x\n2026-01-01\n03/04/2026",
-       "line 3, column x: '03/04/2026' may have the day or the month first; pass --date-order"},
+       "line 3, column x: '03/04/2026' may have the day or the month first; pass `options.date_order"},
       {"x date", "x\n25/12/2026\n26/12/2026\n12/27/2026",
        "line 4, column x: '12/27/2026' is not written in the same way as '25/12/2026' (line 2)"},
       {"x date|y date|z date", "x,y,z\n25/12/2026,12/25/2026,03/04/2026", "column z: '03/04/2026' may have"},
-      {"x date", "x\n1/2/26", "has a year of two digits; pass --date-order"},
-      {"x date", "x\n04-Mar-26", "--years-from"},
-      {"x long|y string", "x,y\n\"1,234\",a", "'1,234' may have decimals or thousands; pass --decimal-mark"},
+      {"x date", "x\n1/2/26", "has a year of two digits; pass `options.date_order"},
+      {"x date", "x\n04-Mar-26", "`options.years_from"},
+      {"x long|y string", "x,y\n\"1,234\",a",
+       "'1,234' may have decimals or thousands; pass `options.decimal_mark"},
       {"x long|y string", "x;y\n12;a\n1.234;b", "line 3, column x: '1.234' may have decimals or thousands"},
       {"x double|y double", "x;y\n1,234;52.52", "'1,234' may have decimals or thousands"},
       {"x double|y string", "x;y\n1,5;a\n2.5;b", "is not written in the same way"},
@@ -128,20 +129,20 @@ TEST_F(Spellings, WhatCanBeReadInTwoWaysIsRefusedWithItsOption) {
 }
 
 TEST_F(Spellings, OptionsSettleThem) {
-  options.spelling = {.date_order = DateOrder::kDayFirst, .decimal_mark = ','};
+  options = {{.date_order = DateOrder::kDayFirst, .decimal_mark = ','}};
   expect_table("d;n\n01/02/2026;1.234\n25.12.2026;-1 234,5\n", "d date|n decimal(18, 1)",
                "2026-02-01|1234.0;2026-12-25|-1234.5;");
-  EXPECT_ERROR(infer("d\n12/25/2026"), InvalidInputError, "where --date-order says");
+  EXPECT_ERROR(infer("d\n12/25/2026"), InvalidInputError, "where `options.date_order` says");
   EXPECT_ERROR(read_as("double", "1.5"), InvalidInputError, "no number with the decimal mark ','");
 
-  options.spelling = {.date_order = DateOrder::kMonthFirst,
-                      .decimal_mark = '.',
-                      .nanos_per_tick = 1'000'000,
-                      .first_year = 1950};
+  options = {{.date_order = DateOrder::kMonthFirst,
+              .years_from = 1950,
+              .decimal_mark = '.',
+              .time_unit = TimeUnit::kMilliseconds}};
   expect_table("d;n\n1/2/49;1,234\n04-Mar-50;$1\n", "d date|n long", "2049-01-02|1234;1950-03-04|1;");
   EXPECT_EQ(read_as("timestamp", "-1"), "1969-12-31T23:59:59.999;");
 
-  options.spelling = {.has_serial_dates = true};
+  options = {{.time_unit = TimeUnit::kExcel}};
   EXPECT_EQ(read_into("d date|t timestamp", "d;t\n46085;46085,5869097222"),
             "2026-03-04|2026-03-04T14:05:09;");
   EXPECT_ERROR(read_as("date", "60"), InvalidInputError, "out of range");
@@ -162,23 +163,23 @@ TEST_F(Spellings, TheUsualWordsAreNullExceptInText) {
     EXPECT_EQ(fields[0].type, types::int64());
     EXPECT_EQ(rows_of(input, fields), formatted("1|2026-03-04|x;NULL|NULL|{0}!;2|NULL|{0};", word));
     EXPECT_THAT(notes, HasSubstr(formatted("n, d: '{}' is NULL", word)));
-    EXPECT_THAT(notes, HasSubstr(formatted("s: '{0}' is kept as text; --null '{0}'", word)));
+    EXPECT_THAT(notes, HasSubstr(formatted("s: '{0}' is kept as text; `options.null = '{0}'`", word)));
   }
-  options.null_texts = {"-999"};
+  options.null = {"-999"};
   EXPECT_EQ(read_into("n long", "n\n-999\n\"-999\""), "NULL;-999;");
   EXPECT_ERROR(read_into("n long", "n\nNA"), InvalidInputError, "not a valid long");
 }
 
 TEST_F(Spellings, AStrayValueMakesTextWithAWarning) {
   EXPECT_EQ(infer("x\n1\n2\n-\n"), "x string: 1;2;-;");
-  EXPECT_THAT(warnings,
-              ElementsAre(testing::AllOf(HasSubstr("'-'"), HasSubstr("line 4"), HasSubstr("--null"))));
+  EXPECT_THAT(warnings, ElementsAre(testing::AllOf(HasSubstr("'-'"), HasSubstr("line 4"),
+                                                   HasSubstr("`options.null`"))));
 }
 
 TEST_F(Spellings, SpacesAroundTextStayUnlessAsked) {
   expect_table("a,b\n x ,1\n", "a string|b long", " x |1;");
-  EXPECT_THAT(notes, HasSubstr("--trim"));
-  options.trims = true;
+  EXPECT_THAT(notes, HasSubstr("`options.trim`"));
+  options.trim = true;
   expect_table("a,b\n x ,1\n", "a string|b long", "x|1;");
   EXPECT_EQ(infer(R"({"a": " x "})"), "a string: x;");
 }
@@ -186,15 +187,17 @@ TEST_F(Spellings, SpacesAroundTextStayUnlessAsked) {
 TEST_F(Spellings, QuotesMeanNothingWhereEveryFieldHasThem) {
   const std::string text = "\"a\",\"b\"\n\"1\",\"\"\n";
   expect_table(text, "a long|b string", "1|NULL;");
-  EXPECT_THAT(notes, HasSubstr("--keep-quoted"));
+  EXPECT_THAT(notes, HasSubstr("`options.keep_quoted`"));
   expect_table("\"a\",\"b\"\n1,\"\"\n", "a long|b string", "1|;");
-  options.keeps_quoted = true;
+  options.keep_quoted = true;
   expect_table(text, "a long|b string", "1|;");
 }
 
 TEST_F(Spellings, NumbersThatMayBeDatesDrawANote) {
   EXPECT_EQ(infer("due_date,price\n46085,46085\n"), "due_date long|price long: 46085|46085;");
-  EXPECT_EQ(notes, "due_date: if these numbers are a spreadsheet's dates, pass --type and --time-unit excel");
+  EXPECT_EQ(notes,
+            "due_date: if these numbers are a spreadsheet's dates, pass `options.types` and "
+            "`options.time_unit = excel`");
 }
 
 }  // namespace

@@ -114,7 +114,7 @@ TEST_F(Xlsx, ErrorsAreBadRows) {
   EXPECT_ERROR(infer(one_cell("<c>")), CorruptFileError, "as xlsx: xl/Data.xml: mismatched tag");
   EXPECT_ERROR(infer(one_cell(R"(<c r="A1"/>)")), CorruptFileError, "out of order");
   EXPECT_EQ(read_into("x long", one_cell(R"(<c t="e"><v>#N/A</v></c>)")), "NULL;");
-  options.null_texts = {"#DIV/0!"};
+  options.null = {"#DIV/0!"};
   EXPECT_EQ(read_into("x long", divided), "NULL;");
 }
 
@@ -136,7 +136,7 @@ TEST_F(Xlsx, MergedCellsFillTheirRowsIfAsked) {
                              row("<c/>" + number("2")) + row("<c/>" + number("3") + text("q")) +
                              row("<c/>" + number("4"))}},
                R"(<mergeCell ref="A2:A4"/><mergeCell ref="C2:C3"/><mergeCell ref="C4:D5"/>)");
-  options.fills_merged = true;
+  options.fill_merged = true;
   expect_table(file, "a string|n long|b string", "x|1|p;x|2|p;x|3|q;NULL|4|q;");
 }
 
@@ -147,7 +147,8 @@ TEST_F(Xlsx, ASheetIsChosenOnlyIfNoOtherHasATable) {
   EXPECT_THAT(notes, HasSubstr("only 'North' is read"));
 
   sheets.emplace_back("South", table("2"));
-  EXPECT_ERROR(infer(workbook(sheets)), InvalidInputError, "'North', 'South'; choose one with --sheet");
+  EXPECT_ERROR(infer(workbook(sheets)), InvalidInputError,
+               "'North', 'South'; choose one with `options.sheet`");
   for (const char* sheet : {"south", "5"}) {
     options.sheet = sheet;
     EXPECT_EQ(read_into("a long|b long", workbook(sheets)), "2|NULL;");
