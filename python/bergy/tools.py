@@ -181,7 +181,8 @@ class ErasurePlan:
     def apply(self, *, no_writers: bool = False) -> ErasureProof:
         """Cannot be undone. `no_writers` is your word that no one is writing, so that recent orphans may go too.
 
-        Raises ConflictError if another writer has committed since. After any error, plan and apply again.
+        Raises ConflictError if the history that it would drop has changed since. After any error, plan and apply
+        again.
         """
         return ErasureProof(*self._plan.apply(no_writers))
 

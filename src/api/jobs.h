@@ -9,14 +9,14 @@
 
 namespace bergy::api {
 
-/// Calls `work` with a job on the table as it is now, and then moves the handle on.
-template <typename Work>
-auto run_job(Table& table, const Resources& resources, const Work& work) {
+/// Calls `work` with a job on the table as it is now and with the arguments, and then moves the handle on.
+template <typename Work, typename... Arguments>
+auto run_job(Table& table, const Resources& resources, const Work& work, const Arguments&... arguments) {
   const CancelScope scope(resources.cancelled);
   table.transaction();             // For its error, if the table has no catalog.
   Access::impl(table)->refresh();  // Likewise, if the name is now another table's.
   const auto& handle = Access::impl(table);
-  auto result = work(maintain::Job{handle->catalog, handle->name, resources});
+  auto result = work(maintain::Job{handle->catalog, handle->name, resources}, arguments...);
   try {
     const FinishScope finish;
     Access::impl(table)->refresh();

@@ -17,8 +17,7 @@ using maintain::Job;
 
 RewriteResult rewrite_data_files(Table& table, const RewriteOptions& options, const GroupRewriter& rewriter,
                                  const Resources& resources) {
-  return run_job(table, resources,
-                 [&](const Job& job) { return maintain::rewrite_data_files(job, options, false, rewriter); });
+  return run_job(table, resources, maintain::rewrite_data_files, options, /*is_dry_run=*/false, rewriter);
 }
 
 RewriteResult Maintenance::rewrite_data_files(const RewriteOptions& options) {
@@ -26,19 +25,16 @@ RewriteResult Maintenance::rewrite_data_files(const RewriteOptions& options) {
 }
 
 RewriteResult Maintenance::rewrite_position_delete_files(const RewriteOptions& options) {
-  return run_job(table_, resources_,
-                 [&](const Job& job) { return maintain::rewrite_position_delete_files(job, options); });
+  return run_job(table_, resources_, maintain::rewrite_position_delete_files, options, /*is_dry_run=*/false);
 }
 
 RewriteResult Maintenance::rewrite_manifests(std::optional<int32_t> spec_id,
                                              const std::vector<std::string>& sort_by) {
-  return run_job(table_, resources_,
-                 [&](const Job& job) { return maintain::rewrite_manifests(job, spec_id, sort_by); });
+  return run_job(table_, resources_, maintain::rewrite_manifests, spec_id, sort_by, /*is_dry_run=*/false);
 }
 
 ExpireResult Maintenance::expire_snapshots(const ExpireOptions& options) {
-  return run_job(table_, resources_,
-                 [&](const Job& job) { return maintain::expire_snapshots(job, options); });
+  return run_job(table_, resources_, maintain::expire_snapshots, options);
 }
 
 std::vector<std::string> Maintenance::remove_orphan_files(const OrphanOptions& options) {
@@ -52,13 +48,11 @@ std::vector<std::string> Maintenance::remove_orphan_files(const OrphanOptions& o
 
 std::optional<std::string> Maintenance::compute_table_stats(std::optional<int64_t> snapshot_id,
                                                             const std::vector<std::string>& columns) {
-  return run_job(table_, resources_,
-                 [&](const Job& job) { return maintain::compute_table_stats(job, snapshot_id, columns); });
+  return run_job(table_, resources_, maintain::compute_table_stats, snapshot_id, columns);
 }
 
 std::optional<std::string> Maintenance::compute_partition_stats(std::optional<int64_t> snapshot_id) {
-  return run_job(table_, resources_,
-                 [&](const Job& job) { return maintain::compute_partition_stats(job, snapshot_id); });
+  return run_job(table_, resources_, maintain::compute_partition_stats, snapshot_id);
 }
 
 AddFilesResult Maintenance::add_files(const std::string& folder, const AddFilesOptions& options) {
@@ -68,8 +62,7 @@ AddFilesResult Maintenance::add_files(const std::string& folder, const AddFilesO
 }
 
 TablePathResult Maintenance::rewrite_table_path(const TablePathOptions& options) {
-  return run_job(table_, resources_,
-                 [&](const Job& job) { return maintain::rewrite_table_path(job, options); });
+  return run_job(table_, resources_, maintain::rewrite_table_path, options);
 }
 
 std::vector<Snapshot> Maintenance::ancestors_of(std::optional<int64_t> snapshot_id) {

@@ -22,6 +22,7 @@
 #include "catalog/ownership/table_folders.h"
 #include "catalog/ownership/written_files.h"
 #include "catalog/sql/sqlite.h"
+#include "table/scan/manifests.h"
 
 namespace bergy {
 namespace {
@@ -164,16 +165,13 @@ void ImportedFiles::add(const TableState& table) {
   if (!catalog::has_imported_files(*table.metadata)) return;
   std::set<std::string> seen;
   // Oldest first, so that what comes before a damaged snapshot is still protected.
-  for (const auto& snapshot : table.metadata->snapshots) {
-    for (const ManifestFile& manifest : load_manifests(table, *snapshot)) {
-      if (!seen.insert(manifest.path).second) continue;
-      throw_if_cancelled();
-      for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
-        const std::string& file = entry.file.path;
-        if (seen.insert(file).second) by_file_name_.emplace(file_name_of(file), Listing{file, table.name});
-      });
-    }
-  }
+  table::for_each_manifest(table, [&](const ManifestFile& manifest) {
+    throw_if_cancelled();
+    for_each_entry(table, manifest, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+      const std::string& file = entry.file.path;
+      if (seen.insert(file).second) by_file_name_.emplace(file_name_of(file), Listing{file, table.name});
+    });
+  });
 }
 
 std::optional<std::string> protected_role(const Path& path, ImportedFiles* imported) {

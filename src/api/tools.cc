@@ -56,6 +56,7 @@ ErasurePlan plan_erasure(const Catalog& catalog, const Identifier& name, const E
   ErasurePlan plan = erasure->plan();
   plan.apply = [erasure, cancelled = resources.cancelled](const EraseOptions& options) {
     const CancelScope scope(cancelled);
+    erasure->require_still_allowed();
     return erasure->run(options.no_writers);
   };
   return plan;

@@ -16,7 +16,7 @@ void Inventory::read_lists(const TableState& table, const std::vector<const Snap
   });
   std::mutex mutex;
   for_each_in_stage(job_, table, "reading manifest lists", unread.size(), [&](size_t i) {
-    std::vector<ManifestFile> listed = table::load_manifests(table, *unread[i]);
+    std::vector<ManifestFile> listed = load_manifests(table, *unread[i]);
     const std::scoped_lock lock(mutex);
     std::vector<Manifest*>& list = lists_[{unread[i]->snapshot_id, unread[i]->manifest_list}];
     for (ManifestFile& entry : listed) {
@@ -40,7 +40,7 @@ std::set<Inventory::Manifest*> Inventory::read_manifests(const TableState& table
                        [](const Manifest* manifest) { return !manifest->live_files; });
   for_each_in_stage(job_, table, "reading manifests", unread.size(), [&](size_t i) {
     std::vector<NamedFile> live;
-    table::for_each_entry(
+    for_each_entry(
         table, unread[i]->entry, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
           if (entry.is_live())
             live.push_back(

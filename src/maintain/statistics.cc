@@ -126,7 +126,7 @@ std::vector<std::vector<Value>> partition_stats_rows(const TableState& table, co
   std::map<std::vector<Value>, std::array<int64_t, kColumnCount>, ByPartition> totals;
   const SnapshotIndex index(metadata);
   for (const auto& [status, snapshot_id, file] :
-       table::live_entries(table, table::load_manifests(table, snapshot), {std::vector<int32_t>()})) {
+       table::live_entries(table, load_manifests(table, snapshot), {std::vector<int32_t>()})) {
     std::vector<Value> key = data::partition_values(metadata, file, unified);
     key.emplace_back(file.spec_id);
     auto& sums = totals[key];

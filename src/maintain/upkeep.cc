@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "bergy/engine/manifests.h"
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/old_metadata.h"
 #include "maintain/cleanup/orphans.h"
 #include "maintain/rewrite/rewrite.h"
+#include "table/scan/manifests.h"
 
 namespace bergy::maintain {
 namespace {
@@ -97,9 +97,8 @@ namespace bergy {
 
 TableHealth measure_health(const TableState& table) {
   TableHealth health{.snapshots = std::ssize(table.metadata->snapshots)};
-  const Snapshot* current = table.metadata->current_snapshot();
   for (const ManifestFile& manifest :
-       current != nullptr ? load_manifests(table, *current) : std::vector<ManifestFile>()) {
+       table::load_manifests_if_any(table, table.metadata->current_snapshot())) {
     ++health.manifests;
     for_each_entry(table, manifest, {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
       if (!entry.is_live()) return;

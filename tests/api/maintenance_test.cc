@@ -44,7 +44,7 @@ class DanglingDeletesTest : public test::TableFixture {
   std::set<std::string> deletes_left() const {
     rewrite_data_files({catalog_, "t"}, {.options = {{"remove-dangling-deletes", "true"}}});
     std::set<std::string> names;
-    for (const ManifestEntry& entry : table::live_entries(load(), table::load_manifests(load(), head()))) {
+    for (const ManifestEntry& entry : table::live_entries(load(), load_manifests(load(), head()))) {
       if (!entry.file.is_data()) names.insert(name_of(entry.file));
     }
     return names;

@@ -149,9 +149,9 @@ class TableFixture : public testing::Test {
     for (const auto& file : table.metadata->statistics) named.insert(file.path);
     for (const auto& snapshot : table.metadata->snapshots) {
       named.insert(snapshot->manifest_list);
-      for (const ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
+      for (const ManifestFile& manifest : load_manifests(table, *snapshot)) {
         named.insert(manifest.path);
-        table::for_each_entry(table, manifest, {}, [&](const auto& entry) { named.insert(entry.file.path); });
+        for_each_entry(table, manifest, {}, [&](const auto& entry) { named.insert(entry.file.path); });
       }
     }
     Strings odd;

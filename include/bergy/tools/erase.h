@@ -43,8 +43,8 @@ struct ErasurePlan {
   /// The metadata files of commits that may never have reached the catalog, and that it does away with.
   std::vector<std::string> unconfirmed_versions;
   /// Rewrites, commits, deletes, and then reads all that is left. This cannot be undone. Throws ConflictError
-  /// if another writer has committed since the plan was made, or has added a matching row. After any error,
-  /// plan and apply again, which finishes what was begun. One thread at a time.
+  /// if the history that it would drop has changed since, or another writer has added a matching row. After
+  /// any error, plan and apply again, which finishes what was begun. One thread at a time.
   std::function<ErasureProof(const EraseOptions&)> apply;
 };
 

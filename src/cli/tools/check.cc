@@ -22,24 +22,14 @@ void print_report_as_json(const CheckReport& report) {
   out.begin_object().key("table").string(report.table.name).key("ok").boolean(!report.has_errors());
   const Snapshot* whole = report.newest_whole();
   out.key("newest-whole-snapshot").raw(whole != nullptr ? std::to_string(whole->snapshot_id) : "null");
-  out.key("manifests")
-      .integer(report.manifests)
-      .key("files")
-      .integer(report.files)
-      .key("findings")
-      .begin_array();
+  out.key("manifests").integer(report.manifests).key("files").integer(report.files);
+  out.key("findings").begin_array();
   for (const Finding& finding : report.findings) {
-    out.begin_object()
-        .key("severity")
-        .string(finding.is_error ? "error" : "warning")
-        .key("code")
-        .string(finding.code)
-        .key("file")
-        .string(finding.file);
-    out.key("message")
-        .string(with_flags(is_valid_utf8(finding.message) ? finding.message : printable(finding.message)))
-        .key("snapshots")
-        .begin_array();
+    const std::string message = with_flags(finding.message);
+    out.begin_object().key("severity").string(finding.is_error ? "error" : "warning");
+    out.key("code").string(finding.code).key("file").string(finding.file);
+    out.key("message").string(is_valid_utf8(message) ? message : printable(message));
+    out.key("snapshots").begin_array();
     for (const int64_t id : finding.snapshots) out.integer(id);
     out.end_array().end_object();
   }

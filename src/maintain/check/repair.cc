@@ -74,8 +74,7 @@ ChangedRows rows_changed_by(const TableState& table, const Snapshot& snapshot) {
       if (entry.snapshot_id == snapshot.snapshot_id && entry.status != EntryStatus::kExisting)
         rows.count(are_data, entry.is_live(), entry.file.record_count);
     };
-    if (can_read([&] { table::for_each_entry(table, manifest, {std::vector<int32_t>()}, count_entry); }))
-      continue;
+    if (can_read([&] { for_each_entry(table, manifest, {std::vector<int32_t>()}, count_entry); })) continue;
     rows = before;
     rows.count(are_data, true, manifest.added_rows_count.value_or(0));
     rows.count(are_data, false, manifest.deleted_rows_count.value_or(0));

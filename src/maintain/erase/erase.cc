@@ -30,14 +30,10 @@ namespace {
 
 void for_each_entry_of_table(const Job& job, const TableState& table, const Filter& filter,
                              const std::function<void(const ManifestEntry&)>& visit) {
-  std::set<std::string> seen;
-  for (const auto& snapshot : table.metadata->snapshots) {
-    for (const ManifestFile& manifest : table::load_manifests(table, *snapshot)) {
-      job.check_cancelled();
-      if (seen.insert(manifest.path).second)
-        table::for_each_entry(table, manifest, {referenced_fields(filter)}, visit);
-    }
-  }
+  table::for_each_manifest(table, [&](const ManifestFile& manifest) {
+    job.check_cancelled();
+    for_each_entry(table, manifest, {referenced_fields(filter)}, visit);
+  });
 }
 
 /// Every data file of every snapshot, with its counts.
@@ -90,6 +86,8 @@ Erasure::Erasure(const Job& job, const Expression& where)
   find_matches();
 }
 
+void Erasure::require_still_allowed() const { require_may_delete(job_, job_.load(), "erase rows"); }
+
 void Erasure::require_own(const std::vector<std::string>& files) {
   for (const std::string& file : files) {
     if (ownership_.owns_named(file) && ownership_.holds(Location::real(file).text())) continue;
@@ -108,8 +106,8 @@ void Erasure::require_own(const std::vector<std::string>& files) {
 void Erasure::require_in_no_ref(const std::set<std::string>& files) const {
   if (files.empty()) return;
   for (const auto& [name, ref] : table_.metadata->refs) {
-    for (const ManifestEntry& entry : table::live_entries(
-             table_, table::load_manifests(table_, *table_.metadata->snapshot_of_ref(name)))) {
+    for (const ManifestEntry& entry :
+         table::live_entries(table_, load_manifests(table_, *table_.metadata->snapshot_of_ref(name)))) {
       if (!files.contains(entry.file.path)) continue;
       throw InvalidInputError(
           formatted("{} has rows that match in an earlier column of the same name, and {} still has that "

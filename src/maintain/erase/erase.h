@@ -30,6 +30,8 @@ class Erasure {
 
   /// Without its `apply`.
   const ErasurePlan& plan() const { return plan_; }
+  /// A plan may be kept for long. Throws if the table has since lost the right to delete its files.
+  void require_still_allowed() const;
   /// Steps 2 to 6.
   ErasureProof run(bool has_no_writers);
 

@@ -47,15 +47,13 @@ void strike_used_names(const FileColumn& parent, const NameMapping& mapping, Map
 
 /// The data and equality delete files of all snapshots.
 std::vector<DataFile> files_with_columns(const TableState& table) {
+  std::vector<ManifestFile> manifests;
+  table::for_each_manifest(table, [&](const ManifestFile& manifest) { manifests.push_back(manifest); });
   std::set<std::string> seen;
   std::vector<DataFile> files;
-  for (const auto& snapshot : table.metadata->snapshots) {
-    std::vector<ManifestFile> manifests = table::load_manifests(table, *snapshot);
-    std::erase_if(manifests, [&](const auto& manifest) { return !seen.insert(manifest.path).second; });
-    for (ManifestEntry& entry : table::live_entries(table, manifests, {std::vector<int32_t>()})) {
-      if (entry.file.content != FileContent::kPositionDeletes && seen.insert(entry.file.path).second)
-        files.push_back(std::move(entry.file));
-    }
+  for (ManifestEntry& entry : table::live_entries(table, manifests, {std::vector<int32_t>()})) {
+    if (entry.file.content != FileContent::kPositionDeletes && seen.insert(entry.file.path).second)
+      files.push_back(std::move(entry.file));
   }
   return files;
 }

@@ -134,10 +134,10 @@ std::set<std::string> files_added_since(const TableState& source, const TableMet
   std::set<std::string> files;
   for (const auto& snapshot : source.metadata->snapshots) {
     if (copied.contains(snapshot.id())) continue;
-    for (const ManifestFile& manifest : table::load_manifests(source, *snapshot)) {
+    for (const ManifestFile& manifest : load_manifests(source, *snapshot)) {
       const bool is_old = manifest.added_snapshot_id && copied.contains(*manifest.added_snapshot_id);
       if (is_old || !manifests.insert(manifest.path).second) continue;
-      table::for_each_entry(source, manifest, {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+      for_each_entry(source, manifest, {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
         const bool is_later = copy.format_version == 1
                                   ? !copied.contains(entry.snapshot_id)
                                   : entry.file.file_sequence_number > copy.last_sequence_number;
@@ -160,12 +160,9 @@ CopyResult copy_table(const Job& source, const Job& target, const std::string& l
 
   CopyFolder folder(source, original, *copy, files_added_since(original, *copy->metadata));
   const SnapshotIndex copied(*copy->metadata);
-  std::vector<const Snapshot*> snapshots;
-  for (const auto& snapshot : original.metadata->snapshots) {
-    if (!is_copied(*snapshot, copied, folder)) snapshots.push_back(snapshot.get());
-  }
   Mover mover(source, original, folder);
-  mover.move_snapshots(snapshots);
+  folder.result.snapshots =
+      mover.move_snapshots([&](const Snapshot& snapshot) { return is_copied(snapshot, copied, folder); });
   TableMetadata next = standing_alone(
       folder.with_progress_of(original, mover.moved_metadata(*original.metadata)), copy->metadata->location);
   next.table_uuid = copy->metadata->table_uuid;
@@ -174,7 +171,6 @@ CopyResult copy_table(const Job& source, const Job& target, const std::string& l
   next.properties[kCopiedAt] = std::to_string(next.last_updated_ms);
   folder.sync();
   target.catalog->replace_metadata(target.name, *copy, next);
-  folder.result.snapshots = std::ssize(snapshots);
   return folder.result;
 }
 

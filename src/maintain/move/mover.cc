@@ -44,10 +44,14 @@ class StringOutput final : public OutputFile {
 
 }  // namespace
 
-void Mover::move_snapshots(const std::vector<const Snapshot*>& snapshots) {
+int64_t Mover::move_snapshots(const std::function<bool(const Snapshot&)>& is_skipped) {
+  std::vector<const Snapshot*> snapshots;
+  for (const auto& snapshot : table_.metadata->snapshots) {
+    if (!is_skipped(*snapshot)) snapshots.push_back(snapshot.get());
+  }
   std::map<std::string, ManifestFile> by_path;
   for_each_in_stage(job_, table_, "reading manifest lists", snapshots.size(), [&](size_t i) {
-    const std::vector<ManifestFile> listed = table::load_manifests(table_, *snapshots[i]);
+    const std::vector<ManifestFile> listed = load_manifests(table_, *snapshots[i]);
     const std::scoped_lock lock(mutex_);
     for (const ManifestFile& manifest : listed) by_path.try_emplace(manifest.path, manifest);
   });
@@ -56,7 +60,7 @@ void Mover::move_snapshots(const std::vector<const Snapshot*>& snapshots) {
   // The files of entries that are deleted may be gone.
   std::map<std::string, DataFile> live;
   for_each_in_stage(job_, table_, "reading manifests", manifests.size(), [&](size_t i) {
-    table::for_each_entry(table_, manifests[i], {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+    for_each_entry(table_, manifests[i], {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
       const std::scoped_lock lock(mutex_);
       if (entry.is_live()) live.try_emplace(entry.file.path, entry.file);
     });
@@ -78,6 +82,7 @@ void Mover::move_snapshots(const std::vector<const Snapshot*>& snapshots) {
   for_each_in_stage(job_, table_, "rewriting manifest lists", snapshots.size(), [&](size_t i) {
     if (!snapshots[i]->manifest_list.empty()) move_manifest_list(snapshots[i]->manifest_list);
   });
+  return std::ssize(snapshots);
 }
 
 void Mover::store(const std::string& source, FileRole role, const std::function<std::string()>& rewrite) {

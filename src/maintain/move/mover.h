@@ -33,8 +33,8 @@ class Mover {
   Mover(const Job& job, TableState table, Destination& destination)
       : job_(job), table_(std::move(table)), destination_(destination) {}
 
-  /// Moves the files of the snapshots, each before those that name it.
-  void move_snapshots(const std::vector<const Snapshot*>& snapshots);
+  /// Moves the files of the snapshots, each before those that name it. Gives how many snapshots it took.
+  int64_t move_snapshots(const std::function<bool(const Snapshot&)>& is_skipped);
   /// Moves its statistics files. The location, the folders in the properties and the log are left to the
   /// caller.
   TableMetadata moved_metadata(TableMetadata metadata);

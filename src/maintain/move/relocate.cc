@@ -61,9 +61,7 @@ bool relocate(const Job& job) {
   const std::string location = catalog::folder_of_metadata_file(table.metadata_location);
   RelocatedFolder folder(table, io, location);
   Mover mover(job, table, folder);
-  std::vector<const Snapshot*> snapshots;
-  for (const auto& snapshot : table.metadata->snapshots) snapshots.push_back(snapshot.get());
-  mover.move_snapshots(snapshots);
+  mover.move_snapshots([](const Snapshot&) { return false; });
   const TableMetadata next =
       standing_alone(folder.with_progress_of(table, mover.moved_metadata(*table.metadata)), location);
   folder.sync();

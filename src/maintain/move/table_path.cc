@@ -119,12 +119,9 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
           ? formatted("{}/copy-table-staging-{}", table::metadata_folder(*current.metadata), random_uuid())
           : absolute_location(options.staging_location),
       start ? Inventory(job).files_of(*start, is_still_there) : FileSet());
-  std::vector<const Snapshot*> snapshots;
-  for (const auto& snapshot : end.metadata->snapshots) {
-    if (!earlier || !earlier->contains(snapshot.id())) snapshots.push_back(snapshot.get());
-  }
   Mover mover(job, end, staging);
-  mover.move_snapshots(snapshots);
+  mover.move_snapshots(
+      [&](const Snapshot& snapshot) { return earlier && earlier->contains(snapshot.snapshot_id); });
   for (auto version = first; version <= last; ++version) {
     if (version != last && !current.io->exists(*version)) continue;
     TableMetadata metadata = mover.moved_metadata(*read(*version).metadata);

@@ -36,7 +36,7 @@ RewriteResult rewrite_manifests(const Job& job, std::optional<int32_t> spec_id,
   const std::vector<size_t> clustering = clustering_of(*spec, sort_by);
   if (metadata.current_snapshot() == nullptr) return {};
 
-  const table::Manifests all = table::load_manifests(table, *metadata.current_snapshot());
+  const table::Manifests all = load_manifests(table, *metadata.current_snapshot());
   RewriteResult result;
   std::vector<std::string> paths;
   for (const auto content : {ManifestContent::kData, ManifestContent::kDeletes}) {
@@ -58,8 +58,8 @@ RewriteResult rewrite_manifests(const Job& job, std::optional<int32_t> spec_id,
   table::Transaction transaction = job.begin(table);
   table::rewrite_manifests(transaction, std::move(paths), clustering);
   const Snapshot staged = *transaction.state().metadata->current_snapshot();
-  result.added_files = std::ranges::count(table::load_manifests(transaction.state(), staged),
-                                          staged.snapshot_id, &ManifestFile::added_snapshot_id);
+  result.added_files = std::ranges::count(load_manifests(transaction.state(), staged), staged.snapshot_id,
+                                          &ManifestFile::added_snapshot_id);
   job.check_cancelled();
   transaction.commit();
   return result;

@@ -165,7 +165,7 @@ std::vector<data::BatchPtr> batches_of(const TableState& table, const ManifestFi
                                        const EntryLayout& layout, bool with_deleted) {
   std::vector<data::BatchPtr> batches;
   std::vector<Row> rows;
-  table::for_each_entry(table, manifest, {}, [&](const ManifestEntry& entry) {
+  for_each_entry(table, manifest, {}, [&](const ManifestEntry& entry) {
     if (with_deleted || entry.is_live()) rows.push_back(layout.row(entry));
     if (rows.size() == kBatchRows)
       batches.push_back(data::batch_of(layout.schema(), std::exchange(rows, {})));

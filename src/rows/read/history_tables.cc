@@ -168,7 +168,7 @@ RowStream manifests(const Subject& subject) {
       schema, [subject, summary_type = schema.find("partition_summaries")->type.fields()[0].type] {
         std::vector<Row> rows;
         for (const Snapshot* snapshot : subject.snapshots) {
-          for (const ManifestFile& manifest : table::load_manifests(subject.table, *snapshot)) {
+          for (const ManifestFile& manifest : load_manifests(subject.table, *snapshot)) {
             Row& row = rows.emplace_back(manifest_row(*subject.table.metadata, manifest, summary_type));
             if (subject.is_all_snapshots)
               row.insert(row.end(), {snapshot->snapshot_id, or_null(manifest.key_metadata)});

@@ -39,7 +39,7 @@ std::vector<ManifestFile> manifests_of(const Subject& subject, std::optional<Man
   std::vector<ManifestFile> manifests;
   std::unordered_set<std::string> seen;
   for (const Snapshot* snapshot : subject.snapshots) {
-    for (ManifestFile& manifest : table::load_manifests(subject.table, *snapshot)) {
+    for (ManifestFile& manifest : load_manifests(subject.table, *snapshot)) {
       if (manifest.content == content.value_or(manifest.content) && seen.insert(manifest.path).second)
         manifests.push_back(std::move(manifest));
     }

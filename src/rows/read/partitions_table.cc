@@ -39,17 +39,17 @@ std::vector<Partition> find_partitions(const Subject& subject, const std::vector
   std::vector<Partition> partitions;
   std::unordered_map<Row, size_t, ValueHash> positions;
   for (const ManifestFile& manifest : manifests_of(subject, std::nullopt)) {
-    table::for_each_entry(
-        subject.table, manifest, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
-          if (!entry.is_live()) return;
-          const Row values = data::partition_values(metadata, entry.file, fields);
-          // A field that a spec lacks shows as NULL, but is not the partition of NULLs.
-          Row key = values;
-          key.emplace_back(std::ssize(entry.file.partition));
-          const auto [position, is_new] = positions.try_emplace(std::move(key), partitions.size());
-          if (is_new) partitions.push_back({values, entry.file.spec_id});
-          partitions[position->second].add(entry.file, snapshots.find(entry.snapshot_id));
-        });
+    for_each_entry(subject.table, manifest, {.stats_of = std::vector<int32_t>()},
+                   [&](const ManifestEntry& entry) {
+                     if (!entry.is_live()) return;
+                     const Row values = data::partition_values(metadata, entry.file, fields);
+                     // A field that a spec lacks shows as NULL, but is not the partition of NULLs.
+                     Row key = values;
+                     key.emplace_back(std::ssize(entry.file.partition));
+                     const auto [position, is_new] = positions.try_emplace(std::move(key), partitions.size());
+                     if (is_new) partitions.push_back({values, entry.file.spec_id});
+                     partitions[position->second].add(entry.file, snapshots.find(entry.snapshot_id));
+                   });
   }
   return partitions;
 }

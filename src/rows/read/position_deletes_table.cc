@@ -78,11 +78,11 @@ Reader read_vector(const Context& context, const DataFile& file, const Schema& s
 std::vector<DataFile> position_delete_files(const Subject& subject) {
   std::vector<DataFile> files;
   for (const ManifestFile& manifest : manifests_of(subject, ManifestContent::kDeletes)) {
-    table::for_each_entry(subject.table, manifest, {.stats_of = std::vector<int32_t>()},
-                          [&](const ManifestEntry& entry) {
-                            if (entry.is_live() && entry.file.content == FileContent::kPositionDeletes)
-                              files.push_back(entry.file);
-                          });
+    for_each_entry(subject.table, manifest, {.stats_of = std::vector<int32_t>()},
+                   [&](const ManifestEntry& entry) {
+                     if (entry.is_live() && entry.file.content == FileContent::kPositionDeletes)
+                       files.push_back(entry.file);
+                   });
   }
   return files;
 }

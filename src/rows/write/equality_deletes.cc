@@ -13,7 +13,7 @@ namespace {
 bool has_files_of_other_specs(const TableState& table, std::string_view branch, int32_t spec_id) {
   const Snapshot* head = table::branch_head(*table.metadata, branch);
   if (head == nullptr || table.metadata->specs.size() == 1) return false;
-  return std::ranges::any_of(table::load_manifests(table, *head), [&](const auto& manifest) {
+  return std::ranges::any_of(load_manifests(table, *head), [&](const auto& manifest) {
     return manifest.content == ManifestContent::kData && manifest.may_have_live_files() &&
            manifest.spec_id != spec_id;
   });

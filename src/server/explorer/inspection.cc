@@ -67,8 +67,7 @@ Inspection::Inspection(Call& call)
 }
 
 std::vector<ManifestFile> Inspection::manifests() const {
-  return selected.snapshot != nullptr ? table::load_manifests(table, *selected.snapshot)
-                                      : std::vector<ManifestFile>();
+  return table::load_manifests_if_any(table, selected.snapshot);
 }
 
 Response list_manifest_entries(Call& call) {
@@ -84,8 +83,8 @@ Response list_manifest_entries(Call& call) {
   Pruners pruners(inspection.filter, *inspection.table.metadata);
   const Pruner& pruner = pruners.of(manifest.spec_id);
   std::vector<ManifestEntry> entries;
-  table::for_each_entry(inspection.table, manifest, {},
-                        [&](const ManifestEntry& entry) { entries.push_back(entry); });
+  for_each_entry(inspection.table, manifest, {},
+                 [&](const ManifestEntry& entry) { entries.push_back(entry); });
   std::ranges::stable_partition(
       entries, [&](const ManifestEntry& entry) { return entry.is_live() && pruner.may_match(entry.file); });
 

@@ -83,10 +83,10 @@ FileTotals total_manifest(const Inspection& inspection, const ManifestFile& mani
     return pruner.may_match(file) ? Fate::kRead : Fate::kSkippedByStatistics;
   };
   FileTotals sums;
-  table::for_each_entry(inspection.table, manifest, {referenced_fields(inspection.filter)},
-                        [&](const ManifestEntry& entry) {
-                          if (entry.is_live()) sums.add(entry.file, fate_of(entry.file));
-                        });
+  for_each_entry(inspection.table, manifest, {referenced_fields(inspection.filter)},
+                 [&](const ManifestEntry& entry) {
+                   if (entry.is_live()) sums.add(entry.file, fate_of(entry.file));
+                 });
   return sums;
 }
 

@@ -23,7 +23,7 @@ class ManifestRewrite final : public Operation {
   MetadataUpdates apply(const Attempt& attempt) override {
     const TableMetadata& metadata = *attempt.table.metadata;
     const Snapshot* parent = metadata.current_snapshot();
-    const Manifests inherited = parent != nullptr ? load_manifests(attempt.table, *parent) : Manifests();
+    const Manifests inherited = load_manifests_if_any(attempt.table, parent);
     Manifests kept = inherited;
     std::map<std::pair<ManifestContent, int32_t>, Manifests> groups;
     for (const std::string& path : paths_) {

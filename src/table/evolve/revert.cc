@@ -10,6 +10,7 @@
 #include "table/evolve/refs.h"
 #include "table/evolve/required_values.h"
 #include "table/scan/live_files.h"
+#include "table/scan/manifests.h"
 
 namespace bergy::table {
 namespace {
@@ -22,7 +23,7 @@ class Contents {
  public:
   /// `snapshot` is null for the empty table.
   Contents(const TableState& table, const Snapshot* snapshot)
-      : live_(table, snapshot != nullptr ? load_manifests(table, *snapshot) : Manifests()) {
+      : live_(table, load_manifests_if_any(table, snapshot)) {
     for (const auto& file : live_.delete_files()) deletes_.emplace(file_key(*file), file);
     for (ScanTask& task : live_.read_tasks()) {
       const auto file = std::make_shared<const DataFile>(std::move(task.file));

@@ -23,10 +23,7 @@ LiveFiles::LiveFiles(const TableState& table, const std::vector<ManifestFile>& m
 }
 
 LiveFiles::LiveFiles(const TableState& table, const Snapshot* snapshot, ManifestReadOptions options)
-    : LiveFiles(
-          table,
-          oldest_first(snapshot != nullptr ? load_manifests(table, *snapshot) : std::vector<ManifestFile>()),
-          std::move(options)) {}
+    : LiveFiles(table, oldest_first(load_manifests_if_any(table, snapshot)), std::move(options)) {}
 
 std::vector<ScanTask> LiveFiles::read_tasks(const ManifestFile& manifest, const Test& is_wanted) const {
   std::vector<ScanTask> tasks;

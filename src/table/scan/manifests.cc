@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/formatted.h"
+#include "base/runtime/cancellation.h"
 #include "base/runtime/parallel.h"
+#include "bergy/engine/name_mapping.h"
+#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
 #include "format/manifests/manifest_list.h"
 #include "table/scan/cut_lists.h"
-#include "table/scan/imported_bounds.h"
 
 namespace bergy::table {
 namespace {
@@ -36,7 +39,46 @@ ManifestList read_list(const TableState& table, const Snapshot& snapshot) {
   return list;
 }
 
+/// Old Parquet writers ordered decimals wrongly, and bergy 0.1.0 copied their bounds into the manifests when
+/// it imported such files. Only a table with a name mapping can have imported any.
+std::set<int32_t> fields_with_doubtful_bounds(const TableMetadata& metadata) {
+  std::set<int32_t> ids;
+  if (!metadata.properties.contains(kNameMappingProperty)) return ids;
+  for (const Schema& schema : metadata.schemas) {
+    for_each_field(schema.fields, [&](const Field& field) {
+      if (field.type.kind() == TypeKind::kDecimal) ids.insert(field.id);
+    });
+  }
+  return ids;
+}
+
+/// An imported file has no sort order id. bergy's other files have one.
+void drop_bounds_if_imported(DataFile& file, const std::set<int32_t>& ids) {
+  if (!file.is_data() || file.format != FileFormat::kParquet || file.sort_order_id) return;
+  FileStats kept;
+  for (size_t i = 0; i < file.stats.size(); ++i) {
+    ColumnStats column = file.stats[i];
+    if (ids.contains(column.field_id)) column.lower_bound = column.upper_bound = std::nullopt;
+    kept.add(column);
+  }
+  file.stats = std::move(kept);
+}
+
 }  // namespace
+
+std::vector<ManifestFile> load_manifests_if_any(const TableState& table, const Snapshot* snapshot) {
+  return snapshot != nullptr ? load_manifests(table, *snapshot) : std::vector<ManifestFile>();
+}
+
+void for_each_manifest(const TableState& table, const std::function<void(const ManifestFile&)>& visit) {
+  std::set<std::string> seen;
+  for (const auto& snapshot : table.metadata->snapshots) {
+    throw_if_cancelled();
+    for (const ManifestFile& manifest : load_manifests(table, *snapshot)) {
+      if (seen.insert(manifest.path).second) visit(manifest);
+    }
+  }
+}
 
 std::vector<ManifestFile> load_stored_manifests(const TableState& table, const Snapshot& snapshot) {
   return read_list(table, snapshot).manifests;
@@ -117,10 +159,10 @@ std::vector<ManifestFile> load_manifests(const TableState& table, const Snapshot
 
 void for_each_entry(const TableState& table, const ManifestFile& manifest, const ManifestReadOptions& options,
                     const std::function<void(ManifestEntry&)>& visit) {
-  const table::ImportedBounds imported(*table.metadata);
-  if (!imported.may_be_wrong()) return table::for_each_stored_entry(table, manifest, options, visit);
+  const std::set<int32_t> doubtful = table::fields_with_doubtful_bounds(*table.metadata);
+  if (doubtful.empty()) return table::for_each_stored_entry(table, manifest, options, visit);
   table::for_each_stored_entry(table, manifest, options, [&](ManifestEntry& entry) {
-    imported.drop_doubtful(entry.file);
+    table::drop_bounds_if_imported(entry.file, doubtful);
     visit(entry);
   });
 }

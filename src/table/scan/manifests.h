@@ -10,8 +10,10 @@
 
 namespace bergy::table {
 
-using bergy::for_each_entry;
-using bergy::load_manifests;
+/// None for a null snapshot, as that of a new table.
+std::vector<ManifestFile> load_manifests_if_any(const TableState& table, const Snapshot* snapshot);
+/// Visits each manifest of any snapshot once, those of older snapshots first.
+void for_each_manifest(const TableState& table, const std::function<void(const ManifestFile&)>& visit);
 
 /// As `load_manifests`, but with the list's own counts, even for the manifests that it calls empty.
 std::vector<ManifestFile> load_stored_manifests(const TableState& table, const Snapshot& snapshot);

@@ -51,6 +51,17 @@ TEST_F(Erase, APlanThatAnotherCommitHasOutdatedChangesNothing) {
   EXPECT_EQ(folder_.files(), before);
 }
 
+TEST_F(Erase, APlanHeedsALaterBanOnDeletingFiles) {
+  create();
+  append({1, 2});
+  const ErasurePlan plan = plan_erasure(catalog_, "t", "id = 2");
+  Transaction banning = table().transaction();
+  banning.set_properties({{"gc.enabled", "false"}});
+  banning.commit();
+  EXPECT_ERROR(plan.apply({}), InvalidInputError, "gc.enabled=false");
+  EXPECT_THAT(ids(), ElementsAre(1, 2));
+}
+
 TEST_F(Erase, SparesARecentOrphanUnlessNoOneIsWriting) {
   create();
   append({1, 2});

@@ -133,7 +133,7 @@ TEST_P(FaultSweep, ExpireSnapshots) {
            [&](Client& client) {
              const TableState table = client.job().load();
              needless = {client.table().scan({.filter = "id = 2"}).plan_files().at(0).file.path,
-                         table::load_manifests(table, *table.metadata->snapshots.front()).at(0).path};
+                         load_manifests(table, *table.metadata->snapshots.front()).at(0).path};
              for (const auto& snapshot : table.metadata->snapshots)
                needless.push_back(snapshot->manifest_list);
              delete_second_row(client);

@@ -108,7 +108,7 @@ std::shared_ptr<const Snapshot> SnapshotProducer::produce(const Attempt& attempt
                                         .added = writer_.write_added(attempt, change_.added_files),
                                         .removals = Removals(change_)});
   }
-  const Manifests inherited = parent != nullptr ? load_manifests(attempt.table, *parent) : Manifests();
+  const Manifests inherited = load_manifests_if_any(attempt.table, parent);
   const ManifestFilter::Result data =
       work_->removals.from_data(attempt, writer_, live_manifests(inherited, ManifestContent::kData), unseen);
   const ManifestFilter::Result deletes = work_->removals.from_deletes(

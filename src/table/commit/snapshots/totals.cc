@@ -71,6 +71,5 @@ Properties totals_to_inherit(const TableState& table, const Snapshot* parent,
 }  // namespace bergy::table
 
 bergy::Properties bergy::count_totals(const TableState& table, const Snapshot& snapshot) {
-  return table::unless_damaged(
-      [&] { return table::totals_of(table, table::load_manifests(table, snapshot)); });
+  return table::unless_damaged([&] { return table::totals_of(table, load_manifests(table, snapshot)); });
 }
