@@ -41,8 +41,10 @@ int64_t last_doomed_version(const std::set<std::string>& doomed, int64_t current
 /// The writer of the current version may not yet have made that test, and would withdraw a good commit if we
 /// deleted the version before it. It does not withdraw one that another commit has built on, so we add one.
 void build_on_current_version(const Job& job, const TableState& table) {
+  TableMetadata next = *table.metadata;
+  next.metadata_log.push_back({next.last_updated_ms, table.metadata_location});  // Or it would be an orphan.
   try {
-    job.catalog->replace_metadata(job.name, table, *table.metadata);
+    job.catalog->replace_metadata(job.name, table, next);
   } catch (const StaleBaseError&) {  // NOLINT(bugprone-empty-catch): another writer has added one.
   }
 }

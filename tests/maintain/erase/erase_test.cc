@@ -9,6 +9,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 using Erase = test::ToolsFixture;
 
 TEST_F(Erase, PlansFirstAndThenLeavesNoOldFile) {
@@ -83,7 +84,7 @@ TEST_F(Erase, TheNextRunFinishesOneThatStoppedAfterItsCommit) {
   EXPECT_ERROR(plan_erasure(catalog_, "t", "id = 2", stopping).apply({}), CancelledError,
                "must be run again");
   EXPECT_THAT(folder_.files(), testing::Contains(HasSubstr("_erase-")));
-  EXPECT_TRUE(plan_erasure(catalog_, "t", "id = 2").apply({}).is_complete());
+  EXPECT_THAT(plan_erasure(catalog_, "t", "id = 2").apply({}).recent_orphans, IsEmpty());
   EXPECT_THAT(folder_.files(), testing::Not(testing::Contains(HasSubstr("_erase-"))));
   EXPECT_FALSE(std::filesystem::exists(old_file));
   EXPECT_THAT(ids(), ElementsAre(1));
