@@ -10,6 +10,7 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
+#include "bergy/runtime.h"
 #include "storage/objects/abandonable_store.h"
 #include "storage/objects/object_file_io.h"
 
@@ -158,7 +159,8 @@ class TableStores final : public StoreSource {
 
 FileIOs::FileIOs(const Properties& properties) : shared_(std::make_shared<Shared>()) {
   shared_->cache = std::make_shared<MetadataCache>(
-      integer_property(properties, "io.manifest.cache.max-total-bytes", 100 << 20));
+      integer_property(properties, "io.manifest.cache.max-total-bytes",
+                       std::min<int64_t>(100 << 20, Runtime::current().memory_limit() / 8)));
 }
 
 std::shared_ptr<FileIO> FileIOs::make(StorageAccess access) const {

@@ -1,9 +1,6 @@
 // Preloaded into a program, makes the machine seem to have 64 cores.
 #include <sched.h>
 #include <sys/sysinfo.h>
-#include <unistd.h>
-
-#include <ctime>
 
 namespace {
 constexpr int kCores = 64;
@@ -14,11 +11,6 @@ constexpr int kCores = 64;
 extern "C" {
 
 int get_nprocs() noexcept { return kCores; }
-
-long sysconf(int name) noexcept {
-  if (name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF) return kCores;
-  return __sysconf(name);
-}
 
 int sched_getaffinity(pid_t /*process*/, size_t size, cpu_set_t* cores) noexcept {
   CPU_ZERO_S(size, cores);

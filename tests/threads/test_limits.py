@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import time
 import unittest
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from capped_program import GIB, Program, text_of
@@ -22,7 +22,7 @@ MOST_WAITING_THREADS = 22
 
 @dataclass(frozen=True)
 class Usage:
-    out: str
+    out: str = field(repr=False)
     most_threads: int
     running_threads: float
     """How many were running or ready to run, in the median sample."""
@@ -61,7 +61,8 @@ class Limits(unittest.TestCase):
 
     def within_limits(self, *arguments: str) -> str:
         usage = self.watch(*arguments, *LIMITS)
-        print(arguments[-1][:40], usage)
+        if FULL_SIZE:
+            print(arguments[-1][:40], usage)
         with self.subTest(arguments):
             assert usage.running_threads <= THREADS, usage
             assert usage.most_threads <= THREADS + MOST_WAITING_THREADS, usage

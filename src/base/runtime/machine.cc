@@ -55,4 +55,6 @@ RuntimeLimits machine_limits(const std::filesystem::path& root) {
   return {static_cast<int>(cores), memory};
 }
 
+int64_t resident_bytes() { return numbers_in("/proc/self/statm").second * sysconf(_SC_PAGESIZE); }
+
 }  // namespace bergy

@@ -11,4 +11,7 @@ namespace bergy {
 /// 2) and of those above that. `root` is where /proc and /sys are.
 RuntimeLimits machine_limits(const std::filesystem::path& root = "/");
 
+/// The memory that the process has now.
+int64_t resident_bytes();
+
 }  // namespace bergy

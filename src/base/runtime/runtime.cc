@@ -121,6 +121,10 @@ int64_t MemoryClaim::bytes() const {
                   std::min(wanted_, kSmallestClaim));
 }
 
+int64_t bytes_for_a_batch(int64_t most) {
+  return std::min(most, Runtime::current().memory_limit() / 64 / Runtime::current().threads());
+}
+
 void set_warning_handler(std::function<void(const std::string& message)> handler) {
   const std::scoped_lock lock(warning_mutex);
   process_state().on_warning = std::move(handler);

@@ -40,4 +40,7 @@ class MemoryClaim {
   int64_t wanted_;
 };
 
+/// How large a batch may be that each thread holds, with a few copies: `most`, unless memory is short.
+int64_t bytes_for_a_batch(int64_t most);
+
 }  // namespace bergy

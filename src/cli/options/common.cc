@@ -1,5 +1,7 @@
 #include "cli/options/common.h"
 
+#include <sys/prctl.h>
+
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/runtime.h"
@@ -40,6 +42,8 @@ void add_limit_flags(CLI::App& app) {
   const auto set_threads = [=](int threads) { runtime.set_limits({threads, runtime.limits().memory_limit}); };
   const auto set_memory = [=](const std::string& size) {
     runtime.set_limits({runtime.limits().threads, parse_memory_limit(size)});
+    // Huge pages that are half used cost each thread about 20 MB, which a low limit has no room for.
+    if (runtime.memory_limit() < 1'000'000'000) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   };
   app.add_option_function<int>("--threads", set_threads, "Threads that compute (one a core)")
       ->option_text("N")

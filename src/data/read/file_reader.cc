@@ -4,6 +4,8 @@
 
 #include <arrow/array.h>
 
+#include "base/runtime/runtime_state.h"
+
 namespace bergy::data {
 
 namespace {
@@ -56,7 +58,7 @@ bool RowSelection::wants_any(int64_t first_row, int64_t row_count) const {
 int64_t batch_rows_for(int64_t row_count, int64_t bytes) {
   constexpr int64_t kBatchBytes = 8 << 20;
   const int64_t row_bytes = std::max<int64_t>(bytes / std::max<int64_t>(row_count, 1), 1);
-  return std::clamp<int64_t>(kBatchBytes / row_bytes, 1, kMaxBatchRows);
+  return std::clamp<int64_t>(bytes_for_a_batch(kBatchBytes) / row_bytes, 1, kMaxBatchRows);
 }
 
 }  // namespace bergy::data

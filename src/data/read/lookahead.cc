@@ -25,7 +25,9 @@ void Lookahead::reach(size_t part) {
   for (; released_ < reached_ && entries_[released_].end + (2 * available_threads()) <= part; ++released_)
     entries_[released_].file.reset();
   // The distance grows, so that a query with a small LIMIT fetches little.
-  const size_t distance = std::min(8 + (4 * reached_), 2 * kRequestsInFlight);
+  const size_t affordable =
+      Runtime::current().memory_limit() / 8 / (2 << 20);  // Opening fetches up to 2 MiB.
+  const size_t distance = std::min({8 + (4 * reached_), 2 * kRequestsInFlight, affordable});
   for (opened_ = std::max(opened_, reached_); opened_ < std::min(reached_ + distance, entries_.size());
        ++opened_) {
     try {

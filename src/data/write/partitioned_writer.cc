@@ -2,6 +2,7 @@
 
 #include "bergy/error.h"
 #include "storage/objects/object_output.h"
+#include "data/arrow/free_memory.h"
 
 namespace bergy::data {
 namespace {
@@ -60,6 +61,7 @@ Sorter::Run PartitionedWriter::prepare(const BatchPtr& batch) {
 }
 
 void PartitionedWriter::add(const Sorter::Run& run) {
+  release_free_memory();
   sorter_.add(run);
   const auto is_full = [&] { return sorter_.held_bytes() >= sorter_share(memory_); };
   const auto streams = [&](int64_t times) {
@@ -126,6 +128,7 @@ void PartitionedWriter::drain(uint32_t group, RollingWriter& writer, bool on_all
   sorter_.drain(group, [&](const BatchPtr& rows) {
     writer.write(*rows, on_all_cores);
     writer.limit_memory(memory);
+    release_free_memory();
   });
 }
 

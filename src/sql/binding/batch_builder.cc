@@ -9,6 +9,7 @@
 #include <arrow/util/decimal.h>
 
 #include "base/formatted.h"
+#include "base/runtime/runtime_state.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/types.h"
 #include "bergy/error.h"
@@ -218,7 +219,7 @@ class ColumnAppender {
 }  // namespace
 
 BatchBuilder::BatchBuilder(duckdb::ClientContext& context, std::vector<Field> fields)
-    : context_(context), fields_(std::move(fields)) {
+    : context_(context), fields_(std::move(fields)), most_bytes_(bytes_for_a_batch(kBatchBytes)) {
   for (const Field& field : fields_) {
     types_.push_back(to_duckdb(field.type));
     builders_.push_back(data::unwrap(arrow::MakeBuilder(data::to_arrow_type(field.type))));
@@ -238,7 +239,7 @@ void BatchBuilder::append(duckdb::DataChunk& chunk) {
   rows_ += static_cast<int64_t>(chunk.size());
 }
 
-bool BatchBuilder::is_full() const { return rows_ >= kBatchRows || bytes_ >= kBatchBytes; }
+bool BatchBuilder::is_full() const { return rows_ >= kBatchRows || bytes_ >= most_bytes_; }
 
 std::shared_ptr<arrow::RecordBatch> BatchBuilder::finish() {
   arrow::FieldVector fields;

@@ -31,6 +31,7 @@ class BatchBuilder {
  private:
   duckdb::ClientContext& context_;
   std::vector<Field> fields_;
+  int64_t most_bytes_;
   std::vector<duckdb::LogicalType> types_;
   std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders_;
   int64_t rows_ = 0;
