@@ -33,6 +33,12 @@ std::string describe_access(const server::Accounts& accounts) {
 }  // namespace
 
 void run_serve(const ServeFlags& flags) {
+  // Blocked before any thread starts, so that only the one that waits for them gets them.
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
   server::ServerOptions options = flags.options;
   options.catalog = catalog_options(flags.catalog);
   options.token_lifetime = std::chrono::seconds(flags.token_seconds);
@@ -43,12 +49,6 @@ void run_serve(const ServeFlags& flags) {
     const std::scoped_lock lock(*mutex);
     print_result(line + '\n');
   };
-
-  // Blocked before any thread starts, so that only the one that waits for them gets them.
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
   server::Server server(options);
   print_note(formatted("The REST catalog and its explorer are at {}", server.url()));
