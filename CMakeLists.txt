@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.27)
 project(bergy VERSION 0.2.0 LANGUAGES CXX)
 
 option(BERGY_PROGRAM "Build the SQL layer and the bergy program, which need DuckDB" ON)
@@ -25,7 +25,8 @@ bergy_precompile(standard)
 bergy_precompile(arrow Arrow::arrow_shared)
 
 bergy_layer(base PCH standard EXPOSES Threads::Threads
-  LINKS simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared Snappy::snappy OpenSSL::Crypto)
+  LINKS simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared Snappy::snappy OpenSSL::Crypto
+    $<COMPILE_ONLY:Arrow::arrow_shared>) # For its copy of xxHash.
 bergy_layer(format USES base PCH standard LINKS simdjson::simdjson EXPOSES roaring::roaring)
 bergy_layer(storage USES base PCH standard)
 bergy_layer(cloud USES storage PCH standard
@@ -39,27 +40,30 @@ bergy_layer(rows USES data PCH arrow)
 bergy_layer(maintain USES catalog rows PCH arrow)
 bergy_layer(api USES maintain PCH arrow)
 
-# What a C++ program links: the public headers and none of the layers' own.
+# What a front end uses: the public headers, Arrow, and `base`, which has no rule about tables.
+# It links the other layers, but has no include path to them.
+add_library(bergy_door INTERFACE)
+target_link_libraries(bergy_door INTERFACE
+  bergy_base $<LINK_ONLY:bergy_api> Arrow::arrow_shared ArrowCompute::arrow_compute_shared)
+
+bergy_layer(ingest USES door PCH arrow LINKS simdjson::simdjson bergy_iconv bergy_zip bergy_expat bergy_utf8proc)
+
+# What a C++ program links: the public headers alone.
 add_library(bergy_library INTERFACE)
 add_library(bergy::bergy ALIAS bergy_library)
 target_include_directories(bergy_library INTERFACE include)
 target_compile_features(bergy_library INTERFACE cxx_std_20)
-target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_api>)
-
-# What a front end uses: the public headers, `base`, which has no rule about tables, and Arrow.
-add_library(bergy_door INTERFACE)
-target_link_libraries(bergy_door INTERFACE bergy_library bergy_base Arrow::arrow_shared ArrowCompute::arrow_compute_shared)
+target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_ingest>)
 
 if(BERGY_PROGRAM)
   bergy_precompile(duckdb bergy_duckdb Arrow::arrow_shared)
-  bergy_layer(sql USES api PCH duckdb EXPOSES bergy_duckdb)
+  bergy_layer(sql USES door PCH duckdb EXPOSES bergy_duckdb)
   # DuckDB's Parquet reader must see its own copy of Thrift, not the one beside Arrow.
   target_include_directories(bergy_sql SYSTEM BEFORE PRIVATE ${BERGY_DUCKDB_SOURCE}/third_party/thrift)
-  bergy_layer(ingest USES api PCH arrow LINKS simdjson::simdjson bergy_iconv bergy_zip bergy_expat bergy_utf8proc)
   include(cmake/ExplorerAssets.cmake)
-  bergy_layer(server USES api PCH standard LINKS bergy_httplib OpenSSL::SSL OpenSSL::Crypto)
+  bergy_layer(server USES door PCH standard LINKS bergy_api bergy_httplib OpenSSL::SSL OpenSSL::Crypto)
   target_include_directories(bergy_server SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
-  bergy_layer(cli USES ingest sql server PCH standard LINKS CLI11::CLI11 ${BERGY_LIBEDIT})
+  bergy_layer(cli USES sql server PCH standard LINKS bergy_library CLI11::CLI11 ${BERGY_LIBEDIT})
   add_executable(bergy src/cli/main.cc)
   target_link_libraries(bergy PRIVATE bergy_cli bergy_options)
   target_link_options(bergy PRIVATE LINKER:--export-dynamic-symbol=bergy_curl_easy_*)

@@ -33,6 +33,10 @@ endfunction()
 
 bergy_find_plain(bergy_jwt jwt-cpp/jwt.h)
 bergy_find_plain(bergy_orc orc/OrcFile.hh orc)
+bergy_find_plain(bergy_iconv iconv.h iconv)
+bergy_find_plain(bergy_zip zip.h zip)
+bergy_find_plain(bergy_expat expat.h expat)
+bergy_find_plain(bergy_utf8proc utf8proc.h utf8proc)
 bergy_find_plain(bergy_thrift thrift/Thrift.h thrift)
 bergy_find_plain(bergy_aws aws/core/Aws.h
   aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-identity-management aws-cpp-sdk-core aws-crt-cpp aws-c-common)
@@ -40,10 +44,6 @@ bergy_find_plain(bergy_aws aws/core/Aws.h
 if(BERGY_PROGRAM)
   find_package(CLI11 REQUIRED)
   find_library(BERGY_LIBEDIT edit REQUIRED)
-  bergy_find_plain(bergy_iconv iconv.h iconv)
-  bergy_find_plain(bergy_zip zip.h zip)
-  bergy_find_plain(bergy_expat expat.h expat)
-  bergy_find_plain(bergy_utf8proc utf8proc.h utf8proc)
   bergy_find_plain(bergy_httplib httplib.h)
   target_compile_definitions(bergy_httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024)
 

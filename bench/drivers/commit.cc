@@ -8,8 +8,8 @@
 #include <iostream>
 
 #include "bergy/bergy.h"
-#include "bergy/engine/values.h"
 #include "bergy/engine/writing.h"
+#include "bergy/spec/values.h"
 #include "stopwatch.h"
 
 namespace bergy::bench {
@@ -41,7 +41,7 @@ DataFile fake_file(const Schema& schema, const std::string& location, int64_t nu
 }
 
 void commit_files(Table table, int64_t count) {
-  table::SnapshotChange change{.owns_added_files = false};
+  SnapshotChange change{.owns_added_files = false};
   const Schema schema = table.schema();
   for (int64_t n = 0; n < count; ++n) change.added_files.push_back(fake_file(schema, table.location(), n));
 

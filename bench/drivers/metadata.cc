@@ -3,11 +3,11 @@
 #include <atomic>
 #include <iostream>
 
-#include "base/compression.h"
+#include "base/bytes/compression.h"
 #include "base/runtime/parallel.h"
 #include "bergy/bergy.h"
-#include "bergy/engine/manifests.h"
 #include "bergy/engine/planning.h"
+#include "bergy/spec/manifests.h"
 #include "stopwatch.h"
 
 namespace bergy::bench {

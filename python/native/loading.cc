@@ -1,7 +1,7 @@
 // Binds the loader. python/bergy/loading.py names its options.
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/load.h"
+#include "bergy/spec/schemas.h"
 #include "native/handles.h"
 #include "native/values.h"
 

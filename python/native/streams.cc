@@ -9,7 +9,7 @@
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/streams.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "native/rows.h"
 #include "native/values.h"
 

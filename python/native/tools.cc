@@ -1,7 +1,7 @@
 // Gives Python the table tools: check and repair, upkeep, erasure, diff, copies and imports.
 #include <array>
 
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "bergy/tools/check.h"
 #include "bergy/tools/copy.h"
 #include "bergy/tools/diff.h"

@@ -1,6 +1,6 @@
 #include "native/values.h"
-#include "bergy/engine/filter.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/filter.h"
+#include "bergy/spec/schemas.h"
 
 namespace bergy::python {
 namespace {

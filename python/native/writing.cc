@@ -1,7 +1,6 @@
 // Gives Python a transaction's appends, overwrites, row changes and commit.
 #include <arrow/record_batch.h>
 
-#include "api/access.h"
 #include "bergy/arrow/streams.h"
 #include "bergy/arrow/values.h"
 #include "bergy/engine/transactions.h"
@@ -12,7 +11,6 @@
 #include "native/handles.h"
 #include "native/streams.h"
 #include "native/values.h"
-#include "table/transaction.h"
 
 namespace bergy::python {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "api/access.h"
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/engine/writing.h"
+#include "bergy/spec/schemas.h"
 #include "rows/feed/feed_memory.h"
 #include "table/evolve/required_values.h"
 

@@ -1,7 +1,7 @@
 // Tells the files of catalogs and tables from a user's own. It goes by what is on the disk where it can, so
 // that it also protects warehouses that the session has never opened.
 
-#include "bergy/engine/protected_files.h"
+#include "bergy/storage/protected_files.h"
 
 #include <array>
 #include <set>
@@ -16,9 +16,9 @@
 #include "base/text_patterns.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/errors.h"
-#include "bergy/engine/file_io.h"
-#include "bergy/engine/file_patterns.h"
-#include "bergy/engine/manifests.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/storage/file_io.h"
+#include "bergy/storage/file_patterns.h"
 #include "catalog/ownership/table_folders.h"
 #include "catalog/ownership/written_files.h"
 #include "catalog/sql/sqlite.h"

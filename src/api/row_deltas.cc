@@ -72,7 +72,7 @@ struct RowDelta::Impl {
 RowDelta::RowDelta(Transaction& transaction, RowCommand command, WriteOptions options)
     : impl_(std::make_unique<Impl>(api::internal(transaction), command, std::move(options))) {
   const TableState& table = state_of(transaction);
-  if (table::isolation_of(*table.metadata, rows::property_name(command)) == table::Isolation::kSnapshot)
+  if (isolation_of(*table.metadata, rows::property_name(command)) == Isolation::kSnapshot)
     impl_->unlogged.emplace(*table.reads);
 }
 RowDelta::~RowDelta() = default;

@@ -9,13 +9,13 @@
 #include "base/shortcuts.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/streams.h"
-#include "bergy/engine/forwarding_file_io.h"
 #include "bergy/engine/known_answers.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/pruning.h"
 #include "bergy/engine/scans.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/storage/forwarding_file_io.h"
 #include "data/read/columns/metadata_columns.h"
 #include "data/read/task_reader.h"
 #include "rows/read/changelog.h"
@@ -25,7 +25,7 @@
 namespace bergy {
 
 struct Scan::Impl {
-  std::shared_ptr<const data::ScanContext> context;
+  std::shared_ptr<const ScanContext> context;
   SelectedSnapshot selected;
   PlanRequest plan;
   Schema schema;
@@ -39,7 +39,7 @@ namespace {
 Schema select_columns(const TableMetadata& metadata, const Schema& schema,
                       const std::vector<std::string>& names) {
   if (names.empty()) return schema;
-  const Schema reserved{data::metadata_columns(metadata)};
+  const Schema reserved{metadata_columns(metadata)};
   std::vector<int32_t> selected;
   std::vector<const Field*> columns;
   for (const std::string& name : names) {
@@ -72,7 +72,7 @@ std::shared_ptr<const Scan::Impl> bind_scan(TableState table, const ScanOptions&
   scan->limit = options.limit;
   scan->cancelled = options.cancelled;
   if (options.cancelled) table = cancellable(std::move(table), options.cancelled);
-  scan->context = std::make_shared<const data::ScanContext>(std::move(table));
+  scan->context = std::make_shared<const ScanContext>(std::move(table));
   return scan;
 }
 
@@ -140,14 +140,14 @@ int64_t count_rows(const TableState& table, const ScanOptions& options) {
   note_read(table, scan->selected, scan->plan.filter);
   Pruners pruners(scan->plan.filter, *table.metadata);
   PlanRequest request = scan->plan;
-  if (const auto id = data::counting_column(*table.metadata); id && request.stats_of)
+  if (const auto id = counting_column(*table.metadata); id && request.stats_of)
     request.stats_of->push_back(*id);
   std::vector<ScanTask> tasks = bergy::plan_files(table, request).tasks;
   const auto known = std::ranges::stable_partition(tasks, [&](const ScanTask& task) {
-    return !is_enabled(Shortcut::kWholeFileMatches) || !data::is_countable(task) ||
+    return !is_enabled(Shortcut::kWholeFileMatches) || !is_countable(task) ||
            !pruners.of(task.file.spec_id).all_match(task.file);
   });
-  int64_t count = data::count_live_rows(*scan->context, known).value();
+  int64_t count = count_live_rows(*scan->context, known).value();
   tasks.erase(known.begin(), known.end());
   const rows::RowStream rest =
       rows::read_table(scan->context->table(), std::move(tasks), Schema(), scan->plan.filter, scan->limit);

@@ -7,7 +7,7 @@
 #include "api/handles.h"
 #include "base/formatted.h"
 #include "bergy/engine/catalogs.h"
-#include "bergy/engine/storage.h"
+#include "bergy/storage/stores.h"
 #include "catalog/static_table.h"
 #include "table/commit/conflicts/history.h"
 

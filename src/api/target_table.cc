@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "table/evolve/definition.h"
 #include "table/evolve/settings.h"
 

@@ -24,7 +24,7 @@ std::string new_file_location(const TableState& table, const DataFile& file) {
 }
 
 void add_position_deletes(const TableState& table, std::span<const DeletedRows> rows,
-                          table::SnapshotChange& change) {
+                          SnapshotChange& change) {
   if (!change.read)
     throw InvalidInputError("a change that deletes stored rows must say in `read` what it read");
   std::vector<rows::FileHits> hits;
@@ -35,7 +35,7 @@ void add_position_deletes(const TableState& table, std::span<const DeletedRows> 
   }
   data::NewFiles files(table);
   const rows::WrittenDeletes written =
-      rows::write_position_deletes(data::ScanContext(table), std::move(hits), files, {});
+      rows::write_position_deletes(ScanContext(table), std::move(hits), files, {});
   std::ranges::copy(written.added, std::back_inserter(change.added_files));
   std::ranges::copy(written.replaced, std::back_inserter(change.removed_files));
   files.release();
@@ -64,7 +64,7 @@ WriteResult overwrite_rows(Transaction& transaction, BatchStream rows, const Fil
                          outside);
 }
 
-void stage_snapshot(Transaction& transaction, table::SnapshotChange change) {
+void stage_snapshot(Transaction& transaction, SnapshotChange change) {
   const bool deletes_positions =
       std::ranges::count(change.added_files, FileContent::kPositionDeletes, &DataFile::content) > 0;
   if (!change.read && (deletes_positions || !change.removed_files.empty())) {

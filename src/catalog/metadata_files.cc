@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/compression.h"
+#include "base/bytes/compression.h"
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"

@@ -2,8 +2,8 @@
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "bergy/engine/forwarding_file_io.h"
 #include "bergy/error.h"
+#include "bergy/storage/forwarding_file_io.h"
 #include "table/locations.h"
 
 namespace bergy::catalog {

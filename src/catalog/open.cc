@@ -5,7 +5,7 @@
 #include "base/properties.h"
 #include "base/text.h"
 #include "bergy/engine/configuration.h"
-#include "bergy/engine/storage.h"
+#include "bergy/storage/stores.h"
 #include "catalog/directory/directory_catalog.h"
 #include "catalog/metastore/metastore_catalog.h"
 #include "catalog/metastore/metastores.h"

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "bergy/definitions.h"
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 #include "catalog/sql/database.h"
 #include "table/catalog.h"
 

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "bergy/engine/configuration.h"
 #include "bergy/engine/namespaces.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "cli/output/console.h"
 
 namespace bergy::cli {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/storage.h"
+#include "bergy/storage/stores.h"
 #include "cloud/stores.h"
 
 namespace bergy::cloud {

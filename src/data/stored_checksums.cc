@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/byte_order.h"
-#include "base/compression.h"
+#include "base/bytes/byte_order.h"
+#include "base/bytes/compression.h"
 #include "base/formatted.h"
 #include "bergy/error.h"
 #include "data/protobuf.h"

@@ -1,8 +1,8 @@
 #include "ingest/new_fields.h"
 
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "ingest/names.h"
 
 namespace bergy::ingest {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/runtime/parallel.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "ingest/limits.h"
 
 namespace bergy::ingest {

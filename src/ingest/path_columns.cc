@@ -4,8 +4,8 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/hive_paths.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/storage/hive_paths.h"
 #include "ingest/names.h"
 #include "ingest/values/words.h"
 

@@ -5,12 +5,12 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/bytes/fingerprint.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
-#include "data/fingerprint.h"
+#include "bergy/spec/schemas.h"
 #include "maintain/job.h"
 #include "rows/read/table_reader.h"
 #include "table/commit/snapshots/removals.h"
@@ -58,14 +58,14 @@ void append_cell(std::string& bytes, const Value& value) {
   }
 }
 
-data::Fingerprint fingerprint_of_row(const std::vector<Value>& row) {
+Fingerprint fingerprint_of_row(const std::vector<Value>& row) {
   std::string bytes;
   for (const Value& value : row) append_cell(bytes, value);
-  return data::fingerprint(bytes);
+  return fingerprint(bytes);
 }
 
 struct FingerprintHash {
-  size_t operator()(const data::Fingerprint& print) const noexcept { return print.low; }
+  size_t operator()(const Fingerprint& print) const noexcept { return print.low; }
 };
 
 }  // namespace
@@ -148,7 +148,7 @@ void SnapshotDiff::read_side(size_t side, const std::function<void(const std::ve
 }
 
 void SnapshotDiff::for_each_row(const std::function<void(bool, const std::vector<Value>&)>& visit) const {
-  std::unordered_map<data::Fingerprint, int64_t, FingerprintHash> surplus;
+  std::unordered_map<Fingerprint, int64_t, FingerprintHash> surplus;
   const bool needs_matching = !tasks_[0].empty() && !tasks_[1].empty();
   for (size_t side = 0; needs_matching && side < 2; ++side) {
     read_side(side,

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "bergy/engine/manifests.h"
+#include "bergy/spec/manifests.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {

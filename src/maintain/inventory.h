@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/files/location.h"
-#include "bergy/engine/manifests.h"
+#include "bergy/spec/manifests.h"
 #include "maintain/job.h"
 
 namespace bergy::maintain {

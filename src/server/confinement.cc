@@ -5,8 +5,8 @@
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "bergy/engine/forwarding_file_io.h"
-#include "bergy/engine/storage.h"
+#include "bergy/storage/forwarding_file_io.h"
+#include "bergy/storage/stores.h"
 #include "server/http/exchange.h"
 
 namespace bergy::server {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/time/clock.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "catalog/rest/view_updates.h"
 
 namespace bergy::server {

@@ -15,7 +15,7 @@
 #include "base/runtime/threads.h"
 #include "base/text.h"
 #include "bergy/engine/catalogs.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "sql/binding/attached_catalog.h"
 #include "sql/binding/batch_collector.h"
 #include "sql/binding/database.h"

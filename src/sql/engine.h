@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "bergy/batch_stream.h"
-#include "bergy/engine/filter.h"
 #include "bergy/row_changes.h"
+#include "bergy/spec/filter.h"
 #include "sql/dialect/statements.h"
 #include "sql/session/session.h"
 

@@ -1,4 +1,4 @@
-#include "bergy/engine/file_patterns.h"
+#include "bergy/storage/file_patterns.h"
 
 #include <fnmatch.h>
 #include <glob.h>
@@ -13,8 +13,8 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/file_io.h"
 #include "bergy/error.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/files/posix.h"
 #include "base/formatted.h"
 #include "base/random.h"
-#include "bergy/engine/file_io.h"
 #include "bergy/error.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 namespace {

@@ -1,5 +1,5 @@
 // Fetches the next parts of a file while it is read from start to end.
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 #include <algorithm>
 #include <array>

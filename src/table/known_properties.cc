@@ -6,8 +6,8 @@
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
-#include "bergy/engine/name_mapping.h"
 #include "bergy/error.h"
+#include "bergy/spec/name_mapping.h"
 #include "table/properties.h"
 
 namespace bergy::table {

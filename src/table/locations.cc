@@ -4,8 +4,8 @@
 #include "base/formatted.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/transforms.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/transforms.h"
 #include "table/properties.h"
 
 namespace bergy::table {

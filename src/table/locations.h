@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::table {
 

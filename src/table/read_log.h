@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/filter.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy::table {
 

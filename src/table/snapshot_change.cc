@@ -5,7 +5,7 @@
 #include "bergy/error.h"
 #include "table/properties.h"
 
-namespace bergy::table {
+namespace bergy {
 
 Isolation isolation_of(const TableMetadata& metadata, std::string_view command) {
   const std::string key = formatted("write.{}.isolation-level", command);
@@ -31,4 +31,4 @@ const Snapshot* branch_head(const TableMetadata& metadata, std::string_view bran
       formatted("branch {} does not exist; the table's branches are {}", branch, join(branches, ", ")));
 }
 
-}  // namespace bergy::table
+}  // namespace bergy

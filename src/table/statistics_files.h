@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::table {
 

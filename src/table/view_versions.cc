@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/table_metadata.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/table_metadata.h"
 #include "table/properties.h"
 
 namespace bergy::table {

@@ -1,7 +1,7 @@
 // Adds, selects and expires the versions in a view's metadata.
 #pragma once
 
-#include "bergy/engine/view_metadata.h"
+#include "bergy/spec/view_metadata.h"
 
 namespace bergy::table {
 

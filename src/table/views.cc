@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "base/time/clock.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "table/commit/backoff.h"
 #include "table/properties.h"
 #include "table/view_versions.h"

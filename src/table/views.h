@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/view_metadata.h"
+#include "bergy/spec/view_metadata.h"
 #include "table/catalog.h"
 
 namespace bergy::table {

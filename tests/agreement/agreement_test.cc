@@ -13,7 +13,7 @@
 #include "bergy/arrow/streams.h"
 #include "bergy/arrow/values.h"
 #include "bergy/bergy.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "cli/program.h"
 #include "support/sql_fixture.h"
 

@@ -15,8 +15,8 @@
 #include "bergy/engine/scans.h"
 #include "bergy/engine/task_codec.h"
 #include "bergy/engine/transactions.h"
-#include "bergy/engine/value_text.h"
 #include "bergy/engine/writing.h"
+#include "bergy/spec/value_text.h"
 #include "support/errors.h"
 #include "support/temp_dir.h"
 
@@ -53,7 +53,7 @@ class EngineApi : public testing::TestWithParam<const char*> {
 
   Filter filter(const std::string& text) const { return bind_filter(text, table_.schema()); }
   std::vector<std::string> ids() const { return lines(catalog_.load_table("t").scan().to_arrow()); }
-  table::ReadSet all_rows() const { return {table_.current_snapshot()->snapshot_id}; }
+  ReadSet all_rows() const { return {table_.current_snapshot()->snapshot_id}; }
 
   test::TempDir dir_;
   Catalog catalog_ = open_catalog({.warehouse = dir_.path()});
@@ -85,7 +85,7 @@ TEST_P(EngineApi, PartsThatWentToAWorkerGiveEachLiveRowOnce) {
   table_.upsert(rows(1700, 1710, 1), {.keys = {"id", "part"}, .equality_deletes = true});
   const std::string wanted = "part > 0 AND id NOT IN (1001, 2002)";
   const TableState table = state_of(table_);
-  const auto context = std::make_shared<data::ScanContext>(table);
+  const auto context = std::make_shared<ScanContext>(table);
 
   std::vector<std::string> read;
   std::vector<uint64_t> deleted;
@@ -113,7 +113,7 @@ TEST_P(EngineApi, ARowDeltaOfFilesTakesInEarlierDeletesAndSeesConflicts) {
   table_.append(rows(0, 5));
   table_.delete_rows("id = 1");
   const auto replace_row = [&](Table table, uint64_t position, int64_t id) {
-    table::SnapshotChange change{.intent = table::Intent::kUpdate, .read = all_rows()};
+    SnapshotChange change{.intent = Intent::kUpdate, .read = all_rows()};
     DataWriter writer(state_of(table));
     writer.write(rows(id, id + 1));
     change.added_files = writer.finish();
@@ -134,12 +134,12 @@ TEST_P(EngineApi, ARewriteMustSayWhatItReadAndLosesToADelete) {
   const auto compaction = [&] {
     DataWriter writer(state_of(table_));
     writer.write(table_.scan().to_arrow());
-    return table::SnapshotChange{.intent = table::Intent::kRewrite,
-                                 .added_files = writer.finish(),
-                                 .removed_files = {table_.scan().plan_files().at(0).file},
-                                 .read = all_rows()};
+    return SnapshotChange{.intent = Intent::kRewrite,
+                          .added_files = writer.finish(),
+                          .removed_files = {table_.scan().plan_files().at(0).file},
+                          .read = all_rows()};
   };
-  table::SnapshotChange blind = compaction();
+  SnapshotChange blind = compaction();
   const std::string written = blind.added_files.at(0).path;
   blind.read.reset();
   Transaction overtaken = table_.transaction();

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/formatted.h"
-#include "bergy/engine/forwarding_file_io.h"
+#include "bergy/storage/forwarding_file_io.h"
 #include "catalog/metadata_files.h"
 #include "maintain/erase/erase.h"
 #include "maintain/rewrite/rewrite.h"
@@ -54,7 +54,7 @@ class DanglingDeletesTest : public test::TableFixture {
 TEST_F(DanglingDeletesTest, OnlyAnEqualityDeleteGoesAtTheSequenceNumberOfTheOldestData) {
   create();
   const DataFile rows = data("A");
-  commit({.intent = table::Intent::kUpdate,
+  commit({.intent = Intent::kUpdate,
           .added_files = {rows, deletes_of(rows, "positions"), equality_deletes("keys")}});
   EXPECT_THAT(deletes_left(), testing::ElementsAre("positions"));
 }
@@ -68,8 +68,8 @@ TEST_F(DanglingDeletesTest, AGlobalEqualityDeleteStaysForOlderDataInAnyPartition
   DataFile global = equality_deletes("global");
   global.spec_id = 1;
   global.partition.clear();
-  commit({.intent = table::Intent::kUpdate,
-          .added_files = {data("new", "a"), global, equality_deletes("local", "a")}});
+  commit(
+      {.intent = Intent::kUpdate, .added_files = {data("new", "a"), global, equality_deletes("local", "a")}});
   EXPECT_THAT(deletes_left(), testing::ElementsAre("global"));
 }
 

@@ -102,7 +102,7 @@ TEST_P(CatalogTest, PurgeDeletesOnlyTheTablesOwnFiles) {
   escaping.path = dir_ / "default/t/../t2/escaping";
   for (const DataFile& file : {own, borrowed, escaping}) local_file_io()->write_all(file.path, "rows");
   for (const DataFile& file : {data("A"), own, borrowed, escaping}) append({file});
-  commit({.intent = table::Intent::kDelete, .remove_matching = Filter()});
+  commit({.intent = Intent::kDelete, .remove_matching = Filter()});
   const test::Strings before = dir_.files();
   EXPECT_ERROR(catalog_->drop_table("t", true), InvalidInputError, "trusted-folders");
   EXPECT_EQ(dir_.files(), before);

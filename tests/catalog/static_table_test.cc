@@ -1,8 +1,8 @@
 #include "catalog/static_table.h"
 
-#include "base/compression.h"
+#include "base/bytes/compression.h"
 #include "base/formatted.h"
-#include "bergy/engine/forwarding_file_io.h"
+#include "bergy/storage/forwarding_file_io.h"
 #include "support/table_fixture.h"
 
 namespace bergy::catalog {

@@ -6,7 +6,7 @@
 
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/errors.h"
-#include "bergy/engine/storage.h"
+#include "bergy/storage/stores.h"
 #include "support/errors.h"
 #include "support/stand_in.h"
 #include "support/temp_dir.h"

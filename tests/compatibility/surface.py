@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def cpp(_: Program) -> Iterator[str]:
-    for header in (ROOT / "include/bergy").glob("*.h"):
-        yield f"#include <bergy/{header.name}>"
+    for header in (ROOT / "include/bergy").rglob("*.h"):
+        yield f"#include <{header.relative_to(ROOT / 'include')}>"
         yield from declarations(header.read_text())
 
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "storage/objects/object_input.h"
 #include "support/errors.h"
 

@@ -1,5 +1,5 @@
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/pruning.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/pruning.h"
 #include "format/avro/container.h"
 #include "format/avro/record_editor.h"
 #include "format/manifests/manifest_list.h"

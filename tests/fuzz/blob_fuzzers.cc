@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/byte_order.h"
-#include "base/compression.h"
+#include "base/bytes/byte_order.h"
+#include "base/bytes/compression.h"
 #include "bergy/engine/task_codec.h"
-#include "bergy/engine/variant.h"
+#include "bergy/spec/variant.h"
 #include "format/puffin/deletion_vector.h"
 #include "format/puffin/puffin.h"
 #include "fuzz/fuzzer.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/transforms.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/transforms.h"
+#include "bergy/spec/value_text.h"
 #include "format/avro/container.h"
 #include "fuzz/fuzzer.h"
 #include "support/table_metadata.h"

@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/engine/filter.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/table_metadata.h"
-#include "bergy/engine/view_metadata.h"
+#include "bergy/spec/filter.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/table_metadata.h"
+#include "bergy/spec/view_metadata.h"
 
 // What the seeds are written from, and what parsed inputs are tried against.
 namespace bergy::fuzz {

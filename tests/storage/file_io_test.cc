@@ -1,4 +1,4 @@
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 #include <atomic>
 #include <filesystem>

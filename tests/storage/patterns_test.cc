@@ -1,4 +1,4 @@
-#include "bergy/engine/file_patterns.h"
+#include "bergy/storage/file_patterns.h"
 
 #include <gmock/gmock.h>
 

@@ -16,8 +16,8 @@
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
 #include "bergy/data_file.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
 #include "format/puffin/deletion_vector.h"
 #include "support/temp_dir.h"
 

@@ -10,8 +10,8 @@
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "catalog/open.h"
 #include "support/errors.h"
 #include "support/temp_dir.h"
@@ -63,7 +63,7 @@ class TableFixture : public testing::Test {
     steps(*transaction);
     transaction->commit();
   }
-  int64_t commit(table::SnapshotChange what) const {
+  int64_t commit(SnapshotChange what) const {
     const auto transaction = begin();
     const int64_t snapshot_id = transaction->apply(std::move(what))->snapshot_id;
     transaction->commit();

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/table_metadata.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/table_metadata.h"
+#include "bergy/spec/values.h"
 
 namespace bergy::test {
 

@@ -9,8 +9,8 @@
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/values.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
 #include "catalog/open.h"
 #include "data/read/columns/metadata_columns.h"
 #include "data/write/columns.h"
@@ -116,7 +116,7 @@ class WriteFixture : public testing::Test {
  private:
   Schema schema_with(const std::vector<int32_t>& extra) const {
     Schema columns = schema();
-    for (const int32_t id : extra) columns.fields.push_back(data::metadata_column(*state().metadata, id));
+    for (const int32_t id : extra) columns.fields.push_back(metadata_column(*state().metadata, id));
     return columns;
   }
 };

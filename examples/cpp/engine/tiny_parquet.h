@@ -1,8 +1,8 @@
 // The engine's own Parquet decoder. It knows required longs in uncompressed pages, and refuses the rest.
 #pragma once
 
-#include <bergy/engine/file_io.h>
 #include <bergy/error.h>
+#include <bergy/storage/file_io.h>
 
 #include <cstdint>
 #include <cstring>

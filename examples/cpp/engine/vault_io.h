@@ -1,8 +1,8 @@
 // The engine's own storage: `vault://lake/a/b` is the file `a/b` below a local folder.
 #pragma once
 
-#include <bergy/engine/file_io.h>
 #include <bergy/error.h>
+#include <bergy/storage/file_io.h>
 
 #include <memory>
 #include <string>

@@ -26,11 +26,9 @@ inline bool row_passes(const bergy::Filter& filter, const std::vector<bergy::Fie
 }
 
 /// bergy says which row groups to read, where each column is, and which rows are deleted. The engine decodes.
-inline std::vector<LongColumn> read_part(const bergy::data::ScanContext& context,
-                                         const bergy::TaskPart& part) {
+inline std::vector<LongColumn> read_part(const bergy::ScanContext& context, const bergy::TaskPart& part) {
   const std::vector<bergy::Field>& fields = context.table().metadata->schema().fields;
-  const bergy::data::ParquetLayout layout =
-      read_parquet_layout(context, part.task.file, part.residual, fields);
+  const bergy::ParquetLayout layout = read_parquet_layout(context, part.task.file, part.residual, fields);
   const tiny_parquet::File file(*layout.input);
   std::vector<uint64_t> deleted;
   for_each_deleted_row(context, part.task, {part.residual, part.range},
@@ -41,11 +39,11 @@ inline std::vector<LongColumn> read_part(const bergy::data::ScanContext& context
   std::vector<LongColumn> result;
   for (const bergy::Field& field : fields) result.push_back({field.name});
   for (size_t number = 0; number < layout.row_groups.size(); ++number) {
-    const bergy::data::RowGroup& group = layout.row_groups[number];
+    const bergy::RowGroup& group = layout.row_groups[number];
     if (!group.may_match || !part.range.contains(group.offset)) continue;
     std::vector<std::vector<int64_t>> columns;
-    for (const bergy::data::ColumnSource& source : layout.sources) {
-      if (source.kind != bergy::data::ColumnSource::Kind::kStored)
+    for (const bergy::ColumnSource& source : layout.sources) {
+      if (source.kind != bergy::ColumnSource::Kind::kStored)
         throw bergy::UnsupportedError("this engine reads only files that have every column");
       columns.push_back(file.read_column(number, source.stored_index));
     }
@@ -66,7 +64,7 @@ inline void work(const std::string& folder) {
         std::make_shared<bergy::TableMetadata>(bergy::parse_table_metadata(coordinator.receive(), name));
     return bergy::TableState{.name = name, .metadata = metadata, .io = io};
   };
-  const bergy::data::ScanContext source(receive_table("the source"));
+  const bergy::ScanContext source(receive_table("the source"));
   bergy::DataWriter writer(receive_table("the target"));
   for (std::string part = coordinator.receive(); !part.empty(); part = coordinator.receive())
     writer.write(to_stream(read_part(source, bergy::decode_part(part))));

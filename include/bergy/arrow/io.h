@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "bergy/arrow/types.h"
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy::data {
 

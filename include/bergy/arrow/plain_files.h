@@ -11,7 +11,7 @@
 
 #include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 // Errors here lack the file's path, which only the caller knows. Damage is a CorruptFileError, or an
 // InvalidInputError where Arrow finds it. `skipped` is empty, or has a flag for each top-level column.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 #include "bergy/transaction.h"
 
 namespace bergy {

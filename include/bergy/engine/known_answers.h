@@ -12,7 +12,7 @@
 
 // Counts and extremes that can be had without a scan. The manifests suggest them, and something else must
 // bear them out: some writers record too few rows, and bounds need not be values.
-namespace bergy::data {
+namespace bergy {
 
 /// The column whose statistics tasks need, for their rows to be counted. It is the one that most files have.
 std::optional<int32_t> counting_column(const TableMetadata& metadata);
@@ -31,4 +31,4 @@ std::optional<std::pair<Value, Value>> find_extremes(const std::shared_ptr<const
 /// A guess at the number of distinct values of an integer or date column, whose statistics the tasks have.
 std::optional<int64_t> estimate_distinct(std::span<const ScanTask> tasks, const Field& column);
 
-}  // namespace bergy::data
+}  // namespace bergy

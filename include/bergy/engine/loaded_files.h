@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "bergy/catalog.h"
-#include "bergy/engine/file_io.h"
 #include "bergy/progress.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 

@@ -10,7 +10,7 @@
 #include "bergy/engine/reading.h"
 #include "bergy/scan.h"
 
-namespace bergy::data {
+namespace bergy {
 
 /// Opens the remote files of a scan before their turn, so that many requests are in flight however few
 /// threads decode.
@@ -40,4 +40,4 @@ class Lookahead {
   size_t opened_ = 0;
 };
 
-}  // namespace bergy::data
+}  // namespace bergy

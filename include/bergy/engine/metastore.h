@@ -11,9 +11,9 @@
 
 #include "bergy/catalog.h"
 #include "bergy/engine/errors.h"
-#include "bergy/engine/file_io.h"
-#include "bergy/engine/table_metadata.h"
-#include "bergy/engine/view_metadata.h"
+#include "bergy/spec/table_metadata.h"
+#include "bergy/spec/view_metadata.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 

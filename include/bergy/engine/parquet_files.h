@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/reading.h"
+#include "bergy/spec/filter.h"
 
-namespace bergy::data {
+namespace bergy {
 
 struct RowGroup {
   int64_t first_row = 0;
@@ -76,4 +76,4 @@ class ParquetWriter {
   bool misorders_decimals_ = false;
 };
 
-}  // namespace bergy::data
+}  // namespace bergy

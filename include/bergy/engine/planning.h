@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/table_state.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy {
 

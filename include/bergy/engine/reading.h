@@ -13,13 +13,15 @@
 #include <span>
 
 #include "bergy/batch_stream.h"
-#include "bergy/engine/name_mapping.h"
 #include "bergy/engine/table_state.h"
 #include "bergy/engine/tasks.h"
+#include "bergy/spec/name_mapping.h"
 
-namespace bergy::data {
+namespace bergy {
 
+namespace data {
 class DeleteCache;
+}
 
 /// What the readers of one scan of one snapshot share, so that each delete file is read once.
 /// Safe to share between threads.
@@ -32,7 +34,7 @@ class ScanContext {
   /// Null if the table has none. Throws CorruptFileError if it cannot be parsed.
   const NameMapping* name_mapping() const;
   /// For bergy's own use.
-  DeleteCache& deletes() const { return *deletes_; }
+  data::DeleteCache& deletes() const { return *deletes_; }
   /// All who have a remote file open at one time share it, and so what has been fetched of it.
   std::shared_ptr<InputFile> open(const std::string& location, int64_t size_hint) const;
 
@@ -40,7 +42,7 @@ class ScanContext {
   TableState table_;
   std::optional<NameMapping> name_mapping_;
   std::exception_ptr name_mapping_error_;
-  std::unique_ptr<DeleteCache> deletes_;
+  std::unique_ptr<data::DeleteCache> deletes_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::weak_ptr<InputFile>> remote_files_;
 };
@@ -68,4 +70,4 @@ struct RowsOfInterest {
 void for_each_deleted_row(const ScanContext& context, const ScanTask& task, const RowsOfInterest& rows,
                           const std::function<void(std::span<const uint64_t> positions)>& visit);
 
-}  // namespace bergy::data
+}  // namespace bergy

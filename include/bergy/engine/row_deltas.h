@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "bergy/engine/filter.h"
+#include "bergy/spec/filter.h"
 #include "bergy/transaction.h"
 
 namespace bergy {

@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
-#include "bergy/engine/table_metadata.h"
 #include "bergy/engine/table_state.h"
 #include "bergy/progress.h"
 #include "bergy/snapshot.h"
+#include "bergy/spec/filter.h"
+#include "bergy/spec/table_metadata.h"
 
-namespace bergy::table {
+namespace bergy {
 
 /// What a change means to do, which decides what it conflicts with.
 /// The snapshot's `operation` follows from its files.
@@ -91,4 +91,4 @@ struct SnapshotChange {
 /// Throws NotFoundError for a branch that does not exist, and InvalidInputError for a tag.
 const Snapshot* branch_head(const TableMetadata& metadata, std::string_view branch);
 
-}  // namespace bergy::table
+}  // namespace bergy

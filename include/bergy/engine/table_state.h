@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "bergy/engine/file_io.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 

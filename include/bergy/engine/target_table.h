@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bergy/catalog.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/filter.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy {
 

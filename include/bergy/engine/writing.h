@@ -7,10 +7,10 @@
 
 #include "bergy/batch_stream.h"
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/snapshot_change.h"
 #include "bergy/engine/table_state.h"
 #include "bergy/row_changes.h"
+#include "bergy/spec/filter.h"
 #include "bergy/transaction.h"
 
 namespace bergy {
@@ -47,8 +47,7 @@ struct DeletedRows {
 };
 /// Writes position delete files or, in version 3, deletion vectors, and puts them in `change`, along with the
 /// earlier ones that they take in. Name each data file once.
-void add_position_deletes(const TableState& table, std::span<const DeletedRows> rows,
-                          table::SnapshotChange& change);
+void add_position_deletes(const TableState& table, std::span<const DeletedRows> rows, SnapshotChange& change);
 
 /// Removes files that will not be committed, and the folders that this leaves empty.
 void discard_files(const TableState& table, const std::vector<DataFile>& files);
@@ -81,6 +80,6 @@ WriteResult overwrite_rows(Transaction& transaction, BatchStream rows, const Fil
 
 /// The general form: a row delta, a rewrite or any other snapshot. Throws InvalidInputError if it removes
 /// files or deletes by position but has no `read`, since conflicts would then go unseen.
-void stage_snapshot(Transaction& transaction, table::SnapshotChange change);
+void stage_snapshot(Transaction& transaction, SnapshotChange change);
 
 }  // namespace bergy

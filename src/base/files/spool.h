@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/files/posix.h"
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 

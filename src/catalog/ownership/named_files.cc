@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/runtime/parallel.h"
-#include "bergy/engine/manifests.h"
 #include "bergy/error.h"
+#include "bergy/spec/manifests.h"
 
 namespace bergy::catalog {
 

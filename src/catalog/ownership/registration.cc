@@ -5,7 +5,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/engine/errors.h"
-#include "bergy/engine/transforms.h"
+#include "bergy/spec/transforms.h"
 #include "table/properties.h"
 
 namespace bergy::catalog {

@@ -8,7 +8,7 @@
 
 #include "base/files/location.h"
 #include "bergy/engine/table_state.h"
-#include "bergy/engine/view_metadata.h"
+#include "bergy/spec/view_metadata.h"
 
 namespace bergy::catalog {
 

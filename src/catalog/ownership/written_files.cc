@@ -8,7 +8,7 @@
 #include "base/files/paths.h"
 #include "base/text.h"
 #include "base/text_patterns.h"
-#include "bergy/engine/name_mapping.h"
+#include "bergy/spec/name_mapping.h"
 #include "catalog/metadata_files.h"
 #include "table/locations.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/files/location.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::catalog {
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "bergy/engine/view_metadata.h"
 #include "bergy/identifier.h"
+#include "bergy/spec/view_metadata.h"
 
 namespace bergy::catalog::rest {
 

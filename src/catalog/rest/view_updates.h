@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "bergy/engine/view_metadata.h"
 #include "bergy/error.h"
+#include "bergy/spec/view_metadata.h"
 
 namespace bergy::catalog::rest {
 

@@ -12,8 +12,8 @@
 #include "base/runtime/backoff.h"
 #include "base/runtime/cancellation.h"
 #include "base/runtime/warnings.h"
-#include "bergy/engine/file_io.h"
 #include "bergy/error.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy::catalog {
 namespace {

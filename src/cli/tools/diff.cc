@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "bergy/tools/diff.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"

@@ -3,7 +3,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "bergy/tools/erase.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"

@@ -3,7 +3,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "bergy/tools/copy.h"
 #include "bergy/tools/migrate.h"
 #include "cli/output/console.h"

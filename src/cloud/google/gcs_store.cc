@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/json.h"

@@ -13,8 +13,8 @@
 
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "data/read/columns/convert.h"
 
 namespace bergy::data {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "bergy/arrow/types.h"
-#include "bergy/engine/filter.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy::data {
 

@@ -8,8 +8,8 @@
 
 #include "base/formatted.h"
 #include "bergy/arrow/status.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 
 namespace bergy::data {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
-#include "bergy/engine/file_io.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/reading.h"
+#include "bergy/spec/filter.h"
+#include "bergy/storage/file_io.h"
 #include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "bergy/arrow/status.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/column_selection.h"
 
 namespace bergy::data {

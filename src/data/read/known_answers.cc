@@ -9,13 +9,13 @@
 #include "base/runtime/parallel.h"
 #include "base/shortcuts.h"
 #include "bergy/arrow/io.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "data/read/deletes/deletes.h"
 #include "data/read/task_reader.h"
 
-namespace bergy::data {
+namespace bergy {
 namespace {
 
 /// The outermost bound on one side, and the task that has it.
@@ -30,7 +30,7 @@ bool is_a_value(const std::shared_ptr<const ScanContext>& context, const Extreme
                 const Field& column) {
   if (extreme.is_certain) return true;
   const Filter equal = Filter::test(Op::kIn, column, {extreme.value});
-  return next_batch(*read_task(context, *extreme.task, {.filter = equal})) != nullptr;
+  return data::next_batch(*data::read_task(context, *extreme.task, {.filter = equal})) != nullptr;
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ std::optional<int64_t> count_live_rows(const ScanContext& context, std::span<con
     const ScanTask& task = *with_vectors[i];
     // The rank leaves out positions beyond the file's end, which delete nothing.
     if (task.file.record_count > 0)
-      live -= static_cast<int64_t>(position_deletes(context, task)->rank(task.file.record_count - 1));
+      live -= static_cast<int64_t>(data::position_deletes(context, task)->rank(task.file.record_count - 1));
   });
   return live.load();
 }
@@ -126,4 +126,4 @@ std::optional<int64_t> estimate_distinct(std::span<const ScanTask> tasks, const 
   return static_cast<int64_t>(std::clamp(std::min(rows, highest - lowest + 1), 1.0, 1e18));
 }
 
-}  // namespace bergy::data
+}  // namespace bergy

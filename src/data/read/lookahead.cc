@@ -6,7 +6,7 @@
 #include "base/runtime/parallel.h"
 #include "bergy/error.h"
 
-namespace bergy::data {
+namespace bergy {
 
 void Lookahead::add(const ScanTask& task, size_t end) {
   if (is_local(task.file.path)) return;
@@ -38,4 +38,4 @@ void Lookahead::reach(size_t part) {
   }
 }
 
-}  // namespace bergy::data
+}  // namespace bergy

@@ -7,23 +7,8 @@
 
 #include "base/time/calendar.h"
 
-namespace bergy::data {
-
-ParquetWriter::ParquetWriter(const std::string& created_by) {
-  using Version = parquet::ApplicationVersion;
-  const Version version(created_by);
-  // PARQUET-686. The yet older writers that kept bounds in a buffer and then reused it (PARQUET-251) are
-  // among these.
-  orders_as_signed_ = version.VersionLt(Version::PARQUET_MR_FIXED_STATS_VERSION()) ||
-                      version.VersionLt(Version::PARQUET_CPP_FIXED_STATS_VERSION());
-  // PARQUET-1655. Since the fix, this writer calls itself parquet-cpp-arrow.
-  misorders_decimals_ = version.application_ == "parquet-cpp";
-}
-
-bool ParquetWriter::has_sound_bounds(const Column& column) const {
-  if (!column.holds_bytes && !column.is_unsigned) return true;
-  return !column.has_old_bounds && !orders_as_signed_ && !(column.is_decimal && misorders_decimals_);
-}
+namespace bergy {
+namespace data {
 
 HybridCalendar HybridCalendar::in_zone(std::string_view zone) {
   constexpr auto kNamesOfUtc = std::to_array<std::string_view>({"UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z"});
@@ -48,4 +33,22 @@ HybridCalendar HybridCalendar::of_file(
   return calendar;
 }
 
-}  // namespace bergy::data
+}  // namespace data
+
+ParquetWriter::ParquetWriter(const std::string& created_by) {
+  using Version = parquet::ApplicationVersion;
+  const Version version(created_by);
+  // PARQUET-686. The yet older writers that kept bounds in a buffer and then reused it (PARQUET-251) are
+  // among these.
+  orders_as_signed_ = version.VersionLt(Version::PARQUET_MR_FIXED_STATS_VERSION()) ||
+                      version.VersionLt(Version::PARQUET_CPP_FIXED_STATS_VERSION());
+  // PARQUET-1655. Since the fix, this writer calls itself parquet-cpp-arrow.
+  misorders_decimals_ = version.application_ == "parquet-cpp";
+}
+
+bool ParquetWriter::has_sound_bounds(const Column& column) const {
+  if (!column.holds_bytes && !column.is_unsigned) return true;
+  return !column.has_old_bounds && !orders_as_signed_ && !(column.is_decimal && misorders_decimals_);
+}
+
+}  // namespace bergy

@@ -7,10 +7,10 @@
 #include "bergy/error.h"
 #include "data/read/deletes/delete_cache.h"
 
-namespace bergy::data {
+namespace bergy {
 
 ScanContext::ScanContext(TableState table)
-    : table_(std::move(table)), deletes_(std::make_unique<DeleteCache>()) {
+    : table_(std::move(table)), deletes_(std::make_unique<data::DeleteCache>()) {
   const Properties& properties = table_.metadata->properties;
   const auto mapping = properties.find(kNameMappingProperty);
   if (mapping == properties.end()) return;
@@ -37,4 +37,4 @@ std::shared_ptr<InputFile> ScanContext::open(const std::string& location, int64_
   return file;
 }
 
-}  // namespace bergy::data
+}  // namespace bergy

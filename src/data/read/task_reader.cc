@@ -14,7 +14,8 @@
 #include "data/read/deletes/equality_deletes.h"
 #include "data/read/file_rows.h"
 
-namespace bergy::data {
+namespace bergy {
+namespace data {
 namespace {
 
 /// Calls `visit` with the row in the batch of each position that lies in it.
@@ -108,10 +109,12 @@ std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanCo
   return make_batch_reader(reader->schema(), [reader] { return reader->next(); });
 }
 
+}  // namespace data
+
 BatchStream read_rows(std::shared_ptr<const ScanContext> context, ScanTask task, const Schema& columns,
                       Filter filter, FileRange range) {
-  return to_batch_stream(columns,
-                         read_task(std::move(context), std::move(task), {columns, std::move(filter), range}));
+  return data::to_batch_stream(
+      columns, data::read_task(std::move(context), std::move(task), {columns, std::move(filter), range}));
 }
 
-}  // namespace bergy::data
+}  // namespace bergy

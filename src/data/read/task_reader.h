@@ -7,8 +7,8 @@
 
 #include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/reading.h"
+#include "bergy/spec/filter.h"
 #include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {

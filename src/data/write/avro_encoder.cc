@@ -1,6 +1,6 @@
 // Writes canonical batches as an Avro data or delete file.
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "data/write/file_encoder.h"
 #include "format/avro/container.h"
 

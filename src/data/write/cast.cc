@@ -14,9 +14,9 @@
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/types.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 
 namespace bergy::data {
 namespace {

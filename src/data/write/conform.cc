@@ -10,8 +10,8 @@
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/types.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/variant.h"
 #include "bergy/error.h"
+#include "bergy/spec/variant.h"
 #include "data/arrow/extensions.h"
 #include "data/write/columns.h"
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/engine/file_io.h"
 #include "bergy/snapshot.h"
+#include "bergy/storage/file_io.h"
 #include "bergy/types.h"
 #include "data/write/columns.h"
 

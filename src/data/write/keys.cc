@@ -9,9 +9,9 @@
 #include "base/formatted.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/transforms.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/transforms.h"
 
 namespace bergy::data {
 namespace {

@@ -9,8 +9,8 @@
 
 #include <functional>
 
-#include "bergy/engine/partition_spec.h"
 #include "bergy/partitioning.h"
+#include "bergy/spec/partition_spec.h"
 #include "data/write/columns.h"
 
 namespace bergy::data {

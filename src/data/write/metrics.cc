@@ -9,9 +9,9 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "table/properties.h"
 
 namespace bergy::data {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 #include "bergy/types.h"
 #include "data/write/columns.h"
 

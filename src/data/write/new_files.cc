@@ -1,6 +1,6 @@
 #include "data/write/new_files.h"
 
-#include "bergy/engine/partition_spec.h"
+#include "bergy/spec/partition_spec.h"
 #include "table/commit/owned_files.h"
 
 namespace bergy::data {

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "bergy/arrow/status.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "data/orc_zones.h"
 #include "data/write/checksummed_output.h"
 #include "data/write/file_encoder.h"

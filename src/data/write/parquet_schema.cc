@@ -1,8 +1,8 @@
 #include "data/write/parquet_schema.h"
 
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "data/write/file_encoder.h"
 #include "format/avro/schema.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/runtime/parallel.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/manifests.h"
+#include "bergy/spec/manifests.h"
 
 namespace bergy::data {
 namespace {

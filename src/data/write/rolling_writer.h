@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/partition_spec.h"
+#include "bergy/spec/partition_spec.h"
 #include "data/write/file_encoder.h"
 #include "data/write/metrics.h"
 #include "data/write/new_files.h"

@@ -1,10 +1,10 @@
 #include "format/avro/binary.h"
 
 #include "base/time/calendar.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 
 namespace bergy::avro {
 namespace {

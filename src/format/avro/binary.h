@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "bergy/types.h"
 #include "bergy/value.h"
 #include "format/avro/schema.h"

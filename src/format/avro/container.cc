@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/formatted.h"
 #include "base/random.h"
 #include "base/text.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/compression.h"
+#include "base/bytes/compression.h"
 #include "bergy/snapshot.h"
 #include "format/avro/binary.h"
 #include "format/avro/schema.h"

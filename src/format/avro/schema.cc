@@ -8,9 +8,9 @@
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/type_limits.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/type_limits.h"
 
 namespace bergy::avro {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/filter.h"
 #include "bergy/expression.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy {
 

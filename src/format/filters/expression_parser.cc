@@ -5,8 +5,8 @@
 #include "base/cursor.h"
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
+#include "bergy/spec/value_text.h"
 #include "format/filters/expression_node.h"
 
 namespace bergy {

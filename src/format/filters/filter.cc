@@ -1,13 +1,13 @@
-#include "bergy/engine/filter.h"
+#include "bergy/spec/filter.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 
 namespace bergy {
 namespace {

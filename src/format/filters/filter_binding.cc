@@ -7,11 +7,11 @@
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "base/time/time_text.h"
-#include "bergy/engine/filter.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/filter.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 #include "format/filters/expression_node.h"
 
 namespace bergy {

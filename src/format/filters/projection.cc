@@ -2,9 +2,9 @@
 #include <limits>
 
 #include "base/time/calendar.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/transforms.h"
 #include "bergy/error.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/transforms.h"
 
 namespace bergy {
 namespace {

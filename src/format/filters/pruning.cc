@@ -1,12 +1,12 @@
-#include "bergy/engine/pruning.h"
+#include "bergy/spec/pruning.h"
 
 #include <algorithm>
 #include <limits>
 
 #include "base/text.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 
 namespace bergy {
 namespace {

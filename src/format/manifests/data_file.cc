@@ -6,9 +6,9 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/schemas.h"
 
 namespace bergy {
 

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/table_metadata.h"
 #include "bergy/snapshot.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy {
 

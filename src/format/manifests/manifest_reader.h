@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy {
 

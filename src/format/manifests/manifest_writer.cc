@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/formatted.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/values.h"
 #include "format/avro/container.h"
 #include "format/manifests/counts.h"
 #include "format/manifests/manifest_schema.h"

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy {
 

@@ -3,9 +3,9 @@
 #include <unordered_map>
 
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "format/avro/binary.h"
 
 namespace bergy {

@@ -1,7 +1,7 @@
 #include "bergy/engine/tasks.h"
 
 #include "base/shortcuts.h"
-#include "bergy/engine/pruning.h"
+#include "bergy/spec/pruning.h"
 
 namespace bergy {
 

@@ -1,4 +1,4 @@
-#include "bergy/engine/listed_snapshot.h"
+#include "bergy/spec/listed_snapshot.h"
 
 #include <array>
 #include <mutex>

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy {
 

@@ -1,14 +1,14 @@
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 #include <algorithm>
 #include <ranges>
 #include <unordered_map>
 
 #include "base/formatted.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/transforms.h"
 #include "bergy/error.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/transforms.h"
 
 namespace bergy {
 namespace {

@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <array>
 
-#include "base/compression.h"
+#include "base/bytes/compression.h"
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bergy/engine/table_metadata.h"
 #include "bergy/error.h"
+#include "bergy/spec/table_metadata.h"
 #include "format/metadata/metadata_json.h"
 #include "format/metadata/snapshot_split.h"
 #include "format/types/schema_json.h"

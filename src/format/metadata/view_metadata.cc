@@ -1,9 +1,9 @@
-#include "bergy/engine/view_metadata.h"
+#include "bergy/spec/view_metadata.h"
 
 #include <algorithm>
 #include <array>
 
-#include "base/compression.h"
+#include "base/bytes/compression.h"
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "base/json.h"

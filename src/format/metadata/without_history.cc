@@ -1,5 +1,5 @@
 // Trims a table's metadata to the snapshots that a reader needs.
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 #include <unordered_set>
 #include <vector>

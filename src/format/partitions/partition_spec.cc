@@ -1,4 +1,4 @@
-#include "bergy/engine/partition_spec.h"
+#include "bergy/spec/partition_spec.h"
 
 #include <algorithm>
 
@@ -6,11 +6,11 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/transforms.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/transforms.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 
 namespace bergy {
 namespace {

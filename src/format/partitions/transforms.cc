@@ -1,4 +1,4 @@
-#include "bergy/engine/transforms.h"
+#include "bergy/spec/transforms.h"
 
 #include <array>
 #include <bit>
@@ -7,10 +7,10 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 
 namespace bergy {
 namespace {

@@ -1,9 +1,9 @@
 #include "format/puffin/deletion_vector.h"
 
-#include "base/byte_order.h"
-#include "base/compression.h"
-#include "bergy/engine/schemas.h"
+#include "base/bytes/byte_order.h"
+#include "base/bytes/compression.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 
 namespace bergy {
 namespace {

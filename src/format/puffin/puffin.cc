@@ -1,6 +1,6 @@
 #include "format/puffin/puffin.h"
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/json.h"
 #include "bergy/error.h"
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 
 namespace bergy {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "format/types/schema_json.h"
 
 namespace bergy {

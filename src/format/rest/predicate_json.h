@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "bergy/engine/filter.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy {
 

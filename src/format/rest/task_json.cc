@@ -9,8 +9,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/manifests.h"
 #include "bergy/error.h"
+#include "bergy/spec/manifests.h"
 #include "format/types/schema_json.h"
 
 namespace bergy {

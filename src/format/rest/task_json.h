@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "bergy/data_file.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "bergy/engine/name_mapping.h"
+#include "bergy/spec/name_mapping.h"
 
 namespace bergy {
 

@@ -1,4 +1,4 @@
-#include "bergy/engine/name_mapping.h"
+#include "bergy/spec/name_mapping.h"
 
 #include <algorithm>
 

@@ -6,10 +6,10 @@
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
 
 namespace bergy {
 namespace {

@@ -1,4 +1,4 @@
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -6,8 +6,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/values.h"
 
 namespace bergy {
 namespace {

@@ -1,4 +1,4 @@
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 
 #include <algorithm>
 #include <array>
@@ -9,9 +9,9 @@
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "base/time/time_text.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 
 namespace bergy {
 namespace {

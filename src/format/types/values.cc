@@ -1,9 +1,9 @@
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 
 #include <bit>
 #include <cmath>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
 

@@ -1,4 +1,4 @@
-#include "bergy/engine/variant.h"
+#include "bergy/spec/variant.h"
 
 #include <algorithm>
 #include <array>

@@ -3,8 +3,8 @@
 #include "base/files/spool.h"
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
-#include "bergy/engine/file_patterns.h"
 #include "bergy/error.h"
+#include "bergy/storage/file_patterns.h"
 #include "ingest/files/source_file.h"
 
 namespace bergy::ingest {

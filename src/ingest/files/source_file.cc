@@ -15,8 +15,8 @@
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "bergy/arrow/io.h"
-#include "bergy/engine/file_io.h"
 #include "bergy/error.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy::ingest {
 namespace {

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "ingest/infer/findings.h"
 #include "ingest/names.h"
 #include "ingest/values/moments.h"

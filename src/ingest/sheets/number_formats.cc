@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/text_patterns.h"
 #include "base/time/calendar.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "ingest/values/moments.h"
 #include "ingest/values/numbers.h"
 

@@ -6,8 +6,8 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 #include "ingest/values/value_reader.h"
 
 namespace bergy::ingest {

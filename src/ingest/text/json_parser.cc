@@ -5,7 +5,7 @@
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "bergy/engine/type_limits.h"
+#include "bergy/spec/type_limits.h"
 #include "ingest/values/numbers.h"
 
 namespace bergy::ingest {

@@ -6,7 +6,7 @@
 
 #include "base/cursor.h"
 #include "base/text_patterns.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 
 namespace bergy::ingest {
 namespace {

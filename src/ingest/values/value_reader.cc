@@ -11,7 +11,7 @@
 #include "base/time/calendar.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "ingest/values/moments.h"
 #include "ingest/values/numbers.h"
 #include "ingest/values/words.h"

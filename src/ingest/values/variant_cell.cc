@@ -1,10 +1,10 @@
 // Encodes cells as variants.
 #include <set>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/formatted.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/variant.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/variant.h"
 #include "ingest/values/numbers.h"
 #include "ingest/values/value_reader.h"
 #include "ingest/values/words.h"

@@ -7,7 +7,7 @@
 #include "base/formatted.h"
 #include "base/plural.h"
 #include "base/runtime/cancellation.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/hidden_versions.h"
 

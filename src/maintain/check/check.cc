@@ -6,9 +6,9 @@
 #include "base/formatted.h"
 #include "base/plural.h"
 #include "base/text.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "format/metadata/snapshot_index.h"
 #include "maintain/check/file_checks.h"
 #include "table/commit/snapshots/removals.h"
@@ -210,7 +210,7 @@ class TableCheck {
     std::vector<const FilesByKey::mapped_type*> files;
     for (const auto& [key, file] : by_key) files.push_back(&file);
     report_.files = std::ssize(files);
-    const data::ScanContext context(table_);
+    const ScanContext context(table_);
     for_each_in_stage(job_, table_, "checking files", files.size(), [&](size_t i) {
       for (Finding& finding : check_file(context, *files[i]->first, is_deep_)) {
         for (const CheckedManifest* manifest : files[i]->second)

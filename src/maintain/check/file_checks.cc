@@ -5,11 +5,11 @@
 
 #include "base/formatted.h"
 #include "base/plural.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/deletes/delete_cache.h"
 #include "data/read/file_rows.h"
@@ -23,7 +23,7 @@ namespace {
 
 class FileCheck {
  public:
-  FileCheck(const data::ScanContext& context, const DataFile& file)
+  FileCheck(const ScanContext& context, const DataFile& file)
       : context_(context), metadata_(*context.table().metadata), file_(file) {}
 
   std::vector<Finding> run(bool is_deep) {
@@ -163,7 +163,7 @@ class FileCheck {
     }
   }
 
-  const data::ScanContext& context_;
+  const ScanContext& context_;
   const TableMetadata& metadata_;
   const DataFile& file_;
   std::vector<Finding> findings_;
@@ -191,7 +191,7 @@ Finding damage_of(const std::string& location) {
   }
 }
 
-std::vector<Finding> check_file(const data::ScanContext& context, const DataFile& file, bool is_deep) {
+std::vector<Finding> check_file(const ScanContext& context, const DataFile& file, bool is_deep) {
   return FileCheck(context, file).run(is_deep);
 }
 

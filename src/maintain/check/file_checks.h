@@ -8,7 +8,7 @@
 namespace bergy::maintain {
 
 /// What is wrong with one data or delete file, as its manifest lists it.
-std::vector<Finding> check_file(const data::ScanContext& context, const DataFile& file, bool is_deep);
+std::vector<Finding> check_file(const ScanContext& context, const DataFile& file, bool is_deep);
 
 /// Call in a catch block. Passes on what says nothing about the file, such as a store that does not answer.
 Finding damage_of(const std::string& location);

@@ -9,9 +9,9 @@
 #include "base/plural.h"
 #include "base/text.h"
 #include "base/time/clock.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
 #include "catalog/ownership/hidden_versions.h"
 #include "catalog/ownership/written_files.h"
 #include "maintain/cleanup/deletion.h"
@@ -45,7 +45,7 @@ std::vector<std::pair<DataFile, StoredMatches>> read_everything(const Job& job, 
     if (entry.is_live() && entry.file.is_data() && seen.insert(entry.file.path).second)
       files.emplace_back(entry.file, StoredMatches());
   });
-  const data::ScanContext context(table);
+  const ScanContext context(table);
   for_each_in_stage(job, table, "reading every file", files.size(),
                     [&](size_t i) { files[i].second = test.count(context, files[i].first); });
   return files;

@@ -9,8 +9,8 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/arrow/types.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "data/arrow/filter.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/file_rows.h"
@@ -22,7 +22,7 @@ constexpr std::string_view kHowToShedColumn =
     "Compact the table with rewrite-all and expire its snapshots, which leaves no file with that column; "
     "then erase again";
 
-StoredMatches count_with(const Filter& filter, const data::ScanContext& context, const DataFile& file) {
+StoredMatches count_with(const Filter& filter, const ScanContext& context, const DataFile& file) {
   const Schema schema{data::with_filter_fields({}, filter, *context.table().metadata)};
   const auto arrow_schema = data::to_arrow_schema(schema);
   StoredMatches counts;
@@ -38,7 +38,7 @@ StoredMatches count_with(const Filter& filter, const data::ScanContext& context,
 }
 
 /// In a column, or as its partition's value.
-bool has_values_of(int32_t field_id, const data::ScanContext& context, const DataFile& file) {
+bool has_values_of(int32_t field_id, const ScanContext& context, const DataFile& file) {
   const TableMetadata& metadata = *context.table().metadata;
   return data::constants_of(metadata, file, {}).contains(field_id) ||
          data::FileRows(context, file, {data::with_fields({}, {field_id}, metadata)}, {}).stores(field_id);
@@ -111,7 +111,7 @@ void StoredRowTest::add_meaning_in(const Schema& earlier, const Expression& wher
     earlier_.push_back(std::move(meaning));
 }
 
-bool StoredRowTest::applies_to(const EarlierMeaning& meaning, const data::ScanContext& context,
+bool StoredRowTest::applies_to(const EarlierMeaning& meaning, const ScanContext& context,
                                const DataFile& file) const {
   return std::ranges::any_of(meaning.successors, [&](const auto& ids) {
     const auto [earlier, present] = ids;
@@ -121,7 +121,7 @@ bool StoredRowTest::applies_to(const EarlierMeaning& meaning, const data::ScanCo
   });
 }
 
-void StoredRowTest::refuse_forgotten_columns(const data::ScanContext& context, const DataFile& file) const {
+void StoredRowTest::refuse_forgotten_columns(const ScanContext& context, const DataFile& file) const {
   const std::vector<int32_t> tested = referenced_fields(filter_);
   const auto reader = data::open_reader(context, file);
   const data::FileColumn* forgotten = find_stored(reader->root(), [&](const data::FileColumn& column) {
@@ -136,7 +136,7 @@ void StoredRowTest::refuse_forgotten_columns(const data::ScanContext& context, c
                 file.path, forgotten->name, kHowToShedColumn));
 }
 
-StoredMatches StoredRowTest::count(const data::ScanContext& context, const DataFile& file) const {
+StoredMatches StoredRowTest::count(const ScanContext& context, const DataFile& file) const {
   StoredMatches counts = count_with(filter_, context, file);
   if (has_forgotten_ids_) refuse_forgotten_columns(context, file);
   for (const EarlierMeaning& meaning : earlier_) {

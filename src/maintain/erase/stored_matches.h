@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/reading.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy::maintain {
 
@@ -29,7 +29,7 @@ class StoredRowTest {
   bool has_earlier_columns() const { return !earlier_.empty(); }
   /// Throws InvalidInputError if the file stores a column of such a name that cannot be tested.
   /// Safe to call from several threads.
-  StoredMatches count(const data::ScanContext& context, const DataFile& file) const;
+  StoredMatches count(const ScanContext& context, const DataFile& file) const;
 
  private:
   /// What the filter means in a schema that gave its names to other fields.
@@ -44,9 +44,8 @@ class StoredRowTest {
   };
 
   void add_meaning_in(const Schema& earlier, const Expression& where);
-  bool applies_to(const EarlierMeaning& meaning, const data::ScanContext& context,
-                  const DataFile& file) const;
-  void refuse_forgotten_columns(const data::ScanContext& context, const DataFile& file) const;
+  bool applies_to(const EarlierMeaning& meaning, const ScanContext& context, const DataFile& file) const;
+  void refuse_forgotten_columns(const ScanContext& context, const DataFile& file) const;
 
   std::shared_ptr<const TableMetadata> metadata_;
   Filter filter_;

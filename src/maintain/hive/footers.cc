@@ -7,8 +7,8 @@
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/file_reader.h"
 #include "data/read/file_rows.h"
@@ -115,8 +115,7 @@ std::optional<std::vector<Field>> fields_in_footer(data::FileReader& reader, Fil
 }
 
 /// A file may store its partition's column too. Readers then differ on which to believe, so both must agree.
-void check_stored_partition(const data::ScanContext& context, const DataFile& file,
-                            const data::FileColumn& root) {
+void check_stored_partition(const ScanContext& context, const DataFile& file, const data::FileColumn& root) {
   const TableMetadata& metadata = *context.table().metadata;
   const std::vector<PartitionField>& fields = metadata.spec().fields;
   for (size_t i = 0; i < fields.size() && file.record_count > 0; ++i) {
@@ -191,7 +190,7 @@ std::vector<DataFile> describe_files(const Job& job, const TableState& table, co
   if (source.files.empty()) return {};
   const std::vector<std::optional<size_t>> keys = match_partition_keys(table, source);
   const std::vector<Field> key_fields = metadata.partition_fields(metadata.spec());
-  const data::ScanContext context(table);
+  const ScanContext context(table);
   std::vector<DataFile> files(source.files.size());
   Stage stage(job, "reading footers", std::ssize(files));
   std::vector<std::vector<Field>> decoded_schemas;

@@ -8,10 +8,10 @@
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "base/text.h"
-#include "bergy/engine/partition_spec.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/engine/snapshot_change.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/schemas.h"
 #include "catalog/ownership/lenders.h"
 #include "maintain/hive/footers.h"
 #include "maintain/hive/listed_files.h"
@@ -38,7 +38,7 @@ void refuse_duplicates(const TableState& table, const HiveSource& source,
                        std::string_view branch = kMainBranch) {
   RealLocations real;
   std::unordered_set<Location> present;
-  for (const ScanTask& task : plan_files(table, {table::branch_head(*table.metadata, branch)}).tasks)
+  for (const ScanTask& task : plan_files(table, {branch_head(*table.metadata, branch)}).tasks)
     present.insert(real.of(task.file.path));
   for (const SourceFile& file : source.files) {
     if (present.contains(real.of(file.location)))
@@ -48,8 +48,7 @@ void refuse_duplicates(const TableState& table, const HiveSource& source,
 }
 
 AddFilesResult stage_files(const Job& job, table::Transaction& transaction, const HiveSource& source,
-                           decltype(describe_files)& describe = describe_files,
-                           table::SnapshotChange change = {}) {
+                           decltype(describe_files)& describe = describe_files, SnapshotChange change = {}) {
   catalog::Lenders lenders(transaction.state());
   for (const SourceFile& file : source.files) lenders.require_safe_to_borrow(file.location);
   stage_name_mapping(job, transaction);
@@ -180,7 +179,7 @@ AddFilesResult add_listed_files(const Job& job, table::Transaction& transaction,
                                 const std::vector<std::string>& locations, bool checks_duplicates,
                                 const WriteOptions& options) {
   const HiveSource source = source_of_files(job, transaction.state(), locations);
-  table::SnapshotChange change{.summary = options.snapshot_properties};
+  SnapshotChange change{.summary = options.snapshot_properties};
   if (!options.branch.empty()) change.branch = options.branch;
   AddFilesResult result;
   transaction.all_or_nothing([&] {

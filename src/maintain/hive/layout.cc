@@ -7,8 +7,8 @@
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "base/text.h"
-#include "bergy/engine/hive_paths.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/storage/hive_paths.h"
 #include "catalog/metadata_files.h"
 
 namespace bergy::maintain {

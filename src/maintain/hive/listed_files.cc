@@ -33,7 +33,7 @@ std::vector<DataFile> describe_listed_files(const Job& job, const TableState& ta
       altered(table, [&](TableMetadata& metadata) { metadata.specs = {{.spec_id = spec.spec_id}}; });
   std::vector<DataFile> files = describe_files(job, unpartitioned, source);
   std::erase_if(files, [](const DataFile& file) { return file.record_count == 0; });
-  const data::ScanContext context(unpartitioned);
+  const ScanContext context(unpartitioned);
   for_each_in_stage(job, table, "finding partitions", files.size(), [&](size_t i) {
     for (const PartitionField& field : spec.fields) {
       std::optional<Value> value = only_partition_value(context, files[i], field);

@@ -63,7 +63,7 @@ MappedNames unused_names(const Job& job, const TableState& table, const NameMapp
                          MappedNames names) {
   if (names.empty()) return names;
   const std::vector<DataFile> files = files_with_columns(table);
-  const data::ScanContext context(table);
+  const ScanContext context(table);
   std::mutex mutex;
   for_each_in_stage(job, table, "reading the table's footers", files.size(), [&](size_t i) {
     std::unique_lock lock(mutex);

@@ -1,7 +1,7 @@
 // A file that is taken in must show each of its columns in the table's column of that name.
 #pragma once
 
-#include "bergy/engine/name_mapping.h"
+#include "bergy/spec/name_mapping.h"
 #include "data/read/file_reader.h"
 #include "maintain/job.h"
 

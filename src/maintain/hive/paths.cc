@@ -1,10 +1,10 @@
-#include "bergy/engine/hive_paths.h"
+#include "bergy/storage/hive_paths.h"
 
 #include <algorithm>
 
 #include "base/encodings.h"
-#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
+#include "bergy/spec/value_text.h"
 
 namespace bergy {
 

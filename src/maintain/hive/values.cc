@@ -7,10 +7,10 @@
 #include "base/formatted.h"
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/status.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/transforms.h"
 #include "bergy/error.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/transforms.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/columns/convert.h"
 #include "data/read/columns/stored_values.h"
@@ -32,7 +32,7 @@ bool has_required_part(const Type& type) {
 
 class ValueCheck {
  public:
-  ValueCheck(const data::ScanContext& context, const DataFile& file)
+  ValueCheck(const ScanContext& context, const DataFile& file)
       : context_(context), schema_(context.table().metadata->schema()), file_(file) {}
 
   std::set<int32_t> run(data::FileReader& footer) {
@@ -145,7 +145,7 @@ class ValueCheck {
     }
   }
 
-  const data::ScanContext& context_;
+  const ScanContext& context_;
   const Schema& schema_;
   const DataFile& file_;
   std::set<int32_t> too_fine_;
@@ -169,12 +169,11 @@ std::optional<Value> partition_by_statistics(const DataFile& file, const Partiti
 
 }  // namespace
 
-std::set<int32_t> check_values(const data::ScanContext& context, const DataFile& file,
-                               data::FileReader& footer) {
+std::set<int32_t> check_values(const ScanContext& context, const DataFile& file, data::FileReader& footer) {
   return file.record_count > 0 ? ValueCheck(context, file).run(footer) : std::set<int32_t>();
 }
 
-std::optional<Value> only_partition_value(const data::ScanContext& context, const DataFile& file,
+std::optional<Value> only_partition_value(const ScanContext& context, const DataFile& file,
                                           const PartitionField& field) {
   if (field.transform.kind == TransformKind::kVoid) return Value();
   const Schema source = select_fields(context.table().metadata->schema(), std::array{field.source_id});

@@ -18,12 +18,11 @@ namespace bergy::maintain {
 /// Throws unless every value can be read as the table's type, and every required field has one. Gives the
 /// ids of the fields that would lose nanoseconds. `footer` is open on the file, with the table's columns
 /// selected.
-std::set<int32_t> check_values(const data::ScanContext& context, const DataFile& file,
-                               data::FileReader& footer);
+std::set<int32_t> check_values(const ScanContext& context, const DataFile& file, data::FileReader& footer);
 
 /// The one value that all the file's rows have for a partition field; nothing if they have several.
 /// The file has rows, and is read as if it were in no partition.
-std::optional<Value> only_partition_value(const data::ScanContext& context, const DataFile& file,
+std::optional<Value> only_partition_value(const ScanContext& context, const DataFile& file,
                                           const PartitionField& field);
 
 }  // namespace bergy::maintain

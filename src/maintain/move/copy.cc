@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/bytes/fingerprint.h"
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "data/fingerprint.h"
 #include "format/metadata/snapshot_index.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
@@ -34,7 +34,7 @@ class CopyFolder final : public TargetFolder {
     if (const auto rest = Location(source_folder_).path_to(Location(location)))
       return formatted("{}/{}", folder_, *rest);
     // Hive gives the files of all its partitions the same names, so two folders must never meet.
-    const data::Fingerprint parent = data::fingerprint(Location(parent_of(location)).text());
+    const Fingerprint parent = fingerprint(Location(parent_of(location)).text());
     return formatted("{}/{}/{:016x}{:016x}/{}", folder_,
                      role <= FileRole::kEqualityDeletes ? "data" : "metadata", parent.high, parent.low,
                      file_name_of(location));

@@ -6,7 +6,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/file_rows.h"
 #include "data/write/rolling_writer.h"
 #include "format/avro/record_editor.h"
@@ -117,7 +117,7 @@ void Mover::move_delete_file(const DataFile& file) {
 
 std::string Mover::rewritten_positions(const DataFile& file) const {
   const Schema schema = rows::position_delete_schema();
-  const data::ScanContext context(table_);
+  const ScanContext context(table_);
   std::map<std::string, std::vector<int64_t>, std::less<>> by_source;
   data::FileRows stored(context, file, schema, {});
   while (const std::optional<data::FileBatch> batch = stored.next()) {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/manifests.h"
+#include "bergy/spec/manifests.h"
 #include "maintain/inventory.h"
 
 namespace bergy::maintain {

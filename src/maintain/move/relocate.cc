@@ -4,7 +4,7 @@
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "bergy/engine/transforms.h"
+#include "bergy/spec/transforms.h"
 #include "catalog/moved.h"
 #include "catalog/ownership/table_folders.h"
 #include "maintain/move/mover.h"

@@ -3,10 +3,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes/fingerprint.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/time/clock.h"
-#include "data/fingerprint.h"
 #include "table/commit/updates/metadata_update.h"
 #include "table/progress/upkeep.h"
 
@@ -36,7 +36,7 @@ TableMetadata TargetFolder::with_progress_of(const TableState& source, TableMeta
   const table::MetadataUpdates updates =
       table::progress::tidy(source, *source.metadata, [&](const std::string& name, std::string_view bytes) {
         // Named by its content in place of a random UUID, so that the next run finds it there.
-        const auto [high, low] = data::fingerprint(bytes);
+        const auto [high, low] = fingerprint(bytes);
         std::string target = formatted("{}/metadata/{}{:08x}-{:04x}-{:04x}-{:04x}-{:012x}.stats", folder_,
                                        name.substr(0, name.find('-') + 1), high >> 32, (high >> 16) & 0xffff,
                                        high & 0xffff, low >> 48, low & 0xffff'ffff'ffff);

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 #include "maintain/move/copy.h"
 #include "maintain/move/mover.h"
 

@@ -5,10 +5,10 @@
 
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/pruning.h"
 #include "bergy/engine/snapshot_change.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/pruning.h"
 #include "maintain/rewrite/file_groups.h"
 #include "maintain/rewrite/ordering.h"
 #include "maintain/rewrite/rewrite_rows.h"
@@ -138,9 +138,8 @@ class Compaction {
     const std::vector<const DataFile*> needless = needless_deletes(tasks);
     if (tasks.empty() && needless.empty()) return;
     const Snapshot& start = *metadata_.current_snapshot();
-    table::SnapshotChange change{.intent = table::Intent::kRewrite,
-                                 .description = "the compaction",
-                                 .read = table::ReadSet{start.snapshot_id}};
+    SnapshotChange change{
+        .intent = Intent::kRewrite, .description = "the compaction", .read = ReadSet{start.snapshot_id}};
     for (const ScanTask& task : tasks) change.removed_files.push_back(task.file);
     for (const DataFile* file : needless) change.removed_files.push_back(*file);
 

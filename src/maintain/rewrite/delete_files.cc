@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/pruning.h"
 #include "bergy/engine/snapshot_change.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/pruning.h"
 #include "data/read/deletes/deletes.h"
 #include "data/write/new_files.h"
 #include "maintain/rewrite/file_groups.h"
@@ -105,7 +105,7 @@ class DeleteRewrite {
     const TableState layout = altered(table_, [&](TableMetadata& metadata) {
       metadata.properties["write.delete.target-file-size-bytes"] = std::to_string(rules_.target_bytes);
     });
-    const data::ScanContext context(table_);
+    const ScanContext context(table_);
     const std::vector<const ScanTask*> targets = targets_of(files);
     std::vector<rows::FileHits> hits(targets.size());
     for_each_in_stage(job_, table_, "reading delete files", targets.size(), [&](size_t i) {
@@ -113,9 +113,9 @@ class DeleteRewrite {
     });
     std::erase_if(hits, [](const rows::FileHits& hit) { return hit.positions.isEmpty(); });
 
-    table::SnapshotChange change{.intent = table::Intent::kRewrite,
-                                 .description = "the rewrite of delete files",
-                                 .read = table::ReadSet{metadata_.current_snapshot()->snapshot_id}};
+    SnapshotChange change{.intent = Intent::kRewrite,
+                          .description = "the rewrite of delete files",
+                          .read = ReadSet{metadata_.current_snapshot()->snapshot_id}};
     for (const rows::FileHits& hit : hits) change.read->deleted_from.push_back(hit.task.file.path);
     data::NewFiles new_files(layout);
     rows::WrittenDeletes written =

@@ -10,7 +10,7 @@
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "rows/read/table_reader.h"
 #include "table/evolve/settings.h"
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
+#include "bergy/spec/filter.h"
 #include "data/write/keys.h"
 #include "maintain/job.h"
 

@@ -4,15 +4,15 @@
 
 #include <numeric>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "data/write/partitioned_writer.h"
 #include "rows/feed/postgresql_rows.h"
 
@@ -183,7 +183,7 @@ int32_t ChangeFeed::add_key(const arrow::BinaryArray& keys, int64_t row) {
   const std::string_view key = keys.GetView(row);
   const auto number = static_cast<int32_t>(number_of_key_.at(key, key_count_));
   if (number < key_count_) return number;
-  if (is_ordered_feed()) fingerprints_.push_back(data::fingerprint(key));
+  if (is_ordered_feed()) fingerprints_.push_back(fingerprint(key));
   return key_count_++;
 }
 

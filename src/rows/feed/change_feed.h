@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/bytes/fingerprint.h"
 #include "bergy/row_changes.h"
-#include "data/fingerprint.h"
 #include "data/read/deletes/row_keys.h"
 #include "data/write/keys.h"
 #include "data/write/spool.h"
@@ -124,7 +124,7 @@ class ChangeFeed {
   /// For such a feed.
   FeedBasis basis() const;
   /// For such a feed, those of its keys.
-  const std::vector<data::Fingerprint>& fingerprints() const { return fingerprints_; }
+  const std::vector<Fingerprint>& fingerprints() const { return fingerprints_; }
 
  private:
   void bind_input(const arrow::Schema& input, const UpsertOptions& upsert);
@@ -152,7 +152,7 @@ class ChangeFeed {
 
   data::KeyMap number_of_key_;
   int32_t key_count_ = 0;
-  std::vector<data::Fingerprint> fingerprints_;
+  std::vector<Fingerprint> fingerprints_;
   std::vector<KeyValues> key_values_;
 
   bool has_positions_ = false;

@@ -4,8 +4,8 @@
 
 #include "base/formatted.h"
 #include "base/time/clock.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/deletes/row_keys.h"
 #include "format/avro/binary.h"
 #include "table/erasures.h"
@@ -21,7 +21,7 @@ constexpr int64_t kMemoryVersion = 1;
 /// Segments are cut at this size, and joined up to it, which bounds what one commit writes again.
 constexpr int64_t kSegmentBytes = int64_t{4} << 20;
 
-std::string_view bytes_of_key(const data::Fingerprint& key) {
+std::string_view bytes_of_key(const Fingerprint& key) {
   return {reinterpret_cast<const char*>(&key), sizeof key};
 }
 
@@ -37,7 +37,7 @@ template <typename Visit>
 void for_each_unexpired(std::string_view entries, int64_t now_ms, const Visit& visit) {
   for (Decoder decoder(entries); decoder.remaining() > 0;) {
     const std::string_view rest = decoder.rest();
-    MemoryEntry entry{.key = decoder.read_fixed(sizeof(data::Fingerprint))};
+    MemoryEntry entry{.key = decoder.read_fixed(sizeof(Fingerprint))};
     const int64_t expires_ms = decoder.read_long();
     entry.erasure = decoder.read_long();
     entry.change = {static_cast<LastChange::Kind>(decoder.read_int()), decoder.read_bytes()};
@@ -119,7 +119,7 @@ void FeedMemory::adopt(FeedBasis basis) {
 
 std::string FeedMemory::file_mark(std::string_view path) {
   // The name alone is unique, and stays when the table is moved.
-  return std::string(bytes_of_key(data::fingerprint(path.substr(path.rfind('/') + 1))));
+  return std::string(bytes_of_key(fingerprint(path.substr(path.rfind('/') + 1))));
 }
 
 void FeedMemory::decode(std::string_view head) {
@@ -177,8 +177,7 @@ std::string FeedMemory::read(const Segment& segment) {
   return std::move(*entries);
 }
 
-std::vector<LastChange> FeedMemory::recall(std::span<const data::Fingerprint> keys,
-                                           std::string_view earliest) {
+std::vector<LastChange> FeedMemory::recall(std::span<const Fingerprint> keys, std::string_view earliest) {
   // Those after it are all read, since they overrule it whatever their orders are.
   const auto first = std::ranges::find_if(segments_, [&](const Segment& segment) {
     return segment.expires_ms > now_ms_ && segment.order >= earliest;
@@ -198,7 +197,7 @@ std::vector<LastChange> FeedMemory::recall(std::span<const data::Fingerprint> ke
   return changes;
 }
 
-void FeedMemory::remember(const data::Fingerprint& key, const LastChange& change) {
+void FeedMemory::remember(const Fingerprint& key, const LastChange& change) {
   if (remember_ms_ == 0) return;
   if (new_segments_.empty() || std::ssize(new_segments_.back().second) >= kSegmentBytes)
     new_segments_.emplace_back(Segment{.expires_ms = now_ms_ + remember_ms_}, "");

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes/fingerprint.h"
 #include "bergy/progress.h"
-#include "data/fingerprint.h"
 #include "rows/feed/change_feed.h"
 #include "table/progress/record.h"
 
@@ -77,8 +77,8 @@ class FeedMemory {
   static std::string file_mark(std::string_view path);
 
   /// For each key, its last change, if that may be at or after `earliest`. Empty if none is. Call it once.
-  std::vector<LastChange> recall(std::span<const data::Fingerprint> keys, std::string_view earliest);
-  void remember(const data::Fingerprint& key, const LastChange& change);
+  std::vector<LastChange> recall(std::span<const Fingerprint> keys, std::string_view earliest);
+  void remember(const Fingerprint& key, const LastChange& change);
   /// What the commit must compare and set. Call it last.
   std::vector<ProgressValue> save();
 

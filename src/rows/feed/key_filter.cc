@@ -1,7 +1,7 @@
 #include "rows/feed/key_filter.h"
 
 #include "bergy/arrow/values.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 #include "data/write/columns.h"
 
 namespace bergy::rows {

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <vector>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/text.h"
 
 namespace bergy {

@@ -12,7 +12,7 @@
 #include "base/formatted.h"
 #include "base/time/calendar.h"
 #include "base/time/time_text.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "data/write/columns.h"
 
 namespace bergy::rows {

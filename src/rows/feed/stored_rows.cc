@@ -4,7 +4,7 @@
 
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/metadata_columns.h"
 #include "rows/write/lineage.h"
 
@@ -30,7 +30,7 @@ void StoredRows::find() {
   }
   Schema schema = select_fields(metadata.schema(), ids);
   if (has_lineage(metadata)) {
-    schema.fields.push_back(data::metadata_column(metadata, field_ids::kRowId));
+    schema.fields.push_back(metadata_column(metadata, field_ids::kRowId));
     row_ids_.resize(newest_.size());
   }
   changes_.scan(tasks_, schema, feed_.filter(true),
@@ -137,7 +137,7 @@ data::BatchPtr read_positions(const TableState& table, ScanTask task, std::span<
   task.deletes.clear();
   const auto wanted = std::make_shared<PositionSet>();
   for (const int64_t position : positions) wanted->add(static_cast<uint64_t>(position));
-  return data::next_batch(*data::read_task(std::make_shared<data::ScanContext>(table), std::move(task),
+  return data::next_batch(*data::read_task(std::make_shared<ScanContext>(table), std::move(task),
                                            {.schema = table.metadata->schema(), .only_positions = wanted}));
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/runtime/parallel.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "data/write/columns.h"
 
 namespace bergy::rows {
@@ -52,7 +52,7 @@ constexpr auto kFingerprintRows = [](std::span<const data::ArrayPtr> columns, st
   for (int64_t row = 0; row < std::ssize(keys); ++row) {
     if (keys[row] < 0) continue;
     data::encode_row(columns, row, bytes);
-    give(keys[row], data::fingerprint(bytes));
+    give(keys[row], fingerprint(bytes));
   }
 };
 
@@ -111,7 +111,7 @@ std::vector<int32_t> unchanged_keys(const ChangeFeed& feed, const NewRows& rows,
   if (candidates.empty()) return {};
   std::vector<int> all(feed.table_schema().fields.size());
   std::iota(all.begin(), all.end(), 0);
-  keep_those_alike<data::Fingerprint>(feed, rows, stored, all, candidates, kFingerprintRows);
+  keep_those_alike<Fingerprint>(feed, rows, stored, all, candidates, kFingerprintRows);
   return candidates;
 }
 

@@ -8,15 +8,15 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes/fingerprint.h"
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "data/arrow/filter.h"
-#include "data/fingerprint.h"
 #include "data/read/deletes/deletes.h"
 #include "data/read/deletes/row_keys.h"
 #include "data/read/task_reader.h"
@@ -61,10 +61,9 @@ std::vector<const Snapshot*> changing_snapshots(const TableState& table, const C
 /// The rows that one commit deleted, or those that it inserted, before any cancel out.
 class ChangedRows {
  public:
-  explicit ChangedRows(const TableState& table)
-      : context_(std::make_shared<const data::ScanContext>(table)) {}
+  explicit ChangedRows(const TableState& table) : context_(std::make_shared<const ScanContext>(table)) {}
 
-  const data::ScanContext& context() const { return *context_; }
+  const ScanContext& context() const { return *context_; }
   bool empty() const { return parts_.empty(); }
   void add_file(const ScanTask& task) { parts_.push_back({task, nullptr}); }
   void add_positions(const DataFile& file, PositionSet positions) {
@@ -87,7 +86,7 @@ class ChangedRows {
     std::shared_ptr<const PositionSet> positions;
   };
 
-  std::shared_ptr<const data::ScanContext> context_;
+  std::shared_ptr<const ScanContext> context_;
   std::vector<Part> parts_;
 };
 
@@ -123,7 +122,7 @@ Reader filter_by_fingerprint(const Reader& rows, std::function<bool(std::string_
       const arrow::ArrayVector& columns = batch->columns();
       for (int64_t row = 0; row < batch->num_rows(); ++row) {
         data::encode_row(columns, row, key);
-        const data::Fingerprint hash = data::fingerprint(key);
+        const Fingerprint hash = fingerprint(key);
         arrow::bit_util::SetBitTo(mask->mutable_data(), row,
                                   keep({reinterpret_cast<const char*>(&hash), sizeof hash}));
       }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/metadata_columns.h"
 #include "rows/read/metadata_rows.h"
 #include "rows/read/read_ahead.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "bergy/engine/partition_spec.h"
+#include "bergy/spec/partition_spec.h"
 #include "format/metadata/snapshot_index.h"
 #include "rows/read/metadata_rows.h"
 #include "table/scan/manifests.h"

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "rows/read/read_ahead.h"
 #include "table/scan/manifests.h"
 

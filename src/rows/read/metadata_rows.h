@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/manifests.h"
+#include "bergy/spec/manifests.h"
 #include "rows/read/table_reader.h"
 
 /// What the metadata tables share.

@@ -1,10 +1,10 @@
 #include "rows/read/paired_changes.h"
 
+#include "base/bytes/fingerprint.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
 #include "bergy/error.h"
-#include "data/fingerprint.h"
 #include "data/read/deletes/row_keys.h"
 #include "data/write/columns.h"
 
@@ -56,7 +56,7 @@ class Pairing {
     std::string key;
     for (int32_t row = 0; row < batch.num_rows(); ++row) {
       data::encode_row(keys, row, key);
-      const data::Fingerprint hash = data::fingerprint(key);
+      const Fingerprint hash = fingerprint(key);
       const int64_t number =
           numbers_.at({reinterpret_cast<const char*>(&hash), sizeof hash}, std::ssize(tallies_));
       if (number == std::ssize(tallies_)) tallies_.emplace_back();

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 #include "data/read/columns/metadata_columns.h"
 #include "format/metadata/snapshot_index.h"
 #include "rows/read/metadata_rows.h"

@@ -6,7 +6,7 @@
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/metadata_columns.h"
 #include "data/read/deletes/deletes.h"
 #include "data/read/task_reader.h"
@@ -19,7 +19,7 @@ namespace {
 
 namespace ids = field_ids;
 using Reader = std::shared_ptr<arrow::RecordBatchReader>;
-using Context = std::shared_ptr<const data::ScanContext>;
+using Context = std::shared_ptr<const ScanContext>;
 
 constexpr int64_t kDeletesPerBatch = 8192;
 
@@ -97,7 +97,7 @@ RowStream position_deletes(const Subject& subject) {
   const auto arrow_schema = data::to_arrow_schema(schema);
   return {schema, read_lazily(arrow_schema, [=] {
             const std::vector<DataFile> files = position_delete_files(subject);
-            const auto context = std::make_shared<const data::ScanContext>(subject.table);
+            const auto context = std::make_shared<const ScanContext>(subject.table);
             return read_in_order(arrow_schema, files.size(), [=](size_t index) {
               const DataFile& file = files[index];
               Reader deletes = file.is_deletion_vector() ? read_vector(context, file, stored)

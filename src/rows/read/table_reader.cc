@@ -23,8 +23,8 @@ struct Split {
 RowStream read_table(const TableState& table, std::vector<ScanTask> tasks, Schema schema, Filter filter,
                      std::optional<int64_t> limit) {
   const auto splits = std::make_shared<std::vector<Split>>();
-  const auto context = std::make_shared<const data::ScanContext>(table);
-  const auto lookahead = std::make_shared<data::Lookahead>(context);
+  const auto context = std::make_shared<const ScanContext>(table);
+  const auto lookahead = std::make_shared<Lookahead>(context);
   for (ScanTask& task : tasks) {
     const auto shared = std::make_shared<const ScanTask>(std::move(task));
     for (const FileRange& range : split_file(shared->file, kSplitBytes)) splits->push_back({shared, range});

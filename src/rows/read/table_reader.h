@@ -9,8 +9,8 @@
 #include "bergy/arrow/streams.h"
 #include "bergy/arrow/types.h"
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/table_state.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy::rows {
 

@@ -8,12 +8,12 @@
 #include "base/shortcuts.h"
 #include "base/text.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/transforms.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/transforms.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/values.h"
 #include "data/write/keys.h"
 #include "rows/write/change_set.h"
 #include "table/progress/record.h"
@@ -170,7 +170,7 @@ RemovedPartitions remove_partitions(ChangeSet& changes) {
 }  // namespace
 
 bool already_applied(const table::Transaction& transaction, const WriteOptions& options) {
-  table::branch_head(*transaction.state().metadata, branch_of(options));
+  branch_head(*transaction.state().metadata, branch_of(options));
   return table::has_idempotency_key(transaction.state(), branch_of(options), options.idempotency_key);
 }
 
@@ -183,7 +183,7 @@ WriteResult append(table::Transaction& transaction, arrow::RecordBatchReader& ro
 WriteResult append(table::Transaction& transaction, std::vector<DataFile> files,
                    const WriteOptions& options) {
   ChangeSet changes(transaction, options, ChangeMode::kCopyOnWrite, std::move(files));
-  return changes.stage({.intent = table::Intent::kAppend}, inserted_rows(changes));
+  return changes.stage({.intent = Intent::kAppend}, inserted_rows(changes));
 }
 
 WriteResult overwrite(table::Transaction& transaction, const Filter& filter, arrow::RecordBatchReader& rows,
@@ -200,10 +200,10 @@ WriteResult overwrite(table::Transaction& transaction, const Filter& filter, std
   const Strays strays = find_strays(changes, filter);
   const bool is_exchange = outside == RowsOutside::kAllowExchange && strays.count == result.rows_inserted;
   if (strays.count > 0 && !is_exchange) refuse_strays(changes, filter, strays);
-  table::SnapshotChange change{.description = "INSERT OVERWRITE"};
+  SnapshotChange change{.description = "INSERT OVERWRITE"};
   result.rows_deleted = remove_matching(changes, filter, "delete", change);
   if (strays.count > 0 && result.rows_deleted == 0) refuse_strays(changes, filter, strays);
-  change.intent = change.read ? table::Intent::kUpdate : table::Intent::kOverwrite;
+  change.intent = change.read ? Intent::kUpdate : Intent::kOverwrite;
   if (transaction.may_write_back() && !change.read) change.read = changes.read_set("delete", filter);
   return changes.stage(std::move(change), result);
 }
@@ -225,11 +225,11 @@ WriteResult overwrite_partitions(table::Transaction& transaction, std::vector<Da
   WriteResult result = inserted_rows(changes);
   const auto [rows, other_specs] = remove_partitions(changes);
   result.rows_deleted = rows;
-  table::SnapshotChange change{.intent = table::Intent::kOverwrite, .description = "INSERT OVERWRITE"};
+  SnapshotChange change{.intent = Intent::kOverwrite, .description = "INSERT OVERWRITE"};
   const bool may_write_back = transaction.may_write_back();
   if (changes.removes_rows()) {
     // The rows that stay are written again, into partitions that must not be replaced.
-    change.intent = table::Intent::kUpdate;
+    change.intent = Intent::kUpdate;
     change.read = changes.read_set("delete", {});
   } else {
     change.replace_partitions = true;
@@ -237,7 +237,7 @@ WriteResult overwrite_partitions(table::Transaction& transaction, std::vector<Da
       change.read = changes.read_set("delete", {});
     } else if (other_specs) {  // Tells the commit that the files of those have been examined.
       change.read = changes.read_set("delete", {});
-      change.read->isolation = table::Isolation::kSnapshot;
+      change.read->isolation = Isolation::kSnapshot;
     }
   }
   return changes.stage(std::move(change), result);

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/writing.h"
 #include "bergy/row_changes.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy::table {
 class Transaction;

@@ -4,8 +4,8 @@
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/metadata_columns.h"
 #include "data/write/columns.h"
 #include "rows/write/change_set.h"
@@ -88,7 +88,7 @@ WriteResult delete_rows(table::Transaction& transaction, const Filter& filter, c
   const CancelScope scope(options.cancelled);
   ChangeSet changes(transaction, options, mode_of(*transaction.state().metadata, "delete"));
   if (changes.already_applied()) return {.already_applied = true};
-  table::SnapshotChange change{.intent = table::Intent::kDelete, .description = std::move(statement)};
+  SnapshotChange change{.intent = Intent::kDelete, .description = std::move(statement)};
   const int64_t rows = remove_matching(changes, filter, "delete", change);
   // Applied again by its filter, it would drop rows that the rest of the job never saw.
   if (change.remove_matching && (!transaction.is_alone() || transaction.follows_reads())) {
@@ -116,7 +116,7 @@ WriteResult update_where(table::Transaction& transaction, const Filter& filter,
   const NewValues values = bind_assignments(assignments, metadata.schema());
   if (changes.already_applied()) return {.already_applied = true};
   Schema schema = metadata.schema();
-  if (has_lineage(metadata)) schema.fields.push_back(data::metadata_column(metadata, field_ids::kRowId));
+  if (has_lineage(metadata)) schema.fields.push_back(metadata_column(metadata, field_ids::kRowId));
 
   const std::vector<ScanTask> tasks = changes.plan(filter);
   HitsByTask hits(tasks);
@@ -132,7 +132,7 @@ WriteResult update_where(table::Transaction& transaction, const Filter& filter,
       });
   const int64_t rows = std::move(hits).remove_from(changes);
   return changes.stage(
-      {.intent = table::Intent::kUpdate, .description = "UPDATE", .read = changes.read_set("update", filter)},
+      {.intent = Intent::kUpdate, .description = "UPDATE", .read = changes.read_set("update", filter)},
       {.rows_updated = rows});
 }
 

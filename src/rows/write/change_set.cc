@@ -8,8 +8,8 @@
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/metadata_columns.h"
 #include "data/read/deletes/deletes.h"
 #include "data/write/partitioned_writer.h"
@@ -67,23 +67,23 @@ ChangeSet::ChangeSet(table::Transaction& transaction, WriteOptions options, Chan
     : transaction_(transaction),
       options_(std::move(options)),
       mode_(mode),
-      context_(std::make_shared<data::ScanContext>(transaction.state())),
+      context_(std::make_shared<ScanContext>(transaction.state())),
       files_(transaction.state()) {
   add(std::move(added));
-  snapshot_ = table::branch_head(metadata(), branch_of(options_));
+  snapshot_ = branch_head(metadata(), branch_of(options_));
   already_applied_ =
       table::has_idempotency_key(transaction.state(), branch_of(options_), options_.idempotency_key);
 }
 
-table::ReadSet ChangeSet::read_set(std::string_view command, Filter filter) const {
-  table::ReadSet read{.filter = std::move(filter), .isolation = table::isolation_of(metadata(), command)};
+ReadSet ChangeSet::read_set(std::string_view command, Filter filter) const {
+  ReadSet read{.filter = std::move(filter), .isolation = isolation_of(metadata(), command)};
   if (snapshot_ != nullptr) read.snapshot_id = snapshot_->snapshot_id;
   return read;
 }
 
-void ChangeSet::rely_on(const table::ReadSet& read) {
+void ChangeSet::rely_on(const ReadSet& read) {
   // A lone change may have begun at an old version, and can be made anew.
-  if (read.isolation == table::Isolation::kSerializable || transaction_.is_alone())
+  if (read.isolation == Isolation::kSerializable || transaction_.is_alone())
     transaction_.rely_on({.ref = std::string(branch_of(options_)), .filter = read.filter});
 }
 
@@ -107,7 +107,7 @@ void ChangeSet::for_each_batch(
     const ScanTask& task, data::ReadRequest request,
     const std::function<void(const BatchPtr&, std::span<const int64_t>)>& consume) const {
   const auto last = static_cast<int>(request.schema.fields.size());
-  request.schema.fields.push_back(data::metadata_column(metadata(), field_ids::kPos));
+  request.schema.fields.push_back(metadata_column(metadata(), field_ids::kPos));
   const auto reader = data::read_task(context_, task, std::move(request));
   while (const BatchPtr batch = data::next_batch(*reader)) {
     data::check_cancelled(options_);
@@ -225,7 +225,7 @@ void ChangeSet::rewrite_files() {
   for (FileHits& hit : hits_) removed_.push_back(std::move(hit.task.file));
 }
 
-void ChangeSet::write_deletes(table::SnapshotChange& change) {
+void ChangeSet::write_deletes(SnapshotChange& change) {
   std::vector<char> emptied(hits_.size());
   parallel_for(hits_.size(), [&](size_t index) { emptied[index] = leaves_no_row(hits_[index]) ? 1 : 0; });
   std::vector<FileHits> partial;
@@ -243,7 +243,7 @@ void ChangeSet::write_deletes(table::SnapshotChange& change) {
   std::ranges::move(written.replaced, std::back_inserter(removed_));
 }
 
-WriteResult ChangeSet::stage(table::SnapshotChange change, WriteResult rows) {
+WriteResult ChangeSet::stage(SnapshotChange change, WriteResult rows) {
   if (already_applied_) return {.already_applied = true};
   spread_over_listings();
   if (mode_ == ChangeMode::kCopyOnWrite) rewrite_files();
@@ -289,7 +289,7 @@ int64_t HitsByTask::remove_from(ChangeSet& changes) && {
 }
 
 int64_t remove_matching(ChangeSet& changes, const Filter& filter, std::string_view command,
-                        table::SnapshotChange& change) {
+                        SnapshotChange& change) {
   Pruners pruners(filter, changes.metadata());
   int64_t rows = 0;
   std::vector<ScanTask> partial;

@@ -44,10 +44,10 @@ class ChangeSet {
   bool already_applied() const { return already_applied_; }
   const std::vector<DataFile>& added() const { return added_; }
   /// For a change that read the rows that pass `filter`, at the command's isolation level.
-  table::ReadSet read_set(std::string_view command, Filter filter) const;
+  ReadSet read_set(std::string_view command, Filter filter) const;
 
   /// For a read whose every row may have decided something, and not just the rows that are changed.
-  void rely_on(const table::ReadSet& read);
+  void rely_on(const ReadSet& read);
 
   /// The tasks carry the statistics of the filter's fields and of `stats_of`.
   std::vector<ScanTask> plan(const Filter& filter, std::vector<int32_t> stats_of = {});
@@ -67,7 +67,7 @@ class ChangeSet {
 
   /// Adds the files and the options to `change`, and stages it unless it would change nothing.
   /// `rows` has the numbers of rows; the result also those of the files.
-  WriteResult stage(table::SnapshotChange change, WriteResult rows);
+  WriteResult stage(SnapshotChange change, WriteResult rows);
 
  private:
   TableWriter& writer();
@@ -78,12 +78,12 @@ class ChangeSet {
   void copy_other_rows(const FileHits& hit, TableWriter& writer) const;
   void spread_over_listings();
   void rewrite_files();
-  void write_deletes(table::SnapshotChange& change);
+  void write_deletes(SnapshotChange& change);
 
   table::Transaction& transaction_;
   WriteOptions options_;
   ChangeMode mode_;
-  std::shared_ptr<const data::ScanContext> context_;
+  std::shared_ptr<const ScanContext> context_;
   data::NewFiles files_;
   const Snapshot* snapshot_ = nullptr;
   bool already_applied_ = false;
@@ -115,7 +115,7 @@ class HitsByTask {
 /// Removes the rows that match, reading no file that matches whole, and gives their number. If no file
 /// matches in part, `change` is then one of metadata alone; otherwise it has read under `command`'s rules.
 int64_t remove_matching(ChangeSet& changes, const Filter& filter, std::string_view command,
-                        table::SnapshotChange& change);
+                        SnapshotChange& change);
 
 std::string_view branch_of(const WriteOptions& options);
 

@@ -2,8 +2,8 @@
 
 #include "base/runtime/parallel.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/deletes/deletes.h"
 #include "data/write/partitioned_writer.h"
 
@@ -14,7 +14,7 @@ constexpr size_t kPositionsPerBatch = 65'536;
 constexpr int64_t kLargestVectorFileBytes = int64_t{64} << 20;
 
 /// Adds each file's earlier deletes to its hits, and gives the delete files that this makes needless.
-std::vector<DataFile> absorb_earlier_deletes(const data::ScanContext& context, std::vector<FileHits>& hits) {
+std::vector<DataFile> absorb_earlier_deletes(const ScanContext& context, std::vector<FileHits>& hits) {
   parallel_for(hits.size(), [&](size_t index) {
     hits[index].positions |= *data::position_deletes(context, hits[index].task);
   });
@@ -110,7 +110,7 @@ bool deletes_by_partition(const TableMetadata& metadata) {
          properties.one_of("delete.granularity", {"file", "partition"}) == "partition";
 }
 
-WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vector<FileHits> hits,
+WrittenDeletes write_position_deletes(const ScanContext& context, std::vector<FileHits> hits,
                                       data::NewFiles& files, const WriteOptions& options) {
   const TableMetadata& metadata = files.metadata();
   const bool vectors = metadata.format_version >= 3;

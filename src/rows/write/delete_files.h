@@ -29,7 +29,7 @@ bool deletes_by_partition(const TableMetadata& metadata);
 
 /// Writes deletion vectors in a version 3 table, and otherwise position delete files: one for each data
 /// file, which takes in its earlier ones, or by `write.delete.granularity` one for each partition.
-WrittenDeletes write_position_deletes(const data::ScanContext& context, std::vector<FileHits> hits,
+WrittenDeletes write_position_deletes(const ScanContext& context, std::vector<FileHits> hits,
                                       data::NewFiles& files, const WriteOptions& options);
 
 Schema position_delete_schema();

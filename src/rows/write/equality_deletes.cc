@@ -2,8 +2,8 @@
 
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/status.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "table/scan/manifests.h"
 #include "table/transaction.h"
 
@@ -11,7 +11,7 @@ namespace bergy::rows {
 namespace {
 
 bool has_files_of_other_specs(const TableState& table, std::string_view branch, int32_t spec_id) {
-  const Snapshot* head = table::branch_head(*table.metadata, branch);
+  const Snapshot* head = branch_head(*table.metadata, branch);
   if (head == nullptr || table.metadata->specs.size() == 1) return false;
   return std::ranges::any_of(load_manifests(table, *head), [&](const auto& manifest) {
     return manifest.content == ManifestContent::kData && manifest.may_have_live_files() &&
@@ -108,7 +108,7 @@ void EqualityDeleteWriter::write(const arrow::RecordBatch& rows, std::span<const
                                                        std::ssize(chosen), std::move(keys))));
 }
 
-void EqualityDeleteWriter::finish(table::SnapshotChange& change) {
+void EqualityDeleteWriter::finish(SnapshotChange& change) {
   std::vector<DataFile> written = writer_.finish();
   for (DataFile& file : written) file.equality_ids = key_ids_;
   changes_.add(std::move(written));

@@ -23,7 +23,7 @@ class EqualityDeleteWriter {
   /// Deletes the keys of the chosen rows. The batch has the table's columns.
   void write(const arrow::RecordBatch& rows, std::span<const int32_t> chosen);
   /// Adds the files to the change set, and to `change` what must stay true for them to reach their rows.
-  void finish(table::SnapshotChange& change);
+  void finish(SnapshotChange& change);
 
  private:
   ChangeSet& changes_;

@@ -3,7 +3,7 @@
 #include <arrow/record_batch.h>
 
 #include "bergy/arrow/status.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/metadata_columns.h"
 
 namespace bergy::rows {
@@ -11,14 +11,14 @@ namespace bergy::rows {
 Schema schema_with_lineage(const TableMetadata& metadata) {
   Schema schema = metadata.schema();
   for (const int32_t id : {field_ids::kRowId, field_ids::kLastUpdatedSequenceNumber}) {
-    schema.fields.push_back(data::metadata_column(metadata, id));
+    schema.fields.push_back(metadata_column(metadata, id));
   }
   return schema;
 }
 
 data::BatchPtr with_row_ids(const TableMetadata& metadata, const arrow::RecordBatch& rows,
                             const data::ArrayPtr& row_ids) {
-  const std::string name = data::metadata_column(metadata, field_ids::kRowId).name;
+  const std::string name = metadata_column(metadata, field_ids::kRowId).name;
   return data::unwrap(rows.AddColumn(rows.num_columns(), name, row_ids));
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bergy/arrow/types.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 #include "bergy/types.h"
 
 namespace bergy::rows {

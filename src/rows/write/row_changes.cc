@@ -88,7 +88,7 @@ class RowChanges::Impl {
                     changes_.table().name));
     }
     return changes_.stage(
-        {.intent = command_ == RowCommand::kDelete ? table::Intent::kDelete : table::Intent::kUpdate,
+        {.intent = command_ == RowCommand::kDelete ? Intent::kDelete : Intent::kUpdate,
          .description = statement_name(command_),
          .read = changes_.read_set(property_name(command_), scanned_)},
         {.rows_inserted = inserted_, .rows_updated = updated_, .rows_deleted = removed - updated_});

@@ -7,9 +7,9 @@
 #include <memory>
 #include <vector>
 
-#include "bergy/engine/filter.h"
 #include "bergy/engine/row_deltas.h"
 #include "bergy/row_changes.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy::table {
 class Transaction;

@@ -62,7 +62,7 @@ class UpsertStep {
   }
 
   WriteResult stage() {
-    table::SnapshotChange change{.intent = table::Intent::kUpdate, .description = "upsert"};
+    SnapshotChange change{.intent = Intent::kUpdate, .description = "upsert"};
     WriteResult result{.rows_outdated = outcome_.outdated};
     for (int32_t key = 0; key < feed_.key_count(); ++key) {
       if (!(stored_.has(key) ? request_.clauses.updates : request_.clauses.inserts)) outcome_.keys[key] = {};
@@ -175,7 +175,7 @@ class UpsertStep {
     result.rows_deleted = removed - result.rows_updated;
   }
 
-  void write_by_equality(const NewRows& rows, const PartitionSpec& spec, table::SnapshotChange& change,
+  void write_by_equality(const NewRows& rows, const PartitionSpec& spec, SnapshotChange& change,
                          WriteResult& result) {
     EqualityDeleteWriter deletes(changes_, spec, feed_.key_ids());
     for (size_t batch = 0; batch < rows.batch_count(); ++batch) {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "base/runtime/parallel.h"
-#include "bergy/engine/partition_spec.h"
+#include "bergy/spec/partition_spec.h"
 #include "server/explorer/inspection.h"
 #include "table/scan/manifests.h"
 

@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::server {
 

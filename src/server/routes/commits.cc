@@ -4,7 +4,7 @@
 
 #include "base/files/location.h"
 #include "base/formatted.h"
-#include "bergy/engine/partition_spec.h"
+#include "bergy/spec/partition_spec.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/table_folders.h"
 #include "catalog/rest/protocol.h"

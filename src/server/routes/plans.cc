@@ -2,7 +2,7 @@
 #include "base/encodings.h"
 #include "base/random.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "format/rest/predicate_json.h"
 #include "format/rest/task_json.h"
 #include "server/routes/table_results.h"

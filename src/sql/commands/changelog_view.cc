@@ -5,8 +5,8 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "sql/commands/procedure.h"
 
 namespace bergy::sql {

@@ -2,9 +2,9 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
 #include "sql/dialect/type_names.h"
 #include "sql/session/views.h"
 #include "sql/types.h"

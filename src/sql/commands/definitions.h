@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bergy/definitions.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::sql {
 

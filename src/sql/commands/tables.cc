@@ -3,8 +3,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "sql/commands/definitions.h"
 #include "sql/commands/write_target.h"
 #include "sql/dialect/parser.h"

@@ -2,8 +2,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "sql/dialect/parser.h"
 
 namespace bergy::sql {

@@ -6,8 +6,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/type_limits.h"
 #include "bergy/error.h"
+#include "bergy/spec/type_limits.h"
 
 namespace bergy::sql {
 namespace {

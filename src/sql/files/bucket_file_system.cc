@@ -7,7 +7,7 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
-#include "bergy/engine/file_patterns.h"
+#include "bergy/storage/file_patterns.h"
 #include "sql/errors.h"
 #include "sql/guards/plan_walk.h"
 #include "sql/scan/file_bridge.h"

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "base/formatted.h"
-#include "bergy/engine/file_io.h"
-#include "bergy/engine/file_patterns.h"
 #include "bergy/error.h"
+#include "bergy/storage/file_io.h"
+#include "bergy/storage/file_patterns.h"
 
 namespace bergy::sql {
 

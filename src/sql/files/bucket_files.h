@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy::sql {
 

@@ -3,7 +3,7 @@
 
 #include <duckdb/common/file_system.hpp>
 
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy::sql {
 

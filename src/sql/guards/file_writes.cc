@@ -13,7 +13,7 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
-#include "bergy/engine/protected_files.h"
+#include "bergy/storage/protected_files.h"
 #include "sql/errors.h"
 
 namespace bergy::sql {

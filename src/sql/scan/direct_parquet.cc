@@ -9,8 +9,8 @@
 #include <map>
 
 #include "base/shortcuts.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "sql/scan/file_bridge.h"
 #include "sql/scan/parquet_footers.h"
 #include "sql/scan/verify_pages.h"
@@ -23,7 +23,7 @@ using duckdb::idx_t;
 using duckdb::LogicalTypeId;
 
 // Where a column of the scan comes from: a column of the file, or else a constant.
-struct ColumnSource {
+struct ChunkColumn {
   std::optional<idx_t> file_column;
   duckdb::Value constant = duckdb::Value();
 };
@@ -65,11 +65,11 @@ bool prunes_safely(const Type& type) {
 // The deleted rows as bits, since a scan asks about nearly each of them.
 class DeletedRows {
  public:
-  DeletedRows(const data::ScanContext& context, const ScanTask& task, const data::RowsOfInterest& rows)
+  DeletedRows(const ScanContext& context, const ScanTask& task, const RowsOfInterest& rows)
       : first_(rows.first_position),
         bits_(((rows.end_position - first_) / 64) + 1),
         live_(STANDARD_VECTOR_SIZE) {
-    data::for_each_deleted_row(context, task, rows, [&](std::span<const uint64_t> run) {
+    for_each_deleted_row(context, task, rows, [&](std::span<const uint64_t> run) {
       for (const uint64_t position : run)
         bits_[(position - first_) / 64] |= uint64_t{1} << ((position - first_) % 64);
     });
@@ -96,7 +96,7 @@ class DeletedRows {
 };
 
 struct OpenFile : DirectParquetFile {
-  OpenFile(const ScanRequest& scan, const ScanTask& scan_task, const data::ParquetLayout& file_layout)
+  OpenFile(const ScanRequest& scan, const ScanTask& scan_task, const ParquetLayout& file_layout)
       : request(scan), task(scan_task), layout(file_layout) {}
 
   std::unique_ptr<duckdb::ParquetReader> make_decoder(duckdb::ClientContext& client) const {
@@ -108,10 +108,10 @@ struct OpenFile : DirectParquetFile {
 
   const ScanRequest& request;
   const ScanTask& task;
-  const data::ParquetLayout& layout;
+  const ParquetLayout& layout;
   duckdb::shared_ptr<duckdb::ParquetFileMetadataCache> footer;
   // The position is the column after the file's last.
-  std::vector<ColumnSource> sources;
+  std::vector<ChunkColumn> sources;
 };
 
 class DirectReader : public PartReader {
@@ -119,15 +119,15 @@ class DirectReader : public PartReader {
   DirectReader(duckdb::ClientContext& client, const OpenFile& file, FileRange range)
       : client_(client), file_(file), decoder_(file.make_decoder(client)), filter_(client) {
     for (size_t i = 0; i < file.layout.row_groups.size(); ++i) {
-      const data::RowGroup& group = file.layout.row_groups[i];
+      const RowGroup& group = file.layout.row_groups[i];
       if (group.may_match && group.row_count > 0 && range.contains(group.offset)) groups_.push_back(i);
     }
     if (!file.task.deletes.empty() && !groups_.empty()) {
       const int64_t first = file.layout.row_groups[groups_.front()].first_row;
-      const data::RowGroup& last = file.layout.row_groups[groups_.back()];
+      const RowGroup& last = file.layout.row_groups[groups_.back()];
       deleted_.emplace(
           *file.request.context, file.task,
-          data::RowsOfInterest{file.request.pruning_filter, range, first, last.first_row + last.row_count});
+          RowsOfInterest{file.request.pruning_filter, range, first, last.first_row + last.row_count});
     }
     choose_columns();
     prefetch();
@@ -142,7 +142,7 @@ class DirectReader : public PartReader {
     if (decoded_.size() == 0) return true;
 
     for (size_t i = 0; i < file_.sources.size(); ++i) {
-      const ColumnSource& source = file_.sources[i];
+      const ChunkColumn& source = file_.sources[i];
       if (!source.file_column) {
         if (file_.request.columns[i].id != kNoFieldId) chunk.data[i].Reference(source.constant);
       } else if (duckdb::Vector& stored = decoded_.data[slots_.at(*source.file_column)];
@@ -191,7 +191,7 @@ class DirectReader : public PartReader {
   }
 
   void choose_columns() {
-    for (const ColumnSource& source : file_.sources) {
+    for (const ChunkColumn& source : file_.sources) {
       if (source.file_column) decode(*source.file_column);
     }
     if (deleted_ || slots_.empty()) decode(position_column());
@@ -251,11 +251,11 @@ std::unique_ptr<PartReader> OpenFile::read(duckdb::ClientContext& client, FileRa
 
 std::unique_ptr<DirectParquetFile> DirectParquetFile::open(duckdb::ClientContext& client,
                                                            const ScanRequest& request, const ScanTask& task,
-                                                           const data::ParquetLayout& layout) {
+                                                           const ParquetLayout& layout) {
   // For each column of a row group, DuckDB sets up the readers of all columns again.
   constexpr size_t kMostColumns = 1000;
   if (!layout.is_plain || request.columns.size() > kMostColumns ||
-      std::ranges::count(layout.sources, data::ColumnSource::Kind::kLibrary, &data::ColumnSource::kind) > 0)
+      std::ranges::count(layout.sources, ColumnSource::Kind::kLibrary, &ColumnSource::kind) > 0)
     return nullptr;
   auto file = std::make_unique<OpenFile>(request, task, layout);
   std::unique_ptr<duckdb::ParquetReader> decoder;
@@ -267,10 +267,10 @@ std::unique_ptr<DirectParquetFile> DirectParquetFile::open(duckdb::ClientContext
   if (!std::ranges::all_of(decoder->GetFileMetadata()->row_groups, knows_encodings)) return nullptr;
   drop_unsound_bounds(*decoder);
   file->footer = decoder->metadata;
-  using enum data::ColumnSource::Kind;
+  using enum ColumnSource::Kind;
   for (size_t i = 0; i < request.columns.size(); ++i) {
     const Type& type = request.columns[i].type;
-    const data::ColumnSource& source = layout.sources[i];
+    const ColumnSource& source = layout.sources[i];
     if (source.kind == kConstant) {
       file->sources.push_back({.constant = to_duckdb(source.constant, type)});
     } else if (source.kind == kPosition) {

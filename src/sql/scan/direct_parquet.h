@@ -15,7 +15,7 @@ class DirectParquetFile {
  public:
   /// Null if the file needs the library. The arguments must outlive the result.
   static std::unique_ptr<DirectParquetFile> open(duckdb::ClientContext& client, const ScanRequest& request,
-                                                 const ScanTask& task, const data::ParquetLayout& layout);
+                                                 const ScanTask& task, const ParquetLayout& layout);
   virtual ~DirectParquetFile() = default;
 
   /// The reader must not outlive this file.

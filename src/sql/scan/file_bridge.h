@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy::sql {
 

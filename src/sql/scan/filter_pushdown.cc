@@ -8,8 +8,8 @@
 #include <limits>
 
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "sql/types.h"
 #include "sql/values/time_casts.h"
 

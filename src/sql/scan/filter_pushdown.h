@@ -6,7 +6,7 @@
 
 #include <span>
 
-#include "bergy/engine/filter.h"
+#include "bergy/spec/filter.h"
 #include "bergy/types.h"
 
 namespace bergy::sql {

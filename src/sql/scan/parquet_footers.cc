@@ -7,7 +7,7 @@
 namespace bergy::sql {
 namespace {
 
-data::ParquetWriter::Column describe_leaf(const duckdb_parquet::SchemaElement& leaf) {
+ParquetWriter::Column describe_leaf(const duckdb_parquet::SchemaElement& leaf) {
   using Converted = duckdb_parquet::ConvertedType;
   using Physical = duckdb_parquet::Type;
   const bool is_converted = leaf.__isset.converted_type;
@@ -22,11 +22,11 @@ data::ParquetWriter::Column describe_leaf(const duckdb_parquet::SchemaElement& l
 void drop_unsound_bounds(duckdb::ParquetReader& reader) {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): DuckDB offers no other way to withhold them.
   auto& footer = const_cast<duckdb_parquet::FileMetaData&>(*reader.GetFileMetadata());
-  const data::ParquetWriter writer(footer.created_by);
+  const ParquetWriter writer(footer.created_by);
   size_t leaf = 0;
   for (const duckdb_parquet::SchemaElement& element : footer.schema) {
     if (!element.__isset.type || element.num_children > 0) continue;
-    data::ParquetWriter::Column column = describe_leaf(element);
+    ParquetWriter::Column column = describe_leaf(element);
     for (duckdb_parquet::RowGroup& group : footer.row_groups) {
       if (leaf >= group.columns.size()) continue;
       auto& is_set = group.columns[leaf].meta_data.statistics.__isset;

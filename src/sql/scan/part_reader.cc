@@ -31,8 +31,7 @@ class LibraryReader : public PartReader {
       }
     }
     chunks_ = std::make_unique<ChunkReader>(
-        data::to_canonical(data::read_rows(request.context, task, schema, request.pruning_filter, range))
-            .batches,
+        data::to_canonical(read_rows(request.context, task, schema, request.pruning_filter, range)).batches,
         schema.fields);
   }
 

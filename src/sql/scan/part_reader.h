@@ -8,8 +8,8 @@
 #include <memory>
 #include <vector>
 
-#include "bergy/engine/filter.h"
 #include "bergy/engine/reading.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy::sql {
 
@@ -18,7 +18,7 @@ inline constexpr int32_t kNoFieldId = -1;
 
 /// What one run of a scan asks of every file.
 struct ScanRequest {
-  std::shared_ptr<const data::ScanContext> context;
+  std::shared_ptr<const ScanContext> context;
   /// One for each column of the chunks: fields of the table, metadata columns, or kNoFieldId.
   std::vector<Field> columns;
   /// By column. Readers must apply them exactly. Null if there are none.

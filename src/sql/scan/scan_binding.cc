@@ -9,8 +9,8 @@
 
 #include "base/shortcuts.h"
 #include "bergy/engine/known_answers.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
 #include "sql/errors.h"
 #include "sql/scan/filter_pushdown.h"
 #include "sql/scan/part_reader.h"
@@ -22,7 +22,7 @@ namespace {
 // The least and greatest values of a column over all of a scan's files, looked up when DuckDB asks.
 class Extremes : public duckdb::PartitionRowGroup {
  public:
-  Extremes(const ScanBinding& scan, std::shared_ptr<const data::ScanContext> context)
+  Extremes(const ScanBinding& scan, std::shared_ptr<const ScanContext> context)
       : scan_(scan), context_(std::move(context)) {}
 
   duckdb::unique_ptr<duckdb::BaseStatistics> GetColumnStatistics(
@@ -33,8 +33,8 @@ class Extremes : public duckdb::PartitionRowGroup {
     // DuckDB asks once for `min` and once for `max`.
     const auto [known, is_new] = by_field_.try_emplace(field.id);
     if (is_new) {
-      known->second = guarded(
-          [&] { return data::find_extremes(context_, scan_.plan_with_stats({field.id})->tasks, field); });
+      known->second =
+          guarded([&] { return find_extremes(context_, scan_.plan_with_stats({field.id})->tasks, field); });
     }
     const std::optional<std::pair<Value, Value>>& extremes = known->second;
     if (!extremes) return nullptr;
@@ -52,7 +52,7 @@ class Extremes : public duckdb::PartitionRowGroup {
 
  private:
   const ScanBinding& scan_;
-  std::shared_ptr<const data::ScanContext> context_;
+  std::shared_ptr<const ScanContext> context_;
   std::map<int32_t, std::optional<std::pair<Value, Value>>> by_field_;
 };
 
@@ -90,7 +90,7 @@ duckdb::virtual_column_map_t virtual_columns(const TableMetadata& metadata) {
   columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", duckdb::LogicalType::BOOLEAN));
   for (duckdb::column_t column = kFileColumn; column <= kLastUpdatedColumn; ++column) {
     if (column >= kRowIdColumn && metadata.format_version < 3) continue;
-    const Field field = data::metadata_column(metadata, metadata_field_id(column));
+    const Field field = metadata_column(metadata, metadata_field_id(column));
     if (column == kPartitionColumn && field.type.fields().empty()) continue;
     columns.emplace(column, duckdb::TableColumn(field.name, to_duckdb(field.type)));
   }
@@ -103,7 +103,7 @@ std::vector<Field> ScanBinding::fields_of(const duckdb::vector<duckdb::ColumnInd
     if (!column.IsVirtualColumn()) {
       fields.push_back(source_.selected.schema->fields.at(column.GetPrimaryIndex()));
     } else if (const int32_t id = metadata_field_id(column.GetPrimaryIndex()); id != kNoFieldId) {
-      fields.push_back(data::metadata_column(*source_.table.metadata, id));
+      fields.push_back(metadata_column(*source_.table.metadata, id));
     } else {
       fields.push_back({.id = kNoFieldId, .type = types::boolean()});
     }
@@ -159,7 +159,7 @@ std::shared_ptr<const ScanPlan> ScanBinding::plan_with_stats(std::vector<int32_t
 }
 
 std::shared_ptr<const ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stats_of) const {
-  if (const auto id = data::counting_column(*source_.table.metadata)) stats_of.push_back(*id);
+  if (const auto id = counting_column(*source_.table.metadata)) stats_of.push_back(*id);
   return std::make_shared<const ScanPlan>(plan_files(
       source_.table,
       {source_.selected.snapshot, filter_, std::move(stats_of), source_.appended_after_snapshot_id}));
@@ -169,7 +169,7 @@ duckdb::unique_ptr<duckdb::BaseStatistics> ScanBinding::estimate_column(duckdb::
   const std::vector<Field>& fields = source_.selected.schema->fields;
   if (column >= fields.size() || std::ranges::count(key_ids_, fields[column].id) == 0) return nullptr;
   const Field& field = fields[column];
-  const std::optional<int64_t> distinct = data::estimate_distinct(plan()->tasks, field);
+  const std::optional<int64_t> distinct = estimate_distinct(plan()->tasks, field);
   if (!distinct) return nullptr;
   duckdb::BaseStatistics result = duckdb::BaseStatistics::CreateUnknown(to_duckdb(field.type));
   result.SetDistinctCount(*distinct);
@@ -178,8 +178,8 @@ duckdb::unique_ptr<duckdb::BaseStatistics> ScanBinding::estimate_column(duckdb::
 
 duckdb::vector<duckdb::PartitionStatistics> ScanBinding::exact_totals() const {
   if (has_remaining_conditions_ || !is_enabled(Shortcut::kCountsFromMetadata)) return {};
-  const auto context = std::make_shared<const data::ScanContext>(source_.table);
-  const std::optional<int64_t> rows = data::count_live_rows(*context, plan()->tasks);
+  const auto context = std::make_shared<const ScanContext>(source_.table);
+  const std::optional<int64_t> rows = count_live_rows(*context, plan()->tasks);
   if (!rows) return {};
   duckdb::PartitionStatistics totals;
   totals.count = *rows;

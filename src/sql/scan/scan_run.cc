@@ -8,8 +8,8 @@
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "base/shortcuts.h"
-#include "bergy/engine/pruning.h"
 #include "bergy/error.h"
+#include "bergy/spec/pruning.h"
 #include "sql/errors.h"
 #include "sql/scan/filter_pushdown.h"
 
@@ -51,7 +51,7 @@ constexpr int64_t kPartBytes = int64_t{1} << 20;
 ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
                  const duckdb::TableFunctionInitInput& input, ReaderChoice choice)
     : choice_(choice),
-      request_{.context = std::make_shared<data::ScanContext>(scan.source().table),
+      request_{.context = std::make_shared<ScanContext>(scan.source().table),
                .columns = scan.fields_of(input.column_indexes),
                .filters = input.filters.get()},
       plan_(scan.plan()) {
@@ -79,9 +79,9 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
 void ScanRun::open_parquet(duckdb::ClientContext& client, File& file) {
   const std::scoped_lock lock(file.mutex);
   if (file.layout) return;
-  const data::ParquetLayout& layout = file.layout.emplace(data::read_parquet_layout(
-      *request_.context, file.task->file, request_.pruning_filter, request_.columns));
-  const int64_t skipped = std::ranges::count(layout.row_groups, false, &data::RowGroup::may_match);
+  const ParquetLayout& layout = file.layout.emplace(
+      read_parquet_layout(*request_.context, file.task->file, request_.pruning_filter, request_.columns));
+  const int64_t skipped = std::ranges::count(layout.row_groups, false, &RowGroup::may_match);
   row_groups_ += std::ssize(layout.row_groups);
   row_groups_skipped_ += skipped;
   if (choice_ != ReaderChoice::kLibrary && is_enabled(Shortcut::kDuckDbReader))

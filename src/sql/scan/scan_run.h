@@ -46,7 +46,7 @@ class ScanRun : public duckdb::GlobalTableFunctionState {
   struct File {
     const ScanTask* task = nullptr;
     std::mutex mutex;
-    std::optional<data::ParquetLayout> layout;
+    std::optional<ParquetLayout> layout;
     std::unique_ptr<DirectParquetFile> direct;
   };
 
@@ -63,7 +63,7 @@ class ScanRun : public duckdb::GlobalTableFunctionState {
   ScanRequest request_;
   std::shared_ptr<const ScanPlan> plan_;
   std::vector<Part> parts_;
-  data::Lookahead lookahead_{request_.context};
+  Lookahead lookahead_{request_.context};
   std::atomic<size_t> next_part_ = 0;
   // Held shared while a part is opened, so that `describe` can wait for whole counts.
   std::shared_mutex opening_;

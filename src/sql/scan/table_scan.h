@@ -7,9 +7,9 @@
 #include <optional>
 
 #include "bergy/catalog.h"
-#include "bergy/engine/filter.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/table_state.h"
+#include "bergy/spec/filter.h"
 
 namespace bergy::sql {
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "base/compression.h"
+#include "base/bytes/compression.h"
 #include "base/formatted.h"
 #include "bergy/error.h"
 

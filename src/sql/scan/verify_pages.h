@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 namespace duckdb {
 class ParquetReader;

@@ -5,11 +5,11 @@
 #include <optional>
 #include <utility>
 
+#include "base/bytes/fingerprint.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/engine/progress_record.h"
 #include "bergy/error.h"
-#include "data/fingerprint.h"
 #include "sql/dialect/tokens.h"
 
 namespace bergy::sql {
@@ -24,7 +24,7 @@ std::string statement_digest(const std::string& statement) {
     text += token.kind == TokenKind::kWord ? to_lower(token.text) : token.text;
     text += ' ';
   }
-  const data::Fingerprint digest = data::fingerprint(text);
+  const Fingerprint digest = fingerprint(text);
   return formatted("{:016x}{:016x}", digest.high, digest.low);
 }
 

@@ -4,8 +4,8 @@
 #include "base/properties.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
-#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
+#include "bergy/spec/value_text.h"
 
 namespace bergy::sql {
 namespace {

@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "sql/errors.h"
 #include "sql/function_call.h"
 

@@ -13,7 +13,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "sql/guards/guards.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/long_numbers.h"

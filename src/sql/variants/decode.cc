@@ -8,11 +8,11 @@
 #include <optional>
 #include <vector>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/formatted.h"
 #include "base/time/calendar.h"
-#include "bergy/engine/variant.h"
 #include "bergy/error.h"
+#include "bergy/spec/variant.h"
 #include "bergy/types.h"
 #include "bergy/value.h"
 

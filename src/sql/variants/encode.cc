@@ -6,11 +6,11 @@
 #include <unordered_set>
 #include <vector>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/formatted.h"
-#include "bergy/engine/value_text.h"
-#include "bergy/engine/variant.h"
 #include "bergy/error.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/spec/variant.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
@@ -122,8 +122,8 @@ class RowEncoder {
     }
     if (!is_object) return items;
     std::ranges::sort(items, {}, &Item::key);
-    if (const auto twin = std::ranges::adjacent_find(items, {}, &Item::key); twin != items.end())
-      throw InvalidInputError(formatted("the key '{}' appears twice", twin->key));
+    if (const auto repeated = std::ranges::adjacent_find(items, {}, &Item::key); repeated != items.end())
+      throw InvalidInputError(formatted("the key '{}' appears twice", repeated->key));
     return items;
   }
 
@@ -133,7 +133,7 @@ class RowEncoder {
                            source_.GetByteOffset(row_, value));
   }
 
-  /// Whether nanoseconds have the twin that `decode_variant` gives to those with a zone.
+  /// Whether nanoseconds have the hidden copy that `decode_variant` gives to those with a zone.
   bool has_zone(uint32_t value) {
     if (!zoned_offsets_) {
       zoned_offsets_.emplace();

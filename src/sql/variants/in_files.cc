@@ -6,7 +6,7 @@
 
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/plain_files.h"
-#include "bergy/engine/variant.h"
+#include "bergy/spec/variant.h"
 
 namespace bergy::sql {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/files/paths.h"
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 

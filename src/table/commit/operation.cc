@@ -2,7 +2,7 @@
 
 #include "base/files/location.h"
 #include "base/formatted.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 
 namespace bergy {
 

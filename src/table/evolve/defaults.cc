@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "base/formatted.h"
-#include "bergy/engine/filter.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
+#include "bergy/spec/filter.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/value_text.h"
 
 namespace bergy::table {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/random.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "table/evolve/defaults.h"
 #include "table/evolve/settings.h"
 #include "table/evolve/spec_editor.h"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 #include "table/commit/updates/metadata_update.h"
 
 namespace bergy::table {

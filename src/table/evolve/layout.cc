@@ -4,8 +4,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/schemas.h"
 #include "format/types/mapped_names.h"
 #include "table/commit/conflicts/required_fields.h"
 #include "table/commit/operation.h"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/formatted.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 #include "table/commit/snapshots/snapshot_writer.h"
 #include "table/commit/snapshots/summary.h"
 #include "table/commit/snapshots/totals.h"

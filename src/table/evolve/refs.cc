@@ -4,7 +4,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "table/commit/conflicts/seen_snapshot.h"
 #include "table/commit/snapshots/snapshot_writer.h"
 #include "table/commit/snapshots/summary.h"

@@ -7,8 +7,8 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "table/commit/conflicts/required_fields.h"
 #include "table/commit/operation.h"
 

@@ -4,8 +4,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "table/evolve/defaults.h"
 #include "table/evolve/settings.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/partition_spec.h"
+#include "bergy/spec/partition_spec.h"
 #include "table/properties.h"
 
 namespace bergy::table {

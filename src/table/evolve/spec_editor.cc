@@ -4,9 +4,9 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/schemas.h"
 
 namespace bergy::table {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::table {
 

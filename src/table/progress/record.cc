@@ -5,14 +5,14 @@
 #include <numeric>
 #include <set>
 
-#include "base/byte_order.h"
+#include "base/bytes/byte_order.h"
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "base/text.h"
 #include "bergy/engine/snapshot_change.h"
-#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
+#include "bergy/spec/value_text.h"
 #include "table/commit/snapshots/summary.h"
 #include "table/properties.h"
 

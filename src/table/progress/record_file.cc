@@ -7,8 +7,8 @@
 #include <deque>
 #include <utility>
 
-#include "base/byte_order.h"
-#include "base/compression.h"
+#include "base/bytes/byte_order.h"
+#include "base/bytes/compression.h"
 #include "base/errors.h"
 #include "base/json.h"
 #include "bergy/error.h"

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/engine/file_io.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy::table::progress {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "bergy/engine/manifests.h"
 #include "bergy/engine/table_state.h"
+#include "bergy/spec/manifests.h"
 
 namespace bergy::table {
 

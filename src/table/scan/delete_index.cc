@@ -4,9 +4,9 @@
 #include <map>
 
 #include "base/shortcuts.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
 
 namespace bergy::table {
 namespace {

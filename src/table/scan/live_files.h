@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "bergy/engine/manifests.h"
 #include "bergy/engine/table_state.h"
+#include "bergy/spec/manifests.h"
 #include "table/scan/delete_index.h"
 
 namespace bergy::table {

@@ -7,9 +7,9 @@
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "base/runtime/parallel.h"
-#include "bergy/engine/name_mapping.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/name_mapping.h"
+#include "bergy/spec/schemas.h"
 #include "format/manifests/manifest_list.h"
 #include "table/scan/cut_lists.h"
 

@@ -7,8 +7,8 @@
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "base/shortcuts.h"
-#include "bergy/engine/pruning.h"
 #include "bergy/error.h"
+#include "bergy/spec/pruning.h"
 #include "table/scan/live_files.h"
 #include "table/scan/manifests.h"
 

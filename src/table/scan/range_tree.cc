@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 
 namespace bergy::table {
 namespace {

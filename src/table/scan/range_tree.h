@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "bergy/engine/pruning.h"
+#include "bergy/spec/pruning.h"
 
 namespace bergy::table {
 

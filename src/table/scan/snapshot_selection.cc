@@ -5,8 +5,8 @@
 #include <utility>
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/value_text.h"
 #include "bergy/error.h"
+#include "bergy/spec/value_text.h"
 #include "table/read_log.h"
 
 namespace bergy {

@@ -71,7 +71,7 @@ TEST_F(Deletes, EachFileIsReadOnceAScan) {
   scan = new_scan();
   EXPECT_THAT(read(task, request()), ElementsAre("1"));
   for (const auto& deletes : task.deletes) std::filesystem::remove(deletes->path);
-  EXPECT_EQ(*deleted_positions(*scan, task), (PositionSet{0, 2}));
+  EXPECT_EQ(*data::deleted_positions(*scan, task), (PositionSet{0, 2}));
   scan = new_scan();
   EXPECT_ERROR(read(task, request()), NotFoundError, task.deletes[0]->path);
 }

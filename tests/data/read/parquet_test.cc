@@ -22,8 +22,7 @@ class ParquetRead : public TaskTest {
   /// A letter for each row group: `y` if it is read.
   std::string groups_read(const DataFile& file, const Expression& filter) const {
     std::string groups;
-    for (const data::RowGroup& group :
-         read_parquet_layout(*new_scan(), file, request(filter).filter).row_groups)
+    for (const RowGroup& group : read_parquet_layout(*new_scan(), file, request(filter).filter).row_groups)
       groups += group.may_match ? 'y' : '-';
     return groups;
   }
@@ -228,7 +227,7 @@ TEST_F(ParquetRead, StatisticsAndBloomFiltersSkipRowGroups) {
   EXPECT_EQ(groups_read(file, "s = 'm' OR s = 'é'"), "-y");
   EXPECT_THAT(read(file, "s > 'z'", {"n"}), ElementsAre("-2", "5"));
   EXPECT_THAT(read(file, "s NOT LIKE 'é%' AND n < 6", {"s"}), ElementsAre("a", "😀"));
-  const data::ParquetLayout layout = read_parquet_layout(*new_scan(), file, {}, {{2, "s", types::string()}});
+  const ParquetLayout layout = read_parquet_layout(*new_scan(), file, {}, {{2, "s", types::string()}});
   EXPECT_TRUE(layout.is_plain);
   EXPECT_EQ(layout.sources.at(0).stored_index, 1);
 }

@@ -24,8 +24,8 @@ class TaskTest : public testing::Test {
     metadata.schemas.push_back({std::move(fields), metadata.current_schema_id});
   }
 
-  std::shared_ptr<const data::ScanContext> new_scan() const {
-    return std::make_shared<const data::ScanContext>(
+  std::shared_ptr<const ScanContext> new_scan() const {
+    return std::make_shared<const ScanContext>(
         TableState{"t", "", std::make_shared<TableMetadata>(metadata), local_file_io()});
   }
 
@@ -38,7 +38,7 @@ class TaskTest : public testing::Test {
   data::ReadRequest request(const Expression& filter = {}, const Lines& columns = {}) const {
     data::ReadRequest request{columns.empty() ? metadata.schema() : Schema(),
                               bind_filter(filter, metadata.schema())};
-    const Schema reserved{data::metadata_columns(metadata)};
+    const Schema reserved{metadata_columns(metadata)};
     for (const std::string& name : columns)
       request.schema.fields.push_back(
           require_field(name.starts_with('_') ? reserved : metadata.schema(), name));
@@ -62,7 +62,7 @@ class TaskTest : public testing::Test {
   TableMetadata metadata;
   PlainFiles files;
   /// Set it to share one scan between reads.
-  std::shared_ptr<const data::ScanContext> scan;
+  std::shared_ptr<const ScanContext> scan;
 };
 
 }  // namespace bergy::test

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "base/formatted.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 #include "data/write/metrics.h"
 #include "support/write_fixture.h"
 

@@ -1,10 +1,10 @@
-#include "bergy/engine/pruning.h"
+#include "bergy/spec/pruning.h"
 
 #include <limits>
 
 #include "base/text.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/value_text.h"
 #include "support/errors.h"
 #include "support/table_metadata.h"
 

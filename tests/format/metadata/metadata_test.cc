@@ -1,8 +1,8 @@
-#include "base/compression.h"
-#include "bergy/engine/name_mapping.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/table_metadata.h"
+#include "base/bytes/compression.h"
+#include "bergy/spec/name_mapping.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/table_metadata.h"
 #include "format/types/schema_json.h"
 #include "support/errors.h"
 

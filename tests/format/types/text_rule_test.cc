@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/value_text.h"
 #include "support/errors.h"
 
 namespace bergy {

@@ -1,13 +1,13 @@
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 
 #include <cmath>
 #include <limits>
 
 #include "base/text.h"
 #include "base/time/calendar.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/transforms.h"
-#include "bergy/engine/value_text.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/transforms.h"
+#include "bergy/spec/value_text.h"
 #include "support/errors.h"
 
 namespace bergy {

@@ -2,7 +2,7 @@
 #include "bergy/tools/copy.h"
 #include <unordered_map>
 #include "base/files/location.h"
-#include "bergy/engine/transforms.h"
+#include "bergy/spec/transforms.h"
 #include "maintain/move/copy.h"
 #include "maintain/tools_fixture.h"
 #include "maintain/upkeep_fixture.h"

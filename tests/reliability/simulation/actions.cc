@@ -208,7 +208,7 @@ class Chooser {
                     job = client_.job()] { maintain::Erasure(job, statement.where.filter()).run(false); },
             .permitted =
                 [=](const Rows& current) {
-                  return permitted_results({statement}, current, current, table::Isolation::kSerializable);
+                  return permitted_results({statement}, current, current, Isolation::kSerializable);
                 },
             .goes_on_after_commit = true};
   }

@@ -40,7 +40,7 @@ enum class Activity : uint8_t {
 
 /// What the model knows of a run so far.
 struct History {
-  table::Isolation isolation = table::Isolation::kSerializable;
+  Isolation isolation = Isolation::kSerializable;
   /// Of each snapshot that has been current.
   std::map<int64_t, Rows> rows_of;
   /// Each write has a value of its own, so that a lost or repeated one shows.

@@ -76,7 +76,7 @@ std::optional<Rows> exchanged(const Rows& rows, const Rows& gone, const Rows& ad
 }
 
 std::set<Rows> permitted_results(const std::vector<Statement>& transaction, const Rows& read,
-                                 const Rows& current, table::Isolation isolation) {
+                                 const Rows& current, Isolation isolation) {
   std::set<Rows> results{current};
   Rows seen = read;
   for (const Statement& statement : transaction) {
@@ -88,7 +88,7 @@ std::set<Rows> permitted_results(const std::vector<Statement>& transaction, cons
       next.insert(applied(effect_on(statement, rows), rows));
       // A statement that finds nothing to change stages nothing, and so takes effect when it reads.
       if (planned.gone.empty() && planned.added.empty()) next.insert(rows);
-      if (isolation == table::Isolation::kSnapshot && reads_rows &&
+      if (isolation == Isolation::kSnapshot && reads_rows &&
           (statement.kind == kDelete || std::ranges::includes(rows, planned.gone)))
         next.insert(applied(planned, rows));
     }

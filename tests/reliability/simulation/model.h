@@ -51,6 +51,6 @@ std::optional<Rows> exchanged(const Rows& rows, const Rows& gone, const Rows& ad
 /// done had it read `current`. Under snapshot isolation it may also change just the rows that it read,
 /// unless it would put another in the place of one that has gone.
 std::set<Rows> permitted_results(const std::vector<Statement>& transaction, const Rows& read,
-                                 const Rows& current, table::Isolation isolation);
+                                 const Rows& current, Isolation isolation);
 
 }  // namespace bergy::test

@@ -73,7 +73,7 @@ class Simulation {
     for (const auto& [key, value] : properties_) run_.trace += formatted(", {}={}", key, value);
     run_.trace += '\n';
     if (properties_.at("write.delete.isolation-level") == "snapshot")
-      history_.isolation = table::Isolation::kSnapshot;
+      history_.isolation = Isolation::kSnapshot;
     Table table = observer_.catalog.create_table("t", definition_with(properties_));
     for (int64_t id = 0; id < 6; ++id) current_.push_back({id, id / 4, ++history_.last_value});
     table.append(stream_of(current_));

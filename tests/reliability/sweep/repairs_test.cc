@@ -82,7 +82,7 @@ TEST_F(SqliteFaultSweep, RepairByRewritingAMisfiledFile) {
     file.path += ".misfiled";
     client.io->write_all(file.path, rows);
     table::Transaction transaction = client.job().begin(client.job().load());
-    transaction.apply(table::SnapshotChange{.added_files = {file}});
+    transaction.apply(SnapshotChange{.added_files = {file}});
     transaction.commit();
   };
   sweep(repair_of("wrong-partition", misfile, kAllRows));

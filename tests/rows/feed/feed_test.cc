@@ -210,8 +210,8 @@ TEST_F(FeedTest, ManySmallCommitsLeaveFewSegments) {
   int values = 0;
   for (int commit = 0; commit < kCommits; ++commit) {
     FeedMemory memory(state(), "", 3'600'000);
-    memory.remember(data::fingerprint(std::to_string(commit)), {LastChange::Kind::kDeleted, "order"});
-    table::SnapshotChange change;
+    memory.remember(fingerprint(std::to_string(commit)), {LastChange::Kind::kDeleted, "order"});
+    SnapshotChange change;
     change.progress.values = memory.save();
     for (const ProgressValue& value : change.progress.values)
       values += (value.value ? 1 : 0) - (value.expected ? 1 : 0);
@@ -221,7 +221,7 @@ TEST_F(FeedTest, ManySmallCommitsLeaveFewSegments) {
   }
   EXPECT_LE(values, 6);
   FeedMemory memory(state(), "", 1);
-  const std::vector keys{data::fingerprint("0"), data::fingerprint("39"), data::fingerprint("40")};
+  const std::vector keys{fingerprint("0"), fingerprint("39"), fingerprint("40")};
   const std::vector<LastChange> changes = memory.recall(keys, "a");
   EXPECT_THAT((Lines{std::string(changes.at(0).order), std::string(changes.at(1).order),
                      std::string(changes.at(2).order)}),

@@ -7,7 +7,7 @@
 #include "bergy/arrow/streams.h"
 #include "bergy/bergy.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 #include "catalog/static_table.h"
 #include "rows/read/changelog.h"
 #include "rows/read/metadata_tables.h"
@@ -17,7 +17,6 @@
 namespace bergy::test {
 namespace {
 
-using table::Intent;
 using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
@@ -34,7 +33,7 @@ class TableRead : public testing::Test {
 
   int64_t commit(Intent intent, std::vector<DataFile> added, const std::vector<DataFile>& removed = {}) {
     const TableState before = state_of(load());
-    table::SnapshotChange change{.intent = intent, .added_files = std::move(added)};
+    SnapshotChange change{.intent = intent, .added_files = std::move(added)};
     for (const ScanTask& task : plan_files(before, {before.metadata->current_snapshot()}).tasks) {
       const auto is_removed = [&](const DataFile& file) {
         return std::ranges::find(removed, file.path, &DataFile::path) != removed.end();

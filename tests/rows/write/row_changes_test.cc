@@ -275,8 +275,7 @@ TEST_F(RowsTest, RepeatedDeletesLeaveOneDeleteFileOrVector) {
     ASSERT_EQ(task.deletes.size(), 1);
     EXPECT_EQ(task.deletes[0]->is_deletion_vector(), version == 3);
     EXPECT_EQ(task.deletes[0]->record_count, 3);
-    EXPECT_EQ(*data::position_deletes(data::ScanContext(state()), task),
-              PositionSet::bitmapOfList({1, 3, 5}));
+    EXPECT_EQ(*data::position_deletes(ScanContext(state()), task), PositionSet::bitmapOfList({1, 3, 5}));
     EXPECT_EQ(live_delete_files(), "1");
   }
 }

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <thread>
 
-#include "bergy/engine/forwarding_file_io.h"
+#include "bergy/storage/forwarding_file_io.h"
 #include "support/write_fixture.h"
 
 namespace bergy::rows {

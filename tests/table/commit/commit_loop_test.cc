@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "base/formatted.h"
-#include "bergy/engine/forwarding_file_io.h"
+#include "bergy/storage/forwarding_file_io.h"
 #include "support/table_fixture.h"
 #include "table/evolve/settings.h"
 

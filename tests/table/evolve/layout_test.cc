@@ -2,8 +2,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/name_mapping.h"
-#include "bergy/engine/partition_spec.h"
+#include "bergy/spec/name_mapping.h"
+#include "bergy/spec/partition_spec.h"
 #include "support/table_fixture.h"
 #include "table/evolve/refs.h"
 #include "table/evolve/settings.h"

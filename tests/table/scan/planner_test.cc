@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "format/manifests/manifest_list.h"
 #include "format/manifests/manifest_writer.h"
 #include "support/errors.h"

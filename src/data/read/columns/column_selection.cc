@@ -6,8 +6,8 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/metadata_columns.h"
 
 namespace bergy::data {

@@ -6,8 +6,8 @@
 
 #include "base/formatted.h"
 #include "bergy/arrow/status.h"
-#include "bergy/engine/variant.h"
 #include "bergy/error.h"
+#include "bergy/spec/variant.h"
 #include "data/read/columns/convert.h"
 
 namespace bergy::data {

@@ -4,30 +4,11 @@
 #include <utility>
 
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 
-namespace bergy::data {
-
-namespace ids = field_ids;
-
-std::vector<Field> metadata_columns(const TableMetadata& metadata) {
-  return {
-      {ids::kFile, "_file", types::string(), true},
-      {ids::kPos, "_pos", types::int64(), true},
-      {ids::kSpecId, "_spec_id", types::int32(), true},
-      {ids::kPartition, "_partition", types::struct_of(metadata.unified_partition_fields())},
-      {ids::kRowId, "_row_id", types::int64()},
-      {ids::kLastUpdatedSequenceNumber, "_last_updated_sequence_number", types::int64()},
-  };
-}
-
-Field metadata_column(const TableMetadata& metadata, int32_t field_id) {
-  for (Field& field : metadata_columns(metadata)) {
-    if (field.id == field_id) return std::move(field);
-  }
-  throw InvalidInputError(formatted("the table has no field with the id {}", field_id));
-}
+namespace bergy {
+namespace data {
 
 std::vector<Value> partition_values(const TableMetadata& metadata, const DataFile& file,
                                     const std::vector<Field>& fields) {
@@ -50,4 +31,24 @@ Value partition_struct(const TableMetadata& metadata, const DataFile& file, cons
   return Value(std::move(members));
 }
 
-}  // namespace bergy::data
+}  // namespace data
+
+std::vector<Field> metadata_columns(const TableMetadata& metadata) {
+  return {
+      {field_ids::kFile, "_file", types::string(), true},
+      {field_ids::kPos, "_pos", types::int64(), true},
+      {field_ids::kSpecId, "_spec_id", types::int32(), true},
+      {field_ids::kPartition, "_partition", types::struct_of(metadata.unified_partition_fields())},
+      {field_ids::kRowId, "_row_id", types::int64()},
+      {field_ids::kLastUpdatedSequenceNumber, "_last_updated_sequence_number", types::int64()},
+  };
+}
+
+Field metadata_column(const TableMetadata& metadata, int32_t field_id) {
+  for (Field& field : metadata_columns(metadata)) {
+    if (field.id == field_id) return std::move(field);
+  }
+  throw InvalidInputError(formatted("the table has no field with the id {}", field_id));
+}
+
+}  // namespace bergy

@@ -6,7 +6,7 @@
 
 #include "bergy/data_file.h"
 #include "bergy/engine/reading.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::data {
 

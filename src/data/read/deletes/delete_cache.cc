@@ -8,9 +8,9 @@
 
 #include "base/formatted.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/manifests.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/manifests.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/file_rows.h"
 

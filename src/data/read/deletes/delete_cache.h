@@ -10,7 +10,7 @@
 
 #include "bergy/data_file.h"
 #include "bergy/engine/reading.h"
-#include "bergy/engine/values.h"
+#include "bergy/spec/values.h"
 #include "data/read/deletes/equality_keys.h"
 #include "format/puffin/deletion_vector.h"
 

@@ -7,7 +7,8 @@
 #include "data/read/deletes/equality_deletes.h"
 #include "data/read/file_rows.h"
 
-namespace bergy::data {
+namespace bergy {
+namespace data {
 
 std::shared_ptr<const PositionSet> position_deletes(const ScanContext& context, const ScanTask& task) {
   std::vector<std::shared_ptr<const PositionSet>> sets;
@@ -41,10 +42,12 @@ std::shared_ptr<const PositionSet> deleted_positions(const ScanContext& context,
   return all;
 }
 
+}  // namespace data
+
 void for_each_deleted_row(const ScanContext& context, const ScanTask& task, const RowsOfInterest& rows,
                           const std::function<void(std::span<const uint64_t>)>& visit) {
-  for_each_position(*deleted_positions(context, task, rows.filter, rows.range), rows.first_position,
+  for_each_position(*data::deleted_positions(context, task, rows.filter, rows.range), rows.first_position,
                     rows.end_position, visit);
 }
 
-}  // namespace bergy::data
+}  // namespace bergy

@@ -4,7 +4,7 @@
 
 #include <new>
 
-#include "base/compression.h"
+#include "base/bytes/compression.h"
 #include "base/formatted.h"
 #include "bergy/error.h"
 #include "data/protobuf.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 
 namespace bergy::data {
 namespace {

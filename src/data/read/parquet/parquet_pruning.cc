@@ -14,10 +14,10 @@
 
 #include "base/shortcuts.h"
 #include "bergy/arrow/values.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/schemas.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/schemas.h"
+#include "bergy/spec/values.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/columns/convert.h"
 #include "data/read/old_writers.h"

@@ -22,7 +22,8 @@
 #include "data/read/parquet/row_group_columns.h"
 #include "data/stored_checksums.h"
 
-namespace bergy::data {
+namespace bergy {
+namespace data {
 namespace {
 
 constexpr int64_t kReadBufferBytes = 1 << 20;
@@ -289,23 +290,26 @@ std::unique_ptr<FileReader> open_parquet(std::shared_ptr<InputFile> file) {
   return std::make_unique<ParquetReader>(std::move(file));
 }
 
+}  // namespace data
+
 ParquetLayout read_parquet_layout(const ScanContext& context, const DataFile& file, const Filter& filter,
                                   const std::vector<Field>& columns) {
   try {
     const TableMetadata& metadata = *context.table().metadata;
-    ParquetReader reader(open_input(context, file));
-    check_row_count(file, reader.row_count());
-    const std::vector<Field> fields = with_filter_fields({}, filter, metadata);
-    select_columns(reader.root(), fields, constants_of(metadata, file, fields), context, file.format);
+    data::ParquetReader reader(data::open_input(context, file));
+    data::check_row_count(file, reader.row_count());
+    const std::vector<Field> fields = data::with_filter_fields({}, filter, metadata);
+    data::select_columns(reader.root(), fields, data::constants_of(metadata, file, fields), context,
+                         file.format);
     ParquetLayout layout = reader.layout(filter);
-    const Constants constants = constants_of(metadata, file, columns);
+    const data::Constants constants = data::constants_of(metadata, file, columns);
     for (const Field& column : columns)
-      layout.sources.push_back(layout.is_plain ? source_of(column, reader.root(), constants)
+      layout.sources.push_back(layout.is_plain ? data::source_of(column, reader.root(), constants)
                                                : ColumnSource());
     return layout;
   } catch (...) {
-    rethrow_for_file(file);
+    data::rethrow_for_file(file);
   }
 }
 
-}  // namespace bergy::data
+}  // namespace bergy

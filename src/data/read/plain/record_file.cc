@@ -1,7 +1,7 @@
 // Reads ORC and Avro files with the readers that tables use.
 #include <arrow/api.h>
 
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "data/read/columns/projection.h"
 #include "data/read/orc/orc_reader.h"
 #include "data/read/plain/formats.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/formatted.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "table/commit/conflicts/history.h"
 #include "table/commit/conflicts/read_check.h"
 #include "table/commit/conflicts/required_fields.h"

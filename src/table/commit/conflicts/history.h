@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/engine/manifests.h"
 #include "bergy/engine/table_state.h"
+#include "bergy/spec/manifests.h"
 #include "table/commit/conflicts/region.h"
 
 namespace bergy::table {

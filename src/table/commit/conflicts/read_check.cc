@@ -4,8 +4,8 @@
 
 #include "base/formatted.h"
 #include "bergy/engine/planning.h"
-#include "bergy/engine/schemas.h"
 #include "bergy/error.h"
+#include "bergy/spec/schemas.h"
 #include "table/commit/conflicts/history.h"
 #include "table/commit/conflicts/validation_rules.h"
 #include "table/commit/operation.h"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "bergy/engine/transforms.h"
-#include "bergy/engine/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/transforms.h"
+#include "bergy/spec/values.h"
 
 namespace bergy::table {
 namespace {

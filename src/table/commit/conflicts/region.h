@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "bergy/data_file.h"
-#include "bergy/engine/partition_spec.h"
-#include "bergy/engine/pruning.h"
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/partition_spec.h"
+#include "bergy/spec/pruning.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::table {
 

@@ -1,6 +1,6 @@
 #include "table/commit/conflicts/required_fields.h"
 
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 
 namespace bergy::table {
 

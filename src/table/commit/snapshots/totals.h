@@ -3,9 +3,9 @@
 
 #include <span>
 
-#include "bergy/engine/manifests.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/table_state.h"
+#include "bergy/spec/manifests.h"
 
 namespace bergy::table {
 

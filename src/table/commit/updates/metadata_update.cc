@@ -9,7 +9,7 @@
 #include "base/properties.h"
 #include "base/random.h"
 #include "base/time/clock.h"
-#include "bergy/engine/schemas.h"
+#include "bergy/spec/schemas.h"
 #include "table/commit/updates/known_layouts.h"
 #include "table/commit/updates/requirement.h"
 

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "bergy/engine/table_metadata.h"
+#include "bergy/spec/table_metadata.h"
 
 namespace bergy::table {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace bergy::data {
+namespace bergy {
 
 /// A hash so wide that different bytes do not meet by chance, even by the billion.
 struct Fingerprint {
@@ -17,4 +17,4 @@ struct Fingerprint {
 /// XXH3-128, which must stay: the folders of a table's copy are named by it.
 Fingerprint fingerprint(std::string_view bytes);
 
-}  // namespace bergy::data
+}  // namespace bergy

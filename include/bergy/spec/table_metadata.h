@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "bergy/definitions.h"
-#include "bergy/engine/listed_snapshot.h"
 #include "bergy/partitioning.h"
 #include "bergy/snapshot.h"
+#include "bergy/spec/listed_snapshot.h"
 #include "bergy/types.h"
 
 namespace bergy {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/engine/file_io.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "bergy/engine/file_io.h"
 #include "bergy/snapshot.h"
+#include "bergy/storage/file_io.h"
 
 namespace bergy {
 
