@@ -148,6 +148,27 @@ use_debezium() {
   export BERGY_DEBEZIUM+=/jars
 }
 
+make_catalog_server() {
+  local archive
+  make_jar_folder "$1" "$2" || return
+  for archive in "$1"/jars/*.tar.gz; do
+    [[ ! -e $archive ]] || tar -xzf "$archive" -C "$1" --strip-components=1 || return
+  done
+}
+
+# Installs the servers that $BERGY_REAL_CATALOGS names, spells out `all` there, and sets $BERGY_CATALOG_SERVERS
+# to their folders, a line each, in the same order. Call use_peer_environment first.
+use_catalog_servers() {
+  local files=$root/scripts/environments/catalogs known name names=${BERGY_REAL_CATALOGS:-}
+  known=$(basename -s .pom.xml "$files"/*.pom.xml | xargs)
+  [[ $names != all ]] || names=$known
+  export BERGY_REAL_CATALOGS=${names//,/ } BERGY_CATALOG_SERVERS=
+  for name in $BERGY_REAL_CATALOGS; do
+    [[ -e $files/$name.pom.xml ]] || fail "BERGY_REAL_CATALOGS has '$name'. It takes 'all', or some of: $known"
+    BERGY_CATALOG_SERVERS+=$(cached_folder "$name" make_catalog_server "$files/$name.pom.xml")$'\n'
+  done
+}
+
 # Sets $BERGY_ENGINES to the folder of a Python that has the other engines that read Iceberg.
 use_engine_environment() {
   local files=$root/scripts/environments/engines

@@ -5,12 +5,25 @@ import contextlib
 
 import pytest
 
+from peers import catalog_servers
 from peers.bergy import BergyError
 from peers.proxy import Proxy
 from peers.server import Server
 from peers.services import AZURE_ACCOUNT, BUCKET
 
 CATALOGS = ["sqlite", "directory", "postgres", "rest", "glue", "hive", "served"]
+# Those of BERGY_REAL_CATALOGS. Unity's Iceberg endpoint only reads, so test_real_catalogs.py alone has it.
+REAL_CATALOGS = [kind for kind in catalog_servers.INSTALLED if kind != "unity"]
+# What a server itself cannot do.
+LACKS = {
+    "nessie": {
+        "history": "Nessie shows a table's current snapshot alone",
+        "tags": "Nessie has tags of the whole catalog, and none of a table",
+        "version 3": "Nessie has no format version 3",
+        "first commits": "Nessie 0.99 lets the first commit to a table overwrite another",
+    },
+    "hive4": {"get_table": "Hive 4.0.1 has removed get_table, which PyIceberg and Spark call"},
+}
 STORES = ["s3", "azure", "gcs"]
 every_store = pytest.mark.parametrize("kind", STORES)
 only_s3 = pytest.mark.parametrize("kind", ["s3"])
@@ -48,6 +61,26 @@ def catalog(services, kind, folder):
             return services.glue | store(services, "s3", folder)
         case "hive":
             return local | {"uri": services.hive}
+        case "hive3":
+            return local | {"uri": catalog_servers.hive3(services)}
+        case "hive4":
+            return local | {"uri": catalog_servers.hive4(services)}
+        case "nessie":
+            return {"uri": catalog_servers.nessie(services), "view-endpoints-supported": "true"}
+        case "unity":
+            return {"uri": catalog_servers.unity(services), "warehouse": catalog_servers.UNITY_CATALOG}
+
+
+def for_peers(services, kind):
+    """Properties that they need and bergy does not. They cannot use Nessie's signer, so they get keys."""
+    return (
+        services.s3 | {"header.X-Iceberg-Access-Delegation": "vended-credentials"} if kind == "nessie" else {}
+    )
+
+
+def lacks(kind, ability):
+    """The reason, if it does."""
+    return LACKS.get(kind, {}).get(ability)
 
 
 @contextlib.contextmanager

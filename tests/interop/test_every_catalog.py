@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -12,20 +13,31 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from lakes import CATALOGS, append_side_by_side, catalog, failure_of, ids, through_proxy
+from lakes import (
+    CATALOGS,
+    REAL_CATALOGS,
+    append_side_by_side,
+    catalog,
+    failure_of,
+    for_peers,
+    ids,
+    lacks,
+    through_proxy,
+)
 from peers.bergy import Bergy
 from peers.proxy import HTTP_REQUEST, Fault, http_reply
 from peers.python import PyIceberg
 from peers.services import POSTGRES_PASSWORD, S3_SECRET, free_port, jdbc_properties
 
-every_catalog = pytest.mark.parametrize("kind", CATALOGS)
+KINDS = [*CATALOGS, *REAL_CATALOGS]
+HIVES = [kind for kind in KINDS if kind.startswith("hive")]
+RESTS = [kind for kind in KINDS if kind in ("rest", "served", "nessie")]
+every_catalog = pytest.mark.parametrize("kind", KINDS)
 ENDPOINTS = {
     "directory": "s3.endpoint",
     "postgres": "uri",
-    "rest": "uri",
     "glue": "glue.endpoint",
-    "hive": "uri",
-    "served": "uri",
+    **dict.fromkeys([*RESTS, *HIVES], "uri"),
 }
 
 
@@ -45,6 +57,22 @@ def shown(bergy, statement):
     return [list(row.values()) for row in json.loads(bergy.run("sql", "--format=json", "-c", statement))]
 
 
+def skip_without(kind, *abilities):
+    for ability in abilities:
+        if reason := lacks(kind, ability):
+            pytest.skip(reason)
+
+
+def says_the_table_has_gone(message):
+    """Nessie's signer may be the first to notice."""
+    return "another table" in message or "not allowed for signing" in message
+
+
+def is_rest_commit(piece):
+    """Of one table. A request to sign is a POST too."""
+    return re.match(rb"POST \S+/tables/", piece) is not None
+
+
 @every_catalog
 def test_namespaces_and_tables(bergy, kind, unique):
     assert [unique] in shown(bergy, "SHOW NAMESPACES")
@@ -60,17 +88,39 @@ def test_namespaces_and_tables(bergy, kind, unique):
         "ALTER TABLE t WRITE UNORDERED",
         "ALTER TABLE t ADD COLUMN note STRING",
         "ALTER TABLE t ADD PARTITION FIELD note",
-        "ALTER TABLE t SET TBLPROPERTIES ('format-version' = '3', 'write.delete.mode' = 'merge-on-read')",
+        "ALTER TABLE t SET TBLPROPERTIES ('write.delete.mode' = 'merge-on-read')",
         "INSERT INTO t VALUES (2, 'a'), (3, 'a'), (4, 'a')",
-        "ALTER TABLE t CREATE TAG whole",
         "DELETE FROM t WHERE id = 3",
     )
     assert ids(bergy, f"{unique}.t") == [1, 2, 4]
+    assert bergy.query(f"SELECT max(spec_id) AS newest FROM {unique}.t.files") == [{"newest": 1}]
     bergy.sql(f"CREATE OR REPLACE TABLE {unique}.t AS SELECT 9 AS id")
-    assert (ids(bergy, f"{unique}.t"), ids(bergy, f"{unique}.t.tag_whole")) == ([9], [1, 2, 3, 4])
+    assert ids(bergy, f"{unique}.t") == [9]
     assert [row[1] for row in shown(bergy, f"SHOW TABLES IN {unique}")] == ["t"]
     bergy.sql(f"DROP TABLE {unique}.t PURGE", f"DROP NAMESPACE {unique}")
     assert [unique] not in shown(bergy, "SHOW NAMESPACES")
+
+
+@every_catalog
+def test_a_tag_outlasts_deletion_vectors_and_a_replacement(bergy, kind, unique):
+    skip_without(kind, "tags", "version 3")
+    bergy.sql(
+        f"USE {unique}",
+        "CREATE TABLE t AS SELECT unnest([0, 1, 2]) AS id",
+        "ALTER TABLE t SET TBLPROPERTIES ('format-version' = '3', 'write.delete.mode' = 'merge-on-read')",
+        "ALTER TABLE t CREATE TAG whole",
+        "DELETE FROM t WHERE id = 1",
+    )
+    assert ids(bergy, f"{unique}.t") == [0, 2]
+    bergy.sql(f"CREATE OR REPLACE TABLE {unique}.t AS SELECT 9 AS id")
+    assert (ids(bergy, f"{unique}.t"), ids(bergy, f"{unique}.t.tag_whole")) == ([9], [0, 1, 2])
+
+
+# A server may number a new table's fields in its own way. Nessie numbers a struct's before the next column.
+@every_catalog
+def test_a_new_table_with_nested_columns_has_its_rows(bergy, unique):
+    bergy.sql(f"CREATE TABLE {unique}.t PARTITIONED BY (z) AS SELECT {{'x': 1}} AS s, 2 AS y, 3 AS z")
+    assert bergy.query(f"SELECT s.x, y, z FROM {unique}.t WHERE z = 3") == [{"x": 1, "y": 2, "z": 3}]
 
 
 @every_catalog
@@ -117,7 +167,7 @@ def test_views(bergy, kind, unique):
 def test_transactions_on_several_tables(bergy, kind, unique):
     bergy.sql(f"USE {unique}", "CREATE TABLE a (id INT)", "CREATE TABLE b (id INT)")
     statements = f"USE {unique}", "BEGIN", "INSERT INTO a VALUES (1)", "INSERT INTO b VALUES (2)", "COMMIT"
-    if kind in ("sqlite", "postgres", "rest", "served"):
+    if kind in ("sqlite", "postgres", *RESTS):
         bergy.sql(*statements)
         assert (ids(bergy, f"{unique}.a"), ids(bergy, f"{unique}.b")) == ([1], [2])
     else:
@@ -126,11 +176,14 @@ def test_transactions_on_several_tables(bergy, kind, unique):
 
 
 @every_catalog
-def test_concurrent_commits_all_land_once(bergy, unique):
+def test_concurrent_commits_all_land_once(bergy, kind, unique):
     bergy.sql(f"CREATE TABLE {unique}.t (id INT)")
+    if lacks(kind, "first commits"):
+        bergy.sql(f"INSERT INTO {unique}.t VALUES (-1)", f"DELETE FROM {unique}.t")
     written = append_side_by_side(bergy, f"{unique}.t", writers=4, each=6)
     assert ids(bergy, f"{unique}.t") == written
-    assert bergy.query(f"SELECT count(*) AS n FROM {unique}.t.snapshots") == [{"n": len(written)}]
+    snapshots = 1 if lacks(kind, "history") else len(written)
+    assert bergy.query(f"SELECT count(*) AS n FROM {unique}.t.snapshots") == [{"n": snapshots}]
 
 
 @every_catalog
@@ -146,25 +199,28 @@ def test_a_writer_never_commits_to_another_table_of_the_same_name(bergy, unique)
             with gate.open("w") as stream:
                 bergy.sql(f"DROP TABLE {unique}.t PURGE", create)
                 stream.write("go\n1\n")
-    assert "another table" in writer.result()
+    assert says_the_table_has_gone(writer.result())
     assert ids(bergy, f"{unique}.t") == []
 
 
-@pytest.mark.parametrize("kind", ["rest", "served"])
+@pytest.mark.parametrize("kind", RESTS)
 def test_a_server_refuses_a_commit_to_a_table_that_has_just_taken_the_name(bergy, properties, unique):
     bergy.sql(f"CREATE TABLE {unique}.t (id INT)", f"CREATE TABLE {unique}.u (id INT)")
 
     def rule(piece):
-        if piece.startswith(b"POST"):
+        if is_rest_commit(piece):
             bergy.sql(f"DROP TABLE {unique}.t", f"ALTER TABLE {unique}.u RENAME TO t")
 
     with through_proxy(properties, "uri", rule=rule) as (watched, _):
-        assert "another table" in failure_of(Bergy.configured(watched), f"INSERT INTO {unique}.t VALUES (1)")
+        message = failure_of(Bergy.configured(watched), f"INSERT INTO {unique}.t VALUES (1)")
+    assert says_the_table_has_gone(message)
     assert ids(bergy, f"{unique}.t") == []
 
 
 # Glue cannot tell, since it checks only a version number.
-@pytest.mark.parametrize(("kind", "last_moment"), [("postgres", b"begin"), ("hive", b"\x04lock")])
+@pytest.mark.parametrize(
+    ("kind", "last_moment"), [("postgres", b"begin"), *((kind, b"\x04lock") for kind in HIVES)]
+)
 def test_a_table_that_takes_the_name_just_before_the_swap_is_left_alone(
     bergy, properties, last_moment, unique
 ):
@@ -180,9 +236,10 @@ def test_a_table_that_takes_the_name_just_before_the_swap_is_left_alone(
     assert ids(bergy, f"{unique}.t") == []
 
 
-@pytest.mark.parametrize("kind", [kind for kind in CATALOGS if kind != "directory"])
-def test_pyiceberg_and_bergy_change_each_others_tables(bergy, properties, unique):
-    peer = PyIceberg(properties)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "directory"])
+def test_pyiceberg_and_bergy_change_each_others_tables(bergy, properties, services, kind, unique):
+    skip_without(kind, "get_table")
+    peer = PyIceberg(properties | for_peers(services, kind))
     bergy.sql(f"CREATE TABLE {unique}.ours AS SELECT 1::BIGINT AS id")
     peer.catalog.create_table(f"{unique}.theirs", pa.schema({"id": pa.int64()})).append(pa.table({"id": [1]}))
     for table in (f"{unique}.ours", f"{unique}.theirs"):
@@ -192,9 +249,10 @@ def test_pyiceberg_and_bergy_change_each_others_tables(bergy, properties, unique
         assert sorted(row["id"] for row in peer.read(table)) == ids(bergy, table) == [2, 30]
 
 
-@pytest.mark.parametrize("kind", ["postgres", "rest", "hive", "served"])
-def test_spark_and_bergy_commit_side_by_side(properties, spark, kind, unique):
-    theirs = properties | {"type": kind.replace("served", "rest")}
+@pytest.mark.parametrize("kind", ["postgres", *RESTS, *HIVES])
+def test_spark_and_bergy_commit_side_by_side(properties, services, spark, kind, unique):
+    skip_without(kind, "get_table")
+    theirs = properties | for_peers(services, kind) | {"type": "rest" if kind in RESTS else "hive"}
     if kind == "postgres":
         theirs |= jdbc_properties(properties["uri"]) | {"type": "jdbc", "jdbc.schema-version": "V1"}
     spark.attach(unique, theirs)
@@ -214,15 +272,16 @@ def is_commit(kind, piece):
         "directory": b"if-none-match",
         "postgres": b"commit\0",
         "glue": b"updatetable",
-        "hive": b"alter_table",
+        **dict.fromkeys(HIVES, b"alter_table"),
     }
-    return piece.startswith(b"POST") if kind in ("rest", "served") else marks[kind] in piece.lower()
+    return is_rest_commit(piece) if kind in RESTS else marks[kind] in piece.lower()
 
 
 @pytest.mark.parametrize("kind", ENDPOINTS)
 def test_no_commit_is_lost_or_doubled_on_a_bad_network(bergy, properties, kind, unique):
+    skip_without(kind, "history")  # Where a writer looks for a commit whose reply was lost.
     bergy.sql(f"CREATE TABLE {unique}.t (id INT)")
-    is_http = kind not in ("postgres", "hive")
+    is_http = kind not in ("postgres", *HIVES)
     faults = [Fault.LOSE_REPLY, Fault.DROP, *([Fault.REPLY_503, http_reply(503)] if is_http else [])]
     at_commit = itertools.cycle([*faults, None])
     chance = random.Random(1)

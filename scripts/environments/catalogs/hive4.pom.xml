@@ -1,0 +1,44 @@
+<!-- Hive's standalone metastore 4, as its distribution: only that has the scripts that make its tables. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>bergy</groupId>
+  <artifactId>hive4</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.hive</groupId><artifactId>hive-standalone-metastore-server</artifactId><version>4.0.1</version>
+      <classifier>bin</classifier><type>tar.gz</type>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId><artifactId>hadoop-client-api</artifactId><version>3.4.3</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId><artifactId>hadoop-client-runtime</artifactId><version>3.4.3</version>
+    </dependency>
+    <!-- What the metastore expects to find among Hadoop's libraries. -->
+    <dependency>
+      <groupId>org.apache.hadoop</groupId><artifactId>hadoop-hdfs</artifactId><version>3.4.3</version>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>commons-io</groupId><artifactId>commons-io</artifactId><version>2.11.0</version>
+    </dependency>
+    <dependency>
+      <groupId>commons-collections</groupId><artifactId>commons-collections</artifactId><version>3.2.2</version>
+    </dependency>
+    <dependency>
+      <groupId>javax.servlet</groupId><artifactId>javax.servlet-api</artifactId><version>3.1.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.httpcomponents</groupId><artifactId>httpclient</artifactId><version>4.5.13</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId><artifactId>gson</artifactId><version>2.9.0</version>
+    </dependency>
+  </dependencies>
+</project>
