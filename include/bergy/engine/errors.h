@@ -12,6 +12,22 @@ class AccessDeniedError : public IoError {
   using IoError::IoError;
 };
 
+/// A catalog's server knows who we are, and does not give us that right.
+class ForbiddenError : public AccessDeniedError {
+ public:
+  using AccessDeniedError::AccessDeniedError;
+};
+
+/// What `ask` gives, or else false or an empty list: for a look that the work can do without.
+template <typename Ask>
+auto unless_forbidden(const Ask& ask) -> decltype(ask()) {
+  try {
+    return ask();
+  } catch (const ForbiddenError&) {
+    return {};
+  }
+}
+
 /// A namespace cannot be dropped while it holds a table, a view or another namespace.
 class NamespaceNotEmptyError : public InvalidInputError {
  public:

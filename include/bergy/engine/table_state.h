@@ -11,7 +11,8 @@ namespace bergy {
 
 namespace table {
 class ReadLog;
-}
+class ReadRules;
+}  // namespace table
 
 /// One version of a table: all that reading it, or writing files for it, needs. Cheap to copy.
 struct TableState {
@@ -23,6 +24,8 @@ struct TableState {
   std::shared_ptr<FileIO> io;
   /// Of the transaction or the handle that this version came from, if any. See `note_read`.
   std::shared_ptr<table::ReadLog> reads;
+  /// Null unless its catalog plans its scans, or restricts them.
+  std::shared_ptr<table::ReadRules> rules;
 };
 
 class Table;
