@@ -109,6 +109,14 @@ TEST_P(EngineApi, PartsThatWentToAWorkerGiveEachLiveRowOnce) {
   EXPECT_THROW(decode_part(encode_part({}).substr(0, 12)), Error);
 }
 
+TEST_P(EngineApi, AFileWithoutDeletesHasNoDeletedRows) {
+  table_.append(rows(0, 3));
+  int calls = 0;
+  for_each_deleted_row(ScanContext(state_of(table_)), table_.scan().plan_files().at(0), {},
+                       [&](auto) { ++calls; });
+  EXPECT_EQ(calls, 0);
+}
+
 TEST_P(EngineApi, ARowDeltaOfFilesTakesInEarlierDeletesAndSeesConflicts) {
   table_.append(rows(0, 5));
   table_.delete_rows("id = 1");

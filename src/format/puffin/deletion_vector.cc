@@ -43,7 +43,9 @@ void for_each_position(const PositionSet& positions, uint64_t begin, uint64_t en
   // A copy of a range costs far less than Roaring's iterator does for each of its values.
   constexpr uint64_t kSpan = 1 << 16;
   std::vector<uint64_t> run;
-  for (; begin < end; begin += kSpan) {
+  for (auto next = positions.begin(); begin < end && next.move_equalorlarger(begin) && *next < end;
+       begin += kSpan) {
+    begin = *next;
     PositionSet part;
     part.addRange(begin, std::min(begin + kSpan, end));
     part &= positions;
