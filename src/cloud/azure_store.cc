@@ -73,7 +73,7 @@ struct Container {
 
 blobs::BlobClientOptions azure_options(const Properties& properties) {
   Azure::Core::Http::CurlTransportOptions transport;
-  transport.CAInfo = ca_bundle(properties);
+  transport.CAInfo = transport_for(properties, "adls").ca_file;
   transport.ConnectionTimeout = kConnectTimeout;
   transport.NoSignal = true;
   blobs::BlobClientOptions options;

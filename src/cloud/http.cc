@@ -4,16 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <filesystem>
 #include <mutex>
 #include <vector>
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "base/properties.h"
 #include "base/runtime/cancellation.h"
 #include "base/text.h"
+#include "base/time/clock.h"
 
 namespace bergy::cloud {
 namespace {
@@ -107,11 +105,7 @@ CurlList header_list(const HttpRequest& request) {
 }  // namespace
 
 struct HttpClient::Impl {
-  std::string ca_file;
-  std::string client_certificate;
-  std::string client_key;
-  int64_t connect_ms = 0;
-  int64_t silence_ms = 0;
+  Transport transport;
   std::mutex mutex;
   std::vector<CurlHandle> idle;
 
@@ -130,29 +124,31 @@ struct HttpClient::Impl {
   }
 
   void configure(CURL* curl) const {
+    const auto set_text = [&](CURLoption option, const std::string& text) {
+      if (!text.empty()) curl_easy_setopt(curl, option, text.c_str());
+    };
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     // Set here, it stays out of signatures, which a proxy that rewrites it would break.
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "bergy/" BERGY_VERSION);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(connect_ms));
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(transport.connect_ms));
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>((silence_ms + 999) / 1000));
-    if (!ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file.c_str());
-    if (!client_certificate.empty()) curl_easy_setopt(curl, CURLOPT_SSLCERT, client_certificate.c_str());
-    if (!client_key.empty()) curl_easy_setopt(curl, CURLOPT_SSLKEY, client_key.c_str());
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>((transport.silence_ms + 999) / 1000));
+    set_text(CURLOPT_CAINFO, transport.ca_file);
+    set_text(CURLOPT_SSLCERT, transport.client_certificate);
+    set_text(CURLOPT_SSLKEY, transport.client_key);
+    if (const auto& proxy = transport.proxy) {
+      set_text(CURLOPT_PROXY, proxy->url());
+      set_text(CURLOPT_PROXYUSERNAME, proxy->user);
+      set_text(CURLOPT_PROXYPASSWORD, proxy->password);
+    }
   }
 };
 
-HttpClient::HttpClient(const Properties& properties) : impl_(std::make_unique<Impl>()) {
-  using std::chrono::milliseconds;
-  impl_->ca_file = ca_bundle(properties);
-  impl_->client_certificate = string_property(properties, "ssl.client.cert", "");
-  impl_->client_key = string_property(properties, "ssl.client.key", "");
-  impl_->connect_ms = integer_property(properties, "rest.client.connection-timeout-ms",
-                                       milliseconds(kConnectTimeout).count(), 1);
-  impl_->silence_ms =
-      integer_property(properties, "rest.client.socket-timeout-ms", milliseconds(kStallTimeout).count(), 1);
+HttpClient::HttpClient(const Properties& properties, std::string_view service)
+    : impl_(std::make_unique<Impl>()) {
+  impl_->transport = transport_for(properties, service);
 }
 
 HttpClient::~HttpClient() = default;
@@ -200,6 +196,24 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   return std::move(exchange.response);
 }
 
+std::optional<Busy> busy_from(const HttpResponse& reply) {
+  constexpr int64_t kLongestSeconds = 31'536'000;
+  std::optional<int64_t> seconds;
+  if (const auto header = reply.headers.find("retry-after"); header != reply.headers.end()) {
+    const auto time_in = [&](const char* name) -> int64_t {
+      const auto found = reply.headers.find(name);
+      return found == reply.headers.end() ? -1 : curl_getdate(found->second.c_str(), nullptr);
+    };
+    seconds = parse_integer(trim(header->second));
+    // A date is by the server's clock, which may differ from ours.
+    if (const int64_t until = time_in("retry-after"), now = time_in("date"); !seconds && until >= 0)
+      seconds = until - (now >= 0 ? now : now_ms() / 1000);
+  }
+  if (seconds) return Busy{std::chrono::seconds(std::clamp<int64_t>(*seconds, 0, kLongestSeconds))};
+  if (reply.status == 429 || reply.status == 503) return Busy();
+  return std::nullopt;
+}
+
 std::string resolve_url(std::string_view base, std::string_view path) {
   if (!scheme_of(path).empty()) return std::string(path);
   return formatted("{}{}{}", without_trailing_slashes(base), path.starts_with('/') ? "" : "/", path);
@@ -216,17 +230,6 @@ std::string printable_url(std::string_view url) {
     if (!is_in_query) text.erase(host, at + 1 - host);
   }
   return text.substr(0, text.find_first_of("?#"));
-}
-
-std::string ca_bundle(const Properties& properties) {
-  if (auto chosen = first_property(properties, {"ssl.cabundle"})) return *chosen;
-  if (const char* chosen = std::getenv("SSL_CERT_FILE"); chosen != nullptr && *chosen != 0) return chosen;
-  // libcurl's own default is a path on the machine that built it.
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (std::error_code error; std::filesystem::exists(path, error)) return path;
-  }
-  return "";
 }
 
 namespace {

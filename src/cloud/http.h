@@ -10,6 +10,7 @@
 
 #include "bergy/snapshot.h"
 #include "cloud/aws_credentials.h"
+#include "cloud/transport.h"
 #include "storage/retry.h"
 
 namespace bergy::cloud {
@@ -48,8 +49,8 @@ class LostReplyError : public TransientError {
 /// Keeps connections open between requests, and follows no redirects. Safe to share between threads.
 class HttpClient {
  public:
-  /// Takes `ssl.cabundle`, `ssl.client.cert`, `ssl.client.key` and the time-outs of Java's REST client.
-  explicit HttpClient(const Properties& properties);
+  /// With the Transport that the properties give `service`.
+  explicit HttpClient(const Properties& properties, std::string_view service = "rest");
   ~HttpClient();
 
   /// Sends the request at most once. Throws LostReplyError, TransientError if nothing was sent, or IoError if
@@ -62,11 +63,13 @@ class HttpClient {
   std::unique_ptr<Impl> impl_;
 };
 
+/// For a TransientError: whether the reply says that the server is busy, by the status 429 or 503 or by a
+/// Retry-After, and for how long.
+std::optional<Busy> busy_from(const HttpResponse& reply);
+
 /// `path` below `base`, unless it is a whole URL itself.
 std::string resolve_url(std::string_view base, std::string_view path);
 /// The URL without its user, password, query and fragment, for messages.
 std::string printable_url(std::string_view url);
-/// The certificates to trust: `ssl.cabundle`, else SSL_CERT_FILE, else the system's. Empty if none is found.
-std::string ca_bundle(const Properties& properties);
 
 }  // namespace bergy::cloud

@@ -8,6 +8,8 @@ namespace bergy {
 
 class Backoff {
  public:
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+
   struct Policy {
     int64_t retries = INT64_MAX;
     int64_t min_wait_ms = 0;
@@ -23,6 +25,8 @@ class Backoff {
 
   /// Sleeps before the next attempt, or returns false if none is left. Throws CancelledError.
   bool wait();
+  /// Counts a retry and gives its pause, for a caller that keeps the limits and sleeps itself.
+  Milliseconds next_pause();
   int64_t attempts() const { return retries_made_ + 1; }
 
  private:
