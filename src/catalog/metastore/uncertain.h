@@ -14,10 +14,11 @@ namespace bergy::catalog {
 /// Runs a request that would fail if it ran twice, such as a create or a drop. After it has thrown
 /// LostReplyError, `has_happened` is asked before it is sent again. Throws CommitUnknownError if it is
 /// cancelled before that is known.
-inline void run_once(const std::function<void()>& request, const std::function<bool()>& has_happened) {
+inline void run_once(const std::function<void()>& request, const std::function<bool()>& has_happened,
+                     const RetryPolicy& policy = {}) {
   bool may_have_happened = false;
   try {
-    with_retries([&] {
+    with_retries(policy, [&] {
       if (may_have_happened && has_happened()) return;
       try {
         const FinishScope finish;
@@ -36,8 +37,8 @@ inline void run_once(const std::function<void()>& request, const std::function<b
 }
 
 /// Runs the request that commits, again only while it is known not to have arrived.
-inline void run_commit_request(const std::function<void()>& request) {
-  with_retries([&] {
+inline void run_commit_request(const std::function<void()>& request, const RetryPolicy& policy = {}) {
+  with_retries(policy, [&] {
     try {
       const FinishScope finish;
       request();
