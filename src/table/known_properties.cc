@@ -74,7 +74,6 @@ constexpr auto kKnownProperties = std::to_array<KnownProperty>({
     {"write.distribution-mode", Kind::kChoice, kDistributions},
     {"write.folder-storage.path", Kind::kFolder},
     {"write.format.default", Kind::kChoice, "parquet, orc, avro"},
-    {"write.location-provider.impl", Kind::kText},
     {"write.manifest.compression-codec", Kind::kChoice, "gzip, zstd, snappy, uncompressed"},
     {"write.manifest.compression-level", Kind::kInteger},
     {"write.merge.distribution-mode", Kind::kChoice, kDistributions},
@@ -214,6 +213,12 @@ void check_properties(const Properties& properties) {
     const std::string lower = to_lower(key);
     if (const KnownProperty* known = find_known(key)) {
       check_value(*known, key, value);
+      if (known->key == "write.parquet.compression-codec" && equals_ignoring_case(value, "lz4")) {
+        warn(formatted(
+            "for {}=lz4 bergy writes Snappy, since no form of LZ4 is read by both Trino and DuckDB; "
+            "to have LZ4 anyway, set lz4_raw",
+            key));
+      }
     } else if (std::ranges::any_of(kFamilies,
                                    [&](std::string_view family) { return lower.starts_with(family); })) {
       warn_of_unknown(key);

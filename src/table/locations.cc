@@ -3,6 +3,7 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/random.h"
+#include "base/runtime/warnings.h"
 #include "base/text.h"
 #include "bergy/spec/manifests.h"
 #include "bergy/spec/transforms.h"
@@ -27,6 +28,18 @@ std::string entropy_folders(std::string_view file_name) {
                    hash & 255);
 }
 
+/// `namespace/table`, by which a policy or a catalog's signer tells whose file it is in a folder that is not
+/// the table's. Empty if `folder` starts with the table's location, which is Java's test too.
+std::string table_context(std::string_view table_location, std::string_view folder) {
+  const std::string_view location = without_trailing_slashes(table_location);
+  if (folder.starts_with(location)) return "";
+  const std::vector<std::string> names =
+      split(is_local(location) ? local_path(location) : object_path(location).key, '/');
+  std::vector<std::string> last(names.end() - std::min<ptrdiff_t>(2, std::ssize(names)), names.end());
+  std::erase(last, "");
+  return join(last, "/");
+}
+
 }  // namespace
 
 DataLocations::DataLocations(const TableMetadata& metadata)
@@ -35,16 +48,24 @@ DataLocations::DataLocations(const TableMetadata& metadata)
       hashed_(bool_property(metadata.properties, "write.object-storage.enabled", false)),
       partitioned_paths_(!hashed_ ||
                          bool_property(metadata.properties, "write.object-storage.partitioned-paths", true)) {
+  if (hashed_) context_ = table_context(metadata.location, folder_);
+  for (const std::string_view key : {"write.location-provider.impl", "write.py-location-provider.impl"}) {
+    if (first_property(metadata.properties, {key}))
+      warn(formatted("bergy cannot run the class in the table property {}, so new files go below {}", key,
+                     folder_));
+  }
 }
 
 std::string DataLocations::next(std::string_view partition_path, FileFormat format, FileContent content) {
   const std::string name =
       formatted("{:05}-{}{}.{}", count_++, write_id_, content == FileContent::kData ? "" : "-deletes",
                 to_lower(to_string(format)));
-  const std::string folder = hashed_ ? formatted("{}/{}", folder_, entropy_folders(name)) : folder_;
-  if (!partitioned_paths_) return formatted("{}-{}", folder, name);
-  if (partition_path.empty()) return formatted("{}/{}", folder, name);
-  return formatted("{}/{}/{}", folder, partition_path, name);
+  const std::string path =
+      partitioned_paths_ && !partition_path.empty() ? formatted("{}/{}", partition_path, name) : name;
+  if (!hashed_) return formatted("{}/{}", folder_, path);
+  const std::string folder = formatted("{}/{}", folder_, entropy_folders(path));
+  if (!context_.empty()) return formatted("{}/{}/{}", folder, context_, path);
+  return formatted("{}{}{}", folder, partitioned_paths_ ? "/" : "-", path);
 }
 
 std::string data_folder(const TableMetadata& metadata) {

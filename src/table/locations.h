@@ -12,7 +12,8 @@
 namespace bergy::table {
 
 /// Names the data and delete files of one write. Safe to share between threads.
-/// Honours `write.data.path` and `write.object-storage.*`.
+/// Honours `write.data.path` and `write.object-storage.*` as Java does, and warns of a custom location
+/// provider.
 class DataLocations {
  public:
   explicit DataLocations(const TableMetadata& metadata);
@@ -23,6 +24,8 @@ class DataLocations {
 
  private:
   std::string folder_;
+  /// What follows the hash, to name the table.
+  std::string context_;
   std::string write_id_;
   bool hashed_;
   bool partitioned_paths_;

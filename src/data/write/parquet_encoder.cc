@@ -46,8 +46,9 @@ struct Settings {
 void set_compression(parquet::WriterProperties::Builder& builder, const FormatProperties& properties) {
   const std::string name = properties.one_of(
       "parquet.compression-codec", {"zstd", "gzip", "snappy", "lz4", "lz4_raw", "brotli", "uncompressed"});
-  // Parquet's older LZ4 framing is deprecated, since readers disagree on it.
-  const auto codec = unwrap(arrow::util::Codec::GetCompressionType(name == "lz4" ? "lz4_raw" : name));
+  // Trino reads only Parquet's older form of LZ4, and DuckDB only the newer. All read Snappy, which is as
+  // quick.
+  const auto codec = unwrap(arrow::util::Codec::GetCompressionType(name == "lz4" ? "snappy" : name));
   builder.compression(codec);
   if (!arrow::util::Codec::SupportsCompressionLevel(codec)) return;
   if (codec == arrow::Compression::GZIP) builder.compression_level(6);  // As in Java; Arrow's 9 is slow.

@@ -323,7 +323,7 @@ TEST_F(DataFileTest, ParquetFollowsTheTablesProperties) {
 }
 
 TEST_F(DataFileTest, ParquetTakesEveryCodec) {
-  for (const char* codec : {"uncompressed", "snappy", "lz4", "brotli"}) {
+  for (const char* codec : {"uncompressed", "snappy", "lz4", "lz4_raw", "brotli"}) {
     load_numbers(3, {{"write.parquet.compression-codec", codec}});
     EXPECT_THAT(lines(), ElementsAre("0 0", "1 1", "2 4")) << codec;
   }

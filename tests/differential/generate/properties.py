@@ -25,7 +25,7 @@ def draw_layout(rng: Random, columns: Sequence[Column], file_format: str) -> dic
         "write.parquet.page-row-limit": [500, 2048, 7000],
         "write.parquet.page-version": ["v2"],
         "write.parquet.dict-size-bytes": [1024, 65536],
-        "write.parquet.compression-codec": ["snappy", "lz4", "uncompressed"],
+        "write.parquet.compression-codec": ["snappy", "lz4_raw", "uncompressed"],
         "write.orc.stripe-size-bytes": [1 << 18, 1 << 21],
     }
     layout = {key: rng.choice(values) for key, values in choices.items() if rng.random() < 0.5}

@@ -297,9 +297,15 @@ TEST_F(SnapshotTest, DataFilesAreNamedAsThePropertiesSay) {
   };
   EXPECT_THAT(next(), MatchesRegex("/w/t/data/p=a/00000-[-0-9a-f]{36}-deletes.orc"));
   metadata.properties = {{"write.data.path", "/d/"}, {"write.object-storage.enabled", "true"}};
-  EXPECT_THAT(next(), MatchesRegex("/d/([01]{4}/){3}[01]{8}/p=a/00000-.*"));
+  EXPECT_THAT(next(), MatchesRegex("/d/([01]{4}/){3}[01]{8}/w/t/p=a/00000-.*"));
   metadata.properties["write.object-storage.partitioned-paths"] = "false";
-  EXPECT_THAT(next(), MatchesRegex("/d/([01]{4}/){3}[01]{8}-00000-.*"));
+  EXPECT_THAT(next(), MatchesRegex("/d/([01]{4}/){3}[01]{8}/w/t/00000-.*"));
+  metadata.location = "s3://lake/t";
+  EXPECT_THAT(next(), MatchesRegex("/d/([01]{4}/){3}[01]{8}/t/00000-.*"));
+  metadata.properties.erase("write.data.path");
+  EXPECT_THAT(next(), MatchesRegex("s3://lake/t/data/([01]{4}/){3}[01]{8}-00000-.*"));
+  metadata.properties.erase("write.object-storage.partitioned-paths");
+  EXPECT_THAT(next(), MatchesRegex("s3://lake/t/data/([01]{4}/){3}[01]{8}/p=a/00000-.*"));
 }
 
 TEST_F(SnapshotTest, BadPropertiesAreRefusedAndMisspeltOnesDrawAWarning) {
