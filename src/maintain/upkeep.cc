@@ -59,9 +59,8 @@ void expire_if_due(const Job& job, bool applies, const Report& report) {
   const ExpiryPlan plan = plan_expiry(job, {});
   if (plan.snapshots + plan.refs == 0) return;
   const int64_t snapshots = std::ssize(job.load().metadata->snapshots);
-  if (applies) expire_snapshots(job, {});
   UpkeepStep expiry{"expire_snapshots", "snapshot", snapshots, snapshots - plan.snapshots};
-  add_deletions(expiry, plan.files);
+  add_deletions(expiry, applies ? expire_and_delete(job, {}) : plan.files);
   report(expiry);
 }
 

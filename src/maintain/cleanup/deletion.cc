@@ -1,9 +1,12 @@
 #include "maintain/cleanup/deletion.h"
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <tuple>
 
 #include "base/formatted.h"
+#include "bergy/engine/errors.h"
 #include "catalog/metadata_files.h"
 #include "catalog/moved.h"
 #include "catalog/ownership/registration.h"
@@ -33,8 +36,39 @@ catalog::Ownership require_may_delete(const Job& job, const TableState& table, s
   }
 }
 
-void delete_files(const Job& job, const TableState& table, std::vector<NamedFile> files) {
+Deletion delete_where_allowed(const Job& job, const TableState& table, std::vector<NamedFile> files) {
   constexpr size_t kFilesAtOnce = 250;
+  std::ranges::sort(files, {}, [](const NamedFile& file) { return std::tie(file.role, file.location); });
+  Deletion deletion;
+  std::mutex mutex;
+  std::atomic<bool> was_denied = false;
+  const auto note_refusal = [&] {
+    const std::scoped_lock lock(mutex);
+    if (!deletion.refusal) deletion.refusal = std::current_exception();
+  };
+  for_each_in_stage(job, table, "deleting files", (files.size() + kFilesAtOnce - 1) / kFilesAtOnce,
+                    [&](size_t batch) {
+                      if (was_denied) return;
+                      const auto rest = std::span(files).subspan(batch * kFilesAtOnce);
+                      const auto some = rest.first(std::min(kFilesAtOnce, rest.size()));
+                      std::vector<std::string> locations;
+                      for (const NamedFile& file : some) locations.push_back(file.location);
+                      try {
+                        table.io->remove_all(locations);
+                        table::remove_empty_folders(table, locations);
+                        const std::scoped_lock lock(mutex);
+                        deletion.deleted.insert(deletion.deleted.end(), some.begin(), some.end());
+                      } catch (const AccessDeniedError&) {
+                        was_denied = true;
+                        note_refusal();
+                      } catch (const UnsupportedError&) {
+                        note_refusal();  // The rest are tried too, since the store may tag what it keeps.
+                      }
+                    });
+  return deletion;
+}
+
+void delete_files(const Job& job, const TableState& table, std::vector<NamedFile> files) {
   // The directory catalog takes a version's file as proof that no later version has been deleted.
   const auto versions = std::ranges::partition(
       files, [](const NamedFile& file) { return !catalog::sequential_version(file.location); });
@@ -42,16 +76,8 @@ void delete_files(const Job& job, const TableState& table, std::vector<NamedFile
                     [](const NamedFile& file) { return catalog::metadata_version(file.location); });
   for (const NamedFile& version : versions) table.io->remove(version.location);
   files.erase(versions.begin(), versions.end());
-
-  std::ranges::sort(files, {}, [](const NamedFile& file) { return std::tie(file.role, file.location); });
-  for_each_in_stage(
-      job, table, "deleting files", (files.size() + kFilesAtOnce - 1) / kFilesAtOnce, [&](size_t batch) {
-        std::vector<std::string> locations;
-        for (size_t i = batch * kFilesAtOnce; i < std::min(files.size(), (batch + 1) * kFilesAtOnce); ++i)
-          locations.push_back(files[i].location);
-        table.io->remove_all(locations);
-        table::remove_empty_folders(table, locations);
-      });
+  if (const Deletion deletion = delete_where_allowed(job, table, std::move(files)); deletion.refusal)
+    std::rethrow_exception(deletion.refusal);
 }
 
 }  // namespace bergy::maintain

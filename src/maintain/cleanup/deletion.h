@@ -1,6 +1,7 @@
 // The checks that come before maintenance deletes files, and the deleting itself.
 #pragma once
 
+#include <exception>
 #include <string_view>
 #include <vector>
 
@@ -26,6 +27,15 @@ void spare_used(std::vector<File>& files, const catalog::Ownership& ownership,
   std::erase_if(files, [&](const File& file) { return used.contains(file.location); });
 }
 
+struct Deletion {
+  std::vector<NamedFile> deleted;
+  /// Why the others are left, if any are: an AccessDeniedError or an UnsupportedError.
+  std::exception_ptr refusal;
+};
+
+/// For stores where clients may not delete, as on S3 Tables. Any other failure is thrown.
+Deletion delete_where_allowed(const Job& job, const TableState& table, std::vector<NamedFile> files);
+/// Throws the refusal too.
 void delete_files(const Job& job, const TableState& table, std::vector<NamedFile> files);
 
 }  // namespace bergy::maintain

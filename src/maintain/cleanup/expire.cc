@@ -4,6 +4,8 @@
 
 #include "base/errors.h"
 #include "base/formatted.h"
+#include "base/plural.h"
+#include "base/runtime/warnings.h"
 #include "base/time/clock.h"
 #include "catalog/full_disk.h"
 #include "maintain/cleanup/deletion.h"
@@ -114,6 +116,19 @@ class Expiry {
   int64_t now_ = now_ms();
 };
 
+/// The expiry itself has succeeded, and where clients may not delete, the service removes such files.
+void warn_of_files_left(const TableState& table, size_t unused, const Deletion& deletion) {
+  try {
+    std::rethrow_exception(deletion.refusal);
+  } catch (const Error& refusal) {
+    warn(formatted(
+        "the snapshots of {} have expired, but {} of the {} that only they used may be left, for the "
+        "catalog's own clean-up or for someone who may delete: {}",
+        table.name, unused - deletion.deleted.size(), count_of(static_cast<int64_t>(unused), "file"),
+        refusal.what()));
+  }
+}
+
 }  // namespace
 
 ExpiryPlan plan_expiry(const Job& job, const ExpireOptions& options) {
@@ -127,7 +142,7 @@ ExpiryPlan plan_expiry(const Job& job, const ExpireOptions& options) {
           expiry.garbage(before, after)};
 }
 
-ExpireResult expire_snapshots(const Job& job, const ExpireOptions& options) {
+std::vector<NamedFile> expire_and_delete(const Job& job, const ExpireOptions& options) {
   Expiry expiry(job, options);
   TableState before;
   table::Transaction transaction = job.begin(job.load());
@@ -141,15 +156,20 @@ ExpireResult expire_snapshots(const Job& job, const ExpireOptions& options) {
 
   // The state as committed also has what another writer added meanwhile.
   const TableState& after = transaction.state();
-  std::vector<NamedFile> files;
   try {
-    files = expiry.garbage(before, after);
-    delete_files(job, after, files);
+    const std::vector<NamedFile> files = expiry.garbage(before, after);
+    Deletion deletion = delete_where_allowed(job, after, files);
+    if (deletion.refusal) warn_of_files_left(after, files.size(), deletion);
+    return std::move(deletion.deleted);
   } catch (const Error&) {
     rethrow_with_context(
         formatted("the snapshots of {} have expired, but files of theirs are left for remove_orphan_files",
                   after.name));
   }
+}
+
+ExpireResult expire_snapshots(const Job& job, const ExpireOptions& options) {
+  const std::vector<NamedFile> files = expire_and_delete(job, options);
   const auto count = [&](FileRole role) { return std::ranges::count(files, role, &NamedFile::role); };
   return {count(FileRole::kData),     count(FileRole::kPositionDeletes), count(FileRole::kEqualityDeletes),
           count(FileRole::kManifest), count(FileRole::kManifestList),    count(FileRole::kStatistics)};
