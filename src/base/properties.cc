@@ -85,7 +85,7 @@ bool is_secret_property(std::string_view key) {
   static constexpr auto kEndings = std::to_array<std::string_view>(
       {"secret-access-key", "session-token", "s3.sse.key", "oauth2.token", "gcs.encryption-key",
        "gcs.decryption-key", "account-key", "account.key", "client-secret", "adls.token", "adls.credential",
-       "jdbc.password", "basic.password", "client_secret", "header.authorization"});
+       "jdbc.password", "basic.password", "proxy.password", "client_secret", "header.authorization"});
   const std::string name = to_lower(key);
   return name == "token" || name == "credential" || name.starts_with("adls.sas-token.") ||
          name == "adls.sas-token" || name.starts_with("adls.connection-string") ||

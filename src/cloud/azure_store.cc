@@ -1,5 +1,6 @@
 // Carries out an ObjectStore's requests on one container of Azure Storage.
 #include <algorithm>
+#include <atomic>
 #include <azure/core/http/curl_transport.hpp>
 #include <azure/identity/client_secret_credential.hpp>
 #include <azure/identity/default_azure_credential.hpp>
@@ -10,6 +11,7 @@
 #include "base/properties.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "cloud/digests.h"
 #include "cloud/safety_settings.h"
 #include "cloud/stores.h"
 
@@ -17,6 +19,10 @@ namespace bergy::cloud {
 namespace {
 
 namespace blobs = Azure::Storage::Blobs;
+
+/// The metadata that marks a blob as a folder, as an account with a hierarchical namespace shows its own.
+constexpr const char* kFolderMark = "hdi_isfolder";
+constexpr size_t kMostBlobsInBatch = 256;
 
 class FixedToken final : public Azure::Core::Credentials::TokenCredential {
  public:
@@ -71,10 +77,17 @@ struct Container {
   std::string account;
 };
 
-blobs::BlobClientOptions azure_options(const Properties& properties) {
+blobs::BlobClientOptions azure_options(const Transport& wanted) {
   Azure::Core::Http::CurlTransportOptions transport;
-  transport.CAInfo = transport_for(properties, "adls").ca_file;
-  transport.ConnectionTimeout = kConnectTimeout;
+  transport.CAInfo = wanted.ca_file;
+  transport.ConnectionTimeout = std::chrono::milliseconds(wanted.connect_ms);
+  if (const auto& proxy = wanted.proxy) {
+    transport.Proxy = proxy->url();
+    if (!proxy->user.empty()) {
+      transport.ProxyUsername = proxy->user;
+      transport.ProxyPassword = proxy->password;
+    }
+  }
   transport.NoSignal = true;
   blobs::BlobClientOptions options;
   options.Retry.MaxRetries = 0;
@@ -82,9 +95,18 @@ blobs::BlobClientOptions azure_options(const Properties& properties) {
   return options;
 }
 
-blobs::BlobContainerClient connect_to_container(const Properties& properties, const std::string& authority) {
+/// PyIceberg's `adls.credential` is either a shared access signature or an account's key.
+Properties with_credential_named(Properties properties) {
+  if (const auto credential = first_property(properties, {"adls.credential"}))
+    properties.try_emplace(
+        credential->find("sig=") == std::string::npos ? "adls.account-key" : "adls.sas-token", *credential);
+  return properties;
+}
+
+blobs::BlobContainerClient connect_to_container(const Properties& properties, const std::string& authority,
+                                                const Transport& transport) {
   const Container container(properties, authority);
-  const blobs::BlobClientOptions options = azure_options(properties);
+  const blobs::BlobClientOptions options = azure_options(transport);
   if (const auto text = container.property(properties, "adls.connection-string");
       text && !text->starts_with("http"))
     return blobs::BlobContainerClient::CreateFromConnectionString(*text, container.name, options);
@@ -119,14 +141,37 @@ Azure::Core::IO::MemoryBodyStream as_body(std::string_view bytes) {
   return Azure::Core::IO::MemoryBodyStream(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
 }
 
-/// The SDK has no time-out for a silent connection, only a deadline, which must allow for a large transfer.
-Azure::Core::Context within_deadline() {
-  return Azure::Core::Context().WithDeadline(std::chrono::system_clock::now() + (6 * kStallTimeout));
+Azure::Storage::ContentHash content_hash(std::string_view bytes) {
+  const std::string digest = md5_of(bytes);
+  return {{digest.begin(), digest.end()}, Azure::Storage::HashAlgorithm::Md5};
+}
+
+blobs::UploadBlockBlobOptions upload_options(const ObjectPath& path, std::string_view bytes) {
+  blobs::UploadBlockBlobOptions options;
+  options.TransactionalContentHash = content_hash(bytes);
+  if (path.key.ends_with('/')) options.Metadata[kFolderMark] = "true";
+  return options;
+}
+
+bool is_marked_as_folder(const Azure::Storage::Metadata& metadata) {
+  const auto mark = metadata.find(kFolderMark);
+  return mark != metadata.end() && equals_ignoring_case(mark->second, "true");
+}
+
+std::optional<Busy> busy_from_azure(const Azure::Storage::StorageException& error) {
+  HttpResponse reply{static_cast<int>(error.StatusCode)};
+  if (error.RawResponse) {
+    for (const auto& [name, value] : error.RawResponse->GetHeaders()) reply.headers[to_lower(name)] = value;
+  }
+  return busy_from(reply);
 }
 
 class AzureStore final : public ObjectStore {
  public:
-  explicit AzureStore(blobs::BlobContainerClient container) : container_(std::move(container)) {}
+  AzureStore(const Properties& properties, const std::string& authority)
+      : transport_(transport_for(properties, "adls")),
+        retries_(store_retry_policy(properties, "adls")),
+        container_(connect_to_container(with_credential_named(properties), authority, transport_)) {}
 
   ObjectBytes get(const ObjectPath& path, std::optional<ByteRange> range) override {
     blobs::DownloadBlobOptions options;
@@ -162,7 +207,7 @@ class AzureStore final : public ObjectStore {
       page.next_token = response.NextPageToken.ValueOr("");
       for (const blobs::Models::BlobItem& item : response.Blobs) {
         // An account with a hierarchical namespace lists its folders as blobs too.
-        const bool is_folder = item.Details.Metadata.contains("hdi_isfolder");
+        const bool is_folder = is_marked_as_folder(item.Details.Metadata) && !item.Name.ends_with('/');
         if (is_folder && !is_recursive) continue;
         const auto modified = static_cast<std::chrono::system_clock::time_point>(item.Details.LastModified);
         page.entries.push_back(
@@ -179,33 +224,42 @@ class AzureStore final : public ObjectStore {
       take(response);
       for (const std::string& folder : response.BlobPrefixes) page.entries.push_back({folder});
     });
+    // There an empty folder lists nothing, as a missing one does.
+    if (token.empty() && page.next_token.empty() && page.entries.empty() && prefix.key.ends_with('/') &&
+        find_folder(prefix.key))
+      page.entries.push_back({prefix.key});
     return page;
   }
 
   void put(const ObjectPath& path, std::string_view bytes) override {
     auto body = as_body(bytes);
-    call([&] { blob(path).Upload(body, {}, within_deadline()); });
+    call([&] { blob(path).Upload(body, upload_options(path, bytes), within_deadline()); });
   }
 
   bool put_if_absent(const ObjectPath& path, std::string_view bytes) override {
     auto body = as_body(bytes);
-    blobs::UploadBlockBlobOptions options;
+    blobs::UploadBlockBlobOptions options = upload_options(path, bytes);
     options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
     return call(409, [&] { blob(path).Upload(body, options, within_deadline()); });
   }
 
   /// The id goes into the blocks' names, so that two uploads of one blob cannot mix.
-  Upload begin_upload(const ObjectPath& /*path*/) override { return {.id = random_uuid()}; }
-
-  void put_part(const ObjectPath& path, Upload& upload, std::string_view bytes) override {
-    auto body = as_body(bytes);
-    const std::string id = to_base64(formatted("{}{:06}", upload.id, upload.parts.size()));
-    call([&] { blob(path).StageBlock(id, body, {}, within_deadline()); });
-    upload.parts.push_back(id);
+  Upload begin_upload(const ObjectPath& /*path*/) override {
+    return {.id = random_uuid(), .parts_at_once = kUsualPartsAtOnce};
   }
 
-  void complete_upload(const ObjectPath& path, const Upload& upload) override {
-    call([&] { blob(path).CommitBlockList(upload.parts, {}, within_deadline()); });
+  std::string put_part(const ObjectPath& path, const Upload& upload, const UploadPart& part) override {
+    auto body = as_body(*part.bytes);
+    std::string id = to_base64(formatted("{}{:06}", upload.id, part.index));
+    blobs::StageBlockOptions options;
+    options.TransactionalContentHash = content_hash(*part.bytes);
+    call([&] { blob(path).StageBlock(id, body, options, within_deadline()); });
+    return id;
+  }
+
+  void complete_upload(const ObjectPath& path, const Upload& /*upload*/,
+                       const std::vector<std::string>& parts) override {
+    call([&] { blob(path).CommitBlockList(parts, {}, within_deadline()); });
   }
 
   /// Azure drops staged blocks when a list without them is committed, or else after a week. An older blob of
@@ -218,23 +272,73 @@ class AzureStore final : public ObjectStore {
   }
 
   void remove(const ObjectPath& /*bucket*/, std::span<const std::string> keys) override {
-    constexpr size_t kMostInBatch = 256;
-    while (!keys.empty()) {
-      const auto some = keys.first(std::min(keys.size(), kMostInBatch));
-      keys = keys.subspan(some.size());
-      if (some.size() > 1 && remove_in_batch(some)) continue;
-      for (const std::string& key : some)
+    const auto is_folder = [](const std::string& key) { return key.ends_with('/'); };
+    if (keys.size() > 1 && allows_batches_ && std::ranges::none_of(keys, is_folder) && remove_in_batch(keys))
+      return;
+    for (const std::string& key : keys) {
+      if (is_folder(key)) {
+        remove_folder(key);
+      } else {
         call(404, [&] { container_.GetBlobClient(key).Delete({}, within_deadline()); });
+      }
     }
   }
 
+  size_t most_keys_to_remove() const override { return allows_batches_ ? kMostBlobsInBatch : 1; }
+  const RetryPolicy& retry_policy() const override { return retries_; }
+
  private:
+  /// The SDK has no time-out for a silent connection, only a deadline, which must allow for a large transfer.
+  Azure::Core::Context within_deadline() const {
+    return Azure::Core::Context().WithDeadline(std::chrono::system_clock::now() +
+                                               std::chrono::milliseconds(6 * transport_.silence_ms));
+  }
+
+  /// A real folder is a blob whose name lacks the slash.
+  blobs::BlobClient real_folder(const std::string& key) const {
+    return container_.GetBlobClient(key.substr(0, key.size() - 1));
+  }
+
+  /// Its version, if there is a real folder and not a file of that name.
+  std::optional<Azure::ETag> find_folder(const std::string& key) const {
+    std::optional<Azure::ETag> version;
+    if (key.size() < 2) return version;
+    try {
+      call(404, [&] {
+        const auto found = real_folder(key).GetProperties({}, within_deadline()).Value;
+        if (is_marked_as_folder(found.Metadata)) version = found.ETag;
+      });
+    } catch (const AccessDeniedError&) {  // NOLINT(bugprone-empty-catch): a right to list is none to read.
+    }
+    return version;
+  }
+
+  /// A folder that has got a file meanwhile stays, as it would where folders are only prefixes.
+  void remove_folder(const std::string& key) const {
+    if (const auto version = find_folder(key)) {
+      blobs::DeleteBlobOptions options;
+      options.AccessConditions.IfMatch = *version;
+      try {
+        call(409, [&] { real_folder(key).Delete(options, within_deadline()); });
+      } catch (const NotFoundError&) {  // NOLINT(bugprone-empty-catch): someone else was quicker.
+      }
+    }
+    // Elsewhere the marker's name has the slash, which a hierarchical namespace takes for an invalid URI.
+    call(404, [&] {
+      try {
+        container_.GetBlobClient(key).Delete({}, within_deadline());
+      } catch (const Azure::Storage::StorageException& error) {
+        if (error.ErrorCode != "InvalidUri") throw;
+      }
+    });
+  }
+
   blobs::BlockBlobClient blob(const ObjectPath& path) const {
     return container_.GetBlockBlobClient(path.key);
   }
 
   /// False if any is left. Not every kind of account, or of credential, allows batches.
-  bool remove_in_batch(std::span<const std::string> keys) const {
+  bool remove_in_batch(std::span<const std::string> keys) {
     try {
       blobs::BlobContainerBatch batch = container_.CreateBatch();
       std::vector<Azure::Storage::DeferredResponse<blobs::Models::DeleteBlobResult>> replies;
@@ -242,6 +346,9 @@ class AzureStore final : public ObjectStore {
       container_.SubmitBatch(batch, {}, within_deadline());
       for (const auto& reply : replies) call(404, [&] { reply.GetResponse(); });
       return true;
+    } catch (const Azure::Storage::StorageException& error) {
+      if (!is_transient_status(static_cast<int>(error.StatusCode))) allows_batches_ = false;
+      return false;
     } catch (const std::exception&) {
       return false;
     }
@@ -263,11 +370,15 @@ class AzureStore final : public ObjectStore {
       if (status == 404) throw NotFoundError(formatted("it does not exist at {}", server()));
       const std::string message = formatted("{} answered {} {}: {}", server(), status, error.ErrorCode,
                                             error.Message.substr(0, error.Message.find('\n')));
-      if (is_transient_status(status)) throw TransientError(message);
+      if (is_transient_status(status) || error.ErrorCode == "Md5Mismatch")
+        throw TransientError(message, busy_from_azure(error));
       if (status == 401 || status == 403) throw AccessDeniedError(message);
       throw IoError(message);
     } catch (const Azure::Core::Http::TransportException& error) {
-      throw TransientError(formatted("no reply from {}: {}", server(), error.what()));
+      const std::string message = formatted("no reply from {}: {}", server(), error.what());
+      if (message.find("peer certificate") != std::string::npos)
+        throw IoError(message + "; to trust another certificate authority, set ssl.cabundle");
+      throw TransientError(message);
     } catch (const Azure::Core::OperationCancelledException&) {
       throw TransientError(formatted("no reply from {} in time", server()));
     } catch (const Azure::Core::Credentials::AuthenticationException& error) {
@@ -279,7 +390,10 @@ class AzureStore final : public ObjectStore {
     }
   }
 
+  Transport transport_;
+  RetryPolicy retries_;
   blobs::BlobContainerClient container_;
+  std::atomic<bool> allows_batches_ = true;
 };
 
 }  // namespace
@@ -287,7 +401,7 @@ class AzureStore final : public ObjectStore {
 std::shared_ptr<ObjectStore> make_azure_store(const Properties& properties, const std::string& authority) {
   refuse_unknown_safety_settings(properties, "adls.");
   try {
-    return std::make_shared<AzureStore>(connect_to_container(properties, authority));
+    return std::make_shared<AzureStore>(properties, authority);
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {

@@ -32,6 +32,8 @@ struct HttpRequest {
   std::optional<SigV4> sigv4;
   /// Every request accepts a reply in gzip.
   bool unpacks_reply = true;
+  /// For a machine's own metadata server, which no proxy can reach for it.
+  bool bypasses_proxy = false;
 };
 
 struct HttpResponse {

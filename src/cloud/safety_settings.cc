@@ -1,7 +1,5 @@
 #include "cloud/safety_settings.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <array>
 
@@ -9,6 +7,7 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
+#include "cloud/digests.h"
 
 namespace bergy::cloud {
 namespace {
@@ -18,7 +17,7 @@ constexpr std::string_view kSseHeader = "x-amz-server-side-encryption";
 bool is_honoured_setting(std::string_view key) {
   static constexpr auto kKeys = std::to_array<std::string_view>(
       {"s3.sse.type", "s3.sse.key", "s3.sse.md5", "s3.server-side-encryption", "s3.sse-kms-key-id",
-       "s3.delete-enabled",
+       "s3.delete-enabled", "gcs.encryption-key", "gcs.decryption-key", "gcs.kms-key-name",
        // These only tune the speed.
        "s3.delete.batch-size", "s3.delete.num-threads", "gcs.delete.batch-size"});
   return std::ranges::count(kKeys, key) != 0 || key.starts_with("s3.delete.tags.");
@@ -27,8 +26,11 @@ bool is_honoured_setting(std::string_view key) {
 bool speaks_of_safety(std::string key) {
   static constexpr auto kWords = std::to_array<std::string_view>(
       {"encryption", "decryption", "encrypt", "sse", "kms", "cpk", "cmek", "csek", "delete", "deletion"});
-  // These end in the name of an account, which may be any word.
-  if (key.starts_with("adls.sas-token") || key.starts_with("adls.connection-string")) return false;
+  // These end in the name of an account, a bucket or a tag, which may be any word.
+  for (const char* family :
+       {"adls.sas-token", "adls.connection-string", "s3.access-points.", "s3.write.tags."}) {
+    if (key.starts_with(family)) return false;
+  }
   std::ranges::replace_if(key, [](char c) { return c == '-' || c == '_'; }, '.');
   return std::ranges::any_of(split(to_lower(key), '.'),
                              [](const std::string& word) { return std::ranges::count(kWords, word) != 0; });
@@ -51,15 +53,23 @@ std::string encryption_type(const Properties& properties) {
   return type->second;
 }
 
-std::string digest_of_customer_key(const std::string& base64) {
+std::string customer_key(const std::string& base64, std::string_view setting) {
   constexpr size_t kKeyBytes = 32;
-  const std::string key = from_base64(base64).value_or("");
-  if (key.size() != kKeyBytes)
-    throw InvalidInputError("with s3.sse.type=custom, s3.sse.key must be 256 bits in Base64");
-  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-  unsigned size = 0;
-  EVP_Digest(key.data(), kKeyBytes, digest.data(), &size, EVP_md5(), nullptr);
-  return to_base64({reinterpret_cast<const char*>(digest.data()), size});
+  std::string key = from_base64(base64).value_or("");
+  if (key.size() != kKeyBytes) throw InvalidInputError(formatted("{} must be 256 bits in Base64", setting));
+  return key;
+}
+
+std::string digest_of_customer_key(const std::string& base64) {
+  return to_base64(md5_of(customer_key(base64, "with s3.sse.type=custom, s3.sse.key")));
+}
+
+Headers gcs_key_headers(const Properties& properties, std::string_view setting) {
+  const auto key = first_property(properties, {setting});
+  if (!key) return {};
+  return {{"x-goog-encryption-algorithm", "AES256"},
+          {"x-goog-encryption-key", *key},
+          {"x-goog-encryption-key-sha256", to_base64(sha256_of(customer_key(*key, setting)))}};
 }
 
 Headers encryption_headers(const Properties& properties) {
@@ -103,7 +113,9 @@ void refuse_unknown_safety_settings(const Properties& properties, std::string_vi
   }
 }
 
-S3Safety::S3Safety(const Properties& properties) : on_create(encryption_headers(properties)) {
+S3Safety::S3Safety(const Properties& properties)
+    : on_create(encryption_headers(properties)),
+      delete_tags(properties_under(properties, "s3.delete.tags.")) {
   for (const std::string_view prefix : {"s3.", "fs.s3a.", "hadoop.fs.s3a."})
     refuse_unknown_safety_settings(properties, prefix);
   if (!on_create.contains(std::string(kSseHeader))) on_access = on_create;
@@ -114,14 +126,30 @@ S3Safety::S3Safety(const Properties& properties) : on_create(encryption_headers(
   if (const Properties tags = properties_under(properties, "s3.write.tags."); !tags.empty())
     on_create["x-amz-tagging"] = to_form(tags);
 
-  if (!properties_under(properties, "s3.delete.tags.").empty()) {
-    reason_not_to_delete =
-        "s3.delete.tags.* asks to tag what is deleted, which bergy cannot do; delete with Java's library, or "
-        "remove those properties";
-  } else if (!bool_property(properties, "s3.delete-enabled", true)) {
-    reason_not_to_delete =
-        "s3.delete-enabled is false; leave the deleting to the catalog's server, or change that property "
-        "where it is set, which may be on the server";
+  if (bool_property(properties, "s3.delete-enabled", true)) return;
+  reason_not_to_delete =
+      delete_tags.empty()
+          ? "s3.delete-enabled is false; leave the deleting to the catalog's server, or change that property "
+            "where it is set, which may be on the server"
+          : "s3.delete-enabled is false, so the tags of s3.delete.tags.* were added instead, for a lifecycle "
+            "rule to act on";
+}
+
+GcsSafety::GcsSafety(const Properties& properties)
+    : on_create(gcs_key_headers(properties, "gcs.encryption-key")),
+      kms_key(string_property(properties, "gcs.kms-key-name", "")) {
+  refuse_unknown_safety_settings(properties, "gcs.");
+  const Headers for_reading = gcs_key_headers(properties, "gcs.decryption-key");
+  if (!on_create.empty() && !kms_key.empty())
+    throw InvalidInputError(
+        "gcs.encryption-key and gcs.kms-key-name cannot both encrypt an object; set only one");
+  if (!for_reading.empty()) on_read.push_back(for_reading);
+  // What we wrote must be readable too.
+  if (on_read.empty() || on_create != for_reading) on_read.push_back(on_create);
+  if (!for_reading.empty() && on_create.empty() && kms_key.empty()) {
+    reason_not_to_write =
+        "gcs.decryption-key is set, but new objects would not be encrypted with it; set gcs.encryption-key "
+        "too";
   }
 }
 

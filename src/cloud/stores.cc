@@ -8,6 +8,12 @@
 
 namespace bergy::cloud {
 
+RetryPolicy store_retry_policy(const Properties& properties, std::string_view service) {
+  RetryPolicy policy = RetryPolicy::from(properties, service);
+  policy.outlasts_outages = true;
+  return policy;
+}
+
 ObjectBytes bytes_in_range(ObjectBytes reply, std::optional<ByteRange> range,
                            const std::string& content_range, std::string_view server) {
   reply.object_size = std::ssize(reply.bytes);

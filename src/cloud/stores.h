@@ -20,6 +20,11 @@ std::shared_ptr<ObjectStore> make_gcs_store(const Properties& properties);
 /// For one container, which `authority` names as `container@account.dfs.core.windows.net`.
 std::shared_ptr<ObjectStore> make_azure_store(const Properties& properties, const std::string& authority);
 
+constexpr int64_t kUsualPartsAtOnce = 8;
+
+/// `service` is `s3`, `gcs` or `adls`. A write that has got far should not be lost to a short outage.
+RetryPolicy store_retry_policy(const Properties& properties, std::string_view service);
+
 /// From the body and the Content-Range header, which may be empty, of the reply to a GET.
 ObjectBytes bytes_in_range(ObjectBytes reply, std::optional<ByteRange> range,
                            const std::string& content_range, std::string_view server);

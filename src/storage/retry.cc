@@ -118,6 +118,7 @@ void with_retries(const RetryPolicy& policy, const std::function<void()>& reques
       request();
       FinishScope::note_progress();
       policy.history->has_answered = true;
+      policy.history->impatient_until = RetryClock::time_point();
       return;
     } catch (const RetriesSpentError&) {
       throw;

@@ -1,8 +1,11 @@
 """One suite for every object against real servers and emulators."""
 
+import http.server
 import json
 import random
 import re
+import ssl
+import threading
 
 import pyarrow as pa
 import pytest
@@ -17,6 +20,7 @@ from lakes import (
     through_proxy,
 )
 from peers.bergy import Bergy
+from peers.certificates import self_signed
 from peers.proxy import HTTP_REQUEST, Fault, http_reply
 from peers.python import PyIceberg
 from peers.services import BUCKET, free_port
@@ -171,6 +175,62 @@ def test_a_failed_upload_is_aborted(properties, services, unique):
         assert "403" in failure_of(Bergy.configured(failing), f"CREATE TABLE t AS {LARGE}")
     assert "Uploads" not in services.aws("s3").list_multipart_uploads(Bucket=BUCKET)
     assert keys_in(services, unique) == []
+
+
+@only_s3
+def test_a_bucket_with_object_lock_takes_small_and_large_files(properties, services, unique):
+    s3, bucket = services.aws("s3"), f"locked-{unique}".replace("_", "-")
+    s3.create_bucket(Bucket=bucket, ObjectLockEnabledForBucket=True)
+    lock = {"ObjectLockEnabled": "Enabled", "Rule": {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}}
+    s3.put_object_lock_configuration(Bucket=bucket, ObjectLockConfiguration=lock)
+    bergy = Bergy.configured(properties | {"warehouse": f"s3://{bucket}/w"})
+    bergy.sql(
+        "CREATE TABLE t AS SELECT 1 AS id",
+        f"COPY (SELECT repeat('x', 9 << 20) AS x) TO 's3://{bucket}/a.csv'",
+    )
+    assert ids(bergy, "t") == [1]
+    assert s3.head_object(Bucket=bucket, Key="a.csv")["ObjectLockMode"] == "GOVERNANCE"
+
+
+@only_s3
+def test_expiry_tags_the_files_that_it_may_not_delete(properties, services, unique):
+    soft = {"s3.delete-enabled": "false", "s3.delete.tags.state": "gone", "s3.write.tags.team": "a"}
+    bergy = Bergy.configured(properties | soft)
+    bergy.sql("CREATE TABLE t AS SELECT 1 AS id")
+    (old,) = keys_in(services, f"{unique}/default/t/data")
+    bergy.sql("INSERT OVERWRITE t VALUES (2)")
+    call(bergy, "expire_snapshots", "'t'", SOON)
+    keys = keys_in(services, f"{unique}/default/t/data")
+    assert len(keys) == 2
+    for key in keys:
+        tags = services.aws("s3").get_object_tagging(Bucket=BUCKET, Key=key)["TagSet"]
+        assert {tag["Key"] for tag in tags} == ({"team", "state"} if key == old else {"team"})
+
+
+@pytest.mark.parametrize("file", ["s3://lake/a.csv", "gs://lake/a.csv", "abfs://lake@me/a.csv"])
+def test_a_store_is_trusted_by_the_catalogs_authorities_or_the_usual_ones(file, tmp_path, monkeypatch):
+    (tmp_path / "other").mkdir()
+    own, other = self_signed(tmp_path), self_signed(tmp_path / "other")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(own)
+    # This server answers 501 to whoever gets through to it.
+    with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        url = f"https://127.0.0.1:{server.server_port}"
+        properties = dict.fromkeys(("s3.endpoint", "gcs.service.host", "adls.connection-string"), url)
+        properties |= dict.fromkeys(("s3.anonymous", "gcs.no-auth", "adls.anon"), "true")
+        for catalogs, usual, expected in (
+            (own, other, "answered 501"),
+            (other, own, "answered 501"),
+            (other, other, "ssl.cabundle"),
+        ):
+            monkeypatch.setenv("SSL_CERT_FILE", str(usual))
+            bergy = Bergy.configured(
+                properties | {"uri": f"sqlite:{tmp_path}/c.db", "ssl.cabundle": catalogs}
+            )
+            assert expected in failure_of(bergy, f"COPY (SELECT 1) TO '{file}'")
+        server.shutdown()
 
 
 @only_s3

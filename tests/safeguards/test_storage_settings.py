@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 
 from stand_ins import Bucket, ProgramTest, conf, forward, on_s3, s3_access
 
@@ -57,7 +58,7 @@ class StorageSettings(ProgramTest):
             ("s3://lake/w", "hadoop.fs.s3a.encryption.algorithm=SSE-KMS"),
             ("gs://lake/w", "gcs.encryption-key=k"),
             ("gs://lake/w", "gcs.decryption-key=k"),
-            ("gs://lake/w", "gcs.kms-key-name=k"),
+            ("gs://lake/w", "gcs.kms-key-name=k", f"gcs.encryption-key={base64.b64encode(KEY).decode()}"),
             ("abfs://lake@a/w", "adls.encryption-scope=s"),
         ):
             with self.subTest(settings=settings):
@@ -68,13 +69,49 @@ class StorageSettings(ProgramTest):
                 assert not self.store.requests
 
     def test_nothing_is_deleted_where_that_is_forbidden(self) -> None:
-        for setting in ("s3.delete-enabled=false", "s3.delete.tags.state=gone"):
-            with self.subTest(setting=setting):
-                self.program.succeed("sql", *self.flags, *conf(setting), *CREATE)
-                before = set(self.bucket.objects)
-                outcome = self.program.run("sql", *self.flags, *conf(setting), "-c", "DROP TABLE t PURGE")
-                assert setting[:14] in outcome.err, outcome.err
-                assert set(self.bucket.objects) == before
+        flags = *self.flags, *conf("s3.delete-enabled=false")
+        self.program.succeed("sql", *flags, *CREATE)
+        before = set(self.bucket.objects)
+        assert "s3.delete-enabled" in self.program.run("sql", *flags, "-c", "DROP TABLE t PURGE").err
+        assert set(self.bucket.objects) == before
+
+    def test_expiry_says_what_it_may_not_delete(self) -> None:
+        per_key = b"<DeleteResult><Error><Key>k</Key><Code>AccessDenied</Code></Error></DeleteResult>"
+        expire = "CALL system.expire_snapshots('t', older_than => now() + INTERVAL 1 DAY)"
+        for settings, refusal, reason in (
+            (["s3.delete-enabled=false"], (500, b""), "s3.delete-enabled"),
+            ([], (403, b""), "403"),
+            ([], (405, b""), "405"),
+            ([], (200, per_key), "AccessDenied"),
+        ):
+            with self.subTest(reason=reason):
+                self.store.answer = self.bucket
+                self.program.succeed("sql", *self.flags, "-c", f"{CREATE[1]}; {CREATE[1]}")
+                self.store.answer = lambda asked, refusal=refusal: (  # type: ignore[misc]
+                    refusal if asked.method in ("POST", "DELETE") else self.bucket(asked)
+                )
+                count = "SELECT count(*) || ' left' FROM t.snapshots"
+                outcome = self.program.succeed(
+                    "sql", *self.flags, *conf(*settings), "-c", f"{expire}; {count}"
+                )
+                assert re.search(rf"have expired, but (\d+) of the \1 files .*{reason}", outcome.err), (
+                    outcome.err
+                )
+                assert re.search(r"(\W+0){6}", outcome.out), outcome.out
+                assert "1 left" in outcome.out
+
+    def test_table_properties_that_cannot_be_followed_draw_a_warning(self) -> None:
+        create = "CREATE TABLE {} TBLPROPERTIES ('write.{}' = '{}') AS SELECT 1 AS id"
+        outcome = self.program.succeed("sql", "-c", create.format("a", "location-provider.impl", "my.Class"))
+        assert "no effect" in outcome.err
+        assert "cannot run the class" in self.program.succeed("sql", "-c", "INSERT INTO a VALUES (2)").err
+        for codec, written in (("lz4", "SNAPPY"), ("lz4_raw", "LZ4_RAW")):
+            outcome = self.program.succeed(
+                "sql", "-c", create.format(codec, "parquet.compression-codec", codec)
+            )
+            assert ("writes Snappy" in outcome.err) == (codec == "lz4")
+            footer = f"SELECT compression FROM parquet_metadata('warehouse/default/{codec}/data/*.parquet')"
+            assert written in self.program.succeed("sql", "-c", footer).out
 
     def test_a_server_hands_its_settings_to_clients(self) -> None:
         settings = conf("s3.server-side-encryption=AES256", "s3.delete-enabled=false")

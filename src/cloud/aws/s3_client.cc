@@ -4,8 +4,8 @@
 #include <aws/core/auth/signer/AWSAuthSignerBase.h>
 #include <aws/core/http/HttpRequest.h>
 
+#include <algorithm>
 #include <exception>
-#include <iterator>
 #include <utility>
 
 #include "base/properties.h"
@@ -60,13 +60,6 @@ class RemoteSigner final : public Aws::Client::AWSAuthSigner {
                       .url = canonical_url(request.GetUri())};
     request.SetHeaderValue("x-amz-content-sha256", "UNSIGNED-PAYLOAD");
     for (const auto& [name, value] : request.GetHeaders()) asked.headers[name] = value;
-    // The keys of a bulk delete are in the body, and the catalog must check them.
-    if (const auto& body = request.GetContentBody();
-        body && request.GetQueryString().starts_with("?delete")) {
-      asked.body.assign(std::istreambuf_iterator<char>(*body), {});
-      body->clear();
-      body->seekg(0);
-    }
     const std::string url = asked.url;
     sign_(asked, region_);
     if (asked.url != url) request.GetUri() = asked.url;
@@ -101,30 +94,61 @@ class RemotelySignedClient final : public Aws::S3::S3Client {
   }
 };
 
+void configure_transport(Aws::S3::S3ClientConfiguration& config, const Properties& properties) {
+  const Transport transport = transport_for(properties, "s3");
+  config.connectTimeoutMs = transport.connect_ms;
+  config.requestTimeoutMs = transport.silence_ms;
+  config.caFile = with_own_authorities(properties, config.caFile);
+  if (const auto& proxy = transport.proxy) {
+    config.proxyScheme = Aws::Http::SchemeMapper::FromString(proxy->scheme.c_str());
+    config.proxyHost = proxy->host;
+    config.proxyPort = proxy->port;
+    config.proxyUserName = proxy->user;
+    config.proxyPassword = proxy->password;
+  }
+}
+
+/// An ARN has no path style.
+bool names_access_point_by_arn(const Properties& properties) {
+  return std::ranges::any_of(properties_under(properties, "s3.access-points."),
+                             [](const auto& point) { return point.second.starts_with("arn:"); });
+}
+
 }  // namespace
 
 Aws::S3::S3ClientConfiguration s3_configuration(const Properties& properties) {
   Aws::S3::S3ClientConfiguration config(kNoRegionLookup);
   configure_aws_client(config, properties, "s3");
+  configure_transport(config, properties);
+  config.useDualStack = bool_property(properties, "s3.dualstack-enabled", config.useDualStack);
+  config.useArnRegion = bool_property(properties, "s3.use-arn-region-enabled", config.useArnRegion);
   // Many other servers reject the checksums that the SDK sends by default.
   config.checksumConfig.requestChecksumCalculation = Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;
   config.checksumConfig.responseChecksumValidation = Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
   config.payloadSigningPolicy = Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::Never;
   const auto endpoint = first_property(properties, {"s3.endpoint"});
   if (endpoint) config.endpointOverride = *endpoint;
-  const bool is_virtual = bool_property(properties, "s3.force-virtual-addressing", !endpoint);
+  const bool is_virtual = bool_property(properties, "s3.force-virtual-addressing",
+                                        !endpoint || names_access_point_by_arn(properties));
   config.useVirtualAddressing = !bool_property(properties, "s3.path-style-access", !is_virtual);
   return config;
 }
 
 std::shared_ptr<Aws::S3::S3Client> make_s3_client(const Aws::S3::S3ClientConfiguration& config,
                                                   const Properties& properties, const RequestSigner& signer) {
-  if (signer) return std::make_shared<RemotelySignedClient>(config, signer);
-  return std::make_shared<Aws::S3::S3Client>(
-      bool_property(properties, "s3.anonymous", false)
-          ? std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>()
-          : aws_credentials_provider(properties, "s3"),
-      nullptr, config);
+  std::shared_ptr<Aws::S3::S3Client> client;
+  if (signer) {
+    client = std::make_shared<RemotelySignedClient>(config, signer);
+  } else {
+    client = std::make_shared<Aws::S3::S3Client>(
+        bool_property(properties, "s3.anonymous", false)
+            ? std::make_shared<Aws::Auth::AnonymousAWSCredentialsProvider>()
+            : aws_credentials_provider(properties, "s3"),
+        nullptr, config);
+  }
+  if (bool_property(properties, "s3.acceleration-enabled", false))
+    client->accessEndpointProvider()->AccessClientContextParameters().SetAccelerate(true);
+  return client;
 }
 
 void rethrow_signing_failure() {

@@ -9,7 +9,6 @@
 #include "base/json.h"
 #include "base/properties.h"
 #include "base/runtime/cancellation.h"
-#include "base/runtime/parallel.h"
 #include "base/text.h"
 #include "base/time/time_text.h"
 #include "cloud/google/tokens.h"
@@ -51,12 +50,54 @@ ObjectEntry entry_from_json(Json object) {
   return {object["name"].as_string(), *size, static_cast<int64_t>(time->utc_nanos() / 1'000'000)};
 }
 
+/// The project that pays for the requests; empty if the bucket's owner does.
+std::string paying_project(const Properties& properties) {
+  if (auto project = first_property(properties, {"gcs.user-project"})) return *project;
+  if (!bool_property(properties, "gcs.requester-pays", false)) return "";
+  if (auto project = first_property(properties, {"gcs.project-id"})) return *project;
+  throw InvalidInputError(
+      "gcs.requester-pays needs the project to bill; set gcs.project-id or gcs.user-project");
+}
+
+std::vector<std::string> list_with_prefix(const Properties& properties, std::string_view key,
+                                          std::string_view prefix) {
+  std::vector<std::string> items;
+  for (const std::string& item : split(string_property(properties, key, ""), ',')) {
+    const std::string_view word = trim(item);
+    if (!word.empty())
+      items.push_back(formatted("{}{}", word.find('/') == std::string_view::npos ? prefix : "", word));
+  }
+  return items;
+}
+
+GoogleSignIn sign_in_for_storage(const Properties& properties) {
+  GoogleSignIn sign_in;
+  if (!first_property(properties, {"gcs.service.host"})) sign_in.universe = google_universe();
+  if (const auto account = first_property(properties, {"gcs.impersonate.service-account"})) {
+    const std::string server = first_property(properties, {"gcs.impersonate.endpoint"})
+                                   .value_or("https://iamcredentials." + google_universe());
+    sign_in.impersonation = Impersonation{
+        resolve_url(server, formatted("v1/projects/-/serviceAccounts/{}:generateAccessToken",
+                                      percent_encode(*account, "@"))),
+        list_with_prefix(properties, "gcs.impersonate.delegates", "projects/-/serviceAccounts/"),
+        integer_property(properties, "gcs.impersonate.lifetime-seconds", Impersonation().lifetime_seconds,
+                         1)};
+    sign_in.scopes =
+        list_with_prefix(properties, "gcs.impersonate.scopes", "https://www.googleapis.com/auth/");
+  }
+  return sign_in;
+}
+
 class GcsStore final : public ObjectStore {
  public:
   explicit GcsStore(const Properties& properties)
-      : http_(std::make_shared<HttpClient>(properties)),
+      : http_(std::make_shared<HttpClient>(properties, "gcs")),
+        retries_(store_retry_policy(properties, "gcs")),
+        safety_(properties),
+        paying_project_(paying_project(properties)),
         fixed_token_(string_property(properties, "gcs.oauth2.token", "")) {
-    if (fixed_token_.empty() && !bool_property(properties, "gcs.no-auth", false)) tokens_.emplace(http_);
+    if (fixed_token_.empty() && !bool_property(properties, "gcs.no-auth", false))
+      tokens_.emplace(http_, sign_in_for_storage(properties));
     if (const auto host = first_property(properties, {"gcs.service.host"})) {
       host_ = (scheme_of(*host).empty() ? "https://" : "") + std::string(without_trailing_slashes(*host));
       checks_conditions_ = false;
@@ -64,10 +105,7 @@ class GcsStore final : public ObjectStore {
   }
 
   ObjectBytes get(const ObjectPath& path, std::optional<ByteRange> range) override {
-    // An object that is stored with gzip is read as it is, since its size and ranges count those bytes.
-    HttpRequest request{.url = object_url(path) + "?alt=media", .unpacks_reply = false};
-    if (range) request.headers["range"] = formatted("bytes={}-{}", range->offset, range->end() - 1);
-    HttpResponse reply = send(std::move(request), 416);
+    HttpResponse reply = download(path, range);
     if (reply.status == 416) return {"", size_of(path)};
     if (reply.headers["content-encoding"] == "gzip" &&
         reply.headers["x-goog-stored-content-encoding"] != "gzip")
@@ -118,36 +156,40 @@ class GcsStore final : public ObjectStore {
 
   Upload begin_upload(const ObjectPath& path) override {
     const FinishScope finish;  // Only its reply lets us abort the upload.
-    HttpResponse reply =
-        send({"POST", upload_url(path, "resumable"), {{"content-type", "application/json"}}, "{}"});
+    Headers headers = safety_.on_create;
+    headers["content-type"] = "application/json";
+    HttpResponse reply = send({"POST", upload_url(path, "resumable"), std::move(headers), "{}"});
     if (reply.headers["location"].empty()) throw IoError(formatted("{} began no upload", server()));
-    return {.id = reply.headers["location"], .state = ResumableUpload()};
+    return {.id = reply.headers["location"], .state = std::make_shared<ResumableUpload>()};
   }
 
   /// A failed part can be sent again whole, since GCS ignores the bytes that it has already.
-  void put_part(const ObjectPath& /*path*/, Upload& upload, std::string_view bytes) override {
-    auto& state = std::any_cast<ResumableUpload&>(upload.state);
-    std::string chunk = state.unsent + std::string(bytes);
+  std::string put_part(const ObjectPath& /*path*/, const Upload& upload, const UploadPart& part) override {
+    ResumableUpload& state = state_of(upload);
+    std::string chunk = state.unsent + *part.bytes;
     std::string rest = chunk.substr(chunk.size() / kChunkUnitBytes * kChunkUnitBytes);
     chunk.resize(chunk.size() - rest.size());
     const size_t end = state.bytes_sent + chunk.size();
     if (!chunk.empty()) {
-      const Headers headers{{"content-range", formatted("bytes {}-{}/*", state.bytes_sent, end - 1)}};
+      Headers headers = safety_.on_create;
+      headers["content-range"] = formatted("bytes {}-{}/*", state.bytes_sent, end - 1);
       if (send({"PUT", upload.id, headers, std::move(chunk)}, kResumeIncomplete).headers["range"] !=
           formatted("bytes=0-{}", end - 1))
         throw TransientError(formatted("{} kept only some of a part", server()));
     }
-    state = {end, std::move(rest), crc32c(bytes, state.checksum)};
+    state = {end, std::move(rest), crc32c(*part.bytes, state.checksum)};
+    return "";
   }
 
-  void complete_upload(const ObjectPath& /*path*/, const Upload& upload) override {
+  void complete_upload(const ObjectPath& /*path*/, const Upload& upload,
+                       const std::vector<std::string>& /*parts*/) override {
     const FinishScope finish;  // As in `put`.
-    const auto& [sent, rest, checksum] = std::any_cast<const ResumableUpload&>(upload.state);
+    const auto& [sent, rest, checksum] = state_of(upload);
     const size_t size = sent + rest.size();
-    const Headers headers{
-        {"content-range",
-         formatted("bytes {}/{}", rest.empty() ? "*" : formatted("{}-{}", sent, size - 1), size)},
-        {"x-goog-hash", hash_header(checksum)}};
+    Headers headers = safety_.on_create;
+    headers["content-range"] =
+        formatted("bytes {}/{}", rest.empty() ? "*" : formatted("{}-{}", sent, size - 1), size);
+    headers["x-goog-hash"] = hash_header(checksum);
     if (send({"PUT", upload.id, headers, rest}, kResumeIncomplete).status == kResumeIncomplete)
       throw TransientError(formatted("{} kept only some of the last part", server()));
   }
@@ -157,26 +199,41 @@ class GcsStore final : public ObjectStore {
   }
 
   void remove(const ObjectPath& bucket, std::span<const std::string> keys) override {
-    parallel_for_files("gs://" + bucket.authority, keys.size(), [&](size_t index) {
-      // Each is retried here and not by the caller, who would repeat a thousand requests for one.
-      try {
-        with_retries(
-            [&] { send({"DELETE", object_url({bucket.scheme, bucket.authority, keys[index]})}, 404); });
-      } catch (const TransientError& error) {
-        throw IoError(error.what());
-      }
-    });
+    for (const std::string& key : keys)
+      send({"DELETE", object_url({bucket.scheme, bucket.authority, key})}, 404);
   }
 
+  size_t most_keys_to_remove() const override { return 1; }
+  const RetryPolicy& retry_policy() const override { return retries_; }
+
  private:
+  static ResumableUpload& state_of(const Upload& upload) {
+    return *std::any_cast<std::shared_ptr<ResumableUpload>>(upload.state);
+  }
+
+  /// GCS answers 400 unless an object is read with the very key that it has.
+  HttpResponse download(const ObjectPath& path, std::optional<ByteRange> range) {
+    HttpResponse reply;
+    for (const Headers& key : safety_.on_read) {
+      // An object that is stored with gzip is read as it is, since its size and ranges count those bytes.
+      HttpRequest request{.url = object_url(path) + "?alt=media", .headers = key, .unpacks_reply = false};
+      if (range) request.headers["range"] = formatted("bytes={}-{}", range->offset, range->end() - 1);
+      reply = exchange(std::move(request));
+      if (reply.status != 400) break;
+    }
+    return checked(std::move(reply), 416);
+  }
+
   std::string server() const { return printable_url(host_); }
 
   std::string objects_url(std::string_view api, const ObjectPath& path) const {
     return formatted("{}{}/storage/v1/b/{}/o", host_, api, percent_encode(path.authority));
   }
   std::string upload_url(const ObjectPath& path, std::string_view type) const {
-    return formatted("{}?uploadType={}&name={}", objects_url("/upload", path), type,
-                     percent_encode(path.key));
+    if (!safety_.reason_not_to_write.empty()) throw InvalidInputError(safety_.reason_not_to_write);
+    Properties query{{"uploadType", std::string(type)}, {"name", path.key}};
+    if (!safety_.kms_key.empty()) query["kmsKeyName"] = safety_.kms_key;
+    return formatted("{}?{}", objects_url("/upload", path), to_form(query));
   }
   std::string object_url(const ObjectPath& path) const {
     // Their URL would be that of the bucket.
@@ -187,25 +244,40 @@ class GcsStore final : public ObjectStore {
 
   HttpRequest put_request(const ObjectPath& path, std::string_view bytes,
                           const std::string& condition) const {
-    return {"POST",
-            upload_url(path, "media") + condition,
-            {{"x-goog-hash", hash_header(crc32c(bytes))}},
-            std::string(bytes)};
+    Headers headers = safety_.on_create;
+    headers["x-goog-hash"] = hash_header(crc32c(bytes));
+    return {"POST", upload_url(path, "media") + condition, std::move(headers), std::string(bytes)};
   }
 
   /// Throws unless the status is a success, or `also_expected`.
   HttpResponse send(HttpRequest request, int also_expected = 200) {
+    return checked(exchange(std::move(request)), also_expected);
+  }
+
+  HttpResponse exchange(HttpRequest request) {
+    // An upload's session may come with it.
+    if (!paying_project_.empty() && request.url.find("userProject=") == std::string::npos) {
+      request.url += formatted("{}userProject={}", request.url.find('?') == std::string::npos ? "?" : "&",
+                               percent_encode(paying_project_));
+    }
     if (const std::string token = tokens_ ? tokens_->token() : fixed_token_; !token.empty())
       request.headers["authorization"] = "Bearer " + token;
     if (request.method == "POST" || request.method == "PUT")
       request.headers.try_emplace("content-type", "application/octet-stream");
-    HttpResponse reply = http_->send(request);
+    return http_->send(request);
+  }
+
+  HttpResponse checked(HttpResponse reply, int also_expected) const {
     if (reply.status / 100 == 2 || reply.status == also_expected) return reply;
     if (reply.status == 404)
       throw NotFoundError(formatted("it, or its bucket, does not exist at {}", server()));
     const std::string message = describe_google_refusal(server(), reply);
-    if (is_transient_status(reply.status)) throw TransientError(message);
+    if (is_transient_status(reply.status)) throw TransientError(message, busy_from(reply));
     if (reply.status == 401 || reply.status == 403) throw AccessDeniedError(message);
+    const std::string reason = to_lower(message);
+    if (reason.find("requester pays") != std::string::npos) throw IoError(message + "; set gcs.user-project");
+    if (reason.find("encryption key") != std::string::npos)
+      throw IoError(message + "; see gcs.decryption-key");
     throw IoError(message);
   }
 
@@ -219,17 +291,19 @@ class GcsStore final : public ObjectStore {
   }
 
   std::shared_ptr<HttpClient> http_;
+  RetryPolicy retries_;
+  GcsSafety safety_;
+  std::string paying_project_;
   /// Whoever gave it watches its expiry.
   std::string fixed_token_;
   std::optional<GoogleTokens> tokens_;
-  std::string host_ = "https://storage.googleapis.com";
+  std::string host_ = "https://storage." + google_universe();
   std::atomic<bool> checks_conditions_ = true;
 };
 
 }  // namespace
 
 std::shared_ptr<ObjectStore> make_gcs_store(const Properties& properties) {
-  refuse_unknown_safety_settings(properties, "gcs.");
   return std::make_shared<GcsStore>(properties);
 }
 

@@ -9,13 +9,18 @@
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "cloud/google/aws_subject.h"
 #include "cloud/jwt.h"
 
 namespace bergy::cloud {
 namespace {
 
 constexpr const char* kGoogleScope = "https://www.googleapis.com/auth/cloud-platform";
+constexpr const char* kUsualUniverse = "googleapis.com";
 constexpr std::chrono::seconds kUsualLifetime{3600};
+constexpr std::chrono::seconds kSignedLifetime{1800};
+
+using Scopes = std::vector<std::string>;
 
 struct AccessToken {
   std::string text;
@@ -34,14 +39,6 @@ std::string read_credentials(const std::string& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-std::string granted_reply(HttpClient& http, const HttpRequest& request) {
-  HttpResponse reply = http.send(request);
-  if (reply.status == 200) return std::move(reply.body);
-  const std::string message = describe_google_refusal(printable_url(request.url), reply);
-  if (is_transient_status(reply.status)) throw TransientError(message);
-  throw AccessDeniedError(message);
-}
-
 AccessToken oauth_token(HttpClient& http, const HttpRequest& request) {
   const JsonDocument reply(granted_reply(http, request));
   return {reply.root()["access_token"].as_string(),
@@ -53,31 +50,37 @@ AccessToken token_for_form(HttpClient& http, const std::string& url, const Prope
                      {"POST", url, {{"content-type", "application/x-www-form-urlencoded"}}, to_form(form)});
 }
 
-/// Trades a token for that of the service account which the credentials name.
-AccessToken impersonate(HttpClient& http, Json credentials, const AccessToken& own) {
-  const std::optional<Json> options = credentials.find("service_account_impersonation");
-  const int32_t seconds = (options ? find_int32(*options, "token_lifetime_seconds") : std::nullopt)
-                              .value_or(kUsualLifetime.count());
+/// Trades a token for that of a service account.
+AccessToken impersonate(HttpClient& http, const Impersonation& account, const AccessToken& own,
+                        const Scopes& scopes) {
   JsonWriter body;
-  body.begin_object().key("scope").begin_array().string(kGoogleScope).end_array();
-  body.key("delegates").strings(strings_of(credentials, "delegates"));
-  body.key("lifetime").string(formatted("{}s", seconds)).end_object();
+  body.begin_object().key("scope").strings(scopes).key("delegates").strings(account.delegates);
+  body.key("lifetime").string(formatted("{}s", account.lifetime_seconds)).end_object();
   const JsonDocument reply(
       granted_reply(http, {"POST",
-                           credentials["service_account_impersonation_url"].as_string(),
+                           account.url,
                            {{"authorization", "Bearer " + own.text}, {"content-type", "application/json"}},
                            body.finish()}));
-  return {reply.root()["accessToken"].as_string(), std::chrono::seconds(seconds)};
+  return {reply.root()["accessToken"].as_string(), std::chrono::seconds(account.lifetime_seconds)};
+}
+
+Impersonation impersonation_in(Json credentials) {
+  const std::optional<Json> options = credentials.find("service_account_impersonation");
+  return {credentials["service_account_impersonation_url"].as_string(), strings_of(credentials, "delegates"),
+          (options ? find_int32(*options, "token_lifetime_seconds") : std::nullopt)
+              .value_or(kUsualLifetime.count())};
 }
 
 /// What another provider has issued to an external account.
-std::string subject_token(HttpClient& http, Json source) {
-  for (const std::string_view kind : {"environment_id", "executable", "certificate"}) {
+std::string subject_token(HttpClient& http, Json account) {
+  const Json source = account["credential_source"];
+  if (source.find("environment_id")) return aws_subject_token(http, source, account["audience"].as_string());
+  for (const std::string_view kind : {"executable", "certificate"}) {
     if (!source.find(kind)) continue;
-    throw UnsupportedError(
-        formatted("an external account whose token comes from {} is not supported; use a file or a URL, or "
-                  "set gcs.oauth2.token",
-                  kind == "environment_id" ? "AWS" : formatted("its {}", kind)));
+    throw UnsupportedError(formatted(
+        "an external account whose token comes from its {} is not supported; use a file, a URL or AWS, or "
+        "set gcs.oauth2.token",
+        kind));
   }
   Headers headers;
   for (const auto& [name, value] : properties_of(source, "headers")) headers[to_lower(name)] = value;
@@ -89,59 +92,102 @@ std::string subject_token(HttpClient& http, Json source) {
   return JsonDocument(text).root()[(*format)["subject_token_field_name"].as_view()].as_string();
 }
 
-AccessToken external_token(HttpClient& http, Json account) {
+AccessToken external_token(HttpClient& http, Json account, const Scopes& scopes) {
+  const bool impersonates = account.find("service_account_impersonation_url").has_value();
   Properties form{{"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
                   {"requested_token_type", "urn:ietf:params:oauth:token-type:access_token"},
-                  {"scope", kGoogleScope},
+                  {"scope", impersonates ? kGoogleScope : join(scopes, " ")},
                   {"audience", account["audience"].as_string()},
                   {"subject_token_type", account["subject_token_type"].as_string()},
-                  {"subject_token", subject_token(http, account["credential_source"])}};
+                  {"subject_token", subject_token(http, account)}};
   if (const auto project = account.find("workforce_pool_user_project"))
     form["options"] = formatted(R"({{"userProject":{}}})", json_string(project->as_view()));
   const AccessToken token = token_for_form(http, account["token_url"].as_string(), form);
-  return account.find("service_account_impersonation_url") ? impersonate(http, account, token) : token;
+  return impersonates ? impersonate(http, impersonation_in(account), token, scopes) : token;
 }
 
-AccessToken token_from(HttpClient& http, Json credentials) {
+std::string universe_of(Json credentials) {
+  if (const auto own = credentials.find("universe_domain")) return own->as_string();
+  const auto source = credentials.find("source_credentials");
+  return source ? universe_of(*source) : kUsualUniverse;
+}
+
+AccessToken token_from(HttpClient& http, Json credentials, const Scopes& scopes) {
   const auto member = [&](std::string_view name) { return credentials[name].as_string(); };
-  if (credentials.find("universe_domain") && member("universe_domain") != "googleapis.com")
-    throw UnsupportedError(formatted("the universe domain {} is not supported", member("universe_domain")));
   const std::string type = member("type");
+  const std::string universe = universe_of(credentials);
   const std::string url =
       credentials.find("token_uri") ? member("token_uri") : "https://oauth2.googleapis.com/token";
   if (type == "service_account") {
-    const std::string assertion = sign_rs256(
-        {{"iss", member("client_email")}, {"aud", url}, {"scope", kGoogleScope}}, std::chrono::minutes(30),
-        string_or_empty(credentials, "private_key_id"), member("private_key"));
-    return token_for_form(
-        http, url, {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"}, {"assertion", assertion}});
+    const auto signed_with = [&](const char* claim, const std::string& value) {
+      return sign_rs256({{"iss", member("client_email")}, {"scope", join(scopes, " ")}, {claim, value}},
+                        kSignedLifetime, string_or_empty(credentials, "private_key_id"),
+                        member("private_key"));
+    };
+    // Other universes exchange no assertions. There the account signs its own token.
+    if (universe != kUsualUniverse) return {signed_with("sub", member("client_email")), kSignedLifetime};
+    return token_for_form(http, url,
+                          {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"},
+                           {"assertion", signed_with("aud", url)}});
   }
   if (type == "authorized_user") {
+    if (universe != kUsualUniverse)
+      throw UnsupportedError(
+          formatted("Google has no authorized users in the universe {}; use an external or a service account",
+                    universe));
     Properties form{{"grant_type", "refresh_token"}};
     for (const char* name : {"client_id", "client_secret", "refresh_token"}) form[name] = member(name);
     return token_for_form(http, url, form);
   }
   if (type == "impersonated_service_account")
-    return impersonate(http, credentials, token_from(http, credentials["source_credentials"]));
-  if (type == "external_account") return external_token(http, credentials);
+    return impersonate(http, impersonation_in(credentials),
+                       token_from(http, credentials["source_credentials"], {kGoogleScope}), scopes);
+  if (type == "external_account") return external_token(http, credentials, scopes);
   throw UnsupportedError(
       formatted("credentials of the type '{}' are not supported; there are service_account, "
                 "authorized_user, impersonated_service_account and external_account",
                 type));
 }
 
-AccessToken default_token(HttpClient& http, const std::string& file) {
-  if (file.empty()) {
-    const std::string host =
-        variable_or("GCE_METADATA_HOST", variable_or("GCE_METADATA_ROOT", "metadata.google.internal"));
-    return oauth_token(
-        http, {.url = formatted("http://{}/computeMetadata/v1/instance/service-accounts/default/token", host),
-               .headers = {{"metadata-flavor", "Google"}}});
-  }
-  const std::string text = read_credentials(file);
+AccessToken token_of_machine(HttpClient& http) {
+  const std::string host =
+      variable_or("GCE_METADATA_HOST", variable_or("GCE_METADATA_ROOT", "metadata.google.internal"));
+  return oauth_token(
+      http, {.url = formatted("http://{}/computeMetadata/v1/instance/service-accounts/default/token", host),
+             .headers = {{"metadata-flavor", "Google"}},
+             .bypasses_proxy = true});
+}
+
+AccessToken token_from_text(HttpClient& http, const std::string& text, const Scopes& scopes,
+                            const std::string& universe) {
   if (!trim(text).starts_with('{'))
     throw UnsupportedError("it is not JSON, and a key in PKCS #12 is not supported");
-  return token_from(http, JsonDocument(text).root());
+  const JsonDocument credentials(text);
+  if (const std::string own = universe_of(credentials.root()); !universe.empty() && own != universe) {
+    throw InvalidInputError(formatted(
+        "they are for the universe {0}, not {1}; set GOOGLE_CLOUD_UNIVERSE_DOMAIN to {0}", own, universe));
+  }
+  return token_from(http, credentials.root(), scopes);
+}
+
+/// Without a file or a text, that of the machine.
+AccessToken token_for(HttpClient& http, const GoogleSignIn& sign_in, const std::string& file) {
+  const Scopes scopes = sign_in.scopes.empty() ? Scopes{kGoogleScope} : sign_in.scopes;
+  const AccessToken own =
+      file.empty() && sign_in.json.empty()
+          ? token_of_machine(http)
+          : token_from_text(http, file.empty() ? sign_in.json : read_credentials(file),
+                            sign_in.impersonation ? Scopes{kGoogleScope} : scopes, sign_in.universe);
+  return sign_in.impersonation ? impersonate(http, *sign_in.impersonation, own, scopes) : own;
+}
+
+/// Empty if there is none.
+std::string default_credentials_file() {
+  const std::string gcloud = variable_or("CLOUDSDK_CONFIG", variable_or("HOME", "") + "/.config/gcloud") +
+                             "/application_default_credentials.json";
+  std::error_code ignored;
+  return variable_or("GOOGLE_APPLICATION_CREDENTIALS",
+                     std::filesystem::exists(gcloud, ignored) ? gcloud : "");
 }
 
 }  // namespace
@@ -150,20 +196,17 @@ std::string GoogleTokens::token() {
   const std::scoped_lock lock(mutex_);
   const auto now = std::chrono::system_clock::now();
   if (now < renew_at_) return token_;
-  const std::string gcloud = variable_or("CLOUDSDK_CONFIG", variable_or("HOME", "") + "/.config/gcloud") +
-                             "/application_default_credentials.json";
-  std::error_code ignored;
   const std::string file =
-      variable_or("GOOGLE_APPLICATION_CREDENTIALS", std::filesystem::exists(gcloud, ignored) ? gcloud : "");
-  const std::string context =
-      file.empty() ? "found no file of Google credentials, and the metadata server gave no token"
-                   : "cannot sign in to Google with " + file;
+      sign_in_.file.empty() && sign_in_.json.empty() ? default_credentials_file() : sign_in_.file;
+  std::string context = "cannot sign in to Google with " + (file.empty() ? "the given credentials" : file);
+  if (file.empty() && sign_in_.json.empty())
+    context = "found no file of Google credentials, and cannot sign in through the metadata server";
   try {
-    const auto [text, lifetime] = default_token(*http_, file);
+    const auto [text, lifetime] = token_for(*http_, sign_in_, file);
     renew_at_ = now + lifetime - std::min<std::chrono::seconds>(lifetime / 4, std::chrono::minutes(5));
     return token_ = text;
   } catch (const TransientError& error) {
-    throw TransientError(formatted("{}: {}", context, error.what()));
+    throw TransientError(formatted("{}: {}", context, error.what()), error.busy);
   } catch (const AccessDeniedError& error) {
     throw AccessDeniedError(formatted("{}: {}", context, error.what()));
   } catch (const CorruptFileError& error) {
@@ -172,6 +215,16 @@ std::string GoogleTokens::token() {
   } catch (const Error&) {
     rethrow_with_context(context);
   }
+}
+
+std::string google_universe() { return variable_or("GOOGLE_CLOUD_UNIVERSE_DOMAIN", kUsualUniverse); }
+
+std::string granted_reply(HttpClient& http, const HttpRequest& request) {
+  HttpResponse reply = http.send(request);
+  if (reply.status == 200) return std::move(reply.body);
+  const std::string message = describe_google_refusal(printable_url(request.url), reply);
+  if (is_transient_status(reply.status)) throw TransientError(message, busy_from(reply));
+  throw AccessDeniedError(message);
 }
 
 std::string describe_google_refusal(std::string_view server, const HttpResponse& reply) {

@@ -38,16 +38,15 @@ class AbandonableStore final : public ObjectStore {
     return ask_abandonable([store = store_, path] { return store->begin_upload(path); });
   }
 
-  void put_part(const ObjectPath& path, Upload& upload, std::string_view bytes) override {
-    upload = ask_abandonable([store = store_, path, longer = upload, bytes = std::string(bytes)]() mutable {
-      store->put_part(path, longer, bytes);
-      return longer;
-    });
+  std::string put_part(const ObjectPath& path, const Upload& upload, const UploadPart& part) override {
+    return ask_abandonable(
+        [store = store_, path, upload, part] { return store->put_part(path, upload, part); });
   }
 
-  void complete_upload(const ObjectPath& path, const Upload& upload) override {
+  void complete_upload(const ObjectPath& path, const Upload& upload,
+                       const std::vector<std::string>& parts) override {
     const FinishScope finish;  // As in `put`.
-    run_abandonable([store = store_, path, upload] { store->complete_upload(path, upload); });
+    run_abandonable([store = store_, path, upload, parts] { store->complete_upload(path, upload, parts); });
   }
 
   void abort_upload(const ObjectPath& path, const Upload& upload) override {
@@ -59,6 +58,9 @@ class AbandonableStore final : public ObjectStore {
       store->remove(bucket, keys);
     });
   }
+
+  size_t most_keys_to_remove() const override { return store_->most_keys_to_remove(); }
+  const RetryPolicy& retry_policy() const override { return store_->retry_policy(); }
 
  private:
   std::shared_ptr<ObjectStore> store_;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <utility>
 
 #include "base/formatted.h"
+#include "base/runtime/parallel.h"
 #include "storage/objects/object_input.h"
 #include "storage/objects/object_output.h"
 #include "storage/retry.h"
@@ -133,13 +135,10 @@ class ObjectFileIO final : public FileIO {
     }
     std::exception_ptr failure;
     for (const auto& [bucket, group] : groups) {
-      for (size_t done = 0; done < group.size(); done += ObjectStore::kMostKeysToRemove) {
-        try {
-          remove_batch(
-              std::span(group).subspan(done, std::min(ObjectStore::kMostKeysToRemove, group.size() - done)));
-        } catch (const Error&) {
-          if (!failure) failure = std::current_exception();
-        }
+      try {
+        remove_in_batches(group, bucket.first->most_keys_to_remove());
+      } catch (const Error&) {
+        if (!failure) failure = std::current_exception();
       }
     }
     local_->remove_all(local);
@@ -160,9 +159,17 @@ class ObjectFileIO final : public FileIO {
       return;
     }
     const std::string folder = as_folder(location);
-    std::vector<std::string> all;
-    for (const ObjectEntry& entry : entries_of(folder, true)) all.push_back(folder + entry.key);
-    remove_all(all);
+    const std::vector<ObjectEntry> entries = entries_of(folder, true);
+    // Where folders are real, as in Azure's hierarchical namespace, only an empty one can be removed.
+    std::map<int64_t, std::vector<std::string>, std::greater<>> files_then_deepest_folders;
+    for (const ObjectEntry& entry : entries) {
+      const bool is_folder = entry.key.empty() || entry.key.ends_with('/');
+      files_then_deepest_folders[is_folder ? std::ranges::count(entry.key, '/') : INT64_MAX].push_back(
+          folder + entry.key);
+    }
+    for (const auto& [depth, locations] : files_then_deepest_folders) remove_all(locations);
+    // There a listing also leaves out the folder itself, unless it is empty.
+    if (!entries.empty() && !files_then_deepest_folders.contains(0)) remove_directory_if_empty(folder);
   }
 
   bool remove_directory_if_empty(const std::string& location) override {
@@ -215,6 +222,27 @@ class ObjectFileIO final : public FileIO {
       });
     } while (!token.empty() && entries.size() < enough);
     return entries;
+  }
+
+  void remove_in_batches(std::span<const std::string> locations, size_t batch_size) {
+    constexpr int kFailuresOfAnOutage = 16;
+    std::mutex mutex;
+    std::exception_ptr first_failure;
+    std::atomic<int> failures = 0;
+    parallel_for_files(locations.front(), (locations.size() + batch_size - 1) / batch_size,
+                       [&](size_t batch) {
+                         if (failures >= kFailuresOfAnOutage) return;
+                         const auto rest = locations.subspan(batch * batch_size);
+                         try {
+                           remove_batch(rest.first(std::min(batch_size, rest.size())));
+                         } catch (const Error& error) {
+                           // A store that does not delete may still have to tag each object.
+                           if (dynamic_cast<const UnsupportedError*>(&error) == nullptr) ++failures;
+                           const std::scoped_lock lock(mutex);
+                           if (!first_failure) first_failure = std::current_exception();
+                         }
+                       });
+    if (first_failure) std::rethrow_exception(first_failure);
   }
 
   void remove_batch(std::span<const std::string> locations) {

@@ -1,6 +1,8 @@
 #include "storage/objects/object_output.h"
 
 #include <algorithm>
+#include <atomic>
+#include <deque>
 #include <optional>
 #include <utility>
 
@@ -10,6 +12,30 @@
 namespace bergy {
 namespace {
 
+/// While it lives, room for a part beyond the one that each file may have in flight.
+class ExtraPart {
+ public:
+  /// Null if there is no room.
+  static std::unique_ptr<ExtraPart> take() {
+    const int64_t most = Runtime::current().write_memory() / 8 / static_cast<int64_t>(kUploadPartBytes);
+    auto part = std::make_unique<ExtraPart>();
+    return part->number_ <= most ? std::move(part) : nullptr;
+  }
+
+  ExtraPart() = default;
+  ExtraPart(const ExtraPart&) = delete;
+  ExtraPart& operator=(const ExtraPart&) = delete;
+  ~ExtraPart() { --taken(); }
+
+ private:
+  static std::atomic<int64_t>& taken() {
+    static std::atomic<int64_t> count = 0;
+    return count;
+  }
+
+  int64_t number_ = ++taken();
+};
+
 class ObjectOutput final : public OutputFile {
  public:
   ObjectOutput(std::shared_ptr<StoreSource> stores, std::string location)
@@ -18,7 +44,7 @@ class ObjectOutput final : public OutputFile {
   ObjectOutput& operator=(const ObjectOutput&) = delete;
 
   ~ObjectOutput() override {
-    in_flight_.reset();
+    in_flight_.clear();
     if (!upload_) return;
     try {
       const FinishScope finish;
@@ -44,10 +70,10 @@ class ObjectOutput final : public OutputFile {
       return;
     }
     send_part();
-    in_flight_->get();
+    while (!in_flight_.empty()) await_oldest();
     run([&](ObjectStore& store, const ObjectPath& path) {
       try {
-        store.complete_upload(path, *upload_);
+        store.complete_upload(path, *upload_, parts_);
       } catch (const NotFoundError&) {
         // An earlier try, whose reply was lost, has ended the upload.
         if (store.size_of(path) != size_) throw;
@@ -64,12 +90,31 @@ class ObjectOutput final : public OutputFile {
   void send_part() {
     if (!upload_)
       run([&](ObjectStore& store, const ObjectPath& path) { upload_ = store.begin_upload(path); });
-    // This throws each time, so that a part that failed cannot be passed over.
-    if (in_flight_) in_flight_->get();
-    in_flight_.emplace([this, part = std::exchange(buffer_, {})]() mutable {
-      run([&](ObjectStore& store, const ObjectPath& path) { store.put_part(path, *upload_, part); });
-      std::string().swap(part);
+    std::unique_ptr<ExtraPart> room;
+    while (!in_flight_.empty()) {
+      if (in_flight_.size() < upload_->parts_at_once && !in_flight_.front().is_done())
+        room = ExtraPart::take();
+      if (room) break;
+      await_oldest();
+    }
+    UploadPart part{parts_.size() + in_flight_.size(),
+                    std::make_shared<const std::string>(std::exchange(buffer_, {}))};
+    in_flight_.emplace_back([this, part = std::move(part), room = std::move(room)]() mutable {
+      // The memory is free once the part has gone, though its result may wait.
+      const auto held_room = std::move(room);
+      const UploadPart sent = std::move(part);
+      std::string receipt;
+      run([&](ObjectStore& store, const ObjectPath& path) {
+        receipt = store.put_part(path, *upload_, sent);
+      });
+      return receipt;
     });
+  }
+
+  /// A part that failed stays and throws each time, so that it cannot be passed over.
+  void await_oldest() {
+    parts_.push_back(in_flight_.front().get());
+    in_flight_.pop_front();
   }
 
   std::shared_ptr<StoreSource> stores_;
@@ -77,7 +122,8 @@ class ObjectOutput final : public OutputFile {
   std::string buffer_;
   int64_t size_ = 0;
   std::optional<Upload> upload_;
-  std::optional<BackgroundWork<void>> in_flight_;
+  std::vector<std::string> parts_;
+  std::deque<BackgroundWork<std::string>> in_flight_;
 };
 
 }  // namespace

@@ -6,7 +6,8 @@
 namespace bergy {
 
 /// A file up to this size is one request. A larger one goes in parts of this size, one in flight while the
-/// next fills, so an open file holds up to twice this in memory.
+/// next fills, so an open file holds up to twice this in memory. More parts are in flight while all such
+/// extra ones in the process fit in an eighth of the Runtime's `write_memory`.
 constexpr size_t kUploadPartBytes = 8 << 20;
 
 /// Nothing is visible before `close`. An upload that fails or is dropped is aborted.

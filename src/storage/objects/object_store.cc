@@ -2,7 +2,6 @@
 
 #include "base/errors.h"
 #include "base/formatted.h"
-#include "storage/retry.h"
 
 namespace bergy {
 
@@ -12,7 +11,8 @@ void StoreSource::run(std::string_view verb, const std::string& location,
   const auto context = [&] { return formatted("cannot {} {}", verb, location); };
   try {
     bool was_renewed = false;
-    with_retries([&] {
+    const std::shared_ptr<ObjectStore> first = store_for(location);
+    with_retries(first->retry_policy(), [&] {
       const std::shared_ptr<ObjectStore> store = store_for(location);
       try {
         request(*store, path);

@@ -11,6 +11,7 @@
 
 #include "base/files/paths.h"
 #include "bergy/storage/file_io.h"
+#include "storage/retry.h"
 
 namespace bergy {
 
@@ -24,10 +25,16 @@ struct ObjectBytes {
 /// An upload in parts. It outlives the store that began it, whose credentials may expire meanwhile.
 struct Upload {
   std::string id;
-  /// What the store needs to know of each part that it has, in order.
-  std::vector<std::string> parts;
-  /// Whatever else the store must remember between parts.
+  /// How many parts may be on their way at once. With one, they come in order.
+  size_t parts_at_once = 1;
+  /// Whatever else the store must remember between parts. Copies of an Upload must share it.
   std::any state;
+};
+
+struct UploadPart {
+  /// From zero.
+  size_t index = 0;
+  std::shared_ptr<const std::string> bytes;
 };
 
 struct ObjectEntry {
@@ -60,14 +67,18 @@ class ObjectStore {
   virtual bool put_if_absent(const ObjectPath& path, std::string_view bytes) = 0;
 
   virtual Upload begin_upload(const ObjectPath& path) = 0;
-  /// Changes `upload` only if it succeeds.
-  virtual void put_part(const ObjectPath& path, Upload& upload, std::string_view bytes) = 0;
-  virtual void complete_upload(const ObjectPath& path, const Upload& upload) = 0;
+  /// Gives what `complete_upload` needs to know of the part, such as its ETag.
+  virtual std::string put_part(const ObjectPath& path, const Upload& upload, const UploadPart& part) = 0;
+  virtual void complete_upload(const ObjectPath& path, const Upload& upload,
+                               const std::vector<std::string>& parts) = 0;
   virtual void abort_upload(const ObjectPath& path, const Upload& upload) = 0;
 
-  /// At most kMostKeysToRemove, of one bucket. A missing object is no error.
+  /// At most `most_keys_to_remove`, of one bucket. A missing object is no error. Throws UnsupportedError if
+  /// clients are not to delete there.
   virtual void remove(const ObjectPath& bucket, std::span<const std::string> keys) = 0;
-  static constexpr size_t kMostKeysToRemove = 1000;
+  virtual size_t most_keys_to_remove() const = 0;
+
+  virtual const RetryPolicy& retry_policy() const = 0;
 };
 
 /// Chooses the store for a location, and keeps its credentials fresh. Safe to share between threads.

@@ -104,7 +104,12 @@ class Gcs : public testing::Test {
     if (spoil) std::exchange(spoil, nullptr)(reply);
     return reply;
   }};
-  std::shared_ptr<FileIO> io = make_file_io({{"gcs.service.host", service.url()}, {"gcs.no-auth", "true"}});
+  std::shared_ptr<FileIO> io = with({});
+
+  std::shared_ptr<FileIO> with(Properties more) const {
+    more.insert({{"gcs.service.host", service.url()}, {"gcs.no-auth", "true"}});
+    return make_file_io(more);
+  }
 };
 
 TEST_F(Gcs, NamesAreLiteralAndAReadIsOneRequest) {
@@ -211,6 +216,55 @@ TEST_F(Gcs, AnUploadThatIsDroppedIsCancelled) {
 TEST_F(Gcs, NoNameLeadsToTheBucketItself) {
   EXPECT_ERROR(io->remove("gs://lake/.."), NotFoundError, "no object can have that name");
   EXPECT_TRUE(service.asked().empty());
+}
+
+TEST_F(Gcs, EveryRequestNamesTheProjectThatPays) {
+  io = with({{"gcs.requester-pays", "true"}, {"gcs.project-id", "payer"}});
+  io->write_all("gs://lake/t/a", std::string(kUploadPartBytes + 1, 'x'));
+  io->exists("gs://lake/t/a");
+  io->remove_tree("gs://lake/t");
+  with({{"gcs.user-project", "payer"}})->replace("gs://lake/b", "1");
+  for (test::Asked& asked : service.asked()) EXPECT_EQ(asked.query["userProject"], "payer") << asked.path;
+  EXPECT_ERROR(with({{"gcs.requester-pays", "true"}})->exists("gs://lake/b"), InvalidInputError,
+               "gcs.project-id");
+  spoil = [](Response& reply) {
+    reply = {400, "Bucket is a requester pays bucket but no user project provided."};
+  };
+  EXPECT_ERROR(with({})->read_all("gs://lake/b"), IoError, "set gcs.user-project");
+}
+
+TEST_F(Gcs, TheCustomersKeyGoesWithEachUploadAndDownload) {
+  const std::string key = to_base64(std::string(32, '\0'));
+  io = with({{"gcs.encryption-key", key}});
+  io->replace("gs://lake/a", "1");
+  io->write_all("gs://lake/b", std::string(kUploadPartBytes + 1, 'x'));
+  io->read_all("gs://lake/a");
+  for (test::Asked& asked : service.asked()) {
+    EXPECT_EQ(asked.headers["x-goog-encryption-algorithm"], "AES256");
+    EXPECT_EQ(asked.headers["x-goog-encryption-key"], key);
+    EXPECT_EQ(asked.headers["x-goog-encryption-key-sha256"], "Zmh6rfhivXdsj8GLjp+OIAiXFIVu4jOzkCpZHQ1fKSU=");
+  }
+}
+
+TEST_F(Gcs, TheOldKeyIsTriedBeforeTheNewAndWritesNothing) {
+  const std::string old_key = to_base64(std::string(32, 'o'));
+  const std::string new_key = to_base64(std::string(32, 'n'));
+  bucket.objects["a"] = "1";
+  spoil = [](Response& reply) { reply = {400}; };
+  EXPECT_EQ(with({{"gcs.decryption-key", old_key}, {"gcs.encryption-key", new_key}})->read_all("gs://lake/a"),
+            "1");
+  EXPECT_EQ(service.asked().at(0).headers["x-goog-encryption-key"], old_key);
+  EXPECT_EQ(service.asked().at(1).headers["x-goog-encryption-key"], new_key);
+  EXPECT_ERROR(with({{"gcs.decryption-key", old_key}})->replace("gs://lake/a", "2"), InvalidInputError,
+               "set gcs.encryption-key");
+}
+
+TEST_F(Gcs, EachNewObjectNamesTheKmsKey) {
+  io = with({{"gcs.kms-key-name", "projects/p/cryptoKeys/k"}});
+  io->replace("gs://lake/a", "1");
+  io->write_all("gs://lake/b", std::string(kUploadPartBytes + 1, 'x'));
+  for (const size_t request : {0, 1})
+    EXPECT_EQ(service.asked().at(request).query["kmsKeyName"], "projects/p/cryptoKeys/k");
 }
 
 }  // namespace

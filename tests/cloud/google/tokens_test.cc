@@ -5,10 +5,13 @@
 
 #include <cstdlib>
 
+#include "base/encodings.h"
 #include "cloud/file_ios.h"
+#include "cloud/google/aws_subject.h"
 #include "cloud/jwt.h"
 #include "support/errors.h"
 #include "support/rsa_key.h"
+#include "support/scoped_variable.h"
 #include "support/stand_in.h"
 #include "support/temp_dir.h"
 
@@ -49,7 +52,13 @@ class GoogleCredentials : public testing::Test {
   test::StandIn google{[this](test::Asked& asked) -> server::Response {
     if (status != 200) return {status, R"({"error":"invalid_grant","error_description":"It was revoked."})"};
     if (asked.path == "/subject") return {.body = R"({"id":"from-url"})"};
-    if (asked.path == "/impersonate") return {.body = R"({"accessToken":"borrowed"})"};
+    if (asked.path == "/aws/session") return {.body = "ticket"};
+    if (asked.path == "/aws/zone") return {.body = "us-east-2b"};
+    if (asked.path == "/aws/roles") return {.body = "etl"};
+    if (asked.path == "/aws/roles/etl")
+      return {.body = R"({"AccessKeyId":"instance","SecretAccessKey":"s","Token":"t"})"};
+    if (asked.path == "/impersonate" || asked.path.ends_with(":generateAccessToken"))
+      return {.body = R"({"accessToken":"borrowed"})"};
     return {.body = formatted(R"({{"access_token":"own","expires_in":{}}})", lifetime.load())};
   }};
 };
@@ -139,12 +148,93 @@ TEST_F(GoogleCredentials, ReachTheStoreUnlessAPropertySaysOtherwise) {
   EXPECT_EQ(authorization_with({{"gcs.no-auth", "true"}}), "");
 }
 
+TEST_F(GoogleCredentials, AnExternalAccountOnAwsSendsASignedCallOfItsInstanceOrItsEnvironment) {
+  const std::string account = external(
+      R"({"environment_id":"aws1","region_url":"URL/aws/zone","url":"URL/aws/roles","imdsv2_session_token_url":"URL/aws/session",)"
+      R"("regional_cred_verification_url":"URL/{region}?Action=GetCallerIdentity"})");
+  const auto last_call = [&] { return percent_decode(form(google.asked().size() - 1)["subject_token"]); };
+  const test::ScopedVariable no_region("AWS_REGION", "");
+  const test::ScopedVariable no_default("AWS_DEFAULT_REGION", "");
+  const test::ScopedVariable no_key("AWS_ACCESS_KEY_ID", "");
+  EXPECT_EQ(token_with(account), "own");
+  ASSERT_EQ(google.asked().size(), 5);
+  EXPECT_EQ(google.asked()[0].method, "PUT");
+  EXPECT_EQ(google.asked()[3].headers["x-aws-ec2-metadata-token"], "ticket");
+  const JsonDocument call(last_call());
+  EXPECT_EQ(call.root()["url"].as_string(), google.url() + "/us-east-2?Action=GetCallerIdentity");
+  EXPECT_EQ(call.root()["method"].as_string(), "POST");
+  Properties headers;
+  for (const Json header : call.root()["headers"].items())
+    headers[header["key"].as_string()] = header["value"].as_string();
+  EXPECT_THAT(headers["Authorization"],
+              testing::ContainsRegex("Credential=instance/[0-9]{8}/us-east-2/sts/"));
+  EXPECT_EQ(headers["x-goog-cloud-target-resource"], "//pool");
+  EXPECT_EQ(headers["x-amz-security-token"], "t");
+
+  const test::ScopedVariable region("AWS_REGION", "eu-west-1");
+  const test::ScopedVariable key("AWS_ACCESS_KEY_ID", "given");
+  const test::ScopedVariable secret("AWS_SECRET_ACCESS_KEY", "s");
+  token_with(account);
+  EXPECT_EQ(google.asked().size(), 6);
+  EXPECT_THAT(last_call(), testing::ContainsRegex("Credential=given/[0-9]{8}/eu-west-1/sts/"));
+}
+
+TEST(AwsSubject, IsSignedAsBotocoreSignsIt) {
+  EXPECT_THAT(sign_caller_identity(
+                  "https://sts.us-east-2.amazonaws.com?Action=GetCallerIdentity&Version=2011-06-15", "//pool",
+                  {"us-east-2", "sts", {"id", "secret", "t"}}, "20260101T000000Z")["authorization"],
+              testing::EndsWith("7f59a262158cc731fa8c85a820e9b63bf6a47dce85fb498f3b73e482678c50c0"));
+}
+
+TEST_F(GoogleCredentials, InAnotherUniverseAServiceAccountSignsItsOwnToken) {
+  const test::RsaKey key;
+  const Jwt token(
+      token_with(R"({"type":"service_account","universe_domain":"example.test","client_email":"a@b",)"
+                 R"("token_uri":"URL/token","private_key_id":"k","private_key":)" +
+                 json_string(key.pem) + "}"));
+  EXPECT_TRUE(JwtKeys(JsonDocument(key.key_set("k")).root()).have_signed(token));
+  Properties claims = JsonDocument(token.claims).root().as_properties();
+  EXPECT_EQ(claims["sub"], "a@b");
+  EXPECT_FALSE(claims.contains("aud"));
+  EXPECT_TRUE(google.asked().empty());
+}
+
+TEST_F(GoogleCredentials, TheUniverseGivesTheStoresHostAndMustBeThatOfTheCredentials) {
+  // libcurl takes every name below localhost for loopback, where this port speaks no TLS.
+  const std::string universe = "localhost" + google.host().substr(google.host().find(':'));
+  const test::ScopedVariable variable("GOOGLE_CLOUD_UNIVERSE_DOMAIN", universe);
+  const auto write = [] {
+    make_file_io({{"gcs.retry.num-retries", "0"}, {"gcs.connect-timeout", "0.5"}})
+        ->replace("gs://lake/a", "1");
+  };
+  token_with(user);
+  EXPECT_ERROR(write(), InvalidInputError, "for the universe googleapis.com, not " + universe);
+  token_with(external(R"({"url":"URL/subject"})", R"("universe_domain":")" + universe + "\","));
+  EXPECT_ERROR(write(), IoError, "cannot reach https://storage." + universe);
+}
+
+TEST_F(GoogleCredentials, TheStoreImpersonatesAsJavasPropertiesSay) {
+  make_file_io({{"gcs.service.host", google.url()},
+                {"gcs.impersonate.endpoint", google.url()},
+                {"gcs.impersonate.service-account", "etl@p"},
+                {"gcs.impersonate.delegates", "d@p, projects/-/serviceAccounts/e@p"},
+                {"gcs.impersonate.scopes", "devstorage.read_write"},
+                {"gcs.impersonate.lifetime-seconds", "600"}})
+      ->replace("gs://lake/a", "1");
+  ASSERT_EQ(google.asked().size(), 3);
+  EXPECT_EQ(google.asked()[1].path, "/v1/projects/-/serviceAccounts/etl@p:generateAccessToken");
+  EXPECT_EQ(
+      google.asked()[1].body,
+      R"({"scope":["https://www.googleapis.com/auth/devstorage.read_write"],)"
+      R"("delegates":["projects/-/serviceAccounts/d@p","projects/-/serviceAccounts/e@p"],"lifetime":"600s"})");
+  EXPECT_EQ(google.asked()[2].headers["authorization"], "Bearer borrowed");
+}
+
 TEST_F(GoogleCredentials, OtherKindsAreRefusedByName) {
   EXPECT_ERROR(token_with(R"({"type":"gdch_service_account"})"), UnsupportedError, "'gdch_service_account'");
-  EXPECT_ERROR(token_with(external(R"({"environment_id":"aws1","url":"URL/subject"})")), UnsupportedError,
-               "from AWS");
+  EXPECT_ERROR(token_with(external(R"({"environment_id":"aws2"})")), UnsupportedError, "'aws2'");
   EXPECT_ERROR(token_with(external(R"({"executable":{}})")), UnsupportedError, "executable");
-  EXPECT_ERROR(token_with(external("{}", R"("universe_domain":"example.test",)")), UnsupportedError,
+  EXPECT_ERROR(token_with(R"({"universe_domain":"example.test",)" + user.substr(1)), UnsupportedError,
                "example.test");
   EXPECT_ERROR(token_with("0\x82"), UnsupportedError, "PKCS #12");
   EXPECT_ERROR(token_with(R"({"type":"authorized_user","token_uri":"URL/token"})"), InvalidInputError,
