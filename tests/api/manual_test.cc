@@ -49,5 +49,18 @@ TEST_F(ManualTest, HasExamplesThatRun) {
   EXPECT_EQ(data::unwrap(left->ToTable())->num_rows(), 2);
 }
 
+TEST_F(ManualTest, HasAnEngineThatRuns) {
+  Table orders = open_catalog().create_table(
+      "orders",
+      {.schema = {{{.name = "id", .type = types::int64()}, {.name = "customer", .type = types::string()}}}});
+  orders.append(example_stream(R"([1, "c-204"], [2, "c-317"])"));
+#include <engines.inc>
+#include "bergy/engine/planning.h"
+#include "bergy/engine/reading.h"
+#include "bergy/engine/task_codec.h"
+#include "bergy/engine/writing.h"
+  EXPECT_EQ(orders.current_snapshot()->summary.at("total-records"), "3");
+}
+
 }  // namespace
 }  // namespace bergy
