@@ -6,7 +6,7 @@ run_fuzzer() {
   local folder=${cache:?}/fuzz-corpus/$1 status=0 TIMEFORMAT='%0U %0S' user system
   mkdir -p "$folder/corpus" "$folder/findings"
   # Only the system's allocator shows Arrow's buffers to AddressSanitizer.
-  { time ARROW_DEFAULT_MEMORY_POOL=system UBSAN_OPTIONS=print_stacktrace=1 "$root/build/fuzz/bin/bergy_fuzzer" \
+  { time ARROW_DEFAULT_MEMORY_POOL=system UBSAN_OPTIONS=print_stacktrace=1 "${root:?}/build/fuzz/bin/bergy_fuzzer" \
     --fuzzer="$1" --seeds="$folder/corpus" -max_total_time="$2" -max_len=12000 -timeout=30 -malloc_limit_mb=1024 \
     -rss_limit_mb=3072 -print_final_stats=1 -print_funcs=0 -artifact_prefix="$folder/findings/" "$folder/corpus" \
     >"$folder/log" 2>&1; } 2>"$folder/time" || status=$?

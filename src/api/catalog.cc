@@ -32,9 +32,10 @@ TableState state_for_worker(const Catalog& catalog, const Identifier& name, std:
   const auto [owner, inner] = api::internal(catalog)->route(name);
   // A table that a transaction is still creating is not in the catalog.
   const auto stored = owner.traits().is_remote ? owner.find_table(inner, nullptr) : std::nullopt;
-  return {.name = name.to_string(),
-          .metadata = std::make_shared<TableMetadata>(parse_table_metadata(std::move(metadata_json), "a task")),
-          .io = stored ? stored->io : owner.file_io()};
+  return {
+      .name = name.to_string(),
+      .metadata = std::make_shared<TableMetadata>(parse_table_metadata(std::move(metadata_json), "a task")),
+      .io = stored ? stored->io : owner.file_io()};
 }
 
 const std::string& Catalog::name() const { return impl_->catalog->name(); }

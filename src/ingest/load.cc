@@ -1,5 +1,6 @@
 #include "bergy/load.h"
 
+#include <arrow/array.h>
 #include <arrow/record_batch.h>
 
 #include <filesystem>

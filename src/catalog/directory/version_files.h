@@ -1,20 +1,21 @@
 // How a directory catalog commits, with nothing but files.
 //
-// A table's current version is the highest `vN.metadata.json` in a listing of its metadata folder. The version
-// hint is written for other engines and never read. A commit on version N publishes N+1 whole, and only if that
-// name is free; whoever finds it taken has lost the race.
+// A table's current version is the highest `vN.metadata.json` in a listing of its metadata folder. The
+// version hint is written for other engines and never read. A commit on version N publishes N+1 whole, and
+// only if that name is free; whoever finds it taken has lost the race.
 //
 // A free name does not yet prove a win. It may be free because its version was deleted, as an old one or by a
 // drop, while the writer was slow. So:
 //
 // 1. Versions are only ever deleted oldest first.
-// 2. After publishing N+1, the writer looks for the N that it built on. If that is still there, no N+1 can have
-//    been deleted, and the commit has landed.
-// 3. If it is gone, the writer looks at the newest version. If that builds on the commit, it has landed. If it
-//    cannot, the writer withdraws its file, and has lost. If there is no telling, the outcome is unknown.
+// 2. After publishing N+1, the writer looks for the N that it built on. If that is still there, no N+1 can
+//    have been deleted, and the commit has landed.
+// 3. If it is gone, the writer looks at the newest version. If that builds on the commit, it has landed. If
+//    it cannot, the writer withdraws its file, and has lost. If there is no telling, the outcome is unknown.
 //
-// The extension of N+1 follows from the codec of N, so that all who race for it choose one name. Version 1 has
-// no such base, so its creator looks for a rival under the other extension, and withdraws if there is one.
+// The extension of N+1 follows from the codec of N, so that all who race for it choose one name. Version 1
+// has no such base, so its creator looks for a rival under the other extension, and withdraws if there is
+// one.
 #pragma once
 
 #include <functional>

@@ -13,13 +13,15 @@ std::vector<CatalogEntry> other_entries(Metastore& metastore, const Identifier& 
   if (const std::optional<CatalogEntry> own = metastore.find(name)) {
     // The database's other catalogs may have the same name for another table.
     std::erase_if(entries, [&](const CatalogEntry& entry) {
-      return entry.name == own->name && parent_of(entry.metadata_location) == parent_of(own->metadata_location);
+      return entry.name == own->name &&
+             parent_of(entry.metadata_location) == parent_of(own->metadata_location);
     });
   }
   return entries;
 }
 
-std::optional<Identifier> find_occupant(FileIO& io, const std::vector<CatalogEntry>& entries, const Location& folder) {
+std::optional<Identifier> find_occupant(FileIO& io, const std::vector<CatalogEntry>& entries,
+                                        const Location& folder) {
   for (const CatalogEntry& entry : entries) {
     const std::string& file = entry.metadata_location;
     if (folder_of_metadata_file(file).empty() || !folder.overlaps(home_of(file))) continue;
@@ -28,7 +30,8 @@ std::optional<Identifier> find_occupant(FileIO& io, const std::vector<CatalogEnt
   return std::nullopt;
 }
 
-decltype(PointerSwap::check_folder) folder_check(FileIO& io, const Identifier& name, const std::string& folder) {
+decltype(PointerSwap::check_folder) folder_check(FileIO& io, const Identifier& name,
+                                                 const std::string& folder) {
   return [&io, name, folder](const std::vector<CatalogEntry>& entries) {
     if (const std::optional<Identifier> occupant = find_occupant(io, entries, Location::real(folder))) {
       throw ConflictError(formatted("cannot create {}: {} took its folder {} meanwhile", name.to_string(),

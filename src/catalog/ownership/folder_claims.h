@@ -18,22 +18,26 @@ std::vector<CatalogEntry> other_entries(Metastore& metastore, const Identifier& 
 
 /// One of the entries whose folder is, holds or lies in this one, as their metadata locations show it. Reads
 /// only the metadata files that seem to be in the way.
-std::optional<Identifier> find_occupant(FileIO& io, const std::vector<CatalogEntry>& entries, const Location& folder);
+std::optional<Identifier> find_occupant(FileIO& io, const std::vector<CatalogEntry>& entries,
+                                        const Location& folder);
 
 /// For PointerSwap::check_folder. `io` must outlive it.
-decltype(PointerSwap::check_folder) folder_check(FileIO& io, const Identifier& name, const std::string& folder);
+decltype(PointerSwap::check_folder) folder_check(FileIO& io, const Identifier& name,
+                                                 const std::string& folder);
 
 /// The folders that only the content of metadata files shows, as with `write.data.path`. Remembers them, so
 /// that a pass over every table reads each file once. Safe to share between threads.
 class FolderClaims {
  public:
-  /// Called from several threads. A file for which it gives nothing claims nothing, and is read again next time.
+  /// Called from several threads. A file for which it gives nothing claims nothing, and is read again next
+  /// time.
   using Reader = std::function<std::optional<std::vector<std::string>>(const std::string& metadata_file)>;
   /// By metadata location, with links followed.
   using Claims = std::map<std::string, std::vector<Location>>;
 
   /// `warehouse` says how many files to read at once.
-  FolderClaims(std::string warehouse, Reader read) : warehouse_(std::move(warehouse)), read_(std::move(read)) {}
+  FolderClaims(std::string warehouse, Reader read)
+      : warehouse_(std::move(warehouse)), read_(std::move(read)) {}
 
   Claims of(const std::vector<CatalogEntry>& entries);
 

@@ -14,8 +14,8 @@ namespace bergy::catalog {
 /// Safe to share between threads. The catalog and the metastore must outlive it.
 class MetastoreFolders final : public table::Neighbours {
  public:
-  MetastoreFolders(table::Catalog& catalog, Metastore& metastore, std::shared_ptr<FileIO> io, std::string warehouse,
-                   std::string database_file);
+  MetastoreFolders(table::Catalog& catalog, Metastore& metastore, std::shared_ptr<FileIO> io,
+                   std::string warehouse, std::string database_file);
 
   /// `<warehouse>/<namespace>/<name>` as in PyIceberg, or below the namespace's `location`.
   /// The name gets a random suffix if that folder is in use or the name had to be changed to fit.

@@ -4,12 +4,12 @@
 // Nothing may go if the table is a copy, has a second name, or was registered from elsewhere
 // (`reason_to_keep_files`). Otherwise a file may go if all of these hold:
 //
-// 1. It lies in one of the table's folders. Metadata may come from anyone, so a folder that it names counts only
-//    within the table's home, where the catalog finds that metadata, or within a trusted folder. Where another
-//    table's home or the warehouse is nested in it, the innermost decides.
+// 1. It lies in one of the table's folders. Metadata may come from anyone, so a folder that it names counts
+//    only within the table's home, where the catalog finds that metadata, or within a trusted folder. Where
+//    another table's home or the warehouse is nested in it, the innermost decides.
 // 2. One of the table's writers made it, going by its name and place (written_files.h).
-// 3. No one else needs it: neither another table of the catalog (metastore_folders.h), nor a version of this one
-//    that the catalog does not know (hidden_versions.h).
+// 3. No one else needs it: neither another table of the catalog (metastore_folders.h), nor a version of this
+//    one that the catalog does not know (hidden_versions.h).
 #pragma once
 
 #include <map>

@@ -1,3 +1,4 @@
+// Shares the name mapping, the delete files and the open remote files between the readers of one scan.
 #include "bergy/engine/reading.h"
 
 #include <exception>

@@ -1,8 +1,8 @@
 #include "data/write/partitioned_writer.h"
 
 #include "bergy/error.h"
-#include "storage/objects/object_output.h"
 #include "data/arrow/free_memory.h"
+#include "storage/objects/object_output.h"
 
 namespace bergy::data {
 namespace {

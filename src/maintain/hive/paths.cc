@@ -1,3 +1,4 @@
+// Reads the partition values in the folders of Hive's layout, and infers their types.
 #include "bergy/storage/hive_paths.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Keeps track of which source tables the change events of an upsert come from.
 #include "bergy/engine/change_events.h"
 
 #include <algorithm>
