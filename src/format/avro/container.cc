@@ -106,6 +106,20 @@ ContainerReader::ContainerReader(std::string_view bytes) : file_(bytes) {
   }
 }
 
+int64_t ContainerReader::skip_blocks(int64_t most_records) {
+  int64_t skipped = 0;
+  while (file_.remaining() > 0) {
+    Decoder rest = file_;
+    const int64_t count = rest.read_long();
+    rest.read_bytes();
+    if (count < 0 || rest.read_fixed(kSyncSize) != sync_) Decoder::fail("an Avro block is damaged");
+    if (count > most_records - skipped) break;
+    skipped += count;
+    file_ = rest;
+  }
+  return skipped;
+}
+
 std::optional<Block> ContainerReader::next_block() {
   if (file_.remaining() == 0) return std::nullopt;
   const int64_t count = file_.read_long();

@@ -30,6 +30,9 @@ class ContainerReader {
   const std::shared_ptr<const Node>& schema() const { return schema_; }
   /// The block lasts until the next call.
   std::optional<Block> next_block();
+  /// Passes as many whole blocks as hold at most so many records, without inflating them. Gives their number
+  /// of records.
+  int64_t skip_blocks(int64_t most_records);
 
  private:
   Decoder file_;

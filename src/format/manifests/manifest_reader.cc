@@ -84,6 +84,9 @@ class EntryDecoder {
     file_plan_.require(EntryField::kFileFormat, "file_format");
   }
 
+  std::optional<int64_t> next_row_id() const { return next_row_id_; }
+  void set_next_row_id(std::optional<int64_t> id) { next_row_id_ = id; }
+
   void read(Decoder& in, ManifestEntry& entry) {
     reset(entry);
     entry_plan_.run(in, [&](EntryField id, const Node& /*node*/) {
@@ -200,18 +203,24 @@ class EntryDecoder {
   std::optional<int64_t> next_row_id_;
 };
 
+/// Gives the number of all entries, also of those outside the span.
 template <typename Visit>
-int64_t decode_entries(avro::ContainerReader& reader, EntryDecoder& decoder, const Visit& visit) {
+int64_t decode_entries(avro::ContainerReader& reader, EntryDecoder& decoder, const EntrySpan& span,
+                       const Visit& visit) {
   ManifestEntry entry;
-  int64_t entries = 0;
-  while (std::optional<avro::Block> block = reader.next_block()) {
-    for (int64_t i = 0; i < block->record_count; ++i, ++entries) {
+  int64_t index = span.first.index > 0 ? reader.skip_blocks(span.first.index) : 0;
+  while (index < span.end) {
+    std::optional<avro::Block> block = reader.next_block();
+    if (!block) break;
+    for (int64_t i = 0; i < block->record_count; ++i, ++index) {
+      if (index == span.first.index && index > 0) decoder.set_next_row_id(span.first.next_row_id);
+      const EntryPosition position{index, decoder.next_row_id()};
       decoder.read(block->records, entry);
-      visit(entry);
+      if (index >= span.first.index && index < span.end) visit(entry, position);
     }
     if (block->records.remaining() != 0) Decoder::fail("an Avro block holds more than it says");
   }
-  return entries;
+  return index + reader.skip_blocks(EntrySpan::kToTheEnd - index);
 }
 
 bool is_plain_fixed(const Node& node) { return node.kind == avro::Kind::kFixed && node.logical_type.empty(); }
@@ -245,14 +254,14 @@ void check_nothing_is_lost(const ManifestFile& manifest, int64_t entries, size_t
   }
 }
 
-}  // namespace
-
-void read_manifest(std::string_view bytes, const ManifestFile& manifest, const TableMetadata& metadata,
-                   const ManifestReadOptions& options, const std::function<void(ManifestEntry&)>& visit) {
+template <typename Visit>
+void decode_manifest(std::string_view bytes, const ManifestFile& manifest, const TableMetadata& metadata,
+                     const ManifestReadOptions& options, const EntrySpan& span, const Visit& visit) {
   bool visiting = false;
-  const auto decode = [&](const Node& schema, avro::ContainerReader reader, const auto& consume) {
+  const auto decode = [&](const Node& schema, avro::ContainerReader reader, const EntrySpan& part,
+                          const auto& consume) {
     EntryDecoder decoder(schema, manifest, metadata, options);
-    check_nothing_is_lost(manifest, decode_entries(reader, decoder, consume), bytes.size());
+    check_nothing_is_lost(manifest, decode_entries(reader, decoder, part, consume), bytes.size());
   };
   try {
     avro::ContainerReader reader(bytes);
@@ -260,20 +269,34 @@ void read_manifest(std::string_view bytes, const ManifestFile& manifest, const T
     const std::optional<Node> as_java_writes = with_fixed_partitions_as_bytes(*schema);
     if (as_java_writes) {
       try {
-        decode(*schema, reader, [](const ManifestEntry&) {});
+        decode(*schema, reader, EntrySpan(), [](const ManifestEntry&, const EntryPosition&) {});
       } catch (const Error&) {
         schema = &*as_java_writes;
       }
     }
-    decode(*schema, std::move(reader), [&](ManifestEntry& entry) {
+    decode(*schema, std::move(reader), span, [&](ManifestEntry& entry, const EntryPosition& position) {
       visiting = true;
-      visit(entry);
+      visit(entry, position);
       visiting = false;
     });
   } catch (const Error&) {
     if (visiting) throw;
     rethrow_with_context("cannot read the manifest " + manifest.path);
   }
+}
+
+}  // namespace
+
+void read_manifest(std::string_view bytes, const ManifestFile& manifest, const TableMetadata& metadata,
+                   const ManifestReadOptions& options, const std::function<void(ManifestEntry&)>& visit) {
+  decode_manifest(bytes, manifest, metadata, options, {},
+                  [&](ManifestEntry& entry, const EntryPosition&) { visit(entry); });
+}
+
+void read_manifest_span(std::string_view bytes, const ManifestFile& manifest, const TableMetadata& metadata,
+                        const ManifestReadOptions& options, const EntrySpan& span,
+                        const VisitAtPosition& visit) {
+  decode_manifest(bytes, manifest, metadata, options, span, visit);
 }
 
 ManifestFile describe_manifest(std::string_view bytes, std::string path, int64_t snapshot_id) {

@@ -64,6 +64,14 @@ void drop_bounds_if_imported(DataFile& file, const std::set<int32_t>& ids) {
   file.stats = std::move(kept);
 }
 
+std::string manifest_bytes(const TableState& table, const ManifestFile& manifest) {
+  if (manifest.key_metadata && !manifest.key_metadata->empty()) {
+    throw UnsupportedError(
+        formatted("the manifest {} is encrypted, and bergy does not read encrypted tables", manifest.path));
+  }
+  return table.io->read_all(manifest.path, manifest.length);
+}
+
 }  // namespace
 
 std::vector<ManifestFile> load_manifests_if_any(const TableState& table, const Snapshot* snapshot) {
@@ -102,12 +110,18 @@ void count_entries(const TableState& table, ManifestFile& manifest) {
 void for_each_stored_entry(const TableState& table, const ManifestFile& manifest,
                            const ManifestReadOptions& options,
                            const std::function<void(ManifestEntry&)>& visit) {
-  if (manifest.key_metadata && !manifest.key_metadata->empty()) {
-    throw UnsupportedError(
-        formatted("the manifest {} is encrypted, and bergy does not read encrypted tables", manifest.path));
-  }
-  read_manifest(table.io->read_all(manifest.path, manifest.length), manifest, *table.metadata, options,
-                visit);
+  read_manifest(manifest_bytes(table, manifest), manifest, *table.metadata, options, visit);
+}
+
+void for_each_entry_in(const TableState& table, const ManifestFile& manifest,
+                       const ManifestReadOptions& options, const EntrySpan& span,
+                       const VisitAtPosition& visit) {
+  const std::set<int32_t> doubtful = fields_with_doubtful_bounds(*table.metadata);
+  read_manifest_span(manifest_bytes(table, manifest), manifest, *table.metadata, options, span,
+                     [&](ManifestEntry& entry, const EntryPosition& position) {
+                       if (!doubtful.empty()) drop_bounds_if_imported(entry.file, doubtful);
+                       visit(entry, position);
+                     });
 }
 
 std::vector<ManifestFile> oldest_first(std::vector<ManifestFile> listed) {

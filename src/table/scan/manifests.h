@@ -26,6 +26,11 @@ void for_each_stored_entry(const TableState& table, const ManifestFile& manifest
                            const ManifestReadOptions& options,
                            const std::function<void(ManifestEntry&)>& visit);
 
+/// As `for_each_entry`, for some of the entries, at about their own cost.
+void for_each_entry_in(const TableState& table, const ManifestFile& manifest,
+                       const ManifestReadOptions& options, const EntrySpan& span,
+                       const VisitAtPosition& visit);
+
 /// Turns a manifest list's order round, since writers put new manifests in front.
 std::vector<ManifestFile> oldest_first(std::vector<ManifestFile> listed);
 

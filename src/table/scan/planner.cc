@@ -4,11 +4,8 @@
 #include <algorithm>
 
 #include "base/files/paths.h"
-#include "base/formatted.h"
 #include "base/runtime/parallel.h"
-#include "base/shortcuts.h"
-#include "bergy/error.h"
-#include "bergy/spec/pruning.h"
+#include "table/scan/file_choice.h"
 #include "table/scan/live_files.h"
 #include "table/scan/manifests.h"
 
@@ -25,46 +22,15 @@ struct ManifestTasks {
   int64_t skipped_by_stats = 0;
 };
 
-// The manifests that the appends after `after_id` wrote, newest first.
-std::vector<ManifestFile> appended_manifests(const TableState& table, const Snapshot& end, int64_t after_id) {
-  std::vector<ManifestFile> manifests;
-  if (end.snapshot_id == after_id) return manifests;
-  for (const Snapshot* snapshot : table.metadata->ancestry(end.snapshot_id)) {
-    if (snapshot->operation == "append") {
-      for (ManifestFile& manifest : load_manifests(table, *snapshot)) {
-        if (manifest.content != ManifestContent::kData) continue;
-        if (manifest.added_snapshot_id.value_or(snapshot->snapshot_id) != snapshot->snapshot_id) continue;
-        manifest.added_snapshot_id = snapshot->snapshot_id;
-        manifests.push_back(std::move(manifest));
-      }
-    }
-    if (snapshot->parent_snapshot_id == after_id) return manifests;
-  }
-  throw InvalidInputError(
-      formatted("cannot read the appends to {} after snapshot {}: it is not an ancestor of snapshot {}, or "
-                "snapshots between "
-                "them have expired",
-                table.name, after_id, end.snapshot_id));
-}
-
 class Planner {
  public:
   Planner(const TableState& table, const PlanRequest& request)
-      : table_(table), request_(request), pruners_(request.filter, *table.metadata) {}
+      : table_(table), choice_(table, request), counts_(choice_.counts()) {}
 
   PlanCounts run(const std::function<void(std::vector<ScanTask>)>& consume) {
-    std::vector<ManifestFile> manifests;
-    for (ManifestFile& manifest : oldest_first(listed_manifests())) {
-      if (manifest.may_have_live_files() && count_and_keep(manifest))
-        manifests.push_back(std::move(manifest));
-    }
-    if (std::ranges::count(manifests, ManifestContent::kData, &ManifestFile::content) == 0) return counts_;
-
-    ManifestReadOptions options{request_.stats_of};
-    if (options.stats_of)
-      std::ranges::copy(referenced_fields(request_.filter), std::back_inserter(*options.stats_of));
-    const LiveFiles live(table_, manifests, options,
-                         [&](const ManifestEntry& entry) { return entry.is_live() && may_need(entry.file); });
+    if (!choice_.has_data_manifests()) return counts_;
+    const LiveFiles live(table_, choice_.manifests(), choice_.data_options(),
+                         [&](const ManifestEntry& entry) { return choice_.needs_deletes(entry); });
     counts_.delete_files = std::ssize(live.delete_files());
     const std::vector<ManifestFile>& data_manifests = live.data_manifests();
     const size_t window = std::max(kManifestsPerThread * available_threads(),
@@ -84,56 +50,19 @@ class Planner {
   }
 
  private:
-  std::vector<ManifestFile> listed_manifests() const {
-    return request_.appended_after_snapshot_id
-               ? appended_manifests(table_, *request_.snapshot, *request_.appended_after_snapshot_id)
-               : load_manifests(table_, *request_.snapshot);
-  }
-
-  bool count_and_keep(const ManifestFile& manifest) {
-    ++counts_.manifests;
-    if (pruners_.of(manifest.spec_id).may_match(manifest) || !is_enabled(Shortcut::kManifestPruning))
-      return true;
-    ++counts_.manifests_skipped;
-    if (manifest.content == ManifestContent::kData) {
-      const int64_t files =
-          int64_t{manifest.added_files_count.value_or(0)} + manifest.existing_files_count.value_or(0);
-      counts_.files += files;
-      counts_.files_skipped_with_manifest += files;
-    }
-    return false;
-  }
-
-  bool may_need(const DataFile& deletes) {
-    if (!is_enabled(Shortcut::kDeletePruning)) return true;
-    const Pruner& pruner = pruners_.of(deletes.spec_id);
-    return request_.is_for_whole_files ? pruner.partition_may_match(deletes.partition)
-                                       : pruner.may_match(deletes);
-  }
-
-  ManifestTasks read_data(const LiveFiles& live, const ManifestFile& manifest) {
-    const Pruner& pruner = pruners_.of(manifest.spec_id);
+  ManifestTasks read_data(const LiveFiles& live, const ManifestFile& manifest) const {
     ManifestTasks result;
     result.tasks = live.read_tasks(manifest, [&](const ManifestEntry& entry) {
-      const bool is_new =
-          entry.status == EntryStatus::kAdded && entry.snapshot_id == manifest.added_snapshot_id;
-      if (request_.appended_after_snapshot_id ? !is_new : !entry.is_live()) return false;
-      if (is_enabled(Shortcut::kPartitionPruning) && !pruner.partition_may_match(entry.file.partition)) {
-        ++result.skipped_by_partition;
-      } else if (is_enabled(Shortcut::kFilePruning) && !stats_may_match(request_.filter, entry.file)) {
-        ++result.skipped_by_stats;
-      } else {
-        return true;
-      }
-      return false;
+      const FileChoice::Fate fate = choice_.fate_of(manifest, entry);
+      if (fate == FileChoice::Fate::kSkippedByPartition) ++result.skipped_by_partition;
+      if (fate == FileChoice::Fate::kSkippedByStats) ++result.skipped_by_stats;
+      return fate == FileChoice::Fate::kRead;
     });
     return result;
   }
 
   const TableState& table_;
-  const PlanRequest& request_;
-  // Each is made by `count_and_keep`, before the threads that share it start.
-  Pruners pruners_;
+  FileChoice choice_;
   PlanCounts counts_;
 };
 

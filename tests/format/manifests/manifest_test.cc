@@ -57,6 +57,31 @@ std::vector<ManifestEntry> entries_of(const EncodedManifest& encoded, const Tabl
   return entries;
 }
 
+TEST(Manifest, ASpanInflatesOnlyItsOwnBlocksAndKeepsItsRowIds) {
+  const TableMetadata metadata = partitioned(3);
+  EncodedManifest encoded = manifest_of(metadata, 9000);
+  encoded.manifest.first_row_id = 500;
+  const auto read = [&](const EntrySpan& span) {
+    std::vector<std::pair<DataFile, EntryPosition>> files;
+    read_manifest_span(
+        encoded.bytes, encoded.manifest, metadata, {}, span,
+        [&](ManifestEntry& entry, const EntryPosition& at) { files.emplace_back(entry.file, at); });
+    return files;
+  };
+  const auto all = read({});
+  ASSERT_EQ(all.size(), 9000);
+  // Just before the first block's end, which the header's last 16 bytes also mark.
+  const std::string sync = encoded.bytes.substr(encoded.bytes.size() - 16);
+  const size_t end_of_first = encoded.bytes.find(sync, encoded.bytes.find(sync) + 1);
+  encoded.bytes.replace(end_of_first - 200, 200, 200, '\xFF');
+  EXPECT_THROW(read({}), CorruptFileError);
+
+  const auto some = read({all[8990].second, 8992});
+  ASSERT_EQ(some.size(), 2);
+  EXPECT_EQ(some[1].first.path, "/t/data/8991");
+  EXPECT_EQ(some[1].first.first_row_id, 500 + (8991 * 10));
+}
+
 TEST(Manifest, KeepsEveryFieldInEachVersionAndCodec) {
   for (const int version : {1, 2, 3}) {
     for (const char* codec : {"uncompressed", "gzip", "snappy", "zstd"}) {
