@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/formatted.h"
+#include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/table_metadata.h"
@@ -24,6 +25,7 @@ int32_t add_view_version(ViewMetadata& view, ViewVersion version) {
   version.version_id = 1;
   for (const ViewVersion& other : view.versions) {
     if (other.schema_id == version.schema_id && other.queries == version.queries &&
+        other.other_representations == version.other_representations && other.summary == version.summary &&
         other.default_catalog == version.default_catalog &&
         other.default_namespace == version.default_namespace) {
       return other.version_id;
@@ -31,6 +33,20 @@ int32_t add_view_version(ViewMetadata& view, ViewVersion version) {
     version.version_id = std::max(version.version_id, other.version_id + 1);
   }
   return view.versions.emplace_back(std::move(version)).version_id;
+}
+
+void check_no_dialect_is_dropped(const std::vector<ViewQuery>& before, const std::vector<ViewQuery>& after,
+                                 const Properties& properties) {
+  if (bool_property(properties, "replace.drop-dialect.allowed", false)) return;
+  for (const ViewQuery& old : before) {
+    if (std::ranges::any_of(
+            after, [&](const ViewQuery& query) { return equals_ignoring_case(query.dialect, old.dialect); }))
+      continue;
+    throw InvalidInputError(
+        formatted("the view has a query for {} that this would drop; set its property "
+                  "replace.drop-dialect.allowed to true",
+                  to_lower(old.dialect)));
+  }
 }
 
 void expire_view_versions(ViewMetadata& view) {

@@ -11,6 +11,9 @@ int32_t add_view_version(ViewMetadata& view, ViewVersion version);
 
 /// Throws InvalidInputError if there is no such version.
 void set_current_view_version(ViewMetadata& view, int32_t version_id, int64_t timestamp_ms);
+/// Throws InvalidInputError if an engine would lose its query, unless the view's properties allow that.
+void check_no_dialect_is_dropped(const std::vector<ViewQuery>& before, const std::vector<ViewQuery>& after,
+                                 const Properties& properties);
 /// Keeps the current version and the newest, by `version.history.num-entries`.
 void expire_view_versions(ViewMetadata& view);
 

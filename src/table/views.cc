@@ -33,14 +33,8 @@ void check_queries(const ViewMetadata& view, const std::vector<ViewQuery>& queri
   if (queries.empty() || dialects.size() != queries.size() || dialects.contains("")) {
     throw InvalidInputError("a view needs at least one query, and each must name a dialect of its own");
   }
-  if (view.versions.empty() || bool_property(view.properties, "replace.drop-dialect.allowed", false)) return;
-  for (const std::string& dialect : dialects_of(view.current_version().queries)) {
-    if (dialects.contains(dialect)) continue;
-    throw InvalidInputError(
-        formatted("the view has a query for {} that this would drop; set its property "
-                  "replace.drop-dialect.allowed to true",
-                  dialect));
-  }
+  if (!view.versions.empty())
+    check_no_dialect_is_dropped(view.current_version().queries, queries, view.properties);
 }
 
 void define(ViewMetadata& view, const ViewDefinition& definition) {

@@ -19,6 +19,17 @@ namespace {
 /// In place of an id, the schema or version that the same request added last.
 constexpr int32_t kAddedLast = -1;
 
+/// The ids that a request gave to what it adds, and those that they got here. Another writer may have taken
+/// the client's.
+class AddedIds {
+ public:
+  void note(int32_t given, int32_t assigned) { assigned_[given] = assigned_[kAddedLast] = assigned; }
+  int32_t resolve(int32_t given) const { return assigned_.contains(given) ? assigned_.at(given) : given; }
+
+ private:
+  std::map<int32_t, int32_t> assigned_;
+};
+
 int32_t add_checked_version(ViewMetadata& view, const ViewVersion& version) {
   view.schema(version.schema_id);
   std::set<std::string> dialects;
@@ -53,22 +64,25 @@ ViewMetadata view_to_create(Json request) {
 
 ViewMetadata apply_view_updates(ViewMetadata view, Json request) {
   for (const Json requirement : items_of(request, "requirements")) check_view_requirement(requirement, view);
-  int32_t last_schema = kAddedLast;
-  int32_t last_version = kAddedLast;
+  const std::vector<ViewQuery> queries_before = view.current_version().queries;
+  AddedIds schemas;
+  AddedIds versions;
   std::map<int32_t, int64_t> new_version_times;
   for (const Json update : request["updates"].items()) {
     const std::string_view action = update["action"].as_view();
     if (action == "add-schema") {
-      last_schema = table::add_view_schema(view, schema_from_json(update["schema"]));
+      const Schema schema = schema_from_json(update["schema"]);
+      const int32_t id = table::add_view_schema(view, schema);
+      schemas.note(find_int32(update["schema"], "schema-id").value_or(kAddedLast), id);
     } else if (action == "add-view-version") {
       ViewVersion version = view_version_from_json(update["view-version"]);
-      if (version.schema_id == kAddedLast) version.schema_id = last_schema;
+      version.schema_id = schemas.resolve(version.schema_id);
       const size_t count = view.versions.size();
-      last_version = add_checked_version(view, version);
-      if (view.versions.size() > count) new_version_times[last_version] = version.timestamp_ms;
+      const int32_t id = add_checked_version(view, version);
+      versions.note(version.version_id, id);
+      if (view.versions.size() > count) new_version_times[id] = version.timestamp_ms;
     } else if (action == "set-current-view-version") {
-      const int32_t given = update["view-version-id"].as_int32();
-      const int32_t id = given == kAddedLast ? last_version : given;
+      const int32_t id = versions.resolve(update["view-version-id"].as_int32());
       table::set_current_view_version(view, id,
                                       new_version_times.contains(id) ? new_version_times[id] : now_ms());
     } else if (action == "set-location") {
@@ -86,6 +100,8 @@ ViewMetadata apply_view_updates(ViewMetadata view, Json request) {
       throw InvalidInputError("views have only the format version 1");
     }
   }
+  // The client has checked only the version that it knew.
+  table::check_no_dialect_is_dropped(queries_before, view.current_version().queries, view.properties);
   table::expire_view_versions(view);
   return view;
 }
