@@ -11,6 +11,16 @@
 
 namespace bergy::server {
 
+struct OidcLimits {
+  /// How often the provider's keys are fetched anyway, so that a withdrawn one stops working.
+  std::chrono::milliseconds refresh = std::chrono::minutes(10);
+  /// From one fetch until an unknown key can cause the next. Forged tokens must not flood the provider.
+  std::chrono::milliseconds pause = std::chrono::seconds(2);
+  /// Of the requests with an unknown key, each of which holds one of the server's threads.
+  std::chrono::milliseconds longest_wait = std::chrono::seconds(10);
+  size_t most_waiting = 64;
+};
+
 struct ServerOptions {
   CatalogOptions catalog;
   std::string host = "127.0.0.1";
@@ -29,8 +39,11 @@ struct ServerOptions {
   std::string oidc_issuer;
   std::string oidc_audience;
   std::string oidc_claim = "sub";
+  OidcLimits oidc_limits;
   /// The role to assume for storage credentials; empty to give out none.
   std::string sts_role;
+  /// The most scan tasks in one reply.
+  size_t tasks_per_page = 10'000;
 
   /// Gets a line of JSON for each change, refusal and failure, from any thread.
   std::function<void(const std::string&)> log;

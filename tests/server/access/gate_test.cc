@@ -1,4 +1,7 @@
 // The server's own tokens, those of an OIDC provider, and grants.
+#include <future>
+#include <set>
+
 #include "base/encodings.h"
 #include "cloud/jwt.h"
 #include "server/served_catalog.h"
@@ -111,6 +114,92 @@ TEST_F(Guarded, AProvidersTokenNeedsItsKeyIssuerAndAudience) {
   EXPECT_THAT(signed_with(key.pem, {}, -2s), is_refusal(401, "expired"));
   EXPECT_EQ(provider.asked().size(), 2);
   EXPECT_THAT(signed_with(test::RsaKey().pem, {}), is_refusal(401, "signature"));
+}
+
+/// With a provider that can stall and fail.
+class Federated : public Guarded {
+ protected:
+  void SetUp() override {
+    options.oidc_issuer = provider.url();
+    options.oidc_audience = "lake";
+    options.oidc_limits = {.pause = 0s, .longest_wait = 1h, .most_waiting = 2};
+    Guarded::SetUp();
+    ASSERT_EQ(ask_with(old_key).status, 200);
+  }
+  void TearDown() override { set_stalled(false); }
+
+  Response ask_with(const test::RsaKey& key) {
+    const std::string bearer =
+        cloud::sign_rs256({{"iss", provider.url()}, {"aud", "lake"}, {"sub", "ada"}}, 600s, "k", key.pem);
+    return dispatcher->answer(
+        {"GET", "/v1/config", {{"host", "localhost"}, {"authorization", "Bearer " + bearer}}});
+  }
+  void set_stalled(bool value) {
+    is_stalled = value;
+    is_stalled.notify_all();
+  }
+
+  const test::RsaKey old_key;
+  const test::RsaKey new_key;
+  std::atomic<const test::RsaKey*> published = &old_key;
+  std::atomic<bool> is_stalled = false;
+  test::StandIn provider{[this](test::Asked& asked) {
+    is_stalled.wait(true);
+    const test::RsaKey* key = published;
+    if (key == nullptr) return Response{500};
+    return Response{.body = asked.path == "/keys"
+                                ? key->key_set("k")
+                                : formatted(R"({{"jwks_uri":"http://{}/keys"}})", asked.headers["host"])};
+  }};
+};
+
+TEST_F(Federated, AStalledProviderHoldsUpOnlyAFewTokensWithUnknownKeys) {
+  set_stalled(true);
+  published = &new_key;
+  std::atomic<int> answered = 0;
+  std::vector<std::future<int>> statuses(5);
+  for (auto& status : statuses) {
+    status = std::async(std::launch::async, [&] {
+      const int code = ask_with(new_key).status;
+      ++answered;
+      answered.notify_all();
+      return code;
+    });
+  }
+  for (int seen = 0; seen < 3; seen = answered) answered.wait(seen);
+
+  EXPECT_EQ(ask_with(old_key).status, 200);
+  sign_in_new("ann");
+  EXPECT_EQ(ask("GET /v1/config").status, 200);
+
+  set_stalled(false);
+  std::multiset<int> codes;
+  for (auto& status : statuses) codes.insert(status.get());
+  EXPECT_EQ(codes, (std::multiset{200, 200, 503, 503, 503}));
+  EXPECT_EQ(ask_with(old_key).status, 401);
+}
+
+TEST_F(Federated, AFailingProviderLeavesItsLastKeysInForce) {
+  published = nullptr;
+  EXPECT_THAT(ask_with(new_key), is_refusal(503, "answered 500"));
+  EXPECT_EQ(ask_with(old_key).status, 200);
+}
+
+TEST_F(Federated, ASilentProviderStopsNeitherAStartNorAnEnd) {
+  set_stalled(true);
+  options.oidc_limits.longest_wait = 1ms;
+  start();
+  EXPECT_THAT(ask_with(old_key), is_refusal(503, "has not answered"));
+  start();
+}
+
+TEST_F(Federated, AWithdrawnKeyEndsThoughNoOtherIsAskedFor) {
+  options.oidc_limits = {.refresh = 10ms, .pause = 1h, .longest_wait = 1h};
+  start();
+  ASSERT_EQ(ask_with(old_key).status, 200);
+  published = &new_key;
+  while (ask_with(old_key).status == 200) std::this_thread::yield();
+  EXPECT_EQ(ask_with(new_key).status, 200);
 }
 
 }  // namespace
