@@ -24,6 +24,8 @@ Backend::Backend(ServerOptions given)
       catalog(catalog::open({parts.name, database, parts.warehouse}, confinement.io())),
       notes(catalog::open(parts, confinement.io())),
       tables(*catalog),
+      staged(parts.database, parts.name),
+      client_settings(parts.properties, !options.sts_role.empty()),
       gate(options, parts.database, parts.name) {
   catalog->trust_folders(confinement.roots());
   if (!options.sts_role.empty()) sts.emplace(parts.properties, options.sts_role);

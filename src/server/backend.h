@@ -6,9 +6,11 @@
 
 #include "cloud/scoped_credentials.h"
 #include "server/access/gate.h"
+#include "server/client_settings.h"
 #include "server/confinement.h"
 #include "server/idempotency.h"
 #include "server/metrics.h"
+#include "server/staged_folders.h"
 #include "server/table_cache.h"
 
 namespace bergy::server {
@@ -27,10 +29,12 @@ struct Backend {
   /// For what a request writes before its own change, which alone may store its idempotency key.
   std::shared_ptr<table::Catalog> notes;
   TableCache tables;
+  StagedFolders staged;
+  ClientSettings client_settings;
   Gate gate;
   std::optional<cloud::ScopedCredentials> sts;
   Metrics metrics;
-  /// Held from the check that a folder is free until it is taken.
+  /// Held from the check that a folder is free until it is taken, and no longer: STS may be slow.
   std::mutex claiming;
 };
 

@@ -77,13 +77,16 @@ void Call::require_free(const Identifier& wanted, EntryKind kind) const {
   }
 }
 
+std::string Call::folder_of(const Namespace& wanted) const {
+  return first_property(backend.pointers->find_namespace(wanted).value_or(Properties()), {"location"})
+      .value_or(formatted("{}/{}", backend.parts.warehouse, catalog::safe_folder_name(wanted.to_string())));
+}
+
 void Call::check_folders(const Identifier& owner, const std::vector<std::string>& folders) const {
   backend.confinement.check_free(owner, folders);
   if (backend.gate.allows(principal, {}, Right::kAdmin)) return;
   // Otherwise a writer could take, and hold credentials for, the folder of another namespace's next table.
-  const Location home = Location::real(string_property(
-      backend.pointers->find_namespace(owner.parent).value_or(Properties()), "location",
-      formatted("{}/{}", backend.parts.warehouse, catalog::safe_folder_name(owner.parent.to_string()))));
+  const Location home = Location::real(folder_of(owner.parent));
   for (const std::string& folder : folders) {
     if (home.path_to(Location::real(folder)).value_or("").empty())
       throw forbidden(formatted("{} is not below {}, the folder of its namespace", folder, home.text()));

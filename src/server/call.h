@@ -30,6 +30,8 @@ class Call {
   CachedTablePtr require_table(const Identifier& table) const;
   /// Throws 409 if the name is taken, and 404 if its namespace is missing.
   void require_free(const Identifier& wanted, EntryKind kind) const;
+  /// Where the namespace's new tables go: its `location`, or else its folder in the warehouse.
+  std::string folder_of(const Namespace& wanted) const;
   /// For folders that the client chose. Only an admin of everything may leave the namespace's own folder.
   void check_folders(const Identifier& owner, const std::vector<std::string>& folders) const;
 

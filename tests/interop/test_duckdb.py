@@ -7,9 +7,11 @@ import duckdb
 import pytest
 
 from agreement import assert_bergy_gives, row_change_properties
+from lakes import ids
 from peers.bergy import Bergy, properties
 from peers.duckdb_iceberg import DuckDbIceberg
 from peers.rows import rows_of
+from peers.server import Server
 
 COLUMNS = "id BIGINT, status VARCHAR, amount DECIMAL(12, 2), placed TIMESTAMP, tags VARCHAR[]"
 # Mostly totals, since the table is large enough for several row groups.
@@ -112,3 +114,27 @@ def test_a_second_deletion_vector_brings_no_row_back(shared):
     shared.change(shared.bergy, update)
     shared.change(shared.duck, delete)
     assert_bergy_gives(shared.bergy, shared.expected())
+
+
+def test_create_table_as_is_atomic(server, tmp_path):
+    with closing(DuckDbIceberg(server.url)) as duck:
+        for _ in range(3):
+            with pytest.raises(duckdb.Error, match="no rows today"):
+                duck.sql("CREATE TABLE c AS SELECT error('no rows today' || i)::INT AS id FROM range(3) r(i)")
+        duck.sql("BEGIN", "CREATE TABLE c AS SELECT i AS id FROM range(3) r(i)")
+        assert server.request("HEAD", "/v1/namespaces/db/tables/c").status_code == 404
+        duck.sql("COMMIT")
+    assert ids(server.local, "db.c") == [0, 1, 2]
+    assert sorted(path.name for path in (tmp_path / "warehouse/db").iterdir()) == ["c", "t"]
+
+
+def test_vended_credentials_are_all_that_it_needs(services, tmp_path, unique):
+    catalog = services.s3 | {"uri": f"sqlite:{tmp_path}/catalog.db", "warehouse": f"s3://lake/{unique}"}
+    with Server(services, catalog, "--sts-role=arn:aws:iam::123456789012:role/lake") as server:
+        server.local.sql("CREATE NAMESPACE db")
+        with closing(DuckDbIceberg(server.url)) as duck:
+            # Not a store, but on loopback: without the vended endpoint DuckDB would turn to AWS.
+            duck.sql(f"SET s3_endpoint = '{server.url.removeprefix('http://')}'")
+            duck.sql("CREATE TABLE c AS SELECT i AS id FROM range(3) r(i)", "INSERT INTO c VALUES (7)")
+            assert duck.query("SELECT count(*) AS n FROM c") == [{"n": 4}]
+        assert ids(server.local, "db.c") == [0, 1, 2, 7]

@@ -1,66 +1,23 @@
-// Writes a session policy for some folders, assumes the role with it, and caches the keys.
+// Assumes a role with the session policy for some folders, and caches the keys.
 #include "cloud/scoped_credentials.h"
 
 #include <aws/sts/model/AssumeRoleRequest.h>
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
-#include "base/files/paths.h"
-#include "base/formatted.h"
-#include "base/json.h"
 #include "base/properties.h"
+#include "base/text.h"
+#include "cloud/aws/session_policy.h"
 #include "cloud/aws/sts.h"
+#include "cloud/aws_credentials.h"
+#include "cloud/safety_settings.h"
 
 namespace bergy::cloud {
 namespace {
-
-/// In a policy these would be wildcards and variables.
-std::string literally(std::string_view text) {
-  std::string escaped;
-  for (const char c : text)
-    escaped += c == '*' || c == '?' || c == '$' ? formatted("${{{}}}", c) : std::string(1, c);
-  return escaped;
-}
-
-std::string policy_for(std::string_view role, const std::vector<std::string>& folders, bool may_write) {
-  const std::string_view partition =
-      role.starts_with("arn:aws-") ? role.substr(4, role.find(':', 4) - 4) : "aws";
-  std::vector<std::string> actions{"s3:GetObject"};
-  if (may_write)
-    actions.insert(actions.end(), {"s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"});
-  JsonWriter out;
-  out.begin_object().key("Version").string("2012-10-17").key("Statement").begin_array();
-  for (const std::string& folder : folders) {
-    const ObjectPath path = object_path(folder);
-    const std::string bucket = formatted("arn:{}:s3:::{}", partition, literally(path.authority));
-    const std::string keys = literally(path.key) + "/*";
-    out.begin_object()
-        .key("Effect")
-        .string("Allow")
-        .key("Action")
-        .strings(actions)
-        .key("Resource")
-        .string(bucket + '/' + keys)
-        .end_object();
-    out.begin_object()
-        .key("Effect")
-        .string("Allow")
-        .key("Action")
-        .string("s3:ListBucket")
-        .key("Resource")
-        .string(bucket);
-    out.key("Condition")
-        .begin_object()
-        .key("StringLike")
-        .properties({{"s3:prefix", keys}})
-        .end_object()
-        .end_object();
-  }
-  return out.end_array().end_object().finish();
-}
 
 std::string session_name(std::string principal) {
   std::ranges::replace_if(
@@ -69,11 +26,42 @@ std::string session_name(std::string principal) {
   return ("bergy-" + principal).substr(0, 64);
 }
 
+/// Other stores refuse a policy that speaks of KMS.
+bool is_at_aws(const Properties& properties) {
+  const std::optional<std::string> endpoint = first_property(properties, {"s3.endpoint", "sts.endpoint"});
+  return !endpoint || endpoint->find(".amazonaws.com") != std::string::npos;
+}
+
+KmsKeys kms_keys_of(const Properties& properties) {
+  KmsKeys keys{.region = known_s3_region(properties).value_or("*"), .is_at_aws = is_at_aws(properties)};
+  keys.names.push_back(s3_encryption(properties).kms_key);
+  for (const std::string& name : split(string_property(properties, "sts.kms-keys", ""), ','))
+    keys.names.emplace_back(trim(name));
+  std::erase(keys.names, "");
+  return keys;
+}
+
 }  // namespace
+
+S3Encryption s3_encryption(const Properties& properties) {
+  Headers headers = S3Safety(properties).on_create;
+  return {headers["x-amz-server-side-encryption"], headers["x-amz-server-side-encryption-aws-kms-key-id"]};
+}
+
+std::optional<std::string> known_s3_region(const Properties& properties) {
+  std::string region = aws_identity(properties, "s3").region;
+  // The SDK says us-east-1 when it knows nothing, and AWS then redirects us to the bucket's own region.
+  const bool is_known = region != "us-east-1" || !is_at_aws(properties) ||
+                        first_property(properties, {"s3.region", "client.region"}) ||
+                        std::getenv("AWS_REGION") != nullptr || std::getenv("AWS_DEFAULT_REGION") != nullptr;
+  if (!is_known) return std::nullopt;
+  return region;
+}
 
 struct ScopedCredentials::Impl {
   AwsSdk sdk = use_aws_sdk();
   std::string role;
+  KmsKeys kms;
   int64_t seconds = 0;
   std::shared_ptr<Aws::STS::STSClient> client;
   std::mutex mutex;
@@ -83,6 +71,7 @@ struct ScopedCredentials::Impl {
 ScopedCredentials::ScopedCredentials(const Properties& properties, std::string role)
     : impl_(std::make_unique<Impl>()) {
   impl_->role = std::move(role);
+  impl_->kms = kms_keys_of(properties);
   impl_->seconds = integer_property(properties, "sts.duration-seconds", 3600, 900);
   impl_->client = make_sts_client(properties, "s3", aws_credentials_provider(properties, "s3"),
                                   first_property(properties, {"sts.endpoint", "s3.endpoint"}).value_or(""));
@@ -92,7 +81,7 @@ ScopedCredentials::~ScopedCredentials() = default;
 
 Properties ScopedCredentials::issue(const std::string& principal, const std::vector<std::string>& folders,
                                     bool may_write) {
-  const std::string policy = policy_for(impl_->role, folders, may_write);
+  const std::string policy = session_policy(impl_->role, folders, impl_->kms, may_write);
   const auto now = std::chrono::steady_clock::now();
   {
     const std::scoped_lock lock(impl_->mutex);

@@ -24,6 +24,14 @@ const Field* referenced_field(Json term, const Schema& schema) {
   return &require_field(schema, term[term.find("name") ? "name" : "term"].as_view());
 }
 
+/// Java sends a date as its number of days, and a time or a timestamp as microseconds. NULL where a number
+/// could be meant in either of two units.
+Value literal_from_json(Json literal, const Type& type) {
+  if (!literal.is_integer() || !is_temporal(type)) return value_from_json(literal, type);
+  if (type.kind() == TypeKind::kTimestampNs || type.kind() == TypeKind::kTimestampTzNs) return {};
+  return type.kind() == TypeKind::kDate ? literal.as_int32() : literal.as_int64();
+}
+
 /// Nothing if one is not exactly a value of the type, as 2^40 is not for an int.
 std::optional<std::vector<Value>> literals_of(Json predicate, const Type& type) {
   std::vector<Json> literals;
@@ -35,7 +43,7 @@ std::optional<std::vector<Value>> literals_of(Json predicate, const Type& type) 
   std::vector<Value> values;
   try {
     for (const Json literal : literals)
-      values.push_back(value_from_json(literal.is_object() ? literal["value"] : literal, type));
+      values.push_back(literal_from_json(literal.is_object() ? literal["value"] : literal, type));
   } catch (const Error&) {
     return std::nullopt;
   }

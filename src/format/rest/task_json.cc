@@ -39,13 +39,14 @@ void write_integers(JsonWriter& out, std::string_view key, const std::vector<Int
   out.end_array();
 }
 
-std::string statistic_json(int64_t count) { return count < 0 ? "" : std::to_string(count); }
-std::string statistic_json(std::optional<std::string_view> bound) {
-  if (!bound) return "";
-  std::string text = '"' + to_hex(*bound) + '"';
+std::string binary_json(std::string_view bytes) {
+  std::string text = '"' + to_hex(bytes) + '"';
   for (char& digit : text) digit = static_cast<char>(std::toupper(digit));  // As the specification has it.
   return text;
 }
+
+std::string statistic_json(int64_t count) { return count < 0 ? "" : std::to_string(count); }
+std::string statistic_json(std::optional<std::string_view> bound) { return bound ? binary_json(*bound) : ""; }
 
 template <typename Member>
 void write_statistic_map(JsonWriter& out, std::string_view key, const std::vector<ColumnStats>& columns,
@@ -80,6 +81,7 @@ void write_content_file(JsonWriter& out, const DataFile& file, const std::vector
       .integer(file.record_count);
   write_integers(out, "split-offsets", file.split_offsets);
   write_integers(out, "equality-ids", file.equality_ids);
+  if (file.key_metadata) out.key("key-metadata").raw(binary_json(*file.key_metadata));
   if (file.sort_order_id) out.key("sort-order-id").integer(*file.sort_order_id);
   if (file.first_row_id) out.key("first-row-id").integer(*file.first_row_id);
   if (const std::string_view target = file.is_data() ? "" : referenced_data_file(file); !target.empty())

@@ -8,7 +8,7 @@
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/table_folders.h"
 #include "catalog/rest/protocol.h"
-#include "server/call.h"
+#include "server/routes/entries.h"
 #include "table/commit/relayed_commit.h"
 
 namespace bergy::server {
@@ -104,9 +104,7 @@ Response commit_result(const CachedTable& table) {
 Response commit_table(Call& call) {
   std::vector<table::TableCommit> commits;
   call.read_body([&](Json body) {
-    if (const auto name = body.find("identifier");
-        name && catalog::rest::identifier_from_json(*name) != call.name)
-      throw bad_request("the identifier in the body is not the table of the path");
+    check_identifier_in_body(call, body);
     commits.push_back(commit_from_json(call, call.name, body));
   });
   if (commits.front().updates.empty()) {

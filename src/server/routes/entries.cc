@@ -55,6 +55,12 @@ Identifier name_in_body(Call& call) {
   return call.name;
 }
 
+void check_identifier_in_body(Call& call, Json body) {
+  if (const auto name = body.find("identifier");
+      name && catalog::rest::identifier_from_json(*name) != call.name)
+    throw bad_request("the identifier in the body is not that of the path");
+}
+
 std::string location_to_register(Call& call, const Identifier& name) {
   std::string location;
   call.read_body([&](Json body) { location = body["metadata-location"].as_string(); });

@@ -11,6 +11,8 @@ CatalogEntry require_entry(Call& call, EntryKind kind);
 Response rename_entry(Call& call, EntryKind kind);
 /// The member `name` of the body, in the namespace of the path.
 Identifier name_in_body(Call& call);
+/// Throws 400 if a commit's body names another table or view than its path.
+void check_identifier_in_body(Call& call, Json body);
 /// The location in a request to register, after checking that no other table owns it.
 std::string location_to_register(Call& call, const Identifier& name);
 

@@ -13,9 +13,11 @@ namespace {
 
 Response describe_namespace(Call& call, const Namespace& name) {
   call.require_namespace(name);
+  Properties properties = call.backend.pointers->find_namespace(name).value_or(Properties());
+  // Without one, Trino creates a table before it writes the rows, and not with them.
+  properties["location"] = call.folder_of(name);
   JsonWriter out;
-  out.begin_object().key("namespace").strings(name.levels);
-  out.key("properties").properties(call.backend.pointers->find_namespace(name).value_or(Properties()));
+  out.begin_object().key("namespace").strings(name.levels).key("properties").properties(properties);
   return {.body = out.end_object().finish()};
 }
 
@@ -44,12 +46,18 @@ Response list_namespaces(Call& call) {
                       [&](JsonWriter& out, const std::string& level) { out.strings(child(level).levels); });
 }
 
-/// The namespace's folder decides where its writers may put tables.
-void check_namespace_location(Call& call, const Properties& properties) {
+/// The namespace's folder decides where its writers may put tables. A client that only sends back the one
+/// that it was shown changes nothing, and needs no right for that.
+Properties with_checked_location(Call& call, const Namespace& name, Properties properties) {
   const auto location = properties.find("location");
-  if (location == properties.end()) return;
-  call.require(Right::kAdmin, {});
-  call.backend.confinement.check_inside_roots(location->second);
+  if (location == properties.end()) return properties;
+  if (location->second == call.folder_of(name)) {
+    properties.erase(location);
+  } else {
+    call.require(Right::kAdmin, {});
+    call.backend.confinement.check_inside_roots(location->second);
+  }
+  return properties;
 }
 
 Namespace namespace_in_body(Call& call) {
@@ -64,7 +72,7 @@ Response create_namespace(Call& call) {
   Properties properties;
   call.read_body([&](Json body) { properties = properties_of(body, "properties"); });
   catalog::check_name(name);
-  check_namespace_location(call, properties);
+  properties = with_checked_location(call, name, std::move(properties));
   call.subjects = {name.to_string()};
   try {
     call.backend.pointers->create_namespace(name, properties);
@@ -88,7 +96,7 @@ Response change_namespace_properties(Call& call, bool is_replay) {
     removals = strings_of(body, "removals");
   });
   call.require_namespace(call.name.parent);
-  check_namespace_location(call, updates);
+  const Properties stored = with_checked_location(call, call.name.parent, updates);
   const Properties before = call.backend.pointers->find_namespace(call.name.parent).value_or(Properties());
   std::vector<std::string> removed;
   std::vector<std::string> missing;
@@ -97,7 +105,7 @@ Response change_namespace_properties(Call& call, bool is_replay) {
       throw HttpError(422, "UnprocessableEntityException", key + " is both updated and removed");
     (is_replay || before.contains(key) ? removed : missing).push_back(key);
   }
-  if (!is_replay) call.backend.pointers->update_namespace(call.name.parent, updates, removals);
+  if (!is_replay) call.backend.pointers->update_namespace(call.name.parent, stored, removals);
   for (const auto& [key, value] : updates) call.changes.push_back(key);
   JsonWriter out;
   out.begin_object()

@@ -1,23 +1,15 @@
 // Answers the routes about the server itself: configuration, tokens, health and metrics.
 #include "base/formatted.h"
-#include "base/properties.h"
 #include "server/call.h"
 
 namespace bergy::server {
 namespace {
 
 Response load_config(Call& call) {
-  // Where the storage is, but never how to get in.
-  Properties defaults;
-  for (const char* key :
-       {"s3.endpoint", "s3.path-style-access", "s3.region", "client.region", "gcs.service.host"}) {
-    if (const auto value = find_property(call.backend.parts.properties, key)) defaults[key] = *value;
-  }
-  if (defaults.contains("s3.endpoint")) defaults.try_emplace("s3.path-style-access", "true");
   JsonWriter out;
   out.begin_object()
       .key("defaults")
-      .properties(defaults)
+      .properties(call.backend.client_settings.defaults)
       .key("overrides")
       .properties({})
       .key("endpoints")

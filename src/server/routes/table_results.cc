@@ -3,24 +3,39 @@
 #include "base/encodings.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/text.h"
-#include "cloud/file_ios.h"
-#include "cloud/safety_settings.h"
+#include "bergy/storage/stores.h"
 
 namespace bergy::server {
 namespace {
 
-std::vector<StorageCredential> credentials_for(Call& call, const TableMetadata& table) {
-  if (!call.backend.sts) return {};
-  std::vector<std::string> folders = folders_of(table);
+std::vector<std::string> only_in_s3(std::vector<std::string> folders) {
   std::erase_if(folders, [](const std::string& folder) { return !scheme_of(folder).starts_with("s3"); });
-  if (folders.empty()) return {};
+  return folders;
+}
+
+/// The catalog does not know a staged table's folders, so the path names them.
+std::string renewal_path(const Identifier& name, const std::vector<std::string>& folders, bool is_staged) {
+  return formatted("v1/namespaces/{}/tables/{}/credentials{}",
+                   percent_encode(join(name.parent.levels, "\x1f")), percent_encode(name.name),
+                   is_staged ? "?staged=" + to_base64url(JsonWriter().strings(folders).finish()) : "");
+}
+
+std::vector<StorageCredential> credentials_for(Call& call, const std::vector<std::string>& all_folders,
+                                               bool is_staged) {
+  Backend& backend = call.backend;
+  const std::vector<std::string> folders = only_in_s3(all_folders);
+  if (!backend.sts || folders.empty()) return {};
   // The table may have been made by a program beside the server.
-  for (const std::string& folder : folders) call.backend.confinement.check_inside_roots(folder);
-  const bool may_write = call.backend.gate.allows(call.principal, call.name.parent, Right::kWrite);
+  for (const std::string& folder : folders) backend.confinement.check_inside_roots(folder);
+  const bool may_write = backend.gate.allows(call.principal, call.name.parent, Right::kWrite);
+  // Java reads a plan's files with these alone, and not with the table's `config`.
+  Properties properties = overlaid(backend.client_settings.s3_rules, backend.client_settings.with_s3_keys);
+  properties.merge(backend.sts->issue(call.principal, folders, may_write));
+  properties["client.refresh-credentials-endpoint"] = renewal_path(call.name, folders, is_staged);
   // One entry, since Java's renewal takes no more. The policy, not the prefix, is what limits it.
-  return {{folders.size() == 1 ? folders.front() : "s3",
-           call.backend.sts->issue(call.principal, folders, may_write)}};
+  return {{folders.size() == 1 ? folders.front() : "s3", properties}};
 }
 
 void write_credential_list(JsonWriter& out, const std::vector<StorageCredential>& credentials) {
@@ -30,32 +45,50 @@ void write_credential_list(JsonWriter& out, const std::vector<StorageCredential>
   out.end_array();
 }
 
-std::string credentials_path(const Identifier& name) {
-  return formatted("v1/namespaces/{}/tables/{}/credentials", percent_encode(join(name.parent.levels, "\x1f")),
-                   percent_encode(name.name));
+/// After the same checks as a request to stage a table there.
+std::vector<std::string> staged_folders(Call& call, const std::string& encoded) {
+  call.require(Right::kWrite, call.name.parent);
+  call.require_free(call.name, EntryKind::kTable);
+  std::vector<std::string> folders;
+  read_request_json(from_base64url(encoded).value_or(""), [&](Json list) {
+    for (const Json folder : list.items()) folders.emplace_back(without_trailing_slashes(folder.as_view()));
+  });
+  call.check_folders(call.name, folders);
+  return folders;
 }
 
 }  // namespace
 
 void write_credentials(JsonWriter& out, Call& call, const TableMetadata& table) {
-  write_credential_list(out, credentials_for(call, table));
+  write_credential_list(out, credentials_for(call, folders_of(table), false));
+}
+
+Response credentials_result(Call& call) {
+  JsonWriter out;
+  out.begin_object();
+  if (const auto staged = call.parameter("staged"); staged && !call.backend.pointers->find(call.name)) {
+    write_credential_list(out, credentials_for(call, staged_folders(call, *staged), true));
+  } else {
+    write_credentials(out, call, *call.require_table(call.name)->state.metadata);
+  }
+  return {.body = out.end_object().finish()};
 }
 
 Response table_result(Call& call, const CachedTable& table) {
+  const ClientSettings& settings = call.backend.client_settings;
+  const std::vector<std::string> folders = folders_of(*table.state.metadata);
+  const bool is_staged = table.state.metadata_location.empty();
   JsonWriter out;
   out.begin_object();
-  if (!table.state.metadata_location.empty())
-    out.key("metadata-location").string(table.state.metadata_location);
-  Properties config;
-  if (const auto credentials = credentials_for(call, *table.state.metadata); !credentials.empty()) {
+  if (!is_staged) out.key("metadata-location").string(table.state.metadata_location);
+  // Clients write the data files, so the rules for those must reach them.
+  Properties config = only_in_s3(folders).empty() ? Properties() : settings.s3_rules;
+  if (const auto credentials = credentials_for(call, folders, is_staged); !credentials.empty()) {
     write_credential_list(out, credentials);
     config = credentials.front().properties;  // For clients from before `storage-credentials`.
-    // A table that is only staged has no route for new ones yet.
-    if (!table.state.metadata_location.empty())
-      config["client.refresh-credentials-endpoint"] = credentials_path(call.name);
   }
-  // Clients write the data files, so the rules for those must reach them.
-  config.merge(cloud::shareable_s3_safety_settings(call.backend.parts.properties));
+  if (const auto mode = settings.planning_mode_of(table.state.metadata->properties))
+    config["scan-planning-mode"] = *mode;
   out.key("config").properties(config).key("metadata").raw(table.metadata_json);
   Response response{.body = out.end_object().finish()};
   if (!table.etag.empty()) response.headers["ETag"] = formatted("\"{}\"", table.etag);

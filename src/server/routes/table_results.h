@@ -7,6 +7,8 @@ namespace bergy::server {
 
 /// A LoadTableResult, with storage credentials if the server gives them out.
 Response table_result(Call& call, const CachedTable& table);
+/// A LoadCredentialsResponse, for a table that exists or that the caller has staged.
+Response credentials_result(Call& call);
 /// The member `storage-credentials`, for all that the caller may do with the table.
 void write_credentials(JsonWriter& out, Call& call, const TableMetadata& table);
 

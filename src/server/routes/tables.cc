@@ -41,7 +41,19 @@ Response load_table_in_body(Call& call) {
   return table_result(call, *call.require_table(name_in_body(call)));
 }
 
-Response create_table(Call& call) {
+std::string folder_for_new_table(Call& call) {
+  if (auto unused = call.backend.staged.find_unused(call.name, call.folder_of(call.name.parent))) {
+    try {
+      call.backend.confinement.check_free(call.name, {*unused});
+      return std::move(*unused);
+    } catch (const HttpError&) {
+      // A table that keeps its metadata elsewhere has it by now.
+    }
+  }
+  return call.backend.catalog->place(call.name, "", nullptr).location;
+}
+
+CachedTablePtr create_table(Call& call) {
   table::TableCommit commit{.name = name_in_body(call),
                             .requirements = {{table::Requirement::Kind::kCreate}}};
   std::string location;
@@ -53,24 +65,25 @@ Response create_table(Call& call) {
   });
   const std::scoped_lock lock(call.backend.claiming);
   call.require_free(call.name, kTable);
-  if (location.empty()) location = call.backend.catalog->place(call.name, "", nullptr).location;
+  const bool chooses_location = location.empty();
+  if (chooses_location) location = folder_for_new_table(call);
   commit.updates.emplace_back(table::update::SetLocation{location});
   const auto metadata = std::make_shared<const TableMetadata>(table::apply_updates(nullptr, commit.updates));
   call.check_folders(call.name, folders_of(*metadata));
   if (is_staged) {
     call.changes = {"stage-create"};
-    return table_result(call, {{.metadata = metadata}, to_json(*metadata)});
+    call.backend.staged.make(*metadata, chooses_location ? std::optional(call.name) : std::nullopt);
+    return std::make_shared<const CachedTable>(CachedTable{{.metadata = metadata}, to_json(*metadata)});
   }
   try {
-    return table_result(
-        call, *call.backend.tables.remember(call.name, call.backend.catalog->commit({&commit, 1}).front()));
+    return call.backend.tables.remember(call.name, call.backend.catalog->commit({&commit, 1}).front());
   } catch (const ConflictError&) {
     call.require_free(call.name, kTable);
     throw;
   }
 }
 
-Response register_table(Call& call) {
+CachedTablePtr register_table(Call& call) {
   const Identifier name = name_in_body(call);
   bool overwrites = false;
   call.read_body([&](Json body) { overwrites = body.find("overwrite") && body["overwrite"].as_bool(); });
@@ -95,7 +108,7 @@ Response register_table(Call& call) {
                              .table = table.metadata.get(),
                              .check_folder = catalog::folder_check(*call.backend.confinement.io(), name,
                                                                    table.metadata->location)}});
-  return table_result(call, *call.backend.tables.remember(name, table));
+  return call.backend.tables.remember(name, table);
 }
 
 Response drop_table(Call& call) {
@@ -114,12 +127,6 @@ Response drop_table(Call& call) {
   return no_content();
 }
 
-Response load_credentials(Call& call) {
-  JsonWriter out;
-  write_credentials(out.begin_object(), call, *call.require_table(call.name)->state.metadata);
-  return {.body = out.end_object().finish()};
-}
-
 Response report_metrics(Call& call) {
   std::string type;
   call.read_body([&](Json body) { type = body["report-type"].as_string(); });
@@ -134,13 +141,16 @@ std::vector<Route> table_routes() {
   return {
       {"GET", "/v1/namespaces/{namespace}/tables", [](Call& call) { return list_entries(call, kTable); },
        Right::kRead},
-      {"POST", "/v1/namespaces/{namespace}/tables", create_table, Right::kWrite, load_table_in_body},
-      {"POST", "/v1/namespaces/{namespace}/register", register_table, Right::kAdmin, load_table_in_body},
+      {"POST", "/v1/namespaces/{namespace}/tables",
+       [](Call& call) { return table_result(call, *create_table(call)); }, Right::kWrite, load_table_in_body},
+      {"POST", "/v1/namespaces/{namespace}/register",
+       [](Call& call) { return table_result(call, *register_table(call)); }, Right::kAdmin,
+       load_table_in_body},
       {"GET", "/v1/namespaces/{namespace}/tables/{table}", load_table, Right::kRead},
       {"HEAD", "/v1/namespaces/{namespace}/tables/{table}",
        [](Call& call) { return require_entry(call, kTable), no_content(); }, Right::kRead},
       {"DELETE", "/v1/namespaces/{namespace}/tables/{table}", drop_table, Right::kWrite, replay_no_content},
-      {"GET", "/v1/namespaces/{namespace}/tables/{table}/credentials", load_credentials, Right::kRead},
+      {"GET", "/v1/namespaces/{namespace}/tables/{table}/credentials", credentials_result, Right::kRead},
       {"POST", "/v1/namespaces/{namespace}/tables/{table}/metrics", report_metrics, Right::kRead},
       {"POST",
        "/v1/tables/rename",

@@ -16,8 +16,7 @@ table::ViewState require_view(Call& call) {
   return std::move(*view);
 }
 
-Response load_view(Call& call) {
-  const table::ViewState view = require_view(call);
+Response view_result(const table::ViewState& view) {
   JsonWriter out;
   out.begin_object()
       .key("metadata-location")
@@ -26,6 +25,8 @@ Response load_view(Call& call) {
       .raw(to_json(view.metadata));
   return {.body = out.key("config").properties({}).end_object().finish()};
 }
+
+Response load_view(Call& call) { return view_result(require_view(call)); }
 
 Response load_view_in_body(Call& call) {
   name_in_body(call);
@@ -45,21 +46,28 @@ Response create_view(Call& call) {
 }
 
 Response commit_view(Call& call) {
-  const std::scoped_lock lock(call.backend.claiming);
-  while (true) {
+  constexpr int kMostAttempts = 100;
+  call.read_body([&](Json body) {
+    check_identifier_in_body(call, body);
+    for (const Json update : body["updates"].items()) call.changes.push_back(update["action"].as_string());
+  });
+  for (int attempt = 1;; ++attempt) {
     const table::ViewState base = require_view(call);
     ViewMetadata next;
-    call.read_body([&](Json body) {
-      call.changes.clear();
-      for (const Json update : body["updates"].items()) call.changes.push_back(update["action"].as_string());
-      next = catalog::rest::apply_view_updates(base.metadata, body);
-    });
-    if (folders_of(next) != folders_of(base.metadata)) call.check_folders(call.name, folders_of(next));
+    call.read_body([&](Json body) { next = catalog::rest::apply_view_updates(base.metadata, body); });
+    if (call.changes.empty()) return view_result(base);
+    std::vector<std::string> folders = folders_of(next);
+    for (const std::string& kept : folders_of(base.metadata)) std::erase(folders, kept);
+    std::unique_lock claim(call.backend.claiming, std::defer_lock);
+    if (!folders.empty()) {
+      claim.lock();
+      call.check_folders(call.name, folders);
+    }
     try {
-      if (!call.changes.empty()) call.backend.catalog->views().commit_view(call.name, &base, next);
+      call.backend.catalog->views().commit_view(call.name, &base, next);
       return load_view(call);
     } catch (const StaleBaseError&) {
-      // Another replica was first.
+      if (attempt == kMostAttempts) throw;
     }
   }
 }
