@@ -58,6 +58,16 @@ class Catalog:
     def drop_view(self, name: _Names, /) -> None: ...
     def register_table(self, name: _Names, metadata_location: str, /) -> Table: ...
     def rename_table(self, name: _Names, new_name: _Names, /) -> None: ...
+    def create_table(
+        self,
+        name: _Names,
+        schema_json: str,
+        partition_by: list[_PartitionTerm],
+        sort_by: list[_SortTerm],
+        properties: _Properties,
+        location: str,
+        /,
+    ) -> Table: ...
     def begin_table(
         self,
         name: _Names,

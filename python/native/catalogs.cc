@@ -34,15 +34,31 @@ std::pair<std::string, Properties> configured_catalog(const std::optional<std::s
   return {options.name, std::move(options.properties)};
 }
 
-TransactionPtr begin_table(Catalog& catalog, const Names& name, const std::string& schema,
-                           const std::vector<PlainPartitionTerm>& partition_by,
-                           const std::vector<PlainSortTerm>& sort_by, const Properties& properties,
-                           const std::string& location, bool replaces) {
+TableDefinition definition_from(const std::string& schema,
+                                const std::vector<PlainPartitionTerm>& partition_by,
+                                const std::vector<PlainSortTerm>& sort_by, const Properties& properties,
+                                const std::string& location) {
   TableDefinition definition{.schema = schema_from(schema),
                              .sort_by = sort_terms_from(sort_by),
                              .properties = properties,
                              .location = location};
   std::ranges::transform(partition_by, std::back_inserter(definition.partition_by), partition_term_from);
+  return definition;
+}
+
+Table create_table(Catalog& catalog, const Names& name, const std::string& schema,
+                   const std::vector<PlainPartitionTerm>& partition_by,
+                   const std::vector<PlainSortTerm>& sort_by, const Properties& properties,
+                   const std::string& location) {
+  const TableDefinition definition = definition_from(schema, partition_by, sort_by, properties, location);
+  return call([&] { return catalog.create_table(identifier_from(name), definition); });
+}
+
+TransactionPtr begin_table(Catalog& catalog, const Names& name, const std::string& schema,
+                           const std::vector<PlainPartitionTerm>& partition_by,
+                           const std::vector<PlainSortTerm>& sort_by, const Properties& properties,
+                           const std::string& location, bool replaces) {
+  const TableDefinition definition = definition_from(schema, partition_by, sort_by, properties, location);
   return std::make_shared<SharedTransaction>(call([&] {
     return replaces ? catalog.replace_table_transaction(identifier_from(name), definition)
                     : catalog.create_table_transaction(identifier_from(name), definition);
@@ -130,6 +146,7 @@ void bind_catalogs(nb::module_& module) {
            [](Catalog& self, const Names& from, const Names& to) {
              call([&] { self.rename_table(identifier_from(from), identifier_from(to)); });
            })
+      .def("create_table", create_table)
       .def("begin_table", begin_table)
       .def("commit_together", commit_together)
       .def("version_from_json", version_from_json);

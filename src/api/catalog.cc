@@ -35,7 +35,8 @@ TableState state_for_worker(const Catalog& catalog, const Identifier& name, std:
   return {
       .name = name.to_string(),
       .metadata = std::make_shared<TableMetadata>(parse_table_metadata(std::move(metadata_json), "a task")),
-      .io = stored ? stored->io : owner.file_io()};
+      .io = stored ? stored->io : owner.file_io(),
+      .rules = stored ? stored->rules : nullptr};
 }
 
 const std::string& Catalog::name() const { return impl_->catalog->name(); }
@@ -72,7 +73,8 @@ Table Catalog::load_table(const Identifier& name) const {
 }
 
 Table Catalog::create_table(const Identifier& name, const TableDefinition& definition) {
-  return create_table_transaction(name, definition).commit();
+  return api::Access::make<Table>(impl_->catalog, name,
+                                  table::Transaction::create_empty(impl_->catalog, name, definition));
 }
 
 Table Catalog::create_table_if_not_exists(const Identifier& name, const TableDefinition& definition) {

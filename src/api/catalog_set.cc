@@ -6,6 +6,7 @@
 #include "api/access.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/errors.h"
 #include "catalog/moment.h"
 #include "table/views.h"
 
@@ -110,6 +111,14 @@ class CatalogSet::Impl final : public table::Catalog, public table::Views {
     return catalog.place(inner, requested_location, draft);
   }
 
+  std::optional<TableState> create_at_once(const Identifier& name, const std::string& requested_location,
+                                           const TableMetadata& draft) override {
+    const auto [catalog, inner] = route_change(name);
+    std::optional<TableState> table = catalog.create_at_once(inner, requested_location, draft);
+    if (table) table->name = name.to_string();
+    return table;
+  }
+
   std::vector<TableState> commit(std::span<const table::TableCommit> commits) override {
     Catalog& catalog = route_change(commits.front().name).catalog;
     std::vector<table::TableCommit> routed(commits.begin(), commits.end());
@@ -183,7 +192,8 @@ class CatalogSet::Impl final : public table::Catalog, public table::Views {
   std::optional<std::string> named(const std::string& level) {
     std::string name = to_lower(level);
     if (name == alias_ && !openers_.contains(name)) name = first_;
-    if (!openers_.contains(name) || has_namespace(member(current()), Namespace(std::vector{level})))
+    if (!openers_.contains(name) ||
+        unless_forbidden([&] { return has_namespace(member(current()), Namespace(std::vector{level})); }))
       return std::nullopt;
     return name;
   }

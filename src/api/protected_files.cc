@@ -136,12 +136,13 @@ void ImportedFiles::look_up(bool wants_objects) {
   constexpr int kRemoteTablesToGiveUp = 10;
   int remote_tables = 0;
   bool has_local_table = false;
-  std::vector<Namespace> pending = catalog_.list_namespaces({});
+  std::vector<Namespace> pending = unless_forbidden([&] { return catalog_.list_namespaces({}); });
   while (!pending.empty()) {
     const Namespace parent = std::move(pending.back());
     pending.pop_back();
-    std::ranges::copy(catalog_.list_namespaces(parent), std::back_inserter(pending));
-    for (const Identifier& name : catalog_.list_tables(parent)) {
+    std::ranges::copy(unless_forbidden([&] { return catalog_.list_namespaces(parent); }),
+                      std::back_inserter(pending));
+    for (const Identifier& name : unless_forbidden([&] { return catalog_.list_tables(parent); })) {
       throw_if_cancelled();
       try {
         const TableState table = state_of(catalog_.load_table(name));

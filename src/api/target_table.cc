@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/formatted.h"
+#include "bergy/engine/errors.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "table/evolve/definition.h"
@@ -15,7 +16,7 @@ namespace {
 class NewNamespace {
  public:
   NewNamespace(Catalog& catalog, Namespace name) : catalog_(catalog), name_(std::move(name)) {
-    if (catalog_.namespace_exists(name_)) return;
+    if (!unless_forbidden([&] { return !catalog_.namespace_exists(name_); })) return;
     try {
       catalog_.create_namespace(name_);
       is_ours_ = true;

@@ -11,6 +11,7 @@
 #include "catalog/metastore/metastores.h"
 #include "catalog/ownership/ownership.h"
 #include "catalog/rest/rest_catalog.h"
+#include "catalog/rest/services.h"
 #include "catalog/sql/catalog_rows.h"
 #include "catalog/sql/postgres.h"
 #include "catalog/sql/sqlite.h"
@@ -68,7 +69,8 @@ struct Description {
     }
     const std::string scheme = to_lower(uri.substr(0, uri.find(':')));
     if (scheme == "dir") return CatalogKind::kDirectory;
-    if (scheme == "http" || scheme == "https") return CatalogKind::kRest;
+    if (scheme == "http" || scheme == "https" || rest::names_table_bucket(properties))
+      return CatalogKind::kRest;
     if (scheme == "glue") return CatalogKind::kGlue;
     return scheme == "thrift" ? CatalogKind::kHive : CatalogKind::kSql;
   }
@@ -85,7 +87,7 @@ std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options, std:
   const Description catalog(options);
   const CatalogKind kind = catalog.kind();
   if (kind == CatalogKind::kRest) {
-    if (catalog.uri.empty())
+    if (catalog.uri.empty() && !rest::names_table_bucket(catalog.properties))
       throw InvalidInputError(formatted("the REST catalog {} needs a uri", catalog.name));
     return make_rest_catalog(catalog.name, catalog.properties, std::move(io));
   }
@@ -111,6 +113,7 @@ std::shared_ptr<table::Catalog> with_trusted_folders(std::shared_ptr<table::Cata
     if (!folder.empty()) trusted.push_back(absolute_location(folder));
   }
   catalog->trust_folders(std::move(trusted));
+  catalog->take_table_rules(properties);
   return catalog;
 }
 

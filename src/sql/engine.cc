@@ -136,8 +136,8 @@ class Engine::Impl {
         first == "temp" || first == "system" || first == "main" || first == "information_schema" ||
         first == "pg_catalog" ||
         (first != kCatalogAlias && duckdb::DatabaseManager::Get(context()).GetDatabase(first));
-    return is_native && !workspace.catalog().namespace_exists(workspace.namespace_named({name.front()})) &&
-           !workspace.table_exists(workspace.table_named({name.front()}));
+    return is_native && !workspace.sees_namespace(workspace.namespace_named({name.front()})) &&
+           !workspace.sees_table(workspace.table_named({name.front()}));
   }
 
   std::string duckdb_name(const Name& name) const {
@@ -150,7 +150,7 @@ class Engine::Impl {
     if (const std::optional<TablePath> path = workspace.find_path(name); path && path->suffix.empty()) {
       return table_sql(path->table);
     }
-    if (const Identifier view = workspace.table_named(name); workspace.catalog().view_exists(view)) {
+    if (const Identifier view = workspace.table_named(name); workspace.sees_view(view)) {
       return table_sql(view);
     }
     // `FROM orders.csv` is a file, and `recurring.x` a common table expression.

@@ -4,6 +4,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/errors.h"
 #include "table/views.h"
 
 namespace bergy::table {
@@ -23,6 +24,13 @@ std::string suggestion(const Name& wanted, const std::vector<Name>& others) {
 
 }  // namespace
 
+void Catalog::take_table_rules(const Properties& properties) {
+  for (const auto& [key, value] : properties) {
+    if (key.starts_with("table-default.") || key.starts_with("table-override."))
+      traits_.table_rules[key] = value;
+  }
+}
+
 TableState Catalog::load_table(const Identifier& name) {
   std::optional<TableState> table = find_table(name, nullptr);
   if (!table) throw_no_such_table(name);
@@ -33,17 +41,18 @@ void Catalog::require_namespace(const Namespace& name) {
   if (namespace_exists(name)) return;
   if (name.levels.empty()) throw InvalidInputError("a namespace needs a name");
   throw NotFoundError(formatted("namespace {} does not exist{}{}", name.to_string(),
-                                suggestion(name, list_namespaces({})), advice_when_missing()));
+                                suggestion(name, unless_forbidden([&] { return list_namespaces({}); })),
+                                advice_when_missing()));
 }
 
 void Catalog::throw_no_such_table(const Identifier& name) {
   std::string hint;
-  if (!namespace_exists(name.parent)) {
+  if (unless_forbidden([&] { return !namespace_exists(name.parent); })) {
     hint = formatted(", nor does the namespace {}", name.parent.to_string());
-  } else if (std::ranges::count(list_views(*this, name.parent), name) > 0) {
+  } else if (std::ranges::count(unless_forbidden([&] { return list_views(*this, name.parent); }), name) > 0) {
     hint = "; that is the name of a view";
   } else {
-    hint = suggestion(name, list_tables(name.parent));
+    hint = suggestion(name, unless_forbidden([&] { return list_tables(name.parent); }));
   }
   throw NotFoundError(
       formatted("table {} does not exist{}{}", name.to_string(), hint, advice_when_missing()));

@@ -1,6 +1,7 @@
 // The interface of every catalog: names, their pointers, and the atomic swap of a commit.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -36,9 +37,12 @@ struct TableCommit {
 struct Placement {
   std::string location;
   std::shared_ptr<FileIO> io;
-  /// What the catalog has decided for the table, if anything.
-  std::string uuid;
-  Properties properties;
+  /// The table as a server has staged it, if one has. Its field ids may differ from the draft's.
+  std::shared_ptr<const TableMetadata> staged;
+  /// In place of all that, from a catalog that cannot stage a table and has created it, empty.
+  std::optional<TableState> created;
+  /// Drops that table again, unless someone has changed it. A failure is only a warning.
+  std::function<void()> withdraw;
 };
 
 /// Holds one pointer for each table, and swaps it atomically. Safe to share between threads.
@@ -59,6 +63,7 @@ class Catalog {
     HiveTables* hive_tables = nullptr;
     /// Where a table's files may be deleted although they lie outside its own folder.
     std::vector<std::string> trusted_folders;
+    Properties table_rules;
   };
 
   /// The catalog that holds a name, and the name as that one spells it.
@@ -76,6 +81,10 @@ class Catalog {
   const Traits& traits() const { return traits_; }
   /// Call before the catalog is shared.
   void trust_folders(std::vector<std::string> folders) { traits_.trusted_folders = std::move(folders); }
+  /// Keeps `table-default.*` and `table-override.*` of the catalog's properties. Call it as early.
+  void take_table_rules(const Properties& properties);
+  /// Properties among which are those.
+  virtual Properties table_rules() { return traits_.table_rules; }
   /// Throws UnsupportedError if it has none.
   Views& views() const;
 
@@ -103,10 +112,16 @@ class Catalog {
   /// Throws NotFoundError, with a suggestion.
   TableState load_table(const Identifier& name);
 
-  /// Checks that the name is free, and chooses or checks a folder that no other table uses. Writes nothing.
-  /// `draft` is the table as far as it is known, or null for a view.
+  /// Checks that the name is free, and chooses or checks a folder that no other table uses. Writes nothing,
+  /// unless it gives `created`. `draft` is the table as far as it is known, or null for a view.
   virtual Placement place(const Identifier& name, const std::string& requested_location,
                           const TableMetadata* draft) = 0;
+  /// Creates a table that gets no rows yet. Nothing if `place` and `commit` are the way to that too.
+  virtual std::optional<TableState> create_at_once(const Identifier& /*name*/,
+                                                   const std::string& /*requested_location*/,
+                                                   const TableMetadata& /*draft*/) {
+    return std::nullopt;
+  }
   /// Applies all the commits or none, and gives the new states in their order. Throws StaleBaseError for a
   /// lost race and CommitUnknownError if it cannot tell; any other error means that nothing landed.
   virtual std::vector<TableState> commit(std::span<const TableCommit> commits) = 0;

@@ -1,5 +1,6 @@
 #include "table/transaction.h"
 
+#include "base/properties.h"
 #include "table/commit/commit_loop.h"
 #include "table/commit/snapshots/snapshot_producer.h"
 #include "table/commit/staged_table.h"
@@ -21,6 +22,21 @@ class MetadataEdit final : public Operation {
   std::function<MetadataUpdates(const TableState&)> edit_;
 };
 
+/// A table that does not exist yet, as its definition and its catalog's rules make it.
+struct NewTable {
+  NewTable(Catalog& catalog, const Identifier& name, TableDefinition definition) {
+    const Properties rules = catalog.route(name).catalog.table_rules();
+    definition.properties =
+        overlaid(overlaid(properties_under(rules, "table-default."), definition.properties),
+                 properties_under(rules, "table-override."));
+    creation = creation_updates(definition);
+    draft = apply_updates(nullptr, placed(creation, {.location = "-"}));
+  }
+
+  MetadataUpdates creation;
+  TableMetadata draft;
+};
+
 }  // namespace
 
 Transaction::Transaction(std::shared_ptr<Catalog> catalog, Identifier name, TableState base)
@@ -33,11 +49,27 @@ std::unique_ptr<Transaction> Transaction::begin(const std::shared_ptr<Catalog>& 
   return std::make_unique<Transaction>(catalog, name, catalog->load_table(name));
 }
 
+TableState Transaction::create_empty(const std::shared_ptr<Catalog>& catalog, const Identifier& name,
+                                     const TableDefinition& definition) {
+  if (catalog->route(name).catalog.traits().is_remote) {
+    const NewTable table(*catalog, name, definition);
+    if (auto created = catalog->create_at_once(name, definition.location, table.draft)) return *created;
+  }
+  const std::unique_ptr<Transaction> transaction = create(catalog, name, definition);
+  transaction->commit();
+  return transaction->state();
+}
+
 std::unique_ptr<Transaction> Transaction::create(const std::shared_ptr<Catalog>& catalog,
                                                  const Identifier& name, const TableDefinition& definition) {
-  const MetadataUpdates creation = creation_updates(definition);
-  const TableMetadata draft = apply_updates(nullptr, placed(creation, {.location = "-"}));
-  const Placement placement = catalog->place(name, definition.location, &draft);
+  const auto [creation, draft] = NewTable(*catalog, name, definition);
+  Placement placement = catalog->place(name, definition.location, &draft);
+  if (placement.created) {
+    placement.created->name = name.to_string();
+    auto transaction = std::make_unique<Transaction>(catalog, name, std::move(*placement.created));
+    transaction->staged_->hold_new_table(std::move(placement.withdraw));
+    return transaction;
+  }
   auto transaction =
       std::make_unique<Transaction>(catalog, name, TableState{.name = name.to_string(), .io = placement.io});
   transaction->edit("CREATE TABLE",

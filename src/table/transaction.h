@@ -26,7 +26,11 @@ class Transaction {
   Transaction(std::shared_ptr<Catalog> catalog, Identifier name, TableState base);
   /// On the table as it is now.
   static std::unique_ptr<Transaction> begin(const std::shared_ptr<Catalog>& catalog, const Identifier& name);
-  /// Stages a new table. Throws AlreadyExistsError, now or from `commit`.
+  /// Creates a table with no rows, and needs no commit. Throws AlreadyExistsError.
+  static TableState create_empty(const std::shared_ptr<Catalog>& catalog, const Identifier& name,
+                                 const TableDefinition& definition);
+  /// Stages a new table. Throws AlreadyExistsError, now or from `commit`. A catalog that cannot stage one
+  /// shows it, empty, until the transaction ends.
   static std::unique_ptr<Transaction> create(const std::shared_ptr<Catalog>& catalog, const Identifier& name,
                                              const TableDefinition& definition);
   /// Stages a new definition with no rows, or a new table if there is none.

@@ -20,27 +20,21 @@ from peers.services import S3_KEY_ID, S3_SECRET
 CLIENT_SECRET = "s3cr3t &="
 
 
-class Gateway:
-    def __init__(self, services, lifetime=3600, overrides=None, certificate=None):
-        self.services = services
-        self.lifetime = lifetime
-        self.overrides = {"prefix": "the/prefix"} | (overrides or {})
-        self.table_config = {}
-        self.vends = False
-        self.tokens = {"fixed-token": float("inf")}
-        self.storage_keys = {}
+class Listener:
+    """An HTTP server on loopback. `answer` gives a status, a reply as JSON or None, and maybe headers."""
+
+    def __init__(self, certificate=None):
         self.seen = []
-        self._sts = services.aws("sts")
-        self._target = services.java_rest
-        gateway = self
+        listener = self
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def answer(self):
                 self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                gateway.seen.append(self)
-                status, reply = gateway.answer(self)
-                body = b"" if reply is None else json.dumps(reply).encode()
-                self.wfile.write(http_reply(status, body))
+                listener.seen.append(self)
+                status, reply, *headers = listener.answer(self)
+                body = b"" if reply is None or self.command == "HEAD" else json.dumps(reply).encode()
+                lines = "".join(f"\r\n{name}: {value}" for given in headers for name, value in given.items())
+                self.wfile.write(http_reply(status, body).replace(b"\r\n", lines.encode() + b"\r\n", 1))
 
             do_GET = do_HEAD = do_POST = do_DELETE = answer
 
@@ -58,6 +52,23 @@ class Gateway:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+    def answer(self, request):
+        raise NotImplementedError
+
+
+class Gateway(Listener):
+    def __init__(self, services, lifetime=3600, overrides=None, certificate=None):
+        super().__init__(certificate)
+        self.services = services
+        self.lifetime = lifetime
+        self.overrides = {"prefix": "the/prefix"} | (overrides or {})
+        self.table_config = {}
+        self.vends = False
+        self.tokens = {"fixed-token": float("inf")}
+        self.storage_keys = {}
+        self._sts = services.aws("sts")
+        self._target = services.java_rest
 
     def refuse_expired_keys(self, piece):
         """A rule for a proxy before MinIO, whose own keys last 15 minutes at least."""

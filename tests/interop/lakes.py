@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import functools
 
 import pytest
 
@@ -10,6 +11,7 @@ from peers.bergy import BergyError
 from peers.proxy import Proxy
 from peers.server import Server
 from peers.services import AZURE_ACCOUNT, BUCKET
+from rest.profiles import PROFILES
 
 CATALOGS = ["sqlite", "directory", "postgres", "rest", "glue", "hive", "served"]
 # Those of BERGY_REAL_CATALOGS. Unity's Iceberg endpoint only reads, so test_real_catalogs.py alone has it.
@@ -42,7 +44,16 @@ def sqlite_over_store(services, kind, folder, home):
     return store(services, kind, folder) | {"uri": f"sqlite:///{home}/catalog.db"}
 
 
+@functools.cache
+def stand_in(services, kind):
+    front = PROFILES[kind](Server(services, {"warehouse": str(services.home / kind)}))
+    services.keep(front)
+    return front
+
+
 def catalog(services, kind, folder):
+    if kind in PROFILES:
+        return stand_in(services, kind).properties
     local = {"warehouse": str(services.home / folder)}
     match kind:
         case "sqlite":
@@ -66,13 +77,15 @@ def catalog(services, kind, folder):
         case "hive4":
             return local | {"uri": catalog_servers.hive4(services)}
         case "nessie":
-            return {"uri": catalog_servers.nessie(services), "view-endpoints-supported": "true"}
+            return {"uri": catalog_servers.nessie(services)}
         case "unity":
             return {"uri": catalog_servers.unity(services), "warehouse": catalog_servers.UNITY_CATALOG}
 
 
 def for_peers(services, kind):
     """Properties that they need and bergy does not. They cannot use Nessie's signer, so they get keys."""
+    if kind in PROFILES:
+        return stand_in(services, kind).pyiceberg_settings
     return (
         services.s3 | {"header.X-Iceberg-Access-Delegation": "vended-credentials"} if kind == "nessie" else {}
     )
@@ -80,6 +93,8 @@ def for_peers(services, kind):
 
 def lacks(kind, ability):
     """The reason, if it does."""
+    if kind in PROFILES:
+        return f"the service has no {ability}" if ability in PROFILES[kind].lacks else None
     return LACKS.get(kind, {}).get(ability)
 
 

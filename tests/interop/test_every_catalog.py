@@ -28,10 +28,11 @@ from peers.bergy import Bergy
 from peers.proxy import HTTP_REQUEST, Fault, http_reply
 from peers.python import PyIceberg
 from peers.services import POSTGRES_PASSWORD, S3_SECRET, free_port, jdbc_properties
+from rest.profiles import CHOSEN
 
-KINDS = [*CATALOGS, *REAL_CATALOGS]
+KINDS = [*CATALOGS, *REAL_CATALOGS, *CHOSEN]
 HIVES = [kind for kind in KINDS if kind.startswith("hive")]
-RESTS = [kind for kind in KINDS if kind in ("rest", "served", "nessie")]
+RESTS = [kind for kind in KINDS if kind in ("rest", "served", "nessie", *CHOSEN)]
 every_catalog = pytest.mark.parametrize("kind", KINDS)
 ENDPOINTS = {
     "directory": "s3.endpoint",
@@ -61,6 +62,12 @@ def skip_without(kind, *abilities):
     for ability in abilities:
         if reason := lacks(kind, ability):
             pytest.skip(reason)
+
+
+def drop(kind, table, purge):
+    """As the test would like it, unless the catalog takes only the other kind of drop."""
+    purges = lacks(kind, "plain drop") or (purge and not lacks(kind, "purge"))
+    return f"DROP TABLE {table}{' PURGE' if purges else ''}"
 
 
 def says_the_table_has_gone(message):
@@ -97,7 +104,7 @@ def test_namespaces_and_tables(bergy, kind, unique):
     bergy.sql(f"CREATE OR REPLACE TABLE {unique}.t AS SELECT 9 AS id")
     assert ids(bergy, f"{unique}.t") == [9]
     assert [row[1] for row in shown(bergy, f"SHOW TABLES IN {unique}")] == ["t"]
-    bergy.sql(f"DROP TABLE {unique}.t PURGE", f"DROP NAMESPACE {unique}")
+    bergy.sql(drop(kind, f"{unique}.t", purge=True), f"DROP NAMESPACE {unique}")
     assert [unique] not in shown(bergy, "SHOW NAMESPACES")
 
 
@@ -116,6 +123,14 @@ def test_a_tag_outlasts_deletion_vectors_and_a_replacement(bergy, kind, unique):
     assert (ids(bergy, f"{unique}.t"), ids(bergy, f"{unique}.t.tag_whole")) == ([9], [0, 1, 2])
 
 
+@every_catalog
+def test_files_are_loaded_once(bergy, unique, tmp_path):
+    for number in (1, 2):
+        (tmp_path / f"{number}.csv").write_text(f"id\n{number}\n")
+        bergy.run("load", f"{unique}.t", tmp_path / "*.csv", "--new-files")
+    assert ids(bergy, f"{unique}.t") == [1, 2]
+
+
 # A server may number a new table's fields in its own way. Nessie numbers a struct's before the next column.
 @every_catalog
 def test_a_new_table_with_nested_columns_has_its_rows(bergy, unique):
@@ -130,19 +145,36 @@ def test_the_default_namespace_needs_no_creating(bergy, unique):
 
 
 @every_catalog
-def test_rename_register_and_namespace_properties(bergy, kind, unique):
+def test_rename(bergy, kind, unique):
     bergy.sql(f"CREATE TABLE {unique}.t AS SELECT 1 AS id", f"CREATE TABLE {unique}.taken (id INT)")
-    if kind == "directory":
-        assert "cannot rename" in failure_of(bergy, f"ALTER TABLE {unique}.t RENAME TO u")
+    if kind == "directory" or lacks(kind, "rename"):
+        assert "rename" in failure_of(bergy, f"ALTER TABLE {unique}.t RENAME TO u")
+        assert ids(bergy, f"{unique}.t") == [1]
         return
     assert "already exists" in failure_of(bergy, f"ALTER TABLE {unique}.t RENAME TO taken")
     bergy.sql(f"ALTER TABLE {unique}.t RENAME TO u", f"INSERT INTO {unique}.u VALUES (2)")
-    file = bergy.query(f"SELECT max(file) AS file FROM {unique}.u.metadata_log_entries")[0]["file"]
-    bergy.sql(f"DROP TABLE {unique}.u", f"CALL system.register_table('{unique}.v', '{file}')")
-    assert ids(bergy, f"{unique}.v") == [1, 2]
-    assert [row[1] for row in shown(bergy, f"SHOW TABLES IN {unique}")] == ["taken", "v"]
+    assert ids(bergy, f"{unique}.u") == [1, 2]
+    assert [row[1] for row in shown(bergy, f"SHOW TABLES IN {unique}")] == ["taken", "u"]
 
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "directory"])
+def test_a_dropped_table_keeps_its_files_and_can_be_registered(bergy, kind, unique):
+    bergy.sql(f"CREATE TABLE {unique}.t AS SELECT 1 AS id")
+    file = bergy.query(f"SELECT max(file) AS file FROM {unique}.t.metadata_log_entries")[0]["file"]
+    register = f"CALL system.register_table('{unique}.v', '{file}')"
+    if lacks(kind, "register"):
+        assert "register" in failure_of(bergy, register)
+        return
+    bergy.sql(f"DROP TABLE {unique}.t", register)
+    assert ids(bergy, f"{unique}.v") == [1]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "directory"])
+def test_namespace_properties(bergy, kind, unique):
     alter = f"ALTER NAMESPACE {unique}"
+    if lacks(kind, "namespace properties"):
+        assert "/properties" in failure_of(bergy, f"{alter} SET PROPERTIES ('a' = '1')")
+        return
     bergy.sql(f"{alter} SET PROPERTIES ('a' = '1', 'b' = 'ü')", f"{alter} UNSET PROPERTIES ('a')")
     described = dict(shown(bergy, f"DESCRIBE NAMESPACE {unique}"))
     assert (described.get("a"), described["b"]) == (None, "ü")
@@ -152,7 +184,7 @@ def test_rename_register_and_namespace_properties(bergy, kind, unique):
 def test_views(bergy, kind, unique):
     bergy.sql(f"CREATE TABLE {unique}.t AS SELECT 1 AS id")
     create = f"CREATE OR REPLACE VIEW {unique}.v AS SELECT"
-    if kind in ("directory", "glue"):
+    if kind in ("directory", "glue") or lacks(kind, "views"):
         assert "views" in failure_of(bergy, f"{create} 1 AS id")
         return
     bergy.sql(f"{create} id FROM {unique}.t", f"{create} id + 1 AS id, 'x' AS x FROM {unique}.t")
@@ -167,7 +199,7 @@ def test_views(bergy, kind, unique):
 def test_transactions_on_several_tables(bergy, kind, unique):
     bergy.sql(f"USE {unique}", "CREATE TABLE a (id INT)", "CREATE TABLE b (id INT)")
     statements = f"USE {unique}", "BEGIN", "INSERT INTO a VALUES (1)", "INSERT INTO b VALUES (2)", "COMMIT"
-    if kind in ("sqlite", "postgres", *RESTS):
+    if kind in ("sqlite", "postgres", *RESTS) and not lacks(kind, "transactions"):
         bergy.sql(*statements)
         assert (ids(bergy, f"{unique}.a"), ids(bergy, f"{unique}.b")) == ([1], [2])
     else:
@@ -187,7 +219,7 @@ def test_concurrent_commits_all_land_once(bergy, kind, unique):
 
 
 @every_catalog
-def test_a_writer_never_commits_to_another_table_of_the_same_name(bergy, unique):
+def test_a_writer_never_commits_to_another_table_of_the_same_name(bergy, kind, unique):
     create = f"CREATE TABLE {unique}.t (id INT)"
     bergy.sql(create)
     with tempfile.TemporaryDirectory() as folder:
@@ -197,19 +229,20 @@ def test_a_writer_never_commits_to_another_table_of_the_same_name(bergy, unique)
             writer = pool.submit(failure_of, bergy, script)
             # Opening waits until the writer has staged its row, and closing lets it commit.
             with gate.open("w") as stream:
-                bergy.sql(f"DROP TABLE {unique}.t PURGE", create)
+                bergy.sql(drop(kind, f"{unique}.t", purge=True), create)
                 stream.write("go\n1\n")
     assert says_the_table_has_gone(writer.result())
     assert ids(bergy, f"{unique}.t") == []
 
 
 @pytest.mark.parametrize("kind", RESTS)
-def test_a_server_refuses_a_commit_to_a_table_that_has_just_taken_the_name(bergy, properties, unique):
-    bergy.sql(f"CREATE TABLE {unique}.t (id INT)", f"CREATE TABLE {unique}.u (id INT)")
+def test_a_server_refuses_a_commit_to_a_table_that_has_just_taken_the_name(bergy, properties, kind, unique):
+    create = f"CREATE TABLE {unique}.t (id INT)"
+    bergy.sql(create)
 
     def rule(piece):
         if is_rest_commit(piece):
-            bergy.sql(f"DROP TABLE {unique}.t", f"ALTER TABLE {unique}.u RENAME TO t")
+            bergy.sql(drop(kind, f"{unique}.t", purge=False), create)
 
     with through_proxy(properties, "uri", rule=rule) as (watched, _):
         message = failure_of(Bergy.configured(watched), f"INSERT INTO {unique}.t VALUES (1)")
@@ -241,7 +274,9 @@ def test_pyiceberg_and_bergy_change_each_others_tables(bergy, properties, servic
     skip_without(kind, "get_table")
     peer = PyIceberg(properties | for_peers(services, kind))
     bergy.sql(f"CREATE TABLE {unique}.ours AS SELECT 1::BIGINT AS id")
-    peer.catalog.create_table(f"{unique}.theirs", pa.schema({"id": pa.int64()})).append(pa.table({"id": [1]}))
+    folder = f"{services.home}/{kind}/{unique}/theirs" if kind == "like-glue" else None
+    theirs = peer.catalog.create_table(f"{unique}.theirs", pa.schema({"id": pa.int64()}), folder)
+    theirs.append(pa.table({"id": [1]}))
     for table in (f"{unique}.ours", f"{unique}.theirs"):
         peer.append(table, pa.table({"id": [2, 3]}))
         bergy.sql(f"UPDATE {table} SET id = 30 WHERE id = 3")
@@ -249,7 +284,7 @@ def test_pyiceberg_and_bergy_change_each_others_tables(bergy, properties, servic
         assert sorted(row["id"] for row in peer.read(table)) == ids(bergy, table) == [2, 30]
 
 
-@pytest.mark.parametrize("kind", ["postgres", *RESTS, *HIVES])
+@pytest.mark.parametrize("kind", [kind for kind in ("postgres", *RESTS, *HIVES) if kind not in CHOSEN])
 def test_spark_and_bergy_commit_side_by_side(properties, services, spark, kind, unique):
     skip_without(kind, "get_table")
     theirs = properties | for_peers(services, kind) | {"type": "rest" if kind in RESTS else "hive"}

@@ -142,6 +142,17 @@ def test_remote_signing_needs_no_storage_credentials(services, unique):
         assert ids(bergy, f"{unique}.t") == [1]
 
 
+def test_vended_credentials_are_preferred_to_signing(services, unique):
+    with Gateway(services) as gateway:
+        gateway.vends = "without"
+        signing = {"s3.remote-signing-enabled": "true", "s3.signer.endpoint": "sign"}
+        gateway.table_config = signing | {"s3.endpoint": services.s3["s3.endpoint"]}
+        bergy = Bergy.configured({"uri": gateway.url, "token": "fixed-token"})
+        bergy.sql(f"CREATE NAMESPACE {unique}", f"CREATE TABLE {unique}.t AS SELECT 1 AS id")
+        assert ids(bergy, f"{unique}.t") == [1]
+    assert "/sign" not in [request.path for request in gateway.seen]
+
+
 def test_wrong_credentials_are_named_but_not_shown(services):
     with Gateway(services) as gateway:
         message = failure_of(

@@ -121,11 +121,10 @@ class Catalog:
 
         The property `format-version` chooses the version, which is 2 by default.
         """
-        transaction = self.create_table_transaction(
-            identifier, schema, location, partition_spec, sort_order, properties
-        )
+        levels = _table_levels(identifier)
+        definition = _definition(schema, location, partition_spec, sort_order, properties)
         with self._naming(identifier):
-            return transaction.commit_transaction()
+            return self._table(levels, self._native.create_table(levels, *definition))
 
     def create_table_if_not_exists(
         self,
@@ -156,28 +155,10 @@ class Catalog:
 
         With `replace`, it takes the place of any table of that name, whose history, tags and other branches stay.
         """
-        levels, settings = _table_levels(identifier), text_properties(properties)
-        columns = Schema._of(schema, 3 if settings.get("format-version") == "3" else 2)
-        if isinstance(partition_spec, PartitionSpec):
-            terms = [
-                (columns._name_of(each.source_id), str(each.transform), each.name)
-                for each in partition_spec.fields
-            ]
-        else:
-            terms = [(term, "", "") for term in name_list(partition_spec)]
-        order = [
-            (
-                columns._name_of(each.source_id),
-                str(each.transform),
-                each.direction is SortDirection.DESC,
-                each.null_order is NullOrder.NULLS_FIRST,
-            )
-            for each in (sort_order.fields if sort_order else ())
-        ]
+        levels = _table_levels(identifier)
+        definition = _definition(schema, location, partition_spec, sort_order, properties)
         with self._naming(identifier):
-            native = self._native.begin_table(
-                levels, columns._to_json(), terms, order, settings, os.fspath(location or ""), replace
-            )
+            native = self._native.begin_table(levels, *definition, replace)
         return Transaction(native, self._reopener(levels), functools.partial(self._table, levels))
 
     def load_table(self, identifier: Name) -> Table:
@@ -313,6 +294,35 @@ def _unpickle(name: str, properties: tuple[tuple[str, str], ...]) -> Catalog:
 
 def _levels(name: Name) -> list[str]:
     return _native.split_name(name) if isinstance(name, str) and name else list(name)
+
+
+def _definition(
+    schema: Any,
+    location: Location | None,
+    partition_spec: PartitionSpec | Iterable[str],
+    sort_order: SortOrder | None,
+    properties: Properties,
+) -> tuple[str, list[tuple[str, str, str]], list[tuple[str, str, bool, bool]], dict[str, str], str]:
+    """A new table, as the native module takes it."""
+    settings = text_properties(properties)
+    columns = Schema._of(schema, 3 if settings.get("format-version") == "3" else 2)
+    if isinstance(partition_spec, PartitionSpec):
+        terms = [
+            (columns._name_of(each.source_id), str(each.transform), each.name)
+            for each in partition_spec.fields
+        ]
+    else:
+        terms = [(term, "", "") for term in name_list(partition_spec)]
+    order = [
+        (
+            columns._name_of(each.source_id),
+            str(each.transform),
+            each.direction is SortDirection.DESC,
+            each.null_order is NullOrder.NULLS_FIRST,
+        )
+        for each in (sort_order.fields if sort_order else ())
+    ]
+    return columns._to_json(), terms, order, settings, os.fspath(location or "")
 
 
 def _table_levels(name: Name) -> list[str]:

@@ -10,7 +10,9 @@
 
 #include "base/json.h"
 #include "bergy/identifier.h"
-#include "catalog/rest/authenticator.h"
+#include "catalog/rest/auth/authenticator.h"
+#include "catalog/rest/refusals.h"
+#include "catalog/rest/services.h"
 
 namespace bergy::catalog::rest {
 
@@ -27,6 +29,11 @@ struct Call {
   std::shared_ptr<Authenticator> authenticator;
   /// In place of the route.
   std::string url;
+  std::string plan_id;
+  /// Whether the reply should bring credentials for the table's files, if the server has any to give.
+  bool asks_for_access = false;
+  /// The way out, if the server will not do such a thing.
+  std::string_view advice;
 };
 
 using ReplyReader = std::function<void(Json)>;
@@ -38,14 +45,16 @@ class Connection {
 
   /// The server's defaults, then ours, then its overrides.
   const Properties& properties() const { return properties_; }
+  const Service& service() const { return *service_; }
+  /// False if it may be of Iceberg 1.8 or older, which had no idempotency keys yet.
+  bool removes_several_snapshots() const { return takes_idempotency_keys_ || service_->takes_updates_once; }
   bool serves(std::string_view method, std::string_view route) const;
   std::string encode(const Namespace& name) const;
   /// An absolute URL as it is, or else below the catalog's URI.
   std::string resolve(const std::string& path) const;
   std::shared_ptr<Authenticator> authenticator_for(const std::string& token) const;
 
-  /// One attempt, with a second sign-in if the token is refused. Throws for a status from 400: NotFoundError,
-  /// AlreadyExistsError, StaleBaseError and so on, or LostReplyError if it may have been carried out.
+  /// One attempt, with a second sign-in if the token is refused. Throws as `throw_refusal`.
   cloud::HttpResponse send(const Call& call, const ReplyReader& read = {}) const;
   /// For a call that may be repeated.
   cloud::HttpResponse ask(const Call& call, const ReplyReader& read = {}) const;
@@ -54,14 +63,20 @@ class Connection {
   /// Gives each item of the member `key`, on every page.
   void list(const Call& call, std::string_view key, const ReplyReader& read) const;
   /// For a call that would fail if it ran twice; see `run_once`.
-  void change(Call call, const std::function<bool()>& has_happened) const;
+  void change(Call call, const std::function<bool()>& has_happened, const ReplyReader& read = {}) const;
+  /// For a commit; see `run_commit_request`.
+  cloud::HttpResponse commit(const Call& call, const ReplyReader& read = {}) const;
 
  private:
+  cloud::HttpResponse exchange(const Call& call, cloud::HttpRequest& request) const;
+  cloud::HttpResponse exchange_for_access(const Call& call, cloud::HttpRequest& request) const;
   std::string url_of(const Call& call) const;
   void use(const Properties& properties);
 
   Properties properties_;
   std::string base_url_;
+  const Service* service_;
+  RetryPolicy retries_;
   std::set<std::string, std::less<>> endpoints_;
   bool takes_idempotency_keys_ = false;
   std::shared_ptr<cloud::HttpClient> http_;
@@ -72,6 +87,8 @@ inline constexpr std::string_view kNamespacesRoute = "/namespaces";
 inline constexpr std::string_view kNamespaceRoute = "/namespaces/{namespace}";
 inline constexpr std::string_view kTablesRoute = "/namespaces/{namespace}/tables";
 inline constexpr std::string_view kTableRoute = "/namespaces/{namespace}/tables/{table}";
+inline constexpr std::string_view kSignRoute = "/namespaces/{namespace}/tables/{table}/sign";
+inline constexpr std::string_view kCredentialsRoute = "/namespaces/{namespace}/tables/{table}/credentials";
 inline constexpr std::string_view kViewsRoute = "/namespaces/{namespace}/views";
 inline constexpr std::string_view kViewRoute = "/namespaces/{namespace}/views/{view}";
 

@@ -2,11 +2,14 @@
 #include "catalog/rest/progress_in_properties.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/json.h"
+#include "base/runtime/cancellation.h"
+#include "base/runtime/warnings.h"
 #include "base/text.h"
 #include "format/metadata/metadata_json.h"
 #include "table/commit/owned_files.h"
@@ -82,6 +85,61 @@ std::vector<TableState> commit_in_properties(std::span<const table::TableCommit>
   return states;
 }
 
+/// The files that the commit listed, and that the table does not.
+table::MetadataUpdates dropped_entries(const table::TableCommit& commit, const TableState& landed) {
+  std::map<int64_t, table::MetadataUpdate> listed;
+  for (const table::MetadataUpdate& change : commit.updates) {
+    if (!table::progress::changes_listing(change)) continue;
+    if (const auto* set = std::get_if<table::update::SetStatistics>(&change)) {
+      listed.insert_or_assign(set->file.snapshot_id, change);
+    } else {
+      listed.erase(std::get<table::update::RemoveStatistics>(change).snapshot_id);
+    }
+  }
+  for (const StatisticsFile& file : landed.metadata->statistics) listed.erase(file.snapshot_id);
+  table::MetadataUpdates dropped;
+  for (auto& [id, change] : listed) dropped.push_back(std::move(change));
+  return dropped;
+}
+
+/// The commit has landed, so this only warns. If the record stays unlisted, the commit's snapshot still names
+/// it, and so the next write that depends on it is refused instead of repeated.
+void restore_dropped_entries(const table::TableCommit& commit, TableState& landed, const SendCommits* send) {
+  table::TableCommit again{.name = commit.name,
+                           .base = landed,
+                           .requirements = table::requirements_for(landed.metadata.get(), {}),
+                           .updates = dropped_entries(commit, landed),
+                           .io = commit.io};
+  if (again.updates.empty()) return;
+  std::string cause = "the catalog keeps it neither in the table's statistics nor in its properties";
+  try {
+    const FinishScope finish;
+    if (send != nullptr) landed = commit_in_properties({&again, 1}, *send).front();
+    if (dropped_entries(commit, landed).empty()) return;
+  } catch (const Error& error) {
+    cause = error.what();
+  }
+  warn(
+      formatted("the commit to {} has landed, but its record of progress is lost: {}. Do not rely on "
+                "idempotency keys or "
+                "on skipping loaded files there",
+                landed.name, cause));
+}
+
+/// Nothing if the server has refused the statistics.
+std::optional<std::vector<TableState>> commit_in_statistics(std::span<const table::TableCommit> commits,
+                                                            const SendCommits& send) {
+  try {
+    return send(commits);
+  } catch (const InvalidInputError&) {
+    return std::nullopt;  // If the record was not the cause, this comes again.
+  } catch (const Error& error) {
+    // The second request has the same requirements, so at most one of the two can land.
+    if (to_lower(error.what()).find("table_statistics") == std::string::npos) throw;
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 TableMetadata with_progress_as_statistics(TableMetadata metadata) {
@@ -96,19 +154,15 @@ TableMetadata with_progress_as_statistics(TableMetadata metadata) {
 }
 
 std::vector<TableState> commit_with_progress(std::span<const table::TableCommit> commits,
-                                             const SendCommits& send) {
+                                             bool checks_statistics, const SendCommits& send) {
   if (std::ranges::none_of(commits, changes_progress)) return send(commits);
-  if (std::ranges::none_of(commits, has_progress_in_properties)) {
-    try {
-      return send(commits);
-    } catch (const InvalidInputError&) {  // NOLINT(bugprone-empty-catch): if the record was not the cause,
-                                          // this comes again.
-    } catch (const Error& error) {
-      // The second request has the same requirements, so at most one of the two can land.
-      if (to_lower(error.what()).find("table_statistics") == std::string::npos) throw;
-    }
-  }
-  return commit_in_properties(commits, send);
+  std::optional<std::vector<TableState>> in_statistics;
+  if (!checks_statistics && std::ranges::none_of(commits, has_progress_in_properties))
+    in_statistics = commit_in_statistics(commits, send);
+  std::vector<TableState> states = in_statistics ? *in_statistics : commit_in_properties(commits, send);
+  for (size_t i = 0; i < states.size(); ++i)
+    restore_dropped_entries(commits[i], states[i], in_statistics ? &send : nullptr);
+  return states;
 }
 
 }  // namespace bergy::catalog

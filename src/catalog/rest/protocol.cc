@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/formatted.h"
+#include "base/properties.h"
+#include "bergy/spec/schemas.h"
 #include "format/metadata/metadata_json.h"
 #include "format/types/schema_json.h"
 #include "table/commit/updates/known_layouts.h"
@@ -61,6 +64,7 @@ std::vector<std::string> strings_from_json(Json json) {
 /// Writes the members of an update.
 struct UpdateWriter {
   JsonWriter& out;
+  int32_t& last_column_id;
 
   JsonWriter& action(std::string_view name, std::string_view key) const {
     return out.key("action").string(name).key(key);
@@ -78,6 +82,9 @@ struct UpdateWriter {
   }
   void operator()(const update::AddSchema& it) const {
     write_json(action("add-schema", "schema"), it.schema);
+    // Optional now, but Nessie needed it until 0.105.3.
+    last_column_id = std::max(last_column_id, highest_field_id(it.schema.fields));
+    out.key("last-column-id").integer(last_column_id);
   }
   void operator()(const update::SetCurrentSchema& it) const {
     action("set-current-schema", "schema-id").integer(it.schema_id);
@@ -86,9 +93,7 @@ struct UpdateWriter {
   void operator()(const update::SetDefaultSpec& it) const {
     action("set-default-spec", "spec-id").integer(it.spec_id);
   }
-  void operator()(update::AddSortOrder it) const {
-    // The server chooses the id, but Java first insists that 0 means unsorted.
-    it.order.order_id = it.order.fields.empty() ? 0 : std::max(it.order.order_id, 1);
+  void operator()(const update::AddSortOrder& it) const {
     write_json(action("add-sort-order", "sort-order"), it.order);
   }
   void operator()(const update::SetDefaultSortOrder& it) const {
@@ -144,25 +149,81 @@ struct UpdateWriter {
   }
 };
 
-/// Java's server does not count a schema, spec or order that the table had already as the last added.
-table::MetadataUpdates with_known_ids(const TableMetadata& base, table::MetadataUpdates updates) {
-  std::optional<int32_t> schema_id;
-  std::optional<int32_t> spec_id;
-  std::optional<int32_t> order_id;
-  const auto fill = [](int32_t& id, std::optional<int32_t> known) {
-    if (id == update::kLastAdded && known) id = *known;
-  };
-  for (table::MetadataUpdate& change : updates) {
-    if (const auto* it = std::get_if<update::AddSchema>(&change))
-      schema_id = table::known_id(base, it->schema);
-    if (const auto* it = std::get_if<update::AddSpec>(&change)) spec_id = table::known_id(base, it->spec);
-    if (const auto* it = std::get_if<update::AddSortOrder>(&change))
-      order_id = table::known_id(base, it->order);
-    if (auto* it = std::get_if<update::SetCurrentSchema>(&change)) fill(it->schema_id, schema_id);
-    if (auto* it = std::get_if<update::SetDefaultSpec>(&change)) fill(it->spec_id, spec_id);
-    if (auto* it = std::get_if<update::SetDefaultSortOrder>(&change)) fill(it->order_id, order_id);
+/// Gives a new schema, spec or order the id that it will have, which Nessie insists on. For one that the
+/// table has already it returns false, and keeps the id for the update that makes it current: Nessie refuses
+/// to add it again, and Java does not count it as the last added.
+template <typename Layout>
+struct Numbering {
+  bool add(const TableMetadata& metadata, Layout& layout) {
+    known = table::known_id(metadata, layout);
+    if (known) return false;
+    layout.*id = first_id;
+    for (const Layout& other : layouts) layout.*id = std::max(layout.*id, other.*id + 1);
+    layouts.push_back(layout);
+    return true;
   }
-  return updates;
+
+  void resolve(int32_t& wanted) const {
+    if (wanted == update::kLastAdded && known) wanted = *known;
+  }
+
+  void remove(const std::vector<int32_t>& ids) {
+    std::erase_if(layouts, [&](const Layout& layout) { return std::ranges::count(ids, layout.*id) > 0; });
+  }
+
+  std::vector<Layout>& layouts;
+  int32_t Layout::* id;
+  int32_t first_id = 0;
+  std::optional<int32_t> known;
+};
+
+table::MetadataUpdates with_real_ids(const TableMetadata* base, const table::MetadataUpdates& updates) {
+  TableMetadata next;
+  if (base != nullptr)
+    next = {.schemas = base->schemas, .specs = base->specs, .sort_orders = base->sort_orders};
+  Numbering<Schema> schemas{next.schemas, &Schema::schema_id};
+  Numbering<PartitionSpec> specs{next.specs, &PartitionSpec::spec_id};
+  Numbering<SortOrder> orders{next.sort_orders, &SortOrder::order_id, 1};
+  table::MetadataUpdates result;
+  for (table::MetadataUpdate change : updates) {
+    if (auto* it = std::get_if<update::AddSchema>(&change); it != nullptr && !schemas.add(next, it->schema))
+      continue;
+    if (auto* it = std::get_if<update::AddSpec>(&change); it != nullptr && !specs.add(next, it->spec))
+      continue;
+    if (auto* it = std::get_if<update::AddSortOrder>(&change)) {
+      if (!orders.add(next, it->order)) continue;
+      if (it->order.fields.empty()) it->order.order_id = next.sort_orders.back().order_id = 0;  // Unsorted.
+    }
+    if (auto* it = std::get_if<update::SetCurrentSchema>(&change)) schemas.resolve(it->schema_id);
+    if (auto* it = std::get_if<update::SetDefaultSpec>(&change)) specs.resolve(it->spec_id);
+    if (auto* it = std::get_if<update::SetDefaultSortOrder>(&change)) orders.resolve(it->order_id);
+    if (const auto* it = std::get_if<update::RemoveSchemas>(&change)) schemas.remove(it->schema_ids);
+    if (const auto* it = std::get_if<update::RemoveSpecs>(&change)) specs.remove(it->spec_ids);
+    result.push_back(std::move(change));
+  }
+  return result;
+}
+
+/// OneLake takes one update of each kind in a commit, and so does Nessie in the one that creates a table.
+table::MetadataUpdates with_properties_changed_once(table::MetadataUpdates updates, bool is_new) {
+  update::SetProperties set;
+  std::set<std::string> removed;
+  table::MetadataUpdates result;
+  for (table::MetadataUpdate& change : updates) {
+    if (const auto* it = std::get_if<update::SetProperties>(&change)) {
+      set.updates = overlaid(std::move(set.updates), it->updates);
+      for (const auto& [key, value] : it->updates) removed.erase(key);
+    } else if (const auto* removal = std::get_if<update::RemoveProperties>(&change)) {
+      for (const std::string& key : removal->removals) set.updates.erase(key);
+      removed.insert(removal->removals.begin(), removal->removals.end());
+    } else {
+      result.push_back(std::move(change));
+    }
+  }
+  if (!set.updates.empty()) result.emplace_back(std::move(set));
+  if (!removed.empty() && !is_new)
+    result.emplace_back(update::RemoveProperties{{removed.begin(), removed.end()}});
+  return result;
 }
 
 }  // namespace
@@ -234,15 +295,25 @@ table::Requirement requirement_from_json(Json json) {
   return requirement;
 }
 
-void write_json(JsonWriter& out, const table::TableCommit& commit) {
+void write_json(JsonWriter& out, const table::TableCommit& commit, bool removes_snapshots_singly) {
   write_json(out.begin_object().key("identifier"), commit.name);
   out.key("requirements").begin_array();
   for (const table::Requirement& requirement : commit.requirements) write_requirement(out, requirement);
   out.end_array().key("updates").begin_array();
-  for (const table::MetadataUpdate& change :
-       commit.base ? with_known_ids(*commit.base->metadata, commit.updates) : commit.updates) {
-    std::visit(UpdateWriter{out.begin_object()}, change);
+  const TableMetadata* base = commit.base ? commit.base->metadata.get() : nullptr;
+  int32_t last_column_id = base != nullptr ? base->last_column_id : 0;
+  const auto write_update = [&](const table::MetadataUpdate& change) {
+    std::visit(UpdateWriter{out.begin_object(), last_column_id}, change);
     out.end_object();
+  };
+  for (const table::MetadataUpdate& change :
+       with_properties_changed_once(with_real_ids(base, commit.updates), base == nullptr)) {
+    const auto* removal = std::get_if<update::RemoveSnapshots>(&change);
+    if (removal == nullptr || !removes_snapshots_singly) {
+      write_update(change);
+      continue;
+    }
+    for (const int64_t id : removal->snapshot_ids) write_update(update::RemoveSnapshots{{id}});
   }
   out.end_array().end_object();
 }

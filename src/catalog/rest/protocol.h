@@ -16,7 +16,8 @@ void write_json(JsonWriter& out, const Identifier& name);
 
 table::MetadataUpdate update_from_json(Json json);
 table::Requirement requirement_from_json(Json json);
-/// A CommitTableRequest, with its identifier.
-void write_json(JsonWriter& out, const table::TableCommit& commit);
+/// A CommitTableRequest, with its identifier. Servers on Iceberg 1.8 or older take only one snapshot in each
+/// `remove-snapshots`, which costs any server more time.
+void write_json(JsonWriter& out, const table::TableCommit& commit, bool removes_snapshots_singly = false);
 
 }  // namespace bergy::catalog::rest

@@ -1,5 +1,8 @@
 #include "catalog/rest/table_access.h"
 
+#include <algorithm>
+
+#include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
@@ -9,11 +12,12 @@ namespace {
 
 using Credentials = std::vector<StorageCredential>;
 
-Credentials credentials_in(Json reply) {
-  Credentials credentials;
-  for (const Json item : items_of(reply, "storage-credentials"))
-    credentials.push_back({item["prefix"].as_string(), item["config"].as_properties()});
-  return credentials;
+/// OneLake spells a prefix as `https://host/container/path`, though its files are under `abfss`.
+std::string as_location(const std::string& prefix) {
+  if (!prefix.starts_with("https://") || prefix.find(".dfs.") == std::string::npos) return prefix;
+  const ObjectPath url = object_path(prefix);
+  const size_t slash = std::min(url.key.find('/'), url.key.size());
+  return formatted("abfss://{}@{}{}", url.key.substr(0, slash), url.authority, url.key.substr(slash));
 }
 
 /// Older servers vend credentials in `config`.
@@ -58,7 +62,6 @@ cloud::RequestSigner remote_signer(const std::shared_ptr<const Connection>& conn
     out.key("headers").begin_object();
     for (const auto& [name, value] : request.headers) out.key(name).strings({&value, 1});
     out.end_object().key("properties").properties(passed);
-    if (!request.body.empty()) out.key("body").string(request.body);
     Call signing = call;
     signing.body = out.end_object().finish();
     try {
@@ -74,42 +77,50 @@ cloud::RequestSigner remote_signer(const std::shared_ptr<const Connection>& conn
 
 }  // namespace
 
+std::vector<StorageCredential> credentials_in(Json reply) {
+  Credentials credentials;
+  for (const Json item : items_of(reply, "storage-credentials"))
+    credentials.push_back({as_location(item["prefix"].as_string()), item["config"].as_properties()});
+  return credentials;
+}
+
 cloud::StorageAccess table_access(const std::shared_ptr<const Connection>& connection,
                                   const Identifier& table, const Call& load, Json result) {
   const Properties config = properties_of(result, "config");
   cloud::StorageAccess access{.properties = overlaid(connection->properties(), config),
                               .credentials = credentials_in_table(result)};
-  if (string_property(access.properties, "scan-planning-mode", "client") == "server") {
-    throw UnsupportedError(
-        formatted("the catalog insists on planning the scans of {} itself, which bergy does not support",
-                  table.to_string()));
-  }
   const auto authenticator = connection->authenticator_for(string_property(config, "token", ""));
-  access.signer = remote_signer(connection,
-                                {.method = "POST",
-                                 .route = "/namespaces/{namespace}/tables/{table}/sign",
-                                 .subject = table,
-                                 .authenticator = authenticator},
-                                access.properties, result);
+  // Signing costs a request to the catalog for each one to S3.
+  if (std::ranges::none_of(access.credentials, [](const auto& vended) {
+        return vended.properties.contains("s3.access-key-id");
+      })) {
+    access.signer = remote_signer(
+        connection, {.method = "POST", .route = kSignRoute, .subject = table, .authenticator = authenticator},
+        access.properties, result);
+  }
 
   Call refresh{.method = "GET",
-               .route = "/namespaces/{namespace}/tables/{table}/credentials",
+               .route = kCredentialsRoute,
                .subject = table,
-               .headers = load.headers,
-               .authenticator = authenticator};
+               .authenticator = authenticator,
+               .asks_for_access = true};
   if (const auto endpoint = first_property(access.properties, {"client.refresh-credentials-endpoint",
                                                                "gcs.oauth2.refresh-credentials-endpoint",
                                                                "adls.refresh-credentials-endpoint"}))
     refresh.url = connection->resolve(*endpoint);
   access.renew = [connection, refresh, load, table] {
     Credentials credentials;
-    if (!refresh.url.empty() || connection->serves(refresh.method, refresh.route))
-      connection->ask_if_present(refresh, [&](Json reply) { credentials = credentials_in(reply); });
+    try {
+      if (!refresh.url.empty() || connection->serves(refresh.method, refresh.route))
+        connection->ask_if_present(refresh, [&](Json reply) { credentials = credentials_in(reply); });
+    } catch (const BadRequestError&) {
+      // BigLake lists the route also for a catalog that vends nothing.
+    }
     const auto take = [&](Json reply) { credentials = credentials_in_table(reply); };
     // A table that is only staged cannot be loaded, but it can be staged again.
     if (credentials.empty() &&
         !connection->ask_if_present(
-            {.method = "GET", .route = kTableRoute, .subject = table, .headers = load.headers}, take)) {
+            {.method = "GET", .route = kTableRoute, .subject = table, .asks_for_access = true}, take)) {
       if (load.method == "GET")
         throw IoError(
             formatted("cannot renew the credentials for {}: it was dropped or renamed", table.to_string()));

@@ -8,6 +8,9 @@
 
 namespace bergy::catalog::rest {
 
+/// The member `storage-credentials`.
+std::vector<StorageCredential> credentials_in(Json reply);
+
 /// How to reach a table's files, by the LoadTableResult that `load` brought: its configuration, vended
 /// credentials and remote signing.
 cloud::StorageAccess table_access(const std::shared_ptr<const Connection>& connection,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bergy/spec/schemas.h"
 #include "format/metadata/metadata_json.h"
 #include "format/types/schema_json.h"
 
@@ -38,9 +39,11 @@ std::string commit_view_request(const ViewMetadata& base, const ViewMetadata& ne
   if (next.current_version_id != base.current_version_id) {
     // The server reuses a schema or a version that it has, and -1 stands for the id that it chose.
     ViewVersion version = next.current_version();
-    write_json(begin("add-schema", "schema"), next.schema(version.schema_id));
-    if (std::ranges::count(base.schemas, version.schema_id, &Schema::schema_id) == 0) version.schema_id = -1;
-    out.end_object();
+    if (std::ranges::count(base.schemas, version.schema_id, &Schema::schema_id) == 0) {
+      write_json(begin("add-schema", "schema"), next.schema(version.schema_id));
+      out.key("last-column-id").integer(highest_field_id(next.schema(version.schema_id).fields)).end_object();
+      version.schema_id = -1;
+    }
     write_json(begin("add-view-version", "view-version"), version);
     out.end_object();
     begin("set-current-view-version", "view-version-id").integer(-1).end_object();

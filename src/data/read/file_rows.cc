@@ -34,6 +34,13 @@ ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {
 
 FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows)
     : file_(file), schema_(std::move(schema)) {
+  if (context.table().rules && file.first_row_id && !file.data_sequence_number &&
+      schema_.find(ids::kLastUpdatedSequenceNumber) != nullptr) {
+    throw UnsupportedError(
+        formatted("the catalog plans the scans of {}, and its plans lack what "
+                  "_last_updated_sequence_number needs",
+                  context.table().name));
+  }
   try {
     reader_ = open_reader(context, file);
     check_row_count(file, reader_->row_count());

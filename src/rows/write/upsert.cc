@@ -143,7 +143,8 @@ class UpsertStep {
   BatchPtr read_deleted_row() const {
     const FeedMemory::DeletedRow& row = facts_.deleted_row;
     const Snapshot* snapshot = changes_.metadata().find_snapshot(row.snapshot_id);
-    std::vector<ScanTask> tasks = plan_files(changes_.table(), {.snapshot = snapshot}).tasks;
+    std::vector<ScanTask> tasks =
+        plan_files(changes_.table(), {.snapshot = snapshot, .is_for_whole_files = true}).tasks;
     std::erase_if(tasks,
                   [&](const ScanTask& task) { return FeedMemory::file_mark(task.file.path) != row.file; });
     return tasks.empty() ? nullptr : read_positions(changes_.table(), tasks[0], std::span(&row.position, 1));

@@ -16,6 +16,7 @@
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
+#include "bergy/engine/errors.h"
 #include "bergy/engine/namespaces.h"
 #include "sql/binding/relations.h"
 #include "sql/binding/stored_views.h"
@@ -63,6 +64,8 @@ Name parts_of(const std::string& schema) {
   }
   return parts;
 }
+
+bool may_be_file(const std::string& name) { return name.find_first_of("/.") != std::string::npos; }
 
 struct Attachment final : duckdb::StorageExtensionInfo {
   explicit Attachment(Workspace& attached) : workspace(attached) {}
@@ -276,9 +279,15 @@ Entry AttachedCatalog::find(ClientContext& context, const std::string& schema,
   name.push_back(lookup.GetEntryName());
   attachment_.missing = name;
   const duckdb::BoundAtClause* at = lookup.GetAtClause().get();
-  const std::optional<TablePath> path = workspace.find_path(name);
+  std::optional<TablePath> path;
+  try {
+    path = workspace.find_path(name);
+  } catch (const InvalidInputError&) {
+    if (!may_be_file(name.back())) throw;
+    return nullptr;  // Some servers refuse to be asked after a name that no table can have.
+  }
   if (path && path->suffix.empty()) return table_entry(context, schema, *path, at);
-  if (const Identifier view = workspace.table_named(name); workspace.catalog().view_exists(view)) {
+  if (const Identifier view = workspace.table_named(name); workspace.sees_view(view)) {
     if (at != nullptr)
       throw UnsupportedError(formatted("{} is a view, and has no snapshots", view.to_string()));
     return view_entry(context, view);
@@ -291,7 +300,7 @@ void AttachedCatalog::list(ClientContext& context, const std::string& schema,
   const std::scoped_lock lock(mutex_);
   Workspace& workspace = attachment_.workspace;
   const Namespace parent(parts_of(schema));
-  if (schema == DEFAULT_SCHEMA || !workspace.catalog().namespace_exists(parent)) return;
+  if (schema == DEFAULT_SCHEMA || !workspace.sees_namespace(parent)) return;
   const auto visit = [&](const Identifier& name, const std::function<CatalogEntry&()>& load) {
     try {
       callback(load());
@@ -299,10 +308,10 @@ void AttachedCatalog::list(ClientContext& context, const std::string& schema,
       warn(formatted("{} is left out of the listing: {}", name.to_string(), error.what()));
     }
   };
-  for (const Identifier& name : workspace.list_tables(parent)) {
+  for (const Identifier& name : unless_forbidden([&] { return workspace.list_tables(parent); })) {
     visit(name, [&]() -> CatalogEntry& { return table_entry(context, schema, {name, ""}, nullptr); });
   }
-  for (const Identifier& name : workspace.catalog().list_views(parent)) {
+  for (const Identifier& name : unless_forbidden([&] { return workspace.catalog().list_views(parent); })) {
     visit(name, [&]() -> CatalogEntry& { return view_entry(context, name); });
   }
 }
@@ -314,8 +323,7 @@ duckdb::unique_ptr<duckdb::TableRef> report_missing_table(
   const auto extension = duckdb::StorageExtension::Find(duckdb::DBConfig::GetConfig(context), kStorageType);
   auto& attachment = static_cast<Attachment&>(*extension->storage_info);
   const Name name = std::exchange(attachment.missing, {});
-  const bool is_path = input.table_name.find_first_of("/.") != std::string::npos;
-  if (name.empty() || name.back() != input.table_name || is_path) return nullptr;
+  if (name.empty() || name.back() != input.table_name || may_be_file(input.table_name)) return nullptr;
   guarded([&] { attachment.workspace.throw_no_such_table(name); });
   return nullptr;
 }

@@ -51,7 +51,7 @@ Name home_of(Workspace& workspace, const Identifier& name, const ViewDefinition&
 
 bool is_table_or_view(Workspace& workspace, const Name& name) {
   const Identifier found = workspace.table_named(name);
-  return workspace.table_exists(found) || workspace.catalog().view_exists(found);
+  return workspace.sees_table(found) || workspace.sees_view(found);
 }
 
 /// Whether DuckDB would read the name as a file, or as one of its own views, such as `pg_class`.

@@ -129,7 +129,8 @@ Outcome run(Context& context, const Drop& drop) {
   Catalog& catalog = workspace.catalog();
   const Identifier name = workspace.table_named(drop.name);
   const bool is_table = workspace.table_exists(name);
-  const bool is_view = !is_table && catalog.view_exists(name);
+  const bool is_view =
+      !is_table && (drop.kind == ObjectKind::kView ? catalog.view_exists(name) : workspace.sees_view(name));
   if (drop.kind == ObjectKind::kView ? is_table : is_view) {
     throw InvalidInputError(formatted("{} is a {}; use DROP {}", name.to_string(), is_view ? "view" : "table",
                                       is_view ? "VIEW" : "TABLE"));

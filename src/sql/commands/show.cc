@@ -109,7 +109,7 @@ struct Described {
   Described(Context& context, const Name& typed) : name(context.workspace.table_named(typed)) {
     Workspace& workspace = context.workspace;
     const std::optional<TablePath> path = workspace.find_path(typed);
-    if (workspace.catalog().view_exists(name)) {
+    if (workspace.sees_view(name)) {
       view = workspace.read_view(name);
       columns = view->schema.fields;
     } else if (path && !path->suffix.empty()) {

@@ -206,7 +206,11 @@ Outcome run(Context& context, const CreateTable& create) {
   const std::string message = formatted("{} table {}", exists ? "replaced" : "created", name.to_string());
   TableDefinition definition = definition_for(context, create);
   if (create.query.empty()) {
-    stage(context, name, create, definition);
+    if (exists || context.workspace.in_transaction()) {
+      stage(context, name, create, definition);
+    } else {
+      context.workspace.catalog().create_table(name, definition);
+    }
     return {message};
   }
   const WriteResult result = create_as(context, name, create, std::move(definition));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "bergy/engine/errors.h"
 #include "bergy/engine/scans.h"
 #include "bergy/error.h"
 
@@ -28,10 +29,10 @@ using Candidates = std::set<std::string>;
 void add_contents(Workspace& workspace, const Namespace& parent, const std::string& prefix,
                   Candidates& candidates) {
   Catalog& catalog = workspace.catalog();
-  if (!catalog.namespace_exists(parent)) return;
-  for (const Identifier& table : workspace.list_tables(parent))
+  if (!workspace.sees_namespace(parent)) return;
+  for (const Identifier& table : unless_forbidden([&] { return workspace.list_tables(parent); }))
     candidates.insert(prefix + display_name(table.name));
-  for (const Identifier& view : catalog.list_views(parent))
+  for (const Identifier& view : unless_forbidden([&] { return catalog.list_views(parent); }))
     candidates.insert(prefix + display_name(view.name));
 }
 
@@ -39,7 +40,7 @@ void add_contents(Workspace& workspace, const Namespace& parent, const std::stri
 void add_members(Workspace& workspace, const std::string& qualifier, Candidates& candidates) {
   const Name name = parse_name(qualifier);
   add_contents(workspace, workspace.namespace_named(name), qualifier + ".", candidates);
-  if (!workspace.table_exists(workspace.table_named(name))) return;
+  if (!workspace.sees_table(workspace.table_named(name))) return;
   for (const std::string& suffix : metadata_table_names()) candidates.insert(qualifier + "." + suffix);
 }
 
@@ -50,7 +51,7 @@ void add_columns(Workspace& workspace, std::string_view text, const std::string&
   for (Cursor cursor(tokens); !cursor.at_end();) {
     if (!cursor.next().is_any("FROM JOIN INTO UPDATE TABLE USING") || !cursor.peek().is_name()) continue;
     const Identifier table = workspace.table_named(cursor.expect_name());
-    if (!workspace.table_exists(table)) continue;
+    if (!workspace.sees_table(table)) continue;
     const TableState state = workspace.state_of(table);
     for (const Field& field : state.metadata->schema().fields)
       candidates.insert(prefix + display_name(field.name));

@@ -103,19 +103,21 @@ class Session::Impl {
         return run(context, statement);
       }
     };
-    Outcome outcome = std::visit(run_command, command);
-    if (workspace.has_changes()) engine.throw_if_cancelled();
-    if (workspace.in_transaction()) return outcome;
     try {
-      workspace.commit();
+      Outcome outcome = std::visit(run_command, command);
+      if (workspace.has_changes()) engine.throw_if_cancelled();
+      if (!workspace.in_transaction()) workspace.commit();
+      return outcome;
     } catch (const AlreadyExistsError&) {
       // Another writer created the table after we looked.
       const auto* create = std::get_if<CreateTable>(&command);
-      if (create == nullptr || create->if_exists != IfExists::kSkip) throw;
-      outcome = skip_creation(context, *create);
+      if (create == nullptr || create->if_exists != IfExists::kSkip || workspace.in_transaction()) throw;
+      workspace.rollback();
+      if (!workspace.table_exists(workspace.table_named(create->table))) throw;  // It is a view's name.
+      Outcome outcome = skip_creation(context, *create);
       workspace.rollback();  // Lets go of the table that it read.
+      return outcome;
     }
-    return outcome;
   }
 
   Outcome control_transaction(TransactionControl control) {

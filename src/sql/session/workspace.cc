@@ -5,6 +5,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/errors.h"
 #include "bergy/engine/namespaces.h"
 #include "bergy/engine/transactions.h"
 #include "bergy/error.h"
@@ -61,12 +62,12 @@ Name Workspace::without_catalog(Name name) const {
 
 Namespace Workspace::namespace_named(Name name) const {
   Namespace result(name.size() > 1 ? without_catalog(std::move(name)) : std::move(name));
-  if (result.levels.empty() || catalog_.namespace_exists(result)) return result;
+  if (result.levels.empty() || sees_namespace(result)) return result;
   Namespace parent;
   if (catalogs_.owner_of(result) != catalogs_.current_name()) parent.levels.push_back(result.levels.front());
   for (std::string& level : std::span(result.levels).subspan(parent.levels.size())) {
     std::vector<std::string> siblings;
-    for (const Namespace& sibling : catalog_.list_namespaces(parent))
+    for (const Namespace& sibling : unless_forbidden([&] { return catalog_.list_namespaces(parent); }))
       siblings.push_back(sibling.levels.back());
     level = spelling_of(level, siblings);
     if (std::ranges::find(siblings, level) == siblings.end()) break;
@@ -81,22 +82,36 @@ Identifier Workspace::table_named(Name name) const {
   name = without_catalog(std::move(name));
   if (name.size() == 1 && catalogs_.named(name.front())) name.emplace_back(kDefaultNamespace);
   Identifier result(name.empty() ? current_namespace_ : Namespace(name), std::move(last));
-  if (table_exists(result)) return result;
+  if (sees_table(result)) return result;
   if (!name.empty()) result.parent = namespace_named(std::move(name));
-  if (table_exists(result) || !catalog_.namespace_exists(result.parent)) return result;
+  if (sees_table(result) || !sees_namespace(result.parent)) return result;
   std::vector<std::string> siblings;
-  for (const Identifier& sibling : list_tables(result.parent)) siblings.push_back(sibling.name);
-  for (const Identifier& sibling : catalog_.list_views(result.parent)) siblings.push_back(sibling.name);
+  for (const Identifier& sibling : unless_forbidden([&] { return list_tables(result.parent); }))
+    siblings.push_back(sibling.name);
+  for (const Identifier& sibling : unless_forbidden([&] { return catalog_.list_views(result.parent); }))
+    siblings.push_back(sibling.name);
   result.name = spelling_of(result.name, siblings);
   return result;
 }
 
 std::optional<TablePath> Workspace::find_path(const Name& name) const {
-  if (Identifier table = table_named(name); table_exists(table)) return TablePath{std::move(table), ""};
+  if (Identifier table = table_named(name); sees_table(table)) return TablePath{std::move(table), ""};
   if (name.size() == 1) return std::nullopt;
   Identifier table = table_named(Name(name.begin(), name.end() - 1));
-  if (!table_exists(table)) return std::nullopt;
+  if (!sees_table(table)) return std::nullopt;
   return TablePath{std::move(table), name.back()};
+}
+
+bool Workspace::sees_namespace(const Namespace& name) const {
+  return unless_forbidden([&] { return catalog_.namespace_exists(name); });
+}
+
+bool Workspace::sees_table(const Identifier& name) const {
+  return unless_forbidden([&] { return table_exists(name); });
+}
+
+bool Workspace::sees_view(const Identifier& name) const {
+  return unless_forbidden([&] { return catalog_.view_exists(name); });
 }
 
 bool Workspace::table_exists(const Identifier& name) const {
@@ -113,23 +128,34 @@ std::vector<Identifier> Workspace::list_tables(const Namespace& parent) const {
 }
 
 std::vector<Namespace> Workspace::namespaces_below(const Namespace& parent) const {
-  std::vector<Namespace> all = catalog_.list_namespaces(parent);
+  std::vector<Namespace> all = unless_forbidden([&] { return catalog_.list_namespaces(parent); });
   for (size_t i = 0; i < all.size(); ++i) {
-    for (Namespace& child : catalog_.list_namespaces(all[i])) all.push_back(std::move(child));
+    for (Namespace& child : unless_forbidden([&] { return catalog_.list_namespaces(all[i]); }))
+      all.push_back(std::move(child));
   }
   return all;
 }
 
 void Workspace::throw_no_such_table(const Name& name) {
   const Identifier table = table_named(name);
-  open(table);  // For the catalog's own error, which has suggestions.
+  try {
+    open(table);  // For the catalog's own error, which has suggestions.
+  } catch (const ForbiddenError& error) {
+    // A narrow grant makes a misspelt namespace a forbidden one.
+    std::vector<std::string> visible;
+    for (const Namespace& other : unless_forbidden([&] { return catalog_.list_namespaces({}); }))
+      visible.push_back(other.to_string());
+    const std::optional<std::string> closest = closest_name(table.parent.to_string(), visible);
+    if (!closest || closest == table.parent.to_string()) throw;
+    throw ForbiddenError(formatted("{}; or did you mean the namespace {}?", error.what(), *closest));
+  }
   throw NotFoundError(formatted("table {} did not exist when the statement began", table.to_string()));
 }
 
 Transaction& Workspace::open(const Identifier& name) {
   auto found = tables_.find(name);
   if (found == tables_.end()) {
-    if (!catalog_.table_exists(name) && catalog_.view_exists(name)) {
+    if (!catalog_.table_exists(name) && sees_view(name)) {
       throw InvalidInputError(formatted("{} is a view, not a table", name.to_string()));
     }
     Transaction transaction = catalogs_.begin_at_moment(name, statement_words_);
@@ -151,7 +177,7 @@ void Workspace::require_only_change(const Identifier& name) {
     if (other == name || !status_of(*transaction).has_changes || catalogs_.can_commit_together(other, name))
       continue;
     throw UnsupportedError(
-        formatted("only a SQL or REST catalog can commit to several tables atomically, and only to its "
+        formatted("only a SQL catalog and some REST catalogs can commit to several tables atomically, and only to their "
                   "own. The transaction has changed {} "
                   "already; change {} in a transaction of its own",
                   other.to_string(), name.to_string()));

@@ -54,8 +54,12 @@ class Workspace {
   std::optional<TablePath> find_path(const Name& name) const;
   /// Those that the transaction has created count too.
   bool table_exists(const Identifier& name) const;
+  /// For a guess at what a name means. What we have no right to ask after does not count.
+  bool sees_namespace(const Namespace& name) const;
+  bool sees_table(const Identifier& name) const;
+  bool sees_view(const Identifier& name) const;
   std::vector<Identifier> list_tables(const Namespace& parent) const;
-  /// At every depth, parents first.
+  /// At every depth, parents first, as far as we may list them.
   std::vector<Namespace> namespaces_below(const Namespace& parent) const;
   [[noreturn]] void throw_no_such_table(const Name& name);
 

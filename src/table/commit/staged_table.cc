@@ -121,6 +121,10 @@ void StagedTable::catch_up() {
     throw NotFoundError(formatted("cannot commit {}: the table was dropped or renamed", description()));
   }
   const std::string& uuid = base_.metadata->table_uuid;
+  // As if the table had been staged, and that writer had created it first.
+  if (withdraw_table_ && (!current->metadata->snapshots.empty() || current->metadata->table_uuid != uuid))
+    throw AlreadyExistsError(
+        formatted("table {} already exists: another writer has filled it first", base_.name));
   if (!uuid.empty() && current->metadata->table_uuid != uuid) {
     throw ConflictError(formatted("cannot commit {}: the name now belongs to another table (UUID {}, not {})",
                                   description(), current->metadata->table_uuid, uuid));
@@ -198,17 +202,23 @@ bool StagedTable::leaves_proof() const { return has_landed_in(state_); }
 void StagedTable::finish(TableState committed) noexcept {
   state_ = std::move(committed);
   drop_steps(0, true);
+  withdraw_table_ = nullptr;
   open_ = false;
 }
 
 void StagedTable::abort() noexcept {
   if (!open_) return;
   drop_steps(0, false);
+  try {
+    if (withdraw_table_) withdraw_table_();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): even its warning failed.
+  }
   abandon();
 }
 
 void StagedTable::abandon() noexcept {
   steps_.clear();
+  withdraw_table_ = nullptr;
   if (!is_new()) state_ = base_;
   open_ = false;
 }

@@ -28,12 +28,15 @@ class StagedTable {
   const TableState& state() const { return state_; }
   bool is_new() const { return base_.metadata == nullptr; }
   /// Whether it set out to change the table, though it may have found nothing to change.
-  bool has_steps() const { return !steps_.empty() || relies_on_reads_; }
+  bool has_steps() const { return !steps_.empty() || relies_on_reads_ || withdraw_table_; }
   bool has_changes() const;
   /// Such as `MERGE to sales.orders`.
   std::string description() const;
   /// Throws InvalidInputError if the transaction is over.
   void require_open() const;
+
+  /// Says that the base is an empty table that was created for this transaction. `abort` calls `withdraw`.
+  void hold_new_table(std::function<void()> withdraw) { withdraw_table_ = std::move(withdraw); }
 
   /// Takes over `given_files`. If it throws, they are removed and nothing else has changed.
   void stage(std::unique_ptr<Operation> operation, std::span<const std::string> given_files = {});
@@ -91,6 +94,7 @@ class StagedTable {
   /// Of the handle that began the transaction, if one did, and how many it had then.
   std::shared_ptr<ReadLog> handle_reads_;
   int64_t reads_before_ = 0;
+  std::function<void()> withdraw_table_;
   bool relies_on_reads_ = false;
   bool is_alone_ = false;
   bool may_run_again_ = false;

@@ -5,6 +5,7 @@
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/random.h"
 #include "bergy/spec/schemas.h"
 #include "table/evolve/defaults.h"
@@ -82,10 +83,18 @@ MetadataUpdates creation_updates(const TableDefinition& definition) {
 }
 
 MetadataUpdates placed(MetadataUpdates creation, const Placement& placement) {
-  creation.insert(creation.begin(),
-                  update::AssignUuid{placement.uuid.empty() ? random_uuid() : placement.uuid});
+  const TableMetadata* staged = placement.staged.get();
+  // The server's choices overrule ours: it keeps its own field ids, and files must carry those.
+  for (MetadataUpdate& change : staged != nullptr ? std::span(creation) : std::span<MetadataUpdate>()) {
+    if (auto* it = std::get_if<update::AddSchema>(&change)) it->schema = staged->schema();
+    if (auto* it = std::get_if<update::AddSpec>(&change)) it->spec = staged->spec();
+    if (auto* it = std::get_if<update::AddSortOrder>(&change)) it->order = staged->sort_order();
+    if (auto* it = std::get_if<update::SetProperties>(&change))
+      it->updates = overlaid(it->updates, staged->properties);
+  }
+  const bool has_uuid = staged != nullptr && !staged->table_uuid.empty();
+  creation.insert(creation.begin(), update::AssignUuid{has_uuid ? staged->table_uuid : random_uuid()});
   creation.emplace_back(update::SetLocation{placement.location});
-  if (!placement.properties.empty()) creation.emplace_back(update::SetProperties{placement.properties});
   return creation;
 }
 
@@ -97,7 +106,9 @@ void stage_replacement(Transaction& transaction, const TableDefinition& definiti
         formatted("replacing {} cannot move it from {}; drop the table and create it again",
                   transaction.state().name, base->location));
   }
-  const Settings settings = check_settings(definition.properties);
+  const Properties rules = transaction.catalog()->route(transaction.name()).catalog.table_rules();
+  const Settings settings =
+      check_settings(overlaid(definition.properties, properties_under(rules, "table-override.")));
   MetadataUpdates updates = {update::RemoveSnapshotRef{std::string(kMainBranch)},
                              update::SetProperties{settings.properties}};
   if (settings.format_version) updates.emplace_back(update::UpgradeFormatVersion{*settings.format_version});

@@ -56,7 +56,9 @@ void check_newly_required(const TableState& table, const Snapshot& snapshot,
 
 std::optional<std::string> find_nulls(const TableState& table, const Snapshot& snapshot, const Field& field) {
   for (const ScanTask& task :
-       plan_files(table, {.snapshot = &snapshot, .stats_of = std::vector{field.id}}).tasks) {
+       plan_files(table,
+                  {.snapshot = &snapshot, .stats_of = std::vector{field.id}, .is_for_whole_files = true})
+           .tasks) {
     if (auto nulls = nulls_in(table, task.file, field)) return nulls;
   }
   return std::nullopt;

@@ -8,6 +8,7 @@
 #include "table/scan/file_choice.h"
 #include "table/scan/live_files.h"
 #include "table/scan/manifests.h"
+#include "table/scan/read_rules.h"
 
 namespace bergy {
 namespace table {
@@ -71,7 +72,16 @@ class Planner {
 
 PlanCounts plan_files(const TableState& table, const PlanRequest& request,
                       const std::function<void(std::vector<ScanTask>)>& consume) {
-  return request.snapshot == nullptr ? PlanCounts() : table::Planner(table, request).run(consume);
+  if (request.snapshot == nullptr) return {};
+  if (!table.rules) return table::Planner(table, request).run(consume);
+  std::vector<ScanTask> tasks = table.rules->plan(table, request, [&] {
+    TableState unruled = table;
+    unruled.rules = nullptr;
+    return plan_files(unruled, request).tasks;
+  });
+  const PlanCounts counts{.files = std::ssize(tasks)};
+  if (!tasks.empty()) consume(std::move(tasks));
+  return counts;
 }
 
 ScanPlan plan_files(const TableState& table, const PlanRequest& request) {

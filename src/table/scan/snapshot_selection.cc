@@ -8,6 +8,7 @@
 #include "bergy/error.h"
 #include "bergy/spec/value_text.h"
 #include "table/read_log.h"
+#include "table/scan/read_rules.h"
 
 namespace bergy {
 namespace {
@@ -94,6 +95,7 @@ SnapshotSelector version_named(const TableMetadata& metadata, const std::string&
 }
 
 void note_read(const TableState& table, const SelectedSnapshot& selected, const Filter& filter) {
+  if (table.rules) table.rules->require_readable();
   if (!table.reads) return;
   table.reads->add({selected.ref,
                     selected.ref.empty() ? std::optional(selected.snapshot->snapshot_id) : std::nullopt,

@@ -17,6 +17,7 @@ class Server:
     def __init__(self, services: Services, catalog: Mapping[str, str], *flags: str | Path) -> None:
         port = free_port()
         self.local = Bergy.configured(catalog)
+        self.warehouse = Path(catalog.get("warehouse", ""))
         self.url = f"http{'s' if '--tls-cert' in flags else ''}://127.0.0.1:{port}"
         self.process = services.start(self.local.command("serve", f"--port={port}", *flags), port)
         self._log = services.home / f"{port}.log"

@@ -61,6 +61,10 @@ class Services:
         self._running = contextlib.ExitStack()
         self._databases = 0
 
+    def keep(self, running: contextlib.AbstractContextManager[object]) -> None:
+        """Enters it, and leaves it when the services stop."""
+        self._running.enter_context(running)
+
     def close(self) -> None:
         self._running.close()
 

@@ -46,7 +46,9 @@ class RowsCheck {
     if (target.empty() || read_.filter.is_always()) return true;
     if (!files_read_) {
       files_read_.emplace();
-      for (ScanTask& task : plan_files(table_, {.snapshot = &other_, .filter = read_.filter}).tasks)
+      for (ScanTask& task :
+           plan_files(table_, {.snapshot = &other_, .filter = read_.filter, .is_for_whole_files = true})
+               .tasks)
         files_read_->insert(std::move(task.file.path));
     }
     return files_read_->contains(std::string(target));

@@ -1,0 +1,26 @@
+// What a catalog may demand of those who read one of its tables.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "bergy/engine/planning.h"
+
+namespace bergy::table {
+
+/// Safe to share between threads.
+class ReadRules {
+ public:
+  using PlanFromManifests = std::function<std::vector<ScanTask>()>;
+
+  virtual ~ReadRules() = default;
+
+  /// Throws UnsupportedError if nothing that depends on the table's rows may be given out.
+  virtual void require_readable() const {}
+  /// In place of bergy's own planning, which `from_manifests` does. Tasks may lack their sequence numbers,
+  /// unless the request is for whole files.
+  virtual std::vector<ScanTask> plan(const TableState& table, const PlanRequest& request,
+                                     const PlanFromManifests& from_manifests) = 0;
+};
+
+}  // namespace bergy::table
