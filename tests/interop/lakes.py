@@ -24,6 +24,7 @@ LACKS = {
         "version 3": "Nessie has no format version 3",
         "first commits": "Nessie 0.99 lets the first commit to a table overwrite another",
     },
+    "hive3": {"pointer check": "Hive 3 ignores a change's expected_parameter_key"},
     "hive4": {"get_table": "Hive 4.0.1 has removed get_table, which PyIceberg and Spark call"},
 }
 STORES = ["s3", "azure", "gcs"]

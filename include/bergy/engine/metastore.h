@@ -38,6 +38,10 @@ struct PointerSwap {
   /// May be empty. A store that can hold other writers off calls it with all its entries before it adds a new
   /// one. It throws ConflictError if one of them has taken the new entry's folder meanwhile.
   std::function<void(std::vector<CatalogEntry> entries)> check_folder;
+  /// The content of the file that is being replaced, which shows what the commit removes. Both are null for a
+  /// new entry.
+  const TableMetadata* previous_table = nullptr;
+  const ViewMetadata* previous_view = nullptr;
 
   bool is_new() const { return from.metadata_location.empty(); }
   const std::string& root() const { return table != nullptr ? table->location : view->location; }

@@ -7,7 +7,8 @@
 namespace bergy::catalog {
 namespace {
 
-[[noreturn]] void throw_glue_error(const cloud::HttpResponse& response, const std::string& server) {
+[[noreturn]] void throw_glue_error(const cloud::HttpResponse& response, std::string_view action,
+                                   const std::string& server) {
   std::string type =
       response.headers.contains("x-amzn-errortype") ? response.headers.at("x-amzn-errortype") : "";
   std::string cause;
@@ -20,26 +21,38 @@ namespace {
   }
   const auto is = [&](std::string_view name) { return type.find(name) != std::string::npos; };
   // The message for a wrong signature goes on to quote the request, with its session token.
-  const std::string message = formatted("Glue at {} answered {} {}: {}", server, response.status, type,
-                                        cause.substr(0, cause.find('\n')));
+  const std::string message = formatted("{} answered {} with {} {}: {}", server, action, response.status,
+                                        type, cause.substr(0, cause.find('\n')));
   if (is("EntityNotFound")) throw NotFoundError(message);
   if (is("AlreadyExists")) throw AlreadyExistsError(message);
   if (is("ConcurrentModification") || is("VersionMismatch")) throw StaleBaseError(message);
-  if (is("Throttling") || response.status == 429) throw TransientError(message);
-  if (response.status >= 500 || is("OperationTimeout") || is("InternalService"))
-    throw cloud::LostReplyError(message);
+  if (is("Throttling") || response.status == 429)
+    throw TransientError(message, cloud::busy_from(response).value_or(Busy()));
+  if (response.status >= 500 || is("OperationTimeout") || is("InternalService") || is("Retryable"))
+    throw cloud::LostReplyError(message, cloud::busy_from(response));
   if (is("InvalidInput") || is("Validation")) throw InvalidInputError(message);
+  if (is("AccessDenied")) {
+    throw AccessDeniedError(formatted(
+        "{}. Allow glue:{} in IAM, and grant the like in Lake Formation if that governs the database",
+        message, action));
+  }
+  if (is("UnrecognizedClient") || is("InvalidSignature") || is("ExpiredToken") || response.status == 403)
+    throw AccessDeniedError(message +
+                            ". Check or renew the credentials: glue.access-key-id, glue.profile-name, or "
+                            "those of AWS's own tools");
+  if (is("ResourceNumberLimitExceeded") && action == "UpdateTable")
+    throw IoError(message + ". Delete old versions of the table in Glue, and leave glue.skip-archive on");
   throw IoError(message);
 }
 
 }  // namespace
 
 GlueClient::GlueClient(const Properties& properties)
-    : http_(properties),
-      identity_(cloud::aws_identity(properties, "glue")),
-      endpoint_(first_property(properties, {"glue.endpoint"})
-                    .value_or(formatted("https://glue.{}.amazonaws.com{}", identity_.region,
-                                        identity_.region.starts_with("cn-") ? ".cn" : ""))),
+    : http_(properties, "glue"),
+      retries_(RetryPolicy::from(properties, "glue", "glue.max-retries")),
+      identity_(cloud::regional_aws_identity(properties, "glue")),
+      endpoint_(cloud::aws_endpoint(properties, "glue", "glue", identity_.region)),
+      name_(formatted("Glue at {} ({})", cloud::printable_url(endpoint_), identity_.region)),
       catalog_id_(string_property(properties, "glue.id", "")) {}
 
 void GlueClient::call(std::string_view action, const Arguments& arguments, const Reader& read) {
@@ -53,12 +66,11 @@ void GlueClient::call(std::string_view action, const Arguments& arguments, const
                               {"x-amz-target", formatted("AWSGlue.{}", action)}},
                   .body = body.end_object().finish(),
                   .sigv4 = cloud::SigV4{identity_.region, "glue", identity_.credentials()}});
-  if (response.status != 200) throw_glue_error(response, cloud::printable_url(endpoint_));
+  if (response.status != 200) throw_glue_error(response, action, name_);
   try {
     if (read) read(JsonDocument(response.body).root());
   } catch (const CorruptFileError& error) {
-    throw IoError(formatted("the reply from Glue at {} is malformed: {}", cloud::printable_url(endpoint_),
-                            error.what()));
+    throw IoError(formatted("the reply of {} to {} is malformed: {}", name_, action, error.what()));
   }
 }
 
@@ -75,7 +87,7 @@ void GlueClient::ask(std::string_view action, const Arguments& arguments, const 
     token = next;
   };
   do {
-    with_retries([&] { call(action, with_token, read_page); });
+    with_retries(retries_, [&] { call(action, with_token, read_page); });
   } while (!token.empty());
 }
 

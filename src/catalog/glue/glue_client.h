@@ -17,17 +17,23 @@ class GlueClient {
   using Arguments = std::function<void(JsonWriter&)>;
   using Reader = std::function<void(Json)>;
 
+  /// Throws InvalidInputError if it finds no region, since each region has a catalog of its own.
   explicit GlueClient(const Properties& properties);
 
-  /// One attempt. Throws NotFoundError, AlreadyExistsError, StaleBaseError, or as HttpClient::send.
+  /// One attempt. Throws NotFoundError, AlreadyExistsError, StaleBaseError, AccessDeniedError, or as
+  /// HttpClient::send.
   void call(std::string_view action, const Arguments& arguments, const Reader& read = {});
   /// For an action that changes nothing: tries again, and follows `NextToken`.
   void ask(std::string_view action, const Arguments& arguments, const Reader& read);
+  const RetryPolicy& retries() const { return retries_; }
 
  private:
   cloud::HttpClient http_;
+  RetryPolicy retries_;
   cloud::AwsIdentity identity_;
   std::string endpoint_;
+  /// For messages.
+  std::string name_;
   std::string catalog_id_;
 };
 

@@ -2,8 +2,8 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/runtime/cancellation.h"
-#include "base/text.h"
 #include "catalog/glue/glue_client.h"
+#include "catalog/glue/glue_table.h"
 #include "catalog/metastore/hive_description.h"
 #include "catalog/metastore/metastores.h"
 #include "catalog/metastore/uncertain.h"
@@ -11,63 +11,25 @@
 namespace bergy::catalog {
 namespace {
 
-struct GlueTable {
-  CatalogEntry entry;
-  std::string version_id;
-  std::string description;
-  std::string owner;
-  Properties parameters;
-  /// As JSON.
-  std::string storage_descriptor = "{}";
-};
-
-GlueTable parse_glue_table(const Namespace& parent, Json json) {
-  GlueTable table{.version_id = string_or_empty(json, "VersionId"),
-                  .description = string_or_empty(json, "Description"),
-                  .owner = string_or_empty(json, "Owner"),
-                  .parameters = properties_of(json, "Parameters")};
-  table.entry = hive_entry({parent, json["Name"].as_string()}, table.parameters);
-  if (const auto descriptor = json.find("StorageDescriptor"))
-    table.storage_descriptor = descriptor->to_text();
-  return table;
-}
-
-std::string glue_storage_descriptor(const TableMetadata& metadata) {
-  constexpr size_t kLongestComment = 255;
-  JsonWriter out;
-  out.begin_object().key("Location").string(metadata.location).key("Columns").begin_array();
-  for (const Field& field : metadata.schema().fields) {
-    out.begin_object().key("Name").string(field.name).key("Type").string(hive_type(field.type));
-    const std::string_view comment = std::string_view(field.doc).substr(0, field.doc.find('\n'));
-    if (!comment.empty()) out.key("Comment").string(utf8_prefix(comment, kLongestComment));
-    out.key("Parameters")
-        .properties({{"iceberg.field.id", std::to_string(field.id)},
-                     {"iceberg.field.optional", field.required ? "false" : "true"},
-                     {"iceberg.field.current", "true"}});
-    out.end_object();
-  }
-  return out.end_array().end_object().finish();
-}
-
 const std::string& glue_database(const Namespace& name) { return database_name(name, "Glue"); }
 
 void write_table_input(JsonWriter& out, const GlueTable& table) {
-  out.key("DatabaseName").string(glue_database(table.entry.name.parent)).key("TableInput").begin_object();
-  out.key("Name").string(table.entry.name.name).key("TableType").string("EXTERNAL_TABLE");
-  if (!table.description.empty()) out.key("Description").string(table.description);
-  if (!table.owner.empty()) out.key("Owner").string(table.owner);
-  out.key("Parameters")
-      .properties(table.parameters)
-      .key("StorageDescriptor")
-      .raw(table.storage_descriptor)
-      .end_object();
+  out.key("DatabaseName").string(glue_database(table.entry.name.parent)).key("TableInput");
+  table.write_input(out);
 }
 
-void write_database_input(JsonWriter& out, const Namespace& name, const HiveDatabase& database) {
+struct GlueDatabase {
+  HiveDatabase description;
+  JsonMembers others;
+};
+
+void write_database_input(JsonWriter& out, const Namespace& name, const GlueDatabase& database) {
+  const HiveDatabase& ours = database.description;
   out.key("DatabaseInput").begin_object().key("Name").string(glue_database(name));
-  if (!database.description.empty()) out.key("Description").string(database.description);
-  if (!database.location.empty()) out.key("LocationUri").string(database.location);
-  out.key("Parameters").properties(database.parameters).end_object();
+  if (!ours.description.empty()) out.key("Description").string(ours.description);
+  if (!ours.location.empty()) out.key("LocationUri").string(ours.location);
+  database.others.write(out);
+  out.key("Parameters").properties(ours.parameters).end_object();
 }
 
 GlueClient::Arguments naming(const Identifier& name) {
@@ -97,29 +59,22 @@ class GlueMetastore final : public Metastore {
   }
 
   std::optional<Properties> find_namespace(const Namespace& name) override {
-    std::optional<Properties> properties;
-    ask_if_present(name, "GetDatabase", naming(name), [&](Json reply) {
-      const Json database = reply["Database"];
-      properties =
-          HiveDatabase{string_or_empty(database, "Description"), string_or_empty(database, "LocationUri"),
-                       properties_of(database, "Parameters")}
-              .to_properties();
-    });
-    return properties;
+    const std::optional<GlueDatabase> database = get(name);
+    return database ? std::optional(database->description.to_properties()) : std::nullopt;
   }
 
   void create_namespace(const Namespace& name, const Properties& properties) override {
     const auto input = [&](JsonWriter& out) {
-      write_database_input(out, name, HiveDatabase::from_properties(properties));
+      write_database_input(out, name, {HiveDatabase::from_properties(properties)});
     };
-    run_once([&] { glue_.call("CreateDatabase", input); }, [&] { return find_namespace(name).has_value(); });
+    change([&] { glue_.call("CreateDatabase", input); }, [&] { return find_namespace(name).has_value(); });
   }
 
   void update_namespace(const Namespace& name, const Properties& updates,
                         const std::vector<std::string>& removals) override {
-    const HiveDatabase next =
-        HiveDatabase::from_properties(find_namespace(name).value_or(Properties())).changed(updates, removals);
-    with_retries([&] {
+    GlueDatabase next = get(name).value_or(GlueDatabase());
+    next.description = next.description.changed(updates, removals);
+    with_retries(glue_.retries(), [&] {
       glue_.call("UpdateDatabase", [&](JsonWriter& out) {
         naming(name)(out);
         write_database_input(out, name, next);
@@ -130,7 +85,7 @@ class GlueMetastore final : public Metastore {
   void drop_namespace(const Namespace& name) override {
     // Glue would drop the tables with it.
     for (const CatalogEntry& entry : entries_in(name)) throw_not_empty(name, entry.name.to_string());
-    run_once([&] { glue_.call("DeleteDatabase", naming(name)); }, [&] { return !find_namespace(name); });
+    change([&] { glue_.call("DeleteDatabase", naming(name)); }, [&] { return !find_namespace(name); });
   }
 
   std::optional<CatalogEntry> find(const Identifier& name) override {
@@ -144,7 +99,8 @@ class GlueMetastore final : public Metastore {
         parent, "GetTables", [&](JsonWriter& out) { out.key("DatabaseName").string(glue_database(parent)); },
         [&](Json page) {
           for (const Json table : page["TableList"].items())
-            entries.push_back(parse_glue_table(parent, table).entry);
+            entries.push_back(
+                hive_entry({parent, table["Name"].as_string()}, properties_of(table, "Parameters")));
         });
     return entries;
   }
@@ -157,9 +113,8 @@ class GlueMetastore final : public Metastore {
     if (swap.table == nullptr) throw UnsupportedError("a Glue catalog cannot hold views");
     std::optional<GlueTable> table = swap.is_new() ? GlueTable{swap.from} : get(swap.from.name);
     if (!table || table->entry.metadata_location != swap.from.metadata_location) throw_pointer_moved(swap);
-    table->parameters = hive_parameters(std::move(table->parameters), swap);
-    table->storage_descriptor = glue_storage_descriptor(*swap.table);
-    run_commit_request([&] { swap.is_new() ? create(*table) : update(*table); });
+    table->describe(swap);
+    run_commit_request([&] { swap.is_new() ? create(*table) : update(*table); }, glue_.retries());
   }
 
   bool erase(const CatalogEntry& entry) override {
@@ -174,15 +129,20 @@ class GlueMetastore final : public Metastore {
   void rename(const CatalogEntry& entry, const Identifier& to) override {
     std::optional<GlueTable> old = get(entry.name);
     if (!old) throw NotFoundError(formatted("{} was dropped or renamed meanwhile", entry.name.to_string()));
+    if (old->is_link) {
+      throw UnsupportedError(
+          formatted("{} is a link to another Glue table; create a link with the new name instead",
+                    entry.name.to_string()));
+    }
     GlueTable copy = *old;
     copy.entry.name = to;
     throw_if_cancelled();
     const FinishScope finish;  // Half a rename leaves the table under both names.
-    run_once([&] { create(copy); }, [&] { return find(to).has_value(); });
+    change([&] { create(copy); }, [&] { return find(to).has_value(); });
     old->parameters["table_type"] = "ICEBERG_RENAMED";
     try {
-      run_once([&] { update(*old); },
-               [&] { return find(entry.name).value_or(entry).kind == EntryKind::kForeign; });
+      change([&] { update(*old); },
+             [&] { return find(entry.name).value_or(entry).kind == EntryKind::kForeign; });
     } catch (const StaleBaseError&) {
       remove(to);
       throw ConflictError(
@@ -192,6 +152,10 @@ class GlueMetastore final : public Metastore {
   }
 
  private:
+  void change(const std::function<void()>& request, const std::function<bool()>& has_happened) {
+    run_once(request, has_happened, glue_.retries());
+  }
+
   void ask_if_present(const Namespace& database, std::string_view action,
                       const GlueClient::Arguments& arguments, const GlueClient::Reader& read) {
     try {
@@ -201,10 +165,22 @@ class GlueMetastore final : public Metastore {
     }
   }
 
+  std::optional<GlueDatabase> get(const Namespace& name) {
+    std::optional<GlueDatabase> found;
+    ask_if_present(name, "GetDatabase", naming(name), [&](Json reply) {
+      const Json database = reply["Database"];
+      found = {
+          {string_or_empty(database, "Description"), string_or_empty(database, "LocationUri"),
+           properties_of(database, "Parameters")},
+          JsonMembers(database, {"CreateTableDefaultPermissions", "TargetDatabase", "FederatedDatabase"})};
+    });
+    return found;
+  }
+
   std::optional<GlueTable> get(const Identifier& name) {
     std::optional<GlueTable> table;
     ask_if_present(name.parent, "GetTable", naming(name),
-                   [&](Json reply) { table = parse_glue_table(name.parent, reply["Table"]); });
+                   [&](Json reply) { table = GlueTable::parse(name.parent, reply["Table"]); });
     return table;
   }
 
@@ -222,7 +198,7 @@ class GlueMetastore final : public Metastore {
   }
 
   void remove(const Identifier& name) {
-    run_once([&] { glue_.call("DeleteTable", naming(name)); }, [&] { return !find(name); });
+    change([&] { glue_.call("DeleteTable", naming(name)); }, [&] { return !find(name); });
   }
 
   GlueClient glue_;

@@ -1,12 +1,12 @@
 #include "catalog/hive/hive_client.h"
 
+#include <thrift/TApplicationException.h>
 #include <thrift/protocol/TBinaryProtocol.h>
 #include <thrift/transport/TBufferTransports.h>
 #include <thrift/transport/TSocket.h>
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "base/formatted.h"
 #include "base/properties.h"
@@ -15,6 +15,7 @@
 #include "base/runtime/cancellation.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
+#include "catalog/hive/hive_refusals.h"
 #include "catalog/metastore/uncertain.h"
 #include "table/commit/updates/requirement.h"
 
@@ -32,18 +33,53 @@ class CancellableSocket final : public thrift::transport::TSocket {
   uint32_t read(uint8_t* buffer, uint32_t size) override {
     using thrift::transport::TTransportException;
     try {
-      if (isOpen() && !await_readable(getSocketFD(), kStallTimeout))
+      if (isOpen() && !await_readable(getSocketFD(), patience))
         throw TTransportException(TTransportException::TIMED_OUT, "it timed out");
     } catch (const CancelledError& error) {
       throw TTransportException(TTransportException::INTERRUPTED, error.what());
     }
     return TSocket::read(buffer, size);
   }
+
+  std::chrono::seconds patience = kStallTimeout;
 };
+
+/// Remembers the name of the last call, for messages, and sets how long its reply may take.
+class NamingProtocol final : public thrift::protocol::TBinaryProtocol {
+ public:
+  explicit NamingProtocol(const std::shared_ptr<CancellableSocket>& socket)
+      : thrift::protocol::TBinaryProtocol(std::make_shared<thrift::transport::TBufferedTransport>(socket),
+                                          /*string_limit=*/64 << 20, /*container_limit=*/10'000'000,
+                                          /*strict_read=*/true, /*strict_write=*/true),
+        socket_(socket) {}
+
+  static std::string last_call(hms::MetastoreClient& hive) {
+    return dynamic_cast<NamingProtocol&>(*hive.getOutputProtocol()).last_call_;
+  }
+
+  uint32_t writeMessageBegin_virt(const std::string& name, thrift::protocol::TMessageType type,
+                                  int32_t sequence) override {
+    last_call_ = name;
+    // The metastore tries a change for 20 seconds before it says why its database refuses it.
+    socket_->patience = name.starts_with("alter_table") ? 3 * kStallTimeout : kStallTimeout;
+    return writeMessageBegin(name, type, sequence);
+  }
+
+ private:
+  std::shared_ptr<CancellableSocket> socket_;
+  std::string last_call_;
+};
+
+bool is_unknown_call(const thrift::TException& error) {
+  const auto* refusal = dynamic_cast<const thrift::TApplicationException*>(&error);
+  return refusal != nullptr && refusal->getType() == thrift::TApplicationException::UNKNOWN_METHOD;
+}
 
 }  // namespace
 
-HiveClient::HiveClient(const std::string& uris) : name_(cloud::printable_url(uris)) {
+HiveClient::HiveClient(const std::string& uris, const Properties& properties)
+    : name_(cloud::printable_url(uris)), user_(HiveUser::of(properties)) {
+  refuse_unsupported_hive_settings(properties);
   constexpr std::string_view kScheme = "thrift://";
   for (const std::string& part : split(uris, ',')) {
     std::string_view uri = trim(part);
@@ -62,8 +98,6 @@ HiveClient::HiveClient(const std::string& uris) : name_(cloud::printable_url(uri
 }
 
 HiveClient::Connection HiveClient::connect() {
-  constexpr int kLargestString = 64 << 20;
-  constexpr int kLargestList = 10'000'000;
   using std::chrono::milliseconds;
   {
     const std::scoped_lock lock(mutex_);
@@ -81,14 +115,27 @@ HiveClient::Connection HiveClient::connect() {
     socket->setSendTimeout(milliseconds(kStallTimeout).count());
     try {
       run_abandonable([socket] { socket->open(); });
-      return std::make_unique<hms::MetastoreClient>(std::make_shared<thrift::protocol::TBinaryProtocol>(
-          std::make_shared<thrift::transport::TBufferedTransport>(socket), kLargestString, kLargestList, true,
-          true));
+      auto connection = std::make_unique<hms::MetastoreClient>(std::make_shared<NamingProtocol>(socket));
+      announce_user(*connection);
+      return connection;
     } catch (const thrift::TException& error) {
       failure = error.what();
+      if (socket->isOpen())
+        failure +=
+            " (it gave no valid reply to set_ugi; bergy cannot use a metastore that needs Kerberos or TLS)";
     }
   }
   throw TransientError(formatted("cannot reach the Hive metastore {}: {}", name_, failure));
+}
+
+void HiveClient::announce_user(hms::MetastoreClient& hive) const {
+  std::vector<std::string> ignored;
+  try {
+    if (user_.is_announced) hive.set_ugi(ignored, user_.name, user_.groups);
+  } catch (const thrift::TApplicationException& error) {
+    // Hive's own client also goes on if a look-alike lacks the call.
+    if (!is_unknown_call(error)) throw;
+  }
 }
 
 void HiveClient::call(const Call& work) {
@@ -98,8 +145,10 @@ void HiveClient::call(const Call& work) {
     idle_.push_back(std::move(connection));
   };
   const auto answer = [&](std::string_view message) {
+    const std::string request = NamingProtocol::last_call(*connection);
     keep();
-    return formatted("the Hive metastore {} answered: {}", name_, message.substr(0, message.find('\n')));
+    return formatted("the Hive metastore {} answered {} with: {}{}", name_, request,
+                     trim(message.substr(0, message.find('\n'))), hive_way_out(message, user_.name));
   };
   try {
     work(*connection);
@@ -111,27 +160,30 @@ void HiveClient::call(const Call& work) {
   } catch (const hms::Invalid& error) {
     throw InvalidInputError(answer(error.message));
   } catch (const hms::Failure& error) {
-    if (error.message.find("The table has been modified") != std::string::npos)
-      throw StaleBaseError(answer(error.message));
+    if (has_moved_pointer(error.message)) throw StaleBaseError(answer(error.message));
+    if (is_misplaced(error.message)) throw InvalidInputError(answer(error.message));
     // Its own database may have failed at any point.
     throw cloud::LostReplyError(answer(error.message));
   } catch (const thrift::TException& error) {
+    if (is_unknown_call(error))
+      throw UnsupportedError(answer(error.what()) + ". bergy knows the calls of Hive 2.3 to 4.2");
     const std::scoped_lock lock(mutex_);
     idle_.clear();
-    throw cloud::LostReplyError(
-        formatted("no valid reply from the Hive metastore {}: {}", name_, error.what()));
+    throw cloud::LostReplyError(formatted("no valid reply from the Hive metastore {} to {}: {}", name_,
+                                          NamingProtocol::last_call(*connection), error.what()));
   }
 }
 
 void HiveClient::ask(const Call& work) {
-  with_retries([&] { call(work); });
-}
-
-std::string hive_user() {
-  for (const char* variable : {"HADOOP_USER_NAME", "USER"}) {
-    if (const char* name = std::getenv(variable); name != nullptr && *name != 0) return name;
-  }
-  return "bergy";
+  with_retries([&] {
+    try {
+      call(work);
+    } catch (const cloud::LostReplyError& error) {
+      // Not in `call`: a listener in the metastore may be denied something after a change was made.
+      if (is_denial(error.what())) throw AccessDeniedError(error.what());
+      throw;
+    }
+  });
 }
 
 HiveLock::HiveLock(HiveClient& client, Identifier table, const Properties& properties)
@@ -160,7 +212,7 @@ void HiveLock::acquire() {
   component.level = hms::LockLevel::TABLE;
   component.database = table_.parent.to_string();
   component.table = table_.name;
-  request.user = hive_user();
+  request.user = client_.user();
   request.host = host.data();
   request.agent = agent_;
 
@@ -183,9 +235,9 @@ void HiveLock::acquire() {
 }
 
 bool HiveLock::find_own_request() {
-  hms::TableRequest request;
+  hms::LocksRequest request;
   request.database = table_.parent.to_string();
-  request.name = table_.name;
+  request.table = table_.name;
   hms::ShownLocks shown;
   client_.call([&](hms::MetastoreClient& hive) { hive.show_locks(shown, request); });
   for (const hms::ShownLock& lock : shown.locks) {

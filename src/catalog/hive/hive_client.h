@@ -11,6 +11,7 @@
 
 #include "bergy/identifier.h"
 #include "bergy/snapshot.h"
+#include "catalog/hive/hive_settings.h"
 
 namespace bergy::catalog {
 
@@ -20,19 +21,23 @@ class HiveClient {
   using Call = std::function<void(hms::MetastoreClient&)>;
 
   /// `uris` is `thrift://HOST:PORT`, or several with commas, which are tried in order.
-  explicit HiveClient(const std::string& uris);
+  HiveClient(const std::string& uris, const Properties& properties);
+
+  const std::string& user() const { return user_.name; }
 
   /// One attempt. Throws NotFoundError, AlreadyExistsError, InvalidInputError, TransientError if it cannot
   /// connect, and LostReplyError if the call may have been carried out.
   void call(const Call& work);
-  /// For a call that may be repeated.
+  /// For a call that may be repeated. It also throws AccessDeniedError.
   void ask(const Call& work);
 
  private:
   using Connection = std::unique_ptr<hms::MetastoreClient>;
   Connection connect();
+  void announce_user(hms::MetastoreClient& hive) const;
 
   std::string name_;
+  HiveUser user_;
   std::vector<std::pair<std::string, int>> servers_;
   std::mutex mutex_;
   std::vector<Connection> idle_;
@@ -65,7 +70,5 @@ class HiveLock {
   int64_t timeout_ms_;
   std::optional<hms::LockId> id_;
 };
-
-std::string hive_user();
 
 }  // namespace bergy::catalog

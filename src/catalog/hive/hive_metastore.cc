@@ -1,8 +1,13 @@
 // Stores the location of each table's metadata file in a Hive metastore.
+#include <atomic>
+
 #include "base/formatted.h"
 #include "base/properties.h"
-#include "base/time/clock.h"
+#include "base/runtime/warnings.h"
+#include "base/text.h"
 #include "catalog/hive/hive_client.h"
+#include "catalog/hive/hive_refusals.h"
+#include "catalog/hive/hive_table.h"
 #include "catalog/metastore/hive_description.h"
 #include "catalog/metastore/metastores.h"
 #include "catalog/metastore/uncertain.h"
@@ -29,44 +34,28 @@ void describe(hms::Database& database, const HiveDatabase& description) {
   database.parameters = {description.parameters.begin(), description.parameters.end()};
 }
 
-hms::Table new_hive_table(const PointerSwap& swap) {
-  hms::Table table;
-  table.name = swap.from.name.name;
-  table.database = hive_database(swap.from.name.parent);
-  table.owner = hive_user();
-  table.create_time = table.last_access_time = static_cast<int32_t>(now_ms() / 1000);
-  table.type = swap.table != nullptr ? "EXTERNAL_TABLE" : "VIRTUAL_VIEW";
-  // Without this the metastore takes the table for its own, and moves or deletes the files.
-  if (swap.table != nullptr) table.parameters["EXTERNAL"] = "TRUE";
-  table.storage.input_format = "org.apache.hadoop.mapred.FileInputFormat";
-  table.storage.output_format = "org.apache.hadoop.mapred.FileOutputFormat";
-  table.storage.serde.library = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
-  return table;
+/// Without this, Hive 3 and 4 refuse any request whose answer has an insert-only table. bergy reads no such
+/// table's files, but must see that it is not Iceberg's.
+hms::Capabilities client_capabilities() {
+  hms::Capabilities capabilities;
+  capabilities.values = {hms::Capability::INSERT_ONLY_TABLES};
+  return capabilities;
 }
 
-void describe(hms::Table& table, const PointerSwap& swap) {
-  const Properties parameters = hive_parameters({table.parameters.begin(), table.parameters.end()}, swap);
-  table.parameters = {parameters.begin(), parameters.end()};
-  table.storage.location = swap.root();
-  table.storage.columns.clear();
-  const Schema& schema = swap.table != nullptr ? swap.table->schema()
-                                               : swap.view->schema(swap.view->current_version().schema_id);
-  for (const Field& field : schema.fields) {
-    hms::Column& column = table.storage.columns.emplace_back();
-    column.name = field.name;
-    column.type = hive_type(field.type);
-    if (!field.doc.empty() && field.doc.size() <= 255) column.__set_comment(field.doc);
-  }
-  if (swap.view != nullptr && !swap.view->current_version().queries.empty()) {
-    table.__set_view_original_text(swap.view->current_version().queries.front().sql);
-    table.__set_view_expanded_text(table.view_original_text);
-  }
+/// Hive 4 marks the managed tables that it has made external, and still moves their files on a rename.
+constexpr const char* kTranslatedToExternal = "TRANSLATED_TO_EXTERNAL";
+
+bool is_external(const hms::Table& table) {
+  const auto flag = table.parameters.find("EXTERNAL");
+  return flag != table.parameters.end() && equals_ignoring_case(flag->second, "true");
 }
 
 class HiveMetastore final : public Metastore, public table::HiveTables {
  public:
   HiveMetastore(const std::string& uris, Properties properties)
-      : client_(uris), properties_(std::move(properties)) {}
+      : client_(uris, properties),
+        properties_(std::move(properties)),
+        checks_pointer_(bool_property(properties_, "hive.check-old-pointer", true)) {}
 
   std::vector<Namespace> namespaces() override {
     std::vector<std::string> databases;
@@ -86,7 +75,7 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
   void create_namespace(const Namespace& name, const Properties& properties) override {
     hms::Database database;
     database.name = hive_database(name);
-    database.__set_owner(hive_user());
+    database.__set_owner(client_.user());
     database.__set_owner_type(1);  // A user, not a role or a group.
     HiveDatabase description = HiveDatabase::from_properties(properties);
     if (const auto warehouse = first_property(properties_, {"warehouse"});
@@ -126,6 +115,7 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
     for (size_t done = 0; done < names.size(); done += kTablesPerCall) {
       hms::TablesRequest request;
       request.database = hive_database(parent);
+      request.capabilities = client_capabilities();
       request.names.assign(names.begin() + done,
                            names.begin() + std::min(done + kTablesPerCall, names.size()));
       hms::TablesResult result;
@@ -141,9 +131,9 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
   void swap(std::span<const PointerSwap> swaps) override {
     const PointerSwap& swap = swaps.front();
     if (swap.is_new()) {
-      hms::Table table = new_hive_table(swap);
-      describe(table, swap);
-      run_commit_request([&] { client_.call([&](Hive& hive) { hive.create_table(table); }); });
+      hms::Table table = new_hive_table(swap, client_.user());
+      describe_hive_table(table, swap, properties_);
+      send_swap(swap, [&](Hive& hive) { hive.create_table(table); });
       return;
     }
     const Properties settings =
@@ -152,9 +142,9 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
     if (uses_locks(settings)) lock.emplace(client_, swap.from.name, settings);
     std::optional<hms::Table> table = get_if_current(swap.from);
     if (!table) throw_pointer_moved(swap);
-    describe(*table, swap);
+    describe_hive_table(*table, swap, properties_);
     if (lock) lock->confirm();
-    run_commit_request([&] { client_.call([&](Hive& hive) { alter(hive, swap.from, *table); }); });
+    send_swap(swap, [&](Hive& hive) { alter(hive, swap.from, *table, lock); });
     if (lock) lock->confirm_after_swap();
   }
 
@@ -174,16 +164,24 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
     std::optional<hms::Table> table = get(entry.name);
     if (!table) throw NotFoundError(formatted("{} was dropped or renamed meanwhile", entry.name.to_string()));
     const CatalogEntry current = entry_of(entry.name.parent, *table);
+    if (current.kind == EntryKind::kTable && !is_external(*table)) {
+      throw UnsupportedError(formatted(
+          "cannot rename {}: it is a managed table, whose files the Hive metastore may move to where its "
+          "metadata does not find them. Set its parameter EXTERNAL to TRUE in Hive first",
+          entry.name.to_string()));
+    }
+    table->parameters.erase(kTranslatedToExternal);
     table->database = hive_database(to.parent);
     table->name = to.name;
-    change([&](Hive& hive) { alter(hive, current, *table); }, [&] { return !find(entry.name); });
+    change([&](Hive& hive) { alter(hive, current, *table, lock); }, [&] { return !find(entry.name); });
   }
 
   std::optional<table::HiveTable> find_hive_table(const Identifier& name) override {
     const std::optional<hms::Table> stored = get(name);
     if (!stored || entry_of(name.parent, *stored).kind != EntryKind::kForeign) return std::nullopt;
     const Properties parameters(stored->parameters.begin(), stored->parameters.end());
-    if (bool_property(parameters, "transactional", false) || stored->storage.location.empty())
+    if (bool_property(parameters, "transactional", false) || stored->type.ends_with("VIEW") ||
+        stored->storage.location.empty())
       throw UnsupportedError(
           formatted("{} is a view or a transactional table, whose files are not its rows", name.to_string()));
     table::HiveTable table{stored->storage.location};
@@ -213,6 +211,7 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
     table->type = "EXTERNAL_TABLE";
     table->parameters["EXTERNAL"] = "TRUE";
     table->parameters.erase("external.table.purge");
+    table->parameters.erase(kTranslatedToExternal);
     client_.ask(store);
     if (!to) {
       change([&](Hive& hive) { hive.drop_table(hive_database(name.parent), name.name, false); }, is_gone);
@@ -230,14 +229,68 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
                          bool_property(properties, "iceberg.engine.hive.lock-enabled", true));
   }
 
-  static void alter(Hive& hive, const CatalogEntry& from, const hms::Table& table) {
+  /// The lock keeps other writers off. The metastore's check of the old pointer also stops a swap that
+  /// arrives after its lock has expired, so it is asked for wherever it works.
+  void alter(Hive& hive, const CatalogEntry& from, const hms::Table& table, std::optional<HiveLock>& lock) {
+    try {
+      alter_any_columns(hive, from, table, checks_pointer_ || !lock);
+    } catch (const hms::Failure& failure) {
+      if (!lock || !cannot_check_pointer(failure.message)) throw;
+      checks_pointer_ = false;
+      warn(
+          "this Hive metastore cannot check a table's old pointer, so commits rely on its lock alone, as "
+          "Java's do. Set hive.check-old-pointer=false to spare the wait for its refusal");
+      lock->confirm();
+      alter_any_columns(hive, from, table, false);
+    }
+  }
+
+  /// By default Hive matches columns by position, and so refuses to drop or move most of them. Iceberg
+  /// matches them by id. From Hive 3, a client may turn the check off for its own connection.
+  static void alter_any_columns(Hive& hive, const CatalogEntry& from, const hms::Table& table,
+                                bool checks_pointer) {
     hms::Environment environment;
-    // From Hive 2.3.10 and 4, the metastore itself checks the old pointer.
-    environment.properties = {{"DO_NOT_UPDATE_STATS", "true"},
-                              {"expected_parameter_key", "metadata_location"},
-                              {"expected_parameter_value", from.metadata_location}};
-    hive.alter_table_with_environment_context(hive_database(from.name.parent), from.name.name, table,
-                                              environment);
+    environment.properties = {{"DO_NOT_UPDATE_STATS", "true"}};
+    if (checks_pointer) {
+      // Hive 2.3.10 and 4 know these, and others ignore them.
+      environment.properties["expected_parameter_key"] = "metadata_location";
+      environment.properties["expected_parameter_value"] = from.metadata_location;
+    }
+    const auto send = [&] {
+      hive.alter_table_with_environment_context(hive_database(from.name.parent), from.name.name, table,
+                                                environment);
+    };
+    try {
+      send();
+    } catch (const hms::Invalid& refusal) {
+      if (!has_incompatible_columns(refusal.message)) throw;
+      try {
+        hive.setMetaConf("metastore.disallow.incompatible.col.type.changes", "false");
+      } catch (const hms::Failure&) {
+        // Hive 2.3 does not allow it, and will refuse the change again.
+      }
+      send();
+    }
+  }
+
+  void send_swap(const PointerSwap& swap, const HiveClient::Call& call) {
+    // The metastore repeats a call when its own database fails, and may then trip over its first attempt.
+    try {
+      run_commit_request([&] { client_.call(call); });
+    } catch (const StaleBaseError&) {
+      if (!has_landed(swap)) throw;
+    } catch (const AlreadyExistsError&) {
+      if (!has_landed(swap)) throw;
+    }
+  }
+
+  bool has_landed(const PointerSwap& swap) {
+    try {
+      const std::optional<CatalogEntry> entry = find(swap.from.name);
+      return entry && entry->metadata_location == swap.metadata_location;
+    } catch (const Error& error) {
+      throw CommitUnknownError(error.what());
+    }
   }
 
   void change(const HiveClient::Call& call, const std::function<bool()>& has_happened) {
@@ -258,6 +311,7 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
     hms::TableRequest request;
     request.database = name.parent.to_string();
     request.name = name.name;
+    request.capabilities = client_capabilities();
     hms::TableResult result;
     if (!ask_if_present(name.parent, [&](Hive& hive) { hive.get_table_req(result, request); }))
       return std::nullopt;
@@ -273,6 +327,7 @@ class HiveMetastore final : public Metastore, public table::HiveTables {
 
   HiveClient client_;
   Properties properties_;
+  std::atomic<bool> checks_pointer_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The calls of the Hive metastore that bergy makes, in versions 2.3 to 4. Only numbers and types are on the wire,
+// The calls of the Hive metastore that bergy makes, in versions 2.3 to 4.2. Only numbers and types are on the wire,
 // beside the names of the calls. A table is read and written back whole, so its optional fields are here too.
 
 namespace cpp bergy.hms
@@ -13,6 +13,16 @@ struct SerDe {
   1: optional string name
   2: string library
   3: map<string, string> parameters
+  4: optional string description
+  5: optional string serializer
+  6: optional string deserializer
+  7: optional i32 type
+}
+
+struct Skew {
+  1: list<string> columns
+  2: list<list<string>> values
+  3: map<list<string>, string> locations
 }
 
 struct Order {
@@ -31,6 +41,8 @@ struct StorageDescriptor {
   8: list<string> bucket_columns
   9: list<Order> sort_columns
   10: map<string, string> parameters
+  11: optional Skew skew
+  12: optional bool has_subdirectories
 }
 
 struct Table {
@@ -46,6 +58,7 @@ struct Table {
   10: optional string view_original_text
   11: optional string view_expanded_text
   12: string type
+  15: optional bool is_rewrite_enabled
   17: optional string catalog
   18: optional i32 owner_type
   25: optional i64 id
@@ -64,11 +77,21 @@ struct Database {
   6: optional string owner
   7: optional i32 owner_type
   8: optional string catalog
+  9: optional i32 create_time
+  10: optional string managed_location
+  11: optional i32 type
+  12: optional string connector
+  13: optional string remote_name
 }
 
+enum Capability { INSERT_ONLY_TABLES = 2 }
+struct Capabilities {
+  1: list<Capability> values
+}
 struct TableRequest {
   1: string database
   2: string name
+  3: Capabilities capabilities
 }
 struct TableResult {
   1: Table table
@@ -76,6 +99,7 @@ struct TableResult {
 struct TablesRequest {
   1: string database
   2: list<string> names
+  3: Capabilities capabilities
 }
 struct TablesResult {
   1: list<Table> tables
@@ -107,6 +131,10 @@ struct LockResponse {
 struct LockId {
   1: i64 id
 }
+struct LocksRequest {
+  1: string database
+  2: string table
+}
 struct ShownLock {
   1: i64 id
   13: optional string agent
@@ -129,6 +157,9 @@ exception Invalid {
 }
 
 service Metastore {
+  list<string> set_ugi(1: string user, 2: list<string> groups) throws (1: Failure a)
+  void setMetaConf(1: string key, 2: string value) throws (1: Failure a)
+
   list<string> get_all_databases() throws (1: Failure a)
   Database get_database(1: string name) throws (1: Missing a, 2: Failure b)
   void create_database(1: Database database) throws (1: Taken a, 2: Invalid b, 3: Failure c)
@@ -150,6 +181,6 @@ service Metastore {
   LockResponse lock(1: LockRequest request) throws (1: Missing a, 2: Failure b)
   LockResponse check_lock(1: LockId lock) throws (1: Missing a, 2: Failure b, 3: Missing c)
   void unlock(1: LockId lock) throws (1: Missing a, 2: Failure b)
-  ShownLocks show_locks(1: TableRequest request)
+  ShownLocks show_locks(1: LocksRequest request)
   void heartbeat(1: LockId lock) throws (1: Missing a, 2: Missing b, 3: Failure c)
 }

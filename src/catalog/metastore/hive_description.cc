@@ -1,5 +1,8 @@
 #include "catalog/metastore/hive_description.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
@@ -43,12 +46,31 @@ CatalogEntry hive_entry(Identifier name, const Properties& parameters) {
   return {std::move(name), type == "iceberg" ? EntryKind::kTable : EntryKind::kView, location};
 }
 
-Properties hive_parameters(Properties parameters, const PointerSwap& swap) {
+const Properties& next_properties(const PointerSwap& swap) {
+  return swap.table != nullptr ? swap.table->properties : swap.view->properties;
+}
+
+const Properties& previous_properties(const PointerSwap& swap) {
+  static const Properties kNone;
+  if (swap.previous_table != nullptr) return swap.previous_table->properties;
+  return swap.previous_view != nullptr ? swap.previous_view->properties : kNone;
+}
+
+bool is_reserved_parameter(std::string_view key) {
+  // With other values of the last four, Hive would move or delete the files, or read them as its own.
+  static constexpr auto kKeys = std::to_array<std::string_view>(
+      {"metadata_location", "previous_metadata_location", "table_type", "storage_handler", "external",
+       "translated_to_external", "transactional", "transactional_properties"});
+  return std::ranges::count(kKeys, to_lower(key)) != 0;
+}
+
+Properties pointer_parameters(Properties parameters, const PointerSwap& swap) {
   parameters["metadata_location"] = swap.metadata_location;
   if (!swap.is_new()) parameters["previous_metadata_location"] = swap.from.metadata_location;
   parameters["table_type"] = swap.table != nullptr ? "ICEBERG" : "ICEBERG-VIEW";
-  parameters["uuid"] = swap.table != nullptr ? swap.table->table_uuid : swap.view->view_uuid;
-  // Java adds these copies of the metadata, which would now be out of date.
+  const std::string& uuid = swap.table != nullptr ? swap.table->table_uuid : swap.view->view_uuid;
+  if (!uuid.empty()) parameters["uuid"] = uuid;
+  // Copies of the metadata, which would now be out of date.
   for (const char* key :
        {"current-schema", "current-snapshot-id", "current-snapshot-summary", "current-snapshot-timestamp-ms",
         "snapshot-count", "default-partition-spec", "default-sort-order", "metadata_hash"}) {
@@ -62,6 +84,16 @@ Properties hive_parameters(Properties parameters, const PointerSwap& swap) {
     if (current != nullptr && current->summary.contains(total)) parameters[key] = current->summary.at(total);
   }
   return parameters;
+}
+
+std::string merged_comment(std::string_view next, std::string_view previous, std::string_view in_catalog) {
+  return std::string(!next.empty() || in_catalog == previous ? next : in_catalog);
+}
+
+std::string_view previous_doc(const PointerSwap& swap, const Field& field) {
+  const Field* previous =
+      swap.previous_table != nullptr ? swap.previous_table->find_field(field.id) : nullptr;
+  return previous != nullptr ? std::string_view(previous->doc) : std::string_view();
 }
 
 const std::string& database_name(const Namespace& name, std::string_view service) {

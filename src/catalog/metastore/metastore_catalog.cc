@@ -148,6 +148,7 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
     if (commits.size() > 1 && !commits_several_tables())
       throw UnsupportedError("this catalog cannot commit to several tables atomically");
     std::vector<NextMetadata> results;
+    std::vector<std::shared_ptr<const TableMetadata>> bases;  // The swaps point to them.
     std::vector<PointerSwap> swaps;
     std::vector<TableState> tables;
     for (const table::TableCommit& commit : commits) {
@@ -164,7 +165,10 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
         results.back().expired_files.clear();
       const std::string from = current ? current->metadata_location : "";
       const std::string to = next_metadata_location(from, table::metadata_folder(next), next.properties);
-      swaps.push_back({{commit.name, EntryKind::kTable, from}, to, &next});
+      swaps.push_back({.from = {commit.name, EntryKind::kTable, from},
+                       .metadata_location = to,
+                       .table = &next,
+                       .previous_table = current ? bases.emplace_back(current->metadata).get() : nullptr});
       tables.push_back({commit.name.to_string(), to, results.back().metadata, io_});
     }
     store_and_swap(std::move(swaps));
@@ -202,8 +206,11 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
     // A table that was moved is read from a copy of the file that the pointer names.
     if (copy_in_warehouse(*io_, from.metadata_location, warehouse_) != base.metadata_location)
       from.metadata_location = base.metadata_location;
-    store_and_swap(
-        {{from, replacement_location(from.metadata_location, table::metadata_folder(next), next), &next}});
+    store_and_swap({{.from = from,
+                     .metadata_location =
+                         replacement_location(from.metadata_location, table::metadata_folder(next), next),
+                     .table = &next,
+                     .previous_table = base.metadata.get()}});
   }
 
   void rename_table(const Identifier& from, const Identifier& to) override {
@@ -242,7 +249,8 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
     store_and_swap({{.from = {name, EntryKind::kView, from},
                      .metadata_location = next_metadata_location(
                          from, std::string(without_trailing_slashes(folder)), next.properties),
-                     .view = &next}});
+                     .view = &next,
+                     .previous_view = base != nullptr ? &base->metadata : nullptr}});
   }
 
   void rename_view(const Identifier& from, const Identifier& to) override {

@@ -19,7 +19,8 @@ AwsSdk use_aws_sdk();
 /// Keeps the SDK from asking the instance metadata service for a region, which off EC2 takes seconds.
 constexpr Aws::Client::ClientConfigurationInitValues kNoRegionLookup{.shouldDisableIMDS = true};
 
-/// Sets the region, the time-outs and the certificates, and turns the SDK's own retries off.
+/// Sets the profile, the time-outs, the certificates and the region, which is us-east-1 if none is
+/// configured. Turns the SDK's own retries off.
 void configure_aws_client(Aws::Client::ClientConfiguration& config, const Properties& properties,
                           std::string_view service);
 

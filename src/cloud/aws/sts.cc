@@ -14,15 +14,15 @@ namespace {
 /// So the request goes through our own HTTP client.
 class RoleClient final : public Aws::STS::STSClient {
  public:
-  RoleClient(const Properties& properties, const Aws::STS::STSClientConfiguration& config,
+  RoleClient(const Properties& properties, std::string_view service,
+             const Aws::STS::STSClientConfiguration& config,
              std::shared_ptr<Aws::Auth::AWSCredentialsProvider> caller, std::string endpoint)
       : STSClient(caller, nullptr, config),
-        http_(properties),
+        // STS is not under the authority of a REST catalog.
+        http_(properties, service == "rest" ? "s3" : service),
         caller_(std::move(caller)),
         region_(config.region),
         endpoint_(std::move(endpoint)) {
-    if (endpoint_.empty())
-      endpoint_ = formatted("sts.{}.amazonaws.com{}", region_, region_.starts_with("cn-") ? ".cn" : "");
     if (endpoint_.find("://") == std::string::npos) endpoint_.insert(0, "https://");
   }
 
@@ -54,11 +54,14 @@ class RoleClient final : public Aws::STS::STSClient {
     if (auto found = find("AssumeRoleResult", "Credentials"); reply.status == 200 && !found.IsNull())
       return {found};
     auto reason = find("Error", "Message");
+    const std::string cause = reason.IsNull() ? "" : reason.GetText();
+    // The message for a wrong signature goes on to quote the request, with its session token.
     const std::string message = formatted("{}: {} answered {} {}", failure, printable_url(endpoint_),
-                                          reply.status, reason.IsNull() ? "" : reason.GetText());
-    if (reply.status >= 500 || reply.body.find("Throttling") != std::string::npos)
-      throw TransientError(message);
-    throw IoError(message);
+                                          reply.status, cause.substr(0, cause.find('\n')));
+    if (reply.body.find("Throttling") != std::string::npos) throw TransientError(message, Busy());
+    if (reply.status >= 500) throw TransientError(message, busy_from(reply));
+    if (reply.status != 403) throw IoError(message);
+    throw IoError(message + ". Check the caller's credentials, and that the role's trust policy admits it");
   }
 
   mutable cloud::HttpClient http_;
@@ -74,7 +77,8 @@ std::shared_ptr<Aws::STS::STSClient> make_sts_client(
     std::shared_ptr<Aws::Auth::AWSCredentialsProvider> caller, std::string endpoint) {
   Aws::STS::STSClientConfiguration config(kNoRegionLookup);
   configure_aws_client(config, properties, service);
-  return std::make_shared<RoleClient>(properties, config, std::move(caller), std::move(endpoint));
+  if (endpoint.empty()) endpoint = aws_endpoint(properties, service, "sts", config.region);
+  return std::make_shared<RoleClient>(properties, service, config, std::move(caller), std::move(endpoint));
 }
 
 }  // namespace bergy::cloud

@@ -48,15 +48,20 @@ def hive3(services: Services) -> str:
 
 
 @functools.cache
-def hive4(services: Services) -> str:
-    """On PostgreSQL: on Derby, 4.0.1 fails every change that names a parameter's expected value."""
+def hive4(services: Services, database: str = "postgres") -> str:
+    """`database` may also be `derby`, on which 4.0.1 fails every change that names a parameter's expected value."""
     port = free_port()
-    jdbc = jdbc_properties(services.new_postgres_database())
-    settings = _metastore_settings(services, "hive4") | {
-        "javax.jdo.option.ConnectionDriverName": "org.postgresql.Driver",
-        "javax.jdo.option.ConnectionURL": jdbc["uri"],
-        "javax.jdo.option.ConnectionUserName": jdbc["jdbc.user"],
-        "javax.jdo.option.ConnectionPassword": jdbc["jdbc.password"],
+    connection = {"URL": "jdbc:derby:hive4-database;create=true"}
+    if database == "postgres":
+        jdbc = jdbc_properties(services.new_postgres_database())
+        connection = {
+            "DriverName": "org.postgresql.Driver",
+            "URL": jdbc["uri"],
+            "UserName": jdbc["jdbc.user"],
+            "Password": jdbc["jdbc.password"],
+        }
+    settings = _metastore_settings(services, f"hive4-{database}") | {
+        **{f"javax.jdo.option.Connection{key}": value for key, value in connection.items()},
         "metastore.thrift.bind.host": "127.0.0.1",
         "hive.metastore.properties.servlet.port": "-1",
     }
@@ -64,7 +69,7 @@ def hive4(services: Services) -> str:
     package = "org.apache.hadoop.hive.metastore"
     variables = NO_CLOUD_METADATA | {"METASTORE_HOME": str(INSTALLED["hive4"])}
     subprocess.run(
-        [*java, f"{package}.tools.schematool.MetastoreSchemaTool", "-initSchema", "-dbType", "postgres"],
+        [*java, f"{package}.tools.schematool.MetastoreSchemaTool", "-initSchema", "-dbType", database],
         cwd=services.home,
         env=os.environ | variables,
         check=True,

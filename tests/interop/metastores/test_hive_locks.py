@@ -9,25 +9,22 @@ from hive_metastore.ttypes import (
     ShowLocksRequest,
     UnlockRequest,
 )
-from pyiceberg.catalog import load_catalog
+from hive_peer import HiveDatabase, every_hive
 
-from lakes import catalog, failure_of, ids, through_proxy
+from lakes import failure_of, ids, lacks, through_proxy
 from peers.bergy import Bergy
 from peers.proxy import Fault
 
+pytestmark = every_hive
 
-class Metastore:
+
+class Metastore(HiveDatabase):
     """With the table `t`, which has the id 0."""
 
-    def __init__(self, services, namespace):
-        self.properties = catalog(services, "hive", namespace)
-        self.bergy = Bergy.configured(self.properties)
-        self.namespace = namespace
+    def __init__(self, services, kind, namespace):
+        super().__init__(services, kind, namespace)
         self.table = f"{namespace}.t"
-        self.bergy.sql(f"CREATE NAMESPACE {namespace}", f"CREATE TABLE {self.table} AS SELECT 0 AS id")
-
-    def client(self):
-        return load_catalog("hive", uri=self.properties["uri"])._client
+        self.sql("CREATE TABLE t AS SELECT 0 AS id")
 
     def locks(self):
         with self.client() as hive:
@@ -44,12 +41,14 @@ class Metastore:
 
 
 @pytest.fixture
-def metastore(services, unique):
-    return Metastore(services, unique)
+def metastore(services, kind, unique):
+    return Metastore(services, kind, unique)
 
 
 @pytest.mark.parametrize(("moment", "swaps"), [(b"heartbeat", 1), (b"alter_table", 2)])
-def test_a_lock_that_expires_before_the_swap_loses_no_commit(metastore, moment, swaps):
+def test_a_lock_that_expires_before_the_swap_loses_no_commit(metastore, kind, moment, swaps):
+    if swaps == 2 and (reason := lacks(kind, "pointer check")):
+        pytest.skip(reason)
     seen = []
 
     def rule(piece):
@@ -65,19 +64,18 @@ def test_a_lock_that_expires_before_the_swap_loses_no_commit(metastore, moment, 
 
 @pytest.mark.parametrize("is_undone", [False, True])
 def test_a_lock_that_expires_during_the_swap_loses_and_doubles_no_commit(metastore, is_undone):
-    with metastore.client() as hive:
-        before = hive.get_table(metastore.namespace, "t")
-    after_the_swap = []
+    before = metastore.stored()
+    awaited = [b"alter_table", b"heartbeat"]
 
     def rule(piece):
-        if after_the_swap or b"alter_table" in piece:
-            after_the_swap.append(piece)
-        if len(after_the_swap) == 2:
+        if not awaited or awaited[0] not in piece:
+            return
+        del awaited[0]
+        if not awaited:
             metastore.expire_the_lock()
             if is_undone:
                 # The second writer read the table before our swap, and has no check of the old pointer.
-                with metastore.client() as hive:
-                    hive.alter_table(metastore.namespace, "t", before)
+                metastore.store(before)
             metastore.bergy.sql(f"INSERT INTO {metastore.table} VALUES (2)")
 
     metastore.insert_through(rule)
