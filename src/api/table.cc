@@ -8,6 +8,7 @@
 #include "base/formatted.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/storage/stores.h"
+#include "catalog/known_settings.h"
 #include "catalog/static_table.h"
 #include "table/commit/conflicts/history.h"
 
@@ -78,6 +79,7 @@ Table load_static_table(const std::string& location, std::shared_ptr<FileIO> io,
 }
 
 Table load_static_table(const std::string& location, const StaticTableOptions& options) {
+  catalog::warn_of_ignored_settings(options.properties);
   return load_static_table(location, make_file_io(options.properties), options.allow_moved_paths);
 }
 

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/storage/file_io.h"
+#include "catalog/known_settings.h"
 
 namespace bergy {
 namespace {
@@ -30,6 +31,11 @@ Properties& properties_of(CatalogConfiguration& configuration, const std::string
 void flatten(const YAML::Node& node, const std::string& key, Properties& properties, int depth = 0) {
   constexpr int kDeepest = 8;  // An alias can make a map hold itself.
   if (node.IsScalar()) properties[key] = node.Scalar();
+  if (node.IsSequence()) {
+    std::vector<std::string> items;
+    for (const auto& item : node) items.push_back(item.Scalar());
+    properties[key] = join(items, ",");
+  }
   if (!node.IsMap() || depth == kDeepest) return;
   for (const auto& member : node)
     flatten(member.second, key.empty() ? member.first.Scalar() : key + '.' + member.first.Scalar(),
@@ -54,6 +60,10 @@ std::string read_file(const std::string& path, CatalogConfiguration& configurati
           throw refuse(entry.first.Mark(), "a catalog must hold its properties, as KEY: VALUE");
         flatten(entry.second, "", properties_of(configuration, entry.first.Scalar()));
       }
+    }
+    for (const auto& entry : root) {
+      const std::string& key = entry.first.Scalar();
+      if (key != "catalog" && key != "default-catalog") configuration.ignored_keys.insert(key);
     }
     return root["default-catalog"] ? root["default-catalog"].Scalar() : "";
   } catch (const YAML::Exception& error) {
@@ -127,8 +137,13 @@ CatalogOptions CatalogConfiguration::options_for(const std::string& name, const 
   if (has(name)) {
     // A SQL catalog's rows are under its name, so every spelling must lead to the same one.
     const CatalogOptions& configured = catalogs.at(key_for(*this, name));
+    const Properties properties = overlaid(configured.properties, overrides);
+    Properties beside{{std::string(catalog::kIgnoredSettingsProperty),
+                       string_property(properties, catalog::kIgnoredSettingsProperty, "")}};
+    for (const std::string& key : ignored_keys) beside[key] = "set";
+    catalog::warn_of_ignored_settings(beside);
     return {.name = equals_ignoring_case(configured.name, name) ? configured.name : to_lower(name),
-            .properties = overlaid(configured.properties, overrides)};
+            .properties = properties};
   }
   if (first_property(overrides, {"uri", "type", "warehouse", "catalog-impl"}))
     return {.name = name, .properties = overrides};

@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "bergy/engine/configuration.h"
 #include "bergy/storage/stores.h"
+#include "catalog/description.h"
 #include "catalog/directory/directory_catalog.h"
+#include "catalog/known_settings.h"
 #include "catalog/metastore/metastore_catalog.h"
 #include "catalog/metastore/metastores.h"
 #include "catalog/ownership/ownership.h"
@@ -18,8 +20,6 @@
 
 namespace bergy::catalog {
 namespace {
-
-enum class CatalogKind : uint8_t { kSql, kDirectory, kRest, kGlue, kHive };
 
 constexpr std::string_view kUriAdvice =
     "give sqlite:FILE, dir:FOLDER, postgresql://..., https://..., thrift://... or glue:";
@@ -40,51 +40,9 @@ std::optional<std::string> sqlite_file(const std::string& uri) {
   return std::nullopt;
 }
 
-bool is_postgres(const std::string& uri) {
-  const std::string lower = to_lower(uri);
-  return lower.starts_with("postgres") || lower.starts_with("jdbc:postgresql:");
-}
-
-/// The options as properties alone.
-struct Description {
-  explicit Description(const CatalogOptions& options)
-      : name(options.name.empty() ? "default" : options.name), properties(options.properties) {
-    if (!options.uri.empty()) properties["uri"] = options.uri;
-    if (!options.warehouse.empty()) properties["warehouse"] = options.warehouse;
-    uri = string_property(properties, "uri", "");
-    warehouse = string_property(properties, "warehouse", "");
-  }
-
-  CatalogKind kind() const {
-    if (const auto type = first_property(properties, {"type", "catalog-impl", "py-catalog-impl"})) {
-      std::string word = to_lower(type->substr(type->rfind('.') + 1));
-      if (word.ends_with("catalog")) word.resize(word.size() - std::string_view("catalog").size());
-      if (word == "sql" || word == "jdbc") return CatalogKind::kSql;
-      if (word == "hadoop" || word == "directory") return CatalogKind::kDirectory;
-      if (word == "rest") return CatalogKind::kRest;
-      if (word == "glue") return CatalogKind::kGlue;
-      if (word == "hive") return CatalogKind::kHive;
-      throw UnsupportedError(formatted(
-          "catalogs of the type {} are not supported; there are sql, directory, rest, glue and hive", *type));
-    }
-    const std::string scheme = to_lower(uri.substr(0, uri.find(':')));
-    if (scheme == "dir") return CatalogKind::kDirectory;
-    if (scheme == "http" || scheme == "https" || rest::names_table_bucket(properties))
-      return CatalogKind::kRest;
-    if (scheme == "glue") return CatalogKind::kGlue;
-    return scheme == "thrift" ? CatalogKind::kHive : CatalogKind::kSql;
-  }
-
-  std::string absolute_warehouse() const { return warehouse.empty() ? "" : absolute_location(warehouse); }
-
-  std::string name;
-  Properties properties;
-  std::string uri;
-  std::string warehouse;
-};
-
 std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options, std::shared_ptr<FileIO> io) {
   const Description catalog(options);
+  warn_of_ignored_settings(catalog.properties);
   const CatalogKind kind = catalog.kind();
   if (kind == CatalogKind::kRest) {
     if (catalog.uri.empty() && !rest::names_table_bucket(catalog.properties))
@@ -121,6 +79,7 @@ std::shared_ptr<table::Catalog> with_trusted_folders(std::shared_ptr<table::Cata
 
 SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
   const Description catalog(options);
+  warn_of_ignored_settings(catalog.properties);
   if (catalog.kind() != CatalogKind::kSql)
     throw InvalidInputError("this needs a SQL catalog: sqlite:FILE or postgresql://...");
   if (is_postgres(catalog.uri))

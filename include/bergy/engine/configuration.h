@@ -29,6 +29,8 @@ struct CatalogConfiguration {
   /// Only bergy's own configuration sets this: a script that is run without flags must not reach a shared
   /// catalog just because PyIceberg knows one.
   std::string default_catalog;
+  /// What the files set beside their catalogs. `options_for` warns of these.
+  std::set<std::string> ignored_keys;
 };
 
 struct SqlCatalogDescription {

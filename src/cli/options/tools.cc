@@ -1,4 +1,4 @@
-// Declares check, maintain, erase, diff, copy, relocate and migrate, with their flags and help.
+// Declares the table tools and the doctor, with their flags and help.
 #include <functional>
 
 #include "cli/options/commands.h"
@@ -29,6 +29,13 @@ std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program
         app.add_flag("--yes", flags.yes, "Do not ask")
             ->needs(app.add_flag("--repair", flags.repair, "Propose the smallest fix, and ask"));
         app.add_flag("--allow-moved-paths", flags.moved, "For a path: read its files from that folder");
+      });
+  add(run_doctor, "doctor", "Try a catalog step by step, and say what to change",
+      "Example:\n  bergy doctor --catalog prod --write scratch\nThe exit status is 1 if a step fails.",
+      [&](CLI::App& app) {
+        add_name(app, "TABLE", flags.table, "The table to load and read (the first that is found)");
+        add_text(app, "--write", flags.to, "NAMESPACE", "Also create, write and drop a scratch table there");
+        app.add_flag("--json", flags.json, "A line of JSON for each step");
       });
   add(run_maintain, "maintain", "Plan compaction, expiry and clean-up, or carry them out",
       "Example, for cron:\n  bergy maintain sales --apply", [&](CLI::App& app) {

@@ -34,6 +34,7 @@ struct ToolFlags {
 
 /// Each gives the exit status.
 int run_check(const ToolFlags& flags);
+int run_doctor(const ToolFlags& flags);
 int run_maintain(const ToolFlags& flags);
 int run_erase(const ToolFlags& flags);
 int run_diff(const ToolFlags& flags);

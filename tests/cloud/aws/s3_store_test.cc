@@ -88,7 +88,7 @@ TEST_F(S3, ScopedCredentialsReachOneFolderAndAreReused) {
     EXPECT_EQ(credentials.issue("ann", {"s3://lake/a*"}, false)["s3.access-key-id"], "scoped");
   ASSERT_EQ(service.asked().size(), 1);
   EXPECT_THAT(server::parse_form(service.asked()[0].body)["Policy"],
-              testing::HasSubstr(R"("Action":["s3:GetObject"],"Resource":"arn:aws:s3:::lake/a${*}/*")"));
+              testing::HasSubstr(R"("Action":["s3:GetObject"],"Resource":["arn:aws:s3:::lake/a${*}/*"])"));
 }
 
 }  // namespace
