@@ -17,8 +17,7 @@ class BadRequestError : public InvalidInputError {
 bool is_refusal(const cloud::HttpResponse& response);
 
 /// Throws NotFoundError, AlreadyExistsError, StaleBaseError and so on, or LostReplyError if the request may
-/// have been carried out. `advice`, unless it is empty, is the way out if the server will not do such a
-/// thing.
+/// have been carried out. `advice`, if any, is the way out when the server will not do such a thing.
 [[noreturn]] void throw_refusal(std::string_view service, const cloud::HttpRequest& request,
                                 const cloud::HttpResponse& response, std::string_view advice);
 

@@ -177,9 +177,9 @@ void Workspace::require_only_change(const Identifier& name) {
     if (other == name || !status_of(*transaction).has_changes || catalogs_.can_commit_together(other, name))
       continue;
     throw UnsupportedError(
-        formatted("only a SQL catalog and some REST catalogs can commit to several tables atomically, and only to their "
-                  "own. The transaction has changed {} "
-                  "already; change {} in a transaction of its own",
+        formatted("only a SQL catalog and some REST catalogs can commit to several tables atomically, and "
+                  "only to their own. The transaction has changed {} already; change {} in a transaction of "
+                  "its own",
                   other.to_string(), name.to_string()));
   }
 }

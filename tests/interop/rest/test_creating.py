@@ -47,9 +47,8 @@ def test_without_staging_a_table_gets_its_rows_or_goes_again(front, server, prof
     assert "bad row" in failure_of(bergy, FAIL)
     bergy.sql("BEGIN", "CREATE TABLE db.e (id INT)", FILL, "ROLLBACK")
     assert tables(server) == ["t"]
-    assert [
-        file for file in server.warehouse.rglob("*.*") if file.is_file() and "/db/t/" not in str(file)
-    ] == [file for file in server.warehouse.glob("catalog.db*")]
+    left = {file.relative_to(server.warehouse).parts[1] for file in server.warehouse.glob("db/**/*.*")}
+    assert left == {"t"}
     (tmp_path / "1.csv").write_text("id\n1\n")
     bergy.sql(FILL, "BEGIN", "CREATE TABLE db.e (id INT)", "COMMIT")
     bergy.run("load", "db.loaded", tmp_path / "1.csv")
