@@ -30,10 +30,11 @@ constexpr auto kHonoured = std::to_array<std::pair<std::string_view, std::string
     {"auth.",
      "type basic.username basic.password oauth2.client_id oauth2.client_secret oauth2.token_url oauth2.scope "
      "oauth2.expires_in oauth2.refresh_margin google.credentials_path google.scopes entra.scopes "
-     "entra.managed_identity_client_id entra.managed-identity-client-id"},
+     "entra.managed_identity_client_id"},
     {"rest.",
      "service staged-create auth.type auth.basic.username auth.basic.password auth.sigv4.delegate-auth-type "
-     "sigv4-enabled signing-name signing-region client.max-retries client.connection-timeout-ms "
+     "sigv4-enabled signing-name sigv4.max-retries signing-region client.max-retries "
+     "client.connection-timeout-ms "
      "client.socket-timeout-ms client.proxy.hostname client.proxy.port client.proxy.username "
      "client.proxy.password"},
     {"glue.", "id endpoint skip-archive max-retries"},
@@ -180,7 +181,9 @@ std::vector<std::string> ignored_settings(const Properties& properties) {
   for (std::string& key : accepted) key = std::string(trim(key));
   std::vector<std::string> remarks;
   for (const auto& [key, value] : properties) {
-    if (value.empty() || is_among(key, accepted) || is_among(key, honoured_keys())) continue;
+    std::string spelling = key;  // A variable gives the underscores of PyIceberg's `auth.` keys as dashes.
+    if (key.starts_with("auth.")) std::ranges::replace(spelling, '-', '_');
+    if (value.empty() || is_among(key, accepted) || is_among(spelling, honoured_keys())) continue;
     if (std::optional<std::string> remark = remark_on(key, value)) remarks.push_back(std::move(*remark));
   }
   return remarks;
