@@ -198,6 +198,7 @@ class Doctor {
                  [&](const Error& error) { return advice_on_table(error, "create tables"); }))
       return;
 
+    bool is_written = false;
     const auto write = [&] {
       const std::vector<std::vector<Value>> row{{1}};
       table->append(data::to_batch_stream(data::batch_of(schema, row)));
@@ -213,11 +214,13 @@ class Doctor {
         return formatted("{}; its files stay in {}, since {}", name.to_string(), table->location(),
                          error.what());
       }
-      return name.to_string() + ", with its files";
+      return name.to_string() + (is_written
+                                     ? ", with its files"
+                                     : "; the failed write may have left files in " + table->location());
     };
     try {
-      attempt("write", write,
-              [&](const Error& error) { return advice_on_storage(error, table->location()); });
+      is_written = attempt("write", write,
+                           [&](const Error& error) { return advice_on_storage(error, table->location()); });
     } catch (const CancelledError&) {
       drop();
       throw;
@@ -238,6 +241,11 @@ class Doctor {
   std::string advice_on_storage(const Error& error, std::string_view place) const {
     if (dynamic_cast<const CorruptFileError*>(&error) != nullptr)
       return "look at the table with `tools.check_table`";
+    if (dynamic_cast<const ForbiddenError*>(&error) != nullptr) return "grant that right in the catalog";
+    if (dynamic_cast<const UnsupportedError*>(&error) != nullptr)
+      return "no setting helps, unless the message names one";
+    if (dynamic_cast<const CommitUnknownError*>(&error) != nullptr)
+      return "look at the catalog's server, and try again";
     const bool is_denied = dynamic_cast<const AccessDeniedError*>(&error) != nullptr;
     return catalog::storage_advice(place, is_denied, !advice_.url_to_knock_at.empty());
   }

@@ -35,6 +35,8 @@ Advice rest_advice(const Properties& properties) {
     by("an AWS signature",
        formatted("rest.signing-name, rest.signing-region and the identity: {}", kAwsIdentity));
     advice.forbids_strangers = true;
+  } else if (type == "none" || type == "noop") {
+    by("no credentials", "rest.auth.type, which turns signing in off");
   } else if (type == "google") {
     by("Google's credentials",
        "GOOGLE_APPLICATION_CREDENTIALS or auth.google.credentials_path, and header.x-goog-user-project");

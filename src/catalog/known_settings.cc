@@ -124,6 +124,18 @@ constexpr auto kUnhonoured = std::to_array<Unhonoured>({
      ".s3fileio .gcsfileio .adlsfileio .resolvingfileio .hadoopfileio .pyarrowfileio .fsspecfileio"},
 });
 
+/// Keys that are honoured only beside another setting, which is given as `KEY=PART`, with a part of its
+/// value.
+constexpr auto kDependent = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"rest.auth.basic.* auth.basic.*",
+     "rest.auth.type=basic auth.type=basic rest.auth.sigv4.delegate-auth-type=basic"},
+    {"gcp.auth.* auth.google.*",
+     "rest.auth.type=google auth.type=google rest.service=biglake uri=googleapis"},
+    {"rest.client.proxy.port rest.client.proxy.username rest.client.proxy.password",
+     "rest.client.proxy.hostname="},
+    {"adls.client-id adls.tenant-id", "adls.client-secret="},
+});
+
 bool is_among(std::string_view key, std::span<const std::string> patterns) {
   return std::ranges::any_of(patterns, [&](std::string_view pattern) {
     return pattern.ends_with('*') ? key.starts_with(pattern.substr(0, pattern.size() - 1)) : key == pattern;
@@ -142,6 +154,27 @@ const std::vector<std::string>& honoured_keys() {
     return keys;
   }();
   return kKeys;
+}
+
+/// For a key that bergy honours, but not among these properties.
+std::optional<std::string> remark_on_company(const std::string& key, const Properties& properties) {
+  const auto is_set = [&](std::string_view setting) {
+    const size_t equals = setting.find('=');
+    const std::optional<std::string> value = first_property(properties, {setting.substr(0, equals)});
+    return value && to_lower(*value).find(setting.substr(equals + 1)) != std::string::npos;
+  };
+  for (const auto& [keys, needed] : kDependent) {
+    if (!is_among(key, split(keys, ' ')) || std::ranges::any_of(split(needed, ' '), is_set)) continue;
+    const std::string_view first = needed.substr(0, needed.find(' '));
+    return formatted("bergy ignores the property {} without {}", key,
+                     first.ends_with('=') ? first.substr(0, first.size() - 1) : first);
+  }
+  const std::string type =
+      to_lower(first_property(properties, {"rest.auth.type", "auth.type"}).value_or("oauth2"));
+  if ((key == "token" || key == "credential") && type.find("oauth2") == std::string::npos &&
+      type.find("sigv4") == std::string::npos)
+    return formatted("bergy ignores the property {}, since the type of sign-in is not oauth2", key);
+  return std::nullopt;
 }
 
 /// As one about encryption or deletion is, when that store is first used.
@@ -183,8 +216,10 @@ std::vector<std::string> ignored_settings(const Properties& properties) {
   for (const auto& [key, value] : properties) {
     std::string spelling = key;  // A variable gives the underscores of PyIceberg's `auth.` keys as dashes.
     if (key.starts_with("auth.")) std::ranges::replace(spelling, '-', '_');
-    if (value.empty() || is_among(key, accepted) || is_among(spelling, honoured_keys())) continue;
-    if (std::optional<std::string> remark = remark_on(key, value)) remarks.push_back(std::move(*remark));
+    if (value.empty() || is_among(key, accepted)) continue;
+    auto remark =
+        is_among(spelling, honoured_keys()) ? remark_on_company(key, properties) : remark_on(key, value);
+    if (remark) remarks.push_back(std::move(*remark));
   }
   return remarks;
 }

@@ -166,7 +166,7 @@ std::optional<std::string> compute_table_stats(const Job& job, std::optional<int
   const std::vector<int32_t> ids = sketched_fields(*schema, columns);
   if (snapshot == nullptr) return std::nullopt;
 
-  std::vector<ScanTask> tasks = plan_files(table, {snapshot}).tasks;
+  std::vector<ScanTask> tasks = plan_files(table, {.snapshot = snapshot, .is_for_whole_files = true}).tasks;
   int64_t total = 0;
   for (const ScanTask& task : tasks) total += task.file.record_count;
   Stage stage(job, "counting distinct values", total);

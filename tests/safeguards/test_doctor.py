@@ -97,6 +97,13 @@ class Settings(ProgramTest):
         assert "pool_pre_ping" in said
         assert "hunter2" not in said
 
+    def test_a_key_that_needs_another(self):
+        password = conf("rest.auth.basic.username=ann", "token=abc")
+        assert "rest.auth.basic.username without rest.auth.type=basic" in self.warnings(*password)
+        said = self.warnings(*password, *conf("rest.auth.type=basic"))
+        assert "property token" in said
+        assert "username" not in said
+
     def test_a_value_that_bergy_follows_anyway_is_quiet(self):
         assert not self.warnings(
             *conf("s3.write.table-tag-enabled=false", "io-impl=org.apache.iceberg.aws.s3.S3FileIO")

@@ -213,6 +213,7 @@ void Connection::list(const Call& call, std::string_view key, const ReplyReader&
     if (const auto size = first_property(properties_, {"rest-page-size"}))
       page.query += "&pageSize=" + percent_encode(*size);
     ask(page, [&](Json reply) {
+      if (reply.find("error")) throw CorruptFileError("it holds an error in place of a list");
       for (const Json item : items_of(reply, key)) read(item);
       token = string_or_empty(reply, "next-page-token");
       if (!seen.insert(token).second) throw CorruptFileError("it repeats a page");

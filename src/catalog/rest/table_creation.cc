@@ -1,5 +1,6 @@
 #include "catalog/rest/table_creation.h"
 
+#include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/properties.h"
@@ -20,16 +21,25 @@ std::string random_suffix() { return to_hex(random_bytes(4)); }
 /// Drops a table that we created for rows that did not come, unless someone has changed it.
 struct Withdrawal {
   void operator()() const {
+    const FinishScope finish;
     Identifier at = name;
     try {
-      const FinishScope finish;
       if (!is_untouched(at)) return;
       // A drop has no conditions. Under a name that no one knows, no commit can follow our last look.
       at = set_aside();
-      if (at != name && !is_untouched(at)) return tables->rename(kTableRoute, at, name);
-      drop(at);
+      if (is_untouched(at) && drop(at)) return;
     } catch (const Error& error) {
-      warn(formatted("the table {} is left behind: {}", at.to_string(), error.what()));
+      warn(formatted("the table {} is left behind: {}", name.to_string(), error.what()));
+    }
+    if (at != name) put_back(at);
+  }
+
+  void put_back(const Identifier& aside) const {
+    try {
+      tables->rename(kTableRoute, aside, name);
+    } catch (const Error& error) {
+      warn(formatted("the table {} is now called {}, and may hold another writer's rows; rename it back: {}",
+                     name.to_string(), aside.to_string(), error.what()));
     }
   }
 
@@ -49,13 +59,17 @@ struct Withdrawal {
   }
 
   /// A purge is the last resort, since some servers delete all that lies in the folder.
-  void drop(const Identifier& at) const {
-    if (!is_refused([&] { tables->drop(at, false); }))
-      return table::remove_files(created, {&created.metadata_location, 1});
-    if (may_purge && !is_refused([&] { tables->drop(at, true); })) return;
-    if (at != name) tables->rename(kTableRoute, at, name);
+  bool drop(const Identifier& at) const {
+    if (!is_refused([&] { tables->drop(at, false); })) {
+      table::remove_files(created, {&created.metadata_location, 1});
+      return true;
+    }
+    // That refusal took time, in which a table that kept its name may have been written to.
+    if (may_purge && at == name && !is_untouched(at)) return false;
+    if (may_purge && !is_refused([&] { tables->drop(at, true); })) return true;
     warn(formatted("the empty table {} is left behind, since {} refuses to drop it", name.to_string(),
                    tables->server().service().name));
+    return false;
   }
 
   static bool is_refused(const std::function<void()>& request) {
@@ -197,9 +211,13 @@ class Creation {
     const std::optional<TableState> table = tables_->find(name_, nullptr);
     if (!table) return false;
     const TableMetadata& found = *table->metadata;
-    if (!found.snapshots.empty() || found.schema().fields != draft_.schema().fields ||
-        found.spec().fields != draft_.spec().fields)
-      throw already_exists();
+    const bool is_as_asked = found.schema().fields == draft_.schema().fields &&
+                             found.spec().fields == draft_.spec().fields &&
+                             found.sort_order().fields == draft_.sort_order().fields &&
+                             found.format_version == draft_.format_version &&
+                             std::ranges::includes(found.properties, draft_.properties) &&
+                             (location_.empty() || Location(location_) == Location(found.location));
+    if (!found.snapshots.empty() || !is_as_asked) throw already_exists();
     placement_ = {.created = table, .withdraw = [name = table->name] {
                     warn(formatted("the table {} is kept, since another writer may have created it", name));
                   }};

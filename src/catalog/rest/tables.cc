@@ -1,5 +1,6 @@
 #include "catalog/rest/tables.h"
 
+#include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
 #include "catalog/rest/progress_in_properties.h"
@@ -72,7 +73,10 @@ TableState Tables::loaded(const Identifier& name, Json result) const {
   TableState table = state_from_json(name, result, storage(load_call(name), result));
   if (has_read_restrictions(result)) return with_reads_refused(std::move(table), server_->service().name);
   const Properties config = overlaid(server_->properties(), properties_of(result, "config"));
-  if (!equals_ignoring_case(string_property(config, "scan-planning-mode", "client"), "server")) return table;
+  const std::string mode = to_lower(first_property(config, {"scan-planning-mode"}).value_or("client"));
+  if (mode == "client") return table;
+  if (mode != "server")
+    throw InvalidInputError(formatted("scan-planning-mode must be client or server, not '{}'", mode));
   return planned_by_server(std::move(table), shared_from_this(), name, config);
 }
 

@@ -15,6 +15,7 @@
 #include "data/write/partitioned_writer.h"
 #include "rows/write/lineage.h"
 #include "table/progress/record.h"
+#include "table/scan/read_rules.h"
 #include "table/transaction.h"
 
 namespace bergy::rows {
@@ -245,6 +246,7 @@ void ChangeSet::write_deletes(SnapshotChange& change) {
 
 WriteResult ChangeSet::stage(SnapshotChange change, WriteResult rows) {
   if (already_applied_) return {.already_applied = true};
+  if (change.read) table::require_all_visible(table(), snapshot_, change.read->filter);
   spread_over_listings();
   if (mode_ == ChangeMode::kCopyOnWrite) rewrite_files();
   if (mode_ == ChangeMode::kMergeOnRead) write_deletes(change);

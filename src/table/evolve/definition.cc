@@ -11,6 +11,7 @@
 #include "table/evolve/defaults.h"
 #include "table/evolve/settings.h"
 #include "table/evolve/spec_editor.h"
+#include "table/scan/read_rules.h"
 
 namespace bergy::table {
 namespace {
@@ -106,6 +107,7 @@ void stage_replacement(Transaction& transaction, const TableDefinition& definiti
         formatted("replacing {} cannot move it from {}; drop the table and create it again",
                   transaction.state().name, base->location));
   }
+  require_all_visible(transaction.state(), base->current_snapshot());
   const Properties rules = transaction.catalog()->route(transaction.name()).catalog.table_rules();
   const Settings settings =
       check_settings(overlaid(definition.properties, properties_under(rules, "table-override.")));

@@ -23,4 +23,11 @@ class ReadRules {
                                      const PlanFromManifests& from_manifests) = 0;
 };
 
+/// For a change that depends on the snapshot's rows that pass the filter. Throws UnsupportedError if the
+/// catalog hides some of them from us, since the change would then be made as if they were not there.
+inline void require_all_visible(const TableState& table, const Snapshot* snapshot,
+                                const Filter& filter = {}) {
+  if (table.rules) plan_files(table, {.snapshot = snapshot, .filter = filter, .is_for_whole_files = true});
+}
+
 }  // namespace bergy::table

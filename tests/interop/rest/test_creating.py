@@ -68,6 +68,38 @@ def test_a_table_that_another_writer_has_filled_is_not_dropped(front, server, mo
     assert (tables(server), ids(server.local, "db.n")) == (["n", "t"], [99])
 
 
+@pytest.mark.parametrize("refused", ["rename", "look"])
+def test_nor_is_it_dropped_or_left_aside_after_a_refusal(front, server, refused):
+    class Overtaken(Unstaging):
+        def serve(self, call):
+            if call.route == RENAME and "n" in tables(server):
+                server.local.sql("INSERT INTO db.n VALUES (99)")
+            is_aside = "n" not in tables(server) and len(tables(server)) == 2
+            if (refused == "rename") if call.route == RENAME else is_aside:
+                raise RefusalError(403, "no", "ForbiddenException")
+            return super().serve(call)
+
+    assert "bad row" in failure_of(front(Overtaken).client(), FAIL)
+    assert (tables(server), ids(server.local, "db.n")) == (["n", "t"], [99])
+
+
+@pytest.mark.parametrize(
+    "clause", ["TBLPROPERTIES ('owner' = 'me')", "TBLPROPERTIES ('format-version' = '3')", "SORTED BY (id)"]
+)
+def test_after_a_lost_request_a_table_that_differs_is_anothers(front, server, clause):
+    class Cut(Unstaging):
+        def serve(self, call):
+            if call.route != CREATE or call.is_staged_create:
+                return super().serve(call)
+            server.local.sql("CREATE TABLE IF NOT EXISTS db.n (id INT)")
+            return 502, None
+
+    assert "already exists" in failure_of(
+        front(Cut).client(), f"CREATE TABLE db.n {clause} AS SELECT 7 AS id"
+    )
+    assert ids(server.local, "db.n") == []
+
+
 def test_a_table_that_cannot_be_dropped_keeps_its_name(front, server):
     class Keeping(Unstaging):
         def serve(self, call):

@@ -104,6 +104,10 @@ def test_files_that_a_plan_leaves_out_are_never_read(front, server):
     assert (ids(bergy, "db.t"), bergy.query("SELECT count(*) AS n FROM db.t")) == ([1], [{"n": 1}])
     for statement in (
         "UPDATE db.t SET id = id + 1",
+        "UPDATE db.t SET id = 0 WHERE id % 2 = 0",
+        "MERGE INTO db.t USING (SELECT 2 AS id) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *",
+        "CREATE OR REPLACE TABLE db.t AS FROM db.t",
+        "CALL system.compute_table_stats('db.t')",
         "SELECT * FROM iceberg_changes('db.t')",
         "CALL system.rewrite_data_files('db.t', options => map('rewrite-all', 'true'))",
         "BEGIN; INSERT INTO db.t VALUES (4); SELECT count(*) FROM db.t",
@@ -128,6 +132,25 @@ def test_a_plan_that_cannot_be_followed_is_refused(front, change, message):
             return reply | change | {"file-scan-tasks": [task | change for task in reply["file-scan-tasks"]]}
 
     assert message in failure_of(front(Odd).client(), "SELECT * FROM db.t WHERE id > 0")
+
+
+def test_an_error_is_no_empty_page_whatever_its_status(front):
+    class Failing(Planning):
+        def plan(self, reply):
+            return reply | {"plan-tasks": ["more"]}
+
+        def serve(self, call):
+            if call.path.endswith(("/tasks", "/db/tables")):
+                return 200, {"error": {"message": "out of order", "code": 500}}
+            return super().serve(call)
+
+    bergy = front(Failing).client()
+    assert "out of order" in failure_of(bergy, "SELECT count(*) FROM db.t")
+    assert "holds an error" in failure_of(bergy, "SHOW TABLES IN db")
+
+
+def test_a_misspelt_planning_mode_is_refused(front):
+    assert "client or server" in failure_of(front(Front).client({"scan-planning-mode": "sever"}), "FROM db.t")
 
 
 def restricting(restrictions):

@@ -99,6 +99,7 @@ class RemotePlan {
 
   /// Changes nothing unless the whole page is sound, since one that is not is asked for again.
   void take_tasks(Json reply) {
+    if (const auto error = reply.find("error")) throw failure(string_or_empty(*error, "message"));
     std::vector<ScanTask> page = scan_tasks_from_json(reply, metadata_);
     for (const Json task : items_of(reply, "file-scan-tasks")) {
       if (const auto residual = task.find("residual-filter"); residual && !question_.covers(*residual)) {
