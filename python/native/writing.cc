@@ -47,7 +47,8 @@ Counts add_stream(SharedTransaction& self, const std::string& mode, nb::handle p
 Counts add_written(SharedTransaction& self, const std::string& mode, nb::handle plain_filter,
                    const std::vector<nb::bytes>& lists, nb::handle plain_options) {
   const Expression filter = expression_from(plain_filter);
-  const std::vector<DataFile> files = gather_files(lists);
+  WrittenFiles files = gather_files(lists);
+  files.are_disposable = true;  // Each attempt has its workers write anew.
   return write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
     if (mode == "append") return append_files(transaction, files, options);
     if (mode == "dynamic") return overwrite_partitions_with_files(transaction, files, options);

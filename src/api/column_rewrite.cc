@@ -94,8 +94,8 @@ void ColumnRewrite::change_schema() {
   transaction_.set_properties(properties);
 }
 
-WriteResult ColumnRewrite::finish(std::vector<DataFile> files) {
-  const WriteResult result = overwrite_with_files(transaction_, std::move(files), {}, options_);
+WriteResult ColumnRewrite::finish(WrittenFiles written) {
+  const WriteResult result = overwrite_with_files(transaction_, std::move(written), {}, options_);
   if (keeps_field_ || !field_.required) return result;
   // A column can be required only once the rows have it.
   std::vector<std::string> keys;

@@ -163,8 +163,8 @@ class Loader {
       input_.read_all(schema,
                       [&](const data::BatchPtr& batch) { writer.write(data::to_batch_stream(batch)); });
       result.written = options_.overwrite || options_.replace_where
-                           ? overwrite_with_files(transaction, writer.finish(), replaced, options_.write)
-                           : append_files(transaction, writer.finish(), options_.write);
+                           ? overwrite_with_files(transaction, writer, replaced, options_.write)
+                           : append_files(transaction, writer, options_.write);
     });
     if (rejects_) rejects_->sync();
     stop_if_cancelled();

@@ -115,6 +115,8 @@ void Transaction::rely_on(Read read) { staged_->rely_on(std::move(read)); }
 bool Transaction::follows_reads() const { return staged_->follows_reads(); }
 bool Transaction::may_write_back() const { return staged_->may_write_back(); }
 void Transaction::stand_alone() { staged_->stand_alone(); }
+void Transaction::spare(const std::string& location) { staged_->spare(location); }
+bool Transaction::spares(const std::string& location) const { return staged_->spares(location); }
 bool Transaction::is_alone() const { return staged_->is_alone(); }
 bool Transaction::has_steps() const { return staged_->has_steps(); }
 bool Transaction::may_run_again() const { return staged_->may_run_again(); }

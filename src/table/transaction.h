@@ -70,6 +70,9 @@ class Transaction {
   /// Says that one change is all that it will hold, so that nothing else can depend on what that one saw.
   void stand_alone();
   bool is_alone() const;
+  /// From now on it never removes this file, which someone else may commit too, or may have committed.
+  void spare(const std::string& location);
+  bool spares(const std::string& location) const;
   /// Whether it set out to change the table, though it may have found nothing to change.
   bool has_steps() const;
   /// After a ConflictError: whether making the same change anew could succeed, and is what the caller meant.

@@ -152,6 +152,7 @@ TEST_P(EngineApi, ARewriteMustSayWhatItReadAndLosesToADelete) {
   blind.read.reset();
   Transaction overtaken = table_.transaction();
   EXPECT_ERROR(stage_snapshot(overtaken, blind), InvalidInputError, "what it read");
+  discard_files(state_of(table_), blind.added_files);
   EXPECT_FALSE(std::filesystem::exists(written));
 
   stage_snapshot(overtaken, compaction());
@@ -186,6 +187,38 @@ TEST_P(EngineApi, ARowDeltaTakesAnEnginesChangesAndRefusesMalformedOnes) {
   EXPECT_EQ(delta.finish().rows_updated, 1);
   transaction.commit();
   EXPECT_THAT(ids(), UnorderedElementsAre("2", "11", "12"));
+}
+
+TEST_P(EngineApi, FilesThatAreGivenAgainStay) {
+  DataWriter writer(state_of(table_));
+  writer.write(rows(0, 2));
+  const std::vector<DataFile> files = writer.finish();
+  Table stale = catalog_.load_table("t");
+  for (Table* table : {&table_, &table_, &stale}) {
+    Transaction transaction = table->transaction();
+    append_files(transaction, files, {.idempotency_key = "job"});
+    transaction.commit();
+  }
+  Transaction abandoned = table_.transaction();
+  overwrite_with_files(abandoned, files);
+  abandoned.rollback();
+  EXPECT_THAT(ids(), ElementsAre("0", "1"));
+}
+
+TEST_P(EngineApi, FilesFromBeforeAChangeOfTheSchemaAreChecked) {
+  const auto written = [&](const Value& n) {
+    DataWriter writer(state_of(table_));
+    const std::vector<std::vector<Value>> row{{1, 0, n}};
+    writer.write(data::to_batch_stream(data::batch_of(table_.schema(), row)));
+    return writer.finish();
+  };
+  const std::vector<DataFile> with_null = written({});
+  std::vector<DataFile> without_stats = written(5);
+  without_stats.at(0).stats.clear();
+  table_.update_schema().require_column("n").commit();
+  Transaction transaction = table_.transaction();
+  EXPECT_ERROR(append_files(transaction, with_null), InvalidInputError, "n has become required");
+  EXPECT_EQ(append_files(transaction, without_stats).rows_inserted, 1);
 }
 
 TEST_P(EngineApi, ANewFileLiesInItsPartitionsFolder) {

@@ -56,5 +56,17 @@ TEST_F(SqlChangelogView, AWindowThatStartsInExpiredHistoryIsRefused) {
   EXPECT_ERROR(run(window("start-timestamp", start)), InvalidInputError, "no longer reaches back");
 }
 
+using PairedChanges = SqlTest;
+
+TEST_F(PairedChanges, AKeyAloneAsksForUpdatesAndARewrittenColumnIsRefused) {
+  run("CREATE TABLE a AS SELECT 1 AS id, 10 AS v; UPDATE a SET v = 20");
+  EXPECT_THAT(sorted("SELECT v, _change_type FROM iceberg_changes('a', identifier_columns => ['id'])"),
+              testing::ElementsAre("10|INSERT", "10|UPDATE_BEFORE", "20|UPDATE_AFTER"));
+  run("ALTER TABLE a ALTER COLUMN v TYPE STRING USING v::STRING");
+  EXPECT_ERROR(run("FROM a.changes"), InvalidInputError, "'v' has got another type");
+  run("ALTER TABLE a CREATE TAG rewritten; UPDATE a SET v = 'x'");
+  EXPECT_THAT(sorted("SELECT v FROM iceberg_changes('a', 'rewritten')"), testing::ElementsAre("20", "x"));
+}
+
 }  // namespace
 }  // namespace bergy::test

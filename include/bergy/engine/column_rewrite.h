@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bergy/engine/writing.h"
 #include "bergy/spec/table_metadata.h"
 #include "bergy/transaction.h"
 
@@ -19,7 +20,7 @@ class ColumnRewrite {
   ColumnRewrite(Transaction& transaction, const std::string& column, Type type, WriteOptions options = {});
 
   void change_schema();
-  WriteResult finish(std::vector<DataFile> files);
+  WriteResult finish(WrittenFiles written);
 
  private:
   void replace_field();

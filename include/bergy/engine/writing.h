@@ -49,7 +49,7 @@ struct DeletedRows {
 /// earlier ones that they take in. Name each data file once.
 void add_position_deletes(const TableState& table, std::span<const DeletedRows> rows, SnapshotChange& change);
 
-/// Removes files that will not be committed, and the folders that this leaves empty.
+/// Removes files that no transaction has committed or will, and the folders that this leaves empty.
 void discard_files(const TableState& table, const std::vector<DataFile>& files);
 
 /// Whether the branch already has the options' idempotency key, so that writing files would be in vain.
@@ -65,21 +65,36 @@ enum class RowsOutside : uint8_t {
   kAllowExchange,
 };
 
-// As the methods of Transaction. Each takes the files over, and removes them if they are never committed.
+/// Data files for a transaction to commit.
+struct WrittenFiles {
+  // NOLINTBEGIN(google-explicit-constructor): either is accepted wherever files are.
+  /// Files from anywhere. They are checked against columns that have become required, or were rewritten. The
+  /// transaction never removes them, so they may be given again, as after a conflict or under a key.
+  WrittenFiles(std::vector<DataFile> given) : files(std::move(given)) {}
+  /// Finishes a writer that was made on the transaction's own state. Its files are disposable.
+  WrittenFiles(DataWriter& writer) : files(writer.finish()), are_disposable(true) {}
+  // NOLINTEND(google-explicit-constructor)
 
-WriteResult append_files(Transaction& transaction, std::vector<DataFile> files,
-                         const WriteOptions& options = {});
-WriteResult overwrite_with_files(Transaction& transaction, std::vector<DataFile> files,
-                                 const Filter& filter = {}, const WriteOptions& options = {},
+  std::vector<DataFile> files;
+  /// They were written for this transaction alone, which removes them unless it commits them.
+  bool are_disposable = false;
+};
+
+// As the methods of Transaction.
+
+WriteResult append_files(Transaction& transaction, WrittenFiles written, const WriteOptions& options = {});
+WriteResult overwrite_with_files(Transaction& transaction, WrittenFiles written, const Filter& filter = {},
+                                 const WriteOptions& options = {},
                                  RowsOutside outside = RowsOutside::kRefuse);
-WriteResult overwrite_partitions_with_files(Transaction& transaction, std::vector<DataFile> files,
+WriteResult overwrite_partitions_with_files(Transaction& transaction, WrittenFiles written,
                                             const WriteOptions& options = {});
 /// Transaction::overwrite, with a choice about the rows that its filter does not match.
 WriteResult overwrite_rows(Transaction& transaction, BatchStream rows, const Filter& filter,
                            const WriteOptions& options, RowsOutside outside);
 
 /// The general form: a row delta, a rewrite or any other snapshot. Throws InvalidInputError if it removes
-/// files or deletes by position but has no `read`, since conflicts would then go unseen.
+/// files or deletes by position but has no `read`, since conflicts would then go unseen. It never removes an
+/// added file.
 void stage_snapshot(Transaction& transaction, SnapshotChange change);
 
 }  // namespace bergy

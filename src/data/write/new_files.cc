@@ -32,6 +32,11 @@ void NewFiles::adopt(const std::vector<DataFile>& files) {
   for (const DataFile& file : files) paths_.push_back(file.path);
 }
 
+void NewFiles::adopt(const std::string& location) {
+  const std::lock_guard lock(mutex_);
+  paths_.push_back(location);
+}
+
 void NewFiles::release() {
   const std::lock_guard lock(mutex_);
   paths_.clear();

@@ -29,6 +29,7 @@ class NewFiles {
   std::unique_ptr<OutputFile> create(DataFile& file);
   /// Takes over files that another has released.
   void adopt(const std::vector<DataFile>& files);
+  void adopt(const std::string& location);
   void release();
 
  private:

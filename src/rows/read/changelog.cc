@@ -23,6 +23,7 @@
 #include "rows/read/paired_changes.h"
 #include "rows/read/read_ahead.h"
 #include "rows/read/snapshot_diff.h"
+#include "table/evolve/required_values.h"
 
 namespace bergy::rows {
 namespace {
@@ -33,6 +34,24 @@ std::vector<Field> change_columns() {
   return {{field_ids::kChangeType, "_change_type", types::string(), true},
           {field_ids::kChangeOrdinal, "_change_ordinal", types::int32(), true},
           {field_ids::kCommitSnapshotId, "_commit_snapshot_id", types::int64(), true}};
+}
+
+/// Changes are read with the current schema, in which the old values of a rewritten column would be NULL.
+void refuse_rewritten_columns(const TableState& table, const Snapshot& snapshot) {
+  const TableMetadata& metadata = *table.metadata;
+  const Snapshot* parent =
+      snapshot.parent_snapshot_id ? metadata.find_snapshot(*snapshot.parent_snapshot_id) : nullptr;
+  for (const Snapshot* side : {&snapshot, parent}) {
+    const auto then = std::ranges::find(metadata.schemas, side != nullptr ? side->schema_id : std::nullopt,
+                                        &Schema::schema_id);
+    if (then == metadata.schemas.end()) continue;
+    for (const Field* field : table::rewritten_fields(metadata, *then)) {
+      throw InvalidInputError(
+          formatted("cannot list the changes of snapshot {} of {}, since '{}' has got another type; start "
+                    "after the snapshot that rewrote it, or compare two snapshots with VERSION AS OF",
+                    snapshot.snapshot_id, table.name, full_name(*then, field->id)));
+    }
+  }
 }
 
 /// Oldest first, and without compactions.
@@ -54,6 +73,7 @@ std::vector<const Snapshot*> changing_snapshots(const TableState& table, const C
     snapshots.erase(found, snapshots.end());
   }
   std::erase_if(snapshots, [](const Snapshot* snapshot) { return snapshot->operation == "replace"; });
+  for (const Snapshot* snapshot : snapshots) refuse_rewritten_columns(table, *snapshot);
   std::ranges::reverse(snapshots);
   return snapshots;
 }

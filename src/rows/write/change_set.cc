@@ -147,7 +147,9 @@ void ChangeSet::insert(const BatchPtr& rows) {
 }
 
 void ChangeSet::add(std::vector<DataFile> files) {
-  files_.adopt(files);
+  for (const DataFile& file : files) {
+    if (!transaction_.spares(file.path)) files_.adopt(file.path);
+  }
   const std::lock_guard lock(mutex_);
   std::ranges::move(files, std::back_inserter(added_));
 }

@@ -153,16 +153,19 @@ struct History {
     }
     table = workspace.state_of(workspace.table_named(std::move(name)));
     range = {snapshot_id(input, 1), snapshot_id(input, 2)};
+    std::optional<bool> wants_updates;
     for (const auto& [option, value] : input.named_parameters) {
       if (value.IsNull()) continue;
       if (equals_ignoring_case(option, "identifier_columns")) {
         for (const duckdb::Value& key : duckdb::ListValue::GetChildren(value))
           pairing.identifier_columns.push_back(key.ToString());
+      } else if (equals_ignoring_case(option, "net_changes")) {
+        pairing.net_changes = value.GetValue<bool>();
       } else {
-        (equals_ignoring_case(option, "net_changes") ? pairing.net_changes : pairing.compute_updates) =
-            value.GetValue<bool>();
+        wants_updates = value.GetValue<bool>();
       }
     }
+    pairing.compute_updates = wants_updates.value_or(!pairing.identifier_columns.empty());
   }
 
   std::optional<int64_t> snapshot_id(duckdb::TableFunctionBindInput& input, size_t index) const {

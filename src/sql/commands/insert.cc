@@ -148,14 +148,14 @@ Outcome run(Context& context, const Insert& statement) {
 
   Transaction& transaction = target.transaction();
   if (replaced) {
-    return target.report(overwrite_with_files(transaction, writer.finish(), *replaced, target.options()),
+    return target.report(overwrite_with_files(transaction, writer, *replaced, target.options()),
                          WriteKind::kOverwrite);
   }
   if (insert.overwrite) {
-    return target.report(overwrite_partitions_with_files(transaction, writer.finish(), target.options()),
+    return target.report(overwrite_partitions_with_files(transaction, writer, target.options()),
                          WriteKind::kOverwrite);
   }
-  return target.report(append_files(transaction, writer.finish(), target.options()), WriteKind::kInsert);
+  return target.report(append_files(transaction, writer, target.options()), WriteKind::kInsert);
 }
 
 Outcome run(Context& context, const Truncate& truncate) {

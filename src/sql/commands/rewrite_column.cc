@@ -58,7 +58,7 @@ Outcome run(Context& context, const RewriteColumn& rewrite) {
       formatted("SELECT 1 FROM {} AS {} WHERE ({}) IS NULL", target.sql(), quote_name(name.name), value));
   context.engine.write_to({open, [&](BatchStream rows) { writer->write(std::move(rows)); }},
                           formatted("SELECT {} FROM {} AS {}", values, target.sql(), quote_name(name.name)));
-  const WriteResult result = change.finish(writer.value().finish());
+  const WriteResult result = change.finish(writer.value());
   return {
       formatted("altered table {}, and rewrote {}", name.to_string(), count_of(result.rows_inserted, "row")),
       std::nullopt, result.rows_inserted};

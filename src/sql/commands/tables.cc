@@ -69,7 +69,7 @@ WriteResult create_as(Context& context, const Identifier& name, const CreateTabl
   context.engine.write_to({open, [&](BatchStream rows) { writer->write(std::move(rows)); },
                            /*makes_columns=*/true},
                           context.engine.translate(create.query));
-  return append_files(target.value().transaction(), writer->finish(), target.value().options());
+  return append_files(target.value().transaction(), writer.value(), target.value().options());
 }
 
 /// Stages one ALTER TABLE.

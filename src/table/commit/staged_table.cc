@@ -229,6 +229,7 @@ void StagedTable::drop_steps(size_t first, bool committed) noexcept {
     steps_.back()->files.collect_garbage(committed, garbage);
     steps_.pop_back();
   }
+  std::erase_if(garbage, [&](const std::string& location) { return spares(location); });
   if (!garbage.empty()) remove_files(state_, garbage);
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "table/catalog.h"
@@ -47,6 +48,8 @@ class StagedTable {
   bool follows_reads() const { return handle_reads_ && handle_reads_->count() > 0; }
   bool may_write_back() const;
   void stand_alone() { is_alone_ = true; }
+  void spare(const std::string& location) { spared_.insert(location); }
+  bool spares(const std::string& location) const { return spared_.contains(location); }
   bool is_alone() const { return is_alone_; }
   bool may_run_again() const { return may_run_again_; }
 
@@ -96,6 +99,7 @@ class StagedTable {
   int64_t reads_before_ = 0;
   std::function<void()> withdraw_table_;
   bool relies_on_reads_ = false;
+  std::unordered_set<std::string> spared_;
   bool is_alone_ = false;
   bool may_run_again_ = false;
   bool open_ = true;

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/text.h"
 #include "bergy/engine/planning.h"
 #include "bergy/error.h"
@@ -23,12 +24,7 @@ std::optional<std::string> nulls_in(const TableState& table, const DataFile& fil
 }
 
 void check_rewritten(const TableState& table, const Snapshot& snapshot, const Schema& then) {
-  const auto ids = table.metadata->properties.find(kRewrittenFieldsProperty);
-  if (ids == table.metadata->properties.end()) return;
-  for (const auto id : std::views::split(ids->second, ',')) {
-    const std::optional<int64_t> number = parse_integer(std::string_view(id.begin(), id.end()));
-    const Field* field = number ? then.find(static_cast<int32_t>(*number)) : nullptr;
-    if (field == nullptr || table.metadata->schema().find(field->id) != nullptr) continue;
+  for (const Field* field : rewritten_fields(*table.metadata, then)) {
     throw InvalidInputError(
         formatted("'{0}' has got another type since snapshot {1}, whose rows would have NULL for it. Copy "
                   "them instead, "
@@ -53,6 +49,17 @@ void check_newly_required(const TableState& table, const Snapshot& snapshot,
 }
 
 }  // namespace
+
+std::vector<const Field*> rewritten_fields(const TableMetadata& metadata, const Schema& then) {
+  std::vector<const Field*> fields;
+  for (const std::string& id :
+       split(string_property(metadata.properties, kRewrittenFieldsProperty, ""), ',')) {
+    const std::optional<int64_t> number = parse_integer(id);
+    const Field* field = number ? then.find(static_cast<int32_t>(*number)) : nullptr;
+    if (field != nullptr && metadata.schema().find(field->id) == nullptr) fields.push_back(field);
+  }
+  return fields;
+}
 
 std::optional<std::string> find_nulls(const TableState& table, const Snapshot& snapshot, const Field& field) {
   for (const ScanTask& task :

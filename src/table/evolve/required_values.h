@@ -13,6 +13,9 @@ namespace bergy::table {
 /// The ids of the fields whose values were rewritten into new fields of another type, between commas.
 inline constexpr std::string_view kRewrittenFieldsProperty = "bergy.rewritten-field-ids";
 
+/// Those of them that an earlier schema has. Rows of that time read as NULL in the new fields.
+std::vector<const Field*> rewritten_fields(const TableMetadata& metadata, const Schema& then);
+
 /// Says which of the snapshot's files may hold a NULL in the field, if any does.
 std::optional<std::string> find_nulls(const TableState& table, const Snapshot& snapshot, const Field& field);
 
