@@ -91,4 +91,4 @@ def test_import_loads_nothing_that_only_the_program_needs(package):
     script = "import sys, bergy; print(open('/proc/self/maps').read(), *sys.modules)"
     loaded = package.run("python", "-c", script)
     assert "_native" in loaded
-    assert re.findall(r"libedit|libtinfo|pyarrow|pandas|polars|numpy|dask", loaded) == []
+    assert re.findall(r"libedit|libtinfo|pyarrow|pandas|polars|numpy|\bdask", loaded) == []

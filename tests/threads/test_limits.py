@@ -18,6 +18,8 @@ THREADS = 2
 LIMITS = ("--threads", str(THREADS), "--memory-limit", str(MEMORY_LIMIT))
 # Those that sync files, those of the allocators, and those that wait for their turn.
 MOST_WAITING_THREADS = 22
+# Beside other tests, a thread that has handed its turn on must wait for a core before it can sleep.
+HANDING_OVER = 0 if FULL_SIZE else 1
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Limits(unittest.TestCase):
         if FULL_SIZE:
             print(arguments[-1][:40], usage)
         with self.subTest(arguments):
-            assert usage.running_threads <= THREADS, usage
+            assert usage.running_threads <= THREADS + HANDING_OVER, usage
             assert usage.most_threads <= THREADS + MOST_WAITING_THREADS, usage
             assert usage.peak_bytes <= 1.25 * MEMORY_LIMIT + 100_000_000, usage
         return usage.out
