@@ -28,6 +28,15 @@ constexpr auto kShortcutNames = std::to_array<std::string_view>({
     "duckdb_reader",
     "reader_filters",
     "string_reader",
+    "page_pruning",
+    "column_cache",
+    "disk_cache",
+    "top_n_order",
+    "partial_counts",
+    "function_pruning",
+    "distinct_counts",
+    "key_index",
+    "single_pass_load",
 });
 
 /// A bit for each shortcut that is off.

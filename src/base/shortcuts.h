@@ -32,6 +32,24 @@ enum class Shortcut : uint8_t {
   kReaderFilters,
   /// Decoding Parquet's strings without Arrow's builders.
   kStringReader,
+  /// Skipping Parquet's pages by their index.
+  kPagePruning,
+  /// Keeping footers and decoded columns in memory.
+  kColumnCache,
+  /// Keeping the bytes of remote files on the local disk.
+  kDiskCache,
+  /// Reading first the files whose bounds promise the rows that ORDER BY ... LIMIT wants.
+  kTopNOrder,
+  /// Counting the files that match whole from their manifests, by group too, and scanning only the others.
+  kPartialCounts,
+  /// Turning a test of a function of a column, such as its year, into a test of the column.
+  kFunctionPruning,
+  /// Telling the optimiser how many distinct values a column has.
+  kDistinctCounts,
+  /// Finding the rows of an upsert's keys in an index.
+  kKeyIndex,
+  /// Loading text in the types that its start suggests, and again only if a later value does not fit them.
+  kSinglePassLoad,
 };
 
 bool is_enabled(Shortcut shortcut);
