@@ -10,6 +10,7 @@
 #include "base/files/posix.h"
 #include "base/formatted.h"
 #include "base/random.h"
+#include "base/time/clock.h"
 #include "bergy/error.h"
 #include "bergy/storage/file_io.h"
 
@@ -17,6 +18,15 @@ namespace bergy {
 namespace {
 
 constexpr size_t kWriteBufferBytes = size_t{32} << 10;
+
+/// Empty for a file that changed so lately that another change could get the same time.
+std::string version_of(const struct stat& status) {
+  const timespec& changed = status.st_ctim;
+  // Linux's clock for files ticks at least every 10 ms. Some file systems keep only even seconds.
+  const int64_t tick_ms = changed.tv_nsec == 0 ? 2000 : 10;
+  if (now_ms() - ((changed.tv_sec * 1000) + (changed.tv_nsec / 1'000'000)) <= 2 * tick_ms) return {};
+  return formatted("{}:{}:{}.{}", status.st_dev, status.st_ino, changed.tv_sec, changed.tv_nsec);
+}
 
 class LocalInputFile final : public InputFile {
  public:
@@ -29,9 +39,11 @@ class LocalInputFile final : public InputFile {
     }
     if (!S_ISREG(status.st_mode)) throw IoError(formatted("cannot read {}: it is not a file", path_));
     size_ = status.st_size;
+    version_ = version_of(status);
   }
 
   int64_t size() override { return size_; }
+  std::string version() override { return version_; }
 
   void read_at(int64_t offset, std::span<char> out) override {
     while (!out.empty()) {
@@ -51,6 +63,7 @@ class LocalInputFile final : public InputFile {
   std::string path_;
   posix::Descriptor file_;
   int64_t size_ = 0;
+  std::string version_;
 };
 
 class LocalOutputFile final : public OutputFile {
