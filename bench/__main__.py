@@ -50,6 +50,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "merge-memory": changing.merge_under_a_memory_limit,
     "upsert": changing.upsert_unpartitioned,
     "upsert-partitioned": changing.upsert_partitioned,
+    "upsert-scattered": changing.upsert_scattered_keys,
     "remote": remote.slow_storage,
     "serve-sqlite": serving.on_sqlite,
     "serve-postgres": serving.on_postgres,

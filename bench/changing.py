@@ -1,16 +1,22 @@
-"""MERGE against Spark, and upserts against PyIceberg. Both sides change the same table, rolled back each time."""
+"""MERGE against Spark; upserts against PyIceberg, and against themselves in a smaller table."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Iterator
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
+import bergy
+from bench.events import event_count, events_query
 from bench.lab import COMPRESSION, Lab, as_text
-from bench.measure import Figure, Run, Side, Slow, require_equal, timed
+from bench.measure import Figure, Run, Sample, Side, Slow, require_equal, timed
 from peers.bergy import properties, quoted
 from peers.tpch import tpch_file
+
+_BATCHES = 10
 
 
 def merge_copy_on_write(lab: Lab) -> Iterator[Figure]:
@@ -108,8 +114,48 @@ def _upsert(lab: Lab, table: str, partitioning: str, goal: float) -> Iterator[Fi
     yield Figure("PyIceberg / bergy", theirs, ours, at_least=goal)
 
 
+def upsert_scattered_keys(lab: Lab) -> Iterator[Figure]:
+    """Upsert 1,000 scattered keys, with deletion vectors, into 1 million events and into 10 million."""
+    for shape, partitioning in (("one partition", ""), ("58 partitions", "PARTITIONED BY (days(ts))")):
+        with (
+            _scattered_upserts(lab, event_count(lab) // 10, partitioning) as into_small,
+            _scattered_upserts(lab, event_count(lab), partitioning) as into_large,
+        ):
+            small, large = Sample.of([into_small()]), Sample.of([into_large()])
+            yield Figure(f"{shape}, first batch, a tenth of the rows / all", small, large)
+            small, large = lab.race(into_small, into_large, runs=_BATCHES - 1, warm_ups=0)
+            yield Figure(f"{shape}, later batches, a tenth of the rows / all", small, large, at_least=0.5)
+
+
+@contextlib.contextmanager
+def _scattered_upserts(lab: Lab, rows: int, partitioning: str) -> Iterator[Side]:
+    """A side that upserts the next batch, in this process. At the end the table is checked and dropped."""
+    name = f"db.keyed_{rows}"
+    settings = properties(COMPRESSION | {"format-version": "3", "write.merge.mode": "merge-on-read"})
+    lab.sql(f"CREATE TABLE {name} {partitioning} {settings} AS {events_query(rows)}")
+    keys = lab.pick(100, 1000, 1000)
+    # Which ids these are says nothing of where their rows lie.
+    chosen = f"SELECT event_id FROM ({events_query(rows)}) ORDER BY hash(event_id) LIMIT {keys * _BATCHES}"
+    changes = duckdb.sql(
+        f"SELECT * REPLACE (-1 AS duration_ms) FROM ({events_query(rows)}) WHERE event_id IN ({chosen})"
+        " ORDER BY hash(event_id)"
+    ).to_arrow_table()
+    table = bergy.load_catalog("default", warehouse=lab.warehouse).load_table(name)
+    upserted: list[pa.Table] = []
+
+    def upsert() -> Run:
+        upserted.append(changes.slice(len(upserted) * keys, keys))
+        return timed(lambda: table.upsert(upserted[-1], join_cols=["event_id"]).rows_updated)
+
+    yield upsert
+    ids = pa.concat_tables(upserted)["event_id"]
+    found = lab.sql(f"SELECT count(*), sum(event_id) FILTER (duration_ms = -1) FROM {name}")
+    require_equal(found.answer, as_text([(rows, pc.sum(ids).as_py())]))
+    lab.sql(f"DROP TABLE {name} PURGE")
+
+
 def _undone_after(lab: Lab, table: str, *changes: Side) -> list[Side]:
-    """Each change, with a checksum of the changed table as its answer, and followed by a rollback."""
+    """Both sides change the same table. Each change, with a checksum of the changed table as its answer, and followed by a rollback."""
     (start,) = lab.bergy.query(f"SELECT snapshot_id FROM {table}.refs")
 
     def undone(change: Side) -> Side:

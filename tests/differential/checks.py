@@ -94,16 +94,20 @@ class Checks:
         if whole_table and isinstance(change.action, Sql | PythonCall):
             self._changes += 1
             settings = shortcuts.choose(rng, self._names, change.aims, self._changes)
-        for off in [*settings, ""]:
+            if "key_index" in change.aims and "key_index" in self._names:
+                # A turn with everything on builds the index that the last turn then finds.
+                settings = ["key_index", ""]
+        for turn, off in enumerate([*settings, ""]):
             self._subject.perform(change.action, off)
             if whole_table and expected:
                 actual = self._subject.answer(digest_query).digest
                 if actual != expected:
                     raise MismatchError(off, expected, actual, self._differences(whole_table, ""))
-            if off:
+            if turn < len(settings):
                 self._subject.sql(f"CALL system.set_current_snapshot('t', {self.snapshot_id})")
+            if off:
                 self._tally.off_in_changes[_label(off)] += 1
-                self._tally.acted[off] += off == "delete_by_filter" and off in change.aims
+                self._tally.acted[off] += off in ("delete_by_filter", "key_index") and off in change.aims
         self.snapshot_id, self._files = self._subject.state()
         self.kinds_of_file |= self._files.kinds
         self._tally.changes[change.name] += 1

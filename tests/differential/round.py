@@ -89,6 +89,8 @@ class Round:
                     self._append(self._any_writer(), self.table.extent.rows // 10)
                 self._change_rows()
                 self._read(5)
+            if self._subject.package and self._seed % 3 == 1:
+                self._change_rows(by_key=True)
             statement, check = self._rng.choice(self._past)
             self._take_step(statement, lambda _: check())
             self._take_step(
@@ -146,7 +148,7 @@ class Round:
         for _ in range(self._rng.choice([1, 2, 3])):
             self._change(Evolution(self._rng, self.table, self._truth, formats).draw())
 
-    def _change_rows(self) -> None:
+    def _change_rows(self, *, by_key: bool = False) -> None:
         predicates = Predicates(self._rng, self.table, self._truth)
         changes = Changes(
             self._rng, self.table, predicates, self._truth, has_python=bool(self._subject.package)
@@ -154,7 +156,8 @@ class Round:
         # Spark refuses merge-on-read in version 1, where bergy copies instead.
         by_spark = self._engines.spark and self.table.version > 1 and self._rng.random() < 0.5
         whole_table = Queries(self._rng, self.table, predicates).whole_table()
-        self._change(changes.draw_for_spark() if by_spark else changes.draw(), whole_table)
+        draw = changes.draw_by_key if by_key else changes.draw_for_spark if by_spark else changes.draw
+        self._change(draw(), whole_table)
 
     def _change(self, change: Change, whole_table: Query | None = None) -> None:
         """Without `whole_table`, the reads that follow check the result."""

@@ -25,7 +25,14 @@ SHOWN_IN_PROFILES = (
 )
 """One of these has acted if the plan or what a scan skipped is different without it."""
 
-INFERRED = ("duckdb_reader", "reader_filters", "file_splitting", "string_reader", "delete_by_filter")
+INFERRED = (
+    "duckdb_reader",
+    "reader_filters",
+    "file_splitting",
+    "string_reader",
+    "delete_by_filter",
+    "key_index",
+)
 """These leave no trace. A round knows that they acted from the files and the statement."""
 
 

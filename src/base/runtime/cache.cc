@@ -115,6 +115,13 @@ void add(const std::string& key, std::shared_ptr<const void> value, int64_t byte
   all.bytes += bytes;
 }
 
+void remove(const std::string& key) {
+  Store& all = store();
+  Entries dropped;
+  const std::scoped_lock lock(all.mutex);
+  if (const auto old = all.by_key.find(key); old != all.by_key.end()) all.take_out(old->second, dropped);
+}
+
 void trim() { keep_at_most(capacity()); }
 
 void clear() {

@@ -34,6 +34,8 @@ bool is_worth_adding(const std::string& key, int64_t bytes);
 /// Replaces any value of that key. Does nothing if `bytes` exceed the capacity.
 void add(const std::string& key, std::shared_ptr<const void> value, int64_t bytes);
 
+void remove(const std::string& key);
+
 /// Drops what exceeds the capacity, as after a limit was lowered.
 void trim();
 

@@ -15,6 +15,7 @@
 #include "bergy/spec/schemas.h"
 #include "data/write/partitioned_writer.h"
 #include "rows/feed/postgresql_rows.h"
+#include "rows/index/row_marks.h"
 
 namespace bergy::rows {
 namespace {
@@ -55,9 +56,14 @@ void require_in_input(const arrow::Schema& input, const Schema& schema, int32_t 
 }
 
 /// Keys are remembered as bytes, which must not change when their column is widened.
-data::KeyColumn widest(const data::ArrayPtr& values) {
-  if (values->type_id() != arrow::Type::INT32) return {values};
-  return {data::unwrap(arrow::compute::Cast(*values, arrow::int64()))};
+data::KeyArray encode_widest(std::span<const data::ArrayPtr> key_columns) {
+  std::vector<data::KeyColumn> columns;
+  columns.reserve(key_columns.size());
+  for (const data::ArrayPtr& values : key_columns) {
+    const bool is_narrow = values->type_id() == arrow::Type::INT32;
+    columns.push_back({is_narrow ? data::unwrap(arrow::compute::Cast(*values, arrow::int64())) : values});
+  }
+  return data::encode_keys(columns);
 }
 
 std::string widest_type_name(const Type& type) {
@@ -69,6 +75,10 @@ std::string widest_type_name(const Type& type) {
 
 bool is_comparable(const Schema& schema, const Field& field) {
   return has_order(field.type) && !is_repeated(path_to_field(schema.fields, field.id));
+}
+
+bool can_be_key(const Schema& schema, const Field& field) {
+  return is_comparable(schema, field) && !is_floating_point(field.type);
 }
 
 ChangeFeed::ChangeFeed(const Schema& table_schema, arrow::RecordBatchReader& rows,
@@ -121,13 +131,6 @@ void ChangeFeed::bind_input(const arrow::Schema& input, const UpsertOptions& ups
   input_schema_.fields.push_back(gaps_field());
 }
 
-data::KeyArray ChangeFeed::keys_of(const arrow::RecordBatch& batch, const Schema& schema) const {
-  std::vector<data::KeyColumn> columns;
-  columns.reserve(key_ids_.size());
-  for (const int32_t id : key_ids_) columns.push_back(widest(data::column_of(batch, schema, id)));
-  return data::encode_keys(columns);
-}
-
 void ChangeFeed::add(const arrow::RecordBatch& input) {
   if (std::ssize(events_) + input.num_rows() > INT32_MAX)
     throw UnsupportedError("an upsert takes at most 2^31 rows; split the input");
@@ -145,7 +148,11 @@ void ChangeFeed::add(const arrow::RecordBatch& input) {
 }
 
 void ChangeFeed::add_events(const arrow::RecordBatch& batch) {
-  const data::KeyArray keys = keys_of(batch, input_schema_);
+  std::vector<data::ArrayPtr> key_columns;
+  key_columns.reserve(key_ids_.size());
+  for (const int32_t id : key_ids_) key_columns.push_back(data::column_of(batch, input_schema_, id));
+  const data::KeyArray keys = encode_widest(key_columns);
+  const std::vector<uint32_t> hashes = hash_rows(key_columns);
   const data::ArrayPtr operations =
       input_operation_id_ ? data::column_of(batch, input_schema_, *input_operation_id_) : nullptr;
   const auto gaps = std::static_pointer_cast<arrow::ListArray>(batch.columns().back());
@@ -155,7 +162,7 @@ void ChangeFeed::add_events(const arrow::RecordBatch& batch) {
   const std::array steering_ids{ordering_id_.value_or(0), input_operation_id_.value_or(0)};
   std::vector<int32_t> doubtful;
   for (int64_t row = 0; row < batch.num_rows(); ++row) {
-    Event event{.key = add_key(*keys, row),
+    Event event{.key = add_key(*keys, row, hashes[row]),
                 .action = operations ? action_of(*operations, row) : Action::kStore};
     doubtful.clear();
     for (const int column : doubtful_columns) {
@@ -178,11 +185,12 @@ void ChangeFeed::add_events(const arrow::RecordBatch& batch) {
   }
 }
 
-int32_t ChangeFeed::add_key(const arrow::BinaryArray& keys, int64_t row) {
+int32_t ChangeFeed::add_key(const arrow::BinaryArray& keys, int64_t row, uint32_t hash) {
   if (row + kKeysAhead < keys.length()) number_of_key_.expect(keys.GetView(row + kKeysAhead));
   const std::string_view key = keys.GetView(row);
   const auto number = static_cast<int32_t>(number_of_key_.at(key, key_count_));
   if (number < key_count_) return number;
+  key_hashes_.push_back(hash);
   if (is_ordered_feed()) fingerprints_.push_back(fingerprint(key));
   return key_count_++;
 }
@@ -275,7 +283,14 @@ Filter ChangeFeed::filter(bool brief) const {
   return Filter::all_of(std::move(columns));
 }
 
-std::vector<int32_t> ChangeFeed::find(const arrow::BinaryArray& keys) const {
+bool ChangeFeed::spans_most_of(const DataFile& file) const {
+  return std::ranges::all_of(key_values_,
+                             [&](const KeyValues& values) { return values.spans_most_of(file); });
+}
+
+std::vector<int32_t> ChangeFeed::find(std::span<const data::ArrayPtr> key_columns) const {
+  const data::KeyArray encoded = encode_widest(key_columns);
+  const arrow::BinaryArray& keys = *encoded;
   std::vector<int32_t> numbers(keys.length());
   for (int64_t row = 0; row < keys.length(); ++row) {
     if (row + kKeysAhead < keys.length()) number_of_key_.expect(keys.GetView(row + kKeysAhead));
@@ -302,8 +317,7 @@ std::vector<int32_t> upsert_key_ids(const Schema& table, const UpsertOptions& up
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
   for (const int32_t id : ids) {
-    const Field& field = *table.find(id);
-    if (rows::is_comparable(table, field) && !is_floating_point(field.type)) continue;
+    if (rows::can_be_key(table, *table.find(id))) continue;
     throw InvalidInputError(
         formatted("column '{}' cannot be a key: a key is of a primitive type other than float and double, "
                   "in no list or map",

@@ -22,6 +22,7 @@ namespace bergy::rows {
 
 /// Whether a field's values have an order, and a row has only one of them.
 bool is_comparable(const Schema& schema, const Field& field);
+bool can_be_key(const Schema& schema, const Field& field);
 
 /// Strings, one after another in one buffer.
 class PackedStrings {
@@ -94,12 +95,15 @@ class ChangeFeed {
 
   const std::vector<int32_t>& key_ids() const { return key_ids_; }
   int32_t key_count() const { return key_count_; }
-  /// The keys of a canonical batch of any schema that has the key fields.
-  data::KeyArray keys_of(const arrow::RecordBatch& batch, const Schema& schema) const;
-  /// The number of each key, or -1 if the input lacks it. Any number of threads may call it.
-  std::vector<int32_t> find(const arrow::BinaryArray& keys) const;
+  /// For each row of the key's canonical columns, the number of its key, or -1 if the input lacks it.
+  /// Any number of threads may call it.
+  std::vector<int32_t> find(std::span<const data::ArrayPtr> key_columns) const;
+  /// For each key, from `hash_rows`.
+  const std::vector<uint32_t>& key_hashes() const { return key_hashes_; }
   /// Every row with one of the keys passes it. `brief` gives ranges where the other may list values.
   Filter filter(bool brief) const;
+  /// Whether the ranges of the keys take in most of the file's, as far as its bounds tell.
+  bool spans_most_of(const DataFile& file) const;
 
   /// Bytes that compare as the events are ordered: by their place in the log, or else by the ordering column.
   std::string_view order(size_t event) const { return has_positions_ ? positions_[event] : versions_[event]; }
@@ -131,7 +135,7 @@ class ChangeFeed {
   void add(const arrow::RecordBatch& input);
   void add_positions(const arrow::BinaryArray& positions);
   void add_versions(const data::ArrayPtr& values);
-  int32_t add_key(const arrow::BinaryArray& keys, int64_t row);
+  int32_t add_key(const arrow::BinaryArray& keys, int64_t row, uint32_t hash);
   Action action_of(const arrow::Array& operations, int64_t row) const;
   void add_events(const arrow::RecordBatch& batch);
 
@@ -152,6 +156,7 @@ class ChangeFeed {
 
   data::KeyMap number_of_key_;
   int32_t key_count_ = 0;
+  std::vector<uint32_t> key_hashes_;
   std::vector<Fingerprint> fingerprints_;
   std::vector<KeyValues> key_values_;
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bergy/arrow/types.h"
+#include "bergy/data_file.h"
 #include "bergy/spec/filter.h"
 
 namespace bergy::rows {
@@ -17,10 +18,10 @@ class KeyValues {
   void add(const arrow::Array& values);
   /// Every one of the values passes it. `brief` gives a range where the other may list them.
   Filter filter(bool brief) const;
+  /// Whether their range takes in half of the file's or more. Where its bounds do not tell, any range does.
+  bool spans_most_of(const DataFile& file) const;
 
  private:
-  void add(Value value);
-
   const Field* field_;
   Value lower_;
   Value upper_;

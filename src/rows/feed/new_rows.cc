@@ -135,8 +135,7 @@ class GapFiller {
                          [&](const BatchPtr& rows, std::span<const int32_t> keys) {
                            std::vector<int32_t> numbers;
                            numbers.reserve(keys.size());
-                           for (const int32_t key : keys)
-                             numbers.push_back(key < 0 ? -1 : piece_of_stored_[key]);
+                           for (const int32_t key : keys) numbers.push_back(piece_of_stored_[key]);
                            gather(data::conform(*rows, feed_.row_schema()), numbers);
                          });
   }

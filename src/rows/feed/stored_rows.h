@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -12,30 +11,24 @@
 #include <vector>
 
 #include "rows/feed/change_feed.h"
+#include "rows/index/key_index.h"
 #include "rows/write/change_set.h"
 
 namespace bergy::rows {
 
 class StoredRows {
  public:
-  struct Place {
-    int64_t position = 0;
-    int32_t task = -1;
-
-    bool operator==(const Place&) const = default;
-  };
-
   /// None are known until `find`. Both arguments must outlast this.
   StoredRows(ChangeSet& changes, const ChangeFeed& feed);
 
-  /// Reads the key columns of the files that may hold the feed's keys.
+  /// Searches the files that may hold the feed's keys.
   void find();
   bool were_sought() const { return were_sought_; }
 
   bool has(int32_t key) const { return newest_[key].task >= 0; }
   bool has_several(int32_t key) const { return has_several_[key]; }
   /// The key's row in the newest file, which stands for them all.
-  const Place& newest(int32_t key) const { return newest_[key]; }
+  const RowPlace& newest(int32_t key) const { return newest_[key]; }
   /// The least among the key's rows, in a table that has row ids.
   std::optional<int64_t> row_id(int32_t key) const { return row_ids_.empty() ? std::nullopt : row_ids_[key]; }
   /// The greatest value of the ordering column among the key's rows, as ChangeFeed::version; or empty.
@@ -44,12 +37,18 @@ class StoredRows {
   }
   /// Of those and the feed's together.
   OrderKind order_kind() const { return order_kind_; }
-  const std::string& path(const Place& place) const { return tasks_[place.task].file.path; }
+  const std::string& path(const RowPlace& place) const { return tasks_[place.task].file.path; }
 
-  /// `keys` has the key of each row, or -1 for a row that was not asked for.
+  /// `keys` has the key of each row.
   using Consumer = std::function<void(const data::BatchPtr& rows, std::span<const int32_t> keys)>;
   /// Gives these columns of the newest row of each of the keys, which have one, from all cores.
   void read(std::span<const int32_t> keys, const Schema& columns, const Consumer& consume) const;
+
+  /// The marks that most of these keys' newest rows have in the index, which therefore cost no reading.
+  std::vector<MarkedColumn> marked_columns(std::span<const int32_t> keys) const;
+  /// Gives the mark of the newest row of each of the keys, from all cores.
+  void read_marks(std::span<const int32_t> keys, MarkedColumn column,
+                  const std::function<void(int32_t key, std::string_view mark)>& consume);
 
   struct Sample {
     data::BatchPtr rows;
@@ -62,23 +61,26 @@ class StoredRows {
   int64_t remove(const std::function<bool(int32_t key)>& goes);
 
  private:
-  /// The rows of one batch that have a key of the feed, in their order.
+  /// Rows of one file that have a key of the feed, in their order.
   struct Matches {
     std::vector<int64_t> positions;
     std::vector<int32_t> keys;
   };
 
-  void add(size_t task, const arrow::RecordBatch& rows, const Schema& schema,
-           std::span<const int64_t> positions);
+  void add(const KeyedRows& rows);
+  /// The newest rows of the wanted keys that lie in the task, in their order.
+  Matches newest_in(int32_t task, const std::vector<bool>& is_wanted) const;
+  std::vector<RowPlace> places_of(std::span<const int32_t> keys) const;
 
   ChangeSet& changes_;
   const ChangeFeed& feed_;
   bool were_sought_ = false;
   std::vector<ScanTask> tasks_;
+  KeyIndex index_;
   std::mutex mutex_;
-  /// For each task, by their first positions.
-  std::vector<std::map<int64_t, Matches>> matches_;
-  std::vector<Place> newest_;
+  /// For each task.
+  std::vector<std::vector<Matches>> matches_;
+  std::vector<RowPlace> newest_;
   std::vector<bool> has_several_;
   std::vector<std::optional<int64_t>> row_ids_;
   std::vector<std::string> versions_;

@@ -1,12 +1,12 @@
 #include "rows/feed/unchanged_rows.h"
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 
 #include "base/runtime/parallel.h"
+#include "bergy/arrow/status.h"
+#include "bergy/arrow/values.h"
 #include "bergy/spec/schemas.h"
-#include "data/write/columns.h"
 
 namespace bergy::rows {
 namespace {
@@ -15,63 +15,36 @@ namespace {
 constexpr size_t kMostSampledBatches = 4;
 constexpr int kSampledRows = 100;
 
-/// Has `mark` sum up these columns of the stored rows and of the new ones, and keeps the candidates whose two
-/// marks are equal. Marks stand in for the rows, which need not fit in memory.
-template <typename Mark, typename Marker>
-void keep_those_alike(const ChangeFeed& feed, const NewRows& rows, const StoredRows& stored,
-                      const std::vector<int>& columns, std::vector<int32_t>& candidates, const Marker& mark) {
-  Schema schema;
-  for (const int column : columns) schema.fields.push_back(feed.table_schema().fields[column]);
-  std::vector<Mark> of_stored(feed.key_count());
-  std::vector<char> was_read(feed.key_count());
-  stored.read(candidates, schema, [&](const data::BatchPtr& batch, std::span<const int32_t> keys) {
-    mark(batch->columns(), keys, [&](int32_t key, const Mark& value) {
-      of_stored[key] = value;
-      was_read[key] = 1;
-    });
-  });
+/// Keeps the candidates whose stored row and new row have the same mark. Marks stand in for the rows, which
+/// need not fit in memory.
+void keep_those_alike(const ChangeFeed& feed, const NewRows& rows, StoredRows& stored, MarkedColumn column,
+                      std::vector<int32_t>& candidates) {
+  if (candidates.empty()) return;
+  const int64_t width = RowMarks::width_of(column);
+  std::string of_stored(feed.key_count() * width, '\0');
   std::vector<char> is_alike(feed.key_count());
+  stored.read_marks(candidates, column, [&](int32_t key, std::string_view mark) {
+    mark.copy(of_stored.data() + (key * width), width);
+    is_alike[key] = 1;
+  });
   parallel_for(rows.batch_count(), [&](size_t index) {
-    std::vector<int32_t> keys(rows.keys(index).begin(), rows.keys(index).end());
-    std::ranges::replace_if(keys, [&](int32_t key) { return key >= 0 && was_read[key] == 0; }, -1);
-    if (std::ranges::max(keys) < 0) return;
-    const data::BatchPtr batch = rows.rows(index);
-    std::vector<data::ArrayPtr> values;
-    values.reserve(columns.size());
-    for (const int column : columns) values.push_back(batch->column(column));
-    mark(values, keys,
-         [&](int32_t key, const Mark& value) { is_alike[key] = value == of_stored[key] ? 1 : 0; });
+    const std::span<const int32_t> keys = rows.keys(index);
+    std::vector<int32_t> chosen;
+    for (int32_t row = 0; row < std::ssize(keys); ++row) {
+      if (keys[row] >= 0 && is_alike[keys[row]] != 0) chosen.push_back(row);
+    }
+    if (chosen.empty()) return;
+    data::BatchPtr batch = rows.rows(index);
+    if (column != kWholeRow) batch = data::unwrap(batch->SelectColumns({column}));
+    RowMarks marks(column);
+    marks.append(chosen.size() == keys.size() ? *batch : *data::take(*batch, chosen));
+    for (int64_t row = 0; row < std::ssize(chosen); ++row) {
+      const int32_t key = keys[chosen[row]];
+      if (marks[row] != std::string_view(of_stored).substr(key * width, width)) is_alike[key] = 0;
+    }
   });
   std::erase_if(candidates, [&](int32_t key) { return is_alike[key] == 0; });
 }
-
-/// Rows with the same fingerprint are the same.
-constexpr auto kFingerprintRows = [](std::span<const data::ArrayPtr> columns, std::span<const int32_t> keys,
-                                     const auto& give) {
-  std::string bytes;
-  for (int64_t row = 0; row < std::ssize(keys); ++row) {
-    if (keys[row] < 0) continue;
-    data::encode_row(columns, row, bytes);
-    give(keys[row], fingerprint(bytes));
-  }
-};
-
-/// Of one primitive column, and much quicker. It only proves that values differ.
-constexpr auto kHashValues = [](std::span<const data::ArrayPtr> columns, std::span<const int32_t> keys,
-                                const auto& give) {
-  const data::Validity valid(*columns[0]);
-  data::visit_values(*columns[0], [&](auto get) {
-    for (int64_t row = 0; row < std::ssize(keys); ++row) {
-      if (keys[row] < 0) continue;
-      using Element = data::ValueOf<decltype(get)>;
-      if constexpr (std::is_same_v<Element, Int128>) {
-        give(keys[row], valid(row) ? static_cast<size_t>(get(row)) : 0);
-      } else {
-        give(keys[row], valid(row) ? std::hash<Element>()(get(row)) : 0);
-      }
-    }
-  });
-};
 
 /// A column that differs in most of a sample of the candidates, as the time of the last change does.
 std::optional<int> find_telltale_column(const ChangeFeed& feed, const NewRows& rows, const StoredRows& stored,
@@ -102,16 +75,17 @@ std::optional<int> find_telltale_column(const ChangeFeed& feed, const NewRows& r
 
 }  // namespace
 
-std::vector<int32_t> unchanged_keys(const ChangeFeed& feed, const NewRows& rows, const StoredRows& stored,
+std::vector<int32_t> unchanged_keys(const ChangeFeed& feed, const NewRows& rows, StoredRows& stored,
                                     std::vector<int32_t> candidates) {
-  if (candidates.empty()) return {};
-  // Files whose rows have all changed are then not read whole.
-  if (const std::optional<int> column = find_telltale_column(feed, rows, stored, candidates))
-    keep_those_alike<size_t>(feed, rows, stored, {*column}, candidates, kHashValues);
-  if (candidates.empty()) return {};
-  std::vector<int> all(feed.table_schema().fields.size());
-  std::iota(all.begin(), all.end(), 0);
-  keep_those_alike<Fingerprint>(feed, rows, stored, all, candidates, kFingerprintRows);
+  // Single columns rule rows out, so that files whose rows have all changed are not read whole.
+  const std::vector<MarkedColumn> marked = stored.marked_columns(candidates);
+  if (std::ranges::count(marked, kWholeRow) == 0) {
+    for (const MarkedColumn column : marked) keep_those_alike(feed, rows, stored, column, candidates);
+    if (candidates.empty()) return {};
+    if (const std::optional<int> column = find_telltale_column(feed, rows, stored, candidates))
+      keep_those_alike(feed, rows, stored, *column, candidates);
+  }
+  keep_those_alike(feed, rows, stored, kWholeRow, candidates);
   return candidates;
 }
 

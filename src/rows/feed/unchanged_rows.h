@@ -9,7 +9,7 @@
 namespace bergy::rows {
 
 /// Of `candidates`, which each have one stored row, the keys whose new row is the same as that.
-std::vector<int32_t> unchanged_keys(const ChangeFeed& feed, const NewRows& rows, const StoredRows& stored,
+std::vector<int32_t> unchanged_keys(const ChangeFeed& feed, const NewRows& rows, StoredRows& stored,
                                     std::vector<int32_t> candidates);
 
 }  // namespace bergy::rows

@@ -1,13 +1,18 @@
 // Deletes or updates the rows that match a filter, and truncates a table, with no SQL engine.
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
+#include "base/shortcuts.h"
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
 #include "bergy/error.h"
+#include "bergy/spec/pruning.h"
 #include "bergy/spec/schemas.h"
+#include "data/arrow/filter.h"
 #include "data/read/columns/metadata_columns.h"
 #include "data/write/columns.h"
+#include "rows/feed/change_feed.h"
+#include "rows/index/key_index.h"
 #include "rows/write/change_set.h"
 #include "rows/write/lineage.h"
 #include "rows/write/row_changes.h"
@@ -83,6 +88,33 @@ ArrayPtr assigned(const ArrayPtr& stored, const Field& field, const NewValues& v
   return std::make_shared<arrow::StructArray>(stored->type(), stored->length(), fields);
 }
 
+/// False, with nothing found, unless the filter lists values of the table's key or of one that is indexed.
+bool find_by_key(const ChangeSet& changes, const std::vector<ScanTask>& tasks, const Filter& filter,
+                 HitsByTask& hits) {
+  if (filter.op != Op::kIn || !is_enabled(Shortcut::kKeyIndex)) return false;
+  const Schema& schema = changes.metadata().schema();
+  const Field* key = schema.find(filter.field_id);
+  if (key == nullptr || key->type != filter.type || !can_be_key(schema, *key)) return false;
+  KeyIndex index(changes, {key->id});
+  if (schema.identifier_field_ids != std::vector{key->id} && !index.exists()) return false;
+
+  const std::vector<uint32_t> hashes = hash_rows(std::array{data::array_of(filter.values, key->type)});
+  const Schema alone{{*key}};
+  const auto arrow_schema = data::to_arrow_schema(alone);
+  // A scan tests a list faster than the index is built, so only a second delete builds it.
+  const KeySearch search{hashes, filter, [](const DataFile& /*file*/) { return false; }};
+  index.find(tasks, search, [&](const KeyedRows& rows) {
+    const auto batch = arrow::RecordBatch::Make(arrow_schema, std::ssize(rows.positions), rows.keys);
+    const auto matches = data::filter_mask(filter, alone, *batch);
+    std::vector<int64_t> positions;
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      if (matches->Value(row)) positions.push_back(rows.positions[row]);
+    }
+    hits.add(rows.task, positions);
+  });
+  return true;
+}
+
 WriteResult delete_rows(table::Transaction& transaction, const Filter& filter, const WriteOptions& options,
                         std::string statement) {
   const CancelScope scope(options.cancelled);
@@ -99,6 +131,33 @@ WriteResult delete_rows(table::Transaction& transaction, const Filter& filter, c
 }
 
 }  // namespace
+
+int64_t remove_matching(ChangeSet& changes, const Filter& filter, std::string_view command,
+                        SnapshotChange& change) {
+  Pruners pruners(filter, changes.metadata());
+  int64_t rows = 0;
+  std::vector<ScanTask> partial;
+  for (ScanTask& task : changes.plan(filter)) {
+    if (is_enabled(Shortcut::kWholeFileMatches) && pruners.of(task.file.spec_id).all_match(task.file)) {
+      rows += changes.remove_file(task);
+    } else {
+      partial.push_back(std::move(task));
+    }
+  }
+  if (partial.empty()) {
+    change.remove_matching = filter;
+    return rows;
+  }
+  change.read = changes.read_set(command, filter);
+  HitsByTask hits(partial);
+  if (!find_by_key(changes, partial, filter, hits)) {
+    changes.scan(partial, {}, filter,
+                 [&](size_t task, const data::BatchPtr& /*rows*/, std::span<const int64_t> positions) {
+                   hits.add(task, positions);
+                 });
+  }
+  return rows + std::move(hits).remove_from(changes);
+}
 
 WriteResult delete_where(table::Transaction& transaction, const Filter& filter, const WriteOptions& options) {
   return delete_rows(transaction, filter, options, "DELETE");

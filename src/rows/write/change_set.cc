@@ -4,11 +4,9 @@
 
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
-#include "base/shortcuts.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/status.h"
 #include "bergy/engine/planning.h"
-#include "bergy/spec/pruning.h"
 #include "bergy/spec/schemas.h"
 #include "data/read/columns/metadata_columns.h"
 #include "data/read/deletes/deletes.h"
@@ -61,6 +59,14 @@ ChangeMode mode_of(const TableMetadata& metadata, std::string_view command) {
 
 std::string_view branch_of(const WriteOptions& options) {
   return options.branch.empty() ? kMainBranch : options.branch;
+}
+
+std::vector<std::pair<size_t, FileRange>> split_tasks(const std::vector<ScanTask>& tasks) {
+  std::vector<std::pair<size_t, FileRange>> splits;
+  for (size_t task = 0; task < tasks.size(); ++task) {
+    for (const auto& range : split_file(tasks[task].file, kSplitBytes)) splits.emplace_back(task, range);
+  }
+  return splits;
 }
 
 ChangeSet::ChangeSet(table::Transaction& transaction, WriteOptions options, ChangeMode mode,
@@ -120,10 +126,7 @@ void ChangeSet::for_each_batch(
 void ChangeSet::scan(
     const std::vector<ScanTask>& tasks, const Schema& columns, const Filter& filter,
     const std::function<void(size_t, const BatchPtr&, std::span<const int64_t>)>& consume) const {
-  std::vector<std::pair<size_t, FileRange>> splits;
-  for (size_t task = 0; task < tasks.size(); ++task) {
-    for (const auto& range : split_file(tasks[task].file, kSplitBytes)) splits.emplace_back(task, range);
-  }
+  const auto splits = split_tasks(tasks);
   parallel_for(splits.size(), [&](size_t index) {
     const size_t task = splits[index].first;
     for_each_batch(
@@ -290,31 +293,6 @@ int64_t HitsByTask::remove_from(ChangeSet& changes) && {
     rows += changes.remove_rows(tasks_[task], std::move(positions_[task]));
   }
   return rows;
-}
-
-int64_t remove_matching(ChangeSet& changes, const Filter& filter, std::string_view command,
-                        SnapshotChange& change) {
-  Pruners pruners(filter, changes.metadata());
-  int64_t rows = 0;
-  std::vector<ScanTask> partial;
-  for (ScanTask& task : changes.plan(filter)) {
-    if (is_enabled(Shortcut::kWholeFileMatches) && pruners.of(task.file.spec_id).all_match(task.file)) {
-      rows += changes.remove_file(task);
-    } else {
-      partial.push_back(std::move(task));
-    }
-  }
-  if (partial.empty()) {
-    change.remove_matching = filter;
-    return rows;
-  }
-  change.read = changes.read_set(command, filter);
-  HitsByTask hits(partial);
-  changes.scan(partial, {}, filter,
-               [&](size_t task, const BatchPtr& /*rows*/, std::span<const int64_t> positions) {
-                 hits.add(task, positions);
-               });
-  return rows + std::move(hits).remove_from(changes);
 }
 
 }  // namespace bergy::rows

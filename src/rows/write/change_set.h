@@ -36,6 +36,7 @@ class ChangeSet {
   ChangeSet(table::Transaction& transaction, WriteOptions options, ChangeMode mode = ChangeMode::kCopyOnWrite,
             std::vector<DataFile> added = {});
 
+  const std::shared_ptr<const ScanContext>& context() const { return context_; }
   const TableState& table() const { return context_->table(); }
   const TableMetadata& metadata() const { return *table().metadata; }
   const WriteOptions& options() const { return options_; }
@@ -55,6 +56,10 @@ class ChangeSet {
   void scan(const std::vector<ScanTask>& tasks, const Schema& columns, const Filter& filter,
             const std::function<void(size_t task, const data::BatchPtr& rows,
                                      std::span<const int64_t> positions)>& consume) const;
+  /// The same for one task, on this thread.
+  void for_each_batch(
+      const ScanTask& task, data::ReadRequest request,
+      const std::function<void(const data::BatchPtr&, std::span<const int64_t>)>& consume) const;
 
   /// Anyone's batch; in a version 3 table it may have the lineage columns.
   void insert(const data::BatchPtr& rows);
@@ -71,9 +76,6 @@ class ChangeSet {
 
  private:
   TableWriter& writer();
-  void for_each_batch(
-      const ScanTask& task, data::ReadRequest request,
-      const std::function<void(const data::BatchPtr&, std::span<const int64_t>)>& consume) const;
   bool leaves_no_row(const FileHits& hit) const;
   void copy_other_rows(const FileHits& hit, TableWriter& writer) const;
   void spread_over_listings();
@@ -96,6 +98,9 @@ class ChangeSet {
   std::map<std::string, std::vector<ScanTask>> repeated_;
   std::unique_ptr<TableWriter> writer_;
 };
+
+/// The parts in which the tasks are read, each with the number of its task.
+std::vector<std::pair<size_t, FileRange>> split_tasks(const std::vector<ScanTask>& tasks);
 
 /// Gathers positions for each of a list of tasks, from any number of threads.
 class HitsByTask {

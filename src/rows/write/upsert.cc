@@ -228,7 +228,7 @@ class UpsertStep {
       facts.newest_time_ms = std::max(facts.newest_time_ms, feed_.time_ms(event));
     if (const std::optional<int32_t> event = last_delete();
         event && outcome_.replaced[*event].kind == RowSource::Kind::kStored) {
-      const StoredRows::Place& row = stored_.newest(outcome_.replaced[*event].number);
+      const RowPlace& row = stored_.newest(outcome_.replaced[*event].number);
       facts.deleted_row = {std::string(feed_.order(*event)), changes_.snapshot()->snapshot_id,
                            FeedMemory::file_mark(stored_.path(row)), row.position};
     }

@@ -42,6 +42,10 @@ class Changes:
         sql = self._rng.choice([f"DELETE FROM t WHERE {where}", f"UPDATE t SET part = 1 WHERE {where}"])
         return Change(f"{sql.split()[0]} by Spark", SparkSql(sql), [sql])
 
+    def draw_by_key(self) -> Change:
+        """In a process that lives on, and so keeps its index of keys."""
+        return self._rng.choice([self._upsert, self._upsert, self._delete_keys])(by_index=True)
+
     def delete(self) -> Change:
         in_python = self._in_python()
         predicate = self._selective(for_library=in_python or self._rng.random() < 0.5)
@@ -157,13 +161,14 @@ class Changes:
         truth = [f"DELETE FROM t WHERE {where} AND EXISTS ({rows})", f"INSERT INTO t BY NAME {rows}"]
         return Change("dynamic overwrite", action, truth)
 
-    def _upsert(self) -> Change:
+    def _upsert(self, *, by_index: bool = False) -> Change:
         ids = self._some_ids()
         rows = self._table.rows(ids, shift=self._shift(), without=kinds.OPAQUE)
         truth = [f"DELETE FROM t WHERE id IN ({ids})", f"INSERT INTO t BY NAME {rows}"]
-        return Change("upsert", self._feed(rows, ["id"], has_operations=False), truth, ("delete_pruning",))
+        action = self._feed(rows, ["id"], has_operations=False, by_index=by_index)
+        return Change("upsert", action, truth, ("key_index" if by_index else "delete_pruning",))
 
-    def _delete_keys(self) -> Change:
+    def _delete_keys(self, *, by_index: bool = False) -> Change:
         """By keys of any type, which many rows may share and which may be NULL."""
         columns = [
             each for each in self._table.columns if each.kind.is_ordered and each.kind.family != Family.FLOAT
@@ -177,17 +182,17 @@ class Changes:
                 f"SELECT count(*), (SELECT count(*) FROM t) FROM ({doomed})"
             )
             if matching <= total * 0.35:
-                action = self._feed(f"SELECT *, 'd' AS op FROM ({keys})", names, has_operations=True)
-                return Change(
-                    "delete by keys", action, [f"DELETE FROM t WHERE id IN ({doomed})"], ("delete_pruning",)
-                )
-        return self._upsert()
+                rows = f"SELECT *, 'd' AS op FROM ({keys})"
+                action = self._feed(rows, names, has_operations=True, by_index=by_index)
+                aims = ("key_index" if by_index else "delete_pruning",)
+                return Change("delete by keys", action, [f"DELETE FROM t WHERE id IN ({doomed})"], aims)
+        return self._upsert(by_index=by_index)
 
-    def _feed(self, rows: str, keys: list[str], *, has_operations: bool) -> Action:
-        by_equality = self._table.version > 1 and self._rng.random() < 0.7
+    def _feed(self, rows: str, keys: list[str], *, has_operations: bool, by_index: bool) -> Action:
+        by_equality = not by_index and self._table.version > 1 and self._rng.random() < 0.7
         if by_equality:
             self._table.pinned.update(keys)
-        if self._rng.random() < 0.5 and self._has_python:
+        if by_index or (self._rng.random() < 0.5 and self._has_python):
             arguments = {
                 "join_cols": keys,
                 "equality_deletes": by_equality,
