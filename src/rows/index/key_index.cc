@@ -25,6 +25,8 @@ constexpr int64_t kGuessedBytesPerRow = 10;
 /// Scanning a row costs as much as looking this many keys up, and opening a file as much as this many.
 constexpr int64_t kLookUpsPerRow = 4;
 constexpr int64_t kLookUpsPerFile = 16'384;
+/// A batch with more of the rows than this costs about as much as a scan of their keys anyway.
+constexpr int64_t kFewestRowsPerKey = 16;
 /// Reading one row costs a page of each column, which is about this many rows.
 constexpr int64_t kRowsPerPage = 20'000;
 constexpr size_t kSpreadOfKeys = 4;
@@ -111,7 +113,7 @@ void KeyIndex::find(const std::vector<ScanTask>& tasks, const KeySearch& search,
   for (Part& part : parts_) {
     if (!part.cached.keys || part.doubtful) left.push_back(&part);
   }
-  if (!left.empty()) {
+  if (std::ranges::any_of(left, [](const Part* part) { return !part->name.empty(); })) {
     forget_replaced_files();
     sought_ = HashFilter(search.hashes, kSpreadOfKeys);
   }
@@ -129,7 +131,10 @@ void KeyIndex::find(const std::vector<ScanTask>& tasks, const KeySearch& search,
 }
 
 void KeyIndex::cut_into_parts(int64_t key_count) {
-  const bool is_on = is_enabled(Shortcut::kKeyIndex);
+  int64_t rows = 0;
+  for (const ScanTask& task : *tasks_) rows += guess_rows(task.file, {});
+  const bool is_on =
+      is_enabled(Shortcut::kKeyIndex) && key_count < kLookUpsPerFile + (rows / kFewestRowsPerKey);
   const std::string reading = is_on ? name_of_reading(changes_.metadata()) : "";
   for (const auto& [task, range] : split_tasks(*tasks_)) {
     const DataFile& file = (*tasks_)[task].file;
