@@ -49,7 +49,7 @@ Schema schema_to_keep(const TableMetadata& metadata, std::vector<int32_t> ids) {
 }
 
 std::string name_of_index(const TableMetadata& metadata, size_t key_columns, std::span<const int32_t> ids) {
-  std::string name = formatted("keys {} {}", metadata.table_uuid, key_columns);
+  std::string name = formatted("{} {}", metadata.table_uuid, key_columns);
   for (const int32_t id : ids) name += formatted(",{}", id);
   return name;
 }
@@ -102,7 +102,7 @@ KeyIndex::KeyIndex(const ChangeSet& changes, const std::vector<int32_t>& key_ids
       kept_ids_(ids_to_keep(changes.metadata(), key_ids, ordering_id)),
       kept_schema_(schema_to_keep(changes.metadata(), kept_ids_)),
       name_(name_of_index(changes.metadata(), key_columns_, kept_ids_)),
-      list_(name_),
+      list_("key-list " + name_),
       room_(cache::capacity()) {}
 
 void KeyIndex::find(const std::vector<ScanTask>& tasks, const KeySearch& search, const Consumer& consume) {
@@ -141,8 +141,8 @@ void KeyIndex::cut_into_parts(int64_t key_count) {
     Part part{.task = static_cast<int32_t>(task), .range = range, .expected_rows = guess_rows(file, range)};
     if (is_on && part.expected_rows <= HashedRows::kMostRows &&
         key_count < kLookUpsPerFile + (part.expected_rows * kLookUpsPerRow)) {
-      part.name = formatted("{} {} {} {} {} {} {}", name_, reading, range.begin, range.end, file.record_count,
-                            file.first_row_id.value_or(-1), file.path);
+      part.name = formatted("key-part {} {} {} {} {} {} {}", name_, reading, range.begin, range.end,
+                            file.record_count, file.first_row_id.value_or(-1), file.path);
     }
     parts_.push_back(std::move(part));
   }
@@ -385,7 +385,8 @@ void KeyIndex::recall_marks(MarkedColumn column, const Schema& columns, std::spa
   parallel_for(unmarked.size(), [&](size_t index) {
     Part& part = *unmarked[index];
     const int64_t bytes = part.cached.keys->rows.size() * RowMarks::width_of(column);
-    if (is_welcome(formatted("{} {}", part.name, column), bytes, true)) build_marks(part, column, columns);
+    if (is_welcome(formatted("key-marks {} {}", column, part.name), bytes, true))
+      build_marks(part, column, columns);
   });
   for (size_t index = 0; index < parts_.size(); ++index) {
     const CachedPart& cached = parts_[index].cached;

@@ -98,7 +98,12 @@ bool find_by_key(const ChangeSet& changes, const std::vector<ScanTask>& tasks, c
   KeyIndex index(changes, {key->id});
   if (schema.identifier_field_ids != std::vector{key->id} && !index.exists()) return false;
 
-  const std::vector<uint32_t> hashes = hash_rows(std::array{data::array_of(filter.values, key->type)});
+  std::vector<Value> values = filter.values;
+  // A filter may list bytes of another length, which no row has.
+  if (key->type.kind() == TypeKind::kFixed)
+    std::erase_if(values,
+                  [&](const Value& value) { return std::ssize(value.as_bytes()) != key->type.length(); });
+  const std::vector<uint32_t> hashes = hash_rows(std::array{data::array_of(values, key->type)});
   const Schema alone{{*key}};
   const auto arrow_schema = data::to_arrow_schema(alone);
   // A scan tests a list faster than the index is built, so only a second delete builds it.

@@ -278,6 +278,19 @@ TEST_F(KeyIndexTest, KeysThatShareAHashAreToldApart) {
   EXPECT_THAT(lines(where("value = 0")), ElementsAre(formatted("{} 0", twins[0])));
 }
 
+TEST_F(KeyIndexTest, ADeleteMayListAKeyOfTheWrongLength) {
+  create({.schema = {{{.name = "id", .type = types::fixed(2), .required = true}}},
+          .identifier_fields = {"id"},
+          .properties = {{"write.delete.mode", "merge-on-read"}}});
+  append(R"(["aa"], ["bb"], ["cc"], ["zz"])");
+  for (const char* key : {"aa", "bb", "cc"}) {
+    const Filter listed = Filter::test(Op::kIn, schema().fields[0], {key, "d"});
+    EXPECT_EQ(commit([&](auto& transaction) { return delete_where(transaction, listed, {}); }).rows_deleted,
+              1);
+  }
+  EXPECT_EQ(lines().size(), 1);
+}
+
 TEST_F(KeyIndexTest, ItTellsNothingToWhoCannotReadTheFile) {
   create_pairs();
   append(pairs(0, 10, 1, 0));
