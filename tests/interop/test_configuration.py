@@ -35,7 +35,7 @@ def test_queries_join_and_copy_between_catalogs(configured, unique):
     assert (ids(prod, f"{unique}.t"), ids(local, f"{unique}.t")) == ([2, 3], [0, 1])
 
     both = "BEGIN", f"DELETE FROM {unique}.t", f"DELETE FROM prod.{unique}.t", "COMMIT"
-    assert "only to its own" in failure_of(local, *both)
+    assert "only to their own" in failure_of(local, *both)
     assert "different catalogs" in failure_of(local, f"ALTER TABLE {unique}.t RENAME TO prod.{unique}.u")
     assert ids(local, f"{unique}.t") == [0, 1]
 

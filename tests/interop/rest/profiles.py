@@ -95,9 +95,11 @@ class Glue(Aws):
             # apache/paimon#8290; matrix
             raise RefusalError(400, "Location information cannot be null while creating an iceberg table")
         status, reply = super().serve(call)
-        if call.route == "GET /namespaces/{namespace}" and status == 200 and call.namespace != ["nowhere"]:
-            # As if each database had been made with a LocationUri.
+        if call.route == "GET /namespaces/{namespace}" and status == 200:
+            # As if each database but one had been made with a LocationUri.
             reply["properties"].setdefault("location", f"{self.server.warehouse}/{call.namespace[0]}")
+            if call.namespace == ["nowhere"]:
+                del reply["properties"]["location"]
         return status, reply
 
 
