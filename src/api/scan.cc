@@ -72,7 +72,7 @@ std::shared_ptr<const Scan::Impl> bind_scan(TableState table, const ScanOptions&
   scan->limit = options.limit;
   scan->cancelled = options.cancelled;
   if (options.cancelled) table = cancellable(std::move(table), options.cancelled);
-  scan->context = std::make_shared<const ScanContext>(std::move(table));
+  scan->context = std::make_shared<const ScanContext>(std::move(table), Caching::kOn);
   return scan;
 }
 
@@ -87,7 +87,7 @@ BatchStream stream_of(const Scan::Impl& scan, std::shared_ptr<arrow::RecordBatch
 
 BatchStream read_planned(const Scan::Impl& scan, std::vector<ScanTask> tasks) {
   return stream_of(scan, rows::read_table(scan.context->table(), std::move(tasks), scan.schema,
-                                          scan.plan.filter, scan.limit)
+                                          scan.plan.filter, scan.limit, Caching::kOn)
                              .batches);
 }
 
@@ -149,8 +149,8 @@ int64_t count_rows(const TableState& table, const ScanOptions& options) {
   });
   int64_t count = count_live_rows(*scan->context, known).value();
   tasks.erase(known.begin(), known.end());
-  const rows::RowStream rest =
-      rows::read_table(scan->context->table(), std::move(tasks), Schema(), scan->plan.filter, scan->limit);
+  const rows::RowStream rest = rows::read_table(scan->context->table(), std::move(tasks), Schema(),
+                                                scan->plan.filter, scan->limit, Caching::kOn);
   while (const data::BatchPtr batch = data::next_batch(*rest.batches)) count += batch->num_rows();
   return std::min(count, scan->limit.value_or(count));
 }

@@ -27,11 +27,10 @@ enum class Shortcut : uint8_t {
   kDeleteByFilter,
   /// Reading one file in several parts.
   kFileSplitting,
-  kDuckDbReader,
-  /// Letting DuckDB's reader apply filters as it decodes.
+  /// Leaving SQL's simple filters to the reader alone, so that their columns need not reach DuckDB.
   kReaderFilters,
-  /// Decoding Parquet's strings without Arrow's builders.
-  kStringReader,
+  /// Decoding Parquet's pages with bergy's own reader, and not with Arrow's.
+  kPageReader,
   /// Skipping Parquet's pages by their index.
   kPagePruning,
   /// Keeping footers and decoded columns in memory.

@@ -12,6 +12,7 @@
 #include <atomic>
 
 #include "base/formatted.h"
+#include "base/runtime/cache.h"
 #include "base/runtime/threads.h"
 #include "base/text.h"
 #include "bergy/engine/catalogs.h"
@@ -170,7 +171,9 @@ class Engine::Impl {
   duckdb::unique_ptr<duckdb::QueryResult> execute(Parsed statement, bool stream) {
     bucket_files.end_statement();
     const bool feeds_writer = duckdb::ClientConfig::GetConfig(context()).get_result_collector != nullptr;
-    const MemoryClaim memory(runtime.memory_limit() - (feeds_writer ? writer_memory() : 0));
+    const MemoryClaim memory(runtime.memory_limit() - cache::capacity() -
+                             (feeds_writer ? writer_memory() : 0));
+    cache::trim();
     limit_buffers(memory.bytes());
     try {
       const auto pending = context().PendingQuery(std::move(statement), stream);

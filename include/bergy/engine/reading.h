@@ -21,28 +21,45 @@ namespace bergy {
 
 namespace data {
 class DeleteCache;
-}
+class OpenParquetFiles;
+}  // namespace data
+
+/// Whether a scan keeps decoded columns in the process's cache, and takes them from there. It is off for work
+/// that must see the files as they are now, or that will not read them again.
+enum class Caching : uint8_t { kOff, kOn };
+
+/// Of the Parquet row groups that a scan's readers have come to so far.
+struct RowGroupCounts {
+  int64_t judged = 0;
+  /// By their statistics and bloom filters.
+  int64_t skipped = 0;
+};
 
 /// What the readers of one scan of one snapshot share, so that each delete file is read once.
 /// Safe to share between threads.
 class ScanContext {
  public:
-  explicit ScanContext(TableState table);
+  explicit ScanContext(TableState table, Caching caching = Caching::kOff);
   ~ScanContext();
 
   const TableState& table() const { return table_; }
   /// Null if the table has none. Throws CorruptFileError if it cannot be parsed.
   const NameMapping* name_mapping() const;
+  Caching caching() const { return caching_; }
+  RowGroupCounts row_group_counts() const;
   /// For bergy's own use.
   data::DeleteCache& deletes() const { return *deletes_; }
+  data::OpenParquetFiles& parquet_files() const { return *parquet_files_; }
   /// All who have a remote file open at one time share it, and so what has been fetched of it.
   std::shared_ptr<InputFile> open(const std::string& location, int64_t size_hint) const;
 
  private:
   TableState table_;
+  Caching caching_;
   std::optional<NameMapping> name_mapping_;
   std::exception_ptr name_mapping_error_;
   std::unique_ptr<data::DeleteCache> deletes_;
+  std::unique_ptr<data::OpenParquetFiles> parquet_files_;
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::weak_ptr<InputFile>> remote_files_;
 };

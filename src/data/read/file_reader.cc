@@ -40,6 +40,17 @@ std::optional<std::vector<Field>> FileReader::stored_fields() {
   return fields;
 }
 
+std::optional<RowRange> FileReader::advance() {
+  batch_.reset();
+  batch_ = next();
+  return batch_ ? std::optional(RowRange{batch_->first_row, batch_->length}) : std::nullopt;
+}
+
+ArrayPtr FileReader::column(size_t index, RowRange rows) {
+  const ArrayPtr& whole = batch_->columns.at(index);
+  return rows.count == batch_->length ? whole : whole->Slice(rows.first - batch_->first_row, rows.count);
+}
+
 void FileReader::summarise(const Schema& /*schema*/, DataFile& file) {
   if (!row_count()) {
     start({});

@@ -54,6 +54,14 @@ struct RowSelection {
   bool wants_any(int64_t first_row, int64_t row_count) const;
 };
 
+struct RowRange {
+  int64_t first = 0;
+  int64_t count = 0;
+
+  int64_t end() const { return first + count; }
+  bool contains(RowRange other) const { return first <= other.first && other.end() <= end(); }
+};
+
 /// Consecutive rows of a file.
 struct FileBatch {
   int64_t first_row = 0;
@@ -64,6 +72,11 @@ struct FileBatch {
 };
 
 inline constexpr int64_t kMaxBatchRows = 32768;
+inline constexpr int64_t kLargestColumnBytes = 256 << 20;
+
+/// No error: a column of a batch would take more than that, so the reader will give its rows in smaller
+/// batches.
+struct BatchTooLarge {};
 
 /// How many rows make a batch of a few megabytes, if `row_count` rows take `bytes`.
 int64_t batch_rows_for(int64_t row_count, int64_t bytes);
@@ -76,6 +89,16 @@ class FileReader {
   FileColumn& root() { return root_; }
   virtual void start(const RowSelection& rows) = 0;
   virtual std::optional<FileBatch> next() = 0;
+
+  /// In place of `next`, for a caller that may not want every row of every column: moves to the next batch.
+  virtual std::optional<RowRange> advance();
+  /// Some rows of that batch, of one of FileBatch's columns, perhaps compact. Any number of threads may ask
+  /// at once. Throws BatchTooLarge; then call `advance`.
+  virtual ArrayPtr column(size_t index, RowRange rows);
+  /// Whether the batch is part of so much work that its columns are best decoded side by side.
+  virtual bool deserves_threads() const { return false; }
+  /// True only if statistics show that all the batch's rows pass. `filter` must stay where it is.
+  virtual bool all_rows_pass(const Filter& /*filter*/) { return false; }
   /// Of the whole file. Avro knows it only once it has been read.
   virtual std::optional<int64_t> row_count() const = 0;
   /// In place of `start`: the columns as the file types them. Nothing if only rows could tell, and it has
@@ -90,9 +113,11 @@ class FileReader {
 
  private:
   FileColumn root_{.kind = FileColumn::Kind::kStruct};
+  std::optional<FileBatch> batch_;
 };
 
 std::unique_ptr<FileReader> open_parquet(std::shared_ptr<InputFile> file);
+std::unique_ptr<FileReader> open_parquet(const ScanContext& context, const DataFile& file);
 std::unique_ptr<FileReader> open_orc(std::shared_ptr<InputFile> file);
 std::unique_ptr<FileReader> open_avro(std::shared_ptr<InputFile> file);
 

@@ -8,6 +8,7 @@
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "data/read/columns/column_selection.h"
+#include "data/read/whole_batches.h"
 
 namespace bergy::data {
 namespace {
@@ -58,22 +59,42 @@ FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema sche
 
 bool FileRows::stores(int32_t field_id) const { return find_column(reader_->root(), field_id) != nullptr; }
 
-std::optional<FileBatch> FileRows::next() {
+std::optional<FileBatch> FileRows::next() { return next_whole_batch(*this, projections_.size()); }
+
+std::optional<RowRange> FileRows::advance() {
   try {
-    const std::optional<FileBatch> stored = reader_->next();
-    if (!stored) {
-      check_row_count(file_, reader_->row_count());
-      return std::nullopt;
-    }
-    FileBatch batch{stored->first_row, stored->length};
-    for (size_t index = 0; index < projections_.size(); ++index) {
-      ArrayPtr column = projections_[index].apply(stored->columns, batch.length);
-      batch.columns.push_back(with_inherited(schema_.fields[index].id, std::move(column), batch.first_row));
-    }
-    return batch;
+    const std::optional<RowRange> rows = reader_->advance();
+    if (!rows) check_row_count(file_, reader_->row_count());
+    return rows;
   } catch (...) {
     rethrow_for_file(file_);
   }
+}
+
+ArrayPtr FileRows::column(size_t index, RowRange rows) {
+  try {
+    FieldProjection& projection = projections_[index];
+    const std::optional<size_t> source = projection.source();
+    return with_inherited(
+        schema_.fields[index].id,
+        source ? projection.shape(reader_->column(*source, rows)) : projection.constant(rows.count),
+        rows.first);
+  } catch (...) {
+    rethrow_for_file(file_);
+  }
+}
+
+bool FileRows::all_rows_pass(const Filter& filter) {
+  try {
+    return reader_->all_rows_pass(filter);
+  } catch (...) {
+    rethrow_for_file(file_);
+  }
+}
+
+bool FileRows::is_constant(size_t index) const {
+  const int32_t id = schema_.fields[index].id;
+  return !projections_[index].source() && id != ids::kPos && id != ids::kRowId;
 }
 
 ArrayPtr FileRows::with_inherited(int32_t field_id, ArrayPtr column, int64_t first_row) const {

@@ -23,6 +23,16 @@ class FileRows {
   /// The batch has a column for each of the schema's.
   std::optional<FileBatch> next();
 
+  /// In place of `next`. These are as in FileReader, by the schema's columns. One thread at a time may ask
+  /// for each column.
+  std::optional<RowRange> advance();
+  ArrayPtr column(size_t index, RowRange rows);
+  bool deserves_threads() const { return reader_->deserves_threads(); }
+  bool all_rows_pass(const Filter& filter);
+
+  /// Whether the column has one value in all of the file.
+  bool is_constant(size_t index) const;
+
  private:
   ArrayPtr with_inherited(int32_t field_id, ArrayPtr column, int64_t first_row) const;
 

@@ -27,7 +27,8 @@ std::shared_ptr<InputFile> open_input(const ScanContext& context, const DataFile
 
 std::unique_ptr<FileReader> open_reader(const ScanContext& context, const DataFile& file) {
   try {
-    return open_reader(open_input(context, file), file.format);
+    return file.format == FileFormat::kParquet ? open_parquet(context, file)
+                                               : open_reader(open_input(context, file), file.format);
   } catch (...) {
     rethrow_for_file(file);
   }
@@ -44,6 +45,8 @@ void rethrow_for_file(const DataFile& file) {
   const std::string context =
       formatted("cannot read {} file {}", file.is_data() ? "data" : "delete", file.path);
   try {
+    throw;
+  } catch (const BatchTooLarge&) {
     throw;
   } catch (const InvalidInputError& error) {  // Arrow's word for bytes that it cannot decode.
     throw CorruptFileError(formatted("{}: {}", context, error.what()));

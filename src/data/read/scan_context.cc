@@ -7,11 +7,15 @@
 #include "base/files/paths.h"
 #include "bergy/error.h"
 #include "data/read/deletes/delete_cache.h"
+#include "data/read/parquet/open_parquet_files.h"
 
 namespace bergy {
 
-ScanContext::ScanContext(TableState table)
-    : table_(std::move(table)), deletes_(std::make_unique<data::DeleteCache>()) {
+ScanContext::ScanContext(TableState table, Caching caching)
+    : table_(std::move(table)),
+      caching_(caching),
+      deletes_(std::make_unique<data::DeleteCache>()),
+      parquet_files_(std::make_unique<data::OpenParquetFiles>()) {
   const Properties& properties = table_.metadata->properties;
   const auto mapping = properties.find(kNameMappingProperty);
   if (mapping == properties.end()) return;
@@ -23,6 +27,8 @@ ScanContext::ScanContext(TableState table)
 }
 
 ScanContext::~ScanContext() = default;
+
+RowGroupCounts ScanContext::row_group_counts() const { return parquet_files_->counts(); }
 
 const NameMapping* ScanContext::name_mapping() const {
   if (name_mapping_error_) std::rethrow_exception(name_mapping_error_);

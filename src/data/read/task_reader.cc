@@ -1,112 +1,164 @@
 #include "data/read/task_reader.h"
 
 #include <arrow/api.h>
-#include <arrow/util/bitmap_ops.h>
 
 #include <utility>
 
 #include "bergy/arrow/io.h"
+#include "bergy/arrow/reading.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/streams.h"
+#include "bergy/arrow/values.h"
+#include "bergy/spec/schemas.h"
 #include "data/arrow/filter.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/deletes/deletes.h"
 #include "data/read/deletes/equality_deletes.h"
 #include "data/read/file_rows.h"
+#include "data/read/whole_batches.h"
 
 namespace bergy {
 namespace data {
 namespace {
 
-/// Calls `visit` with the row in the batch of each position that lies in it.
+/// Calls `visit` with the place among `rows` of each position that lies in them.
 template <typename Visit>
-void for_each_row(const PositionSet& positions, const FileBatch& batch, const Visit& visit) {
-  auto position = positions.begin();
-  if (!position.move_equalorlarger(batch.first_row)) return;
-  const auto first = static_cast<uint64_t>(batch.first_row);
-  for (const auto end = positions.end(); position != end && std::cmp_less(*position - first, batch.length);
-       ++position) {
-    visit(static_cast<int64_t>(*position - first));
-  }
+void for_each_row(const PositionSet& positions, RowRange rows, const Visit& visit) {
+  for_each_position(positions, rows.first, rows.end(), [&](std::span<const uint64_t> run) {
+    for (const uint64_t position : run) visit(static_cast<int64_t>(position) - rows.first);
+  });
 }
 
-/// Reads the requested columns, then those that only the filter needs, then the keys of equality deletes.
+/// In each batch, it first finds the rows to keep, from the deletes and the filter's columns. It decodes the
+/// other columns only if there are any, and only from the first to the last of them.
 class TaskReader {
  public:
-  TaskReader(std::shared_ptr<const ScanContext> context, ScanTask task, ReadRequest request)
+  TaskReader(std::shared_ptr<const ScanContext> context, ScanTask task, ReadRequest request, bool is_compact)
       : context_(std::move(context)),
         task_(std::move(task)),
         request_(std::move(request)),
-        output_schema_(to_arrow_schema(request_.schema)) {}
+        is_compact_(is_compact) {}
 
-  const std::shared_ptr<arrow::Schema>& schema() const { return output_schema_; }
-
-  BatchPtr next() {
-    if (request_.filter.is_never()) return nullptr;
+  std::optional<CompactBatch> next() {
+    if (request_.filter.is_never()) return std::nullopt;
     if (!rows_) open();
-    while (auto batch = rows_->next()) {
-      const auto mask = rows_to_keep(*batch);
-      batch->columns.resize(request_.schema.fields.size());
-      BatchPtr result = arrow::RecordBatch::Make(output_schema_, batch->length, std::move(batch->columns));
-      if (mask) result = select_rows(result, mask);
-      if (result->num_rows() > 0) return result;
+    while (const std::optional<RowRange> rows = rows_->advance()) {
+      try {
+        const RowMask kept = rows_to_keep(*rows);
+        if (!kept.is_empty()) return read_kept(*rows, kept);
+      } catch (const BatchTooLarge&) {
+        // The rows come again.
+      }
     }
-    return nullptr;
+    return std::nullopt;
   }
 
  private:
+  /// One of the filters that the request's filter joins with AND.
+  struct Condition {
+    const Filter* filter;
+    RowFilter tester;
+    /// Whether its columns would not be decoded but for it.
+    bool costs_decoding = false;
+  };
+
+  /// The file's columns are those requested, then those that only the filter needs, then the keys of equality
+  /// deletes.
   void open() {
     deleted_ = position_deletes(*context_, task_);
     equality_ = std::make_unique<EqualityDeletes>(*context_, task_);
-    filtered_.fields =
-        with_filter_fields(request_.schema.fields, request_.filter, *context_->table().metadata);
-    filtered_schema_ = to_arrow_schema(filtered_);
+    const Filter& filter = request_.filter;
+    filtered_.fields = with_filter_fields(request_.schema.fields, filter, *context_->table().metadata);
     Schema read = filtered_;
     read.fields.insert(read.fields.end(), equality_->key_fields().begin(), equality_->key_fields().end());
-    rows_ =
-        std::make_unique<FileRows>(*context_, task_.file, std::move(read),
-                                   RowSelection{request_.filter, request_.range, request_.only_positions});
+    rows_ = std::make_unique<FileRows>(*context_, task_.file, std::move(read),
+                                       RowSelection{filter, request_.range, request_.only_positions});
+    if (filter.is_always()) return;
+    for (const Filter& part : filter.op == Op::kAnd ? std::span(filter.children) : std::span(&filter, 1)) {
+      const auto is_requested = [&](int32_t id) { return request_.schema.find(id) != nullptr; };
+      conditions_.push_back(
+          {&part, RowFilter(part), std::ranges::none_of(referenced_fields(part), is_requested)});
+    }
   }
 
-  /// Null for all of them.
-  std::shared_ptr<arrow::BooleanArray> rows_to_keep(const FileBatch& batch) const {
-    if (request_.filter.is_always() && !request_.only_positions && deleted_->isEmpty() && equality_->empty())
-      return nullptr;
-    const auto keys = batch.columns.begin() + std::ssize(filtered_.fields);
-    const BatchPtr filtered = arrow::RecordBatch::Make(filtered_schema_, batch.length,
-                                                       arrow::ArrayVector(batch.columns.begin(), keys));
-    auto mask = filter_mask(request_.filter, filtered_, *filtered);
-    uint8_t* keep = mask->values()->mutable_data();
-    if (request_.only_positions) {
-      const auto listed = unwrap(arrow::AllocateEmptyBitmap(batch.length));
-      for_each_row(*request_.only_positions, batch,
-                   [&](int64_t row) { arrow::bit_util::SetBit(listed->mutable_data(), row); });
-      arrow::internal::BitmapAnd(keep, 0, listed->data(), 0, batch.length, 0, keep);
+  RowMask rows_to_keep(RowRange rows) {
+    RowMask kept(rows.count, !request_.only_positions);
+    if (request_.only_positions)
+      for_each_row(*request_.only_positions, rows, [&](int64_t row) { kept.set(row); });
+    for_each_row(*deleted_, rows, [&](int64_t row) { kept.clear(row); });
+    for (Condition& condition : conditions_) {
+      if (kept.is_empty()) return kept;
+      if (condition.costs_decoding && rows_->all_rows_pass(*condition.filter)) continue;
+      kept &=
+          condition.tester.matches(rows.count, [&](int32_t field_id) { return values_of(field_id, rows); });
     }
-    for_each_row(*deleted_, batch, [keep](int64_t row) { arrow::bit_util::ClearBit(keep, row); });
-    if (equality_->empty()) return mask;
-    for (const uint32_t row : equality_->deleted_rows({keys, batch.columns.end()}))
-      arrow::bit_util::ClearBit(keep, row);
-    return mask;
+    if (equality_->empty() || kept.is_empty()) return kept;
+    std::vector<ArrayPtr> keys;
+    while (keys.size() < equality_->key_fields().size())
+      keys.push_back(expand(rows_->column(filtered_.fields.size() + keys.size(), rows)));
+    for (const uint32_t row : equality_->deleted_rows(std::move(keys))) kept.clear(row);
+    return kept;
+  }
+
+  ArrayPtr values_of(int32_t field_id, RowRange rows) {
+    const std::vector<const Field*> path = path_to_field(filtered_.fields, field_id);
+    ArrayPtr column = rows_->column(path.at(0) - filtered_.fields.data(), rows);
+    if (path.size() == 1) return column;
+    const Schema alone{{*path[0]}};
+    return column_of(*arrow::RecordBatch::Make(to_arrow_schema(alone), rows.count, {column}), alone,
+                     field_id);
+  }
+
+  CompactBatch read_kept(RowRange rows, const RowMask& kept) {
+    CompactBatch batch{kept.count(), std::vector<ArrayPtr>(request_.schema.fields.size())};
+    if (batch.length < rows.count && !batch.columns.empty()) {
+      rows.first += kept.list_from_first(kept_rows_);
+      rows.count = kept_rows_.back() + 1;
+    }
+    for_each_column(batch.columns.size(), !is_compact_ && rows_->deserves_threads(), [&](size_t index) {
+      ArrayPtr& column = batch.columns[index];
+      if (rows_->is_constant(index)) {
+        column = rows_->column(index, {rows.first, is_compact_ ? 1 : batch.length});
+        if (is_compact_) column = repeat_first(column, batch.length);
+        return;
+      }
+      column = rows_->column(index, rows);
+      if (batch.length < rows.count) column = take_rows(column, kept_rows_);
+      if (!is_compact_) column = expand(column);
+    });
+    return batch;
   }
 
   std::shared_ptr<const ScanContext> context_;
   ScanTask task_;
   ReadRequest request_;
-  std::shared_ptr<arrow::Schema> output_schema_;
+  bool is_compact_;
   Schema filtered_;
-  std::shared_ptr<arrow::Schema> filtered_schema_;
+  std::vector<Condition> conditions_;
   std::shared_ptr<const PositionSet> deleted_;
   std::unique_ptr<EqualityDeletes> equality_;
   std::unique_ptr<FileRows> rows_;
+  std::vector<uint32_t> kept_rows_;
 };
 
 }  // namespace
 
 std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanContext> context, ScanTask task,
                                                     ReadRequest request) {
-  const auto reader = std::make_shared<TaskReader>(std::move(context), std::move(task), std::move(request));
-  return make_batch_reader(reader->schema(), [reader] { return reader->next(); });
+  const std::shared_ptr<arrow::Schema> schema = to_arrow_schema(request.schema);
+  const auto reader =
+      std::make_shared<TaskReader>(std::move(context), std::move(task), std::move(request), false);
+  return make_batch_reader(schema, [reader, schema] {
+    std::optional<CompactBatch> batch = reader->next();
+    return batch ? arrow::RecordBatch::Make(schema, batch->length, std::move(batch->columns)) : nullptr;
+  });
+}
+
+CompactBatches read_compact(std::shared_ptr<const ScanContext> context, ScanTask task, Schema columns,
+                            Filter filter, FileRange range) {
+  const auto reader = std::make_shared<TaskReader>(
+      std::move(context), std::move(task), ReadRequest{std::move(columns), std::move(filter), range}, true);
+  return [reader] { return reader->next(); };
 }
 
 }  // namespace data

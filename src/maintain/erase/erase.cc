@@ -7,6 +7,7 @@
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/plural.h"
+#include "base/runtime/cache.h"
 #include "base/text.h"
 #include "base/time/clock.h"
 #include "bergy/spec/pruning.h"
@@ -195,6 +196,7 @@ void Erasure::commit() {
 
 ErasureProof Erasure::run(bool has_no_writers) {
   if (plan_.drops_history) commit();
+  cache::clear();
   try {
     return delete_and_prove(has_no_writers);
   } catch (const Error&) {

@@ -21,9 +21,9 @@ struct Split {
 }  // namespace
 
 RowStream read_table(const TableState& table, std::vector<ScanTask> tasks, Schema schema, Filter filter,
-                     std::optional<int64_t> limit) {
+                     std::optional<int64_t> limit, Caching caching) {
   const auto splits = std::make_shared<std::vector<Split>>();
-  const auto context = std::make_shared<const ScanContext>(table);
+  const auto context = std::make_shared<const ScanContext>(table, caching);
   const auto lookahead = std::make_shared<Lookahead>(context);
   for (ScanTask& task : tasks) {
     const auto shared = std::make_shared<const ScanTask>(std::move(task));

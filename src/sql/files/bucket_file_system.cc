@@ -10,7 +10,6 @@
 #include "bergy/storage/file_patterns.h"
 #include "sql/errors.h"
 #include "sql/guards/plan_walk.h"
-#include "sql/scan/file_bridge.h"
 
 namespace bergy::sql {
 namespace {
@@ -49,7 +48,7 @@ class BucketFileSystem final : public duckdb::FileSystem {
   }
 
   std::string GetName() const override { return "BucketFileSystem"; }
-  bool CanHandleFile(const std::string& path) override { return !is_local(path) && !is_bridged(path); }
+  bool CanHandleFile(const std::string& path) override { return !is_local(path); }
   bool CanSeek() override { return true; }
   bool OnDiskFile(FileHandle& /*handle*/) override { return false; }
   bool IsPipe(const std::string& /*path*/, BucketOpener /*opener*/) override { return false; }

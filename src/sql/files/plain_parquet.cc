@@ -16,8 +16,8 @@
 #include "bergy/arrow/plain_files.h"
 #include "bergy/error.h"
 #include "sql/errors.h"
-#include "sql/scan/parquet_footers.h"
-#include "sql/scan/verify_pages.h"
+#include "sql/files/parquet_footers.h"
+#include "sql/files/verify_pages.h"
 
 namespace bergy::sql {
 namespace {

@@ -1,80 +1,124 @@
 #include "sql/scan/part_reader.h"
 
+#include <algorithm>
+#include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/filter/conjunction_filter.hpp>
+#include <duckdb/planner/filter/selectivity_optional_filter.hpp>
+#include <duckdb/storage/table/column_segment.hpp>
 
-#include <algorithm>
-
-#include "bergy/arrow/streams.h"
-#include "sql/scan/arrow_vectors.h"
+#include "base/shortcuts.h"
+#include "sql/scan/filter_pushdown.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
 namespace {
 
-class LibraryReader : public PartReader {
- public:
-  LibraryReader(duckdb::ClientContext& client, const ScanRequest& request, const ScanTask& task,
-                FileRange range)
-      : filter_(client) {
-    Schema schema;
-    for (const Field& column : request.columns) {
-      const auto index =
-          static_cast<int>(std::ranges::find(schema.fields, column.id, &Field::id) - schema.fields.begin());
-      columns_.push_back(column.id == kNoFieldId ? -1 : index);
-      if (columns_.back() == std::ssize(schema.fields)) schema.fields.push_back(column);
-    }
-    if (request.filters != nullptr) {
-      for (const auto& [column, filter] : request.filters->filters) {
-        filter_.add(column, to_duckdb(request.columns[column].type), *filter);
-      }
-    }
-    chunks_ = std::make_unique<ChunkReader>(
-        data::to_canonical(read_rows(request.context, task, schema, request.pruning_filter, range)).batches,
-        schema.fields);
-  }
+void collect_parts(const duckdb::TableFilter& filter, std::vector<const duckdb::TableFilter*>& parts) {
+  if (filter.filter_type != duckdb::TableFilterType::CONJUNCTION_AND) return parts.push_back(&filter);
+  for (const auto& part : filter.Cast<duckdb::ConjunctionAndFilter>().child_filters)
+    collect_parts(*part, parts);
+}
 
-  bool next(duckdb::DataChunk& chunk) override {
-    if (!chunks_->next(columns_, chunk)) return false;
-    filter_.apply(chunk);
-    return true;
-  }
+/// Such a filter switches itself off when it drops too few rows.
+bool is_bloom_filter_of_a_join(const duckdb::TableFilter& filter) {
+  const auto* optional = dynamic_cast<const duckdb::SelectivityOptionalFilter*>(&filter);
+  return optional != nullptr && optional->child_filter->filter_type == duckdb::TableFilterType::BLOOM_FILTER;
+}
 
- private:
-  std::vector<int> columns_;
-  ChunkFilter filter_;
-  std::unique_ptr<ChunkReader> chunks_;
-};
+/// The optimiser offers a condition in several ways, and each would be tested.
+Filter without_repeats(const Filter& filter) {
+  if (filter.op != Op::kAnd) return filter;
+  std::vector<Filter> parts;
+  for (const Filter& part : filter.children) {
+    if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
+  }
+  return Filter::all_of(std::move(parts));
+}
 
 }  // namespace
 
-std::unique_ptr<PartReader> read_with_library(duckdb::ClientContext& client, const ScanRequest& request,
-                                              const ScanTask& task, FileRange range) {
-  return std::make_unique<LibraryReader>(client, request, task, range);
+ScanRequest::ScanRequest(duckdb::ClientContext& client, std::shared_ptr<const ScanContext> scan_context,
+                         std::vector<Field> chunk_columns, const duckdb::vector<duckdb::idx_t>& outputs,
+                         const duckdb::TableFilterSet* filters)
+    : context(std::move(scan_context)), columns(std::move(chunk_columns)) {
+  std::vector<bool> is_needed(columns.size(), outputs.empty());
+  for (const duckdb::idx_t column : outputs) is_needed[column] = true;
+
+  const duckdb::TableFilterSet none;
+  for (const auto& [column, filter] : (filters != nullptr ? *filters : none).filters) {
+    const duckdb::LogicalType type = to_duckdb(columns[column].type);
+    std::vector<const duckdb::TableFilter*> parts;
+    collect_parts(*filter, parts);
+    for (const duckdb::TableFilter* part : parts) {
+      // The query applies an optional filter again.
+      if (part->filter_type == duckdb::TableFilterType::OPTIONAL_FILTER) {
+        if (is_needed[column] && is_bloom_filter_of_a_join(*part) && is_enabled(Shortcut::kRunTimePruning))
+          join_filters.emplace_back(column, part);
+        continue;
+      }
+      const Pushdown pushed = push_down(
+          client, *part->ToExpression(duckdb::BoundColumnRefExpression(type, {0, column})), 0, columns);
+      if (pushed.exact && is_enabled(Shortcut::kReaderFilters)) {
+        library_filter = Filter::all_of({library_filter, pushed.filter});
+        continue;
+      }
+      is_needed[column] = true;
+      auto test = part->ToExpression(duckdb::BoundReferenceExpression(type, column));
+      condition = !condition
+                      ? std::move(test)
+                      : duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
+                            duckdb::ExpressionType::CONJUNCTION_AND, std::move(condition), std::move(test));
+    }
+  }
+
+  std::unordered_map<int32_t, int> place_by_id;
+  for (const Field& column : columns) {
+    if (column.id == kNoFieldId || !is_needed[places.size()]) {
+      places.push_back(-1);
+      continue;
+    }
+    const auto [place, is_new] = place_by_id.try_emplace(column.id, decoded.fields.size());
+    if (is_new) decoded.fields.push_back(column);
+    places.push_back(place->second);
+  }
 }
 
-void ChunkFilter::add(duckdb::idx_t column, const duckdb::LogicalType& type,
-                      const duckdb::TableFilter& filter) {
-  if (filter.filter_type == duckdb::TableFilterType::OPTIONAL_FILTER) return;  // The query applies it again.
-  if (filter.filter_type == duckdb::TableFilterType::CONJUNCTION_AND) {
-    for (const auto& part : filter.Cast<duckdb::ConjunctionAndFilter>().child_filters)
-      add(column, type, *part);
-    return;
-  }
-  auto test = filter.ToExpression(duckdb::BoundReferenceExpression(type, column));
-  if (condition_) {
-    test = duckdb::make_uniq<duckdb::BoundConjunctionExpression>(duckdb::ExpressionType::CONJUNCTION_AND,
-                                                                 std::move(condition_), std::move(test));
-  }
-  condition_ = std::move(test);
+PartReader::PartReader(duckdb::ClientContext& client, const ScanRequest& request, const ScanTask& task,
+                       FileRange range, const Filter& pruning_filter)
+    : request_(request),
+      chunks_(data::read_compact(request.context, task, request.decoded,
+                                 without_repeats(Filter::all_of({request.library_filter, pruning_filter})),
+                                 range),
+              request.decoded.fields),
+      executor_(client) {
+  if (request.condition) executor_.AddExpression(*request.condition);
+  for (const auto& [column, filter] : request.join_filters)
+    join_states_.push_back(duckdb::TableFilterState::Initialize(client, *filter));
 }
 
-void ChunkFilter::apply(duckdb::DataChunk& chunk) {
-  if (!condition_ || chunk.size() == 0) return;
-  if (executor_.expressions.empty()) executor_.AddExpression(*condition_);
-  const duckdb::idx_t count = executor_.SelectExpression(chunk, selection_);
-  if (count < chunk.size()) chunk.Slice(selection_, count);
+bool PartReader::next(duckdb::DataChunk& chunk) {
+  if (!chunks_.next(request_.places, chunk)) return false;
+  apply_join_filters(chunk);
+  if (!request_.condition || chunk.size() == 0) return true;
+  duckdb::SelectionVector passing(chunk.size());
+  const duckdb::idx_t count = executor_.SelectExpression(chunk, passing);
+  if (count < chunk.size()) chunk.Slice(passing, count);
+  return true;
+}
+
+void PartReader::apply_join_filters(duckdb::DataChunk& chunk) {
+  duckdb::SelectionVector passing;
+  duckdb::idx_t count = chunk.size();
+  for (size_t i = 0; i < join_states_.size() && count > 0; ++i) {
+    const auto& [column, filter] = request_.join_filters[i];
+    duckdb::UnifiedVectorFormat values;
+    chunk.data[column].ToUnifiedFormat(chunk.size(), values);
+    duckdb::ColumnSegment::FilterSelection(passing, chunk.data[column], values, *filter, *join_states_[i],
+                                           chunk.size(), count);
+  }
+  if (count < chunk.size()) chunk.Slice(passing, count);
 }
 
 }  // namespace bergy::sql

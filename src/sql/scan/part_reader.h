@@ -1,57 +1,63 @@
-// The interface by which a SQL scan reads part of a file, and the reader that uses the library.
+// Reads a part of a table's file into DuckDB's chunks, with the scan's filters applied.
 #pragma once
 
 #include <duckdb/common/types/data_chunk.hpp>
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/planner/table_filter.hpp>
-
+#include <duckdb/planner/table_filter_state.hpp>
 #include <memory>
 #include <vector>
 
 #include "bergy/engine/reading.h"
 #include "bergy/spec/filter.h"
+#include "sql/scan/arrow_vectors.h"
 
 namespace bergy::sql {
 
 /// Stands for no column at all, in a query that only counts.
 inline constexpr int32_t kNoFieldId = -1;
 
-/// What one run of a scan asks of every file.
+/// What one run of a scan asks of every file, shared out between the library and DuckDB.
 struct ScanRequest {
+  /// `columns` has one for each column of the chunks: fields of the table, metadata columns, or kNoFieldId.
+  /// The query uses those of `outputs`, or all if that is empty. `filters` may be null.
+  ScanRequest(duckdb::ClientContext& client, std::shared_ptr<const ScanContext> context,
+              std::vector<Field> columns, const duckdb::vector<duckdb::idx_t>& outputs,
+              const duckdb::TableFilterSet* filters);
+
   std::shared_ptr<const ScanContext> context;
-  /// One for each column of the chunks: fields of the table, metadata columns, or kNoFieldId.
   std::vector<Field> columns;
-  /// By column. Readers must apply them exactly. Null if there are none.
-  const duckdb::TableFilterSet* filters = nullptr;
-  /// A reader may drop any row that fails it, but need not.
-  Filter pruning_filter;
+
+  /// The columns that the library gives, and the place among them of each of the chunk's, or -1.
+  Schema decoded;
+  std::vector<int> places;
+
+  /// Those of the filters that only the library applies.
+  Filter library_filter;
+  /// Those that it cannot; null if there are none.
+  duckdb::unique_ptr<duckdb::Expression> condition;
+  /// The Bloom filters of joins, by column.
+  std::vector<std::pair<duckdb::idx_t, const duckdb::TableFilter*>> join_filters;
 };
 
 /// Reads the live, matching rows of a part of one data file.
 class PartReader {
  public:
-  virtual ~PartReader() = default;
+  /// It also drops the rows that fail `pruning_filter`, which the query cannot want. `request` must outlive
+  /// it.
+  PartReader(duckdb::ClientContext& client, const ScanRequest& request, const ScanTask& task, FileRange range,
+             const Filter& pruning_filter);
+
   /// Fills a chunk that has just been reset, perhaps with no rows; false at the end.
-  virtual bool next(duckdb::DataChunk& chunk) = 0;
-};
-
-/// Through the library, which reads any file.
-std::unique_ptr<PartReader> read_with_library(duckdb::ClientContext& client, const ScanRequest& request,
-                                              const ScanTask& task, FileRange range);
-
-/// Applies the filters that a file's decoder has not.
-class ChunkFilter {
- public:
-  explicit ChunkFilter(duckdb::ClientContext& client) : executor_(client), selection_(STANDARD_VECTOR_SIZE) {}
-
-  /// All of them before the first `apply`.
-  void add(duckdb::idx_t column, const duckdb::LogicalType& type, const duckdb::TableFilter& filter);
-  void apply(duckdb::DataChunk& chunk);
+  bool next(duckdb::DataChunk& chunk);
 
  private:
-  duckdb::unique_ptr<duckdb::Expression> condition_;
+  void apply_join_filters(duckdb::DataChunk& chunk);
+
+  const ScanRequest& request_;
+  ChunkReader chunks_;
   duckdb::ExpressionExecutor executor_;
-  duckdb::SelectionVector selection_;
+  std::vector<duckdb::unique_ptr<duckdb::TableFilterState>> join_states_;
 };
 
 }  // namespace bergy::sql

@@ -49,17 +49,15 @@ constexpr int64_t kPartBytes = int64_t{1} << 20;
 }  // namespace
 
 ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
-                 const duckdb::TableFunctionInitInput& input, ReaderChoice choice)
-    : choice_(choice),
-      request_{.context = std::make_shared<ScanContext>(scan.source().table),
-               .columns = scan.fields_of(input.column_indexes),
-               .filters = input.filters.get()},
+                 const duckdb::TableFunctionInitInput& input, Caching caching)
+    : request_(client, std::make_shared<ScanContext>(scan.source().table, caching),
+               scan.fields_of(input.column_indexes), input.projection_ids, input.filters.get()),
       plan_(scan.plan()) {
   const Filter late = input.filters && is_enabled(Shortcut::kRunTimePruning)
                           ? push_down(client, *input.filters, request_.columns)
                           : Filter();
-  request_.pruning_filter = Filter::all_of({scan.filter(), late});
-  note_read(scan.source().table, scan.source().selected, request_.pruning_filter);
+  pruning_filter_ = Filter::all_of({scan.filter(), late});
+  note_read(scan.source().table, scan.source().selected, pruning_filter_);
 
   // A join may filter on columns whose statistics the plan did not keep.
   if (plan_->tasks.size() > 1) plan_ = scan.plan_with_stats(referenced_fields(late));
@@ -69,23 +67,9 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
       ++files_skipped_at_run_time_;
       continue;
     }
-    const auto file = std::make_shared<File>();
-    file->task = &task;
-    for (const FileRange range : split_file(task.file, kPartBytes)) parts_.push_back({file, range});
+    for (const FileRange range : split_file(task.file, kPartBytes)) parts_.push_back({&task, range});
     lookahead_.add(task, parts_.size());
   }
-}
-
-void ScanRun::open_parquet(duckdb::ClientContext& client, File& file) {
-  const std::scoped_lock lock(file.mutex);
-  if (file.layout) return;
-  const ParquetLayout& layout = file.layout.emplace(
-      read_parquet_layout(*request_.context, file.task->file, request_.pruning_filter, request_.columns));
-  const int64_t skipped = std::ranges::count(layout.row_groups, false, &RowGroup::may_match);
-  row_groups_ += std::ssize(layout.row_groups);
-  row_groups_skipped_ += skipped;
-  if (choice_ != ReaderChoice::kLibrary && is_enabled(Shortcut::kDuckDbReader))
-    file.direct = DirectParquetFile::open(client, request_, *file.task, layout);
 }
 
 bool ScanRun::advance(duckdb::ClientContext& client, Cursor& cursor) {
@@ -93,19 +77,11 @@ bool ScanRun::advance(duckdb::ClientContext& client, Cursor& cursor) {
   const size_t index = next_part_++;
   if (index >= parts_.size()) return false;
   lookahead_.reach(index);
-  Part& part = parts_[index];
+  const Part& part = parts_[index];
   cursor.index = index;
-  cursor.file = std::move(part.file);
+  cursor.task = part.task;
 
-  File& file = *cursor.file;
-  if (file.task->file.format == FileFormat::kParquet) open_parquet(client, file);
-  if (file.direct) {
-    cursor.reader = file.direct->read(client, part.range);
-  } else if (choice_ == ReaderChoice::kDuckDb) {
-    throw UnsupportedError("DuckDB's own reader cannot serve this file; SET iceberg_reader = 'auto'");
-  } else {
-    cursor.reader = read_with_library(client, request_, *file.task, part.range);
-  }
+  cursor.reader = std::make_unique<PartReader>(client, request_, *cursor.task, part.range, pruning_filter_);
   return true;
 }
 
@@ -119,8 +95,8 @@ bool ScanRun::next(duckdb::ClientContext& client, Cursor& cursor, duckdb::DataCh
     } while (chunk.size() == 0);
     return true;
   } catch (const std::exception&) {
-    if (!cursor.file) throw;
-    blame_file(cursor.file->task->file);
+    if (cursor.task == nullptr) throw;
+    blame_file(cursor.task->file);
   }
 }
 
@@ -139,7 +115,8 @@ duckdb::InsertionOrderPreservingMap<std::string> ScanRun::describe() {
                 counts.files - std::ssize(plan_->tasks) + files_skipped_at_run_time_, counts.files,
                 counts.files_skipped_with_manifest, counts.files_skipped_by_partition,
                 counts.files_skipped_by_stats, files_skipped_at_run_time_);
-  lines["Row groups skipped"] = formatted("{} of {}", row_groups_skipped_.load(), row_groups_.load());
+  const RowGroupCounts row_groups = request_.context->row_group_counts();
+  lines["Row groups skipped"] = formatted("{} of {}", row_groups.skipped, row_groups.judged);
   if (counts.delete_files > 0) lines["Delete files"] = std::to_string(counts.delete_files);
   return lines;
 }

@@ -11,7 +11,6 @@
 #include "bergy/engine/catalogs.h"
 #include "sql/binding/database.h"
 #include "sql/errors.h"
-#include "sql/scan/file_bridge.h"
 #include "sql/scan/filter_pushdown.h"
 #include "sql/scan/scan_run.h"
 #include "sql/types.h"
@@ -28,13 +27,13 @@ using duckdb::unique_ptr;
 constexpr const char* kReaderSetting = "iceberg_reader";
 constexpr const char* kShortcutsSetting = "iceberg_disabled_shortcuts";
 
-ReaderChoice parse_reader_choice(const duckdb::Value& value) {
+Caching parse_reader_choice(const duckdb::Value& value) {
   const std::string name = to_lower(value.ToString());
-  if (name == "auto") return ReaderChoice::kAuto;
-  if (name == "library") return ReaderChoice::kLibrary;
-  if (name == "duckdb") return ReaderChoice::kDuckDb;
+  if (name == "auto") return Caching::kOn;
+  if (name == "library") return Caching::kOff;
   throw InvalidInputError(
-      formatted("{} must be 'auto', 'library' or 'duckdb', not '{}'", kReaderSetting, name));
+      formatted("{} must be 'auto' or 'library', not '{}'; DuckDB's reader serves only read_parquet",
+                kReaderSetting, name));
 }
 
 struct ThreadState : duckdb::LocalTableFunctionState {
@@ -206,10 +205,10 @@ std::optional<Filter> exact_filter(ClientContext& context, const duckdb::Express
 }
 
 void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& catalog) {
-  database.GetFileSystem().RegisterSubSystem(make_file_bridge());
   duckdb::DBConfig::GetConfig(database).AddExtensionOption(
-      kReaderSetting, "What decodes Parquet files: 'auto', 'library' or 'duckdb'", LogicalType::VARCHAR,
-      "auto", [](ClientContext&, duckdb::SetScope, duckdb::Value& value) {
+      kReaderSetting,
+      "With 'auto' scans use the cache of decoded columns; with 'library' they always read the files",
+      LogicalType::VARCHAR, "auto", [](ClientContext&, duckdb::SetScope, duckdb::Value& value) {
         guarded([&] { parse_reader_choice(value); });
       });
   duckdb::DBConfig::GetConfig(database).AddExtensionOption(

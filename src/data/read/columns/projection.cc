@@ -9,6 +9,7 @@
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
 #include "bergy/error.h"
+#include "data/arrow/compact.h"
 #include "data/read/columns/convert.h"
 
 namespace bergy::data {
@@ -31,16 +32,22 @@ FieldProjection::FieldProjection(const Field& field, const FileColumn& parent, c
 }
 
 ArrayPtr FieldProjection::apply(const std::vector<ArrayPtr>& siblings, int64_t length) {
-  if (source_ < 0) {
-    if (!constants_ || constants_->length() < length)
-      constants_ = constant_array(constant_, field_.type, length);
-    return constants_->Slice(0, length);
-  }
-  const ArrayPtr& stored = siblings.at(source_);
+  return source_ < 0 ? constant(length) : shape(siblings.at(source_));
+}
+
+ArrayPtr FieldProjection::constant(int64_t length) {
+  if (!constants_ || constants_->length() < length)
+    constants_ = constant_array(constant_, field_.type, length);
+  return constants_->Slice(0, length);
+}
+
+ArrayPtr FieldProjection::shape(const ArrayPtr& column) {
+  if (const auto whole = expanded_type(*column->type()); whole && whole->Equals(*type_)) return column;
+  const ArrayPtr stored = expand(column);
   const arrow::Type::type stored_type = stored->type_id();
   ArrayPtr result;
   if (field_.type.is_primitive()) {
-    result = convert_primitive(stored, field_.type);
+    result = stored->type()->Equals(*type_) ? stored : convert_primitive(stored, field_.type);
   } else if (stored_type == arrow::Type::STRUCT) {
     result = field_.type.kind() == TypeKind::kVariant
                  ? convert_variant(stored)

@@ -17,7 +17,14 @@ class FieldProjection {
   /// `parent` has been through `select_columns`. Throws CorruptFileError if a required field is missing.
   FieldProjection(const Field& field, const FileColumn& parent, const Constants& constants);
 
-  /// `siblings` are the arrays of the parent's selected children.
+  /// Which of the parent's selected children it is made of. Nothing if it is a constant.
+  std::optional<size_t> source() const { return source_ < 0 ? std::nullopt : std::optional<size_t>(source_); }
+
+  ArrayPtr constant(int64_t length);
+  /// An array that is compact stays so, if it has the field's type.
+  ArrayPtr shape(const ArrayPtr& column);
+
+  /// Whichever of those two it takes. `siblings` are the arrays of the parent's selected children.
   ArrayPtr apply(const std::vector<ArrayPtr>& siblings, int64_t length);
 
  private:

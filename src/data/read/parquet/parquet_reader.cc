@@ -6,10 +6,12 @@
 #include <parquet/metadata.h>
 
 #include <algorithm>
+#include <deque>
+#include <map>
 #include <utility>
 
 #include "base/formatted.h"
-#include "bergy/arrow/io.h"
+#include "base/shortcuts.h"
 #include "bergy/arrow/status.h"
 #include "bergy/engine/parquet_files.h"
 #include "bergy/error.h"
@@ -17,16 +19,18 @@
 #include "data/read/file_reader.h"
 #include "data/read/old_writers.h"
 #include "data/read/parquet/int96.h"
+#include "data/read/parquet/open_parquet_files.h"
+#include "data/read/parquet/page_pruning.h"
 #include "data/read/parquet/parquet_layout.h"
 #include "data/read/parquet/parquet_pruning.h"
 #include "data/read/parquet/row_group_columns.h"
+#include "data/read/whole_batches.h"
 #include "data/stored_checksums.h"
 
 namespace bergy {
 namespace data {
 namespace {
 
-constexpr int64_t kReadBufferBytes = 1 << 20;
 /// A larger row group is more than a scan reads ahead, so its columns are decoded side by side instead.
 constexpr int64_t kLargeRowGroupBytes = 64 << 20;
 /// The same for a file's only row group, which may well be all that the scan has.
@@ -88,26 +92,21 @@ bool is_plain_group(const parquet::schema::GroupNode& group) {
   return is_plain;
 }
 
-ByteRange bytes_of(const parquet::ColumnChunkMetaData& chunk) {
-  const int64_t dictionary = chunk.has_dictionary_page() ? chunk.dictionary_page_offset() : 0;
-  return {dictionary > 0 ? std::min(dictionary, chunk.data_page_offset()) : chunk.data_page_offset(),
-          chunk.total_compressed_size()};
-}
-
 class ParquetReader : public FileReader {
  public:
-  explicit ParquetReader(std::shared_ptr<InputFile> file)
-      : input_(verified_if_possible(std::move(file), FileFormat::kParquet)), file_(as_arrow_file(input_)) {
-    open(arrow::TimeUnit::MICRO);
-    for (const auto& field : reader_->manifest().schema_fields)
+  explicit ParquetReader(std::shared_ptr<const ParquetSource> source, OpenParquetFiles* scan_files = nullptr)
+      : source_(std::move(source)),
+        scan_files_(scan_files),
+        footer_(*source_->footer),
+        metadata_(footer_.metadata.get()) {
+    for (const auto& field : footer_.manifest.schema_fields)
       root().children.push_back(describe(field, *metadata_->schema()));
   }
 
   std::optional<int64_t> row_count() const override {
-    int64_t rows = 0;
-    for (int index = 0; index < metadata_->num_row_groups(); ++index)
-      rows += metadata_->RowGroup(index)->num_rows();
-    return rows;
+    return footer_.row_groups.empty()
+               ? 0
+               : footer_.row_groups.back().first_row + footer_.row_groups.back().row_count;
   }
 
   void start(const RowSelection& rows) override {
@@ -116,28 +115,52 @@ class ParquetReader : public FileReader {
     for (const FileColumn* leaf : leaves) leaves_.push_back(leaf->index);
     std::erase_if(leaves, [](const FileColumn* leaf) { return !leaf->has_wide_timestamps; });
     // Arrow has one unit for all of a file's INT96 columns.
-    if (std::ranges::any_of(leaves, &FileColumn::wants_nanoseconds)) {
-      open(arrow::TimeUnit::NANO);
-      int96_in_nanoseconds_ = leaves;
+    if (std::ranges::any_of(leaves, &FileColumn::wants_nanoseconds)) int96_in_nanoseconds_ = leaves;
+    filter_ = rows.filter;
+    for (int index = 0; const RowGroup& group : footer_.row_groups) {
+      if (rows.range.contains(group.offset) && rows.wants_any(group.first_row, group.row_count)) {
+        const bool may_match = row_group_may_match(*source_, root(), index, filter_);
+        if (may_match) waiting_groups_.push_back(index);
+        if (scan_files_ != nullptr) scan_files_->count_row_group(!may_match);
+      }
+      ++index;
     }
-    row_groups_ = judge_row_groups(*reader_, root(), rows.filter, rows.range);
-    for (RowGroup& group : row_groups_) group.may_match &= rows.wants_any(group.first_row, group.row_count);
   }
 
   std::optional<FileBatch> next() override {
-    if (position_ == group_end_ && !start_row_group()) return std::nullopt;
-    FileBatch result{position_, std::min(group_end_ - position_, kMaxBatchRows)};
-    if (columns_) {
-      result.columns = columns_->next(group_end_ - position_);
-      result.length = result.columns.front()->length();
+    return next_whole_batch(*this, std::ranges::count(root().children, true, &FileColumn::selected));
+  }
+
+  std::optional<RowRange> advance() override {
+    while (columns_ || start_row_group()) {
+      while (const std::optional<RowRange> batch = columns_->advance()) {
+        const auto first = std::ranges::upper_bound(matching_rows_, batch->first, {}, &RowRange::end);
+        const auto last = std::ranges::lower_bound(matching_rows_, batch->end(), {}, &RowRange::first);
+        if (first >= last) continue;
+        const int64_t begin = std::max(batch->first, first->first);
+        return RowRange{group_start() + begin, std::min(batch->end(), std::prev(last)->end()) - begin};
+      }
+      columns_.reset();
     }
-    position_ += result.length;
-    return result;
+    return std::nullopt;
+  }
+
+  ArrayPtr column(size_t index, RowRange rows) override {
+    return columns_->column(index, {rows.first - group_start(), rows.count});
+  }
+
+  bool deserves_threads() const override { return is_large_; }
+
+  bool all_rows_pass(const Filter& filter) override {
+    if (!is_enabled(Shortcut::kWholeFileMatches)) return false;
+    const auto [known, is_new] = passes_whole_.try_emplace(&filter);
+    if (is_new) known->second = row_group_matches_whole(*source_, root(), group_, filter);
+    return known->second;
   }
 
   std::optional<std::vector<Field>> stored_fields() override {
     std::vector<Field> fields;
-    for (const auto& stored : reader_->manifest().schema_fields) {
+    for (const auto& stored : footer_.manifest.schema_fields) {
       Field& field = fields.emplace_back(from_arrow_field(*stored.field));
       field.type = with_int96_as_instants(field.type, root().children.at(fields.size() - 1));
     }
@@ -146,9 +169,8 @@ class ParquetReader : public FileReader {
 
   void summarise(const Schema& schema, DataFile& file) override {
     file.record_count = *row_count();
-    for (const RowGroup& group : judge_row_groups(*reader_, root(), {}, {}))
-      file.split_offsets.push_back(group.offset);
-    file.stats = footer_stats(*reader_, root(), schema);
+    for (const RowGroup& group : footer_.row_groups) file.split_offsets.push_back(group.offset);
+    file.stats = footer_stats(footer_, root(), schema);
   }
 
   std::optional<int64_t> gregorian_from(const FileColumn& column) const override {
@@ -168,17 +190,19 @@ class ParquetReader : public FileReader {
   bool has_cut_nanoseconds(const FileColumn& column) const override {
     if (column.wants_nanoseconds) return false;
     Int96Needs needs;
+    const auto reader = source_->open_arrow_reader();
     for (int index = 0; index < metadata_->num_row_groups() && !needs.has_nanoseconds; ++index)
-      needs.add(*reader_->parquet_reader()->RowGroup(index), column.index);
+      needs.add(*reader->parquet_reader()->RowGroup(index), column.index);
     return needs.has_nanoseconds;
   }
 
   ParquetLayout layout(const Filter& filter) {
-    ParquetLayout layout{judge_row_groups(*reader_, root(), filter, {})};
+    ParquetLayout layout{footer_.row_groups};
     layout.is_plain = is_plain_group(*metadata_->schema()->group_node());
-    layout.input = input_;
-    layout.is_verified = std::dynamic_pointer_cast<VerifiedInput>(input_) != nullptr;
+    layout.input = source_->input;
+    layout.is_verified = std::dynamic_pointer_cast<VerifiedInput>(source_->input) != nullptr;
     for (int index = 0; index < metadata_->num_row_groups(); ++index) {
+      layout.row_groups[index].may_match = row_group_may_match(*source_, root(), index, filter);
       if (layout.row_groups[index].may_match)
         describe_chunks(*metadata_->RowGroup(index), layout.row_groups[index], layout);
     }
@@ -192,7 +216,7 @@ class ParquetReader : public FileReader {
     for (int leaf = 0; leaf < stored.num_columns(); ++leaf) {
       const auto chunk = stored.ColumnChunk(leaf);
       layout.is_plain &= chunk->compression() != parquet::Compression::LZ4_HADOOP;
-      if (!input_->is_remote()) continue;
+      if (!source_->input->is_remote()) continue;
       const ByteRange range = bytes_of(*chunk);
       if (leaf > 0 && schema.GetColumnRoot(leaf) == schema.GetColumnRoot(leaf - 1)) {
         group.columns.back().size = range.end() - group.columns.back().offset;
@@ -202,45 +226,24 @@ class ParquetReader : public FileReader {
     }
   }
 
+  int64_t group_start() const { return footer_.row_groups[group_].first_row; }
+
   Prefetched prefetch(int index) const {
-    if (!input_->is_remote() || index == std::ssize(row_groups_)) return nullptr;
     const auto row_group = metadata_->RowGroup(index);
     std::vector<ByteRange> ranges;
     for (const int leaf : leaves_) ranges.push_back(bytes_of(*row_group->ColumnChunk(leaf)));
-    return input_->prefetch(ranges);
+    return source_->input->prefetch(ranges);
   }
 
-  void skip_unwanted_groups() {
-    while (next_group_ < std::ssize(row_groups_) && !row_groups_[next_group_].may_match) ++next_group_;
-  }
-
-  void open(arrow::TimeUnit::type int96_unit) {
-    parquet::ReaderProperties file_properties;
-    file_properties.enable_buffered_stream();
-    file_properties.set_buffer_size(kReadBufferBytes);
-    file_properties.set_page_checksum_verification(!std::dynamic_pointer_cast<VerifiedInput>(input_));
-    parquet::ArrowReaderProperties properties(false);
-    properties.set_pre_buffer(false);
-    properties.set_arrow_extensions_enabled(false);
-    properties.set_coerce_int96_timestamp_unit(int96_unit);
-
-    parquet::arrow::FileReaderBuilder builder;
-    check_decoded(builder.Open(file_, file_properties, metadata_));
-    metadata_ = builder.raw_reader()->metadata();
-    ignore_stored_arrow_schema();
-    reader_ = decoded(builder.properties(properties)->Build());
-  }
-
-  /// Arrow would restore the writer's dictionaries, views and extension types, and has no setting not to.
-  void ignore_stored_arrow_schema() {
-    const auto pairs = std::const_pointer_cast<arrow::KeyValueMetadata>(metadata_->key_value_metadata());
-    if (pairs && pairs->Contains("ARROW:schema")) check(pairs->Delete("ARROW:schema"));
+  void prefetch_this_group_and_the_next() {
+    if (!group_bytes_) group_bytes_ = prefetch(group_);
+    if (!waiting_groups_.empty()) next_group_bytes_ = prefetch(waiting_groups_.front());
   }
 
   void check_int96_fits(int index) const {
     for (const FileColumn* leaf : int96_in_nanoseconds_) {
       Int96Needs needs;
-      needs.add(*reader_->parquet_reader()->RowGroup(index), leaf->index);
+      needs.add(*source_->open_arrow_reader()->parquet_reader()->RowGroup(index), leaf->index);
       if (needs.has_far_years) {
         throw UnsupportedError(formatted(
             "its INT96 column {} has years outside 1677 to 2262, which cannot be read with nanoseconds",
@@ -250,44 +253,56 @@ class ParquetReader : public FileReader {
   }
 
   bool start_row_group() {
-    columns_.reset();
-    skip_unwanted_groups();
-    if (next_group_ == std::ssize(row_groups_)) return false;
-    const int index = next_group_++;
-    group_bytes_ = next_group_bytes_ ? std::move(next_group_bytes_) : prefetch(index);
-    skip_unwanted_groups();
-    next_group_bytes_ = prefetch(next_group_);
-    position_ = row_groups_[index].first_row;
-    group_end_ = position_ + row_groups_[index].row_count;
-    if (leaves_.empty()) return true;
-    check_int96_fits(index);
-    const auto row_group = metadata_->RowGroup(index);
+    if (waiting_groups_.empty()) return false;
+    group_ = waiting_groups_.front();
+    waiting_groups_.pop_front();
+    group_bytes_ = std::exchange(next_group_bytes_, nullptr);
+    passes_whole_.clear();
+    matching_rows_ = rows_of_matching_pages(*source_, root(), group_, filter_);
+    check_int96_fits(group_);
+
+    const auto row_group = metadata_->RowGroup(group_);
     int64_t bytes = 0;
-    for (const int leaf : leaves_) bytes += row_group->ColumnChunk(leaf)->total_uncompressed_size();
-    const bool is_large = bytes > (row_groups_.size() == 1 ? kLargeLoneRowGroupBytes : kLargeRowGroupBytes);
-    columns_.emplace(*reader_, index, leaves_, batch_rows_for(row_group->num_rows(), bytes), is_large);
+    for (const int leaf : leaves_)
+      bytes +=
+          std::clamp<int64_t>(row_group->ColumnChunk(leaf)->total_uncompressed_size(), 0, int64_t{1} << 40);
+    is_large_ = bytes > (footer_.row_groups.size() == 1 ? kLargeLoneRowGroupBytes : kLargeRowGroupBytes);
+    RowGroupColumns::Options options{batch_rows_for(row_group->num_rows(), bytes)};
+    if (!int96_in_nanoseconds_.empty()) options.int96_unit = arrow::TimeUnit::NANO;
+    if (source_->input->is_remote()) options.before_reading = [this] { prefetch_this_group_and_the_next(); };
+    columns_.emplace(*source_, group_, leaves_, std::move(options));
     return true;
   }
 
-  std::shared_ptr<InputFile> input_;
-  std::shared_ptr<arrow::io::RandomAccessFile> file_;
-  Prefetched group_bytes_;
-  Prefetched next_group_bytes_;
-  std::shared_ptr<parquet::FileMetaData> metadata_;
-  std::unique_ptr<parquet::arrow::FileReader> reader_;
+  std::shared_ptr<const ParquetSource> source_;
+  OpenParquetFiles* scan_files_;
+  const ParquetFooter& footer_;
+  const parquet::FileMetaData* metadata_;
   std::vector<int> leaves_;
   std::vector<const FileColumn*> int96_in_nanoseconds_;
-  std::vector<RowGroup> row_groups_;
-  int next_group_ = 0;
+  Filter filter_;
+  std::deque<int> waiting_groups_;
+  Prefetched next_group_bytes_;
+
+  // The row group that is being read.
+  int group_ = 0;
+  bool is_large_ = false;
+  std::vector<RowRange> matching_rows_;
+  std::map<const Filter*, bool> passes_whole_;
+  Prefetched group_bytes_;
   std::optional<RowGroupColumns> columns_;
-  int64_t position_ = 0;
-  int64_t group_end_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<FileReader> open_parquet(std::shared_ptr<InputFile> file) {
-  return std::make_unique<ParquetReader>(std::move(file));
+  return std::make_unique<ParquetReader>(
+      std::make_shared<const ParquetSource>(std::move(file), ParquetTypes::kStored));
+}
+
+std::unique_ptr<FileReader> open_parquet(const ScanContext& context, const DataFile& file) {
+  return std::make_unique<ParquetReader>(context.parquet_files().open(context, file),
+                                         &context.parquet_files());
 }
 
 }  // namespace data
@@ -296,7 +311,7 @@ ParquetLayout read_parquet_layout(const ScanContext& context, const DataFile& fi
                                   const std::vector<Field>& columns) {
   try {
     const TableMetadata& metadata = *context.table().metadata;
-    data::ParquetReader reader(data::open_input(context, file));
+    data::ParquetReader reader(context.parquet_files().open(context, file));
     data::check_row_count(file, reader.row_count());
     const std::vector<Field> fields = data::with_filter_fields({}, filter, metadata);
     data::select_columns(reader.root(), fields, data::constants_of(metadata, file, fields), context,

@@ -1,97 +1,119 @@
 #include "data/read/parquet/row_group_columns.h"
 
 #include <arrow/api.h>
-#include <parquet/arrow/schema.h>
-#include <parquet/file_reader.h>
+#include <arrow/util/byte_size.h>
+#include <parquet/arrow/reader.h>
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "base/formatted.h"
-#include "base/runtime/parallel.h"
+#include "base/runtime/cache.h"
 #include "base/shortcuts.h"
-#include "bergy/error.h"
+#include "data/read/whole_batches.h"
 
 namespace bergy::data {
-namespace {
 
-/// Null unless the type is one of Arrow's layouts for strings or for bytes.
-std::shared_ptr<arrow::DataType> plain_layout_of(const arrow::DataType& type) {
-  switch (type.id()) {
-    case arrow::Type::STRING:
-    case arrow::Type::STRING_VIEW: return arrow::utf8();
-    case arrow::Type::BINARY:
-    case arrow::Type::BINARY_VIEW: return arrow::binary();
-    default: return nullptr;
+RowGroupColumns::RowGroupColumns(const ParquetSource& source, int row_group, std::span<const int> leaves,
+                                 Options options)
+    : source_(source), row_group_(row_group), options_(std::move(options)) {
+  // A power of two, so that scans of other columns mostly have the same batches, and find them in the cache.
+  options_.batch_rows = static_cast<int64_t>(std::bit_floor<uint64_t>(options_.batch_rows));
+  const parquet::arrow::SchemaManifest& manifest = source.footer->manifest;
+  for (size_t index = 0; index < leaves.size(); ++index) {
+    const parquet::arrow::SchemaField* top = manifest.column_index_to_field.at(leaves[index]);
+    while (const auto* parent = manifest.GetParent(top)) top = parent;
+    if (columns_.empty() || columns_.back().chosen.field != top)
+      columns_.emplace_back().chosen = {top, leaves.subspan(index, 0)};
+    std::span<const int>& own = columns_.back().chosen.leaves;
+    own = {own.data(), own.size() + 1};
+  }
+  for (Column& column : columns_) {
+    column.is_paged = is_enabled(Shortcut::kPageReader) && can_decode_pages(source, column.chosen);
+    if (!column.is_paged || source.cache_key.empty()) continue;
+    column.cache_key = "column " + source.cache_key + " group " + std::to_string(row_group) + " leaves";
+    for (const int leaf : column.chosen.leaves) column.cache_key += " " + std::to_string(leaf);
   }
 }
 
-}  // namespace
+RowGroupColumns::~RowGroupColumns() = default;
 
-void check_decoded(const arrow::Status& status) {
-  if (status.IsIOError() && !carries_exception(status)) throw CorruptFileError(status.message());
-  check(status);
+std::optional<RowRange> RowGroupColumns::advance() {
+  if (is_too_large_.exchange(false)) {
+    options_.batch_rows = std::max<int64_t>(std::exchange(batch_.count, 0) / 4, 1);
+  }
+  const int64_t first = batch_.end();
+  batch_ = {first, std::min(options_.batch_rows, source_.footer->row_groups[row_group_].row_count - first)};
+  for (Column& column : columns_) column.last = nullptr;
+  return batch_.count > 0 ? std::optional(batch_) : std::nullopt;
 }
 
-RowGroupColumns::RowGroupColumns(parquet::arrow::FileReader& reader, int index,
-                                 const std::vector<int>& leaves, int64_t batch_rows, bool uses_threads)
-    : index_(index), batch_rows_(batch_rows), uses_threads_(uses_threads) {
-  const auto group = reader.parquet_reader()->RowGroup(index);
-  const parquet::SchemaDescriptor& schema = *group->metadata()->schema();
-  const parquet::schema::Node* last_root = nullptr;
-  for (const int leaf : leaves) {
-    const parquet::schema::Node* root = schema.GetColumnRoot(leaf);
-    const bool starts_column = std::exchange(last_root, root) != root;
-    if (starts_column) waiting_.emplace_back();
-    const auto type = plain_layout_of(*reader.manifest().column_index_to_field.at(leaf)->field->type());
-    if (root->is_primitive() && !root->is_repeated() && type &&
-        schema.Column(leaf)->physical_type() == parquet::Type::BYTE_ARRAY &&
-        is_enabled(Shortcut::kStringReader)) {
-      strings_.emplace_back(waiting_.size() - 1, ParquetStrings(group->Column(leaf), type));
-      continue;
+ArrayPtr RowGroupColumns::column(size_t index, RowRange rows) {
+  Column& column = columns_.at(index);
+  const std::scoped_lock lock(column.mutex);
+  if (!column.last || !column.last_rows.contains(rows)) load(column, rows);
+  if (rows.count == column.last_rows.count) return column.last;
+  return column.last->Slice(rows.first - column.last_rows.first, rows.count);
+}
+
+std::optional<FileBatch> RowGroupColumns::next() { return next_whole_batch(*this, columns_.size()); }
+
+void RowGroupColumns::load(Column& column, RowRange rows) {
+  std::string key;
+  if (!column.cache_key.empty()) {
+    key = column.cache_key + " rows " + std::to_string(batch_.first) + "+" + std::to_string(batch_.count);
+    column.last_rows = batch_;
+    if (const auto found = cache::find<arrow::ArrayData>(key)) {
+      column.last = arrow::MakeArray(std::const_pointer_cast<arrow::ArrayData>(found));
+      return;
     }
-    if (others_.empty() || (uses_threads && starts_column)) others_.emplace_back();
-    if (starts_column) others_.back().positions.push_back(waiting_.size() - 1);
-    others_.back().leaves.push_back(leaf);
+    constexpr int64_t kLikelyValueBytes = 16;
+    if (!cache::is_worth_adding(key, batch_.count * kLikelyValueBytes)) key.clear();
   }
-  reader.set_batch_size(batch_rows);
-  for (Others& others : others_)
-    others.batches = decoded(reader.GetRecordBatchReader({index}, others.leaves));
+  column.last_rows = key.empty() ? rows : batch_;
+  column.last = nullptr;
+  column.last = decode(column, column.last_rows);
+  if (!key.empty()) cache::add(key, column.last->data(), arrow::util::TotalBufferSize(*column.last));
 }
 
-std::vector<ArrayPtr> RowGroupColumns::next(int64_t rows_left) {
-  const auto fill = [&](size_t part) {
-    if (part >= strings_.size()) return fill_others(others_[part - strings_.size()]);
-    auto& [position, strings] = strings_[part];
-    if (!waiting_[position]) waiting_[position] = strings.read(batch_rows_);
-  };
-  const size_t parts = strings_.size() + others_.size();
-  if (uses_threads_) {
-    parallel_for(parts, fill);
-  } else {
-    for (size_t part = 0; part < parts; ++part) fill(part);
+ArrayPtr RowGroupColumns::decode(Column& column, RowRange rows) {
+  try {
+    return decoding([&] {
+      std::unique_ptr<ColumnDecoder> decoder = std::move(column.decoder);  // It is dropped if it fails.
+      if (!decoder || rows.first < column.position) {
+        decoder = open_decoder(column);
+        column.position = 0;
+      }
+      if (rows.first > column.position) decoder->skip(rows.first - column.position);
+      ArrayPtr values = decoder->read(rows.count);
+      column.position = rows.end();
+      // A wide table has a decoder, with its pages, for each column.
+      if (rows.end() < source_.footer->row_groups[row_group_].row_count) column.decoder = std::move(decoder);
+      return values;
+    });
+  } catch (const BatchTooLarge&) {
+    if (batch_.count == 1) {
+      throw UnsupportedError(
+          formatted("one row of its column {} takes more than 2 GiB", column.chosen.field->field->name()));
+    }
+    is_too_large_ = true;
+    throw;
   }
-  int64_t rows = rows_left;
-  for (const ArrayPtr& column : waiting_) {
-    if (!column || column->length() == 0 || column->length() > rows_left)
-      throw CorruptFileError(
-          formatted("row group {} does not have the rows that its footer records", index_));
-    rows = std::min(rows, column->length());
-  }
-  std::vector<ArrayPtr> columns;
-  for (ArrayPtr& column : waiting_) {
-    const bool is_whole = column->length() == rows;
-    columns.push_back(is_whole ? column : column->Slice(0, rows));
-    column = is_whole ? nullptr : column->Slice(rows);
-  }
-  return columns;
 }
 
-void RowGroupColumns::fill_others(const Others& others) {
-  if (waiting_[others.positions.front()]) return;
-  const BatchPtr batch = decoded(others.batches->Next());
-  if (!batch) return;
-  check(batch->Validate());
-  for (size_t i = 0; i < others.positions.size(); ++i) waiting_[others.positions[i]] = batch->columns().at(i);
+std::unique_ptr<ColumnDecoder> RowGroupColumns::open_decoder(const Column& column) {
+  std::unique_lock lock(opening_);
+  if (options_.before_reading) std::exchange(options_.before_reading, nullptr)();
+  if (column.is_paged) {
+    lock.unlock();
+    return decode_pages(source_, row_group_, column.chosen);
+  }
+  if (!arrow_reader_) {
+    arrow_reader_ = source_.open_arrow_reader(options_.int96_unit);
+    arrow_reader_->set_batch_size(options_.batch_rows);
+  }
+  return decode_with_arrow(*arrow_reader_, row_group_, column.chosen);
 }
 
 }  // namespace bergy::data

@@ -1,53 +1,73 @@
-// Reads the columns of one Parquet row group in step, strings by our decoder and the rest by Arrow's.
+// Gives the columns of one Parquet row group batch by batch, each only when it is asked for.
 #pragma once
 
-#include <parquet/arrow/reader.h>
-
+#include <atomic>
+#include <deque>
+#include <functional>
 #include <memory>
-#include <utility>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
-#include "bergy/arrow/status.h"
-#include "data/read/parquet/parquet_strings.h"
+#include "data/read/file_reader.h"
+#include "data/read/parquet/column_decoder.h"
 
 namespace bergy::data {
 
-/// Arrow calls bytes that it cannot decode an I/O error. True failures of storage carry their own type.
-void check_decoded(const arrow::Status& status);
-
-template <typename T>
-T decoded(arrow::Result<T> result) {
-  check_decoded(result.status());
-  return std::move(result).ValueUnsafe();
-}
-
-/// Decodes the chosen leaves of one row group, batch by batch.
+/// Rows count from the start of the row group.
 class RowGroupColumns {
  public:
-  RowGroupColumns(parquet::arrow::FileReader& reader, int index, const std::vector<int>& leaves,
-                  int64_t batch_rows, bool uses_threads);
-
-  /// At least one row of each column, and no more than are left.
-  std::vector<ArrayPtr> next(int64_t rows_left);
-
- private:
-  /// Columns that Arrow decodes together.
-  struct Others {
-    std::vector<size_t> positions;
-    std::vector<int> leaves;
-    std::unique_ptr<arrow::RecordBatchReader> batches;
+  struct Options {
+    int64_t batch_rows = kMaxBatchRows;
+    arrow::TimeUnit::type int96_unit = arrow::TimeUnit::MICRO;
+    /// Called once, before the file is first read. If the cache has everything, that is never.
+    std::function<void()> before_reading;
   };
 
-  void fill_others(const Others& others);
+  /// `leaves` are in order. They and `source` must outlive it.
+  RowGroupColumns(const ParquetSource& source, int row_group, std::span<const int> leaves, Options options);
+  ~RowGroupColumns();
 
-  int index_;
-  int64_t batch_rows_;
-  bool uses_threads_;
-  /// By column, the rows that are decoded and not yet given. Long strings come in shorter batches.
-  std::vector<ArrayPtr> waiting_;
-  std::vector<std::pair<size_t, ParquetStrings>> strings_;
-  /// One for each column, if they are decoded side by side; Arrow would use threads of its own.
-  std::vector<Others> others_;
+  /// Moves to the next batch, and decodes nothing. Nothing at the end.
+  std::optional<RowRange> advance();
+
+  /// Some of the batch's rows of one top-level column, perhaps compact. Any number of threads may ask at
+  /// once. After BatchTooLarge, `advance` gives the same rows again in smaller batches.
+  ArrayPtr column(size_t index, RowRange rows);
+
+  /// Its caller knows better.
+  static bool deserves_threads() { return false; }
+
+  /// In place of those: all the columns of the next batch, none compact.
+  std::optional<FileBatch> next();
+
+ private:
+  struct Column {
+    ChosenColumn chosen;
+    bool is_paged = false;
+    /// Empty if it is not cached.
+    std::string cache_key;
+    std::mutex mutex;
+    std::unique_ptr<ColumnDecoder> decoder;
+    int64_t position = 0;
+    ArrayPtr last;
+    RowRange last_rows;
+  };
+
+  void load(Column& column, RowRange rows);
+  ArrayPtr decode(Column& column, RowRange rows);
+  std::unique_ptr<ColumnDecoder> open_decoder(const Column& column);
+
+  const ParquetSource& source_;
+  int row_group_;
+  Options options_;
+  RowRange batch_;
+  std::atomic<bool> is_too_large_ = false;
+  std::mutex opening_;
+  std::unique_ptr<parquet::arrow::FileReader> arrow_reader_;
+  std::deque<Column> columns_;
 };
 
 }  // namespace bergy::data

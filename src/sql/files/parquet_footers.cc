@@ -1,4 +1,4 @@
-#include "sql/scan/parquet_footers.h"
+#include "sql/files/parquet_footers.h"
 
 #include <parquet_reader.hpp>
 

@@ -1,4 +1,4 @@
-#include "sql/scan/verify_pages.h"
+#include "sql/files/verify_pages.h"
 
 #include <parquet_reader.hpp>
 #include <thrift_tools.hpp>
