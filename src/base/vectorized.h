@@ -13,8 +13,8 @@ template <typename Work>
 }
 #endif
 
-/// `work` is compiled twice, with all that it calls inline, so keep it to one loop. It should capture by
-/// value: what it reaches through a reference may be loaded again at each step.
+/// `work` is compiled twice, with the calls in it that are inlined, so keep it to one loop. It should capture
+/// by value: what it reaches through a reference may be loaded again at each step.
 template <typename Work>
 auto vectorized(const Work& work) {
 #ifdef __x86_64__

@@ -88,14 +88,19 @@ std::string compress_zstd(std::string_view bytes, int level) {
 }
 
 // Streams, since Java's frames do not record their size.
-std::string_view decompress_zstd(std::string_view bytes, std::string& buffer) {
+/// Making one asks the processor what it can do, which takes microseconds in a virtual machine.
+ZSTD_DCtx* zstd_context() {
   thread_local const auto context = own(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
+  return context.get();
+}
+
+std::string_view decompress_zstd(std::string_view bytes, std::string& buffer) {
+  ZSTD_DCtx_reset(zstd_context(), ZSTD_reset_session_only);
   reserve(buffer, ZSTD_DStreamOutSize());
   ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
   for (size_t size = 0;;) {
     ZSTD_outBuffer output{buffer.data(), buffer.size(), size};
-    const size_t pending = ZSTD_decompressStream(context.get(), &output, &input);
+    const size_t pending = ZSTD_decompressStream(zstd_context(), &output, &input);
     size = output.pos;
     if (pending == 0 && input.pos == input.size) return {buffer.data(), size};
     if (ZSTD_isError(pending) != 0 || (input.pos == input.size && size < buffer.size())) {
@@ -128,6 +133,11 @@ std::string_view decompress(Codec codec, std::string_view bytes, std::string& bu
     case Codec::kZstd: return decompress_zstd(bytes, buffer);
   }
   return bytes;
+}
+
+void decompress_zstd_into(std::string_view bytes, std::span<char> out) {
+  if (ZSTD_decompressDCtx(zstd_context(), out.data(), out.size(), bytes.data(), bytes.size()) != out.size())
+    throw CorruptFileError("its zstd data is damaged or cut short");
 }
 
 uint32_t crc32(std::string_view bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }

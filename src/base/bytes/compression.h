@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,9 @@ enum class Codec : uint8_t { kNone, kDeflate, kGzip, kSnappy, kZstd };
 std::string compress(Codec codec, std::string_view bytes, std::optional<int> level = std::nullopt);
 /// Uses `buffer` for the result, which lasts until its next use. Throws CorruptFileError.
 std::string_view decompress(Codec codec, std::string_view bytes, std::string& buffer);
+
+/// For bytes whose size is known, which must fill `out`. Throws CorruptFileError.
+void decompress_zstd_into(std::string_view bytes, std::span<char> out);
 
 /// zlib's CRC-32.
 uint32_t crc32(std::string_view bytes);

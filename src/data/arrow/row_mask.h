@@ -21,7 +21,7 @@ class RowMask {
 
   /// Of the rows for which `test(row)` is true.
   template <typename Test>
-  static RowMask where(int64_t length, Test test) {
+  [[gnu::always_inline]] static RowMask where(int64_t length, Test test) {
     RowMask mask(length, false);
     uint64_t* word = mask.words_.data();
     std::array<uint8_t, 64> flags;
@@ -54,7 +54,7 @@ class RowMask {
   std::shared_ptr<arrow::Buffer> to_bitmap() const;
 
  private:
-  static uint64_t pack(const std::array<uint8_t, 64>& flags) {
+  [[gnu::always_inline]] static uint64_t pack(const std::array<uint8_t, 64>& flags) {
     // The product has the low bit of each of eight bytes in its top byte.
     constexpr uint64_t kGather = 0x0102040810204080;
     uint64_t word = 0;

@@ -58,8 +58,6 @@ class TaskReader {
   struct Condition {
     const Filter* filter;
     RowFilter tester;
-    /// Whether its columns would not be decoded but for it.
-    bool costs_decoding = false;
   };
 
   /// The file's columns are those requested, then those that only the filter needs, then the keys of equality
@@ -74,11 +72,8 @@ class TaskReader {
     rows_ = std::make_unique<FileRows>(*context_, task_.file, std::move(read),
                                        RowSelection{filter, request_.range, request_.only_positions});
     if (filter.is_always()) return;
-    for (const Filter& part : filter.op == Op::kAnd ? std::span(filter.children) : std::span(&filter, 1)) {
-      const auto is_requested = [&](int32_t id) { return request_.schema.find(id) != nullptr; };
-      conditions_.push_back(
-          {&part, RowFilter(part), std::ranges::none_of(referenced_fields(part), is_requested)});
-    }
+    for (const Filter& part : filter.op == Op::kAnd ? std::span(filter.children) : std::span(&filter, 1))
+      conditions_.push_back({&part, RowFilter(part)});
   }
 
   RowMask rows_to_keep(RowRange rows) {
@@ -88,7 +83,7 @@ class TaskReader {
     for_each_row(*deleted_, rows, [&](int64_t row) { kept.clear(row); });
     for (Condition& condition : conditions_) {
       if (kept.is_empty()) return kept;
-      if (condition.costs_decoding && rows_->all_rows_pass(*condition.filter)) continue;
+      if (rows_->all_rows_pass(*condition.filter)) continue;
       kept &=
           condition.tester.matches(rows.count, [&](int32_t field_id) { return values_of(field_id, rows); });
     }

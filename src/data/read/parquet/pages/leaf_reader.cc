@@ -6,15 +6,16 @@
 
 #include <bit>
 
+#include "base/bytes/compression.h"
 #include "base/formatted.h"
 #include "data/arrow/row_mask.h"
 #include "data/read/file_reader.h"
-#include "data/read/parquet/pages/value_buffers.h"
 
 namespace bergy::data {
 namespace {
 
 constexpr int64_t kLevelsAtOnce = 8192;
+constexpr size_t kMostBytesKept = 2 << 20;
 constexpr int64_t kMostLevels = kLargestColumnBytes / 8;
 
 [[noreturn]] void throw_wrong_row_count() {
@@ -74,8 +75,10 @@ LeafReader::LeafReader(const ParquetSource& source, int row_group, const parquet
       file.writer_version().VersionLt(Version::PARQUET_CPP_10353_FIXED_VERSION());
 
   stream_ = std::make_shared<ChunkStream>(*source.input, bytes);
-  pages_ = parquet::PageReader::Open(stream_, chunk->num_values(), chunk->compression(), source.properties,
-                                     column, is_always_compressed);
+  is_zstd_ = chunk->compression() == parquet::Compression::ZSTD && !is_always_compressed;
+  pages_ = parquet::PageReader::Open(stream_, chunk->num_values(),
+                                     is_zstd_ ? parquet::Compression::UNCOMPRESSED : chunk->compression(),
+                                     source.properties, column, is_always_compressed);
   values_ = LeafValues::make(column, leaf.field->type());
   if (max_repetition_ > 0) return;
   if (chunk->num_values() != rows_unseen_) throw_wrong_row_count();
@@ -162,18 +165,36 @@ bool LeafReader::next_page() {
   while (page_levels_left_ == 0) {
     page_ = pages_->NextPage();
     if (!page_) return false;
-    if (page_->type() != parquet::PageType::DICTIONARY_PAGE) {
+    if (page_->type() == parquet::PageType::DICTIONARY_PAGE) {
+      set_dictionary(static_cast<const parquet::DictionaryPage&>(*page_));
+    } else {
       start_page(static_cast<const parquet::DataPage&>(*page_));
-      continue;
     }
-    const auto& dictionary = static_cast<const parquet::DictionaryPage&>(*page_);
-    const bool is_plain = dictionary.encoding() == parquet::Encoding::PLAIN ||
-                          dictionary.encoding() == parquet::Encoding::PLAIN_DICTIONARY;
-    if (std::exchange(has_dictionary_, true) || !is_plain || dictionary.num_values() < 0)
-      throw CorruptFileError("a column has a second dictionary, or one that is not plain");
-    values_->set_dictionary({page_->data(), static_cast<size_t>(page_->size())}, dictionary.num_values());
   }
   return true;
+}
+
+void LeafReader::set_dictionary(const parquet::DictionaryPage& page) {
+  const bool is_plain =
+      page.encoding() == parquet::Encoding::PLAIN || page.encoding() == parquet::Encoding::PLAIN_DICTIONARY;
+  if (std::exchange(has_dictionary_, true) || !is_plain || page.num_values() < 0)
+    throw CorruptFileError("a column has a second dictionary, or one that is not plain");
+  // The library does not say how large a dictionary will be.
+  thread_local std::string buffer;
+  std::string_view bytes(*page.buffer());
+  if (is_zstd_ && !bytes.empty()) bytes = decompress(Codec::kZstd, bytes, buffer);
+  values_->set_dictionary({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}, page.num_values());
+  if (buffer.size() > kMostBytesKept) std::string().swap(buffer);
+}
+
+std::span<const uint8_t> LeafReader::decompressed(std::span<const uint8_t> bytes, int64_t size) {
+  if (!is_zstd_) return bytes;
+  if (size < 0) throw CorruptFileError("a page's levels are longer than the page");
+  if (size == 0) return {};
+  page_bytes_.resize(size);
+  decompress_zstd_into({reinterpret_cast<const char*>(bytes.data()), bytes.size()},
+                       std::span(page_bytes_.data<char>(), size));
+  return std::span(page_bytes_.data(), size);
 }
 
 void LeafReader::start_page(const parquet::DataPage& page) {
@@ -187,8 +208,12 @@ void LeafReader::start_page(const parquet::DataPage& page) {
     const auto& second = static_cast<const parquet::DataPageV2&>(page);
     repetitions = take_levels(bytes, second.repetition_levels_byte_length());
     definitions = take_levels(bytes, second.definition_levels_byte_length());
+    if (second.is_compressed())
+      bytes =
+          decompressed(bytes, page.uncompressed_size() - std::ssize(repetitions) - std::ssize(definitions));
   } else {
     const auto& first = static_cast<const parquet::DataPageV1&>(page);
+    bytes = decompressed(bytes, page.uncompressed_size());
     if (max_repetition_ > 0) repetitions = take_old_levels(bytes, first.repetition_level_encoding());
     if (max_definition_ > 0) definitions = take_old_levels(bytes, first.definition_level_encoding());
   }

@@ -11,6 +11,7 @@
 #include "data/read/parquet/pages/chunk_stream.h"
 #include "data/read/parquet/pages/hybrid_decoder.h"
 #include "data/read/parquet/pages/leaf_values.h"
+#include "data/read/parquet/pages/value_buffers.h"
 #include "data/read/parquet/parquet_source.h"
 
 namespace bergy::data {
@@ -45,7 +46,10 @@ class LeafReader {
  private:
   void walk(int64_t rows, bool keeps);
   bool next_page();
+  void set_dictionary(const parquet::DictionaryPage& page);
   void start_page(const parquet::DataPage& page);
+  /// What follows a page's uncompressed start, which has `size` bytes when it is decompressed.
+  std::span<const uint8_t> decompressed(std::span<const uint8_t> bytes, int64_t size);
   /// These two return how many levels, and how many values, they took.
   int64_t take_repetitions(int64_t& rows_left, bool keeps);
   int64_t take_definitions(int64_t count, bool keeps);
@@ -56,6 +60,9 @@ class LeafReader {
   std::shared_ptr<ChunkStream> stream_;
   std::unique_ptr<parquet::PageReader> pages_;
   std::unique_ptr<LeafValues> values_;
+  /// Parquet's library makes a new context for each page of zstd, so its pages come here compressed.
+  bool is_zstd_ = false;
+  GrowingBuffer page_bytes_;
   bool has_dictionary_ = false;
   /// How many rows the chunk should have in the pages that have not been reached.
   int64_t rows_unseen_ = 0;
