@@ -2,11 +2,9 @@
 
 
 def assert_bergy_gives(bergy, expected):
-    """`expected` has the rows of each query. Both of bergy's readers must give them."""
-    for reader in ("auto", "library"):
-        results = bergy.queries(list(expected), setup=f"SET iceberg_reader = '{reader}'")
-        for (query, rows), actual in zip(expected.items(), results, strict=True):
-            assert actual == rows, f"{query} with the {reader} reader"
+    """`expected` has the rows of each query."""
+    for (query, rows), actual in zip(expected.items(), bergy.queries(list(expected)), strict=True):
+        assert actual == rows, query
 
 
 def assert_same_answers(bergy, spark, queries):

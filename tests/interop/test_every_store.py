@@ -66,8 +66,8 @@ def test_a_file_of_several_parts(bergy):
     bergy.sql(f"CREATE TABLE t AS {LARGE}")
     assert bergy.query("SELECT max(file_size_in_bytes) > 16 << 20 AS large FROM t.files") == [{"large": True}]
     expected = bergy.query(f"{CHECKSUM} ({LARGE})")
-    for reader in ("duckdb", "library"):
-        assert bergy.queries([f"{CHECKSUM} t"], setup=f"SET iceberg_reader = '{reader}'") == [expected]
+    # The third comes from the cache.
+    assert bergy.queries([f"{CHECKSUM} t"] * 3) == [expected] * 3
 
 
 @every_store

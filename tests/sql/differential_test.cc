@@ -162,7 +162,6 @@ TEST_P(Differential, EverySnapshotHasTheRowsOfAPlainTable) {
   const auto& [version, mode] = GetParam();
   const int kind = (2 * (version - 2)) + (mode == "merge-on-read" ? 1 : 0);
   for (int i = 0; i < seeds && !HasFailure(); ++i) {
-    run(formatted("SET iceberg_reader = '{}'", i % 2 == 0 ? "auto" : "library"));
     play(static_cast<unsigned>((4 * i) + kind));
   }
 }

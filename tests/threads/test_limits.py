@@ -91,9 +91,7 @@ class Limits(unittest.TestCase):
         self.sql(
             "CALL system.rewrite_data_files(table => 't', sort_order => 'note', options => map('rewrite-all', 'true'))"
         )
-        for reader in ("duckdb", "library"):
-            found = self.sql(
-                f"SET iceberg_reader = '{reader}'; SELECT sum(id), sum(n), count_if(note LIKE '%!') FROM t"
-            )
-            assert f"{ROWS * (ROWS - 1) // 2},{ROWS // 3},{ROWS // 3}" in found, found
+        # Thrice, so that the cache fills.
+        found = self.sql("SELECT sum(id), sum(n), count_if(note LIKE '%!') FROM t;" * 3)
+        assert found.count(f"{ROWS * (ROWS - 1) // 2},{ROWS // 3},{ROWS // 3}") == 3, found
         self.within_limits("check", "--deep", "t")

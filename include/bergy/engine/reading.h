@@ -28,11 +28,15 @@ class OpenParquetFiles;
 /// that must see the files as they are now, or that will not read them again.
 enum class Caching : uint8_t { kOff, kOn };
 
-/// Of the Parquet row groups that a scan's readers have come to so far.
-struct RowGroupCounts {
-  int64_t judged = 0;
+/// What a scan's readers have met so far in Parquet files.
+struct ReadCounts {
+  int64_t row_groups = 0;
   /// By their statistics and bloom filters.
-  int64_t skipped = 0;
+  int64_t row_groups_skipped = 0;
+  /// In the other row groups, by the index of their pages.
+  int64_t rows_skipped = 0;
+  /// Rows times columns.
+  int64_t values_from_cache = 0;
 };
 
 /// What the readers of one scan of one snapshot share, so that each delete file is read once.
@@ -46,7 +50,7 @@ class ScanContext {
   /// Null if the table has none. Throws CorruptFileError if it cannot be parsed.
   const NameMapping* name_mapping() const;
   Caching caching() const { return caching_; }
-  RowGroupCounts row_group_counts() const;
+  ReadCounts counts() const;
   /// For bergy's own use.
   data::DeleteCache& deletes() const { return *deletes_; }
   data::OpenParquetFiles& parquet_files() const { return *parquet_files_; }

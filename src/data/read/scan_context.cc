@@ -28,7 +28,7 @@ ScanContext::ScanContext(TableState table, Caching caching)
 
 ScanContext::~ScanContext() = default;
 
-RowGroupCounts ScanContext::row_group_counts() const { return parquet_files_->counts(); }
+ReadCounts ScanContext::counts() const { return parquet_files_->counts(); }
 
 const NameMapping* ScanContext::name_mapping() const {
   if (name_mapping_error_) std::rethrow_exception(name_mapping_error_);

@@ -198,7 +198,9 @@ ErasureProof Erasure::run(bool has_no_writers) {
   if (plan_.drops_history) commit();
   cache::clear();
   try {
-    return delete_and_prove(has_no_writers);
+    ErasureProof proof = delete_and_prove(has_no_writers);
+    cache::clear();  // Of what other threads have read meanwhile.
+    return proof;
   } catch (const Error&) {
     rethrow_with_context(
         formatted("the erasure from {} is not finished, and must be run again", table_.name));

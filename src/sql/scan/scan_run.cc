@@ -115,8 +115,10 @@ duckdb::InsertionOrderPreservingMap<std::string> ScanRun::describe() {
                 counts.files - std::ssize(plan_->tasks) + files_skipped_at_run_time_, counts.files,
                 counts.files_skipped_with_manifest, counts.files_skipped_by_partition,
                 counts.files_skipped_by_stats, files_skipped_at_run_time_);
-  const RowGroupCounts row_groups = request_.context->row_group_counts();
-  lines["Row groups skipped"] = formatted("{} of {}", row_groups.skipped, row_groups.judged);
+  const ReadCounts read = request_.context->counts();
+  lines["Row groups skipped"] = formatted("{} of {}", read.row_groups_skipped, read.row_groups);
+  if (read.rows_skipped > 0) lines["Rows skipped by page"] = std::to_string(read.rows_skipped);
+  if (read.values_from_cache > 0) lines["Values from the cache"] = std::to_string(read.values_from_cache);
   if (counts.delete_files > 0) lines["Delete files"] = std::to_string(counts.delete_files);
   return lines;
 }

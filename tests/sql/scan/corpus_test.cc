@@ -11,7 +11,7 @@
 namespace bergy::test {
 namespace {
 
-class CorpusTest : public SqlTest, public testing::WithParamInterface<const char*> {
+class CorpusTest : public SqlTest {
  protected:
   void check_table(const std::filesystem::path& folder) {
     const JsonDocument document(read_file(folder / "expected.json"));
@@ -41,13 +41,12 @@ class CorpusTest : public SqlTest, public testing::WithParamInterface<const char
   }
 };
 
-TEST_P(CorpusTest, EveryTableGivesItsExpectedValues) {
+TEST_F(CorpusTest, EveryTableGivesItsExpectedValues) {
   const char* setting = std::getenv("BERGY_CORPUS");
   const std::filesystem::path corpus = setting != nullptr ? setting : "../shared/corpus";
   if (!std::filesystem::is_directory(corpus))
     GTEST_SKIP() << "no corpus at " << corpus << "; set BERGY_CORPUS";
 
-  run(formatted("SET iceberg_reader = '{}'", GetParam()));
   int tables = 0;
   for (const auto& entry : std::filesystem::directory_iterator(corpus)) {
     if (!std::filesystem::exists(entry.path() / "expected.json")) continue;
@@ -57,9 +56,6 @@ TEST_P(CorpusTest, EveryTableGivesItsExpectedValues) {
   }
   EXPECT_GT(tables, 0);
 }
-
-INSTANTIATE_TEST_SUITE_P(Readers, CorpusTest, testing::Values("auto", "library"),
-                         [](const auto& reader) { return reader.param; });
 
 }  // namespace
 }  // namespace bergy::test

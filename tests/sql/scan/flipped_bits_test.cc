@@ -26,9 +26,9 @@ class FlippedBitsTest : public SqlTest {
   std::string data_file() { return path_from("SELECT file_path FROM t.data_files"); }
 
   /// Nothing if it is refused, with an error that names `path`.
-  std::optional<Rows> read(const char* reader, const std::string& query, const std::string& path) {
+  std::optional<Rows> read(const std::string& query, const std::string& path) {
     try {
-      return sorted(formatted("SET iceberg_reader = '{}'; {}", reader, query));
+      return sorted(query);
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), testing::HasSubstr(path));
       return std::nullopt;
@@ -45,13 +45,8 @@ class FlippedBitsTest : public SqlTest {
   void expect_no_wrong_rows(const std::string& path, const std::string& query = "FROM t") {
     const Rows right = sorted(query);
     for_flipped_bits(path, 60, [&] {
-      bool is_refused = false;
-      for (const char* reader : {"auto", "library"}) {
-        const std::optional<Rows> found = read(reader, query, path);
-        EXPECT_TRUE(!found || *found == right) << reader;
-        is_refused |= !found;
-      }
-      EXPECT_TRUE(!is_refused || check_finds(path));
+      const std::optional<Rows> found = read(query, path);
+      EXPECT_TRUE(found ? *found == right : check_finds(path));
     });
   }
 };
@@ -142,12 +137,10 @@ TEST_F(FlippedBitsTest, InAnotherWritersPagesAreFoundByTheirOwnChecksums) {
     const std::string path = data_file();
     const Rows right = sorted("FROM t");
     hide_bergys_checksums(path);
-    for (const char* reader : {"duckdb", "library"}) EXPECT_EQ(read(reader, "FROM t", path), right);
+    EXPECT_EQ(read("FROM t", path), right);
     flip_bit(path, 8 * (read_file(path).find("<4321>") + 1));
-    for (const char* reader : {"duckdb", "library"}) {
-      EXPECT_EQ(read(reader, "FROM t", path), std::nullopt) << reader;
-      EXPECT_EQ(read(reader, "SELECT sum(id) FROM t", path), Rows{"12497500"}) << reader;
-    }
+    EXPECT_EQ(read("FROM t", path), std::nullopt);
+    EXPECT_EQ(read("SELECT sum(id) FROM t", path), Rows{"12497500"});
     EXPECT_TRUE(check_finds(path));
     run("DROP TABLE t");
   }
@@ -159,9 +152,7 @@ TEST_P(UncheckedDataTest, CrashesNoReader) {
   create(GetParam());
   const std::string path = data_file();
   hide_bergys_checksums(path);
-  for_flipped_bits(path, 200, [&] {
-    for (const char* reader : {"auto", "library"}) read(reader, "FROM t", path);
-  });
+  for_flipped_bits(path, 200, [&] { read("FROM t", path); });
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -174,10 +174,7 @@ TEST_P(PruningProperty, GivesTheRowsOfAPlainTable) {
     // With its optimiser off, DuckDB prunes nothing of its own either.
     const Rows expected = sorted("PRAGMA disable_optimizer; " + on("truth"));
     run("PRAGMA enable_optimizer");
-    for (const char* reader : {"auto", "library"}) {
-      ASSERT_EQ(sorted(formatted("SET iceberg_reader = '{}'; {}", reader, on("t"))), expected)
-          << text << " by " << reader;
-    }
+    ASSERT_EQ(sorted(on("t")), expected) << text;
     matches += expected.size();
   }
   EXPECT_GT(matches, 0);

@@ -3,6 +3,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "support/errors.h"
+#include "support/file_versions.h"
 #include "support/sql_fixture.h"
 
 namespace bergy::test {
@@ -10,10 +11,8 @@ namespace {
 
 using testing::HasSubstr;
 
-class TableScanTest : public SqlTest, public testing::WithParamInterface<const char*> {
+class TableScanTest : public SqlTest {
  protected:
-  void SetUp() override { run(formatted("SET iceberg_reader = '{}'", GetParam())); }
-
   // The plan as one line of words.
   std::string analyze(const std::string& query) {
     std::string words;
@@ -31,7 +30,7 @@ class TableScanTest : public SqlTest, public testing::WithParamInterface<const c
   std::string folder() { return warehouse / "default/t"; }
 };
 
-TEST_P(TableScanTest, FindsNanAndBothZeros) {
+TEST_F(TableScanTest, FindsNanAndBothZeros) {
   run("CREATE TABLE t (id INT, d DOUBLE) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.d' = "
       "'true');"
       "INSERT INTO t VALUES (1, 1.0), (2, 'nan'::DOUBLE); INSERT INTO t VALUES (3, '-0.0'::DOUBLE)");
@@ -42,7 +41,7 @@ TEST_P(TableScanTest, FindsNanAndBothZeros) {
   EXPECT_EQ(row("SELECT max(d) FROM t"), "nan");
 }
 
-TEST_P(TableScanTest, FindsEachZeroByTheOtherThoughTheirBoundsDiffer) {
+TEST_F(TableScanTest, FindsEachZeroByTheOtherThoughTheirBoundsDiffer) {
   run("CREATE TABLE t (d DOUBLE) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.d' = 'true');"
       "INSERT INTO t VALUES ('-0.0'::DOUBLE); INSERT INTO t VALUES ('0.0'::DOUBLE)");
   EXPECT_EQ(sorted("SELECT readable_metrics.d.lower_bound, readable_metrics.d.upper_bound FROM t.files"),
@@ -52,7 +51,7 @@ TEST_P(TableScanTest, FindsEachZeroByTheOtherThoughTheirBoundsDiffer) {
   EXPECT_EQ(rows("FROM t WHERE d < 0"), Rows{});
 }
 
-TEST_P(TableScanTest, OrdersUuidsAsUnsignedBytes) {
+TEST_F(TableScanTest, OrdersUuidsAsUnsignedBytes) {
   const std::string low = "10000000-0000-0000-0000-000000000000";
   const std::string high = "80000000-0000-0000-0000-000000000000";
   run(formatted("CREATE TABLE t (u UUID); INSERT INTO t VALUES ('{}'), ('{}')", high, low));
@@ -62,19 +61,19 @@ TEST_P(TableScanTest, OrdersUuidsAsUnsignedBytes) {
   EXPECT_EQ(row(formatted("FROM t WHERE u > '{}'", low)), high);
 }
 
-TEST_P(TableScanTest, KeepsATruncatedPartitionUnderALongerNegatedPrefix) {
+TEST_F(TableScanTest, KeepsATruncatedPartitionUnderALongerNegatedPrefix) {
   run("CREATE TABLE t (s STRING) PARTITIONED BY (truncate(2, s)); INSERT INTO t VALUES ('help'), ('heat')");
   EXPECT_EQ(rows("FROM t WHERE s NOT LIKE 'hel%'"), Rows{"heat"});
 }
 
-TEST_P(TableScanTest, FindsBytesBehindABloomFilter) {
+TEST_F(TableScanTest, FindsBytesBehindABloomFilter) {
   run("CREATE TABLE t (id INT, b BINARY) TBLPROPERTIES ('write.parquet.bloom-filter-enabled.column.b' = "
       "'true');"
       "INSERT INTO t VALUES (1, unhex('00')), (2, unhex('8001'))");
   EXPECT_EQ(rows("SELECT id FROM t WHERE b = unhex('00')"), Rows{"1"});
 }
 
-TEST_P(TableScanTest, TakesNothingFromFolderNames) {
+TEST_F(TableScanTest, TakesNothingFromFolderNames) {
   run("CREATE TABLE t (p STRING) PARTITIONED BY (p); INSERT INTO t VALUES ('a/b c'), ('null'), (NULL), "
       "('*')");
   EXPECT_EQ(sorted("SELECT p FROM t"), (Rows{"*", "NULL", "a/b c", "null"}));
@@ -83,13 +82,13 @@ TEST_P(TableScanTest, TakesNothingFromFolderNames) {
             "a/b c|0|0|true");
 }
 
-TEST_P(TableScanTest, KeepsScansOfDifferentTablesAndSnapshotsApart) {
+TEST_F(TableScanTest, KeepsScansOfDifferentTablesAndSnapshotsApart) {
   run("CREATE TABLE a AS SELECT 1 AS x; CREATE TABLE b AS SELECT 2 AS x");
   EXPECT_EQ(row("SELECT (SELECT sum(x + 1) FROM a GROUP BY x), (SELECT sum(x + 1) FROM b GROUP BY x)"),
             "2|3");
 }
 
-TEST_P(TableScanTest, AnswersCountsAndExtremesFromMetadata) {
+TEST_F(TableScanTest, AnswersCountsAndExtremesFromMetadata) {
   run("CREATE TABLE t (p STRING, n INT, ts TIMESTAMP, s STRING) PARTITIONED BY (p, day(ts));"
       "INSERT INTO t VALUES ('a', 5, '2024-01-01 10:00', 'x'), ('a', NULL, '2024-01-02 10:00', 'y'), ('b', "
       "-3, '2024-01-02 11:00', 'z')");
@@ -101,7 +100,7 @@ TEST_P(TableScanTest, AnswersCountsAndExtremesFromMetadata) {
   EXPECT_ERROR(run("SELECT max(s) FROM t"), NotFoundError, ".parquet");
 }
 
-TEST_P(TableScanTest, DoesNotTakeBoundsForValues) {
+TEST_F(TableScanTest, DoesNotTakeBoundsForValues) {
   for (const char* version : {"2", "3"}) {
     run(
         formatted("CREATE OR REPLACE TABLE t (n INT, s STRING) TBLPROPERTIES ('format-version' = '{}', "
@@ -114,7 +113,7 @@ TEST_P(TableScanTest, DoesNotTakeBoundsForValues) {
   }
 }
 
-TEST_P(TableScanTest, DoesNotSubtractDeletesThatACompactionHasApplied) {
+TEST_F(TableScanTest, DoesNotSubtractDeletesThatACompactionHasApplied) {
   // The second file keeps the shared delete file in the table.
   run("CREATE TABLE t (id INT) TBLPROPERTIES ('write.delete.mode' = 'merge-on-read', "
       "'write.delete.granularity' = 'partition');"
@@ -126,7 +125,7 @@ TEST_P(TableScanTest, DoesNotSubtractDeletesThatACompactionHasApplied) {
   EXPECT_EQ(row("SELECT count(*) FROM t"), "91");
 }
 
-TEST_P(TableScanTest, CountsPositionsFromTheStartOfTheFile) {
+TEST_F(TableScanTest, CountsPositionsFromTheStartOfTheFile) {
   run("SET threads = 1; CREATE TABLE t (id BIGINT) TBLPROPERTIES ('format-version' = '3', "
       "'write.delete.mode' = 'merge-on-read',"
       " 'write.parquet.row-group-size-bytes' = '1000'); INSERT INTO t SELECT * FROM range(30000); DELETE "
@@ -138,13 +137,13 @@ TEST_P(TableScanTest, CountsPositionsFromTheStartOfTheFile) {
               testing::ContainsRegex("Row groups skipped: [1-9]"));
 }
 
-TEST_P(TableScanTest, NeverEvaluatesAConditionOnADeletedRow) {
+TEST_F(TableScanTest, NeverEvaluatesAConditionOnADeletedRow) {
   run("CREATE TABLE t (s STRING) TBLPROPERTIES ('write.delete.mode' = 'merge-on-read');"
       "INSERT INTO t VALUES ('1'), ('oops'), ('3'); DELETE FROM t WHERE s = 'oops'");
   EXPECT_EQ(rows("SELECT s FROM t WHERE s::INT > 1"), Rows{"3"});
 }
 
-TEST_P(TableScanTest, ProjectsByFieldIdUnderFilters) {
+TEST_F(TableScanTest, ProjectsByFieldIdUnderFilters) {
   run("CREATE TABLE t (a INT, b INT, v STRING, f FLOAT) TBLPROPERTIES ('format-version' = '3'); INSERT INTO "
       "t VALUES (-2, 2, 'old', 0.1);"
       "ALTER TABLE t DROP COLUMN v; ALTER TABLE t ADD COLUMN v STRING; ALTER TABLE t ADD COLUMN c INT "
@@ -158,7 +157,7 @@ TEST_P(TableScanTest, ProjectsByFieldIdUnderFilters) {
   EXPECT_EQ(rows("SELECT a FROM t WHERE c IS NULL"), Rows{});
 }
 
-TEST_P(TableScanTest, WidensPartitionValuesWrittenBeforeAPromotion) {
+TEST_F(TableScanTest, WidensPartitionValuesWrittenBeforeAPromotion) {
   run("CREATE TABLE t (n INT, f FLOAT) PARTITIONED BY (n, f); INSERT INTO t VALUES (-2, 0.1);"
       "ALTER TABLE t ALTER COLUMN n TYPE BIGINT; ALTER TABLE t ALTER COLUMN f TYPE DOUBLE;"
       "INSERT INTO t VALUES (-2, 0.10000000149011612::DOUBLE), (4294967294, 0.1)");
@@ -169,7 +168,7 @@ TEST_P(TableScanTest, WidensPartitionValuesWrittenBeforeAPromotion) {
   EXPECT_EQ(rows("SELECT n FROM t WHERE n > 0 OR f = 0.1::DOUBLE"), Rows{"4294967294"});
 }
 
-TEST_P(TableScanTest, ReportsWhatEachStageSkipped) {
+TEST_F(TableScanTest, ReportsWhatEachStageSkipped) {
   run("CREATE TABLE t (p INT, n INT) PARTITIONED BY (p); INSERT INTO t VALUES (1, 1);"
       "INSERT INTO t VALUES (2, 2), (3, 3); INSERT INTO t VALUES (3, 30)");
   EXPECT_THAT(analyze("SELECT * FROM t WHERE p = 3 AND n < 10"),
@@ -179,12 +178,12 @@ TEST_P(TableScanTest, ReportsWhatEachStageSkipped) {
               HasSubstr("3 at run time"));
 }
 
-TEST_P(TableScanTest, EstimatesDistinctValuesFromBounds) {
+TEST_F(TableScanTest, EstimatesDistinctValuesFromBounds) {
   run("CREATE TABLE t AS SELECT range AS id, 100 + range % 8 AS kind FROM range(4000)");
   EXPECT_THAT(join(rows("EXPLAIN SELECT id FROM t WHERE kind = 103"), " "), HasSubstr("~500 rows"));
 }
 
-TEST_P(TableScanTest, NamesADamagedDataFile) {
+TEST_F(TableScanTest, NamesADamagedDataFile) {
   run("CREATE TABLE t AS SELECT md5(i::STRING) AS s FROM range(5000) r(i)");
   const std::string path = warehouse / warehouse.files(".parquet")[0];
   const std::string whole = read_file(path);
@@ -195,7 +194,7 @@ TEST_P(TableScanTest, NamesADamagedDataFile) {
   }
 }
 
-TEST_P(TableScanTest, ReadsAFolderAtAnySnapshot) {
+TEST_F(TableScanTest, ReadsAFolderAtAnySnapshot) {
   run("CREATE TABLE t AS SELECT 1 AS n");
   const std::string first = row("SELECT snapshot_id FROM t.snapshots");
   run("INSERT INTO t VALUES (2)");
@@ -206,19 +205,16 @@ TEST_P(TableScanTest, ReadsAFolderAtAnySnapshot) {
   EXPECT_ERROR(run("FROM iceberg_scan('nowhere')"), NotFoundError, "nowhere");
 }
 
-INSTANTIATE_TEST_SUITE_P(Readers, TableScanTest, testing::Values("auto", "library"),
-                         [](const auto& reader) { return reader.param; });
-
-using ReaderChoiceTest = SqlTest;
-
-TEST_F(ReaderChoiceTest, DuckDbServesParquetAndSaysWhenItCannot) {
-  run("CREATE TABLE t AS SELECT 1 AS n, [{'a': 'x'}] AS l, MAP {'k': 1.5} AS m, "
-      "'00000000-0000-0000-0000-000000000001'::UUID AS u;"
-      "CREATE TABLE o TBLPROPERTIES ('write.format.default' = 'orc') AS SELECT 1 AS n; SET iceberg_reader = "
-      "'duckdb'");
-  EXPECT_EQ(row("FROM t"), "1|[{'a': x}]|{k=1.5}|00000000-0000-0000-0000-000000000001");
-  EXPECT_ERROR(run("FROM o"), UnsupportedError, ".orc");
-  EXPECT_ERROR(run("SET iceberg_reader = 'fast'"), InvalidInputError, "'auto', 'library' or 'duckdb'");
+TEST_F(TableScanTest, TakesColumnsFromTheCacheUnlessToldToReadTheFiles) {
+  run("CREATE TABLE t AS SELECT i AS n, 'kind ' || i % 3 AS kind FROM range(50000) r(i)");
+  wait_until_files_have_versions();
+  const std::string query = "SELECT sum(n), max(kind) FROM t";
+  for (int run = 0; run < 2; ++run) EXPECT_THAT(analyze(query), testing::Not(HasSubstr("cache")));
+  EXPECT_THAT(analyze(query), HasSubstr("Values from the cache: 100000"));
+  EXPECT_EQ(row(query), "1249975000|kind 2");
+  run("SET iceberg_reader = 'library'");
+  EXPECT_THAT(analyze(query), testing::Not(HasSubstr("cache")));
+  EXPECT_ERROR(run("SET iceberg_reader = 'duckdb'"), InvalidInputError, "'auto' or 'library'");
 }
 
 }  // namespace

@@ -30,4 +30,14 @@ std::shared_ptr<const ParquetSource> OpenParquetFiles::open(const ScanContext& c
   return source;
 }
 
+void OpenParquetFiles::count(int64_t ReadCounts::* what, int64_t amount) {
+  const std::scoped_lock lock(mutex_);
+  counts_.*what += amount;
+}
+
+ReadCounts OpenParquetFiles::counts() {
+  const std::scoped_lock lock(mutex_);
+  return counts_;
+}
+
 }  // namespace bergy::data

@@ -1,7 +1,6 @@
 // Lets the parts of a scan that lie in one Parquet file share its footer and what has been verified of it.
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -14,21 +13,17 @@ namespace bergy::data {
 
 struct ParquetSource;
 
-/// Keeps the last few files open, and counts their row groups. Safe to share between threads.
+/// Keeps the last few files open, and counts what is met in them. Safe to share between threads.
 class OpenParquetFiles {
  public:
   /// Errors lack the path.
   std::shared_ptr<const ParquetSource> open(const ScanContext& context, const DataFile& file);
 
-  void count_row_group(bool is_skipped) {
-    ++judged_;
-    if (is_skipped) ++skipped_;
-  }
-  RowGroupCounts counts() const { return {judged_, skipped_}; }
+  void count(int64_t ReadCounts::* what, int64_t amount);
+  ReadCounts counts();
 
  private:
-  std::atomic<int64_t> judged_ = 0;
-  std::atomic<int64_t> skipped_ = 0;
+  ReadCounts counts_;
   std::mutex mutex_;
   std::deque<std::pair<std::string, std::shared_ptr<const ParquetSource>>> by_path_;
 };

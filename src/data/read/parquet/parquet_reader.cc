@@ -121,7 +121,8 @@ class ParquetReader : public FileReader {
       if (rows.range.contains(group.offset) && rows.wants_any(group.first_row, group.row_count)) {
         const bool may_match = row_group_may_match(*source_, root(), index, filter_);
         if (may_match) waiting_groups_.push_back(index);
-        if (scan_files_ != nullptr) scan_files_->count_row_group(!may_match);
+        count(&ReadCounts::row_groups, 1);
+        count(&ReadCounts::row_groups_skipped, may_match ? 0 : 1);
       }
       ++index;
     }
@@ -226,6 +227,10 @@ class ParquetReader : public FileReader {
     }
   }
 
+  void count(int64_t ReadCounts::* what, int64_t amount) const {
+    if (scan_files_ != nullptr && amount > 0) scan_files_->count(what, amount);
+  }
+
   int64_t group_start() const { return footer_.row_groups[group_].first_row; }
 
   Prefetched prefetch(int index) const {
@@ -259,6 +264,9 @@ class ParquetReader : public FileReader {
     group_bytes_ = std::exchange(next_group_bytes_, nullptr);
     passes_whole_.clear();
     matching_rows_ = rows_of_matching_pages(*source_, root(), group_, filter_);
+    int64_t rows_skipped = footer_.row_groups[group_].row_count;
+    for (const RowRange rows : matching_rows_) rows_skipped -= rows.count;
+    count(&ReadCounts::rows_skipped, rows_skipped);
     check_int96_fits(group_);
 
     const auto row_group = metadata_->RowGroup(group_);
@@ -270,6 +278,7 @@ class ParquetReader : public FileReader {
     RowGroupColumns::Options options{batch_rows_for(row_group->num_rows(), bytes)};
     if (!int96_in_nanoseconds_.empty()) options.int96_unit = arrow::TimeUnit::NANO;
     if (source_->input->is_remote()) options.before_reading = [this] { prefetch_this_group_and_the_next(); };
+    options.on_cache_hit = [this](int64_t rows) { count(&ReadCounts::values_from_cache, rows); };
     columns_.emplace(*source_, group_, leaves_, std::move(options));
     return true;
   }

@@ -66,6 +66,7 @@ void RowGroupColumns::load(Column& column, RowRange rows) {
     column.last_rows = batch_;
     if (const auto found = cache::find<arrow::ArrayData>(key)) {
       column.last = arrow::MakeArray(std::const_pointer_cast<arrow::ArrayData>(found));
+      if (options_.on_cache_hit) options_.on_cache_hit(rows.count);
       return;
     }
     constexpr int64_t kLikelyValueBytes = 16;

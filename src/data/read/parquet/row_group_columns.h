@@ -24,6 +24,7 @@ class RowGroupColumns {
     arrow::TimeUnit::type int96_unit = arrow::TimeUnit::MICRO;
     /// Called once, before the file is first read. If the cache has everything, that is never.
     std::function<void()> before_reading;
+    std::function<void(int64_t rows)> on_cache_hit;
   };
 
   /// `leaves` are in order. They and `source` must outlive it.
