@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "api/access.h"
 #include "base/formatted.h"
 #include "bergy/engine/errors.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
+#include "table/catalog.h"
 #include "table/evolve/definition.h"
 #include "table/evolve/settings.h"
 
@@ -103,6 +105,10 @@ std::optional<std::string> difference_from(const TableMetadata& table, const Pro
   };
   if (partition_by.empty() || std::ranges::equal(partition_by, fields, is_same)) return std::nullopt;
   return "is not partitioned in that way";
+}
+
+bool may_create_before_commit(const Catalog& catalog, const Identifier& table) {
+  return api::internal(catalog)->route(table).catalog.traits().is_remote;
 }
 
 bool create_unless_overtaken(Catalog& catalog, const Identifier& table, const std::function<void()>& create) {

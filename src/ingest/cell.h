@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include "bergy/error.h"
 #include "bergy/types.h"
+#include "ingest/values/plain_value.h"
 
 namespace bergy::ingest {
 
@@ -42,6 +44,8 @@ struct Cell {
   /// Its column, or its key in the object that holds it.
   std::string_view name;
   std::string_view text;
+  /// What `text` means, if that is plain to see. A reader may leave it unset.
+  PlainValue plain;
   std::vector<Cell> items;
   /// The type that the file's own schema gives it, also if it is NULL.
   const Type* declared = nullptr;
@@ -53,6 +57,20 @@ struct Cell {
   /// The member with exactly this name, or null.
   const Cell* find(std::string_view key) const;
 };
+
+/// As `==`. Each key of each row is compared with the one expected, which a call to memcmp would slow down.
+inline bool is_same_key(std::string_view one, std::string_view other) {
+  const size_t size = one.size();
+  if (size != other.size()) return false;
+  // The first and the last bytes, which may overlap, are all of them.
+  const auto ends_match = [&](size_t bytes) {
+    return std::memcmp(one.data(), other.data(), bytes) == 0 &&
+           std::memcmp(&one[size - bytes], &other[size - bytes], bytes) == 0;
+  };
+  if (size >= 8) return size <= 16 ? ends_match(8) : one == other;
+  if (size >= 4) return ends_match(4);
+  return size >= 2 ? ends_match(2) : size == 0 || one[0] == other[0];
+}
 
 /// The cell as compact JSON, with numbers as they were written.
 std::string to_json(const Cell& cell);

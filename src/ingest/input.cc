@@ -7,6 +7,7 @@
 
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
+#include "base/shortcuts.h"
 #include "base/text.h"
 #include "bergy/arrow/io.h"
 #include "bergy/engine/target_table.h"
@@ -93,8 +94,38 @@ void Input::run(Pass& pass, const std::function<Pass::Conclusion(Piece&, const B
   });
 }
 
+/// Returns how many rows were taken.
+int64_t Input::observe_and_take(Piece& piece, EarlyRows& early, const RowVisitor& observe,
+                                const BadRowHandler& set_aside) const {
+  // Failures are left for `read_all` to meet again, if the types that are found still lead to them.
+  const auto unless_refused = [&](const auto& work) {
+    try {
+      work();
+    } catch (const InvalidInputError&) {
+      early.are_spoiled = true;
+    } catch (const UnsupportedError&) {
+      early.are_spoiled = true;
+    }
+  };
+  // What is found depends a little on where blocks end, so they are not cut to suit the batches.
+  if (piece.block.lines > most_rows_in_a_batch(early.schema)) early.are_spoiled = true;
+  Schema own;
+  unless_refused([&] { own = with_path_values(early.schema, piece.file->source, options_); });
+  if (early.are_spoiled) {
+    piece.file->text->for_each_row(piece.block, observe, set_aside);
+    return 0;
+  }
+  const data::BatchPtr batch =
+      observe_and_build_rows(piece, own, options_, early.notes.at(piece.file), observe, set_aside);
+  if (!batch) early.are_spoiled = true;
+  if (early.are_spoiled || batch->num_rows() == 0) return 0;
+  unless_refused([&] { early.take(batch); });
+  early.count += batch->num_rows();
+  return batch->num_rows();
+}
+
 /// Also settles the spelling of each file that is not settled yet.
-Profile Input::profile(const Type& known, const std::vector<Field>& given) {
+Profile Input::profile(const Type& known, const std::vector<Field>& given, EarlyRows* early) {
   Profile of_input;
   Profile of_file;
   Pass pass(files_, nullptr, options_);
@@ -105,7 +136,14 @@ Profile Input::profile(const Type& known, const std::vector<Field>& given) {
       seen.observe_row(row, file.spelling, options_, place);
     };
     // Rejects are set aside once, when the rows are read.
-    file.text->for_each_row(piece.block, observe, rejects_ != nullptr ? [](const BadRow&) {} : set_aside);
+    const BadRowHandler on_bad_row = rejects_ != nullptr ? [](const BadRow&) {} : set_aside;
+    if (early != nullptr) {
+      const int64_t rows = observe_and_take(piece, *early, observe, on_bad_row);
+      pass.report_as_loading(!early->are_spoiled);
+      pass.report(0, rows);
+    } else {
+      file.text->for_each_row(piece.block, observe, on_bad_row);
+    }
     return [&, seen = std::move(seen), is_last = piece.block.is_last] {
       of_file.merge(seen);
       if (!is_last) return;
@@ -113,6 +151,7 @@ Profile Input::profile(const Type& known, const std::vector<Field>& given) {
       of_file.expect(&known, given);
       if (!file.spelling.is_settled)
         settle_spelling(of_file, file.spelling, currencies_, file.source.notes(), problems_);
+      if (early != nullptr && !file.spelling.settled.empty()) early->are_spoiled = true;
       of_input.merge(std::exchange(of_file, {}));
     };
   });
@@ -120,12 +159,79 @@ Profile Input::profile(const Type& known, const std::vector<Field>& given) {
   return of_input;
 }
 
-std::vector<Field> Input::find_fields(const std::vector<Field>& known, int format_version,
-                                      const std::vector<Field>& given) {
-  std::vector<Field> fields;
+void Input::add_text_fields(std::vector<Field>& fields, const Profile& rows, const std::vector<Field>& known,
+                            int format_version, const std::vector<Field>& given, Notes& notes,
+                            Problems& problems) const {
+  add_fields(fields, choose_types(rows, options_.spelling(), format_version, notes, problems));
+  size_t count = 0;
+  for_each_field(fields, [&](const Field&) { require_few_columns(++count); });
   Names paths;
+  for (const OpenedFile& file : files_) paths.push_back(file.source.name());
+  for (const Field& field : path_fields(paths, options_)) {
+    if (find_field(fields, field.name) || find_field(known, field.name)) continue;
+    if (field.name != options_.file_column)
+      notes.add("from the names of folders; `options.no_folder_columns` leaves it out", field.name);
+    fields.push_back(field);
+  }
+  for (const Field& field : given) {
+    if (!find_by_path(fields, field.name) && !find_by_path(known, field.name))
+      notes.add("`options.types` names it, and the input has no value for it yet", field.name);
+    set_type(fields, field.name, field.type);
+  }
+  note_changes(known, fields, notes);
+}
+
+std::optional<std::vector<Field>> Input::guess_fields(const std::vector<Field>& known, int format_version,
+                                                      const std::vector<Field>& given) const {
+  constexpr size_t kLeastBytes = size_t{512} << 10;
+  constexpr size_t kPartToSample = 32;
+  size_t bytes = 0;
   for (const OpenedFile& file : files_) {
-    paths.push_back(file.source.name());
+    if (!file.text) return std::nullopt;
+    bytes += static_cast<size_t>(file.source.size());
+  }
+  if (bytes < kLeastBytes || !is_enabled(Shortcut::kSinglePassLoad)) return std::nullopt;
+
+  const size_t sample_bytes = std::min(bytes / kPartToSample, BlockReader::kBlockBytes);
+  const Type row_type = types::struct_of(known);
+  Profile rows;
+  Currencies currencies;
+  Notes notes;
+  Problems problems("");
+  size_t sampled = 0;
+  for (auto file = files_.begin(); file != files_.end() && sampled < sample_bytes; ++file) {
+    std::string spare;
+    TextBlock block = *BlockReader(*file->text, Limits(options_.memory_limit).row_bytes, INT64_MAX)
+                           .next(spare, sample_bytes);
+    sampled += block.text.size();
+    FileSpelling spelling = file->spelling;
+    Profile seen(file->text->columns());
+    file->text->for_each_row(
+        block, [&](const Cell& row, const Place& place) { seen.observe_row(row, spelling, options_, place); },
+        [&](const BadRow& row) { problems.add(row); });
+    seen.members = without_names(seen.members, names_of(seen.members), options_.ignore);
+    seen.expect(&row_type, given);
+    settle_spelling(seen, spelling, currencies, notes, problems);
+    if (problems.any() || !spelling.settled.empty()) return std::nullopt;
+    rows.merge(seen);
+  }
+  rows.expect(&row_type, given);
+  std::vector<Field> fields;
+  add_text_fields(fields, rows, known, format_version, given, notes, problems);
+  return problems.any() || fields.empty() ? std::nullopt : std::optional(fields);
+}
+
+bool Input::keep(const EarlyRows& early) {
+  if (problems_.any()) return false;
+  for (const auto& [file, notes] : early.notes) file->source.notes().add_all(notes);
+  return true;
+}
+
+std::vector<Field> Input::find_fields(const std::vector<Field>& known, int format_version,
+                                      const std::vector<Field>& given, EarlyRows* early) {
+  std::vector<Field> fields;
+  for (const OpenedFile& file : files_) {
+    if (early != nullptr) early->notes.try_emplace(&file);
     if (file.text) continue;
     const auto choose = [&](const std::string& path, const Type& first, const Type& second) {
       if (find_by_path(known, path) || std::ranges::count(given, path, &Field::name) > 0) return first;
@@ -142,26 +248,11 @@ std::vector<Field> Input::find_fields(const std::vector<Field>& known, int forma
   const Type row = types::struct_of(typed);
 
   raising_problems([&] {
-    Profile rows = profile(row, given);
+    Profile rows = profile(row, given, early);
     // The digits of `1.234,5` can be counted only once it is known how to read it.
     if (std::ranges::any_of(files_, [](const OpenedFile& file) { return !file.spelling.settled.empty(); }))
       rows = profile(row, given);
-    add_fields(fields, choose_types(rows, options_.spelling(), format_version, notes_on_types_, problems_));
-    size_t count = 0;
-    for_each_field(fields, [&](const Field&) { require_few_columns(++count); });
-    for (const Field& field : path_fields(paths, options_)) {
-      if (find_field(fields, field.name) || find_field(known, field.name)) continue;
-      if (field.name != options_.file_column)
-        notes_on_types_.add("from the names of folders; `options.no_folder_columns` leaves it out",
-                            field.name);
-      fields.push_back(field);
-    }
-    for (const Field& field : given) {
-      if (!find_by_path(fields, field.name) && !find_by_path(known, field.name))
-        notes_on_types_.add("`options.types` names it, and the input has no value for it yet", field.name);
-      set_type(fields, field.name, field.type);
-    }
-    note_changes(known, fields, notes_on_types_);
+    add_text_fields(fields, rows, known, format_version, given, notes_on_types_, problems_);
     // Some problems show only when the rows are read.
     if (problems_.any() && !fields.empty()) read_all({.fields = fields}, [](const data::BatchPtr&) {});
   });
@@ -243,7 +334,7 @@ void Input::read_all(const Schema& schema, const std::function<void(const data::
 std::shared_ptr<arrow::RecordBatchReader> Input::read_in_order(const Schema& schema, RowCheck check) {
   auto next = [this, &schema, check = std::move(check),
                set_aside = std::make_shared<BadRowHandler>([this](BadRow row) { refuse({std::move(row)}); }),
-               pass = std::make_shared<Pass>(files_, &schema, options_),
+               pass = std::make_shared<Pass>(files_, &schema, options_), spare = std::string(),
                batches = BatchSource()]() mutable -> data::BatchPtr {
     while (true) {
       while (data::BatchPtr batch = batches ? batches() : nullptr) {
@@ -251,10 +342,11 @@ std::shared_ptr<arrow::RecordBatchReader> Input::read_in_order(const Schema& sch
         if (batch->num_rows() > 0 && !problems_.any()) return batch;
       }
       batches = nullptr;
-      std::optional<Piece> piece = pass->next();
+      std::optional<Piece> piece = pass->next(spare);
       if (!piece) break;
       batches = batches_of(*piece, schema, check, *set_aside);
       pass->report(piece->stored_bytes, 0);
+      spare = std::move(piece->block.text);
     }
     problems_.raise();
     return nullptr;

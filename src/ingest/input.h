@@ -11,6 +11,7 @@
 #include "bergy/arrow/types.h"
 #include "bergy/engine/change_events.h"
 #include "bergy/types.h"
+#include "ingest/early_rows.h"
 #include "ingest/infer/findings.h"
 #include "ingest/pass.h"
 #include "ingest/problems.h"
@@ -32,7 +33,13 @@ class Input {
   /// The optional fields that hold every value, which takes a pass over text files.
   /// In those, a column of `known` keeps its type. The paths in `given` get theirs, also if they are absent.
   std::vector<Field> find_fields(const std::vector<Field>& known, int format_version,
-                                 const std::vector<Field>& given = {});
+                                 const std::vector<Field>& given = {}, EarlyRows* early = nullptr);
+  /// What `find_fields` would give, and warn of, if the input ended after its first rows. Nothing where
+  /// early rows would save no time, or are bound to be spoiled.
+  std::optional<std::vector<Field>> guess_fields(const std::vector<Field>& known, int format_version,
+                                                 const std::vector<Field>& given) const;
+  /// In place of `read_all`, for rows that are not spoiled. False if that has problems to tell of.
+  bool keep(const EarlyRows& early);
   /// Warns of the columns that a file's header lacks. Those that it must have, and those that the schema
   /// lacks, make the reading that follows throw.
   void check_columns(const Schema& schema);
@@ -52,7 +59,12 @@ class Input {
  private:
   void open(const FoundFile& found);
   void add(SourceFile source, InputFormat format);
-  Profile profile(const Type& known, const std::vector<Field>& given);
+  Profile profile(const Type& known, const std::vector<Field>& given, EarlyRows* early = nullptr);
+  int64_t observe_and_take(Piece& piece, EarlyRows& early, const RowVisitor& observe,
+                           const BadRowHandler& set_aside) const;
+  void add_text_fields(std::vector<Field>& fields, const Profile& rows, const std::vector<Field>& known,
+                       int format_version, const std::vector<Field>& given, Notes& notes,
+                       Problems& problems) const;
   BatchSource batches_of(Piece& piece, const Schema& schema, const RowCheck& check,
                          const BadRowHandler& set_aside) const;
   void run(Pass& pass, const std::function<Pass::Conclusion(Piece&, const BadRowHandler&)>& work);

@@ -16,6 +16,7 @@
 #include "bergy/engine/target_table.h"
 #include "bergy/engine/transactions.h"
 #include "bergy/engine/writing.h"
+#include "bergy/runtime.h"
 #include "bergy/spec/value_text.h"
 #include "ingest/feed.h"
 #include "ingest/input.h"
@@ -57,6 +58,30 @@ std::unique_ptr<Rejects> open_rejects(const LoadOptions& options, const std::vec
   return std::make_unique<Rejects>(options);
 }
 
+/// Runs `work` without telling the user its warnings, and returns whether it had any.
+bool would_warn(const std::function<void()>& work) {
+  const auto has_warned = std::make_shared<bool>(false);
+  const Runtime::Scope quiet(
+      Runtime::current().share({.on_warning = [=](const std::string&) { *has_warned = true; }}));
+  work();
+  return *has_warned;
+}
+
+/// A write that began on a guess of the types. Destroying it uncommitted removes its files.
+struct EarlyWrite {
+  EarlyWrite(std::vector<Field> guessed, Transaction begun, const WriteOptions& options)
+      : fields(std::move(guessed)),
+        transaction(std::move(begun)),
+        writer(state_of(transaction), options),
+        rows{.schema = state_of(transaction).metadata->schema(),
+             .take = [this](const data::BatchPtr& batch) { writer.write(data::to_batch_stream(batch)); }} {}
+
+  std::vector<Field> fields;
+  Transaction transaction;
+  DataWriter writer;
+  EarlyRows rows;
+};
+
 class Loader {
  public:
   Loader(Catalog& catalog, Identifier name, const std::vector<FoundFile>& files, const ReadOptions& options)
@@ -74,8 +99,20 @@ class Loader {
   }
 
   LoadResult create_and_load() {
-    TableDefinition definition{.partition_by = options_.partition_by, .properties = options_.properties};
-    definition.schema.fields = stored_fields({}, planned_format_version(options_.properties));
+    const auto define = [&](const std::vector<Field>& fields) {
+      return TableDefinition{.schema = {.fields = fields},
+                             .partition_by = options_.partition_by,
+                             .properties = options_.properties};
+    };
+    const int format_version = planned_format_version(options_.properties);
+    std::unique_ptr<EarlyWrite> early;
+    // A table with guessed types must never be seen, and may be impossible to drop.
+    if (!may_create_before_commit(catalog_, name_)) {
+      early = begin_on_a_guess({}, format_version, [&](const std::vector<Field>& fields) {
+        return catalog_.create_table_transaction(name_, define(fields));
+      });
+    }
+    TableDefinition definition = define(stored_fields({}, format_version, early.get()));
     // The first batches of a feed may carry no row of this table.
     if (definition.schema.fields.empty() && input_.event_source() != nullptr) return {};
     if (definition.schema.fields.empty()) {
@@ -86,17 +123,33 @@ class Loader {
 
     const LoadResult result{.created = true, .new_columns = definition.schema.fields};
     if (options_.dry_run) return rehearse(planned_schema(definition), result);
-    return write_and_commit(catalog_.create_table_transaction(name_, definition), result);
+    if (early && !early->rows.are_spoiled && early->fields == definition.schema.fields)
+      return write_and_commit(early->transaction, result, early.get());
+    early.reset();
+    Transaction transaction = catalog_.create_table_transaction(name_, definition);
+    return write_and_commit(transaction, result);
   }
 
   LoadResult load_existing() {
-    Transaction transaction = catalog_.load_table(name_).transaction();
+    Table table = catalog_.load_table(name_);
+    Transaction transaction = table.transaction();
     if (already_applied(transaction, options_.write)) return {.written = {.already_applied = true}};
     check_definition(metadata_of(transaction));
     LoadResult result;
-    if (options_.merge_schema) result.new_columns = merge_schema(transaction);
+    if (options_.merge_schema) {
+      const std::vector<Field> known = metadata_of(transaction).schema().fields;
+      const int format_version = metadata_of(transaction).format_version;
+      const auto early = begin_on_a_guess(known, format_version, [&](const std::vector<Field>& fields) {
+        Transaction merged = table.transaction();
+        merge_schema(merged, fields);
+        return merged;
+      });
+      result.new_columns = merge_schema(transaction, stored_fields(known, format_version, early.get()));
+      if (early && !early->rows.are_spoiled && early->rows.schema == metadata_of(transaction).schema())
+        return write_and_commit(early->transaction, result, early.get());
+    }
     if (options_.dry_run) return rehearse(metadata_of(transaction).schema(), result);
-    return write_and_commit(std::move(transaction), result);
+    return write_and_commit(transaction, result);
   }
 
  private:
@@ -118,9 +171,33 @@ class Loader {
     return options;
   }
 
+  /// Lets the pass that finds the types write the rows too, in those that the first rows suggest. `begin`
+  /// makes the transaction for such fields. Null where the rows must be read twice.
+  std::unique_ptr<EarlyWrite> begin_on_a_guess(
+      const std::vector<Field>& known, int format_version,
+      const std::function<Transaction(const std::vector<Field>&)>& begin) {
+    if (upsert_ || options_.dry_run) return nullptr;
+    // Whatever there is to say, the usual way says it, once and in its turn.
+    try {
+      std::optional<std::vector<Field>> fields;
+      would_warn([&] { fields = input_.guess_fields(known, format_version, options_.types); });
+      std::optional<Transaction> transaction;
+      const auto try_out = [&] {
+        const DataWriter unused(state_of(transaction.emplace(begin(*fields))), options_.write);
+      };
+      if (!fields || would_warn(try_out)) return nullptr;
+      return std::make_unique<EarlyWrite>(std::move(*fields), std::move(*transaction), options_.write);
+    } catch (const CancelledError&) {
+      throw;
+    } catch (const Error&) {
+      return nullptr;
+    }
+  }
+
   /// The input's columns, less those that only steer an upsert.
-  std::vector<Field> stored_fields(const std::vector<Field>& known, int format_version) {
-    std::vector<Field> fields = input_.find_fields(known, format_version, options_.types);
+  std::vector<Field> stored_fields(const std::vector<Field>& known, int format_version, EarlyWrite* early) {
+    std::vector<Field> fields =
+        input_.find_fields(known, format_version, options_.types, early != nullptr ? &early->rows : nullptr);
     if (!upsert_ || upsert_->operation_column.empty()) return fields;
     std::erase_if(fields, [](const Field& field) { return field.name == kPositionColumn; });
     return without_names(fields, names_of(fields), {upsert_->operation_column});
@@ -140,17 +217,18 @@ class Loader {
                   *difference));
   }
 
-  std::vector<Field> merge_schema(Transaction& transaction) {
+  static std::vector<Field> merge_schema(Transaction& transaction, const std::vector<Field>& fields) {
     const Schema before = metadata_of(transaction).schema();
     Schema merged = before;
-    add_fields(merged.fields, stored_fields(before.fields, metadata_of(transaction).format_version));
+    add_fields(merged.fields, fields);
     if (merged == before) return {};
     transaction.update_schema().union_by_name(merged).commit();
     const std::vector<Field>& after = metadata_of(transaction).schema().fields;
     return {after.begin() + std::ssize(before.fields), after.end()};
   }
 
-  LoadResult write_and_commit(Transaction transaction, LoadResult result) {
+  /// `early`, if given, has written all the rows for this transaction.
+  LoadResult write_and_commit(Transaction& transaction, LoadResult result, EarlyWrite* early = nullptr) {
     const TableState table = state_of(transaction);
     read_as(table.metadata->schema(), result, [&](const Schema& schema, const Filter& replaced) {
       if (upsert_) {
@@ -159,12 +237,19 @@ class Loader {
                                      input_.event_source());
         return;
       }
+      const auto stage = [&](DataWriter& writer) {
+        result.written = options_.overwrite || options_.replace_where
+                             ? overwrite_with_files(transaction, writer, replaced, options_.write)
+                             : append_files(transaction, writer, options_.write);
+      };
+      if (early != nullptr && input_.keep(early->rows)) {
+        rows_read_ = early->rows.count;
+        return stage(early->writer);
+      }
       DataWriter writer(table, options_.write);
       input_.read_all(schema,
                       [&](const data::BatchPtr& batch) { writer.write(data::to_batch_stream(batch)); });
-      result.written = options_.overwrite || options_.replace_where
-                           ? overwrite_with_files(transaction, writer, replaced, options_.write)
-                           : append_files(transaction, writer, options_.write);
+      stage(writer);
     });
     if (rejects_) rejects_->sync();
     stop_if_cancelled();

@@ -17,6 +17,14 @@ void Notes::add(const std::string& statement, std::string_view subject, size_t m
     subjects.emplace_back(subjects.size() < most_subjects ? subject : "and others");
 }
 
+void Notes::add_all(const Notes& later) {
+  const std::scoped_lock lock(later.mutex_);
+  for (const auto& [statement, subjects] : later.statements_) {
+    add(statement);
+    for (const std::string& subject : subjects) add(statement, subject);
+  }
+}
+
 std::vector<std::string> Notes::lines() const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> lines;

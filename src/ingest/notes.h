@@ -14,6 +14,7 @@ class Notes {
  public:
   /// Subjects, such as columns, with the same statement share its line, which names only the first few.
   void add(const std::string& statement, std::string_view subject = {}, size_t most_subjects = 10);
+  void add_all(const Notes& later);
   std::vector<std::string> lines() const;
 
  private:

@@ -32,6 +32,9 @@ struct Piece {
   int part = 0;
 };
 
+/// A short row takes room in every column too, so a batch may have only so many.
+int64_t most_rows_in_a_batch(const Schema& schema);
+
 class Pass {
  public:
   /// `schema` is what the rows are built as. A pass that finds types has none, and skips typed files.
@@ -44,8 +47,11 @@ class Pass {
   void run(const std::function<void(Piece&, std::vector<Conclusion>&)>& work);
 
   /// In place of `run`, for one thread.
-  std::optional<Piece> next();
+  /// `spare` is as for BlockReader.
+  std::optional<Piece> next(std::string& spare);
   void report(int64_t bytes, int64_t rows);
+  /// For a pass that finds types, and may be loading too.
+  void report_as_loading(bool is_loading);
 
  private:
   std::vector<OpenedFile*> files_;

@@ -93,8 +93,8 @@ void parse_csv(std::string_view input) {
   ingest::CsvDialect dialect{input[0], input[1] == '\r' ? '\r' : '\n', input[1] == 'n' ? '\0' : '"'};
   if (input[1] == 'q') dialect.escapes = Escapes::kQuoted;
   if (input[1] == 'a') dialect.escapes = Escapes::kAll;
-  std::vector<char> text(input.begin() + 2, input.end());
-  const size_t whole = ingest::whole_records_size(input.substr(2), dialect);
+  const std::string_view text = input.substr(2);
+  const size_t whole = ingest::whole_records_size(text, dialect);
   ingest::CsvTokenizer tokenizer(text, dialect, 1);
   std::vector<ingest::CsvField> fields;
   bool is_cut_between_records = whole == 0;

@@ -28,6 +28,9 @@ Schema planned_schema(const TableDefinition& definition);
 std::optional<std::string> difference_from(const TableMetadata& table, const Properties& properties,
                                            const std::vector<PartitionTerm>& partition_by);
 
+/// Whether the catalog may create the table as soon as a transaction for it starts, as some servers do.
+bool may_create_before_commit(const Catalog& catalog, const Identifier& table);
+
 /// Runs `create`, which creates the table. A missing namespace is made first, and dropped again if it is left
 /// empty. Returns false if another writer created the table meanwhile.
 bool create_unless_overtaken(Catalog& catalog, const Identifier& table, const std::function<void()>& create);

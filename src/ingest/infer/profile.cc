@@ -32,6 +32,72 @@ Profile::Profile(const std::vector<std::string>& columns) {
   for (const std::string& column : columns) add_member(column).mark(Trait::kBlank);
 }
 
+inline void Profile::note(Trait trait, const Cell& cell, const Context& context) {
+  const uint8_t number = tally_numbers_[static_cast<size_t>(trait)];
+  number != 0 ? void(++tallies[number - 1].count) : add_tally(trait, cell, context);
+}
+
+inline void Profile::mark_origin(const Cell& cell, const Context& context) {
+  if (cell.kind == Cell::Kind::kUntyped) return mark(Trait::kCsvField);
+  if (cell.kind == Cell::Kind::kString) return mark(Trait::kString);
+  if (cell.kind == Cell::Kind::kNumber) mark(context.is_json ? Trait::kJsonNumber : Trait::kSheetNumber);
+}
+
+/// Another word can change neither the type of such a column nor its spelling.
+inline bool Profile::is_one_more_word(std::string_view text) const {
+  const uint8_t number = tally_numbers_[static_cast<size_t>(Trait::kText)];
+  return number != 0 && !text.empty() && is_letter(text[0]) && tallies[number - 1].count > kTextsThatDecide;
+}
+
+/// What `observe_closely` would find, without reading the text again. Returns false if that is needed.
+[[gnu::always_inline]] inline bool Profile::observe_plain(const Cell& cell, const Context& context) {
+  using Form = PlainValue::Form;
+  const PlainValue& plain = cell.plain;
+  const bool is_number = cell.kind == Cell::Kind::kNumber;
+  if (plain.form == Form::kNone) {
+    if (is_number || cell.kind == Cell::Kind::kBoolean || !is_one_more_word(cell.text)) return false;
+    note(Trait::kText, cell, context);
+    return true;
+  }
+  if (plain.form == Form::kNumber) {
+    const bool is_long = size_t{plain.whole_digits} + plain.fraction_digits > kDigitsInADouble;
+    if (is_long && !has(Trait::kExceedsDouble) && !surely_survives_as_double(plain)) return false;
+    if (plain.fraction_digits > 0) {
+      if (!is_number && context.spelling.decimal_mark == ',') return false;
+      const bool is_unclear =
+          plain.fraction_digits == 3 && plain.whole_digits <= 3 && std::abs(plain.value) >= 1000;
+      if (!is_number) note(is_unclear ? Trait::kUnclearPoint : Trait::kDecimalPoint, cell, context);
+      mark(Trait::kSurelyNumber);
+      fraction_digits = std::max<size_t>(fraction_digits, plain.fraction_digits);
+    }
+    whole_digits = std::max<size_t>(whole_digits, plain.whole_digits);
+    note(Trait::kNumber, cell, context);
+  } else if (plain.form == Form::kDate) {
+    note(Trait::kDate, cell, context);
+  } else {
+    note(plain.form == Form::kLocalTimestamp ? Trait::kTimestamp : Trait::kZonedTimestamp, cell, context);
+  }
+  mark_origin(cell, context);
+  return true;
+}
+
+[[gnu::always_inline]] inline void Profile::observe(const Cell& cell, const Context& context) {
+  if (cell.declared != nullptr) return declare(*cell.declared);
+  if (cell.kind == Cell::Kind::kNull || cell.kind == Cell::Kind::kSheetError) return;
+  if (cell.is_nested() || !observe_plain(cell, context)) observe_closely(cell, context);
+}
+
+/// Null for a member that can be no field.
+[[gnu::always_inline]] inline Profile* Profile::member_for(const Cell& object, size_t position) {
+  if (position == 0) ++objects_;
+  const std::string_view key = object.items[position].name;
+  Profile* member = position < members.size() && is_same_key(members[position].name, key) ? &members[position]
+                                                                                          : find_member(key);
+  if (member != nullptr && std::exchange(member->last_object_, objects_) != objects_) return member;
+  mark(Trait::kDataForKeys);
+  return nullptr;
+}
+
 void Profile::observe_row(const Cell& row, const FileSpelling& spelling, const ReadOptions& options,
                           const Place& place) {
   for (size_t i = 0; i < row.items.size(); ++i) {
@@ -42,8 +108,7 @@ void Profile::observe_row(const Cell& row, const FileSpelling& spelling, const R
   }
 }
 
-void Profile::observe(const Cell& cell, const Context& context) {
-  if (cell.declared != nullptr) return declare(*cell.declared);
+void Profile::observe_closely(const Cell& cell, const Context& context) {
   const std::optional<Trait> look = look_at(cell, context);
   if (look) note(*look, cell, context);
   if (look == Trait::kList) elements.resize(1);
@@ -54,20 +119,17 @@ void Profile::observe(const Cell& cell, const Context& context) {
 }
 
 std::optional<Trait> Profile::look_at(const Cell& cell, const Context& context) {
-  if (cell.kind == Cell::Kind::kNull || cell.kind == Cell::Kind::kSheetError) return std::nullopt;
   if (cell.is_nested()) return cell.kind == Cell::Kind::kList ? Trait::kList : Trait::kObject;
   if (cell.kind == Cell::Kind::kBoolean) return Trait::kBoolean;
   if (cell.kind == Cell::Kind::kNumber) {
-    mark(context.is_json ? Trait::kJsonNumber : Trait::kSheetNumber);
+    mark_origin(cell, context);
     return look_at_number(cell, cell.text, context);
   }
-  const std::string_view text = trim(cell.text);
+  const std::string_view text = trimmed(cell.text);
   if (text.empty()) return Trait::kBlank;
-  // Another word can change neither the type of such a column nor its spelling.
-  if (is_letter(text[0]) && tally(Trait::kText).count > kTextsThatDecide) return Trait::kText;
+  if (is_one_more_word(text)) return Trait::kText;
   if (is_null_word(text, context.null_texts)) return Trait::kBlank;
-  mark(Trait::kString, cell.kind == Cell::Kind::kString);
-  mark(Trait::kCsvField, cell.kind == Cell::Kind::kUntyped);
+  mark_origin(cell, context);
 
   if (is_letter(text[0]) && !is_non_finite(text))
     return may_be_date(text) ? look_at_moment(cell, text, context).value_or(Trait::kText)
@@ -177,12 +239,11 @@ std::optional<Trait> Profile::look_at_moment(const Cell& cell, std::string_view 
   return Trait::kLocalDate;
 }
 
-void Profile::note(Trait trait, const Cell& cell, const Context& context) {
+void Profile::add_tally(Trait trait, const Cell& cell, const Context& context) {
   mark(trait);
-  const auto found = std::ranges::find(tallies, trait, &Tally::trait);
-  if (found != tallies.end()) return void(++found->count);
   const std::string text = cell.is_nested() ? to_json(cell) : std::string(trim(cell.text));
   tallies.push_back({trait, 1, std::string(utf8_prefix(text, kLongestExample)), context.place});
+  tally_numbers_[static_cast<size_t>(trait)] = static_cast<uint8_t>(tallies.size());
 }
 
 const Tally& Profile::tally(Trait trait) const {
@@ -200,21 +261,12 @@ void Profile::declare(const Type& type) {
   if (declared != type) declared = common_type(declared.value_or(type), type);
 }
 
-/// Null for a member that can be no field.
-Profile* Profile::member_for(const Cell& object, size_t position) {
-  if (position == 0) ++objects_;
-  const std::string_view key = object.items[position].name;
-  if (position >= members.size() || members[position].name != key) {
-    const auto found = positions_.find(to_lower(key));
-    position = found != positions_.end() ? found->second : members.size();
-  }
+/// Adds it if there is room.
+Profile* Profile::find_member(std::string_view key) {
+  if (const auto found = positions_.find(to_lower(key)); found != positions_.end())
+    return &members[found->second];
   // A row has no look, and may have more members than an object within it.
-  const bool is_full = position == members.size() && position >= kMostMembers && has(Trait::kObject);
-  if (!is_full && position == members.size()) add_member(key);
-  if (!is_full && std::exchange(members[position].last_object_, objects_) != objects_)
-    return &members[position];
-  mark(Trait::kDataForKeys);
-  return nullptr;
+  return members.size() >= kMostMembers && has(Trait::kObject) ? nullptr : &add_member(key);
 }
 
 Profile& Profile::add_member(std::string_view key) {
@@ -227,8 +279,9 @@ Profile& Profile::add_member(std::string_view key) {
 void Profile::merge(const Profile& later) {
   traits_ |= later.traits_;
   for (const Tally& more : later.tallies) {
-    const auto found = std::ranges::find(tallies, more.trait, &Tally::trait);
-    found != tallies.end() ? void(found->count += more.count) : tallies.push_back(more);
+    uint8_t& number = tally_numbers_[static_cast<size_t>(more.trait)];
+    number != 0 ? void(tallies[number - 1].count += more.count) : tallies.push_back(more);
+    if (number == 0) number = static_cast<uint8_t>(tallies.size());
   }
   whole_digits = std::max(whole_digits, later.whole_digits);
   fraction_digits = std::max(fraction_digits, later.fraction_digits);

@@ -1,6 +1,7 @@
 // What the values of each column of text files look like.
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <cstdint>
 #include <optional>
@@ -113,6 +114,9 @@ class Profile {
   struct Context;
 
   void observe(const Cell& cell, const Context& context);
+  bool observe_plain(const Cell& cell, const Context& context);
+  void observe_closely(const Cell& cell, const Context& context);
+  bool is_one_more_word(std::string_view text) const;
   std::optional<Trait> look_at(const Cell& cell, const Context& context);
   Trait look_at_word(const Cell& cell, std::string_view text);
   std::optional<Trait> look_at_number(const Cell& cell, std::string_view text, const Context& context);
@@ -120,13 +124,18 @@ class Profile {
   std::optional<Trait> look_at_moment(const Cell& cell, std::string_view text, const Context& context);
   Trait measure(std::string_view text, const Number& number);
   void mark(Trait trait, bool holds = true) { traits_ |= uint64_t{holds} << static_cast<int>(trait); }
+  void mark_origin(const Cell& cell, const Context& context);
   void note(Trait trait, const Cell& cell, const Context& context);
+  void add_tally(Trait trait, const Cell& cell, const Context& context);
   void note_currency(std::string_view sign);
   void declare(const Type& type);
   Profile* member_for(const Cell& object, size_t position);
+  Profile* find_member(std::string_view key);
   Profile& add_member(std::string_view key);
 
   std::bitset<64> traits_;
+  /// The position from 1 of each trait in `tallies`, or 0.
+  std::array<uint8_t, static_cast<size_t>(Trait::kAmount)> tally_numbers_{};
   /// Of the members, by their names in small letters.
   std::unordered_map<std::string, size_t> positions_;
   /// How many objects it has had, and which of its parent's gave it a value last.

@@ -17,18 +17,18 @@ using Fields = std::vector<CsvField>;
 
 constexpr std::string_view kExcelDelimiterHint = "sep=";
 
-bool is_empty_field(const CsvField& field) { return trim(field.text).empty(); }
+bool is_empty_field(const CsvField& field) { return trimmed(field.text).empty(); }
 
 /// A label, perhaps after the names of its groups, and then only numbers. The row above tells `Total North`
 /// from the film `Total Recall`: it is of that group, or has a value where this row has none.
 bool holds_totals(const Fields& fields, const Fields& above) {
   if (!fields.back().text.empty() && is_letter(fields.back().text.back())) return false;
-  const auto text_above = [&](size_t at) { return at < above.size() ? trim(above[at].text) : ""; };
+  const auto text_above = [&](size_t at) { return at < above.size() ? trimmed(above[at].text) : ""; };
   size_t position = 0;
-  std::string_view text = trim(fields[0].text);
+  std::string_view text = trimmed(fields[0].text);
   while (position + 1 < fields.size() &&
          (text.empty() || (text == text_above(position) && !is_word_for_totals(text))))
-    text = trim(fields[++position].text);
+    text = trimmed(fields[++position].text);
   auto label = fields.begin() + static_cast<ptrdiff_t>(position);
   const auto sums_up = [&](std::string_view word, std::string_view name) {
     const auto is_as_full = [](const CsvField& ours, const CsvField& other) {
@@ -38,9 +38,10 @@ bool holds_totals(const Fields& fields, const Fields& above) {
            (name == text_above(position) || to_lower(word).starts_with("sub") ||
             (fields.size() == above.size() && !std::ranges::equal(fields, above, is_as_full)));
   };
-  const size_t first_space = text.find(' ');
-  const size_t last_space = text.rfind(' ');
-  if (label + 1 != fields.end() && sums_up(trim(label[1].text), text)) {
+  const bool has_word = !text.empty() && (is_letter(text.front()) || !is_digit(text.back()));
+  const size_t first_space = has_word ? text.find(' ') : std::string_view::npos;
+  const size_t last_space = first_space != std::string_view::npos ? text.rfind(' ') : first_space;
+  if (label + 1 != fields.end() && sums_up(trimmed(label[1].text), text)) {
     ++label;
   } else if (!is_word_for_totals(text) &&
              (first_space == std::string_view::npos ||
@@ -110,18 +111,18 @@ class CsvFormat final : public TextFormat {
   void for_each_row(TextBlock& block, const RowVisitor& visit,
                     const BadRowHandler& set_aside) const override {
     if (block.is_last && options_.skip_footer > 0) drop_footer(block);
-    const std::string original = block.text;
     const bool is_all_utf8 = is_valid_utf8(block.text);
     Cell row{.kind = Cell::Kind::kObject, .has_header = true};
     for (const std::string& name : *names_) {
       if (!name.empty()) row.items.push_back({.name = name});
     }
 
-    const size_t end_of_rows = block.is_last ? original.find_last_not_of(" \r\n") : std::string::npos;
+    const size_t end_of_rows = block.is_last ? block.text.find_last_not_of(" \r\n") : std::string::npos;
     CsvTokenizer tokenizer(block.text, dialect_, block.first_line);
     Fields fields;
     Fields above;
-    CsvTokenizer(block.line_above, dialect_, 0).next(above);
+    CsvTokenizer line_above(block.line_above, dialect_, 0);
+    line_above.next(above);
     Place place = place_of(block.first_line);
     for (size_t offset = 0; offset < block.text.size(); offset = tokenizer.offset()) {
       place.number = tokenizer.line();
@@ -138,7 +139,7 @@ class CsvFormat final : public TextFormat {
         std::swap(fields, above);
         visit(row, place);
       } catch (const CellError& error) {
-        set_aside({place, error, as_written(original, offset, tokenizer.offset())});
+        set_aside({place, error, as_written(block.text, offset, tokenizer.offset())});
       }
     }
   }
@@ -177,6 +178,7 @@ class CsvFormat final : public TextFormat {
 
   void take_header(Header header, std::set<Names>& headers) {
     names_ = &*headers.insert(std::move(header.names)).first;
+    has_unnamed_field_ = std::ranges::count(*names_, "") > 0;
     units_ = header.units;
     trims_ = options_.trim;
     if (header.row == nullptr) return;
@@ -192,11 +194,10 @@ class CsvFormat final : public TextFormat {
   std::string name_at(size_t position) const { return position < names_->size() ? (*names_)[position] : ""; }
 
   void drop_footer(TextBlock& block) const {
-    std::string copy = block.text;
-    CsvTokenizer tokenizer(copy, dialect_, block.first_line);
+    CsvTokenizer tokenizer(block.text, dialect_, block.first_line);
     std::vector<size_t> starts;
     Fields fields;
-    for (size_t offset = 0; offset < copy.size(); offset = tokenizer.offset()) {
+    for (size_t offset = 0; offset < block.text.size(); offset = tokenizer.offset()) {
       const std::optional<CsvFault> fault = tokenizer.next(fields);
       if (fault && fault->hides_rows) return;
       if (fault || !std::ranges::all_of(fields, is_empty_field)) starts.push_back(offset);
@@ -253,7 +254,7 @@ class CsvFormat final : public TextFormat {
     if (is_sheet_) fields.resize(std::max(fields.size(), names.size()));
     if (!is_sheet_ && fields.size() != names.size())
       throw CellError(describe_wrong_width(fields.size(), is_last));
-    for (size_t i = 0; i < fields.size(); ++i) {
+    for (size_t i = has_unnamed_field_ ? 0 : names.size(); i < fields.size(); ++i) {
       if ((i < names.size() && !names[i].empty()) || is_empty_field(fields[i])) continue;
       throw CellError(
           formatted("{} is in column {}, which has no name; name the columns with `options.header_line = N` "
@@ -279,7 +280,7 @@ class CsvFormat final : public TextFormat {
   bool repeats_header(const Fields& fields) const {
     if (header_ == nullptr || header_->size() < 2) return false;
     const auto repeats = [](const CsvField& field, const std::string& name) {
-      return trim(field.text) == name || field.text.starts_with("\ufeff");
+      return trimmed(field.text) == name || field.text.starts_with("\ufeff");
     };
     const auto count = static_cast<ptrdiff_t>(std::min(fields.size(), header_->size()));
     return std::equal(fields.begin(), fields.begin() + count, header_->begin(), repeats);
@@ -298,16 +299,24 @@ class CsvFormat final : public TextFormat {
   }
 
   void fill_row(const Fields& fields, Cell& row) const {
-    for (size_t i = 0, count = 0; count < row.items.size(); ++i) {
-      if ((*names_)[i].empty()) continue;
-      const CsvField& field = fields[i];
-      Cell& cell = row.items[count++];
-      cell.is_quoted = field.quoted && quotes_mean_text_;
-      cell.text = trims_ && (options_.trim || !cell.is_quoted) ? trim(field.text) : field.text;
-      cell.kind = is_sheet_ ? kind_in_sheet(field) : Cell::Kind::kUntyped;
-      if (cell.kind == Cell::Kind::kSheetError) cell.text.remove_prefix(1);
-      if (is_null(cell)) cell.kind = Cell::Kind::kNull;
+    const bool is_bare = !has_unnamed_field_ && !trims_ && !is_sheet_ && options_.null.empty();
+    const CsvField* field = fields.data();
+    for (Cell& cell : row.items) {
+      while (!is_bare && (*names_)[field - fields.data()].empty()) ++field;
+      cell.is_quoted = field->quoted && quotes_mean_text_;
+      cell.text = field->text;
+      cell.kind = cell.text.empty() && !cell.is_quoted ? Cell::Kind::kNull : Cell::Kind::kUntyped;
+      if (!is_bare) refine(cell, *field);
+      if (reads_plain_values_) cell.plain = scan_plain(cell.text);
+      ++field;
     }
+  }
+
+  void refine(Cell& cell, const CsvField& field) const {
+    if (trims_ && (options_.trim || !cell.is_quoted)) cell.text = trimmed(cell.text);
+    cell.kind = is_sheet_ ? kind_in_sheet(field) : Cell::Kind::kUntyped;
+    if (cell.kind == Cell::Kind::kSheetError) cell.text.remove_prefix(1);
+    if (is_null(cell)) cell.kind = Cell::Kind::kNull;
   }
 
   static Cell::Kind kind_in_sheet(const CsvField& field) {
@@ -339,7 +348,9 @@ class CsvFormat final : public TextFormat {
   const ReadOptions& options_;
   bool is_sheet_;
   CsvDialect dialect_;
+  bool reads_plain_values_ = reads_plain_values(options_);
   bool trims_ = false;
+  bool has_unnamed_field_ = false;
   /// Whether a field in quotes is never NULL.
   bool quotes_mean_text_ = true;
   /// One for each field; empty for one that is no column.

@@ -1,7 +1,5 @@
 #include "ingest/text/csv_tokenizer.h"
 
-#include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "base/formatted.h"
@@ -22,103 +20,117 @@ bool opens_field(std::string_view text, size_t quote, CsvDialect dialect) {
   return quote == 0 || text[quote - 1] == dialect.delimiter || text[quote - 1] == dialect.line_end;
 }
 
-size_t find_closing_quote(std::string_view text, size_t opening) {
-  size_t quote = text.find(text[opening], opening + 1);
-  while (quote != kNone && quote + 1 < text.size() && text[quote + 1] == text[opening])
-    quote = text.find(text[opening], quote + 2);
-  return quote;
-}
+/// 0 is no quote, and may be text.
+char quote_mark(CsvDialect dialect) { return dialect.quote != 0 ? dialect.quote : dialect.line_end; }
 
 }  // namespace
 
-CsvTokenizer::CsvTokenizer(std::span<char> text, CsvDialect dialect, int64_t first_line)
-    : begin_(text.data()), at_(begin_), end_(begin_ + text.size()), dialect_(dialect), line_(first_line) {
-  stops_[static_cast<unsigned char>(dialect.delimiter)] = true;
-  stops_[static_cast<unsigned char>(dialect.line_end)] = true;
+CsvTokenizer::CsvTokenizer(std::string_view text, CsvDialect dialect, int64_t first_line)
+    : text_(text),
+      dialect_(dialect),
+      marks_(text, {dialect.delimiter, dialect.line_end, quote_mark(dialect)}),
+      line_(first_line) {}
+
+[[gnu::always_inline]] inline std::string_view CsvTokenizer::read_plain() {
+  const size_t start = at_;
+  size_t stop = marks_.next(start);
+  while (!ends_field(stop)) stop = marks_.next(stop + 1);
+  at_ = stop;
+  if (stop == text_.size() || text_[stop] == dialect_.line_end) {
+    while (stop != start && text_[stop - 1] == '\r') --stop;
+  }
+  return {text_.data() + start, stop - start};
 }
 
 std::optional<CsvFault> CsvTokenizer::next(std::vector<CsvField>& fields) {
-  fields.clear();
+  const bool is_escaped = dialect_.escapes == Escapes::kAll;
+  size_t count = 0;
   do {
-    if (fields.size() == kMostColumns) {
+    if (count == kMostColumns) {
       if (!fault_) fault_ = {formatted("the row has more than {} fields", kMostColumns), kMostColumns};
-      fields.pop_back();
+      --count;
     }
-    const char* first = skip_blanks(at_);
-    CsvField& field = fields.emplace_back();
-    field.quoted = first != end_ && *first == dialect_.quote && dialect_.quote != 0;
-    if (!field.quoted && dialect_.escapes == Escapes::kAll) {
-      field = read_escaped();
+    if (count == fields.size()) fields.emplace_back();
+    if (at_ == text_.size() || text_[at_] == ' ' || text_[at_] == dialect_.quote || is_escaped) {
+      fields[count] = read_field(count);
     } else {
-      field.text = field.quoted ? read_quoted(fields.size() - 1) : read_plain();
+      fields[count] = {read_plain()};
     }
-  } while (at_ != end_ && *at_++ != dialect_.line_end);
+    ++count;
+  } while (at_ != text_.size() && text_[at_++] != dialect_.line_end);
+  fields.resize(count);
   ++line_;
-  return std::exchange(fault_, std::nullopt);
+  return fault_ ? std::exchange(fault_, std::nullopt) : std::nullopt;
 }
 
-char* CsvTokenizer::skip_blanks(char* from) const {
-  while (from != end_ && *from == ' ' && !ends_field(from)) ++from;
+CsvField CsvTokenizer::read_field(size_t position) {
+  const size_t first = skip_blanks(at_);
+  if (first == text_.size() || text_[first] != dialect_.quote || dialect_.quote == 0)
+    return dialect_.escapes == Escapes::kAll ? read_escaped() : CsvField{read_plain()};
+  at_ = first + 1;
+  return {read_quoted(position), true};
+}
+
+size_t CsvTokenizer::skip_blanks(size_t from) const {
+  while (!ends_field(from) && text_[from] == ' ') ++from;
   return from;
 }
 
-std::string_view CsvTokenizer::read_plain() {
-  const char* start = at_;
-  char* stop = at_;
-  while (!ends_field(stop)) ++stop;
-  at_ = stop;
-  if (stop == end_ || *stop == dialect_.line_end) {
-    while (stop != start && stop[-1] == '\r') --stop;
-  }
-  return {start, stop};
+void CsvTokenizer::copy(std::string_view part) {
+  if (!copies_) copies_ = std::make_unique_for_overwrite<char[]>(text_.size());
+  copied_ += part.copy(copies_.get() + copied_, part.size());
 }
 
 /// The letters are those of MySQL and PostgreSQL.
-void CsvTokenizer::copy_character(char*& out) {
-  const bool is_escape = *at_ == '\\' && at_ + 1 != end_ &&
-                         (dialect_.escapes == Escapes::kAll || at_[1] == dialect_.quote || at_[1] == '\\');
+void CsvTokenizer::copy_character() {
+  const bool is_escape =
+      text_[at_] == '\\' && at_ + 1 != text_.size() &&
+      (dialect_.escapes == Escapes::kAll || text_[at_ + 1] == dialect_.quote || text_[at_ + 1] == '\\');
   if (is_escape) ++at_;
-  if (*at_ == dialect_.line_end) ++line_;
-  const size_t letter = is_escape ? std::string_view("0bfnrtvZ").find(*at_) : kNone;
-  *out++ = letter == kNone ? *at_ : "\0\b\f\n\r\t\v\x1a"[letter];
+  if (text_[at_] == dialect_.line_end) ++line_;
+  const size_t letter = is_escape ? std::string_view("0bfnrtvZ").find(text_[at_]) : kNone;
+  const char character = letter == kNone ? text_[at_] : "\0\b\f\n\r\t\v\x1a"[letter];
+  copy({&character, 1});
   ++at_;
 }
 
 /// `\N` is NULL here, and so an empty field is text.
 CsvField CsvTokenizer::read_escaped() {
-  const auto ends_at = [&](const char* at) {
-    return ends_field(at) || std::string_view(at, end_).starts_with("\r\n");
-  };
-  const bool is_null = std::string_view(at_, end_).starts_with("\\N") && ends_at(at_ + 2);
-  const char* start = at_;
-  char* out = at_;
-  while (!ends_at(at_)) copy_character(out);
+  const auto ends_at = [&](size_t at) { return ends_field(at) || text_.substr(at).starts_with("\r\n"); };
+  const bool is_null = text_.substr(at_).starts_with("\\N") && ends_at(at_ + 2);
+  const size_t start = copied_;
+  while (!ends_at(at_)) copy_character();
   if (!ends_field(at_)) ++at_;
-  return is_null ? CsvField() : CsvField{{start, out}, out == start};
+  return is_null ? CsvField() : CsvField{copied_since(start), copied_ == start};
 }
 
+/// From just after the opening quote.
 std::string_view CsvTokenizer::read_quoted(size_t position) {
-  at_ = skip_blanks(at_) + 1;
-  const char* start = at_;
-  char* out = at_;
+  const size_t start = at_;
+  const size_t start_of_copy = copied_;
   const int64_t first_line = line_;
-  while (true) {
-    while (dialect_.escapes != Escapes::kNone && at_ != end_ && *at_ != dialect_.quote) copy_character(out);
-    auto* quote = static_cast<char*>(std::memchr(at_, dialect_.quote, static_cast<size_t>(end_ - at_)));
-    if (quote == nullptr) {
-      const bool hides_rows = trim({start, end_}).find(dialect_.line_end) != kNone;
+  const bool has_escapes = dialect_.escapes != Escapes::kNone;
+  for (bool is_doubled = true; is_doubled;) {
+    while (has_escapes && at_ != text_.size() && text_[at_] != dialect_.quote) copy_character();
+    int64_t lines = 0;
+    size_t quote = marks_.next(at_);
+    for (; quote != text_.size() && text_[quote] != dialect_.quote; quote = marks_.next(quote + 1))
+      lines += text_[quote] == dialect_.line_end ? 1 : 0;
+    if (quote == text_.size()) {
+      const bool hides_rows = trim(text_.substr(start)).find(dialect_.line_end) != kNone;
       fault_ = {std::string("a quote is opened and never closed") + kQuoteAdvice, position, hides_rows};
-      at_ = end_;
+      at_ = text_.size();
       return {};
     }
-    if (std::string_view(at_, quote).find(dialect_.line_end) != kNone)
-      line_ += std::count(at_, quote, dialect_.line_end);
-    out = out == at_ ? quote : std::copy(at_, quote, out);
-    at_ = quote + 1;
-    if (at_ == end_ || *at_ != dialect_.quote) break;
-    *out++ = *at_++;
+    line_ += lines;
+    is_doubled = quote + 1 != text_.size() && text_[quote + 1] == dialect_.quote;
+    const size_t end = quote + (is_doubled ? 1 : 0);
+    if (is_doubled || copied_ != start_of_copy) copy(text_.substr(at_, end - at_));
+    at_ = end + 1;
   }
-  while (!ends_field(at_) && (*at_ == ' ' || *at_ == '\r')) ++at_;
+  const std::string_view value =
+      copied_ != start_of_copy ? copied_since(start_of_copy) : text_.substr(start, at_ - 1 - start);
+  while (!ends_field(at_) && (text_[at_] == ' ' || text_[at_] == '\r')) ++at_;
   if (!ends_field(at_)) {
     const bool hides_rows = line_ > first_line;
     const std::string problem =
@@ -129,28 +141,32 @@ std::string_view CsvTokenizer::read_quoted(size_t position) {
     if (hides_rows || !fault_) fault_ = {problem + kQuoteAdvice, position, hides_rows};
     read_plain();
   }
-  return {start, out};
+  return value;
 }
 
 size_t whole_records_size(std::string_view text, CsvDialect dialect) {
   size_t size = 0;
   if (dialect.escapes != Escapes::kNone) {
     // Any quote or line end may be escaped, so nothing short of reading the records will do.
-    std::string copy(text);
-    CsvTokenizer tokenizer(copy, dialect, 1);
+    CsvTokenizer tokenizer(text, dialect, 1);
     for (std::vector<CsvField> fields; tokenizer.offset() < text.size(); tokenizer.next(fields))
       size = tokenizer.offset();
     return size;
   }
-  for (size_t outside = 0; outside < text.size();) {
-    const size_t quote = dialect.quote == 0 ? kNone : text.find(dialect.quote, outside);
-    const void* line_end =
-        memrchr(text.data() + outside, dialect.line_end, std::min(quote, text.size()) - outside);
-    if (line_end != nullptr) size = static_cast<size_t>(static_cast<const char*>(line_end) - text.data()) + 1;
-    if (quote == kNone) break;
-    const size_t last = opens_field(text, quote, dialect) ? find_closing_quote(text, quote) : quote;
-    if (last == kNone) break;
-    outside = last + 1;
+  const size_t first_quote = dialect.quote == 0 ? kNone : text.find(dialect.quote);
+  size = text.rfind(dialect.line_end, first_quote) + 1;
+  if (first_quote == kNone) return size;
+  Marks<2> marks(text, {dialect.quote, dialect.line_end});
+  bool is_quoted = false;
+  for (size_t at = first_quote; at != text.size(); at = marks.next(at + 1)) {
+    if (text[at] != dialect.quote) {
+      if (!is_quoted) size = at + 1;
+    } else if (!is_quoted) {
+      is_quoted = opens_field(text, at, dialect);
+    } else {
+      is_quoted = at + 1 != text.size() && text[at + 1] == dialect.quote;
+      if (is_quoted) ++at;
+    }
   }
   return size;
 }

@@ -1,15 +1,15 @@
 // Splits CSV text into records and fields.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "ingest/read_options.h"
+#include "ingest/text/marks.h"
 
 namespace bergy::ingest {
 
@@ -38,29 +38,37 @@ struct CsvFault {
 /// counts rows where our messages need lines.
 class CsvTokenizer {
  public:
-  /// Doubled quotes and escapes are undone in place, so the fields point into `text`.
-  CsvTokenizer(std::span<char> text, CsvDialect dialect, int64_t first_line);
+  /// The fields point into `text`, or into the tokenizer if it has undone doubled quotes or escapes.
+  CsvTokenizer(std::string_view text, CsvDialect dialect, int64_t first_line);
 
   /// Passes the record at `offset()`, also if it is malformed. A blank line has one empty field.
   std::optional<CsvFault> next(std::vector<CsvField>& fields);
 
   /// Where the next record starts.
   int64_t line() const { return line_; }
-  size_t offset() const { return static_cast<size_t>(at_ - begin_); }
+  size_t offset() const { return at_; }
 
  private:
+  CsvField read_field(size_t position);
   std::string_view read_plain();
   CsvField read_escaped();
   std::string_view read_quoted(size_t position);
-  void copy_character(char*& out);
-  char* skip_blanks(char* from) const;
-  bool ends_field(const char* at) const { return at == end_ || stops_[static_cast<unsigned char>(*at)]; }
+  void copy(std::string_view part);
+  void copy_character();
+  std::string_view copied_since(size_t start) const { return {copies_.get() + start, copied_ - start}; }
+  size_t skip_blanks(size_t from) const;
+  bool ends_field(size_t at) const {
+    return at == text_.size() || text_[at] == dialect_.delimiter || text_[at] == dialect_.line_end;
+  }
 
-  char* begin_;
-  char* at_;
-  char* end_;
+  std::string_view text_;
+  size_t at_ = 0;
   CsvDialect dialect_;
-  std::array<bool, 256> stops_{};
+  /// Delimiters, line ends and quotes.
+  Marks<3> marks_;
+  /// As long as the text, once it is needed, so that it never moves.
+  std::unique_ptr<char[]> copies_;
+  size_t copied_ = 0;
   int64_t line_;
   std::optional<CsvFault> fault_;
 };

@@ -2,11 +2,14 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
+
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "bergy/spec/type_limits.h"
 #include "ingest/values/numbers.h"
+#include "ingest/values/words.h"
 
 namespace bergy::ingest {
 namespace {
@@ -26,51 +29,78 @@ Cell::Kind kind_of_bare_word(std::string_view word) {
 
 struct JsonParser::Impl {
   size_t most_values;
+  bool reads_plain_values;
   size_t values = 0;
+  bool has_escapes = false;
   json::parser parser;
+  /// It only grows, and the text is at its start.
   std::string padded_text;
   Cell root;
 
-  void read(json::value value, Cell& cell, int depth) {
+  [[noreturn]] void refuse_size(int depth) const {
     if (depth > kMaxTypeDepth)
       throw CellError(formatted("the JSON is nested more than {} levels deep", kMaxTypeDepth));
-    if (++values > most_values)
-      throw CellError(
-          formatted("the JSON has more than {} values; raise `options.memory_limit`", most_values));
+    throw CellError(formatted("the JSON has more than {} values; raise `options.memory_limit`", most_values));
+  }
+
+  [[gnu::always_inline]] void read(json::value value, Cell& cell, int depth) {
+    if (depth > kMaxTypeDepth || ++values > most_values) refuse_size(depth);
+    const std::string_view token = trimmed(value.raw_json_token());
+    if (token.starts_with('{') || token.starts_with('['))
+      return read_items(value, cell, token[0] == '{', depth);
+    const bool is_string = token.starts_with('"');
+    std::string_view text = token;
+    if (is_string && has_escapes && token.find('\\') != std::string_view::npos) {
+      text = value.get_string().value();
+    } else if (is_string) {
+      text = {value.get_raw_json_string().value().raw(), token.rfind('"') - 1};
+    }
+    const PlainValue plain = reads_plain_values ? scan_plain(text) : PlainValue();
+    cell.text = text;
+    cell.plain = plain;
+    cell.items.clear();
+    if (is_string) {
+      cell.kind = Cell::Kind::kString;
+    } else {
+      cell.kind = plain.form == PlainValue::Form::kNumber ? Cell::Kind::kNumber : kind_of_bare_word(text);
+    }
+  }
+
+  void read_items(json::value value, Cell& cell, bool is_object, int depth) {
     // The cells of the previous row are used again, since it mostly had the same shape.
     size_t count = 0;
-    const auto read_item = [&](std::string_view name, json::value item) {
+    const auto next_item = [&](std::string_view name) -> Cell& {
       if (count == cell.items.size()) cell.items.emplace_back();
-      cell.items[count].name = name;
-      read(item, cell.items[count++], depth + 1);
+      Cell& item = cell.items[count++];
+      item.name = name;
+      return item;
     };
-    const std::string_view token = value.raw_json_token();
+    cell.kind = is_object ? Cell::Kind::kObject : Cell::Kind::kList;
     cell.text = {};
-    if (token.starts_with('{')) {
-      cell.kind = Cell::Kind::kObject;
+    cell.plain = {};
+    if (is_object) {
       for (json::field field : value.get_object()) {
-        const std::string_view key = field.unescaped_key().value();
-        read_item(key, field.value());
+        std::string_view key = field.escaped_key();
+        if (has_escapes && key.find('\\') != std::string_view::npos) key = field.unescaped_key().value();
+        read(field.value(), next_item(key), depth + 1);
       }
-    } else if (token.starts_with('[')) {
-      cell.kind = Cell::Kind::kList;
-      for (auto element : value.get_array()) read_item({}, element.value());
     } else {
-      const bool is_string = token.starts_with('"');
-      cell.text = is_string ? value.get_string().value() : trim(token);
-      cell.kind = is_string ? Cell::Kind::kString : kind_of_bare_word(cell.text);
+      for (json::value element : value.get_array()) read(element, next_item({}), depth + 1);
     }
     cell.items.resize(count);
   }
 };
 
-JsonParser::JsonParser(size_t most_values) : impl_(std::make_unique<Impl>(most_values)) {}
+JsonParser::JsonParser(size_t most_values, bool reads_plain_values)
+    : impl_(std::make_unique<Impl>(most_values, reads_plain_values)) {}
 JsonParser::~JsonParser() = default;
 
 Cell& JsonParser::parse(std::string_view text) {
   impl_->values = 0;
   std::string& padded = impl_->padded_text;
-  padded.assign(text).append(simdjson::SIMDJSON_PADDING, ' ');
+  if (const size_t size = text.size() + simdjson::SIMDJSON_PADDING; padded.size() < size) padded.resize(size);
+  std::fill_n(std::ranges::copy(text, padded.data()).out, simdjson::SIMDJSON_PADDING, ' ');
+  impl_->has_escapes = text.find('\\') != std::string_view::npos;
   try {
     json::document document = impl_->parser.iterate(padded.data(), text.size(), padded.size());
     impl_->read(document.get_value(), impl_->root, 0);

@@ -12,7 +12,7 @@ namespace bergy::ingest {
 /// Parses JSON into cells, keeping each number's digits. One thread at a time.
 class JsonParser {
  public:
-  explicit JsonParser(size_t most_values = Limits(0).json_values);
+  explicit JsonParser(size_t most_values = Limits(0).json_values, bool reads_plain_values = false);
   ~JsonParser();
 
   /// Takes an object or an array. The cell lasts until the next call. Throws CellError.

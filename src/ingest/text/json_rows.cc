@@ -5,6 +5,8 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "ingest/text/json_parser.h"
+#include "ingest/text/marks.h"
+#include "ingest/values/words.h"
 
 namespace bergy::ingest {
 namespace {
@@ -15,17 +17,19 @@ constexpr std::string_view kBetweenValues = " \t\r\n,";
 /// Just after the value that starts at `at`, going by brackets and quotes alone.
 size_t end_of_value(std::string_view text, size_t at) {
   if (text[at] != '{' && text[at] != '[' && text[at] != '"') return text.find_first_of(",]\r\n", at + 1);
-  for (int64_t depth = 0; at < text.size(); ++at) {
+  Marks<6> marks(text.substr(at), {'"', '\\', '{', '[', '}', ']'});
+  const size_t start = at;
+  bool is_in_string = false;
+  for (int64_t depth = 0; at < text.size(); at = start + marks.next(at + 1 - start)) {
     const char c = text[at];
     if (c == '"') {
-      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
-      if (at >= text.size()) break;
-    } else if (c == '{' || c == '[') {
-      ++depth;
-    } else if (c == '}' || c == ']') {
-      --depth;
+      is_in_string = !is_in_string;
+    } else if (is_in_string) {
+      at += c == '\\' ? 1 : 0;
+    } else if (c != '\\') {
+      depth += c == '{' || c == '[' ? 1 : -1;
     }
-    if (depth == 0) return at + 1;
+    if (depth == 0 && !is_in_string) return at + 1;
   }
   return kNoEnd;
 }
@@ -80,7 +84,7 @@ class JsonFormat final : public TextFormat {
 
   void for_each_row(TextBlock& block, const RowVisitor& visit,
                     const BadRowHandler& set_aside) const override {
-    JsonParser parser(Limits(options_.memory_limit).json_values);
+    JsonParser parser(Limits(options_.memory_limit).json_values, reads_plain_values(options_));
     const bool is_all_utf8 = is_valid_utf8(block.text);
     const size_t only_size = block.is_first && block.is_last ? trim(block.text).size() : 0;
     const auto read = [&](std::string_view text, const Place& place) {
@@ -124,7 +128,7 @@ class JsonFormat final : public TextFormat {
     for (Place place = place_of(block.first_line); !rest.empty(); ++place.number) {
       const std::string_view line = rest.substr(0, rest.find(layout_.line_end));
       rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      visit(trim(line), place);
+      visit(trimmed(line), place);
     }
   }
 

@@ -28,12 +28,11 @@ std::pair<size_t, size_t> usual_width(const Sample& sample, size_t fewest) {
 }
 
 Sample take_sample(std::string_view text, bool is_whole, CsvDialect dialect, int64_t first_line) {
-  std::string copy(text);
-  CsvTokenizer tokenizer(copy, dialect, first_line);
+  CsvTokenizer tokenizer(text, dialect, first_line);
   Sample sample;
   std::vector<CsvField> fields;
   bool follows_empty_row = false;
-  while (sample.size() < kSampledRows && tokenizer.offset() < copy.size()) {
+  while (sample.size() < kSampledRows && tokenizer.offset() < text.size()) {
     SampleRow row{.line = tokenizer.line()};
     row.fault = tokenizer.next(fields);
     if (row.fault) fields = {{"?"}};
@@ -45,7 +44,7 @@ Sample take_sample(std::string_view text, bool is_whole, CsvDialect dialect, int
         });
     row.end_offset = tokenizer.offset();
     row.end_line = tokenizer.line();
-    if (!is_whole && row.end_offset == copy.size()) break;
+    if (!is_whole && row.end_offset == text.size()) break;
     row.follows_empty_row = std::exchange(follows_empty_row, row.filled() == 0);
     if (!follows_empty_row) sample.push_back(std::move(row));
   }

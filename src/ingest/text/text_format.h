@@ -17,6 +17,7 @@ namespace bergy::ingest {
 struct TextBlock {
   std::string text;
   int64_t first_line = 1;
+  int64_t lines = 0;
   /// The last line of the block before, unless it is very long.
   std::string line_above;
   /// The part of the stored file that it stands for, for progress.
@@ -63,7 +64,7 @@ class TextFormat {
   /// The length of the whole rows at the start of `text`, which starts with a row.
   virtual size_t whole_rows_size(std::string_view text) const = 0;
   virtual int64_t count_lines(std::string_view whole_rows) const;
-  /// Changes the block's text. A row is bad if it does not parse, or if `visit` throws CellError.
+  /// May cut a footer off the block. A row is bad if it does not parse, or if `visit` throws CellError.
   /// Throws InvalidInputError where it is not known which rows follow.
   virtual void for_each_row(TextBlock& block, const RowVisitor& visit,
                             const BadRowHandler& set_aside) const = 0;
@@ -79,9 +80,12 @@ class TextFormat {
 /// Cuts a file into blocks of whole rows; there is at least one. One thread at a time.
 class BlockReader {
  public:
+  static constexpr size_t kBlockBytes = size_t{4} << 20;
+
   BlockReader(const TextFormat& format, size_t longest_row, int64_t most_lines);
 
-  std::optional<TextBlock> next();
+  /// Takes the memory of `spare`, an earlier block's text, if there is a block: new memory is slow to touch.
+  std::optional<TextBlock> next(std::string& spare, size_t block_bytes = kBlockBytes);
 
  private:
   const TextFormat& format_;

@@ -146,23 +146,6 @@ int64_t take_date(Cursor& cursor, const Spelling& spelling) {
   return take_named_date(cursor, spelling);
 }
 
-/// `2026-03-04` and `2026-03-04 14:05:09` are most of all dates, and are read by their shape alone.
-std::optional<Moment> usual_moment(std::string_view text) {
-  constexpr std::string_view kShape = "0000-00-00 00:00:00";
-  constexpr size_t kDateSize = 10;
-  const auto fits = [](char c, char shape) {
-    return shape == '0' ? is_digit(c) : c == shape || (shape == ' ' && c == 'T');
-  };
-  if (!std::ranges::equal(text, text.size() == kDateSize ? kShape.substr(0, kDateSize) : kShape, fits))
-    return std::nullopt;
-  const auto pair = [&](size_t at) { return value_of({&text[at], 2}); };
-  const int64_t days = days_of(text.substr(0, 4), pair(5), text.substr(8, 2), std::nullopt);
-  if (days == kNoDate) return std::nullopt;
-  if (text.size() == kDateSize) return Moment{.days = days};
-  if (pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return std::nullopt;
-  return Moment{days, ((((pair(11) * 60) + pair(14)) * 60) + pair(17)) * kNanosPerSecond};
-}
-
 /// For a date whose year has two digits.
 std::optional<std::string> short_year_advice(std::string_view text, const Spelling& spelling) {
   const auto reads = [&](DateOrder order) {
@@ -194,7 +177,6 @@ Moment moment_of(const WrittenTime& time, int64_t days) {
 
 std::optional<Moment> scan_moment(std::string_view text, const Spelling& spelling) {
   if (text.size() < kShortestDate) return std::nullopt;
-  if (const std::optional<Moment> usual = usual_moment(text)) return usual;
   Cursor cursor(text);
   const int64_t days = take_date(cursor, spelling);
   if (days != kNoDate && cursor.at_end()) return Moment{.days = days};

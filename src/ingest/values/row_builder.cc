@@ -17,6 +17,7 @@
 #include "ingest/names.h"
 #include "ingest/text/json_parser.h"
 #include "ingest/values/numbers.h"
+#include "ingest/values/plain_column.h"
 #include "ingest/values/value_reader.h"
 #include "ingest/values/words.h"
 
@@ -25,12 +26,14 @@ namespace {
 
 using data::check;
 
+struct Node;
+
 /// What a member of an object goes to.
 struct Match {
   std::string name;
   bool is_ignored = false;
-  /// Nothing if there is no such field.
-  std::optional<size_t> child;
+  /// Null if there is no such field, or if it is ignored.
+  Node* child = nullptr;
   /// Of a top-level column.
   const Spelling* spelling = nullptr;
 };
@@ -39,6 +42,7 @@ struct Match {
 struct Node {
   const Field* field;
   arrow::ArrayBuilder* builder;
+  PlainColumn plain;
   std::vector<Node> children;
   /// Where an upsert is told which values a row lacks. Null for an append, and within a list or a map.
   arrow::Int32Builder* gaps = nullptr;
@@ -73,6 +77,17 @@ Node make_node(const Field& field, arrow::ArrayBuilder* builder, arrow::Int32Bui
     }
   }
   return node;
+}
+
+void read_plain_values(Node& node, const FileSpelling& spelling) {
+  node.plain = {*node.field, *node.builder, spelling};
+  for (Node& child : node.children) read_plain_values(child, spelling);
+}
+
+void reserve_rows(const Node& node, int64_t rows) {
+  check(node.builder->Reserve(rows));
+  if (node.field->type.kind() != TypeKind::kStruct) return;
+  for (const Node& child : node.children) reserve_rows(child, rows);
 }
 
 /// As `find_field`, without the cost of a look at every field.
@@ -120,7 +135,8 @@ void append_null(const Node& node) {
 
 class RowBuilder {
  public:
-  RowBuilder(const Schema& schema, const ReadOptions& options, const OpenedFile& file, size_t most_faults)
+  RowBuilder(const Schema& schema, const ReadOptions& options, const Piece& piece, Notes& notes,
+             size_t most_faults)
       : schema_(data::to_arrow_schema(schema)),
         row_{.type = types::struct_of(schema.fields)},
         keys_(schema.identifier_field_ids),
@@ -132,10 +148,13 @@ class RowBuilder {
             row_, builder_.get(),
             gaps_ != nullptr ? static_cast<arrow::Int32Builder*>(gaps_->value_builder()) : nullptr)),
         options_(options),
-        spelling_(file.spelling),
-        notes_(file.source.notes()),
+        spelling_(piece.file->spelling),
+        notes_(notes),
         most_faults_(most_faults),
-        json_(Limits(options.memory_limit).json_values) {}
+        json_(Limits(options.memory_limit).json_values, reads_plain_values(options)) {
+    if (reads_plain_values(options)) read_plain_values(root_, spelling_);
+    reserve_rows(root_, std::min(piece.block.lines, most_rows_in_a_batch(schema)));
+  }
 
   /// Throws CellError, and then leaves the row out, with the one before if that needs it.
   void append_row(const Cell& row, const RowCheck& row_check) {
@@ -251,12 +270,15 @@ class RowBuilder {
     }
   }
 
-  const Match& match_member(Node& parent, const Cell& object, size_t position) {
+  [[gnu::always_inline]] const Match& match_member(Node& parent, const Cell& object, size_t position) {
+    const bool is_as_before =
+        position < parent.last_matches.size() &&
+        (object.has_header || is_same_key(parent.last_matches[position]->name, object.items[position].name));
+    return is_as_before ? *parent.last_matches[position] : match_anew(parent, object, position);
+  }
+
+  const Match& match_anew(Node& parent, const Cell& object, size_t position) {
     const std::string_view name = object.items[position].name;
-    if (position < parent.last_matches.size() &&
-        (object.has_header || parent.last_matches[position]->name == name)) {
-      return *parent.last_matches[position];
-    }
     auto known = parent.matches.find(name);
     if (known == parent.matches.end())
       known = parent.matches.emplace(name, find_match(parent, object, position)).first;
@@ -274,12 +296,15 @@ class RowBuilder {
                     std::ranges::count(row_.type.fields(), name, &Field::name) == 0);
   }
 
-  Match find_match(const Node& parent, const Cell& object, size_t position) const {
+  Match find_match(Node& parent, const Cell& object, size_t position) const {
     const std::string_view name = object.items[position].name;
     const bool is_row = &parent == &root_;
-    const Match match{std::string(name), is_row && is_ignored(object, position), find_child(parent, name),
-                      is_row ? &spelling_.of(name) : nullptr};
-    if (match.child && !match.is_ignored) note_match(name, parent.children[*match.child].field->name, notes_);
+    Match match{std::string(name), is_row && is_ignored(object, position), nullptr,
+                is_row ? &spelling_.of(name) : nullptr};
+    if (const std::optional<size_t> child = find_child(parent, name); child && !match.is_ignored) {
+      match.child = &parent.children[*child];
+      note_match(name, match.child->field->name, notes_);
+    }
     return match;
   }
 
@@ -298,7 +323,11 @@ class RowBuilder {
       append_map(node, cell);
     } else if (kind == TypeKind::kList && cell.kind == Cell::Kind::kList) {
       check(node.as<arrow::ListBuilder>().Append());
-      for (const Cell& element : cell.items) within("element", [&] { append(node.children[0], element); });
+      Node& elements = node.children[0];
+      for (const Cell& element : cell.items) {
+        if (!elements.plain.append(element, *column_spelling_))
+          within("element", [&] { append(elements, element); });
+      }
     } else {
       refuse_value(to_json(cell), node.field->type);
     }
@@ -330,19 +359,28 @@ class RowBuilder {
         faults_.push_back(error);
       }
     };
-    for (size_t i = 0; i < cell.items.size(); ++i)
-      attempt(cell.items[i].name,
-              [&] { append_member(node, cell.items[i], match_member(node, cell, i), object); });
+    size_t position = 0;
+    for (const Cell& member : cell.items) {
+      const Match& match = match_member(node, cell, position++);
+      if (Node* child = match.child;
+          child != nullptr && child->last_object != object &&
+          child->plain.append(member, match.spelling != nullptr ? *match.spelling : *column_spelling_)) {
+        child->last_object = object;
+        child->last_key = member.name;
+      } else {
+        attempt(member.name, [&] { append_member(node, member, match, object); });
+      }
+    }
     for (const Node& child : node.children) {
       if (child.last_object != object) attempt(child.field->name, [&] { append_absent(child); });
     }
   }
 
-  void append_member(Node& parent, const Cell& member, const Match& match, int64_t object) {
-    if (match.is_ignored || (!match.child && is_void(member))) return;
-    if (!match.child)
+  [[gnu::noinline]] void append_member(Node& parent, const Cell& member, const Match& match, int64_t object) {
+    if (match.is_ignored || (match.child == nullptr && is_void(member))) return;
+    if (match.child == nullptr)
       throw CellError(describe_unknown_column(parent.field->type.fields(), member.name, &parent != &root_));
-    Node& child = parent.children[*match.child];
+    Node& child = *match.child;
     const std::string_view other = std::exchange(child.last_key, member.name);
     if (std::exchange(child.last_object, object) == object) {
       if (other == member.name) throw CellError("the row has this column twice");
@@ -389,10 +427,33 @@ class RowBuilder {
 
 data::BatchPtr build_rows(Piece& piece, const Schema& schema, const ReadOptions& options,
                           const RowCheck& check, const BadRowHandler& set_aside, size_t most_faults) {
-  RowBuilder rows(schema, options, *piece.file, most_faults);
+  RowBuilder rows(schema, options, piece, piece.file->source.notes(), most_faults);
   piece.file->text->for_each_row(
       piece.block, [&](const Cell& row, const Place&) { rows.append_row(row, check); }, set_aside);
   return rows.finish();
+}
+
+data::BatchPtr observe_and_build_rows(Piece& piece, const Schema& schema, const ReadOptions& options,
+                                      Notes& notes, const RowVisitor& observe,
+                                      const BadRowHandler& set_aside) {
+  RowBuilder rows(schema, options, piece, notes, 1);
+  const RowCheck no_check;
+  bool are_all_good = true;
+  const auto visit = [&](const Cell& row, const Place& place) {
+    observe(row, place);
+    try {
+      if (are_all_good) rows.append_row(row, no_check);
+    } catch (const Error&) {
+      are_all_good = false;
+    } catch (const SpellingUnsettled&) {
+      are_all_good = false;
+    }
+  };
+  piece.file->text->for_each_row(piece.block, visit, [&](BadRow row) {
+    are_all_good = false;
+    set_aside(std::move(row));
+  });
+  return are_all_good ? rows.finish() : nullptr;
 }
 
 }  // namespace bergy::ingest

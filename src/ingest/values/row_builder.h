@@ -18,4 +18,10 @@ using RowCheck = std::function<void(const Cell& row)>;
 data::BatchPtr build_rows(Piece& piece, const Schema& schema, const ReadOptions& options,
                           const RowCheck& check, const BadRowHandler& set_aside, size_t most_faults);
 
+/// Shows every row to `observe`, and gives those that do not parse to `set_aside`, as `for_each_row` does.
+/// Meanwhile it builds their batch, which is null if any row is bad or needs its spelling settled.
+data::BatchPtr observe_and_build_rows(Piece& piece, const Schema& schema, const ReadOptions& options,
+                                      Notes& notes, const RowVisitor& observe,
+                                      const BadRowHandler& set_aside);
+
 }  // namespace bergy::ingest

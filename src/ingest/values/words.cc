@@ -51,9 +51,8 @@ std::optional<BooleanWord> scan_boolean_word(std::string_view text) {
   return std::nullopt;
 }
 
-bool is_usual_null(std::string_view text) {
-  return text.size() >= 2 && text.size() <= 4 && !is_digit(text[0]) &&
-         std::ranges::any_of(kUsualNulls, [&](auto word) { return is_word(text, word); });
+bool is_listed_null(std::string_view text) {
+  return text.size() <= 4 && std::ranges::any_of(kUsualNulls, [&](auto word) { return is_word(text, word); });
 }
 
 bool is_null_word(std::string_view text, const std::vector<std::string>& chosen) {
@@ -63,6 +62,7 @@ bool is_null_word(std::string_view text, const std::vector<std::string>& chosen)
 }
 
 bool is_word_for_totals(std::string_view text) {
+  if (text.empty() || !is_letter(text[0])) return false;
   if (text.ends_with(':')) text.remove_suffix(1);
   // Programs write `sum` as the name of a statistic, beside `count` and `mean`.
   return text != "sum" &&
