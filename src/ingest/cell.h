@@ -58,8 +58,8 @@ struct Cell {
   const Cell* find(std::string_view key) const;
 };
 
-/// As `==`. Each key of each row is compared with the one expected, which a call to memcmp would slow down.
-inline bool is_same_key(std::string_view one, std::string_view other) {
+/// As `==`, for short texts such as each row's keys, which a call to memcmp would slow down.
+[[gnu::always_inline]] inline bool is_same_text(std::string_view one, std::string_view other) {
   const size_t size = one.size();
   if (size != other.size()) return false;
   // The first and the last bytes, which may overlap, are all of them.

@@ -19,6 +19,19 @@ constexpr size_t kMostMembers = 500;
 constexpr int64_t kTextsThatDecide = 100;
 constexpr size_t kLongestExample = 100;
 
+/// Such as a hash or a UUID. It has a letter that no number has, more digits than a date, and no time of day.
+bool is_code(std::string_view text) {
+  constexpr int kMostDigitsInADate = 8;
+  int digits = 0;
+  bool has_letter = false;
+  for (const char c : text) {
+    if (c == ':' || c == 'T') return false;
+    digits += is_digit(c) ? 1 : 0;
+    has_letter |= is_letter(c) && (c | ' ') != 'e';
+  }
+  return has_letter && digits > kMostDigitsInADate;
+}
+
 }  // namespace
 
 struct Profile::Context {
@@ -91,8 +104,9 @@ inline bool Profile::is_one_more_word(std::string_view text) const {
 [[gnu::always_inline]] inline Profile* Profile::member_for(const Cell& object, size_t position) {
   if (position == 0) ++objects_;
   const std::string_view key = object.items[position].name;
-  Profile* member = position < members.size() && is_same_key(members[position].name, key) ? &members[position]
-                                                                                          : find_member(key);
+  Profile* member = position < members.size() && is_same_text(members[position].name, key)
+                        ? &members[position]
+                        : find_member(key);
   if (member != nullptr && std::exchange(member->last_object_, objects_) != objects_) return member;
   mark(Trait::kDataForKeys);
   return nullptr;
@@ -135,6 +149,7 @@ std::optional<Trait> Profile::look_at(const Cell& cell, const Context& context) 
     return may_be_date(text) ? look_at_moment(cell, text, context).value_or(Trait::kText)
                              : look_at_word(cell, text);
   std::optional<Trait> look = look_at_number(cell, text, context);
+  if (!look && is_code(text)) return Trait::kText;
   if (!look) look = look_at_moment(cell, text, context);
   if (!look) look = look_at_local_number(cell, text, context);
   return look.value_or(Trait::kText);

@@ -27,7 +27,7 @@ bool holds_totals(const Fields& fields, const Fields& above) {
   size_t position = 0;
   std::string_view text = trimmed(fields[0].text);
   while (position + 1 < fields.size() &&
-         (text.empty() || (text == text_above(position) && !is_word_for_totals(text))))
+         (text.empty() || (is_same_text(text, text_above(position)) && !is_word_for_totals(text))))
     text = trimmed(fields[++position].text);
   auto label = fields.begin() + static_cast<ptrdiff_t>(position);
   const auto sums_up = [&](std::string_view word, std::string_view name) {
@@ -298,25 +298,27 @@ class CsvFormat final : public TextFormat {
     return formatted("{}, but the header on line {} has {}{}", found, header_line_, names_->size(), advice);
   }
 
-  void fill_row(const Fields& fields, Cell& row) const {
+  [[gnu::noinline]] void fill_row(const Fields& fields, Cell& row) const {
     const bool is_bare = !has_unnamed_field_ && !trims_ && !is_sheet_ && options_.null.empty();
     const CsvField* field = fields.data();
     for (Cell& cell : row.items) {
       while (!is_bare && (*names_)[field - fields.data()].empty()) ++field;
       cell.is_quoted = field->quoted && quotes_mean_text_;
-      cell.text = field->text;
-      cell.kind = cell.text.empty() && !cell.is_quoted ? Cell::Kind::kNull : Cell::Kind::kUntyped;
-      if (!is_bare) refine(cell, *field);
-      if (reads_plain_values_) cell.plain = scan_plain(cell.text);
+      std::string_view text = field->text;
+      cell.text = text;
+      cell.kind = text.empty() && !cell.is_quoted ? Cell::Kind::kNull : Cell::Kind::kUntyped;
+      if (!is_bare) text = refine(cell, *field).text;
+      if (reads_plain_values_) cell.plain = scan_plain(text);
       ++field;
     }
   }
 
-  void refine(Cell& cell, const CsvField& field) const {
+  const Cell& refine(Cell& cell, const CsvField& field) const {
     if (trims_ && (options_.trim || !cell.is_quoted)) cell.text = trimmed(cell.text);
     cell.kind = is_sheet_ ? kind_in_sheet(field) : Cell::Kind::kUntyped;
     if (cell.kind == Cell::Kind::kSheetError) cell.text.remove_prefix(1);
     if (is_null(cell)) cell.kind = Cell::Kind::kNull;
+    return cell;
   }
 
   static Cell::Kind kind_in_sheet(const CsvField& field) {

@@ -1,5 +1,6 @@
 #include "ingest/text/csv_tokenizer.h"
 
+#include <span>
 #include <utility>
 
 #include "base/formatted.h"
@@ -42,10 +43,32 @@ CsvTokenizer::CsvTokenizer(std::string_view text, CsvDialect dialect, int64_t fi
   return {text_.data() + start, stop - start};
 }
 
+/// Reads into `fields`, from `count` on, those that have no quote and end with a delimiter. Returns the new
+/// count.
+[[gnu::always_inline]] inline size_t CsvTokenizer::read_simple_fields(std::vector<CsvField>& fields,
+                                                                      size_t count) {
+  // Members would be read again after each store.
+  Marks<3> marks = marks_;
+  const std::string_view text = text_;
+  const char delimiter = dialect_.delimiter;
+  size_t at = at_;
+  for (CsvField& field : std::span(fields).subspan(count)) {
+    const size_t stop = marks.next(at);
+    if (stop == text.size() || text[stop] != delimiter) break;
+    field = {{text.data() + at, stop - at}};
+    at = stop + 1;
+    ++count;
+  }
+  marks_ = marks;
+  at_ = at;
+  return count;
+}
+
 std::optional<CsvFault> CsvTokenizer::next(std::vector<CsvField>& fields) {
   const bool is_escaped = dialect_.escapes == Escapes::kAll;
   size_t count = 0;
   do {
+    if (!is_escaped) count = read_simple_fields(fields, count);
     if (count == kMostColumns) {
       if (!fault_) fault_ = {formatted("the row has more than {} fields", kMostColumns), kMostColumns};
       --count;

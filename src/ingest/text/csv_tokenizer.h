@@ -49,6 +49,7 @@ class CsvTokenizer {
   size_t offset() const { return at_; }
 
  private:
+  size_t read_simple_fields(std::vector<CsvField>& fields, size_t count);
   CsvField read_field(size_t position);
   std::string_view read_plain();
   CsvField read_escaped();

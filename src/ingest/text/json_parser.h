@@ -12,10 +12,12 @@ namespace bergy::ingest {
 /// Parses JSON into cells, keeping each number's digits. One thread at a time.
 class JsonParser {
  public:
-  explicit JsonParser(size_t most_values = Limits(0).json_values, bool reads_plain_values = false);
+  /// With `takes_shortcuts`, cells get their plain values, and are used again for a text of the same pattern.
+  /// The caller must then leave them as they are, and give only UTF-8.
+  explicit JsonParser(size_t most_values = Limits(0).json_values, bool takes_shortcuts = false);
   ~JsonParser();
 
-  /// Takes an object or an array. The cell lasts until the next call. Throws CellError.
+  /// Takes an object or an array. The cell lasts until the next call, if the text does. Throws CellError.
   Cell& parse(std::string_view text);
 
  private:

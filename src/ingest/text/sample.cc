@@ -36,6 +36,7 @@ Sample take_sample(std::string_view text, bool is_whole, CsvDialect dialect, int
     SampleRow row{.line = tokenizer.line()};
     row.fault = tokenizer.next(fields);
     if (row.fault) fields = {{"?"}};
+    row.cells.reserve(fields.size());
     for (const CsvField& field : fields) row.cells.emplace_back(trim(field.text));
     row.is_all_quoted = std::ranges::all_of(fields, &CsvField::quoted);
     row.has_space_after_delimiters =
@@ -55,6 +56,7 @@ char detect_delimiter(std::string_view text, bool is_whole, CsvDialect dialect, 
   char best = kDelimiters.front();
   std::tuple<size_t, bool, bool, size_t> best_score;
   for (const char delimiter : kDelimiters) {
+    if (text.find(delimiter) == std::string_view::npos) continue;
     dialect.delimiter = delimiter;
     const Sample sample = take_sample(text, is_whole, dialect, 1);
     const auto [width, count] = usual_width(sample, 2);

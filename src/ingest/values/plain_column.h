@@ -93,7 +93,7 @@ class PlainColumn {
     // Where both are exact, so is the rounding of their quotient.
     return std::abs(number.value) <= 1 << 24 && number.fraction_digits <= 10 &&
            put<arrow::FloatBuilder>(static_cast<float>(number.value) /
-                                    static_cast<float>(small_power_of_ten(number.fraction_digits)));
+                                    static_cast<float>(kPowersOfTen[number.fraction_digits]));
   }
 
   /// A whole number must not change, and the user is told if JSON's fractions do.
@@ -108,7 +108,7 @@ class PlainColumn {
   bool append_decimal(const PlainValue& number) const {
     const int zeros = scale_ - number.fraction_digits;
     if (zeros < 0 || zeros > 18 || number.whole_digits > most_whole_digits_) return false;
-    const Int128 unscaled = Int128{number.value} * small_power_of_ten(zeros);
+    const Int128 unscaled = Int128{number.value} * kPowersOfTen[zeros];
     return put<arrow::FixedSizeBinaryBuilder>(reinterpret_cast<const uint8_t*>(&unscaled));
   }
 

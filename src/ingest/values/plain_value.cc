@@ -1,7 +1,6 @@
 #include "ingest/values/plain_value.h"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cmath>
 
@@ -14,12 +13,6 @@ namespace bergy::ingest {
 namespace {
 
 using Form = PlainValue::Form;
-
-constexpr auto kPowersOfTen = [] {
-  std::array<int64_t, 19> powers{1};
-  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
 
 /// A number that is not zero, without its sign, as `quotient` over 2 to the power of `shift`.
 struct BinaryFraction {
@@ -83,8 +76,6 @@ bool reads_plain_values(const ReadOptions& options) {
   };
   return is_enabled(Shortcut::kSinglePassLoad) && std::ranges::none_of(options.null, is_plain);
 }
-
-int64_t small_power_of_ten(int exponent) { return kPowersOfTen[static_cast<size_t>(exponent)]; }
 
 double to_double(PlainValue number) {
   // Where both are exact, so is the rounding of their quotient.

@@ -1,6 +1,7 @@
 // Reads numbers, dates and timestamps as programs write them, by their shape alone. Most values are such.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -27,8 +28,12 @@ struct PlainValue {
 /// False if the shortcut is off, or if the user has said that some plain value means NULL.
 bool reads_plain_values(const ReadOptions& options);
 
-/// Up to 18.
-int64_t small_power_of_ten(int exponent);
+inline constexpr auto kPowersOfTen = [] {
+  std::array<int64_t, 19> powers{1};
+  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
 /// The nearest one to a number.
 double to_double(PlainValue number);
 /// Whether that prints as the same digits. False leaves it open.
@@ -44,48 +49,54 @@ inline uint64_t eight_bytes_at(const char* at) {
 }
 
 /// Passes the digits at `at`, and gives `value` with them after its own. It wraps beyond 19 in all.
-inline uint64_t take_digits(const char*& at, const char* end, uint64_t value) {
+[[gnu::always_inline]] inline uint64_t take_digits(const char*& at, const char* end, uint64_t value) {
   constexpr uint64_t kEachByte = 0x0101'0101'0101'0101;
   while (end - at >= 8) {
     uint64_t digits = eight_bytes_at(at) ^ ('0' * kEachByte);
-    if ((((digits + ((0x7f - 9) * kEachByte)) | digits) & (0x80 * kEachByte)) != 0) break;
+    // The first byte that is over 9 gets its high bit.
+    const int count =
+        std::countr_zero(((digits + ((0x7f - 9) * kEachByte)) | digits) & (0x80 * kEachByte)) / 8;
+    if (count == 0) return value;
+    digits <<= 8 * (8 - count);
     // Neighbours are joined into numbers of two, four and eight digits.
     digits = ((digits * 10) + (digits >> 8)) & 0x00ff'00ff'00ff'00ff;
     digits = ((digits * 100) + (digits >> 16)) & 0x0000'ffff'0000'ffff;
-    value = (value * 100'000'000) + (((digits * 10'000) + (digits >> 32)) & 0xffff'ffff);
-    at += 8;
+    digits = ((digits * 10'000) + (digits >> 32)) & 0xffff'ffff;
+    value = (value * static_cast<uint64_t>(kPowersOfTen[count])) + digits;
+    at += count;
+    if (count < 8) return value;
   }
   for (; at != end && is_digit(*at); ++at) value = (value * 10) + static_cast<uint64_t>(*at - '0');
   return value;
 }
 
-/// The text is not empty. `007`, `+7`, `.5`, `-0` and `1e3` are left to the general rules.
-inline PlainValue scan_plain_number(std::string_view text) {
+/// Passes the number at `at`, which is not `end`. `007`, `+7`, `.5` and `-0` are left to the general rules.
+[[gnu::always_inline]] inline PlainValue take_plain_number(const char*& at, const char* end) {
   constexpr ptrdiff_t kMostDigits = 19;
-  const bool is_negative = text[0] == '-';
-  const char* const first = text.data() + (is_negative ? 1 : 0);
-  const char* const end = text.data() + text.size();
-  const char* at = first;
+  const bool is_negative = *at == '-';
+  const char* const first = at += is_negative ? 1 : 0;
   uint64_t digits = take_digits(at, end, 0);
   const ptrdiff_t whole = at - first;
+  if (whole == 0 || (*first == '0' && whole > 1)) return {};
   ptrdiff_t fraction = 0;
-  if (at != end) {
-    if (*at++ != '.') return {};
-    fraction = end - at;
-    digits = take_digits(at, end, digits);
-    if (at != end || fraction == 0) return {};
+  if (at != end && *at == '.') {
+    digits = take_digits(++at, end, digits);
+    fraction = at - first - whole - 1;
+    if (fraction == 0) return {};
   }
-  if (whole == 0 || (*first == '0' && whole > 1) || whole + fraction > kMostDigits || digits > INT64_MAX ||
-      (is_negative && digits == 0))
-    return {};
+  if (whole + fraction > kMostDigits || digits > INT64_MAX || (is_negative && digits == 0)) return {};
   const auto value = static_cast<int64_t>(digits);
   return {is_negative ? -value : value, PlainValue::Form::kNumber, static_cast<uint8_t>(whole),
           static_cast<uint8_t>(fraction)};
 }
 
-inline PlainValue scan_plain(std::string_view text) {
+[[gnu::always_inline]] inline PlainValue scan_plain(std::string_view text) {
   if (text.empty() || (!is_digit(text[0]) && text[0] != '-')) return {};
-  return text.size() > 4 && text[4] == '-' ? scan_plain_moment(text) : scan_plain_number(text);
+  if (text.size() > 4 && text[4] == '-') return scan_plain_moment(text);
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  const PlainValue number = take_plain_number(at, end);
+  return at == end ? number : PlainValue();
 }
 
 }  // namespace bergy::ingest

@@ -273,7 +273,7 @@ class RowBuilder {
   [[gnu::always_inline]] const Match& match_member(Node& parent, const Cell& object, size_t position) {
     const bool is_as_before =
         position < parent.last_matches.size() &&
-        (object.has_header || is_same_key(parent.last_matches[position]->name, object.items[position].name));
+        (object.has_header || is_same_text(parent.last_matches[position]->name, object.items[position].name));
     return is_as_before ? *parent.last_matches[position] : match_anew(parent, object, position);
   }
 
