@@ -83,7 +83,7 @@ def _rows(lab: Lab, folder: Path) -> Iterator[Figure]:
     yield Figure("Java / bergy", java, ours, at_least=3)
     yield Figure("PyIceberg / bergy", pyiceberg, ours, at_least=10)
     first, last = map(statistics.median, zip(*tenths, strict=True))
-    yield Figure("the last tenth, less writing its larger metadata / the first", last, first, at_most=1.5)
+    yield Figure("the first tenth / the last, less writing its larger metadata", first, last, at_least=0.67)
 
 
 def _in_new_warehouse(folder: Path, commit: Callable[[Path], Run]) -> Side:

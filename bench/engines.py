@@ -1,6 +1,7 @@
 """The other engines that read Iceberg. `python -m bench.engines NAME SCRATCH` serves one to worker.py.
 
 Each is imported only when chosen, and in the environment of scripts/environments/engines.txt.
+"DuckDB" is the newest, from newest-duckdb.txt, and has no extensions but its built-in ones.
 """
 
 import importlib.resources
@@ -43,6 +44,12 @@ class DuckDb(Engine):
     def query(self, sql: str) -> Rows:
         return self._connection.execute(sql).fetchall()
 
+    def count_fetched(self, sql: str) -> Run:
+        """For a result too large to send back. The time leaves out freeing it."""
+        run = timed(lambda: self._connection.execute(sql).fetchall())
+        assert isinstance(run.answer, list)
+        return Run([[len(run.answer), sum(row[0] for row in run.answer)]], run.seconds)
+
 
 class DuckDbIceberg(DuckDb):
     def __init__(self, scratch: Path) -> None:
@@ -52,6 +59,13 @@ class DuckDbIceberg(DuckDb):
 
     def attach(self, name: str, metadata_file: str) -> None:
         self.query(f"CREATE OR REPLACE VIEW {name} AS FROM iceberg_scan({_quoted(metadata_file)})")
+
+
+class DuckLake(DuckDb):
+    def __init__(self, scratch: Path) -> None:
+        super().__init__(scratch)
+        self.load("httpfs")
+        self.load("ducklake")
 
 
 class Polars(Engine):
@@ -114,6 +128,7 @@ def _engine(name: str, scratch: Path) -> Any:
     kinds = {
         "DuckDB": DuckDb,
         "DuckDB's extension": DuckDbIceberg,
+        "DuckLake": DuckLake,
         "Polars": Polars,
         "chDB": ChDb,
         "Daft": Daft,

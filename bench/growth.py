@@ -7,8 +7,8 @@ from bench import changing, committing, loading, planning, starting, tpch, upkee
 from bench.lab import Lab
 from bench.measure import Figure, Run, Side
 
-# Linear growth is 10 and quadratic 100. The rest is room for noise, and for data that outgrows a cache.
-MOST = 13
+# Linear growth is 1 and quadratic 0.1. The rest is room for noise, and for data that outgrows a cache.
+LEAST = 0.77
 # A run of a few milliseconds needs more repeats, and one of a minute can do with fewer.
 RUNS = {"open": 21, "tpch": 1}
 
@@ -30,8 +30,9 @@ def ten_times_the_size(lab: Lab) -> Iterator[Figure]:
     for name, work in works.items():
         sides = (functools.partial(_unchecked, work(tenths)) for tenths in (10, 1))
         large, small = lab.race(*sides, runs=RUNS.get(name, 3), warm_ups=0)
-        yield Figure(f"{name}, time", large, small, at_most=MOST)
-        yield Figure(f"{name}, memory", large.megabytes or 0, small.megabytes or 1, at_most=MOST, unit="MB")
+        yield Figure(f"{name}, ten times the tenth / the whole", 10 * small.median, large, at_least=LEAST)
+        ten_tenths, whole = 10 * (small.megabytes or 1), large.megabytes or 1
+        yield Figure(f"{name}, the same of memory", ten_tenths, whole, at_least=LEAST, unit="MB")
 
 
 def _unchecked(side: Side) -> Run:

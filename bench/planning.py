@@ -1,4 +1,4 @@
-"""Opening and planning, on tables whose manifests the Java library wrote."""
+"""Opening and planning, on tables whose manifests the Java library or PyIceberg wrote."""
 
 import functools
 import json
@@ -45,6 +45,31 @@ def a_million_files(lab: Lab) -> Iterator[Figure]:
     return _plan(lab, lab.pick(3, 50, 1000))
 
 
+def files_by_pyiceberg(lab: Lab) -> Iterator[Figure]:
+    """Plan 100,000 files that PyIceberg added in one commit, and so in one manifest, against PyIceberg."""
+    table, count = "db.by_pyiceberg", lab.pick(1000, 10_000, 100_000)
+    create_wide_table(lab, table)
+    with lab.worker("PyIceberg") as worker:
+        worker.run("commit_files", lab.warehouse, table, count)
+        ours, theirs, floor = lab.race(
+            lambda: _in_any_order(lab.drive("metadata", table, "plan", CONDITION)),
+            Slow(lambda: _in_any_order(worker.run("plan", lab.warehouse, table, CONDITION))),
+            lambda: lab.drive("metadata", table, "decompress"),
+            runs=9,
+            expected=[*[_tasks_that_match(lab, table, count)] * 2, as_text([[count]])],
+        )
+    yield Figure("PyIceberg / bergy", theirs, ours, at_least=60)
+    # PyIceberg deflates each entry on its own.
+    yield Figure("only decompressing, on one core / bergy", floor, ours)
+
+
+def _tasks_that_match(lab: Lab, table: str, files: int) -> list[tuple[str, ...]]:
+    folder = Path(lab.metadata_file(table)).parent.parent
+    return sorted(
+        as_text((f"{folder}/data/{n}.parquet", 0) for n in range(files) if FROM <= n % 1000 * 1000 < BELOW)
+    )
+
+
 def plan_side(lab: Lab, manifests: int) -> Side:
     table = wide_table(lab, manifests)
     return lambda: _in_any_order(lab.drive("metadata", table, "plan", CONDITION))
@@ -52,9 +77,7 @@ def plan_side(lab: Lab, manifests: int) -> Side:
 
 def _plan(lab: Lab, manifests: int) -> Iterator[Figure]:
     table = wide_table(lab, manifests)
-    folder = Path(lab.metadata_file(table)).parent.parent
-    numbers = range(manifests * FILES_IN_A_MANIFEST)
-    tasks = [(f"{folder}/data/{n}.parquet", 0) for n in numbers if FROM <= n % 1000 * 1000 < BELOW]
+    files = manifests * FILES_IN_A_MANIFEST
     with lab.worker("PyIceberg") as worker:
         ours, java, pyiceberg, floor, streamed = lab.race(
             plan_side(lab, manifests),
@@ -64,12 +87,14 @@ def _plan(lab: Lab, manifests: int) -> Iterator[Figure]:
             lambda: lab.drive("metadata", table, "stream"),
             runs=5,
             warm_ups=max(2, 1000 // manifests),
-            expected=[*[sorted(as_text(tasks))] * 3, *[as_text([[len(numbers) + 1]])] * 2],
+            expected=[*[_tasks_that_match(lab, table, files)] * 3, *[as_text([[files + 1]])] * 2],
         )
     yield Figure("Java / bergy", java, ours, at_least=5)
     yield Figure("PyIceberg / bergy", pyiceberg, ours, at_least=60)
-    yield Figure("bergy / only decompressing", ours, floor, at_most=2)
-    yield Figure("memory to stream every task / limit", streamed.megabytes or 0, 300, at_most=1, unit="MB")
+    yield Figure("only decompressing / bergy", floor, ours, at_least=0.5)
+    yield Figure(
+        "the limit / memory to stream every task", 300, streamed.megabytes or 1, at_least=1, unit="MB"
+    )
     for engine in OTHER_ENGINES:
         yield _point_query(lab, table, engine)
 
@@ -110,8 +135,8 @@ def many_delete_files(lab: Lab) -> Iterator[Figure]:
             folder = Path(lab.metadata_file(table)).parent.parent
             expected.append(sorted(as_text((f"{folder}/data/{n}.parquet", 1) for n in range(count))))
         large, small = lab.race(*sides, runs=9, expected=expected)
-        # Linear growth is 10 and quadratic 100. The rest of the goal is room for noise.
-        yield Figure(f"{kind}, 10,000 / 1,000", large, small, at_most=12)
+        # Linear growth is 1 and quadratic 0.1. The rest of the goal is room for noise.
+        yield Figure(f"{kind}, ten times 1,000 / 10,000", 10 * small.median, large, at_least=0.83)
 
 
 def long_history(lab: Lab) -> Iterator[Figure]:

@@ -26,14 +26,13 @@ def tpch_queries(lab: Lab) -> Iterator[Figure]:
     ]
     same_files = f"read_parquet([{', '.join(map(quoted, paths))}], hive_partitioning = false)"
 
-    def plain(query: str) -> Run:
-        return timed(lambda: as_text(duckdb.sql(query).fetchall()))
-
-    for number, query, goal in ((1, QUERY_1, None), (6, QUERY_6, 1.25)):
-        bergy = functools.partial(lab.sql, query.format("db.lineitem"))
-        require_equal(bergy().answer, plain(query.format(quoted(source))).answer)
-        ours, theirs = lab.race(bergy, functools.partial(plain, query.format(same_files)), runs=21)
-        yield Figure(f"query {number}, bergy / DuckDB", ours, theirs, at_most=goal)
+    with lab.worker("DuckDB") as worker:
+        for number, query, goal in ((1, QUERY_1, None), (6, QUERY_6, 0.8)):
+            bergy = functools.partial(lab.sql, query.format("db.lineitem"))
+            plain = functools.partial(worker.run, "query", query.format(same_files))
+            require_equal(bergy().answer, worker.run("query", query.format(quoted(source))).answer)
+            ours, theirs = lab.race(bergy, plain, runs=21)
+            yield Figure(f"query {number}, DuckDB / bergy", theirs, ours, at_least=goal)
 
 
 def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
@@ -53,9 +52,9 @@ def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
         return lab.drive("scan", "db.scanned", ref)
 
     for kind, version, goal in (
-        ("deletion vectors", 3, 1.3),
-        ("position deletes", 2, 1.5),
-        ("equality deletes", 2, 2),
+        ("deletion vectors", 3, 0.77),
+        ("position deletes", 2, 0.67),
+        ("equality deletes", 2, 0.5),
     ):
         settings = COMPRESSION | {"format-version": str(version), "write.delete.mode": "merge-on-read"}
         lab.sql(f"CREATE TABLE db.scanned {properties(settings)} AS SELECT * FROM {rows}")
@@ -68,7 +67,7 @@ def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
             expected: list[object] = [as_text([total[0][:width]]) for total in totals]
             sides = (functools.partial(scan, ref) for ref in ("main", "clean"))
             deleted, clean = lab.race(*sides, runs=5, expected=expected)
-            yield Figure(f"{kind}, {how}, with / without", deleted, clean, at_most=goal)
+            yield Figure(f"{kind}, {how}, without / with", clean, deleted, at_least=goal)
         lab.sql("DROP TABLE db.scanned PURGE")
 
 

@@ -35,7 +35,7 @@ def explorer(lab: Lab) -> Iterator[Figure]:
     with Server(lab.services, {"warehouse": str(lab.warehouse)}) as server:
         path = f"/explorer/namespaces/db/tables/{table.split('.')[1]}/totals?filter=c1+%3C+500000"
         totals = statistics.median(timed(lambda: server.ask("GET", path)).seconds for _ in range(5))
-    yield Figure("the totals / a plan", totals, lab.drive("metadata", table, "plan", "c1 < 500000").seconds)
+    yield Figure("a plan / the totals", lab.drive("metadata", table, "plan", "c1 < 500000").seconds, totals)
 
 
 def _compare(lab: Lab, name: str, uri: str, java_database: Mapping[str, str]) -> Iterator[Figure]:
@@ -53,9 +53,9 @@ def _compare(lab: Lab, name: str, uri: str, java_database: Mapping[str, str]) ->
     )
     for work in ("load", "commit"):
         yield Figure(f"{work} rate, bergy / Java", ours[work], theirs[work], at_least=3, unit="a second")
-        yield Figure(f"{work} p99, bergy / Java", ours[f"{work} p99"], theirs[f"{work} p99"])
-    yield Figure("peak memory, bergy / Java", ours["memory"], theirs["memory"], at_most=0.2, unit="MB")
-    yield Figure("start to first reply, bergy / Java", ours["start"], theirs["start"], at_most=0.2)
+        yield Figure(f"{work} p99, Java / bergy", theirs[f"{work} p99"], ours[f"{work} p99"])
+    yield Figure("peak memory, Java / bergy", theirs["memory"], ours["memory"], at_least=5, unit="MB")
+    yield Figure("start to first reply, Java / bergy", theirs["start"], ours["start"], at_least=5)
 
 
 def _measure(lab: Lab, command: Command, port: int) -> dict[str, float]:

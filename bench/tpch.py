@@ -187,7 +187,7 @@ def _with_deletes(lab: Lab, scale: float) -> str:
 
 @functools.cache
 def _queries(lab: Lab, scale: float) -> list[str]:
-    with lab.worker("DuckDB") as duckdb:
+    with lab.worker("DuckDB's extension") as duckdb:
         duckdb.run("load", "tpch")
         rows = rows_in(duckdb.run("query", "SELECT query FROM tpch_queries() ORDER BY query_nr"))
     # Query 11's fraction goes with the scale.

@@ -105,7 +105,7 @@ def _compare(lab: Lab, table: str, call: str, check: str) -> Iterator[Figure]:
     )
     yield Figure("Spark / bergy", theirs, ours, at_least=5)
     yield Figure(
-        "peak memory, bergy / Spark", ours.megabytes or 0, theirs.megabytes or 1, at_most=0.25, unit="MB"
+        "peak memory, Spark / bergy", theirs.megabytes or 0, ours.megabytes or 1, at_least=4, unit="MB"
     )
 
 

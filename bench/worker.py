@@ -21,6 +21,9 @@ class StoppedError(NoAnswerError):
 class Worker:
     def __init__(self, engine: str, scratch: Path) -> None:
         python = Path(os.environ["BERGY_ENGINES"], "bin", "python")
+        variables = {"DO_NOT_TRACK": "1", "DAFT_PROGRESS_BAR": "0"}
+        if engine == "DuckDB":
+            variables["PYTHONPATH"] = f"{os.environ['BERGY_NEWEST_DUCKDB']}:{os.environ['PYTHONPATH']}"
         with (scratch / "engines.log").open("a") as log:
             self._process = subprocess.Popen(
                 [python, "-m", "bench.engines", engine, scratch],
@@ -28,7 +31,7 @@ class Worker:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
-                env=os.environ | {"DO_NOT_TRACK": "1", "DAFT_PROGRESS_BAR": "0"},
+                env=os.environ | variables,
             )
         if not self._process.stdout or not self._process.stdout.readline():
             raise RuntimeError(f"{engine} did not start:\n{(scratch / 'engines.log').read_text()[-2000:]}")

@@ -169,9 +169,15 @@ use_catalog_servers() {
   done
 }
 
-# Sets $BERGY_ENGINES to the folder of a Python that has the other engines that read Iceberg.
+make_engine_packages() {
+  prefix=$BERGY_ENGINES make_python_packages "$@"
+}
+
+# Sets $BERGY_ENGINES to the folder of a Python that has the other engines that read Iceberg, and
+# $BERGY_NEWEST_DUCKDB to a folder for its PYTHONPATH.
 use_engine_environment() {
-  local files=$root/scripts/environments/engines
-  BERGY_ENGINES=$(cached_folder engines make_python_environment "$files.yml" "$files.txt")
-  export BERGY_ENGINES
+  local files=$root/scripts/environments
+  BERGY_ENGINES=$(cached_folder engines make_python_environment "$files/engines.yml" "$files/engines.txt")
+  BERGY_NEWEST_DUCKDB=$(cached_folder newest-duckdb make_engine_packages "$files/newest-duckdb.txt" "$files/engines.yml")
+  export BERGY_ENGINES BERGY_NEWEST_DUCKDB
 }

@@ -8,13 +8,16 @@ foreach(kind standard arrow)
   target_compile_options(test_headers_${kind} PRIVATE -O0)
 endforeach()
 
+add_library(own_disk_cache OBJECT EXCLUDE_FROM_ALL support/own_disk_cache.cc)
+target_link_libraries(own_disk_cache PRIVATE bergy_options)
+
 # One program a layer, from tests/NAME/. It links LAYER, which may lie higher, to build its fixtures.
 function(bergy_tests name layer pch)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
   add_executable(${name}_tests ${sources})
   bergy_compile_in_groups(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE .)
-  target_link_libraries(${name}_tests PRIVATE bergy_${layer} bergy_options GTest::gmock_main ${ARGN})
+  target_link_libraries(${name}_tests PRIVATE bergy_${layer} bergy_options GTest::gmock_main own_disk_cache ${ARGN})
   target_precompile_headers(${name}_tests REUSE_FROM test_headers_${pch})
   target_compile_options(${name}_tests PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

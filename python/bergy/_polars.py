@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 else:
     pl = require("polars")
 
+_FILTERED_ROWS = 1 << 18
+
 _COMPARISONS = {
     "Eq": ex.EqualTo,
     "NotEq": ex.NotEqualTo,
@@ -45,14 +47,27 @@ def lazy_frame(scan: DataScan) -> pl.LazyFrame:
             narrowed = dataclasses.replace(narrowed, limit=min(limits))
         elif predicate is not None:
             narrowed = narrowed.filter(_pushable_part(predicate, schema))
-        reader = narrowed._stream().reader()
-        while batch := reader.next_batch():
-            frame = pl.DataFrame(batch)
-            frame = frame if predicate is None else frame.filter(predicate)
-            yield frame.select(columns) if columns else frame
+        frames: Iterator[pl.DataFrame] = map(pl.DataFrame, iter(narrowed._stream().reader().next_batch, None))
+        if predicate is not None:
+            frames = (frame.filter(predicate) for frame in _joined(frames))
+        for frame in frames:
+            # `select` would run a query for each.
+            yield frame[columns] if columns and columns != frame.columns else frame
 
     frame: pl.LazyFrame = require("polars.io.plugins").register_io_source(read, schema=schema)
     return frame
+
+
+def _joined(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Without copying them, since each `filter` costs a query. The first stay small: a few rows may be enough."""
+    rows_given = 0
+    for first in frames:
+        parts, rows = [first], first.height
+        while rows < min(rows_given, _FILTERED_ROWS) and (more := next(frames, None)) is not None:
+            parts.append(more)
+            rows += more.height
+        rows_given += rows
+        yield pl.concat(parts, rechunk=False)
 
 
 class _UntranslatableError(Exception):

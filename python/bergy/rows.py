@@ -67,9 +67,9 @@ class Rows:
 
     def to_pylist(self) -> list[dict[str, Any]]:
         """A dict of Python's own values for each row. A second column `id` is `id_1`."""
-        stream = self._kept()
+        stream = self._stream()
         names = _distinct(stream.names())
-        return [dict(zip(names, row, strict=True)) for row in stream.reader().next_rows(ALL_ROWS)]
+        return [dict(zip(names, row, strict=True)) for row in stream.keeping_reader().next_rows(ALL_ROWS)]
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._stream().__arrow_c_stream__(requested_schema)
@@ -107,7 +107,7 @@ class Result(Rows):
 
     def fetchall(self) -> list[tuple[Any, ...]]:
         """A tuple of Python's own values for each row."""
-        return self._kept().reader().next_rows(ALL_ROWS)
+        return self._stream().keeping_reader().next_rows(ALL_ROWS)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         reader = self._stream().reader()

@@ -2,6 +2,8 @@
 
 #include <arrow/api.h>
 
+#include <algorithm>
+#include <array>
 #include <functional>
 
 #include "base/formatted.h"
@@ -27,12 +29,81 @@ Converter viewing(const data::ArrayPtr& values, const Convert& convert) {
   };
 }
 
+/// For values that cannot change. Where one comes again soon, its object is shared and not made anew.
+template <typename View>
+class RecentObjects {
+ public:
+  template <typename Make>
+  nb::object get(View value, const Make& make) {
+    if (++calls_ == kCallsWorthATable) slots_.resize(size_t{1} << kSlotBits);
+    if (slots_.empty()) return make(value);
+    auto& [known, object] = slots_[(std::hash<View>()(value) * 0x9E3779B97F4A7C15) >> (64 - kSlotBits)];
+    if (object && known == value) {
+      credit_ += 2;
+      return object;
+    }
+    nb::object made = make(value);
+    known = value;
+    object = made;
+    // Values that seldom repeat are not worth looking for.
+    if (--credit_ < 0) slots_.clear();
+    return made;
+  }
+
+ private:
+  static constexpr int kSlotBits = 12;
+  static constexpr int64_t kCallsWorthATable = 256;
+
+  std::vector<std::pair<View, nb::object>> slots_;
+  int64_t calls_ = 0;
+  int64_t credit_ = int64_t{1} << kSlotBits;
+};
+
+template <typename Array, typename Convert>
+Converter sharing(const data::ArrayPtr& values, const Convert& convert) {
+  using View = decltype(std::declval<Array>().GetView(0));
+  return [array = std::static_pointer_cast<Array>(values), convert = convert, recent = RecentObjects<View>()](
+             int64_t row) mutable { return recent.get(array->GetView(row), convert); };
+}
+
+nb::object checked(PyObject* made) {
+  if (made == nullptr) throw nb::python_error();
+  return nb::steal(made);
+}
+
 template <typename Array>
 Converter numbers(const data::ArrayPtr& values) {
   return viewing<Array>(values, [](auto number) { return nb::cast(number); });
 }
 
 nb::object text_of(std::string_view text) { return nb::str(text.data(), text.size()); }
+
+/// Makes `datetime`s from the ten bytes that pickle stores, as their constructor has allowed since Python 2.
+/// The stable ABI has no function for them, and adding a `timedelta` takes three times as long.
+class Datetimes {
+ public:
+  explicit Datetimes(nb::object zone) : zone_(std::move(zone)) {}
+
+  nb::object operator()(int64_t micros) const {
+    const CivilDate date = civil_from_days(floor_div(micros, kMicrosPerDay));
+    if (date.year < 1 || date.year > 9999) {
+      PyErr_SetString(PyExc_OverflowError, "date value out of range");
+      throw nb::python_error();
+    }
+    const int64_t seconds = floor_mod(micros, kMicrosPerDay) / kMicrosPerSecond;
+    const int64_t fraction = floor_mod(micros, kMicrosPerSecond);
+    const auto byte = [](int64_t number) { return static_cast<char>(number & 0xFF); };
+    const std::array state{byte(date.year >> 8), byte(date.year),      byte(date.month),
+                           byte(date.day),       byte(seconds / 3600), byte(seconds / 60 % 60),
+                           byte(seconds % 60),   byte(fraction >> 16), byte(fraction >> 8),
+                           byte(fraction)};
+    return type_(nb::bytes(state.data(), state.size()), zone_);
+  }
+
+ private:
+  nb::object type_ = imported("datetime", "datetime");
+  nb::object zone_;
+};
 
 int64_t micros_of(int64_t value, arrow::TimeUnit::type unit) {
   if (unit == arrow::TimeUnit::NANO) {
@@ -50,12 +121,11 @@ Converter timestamps(const data::ArrayPtr& values) {
   const nb::object zone = type.timezone().empty() ? nb::none() : imported("datetime", "timezone").attr("utc");
   return viewing<arrow::TimestampArray>(
       values,
-      [epoch = imported("datetime", "datetime")(1970, 1, 1, 0, 0, 0, 0, zone), zone,
-       timedelta = imported("datetime", "timedelta"), unit = type.unit(),
+      [datetime = Datetimes(zone), zone, unit = type.unit(),
        with_nanoseconds = imported("bergy._values", "with_nanoseconds")](int64_t value) -> nb::object {
         if (unit == arrow::TimeUnit::NANO && value % kNanosPerMicro != 0)
           return with_nanoseconds(value, zone);
-        return epoch + timedelta(0, 0, micros_of(value, unit));
+        return datetime(micros_of(value, unit));
       });
 }
 
@@ -78,8 +148,12 @@ Converter intervals(const data::ArrayPtr& values) {
 }
 
 Converter decimals(const data::ArrayPtr& values) {
-  return [array = std::static_pointer_cast<arrow::Decimal128Array>(values),
-          decimal = imported("decimal", "Decimal")](int64_t row) { return decimal(array->FormatValue(row)); };
+  const int32_t scale = static_cast<const arrow::Decimal128Type&>(*values->type()).scale();
+  return sharing<arrow::Decimal128Array>(
+      values, [scale, decimal = imported("decimal", "Decimal")](std::string_view bytes) {
+        return decimal(
+            text_of(arrow::Decimal128(reinterpret_cast<const uint8_t*>(bytes.data())).ToString(scale)));
+      });
 }
 
 template <typename Array>
@@ -149,13 +223,13 @@ Converter present_values(const data::ArrayPtr& values) {
     case Id::FLOAT: return numbers<arrow::FloatArray>(values);
     case Id::DOUBLE: return numbers<arrow::DoubleArray>(values);
     case Id::DECIMAL128: return decimals(values);
-    case Id::STRING: return viewing<arrow::StringArray>(values, text_of);
-    case Id::LARGE_STRING: return viewing<arrow::LargeStringArray>(values, text_of);
+    case Id::STRING: return sharing<arrow::StringArray>(values, text_of);
+    case Id::LARGE_STRING: return sharing<arrow::LargeStringArray>(values, text_of);
     case Id::BINARY: return viewing<arrow::BinaryArray>(values, to_bytes);
     case Id::LARGE_BINARY: return viewing<arrow::LargeBinaryArray>(values, to_bytes);
     case Id::FIXED_SIZE_BINARY: return viewing<arrow::FixedSizeBinaryArray>(values, to_bytes);
     case Id::DATE32:
-      return viewing<arrow::Date32Array>(values, [epoch = imported("datetime", "date")(1970, 1, 1),
+      return sharing<arrow::Date32Array>(values, [epoch = imported("datetime", "date")(1970, 1, 1),
                                                   timedelta = imported("datetime", "timedelta")](
                                                      int32_t days) { return epoch + timedelta(days); });
     case Id::TIME64: return times(values);
@@ -185,9 +259,16 @@ Converter present_values(const data::ArrayPtr& values) {
 }
 
 Converter converter_for(const data::ArrayPtr& values) {
+  // A union's NULLs are its members'.
+  if (values->null_count() == 0) return present_values(values);
   return [values, present = present_values(values)](int64_t row) {
     return values->IsNull(row) ? nb::none() : present(row);
   };
+}
+
+bool gives_no_container(const data::ArrayPtr& values) {
+  const Id::type id = values->type_id();
+  return !arrow::is_nested(id) && id != Id::DICTIONARY && id != Id::EXTENSION;
 }
 
 }  // namespace
@@ -195,9 +276,11 @@ Converter converter_for(const data::ArrayPtr& values) {
 void append_rows(const arrow::RecordBatch& batch, nb::list& rows) {
   std::vector<Converter> columns;
   for (const data::ArrayPtr& column : batch.columns()) columns.push_back(converter_for(column));
+  const bool is_flat = std::ranges::all_of(batch.columns(), gives_no_container);
   for (int64_t row = 0; row < batch.num_rows(); ++row) {
-    const nb::object cells = nb::steal(PyTuple_New(std::ssize(columns)));
-    if (!cells) throw nb::python_error();
+    const nb::object cells = checked(PyTuple_New(std::ssize(columns)));
+    // It can be in no cycle, which the collector would otherwise take long to find out for each row.
+    if (is_flat && !columns.empty()) PyObject_GC_UnTrack(cells.ptr());
     for (int i = 0; i < std::ssize(columns); ++i) {
       try {
         PyTuple_SetItem(cells.ptr(), i, columns[i](row).release().ptr());

@@ -55,7 +55,7 @@ StreamPtr stream_of_batches(std::vector<data::BatchPtr> batches, std::shared_ptr
 /// One pass over a stream, by batches or by rows. The Python half lets one thread use it at a time.
 class Reader {
  public:
-  explicit Reader(Stream& stream) : batches_(stream.open()) {}
+  explicit Reader(ReaderPtr batches) : batches_(std::move(batches)) {}
 
   StreamPtr next_batch() {
     const data::BatchPtr batch = call([&] { return data::next_batch(*batches_); });
@@ -109,15 +109,18 @@ void Stream::require_untaken() const {
   }
 }
 
+bool Stream::keep_next() {
+  require_untaken();
+  data::BatchPtr batch = pull();
+  if (!batch) return false;
+  kept_rows_ += batch->num_rows();
+  kept_.push_back(std::move(batch));
+  return true;
+}
+
 std::vector<data::BatchPtr> Stream::keep(int64_t rows) {
   const std::scoped_lock lock(mutex_);
-  while (kept_rows_ < rows) {
-    require_untaken();
-    data::BatchPtr batch = pull();
-    if (!batch) break;
-    kept_rows_ += batch->num_rows();
-    kept_.push_back(std::move(batch));
-  }
+  while (kept_rows_ < rows && keep_next()) continue;
   return kept_;
 }
 
@@ -160,6 +163,14 @@ ReaderPtr Stream::open() {
       schema_, [pass = std::make_shared<Pass>(shared_from_this())] { return pass->next(); });
 }
 
+ReaderPtr Stream::open_keeping() {
+  return data::make_batch_reader(schema_, [self = shared_from_this(), position = size_t{0}]() mutable {
+    const std::scoped_lock lock(self->mutex_);
+    self->require_untaken();
+    return position < self->kept_.size() || self->keep_next() ? self->kept_[position++] : nullptr;
+  });
+}
+
 StreamPtr make_stream(BatchStream rows, Interrupts interrupts) {
   return std::make_shared<Stream>(data::to_reader(std::move(rows)), std::move(interrupts));
 }
@@ -197,7 +208,8 @@ void bind_streams(nb::module_& module) {
            })
       .def("is_used_up", [](Stream& self) { return call([&] { return self.is_used_up(); }); })
       .def("names", [](const Stream& self) { return self.schema()->field_names(); })
-      .def("reader", [](Stream& self) { return Reader(self); })
+      .def("reader", [](Stream& self) { return Reader(self.open()); })
+      .def("keeping_reader", [](Stream& self) { return Reader(self.open_keeping()); })
       .def("__arrow_c_schema__", [](const Stream& self) { return export_schema(*self.schema()); })
       .def(
           "__arrow_c_stream__",

@@ -25,6 +25,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::vector<data::BatchPtr> keep(int64_t rows);
   /// Takes nothing from the others before it is pulled: some consumers open one just for its schema.
   ReaderPtr open();
+  /// A pass that keeps each batch as it comes, so that it can be used while later ones are computed.
+  ReaderPtr open_keeping();
   /// Whether a reader has taken batches that were not kept.
   bool is_used_up();
 
@@ -33,6 +35,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   class Pass;
 
   data::BatchPtr pull();
+  /// False at the end.
+  bool keep_next();
   void require_untaken() const;
 
   std::shared_ptr<arrow::Schema> schema_;

@@ -19,7 +19,7 @@ namespace {
 constexpr auto kHonoured = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"",
      "uri warehouse type catalog-impl py-catalog-impl table-default.* table-override.* "
-     "io.manifest.cache.max-total-bytes "
+     "io.manifest.cache.max-total-bytes bergy.disk-cache.directory bergy.disk-cache.max-total-bytes "
      "bergy.ignored-settings trusted-folders jdbc.user jdbc.password ssl.cabundle ssl.client.cert "
      "ssl.client.key"},
     {"",

@@ -286,6 +286,9 @@ class AzureStore final : public ObjectStore {
 
   size_t most_keys_to_remove() const override { return allows_batches_ ? kMostBlobsInBatch : 1; }
   const RetryPolicy& retry_policy() const override { return retries_; }
+  ObjectOrigin origin_of(const ObjectPath& /*path*/) const override {
+    return {printable_url(container_.GetUrl())};
+  }
 
  private:
   /// The SDK has no time-out for a silent connection, only a deadline, which must allow for a large transfer.

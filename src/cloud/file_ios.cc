@@ -64,7 +64,7 @@ WallClock::time_point renewal_time(const Properties& properties) {
 }  // namespace
 
 struct FileIOs::Shared {
-  std::shared_ptr<MetadataCache> cache;
+  ObjectCaches caches;
   std::mutex mutex;
   std::deque<std::pair<StoreKey, StorePtr>> recent;
 
@@ -158,13 +158,14 @@ class TableStores final : public StoreSource {
 }  // namespace
 
 FileIOs::FileIOs(const Properties& properties) : shared_(std::make_shared<Shared>()) {
-  shared_->cache = std::make_shared<MetadataCache>(
+  shared_->caches.disk = DiskCache::from(properties);
+  shared_->caches.metadata = std::make_shared<MetadataCache>(
       integer_property(properties, "io.manifest.cache.max-total-bytes",
                        std::min<int64_t>(100 << 20, Runtime::current().memory_limit() / 8)));
 }
 
 std::shared_ptr<FileIO> FileIOs::make(StorageAccess access) const {
-  return make_object_file_io(std::make_shared<TableStores>(shared_, std::move(access)), shared_->cache);
+  return make_object_file_io(std::make_shared<TableStores>(shared_, std::move(access)), shared_->caches);
 }
 
 }  // namespace bergy::cloud

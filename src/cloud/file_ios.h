@@ -19,11 +19,11 @@ struct StorageAccess {
   RequestSigner signer;
 };
 
-/// Makes FileIOs for local files, S3, GCS and Azure, which share their connections and a cache of metadata
-/// files. Nothing connects before a remote location is used. Safe to share between threads.
+/// Makes FileIOs for local files, S3, GCS and Azure, which share their connections and their caches.
+/// Nothing connects before a remote location is used. Safe to share between threads.
 class FileIOs {
  public:
-  /// Takes `io.manifest.cache.max-total-bytes`.
+  /// Takes `io.manifest.cache.max-total-bytes` and `bergy.disk-cache.*`, which no server may choose.
   explicit FileIOs(const Properties& properties);
 
   std::shared_ptr<FileIO> make(StorageAccess access) const;

@@ -18,6 +18,7 @@
 #include "bergy/engine/writing.h"
 #include "bergy/runtime.h"
 #include "bergy/spec/value_text.h"
+#include "bergy/storage/caching.h"
 #include "ingest/feed.h"
 #include "ingest/input.h"
 #include "ingest/names.h"
@@ -353,7 +354,8 @@ LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std
   ingest::ReadOptions own = ingest::settled(options, table);
   if (paths.empty() && !options.new_files) throw InvalidInputError("a load needs at least one file");
   const CancelScope scope(options.write.cancelled);
-  const std::vector<FoundFile> found = ingest::find_files(paths, file_io_of(catalog), options.new_files);
+  const std::vector<FoundFile> found =
+      ingest::find_files(paths, for_plain_files(file_io_of(catalog)), options.new_files);
   std::vector<ListedFile> listed;
   for (const FoundFile& file : found) listed.push_back(file.listed);
 

@@ -4,6 +4,7 @@
 
 #include "base/formatted.h"
 #include "catalog/metadata_files.h"
+#include "table/as_stored.h"
 #include "table/locations.h"
 #include "table/scan/manifests.h"
 
@@ -14,9 +15,10 @@ void Inventory::read_lists(const TableState& table, const std::vector<const Snap
   std::erase_if(unread, [&](const Snapshot* snapshot) {
     return lists_.contains({snapshot->snapshot_id, snapshot->manifest_list});
   });
+  const TableState stored = table::as_stored(table);
   std::mutex mutex;
   for_each_in_stage(job_, table, "reading manifest lists", unread.size(), [&](size_t i) {
-    std::vector<ManifestFile> listed = load_manifests(table, *unread[i]);
+    std::vector<ManifestFile> listed = load_manifests(stored, *unread[i]);
     const std::scoped_lock lock(mutex);
     std::vector<Manifest*>& list = lists_[{unread[i]->snapshot_id, unread[i]->manifest_list}];
     for (ManifestFile& entry : listed) {
@@ -38,10 +40,11 @@ std::set<Inventory::Manifest*> Inventory::read_manifests(const TableState& table
   std::vector<Manifest*> unread;
   std::ranges::copy_if(manifests, std::back_inserter(unread),
                        [](const Manifest* manifest) { return !manifest->live_files; });
+  const TableState stored = table::as_stored(table);
   for_each_in_stage(job_, table, "reading manifests", unread.size(), [&](size_t i) {
     std::vector<NamedFile> live;
     for_each_entry(
-        table, unread[i]->entry, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
+        stored, unread[i]->entry, {.stats_of = std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
           if (entry.is_live())
             live.push_back(
                 {entry.file.path, static_cast<FileRole>(entry.file.content), entry.file.file_size_in_bytes});

@@ -6,6 +6,7 @@
 #include "base/runtime/parallel.h"
 #include "bergy/error.h"
 #include "bergy/spec/manifests.h"
+#include "table/as_stored.h"
 
 namespace bergy::catalog {
 
@@ -24,12 +25,13 @@ void for_each_file(const TableState& table, Reach reach,
   for (const StatisticsFile& file : metadata.statistics) visit(file.path);
   for (const StatisticsFile& file : metadata.partition_statistics) visit(file.path);
 
+  const TableState stored = table::as_stored(table);
   std::mutex mutex;
   std::set<std::string> seen;
   std::vector<ManifestFile> manifests;
   parallel_for_files(metadata.location, metadata.snapshots.size(), [&](size_t i) {
     unless_gone([&] {
-      std::vector<ManifestFile> listed = load_manifests(table, *metadata.snapshots[i]);
+      std::vector<ManifestFile> listed = load_manifests(stored, *metadata.snapshots[i]);
       const std::scoped_lock lock(mutex);
       if (const std::string& list = metadata.snapshots[i]->manifest_list; !list.empty()) visit(list);
       for (ManifestFile& manifest : listed) {
@@ -40,7 +42,7 @@ void for_each_file(const TableState& table, Reach reach,
   if (reach == Reach::kMetadata) return;
   parallel_for_files(metadata.location, manifests.size(), [&](size_t i) {
     unless_gone([&] {
-      for_each_entry(table, manifests[i], {.stats_of = std::vector<int32_t>()},
+      for_each_entry(stored, manifests[i], {.stats_of = std::vector<int32_t>()},
                      [&](const ManifestEntry& entry) {
                        const std::scoped_lock lock(mutex);
                        if (entry.is_live() || reach == Reach::kNamed) visit(entry.file.path);

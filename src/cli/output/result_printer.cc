@@ -1,7 +1,6 @@
 #include "cli/output/result_printer.h"
 
 #include <algorithm>
-#include <memory>
 #include <set>
 #include <utility>
 
@@ -9,20 +8,20 @@
 #include "base/json.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
+#include "sql/results/lines.h"
 
 namespace bergy::cli {
 namespace {
 
 /// Prints the result of one statement as it comes.
-class ResultPrinter : public sql::ResultHandler {
+template <typename Handler>
+class ResultPrinter : public Handler {
  public:
   void plan(const std::string& text) override { print_result(text.ends_with('\n') ? text : text + "\n"); }
-  /// Called when the statement has succeeded. Without it, a table or a JSON array stays open.
-  virtual void finish() {}
 };
 
 /// Boxes the rows. The first of them decide the widths; a longer value further down is never cut.
-class TablePrinter final : public ResultPrinter {
+class TablePrinter final : public ResultPrinter<sql::ResultHandler> {
  public:
   void begin(const std::vector<sql::ResultColumn>& columns) override {
     columns_ = columns;
@@ -44,7 +43,7 @@ class TablePrinter final : public ResultPrinter {
     if (row_count_ >= kRowsThatDecideWidths) flush();
   }
 
-  void finish() override {
+  void finish() {
     if (columns_.empty()) return;
     flush();
     print_result(rule("└", "┴", "┘") + count_of(row_count_, "row") + "\n");
@@ -97,45 +96,29 @@ class TablePrinter final : public ResultPrinter {
   bool has_header_ = false;
 };
 
-/// NULL is nothing, and the empty string is `""`.
-class CsvPrinter final : public ResultPrinter {
+class CsvPrinter final : public ResultPrinter<sql::LineHandler> {
  public:
   void begin(const std::vector<sql::ResultColumn>& columns) override {
     sql::Row names;
-    for (const sql::ResultColumn& column : columns) names.emplace_back(column.name);
+    for (const sql::ResultColumn& column : columns) {
+      layout_.before_cells.emplace_back(names.empty() ? "" : ",");
+      names.emplace_back(column.name);
+    }
     rows({std::move(names)});
   }
 
-  void rows(std::vector<sql::Row> rows) override {
-    std::string text;
-    for (const sql::Row& row : rows) {
-      for (const std::optional<std::string>& cell : row) {
-        if (&cell != row.data()) text += ',';
-        if (cell) append_field(text, *cell);
-      }
-      text += '\n';
-    }
-    print_result(text);
-  }
+  const sql::LineLayout& layout() const override { return layout_; }
+  void lines(std::string_view text) override { print_result(text); }
+  void finish() {}
 
  private:
-  static void append_field(std::string& text, std::string_view field) {
-    const auto is_special = [](char c) { return c == ',' || c == '"' || c == '\n' || c == '\r'; };
-    if (!field.empty() && field.front() != ' ' && field.back() != ' ' &&
-        std::ranges::none_of(field, is_special)) {
-      text += field;
-      return;
-    }
-    text += '"';
-    for (const char c : field) text.append(c == '"' ? 2 : 1, c);
-    text += '"';
-  }
+  sql::LineLayout layout_{.after_row = "\n"};
 };
 
 /// An object a line, bare or in one array.
-class JsonPrinter final : public ResultPrinter {
+class JsonPrinter final : public ResultPrinter<sql::LineHandler> {
  public:
-  explicit JsonPrinter(bool is_array) : is_array_(is_array) {}
+  explicit JsonPrinter(bool is_array) : is_array_(is_array), layout_{.after_row = is_array ? "}" : "}\n"} {}
 
   sql::CellFormat cell_format() const override { return sql::CellFormat::kJson; }
 
@@ -149,36 +132,31 @@ class JsonPrinter final : public ResultPrinter {
       if (!seen.insert(name).second) {
         for (int n = 1; !taken.insert(name).second; ++n) name = formatted("{}_{}", column.name, n);
       }
-      keys_.push_back((keys_.empty() ? "{" : ",") + JsonWriter().string(name).finish() + ":");
+      const std::string start = !layout_.before_cells.empty() ? "," : (is_array_ ? ",\n{" : "{");
+      layout_.before_cells.push_back(start + json_string(name) + ":");
     }
   }
 
-  void rows(std::vector<sql::Row> rows) override {
-    std::string text;
-    for (const sql::Row& row : rows) {
-      if (is_array_) text += std::exchange(has_rows_, true) ? ",\n" : "[\n";
-      for (size_t i = 0; i < row.size(); ++i) text.append(keys_[i]).append(row[i].value_or("null"));
-      text += is_array_ ? "}" : "}\n";
+  const sql::LineLayout& layout() const override { return layout_; }
+
+  void lines(std::string_view text) override {
+    if (is_array_ && !std::exchange(has_rows_, true)) {
+      // In place of the comma before the first row.
+      print_result("[");
+      text.remove_prefix(1);
     }
     print_result(text);
   }
 
-  void finish() override {
-    if (is_array_ && !keys_.empty()) print_result(has_rows_ ? "\n]\n" : "[]\n");
+  void finish() {
+    if (is_array_ && !layout_.before_cells.empty()) print_result(has_rows_ ? "\n]\n" : "[]\n");
   }
 
  private:
   bool is_array_;
+  sql::LineLayout layout_;
   bool has_rows_ = false;
-  /// What goes before each value.
-  std::vector<std::string> keys_;
 };
-
-std::unique_ptr<ResultPrinter> make_printer(OutputFormat format) {
-  if (format == OutputFormat::kTable) return std::make_unique<TablePrinter>();
-  if (format == OutputFormat::kCsv) return std::make_unique<CsvPrinter>();
-  return std::make_unique<JsonPrinter>(format == OutputFormat::kJson);
-}
 
 }  // namespace
 
@@ -192,10 +170,15 @@ std::optional<OutputFormat> parse_output_format(std::string_view name) {
 
 void run_statement(sql::Session& session, const sql::Statement& statement, OutputFormat format,
                    const sql::Parameters& parameters) {
-  const std::unique_ptr<ResultPrinter> printer = make_printer(format);
-  const std::string outcome = session.execute(statement, *printer, parameters);
-  printer->finish();
-  if (!outcome.empty()) print_note(outcome);
+  const auto run = [&](auto printer) {
+    const std::string outcome = session.execute(statement, printer, parameters);
+    // After a failure, a table or a JSON array stays open.
+    printer.finish();
+    if (!outcome.empty()) print_note(outcome);
+  };
+  if (format == OutputFormat::kTable) return run(TablePrinter());
+  if (format == OutputFormat::kCsv) return run(CsvPrinter());
+  run(JsonPrinter(format == OutputFormat::kJson));
 }
 
 }  // namespace bergy::cli

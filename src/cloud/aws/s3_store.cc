@@ -195,6 +195,12 @@ class S3Store final : public ObjectStore {
     return safety_.delete_tags.empty() && !signer_ ? kMostKeysInBulkDelete : 1;
   }
   const RetryPolicy& retry_policy() const override { return retries_; }
+  ObjectOrigin origin_of(const ObjectPath& path) const override {
+    // Amazon's partitions, which the region tells apart, each have their own names for buckets.
+    return {formatted("{} {} {}", endpoint(), config_.region,
+                      string_property(access_points_, path.authority, "")),
+            !safety_.on_access.empty()};
+  }
 
  private:
   struct RegionalClient {

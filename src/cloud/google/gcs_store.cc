@@ -205,6 +205,9 @@ class GcsStore final : public ObjectStore {
 
   size_t most_keys_to_remove() const override { return 1; }
   const RetryPolicy& retry_policy() const override { return retries_; }
+  ObjectOrigin origin_of(const ObjectPath& /*path*/) const override {
+    return {server(), std::ranges::any_of(safety_.on_read, [](const Headers& key) { return !key.empty(); })};
+  }
 
  private:
   static ResumableUpload& state_of(const Upload& upload) {

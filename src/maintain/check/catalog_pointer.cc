@@ -10,6 +10,7 @@
 #include "bergy/spec/value_text.h"
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/hidden_versions.h"
+#include "storage/objects/object_file_io.h"
 
 namespace bergy::maintain {
 namespace {
@@ -46,6 +47,7 @@ Finding finding_of(const catalog::HiddenVersion& version) {
 }  // namespace
 
 CheckReport check_table(const Job& job, bool is_deep) try {
+  const CacheBypass for_metadata_files;
   CheckReport report = check_table(job, job.load(), is_deep);
   std::vector<Finding> findings;
   for (const catalog::HiddenVersion& version : lasting_hidden_versions(job, report.table))

@@ -11,6 +11,7 @@
 #include "bergy/spec/values.h"
 #include "format/metadata/snapshot_index.h"
 #include "maintain/check/file_checks.h"
+#include "table/as_stored.h"
 #include "table/commit/snapshots/removals.h"
 #include "table/progress/listing.h"
 #include "table/properties.h"
@@ -31,7 +32,7 @@ class TableCheck {
   TableCheck(const Job& job, TableState table, bool is_deep)
       : job_(job),
         report_{std::move(table)},
-        table_(report_.table),
+        table_(table::as_stored(report_.table)),
         metadata_(*table_.metadata),
         is_deep_(is_deep) {}
 
@@ -261,7 +262,7 @@ class TableCheck {
 
   const Job& job_;
   CheckReport report_;
-  const TableState& table_;
+  const TableState table_;
   const TableMetadata& metadata_;
   bool is_deep_;
   std::mutex mutex_;

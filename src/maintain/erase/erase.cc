@@ -20,6 +20,7 @@
 #include "maintain/erase/deletion_lists.h"
 #include "maintain/fresh_snapshot.h"
 #include "maintain/rewrite/rewrite_rows.h"
+#include "table/as_stored.h"
 #include "table/commit/owned_files.h"
 #include "table/erasures.h"
 #include "table/progress/upkeep.h"
@@ -31,9 +32,10 @@ namespace {
 
 void for_each_entry_of_table(const Job& job, const TableState& table, const Filter& filter,
                              const std::function<void(const ManifestEntry&)>& visit) {
-  table::for_each_manifest(table, [&](const ManifestFile& manifest) {
+  const TableState stored = table::as_stored(table);
+  table::for_each_manifest(stored, [&](const ManifestFile& manifest) {
     job.check_cancelled();
-    for_each_entry(table, manifest, {referenced_fields(filter)}, visit);
+    for_each_entry(stored, manifest, {referenced_fields(filter)}, visit);
   });
 }
 
@@ -46,7 +48,7 @@ std::vector<std::pair<DataFile, StoredMatches>> read_everything(const Job& job, 
     if (entry.is_live() && entry.file.is_data() && seen.insert(entry.file.path).second)
       files.emplace_back(entry.file, StoredMatches());
   });
-  const ScanContext context(table);
+  const ScanContext context(table::as_stored(table));
   for_each_in_stage(job, table, "reading every file", files.size(),
                     [&](size_t i) { files[i].second = test.count(context, files[i].first); });
   return files;
@@ -239,6 +241,8 @@ ErasureProof Erasure::delete_and_prove(bool has_no_writers) {
   spare_used(orphans, ownership_, catalog::Ownership::Hidden::kCertain);
   delete_for_good(job_, job_.load(), orphans);
   proof.deleted_files += std::ssize(orphans);
+  // It may also have copies of files that others have deleted.
+  clear_disk_caches();
 
   for (const auto& [file, counts] : read_everything(job_, job_.load(), test_)) {
     if (counts.matching + counts.matching_earlier > 0)

@@ -7,7 +7,7 @@
 //  3. List. Store the names of all the table's files beside its metadata. The commit makes the table forget
 //     them, so only this list lets a later run finish the work. See deletion_lists.h.
 //  4. Commit. Give each ref a fresh snapshot and drop all others, unless the history has changed since 1.
-//  5. Delete what the lists name and the table no longer needs, and then the orphan files.
+//  5. Delete what the lists name and the table no longer needs, then the orphan files, and the disk cache.
 //  6. Prove. Read every data file that is left, and fail if a row matches.
 // Before 4 the table is unchanged. After it, queries find no matching row, but its bytes remain until 5.
 #pragma once

@@ -4,6 +4,7 @@
 
 #include "base/formatted.h"
 #include "bergy/error.h"
+#include "bergy/storage/caching.h"
 #include "bergy/storage/file_io.h"
 #include "bergy/storage/file_patterns.h"
 
@@ -11,7 +12,7 @@ namespace bergy::sql {
 
 std::shared_ptr<FileIO> BucketFiles::io() {
   const std::scoped_lock lock(mutex_);
-  if (!io_) io_ = storage_();
+  if (!io_) io_ = for_plain_files(storage_());
   return io_;
 }
 

@@ -3,10 +3,13 @@
 #include <duckdb.hpp>
 #include <duckdb/execution/executor.hpp>
 
-#include "base/formatted.h"
-#include "base/text.h"
+#include <deque>
+
+#include "base/runtime/parallel.h"
+#include "bergy/error.h"
 #include "sql/errors.h"
 #include "sql/results/arrow_results.h"
+#include "sql/results/cell_texts.h"
 #include "sql/results/json_text.h"
 #include "sql/types.h"
 
@@ -15,61 +18,38 @@ namespace {
 
 using duckdb::idx_t;
 using duckdb::LogicalType;
-using duckdb::LogicalTypeId;
 
-std::string to_json(duckdb::ClientContext& context, const duckdb::Value& value) {
-  if (value.IsNull()) return "null";
-  const LogicalType& type = value.type();
-  const auto text_of = [&](const duckdb::Value& scalar, const LogicalType& as = LogicalType::VARCHAR) {
-    return duckdb::StringValue::Get(scalar.CastAs(context, as));
+constexpr size_t kChunksPerHelper = 4;
+/// More could not be written out any quicker.
+constexpr size_t kMostPendingChunks = 16;
+
+/// The chunks are spelt on other threads while the next are fetched, and handed on in their order.
+void deliver_lines(duckdb::ClientContext& context, duckdb::QueryResult& result, duckdb::DataChunk& first,
+                   LineHandler& handler) {
+  const CellFormat format = handler.cell_format();
+  const LineLayout& layout = handler.layout();
+  handler.lines(to_lines(context, first, format, layout));
+  std::deque<BackgroundWork<std::string>> pending;
+  const auto hand_on = [&](size_t most_pending) {
+    for (; !pending.empty() && (pending.size() > most_pending || pending.front().is_done());
+         pending.pop_front())
+      handler.lines(pending.front().get());
   };
-  std::vector<std::string> items;
-  switch (type.id()) {
-    case LogicalTypeId::VARIANT: return text_of(value, LogicalType::JSON());
-    case LogicalTypeId::UNION: return to_json(context, duckdb::UnionValue::GetValue(value));
-    case LogicalTypeId::LIST:
-    case LogicalTypeId::ARRAY:
-      for (const duckdb::Value& item : type.id() == LogicalTypeId::LIST
-                                           ? duckdb::ListValue::GetChildren(value)
-                                           : duckdb::ArrayValue::GetChildren(value)) {
-        items.push_back(to_json(context, item));
-      }
-      return formatted("[{}]", join(items, ","));
-    case LogicalTypeId::MAP:
-      for (const duckdb::Value& entry : duckdb::MapValue::GetChildren(value)) {
-        const auto& pair = duckdb::StructValue::GetChildren(entry);
-        items.push_back(json_string(text_of(pair[0])) + ":" + to_json(context, pair[1]));
-      }
-      return formatted("{{{}}}", join(items, ","));
-    case LogicalTypeId::STRUCT:
-      for (const duckdb::Value& member : duckdb::StructValue::GetChildren(value)) {
-        const std::string& name = duckdb::StructType::GetChildName(type, items.size());
-        items.push_back(json_string(name.empty() ? formatted("col{}", items.size() + 1) : name) + ":" +
-                        to_json(context, member));
-      }
-      return formatted("{{{}}}", join(items, ","));
-    default: return json_scalar(text_of(value), type);
-  }
-}
-
-void fill_column(duckdb::ClientContext& context, duckdb::Vector& values, CellFormat format, size_t column,
-                 std::vector<Row>& rows) {
-  const LogicalType& type = values.GetType();
-  if (format == CellFormat::kJson && type.IsNested()) {
-    for (idx_t row = 0; row < rows.size(); ++row) {
-      const duckdb::Value value = values.GetValue(row);
-      if (!value.IsNull()) rows[row][column] = to_json(context, value);
+  const auto fetch = [&] {
+    try {
+      return fetch_chunk(result);
+    } catch (const Error&) {
+      hand_on(0);  // The rows before a failure are printed too.
+      throw;
     }
-    return;
+  };
+  const size_t most_pending = std::min(kChunksPerHelper * (available_threads() - 1), kMostPendingChunks);
+  while (auto chunk = fetch()) {
+    pending.emplace_back([&, chunk = std::move(chunk)] { return to_lines(context, *chunk, format, layout); },
+                         Lane::kComputing);
+    hand_on(most_pending);
   }
-  duckdb::Vector texts(LogicalType::VARCHAR);
-  duckdb::VectorOperations::Cast(context, values, texts, rows.size());
-  texts.Flatten(rows.size());
-  for (idx_t row = 0; row < rows.size(); ++row) {
-    if (duckdb::FlatVector::IsNull(texts, row)) continue;
-    std::string text = duckdb::FlatVector::GetData<duckdb::string_t>(texts)[row].GetString();
-    rows[row][column] = format == CellFormat::kJson ? json_scalar(std::move(text), type) : std::move(text);
-  }
+  hand_on(0);
 }
 
 void deliver_plan(duckdb::QueryResult& result, ResultHandler& handler) {
@@ -136,12 +116,9 @@ void deliver(duckdb::ClientContext& context, duckdb::QueryResult& result, Result
   // A query that fails at once then prints no header.
   auto chunk = fetch_chunk(result);
   handler.begin(columns);
-  for (; chunk; chunk = fetch_chunk(result)) {
-    std::vector<Row> rows(chunk->size(), Row(columns.size()));
-    for (size_t i = 0; i < columns.size(); ++i)
-      fill_column(context, chunk->data[i], handler.cell_format(), i, rows);
-    handler.rows(std::move(rows));
-  }
+  if (auto* lines = dynamic_cast<LineHandler*>(&handler); lines != nullptr && chunk)
+    return deliver_lines(context, result, *chunk, *lines);
+  for (; chunk; chunk = fetch_chunk(result)) handler.rows(to_rows(context, *chunk, handler.cell_format()));
 }
 
 }  // namespace bergy::sql

@@ -61,6 +61,7 @@ class AbandonableStore final : public ObjectStore {
 
   size_t most_keys_to_remove() const override { return store_->most_keys_to_remove(); }
   const RetryPolicy& retry_policy() const override { return store_->retry_policy(); }
+  ObjectOrigin origin_of(const ObjectPath& path) const override { return store_->origin_of(path); }
 
  private:
   std::shared_ptr<ObjectStore> store_;

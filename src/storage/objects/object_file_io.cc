@@ -7,12 +7,15 @@
 
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
+#include "storage/objects/disk_copy.h"
 #include "storage/objects/object_input.h"
 #include "storage/objects/object_output.h"
 #include "storage/retry.h"
 
 namespace bergy {
 namespace {
+
+thread_local int cache_bypasses = 0;
 
 std::string as_folder(std::string_view location) {
   return std::string(without_trailing_slashes(location)) + '/';
@@ -40,20 +43,20 @@ class CachedOutput final : public OutputFile {
 
 class ObjectFileIO final : public FileIO {
  public:
-  ObjectFileIO(std::shared_ptr<StoreSource> stores, std::shared_ptr<MetadataCache> cache)
-      : stores_(std::move(stores)), cache_(std::move(cache)) {}
+  ObjectFileIO(std::shared_ptr<StoreSource> stores, ObjectCaches caches)
+      : stores_(std::move(stores)), cache_(std::move(caches.metadata)), disk_(std::move(caches.disk)) {}
 
   std::unique_ptr<InputFile> open(const std::string& location, std::optional<int64_t> size_hint) override {
     if (is_local(location)) return local_->open(location, size_hint);
-    const bool is_cacheable = MetadataCache::is_cacheable(location);
-    if (size_hint && !is_cacheable) return open_object(stores_, location, size_hint);
-    MetadataCache::Bytes bytes = is_cacheable ? cache_->find(location) : nullptr;
-    if (!bytes && !is_cacheable && !location.ends_with(".json")) return open_object(stores_, location, {});
+    const bool is_metadata = MetadataCache::is_cacheable(location);
+    // A file whose size a manifest has recorded is a table's, and never changes.
+    const bool may_keep = cache_bypasses == 0 && (is_metadata || size_hint > 0);
+    const ObjectSource source{stores_, location, may_keep && disk_->is_on() ? disk_ : nullptr};
+    if (!is_metadata && (size_hint || !location.ends_with(".json"))) return open_object(source, size_hint);
+    MetadataCache::Bytes bytes = may_keep ? cache_->find(location) : nullptr;
     if (!bytes) {
-      stores_->run("read", location, [&](ObjectStore& store, const ObjectPath& path) {
-        bytes = std::make_shared<const std::string>(store.get(path, std::nullopt).bytes);
-      });
-      if (is_cacheable) cache_->add(location, bytes);
+      bytes = std::make_shared<const std::string>(read_object(source));
+      if (may_keep) cache_->add(location, bytes);
     }
     return open_bytes(location, std::move(bytes));
   }
@@ -131,7 +134,10 @@ class ObjectFileIO final : public FileIO {
         continue;
       }
       cache_->forget(location);
-      groups[{stores_->store_for(location), object_path(location).authority}].push_back(location);
+      const std::shared_ptr<ObjectStore> store = stores_->store_for(location);
+      const ObjectPath path = object_path(location);
+      DiskCopy(disk_, store->origin_of(path).service, path).remove();
+      groups[{store, path.authority}].push_back(location);
     }
     std::exception_ptr failure;
     for (const auto& [bucket, group] : groups) {
@@ -256,13 +262,17 @@ class ObjectFileIO final : public FileIO {
   std::shared_ptr<FileIO> local_ = local_file_io();
   std::shared_ptr<StoreSource> stores_;
   std::shared_ptr<MetadataCache> cache_;
+  std::shared_ptr<const DiskCache> disk_;
 };
 
 }  // namespace
 
-std::shared_ptr<FileIO> make_object_file_io(std::shared_ptr<StoreSource> stores,
-                                            std::shared_ptr<MetadataCache> cache) {
-  return std::make_shared<ObjectFileIO>(std::move(stores), std::move(cache));
+CacheBypass::CacheBypass() { ++cache_bypasses; }
+
+CacheBypass::~CacheBypass() { --cache_bypasses; }
+
+std::shared_ptr<FileIO> make_object_file_io(std::shared_ptr<StoreSource> stores, ObjectCaches caches) {
+  return std::make_shared<ObjectFileIO>(std::move(stores), std::move(caches));
 }
 
 }  // namespace bergy

@@ -1,5 +1,7 @@
 #include "storage/objects/object_store.h"
 
+#include <utility>
+
 #include "base/errors.h"
 #include "base/formatted.h"
 

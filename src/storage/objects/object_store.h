@@ -50,6 +50,14 @@ struct ObjectPage {
   std::string next_token;
 };
 
+/// What a cache must know of where an object comes from.
+struct ObjectOrigin {
+  /// Tells this service from another that has a bucket of the same name. It holds no secret.
+  std::string service;
+  /// Whether requests carry a key of the customer's own, so that no copy may be left in the clear.
+  bool has_customer_key = false;
+};
+
 /// One service with one set of credentials. Each call is one attempt: it throws TransientError if another may
 /// succeed, AccessDeniedError, NotFoundError for a missing object, or IoError. Safe to share between threads.
 class ObjectStore {
@@ -79,6 +87,8 @@ class ObjectStore {
   virtual size_t most_keys_to_remove() const = 0;
 
   virtual const RetryPolicy& retry_policy() const = 0;
+  /// Makes no request.
+  virtual ObjectOrigin origin_of(const ObjectPath& path) const = 0;
 };
 
 /// Chooses the store for a location, and keeps its credentials fresh. Safe to share between threads.

@@ -25,16 +25,6 @@ LiveFiles::LiveFiles(const TableState& table, const std::vector<ManifestFile>& m
 LiveFiles::LiveFiles(const TableState& table, const Snapshot* snapshot, ManifestReadOptions options)
     : LiveFiles(table, oldest_first(load_manifests_if_any(table, snapshot)), std::move(options)) {}
 
-std::vector<ScanTask> LiveFiles::read_tasks(const ManifestFile& manifest, const Test& is_wanted) const {
-  std::vector<ScanTask> tasks;
-  for_each_entry(table_, manifest, options_, [&](ManifestEntry& entry) {
-    if (!is_wanted(entry)) return;
-    DeleteFiles deletes = deletes_for(entry.file);
-    tasks.push_back({std::move(entry.file), std::move(deletes)});
-  });
-  return tasks;
-}
-
 std::vector<LiveFile> LiveFiles::read_data_files() const {
   std::vector<LiveFile> files;
   for (ManifestEntry& entry : read_entries(table_, data_manifests_, options_, is_wanted_)) {

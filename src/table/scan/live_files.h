@@ -35,8 +35,8 @@ class LiveFiles {
   DeleteFiles deletes_for(const DataFile& file) const { return index_->deletes_for(file); }
 
   const std::vector<ManifestFile>& data_manifests() const { return data_manifests_; }
-  /// For a caller that streams, and has a test of its own for each data manifest.
-  std::vector<ScanTask> read_tasks(const ManifestFile& manifest, const Test& is_wanted) const;
+  /// For a caller that streams the data manifests itself.
+  const ManifestReadOptions& data_options() const { return options_; }
   /// These two read all the data manifests, and keep their order.
   std::vector<LiveFile> read_data_files() const;
   std::vector<ScanTask> read_tasks() const;

@@ -8,10 +8,9 @@
 #include "base/runtime/cancellation.h"
 #include "base/runtime/parallel.h"
 #include "bergy/error.h"
-#include "bergy/spec/name_mapping.h"
-#include "bergy/spec/schemas.h"
 #include "format/manifests/manifest_list.h"
 #include "table/scan/cut_lists.h"
+#include "table/scan/doubtful_bounds.h"
 
 namespace bergy::table {
 namespace {
@@ -37,31 +36,6 @@ ManifestList read_list(const TableState& table, const Snapshot& snapshot) {
   list.is_by_bergy = counts_its_manifests(bytes);
   if (!list.is_by_bergy) check_list_is_whole(table, snapshot, list.manifests);
   return list;
-}
-
-/// Old Parquet writers ordered decimals wrongly, and bergy 0.1.0 copied their bounds into the manifests when
-/// it imported such files. Only a table with a name mapping can have imported any.
-std::set<int32_t> fields_with_doubtful_bounds(const TableMetadata& metadata) {
-  std::set<int32_t> ids;
-  if (!metadata.properties.contains(kNameMappingProperty)) return ids;
-  for (const Schema& schema : metadata.schemas) {
-    for_each_field(schema.fields, [&](const Field& field) {
-      if (field.type.kind() == TypeKind::kDecimal) ids.insert(field.id);
-    });
-  }
-  return ids;
-}
-
-/// An imported file has no sort order id. bergy's other files have one.
-void drop_bounds_if_imported(DataFile& file, const std::set<int32_t>& ids) {
-  if (!file.is_data() || file.format != FileFormat::kParquet || file.sort_order_id) return;
-  FileStats kept;
-  for (size_t i = 0; i < file.stats.size(); ++i) {
-    ColumnStats column = file.stats[i];
-    if (ids.contains(column.field_id)) column.lower_bound = column.upper_bound = std::nullopt;
-    kept.add(column);
-  }
-  file.stats = std::move(kept);
 }
 
 std::string manifest_bytes(const TableState& table, const ManifestFile& manifest) {

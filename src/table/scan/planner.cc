@@ -2,9 +2,12 @@
 #include "bergy/engine/planning.h"
 
 #include <algorithm>
+#include <deque>
+#include <utility>
 
 #include "base/files/paths.h"
 #include "base/runtime/parallel.h"
+#include "table/scan/entry_runs.h"
 #include "table/scan/file_choice.h"
 #include "table/scan/live_files.h"
 #include "table/scan/manifests.h"
@@ -17,7 +20,8 @@ namespace {
 // How many manifests a thread reads before the consumer gets their tasks. It bounds memory.
 constexpr size_t kManifestsPerThread = 16;
 
-struct ManifestTasks {
+/// Of a run of a manifest's entries. Threads write to neighbours, so each has a cache line of its own.
+struct alignas(64) RunTasks {
   std::vector<ScanTask> tasks;
   int64_t skipped_by_partition = 0;
   int64_t skipped_by_stats = 0;
@@ -37,29 +41,36 @@ class Planner {
     const size_t window = std::max(kManifestsPerThread * available_threads(),
                                    is_local(table_.metadata->location) ? 0 : 2 * kRequestsInFlight);
     for (size_t first = 0; first < data_manifests.size(); first += window) {
-      std::vector<ManifestTasks> results(std::min(window, data_manifests.size() - first));
+      std::vector<std::deque<RunTasks>> results(std::min(window, data_manifests.size() - first));
       parallel_for_files(table_.metadata->location, results.size(),
-                         [&](size_t i) { results[i] = read_data(live, data_manifests[first + i]); });
-      for (ManifestTasks& result : results) {
-        counts_.files += std::ssize(result.tasks) + result.skipped_by_partition + result.skipped_by_stats;
-        counts_.files_skipped_by_partition += result.skipped_by_partition;
-        counts_.files_skipped_by_stats += result.skipped_by_stats;
-        if (!result.tasks.empty()) consume(std::move(result.tasks));
+                         [&](size_t i) { read_data(live, data_manifests[first + i], results[i]); });
+      for (std::deque<RunTasks>& runs : results) {
+        std::vector<ScanTask> tasks;
+        for (RunTasks& run : runs) {
+          counts_.files += std::ssize(run.tasks) + run.skipped_by_partition + run.skipped_by_stats;
+          counts_.files_skipped_by_partition += run.skipped_by_partition;
+          counts_.files_skipped_by_stats += run.skipped_by_stats;
+          if (tasks.empty()) tasks.swap(run.tasks);
+          std::ranges::move(std::exchange(run.tasks, {}), std::back_inserter(tasks));
+        }
+        if (!tasks.empty()) consume(std::move(tasks));
       }
     }
     return counts_;
   }
 
  private:
-  ManifestTasks read_data(const LiveFiles& live, const ManifestFile& manifest) const {
-    ManifestTasks result;
-    result.tasks = live.read_tasks(manifest, [&](const ManifestEntry& entry) {
-      const FileChoice::Fate fate = choice_.fate_of(manifest, entry);
-      if (fate == FileChoice::Fate::kSkippedByPartition) ++result.skipped_by_partition;
-      if (fate == FileChoice::Fate::kSkippedByStats) ++result.skipped_by_stats;
-      return fate == FileChoice::Fate::kRead;
+  void read_data(const LiveFiles& live, const ManifestFile& manifest, std::deque<RunTasks>& runs) const {
+    for_each_run_of_entries(table_, manifest, live.data_options(), [&]() -> VisitEntry {
+      return [&, run = &runs.emplace_back()](ManifestEntry& entry) {
+        const FileChoice::Fate fate = choice_.fate_of(manifest, entry);
+        if (fate == FileChoice::Fate::kSkippedByPartition) ++run->skipped_by_partition;
+        if (fate == FileChoice::Fate::kSkippedByStats) ++run->skipped_by_stats;
+        if (fate != FileChoice::Fate::kRead) return;
+        DeleteFiles deletes = live.deletes_for(entry.file);
+        run->tasks.push_back({std::move(entry.file), std::move(deletes)});
+      };
     });
-    return result;
   }
 
   const TableState& table_;

@@ -71,6 +71,21 @@ TEST_F(S3, SendsTagsAndTheDigestOfACustomersKey) {
       InvalidInputError, "256 bits");
 }
 
+TEST_F(S3, TellsCachesOfItsEndpointAndOfACustomersKey) {
+  const auto origin = [&](const Properties& more) {
+    return make_s3_store(with(more), nullptr)->origin_of(object_path("s3://lake/a"));
+  };
+  const std::string key = to_base64(std::string(32, 'k'));
+  EXPECT_FALSE(origin({{"s3.sse.type", "kms"}}).has_customer_key);
+  EXPECT_TRUE(origin({{"s3.sse.type", "custom"}, {"s3.sse.key", key}}).has_customer_key);
+  EXPECT_TRUE(make_gcs_store({{"gcs.no-auth", "true"}, {"gcs.decryption-key", key}})
+                  ->origin_of(object_path("gs://lake/a"))
+                  .has_customer_key);
+  EXPECT_EQ(origin({{"s3.access-key-id", "other"}}).service, origin({}).service);
+  EXPECT_NE(origin({{"s3.endpoint", service.url() + "/other"}}).service, origin({}).service);
+  EXPECT_NE(origin({{"s3.access-points.lake", "alias"}}).service, origin({}).service);
+}
+
 TEST_F(S3, RenewsVendedCredentialsThatAreRefused) {
   const auto vended = [](const std::string& id) {
     return std::vector<StorageCredential>{{"s3://lake/t", {{"s3.access-key-id", id}}}};

@@ -32,6 +32,7 @@ struct PartsStore final : ObjectStore {
   }
   void abort_upload(const ObjectPath&, const Upload&) override { outcome = "aborted"; }
   const RetryPolicy& retry_policy() const override { return retries; }
+  ObjectOrigin origin_of(const ObjectPath&) const override { return {}; }
 
   ObjectBytes get(const ObjectPath&, std::optional<ByteRange>) override { return {}; }
   int64_t size_of(const ObjectPath&) override { return 0; }

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/shortcuts.h"
 #include "bergy/spec/schemas.h"
 #include "format/manifests/manifest_list.h"
 #include "format/manifests/manifest_writer.h"
@@ -133,12 +134,14 @@ TEST(DeleteIndex, FindsAmongManyWhatItFindsInEachAlone) {
 // A table whose snapshots each add one manifest of one file, written without the commit path.
 class PlannerTest : public testing::Test {
  protected:
-  void commit(const char* partition, int64_t id, const std::string& operation = "append") {
+  void commit(const char* partition, int64_t id, const std::string& operation = "append",
+              const std::vector<DataFile>& more = {}) {
     const int64_t number = ++metadata->last_sequence_number;
     DataFile file = data_file(std::string(partition) + std::to_string(id), number, 1, partition);
     test::add_stats(file, columns()[0], id, id);
     ManifestWriter writer(*metadata, 1, ManifestContent::kData, number);
     writer.add(file);
+    for (const DataFile& other : more) writer.add(other);
     EncodedManifest encoded = writer.finish(folder / (file.path + ".avro"));
     test::write_file(encoded.manifest.path, encoded.bytes);
     encoded.manifest.sequence_number = number;
@@ -189,6 +192,36 @@ TEST_F(PlannerTest, SkipsManifestsWithoutOpeningThem) {
                      counts.files_skipped_by_stats),
             std::tuple(1, 3, 1, 1));
   EXPECT_ERROR(plan({}), NotFoundError, "b2.avro");
+}
+
+TEST_F(PlannerTest, ReadsALargeManifestInRunsAsItDoesWhole) {
+  std::mt19937_64 random(3);
+  std::vector<DataFile> files;
+  for (int64_t id = 0; id < 12'000; ++id) {
+    // Paths that do not compress, so that blocks come both shorter and longer than a run.
+    std::string path = std::to_string(id);
+    while (path.size() < 100) path += std::to_string(id < 6000 ? random() % 2 : random());
+    test::add_stats(files.emplace_back(data_file(path, 1)), columns()[0], id % 1000, id % 1000);
+  }
+  commit("a", 1, "append", files);
+  ASSERT_GT(manifests[0].length, 400'000);
+  const ScanPlan in_runs = plan("id < 100");
+  disable_shortcuts("file_splitting");
+  const ScanPlan whole = plan("id < 100");
+  disable_shortcuts("");
+  EXPECT_EQ(in_runs.tasks.size(), 1201);
+  EXPECT_EQ(paths(in_runs), paths(whole));
+  EXPECT_EQ(in_runs.counts.files_skipped_by_stats, 10'800);
+
+  const std::string bytes = test::read_file(manifests[0].path);
+  const std::string marker = bytes.substr(bytes.size() - 16);
+  const size_t middle = bytes.find(marker, bytes.size() / 2) + marker.size();
+  test::write_file(manifests[0].path, bytes.substr(0, middle));
+  EXPECT_ERROR(plan({}), CorruptFileError, "cut short");
+  for (const size_t at : {middle - 1, middle, middle + 2, middle + 100, bytes.size() - 1}) {
+    test::write_file(manifests[0].path, std::string(bytes).replace(at, 1, 1, static_cast<char>(~bytes[at])));
+    EXPECT_ERROR(plan({}), CorruptFileError, "a1.avro");
+  }
 }
 
 TEST_F(PlannerTest, ReadsOnlyAppendsIncrementally) {
