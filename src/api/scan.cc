@@ -13,7 +13,7 @@
 #include "bergy/engine/planning.h"
 #include "bergy/engine/scans.h"
 #include "bergy/error.h"
-#include "bergy/spec/pruning.h"
+#include "bergy/spec/file_ranges.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/storage/forwarding_file_io.h"
 #include "data/read/columns/metadata_columns.h"
@@ -21,6 +21,7 @@
 #include "rows/read/changelog.h"
 #include "rows/read/metadata_tables.h"
 #include "rows/read/table_reader.h"
+#include "table/scan/snapshot_filter.h"
 
 namespace bergy {
 
@@ -28,6 +29,8 @@ struct Scan::Impl {
   std::shared_ptr<const ScanContext> context;
   SelectedSnapshot selected;
   PlanRequest plan;
+  /// What a transaction is told that the scan read.
+  Filter read_filter;
   Schema schema;
   std::optional<int64_t> limit;
   std::function<bool()> cancelled;
@@ -65,13 +68,16 @@ std::shared_ptr<const Scan::Impl> bind_scan(TableState table, const ScanOptions&
       select_snapshot(table, {options.snapshot_id, options.as_of_timestamp_ms, options.ref});
   auto scan = std::make_shared<Scan::Impl>();
   scan->schema = select_columns(*table.metadata, *selected.schema, options.columns);
+  if (options.cancelled) table = cancellable(std::move(table), options.cancelled);
+  auto [filter, holds_for_any_row] =
+      table::bind_to_snapshot(options.filter, table, selected, options.appended_after_snapshot_id);
+  if (holds_for_any_row) scan->read_filter = filter;
   scan->plan = {.snapshot = selected.snapshot,
-                .filter = bind_filter(options.filter, *selected.schema),
+                .filter = std::move(filter),
                 .appended_after_snapshot_id = options.appended_after_snapshot_id};
   scan->selected = selected;
   scan->limit = options.limit;
   scan->cancelled = options.cancelled;
-  if (options.cancelled) table = cancellable(std::move(table), options.cancelled);
   scan->context = std::make_shared<const ScanContext>(std::move(table), Caching::kOn);
   return scan;
 }
@@ -116,7 +122,7 @@ std::optional<int64_t> Scan::snapshot_id() const {
 
 std::vector<ScanTask> Scan::plan_files() const {
   const CancelScope scope(impl_->cancelled);
-  note_read(impl_->context->table(), impl_->selected, impl_->plan.filter);
+  note_read(impl_->context->table(), impl_->selected, impl_->read_filter);
   return bergy::plan_files(impl_->context->table(), impl_->plan).tasks;
 }
 
@@ -137,7 +143,7 @@ BatchStream read_tasks(TableState table, const ScanOptions& options, std::vector
 int64_t count_rows(const TableState& table, const ScanOptions& options) {
   const CancelScope scope(options.cancelled);
   const auto scan = bind_scan(table, options);
-  note_read(table, scan->selected, scan->plan.filter);
+  note_read(table, scan->selected, scan->read_filter);
   Pruners pruners(scan->plan.filter, *table.metadata);
   PlanRequest request = scan->plan;
   if (const auto id = counting_column(*table.metadata); id && request.stats_of)
@@ -145,9 +151,12 @@ int64_t count_rows(const TableState& table, const ScanOptions& options) {
   std::vector<ScanTask> tasks = bergy::plan_files(table, request).tasks;
   const auto known = std::ranges::stable_partition(tasks, [&](const ScanTask& task) {
     return !is_enabled(Shortcut::kWholeFileMatches) || !is_countable(task) ||
-           !pruners.of(task.file.spec_id).all_match(task.file);
+           !is_proven_to_match(task.file, pruners);
   });
-  int64_t count = count_live_rows(*scan->context, known).value();
+  std::vector<const ScanTask*> counted;
+  for (const ScanTask& task : known) counted.push_back(&task);
+  int64_t count = 0;
+  for (const int64_t rows : count_live_rows(*scan->context, counted)) count += rows;
   tasks.erase(known.begin(), known.end());
   const rows::RowStream rest = rows::read_table(scan->context->table(), std::move(tasks), Schema(),
                                                 scan->plan.filter, scan->limit, Caching::kOn);

@@ -395,14 +395,7 @@ std::optional<Filter> Engine::exact_filter(const std::string& query) {
     if (where.type != LogicalOperatorType::LOGICAL_FILTER) return;
     const duckdb::LogicalOperator& scan = *where.children[0];
     if (scan.type != LogicalOperatorType::LOGICAL_GET) return;
-    std::vector<Filter> parts;
-    for (const auto& condition : where.expressions) {
-      std::optional<Filter> part =
-          sql::exact_filter(impl_->context(), *condition, scan.Cast<duckdb::LogicalGet>());
-      if (!part) return;
-      parts.push_back(std::move(*part));
-    }
-    filter = Filter::all_of(std::move(parts));
+    filter = sql::exact_filter(impl_->context(), where.expressions, scan.Cast<duckdb::LogicalGet>());
   };
   // Binding a table function reads its input, which a pipe gives only once. No filter could say it anyway.
   bool has_table_function = false;

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <utility>
+#include <vector>
 
 #include "bergy/data_file.h"
 #include "bergy/engine/reading.h"
@@ -20,15 +20,21 @@ std::optional<int32_t> counting_column(const TableMetadata& metadata);
 /// Whether the task's live rows can be counted without reading its data file.
 bool is_countable(const ScanTask& task);
 
-/// The tasks' live rows, for which it reads their deletion vectors. Nothing if only a scan can tell.
-std::optional<int64_t> count_live_rows(const ScanContext& context, std::span<const ScanTask> tasks);
+/// The live rows of each of these countable tasks, for which it reads their deletion vectors.
+std::vector<int64_t> count_live_rows(const ScanContext& context, std::span<const ScanTask* const> tasks);
 
-/// The least and greatest value of a top-level column, whose statistics the tasks have. It may look for each
-/// in the one file whose bound it is. Nothing if only a scan can tell, or if there is no value.
-std::optional<std::pair<Value, Value>> find_extremes(const std::shared_ptr<const ScanContext>& context,
-                                                     std::span<const ScanTask> tasks, const Field& column);
+/// How many live rows of a countable task have no value for the field, if its manifest tells.
+std::optional<int64_t> count_nulls(const ScanTask& task, const Field& field, const TableMetadata& metadata);
 
-/// A guess at the number of distinct values of an integer or date column, whose statistics the tasks have.
-std::optional<int64_t> estimate_distinct(std::span<const ScanTask> tasks, const Field& column);
+enum class Extreme : uint8_t { kLeast, kGreatest };
+
+/// Whether `find_extreme` can use what the task's manifest says of a top-level column.
+bool has_bounds_for(const ScanTask& task, const Field& column, const TableMetadata& metadata);
+
+/// The column's least or greatest value in tasks that have such bounds; NULL if they have no value. If it
+/// `may_read`, it looks for the outermost bound in the one file that has it. Nothing if only a scan can tell.
+std::optional<Value> find_extreme(const std::shared_ptr<const ScanContext>& context,
+                                  std::span<const ScanTask* const> tasks, const Field& column, Extreme extreme,
+                                  bool may_read);
 
 }  // namespace bergy

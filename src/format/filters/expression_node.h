@@ -6,6 +6,7 @@
 
 #include "bergy/expression.h"
 #include "bergy/spec/filter.h"
+#include "bergy/spec/terms.h"
 
 namespace bergy {
 
@@ -16,6 +17,8 @@ struct Expression::Node {
   std::vector<Value> literals;
   std::vector<Expression> children;
   int depth = 1;
+  /// What is tested is the column after these.
+  std::vector<Call> calls;
 };
 
 }  // namespace bergy

@@ -1,13 +1,17 @@
 // Reads a filter written as SQL text into an Expression.
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <limits>
 
 #include "base/cursor.h"
 #include "base/formatted.h"
 #include "base/text.h"
+#include "base/time/calendar.h"
 #include "bergy/error.h"
 #include "bergy/spec/value_text.h"
 #include "format/filters/expression_node.h"
+#include "format/filters/filter_operands.h"
 
 namespace bergy {
 namespace {
@@ -31,6 +35,51 @@ constexpr auto kComparisons = std::to_array<Comparison>({{"==", Op::kIn, Op::kIn
                                                          {">", Op::kGreater, Op::kLess}});
 
 bool is_word_character(char c) { return is_digit(c) || is_letter(c) || c == '_' || (c & 0x80) != 0; }
+
+/// A side of a test, or an argument of a function: a column after its calls, an interval, or a constant.
+struct Operand {
+  std::string column;
+  std::vector<Call> calls;
+  std::optional<Interval> interval;
+  TypedLiteral literal;
+
+  Expression test(Op op, std::vector<Value> literals = {}) const {
+    return Expression(std::make_shared<Expression::Node>(
+        Expression::Node{.op = op, .column = column, .literals = std::move(literals), .calls = calls}));
+  }
+};
+
+/// `call` gets its arguments here. Its operand is the one that is a column, or else the one at `usual`.
+Operand make_call(Call call, std::vector<Operand> operands, size_t usual = 0) {
+  const auto column = std::ranges::find_if(operands, [](const Operand& each) { return !each.column.empty(); });
+  call.position = column != operands.end() ? static_cast<size_t>(column - operands.begin()) : usual;
+  if (call.position < operands.size() && operands[call.position].interval) ++call.position;
+  const auto refuse_arguments = [&] {
+    throw InvalidInputError(formatted(
+        "in a filter, {} takes one column or constant, and beside it only whole numbers, text or an interval", call.name));
+  };
+  if (call.position >= operands.size() || operands[call.position].interval) refuse_arguments();
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (i == call.position) continue;
+    const TypedLiteral& literal = operands[i].literal;
+    const std::optional<int64_t> number = literal.untyped().is_decimal() ? parse_integer(to_text(literal.value, Type())) : std::nullopt;
+    if (operands[i].interval && !call.interval) {
+      call.interval = operands[i].interval;
+    } else if (number) {
+      call.arguments.emplace_back(*number);
+    } else if (literal.value.is_bytes() && literal.written_type.kind() == TypeKind::kUnknown) {
+      call.arguments.push_back(literal.value);
+    } else {
+      refuse_arguments();
+    }
+  }
+  Operand result = std::move(operands[call.position]);
+  if (result.column.empty()) return {.literal = result.literal.after(call)};
+  if (std::ssize(result.calls) == kMaxDepth)
+    throw InvalidInputError(formatted("a filter may nest at most {} levels deep", kMaxDepth));
+  result.calls.push_back(std::move(call));
+  return result;
+}
 
 class Parser {
  public:
@@ -56,13 +105,11 @@ class Parser {
   }
 
   Expression unary() {
-    if (++depth_ > kMaxDepth) {
-      throw InvalidInputError(formatted("a filter may nest at most {} levels deep", kMaxDepth));
-    }
+    descend();
     Expression expression;
     if (take_word("not")) {
       expression = !unary();
-    } else if (take("(")) {
+    } else if (!at_operand_in_brackets() && take("(")) {
       expression = disjunction();
       expect(")");
     } else {
@@ -72,53 +119,83 @@ class Parser {
     return expression;
   }
 
-  Expression test() {
-    if (std::optional<Value> left = take_literal()) {
-      if (const Comparison* comparison = take_comparison())
-        return make_test(comparison->mirrored, column(), {*left});
-      if (!left->is_bool()) fail("a comparison");
-      return left->as_bool() ? Expression() : !Expression();
+  void descend() {
+    if (++depth_ > kMaxDepth)
+      throw InvalidInputError(formatted("a filter may nest at most {} levels deep", kMaxDepth));
+  }
+
+  /// What follows the closing bracket tells `(n + 1) > 2` from `(n > 1) AND ...`.
+  bool at_operand_in_brackets() {
+    if (!rest().starts_with('(')) return false;
+    const size_t start = position_;
+    char quote = '\0';
+    for (int open = 0; position_ < text_.size() && (open > 0 || position_ == start); ++position_) {
+      const char c = text_[position_];
+      if (quote == '\0' && (c == '(' || c == ')')) open += c == '(' ? 1 : -1;
+      if (quote == '\0' ? c == '\'' || c == '"' || c == '`' : c == quote) quote = quote == '\0' ? c : '\0';
     }
-    const std::string name = column();
-    if (const Comparison* comparison = take_comparison()) return make_test(comparison->op, name, {literal()});
+    const bool is_operand = (!rest().empty() && std::string_view("=<>!:+-*/").find(rest()[0]) != std::string_view::npos) ||
+                            starts_named_test() || at_word("is") || at_word("not") || at_word("at");
+    position_ = start;
+    return is_operand;
+  }
+
+  Expression test() {
+    const size_t start = position_;
+    Operand left = operand(false);
+    if (left.column.empty()) {
+      const std::string written(trim(text_.substr(start, position_ - start)));
+      const size_t end = position_;
+      const Comparison* comparison = take_comparison();
+      const size_t right_start = position_;
+      const Operand right = comparison != nullptr ? operand(false) : Operand();
+      if (!right.column.empty() && !left.interval) return right.test(comparison->mirrored, {left.literal.untyped()});
+      if (comparison == nullptr && left.literal.value.is_bool())
+        return left.literal.value.as_bool() ? Expression() : !Expression();
+      position_ = right_start;
+      if (!present_named(written)) fail(comparison != nullptr ? "a column name" : "a comparison");
+      position_ = end;
+      left = {.column = written};  // Beside a constant, `current_date` can only be a column.
+    }
+    if (const Comparison* comparison = take_comparison()) return left.test(comparison->op, {literal()});
     const bool is = take_word("is");
     const bool negated = take_word("not");
-    if (!is && !negated && !starts_named_test()) return col(name) == true;
-    const Expression positive = is ? is_test(col(name)) : named_test(col(name));
+    if (!is && !negated && !starts_named_test()) return left.test(Op::kIn, {true});
+    const Expression positive = is ? is_test(left) : named_test(left);
     return negated ? !positive : positive;
   }
 
-  Expression is_test(const Column& column) {
-    if (take_word("null")) return column.is_null();
-    if (take_word("nan")) return column.is_nan();
-    if (take_word("true")) return column == true && !column.is_null();
-    if (take_word("false")) return column == false && !column.is_null();
+  Expression is_test(const Operand& left) {
+    if (take_word("null")) return left.test(Op::kIsNull);
+    if (take_word("nan")) return left.test(Op::kIn, {std::numeric_limits<double>::quiet_NaN()});
+    if (take_word("true")) return left.test(Op::kIn, {true}) && left.test(Op::kNotNull);
+    if (take_word("false")) return left.test(Op::kIn, {false}) && left.test(Op::kNotNull);
     fail("NULL, NAN, TRUE or FALSE");
   }
 
   bool starts_named_test() { return at_word("in") || at_word("like") || at_word("between"); }
 
-  Expression named_test(const Column& column) {
-    if (take_word("like")) return like(column);
+  Expression named_test(const Operand& left) {
+    if (take_word("like")) return like(left);
     if (take_word("between")) {
-      const Expression from = column >= literal();
+      const Expression from = left.test(Op::kGreaterEqual, {literal()});
       if (!take_word("and")) fail("AND");
-      return from && column <= literal();
+      return from && left.test(Op::kLessEqual, {literal()});
     }
     if (!take_word("in")) fail("IN, LIKE or BETWEEN");
     expect("(");
     std::vector<Value> values = {literal()};
     while (take(",")) values.push_back(literal());
     expect(")");
-    return column.is_in(std::move(values));
+    return left.test(Op::kIn, std::move(values));
   }
 
-  Expression like(const Column& column) {
+  Expression like(const Operand& left) {
     if (!rest().starts_with('\'')) fail("a pattern in quotes");
     const std::string pattern = quoted();
     std::string prefix;
     for (size_t i = 0; i < pattern.size(); ++i) {
-      if (pattern[i] == '%' && i + 1 == pattern.size()) return column.starts_with(prefix);
+      if (pattern[i] == '%' && i + 1 == pattern.size()) return left.test(Op::kStartsWith, {prefix});
       if (pattern[i] == '%' || pattern[i] == '_') {
         throw UnsupportedError(formatted(
             "LIKE '{}': a filter takes only a % at the end. Write \\% or \\_ for the character itself",
@@ -127,7 +204,7 @@ class Parser {
       if (pattern[i] == '\\' && i + 1 < pattern.size()) ++i;
       prefix += pattern[i];
     }
-    return column == prefix;
+    return left.test(Op::kIn, {prefix});
   }
 
   std::string column() {
@@ -141,28 +218,124 @@ class Parser {
   }
 
   Value literal() {
-    if (rest().starts_with('"')) return quoted();  // Where no column can stand, Spark's strings are welcome.
-    std::optional<Value> value = take_literal();
-    if (!value) fail("a value; text needs single quotes");
-    return *value;
+    const Operand value = operand(true);
+    if (value.interval) fail("+ and a time to add the interval to");
+    return value.literal.untyped();
   }
 
-  std::optional<Value> take_literal() {
-    if (take_word("true")) return Value(true);
-    if (take_word("false")) return Value(false);
-    if (take_word("null")) return Value();
+  Operand operand(bool wants_value) {
+    wants_value_ = wants_value;
+    return sum();
+  }
+
+  Operand sum() {
+    descend();
+    Operand result = product();
+    while (const std::optional<std::string> symbol = take_either("+", "-"))
+      result = make_call({.name = *symbol}, {result, product()});
+    --depth_;
+    return result;
+  }
+
+  Operand product() {
+    Operand result = with_suffixes();
+    while (const std::optional<std::string> symbol = take_either("*", "//"))
+      result = make_call({.name = *symbol}, {result, with_suffixes()});
+    return result;
+  }
+
+  Operand with_suffixes() {
+    Operand result = primary();
+    while (true) {
+      if (take("::")) {
+        result = make_call({.name = "cast", .target = type_name()}, {result});
+      } else if (take_word("at")) {
+        if (!take_word("time") || !take_word("zone") || !rest().starts_with('\'')) fail("TIME ZONE and its name in quotes");
+        result = make_call({.name = "timezone"}, {Operand{.literal = {quoted()}}, result}, 1);
+      } else {
+        return result;
+      }
+    }
+  }
+
+  Operand primary() {
+    if (take("(")) {
+      Operand inner = sum();
+      expect(")");
+      return inner;
+    }
+    if (wants_value_ && rest().starts_with('"')) return {.literal = {quoted()}};
+    if (std::optional<TypedLiteral> value = take_literal()) return {.literal = std::move(*value)};
+    const size_t start = position_;
+    const std::string word = to_lower(take_while(is_word_character));
+    if (word == "interval" && !rest().empty() && (rest()[0] == '\'' || is_digit(rest()[0]))) return interval();
+    if (!word.empty() && take("(")) return function(word);
+    if (const std::optional<TypedLiteral> present = rest().starts_with('.') ? std::nullopt : present_named(word))
+      return {.literal = *present};
+    position_ = start;
+    if (wants_value_) fail("a value; text needs single quotes");
+    return {.column = column()};
+  }
+
+  std::optional<TypedLiteral> present_named(std::string_view word) const {
+    if (equals_ignoring_case(word, "current_timestamp")) return TypedLiteral{now_, types::timestamptz()};
+    if (!equals_ignoring_case(word, "current_date")) return std::nullopt;
+    return TypedLiteral{floor_div(now_, kMicrosPerDay), types::date()};
+  }
+
+  Operand interval() {
+    std::string text = rest().starts_with('\'') ? quoted() : std::string(take_while(is_digit));
+    if (std::ranges::none_of(text, is_letter)) text += " " + std::string(take_while(is_word_character));
+    return {.interval = parse_interval(text)};
+  }
+
+  /// After its opening bracket.
+  Operand function(const std::string& name) {
+    const std::string_view keyword = name == "now" ? "current_timestamp" : (name == "today" ? "current_date" : name.c_str());
+    if (const std::optional<TypedLiteral> present = present_named(keyword)) {
+      expect(")");
+      return {.literal = *present};
+    }
+    Call call{.name = name};
+    std::vector<Operand> operands;
+    if (name == "extract") {
+      call.name = "date_part";
+      operands.push_back({.literal = {rest().starts_with('\'') ? quoted() : std::string(take_while(is_word_character))}});
+      if (!take_word("from")) fail("FROM");
+    }
+    do {
+      operands.push_back(sum());
+    } while (take(","));
+    if (name == "cast" && !take_word("as")) fail("AS");
+    if (name == "cast" || name == "date") call = {.name = "cast", .target = name == "date" ? types::date() : type_name()};
+    expect(")");
+    const bool has_unit_first = call.name.starts_with("date") || call.name.starts_with("time");
+    return make_call(std::move(call), std::move(operands), has_unit_first ? 1 : 0);
+  }
+
+  Type type_name() {
+    const Type type = cast_type_named(take_while(is_word_character));
+    if (type.kind() != TypeKind::kTimestamp || !take_word("with")) return type;
+    if (!take_word("time") || !take_word("zone")) fail("TIME ZONE");
+    return types::timestamptz();
+  }
+
+  std::optional<TypedLiteral> take_literal() {
+    if (take_word("true")) return TypedLiteral{true};
+    if (take_word("false")) return TypedLiteral{false};
+    if (take_word("null")) return TypedLiteral();
     const std::string_view next = rest();
-    if (next.starts_with('\'')) return Value(quoted());
+    if (next.starts_with('\'')) return TypedLiteral{quoted()};
     if (!next.empty() && (is_digit(next[0]) || next[0] == '-' || next[0] == '+' || next[0] == '.'))
-      return number();
+      return TypedLiteral{number()};
 
     const size_t start = position_;
     const std::string word = to_lower(take_while(is_word_character));
     if (rest().starts_with('\'')) {
-      if (word == "x") return parse_value(quoted(), types::binary());
-      // The column's type decides how the text is read.
-      if (word == "date" || word == "time" || word.starts_with("timestamp") || word == "uuid")
-        return Value(quoted());
+      if (word == "x") return TypedLiteral{parse_value(quoted(), types::binary())};
+      if (word == "date" || word == "timestamp" || word == "timestamptz" || word == "timestamp_ns")
+        return TypedLiteral{.value = quoted(), .written_type = cast_type_named(word)};
+      if (word == "time" || word.starts_with("timestamp") || word == "uuid") return TypedLiteral{quoted()};
     }
     position_ = start;
     return std::nullopt;
@@ -171,8 +344,12 @@ class Parser {
   // Also takes a date or a timestamp without quotes. A whole number is a decimal, since an integer would pass
   // for a count of days, and `day < 20260302` would match every row.
   Value number() {
-    const std::string text(take_while(
+    std::string text(take_while(
         [](char c) { return is_word_character(c) || c == '.' || c == '-' || c == '+' || c == ':'; }));
+    if (const size_t cast = text.find("::"); cast != std::string::npos) {
+      position_ -= text.size() - cast;
+      text.resize(cast);
+    }
     if (text.find_first_of("eE") != std::string::npos) return parse_value(text, types::float64());
     if (const std::optional<Decimal> decimal = parse_decimal(text)) return *decimal;
     if (std::ranges::count(text, '-') >= 2) return text;
@@ -216,6 +393,11 @@ class Parser {
     return found;
   }
 
+  std::optional<std::string> take_either(const char* one, const char* other) {
+    if (take(one)) return one;
+    return take(other) ? std::optional<std::string>(other) : std::nullopt;
+  }
+
   bool at_word(std::string_view word) {
     const std::string_view next = rest();
     return equals_ignoring_case(next.substr(0, word.size()), word) &&
@@ -241,6 +423,11 @@ class Parser {
   std::string_view text_;
   size_t position_ = 0;
   int depth_ = 0;
+  /// Where no column can stand, Spark's strings in double quotes are welcome.
+  bool wants_value_ = false;
+  /// One time for the whole filter, in microseconds.
+  int64_t now_ =
+      std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
 };
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "bergy/spec/value_text.h"
 #include "bergy/spec/values.h"
 #include "format/filters/expression_node.h"
+#include "format/filters/filter_operands.h"
 
 namespace bergy {
 namespace {
@@ -150,24 +151,75 @@ Filter bind_test(Op op, const Field& field, const std::vector<Value>& literals) 
   return Filter::test(wants_less ? Op::kLessEqual : Op::kGreater, field, {placed.floor});
 }
 
+class ExpressionBinder {
+ public:
+  ExpressionBinder(const Schema& schema, const FindExtent& find_extent)
+      : schema_(schema), find_extent_(find_extent) {}
+
+  /// The result need be right only for rows that pass `known`.
+  Filter bind(const Expression::Node& node, const Filter& known) const {
+    if (node.op == Op::kTrue || node.op == Op::kFalse) return {.op = node.op};
+    if (node.op != Op::kAnd && node.op != Op::kOr)
+      return with_term(node, [&](const Term& term) { return bind_term(node, term, known); });
+    std::vector<Filter> children;
+    std::vector<const Expression::Node*> repeating;
+    for (const Expression& child : node.children) {
+      if (node.op == Op::kAnd && repeats(child.node())) {
+        repeating.push_back(&child.node());
+      } else {
+        children.push_back(bind(child.node(), known));
+      }
+    }
+    if (node.op == Op::kOr) return Filter::any_of(std::move(children));
+    Filter all = Filter::all_of(std::move(children));
+    for (const Expression::Node* child : repeating) all = Filter::all_of({all, bind(*child, Filter::all_of({known, all}))});
+    return all;
+  }
+
+ private:
+  template <typename Use>
+  std::invoke_result_t<Use, Term> with_term(const Expression::Node& test, const Use& use) const {
+    const Field& field = require_field(schema_, test.column);
+    try {
+      if (is_repeated(path_to_field(schema_.fields, field.id)))
+        throw InvalidInputError("it lies in a list or a map");
+      return use(apply_calls(field, test.calls));
+    } catch (const Error&) {
+      rethrow_with_context(formatted("cannot filter on '{}'", test.column));
+    }
+  }
+
+  bool repeats(const Expression::Node& node) const {
+    if (!node.calls.empty()) return with_term(node, [](const Term& term) { return term.repeats(); });
+    return std::ranges::any_of(node.children, [&](const Expression& child) { return repeats(child.node()); });
+  }
+
+  Filter bind_term(const Expression::Node& node, const Term& term, const Filter& known) const {
+    // Each costs a pass over the column.
+    constexpr size_t kMostRanges = 2000;
+    if (term.is_column()) return bind_test(node.op, term.column(), node.literals);
+    const Filter test = bind_test(node.op, {.type = term.type()}, node.literals);
+    std::optional<Filter> filter = term.invert(test, known, kMostRanges);
+    if (!filter && find_extent_)
+      filter = term.invert(test, Filter::all_of({known, find_extent_(term.column(), known)}), kMostRanges);
+    if (filter) return std::move(*filter);
+    throw InvalidInputError(
+        formatted("the values of this function come round too often; limit the column as well, as in "
+                  "\"{0} >= '2026-01-01' AND {0} < '2026-02-01' AND ...\", or use SQL", node.column));
+  }
+
+  const Schema& schema_;
+  const FindExtent& find_extent_;
+};
+
 }  // namespace
 
+Filter bind_filter(const Expression& expression, const Schema& schema, const FindExtent& find_extent) {
+  return ExpressionBinder(schema, find_extent).bind(expression.node(), {});
+}
+
 Filter bind_filter(const Expression& expression, const Schema& schema) {
-  const Expression::Node& node = expression.node();
-  if (node.op == Op::kTrue || node.op == Op::kFalse) return {.op = node.op};
-  if (node.op == Op::kAnd || node.op == Op::kOr) {
-    std::vector<Filter> children;
-    for (const Expression& child : node.children) children.push_back(bind_filter(child, schema));
-    return node.op == Op::kAnd ? Filter::all_of(std::move(children)) : Filter::any_of(std::move(children));
-  }
-  const Field& field = require_field(schema, node.column);
-  try {
-    if (is_repeated(path_to_field(schema.fields, field.id)))
-      throw InvalidInputError("it lies in a list or a map");
-    return bind_test(node.op, field, node.literals);
-  } catch (const Error&) {
-    rethrow_with_context(formatted("cannot filter on '{}'", node.column));
-  }
+  return bind_filter(expression, schema, nullptr);
 }
 
 }  // namespace bergy

@@ -10,6 +10,7 @@
 #include "bergy/spec/schemas.h"
 #include "rows/read/table_reader.h"
 #include "table/scan/manifests.h"
+#include "table/scan/snapshot_filter.h"
 
 namespace bergy::server {
 namespace {
@@ -63,7 +64,7 @@ Inspection::Inspection(Call& call)
       selected(select_snapshot(table, {.snapshot_id = call.number("snapshot", INT64_MIN)})) {
   if (call.parameter("current")) selected.schema = &table.metadata->schema();
   if (const std::string text = call.parameter("filter").value_or(""); !trim(text).empty())
-    filter = bind_filter(Expression(text), *selected.schema);
+    filter = table::bind_to_snapshot(Expression(text), table, selected).filter;
 }
 
 std::vector<ManifestFile> Inspection::manifests() const {

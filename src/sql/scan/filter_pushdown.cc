@@ -1,13 +1,15 @@
 #include "sql/scan/filter_pushdown.h"
 
-#include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/planner/expression/list.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/filter/conjunction_filter.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
-#include "base/text.h"
+#include "base/shortcuts.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "sql/types.h"
@@ -37,19 +39,138 @@ std::optional<Op> op_of(ExpressionType type) {
   }
 }
 
+std::optional<ExpressionType> comparison_of(Op op) {
+  using enum ExpressionType;
+  for (const ExpressionType type : {COMPARE_EQUAL, COMPARE_NOTEQUAL, COMPARE_LESSTHAN, COMPARE_LESSTHANOREQUALTO,
+                                    COMPARE_GREATERTHAN, COMPARE_GREATERTHANOREQUALTO}) {
+    if (op_of(type) == op) return type;
+  }
+  return std::nullopt;
+}
+
+// Writes a Filter as DuckDB's conditions, unless it has a prefix or is long.
+class ConditionWriter {
+ public:
+  // `condition` names all the filter's fields.
+  ConditionWriter(const ColumnTerms& terms, const Bound& condition) { find_fields(terms, condition); }
+
+  std::vector<duckdb::unique_ptr<Bound>> write_parts(const Filter& filter) {
+    std::vector<duckdb::unique_ptr<Bound>> parts;
+    for (const Filter& part : parts_of(filter)) {
+      if (!parts.emplace_back(write(part))) return {};
+    }
+    return parts;
+  }
+
+ private:
+  static constexpr size_t kMostValues = 64;
+
+  void find_fields(const ColumnTerms& terms, const Bound& expression) {
+    if (const Field* field = terms.field_of(expression)) {
+      fields_[field->id] = &expression;
+    } else {
+      duckdb::ExpressionIterator::EnumerateChildren(expression, [&](const Bound& child) { find_fields(terms, child); });
+    }
+  }
+
+  duckdb::unique_ptr<Bound> write(const Filter& filter) {
+    if (filter.is_never()) return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(false));
+    if (filter.op != Op::kAnd && filter.op != Op::kOr) return write_test(filter);
+    auto junction = duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
+        filter.op == Op::kAnd ? ExpressionType::CONJUNCTION_AND : ExpressionType::CONJUNCTION_OR);
+    for (const Filter& child : filter.children) {
+      junction->children.push_back(write(child));
+      if (!junction->children.back()) return nullptr;
+    }
+    return junction;
+  }
+
+  duckdb::unique_ptr<Bound> write_test(const Filter& test) {
+    const auto field = fields_.find(test.field_id);
+    values_ += test.values.size();
+    if (field == fields_.end() || values_ > kMostValues) return nullptr;
+    const auto literal = [&](const Value& value) {
+      return duckdb::make_uniq<duckdb::BoundConstantExpression>(to_duckdb(value, test.type));
+    };
+    if (test.values.size() == 1) {
+      const std::optional<ExpressionType> type = comparison_of(test.op);
+      if (!type) return nullptr;
+      return duckdb::make_uniq<duckdb::BoundComparisonExpression>(*type, field->second->Copy(), literal(test.values[0]));
+    }
+    const ExpressionType null_test = test.op == Op::kIsNull ? ExpressionType::OPERATOR_IS_NULL : ExpressionType::OPERATOR_IS_NOT_NULL;
+    const ExpressionType list_test = test.op == Op::kIn ? ExpressionType::COMPARE_IN : ExpressionType::COMPARE_NOT_IN;
+    auto result = duckdb::make_uniq<duckdb::BoundOperatorExpression>(test.values.empty() ? null_test : list_test,
+                                                                     duckdb::LogicalType::BOOLEAN);
+    result->children.push_back(field->second->Copy());
+    for (const Value& value : test.values) result->children.push_back(literal(value));
+    return result;
+  }
+
+  std::map<int32_t, const Bound*> fields_;
+  size_t values_ = 0;
+};
+
 // Turns a condition into a Filter. A part that no Filter can say becomes `true`. NOT is moved down to the
 // tests first, so that doing so can only let more rows through.
 class Translator {
  public:
-  Translator(duckdb::ClientContext& context, duckdb::idx_t table_index, std::span<const Field> columns)
-      : context_(context), table_index_(table_index), columns_(columns) {}
+  Translator(const ColumnTerms& terms, bool inverts_functions, Filter known = {})
+      : terms_(terms), inverts_functions_(inverts_functions), known_(std::move(known)) {}
 
-  Pushdown run(const Bound& condition) {
-    Filter filter = translate(condition, false);
-    return {std::move(filter), exact_};
+  std::vector<Pushdown> run(std::span<const Bound* const> conditions) {
+    std::vector<Pushdown> results(conditions.size());
+    for_each_conjunct(conditions, [&](size_t i) {
+      exact_ = true;
+      has_functions_ = false;
+      results[i].filter = translate(*conditions[i], false);
+      results[i].exact = exact_;
+      if (exact_ && has_functions_) results[i].plain = ConditionWriter(terms_, *conditions[i]).write_parts(results[i].filter);
+      return results[i].filter;
+    });
+    return results;
   }
 
  private:
+  // A function that repeats comes last, when the others have limited its column.
+  template <typename Translate>
+  Filter for_each_conjunct(std::span<const Bound* const> conditions, const Translate& translate_one) {
+    std::vector<Filter> parts;
+    std::vector<size_t> repeating;
+    for (size_t i = 0; i < conditions.size(); ++i) {
+      if (inverts_functions_ && repeats(*conditions[i])) {
+        repeating.push_back(i);
+      } else {
+        parts.push_back(translate_one(i));
+      }
+    }
+    Filter all = Filter::all_of(std::move(parts));
+    for (const size_t i : repeating) {
+      Filter outer = std::exchange(known_, Filter::all_of({known_, all}));
+      all = Filter::all_of({all, translate_one(i)});
+      known_ = std::move(outer);
+    }
+    return all;
+  }
+
+  bool repeats(const Bound& expression) const {
+    if (expression.GetExpressionClass() == ExpressionClass::BOUND_FUNCTION) {
+      if (const std::optional<Term> term = terms_.term_of(expression)) return term->repeats();
+    }
+    bool found = false;
+    duckdb::ExpressionIterator::EnumerateChildren(expression, [&](const Bound& child) { found = found || repeats(child); });
+    return found;
+  }
+
+  Filter junction(const duckdb::BoundConjunctionExpression& condition, bool negated) {
+    std::vector<const Bound*> children;
+    for (const auto& child : condition.children) children.push_back(child.get());
+    if ((condition.GetExpressionType() == ExpressionType::CONJUNCTION_AND) != negated)
+      return for_each_conjunct(children, [&](size_t i) { return translate(*children[i], negated); });
+    std::vector<Filter> parts;
+    for (const Bound* child : children) parts.push_back(translate(*child, negated));
+    return Filter::any_of(std::move(parts));
+  }
+
   Filter translate(const Bound& condition, bool negated) {
     if (const std::optional<duckdb::Value> value = constant(condition)) {
       if (value->IsNull()) return Filter::never();
@@ -57,14 +178,8 @@ class Translator {
       return value->GetValue<bool>() != negated ? Filter() : Filter::never();
     }
     switch (condition.GetExpressionClass()) {
-      case ExpressionClass::BOUND_CONJUNCTION: {
-        std::vector<Filter> parts;
-        for (const auto& child : condition.Cast<duckdb::BoundConjunctionExpression>().children) {
-          parts.push_back(translate(*child, negated));
-        }
-        return combine(condition.GetExpressionType() == ExpressionType::CONJUNCTION_AND, negated,
-                       std::move(parts));
-      }
+      case ExpressionClass::BOUND_CONJUNCTION:
+        return junction(condition.Cast<duckdb::BoundConjunctionExpression>(), negated);
       case ExpressionClass::BOUND_COMPARISON: {
         const auto& both = condition.Cast<duckdb::BoundComparisonExpression>();
         const ExpressionType type = both.GetExpressionType();
@@ -149,18 +264,23 @@ class Translator {
   }
 
   Filter test(Op op, const Bound& operand, const std::vector<duckdb::Value>& literals, bool negated) {
-    const Field* field = field_of(without_lossless_cast(operand));
-    if (field == nullptr ||
-        (!literals.empty() && (is_geospatial(field->type) || !field->type.is_primitive())))
-      return give_up();
+    // More would cost more to test than the function does.
+    constexpr size_t kMostRanges = 32;
+    const std::optional<Term> term = terms_.term_of(without_lossless_cast(operand));
+    if (!term || (!term->is_column() && !inverts_functions_)) return give_up();
+    const Type& type = term->type();
+    if (!literals.empty() && (is_geospatial(type) || !type.is_primitive())) return give_up();
     try {
       std::vector<Value> values;
       for (const duckdb::Value& literal : literals) {
         values.push_back(literal.IsNull() ? Value() : from_duckdb(literal, from_duckdb(literal.type())));
-        if (!keeps_its_value(values.back(), field->type)) return give_up();
+        if (!keeps_its_value(values.back(), type)) return give_up();
       }
-      const Schema alone{{{.id = field->id, .name = "column", .type = field->type}}};
-      return bind_filter(make_test(negated ? negate(op) : op, "column", std::move(values)), alone);
+      const Schema alone{{{.id = term->column().id, .name = "column", .type = type}}};
+      std::optional<Filter> filter = term->invert(
+          bind_filter(make_test(negated ? negate(op) : op, "column", std::move(values)), alone), known_, kMostRanges);
+      has_functions_ = has_functions_ || !term->is_column();
+      return filter ? std::move(*filter) : give_up();
     } catch (const Error&) {
       return give_up();  // Such as the date `infinity`, which Iceberg does not have.
     }
@@ -184,7 +304,7 @@ class Translator {
   bool is_lossless(const duckdb::LogicalType& from, const duckdb::LogicalType& to) const {
     if (from.id() == LogicalTypeId::FLOAT) return to.id() == LogicalTypeId::DOUBLE;
     if (from.id() == LogicalTypeId::TIMESTAMP && to.id() == LogicalTypeId::TIMESTAMP_TZ)
-      return session_is_in_utc(context_);
+      return session_is_in_utc(terms_.context());
     if (from.id() == LogicalTypeId::INTEGER && to.id() == LogicalTypeId::BIGINT) return true;
     const bool is_exact_number = from.IsIntegral() || from.id() == LogicalTypeId::DECIMAL;
     uint8_t width = 0;
@@ -195,62 +315,76 @@ class Translator {
     return to_scale >= scale && duckdb::DecimalType::GetWidth(to) - to_scale >= width - scale;
   }
 
-  // A column, or a field of one through structs; otherwise null.
-  const Field* field_of(const Bound& operand) const {
-    if (operand.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF) {
-      const auto& reference = operand.Cast<duckdb::BoundColumnRefExpression>();
-      if (reference.depth != 0 || reference.binding.table_index != table_index_) return nullptr;
-      const Field& column = columns_[reference.binding.column_index];
-      return column.id >= 0 && column.id < field_ids::kFirstReserved ? &column : nullptr;
-    }
-    if (operand.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return nullptr;
-    const auto& extract = operand.Cast<duckdb::BoundFunctionExpression>();
-    if (!extract.function.name.starts_with("struct_extract")) return nullptr;
-    const Field* parent = field_of(*extract.children[0]);
-    const std::optional<duckdb::Value> key = constant(*extract.children[1]);
-    if (parent == nullptr || parent->type.kind() != TypeKind::kStruct || !key || key->IsNull())
-      return nullptr;
-    const std::vector<Field>& members = parent->type.fields();
-    if (key->type().IsIntegral()) return &members.at(key->GetValue<int64_t>() - 1);
-    const auto member = std::ranges::find_if(
-        members, [&](const Field& field) { return equals_ignoring_case(field.name, key->ToString()); });
-    return member == members.end() ? nullptr : &*member;
-  }
-
-  std::optional<duckdb::Value> constant(const Bound& expression) const {
-    if (expression.GetExpressionClass() == ExpressionClass::BOUND_CONSTANT) {
-      return expression.Cast<duckdb::BoundConstantExpression>().value;
-    }
-    duckdb::Value value;
-    if (expression.IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context_, expression, value))
-      return value;
-    return std::nullopt;
-  }
+  std::optional<duckdb::Value> constant(const Bound& expression) const { return terms_.constant(expression); }
 
   Filter give_up() {
     exact_ = false;
     return {};
   }
 
-  duckdb::ClientContext& context_;
-  duckdb::idx_t table_index_;
-  std::span<const Field> columns_;
+  const ColumnTerms& terms_;
+  bool inverts_functions_;
+  // Rows that fail it do not matter to the part that is being translated.
+  Filter known_;
   bool exact_ = true;
+  bool has_functions_ = false;
 };
+
+std::vector<const Bound*> pointers_to(Conditions conditions) {
+  std::vector<const Bound*> pointers;
+  for (const auto& condition : conditions) pointers.push_back(condition.get());
+  return pointers;
+}
 
 }  // namespace
 
-Pushdown push_down(duckdb::ClientContext& context, const duckdb::Expression& condition,
-                   duckdb::idx_t table_index, std::span<const Field> columns) {
-  return Translator(context, table_index, columns).run(condition);
+Pushdown push_down(const ColumnTerms& terms, const duckdb::Expression& condition) {
+  const Bound* only = &condition;
+  return std::move(Translator(terms, is_enabled(Shortcut::kFunctionPruning)).run({&only, 1})[0]);
+}
+
+std::vector<Pushdown> push_down(const ColumnTerms& terms, Conditions conditions, const Filter& known) {
+  return Translator(terms, is_enabled(Shortcut::kFunctionPruning), known).run(pointers_to(conditions));
+}
+
+std::optional<Filter> exact_filter_of(const ColumnTerms& terms, Conditions conditions) {
+  std::vector<Filter> parts;
+  // No shortcut's switch may change which conditions REPLACE WHERE takes.
+  for (Pushdown& pushed : Translator(terms, true).run(pointers_to(conditions))) {
+    if (!pushed.exact) return std::nullopt;
+    parts.push_back(std::move(pushed.filter));
+  }
+  return Filter::all_of(std::move(parts));
 }
 
 Filter push_down(duckdb::ClientContext& context, const duckdb::TableFilterSet& filters,
                  std::span<const Field> columns) {
+  const ColumnTerms terms(context, 0, {columns.begin(), columns.end()});
   std::vector<Filter> parts;
   for (const auto& [index, filter] : filters.filters) {
     const duckdb::BoundColumnRefExpression column(to_duckdb(columns[index].type), {0, index});
-    parts.push_back(push_down(context, *filter->ToExpression(column), 0, columns).filter);
+    parts.push_back(push_down(terms, *filter->ToExpression(column)).filter);
+  }
+  return Filter::all_of(std::move(parts));
+}
+
+std::span<const Filter> parts_of(const Filter& filter) {
+  if (filter.op == Op::kAnd || filter.is_always()) return filter.children;
+  return {&filter, 1};
+}
+
+std::vector<const duckdb::TableFilter*> parts_of(const duckdb::TableFilter& filter) {
+  if (filter.filter_type != duckdb::TableFilterType::CONJUNCTION_AND) return {&filter};
+  std::vector<const duckdb::TableFilter*> parts;
+  for (const auto& child : filter.Cast<duckdb::ConjunctionAndFilter>().child_filters)
+    std::ranges::copy(parts_of(*child), std::back_inserter(parts));
+  return parts;
+}
+
+Filter narrowed(const Filter& filter, const Filter& more) {
+  std::vector<Filter> parts(parts_of(filter).begin(), parts_of(filter).end());
+  for (const Filter& part : parts_of(more)) {
+    if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
   }
   return Filter::all_of(std::move(parts));
 }

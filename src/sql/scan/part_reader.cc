@@ -1,10 +1,8 @@
 #include "sql/scan/part_reader.h"
 
-#include <algorithm>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
-#include <duckdb/planner/filter/conjunction_filter.hpp>
 #include <duckdb/planner/filter/selectivity_optional_filter.hpp>
 #include <duckdb/storage/table/column_segment.hpp>
 
@@ -15,26 +13,10 @@
 namespace bergy::sql {
 namespace {
 
-void collect_parts(const duckdb::TableFilter& filter, std::vector<const duckdb::TableFilter*>& parts) {
-  if (filter.filter_type != duckdb::TableFilterType::CONJUNCTION_AND) return parts.push_back(&filter);
-  for (const auto& part : filter.Cast<duckdb::ConjunctionAndFilter>().child_filters)
-    collect_parts(*part, parts);
-}
-
 /// Such a filter switches itself off when it drops too few rows.
 bool is_bloom_filter_of_a_join(const duckdb::TableFilter& filter) {
   const auto* optional = dynamic_cast<const duckdb::SelectivityOptionalFilter*>(&filter);
   return optional != nullptr && optional->child_filter->filter_type == duckdb::TableFilterType::BLOOM_FILTER;
-}
-
-/// The optimiser offers a condition in several ways, and each would be tested.
-Filter without_repeats(const Filter& filter) {
-  if (filter.op != Op::kAnd) return filter;
-  std::vector<Filter> parts;
-  for (const Filter& part : filter.children) {
-    if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
-  }
-  return Filter::all_of(std::move(parts));
 }
 
 }  // namespace
@@ -46,20 +28,18 @@ ScanRequest::ScanRequest(duckdb::ClientContext& client, std::shared_ptr<const Sc
   std::vector<bool> is_needed(columns.size(), outputs.empty());
   for (const duckdb::idx_t column : outputs) is_needed[column] = true;
 
+  const ColumnTerms terms(client, 0, columns);
   const duckdb::TableFilterSet none;
   for (const auto& [column, filter] : (filters != nullptr ? *filters : none).filters) {
     const duckdb::LogicalType type = to_duckdb(columns[column].type);
-    std::vector<const duckdb::TableFilter*> parts;
-    collect_parts(*filter, parts);
-    for (const duckdb::TableFilter* part : parts) {
+    for (const duckdb::TableFilter* part : parts_of(*filter)) {
       // The query applies an optional filter again.
       if (part->filter_type == duckdb::TableFilterType::OPTIONAL_FILTER) {
         if (is_needed[column] && is_bloom_filter_of_a_join(*part) && is_enabled(Shortcut::kRunTimePruning))
           join_filters.emplace_back(column, part);
         continue;
       }
-      const Pushdown pushed = push_down(
-          client, *part->ToExpression(duckdb::BoundColumnRefExpression(type, {0, column})), 0, columns);
+      const Pushdown pushed = push_down(terms, *part->ToExpression(duckdb::BoundColumnRefExpression(type, {0, column})));
       if (pushed.exact && is_enabled(Shortcut::kReaderFilters)) {
         library_filter = Filter::all_of({library_filter, pushed.filter});
         continue;
@@ -86,16 +66,14 @@ ScanRequest::ScanRequest(duckdb::ClientContext& client, std::shared_ptr<const Sc
 }
 
 PartReader::PartReader(duckdb::ClientContext& client, const ScanRequest& request, const ScanTask& task,
-                       FileRange range, const Filter& pruning_filter)
+                       FileRange range, const Filter& filter)
     : request_(request),
-      chunks_(data::read_compact(request.context, task, request.decoded,
-                                 without_repeats(Filter::all_of({request.library_filter, pruning_filter})),
-                                 range),
+      chunks_(data::read_compact(request.context, task, request.decoded, filter, range),
               request.decoded.fields),
       executor_(client) {
   if (request.condition) executor_.AddExpression(*request.condition);
-  for (const auto& [column, filter] : request.join_filters)
-    join_states_.push_back(duckdb::TableFilterState::Initialize(client, *filter));
+  for (const auto& [column, join_filter] : request.join_filters)
+    join_states_.push_back(duckdb::TableFilterState::Initialize(client, *join_filter));
 }
 
 bool PartReader::next(duckdb::DataChunk& chunk) {

@@ -43,10 +43,10 @@ struct ScanRequest {
 /// Reads the live, matching rows of a part of one data file.
 class PartReader {
  public:
-  /// It also drops the rows that fail `pruning_filter`, which the query cannot want. `request` must outlive
-  /// it.
+  /// `filter` is the request's `library_filter`, with anything else that the wanted rows pass. `request` must
+  /// outlive it.
   PartReader(duckdb::ClientContext& client, const ScanRequest& request, const ScanTask& task, FileRange range,
-             const Filter& pruning_filter);
+             const Filter& filter);
 
   /// Fills a chunk that has just been reset, perhaps with no rows; false at the end.
   bool next(duckdb::DataChunk& chunk);

@@ -4,57 +4,17 @@
 #include <duckdb/storage/statistics/base_statistics.hpp>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 
 #include "base/shortcuts.h"
+#include "bergy/engine/distinct_counts.h"
 #include "bergy/engine/known_answers.h"
-#include "bergy/spec/pruning.h"
+#include "bergy/spec/file_ranges.h"
 #include "bergy/spec/schemas.h"
-#include "sql/errors.h"
-#include "sql/scan/filter_pushdown.h"
 #include "sql/scan/part_reader.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
 namespace {
-
-// The least and greatest values of a column over all of a scan's files, looked up when DuckDB asks.
-class Extremes : public duckdb::PartitionRowGroup {
- public:
-  Extremes(const ScanBinding& scan, std::shared_ptr<const ScanContext> context)
-      : scan_(scan), context_(std::move(context)) {}
-
-  duckdb::unique_ptr<duckdb::BaseStatistics> GetColumnStatistics(
-      const duckdb::StorageIndex& column) override {
-    const std::vector<Field>& fields = scan_.source().selected.schema->fields;
-    if (column.GetPrimaryIndex() >= fields.size() || column.HasChildren()) return nullptr;
-    const Field& field = fields[column.GetPrimaryIndex()];
-    // DuckDB asks once for `min` and once for `max`.
-    const auto [known, is_new] = by_field_.try_emplace(field.id);
-    if (is_new) {
-      known->second =
-          guarded([&] { return find_extremes(context_, scan_.plan_with_stats({field.id})->tasks, field); });
-    }
-    const std::optional<std::pair<Value, Value>>& extremes = known->second;
-    if (!extremes) return nullptr;
-    const auto& [lowest, highest] = *extremes;
-    duckdb::BaseStatistics result = duckdb::BaseStatistics::CreateUnknown(to_duckdb(field.type));
-    duckdb::NumericStats::SetMin(result, to_duckdb(lowest, field.type));
-    duckdb::NumericStats::SetMax(result, to_duckdb(highest, field.type));
-    return result.ToUnique();
-  }
-
-  bool MinMaxIsExact(const duckdb::BaseStatistics& /*stats*/,
-                     const duckdb::StorageIndex& /*column*/) override {
-    return true;
-  }
-
- private:
-  const ScanBinding& scan_;
-  std::shared_ptr<const ScanContext> context_;
-  std::map<int32_t, std::optional<std::pair<Value, Value>>> by_field_;
-};
 
 // None if there are so many that their statistics would swell the plan.
 std::vector<int32_t> likely_keys(const std::vector<Field>& columns) {
@@ -113,36 +73,65 @@ std::vector<Field> ScanBinding::fields_of(const duckdb::vector<duckdb::ColumnInd
 
 void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::LogicalGet& get,
                             duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions) {
-  const std::vector<Field> columns = fields_of(get.GetColumnIds());
+  std::vector<Field> columns = fields_of(get.GetColumnIds());
   if (!plan_) key_ids_ = likely_keys(columns);
-  std::vector<Pushdown> pushed;
-  for (const auto& condition : conditions) {
-    const Filter& part =
-        pushed.emplace_back(sql::push_down(context, *condition, get.table_index, columns)).filter;
-    // The optimiser offers the same condition more than once.
-    const bool is_known =
-        part == filter_ || (filter_.op == Op::kAnd && std::ranges::count(filter_.children, part) > 0);
-    if (part.is_always() || is_known) continue;
-    filter_ = Filter::all_of({filter_, part});
+  if (conditions.empty()) return;
+  const ColumnTerms terms(context, get.table_index, std::move(columns));
+  std::vector<Pushdown> pushed = sql::push_down(terms, conditions, filter_);
+  for (size_t i = 0; i < pushed.size(); ++i) {
+    if (!pushed[i].exact) add_file_test(*conditions[i], terms);
+    Filter narrower = narrowed(filter_, pushed[i].filter);
+    if (narrower == filter_) continue;
+    filter_ = std::move(narrower);
     plan_.reset();
   }
-  for (size_t i = pushed.size(); i-- > 0;) {
-    if (pushed[i].exact && every_row_passes(pushed[i].filter)) conditions.erase_at(i);
+  duckdb::vector<duckdb::unique_ptr<duckdb::Expression>> remaining;
+  for (size_t i = 0; i < pushed.size(); ++i) {
+    if (every_row_passes(*conditions[i], pushed[i], terms)) continue;
+    if (pushed[i].plain.empty()) remaining.push_back(std::move(conditions[i]));
+    std::ranges::move(pushed[i].plain, std::back_inserter(remaining));
   }
-  has_remaining_conditions_ = has_remaining_conditions_ || !conditions.empty();
+  conditions = std::move(remaining);
 }
 
-bool ScanBinding::every_row_passes(const Filter& filter) const {
+void ScanBinding::add_file_test(const duckdb::Expression& condition, const ColumnTerms& terms) {
+  if (!is_enabled(Shortcut::kFunctionPruning) ||
+      std::ranges::any_of(file_tests_, [&](const FileTest& test) { return test.condition->Equals(condition); }))
+    return;
+  std::shared_ptr<FileExpression> expression = FileExpression::of(condition, terms);
+  if (!expression) return;
+  file_tests_.push_back({std::shared_ptr<const duckdb::Expression>(condition.Copy().release()), std::move(expression)});
+  keep_statistics_of(terms.fields_in(condition));
+  plan_.reset();
+}
+
+bool ScanBinding::every_row_passes(const duckdb::Expression& condition, const Pushdown& pushed,
+                                   const ColumnTerms& terms) const {
   if (!is_enabled(Shortcut::kWholeFileMatches)) return false;
   const TableMetadata& metadata = *source_.table.metadata;
   // Only a test on partitioned columns is likely to hold for whole files.
-  for (const int32_t id : referenced_fields(filter)) {
+  for (const int32_t id : terms.fields_in(condition)) {
     if (std::ranges::count(metadata.spec().fields, id, &PartitionField::source_id) == 0) return false;
   }
-  Pruners pruners(filter, metadata);
-  return std::ranges::all_of(plan()->tasks, [&](const ScanTask& task) {
-    return pruners.of(task.file.spec_id).all_match(task.file);
-  });
+  if (!pushed.exact) {
+    FileCondition test(condition, terms, metadata);
+    return std::ranges::all_of(plan()->tasks, [&](const ScanTask& task) { return test.holds_in(task.file); });
+  }
+  Pruners pruners(pushed.filter, metadata);
+  return std::ranges::all_of(plan()->tasks, [&](const ScanTask& task) { return is_proven_to_match(task.file, pruners); });
+}
+
+void ScanBinding::keep_statistics_of(const std::vector<int32_t>& field_ids) {
+  for (const int32_t id : field_ids) {
+    if (std::ranges::count(kept_ids_, id) > 0) continue;
+    kept_ids_.push_back(id);
+    plan_.reset();
+  }
+}
+
+void ScanBinding::read_only(ScanPlan rest, int64_t known_files) {
+  plan_ = std::make_shared<const ScanPlan>(std::move(rest));
+  known_files_ = known_files;
 }
 
 std::shared_ptr<const ScanPlan> ScanBinding::plan() const {
@@ -153,39 +142,42 @@ std::shared_ptr<const ScanPlan> ScanBinding::plan() const {
 std::shared_ptr<const ScanPlan> ScanBinding::plan_with_stats(std::vector<int32_t> field_ids) const {
   const std::vector<int32_t> filtered = referenced_fields(filter_);
   const bool are_kept = std::ranges::all_of(field_ids, [&](int32_t id) {
-    return std::ranges::count(key_ids_, id) + std::ranges::count(filtered, id) > 0;
+    return std::ranges::count(key_ids_, id) + std::ranges::count(kept_ids_, id) + std::ranges::count(filtered, id) > 0;
   });
-  return are_kept ? plan() : plan_anew(std::move(field_ids));
+  // A new plan would have the known files again.
+  return are_kept || known_files_ ? plan() : plan_anew(std::move(field_ids));
 }
 
 std::shared_ptr<const ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stats_of) const {
-  if (const auto id = counting_column(*source_.table.metadata)) stats_of.push_back(*id);
-  return std::make_shared<const ScanPlan>(plan_files(
-      source_.table,
-      {source_.selected.snapshot, filter_, std::move(stats_of), source_.appended_after_snapshot_id}));
+  const TableMetadata& metadata = *source_.table.metadata;
+  if (const auto id = counting_column(metadata)) stats_of.push_back(*id);
+  std::ranges::copy(kept_ids_, std::back_inserter(stats_of));
+  ScanPlan plan = plan_files(
+      source_.table, {source_.selected.snapshot, filter_, std::move(stats_of), source_.appended_after_snapshot_id});
+  for (const FileTest& test : file_tests_) {
+    plan.counts.files_skipped_by_stats += static_cast<int64_t>(std::erase_if(plan.tasks, [&](const ScanTask& task) {
+      const std::optional<duckdb::Value> value = test.expression->value_in(task.file, metadata);
+      return value && !is_true(*value);
+    }));
+  }
+  return std::make_shared<const ScanPlan>(std::move(plan));
 }
 
 duckdb::unique_ptr<duckdb::BaseStatistics> ScanBinding::estimate_column(duckdb::column_t column) const {
-  const std::vector<Field>& fields = source_.selected.schema->fields;
-  if (column >= fields.size() || std::ranges::count(key_ids_, fields[column].id) == 0) return nullptr;
-  const Field& field = fields[column];
-  const std::optional<int64_t> distinct = estimate_distinct(plan()->tasks, field);
+  const auto& [snapshot, schema, ref] = source_.selected;
+  if (column >= schema->fields.size() || !has_order(schema->fields[column].type)) return nullptr;
+  const Field& field = schema->fields[column];
+  std::optional<int64_t> distinct;
+  if (std::ranges::count(key_ids_, field.id) > 0) distinct = distinct_count_by_bounds(plan()->tasks, field);
+  if (snapshot != nullptr && is_enabled(Shortcut::kDistinctCounts)) {
+    if (!recorded_distinct_) recorded_distinct_ = recorded_distinct_counts(*source_.table.metadata, *snapshot);
+    if (const auto recorded = recorded_distinct_->find(field.id); recorded != recorded_distinct_->end())
+      distinct = std::min(distinct.value_or(INT64_MAX), recorded->second);
+  }
   if (!distinct) return nullptr;
   duckdb::BaseStatistics result = duckdb::BaseStatistics::CreateUnknown(to_duckdb(field.type));
   result.SetDistinctCount(*distinct);
   return result.ToUnique();
-}
-
-duckdb::vector<duckdb::PartitionStatistics> ScanBinding::exact_totals() const {
-  if (has_remaining_conditions_ || !is_enabled(Shortcut::kCountsFromMetadata)) return {};
-  const auto context = std::make_shared<const ScanContext>(source_.table);
-  const std::optional<int64_t> rows = count_live_rows(*context, plan()->tasks);
-  if (!rows) return {};
-  duckdb::PartitionStatistics totals;
-  totals.count = *rows;
-  totals.count_type = duckdb::CountType::COUNT_EXACT;
-  totals.partition_row_group = duckdb::make_shared_ptr<Extremes>(*this, context);
-  return {totals};
 }
 
 }  // namespace bergy::sql

@@ -52,37 +52,59 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
                  const duckdb::TableFunctionInitInput& input, Caching caching)
     : request_(client, std::make_shared<ScanContext>(scan.source().table, caching),
                scan.fields_of(input.column_indexes), input.projection_ids, input.filters.get()),
-      plan_(scan.plan()) {
+      plan_(scan.plan()),
+      wanted_rows_(scan.wanted_rows()),
+      known_files_(scan.known_files()) {
   const Filter late = input.filters && is_enabled(Shortcut::kRunTimePruning)
                           ? push_down(client, *input.filters, request_.columns)
                           : Filter();
-  pruning_filter_ = Filter::all_of({scan.filter(), late});
+  pruning_filter_ = narrowed(scan.filter(), late);
   note_read(scan.source().table, scan.source().selected, pruning_filter_);
 
   // A join may filter on columns whose statistics the plan did not keep.
   if (plan_->tasks.size() > 1) plan_ = scan.plan_with_stats(referenced_fields(late));
-  Pruners pruners(late, *scan.source().table.metadata);
-  for (const ScanTask& task : plan_->tasks) {
-    if (!pruners.of(task.file.spec_id).may_match(task.file)) {
-      ++files_skipped_at_run_time_;
-      continue;
-    }
-    for (const FileRange range : split_file(task.file, kPartBytes)) parts_.push_back({&task, range});
-    lookahead_.add(task, parts_.size());
+  std::vector<const ScanTask*> tasks;
+  for (const ScanTask& task : plan_->tasks) tasks.push_back(&task);
+  const auto keep_matching = [&](const Filter& filter) {
+    if (filter.is_always()) return;
+    Pruners pruners(filter, *scan.source().table.metadata);
+    files_skipped_at_run_time_ += static_cast<int64_t>(std::erase_if(
+        tasks, [&](const ScanTask* task) { return !pruners.of(task->file.spec_id).may_match(task->file); }));
+  };
+  keep_matching(late);
+
+  const HeadStart start =
+      wanted_rows_ ? start_with_best(*wanted_rows_, request_.context, tasks, kPartBytes) : HeadStart();
+  const ScanTask* best = start.first_ranges.empty() ? nullptr : tasks[0];
+  keep_matching(start.filter);
+  boundary_at_start_ = start.filter;
+  for (const ScanTask* task : tasks) {
+    const std::vector<FileRange> ranges = task == best ? start.first_ranges : split_file(task->file, kPartBytes);
+    for (const FileRange& range : ranges) parts_.push_back({task, range, &range == ranges.data()});
+    lookahead_.add(*task, parts_.size());
   }
 }
 
 bool ScanRun::advance(duckdb::ClientContext& client, Cursor& cursor) {
   const std::shared_lock lock(opening_);
-  const size_t index = next_part_++;
-  if (index >= parts_.size()) return false;
-  lookahead_.reach(index);
-  const Part& part = parts_[index];
-  cursor.index = index;
-  cursor.task = part.task;
-
-  cursor.reader = std::make_unique<PartReader>(client, request_, *cursor.task, part.range, pruning_filter_);
-  return true;
+  const Filter boundary = wanted_rows_ ? wanted_rows_->within_boundary() : Filter();
+  Pruners pruners(boundary, *request_.context->table().metadata);
+  for (size_t index = next_part_++; index < parts_.size(); index = next_part_++) {
+    const auto& [task, range, is_first_of_file] = parts_[index];
+    if (!boundary.is_always() && !pruners.of(task->file.spec_id).may_match(task->file)) {
+      if (is_first_of_file) ++files_skipped_at_run_time_;
+      continue;
+    }
+    lookahead_.reach(index);
+    cursor.index = index;
+    cursor.task = task;
+    // The boundaries come first, since they leave the fewest rows to test.
+    const Filter filter =
+        narrowed(narrowed(boundary, boundary_at_start_), narrowed(request_.library_filter, pruning_filter_));
+    cursor.reader = std::make_unique<PartReader>(client, request_, *task, range, filter);
+    return true;
+  }
+  return false;
 }
 
 bool ScanRun::next(duckdb::ClientContext& client, Cursor& cursor, duckdb::DataChunk& chunk) {
@@ -112,9 +134,9 @@ duckdb::InsertionOrderPreservingMap<std::string> ScanRun::describe() {
   lines["Manifests skipped"] = formatted("{} of {}", counts.manifests_skipped, counts.manifests);
   lines["Files skipped"] =
       formatted("{} of {}\n{} with a manifest\n{} by partition\n{} by statistics\n{} at run time",
-                counts.files - std::ssize(plan_->tasks) + files_skipped_at_run_time_, counts.files,
+                counts.files - known_files_ - std::ssize(plan_->tasks) + files_skipped_at_run_time_, counts.files,
                 counts.files_skipped_with_manifest, counts.files_skipped_by_partition,
-                counts.files_skipped_by_stats, files_skipped_at_run_time_);
+                counts.files_skipped_by_stats, files_skipped_at_run_time_.load());
   const ReadCounts read = request_.context->counts();
   lines["Row groups skipped"] = formatted("{} of {}", read.row_groups_skipped, read.row_groups);
   if (read.rows_skipped > 0) lines["Rows skipped by page"] = std::to_string(read.rows_skipped);

@@ -41,19 +41,23 @@ class ScanRun : public duckdb::GlobalTableFunctionState {
   struct Part {
     const ScanTask* task = nullptr;
     FileRange range;
+    bool is_first_of_file = false;
   };
 
   bool advance(duckdb::ClientContext& client, Cursor& cursor);
 
   ScanRequest request_;
   Filter pruning_filter_;
+  Filter boundary_at_start_;
   std::shared_ptr<const ScanPlan> plan_;
+  std::optional<WantedRows> wanted_rows_;
+  int64_t known_files_;
   std::vector<Part> parts_;
   Lookahead lookahead_{request_.context};
   std::atomic<size_t> next_part_ = 0;
   // Held shared while a part is opened, so that `describe` can wait for whole counts.
   std::shared_mutex opening_;
-  int64_t files_skipped_at_run_time_ = 0;
+  std::atomic<int64_t> files_skipped_at_run_time_ = 0;
 };
 
 }  // namespace bergy::sql

@@ -11,6 +11,7 @@
 #include "bergy/engine/catalogs.h"
 #include "sql/binding/database.h"
 #include "sql/errors.h"
+#include "sql/planning/plan_rules.h"
 #include "sql/scan/filter_pushdown.h"
 #include "sql/scan/scan_run.h"
 #include "sql/types.h"
@@ -91,6 +92,7 @@ duckdb::InsertionOrderPreservingMap<std::string> describe(duckdb::TableFunctionT
   if (!binding.filter().is_always()) {
     lines["Pruned by"] = to_string(binding.filter(), *binding.source().selected.schema);
   }
+  if (binding.known_files() > 0) lines["Files known from manifests"] = std::to_string(binding.known_files());
   return lines;
 }
 
@@ -106,13 +108,6 @@ void add_optimiser_hooks(duckdb::TableFunction& function) {
                                         FunctionData* bind_data,
                                         duckdb::vector<unique_ptr<duckdb::Expression>>& conditions) {
     guarded([&] { bind_data->Cast<ScanBinding>().push_down(context, get, conditions); });
-  };
-  function.get_partition_stats = [](ClientContext&, duckdb::GetPartitionStatsInput& input) {
-    const auto& binding = input.bind_data->Cast<ScanBinding>();
-    duckdb::vector<duckdb::PartitionStatistics> totals = guarded([&] { return binding.exact_totals(); });
-    // DuckDB may answer from these, and never run the scan.
-    if (!totals.empty()) note_read(binding.source().table, binding.source().selected, binding.filter());
-    return totals;
   };
   function.get_virtual_columns = [](ClientContext&, duckdb::optional_ptr<FunctionData> bind_data) {
     return guarded([&] { return virtual_columns(*bind_data->Cast<ScanBinding>().source().table.metadata); });
@@ -197,11 +192,10 @@ const ScanSource* scan_source(const FunctionData* bind_data) {
 
 Filter pushed_filter(const FunctionData& bind_data) { return bind_data.Cast<ScanBinding>().filter(); }
 
-std::optional<Filter> exact_filter(ClientContext& context, const duckdb::Expression& condition,
+std::optional<Filter> exact_filter(ClientContext& context, const duckdb::vector<unique_ptr<duckdb::Expression>>& conditions,
                                    const duckdb::LogicalGet& get) {
-  Pushdown pushed = push_down(context, condition, get.table_index,
-                              get.bind_data->Cast<ScanBinding>().fields_of(get.GetColumnIds()));
-  return pushed.exact ? std::optional(std::move(pushed.filter)) : std::nullopt;
+  return exact_filter_of({context, get.table_index, get.bind_data->Cast<ScanBinding>().fields_of(get.GetColumnIds())},
+                         conditions);
 }
 
 void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& catalog) {
@@ -217,6 +211,7 @@ void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& 
         guarded([&] { disable_shortcuts(value.ToString()); });
       });
 
+  add_plan_rules(duckdb::DBConfig::GetConfig(database));
   duckdb::TableFunction function = scan_function();
   function.arguments = {LogicalType::VARCHAR};
   function.bind = bind_path;

@@ -44,9 +44,9 @@ const ScanSource* scan_source(const duckdb::FunctionData* bind_data);
 /// query uses passes it, so it is what a row change must check for conflicts.
 Filter pushed_filter(const duckdb::FunctionData& bind_data);
 
-/// The filter that matches just the rows for which `condition`, over the columns of the scan `get`, is true;
-/// nothing if no filter can say that.
-std::optional<Filter> exact_filter(duckdb::ClientContext& context, const duckdb::Expression& condition,
+/// The filter that matches just the rows for which the conditions, over the columns of the scan `get`, are
+/// all true; nothing if no filter can say that.
+std::optional<Filter> exact_filter(duckdb::ClientContext& context, const duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions,
                                    const duckdb::LogicalGet& get);
 
 /// Adds `iceberg_scan` and the settings of scans. Call it once, when the database is open.

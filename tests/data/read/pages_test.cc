@@ -54,14 +54,14 @@ class RandomPages : public TaskTest, public testing::WithParamInterface<int> {
     switch (field.type.kind()) {
       case TypeKind::kStruct:
         for (const Field& part : parts) items.emplace_back(Value::List{Value(part.name), random_value(part)});
-        return items;
+        return Value(std::move(items));
       case TypeKind::kList:
         for (int64_t i = below(4); i > 0; --i) items.push_back(random_value(parts[0]));
-        return items;
+        return Value(std::move(items));
       case TypeKind::kMap:
         for (int64_t i = below(3); i > 0; --i)
           items.emplace_back(Value::List{Value(std::to_string(i)), random_value(parts[1])});
-        return items;
+        return Value(std::move(items));
       case TypeKind::kBoolean: return number % 2 == 0;
       case TypeKind::kFloat:
       case TypeKind::kDouble: return static_cast<double>(number) / 4;

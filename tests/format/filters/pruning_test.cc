@@ -3,6 +3,8 @@
 #include <limits>
 
 #include "base/text.h"
+#include "base/time/calendar.h"
+#include "base/time/clock.h"
 #include "bergy/spec/manifests.h"
 #include "bergy/spec/value_text.h"
 #include "support/errors.h"
@@ -101,6 +103,50 @@ TEST(FilterText, SaysWhatIsWrongAndWhere) {
   EXPECT_ERROR(bound("tags.element = 'x'"), InvalidInputError, "in a list");
   EXPECT_ERROR(bound("s like '%x'"), UnsupportedError, "only a % at the end");
   EXPECT_ERROR(bound(std::string(5000, '(')), InvalidInputError, "200 levels");
+}
+
+TEST(FilterText, TurnsFunctionsIntoRanges) {
+  const std::string march = "ts >= '2026-03-01T00:00:00' AND ts < '2026-04-01T00:00:00'";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"strftime(ts, '%Y-%m') = '2026-03'", march},
+      {"DATE_TRUNC('month', ts) = DATE '2026-03-01'", march},
+      {"cast(ts as date) >= '2026-03-01' and '2026-03-31' >= date(ts)", march},
+      {"ts >= date_trunc('month', '2026-03-09'::date) and ts < timestamp '2026-03-01' + interval 1 month", march},
+      {"extract(month from ts) = 3 and ts >= '2026-01-01' and ts < '2027-01-01'",
+       "ts >= '2026-01-01T00:00:00' AND ts < '2027-01-01T00:00:00' AND " + march},
+      {"(ts::timestamptz at time zone 'Asia/Kolkata')::date < '2026-03-01'", "ts < '2026-02-28T18:30:00'"},
+      {"day > date '2026-03-02' - 7", "day > '2026-02-23'"},
+      {"ts > timestamp '2026-03-02' - interval '1 day 2 hours'", "ts > '2026-02-28T22:00:00'"},
+      {"(i + 1) * 2 <= 5::int", "i < 2"},
+      {"i // 10 = 0 or amount::int > 2", "(i >= -9 AND i < 10) OR amount >= 2.50"},
+      {"left(s, 2) in ('é', 'ab', 'abc')", "s LIKE 'ab%' OR s = 'é'"},
+  };
+  for (const auto& [text, expected] : cases) EXPECT_EQ(bound(text), expected) << text;
+}
+
+TEST(FilterText, TakesThePresentTime) {
+  const auto literal = [](const char* text) { return bind_filter(text, schema()).values.at(0).as_integer(); };
+  const int64_t before = now_ms() * 1000;
+  const int64_t week_ago = literal("ts > now() - INTERVAL 7 DAY");
+  const int64_t today = literal("current_date = day");
+  const int64_t after = (now_ms() + 1) * 1000;
+  EXPECT_EQ(std::clamp(week_ago + (7 * kMicrosPerDay), before, after), week_ago + (7 * kMicrosPerDay));
+  EXPECT_EQ(std::clamp(today, before / kMicrosPerDay, after / kMicrosPerDay), today);
+
+  const Schema keywords{{{1, "current_date", types::int32()}, {2, "interval", types::int32()}}};
+  EXPECT_EQ(to_string(bind_filter("current_date = 1 and interval > 2", keywords), keywords),
+            "current_date = 1 AND interval > 2");
+}
+
+TEST(FilterText, SaysWhichFunctionsItLacks) {
+  EXPECT_ERROR(bound("lower(s) = 'a'"), InvalidInputError, "cannot filter on 's': a filter cannot compute lower(string)");
+  EXPECT_ERROR(bound("d::int = 1"), InvalidInputError, "cannot cast double to int");
+  EXPECT_ERROR(bound("i + i = 1"), InvalidInputError, "takes one column");
+  EXPECT_ERROR(bound("hour(ts) = 9"), InvalidInputError, "limit the column as well");
+  EXPECT_ERROR(bound("ts > now() - interval 2 fortnights"), InvalidInputError, "is not an interval");
+  EXPECT_ERROR(bound("ts > now() - interval 99999999999 days"), InvalidInputError, "too long");
+  EXPECT_ERROR(bound("ts at time zone 'Mars' > now()"), InvalidInputError, "not a time zone");
+  EXPECT_ERROR(bound("i = " + std::string(5000, '(')), InvalidInputError, "200 levels");
 }
 
 TEST(Pruning, KnowsThatNanLiesOutsideTheBounds) {

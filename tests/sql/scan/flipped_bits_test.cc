@@ -112,7 +112,7 @@ TEST_F(FlippedBitsTest, InAManifestOrItsListAreRefused) {
        {path_from("SELECT path FROM t.manifests"), path_from("SELECT manifest_list FROM t.snapshots")}) {
     const Rows right = sorted("FROM t.entries");
     for_flipped_bits(path, 150,
-                     [&] { EXPECT_EQ(read("auto", "FROM t.entries", path).value_or(right), right); });
+                     [&] { EXPECT_EQ(read("FROM t.entries", path).value_or(right), right); });
   }
 }
 

@@ -1,32 +1,16 @@
-#include <filesystem>
-
 #include "base/formatted.h"
 #include "base/text.h"
 #include "support/errors.h"
 #include "support/file_versions.h"
-#include "support/sql_fixture.h"
+#include "support/scan_fixture.h"
 
 namespace bergy::test {
 namespace {
 
 using testing::HasSubstr;
 
-class TableScanTest : public SqlTest {
+class TableScanTest : public ScanTest {
  protected:
-  // The plan as one line of words.
-  std::string analyze(const std::string& query) {
-    std::string words;
-    for (const char c : join(rows("EXPLAIN ANALYZE " + query), " ")) {
-      const bool is_space = c == '\n' || c == ' ' || (c & 0x80) != 0;
-      if (!is_space || !words.ends_with(' ')) words += is_space ? ' ' : c;
-    }
-    return words;
-  }
-
-  void remove_data_files() {
-    for (const std::string& file : warehouse.files(".parquet")) std::filesystem::remove(warehouse / file);
-  }
-
   std::string folder() { return warehouse / "default/t"; }
 };
 
@@ -97,7 +81,7 @@ TEST_F(TableScanTest, AnswersCountsAndExtremesFromMetadata) {
   EXPECT_EQ(row("SELECT count(*), min(n) FROM t WHERE p = 'a'"), "2|5");
   EXPECT_EQ(row("SELECT count(*) FROM t WHERE ts >= '2024-01-02'"), "2");
   EXPECT_EQ(row("SELECT count(*), min(n) FROM t WHERE p = 'c'"), "0|NULL");
-  EXPECT_ERROR(run("SELECT max(s) FROM t"), NotFoundError, ".parquet");
+  EXPECT_ERROR(run("SELECT sum(n) FROM t"), NotFoundError, ".parquet");
 }
 
 TEST_F(TableScanTest, DoesNotTakeBoundsForValues) {
