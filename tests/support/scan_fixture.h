@@ -27,7 +27,8 @@ class ScanTest : public SqlTest {
   /// All but those whose path has one of these.
   void remove_data_files(const std::vector<std::string>& kept = {}) {
     for (const std::string& file : warehouse.files(".parquet")) {
-      if (std::ranges::none_of(kept, [&](const std::string& part) { return file.find(part) != std::string::npos; }))
+      if (std::ranges::none_of(kept,
+                               [&](const std::string& part) { return file.find(part) != std::string::npos; }))
         std::filesystem::remove(warehouse / file);
     }
   }

@@ -34,7 +34,7 @@ bool has_bounds_for(const ScanTask& task, const Field& column, const TableMetada
 /// The column's least or greatest value in tasks that have such bounds; NULL if they have no value. If it
 /// `may_read`, it looks for the outermost bound in the one file that has it. Nothing if only a scan can tell.
 std::optional<Value> find_extreme(const std::shared_ptr<const ScanContext>& context,
-                                  std::span<const ScanTask* const> tasks, const Field& column, Extreme extreme,
-                                  bool may_read);
+                                  std::span<const ScanTask* const> tasks, const Field& column,
+                                  Extreme extreme, bool may_read);
 
 }  // namespace bergy

@@ -17,13 +17,13 @@ void sort_by_bounds(std::span<const ScanTask*> tasks, const Field& field, Extrem
                     const TableMetadata& metadata);
 
 /// The ranges of `split_file`, from the row group that has the file's bound outwards. It may read the footer.
-std::vector<FileRange> split_from_extreme(const ScanContext& context, const DataFile& file, const Field& field,
-                                          Extreme extreme, int64_t target_bytes);
+std::vector<FileRange> split_from_extreme(const ScanContext& context, const DataFile& file,
+                                          const Field& field, Extreme extreme, int64_t target_bytes);
 
 /// A value that `count` live rows which pass the filter reach or outdo, or NULL if the ranges have too few.
 /// It reads only the field and the filter's, and stops after the range in which it has found enough.
 Value find_boundary(const std::shared_ptr<const ScanContext>& context, const ScanTask& task,
-                    std::span<const FileRange> ranges, const Filter& filter, const Field& field, Extreme extreme,
-                    size_t count);
+                    std::span<const FileRange> ranges, const Filter& filter, const Field& field,
+                    Extreme extreme, size_t count);
 
 }  // namespace bergy

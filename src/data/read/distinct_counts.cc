@@ -44,7 +44,8 @@ std::map<int32_t, int64_t> recorded_distinct_counts(const TableMetadata& metadat
         const int64_t sequence_number = find_int64(blob, "sequence-number").value_or(0);
         const std::optional<int64_t> count = parse_integer(properties_of(blob, "properties")["ndv"]);
         if (string_or_empty(blob, "type") != kSketchType || fields.size() != 1 || !count ||
-            sequence_number > snapshot.sequence_number || sequence_number < sequence_numbers[fields[0].as_int32()])
+            sequence_number > snapshot.sequence_number ||
+            sequence_number < sequence_numbers[fields[0].as_int32()])
           continue;
         sequence_numbers[fields[0].as_int32()] = sequence_number;
         counts[fields[0].as_int32()] = grown(*count, counted, snapshot);

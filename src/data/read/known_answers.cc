@@ -80,13 +80,13 @@ bool has_bounds_for(const ScanTask& task, const Field& column, const TableMetada
   const bool are_likely_values =
       range.lower == range.upper || (stats && stats->lower_bound && task.file.format == FileFormat::kParquet);
   // A zero may have been widened to take in the other zero.
-  return are_likely_values && !range.lower.is_null() && !range.upper.is_null() && range.lower != Value(-0.0) &&
-         range.upper != Value(0.0);
+  return are_likely_values && !range.lower.is_null() && !range.upper.is_null() &&
+         range.lower != Value(-0.0) && range.upper != Value(0.0);
 }
 
 std::optional<Value> find_extreme(const std::shared_ptr<const ScanContext>& context,
-                                  std::span<const ScanTask* const> tasks, const Field& column, Extreme extreme,
-                                  bool may_read) {
+                                  std::span<const ScanTask* const> tasks, const Field& column,
+                                  Extreme extreme, bool may_read) {
   const TableMetadata& metadata = *context->table().metadata;
   Value outermost;
   const ScanTask* holder = nullptr;
@@ -95,7 +95,7 @@ std::optional<Value> find_extreme(const std::shared_ptr<const ScanContext>& cont
     ValueRange range = proven_range(task->file, column, metadata);
     if (!range.may_have_ordinary) continue;
     const Value& bound = extreme == Extreme::kLeast ? range.lower : range.upper;
-    const std::weak_ordering outwards = holder == nullptr             ? std::weak_ordering::greater
+    const std::weak_ordering outwards = holder == nullptr            ? std::weak_ordering::greater
                                         : extreme == Extreme::kLeast ? compare(outermost, bound)
                                                                      : compare(bound, outermost);
     if (outwards < 0 || (outwards == 0 && is_certain)) continue;

@@ -51,18 +51,21 @@ struct Operand {
 
 /// `call` gets its arguments here. Its operand is the one that is a column, or else the one at `usual`.
 Operand make_call(Call call, std::vector<Operand> operands, size_t usual = 0) {
-  const auto column = std::ranges::find_if(operands, [](const Operand& each) { return !each.column.empty(); });
+  const auto column =
+      std::ranges::find_if(operands, [](const Operand& each) { return !each.column.empty(); });
   call.position = column != operands.end() ? static_cast<size_t>(column - operands.begin()) : usual;
   if (call.position < operands.size() && operands[call.position].interval) ++call.position;
   const auto refuse_arguments = [&] {
     throw InvalidInputError(formatted(
-        "in a filter, {} takes one column or constant, and beside it only whole numbers, text or an interval", call.name));
+        "in a filter, {} takes one column or constant, and beside it only whole numbers, text or an interval",
+        call.name));
   };
   if (call.position >= operands.size() || operands[call.position].interval) refuse_arguments();
   for (size_t i = 0; i < operands.size(); ++i) {
     if (i == call.position) continue;
     const TypedLiteral& literal = operands[i].literal;
-    const std::optional<int64_t> number = literal.untyped().is_decimal() ? parse_integer(to_text(literal.value, Type())) : std::nullopt;
+    const std::optional<int64_t> number =
+        literal.untyped().is_decimal() ? parse_integer(to_text(literal.value, Type())) : std::nullopt;
     if (operands[i].interval && !call.interval) {
       call.interval = operands[i].interval;
     } else if (number) {
@@ -134,8 +137,9 @@ class Parser {
       if (quote == '\0' && (c == '(' || c == ')')) open += c == '(' ? 1 : -1;
       if (quote == '\0' ? c == '\'' || c == '"' || c == '`' : c == quote) quote = quote == '\0' ? c : '\0';
     }
-    const bool is_operand = (!rest().empty() && std::string_view("=<>!:+-*/").find(rest()[0]) != std::string_view::npos) ||
-                            starts_named_test() || at_word("is") || at_word("not") || at_word("at");
+    const bool is_operand =
+        (!rest().empty() && std::string_view("=<>!:+-*/").find(rest()[0]) != std::string_view::npos) ||
+        starts_named_test() || at_word("is") || at_word("not") || at_word("at");
     position_ = start;
     return is_operand;
   }
@@ -149,7 +153,8 @@ class Parser {
       const Comparison* comparison = take_comparison();
       const size_t right_start = position_;
       const Operand right = comparison != nullptr ? operand(false) : Operand();
-      if (!right.column.empty() && !left.interval) return right.test(comparison->mirrored, {left.literal.untyped()});
+      if (!right.column.empty() && !left.interval)
+        return right.test(comparison->mirrored, {left.literal.untyped()});
       if (comparison == nullptr && left.literal.value.is_bool())
         return left.literal.value.as_bool() ? Expression() : !Expression();
       position_ = right_start;
@@ -250,7 +255,8 @@ class Parser {
       if (take("::")) {
         result = make_call({.name = "cast", .target = type_name()}, {result});
       } else if (take_word("at")) {
-        if (!take_word("time") || !take_word("zone") || !rest().starts_with('\'')) fail("TIME ZONE and its name in quotes");
+        if (!take_word("time") || !take_word("zone") || !rest().starts_with('\''))
+          fail("TIME ZONE and its name in quotes");
         result = make_call({.name = "timezone"}, {Operand{.literal = {quoted()}}, result}, 1);
       } else {
         return result;
@@ -268,9 +274,11 @@ class Parser {
     if (std::optional<TypedLiteral> value = take_literal()) return {.literal = std::move(*value)};
     const size_t start = position_;
     const std::string word = to_lower(take_while(is_word_character));
-    if (word == "interval" && !rest().empty() && (rest()[0] == '\'' || is_digit(rest()[0]))) return interval();
+    if (word == "interval" && !rest().empty() && (rest()[0] == '\'' || is_digit(rest()[0])))
+      return interval();
     if (!word.empty() && take("(")) return function(word);
-    if (const std::optional<TypedLiteral> present = rest().starts_with('.') ? std::nullopt : present_named(word))
+    if (const std::optional<TypedLiteral> present =
+            rest().starts_with('.') ? std::nullopt : present_named(word))
       return {.literal = *present};
     position_ = start;
     if (wants_value_) fail("a value; text needs single quotes");
@@ -291,7 +299,8 @@ class Parser {
 
   /// After its opening bracket.
   Operand function(const std::string& name) {
-    const std::string_view keyword = name == "now" ? "current_timestamp" : (name == "today" ? "current_date" : name.c_str());
+    const std::string_view keyword =
+        name == "now" ? "current_timestamp" : (name == "today" ? "current_date" : name.c_str());
     if (const std::optional<TypedLiteral> present = present_named(keyword)) {
       expect(")");
       return {.literal = *present};
@@ -300,14 +309,16 @@ class Parser {
     std::vector<Operand> operands;
     if (name == "extract") {
       call.name = "date_part";
-      operands.push_back({.literal = {rest().starts_with('\'') ? quoted() : std::string(take_while(is_word_character))}});
+      operands.push_back(
+          {.literal = {rest().starts_with('\'') ? quoted() : std::string(take_while(is_word_character))}});
       if (!take_word("from")) fail("FROM");
     }
     do {
       operands.push_back(sum());
     } while (take(","));
     if (name == "cast" && !take_word("as")) fail("AS");
-    if (name == "cast" || name == "date") call = {.name = "cast", .target = name == "date" ? types::date() : type_name()};
+    if (name == "cast" || name == "date")
+      call = {.name = "cast", .target = name == "date" ? types::date() : type_name()};
     expect(")");
     const bool has_unit_first = call.name.starts_with("date") || call.name.starts_with("time");
     return make_call(std::move(call), std::move(operands), has_unit_first ? 1 : 0);
@@ -427,7 +438,8 @@ class Parser {
   bool wants_value_ = false;
   /// One time for the whole filter, in microseconds.
   int64_t now_ =
-      std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch()).count();
+      std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch())
+          .count();
 };
 
 }  // namespace

@@ -19,7 +19,8 @@ Int128 start_of_partition(TransformKind kind, int64_t partition) {
   if (kind == TransformKind::kHour) return Int128{partition} * kMicrosPerHour;
   if (kind == TransformKind::kDay) return Int128{partition} * kMicrosPerDay;
   const int64_t months = kind == TransformKind::kYear ? partition * 12 : partition;
-  return Int128{days_from_civil({1970 + (months / 12), static_cast<int>(months % 12) + 1, 1})} * kMicrosPerDay;
+  return Int128{days_from_civil({1970 + (months / 12), static_cast<int>(months % 12) + 1, 1})} *
+         kMicrosPerDay;
 }
 
 ValueRange range_of_period(TransformKind kind, int64_t partition, const Type& type) {
@@ -44,14 +45,16 @@ ValueRange range_of_truncation(const Value& partition, int64_t width, const Type
   if (!partition.is_integer()) return {};
   // Java truncates the lowest integers with an overflow, into a partition near the highest.
   const int64_t first = partition.as_integer();
-  const bool may_have_wrapped = first > INT64_MAX - width || (first > INT32_MAX - width && first <= INT32_MAX);
+  const bool may_have_wrapped =
+      first > INT64_MAX - width || (first > INT32_MAX - width && first <= INT32_MAX);
   return may_have_wrapped ? ValueRange() : ValueRange{first, first + width - 1};
 }
 
 /// Only the bounds, of a partition value that is not NULL.
 ValueRange range_of_partition(const Transform& transform, const Value& partition, const Type& type) {
   switch (transform.kind) {
-    case TransformKind::kIdentity: return is_floating_point(type) ? ValueRange() : ValueRange{partition, partition};
+    case TransformKind::kIdentity:
+      return is_floating_point(type) ? ValueRange() : ValueRange{partition, partition};
     case TransformKind::kBucket: return {};
     case TransformKind::kTruncate: return range_of_truncation(partition, transform.parameter, type);
     default: return range_of_period(transform.kind, partition.as_integer(), type);
@@ -93,8 +96,10 @@ ValueRange proven_range(const DataFile& file, const Field& field, const TableMet
 bool is_proven_to_match(const DataFile& file, Pruners& pruners) {
   const Pruner& pruner = pruners.of(file.spec_id);
   if (has_exact_statistics(file)) return pruner.all_match(file);
-  return pruner.all_match(
-      {.format = file.format, .spec_id = file.spec_id, .partition = file.partition, .record_count = file.record_count});
+  return pruner.all_match({.format = file.format,
+                           .spec_id = file.spec_id,
+                           .partition = file.partition,
+                           .record_count = file.record_count});
 }
 
 }  // namespace bergy

@@ -172,7 +172,8 @@ class ExpressionBinder {
     }
     if (node.op == Op::kOr) return Filter::any_of(std::move(children));
     Filter all = Filter::all_of(std::move(children));
-    for (const Expression::Node* child : repeating) all = Filter::all_of({all, bind(*child, Filter::all_of({known, all}))});
+    for (const Expression::Node* child : repeating)
+      all = Filter::all_of({all, bind(*child, Filter::all_of({known, all}))});
     return all;
   }
 
@@ -205,7 +206,8 @@ class ExpressionBinder {
     if (filter) return std::move(*filter);
     throw InvalidInputError(
         formatted("the values of this function come round too often; limit the column as well, as in "
-                  "\"{0} >= '2026-01-01' AND {0} < '2026-02-01' AND ...\", or use SQL", node.column));
+                  "\"{0} >= '2026-01-01' AND {0} < '2026-02-01' AND ...\", or use SQL",
+                  node.column));
   }
 
   const Schema& schema_;

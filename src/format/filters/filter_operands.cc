@@ -23,9 +23,12 @@ TimeZone zone_named(const std::string& name) {
   } catch (const std::runtime_error&) {
     throw InvalidInputError(formatted("'{}' is not a time zone; write one such as 'Europe/Oslo'", name));
   }
-  const auto seconds = [](int64_t micros) { return std::chrono::seconds(floor_div(micros, kMicrosPerSecond)); };
+  const auto seconds = [](int64_t micros) {
+    return std::chrono::seconds(floor_div(micros, kMicrosPerSecond));
+  };
   const auto to_local = [=](int64_t instant) {
-    return instant + (zone->get_info(std::chrono::sys_seconds(seconds(instant))).offset.count() * kMicrosPerSecond);
+    return instant +
+           (zone->get_info(std::chrono::sys_seconds(seconds(instant))).offset.count() * kMicrosPerSecond);
   };
   const auto to_instant = [=](int64_t local) {
     const auto info = zone->get_info(std::chrono::local_seconds(seconds(local)));
@@ -37,7 +40,8 @@ TimeZone zone_named(const std::string& name) {
 
 [[noreturn]] void refuse_call(const Call& call, const Type& operand) {
   if (call.name == "cast")
-    throw InvalidInputError(formatted("a filter cannot cast {} to {}", operand.to_string(), call.target.to_string()));
+    throw InvalidInputError(
+        formatted("a filter cannot cast {} to {}", operand.to_string(), call.target.to_string()));
   std::vector<std::string> arguments;
   for (const Value& argument : call.arguments)
     arguments.push_back(argument.is_bytes() ? "'" + argument.as_bytes() + "'" : to_text(argument, Type()));
@@ -45,8 +49,9 @@ TimeZone zone_named(const std::string& name) {
   arguments.insert(arguments.begin() + static_cast<ptrdiff_t>(std::min(call.position, arguments.size())),
                    operand.to_string());
   throw InvalidInputError(formatted("a filter cannot compute {}; use SQL for it",
-                                    is_letter(call.name[0]) ? formatted("{}({})", call.name, join(arguments, ", "))
-                                                            : join(arguments, " " + call.name + " ")));
+                                    is_letter(call.name[0])
+                                        ? formatted("{}({})", call.name, join(arguments, ", "))
+                                        : join(arguments, " " + call.name + " ")));
 }
 
 }  // namespace
@@ -54,8 +59,10 @@ TimeZone zone_named(const std::string& name) {
 Term apply_calls(const Field& column, std::span<const Call> calls) {
   Term term(column);
   for (const Call& call : calls) {
-    const bool names_zone = call.name == "timezone" && call.arguments.size() == 1 && call.arguments[0].is_bytes();
-    std::optional<Term> next = term.then(call, names_zone ? zone_named(call.arguments[0].as_bytes()) : TimeZone());
+    const bool names_zone =
+        call.name == "timezone" && call.arguments.size() == 1 && call.arguments[0].is_bytes();
+    std::optional<Term> next =
+        term.then(call, names_zone ? zone_named(call.arguments[0].as_bytes()) : TimeZone());
     if (!next) refuse_call(call, term.type());
     term = std::move(*next);
   }
@@ -82,28 +89,45 @@ Value TypedLiteral::untyped() const {
 }
 
 Type cast_type_named(std::string_view name) {
-  constexpr auto kTypes = std::to_array<std::pair<std::string_view, Type (*)()>>(
-      {{"date", types::date}, {"timestamp", types::timestamp}, {"datetime", types::timestamp},
-       {"timestamptz", types::timestamptz}, {"timestamp_ns", types::timestamp_ns}, {"int", types::int32},
-       {"integer", types::int32}, {"bigint", types::int64}, {"long", types::int64}, {"double", types::float64}});
+  constexpr auto kTypes =
+      std::to_array<std::pair<std::string_view, Type (*)()>>({{"date", types::date},
+                                                              {"timestamp", types::timestamp},
+                                                              {"datetime", types::timestamp},
+                                                              {"timestamptz", types::timestamptz},
+                                                              {"timestamp_ns", types::timestamp_ns},
+                                                              {"int", types::int32},
+                                                              {"integer", types::int32},
+                                                              {"bigint", types::int64},
+                                                              {"long", types::int64},
+                                                              {"double", types::float64}});
   for (const auto& [known, make] : kTypes) {
     if (equals_ignoring_case(name, known)) return make();
   }
-  throw InvalidInputError(formatted(
-      "a filter casts only to DATE, TIMESTAMP, TIMESTAMPTZ, TIMESTAMP_NS, INT, BIGINT and DOUBLE, not to '{}'", name));
+  throw InvalidInputError(
+      formatted("a filter casts only to DATE, TIMESTAMP, TIMESTAMPTZ, TIMESTAMP_NS, INT, BIGINT and DOUBLE, "
+                "not to '{}'",
+                name));
 }
 
 Interval parse_interval(std::string_view text) {
-  constexpr auto kUnits = std::to_array<std::pair<std::string_view, Interval>>(
-      {{"year", {.months = 12}}, {"quarter", {.months = 3}}, {"month", {.months = 1}}, {"week", {.days = 7}},
-       {"day", {.days = 1}}, {"hour", {.micros = kMicrosPerHour}}, {"minute", {.micros = 60 * kMicrosPerSecond}},
-       {"second", {.micros = kMicrosPerSecond}}, {"millisecond", {.micros = 1000}}, {"microsecond", {.micros = 1}}});
+  constexpr auto kUnits =
+      std::to_array<std::pair<std::string_view, Interval>>({{"year", {.months = 12}},
+                                                            {"quarter", {.months = 3}},
+                                                            {"month", {.months = 1}},
+                                                            {"week", {.days = 7}},
+                                                            {"day", {.days = 1}},
+                                                            {"hour", {.micros = kMicrosPerHour}},
+                                                            {"minute", {.micros = 60 * kMicrosPerSecond}},
+                                                            {"second", {.micros = kMicrosPerSecond}},
+                                                            {"millisecond", {.micros = 1000}},
+                                                            {"microsecond", {.micros = 1}}});
   Interval sum;
   Cursor cursor(trim(text));
   do {
     const int sign = cursor.take('-') ? -1 : 1;
     const std::optional<int64_t> count = parse_integer(cursor.digits());
-    while (cursor.take_space()) {}
+    while (cursor.take_space()) {
+    }
     std::string name = to_lower(cursor.letters());
     if (name.ends_with('s')) name.pop_back();
     const auto* const unit = std::ranges::find(kUnits, name, &std::pair<std::string_view, Interval>::first);
@@ -111,13 +135,15 @@ Interval parse_interval(std::string_view text) {
       throw InvalidInputError(formatted("'{}' is not an interval; write one such as '7 days'", text));
     const auto add = [&](int64_t& total, int64_t each, int64_t most) {
       const Int128 result = total + (Int128{*count} * sign * each);
-      if (result > most || result < -most) throw InvalidInputError(formatted("the interval '{}' is too long", text));
+      if (result > most || result < -most)
+        throw InvalidInputError(formatted("the interval '{}' is too long", text));
       total = static_cast<int64_t>(result);
     };
     add(sum.months, unit->second.months, INT32_MAX);
     add(sum.days, unit->second.days, INT32_MAX);
     add(sum.micros, unit->second.micros, INT64_MAX);
-    while (cursor.take_space()) {}
+    while (cursor.take_space()) {
+    }
   } while (!cursor.at_end());
   return sum;
 }

@@ -23,7 +23,9 @@ int64_t first_day_of_month(int64_t months_since_year_0) {
                           static_cast<int>(floor_mod<int64_t>(months_since_year_0, 12)) + 1, 1});
 }
 
-int64_t days_since_monday(int64_t days) { return floor_mod<int64_t>(days + 3, 7); }  // 1970 began on a Thursday.
+int64_t days_since_monday(int64_t days) {
+  return floor_mod<int64_t>(days + 3, 7);
+}  // 1970 began on a Thursday.
 
 /// A time on the wall clock, in parts.
 struct Moment {
@@ -54,7 +56,8 @@ struct WallClock {
     if (period == Period::kWeek)
       return saturated(Int128{moment.days - days_since_monday(moment.days) + (7 * ahead)} * per_day);
     const int64_t months = period == Period::kYear ? 12 : (period == Period::kQuarter ? 3 : 1);
-    return saturated(Int128{first_day_of_month((floor_div(moment.months(), months) + ahead) * months)} * per_day);
+    return saturated(Int128{first_day_of_month((floor_div(moment.months(), months) + ahead) * months)} *
+                     per_day);
   }
 
   /// The start of the first of these years that begins after the time.
@@ -86,7 +89,8 @@ constexpr auto kDateParts = std::to_array<DatePart>({
     {" week weekofyear ", Period::kWeek, iso_week},
     {" day dayofmonth ", Period::kMonth, [](const Moment& at) -> int64_t { return at.date.day; }},
     {" dayofyear doy ", Period::kYear, [](const Moment& at) { return at.day_of_year(); }},
-    {" dayofweek weekday dow ", Period::kDay, [](const Moment& at) { return days_since_monday(at.days + 1); }},
+    {" dayofweek weekday dow ", Period::kDay,
+     [](const Moment& at) { return days_since_monday(at.days + 1); }},
     {" isodow ", Period::kWeek, [](const Moment& at) { return days_since_monday(at.days) + 1; }},
     {" hour ", Period::kDay, [](const Moment& at) { return at.seconds() / 3600; }},
     {" minute ", Period::kHour, [](const Moment& at) { return at.seconds() / 60 % 60; }},
@@ -94,8 +98,8 @@ constexpr auto kDateParts = std::to_array<DatePart>({
 });
 
 std::optional<Period> period_named(std::string name) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"microsecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"microsecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year"});
   if (name.ends_with('s')) name.pop_back();
   const auto* const found = std::ranges::find(kNames, name);
   return found == kNames.end() ? std::nullopt : std::optional(static_cast<Period>(found - kNames.begin()));
@@ -141,9 +145,14 @@ class TimeFormat {
 
  private:
   static std::optional<Period> period_of(char specifier) {
-    constexpr auto kSpecifiers = std::to_array<std::pair<std::string_view, Period>>(
-        {{"Yy", Period::kYear}, {"mbB", Period::kMonth}, {"djwaA", Period::kDay}, {"H", Period::kHour},
-         {"M", Period::kMinute}, {"S", Period::kSecond}, {"f", Period::kMicrosecond}});
+    constexpr auto kSpecifiers =
+        std::to_array<std::pair<std::string_view, Period>>({{"Yy", Period::kYear},
+                                                            {"mbB", Period::kMonth},
+                                                            {"djwaA", Period::kDay},
+                                                            {"H", Period::kHour},
+                                                            {"M", Period::kMinute},
+                                                            {"S", Period::kSecond},
+                                                            {"f", Period::kMicrosecond}});
     for (const auto& [specifiers, period] : kSpecifiers) {
       if (specifiers.find(specifier) != std::string_view::npos) return period;
     }
@@ -158,8 +167,9 @@ class TimeFormat {
   static std::string print(char specifier, const Moment& at) {
     constexpr auto kDays = std::to_array<std::string_view>(
         {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"});
-    constexpr auto kMonths = std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July",
-                                                              "August", "September", "October", "November", "December"});
+    constexpr auto kMonths =
+        std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July",
+                                         "August", "September", "October", "November", "December"});
     switch (specifier) {
       case 'Y': return padded(at.date.year, 4);
       case 'y': return padded(std::abs(at.date.year) % 100, 2);
@@ -203,7 +213,8 @@ class StepWriter {
     const Value& argument = call.arguments[0];
     if (argument.is_bytes()) return with_text(call, argument.as_bytes());
     const bool moves = call.name == "+" || (call.name == "-" && call.position == 0);
-    return type_.kind() == TypeKind::kDate && moves && std::in_range<int32_t>(argument.as_integer()) && arithmetic(call);
+    return type_.kind() == TypeKind::kDate && moves && std::in_range<int32_t>(argument.as_integer()) &&
+           arithmetic(call);
   }
 
  private:
@@ -271,7 +282,8 @@ class StepWriter {
     }
     if (!call.arguments.empty()) return false;
     if (call.name == "to_timestamp") return multiply(types::timestamptz(), kMicrosPerSecond);
-    if (call.name == "epoch_ms" || call.name == "make_timestamp_ms") return multiply(types::timestamp(), 1000);
+    if (call.name == "epoch_ms" || call.name == "make_timestamp_ms")
+      return multiply(types::timestamp(), 1000);
     if (call.name == "make_timestamp") return multiply(types::timestamp(), 1);
     if (call.name != "cast") return false;
     if (call.target.kind() == TypeKind::kDouble)
@@ -300,7 +312,8 @@ class StepWriter {
     if (is_nanos(type_)) add(types::timestamp(), [](int64_t nanos) { return nanos / kNanosPerMicro; });
     if (is_nanos(target)) multiply(target, kNanosPerMicro);
     if (target.kind() == TypeKind::kTimestampTz) shift(target, zone_.to_instant);
-    if (target.kind() == TypeKind::kDate) add(target, [](int64_t time) { return floor_div(time, kMicrosPerDay); });
+    if (target.kind() == TypeKind::kDate)
+      add(target, [](int64_t time) { return floor_div(time, kMicrosPerDay); });
     return true;
   }
 
@@ -324,7 +337,8 @@ class StepWriter {
                                         first_day_of_month(at.months() + months + 1));
       return saturated((Int128{next_day - 1} * wall.per_day) + at.micros);
     };
-    return is_date ? add(type_, apply) && cast_time(types::timestamp()) : add_repeating(type_, Period::kDay, apply);
+    return is_date ? add(type_, apply) && cast_time(types::timestamp())
+                   : add_repeating(type_, Period::kDay, apply);
   }
 
   bool bucket(Int128 width) {
@@ -395,8 +409,10 @@ class StepWriter {
     if (name == "epoch_ms")
       return is_date ? multiply(types::int64(), kMicrosPerDay / 1000) : divide_rounding(types::int64(), 1000);
     if (name != "epoch") return false;
-    if (is_date) return add(types::float64(), [](int64_t days) { return static_cast<double>(days) * 86'400; });
-    if (!is_instant()) return add(types::float64(), [](int64_t time) { return static_cast<double>(time) / 1e6; });
+    if (is_date)
+      return add(types::float64(), [](int64_t days) { return static_cast<double>(days) * 86'400; });
+    if (!is_instant())
+      return add(types::float64(), [](int64_t time) { return static_cast<double>(time) / 1e6; });
     return add(types::float64(), [](int64_t time) {  // ICU rounds twice.
       return (static_cast<double>(floor_div<int64_t>(time, 1000)) / 1e3) +
              (static_cast<double>(floor_mod<int64_t>(time, 1000)) / 1e6);

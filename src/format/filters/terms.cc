@@ -218,7 +218,8 @@ std::optional<Cuts> cuts_of(const std::vector<Term::Step>& steps, const Filter& 
     std::optional<std::vector<Span>> stretches = stretches_of(step, span, step.repeats ? budget : SIZE_MAX);
     if (!stretches) return std::nullopt;
     if (step.repeats) budget -= stretches->size() - 1;
-    if (&step != &steps.back()) span = step.is_zone ? widened_by_a_day(span) : results_at_ends(step, *stretches);
+    if (&step != &steps.back())
+      span = step.is_zone ? widened_by_a_day(span) : results_at_ends(step, *stretches);
     inputs.push_back(std::move(*stretches));
   }
   Cuts cuts = cuts_before(steps.back(), inputs.back(), rank_among(test));
@@ -337,7 +338,9 @@ std::optional<Filter> Term::invert(const Filter& test, const Filter& known, size
   }
 
   // The text of the years before 1 is out of order, which shows only beside text that also has a minus sign.
-  const auto is_negative = [](const Value& text) { return text.is_bytes() && text.as_bytes().starts_with('-'); };
+  const auto is_negative = [](const Value& text) {
+    return text.is_bytes() && text.as_bytes().starts_with('-');
+  };
   if (!repeats() && std::ranges::any_of(test.values, is_negative)) return std::nullopt;
 
   const bool is_limited = repeats() && !test.values.empty();

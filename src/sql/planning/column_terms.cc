@@ -61,7 +61,8 @@ std::optional<TimeZone> zone_of_session(duckdb::ClientContext& context) {
   if (session_is_in_utc(context)) return TimeZone();
   const auto cast = [&](const LogicalType& from, const LogicalType& to) {
     auto input = duckdb::make_uniq<duckdb::BoundReferenceExpression>(from, 0);
-    return conversion_by(context, duckdb::BoundCastExpression::AddCastToType(context, std::move(input), to), from);
+    return conversion_by(context, duckdb::BoundCastExpression::AddCastToType(context, std::move(input), to),
+                         from);
   };
   try {
     return TimeZone{cast(LogicalType::TIMESTAMP_TZ, LogicalType::TIMESTAMP),
@@ -72,7 +73,8 @@ std::optional<TimeZone> zone_of_session(duckdb::ClientContext& context) {
 }
 
 /// Of `timezone(name, time)`, which goes one way only. Nothing if there is no such zone.
-std::optional<TimeZone> zone_of_call(duckdb::ClientContext& context, const duckdb::BoundFunctionExpression& call) {
+std::optional<TimeZone> zone_of_call(duckdb::ClientContext& context,
+                                     const duckdb::BoundFunctionExpression& call) {
   const LogicalType& from = call.children.back()->return_type;
   if (from.id() != LogicalTypeId::TIMESTAMP && from.id() != LogicalTypeId::TIMESTAMP_TZ) return std::nullopt;
   duckdb::unique_ptr<duckdb::Expression> copy = call.Copy();
@@ -176,14 +178,16 @@ std::optional<Term> ColumnTerms::extended(const duckdb::Expression& operand, con
   std::optional<Term> term = term_of(operand);
   if (!term) return std::nullopt;
   std::optional<TimeZone> zone = TimeZone();
-  if (operand.return_type.id() == LogicalTypeId::TIMESTAMP_TZ || result.return_type.id() == LogicalTypeId::TIMESTAMP_TZ)
+  if (operand.return_type.id() == LogicalTypeId::TIMESTAMP_TZ ||
+      result.return_type.id() == LogicalTypeId::TIMESTAMP_TZ)
     zone = zone_of_session(context_);
   if (zone && call.name == "timezone" && call.position == 1 && call.arguments.size() == 1)
     zone = zone_of_call(context_, result.Cast<duckdb::BoundFunctionExpression>());
   if (!zone || !(term = term->then(call, *zone))) return std::nullopt;
   // Otherwise DuckDB chose an overload that the library does not mean.
   const LogicalType type = to_duckdb(term->type());
-  const bool agrees = type == result.return_type || (is_plain_integer(type) && is_plain_integer(result.return_type));
+  const bool agrees =
+      type == result.return_type || (is_plain_integer(type) && is_plain_integer(result.return_type));
   return agrees ? term : std::nullopt;
 }
 

@@ -19,8 +19,8 @@ void replace_field(ExpressionSlot& expression, const ColumnTerms& terms, duckdb:
     expression = duckdb::make_uniq<duckdb::BoundReferenceExpression>(expression->return_type, column);
     return;
   }
-  duckdb::ExpressionIterator::EnumerateChildren(*expression,
-                                                [&](ExpressionSlot& child) { replace_field(child, terms, column); });
+  duckdb::ExpressionIterator::EnumerateChildren(
+      *expression, [&](ExpressionSlot& child) { replace_field(child, terms, column); });
 }
 
 /// Finds the largest terms, and has each read a column of its own. False if anything else depends on the row.
@@ -43,13 +43,16 @@ std::optional<Value> stand_in_for(const Term& term, const DataFile& file, const 
   ValueRange range = proven_range(file, term.column(), metadata);
   if (!range.may_have_ordinary) return Value();
   if (range.may_have_null || range.lower.is_null() || range.upper.is_null()) return std::nullopt;
-  if (term.column().type.kind() == TypeKind::kString && !is_valid_utf8(range.lower.as_bytes())) return std::nullopt;
-  return term.is_constant_between(range.lower, range.upper) ? std::optional(std::move(range.lower)) : std::nullopt;
+  if (term.column().type.kind() == TypeKind::kString && !is_valid_utf8(range.lower.as_bytes()))
+    return std::nullopt;
+  return term.is_constant_between(range.lower, range.upper) ? std::optional(std::move(range.lower))
+                                                            : std::nullopt;
 }
 
 }  // namespace
 
-std::unique_ptr<FileExpression> FileExpression::of(const duckdb::Expression& expression, const ColumnTerms& terms) {
+std::unique_ptr<FileExpression> FileExpression::of(const duckdb::Expression& expression,
+                                                   const ColumnTerms& terms) {
   if (expression.IsVolatile() || expression.HasParameter()) return nullptr;
   ExpressionSlot copy = expression.Copy();
   std::vector<Term> inputs;
@@ -57,7 +60,8 @@ std::unique_ptr<FileExpression> FileExpression::of(const duckdb::Expression& exp
   return std::make_unique<FileExpression>(terms.context(), std::move(copy), std::move(inputs));
 }
 
-FileExpression::FileExpression(duckdb::ClientContext& context, ExpressionSlot expression, std::vector<Term> inputs)
+FileExpression::FileExpression(duckdb::ClientContext& context, ExpressionSlot expression,
+                               std::vector<Term> inputs)
     : inputs_(std::move(inputs)), expression_(std::move(expression)), context_(context) {}
 
 std::optional<duckdb::Value> FileExpression::value_in(const DataFile& file, const TableMetadata& metadata) {
@@ -76,7 +80,8 @@ std::optional<duckdb::Value> FileExpression::value_in(const DataFile& file, cons
   }
   try {
     row_.Reset();
-    for (size_t i = 0; i < values.size(); ++i) row_.SetValue(i, 0, to_duckdb(values[i], inputs_[i].column().type));
+    for (size_t i = 0; i < values.size(); ++i)
+      row_.SetValue(i, 0, to_duckdb(values[i], inputs_[i].column().type));
     row_.SetCardinality(1);
     result_.Reset();
     executor_->Execute(row_, result_);
@@ -99,7 +104,8 @@ FileCondition::FileCondition(const duckdb::Expression& condition, const ColumnTe
 
 bool FileCondition::holds_in(const DataFile& file) {
   if (exact_) return is_proven_to_match(file, *exact_);
-  const std::optional<duckdb::Value> value = expression_ ? expression_->value_in(file, *metadata_) : std::nullopt;
+  const std::optional<duckdb::Value> value =
+      expression_ ? expression_->value_in(file, *metadata_) : std::nullopt;
   return value && is_true(*value);
 }
 

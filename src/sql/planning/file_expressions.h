@@ -50,6 +50,8 @@ class FileCondition {
   std::unique_ptr<FileExpression> expression_;
 };
 
-inline bool is_true(const duckdb::Value& condition) { return !condition.IsNull() && condition.GetValue<bool>(); }
+inline bool is_true(const duckdb::Value& condition) {
+  return !condition.IsNull() && condition.GetValue<bool>();
+}
 
 }  // namespace bergy::sql

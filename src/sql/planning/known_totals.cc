@@ -92,7 +92,8 @@ class Tally {
     }
     const std::optional<std::vector<ExpressionSlot>> conditions = chain.conditions();
     if (!conditions) return false;
-    for (const ExpressionSlot& condition : *conditions) conditions_.emplace_back(*condition, terms, metadata_);
+    for (const ExpressionSlot& condition : *conditions)
+      conditions_.emplace_back(*condition, terms, metadata_);
     return true;
   }
 
@@ -148,14 +149,18 @@ class Tally {
   std::optional<Share> share_of(Measure& measure, const ScanTask& task) const {
     if (!measure.has_argument) return Share();
     if (measure.extreme && !is_enabled(Shortcut::kExtremesFromMetadata)) return std::nullopt;
-    if (measure.field && measure.extreme && measure.is_top_level && has_bounds_for(task, *measure.field, metadata_))
+    if (measure.field && measure.extreme && measure.is_top_level &&
+        has_bounds_for(task, *measure.field, metadata_))
       return Share();
     if (measure.field && !measure.extreme) {
-      if (const std::optional<int64_t> nulls = count_nulls(task, *measure.field, metadata_)) return Share{*nulls};
+      if (const std::optional<int64_t> nulls = count_nulls(task, *measure.field, metadata_))
+        return Share{*nulls};
     }
-    std::optional<duckdb::Value> value = measure.argument ? measure.argument->value_in(task.file, metadata_) : std::nullopt;
+    std::optional<duckdb::Value> value =
+        measure.argument ? measure.argument->value_in(task.file, metadata_) : std::nullopt;
     if (!value) return std::nullopt;
-    return measure.extreme ? Share{.value = std::move(value)} : Share{value->IsNull() ? task.file.record_count : 0};
+    return measure.extreme ? Share{.value = std::move(value)}
+                           : Share{value->IsNull() ? task.file.record_count : 0};
   }
 
   void count_rows(const ScanContext& context) {
@@ -170,7 +175,8 @@ class Tally {
     for (size_t i = 0; i < files.size(); ++i) files[i]->rows = rows[i];
   }
 
-  std::optional<Cells> totals_of(const std::shared_ptr<const ScanContext>& context, const KnownGroup& group) const {
+  std::optional<Cells> totals_of(const std::shared_ptr<const ScanContext>& context,
+                                 const KnownGroup& group) const {
     Cells totals;
     for (size_t i = 0; i < measures_.size(); ++i) {
       if (measures_[i].extreme) {
@@ -180,21 +186,23 @@ class Tally {
         continue;
       }
       int64_t count = 0;
-      for (const KnownFile& file : group.files) count += std::max<int64_t>(file.rows - file.shares[i].nulls, 0);
+      for (const KnownFile& file : group.files)
+        count += std::max<int64_t>(file.rows - file.shares[i].nulls, 0);
       totals.push_back(duckdb::Value::BIGINT(count));
     }
     return totals;
   }
 
-  std::optional<duckdb::Value> extreme_of(const std::shared_ptr<const ScanContext>& context, const KnownGroup& group,
-                                          size_t index) const {
+  std::optional<duckdb::Value> extreme_of(const std::shared_ptr<const ScanContext>& context,
+                                          const KnownGroup& group, size_t index) const {
     // With fewer, looking for a bound in its file saves too little over the scan.
     constexpr size_t kFewestFiles = 4;
     const Measure& measure = measures_[index];
     const Extreme extreme = measure.extreme.value();
     duckdb::Value best(measure.type);
     const auto consider = [&](const duckdb::Value& value) {
-      if (!value.IsNull() && (best.IsNull() || (extreme == Extreme::kLeast ? value < best : value > best))) best = value;
+      if (!value.IsNull() && (best.IsNull() || (extreme == Extreme::kLeast ? value < best : value > best)))
+        best = value;
     };
     std::vector<const ScanTask*> bounded;
     for (const KnownFile& file : group.files) {
@@ -218,7 +226,8 @@ class Tally {
       if (!totals) continue;
       for (const KnownFile& file : files) is_known[file.task - plan.tasks.data()] = true;
       known.files += std::ssize(files);
-      if (!keys.empty() && std::ranges::all_of(files, [](const KnownFile& file) { return file.rows == 0; })) continue;
+      if (!keys.empty() && std::ranges::all_of(files, [](const KnownFile& file) { return file.rows == 0; }))
+        continue;
       std::ranges::move(*totals, std::back_inserter(known.rows.emplace_back(std::move(keys))));
     }
     if (known.files == 0 && !(plan.tasks.empty() && keys_.empty())) return std::nullopt;
@@ -241,7 +250,8 @@ class Tally {
 }  // namespace
 
 bool may_be_known(const duckdb::BoundAggregateExpression& aggregate) {
-  if (aggregate.filter || aggregate.order_bys || aggregate.IsDistinct() || aggregate.children.size() > 1) return false;
+  if (aggregate.filter || aggregate.order_bys || aggregate.IsDistinct() || aggregate.children.size() > 1)
+    return false;
   const std::string& name = aggregate.function.name;
   if (name == "count_star" || name == "count") return true;
   const duckdb::LogicalType& type = aggregate.return_type;
@@ -253,7 +263,8 @@ std::optional<KnownTotals> find_known_totals(duckdb::ClientContext& context, con
                                              const duckdb::vector<ExpressionSlot>& keys,
                                              const duckdb::vector<ExpressionSlot>& aggregates) {
   // DuckDB's values of these do not compare as its groups do.
-  if (std::ranges::any_of(keys, [](const ExpressionSlot& key) { return key->return_type.IsNested(); })) return std::nullopt;
+  if (std::ranges::any_of(keys, [](const ExpressionSlot& key) { return key->return_type.IsNested(); }))
+    return std::nullopt;
   Tally tally(chain.scan());
   return tally.prepare(chain, chain.terms(context), keys, aggregates) ? tally.run() : std::nullopt;
 }

@@ -64,15 +64,18 @@ void ask_for_statistics(duckdb::ClientContext& context, LogicalOperator& step) {
 }
 
 /// DuckDB makes one only for a top-level column of integers or text.
-duckdb::shared_ptr<duckdb::DynamicFilterData> make_boundary(const duckdb::LogicalTopN& top, const Type& type) {
+duckdb::shared_ptr<duckdb::DynamicFilterData> make_boundary(const duckdb::LogicalTopN& top,
+                                                            const Type& type) {
   if (!is_number(type) && !is_temporal(type) && type.kind() != TypeKind::kString) return nullptr;
   using enum duckdb::ExpressionType;
   const bool is_ascending = top.orders[0].type == duckdb::OrderType::ASCENDING;
   const duckdb::ExpressionType alone = is_ascending ? COMPARE_LESSTHAN : COMPARE_GREATERTHAN;
-  const duckdb::ExpressionType with_ties = is_ascending ? COMPARE_LESSTHANOREQUALTO : COMPARE_GREATERTHANOREQUALTO;
+  const duckdb::ExpressionType with_ties =
+      is_ascending ? COMPARE_LESSTHANOREQUALTO : COMPARE_GREATERTHANOREQUALTO;
   auto boundary = duckdb::make_shared_ptr<duckdb::DynamicFilterData>();
   // The top-N replaces the constant before the filter counts.
-  boundary->filter = duckdb::make_uniq<duckdb::ConstantFilter>(top.orders.size() == 1 ? alone : with_ties, duckdb::Value(0));
+  boundary->filter =
+      duckdb::make_uniq<duckdb::ConstantFilter>(top.orders.size() == 1 ? alone : with_ties, duckdb::Value(0));
   return boundary;
 }
 
@@ -84,11 +87,12 @@ void tell_scan_of_order(duckdb::ClientContext& context, duckdb::LogicalTopN& top
   const Field* field = terms.field_of(*key);
   if (field == nullptr || !has_order(field->type)) return;
   if (!top.dynamic_filter) top.dynamic_filter = make_boundary(top, field->type);
-  WantedRows wanted{.field = *field,
-                    .extreme = top.orders[0].type == duckdb::OrderType::ASCENDING ? Extreme::kLeast : Extreme::kGreatest,
-                    .has_nulls_first = top.orders[0].null_order == duckdb::OrderByNullType::NULLS_FIRST,
-                    .count = top.limit + top.offset,
-                    .boundary = top.dynamic_filter};
+  WantedRows wanted{
+      .field = *field,
+      .extreme = top.orders[0].type == duckdb::OrderType::ASCENDING ? Extreme::kLeast : Extreme::kGreatest,
+      .has_nulls_first = top.orders[0].null_order == duckdb::OrderByNullType::NULLS_FIRST,
+      .count = top.limit + top.offset,
+      .boundary = top.dynamic_filter};
   if (const std::optional<std::vector<ExpressionSlot>> conditions = chain->conditions())
     wanted.filter = exact_filter_of(terms, *conditions);
   chain->scan().want(std::move(wanted));
@@ -98,17 +102,26 @@ void tell_scan_of_order(duckdb::ClientContext& context, duckdb::LogicalTopN& top
 // NOLINTBEGIN(readability-identifier-naming): DuckDB's templates call these.
 struct AddCounts {
   template <typename State>
-  static void Initialize(State& total) { total = 0; }
+  static void Initialize(State& total) {
+    total = 0;
+  }
   template <typename Input, typename State, typename Self>
-  static void Operation(State& total, const Input& count, duckdb::AggregateUnaryInput& /*input*/) { total += count; }
+  static void Operation(State& total, const Input& count, duckdb::AggregateUnaryInput& /*input*/) {
+    total += count;
+  }
   template <typename Input, typename State, typename Self>
-  static void ConstantOperation(State& total, const Input& count, duckdb::AggregateUnaryInput& /*input*/, duckdb::idx_t times) {
+  static void ConstantOperation(State& total, const Input& count, duckdb::AggregateUnaryInput& /*input*/,
+                                duckdb::idx_t times) {
     total += count * static_cast<Input>(times);
   }
   template <typename State, typename Self>
-  static void Combine(const State& part, State& total, duckdb::AggregateInputData& /*input*/) { total += part; }
+  static void Combine(const State& part, State& total, duckdb::AggregateInputData& /*input*/) {
+    total += part;
+  }
   template <typename Result, typename State>
-  static void Finalize(State& total, Result& result, duckdb::AggregateFinalizeData& /*input*/) { result = total; }
+  static void Finalize(State& total, Result& result, duckdb::AggregateFinalizeData& /*input*/) {
+    result = total;
+  }
   static bool IgnoreNull() { return true; }
 };
 // NOLINTEND(readability-identifier-naming)
@@ -127,11 +140,12 @@ ExpressionSlot total_of(const duckdb::BoundAggregateExpression& partial, Express
   return copy;
 }
 
-/// Rewrites a plan so that the files whose totals are known are not scanned. What replaces an operator has its
-/// table indexes, so nothing above it changes.
+/// Rewrites a plan so that the files whose totals are known are not scanned. What replaces an operator has
+/// its table indexes, so nothing above it changes.
 class TotalsRewriter {
  public:
-  explicit TotalsRewriter(duckdb::Optimizer& optimizer) : context_(optimizer.context), binder_(optimizer.binder) {}
+  explicit TotalsRewriter(duckdb::Optimizer& optimizer)
+      : context_(optimizer.context), binder_(optimizer.binder) {}
 
   void rewrite(OperatorSlot& step) {
     for (OperatorSlot& child : step->children) rewrite(child);
@@ -173,11 +187,13 @@ class TotalsRewriter {
   }
 
   OperatorSlot rows_of(duckdb::idx_t table_index, const KnownRows& known) const {
-    auto rows = duckdb::make_uniq<duckdb::ColumnDataCollection>(duckdb::Allocator::Get(context_), known.types);
+    auto rows =
+        duckdb::make_uniq<duckdb::ColumnDataCollection>(duckdb::Allocator::Get(context_), known.types);
     duckdb::DataChunk chunk;
     chunk.Initialize(context_, known.types);
     for (const std::vector<duckdb::Value>& row : known.rows) {
-      for (size_t column = 0; column < row.size(); ++column) chunk.SetValue(column, chunk.size(), row[column]);
+      for (size_t column = 0; column < row.size(); ++column)
+        chunk.SetValue(column, chunk.size(), row[column]);
       chunk.SetCardinality(chunk.size() + 1);
       if (chunk.size() < STANDARD_VECTOR_SIZE && &row != &known.rows.back()) continue;
       rows->Append(chunk);
@@ -189,9 +205,9 @@ class TotalsRewriter {
   }
 
   OperatorSlot united(duckdb::idx_t table_index, OperatorSlot scanned, const KnownRows& known) const {
-    return duckdb::make_uniq<duckdb::LogicalSetOperation>(table_index, known.types.size(),
-                                                          rows_of(binder_.GenerateTableIndex(), known), std::move(scanned),
-                                                          LogicalOperatorType::LOGICAL_UNION, true);
+    return duckdb::make_uniq<duckdb::LogicalSetOperation>(
+        table_index, known.types.size(), rows_of(binder_.GenerateTableIndex(), known), std::move(scanned),
+        LogicalOperatorType::LOGICAL_UNION, true);
   }
 
   void rewrite_aggregate(OperatorSlot& step) const {
@@ -206,18 +222,22 @@ class TotalsRewriter {
     }
     const duckdb::idx_t both = binder_.GenerateTableIndex();
     const auto column = [&](size_t index) {
-      return duckdb::make_uniq<duckdb::BoundColumnRefExpression>(known->types[index], duckdb::ColumnBinding(both, index));
+      return duckdb::make_uniq<duckdb::BoundColumnRefExpression>(known->types[index],
+                                                                 duckdb::ColumnBinding(both, index));
     };
     auto total = duckdb::make_uniq<duckdb::LogicalAggregate>(
         std::exchange(partial.group_index, binder_.GenerateTableIndex()),
-        std::exchange(partial.aggregate_index, binder_.GenerateTableIndex()), duckdb::vector<ExpressionSlot>());
-    while (total->groups.size() < partial.groups.size()) total->groups.push_back(column(total->groups.size()));
+        std::exchange(partial.aggregate_index, binder_.GenerateTableIndex()),
+        duckdb::vector<ExpressionSlot>());
+    while (total->groups.size() < partial.groups.size())
+      total->groups.push_back(column(total->groups.size()));
     for (const ExpressionSlot& aggregate : partial.expressions) {
       total->expressions.push_back(total_of(aggregate->Cast<duckdb::BoundAggregateExpression>(),
                                             column(total->groups.size() + total->expressions.size())));
     }
     total->grouping_sets = partial.grouping_sets;
-    for (const auto& statistics : partial.group_stats) total->group_stats.push_back(statistics ? statistics->ToUnique() : nullptr);
+    for (const auto& statistics : partial.group_stats)
+      total->group_stats.push_back(statistics ? statistics->ToUnique() : nullptr);
     total->SetEstimatedCardinality(partial.EstimateCardinality(context_));
     total->children.push_back(united(both, std::move(step), *known));
     step = std::move(total);
@@ -232,7 +252,9 @@ class TotalsRewriter {
 void add_plan_rules(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
   extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input, OperatorSlot& plan) {
-    guarded([&] { for_each_operator(*plan, [&](LogicalOperator& step) { ask_for_statistics(input.context, step); }); });
+    guarded([&] {
+      for_each_operator(*plan, [&](LogicalOperator& step) { ask_for_statistics(input.context, step); });
+    });
   };
   extension.optimize_function = [](duckdb::OptimizerExtensionInput& input, OperatorSlot& plan) {
     guarded([&] {

@@ -14,7 +14,8 @@ namespace {
 using duckdb::LogicalOperatorType;
 
 bool treats_left_rows_apart(const duckdb::LogicalOperator& step) {
-  if (step.type == LogicalOperatorType::LOGICAL_PROJECTION || step.type == LogicalOperatorType::LOGICAL_FILTER)
+  if (step.type == LogicalOperatorType::LOGICAL_PROJECTION ||
+      step.type == LogicalOperatorType::LOGICAL_FILTER)
     return true;
   if (step.type != LogicalOperatorType::LOGICAL_COMPARISON_JOIN) return false;
   using enum duckdb::JoinType;
@@ -75,12 +76,15 @@ std::optional<std::vector<ExpressionSlot>> ScanChain::conditions() const {
   }
   const duckdb::vector<duckdb::ColumnIndex>& columns = get_->GetColumnIds();
   for (const auto& [id, filter] : get_->table_filters.filters) {
-    const auto column = std::ranges::find(columns, id, [](const auto& each) { return each.GetPrimaryIndex(); });
+    const auto column =
+        std::ranges::find(columns, id, [](const auto& each) { return each.GetPrimaryIndex(); });
     if (column == columns.end()) return std::nullopt;
     const duckdb::BoundColumnRefExpression reference(
-        get_->GetColumnType(*column), {get_->table_index, static_cast<duckdb::idx_t>(column - columns.begin())});
+        get_->GetColumnType(*column),
+        {get_->table_index, static_cast<duckdb::idx_t>(column - columns.begin())});
     for (const duckdb::TableFilter* part : parts_of(*filter)) {
-      if (part->filter_type != duckdb::TableFilterType::OPTIONAL_FILTER) all.push_back(part->ToExpression(reference));
+      if (part->filter_type != duckdb::TableFilterType::OPTIONAL_FILTER)
+        all.push_back(part->ToExpression(reference));
     }
   }
   return all;

@@ -41,8 +41,9 @@ std::optional<Op> op_of(ExpressionType type) {
 
 std::optional<ExpressionType> comparison_of(Op op) {
   using enum ExpressionType;
-  for (const ExpressionType type : {COMPARE_EQUAL, COMPARE_NOTEQUAL, COMPARE_LESSTHAN, COMPARE_LESSTHANOREQUALTO,
-                                    COMPARE_GREATERTHAN, COMPARE_GREATERTHANOREQUALTO}) {
+  for (const ExpressionType type :
+       {COMPARE_EQUAL, COMPARE_NOTEQUAL, COMPARE_LESSTHAN, COMPARE_LESSTHANOREQUALTO, COMPARE_GREATERTHAN,
+        COMPARE_GREATERTHANOREQUALTO}) {
     if (op_of(type) == op) return type;
   }
   return std::nullopt;
@@ -69,12 +70,14 @@ class ConditionWriter {
     if (const Field* field = terms.field_of(expression)) {
       fields_[field->id] = &expression;
     } else {
-      duckdb::ExpressionIterator::EnumerateChildren(expression, [&](const Bound& child) { find_fields(terms, child); });
+      duckdb::ExpressionIterator::EnumerateChildren(expression,
+                                                    [&](const Bound& child) { find_fields(terms, child); });
     }
   }
 
   duckdb::unique_ptr<Bound> write(const Filter& filter) {
-    if (filter.is_never()) return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(false));
+    if (filter.is_never())
+      return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(false));
     if (filter.op != Op::kAnd && filter.op != Op::kOr) return write_test(filter);
     auto junction = duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
         filter.op == Op::kAnd ? ExpressionType::CONJUNCTION_AND : ExpressionType::CONJUNCTION_OR);
@@ -95,12 +98,15 @@ class ConditionWriter {
     if (test.values.size() == 1) {
       const std::optional<ExpressionType> type = comparison_of(test.op);
       if (!type) return nullptr;
-      return duckdb::make_uniq<duckdb::BoundComparisonExpression>(*type, field->second->Copy(), literal(test.values[0]));
+      return duckdb::make_uniq<duckdb::BoundComparisonExpression>(*type, field->second->Copy(),
+                                                                  literal(test.values[0]));
     }
-    const ExpressionType null_test = test.op == Op::kIsNull ? ExpressionType::OPERATOR_IS_NULL : ExpressionType::OPERATOR_IS_NOT_NULL;
-    const ExpressionType list_test = test.op == Op::kIn ? ExpressionType::COMPARE_IN : ExpressionType::COMPARE_NOT_IN;
-    auto result = duckdb::make_uniq<duckdb::BoundOperatorExpression>(test.values.empty() ? null_test : list_test,
-                                                                     duckdb::LogicalType::BOOLEAN);
+    const ExpressionType null_test =
+        test.op == Op::kIsNull ? ExpressionType::OPERATOR_IS_NULL : ExpressionType::OPERATOR_IS_NOT_NULL;
+    const ExpressionType list_test =
+        test.op == Op::kIn ? ExpressionType::COMPARE_IN : ExpressionType::COMPARE_NOT_IN;
+    auto result = duckdb::make_uniq<duckdb::BoundOperatorExpression>(
+        test.values.empty() ? null_test : list_test, duckdb::LogicalType::BOOLEAN);
     result->children.push_back(field->second->Copy());
     for (const Value& value : test.values) result->children.push_back(literal(value));
     return result;
@@ -124,7 +130,8 @@ class Translator {
       has_functions_ = false;
       results[i].filter = translate(*conditions[i], false);
       results[i].exact = exact_;
-      if (exact_ && has_functions_) results[i].plain = ConditionWriter(terms_, *conditions[i]).write_parts(results[i].filter);
+      if (exact_ && has_functions_)
+        results[i].plain = ConditionWriter(terms_, *conditions[i]).write_parts(results[i].filter);
       return results[i].filter;
     });
     return results;
@@ -157,7 +164,8 @@ class Translator {
       if (const std::optional<Term> term = terms_.term_of(expression)) return term->repeats();
     }
     bool found = false;
-    duckdb::ExpressionIterator::EnumerateChildren(expression, [&](const Bound& child) { found = found || repeats(child); });
+    duckdb::ExpressionIterator::EnumerateChildren(
+        expression, [&](const Bound& child) { found = found || repeats(child); });
     return found;
   }
 
@@ -277,8 +285,9 @@ class Translator {
         if (!keeps_its_value(values.back(), type)) return give_up();
       }
       const Schema alone{{{.id = term->column().id, .name = "column", .type = type}}};
-      std::optional<Filter> filter = term->invert(
-          bind_filter(make_test(negated ? negate(op) : op, "column", std::move(values)), alone), known_, kMostRanges);
+      std::optional<Filter> filter =
+          term->invert(bind_filter(make_test(negated ? negate(op) : op, "column", std::move(values)), alone),
+                       known_, kMostRanges);
       has_functions_ = has_functions_ || !term->is_column();
       return filter ? std::move(*filter) : give_up();
     } catch (const Error&) {

@@ -28,8 +28,8 @@ struct Pushdown {
 /// Metadata columns are not pushed.
 Pushdown push_down(const ColumnTerms& terms, const duckdb::Expression& condition);
 
-/// One for each of the conditions, which AND joins. A result may leave out rows that fail the other conditions
-/// or `known`: that is how `month(ts) = 2` becomes a range beside `year(ts) = 2026`.
+/// One for each of the conditions, which AND joins. A result may leave out rows that fail the other
+/// conditions or `known`: that is how `month(ts) = 2` becomes a range beside `year(ts) = 2026`.
 std::vector<Pushdown> push_down(const ColumnTerms& terms, Conditions conditions, const Filter& known);
 
 /// Matches just the rows for which all the conditions are true; nothing if no filter can say that.

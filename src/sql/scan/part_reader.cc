@@ -39,7 +39,8 @@ ScanRequest::ScanRequest(duckdb::ClientContext& client, std::shared_ptr<const Sc
           join_filters.emplace_back(column, part);
         continue;
       }
-      const Pushdown pushed = push_down(terms, *part->ToExpression(duckdb::BoundColumnRefExpression(type, {0, column})));
+      const Pushdown pushed =
+          push_down(terms, *part->ToExpression(duckdb::BoundColumnRefExpression(type, {0, column})));
       if (pushed.exact && is_enabled(Shortcut::kReaderFilters)) {
         library_filter = Filter::all_of({library_filter, pushed.filter});
         continue;

@@ -95,12 +95,14 @@ void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::Logica
 }
 
 void ScanBinding::add_file_test(const duckdb::Expression& condition, const ColumnTerms& terms) {
-  if (!is_enabled(Shortcut::kFunctionPruning) ||
-      std::ranges::any_of(file_tests_, [&](const FileTest& test) { return test.condition->Equals(condition); }))
+  if (!is_enabled(Shortcut::kFunctionPruning) || std::ranges::any_of(file_tests_, [&](const FileTest& test) {
+        return test.condition->Equals(condition);
+      }))
     return;
   std::shared_ptr<FileExpression> expression = FileExpression::of(condition, terms);
   if (!expression) return;
-  file_tests_.push_back({std::shared_ptr<const duckdb::Expression>(condition.Copy().release()), std::move(expression)});
+  file_tests_.push_back(
+      {std::shared_ptr<const duckdb::Expression>(condition.Copy().release()), std::move(expression)});
   keep_statistics_of(terms.fields_in(condition));
   plan_.reset();
 }
@@ -118,7 +120,8 @@ bool ScanBinding::every_row_passes(const duckdb::Expression& condition, const Pu
     return std::ranges::all_of(plan()->tasks, [&](const ScanTask& task) { return test.holds_in(task.file); });
   }
   Pruners pruners(pushed.filter, metadata);
-  return std::ranges::all_of(plan()->tasks, [&](const ScanTask& task) { return is_proven_to_match(task.file, pruners); });
+  return std::ranges::all_of(plan()->tasks,
+                             [&](const ScanTask& task) { return is_proven_to_match(task.file, pruners); });
 }
 
 void ScanBinding::keep_statistics_of(const std::vector<int32_t>& field_ids) {
@@ -142,7 +145,9 @@ std::shared_ptr<const ScanPlan> ScanBinding::plan() const {
 std::shared_ptr<const ScanPlan> ScanBinding::plan_with_stats(std::vector<int32_t> field_ids) const {
   const std::vector<int32_t> filtered = referenced_fields(filter_);
   const bool are_kept = std::ranges::all_of(field_ids, [&](int32_t id) {
-    return std::ranges::count(key_ids_, id) + std::ranges::count(kept_ids_, id) + std::ranges::count(filtered, id) > 0;
+    return std::ranges::count(key_ids_, id) + std::ranges::count(kept_ids_, id) +
+               std::ranges::count(filtered, id) >
+           0;
   });
   // A new plan would have the known files again.
   return are_kept || known_files_ ? plan() : plan_anew(std::move(field_ids));
@@ -152,13 +157,14 @@ std::shared_ptr<const ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stat
   const TableMetadata& metadata = *source_.table.metadata;
   if (const auto id = counting_column(metadata)) stats_of.push_back(*id);
   std::ranges::copy(kept_ids_, std::back_inserter(stats_of));
-  ScanPlan plan = plan_files(
-      source_.table, {source_.selected.snapshot, filter_, std::move(stats_of), source_.appended_after_snapshot_id});
+  ScanPlan plan = plan_files(source_.table, {source_.selected.snapshot, filter_, std::move(stats_of),
+                                             source_.appended_after_snapshot_id});
   for (const FileTest& test : file_tests_) {
-    plan.counts.files_skipped_by_stats += static_cast<int64_t>(std::erase_if(plan.tasks, [&](const ScanTask& task) {
-      const std::optional<duckdb::Value> value = test.expression->value_in(task.file, metadata);
-      return value && !is_true(*value);
-    }));
+    plan.counts.files_skipped_by_stats +=
+        static_cast<int64_t>(std::erase_if(plan.tasks, [&](const ScanTask& task) {
+          const std::optional<duckdb::Value> value = test.expression->value_in(task.file, metadata);
+          return value && !is_true(*value);
+        }));
   }
   return std::make_shared<const ScanPlan>(std::move(plan));
 }
@@ -170,7 +176,8 @@ duckdb::unique_ptr<duckdb::BaseStatistics> ScanBinding::estimate_column(duckdb::
   std::optional<int64_t> distinct;
   if (std::ranges::count(key_ids_, field.id) > 0) distinct = distinct_count_by_bounds(plan()->tasks, field);
   if (snapshot != nullptr && is_enabled(Shortcut::kDistinctCounts)) {
-    if (!recorded_distinct_) recorded_distinct_ = recorded_distinct_counts(*source_.table.metadata, *snapshot);
+    if (!recorded_distinct_)
+      recorded_distinct_ = recorded_distinct_counts(*source_.table.metadata, *snapshot);
     if (const auto recorded = recorded_distinct_->find(field.id); recorded != recorded_distinct_->end())
       distinct = std::min(distinct.value_or(INT64_MAX), recorded->second);
   }

@@ -66,7 +66,8 @@ class ScanBinding : public duckdb::TableFunctionData {
   };
 
   void add_file_test(const duckdb::Expression& condition, const ColumnTerms& terms);
-  bool every_row_passes(const duckdb::Expression& condition, const Pushdown& pushed, const ColumnTerms& terms) const;
+  bool every_row_passes(const duckdb::Expression& condition, const Pushdown& pushed,
+                        const ColumnTerms& terms) const;
   std::shared_ptr<const ScanPlan> plan_anew(std::vector<int32_t> stats_of) const;
 
   ScanSource source_;

@@ -79,7 +79,8 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
   keep_matching(start.filter);
   boundary_at_start_ = start.filter;
   for (const ScanTask* task : tasks) {
-    const std::vector<FileRange> ranges = task == best ? start.first_ranges : split_file(task->file, kPartBytes);
+    const std::vector<FileRange> ranges =
+        task == best ? start.first_ranges : split_file(task->file, kPartBytes);
     for (const FileRange& range : ranges) parts_.push_back({task, range, &range == ranges.data()});
     lookahead_.add(*task, parts_.size());
   }
@@ -134,8 +135,8 @@ duckdb::InsertionOrderPreservingMap<std::string> ScanRun::describe() {
   lines["Manifests skipped"] = formatted("{} of {}", counts.manifests_skipped, counts.manifests);
   lines["Files skipped"] =
       formatted("{} of {}\n{} with a manifest\n{} by partition\n{} by statistics\n{} at run time",
-                counts.files - known_files_ - std::ssize(plan_->tasks) + files_skipped_at_run_time_, counts.files,
-                counts.files_skipped_with_manifest, counts.files_skipped_by_partition,
+                counts.files - known_files_ - std::ssize(plan_->tasks) + files_skipped_at_run_time_,
+                counts.files, counts.files_skipped_with_manifest, counts.files_skipped_by_partition,
                 counts.files_skipped_by_stats, files_skipped_at_run_time_.load());
   const ReadCounts read = request_.context->counts();
   lines["Row groups skipped"] = formatted("{} of {}", read.row_groups_skipped, read.row_groups);

@@ -192,10 +192,12 @@ const ScanSource* scan_source(const FunctionData* bind_data) {
 
 Filter pushed_filter(const FunctionData& bind_data) { return bind_data.Cast<ScanBinding>().filter(); }
 
-std::optional<Filter> exact_filter(ClientContext& context, const duckdb::vector<unique_ptr<duckdb::Expression>>& conditions,
+std::optional<Filter> exact_filter(ClientContext& context,
+                                   const duckdb::vector<unique_ptr<duckdb::Expression>>& conditions,
                                    const duckdb::LogicalGet& get) {
-  return exact_filter_of({context, get.table_index, get.bind_data->Cast<ScanBinding>().fields_of(get.GetColumnIds())},
-                         conditions);
+  return exact_filter_of(
+      {context, get.table_index, get.bind_data->Cast<ScanBinding>().fields_of(get.GetColumnIds())},
+      conditions);
 }
 
 void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& catalog) {

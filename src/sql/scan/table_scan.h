@@ -46,7 +46,8 @@ Filter pushed_filter(const duckdb::FunctionData& bind_data);
 
 /// The filter that matches just the rows for which the conditions, over the columns of the scan `get`, are
 /// all true; nothing if no filter can say that.
-std::optional<Filter> exact_filter(duckdb::ClientContext& context, const duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions,
+std::optional<Filter> exact_filter(duckdb::ClientContext& context,
+                                   const duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions,
                                    const duckdb::LogicalGet& get);
 
 /// Adds `iceberg_scan` and the settings of scans. Call it once, when the database is open.

@@ -54,10 +54,13 @@ HeadStart start_with_best(const WantedRows& wanted, const std::shared_ptr<const 
   if (probed == nullptr || probed->file.record_count < kFewestRows ||
       std::cmp_less(probed->file.record_count / 2, wanted.count))
     return start;
-  std::vector<FileRange> ranges = probed == tasks[0] ? start.first_ranges
-                                                     : split_from_extreme(*context, probed->file, wanted.field, wanted.extreme, part_bytes);
+  std::vector<FileRange> ranges =
+      probed == tasks[0]
+          ? start.first_ranges
+          : split_from_extreme(*context, probed->file, wanted.field, wanted.extreme, part_bytes);
   ranges.resize(std::min(ranges.size(), kMostRanges));
-  Value boundary = find_boundary(context, *probed, ranges, *wanted.filter, wanted.field, wanted.extreme, wanted.count);
+  Value boundary =
+      find_boundary(context, *probed, ranges, *wanted.filter, wanted.field, wanted.extreme, wanted.count);
   if (!boundary.is_null()) start.filter = reaching(wanted, std::move(boundary), true);
   return start;
 }

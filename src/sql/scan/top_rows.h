@@ -34,8 +34,8 @@ struct HeadStart {
   Filter filter;
 };
 
-/// Sorts the tasks, and looks in the likeliest rows at the key alone. So the other columns are decoded for few
-/// rows, and no thread starts on a file that another's rows are about to rule out.
+/// Sorts the tasks, and looks in the likeliest rows at the key alone. So the other columns are decoded for
+/// few rows, and no thread starts on a file that another's rows are about to rule out.
 HeadStart start_with_best(const WantedRows& wanted, const std::shared_ptr<const ScanContext>& context,
                           std::vector<const ScanTask*>& tasks, int64_t part_bytes);
 

@@ -42,7 +42,8 @@ SnapshotFilter bind_to_snapshot(const Expression& expression, const TableState& 
   SnapshotFilter result;
   result.filter = bind_filter(expression, *selected.schema, [&](const Field& field, const Filter& known) {
     result.holds_for_any_row = false;
-    return extent_of(table, {selected.snapshot, known, std::vector{field.id}, appended_after_snapshot_id}, field);
+    return extent_of(table, {selected.snapshot, known, std::vector{field.id}, appended_after_snapshot_id},
+                     field);
   });
   return result;
 }

@@ -111,7 +111,8 @@ TEST(FilterText, TurnsFunctionsIntoRanges) {
       {"strftime(ts, '%Y-%m') = '2026-03'", march},
       {"DATE_TRUNC('month', ts) = DATE '2026-03-01'", march},
       {"cast(ts as date) >= '2026-03-01' and '2026-03-31' >= date(ts)", march},
-      {"ts >= date_trunc('month', '2026-03-09'::date) and ts < timestamp '2026-03-01' + interval 1 month", march},
+      {"ts >= date_trunc('month', '2026-03-09'::date) and ts < timestamp '2026-03-01' + interval 1 month",
+       march},
       {"extract(month from ts) = 3 and ts >= '2026-01-01' and ts < '2027-01-01'",
        "ts >= '2026-01-01T00:00:00' AND ts < '2027-01-01T00:00:00' AND " + march},
       {"(ts::timestamptz at time zone 'Asia/Kolkata')::date < '2026-03-01'", "ts < '2026-02-28T18:30:00'"},
@@ -139,7 +140,8 @@ TEST(FilterText, TakesThePresentTime) {
 }
 
 TEST(FilterText, SaysWhichFunctionsItLacks) {
-  EXPECT_ERROR(bound("lower(s) = 'a'"), InvalidInputError, "cannot filter on 's': a filter cannot compute lower(string)");
+  EXPECT_ERROR(bound("lower(s) = 'a'"), InvalidInputError,
+               "cannot filter on 's': a filter cannot compute lower(string)");
   EXPECT_ERROR(bound("d::int = 1"), InvalidInputError, "cannot cast double to int");
   EXPECT_ERROR(bound("i + i = 1"), InvalidInputError, "takes one column");
   EXPECT_ERROR(bound("hour(ts) = 9"), InvalidInputError, "limit the column as well");

@@ -29,9 +29,9 @@ TEST_F(FunctionFilters, ReadOnlyTheDaysThatTheyName) {
   create_days();
   remove_data_files({"2026-02-01"});
   for (const std::string filter :
-       {"ts::DATE = '2026-02-01'", "strftime(ts, '%Y-%m-%d') = '2026-02-01'", "strftime(ts, '%d/%m') = '01/02'",
-        "day(ts) = 1 AND month(ts) = 2 AND year(ts) = 2026", "dayname(ts) = 'Sunday'",
-        "epoch(ts) BETWEEN 1769904000 AND 1769990399"}) {
+       {"ts::DATE = '2026-02-01'", "strftime(ts, '%Y-%m-%d') = '2026-02-01'",
+        "strftime(ts, '%d/%m') = '01/02'", "day(ts) = 1 AND month(ts) = 2 AND year(ts) = 2026",
+        "dayname(ts) = 'Sunday'", "epoch(ts) BETWEEN 1769904000 AND 1769990399"}) {
     EXPECT_EQ(row("SELECT sum(i) FROM t WHERE " + filter), "1428") << filter;
     EXPECT_EQ(library_count(filter), 24) << filter;
   }
@@ -41,8 +41,10 @@ TEST_F(FunctionFilters, ReadOnlyTheDaysThatTheyName) {
 TEST_F(FunctionFilters, FollowTheSessionsZone) {
   create_days();
   remove_data_files({"2026-01-31", "2026-02-01"});
-  EXPECT_EQ(row("SELECT min(i), sum(1) FROM t WHERE (ts AT TIME ZONE 'Asia/Tokyo')::DATE = '2026-02-01'"), "39|24");
-  EXPECT_EQ(row("SET TimeZone = 'Asia/Kolkata'; SELECT min(i), sum(1) FROM t WHERE ts::DATE = '2026-02-01'"), "43|24");
+  EXPECT_EQ(row("SELECT min(i), sum(1) FROM t WHERE (ts AT TIME ZONE 'Asia/Tokyo')::DATE = '2026-02-01'"),
+            "39|24");
+  EXPECT_EQ(row("SET TimeZone = 'Asia/Kolkata'; SELECT min(i), sum(1) FROM t WHERE ts::DATE = '2026-02-01'"),
+            "43|24");
   EXPECT_THAT(analyze("FROM t WHERE ts::DATE = '2026-02-01'"), HasSubstr("Files skipped: 3 of 5"));
 }
 
@@ -77,7 +79,8 @@ struct FunctionCase {
 std::string moments_as(const std::string& type, bool has_far_years = true) {
   return formatted(
       "SELECT {} AS x FROM (SELECT start::TIMESTAMP + to_minutes(m) - to_microseconds(u) AS moment FROM "
-      "unnest(['1969-12-31 23:00', '2010-11-07 02:30', '2011-12-30 10:00', '2018-02-18 02:00', '2018-11-04 03:00', "
+      "unnest(['1969-12-31 23:00', '2010-11-07 02:30', '2011-12-30 10:00', '2018-02-18 02:00', '2018-11-04 "
+      "03:00', "
       "'2020-12-31 23:00', '2024-01-31', '2024-04-06 15:00', '2024-11-03 06:00'{}]) s(start), "
       "unnest([-60, -30, 0, 1, 30, 60, 330]) a(m), unnest([0, 1]) b(u))",
       type == "TIMESTAMPTZ" ? "make_timestamptz(epoch_us(moment))" : "moment::" + type,
@@ -85,12 +88,33 @@ std::string moments_as(const std::string& type, bool has_far_years = true) {
 }
 
 std::vector<FunctionCase> function_cases() {
-  const std::vector<std::string> of_days = {
-      "x::DATE", "year(x)", "month(x)", "quarter(x)", "week(x)", "day(x)", "dayofweek(x)", "isodow(x)", "dayofyear(x)",
-      "dayname(x)", "monthname(x)", "extract(year FROM x)", "epoch(x)", "epoch_ms(x)", "epoch_us(x)", "x::TIMESTAMP",
-      "date_trunc('year', x)", "date_trunc('quarter', x)", "date_trunc('month', x)", "date_trunc('week', x)",
-      "date_trunc('day', x)", "date_trunc('hour', x)", "x::DATE + 3", "x - INTERVAL 90 MINUTE", "x + INTERVAL 1 MONTH",
-      "hour(x)", "year(x)::INT - 2000"};
+  const std::vector<std::string> of_days = {"x::DATE",
+                                            "year(x)",
+                                            "month(x)",
+                                            "quarter(x)",
+                                            "week(x)",
+                                            "day(x)",
+                                            "dayofweek(x)",
+                                            "isodow(x)",
+                                            "dayofyear(x)",
+                                            "dayname(x)",
+                                            "monthname(x)",
+                                            "extract(year FROM x)",
+                                            "epoch(x)",
+                                            "epoch_ms(x)",
+                                            "epoch_us(x)",
+                                            "x::TIMESTAMP",
+                                            "date_trunc('year', x)",
+                                            "date_trunc('quarter', x)",
+                                            "date_trunc('month', x)",
+                                            "date_trunc('week', x)",
+                                            "date_trunc('day', x)",
+                                            "date_trunc('hour', x)",
+                                            "x::DATE + 3",
+                                            "x - INTERVAL 90 MINUTE",
+                                            "x + INTERVAL 1 MONTH",
+                                            "hour(x)",
+                                            "year(x)::INT - 2000"};
   std::vector<std::string> of_dates = of_days;
   for (const std::string format : {"%Y", "%Y-%m", "%Y%m%d", "%Y-%m-%d %H:%M", "%d %b %y", "%j %a %w"})
     of_dates.push_back("strftime(x, '" + format + "')");
@@ -101,16 +125,34 @@ std::vector<FunctionCase> function_cases() {
       {"DATE", "UTC", "month(x)", moments_as("DATE"), of_dates},
       {"TIMESTAMP", "UTC", "day(x)", moments_as("TIMESTAMP"), of_times},
       {"TIMESTAMP_NS", "UTC", "year(x)", moments_as("TIMESTAMP_NS", false), of_days},
-      {"TIMESTAMP", "America/Sao_Paulo", "day(x)", moments_as("TIMESTAMP", false),
+      {"TIMESTAMP",
+       "America/Sao_Paulo",
+       "day(x)",
+       moments_as("TIMESTAMP", false),
        {"x::TIMESTAMPTZ", "x AT TIME ZONE 'America/New_York'", "x::DATE::TIMESTAMPTZ"}},
-      {"TIMESTAMPTZ", "UTC", "day(x)", moments_as("TIMESTAMPTZ", false),
+      {"TIMESTAMPTZ",
+       "UTC",
+       "day(x)",
+       moments_as("TIMESTAMPTZ", false),
        {"x AT TIME ZONE 'America/New_York'", "(x AT TIME ZONE 'America/St_Johns')::DATE"}},
-      {"BIGINT", "UTC", "truncate(10, x)", "SELECT unnest([-86401, -11, -10, -9, -1, 0, 1, 9, 10, 19, 86400]) AS x",
-       {"x::INT", "x::DOUBLE", "x // 10", "x // -3", "7 - x", "x * 3 + 1", "to_timestamp(x)::DATE", "epoch_ms(x)"}},
-      {"DECIMAL(5, 2)", "UTC", "x", "SELECT unnest([-1.5, -1.49, -0.5, 0, 0.49, 0.5, 999.99]) AS x", {"x::INT"}},
-      {"STRING", "UTC", "truncate(2, x)", "SELECT unnest(['', 'h', 'he', 'heat', 'hel', 'hi', 'é', 'éé', 'é😀x']) AS x",
+      {"BIGINT",
+       "UTC",
+       "truncate(10, x)",
+       "SELECT unnest([-86401, -11, -10, -9, -1, 0, 1, 9, 10, 19, 86400]) AS x",
+       {"x::INT", "x::DOUBLE", "x // 10", "x // -3", "7 - x", "x * 3 + 1", "to_timestamp(x)::DATE",
+        "epoch_ms(x)"}},
+      {"DECIMAL(5, 2)",
+       "UTC",
+       "x",
+       "SELECT unnest([-1.5, -1.49, -0.5, 0, 0.49, 0.5, 999.99]) AS x",
+       {"x::INT"}},
+      {"STRING",
+       "UTC",
+       "truncate(2, x)",
+       "SELECT unnest(['', 'h', 'he', 'heat', 'hel', 'hi', 'é', 'éé', 'é😀x']) AS x",
        {"left(x, 1)", "left(x, 2)", "substr(x, 1, 3)"}}};
-  for (const char* zone : {"UTC", "America/New_York", "America/St_Johns", "America/Sao_Paulo", "Pacific/Apia", "Australia/Lord_Howe"})
+  for (const char* zone : {"UTC", "America/New_York", "America/St_Johns", "America/Sao_Paulo", "Pacific/Apia",
+                           "Australia/Lord_Howe"})
     cases.push_back({"TIMESTAMPTZ", zone, "day(x)", moments_as("TIMESTAMPTZ"), of_times});
   return cases;
 }
@@ -121,19 +163,24 @@ class FunctionProperty : public FunctionFilters, public testing::WithParamInterf
 
   /// Its constant is one of the function's own values.
   std::string test_of(const std::string& function, const FunctionCase& tested) {
-    const Rows values = rows(formatted("SELECT DISTINCT ({})::STRING FROM truth WHERE x IS NOT NULL ORDER BY 1", function));
+    const Rows values =
+        rows(formatted("SELECT DISTINCT ({})::STRING FROM truth WHERE x IS NOT NULL ORDER BY 1", function));
     const std::string type = row(formatted("SELECT typeof({}) FROM truth LIMIT 1", function));
     const auto literal = [&] {
-      const std::string text = "'" + pick(tested.type == "STRING" ? rows("SELECT x FROM truth WHERE x IS NOT NULL") : values) + "'";
+      const std::string text =
+          "'" + pick(tested.type == "STRING" ? rows("SELECT x FROM truth WHERE x IS NOT NULL") : values) +
+          "'";
       return type == "VARCHAR" ? text : text + "::" + type;
     };
     const std::string negation = pick({"", "NOT "});
     switch (random_() % 8) {
       case 0: return formatted("{} {}IN ({}, {})", function, negation, literal(), literal());
       case 1:
-        if (type == "VARCHAR") return formatted("{} {}LIKE '{}%'", function, negation, utf8_prefix(pick(values), 2));
+        if (type == "VARCHAR")
+          return formatted("{} {}LIKE '{}%'", function, negation, utf8_prefix(pick(values), 2));
         return formatted("{} IS {}NULL", function, negation);
-      default: return formatted("{} {} {}", function, pick({"=", "=", "<>", "<", "<=", ">", ">="}), literal());
+      default:
+        return formatted("{} {} {}", function, pick({"=", "=", "<>", "<", "<=", ">", ">="}), literal());
     }
   }
 
@@ -143,22 +190,27 @@ class FunctionProperty : public FunctionFilters, public testing::WithParamInterf
 
 TEST_P(FunctionProperty, GivesTheRowsOfAPlainTable) {
   const FunctionCase tested = function_cases()[GetParam()];
-  run(formatted("CREATE TEMP TABLE truth AS SELECT row_number() OVER () AS id, x::{} AS x FROM ({} UNION ALL SELECT NULL);"
-                "CREATE TABLE t PARTITIONED BY ({}) TBLPROPERTIES ('format-version' = '3') AS FROM truth; SET TimeZone = '{}'",
+  run(
+      formatted("CREATE TEMP TABLE truth AS SELECT row_number() OVER () AS id, x::{} AS x FROM ({} UNION ALL "
+                "SELECT NULL);"
+                "CREATE TABLE t PARTITIONED BY ({}) TBLPROPERTIES ('format-version' = '3') AS FROM truth; "
+                "SET TimeZone = '{}'",
                 tested.type, tested.values, tested.partitioning, tested.zone));
   const bool is_time = tested.type.starts_with("TIME") || tested.type == "DATE";
   const size_t trials = 1 + (20 / tested.functions.size());
   for (const std::string& function : tested.functions) {
     for (size_t trial = 0; trial < trials; ++trial) {
       const std::string test = test_of(function, tested);
-      const std::string day = pick({"2010-11-07", "2011-12-30", "2018-02-18", "2018-11-04", "2024-04-06", "2024-11-03"});
+      const std::string day =
+          pick({"2010-11-07", "2011-12-30", "2018-02-18", "2018-11-04", "2024-04-06", "2024-11-03"});
       const std::string near = formatted("x::DATE BETWEEN DATE '{0}' - 1 AND DATE '{0}' + 1", day);
       for (const std::string& filter : {test, is_time ? test + " AND " + near : "NOT (" + test + ")"}) {
         const std::string query = "SELECT id FROM t WHERE " + filter + " ORDER BY id";
         const Rows expected = true_rows(query);
         ASSERT_EQ(rows(query), expected) << filter;
         const bool may_be_too_wide = is_time && filter == test;
-        if (tested.zone == "UTC" && !may_be_too_wide) ASSERT_EQ(library_count(filter), std::ssize(expected)) << filter;
+        if (tested.zone == "UTC" && !may_be_too_wide)
+          ASSERT_EQ(library_count(filter), std::ssize(expected)) << filter;
       }
     }
     const std::string groups = formatted("SELECT {}, count(*) FROM t GROUP BY 1 ORDER BY 1", function);

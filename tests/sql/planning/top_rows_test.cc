@@ -8,12 +8,14 @@ namespace {
 using TopRows = ScanTest;
 
 TEST_F(TopRows, OpensOnlyTheNewestOrTheOldestFile) {
-  run("CREATE TABLE t PARTITIONED BY (truncate(5000, id)) AS SELECT i AS id, i / 2 AS half FROM range(25000) r(i)");
+  run("CREATE TABLE t PARTITIONED BY (truncate(5000, id)) AS SELECT i AS id, i / 2 AS half FROM range(25000) "
+      "r(i)");
   remove_data_files({"=0/", "=20000/"});
   EXPECT_EQ(rows("SELECT id FROM t ORDER BY id DESC LIMIT 2 OFFSET 1"), (Rows{"24998", "24997"}));
   EXPECT_EQ(rows("SELECT id FROM t WHERE id > 7 ORDER BY half NULLS FIRST, id LIMIT 2"), (Rows{"8", "9"}));
   // With a condition that no filter says, the top-N itself finds the boundary.
-  EXPECT_EQ(rows("SET threads = 1; SELECT id FROM t WHERE id % 10 = 0 ORDER BY half DESC LIMIT 1"), Rows{"24990"});
+  EXPECT_EQ(rows("SET threads = 1; SELECT id FROM t WHERE id % 10 = 0 ORDER BY half DESC LIMIT 1"),
+            Rows{"24990"});
 }
 
 TEST_F(TopRows, StartsAtTheRowGroupWithTheExtreme) {
@@ -29,8 +31,11 @@ TEST_F(TopRows, LeavesAnInnerLimitItsRows) {
   run("CREATE TABLE t PARTITIONED BY (truncate(5000, id)) AS SELECT 0::BIGINT AS id;"
       "INSERT INTO t FROM range(1, 5000); INSERT INTO t FROM range(5000, 10000)");
   EXPECT_EQ(row("FROM (FROM t LIMIT 100) ORDER BY id DESC LIMIT 1"), "99");
-  EXPECT_EQ(row("SELECT count(*) FROM (FROM t ORDER BY id LIMIT 4000) JOIN (VALUES (7000), (7001)) v(id) USING (id)"), "0");
-  EXPECT_EQ(row("SELECT count(*) FROM (FROM t LIMIT 4000) JOIN (VALUES (7000), (7001)) v(id) USING (id)"), "0");
+  EXPECT_EQ(row("SELECT count(*) FROM (FROM t ORDER BY id LIMIT 4000) JOIN (VALUES (7000), (7001)) v(id) "
+                "USING (id)"),
+            "0");
+  EXPECT_EQ(row("SELECT count(*) FROM (FROM t LIMIT 4000) JOIN (VALUES (7000), (7001)) v(id) USING (id)"),
+            "0");
 }
 
 }  // namespace

@@ -111,8 +111,7 @@ TEST_F(FlippedBitsTest, InAManifestOrItsListAreRefused) {
   for (const std::string& path :
        {path_from("SELECT path FROM t.manifests"), path_from("SELECT manifest_list FROM t.snapshots")}) {
     const Rows right = sorted("FROM t.entries");
-    for_flipped_bits(path, 150,
-                     [&] { EXPECT_EQ(read("FROM t.entries", path).value_or(right), right); });
+    for_flipped_bits(path, 150, [&] { EXPECT_EQ(read("FROM t.entries", path).value_or(right), right); });
   }
 }
 
