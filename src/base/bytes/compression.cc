@@ -76,24 +76,28 @@ std::string_view decompress_snappy(std::string_view bytes, std::string& buffer) 
   throw CorruptFileError("its snappy data is damaged or cut short");
 }
 
+size_t checked_size(size_t result) {
+  if (ZSTD_isError(result) != 0) throw Error(formatted("zstd failed: {}", ZSTD_getErrorName(result)));
+  return result;
+}
+
 std::string compress_zstd(std::string_view bytes, int level) {
   const auto context = own(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   std::string result(ZSTD_compressBound(bytes.size()), '\0');
-  const size_t size = ZSTD_compress2(context.get(), result.data(), result.size(), bytes.data(), bytes.size());
-  if (ZSTD_isError(size) != 0) throw Error(formatted("zstd failed: {}", ZSTD_getErrorName(size)));
-  result.resize(size);
+  result.resize(
+      checked_size(ZSTD_compress2(context.get(), result.data(), result.size(), bytes.data(), bytes.size())));
   return result;
 }
 
-// Streams, since Java's frames do not record their size.
 /// Making one asks the processor what it can do, which takes microseconds in a virtual machine.
 ZSTD_DCtx* zstd_context() {
   thread_local const auto context = own(ZSTD_createDCtx(), ZSTD_freeDCtx);
   return context.get();
 }
 
+/// Streams, since Java's frames do not record their size.
 std::string_view decompress_zstd(std::string_view bytes, std::string& buffer) {
   ZSTD_DCtx_reset(zstd_context(), ZSTD_reset_session_only);
   reserve(buffer, ZSTD_DStreamOutSize());
@@ -133,6 +137,14 @@ std::string_view decompress(Codec codec, std::string_view bytes, std::string& bu
     case Codec::kZstd: return decompress_zstd(bytes, buffer);
   }
   return bytes;
+}
+
+size_t zstd_bound(size_t size) { return ZSTD_compressBound(size); }
+
+size_t compress_zstd_into(std::string_view bytes, int level, std::span<char> out) {
+  thread_local const auto context = own(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  return checked_size(
+      ZSTD_compressCCtx(context.get(), out.data(), out.size(), bytes.data(), bytes.size(), level));
 }
 
 void decompress_zstd_into(std::string_view bytes, std::span<char> out) {

@@ -19,6 +19,10 @@ std::string compress(Codec codec, std::string_view bytes, std::optional<int> lev
 /// Uses `buffer` for the result, which lasts until its next use. Throws CorruptFileError.
 std::string_view decompress(Codec codec, std::string_view bytes, std::string& buffer);
 
+/// The most that `size` bytes can take as Zstandard.
+size_t zstd_bound(size_t size);
+/// For many small blocks, which need no checksum. Gives the size of the result.
+size_t compress_zstd_into(std::string_view bytes, int level, std::span<char> out);
 /// For bytes whose size is known, which must fill `out`. Throws CorruptFileError.
 void decompress_zstd_into(std::string_view bytes, std::span<char> out);
 

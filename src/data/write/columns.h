@@ -73,7 +73,10 @@ void visit_values(const arrow::Array& array, Visitor&& visit) {
     case arrow::Type::DECIMAL128: return numbers(Int128{});
     case arrow::Type::STRING:
     case arrow::Type::BINARY:
-      return visit([&](int64_t row) { return static_cast<const arrow::BinaryArray&>(array).GetView(row); });
+      return visit([offsets = array.data()->GetValues<int32_t>(1),
+                    bytes = array.data()->GetValues<char>(2, 0)](int64_t row) {
+        return std::string_view(bytes + offsets[row], offsets[row + 1] - offsets[row]);
+      });
     case arrow::Type::FIXED_SIZE_BINARY:
       return visit(
           [&](int64_t row) { return static_cast<const arrow::FixedSizeBinaryArray&>(array).GetView(row); });

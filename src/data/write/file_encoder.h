@@ -14,6 +14,7 @@
 #include "bergy/storage/file_io.h"
 #include "bergy/types.h"
 #include "data/write/columns.h"
+#include "data/write/extremes.h"
 
 namespace bergy::data {
 
@@ -35,9 +36,17 @@ class CountingOutput {
   std::exception_ptr failure_;
 };
 
+struct EncodedColumn {
+  int64_t size = 0;
+  /// Only from an encoder that `finds_extremes`.
+  Extremes extremes;
+};
+
+/// By field id.
+using EncodedColumns = std::map<int32_t, EncodedColumn>;
+
 struct EncodedFile {
-  /// By field id.
-  std::map<int32_t, int64_t> column_sizes;
+  EncodedColumns columns;
   std::vector<int64_t> split_offsets;
 };
 
@@ -57,6 +66,7 @@ class FileEncoder {
   /// Ends the row group or block, where the format allows that.
   virtual void flush() = 0;
   virtual EncodedFile finish() = 0;
+  virtual bool finds_extremes() const { return false; }
 };
 
 /// Starts a file. `sample` is its first rows, and guides the choice of encodings. Any thread may call it.

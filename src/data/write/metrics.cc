@@ -3,8 +3,6 @@
 #include <parquet/geospatial/statistics.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "base/formatted.h"
@@ -12,6 +10,7 @@
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/values.h"
+#include "data/write/pieces.h"
 #include "table/properties.h"
 
 namespace bergy::data {
@@ -45,101 +44,14 @@ void list_leaves(const std::vector<Field>& fields, std::vector<int32_t>& ids) {
   for (const Field& field : fields) list_leaves(field.type.fields(), ids);
 }
 
-template <typename Element>
-inline bool comes_before(Element left, Element right) {
-  if constexpr (std::is_floating_point_v<Element>) {
-    if (left == right) return std::signbit(left) && !std::signbit(right);
-  }
-  return left < right;
-}
-
-template <typename Element>
-Value to_value(Element element, const Type& type) {
-  if constexpr (std::is_same_v<Element, Int128>) {
-    return Decimal{element, type.scale()};
-  } else if constexpr (std::is_same_v<Element, std::string_view>) {
-    return std::string(element);
-  } else {
-    return element;
-  }
-}
-
-struct Extremes {
-  Value lower;
-  Value upper;
-  int64_t nans = 0;
-};
-
-template <typename Get>
-Extremes find_extremes(const arrow::Array& values, const Type& type, Get get) {
-  if constexpr (std::is_integral_v<ValueOf<Get>> || std::is_same_v<ValueOf<Get>, Int128>) {
-    if (values.null_count() == 0 && values.length() > 0) {
-      auto lower = get(0);
-      auto upper = lower;
-      for (int64_t row = 1, rows = values.length(); row < rows; ++row) {
-        lower = std::min(lower, get(row));
-        upper = std::max(upper, get(row));
-      }
-      return {to_value(lower, type), to_value(upper, type)};
-    }
-  }
-  const Validity valid(values);
-  ValueOf<Get> lower{};
-  ValueOf<Get> upper{};
-  bool found = false;
-  int64_t nans = 0;
-  for (int64_t row = 0, rows = values.length(); row < rows; ++row) {
-    if (!valid(row)) continue;
-    const auto value = get(row);
-    if constexpr (std::is_floating_point_v<ValueOf<Get>>) {
-      if (std::isnan(value)) {
-        ++nans;
-        continue;
-      }
-    }
-    if (!found || comes_before(value, lower)) lower = value;
-    if (!found || comes_before(upper, value)) upper = value;
-    found = true;
-  }
-  if (!found) return {.nans = nans};
-  return {to_value(lower, type), to_value(upper, type), nans};
-}
-
-/// Most values are told apart by a number: their first 15 bytes, and then their length up to 16.
-Extremes find_byte_extremes(const arrow::BinaryArray& values) {
-  if (values.null_count() == values.length()) return {};
-  __extension__ using Key = unsigned __int128;
-  constexpr size_t kKeyBytes = sizeof(Key);
-  const char* const end =
-      reinterpret_cast<const char*>(values.raw_data()) + values.value_offset(values.length());
-  const auto key_of = [&](std::string_view value) {
-    std::array<uint64_t, 2> words{};
-    const size_t length = std::min(value.size(), kKeyBytes);
-    if (std::cmp_greater_equal(end - value.data(), kKeyBytes)) {
-      std::memcpy(words.data(), value.data(), kKeyBytes);
-    } else {
-      std::copy_n(value.data(), length, reinterpret_cast<char*>(words.data()));
-    }
-    const Key bytes = (Key{__builtin_bswap64(words[0])} << 64) | __builtin_bswap64(words[1]);
-    return (bytes & ~(~Key{0} >> (8 * std::min(length, kKeyBytes - 1)))) | length;
-  };
-
-  const Validity valid(values);
-  int64_t row = 0;
-  while (!valid(row)) ++row;
-  std::string_view lower = values.GetView(row);
-  std::string_view upper = lower;
-  Key lower_key = key_of(lower);
-  Key upper_key = lower_key;
-  for (const int64_t rows = values.length(); row < rows; ++row) {
-    if (!valid(row)) continue;
-    const std::string_view value = values.GetView(row);
-    const Key key = key_of(value);
-    const Key is_cut = value.size() >= kKeyBytes ? 1 : 0;
-    if (key < lower_key + is_cut && value < lower) std::tie(lower, lower_key) = std::tie(value, key);
-    if (key + is_cut > upper_key && value > upper) std::tie(upper, upper_key) = std::tie(value, key);
-  }
-  return {std::string(lower), std::string(upper)};
+Extremes find_extremes(const arrow::Array& values, const Type& type) {
+  Extremes found;
+  std::vector<int32_t> storage;
+  const Slots slots = present_rows(values, 0, values.length(), storage);
+  visit_values(values, [&](auto get) {
+    for_each_piece(get, slots, [&](auto piece) { found.add(extremes_of(piece, type)); });
+  });
+  return found;
 }
 
 /// x and y, then z and m as far as the shapes have them.
@@ -188,7 +100,8 @@ MetricsModes metrics_modes(const TableMetadata& metadata) {
   return modes;
 }
 
-MetricsCollector::MetricsCollector(const Schema& schema, const MetricsModes& modes) {
+MetricsCollector::MetricsCollector(const Schema& schema, const MetricsModes& modes, ExtremesFrom source)
+    : source_(source) {
   for (const Field& field : schema.fields) columns_.push_back(make_node(field, modes, false));
 }
 
@@ -210,7 +123,7 @@ MetricsCollector::Node MetricsCollector::make_node(const Field& field, const Met
 
 void MetricsCollector::add(size_t index, const arrow::Array& values) { add_values(columns_[index], values); }
 
-void MetricsCollector::add_values(Node& node, const arrow::Array& values) {
+void MetricsCollector::add_values(Node& node, const arrow::Array& values) const {
   const Type& type = node.field->type;
   if (type.kind() == TypeKind::kStruct) {
     for (size_t index = 0; index < node.children.size(); ++index) {
@@ -222,46 +135,40 @@ void MetricsCollector::add_values(Node& node, const arrow::Array& values) {
   node.nulls += values.null_count();
   if (!node.mode.bounds && !is_floating_point(type)) return;
   if (node.shapes) return node.shapes->Update(values);
-
-  Extremes found;
-  if (arrow::is_binary_like(values.type_id())) {
-    found = find_byte_extremes(static_cast<const arrow::BinaryArray&>(values));
-  } else {
-    visit_values(values, [&](auto get) { found = find_extremes(values, type, get); });
-  }
-  node.nans += found.nans;
-  if (found.lower.is_null()) return;
-  if (node.lower.is_null() || compare_bounds(found.lower, node.lower) < 0) node.lower = found.lower;
-  if (node.upper.is_null() || compare_bounds(found.upper, node.upper) > 0) node.upper = found.upper;
+  if (source_ == ExtremesFrom::kRows) node.extremes.add(find_extremes(values, type));
 }
 
-FileStats MetricsCollector::finish(const std::map<int32_t, int64_t>& sizes) const {
+FileStats MetricsCollector::finish(const EncodedColumns& encoded) const {
   FileStats stats;
-  for (const Node& column : columns_) report(column, sizes, stats);
+  for (const Node& column : columns_) report(column, encoded, stats);
   return stats;
 }
 
-void MetricsCollector::report(const Node& node, const std::map<int32_t, int64_t>& sizes, FileStats& stats) {
+void MetricsCollector::report(const Node& node, const EncodedColumns& encoded, FileStats& stats) {
   const Type& type = node.field->type;
-  for (const Node& child : node.children) report(child, sizes, stats);
+  for (const Node& child : node.children) report(child, encoded, stats);
   if (type.is_nested() || !node.mode.counts) return;
 
   ColumnStats column{.field_id = node.field->id};
-  if (const auto size = sizes.find(column.field_id); size != sizes.end()) column.size_in_bytes = size->second;
+  Extremes found = node.extremes;
+  if (const auto stored = encoded.find(column.field_id); stored != encoded.end()) {
+    column.size_in_bytes = stored->second.size;
+    if (!node.repeated) found.add(stored->second.extremes);
+  }
   if (!node.repeated) {
     column.value_count = node.values;
     column.null_count = node.nulls;
-    if (is_floating_point(type)) column.nan_count = node.nans;
+    if (is_floating_point(type)) column.nan_count = found.nans;
   }
   std::optional<std::string> lower;
   std::optional<std::string> upper;
   if (node.mode.bounds && node.shapes) {
     lower = corner_bytes(*node.shapes, node.shapes->lower_bound());
     upper = corner_bytes(*node.shapes, node.shapes->upper_bound());
-  } else if (node.mode.bounds && !node.lower.is_null()) {
+  } else if (node.mode.bounds && !found.lower.is_null()) {
     const auto length = node.mode.truncate_to;
-    lower = bound_bytes(length ? truncate_lower_bound(node.lower, type, *length) : node.lower, type);
-    upper = bound_bytes(length ? truncate_upper_bound(node.upper, type, *length) : node.upper, type);
+    lower = bound_bytes(length ? truncate_lower_bound(found.lower, type, *length) : found.lower, type);
+    upper = bound_bytes(length ? truncate_upper_bound(found.upper, type, *length) : found.upper, type);
   }
   column.lower_bound = lower;
   column.upper_bound = upper;

@@ -10,7 +10,7 @@
 #include "bergy/data_file.h"
 #include "bergy/spec/table_metadata.h"
 #include "bergy/types.h"
-#include "data/write/columns.h"
+#include "data/write/file_encoder.h"
 
 namespace parquet::geospatial {
 class GeoStatistics;
@@ -31,17 +31,20 @@ using MetricsModes = std::map<int32_t, MetricsMode>;
 /// From the table's `write.metadata.metrics.*`. Throws InvalidInputError.
 MetricsModes metrics_modes(const TableMetadata& metadata);
 
-/// Gathers the statistics of one file from its rows, so that they are the same in every format and do not
+/// An encoder that finds the extremes for its own statistics saves a pass over the rows.
+enum class ExtremesFrom : uint8_t { kRows, kEncoder };
+
+/// Gathers the statistics of one file, so that they are the same in every format and do not
 /// depend on what the format keeps. As in Java, a field inside a list or map has only its size.
 class MetricsCollector {
  public:
   /// Both must outlive the collector.
-  MetricsCollector(const Schema& schema, const MetricsModes& modes);
+  MetricsCollector(const Schema& schema, const MetricsModes& modes,
+                   ExtremesFrom source = ExtremesFrom::kRows);
 
   /// Takes the values of the schema's column `index`. Different columns may be added at once.
   void add(size_t index, const arrow::Array& values);
-  /// `sizes` are the bytes in the file, by field id.
-  FileStats finish(const std::map<int32_t, int64_t>& sizes) const;
+  FileStats finish(const EncodedColumns& encoded) const;
 
  private:
   struct Node {
@@ -50,17 +53,16 @@ class MetricsCollector {
     bool repeated = false;
     int64_t values = 0;
     int64_t nulls = 0;
-    int64_t nans = 0;
-    Value lower;
-    Value upper;
+    Extremes extremes;
     std::shared_ptr<parquet::geospatial::GeoStatistics> shapes;
     std::vector<Node> children;
   };
 
   static Node make_node(const Field& field, const MetricsModes& modes, bool repeated);
-  static void add_values(Node& node, const arrow::Array& values);
-  static void report(const Node& node, const std::map<int32_t, int64_t>& sizes, FileStats& stats);
+  void add_values(Node& node, const arrow::Array& values) const;
+  static void report(const Node& node, const EncodedColumns& encoded, FileStats& stats);
 
+  ExtremesFrom source_;
   std::vector<Node> columns_;
 };
 

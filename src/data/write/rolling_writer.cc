@@ -51,7 +51,8 @@ struct RollingWriter::OpenFile {
              .partition = writer.partition_.values},
         output(writer.files_.create(file)),
         encoder(writer.settings_.start_file(output, sample)),
-        metrics(writer.settings_.schema, writer.settings_.metrics),
+        metrics(writer.settings_.schema, writer.settings_.metrics,
+                encoder->finds_extremes() ? ExtremesFrom::kEncoder : ExtremesFrom::kRows),
         columns(writer.settings_.schema.fields.size()) {}
 
   int64_t size() const { return output.size() + encoder->pending_bytes(); }
@@ -104,7 +105,7 @@ void RollingWriter::close_file() {
   EncodedFile encoded = open_->encoder->finish();
   open_->output.close();
   open_->file.file_size_in_bytes = open_->output.size();
-  open_->file.stats = open_->metrics.finish(encoded.column_sizes);
+  open_->file.stats = open_->metrics.finish(encoded.columns);
   open_->file.split_offsets = std::move(encoded.split_offsets);
   closed_.push_back(std::move(open_->file));
   open_.reset();

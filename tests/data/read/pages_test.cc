@@ -53,7 +53,7 @@ class RandomPages : public TaskTest, public testing::WithParamInterface<int> {
     Value::List items;
     switch (field.type.kind()) {
       case TypeKind::kStruct:
-        for (const Field& part : parts) items.emplace_back(Value::List{Value(part.name), random_value(part)});
+        for (const Field& part : parts) items.emplace_back(Value::List{Value(part.id), random_value(part)});
         return Value(std::move(items));
       case TypeKind::kList:
         for (int64_t i = below(4); i > 0; --i) items.push_back(random_value(parts[0]));

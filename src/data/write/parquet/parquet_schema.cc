@@ -1,4 +1,4 @@
-#include "data/write/parquet_schema.h"
+#include "data/write/parquet/parquet_schema.h"
 
 #include "base/text.h"
 #include "bergy/error.h"
@@ -90,7 +90,7 @@ class SchemaBuilder {
   NodeVector variant_nodes(const Field& field) {
     NodeVector nodes;
     for (const char* name : {"metadata", "value"}) {
-      leaves_.push_back({field.id, path_});
+      leaves_.push_back({field.id, field.type, path_});
       leaves_.back().path.push_back({static_cast<int>(nodes.size()), false});
       nodes.push_back(PrimitiveNode::Make(name, Repetition::REQUIRED, Physical::BYTE_ARRAY));
     }
@@ -124,7 +124,7 @@ class SchemaBuilder {
                      LogicalType::Map());
       default: break;
     }
-    leaves_.push_back({field.id, path_});
+    leaves_.push_back({field.id, field.type, path_});
     const Storage storage = storage_of(field.type);
     return PrimitiveNode::Make(name, repetition, storage.logical, storage.physical, storage.length, field.id);
   }
@@ -133,98 +133,8 @@ class SchemaBuilder {
   std::vector<ParquetLeaf> leaves_;
 };
 
-/// Works out Dremel's levels for a leaf that lies inside structs, lists or maps.
-class LevelBuilder {
- public:
-  LevelBuilder(const arrow::RecordBatch& batch, const ParquetLeaf& leaf) {
-    ArrayPtr array;
-    int16_t repetition = 0;
-    for (const ParquetLeaf::Step& step : leaf.path) {
-      array = array ? child_of(*array, step.index) : batch.column(step.index);
-      const auto* lists = dynamic_cast<const arrow::ListArray*>(array.get());
-      if (lists != nullptr) {
-        ++repetition;
-        first_with_slot_ = levels_.size() + 1;
-      }
-      levels_.push_back({array, lists, Validity(*array), step.optional, repetition});
-    }
-    for (int64_t row = 0; row < batch.num_rows(); ++row) descend(0, row, 0, 0);
-  }
-
-  LeafValues finish() && {
-    const Level& leaf = levels_.back();
-    result_.level_count = std::ssize(result_.definition_levels);
-    result_.values = take(leaf.array, slots_);
-    if (!leaf.optional && result_.values->null_count() > 0) {
-      // Those NULLs are its parents', which the levels record; Parquet refuses them in a required leaf.
-      auto data = result_.values->data()->Copy();
-      data->buffers[0] = nullptr;
-      data->null_count = 0;
-      result_.values = arrow::MakeArray(data);
-    }
-    if (leaf.repetition == 0) result_.repetition_levels.clear();
-    return std::move(result_);
-  }
-
- private:
-  struct Level {
-    ArrayPtr array;
-    const arrow::ListArray* lists;  // Also of a map.
-    Validity valid;
-    bool optional;
-    int16_t repetition;
-  };
-
-  static ArrayPtr child_of(const arrow::Array& parent, int index) {
-    if (parent.type_id() == arrow::Type::STRUCT) {
-      return static_cast<const arrow::StructArray&>(parent).field(index);
-    }
-    const ArrayPtr& items = static_cast<const arrow::ListArray&>(parent).values();
-    return parent.type_id() == arrow::Type::MAP ? child_of(*items, index) : items;
-  }
-
-  void emit(size_t depth, int64_t row, int definition, int repetition) {
-    result_.definition_levels.push_back(static_cast<int16_t>(definition));
-    result_.repetition_levels.push_back(static_cast<int16_t>(repetition));
-    if (depth >= first_with_slot_) slots_.push_back(static_cast<int32_t>(row));
-  }
-
-  void descend(size_t depth, int64_t row, int definition, int repetition) {
-    const Level& level = levels_[depth];
-    if (level.optional && !level.valid(row)) return emit(depth, row, definition, repetition);
-    if (level.optional) ++definition;
-    if (depth + 1 == levels_.size()) return emit(depth, row, definition, repetition);
-    if (level.lists == nullptr) return descend(depth + 1, row, definition, repetition);
-
-    const int32_t begin = level.lists->value_offset(row);
-    const int32_t end = level.lists->value_offset(row + 1);
-    if (begin == end) emit(depth, row, definition, repetition);
-    for (int32_t item = begin; item < end; ++item) {
-      descend(depth + 1, item, definition + 1, item == begin ? repetition : level.repetition);
-    }
-  }
-
-  std::vector<Level> levels_;
-  /// From this depth on there is no further list, so a row has a place among the leaf's values.
-  size_t first_with_slot_ = 0;
-  std::vector<int32_t> slots_;
-  LeafValues result_;
-};
-
 }  // namespace
 
 ParquetSchema parquet_schema(const Schema& schema) { return SchemaBuilder().build(schema); }
-
-LeafValues leaf_values(const arrow::RecordBatch& batch, const ParquetLeaf& leaf) {
-  if (leaf.path.size() > 1) return LevelBuilder(batch, leaf).finish();
-  LeafValues result{.values = batch.column(leaf.path[0].index), .level_count = batch.num_rows()};
-  if (!leaf.path[0].optional) return result;
-  result.definition_levels.assign(batch.num_rows(), 1);
-  if (result.values->null_count() > 0) {
-    const Validity valid(*result.values);
-    for (int64_t row = 0; row < batch.num_rows(); ++row) result.definition_levels[row] = valid(row) ? 1 : 0;
-  }
-  return result;
-}
 
 }  // namespace bergy::data

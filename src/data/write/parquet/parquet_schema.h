@@ -1,4 +1,4 @@
-// Maps a schema to Parquet's columns, and flattens nested values into their levels.
+// Maps a schema to Parquet's columns.
 #pragma once
 
 #include <parquet/schema.h>
@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "bergy/types.h"
-#include "data/write/columns.h"
 
 namespace bergy::data {
 
@@ -22,6 +21,8 @@ struct ParquetLeaf {
 
   /// The primitive or variant field that it stores.
   int32_t field_id = 0;
+  /// That field's.
+  Type type;
   std::vector<Step> path;
 };
 
@@ -33,16 +34,5 @@ struct ParquetSchema {
 
 /// By Appendix A of the specification.
 ParquetSchema parquet_schema(const Schema& schema);
-
-/// A leaf's values as Parquet's column writer takes them. Levels that can only be 0 are left empty.
-struct LeafValues {
-  /// One for each level that is not an empty or NULL list.
-  ArrayPtr values;
-  int64_t level_count = 0;
-  std::vector<int16_t> definition_levels;
-  std::vector<int16_t> repetition_levels;
-};
-
-LeafValues leaf_values(const arrow::RecordBatch& batch, const ParquetLeaf& leaf);
 
 }  // namespace bergy::data
