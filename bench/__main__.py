@@ -13,8 +13,10 @@ from pathlib import Path
 from bench import (
     changing,
     committing,
+    everyday,
     growth,
     loading,
+    loading_text,
     planning,
     python_api,
     remote,
@@ -30,6 +32,11 @@ from bench.measure import Figure
 from bench.versions import versions
 
 BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
+    "newest": everyday.newest_rows,
+    "count": everyday.counts,
+    "functions": everyday.filters_with_functions,
+    "lookup": everyday.scattered_keys,
+    "columns": everyday.two_columns,
     "plan": planning.many_files,
     "plan-large": planning.a_million_files,
     "plan-pyiceberg": planning.files_by_pyiceberg,
@@ -41,6 +48,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "load": loading.by_month,
     "load-plain": loading.unpartitioned,
     "load-partitions": loading.into_many_partitions,
+    "load-csv": loading_text.from_csv,
+    "load-jsonl": loading_text.from_json_lines,
     "load-memory": loading.load_under_a_memory_limit,
     "query": scanning.tpch_queries,
     "tpch": tpch.scale_1,

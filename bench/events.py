@@ -40,3 +40,8 @@ def events_table(lab: Lab) -> str:
 def data_files(lab: Lab, table: str) -> list[str]:
     paths = rows_in(lab.sql(f"SELECT file_path FROM {table}.files ORDER BY ALL"))
     return [path.removeprefix("file://") for (path,) in paths]
+
+
+def same_files(lab: Lab) -> str:
+    """The table's files, for plain DuckDB."""
+    return f"read_parquet({data_files(lab, events_table(lab))}, hive_partitioning = false)"

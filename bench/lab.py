@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import bergy
 from bench import measure
 from bench.jvm import Jvm
 from bench.measure import Run, Sample, Side, Slow, peak_megabytes_of, timed, with_peak_of
@@ -23,6 +24,10 @@ from peers.spark import Spark
 # Every writer gets the same: zstd at its usual level.
 ZSTD_LEVEL = 3
 COMPRESSION = {"write.parquet.compression-codec": "zstd", "write.parquet.compression-level": str(ZSTD_LEVEL)}
+
+# A first run finds no decoded column in the cache.
+FIRST_RUN = "SET iceberg_disabled_shortcuts = 'column_cache'"
+REPEATED_RUN = "SET iceberg_disabled_shortcuts = ''"
 
 
 class Size(enum.Enum):
@@ -83,6 +88,11 @@ class Lab:
     @functools.cached_property
     def java(self) -> Jvm:
         return self._keep(Jvm(self.classes))
+
+    @functools.cached_property
+    def catalog(self) -> Any:
+        """The warehouse in bergy's Python package, in this process."""
+        return bergy.load_catalog("default", warehouse=self.warehouse)
 
     @functools.cached_property
     def pyiceberg(self) -> PyIceberg:

@@ -20,8 +20,10 @@ MONTHS = "month(l_shipdate)"
 BUCKETS = "bucket(1000, l_partkey)"
 
 
-def load_arguments(table: str, file: Path, partitioning: str = MONTHS) -> list[str | Path]:
-    properties = [f"--property={key}={value}" for key, value in COMPRESSION.items()]
+def load_arguments(
+    table: str, file: Path, partitioning: str = MONTHS, *, is_default: bool = False
+) -> list[str | Path]:
+    properties = [] if is_default else [f"--property={key}={value}" for key, value in COMPRESSION.items()]
     return [table, file, *(["--partition-by", partitioning] if partitioning else []), *properties]
 
 
@@ -31,8 +33,9 @@ def by_month(lab: Lab) -> Iterator[Figure]:
 
 
 def unpartitioned(lab: Lab) -> Iterator[Figure]:
-    """The same with no partitions."""
-    return _load(lab, "", "")
+    """The same with no partitions; and with zstd at level 1, which is bergy's default."""
+    yield from _load(lab, "", "")
+    yield from _load(lab, "", "", is_default=True)
 
 
 def into_many_partitions(lab: Lab) -> Iterator[Figure]:
@@ -40,11 +43,11 @@ def into_many_partitions(lab: Lab) -> Iterator[Figure]:
     return _load(lab, BUCKETS, "hash(l_partkey) % 1000")
 
 
-def load_side(lab: Lab, scale: float, partitioning: str) -> Side:
+def load_side(lab: Lab, scale: float, partitioning: str, *, is_default: bool = False) -> Side:
     file = tpch_file("lineitem", scale)
 
     def side() -> Run:
-        run = lab.program("load", *load_arguments("db.loaded", file, partitioning))
+        run = lab.program("load", *load_arguments("db.loaded", file, partitioning, is_default=is_default))
         answer = lab.sql(CHECKSUM.format("db.loaded")).answer
         lab.sql("DROP TABLE db.loaded PURGE")
         return Run(answer, run.seconds, run.megabytes)
@@ -52,9 +55,10 @@ def load_side(lab: Lab, scale: float, partitioning: str) -> Side:
     return side
 
 
-def _load(lab: Lab, partitioning: str, in_duckdb: str) -> Iterator[Figure]:
+def _load(lab: Lab, partitioning: str, in_duckdb: str, *, is_default: bool = False) -> Iterator[Figure]:
     file, folder = quoted(tpch_file("lineitem", lab.scale)), lab.home / "plain"
-    options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL {ZSTD_LEVEL}"
+    level = 1 if is_default else ZSTD_LEVEL
+    options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL {level}"
     copy = (
         f"COPY (SELECT *, {in_duckdb} AS part FROM {file}) TO {quoted(folder)} ({options}, PARTITION_BY part)"
         if partitioning
@@ -69,8 +73,9 @@ def _load(lab: Lab, partitioning: str, in_duckdb: str) -> Iterator[Figure]:
             shutil.rmtree(folder)
             return Run(answer, run.seconds, run.megabytes)
 
-        ours, theirs = lab.race(load_side(lab, lab.scale, partitioning), plain, runs=3 if partitioning else 9)
-    yield Figure("bergy / DuckDB", ours, theirs, at_most=1.1)
+        in_bergy = load_side(lab, lab.scale, partitioning, is_default=is_default)
+        ours, theirs = lab.race(in_bergy, plain, runs=3 if partitioning else 5)
+    yield Figure(f"at level {level}, DuckDB / bergy", theirs, ours, at_least=0.91 if partitioning else 1.25)
 
 
 def load_under_a_memory_limit(lab: Lab) -> Iterator[Figure]:
@@ -80,4 +85,4 @@ def load_under_a_memory_limit(lab: Lab) -> Iterator[Figure]:
     expected = as_text(duckdb.sql(CHECKSUM.format(quoted(file))).fetchall())
     require_equal(lab.sql(CHECKSUM.format("db.large")).answer, expected)
     lab.sql("DROP TABLE db.large PURGE")
-    yield Figure("peak resident memory / limit", peak, 1000, at_most=1, unit="MB")
+    yield Figure("limit / peak resident memory", 1000, peak, at_least=1, unit="MB")

@@ -87,13 +87,12 @@ def race(
 
 @dataclass(frozen=True)
 class Figure:
-    """`value` as a multiple of `base`, and the goal for that ratio, if it has one."""
+    """`value` as a multiple of `base`, chosen so that more is better for bergy, and the goal, if there is one."""
 
     what: str
     value: Sample | float
     base: Sample | float
     at_least: float | None = None
-    at_most: float | None = None
     unit: str = "s"
 
     @property
@@ -102,17 +101,16 @@ class Figure:
 
     @property
     def met(self) -> bool:
-        return (self.at_least or 0) <= self.ratio <= (self.at_most or self.ratio)
+        return self.ratio >= (self.at_least or 0)
 
     def to_json(self) -> dict[str, object]:
         return asdict(self) | {"ratio": self.ratio, "met": self.met}
 
     def __str__(self) -> str:
         text = f"{self.what}: {self._show(self.value)} / {self._show(self.base)} = {self.ratio:.2f}"
-        if self.at_least is None and self.at_most is None:
+        if self.at_least is None:
             return text
-        goal = f"at least {self.at_least}" if self.at_least else f"at most {self.at_most}"
-        return f"{text} (goal: {goal}; {'met' if self.met else 'MISSED'})"
+        return f"{text} (goal: at least {self.at_least:.3g}; {'met' if self.met else 'MISSED'})"
 
     def _show(self, amount: Sample | float) -> str:
         text = f"{float(amount):.4g} {self.unit}"

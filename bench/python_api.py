@@ -1,6 +1,5 @@
 """The Python package beside PyIceberg, on the same tables."""
 
-import functools
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -9,8 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-import bergy
-from bench.lab import COMPRESSION, Lab
+from bench.lab import COMPRESSION, FIRST_RUN, REPEATED_RUN, Lab
 from bench.measure import Figure, Run, timed
 from peers.bergy import properties, quoted
 from peers.tpch import tpch_file
@@ -32,7 +30,7 @@ def first_read(lab: Lab) -> Iterator[Figure]:
         return timed(lambda: subprocess.check_output([sys.executable, "-c", script]))
 
     ours, theirs = lab.race(lambda: process("bergy"), lambda: process("pyiceberg"), runs=9)
-    yield Figure("bergy / PyIceberg", ours, theirs, at_most=0.2)
+    yield Figure("PyIceberg / bergy", theirs, ours, at_least=5)
 
 
 def small_appends(lab: Lab) -> Iterator[Figure]:
@@ -46,7 +44,9 @@ def small_appends(lab: Lab) -> Iterator[Figure]:
         lab.sql("DROP TABLE db.appended PURGE")
         return Run(answer, seconds / APPENDS)
 
-    ours, theirs = lab.race(*(functools.partial(append_with, catalog) for catalog in _catalogs(lab)), runs=5)
+    ours, theirs = lab.race(
+        lambda: append_with(lab.catalog), lambda: append_with(lab.pyiceberg.catalog), runs=5
+    )
     yield Figure("an append, PyIceberg / bergy", theirs, ours, at_least=10)
 
 
@@ -69,17 +69,22 @@ def reads(lab: Lab) -> Iterator[Figure]:
         assert isinstance(run.answer, pa.Table)
         return Run((run.answer.shape, pc.sum(run.answer["id"]).as_py()), run.seconds)
 
+    def in_bergy(setting: str) -> Run:
+        lab.catalog.sql(setting)
+        return read_with(lab.catalog)
+
     settings = properties(COMPRESSION | {"write.delete.mode": "merge-on-read"})
     for shape, definition in shapes.items():
         lab.sql(f"CREATE TABLE db.shape {settings} {definition}")
         if "deleted" in shape:
             lab.sql("DELETE FROM db.shape WHERE hash(id) % 10 = 0")
-        ours, theirs = lab.race(
-            *(functools.partial(read_with, catalog) for catalog in _catalogs(lab)), runs=3
+        first, repeated, theirs = lab.race(
+            lambda: in_bergy(FIRST_RUN),
+            lambda: in_bergy(REPEATED_RUN),
+            lambda: read_with(lab.pyiceberg.catalog),
+            runs=5 if "columns" in shape else 3,
         )
-        yield Figure(f"{shape}, bergy / PyIceberg", ours, theirs, at_most=1)
+        goal = 1.5 if "columns" in shape else 1
+        yield Figure(f"{shape}, a first run, PyIceberg / bergy", theirs, first, at_least=goal)
+        yield Figure(f"{shape}, run again, PyIceberg / bergy", theirs, repeated, at_least=goal)
         lab.sql("DROP TABLE db.shape PURGE")
-
-
-def _catalogs(lab: Lab) -> tuple[Any, Any]:
-    return bergy.load_catalog("default", warehouse=lab.warehouse), lab.pyiceberg.catalog

@@ -7,13 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from bench.events import data_files, event_count, events_table
-from bench.lab import Lab, as_text
+from bench.events import data_files, event_count, events_table, same_files
+from bench.lab import FIRST_RUN, REPEATED_RUN, Lab, as_text
 from bench.measure import Figure, Run, timed
-from bergy.catalog import load_catalog
-
-FIRST_RUN = "SET iceberg_disabled_shortcuts = 'column_cache'"
-REPEATED_RUN = "SET iceberg_disabled_shortcuts = ''"
 
 
 def printing(lab: Lab) -> Iterator[Figure]:
@@ -35,7 +31,7 @@ def printing(lab: Lab) -> Iterator[Figure]:
 
     with lab.worker("DuckDB") as worker:
         worker.run("query", "SET TimeZone = 'UTC'")
-        rows = query.format(_same_files(lab))
+        rows = query.format(same_files(lab))
 
         def in_duckdb(kind: str) -> Run:
             return lines_written(worker.run("query", f"COPY ({rows}) TO '{output}' (FORMAT {kind})"))
@@ -49,7 +45,7 @@ def printing(lab: Lab) -> Iterator[Figure]:
 
 def tuples(lab: Lab) -> Iterator[Figure]:
     """Fetch 500,000 events as Python's tuples, against DuckDB."""
-    table, catalog = events_table(lab), _catalog(lab)
+    table, catalog = events_table(lab), lab.catalog
     query = "SELECT * FROM {} WHERE ts < '2026-01-03 21:36:00+00'"  # A twentieth.
 
     def in_bergy(setting: str) -> Run:
@@ -63,7 +59,7 @@ def tuples(lab: Lab) -> Iterator[Figure]:
         first, repeated, theirs = lab.race(
             lambda: in_bergy(FIRST_RUN),
             lambda: in_bergy(REPEATED_RUN),
-            functools.partial(worker.run, "count_fetched", query.format(_same_files(lab))),
+            functools.partial(worker.run, "count_fetched", query.format(same_files(lab))),
             runs=5,
             warm_ups=2,
         )
@@ -73,7 +69,7 @@ def tuples(lab: Lab) -> Iterator[Figure]:
 
 def lazy_polars(lab: Lab) -> Iterator[Figure]:
     """Group the events in a lazy frame of Polars, against Polars' own scan of the same files."""
-    catalog = _catalog(lab)
+    catalog = lab.catalog
     table = catalog.load_table(events_table(lab))
     files = data_files(lab, events_table(lab))
 
@@ -97,11 +93,3 @@ def lazy_polars(lab: Lab) -> Iterator[Figure]:
     )
     yield Figure("a first run, Polars / bergy", theirs, first, at_least=1)
     yield Figure("run again, Polars / bergy", theirs, repeated, at_least=1)
-
-
-def _catalog(lab: Lab) -> Any:
-    return load_catalog("default", uri=f"sqlite:///{lab.warehouse}/catalog.db", warehouse=str(lab.warehouse))
-
-
-def _same_files(lab: Lab) -> str:
-    return f"read_parquet({data_files(lab, events_table(lab))}, hive_partitioning = false)"

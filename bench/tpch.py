@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 
-from bench.lab import COMPRESSION, Lab, rows_in
+from bench.lab import COMPRESSION, FIRST_RUN, Lab, rows_in
 from bench.measure import Figure, Run, Sample, require_equal
 from bench.planning import OTHER_ENGINES
 from bench.worker import NoAnswerError, StoppedError, Worker
@@ -29,7 +29,7 @@ KEYS = {
 
 def scale_1(lab: Lab) -> Iterator[Figure]:
     """TPC-H at scale 1, against DuckDB's read_parquet and every peer; and with a tenth of the rows deleted."""
-    return _compare(lab, lab.pick(0.01, 0.05, 1), runs=5)
+    return _compare(lab, lab.pick(0.01, 0.05, 1), runs=3)
 
 
 def scale_10(lab: Lab) -> Iterator[Figure]:
@@ -43,32 +43,45 @@ def _compare(lab: Lab, scale: float, runs: int) -> Iterator[Figure]:
         _make_views(lab, duckdb, clean, hide_deleted=True)
         answers_after_deletes = _each(lambda query: duckdb.run("query", query), queries)
         _make_views(lab, duckdb, clean, hide_deleted=False)
-        rounds = [
-            (
-                _in_bergy(lab, clean, queries),
-                _in_bergy(lab, deleted, queries),
-                _each(functools.partial(duckdb.run, "query"), queries),
-            )
-            for _ in range(lab.pick(1, 2, runs + 1))
-        ]
-    for ours, ours_after_deletes, plain in rounds:
-        for run, expected in zip(ours + ours_after_deletes, plain + answers_after_deletes, strict=True):
-            if not _agree(run, expected):
-                require_equal(run.answer, expected.answer)
-    warm = rounds[1:] or rounds
-    total, total_after_deletes, plain_total = (
-        Sample.of([_total(each) for each in side]) for side in zip(*warm, strict=True)
+        rounds = [_round(lab, duckdb, clean, deleted, queries) for _ in range(lab.pick(1, 2, runs))]
+    for each in rounds:
+        for side, answers in each.items():
+            expected = answers_after_deletes if side == "deleted" else each["plain"]
+            for run, wanted in zip(answers, expected, strict=True):
+                if not _agree(run, wanted):
+                    require_equal(run.answer, wanted.answer)
+    total = {side: Sample.of([_total(each[side]) for each in rounds]) for side in rounds[0]}
+    yield Figure("a first run, read_parquet / bergy", total["plain"], total["first"], at_least=1.2)
+    yield Figure("run again, read_parquet / bergy", total["plain"], total["again"], at_least=2)
+    yield Figure("with the cache off, read_parquet / bergy", total["plain"], total["uncached"])
+    yield Figure(
+        "a first run, no deletes / a tenth deleted", total["first"], total["deleted"], at_least=1 / 1.3
     )
-    yield Figure("bergy / read_parquet", total, plain_total, at_most=1.15)
-    yield Figure("with a tenth deleted / without", total_after_deletes, total, at_most=1.3)
-    lab.sql(f"USE {clean}")
-    limit = max(lab.pick(20, 4, 20), total.median)
+    limit, passes = max(lab.pick(20, 4, 20), total["first"].median), lab.pick(1, 1, min(runs, 2))
     for engine in ("Spark", *OTHER_ENGINES):
-        yield _against_peer(lab, engine, clean, queries, limit, passes=lab.pick(1, 1, min(runs, 2)))
+        yield _against_peer(lab, engine, clean, queries, limit, passes, is_first=True)
+    _in_new_session(lab, clean, queries)
+    yield _against_peer(lab, "Polars", clean, queries, limit, passes, is_first=False)
+
+
+def _round(lab: Lab, duckdb: Worker, clean: str, deleted: str, queries: list[str]) -> dict[str, list[Run]]:
+    """A first run is the first of all queries in a new process, where one may gain from those before it."""
+    lab.end_session()
+    sides = {"deleted": _in_bergy(lab, deleted, queries)}
+    sides["first"] = _in_new_session(lab, clean, queries)
+    sides["plain"] = _each(functools.partial(duckdb.run, "query"), queries)
+    sides["again"] = _in_bergy(lab, clean, queries)
+    lab.sql(FIRST_RUN)
+    return sides | {"uncached": _in_bergy(lab, clean, queries)}
+
+
+def _in_new_session(lab: Lab, namespace: str, queries: list[str]) -> list[Run]:
+    lab.end_session()
+    return _in_bergy(lab, namespace, queries)
 
 
 def _against_peer(
-    lab: Lab, engine: str, namespace: str, queries: list[str], limit: float, passes: int
+    lab: Lab, engine: str, namespace: str, queries: list[str], limit: float, passes: int, *, is_first: bool
 ) -> Figure:
     """Over the queries that the peer answered rightly, by each side's best time for each. The sides take turns.
 
@@ -78,6 +91,9 @@ def _against_peer(
     turns: dict[int, list[tuple[Run, Run]]] = {}
     numbers = list(range(len(queries)))
     for _ in range(passes):
+        if is_first:
+            lab.end_session()
+            lab.sql(f"USE {namespace}")
         spent = 0.0
         for number in numbers:
             if spent > 3 * limit:
@@ -95,7 +111,8 @@ def _against_peer(
         Sample.of([_total([_fastest(turn[side] for turn in each) for each in turns.values()])])
         for side in (0, 1)
     )
-    return Figure(f"{engine} / bergy, on the {len(turns)} that it answered", theirs, same, at_least=1)
+    what = f"{'a first run' if is_first else 'run again'}, {engine} / bergy, on the {len(turns)} that it answered"
+    return Figure(what, theirs, same, at_least=1 if is_first else 1.5)
 
 
 def _fastest(runs: Iterable[Run]) -> Run:
@@ -167,9 +184,7 @@ def tables(lab: Lab, scale: float) -> str:
 
 
 def total_in_bergy(lab: Lab, scale: float) -> Run:
-    namespace = tables(lab, scale)
-    lab.end_session()
-    return _total(_in_bergy(lab, namespace, _queries(lab, scale)))
+    return _total(_in_new_session(lab, tables(lab, scale), _queries(lab, scale)))
 
 
 def _with_deletes(lab: Lab, scale: float) -> str:

@@ -32,6 +32,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--max-rows", type=int, default=MOST_ROWS, help="the most rows in a table")
     add("--sql-in-program", action="store_true", help="run all SQL in the program, which is slower")
     add("--spark", action="store_true", help="let Spark write the tables, and make half of the changes")
+    add("--bucket", metavar="URL", help="keep the data files there")
+    add("--conf", action="append", default=[], metavar="KEY=VALUE", help="a property, such as s3.endpoint")
     add("--without-python", action="store_true", help="use only the program, and not the Python package")
     add(
         "--require-coverage",
@@ -54,6 +56,7 @@ def seeds(arguments: argparse.Namespace) -> Iterator[int]:
 def describe(finding: Finding, arguments: argparse.Namespace, *, with_history: bool) -> str:
     flags = [f"--seed {finding.seed}", f"--step {finding.step}"]
     flags += [f"--max-rows {arguments.max_rows}"] * (arguments.max_rows != MOST_ROWS)
+    flags += [f"--bucket {arguments.bucket} --conf ..."] * bool(arguments.bucket)
     switches = ("spark", "sql_in_program", "without_python")
     flags += [f"--{name.replace('_', '-')}" for name in switches if getattr(arguments, name)]
     return "\n".join(
@@ -74,7 +77,7 @@ def start_engines(arguments: argparse.Namespace, home: Path, stack: ExitStack) -
         from differential.engines.spark import SparkWriter
 
         spark = stack.enter_context(closing(SparkWriter(home / "spark")))
-    return Engines(Path(os.environ["BERGY_PROGRAM"]), worker, spark)
+    return Engines(Path(os.environ["BERGY_PROGRAM"]), worker, spark, arguments.bucket, tuple(arguments.conf))
 
 
 def main() -> int:

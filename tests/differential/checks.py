@@ -3,15 +3,16 @@
 from collections import Counter
 from random import Random
 
-import pyarrow as pa
-
 from differential import shortcuts
 from differential.digest import Digest
 from differential.engines.package import Package
 from differential.engines.subject import Answer, Files, Subject
 from differential.engines.truth import Truth
-from differential.steps import Change, PythonCall, Query, Scan, Sql
+from differential.steps import Change, PythonCall, Query, Scan, Sql, TextLoad
 from differential.tally import Tally
+
+ROWS_FOR_A_SINGLE_PASS = 100_000
+"""So many are sure to make a text that is large enough."""
 
 
 class MismatchError(Exception):
@@ -30,7 +31,7 @@ class Checks:
         self._tally = tally
         # So that neighbouring seeds, with a few changes each, give every shortcut a turn between them.
         self._reads, self._changes = seed, seed * 4
-        self._files = Files(set(), has_split_file=False)
+        self._files = Files(set(), has_split_file=False, are_remote=False)
         self.snapshot_id: int | None = None
         self.kinds_of_file: set[str] = set()
 
@@ -48,7 +49,7 @@ class Checks:
             settings += [name for name in query.aims if name in self._names and name not in settings]
         for off in settings:
             answer = self._agreed_answer(query, digest_query, expected, off)
-            self._tally.acted[off] += self._has_acted(off, query, digest_query, on, answer)
+            self._tally.acted[off] += self._has_acted(off, query, on, answer)
         self._count_read(query.shape, expected, ["", *settings])
 
     def query_in_python(self, rng: Random, package: Package, query: Query) -> None:
@@ -66,9 +67,8 @@ class Checks:
     def scan(self, rng: Random, package: Package, scan: Scan) -> None:
         source = f"SELECT {', '.join(scan.columns or ['id'])} FROM t WHERE {scan.where}"
         expected = self._truth.digest(self._truth.digest_query(source))
-        settings = self._settings_for_read(
-            rng, ("string_reader",) if scan.columns else ("counts_from_metadata",)
-        )
+        aims = ("page_reader", "function_pruning") if scan.columns else ("counts_from_metadata",)
+        settings = self._settings_for_read(rng, aims)
         for off in settings:
             if not scan.columns:
                 _require(off, expected.rows, package.count(off, scan))
@@ -82,9 +82,24 @@ class Checks:
                     chosen = self._truth.digest_query(f"FROM ({source}) WHERE id IN (SELECT g0 FROM given)")
                     wanted = self._truth.digest(chosen)
                 _require(off, wanted, self._truth.digest(self._truth.digest_query("FROM given")))
-            if off == "string_reader" and self._is_all_parquet() and rows.num_rows:
-                self._tally.acted[off] += any(pa.types.is_string(field.type) for field in rows.schema)
         self._count_read("scan()" if scan.columns else "count()", expected, settings)
+
+    def text_load(self, load: TextLoad) -> None:
+        exact = ", ".join(f"{name}::{kind} AS {name}" for name, kind in load.exact.items())
+        digest_query = self._truth.digest_query(f"SELECT {exact} FROM t")
+        expected, tables = self._truth.digest(digest_query), []
+        settings = ["", *(name for name in self._names if name == "single_pass_load")]
+        for off in settings:
+            self._subject.load_text(load, off)
+            _require(
+                off, expected, self._subject.answer(digest_query.replace("FROM t", "FROM loaded")).digest
+            )
+            tables.append(
+                self._subject.sql("DESCRIBE loaded", "SELECT sum(hash(loaded))::VARCHAR FROM loaded")
+            )
+            _require(off, tables[0], tables[-1])
+        self._tally.acted["single_pass_load"] += expected.rows >= ROWS_FOR_A_SINGLE_PASS
+        self._count_read("text load", expected, settings)
 
     def change(self, rng: Random, change: Change, whole_table: Query | None) -> Digest | None:
         """With `whole_table`, the change is first made with shortcuts off, checked and rolled back."""
@@ -94,6 +109,8 @@ class Checks:
         if whole_table and isinstance(change.action, Sql | PythonCall):
             self._changes += 1
             settings = shortcuts.choose(rng, self._names, change.aims, self._changes)
+            # Changes are few, so each takes a second turn, half a round ahead.
+            settings += shortcuts.choose(rng, self._names, (), self._changes + len(self._names) // 2)[:1]
             if "key_index" in change.aims and "key_index" in self._names:
                 # A turn with everything on builds the index that the last turn then finds.
                 settings = ["key_index", ""]
@@ -154,12 +171,15 @@ class Checks:
     def _is_all_parquet(self) -> bool:
         return not self._files.kinds & {"ORC", "AVRO"}
 
-    def _has_acted(self, name: str, query: Query, digest_query: str, on: Answer, off: Answer) -> bool:
+    def _has_acted(self, name: str, query: Query, on: Answer, off: Answer) -> bool:
         if name == "file_splitting":
             return self._files.has_split_file and query.shape == "whole table"
-        if name in ("duckdb_reader", "reader_filters"):
-            is_filtered = query.shape == "lookup" and name in query.aims and on.digest.rows > 0
-            return is_filtered and self._subject.is_read_by_duckdb(digest_query)
+        if name in ("page_reader", "reader_filters"):
+            return query.shape == "lookup" and on.digest.rows > 0 and self._is_all_parquet()
+        if name == "column_cache":
+            return on.uses_cache and not off.uses_cache
+        if name in shortcuts.REMOTE:
+            return self._files.are_remote and query.shape == "whole table"
         # How far a scan gets before a LIMIT stops it depends on its threads.
         return name not in shortcuts.INFERRED and query.shape != "limit" and on.work != off.work
 

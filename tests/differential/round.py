@@ -16,7 +16,7 @@ from differential.generate.changes import Changes
 from differential.generate.evolution import Evolution
 from differential.generate.predicates import Predicates
 from differential.generate.queries import Queries
-from differential.generate.table import draw_definition, draw_table
+from differential.generate.table import draw_definition, draw_table, property_list
 from differential.steps import Change, Query, Sql
 from differential.tally import Tally
 
@@ -116,6 +116,9 @@ class Round:
         )
         columns = ", ".join(f"{column.name} {column.kind.sql}" for column in table.columns)
         self._change(Change("create", Sql(definition), [f"CREATE TABLE t ({columns})"]))
+        if bucket := self._engines.bucket:
+            place = property_list({"write.data.path": f"{bucket}/{self._seed}"})
+            self._change(Change("properties", Sql(f"ALTER TABLE t SET TBLPROPERTIES ({place})")))
         pieces = rng.choice([1, 1, 2, 3, 5])
         for piece in range(pieces):
             if piece > 0 and not takes_files and rng.random() < 0.25:
@@ -128,6 +131,13 @@ class Round:
         self._query(queries.needle(is_thorough=True))
         for _ in range(3):
             self._query(queries.totals(is_thorough=True))
+        if rng.random() < 0.5:
+            self._change(Change("statistics", Sql("CALL system.compute_table_stats('t')")))
+        for query in queries.for_each_way_to_plan():
+            self._query(query)
+        if self._subject.package and self._seed % 2 == 1:
+            load = loads.draw_text_load(rng, table)
+            self._take_step(str(load), lambda _: self._checks.text_load(load))
 
     def _own_writer(self) -> str:
         return "Python" if self._rng.random() < 0.25 and self._subject.package else "bergy"
@@ -155,7 +165,7 @@ class Round:
         )
         # Spark refuses merge-on-read in version 1, where bergy copies instead.
         by_spark = self._engines.spark and self.table.version > 1 and self._rng.random() < 0.5
-        whole_table = Queries(self._rng, self.table, predicates).whole_table()
+        whole_table = self._queries(predicates).whole_table()
         draw = changes.draw_by_key if by_key else changes.draw_for_spark if by_spark else changes.draw
         self._change(draw(), whole_table)
 
@@ -174,8 +184,9 @@ class Round:
             raise _EndOfRoundError
         self._history.append(f"-- step {self._step}\n{change.action}")
 
-    def _queries(self) -> Queries:
-        return Queries(self._rng, self.table, Predicates(self._rng, self.table, self._truth))
+    def _queries(self, predicates: Predicates | None = None) -> Queries:
+        predicates = predicates or Predicates(self._rng, self.table, self._truth)
+        return Queries(self._rng, self.table, predicates, is_remote=bool(self._engines.bucket))
 
     def _read(self, count: int) -> None:
         queries, package = self._queries(), self._subject.package

@@ -22,19 +22,27 @@ SHOWN_IN_PROFILES = (
     "whole_file_matches",
     "counts_from_metadata",
     "extremes_from_metadata",
+    "page_pruning",
+    "top_n_order",
+    "partial_counts",
+    "function_pruning",
+    "distinct_counts",
 )
 """One of these has acted if the plan or what a scan skipped is different without it."""
 
 INFERRED = (
-    "duckdb_reader",
+    "page_reader",
+    "column_cache",
     "reader_filters",
     "file_splitting",
-    "string_reader",
     "delete_by_filter",
     "key_index",
+    "single_pass_load",
 )
-"""These leave no trace. A round knows that they acted from the files and the statement."""
+"""A round knows that these acted from the files, the statement or a line of their own in the profile."""
 
+REMOTE = ("disk_cache",)
+"""These act only on files in a bucket."""
 
 SIGNS = {
     r"Manifests skipped: [1-9]": ("manifest_pruning",),
@@ -42,6 +50,8 @@ SIGNS = {
     r"[1-9]\d* by statistics": ("file_pruning",),
     r"[1-9]\d* at run time": ("run_time_pruning",),
     r"Row groups skipped: [1-9]": ("row_group_pruning", "bloom_filters"),
+    r"Rows skipped by page": ("page_pruning",),
+    r"Files known from manifests": ("partial_counts",),
     r"Delete files": ("delete_pruning",),
 }
 """What in a profile shows that a shortcut is worth switching off for that query."""
@@ -74,9 +84,22 @@ def signs_in(work: str) -> tuple[str, ...]:
     return tuple(name for pattern, names in SIGNS.items() if re.search(pattern, work) for name in names)
 
 
+def uses_cache(profile: Path) -> bool:
+    return "Values from the cache" in profile.read_text()
+
+
 def work_in(profile: Path) -> str:
-    """The operators of a query's profile and what its scans skipped, without timings."""
-    shown = ("Manifests skipped", "Files skipped", "Row groups skipped", "Delete files", "Filters")
+    """The operators of a query's profile, their estimates and what its scans skipped, without timings."""
+    shown = (
+        "Manifests skipped",
+        "Files skipped",
+        "Files known from manifests",
+        "Row groups skipped",
+        "Rows skipped by page",
+        "Delete files",
+        "Filters",
+        "Estimated Cardinality",
+    )
 
     def lines(node: Any) -> Iterator[str]:
         details = node.get("extra_info", {})

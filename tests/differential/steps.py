@@ -40,6 +40,19 @@ class Scan:
 
 
 @dataclass(frozen=True)
+class TextLoad:
+    """Plain DuckDB writes the rows of a query as text, and bergy loads that as a new table."""
+
+    rows: str
+    extension: str
+    exact: Mapping[str, str]
+    """The columns whose text is exact, with their types. The others only have to load alike each time."""
+
+    def __str__(self) -> str:
+        return f"catalog.load_files('loaded', 'load.{self.extension}')  # It holds: {self.rows}"
+
+
+@dataclass(frozen=True)
 class Sql:
     text: str
 

@@ -23,14 +23,14 @@ class Tally:
     def gaps(self, names: list[str]) -> list[str]:
         """What a run of any length should have covered, and this one did not."""
         files = ("PARQUET", "ORC", "AVRO", "position deletes", "equality deletes", "deletion vectors")
-        known = [name for name in names if name in shortcuts.SHOWN_IN_PROFILES + shortcuts.INFERRED]
+        local = [name for name in names if name not in shortcuts.REMOTE]
         wanted = [
             ("no table of {}", self.tables, ("version 1", "version 2", "version 3")),
             ("no rows written by {}", self.rows_by_writer, ("bergy", "PyArrow", "DuckDB")),
             ("no table with {}", self.tables_by_files, files),
             ("no read with {} off", self.off_in_reads, names),
             ("no change with {} off", self.off_in_changes, names),
-            ("no comparison in which {} acted", self.acted, known),
+            ("no comparison in which {} acted", self.acted, local),
         ]
         gaps = [gap.format(key) for gap, counts, keys in wanted for key in keys if not counts[key]]
         return gaps if names else [*gaps, "the program has no shortcuts to switch off"]

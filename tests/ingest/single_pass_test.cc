@@ -144,7 +144,7 @@ TEST_F(SinglePass, ALateValueChangesATypeOrASpelling) {
   for (const char* late : {R"({"id":"7"})", R"({"id":7.0})", R"({"empty":1})", R"({"other":true})",
                            R"({"at":{"hour":1}})", R"({"at":[]})", R"({"price":0.12345678901234567890123})"})
     expect_same(kFails, {long_text(true, late)});
-  expect_same(kFails, {long_text(false, ""), "id,more\n1,2\n"});
+  expect_same(kFails, {long_text(false, ""), long_text(false, ""), "id,more\n1,2\n"});
 }
 
 TEST_F(SinglePass, RefusalsAndRejectsAreTheSame) {

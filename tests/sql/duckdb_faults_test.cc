@@ -68,6 +68,20 @@ TEST_F(DuckDbFaults, JoinsKeepTheirRows) {
             "1");
 }
 
+TEST_F(DuckDbFaults, AJoinDoesNotChangeWhichRowsALimitBelowItKeeps) {
+  run("CREATE TEMP TABLE plain AS FROM range(300000) r(id); CREATE TABLE t AS FROM plain");
+  for (const char* table : {"plain", "t"}) {
+    for (const char* first : {"FROM s ORDER BY id LIMIT 4000", "FROM s ORDER BY id + 0 * id LIMIT 200000",
+                              "FROM s WHERE id < 9 UNION ALL (FROM s ORDER BY id LIMIT 9)",
+                              "SELECT DISTINCT ON (id % 10) id FROM s ORDER BY id"}) {
+      const std::string kept = formatted("WITH s AS NOT MATERIALIZED (FROM {}) {}", table, first);
+      EXPECT_EQ(row("SELECT count(*) FROM (" + kept + ") JOIN (VALUES (270000), (270001)) v(id) USING (id)"),
+                "0")
+          << kept;
+    }
+  }
+}
+
 TEST_F(DuckDbFaults, OffsetsAndRanksKeepTheirRows) {
   run("CREATE TEMP TABLE big AS SELECT i, i % 2 AS g, i * 10 AS n FROM range(300000) r(i)");
   EXPECT_EQ(row("SELECT count(*) FROM (SELECT i FROM big ORDER BY i OFFSET 200000)"), "100000");

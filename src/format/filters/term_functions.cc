@@ -406,8 +406,8 @@ class StepWriter {
   bool epoch(const std::string& name) {
     const bool is_date = type_.kind() == TypeKind::kDate;
     if (name == "epoch_us") return multiply(types::int64(), is_date ? kMicrosPerDay : 1);
-    if (name == "epoch_ms")
-      return is_date ? multiply(types::int64(), kMicrosPerDay / 1000) : divide_rounding(types::int64(), 1000);
+    if (name == "epoch_ms" && is_date) return multiply(types::int64(), kMicrosPerDay / 1000);
+    if (name == "epoch_ms") return add(types::int64(), [](int64_t time) { return time / 1000; });
     if (name != "epoch") return false;
     if (is_date)
       return add(types::float64(), [](int64_t days) { return static_cast<double>(days) * 86'400; });

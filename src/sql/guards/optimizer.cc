@@ -135,10 +135,24 @@ void negate_distinct_from(LogicalOperator& plan) {
   });
 }
 
-/// A join on ranges mixes both sides' values into the filter that it gives a scan, and geometries have no
-/// order.
-void drop_unsafe_join_filters(LogicalOperator& plan) {
+/// Whether, on the way to the scans that DuckDB hands a filter, a step keeps only the first of some rows.
+/// Such a step would keep others in place of those that the filter had dropped.
+bool keeps_first_rows(const LogicalOperator& step) {
+  using enum LogicalOperatorType;
+  if (step.type == LOGICAL_LIMIT || step.type == LOGICAL_TOP_N) return true;
+  if (step.type == LOGICAL_DISTINCT &&
+      step.Cast<duckdb::LogicalDistinct>().distinct_type == duckdb::DistinctType::DISTINCT_ON)
+    return true;
+  if (is_comparison_join(step)) return keeps_first_rows(*step.children[0]);
+  return std::ranges::any_of(step.children, [](const auto& child) { return keeps_first_rows(*child); });
+}
+
+/// Joins and top-Ns give their scans filters while they run. A join on ranges mixes both sides' values into
+/// its filter, and geometries have no order.
+void drop_unsafe_run_time_filters(LogicalOperator& plan) {
   for_each_operator(plan, [](LogicalOperator& step) {
+    if (step.type == LogicalOperatorType::LOGICAL_TOP_N && keeps_first_rows(*step.children[0]))
+      step.Cast<duckdb::LogicalTopN>().dynamic_filter.reset();
     if (!is_comparison_join(step)) return;
     auto& join = step.Cast<duckdb::LogicalComparisonJoin>();
     const auto is_spatial = [](const duckdb::JoinCondition& condition) {
@@ -146,7 +160,7 @@ void drop_unsafe_join_filters(LogicalOperator& plan) {
     };
     duckdb::idx_t ranges = 0;
     if ((!join.HasEquality(ranges) && join.conditions.size() > 1) ||
-        std::ranges::any_of(join.conditions, is_spatial))
+        std::ranges::any_of(join.conditions, is_spatial) || keeps_first_rows(join))
       join.filter_pushdown.reset();
   });
 }
@@ -184,7 +198,7 @@ void guard_optimizer(duckdb::DBConfig& config) {
   extension.optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                    duckdb::unique_ptr<LogicalOperator>& plan) {
     static_cast<SuspendedOptimizers&>(*input.info).resume(input.context);
-    drop_unsafe_join_filters(*plan);
+    drop_unsafe_run_time_filters(*plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }

@@ -120,8 +120,10 @@ TEST_F(ParquetPagesTest, ArrowReadsTheRowsAndFindsEachPageWithinItsBounds) {
         ASSERT_EQ(bounds->null_pages()[page], values.empty());
         if (values.empty()) continue;
         std::ranges::sort(values, [](const Value& a, const Value& b) { return compare(a, b) < 0; });
-        ASSERT_TRUE(decoded(bounds->encoded_min_values()[page]) == values.front()) << round << " " << column;
-        ASSERT_TRUE(decoded(bounds->encoded_max_values()[page]) == values.back()) << round << " " << column;
+        ASSERT_TRUE(compare(decoded(bounds->encoded_min_values()[page]), values.front()) == 0)
+            << round << " " << column;
+        ASSERT_TRUE(compare(decoded(bounds->encoded_max_values()[page]), values.back()) == 0)
+            << round << " " << column;
       }
     }
   }
@@ -129,7 +131,8 @@ TEST_F(ParquetPagesTest, ArrowReadsTheRowsAndFindsEachPageWithinItsBounds) {
 
 TEST_F(ParquetPagesTest, AChunkWithANaNHasNoBoundsAndOneWithAZeroCoversBoth) {
   write({types::float64(), types::float64()}, {{1.0, 0.0}, {std::nan(""), 0.0}, {{}, {}}});
-  const auto row_group = open()->metadata()->RowGroup(0);
+  const auto file = open();
+  const auto row_group = file->metadata()->RowGroup(0);
   EXPECT_FALSE(row_group->ColumnChunk(0)->statistics()->HasMinMax());
   EXPECT_EQ(row_group->ColumnChunk(0)->statistics()->null_count(), 1);
   EXPECT_EQ(row_group->ColumnChunk(1)->statistics()->EncodeMin(), to_bytes(-0.0, types::float64()));

@@ -47,9 +47,9 @@ class Worker:
 class Package:
     """One session on one warehouse. `off` names the shortcuts to switch off."""
 
-    def __init__(self, worker: Worker, warehouse: Path, threads: int) -> None:
+    def __init__(self, worker: Worker, warehouse: Path, threads: int, properties: tuple[str, ...]) -> None:
         self._worker = worker
-        self._place = (warehouse, threads)
+        self._place = (warehouse, threads, properties)
 
     def sql(self, *statements: str) -> list[dict[str, Any]]:
         """The rows of all the statements, which must undo any SET among them."""
@@ -67,25 +67,31 @@ class Package:
     def call(self, off: str, method: str, rows: pa.Table | None, arguments: Mapping[str, object]) -> None:
         self._run(_call, off, method, rows, arguments)
 
+    def load(self, off: str, table: str, file: Path) -> None:
+        self._run(_load, off, table, file)
+
     def _run[T](self, work: Callable[..., T], off: str, *arguments: object) -> T:
         return self._worker.run(functools.partial(_in_session, self._place, off, work), *arguments)
 
 
 class _Session:
-    def __init__(self, warehouse: Path, threads: int) -> None:
+    def __init__(self, warehouse: Path, threads: int, properties: tuple[str, ...]) -> None:
         import bergy  # Only the worker loads it.
 
-        self._catalog = bergy.load_catalog(warehouse=str(warehouse))
-        self.sql = bergy.connect(self._catalog, autocommit=True, threads=threads).sql
+        given: dict[str, Any] = dict(each.split("=", 1) for each in properties)
+        self.catalog = bergy.load_catalog(warehouse=str(warehouse), **given)
+        self.sql = bergy.connect(self.catalog, autocommit=True, threads=threads).sql
 
     def table(self) -> "bergy.Table":
-        return self._catalog.load_table("t")
+        return self.catalog.load_table("t")
 
 
 _open_session = functools.lru_cache(maxsize=1)(_Session)
 
 
-def _in_session[T](place: tuple[Path, int], off: str, work: Callable[..., T], *arguments: object) -> T:
+def _in_session[T](
+    place: tuple[Path, int, tuple[str, ...]], off: str, work: Callable[..., T], *arguments: object
+) -> T:
     try:
         session = _open_session(*place)
         if off:
@@ -121,3 +127,7 @@ def _query(session: _Session, sql: str, time_zone: str) -> pa.Table:
 
 def _call(session: _Session, method: str, rows: pa.Table | None, arguments: Mapping[str, object]) -> None:
     getattr(session.table(), method)(*([] if rows is None else [rows]), **arguments)
+
+
+def _load(session: _Session, table: str, file: Path) -> None:
+    session.catalog.load_files(table, str(file))

@@ -10,15 +10,17 @@ from differential.engines.failure import PATIENCE_SECONDS, EngineError
 
 
 class Program:
-    def __init__(self, path: Path, warehouse: Path, threads: int = 1) -> None:
+    def __init__(
+        self, path: Path, warehouse: Path, threads: int = 1, properties: tuple[str, ...] = ()
+    ) -> None:
         self._path = path
-        self._warehouse = warehouse
+        self._catalog_flags = [f"--warehouse={warehouse}", *(f"--conf={each}" for each in properties)]
         self._threads = threads
 
     def run(self, command: str, *arguments: str | Path, script: str = "") -> str:
         try:
             result = subprocess.run(
-                [self._path, command, "--warehouse", self._warehouse, *arguments],
+                [self._path, command, *self._catalog_flags, *arguments],
                 input=script,
                 capture_output=True,
                 text=True,

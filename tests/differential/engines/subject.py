@@ -9,13 +9,12 @@ import pyarrow as pa
 
 from differential import shortcuts
 from differential.digest import Digest
-from differential.engines.failure import EngineError
 from differential.engines.files import write_files
 from differential.engines.package import Package, Worker
 from differential.engines.program import Program
 from differential.engines.truth import Truth
 from differential.generate.kinds import quoted
-from differential.steps import Action, AddFiles, Load, PythonCall, SparkSql, Sql
+from differential.steps import Action, AddFiles, Load, PythonCall, SparkSql, Sql, TextLoad
 
 if TYPE_CHECKING:
     from differential.engines.spark import SparkWriter
@@ -28,12 +27,17 @@ class Engines:
     program: Path
     worker: Worker | None
     spark: "SparkWriter | None"
+    bucket: str | None
+    """The URL below which the tables keep their data files, if not on the local disk."""
+    properties: tuple[str, ...]
+    """The catalog's, each as `key=value`."""
 
 
 @dataclass(frozen=True)
 class Answer:
     digest: Digest
     work: str
+    uses_cache: bool
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Files:
     kinds: set[str]
     """The formats of the data files, and the kinds of delete."""
     has_split_file: bool
+    are_remote: bool
 
 
 class Subject:
@@ -52,8 +57,10 @@ class Subject:
         self._folder = folder
         self._imports = 0
         self.warehouse = folder / "warehouse"
-        self.program = Program(engines.program, self.warehouse, threads)
-        self.package = Package(engines.worker, self.warehouse, threads) if engines.worker else None
+        self.program = Program(engines.program, self.warehouse, threads, engines.properties)
+        self.package = (
+            Package(engines.worker, self.warehouse, threads, engines.properties) if engines.worker else None
+        )
         # Both have the same SQL, but the program takes longer to start than most statements take to run.
         self.sql = self.package.sql if self.package and not sql_in_program else self.program.sql
 
@@ -91,17 +98,17 @@ class Subject:
             ),
             "SET TimeZone = 'UTC'",
         )
-        return Answer(Digest(row["n"], row["hash"]), shortcuts.work_in(profile))
+        return Answer(
+            Digest(row["n"], row["hash"]), shortcuts.work_in(profile), shortcuts.uses_cache(profile)
+        )
 
-    def is_read_by_duckdb(self, digest_query: str) -> bool:
-        """Whether DuckDB's Parquet reader, and not the library's, reads every file that the query opens."""
-        try:
-            self.program.sql("SET iceberg_reader = 'duckdb'", digest_query)
-        except EngineError as error:
-            if "cannot serve this file" not in str(error):
-                raise
-            return False
-        return True
+    def load_text(self, load: TextLoad, off: str) -> None:
+        """Makes the table `loaded` anew."""
+        assert self.package
+        file = self._folder / f"load.{load.extension}"
+        self._truth.run(f"COPY ({load.rows}) TO {quoted(file)}")
+        self.sql("DROP TABLE IF EXISTS loaded PURGE")
+        self.package.load(off, "loaded", file)
 
     def state(self) -> tuple[int | None, Files]:
         """The current snapshot's id, and what it has."""
@@ -111,7 +118,8 @@ class Subject:
                    content = 0 AND split_offsets[-1] > 1 << 20 AS is_split
             FROM t.files"""
         snapshot, *found = self.sql("SELECT max(snapshot_id) AS id FROM t.refs WHERE name = 'main'", files)
-        return snapshot["id"], Files({row["kind"] for row in found}, any(row["is_split"] for row in found))
+        is_split = any(row["is_split"] for row in found)
+        return snapshot["id"], Files({row["kind"] for row in found}, is_split, bool(self._engines.bucket))
 
     def _arrow(self, query: str) -> pa.Table:
         rows = self._truth.arrow(query)

@@ -5,7 +5,7 @@ from random import Random
 from differential.generate import kinds
 from differential.generate.kinds import Family
 from differential.generate.table import Table
-from differential.steps import Action, AddFiles, Change, PythonCall, SparkSql, Sql
+from differential.steps import Action, AddFiles, Change, PythonCall, SparkSql, Sql, TextLoad
 
 FILE_WRITERS = ("PyArrow", "DuckDB")
 
@@ -50,6 +50,14 @@ def draw_load(rng: Random, table: Table, writer: str, count: int) -> Change:
     return Change("append", action, [f"INSERT INTO t BY NAME {rows}"])
 
 
+def draw_text_load(rng: Random, table: Table) -> TextLoad:
+    extension = rng.choice(["csv", "jsonl"])
+    exact = [kinds.BOOLEAN, kinds.INT, kinds.LONG, kinds.DATE, kinds.TIMESTAMP, kinds.DECIMAL9]
+    columns = [each for each in table.columns if each.kind in (*exact, kinds.STRING, kinds.DOUBLE)][:12]
+    rows = f"SELECT {', '.join(each.name for each in columns)} FROM t"
+    return TextLoad(rows, extension, {each.name: each.kind.sql for each in columns if each.kind in exact})
+
+
 def _pyarrow_options(rng: Random, table: Table) -> dict[str, object]:
     encodings = {
         column.name: rng.choice(ENCODINGS[column.kind.family])
@@ -73,7 +81,8 @@ def _pyarrow_options(rng: Random, table: Table) -> dict[str, object]:
 
 
 def _duckdb_options(rng: Random, rows: str) -> dict[str, object]:
-    # Version 2 has DuckDB write differences of 33 bits between such ints. Parquet forbids that, and Arrow refuses it.
+    # Version 2 has DuckDB write differences of 33 bits between such ints. Parquet forbids that, and Arrow,
+    # which reads the pages while `page_reader` is off, refuses it.
     has_extreme_ints = any(extreme in rows for extreme in kinds.INT.specials[:2])
     options: dict[str, object] = {
         "ROW_GROUP_SIZE": rng.choice([2048, 10000, 122880]),

@@ -84,6 +84,9 @@ class Predicates:
         column = rng.choice(favourites if favourites and rng.random() < 0.35 else table.fields())
         if not column.kind.is_ordered:
             return self._on_unordered(column)
+        is_time = column.kind in (kinds.DATE, kinds.TIMESTAMP, kinds.TIMESTAMPTZ)
+        if is_time and rng.random() < 0.25 and (text := self._text(column)) is not None:
+            return self._on_periods(column, text)
         if rng.random() < 0.3 and (text := self._text(column)) is not None:
             return Predicate(rng.choice(self._computed(column, text)))
         return self._plain(column)
@@ -142,6 +145,7 @@ class Predicates:
                 tests += [
                     f"{name} % {rng.choice([2, 1000, 30011])} = 1",
                     f"{name} {compared} {text}.5",
+                    f"{name} // {(divisor := rng.choice([7, 1000]))} {compared} {value} // {divisor}",
                     f"{name}::HUGEINT + 3 {compared} {text}",
                     f"{name}::DOUBLE {compared} {value}::DOUBLE",
                 ]
@@ -160,6 +164,28 @@ class Predicates:
             case Family.DATE | Family.TIMESTAMP:
                 tests = tests[: len(tests) // 2] + self._on_times(name, value, compared)
         return tests
+
+    def _on_periods(self, column: Column, text: str) -> Predicate:
+        """Functions that the library's filters have too."""
+        rng, name, compared = self._rng, column.name, self._rng.choice(COMPARISONS)
+        year, month, day = text[:10].split("-")
+        style, printed = rng.choice([("%Y-%m", f"{year}-{month}"), ("%Y-%m-%d", text[:10])])
+        # These come round again, so the library wants their column limited.
+        repeating = rng.choice(
+            [
+                f"month({name}) {compared} {int(month)}",
+                f"day({name}) {compared} {int(day)}",
+                f"strftime({name}, '%d/%m/%Y') {compared} '{day}/{month}/{year}'",
+            ]
+        )
+        tests = [
+            f"strftime({name}, '{style}') {compared} '{printed}'",
+            f"(year({name}) = {int(year)} AND {repeating})",
+            f"{name}::DATE {compared} DATE '{text[:10]}'",
+            f"date_trunc('month', {name}) {compared} DATE '{year}-{month}-01'",
+            f"{name} {compared} DATE '{text[:10]}' - INTERVAL {rng.choice(['36 HOUR', '1 MONTH'])}",
+        ]
+        return rng.choice([*map(_in_both, tests), Predicate(repeating)])
 
     def _on_times(self, name: str, value: str, compared: str) -> list[str]:
         unit = self._rng.choice(["year", "quarter", "month", "week", "day", "hour"])

@@ -13,12 +13,13 @@ from differential.generate.predicates import Predicates
 from differential.generate.table import Table
 from differential.steps import Query, Scan
 
-READING = ("reader_filters", "duckdb_reader")
-METADATA = ("counts_from_metadata", "extremes_from_metadata", "whole_file_matches")
+READING = ("reader_filters", "page_reader", "page_pruning", "column_cache")
+METADATA = ("counts_from_metadata", "extremes_from_metadata", "whole_file_matches", "partial_counts")
 
 
 class Queries:
-    def __init__(self, rng: Random, table: Table, predicates: Predicates) -> None:
+    def __init__(self, rng: Random, table: Table, predicates: Predicates, *, is_remote: bool) -> None:
+        self._is_remote = is_remote
         self._rng = rng
         self._table = table
         self._predicates = predicates
@@ -36,6 +37,7 @@ class Queries:
             self.totals: 2,
             self._groups: 2,
             self._by_period: 1,
+            self._known_groups: 3,
             self._window: 2,
             self._common_table: 2,
         }
@@ -63,7 +65,25 @@ class Queries:
 
     def whole_table(self) -> Query:
         names = ", ".join(column.name for column in self._table.columns)
-        return Query("whole table", f"SELECT {names} FROM t", ("file_splitting",), tests_each_aim=True)
+        aims = ("file_splitting", "disk_cache") if self._is_remote else ("file_splitting",)
+        return Query("whole table", f"SELECT {names} FROM t", aims, tests_each_aim=True)
+
+    def for_each_way_to_plan(self) -> list[Query]:
+        """Each is likely to take a shortcut of the planner's, and is compared without it."""
+        near = self._predicates.literal(self._table.column("id"))
+        queries = [
+            Query(
+                "top-N", "SELECT id, part FROM t ORDER BY id DESC LIMIT 10", ("top_n_order",), is_ordered=True
+            ),
+            Query("totals", f"SELECT count(*), max(id) FROM t WHERE id >= {near}", ("partial_counts",)),
+            Query(
+                "filter",
+                f"SELECT id, part FROM t WHERE id // 1000 = {near} // 1000",
+                ("function_pruning", "page_pruning"),
+            ),
+            Query("groups", "SELECT status, count(*) FROM t GROUP BY status", ("distinct_counts",)),
+        ]
+        return [replace(query, tests_each_aim=True) for query in queries]
 
     def totals(self, *, is_thorough: bool = False) -> Query:
         """What manifests can answer, if no delete, NaN or shortened bound is in the way."""
@@ -83,7 +103,7 @@ class Queries:
         if is_thorough:
             key, outputs = table.column("status"), ", ".join(column.name for column in table.columns)
         sql = f"SELECT {outputs} FROM t WHERE {key.name} = {self._predicates.rarest(key)}"
-        return Query("lookup", sql, (*_reading(key), "bloom_filters"), tests_each_aim=is_thorough)
+        return Query("lookup", sql, (*READING, "bloom_filters"), tests_each_aim=is_thorough)
 
     def _key(self) -> Column:
         return self._rng.choice(self._table.ordered_fields())
@@ -100,12 +120,14 @@ class Queries:
         return self._rng.choice(["ASC", "DESC"]) + self._rng.choice(["", " NULLS FIRST", " NULLS LAST"])
 
     def _filter(self) -> Query:
-        return Query("filter", f"SELECT {self._outputs()} FROM t WHERE {self._where()}", READING)
+        return Query(
+            "filter", f"SELECT {self._outputs()} FROM t WHERE {self._where()}", (*READING, "function_pruning")
+        )
 
     def _lookup(self) -> Query:
         key = self._key()
         sql = f"SELECT id, {self._outputs()} FROM t WHERE {key.name} = {self._predicates.literal(key)}"
-        return Query("lookup", sql, _reading(key))
+        return Query("lookup", sql, READING)
 
     def _keys(self, key: Column) -> str:
         """A query for distinct values `k`, so that a join gives each row at most once."""
@@ -128,8 +150,12 @@ class Queries:
             condition = f"t.{key.name} {rng.choice(['<', '<=', '>', '>='])} d.k"
         outputs = self._outputs(4) + ("" if kind in ("SEMI", "ANTI") else ", d.k IS NULL")
         where = f" WHERE {self._where()}" if rng.random() < 0.3 else ""
-        sql = f"SELECT {outputs} FROM t {kind} JOIN ({keys}) d ON {condition}{where}"
-        return Query("join", sql, READING)
+        first = (
+            f"(FROM t ORDER BY {self._key().name} {self._direction()}, id LIMIT {rng.choice([900, 60000])}) t"
+        )
+        source = first if rng.random() < 0.15 else "t"
+        sql = f"SELECT {outputs} FROM {source} {kind} JOIN ({keys}) d ON {condition}{where}"
+        return Query("join", sql, (*READING, "distinct_counts"))
 
     def _subquery(self) -> Query:
         key = self._key()
@@ -159,7 +185,7 @@ class Queries:
             f"SELECT id, {self._outputs(2)} FROM t{where} ORDER BY {', '.join([*order, f'id {self._direction()}'])}"
             f" LIMIT {rng.choice([1, 10, 50, 3000])} OFFSET {rng.choice([0, 0, 0, 7, 5000])}"
         )
-        return Query("top-N", sql, READING, is_ordered=True)
+        return Query("top-N", sql, (*READING, "top_n_order", "top_n_order"), is_ordered=True)
 
     def _limit(self) -> Query:
         """Any rows will do, if they are as many as asked for, all different, and pass the filter."""
@@ -191,6 +217,26 @@ class Queries:
         sql = f"SELECT {period}, {self._aggregates()} FROM t WHERE {self._where()} GROUP BY 1"
         return Query("periods", sql, merges_zeros=True)
 
+    def _known_groups(self) -> Query:
+        """Groups that may be the same for a whole file, with totals that its manifest may have."""
+        rng, table = self._rng, self._table
+        column = table.column(rng.choice(table.spec).column) if table.spec else self._key()
+        name, keys = column.name, [column.name]
+        if column.kind.family in (Family.DATE, Family.TIMESTAMP):
+            keys = [
+                f"{name}::DATE",
+                f"date_trunc('month', {name})",
+                f"year({name})",
+                f"strftime({name}, '%Y-%m')",
+            ]
+        elif column.kind.family == Family.INTEGER:
+            keys.append(f"{name} // {rng.choice([10, 100000])}")
+        other = self._key().name
+        totals = rng.choice(["", "", f", count({other})", f", min({other})", f", max({other})"])
+        where = rng.choice(["", f" WHERE {self._predicates.on_partitions().sql}", f" WHERE {self._where()}"])
+        sql = f"SELECT {rng.choice(keys)}, count(*){totals} FROM t{where} GROUP BY 1"
+        return Query("known groups", sql, METADATA, merges_zeros=True)
+
     def _window(self) -> Query:
         rng = self._rng
         group, key = rng.choice(["part", self._key().name]), self._key().name
@@ -219,9 +265,3 @@ class Queries:
             ]
         )
         return Query("common table", sql, METADATA, merges_zeros=True)
-
-
-def _reading(key: Column) -> tuple[str, ...]:
-    """DuckDB's reader is given filters only on top-level columns of some types."""
-    is_filtered = key.kind in (kinds.INT, kinds.LONG, kinds.STRING, kinds.DATE) and "." not in key.name
-    return READING if is_filtered else ()
