@@ -28,17 +28,21 @@ void PageCompressor::append(std::string_view page, GrowingBuffer& out) {
 }
 
 void PageCompressor::append_zstd(std::string_view page, GrowingBuffer& out) {
-  const bool is_quick = quick_pages_left_ > 0;
   const int64_t start = out.size();
-  const size_t size =
-      compress_zstd_into(page, compression_.level.value_or(is_quick ? kQuickLevel : kUsualLevel),
-                         out.extend<char>(static_cast<int64_t>(zstd_bound(page.size()))));
-  out.resize(start + static_cast<int64_t>(size));
-  if (is_quick) {
+  const auto gains_at = [&](int level) {
+    out.resize(start);
+    const std::span room = out.extend<char>(static_cast<int64_t>(zstd_bound(page.size())));
+    const size_t size = compress_zstd_into(page, level, room);
+    out.resize(start + static_cast<int64_t>(size));
+    return size + (page.size() / kLeastGain) <= page.size();
+  };
+  // If even the quick level gains, the values have changed their kind.
+  if (quick_pages_left_ > 0 && !gains_at(kQuickLevel)) {
     --quick_pages_left_;
-  } else if (size + (page.size() / kLeastGain) > page.size()) {
-    quick_pages_left_ = kQuickPages;
+    return;
   }
+  const bool gains = gains_at(compression_.level.value_or(kUsualLevel));
+  quick_pages_left_ = gains || compression_.level ? 0 : kQuickPages;
 }
 
 }  // namespace bergy::data
