@@ -1,6 +1,7 @@
 """Everyday queries on the events, beside DuckDB and Polars reading the same files."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
@@ -19,8 +20,6 @@ FUNCTIONS = {
     "ts::DATE = '2026-02-10'": DAY,
     "year(ts) = 2026 AND month(ts) = 2": MONTH,
 }
-AS_FAST = 0.8
-"""What the noise of a machine leaves of a ratio of 1."""
 
 
 def newest_rows(lab: Lab) -> Iterator[Figure]:
@@ -51,7 +50,9 @@ def filters_with_functions(lab: Lab) -> Iterator[Figure]:
                 functools.partial(worker.run, "query", query.format(same_files(lab), functions)),
                 runs=7,
             )
-            yield Figure(f"{functions}, as a range / as written", as_range, ours, at_least=AS_FAST)
+            files = [_files_read(lab, query.format(table, each)) for each in (plain, functions)]
+            yield Figure(f"{functions}, read as a range / as written", files[0], files[1], at_least=1, unit="files")
+            yield Figure(f"{functions}, as a range / as written", as_range, ours)
             yield Figure(f"{functions}, DuckDB / bergy", theirs, ours)
 
 
@@ -86,6 +87,12 @@ def two_columns(lab: Lab) -> Iterator[Figure]:
             expected_rows=event_count(lab),
             goal=1.25,
         )
+
+
+def _files_read(lab: Lab, query: str) -> int:
+    profile = lab.bergy.run("sql", "-c", f"EXPLAIN (ANALYZE, FORMAT json) {query}")
+    ((skipped, files),) = re.findall(r'"Files skipped": [\[\s]*"(\d+) of (\d+)', profile)
+    return int(files) - int(skipped)
 
 
 def _use_utc(lab: Lab, worker: Worker) -> None:

@@ -25,29 +25,26 @@ class ValueDictionary {
   /// The key's entry, until the next call. Where keys stand for longer values, `is_same(index)` tells whether
   /// an entry with this key has the value too. `on_new()` is called if there is no such entry yet.
   template <typename IsSame, typename OnNew>
-  Entry& find(Key key, IsSame is_same, OnNew on_new) {
+  [[gnu::always_inline]] Entry& find(Key key, IsSame is_same, OnNew on_new) {
     for (size_t slot = home_of(key);; slot = (slot + 1) & (entries_.size() - 1)) {
       Entry& entry = entries_[slot];
       if (entry.index == kAbsent) break;
       if (entry.key == key && is_same(entry.index)) return entry;
     }
     on_new();
-    // Small tables stay sparse, since a second probe is a branch that cannot be predicted.
-    if (size_t{size_} * (size_ < kFewEntries ? 8 : 2) >= entries_.size()) grow();
-    return place({.key = key, .index = size_++});
+    return add(key);
   }
 
  private:
   static constexpr uint32_t kAbsent = UINT32_MAX;
-  static constexpr uint32_t kFewEntries = 512;
+  static constexpr uint32_t kFewEntries = 4096;
   static constexpr int kFirstBits = 6;
 
   size_t home_of(Key key) const {
     constexpr uint64_t kOdd = 0x9e3779b97f4a7c15;
     auto word = static_cast<uint64_t>(key);
     if constexpr (sizeof key > sizeof word) word += static_cast<uint64_t>(key >> 64) * 0xc2b2ae3d27d4eb4f;
-    const Unsigned128 product = Unsigned128{word} * kOdd;
-    return ((static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) * kOdd) >> shift_;
+    return ((word ^ (word >> 32)) * kOdd) >> shift_;
   }
 
   Entry& place(const Entry& entry) {
@@ -56,7 +53,13 @@ class ValueDictionary {
     return entries_[slot] = entry;
   }
 
-  [[gnu::noinline]] void grow() {
+  [[gnu::noinline]] Entry& add(Key key) {
+    // Small tables stay sparse, since a second probe is a branch that cannot be predicted.
+    if (size_t{size_} * (size_ < kFewEntries ? 4 : 2) >= entries_.size()) grow();
+    return place({.key = key, .index = size_++});
+  }
+
+  void grow() {
     --shift_;
     for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(entries_.size() * 2))) {
       if (entry.index != kAbsent) place(entry);
