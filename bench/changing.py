@@ -72,12 +72,12 @@ def merge_under_a_memory_limit(lab: Lab) -> Iterator[Figure]:
     peak = lab.program("sql", "--memory-limit", "500MB", "-c", merge).megabytes or 0
     require_equal(lab.sql(_checksum("db.spilled")).answer, as_text(duckdb.sql(_checksum(changed)).fetchall()))
     lab.sql("DROP TABLE db.spilled PURGE")
-    yield Figure("peak resident memory / limit", peak, 500, unit="MB")
+    yield Figure("limit / peak resident memory", 500, peak, unit="MB")
 
 
 def upsert_unpartitioned(lab: Lab) -> Iterator[Figure]:
     """Upsert 10,000 rows into 300,000, copy-on-write, against PyIceberg."""
-    return _upsert(lab, "db.events", "", goal=10)
+    return _upsert(lab, "db.upserted", "", goal=10)
 
 
 def upsert_partitioned(lab: Lab) -> Iterator[Figure]:

@@ -45,13 +45,15 @@ def filters_with_functions(lab: Lab) -> Iterator[Figure]:
         _use_utc(lab, worker)
         for functions, plain in FUNCTIONS.items():
             ours, as_range, theirs = lab.race(
-                functools.partial(_in_sql, lab, FIRST_RUN, query.format(table, functions)),
-                functools.partial(_in_sql, lab, FIRST_RUN, query.format(table, plain)),
+                functools.partial(lab.sql_with, FIRST_RUN, query.format(table, functions)),
+                functools.partial(lab.sql_with, FIRST_RUN, query.format(table, plain)),
                 functools.partial(worker.run, "query", query.format(same_files(lab), functions)),
                 runs=7,
             )
             files = [_files_read(lab, query.format(table, each)) for each in (plain, functions)]
-            yield Figure(f"{functions}, read as a range / as written", files[0], files[1], at_least=1, unit="files")
+            yield Figure(
+                f"{functions}, read as a range / as written", files[0], files[1], at_least=1, unit="files"
+            )
             yield Figure(f"{functions}, as a range / as written", as_range, ours)
             yield Figure(f"{functions}, DuckDB / bergy", theirs, ours)
 
@@ -100,11 +102,6 @@ def _use_utc(lab: Lab, worker: Worker) -> None:
     worker.run("query", "SET TimeZone = 'UTC'")
 
 
-def _in_sql(lab: Lab, setting: str, query: str) -> Run:
-    lab.sql(setting)
-    return lab.sql(query)
-
-
 def _against_duckdb(lab: Lab, what: str, query: str, goal: float) -> Iterator[Figure]:
     ours, theirs = query.format(events_table(lab)), query.format(same_files(lab))
 
@@ -116,8 +113,8 @@ def _against_duckdb(lab: Lab, what: str, query: str, goal: float) -> Iterator[Fi
     with lab.worker("DuckDB") as worker:
         _use_utc(lab, worker)
         samples = lab.race(
-            lambda: _in_sql(lab, FIRST_RUN, ours),
-            lambda: _in_sql(lab, REPEATED_RUN, ours),
+            lambda: lab.sql_with(FIRST_RUN, ours),
+            lambda: lab.sql_with(REPEATED_RUN, ours),
             lambda: in_duckdb(worker),
             runs=11,
             warm_ups=2,

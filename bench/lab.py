@@ -120,6 +120,10 @@ class Lab:
         print(" ".join(statement.splitlines()), file=self._session.stdin, flush=True)
         return _read_run(self._session.stdout)
 
+    def sql_with(self, setting: str, statement: str) -> Run:
+        self.sql(setting)
+        return self.sql(statement)
+
     def end_session(self) -> None:
         """So that the next statement's memory is its own."""
         if session := self.__dict__.pop("_session", None):

@@ -1,11 +1,11 @@
 """Reading TPC-H's lineitem at scale 1."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import duckdb
 
-from bench.lab import COMPRESSION, Lab, as_text
+from bench.lab import COMPRESSION, FIRST_RUN, REPEATED_RUN, Lab, as_text
 from bench.loading import load_arguments
 from bench.measure import Figure, Run, require_equal, timed
 from peers.bergy import properties, quoted
@@ -28,11 +28,16 @@ def tpch_queries(lab: Lab) -> Iterator[Figure]:
 
     with lab.worker("DuckDB") as worker:
         for number, query, goal in ((1, QUERY_1, None), (6, QUERY_6, 0.8)):
-            bergy = functools.partial(lab.sql, query.format("db.lineitem"))
-            plain = functools.partial(worker.run, "query", query.format(same_files))
-            require_equal(bergy().answer, worker.run("query", query.format(quoted(source))).answer)
-            ours, theirs = lab.race(bergy, plain, runs=21)
-            yield Figure(f"query {number}, DuckDB / bergy", theirs, ours, at_least=goal)
+            ours = query.format("db.lineitem")
+            require_equal(lab.sql(ours).answer, worker.run("query", query.format(quoted(source))).answer)
+            first, repeated, theirs = lab.race(
+                functools.partial(lab.sql_with, FIRST_RUN, ours),
+                functools.partial(lab.sql_with, REPEATED_RUN, ours),
+                functools.partial(worker.run, "query", query.format(same_files)),
+                runs=21,
+            )
+            yield Figure(f"query {number}, a first run, DuckDB / bergy", theirs, first, at_least=goal)
+            yield Figure(f"query {number}, run again, DuckDB / bergy", theirs, repeated, at_least=goal)
 
 
 def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
@@ -43,8 +48,8 @@ def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
         for kept in (f"NOT {DELETED}", "true")
     ]
 
-    def sql_scan(ref: str) -> Run:
-        run = lab.sql(FULL_SCAN.format(f"db.scanned VERSION AS OF '{ref}'"))
+    def sql_scan(setting: str, ref: str) -> Run:
+        run = lab.sql_with(setting, FULL_SCAN.format(f"db.scanned VERSION AS OF '{ref}'"))
         assert isinstance(run.answer, list)
         return Run([run.answer[0][:2]], run.seconds)
 
@@ -63,11 +68,16 @@ def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
             _delete_by_equality(lab, "db.scanned", rows)
         else:
             lab.sql(f"DELETE FROM db.scanned WHERE {DELETED}")
-        for how, scan, width in (("SQL", sql_scan, 2), ("library", library_scan, 1)):
+        ways: list[tuple[str, Callable[[str], Run], int, float | None]] = [
+            ("SQL, a first run", functools.partial(sql_scan, FIRST_RUN), 2, goal),
+            ("SQL, run again", functools.partial(sql_scan, REPEATED_RUN), 2, None),
+            ("library", library_scan, 1, goal),
+        ]
+        for how, scan, width, at_least in ways:
             expected: list[object] = [as_text([total[0][:width]]) for total in totals]
             sides = (functools.partial(scan, ref) for ref in ("main", "clean"))
             deleted, clean = lab.race(*sides, runs=5, expected=expected)
-            yield Figure(f"{kind}, {how}, without / with", clean, deleted, at_least=goal)
+            yield Figure(f"{kind}, {how}, without / with", clean, deleted, at_least=at_least)
         lab.sql("DROP TABLE db.scanned PURGE")
 
 
