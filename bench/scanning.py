@@ -7,7 +7,7 @@ import duckdb
 
 from bench.lab import COMPRESSION, FIRST_RUN, REPEATED_RUN, Lab, as_text
 from bench.loading import load_arguments
-from bench.measure import Figure, Run, require_equal, timed
+from bench.measure import Figure, Run, require_equal
 from peers.bergy import properties, quoted
 from peers.tpch import QUERY_1, QUERY_6, tpch_file
 

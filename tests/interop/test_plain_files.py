@@ -159,3 +159,12 @@ def test_copy_spares_the_files_of_tables(bergy, properties, landing):
     assert "Choose another path" in failure_of(bergy, emptying)
     bergy.sql(f"COPY t TO '{folder}/notes.csv'")
     assert ids(bergy, "t") == [1, 2]
+
+
+@pytest.mark.parametrize("type_", [pa.float32(), pa.float64()])
+def test_a_nan_is_the_greatest_number_though_the_bounds_leave_it_out(tmp_path, type_):
+    pq.write_table(pa.table({"f": pa.array([1.0, float("nan"), 2.0], type_)}), tmp_path / "f.parquet")
+    local, rows = Bergy("--warehouse", tmp_path / "warehouse"), f"FROM '{tmp_path}/f.parquet'"
+    assert local.query(f"SELECT count(*) AS n {rows} WHERE f > 5") == [{"n": 1}]
+    assert local.query(f"SELECT count(*) AS n {rows} WHERE f < 5") == [{"n": 2}]
+    assert local.query(f"SELECT isnan(max(f)) AS is_nan {rows}") == [{"is_nan": True}]

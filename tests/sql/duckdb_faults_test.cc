@@ -31,6 +31,17 @@ TEST_F(DuckDbFaults, TruncatedNullsMatchNothing) {
             "1");
 }
 
+TEST_F(DuckDbFaults, ADayWhoseMidnightComesTwiceHasItsFirstHour) {
+  run("SET TimeZone = 'Atlantic/Azores'; CREATE TEMP TABLE plain AS SELECT TIMESTAMPTZ '2026-10-25 "
+      "00:30:00+00' AS ts;"
+      "CREATE TABLE t AS FROM plain");
+  for (const std::string table : {"plain", "t"}) {
+    const std::string count = "SELECT count(*) FROM " + table + " WHERE date_trunc('day', ts) ";
+    EXPECT_EQ(row(count + "= '2026-10-25'"), "1");
+    EXPECT_EQ(row(count + "< '2026-10-25'"), "0");
+  }
+}
+
 TEST_F(DuckDbFaults, RewrittenTestsKeepTheirNulls) {
   run("CREATE TABLE t AS FROM (VALUES (1, NULL::INT, 5000000000)) r(a, b, big)");
   EXPECT_EQ(row("SELECT a = b OR (a IS NULL AND b IS NULL), TRY_CAST(big AS INT) > 5, TRY_CAST(big AS INT) "

@@ -150,7 +150,7 @@ cloud::HttpResponse Connection::exchange(const Call& call, cloud::HttpRequest& r
 cloud::HttpResponse Connection::exchange_for_access(const Call& call, cloud::HttpRequest& request) const {
   const bool signs = service_->signs_on_request || (!endpoints_.empty() && serves("POST", kSignRoute));
   request.headers[kDelegationHeader] = signs ? "vended-credentials,remote-signing" : "vended-credentials";
-  const cloud::HttpResponse first = exchange(call, request);
+  cloud::HttpResponse first = exchange(call, request);
   if (!may_refuse_delegation(first)) return first;
   request.headers.erase(kDelegationHeader);
   // Under the same key, the server would repeat its answer.

@@ -115,7 +115,7 @@ std::optional<std::string> match_host(const Service& service, std::string_view h
     const size_t star = pattern.find('*');
     if (star == std::string_view::npos || host.size() < pattern.size()) continue;
     if (!host.starts_with(pattern.substr(0, star)) || !host.ends_with(pattern.substr(star + 1))) continue;
-    const std::string middle(host.substr(star, host.size() - pattern.size() + 1));
+    std::string middle(host.substr(star, host.size() - pattern.size() + 1));
     if (star == 0 || middle.find('.') == std::string::npos) return middle;
   }
   return std::nullopt;

@@ -325,7 +325,7 @@ class Parser {
   }
 
   Type type_name() {
-    const Type type = cast_type_named(take_while(is_word_character));
+    Type type = cast_type_named(take_while(is_word_character));
     if (type.kind() != TypeKind::kTimestamp || !take_word("with")) return type;
     if (!take_word("time") || !take_word("zone")) fail("TIME ZONE");
     return types::timestamptz();
@@ -357,10 +357,16 @@ class Parser {
   Value number() {
     std::string text(take_while(
         [](char c) { return is_word_character(c) || c == '.' || c == '-' || c == '+' || c == ':'; }));
-    if (const size_t cast = text.find("::"); cast != std::string::npos) {
-      position_ -= text.size() - cast;
-      text.resize(cast);
-    }
+    const auto end_at = [&](size_t end) {
+      if (end == std::string::npos) return;
+      position_ -= text.size() - end;
+      text.resize(end);
+    };
+    end_at(text.find("::"));
+    // A sign after the digits is an operator, unless it is a date's.
+    const size_t sign = text.find_first_not_of("0123456789.", 1);
+    const bool is_operator = sign != std::string::npos && (text[sign] == '+' || text[sign] == '-');
+    if (is_operator && std::ranges::count(text.substr(1), '-') < 2) end_at(sign);
     if (text.find_first_of("eE") != std::string::npos) return parse_value(text, types::float64());
     if (const std::optional<Decimal> decimal = parse_decimal(text)) return *decimal;
     if (std::ranges::count(text, '-') >= 2) return text;

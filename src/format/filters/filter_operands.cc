@@ -76,6 +76,8 @@ TypedLiteral TypedLiteral::after(const Call& call) const {
     const std::string text = value.is_bytes() ? value.as_bytes() : to_text(value, Type());
     const bool has_type = written_type.kind() != TypeKind::kUnknown;
     if (!has_type && call.name == "cast") return {parse_value(text, call.target), call.target};
+    if (!value.is_bytes() && (value.is_double() || !parse_integer(text)))
+      throw InvalidInputError(formatted("a filter computes only with whole numbers, not with {}", text));
     operand.type = has_type ? written_type : (value.is_bytes() ? types::string() : types::int64());
     operand.value = parse_value(text, operand.type);
   }

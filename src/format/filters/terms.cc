@@ -274,8 +274,8 @@ Filter invert_prefix(Op op, const std::string& literal, const Field& column, siz
   const bool is_whole_value = utf8_prefix(literal, length - 1).size() == literal.size();
   const auto test = [&](Op with) { return Filter::test(with, column, {kept}); };
   if (is_whole_value) return test(op);
-  const Filter at_most = Filter::any_of({test(Op::kLess), test(Op::kStartsWith)});
-  const Filter above = Filter::all_of({test(Op::kGreater), test(Op::kNotStartsWith)});
+  Filter at_most = Filter::any_of({test(Op::kLess), test(Op::kStartsWith)});
+  Filter above = Filter::all_of({test(Op::kGreater), test(Op::kNotStartsWith)});
   switch (op) {
     case Op::kLess: return is_too_long ? at_most : test(op);
     case Op::kLessEqual: return at_most;

@@ -110,7 +110,8 @@ const char* JsonPattern::read_list(const char* at, const char* end, Cell& cell) 
     if (count > 0 && *at++ != ',') return nullptr;
     if (at != end && *at == ' ') ++at;
     if (count == cell.items.size()) cell.items.emplace_back();
-    if (at == end || (at = read_scalar(at, end, cell.items[count])) == nullptr) return nullptr;
+    at = at == end ? nullptr : read_scalar(at, end, cell.items[count]);
+    if (at == nullptr) return nullptr;
   }
   cell.kind = Cell::Kind::kList;
   cell.text = {};

@@ -257,7 +257,7 @@ bool KeyIndex::is_welcome(const std::string& name, int64_t bytes, bool is_cheap)
 }
 
 bool KeyIndex::reserve(int64_t bytes) {
-  if ((room_ -= bytes) >= 0) return true;
+  if (room_.fetch_sub(bytes) >= bytes) return true;
   room_ += bytes;
   return false;
 }

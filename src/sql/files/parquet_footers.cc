@@ -17,6 +17,12 @@ ParquetWriter::Column describe_leaf(const duckdb_parquet::SchemaElement& leaf) {
                          leaf.converted_type <= Converted::UINT_64};
 }
 
+/// Their bounds leave NaN out, and a footer does not say whether there is one.
+bool is_floating_point(const duckdb_parquet::SchemaElement& leaf) {
+  return leaf.type == duckdb_parquet::Type::FLOAT || leaf.type == duckdb_parquet::Type::DOUBLE ||
+         leaf.logicalType.__isset.FLOAT16;
+}
+
 }  // namespace
 
 void drop_unsound_bounds(duckdb::ParquetReader& reader) {
@@ -31,7 +37,7 @@ void drop_unsound_bounds(duckdb::ParquetReader& reader) {
       if (leaf >= group.columns.size()) continue;
       auto& is_set = group.columns[leaf].meta_data.statistics.__isset;
       column.has_old_bounds = (is_set.min && !is_set.min_value) || (is_set.max && !is_set.max_value);
-      if (writer.has_sound_bounds(column)) continue;
+      if (writer.has_sound_bounds(column) && !is_floating_point(element)) continue;
       is_set.min = is_set.max = is_set.min_value = is_set.max_value = false;
     }
     ++leaf;

@@ -1,4 +1,4 @@
-// DuckDB believes a Parquet footer whoever wrote it, and so loses rows in the files of old writers.
+// DuckDB believes a Parquet footer whoever wrote it, and so loses NaNs, and rows in the files of old writers.
 #pragma once
 
 namespace duckdb {
@@ -7,7 +7,7 @@ class ParquetReader;
 
 namespace bergy::sql {
 
-/// Removes the bounds that the file's writer is known to get wrong from the reader's copy of the footer.
+/// Removes the bounds that may not hold for every row from the reader's copy of the footer.
 /// Call it before the footer is shared between threads.
 void drop_unsound_bounds(duckdb::ParquetReader& reader);
 

@@ -42,12 +42,12 @@ class SafeDateTrunc final : public duckdb::DateTruncSimplificationRule {
     using enum duckdb::DatePartSpecifier;
     duckdb::DatePartSpecifier unit{};
     if (part.IsNull() || !duckdb::TryGetDatePartSpecifier(part.ToString(), unit)) return false;
+    // A change of the clocks repeats an hour, and in some zones midnight.
+    if (type == LogicalTypeId::TIMESTAMP_TZ && !session_is_in_utc(GetContext())) return false;
     const bool has_time = type == LogicalTypeId::TIMESTAMP || type == LogicalTypeId::TIMESTAMP_TZ;
     if (unit == YEAR || unit == QUARTER || unit == MONTH || unit == WEEK || unit == DAY)
       return has_time || type == LogicalTypeId::DATE;
-    // A change of the clocks repeats an hour.
-    return (unit == HOUR || unit == MINUTE || unit == SECOND) && has_time &&
-           (type == LogicalTypeId::TIMESTAMP || session_is_in_utc(GetContext()));
+    return (unit == HOUR || unit == MINUTE || unit == SECOND) && has_time;
   }
 
   static bool is_finite(const duckdb::Value& time) {

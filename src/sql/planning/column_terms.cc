@@ -183,7 +183,8 @@ std::optional<Term> ColumnTerms::extended(const duckdb::Expression& operand, con
     zone = zone_of_session(context_);
   if (zone && call.name == "timezone" && call.position == 1 && call.arguments.size() == 1)
     zone = zone_of_call(context_, result.Cast<duckdb::BoundFunctionExpression>());
-  if (!zone || !(term = term->then(call, *zone))) return std::nullopt;
+  term = zone ? term->then(call, *zone) : std::nullopt;
+  if (!term) return std::nullopt;
   // Otherwise DuckDB chose an overload that the library does not mean.
   const LogicalType type = to_duckdb(term->type());
   const bool agrees =

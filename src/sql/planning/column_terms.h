@@ -1,7 +1,7 @@
 // Recognises a scan's columns in DuckDB's expressions, and the functions of them that the library knows.
 #pragma once
 
-#include <duckdb/planner/expression.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
 
 #include <optional>
 #include <vector>

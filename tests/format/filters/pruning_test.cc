@@ -118,6 +118,7 @@ TEST(FilterText, TurnsFunctionsIntoRanges) {
       {"(ts::timestamptz at time zone 'Asia/Kolkata')::date < '2026-03-01'", "ts < '2026-02-28T18:30:00'"},
       {"day > date '2026-03-02' - 7", "day > '2026-02-23'"},
       {"ts > timestamp '2026-03-02' - interval '1 day 2 hours'", "ts > '2026-02-28T22:00:00'"},
+      {"5-i = 4-1", "i = 2"},
       {"(i + 1) * 2 <= 5::int", "i < 2"},
       {"i // 10 = 0 or amount::int > 2", "(i >= -9 AND i < 10) OR amount >= 2.50"},
       {"left(s, 2) in ('é', 'ab', 'abc')", "s LIKE 'ab%' OR s = 'é'"},
@@ -143,6 +144,7 @@ TEST(FilterText, SaysWhichFunctionsItLacks) {
   EXPECT_ERROR(bound("lower(s) = 'a'"), InvalidInputError,
                "cannot filter on 's': a filter cannot compute lower(string)");
   EXPECT_ERROR(bound("d::int = 1"), InvalidInputError, "cannot cast double to int");
+  EXPECT_ERROR(bound("i = 7.0 // 2"), InvalidInputError, "only with whole numbers");
   EXPECT_ERROR(bound("i + i = 1"), InvalidInputError, "takes one column");
   EXPECT_ERROR(bound("hour(ts) = 9"), InvalidInputError, "limit the column as well");
   EXPECT_ERROR(bound("ts > now() - interval 2 fortnights"), InvalidInputError, "is not an interval");

@@ -29,7 +29,7 @@ std::string stated_type(const Properties& properties) {
 
 /// SigV4 goes with any of these.
 std::string token_type(const Properties& properties) {
-  const std::string type = stated_type(properties);
+  std::string type = stated_type(properties);
   if (type != "sigv4") return type;
   return short_type(string_property(properties, "rest.auth.sigv4.delegate-auth-type", "oauth2"));
 }

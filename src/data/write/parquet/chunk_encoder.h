@@ -54,7 +54,7 @@ class ChunkEncoder {
   bool has_dictionary_;
   PageCompressor compressor_;
 
-  Levels levels_;
+  PageLevels levels_;
   int64_t page_rows_ = 0;
   int64_t page_values_ = 0;
 

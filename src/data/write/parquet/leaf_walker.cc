@@ -27,14 +27,14 @@ LeafWalker::LeafWalker(const arrow::RecordBatch& batch, const ParquetLeaf& leaf)
   has_no_nulls_ = values().null_count() == 0;
 }
 
-Slots LeafWalker::walk(int64_t begin, int64_t end, Levels& levels) {
+Slots LeafWalker::walk(int64_t begin, int64_t end, PageLevels& levels) {
   if (steps_.size() == 1) return walk_flat(begin, end, levels);
   slots_.clear();
   for (int64_t row = begin; row < end; ++row) descend(steps_.data(), static_cast<int32_t>(row), 0, 0, levels);
   return {.count = std::ssize(slots_), .listed = slots_.data()};
 }
 
-Slots LeafWalker::walk_flat(int64_t begin, int64_t end, Levels& levels) {
+Slots LeafWalker::walk_flat(int64_t begin, int64_t end, PageLevels& levels) {
   const Slots slots = present_rows(values(), begin, end, slots_);
   const size_t start = levels.definition.size();
   const bool is_whole = slots.count == end - begin;
@@ -48,7 +48,7 @@ Slots LeafWalker::walk_flat(int64_t begin, int64_t end, Levels& levels) {
 }
 
 void LeafWalker::descend(const Step* step, int32_t row, uint16_t definition, uint16_t repetition,
-                         Levels& levels) {
+                         PageLevels& levels) {
   const auto emit = [&] {
     levels.definition.push_back(definition);
     levels.repetition.push_back(repetition);

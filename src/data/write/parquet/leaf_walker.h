@@ -10,7 +10,7 @@
 namespace bergy::data {
 
 /// Dremel's levels. There is a definition level for each value, NULL and empty list.
-struct Levels {
+struct PageLevels {
   std::vector<uint16_t> definition;
   /// Of use only inside a list or map.
   std::vector<uint16_t> repetition;
@@ -24,7 +24,7 @@ class LeafWalker {
   const arrow::Array& values() const { return *steps_.back().array; }
 
   /// Appends the levels of the rows from `begin` to `end`. Gives where their values are, until the next call.
-  Slots walk(int64_t begin, int64_t end, Levels& levels);
+  Slots walk(int64_t begin, int64_t end, PageLevels& levels);
 
  private:
   struct Step {
@@ -35,8 +35,8 @@ class LeafWalker {
     uint16_t repetition;
   };
 
-  Slots walk_flat(int64_t begin, int64_t end, Levels& levels);
-  void descend(const Step* step, int32_t row, uint16_t definition, uint16_t repetition, Levels& levels);
+  Slots walk_flat(int64_t begin, int64_t end, PageLevels& levels);
+  void descend(const Step* step, int32_t row, uint16_t definition, uint16_t repetition, PageLevels& levels);
 
   std::vector<Step> steps_;
   bool has_no_nulls_ = false;

@@ -157,7 +157,9 @@ void LeafReader::walk(int64_t rows, bool keeps) {
     if (levels_.count > (rows > 1 ? kMostLevels : INT32_MAX)) throw BatchTooLarge();
   }
   if (rows_left > 0) throw_wrong_row_count();
-  if (max_repetition_ > 0 && (rows_unseen_ -= rows) == 0 && page_levels_left_ > 0) throw_wrong_row_count();
+  if (max_repetition_ == 0) return;
+  rows_unseen_ -= rows;
+  if (rows_unseen_ == 0 && page_levels_left_ > 0) throw_wrong_row_count();
 }
 
 bool LeafReader::next_page() {
