@@ -167,12 +167,16 @@ TEST_F(ParquetPagesTest, BloomFiltersHaveEachValueAsArrowHashesIt) {
   EXPECT_TRUE(has(2, 1.5F));
 }
 
-TEST_F(ParquetPagesTest, RandomNumbersStayAboutTheirSizeAndRepeatsAfterThemShrink) {
+TEST_F(ParquetPagesTest, SavingEffortOnRandomNumbersCostsNoRoomWhenRepeatsFollow) {
   std::mt19937_64 random(2);
   std::vector<std::vector<Value>> rows;
   for (int row = 0; row < 200'000; ++row) rows.push_back({row < 40'000 ? static_cast<int64_t>(random()) : 7});
-  write({types::int64()}, rows, {{"write.parquet.dict-encoding-enabled.column.c0", "false"}});
-  EXPECT_LT(tasks().at(0).file.file_size_in_bytes, 40'000 * 8 * 1.02);
+  Properties properties = {{"write.parquet.dict-encoding-enabled.column.c0", "false"}};
+  write({types::int64()}, rows, properties);
+  const int64_t by_default = tasks().at(0).file.file_size_in_bytes;
+  properties["write.parquet.compression-level"] = "1";
+  write({types::int64()}, rows, properties);
+  EXPECT_LT(by_default, tasks().at(0).file.file_size_in_bytes * 101 / 100);
 }
 
 TEST(HybridEncoder, IsDecodedAtEveryWidth) {

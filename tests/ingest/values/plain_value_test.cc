@@ -36,7 +36,7 @@ class PlainValues : public InputTest {
   }
 
   std::string moment() {
-    const std::string date = one_of({"2024-", "2026-", "1969-", "0000-", "9999-", "2262-"}) +
+    std::string date = one_of({"2024-", "2026-", "1969-", "0000-", "9999-", "2262-"}) +
                              one_of({"02-29", "02-28", "12-31", "04-30", "01-01", "04-11", "04-31", "13-01"});
     if (below(4) == 0) return date;
     return date + one_of({" ", "T"}) +
