@@ -164,13 +164,19 @@ class ExpressionBinder {
     std::vector<Filter> children;
     std::vector<const Expression::Node*> repeating;
     for (const Expression& child : node.children) {
-      if (node.op == Op::kAnd && repeats(child.node())) {
+      if (repeats(child.node())) {
         repeating.push_back(&child.node());
       } else {
         children.push_back(bind(child.node(), known));
       }
     }
-    if (node.op == Op::kOr) return Filter::any_of(std::move(children));
+    if (node.op == Op::kOr) {
+      if (repeating.empty()) return Filter::any_of(std::move(children));
+      // They decide only the rows that the others leave, as in `year(ts) <> 2026 OR month(ts) <> 3`.
+      const Filter undecided = Filter::all_of({known, complement(Filter::any_of(children))});
+      for (const Expression::Node* child : repeating) children.push_back(bind(*child, undecided));
+      return Filter::any_of(std::move(children));
+    }
     Filter all = Filter::all_of(std::move(children));
     for (const Expression::Node* child : repeating)
       all = Filter::all_of({all, bind(*child, Filter::all_of({known, all}))});

@@ -126,6 +126,15 @@ TEST(FilterText, TurnsFunctionsIntoRanges) {
   for (const auto& [text, expected] : cases) EXPECT_EQ(bound(text), expected) << text;
 }
 
+TEST(FilterText, LeavesOutOneMonthOfOneYear) {
+  const Filter others = bind_filter("not (year(ts) = 2026 and month(ts) = 3)", schema());
+  const auto keeps = [&](const char* time) { return passes(others, parse_value(time, types::timestamp())); };
+  for (const char* time : {"2025-03-15", "2026-02-28 23:59:59.999999", "2026-04-01", "2027-03-01"})
+    EXPECT_TRUE(keeps(time)) << time;
+  for (const char* time : {"2026-03-01", "2026-03-31 23:59:59.999999"}) EXPECT_FALSE(keeps(time)) << time;
+  EXPECT_FALSE(passes(others, Value()));
+}
+
 TEST(FilterText, TakesThePresentTime) {
   const auto literal = [](const char* text) { return bind_filter(text, schema()).values.at(0).as_integer(); };
   const int64_t before = now_ms() * 1000;
