@@ -20,7 +20,7 @@ def differential(*flags):
 
 
 def test_a_large_table_of_sparks():
-    report = differential("--spark", "--seed=1")
+    report = differential("--spark", "--seed=4")
     assert "DELETE by Spark" in report
     assert "UPDATE by Spark" in report
 
