@@ -93,6 +93,15 @@ TEST_F(DuckDbFaults, AJoinDoesNotChangeWhichRowsALimitBelowItKeeps) {
   }
 }
 
+TEST_F(DuckDbFaults, AScanBelowAGroupingNeverMeetsAJoinsHalfFilledFilter) {
+  run("SET threads = 3; CREATE TEMP TABLE m AS SELECT i % 2 AS side, (i // 2 % 11) * 1000000007 AS k FROM "
+      "range(200000) r(i)");
+  const std::string query =
+      "SELECT count(*) FROM m WHERE EXISTS (FROM (SELECT DISTINCT k FROM m WHERE side = 0) d WHERE d.k = "
+      "m.k)";
+  for (int turn = 0; turn < 200; ++turn) ASSERT_EQ(row(query), "200000");
+}
+
 TEST_F(DuckDbFaults, OffsetsAndRanksKeepTheirRows) {
   run("CREATE TEMP TABLE big AS SELECT i, i % 2 AS g, i * 10 AS n FROM range(300000) r(i)");
   EXPECT_EQ(row("SELECT count(*) FROM (SELECT i FROM big ORDER BY i OFFSET 200000)"), "100000");

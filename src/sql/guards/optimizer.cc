@@ -5,6 +5,7 @@
 #include <duckdb/planner/operator/list.hpp>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "sql/guards/guards.h"
@@ -135,23 +136,30 @@ void negate_distinct_from(LogicalOperator& plan) {
   });
 }
 
-/// Whether, on the way to the scans that DuckDB hands a filter, a step keeps only the first of some rows.
-/// Such a step would keep others in place of those that the filter had dropped.
-bool keeps_first_rows(const LogicalOperator& step) {
+/// Whether a filter that is made while the query runs may be handed down through this step to its scans.
+/// A limit would keep other rows in place of those that the filter drops. A step that takes in all its rows
+/// first does not wait for the filter, so its scan could meet one that is only half filled.
+bool passes_filters_safely(const LogicalOperator& step) {
   using enum LogicalOperatorType;
-  if (step.type == LOGICAL_LIMIT || step.type == LOGICAL_TOP_N) return true;
-  if (step.type == LOGICAL_DISTINCT &&
-      step.Cast<duckdb::LogicalDistinct>().distinct_type == duckdb::DistinctType::DISTINCT_ON)
-    return true;
-  if (is_comparison_join(step)) return keeps_first_rows(*step.children[0]);
-  return std::ranges::any_of(step.children, [](const auto& child) { return keeps_first_rows(*child); });
+  constexpr std::array kUnsafe = {LOGICAL_LIMIT,
+                                  LOGICAL_TOP_N,
+                                  LOGICAL_DISTINCT,
+                                  LOGICAL_ORDER_BY,
+                                  LOGICAL_EXCEPT,
+                                  LOGICAL_INTERSECT,
+                                  LOGICAL_AGGREGATE_AND_GROUP_BY};
+  if (std::ranges::count(kUnsafe, step.type) > 0) return false;
+  if (step.type == LOGICAL_UNION && !step.Cast<duckdb::LogicalSetOperation>().setop_all) return false;
+  if (is_comparison_join(step) || step.type == LOGICAL_CROSS_PRODUCT)
+    return passes_filters_safely(*step.children[0]);
+  return std::ranges::all_of(step.children, [](const auto& child) { return passes_filters_safely(*child); });
 }
 
 /// Joins and top-Ns give their scans filters while they run. A join on ranges mixes both sides' values into
 /// its filter, and geometries have no order.
 void drop_unsafe_run_time_filters(LogicalOperator& plan) {
   for_each_operator(plan, [](LogicalOperator& step) {
-    if (step.type == LogicalOperatorType::LOGICAL_TOP_N && keeps_first_rows(*step.children[0]))
+    if (step.type == LogicalOperatorType::LOGICAL_TOP_N && !passes_filters_safely(*step.children[0]))
       step.Cast<duckdb::LogicalTopN>().dynamic_filter.reset();
     if (!is_comparison_join(step)) return;
     auto& join = step.Cast<duckdb::LogicalComparisonJoin>();
@@ -160,8 +168,9 @@ void drop_unsafe_run_time_filters(LogicalOperator& plan) {
     };
     duckdb::idx_t ranges = 0;
     if ((!join.HasEquality(ranges) && join.conditions.size() > 1) ||
-        std::ranges::any_of(join.conditions, is_spatial) || keeps_first_rows(join))
+        std::ranges::any_of(join.conditions, is_spatial))
       join.filter_pushdown.reset();
+    if (join.filter_pushdown && !passes_filters_safely(join)) join.filter_pushdown->probe_info.clear();
   });
 }
 

@@ -25,6 +25,8 @@ class Truth:
             }
         )
         self.run("PRAGMA disable_optimizer", "SET enable_progress_bar = false", "SET TimeZone = 'UTC'")
+        # DuckDB can crash when it appends to geometries that it has stored in parts.
+        self.run("SET geometry_minimum_shredding_size = -1")
 
     def close(self) -> None:
         self._connection.close()
