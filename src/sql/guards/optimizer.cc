@@ -136,6 +136,14 @@ void negate_distinct_from(LogicalOperator& plan) {
   });
 }
 
+/// DuckDB sorts both sides of such a join before it gives a row.
+bool joins_on_ranges(const LogicalOperator& step) {
+  if (!is_comparison_join(step)) return false;
+  const auto& join = step.Cast<duckdb::LogicalComparisonJoin>();
+  duckdb::idx_t ranges = 0;
+  return !join.HasEquality(ranges) && join.conditions.size() > 1;
+}
+
 /// Whether a filter that is made while the query runs may be handed down through this step to its scans.
 /// A limit would keep other rows in place of those that the filter drops. A step that takes in all its rows
 /// first does not wait for the filter, so its scan could meet one that is only half filled.
@@ -148,7 +156,7 @@ bool passes_filters_safely(const LogicalOperator& step) {
                                   LOGICAL_EXCEPT,
                                   LOGICAL_INTERSECT,
                                   LOGICAL_AGGREGATE_AND_GROUP_BY};
-  if (std::ranges::count(kUnsafe, step.type) > 0) return false;
+  if (std::ranges::count(kUnsafe, step.type) > 0 || joins_on_ranges(step)) return false;
   if (step.type == LOGICAL_UNION && !step.Cast<duckdb::LogicalSetOperation>().setop_all) return false;
   if (is_comparison_join(step) || step.type == LOGICAL_CROSS_PRODUCT)
     return passes_filters_safely(*step.children[0]);
@@ -166,9 +174,7 @@ void drop_unsafe_run_time_filters(LogicalOperator& plan) {
     const auto is_spatial = [](const duckdb::JoinCondition& condition) {
       return condition.left->return_type.id() == duckdb::LogicalTypeId::GEOMETRY;
     };
-    duckdb::idx_t ranges = 0;
-    if ((!join.HasEquality(ranges) && join.conditions.size() > 1) ||
-        std::ranges::any_of(join.conditions, is_spatial))
+    if (joins_on_ranges(join) || std::ranges::any_of(join.conditions, is_spatial))
       join.filter_pushdown.reset();
     if (join.filter_pushdown && !passes_filters_safely(join)) join.filter_pushdown->probe_info.clear();
   });
