@@ -47,13 +47,14 @@ target_link_libraries(bergy_door INTERFACE
   bergy_base $<LINK_ONLY:bergy_api> Arrow::arrow_shared ArrowCompute::arrow_compute_shared)
 
 bergy_layer(ingest USES door PCH arrow LINKS simdjson::simdjson bergy_iconv bergy_zip bergy_expat bergy_utf8proc)
+bergy_layer(sync USES door PCH arrow LINKS $<LINK_ONLY:bergy_ingest> PostgreSQL::PostgreSQL)
 
 # What a C++ program links: the public headers alone.
 add_library(bergy_library INTERFACE)
 add_library(bergy::bergy ALIAS bergy_library)
 target_include_directories(bergy_library INTERFACE include)
 target_compile_features(bergy_library INTERFACE cxx_std_20)
-target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_ingest>)
+target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_sync>)
 
 if(BERGY_PROGRAM)
   bergy_precompile(duckdb bergy_duckdb Arrow::arrow_shared)

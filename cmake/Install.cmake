@@ -1,12 +1,12 @@
 # What `cmake --install` installs, and what the packages are made of.
 include(CMakePackageConfigHelpers)
 
-# Installed, the layers up to `ingest` are one shared library, so that its users need none of its dependencies' files.
+# Installed, the layers up to `sync` are one shared library, so that its users need none of its dependencies' files.
 add_library(bergy_shared SHARED)
-foreach(layer base format storage cloud table catalog data rows maintain api ingest)
+foreach(layer base format storage cloud table catalog data rows maintain api ingest sync)
   target_sources(bergy_shared PRIVATE $<TARGET_OBJECTS:bergy_${layer}>)
 endforeach()
-target_link_libraries(bergy_shared PRIVATE bergy_ingest)
+target_link_libraries(bergy_shared PRIVATE bergy_sync)
 target_include_directories(bergy_shared INTERFACE $<INSTALL_INTERFACE:include>)
 target_compile_features(bergy_shared INTERFACE cxx_std_20)
 bergy_export_only(bergy_shared ${CMAKE_CURRENT_LIST_DIR}/exports.map)

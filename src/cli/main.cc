@@ -56,9 +56,11 @@ int run(int argc, char** argv) {
   describe(program);
   SqlFlags sql_flags;
   LoadFlags load_flags;
+  SyncFlags sync_flags;
   TreeFlags tree_flags;
   const CLI::App& sql = add_sql(program, sql_flags);
   const CLI::App& load = add_load(program, load_flags);
+  const CLI::App& sync = add_sync(program, sync_flags);
   add_tree(program, tree_flags);
   ToolFlags tool_flags;
   const auto tools = add_tools(program, tool_flags);
@@ -85,6 +87,8 @@ int run(int argc, char** argv) {
   if (sql.parsed()) return run_sql(sql_flags);
   if (load.parsed()) {
     run_load(load_flags);
+  } else if (sync.parsed()) {
+    run_sync(sync_flags);
   } else if (serve.parsed()) {
     run_serve(serve_flags);
   } else if (access.parsed()) {

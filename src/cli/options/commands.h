@@ -7,6 +7,7 @@
 #include "cli/load/command.h"
 #include "cli/serve_command.h"
 #include "cli/shell/sql_command.h"
+#include "cli/sync/command.h"
 #include "cli/tools/tools.h"
 #include "cli/tools/tree_command.h"
 
@@ -15,6 +16,7 @@ namespace bergy::cli {
 
 CLI::App& add_sql(CLI::App& program, SqlFlags& flags);
 CLI::App& add_load(CLI::App& program, LoadFlags& flags);
+CLI::App& add_sync(CLI::App& program, SyncFlags& flags);
 void add_tree(CLI::App& program, TreeFlags& flags);
 CLI::App& add_serve(CLI::App& program, ServeFlags& flags);
 CLI::App& add_access(CLI::App& program, AccessFlags& flags);

@@ -1,0 +1,89 @@
+// Keeps tables current from a database's log or a landing folder, with each change in them exactly once.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bergy/catalog.h"
+#include "bergy/load.h"
+
+namespace bergy {
+
+class SyncSource;
+
+/// The counts are of this call.
+struct SyncProgress {
+  /// Batches that changed a table.
+  int64_t commits = 0;
+  int64_t rows = 0;
+  int64_t rows_rejected = 0;
+  /// Of a folder.
+  int64_t files = 0;
+  /// How often the sync has started again after a failure that may pass.
+  int64_t restarts = 0;
+  /// Steps of compaction and expiry.
+  int64_t upkeep_steps = 0;
+  /// The time spent in those commits, and in those steps.
+  int64_t commit_ms = 0;
+  int64_t upkeep_ms = 0;
+  /// How long ago the source had the last change of the last batch; 0 if that batch found nothing new.
+  std::optional<int64_t> lag_ms;
+  /// When the last batch ended, with or without changes, in milliseconds since 1970.
+  std::optional<int64_t> last_batch_ms;
+  /// False while it waits to start again.
+  bool is_connected = false;
+};
+
+/// The names are those of `bergy sync`'s flags.
+struct SyncOptions {
+  /// A table keeps a position for each name. Of two processes with one name, the newer stops the older.
+  std::string name = "default";
+  /// A batch is committed after this long, or once it has about `commit_size` bytes.
+  std::chrono::milliseconds commit_every{10'000};
+  int64_t commit_size = int64_t{64} << 20;
+  /// Returns once the tables have what the source had at the start.
+  bool once = false;
+  /// Records that do not fit are set aside in this table. Without it, the first stops the sync.
+  std::optional<Identifier> rejects;
+  /// For new tables.
+  Properties properties;
+  /// Leaves compaction and expiry to others.
+  bool no_upkeep = false;
+
+  // PostgreSQL.
+
+  /// Such as `public.orders`. All of them if it is empty.
+  std::vector<std::string> tables;
+  /// In place of syncing, compares the source's rows with the tables'.
+  bool verify = false;
+  /// In place of syncing, removes what the source keeps for this sync.
+  bool drop_slot = false;
+
+  // Folders.
+
+  /// How the files are read. The sync itself sets `new_files`, `merge_schema` and `write.progress`.
+  LoadOptions load;
+
+  /// Asked often, from any thread. Once it returns true, a commit that is under way ends, and the sync returns.
+  std::function<bool()> stop;
+  /// Told of each batch and each restart, one call at a time, from any thread. What it throws stops the sync.
+  std::function<void(const SyncProgress&)> on_progress;
+  /// Gets lines for people, such as what `verify` found, one call at a time. May be empty.
+  std::function<void(const std::string& line)> on_note;
+};
+
+/// Runs until it is stopped, or with `once` until it has caught up. `source` is a `postgresql://` URL, whose
+/// tables go to the namespace `target`; or a folder or a pattern of files, which go to the table `target`.
+///
+/// Whatever it throws, the tables have whole batches, and the next call goes on from there.
+SyncProgress sync(Catalog& catalog, const std::string& source, const std::string& target,
+                  const SyncOptions& options = {});
+
+/// The same for a source of your own, which names its tables. See bergy/engine/sync_source.h.
+SyncProgress sync(Catalog& catalog, SyncSource& source, const SyncOptions& options = {});
+
+}  // namespace bergy
