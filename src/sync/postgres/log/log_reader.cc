@@ -1,0 +1,178 @@
+#include "sync/postgres/log/log_reader.h"
+
+namespace bergy::syncing::postgres {
+
+LogReader::LogReader(const Settings& settings, Connection& connection, const Slot& slot, FollowedTables& tables,
+                     Lsn from, const std::atomic<Lsn>& confirmed)
+    : settings_(settings),
+      connection_(connection),
+      slot_(slot),
+      tables_(tables),
+      confirmed_(confirmed),
+      position_(from),
+      handed_on_(from) {}
+
+template <typename Work>
+void LogReader::on(TableLog& log, Work work) {
+  try {
+    work();
+  } catch (const CopyNeeded& cause) {
+    log.table().copy_cause = cause.what();
+    throw Interrupted();
+  }
+}
+
+TableLog* LogReader::find(Oid table) {
+  const auto found = logs_.find(table);
+  return found == logs_.end() ? nullptr : &found->second;
+}
+
+TableLog* LogReader::find_lacking(Oid table) {
+  if (!transaction_) throw MalformedError("PostgreSQL sent a change outside a transaction");
+  TableLog* log = find(table);
+  return log != nullptr && log->lacks(transaction_->commit_lsn) ? log : nullptr;
+}
+
+std::deque<SourceBatch> LogReader::read(const ReadLimits& limits) {
+  try {
+    if (!stream_) open(limits.most_bytes);
+    Lsn horizon = 0;
+    for (const auto& [oid, log] : logs_) {
+      const TablePosition& position = log.position();
+      if (position.is_hidden) horizon = std::max({horizon, position.lsn, position.resumed_at});
+    }
+    gather(limits, horizon);
+    refresh_catalog();
+    for (auto& [oid, log] : logs_) on(log, [&] { log.finish(position_); });
+
+    const bool is_hidden = position_ < horizon;
+    std::deque<SourceBatch> batches = hand_on(is_hidden);
+    batches.back().is_caught_up = !is_hidden && position_ >= limits.goal;
+    return batches;
+  } catch (const Interrupted&) {
+    return {};
+  }
+}
+
+void LogReader::open(int64_t batch_bytes) {
+  const PrintValues print = [this](std::span<const BinaryValue> values) { return connection_.print(values); };
+  for (FollowedTable* table : tables_.present()) logs_.try_emplace(table->source.oid, *table, print, batch_bytes);
+  refresh_catalog();
+  stream_.emplace(settings_.url, slot_.name(), position_, confirmed_);
+}
+
+void LogReader::refresh_catalog() {
+  tables_.refresh(std::exchange(describing_xids_, {}));
+  std::erase_if(logs_, [](const auto& entry) { return !entry.second.table().is_present; });
+  // All are asked, so that one snapshot serves those that need it.
+  for (auto& [oid, log] : logs_) {
+    try {
+      log.follow_catalog(tables_.refreshed_at());
+    } catch (const CopyNeeded& cause) {
+      log.table().copy_cause = cause.what();
+    }
+  }
+  if (tables_.needs_copy()) throw Interrupted();
+}
+
+void LogReader::gather(const ReadLimits& limits, Lsn horizon) {
+  const auto has_arrived = [&] {
+    return horizon != 0 ? position_ >= horizon : limits.stops_at_goal && position_ >= limits.goal;
+  };
+  bytes_ = spilled_bytes_ = 0;
+  // The last batch may have ended at the start of a transaction, but never inside one.
+  bool is_between = true;
+  for (bool is_full = false; !is_between || (!is_full && !has_arrived());) {
+    if (const std::optional<ReplicationStream::Event> event = stream_->next(); event && !event->message.empty()) {
+      is_between = take(event->message, limits.most_bytes);
+    } else if (event) {
+      if (!transaction_) position_ = std::max(position_, event->sent_until);
+      // A server that shuts down has closed our other connection, and waits for this one.
+      if (event->is_urgent) connection_.check_alive();
+    }
+    if (is_between) is_full = bytes_ >= limits.most_bytes || std::chrono::steady_clock::now() >= limits.deadline;
+  }
+}
+
+bool LogReader::take(std::string_view message, int64_t most_bytes) {
+  const auto kind = static_cast<MessageKind>(message.front());
+  switch (kind) {
+    case MessageKind::kBegin:
+      transaction_ = parse_begin(message);
+      position_ = std::max(position_, transaction_->commit_lsn);
+      return true;
+    case MessageKind::kCommit:
+      if (transaction_) commit_time_ms_ = transaction_->commit_time_ms;
+      transaction_.reset();
+      position_ = std::max(position_, parse_commit(message));
+      return true;
+    case MessageKind::kRelation: take_relation(parse_relation(message)); return false;
+    case MessageKind::kInsert:
+    case MessageKind::kUpdate:
+    case MessageKind::kDelete: take_row(message, most_bytes); return false;
+    case MessageKind::kTruncate:
+      described_ = 0;
+      for (const Oid table : parse_truncate(message)) {
+        TableLog* log = find_lacking(table);
+        if (log != nullptr) on(*log, [&] { log->truncate(transaction_->commit_lsn); });
+      }
+      return false;
+    case MessageKind::kType:
+    case MessageKind::kOrigin: return false;
+  }
+  throw MalformedError(formatted("PostgreSQL sent a message of the unknown kind {}", static_cast<int>(kind)));
+}
+
+void LogReader::take_relation(Relation relation) {
+  const Oid previous = std::exchange(described_, relation.oid);
+  if (TableLog* log = find(relation.oid)) {
+    if (find_lacking(relation.oid) != nullptr) describing_xids_.push_back(transaction_->xid);
+    on(*log, [&] { log->describe(std::move(relation)); });
+  } else if (TableLog* root = find_lacking(previous); root != nullptr && root->position().table.is_partitioned) {
+    // A partition is described right after its table.
+    root->note_partition(relation.oid);
+  }
+}
+
+void LogReader::take_row(std::string_view message, int64_t most_bytes) {
+  constexpr int64_t kBytesPerRow = 32;
+  constexpr int64_t kBytesPerNull = 8;
+  described_ = 0;
+  parse_row_change(message, change_);
+  TableLog* log = find_lacking(change_.table);
+  if (log != nullptr && log->needs_catalog()) {
+    refresh_catalog();
+    log = find_lacking(change_.table);
+  }
+  if (log == nullptr) return;
+  on(*log, [&] { log->apply(change_, transaction_->commit_lsn); });
+
+  const auto values = static_cast<int64_t>(std::max(change_.old_row.size(), change_.new_row.size()));
+  bytes_ += kBytesPerRow + std::max(std::ssize(message), kBytesPerNull * values);
+  // A batch is always a little over its size, which is no reason to go to the disk.
+  if (bytes_ - spilled_bytes_ < most_bytes + (most_bytes / 2)) return;
+  spilled_bytes_ = bytes_;
+  for (auto& [oid, each] : logs_) on(each, [&] { each.spill(); });
+}
+
+std::deque<SourceBatch> LogReader::hand_on(bool is_hidden) {
+  std::deque<SourceBatch> batches;
+  SourceBatch last{.source_time_ms = std::exchange(commit_time_ms_, std::nullopt)};
+  Lsn end = position_;
+  for (auto& [oid, log] : logs_) {
+    std::vector<TableChange> changes = log.hand_on(is_hidden, last.rejected);
+    // The keys that were deleted during its copy are only in memory so far.
+    if (log.position().resumed_at != 0) end = std::min(end, log.position().lsn);
+    for (size_t step = 0; step < changes.size(); ++step) {
+      const bool is_last = step + 1 == changes.size();
+      if (!is_last && step == batches.size()) batches.push_back({.end = lsn_text(handed_on_)});
+      (is_last ? last : batches[step]).changes.push_back(std::move(changes[step]));
+    }
+  }
+  handed_on_ = std::max(handed_on_, end);
+  last.end = lsn_text(handed_on_);
+  batches.push_back(std::move(last));
+  return batches;
+}
+
+}  // namespace bergy::syncing::postgres

@@ -1,0 +1,41 @@
+// PostgreSQL as a sync's source: it copies the tables that need it, and otherwise follows the log.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "bergy/engine/sync_source.h"
+#include "sync/postgres/settings.h"
+
+namespace bergy::syncing::postgres {
+
+class PostgresSource final : public SyncSource {
+ public:
+  explicit PostgresSource(Settings settings);
+  ~PostgresSource() override;
+
+  void start(FindSyncedTable find_table) override;
+  SourceBatch read(std::chrono::steady_clock::time_point deadline, int64_t most_bytes, bool until_caught_up) override;
+  void confirm(const std::string& end) override;
+  void keep_alive() override;
+
+  /// Tells the server of the last commit, if it listens. If not, it only keeps its log a while longer.
+  void finish();
+  /// With `is_verifying`, once the sync has caught up. Throws if any row differs.
+  void verify();
+
+ private:
+  class Session;
+
+  Settings settings_;
+  std::set<std::string> warned_;
+  std::atomic<Lsn> confirmed_ = 0;
+  /// Where the log ended at the first start.
+  Lsn goal_ = 0;
+  /// Null after a failure.
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace bergy::syncing::postgres
