@@ -81,7 +81,7 @@ void FollowedTables::read_catalog(std::span<const uint32_t> xids, bool may_creat
     if (table->source.membership.empty()) unpublished.push_back(&table->source);
   }
   if (!published) slot_.create_publication(unpublished);
-  for (const auto& [oid, member] : members) unpublish(member);
+  for (const auto& [oid, member] : members) slot_.unpublish(member);
   if (unpublished.empty()) return;
   slot_.publish(unpublished);
   read_catalog(xids, false);
@@ -103,7 +103,7 @@ void FollowedTables::leave_out_obstructed(std::vector<SourceTable>& tables, cons
     }
     refuse(table.name, table.obstacle);
     // If it has lost its key, the application cannot update it for as long as it is published.
-    if (members.contains(table.oid)) unpublish(members.at(table.oid));
+    if (members.contains(table.oid)) slot_.unpublish(members.at(table.oid));
   }
   if (!refusals.empty()) throw InvalidInputError(refusals);
   std::erase_if(tables, [](const SourceTable& table) { return !table.obstacle.empty(); });
@@ -156,13 +156,6 @@ void FollowedTables::note_empty_partitions(FollowedTable& table) {
       continue;
     partition.began_empty = connection_.run(formatted("SELECT pg_relation_size({}) = 0", partition.oid)).at(0).is_true(0);
   }
-}
-
-void FollowedTables::unpublish(const Slot::Member& member) {
-  const std::string advice =
-      formatted("{0} is published but not synced. As the publication's owner, run: ALTER PUBLICATION {1} DROP TABLE ONLY {0}",
-                member.table_sql, slot_.name());
-  if (!warned_.contains(advice) && !slot_.unpublish(member)) warn_once(advice);
 }
 
 void FollowedTables::warn_once(const std::string& message) {

@@ -58,7 +58,6 @@ class FollowedTables {
   void take_up(std::vector<SourceTable> tables);
   FollowedTable open(const SourceTable& source) const;
   void note_empty_partitions(FollowedTable& table);
-  void unpublish(const Slot::Member& member);
   void warn_once(const std::string& message);
 
   const Settings& settings_;

@@ -146,8 +146,10 @@ void Slot::publish(std::span<const SourceTable* const> tables) {
   }
 }
 
-bool Slot::unpublish(const Member& member) {
-  return alter_publication(formatted("ALTER PUBLICATION {} DROP TABLE ONLY {}", name_, member.table_sql));
+void Slot::unpublish(const Member& member) {
+  const std::string statement = formatted("ALTER PUBLICATION {} DROP TABLE ONLY {}", name_, member.table_sql);
+  if (alter_publication(statement)) return;
+  throw InvalidInputError(formatted("{} is published but not synced. As the publication's owner, run: {}", member.table_sql, statement));
 }
 
 void Slot::publish_anew(const SourceTable& table) {

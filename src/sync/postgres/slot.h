@@ -45,8 +45,8 @@ class Slot {
   std::optional<std::map<Oid, Member>> members(Connection& reader) const;
   void create_publication(std::span<const SourceTable* const> tables);
   void publish(std::span<const SourceTable* const> tables);
-  /// False if the role has no right to.
-  bool unpublish(const Member& member);
+  /// The slot must not move on while a table that is not synced keeps its membership, so this may throw.
+  void unpublish(const Member& member);
   /// Gives the table a new membership, if the role may. A table in another catalog that was synced through
   /// this slot is then copied again, and so does not miss what we take from it.
   void publish_anew(const SourceTable& table);

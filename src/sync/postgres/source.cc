@@ -76,8 +76,8 @@ class PostgresSource::Session {
     if (!copier_) {
       // A table that keeps needing a copy gets one for each commit's interval, and not one after another.
       constexpr std::chrono::milliseconds kLeastPause{100};
-      const Clock::time_point earliest = last_copy_at_ + (is_hurried ? kLeastPause : copy_interval_);
-      if (const Clock::time_point now = Clock::now(); now < earliest) cancellable_sleep(earliest - now);
+      const Clock::duration pause = is_hurried ? kLeastPause : std::max<Clock::duration>(kLeastPause, copy_interval_);
+      if (last_copy_at_) cancellable_sleep(*last_copy_at_ + pause - Clock::now());
       last_copy_at_ = Clock::now();
       snapshot_ = nullptr;
       copier_.emplace(settings_, slot_, *tables_);
@@ -98,7 +98,7 @@ class PostgresSource::Session {
     copy_interval_ = std::max(copy_interval_, deadline - Clock::now());
     if (settings_.is_verifying && !snapshot_) snapshot_ = std::make_shared<SourceSnapshot>(settings_, slot_);
     if (!reader_) reader_.emplace(settings_, connection_, slot_, *tables_, handed_on_, source_.confirmed_);
-    ready_ = reader_->read({deadline, most_bytes, snapshot_ ? snapshot_->lsn() : source_.goal_, until_caught_up});
+    ready_ = reader_->read({deadline, most_bytes, snapshot_ ? snapshot_->lsn() : source_.goal_, until_caught_up || snapshot_});
     handed_on_ = reader_->handed_on();
     if (ready_.empty()) {
       reader_.reset();
@@ -119,7 +119,7 @@ class PostgresSource::Session {
   /// The slot may move here once the batches so far are committed.
   Lsn handed_on_ = 0;
 
-  Clock::time_point last_copy_at_;
+  std::optional<Clock::time_point> last_copy_at_;
   Clock::duration copy_interval_{};
 
   /// When verifying: the newest, so that no table is ahead of it.

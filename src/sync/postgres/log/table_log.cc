@@ -50,7 +50,7 @@ void TableLog::follow_catalog(Lsn read_at) {
 
 void TableLog::describe(Relation relation) {
   // The server repeats it for each partition, and after each VACUUM.
-  if (relation == relation_ && !position_.recent) return;
+  if (relation == relation_) return;
   seal();
   builder_ = nullptr;
   relation_ = std::move(relation);

@@ -1,0 +1,162 @@
+"""The slot, rights, verification, and the messages that say how to mend the server."""
+
+import re
+
+import pytest
+
+from peers.services import POSTGRES_PASSWORD
+from sync.postgres_source import Shop, wait_until
+
+
+@pytest.fixture(autouse=True)
+def table_t(shop):
+    shop.sql("CREATE TABLE t (id int PRIMARY KEY, v text)", "INSERT INTO t SELECT n, n FROM generate_series(1, 100) n")
+
+
+def mend(shop, message):
+    """Runs the statement that the message ends with."""
+    statement = re.search(r"[Rr]un(?: this[^:]*)?: (.*)", message)[1]
+    shop.sql(statement)
+    return statement
+
+
+def has_confirmed(shop, lsn):
+    return shop.sql(f"SELECT 1 FROM pg_replication_slots WHERE NOT temporary AND confirmed_flush_lsn >= '{lsn}'")
+
+
+def test_the_slot_moves_on_while_the_tables_are_quiet(shop):
+    def write_elsewhere():
+        return shop.sql("INSERT INTO other SELECT generate_series(1, 1000)", "SELECT pg_current_wal_lsn()")[0][0]
+
+    shop.sql("CREATE TABLE other (id int)")
+    shop.sync("--tables", "t")
+    snapshots = len(shop.table("t").snapshots())
+    lsn = write_elsewhere()
+    shop.follow("--tables", "t")
+    assert has_confirmed(shop, lsn)
+    with shop.running("--tables", "t", "--commit-every", "100ms"):
+        for _ in range(2):
+            lsn = write_elsewhere()
+            wait_until(lambda lsn=lsn: has_confirmed(shop, lsn))
+    assert len(shop.table("t").snapshots()) == snapshots
+
+
+def test_once_has_a_commit_that_did_not_wait_for_the_disk(shop):
+    shop.sync()
+    shop.sql("SET synchronous_commit = off", "DELETE FROM t WHERE id = 1")
+    shop.follow()
+    shop.assert_equal("t")
+
+
+def test_drop_slot_leaves_nothing_in_the_server(shop):
+    shop.sync()
+    shop.run("--drop-slot")
+    assert shop.sql("SELECT slot_name FROM pg_replication_slots UNION SELECT pubname FROM pg_publication") == []
+    assert "no slot" in shop.run("--drop-slot", fails=True)
+    shop.sql("DELETE FROM t WHERE id < 50")
+    assert "Copying" in shop.sync()
+    shop.assert_equal("t")
+
+
+@pytest.mark.parametrize("fate", ["is gone", "has been invalidated"])
+def test_a_lost_slot_is_an_error_with_a_way_on(shop, fate):
+    shop.sync()
+    shop.sql("DELETE FROM t WHERE id < 50")
+    if fate == "is gone":
+        shop.sql(f"SELECT pg_drop_replication_slot('{shop.slot()}')")
+    else:
+        shop.sql("ALTER SYSTEM SET max_slot_wal_keep_size = 0", "SELECT pg_reload_conf()")
+        lost = "SELECT 1 FROM pg_replication_slots WHERE wal_status = 'lost'"
+        wait_until(lambda: shop.sql("SELECT txid_current()", "SELECT pg_switch_wal()", "CHECKPOINT", lost))
+        shop.sql("ALTER SYSTEM RESET max_slot_wal_keep_size", "SELECT pg_reload_conf()")
+    message = shop.refusal()
+    assert fate in message
+    mend(shop, message)
+    shop.sync()
+    shop.assert_equal("t")
+
+
+def test_a_wrong_wal_level_is_named(shop):
+    shop.server.stop()
+    shop.server.start(wal_level="replica")
+    try:
+        assert "ALTER SYSTEM SET wal_level = logical" in shop.refusal()
+    finally:
+        shop.server.stop()
+        shop.server.start()
+
+
+def test_each_missing_right_comes_with_its_statement(shop):
+    shop.sql(f"CREATE ROLE \"Reader\" LOGIN PASSWORD '{POSTGRES_PASSWORD}'", "ALTER TABLE t ENABLE ROW LEVEL SECURITY")
+    shop.url = shop.server.url(shop.database, "Reader")
+    for start in ('ALTER ROLE "Reader" REPLICATION', "GRANT SELECT", 'ALTER ROLE "Reader" BYPASSRLS', "CREATE PUBLICATION"):
+        assert mend(shop, shop.refusal("--tables", "t")).startswith(start)
+    shop.sync("--tables", "t")
+    shop.sql("CREATE TABLE u (id int PRIMARY KEY); GRANT SELECT ON u TO PUBLIC; DELETE FROM t WHERE id = 1")
+    assert "ADD TABLE" in mend(shop, shop.refusal())
+    shop.sync()
+    shop.assert_equal("t", "u")
+    assert "DROP TABLE" in mend(shop, shop.refusal("--tables", "t"))
+
+
+def test_a_publication_that_leaves_changes_out_is_refused(shop):
+    shop.sync()
+    shop.sql(f"ALTER PUBLICATION {shop.slot()} SET (publish = 'insert')", "DELETE FROM t WHERE id = 1")
+    mend(shop, shop.refusal())
+    shop.sync()
+    shop.assert_equal("t")
+
+
+@pytest.mark.parametrize("password", ["secret-word", "secret@word", "secret/word", "secret%word"])
+def test_no_message_has_the_password(shop, password):
+    shop.url = shop.url.replace(POSTGRES_PASSWORD, password)
+    message = shop.refusal()
+    assert "password authentication failed" in message or "not a valid URL" in message
+    assert not re.search(r"secret|\bword\b", message)
+
+
+def test_a_second_process_waits_for_the_first(shop):
+    with shop.running("--commit-every", "100ms") as first:
+        wait_until(lambda: shop.is_equal("t"))
+        with shop.running("--commit-every", "100ms"):
+            wait_until(lambda: "another process is syncing" in shop.output())
+            first.terminate()
+            assert first.wait(10) == 0
+            shop.sql("INSERT INTO t VALUES (0)")
+            wait_until(lambda: shop.is_equal("t"))
+
+
+def test_two_warehouses_on_one_slot_lose_nothing(shop, tmp_path):
+    other = Shop(shop.server, shop.database, tmp_path / "other")
+    for turn, each in enumerate([shop, other, shop, other]):
+        shop.sql(f"DELETE FROM t WHERE id = {turn}")
+        each.sync()
+        each.assert_equal("t")
+
+
+def test_a_table_that_was_rolled_back_is_copied_again(shop):
+    shop.sync()
+    copied = shop.table("t").current_snapshot().snapshot_id
+    shop.sql("DELETE FROM t WHERE id = 1")
+    shop.follow()
+    shop.bergy.sql(f"CALL system.rollback_to_snapshot('shop.t', {copied})")
+    assert "rolled back" in shop.sync()
+    shop.assert_equal("t")
+    shop.follow()
+
+
+def test_verify_names_the_rows_that_differ(shop):
+    assert "nothing to verify" in shop.run("--verify", fails=True)
+    shop.sync()
+    shop.sql("UPDATE t SET v = 'not synced yet' WHERE id = 50")
+    assert re.search(r"shop.t equals public.t at \w+/\w+: 100 rows", shop.run("--verify"))
+    shop.bergy.sql(
+        "DELETE FROM shop.t WHERE id = 1", "UPDATE shop.t SET v = NULL WHERE id = 2", "INSERT INTO shop.t VALUES (3, '3'), (0, '')"
+    )
+    report = shop.run("--verify", fails=True)
+    assert re.findall(r"id = .*", report) == [
+        "id = 0 is only in the table",
+        "id = 1 is missing from the table",
+        "id = 2 differs",
+        "id = 3 is 1 time in the source, and 2 times in the table",
+    ]
