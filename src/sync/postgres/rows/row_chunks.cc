@@ -110,7 +110,7 @@ void give_rows(TableChange& change, TableChange::Kind kind, const SourceTable& t
     all->schema.fields.push_back({.name = std::string(kSyncOperationColumn), .type = types::string()});
   }
   if (all->has_gaps) all->schema.fields.push_back(gaps_field());
-  if (change.row_count > 0) change.rows = [all](const Schema& stored) { return stream_of(all, stored); };
+  if (change.row_count > 0) change.rows = [all] { return stream_of(all, all->schema); };
 }
 
 }  // namespace bergy::syncing::postgres
