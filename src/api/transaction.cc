@@ -1,6 +1,8 @@
 // Stages settings in the public Transaction, commits it, and moves its table's handle on.
 #include "bergy/transaction.h"
 
+#include <algorithm>
+
 #include "api/access.h"
 #include "api/handles.h"
 #include "table/evolve/definition.h"
@@ -69,6 +71,25 @@ TransactionStatus status_of(const Transaction& transaction) {
 }
 
 void stand_alone(Transaction& transaction) { api::internal(transaction).stand_alone(); }
+
+void require_at_commit(Transaction& transaction, std::function<void(const TableState& table)> check) {
+  api::internal(transaction).edit("the transaction", [check = std::move(check)](const TableState& table) {
+    check(table);
+    return table::MetadataUpdates();
+  });
+}
+
+bool can_commit_together(const std::vector<Transaction*>& transactions) {
+  if (transactions.size() < 2) return true;
+  const auto owner_of = [](const Transaction* transaction) {
+    const table::Transaction& inner = api::internal(*transaction);
+    return &inner.catalog()->route(inner.name()).catalog;
+  };
+  const table::Catalog* first = owner_of(transactions.front());
+  return first->commits_several_tables() && std::ranges::all_of(transactions, [&](const Transaction* other) {
+           return owner_of(other) == first;
+         });
+}
 
 void replace_definition(Transaction& transaction, const TableDefinition& definition) {
   table::stage_replacement(api::internal(transaction), definition);

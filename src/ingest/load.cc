@@ -13,6 +13,7 @@
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/change_events.h"
 #include "bergy/engine/loaded_files.h"
+#include "bergy/engine/loading.h"
 #include "bergy/engine/target_table.h"
 #include "bergy/engine/transactions.h"
 #include "bergy/engine/writing.h"
@@ -48,8 +49,9 @@ std::vector<std::string> row_as_texts(const arrow::RecordBatch& batch, int64_t r
   return texts;
 }
 
-std::unique_ptr<Rejects> open_rejects(const LoadOptions& options, const std::vector<FoundFile>& files) {
-  if (options.rejects.empty()) return nullptr;
+std::unique_ptr<Rejects> open_rejects(const LoadOptions& options, const LoadHooks& hooks,
+                                      const std::vector<FoundFile>& files) {
+  if (options.rejects.empty() && !hooks.takes_rejects) return nullptr;
   for (const FoundFile& file : files) {
     const std::string& path = file.listed.location;
     if (std::error_code absent; std::filesystem::equivalent(path, options.rejects, absent)) {
@@ -85,12 +87,14 @@ struct EarlyWrite {
 
 class Loader {
  public:
-  Loader(Catalog& catalog, Identifier name, const std::vector<FoundFile>& files, const ReadOptions& options)
+  Loader(Catalog& catalog, Identifier name, const std::vector<FoundFile>& files, const ReadOptions& options,
+         const LoadHooks& hooks)
       : catalog_(catalog),
         name_(std::move(name)),
         options_(options),
+        hooks_(hooks),
         upsert_(options.upsert),
-        rejects_(open_rejects(options, files)),
+        rejects_(open_rejects(options, hooks, files)),
         input_(files, reporting_here(options), rejects_.get()) {
     if (input_.event_source() == nullptr) return;
     if (!upsert_)
@@ -255,7 +259,12 @@ class Loader {
     if (rejects_) rejects_->sync();
     stop_if_cancelled();
     try {
-      transaction.commit();
+      if (hooks_.commit) {
+        hooks_.commit(
+            {transaction, result.created, rejects_ ? rejects_->held() : std::span<const RejectedRow>()});
+      } else {
+        transaction.commit();
+      }
     } catch (const CommitUnknownError&) {
       if (rejects_) rejects_->keep();
       throw;
@@ -305,7 +314,7 @@ class Loader {
     result.rows_read = rows_read_;
     for (const std::string& note : input_.notes()) result.notes.push_back(options_.reword(note));
     if (!rejects_ || rejects_->count() == 0) return;
-    if (rows_read_ == 0)
+    if (rows_read_ == 0 && !hooks_.takes_rejects)
       throw InvalidInputError(formatted("every row is bad, the first being {}", rejects_->first_problem()));
     result.rows_rejected = rejects_->count();
     result.first_rejection = options_.reword(rejects_->first_problem());
@@ -314,6 +323,7 @@ class Loader {
   Catalog& catalog_;
   Identifier name_;
   const LoadOptions& options_;
+  const LoadHooks& hooks_;
   std::optional<UpsertOptions> upsert_;
   int64_t rows_read_ = 0;
   std::unique_ptr<Rejects> rejects_;
@@ -321,11 +331,11 @@ class Loader {
 };
 
 LoadResult load_files(Catalog& catalog, const Identifier& table, const std::vector<FoundFile>& files,
-                      ReadOptions options) {
+                      ReadOptions options, const LoadHooks& hooks) {
   const bool exists = catalog.table_exists(table);
   if (exists) options.table_columns = names_of(catalog.load_table(table).schema().fields);
   // Opening a pipe may take any time, so the transaction starts from a later look at the table.
-  Loader loader(catalog, table, files, options);
+  Loader loader(catalog, table, files, options, hooks);
   if (exists || catalog.table_exists(table)) return loader.load_existing();
   if (options.dry_run) return loader.create_and_load();
   LoadResult result;
@@ -350,22 +360,30 @@ namespace bergy {
 
 LoadResult load(Catalog& catalog, const Identifier& table, const std::vector<std::string>& paths,
                 const LoadOptions& options) {
-  using ingest::FoundFile;
-  ingest::ReadOptions own = ingest::settled(options, table);
+  ingest::check_options(options);
   if (paths.empty() && !options.new_files) throw InvalidInputError("a load needs at least one file");
   const CancelScope scope(options.write.cancelled);
-  const std::vector<FoundFile> found =
-      ingest::find_files(paths, for_plain_files(file_io_of(catalog)), options.new_files);
   std::vector<ListedFile> listed;
-  for (const FoundFile& file : found) listed.push_back(file.listed);
+  for (ingest::FoundFile& file :
+       ingest::find_files(paths, for_plain_files(file_io_of(catalog)), options.new_files))
+    listed.push_back(std::move(file.listed));
+  return load_listed(catalog, table, listed, options);
+}
 
+LoadResult load_listed(Catalog& catalog, const Identifier& table, std::span<const ListedFile> listed,
+                       const LoadOptions& options, const LoadHooks& hooks) {
+  ingest::ReadOptions own = ingest::settled(options, table);
+  if (hooks.takes_rejects && (!hooks.commit || !options.rejects.empty()))
+    throw InvalidInputError("hooks that take the bad rows need a `commit`, and go with no `options.rejects`");
+  const CancelScope scope(options.write.cancelled);
+  const std::shared_ptr<FileIO> io = for_plain_files(file_io_of(catalog));
   LoadResult result;
   with_chosen_files(catalog, table, options.write.branch, listed, options.new_files, [&](FileChoice choice) {
-    std::vector<FoundFile> files;
-    for (const size_t position : choice.chosen) files.push_back(found[position]);
+    std::vector<ingest::FoundFile> files;
+    for (const size_t position : choice.chosen) files.push_back({listed[position], io});
     if (options.write.progress) choice.progress->values = options.write.progress->values;
     own.write.progress = choice.progress;
-    result = files.empty() ? LoadResult() : ingest::load_files(catalog, table, files, own);
+    result = files.empty() ? LoadResult() : ingest::load_files(catalog, table, files, own, hooks);
     result.files_read = result.written.already_applied ? 0 : std::ssize(files);
     result.files_skipped = choice.loaded_before;
     result.changed_files = std::move(choice.changed);

@@ -23,9 +23,10 @@ Rejects::Rejects(const LoadOptions& options)
     : path_(options.rejects),
       reword_(options.reword),
       is_ours_(access(path_.c_str(), F_OK) != 0),
-      file_(options.dry_run ? -1
-                            : open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE)) {
-  if (options.dry_run) return;
+      file_(options.dry_run || path_.empty()
+                ? -1
+                : open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE)) {
+  if (options.dry_run || path_.empty()) return;
   struct stat status{};
   if (!file_.is_open() || fstat(file_.get(), &status) != 0) posix::fail("write", path_);
   is_regular_ = S_ISREG(status.st_mode);
@@ -53,6 +54,13 @@ void Rejects::add(const std::vector<BadRow>& rows) {
   if (count_ == 0)
     first_problem_ = describe_fault(rows[0].place, rows[0].fault.column(), rows[0].fault.what());
   count_ += std::ssize(rows);
+  if (path_.empty()) {
+    for (const BadRow& row : rows) {
+      const std::string column =
+          row.fault.column().empty() ? "" : formatted("column {}: ", row.fault.column());
+      held_.push_back({describe_place(row.place), column + row.fault.what(), row.text});
+    }
+  }
   if (!file_.is_open()) return;
   for (const BadRow& row : rows) {
     text +=
@@ -64,6 +72,7 @@ void Rejects::add(const std::vector<BadRow>& rows) {
 
 void Rejects::restart() {
   count_ = 0;
+  held_.clear();
   if (is_regular_ && ftruncate(file_.get(), earlier_bytes_) != 0) posix::fail("write", path_);
 }
 

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "base/files/posix.h"
-#include "bergy/load.h"
+#include "bergy/engine/loading.h"
 #include "ingest/cell.h"
 
 namespace bergy::ingest {
 
 /// The CSV file that bad rows are added to. Unless `keep` is called, it is left as it was found.
-/// One thread at a time.
+/// Where the options name no file, the rows are held in memory. One thread at a time.
 class Rejects {
  public:
   /// Throws InvalidInputError for a file that holds anything but earlier rejects, or that is being written.
@@ -32,6 +32,7 @@ class Rejects {
   int64_t count() const { return count_; }
   /// The message that the first row would have failed the load with.
   const std::string& first_problem() const { return first_problem_; }
+  const std::vector<RejectedRow>& held() const { return held_; }
 
  private:
   std::string path_;
@@ -43,6 +44,7 @@ class Rejects {
   bool is_kept_ = false;
   int64_t count_ = 0;
   std::string first_problem_;
+  std::vector<RejectedRow> held_;
 };
 
 }  // namespace bergy::ingest

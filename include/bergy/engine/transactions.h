@@ -1,8 +1,10 @@
 // What an engine that runs statements needs to know of a transaction, and to tell it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "bergy/definitions.h"
 #include "bergy/engine/table_state.h"
@@ -30,6 +32,13 @@ TransactionStatus status_of(const Transaction& transaction);
 
 /// Says that one change is all that it will hold, so that nothing else can depend on what that one saw.
 void stand_alone(Transaction& transaction);
+
+/// Calls `check` with the table now, and again whenever the commit finds a newer version. What it throws
+/// fails the commit. A REST catalog's server may still take a commit that crosses a change of properties.
+void require_at_commit(Transaction& transaction, std::function<void(const TableState& table)> check);
+
+/// Whether Catalog::commit_transactions takes all of these.
+bool can_commit_together(const std::vector<Transaction*>& transactions);
 
 /// As Catalog::replace_table_transaction, in a transaction that may have read the table.
 void replace_definition(Transaction& transaction, const TableDefinition& definition);
