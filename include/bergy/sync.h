@@ -6,14 +6,22 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bergy/catalog.h"
+#include "bergy/error.h"
 #include "bergy/load.h"
 
 namespace bergy {
 
 class SyncSource;
+
+/// A newer process has taken over the sync. This one commits nothing more, and must not start again.
+class SupersededError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// The counts are of this call.
 struct SyncProgress {
@@ -65,15 +73,18 @@ struct SyncOptions {
 
   // Folders.
 
-  /// How the files are read. The sync itself sets `new_files`, `merge_schema` and `write.progress`.
-  LoadOptions load;
+  /// How the files are read. The sync itself sets `new_files` and `merge_schema`.
+  std::optional<LoadOptions> load;
 
-  /// Asked often, from any thread. Once it returns true, a commit that is under way ends, and the sync returns.
+  /// Asked often, from any thread. Once it returns true, the sync drops what it has not committed, and
+  /// returns.
   std::function<bool()> stop;
   /// Told of each batch and each restart, one call at a time, from any thread. What it throws stops the sync.
   std::function<void(const SyncProgress&)> on_progress;
   /// Gets lines for people, such as what `verify` found, one call at a time. May be empty.
   std::function<void(const std::string& line)> on_note;
+  /// Rewords the causes in the table of rejects, as LoadOptions::reword. May be empty.
+  std::function<std::string(std::string_view message)> reword;
 };
 
 /// Runs until it is stopped, or with `once` until it has caught up. `source` is a `postgresql://` URL, whose

@@ -74,8 +74,7 @@ CatalogOptions catalog_options(const CatalogFlags& flags) {
   return options;
 }
 
-int64_t parse_memory_limit(std::string_view text) {
-  constexpr double kLeast = 32e6;
+std::optional<int64_t> parse_size(std::string_view text) {
   constexpr double kMost = 1e18;
   double number = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
@@ -89,10 +88,16 @@ int64_t parse_memory_limit(std::string_view text) {
       bytes = number * std::pow(ending == "ib" ? 1024 : 1000, static_cast<double>(power + 1));
     }
   }
-  if (std::isnan(bytes) || bytes < kLeast || bytes > kMost) {
-    throw UsageError(formatted("--memory-limit takes a size of 32MB or more, such as 4GB, not '{}'", text));
-  }
+  if (std::isnan(bytes) || bytes <= 0 || bytes > kMost) return std::nullopt;
   return static_cast<int64_t>(bytes);
+}
+
+int64_t parse_memory_limit(std::string_view text) {
+  constexpr int64_t kLeast = 32'000'000;
+  const int64_t bytes = parse_size(text).value_or(0);
+  if (bytes < kLeast)
+    throw UsageError(formatted("--memory-limit takes a size of 32MB or more, such as 4GB, not '{}'", text));
+  return bytes;
 }
 
 std::pair<std::string, std::string> parse_pair(std::string_view flag, std::string_view text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,7 +27,8 @@ CatalogOptions catalog_options(const CatalogFlags& flags);
 /// The configured ones, and those of `--attach`.
 CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::string>& attachments);
 
-/// From `512MB`, `1.5 GiB` or `2g`; 0 for no text.
+/// From `512MB`, `1.5 GiB` or `2g`. Nothing, and no error, if it is no size.
+std::optional<int64_t> parse_size(std::string_view text);
 int64_t parse_memory_limit(std::string_view text);
 
 /// Splits `name=value` at the first `=`.

@@ -1,11 +1,154 @@
 #include "sync/folder.h"
 
-#include "bergy/error.h"
+#include <algorithm>
+
+#include "base/files/location.h"
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "base/runtime/cancellation.h"
+#include "base/text.h"
+#include "bergy/engine/loading.h"
+#include "sync/landing.h"
+#include "sync/run.h"
+#include "sync/target.h"
 
 namespace bergy::syncing {
+namespace {
 
-SyncProgress sync_folder(Catalog&, const std::string&, const Identifier&, const SyncOptions&) {
-  throw UnsupportedError("a sync from a folder is not supported");
+LoadOptions load_options_of(const SyncOptions& options) {
+  LoadOptions load = options.load.value_or(LoadOptions());
+  const auto refuse = [](bool is_set, std::string_view what) {
+    if (is_set) throw UnsupportedError(formatted("a sync does not support {}", what));
+  };
+  refuse(load.overwrite || load.replace_where, "loads that replace rows");
+  refuse(load.dry_run, "a dry run");
+  refuse(!load.rejects.empty(), "a file of rejects; it sets them aside in a table");
+  refuse(load.upsert && load.upsert->equality_deletes, "equality deletes");
+  refuse(!load.write.branch.empty() || !load.write.wap_id.empty(), "writing anywhere but to main");
+  refuse(!load.write.idempotency_key.empty() || load.write.progress,
+         "a load with a key or progress of its own");
+  load.new_files = true;
+  load.merge_schema = true;
+  load.properties = overlaid(load.properties, options.properties);
+  if (!load.reword) load.reword = options.reword;
+  return load;
+}
+
+/// The record of progress has each file in the commit with its rows, so a folder needs no position.
+class FolderLoop {
+ public:
+  FolderLoop(Catalog& catalog, const std::string& source, Identifier table, const SyncOptions& options)
+      : catalog_(catalog),
+        table_(std::move(table)),
+        options_(options),
+        load_(load_options_of(options)),
+        run_(options),
+        target_(catalog, options),
+        landing_(catalog, source) {}
+
+  SyncProgress run() {
+    return run_.keep_going([this] {
+      run_.with_setbacks([this] { target_.check_rejects_table(); });
+      while (true) {
+        const auto next = std::chrono::steady_clock::now() + options_.commit_every;
+        run_.with_setbacks([this] { catch_up(); });
+        if (options_.once) return;
+        cancellable_sleep(next - std::chrono::steady_clock::now());
+      }
+    });
+  }
+
+ private:
+  void catch_up() {
+    const std::optional<Table> table = target_.take_over(table_);
+    const std::vector<ListedFile> files = landing_.new_files(table_, load_.upsert.has_value());
+    run_.note_connected();
+    if (files.empty()) return run_.note_batch({});
+    if (table) refuse_own_files(*table, files);
+    for (std::span<const ListedFile> rest = files; !rest.empty();) {
+      size_t count = 1;
+      for (int64_t bytes = rest[0].size; count < rest.size() && bytes < options_.commit_size; ++count)
+        bytes += rest[count].size;
+      load(rest.first(count));
+      run_.count_upkeep([this] { return target_.keep_up(); });
+      rest = rest.subspan(count);
+    }
+  }
+
+  /// Each commit would bring a new file, without end.
+  static void refuse_own_files(const Table& table, std::span<const ListedFile> files) {
+    const Location folder = Location::real(table.location());
+    const Location data =
+        Location::real(string_property(table.properties(), "write.data.path", table.location()));
+    for (const ListedFile& file : files) {
+      const Location real = Location::real(file.location);
+      if (!folder.contains(real) && !data.contains(real)) continue;
+      throw InvalidInputError(
+          formatted("cannot sync {} into {}, in whose own folder it lies; keep the landing folder apart from "
+                    "the warehouse",
+                    file.location, table.name()));
+    }
+  }
+
+  void load(std::span<const ListedFile> files) {
+    BatchOutcome outcome{.source_time_ms = std::ranges::max(files, {}, &ListedFile::modified_ms).modified_ms};
+    const auto commit = [&](const StagedLoad& staged) {
+      commit_load(staged);
+      outcome.has_committed = true;
+    };
+    LoadResult result;
+    try {
+      result = load_listed(catalog_, table_, files, load_, {commit, options_.rejects.has_value()});
+    } catch (const NotFoundError& error) {
+      if (std::ranges::all_of(files, [&](const ListedFile& file) { return landing_.has(file); })) throw;
+      throw Setback(error.what(), std::current_exception());
+    }
+    outcome.rows = result.rows_read;
+    outcome.rows_rejected = result.rows_rejected;
+    outcome.files = result.files_read;
+    describe(result);
+    run_.note_batch(outcome);
+  }
+
+  void commit_load(const StagedLoad& staged) {
+    if (staged.creates_table) target_.add_default_properties(staged.transaction);
+    if (load_.upsert) prefer_merge_on_read(staged.transaction);
+    target_.guard(staged.transaction);
+    std::vector<RejectedRecord> rejected;
+    for (const RejectedRow& row : staged.rejected)
+      rejected.push_back({table_, row.place, row.cause, row.text});
+    try {
+      target_.commit({&staged.transaction}, rejected);
+    } catch (const AlreadyExistsError& error) {
+      throw ConflictError(error.what());  // It may be the table of rejects that another writer has created.
+    }
+  }
+
+  void describe(const LoadResult& result) const {
+    if (!options_.on_note || result.new_columns.empty()) return;
+    // What was inferred matters when it has decided a column's type.
+    for (const std::string& note : result.notes) options_.on_note("note: " + note);
+    std::vector<std::string> columns;
+    for (const Field& field : result.new_columns)
+      columns.push_back(field.name + " " + field.type.to_string());
+    options_.on_note(formatted("{} {} ({})", result.created ? "created" : "added columns to",
+                               table_.to_string(), join(columns, ", ")));
+  }
+
+  Catalog& catalog_;
+  Identifier table_;
+  const SyncOptions& options_;
+  LoadOptions load_;
+  SyncRun run_;
+  Target target_;
+  Landing landing_;
+};
+
+}  // namespace
+
+SyncProgress sync_folder(Catalog& catalog, const std::string& source, const Identifier& table,
+                         const SyncOptions& options) {
+  return FolderLoop(catalog, source, table, options).run();
 }
 
 }  // namespace bergy::syncing

@@ -7,7 +7,7 @@
 
 namespace bergy::syncing {
 
-SyncProgress sync_folder(Catalog& catalog, const std::string& pattern, const Identifier& table,
+SyncProgress sync_folder(Catalog& catalog, const std::string& source, const Identifier& table,
                          const SyncOptions& options);
 
 }  // namespace bergy::syncing

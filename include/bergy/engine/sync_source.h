@@ -31,15 +31,19 @@ struct SyncedTable {
 };
 
 /// Gives nothing if there is no such table. Asking also fences off any earlier process with the sync's name.
+/// Ask before a table's first change. It waits for a commit in flight, so `alter` and `rows` must not call
+/// it.
 using FindSyncedTable = std::function<std::optional<SyncedTable>(const Identifier& table)>;
 
-/// What happens to one table in one commit. It makes one snapshot, so that none shows a part of it.
+/// What happens to one table in one commit. It makes one snapshot, so that none shows a part of it, and none
+/// if it has neither rows, nor `alter`, nor a new position.
 struct TableChange {
   enum class Kind : uint8_t {
     kAppend,
     /// The rows take the place of all the table's, as after a TRUNCATE.
     kReplace,
-    /// The rows have kSyncOperationColumn, and may end with kGapsColumn. Of those with one key, the last wins.
+    /// The rows have kSyncOperationColumn, and may end with kGapsColumn. Of those with one key, the last
+    /// wins.
     kUpsert,
   };
 
@@ -52,7 +56,8 @@ struct TableChange {
   Kind kind = Kind::kAppend;
   std::vector<std::string> keys;
   /// Gives the same rows at each call, since a commit that loses a race is made again. Null for no rows.
-  std::function<BatchStream()> rows;
+  /// It gets the table's schema after `alter`, which has the field ids for kGapsColumn.
+  std::function<BatchStream(const Schema& table)> rows;
   int64_t row_count = 0;
   /// The rows are a part of a first copy, which readers of `main` see only with the next change that is not.
   bool is_partial = false;
@@ -67,7 +72,8 @@ inline constexpr std::string_view kSyncOperationColumn = "__operation";
 /// A record that does not fit its table.
 struct RejectedRecord {
   Identifier table;
-  /// For people, as in `0/16B3748`.
+  /// For people, as in `0/16B3748`. With `table` and `record` it tells a record that is read again from a
+  /// new one, so equal records of different batches need different positions.
   std::string position;
   std::string cause;
   std::string record;

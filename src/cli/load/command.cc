@@ -30,6 +30,8 @@ std::optional<Expression> replaced_rows(const LoadFlags& flags) {
   }
 }
 
+}  // namespace
+
 LoadOptions load_options(const LoadFlags& flags) {
   LoadOptions options = flags.options;
   for (auto* list : {&options.source_table, &options.columns, &options.ignore}) *list = split_list(*list);
@@ -56,8 +58,6 @@ LoadOptions load_options(const LoadFlags& flags) {
   options.reword = with_flags;
   return options;
 }
-
-}  // namespace
 
 void run_load(const LoadFlags& flags) {
   parse_table_name(flags.table);  // For its error.

@@ -30,6 +30,8 @@ struct LoadFlags {
   bool rewrites_unchanged = false;
 };
 
+LoadOptions load_options(const LoadFlags& flags);
+
 void run_load(const LoadFlags& flags);
 
 }  // namespace bergy::cli

@@ -16,6 +16,8 @@ namespace bergy::cli {
 
 CLI::App& add_sql(CLI::App& program, SqlFlags& flags);
 CLI::App& add_load(CLI::App& program, LoadFlags& flags);
+/// Those of `load` that say what the files' rows are, and which they replace.
+void add_file_flags(CLI::App& app, LoadFlags& flags);
 CLI::App& add_sync(CLI::App& program, SyncFlags& flags);
 void add_tree(CLI::App& program, TreeFlags& flags);
 CLI::App& add_serve(CLI::App& program, ServeFlags& flags);

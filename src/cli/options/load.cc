@@ -89,12 +89,16 @@ void add_upsert_flags(CLI::App& app, LoadFlags& flags) {
       ->needs(upsert);
   app.add_flag("--rewrite-unchanged", flags.rewrites_unchanged, "Do not compare rows with the stored ones")
       ->needs(upsert);
-  app.add_flag("--equality-deletes", flags.upsert.equality_deletes,
-               "Read no stored rows; some engines cannot read the result")
-      ->needs(upsert);
 }
 
 }  // namespace
+
+void add_file_flags(CLI::App& app, LoadFlags& flags) {
+  add_layout_flags(app, flags);
+  add_column_flags(app, flags);
+  add_spelling_flags(app, flags);
+  add_upsert_flags(app, flags);
+}
 
 CLI::App& add_load(CLI::App& program, LoadFlags& flags) {
   CLI::App& app = add_command(program, "load",
@@ -125,10 +129,10 @@ CLI::App& add_load(CLI::App& program, LoadFlags& flags) {
   add_text(app, "--branch", flags.options.write.branch, "NAME", "Write to this branch, which must exist");
   add_text(app, "--idempotency-key", flags.options.write.idempotency_key, "KEY",
            "Do nothing if a load with this key has committed");
-  add_layout_flags(app, flags);
-  add_column_flags(app, flags);
-  add_spelling_flags(app, flags);
-  add_upsert_flags(app, flags);
+  add_file_flags(app, flags);
+  app.add_flag("--equality-deletes", flags.upsert.equality_deletes,
+               "Read no stored rows; some engines cannot read the result")
+      ->needs("--upsert");
   add_catalog_flags(app, flags.catalog);
   return app;
 }

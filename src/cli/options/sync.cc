@@ -23,6 +23,29 @@ void add_postgres_flags(CLI::App& app, SyncOptions& options) {
       ->excludes(verify);
 }
 
+void add_folder_flags(CLI::App& app, SyncFlags& flags) {
+  const size_t first = app.get_options().size();
+  app.option_defaults()->group("Folders, with the next four groups");
+  add_repeated(app, "--partition-by", flags.load.partition_by, "TERM,...",
+               "For a new table: region, month(ts), bucket(16, id)");
+  add_repeated(app, "--type", flags.load.types, "COLUMN=TYPE", "The type of a new column (inferred)");
+  add_file_flags(app, flags.load);
+  std::vector<CLI::Option*> added = app.get_options();
+  added.erase(added.begin(), added.begin() + static_cast<std::ptrdiff_t>(first));
+  app.callback([&flags, added] {
+    flags.has_folder_flags =
+        std::ranges::any_of(added, [](const CLI::Option* flag) { return !flag->empty(); });
+  });
+}
+
+void add_metrics_flags(CLI::App& app, SyncFlags& flags) {
+  CLI::Option* port = app.add_option("--metrics-port", flags.metrics_port, "Serve /metrics for Prometheus")
+                          ->option_text("N")
+                          ->transform(whole_number(0, 65'535));
+  add_text(app, "--metrics-host", flags.metrics_host, "ADDRESS", "Where they are served (127.0.0.1)")
+      ->needs(port);
+}
+
 }  // namespace
 
 CLI::App& add_sync(CLI::App& program, SyncFlags& flags) {
@@ -34,7 +57,14 @@ CLI::App& add_sync(CLI::App& program, SyncFlags& flags) {
   add_text(app, "--to", flags.target, "NAME", "The table; for PostgreSQL, the namespace")->required();
   add_text(app, "--name", flags.options.name, "NAME", "Tells this sync from others of its tables (default)");
   app.add_flag("--once", flags.options.once, "Catch up, and exit");
+  add_text(app, "--commit-every", flags.commit_every, "TIME", "Such as 500ms, 1s or 5m (10s)");
+  add_text(app, "--commit-size", flags.commit_size, "SIZE", "Commit sooner once this much is read (64MiB)");
+  add_text(app, "--rejects", flags.rejects, "TABLE", "Set bad records aside there, and go on");
+  add_repeated(app, "--property", flags.properties, "KEY=VALUE", "For new tables, such as format-version=3");
+  app.add_flag("--no-upkeep", flags.options.no_upkeep, "Neither compact nor expire snapshots");
+  add_metrics_flags(app, flags);
   add_postgres_flags(app, flags.options);
+  add_folder_flags(app, flags);
   add_catalog_flags(app, flags.load.catalog);
   return app;
 }

@@ -1,18 +1,77 @@
 #include "cli/sync/command.h"
 
+#include "base/formatted.h"
+#include "base/text.h"
 #include "cli/interrupt.h"
 #include "cli/output/console.h"
+#include "cli/output/display.h"
+#include "cli/sync/metrics.h"
+#include "cli/sync/progress_line.h"
+#include "sql/session/workspace.h"
 
 namespace bergy::cli {
+namespace {
 
-void run_sync(const SyncFlags& flags) {
+std::chrono::milliseconds parse_interval(std::string_view text) {
+  static const std::map<std::string, int64_t, std::less<>> kUnitMs{
+      {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}};
+  constexpr int64_t kLongestMs = 86'400'000;
+  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const int64_t count = parse_integer(text.substr(0, digits)).value_or(0);
+  const auto unit = kUnitMs.find(text.substr(digits));
+  if (unit == kUnitMs.end() || count <= 0 || count > kLongestMs / unit->second)
+    throw UsageError(
+        formatted("--commit-every takes a time such as 500ms, 10s or 5m, up to 24h, not '{}'", text));
+  return std::chrono::milliseconds(count * unit->second);
+}
+
+SyncOptions sync_options(const SyncFlags& flags) {
+  constexpr int64_t kSmallestBatch = 1000;
   SyncOptions options = flags.options;
   options.tables = split_list(options.tables);
+  options.properties = parse_pairs("--property", flags.properties);
+  if (!flags.commit_every.empty()) options.commit_every = parse_interval(flags.commit_every);
+  if (!flags.commit_size.empty()) {
+    options.commit_size = parse_size(flags.commit_size).value_or(0);
+    if (options.commit_size < kSmallestBatch) {
+      throw UsageError(
+          formatted("--commit-size takes a size of 1kB or more, such as 64MB, not '{}'", flags.commit_size));
+    }
+  }
+  if (!flags.rejects.empty()) options.rejects = parse_table_name(flags.rejects);
+  if (flags.has_folder_flags) options.load = load_options(flags.load);
   options.stop = is_interrupted;
-  options.on_note = [](const std::string& line) { print_note(line); };
-  Catalog catalog = open_catalog(catalog_options(flags.load.catalog));
+  options.on_note = [](const std::string& line) { print_note(printable(line)); };
+  options.reword = with_flags;
+  return options;
+}
+
+}  // namespace
+
+void run_sync(const SyncFlags& flags) {
+  parse_table_name(flags.target);  // For its error.
+  SyncOptions options = sync_options(flags);
+  CatalogSet catalogs(open_catalog(catalog_options(flags.load.catalog)),
+                      other_catalogs(flags.load.catalog, {}), std::string(sql::kCatalogAlias));
+  Catalog catalog = catalogs.catalog();
+
   const InterruptScope interrupts;
-  sync(catalog, flags.source, flags.target, options);
+  std::optional<MetricsEndpoint> metrics;
+  if (flags.metrics_port) {
+    metrics.emplace(flags.metrics_host, *flags.metrics_port, options.name);
+    print_note(formatted("The metrics are at {}", metrics->url()));
+  }
+  ProgressLine line;
+  options.on_progress = [&](const SyncProgress& progress) {
+    if (metrics) metrics->update(progress);
+    line.update(progress);
+  };
+  const SyncProgress done = sync(catalog, flags.source, flags.target, options);
+  // A signal is how a sync is meant to end, but it leaves any of the others unfinished.
+  const bool is_endless = !options.once && !options.verify && !options.drop_slot;
+  if (!is_endless && is_interrupted()) throw CancelledError("the sync was stopped before it had finished");
+  if (!options.verify && !options.drop_slot)
+    print_note(formatted("{}: {}", options.once ? "caught up" : "stopped", describe_totals(done)));
 }
 
 }  // namespace bergy::cli

@@ -1,7 +1,9 @@
 // Runs `bergy sync`, which keeps tables current from a source.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "bergy/sync.h"
 #include "cli/load/command.h"
@@ -13,8 +15,16 @@ struct SyncFlags {
   std::string target;
   /// What needs no parsing is put straight into this, with its lists not yet split at commas.
   SyncOptions options;
-  /// The catalog, the properties, and how a folder's files are read.
+  /// The catalog, and how a folder's files are read.
   LoadFlags load;
+  bool has_folder_flags = false;
+
+  std::string commit_every;
+  std::string commit_size;
+  std::string rejects;
+  std::vector<std::string> properties;
+  std::string metrics_host = "127.0.0.1";
+  std::optional<int> metrics_port;
 };
 
 void run_sync(const SyncFlags& flags);

@@ -1,0 +1,93 @@
+#include "sync/landing.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files/paths.h"
+#include "base/formatted.h"
+#include "base/runtime/cancellation.h"
+#include "base/runtime/warnings.h"
+#include "base/time/clock.h"
+#include "bergy/engine/catalogs.h"
+#include "bergy/engine/loaded_files.h"
+#include "bergy/error.h"
+#include "bergy/runtime.h"
+#include "bergy/storage/caching.h"
+#include "bergy/storage/file_patterns.h"
+
+namespace bergy::syncing {
+namespace {
+
+/// An object appears whole. A local file can be seen while it is written, and is only loaded once.
+constexpr int64_t kUnchangedForMs = 1000;
+
+std::string pattern_of(const std::string& source) {
+  if (source.empty() || source == "-")
+    throw InvalidInputError("a sync needs a folder, or a pattern of files");
+  std::error_code absent;
+  const bool is_local_folder = is_local(source) && std::filesystem::is_directory(local_path(source), absent);
+  if (is_pattern(source) && !is_local_folder) return source;
+  if (is_local(source) && !is_local_folder) {
+    // It may be libpq's other way to name a database.
+    throw NotFoundError(
+        formatted("{} is no folder; a sync takes a folder, a pattern of files or a postgresql:// URL",
+                  source.find("password") == std::string::npos ? source : "the source"));
+  }
+  std::string pattern;
+  for (const char letter : without_trailing_slashes(source)) {
+    const std::string text(1, letter);
+    pattern += is_pattern(text) ? "[" + text + "]" : text;
+  }
+  // Writers keep their markers and drafts under names that start with _ or a dot.
+  return pattern + "/**/[!_]*";
+}
+
+}  // namespace
+
+Landing::Landing(const Catalog& catalog, const std::string& source)
+    : catalog_(catalog), io_(for_plain_files(file_io_of(catalog))), pattern_(pattern_of(source)) {}
+
+std::vector<ListedFile> Landing::new_files(const Identifier& table, bool keeps_order) {
+  const std::vector<ListedFile> listed = find_matches(*io_, pattern_);
+  if (!std::exchange(has_looked_, true) && listed.empty())
+    warn(formatted("no file matches {} yet", pattern_));
+  std::vector<ListedFile> files;
+  std::vector<std::string> warnings;
+  {
+    const Runtime::Scope collecting(
+        Runtime::current().share({.on_warning = [&](const std::string& text) { warnings.push_back(text); }}));
+    with_chosen_files(catalog_, table, "", listed, true, [&](const FileChoice& choice) {
+      files.clear();
+      for (const size_t position : choice.chosen) files.push_back(listed[position]);
+    });
+  }
+  for (const std::string& warning : warnings) warn_once(warning);
+  return is_local(pattern_) ? without_growing(std::move(files), keeps_order) : files;
+}
+
+std::vector<ListedFile> Landing::without_growing(std::vector<ListedFile> files, bool keeps_order) {
+  const int64_t now = now_ms();
+  int64_t wait_ms = 0;
+  for (const ListedFile& file : files)
+    wait_ms = std::max(wait_ms, std::min(kUnchangedForMs, file.modified_ms + kUnchangedForMs - now));
+  cancellable_sleep(std::chrono::milliseconds(wait_ms));
+  std::vector<ListedFile> whole;
+  for (ListedFile& file : files) {
+    const std::vector<ListedFile> again = find_matches(*io_, file.location);
+    if (again.size() == 1 && again[0].size == file.size && again[0].modified_ms == file.modified_ms) {
+      whole.push_back(std::move(file));
+    } else if (!again.empty()) {
+      warn_once(formatted("{} is still being written, and is left for later", file.location));
+      if (keeps_order) break;
+    }
+  }
+  return whole;
+}
+
+void Landing::warn_once(const std::string& message) {
+  constexpr size_t kMostRemembered = 1000;
+  if (warnings_.size() >= kMostRemembered) warnings_.clear();
+  if (warnings_.insert(message).second) warn(message);
+}
+
+}  // namespace bergy::syncing

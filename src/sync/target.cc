@@ -1,0 +1,112 @@
+#include "sync/target.h"
+
+#include <algorithm>
+
+#include "base/formatted.h"
+#include "base/properties.h"
+#include "bergy/engine/errors.h"
+#include "bergy/engine/transactions.h"
+#include "sync/positions.h"
+#include "sync/rejects.h"
+
+namespace bergy::syncing {
+namespace {
+
+/// Every commit writes the list of snapshots, so the history is as long as some hundreds of commits take.
+std::chrono::milliseconds history_for(std::chrono::milliseconds commit_every) {
+  constexpr int kCommits = 360;
+  return std::clamp<std::chrono::milliseconds>(kCommits * commit_every, std::chrono::minutes(10),
+                                               std::chrono::days(5));
+}
+
+void set_where_absent(Transaction& transaction, Properties properties) {
+  const Properties& present = state_of(transaction).metadata->properties;
+  std::erase_if(properties, [&](const auto& property) { return present.contains(property.first); });
+  if (!properties.empty()) transaction.set_properties(properties);
+}
+
+void create_namespace_if_missing(Catalog& catalog, const Namespace& name) {
+  try {
+    if (unless_forbidden([&] { return !catalog.namespace_exists(name); })) catalog.create_namespace(name);
+  } catch (const AlreadyExistsError&) {  // NOLINT(bugprone-empty-catch): another writer has made it.
+  }
+}
+
+}  // namespace
+
+void prefer_merge_on_read(Transaction& transaction) {
+  if (state_of(transaction).metadata->format_version > 1)
+    set_where_absent(transaction, {{"write.merge.mode", "merge-on-read"}});
+}
+
+void Target::check_rejects_table() const {
+  if (!options_.rejects) return;
+  if (const std::optional<Table> table = load_if_exists(catalog_, *options_.rejects))
+    require_table_of_rejects(*table);
+}
+
+std::optional<Table> Target::take_over(const Identifier& name) {
+  if (name == options_.rejects) {
+    throw InvalidInputError(
+        formatted("`options.rejects` names {}, which is also a table to sync", name.to_string()));
+  }
+  std::optional<Table> table = load_if_exists(catalog_, name);
+  if (!table) return std::nullopt;
+  Transaction claim = table->transaction();
+  fence_.guard(claim);
+  if (status_of(claim).has_changes) table = claim.commit();
+  fence_.hold(name);
+  return table;
+}
+
+Transaction Target::create(const Identifier& name, TableDefinition definition) {
+  create_namespace_if_missing(catalog_, name.parent);
+  definition.properties = overlaid(std::move(definition.properties), options_.properties);
+  Transaction transaction = catalog_.create_table_transaction(name, definition);
+  add_default_properties(transaction);
+  return transaction;
+}
+
+void Target::add_default_properties(Transaction& transaction) const {
+  Properties defaults{
+      {"history.expire.max-snapshot-age-ms", std::to_string(history_for(options_.commit_every).count())},
+      {"history.expire.min-snapshots-to-keep", "100"}};
+  if (state_of(transaction).metadata->format_version > 1) {
+    for (const char* mode : {"write.merge.mode", "write.update.mode", "write.delete.mode"})
+      defaults[mode] = "merge-on-read";
+  }
+  set_where_absent(transaction, std::move(defaults));
+}
+
+Transaction Target::stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected) {
+  std::optional<Table> table = load_if_exists(catalog_, name);
+  Transaction transaction = table ? table->transaction() : create(name, rejects_definition());
+  add_rejects(transaction, rejected, options_);
+  return transaction;
+}
+
+void Target::commit(std::vector<Transaction*> transactions, std::span<const RejectedRecord> rejected) {
+  // Several syncs may share the table of rejects, so none of them takes it over.
+  std::optional<Transaction> rejects;
+  if (!rejected.empty())
+    transactions.insert(transactions.begin(),
+                        &rejects.emplace(stage_rejects(options_.rejects.value(), rejected)));
+  const bool is_atomic = can_commit_together(transactions);
+  if (is_atomic && !transactions.empty()) catalog_.commit_transactions(transactions);
+  for (Transaction* transaction : transactions) {
+    if (!is_atomic) transaction->commit();
+    const Identifier& name = name_of(*transaction);
+    if (name != options_.rejects) fence_.hold(name);
+    changed_.insert(name);
+  }
+}
+
+int64_t Target::keep_up() {
+  int64_t steps = 0;
+  for (const Identifier& name : std::exchange(changed_, {})) {
+    if (!options_.no_upkeep) steps += upkeep_.run(catalog_, name, name != options_.rejects);
+  }
+  return steps;
+}
+
+}  // namespace bergy::syncing

@@ -1,0 +1,130 @@
+#include "sync/upkeep.h"
+
+#include <algorithm>
+
+#include "base/formatted.h"
+#include "base/plural.h"
+#include "base/properties.h"
+#include "base/runtime/warnings.h"
+#include "base/time/clock.h"
+#include "bergy/engine/planning.h"
+#include "bergy/engine/rewriting.h"
+#include "bergy/engine/writing.h"
+#include "bergy/sync.h"
+#include "sync/compaction.h"
+#include "sync/positions.h"
+
+namespace bergy::syncing {
+namespace {
+
+/// Runs a step unless its time is yet to come, and puts it off after a failure.
+bool attempt_step(const Identifier& table, std::string_view what, std::chrono::steady_clock::time_point& next,
+                  const std::function<bool()>& step) {
+  constexpr std::chrono::minutes kPauseAfterFailure{5};
+  if (std::chrono::steady_clock::now() < next) return false;
+  try {
+    return step();
+  } catch (const CancelledError&) {
+    throw;
+  } catch (const SupersededError&) {
+    throw;
+  } catch (const ConflictError&) {
+    return false;  // Another writer was at the same files. The next commit brings another chance.
+  } catch (const Error& error) {
+    warn(formatted("the {} of {} has failed, and is put off for {} minutes: {}", what, table.to_string(),
+                   kPauseAfterFailure.count(), error.what()));
+    next = std::chrono::steady_clock::now() + kPauseAfterFailure;
+    return false;
+  }
+}
+
+SnapshotChange rewrite_of(const TableState& table, const std::vector<ScanTask>& tasks) {
+  const TableMetadata& metadata = *table.metadata;
+  const Snapshot& start = *metadata.current_snapshot();
+  SnapshotChange change{.intent = Intent::kRewrite,
+                        .description = "the compaction",
+                        .added_files = rewrite_group(table, tasks, {}),
+                        .read = ReadSet{start.snapshot_id}};
+  for (const ScanTask& task : tasks) change.removed_files.push_back(task.file);
+  // Newer equality deletes go on applying only within one partition spec.
+  const auto keeps_spec = [&](const ScanTask& task) { return task.file.spec_id == metadata.default_spec_id; };
+  if (metadata.format_version > 1 && std::ranges::all_of(tasks, keeps_spec)) {
+    for (DataFile& file : change.added_files) file.data_sequence_number = start.sequence_number;
+  }
+  return change;
+}
+
+/// An expiry reads the manifests of all the snapshots, so it waits until a fair share of them can go.
+bool is_expiry_due(const TableMetadata& table, int64_t snapshots_left) {
+  constexpr std::chrono::milliseconds kDefaultAge = std::chrono::days(5);
+  const int64_t count = std::ssize(table.snapshots);
+  const int64_t share = std::max<int64_t>(32, count / 8);
+  const int64_t kept = integer_property(table.properties, "history.expire.min-snapshots-to-keep", 1, 1);
+  const int64_t age =
+      integer_property(table.properties, "history.expire.max-snapshot-age-ms", kDefaultAge.count());
+  return bool_property(table.properties, "gc.enabled", true) &&
+         count - share >= std::max(kept, snapshots_left) &&
+         table.snapshots[share]->timestamp_ms < now_ms() - age;
+}
+
+}  // namespace
+
+Upkeep::Upkeep(const Fence& fence, const std::string& sync_name)
+    : fence_(fence), copy_branch_(copy_branch(sync_name)) {}
+
+int64_t Upkeep::run(const Catalog& catalog, const Identifier& name, bool is_fenced) {
+  std::optional<Table> table = load_if_exists(catalog, name);
+  // The copy will take the place of all that is in `main`.
+  if (!table || table->refs().contains(copy_branch_)) return 0;
+  Schedule& schedule = schedules_[name];
+  const bool has_compacted = attempt_step(name, "compaction", schedule.next_compaction,
+                                          [&] { return compact(*table, schedule, is_fenced); });
+  const bool has_expired =
+      attempt_step(name, "expiry", schedule.next_expiry, [&] { return expire(*table, schedule); });
+  return (has_compacted ? 1 : 0) + (has_expired ? 1 : 0);
+}
+
+bool Upkeep::compact(Table& table, Schedule& schedule, bool is_fenced) const {
+  const TableState state = state_of(table);
+  const Clock::time_point began = Clock::now();
+  const std::vector<ScanTask> tasks = files_to_compact(
+      *state.metadata,
+      plan_files(state, {.snapshot = state.metadata->current_snapshot(), .is_for_whole_files = true}).tasks);
+  if (tasks.empty()) {
+    // Looking takes long in a table of many files, and so gets a tenth of the time at most.
+    schedule.next_compaction = began + (10 * (Clock::now() - began));
+    return false;
+  }
+  Transaction transaction = table.transaction();
+  if (is_fenced) fence_.guard(transaction);
+  const SnapshotChange change = rewrite_of(state, tasks);
+  try {
+    stage_snapshot(transaction, change);
+    transaction.commit();
+  } catch (const CommitUnknownError&) {
+    throw;
+  } catch (const Error&) {
+    discard_files(state, change.added_files);
+    throw;
+  }
+  return true;
+}
+
+bool Upkeep::expire(Table& table, Schedule& schedule) {
+  constexpr int64_t kSnapshotsThatSlowCommits = 3000;
+  const std::shared_ptr<const TableMetadata> metadata = state_of(table).metadata;
+  const int64_t count = std::ssize(metadata->snapshots);
+  schedule.snapshots_left = std::min(schedule.snapshots_left, count);
+  if (count >= kSnapshotsThatSlowCommits && !std::exchange(schedule.has_warned_of_history, true)) {
+    warn(
+        formatted("{} has {}, which slows every commit; its property history.expire.max-snapshot-age-ms says "
+                  "for how long they are kept",
+                  table.name(), count_of(count, "snapshot")));
+  }
+  if (!is_expiry_due(*metadata, schedule.snapshots_left)) return false;
+  Maintenance(table).expire_snapshots();
+  schedule.snapshots_left = std::ssize(state_of(table).metadata->snapshots);
+  return true;
+}
+
+}  // namespace bergy::syncing

@@ -1,0 +1,43 @@
+// Compacts a synced table and expires its snapshots, a little at a time between commits.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "bergy/catalog.h"
+#include "sync/fence.h"
+
+namespace bergy::syncing {
+
+/// It does not run beside the commits, since each of their deletes would make a rewrite fail. What is due
+/// follows from the table alone, so runs that make one commit each keep a table in shape too.
+class Upkeep {
+ public:
+  Upkeep(const Fence& fence, const std::string& sync_name);
+
+  /// Gives the number of steps that were due. A failure is a warning, since the rows matter more.
+  int64_t run(const Catalog& catalog, const Identifier& name, bool is_fenced);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Schedule {
+    Clock::time_point next_compaction;
+    Clock::time_point next_expiry;
+    /// What the last expiry left, of which tags and branches may hold any number.
+    int64_t snapshots_left = 0;
+    bool has_warned_of_history = false;
+  };
+
+  bool compact(Table& table, Schedule& schedule, bool is_fenced) const;
+  static bool expire(Table& table, Schedule& schedule);
+
+  const Fence& fence_;
+  std::string copy_branch_;
+  std::map<Identifier, Schedule> schedules_;
+};
+
+}  // namespace bergy::syncing
