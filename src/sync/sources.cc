@@ -3,15 +3,11 @@
 #include "bergy/error.h"
 #include "bergy/sync.h"
 #include "sync/folder.h"
+#include "sync/postgres/postgres.h"
 
 // The layer's namespace is `syncing`, since `bergy::sync` is the function.
 namespace bergy::syncing {
 namespace {
-
-SyncProgress sync_postgres(Catalog& /*catalog*/, const std::string& /*url*/, const Namespace& /*target*/,
-                           const SyncOptions& /*options*/) {
-  throw UnsupportedError("a sync from PostgreSQL is not supported");
-}
 
 void refuse_postgres_options(const SyncOptions& options) {
   const auto refuse = [](bool is_set, const char* name) {

@@ -17,7 +17,8 @@ bool was_rolled_back(const Table& table, int64_t since_ms) {
   for (const SnapshotLogEntry& entry : state.metadata->snapshot_log) {
     const Snapshot* snapshot = state.metadata->find_snapshot(entry.snapshot_id);
     if (snapshot == nullptr) continue;
-    if (previous != nullptr && snapshot->sequence_number < previous->sequence_number && entry.timestamp_ms > since_ms)
+    if (previous != nullptr && snapshot->sequence_number < previous->sequence_number &&
+        entry.timestamp_ms > since_ms)
       return true;
     previous = snapshot;
   }
@@ -29,9 +30,10 @@ void require_distinct_names(const std::vector<SourceTable>& tables) {
   for (const SourceTable& table : tables) {
     const auto [first, is_new] = names.emplace(table.name.name, &table.name);
     if (is_new) continue;
-    throw InvalidInputError(formatted(
-        "{} and {} would go to one table. Choose one with `options.tables`, and sync the other to another namespace",
-        first->second->to_string(), table.name.to_string()));
+    throw InvalidInputError(
+        formatted("{} and {} would go to one table. Choose one with `options.tables`, and sync the other to "
+                  "another namespace",
+                  first->second->to_string(), table.name.to_string()));
   }
 }
 
@@ -40,7 +42,8 @@ void require_distinct_names(const std::vector<SourceTable>& tables) {
 TableChange FollowedTable::move_to(TablePosition next) {
   TableChange change{.table = target, .is_partial = next.is_hidden, .position = encode_position(next)};
   if (stored) {
-    Alteration alteration = plan_alteration(target, *stored, position ? &position->table : nullptr, next.table);
+    Alteration alteration =
+        plan_alteration(target, *stored, position ? &position->table : nullptr, next.table);
     change.alter = std::move(alteration.apply);
     stored = std::move(alteration.schema);
   } else {
@@ -53,7 +56,11 @@ TableChange FollowedTable::move_to(TablePosition next) {
 
 FollowedTables::FollowedTables(const Settings& settings, Connection& connection, Slot& slot,
                                FindSyncedTable find_table, std::set<std::string>& warned)
-    : settings_(settings), connection_(connection), slot_(slot), find_table_(std::move(find_table)), warned_(warned) {
+    : settings_(settings),
+      connection_(connection),
+      slot_(slot),
+      find_table_(std::move(find_table)),
+      warned_(warned) {
   read_catalog({}, true);
 }
 
@@ -93,7 +100,8 @@ void FollowedTables::leave_out_obstructed(std::vector<SourceTable>& tables, cons
     refusals += formatted("{}cannot sync {}: {}", refusals.empty() ? "" : "\n", name.to_string(), obstacle);
   };
   for (const TableName& name : settings_.tables) {
-    if (std::ranges::find(tables, name, &SourceTable::name) == tables.end()) refuse(name, "there is no such table");
+    if (std::ranges::find(tables, name, &SourceTable::name) == tables.end())
+      refuse(name, "there is no such table");
   }
   for (const SourceTable& table : tables) {
     if (table.obstacle.empty()) continue;
@@ -113,8 +121,9 @@ void FollowedTables::take_up(std::vector<SourceTable> tables) {
   std::set<std::string> names;
   for (SourceTable& source : tables) {
     for (const std::string& column : source.unpublished_columns) {
-      warn_once(formatted("the generated column '{}' of {} is not synced, since the server does not publish it", column,
-                          source.name.to_string()));
+      warn_once(
+          formatted("the generated column '{}' of {} is not synced, since the server does not publish it",
+                    column, source.name.to_string()));
     }
     const std::string name = source.name.name;
     names.insert(name);
@@ -126,7 +135,8 @@ void FollowedTables::take_up(std::vector<SourceTable> tables) {
   }
   for (auto& [name, table] : tables_) {
     if (names.contains(name) || !std::exchange(table.is_present, false)) continue;
-    warn(formatted("{} is synced no longer, and {} stays as it is", table.source.name.to_string(), table.target.to_string()));
+    warn(formatted("{} is synced no longer, and {} stays as it is", table.source.name.to_string(),
+                   table.target.to_string()));
   }
 }
 
@@ -137,8 +147,9 @@ FollowedTable FollowedTables::open(const SourceTable& source) const {
   if (found && found->position) table.position = decode_position(*found->position);
   if (!table.position) {
     if (found && !settings_.catalog.load_table(table.target).scan().plan_files().empty()) {
-      throw AlreadyExistsError(formatted("cannot sync {}: {} has rows that are not from this sync. Drop or rename it",
-                                         source.name.to_string(), table.target.to_string()));
+      throw AlreadyExistsError(
+          formatted("cannot sync {}: {} has rows that are not from this sync. Drop or rename it",
+                    source.name.to_string(), table.target.to_string()));
     }
     table.copy_cause = "it is new";
   } else if (table.position->is_torn) {
@@ -152,9 +163,11 @@ FollowedTable FollowedTables::open(const SourceTable& source) const {
 void FollowedTables::note_empty_partitions(FollowedTable& table) {
   if (!table.position || table.copy_cause) return;
   for (Partition& partition : table.source.partitions) {
-    if (partition.began_empty || !partition.holds_rows || table.position->table.find_partition(partition.oid) != nullptr)
+    if (partition.began_empty || !partition.holds_rows ||
+        table.position->table.find_partition(partition.oid) != nullptr)
       continue;
-    partition.began_empty = connection_.run(formatted("SELECT pg_relation_size({}) = 0", partition.oid)).at(0).is_true(0);
+    partition.began_empty =
+        connection_.run(formatted("SELECT pg_relation_size({}) = 0", partition.oid)).at(0).is_true(0);
   }
 }
 

@@ -35,7 +35,8 @@ struct FollowedTable {
 
 class FollowedTables {
  public:
-  /// All must outlast this. It makes the publication if there is none. `warned` has the warnings given so far.
+  /// All must outlast this. It makes the publication if there is none. `warned` has the warnings given so
+  /// far.
   FollowedTables(const Settings& settings, Connection& connection, Slot& slot, FindSyncedTable find_table,
                  std::set<std::string>& warned);
 

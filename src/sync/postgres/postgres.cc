@@ -24,14 +24,15 @@ void drop_slot(const Settings& settings) {
   const bool had_publication = slot.drop_publication();
   if (!had_slot && !had_publication) {
     throw NotFoundError(formatted(
-        "the server has no slot {}. Its name comes from the database, the target and `options.name`", slot.name()));
+        "the server has no slot {}. Its name comes from the database, the target and `options.name`",
+        slot.name()));
   }
   settings.note(formatted("Removed the slot and the publication {}", slot.name()));
 }
 
 SyncProgress verify(Catalog& catalog, const Settings& settings, SyncOptions options) {
   {
-    // A sync would wait for a running one to end.
+    // Refused at once if a sync is running, which a verification must not take over from.
     const CancelScope scope(options.stop);
     Connection connection(settings.url);
     Slot(settings, connection).check_server();
@@ -48,7 +49,8 @@ SyncProgress verify(Catalog& catalog, const Settings& settings, SyncOptions opti
 }  // namespace
 }  // namespace postgres
 
-SyncProgress sync_postgres(Catalog& catalog, const std::string& url, const Namespace& target, const SyncOptions& given) {
+SyncProgress sync_postgres(Catalog& catalog, const std::string& url, const Namespace& target,
+                           const SyncOptions& given) {
   // The source and the sync note from different threads.
   std::mutex noting;
   SyncOptions options = given;
@@ -62,7 +64,8 @@ SyncProgress sync_postgres(Catalog& catalog, const std::string& url, const Names
                               .sync_name = options.name,
                               .is_verifying = options.verify,
                               .note = options.on_note};
-  for (const std::string& table : options.tables) settings.tables.push_back(postgres::parse_table_name(table));
+  for (const std::string& table : options.tables)
+    settings.tables.push_back(postgres::parse_table_name(table));
 
   if (options.drop_slot) {
     const CancelScope scope(options.stop);

@@ -7,6 +7,7 @@
 
 namespace bergy::syncing {
 
-SyncProgress sync_postgres(Catalog& catalog, const std::string& url, const Namespace& target, const SyncOptions& options);
+SyncProgress sync_postgres(Catalog& catalog, const std::string& url, const Namespace& target,
+                           const SyncOptions& options);
 
 }  // namespace bergy::syncing

@@ -3,7 +3,6 @@
 #include "base/bytes/fingerprint.h"
 #include "base/cursor.h"
 #include "base/runtime/backoff.h"
-#include "bergy/engine/sync_source.h"
 
 namespace bergy::syncing::postgres {
 namespace {
@@ -45,24 +44,29 @@ Slot::Slot(const Settings& settings, Connection& connection)
   }
   const ResultRow holder =
       connection
-          .run(formatted("SELECT max(pid) FROM pg_locks WHERE locktype = 'advisory' AND classid = {} AND objid = {}",
-                         lock >> 32, lock & UINT32_MAX))
+          .run(formatted(
+              "SELECT max(pid) FROM pg_locks WHERE locktype = 'advisory' AND classid = {} AND objid = {}",
+              lock >> 32, lock & UINT32_MAX))
           .at(0);
-  throw SourceUnavailableError(formatted(
-      "another process is syncing through the slot {}. Stop it; or if it hangs, run: SELECT pg_terminate_backend({})",
-      name_, holder[0]));
+  throw SlotInUseError(
+      formatted("another process is syncing through the slot {}. Stop it; or if it hangs, run: SELECT "
+                "pg_terminate_backend({})",
+                name_, holder[0]));
 }
 
 void Slot::check_server() {
-  const ResultRow server = connection_
-                               .run("SELECT current_setting('wal_level'), pg_is_in_recovery(), rolsuper OR rolreplication, "
-                                    "quote_ident(rolname), (SELECT oid FROM pg_database WHERE datname = current_database()) "
-                                    "FROM pg_roles WHERE rolname = session_user")
-                               .at(0);
+  const ResultRow server =
+      connection_
+          .run(
+              "SELECT current_setting('wal_level'), pg_is_in_recovery(), rolsuper OR rolreplication, "
+              "quote_ident(rolname), (SELECT oid FROM pg_database WHERE datname = current_database()) "
+              "FROM pg_roles WHERE rolname = session_user")
+          .at(0);
   if (server.is_true(1)) throw UnsupportedError("the server is a standby. Sync from the primary");
   if (server[0] != "logical") {
     throw InvalidInputError(formatted(
-        "the server's wal_level is {}. Run this, and restart it: ALTER SYSTEM SET wal_level = logical", server[0]));
+        "the server's wal_level is {}. Run this, and restart it: ALTER SYSTEM SET wal_level = logical",
+        server[0]));
   }
   try {
     Connection replication(settings_.url, Connection::Use::kReplication);
@@ -70,27 +74,32 @@ void Slot::check_server() {
   } catch (const IoError& error) {
     // Hosted services give the right in their own ways, so only a refusal shows that it is missing.
     if (server.is_true(2)) throw;
-    throw InvalidInputError(formatted("{}. As a superuser, run: ALTER ROLE {} REPLICATION", error.what(), server[3]));
+    throw InvalidInputError(
+        formatted("{}. As a superuser, run: ALTER ROLE {} REPLICATION", error.what(), server[3]));
   }
 }
 
 std::optional<Slot::State> Slot::state() {
-  const std::vector<ResultRow> rows = connection_.run(formatted(
-      "SELECT wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL OR plugin <> 'pgoutput', "
-      "coalesce(confirmed_flush_lsn, '0/0'), confirmed_flush_lsn IS NULL FROM pg_replication_slots s WHERE slot_name = {}",
-      quoted_text(name_)));
+  const std::vector<ResultRow> rows =
+      connection_.run(formatted("SELECT wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT "
+                                "NULL OR plugin <> 'pgoutput', "
+                                "coalesce(confirmed_flush_lsn, '0/0'), confirmed_flush_lsn IS NULL FROM "
+                                "pg_replication_slots s WHERE slot_name = {}",
+                                quoted_text(name_)));
   if (rows.empty()) return std::nullopt;
   if (rows[0].is_true(2)) throw SourceUnavailableError(formatted("the slot {} is still being made", name_));
   return State{.is_lost = rows[0].is_true(0), .confirmed = parse_lsn(rows[0][1])};
 }
 
 void Slot::create() {
-  create_slot_with(connection_, formatted("SELECT pg_create_logical_replication_slot({}, 'pgoutput')", quoted_text(name_)));
+  create_slot_with(connection_, formatted("SELECT pg_create_logical_replication_slot({}, 'pgoutput')",
+                                          quoted_text(name_)));
 }
 
 bool Slot::drop() {
-  const std::string statement = formatted(
-      "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {}", quoted_text(name_));
+  const std::string statement =
+      formatted("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = {}",
+                quoted_text(name_));
   for (Backoff backoff({.min_wait_ms = 10, .max_wait_ms = 200, .total_timeout_ms = 2000});;) {
     try {
       return !connection_.run(statement).empty();
@@ -101,9 +110,11 @@ bool Slot::drop() {
 }
 
 bool Slot::drop_publication() {
-  if (connection_.run("SELECT FROM pg_publication WHERE pubname = " + quoted_text(name_)).empty()) return false;
+  if (connection_.run("SELECT FROM pg_publication WHERE pubname = " + quoted_text(name_)).empty())
+    return false;
   if (alter_publication("DROP PUBLICATION " + name_)) return true;
-  throw InvalidInputError(formatted("the role does not own the publication. As its owner, run: DROP PUBLICATION {}", name_));
+  throw InvalidInputError(
+      formatted("the role does not own the publication. As its owner, run: DROP PUBLICATION {}", name_));
 }
 
 std::optional<std::map<Oid, Slot::Member>> Slot::members(Connection& reader) const {
@@ -112,10 +123,11 @@ std::optional<std::map<Oid, Slot::Member>> Slot::members(Connection& reader) con
   std::map<Oid, Member> members;
   for (const ResultRow& row : rows) {
     if (!row.is_true(0)) {
-      throw InvalidInputError(formatted(
-          "the publication must name whole tables, and have the options {}. To have the sync make it again, run: "
-          "DROP PUBLICATION {}",
-          publication_options(), name_));
+      throw InvalidInputError(
+          formatted("the publication must name whole tables, and have the options {}. To have the sync make "
+                    "it again, run: "
+                    "DROP PUBLICATION {}",
+                    publication_options(), name_));
     }
     if (row.oid(1) != 0) members[row.oid(1)] = {database_mark_ + row[2], row[3]};
   }
@@ -123,8 +135,9 @@ std::optional<std::map<Oid, Slot::Member>> Slot::members(Connection& reader) con
 }
 
 std::string Slot::publication_options() const {
-  return connection_.server_version() >= 180'000 ? "(publish_via_partition_root, publish_generated_columns = stored)"
-                                                 : "(publish_via_partition_root)";
+  return connection_.server_version() >= 180'000
+             ? "(publish_via_partition_root, publish_generated_columns = stored)"
+             : "(publish_via_partition_root)";
 }
 
 void Slot::create_publication(std::span<const SourceTable* const> tables) {
@@ -132,16 +145,19 @@ void Slot::create_publication(std::span<const SourceTable* const> tables) {
   drop();
   if (alter_publication(formatted("CREATE PUBLICATION {} WITH {}", name_, publication_options()))) return;
   throw InvalidInputError(
-      formatted("the role may not create a publication. As a superuser, run: CREATE PUBLICATION {} FOR TABLE {} WITH {}",
+      formatted("the role may not create a publication. As a superuser, run: CREATE PUBLICATION {} FOR TABLE "
+                "{} WITH {}",
                 name_, listed(tables), publication_options()));
 }
 
 void Slot::publish(std::span<const SourceTable* const> tables) {
   // One at a time, so that we never wait for a table's lock while we hold another's.
   for (; !tables.empty(); tables = tables.subspan(1)) {
-    if (alter_publication(formatted("ALTER PUBLICATION {} ADD TABLE {}", name_, tables[0]->own_rows_sql()))) continue;
+    if (alter_publication(formatted("ALTER PUBLICATION {} ADD TABLE {}", name_, tables[0]->own_rows_sql())))
+      continue;
     throw InvalidInputError(
-        formatted("the role does not own both {} and the publication. As a superuser, run: ALTER PUBLICATION {} ADD TABLE {}",
+        formatted("the role does not own both {} and the publication. As a superuser, run: ALTER PUBLICATION "
+                  "{} ADD TABLE {}",
                   tables[0]->name.to_string(), name_, listed(tables)));
   }
 }
@@ -149,12 +165,13 @@ void Slot::publish(std::span<const SourceTable* const> tables) {
 void Slot::unpublish(const Member& member) {
   const std::string statement = formatted("ALTER PUBLICATION {} DROP TABLE ONLY {}", name_, member.table_sql);
   if (alter_publication(statement)) return;
-  throw InvalidInputError(formatted("{} is published but not synced. As the publication's owner, run: {}", member.table_sql, statement));
+  throw InvalidInputError(formatted("{} is published but not synced. As the publication's owner, run: {}",
+                                    member.table_sql, statement));
 }
 
 void Slot::publish_anew(const SourceTable& table) {
-  alter_publication(
-      formatted("ALTER PUBLICATION {0} DROP TABLE {1}; ALTER PUBLICATION {0} ADD TABLE {1}", name_, table.own_rows_sql()));
+  alter_publication(formatted("ALTER PUBLICATION {0} DROP TABLE {1}; ALTER PUBLICATION {0} ADD TABLE {1}",
+                              name_, table.own_rows_sql()));
 }
 
 bool Slot::alter_publication(const std::string& statements) {
@@ -174,10 +191,11 @@ ResultRow create_slot_with(Connection& connection, const std::string& statement)
     return connection.run(statement).at(0);
   } catch (const ServerError& error) {
     if (!error.lacks_free_slot()) throw;
-    throw InvalidInputError(formatted(
-        "{}. A sync needs one, and a second while it copies. Drop one that is unused; or run this, and restart the "
-        "server: ALTER SYSTEM SET max_replication_slots = {}",
-        error.what(), connection.run("SHOW max_replication_slots").at(0).number(0) + 2));
+    throw InvalidInputError(
+        formatted("{}. A sync needs one, and a second while it copies. Drop one that is unused; or run this, "
+                  "and restart the "
+                  "server: ALTER SYSTEM SET max_replication_slots = {}",
+                  error.what(), connection.run("SHOW max_replication_slots").at(0).number(0) + 2));
   }
 }
 

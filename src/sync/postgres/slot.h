@@ -6,10 +6,16 @@
 #include <span>
 #include <string>
 
+#include "bergy/engine/sync_source.h"
 #include "sync/postgres/protocol/connection.h"
 #include "sync/postgres/settings.h"
 
 namespace bergy::syncing::postgres {
+
+class SlotInUseError : public SourceUnavailableError {
+ public:
+  using SourceUnavailableError::SourceUnavailableError;
+};
 
 /// While it lives, no other process can use them.
 class Slot {
@@ -26,7 +32,7 @@ class Slot {
     Lsn confirmed = 0;
   };
 
-  /// Both must outlast this. Throws SourceUnavailableError if another process has the slot.
+  /// Both must outlast this. Throws SlotInUseError if another process has the slot.
   Slot(const Settings& settings, Connection& connection);
 
   const std::string& name() const { return name_; }

@@ -3,6 +3,7 @@
 #include "base/runtime/cancellation.h"
 #include "sync/postgres/copy/table_copier.h"
 #include "sync/postgres/log/log_reader.h"
+#include "sync/postgres/tables/system_catalog.h"
 #include "sync/postgres/verify.h"
 
 namespace bergy::syncing::postgres {
@@ -12,11 +13,22 @@ using Clock = std::chrono::steady_clock;
 
 /// A place that the slot will reach, after every commit so far.
 Lsn end_of_log(Connection& connection) {
-  // The slot sees only what is flushed. A commit flushes all before it, also others that did not wait for that.
-  return parse_lsn(connection
-                       .run("SELECT CASE WHEN pg_current_wal_insert_lsn() <= pg_current_wal_flush_lsn() "
-                            "THEN pg_current_wal_flush_lsn() ELSE pg_logical_emit_message(true, 'bergy', '') END")
-                       .at(0)[0]);
+  // The slot sees only what is flushed. A commit flushes all before it, also others that did not wait for
+  // that.
+  return parse_lsn(
+      connection
+          .run("SELECT CASE WHEN pg_current_wal_insert_lsn() <= pg_current_wal_flush_lsn() "
+               "THEN pg_current_wal_flush_lsn() ELSE pg_logical_emit_message(true, 'bergy', '') END")
+          .at(0)[0]);
+}
+
+/// It then stops, and so lets go of the slot.
+void fence_off_older_process(const Settings& settings, const FindSyncedTable& find_table) {
+  Connection connection(settings.url);
+  begin_reading_after(connection, {});
+  for (const SourceTable& table : read_source_tables(connection, settings.tables)) {
+    if (table.obstacle.empty()) find_table({settings.target, table.name.name});
+  }
 }
 
 }  // namespace
@@ -25,7 +37,10 @@ Lsn end_of_log(Connection& connection) {
 class PostgresSource::Session {
  public:
   Session(PostgresSource& source, FindSyncedTable find_table)
-      : source_(source), settings_(source.settings_), connection_(settings_.url), slot_(settings_, connection_) {
+      : source_(source),
+        settings_(source.settings_),
+        connection_(settings_.url),
+        slot_(settings_, connection_) {
     slot_.check_server();
     if (settings_.is_verifying && !slot_.state())
       throw NotFoundError(formatted("there is nothing to verify: the server has no slot {}", slot_.name()));
@@ -62,10 +77,11 @@ class PostgresSource::Session {
     if (state && !state->is_lost) return state->confirmed;
     for (const FollowedTable* table : tables_->present()) {
       if (!table->position || table->position->table.membership != table->source.membership) continue;
-      throw InvalidInputError(formatted(
-          "the slot {} {}, so the changes to {} after {} are lost. To have the tables copied again, run: DROP PUBLICATION {}",
-          slot_.name(), state ? "has been invalidated, as by max_slot_wal_keep_size" : "is gone",
-          table->source.name.to_string(), lsn_text(table->position->lsn), slot_.name()));
+      throw InvalidInputError(
+          formatted("the slot {} {}, so the changes to {} after {} are lost. To have the tables copied "
+                    "again, run: DROP PUBLICATION {}",
+                    slot_.name(), state ? "has been invalidated, as by max_slot_wal_keep_size" : "is gone",
+                    table->source.name.to_string(), lsn_text(table->position->lsn), slot_.name()));
     }
     slot_.drop();
     slot_.create();
@@ -76,7 +92,8 @@ class PostgresSource::Session {
     if (!copier_) {
       // A table that keeps needing a copy gets one for each commit's interval, and not one after another.
       constexpr std::chrono::milliseconds kLeastPause{100};
-      const Clock::duration pause = is_hurried ? kLeastPause : std::max<Clock::duration>(kLeastPause, copy_interval_);
+      const Clock::duration pause =
+          is_hurried ? kLeastPause : std::max<Clock::duration>(kLeastPause, copy_interval_);
       if (last_copy_at_) cancellable_sleep(*last_copy_at_ + pause - Clock::now());
       last_copy_at_ = Clock::now();
       snapshot_ = nullptr;
@@ -98,7 +115,8 @@ class PostgresSource::Session {
     copy_interval_ = std::max(copy_interval_, deadline - Clock::now());
     if (settings_.is_verifying && !snapshot_) snapshot_ = std::make_shared<SourceSnapshot>(settings_, slot_);
     if (!reader_) reader_.emplace(settings_, connection_, slot_, *tables_, handed_on_, source_.confirmed_);
-    ready_ = reader_->read({deadline, most_bytes, snapshot_ ? snapshot_->lsn() : source_.goal_, until_caught_up || snapshot_});
+    ready_ = reader_->read(
+        {deadline, most_bytes, snapshot_ ? snapshot_->lsn() : source_.goal_, until_caught_up || snapshot_});
     handed_on_ = reader_->handed_on();
     if (ready_.empty()) {
       reader_.reset();
@@ -133,7 +151,12 @@ PostgresSource::~PostgresSource() = default;
 void PostgresSource::start(FindSyncedTable find_table) {
   session_ = nullptr;
   confirmed_ = 0;
-  session_ = std::make_unique<Session>(*this, std::move(find_table));
+  try {
+    session_ = std::make_unique<Session>(*this, find_table);
+  } catch (const SlotInUseError&) {
+    if (!settings_.is_verifying) fence_off_older_process(settings_, find_table);
+    throw;
+  }
 }
 
 SourceBatch PostgresSource::read(Clock::time_point deadline, int64_t most_bytes, bool until_caught_up) {
@@ -166,7 +189,8 @@ void PostgresSource::finish() {
 }
 
 void PostgresSource::verify() {
-  if (!session_) throw SourceUnavailableError("lost the connection to PostgreSQL before the tables were verified");
+  if (!session_)
+    throw SourceUnavailableError("lost the connection to PostgreSQL before the tables were verified");
   session_->verify();
 }
 

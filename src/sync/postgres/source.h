@@ -17,7 +17,8 @@ class PostgresSource final : public SyncSource {
   ~PostgresSource() override;
 
   void start(FindSyncedTable find_table) override;
-  SourceBatch read(std::chrono::steady_clock::time_point deadline, int64_t most_bytes, bool until_caught_up) override;
+  SourceBatch read(std::chrono::steady_clock::time_point deadline, int64_t most_bytes,
+                   bool until_caught_up) override;
   void confirm(const std::string& end) override;
   void keep_alive() override;
 

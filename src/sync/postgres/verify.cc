@@ -62,7 +62,8 @@ struct Tally {
     if (rows[kTarget] == 0) return "is missing from the table";
     if (rows[kSource] == 0) return "is only in the table";
     if (rows[kSource] == rows[kTarget]) return "differs";
-    return formatted("is {} in the source, and {} in the table", count_of(rows[kSource], "time"), count_of(rows[kTarget], "time"));
+    return formatted("is {} in the source, and {} in the table", count_of(rows[kSource], "time"),
+                     count_of(rows[kTarget], "time"));
   }
 };
 
@@ -94,7 +95,8 @@ class Comparison {
       suspect_rows += buckets[bucket].rows[kSource] + buckets[bucket].rows[kTarget];
     }
     if (misfits_ > 0)
-      lines.push_back(formatted("{}: not compared, for a value that does not fit: {}", target_.name(), count_of(misfits_, "row")));
+      lines.push_back(formatted("{}: not compared, for a value that does not fit: {}", target_.name(),
+                                count_of(misfits_, "row")));
     if (suspect_rows == 0) {
       lines.push_back(formatted("{} equals {} at {}: {}", target_.name(), source_.name.to_string(),
                                 lsn_text(snapshot_.lsn()), count_of(row_count, "row")));
@@ -107,7 +109,8 @@ class Comparison {
     });
     std::erase_if(keys, [](const auto& entry) { return entry.second.agrees(); });
     lines.push_back(formatted("{} differs from {} at {} in {}{}", target_.name(), source_.name.to_string(),
-                              lsn_text(snapshot_.lsn()), is_complete ? "" : "at least ", count_of(std::ssize(keys), "row")));
+                              lsn_text(snapshot_.lsn()), is_complete ? "" : "at least ",
+                              count_of(std::ssize(keys), "row")));
     for (const auto& [key, tally] : keys | std::views::take(kMostRowsNamed))
       lines.push_back(formatted("  {} {}", key, tally.verdict()));
     return false;
@@ -127,7 +130,8 @@ class Comparison {
     std::vector<std::string> parts;
     for (const size_t column : key_) {
       const Field& field = fields_[column];
-      parts.push_back(field.name + " = " + to_text(data::value_at(*(*row.columns)[column], row.index, field.type), field.type));
+      parts.push_back(field.name + " = " +
+                      to_text(data::value_at(*(*row.columns)[column], row.index, field.type), field.type));
     }
     return join(parts, ", ");
   }
@@ -154,7 +158,8 @@ class Comparison {
     const auto take_rows = [&](const RowChunk& chunk) {
       arrow::ArrayVector columns;
       for (const Field& field : fields_)
-        columns.push_back(data::conform(chunk.rows()->column(static_cast<int>(columns.size())), field, field.name));
+        columns.push_back(
+            data::conform(chunk.rows()->column(static_cast<int>(columns.size())), field, field.name));
       visit_rows(kSource, columns, visit);
     };
     parallel_waits(SourceSnapshot::readers(), pieces, [&](size_t index) {
@@ -190,7 +195,8 @@ void verify_tables(const Settings& settings, FollowedTables& tables, SourceSnaps
     const auto require_unaltered = [&] {
       tables.refresh();
       if (source != nullptr && table->is_present && has_same_pages(*source, table->source)) return;
-      throw ConflictError(formatted("{} was altered or truncated while it was verified. Verify again", table->source.name.to_string()));
+      throw ConflictError(formatted("{} was altered or truncated while it was verified. Verify again",
+                                    table->source.name.to_string()));
     };
     require_unaltered();
     const Table target = settings.catalog.load_table(table->target);
@@ -200,8 +206,9 @@ void verify_tables(const Settings& settings, FollowedTables& tables, SourceSnaps
     for (const std::string& line : lines) settings.note(line);
   }
   if (differing.empty()) return;
-  throw Error(formatted("the source's rows are not those of {}. Drop such a table, and the sync copies it again",
-                        join(differing, ", ")));
+  throw Error(
+      formatted("the source's rows are not those of {}. Drop such a table, and the sync copies it again",
+                join(differing, ", ")));
 }
 
 }  // namespace bergy::syncing::postgres

@@ -32,13 +32,29 @@ class PostgresServer:
         self._process = None
         (home / "password").write_text(POSTGRES_PASSWORD)
         options = "--username=bergy --pwfile=password --auth=password --encoding=UTF8 --no-sync data".split()
-        subprocess.run([*NOT_AS_ROOT, installed("bin", "initdb"), *options], cwd=home, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [*NOT_AS_ROOT, installed("bin", "initdb"), *options],
+            cwd=home,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
     def url(self, database="postgres", user="bergy"):
         return f"postgresql://{user}:{POSTGRES_PASSWORD}@127.0.0.1:{self.port}/{database}"
 
     def start(self, wal_level="logical"):
-        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F", f"--wal_level={wal_level}"]
+        options = [
+            "-D",
+            "data",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+            "-k",
+            "",
+            "-F",
+            f"--wal_level={wal_level}",
+        ]
         with (self.home / "log").open("ab") as log:
             self._process = subprocess.Popen(
                 [*NOT_AS_ROOT, installed("bin", "postgres"), *options], cwd=self.home, stdout=log, stderr=log
@@ -90,7 +106,12 @@ class Shop:
     def run(self, *flags, fails=False):
         """Gives all that it printed."""
         done = subprocess.run(
-            self.command(*flags), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=120, check=False
+            self.command(*flags),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=120,
+            check=False,
         )
         assert done.returncode == int(fails), done.stdout
         assert POSTGRES_PASSWORD not in done.stdout
@@ -108,13 +129,13 @@ class Shop:
         return self.run("--once", *flags, fails=True)
 
     @contextlib.contextmanager
-    def running(self, *flags):
+    def running(self, *flags, may_fail=False):
         """A sync, which is killed at the end. It prints to `output()`."""
         with (self.home / "output").open("ab") as log:
             process = subprocess.Popen(self.command(*flags), stdout=log, stderr=log)
         try:
             yield process
-            assert process.poll() in (None, 0), self.output()
+            assert may_fail or process.poll() in (None, 0), self.output()
         finally:
             process.kill()
             process.wait()
@@ -149,5 +170,7 @@ class Shop:
             assert (name, extra, missing) == (name, [], [])
 
     def slot(self):
-        ((name,),) = self.sql("SELECT slot_name FROM pg_replication_slots WHERE database = current_database() AND NOT temporary")
+        ((name,),) = self.sql(
+            "SELECT slot_name FROM pg_replication_slots WHERE database = current_database() AND NOT temporary"
+        )
         return name

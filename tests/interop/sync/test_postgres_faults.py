@@ -80,7 +80,9 @@ class Workload(threading.Thread):
         cursor.execute(f"INSERT INTO entries VALUES ({owner}, {amount})")
 
     def alter(self, cursor, table):
-        cursor.execute(f"SELECT attname FROM pg_attribute WHERE attrelid = '{table}'::regclass AND attname ~ '^x_'")
+        cursor.execute(
+            f"SELECT attname FROM pg_attribute WHERE attrelid = '{table}'::regclass AND attname ~ '^x_'"
+        )
         extras = sorted(name for (name,) in cursor)
         new = f"x_{self.random.randrange(10**9)}"
         alter = f"ALTER TABLE {table}"
@@ -115,7 +117,9 @@ def assert_tables_agree(shop):
     for owner, amount in column(shop.table("entries"), "owner", "amount"):
         sums[owner] += amount
     balances = column(shop.table("accounts"), "owner", "balance")
-    assert {owner: total for owner, total in sums.items() if total} == {owner: total for owner, total in balances if total}
+    assert {owner: total for owner, total in sums.items() if total} == {
+        owner: total for owner, total in balances if total
+    }
 
 
 def assert_snapshots_are_whole(shop):

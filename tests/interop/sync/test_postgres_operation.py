@@ -10,7 +10,10 @@ from sync.postgres_source import Shop, wait_until
 
 @pytest.fixture(autouse=True)
 def table_t(shop):
-    shop.sql("CREATE TABLE t (id int PRIMARY KEY, v text)", "INSERT INTO t SELECT n, n FROM generate_series(1, 100) n")
+    shop.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v text)",
+        "INSERT INTO t SELECT n, n FROM generate_series(1, 100) n",
+    )
 
 
 def mend(shop, message):
@@ -21,12 +24,16 @@ def mend(shop, message):
 
 
 def has_confirmed(shop, lsn):
-    return shop.sql(f"SELECT 1 FROM pg_replication_slots WHERE NOT temporary AND confirmed_flush_lsn >= '{lsn}'")
+    return shop.sql(
+        f"SELECT 1 FROM pg_replication_slots WHERE NOT temporary AND confirmed_flush_lsn >= '{lsn}'"
+    )
 
 
 def test_the_slot_moves_on_while_the_tables_are_quiet(shop):
     def write_elsewhere():
-        return shop.sql("INSERT INTO other SELECT generate_series(1, 1000)", "SELECT pg_current_wal_lsn()")[0][0]
+        return shop.sql("INSERT INTO other SELECT generate_series(1, 1000)", "SELECT pg_current_wal_lsn()")[
+            0
+        ][0]
 
     shop.sql("CREATE TABLE other (id int)")
     shop.sync("--tables", "t")
@@ -51,7 +58,9 @@ def test_once_has_a_commit_that_did_not_wait_for_the_disk(shop):
 def test_drop_slot_leaves_nothing_in_the_server(shop):
     shop.sync()
     shop.run("--drop-slot")
-    assert shop.sql("SELECT slot_name FROM pg_replication_slots UNION SELECT pubname FROM pg_publication") == []
+    assert (
+        shop.sql("SELECT slot_name FROM pg_replication_slots UNION SELECT pubname FROM pg_publication") == []
+    )
     assert "no slot" in shop.run("--drop-slot", fails=True)
     shop.sql("DELETE FROM t WHERE id < 50")
     assert "Copying" in shop.sync()
@@ -87,9 +96,17 @@ def test_a_wrong_wal_level_is_named(shop):
 
 
 def test_each_missing_right_comes_with_its_statement(shop):
-    shop.sql(f"CREATE ROLE \"Reader\" LOGIN PASSWORD '{POSTGRES_PASSWORD}'", "ALTER TABLE t ENABLE ROW LEVEL SECURITY")
+    shop.sql(
+        f"CREATE ROLE \"Reader\" LOGIN PASSWORD '{POSTGRES_PASSWORD}'",
+        "ALTER TABLE t ENABLE ROW LEVEL SECURITY",
+    )
     shop.url = shop.server.url(shop.database, "Reader")
-    for start in ('ALTER ROLE "Reader" REPLICATION', "GRANT SELECT", 'ALTER ROLE "Reader" BYPASSRLS', "CREATE PUBLICATION"):
+    for start in (
+        'ALTER ROLE "Reader" REPLICATION',
+        "GRANT SELECT",
+        'ALTER ROLE "Reader" BYPASSRLS',
+        "CREATE PUBLICATION",
+    ):
         assert mend(shop, shop.refusal("--tables", "t")).startswith(start)
     shop.sync("--tables", "t")
     shop.sql("CREATE TABLE u (id int PRIMARY KEY); GRANT SELECT ON u TO PUBLIC; DELETE FROM t WHERE id = 1")
@@ -115,15 +132,18 @@ def test_no_message_has_the_password(shop, password):
     assert not re.search(r"secret|\bword\b", message)
 
 
-def test_a_second_process_waits_for_the_first(shop):
-    with shop.running("--commit-every", "100ms") as first:
+def test_a_newer_process_takes_over_but_a_verification_does_not(shop):
+    with shop.running("--commit-every", "100ms", may_fail=True) as older:
         wait_until(lambda: shop.is_equal("t"))
-        with shop.running("--commit-every", "100ms"):
-            wait_until(lambda: "another process is syncing" in shop.output())
-            first.terminate()
-            assert first.wait(10) == 0
+        assert "another process is syncing" in shop.run("--verify", fails=True)
+        assert older.poll() is None
+        with shop.running("--commit-every", "100ms") as newer:
+            assert older.wait(30) != 0
+            assert "has taken over" in shop.output()
             shop.sql("INSERT INTO t VALUES (0)")
             wait_until(lambda: shop.is_equal("t"))
+            newer.terminate()
+            assert newer.wait(10) == 0
 
 
 def test_two_warehouses_on_one_slot_lose_nothing(shop, tmp_path):
@@ -151,7 +171,9 @@ def test_verify_names_the_rows_that_differ(shop):
     shop.sql("UPDATE t SET v = 'not synced yet' WHERE id = 50")
     assert re.search(r"shop.t equals public.t at \w+/\w+: 100 rows", shop.run("--verify"))
     shop.bergy.sql(
-        "DELETE FROM shop.t WHERE id = 1", "UPDATE shop.t SET v = NULL WHERE id = 2", "INSERT INTO shop.t VALUES (3, '3'), (0, '')"
+        "DELETE FROM shop.t WHERE id = 1",
+        "UPDATE shop.t SET v = NULL WHERE id = 2",
+        "INSERT INTO shop.t VALUES (3, '3'), (0, '')",
     )
     report = shop.run("--verify", fails=True)
     assert re.findall(r"id = .*", report) == [

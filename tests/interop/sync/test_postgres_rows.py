@@ -42,9 +42,14 @@ def test_changes_follow_a_first_copy(shop):
     assert len(shop.table("orders").snapshots()) == snapshots
 
 
-@pytest.mark.parametrize("then", ["SELECT 1", "INSERT INTO t VALUES (1, 1)", "INSERT INTO t VALUES (1, 1), (2, 2); UPDATE t SET v = 5"])
+@pytest.mark.parametrize(
+    "then",
+    ["SELECT 1", "INSERT INTO t VALUES (1, 1)", "INSERT INTO t VALUES (1, 1), (2, 2); UPDATE t SET v = 5"],
+)
 def test_a_truncate_lands_with_the_rest_of_its_transaction(shop, then):
-    shop.sql("CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t SELECT n, 0 FROM generate_series(1, 9) n")
+    shop.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t SELECT n, 0 FROM generate_series(1, 9) n"
+    )
     shop.sync()
     seen = len(shop.table("t").history())
     shop.sql(f"DELETE FROM t WHERE id = 3; TRUNCATE t; {then}")
@@ -84,7 +89,10 @@ def test_a_large_key_is_kept(shop):
 
 
 def test_a_transaction_of_many_batches_lands_whole(shop):
-    shop.sql("CREATE TABLE t (id int PRIMARY KEY, v int, tags text[])", "INSERT INTO t SELECT n, 0 FROM generate_series(1, 20000) n")
+    shop.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v int, tags text[])",
+        "INSERT INTO t SELECT n, 0 FROM generate_series(1, 20000) n",
+    )
     shop.sync()
     seen = len(shop.table("t").history())
     shop.sql("UPDATE t SET v = 1, tags = ARRAY[id::text]; UPDATE t SET id = -id WHERE id % 2 = 0")
@@ -107,7 +115,11 @@ TYPES = [
     ("numeric(3, -2)", "decimal(5, 0)", [("12345", Decimal(12300))]),
     ("numeric(2, 5)", "decimal(5, 5)", [("0.00012", Decimal("0.00012"))]),
     ("numeric(40, 1)", "string", [("1", "1.0")]),
-    ("numeric", "string", [(text, text) for text in ("0", "-0.00001230", "1" + "0" * 50, "NaN", "-Infinity")]),
+    (
+        "numeric",
+        "string",
+        [(text, text) for text in ("0", "-0.00001230", "1" + "0" * 50, "NaN", "-Infinity")],
+    ),
     ("text", "string", [("", ""), ("é😀", "é😀")]),
     ("char(3)", "string", [("a", "a  ")]),
     ("varchar(3)", "string", [("a", "a")]),
@@ -155,7 +167,9 @@ def test_every_type_is_the_same_from_the_copy_and_from_the_log(shop):
         "CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN price AS numeric(6, 2)",
         "CREATE TYPE pair AS (a int, b mood)",
         f"ALTER DATABASE {shop.database} SET TimeZone = 'Asia/Kolkata'",
-        "CREATE TABLE t (id int PRIMARY KEY, {})".format(", ".join(f'"{name}" {name}' for name, _, _ in TYPES)),
+        "CREATE TABLE t (id int PRIMARY KEY, {})".format(
+            ", ".join(f'"{name}" {name}' for name, _, _ in TYPES)
+        ),
     )
     insert(0)
     shop.sync()
@@ -194,7 +208,9 @@ def test_infinite_times_are_the_extremes(shop):
     rows = shop.table("t").scan("id < 3").to_arrow().sort_by("id")
     assert rows["d"].cast(pa.int32()).to_pylist() == [2**31 - 1, 1 - 2**31]
     assert rows["at"].cast(pa.int64()).to_pylist() == [2**63 - 1, 1 - 2**63]
-    assert shop.bergy.query("SELECT d::text AS d FROM shop.t WHERE \"at\" = 'infinity'") == [{"d": "infinity"}]
+    assert shop.bergy.query("SELECT d::text AS d FROM shop.t WHERE \"at\" = 'infinity'") == [
+        {"d": "infinity"}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -207,7 +223,10 @@ def test_infinite_times_are_the_extremes(shop):
     ],
 )
 def test_a_value_that_does_not_fit_stops_the_sync_or_is_set_aside(shop, kind, value, cause):
-    shop.sql(f"CREATE TABLE t (id int PRIMARY KEY, v {kind})", f"INSERT INTO t VALUES (1, '{value}'), (2, NULL), (3, NULL)")
+    shop.sql(
+        f"CREATE TABLE t (id int PRIMARY KEY, v {kind})",
+        f"INSERT INTO t VALUES (1, '{value}'), (2, NULL), (3, NULL)",
+    )
     assert cause in shop.refusal()
     shop.sync("--rejects", "shop.rejects")
     shop.sql(f"UPDATE t SET v = '{value}' WHERE id = 2", "INSERT INTO t VALUES (4, NULL)")
@@ -226,7 +245,10 @@ def test_a_value_that_does_not_fit_stops_the_sync_or_is_set_aside(shop, kind, va
 
 
 def test_a_mended_row_gets_the_large_value_that_was_set_aside_with_it(shop):
-    shop.sql("CREATE TABLE t (id int PRIMARY KEY, v numeric(5, 2), body text)", f"INSERT INTO t VALUES (1, 'NaN', {LARGE})")
+    shop.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v numeric(5, 2), body text)",
+        f"INSERT INTO t VALUES (1, 'NaN', {LARGE})",
+    )
     shop.sync("--rejects", "shop.rejects")
     shop.sql("UPDATE t SET v = 1")
     assert "left out a large value" in shop.sync()

@@ -8,10 +8,16 @@ from sync.postgres_source import wait_until
 SCHEMA_CHANGES = {
     # Whether the log is enough, and statements that are run between two syncs.
     "add": (True, "ALTER TABLE t ADD c text"),
-    "add and fill": (True, "ALTER TABLE t ADD c text; UPDATE t SET c = 'x' WHERE id = 1; ALTER TABLE t ADD d text"),
+    "add and fill": (
+        True,
+        "ALTER TABLE t ADD c text; UPDATE t SET c = 'x' WHERE id = 1; ALTER TABLE t ADD d text",
+    ),
     "drop": (True, "ALTER TABLE t DROP a"),
     "rename": (True, "ALTER TABLE t RENAME a TO z; ALTER TABLE t RENAME id TO key"),
-    "swap names": (True, "ALTER TABLE t RENAME a TO z; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME z TO b"),
+    "swap names": (
+        True,
+        "ALTER TABLE t RENAME a TO z; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME z TO b",
+    ),
     "come and go": (True, "ALTER TABLE t ADD c int; UPDATE t SET c = 1; ALTER TABLE t DROP c"),
     "more digits": (True, "ALTER TABLE t ALTER n TYPE numeric(12, 2); UPDATE t SET n = 1e9 WHERE id = 1"),
     "longer text": (True, "ALTER TABLE t ALTER v TYPE text"),
@@ -21,14 +27,25 @@ SCHEMA_CHANGES = {
     "add with a default, vacuumed": (False, "ALTER TABLE t ADD c int DEFAULT 7", "VACUUM FULL t"),
     "add a serial": (False, "ALTER TABLE t ADD c serial"),
     "add a generated": (False, "ALTER TABLE t ADD c int GENERATED ALWAYS AS (id * 2) STORED"),
-    "drop and add again": (False, "ALTER TABLE t DROP b; ALTER TABLE t ADD b int; UPDATE t SET b = 5 WHERE id = 1"),
+    "drop and add again": (
+        False,
+        "ALTER TABLE t DROP b; ALTER TABLE t ADD b int; UPDATE t SET b = 5 WHERE id = 1",
+    ),
     "widen": (False, "ALTER TABLE t ALTER id TYPE bigint; UPDATE t SET id = 1e12 WHERE id = 1"),
     "narrow": (False, "ALTER TABLE t ALTER n TYPE numeric(4, 2)"),
     "rewrite": (False, "ALTER TABLE t ALTER a TYPE int USING a * 10"),
     "rename a label": (False, "ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'"),
-    "a passing label": (False, "ALTER TYPE mood ADD VALUE 'x'", "UPDATE t SET m = 'x'", "ALTER TYPE mood RENAME VALUE 'x' TO 'y'"),
+    "a passing label": (
+        False,
+        "ALTER TYPE mood ADD VALUE 'x'",
+        "UPDATE t SET m = 'x'",
+        "ALTER TYPE mood RENAME VALUE 'x' TO 'y'",
+    ),
     "new key": (False, "ALTER TABLE t DROP id, ADD PRIMARY KEY (a)"),
-    "new table": (False, "DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, n numeric(6, 2), z text); INSERT INTO t VALUES (1, 1)"),
+    "new table": (
+        False,
+        "DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, n numeric(6, 2), z text); INSERT INTO t VALUES (1, 1)",
+    ),
 }
 
 
@@ -72,14 +89,16 @@ def test_a_type_that_iceberg_cannot_follow_is_refused_by_name(shop):
 
 def test_odd_names_are_quoted(shop):
     shop.sql(
-        '''CREATE TABLE "it's ""odd""; --" ("Key" int PRIMARY KEY, "key" text, "a.b" inet, "select" int)''',
-        '''INSERT INTO "it's ""odd""; --" VALUES (1, 'a', '::1', 1)''',
+        """CREATE TABLE "it's ""odd""; --" ("Key" int PRIMARY KEY, "key" text, "a.b" inet, "select" int)""",
+        """INSERT INTO "it's ""odd""; --" VALUES (1, 'a', '::1', 1)""",
     )
-    flags = ("--tables", '''`it's "odd"; --`''')
+    flags = ("--tables", """`it's "odd"; --`""")
     shop.sync(*flags)
-    shop.sql('''UPDATE "it's ""odd""; --" SET "key" = 'b'; ALTER TABLE "it's ""odd""; --" RENAME "a.b" TO "c.d" ''')
+    shop.sql(
+        """UPDATE "it's ""odd""; --" SET "key" = 'b'; ALTER TABLE "it's ""odd""; --" RENAME "a.b" TO "c.d" """
+    )
     shop.follow(*flags)
-    shop.assert_equal('''it's "odd"; --''')
+    shop.assert_equal("""it's "odd"; --""")
 
 
 def test_partitions_are_one_table(shop):
@@ -98,7 +117,10 @@ def test_partitions_are_one_table(shop):
         (True, "UPDATE t SET id = 199 WHERE id = 1; DELETE FROM t1 WHERE id = 120"),
         (True, f"CREATE TABLE t2 PARTITION OF t {partition(2)}; INSERT INTO t VALUES (200, 'new')"),
         (True, f"CREATE TABLE t3 (LIKE t); ALTER TABLE t ATTACH PARTITION t3 {partition(3)}"),
-        (False, f"CREATE TABLE t4 (LIKE t); INSERT INTO t4 VALUES (400); ALTER TABLE t ATTACH PARTITION t4 {partition(4)}"),
+        (
+            False,
+            f"CREATE TABLE t4 (LIKE t); INSERT INTO t4 VALUES (400); ALTER TABLE t ATTACH PARTITION t4 {partition(4)}",
+        ),
         (False, f"CREATE TABLE t5 PARTITION OF t {partition(5)}; INSERT INTO t VALUES (500); DROP TABLE t5"),
         (False, "ALTER TABLE t ADD c int DEFAULT 3"),
         (False, "TRUNCATE t0"),
@@ -115,8 +137,14 @@ def test_partitions_are_one_table(shop):
         ("TABLE t (id int)", 'ALTER TABLE "public"."t" REPLICA IDENTITY FULL'),
         ("TABLE t (id int PRIMARY KEY DEFERRABLE)", "no replica identity"),
         ("TABLE t (id int PRIMARY KEY); ALTER TABLE t REPLICA IDENTITY NOTHING", "no replica identity"),
-        ("TABLE t (id int, v int GENERATED ALWAYS AS (id) VIRTUAL); ALTER TABLE t REPLICA IDENTITY FULL", "virtual"),
-        ("TABLE t (id int) PARTITION BY LIST (id); CREATE TABLE p PARTITION OF t DEFAULT", "needs a primary key"),
+        (
+            "TABLE t (id int, v int GENERATED ALWAYS AS (id) VIRTUAL); ALTER TABLE t REPLICA IDENTITY FULL",
+            "virtual",
+        ),
+        (
+            "TABLE t (id int) PARTITION BY LIST (id); CREATE TABLE p PARTITION OF t DEFAULT",
+            "needs a primary key",
+        ),
         (
             "TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE p PARTITION OF t DEFAULT; "
             "ALTER TABLE p REPLICA IDENTITY NOTHING",
@@ -192,7 +220,9 @@ def test_names_that_clash_or_are_unknown_are_refused(shop):
 
 def test_a_table_of_the_users_is_filled_only_if_it_is_empty(shop):
     shop.sql("CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 1), (2, 2)")
-    shop.bergy.sql("CREATE TABLE shop.t (id bigint) PARTITIONED BY (bucket(4, id))", "INSERT INTO shop.t VALUES (9)")
+    shop.bergy.sql(
+        "CREATE TABLE shop.t (id bigint) PARTITIONED BY (bucket(4, id))", "INSERT INTO shop.t VALUES (9)"
+    )
     assert "has rows that are not from this sync" in shop.refusal()
     shop.bergy.sql("DELETE FROM shop.t")
     shop.sync()

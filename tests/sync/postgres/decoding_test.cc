@@ -49,8 +49,8 @@ TEST(PostgresValues, NoFiniteTimeBecomesAnInfinity) {
 }
 
 TEST(PostgresMessages, AnUpdateHasBothRowsAndNoPartOfItParses) {
-  const std::string message = "U" + wire(7) + "K" + wire(int16_t{2}) + "b" + sized("old") + "nN" + wire(int16_t{2}) +
-                              "t" + sized("new") + "u";
+  const std::string message = "U" + wire(7) + "K" + wire(int16_t{2}) + "b" + sized("old") + "nN" +
+                              wire(int16_t{2}) + "t" + sized("new") + "u";
   RowChange change;
   parse_row_change(message, change);
   EXPECT_EQ(change.table, 7U);

@@ -12,27 +12,33 @@ using testing::Optional;
 
 Relation relation_of(const std::vector<Oid>& types) {
   Relation relation;
-  for (const Oid type : types) relation.attributes.push_back({.type = type, .is_identity = relation.attributes.empty()});
+  for (const Oid type : types)
+    relation.attributes.push_back({.type = type, .is_identity = relation.attributes.empty()});
   return relation;
 }
 
 /// A table that had `id`, `a` and `b`, and now has these.
 TablePosition altered_to(std::vector<Column> columns, int last_number) {
-  TablePosition position{.table = table_of({int_column(1, "id"), int_column(2, "a"), text_column(3, "b")}, 3)};
+  TablePosition position{.table =
+                             table_of({int_column(1, "id"), int_column(2, "a"), text_column(3, "b")}, 3)};
   adopt_columns(position, table_of(std::move(columns), last_number), 900);
   return position;
 }
 
 TEST(PostgresHistory, RowsFromBeforeAndAfterAChangeFindTheirColumns) {
-  const TablePosition position = altered_to({int_column(1, "id"), text_column(3, "a"), text_column(4, "c")}, 4);
-  EXPECT_THAT(column_numbers(relation_of({kIntOid, kIntOid, kTextOid}), position), Optional(ElementsAre(1, 0, 3)));
+  const TablePosition position =
+      altered_to({int_column(1, "id"), text_column(3, "a"), text_column(4, "c")}, 4);
+  EXPECT_THAT(column_numbers(relation_of({kIntOid, kIntOid, kTextOid}), position),
+              Optional(ElementsAre(1, 0, 3)));
   EXPECT_THAT(column_numbers(relation_of({kIntOid, kVarcharOid}), position), Optional(ElementsAre(1, 3)));
-  EXPECT_THAT(column_numbers(relation_of({kIntOid, kTextOid, kTextOid}), position), Optional(ElementsAre(1, 3, 4)));
+  EXPECT_THAT(column_numbers(relation_of({kIntOid, kTextOid, kTextOid}), position),
+              Optional(ElementsAre(1, 3, 4)));
   EXPECT_EQ(column_numbers(relation_of({kIntOid, kIntOid}), position), std::nullopt);
 }
 
 TEST(PostgresHistory, AColumnThatWasDroppedAndAddedAgainIsNotGuessed) {
-  const TablePosition position = altered_to({int_column(1, "id"), int_column(2, "a"), text_column(4, "b")}, 4);
+  const TablePosition position =
+      altered_to({int_column(1, "id"), int_column(2, "a"), text_column(4, "b")}, 4);
   EXPECT_EQ(column_numbers(relation_of({kIntOid, kIntOid, kTextOid}), position), std::nullopt);
 }
 

@@ -17,25 +17,37 @@ std::string wire(Numbers... numbers) {
   return bytes;
 }
 
-inline std::string sized(const std::string& bytes) { return wire(static_cast<int32_t>(bytes.size())) + bytes; }
+inline std::string sized(const std::string& bytes) {
+  return wire(static_cast<int32_t>(bytes.size())) + bytes;
+}
 
-inline std::string numeric(int16_t weight, uint16_t sign, uint16_t scale, std::initializer_list<uint16_t> groups) {
+inline std::string numeric(int16_t weight, uint16_t sign, uint16_t scale,
+                           std::initializer_list<uint16_t> groups) {
   std::string bytes = wire(static_cast<uint16_t>(groups.size()), weight, sign, scale);
   for (const uint16_t group : groups) bytes += wire(group);
   return bytes;
 }
 
 inline Column int_column(int number, const std::string& name) {
-  return {.number = number, .name = name, .type_oid = kIntOid, .type = {.codec = Codec::kInt32, .base = kIntOid}};
+  return {
+      .number = number, .name = name, .type_oid = kIntOid, .type = {.codec = Codec::kInt32, .base = kIntOid}};
 }
 
 inline Column text_column(int number, const std::string& name) {
-  return {.number = number, .name = name, .type_oid = kTextOid, .type = {.codec = Codec::kText, .base = kTextOid}};
+  return {.number = number,
+          .name = name,
+          .type_oid = kTextOid,
+          .type = {.codec = Codec::kText, .base = kTextOid}};
 }
 
 /// Its first column is the key.
 inline SourceTable table_of(std::vector<Column> columns, int last_number) {
-  return {.oid = 100, .file = 100, .membership = "m", .columns = std::move(columns), .last_number = last_number, .key = {1}};
+  return {.oid = 100,
+          .file = 100,
+          .membership = "m",
+          .columns = std::move(columns),
+          .last_number = last_number,
+          .key = {1}};
 }
 
 }  // namespace bergy::syncing::postgres

@@ -73,7 +73,8 @@ SourceSnapshot::SourceSnapshot(const Settings& settings, const Slot& slot)
     : url_(settings.url), holder_(settings.url, Connection::Use::kReplication) {
   // Only a new slot gives a snapshot together with its place in the log.
   const ResultRow made = create_slot_with(
-      holder_, formatted("CREATE_REPLICATION_SLOT bergy_copy_{} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT", random_id()));
+      holder_, formatted("CREATE_REPLICATION_SLOT bergy_copy_{} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT",
+                         random_id()));
   lsn_ = parse_lsn(made[1]);
   exported_name_ = made[2];
   with_reader([&](Connection& reader) {
@@ -98,17 +99,19 @@ TableSize SourceSnapshot::size_of(const SourceTable& table) {
   for (const Partition& partition : table.partitions) oids += "," + std::to_string(partition.oid);
   TableSize size;
   with_reader([&](Connection& reader) {
-    const ResultRow row = reader
-                              .run(formatted("SELECT max(pg_relation_size(oid)) / current_setting('block_size')::int, "
-                                             "sum(pg_table_size(oid)) FROM unnest('{{{}}}'::oid[]) oid",
-                                             oids))
-                              .at(0);
+    const ResultRow row =
+        reader
+            .run(formatted("SELECT max(pg_relation_size(oid)) / current_setting('block_size')::int, "
+                           "sum(pg_table_size(oid)) FROM unnest('{{{}}}'::oid[]) oid",
+                           oids))
+            .at(0);
     size = {row.number(0), row.number(1)};
   });
   return size;
 }
 
-void SourceSnapshot::read(const SourceTable& table, const Piece& piece, const std::function<void(RowChunk)>& take_rows,
+void SourceSnapshot::read(const SourceTable& table, const Piece& piece,
+                          const std::function<void(RowChunk)>& take_rows,
                           const std::function<void(MisfitRow)>& take_misfit) {
   std::vector<Column> columns = table.columns;
   for (Column& column : columns) {
@@ -126,7 +129,8 @@ void SourceSnapshot::read(const SourceTable& table, const Piece& piece, const st
     CopiedRows rows(reader, columns.size());
     while (const std::vector<Datum>* row = rows.next()) {
       if (std::optional<std::string> cause = builder.append(*row))
-        take_misfit({std::move(*cause), record_text(columns, *row, print), hash_of_key(table, columns, *row)});
+        take_misfit(
+            {std::move(*cause), record_text(columns, *row, print), hash_of_key(table, columns, *row)});
       if (builder.bytes() < kCopiedChunkBytes) continue;
       throw_if_cancelled();
       take_rows(builder.finish(print));
@@ -145,7 +149,8 @@ void SourceSnapshot::with_reader(const std::function<void(Connection&)>& work) {
     reader = std::make_unique<Connection>(url_);
     reader->run("SET max_parallel_workers_per_gather = 0; SET enable_tidscan = on");
   }
-  reader->run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " + quoted_text(exported_name_));
+  reader->run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT " +
+              quoted_text(exported_name_));
   work(*reader);
   reader->run("COMMIT");
   const std::scoped_lock lock(mutex_);

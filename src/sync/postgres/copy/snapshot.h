@@ -36,7 +36,8 @@ struct MisfitRow {
 };
 
 /// It locks a table only while it reads a piece, so that it does not hold up ALTER TABLE. The server does not
-/// keep a snapshot right across that: before trusting a piece, ask `has_same_pages` of the catalog as it is then.
+/// keep a snapshot right across that: before trusting a piece, ask `has_same_pages` of the catalog as it is
+/// then.
 class SourceSnapshot {
  public:
   /// Waits for the transactions that are writing now to end.

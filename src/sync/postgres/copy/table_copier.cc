@@ -44,7 +44,8 @@ TableCopier::TableCopier(const Settings& settings, Slot& slot, FollowedTables& t
   std::vector<FollowedTable*> wanted = tables.present();
   std::erase_if(wanted, [](const FollowedTable* table) { return !table->needs_copy(); });
   for (const FollowedTable* table : wanted) {
-    if (!table->position || table->position->table.membership != table->source.membership) slot.publish_anew(table->source);
+    if (!table->position || table->position->table.membership != table->source.membership)
+      slot.publish_anew(table->source);
   }
   snapshot_ = std::make_shared<SourceSnapshot>(settings, slot);
   for (FollowedTable* table : wanted) add_job(*table);
@@ -59,17 +60,19 @@ void TableCopier::add_job(FollowedTable& table) {
   const SourceTable* source = snapshot_->find(table.source.name);
   if (source == nullptr || source->membership.empty()) return;
   const std::optional<TablePosition>& earlier = table.position;
-  const bool lacks_columns =
-      table.stored &&
-      plan_alteration(table.target, *table.stored, earlier ? &earlier->table : nullptr, *source).has_foreign_values;
-  if (!table.copy_cause && !lacks_columns && !source->key.empty() && has_same_pages(earlier->table, *source) &&
+  const bool lacks_columns = table.stored && plan_alteration(table.target, *table.stored,
+                                                             earlier ? &earlier->table : nullptr, *source)
+                                                 .has_foreign_values;
+  if (!table.copy_cause && !lacks_columns && !source->key.empty() &&
+      has_same_pages(earlier->table, *source) &&
       snapshot_->oldest_xid() - earlier->copy->oldest_xid < kMostTransactionsBeforeResuming) {
     settings_.note(formatted("Resuming the copy of {}", source->name.to_string()));
     Job& job = jobs_.emplace_back(&table, *earlier, true, TableChange::Kind::kAppend);
     job.position.table = *source;
     return;
   }
-  settings_.note(formatted("Copying {}: {}", source->name.to_string(), table.copy_cause.value_or("its last copy was cut short")));
+  settings_.note(formatted("Copying {}: {}", source->name.to_string(),
+                           table.copy_cause.value_or("its last copy was cut short")));
   jobs_.push_back({.table = &table,
                    .position = {.table = *source,
                                 .lsn = snapshot_->lsn(),
@@ -85,12 +88,14 @@ SourceBatch TableCopier::next(int64_t most_bytes) {
   // Some room is always left over, since pieces are whole pages.
   for (int64_t room = most_bytes; unplanned != jobs_.end() && room > piece_bytes / 2; ++unplanned)
     plan(*unplanned, piece_bytes, room, tasks);
-  parallel_waits(SourceSnapshot::readers(), tasks.size(), [&](size_t index) { run(tasks[index], piece_bytes); });
+  parallel_waits(SourceSnapshot::readers(), tasks.size(),
+                 [&](size_t index) { run(tasks[index], piece_bytes); });
 
   snapshot_->check_alive();
   tables_.refresh();
   SourceBatch batch;
-  for (auto job = jobs_.begin(); job != unplanned;) job = conclude(*job, tasks, batch) ? std::next(job) : jobs_.erase(job);
+  for (auto job = jobs_.begin(); job != unplanned;)
+    job = conclude(*job, tasks, batch) ? std::next(job) : jobs_.erase(job);
   return batch;
 }
 
@@ -99,7 +104,8 @@ void TableCopier::plan(Job& job, int64_t piece_bytes, int64_t& room, std::vector
   CopyProgress& copy = *job.position.copy;
   const bool is_upserting = copy.next_page == CopyProgress::kPastLastPage;
   if (is_upserting) job.kind = TableChange::Kind::kUpsert;
-  const std::string condition = job.is_resumed ? formatted("{}({})", is_upserting ? "" : "NOT ", written_since(copy.oldest_xid)) : "";
+  const std::string condition =
+      job.is_resumed ? formatted("{}({})", is_upserting ? "" : "NOT ", written_since(copy.oldest_xid)) : "";
   const int64_t step = job.size->pages_for(piece_bytes);
   int64_t& page = is_upserting ? job.next_upserted_page : copy.next_page;
   while (page != CopyProgress::kPastLastPage && room > piece_bytes / 2) {
@@ -129,7 +135,8 @@ void TableCopier::run(Task& task, int64_t piece_bytes) {
 bool TableCopier::conclude(Job& job, std::vector<Task>& tasks, SourceBatch& batch) {
   FollowedTable& table = *job.table;
   TablePosition& position = job.position;
-  if (!table.is_present || table.source.name != position.table.name || !has_same_pages(position.table, table.source))
+  if (!table.is_present || table.source.name != position.table.name ||
+      !has_same_pages(position.table, table.source))
     return false;
 
   std::vector<RowChunk> chunks;
@@ -140,7 +147,9 @@ bool TableCopier::conclude(Job& job, std::vector<Task>& tasks, SourceBatch& batc
     std::ranges::move(task.chunks, std::back_inserter(chunks));
     for (MisfitRow& row : task.misfits) {
       position.note_rejected(row.key_hash);
-      rejected.push_back({table.target, lsn_text(snapshot_->lsn()), std::move(row.cause), std::move(row.record)});
+      rejected.push_back({table.target,
+                          formatted("{}, from page {}", lsn_text(snapshot_->lsn()), task.piece.first_page),
+                          std::move(row.cause), std::move(row.record)});
     }
   }
   const bool is_upserting = job.kind == TableChange::Kind::kUpsert;
@@ -149,15 +158,16 @@ bool TableCopier::conclude(Job& job, std::vector<Task>& tasks, SourceBatch& batc
     return false;
   }
 
-  const bool is_whole = (job.is_resumed ? job.next_upserted_page : position.copy->next_page) == CopyProgress::kPastLastPage;
+  const bool is_whole =
+      (job.is_resumed ? job.next_upserted_page : position.copy->next_page) == CopyProgress::kPastLastPage;
   if (is_whole) {
     position.copy.reset();
     if (job.is_resumed) position.resumed_at = snapshot_->lsn();
   }
   if (is_upserting && !is_whole && chunks.empty()) return true;
   table.copy_cause.reset();
-  give_rows(batch.changes.emplace_back(table.move_to(position)), std::exchange(job.kind, TableChange::Kind::kAppend),
-            position.table, std::move(chunks));
+  give_rows(batch.changes.emplace_back(table.move_to(position)),
+            std::exchange(job.kind, TableChange::Kind::kAppend), position.table, std::move(chunks));
   std::ranges::move(rejected, std::back_inserter(batch.rejected));
   return !is_whole;
 }

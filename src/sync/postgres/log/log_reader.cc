@@ -2,8 +2,8 @@
 
 namespace bergy::syncing::postgres {
 
-LogReader::LogReader(const Settings& settings, Connection& connection, const Slot& slot, FollowedTables& tables,
-                     Lsn from, const std::atomic<Lsn>& confirmed)
+LogReader::LogReader(const Settings& settings, Connection& connection, const Slot& slot,
+                     FollowedTables& tables, Lsn from, const std::atomic<Lsn>& confirmed)
     : settings_(settings),
       connection_(connection),
       slot_(slot),
@@ -56,7 +56,8 @@ std::deque<SourceBatch> LogReader::read(const ReadLimits& limits) {
 
 void LogReader::open(int64_t batch_bytes) {
   const PrintValues print = [this](std::span<const BinaryValue> values) { return connection_.print(values); };
-  for (FollowedTable* table : tables_.present()) logs_.try_emplace(table->source.oid, *table, print, batch_bytes);
+  for (FollowedTable* table : tables_.present())
+    logs_.try_emplace(table->source.oid, *table, print, batch_bytes);
   refresh_catalog();
   stream_.emplace(settings_.url, slot_.name(), position_, confirmed_);
 }
@@ -83,14 +84,16 @@ void LogReader::gather(const ReadLimits& limits, Lsn horizon) {
   // The last batch may have ended at the start of a transaction, but never inside one.
   bool is_between = true;
   for (bool is_full = false; !is_between || (!is_full && !has_arrived());) {
-    if (const std::optional<ReplicationStream::Event> event = stream_->next(); event && !event->message.empty()) {
+    if (const std::optional<ReplicationStream::Event> event = stream_->next();
+        event && !event->message.empty()) {
       is_between = take(event->message, limits.most_bytes);
     } else if (event) {
       if (!transaction_) position_ = std::max(position_, event->sent_until);
       // A server that shuts down has closed our other connection, and waits for this one.
       if (event->is_urgent) connection_.check_alive();
     }
-    if (is_between) is_full = bytes_ >= limits.most_bytes || std::chrono::steady_clock::now() >= limits.deadline;
+    if (is_between)
+      is_full = bytes_ >= limits.most_bytes || std::chrono::steady_clock::now() >= limits.deadline;
   }
 }
 
@@ -128,7 +131,8 @@ void LogReader::take_relation(Relation relation) {
   if (TableLog* log = find(relation.oid)) {
     if (find_lacking(relation.oid) != nullptr) describing_xids_.push_back(transaction_->xid);
     on(*log, [&] { log->describe(std::move(relation)); });
-  } else if (TableLog* root = find_lacking(previous); root != nullptr && root->position().table.is_partitioned) {
+  } else if (TableLog* root = find_lacking(previous);
+             root != nullptr && root->position().table.is_partitioned) {
     // A partition is described right after its table.
     root->note_partition(relation.oid);
   }
@@ -158,18 +162,17 @@ void LogReader::take_row(std::string_view message, int64_t most_bytes) {
 std::deque<SourceBatch> LogReader::hand_on(bool is_hidden) {
   std::deque<SourceBatch> batches;
   SourceBatch last{.source_time_ms = std::exchange(commit_time_ms_, std::nullopt)};
-  Lsn end = position_;
   for (auto& [oid, log] : logs_) {
     std::vector<TableChange> changes = log.hand_on(is_hidden, last.rejected);
-    // The keys that were deleted during its copy are only in memory so far.
-    if (log.position().resumed_at != 0) end = std::min(end, log.position().lsn);
     for (size_t step = 0; step < changes.size(); ++step) {
       const bool is_last = step + 1 == changes.size();
       if (!is_last && step == batches.size()) batches.push_back({.end = lsn_text(handed_on_)});
       (is_last ? last : batches[step]).changes.push_back(std::move(changes[step]));
     }
   }
-  handed_on_ = std::max(handed_on_, end);
+  // Hidden changes may yet be dropped with their branch, and a resumed copy's deleted keys are only in
+  // memory.
+  if (!is_hidden) handed_on_ = position_;
   last.end = lsn_text(handed_on_);
   batches.push_back(std::move(last));
   return batches;

@@ -1,7 +1,8 @@
 // Reads the slot, and cuts it into batches of whole transactions.
 //
 // A copy is of a later moment than the other tables have reached. Until the log gets there, every change is
-// hidden from readers, and then all the tables appear together. So none shows a transaction that another lacks.
+// hidden from readers, and then all the tables appear together. So none shows a transaction that another
+// lacks.
 #pragma once
 
 #include <atomic>
@@ -26,8 +27,8 @@ struct ReadLimits {
 class LogReader {
  public:
   /// No table may need a copy. It begins at `from`. All that it is given must outlast it.
-  LogReader(const Settings& settings, Connection& connection, const Slot& slot, FollowedTables& tables, Lsn from,
-            const std::atomic<Lsn>& confirmed);
+  LogReader(const Settings& settings, Connection& connection, const Slot& slot, FollowedTables& tables,
+            Lsn from, const std::atomic<Lsn>& confirmed);
 
   /// Mostly one batch, but more for a transaction that is too large for one upsert.
   /// None if a table turns out to need a copy; the reader is then spent, and has handed nothing on.

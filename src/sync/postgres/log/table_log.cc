@@ -38,7 +38,8 @@ TableLog::TableLog(FollowedTable& table, PrintValues print, int64_t batch_bytes)
 
 void TableLog::follow_catalog(Lsn read_at) {
   const SourceTable& now = table_.source;
-  if (const std::optional<std::string> change = unlogged_change(position_.table, now)) throw CopyNeeded(*change);
+  if (const std::optional<std::string> change = unlogged_change(position_.table, now))
+    throw CopyNeeded(*change);
   if (position_.table.columns != now.columns) {
     if (plan_alteration(table_.target, *table_.stored, &table_.position->table, now).has_foreign_values)
       throw CopyNeeded(formatted("the columns of {} were changed by others", table_.target.to_string()));
@@ -56,7 +57,9 @@ void TableLog::describe(Relation relation) {
   relation_ = std::move(relation);
 }
 
-bool TableLog::needs_catalog() const { return !builder_ && relation_ && !describes(*relation_, position_.table); }
+bool TableLog::needs_catalog() const {
+  return !builder_ && relation_ && !describes(*relation_, position_.table);
+}
 
 void TableLog::bind() {
   if (builder_) return;
@@ -81,7 +84,8 @@ void TableLog::pick_columns(std::vector<Datum>& row) const {
   if (row.size() != relation_->attributes.size())
     throw MalformedError("PostgreSQL sent a row with other columns than it had described");
   if (row.size() == layout_.attributes.size()) return;
-  for (size_t index = 0; index < layout_.attributes.size(); ++index) row[index] = row[layout_.attributes[index]];
+  for (size_t index = 0; index < layout_.attributes.size(); ++index)
+    row[index] = row[layout_.attributes[index]];
   row.resize(layout_.attributes.size());
 }
 
@@ -109,16 +113,21 @@ void TableLog::apply(RowChange& change, Lsn commit) {
     has_only_inserts_ = false;
     const auto differs = [&](size_t index) { return row[index].bytes != old_row[index].bytes; };
     const bool has_moved = !old_row.empty() && std::ranges::any_of(layout_.key, differs) && remove(old_row);
-    store(row, has_moved ? Operation::kStoreMoved : Operation::kStore, old_row.empty() ? row : old_row, commit);
+    store(row, has_moved ? Operation::kStoreMoved : Operation::kStore, old_row.empty() ? row : old_row,
+          commit);
   }
   if (builder_->bytes() >= std::min(kLoggedChunkBytes, batch_bytes_)) seal();
 }
 
-void TableLog::store(std::span<const Datum> row, Operation operation, std::span<const Datum> old_row, Lsn commit) {
-  const auto hash = [&](std::span<const Datum> of) { return hash_of_key(position_.table, layout_.columns, of); };
+void TableLog::store(std::span<const Datum> row, Operation operation, std::span<const Datum> old_row,
+                     Lsn commit) {
+  const auto hash = [&](std::span<const Datum> of) {
+    return hash_of_key(position_.table, layout_.columns, of);
+  };
   if (std::optional<std::string> cause = builder_->append(row, operation)) {
     try {
-      rejected_.push_back({table_.target, lsn_text(commit), std::move(*cause), record_text(layout_.columns, row, print_)});
+      rejected_.push_back(
+          {table_.target, lsn_text(commit), std::move(*cause), record_text(layout_.columns, row, print_)});
     } catch (const ServerError&) {
       throw CopyNeeded("the type of a column was altered");
     }
@@ -128,7 +137,8 @@ void TableLog::store(std::span<const Datum> row, Operation operation, std::span<
     return;
   }
   if (std::ranges::none_of(row, is_unchanged)) return;
-  const bool lacks_key = std::ranges::any_of(layout_.key, [&](size_t index) { return is_unchanged(row[index]); });
+  const bool lacks_key =
+      std::ranges::any_of(layout_.key, [&](size_t index) { return is_unchanged(row[index]); });
   if (old_row.empty() || lacks_key || position_.may_have_rejected(hash(old_row)))
     throw CopyNeeded("an update left out a large value that the table does not have");
 }
@@ -155,7 +165,8 @@ std::string TableLog::key_bytes(std::span<const Datum> row) const {
 void TableLog::track_deleted_key(const RowChange& change) {
   if (!change.old_row.empty()) deleted_keys_.insert(key_bytes(change.old_row));
   if (!change.new_row.empty()) deleted_keys_.erase(key_bytes(change.new_row));
-  if (deleted_keys_.size() > kMostDeletedKeys) throw CopyNeeded("too many rows were deleted while it was copied");
+  if (deleted_keys_.size() > kMostDeletedKeys)
+    throw CopyNeeded("too many rows were deleted while it was copied");
 }
 
 void TableLog::remove_deleted_keys() {
@@ -227,8 +238,9 @@ void TableLog::finish(Lsn end) {
 
 std::vector<TableChange> TableLog::hand_on(bool is_hidden, std::vector<RejectedRecord>& rejected) {
   const TablePosition& before = *table_.position;
-  const bool is_altered = before.table.columns != position_.table.columns &&
-                          plan_alteration(table_.target, *table_.stored, &before.table, position_.table).apply;
+  const bool is_altered =
+      before.table.columns != position_.table.columns &&
+      plan_alteration(table_.target, *table_.stored, &before.table, position_.table).apply;
   if (!is_touched_ && !is_altered && (is_hidden || !before.is_hidden)) {
     table_.position = position_;
     return {};
@@ -236,7 +248,8 @@ std::vector<TableChange> TableLog::hand_on(bool is_hidden, std::vector<RejectedR
 
   std::vector<Step> steps;
   if (is_truncated_) steps.push_back({TableChange::Kind::kReplace});
-  if (!has_only_inserts_) add_upserts(steps, std::exchange(chunks_, {}), batch_bytes_ / kBatchBytesPerUpsertedRow);
+  if (!has_only_inserts_)
+    add_upserts(steps, std::exchange(chunks_, {}), batch_bytes_ / kBatchBytesPerUpsertedRow);
   if (steps.empty()) steps.push_back({TableChange::Kind::kAppend});
   if (has_only_inserts_) steps.back().chunks = std::exchange(chunks_, {});
 
@@ -245,7 +258,8 @@ std::vector<TableChange> TableLog::hand_on(bool is_hidden, std::vector<RejectedR
   for (Step& step : steps) {
     TablePosition next = position_;
     if (&step != &steps.back()) next.is_hidden = next.is_torn = true;
-    give_rows(changes.emplace_back(table_.move_to(std::move(next))), step.kind, position_.table, std::move(step.chunks));
+    give_rows(changes.emplace_back(table_.move_to(std::move(next))), step.kind, position_.table,
+              std::move(step.chunks));
   }
   std::ranges::move(std::exchange(rejected_, {}), std::back_inserter(rejected));
   is_touched_ = is_truncated_ = false;

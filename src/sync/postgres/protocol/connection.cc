@@ -36,7 +36,8 @@ void check_url(const std::string& url) {
   const std::string_view address = rest.substr(0, rest.find('?', rest.find('/')));
   const size_t last_at = address.rfind('@');
   PQconninfoOption* options = PQconninfoParse(url.c_str(), nullptr);
-  const bool is_valid = options != nullptr && (last_at == address.npos || address.find_first_of("@/") == last_at);
+  const bool is_valid =
+      options != nullptr && (last_at == address.npos || address.find_first_of("@/") == last_at);
   PQconninfoFree(options);
   if (is_valid) return;
   throw InvalidInputError(
@@ -85,7 +86,8 @@ std::unique_ptr<PGconn, void (*)(PGconn*)> open_connection(const std::string& ur
   const std::string state = field(PG_DIAG_SQLSTATE);
   // Only the server's errors have a code.
   if (state.empty())
-    throw SourceUnavailableError("lost the connection to PostgreSQL: " + first_line(PQresultErrorMessage(result)));
+    throw SourceUnavailableError("lost the connection to PostgreSQL: " +
+                                 first_line(PQresultErrorMessage(result)));
   const std::string message = "PostgreSQL says: " + field(PG_DIAG_MESSAGE_PRIMARY);
   // The connection, a deadlock, a lack of resources, an operator's doing, and a slot that is in use.
   const bool may_pass = state.starts_with("08") || state.starts_with("40") ||
@@ -125,7 +127,8 @@ std::vector<ResultRow> Connection::run(const std::string& statements) {
   std::vector<ResultRow> rows;
   for (int row = 0; row < PQntuples(result.get()); ++row) {
     std::vector<std::string> values(PQnfields(result.get()));
-    for (int column = 0; column < std::ssize(values); ++column) values[column] = PQgetvalue(result.get(), row, column);
+    for (int column = 0; column < std::ssize(values); ++column)
+      values[column] = PQgetvalue(result.get(), row, column);
     rows.emplace_back(std::move(values));
   }
   return rows;

@@ -10,9 +10,9 @@ namespace bergy::syncing::postgres {
 ReplicationStream::ReplicationStream(const std::string& url, const std::string& name, Lsn from,
                                      const std::atomic<Lsn>& confirmed)
     : connection_(url, Connection::Use::kReplication), confirmed_(confirmed) {
-  const std::string start =
-      formatted("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}, binary 'true')",
-                quoted_name(name), lsn_text(from), quoted_text(quoted_name(name)));
+  const std::string start = formatted(
+      "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}, binary 'true')",
+      quoted_name(name), lsn_text(from), quoted_text(quoted_name(name)));
   // The server may not have noticed yet that the slot's last reader is gone.
   for (Backoff backoff({.min_wait_ms = 10, .max_wait_ms = 200, .total_timeout_ms = 3000});;) {
     try {
@@ -54,7 +54,8 @@ std::optional<ReplicationStream::Event> ReplicationStream::next() {
 
 void ReplicationStream::report_if_due() {
   throw_if_cancelled();
-  if (confirmed_ != reported_ || std::chrono::steady_clock::now() > reported_at_ + std::chrono::seconds(1)) report();
+  if (confirmed_ != reported_ || std::chrono::steady_clock::now() > reported_at_ + std::chrono::seconds(1))
+    report();
 }
 
 void ReplicationStream::report() {
@@ -72,7 +73,8 @@ void ReplicationStream::close() {
   report();
   connection_.send_end_of_copy();
   // Closing a socket that has unread input could lose the report.
-  while (connection_.is_copying() && std::chrono::steady_clock::now() < reported_at_ + std::chrono::seconds(1)) {
+  while (connection_.is_copying() &&
+         std::chrono::steady_clock::now() < reported_at_ + std::chrono::seconds(1)) {
     if (!connection_.take_copied() && connection_.is_copying()) connection_.await_input(kCancelCheckInterval);
   }
 }

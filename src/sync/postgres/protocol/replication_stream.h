@@ -21,7 +21,8 @@ class ReplicationStream {
   };
 
   /// The slot and its publication have one name. `confirmed` must outlast this, and any thread may raise it.
-  ReplicationStream(const std::string& url, const std::string& name, Lsn from, const std::atomic<Lsn>& confirmed);
+  ReplicationStream(const std::string& url, const std::string& name, Lsn from,
+                    const std::atomic<Lsn>& confirmed);
 
   /// Nothing if the server has been silent for a moment.
   std::optional<Event> next();

@@ -7,7 +7,8 @@ namespace {
 
 constexpr auto kPowersOfTen = [] {
   std::array<Int128, 39> powers{1};
-  for (size_t exponent = 1; exponent < powers.size(); ++exponent) powers[exponent] = powers[exponent - 1] * 10;
+  for (size_t exponent = 1; exponent < powers.size(); ++exponent)
+    powers[exponent] = powers[exponent - 1] * 10;
   return powers;
 }();
 

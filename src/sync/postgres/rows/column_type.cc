@@ -78,7 +78,9 @@ Type value_type(const ColumnType& type) {
 
 }  // namespace
 
-Type ColumnType::iceberg_type() const { return is_array ? types::list_of(value_type(*this)) : value_type(*this); }
+Type ColumnType::iceberg_type() const {
+  return is_array ? types::list_of(value_type(*this)) : value_type(*this);
+}
 
 ColumnType column_type(const KnownTypes& types, Oid oid, int32_t modifier) {
   const TypeFacts& facts = types.at(oid);
@@ -104,7 +106,9 @@ ColumnType column_type(const KnownTypes& types, Oid oid, int32_t modifier) {
 
 std::vector<std::string> type_marks(const KnownTypes& types, Oid oid) {
   std::vector<std::string> marks;
-  visit_types(types, oid, [&](const TypeFacts& facts) { marks.insert(marks.end(), facts.marks.begin(), facts.marks.end()); });
+  visit_types(types, oid, [&](const TypeFacts& facts) {
+    marks.insert(marks.end(), facts.marks.begin(), facts.marks.end());
+  });
   std::ranges::sort(marks);
   return marks;
 }

@@ -63,10 +63,13 @@ class RowBuilder::ColumnBuilder {
     builder.UnsafeAppend(value);
   }
 
-  void put_bytes(std::string_view bytes) { data::check(static_cast<arrow::BinaryBuilder&>(*values_).Append(bytes)); }
+  void put_bytes(std::string_view bytes) {
+    data::check(static_cast<arrow::BinaryBuilder&>(*values_).Append(bytes));
+  }
 
   void put_decimal(Int128 unscaled) {
-    put<arrow::Decimal128Builder>(arrow::Decimal128(static_cast<int64_t>(unscaled >> 64), static_cast<uint64_t>(unscaled)));
+    put<arrow::Decimal128Builder>(
+        arrow::Decimal128(static_cast<int64_t>(unscaled >> 64), static_cast<uint64_t>(unscaled)));
   }
 
   void append_value(std::string_view bytes) {
@@ -152,14 +155,17 @@ RowChunk RowBuilder::finish(const PrintValues& print) {
   }
   std::vector<int32_t> offsets(row_count + 1);
   std::iota(offsets.begin(), offsets.end(), 0);
-  arrays.push_back(std::make_shared<arrow::StringArray>(row_count, arrow::Buffer::FromVector(std::move(offsets)),
-                                                        arrow::Buffer::FromString(std::exchange(operations_, {}))));
+  arrays.push_back(
+      std::make_shared<arrow::StringArray>(row_count, arrow::Buffer::FromVector(std::move(offsets)),
+                                           arrow::Buffer::FromString(std::exchange(operations_, {}))));
   const auto gaps = std::make_shared<arrow::Int32Array>(std::ssize(gaps_), arrow::Buffer::FromVector(gaps_));
   arrays.push_back(std::make_shared<arrow::ListArray>(arrow::list(arrow::int32()), row_count,
                                                       arrow::Buffer::FromVector(gap_offsets_), gaps));
   arrow::FieldVector fields;
-  for (const data::ArrayPtr& array : arrays) fields.push_back(arrow::field(std::to_string(fields.size()), array->type()));
-  data::BatchPtr rows = arrow::RecordBatch::Make(arrow::schema(std::move(fields)), row_count, std::move(arrays));
+  for (const data::ArrayPtr& array : arrays)
+    fields.push_back(arrow::field(std::to_string(fields.size()), array->type()));
+  data::BatchPtr rows =
+      arrow::RecordBatch::Make(arrow::schema(std::move(fields)), row_count, std::move(arrays));
 
   if (!misfits_.empty()) {
     std::vector<int32_t> kept;
@@ -175,10 +181,12 @@ RowChunk RowBuilder::finish(const PrintValues& print) {
   return {std::move(numbers), std::move(rows), has_gaps};
 }
 
-std::string record_text(const std::vector<Column>& columns, std::span<const Datum> row, const PrintValues& print) {
+std::string record_text(const std::vector<Column>& columns, std::span<const Datum> row,
+                        const PrintValues& print) {
   std::vector<BinaryValue> binary;
   for (size_t index = 0; index < columns.size(); ++index) {
-    if (row[index].kind == Datum::Kind::kBinary) binary.push_back({columns[index].type.base, row[index].bytes});
+    if (row[index].kind == Datum::Kind::kBinary)
+      binary.push_back({columns[index].type.base, row[index].bytes});
   }
   const std::vector<std::string> texts = print(binary);
   JsonWriter record;

@@ -57,6 +57,7 @@ class RowBuilder {
 };
 
 /// The row as a JSON object of PostgreSQL's text for each value, without the unchanged ones.
-std::string record_text(const std::vector<Column>& columns, std::span<const Datum> row, const PrintValues& print);
+std::string record_text(const std::vector<Column>& columns, std::span<const Datum> row,
+                        const PrintValues& print);
 
 }  // namespace bergy::syncing::postgres

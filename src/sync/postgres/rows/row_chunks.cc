@@ -39,7 +39,8 @@ data::ArrayPtr gaps_by_field_id(const arrow::ListArray& gaps, const std::map<int
 }
 
 data::BatchPtr with_present_columns(const RowChunk& chunk, const ChangeRows& all,
-                                    const std::shared_ptr<arrow::Schema>& schema, const std::map<int, int32_t>& ids) {
+                                    const std::shared_ptr<arrow::Schema>& schema,
+                                    const std::map<int, int32_t>& ids) {
   const data::BatchPtr rows = chunk.rows();
   const std::vector<int>& numbers = chunk.numbers();
   arrow::ArrayVector columns;
@@ -47,14 +48,16 @@ data::BatchPtr with_present_columns(const RowChunk& chunk, const ChangeRows& all
     const Field& field = all.schema.fields[columns.size()];
     const std::shared_ptr<arrow::DataType>& type = schema->field(static_cast<int>(columns.size()))->type();
     const auto found = std::ranges::find(numbers, number);
-    data::ArrayPtr values = found == numbers.end() ? data::unwrap(arrow::MakeArrayOfNull(type, rows->num_rows()))
-                                                   : rows->column(static_cast<int>(found - numbers.begin()));
+    data::ArrayPtr values = found == numbers.end()
+                                ? data::unwrap(arrow::MakeArrayOfNull(type, rows->num_rows()))
+                                : rows->column(static_cast<int>(found - numbers.begin()));
     if (!values->type()->Equals(type)) values = data::conform(values, field, field.name);
     columns.push_back(std::move(values));
   }
   const int last = rows->num_columns() - 1;
   if (all.has_operations) columns.push_back(rows->column(last - 1));
-  if (all.has_gaps) columns.push_back(gaps_by_field_id(static_cast<const arrow::ListArray&>(*rows->column(last)), ids));
+  if (all.has_gaps)
+    columns.push_back(gaps_by_field_id(static_cast<const arrow::ListArray&>(*rows->column(last)), ids));
   return arrow::RecordBatch::Make(schema, rows->num_rows(), std::move(columns));
 }
 
@@ -64,7 +67,8 @@ BatchStream stream_of(const std::shared_ptr<const ChangeRows>& all, const Schema
     ids[all->numbers[index]] = require_field(stored, all->schema.fields[index].name).id;
   const std::shared_ptr<arrow::Schema> schema = data::to_arrow_schema(all->schema);
   const auto next = [all, schema, ids, index = size_t{0}]() mutable {
-    return index < all->chunks.size() ? with_present_columns(all->chunks[index++], *all, schema, ids) : nullptr;
+    return index < all->chunks.size() ? with_present_columns(all->chunks[index++], *all, schema, ids)
+                                      : nullptr;
   };
   return data::to_batch_stream(all->schema, data::make_batch_reader(schema, next));
 }
@@ -84,16 +88,19 @@ data::BatchPtr RowChunk::rows() const {
   spilled_->read_at(0, bytes->mutable_span_as<char>());
   arrow::io::BufferReader reader(bytes);
   const arrow::ipc::DictionaryMemo no_dictionaries;
-  return data::unwrap(arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, {.use_threads = false}, &reader));
+  return data::unwrap(
+      arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries, {.use_threads = false}, &reader));
 }
 
 void RowChunk::spill() {
   if (!rows_) return;
-  spilled_ = spool(std::string_view(*data::unwrap(arrow::ipc::SerializeRecordBatch(*rows_, {.use_threads = false}))));
+  spilled_ = spool(
+      std::string_view(*data::unwrap(arrow::ipc::SerializeRecordBatch(*rows_, {.use_threads = false}))));
   rows_ = nullptr;
 }
 
-void give_rows(TableChange& change, TableChange::Kind kind, const SourceTable& table, std::vector<RowChunk> chunks) {
+void give_rows(TableChange& change, TableChange::Kind kind, const SourceTable& table,
+               std::vector<RowChunk> chunks) {
   const auto all = std::make_shared<ChangeRows>(std::move(chunks));
   change.kind = kind;
   for (const RowChunk& chunk : all->chunks) {
@@ -110,7 +117,7 @@ void give_rows(TableChange& change, TableChange::Kind kind, const SourceTable& t
     all->schema.fields.push_back({.name = std::string(kSyncOperationColumn), .type = types::string()});
   }
   if (all->has_gaps) all->schema.fields.push_back(gaps_field());
-  if (change.row_count > 0) change.rows = [all] { return stream_of(all, all->schema); };
+  if (change.row_count > 0) change.rows = [all](const Schema& stored) { return stream_of(all, stored); };
 }
 
 }  // namespace bergy::syncing::postgres

@@ -35,6 +35,7 @@ class RowChunk {
 };
 
 /// Sets the change's kind, keys and rows, which get the columns that `table` has.
-void give_rows(TableChange& change, TableChange::Kind kind, const SourceTable& table, std::vector<RowChunk> chunks);
+void give_rows(TableChange& change, TableChange::Kind kind, const SourceTable& table,
+               std::vector<RowChunk> chunks);
 
 }  // namespace bergy::syncing::postgres

@@ -5,11 +5,14 @@
 namespace bergy::syncing::postgres {
 namespace {
 
-const Type& values_of(const Type& type) { return type.kind() == TypeKind::kList ? type.fields()[0].type : type; }
+const Type& values_of(const Type& type) {
+  return type.kind() == TypeKind::kList ? type.fields()[0].type : type;
+}
 
 class AlterationPlanner {
  public:
-  AlterationPlanner(const Identifier& target, const Schema& stored, const SourceTable* before, const SourceTable& now)
+  AlterationPlanner(const Identifier& target, const Schema& stored, const SourceTable* before,
+                    const SourceTable& now)
       : target_(target), before_(before), now_(now), result_{.schema = stored} {}
 
   Alteration plan() && {
@@ -19,9 +22,10 @@ class AlterationPlanner {
     }
     for (const Column& column : now_.columns) {
       const Field* field = find(column.name);
-      const bool is_inherited = before_ != nullptr && std::ranges::any_of(before_->columns, [&](const Column& earlier) {
-                                  return successor_of(earlier) == &column;
-                                });
+      const bool is_inherited =
+          before_ != nullptr && std::ranges::any_of(before_->columns, [&](const Column& earlier) {
+            return successor_of(earlier) == &column;
+          });
       result_.has_foreign_values |= is_inherited != (field != nullptr);
       field == nullptr ? add(column) : fit(column);
     }
@@ -90,8 +94,9 @@ class AlterationPlanner {
     // A column that has been narrowed stays wide.
     if (can_promote(values_of(wanted), values_of(field.type), 2)) return;
     if (!can_promote(values_of(field.type), values_of(wanted), 2)) refuse(field, wanted);
-    steps_.emplace_back([path = field.name + (column.type.is_array ? ".element" : ""),
-                         type = values_of(wanted)](UpdateSchema& update) { update.update_column_type(path, type); });
+    steps_.emplace_back(
+        [path = field.name + (column.type.is_array ? ".element" : ""),
+         type = values_of(wanted)](UpdateSchema& update) { update.update_column_type(path, type); });
     field.type = wanted;
   }
 
@@ -116,7 +121,8 @@ TableDefinition definition_of(const SourceTable& table) {
   int32_t last_id = 0;
   for (const Column& column : table.columns) {
     const bool is_key = table.is_in_key(column.number);
-    definition.schema.fields.push_back({.name = column.name, .type = column.type.iceberg_type(), .required = is_key});
+    definition.schema.fields.push_back(
+        {.name = column.name, .type = column.type.iceberg_type(), .required = is_key});
   }
   definition.schema = assign_fresh_ids(definition.schema, last_id);
   for (const Field& field : definition.schema.fields) {
@@ -125,7 +131,8 @@ TableDefinition definition_of(const SourceTable& table) {
   return definition;
 }
 
-Alteration plan_alteration(const Identifier& target, const Schema& stored, const SourceTable* before, const SourceTable& now) {
+Alteration plan_alteration(const Identifier& target, const Schema& stored, const SourceTable* before,
+                           const SourceTable& now) {
   return AlterationPlanner(target, stored, before, now).plan();
 }
 

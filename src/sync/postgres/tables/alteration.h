@@ -23,6 +23,7 @@ struct Alteration {
 
 /// `before` is the source as `stored` has it, or null. Columns that the source never had are left alone.
 /// Throws UnsupportedError for a new type that Iceberg cannot change a column to.
-Alteration plan_alteration(const Identifier& target, const Schema& stored, const SourceTable* before, const SourceTable& now);
+Alteration plan_alteration(const Identifier& target, const Schema& stored, const SourceTable* before,
+                           const SourceTable& now);
 
 }  // namespace bergy::syncing::postgres

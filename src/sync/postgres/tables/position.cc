@@ -12,7 +12,12 @@ constexpr int kPositionVersion = 1;
 constexpr size_t kMostRejectedKeys = 1000;
 
 void write_table(JsonWriter& json, const SourceTable& table) {
-  json.key("oid").integer(table.oid).key("file").integer(table.file).key("membership").string(table.membership);
+  json.key("oid")
+      .integer(table.oid)
+      .key("file")
+      .integer(table.file)
+      .key("membership")
+      .string(table.membership);
   json.key("last-number").integer(table.last_number).key("primary-key").integer(table.primary_key);
   json.key("key").begin_array();
   for (const int number : table.key) json.integer(number);
@@ -62,13 +67,17 @@ bool TablePosition::may_have_rejected(uint32_t key_hash) const {
 std::string encode_position(const TablePosition& position) {
   JsonWriter json;
   json.begin_object().key("postgresql").integer(kPositionVersion).key("lsn").string(lsn_text(position.lsn));
-  json.key("resumed-at").string(lsn_text(position.resumed_at)).key("copied-at-ms").integer(position.copied_at_ms);
+  json.key("resumed-at")
+      .string(lsn_text(position.resumed_at))
+      .key("copied-at-ms")
+      .integer(position.copied_at_ms);
   json.key("hidden").boolean(position.is_hidden).key("torn").boolean(position.is_torn);
   write_table(json, position.table);
   if (const std::optional<RecentColumns>& recent = position.recent) {
     json.key("recent").begin_object().key("first-added").integer(recent->first_added);
     json.key("until").string(lsn_text(recent->until)).key("dropped").begin_array();
-    for (const auto& [number, type] : recent->dropped) json.begin_array().integer(number).integer(type).end_array();
+    for (const auto& [number, type] : recent->dropped)
+      json.begin_array().integer(number).integer(type).end_array();
     json.end_array().end_object();
   }
   if (const std::optional<CopyProgress>& copy = position.copy) {
@@ -104,7 +113,8 @@ std::optional<TablePosition> decode_position(std::string_view bytes) {
   return position;
 }
 
-uint32_t hash_of_key(const SourceTable& table, const std::vector<Column>& columns, std::span<const Datum> row) {
+uint32_t hash_of_key(const SourceTable& table, const std::vector<Column>& columns,
+                     std::span<const Datum> row) {
   std::string bytes;
   for (size_t index = 0; index < columns.size(); ++index) {
     // A copy gets a printed value as text, and the log in binary.

@@ -59,6 +59,7 @@ std::string encode_position(const TablePosition& position);
 std::optional<TablePosition> decode_position(std::string_view bytes);
 
 /// `row` has a value for each of `columns`. It is the same in a copy and in the log.
-uint32_t hash_of_key(const SourceTable& table, const std::vector<Column>& columns, std::span<const Datum> row);
+uint32_t hash_of_key(const SourceTable& table, const std::vector<Column>& columns,
+                     std::span<const Datum> row);
 
 }  // namespace bergy::syncing::postgres

@@ -77,7 +77,8 @@ KnownTypes read_types(Connection& connection, std::set<Oid> wanted) {
   KnownTypes types;
   std::set<Oid> enums;
   while (!wanted.empty()) {
-    for (const ResultRow& row : connection.run(formatted(kTypesQuery, oid_array(std::exchange(wanted, {}))))) {
+    for (const ResultRow& row :
+         connection.run(formatted(kTypesQuery, oid_array(std::exchange(wanted, {}))))) {
       TypeFacts& facts = types[row.oid(0)] = {.has_binary_form = row.is_true(1),
                                               .base = row.oid(2),
                                               .base_modifier = static_cast<int32_t>(row.number(3)),
@@ -125,23 +126,27 @@ Draft draft_of(const ResultRow& row) {
   const std::string& role = row[12];
   if (row[5] != "r" && row[5] != "p") draft.obstruct("it is not a table");
   if (row.is_true(7)) draft.obstruct("it is a partition. Sync the table that it is a part of");
-  if (row[6] != "p") draft.obstruct(formatted("its changes are not logged. Run: ALTER TABLE {} SET LOGGED", name));
+  if (row[6] != "p")
+    draft.obstruct(formatted("its changes are not logged. Run: ALTER TABLE {} SET LOGGED", name));
   // Once such a table is published, the server refuses every UPDATE and DELETE of it.
   if (table.is_partitioned && (table.key.empty() || (identity != "d" && identity != "f"))) {
     draft.obstruct(
-        "a partitioned table needs a primary key that is not deferrable, and the replica identity DEFAULT or FULL");
+        "a partitioned table needs a primary key that is not deferrable, and the replica identity DEFAULT or "
+        "FULL");
   }
   if (identity == "n" || (identity != "f" && table.key.empty())) {
-    draft.obstruct(formatted(
-        "it has no replica identity. Give it a primary key that is not deferrable and REPLICA IDENTITY DEFAULT, "
-        "or run: ALTER TABLE {} REPLICA IDENTITY FULL",
-        name));
+    draft.obstruct(
+        formatted("it has no replica identity. Give it a primary key that is not deferrable and REPLICA "
+                  "IDENTITY DEFAULT, "
+                  "or run: ALTER TABLE {} REPLICA IDENTITY FULL",
+                  name));
   }
   if (!row.is_true(10)) {
     draft.obstruct(formatted("the role may not use its schema. Run: GRANT USAGE ON SCHEMA {} TO {}",
                              quoted_name(table.name.schema), role));
   }
-  if (!row.is_true(9)) draft.obstruct(formatted("the role may not read it. Run: GRANT SELECT ON {} TO {}", name, role));
+  if (!row.is_true(9))
+    draft.obstruct(formatted("the role may not read it. Run: GRANT SELECT ON {} TO {}", name, role));
   if (row.is_true(11))
     draft.obstruct(formatted("its policies hide rows from the role. Run: ALTER ROLE {} BYPASSRLS", role));
   return draft;
@@ -157,10 +162,12 @@ void add_partition(Draft& draft, const ResultRow& row) {
   }
   if (!holds_rows) return;
   draft.has_full_identity |= row[5] == "f";
-  if (row[3] != "r" || row[4] != "p") draft.obstruct(formatted("the changes of its partition {} are not logged", row[6]));
+  if (row[3] != "r" || row[4] != "p")
+    draft.obstruct(formatted("the changes of its partition {} are not logged", row[6]));
   if (row[5] != "d" && row[5] != "f") {
     draft.obstruct(formatted(
-        "a partition's replica identity is not the key. Run: ALTER TABLE {} REPLICA IDENTITY DEFAULT", row[6]));
+        "a partition's replica identity is not the key. Run: ALTER TABLE {} REPLICA IDENTITY DEFAULT",
+        row[6]));
   }
 }
 
@@ -170,7 +177,8 @@ void check_columns(Draft& draft, int server_version) {
   for (const Column& column : table.columns) {
     if (!column.type.can_be_sent)
       draft.obstruct(formatted("the server cannot send the type of its column '{}' in binary", column.name));
-    if (equals_ignoring_case(column.name, kSyncOperationColumn) || equals_ignoring_case(column.name, kGapsColumn))
+    if (equals_ignoring_case(column.name, kSyncOperationColumn) ||
+        equals_ignoring_case(column.name, kGapsColumn))
       draft.obstruct(formatted("the name of its column '{}' is reserved", column.name));
   }
   for (const int number : table.key) {
@@ -178,12 +186,14 @@ void check_columns(Draft& draft, int server_version) {
     if (column == nullptr) {
       draft.obstruct("its key has a generated column, which the server does not publish");
     } else if (column->type.is_array || is_floating_point(column->type.iceberg_type())) {
-      draft.obstruct(formatted("its key has the column '{}', and Iceberg's keys have no arrays or floats", column->name));
+      draft.obstruct(formatted("its key has the column '{}', and Iceberg's keys have no arrays or floats",
+                               column->name));
     }
   }
   if (server_version >= 180'000 && draft.has_full_identity && !table.unpublished_columns.empty()) {
     draft.obstruct(
-        "it has a virtual column and REPLICA IDENTITY FULL, so the server would refuse its updates once it is "
+        "it has a virtual column and REPLICA IDENTITY FULL, so the server would refuse its updates once it "
+        "is "
         "published. Give it a primary key and REPLICA IDENTITY DEFAULT");
   }
 }
@@ -246,8 +256,10 @@ std::vector<SourceTable> read_source_tables(Connection& connection, std::span<co
 void begin_reading_after(Connection& connection, std::span<const uint32_t> xids) {
   for (Backoff backoff({.min_wait_ms = 1, .max_wait_ms = 100, .total_timeout_ms = 30'000});;) {
     // Such as `10:20:12,15`: the oldest that runs, the first that had not ended, and those that run.
-    const std::vector<std::string> snapshot = split(
-        connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_current_snapshot()").at(0)[0], ':');
+    const std::vector<std::string> snapshot =
+        split(connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT pg_current_snapshot()")
+                  .at(0)[0],
+              ':');
     const auto first_unseen = static_cast<uint32_t>(std::stoull(snapshot.at(1)));
     const std::vector<uint32_t> running = numbers_in<uint32_t>(snapshot.at(2));
     const auto is_seen = [&](uint32_t xid) {
@@ -255,7 +267,8 @@ void begin_reading_after(Connection& connection, std::span<const uint32_t> xids)
     };
     if (std::ranges::all_of(xids, is_seen)) return;
     connection.run("COMMIT");
-    if (!backoff.wait()) throw SourceUnavailableError("PostgreSQL has logged a commit that its sessions do not see");
+    if (!backoff.wait())
+      throw SourceUnavailableError("PostgreSQL has logged a commit that its sessions do not see");
   }
 }
 

@@ -10,7 +10,8 @@
 namespace bergy::syncing::postgres {
 
 /// Those of the chosen tables that exist, or all if none is chosen, by name and without their memberships.
-/// Call it inside a transaction with one snapshot. It takes no lock on a table, so no ALTER TABLE holds it up.
+/// Call it inside a transaction with one snapshot. It takes no lock on a table, so no ALTER TABLE holds it
+/// up.
 std::vector<SourceTable> read_source_tables(Connection& connection, std::span<const TableName> chosen);
 
 /// Begins a transaction whose snapshot has these, which have committed. The log has a commit a moment before

@@ -10,7 +10,8 @@ bool have_one_form(Oid left, Oid right) {
   return left == right || (is_text(left) && is_text(right));
 }
 
-std::optional<std::string> unlogged_change_of(const Column& column, const SourceTable& before, bool is_rewritten) {
+std::optional<std::string> unlogged_change_of(const Column& column, const SourceTable& before,
+                                              bool is_rewritten) {
   const Column* earlier = before.find_column(column.number);
   if (earlier == nullptr) {
     if (column.fills_old_rows) return "was added with a default";
@@ -60,7 +61,8 @@ class Alignment {
     }
     const auto dropped = recent_.dropped.find(number);
     const bool was_never_seen = dropped == recent_.dropped.end();
-    if (was_never_seen ? number >= recent_.first_added : have_one_form(type, dropped->second)) take(number, 0);
+    if (was_never_seen ? number >= recent_.first_added : have_one_form(type, dropped->second))
+      take(number, 0);
     extend(number + 1);
   }
 
@@ -95,7 +97,8 @@ std::optional<std::string> unlogged_change(const SourceTable& before, const Sour
     if (partition->version != earlier.version) return "a partition was truncated or rewritten";
   }
   for (const Partition& partition : now.partitions) {
-    if (!partition.began_empty && before.find_partition(partition.oid) == nullptr) return "a partition was attached";
+    if (!partition.began_empty && before.find_partition(partition.oid) == nullptr)
+      return "a partition was attached";
   }
   return std::nullopt;
 }
@@ -112,16 +115,19 @@ void adopt_columns(TablePosition& position, const SourceTable& now, Lsn read_at)
     if (!position.recent) position.recent = RecentColumns{.first_added = before.last_number + 1};
     position.recent->until = read_at;
     for (const Column& column : before.columns) {
-      if (now.find_column(column.number) == nullptr) position.recent->dropped[column.number] = column.type_oid;
+      if (now.find_column(column.number) == nullptr)
+        position.recent->dropped[column.number] = column.type_oid;
     }
   }
   position.table = now;
 }
 
 bool describes(const Relation& relation, const SourceTable& table) {
-  return std::ranges::equal(relation.attributes, table.columns, [](const Relation::Attribute& given, const Column& column) {
-    return given.name == column.name && given.type == column.type_oid && given.modifier == column.modifier;
-  });
+  return std::ranges::equal(relation.attributes, table.columns,
+                            [](const Relation::Attribute& given, const Column& column) {
+                              return given.name == column.name && given.type == column.type_oid &&
+                                     given.modifier == column.modifier;
+                            });
 }
 
 std::optional<std::vector<int>> column_numbers(const Relation& relation, const TablePosition& position) {

@@ -23,8 +23,8 @@ void adopt_columns(TablePosition& position, const SourceTable& now, Lsn read_at)
 /// Whether the relation has just the table's columns.
 bool describes(const Relation& relation, const SourceTable& table);
 
-/// For each of the relation's attributes, the number of its column, or 0 if that has been dropped. Names prove
-/// nothing, as they may have changed any number of times. Nothing unless there is exactly one answer.
+/// For each of the relation's attributes, the number of its column, or 0 if that has been dropped. Names
+/// prove nothing, as they may have changed any number of times. Nothing unless there is exactly one answer.
 std::optional<std::vector<int>> column_numbers(const Relation& relation, const TablePosition& position);
 
 }  // namespace bergy::syncing::postgres
