@@ -237,6 +237,7 @@ OrderKind ChangeFeed::require_common_kind(OrderKind own, OrderKind other, std::s
 ChangeFeed::Action ChangeFeed::action_of(const arrow::Array& operations, int64_t row) const {
   const std::string_view given =
       operations.IsValid(row) ? static_cast<const arrow::StringArray&>(operations).GetView(row) : "NULL";
+  // Also without a log, it takes its unchanged values from a row that was deleted just before it.
   if (given == "c") return Action::kCreate;
   if (log_) {
     if (given == "r") return Action::kSnapshotRead;

@@ -163,7 +163,7 @@ FollowedTable FollowedTables::open(const SourceTable& source) const {
 void FollowedTables::note_empty_partitions(FollowedTable& table) {
   if (!table.position || table.copy_cause) return;
   for (Partition& partition : table.source.partitions) {
-    if (partition.began_empty || !partition.holds_rows ||
+    if (partition.began_empty || !partition.has_first_file ||
         table.position->table.find_partition(partition.oid) != nullptr)
       continue;
     partition.began_empty =

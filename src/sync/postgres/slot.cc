@@ -12,7 +12,9 @@ constexpr std::string_view kMembersQuery = R"(
 SELECT p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AND p.pubviaroot AND NOT p.puballtables
     AND coalesce(to_jsonb(p) ->> 'pubgencols', 's') = 's'
     AND coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NULL,
-  r.prrelid, concat_ws('/', p.oid, p.xmin, r.oid), r.prrelid::regclass
+  r.prrelid, concat_ws('/', p.oid, p.xmin, r.oid),
+  (SELECT format('%I.%I', nspname, relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+   WHERE c.oid = r.prrelid)
 FROM pg_publication p LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid WHERE p.pubname = {})";
 
 /// A slot's name is unique in the server, and has at most 63 small letters, digits and underscores.
@@ -180,7 +182,7 @@ bool Slot::alter_publication(const std::string& statements) {
     return true;
   } catch (const ServerError& error) {
     // The table has been dropped or renamed since we looked.
-    if (error.lacks_table()) throw SourceUnavailableError(error.what());
+    if (error.is_about_a_name()) throw SourceUnavailableError(error.what());
     if (!error.lacks_right()) throw;
     return false;
   }

@@ -48,6 +48,10 @@ class PostgresSource::Session {
     handed_on_ = open_slot();
     const Lsn end = end_of_log(connection_);
     source.goal_ = source.goal_ == 0 ? end : std::min(source.goal_, end);
+    for (FollowedTable* table : tables_->present()) {
+      if (table->position && table->position->lsn > end)
+        table->copy_cause = "the server's log has been set back";
+    }
   }
 
   SourceBatch read(Clock::time_point deadline, int64_t most_bytes, bool until_caught_up) {

@@ -9,6 +9,9 @@ from uuid import UUID
 import pyarrow as pa
 import pytest
 
+from peers.rows import in_order
+from sync.postgres_source import Shop
+
 # It does not compress, so PostgreSQL stores it apart from its row.
 LARGE = "(SELECT string_agg(md5(n || '{}'), '') FROM generate_series(1, 300) n)"
 
@@ -86,6 +89,36 @@ def test_a_large_key_is_kept(shop):
     shop.sql("UPDATE t SET n = 1")
     shop.follow()
     shop.assert_equal("t")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_key_may_have_any_scalar_types(shop, version):
+    shop.sql(
+        "CREATE TABLE t (u uuid, d date, n numeric, p numeric(9, 2), i inet, v int, PRIMARY KEY (u, d, n, p, i))",
+        """INSERT INTO t SELECT md5(n::text)::uuid, date '2026-01-01' + n, n, n, inet '10.0.0.0' + n, n
+        FROM generate_series(1, 2500) n""",
+    )
+    shop.sync("--property", f"format-version={version}")
+    shop.sql(
+        "UPDATE t SET n = n * 1.0 WHERE v % 2 = 0", "UPDATE t SET i = i + 1", "DELETE FROM t WHERE v % 5 = 0"
+    )
+    shop.follow()
+    assert sorted((row["n"], row["i"]) for row in shop.rows("t")) == sorted(
+        shop.sql("SELECT n::text, i FROM t")
+    )
+    assert "2,000 rows" in shop.run("--verify")
+
+
+def test_spark_reads_the_same_rows(shop, home, spark):
+    shop = Shop(shop.server, shop.database, home)
+    shop.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, gone int, tags text[], body text)",
+        f"INSERT INTO t SELECT n, n, ARRAY['a', NULL], {LARGE} FROM generate_series(1, 50) n",
+    )
+    shop.sync()
+    shop.sql("UPDATE t SET id = -id WHERE id < 9", "DELETE FROM t WHERE id > 40", "ALTER TABLE t DROP gone")
+    shop.follow()
+    assert spark.read("shop.t") == in_order(shop.source_rows("t"))
 
 
 def test_a_transaction_of_many_batches_lands_whole(shop):

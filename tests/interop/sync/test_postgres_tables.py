@@ -89,7 +89,7 @@ def test_a_type_that_iceberg_cannot_follow_is_refused_by_name(shop):
 
 def test_odd_names_are_quoted(shop):
     shop.sql(
-        """CREATE TABLE "it's ""odd""; --" ("Key" int PRIMARY KEY, "key" text, "a.b" inet, "select" int)""",
+        """CREATE TABLE "it's ""odd""; --" ("Id" int PRIMARY KEY, "key" text, "a.b" inet, "select" int)""",
         """INSERT INTO "it's ""odd""; --" VALUES (1, 'a', '::1', 1)""",
     )
     flags = ("--tables", """`it's "odd"; --`""")
@@ -122,6 +122,7 @@ def test_partitions_are_one_table(shop):
             f"CREATE TABLE t4 (LIKE t); INSERT INTO t4 VALUES (400); ALTER TABLE t ATTACH PARTITION t4 {partition(4)}",
         ),
         (False, f"CREATE TABLE t5 PARTITION OF t {partition(5)}; INSERT INTO t VALUES (500); DROP TABLE t5"),
+        (False, f"CREATE TABLE t6 PARTITION OF t {partition(6)}; INSERT INTO t VALUES (600); TRUNCATE t6"),
         (False, "ALTER TABLE t ADD c int DEFAULT 3"),
         (False, "TRUNCATE t0"),
         (False, "ALTER TABLE t DETACH PARTITION t1"),
@@ -151,6 +152,7 @@ def test_partitions_are_one_table(shop):
             "ALTER TABLE public.p REPLICA IDENTITY DEFAULT",
         ),
         ("UNLOGGED TABLE t (id int PRIMARY KEY)", "SET LOGGED"),
+        ('TABLE t (id int PRIMARY KEY, "ID" int)', "letter case"),
         ("TABLE t (id float8 PRIMARY KEY)", "no arrays or floats"),
         ("TABLE t (id int PRIMARY KEY, rights aclitem[])", "'rights' in binary"),
     ],

@@ -22,7 +22,10 @@ class ServerError : public IoError {
   ServerError(const std::string& message, std::string_view state) : IoError(message), state_(state) {}
 
   bool lacks_right() const { return state_ == "42501"; }
-  bool lacks_table() const { return state_ == "42P01" || state_ == "3F000"; }
+  /// A table, a schema or a member of a publication is missing, or is there already.
+  bool is_about_a_name() const {
+    return state_ == "42P01" || state_ == "3F000" || state_ == "42704" || state_ == "42710";
+  }
   bool lacks_free_slot() const { return state_ == "53400"; }
 
  private:

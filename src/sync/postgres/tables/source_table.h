@@ -45,7 +45,8 @@ struct Partition {
   std::string version;
 
   // Not kept.
-  bool holds_rows = false;
+  /// It has never been truncated or rewritten.
+  bool has_first_file = false;
   /// All its rows have come through the log, since it was created as a partition or was seen to be empty.
   bool began_empty = false;
 };

@@ -19,7 +19,7 @@ SELECT c.oid, n.nspname, c.relname, c.relfilenode, c.relnatts, c.relkind, c.relp
    WHERE i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
      AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END LIMIT 1),
   (SELECT oid FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE {} ORDER BY 2, 3)";
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE {})";
 
 // A catalog of Iceberg's in the same database would feed the sync its own commits.
 constexpr std::string_view kEveryTable = R"(c.relkind IN ('r', 'p') AND NOT c.relispartition
@@ -43,7 +43,8 @@ SELECT t.root, c.oid, c.relfilenode || '/' || t.attached, c.relkind, c.relpersis
     WHERE attrelid = c.oid AND own.attnum > 0 AND system.attnum = -1
       AND own.xmin = system.xmin AND own.cmin = system.cmin),
   (SELECT string_agg(above.attnum::text, ',') FROM pg_attribute own JOIN pg_attribute above USING (attname)
-   WHERE own.attrelid = c.oid AND own.atthasmissing AND above.attrelid = t.root)
+   WHERE own.attrelid = c.oid AND own.atthasmissing AND above.attrelid = t.root),
+  c.relfilenode = c.oid
 FROM tree t JOIN pg_class c USING (oid) ORDER BY 1, 2)";
 
 constexpr std::string_view kTypesQuery = R"(
@@ -153,14 +154,15 @@ Draft draft_of(const ResultRow& row) {
 }
 
 void add_partition(Draft& draft, const ResultRow& row) {
-  const bool holds_rows = row[3] != "p";
-  draft.table.partitions.push_back(
-      {.oid = row.oid(1), .version = row[2], .holds_rows = holds_rows, .began_empty = row.is_true(7)});
+  draft.table.partitions.push_back({.oid = row.oid(1),
+                                    .version = row[2],
+                                    .has_first_file = row.is_true(9),
+                                    .began_empty = row.is_true(7)});
   for (const int number : numbers_in<int>(row[8])) {
     const auto column = std::ranges::find(draft.table.columns, number, &Column::number);
     if (column != draft.table.columns.end()) column->fills_old_rows = true;
   }
-  if (!holds_rows) return;
+  if (row[3] == "p") return;
   draft.has_full_identity |= row[5] == "f";
   if (row[3] != "r" || row[4] != "p")
     draft.obstruct(formatted("the changes of its partition {} are not logged", row[6]));
@@ -174,7 +176,10 @@ void add_partition(Draft& draft, const ResultRow& row) {
 void check_columns(Draft& draft, int server_version) {
   const SourceTable& table = draft.table;
   if (table.columns.empty()) draft.obstruct("it has no columns");
+  std::set<std::string> names;
   for (const Column& column : table.columns) {
+    if (!names.insert(to_lower(column.name)).second)
+      draft.obstruct(formatted("its column '{}' differs from another only in letter case", column.name));
     if (!column.type.can_be_sent)
       draft.obstruct(formatted("the server cannot send the type of its column '{}' in binary", column.name));
     if (equals_ignoring_case(column.name, kSyncOperationColumn) ||
@@ -213,6 +218,7 @@ std::vector<SourceTable> read_source_tables(Connection& connection, std::span<co
   std::set<Oid> all;
   std::set<Oid> partitioned;
   for (const ResultRow& row : connection.run(formatted(kTablesQuery, condition_for(chosen)))) {
+    if (row[9].empty()) continue;  // It has been dropped since the snapshot.
     const SourceTable& table = (drafts[row.oid(0)] = draft_of(row)).table;
     all.insert(table.oid);
     if (table.is_partitioned) partitioned.insert(table.oid);
