@@ -115,7 +115,11 @@ def test_partitions_are_one_table(shop):
     assert not shop.has_table("t0")
     for log_is_enough, statement in [
         (True, "UPDATE t SET id = 199 WHERE id = 1; DELETE FROM t1 WHERE id = 120"),
-        (True, f"CREATE TABLE t2 PARTITION OF t {partition(2)}; INSERT INTO t VALUES (200, 'new')"),
+        (True, f"CREATE TABLE t2 PARTITION OF t {partition(2)}; COMMIT; INSERT INTO t VALUES (200, 'new')"),
+        (
+            False,
+            f"CREATE TABLE t7 PARTITION OF t {partition(7)}; COMMIT; INSERT INTO t VALUES (700); TRUNCATE t7",
+        ),
         (True, f"CREATE TABLE t3 (LIKE t); ALTER TABLE t ATTACH PARTITION t3 {partition(3)}"),
         (
             False,

@@ -44,6 +44,8 @@ std::deque<SourceBatch> LogReader::read(const ReadLimits& limits) {
     gather(limits, horizon);
     refresh_catalog();
     for (auto& [oid, log] : logs_) on(log, [&] { log.finish(position_); });
+    // The commit of a large transaction needs the memory.
+    if (spilled_bytes_ > 0) spill();
 
     const bool is_hidden = position_ < horizon;
     std::deque<SourceBatch> batches = hand_on(is_hidden);
@@ -134,12 +136,12 @@ void LogReader::take_relation(Relation relation) {
   } else if (TableLog* root = find_lacking(previous);
              root != nullptr && root->position().table.is_partitioned) {
     // A partition is described right after its table.
-    root->note_partition(relation.oid);
+    root->note_partition(relation.oid, transaction_->xid);
   }
 }
 
 void LogReader::take_row(std::string_view message, int64_t most_bytes) {
-  constexpr int64_t kBytesPerRow = 32;
+  constexpr int64_t kBytesPerRow = 48;
   constexpr int64_t kBytesPerNull = 8;
   described_ = 0;
   parse_row_change(message, change_);
@@ -155,8 +157,12 @@ void LogReader::take_row(std::string_view message, int64_t most_bytes) {
   bytes_ += kBytesPerRow + std::max(std::ssize(message), kBytesPerNull * values);
   // A batch is always a little over its size, which is no reason to go to the disk.
   if (bytes_ - spilled_bytes_ < most_bytes + (most_bytes / 2)) return;
+  spill();
+}
+
+void LogReader::spill() {
   spilled_bytes_ = bytes_;
-  for (auto& [oid, each] : logs_) on(each, [&] { each.spill(); });
+  for (auto& [oid, log] : logs_) on(log, [&] { log.spill(); });
 }
 
 std::deque<SourceBatch> LogReader::hand_on(bool is_hidden) {

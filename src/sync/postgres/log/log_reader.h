@@ -58,6 +58,7 @@ class LogReader {
   bool take(std::string_view message, int64_t most_bytes);
   void take_relation(Relation relation);
   void take_row(std::string_view message, int64_t most_bytes);
+  void spill();
   std::deque<SourceBatch> hand_on(bool is_hidden);
 
   const Settings& settings_;

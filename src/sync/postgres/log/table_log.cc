@@ -8,7 +8,9 @@ namespace {
 
 constexpr int64_t kLoggedChunkBytes = int64_t{4} << 20;
 /// An upsert keeps some bytes of each row in memory, so it gets one row for every so many of a batch's.
-constexpr int64_t kBatchBytesPerUpsertedRow = 32;
+constexpr int64_t kBatchBytesPerUpsertedRow = 60;
+/// A subtransaction's number is a little above its transaction's.
+constexpr uint32_t kSubtransactionReach = 1 << 16;
 constexpr size_t kMostDeletedKeys = 1'000'000;
 constexpr const char* kAmbiguousColumns = "its columns changed in a way that the log does not show";
 
@@ -218,8 +220,12 @@ void TableLog::check_against_catalog() const {
     if (column != nullptr && !std::ranges::binary_search(column->type.labels, label))
       throw CopyNeeded(formatted("the column '{}' has a type that was altered", column->name));
   }
-  for (const Oid partition : partitions_) {
-    if (now.find_partition(partition) == nullptr) throw CopyNeeded("a partition was detached or dropped");
+  for (const auto& [oid, xid] : partitions_) {
+    const Partition* partition = now.find_partition(oid);
+    if (partition == nullptr) throw CopyNeeded("a partition was detached or dropped");
+    // A TRUNCATE in the transaction that created it leaves no trace at all.
+    if (partition->attached_by - xid < kSubtransactionReach)
+      throw CopyNeeded("a partition was created together with rows");
   }
 }
 

@@ -37,8 +37,8 @@ class TableLog {
   void follow_catalog(Lsn read_at);
 
   void describe(Relation relation);
-  /// Rows of this partition follow.
-  void note_partition(Oid partition) { partitions_.insert(partition); }
+  /// Rows of this partition follow in that transaction.
+  void note_partition(Oid partition, uint32_t xid) { partitions_.emplace(partition, xid); }
   /// Whether the next row may have columns that the catalog did not have when it was last read.
   bool needs_catalog() const;
 
@@ -94,7 +94,7 @@ class TableLog {
   /// What the rows were taken to mean, which the catalog must bear out.
   std::vector<std::pair<Relation, std::vector<int>>> bindings_;
   std::set<UnknownLabel> unknown_labels_;
-  std::set<Oid> partitions_;
+  std::set<std::pair<Oid, uint32_t>> partitions_;
 
   /// Until the log reaches `resumed_at`: the keys whose last change removed them.
   std::unordered_set<std::string> deleted_keys_;

@@ -45,7 +45,9 @@ struct Partition {
   std::string version;
 
   // Not kept.
-  /// It has never been truncated or rewritten.
+  /// The transaction or subtransaction.
+  uint32_t attached_by = 0;
+  /// No later transaction has truncated or rewritten it.
   bool has_first_file = false;
   /// All its rows have come through the log, since it was created as a partition or was seen to be empty.
   bool began_empty = false;

@@ -44,7 +44,7 @@ SELECT t.root, c.oid, c.relfilenode || '/' || t.attached, c.relkind, c.relpersis
       AND own.xmin = system.xmin AND own.cmin = system.cmin),
   (SELECT string_agg(above.attnum::text, ',') FROM pg_attribute own JOIN pg_attribute above USING (attname)
    WHERE own.attrelid = c.oid AND own.atthasmissing AND above.attrelid = t.root),
-  c.relfilenode = c.oid
+  c.relfilenode = c.oid, t.attached
 FROM tree t JOIN pg_class c USING (oid) ORDER BY 1, 2)";
 
 constexpr std::string_view kTypesQuery = R"(
@@ -156,6 +156,7 @@ Draft draft_of(const ResultRow& row) {
 void add_partition(Draft& draft, const ResultRow& row) {
   draft.table.partitions.push_back({.oid = row.oid(1),
                                     .version = row[2],
+                                    .attached_by = static_cast<uint32_t>(row.number(10)),
                                     .has_first_file = row.is_true(9),
                                     .began_empty = row.is_true(7)});
   for (const int number : numbers_in<int>(row[8])) {
