@@ -2,6 +2,8 @@
 
 #include <arrow/api.h>
 
+#include <ranges>
+
 #include "base/bytes/byte_order.h"
 #include "base/bytes/fingerprint.h"
 #include "base/plural.h"

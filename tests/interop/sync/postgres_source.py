@@ -31,7 +31,7 @@ class PostgresServer:
         self.port = free_port()
         self._process = None
         (home / "password").write_text(POSTGRES_PASSWORD)
-        options = "--username=bergy --pwfile=password --auth=password --encoding=UTF8 --no-sync data".split()
+        options = ["--username=bergy", "--pwfile=password", "--auth=password", "-EUTF8", "--no-sync", "data"]
         subprocess.run(
             [*NOT_AS_ROOT, installed("bin", "initdb"), *options],
             cwd=home,

@@ -23,7 +23,7 @@ def large(seed):
 class Workload(threading.Thread):
     """Each transaction keeps the balances' sum at 0, and each balance the sum of its owner's entries."""
 
-    def __init__(self, shop, seed, alters=True):
+    def __init__(self, shop, seed, alters):
         super().__init__()
         self.shop = shop
         self.random = random.Random(seed)
@@ -133,11 +133,13 @@ def assert_snapshots_are_whole(shop):
         assert sum(amount for (amount,) in column(entries, "amount", snapshot_id=entry.snapshot_id)) == 0
 
 
+# A schema change often has a table copied again, which would mend what the log got wrong.
+@pytest.mark.parametrize("alters", [True, False])
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
-def test_tables_end_equal_under_kills_restarts_and_schema_changes(shop, seed):
+def test_tables_end_equal_under_kills_restarts_and_schema_changes(shop, seed, alters):
     chance = random.Random(seed)
     create_bank(shop)
-    with Workload(shop, seed) as workload:
+    with Workload(shop, seed, alters) as workload:
         for turn in range(12):
             with shop.running("--commit-every", "200ms", "--commit-size", chance.choice(["16KB", "64MB"])):
                 time.sleep(chance.uniform(0.05, 1.2))
@@ -186,5 +188,6 @@ def test_a_copy_resumes_although_rows_have_moved(shop):
         )
     assert "Resuming" in shop.output()
     output = shop.sync("--commit-size", "1MB")
-    assert "Resuming" in output and "Copying" not in output
+    assert "Resuming" in output
+    assert "Copying" not in output
     shop.assert_equal("t")

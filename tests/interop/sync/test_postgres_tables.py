@@ -166,7 +166,8 @@ def test_a_table_that_cannot_be_synced_is_named_and_stays_writable(shop, definit
     assert obstacle in shop.refusal("--tables", "other,t")
     assert shop.sql("SELECT * FROM pg_publication") == []
     assert "public.t is not synced" in shop.sync()
-    assert shop.has_table("other") and not shop.has_table("t")
+    assert shop.has_table("other")
+    assert not shop.has_table("t")
     shop.sql("UPDATE t SET id = 2", "DELETE FROM t")
 
 

@@ -1,3 +1,4 @@
+#include <arrow/api.h>
 #include <gmock/gmock.h>
 
 #include "messages.h"
