@@ -1,9 +1,13 @@
 // A table that is synced for long stays small and quick.
+#include <sys/prctl.h>
+
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <iostream>
 
 #include "base/formatted.h"
+#include "bergy/storage/caching.h"
 #include "bergy/tools/maintain.h"
 #include "sync/scripted_sources.h"
 
@@ -23,16 +27,20 @@ std::string resident_memory() {
   return word + " kB";
 }
 
-/// The best of several.
-double scan_ms(const Table& table) {
-  std::chrono::duration<double, std::milli> best = std::chrono::hours(1);
-  for (int run = 0; run < 7; ++run) {
-    const auto began = std::chrono::steady_clock::now();
-    const auto reader = data::to_reader(table.scan().to_arrow());
+double cpu_ms() { return 1000.0 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+/// The best of several, past the cache of columns.
+double scan_cpu_ms(const Table& table) {
+  TableState state = state_of(table);
+  state.io = uncached(state.io);
+  double best = 1e9;
+  for (int run = 0; run < 5; ++run) {
+    const double began = cpu_ms();
+    const auto reader = data::to_reader(table_of(state).scan().to_arrow());
     while (data::next_batch(*reader)) continue;
-    best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - began);
+    best = std::min(best, cpu_ms() - began);
   }
-  return best.count();
+  return best;
 }
 
 /// A first copy of a million rows, and then batches of changes to keys at random.
@@ -65,6 +73,7 @@ INSTANTIATE_TEST_SUITE_P(Versions, SyncUpkeep, testing::Values("2", "3"));
 
 TEST_P(SyncUpkeep, AMillionRowsKeepFewFilesAndSnapshots) {
   const bool prints = std::getenv("BERGY_SYNC_COMMITS") != nullptr;
+  if (prints) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);  // As the program does.
   const TempDir folder;
   Catalog catalog = open_catalog({.warehouse = folder.path()});
   // The history goes by its count, since the commits come far faster than a clock would bring them.
@@ -73,25 +82,24 @@ TEST_P(SyncUpkeep, AMillionRowsKeepFewFilesAndSnapshots) {
                       .properties = {{"format-version", GetParam()},
                                      {"history.expire.max-snapshot-age-ms", "1"},
                                      {"history.expire.min-snapshots-to-keep", std::to_string(kept)}}};
-  SyncProgress last;
+  int64_t last_commits = 0;
+  double last_cpu_ms = cpu_ms();
   options.on_progress = [&](const SyncProgress& now) {
-    if (now.commits == last.commits || now.commits % (commits / 10) != 1) return;
+    if (now.commits == last_commits || now.commits % (commits / 10) != 1) return;
     const Table table = catalog.load_table("t");
     const TableHealth health = measure_health(state_of(table));
     EXPECT_LE(health.data_files, 16);
     EXPECT_LE(health.delete_files, health.data_files);
     EXPECT_LE(health.snapshots, (kept * 8 / 7) + 40);
     EXPECT_LE(std::stoll(table.current_snapshot()->summary.at("total-records")), kRows * 12 / 10);
-    const auto each = [&](int64_t ms) {
-      return static_cast<double>(ms) / static_cast<double>(now.commits - last.commits);
-    };
     if (prints) {
+      const double each_ms = (cpu_ms() - last_cpu_ms) / static_cast<double>(now.commits - last_commits);
       std::cout << formatted(
-          "{} commits: {:.1f} ms each, {:.1f} ms of upkeep; {} files, {} snapshots; {}; scan {:.1f} ms\n",
-          now.commits, each(now.commit_ms - last.commit_ms), each(now.upkeep_ms - last.upkeep_ms),
-          health.data_files, health.snapshots, resident_memory(), scan_ms(table));
+          "{} commits, {:.1f} ms of CPU each; {} files, {} snapshots, {}; a scan {:.1f} ms\n", now.commits,
+          each_ms, health.data_files, health.snapshots, resident_memory(), scan_cpu_ms(table));
     }
-    last = now;
+    last_commits = now.commits;
+    last_cpu_ms = cpu_ms();
   };
   BatchSource source([&] { return next_batch(); });
   EXPECT_EQ(sync(catalog, source, options).commits, commits + 1);
@@ -102,6 +110,11 @@ TEST_P(SyncUpkeep, AMillionRowsKeepFewFilesAndSnapshots) {
   }
   EXPECT_TRUE(pairs_in(catalog.load_table("t")) == expected);
   EXPECT_LT(folder.files().size(), 25 * (kept + 40)) << "expiry deletes the files";
+  if (prints) {
+    Table fresh = catalog.create_table("fresh", {.schema = catalog.load_table("t").schema()});
+    fresh.append(stream_of(expected));
+    std::cout << formatted("a scan of a fresh copy {:.1f} ms\n", scan_cpu_ms(fresh));
+  }
   BatchSource next(std::vector<TableChange>{});
   sync(catalog, next, options);
   EXPECT_EQ(next.found->position, std::to_string(commits + 1));

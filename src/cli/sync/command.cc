@@ -1,5 +1,7 @@
 #include "cli/sync/command.h"
 
+#include <sys/prctl.h>
+
 #include "base/formatted.h"
 #include "base/text.h"
 #include "cli/interrupt.h"
@@ -51,6 +53,8 @@ SyncOptions sync_options(const SyncFlags& flags) {
 void run_sync(const SyncFlags& flags) {
   parse_table_name(flags.target);  // For its error.
   SyncOptions options = sync_options(flags);
+  // Over time every thread gets huge pages that it half uses, which come to a third of the memory.
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
   CatalogSet catalogs(open_catalog(catalog_options(flags.load.catalog)),
                       other_catalogs(flags.load.catalog, {}), std::string(sql::kCatalogAlias));
   Catalog catalog = catalogs.catalog();
