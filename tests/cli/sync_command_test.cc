@@ -109,7 +109,7 @@ TEST_P(SyncFolder, AFileThatIsStillGrowingWaits) {
   Process process(folder.path(), with_catalog(sync_with({"--commit-every", "50ms"})));
   int rows = 0;
   await_condition([&] {
-    file << ++rows << std::endl;
+    file << ++rows << '\n' << std::flush;
     return process.err().find("is still being written") != std::string::npos;
   });
   await_note(process, "synced");
