@@ -59,7 +59,7 @@ class WireReader {
   std::string_view rest() const { return rest_; }
 
   std::string_view bytes(size_t count) {
-    if (count > rest_.size()) throw MalformedError("PostgreSQL sent a message that ends too early");
+    if (count > rest_.size()) fail_as_short();
     const std::string_view taken(rest_.data(), count);
     rest_.remove_prefix(count);
     return taken;
@@ -87,6 +87,11 @@ class WireReader {
   }
 
  private:
+  /// Apart, so that the readers are small enough to inline.
+  [[noreturn, gnu::noinline]] static void fail_as_short() {
+    throw MalformedError("PostgreSQL sent a message that ends too early");
+  }
+
   std::string_view rest_;
 };
 
