@@ -32,7 +32,7 @@ std::optional<ReplicationStream::Event> ReplicationStream::next() {
   if (!bytes && connection_.is_copying()) {
     report_if_due();
     // The server sends each message alone. Waking for each would cost both sides more than decoding it.
-    cancellable_sleep(std::chrono::milliseconds(1));
+    cancellable_sleep(std::chrono::milliseconds(10));
     connection_.await_input(kCancelCheckInterval);
     bytes = connection_.take_copied();
   }
