@@ -1,0 +1,153 @@
+// A table that is synced for long stays small and quick.
+#include <sys/prctl.h>
+
+#include <cstdlib>
+#include <ctime>
+#include <fstream>
+#include <iostream>
+
+#include "base/formatted.h"
+#include "bergy/storage/caching.h"
+#include "bergy/tools/maintain.h"
+#include "sync/scripted_sources.h"
+
+namespace bergy::test {
+namespace {
+
+int64_t scale_from(const char* variable, int64_t fallback) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::stoll(text) : fallback;
+}
+
+std::string resident_memory() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmRSS:") continue;
+  status >> word;
+  return word + " kB";
+}
+
+double cpu_ms() { return 1000.0 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+/// The best of several, past the cache of columns.
+double scan_cpu_ms(const Table& table) {
+  TableState state = state_of(table);
+  state.io = uncached(state.io);
+  double best = 1e9;
+  for (int run = 0; run < 5; ++run) {
+    const double began = cpu_ms();
+    const auto reader = data::to_reader(table_of(state).scan().to_arrow());
+    while (data::next_batch(*reader)) continue;
+    best = std::min(best, cpu_ms() - began);
+  }
+  return best;
+}
+
+/// A first copy of a million rows, and then batches of changes to keys at random.
+class SyncUpkeep : public testing::TestWithParam<std::string> {
+ protected:
+  std::optional<SourceBatch> next_batch() {
+    if (batches_ > commits) return std::nullopt;
+    const bool is_copy = batches_++ == 0;
+    Pairs rows;
+    for (int64_t i = 0; i < (is_copy ? kRows : kChangesInABatch); ++i) {
+      const auto id = is_copy ? i : static_cast<int64_t>(random_() % kRows);
+      values[id] = !is_copy && random_() % 20 == 0 ? kDeleted : static_cast<int64_t>(random_());
+      rows.emplace_back(id, values[id]);
+    }
+    const auto kind = is_copy ? TableChange::Kind::kAppend : TableChange::Kind::kUpsert;
+    return SourceBatch{.changes = {change_of("t", kind, rows, std::to_string(batches_))}};
+  }
+
+  static constexpr int64_t kRows = 1'000'000;
+  static constexpr int64_t kChangesInABatch = 2000;
+  /// Setting it also prints the figures of docs/sync.md.
+  const int64_t commits = scale_from("BERGY_SYNC_COMMITS", 200);
+  std::vector<int64_t> values = std::vector<int64_t>(kRows);
+
+ private:
+  std::mt19937 random_{7};
+  int64_t batches_ = 0;
+};
+INSTANTIATE_TEST_SUITE_P(Versions, SyncUpkeep, testing::Values("2", "3"));
+
+TEST_P(SyncUpkeep, AMillionRowsKeepFewFilesAndSnapshots) {
+  const bool prints = std::getenv("BERGY_SYNC_COMMITS") != nullptr;
+  if (prints) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);  // As the program does.
+  const TempDir folder;
+  Catalog catalog = open_catalog({.warehouse = folder.path()});
+  // The history goes by its count, since the commits come far faster than a clock would bring them.
+  const int64_t kept = commits / 4;
+  SyncOptions options{.once = true,
+                      .properties = {{"format-version", GetParam()},
+                                     {"history.expire.max-snapshot-age-ms", "1"},
+                                     {"history.expire.min-snapshots-to-keep", std::to_string(kept)}}};
+  int64_t last_commits = 0;
+  double last_cpu_ms = cpu_ms();
+  options.on_progress = [&](const SyncProgress& now) {
+    if (now.commits == last_commits || now.commits % (commits / 10) != 1) return;
+    const Table table = catalog.load_table("t");
+    const TableHealth health = measure_health(state_of(table));
+    EXPECT_LE(health.data_files, 16);
+    EXPECT_LE(health.delete_files, health.data_files);
+    EXPECT_LE(health.snapshots, (kept * 8 / 7) + 40);
+    EXPECT_LE(std::stoll(table.current_snapshot()->summary.at("total-records")), kRows * 12 / 10);
+    if (prints) {
+      const double each_ms = (cpu_ms() - last_cpu_ms) / static_cast<double>(now.commits - last_commits);
+      std::cout << formatted(
+          "{} commits, {:.1f} ms of CPU each; {} files, {} snapshots, {}; a scan {:.1f} ms\n", now.commits,
+          each_ms, health.data_files, health.snapshots, resident_memory(), scan_cpu_ms(table));
+    }
+    last_commits = now.commits;
+    last_cpu_ms = cpu_ms();
+  };
+  BatchSource source([&] { return next_batch(); });
+  EXPECT_EQ(sync(catalog, source, options).commits, commits + 1);
+
+  Pairs expected;
+  for (int64_t id = 0; id < kRows; ++id) {
+    if (values[id] != kDeleted) expected.emplace_back(id, values[id]);
+  }
+  EXPECT_TRUE(pairs_in(catalog.load_table("t")) == expected);
+  EXPECT_LT(folder.files().size(), 25 * (kept + 40)) << "expiry deletes the files";
+  if (prints) {
+    Table fresh = catalog.create_table("fresh", {.schema = catalog.load_table("t").schema()});
+    fresh.append(stream_of(expected));
+    std::cout << formatted("a scan of a fresh copy {:.1f} ms\n", scan_cpu_ms(fresh));
+  }
+  BatchSource next(std::vector<TableChange>{});
+  sync(catalog, next, options);
+  EXPECT_EQ(next.found->position, std::to_string(commits + 1));
+}
+
+TEST(SyncUpkeepRules, RunsOfOneCommitEachCompactEveryPartition) {
+  SyncBench bench;
+  Pairs expected;
+  for (int64_t run = 0; run < 20; ++run) {
+    const Pairs rows{{run, 0}, {run, 1}};
+    expected.insert(expected.end(), rows.begin(), rows.end());
+    TableChange change = change_of("t", TableChange::Kind::kAppend, rows, std::to_string(run));
+    change.definition->partition_by = {PartitionTerm::parse("value")};
+    BatchSource source({change});
+    bench.run(source);
+  }
+  EXPECT_EQ(bench.rows("t"), expected);
+  EXPECT_LE(measure_health(state_of(bench.catalog.load_table("t"))).data_files, 14) << "of 40";
+  EXPECT_EQ(bench.warnings, "");
+}
+
+TEST(SyncUpkeepRules, ATableThatExistedKeepsItsHistory) {
+  SyncBench bench;
+  std::vector<TableChange> changes;
+  for (int64_t i = 0; i < 3; ++i)
+    changes.push_back(change_of("t", TableChange::Kind::kUpsert, {{i, i}}, "p"));
+  bench.catalog.create_table("t", *changes[0].definition);
+  BatchSource source(changes);
+  bench.run(source);
+  const Properties properties = bench.catalog.load_table("t").properties();
+  EXPECT_FALSE(properties.contains("history.expire.max-snapshot-age-ms"));
+  EXPECT_EQ(properties.at("write.merge.mode"), "merge-on-read");
+}
+
+}  // namespace
+}  // namespace bergy::test
