@@ -38,17 +38,34 @@ std::string pattern_of(const std::string& source) {
     const std::string text(1, letter);
     pattern += is_pattern(text) ? "[" + text + "]" : text;
   }
-  // Writers keep their markers and drafts under names that start with _ or a dot.
-  return pattern + "/**/[!_]*";
+  return pattern + "/**/*";
+}
+
+/// Writers keep their markers and drafts under names that start with _ or a dot; no pattern matches the
+/// latter. As in Spark, a folder such as `_day=3` is a partition.
+bool is_hidden(const std::string& location, const std::string& folder) {
+  const auto normal = [](const std::string& path) {
+    return std::filesystem::path(is_local(path) ? local_path(path) : path).lexically_normal();
+  };
+  const std::filesystem::path below = normal(location).lexically_relative(normal(folder));
+  return below.filename().string().starts_with('_') ||
+         std::ranges::any_of(below.parent_path(), [](const std::string& name) {
+           return name.starts_with('_') && name.find('=') == std::string::npos;
+         });
 }
 
 }  // namespace
 
 Landing::Landing(const Catalog& catalog, const std::string& source)
-    : catalog_(catalog), io_(for_plain_files(file_io_of(catalog))), pattern_(pattern_of(source)) {}
+    : catalog_(catalog),
+      io_(for_plain_files(file_io_of(catalog))),
+      source_(source),
+      pattern_(pattern_of(source)) {}
 
 std::vector<ListedFile> Landing::new_files(const Identifier& table, bool keeps_order) {
-  const std::vector<ListedFile> listed = find_matches(*io_, pattern_);
+  std::vector<ListedFile> listed = find_matches(*io_, pattern_);
+  if (pattern_ != source_)
+    std::erase_if(listed, [&](const ListedFile& file) { return is_hidden(file.location, source_); });
   if (!std::exchange(has_looked_, true) && listed.empty())
     warn(formatted("no file matches {} yet", pattern_));
   std::vector<ListedFile> files;

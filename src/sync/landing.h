@@ -27,6 +27,7 @@ class Landing {
 
   const Catalog& catalog_;
   std::shared_ptr<FileIO> io_;
+  std::string source_;
   std::string pattern_;
   bool has_looked_ = false;
   std::set<std::string> warnings_;

@@ -70,6 +70,18 @@ TEST_P(SyncFolder, EachFileIsLoadedOnceAndNewFieldsBecomeColumns) {
   EXPECT_EQ(sql("SELECT count(*) FROM bronze.events.snapshots"), "2\n");
 }
 
+TEST_P(SyncFolder, AFileInAFolderOfDraftsWaitsUntilItIsMoved) {
+  for (const char* name : {"landing/deep/_staging", "landing/_day=3"})
+    std::filesystem::create_directories(folder / name);
+  land("deep/_staging/a.csv", "id\n1\n");
+  land("_day=3/b.csv", "id\n2\n");
+  succeed(sync_with({"--once"}));
+  EXPECT_EQ(sql("SELECT id FROM bronze.events"), "2\n");
+  std::filesystem::rename(folder / "landing/deep/_staging/a.csv", folder / "landing/_day=3/a.csv");
+  succeed({"sync", "./landing/", "--to", "bronze.events", "--once"});
+  EXPECT_EQ(sql("SELECT id FROM bronze.events ORDER BY id"), "1\n2\n");
+}
+
 TEST_P(SyncFolder, AMillionRowsAreUpsertedInTheOrderOfTheFiles) {
   for (int file = 1; file <= 10; ++file) {
     std::string text = "id,version\n";
