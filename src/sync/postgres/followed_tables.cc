@@ -166,8 +166,10 @@ void FollowedTables::note_empty_partitions(FollowedTable& table) {
     if (partition.began_empty || !partition.has_first_file ||
         table.position->table.find_partition(partition.oid) != nullptr)
       continue;
-    partition.began_empty =
-        connection_.run(formatted("SELECT pg_relation_size({}) = 0", partition.oid)).at(0).is_true(0);
+    // One that VACUUM has emptied may have logged rows, and then lost them while it was detached.
+    const std::string query = formatted(
+        "SELECT FROM pg_class WHERE oid = {} AND pg_relation_size(oid) = 0 AND reltuples < 0", partition.oid);
+    partition.began_empty = !connection_.run(query).empty();
   }
 }
 

@@ -136,6 +136,80 @@ def test_partitions_are_one_table(shop):
         shop.assert_equal("t")
 
 
+def create_partitioned(shop):
+    shop.sql(
+        "CREATE TABLE t (id int, region int, code int NOT NULL, PRIMARY KEY (id, region)) PARTITION BY LIST (region)",
+        "CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1)",
+        "INSERT INTO t VALUES (1, 1, 1)",
+    )
+
+
+@pytest.mark.parametrize("fate", ["ALTER TABLE t DETACH PARTITION t2", "DROP TABLE t2"])
+def test_a_partition_that_comes_and_goes_leaves_no_rows(shop, fate):
+    create_partitioned(shop)
+    shop.sync()
+    shop.sql("CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)", "INSERT INTO t VALUES (2, 2, 2)", fate)
+    shop.sync()
+    assert shop.rows("t") == [{"id": 1, "region": 1, "code": 1}]
+
+
+def test_a_partition_that_was_emptied_while_detached_leaves_no_rows(shop):
+    create_partitioned(shop)
+    shop.sync()
+    shop.sql(
+        "CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)",
+        "INSERT INTO t VALUES (2, 2, 2)",
+        "ALTER TABLE t DETACH PARTITION t2; DELETE FROM t2",
+        # So that nothing ties the insert's transaction to the one that attaches.
+        "DO 'BEGIN FOR n IN 1..70000 LOOP PERFORM txid_current(); COMMIT; END LOOP; END'",
+        "VACUUM t2",
+        "ALTER TABLE t ATTACH PARTITION t2 FOR VALUES IN (2)",
+    )
+    shop.sync()
+    assert shop.rows("t") == [{"id": 1, "region": 1, "code": 1}]
+
+
+@pytest.mark.parametrize("layout", ["", "PARTITION BY LIST (id); CREATE TABLE u0 PARTITION OF u DEFAULT"])
+def test_a_table_that_was_a_partition_for_a_while_has_the_rows_of_that_time(shop, layout):
+    create_partitioned(shop)
+    shop.sql(f"CREATE TABLE u (LIKE t INCLUDING ALL) {layout}")
+    shop.sync()
+    shop.sql(
+        "ALTER TABLE t ATTACH PARTITION u FOR VALUES IN (2)",
+        "INSERT INTO t VALUES (2, 2, 2)",
+        "ALTER TABLE t DETACH PARTITION u",
+    )
+    shop.sync()
+    assert shop.rows("t") == [{"id": 1, "region": 1, "code": 1}]
+    assert shop.rows("u") == [{"id": 2, "region": 2, "code": 2}]
+
+
+def test_a_table_that_is_truncated_with_a_partitioned_one_is_not_its_partition(shop):
+    create_partitioned(shop)
+    shop.sql("CREATE TABLE u (id int PRIMARY KEY)", "INSERT INTO u VALUES (1)")
+    shop.sync()
+    shop.sql("TRUNCATE t, u; INSERT INTO t VALUES (3, 1, 3); INSERT INTO u VALUES (2)")
+    assert "Copying public.u" not in shop.sync()
+    shop.assert_equal("t", "u")
+
+
+@pytest.mark.parametrize(
+    ("identity", "log_is_enough"),
+    [("USING INDEX by_code", False), ("USING INDEX t1_pkey", True), ("FULL", True)],
+)
+def test_a_partitions_passing_identity_doubles_no_row(shop, identity, log_is_enough):
+    create_partitioned(shop)
+    shop.sql("CREATE UNIQUE INDEX by_code ON t1 (code)")
+    shop.sync()
+    shop.sql(
+        f"ALTER TABLE t1 REPLICA IDENTITY {identity}",
+        "UPDATE t SET id = 2",
+        "ALTER TABLE t1 REPLICA IDENTITY DEFAULT",
+    )
+    assert ("Copying" not in shop.sync()) == log_is_enough
+    assert shop.rows("t") == [{"id": 2, "region": 1, "code": 1}]
+
+
 @pytest.mark.parametrize(
     ("definition", "obstacle"),
     [

@@ -116,7 +116,7 @@ bool LogReader::take(std::string_view message, int64_t most_bytes) {
     case MessageKind::kUpdate:
     case MessageKind::kDelete: take_row(message, most_bytes); return false;
     case MessageKind::kTruncate:
-      described_ = 0;
+      described_.clear();
       for (const Oid table : parse_truncate(message)) {
         TableLog* log = find_lacking(table);
         if (log != nullptr) on(*log, [&] { log->truncate(transaction_->commit_lsn); });
@@ -129,27 +129,37 @@ bool LogReader::take(std::string_view message, int64_t most_bytes) {
 }
 
 void LogReader::take_relation(Relation relation) {
-  const Oid previous = std::exchange(described_, relation.oid);
   if (TableLog* log = find(relation.oid)) {
     if (find_lacking(relation.oid) != nullptr) describing_xids_.push_back(transaction_->xid);
-    on(*log, [&] { log->describe(std::move(relation)); });
-  } else if (TableLog* root = find_lacking(previous);
-             root != nullptr && root->position().table.is_partitioned) {
-    // A partition is described right after its table.
-    root->note_partition(relation.oid, transaction_->xid);
+    on(*log, [&] { log->describe(relation); });
+  }
+  described_.push_back(std::move(relation));
+}
+
+void LogReader::take_partition(Oid root, const Relation& partition) {
+  for (auto& [oid, log] : logs_) {
+    if (find_lacking(oid) == nullptr) continue;
+    if (oid == root) {
+      on(log, [&] { log.note_partition(partition, transaction_->xid); });
+    } else if (oid == partition.oid || log.position().table.find_partition(partition.oid) != nullptr) {
+      on(log, [] { throw CopyNeeded("it was written as a partition of another table"); });
+    }
   }
 }
 
 void LogReader::take_row(std::string_view message, int64_t most_bytes) {
   constexpr int64_t kBytesPerRow = 48;
   constexpr int64_t kBytesPerNull = 8;
-  described_ = 0;
   parse_row_change(message, change_);
   TableLog* log = find_lacking(change_.table);
   if (log != nullptr && log->needs_catalog()) {
     refresh_catalog();
     log = find_lacking(change_.table);
   }
+  // A partition is described right after its table. By now it may be a table of its own, or gone.
+  if (described_.size() > 1 && described_.back().oid != change_.table)
+    take_partition(change_.table, described_.back());
+  described_.clear();
   if (log == nullptr) return;
   on(*log, [&] { log->apply(change_, transaction_->commit_lsn); });
 

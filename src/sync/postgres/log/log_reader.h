@@ -57,6 +57,8 @@ class LogReader {
   /// True if no transaction is then half read.
   bool take(std::string_view message, int64_t most_bytes);
   void take_relation(Relation relation);
+  /// The rows that follow, as those of `root`, were written to this partition.
+  void take_partition(Oid root, const Relation& partition);
   void take_row(std::string_view message, int64_t most_bytes);
   void spill();
   std::deque<SourceBatch> hand_on(bool is_hidden);
@@ -73,8 +75,8 @@ class LogReader {
   Lsn position_;
   Lsn handed_on_;
   std::optional<Begin> transaction_;
-  /// The table of the message before, if that described one.
-  Oid described_ = 0;
+  /// Since the last change.
+  std::vector<Relation> described_;
   RowChange change_;
 
   // Of the batch.

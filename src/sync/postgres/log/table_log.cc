@@ -91,6 +91,20 @@ void TableLog::pick_columns(std::vector<Datum>& row) const {
   row.resize(layout_.attributes.size());
 }
 
+void TableLog::note_partition(const Relation& partition, uint32_t xid) {
+  partitions_.emplace(partition.oid, xid);
+  if (partition.has_full_identity) return;
+  // The partition's identity decides what is logged of an old row. Only its columns' names are the table's.
+  bind();
+  std::set<std::string> key;
+  for (const size_t index : layout_.key) key.insert(relation_->attributes[layout_.attributes[index]].name);
+  std::set<std::string> identity;
+  for (const Relation::Attribute& attribute : partition.attributes) {
+    if (attribute.is_identity) identity.insert(attribute.name);
+  }
+  if (identity != key) throw CopyNeeded("a partition was written while its replica identity was not the key");
+}
+
 void TableLog::apply(RowChange& change, Lsn commit) {
   bind();
   std::vector<Datum>& row = change.new_row;

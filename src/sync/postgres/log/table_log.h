@@ -37,12 +37,11 @@ class TableLog {
   void follow_catalog(Lsn read_at);
 
   void describe(Relation relation);
-  /// Rows of this partition follow in that transaction.
-  void note_partition(Oid partition, uint32_t xid) { partitions_.emplace(partition, xid); }
   /// Whether the next row may have columns that the catalog did not have when it was last read.
   bool needs_catalog() const;
 
-  /// These two are for transactions that it lacks.
+  /// These three are for transactions that it lacks. The first says whose rows follow.
+  void note_partition(const Relation& partition, uint32_t xid);
   void apply(RowChange& change, Lsn commit);
   void truncate(Lsn commit);
   /// Moves the rows so far to the disk.
