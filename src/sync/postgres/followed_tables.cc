@@ -4,6 +4,7 @@
 #include "bergy/engine/table_state.h"
 #include "bergy/spec/table_metadata.h"
 #include "bergy/table.h"
+#include "sync/postgres/origin.h"
 #include "sync/postgres/tables/alteration.h"
 #include "sync/postgres/tables/system_catalog.h"
 
@@ -142,9 +143,13 @@ void FollowedTables::take_up(std::vector<SourceTable> tables) {
 
 FollowedTable FollowedTables::open(const SourceTable& source) const {
   FollowedTable table{.target = {settings_.target, source.name.name}};
+  // Before, since finding a table stops its older process; and after, since that may just have created it.
+  require_same_origin(settings_, slot_.database_mark(), source.name);
   const std::optional<SyncedTable> found = find_table_(table.target);
   if (found) table.stored = found->schema;
   if (found && found->position) table.position = decode_position(*found->position);
+  if (table.position && !table.position->table.membership.starts_with(slot_.database_mark()))
+    require_same_origin(settings_, slot_.database_mark(), source.name);
   if (!table.position) {
     if (found && !settings_.catalog.load_table(table.target).scan().plan_files().empty()) {
       throw AlreadyExistsError(

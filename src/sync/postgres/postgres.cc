@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/runtime/cancellation.h"
+#include "sync/postgres/origin.h"
 #include "sync/postgres/slot.h"
 #include "sync/postgres/source.h"
 
@@ -22,12 +23,14 @@ void drop_slot(const Settings& settings) {
   Slot slot(settings, connection);
   const bool had_slot = slot.drop();
   const bool had_publication = slot.drop_publication();
-  if (!had_slot && !had_publication) {
+  const bool has_handed_over = hand_over_targets(settings, connection);
+  if (had_slot || had_publication) {
+    settings.note(formatted("Removed the slot and the publication {}", slot.name()));
+  } else if (!has_handed_over) {
     throw NotFoundError(formatted(
         "the server has no slot {}. Its name comes from the database, the target and `options.name`",
         slot.name()));
   }
-  settings.note(formatted("Removed the slot and the publication {}", slot.name()));
 }
 
 SyncProgress verify(Catalog& catalog, const Settings& settings, SyncOptions options) {

@@ -3,6 +3,7 @@
 #include "base/bytes/fingerprint.h"
 #include "base/cursor.h"
 #include "base/runtime/backoff.h"
+#include "sync/postgres/origin.h"
 
 namespace bergy::syncing::postgres {
 namespace {
@@ -61,8 +62,7 @@ void Slot::check_server() {
       connection_
           .run(
               "SELECT current_setting('wal_level'), pg_is_in_recovery(), rolsuper OR rolreplication, "
-              "quote_ident(rolname), (SELECT oid FROM pg_database WHERE datname = current_database()) "
-              "FROM pg_roles WHERE rolname = session_user")
+              "quote_ident(rolname) FROM pg_roles WHERE rolname = session_user")
           .at(0);
   if (server.is_true(1)) throw UnsupportedError("the server is a standby. Sync from the primary");
   if (server[0] != "logical") {
@@ -71,8 +71,7 @@ void Slot::check_server() {
         server[0]));
   }
   try {
-    Connection replication(settings_.url, Connection::Use::kReplication);
-    database_mark_ = replication.run("IDENTIFY_SYSTEM").at(0)[0] + "/" + server[4] + "/";
+    database_mark_ = read_database_mark(settings_, connection_);
   } catch (const IoError& error) {
     // Hosted services give the right in their own ways, so only a refusal shows that it is missing.
     if (server.is_true(2)) throw;

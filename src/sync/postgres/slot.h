@@ -39,6 +39,8 @@ class Slot {
 
   /// Throws, with the statement that mends it, unless the server and the role can replicate.
   void check_server();
+  /// Known after `check_server`.
+  const std::string& database_mark() const { return database_mark_; }
 
   /// Nothing if there is no slot.
   std::optional<State> state();
@@ -65,7 +67,6 @@ class Slot {
   const Settings& settings_;
   Connection& connection_;
   std::string name_;
-  /// Tells the database from all others.
   std::string database_mark_;
 };
 

@@ -3,6 +3,7 @@
 #include "base/runtime/cancellation.h"
 #include "sync/postgres/copy/table_copier.h"
 #include "sync/postgres/log/log_reader.h"
+#include "sync/postgres/origin.h"
 #include "sync/postgres/tables/system_catalog.h"
 #include "sync/postgres/verify.h"
 
@@ -25,9 +26,12 @@ Lsn end_of_log(Connection& connection) {
 /// It then stops, and so lets go of the slot.
 void fence_off_older_process(const Settings& settings, const FindSyncedTable& find_table) {
   Connection connection(settings.url);
+  const std::string database_mark = read_database_mark(settings, connection);
   begin_reading_after(connection, {});
   for (const SourceTable& table : read_source_tables(connection, settings.tables)) {
-    if (table.obstacle.empty()) find_table({settings.target, table.name.name});
+    if (!table.obstacle.empty()) continue;
+    require_same_origin(settings, database_mark, table.name);
+    find_table({settings.target, table.name.name});
   }
 }
 

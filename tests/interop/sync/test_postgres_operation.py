@@ -1,5 +1,6 @@
 """The slot, rights, verification, and the messages that say how to mend the server."""
 
+import copy
 import re
 
 import pytest
@@ -163,6 +164,39 @@ def test_a_table_that_was_rolled_back_is_copied_again(shop):
     assert "rolled back" in shop.sync()
     shop.assert_equal("t")
     shop.follow()
+
+
+@pytest.fixture
+def second(shop):
+    """Another database with a table `t`, and the same warehouse."""
+    second = copy.copy(shop)
+    second.database = f"{shop.database}_second"
+    second.url = shop.server.url(second.database)
+    shop.server.sql(f"CREATE DATABASE {second.database}")
+    second.sql("CREATE TABLE t (id int PRIMARY KEY, v text)", "INSERT INTO t VALUES (-1, 'second')")
+    yield second
+    wait_until(lambda: not shop.sql("SELECT 1 FROM pg_replication_slots WHERE active"))
+    shop.server.sql(f"DROP DATABASE {second.database} WITH (FORCE)")
+
+
+def test_a_second_database_is_refused_and_the_first_goes_on(shop, second):
+    with shop.running("--commit-every", "100ms"):
+        wait_until(lambda: shop.is_equal("t"))
+        assert re.search(r"shop.t is synced from another database.*--drop-slot", second.refusal())
+        assert second.sql("SELECT * FROM pg_publication") == []
+        shop.sql("DELETE FROM t WHERE id = 1")
+        wait_until(lambda: shop.is_equal("t"))
+    shop.run("--drop-slot")
+    assert "another database" in second.refusal()
+    shop.assert_equal("t")
+
+
+def test_a_restored_database_takes_over_after_drop_slot(shop, second):
+    shop.sync()
+    assert "the next run will replace" in second.run("--drop-slot")
+    assert "Copying" in second.sync()
+    assert "another database" in shop.refusal()
+    assert shop.rows("t") == [{"id": -1, "v": "second"}]
 
 
 def test_verify_names_the_rows_that_differ(shop):
