@@ -5,7 +5,9 @@
 
 #include "base/errors.h"
 #include "base/formatted.h"
+#include "base/unknown_value_error.h"
 #include "bergy/engine/transactions.h"
+#include "sync/copying_source.h"
 #include "sync/positions.h"
 #include "sync/table_change.h"
 
@@ -115,6 +117,9 @@ std::optional<Transaction> BatchWriter::stage(const Move& move) {
   try {
     stage_change(transaction, change, options_.name,
                  {position_name(options_.name), expected, move.stamped_position});
+  } catch (const UnknownValueError& error) {
+    throw MissingRowError(formatted("cannot sync {}: {}", change.table.to_string(), error.what()),
+                          change.table);
   } catch (const InvalidInputError&) {
     rethrow_with_context("cannot sync " + change.table.to_string());
   }

@@ -8,6 +8,7 @@
 #include "bergy/engine/sync_source.h"
 #include "bergy/sync.h"
 #include "sync/batch_writer.h"
+#include "sync/copying_source.h"
 #include "sync/run.h"
 #include "sync/target.h"
 
@@ -27,18 +28,29 @@ class SourceLoop {
 
   SyncProgress run() {
     return run_.keep_going([this] {
-      start();
       try {
-        read_and_commit();
-      } catch (...) {
-        // A commit that fails also ends the read, so its error comes first.
-        if (in_flight_.valid()) in_flight_.get();
-        throw;
+        run_from_start();
+      } catch (const MissingRowError& error) {
+        auto* const copying = dynamic_cast<CopyingSource*>(&source_);
+        if (copying == nullptr) throw;
+        copying->copy_again(error.table);
+        throw Setback(error.table.to_string() + " lacks a row that the source has updated");
       }
     });
   }
 
  private:
+  void run_from_start() {
+    start();
+    try {
+      read_and_commit();
+    } catch (...) {
+      // A commit that fails also ends the read, so its error comes first.
+      if (in_flight_.valid()) in_flight_.get();
+      throw;
+    }
+  }
+
   void start() {
     {
       const std::scoped_lock lock(mutex_);

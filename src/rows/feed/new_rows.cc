@@ -6,6 +6,7 @@
 #include "base/formatted.h"
 #include "base/runtime/parallel.h"
 #include "base/text.h"
+#include "base/unknown_value_error.h"
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
@@ -104,7 +105,7 @@ class GapFiller {
 
   void refuse_unknown_value(size_t slot) const {
     if (missing_ == MissingColumns::kNull) return;
-    throw InvalidInputError(formatted(
+    throw UnknownValueError(formatted(
         "an event leaves out '{}' as unchanged, but the table has no earlier row to take it from. Load the "
         "events before it first, or give the source table REPLICA IDENTITY FULL; "
         "`options.missing_columns = null` stores NULL",

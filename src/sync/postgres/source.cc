@@ -55,6 +55,8 @@ class PostgresSource::Session {
     for (FollowedTable* table : tables_->present()) {
       if (table->position && table->position->lsn > end)
         table->copy_cause = "the server's log has been set back";
+      if (source.lacking_rows_.erase(table->target) > 0)
+        table->copy_cause = "an update left out a large value that the table does not have";
     }
   }
 

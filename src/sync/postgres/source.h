@@ -6,12 +6,12 @@
 #include <set>
 #include <string>
 
-#include "bergy/engine/sync_source.h"
+#include "sync/copying_source.h"
 #include "sync/postgres/settings.h"
 
 namespace bergy::syncing::postgres {
 
-class PostgresSource final : public SyncSource {
+class PostgresSource final : public CopyingSource {
  public:
   explicit PostgresSource(Settings settings);
   ~PostgresSource() override;
@@ -21,6 +21,7 @@ class PostgresSource final : public SyncSource {
                    bool until_caught_up) override;
   void confirm(const std::string& end) override;
   void keep_alive() override;
+  void copy_again(const Identifier& table) override { lacking_rows_.insert(table); }
 
   /// Tells the server of the last commit, if it listens. If not, it only keeps its log a while longer.
   void finish();
@@ -32,6 +33,8 @@ class PostgresSource final : public SyncSource {
 
   Settings settings_;
   std::set<std::string> warned_;
+  /// The tables that the next session must copy.
+  std::set<Identifier> lacking_rows_;
   std::atomic<Lsn> confirmed_ = 0;
   /// Where the log ended at the first start.
   Lsn goal_ = 0;

@@ -166,6 +166,20 @@ def test_a_table_that_was_rolled_back_is_copied_again(shop):
     shop.follow()
 
 
+@pytest.mark.parametrize("change", ["v = 'new'", "id = 0"])
+def test_an_update_of_a_row_that_was_deleted_in_iceberg_has_the_table_copied_again(shop, change):
+    shop.sql(
+        "ALTER TABLE t ADD large text; CREATE TABLE other (id int PRIMARY KEY)",
+        "UPDATE t SET large = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 300) n) WHERE id = 1",
+    )
+    shop.sync()
+    shop.bergy.sql("DELETE FROM shop.t WHERE id = 1")
+    shop.sql(f"UPDATE t SET {change} WHERE id = 1", "INSERT INTO other VALUES (1)")
+    assert re.findall(r"Copying (\S+):", shop.sync()) == ["public.t"]
+    shop.assert_equal("t", "other")
+    shop.follow()
+
+
 @pytest.fixture
 def second(shop):
     """Another database with a table `t`, and the same warehouse."""
