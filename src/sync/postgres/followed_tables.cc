@@ -5,6 +5,7 @@
 #include "bergy/spec/table_metadata.h"
 #include "bergy/table.h"
 #include "sync/postgres/origin.h"
+#include "sync/postgres/synchronous_standbys.h"
 #include "sync/postgres/tables/alteration.h"
 #include "sync/postgres/tables/system_catalog.h"
 
@@ -68,6 +69,7 @@ FollowedTables::FollowedTables(const Settings& settings, Connection& connection,
 void FollowedTables::refresh(std::span<const uint32_t> xids) { read_catalog(xids, false); }
 
 void FollowedTables::read_catalog(std::span<const uint32_t> xids, bool may_create_publication) {
+  refuse_to_be_synchronous_standby(connection_);
   begin_reading_after(connection_, xids);
   std::vector<SourceTable> tables = read_source_tables(connection_, settings_.tables);
   const std::optional<Members> published = slot_.members(connection_);

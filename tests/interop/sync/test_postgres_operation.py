@@ -1,8 +1,10 @@
 """The slot, rights, verification, and the messages that say how to mend the server."""
 
+import contextlib
 import copy
 import re
 
+import psycopg2.extras
 import pytest
 
 from peers.services import POSTGRES_PASSWORD
@@ -211,6 +213,48 @@ def test_a_restored_database_takes_over_after_drop_slot(shop, second):
     assert "Copying" in second.sync()
     assert "another database" in shop.refusal()
     assert shop.rows("t") == [{"id": -1, "v": "second"}]
+
+
+@contextlib.contextmanager
+def synchronous_standbys(shop, names):
+    def await_setting(value):
+        wait_until(lambda: shop.sql("SHOW synchronous_standby_names") == [(value,)])
+
+    shop.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{names}'", "SELECT pg_reload_conf()")
+    try:
+        await_setting(names)
+        yield
+    finally:
+        shop.sql("ALTER SYSTEM RESET synchronous_standby_names", "SELECT pg_reload_conf()")
+        await_setting("")
+
+
+@pytest.mark.parametrize(
+    ("names", "mended"),
+    [
+        ("*", '"replica"'),
+        ('ANY 2 ("a, ""b"" c", *)', 'ANY 2 ("a, ""b"" c", "replica")'),
+        ('east,"Bergy Sync"', '"east"'),
+    ],
+)
+def test_it_refuses_to_be_a_synchronous_standby(shop, names, mended):
+    standby = psycopg2.connect(
+        shop.url, application_name="replica", connection_factory=psycopg2.extras.PhysicalReplicationConnection
+    )
+    with contextlib.closing(standby), synchronous_standbys(shop, names):
+        assert mend(shop, shop.refusal()) == f"ALTER SYSTEM SET synchronous_standby_names = '{mended}'"
+        shop.sql("SELECT pg_reload_conf()")
+        wait_until(lambda: shop.sql("SHOW synchronous_standby_names") == [(mended,)])
+        shop.sync()
+    shop.assert_equal("t")
+
+
+def test_it_stops_when_it_becomes_a_synchronous_standby(shop):
+    with shop.running("--commit-every", "100ms", may_fail=True) as process:
+        wait_until(lambda: shop.is_equal("t"))
+        with synchronous_standbys(shop, "*"):
+            assert process.wait(30) == 1
+    assert "synchronous_standby_names" in shop.output()
 
 
 def test_verify_names_the_rows_that_differ(shop):
