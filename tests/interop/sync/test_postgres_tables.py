@@ -257,6 +257,18 @@ def test_a_table_that_loses_its_key_is_unpublished(shop):
     shop.assert_equal("t")
 
 
+def test_a_table_with_a_full_identity_that_gains_a_virtual_column_is_unpublished(shop):
+    shop.sql(
+        "CREATE TABLE t (id int PRIMARY KEY); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1)"
+    )
+    shop.sync()
+    shop.sql("ALTER TABLE t ADD twice int GENERATED ALWAYS AS (id * 2) VIRTUAL")
+    with pytest.raises(psycopg2.errors.InvalidColumnReference):
+        shop.sql("UPDATE t SET id = 2")
+    assert "virtual column" in shop.refusal("--tables", "t")
+    assert shop.sql("UPDATE t SET id = 2 RETURNING twice") == [(4,)]
+
+
 def test_a_table_with_a_full_identity_needs_no_key(shop):
     shop.sql(
         "CREATE TABLE t (v int, twice int GENERATED ALWAYS AS (v * 2) STORED); ALTER TABLE t REPLICA IDENTITY FULL",
