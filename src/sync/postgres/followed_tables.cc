@@ -4,6 +4,8 @@
 #include "bergy/engine/table_state.h"
 #include "bergy/spec/table_metadata.h"
 #include "bergy/table.h"
+#include "sync/postgres/origin.h"
+#include "sync/postgres/synchronous_standbys.h"
 #include "sync/postgres/tables/alteration.h"
 #include "sync/postgres/tables/system_catalog.h"
 
@@ -67,6 +69,7 @@ FollowedTables::FollowedTables(const Settings& settings, Connection& connection,
 void FollowedTables::refresh(std::span<const uint32_t> xids) { read_catalog(xids, false); }
 
 void FollowedTables::read_catalog(std::span<const uint32_t> xids, bool may_create_publication) {
+  refuse_to_be_synchronous_standby(connection_);
   begin_reading_after(connection_, xids);
   std::vector<SourceTable> tables = read_source_tables(connection_, settings_.tables);
   const std::optional<Members> published = slot_.members(connection_);
@@ -142,9 +145,13 @@ void FollowedTables::take_up(std::vector<SourceTable> tables) {
 
 FollowedTable FollowedTables::open(const SourceTable& source) const {
   FollowedTable table{.target = {settings_.target, source.name.name}};
+  // Before, since finding a table stops its older process; and after, since that may just have created it.
+  require_same_origin(settings_, slot_.database_mark(), source.name);
   const std::optional<SyncedTable> found = find_table_(table.target);
   if (found) table.stored = found->schema;
   if (found && found->position) table.position = decode_position(*found->position);
+  if (table.position && !table.position->table.membership.starts_with(slot_.database_mark()))
+    require_same_origin(settings_, slot_.database_mark(), source.name);
   if (!table.position) {
     if (found && !settings_.catalog.load_table(table.target).scan().plan_files().empty()) {
       throw AlreadyExistsError(
@@ -166,8 +173,10 @@ void FollowedTables::note_empty_partitions(FollowedTable& table) {
     if (partition.began_empty || !partition.has_first_file ||
         table.position->table.find_partition(partition.oid) != nullptr)
       continue;
-    partition.began_empty =
-        connection_.run(formatted("SELECT pg_relation_size({}) = 0", partition.oid)).at(0).is_true(0);
+    // One that VACUUM has emptied may have logged rows, and then lost them while it was detached.
+    const std::string query = formatted(
+        "SELECT FROM pg_class WHERE oid = {} AND pg_relation_size(oid) = 0 AND reltuples < 0", partition.oid);
+    partition.began_empty = !connection_.run(query).empty();
   }
 }
 

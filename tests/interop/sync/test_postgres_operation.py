@@ -1,7 +1,10 @@
 """The slot, rights, verification, and the messages that say how to mend the server."""
 
+import contextlib
+import copy
 import re
 
+import psycopg2.extras
 import pytest
 
 from peers.services import POSTGRES_PASSWORD
@@ -163,6 +166,95 @@ def test_a_table_that_was_rolled_back_is_copied_again(shop):
     assert "rolled back" in shop.sync()
     shop.assert_equal("t")
     shop.follow()
+
+
+@pytest.mark.parametrize("change", ["v = 'new'", "id = 0"])
+def test_an_update_of_a_row_that_was_deleted_in_iceberg_has_the_table_copied_again(shop, change):
+    shop.sql(
+        "ALTER TABLE t ADD large text; CREATE TABLE other (id int PRIMARY KEY)",
+        "UPDATE t SET large = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 300) n) WHERE id = 1",
+    )
+    shop.sync()
+    shop.bergy.sql("DELETE FROM shop.t WHERE id = 1")
+    shop.sql(f"UPDATE t SET {change} WHERE id = 1", "INSERT INTO other VALUES (1)")
+    assert re.findall(r"Copying (\S+):", shop.sync()) == ["public.t"]
+    shop.assert_equal("t", "other")
+    shop.follow()
+
+
+@pytest.fixture
+def second(shop):
+    """Another database with a table `t`, and the same warehouse."""
+    second = copy.copy(shop)
+    second.database = f"{shop.database}_second"
+    second.url = shop.server.url(second.database)
+    shop.server.sql(f"CREATE DATABASE {second.database}")
+    second.sql("CREATE TABLE t (id int PRIMARY KEY, v text)", "INSERT INTO t VALUES (-1, 'second')")
+    yield second
+    wait_until(lambda: not shop.sql("SELECT 1 FROM pg_replication_slots WHERE active"))
+    shop.server.sql(f"DROP DATABASE {second.database} WITH (FORCE)")
+
+
+def test_a_second_database_is_refused_and_the_first_goes_on(shop, second):
+    with shop.running("--commit-every", "100ms"):
+        wait_until(lambda: shop.is_equal("t"))
+        assert re.search(r"shop.t is synced from another database.*--drop-slot", second.refusal())
+        assert second.sql("SELECT * FROM pg_publication") == []
+        shop.sql("DELETE FROM t WHERE id = 1")
+        wait_until(lambda: shop.is_equal("t"))
+    shop.run("--drop-slot")
+    assert "another database" in second.refusal()
+    shop.assert_equal("t")
+
+
+def test_a_restored_database_takes_over_after_drop_slot(shop, second):
+    shop.sync()
+    assert "the next run will replace" in second.run("--drop-slot")
+    assert "Copying" in second.sync()
+    assert "another database" in shop.refusal()
+    assert shop.rows("t") == [{"id": -1, "v": "second"}]
+
+
+@contextlib.contextmanager
+def synchronous_standbys(shop, names):
+    def await_setting(value):
+        wait_until(lambda: shop.sql("SHOW synchronous_standby_names") == [(value,)])
+
+    shop.sql(f"ALTER SYSTEM SET synchronous_standby_names = '{names}'", "SELECT pg_reload_conf()")
+    try:
+        await_setting(names)
+        yield
+    finally:
+        shop.sql("ALTER SYSTEM RESET synchronous_standby_names", "SELECT pg_reload_conf()")
+        await_setting("")
+
+
+@pytest.mark.parametrize(
+    ("names", "mended"),
+    [
+        ("*", '"replica"'),
+        ('ANY 2 ("a, ""b"" c", *)', 'ANY 2 ("a, ""b"" c", "replica")'),
+        ('east,"Bergy Sync"', '"east"'),
+    ],
+)
+def test_it_refuses_to_be_a_synchronous_standby(shop, names, mended):
+    standby = psycopg2.connect(
+        shop.url, application_name="replica", connection_factory=psycopg2.extras.PhysicalReplicationConnection
+    )
+    with contextlib.closing(standby), synchronous_standbys(shop, names):
+        assert mend(shop, shop.refusal()) == f"ALTER SYSTEM SET synchronous_standby_names = '{mended}'"
+        shop.sql("SELECT pg_reload_conf()")
+        wait_until(lambda: shop.sql("SHOW synchronous_standby_names") == [(mended,)])
+        shop.sync()
+    shop.assert_equal("t")
+
+
+def test_it_stops_when_it_becomes_a_synchronous_standby(shop):
+    with shop.running("--commit-every", "100ms", may_fail=True) as process:
+        wait_until(lambda: shop.is_equal("t"))
+        with synchronous_standbys(shop, "*"):
+            assert process.wait(30) == 1
+    assert "synchronous_standby_names" in shop.output()
 
 
 def test_verify_names_the_rows_that_differ(shop):
