@@ -146,12 +146,12 @@ void FollowedTables::take_up(std::vector<SourceTable> tables) {
 FollowedTable FollowedTables::open(const SourceTable& source) const {
   FollowedTable table{.target = {settings_.target, source.name.name}};
   // Before, since finding a table stops its older process; and after, since that may just have created it.
-  require_same_origin(settings_, slot_.database_mark(), source.name);
+  require_same_origin(settings_, slot_.database_mark(), source);
   const std::optional<SyncedTable> found = find_table_(table.target);
   if (found) table.stored = found->schema;
   if (found && found->position) table.position = decode_position(*found->position);
-  if (table.position && !table.position->table.membership.starts_with(slot_.database_mark()))
-    require_same_origin(settings_, slot_.database_mark(), source.name);
+  if (table.position && table.position->table.membership != source.membership)
+    require_same_origin(settings_, slot_.database_mark(), source);
   if (!table.position) {
     if (found && !settings_.catalog.load_table(table.target).scan().plan_files().empty()) {
       throw AlreadyExistsError(

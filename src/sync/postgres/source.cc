@@ -30,7 +30,7 @@ void fence_off_older_process(const Settings& settings, const FindSyncedTable& fi
   begin_reading_after(connection, {});
   for (const SourceTable& table : read_source_tables(connection, settings.tables)) {
     if (!table.obstacle.empty()) continue;
-    require_same_origin(settings, database_mark, table.name);
+    require_same_origin(settings, database_mark, table);
     find_table({settings.target, table.name.name});
   }
 }

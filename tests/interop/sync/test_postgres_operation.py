@@ -207,6 +207,16 @@ def test_a_second_database_is_refused_and_the_first_goes_on(shop, second):
     shop.assert_equal("t")
 
 
+def test_a_table_of_the_same_name_in_another_schema_is_refused(shop):
+    shop.sql(
+        "CREATE SCHEMA other", "CREATE TABLE other.t (id int PRIMARY KEY)", "INSERT INTO other.t VALUES (-1)"
+    )
+    shop.sync("--tables=public.t")
+    assert "shop.t is synced from another database or schema" in shop.refusal("--tables=other.t")
+    shop.sync("--tables=public.t")
+    shop.assert_equal("t")
+
+
 def test_a_restored_database_takes_over_after_drop_slot(shop, second):
     shop.sync()
     assert "the next run will replace" in second.run("--drop-slot")

@@ -18,6 +18,7 @@ void write_table(JsonWriter& json, const SourceTable& table) {
       .integer(table.file)
       .key("membership")
       .string(table.membership);
+  json.key("schema").string(table.name.schema);
   json.key("last-number").integer(table.last_number).key("primary-key").integer(table.primary_key);
   json.key("key").begin_array();
   for (const int number : table.key) json.integer(number);
@@ -40,6 +41,7 @@ SourceTable read_table(Json json) {
                     .membership = json["membership"].as_string(),
                     .last_number = json["last-number"].as_int32(),
                     .primary_key = as_unsigned(json["primary-key"])};
+  table.name.schema = json["schema"].as_string();
   for (const Json number : json["key"].items()) table.key.push_back(number.as_int32());
   for (const Json item : json["columns"].items()) {
     const std::vector<Json> parts = item.items();

@@ -69,8 +69,10 @@ struct SourceTable {
   /// At every depth, by their oids.
   std::vector<Partition> partitions;
 
-  // Not kept.
+  /// Only its schema is kept.
   TableName name;
+
+  // Not kept.
   bool is_partitioned = false;
   std::vector<std::string> unpublished_columns;
   /// Why it cannot be synced, with the way out. Empty if it can.
