@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 import duckdb
 
-from bench.lab import COMPRESSION, FIRST_RUN, REPEATED_RUN, Lab, as_text
+from bench.lab import COMPRESSION, FIRST_RUN, REPEATED_RUN, Lab, as_text, rows_in
 from bench.loading import load_arguments
-from bench.measure import Figure, Run, require_equal
+from bench.measure import Figure, Run
 from peers.bergy import properties, quoted
 from peers.tpch import QUERY_1, QUERY_6, tpch_file
 
@@ -29,15 +29,23 @@ def tpch_queries(lab: Lab) -> Iterator[Figure]:
     with lab.worker("DuckDB") as worker:
         for number, query, goal in ((1, QUERY_1, None), (6, QUERY_6, 0.8)):
             ours = query.format("db.lineitem")
-            require_equal(lab.sql(ours).answer, worker.run("query", query.format(quoted(source))).answer)
+            expected = _with_rounded_averages(worker.run, "query", query.format(quoted(source))).answer
             first, repeated, theirs = lab.race(
-                functools.partial(lab.sql_with, FIRST_RUN, ours),
-                functools.partial(lab.sql_with, REPEATED_RUN, ours),
-                functools.partial(worker.run, "query", query.format(same_files)),
+                functools.partial(_with_rounded_averages, lab.sql_with, FIRST_RUN, ours),
+                functools.partial(_with_rounded_averages, lab.sql_with, REPEATED_RUN, ours),
+                functools.partial(_with_rounded_averages, worker.run, "query", query.format(same_files)),
                 runs=21,
+                expected=[expected] * 3,
             )
             yield Figure(f"query {number}, a first run, DuckDB / bergy", theirs, first, at_least=goal)
             yield Figure(f"query {number}, run again, DuckDB / bergy", theirs, repeated, at_least=goal)
+
+
+def _with_rounded_averages(run_query: Callable[..., Run], *arguments: str) -> Run:
+    """Versions of DuckDB differ in the last bit of query 1's three averages."""
+    run = run_query(*arguments)
+    rows = [(*row[:6], *(f"{float(mean):.12g}" for mean in row[6:9]), *row[9:]) for row in rows_in(run)]
+    return Run(rows, run.seconds, run.megabytes)
 
 
 def scans_with_deletes(lab: Lab) -> Iterator[Figure]:
