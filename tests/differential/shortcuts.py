@@ -11,25 +11,6 @@ from differential.engines.program import Program
 
 SETTING = "iceberg_disabled_shortcuts"
 
-SHOWN_IN_PROFILES = (
-    "manifest_pruning",
-    "partition_pruning",
-    "file_pruning",
-    "delete_pruning",
-    "run_time_pruning",
-    "row_group_pruning",
-    "bloom_filters",
-    "whole_file_matches",
-    "counts_from_metadata",
-    "extremes_from_metadata",
-    "page_pruning",
-    "top_n_order",
-    "partial_counts",
-    "function_pruning",
-    "distinct_counts",
-)
-"""One of these has acted if the plan or what a scan skipped is different without it."""
-
 INFERRED = (
     "page_reader",
     "column_cache",
@@ -39,7 +20,10 @@ INFERRED = (
     "key_index",
     "single_pass_load",
 )
-"""A round knows that these acted from the files, the statement or a line of their own in the profile."""
+"""A round knows that these acted from the files, the statement or a line of their own in the profile.
+
+Any other has acted if the plan, or what a scan skipped, is different without it.
+"""
 
 REMOTE = ("disk_cache",)
 """These act only on files in a bucket."""
