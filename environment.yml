@@ -22,8 +22,11 @@ dependencies:
   - libdeflate=1.26
   - zstd=1.5.7
   - snappy=1.2.2
+  - lz4-c=1.10.0
   - libsqlite=3.54.1
   - libpq=18.6
+  - librdkafka=2.14.1
+  - libadbc-driver-manager=1.10.0  # For the header of ADBC.
   - libcurl=8.23.0
   - aws-sdk-cpp=1.11.833
   - azure-storage-blobs-cpp=12.18.0
