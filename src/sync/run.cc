@@ -40,6 +40,22 @@ int64_t milliseconds_since(std::chrono::steady_clock::time_point start) {
 
 }  // namespace
 
+void rethrow_as_setback(bool has_worked) {
+  const auto setback = [](const Error& error) { return Setback(error.what(), std::current_exception()); };
+  try {
+    throw;
+  } catch (const AccessDeniedError&) {
+    throw;
+  } catch (const IoError& error) {
+    if (!has_worked) throw;
+    throw setback(error);
+  } catch (const ConflictError& error) {
+    throw setback(error);
+  } catch (const CommitUnknownError& error) {
+    throw setback(error);
+  }
+}
+
 SyncRun::SyncRun(const SyncOptions& options) : options_(options), backoff_(kRestartPauses) {
   check_sync_options(options);
 }
@@ -76,19 +92,10 @@ void SyncRun::recover(const Error& failure, const std::exception_ptr& cause) {
 }
 
 void SyncRun::with_setbacks(const std::function<void()>& work) const {
-  const auto setback = [](const Error& error) { return Setback(error.what(), std::current_exception()); };
   try {
     work();
-  } catch (const AccessDeniedError&) {
-    throw;
-  } catch (const IoError& error) {
-    // What has never worked is more likely set up wrongly than out of service.
-    if (!progress_.last_batch_ms) throw;
-    throw setback(error);
-  } catch (const ConflictError& error) {
-    throw setback(error);
-  } catch (const CommitUnknownError& error) {
-    throw setback(error);
+  } catch (const Error&) {
+    rethrow_as_setback(progress_.last_batch_ms.has_value());
   }
 }
 

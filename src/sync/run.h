@@ -22,6 +22,10 @@ class Setback : public Error {
   std::exception_ptr cause;
 };
 
+/// Call in a catch block. Throws a Setback for a failure of the catalog or the storage that may pass, and any
+/// other as it is. What has never worked is more likely set up wrongly than out of service.
+[[noreturn]] void rethrow_as_setback(bool has_worked);
+
 struct BatchOutcome {
   bool has_committed = false;
   int64_t rows = 0;

@@ -1,5 +1,6 @@
 #include "sync/postgres/followed_tables.h"
 
+#include "base/bytes/fingerprint.h"
 #include "base/runtime/warnings.h"
 #include "bergy/engine/table_state.h"
 #include "bergy/spec/table_metadata.h"
@@ -25,6 +26,11 @@ bool was_rolled_back(const Table& table, int64_t since_ms) {
     previous = snapshot;
   }
   return false;
+}
+
+void note_stored_position(FollowedTable& table, std::string_view bytes) {
+  table.stored_digest = static_cast<uint32_t>(fingerprint(bytes).low);
+  table.needs_log_from = std::min(table.position->lsn, table.position->witnesses.at(0).lsn);
 }
 
 void require_distinct_names(const std::vector<SourceTable>& tables) {
@@ -53,6 +59,7 @@ TableChange FollowedTable::move_to(TablePosition next) {
     stored = change.definition->schema;
   }
   position = std::move(next);
+  note_stored_position(*this, change.position);
   return change;
 }
 
@@ -64,6 +71,7 @@ FollowedTables::FollowedTables(const Settings& settings, Connection& connection,
       find_table_(std::move(find_table)),
       warned_(warned) {
   read_catalog({}, true);
+  has_started_ = true;
 }
 
 void FollowedTables::refresh(std::span<const uint32_t> xids) { read_catalog(xids, false); }
@@ -150,6 +158,7 @@ FollowedTable FollowedTables::open(const SourceTable& source) const {
   const std::optional<SyncedTable> found = find_table_(table.target);
   if (found) table.stored = found->schema;
   if (found && found->position) table.position = decode_position(*found->position);
+  if (table.position) note_stored_position(table, *found->position);
   if (table.position && table.position->table.membership != source.membership)
     require_same_origin(settings_, slot_.database_mark(), source);
   if (!table.position) {
@@ -159,6 +168,8 @@ FollowedTable FollowedTables::open(const SourceTable& source) const {
                     source.name.to_string(), table.target.to_string()));
     }
     table.copy_cause = "it is new";
+  } else if (has_started_) {
+    table.copy_cause = "it is back";
   } else if (table.position->is_torn) {
     table.copy_cause = "the last run ended inside a large transaction";
   } else if (was_rolled_back(settings_.catalog.load_table(table.target), table.position->copied_at_ms)) {

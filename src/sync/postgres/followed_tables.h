@@ -25,6 +25,11 @@ struct FollowedTable {
   std::optional<Schema> stored;
   std::optional<TablePosition> position;
 
+  /// Of the position that was last handed on, or found: a mark names it by the first, and the slot must not
+  /// pass the second.
+  uint32_t stored_digest = 0;
+  Lsn needs_log_from = 0;
+
   /// Why it must be copied from its first row.
   std::optional<std::string> copy_cause;
 
@@ -69,6 +74,7 @@ class FollowedTables {
   /// By their names in the target. None is ever removed, as a commit of it may be in flight.
   std::map<std::string, FollowedTable> tables_;
   Lsn refreshed_at_ = 0;
+  bool has_started_ = false;
 };
 
 }  // namespace bergy::syncing::postgres

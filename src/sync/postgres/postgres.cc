@@ -65,11 +65,14 @@ SyncProgress sync_postgres(Catalog& catalog, const std::string& url, const Names
                               .catalog = catalog,
                               .target = target,
                               .sync_name = options.name,
+                              .commit_every = options.commit_every,
                               .is_verifying = options.verify,
                               .note = options.on_note};
   for (const std::string& table : options.tables)
     settings.tables.push_back(postgres::parse_table_name(table));
 
+  if (options.drop_slot && options.verify)
+    throw InvalidInputError("`options.drop_slot` and `options.verify` exclude each other");
   if (options.drop_slot) {
     const CancelScope scope(options.stop);
     postgres::drop_slot(settings);

@@ -1,6 +1,7 @@
 // What a sync from PostgreSQL has been asked to do.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@ struct Settings {
   Catalog catalog;
   Namespace target;
   std::string sync_name;
+  std::chrono::milliseconds commit_every{};
   /// All if it is empty.
   std::vector<TableName> tables;
   /// Stops at a snapshot of the source, and keeps that open.

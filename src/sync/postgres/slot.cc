@@ -80,7 +80,7 @@ void Slot::check_server() {
   }
 }
 
-std::optional<Slot::State> Slot::state() {
+std::optional<Slot::State> Slot::state() const {
   const std::vector<ResultRow> rows =
       connection_.run(formatted("SELECT wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT "
                                 "NULL OR plugin <> 'pgoutput', "
@@ -168,11 +168,6 @@ void Slot::unpublish(const Member& member) {
   if (alter_publication(statement)) return;
   throw InvalidInputError(formatted("{} is published but not synced. As the publication's owner, run: {}",
                                     member.table_sql, statement));
-}
-
-void Slot::publish_anew(const SourceTable& table) {
-  alter_publication(formatted("ALTER PUBLICATION {0} DROP TABLE {1}; ALTER PUBLICATION {0} ADD TABLE {1}",
-                              name_, table.own_rows_sql()));
 }
 
 bool Slot::alter_publication(const std::string& statements) {

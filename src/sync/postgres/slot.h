@@ -43,7 +43,7 @@ class Slot {
   const std::string& database_mark() const { return database_mark_; }
 
   /// Nothing if there is no slot.
-  std::optional<State> state();
+  std::optional<State> state() const;
   void create();
   /// These two say whether there was one.
   bool drop();
@@ -55,9 +55,6 @@ class Slot {
   void publish(std::span<const SourceTable* const> tables);
   /// The slot must not move on while a table that is not synced keeps its membership, so this may throw.
   void unpublish(const Member& member);
-  /// Gives the table a new membership, if the role may. A table in another catalog that was synced through
-  /// this slot is then copied again, and so does not miss what we take from it.
-  void publish_anew(const SourceTable& table);
 
  private:
   std::string publication_options() const;

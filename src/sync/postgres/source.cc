@@ -4,24 +4,15 @@
 #include "sync/postgres/copy/table_copier.h"
 #include "sync/postgres/log/log_reader.h"
 #include "sync/postgres/origin.h"
+#include "sync/postgres/slot_mover.h"
 #include "sync/postgres/tables/system_catalog.h"
 #include "sync/postgres/verify.h"
+#include "sync/run.h"
 
 namespace bergy::syncing::postgres {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-/// A place that the slot will reach, after every commit so far.
-Lsn end_of_log(Connection& connection) {
-  // The slot sees only what is flushed. A commit flushes all before it, also others that did not wait for
-  // that.
-  return parse_lsn(
-      connection
-          .run("SELECT CASE WHEN pg_current_wal_insert_lsn() <= pg_current_wal_flush_lsn() "
-               "THEN pg_current_wal_flush_lsn() ELSE pg_logical_emit_message(true, 'bergy', '') END")
-          .at(0)[0]);
-}
 
 /// It then stops, and so lets go of the slot.
 void fence_off_older_process(const Settings& settings, const FindSyncedTable& find_table) {
@@ -50,11 +41,10 @@ class PostgresSource::Session {
       throw NotFoundError(formatted("there is nothing to verify: the server has no slot {}", slot_.name()));
     tables_.emplace(settings_, connection_, slot_, std::move(find_table), source.warned_);
     handed_on_ = open_slot();
-    const Lsn end = end_of_log(connection_);
-    source.goal_ = source.goal_ == 0 ? end : std::min(source.goal_, end);
+    const Token start = write_token(connection_);
+    source.goal_ = source.goal_ == 0 ? start.written_at : std::min(source.goal_, start.written_at);
+    mover_.emplace(settings_, connection_, *tables_, handed_on_, start);
     for (FollowedTable* table : tables_->present()) {
-      if (table->position && table->position->lsn > end)
-        table->copy_cause = "the server's log has been set back";
       if (source.lacking_rows_.erase(table->target) > 0)
         table->copy_cause = "an update left out a large value that the table does not have";
     }
@@ -107,32 +97,33 @@ class PostgresSource::Session {
       if (last_copy_at_) cancellable_sleep(*last_copy_at_ + pause - Clock::now());
       last_copy_at_ = Clock::now();
       snapshot_ = nullptr;
-      copier_.emplace(settings_, slot_, *tables_);
+      copier_.emplace(settings_, connection_, slot_, *tables_);
       if (settings_.is_verifying) snapshot_ = copier_->snapshot();
     }
     copy_interval_ = std::max(copy_interval_, deadline - Clock::now());
     SourceBatch batch = copier_->is_done() ? SourceBatch() : copier_->next(most_bytes);
     if (copier_->is_done()) copier_.reset();
-    batch.end = lsn_text(handed_on_);
     if (!batch.changes.empty()) ready_.push_back(std::move(batch));
   }
 
   void follow(Clock::time_point deadline, int64_t most_bytes, bool until_caught_up) {
     if (is_at_snapshot_) {
-      ready_.push_back({.end = lsn_text(handed_on_), .is_caught_up = true});
+      ready_.push_back({.is_caught_up = true});
       return;
     }
     copy_interval_ = std::max(copy_interval_, deadline - Clock::now());
     if (settings_.is_verifying && !snapshot_) snapshot_ = std::make_shared<SourceSnapshot>(settings_, slot_);
     if (!reader_) reader_.emplace(settings_, connection_, slot_, *tables_, handed_on_, source_.confirmed_);
-    ready_ = reader_->read(
-        {deadline, most_bytes, snapshot_ ? snapshot_->lsn() : source_.goal_, until_caught_up || snapshot_});
+    ready_ = reader_->read({.deadline = deadline,
+                            .most_bytes = most_bytes,
+                            .goal = snapshot_ ? snapshot_->lsn() : source_.goal_,
+                            .is_goal_exact = snapshot_ != nullptr,
+                            .stops_at_goal = until_caught_up || snapshot_});
     handed_on_ = reader_->handed_on();
-    if (ready_.empty()) {
-      reader_.reset();
-    } else {
-      is_at_snapshot_ = snapshot_ && ready_.back().is_caught_up;
-    }
+    if (ready_.empty()) return reader_.reset();
+    SourceBatch& last = ready_.back();
+    last.end = mover_->end_of_batch(handed_on_, until_caught_up && last.is_caught_up);
+    is_at_snapshot_ = snapshot_ && last.is_caught_up;
   }
 
   PostgresSource& source_;
@@ -140,11 +131,12 @@ class PostgresSource::Session {
   Connection connection_;
   Slot slot_;
   std::optional<FollowedTables> tables_;
+  std::optional<SlotMover> mover_;
   /// At most one of these two.
   std::optional<TableCopier> copier_;
   std::optional<LogReader> reader_;
   std::deque<SourceBatch> ready_;
-  /// The slot may move here once the batches so far are committed.
+  /// The batches so far have all that committed before this.
   Lsn handed_on_ = 0;
 
   std::optional<Clock::time_point> last_copy_at_;
@@ -161,18 +153,22 @@ PostgresSource::~PostgresSource() = default;
 void PostgresSource::start(FindSyncedTable find_table) {
   session_ = nullptr;
   confirmed_ = 0;
-  try {
-    session_ = std::make_unique<Session>(*this, find_table);
-  } catch (const SlotInUseError&) {
-    if (!settings_.is_verifying) fence_off_older_process(settings_, find_table);
-    throw;
-  }
+  with_catalog([&] {
+    try {
+      session_ = std::make_unique<Session>(*this, find_table);
+    } catch (const SlotInUseError&) {
+      if (!settings_.is_verifying) fence_off_older_process(settings_, find_table);
+      throw;
+    }
+  });
 }
 
 SourceBatch PostgresSource::read(Clock::time_point deadline, int64_t most_bytes, bool until_caught_up) {
   if (!session_) throw SourceUnavailableError("lost the connection to PostgreSQL");
   try {
-    return session_->read(deadline, most_bytes, until_caught_up);
+    SourceBatch batch;
+    with_catalog([&] { batch = session_->read(deadline, most_bytes, until_caught_up); });
+    return batch;
   } catch (const SourceUnavailableError&) {
     // A server that shuts down waits for the slot's reader to leave.
     session_ = nullptr;
@@ -180,7 +176,24 @@ SourceBatch PostgresSource::read(Clock::time_point deadline, int64_t most_bytes,
   }
 }
 
-void PostgresSource::confirm(const std::string& end) { confirmed_ = parse_lsn(end); }
+void PostgresSource::confirm(const std::string& end) {
+  has_worked_ = true;
+  with_catalog([&] {
+    if (const std::optional<Lsn> lsn = settle_batch(settings_, end)) confirmed_ = *lsn;
+  });
+}
+
+void PostgresSource::with_catalog(const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const ServerError&) {
+    throw;
+  } catch (const MalformedError&) {
+    throw;
+  } catch (const Error&) {
+    rethrow_as_setback(has_worked_);
+  }
+}
 
 void PostgresSource::keep_alive() {
   try {

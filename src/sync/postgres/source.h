@@ -31,11 +31,15 @@ class PostgresSource final : public CopyingSource {
  private:
   class Session;
 
+  /// For work that also uses Iceberg's catalog, whose outage must not end the sync.
+  void with_catalog(const std::function<void()>& work) const;
+
   Settings settings_;
   std::set<std::string> warned_;
   /// The tables that the next session must copy.
   std::set<Identifier> lacking_rows_;
   std::atomic<Lsn> confirmed_ = 0;
+  std::atomic<bool> has_worked_ = false;
   /// Where the log ended at the first start.
   Lsn goal_ = 0;
   /// Null after a failure.

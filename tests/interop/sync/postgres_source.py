@@ -169,6 +169,11 @@ class Shop:
             extra, missing = ([row[:300] for row in rows][:5] for rows in (stored - source, source - stored))
             assert (name, extra, missing) == (name, [], [])
 
+    def has_confirmed(self, lsn):
+        return self.sql(
+            f"SELECT 1 FROM pg_replication_slots WHERE NOT temporary AND confirmed_flush_lsn >= '{lsn}'"
+        )
+
     def slot(self):
         ((name,),) = self.sql(
             "SELECT slot_name FROM pg_replication_slots WHERE database = current_database() AND NOT temporary"

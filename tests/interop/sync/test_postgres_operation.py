@@ -26,12 +26,6 @@ def mend(shop, message):
     return statement
 
 
-def has_confirmed(shop, lsn):
-    return shop.sql(
-        f"SELECT 1 FROM pg_replication_slots WHERE NOT temporary AND confirmed_flush_lsn >= '{lsn}'"
-    )
-
-
 def test_the_slot_moves_on_while_the_tables_are_quiet(shop):
     def write_elsewhere():
         return shop.sql("INSERT INTO other SELECT generate_series(1, 1000)", "SELECT pg_current_wal_lsn()")[
@@ -43,11 +37,11 @@ def test_the_slot_moves_on_while_the_tables_are_quiet(shop):
     snapshots = len(shop.table("t").snapshots())
     lsn = write_elsewhere()
     shop.follow("--tables", "t")
-    assert has_confirmed(shop, lsn)
-    with shop.running("--tables", "t", "--commit-every", "100ms"):
+    assert shop.has_confirmed(lsn)
+    with shop.running("--tables", "t", "--commit-every", "20ms"):
         for _ in range(2):
             lsn = write_elsewhere()
-            wait_until(lambda lsn=lsn: has_confirmed(shop, lsn))
+            wait_until(lambda lsn=lsn: shop.has_confirmed(lsn))
     assert len(shop.table("t").snapshots()) == snapshots
 
 
@@ -102,6 +96,7 @@ def test_each_missing_right_comes_with_its_statement(shop):
     shop.sql(
         f"CREATE ROLE \"Reader\" LOGIN PASSWORD '{POSTGRES_PASSWORD}'",
         "ALTER TABLE t ENABLE ROW LEVEL SECURITY",
+        "REVOKE EXECUTE ON FUNCTION pg_logical_emit_message(boolean, text, text, boolean) FROM PUBLIC",
     )
     shop.url = shop.server.url(shop.database, "Reader")
     for start in (
@@ -109,6 +104,7 @@ def test_each_missing_right_comes_with_its_statement(shop):
         "GRANT SELECT",
         'ALTER ROLE "Reader" BYPASSRLS',
         "CREATE PUBLICATION",
+        "GRANT EXECUTE",
     ):
         assert mend(shop, shop.refusal("--tables", "t")).startswith(start)
     shop.sync("--tables", "t")
@@ -149,12 +145,14 @@ def test_a_newer_process_takes_over_but_a_verification_does_not(shop):
             assert newer.wait(10) == 0
 
 
-def test_two_warehouses_on_one_slot_lose_nothing(shop, tmp_path):
-    other = Shop(shop.server, shop.database, tmp_path / "other")
-    for turn, each in enumerate([shop, other, shop, other]):
-        shop.sql(f"DELETE FROM t WHERE id = {turn}")
-        each.sync()
-        each.assert_equal("t")
+def test_a_table_that_comes_back_while_the_sync_runs_is_copied_again(shop):
+    shop.sql("CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1)")
+    shop.sync()
+    shop.sql("DROP TABLE u", "DELETE FROM t WHERE id = 1")
+    with shop.running("--commit-every", "100ms"):
+        wait_until(lambda: shop.is_equal("t"))
+        shop.sql("CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (2)")
+        wait_until(lambda: shop.is_equal("u"))
 
 
 def test_a_table_that_was_rolled_back_is_copied_again(shop):

@@ -68,6 +68,7 @@ TEST(PostgresHistory, APositionSurvivesItsBytes) {
   position.table.columns[1].type_marks = {"7:sad"};
   position.table.partitions = {{UINT32_MAX, "1/2"}};
   position.lsn = UINT64_MAX;
+  position.witnesses = {{7, INT64_MIN}, {UINT64_MAX, INT64_MAX}};
   position.copy = CopyProgress{CopyProgress::kPastLastPage, 77};
   position.note_rejected(UINT32_MAX);
   const TablePosition read = decode_position(encode_position(position)).value();
@@ -75,6 +76,7 @@ TEST(PostgresHistory, APositionSurvivesItsBytes) {
   EXPECT_EQ(read.lsn, UINT64_MAX);
   EXPECT_EQ(read.recent.value().dropped.at(2), kIntOid);
   EXPECT_TRUE(read.may_have_rejected(UINT32_MAX));
+  EXPECT_EQ(read.witnesses, position.witnesses);
   EXPECT_TRUE(has_same_pages(read.table, position.table));
   EXPECT_FALSE(decode_position("another source's").has_value());
 }

@@ -39,16 +39,14 @@ struct TableCopier::Task {
   std::exception_ptr failure;
 };
 
-TableCopier::TableCopier(const Settings& settings, Slot& slot, FollowedTables& tables)
-    : settings_(settings), tables_(tables) {
-  std::vector<FollowedTable*> wanted = tables.present();
-  std::erase_if(wanted, [](const FollowedTable* table) { return !table->needs_copy(); });
-  for (const FollowedTable* table : wanted) {
-    if (!table->position || table->position->table.membership != table->source.membership)
-      slot.publish_anew(table->source);
+TableCopier::TableCopier(const Settings& settings, Connection& connection, const Slot& slot,
+                         FollowedTables& tables)
+    : settings_(settings), tables_(tables), snapshot_(std::make_shared<SourceSnapshot>(settings, slot)) {
+  // A log that has this also has all that the snapshot sees.
+  const Witness token = write_token(connection).witness;
+  for (FollowedTable* table : tables.present()) {
+    if (table->needs_copy()) add_job(*table, token);
   }
-  snapshot_ = std::make_shared<SourceSnapshot>(settings, slot);
-  for (FollowedTable* table : wanted) add_job(*table);
   if (jobs_.empty()) tables.refresh();
 }
 
@@ -56,7 +54,7 @@ TableCopier::~TableCopier() = default;
 
 bool TableCopier::is_done() const { return jobs_.empty(); }
 
-void TableCopier::add_job(FollowedTable& table) {
+void TableCopier::add_job(FollowedTable& table, const Witness& token) {
   const SourceTable* source = snapshot_->find(table.source.name);
   if (source == nullptr || source->membership.empty()) return;
   const std::optional<TablePosition>& earlier = table.position;
@@ -69,6 +67,7 @@ void TableCopier::add_job(FollowedTable& table) {
     settings_.note(formatted("Resuming the copy of {}", source->name.to_string()));
     Job& job = jobs_.emplace_back(&table, *earlier, true, TableChange::Kind::kAppend);
     job.position.table = *source;
+    job.position.witnesses.push_back(token);
     return;
   }
   settings_.note(formatted("Copying {}: {}", source->name.to_string(),
@@ -76,6 +75,7 @@ void TableCopier::add_job(FollowedTable& table) {
   jobs_.push_back({.table = &table,
                    .position = {.table = *source,
                                 .lsn = snapshot_->lsn(),
+                                .witnesses = {token},
                                 .copy = CopyProgress{.oldest_xid = snapshot_->oldest_xid()},
                                 .copied_at_ms = now_ms(),
                                 .is_hidden = true}});

@@ -17,7 +17,7 @@ namespace bergy::syncing::postgres {
 class TableCopier {
  public:
   /// All must outlast this.
-  TableCopier(const Settings& settings, Slot& slot, FollowedTables& tables);
+  TableCopier(const Settings& settings, Connection& connection, const Slot& slot, FollowedTables& tables);
   ~TableCopier();
 
   /// A table that is altered meanwhile is given up, and so still needs a copy.
@@ -31,7 +31,7 @@ class TableCopier {
   struct Job;
   struct Task;
 
-  void add_job(FollowedTable& table);
+  void add_job(FollowedTable& table, const Witness& token);
   /// Adds tasks of one kind, for at most `room` bytes, which it takes off.
   void plan(Job& job, int64_t piece_bytes, int64_t& room, std::vector<Task>& tasks);
   void run(Task& task, int64_t piece_bytes);

@@ -10,7 +10,8 @@ LogReader::LogReader(const Settings& settings, Connection& connection, const Slo
       tables_(tables),
       confirmed_(confirmed),
       position_(from),
-      handed_on_(from) {}
+      handed_on_(from),
+      began_at_(from) {}
 
 template <typename Work>
 void LogReader::on(TableLog& log, Work work) {
@@ -42,14 +43,15 @@ std::deque<SourceBatch> LogReader::read(const ReadLimits& limits) {
       if (position.is_hidden) horizon = std::max({horizon, position.lsn, position.resumed_at});
     }
     gather(limits, horizon);
+    find_missed_witnesses();
     refresh_catalog();
-    for (auto& [oid, log] : logs_) on(log, [&] { log.finish(position_); });
+    for (auto& [oid, log] : logs_) on(log, [&] { log.finish(position_, last_, awaited_); });
     // The commit of a large transaction needs the memory.
     if (spilled_bytes_ > 0) spill();
 
     const bool is_hidden = position_ < horizon;
     std::deque<SourceBatch> batches = hand_on(is_hidden);
-    batches.back().is_caught_up = !is_hidden && position_ >= limits.goal;
+    batches.back().is_caught_up = !is_hidden && has_reached_goal(limits);
     return batches;
   } catch (const Interrupted&) {
     return {};
@@ -58,10 +60,30 @@ std::deque<SourceBatch> LogReader::read(const ReadLimits& limits) {
 
 void LogReader::open(int64_t batch_bytes) {
   const PrintValues print = [this](std::span<const BinaryValue> values) { return connection_.print(values); };
-  for (FollowedTable* table : tables_.present())
+  for (FollowedTable* table : tables_.present()) {
     logs_.try_emplace(table->source.oid, *table, print, batch_bytes);
+    // An earlier reader has seen the others.
+    for (const Witness& witness : table->position->witnesses) {
+      if (witness.lsn >= position_) awaited_.insert(witness.tag);
+    }
+  }
   refresh_catalog();
   stream_.emplace(settings_.url, slot_.name(), position_, confirmed_);
+  // Until now anyone could move the slot, and the server would skip to there without a word.
+  if (const std::optional<Slot::State> state = slot_.state(); !state || state->confirmed > position_)
+    throw SourceUnavailableError(formatted("another client has moved the slot {}", slot_.name()));
+}
+
+bool LogReader::has_reached_goal(const ReadLimits& limits) const {
+  if (limits.is_goal_exact) return position_ >= limits.goal;
+  return (last_ ? last_->lsn : began_at_) >= limits.goal;
+}
+
+void LogReader::find_missed_witnesses() {
+  const auto is_missed = [&](const Witness& it) { return it.lsn < position_ && awaited_.contains(it.tag); };
+  for (auto& [oid, log] : logs_) {
+    if (std::ranges::any_of(log.position().witnesses, is_missed)) log.table().copy_cause = kOtherLog;
+  }
 }
 
 void LogReader::refresh_catalog() {
@@ -80,7 +102,7 @@ void LogReader::refresh_catalog() {
 
 void LogReader::gather(const ReadLimits& limits, Lsn horizon) {
   const auto has_arrived = [&] {
-    return horizon != 0 ? position_ >= horizon : limits.stops_at_goal && position_ >= limits.goal;
+    return horizon != 0 ? position_ >= horizon : limits.stops_at_goal && has_reached_goal(limits);
   };
   bytes_ = spilled_bytes_ = 0;
   // The last batch may have ended at the start of a transaction, but never inside one.
@@ -107,7 +129,10 @@ bool LogReader::take(std::string_view message, int64_t most_bytes) {
       position_ = std::max(position_, transaction_->commit_lsn);
       return true;
     case MessageKind::kCommit:
-      if (transaction_) commit_time_ms_ = transaction_->commit_time_ms;
+      if (!transaction_) throw MalformedError("PostgreSQL sent a commit outside a transaction");
+      commit_time_ms_ = transaction_->commit_time_ms;
+      last_ = Witness{transaction_->commit_lsn, transaction_->tag};
+      awaited_.erase(transaction_->tag);
       transaction_.reset();
       position_ = std::max(position_, parse_commit(message));
       return true;
@@ -122,6 +147,9 @@ bool LogReader::take(std::string_view message, int64_t most_bytes) {
         if (log != nullptr) on(*log, [&] { log->truncate(transaction_->commit_lsn); });
       }
       return false;
+    case MessageKind::kMessage:
+      if (const std::optional<int64_t> tag = parse_token(message)) awaited_.erase(*tag);
+      return !transaction_;
     case MessageKind::kType:
     case MessageKind::kOrigin: return false;
   }
@@ -182,14 +210,13 @@ std::deque<SourceBatch> LogReader::hand_on(bool is_hidden) {
     std::vector<TableChange> changes = log.hand_on(is_hidden, last.rejected);
     for (size_t step = 0; step < changes.size(); ++step) {
       const bool is_last = step + 1 == changes.size();
-      if (!is_last && step == batches.size()) batches.push_back({.end = lsn_text(handed_on_)});
+      if (!is_last && step == batches.size()) batches.emplace_back();
       (is_last ? last : batches[step]).changes.push_back(std::move(changes[step]));
     }
   }
   // Hidden changes may yet be dropped with their branch, and a resumed copy's deleted keys are only in
   // memory.
   if (!is_hidden) handed_on_ = position_;
-  last.end = lsn_text(handed_on_);
   batches.push_back(std::move(last));
   return batches;
 }

@@ -19,8 +19,10 @@ namespace bergy::syncing::postgres {
 struct ReadLimits {
   std::chrono::steady_clock::time_point deadline;
   int64_t most_bytes = 0;
-  /// A batch that reaches this has caught up.
+  /// A batch has caught up once it has a transaction that commits here or later.
   Lsn goal = 0;
+  /// In place of that, once it has all that commit before.
+  bool is_goal_exact = false;
   bool stops_at_goal = false;
 };
 
@@ -30,11 +32,11 @@ class LogReader {
   LogReader(const Settings& settings, Connection& connection, const Slot& slot, FollowedTables& tables,
             Lsn from, const std::atomic<Lsn>& confirmed);
 
-  /// Mostly one batch, but more for a transaction that is too large for one upsert.
+  /// Mostly one batch, but more for a transaction that is too large for one upsert. They have no `end`.
   /// None if a table turns out to need a copy; the reader is then spent, and has handed nothing on.
   std::deque<SourceBatch> read(const ReadLimits& limits);
 
-  /// Where the next reader must begin, which is the `end` of the last batch.
+  /// Where the next reader must begin.
   Lsn handed_on() const { return handed_on_; }
   /// Null before the first `read`.
   ReplicationStream* stream() { return stream_ ? &*stream_ : nullptr; }
@@ -53,6 +55,8 @@ class LogReader {
 
   void open(int64_t batch_bytes);
   void refresh_catalog();
+  bool has_reached_goal(const ReadLimits& limits) const;
+  void find_missed_witnesses();
   void gather(const ReadLimits& limits, Lsn horizon);
   /// True if no transaction is then half read.
   bool take(std::string_view message, int64_t most_bytes);
@@ -74,6 +78,11 @@ class LogReader {
   /// Every transaction that committed before this has been read.
   Lsn position_;
   Lsn handed_on_;
+  Lsn began_at_;
+  /// The last that has been read whole.
+  std::optional<Witness> last_;
+  /// The tags of the tables' witnesses that are yet to come.
+  std::set<int64_t> awaited_;
   std::optional<Begin> transaction_;
   /// Since the last change.
   std::vector<Relation> described_;

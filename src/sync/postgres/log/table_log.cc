@@ -243,7 +243,7 @@ void TableLog::check_against_catalog() const {
   }
 }
 
-void TableLog::finish(Lsn end) {
+void TableLog::finish(Lsn end, const std::optional<Witness>& last, const std::set<int64_t>& awaited) {
   if (end >= position_.resumed_at) remove_deleted_keys();
   seal();
   check_against_catalog();
@@ -252,8 +252,11 @@ void TableLog::finish(Lsn end) {
   unknown_labels_.clear();
   partitions_.clear();
   if (position_.resumed_at != 0) return;
-  position_.lsn = std::max(position_.lsn, end);
-  if (position_.recent && position_.lsn >= position_.recent->until) position_.recent.reset();
+  if (position_.recent && end >= position_.recent->until) position_.recent.reset();
+  if (!last) return;
+  position_.pass(*last);
+  std::erase_if(position_.witnesses, [&](const Witness& witness) { return !awaited.contains(witness.tag); });
+  if (position_.witnesses.empty()) position_.witnesses = {*last};
 }
 
 std::vector<TableChange> TableLog::hand_on(bool is_hidden, std::vector<RejectedRecord>& rejected) {

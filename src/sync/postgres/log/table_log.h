@@ -47,8 +47,10 @@ class TableLog {
   /// Moves the rows so far to the disk.
   void spill();
 
-  /// Ends a batch that has every transaction before `end`. The catalog must have been read since.
-  void finish(Lsn end);
+  /// Ends a batch that has every transaction before `end`, of which `last` is the last that the reader has
+  /// had. `awaited` has the tags of the witnesses that it has yet to see. The catalog must have been read
+  /// since.
+  void finish(Lsn end, const std::optional<Witness>& last, const std::set<int64_t>& awaited);
   /// Then gives the changes, which are mostly one or none, for as many commits. It does not throw CopyNeeded.
   std::vector<TableChange> hand_on(bool is_hidden, std::vector<RejectedRecord>& rejected);
 

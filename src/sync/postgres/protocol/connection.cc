@@ -74,7 +74,7 @@ std::unique_ptr<PGconn, void (*)(PGconn*)> open_connection(const std::string& ur
   const bool is_busy = says("the database system is") || says("too many") || says("connection slots") ||
                        says("max_wal_senders") || says("terminating connection");
   if ((says("FATAL:") && !is_busy) || says("invalid ") || PQconnectionNeedsPassword(connection) != 0)
-    throw IoError(message);
+    throw ServerError(message, "");
   throw SourceUnavailableError(message);
 }
 

@@ -16,7 +16,8 @@ struct pg_result;
 
 namespace bergy::syncing::postgres {
 
-/// The server refused a statement, and would again. What may pass is a SourceUnavailableError.
+/// The server refused a statement or a connection, and would again. What may pass is a
+/// SourceUnavailableError.
 class ServerError : public IoError {
  public:
   ServerError(const std::string& message, std::string_view state) : IoError(message), state_(state) {}

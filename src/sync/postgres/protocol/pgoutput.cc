@@ -1,5 +1,7 @@
 #include "sync/postgres/protocol/pgoutput.h"
 
+#include "base/text.h"
+
 namespace bergy::syncing::postgres {
 namespace {
 
@@ -19,9 +21,12 @@ void read_tuple(WireReader& reader, std::vector<Datum>& row) {
 
 Begin parse_begin(std::string_view message) {
   WireReader reader(message.substr(1));
-  return {.commit_lsn = reader.number<Lsn>(),
-          .commit_time_ms = (reader.number<int64_t>() / 1000) + (kEpochMicros / 1000),
-          .xid = reader.number<uint32_t>()};
+  const auto lsn = reader.number<Lsn>();
+  const auto micros = reader.number<int64_t>();
+  return {.commit_lsn = lsn,
+          .commit_time_ms = (micros / 1000) + (kEpochMicros / 1000),
+          .xid = reader.number<uint32_t>(),
+          .tag = static_cast<int64_t>(std::rotl(lsn, 32)) ^ micros};
 }
 
 Lsn parse_commit(std::string_view message) {
@@ -67,6 +72,13 @@ std::vector<Oid> parse_truncate(std::string_view message) {
   std::vector<Oid> tables;
   for (; count > 0; --count) tables.push_back(reader.number<Oid>());
   return tables;
+}
+
+std::optional<int64_t> parse_token(std::string_view message) {
+  WireReader reader(message.substr(1));
+  reader.bytes(1 + sizeof(Lsn));  // Whether it is in a transaction, and its place.
+  if (reader.text() != kTokenPrefix) return std::nullopt;
+  return parse_integer(reader.sized_value().bytes);
 }
 
 }  // namespace bergy::syncing::postgres

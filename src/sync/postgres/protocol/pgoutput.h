@@ -1,6 +1,7 @@
 // Parses the messages of `pgoutput`, PostgreSQL's own plugin for logical replication, in its version 1.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,7 @@ enum class MessageKind : char {
   kTruncate = 'T',
   kType = 'Y',
   kOrigin = 'O',
+  kMessage = 'M',
 };
 
 struct Begin {
@@ -27,6 +29,8 @@ struct Begin {
   Lsn commit_lsn = 0;
   int64_t commit_time_ms = 0;
   uint32_t xid = 0;
+  /// Of its place and its microsecond, which no transaction of another log shares.
+  int64_t tag = 0;
 };
 Begin parse_begin(std::string_view message);
 
@@ -65,5 +69,9 @@ struct RowChange {
 void parse_row_change(std::string_view message, RowChange& change);
 
 std::vector<Oid> parse_truncate(std::string_view message);
+
+inline constexpr std::string_view kTokenPrefix = "bergy";
+/// Gives the tag of a message that a sync has written to the log, and nothing for anyone else's.
+std::optional<int64_t> parse_token(std::string_view message);
 
 }  // namespace bergy::syncing::postgres

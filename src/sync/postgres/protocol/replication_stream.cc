@@ -11,7 +11,8 @@ ReplicationStream::ReplicationStream(const std::string& url, const std::string& 
                                      const std::atomic<Lsn>& confirmed)
     : connection_(url, Connection::Use::kReplication), confirmed_(confirmed) {
   const std::string start = formatted(
-      "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}, binary 'true')",
+      "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}, binary 'true', "
+      "messages 'true')",
       quoted_name(name), lsn_text(from), quoted_text(quoted_name(name)));
   // The server may not have noticed yet that the slot's last reader is gone.
   for (Backoff backoff({.min_wait_ms = 10, .max_wait_ms = 200, .total_timeout_ms = 3000});;) {

@@ -74,6 +74,10 @@ std::string encode_position(const TablePosition& position) {
       .key("copied-at-ms")
       .integer(position.copied_at_ms);
   json.key("hidden").boolean(position.is_hidden).key("torn").boolean(position.is_torn);
+  json.key("witnesses").begin_array();
+  for (const Witness& witness : position.witnesses)
+    json.begin_array().string(lsn_text(witness.lsn)).integer(witness.tag).end_array();
+  json.end_array();
   write_table(json, position.table);
   if (const std::optional<RecentColumns>& recent = position.recent) {
     json.key("recent").begin_object().key("first-added").integer(recent->first_added);
@@ -103,6 +107,8 @@ std::optional<TablePosition> decode_position(std::string_view bytes) {
                          .copied_at_ms = json["copied-at-ms"].as_int64(),
                          .is_hidden = json["hidden"].as_bool(),
                          .is_torn = json["torn"].as_bool()};
+  for (const Json item : json["witnesses"].items())
+    position.witnesses.push_back({parse_lsn(item.items().at(0).as_string()), item.items().at(1).as_int64()});
   if (const std::optional<Json> recent = json.find("recent")) {
     position.recent = {.first_added = (*recent)["first-added"].as_int32(),
                        .until = parse_lsn((*recent)["until"].as_string())};

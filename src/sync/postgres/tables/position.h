@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "sync/postgres/tables/source_table.h"
+#include "sync/postgres/witness.h"
 
 namespace bergy::syncing::postgres {
 
@@ -34,6 +35,9 @@ struct TablePosition {
   SourceTable table;
   /// The table has the transactions that committed before this, or will once its copy is whole.
   Lsn lsn = 0;
+  /// In order, and at least one: the last transaction that it has passed, or else a token for each snapshot
+  /// of its copy that the log has yet to show.
+  std::vector<Witness> witnesses;
   std::optional<RecentColumns> recent;
 
   /// While a copy is under way.
@@ -47,6 +51,9 @@ struct TablePosition {
   bool is_hidden = false;
   /// It has a part of a transaction, which cannot be taken up again.
   bool is_torn = false;
+
+  /// The table has that transaction, and all before it. What follows may differ in another log.
+  void pass(const Witness& transaction) { lsn = std::max(lsn, transaction.lsn + 1); }
 
   /// Notes that the table lacks the row of the key with this hash.
   void note_rejected(uint32_t key_hash);

@@ -1,0 +1,39 @@
+"""The sync with a REST catalog, whose tables are in a bucket."""
+
+from pyiceberg.catalog import load_catalog
+
+import lakes
+from peers.bergy import Bergy
+from peers.server import Server
+from sync.postgres_source import as_multiset, wait_until
+
+
+def test_a_served_catalog_on_minio_gets_the_changes_and_may_be_restarted(shop, services, unique, tmp_path):
+    shop.sql(
+        "CREATE TABLE quiet (id int PRIMARY KEY); CREATE TABLE t (id int PRIMARY KEY, v text)",
+        "INSERT INTO t SELECT n, n FROM generate_series(1, 20000) n",
+    )
+    with Server(services, lakes.sqlite_over_store(services, "s3", unique, tmp_path)) as server:
+        properties = services.s3 | {"uri": server.url}
+        shop.bergy = Bergy.configured(properties)
+        catalog = load_catalog("served", **properties)
+
+        def is_equal():
+            table = catalog.load_table("shop.t")
+            assert table.location().startswith("s3://")
+            return as_multiset(table.scan().to_arrow().to_pylist()) == as_multiset(shop.source_rows("t"))
+
+        shop.sync("--commit-size", "300KB")
+        assert is_equal()
+        with shop.running("--commit-every", "100ms"):
+            shop.sql("UPDATE t SET v = 'new' WHERE id % 7 = 0", "DELETE FROM t WHERE id % 5 = 0")
+            wait_until(is_equal)
+            server.process.terminate()
+            server.process.wait()
+            shop.sql("UPDATE t SET id = -id WHERE id < 100")
+            # The second time, it is the start that has failed.
+            wait_until(lambda: shop.output().count("the sync starts again") >= 2, 180)
+            server.process = services.start(server.process.args, int(server.url.rpartition(":")[2]))
+            wait_until(is_equal)
+        shop.follow()
+        assert shop.run("--verify").count(" equals ") == 2
