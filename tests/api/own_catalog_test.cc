@@ -1,12 +1,10 @@
 // A caller's own Metastore and FileIO, through the public headers alone.
 
-#include <map>
-#include <mutex>
-
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/metastore.h"
 #include "support/errors.h"
 #include "support/id_rows.h"
+#include "support/memory_metastore.h"
 #include "support/temp_dir.h"
 
 namespace bergy {
@@ -18,49 +16,11 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-class MapMetastore : public Metastore {
- public:
-  std::optional<CatalogEntry> find(const Identifier& name) override {
-    const std::scoped_lock lock(mutex_);
-    return entries_.contains(name) ? std::optional(entries_.at(name)) : std::nullopt;
-  }
-
-  std::vector<CatalogEntry> entries_in(const Namespace& parent) override {
-    const std::scoped_lock lock(mutex_);
-    std::vector<CatalogEntry> found;
-    for (const auto& [name, entry] : entries_) {
-      if (name.parent == parent) found.push_back(entry);
-    }
-    return found;
-  }
-
-  void swap(std::span<const PointerSwap> swaps) override {
-    const std::scoped_lock lock(mutex_);
-    const CatalogEntry& from = swaps.front().from;
-    if (!is_current(from)) throw StaleBaseError("another writer changed " + from.name.to_string());
-    entries_[from.name] = {from.name, from.kind, swaps.front().metadata_location};
-  }
-
-  bool erase(const CatalogEntry& entry) override {
-    const std::scoped_lock lock(mutex_);
-    return is_current(entry) && entries_.erase(entry.name) > 0;
-  }
-
- private:
-  bool is_current(const CatalogEntry& entry) const {
-    const auto found = entries_.find(entry.name);
-    return entry.metadata_location == (found != entries_.end() ? found->second.metadata_location : "");
-  }
-
-  std::mutex mutex_;
-  std::map<Identifier, CatalogEntry> entries_;
-};
-
-class HookedMetastore final : public MapMetastore {
+class HookedMetastore final : public test::MemoryMetastore {
  public:
   void swap(std::span<const PointerSwap> swaps) override {
     if (before) std::exchange(before, nullptr)();
-    MapMetastore::swap(swaps);
+    MemoryMetastore::swap(swaps);
     if (after) std::exchange(after, nullptr)();
   }
 
