@@ -94,6 +94,21 @@ def load_files(
     /,
 ) -> dict[str, Any]: ...
 
+class SyncWatch:
+    def stop(self) -> None: ...
+    def take(self) -> list[tuple[str, Any]]: ...
+
+def sync(
+    catalog: Catalog,
+    source: bytes,
+    target: str,
+    options: dict[str, Any],
+    load_options: dict[str, Any],
+    upsert: object,
+    watch: SyncWatch,
+    /,
+) -> dict[str, Any]: ...
+
 class Table:
     @staticmethod
     def open(location: str, allow_moved_paths: bool, properties: _Properties, /) -> Table: ...

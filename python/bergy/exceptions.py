@@ -79,6 +79,14 @@ class CancelledError(OperationalError):
     """The work was stopped, and committed nothing."""
 
 
+class SupersededError(OperationalError):
+    """A newer process has taken over the sync. This one must not start again."""
+
+
+class SourceUnavailableError(OperationalError):
+    """A sync could not reach its source, and running again may work."""
+
+
 class NoSuchTableError(NotFoundError):
     """The catalog has no table of this name."""
 

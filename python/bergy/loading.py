@@ -12,36 +12,21 @@ from bergy import _native
 from bergy._values import name_list, text_properties
 from bergy.exceptions import InvalidInputError
 from bergy.expressions import Filter, to_native
-from bergy.table.transaction import MoreOptions, WriteResult, _options, _upsert_options
+from bergy.table.transaction import MoreOptions, WriteResult, _options, _upsert_options, _UpsertOptions
 from bergy.types import IcebergType
 
-__all__ = ["LoadOptions", "LoadResult"]
+__all__ = ["FileOptions", "LoadOptions", "LoadResult"]
 
 Path = str | os.PathLike[str]
 
 
-class LoadOptions(TypedDict, total=False):
-    """The flags of `bergy load`: `--date-order dmy` is `date_order="dmy"`, and `--dry-run` is `dry_run=True`.
-
-    `--type`, `--property` and `--rename-key` are the mappings `types`, `properties` and `rename_keys`. Where a flag
-    takes several names, the option takes one or a list. `memory_limit` is in bytes. None is as if it were not given.
-    """
+class FileOptions(TypedDict, total=False):
+    """How files become rows, in a load and in a sync of a folder."""
 
     # The table.
     partition_by: Iterable[str]
     properties: Mapping[str, object]
     types: Mapping[str, IcebergType | str]
-    merge_schema: bool
-    # The commit.
-    new_files: bool
-    overwrite: bool
-    replace_where: Filter
-    dry_run: bool
-    rejects: Path
-    branch: str
-    idempotency_key: str
-    snapshot_properties: Mapping[str, object]
-    memory_limit: int
     # Finding the rows.
     format: Literal["csv", "json", "jsonl", "xlsx", "parquet", "orc", "avro", "debezium"]
     encoding: str
@@ -79,6 +64,26 @@ class LoadOptions(TypedDict, total=False):
     remember: timedelta | Literal[0]
     rewrite_unchanged: bool
     equality_deletes: bool
+
+
+class LoadOptions(FileOptions, total=False):
+    """The flags of `bergy load`: `--date-order dmy` is `date_order="dmy"`, and `--dry-run` is `dry_run=True`.
+
+    `--type`, `--property` and `--rename-key` are the mappings `types`, `properties` and `rename_keys`. Where a flag
+    takes several names, the option takes one or a list. `memory_limit` is in bytes. None is as if it were not given.
+    """
+
+    merge_schema: bool
+    # The commit.
+    new_files: bool
+    overwrite: bool
+    replace_where: Filter
+    dry_run: bool
+    rejects: Path
+    branch: str
+    idempotency_key: str
+    snapshot_properties: Mapping[str, object]
+    memory_limit: int
 
 
 @dataclass(frozen=True)
@@ -123,9 +128,9 @@ _CONVERSIONS: dict[str, Any] = {
 }
 
 
-def _check(given: Mapping[str, object]) -> None:
-    if unknown := sorted(given.keys() - LoadOptions.__annotations__.keys()):
-        raise TypeError(f"load_files() got an unexpected keyword argument {unknown[0]!r}")
+def _check(function: str, given: Mapping[str, object], known: Mapping[str, object]) -> None:
+    if unknown := sorted(given.keys() - known.keys()):
+        raise TypeError(f"{function}() got an unexpected keyword argument {unknown[0]!r}")
     if not isinstance(given.get("upsert", False), bool):
         raise InvalidInputError(f"upsert is True or False, and not {given['upsert']!r}")
     for name in _UPSERT_OPTIONS:
@@ -133,13 +138,16 @@ def _check(given: Mapping[str, object]) -> None:
             raise InvalidInputError(f"{name} needs upsert=True")
 
 
-def _load(
-    catalog: _native.Catalog, table: list[str], files: Path | Iterable[Path], options: LoadOptions
-) -> LoadResult:
-    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    _check(given)
-    paths = [files] if isinstance(files, (str, bytes, os.PathLike)) else list(files)
-    upsert = _upsert_options(
+def _plain(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _CONVERSIONS[name](value) if name in _CONVERSIONS else value for name, value in given.items()
+    }
+
+
+def _upsert(given: Mapping[str, Any]) -> _UpsertOptions | None:
+    if not given.get("upsert"):
+        return None
+    return _upsert_options(
         given.get("key"),
         given.get("op_column", ""),
         given.get("order_by", ""),
@@ -148,14 +156,22 @@ def _load(
         not given.get("rewrite_unchanged"),
         given.get("remember"),
     )
+
+
+def _load(
+    catalog: _native.Catalog, table: list[str], files: Path | Iterable[Path], options: LoadOptions
+) -> LoadResult:
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    _check("load_files", given, LoadOptions.__annotations__)
+    paths = [files] if isinstance(files, (str, bytes, os.PathLike)) else list(files)
     more: Any = {name: given[name] for name in MoreOptions.__annotations__ if name in given}
     fields = _native.load_files(
         catalog,
         table,
         [os.fsencode(path) for path in paths],
-        {name: _CONVERSIONS[name](value) if name in _CONVERSIONS else value for name, value in given.items()},
+        _plain(given),
         to_native(given["replace_where"]) if "replace_where" in given else None,
-        upsert if given.get("upsert") else None,
+        _upsert(given),
         _options(given.get("branch", "main"), given.get("snapshot_properties"), more),
     )
     return LoadResult(**fields)

@@ -30,6 +30,7 @@ void bind_catalogs(nb::module_& module);
 void bind_reading(nb::module_& module);
 void bind_writing(nb::module_& module);
 void bind_loading(nb::module_& module);
+void bind_syncing(nb::module_& module);
 void bind_evolution(nb::module_& module);
 void bind_maintenance(nb::module_& module);
 void bind_tools(nb::module_& module);

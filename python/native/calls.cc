@@ -6,6 +6,8 @@
 
 #include "bergy/engine/errors.h"
 #include "bergy/engine/messages.h"
+#include "bergy/engine/sync_source.h"
+#include "bergy/sync.h"
 #include "bergy/warnings.h"
 
 namespace bergy::python {
@@ -32,6 +34,8 @@ const char* class_name_of(const Error& error) {
   if (is<IoError>(error)) return "IoError";
   if (is<ConflictError>(error)) return "ConflictError";
   if (is<CommitUnknownError>(error)) return "CommitUnknownError";
+  if (is<SupersededError>(error)) return "SupersededError";
+  if (is<SourceUnavailableError>(error)) return "SourceUnavailableError";
   return is<CancelledError>(error) ? "CancelledError" : "DatabaseError";
 }
 

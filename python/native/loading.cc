@@ -1,45 +1,11 @@
 // Binds the loader. python/bergy/loading.py names its options.
-#include "base/formatted.h"
 #include "bergy/load.h"
 #include "bergy/spec/schemas.h"
+#include "native/given_options.h"
 #include "native/handles.h"
 #include "native/values.h"
 
 namespace bergy::python {
-namespace {
-
-/// Reads the options that were given, and refuses a value of the wrong kind by the option's name.
-class GivenOptions {
- public:
-  explicit GivenOptions(nb::dict options) : options_(std::move(options)) {}
-
-  template <typename T>
-  std::optional<T> find(const char* name, std::string_view kind) const {
-    if (!options_.contains(name)) return std::nullopt;
-    T value{};
-    if (!nb::try_cast(options_[name], value)) refuse(name, kind);
-    return value;
-  }
-
-  bool flag(const char* name) const { return find<bool>(name, "True or False").value_or(false); }
-  Names names(const char* name) const { return find<Names>(name, "a list of texts").value_or(Names()); }
-  Properties pairs(const char* name) const {
-    return find<Properties>(name, "a mapping of texts").value_or(Properties());
-  }
-
-  std::string text(const char* name) const {
-    const std::optional<std::string> value = find<std::string>(name, "text");
-    if (value == "") refuse(name, "text that is not empty");
-    return value.value_or("");
-  }
-
-  [[noreturn]] void refuse(const char* name, std::string_view kind) const {
-    throw InvalidInputError(formatted("{} is {}, and not {}", name, kind, nb::repr(options_[name]).c_str()));
-  }
-
- private:
-  nb::dict options_;
-};
 
 LoadOptions load_options_from(const GivenOptions& given) {
   LoadOptions options{.properties = given.pairs("properties"),
@@ -82,18 +48,15 @@ LoadOptions load_options_from(const GivenOptions& given) {
   return options;
 }
 
+namespace {
+
 nb::dict types_by_name(const std::vector<Field>& fields) {
   nb::dict types;
   for (const Field& field : fields) types[nb::cast(field.name)] = field.type.to_string();
   return types;
 }
 
-/// Texts from a file need not be UTF-8.
-nb::object readable(const std::string& text) {
-  return to_bytes(text).attr("decode")("utf-8", "backslashreplace");
-}
-
-nb::tuple readable(const Names& texts) {
+nb::tuple all_readable(const Names& texts) {
   nb::list list;
   for (const std::string& text : texts) list.append(readable(text));
   return nb::tuple(list);
@@ -112,14 +75,14 @@ nb::dict load_result_fields(const LoadResult& result) {
   fields["new_columns"] = types_by_name(result.new_columns);
   fields["files_read"] = result.files_read;
   fields["files_skipped"] = result.files_skipped;
-  fields["changed_files"] = readable(result.changed_files);
+  fields["changed_files"] = all_readable(result.changed_files);
   fields["rows_read"] = result.rows_read;
   fields["rows_rejected"] = result.rows_rejected;
   fields["first_rejection"] = readable(result.first_rejection);
-  fields["notes"] = readable(result.notes);
+  fields["notes"] = all_readable(result.notes);
   fields["columns"] = types_by_name(result.columns);
   nb::list rows;
-  for (const Names& row : result.first_rows) rows.append(readable(row));
+  for (const Names& row : result.first_rows) rows.append(all_readable(row));
   fields["first_rows"] = nb::tuple(rows);
   return fields;
 }

@@ -21,6 +21,7 @@ NB_MODULE(_native, module) {
   bind_reading(module);
   bind_writing(module);
   bind_loading(module);
+  bind_syncing(module);
   bind_evolution(module);
   bind_maintenance(module);
   bind_tools(module);

@@ -17,6 +17,7 @@ from bergy.loading import LoadOptions, LoadResult, _load
 from bergy.partitioning import PartitionSpec
 from bergy.rows import Result
 from bergy.schema import Schema
+from bergy.syncing import SyncOptions, SyncProgress, _sync
 from bergy.table import Table, Transaction
 from bergy.table.sorting import NullOrder, SortDirection, SortOrder
 
@@ -177,6 +178,15 @@ class Catalog:
             catalog.load_files("events", "s3://landing/**/*.jsonl.gz", new_files=True, merge_schema=True)
         """
         return _load(self._native, _table_levels(identifier), files, options)
+
+    def sync(self, source: Location, to: str, **options: Unpack[SyncOptions]) -> SyncProgress:
+        """Keeps tables current from a source, as `bergy sync` does, until `stop` is set or Ctrl-C is pressed.
+
+        With `once` it returns when it has caught up. `bergy.syncing.SyncOptions` lists the options:
+
+            catalog.sync("postgresql://app@db/shop", "shop", tables=["public.orders"], on_progress=print)
+        """
+        return _sync(self._native, source, to, options)
 
     def table_exists(self, identifier: Name) -> bool:
         return self._native.table_exists(_table_levels(identifier))
