@@ -24,6 +24,7 @@ from bench import (
     scanning,
     serving,
     starting,
+    syncing_postgres,
     tpch,
     upkeep,
 )
@@ -62,6 +63,9 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "upsert": changing.upsert_unpartitioned,
     "upsert-partitioned": changing.upsert_partitioned,
     "upsert-scattered": changing.upsert_scattered_keys,
+    "sync-copy": syncing_postgres.first_copy,
+    "sync-changes": syncing_postgres.changes,
+    "sync-lag": syncing_postgres.lag,
     "remote": remote.slow_storage,
     "remote-again": remote.repeated_query,
     "remote-commits": remote.small_commits,

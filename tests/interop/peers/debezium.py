@@ -10,33 +10,41 @@ from urllib.parse import urlsplit
 from peers.services import QUICK_JVM, Services
 
 
+def debezium_jars() -> list[Path]:
+    return sorted(Path(os.environ["BERGY_DEBEZIUM"]).glob("*.jar"))
+
+
+def connector_properties(database: str) -> dict[str, object]:
+    address = urlsplit(database)
+    return {
+        "name": "shop",
+        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+        "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
+        "topic.prefix": "shop",
+        "plugin.name": "pgoutput",
+        "slot.name": address.path[1:],
+        "database.hostname": address.hostname,
+        "database.port": address.port,
+        "database.user": address.username,
+        "database.password": address.password,
+        "database.dbname": address.path[1:],
+        "poll.interval.ms": 20,
+    }
+
+
 class Debezium:
     """Takes a snapshot and then follows the log, with the connector's default encodings."""
 
     def __init__(self, services: Services, database: str, folder: Path) -> None:
-        address = urlsplit(database)
-        properties = {
-            "name": "shop",
-            "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
-            "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
-            "topic.prefix": "shop",
-            "plugin.name": "pgoutput",
-            "slot.name": address.path[1:],
-            "database.hostname": address.hostname,
-            "database.port": address.port,
-            "database.user": address.username,
-            "database.password": address.password,
-            "database.dbname": address.path[1:],
-            "poll.interval.ms": 20,
+        properties = connector_properties(database) | {
             # For messages that carry no row.
             "provide.transaction.metadata": "true",
             "heartbeat.interval.ms": 200,
         }
-        jars = sorted(Path(os.environ["BERGY_DEBEZIUM"]).glob("*.jar"))
         self._file = folder / "captured.jsonl"
         self._file.touch()
         pairs = (f"{key}={value}" for key, value in properties.items())
-        command = [*services.java("DebeziumCapture", jars, QUICK_JVM), self._file, *pairs]
+        command = [*services.java("DebeziumCapture", debezium_jars(), QUICK_JVM), self._file, *pairs]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE)
 
     def messages(self) -> list[str]:

@@ -166,8 +166,8 @@ class Services:
             "gcs.oauth2.token-expires-at": str(int(time.time() + 86400) * 1000),
         }
 
-    @functools.cached_property
-    def _postgres_port(self) -> int:
+    def start_postgres(self, folder: str, *settings: str) -> str:
+        """Gives its URL, without a database."""
         port = free_port()
         # PostgreSQL will not run as root, so root gets another name in a user namespace.
         user = ["unshare", "--user", "--map-user=65534"] if os.geteuid() == 0 else []
@@ -179,14 +179,14 @@ class Services:
             "--encoding=UTF8",
             "--no-sync",
         ]
-        initialise: Command = [*user, installed("bin", "initdb"), *options, "postgres"]
+        initialise: Command = [*user, installed("bin", "initdb"), *options, folder]
         subprocess.run(initialise, cwd=self.home, check=True, stdout=subprocess.DEVNULL)
         self.start(
             [
                 *user,
                 installed("bin", "postgres"),
                 "-D",
-                "postgres",
+                folder,
                 "-h",
                 "127.0.0.1",
                 "-p",
@@ -194,6 +194,7 @@ class Services:
                 "-k",
                 "",
                 "--wal_level=logical",
+                *settings,
             ],
             port,
             stop=SIGINT,
@@ -202,10 +203,14 @@ class Services:
             [installed("bin", "pg_isready"), "-qh", "127.0.0.1", "-p", str(port)], check=False
         ).returncode:
             time.sleep(0.05)
-        return port
+        return f"postgresql://bergy:{POSTGRES_PASSWORD}@127.0.0.1:{port}"
+
+    @functools.cached_property
+    def _postgres(self) -> str:
+        return self.start_postgres("postgres")
 
     def new_postgres_database(self) -> str:
-        server = f"postgresql://bergy:{POSTGRES_PASSWORD}@127.0.0.1:{self._postgres_port}"
+        server = self._postgres
         self._databases += 1
         name = f"catalog{self._databases}"
         subprocess.run(
