@@ -1,8 +1,5 @@
 #include "sync/target.h"
 
-#include <arrow/memory_pool.h>
-#include <malloc.h>
-
 #include <algorithm>
 
 #include "base/formatted.h"
@@ -109,11 +106,7 @@ int64_t Target::keep_up() {
   for (const Identifier& name : std::exchange(changed_, {})) {
     if (!options_.no_upkeep) steps += upkeep_.run(catalog_, name, name != options_.rejects);
   }
-  // The allocators would keep the peak of each thread that has ever compacted, for as long as the sync runs.
-  if (steps > 0) {
-    arrow::default_memory_pool()->ReleaseUnused();
-    malloc_trim(0);
-  }
+  release_memory_if_grown();
   return steps;
 }
 

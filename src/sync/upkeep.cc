@@ -1,15 +1,21 @@
 #include "sync/upkeep.h"
 
+#include <arrow/memory_pool.h>
+#include <malloc.h>
+
 #include <algorithm>
+#include <atomic>
 
 #include "base/formatted.h"
 #include "base/plural.h"
 #include "base/properties.h"
+#include "base/runtime/machine.h"
 #include "base/runtime/warnings.h"
 #include "base/time/clock.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/rewriting.h"
 #include "bergy/engine/writing.h"
+#include "bergy/runtime.h"
 #include "bergy/sync.h"
 #include "sync/compaction.h"
 #include "sync/positions.h"
@@ -39,11 +45,16 @@ bool attempt_step(const Identifier& table, std::string_view what, std::chrono::s
 }
 
 SnapshotChange rewrite_of(const TableState& table, const std::vector<ScanTask>& tasks) {
+  // The next batch is in memory too, and the index of the keys. The first limit bounds what is read ahead.
+  constexpr int64_t kSyncMemory = int64_t{448} << 20;
+  constexpr int64_t kWriterMemory = int64_t{64} << 20;
+  const Runtime::Scope scope(Runtime::current().share({.limits = {.memory_limit = kSyncMemory}}));
+  const Resources resources{.memory_limit = std::min(kWriterMemory, Runtime::current().write_memory())};
   const TableMetadata& metadata = *table.metadata;
   const Snapshot& start = *metadata.current_snapshot();
   SnapshotChange change{.intent = Intent::kRewrite,
                         .description = "the compaction",
-                        .added_files = rewrite_group(table, tasks, {}),
+                        .added_files = rewrite_group(table, tasks, {}, resources),
                         .read = ReadSet{start.snapshot_id}};
   for (const ScanTask& task : tasks) change.removed_files.push_back(task.file);
   // Newer equality deletes go on applying only within one partition spec.
@@ -68,6 +79,21 @@ bool is_expiry_due(const TableMetadata& table, int64_t snapshots_left) {
 }
 
 }  // namespace
+
+void release_memory_if_grown() {
+  constexpr int64_t kGrowthWorthReleasing = int64_t{32} << 20;
+  static std::atomic<int64_t> lowest = 0;  // Since the last release.
+  // In a backlog the next batch needs the pages at once, and fetching them again is dear.
+  constexpr int64_t kLeastPauseMs = 5000;
+  static std::atomic<int64_t> released_at_ms = 0;
+  const int64_t used = resident_bytes();
+  if (used < lowest) lowest = used;
+  if (used < lowest + kGrowthWorthReleasing || std::abs(now_ms() - released_at_ms) < kLeastPauseMs) return;
+  released_at_ms = now_ms();
+  arrow::default_memory_pool()->ReleaseUnused();
+  malloc_trim(0);
+  lowest = resident_bytes();
+}
 
 Upkeep::Upkeep(const Fence& fence, const std::string& sync_name)
     : fence_(fence), copy_branch_(copy_branch(sync_name)) {}

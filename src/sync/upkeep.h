@@ -12,6 +12,10 @@
 
 namespace bergy::syncing {
 
+/// Gives free memory back to the system, if the process has grown much since the last time. The allocators
+/// would keep the peak of each thread that has ever committed or compacted, for as long as the sync runs.
+void release_memory_if_grown();
+
 /// It does not run beside the commits, since each of their deletes would make a rewrite fail. What is due
 /// follows from the table alone, so runs that make one commit each keep a table in shape too.
 class Upkeep {

@@ -1,6 +1,9 @@
 #include "cli/sync/command.h"
 
+#include <malloc.h>
 #include <sys/prctl.h>
+
+#include <cstdlib>
 
 #include "base/formatted.h"
 #include "base/text.h"
@@ -48,13 +51,26 @@ SyncOptions sync_options(const SyncFlags& flags) {
   return options;
 }
 
+/// Each batch is built on one thread and written on others. With a heap for each, the process would in time
+/// hold the peak of every one, which is twice what it needs. It must come before Arrow's first allocation.
+void share_one_heap() {
+  constexpr int kLargestFromHeap = 32 << 20;
+  constexpr int kMostKeptFree = 256 << 20;
+  setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 0);
+  mallopt(M_ARENA_MAX, 1);
+  // The next batch reuses the pages.
+  mallopt(M_MMAP_THRESHOLD, kLargestFromHeap);
+  mallopt(M_TRIM_THRESHOLD, kMostKeptFree);
+  // Huge pages would be half used, and come to a third of the memory.
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
 }  // namespace
 
 void run_sync(const SyncFlags& flags) {
   parse_table_name(flags.target);  // For its error.
   SyncOptions options = sync_options(flags);
-  // Over time every thread gets huge pages that it half uses, which come to a third of the memory.
-  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  share_one_heap();
   CatalogSet catalogs(open_catalog(catalog_options(flags.load.catalog)),
                       other_catalogs(flags.load.catalog, {}), std::string(sql::kCatalogAlias));
   Catalog catalog = catalogs.catalog();

@@ -10,7 +10,8 @@
 namespace bergy::rows {
 namespace {
 
-constexpr size_t kPositionsPerBatch = 65'536;
+/// Each comes with its file's path, and a batch should stay in the processor's cache.
+constexpr size_t kPositionsPerBatch = 4096;
 constexpr int64_t kLargestVectorFileBytes = int64_t{64} << 20;
 
 /// Adds each file's earlier deletes to its hits, and gives the delete files that this makes needless.

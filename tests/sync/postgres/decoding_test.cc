@@ -89,5 +89,19 @@ TEST(PostgresRows, ARowThatDoesNotFitLeavesNoTraceAlsoOnDisk) {
   EXPECT_TRUE(builder.is_empty());
 }
 
+TEST(PostgresTokens, OnlyOurOwnMessagesAreTokens) {
+  const auto message = [](const std::string& prefix, const std::string& content) {
+    std::string bytes = "M\1";
+    append_number(bytes, Lsn{7});
+    bytes += prefix + '\0';
+    append_number(bytes, static_cast<uint32_t>(content.size()));
+    return bytes + content;
+  };
+  EXPECT_EQ(parse_token(message("bergy", "42")), 42);
+  EXPECT_EQ(parse_token(message("bergy", "")), std::nullopt);
+  EXPECT_EQ(parse_token(message("outbox", "42")), std::nullopt);
+  EXPECT_THROW(parse_token(message("bergy", "42").substr(0, 21)), MalformedError);
+}
+
 }  // namespace
 }  // namespace bergy::syncing::postgres

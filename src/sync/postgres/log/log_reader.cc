@@ -176,7 +176,8 @@ void LogReader::take_partition(Oid root, const Relation& partition) {
 }
 
 void LogReader::take_row(std::string_view message, int64_t most_bytes) {
-  constexpr int64_t kBytesPerRow = 48;
+  // What an upsert holds for a row, beside its values.
+  constexpr int64_t kBytesPerRow = 80;
   constexpr int64_t kBytesPerNull = 8;
   parse_row_change(message, change_);
   TableLog* log = find_lacking(change_.table);
