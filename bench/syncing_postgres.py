@@ -231,7 +231,8 @@ def lag(lab: Lab) -> Iterator[Figure]:
     seconds, port = lab.pick(3, 60, 1800), free_port()
     interval = "200ms" if lab.size is Size.TINY else "1s"
     whole_process(source.sync(warehouse, "--once"))
-    reader, readings, log = _Reader(warehouse, source.rows), [], lab.home / "steady.log"
+    reader, log = _Reader(warehouse, source.rows), lab.home / "steady.log"
+    readings: list[_Reading] = []
     with (
         _running(source.sync(warehouse, f"--commit-every={interval}", f"--metrics-port={port}"), log) as sync,
         _running(source.psql(_steady_load(source.rows, 20 * seconds)), lab.home / "load.log") as load,

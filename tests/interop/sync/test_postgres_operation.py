@@ -8,7 +8,7 @@ import psycopg2.extras
 import pytest
 
 from peers.services import POSTGRES_PASSWORD
-from sync.postgres_source import Shop, wait_until
+from sync.postgres_source import wait_until
 
 
 @pytest.fixture(autouse=True)
