@@ -9,7 +9,7 @@ import shutil
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -168,6 +168,7 @@ class _Reading:
     megabytes: float
     commits: float
     busy_seconds: float
+    cpu_seconds: float
 
     @staticmethod
     def of(process_id: int, port: int) -> "_Reading":
@@ -176,8 +177,10 @@ class _Reading:
             name: float(value) for name, value in re.findall(r"^bergy_sync_(\w+)\S* (\S+)", text, re.M)
         }
         pages = int(Path(f"/proc/{process_id}/statm").read_text().split()[1])
+        ticks = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[11:13]
+        cpu = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
         busy = metrics["commit_seconds_total"] + metrics["upkeep_seconds_total"]
-        return _Reading(pages * resource.getpagesize() / 1e6, metrics["commits_total"], busy)
+        return _Reading(pages * resource.getpagesize() / 1e6, metrics["commits_total"], busy, cpu)
 
 
 class _Reader:
@@ -259,12 +262,19 @@ def _levels(readings: Sequence[_Reading]) -> Iterator[Figure]:
     """A table keeps 10 minutes of snapshots, so only the first third of the run has a history that grows."""
     thirds = [readings[len(readings) * n // 3 : len(readings) * (n + 1) // 3 + 1] for n in range(3)]
     memory = [statistics.mean(reading.megabytes for reading in third) for third in thirds]
-    commit = [
-        max(0.001, third[-1].busy_seconds - third[0].busy_seconds)
-        / max(1, third[-1].commits - third[0].commits)
-        for third in thirds
-    ]
-    for what, amounts, unit in (("memory", memory, "MB"), ("time a commit, with upkeep", commit, "s")):
+
+    def per_commit(total: Callable[[_Reading], float]) -> list[float]:
+        ends = [(third[0], third[-1]) for third in thirds]
+        return [
+            max(0.001, total(last) - total(first)) / max(1, last.commits - first.commits)
+            for first, last in ends
+        ]
+
+    for what, amounts, unit in (
+        ("memory", memory, "MB"),
+        ("time a commit, with upkeep", per_commit(lambda reading: reading.busy_seconds), "s"),
+        ("CPU a commit", per_commit(lambda reading: reading.cpu_seconds), "s"),
+    ):
         yield Figure(f"{what}, the first third / the last", amounts[0], amounts[2], unit=unit)
         yield Figure(
             f"{what}, the second third / the last", amounts[1], amounts[2], at_least=LEVEL, unit=unit
