@@ -148,6 +148,25 @@ use_debezium() {
   export BERGY_DEBEZIUM+=/jars
 }
 
+make_peer_packages() {
+  prefix=$peers make_python_packages "$@"
+}
+
+# Sets $BERGY_KAFKA to the folder of the broker's jars, and puts a client on the PYTHONPATH. Call use_peer_environment first.
+use_kafka() {
+  local files=$root/scripts/environments
+  BERGY_KAFKA=$(cached_folder kafka make_jar_folder "$files/kafka.pom.xml")
+  PYTHONPATH+=:$(cached_folder kafka-client make_peer_packages "$files/kafka.txt" "$files/peers.yml")
+  export BERGY_KAFKA+=/jars PYTHONPATH
+}
+
+# Sets $BERGY_KAFKA_CONNECT and $BERGY_FLINK to the folders of their jars. Call use_peer_environment first.
+use_kafka_sinks() {
+  BERGY_KAFKA_CONNECT=$(cached_folder kafka-connect make_jar_folder "$root/scripts/environments/kafka-connect.pom.xml")
+  BERGY_FLINK=$(cached_folder flink make_jar_folder "$root/scripts/environments/flink.pom.xml")
+  export BERGY_KAFKA_CONNECT+=/jars BERGY_FLINK+=/jars
+}
+
 make_catalog_server() {
   local archive
   make_jar_folder "$1" "$2" || return
