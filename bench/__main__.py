@@ -24,6 +24,7 @@ from bench import (
     scanning,
     serving,
     starting,
+    syncing_kafka,
     tpch,
     upkeep,
 )
@@ -62,6 +63,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "upsert": changing.upsert_unpartitioned,
     "upsert-partitioned": changing.upsert_partitioned,
     "upsert-scattered": changing.upsert_scattered_keys,
+    "kafka-appends": syncing_kafka.appends,
+    "kafka-upserts": syncing_kafka.upserts,
     "remote": remote.slow_storage,
     "remote-again": remote.repeated_query,
     "remote-commits": remote.small_commits,

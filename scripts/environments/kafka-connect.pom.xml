@@ -4,7 +4,8 @@
   <groupId>bergy</groupId>
   <artifactId>kafka-connect</artifactId>
   <version>1</version>
-  <properties><kafka>4.4.0</kafka><iceberg>1.12.0</iceberg></properties>
+  <!-- The sink calls a class that Kafka 4.4 no longer has. -->
+  <properties><kafka>4.2.2</kafka><iceberg>1.12.0</iceberg></properties>
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId><artifactId>connect-runtime</artifactId><version>${kafka}</version>
