@@ -47,7 +47,7 @@ target_link_libraries(bergy_door INTERFACE
   bergy_base $<LINK_ONLY:bergy_api> Arrow::arrow_shared ArrowCompute::arrow_compute_shared)
 
 bergy_layer(ingest USES door PCH arrow LINKS simdjson::simdjson bergy_iconv bergy_zip bergy_expat bergy_utf8proc)
-bergy_layer(sync USES door PCH arrow LINKS $<LINK_ONLY:bergy_ingest> PostgreSQL::PostgreSQL)
+bergy_layer(sync USES door PCH arrow LINKS $<LINK_ONLY:bergy_ingest> PostgreSQL::PostgreSQL bergy_rdkafka)
 
 # What a C++ program links: the public headers alone.
 add_library(bergy_library INTERFACE)

@@ -37,6 +37,7 @@ bergy_find_plain(bergy_iconv iconv.h iconv)
 bergy_find_plain(bergy_zip zip.h zip)
 bergy_find_plain(bergy_expat expat.h expat)
 bergy_find_plain(bergy_utf8proc utf8proc.h utf8proc)
+bergy_find_plain(bergy_rdkafka librdkafka/rdkafka.h rdkafka)
 bergy_find_plain(bergy_thrift thrift/Thrift.h thrift)
 bergy_find_plain(bergy_aws aws/core/Aws.h
   aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-cpp-sdk-identity-management aws-cpp-sdk-core aws-crt-cpp aws-c-common)

@@ -1,4 +1,4 @@
-// Keeps tables current from a database's log or a landing folder, with each change in them exactly once.
+// Keeps tables current from a database's log, a topic or a landing folder, with each change exactly once.
 #pragma once
 
 #include <chrono>
@@ -71,9 +71,26 @@ struct SyncOptions {
   /// In place of syncing, removes what the source keeps for this sync.
   bool drop_slot = false;
 
-  // Folders.
+  // Kafka.
 
-  /// How the files are read. The sync itself sets `new_files` and `merge_schema`.
+  /// librdkafka's settings, and those of a schema registry. They overrule the file, which has a line
+  /// `NAME=VALUE` for each.
+  Properties kafka;
+  std::string kafka_file;
+  /// Its URL.
+  std::string schema_registry;
+  /// The field, such as `source.table`, that names each record's table. The target is then a namespace.
+  std::string route_by;
+  /// `topic`, `partition`, `offset`, `timestamp` or `key`, for the column `kafka_PART`; or `PART=COLUMN`.
+  std::vector<std::string> record_columns;
+  /// Where a first run begins: `earliest`, which is the default, `latest`, or a time.
+  std::string start_from;
+  /// The same, for where to go on if the broker lacks the tables' position. Without it, that is an error.
+  std::string reset_to;
+
+  // Folders and Kafka.
+
+  /// How the files or the records are read. The sync itself sets `new_files` and `merge_schema`.
   std::optional<LoadOptions> load;
 
   /// Asked often, from any thread. Once it returns true, the sync drops what it has not committed, and
@@ -88,7 +105,8 @@ struct SyncOptions {
 };
 
 /// Runs until it is stopped, or with `once` until it has caught up. `source` is a `postgresql://` URL, whose
-/// tables go to the namespace `target`; or a folder or a pattern of files, which go to the table `target`.
+/// tables go to the namespace `target`; or a `kafka://` URL, a folder or a pattern of files, whose rows go to
+/// the table `target`.
 ///
 /// Whatever it throws, the tables have whole batches, and the next call goes on from there.
 SyncProgress sync(Catalog& catalog, const std::string& source, const std::string& target,

@@ -103,8 +103,9 @@ int64_t parse_memory_limit(std::string_view text) {
 std::pair<std::string, std::string> parse_pair(std::string_view flag, std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
+    const bool may_be_secret = flag == "--conf" || flag == "--kafka";
     throw UsageError(
-        formatted("{} takes name=value{}", flag, flag == "--conf" ? "" : formatted(", not '{}'", text)));
+        formatted("{} takes name=value{}", flag, may_be_secret ? "" : formatted(", not '{}'", text)));
   }
   return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }

@@ -73,6 +73,13 @@ UpsertOptions with_names_of(const Schema& schema, UpsertOptions upsert) {
   return upsert;
 }
 
+std::vector<Field> without_steering_fields(std::vector<Field> fields, const UpsertOptions& upsert) {
+  if (upsert.operation_column.empty()) return fields;
+  std::erase_if(
+      fields, [](const Field& field) { return field.name == kPositionColumn || field.name == kGapsColumn; });
+  return without_names(fields, names_of(fields), {upsert.operation_column});
+}
+
 Schema feed_schema(const Schema& table, const UpsertOptions& upsert, bool has_events,
                    const std::function<std::vector<Field>()>& input_fields) {
   Schema schema = table;

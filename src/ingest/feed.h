@@ -13,6 +13,9 @@ void require_keys(TableDefinition& definition, const Identifier& table, const Up
 /// The options with the names that the schema has, where the user spelt them otherwise.
 UpsertOptions with_names_of(const Schema& schema, UpsertOptions upsert);
 
+/// The input's fields, less those that only steer the upsert.
+std::vector<Field> without_steering_fields(std::vector<Field> fields, const UpsertOptions& upsert);
+
 /// The table's columns, and those of the input that only steer the upsert. `input_fields` may take a
 /// pass over the input, and is asked only if the table lacks the ordering column.
 Schema feed_schema(const Schema& table, const UpsertOptions& upsert, bool has_events,

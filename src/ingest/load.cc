@@ -23,7 +23,7 @@
 #include "ingest/feed.h"
 #include "ingest/input.h"
 #include "ingest/names.h"
-#include "ingest/new_fields.h"
+#include "ingest/table_changes.h"
 #include "ingest/text/debezium.h"
 
 namespace bergy::ingest {
@@ -96,11 +96,7 @@ class Loader {
         upsert_(options.upsert),
         rejects_(open_rejects(options, hooks, files)),
         input_(files, reporting_here(options), rejects_.get()) {
-    if (input_.event_source() == nullptr) return;
-    if (!upsert_)
-      throw InvalidInputError("Debezium's change events can only be loaded with `options.upsert`");
-    upsert_->operation_column = kDebeziumOperationColumn;
-    upsert_->ordering_column = debezium_ordering_column(upsert_->ordering_column);
+    if (input_.event_source() != nullptr) upsert_ = for_change_events(upsert_);
   }
 
   LoadResult create_and_load() {
@@ -139,7 +135,7 @@ class Loader {
     Table table = catalog_.load_table(name_);
     Transaction transaction = table.transaction();
     if (already_applied(transaction, options_.write)) return {.written = {.already_applied = true}};
-    check_definition(metadata_of(transaction));
+    require_as_defined(metadata_of(transaction), name_.to_string(), options_.properties, options_);
     LoadResult result;
     if (options_.merge_schema) {
       const std::vector<Field> known = metadata_of(transaction).schema().fields;
@@ -203,33 +199,7 @@ class Loader {
   std::vector<Field> stored_fields(const std::vector<Field>& known, int format_version, EarlyWrite* early) {
     std::vector<Field> fields =
         input_.find_fields(known, format_version, options_.types, early != nullptr ? &early->rows : nullptr);
-    if (!upsert_ || upsert_->operation_column.empty()) return fields;
-    std::erase_if(fields, [](const Field& field) { return field.name == kPositionColumn; });
-    return without_names(fields, names_of(fields), {upsert_->operation_column});
-  }
-
-  /// The same command may create the table and add to it, but it never changes one in passing.
-  void check_definition(const TableMetadata& metadata) const {
-    auto difference = difference_from(metadata, options_.properties, options_.partition_by);
-    for (const Field& typed : options_.types) {
-      const Field* stored = find_by_path(metadata.schema().fields, typed.name);
-      if (!difference && stored != nullptr && stored->type != typed.type)
-        difference = formatted("its column {} is of type {}", typed.name, stored->type.to_string());
-    }
-    if (!difference) return;
-    throw InvalidInputError(
-        formatted("{} exists, and {}; change it with ALTER TABLE, or leave the option out", name_.to_string(),
-                  *difference));
-  }
-
-  static std::vector<Field> merge_schema(Transaction& transaction, const std::vector<Field>& fields) {
-    const Schema before = metadata_of(transaction).schema();
-    Schema merged = before;
-    add_fields(merged.fields, fields);
-    if (merged == before) return {};
-    transaction.update_schema().union_by_name(merged).commit();
-    const std::vector<Field>& after = metadata_of(transaction).schema().fields;
-    return {after.begin() + std::ssize(before.fields), after.end()};
+    return upsert_ ? without_steering_fields(std::move(fields), *upsert_) : fields;
   }
 
   /// `early`, if given, has written all the rows for this transaction.

@@ -27,7 +27,7 @@ std::optional<SyncedTable> BatchWriter::find(const Identifier& name) {
       table ? stamped_position_of(state_of(*table), options_.name) : std::nullopt;
   if (positions_.try_emplace(name, position).first->second != position) throw position_moved(name);
   if (!table) return std::nullopt;
-  return SyncedTable{table->schema(), without_stamp(position)};
+  return SyncedTable{table->schema(), without_stamp(position), state_of(*table).metadata->format_version};
 }
 
 BatchOutcome BatchWriter::write(const SourceBatch& batch) {
@@ -64,12 +64,12 @@ void BatchWriter::check(const SourceBatch& batch) const {
     };
     if (!positions_.contains(change.table)) refuse("came before it had asked for that table's position");
     if (!tables.insert(change.table).second) refuse("is not the only one in its batch");
-    if (change.row_count > 0 && !change.rows) refuse("counts rows, but gives none");
+    if (change.row_count > 0 && !change.rows && !change.write) refuse("counts rows, but gives none");
   }
 }
 
 bool BatchWriter::changes_nothing(const TableChange& change) const {
-  if (change.rows || change.alter || change.kind == TableChange::Kind::kReplace ||
+  if (change.rows || change.write || change.alter || change.kind == TableChange::Kind::kReplace ||
       without_stamp(positions_.at(change.table)) != change.position)
     return false;
   // It may still be what ends a first copy.

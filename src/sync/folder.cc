@@ -6,33 +6,14 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "base/runtime/cancellation.h"
-#include "base/text.h"
 #include "bergy/engine/loading.h"
 #include "sync/landing.h"
+#include "sync/loading.h"
 #include "sync/run.h"
 #include "sync/target.h"
 
 namespace bergy::syncing {
 namespace {
-
-LoadOptions load_options_of(const SyncOptions& options) {
-  LoadOptions load = options.load.value_or(LoadOptions());
-  const auto refuse = [](bool is_set, std::string_view what) {
-    if (is_set) throw UnsupportedError(formatted("a sync does not support {}", what));
-  };
-  refuse(load.overwrite || load.replace_where, "loads that replace rows");
-  refuse(load.dry_run, "a dry run");
-  refuse(!load.rejects.empty(), "a file of rejects; it sets them aside in a table");
-  refuse(load.upsert && load.upsert->equality_deletes, "equality deletes");
-  refuse(!load.write.branch.empty() || !load.write.wap_id.empty(), "writing anywhere but to main");
-  refuse(!load.write.idempotency_key.empty() || load.write.progress,
-         "a load with a key or progress of its own");
-  load.new_files = true;
-  load.merge_schema = true;
-  load.properties = overlaid(load.properties, options.properties);
-  if (!load.reword) load.reword = options.reword;
-  return load;
-}
 
 /// The record of progress has each file in the commit with its rows, so a folder needs no position.
 class FolderLoop {
@@ -106,7 +87,7 @@ class FolderLoop {
     outcome.rows = result.rows_read;
     outcome.rows_rejected = result.rows_rejected;
     outcome.files = result.files_read;
-    describe(result);
+    describe_new_columns(options_, table_, result.created, result.new_columns, result.notes);
     run_.note_batch(outcome);
   }
 
@@ -122,17 +103,6 @@ class FolderLoop {
     } catch (const AlreadyExistsError& error) {
       throw ConflictError(error.what());  // It may be the table of rejects that another writer has created.
     }
-  }
-
-  void describe(const LoadResult& result) const {
-    if (!options_.on_note || result.new_columns.empty()) return;
-    // What was inferred matters when it has decided a column's type.
-    for (const std::string& note : result.notes) options_.on_note("note: " + note);
-    std::vector<std::string> columns;
-    for (const Field& field : result.new_columns)
-      columns.push_back(field.name + " " + field.type.to_string());
-    options_.on_note(formatted("{} {} ({})", result.created ? "created" : "added columns to",
-                               table_.to_string(), join(columns, ", ")));
   }
 
   Catalog& catalog_;

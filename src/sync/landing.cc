@@ -29,9 +29,9 @@ std::string pattern_of(const std::string& source) {
   if (is_pattern(source) && !is_local_folder) return source;
   if (is_local(source) && !is_local_folder) {
     // It may be libpq's other way to name a database.
-    throw NotFoundError(
-        formatted("{} is no folder; a sync takes a folder, a pattern of files or a postgresql:// URL",
-                  source.find("password") == std::string::npos ? source : "the source"));
+    throw NotFoundError(formatted(
+        "{} is no folder; a sync takes a folder, a pattern of files, or a postgresql:// or kafka:// URL",
+        source.find("password") == std::string::npos ? source : "the source"));
   }
   std::string pattern;
   for (const char letter : without_trailing_slashes(source)) {

@@ -31,7 +31,8 @@ std::optional<std::string> stamped_position_of(const TableState& table, std::str
 }
 
 SyncedTable synced_table_of(const TableState& table, std::string_view sync_name) {
-  return {table.metadata->schema(), without_stamp(stamped_position_of(table, sync_name))};
+  return {table.metadata->schema(), without_stamp(stamped_position_of(table, sync_name)),
+          table.metadata->format_version};
 }
 
 std::optional<Table> load_if_exists(const Catalog& catalog, const Identifier& name) {

@@ -138,6 +138,6 @@ class SourceLoop {
 
 bergy::SyncProgress bergy::sync(Catalog& catalog, SyncSource& source, const SyncOptions& options) {
   if (options.load)
-    throw InvalidInputError("the options that say how files are loaded are only for a folder");
+    throw InvalidInputError("the options that say how files are loaded are only for a folder or a topic");
   return syncing::SourceLoop(catalog, source, options).run();
 }

@@ -13,6 +13,8 @@ namespace bergy::syncing {
 namespace {
 
 void stage_rows(Transaction& transaction, const TableChange& change, const WriteOptions& options) {
+  if (change.write && change.write(transaction, Schema(state_of(transaction).metadata->schema()), options))
+    return;
   if (!change.rows) {
     if (change.kind == TableChange::Kind::kReplace) {
       overwrite_with_files(transaction, std::vector<DataFile>(), {}, options);

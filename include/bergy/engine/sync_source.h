@@ -13,6 +13,7 @@
 #include "bergy/error.h"
 #include "bergy/evolution.h"
 #include "bergy/identifier.h"
+#include "bergy/transaction.h"
 
 namespace bergy {
 
@@ -28,6 +29,7 @@ struct SyncedTable {
   Schema schema;
   /// The `position` of this sync's last TableChange. Absent if it has made none.
   std::optional<std::string> position;
+  int format_version = 2;
 };
 
 /// Gives nothing if there is no such table. Asking also fences off any earlier process with the sync's name.
@@ -64,6 +66,10 @@ struct TableChange {
 
   /// The source's own bytes, which are committed with the rows. They must hold no row's content.
   std::string position;
+
+  /// In place of `kind`, `keys` and `rows`, for a source that stages its rows itself, with these options in
+  /// its last snapshot. It returns false if it has staged none, and may be called again after a conflict.
+  std::function<bool(Transaction&, const Schema& table, const WriteOptions&)> write;
 };
 
 /// Has `u` to store the row, and `d` to remove its key.

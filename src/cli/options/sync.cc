@@ -11,6 +11,7 @@ the last run ended.
 
 Examples:
   bergy sync postgresql://app@db/shop --to shop --tables public.orders
+  bergy sync kafka://broker:9092/orders --to sales.orders --upsert --key id
   bergy sync 's3://landing/events/**/*.jsonl.gz' --to bronze.events
   bergy sync landing --to events --once)";
 
@@ -23,9 +24,24 @@ void add_postgres_flags(CLI::App& app, SyncOptions& options) {
       ->excludes(verify);
 }
 
+void add_kafka_flags(CLI::App& app, SyncFlags& flags) {
+  SyncOptions& options = flags.options;
+  app.option_defaults()->group("Kafka");
+  add_repeated(app, "--kafka", flags.kafka, "NAME=VALUE", "A setting of librdkafka; may be repeated");
+  add_text(app, "--kafka-file", options.kafka_file, "FILE",
+           "Such settings, a line each; the place for secrets");
+  add_text(app, "--schema-registry", options.schema_registry, "URL", "For records in Avro");
+  add_text(app, "--route-by", options.route_by, "FIELD", "Names each record's table; --to is the namespace");
+  add_repeated(app, "--record-columns", options.record_columns, "PART,...",
+               "Keep the topic, partition, offset, timestamp or key");
+  add_text(app, "--start-from", options.start_from, "WHERE",
+           "For a first run: earliest, latest or a time (earliest)");
+  add_text(app, "--reset-to", options.reset_to, "WHERE", "Go on from there if the broker lacks the position");
+}
+
 void add_folder_flags(CLI::App& app, SyncFlags& flags) {
   const size_t first = app.get_options().size();
-  app.option_defaults()->group("Folders, with the next four groups");
+  app.option_defaults()->group("Folders and Kafka, with the next four groups");
   add_repeated(app, "--partition-by", flags.load.partition_by, "TERM,...",
                "For a new table: region, month(ts), bucket(16, id)");
   add_repeated(app, "--type", flags.load.types, "COLUMN=TYPE", "The type of a new column (inferred)");
@@ -49,9 +65,9 @@ void add_metrics_flags(CLI::App& app, SyncFlags& flags) {
 }  // namespace
 
 CLI::App& add_sync(CLI::App& program, SyncFlags& flags) {
-  CLI::App& app =
-      add_command(program, "sync", "Keep tables current from PostgreSQL or a landing folder", kSyncExamples);
-  app.add_option("SOURCE", flags.source, "postgresql://..., or a folder or a pattern of files")
+  CLI::App& app = add_command(
+      program, "sync", "Keep tables current from PostgreSQL, Kafka or a landing folder", kSyncExamples);
+  app.add_option("SOURCE", flags.source, "postgresql://..., kafka://..., a folder or a pattern of files")
       ->required()
       ->option_text(" ");
   add_text(app, "--to", flags.target, "NAME", "The table; for PostgreSQL, the namespace")->required();
@@ -64,6 +80,7 @@ CLI::App& add_sync(CLI::App& program, SyncFlags& flags) {
   app.add_flag("--no-upkeep", flags.options.no_upkeep, "Neither compact nor expire snapshots");
   add_metrics_flags(app, flags);
   add_postgres_flags(app, flags.options);
+  add_kafka_flags(app, flags);
   add_folder_flags(app, flags);
   add_catalog_flags(app, flags.load.catalog);
   return app;

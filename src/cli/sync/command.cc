@@ -32,6 +32,8 @@ SyncOptions sync_options(const SyncFlags& flags) {
   SyncOptions options = flags.options;
   options.tables = split_list(options.tables);
   options.properties = parse_pairs("--property", flags.properties);
+  options.kafka = parse_pairs("--kafka", flags.kafka);
+  options.record_columns = split_list(options.record_columns);
   if (!flags.commit_every.empty()) options.commit_every = parse_interval(flags.commit_every);
   if (!flags.commit_size.empty()) {
     options.commit_size = parse_size(flags.commit_size).value_or(0);

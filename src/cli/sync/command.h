@@ -23,6 +23,7 @@ struct SyncFlags {
   std::string commit_size;
   std::string rejects;
   std::vector<std::string> properties;
+  std::vector<std::string> kafka;
   std::string metrics_host = "127.0.0.1";
   std::optional<int> metrics_port;
 };

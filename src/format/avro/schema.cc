@@ -58,15 +58,24 @@ class SchemaParser {
       return node;
     }
     const Json type = json["type"];
+    const std::string name = defined_name(json);
+    const std::string outer = namespace_;
+    if (!name.empty()) namespace_ = name.substr(0, name.rfind('.') + 1);
     Node node = type.is_string() ? parse_object(json, type.as_view()) : parse(type);
-    if (const auto logical = json.find("logicalType")) node.logical_type = logical->as_string();
+    namespace_ = outer;
+    // Kafka Connect names its own logical types under the first two. The last that is there counts.
+    for (const char* key : {"connect.type", "connect.name", "logicalType"}) {
+      if (const auto logical = json.find(key)) node.logical_type = logical->as_string();
+    }
     if (const auto precision = json.find("precision")) node.precision = precision->as_int32();
     if (const auto scale = json.find("scale")) node.scale = scale->as_int32();
     if (const auto utc = json.find("adjust-to-utc")) {
       node.adjust_to_utc = utc->is_bool() ? utc->as_bool() : utc->as_view() == "true";
     }
-    if (const auto name = json.find("name"))
-      named_.insert_or_assign(short_name(name->as_view()), copy_of(node));
+    if (!name.empty()) {
+      named_.insert_or_assign(name, copy_of(node));
+      full_names_.insert_or_assign(short_name(name), name);
+    }
     return node;
   }
 
@@ -75,11 +84,25 @@ class SchemaParser {
     return std::string(name.substr(name.rfind('.') + 1));
   }
 
+  /// With its namespace. Empty if the type has no name.
+  std::string defined_name(Json json) const {
+    std::string name = string_or_empty(json, "name");
+    if (name.empty() || name.find('.') != std::string::npos) return name;
+    const auto own = json.find("namespace");
+    if (!own) return namespace_ + name;
+    return own->as_view().empty() ? name : formatted("{}.{}", own->as_view(), name);
+  }
+
   Node by_name(std::string_view name) {
     const auto* const primitive = std::ranges::find(kPrimitiveNames, name);
     if (primitive != kPrimitiveNames.end())
       return {.kind = static_cast<Kind>(primitive - kPrimitiveNames.begin())};
-    const auto named = named_.find(short_name(name));
+    auto named =
+        named_.find(name.find('.') == name.npos ? namespace_ + std::string(name) : std::string(name));
+    // Not every writer is exact about namespaces.
+    if (const auto latest = full_names_.find(short_name(name));
+        named == named_.end() && latest != full_names_.end())
+      named = named_.find(latest->second);
     if (named == named_.end()) {
       throw CorruptFileError(formatted("its Avro schema has the unknown or recursive type '{}'", name));
     }
@@ -134,7 +157,11 @@ class SchemaParser {
     return node;
   }
 
+  /// Of the type that is being defined, with a dot at its end unless it is empty.
+  std::string namespace_;
   std::map<std::string, Node> named_;
+  /// For each name without its namespace, the last type that had it.
+  std::map<std::string, std::string> full_names_;
   size_t copied_nodes_ = 0;
 };
 

@@ -15,13 +15,10 @@ const Cell& event_in(const Cell& message) {
   return payload != nullptr ? *payload : message;
 }
 
-/// A tombstone, a heartbeat, a transaction's marker, a change of schema, or a logical decoding message.
-bool carries_no_row(const Cell& event) {
-  const auto has = [&](std::string_view name) { return event.find(name) != nullptr; };
-  if (has("op")) return text_at(event, "op") == "m" && has("message");
-  return event.kind == Cell::Kind::kNull || (event.items.size() == 1 && has("ts_ms")) ||
-         (has("status") && has("id") && has("event_count")) ||
-         (has("source") && (has("ddl") || has("tableChanges")));
+/// The name that an upsert's ordering column has in the rows: `source_lsn`.
+std::string debezium_ordering_column(std::string ordering) {
+  std::ranges::replace(ordering, '.', '_');
+  return ordering;
 }
 
 void drop_nulls(Cell& object) {
@@ -108,9 +105,23 @@ MessageReader debezium_reader(const ReadOptions& options, EventSource& source) {
   return EventReader{ordering, debezium_ordering_column(ordering), source};
 }
 
-std::string debezium_ordering_column(std::string ordering) {
-  std::ranges::replace(ordering, '.', '_');
-  return ordering;
+UpsertOptions for_change_events(std::optional<UpsertOptions> upsert) {
+  if (!upsert) throw InvalidInputError("Debezium's change events can only be loaded with `options.upsert`");
+  upsert->operation_column = kDebeziumOperationColumn;
+  upsert->ordering_column = debezium_ordering_column(upsert->ordering_column);
+  return std::move(*upsert);
+}
+
+bool is_change_event(const Cell& event) {
+  return event.find("op") != nullptr && (event.find("after") != nullptr || event.find("before") != nullptr);
+}
+
+bool carries_no_row(const Cell& event) {
+  const auto has = [&](std::string_view name) { return event.find(name) != nullptr; };
+  if (has("op")) return text_at(event, "op") == "m" && has("message");
+  return event.kind == Cell::Kind::kNull || (event.items.size() == 1 && has("ts_ms")) ||
+         (has("status") && has("id") && has("event_count")) ||
+         (has("source") && (has("ddl") || has("tableChanges")));
 }
 
 bool are_change_events(const std::vector<std::string>& messages) {
@@ -119,9 +130,7 @@ bool are_change_events(const std::vector<std::string>& messages) {
     try {
       if (text == "null") continue;
       const Cell& event = event_in(parser.parse(text));
-      if (carries_no_row(event)) continue;
-      return event.find("op") != nullptr &&
-             (event.find("after") != nullptr || event.find("before") != nullptr);
+      if (!carries_no_row(event)) return is_change_event(event);
     } catch (const CellError&) {
       // A long one is cut short.
       return &text != messages.data() || text.starts_with(R"({"before":)") ||

@@ -56,11 +56,14 @@ std::string_view logical_name(const Cell& schema) {
   return name.substr(name.rfind('.') + 1);
 }
 
-const ConnectType* connect_type(const Cell& schema) {
-  const auto* found = std::ranges::find(kConnectTypes, logical_name(schema), &ConnectType::name);
-  if (found == kConnectTypes.end())
-    found = std::ranges::find(kConnectTypes, text_at(schema, "type"), &ConnectType::name);
+const ConnectType* find_connect_type(std::string_view name) {
+  const auto* found = std::ranges::find(kConnectTypes, name.substr(name.rfind('.') + 1), &ConnectType::name);
   return found == kConnectTypes.end() ? nullptr : found;
+}
+
+const ConnectType* connect_type(const Cell& schema) {
+  const ConnectType* logical = find_connect_type(text_at(schema, "name"));
+  return logical != nullptr ? logical : find_connect_type(text_at(schema, "type"));
 }
 
 /// A number that no decimal type is sure to hold is kept exactly, as text.
@@ -83,23 +86,6 @@ Type declared_type(const Cell* schema) {
   for (const Cell& member : members->items)
     fields.push_back({.name = std::string(text_at(member, "field")), .type = declared_type(&member)});
   return types::struct_of(std::move(fields));
-}
-
-/// As a value of `type`, which is a decimal or a string.
-Value decimal_of(std::string_view base64, std::string_view scale_text, const Type& type) {
-  const bool is_text = type.kind() != TypeKind::kDecimal;
-  const int precision = is_text ? kWidestDecimal : type.precision();
-  const std::string bytes = read_base64(base64);
-  const int64_t scale = parse_integer(scale_text).value_or(-1);
-  const Int128 limit = power_of_ten(precision);
-  const Int128 unscaled = bytes.empty() || bytes.size() > sizeof(Int128) ? limit : decimal_from_bytes(bytes);
-  if (unscaled < limit && unscaled > -limit && scale >= 0 && scale <= kWidestDecimal) {
-    const Decimal value{unscaled, static_cast<int>(scale)};
-    return is_text ? Value(to_text(value, Type())) : value;
-  }
-  throw CellError(
-      formatted("{} at scale {} is no decimal of up to {} digits; decimal.handling.mode=string sends any",
-                quote_value(base64), scale_text, precision));
 }
 
 int64_t count_of(std::string_view text, const ConnectType& counted) {
@@ -152,6 +138,37 @@ const Cell* field_schema(const Cell* struct_schema, std::string_view name, size_
   return nullptr;
 }
 
+std::optional<Type> connect_logical_type(std::string_view name) {
+  if (!name.starts_with("io.debezium.") && !name.starts_with("org.apache.kafka.connect."))
+    return std::nullopt;
+  const ConnectType* known = find_connect_type(name);
+  return known != nullptr ? std::optional(known->type()) : std::nullopt;
+}
+
+int64_t connect_time(std::string_view logical_type, std::string_view count) {
+  return count_of(count, *find_connect_type(logical_type));
+}
+
+Value connect_decimal(std::string_view base64, std::string_view scale_text, const Type& type) {
+  const bool is_text = type.kind() != TypeKind::kDecimal;
+  const int precision = is_text ? kWidestDecimal : type.precision();
+  const std::string bytes = read_base64(base64);
+  const int64_t scale = parse_integer(scale_text).value_or(-1);
+  const Int128 limit = power_of_ten(precision);
+  const Int128 unscaled = bytes.empty() || bytes.size() > sizeof(Int128) ? limit : decimal_from_bytes(bytes);
+  if (unscaled < limit && unscaled > -limit && scale >= 0 && scale <= kWidestDecimal) {
+    const Decimal value{unscaled, static_cast<int>(scale)};
+    return is_text ? Value(to_text(value, Type())) : value;
+  }
+  throw CellError(
+      formatted("{} at scale {} is no decimal of up to {} digits; decimal.handling.mode=string sends any",
+                quote_value(base64), scale_text, precision));
+}
+
+bool is_unmarked_element(std::string_view type, std::string_view logical_type) {
+  return type == "int16" || logical_type.ends_with("Enum");
+}
+
 void EventValues::decode_members(Cell& object, const Cell* schema) {
   for (Cell& member : object.items) {
     const Cell* declared = field_schema(schema, member.name, &member - object.items.data());
@@ -172,17 +189,16 @@ void EventValues::decode(Cell& cell, const Cell& schema, bool is_nested) {
   const ConnectType* known = connect_type(schema);
   const bool is_string = cell.kind == Cell::Kind::kString;
   if (name == "VariableScaleDecimal" && cell.is_nested()) {
-    set_value(cell, type, decimal_of(text_at(cell, "value"), text_at(cell, "scale"), type));
+    set_value(cell, type, connect_decimal(text_at(cell, "value"), text_at(cell, "scale"), type));
     cell.items.clear();
   } else if (name == "Decimal" && is_string) {
-    set_value(cell, type, decimal_of(cell.text, text_at(schema, "parameters.scale"), type));
+    set_value(cell, type, connect_decimal(cell.text, text_at(schema, "parameters.scale"), type));
   } else if (known != nullptr && known->factor != 0 && cell.kind == Cell::Kind::kNumber) {
     set_value(cell, type, count_of(cell.text, *known));
   } else if (is_string && type.kind() == TypeKind::kBinary) {
     set_value(cell, type, read_base64(cell.text));
   }
-  if (!is_nested &&
-      (text_at(schema, "items.type") == "int16" || text_at(schema, "items.name").ends_with("Enum")))
+  if (!is_nested && is_unmarked_element(text_at(schema, "items.type"), text_at(schema, "items.name")))
     unmarked_arrays.push_back(cell.name);
   // A list or a struct may go into a column of text, as JSON.
   if (is_nested && cell.value != nullptr)

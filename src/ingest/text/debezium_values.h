@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <optional>
 
 #include "bergy/types.h"
 #include "ingest/cell.h"
@@ -13,6 +14,15 @@ const Cell* find_path(const Cell& object, std::string_view path);
 std::string_view text_at(const Cell& object, std::string_view path);
 /// Null if the struct has no such field. It is most likely at `position`.
 const Cell* field_schema(const Cell* struct_schema, std::string_view name, size_t position = 0);
+
+/// The type of a logical type such as `io.debezium.time.Date`, if Kafka Connect or Debezium has it.
+std::optional<Type> connect_logical_type(std::string_view name);
+/// For such a type that counts days or time: the count in the unit of its type. Throws CellError.
+int64_t connect_time(std::string_view logical_type, std::string_view count);
+/// As a value of `type`, which is a decimal or a string. Throws CellError.
+Value connect_decimal(std::string_view base64, std::string_view scale_text, const Type& type);
+/// Whether an array of these has no mark for "unchanged"; see SourceLog.
+bool is_unmarked_element(std::string_view type, std::string_view logical_type);
 
 /// What the cells that it decodes point to lasts as long as it does.
 class EventValues {

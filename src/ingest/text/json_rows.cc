@@ -96,10 +96,7 @@ class JsonFormat final : public TextFormat {
         if (!text.starts_with('{')) throw CellError(formatted("{} is not a JSON object", quote_value(text)));
         Cell& object = parser.parse(text);
         if (read_message_) return read_message_(object, [&](const Cell& row) { visit(row, place); });
-        for (const auto& [key, column] : options_.rename_keys) {
-          const auto member = std::ranges::find(object.items, key, &Cell::name);
-          if (member != object.items.end()) member->name = column;
-        }
+        rename_members(object, options_.rename_keys);
         if (text.size() == only_size) note_wrapped_rows(object);
         visit(object, place);
       } catch (const CellError& error) {
@@ -164,6 +161,13 @@ class JsonFormat final : public TextFormat {
 };
 
 }  // namespace
+
+void rename_members(Cell& object, const Properties& names) {
+  for (const auto& [key, column] : names) {
+    const auto member = std::ranges::find(object.items, key, &Cell::name);
+    if (member != object.items.end()) member->name = column;
+  }
+}
 
 std::unique_ptr<TextFormat> open_json(const SourceFile& file, const ReadOptions& options,
                                       MessageReader read_message) {

@@ -14,6 +14,9 @@ using MessageReader = std::function<void(const Cell& message, const std::functio
 std::unique_ptr<TextFormat> open_json(const SourceFile& file, const ReadOptions& options,
                                       MessageReader read_message = nullptr);
 
+/// Applies `rename_keys`, which must outlast the object.
+void rename_members(Cell& object, const Properties& names);
+
 /// Those of the first few objects. The last may be cut short.
 std::vector<std::string> first_json_texts(const SourceFile& file, const ReadOptions& options);
 

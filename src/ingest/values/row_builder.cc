@@ -135,8 +135,8 @@ void append_null(const Node& node) {
 
 class RowBuilder {
  public:
-  RowBuilder(const Schema& schema, const ReadOptions& options, const Piece& piece, Notes& notes,
-             size_t most_faults)
+  RowBuilder(const Schema& schema, const ReadOptions& options, const FileSpelling& spelling, int64_t rows,
+             Notes& notes, size_t most_faults)
       : schema_(data::to_arrow_schema(schema)),
         row_{.type = types::struct_of(schema.fields)},
         keys_(schema.identifier_field_ids),
@@ -148,12 +148,12 @@ class RowBuilder {
             row_, builder_.get(),
             gaps_ != nullptr ? static_cast<arrow::Int32Builder*>(gaps_->value_builder()) : nullptr)),
         options_(options),
-        spelling_(piece.file->spelling),
+        spelling_(spelling),
         notes_(notes),
         most_faults_(most_faults),
         json_(Limits(options.memory_limit).json_values, reads_plain_values(options)) {
     if (reads_plain_values(options)) read_plain_values(root_, spelling_);
-    reserve_rows(root_, std::min(piece.block.lines, most_rows_in_a_batch(schema)));
+    reserve_rows(root_, std::min(rows, most_rows_in_a_batch(schema)));
   }
 
   /// Throws CellError, and then leaves the row out, with the one before if that needs it.
@@ -427,16 +427,25 @@ class RowBuilder {
 
 data::BatchPtr build_rows(Piece& piece, const Schema& schema, const ReadOptions& options,
                           const RowCheck& check, const BadRowHandler& set_aside, size_t most_faults) {
-  RowBuilder rows(schema, options, piece, piece.file->source.notes(), most_faults);
+  RowBuilder rows(schema, options, piece.file->spelling, piece.block.lines, piece.file->source.notes(),
+                  most_faults);
   piece.file->text->for_each_row(
       piece.block, [&](const Cell& row, const Place&) { rows.append_row(row, check); }, set_aside);
+  return rows.finish();
+}
+
+data::BatchPtr build_rows(const RowGiver& give_rows, int64_t count, const Schema& schema,
+                          const ReadOptions& options, const FileSpelling& spelling, Notes& notes,
+                          const RowCheck& check) {
+  RowBuilder rows(schema, options, spelling, count, notes, 1);
+  give_rows([&](const Cell& row) { rows.append_row(row, check); });
   return rows.finish();
 }
 
 data::BatchPtr observe_and_build_rows(Piece& piece, const Schema& schema, const ReadOptions& options,
                                       Notes& notes, const RowVisitor& observe,
                                       const BadRowHandler& set_aside) {
-  RowBuilder rows(schema, options, piece, notes, 1);
+  RowBuilder rows(schema, options, piece.file->spelling, piece.block.lines, notes, 1);
   const RowCheck no_check;
   bool are_all_good = true;
   const auto visit = [&](const Cell& row, const Place& place) {

@@ -18,6 +18,13 @@ using RowCheck = std::function<void(const Cell& row)>;
 data::BatchPtr build_rows(Piece& piece, const Schema& schema, const ReadOptions& options,
                           const RowCheck& check, const BadRowHandler& set_aside, size_t most_faults);
 
+/// The same for about `count` rows that are in no file. `append` throws CellError for a row that it leaves
+/// out.
+using RowGiver = std::function<void(const std::function<void(const Cell&)>& append)>;
+data::BatchPtr build_rows(const RowGiver& give_rows, int64_t count, const Schema& schema,
+                          const ReadOptions& options, const FileSpelling& spelling, Notes& notes,
+                          const RowCheck& check);
+
 /// Shows every row to `observe`, and gives those that do not parse to `set_aside`, as `for_each_row` does.
 /// Meanwhile it builds their batch, which is null if any row is bad or needs its spelling settled.
 data::BatchPtr observe_and_build_rows(Piece& piece, const Schema& schema, const ReadOptions& options,
