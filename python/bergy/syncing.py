@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import timedelta
@@ -18,6 +18,11 @@ from bergy.loading import FileOptions, Path, _check, _plain, _upsert
 __all__ = ["SyncOptions", "SyncProgress"]
 
 _SECONDS_BETWEEN_LOOKS = 0.05
+_CONVERSIONS: dict[str, Any] = {
+    **dict.fromkeys(("properties", "kafka"), text_properties),
+    **dict.fromkeys(("tables", "record_columns"), name_list),
+    "kafka_file": os.fspath,
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class SyncProgress:
 
 
 class SyncOptions(FileOptions, total=False):
-    """The flags of `bergy sync`. A folder also takes those of `bergy.loading.FileOptions`."""
+    """The flags of `bergy sync`. A folder or a topic also takes those of `bergy.loading.FileOptions`."""
 
     name: str
     commit_every: timedelta
@@ -59,6 +64,15 @@ class SyncOptions(FileOptions, total=False):
     tables: Iterable[str]
     verify: bool
     drop_slot: bool
+    # Kafka.
+    kafka: Mapping[str, object]
+    """librdkafka's settings, and those of a schema registry."""
+    kafka_file: Path
+    schema_registry: str
+    route_by: str
+    record_columns: Iterable[str]
+    start_from: str
+    reset_to: str
     # These three are used on the calling thread. What they raise stops the sync.
     stop: threading.Event | Callable[[], bool]
     on_progress: Callable[[SyncProgress], object]
@@ -93,11 +107,7 @@ def _sync(catalog: _native.Catalog, source: Path, to: str, options: SyncOptions)
 
 
 def _own_options(given: dict[str, Any]) -> dict[str, Any]:
-    own = dict(given)
-    if "properties" in own:
-        own["properties"] = text_properties(own["properties"])
-    if "tables" in own:
-        own["tables"] = name_list(own["tables"])
+    own = {name: _CONVERSIONS[name](value) if name in _CONVERSIONS else value for name, value in given.items()}
     if "commit_every" in own:
         if not isinstance(own["commit_every"], timedelta):
             raise exceptions.InvalidInputError(

@@ -75,6 +75,13 @@ SyncOptions sync_options_from(const GivenOptions& given) {
                       .tables = given.names("tables"),
                       .verify = given.flag("verify"),
                       .drop_slot = given.flag("drop_slot"),
+                      .kafka = given.pairs("kafka"),
+                      .kafka_file = given.text("kafka_file"),
+                      .schema_registry = given.text("schema_registry"),
+                      .route_by = given.text("route_by"),
+                      .record_columns = given.names("record_columns"),
+                      .start_from = given.text("start_from"),
+                      .reset_to = given.text("reset_to"),
                       .reword = with_arguments};
   options.name = given.find<std::string>("name", "text").value_or(options.name);
   options.commit_size = given.find<int64_t>("commit_size", "a whole number").value_or(options.commit_size);
