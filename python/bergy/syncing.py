@@ -107,7 +107,9 @@ def _sync(catalog: _native.Catalog, source: Path, to: str, options: SyncOptions)
 
 
 def _own_options(given: dict[str, Any]) -> dict[str, Any]:
-    own = {name: _CONVERSIONS[name](value) if name in _CONVERSIONS else value for name, value in given.items()}
+    own = {
+        name: _CONVERSIONS[name](value) if name in _CONVERSIONS else value for name, value in given.items()
+    }
     if "commit_every" in own:
         if not isinstance(own["commit_every"], timedelta):
             raise exceptions.InvalidInputError(

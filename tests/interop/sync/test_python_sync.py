@@ -1,4 +1,4 @@
-"""`Catalog.sync`, from a folder and from PostgreSQL."""
+"""`Catalog.sync`, from a folder, PostgreSQL and Kafka."""
 
 import os
 import signal
@@ -8,6 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from bergy import exceptions, load_catalog
+from peers.kafka import Broker
 
 OFTEN = timedelta(milliseconds=50)
 
@@ -71,6 +72,21 @@ def test_it_follows_postgresql_until_it_is_stopped_and_tells_the_calling_thread(
     assert shop.sql("SELECT * FROM pg_replication_slots") == []
 
 
+def test_it_takes_the_options_for_kafka(services, catalog):
+    broker = Broker(services)
+    broker.create_topic("pets")
+    producer = broker.producer()
+    for record in ('{"kind": "cats", "id": 1}', '{"kind": "dogs", "id": 2}'):
+        producer.produce("pets", record)
+    assert producer.flush(60) == 0
+    options = {"route_by": "kind", "record_columns": "offset", "start_from": "earliest"}
+    assert (
+        catalog.sync(broker.url("pets"), "db", once=True, kafka={"fetch.wait.max.ms": 50}, **options).rows
+        == 2
+    )
+    assert catalog.sql("SELECT id, kafka_offset FROM db.dogs").fetchall() == [(2, 1)]
+
+
 def test_ctrl_c_and_what_a_callback_raises_end_it(catalog, landing):
     land(landing, "a.csv", "id\n1\n")
     threads = threading.active_count()
@@ -105,6 +121,7 @@ def test_the_older_of_two_raises(catalog, landing):
         ({"commit_size": 0}, exceptions.InvalidInputError, "`commit_size` must be more than 0"),
         ({"no_upkeep": "yes"}, exceptions.InvalidInputError, "no_upkeep is True or False"),
         ({"tables": "t"}, exceptions.InvalidInputError, "`tables` is only for"),
+        ({"reset_to": "latest"}, exceptions.InvalidInputError, "`reset_to` is only for"),
         ({"key": "id"}, exceptions.InvalidInputError, "key needs upsert=True"),
     ],
 )
