@@ -207,7 +207,7 @@ using SyncUsage = ProgramTest;
 
 TEST_F(SyncUsage, WhatCannotWorkIsRefused) {
   std::filesystem::create_directory(folder / "in");
-  expect_refusal({"sync", "kafka://127.0.0.1:9092/orders", "--to", "t"}, "Kafka is not supported");
+  expect_refusal({"sync", "kafka://127.0.0.1:1", "--to", "t"}, "a topic is named as");
   expect_refusal({"sync", "mysql://app:secret@127.0.0.1/shop", "--to", "t"}, "mysql");
   expect_refusal({"sync", "host=127.0.0.1 password=secret", "--to", "t"}, "error: the source is no folder");
   expect_refusal({"sync", "misspelt", "--to", "t"}, "misspelt is no folder");

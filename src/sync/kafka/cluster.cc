@@ -21,15 +21,18 @@ std::string topic_id_of(const rd_kafka_TopicDescription_t* topic) {
   return rd_kafka_Uuid_base64str(id);
 }
 
-std::optional<std::string> failure_of_commit(rd_kafka_event_t* event) {
-  if (rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR_NO_ERROR) return rd_kafka_event_error_string(event);
+std::optional<PublishFailure> failure_of_commit(rd_kafka_event_t* event) {
+  if (rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR_NO_ERROR)
+    return PublishFailure{rd_kafka_event_error(event), rd_kafka_event_error_string(event)};
   size_t count = 0;
   const rd_kafka_group_result_t* group = *rd_kafka_AlterConsumerGroupOffsets_result_groups(
       rd_kafka_event_AlterConsumerGroupOffsets_result(event), &count);
-  if (const rd_kafka_error_t* error = rd_kafka_group_result_error(group)) return rd_kafka_error_string(error);
+  if (const rd_kafka_error_t* error = rd_kafka_group_result_error(group))
+    return PublishFailure{rd_kafka_error_code(error), rd_kafka_error_string(error)};
   const rd_kafka_topic_partition_list_t* partitions = rd_kafka_group_result_partitions(group);
   for (const rd_kafka_topic_partition_t& partition : std::span(partitions->elems, partitions->cnt)) {
-    if (partition.err != RD_KAFKA_RESP_ERR_NO_ERROR) return rd_kafka_err2str(partition.err);
+    if (partition.err != RD_KAFKA_RESP_ERR_NO_ERROR)
+      return PublishFailure{partition.err, rd_kafka_err2str(partition.err)};
   }
   return std::nullopt;
 }
@@ -150,7 +153,7 @@ void Cluster::publish(const Offsets& offsets) {
   rd_kafka_AlterConsumerGroupOffsets_destroy(request);
 }
 
-std::optional<std::string> Cluster::await_published(std::chrono::milliseconds patience) {
+std::optional<PublishFailure> Cluster::await_published(std::chrono::milliseconds patience) {
   if (!is_publishing_) return std::nullopt;
   const Event event(rd_kafka_queue_poll(published_.get(), static_cast<int>(patience.count())));
   if (!event) return std::nullopt;

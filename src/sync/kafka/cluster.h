@@ -14,6 +14,11 @@ struct TopicDescription {
   size_t partitions = 0;
 };
 
+struct PublishFailure {
+  rd_kafka_resp_err_t code;
+  std::string reason;
+};
+
 /// It has connections of its own, since a consumer's are taken up by fetches that wait. Its questions throw
 /// SourceUnavailableError, AccessDeniedError or NotFoundError. One thread at a time.
 class Cluster {
@@ -28,7 +33,7 @@ class Cluster {
   /// Starts to commit them to the group. No earlier commit may be under way.
   void publish(const Offsets& offsets);
   /// Waits at most so long for that commit. Gives why it failed, if it has.
-  std::optional<std::string> await_published(std::chrono::milliseconds patience);
+  std::optional<PublishFailure> await_published(std::chrono::milliseconds patience);
   bool is_publishing() const { return is_publishing_; }
 
  private:

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "sync/kafka/cluster.h"
@@ -17,16 +16,25 @@ class GroupOffsets {
 
   /// From any thread.
   void set(Offsets offsets);
-  /// Sends the newest on, and waits at most so long for the answer.
-  void pass_on(Cluster& cluster, std::chrono::milliseconds patience = {});
+  /// Sends the newest on, if the group lacks them, and does not wait.
+  void pass_on(Cluster& cluster);
+  /// The same, until the group has them or so long has passed.
+  void flush(Cluster& cluster, std::chrono::milliseconds patience);
   /// Before the cluster's connection is replaced, with which a commit under way is lost.
   void forget_sent() { sent_.clear(); }
 
  private:
+  /// Returns whether there is more to do.
+  bool step(Cluster& cluster, std::chrono::milliseconds patience);
+  void note_failure(const PublishFailure& failure);
+
   std::string group_;
   std::mutex mutex_;
-  std::optional<Offsets> waiting_;
+  Offsets newest_;
+  /// What the group has, or is being told, or has refused for good.
   Offsets sent_;
+  std::chrono::steady_clock::time_point pause_until_;
+  int failures_in_a_row_ = 0;
   bool has_warned_ = false;
 };
 

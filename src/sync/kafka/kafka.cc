@@ -70,7 +70,11 @@ SyncProgress sync_kafka(Catalog& catalog, const std::string& url, const std::str
   SyncOptions of_any_source = options;
   of_any_source.load.reset();
   const SyncProgress progress = sync(catalog, source, of_any_source);
-  source.finish();
+  try {
+    source.finish();
+  } catch (const CancelledError&) {
+    // The tables have all that they will get.
+  }
   return progress;
 }
 

@@ -204,7 +204,7 @@ void KafkaSource::confirm(const std::string& end) { group_.set(decode_position(e
 
 void KafkaSource::finish() {
   consumer_.reset();
-  if (cluster_) group_.pass_on(*cluster_, std::chrono::seconds(options_.once ? 5 : 1));
+  if (cluster_) group_.flush(*cluster_, std::chrono::seconds(options_.once ? 5 : 1));
 }
 
 }  // namespace bergy::syncing::kafka

@@ -1,7 +1,9 @@
 import pytest
 
-pytest.register_assert_rewrite("sync.postgres_source")
+pytest.register_assert_rewrite("sync.postgres_source", "sync.kafka_source")
 
+from peers.kafka import Broker  # noqa: E402
+from sync.kafka_source import Feed, Registry  # noqa: E402
 from sync.postgres_source import PostgresServer, Shop, wait_until  # noqa: E402
 
 
@@ -19,3 +21,20 @@ def shop(postgres_server, unique, tmp_path):
     yield Shop(postgres_server, unique, tmp_path)
     wait_until(lambda: not postgres_server.sql("SELECT 1 FROM pg_replication_slots WHERE active"))
     postgres_server.sql(f"DROP DATABASE {unique} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def broker(services):
+    return Broker(services)
+
+
+@pytest.fixture
+def feed(broker, unique, tmp_path):
+    return Feed(broker, unique, tmp_path)
+
+
+@pytest.fixture
+def registry():
+    with Registry() as registry:
+        yield registry
+        registry.shutdown()
