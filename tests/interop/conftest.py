@@ -7,6 +7,7 @@ import pytest
 
 from peers.bergy import Bergy
 from peers.java import Java, compile_java
+from peers.kafka import Broker
 from peers.python import PyIceberg
 from peers.server import Server
 from peers.services import Services
@@ -67,6 +68,11 @@ def services(tmp_path_factory):
     services = Services(tmp_path_factory.mktemp("services"))
     yield services
     services.close()
+
+
+@pytest.fixture(scope="session")
+def broker(services):
+    return Broker(services, settings={"log.cleaner.backoff.ms": "100"})
 
 
 @pytest.fixture

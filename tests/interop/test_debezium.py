@@ -108,6 +108,18 @@ def test_one_batch_gives_the_source(bergy, table, capture):
     assert bergy.query(f"FROM {table}.snapshots") == history
 
 
+def test_a_sync_from_kafka_gives_the_source(bergy, table, capture, broker, unique):
+    broker.create_topic(unique)
+    producer = broker.producer()
+    sync = ("sync", broker.url(unique), "--to", table, "--once", *UPSERT)
+    for part in itertools.batched(capture.messages, len(capture.messages) // 4, strict=False):
+        for message in part:
+            producer.produce(unique, None if message == "null" else message)
+        assert producer.flush(60) == 0
+        bergy.run(*sync)
+    assert by_cell(bergy.read(table)) == by_cell(capture.source_rows)
+
+
 def test_default_settings_give_the_source_or_say_what_is_unclear(bergy, table, capture):
     def load_with(*flags):
         bergy.run("load", table, "-", "--upsert", "--key=id", *flags, stdin="\n".join(capture.messages))

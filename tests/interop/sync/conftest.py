@@ -2,7 +2,6 @@ import pytest
 
 pytest.register_assert_rewrite("sync.postgres_source", "sync.kafka_source")
 
-from peers.kafka import Broker  # noqa: E402
 from sync.kafka_source import Feed, Registry  # noqa: E402
 from sync.postgres_source import PostgresServer, Shop, wait_until  # noqa: E402
 
@@ -21,11 +20,6 @@ def shop(postgres_server, unique, tmp_path):
     yield Shop(postgres_server, unique, tmp_path)
     wait_until(lambda: not postgres_server.sql("SELECT 1 FROM pg_replication_slots WHERE active"))
     postgres_server.sql(f"DROP DATABASE {unique} WITH (FORCE)")
-
-
-@pytest.fixture(scope="session")
-def broker(services):
-    return Broker(services)
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """What the records of a topic become: JSON, Debezium's events and Avro."""
 
+import contextlib
 import datetime
 import json
 import uuid
 from decimal import Decimal
 
 from sync.kafka_source import framed, record
+from sync.postgres_source import wait_until
 
 
 def test_json_is_appended_once_and_new_fields_become_columns(feed):
@@ -148,6 +150,26 @@ def test_a_tombstone_deletes_where_its_delete_event_is_gone(feed):
         producer.commit_transaction()
     with feed.running("--upsert"):
         feed.wait_for_ids([2, 3])
+
+
+def test_a_topic_that_was_compacted_while_the_sync_was_stopped(feed):
+    feed.topic += "-compacted"
+    feed.url = feed.broker.url(feed.topic)
+    settings = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
+    feed.broker.create_topic(feed.topic, settings=settings)
+    feed.send(*(({"id": n}, event("c", n, {"id": n, "v": 0})) for n in (1, 2)))
+    feed.sync("--upsert")
+    feed.send(({"id": 1}, event("d", 4242, {"id": 1})), ({"id": 1}, None))
+
+    def is_delete_event_gone():
+        feed.send(({"id": 2}, event("u", 5000, {"id": 2, "v": 1})))
+        with contextlib.suppress(FileNotFoundError):
+            segments = (feed.broker.home / "log" / f"{feed.topic}-0").glob("*.log")
+            return not any(b'"lsn": 4242' in segment.read_bytes() for segment in segments)
+
+    wait_until(is_delete_event_gone)
+    feed.sync("--upsert")
+    feed.assert_rows({"id": 2, "v": 1})
 
 
 def test_events_are_routed_by_their_source_table(feed):
