@@ -6,6 +6,7 @@ table's name, so a `Table` that was loaded before needs a `refresh()` to see wha
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -29,7 +30,9 @@ __all__ = [
     "ImportResult",
     "Repair",
     "SnapshotDiff",
+    "SyncStatus",
     "TableHealth",
+    "TableStatus",
     "UpkeepStep",
     "check_static_table",
     "check_table",
@@ -44,6 +47,8 @@ __all__ = [
     "relocate_catalog",
     "relocate_table",
     "replace_hive_table",
+    "table_status",
+    "table_statuses",
 ]
 
 
@@ -146,6 +151,72 @@ def maintain_table(catalog: Catalog, identifier: Name, *, apply: bool = False) -
     with catalog._finding(identifier):
         steps = _native.maintain_table(catalog._native, _table_levels(identifier), apply)
     return [UpkeepStep(*step) for step in steps]
+
+
+@dataclass(frozen=True)
+class SyncStatus:
+    """`lag_ms` is how old the source's last change was at the sync's last commit."""
+
+    name: str
+    commit_ms: int | None
+    lag_ms: int | None
+
+
+@dataclass(frozen=True)
+class TableStatus:
+    """`health` is `healthy`, `needs-maintenance`, `stale` or `damaged`. What is not known is None.
+
+    The last commit is the last to `main` that was no maintenance, and `age_ms` counts from it.
+    """
+
+    identifier: tuple[str, ...]
+    health: str
+    problems: list[str]
+    last_commit_ms: int | None
+    last_snapshot_id: int | None
+    last_operation: str | None
+    records: int | None
+    bytes: int | None
+    data_files: int | None
+    delete_files: int | None
+    snapshots: int | None
+    age_ms: int | None
+    fresh_within_ms: int | None
+    syncs: list[SyncStatus]
+    is_maintenance_enabled: bool
+
+
+def table_status(catalog: Catalog, identifier: Name) -> TableStatus:
+    """A table that cannot be read is damaged; only one that does not exist raises."""
+    with catalog._finding(identifier):
+        return _status_of(_native.table_status(catalog._native, _table_levels(identifier)))
+
+
+def table_statuses(catalog: Catalog) -> list[TableStatus]:
+    """Of every table, in order of name."""
+    return [_status_of(line) for line in _native.table_statuses(catalog._native)]
+
+
+def _status_of(line: str) -> TableStatus:
+    status = json.loads(line)
+    commit, size = status["last-commit"] or {}, status["size"] or {}
+    return TableStatus(
+        identifier=(*status["namespace"], status["name"]),
+        health=status["health"],
+        problems=status["problems"],
+        last_commit_ms=commit.get("time-ms"),
+        last_snapshot_id=int(commit["snapshot-id"]) if commit else None,
+        last_operation=commit.get("operation"),
+        records=size.get("records"),
+        bytes=size.get("bytes"),
+        data_files=size.get("data-files"),
+        delete_files=size.get("delete-files"),
+        snapshots=size.get("snapshots"),
+        age_ms=status["freshness"]["age-ms"],
+        fresh_within_ms=status["freshness"]["limit-ms"],
+        syncs=[SyncStatus(sync["name"], sync["commit-ms"], sync["lag-ms"]) for sync in status["syncs"]],
+        is_maintenance_enabled=status["maintenance-enabled"],
+    )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 // Gives Python compaction, snapshot expiry, statistics and the rest of a table's maintenance.
 #include "bergy/engine/rewriting.h"
+#include "bergy/tools/cures.h"
 #include "native/files.h"
 #include "native/handles.h"
 #include "native/values.h"
@@ -59,9 +60,37 @@ auto expire_snapshots(const Table& table, std::optional<int64_t> older_than_ms,
                     result.manifests, result.manifest_lists, result.statistics_files);
 }
 
+template <typename Cure>
+auto with_resources(const Cure& cure) {
+  const Interrupts interrupts;
+  return call([&] { return cure(Resources{.cancelled = interrupts}); }, interrupts);
+}
+
+void bind_cures(nb::module_& module) {
+  module.def("convert_equality_deletes", [](Table& table, nb::handle where) {
+    const Expression filter = expression_from(where);
+    return counts_of(with_resources(
+        [&](const Resources& given) { return convert_equality_deletes(table, filter, given); }));
+  });
+  module.def("merge_small_files", [](Table& table, nb::handle where) {
+    const Expression filter = expression_from(where);
+    return counts_of(
+        with_resources([&](const Resources& given) { return merge_small_files(table, filter, given); }));
+  });
+  module.def("sort_overlapping_files", [](Table& table, const std::string& order, nb::handle where) {
+    const Expression filter = expression_from(where);
+    return counts_of(with_resources(
+        [&](const Resources& given) { return sort_overlapping_files(table, order, filter, given); }));
+  });
+  module.def("refresh_statistics", [](Table& table) {
+    return with_resources([&](const Resources& given) { return refresh_statistics(table, given); });
+  });
+}
+
 }  // namespace
 
 void bind_maintenance(nb::module_& module) {
+  bind_cures(module);
   const nb::arg given;
   const auto optional = nb::arg().none();
   module.def("rewrite_data_files", rewrite_data_files, given, given, given, given, given, optional, optional);

@@ -8,6 +8,7 @@
 #include "bergy/tools/erase.h"
 #include "bergy/tools/maintain.h"
 #include "bergy/tools/migrate.h"
+#include "bergy/tools/status.h"
 #include "native/handles.h"
 #include "native/rows.h"
 #include "native/values.h"
@@ -88,6 +89,21 @@ void bind_upkeep(nb::module_& module) {
                                   step.freed_bytes, step.deleted_files));
     }
     return steps;
+  });
+}
+
+/// A status crosses as its JSON.
+void bind_status(nb::module_& module) {
+  module.def("table_status", [](const Catalog& catalog, const Names& name) {
+    return run_tool(
+        [&](const Resources& given) { return to_json(table_status(catalog, identifier_from(name), given)); });
+  });
+  module.def("table_statuses", [](const Catalog& catalog) {
+    Names lines;
+    for (const TableStatus& status :
+         run_tool([&](const Resources& given) { return table_statuses(catalog, given); }))
+      lines.push_back(to_json(status));
+    return lines;
   });
 }
 
@@ -188,6 +204,7 @@ auto replace_hive(const Catalog& catalog, const Names& name, const Properties& p
 void bind_tools(nb::module_& module) {
   bind_check(module);
   bind_upkeep(module);
+  bind_status(module);
   bind_erasure(module);
   bind_copies(module);
   module.def("diff_snapshots", diff_snapshots);

@@ -7,6 +7,7 @@
 #include "bergy/engine/configuration.h"
 #include "bergy/engine/metastore.h"
 #include "catalog/open.h"
+#include "table/policies.h"
 #include "table/views.h"
 
 namespace bergy {
@@ -48,6 +49,7 @@ std::vector<Namespace> Catalog::list_namespaces(const Namespace& parent) const {
 bool Catalog::namespace_exists(const Namespace& name) const { return impl_->catalog->namespace_exists(name); }
 
 void Catalog::create_namespace(const Namespace& name, const Properties& properties) {
+  table::check_policies(properties);
   impl_->catalog->create_namespace(name, properties);
 }
 
@@ -59,6 +61,7 @@ Properties Catalog::load_namespace_properties(const Namespace& name) const {
 
 void Catalog::update_namespace_properties(const Namespace& name, const Properties& updates,
                                           const std::vector<std::string>& removals) {
+  table::check_policies(updates);
   impl_->catalog->update_namespace_properties(name, updates, removals);
 }
 

@@ -74,24 +74,6 @@ CatalogOptions catalog_options(const CatalogFlags& flags) {
   return options;
 }
 
-std::optional<int64_t> parse_size(std::string_view text) {
-  constexpr double kMost = 1e18;
-  double number = 0;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  const std::string unit = to_lower(trim({end, text.data() + text.size()}));
-
-  const size_t power = unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
-  double bytes = unit.empty() || unit == "b" ? number : 0;
-  if (power != std::string_view::npos) {
-    const std::string_view ending = std::string_view(unit).substr(1);
-    if (ending.empty() || ending == "b" || ending == "ib") {
-      bytes = number * std::pow(ending == "ib" ? 1024 : 1000, static_cast<double>(power + 1));
-    }
-  }
-  if (std::isnan(bytes) || bytes <= 0 || bytes > kMost) return std::nullopt;
-  return static_cast<int64_t>(bytes);
-}
-
 int64_t parse_memory_limit(std::string_view text) {
   constexpr int64_t kLeast = 32'000'000;
   const int64_t bytes = parse_size(text).value_or(0);

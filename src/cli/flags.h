@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/units.h"
 #include "bergy/definitions.h"
 #include "bergy/engine/catalog_set.h"
 
@@ -27,8 +28,6 @@ CatalogOptions catalog_options(const CatalogFlags& flags);
 /// The configured ones, and those of `--attach`.
 CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::string>& attachments);
 
-/// From `512MB`, `1.5 GiB` or `2g`. Nothing, and no error, if it is no size.
-std::optional<int64_t> parse_size(std::string_view text);
 int64_t parse_memory_limit(std::string_view text);
 
 /// Splits `name=value` at the first `=`.

@@ -7,7 +7,8 @@
 namespace bergy::maintain {
 
 WriteOptions Job::write_options() const {
-  return {.memory_limit = resources.memory_limit,
+  return {.snapshot_properties = summary,
+          .memory_limit = resources.memory_limit,
           .spill_directory = resources.spill_directory,
           .cancelled = resources.cancelled};
 }

@@ -17,7 +17,14 @@ struct Job {
   std::shared_ptr<table::Catalog> catalog;
   Identifier name;
   Resources resources;
+  /// Added to the summaries of the snapshots that its rewrites and deletes make.
+  Properties summary;
+  /// Says of a data or delete file that the cures must leave it, and its rows, alone. May be empty.
+  std::function<bool(const DataFile&)> spares;
+  /// Expiry keeps at least the states of so long, whatever the table's retention.
+  int64_t least_history_ms = 0;
 
+  bool may_touch(const DataFile& file) const { return !spares || !spares(file); }
   /// As it is now.
   TableState load() const { return catalog->load_table(name); }
   table::Transaction begin(TableState base) const { return {catalog, name, std::move(base)}; }

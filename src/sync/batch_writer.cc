@@ -36,7 +36,7 @@ BatchOutcome BatchWriter::write(const SourceBatch& batch) {
   std::vector<Move> moves;
   for (const TableChange& change : batch.changes) {
     if (changes_nothing(change)) continue;
-    moves.push_back({change, stamp_position(change.position)});
+    moves.push_back({change, stamp_position(change.position), batch.source_time_ms});
     outcome.rows += change.row_count;
   }
   if (moves.empty() && batch.rejected.empty()) {
@@ -116,7 +116,7 @@ std::optional<Transaction> BatchWriter::stage(const Move& move) {
   if (stored != expected) throw position_moved(change.table);
   try {
     stage_change(transaction, change, options_.name,
-                 {position_name(options_.name), expected, move.stamped_position});
+                 {position_name(options_.name), expected, move.stamped_position}, move.source_time_ms);
   } catch (const UnknownValueError& error) {
     throw MissingRowError(formatted("cannot sync {}: {}", change.table.to_string(), error.what()),
                           change.table);

@@ -28,6 +28,7 @@ class BatchWriter {
   struct Move {
     const TableChange& change;
     std::string stamped_position;
+    std::optional<int64_t> source_time_ms;
   };
 
   void check(const SourceBatch& batch) const;

@@ -8,6 +8,7 @@
 #include "base/runtime/cancellation.h"
 #include "base/text.h"
 #include "bergy/engine/loading.h"
+#include "bergy/tools/status.h"
 #include "sync/landing.h"
 #include "sync/run.h"
 #include "sync/target.h"
@@ -96,6 +97,8 @@ class FolderLoop {
       commit_load(staged);
       outcome.has_committed = true;
     };
+    load_.write.snapshot_properties =
+        overlaid(load_.write.snapshot_properties, sync_summary(options_.name, outcome.source_time_ms));
     LoadResult result;
     try {
       result = load_listed(catalog_, table_, files, load_, {commit, options_.rejects.has_value()});

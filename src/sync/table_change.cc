@@ -6,6 +6,7 @@
 #include "bergy/engine/transactions.h"
 #include "bergy/engine/upserts.h"
 #include "bergy/engine/writing.h"
+#include "bergy/tools/status.h"
 #include "sync/positions.h"
 #include "sync/target.h"
 
@@ -68,7 +69,7 @@ void publish_copy(Transaction& transaction, const std::string& branch) {
 }  // namespace
 
 void stage_change(Transaction& transaction, const TableChange& change, const std::string& sync_name,
-                  ProgressValue position) {
+                  ProgressValue position, std::optional<int64_t> source_time_ms) {
   if (change.alter) {
     UpdateSchema update = transaction.update_schema();
     change.alter(update);
@@ -90,6 +91,7 @@ void stage_change(Transaction& transaction, const TableChange& change, const std
   }
   stage_rows(transaction, change,
              {.branch = has_copy || change.is_partial ? branch : "",
+              .snapshot_properties = sync_summary(sync_name, source_time_ms),
               .progress = std::make_shared<ProgressChange>(ProgressChange{.values = {std::move(position)}})});
   if (has_copy && !change.is_partial) publish_copy(transaction, branch);
 }

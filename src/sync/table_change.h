@@ -11,6 +11,6 @@ namespace bergy::syncing {
 
 /// Makes one snapshot, which has the `position`.
 void stage_change(Transaction& transaction, const TableChange& change, const std::string& sync_name,
-                  ProgressValue position);
+                  ProgressValue position, std::optional<int64_t> source_time_ms);
 
 }  // namespace bergy::syncing

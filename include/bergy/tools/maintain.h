@@ -37,6 +37,9 @@ struct UpkeepStep {
   std::vector<std::string> deleted_files;
 };
 
+/// Such as `6 data files to 1, rewriting 7.0 kB`.
+std::string describe(const UpkeepStep& step);
+
 struct UpkeepOptions {
   /// Otherwise nothing is changed, and the steps are an estimate from the table as it is.
   bool apply = false;
@@ -44,9 +47,13 @@ struct UpkeepOptions {
   std::function<void(const UpkeepStep&)> on_step;
 };
 
-/// Gives the steps that are worth their cost, in a safe order: old metadata files, which needs no room, then
-/// rewrites, expiry and orphans. Each commits on its own, and is judged on the table as the one before has
-/// left it. Those that delete are skipped if the table's files are not its own to delete.
+/// False if a policy of the table or of a namespace around it turns maintenance off.
+bool is_maintenance_enabled(const Catalog& catalog, const Identifier& name);
+
+/// Gives the steps that the table's policies ask for or that are worth their cost, in a safe order: old
+/// metadata files, which needs no room, then rewrites, expiry and orphans. Each commits on its own, and is
+/// judged on the table as the one before has left it. Those that delete are skipped if the table's files are
+/// not its own to delete.
 std::vector<UpkeepStep> maintain_table(const Catalog& catalog, const Identifier& name,
                                        const UpkeepOptions& options = {}, const Resources& resources = {});
 

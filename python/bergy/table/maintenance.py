@@ -128,6 +128,22 @@ class MaintenanceTable:
             *_native.rewrite_position_delete_files(self._table, text_properties(options), to_native(where))
         )
 
+    def convert_equality_deletes(self, where: Filter = ALWAYS_TRUE) -> RewriteResult:
+        """Turns them into deletion vectors or position deletes, and writes no data file. `where` picks partitions."""
+        return RewriteResult(*_native.convert_equality_deletes(self._table, to_native(where)))
+
+    def merge_small_files(self, where: Filter = ALWAYS_TRUE) -> RewriteResult:
+        """Merges them with others of about their size, and rewrites files that have lost many rows."""
+        return RewriteResult(*_native.merge_small_files(self._table, to_native(where)))
+
+    def sort_overlapping_files(self, sort_order: str = "", where: Filter = ALWAYS_TRUE) -> RewriteResult:
+        """Sorts only the files whose ranges overlap, by default in the policy's or the table's order."""
+        return RewriteResult(*_native.sort_overlapping_files(self._table, sort_order, to_native(where)))
+
+    def refresh_statistics(self) -> list[str]:
+        """Computes anew the statistics that are of an earlier snapshot, and gives the new files' locations."""
+        return _native.refresh_statistics(self._table)
+
     def rewrite_manifests(self, spec_id: int | None = None) -> RewriteResult:
         """Clusters the manifests of one spec, by default the current one, by partition."""
         return RewriteResult(*_native.rewrite_manifests(self._table, spec_id))

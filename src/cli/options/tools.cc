@@ -43,6 +43,13 @@ std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program
         app.add_flag("--apply", flags.apply, "Carry the plan out");
         app.add_flag("--json", flags.json, "A line of JSON for each table");
       });
+  add(run_status, "status", "Show each table's last commit, size, health and freshness",
+      "The exit status tells the worst: 3 if a table needs maintenance, 4 if one is\nstale, and 5 if one is "
+      "damaged.",
+      [&](CLI::App& app) {
+        add_name(app, "NAME", flags.table, "A table or a namespace (all tables)");
+        app.add_flag("--json", flags.json, "A line of JSON for each table");
+      });
   add(run_erase, "erase", "Remove rows from every file and all history, and prove it",
       "Example:\n  bergy erase orders --where \"customer = 'c-204'\"", [&](CLI::App& app) {
         add_name(app, "TABLE", flags.table, "Such as sales.orders")->required();

@@ -12,15 +12,6 @@ namespace bergy::cli {
 
 std::string version() { return "bergy " BERGY_VERSION; }
 
-std::string describe_size(int64_t bytes) {
-  constexpr std::array kUnits{"kB", "MB", "GB", "TB", "PB"};
-  if (bytes < 1000) return formatted("{} B", bytes);
-  double size = static_cast<double>(bytes) / 1000;
-  size_t unit = 0;
-  for (; size >= 999.95 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
-  return formatted("{:.1f} {}", size, kUnits[unit]);
-}
-
 std::string printable(std::string_view text) {
   std::string shown;
   shown.reserve(text.size());

@@ -6,14 +6,12 @@
 #include <string_view>
 
 #include "base/plural.h"
+#include "base/units.h"
 
 namespace bergy::cli {
 
 /// Such as `bergy 0.2.0`.
 std::string version();
-
-/// Such as `840 B` or `1.2 MB`.
-std::string describe_size(int64_t bytes);
 
 /// The text with line ends and other control characters written as escapes, which a terminal will not obey.
 std::string printable(std::string_view text);

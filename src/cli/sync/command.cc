@@ -15,16 +15,12 @@ namespace bergy::cli {
 namespace {
 
 std::chrono::milliseconds parse_interval(std::string_view text) {
-  static const std::map<std::string, int64_t, std::less<>> kUnitMs{
-      {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}};
   constexpr int64_t kLongestMs = 86'400'000;
-  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const int64_t count = parse_integer(text.substr(0, digits)).value_or(0);
-  const auto unit = kUnitMs.find(text.substr(digits));
-  if (unit == kUnitMs.end() || count <= 0 || count > kLongestMs / unit->second)
+  const int64_t interval_ms = parse_duration_ms(text).value_or(0);
+  if (interval_ms <= 0 || interval_ms > kLongestMs)
     throw UsageError(
         formatted("--commit-every takes a time such as 500ms, 10s or 5m, up to 24h, not '{}'", text));
-  return std::chrono::milliseconds(count * unit->second);
+  return std::chrono::milliseconds(interval_ms);
 }
 
 SyncOptions sync_options(const SyncFlags& flags) {

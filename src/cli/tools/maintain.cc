@@ -15,11 +15,7 @@ namespace bergy::cli {
 namespace {
 
 void print_step(const UpkeepStep& step, bool is_applied) {
-  std::string text =
-      formatted("  {}: {} to {}", step.procedure, count_of(step.before, step.subject), step.after);
-  if (step.rewritten_bytes > 0) text += ", rewriting " + describe_size(step.rewritten_bytes);
-  if (step.freed_bytes > 0) text += ", freeing " + describe_size(step.freed_bytes);
-  print_line(text);
+  print_line(formatted("  {}: {}", step.procedure, describe(step)));
   constexpr int64_t kMostFilesShown = 20;
   for (const std::string& file : step.deleted_files | std::views::take(kMostFilesShown))
     print_line(formatted("    {} {}", is_applied ? "deleted" : "deletes", file));
@@ -58,7 +54,8 @@ bool maintain_one(Workbench& bench, const Identifier& name, const ToolFlags& fla
   if (flags.json) {
     print_upkeep_as_json(name, flags.apply, health, steps);
   } else if (steps.empty()) {
-    print_line("  nothing to do");
+    print_line(is_maintenance_enabled(bench.catalog(), name) ? "  nothing to do"
+                                                             : "  a policy turns its maintenance off");
   }
   return !steps.empty();
 }

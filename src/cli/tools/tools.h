@@ -36,6 +36,7 @@ struct ToolFlags {
 int run_check(const ToolFlags& flags);
 int run_doctor(const ToolFlags& flags);
 int run_maintain(const ToolFlags& flags);
+int run_status(const ToolFlags& flags);
 int run_erase(const ToolFlags& flags);
 int run_diff(const ToolFlags& flags);
 int run_copy(const ToolFlags& flags);

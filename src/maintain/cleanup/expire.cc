@@ -12,6 +12,7 @@
 #include "maintain/cleanup/recent_states.h"
 #include "table/evolve/expiry.h"
 #include "table/evolve/refs.h"
+#include "table/policies.h"
 #include "table/progress/upkeep.h"
 #include "table/properties.h"
 
@@ -28,10 +29,11 @@ class Expiry {
   table::MetadataUpdates updates_for(const TableState& table) {
     ownership_ = require_may_delete(job_, table, "expire snapshots");
     const TableMetadata& metadata = *table.metadata;
-    const int64_t age =
-        integer_property(metadata.properties, "history.expire.max-snapshot-age-ms", 5 * kDayMs);
-    table::MetadataUpdates updates = table::choose_expired(
-        metadata, options_.older_than_ms.value_or(now_ - age), options_.retain_last, now_);
+    const table::Policy policy = table::policy_of(metadata, inherited_);
+    const int64_t age = std::max(policy.keep_history_ms.value_or(5 * kDayMs), job_.least_history_ms);
+    table::MetadataUpdates updates =
+        table::choose_expired(metadata, options_.older_than_ms.value_or(now_ - age),
+                              options_.retain_last.value_or(policy.keep_snapshots), now_);
     if (!options_.older_than_ms) spare_recent_states(table, age, updates);
     if (!options_.snapshot_ids.empty()) updates.emplace_back(named_snapshots(table));
     if (updates.empty() && !options_.clean_expired_metadata) return updates;
@@ -113,6 +115,7 @@ class Expiry {
   Inventory inventory_;
   std::optional<catalog::Ownership> ownership_;
   const ExpireOptions& options_;
+  Properties inherited_ = table::inherited_policies(*job_.catalog, job_.name);
   int64_t now_ = now_ms();
 };
 

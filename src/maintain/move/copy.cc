@@ -105,8 +105,7 @@ void require_unchanged_copy(const TableState& copy, const std::string& source_id
   const TableMetadata& metadata = *copy.metadata;
   if (string_property(metadata.properties, kCopyOf, "") != source_id)
     throw AlreadyExistsError(formatted("table {} already exists, and is no copy of this one", copy.name));
-  const auto copied_at = find_property(metadata.properties, kCopiedAt);
-  if (copied_at ? *copied_at != std::to_string(metadata.last_updated_ms) : !metadata.snapshots.empty())
+  if (!is_unchanged_copy(metadata))
     throw InvalidInputError(
         formatted("{} has been changed since it was copied, and a new copy would undo that", copy.name));
   if (!location.empty() && Location(absolute_location(location)) != Location(metadata.location))
@@ -149,6 +148,12 @@ std::set<std::string> files_added_since(const TableState& source, const TableMet
 }
 
 }  // namespace
+
+bool is_unchanged_copy(const TableMetadata& table) {
+  const auto copied_at = find_property(table.properties, kCopiedAt);
+  return table.properties.contains(kCopyOf) &&
+         (copied_at ? *copied_at == std::to_string(table.last_updated_ms) : table.snapshots.empty());
+}
 
 CopyResult copy_table(const Job& source, const Job& target, const std::string& location) {
   const TableState original = source.load();

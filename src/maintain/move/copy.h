@@ -12,4 +12,7 @@ bool relocate(const Job& job);
 int64_t relocate_catalog(const Job& job);
 TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& options);
 
+/// Whether `copy_table` made it, and nothing else has committed to it since.
+bool is_unchanged_copy(const TableMetadata& table);
+
 }  // namespace bergy::maintain

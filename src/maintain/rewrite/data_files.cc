@@ -22,8 +22,10 @@ constexpr const char* kTargetSize = "write.target-file-size-bytes";
 
 class Compaction {
  public:
-  Compaction(const Job& job, const RewriteOptions& options, const GroupRewriter& rewriter)
+  Compaction(const Job& job, const RewriteOptions& options, const GroupRewriter& rewriter,
+             const ChosenFiles* chosen)
       : job_(job),
+        chosen_(chosen),
         options_(options),
         rewriter_(rewriter),
         table_(job.load()),
@@ -66,6 +68,11 @@ class Compaction {
             static_cast<double>(deleted) >= most_deleted_ * static_cast<double>(task.file.record_count));
   }
 
+  bool is_picked(const ScanTask& task) const {
+    if (chosen_ != nullptr) return chosen_->contains(task.file.path);
+    return rules_.rewrites_all || rules_.has_wrong_size(task.file) || has_many_deletes(task);
+  }
+
   std::vector<FileGroup> choose_groups() const {
     Pruners pruners(filter_, metadata_);
     std::vector<FileGroup> groups;
@@ -76,9 +83,7 @@ class Compaction {
       const DataFile& file = task.file;
       // A commit removes all the listings of a path, and its groups may have only one of them.
       if (listings.at(file.path) > 1) continue;
-      if (!pruners.of(file.spec_id).may_match(file) ||
-          !(rules_.rewrites_all || rules_.has_wrong_size(file) || has_many_deletes(task)))
-        continue;
+      if (!pruners.of(file.spec_id).may_match(file) || !is_picked(task)) continue;
       // The rows of another spec's file may fall in any partition.
       const PartitionKey key =
           file.spec_id == spec_id_ ? PartitionKey{spec_id_, file.partition} : PartitionKey{-1};
@@ -91,7 +96,8 @@ class Compaction {
       groups[open->second].bytes += file.file_size_in_bytes;
     }
     std::erase_if(groups, [&](const FileGroup& group) {
-      return !rules_.rewrites_all && !rules_.is_worth(std::ssize(group.tasks), group.bytes) &&
+      return chosen_ == nullptr && !rules_.rewrites_all &&
+             !rules_.is_worth(std::ssize(group.tasks), group.bytes) &&
              std::ranges::none_of(group.tasks, [&](const ScanTask& task) { return has_many_deletes(task); });
     });
     return groups;
@@ -138,8 +144,10 @@ class Compaction {
     const std::vector<const DataFile*> needless = needless_deletes(tasks);
     if (tasks.empty() && needless.empty()) return;
     const Snapshot& start = *metadata_.current_snapshot();
-    SnapshotChange change{
-        .intent = Intent::kRewrite, .description = "the compaction", .read = ReadSet{start.snapshot_id}};
+    SnapshotChange change{.intent = Intent::kRewrite,
+                          .description = "the compaction",
+                          .read = ReadSet{start.snapshot_id},
+                          .summary = job_.summary};
     for (const ScanTask& task : tasks) change.removed_files.push_back(task.file);
     for (const DataFile* file : needless) change.removed_files.push_back(*file);
 
@@ -175,6 +183,8 @@ class Compaction {
   }
 
   const Job& job_;
+  /// Null if the options choose.
+  const ChosenFiles* chosen_;
   const RewriteOptions& options_;
   const GroupRewriter& rewriter_;
   TableState table_;
@@ -195,7 +205,12 @@ class Compaction {
 
 RewriteResult rewrite_data_files(const Job& job, const RewriteOptions& options, bool is_dry_run,
                                  const GroupRewriter& rewriter) {
-  return Compaction(job, options, rewriter).run(is_dry_run);
+  return Compaction(job, options, rewriter, nullptr).run(is_dry_run);
+}
+
+RewriteResult rewrite_chosen_files(const Job& job, const ChosenFiles& chosen, const RewriteOptions& options,
+                                   bool is_dry_run, const GroupRewriter& rewriter) {
+  return chosen.empty() ? RewriteResult() : Compaction(job, options, rewriter, &chosen).run(is_dry_run);
 }
 
 }  // namespace bergy::maintain

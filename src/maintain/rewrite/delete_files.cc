@@ -86,7 +86,7 @@ class DeleteRewrite {
     std::unordered_map<PartitionKey, size_t, PartitionKeyHash> numbers;
     for (const auto& file : live_.delete_files()) {
       if (!is_position_file(*file) || !pruners.of(file->spec_id).partition_may_match(file->partition) ||
-          !(takes_all || rules_.has_wrong_size(*file)) || has_repeated_target(file))
+          !(takes_all || rules_.has_wrong_size(*file)) || has_repeated_target(file) || !job_.may_touch(*file))
         continue;
       const size_t number =
           numbers.try_emplace({file->spec_id, file->partition}, groups.size()).first->second;
@@ -115,7 +115,8 @@ class DeleteRewrite {
 
     SnapshotChange change{.intent = Intent::kRewrite,
                           .description = "the rewrite of delete files",
-                          .read = ReadSet{metadata_.current_snapshot()->snapshot_id}};
+                          .read = ReadSet{metadata_.current_snapshot()->snapshot_id},
+                          .summary = job_.summary};
     for (const rows::FileHits& hit : hits) change.read->deleted_from.push_back(hit.task.file.path);
     data::NewFiles new_files(layout);
     rows::WrittenDeletes written =

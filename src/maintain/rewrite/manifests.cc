@@ -23,6 +23,19 @@ std::vector<size_t> clustering_of(const PartitionSpec& spec, const std::vector<s
   return positions;
 }
 
+/// Gives the number of new manifests.
+int64_t commit_manifests(const Job& job, const TableState& table, std::vector<std::string> paths,
+                         const std::vector<size_t>& clustering) {
+  table::Transaction transaction = job.begin(table);
+  table::rewrite_manifests(transaction, std::move(paths), clustering);
+  const Snapshot staged = *transaction.state().metadata->current_snapshot();
+  const int64_t added = std::ranges::count(load_manifests(transaction.state(), staged), staged.snapshot_id,
+                                           &ManifestFile::added_snapshot_id);
+  job.check_cancelled();
+  transaction.commit();
+  return added;
+}
+
 }  // namespace
 
 RewriteResult rewrite_manifests(const Job& job, std::optional<int32_t> spec_id,
@@ -55,13 +68,33 @@ RewriteResult rewrite_manifests(const Job& job, std::optional<int32_t> spec_id,
   result.rewritten_files = std::ssize(paths);
   if (is_dry_run || paths.empty()) return result;
 
-  table::Transaction transaction = job.begin(table);
-  table::rewrite_manifests(transaction, std::move(paths), clustering);
-  const Snapshot staged = *transaction.state().metadata->current_snapshot();
-  result.added_files = std::ranges::count(load_manifests(transaction.state(), staged), staged.snapshot_id,
-                                          &ManifestFile::added_snapshot_id);
-  job.check_cancelled();
-  transaction.commit();
+  result.added_files = commit_manifests(job, table, std::move(paths), clustering);
+  return result;
+}
+
+std::vector<ManifestFile> small_manifests(const TableMetadata& metadata,
+                                          std::vector<ManifestFile> manifests) {
+  const int64_t large_bytes = table::manifest_target_size(metadata) / 2;
+  std::erase_if(manifests, [&](const ManifestFile& manifest) {
+    return manifest.spec_id != metadata.default_spec_id || manifest.length >= large_bytes ||
+           !manifest.may_have_live_files();
+  });
+  return manifests;
+}
+
+RewriteResult merge_small_manifests(const Job& job) {
+  const TableState table = job.load();
+  const TableMetadata& metadata = *table.metadata;
+  RewriteResult result;
+  std::vector<std::string> paths;
+  for (const ManifestFile& manifest :
+       small_manifests(metadata, table::load_manifests_if_any(table, metadata.current_snapshot()))) {
+    paths.push_back(manifest.path);
+    result.rewritten_bytes += manifest.length;
+  }
+  if (paths.size() < 2) return {};
+  result.rewritten_files = std::ssize(paths);
+  result.added_files = commit_manifests(job, table, std::move(paths), clustering_of(metadata.spec(), {}));
   return result;
 }
 

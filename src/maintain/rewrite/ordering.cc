@@ -13,41 +13,10 @@
 #include "bergy/spec/schemas.h"
 #include "rows/read/table_reader.h"
 #include "table/evolve/settings.h"
+#include "table/evolve/sort_text.h"
 
 namespace bergy::maintain {
 namespace {
-
-/// Splits at the commas outside brackets and quotes.
-std::vector<std::string_view> terms_of(std::string_view text) {
-  std::vector<std::string_view> terms;
-  int depth = 0;
-  bool is_quoted = false;
-  size_t start = 0;
-  for (size_t i = 0; i <= text.size(); ++i) {
-    if (i == text.size() || (text[i] == ',' && depth == 0 && !is_quoted)) {
-      terms.push_back(trim(text.substr(start, i - start)));
-      start = i + 1;
-    } else if (text[i] == '`' || text[i] == '"') {
-      is_quoted = !is_quoted;
-    } else if (!is_quoted) {
-      depth += text[i] == '(' ? 1 : (text[i] == ')' ? -1 : 0);
-    }
-  }
-  return terms;
-}
-
-SortTerm parse_sort_term(std::string_view text) {
-  const auto take = [&](std::string_view word) {
-    const bool is_there = to_lower(text).ends_with(word);
-    if (is_there) text = trim(text.substr(0, text.size() - word.size()));
-    return is_there;
-  };
-  const bool is_first = take(" nulls first");
-  const bool is_last = !is_first && take(" nulls last");
-  const bool descends = !take(" asc") && take(" desc");
-  const PartitionTerm term = PartitionTerm::parse(text);
-  return {term.column, term.transform, descends, is_first || (!is_last && !descends)};
-}
 
 data::KeyArray column_keys(const arrow::RecordBatch& batch, const Schema& schema, int32_t field_id) {
   return data::encode_keys({{data::column_of(batch, schema, field_id)}});
@@ -124,17 +93,13 @@ Ordering::Ordering(const TableMetadata& metadata, const RewriteOptions& options)
     throw InvalidInputError("the table has no sort order, so the strategy sort needs a sort_order");
   if (text.empty()) return;
 
-  if (to_lower(text).starts_with("zorder(") && terms_of(text).size() == 1 && text.ends_with(')')) {
-    for (const std::string_view name : terms_of(text.substr(7, text.size() - 8)))
-      z_columns_.push_back(table::bind_sort_order({{PartitionTerm::parse(name).column}}, metadata.schema())
-                               .fields.front()
-                               .source_id);
-    return;
+  const table::WrittenOrder written = table::parse_sort_order(text);
+  SortOrder order = table::bind_sort_order(written.terms, metadata.schema());
+  if (written.is_z_order) {
+    for (const SortField& field : order.fields) z_columns_.push_back(field.source_id);
+  } else if (order.fields != metadata.sort_order().fields) {
+    order_ = std::move(order);
   }
-  std::vector<SortTerm> terms;
-  for (const std::string_view term : terms_of(text)) terms.push_back(parse_sort_term(term));
-  order_ = table::bind_sort_order(terms, metadata.schema());
-  if (order_.fields == metadata.sort_order().fields) order_ = {};
 }
 
 data::KeyMaker Ordering::keys_for(const Job& job, const TableState& table,

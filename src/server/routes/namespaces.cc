@@ -7,6 +7,7 @@
 #include "catalog/names.h"
 #include "catalog/rest/protocol.h"
 #include "server/call.h"
+#include "table/policies.h"
 
 namespace bergy::server {
 namespace {
@@ -72,6 +73,7 @@ Response create_namespace(Call& call) {
   Properties properties;
   call.read_body([&](Json body) { properties = properties_of(body, "properties"); });
   catalog::check_name(name);
+  table::check_policies(properties);
   properties = with_checked_location(call, name, std::move(properties));
   call.subjects = {name.to_string()};
   try {
@@ -96,6 +98,7 @@ Response change_namespace_properties(Call& call, bool is_replay) {
     removals = strings_of(body, "removals");
   });
   call.require_namespace(call.name.parent);
+  table::check_policies(updates);
   const Properties stored = with_checked_location(call, call.name.parent, updates);
   const Properties before = call.backend.pointers->find_namespace(call.name.parent).value_or(Properties());
   std::vector<std::string> removed;

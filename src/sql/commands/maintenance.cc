@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/time/calendar.h"
+#include "bergy/tools/cures.h"
 #include "bergy/tools/migrate.h"
 #include "sql/dialect/tokens.h"
 
@@ -90,10 +91,34 @@ Rows call_rewrite_data_files(const Arguments& arguments) {
            result.removed_delete_files}};
 }
 
-Rows call_rewrite_delete_files(const Arguments& arguments) {
-  const RewriteResult result =
-      maintenance_for(arguments).rewrite_position_delete_files(rewrite_options(arguments));
+Rows rewrite_counts(const RewriteResult& result) {
   return {{result.rewritten_files, result.added_files, result.rewritten_bytes, result.added_bytes}};
+}
+
+template <RewriteResult (*kCure)(Table&, const Expression&, const Resources&)>
+Rows call_cure(const Arguments& arguments) {
+  const auto [catalog, name, resources] = target_of(arguments);
+  Table table = catalog.load_table(name);
+  return rewrite_counts(kCure(table, rewrite_options(arguments).where, resources));
+}
+
+Rows call_sort_overlapping_files(const Arguments& arguments) {
+  const auto [catalog, name, resources] = target_of(arguments);
+  Table table = catalog.load_table(name);
+  const RewriteOptions options = rewrite_options(arguments);
+  return rewrite_counts(sort_overlapping_files(table, options.sort_order, options.where, resources));
+}
+
+Rows call_refresh_statistics(const Arguments& arguments) {
+  const auto [catalog, name, resources] = target_of(arguments);
+  Table table = catalog.load_table(name);
+  Rows rows;
+  for (const std::string& location : refresh_statistics(table, resources)) rows.push_back({location});
+  return rows;
+}
+
+Rows call_rewrite_delete_files(const Arguments& arguments) {
+  return rewrite_counts(maintenance_for(arguments).rewrite_position_delete_files(rewrite_options(arguments)));
 }
 
 Rows call_rewrite_manifests(const Arguments& arguments) {
@@ -175,8 +200,8 @@ Rows call_migrate(const Arguments& arguments) {
 
 }  // namespace
 
-/// Names, parameters and results are Spark's. The parameters that only tune Spark are taken, and have no
-/// effect.
+/// Where Spark has the procedure, its name, parameters and results are Spark's. The parameters that only tune
+/// Spark are taken, and have no effect.
 std::vector<Procedure> maintenance_procedures() {
   using namespace parameters;
   const auto count = [](const char* name) { return field(name, types::int32()); };
@@ -189,7 +214,21 @@ std::vector<Procedure> maintenance_procedures() {
   const Field source = required(text("source_table"));
   const Field older_than = field("older_than", types::timestamptz());
   const Field snapshot = number("snapshot_id");
+  const auto rewritten = [&](const char* before, const char* after) {
+    return std::vector{count(before), count(after), number("rewritten_bytes_count"),
+                       number("added_bytes_count")};
+  };
+  const std::vector<Field> data_files = rewritten("rewritten_data_files_count", "added_data_files_count");
+  const std::vector<Field> delete_files =
+      rewritten("rewritten_delete_files_count", "added_delete_files_count");
   return {
+      {"convert_equality_deletes", {table, text("where")}, delete_files, call_cure<convert_equality_deletes>},
+      {"merge_small_files", {table, text("where")}, data_files, call_cure<merge_small_files>},
+      {"sort_overlapping_files",
+       {table, text("sort_order"), text("where")},
+       data_files,
+       call_sort_overlapping_files},
+      {"refresh_statistics", {table}, {text("statistics_file")}, call_refresh_statistics},
       {"add_files",
        {table, source, pairs("partition_filter"), flag("check_duplicate_files"), count("parallelism")},
        {number("added_files_count"), number("changed_partition_count")},
@@ -230,8 +269,7 @@ std::vector<Procedure> maintenance_procedures() {
        call_rewrite_manifests},
       {"rewrite_position_delete_files",
        {table, pairs("options"), text("where")},
-       {count("rewritten_delete_files_count"), count("added_delete_files_count"),
-        number("rewritten_bytes_count"), number("added_bytes_count")},
+       delete_files,
        call_rewrite_delete_files},
       {"rewrite_table_path",
        {table, required(text("source_prefix")), required(text("target_prefix")), text("start_version"),

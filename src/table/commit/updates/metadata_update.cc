@@ -12,6 +12,7 @@
 #include "bergy/spec/schemas.h"
 #include "table/commit/updates/known_layouts.h"
 #include "table/commit/updates/requirement.h"
+#include "table/policies.h"
 
 namespace bergy::table {
 namespace {
@@ -165,6 +166,8 @@ class MetadataBuilder {
   }
 
   void operator()(const update::SetProperties& change) {
+    check_policies(change.updates);
+    policy_changed_ = policy_changed_ || !policies_among(change.updates).empty();
     for (const auto& [key, value] : change.updates) next_.properties[key] = value;
   }
 
@@ -199,6 +202,7 @@ class MetadataBuilder {
       throw InvalidInputError("a new table needs a location, a schema, a partition spec and a sort order");
     }
     if (layout_changed_) check_sources();
+    if (layout_changed_ || policy_changed_) check_policy_columns(next_);
     const int64_t now = next_timestamp_ms(next_);
     log_current_snapshot(now);
     next_.last_updated_ms = std::max(now, next_timestamp_ms(next_));
@@ -245,6 +249,7 @@ class MetadataBuilder {
   std::optional<int32_t> last_spec_id_;
   std::optional<int32_t> last_order_id_;
   bool layout_changed_ = false;
+  bool policy_changed_ = false;
 };
 
 }  // namespace

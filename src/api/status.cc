@@ -1,0 +1,56 @@
+// Gives the status of one table or of many, and whether a table is to be maintained.
+#include "maintain/status.h"
+
+#include <map>
+
+#include "api/access.h"
+#include "base/runtime/parallel.h"
+#include "base/time/clock.h"
+#include "bergy/tools/maintain.h"
+#include "table/policies.h"
+
+namespace bergy {
+
+std::vector<TableStatus> table_statuses(const Catalog& catalog, const std::vector<Identifier>& names,
+                                        const Resources& resources) {
+  const CancelScope scope(resources.cancelled);
+  const std::shared_ptr<table::Catalog>& inner = api::internal(catalog);
+  std::map<Namespace, Properties> inherited;
+  for (const Identifier& name : names) {
+    if (!inherited.contains(name.parent)) inherited[name.parent] = table::inherited_policies(*inner, name);
+  }
+  std::vector<std::optional<TableStatus>> found(names.size());
+  parallel_waits(std::min(kRequestsInFlight, 4 * available_threads()), names.size(), [&](size_t i) {
+    throw_if_cancelled();
+    found[i] = maintain::lasting_status({inner, names[i], resources}, inherited.at(names[i].parent));
+  });
+  std::vector<TableStatus> statuses;
+  for (std::optional<TableStatus>& status : found) {
+    if (status) maintain::judge_freshness(statuses.emplace_back(std::move(*status)), now_ms());
+  }
+  return statuses;
+}
+
+std::vector<TableStatus> table_statuses(const Catalog& catalog, const Resources& resources) {
+  std::vector<Identifier> names;
+  for (const Namespace& parent : maintain::all_namespaces(*api::internal(catalog)))
+    std::ranges::move(catalog.list_tables(parent), std::back_inserter(names));
+  std::ranges::sort(names);
+  return table_statuses(catalog, names, resources);
+}
+
+TableStatus table_status(const Catalog& catalog, const Identifier& name, const Resources& resources) {
+  while (true) {
+    std::vector<TableStatus> statuses = table_statuses(catalog, std::vector{name}, resources);
+    if (!statuses.empty()) return std::move(statuses.front());
+    catalog.load_table(name);  // For its error, unless the table has been created meanwhile.
+  }
+}
+
+bool is_maintenance_enabled(const Catalog& catalog, const Identifier& name) {
+  table::Catalog& inner = *api::internal(catalog);
+  return table::policy_of(*inner.load_table(name).metadata, table::inherited_policies(inner, name))
+      .is_enabled;
+}
+
+}  // namespace bergy

@@ -1,0 +1,25 @@
+// Deletes the rows that are older than a table's policy keeps them.
+#pragma once
+
+#include "maintain/survey.h"
+
+namespace bergy::maintain {
+
+/// These need a policy that has `keep_rows_ms`.
+struct OldRows {
+  explicit OldRows(Survey& survey);
+
+  /// Rows go a day or an hour at a time, so that whole partitions can, and no file is rewritten each minute.
+  int64_t step_ms = 0;
+  /// Rows before this time are too old. One whose time is NULL never is.
+  int64_t cutoff_ms = 0;
+  Filter filter;
+  /// The files that may have such rows.
+  std::vector<ScanTask> tasks;
+};
+
+int64_t count_old_rows(const Survey& survey, const OldRows& old);
+/// Gives the number of rows that it deleted.
+int64_t delete_old_rows(const Survey& survey, const OldRows& old);
+
+}  // namespace bergy::maintain
