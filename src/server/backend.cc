@@ -2,6 +2,8 @@
 
 #include "catalog/metastore/metastores.h"
 #include "catalog/sql/catalog_rows.h"
+#include "server/maintenance/maintainer.h"
+#include "server/maintenance/status_board.h"
 
 namespace bergy::server {
 namespace {
@@ -29,6 +31,10 @@ Backend::Backend(ServerOptions given)
       gate(options, parts.database, parts.name) {
   catalog->trust_folders(confinement.roots());
   if (!options.sts_role.empty()) sts.emplace(parts.properties, options.sts_role);
+  statuses = std::make_unique<StatusBoard>(parts, confinement);
+  if (options.maintenance.is_enabled) maintainer = std::make_unique<Maintainer>(*this);
 }
+
+Backend::~Backend() = default;
 
 }  // namespace bergy::server

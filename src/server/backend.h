@@ -15,9 +15,13 @@
 
 namespace bergy::server {
 
+class Maintainer;
+class StatusBoard;
+
 /// What the routes share.
 struct Backend {
   explicit Backend(ServerOptions given);
+  ~Backend();
 
   ServerOptions options;
   catalog::SqlCatalogParts parts;
@@ -36,6 +40,9 @@ struct Backend {
   Metrics metrics;
   /// Held from the check that a folder is free until it is taken, and no longer: STS may be slow.
   std::mutex claiming;
+  std::unique_ptr<StatusBoard> statuses;
+  /// Null without `--maintain`. Last, since its thread uses the rest.
+  std::unique_ptr<Maintainer> maintainer;
 };
 
 }  // namespace bergy::server

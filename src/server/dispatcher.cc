@@ -7,6 +7,7 @@
 #include "base/time/clock.h"
 #include "bergy/spec/value_text.h"
 #include "catalog/rest/view_updates.h"
+#include "server/maintenance/routes.h"
 
 namespace bergy::server {
 namespace {
@@ -53,7 +54,7 @@ bool is_placeholder(const std::string& segment) { return segment.starts_with('{'
 }  // namespace
 
 Dispatcher::Dispatcher(Backend& backend) : backend_(backend) {
-  for (const auto& routes : {protocol_routes(), service_routes(), explorer_routes()}) {
+  for (const auto& routes : {protocol_routes(), service_routes(), explorer_routes(), maintenance_routes()}) {
     for (const Route& route : routes) entries_.push_back({route, split(route.path, '/')});
   }
 }

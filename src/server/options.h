@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bergy/definitions.h"
+#include "server/maintenance/options.h"
 
 namespace bergy::server {
 
@@ -32,6 +33,7 @@ struct ServerOptions {
   std::vector<std::string> allowed_hosts;
   /// Where tables may lie, beside the warehouse.
   std::vector<std::string> allowed_roots;
+  MaintenanceOptions maintenance;
 
   bool requires_auth = false;
   bool allows_unauthenticated = false;

@@ -1,5 +1,8 @@
 #include "server/server.h"
 
+#include <unistd.h>
+
+#include <array>
 #include <atomic>
 #include <chrono>
 
@@ -7,6 +10,7 @@
 #include "base/runtime/cancellation.h"
 #include "server/dispatcher.h"
 #include "server/http/listener.h"
+#include "server/maintenance/maintainer.h"
 
 namespace bergy::server {
 namespace {
@@ -50,9 +54,17 @@ std::string Server::url() const {
                    impl_->listener.port());
 }
 
-void Server::run() { impl_->listener.run(); }
+void Server::run() {
+  if (const auto& maintainer = impl_->backend.maintainer) {
+    std::array<char, 256> machine{};
+    gethostname(machine.data(), machine.size() - 1);
+    maintainer->start(formatted("{}:{}", machine.data(), impl_->listener.port()));
+  }
+  impl_->listener.run();
+}
 
 void Server::stop() {
+  if (impl_->backend.maintainer) impl_->backend.maintainer->stop();
   // Most requests end by themselves in this time.
   impl_->cancel_at = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
   impl_->listener.stop();

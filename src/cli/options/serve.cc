@@ -18,6 +18,31 @@ constexpr const char* kAccessExamples = R"(Examples:
   bergy access grant spark write sales
   bergy access grant oidc:4f1c07 read '*')";
 
+void add_maintenance_flags(CLI::App& app, server::MaintenanceOptions& options) {
+  app.option_defaults()->group("Maintenance");
+  CLI::Option* maintain =
+      app.add_flag("--maintain", options.is_enabled, "Look after every table, by its policies");
+  app.add_option("--maintain-threads", options.threads, "Threads for that (a quarter of all)")
+      ->option_text("N")
+      ->transform(whole_number(1, 4096))
+      ->needs(maintain);
+  const auto add_time = [&](const char* name, std::chrono::milliseconds& time, const char* help) {
+    const auto set = [&time](const std::string& text) {
+      time = std::chrono::milliseconds(*parse_duration_ms(text));
+    };
+    app.add_option_function<std::string>(name, set, help)
+        ->option_text("TIME")
+        ->check([](const std::string& text) {
+          return parse_duration_ms(text).value_or(INT64_MAX) <= 86'400'000
+                     ? ""
+                     : "takes a time such as 30s or 15m, up to 24h";
+        })
+        ->needs(maintain);
+  };
+  add_time("--writer-timeout", options.writer_timeout, "How long a client's write may take (15m)");
+  add_time("--longest-pause", options.longest_pause, "How long a commit's answer may wait for it (10s)");
+}
+
 }  // namespace
 
 CLI::App& add_serve(CLI::App& program, ServeFlags& flags) {
@@ -48,6 +73,7 @@ CLI::App& add_serve(CLI::App& program, ServeFlags& flags) {
   add_repeated(app, "--allow-root", options.allowed_roots, "LOCATION",
                "Where tables may lie beside the warehouse");
   add_repeated(app, "--allow-host", options.allowed_hosts, "NAME", "A Host to answer to, as behind a proxy");
+  add_maintenance_flags(app, options.maintenance);
   add_catalog_flags(app, flags.catalog);
   return app;
 }

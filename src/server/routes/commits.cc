@@ -8,6 +8,8 @@
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/table_folders.h"
 #include "catalog/rest/protocol.h"
+#include "server/maintenance/maintainer.h"
+#include "server/maintenance/rebase.h"
 #include "server/routes/entries.h"
 #include "table/commit/relayed_commit.h"
 
@@ -69,7 +71,7 @@ std::optional<TableState> current_base(Call& call, const table::TableCommit& com
   return std::nullopt;
 }
 
-std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommit> commits) {
+std::vector<CachedTablePtr> land_all(Call& call, std::vector<table::TableCommit>& commits) {
   Backend& backend = call.backend;
   std::unique_lock claim(backend.claiming, std::defer_lock);
   if (std::ranges::any_of(commits, may_move_files)) claim.lock();
@@ -78,7 +80,10 @@ std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommi
     if (const CachedTablePtr guess = creates(commit) ? nullptr : backend.tables.guess(commit.name))
       commit.base = guess->state;
   }
+  std::optional<Rebase> rebase;
+  if (backend.maintainer) rebase.emplace(backend.confinement, commits);
   const auto check = [&] {
+    if (rebase) rebase->adjust();
     std::vector<Location> taken;
     for (const table::TableCommit& commit : commits) {
       if (may_move_files(commit)) check_new_folders(call, commit, taken);
@@ -88,6 +93,13 @@ std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommi
   for (TableState& state :
        table::relay_commits(*backend.catalog, commits, std::bind_front(current_base, std::ref(call)), check))
     tables.push_back(backend.tables.remember(commits[tables.size()].name, std::move(state)));
+  if (rebase) rebase->note_landed();
+  return tables;
+}
+
+std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommit> commits) {
+  std::vector<CachedTablePtr> tables = land_all(call, commits);
+  if (call.backend.maintainer) call.backend.maintainer->after_commit(call, commits, tables);
   return tables;
 }
 

@@ -1,6 +1,7 @@
 // Answers the routes about the server itself: configuration, tokens, health and metrics.
 #include "base/formatted.h"
 #include "server/call.h"
+#include "server/maintenance/routes.h"
 
 namespace bergy::server {
 namespace {
@@ -55,7 +56,9 @@ std::vector<Route> service_routes() {
        .needs_token = false},
       {.method = "GET", .path = "/ready", .handle = check_readiness, .needs_token = false},
       {"GET", "/metrics",
-       [](Call& call) { return Response{200, call.backend.metrics.text(), "text/plain; version=0.0.4"}; }},
+       [](Call& call) {
+         return Response{200, call.backend.metrics.text() + table_metrics(call), "text/plain; version=0.0.4"};
+       }},
   };
 }
 

@@ -8,6 +8,7 @@
 #include "catalog/metadata_files.h"
 #include "catalog/ownership/folder_claims.h"
 #include "catalog/ownership/registration.h"
+#include "server/maintenance/maintainer.h"
 #include "server/routes/entries.h"
 #include "server/routes/new_table.h"
 #include "server/routes/table_results.h"
@@ -29,6 +30,7 @@ CachedTable with_referenced_snapshots(const CachedTable& table) {
 Response load_table(Call& call) {
   const std::string snapshots = to_lower(call.parameter("snapshots").value_or("all"));
   if (snapshots != "all" && snapshots != "refs") throw bad_request("snapshots must be all or refs");
+  if (call.backend.maintainer) call.backend.maintainer->note_load(call);
   CachedTablePtr table = call.require_table(call.name);
   if (snapshots == "refs") table = std::make_shared<CachedTable>(with_referenced_snapshots(*table));
   if (const std::string tag = formatted("\"{}\"", table->etag);

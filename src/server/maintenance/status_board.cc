@@ -1,0 +1,77 @@
+#include "server/maintenance/status_board.h"
+
+#include <algorithm>
+
+#include "base/random.h"
+#include "base/runtime/parallel.h"
+#include "base/time/clock.h"
+#include "catalog/sql/catalog_rows.h"
+#include "maintain/status.h"
+#include "server/maintenance/ledger.h"
+#include "server/maintenance/namespace_policies.h"
+
+namespace bergy::server {
+namespace {
+
+int64_t lifetime_ms(const TableStatus& status) {
+  constexpr int64_t kHourMs = 3'600'000;
+  // At random, so that no one request has to read all the tables again.
+  return status.health == Health::kDamaged ? 5000 : kHourMs + (random_id() % kHourMs);
+}
+
+}  // namespace
+
+std::vector<TableStatus> StatusBoard::statuses(const std::function<bool(const Identifier&)>& is_wanted) {
+  const NamespacePolicies policies(parts_);
+  std::map<Identifier, std::string> pointers;
+  for (CatalogEntry& entry : catalog::CatalogRows(parts_.database, parts_.name).entries_named({})) {
+    if (entry.kind == EntryKind::kTable)
+      pointers.emplace(std::move(entry.name), std::move(entry.metadata_location));
+  }
+  std::vector<const std::pair<const Identifier, std::string>*> wanted;
+  for (const auto& pointer : pointers) {
+    if (is_wanted(pointer.first)) wanted.push_back(&pointer);
+  }
+
+  const int64_t now = now_ms();
+  std::vector<std::optional<TableStatus>> found(wanted.size());
+  std::vector<size_t> unknown;
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(known_, [&](const auto& each) {
+      const auto pointer = pointers.find(each.first);
+      return pointer == pointers.end() || pointer->second != each.second.metadata_location ||
+             each.second.policies_digest != policies.digest() || each.second.good_until_ms < now;
+    });
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      const auto known = known_.find(wanted[i]->first);
+      if (known == known_.end()) {
+        unknown.push_back(i);
+      } else {
+        found[i] = known->second.status;
+      }
+    }
+  }
+  const std::shared_ptr<table::Catalog> catalog = catalogs_.with_guard();
+  parallel_for_files(parts_.warehouse, unknown.size(), [&](size_t index) {
+    throw_if_cancelled();
+    const auto& [name, location] = *wanted[unknown[index]];
+    std::optional<TableStatus>& status = found[unknown[index]];
+    status = maintain::lasting_status({catalog, name}, policies.of(name.parent));
+    const std::scoped_lock lock(mutex_);
+    if (status) known_[name] = {location, policies.digest(), now + lifetime_ms(*status), *status};
+  });
+
+  const std::map<Identifier, std::string> damaged = Ledger(parts_.database, parts_.name).damaged_tables();
+  std::vector<TableStatus> all;
+  for (std::optional<TableStatus>& status : found) {
+    if (!status) continue;
+    if (const auto damage = damaged.find(status->name);
+        damage != damaged.end() && status->health != Health::kDamaged)
+      maintain::add_problem(*status, Health::kDamaged, damage->second);
+    maintain::judge_freshness(all.emplace_back(std::move(*status)), now);
+  }
+  return all;
+}
+
+}  // namespace bergy::server
