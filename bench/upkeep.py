@@ -5,14 +5,16 @@ bergy's time is that of a whole process. Spark's memory is its JVM's resident pe
 
 import functools
 import os
+import random
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
-from bench.lab import COMPRESSION, Lab
-from bench.measure import Figure, Run, Side
+from bench.lab import COMPRESSION, Lab, rows_in
+from bench.measure import Figure, Run, Side, Slow, require_equal
 from peers.bergy import properties
 
 
@@ -35,6 +37,44 @@ def _small_files(lab: Lab, partitions: int) -> tuple[str, str, str]:
         lab.sql(f"INSERT INTO {table} {rows.format(n * step, (n + 1) * step)}")
     check = f"SELECT count(*) AS n, sum(id)::BIGINT AS s, count(DISTINCT _file) AS f FROM {table}"
     return table, f"CALL system.rewrite_data_files('{table}')", check
+
+
+def equality_deletes(lab: Lab) -> Iterator[Figure]:
+    """Clear 1,000 equality delete files from 20 million rows: bergy converts them, and Spark rewrites the data."""
+    table = _with_equality_deletes(
+        lab, "db.keyed", *lab.pick((2000, 5), (2_000_000, 100), (20_000_000, 1000))
+    )
+    check = f"SELECT count(*) AS n, sum(id)::BIGINT AS s FROM {table}"
+    rewrite = "CALL system.rewrite_data_files('{}', options => map('delete-file-threshold', '1'))"
+    # The rewrite is too slow to run twice, so Spark warms up on a smaller table.
+    if warm_up := lab.pick(None, (200_000, 20), (1_000_000, 100)):
+        lab.spark_sql(rewrite.format(_with_equality_deletes(lab, "db.keyed_warm_up", *warm_up)))
+
+    def convert() -> Run:
+        run = lab.program("sql", "-c", f"CALL system.convert_equality_deletes('{table}')")
+        require_equal(rows_in(lab.sql(f"SELECT count(*) FROM {table}.files WHERE content = 2")), [("0",)])
+        return run
+
+    ours, theirs = lab.race(
+        _from_the_start(lab, table, check, convert),
+        Slow(_from_the_start(lab, table, check, lambda: lab.spark_sql(rewrite.format(table)))),
+        runs=3,
+    )
+    yield Figure("Spark's rewrite / bergy's conversion", theirs, ours, at_least=20)
+
+
+def _with_equality_deletes(lab: Lab, table: str, rows: int, files: int) -> str:
+    """The rows lie in 20 files. Each commit deletes keys from all over them, 1% in all."""
+    select = "SELECT i AS id, md5(i::STRING) AS text, i / 7 AS x FROM range({}, {}) r(i)"
+    lab.sql(f"CREATE TABLE {table} {properties(COMPRESSION)} AS {select.format(0, 0)}")
+    for first in range(0, rows, rows // 20):
+        lab.sql(f"INSERT INTO {table} {select.format(first, first + rows // 20)}")
+    loaded, keys = lab.catalog.load_table(table), random.Random(1).sample(range(rows), rows // 100)
+    for n in range(files):
+        ids = keys[n::files]
+        deletes = pa.table({"id": ids, "op": ["d"] * len(ids)})
+        loaded.upsert(deletes, ["id"], operation_column="op", equality_deletes=True, missing_columns="null")
+    return table
 
 
 def expiry(lab: Lab) -> Iterator[Figure]:
