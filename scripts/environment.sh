@@ -148,6 +148,17 @@ use_debezium() {
   export BERGY_DEBEZIUM+=/jars
 }
 
+make_peer_packages() {
+  prefix=$peers make_python_packages "$@"
+}
+
+# Sets $BERGY_S3FS to a folder for the PYTHONPATH of the peers' Python. Call use_peer_environment first.
+use_s3fs() {
+  local files=$root/scripts/environments
+  BERGY_S3FS=$(cached_folder s3fs make_peer_packages "$files/s3fs.txt" "$files/peers.yml")
+  export BERGY_S3FS
+}
+
 make_catalog_server() {
   local archive
   make_jar_folder "$1" "$2" || return

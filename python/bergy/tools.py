@@ -14,13 +14,14 @@ from typing import Any
 
 from bergy import _native
 from bergy._values import text_properties
-from bergy.catalog import Catalog, Location, Name, Properties, _table_levels
+from bergy.catalog import Catalog, Location, Name, Properties, _levels, _table_levels
 from bergy.expressions import Filter, to_native
 from bergy.table import Table
 from bergy.types import PrimitiveType
 
 __all__ = [
     "CheckReport",
+    "CopiedObject",
     "CopyResult",
     "DiffSide",
     "ErasurePlan",
@@ -33,6 +34,7 @@ __all__ = [
     "UpkeepStep",
     "check_static_table",
     "check_table",
+    "copy_namespace",
     "copy_table",
     "diff_snapshots",
     "import_table",
@@ -153,7 +155,8 @@ class ErasureProof:
     """All the data files that are left were read, and none of their rows matches.
 
     It `is_complete` unless there are files that it does not cover: `recent_orphans`, which a running writer may be
-    about to commit, and `foreign_files`, which lie in the table's folder but are not the table's to delete.
+    about to commit; `foreign_files`, which lie in the table's folder but are not the table's to delete; and
+    `dropped_tables`, the metadata files of dropped tables of the same name that can still be undropped.
     """
 
     deleted_files: int
@@ -162,6 +165,7 @@ class ErasureProof:
     recent_orphans: list[str]
     foreign_files: list[str]
     is_complete: bool
+    dropped_tables: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -238,9 +242,18 @@ class CopyResult:
 
 
 def copy_table(
-    source_catalog: Catalog, source: Name, target_catalog: Catalog, target: Name, *, location: Location = ""
+    source_catalog: Catalog,
+    source: Name,
+    target_catalog: Catalog,
+    target: Name,
+    *,
+    location: Location = "",
+    prune: bool = False,
 ) -> CopyResult:
-    """Copies a table with its history. Calling it again resumes an interrupted copy, or copies only what is new."""
+    """Copies a table with its history. Calling it again resumes an interrupted copy, or copies only what is new.
+
+    `prune` is for a copy that `copy_namespace` has made, and means the same as there.
+    """
     with source_catalog._finding(source):
         counts = _native.copy_table(
             source_catalog._native,
@@ -248,8 +261,38 @@ def copy_table(
             target_catalog._native,
             _table_levels(target),
             os.fspath(location),
+            prune,
         )
     return CopyResult(*counts)
+
+
+@dataclass(frozen=True)
+class CopiedObject:
+    """What became of a `namespace`, `table` or `view`: `copied`, `up to date`, `pruned`, or `left alone` for a reason."""
+
+    kind: str
+    name: str
+    outcome: str
+    reason: str
+    added: CopyResult
+
+
+def copy_namespace(
+    source_catalog: Catalog, source: Name, target_catalog: Catalog, target: Name = (), *, prune: bool = False
+) -> list[CopiedObject]:
+    """Backs up a namespace, or for `()` the whole catalog, with its tables, views and properties.
+
+    Without a `target` the names stay the same. Calling it again copies only what is new, and exchanging the catalogs
+    restores what is missing. The target loses nothing, unless `prune` lets it lose what the source no longer has.
+    If some objects fail, the others are still done, and the error names them.
+    """
+    objects = _native.copy_namespace(
+        source_catalog._native, _levels(source), target_catalog._native, _levels(target), prune
+    )
+    return [
+        CopiedObject(kind, name, outcome, reason, CopyResult(*added))
+        for kind, name, outcome, reason, added in objects
+    ]
 
 
 def relocate_table(catalog: Catalog, identifier: Name) -> bool:

@@ -4,6 +4,7 @@
 #include "base/properties.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/configuration.h"
+#include "bergy/tools/undrop.h"
 #include "native/handles.h"
 #include "native/values.h"
 
@@ -84,6 +85,15 @@ Version version_from_json(const Catalog& catalog, const Names& name, const std::
   return call([&] { return Version{state_for_worker(catalog, identifier_from(name), metadata)}; });
 }
 
+auto list_dropped(const Catalog& catalog, const Names& within) {
+  std::vector<std::tuple<Names, std::string, int64_t, int64_t, std::string>> tables;
+  for (const DroppedTable& table : call([&] { return list_dropped_tables(catalog, Namespace(within)); })) {
+    tables.emplace_back(levels_of({table.name}).front(), table.id, table.dropped_at_ms, table.expires_at_ms,
+                        table.metadata_location);
+  }
+  return tables;
+}
+
 /// Binds a method that takes the name of one table or view.
 template <auto kMethod>
 auto by_name(Catalog& self, const Names& name) {
@@ -137,6 +147,11 @@ void bind_catalogs(nb::module_& module) {
       .def("load_table", by_name<&Catalog::load_table>)
       .def("drop_table", by_name<&Catalog::drop_table>)
       .def("purge_table", by_name<&Catalog::purge_table>)
+      .def("list_dropped_tables", list_dropped)
+      .def("undrop_table",
+           [](Catalog& self, const Names& name, const std::string& id, const Names& new_name) {
+             call([&] { undrop_table(self, identifier_from(name), {id, identifier_from(new_name)}); });
+           })
       .def("drop_view", by_name<&Catalog::drop_view>)
       .def("register_table",
            [](Catalog& self, const Names& name, const std::string& location) {

@@ -100,7 +100,7 @@ void bind_erasure(nb::module_& module) {
   const auto apply = [](const Erasure& self, bool no_writers) {
     const ErasureProof proof = call([&] { return self.plan.apply({no_writers}); }, self.interrupts);
     return std::tuple(proof.deleted_files, proof.read_files, proof.read_rows, proof.recent_orphans,
-                      proof.foreign_files, proof.is_complete());
+                      proof.foreign_files, proof.is_complete(), proof.dropped_tables);
   };
   nb::class_<Erasure>(module, "ErasurePlan").def("fields", fields).def("apply", apply);
   module.def("plan_erasure", [](const Catalog& catalog, const Names& name, nb::handle where) {
@@ -145,11 +145,23 @@ nb::tuple diff_snapshots(const Table& table, const PlainSelector& from, const Pl
 
 void bind_copies(nb::module_& module) {
   module.def("copy_table", [](const Catalog& from, const Names& source, const Catalog& to,
-                              const Names& target, const std::string& location) {
+                              const Names& target, const std::string& location, bool prune) {
     const CopyResult result = run_tool([&](const Resources& given) {
-      return copy_table(from, identifier_from(source), to, identifier_from(target), {location}, given);
+      return copy_table(from, identifier_from(source), to, identifier_from(target), {location, prune}, given);
     });
     return std::tuple(result.snapshots, result.files, result.bytes);
+  });
+  module.def("copy_namespace", [](const Catalog& from, const Names& source, const Catalog& to,
+                                  const Names& target, bool prune) {
+    nb::list objects;
+    for (const CopiedObject& object : run_tool([&](const Resources& given) {
+           return copy_namespace(from, Namespace(source), to, Namespace(target), {prune}, given);
+         })) {
+      objects.append(
+          nb::make_tuple(object.kind, object.name, std::string(to_string(object.outcome)), object.reason,
+                         std::tuple(object.added.snapshots, object.added.files, object.added.bytes)));
+    }
+    return objects;
   });
   module.def("relocate_table", [](const Catalog& catalog, const Names& name) {
     return run_tool(

@@ -65,7 +65,15 @@ ErasurePlan plan_erasure(const Catalog& catalog, const Identifier& name, const E
 CopyResult copy_table(const Catalog& source_catalog, const Identifier& source, const Catalog& target_catalog,
                       const Identifier& target, const CopyOptions& options, const Resources& resources) {
   return maintain::copy_table(RunningJob(source_catalog, source, resources),
-                              {api::internal(target_catalog), target, resources}, options.location);
+                              {api::internal(target_catalog), target, resources}, options.location,
+                              {.prunes = options.prune});
+}
+
+std::vector<CopiedObject> copy_namespace(const Catalog& source_catalog, const Namespace& source,
+                                         const Catalog& target_catalog, const Namespace& target,
+                                         const NamespaceCopyOptions& options, const Resources& resources) {
+  return maintain::copy_namespace(RunningJob(source_catalog, {source, ""}, resources),
+                                  {api::internal(target_catalog), {target, ""}, resources}, options);
 }
 
 bool relocate_table(const Catalog& catalog, const Identifier& name, const Resources& resources) {

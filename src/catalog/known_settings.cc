@@ -51,6 +51,7 @@ constexpr auto kHonoured = std::to_array<std::pair<std::string_view, std::string
     {"client.",
      "assume-role.arn assume-role.session-name assume-role.external-id assume-role.region "
      "assume-role.timeout-sec refresh-credentials-endpoint refresh-credentials-enabled"},
+    {"bergy.", "undrop.retention-ms drop-unreachable"},
     {"sts.", "endpoint duration-seconds kms-keys"},
     {"http-client.",
      "proxy-endpoint apache.connection-timeout-ms apache.socket-timeout-ms "

@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "table/properties.h"
+#include "table/protection.h"
 
 namespace bergy::catalog {
 namespace {
@@ -38,6 +39,12 @@ std::vector<std::string> extend_log(TableMetadata& next, const TableState& curre
   }
   log.erase(log.begin(), kept);
   return expired;
+}
+
+/// It is how every engine begins to replace a table.
+bool removes_main(const table::MetadataUpdate& change) {
+  const auto* removal = std::get_if<table::update::RemoveSnapshotRef>(&change);
+  return removal != nullptr && removal->name == kMainBranch;
 }
 
 }  // namespace
@@ -133,6 +140,8 @@ NextMetadata apply_commit(const table::TableCommit& commit, const std::optional<
   const TableMetadata* base = current ? current->metadata.get() : nullptr;
   for (const table::Requirement& requirement : commit.requirements)
     table::check_requirement(requirement, base);
+  if (current && std::ranges::any_of(commit.updates, removes_main))
+    table::require_unprotected(*current, "replace");
   auto next = std::make_shared<TableMetadata>(table::apply_updates(base, commit.updates));
   std::vector<std::string> expired = current ? extend_log(*next, *current) : std::vector<std::string>();
   return {.metadata = std::move(next), .expired_files = std::move(expired)};

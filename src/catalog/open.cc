@@ -60,7 +60,7 @@ std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options, std:
   auto metastore = kind == CatalogKind::kGlue ? make_glue_metastore(catalog.properties)
                                               : make_hive_metastore(catalog.uri, catalog.properties);
   return make_metastore_catalog(catalog.name, std::move(metastore), catalog.absolute_warehouse(),
-                                std::move(io));
+                                std::move(io), "", DropRules::from(catalog.properties));
 }
 
 std::shared_ptr<table::Catalog> with_trusted_folders(std::shared_ptr<table::Catalog> catalog,
@@ -107,7 +107,7 @@ SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
 
 std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<FileIO> io) {
   return make_metastore_catalog(parts.name, make_sql_metastore(parts.database, parts.name), parts.warehouse,
-                                std::move(io), parts.file);
+                                std::move(io), parts.file, DropRules::from(parts.properties));
 }
 
 std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<FileIO> io) {
@@ -121,7 +121,8 @@ std::shared_ptr<table::Catalog> open(std::shared_ptr<Metastore> metastore, const
     throw InvalidInputError("a catalog of the caller's own needs a Metastore, and takes no uri");
   return with_trusted_folders(
       make_metastore_catalog(catalog.name, std::move(metastore), catalog.absolute_warehouse(),
-                             io ? std::move(io) : make_file_io(catalog.properties)),
+                             io ? std::move(io) : make_file_io(catalog.properties), "",
+                             DropRules::from(catalog.properties)),
       options.properties);
 }
 

@@ -8,26 +8,51 @@
 
 #include "base/formatted.h"
 #include "base/runtime/threads.h"
+#include "base/runtime/warnings.h"
 #include "base/text.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
-#include "server/access/accounts.h"
+#include "server/admin/administration.h"
 #include "server/server.h"
 
 namespace bergy::cli {
 namespace {
 
-std::string describe_access(const server::Accounts& accounts) {
+std::string describe_access(const server::AccessList& access) {
   std::map<std::string, std::vector<std::string>> principals;
-  for (const std::string& client : accounts.clients()) principals[client];
-  for (const server::Grant& grant : accounts.grants()) {
-    principals[grant.principal].push_back(formatted(
-        "{} on {}", to_string(grant.right), grant.scope.levels.empty() ? "*" : grant.scope.to_string()));
+  for (const std::string& client : access.clients) principals[client];
+  for (const auto& [role, members] : access.roles) {
+    principals[std::string(server::kRolePrefix) + role];
+    for (const std::string& member : members) principals[member].push_back("member of " + role);
+  }
+  for (const auto& [grant, state] : access.grants) {
+    const std::string_view note = state.empty()     ? ""
+                                  : state == "gone" ? " (dropped, or moved to another namespace)"
+                                                    : " (does not exist yet)";
+    principals[grant.principal].push_back(
+        formatted("{} on {}{}", to_string(grant.right), describe_scope(grant), note));
   }
   std::string text;
   for (const auto& [name, grants] : principals)
     text += printable(formatted("{}: {}", name, grants.empty() ? "no grants" : join(grants, ", "))) + '\n';
   return text;
+}
+
+server::AccessChange access_change_of(const AccessFlags& flags) {
+  server::AccessChange change{flags.action, {flags.principal}, flags.role};
+  if (change.role.starts_with(server::kRolePrefix)) change.role.erase(0, server::kRolePrefix.size());
+  if (!change.is_about_grant()) return change;
+  if (flags.action == "grant") change.grant.right = server::parse_right(flags.right);
+  // As from a shell variable that is not set. It must not pass for every namespace.
+  if (flags.scope.empty()) throw UsageError("give a namespace, or '*' for all");
+  if (flags.is_table) {
+    const Identifier table = parse_table_name(flags.scope);
+    change.grant.scope = table.parent;
+    change.grant.object = table.name;
+  } else if (flags.scope != "*") {
+    change.grant.scope = Namespace(flags.scope);
+  }
+  return change;
 }
 
 }  // namespace
@@ -42,6 +67,7 @@ void run_serve(const ServeFlags& flags) {
   server::ServerOptions options = flags.options;
   options.catalog = catalog_options(flags.catalog);
   options.token_lifetime = std::chrono::seconds(flags.token_seconds);
+  options.request_limits.time = std::chrono::seconds(flags.request_seconds);
   options.requires_auth = options.requires_auth || !options.oidc_issuer.empty();
   if (options.tls_key.empty()) options.tls_key = options.tls_certificate;
   for (std::string& host : options.allowed_hosts) host = to_lower(host);
@@ -68,23 +94,17 @@ void run_serve(const ServeFlags& flags) {
 }
 
 void run_access(const AccessFlags& flags) {
-  server::Accounts accounts = server::Accounts::of(catalog_options(flags.catalog));
-  const auto scope = [&] { return flags.scope == "*" ? Namespace() : Namespace(flags.scope); };
-  if (flags.action == "add-client" || flags.action == "new-secret") {
-    if (flags.action == "new-secret" && !accounts.secret_hash_of(flags.principal))
-      throw NotFoundError(formatted("there is no client {}", flags.principal));
-    print_result(formatted("{}:{}\n", flags.principal,
-                           accounts.add_client(flags.principal, flags.action == "new-secret")));
-    print_note("This is the client's credential. It cannot be shown again.");
-  } else if (flags.action == "remove-client") {
-    accounts.remove_client(flags.principal);
-  } else if (flags.action == "grant") {
-    accounts.grant({flags.principal, scope(), server::parse_right(flags.right)});
-  } else if (flags.action == "revoke") {
-    accounts.revoke(flags.principal, scope());
-  } else {
-    print_result(describe_access(accounts));
+  const server::AccessChange change = access_change_of(flags);
+  const auto administration = server::Administration::open(catalog_options(flags.catalog));
+  if (flags.action == "list") {
+    print_result(describe_access(administration->list()));
+    return;
   }
+  const server::AccessResult result = administration->apply(change);
+  if (!result.warning.empty()) warn(result.warning);
+  if (result.credential.empty()) return;
+  print_result(printable(result.credential) + '\n');
+  print_note("This is the client's credential. It cannot be shown again.");
 }
 
 }  // namespace bergy::cli

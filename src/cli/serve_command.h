@@ -1,4 +1,4 @@
-// Runs `bergy serve`, the REST catalog, and `bergy access`, which manages its clients and grants.
+// Runs `bergy serve`, the REST catalog, and `bergy access`, which manages its clients, roles and grants.
 #pragma once
 
 #include <string>
@@ -12,6 +12,7 @@ struct ServeFlags {
   CatalogFlags catalog;
   server::ServerOptions options;
   int token_seconds = 3600;
+  int request_seconds = 60;
 };
 
 /// Returns after SIGINT, SIGTERM or SIGHUP.
@@ -24,6 +25,9 @@ struct AccessFlags {
   std::string principal;
   std::string right;
   std::string scope;
+  /// Whether `scope` names a table or a view.
+  bool is_table = false;
+  std::string role;
 };
 
 void run_access(const AccessFlags& flags);

@@ -21,14 +21,16 @@ Backend::Backend(ServerOptions given)
       database(std::make_shared<IdempotentDatabase>(parts.database)),
       pointers(catalog::make_sql_metastore(database, parts.name)),
       confinement(parts, options.allowed_roots, *pointers),
-      catalog(catalog::open({parts.name, database, parts.warehouse}, confinement.io())),
+      catalog(catalog::open({parts.name, database, parts.warehouse, parts.properties}, confinement.io())),
       notes(catalog::open(parts, confinement.io())),
       tables(*catalog),
       staged(parts.database, parts.name),
-      client_settings(parts.properties, !options.sts_role.empty()),
-      gate(options, parts.database, parts.name) {
+      client_settings(parts.properties, !options.sts_role.empty() || options.signs_requests),
+      object_ids(*catalog, *pointers),
+      gate(options, parts.database, parts.name, object_ids) {
   catalog->trust_folders(confinement.roots());
   if (!options.sts_role.empty()) sts.emplace(parts.properties, options.sts_role);
+  if (options.signs_requests) signing.emplace(parts.properties, client_settings.with_s3_keys, *pointers);
 }
 
 }  // namespace bergy::server

@@ -10,6 +10,7 @@
 #include "server/confinement.h"
 #include "server/idempotency.h"
 #include "server/metrics.h"
+#include "server/signing/remote_signing.h"
 #include "server/staged_folders.h"
 #include "server/table_cache.h"
 
@@ -31,8 +32,10 @@ struct Backend {
   TableCache tables;
   StagedFolders staged;
   ClientSettings client_settings;
+  ObjectIds object_ids;
   Gate gate;
   std::optional<cloud::ScopedCredentials> sts;
+  std::optional<RemoteSigning> signing;
   Metrics metrics;
   /// Held from the check that a folder is free until it is taken, and no longer: STS may be slow.
   std::mutex claiming;

@@ -41,10 +41,33 @@ std::optional<int64_t> Call::number(std::string_view key, int64_t least) const {
   return value;
 }
 
+bool Call::may(Right right, const Identifier& object) const {
+  std::string id;
+  if (!backend.gate.allows(caller, object, right, id)) return false;
+  if (!id.empty()) granted_ids_.try_emplace(object, id);
+  return id.empty() || id == granted_id(object);
+}
+
 void Call::require(Right right, const Namespace& scope) const {
-  if (backend.gate.allows(principal, scope, right)) return;
-  throw forbidden(formatted("{} has no {} grant on {}", principal, to_string(right),
-                            scope.levels.empty() ? "*" : scope.to_string()));
+  if (!may(right, scope))
+    throw forbidden(formatted("{} has no {} grant on {}", caller.name, to_string(right),
+                              describe_scope({.scope = scope})));
+}
+
+void Call::require(Right right, const Identifier& object) const {
+  if (may(right, object)) return;
+  throw forbidden(formatted("{} has no {} grant on {}, nor on {}", caller.name, to_string(right),
+                            object.parent.to_string(), object.to_string()));
+}
+
+std::string Call::granted_id(const Identifier& object) const {
+  const auto found = granted_ids_.find(object);
+  return found == granted_ids_.end() ? "" : found->second;
+}
+
+void Call::require_granted(const Identifier& object, const std::string& id) const {
+  if (const std::string granted = granted_id(object); !granted.empty() && granted != id)
+    throw forbidden(formatted("{} is no longer what {} has a grant on", object.to_string(), caller.name));
 }
 
 void Call::require_namespace(const Namespace& wanted) const {
@@ -55,7 +78,8 @@ void Call::require_namespace(const Namespace& wanted) const {
 CachedTablePtr Call::require_table(const Identifier& table) const {
   try {
     if (CachedTablePtr found = backend.tables.load(table)) {
-      if (backend.sts) backend.confinement.check_claims(table, found->state);
+      if (!granted_ids_.empty()) require_granted(table, object_id_of(*found->state.metadata));
+      if (backend.sts || backend.signing) backend.confinement.check_claims(table, found->state);
       return found;
     }
   } catch (const CorruptFileError&) {
@@ -82,9 +106,12 @@ std::string Call::folder_of(const Namespace& wanted) const {
       .value_or(formatted("{}/{}", backend.parts.warehouse, catalog::safe_folder_name(wanted.to_string())));
 }
 
-void Call::check_folders(const Identifier& owner, const std::vector<std::string>& folders) const {
-  backend.confinement.check_free(owner, folders);
-  if (backend.gate.allows(principal, {}, Right::kAdmin)) return;
+void Call::check_folders(const Identifier& owner, const std::vector<std::string>& folders,
+                         Confinement::Use use) const {
+  // The writer of one table must not reach what else lies in the namespace's folder.
+  require(Right::kWrite, owner.parent);
+  backend.confinement.check_free(owner, folders, use);
+  if (may(Right::kAdmin, Namespace())) return;
   // Otherwise a writer could take, and hold credentials for, the folder of another namespace's next table.
   const Location home = Location::real(folder_of(owner.parent));
   for (const std::string& folder : folders) {

@@ -18,7 +18,7 @@ struct ClientSettings {
 
   /// Where the storage is. A client's own settings go before these.
   Properties defaults;
-  /// The region and the endpoint for which vended keys are good.
+  /// The region and the endpoint for which vended keys and signatures are good.
   Properties with_s3_keys;
   /// How objects are to be written, such as their encryption.
   Properties s3_rules;

@@ -7,6 +7,7 @@
 #include "base/formatted.h"
 #include "bergy/storage/forwarding_file_io.h"
 #include "bergy/storage/stores.h"
+#include "catalog/dropped/dropped_store.h"
 #include "server/http/exchange.h"
 
 namespace bergy::server {
@@ -72,7 +73,7 @@ void Confinement::check_inside_roots(const std::string& location) const {
         formatted("{} is not inside this catalog's warehouse or its other allowed roots", location));
 }
 
-void Confinement::check_free(const Identifier& owner, const std::vector<std::string>& locations) {
+void Confinement::check_free(const Identifier& owner, const std::vector<std::string>& locations, Use use) {
   for (const std::string& location : locations) check_inside_roots(location);
   const std::vector<Location> taken = folders_of_others(owner);
   for (const std::string& location : locations) {
@@ -80,6 +81,10 @@ void Confinement::check_free(const Identifier& owner, const std::vector<std::str
     if (real.overlaps_any(taken) || real.contains(roots_.back()))
       throw forbidden(formatted("{} overlaps the folder of another table or view", location));
   }
+  if (use == Use::kRegistered) return;
+  for (const auto& dropped :
+       catalog::dropped_entries_in(metastore_, *io_, catalog::real_locations(locations)))
+    throw forbidden("that location overlaps " + catalog::describe_dropped_occupant(dropped));
 }
 
 void Confinement::check_claims(const Identifier& name, const TableState& table) {
@@ -99,7 +104,11 @@ TableState Confinement::confined(const Identifier& name, TableState table) {
                       others = std::make_shared<Others>()](const std::string& location) {
     const Location real = Location::real(location);
     if (real.overlaps_any(own)) return;
-    std::call_once(others->once, [&] { others->folders = folders_of_others(name); });
+    std::call_once(others->once, [&] {
+      others->folders = folders_of_others(name);
+      for (const catalog::DroppedEntry& dropped : catalog::all_dropped_entries(metastore_))
+        std::ranges::move(catalog::real_locations(dropped.folders), std::back_inserter(others->folders));
+    });
     if (real.overlaps_any(others->folders))
       throw forbidden(formatted("{} lies in the folder of another table", location));
   };

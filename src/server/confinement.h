@@ -13,7 +13,8 @@ namespace bergy::server {
 
 using catalog::folders_of;
 
-/// Keeps the locations that clients name inside the allowed roots, and out of other tables' folders.
+/// Keeps the locations that clients name inside the allowed roots, and out of the folders of other tables,
+/// dropped ones included.
 /// Refusals are HttpErrors. Safe to share between threads.
 class Confinement {
  public:
@@ -27,8 +28,10 @@ class Confinement {
   TableState confined(const Identifier& name, TableState table);
 
   void check_inside_roots(const std::string& location) const;
+  /// Registering is one way to bring a dropped table back, so that may take its folder.
+  enum class Use : uint8_t { kNew, kRegistered };
   /// For folders, or files, that `owner` is to have.
-  void check_free(const Identifier& owner, const std::vector<std::string>& locations);
+  void check_free(const Identifier& owner, const std::vector<std::string>& locations, Use use = Use::kNew);
 
   /// For a table whose metadata may have been changed past the server: in place, or through the database.
   void check_claims(const Identifier& name, const TableState& table);

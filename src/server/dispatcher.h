@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/call.h"
+#include "server/http/admission.h"
 
 namespace bergy::server {
 
@@ -14,6 +15,8 @@ class Dispatcher {
   explicit Dispatcher(Backend& backend);
 
   Response answer(const Request& request) noexcept;
+  /// All that it answers.
+  std::vector<Route> routes() const;
 
  private:
   struct Entry {
@@ -23,10 +26,14 @@ class Dispatcher {
 
   /// Fills in what the path says. Throws 404 or 405.
   const Route& find_route(Call& call) const;
+  /// Within the limits on time and on work at once.
+  Response run_limited(Call& call, const Route& route);
+  Response run(Call& call, const Route& route) const;
   void log(const Call& call, const Route* route, const Response& response) const;
 
   Backend& backend_;
   std::vector<Entry> entries_;
+  Admission admission_;
 };
 
 }  // namespace bergy::server

@@ -21,6 +21,14 @@ struct OidcLimits {
   size_t most_waiting = 64;
 };
 
+struct RequestLimits {
+  /// From a request's arrival until its work is stopped.
+  std::chrono::milliseconds time = std::chrono::seconds(60);
+  /// How many are worked on at once, and how long another waits for its turn.
+  size_t at_once = 256;
+  std::chrono::milliseconds longest_wait = std::chrono::seconds(2);
+};
+
 struct ServerOptions {
   CatalogOptions catalog;
   std::string host = "127.0.0.1";
@@ -39,12 +47,18 @@ struct ServerOptions {
   std::string oidc_issuer;
   std::string oidc_audience;
   std::string oidc_claim = "sub";
+  std::string oidc_groups_claim = "groups";
   OidcLimits oidc_limits;
   /// The role to assume for storage credentials; empty to give out none.
   std::string sts_role;
+  /// Signs clients' requests to S3, in place of giving out credentials.
+  bool signs_requests = false;
+  RequestLimits request_limits;
   /// The most scan tasks in one reply.
   size_t tasks_per_page = 10'000;
 
+  /// Whether `log` also hears of each table and view that is loaded, planned or explored.
+  bool logs_loads = false;
   /// Gets a line of JSON for each change, refusal and failure, from any thread.
   std::function<void(const std::string&)> log;
 };

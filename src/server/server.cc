@@ -20,6 +20,8 @@ const ServerOptions& checked(const ServerOptions& options) {
   }
   if (options.oidc_issuer.empty() != options.oidc_audience.empty())
     throw InvalidInputError("give --oidc-issuer and --oidc-audience together");
+  if (options.signs_requests && !options.sts_role.empty())
+    throw InvalidInputError("give either --sts-role or --remote-signing");
   return options;
 }
 

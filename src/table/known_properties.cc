@@ -38,6 +38,7 @@ constexpr std::string_view kLevels = "serializable, snapshot";
 constexpr std::string_view kDistributions = "none, hash, range";
 
 constexpr auto kKnownProperties = std::to_array<KnownProperty>({
+    {"bergy.protected", Kind::kBoolean},
     {"commit.manifest-merge.enabled", Kind::kBoolean},
     {"commit.manifest.min-count-to-merge", Kind::kCount},
     {"commit.manifest.target-size-bytes", Kind::kPositive},

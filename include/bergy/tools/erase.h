@@ -26,8 +26,12 @@ struct ErasureProof {
   std::vector<std::string> recent_orphans;
   /// Not covered: they lie in the table's folder and may hold rows, but are not the table's to delete.
   std::vector<std::string> foreign_files;
+  /// Not covered: the metadata files of dropped tables that had this name, and can still be undropped.
+  std::vector<std::string> dropped_tables;
 
-  bool is_complete() const { return recent_orphans.empty() && foreign_files.empty(); }
+  bool is_complete() const {
+    return recent_orphans.empty() && foreign_files.empty() && dropped_tables.empty();
+  }
 };
 
 /// It holds all that it needs. Nothing is changed until `apply` is called.

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from bergy._parameters import Parameters
 
-__all__ = ["Catalog", "PropertiesUpdateSummary", "load_catalog"]
+__all__ = ["Catalog", "DroppedTable", "PropertiesUpdateSummary", "load_catalog"]
 
 Identifier = tuple[str, ...]
 Name = str | Identifier
@@ -40,6 +40,17 @@ class PropertiesUpdateSummary:
     removed: list[str]
     updated: list[str]
     missing: list[str]
+
+
+@dataclass(frozen=True)
+class DroppedTable:
+    """A table that `undrop_table` can bring back until `expires_at_ms`. The `id` tells apart several of one name."""
+
+    identifier: Identifier
+    id: str
+    dropped_at_ms: int
+    expires_at_ms: int
+    metadata_location: str
 
 
 def load_catalog(name: str | None = None, **properties: object) -> Catalog:
@@ -206,6 +217,24 @@ class Catalog:
         """Drops the table, and deletes the files that it owns."""
         with self._finding(identifier):
             self._native.purge_table(_table_levels(identifier))
+
+    def list_dropped_tables(self, namespace: Name = ()) -> list[DroppedTable]:
+        """Those in and below the namespace, the last to be dropped first. Only SQL catalogs and `bergy serve` keep any."""
+        tables = self._native.list_dropped_tables(_levels(namespace))
+        return [
+            DroppedTable(tuple(levels), id, dropped, expires, file)
+            for levels, id, dropped, expires, file in tables
+        ]
+
+    def undrop_table(self, identifier: Name, new_identifier: Name | None = None, *, id: str = "") -> Table:
+        """Brings back the last dropped table of that name, or the one with this `id`, and its namespace if need be."""
+        new_name = identifier if new_identifier is None else new_identifier
+        with (
+            _renamed(exceptions.AlreadyExistsError, exceptions.TableAlreadyExistsError),
+            _renamed(exceptions.NotFoundError, exceptions.NoSuchTableError),
+        ):
+            self._native.undrop_table(_table_levels(identifier), id, _table_levels(new_name))
+        return self.load_table(new_name)
 
     def commit_transactions(self, *transactions: Transaction) -> None:
         """Commits transactions on different tables: all, or none. Raises UnsupportedError if the catalog cannot."""

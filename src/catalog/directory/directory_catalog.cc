@@ -16,6 +16,7 @@
 #include "catalog/ownership/written_files.h"
 #include "table/commit/owned_files.h"
 #include "table/properties.h"
+#include "table/protection.h"
 
 namespace bergy::catalog {
 namespace {
@@ -189,6 +190,7 @@ class DirectoryCatalog final : public table::Catalog {
 
   void drop_table(const Identifier& name, bool purge) override {
     const TableState table = load_table(name);
+    table::require_unprotected(table, "drop");
     const std::string folder = folder_of(name);
     if (!bool_property(table.metadata->properties, "gc.enabled", true) && io_->list(folder).size() > 1) {
       throw InvalidInputError(formatted(

@@ -9,6 +9,7 @@
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
 #include "bergy/engine/messages.h"
+#include "catalog/dropped/table_drops.h"
 #include "catalog/full_disk.h"
 #include "catalog/metadata_files.h"
 #include "catalog/metastore/metastores.h"
@@ -23,6 +24,7 @@
 #include "table/locations.h"
 #include "table/moments.h"
 #include "table/properties.h"
+#include "table/protection.h"
 #include "table/views.h"
 
 namespace bergy::catalog {
@@ -41,10 +43,10 @@ bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& n
               : next.location != base.location;
 }
 
-class MetastoreCatalog final : public table::Catalog, public table::Views {
+class MetastoreCatalog final : public table::Catalog, public table::Views, public table::DroppedTables {
  public:
   MetastoreCatalog(std::string name, std::shared_ptr<Metastore> metastore, std::string warehouse,
-                   std::shared_ptr<FileIO> io, std::string database_file)
+                   std::shared_ptr<FileIO> io, std::string database_file, DropRules drop_rules)
       : Catalog({.name = std::move(name),
                  .views = this,
                  .moments = dynamic_cast<table::Moments*>(metastore.get()),
@@ -53,7 +55,9 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
         warehouse_(std::move(warehouse)),
         database_file_(std::move(database_file)),
         io_(std::move(io)),
-        folders_(*this, *metastore_, io_, warehouse_, database_file_) {
+        folders_(*this, *metastore_, io_, warehouse_, database_file_),
+        drops_(*this, *metastore_, warehouse_, drop_rules,
+               std::bind_front(&MetastoreCatalog::read_at, this)) {
     traits_.neighbours = &folders_;
   }
 
@@ -112,11 +116,7 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
       const std::string location = entry->metadata_location;
       if (known != nullptr && known->metadata_location == location) return *known;
       try {
-        if (const std::optional<std::string> copy = copy_in_warehouse(*io_, location, warehouse_)) {
-          TableState table = read_table(name.to_string(), *copy, io_);
-          if (was_moved_from(table, location)) return guarded_if_moved(std::move(table), own_options());
-        }
-        return read_table(name.to_string(), location, io_);
+        return read_at(name, location);
       } catch (const NotFoundError& error) {
         // Later commits may have deleted the file since we read the pointer.
         entry = find(name, EntryKind::kTable);
@@ -223,6 +223,12 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
     forget_registration(*this, name);
   }
 
+  std::vector<DroppedTable> list_dropped(const Identifier& name) override { return drops_.list(name); }
+  void undrop(const Identifier& name, const std::string& id, const Identifier& new_name) override {
+    drops_.undrop(name, id, new_name);
+  }
+  int64_t rewrite_dropped(const Rewrite& rewrite) override { return drops_.rewrite(rewrite); }
+
   std::vector<Identifier> list_views(const Namespace& parent) override {
     return list(parent, EntryKind::kView);
   }
@@ -262,6 +268,16 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
   std::string advice_when_missing() override { return metastore_->advice_when_missing(); }
 
  private:
+  bool can_undrop() override { return drops_.can_undrop(); }
+
+  TableState read_at(const Identifier& name, const std::string& location) const {
+    if (const std::optional<std::string> copy = copy_in_warehouse(*io_, location, warehouse_)) {
+      TableState table = read_table(name.to_string(), *copy, io_);
+      if (was_moved_from(table, location)) return guarded_if_moved(std::move(table), own_options());
+    }
+    return read_table(name.to_string(), location, io_);
+  }
+
   std::string own_options() const {
     return option_in_message("warehouse", quoted_for_shell(warehouse_)) +
            (name() == "default" ? "" : " " + option_in_message("catalog", quoted_for_shell(name())));
@@ -356,7 +372,10 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
     // What is dropped must be what was looked at, so a commit that comes between means another attempt.
     for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
       const CatalogEntry entry = require(name, kind);
-      if (purge ? try_purge(name, entry) : metastore_->erase(entry)) return;
+      if (kind == EntryKind::kView ? metastore_->erase(entry)
+          : purge                  ? try_purge(name, entry)
+                                   : drops_.try_drop(entry))
+        return;
     }
     throw ConflictError(formatted("cannot drop {}: other writers keep changing it", name.to_string()));
   }
@@ -366,12 +385,13 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
     Purge purge;
     try {
       table = load_table(name);
-      purge = plan_purge(*this, name, table);
+      if (!table::is_protected(table.metadata->properties)) purge = plan_purge(*this, name, table);
     } catch (const Error&) {
       rethrow_with_context(
           formatted("cannot purge {}, and nothing was deleted (dropping it without PURGE still works)",
                     name.to_string()));
     }
+    table::require_unprotected(table, "purge");
     const bool is_same_version = io_if_moved(table) || table.metadata_location == entry.metadata_location;
     try {
       if (!is_same_version || !metastore_->erase(entry)) return false;
@@ -388,15 +408,16 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
   std::string database_file_;
   std::shared_ptr<FileIO> io_;
   MetastoreFolders folders_;
+  TableDrops drops_;
 };
 
 }  // namespace
 
 std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::shared_ptr<Metastore> metastore,
                                                        std::string warehouse, std::shared_ptr<FileIO> io,
-                                                       std::string database_file) {
+                                                       std::string database_file, DropRules drop_rules) {
   return std::make_shared<MetastoreCatalog>(std::move(name), std::move(metastore), std::move(warehouse),
-                                            std::move(io), std::move(database_file));
+                                            std::move(io), std::move(database_file), drop_rules);
 }
 
 }  // namespace bergy::catalog

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bergy/engine/metastore.h"
+#include "catalog/dropped/drop_rules.h"
 #include "table/catalog.h"
 
 namespace bergy::catalog {
@@ -14,6 +15,7 @@ namespace bergy::catalog {
 /// SQLite's.
 std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::shared_ptr<Metastore> metastore,
                                                        std::string warehouse, std::shared_ptr<FileIO> io,
-                                                       std::string database_file = "");
+                                                       std::string database_file = "",
+                                                       DropRules drop_rules = {});
 
 }  // namespace bergy::catalog

@@ -8,6 +8,7 @@
 #include "base/properties.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "catalog/dropped/dropped_store.h"
 #include "catalog/metadata_files.h"
 #include "catalog/names.h"
 #include "catalog/ownership/named_files.h"
@@ -16,16 +17,6 @@
 
 namespace bergy::catalog {
 namespace {
-
-std::vector<std::string> borrowed_folders(const TableState& table) {
-  if (!has_imported_files(*table.metadata)) return {};
-  const Location own(table.metadata->location);
-  std::set<std::string> folders;
-  for_each_file(table, Reach::kNeeded, [&](const std::string& file) {
-    if (!own.contains(Location(file))) folders.emplace(parent_of(file));
-  });
-  return {folders.begin(), folders.end()};
-}
 
 /// A table that is damaged, or closed to us, must not stop the work on all others.
 FolderClaims::Reader if_readable(FolderClaims::Reader read) {
@@ -57,6 +48,16 @@ void erase_own_entry(std::vector<CatalogEntry>& entries, const Identifier& name)
 }
 
 }  // namespace
+
+std::vector<std::string> borrowed_folders(const TableState& table) {
+  if (!has_imported_files(*table.metadata)) return {};
+  const Location own(table.metadata->location);
+  std::set<std::string> folders;
+  for_each_file(table, Reach::kNeeded, [&](const std::string& file) {
+    if (!own.contains(Location(file))) folders.emplace(parent_of(file));
+  });
+  return {folders.begin(), folders.end()};
+}
 
 MetastoreFolders::MetastoreFolders(table::Catalog& catalog, Metastore& metastore, std::shared_ptr<FileIO> io,
                                    std::string warehouse, std::string database_file)
@@ -118,6 +119,8 @@ std::string MetastoreFolders::check_folder(const Identifier& name, const std::st
   if (other)
     refuse(formatted("{} holds the files of another table; use that with register_table, or remove them",
                      *other));
+  for (const DroppedEntry& dropped : dropped_entries_in(metastore_, *io_, {&real, 1}))
+    refuse("it overlaps " + describe_dropped_occupant(dropped));
   return folder;
 }
 
@@ -129,6 +132,11 @@ void MetastoreFolders::check_data_folder(const Identifier& name, const std::stri
   if (const std::optional<Identifier> occupant = find_occupant(*io_, entries, real)) {
     throw InvalidInputError(formatted("write.data.path cannot be {}: that is in the folder of {}", folder,
                                       occupant->to_string()));
+  }
+  for (const DroppedEntry& dropped : dropped_entries_in(metastore_, *io_, {&real, 1})) {
+    if (!home_of(dropped.metadata_location).contains(real)) continue;
+    throw InvalidInputError(
+        formatted("write.data.path cannot be {}: that is in {}", folder, describe_dropped_occupant(dropped)));
   }
 }
 
@@ -151,6 +159,8 @@ table::Surroundings MetastoreFolders::surroundings(const Identifier& name) {
   table::Surroundings around{{warehouse_}, database_file_};
   for (const CatalogEntry& entry : other_entries(metastore_, name))
     around.other_folders.push_back(folder_of_metadata_file(entry.metadata_location));
+  for (const DroppedEntry& dropped : all_dropped_entries(metastore_))
+    around.other_folders.push_back(folder_of_metadata_file(dropped.metadata_location));
   return around;
 }
 
@@ -169,10 +179,33 @@ std::vector<TableState> MetastoreFolders::others_using(const Identifier& name, c
     std::erase_if(entries,
                   [&](const CatalogEntry& entry) { return !users.contains(entry.metadata_location); });
   }
-  std::vector<TableState> tables;
+  std::vector<TableState> tables = dropped_tables_using(table, Location::real(folder));
   for (const CatalogEntry& entry : entries) {
     if (entry.kind == EntryKind::kTable)
       tables.push_back(read_table(entry.name.to_string(), entry.metadata_location, io_));
+  }
+  return tables;
+}
+
+std::vector<TableState> MetastoreFolders::dropped_tables_using(const TableState& table,
+                                                               const Location& folder) {
+  const std::vector<Location> own = real_locations(folders_of(*table.metadata));
+  const Location home = home_of(table.metadata_location);
+  const auto is_own = [&](const std::string& other) { return Location::real(other).overlaps_any(own); };
+  std::vector<TableState> tables;
+  for (const DroppedEntry& dropped : all_dropped_entries(metastore_)) {
+    // Another engine has registered it again.
+    if (dropped.table_uuid == table.metadata->table_uuid && home_of(dropped.metadata_location) == home)
+      continue;
+    const bool may_use = home.contains(folder)
+                             ? folder.overlaps_any(real_locations(dropped.folders)) ||
+                                   std::ranges::any_of(dropped.borrowed_folders, is_own)
+                             : Location(dropped.metadata_location).scheme() == folder.scheme() ||
+                                   folder.overlaps_any(real_locations(dropped.folders));
+    if (!may_use) continue;
+    const std::string name = "the dropped table " + dropped.name.to_string();
+    if (auto found = read_table_if_whole(name, dropped.metadata_location, io_))
+      tables.push_back(std::move(*found));
   }
   return tables;
 }

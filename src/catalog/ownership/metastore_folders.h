@@ -11,7 +11,11 @@
 
 namespace bergy::catalog {
 
-/// Safe to share between threads. The catalog and the metastore must outlive it.
+/// The folders outside a table's location that hold files which it has imported.
+std::vector<std::string> borrowed_folders(const TableState& table);
+
+/// Dropped tables count while they can be undropped. Safe to share between threads. The catalog and the
+/// metastore must outlive it.
 class MetastoreFolders final : public table::Neighbours {
  public:
   MetastoreFolders(table::Catalog& catalog, Metastore& metastore, std::shared_ptr<FileIO> io,
@@ -31,6 +35,8 @@ class MetastoreFolders final : public table::Neighbours {
   std::vector<TableState> others_using(const Identifier& name, const std::string& folder) override;
 
  private:
+  /// As `others_using`.
+  std::vector<TableState> dropped_tables_using(const TableState& table, const Location& folder);
   /// Those of the entries that claim a folder which is, holds or lies in this one.
   std::vector<CatalogEntry> claimants_of(const Location& folder, FolderClaims& claims,
                                          std::vector<CatalogEntry> entries) const;
@@ -41,7 +47,6 @@ class MetastoreFolders final : public table::Neighbours {
   std::string warehouse_;
   std::string database_file_;
   FolderClaims named_;
-  /// The folders outside a table's location that hold files which it has imported.
   FolderClaims borrowed_;
 };
 

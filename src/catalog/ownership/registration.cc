@@ -21,12 +21,11 @@ std::string registration_key(const Identifier& name) {
   return formatted("{}{}-{:08x}", kRegisteredPrefix, start, static_cast<uint32_t>(hash_bytes(name.name)));
 }
 
-/// A note is for one table, and not for a later one of its name.
+}  // namespace
+
 std::string identity_of(const TableMetadata& table) {
   return table.table_uuid.empty() ? table.location : table.table_uuid;
 }
-
-}  // namespace
 
 bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::string& metadata_location,
                 const std::string& warehouse, const std::string& database_file) {
@@ -48,7 +47,8 @@ bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::str
 }
 
 void note_registration(table::Catalog& catalog, const Identifier& name, const TableMetadata& table) {
-  catalog.update_namespace_properties(name.parent, {{registration_key(name), identity_of(table)}}, {});
+  // A note is for one table, and not for a later one of its name.
+  catalog.update_namespace_properties(name.parent, registration_note(name, identity_of(table)), {});
 }
 
 std::optional<std::string> find_registration(table::Catalog& catalog, const Identifier& name,
@@ -62,6 +62,14 @@ std::optional<std::string> find_registration(table::Catalog& catalog, const Iden
     if (!catalog.traits().is_remote) throw;
   }
   return std::nullopt;
+}
+
+std::string registration_of(table::Catalog& catalog, const Identifier& name) {
+  return string_property(catalog.namespace_properties(name.parent), registration_key(name), "");
+}
+
+Properties registration_note(const Identifier& name, const std::string& value) {
+  return value.empty() ? Properties() : Properties{{registration_key(name), value}};
 }
 
 void copy_registration(table::Catalog& catalog, const Identifier& from, const Identifier& to) {

@@ -14,11 +14,17 @@ namespace bergy::catalog {
 bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::string& metadata_location,
                 const std::string& warehouse, const std::string& database_file);
 
+/// Its UUID, or for a table so old that it has none, its location.
+std::string identity_of(const TableMetadata& table);
+
 /// Call before the table is registered.
 void note_registration(table::Catalog& catalog, const Identifier& name, const TableMetadata& table);
 /// The key of the namespace's property, if the table has such a note.
 std::optional<std::string> find_registration(table::Catalog& catalog, const Identifier& name,
                                              const TableMetadata& table);
+/// The value of the note under this name, or empty. `registration_note` makes a property of it again.
+std::string registration_of(table::Catalog& catalog, const Identifier& name);
+Properties registration_note(const Identifier& name, const std::string& value);
 /// Call before a rename, and `forget_registration` after it.
 void copy_registration(table::Catalog& catalog, const Identifier& from, const Identifier& to);
 /// For a name that is gone. A note that stays does no harm, so a failure is ignored.

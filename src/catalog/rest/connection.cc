@@ -37,7 +37,7 @@ void wait_as_asked(const TransientError& error) {
 /// What a server that lists no endpoints is taken to serve.
 bool is_classic(std::string_view method, std::string_view route, const Service& service,
                 const Properties& properties) {
-  if (method == "HEAD" || route.ends_with("/credentials")) return false;
+  if (method == "HEAD" || route.ends_with("/credentials") || route.starts_with("/bergy/")) return false;
   if (route.find("view") == std::string_view::npos)
     return std::ranges::count(service.missing_routes, route) == 0;
   return bool_property(properties, "view-endpoints-supported", service.has_views);

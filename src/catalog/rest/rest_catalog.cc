@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/encodings.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
 #include "base/properties.h"
@@ -13,7 +14,9 @@
 #include "catalog/rest/tables.h"
 #include "catalog/rest/view_requests.h"
 #include "format/metadata/metadata_json.h"
+#include "table/dropped_tables.h"
 #include "table/locations.h"
+#include "table/protection.h"
 #include "table/views.h"
 
 namespace bergy::catalog::rest {
@@ -61,7 +64,7 @@ void renew_rules(Tables& tables, const table::TableCommit& commit, TableState& l
   }
 }
 
-class RestCatalog final : public table::Catalog, public table::Views {
+class RestCatalog final : public table::Catalog, public table::Views, public table::DroppedTables {
  public:
   RestCatalog(std::string name, Properties properties, std::shared_ptr<FileIO> io)
       : Catalog({.name = std::move(name), .is_remote = true, .views = this}),
@@ -193,11 +196,37 @@ class RestCatalog final : public table::Catalog, public table::Views {
   }
 
   void drop_table(const Identifier& name, bool purge) override {
+    // Only `bergy serve` knows what the property means.
+    if (const auto table = can_undrop() ? std::nullopt : find_if_readable(name))
+      table::require_unprotected(*table, purge ? "purge" : "drop");
     try {
       tables()->drop(name, purge);
     } catch (const NotFoundError&) {
       throw_no_such_table(name);
     }
+  }
+
+  std::vector<DroppedTable> list_dropped(const Identifier& name) override {
+    std::vector<DroppedTable> dropped;
+    server().list(
+        {.method = "GET",
+         .route = kDroppedTablesRoute,
+         .query = formatted("parent={}&name={}", server().encode(name.parent), percent_encode(name.name))},
+        "dropped-tables", [&](Json item) {
+          dropped.push_back({identifier_from_json(item["identifier"]), item["id"].as_string(),
+                             item["dropped-at-ms"].as_int64(), item["expires-at-ms"].as_int64(),
+                             item["metadata-location"].as_string()});
+        });
+    return dropped;
+  }
+
+  void undrop(const Identifier& name, const std::string& id, const Identifier& new_name) override {
+    JsonWriter out;
+    write_json(out.begin_object().key("source"), name);
+    write_json(out.key("destination"), new_name);
+    out.key("id").string(id).end_object();
+    // The server knows the request again by its idempotency key, so it can simply be repeated.
+    server().change({.method = "POST", .route = kUndropRoute, .body = out.finish()}, [] { return false; });
   }
 
   std::vector<Identifier> list_views(const Namespace& parent) override {
@@ -247,6 +276,22 @@ class RestCatalog final : public table::Catalog, public table::Views {
   }
 
  private:
+  bool can_undrop() override { return server().serves("POST", kUndropRoute); }
+
+  /// A table that is damaged, or that we may only drop, can still be dropped.
+  std::optional<TableState> find_if_readable(const Identifier& name) {
+    std::optional<TableState> table;
+    try {
+      server().send({"GET", kTableRoute, name},
+                    [&](Json result) { table = state_from_json(name, result, nullptr); });
+    } catch (const CancelledError&) {
+      throw;
+    } catch (const Error&) {
+      // The drop itself tells whether the server works, and has the table.
+    }
+    return table;
+  }
+
   std::shared_ptr<Tables> tables() const {
     const std::scoped_lock lock(connecting_);
     if (!tables_) tables_ = std::make_shared<Tables>(properties_, callers_io_);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/time/clock.h"
 #include "bergy/engine/namespaces.h"
+#include "catalog/dropped/dropped_rows.h"
 #include "catalog/metastore/metastores.h"
 #include "catalog/sql/catalog_rows.h"
 #include "table/moments.h"
@@ -16,10 +17,10 @@ namespace {
 /// The property that keeps an empty namespace in being.
 constexpr const char* kExists = "exists";
 
-class SqlMetastore final : public Metastore, public table::Moments {
+class SqlMetastore final : public Metastore, public table::Moments, public DroppedStore {
  public:
   SqlMetastore(std::shared_ptr<Database> database, std::string catalog_name)
-      : rows_(std::move(database), std::move(catalog_name)) {}
+      : rows_(database, catalog_name), dropped_(std::move(database), std::move(catalog_name)) {}
 
   std::vector<Namespace> namespaces() override { return rows_.namespaces(); }
 
@@ -54,6 +55,7 @@ class SqlMetastore final : public Metastore, public table::Moments {
       for (const Namespace& other : rows_.namespaces()) {
         if (other != name && is_within_namespace(other, name)) throw_not_empty(name, other.to_string());
       }
+      dropped_.keep_properties(name, rows_.properties_of(name));
       rows_.store_properties(name, {});
     });
   }
@@ -95,15 +97,35 @@ class SqlMetastore final : public Metastore, public table::Moments {
   bool swaps_several() const override { return true; }
 
   bool erase(const CatalogEntry& entry) override {
-    try {
-      // A miss rolls back, since the server stores a request as done with any transaction that commits.
-      rows_.transact([&] {
-        if (!rows_.erase(entry)) throw_pointer_moved({.from = entry});
-      });
-      return true;
-    } catch (const StaleBaseError&) {
-      return false;
-    }
+    return erase_and(entry, [] {});
+  }
+
+  std::vector<DroppedEntry> dropped_entries(const Identifier& name) override { return dropped_.named(name); }
+  std::vector<DroppedEntry> all_dropped_entries() override { return dropped_.all(); }
+
+  bool set_aside(const CatalogEntry& entry, const DroppedEntry& dropped) override {
+    return erase_and(entry, [&] { dropped_.insert(dropped); });
+  }
+
+  void restore(const DroppedEntry& dropped, const Identifier& name, const Properties& notes) override {
+    rows_.transact([&] {
+      take(dropped);
+      // Outermost first, since a namespace implies those above it.
+      for (Namespace level; const std::string& part : name.parent.levels) {
+        level.levels.push_back(part);
+        if (!find_namespace(level)) change_properties(level, dropped_.kept_properties(level), {});
+      }
+      claim(name);
+      if (!notes.empty()) change_properties(name.parent, notes, {});
+      rows_.insert({name, EntryKind::kTable, dropped.metadata_location});
+    });
+  }
+
+  void update_dropped(const DroppedEntry& dropped) override {
+    rows_.transact([&] {
+      take(dropped);
+      dropped_.insert(dropped);
+    });
   }
 
   void rename(const CatalogEntry& entry, const Identifier& to) override {
@@ -154,10 +176,30 @@ class SqlMetastore final : public Metastore, public table::Moments {
   void insert(const PointerSwap& swap) {
     claim(swap.from.name);
     if (swap.check_folder) swap.check_folder(rows_.all_entries());
+    if (swap.table != nullptr) dropped_.erase_table(swap.table->table_uuid, swap.metadata_location);
     rows_.insert({swap.from.name, swap.from.kind, swap.metadata_location});
   }
 
+  bool erase_and(const CatalogEntry& entry, const std::function<void()>& also) {
+    try {
+      // A miss rolls back, since the server stores a request as done with any transaction that commits.
+      rows_.transact([&] {
+        if (!rows_.erase(entry)) throw_pointer_moved({.from = entry});
+        also();
+      });
+      return true;
+    } catch (const StaleBaseError&) {
+      return false;
+    }
+  }
+
+  void take(const DroppedEntry& dropped) {
+    if (!dropped_.erase(dropped))
+      throw NotFoundError(formatted("{} was undropped meanwhile", dropped.name.to_string()));
+  }
+
   CatalogRows rows_;
+  DroppedRows dropped_;
 };
 
 }  // namespace

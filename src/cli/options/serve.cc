@@ -16,7 +16,10 @@ Examples:
 constexpr const char* kAccessExamples = R"(Examples:
   bergy access add-client spark
   bergy access grant spark write sales
-  bergy access grant oidc:4f1c07 read '*')";
+  bergy access grant oidc:4f1c07 read --table sales.orders
+  bergy access add-role analysts
+  bergy access add-member analysts group:finance
+  bergy access grant role:analysts read '*' --catalog https://lake.example.com:8181)";
 
 }  // namespace
 
@@ -31,6 +34,12 @@ CLI::App& add_serve(CLI::App& program, ServeFlags& flags) {
   CLI::Option* certificate =
       add_text(app, "--tls-cert", options.tls_certificate, "FILE", "Serve HTTPS with this PEM certificate");
   add_text(app, "--tls-key", options.tls_key, "FILE", "Its key (in the same file)")->needs(certificate);
+  app.add_option("--request-timeout", flags.request_seconds, "When a request's work is stopped (60)")
+      ->option_text("SECONDS")
+      ->transform(whole_number(1, 86400));
+  app.add_option("--max-requests", options.request_limits.at_once, "How many to work on at once (256)")
+      ->option_text("N")
+      ->transform(whole_number(1, server::kMostConnections));
   app.option_defaults()->group("Access");
   CLI::Option* auth = app.add_flag("--auth", options.requires_auth, "Require a token; see `bergy access`");
   app.add_flag("--allow-unauthenticated", options.allows_unauthenticated,
@@ -43,6 +52,11 @@ CLI::App& add_serve(CLI::App& program, ServeFlags& flags) {
            "Also take this provider's tokens; implies --auth");
   add_text(app, "--oidc-audience", options.oidc_audience, "TEXT", "The audience that they must have");
   add_text(app, "--oidc-claim", options.oidc_claim, "CLAIM", "The claim that names the user (sub)");
+  add_text(app, "--oidc-groups-claim", options.oidc_groups_claim, "CLAIM",
+           "The claim with the user's groups (groups)");
+  app.add_flag("--log-loads", options.logs_loads, "Also log who loads which table or view");
+  app.add_flag("--remote-signing", options.signs_requests,
+               "Sign clients' S3 requests, for a store without STS");
   add_text(app, "--sts-role", options.sts_role, "ARN",
            "Give clients S3 credentials of this role, for one table");
   add_repeated(app, "--allow-root", options.allowed_roots, "LOCATION",
@@ -53,29 +67,40 @@ CLI::App& add_serve(CLI::App& program, ServeFlags& flags) {
 }
 
 CLI::App& add_access(CLI::App& program, AccessFlags& flags) {
-  CLI::App& app = add_command(program, "access", "Manage the server's clients and grants", kAccessExamples);
+  CLI::App& app =
+      add_command(program, "access", "Manage the server's clients, roles and grants", kAccessExamples);
   app.require_subcommand(1);
   const auto add_action = [&](const std::string& name, const char* help) {
     CLI::App& action =
         *app.add_subcommand(name, help)->footer("")->callback([&flags, name] { flags.action = name; });
-    if (name != "list")
-      action.add_option("NAME", flags.principal, "A client, or in a grant oidc:USER")
-          ->required()
-          ->option_text(" ");
-    if (name == "grant")
-      action.add_option("RIGHT", flags.right, "read, write or admin")->required()->option_text(" ");
-    if (name == "grant" || name == "revoke")
-      action.add_option("NAMESPACE", flags.scope, "With all below it; * is every one")
-          ->required()
-          ->option_text(" ");
+    const auto add_argument = [&](const char* label, std::string& value, const char* meaning) {
+      action.add_option(label, value, meaning)->required()->option_text(" ");
+    };
+    const bool is_about_grant = name == "grant" || name == "revoke";
+    if (name.ends_with("-role") || name.ends_with("-member"))
+      add_argument("ROLE", flags.role, "Such as analysts");
+    if (name.ends_with("-client") || name == "new-secret") add_argument("NAME", flags.principal, "A client");
+    if (name.ends_with("-member"))
+      add_argument("NAME", flags.principal, "A client, oidc:USER or group:GROUP");
+    if (is_about_grant)
+      add_argument("NAME", flags.principal, "A client, oidc:USER, group:GROUP or role:ROLE");
+    if (name == "grant") add_argument("RIGHT", flags.right, "read, write or admin");
+    if (is_about_grant) {
+      add_argument("NAMESPACE", flags.scope, "With all below it; * is every one");
+      action.add_flag("--table", flags.is_table, "The last argument is one table or view instead");
+    }
     add_catalog_flags(action, flags.catalog);
   };
   add_action("add-client", "Add a client, and print its credential");
   add_action("new-secret", "Replace a client's secret, which ends its tokens");
   add_action("remove-client", "Remove a client, with its grants");
-  add_action("grant", "Set what someone may do in a namespace");
+  add_action("add-role", "Add a role, whose grants all its members have");
+  add_action("remove-role", "Remove a role, with its grants");
+  add_action("add-member", "Make someone a member of a role");
+  add_action("remove-member", "End that membership");
+  add_action("grant", "Set what someone may do in a namespace, or with a table");
   add_action("revoke", "Remove that grant");
-  add_action("list", "Show the clients and the grants");
+  add_action("list", "Show the clients, roles and grants");
   return app;
 }
 

@@ -60,12 +60,14 @@ std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program
             ->transform(whole_number(0));
         app.add_flag("--json", flags.json, "One JSON object");
       });
-  add(run_copy, "copy", "Copy a table with its history, or bring a copy up to date",
-      "Examples:\n  bergy copy orders prod.sales.orders\n  bergy copy orders backup.orders --attach "
-      "backup=sqlite:/mnt/backup/catalog.db",
+  add(run_copy, "copy", "Copy or back up a table, a namespace or a catalog, with history",
+      "A second run copies only what is new. The first catalog is called iceberg.\n\n"
+      "Examples:\n  bergy copy orders prod.sales.orders\n"
+      "  bergy copy iceberg backup --attach backup=sqlite:/mnt/backup/catalog.db",
       [&](CLI::App& app) {
-        add_name(app, "SOURCE", flags.source, "A table; its name may start with a catalog's")->required();
+        add_name(app, "SOURCE", flags.source, "A table, a namespace or a catalog")->required();
         add_name(app, "TARGET", flags.table, "A new name, or an earlier copy")->required();
+        app.add_flag("--prune", flags.prune, "Let a backup lose what the source no longer has");
         add_text(app, "--location", flags.location, "FOLDER", "For the copy's files (the catalog chooses)");
         add_repeated(app, "--attach", flags.attachments, "NAME=URI",
                      "Another catalog, beside the configured ones");

@@ -55,6 +55,10 @@ int run_erase(const ToolFlags& flags) {
       proof.foreign_files,
       "these files lie in the table's folder and may hold rows, but the table did not write them. "
       "Delete or move them yourself.");
+  report_unchecked(
+      proof.dropped_tables,
+      "these are dropped tables of the same name, which UNDROP TABLE can bring back with all their "
+      "rows. Undrop each under another name, and erase from it or purge it.");
   return proof.is_complete() ? 0 : kExitFailure;
 }
 

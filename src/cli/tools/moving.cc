@@ -3,6 +3,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/errors.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/tools/copy.h"
 #include "bergy/tools/migrate.h"
@@ -12,14 +13,53 @@
 
 namespace bergy::cli {
 
+namespace {
+
+std::string describe_copied(const CopyResult& result) {
+  return formatted("{} and {} ({})", count_of(result.snapshots, "snapshot"), count_of(result.files, "file"),
+                   describe_size(result.bytes));
+}
+
+void copy_namespaces(Workbench& bench, const ToolFlags& flags, const Namespace& source) {
+  using Outcome = CopiedObject::Outcome;
+  if (!flags.location.empty()) throw UsageError("--location is for the copy of one table");
+  CopyResult total;
+  int64_t up_to_date = 0;
+  const auto report = [&](const CopiedObject& object) {
+    total.snapshots += object.added.snapshots;
+    total.files += object.added.files;
+    total.bytes += object.added.bytes;
+    if (object.outcome == Outcome::kUpToDate) {
+      ++up_to_date;
+      return;
+    }
+    const std::string detail = object.added.has_changed ? " " + describe_copied(object.added)
+                               : object.reason.empty()  ? ""
+                                                        : ": " + with_flags(object.reason);
+    print_line(formatted("{} {}: {}{}", object.kind, object.name, to_string(object.outcome), detail));
+  };
+  copy_namespace(bench.catalog(), source, bench.catalog(), bench.namespace_named(flags.table),
+                 {flags.prune, report}, bench.resources());
+  print_note(
+      formatted("copied {}; {} needed nothing", describe_copied(total), count_of(up_to_date, "object")));
+}
+
+}  // namespace
+
 int run_copy(const ToolFlags& flags) {
   Workbench bench(flags);
+  const Identifier source = bench.table_named(flags.source);
+  if (!unless_forbidden([&] { return bench.catalog().table_exists(source); })) {
+    const Namespace parent = bench.namespace_named(flags.source);
+    if (parent.levels.empty() || bench.catalog().namespace_exists(parent)) {
+      copy_namespaces(bench, flags, parent);
+      return 0;
+    }
+  }
   const Identifier target = bench.table_named(flags.table);
-  const CopyResult result = copy_table(bench.catalog(), bench.table_named(flags.source), bench.catalog(),
-                                       target, {flags.location}, bench.resources());
-  print_note(
-      printable(formatted("copied {} and {} ({}) to {}", count_of(result.snapshots, "snapshot"),
-                          count_of(result.files, "file"), describe_size(result.bytes), target.to_string())));
+  const CopyResult result = copy_table(bench.catalog(), source, bench.catalog(), target,
+                                       {flags.location, flags.prune}, bench.resources());
+  print_note(printable(formatted("copied {} to {}", describe_copied(result), target.to_string())));
   return 0;
 }
 

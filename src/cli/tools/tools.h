@@ -30,6 +30,7 @@ struct ToolFlags {
   bool no_writers = false;
   bool snapshot = false;
   bool moved = false;
+  bool prune = false;
 };
 
 /// Each gives the exit status.

@@ -18,6 +18,14 @@ Identifier Workbench::table_named(const std::string& text) const {
   return workspace_.table_named(Namespace(text).levels);
 }
 
+Namespace Workbench::namespace_named(const std::string& text) {
+  const Namespace name = workspace_.namespace_named(Namespace(text).levels);
+  const CatalogSet& catalogs = workspace_.catalogs();
+  return name.levels.size() == 1 && catalogs.named(name.levels.front()) == catalogs.current_name()
+             ? Namespace()
+             : name;
+}
+
 Resources Workbench::resources() {
   return {.cancelled = is_interrupted,
           .progress = [this](const std::string& stage, int64_t done, int64_t total) {

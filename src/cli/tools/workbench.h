@@ -18,6 +18,8 @@ class Workbench {
   Resources resources();
   /// The name may start with another catalog's, and differ in letter case.
   Identifier table_named(const std::string& text) const;
+  /// Of a catalog's name, its root.
+  Namespace namespace_named(const std::string& text);
   /// The table of that name, or those at any depth of the namespace; with no name, all.
   std::vector<Identifier> tables_in(const std::string& text) const;
 

@@ -1,15 +1,14 @@
 #include "cloud/google/aws_subject.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
-#include <ctime>
 
 #include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "cloud/digests.h"
 #include "cloud/google/tokens.h"
+#include "cloud/signing/sigv4.h"
 
 namespace bergy::cloud {
 namespace {
@@ -60,16 +59,8 @@ class Ec2Instance {
   Headers headers_;
 };
 
-std::string signing_time() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%dT%H%M%SZ", ::gmtime_r(&now, &parts))};
-}
-
 }  // namespace
 
-// libcurl signs only what it sends, and AWS's SDK adds headers that Google's own clients do not have.
 Headers sign_caller_identity(const std::string& url, const std::string& audience, const SigV4& identity,
                              const std::string& time) {
   const size_t scheme_end = url.find("://");
@@ -86,24 +77,10 @@ Headers sign_caller_identity(const std::string& url, const std::string& audience
                   {"x-goog-cloud-target-resource", audience}};
   if (!identity.credentials.session_token.empty())
     headers["x-amz-security-token"] = identity.credentials.session_token;
-  std::vector<std::string> names;
-  std::string lines;
-  for (const auto& [name, value] : headers) {
-    names.push_back(name);
-    lines += formatted("{}:{}\n", name, value);
-  }
-  const std::string request =
-      formatted("POST\n{}\n{}\n{}\n{}\n{}", path == question ? "/" : url.substr(path, question - path),
-                join(query, "&"), lines, join(names, ";"), to_hex(sha256_of("")));
-
-  const std::vector<std::string> scope{time.substr(0, 8), identity.region, identity.service, "aws4_request"};
-  std::string key = "AWS4" + identity.credentials.secret;
-  for (const std::string& part : scope) key = hmac_sha256(key, part);
-  const std::string signature = hmac_sha256(
-      key, formatted("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, join(scope, "/"), to_hex(sha256_of(request))));
   headers["authorization"] =
-      formatted("AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
-                identity.credentials.key_id, join(scope, "/"), join(names, ";"), to_hex(signature));
+      sigv4_authorization({"POST", path == question ? "/" : url.substr(path, question - path),
+                           join(query, "&"), headers, to_hex(sha256_of(""))},
+                          identity);
   return headers;
 }
 

@@ -22,6 +22,7 @@
 #include "maintain/rewrite/rewrite_rows.h"
 #include "table/as_stored.h"
 #include "table/commit/owned_files.h"
+#include "table/dropped_tables.h"
 #include "table/erasures.h"
 #include "table/progress/upkeep.h"
 #include "table/scan/live_files.h"
@@ -250,6 +251,11 @@ ErasureProof Erasure::delete_and_prove(bool has_no_writers) {
           formatted("{} has matching rows, which another writer has added meanwhile", file.path));
     ++proof.read_files;
     proof.read_rows += counts.all;
+  }
+  const auto [owner, inner] = job_.catalog->route(job_.name);
+  if (table::DroppedTables* dropped = table::DroppedTables::of(owner)) {
+    for (const DroppedTable& table : dropped->list_dropped(inner))
+      proof.dropped_tables.push_back(table.metadata_location);
   }
   return proof;
 }

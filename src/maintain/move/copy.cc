@@ -4,10 +4,15 @@
 #include <set>
 
 #include "base/bytes/fingerprint.h"
+#include "base/errors.h"
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "catalog/ownership/named_files.h"
+#include "catalog/ownership/registration.h"
+#include "catalog/ownership/written_files.h"
 #include "format/metadata/snapshot_index.h"
+#include "maintain/move/kept_history.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
 #include "table/properties.h"
@@ -16,19 +21,20 @@
 namespace bergy::maintain {
 namespace {
 
-constexpr const char* kCopyOf = "bergy.copy-of";
+constexpr const char* kIsBackup = "bergy.copy-keeps-snapshots";
 /// The copy's `last-updated-ms` when it was made. Any commit moves that on.
 constexpr const char* kCopiedAt = "bergy.copied-at-ms";
 
 class CopyFolder final : public TargetFolder {
  public:
   CopyFolder(const Job& job, const TableState& source, const TableState& target,
-             std::set<std::string> added_since)
+             std::set<std::string> added_since, std::set<std::string> kept)
       : TargetFolder(source.metadata->location, target.io,
                      std::string(without_trailing_slashes(target.metadata->location))),
         job_(job),
         source_io_(source.io),
-        added_since_(std::move(added_since)) {}
+        added_since_(std::move(added_since)),
+        kept_(std::move(kept)) {}
 
   std::string target_of(const std::string& location, FileRole role) const override {
     if (const auto rest = Location(source_folder_).path_to(Location(location)))
@@ -48,6 +54,12 @@ class CopyFolder final : public TargetFolder {
     const auto input = source_io_->open(source, std::nullopt);
     if (stored == input->size() && (!may_be_stale || have_same_bytes(*input, *io_->open(target, stored))))
       return;
+    if (stored && kept_.contains(target)) {
+      throw InvalidInputError(formatted(
+          "{} has the name of an earlier file, which only the copy still has. To give up the copy's "
+          "older snapshots, use `options.prune`",
+          source));
+    }
     if (sizes_.contains(target)) io_->remove(target);
     const auto output = io_->create(target);
     for (int64_t offset = 0; offset < input->size(); offset += kPieceBytes)
@@ -76,6 +88,8 @@ class CopyFolder final : public TargetFolder {
   const Job& job_;
   std::shared_ptr<FileIO> source_io_;
   std::set<std::string> added_since_;
+  /// Files of the copy that must not be overwritten.
+  std::set<std::string> kept_;
 };
 
 /// A copy takes any file that has the right name for the work of an earlier run.
@@ -88,25 +102,30 @@ void require_no_files(const TableState& copy) {
   }
 }
 
+constexpr const char* kPlaceholderColumn = "the_copy_is_not_finished";
+
 /// Holds the name and the folder while the files are copied. Its one column makes every query on it fail.
 TableState placeholder_for(const Job& target, const std::string& source_id, const std::string& location) {
-  const auto transaction = table::Transaction::create(
-      target.catalog, target.name,
-      {.schema = {{{.name = "the_copy_is_not_finished", .type = types::boolean()}}},
-       .properties = {{kCopyOf, source_id}},
-       .location = location});
+  create_namespace_if_missing(*target.catalog, target.name.parent);
+  const auto transaction =
+      table::Transaction::create(target.catalog, target.name,
+                                 {.schema = {{{.name = kPlaceholderColumn, .type = types::boolean()}}},
+                                  .properties = {{kCopyOf, source_id}},
+                                  .location = location});
   if (!location.empty()) require_no_files(transaction->state());
   transaction->commit();
   return transaction->state();
 }
 
-void require_unchanged_copy(const TableState& copy, const std::string& source_id,
-                            const std::string& location) {
+void require_unchanged_copy(const TableState& copy, const TableMetadata& source, const std::string& location,
+                            bool is_backup) {
   const TableMetadata& metadata = *copy.metadata;
-  if (string_property(metadata.properties, kCopyOf, "") != source_id)
+  // A table that was restored from a backup goes on being backed up there.
+  const bool was_restored = is_backup && is_unchanged_copy(metadata) &&
+                            string_property(source.properties, kCopyOf, "") == catalog::identity_of(metadata);
+  if (string_property(metadata.properties, kCopyOf, "") != catalog::identity_of(source) && !was_restored)
     throw AlreadyExistsError(formatted("table {} already exists, and is no copy of this one", copy.name));
-  const auto copied_at = find_property(metadata.properties, kCopiedAt);
-  if (copied_at ? *copied_at != std::to_string(metadata.last_updated_ms) : !metadata.snapshots.empty())
+  if (!is_unchanged_copy(metadata))
     throw InvalidInputError(
         formatted("{} has been changed since it was copied, and a new copy would undo that", copy.name));
   if (!location.empty() && Location(absolute_location(location)) != Location(metadata.location))
@@ -148,30 +167,132 @@ std::set<std::string> files_added_since(const TableState& source, const TableMet
   return files;
 }
 
+/// Only a file that was imported can have the name of another.
+std::set<std::string> files_at_risk(const TableMetadata& source, const TableState& copy) {
+  std::set<std::string> files;
+  if (catalog::has_imported_files(source))
+    catalog::for_each_file(copy, catalog::Reach::kNeeded,
+                           [&](const std::string& file) { files.insert(file); });
+  return files;
+}
+
+bool says_the_same(TableMetadata next, const TableMetadata& copy) {
+  next.last_updated_ms = copy.last_updated_ms;
+  next.properties[kCopiedAt] = std::to_string(copy.last_updated_ms);
+  return to_json(next) == to_json(copy);
+}
+
+/// Adds to `total` what it has copied, also if it fails.
+void copy_version(const Job& source, const TableState& original, const Job& target, const TableState& copy,
+                  CopyRules rules, CopyResult& total) {
+  const bool is_backup = rules.is_backup || copy.metadata->properties.contains(kIsBackup);
+  const bool keeps_history = is_backup && !rules.prunes;
+  if (keeps_history) require_not_behind(original, copy);
+  CopyFolder folder(source, original, copy, files_added_since(original, *copy.metadata),
+                    keeps_history ? files_at_risk(*original.metadata, copy) : std::set<std::string>());
+  const auto count_files = [&] {
+    total.files += folder.result.files;
+    total.bytes += folder.result.bytes;
+  };
+  const SnapshotIndex copied(*copy.metadata);
+  Mover mover(source, original, folder);
+  TableMetadata next;
+  try {
+    total.snapshots =
+        mover.move_snapshots([&](const Snapshot& snapshot) { return is_copied(snapshot, copied, folder); });
+    next = standing_alone(folder.with_progress_of(original, mover.moved_metadata(*original.metadata)),
+                          copy.metadata->location);
+  } catch (const Error&) {
+    count_files();
+    throw;
+  }
+  count_files();
+  if (keeps_history) keep_history(next, copy);
+  next.table_uuid = copy.metadata->table_uuid;
+  next.properties.erase("gc.enabled");  // The copy borrows no file.
+  next.properties.erase(kIsBackup);
+  if (is_backup) next.properties[kIsBackup] = "true";
+  next.properties[kCopyOf] = catalog::identity_of(*original.metadata);
+  next.properties[kCopiedAt] = std::to_string(next.last_updated_ms);
+  if (total.files == 0 && says_the_same(next, *copy.metadata)) return;
+  folder.sync();
+  target.catalog->replace_metadata(target.name, copy, next);
+  total.has_changed = true;
+}
+
+/// The same table as it is now, if it has let go of files that `read` needs, as an expiry does.
+std::optional<TableState> after_expiry(const Job& source, const TableState& read) {
+  std::optional<TableState> now = source.catalog->find_table(source.name, &read);
+  if (!now || catalog::identity_of(*now->metadata) != catalog::identity_of(*read.metadata))
+    return std::nullopt;
+  const SnapshotIndex left(*now->metadata);
+  const auto is_expired = [&](const ListedSnapshot& snapshot) { return !left.contains(snapshot.id()); };
+  const auto is_replaced = [&](const StatisticsFile& file) {
+    return std::ranges::count(now->metadata->statistics, file.path, &StatisticsFile::path) == 0;
+  };
+  const bool has_lost = std::ranges::any_of(read.metadata->snapshots, is_expired) ||
+                        std::ranges::any_of(read.metadata->statistics, is_replaced);
+  return has_lost ? now : std::nullopt;
+}
+
+TableState load_source(const Job& source) {
+  TableState table;
+  try {
+    table = source.load();
+  } catch (const NotFoundError&) {
+    rethrow_with_context("in the source catalog " + catalog_name_of(source));
+  }
+  const std::vector<Field>& columns = table.metadata->schema().fields;
+  if (columns.size() == 1 && columns.front().name == kPlaceholderColumn)
+    throw InvalidInputError(formatted("{} is itself a copy that was never finished", table.name));
+  return table;
+}
+
 }  // namespace
 
-CopyResult copy_table(const Job& source, const Job& target, const std::string& location) {
-  const TableState original = source.load();
-  const std::string id =
-      original.metadata->table_uuid.empty() ? original.metadata->location : original.metadata->table_uuid;
-  std::optional<TableState> copy = target.catalog->find_table(target.name, nullptr);
-  if (!copy) copy = placeholder_for(target, id, location);
-  require_unchanged_copy(*copy, id, location);
+bool is_unchanged_copy(const TableMetadata& table) {
+  const auto copied_at = find_property(table.properties, kCopiedAt);
+  return table.properties.contains(kCopyOf) &&
+         (copied_at ? *copied_at == std::to_string(table.last_updated_ms) : table.snapshots.empty());
+}
 
-  CopyFolder folder(source, original, *copy, files_added_since(original, *copy->metadata));
-  const SnapshotIndex copied(*copy->metadata);
-  Mover mover(source, original, folder);
-  folder.result.snapshots =
-      mover.move_snapshots([&](const Snapshot& snapshot) { return is_copied(snapshot, copied, folder); });
-  TableMetadata next = standing_alone(
-      folder.with_progress_of(original, mover.moved_metadata(*original.metadata)), copy->metadata->location);
-  next.table_uuid = copy->metadata->table_uuid;
-  next.properties.erase("gc.enabled");  // The copy borrows no file.
-  next.properties[kCopyOf] = id;
-  next.properties[kCopiedAt] = std::to_string(next.last_updated_ms);
-  folder.sync();
-  target.catalog->replace_metadata(target.name, *copy, next);
-  return folder.result;
+bool create_namespace_if_missing(table::Catalog& catalog, const Namespace& name) {
+  // The right to create a table need not bring that to ask after its namespace.
+  if (name.levels.empty() || !unless_forbidden([&] { return !catalog.namespace_exists(name); })) return false;
+  create_namespace_if_missing(catalog, Namespace(std::vector(name.levels.begin(), name.levels.end() - 1)));
+  try {
+    catalog.create_namespace(name, {});
+  } catch (const AlreadyExistsError&) {
+    // Another run has just done the same.
+  }
+  return true;
+}
+
+std::string catalog_name_of(const Job& job) {
+  const bool is_qualified = job.catalog->route(job.name).name != job.name;
+  return is_qualified ? job.name.parent.levels.front() : job.catalog->name();
+}
+
+CopyResult copy_table(const Job& source, const Job& target, const std::string& location, CopyRules rules) {
+  constexpr int kMostAttempts = 20;
+  TableState original = load_source(source);
+  std::optional<TableState> copy = target.catalog->find_table(target.name, nullptr);
+  if (!copy) copy = placeholder_for(target, catalog::identity_of(*original.metadata), location);
+  require_unchanged_copy(*copy, *original.metadata, location, rules.is_backup);
+  CopyResult total;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      copy_version(source, original, target, *copy, rules, total);
+      return total;
+    } catch (const Error& error) {
+      const bool lacks_file = dynamic_cast<const NotFoundError*>(&error) != nullptr ||
+                              dynamic_cast<const CorruptFileError*>(&error) != nullptr;
+      std::optional<TableState> newer =
+          lacks_file && attempt < kMostAttempts ? after_expiry(source, original) : std::nullopt;
+      if (!newer) throw;
+      original = std::move(*newer);
+    }
+  }
 }
 
 }  // namespace bergy::maintain

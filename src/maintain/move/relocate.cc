@@ -4,11 +4,13 @@
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "base/runtime/warnings.h"
 #include "bergy/spec/transforms.h"
 #include "catalog/moved.h"
 #include "catalog/ownership/table_folders.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
+#include "table/dropped_tables.h"
 #include "table/views.h"
 
 namespace bergy::maintain {
@@ -52,21 +54,37 @@ class RelocatedFolder final : public TargetFolder {
   std::unordered_map<std::string, std::string> sources_;
 };
 
-}  // namespace
-
-bool relocate(const Job& job) {
-  const TableState table = job.load();
+/// Rewrites the files that need it, and gives the metadata that names them. Nothing if the table is in place.
+std::optional<TableMetadata> relocated(const Job& job, const TableState& table) {
   const std::shared_ptr<FileIO> io = catalog::io_if_moved(table);
-  if (!io) return false;
+  if (!io) return std::nullopt;
   const std::string location = catalog::folder_of_metadata_file(table.metadata_location);
   RelocatedFolder folder(table, io, location);
   Mover mover(job, table, folder);
   mover.move_snapshots([](const Snapshot&) { return false; });
-  const TableMetadata next =
+  TableMetadata next =
       standing_alone(folder.with_progress_of(table, mover.moved_metadata(*table.metadata)), location);
   folder.sync();
-  job.catalog->replace_metadata(job.name, table, next);
-  return true;
+  return next;
+}
+
+/// One that is not whole must not fail the work on the live tables. It stays as it is, and can be undropped.
+std::optional<TableMetadata> relocated_if_whole(const Job& job, const TableState& dropped) {
+  try {
+    return relocated(job, dropped);
+  } catch (const NotFoundError& error) {
+    warn(formatted("the dropped table {} is not relocated: {}", dropped.name, error.what()));
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool relocate(const Job& job) {
+  const TableState table = job.load();
+  const std::optional<TableMetadata> next = relocated(job, table);
+  if (next) job.catalog->replace_metadata(job.name, table, *next);
+  return next.has_value();
 }
 
 int64_t relocate_catalog(const Job& job) {
@@ -81,6 +99,9 @@ int64_t relocate_catalog(const Job& job) {
         table::update_view_properties(*job.catalog, name, {}, {});
     }
   }
+  if (table::DroppedTables* dropped = table::DroppedTables::of(job.catalog->route({}).catalog))
+    count +=
+        dropped->rewrite_dropped([&](const TableState& table) { return relocated_if_whole(job, table); });
   return count;
 }
 

@@ -23,6 +23,12 @@ std::string credentials_of(const Request& request, std::string_view scheme) {
   return to_lower(header).starts_with(scheme) ? std::string(trim(header.substr(scheme.size()))) : "";
 }
 
+bool reaches_namespace(const Account& account, const Namespace& name, Right right) {
+  return std::ranges::any_of(account.grants, [&](const Grant& grant) {
+    return !grant.is_on_object() && grant.right >= right && is_within_namespace(name, grant.scope);
+  });
+}
+
 }  // namespace
 
 bool is_loopback(std::string_view host) {
@@ -32,8 +38,8 @@ bool is_loopback(std::string_view host) {
 }
 
 Gate::Gate(const ServerOptions& options, std::shared_ptr<catalog::Database> database,
-           const std::string& catalog_name)
-    : options_(options) {
+           const std::string& catalog_name, ObjectIds& ids)
+    : options_(options), ids_(ids) {
   if (!options.requires_auth) return;
   signing_key_ = accounts_.emplace(std::move(database), catalog_name).signing_key();
   if (!options.oidc_issuer.empty()) oidc_.emplace(options);
@@ -52,14 +58,18 @@ void Gate::check_origin(const Request& request) const {
     throw forbidden("requests from pages of another origin are refused");
 }
 
-std::string Gate::identify(const Request& request) {
-  if (!accounts_) return "anonymous";
+Caller Gate::identify(const Request& request) {
+  if (!accounts_) {
+    Caller anyone;
+    anyone.name = "anonymous";
+    return anyone;
+  }
   const std::string token = credentials_of(request, "bearer ");
   if (token.empty()) throw unauthorized("this catalog needs a bearer token");
   return verify(token);
 }
 
-std::string Gate::verify(const std::string& token) {
+Caller Gate::verify(const std::string& token) {
   constexpr double kClockSkewSeconds = 60;
   try {
     const cloud::Jwt jwt(token);
@@ -70,12 +80,17 @@ std::string Gate::verify(const std::string& token) {
     if (claims["exp"].as_double() <= now) throw unauthorized("the token has expired");
     if (const auto start = claims.find("nbf"); start && start->as_double() > now + kClockSkewSeconds)
       throw unauthorized("the token is not valid yet");
-    if (jwt.algorithm != "HS256" && oidc_) return std::string(kOidcPrefix) + oidc_->verify(jwt, claims);
-    std::string client = claims["sub"].as_string();
+    Caller caller;
+    if (jwt.algorithm != "HS256" && oidc_) {
+      caller.name = std::string(kOidcPrefix) + oidc_->verify(jwt, claims);
+      caller.groups = oidc_->groups_in(claims);
+      return caller;
+    }
+    caller.name = claims["sub"].as_string();
     const auto is_genuine = [&](const Account& account) {
       return account.secret_hash && jwt.is_signed_with(signing_key_ + *account.secret_hash);
     };
-    if (client.find('\0') == std::string::npos && holds(client, is_genuine)) return client;
+    if (caller.name.find('\0') == std::string::npos && holds(caller, is_genuine)) return caller;
   } catch (const CorruptFileError&) {
     // As any other token that is not ours.
   }
@@ -111,37 +126,82 @@ Response Gate::issue_token(const Request& request) {
   return {.body = out.end_object().finish(), .headers = {{"Cache-Control", "no-store"}}};
 }
 
-bool Gate::holds(const std::string& principal, const std::function<bool(const Account&)>& test) {
+const Account& Gate::fresh_account(const Caller& caller) {
   constexpr size_t kMostKnown = 10'000;
-  const auto now = std::chrono::steady_clock::now();
-  {
+  if (caller.fresh_account_) return *caller.fresh_account_;
+  const auto account = std::make_shared<Account>(Account{.read_at = std::chrono::steady_clock::now()});
+  if (accounts_) {
+    std::vector<std::string> principals{caller.name};
+    for (const std::string& group : caller.groups) principals.push_back(std::string(kGroupPrefix) + group);
+    account->secret_hash = accounts_->secret_hash_of(caller.name);
+    account->roles = accounts_->roles_of(principals);
+    for (const std::string& role : account->roles) principals.push_back(std::string(kRolePrefix) + role);
+    account->grants = accounts_->grants(principals);
     const std::scoped_lock lock(mutex_);
-    const auto known = known_.find(principal);
-    if (known != known_.end() && now - known->second.read_at < std::chrono::seconds(1) && test(known->second))
-      return true;
+    if (known_.size() == kMostKnown) known_.clear();
+    // The names in forged tokens must not crowd the others out.
+    if (account->secret_hash || !account->grants.empty()) {
+      known_[{caller.name, caller.groups}] = account;
+    } else {
+      known_.erase({caller.name, caller.groups});
+    }
   }
-  Account account{accounts_->secret_hash_of(principal), accounts_->grants(principal), now};
-  if (!test(account)) return false;
-  const std::scoped_lock lock(mutex_);
-  if (known_.size() == kMostKnown) known_.clear();
-  known_[principal] = std::move(account);
-  return true;
+  caller.fresh_account_ = account;
+  return *account;
 }
 
-bool Gate::allows(const std::string& principal, const Namespace& name, Right right) {
-  return !accounts_ || holds(principal, [&](const Account& account) {
-    return std::ranges::any_of(account.grants, [&](const Grant& grant) {
-      return grant.right >= right && is_within_namespace(name, grant.scope);
-    });
+bool Gate::holds(const Caller& caller, const std::function<bool(const Account&)>& test) {
+  std::shared_ptr<const Account> recent;
+  if (!caller.fresh_account_) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = known_.find({caller.name, caller.groups}); known != known_.end())
+      recent = known->second;
+  }
+  const bool is_recent =
+      recent && std::chrono::steady_clock::now() - recent->read_at < std::chrono::seconds(1);
+  return (is_recent && test(*recent)) || test(fresh_account(caller));
+}
+
+bool Gate::allows(const Caller& caller, const Namespace& name, Right right) {
+  return !accounts_ ||
+         holds(caller, [&](const Account& account) { return reaches_namespace(account, name, right); });
+}
+
+bool Gate::allows(const Caller& caller, const Identifier& name, Right right, std::string& granted_id) {
+  if (!accounts_) return true;
+  const auto may_fit = [&](const Grant& grant) {
+    return grant.is_on_object() && grant.right >= right && grant.scope == name.parent;
+  };
+  std::optional<std::string> id;
+  const auto test = [&](const Account& account) {
+    if (reaches_namespace(account, name.parent, right)) return true;
+    if (!id && std::ranges::any_of(account.grants, may_fit)) id = ids_.if_readable(name);
+    const auto fits = [&](const Grant& grant) { return may_fit(grant) && grant.object_id == id; };
+    if (std::ranges::none_of(account.grants, fits)) return false;
+    granted_id = *id;
+    return true;
+  };
+  if (holds(caller, test)) return true;
+  const auto waits = [&](const Grant& grant) {
+    return may_fit(grant) && grant.is_waiting() && grant.object == name.name;
+  };
+  if (!id || std::ranges::none_of(fresh_account(caller).grants, waits)) return false;
+  accounts_->settle(name, *id);
+  caller.fresh_account_.reset();
+  return test(fresh_account(caller));
+}
+
+bool Gate::may_see(const Caller& caller, const Namespace& name) {
+  return !accounts_ || holds(caller, [&](const Account& account) {
+    return reaches_namespace(account, name, Right::kRead) ||
+           std::ranges::any_of(account.grants,
+                               [&](const Grant& grant) { return is_within_namespace(grant.scope, name); });
   });
 }
 
-bool Gate::may_see(const std::string& principal, const Namespace& name) {
-  return !accounts_ || holds(principal, [&](const Account& account) {
-    return std::ranges::any_of(account.grants, [&](const Grant& grant) {
-      return is_within_namespace(name, grant.scope) || is_within_namespace(grant.scope, name);
-    });
-  });
+void Gate::settle_grants(const Identifier& name) {
+  if (!accounts_ || !accounts_->has_waiting_grants(name)) return;
+  if (const std::optional<std::string> id = ids_.if_readable(name)) accounts_->settle(name, *id);
 }
 
 }  // namespace bergy::server

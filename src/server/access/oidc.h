@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "server/access/provider_keys.h"
 
@@ -14,11 +15,14 @@ class OidcVerifier {
 
   /// Gives the claim that names the user. The caller checks the expiry. Throws HttpError.
   std::string verify(const cloud::Jwt& token, Json claims);
+  /// Sorted. None if the token lacks the claim.
+  std::vector<std::string> groups_in(Json claims) const;
 
  private:
   std::string issuer_;
   std::string audience_;
   std::string claim_;
+  std::string groups_claim_;
   ProviderKeys keys_;
 };
 

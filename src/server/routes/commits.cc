@@ -10,12 +10,13 @@
 #include "catalog/rest/protocol.h"
 #include "server/routes/entries.h"
 #include "table/commit/relayed_commit.h"
+#include "table/protection.h"
 
 namespace bergy::server {
 namespace {
 
 table::TableCommit commit_from_json(Call& call, Identifier name, Json json) {
-  call.require(Right::kWrite, name.parent);
+  call.require(Right::kWrite, name);
   call.subjects.push_back(name.to_string());
   table::TableCommit commit{.name = std::move(name)};
   for (const Json item : json["requirements"].items())
@@ -57,8 +58,18 @@ void check_new_folders(Call& call, const table::TableCommit& commit, std::vector
   for (const std::string& folder : folders) taken.push_back(Location::real(folder));
 }
 
+/// A writer who could lift a table's protection could also drop it.
+void check_rights_on_base(Call& call, const table::TableCommit& commit) {
+  if (!commit.base) return;
+  call.require_granted(commit.name, object_id_of(*commit.base->metadata));
+  if (table::is_protected(commit.base->metadata->properties) &&
+      !table::is_protected(catalog::apply_commit(commit, commit.base).metadata->properties))
+    call.require(Right::kAdmin, commit.name);
+}
+
 std::optional<TableState> current_base(Call& call, const table::TableCommit& commit) {
   if (!creates(commit)) return call.require_table(commit.name)->state;
+  call.require(Right::kWrite, commit.name.parent);
   try {
     call.require_free(commit.name, EntryKind::kTable);
   } catch (const HttpError& error) {
@@ -81,6 +92,7 @@ std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommi
   const auto check = [&] {
     std::vector<Location> taken;
     for (const table::TableCommit& commit : commits) {
+      check_rights_on_base(call, commit);
       if (may_move_files(commit)) check_new_folders(call, commit, taken);
     }
   };

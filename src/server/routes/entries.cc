@@ -9,10 +9,11 @@
 namespace bergy::server {
 
 Response list_entries(Call& call, EntryKind kind) {
+  if (!call.may_see(call.name.parent)) call.require(Right::kRead, call.name.parent);
   call.require_namespace(call.name.parent);
   std::vector<std::string> names;
   for (const CatalogEntry& entry : call.backend.pointers->entries_in(call.name.parent)) {
-    if (entry.kind == kind) names.push_back(entry.name.name);
+    if (entry.kind == kind && call.may(Right::kRead, entry.name)) names.push_back(entry.name.name);
   }
   std::ranges::sort(names);
   return call.page_of("identifiers", names, [&](JsonWriter& out, const std::string& name) {
@@ -43,6 +44,7 @@ Response rename_entry(Call& call, EntryKind kind) {
                               to.to_string(), other->kind == EntryKind::kView ? "View" : "Table"));
   }
   call.require_free(to, kind);
+  call.backend.gate.settle_grants(call.name);
   const bool is_table = kind == EntryKind::kTable;
   if (is_table) catalog::copy_registration(*call.backend.notes, call.name, to);
   call.backend.pointers->rename(entry, to);
@@ -61,10 +63,16 @@ void check_identifier_in_body(Call& call, Json body) {
     throw bad_request("the identifier in the body is not that of the path");
 }
 
+void prepare_to_drop(Call& call, EntryKind kind) {
+  call.require(Right::kWrite, call.name.parent);
+  require_entry(call, kind);
+  call.backend.gate.settle_grants(call.name);
+}
+
 std::string location_to_register(Call& call, const Identifier& name) {
   std::string location;
   call.read_body([&](Json body) { location = body["metadata-location"].as_string(); });
-  call.check_folders(name, {location});
+  call.check_folders(name, {location}, Confinement::Use::kRegistered);
   if (!call.backend.confinement.io()->exists(location))
     throw bad_request("there is no metadata file " + location);
   return location;

@@ -22,7 +22,7 @@ Response describe_namespace(Call& call, const Namespace& name) {
 }
 
 void require_visible(Call& call, const Namespace& name) {
-  if (!call.backend.gate.may_see(call.principal, name)) call.require(Right::kRead, name);
+  if (!call.may_see(name)) call.require(Right::kRead, name);
   call.require_namespace(name);
 }
 
@@ -39,9 +39,7 @@ Response list_namespaces(Call& call) {
     name.levels.push_back(level);
     return name;
   };
-  std::erase_if(children, [&](const std::string& level) {
-    return !call.backend.gate.may_see(call.principal, child(level));
-  });
+  std::erase_if(children, [&](const std::string& level) { return !call.may_see(child(level)); });
   return call.page_of("namespaces", std::vector(children.begin(), children.end()),
                       [&](JsonWriter& out, const std::string& level) { out.strings(child(level).levels); });
 }
@@ -54,7 +52,7 @@ Properties with_checked_location(Call& call, const Namespace& name, Properties p
   if (location->second == call.folder_of(name)) {
     properties.erase(location);
   } else {
-    call.require(Right::kAdmin, {});
+    call.require(Right::kAdmin, Namespace());
     call.backend.confinement.check_inside_roots(location->second);
   }
   return properties;

@@ -14,8 +14,10 @@ Response load_config(Call& call) {
       .properties({})
       .key("endpoints")
       .begin_array();
-  for (const Route& route : protocol_routes())
-    out.string(formatted("{} /v1/{{prefix}}{}", route.method, route.path.substr(3)));
+  for (const Route& route : protocol_routes()) {
+    if (call.backend.signing || !route.path.ends_with("/sign"))
+      out.string(formatted("{} /v1/{{prefix}}{}", route.method, route.path.substr(3)));
+  }
   return {.body = out.end_array()
                       .key("idempotency-key-lifetime")
                       .string(IdempotentDatabase::kLifetime)
@@ -36,8 +38,8 @@ Response check_readiness(Call& call) {
 
 std::vector<Route> protocol_routes() {
   std::vector<Route> all;
-  for (const auto& routes :
-       {table_routes(), commit_routes(), namespace_routes(), view_routes(), planning_routes()})
+  for (const auto& routes : {table_routes(), commit_routes(), namespace_routes(), view_routes(),
+                             planning_routes(), signing_routes(), undrop_routes()})
     all.insert(all.end(), routes.begin(), routes.end());
   return all;
 }

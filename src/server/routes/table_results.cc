@@ -15,11 +15,29 @@ std::vector<std::string> only_in_s3(std::vector<std::string> folders) {
   return folders;
 }
 
-/// The catalog does not know a staged table's folders, so the path names them.
-std::string renewal_path(const Identifier& name, const std::vector<std::string>& folders, bool is_staged) {
-  return formatted("v1/namespaces/{}/tables/{}/credentials{}",
-                   percent_encode(join(name.parent.levels, "\x1f")), percent_encode(name.name),
-                   is_staged ? "?staged=" + to_base64url(JsonWriter().strings(folders).finish()) : "");
+/// The catalog does not know a staged table's folders, so its client must name them. Empty for any other.
+std::string staged_text(const std::vector<std::string>& folders, bool is_staged) {
+  return is_staged ? to_base64url(JsonWriter().strings(folders).finish()) : "";
+}
+
+std::string path_below(const Identifier& name, std::string_view route, const std::string& staged) {
+  return formatted("v1/namespaces/{}/tables/{}/{}{}", percent_encode(join(name.parent.levels, "\x1f")),
+                   percent_encode(name.name), route, staged.empty() ? "" : "?staged=" + staged);
+}
+
+/// Java has followed `remote-signing-config` since 1.12. The properties are for all other clients.
+Properties signer_settings(Call& call, const std::string& staged) {
+  const std::string path = path_below(call.name, "sign", staged);
+  Properties settings =
+      overlaid(call.backend.client_settings.s3_rules, call.backend.client_settings.with_s3_keys);
+  settings["s3.remote-signing-enabled"] = "true";
+  settings["s3.signer.endpoint"] = path;
+  // PyIceberg signs only with this FileIO. Tables whose settings for that are equal share one connection,
+  // with the signer of the last to be opened. A token, which is never sent, keeps them apart.
+  settings["s3.signer"] = "S3V4RestSigner";
+  settings["py-io-impl"] = "pyiceberg.io.fsspec.FsspecFileIO";
+  settings["client.session-token"] = "signed-by-" + path;
+  return settings;
 }
 
 std::vector<StorageCredential> credentials_for(Call& call, const std::vector<std::string>& all_folders,
@@ -29,11 +47,12 @@ std::vector<StorageCredential> credentials_for(Call& call, const std::vector<std
   if (!backend.sts || folders.empty()) return {};
   // The table may have been made by a program beside the server.
   for (const std::string& folder : folders) backend.confinement.check_inside_roots(folder);
-  const bool may_write = backend.gate.allows(call.principal, call.name.parent, Right::kWrite);
+  const bool may_write = call.may(Right::kWrite, call.name);
   // Java reads a plan's files with these alone, and not with the table's `config`.
   Properties properties = overlaid(backend.client_settings.s3_rules, backend.client_settings.with_s3_keys);
-  properties.merge(backend.sts->issue(call.principal, folders, may_write));
-  properties["client.refresh-credentials-endpoint"] = renewal_path(call.name, folders, is_staged);
+  properties.merge(backend.sts->issue(call.caller.name, folders, may_write));
+  properties["client.refresh-credentials-endpoint"] =
+      path_below(call.name, "credentials", staged_text(folders, is_staged));
   // One entry, since Java's renewal takes no more. The policy, not the prefix, is what limits it.
   return {{folders.size() == 1 ? folders.front() : "s3", properties}};
 }
@@ -45,7 +64,8 @@ void write_credential_list(JsonWriter& out, const std::vector<StorageCredential>
   out.end_array();
 }
 
-/// After the same checks as a request to stage a table there.
+}  // namespace
+
 std::vector<std::string> staged_folders(Call& call, const std::string& encoded) {
   call.require(Right::kWrite, call.name.parent);
   call.require_free(call.name, EntryKind::kTable);
@@ -56,8 +76,6 @@ std::vector<std::string> staged_folders(Call& call, const std::string& encoded) 
   call.check_folders(call.name, folders);
   return folders;
 }
-
-}  // namespace
 
 void write_credentials(JsonWriter& out, Call& call, const TableMetadata& table) {
   write_credential_list(out, credentials_for(call, folders_of(table), false));
@@ -86,6 +104,12 @@ Response table_result(Call& call, const CachedTable& table) {
   if (const auto credentials = credentials_for(call, folders, is_staged); !credentials.empty()) {
     write_credential_list(out, credentials);
     config = credentials.front().properties;  // For clients from before `storage-credentials`.
+  }
+  if (call.backend.signing && !only_in_s3(folders).empty()) {
+    const std::string staged = staged_text(only_in_s3(folders), is_staged);
+    config = signer_settings(call, staged);
+    out.key("remote-signing-config").begin_object().key("properties");
+    out.properties(is_staged ? Properties{{"staged", staged}} : Properties()).end_object();
   }
   if (const auto mode = settings.planning_mode_of(table.state.metadata->properties))
     config["scan-planning-mode"] = *mode;

@@ -5,10 +5,12 @@
 
 namespace bergy::server {
 
-/// A LoadTableResult, with storage credentials if the server gives them out.
+/// A LoadTableResult, with storage credentials or the way to the signer, if the server has either.
 Response table_result(Call& call, const CachedTable& table);
 /// A LoadCredentialsResponse, for a table that exists or that the caller has staged.
 Response credentials_result(Call& call);
+/// The folders that a client says it has staged the table in, after the same checks as a request to stage it.
+std::vector<std::string> staged_folders(Call& call, const std::string& encoded);
 /// The member `storage-credentials`, for all that the caller may do with the table.
 void write_credentials(JsonWriter& out, Call& call, const TableMetadata& table);
 

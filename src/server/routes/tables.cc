@@ -11,6 +11,7 @@
 #include "server/routes/entries.h"
 #include "server/routes/new_table.h"
 #include "server/routes/table_results.h"
+#include "table/protection.h"
 
 namespace bergy::server {
 namespace {
@@ -97,7 +98,13 @@ CachedTablePtr register_table(Call& call) {
   } catch (const CorruptFileError& error) {
     throw bad_request(error.what());
   }
-  call.check_folders(name, folders_of(*table.metadata));
+  call.check_folders(name, folders_of(*table.metadata), Confinement::Use::kRegistered);
+  // Another version of the same table, as from a repair, replaces nothing.
+  if (const auto present =
+          old ? catalog::read_table_if_whole(name.to_string(), old->metadata_location, table.io)
+              : std::nullopt;
+      present && object_id_of(*present->metadata) != object_id_of(*table.metadata))
+    table::require_unprotected(*present, "replace");
   const bool is_next_version = old && parent_of(old->metadata_location) == parent_of(table.metadata_location);
   if (!is_next_version && !catalog::is_at_home(*call.backend.catalog, name.parent, table.metadata_location,
                                                call.backend.parts.warehouse, call.backend.parts.file))
@@ -114,9 +121,11 @@ CachedTablePtr register_table(Call& call) {
 Response drop_table(Call& call) {
   const std::string purge = to_lower(call.parameter("purgeRequested").value_or("false"));
   if (purge != "true" && purge != "false") throw bad_request("purgeRequested must be true or false");
-  require_entry(call, kTable);
+  prepare_to_drop(call, kTable);
   if (purge == "true") {
     call.changes = {"purge"};
+    // Stopped halfway, it would leave files behind that no table names any more.
+    call.deadline = std::chrono::steady_clock::time_point::max();
     call.backend.confinement.check_claims(call.name, call.require_table(call.name)->state);
   }
   try {
@@ -139,8 +148,7 @@ Response report_metrics(Call& call) {
 
 std::vector<Route> table_routes() {
   return {
-      {"GET", "/v1/namespaces/{namespace}/tables", [](Call& call) { return list_entries(call, kTable); },
-       Right::kRead},
+      {"GET", "/v1/namespaces/{namespace}/tables", [](Call& call) { return list_entries(call, kTable); }},
       {"POST", "/v1/namespaces/{namespace}/tables",
        [](Call& call) { return table_result(call, *create_table(call)); }, Right::kWrite, load_table_in_body},
       {"POST", "/v1/namespaces/{namespace}/register",

@@ -13,6 +13,7 @@ constexpr EntryKind kView = EntryKind::kView;
 table::ViewState require_view(Call& call) {
   std::optional<table::ViewState> view = call.backend.catalog->views().find_view(call.name);
   if (!view) throw no_such(kView, call.name);
+  call.require_granted(call.name, object_id_of(view->metadata));
   return std::move(*view);
 }
 
@@ -92,7 +93,7 @@ Response register_view(Call& call) {
 }
 
 Response drop_view(Call& call) {
-  require_entry(call, kView);
+  prepare_to_drop(call, kView);
   try {
     call.backend.catalog->views().drop_view(call.name);
   } catch (const NotFoundError&) {
@@ -105,8 +106,7 @@ Response drop_view(Call& call) {
 
 std::vector<Route> view_routes() {
   return {
-      {"GET", "/v1/namespaces/{namespace}/views", [](Call& call) { return list_entries(call, kView); },
-       Right::kRead},
+      {"GET", "/v1/namespaces/{namespace}/views", [](Call& call) { return list_entries(call, kView); }},
       {"POST", "/v1/namespaces/{namespace}/views", create_view, Right::kWrite, load_view_in_body},
       {"POST", "/v1/namespaces/{namespace}/register-view", register_view, Right::kAdmin, load_view_in_body},
       {"GET", "/v1/namespaces/{namespace}/views/{view}", load_view, Right::kRead},

@@ -1,9 +1,11 @@
-// Runs CREATE and ALTER of namespaces and views, and RENAME, DROP and USE.
+// Runs CREATE and ALTER of namespaces and views, and RENAME, DROP, UNDROP and USE.
 #include <ranges>
 
 #include "base/formatted.h"
 #include "bergy/engine/namespaces.h"
 #include "bergy/error.h"
+#include "bergy/spec/value_text.h"
+#include "bergy/tools/undrop.h"
 #include "sql/commands/commands.h"
 #include "sql/session/views.h"
 #include "sql/types.h"
@@ -32,6 +34,11 @@ Outcome drop_namespace(Workspace& workspace, const Drop& drop) {
   }
   std::vector<Namespace> doomed = drop.cascade ? workspace.namespaces_below(name) : std::vector<Namespace>();
   doomed.insert(doomed.begin(), name);
+  if (drop.cascade) {
+    for (const Namespace& current : doomed) {
+      for (const Identifier& table : catalog.list_tables(current)) require_unprotected(catalog, table);
+    }
+  }
   // One that was never created goes with the last thing in it. Its name may then lead into another catalog.
   const auto is_left = [&](const Namespace& current) {
     return catalogs.owner_of(current) == owner && catalog.namespace_exists(current);
@@ -46,6 +53,26 @@ Outcome drop_namespace(Workspace& workspace, const Drop& drop) {
     if (!drop.cascade || is_left(current)) catalog.drop_namespace(current);
   }
   return {formatted("dropped namespace {}", name.to_string())};
+}
+
+/// An unqualified new name stays in the old one's namespace.
+Identifier new_name_beside(const Workspace& workspace, const Identifier& old, Name name) {
+  if (name.size() == 1) name.insert(name.begin(), old.parent.levels.begin(), old.parent.levels.end());
+  return workspace.table_named(std::move(name));
+}
+
+std::string way_back(const DroppedTable& dropped) {
+  Name name = dropped.name.parent.levels;
+  name.push_back(dropped.name.name);
+  if (!dropped.id.empty()) {
+    return formatted("; until {}, this brings it back: UNDROP TABLE {}", describe_time(dropped.expires_at_ms),
+                     display_name(name));
+  }
+  if (dropped.metadata_location.empty()) return "";
+  return formatted(
+      "; it cannot be undropped, but while its files are there, this brings it back: CALL "
+      "system.register_table({}, {})",
+      quote_string(display_name(name)), quote_string(dropped.metadata_location));
 }
 
 }  // namespace
@@ -113,12 +140,8 @@ Outcome run(Context& context, const Rename& rename) {
   if (rename.if_exists && !(is_view ? catalog.view_exists(from) : catalog.table_exists(from))) return {};
   workspace.require_no_transaction("RENAME TO");
 
-  // An unqualified new name stays in the old one's namespace.
-  Name new_name = rename.to;
-  if (new_name.size() == 1)
-    new_name.insert(new_name.begin(), from.parent.levels.begin(), from.parent.levels.end());
-  Identifier to = workspace.table_named(new_name);
-  if (to == from) to.name = new_name.back();  // Only its letter case changes.
+  Identifier to = new_name_beside(workspace, from, rename.to);
+  if (to == from) to.name = rename.to.back();  // Only its letter case changes.
   is_view ? catalog.rename_view(from, to) : catalog.rename_table(from, to);
   return {formatted("renamed {} to {}", from.to_string(), to.to_string())};
 }
@@ -143,8 +166,21 @@ Outcome run(Context& context, const Drop& drop) {
     return {formatted("dropped view {}", name.to_string())};
   }
   workspace.require_no_transaction("DROP TABLE");
-  drop.purge ? catalog.purge_table(name) : catalog.drop_table(name);
-  return {formatted("dropped table {}", name.to_string())};
+  if (drop.purge) catalog.purge_table(name);
+  return {formatted("dropped table {}{}", name.to_string(),
+                    drop.purge ? "" : way_back(drop_table_with_receipt(catalog, name)))};
+}
+
+Outcome run(Context& context, const Undrop& undrop) {
+  Workspace& workspace = context.workspace;
+  workspace.require_no_transaction("UNDROP TABLE");
+  // A live table that differs only in letter case must not lend its spelling.
+  const Identifier name(workspace.table_named(undrop.table).parent, undrop.table.back());
+  const Identifier new_name =
+      undrop.new_name.empty() ? name : new_name_beside(workspace, name, undrop.new_name);
+  undrop_table(workspace.catalog(), name, {undrop.id, new_name});
+  return {formatted("undropped table {}{}", name.to_string(),
+                    new_name == name ? "" : " as " + new_name.to_string())};
 }
 
 Outcome run(Context& context, const Use& use) {

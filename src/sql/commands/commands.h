@@ -44,6 +44,7 @@ Outcome run(Context& context, const CreateView& create);
 Outcome run(Context& context, const AlterProperties& alter);
 Outcome run(Context& context, const Rename& rename);
 Outcome run(Context& context, const Drop& drop);
+Outcome run(Context& context, const Undrop& undrop);
 Outcome run(Context& context, const Use& use);
 
 Outcome run(Context& context, const Show& show);

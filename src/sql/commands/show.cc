@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
+#include "bergy/tools/undrop.h"
 #include "sql/commands/commands.h"
 #include "sql/commands/definitions.h"
 #include "sql/dialect/type_names.h"
@@ -51,11 +52,16 @@ bool matches(const std::optional<std::string>& pattern, const std::string& name)
   });
 }
 
+/// The current catalog's name stands for its root.
+Namespace namespace_to_list(Workspace& workspace, const Show& show) {
+  const Namespace parent = workspace.namespace_named(show.name);
+  const bool is_root = parent.levels.size() == 1 && workspace.catalogs().named(parent.levels.front()) ==
+                                                        workspace.catalogs().current_name();
+  return is_root ? Namespace() : parent;
+}
+
 ResultTable list_namespaces(Workspace& workspace, const Show& show) {
-  Namespace parent = workspace.namespace_named(show.name);
-  if (parent.levels.size() == 1 &&
-      workspace.catalogs().named(parent.levels.front()) == workspace.catalogs().current_name())
-    parent = {};
+  const Namespace parent = namespace_to_list(workspace, show);
   ResultTable table = text_columns({"namespace"});
   for (const Namespace& name : workspace.catalog().list_namespaces(parent)) {
     if (matches(show.pattern, name.to_string())) table.rows.push_back({name.to_string()});
@@ -83,6 +89,20 @@ ResultTable list_relations(Context& context, const Show& show) {
   if (!show.name.empty()) return table;
   for (const std::string& name : context.engine.temporary_names(views)) {
     if (matches(show.pattern, name)) table.rows.push_back({"", name, true});
+  }
+  return table;
+}
+
+/// Without a namespace, those of the whole catalog, since theirs may be gone too.
+ResultTable list_dropped(Workspace& workspace, const Show& show) {
+  ResultTable table = text_columns({"namespace", "tableName", "id", "metadataLocation"});
+  table.columns.insert(table.columns.begin() + 2, {{.name = "droppedAt", .type = types::timestamptz()},
+                                                   {.name = "expiresAt", .type = types::timestamptz()}});
+  for (const DroppedTable& dropped :
+       list_dropped_tables(workspace.catalog(), namespace_to_list(workspace, show))) {
+    if (!matches(show.pattern, dropped.name.name)) continue;
+    table.rows.push_back({dropped.name.parent.to_string(), dropped.name.name, dropped.dropped_at_ms * 1000,
+                          dropped.expires_at_ms * 1000, dropped.id, dropped.metadata_location});
   }
   return table;
 }
@@ -208,6 +228,7 @@ ResultTable result_of(Context& context, const Show& show) {
     case What::kNamespaces: return list_namespaces(context.workspace, show);
     case What::kTables:
     case What::kViews: return list_relations(context, show);
+    case What::kDroppedTables: return list_dropped(context.workspace, show);
     case What::kProperties: return list_properties(Described(context, show.name), show.pattern);
     case What::kCreateStatement: return show_create(Described(context, show.name));
     case What::kDescription: return describe(Described(context, show.name), show.extended);

@@ -30,6 +30,7 @@ class Parser {
     if (cursor_.accept("ALTER")) return alter();
     if (cursor_.accept("COMMENT ON")) return comment();
     if (cursor_.accept("DROP")) return drop();
+    if (cursor_.accept("UNDROP")) return undrop();
     if (cursor_.accept("SHOW")) return show();
     if (cursor_.accept_any("DESCRIBE DESC")) return describe();
     if (cursor_.accept("CALL")) return call();
@@ -226,6 +227,14 @@ class Parser {
     return finished(std::move(drop));
   }
 
+  Command undrop() {
+    cursor_.expect("TABLE");
+    Undrop undrop{.table = cursor_.expect_name()};
+    if (cursor_.accept("ID")) undrop.id = cursor_.expect_string();
+    if (cursor_.accept("AS")) undrop.new_name = cursor_.expect_name();
+    return finished(std::move(undrop));
+  }
+
   Command listing(Show::What what) {
     Show show{.what = what};
     if (cursor_.accept_any("IN FROM")) show.name = cursor_.expect_name();
@@ -237,6 +246,7 @@ class Parser {
   std::optional<Command> show() {
     using What = Show::What;
     if (cursor_.accept("TABLES")) return listing(What::kTables);
+    if (cursor_.accept("DROPPED TABLES")) return listing(What::kDroppedTables);
     if (cursor_.accept("VIEWS")) return listing(What::kViews);
     if (cursor_.accept_any("NAMESPACES SCHEMAS DATABASES")) return listing(What::kNamespaces);
     if (cursor_.accept("CATALOGS")) return finished(Show{What::kCatalogs});

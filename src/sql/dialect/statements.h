@@ -238,12 +238,20 @@ struct Drop {
   bool cascade = false;
 };
 
+struct Undrop {
+  Name table;
+  std::string id;
+  /// Empty for its old one.
+  Name new_name;
+};
+
 struct Show {
   enum class What : uint8_t {
     kCatalogs,
     kCurrentNamespace,
     kNamespaces,
     kTables,
+    kDroppedTables,
     kViews,
     kColumns,
     kProperties,
@@ -289,7 +297,7 @@ struct Set {
 enum class TransactionControl : uint8_t { kBegin, kCommit, kRollback };
 
 using Command = std::variant<Native, Insert, Delete, Update, Merge, Truncate, CreateTable, AlterTable,
-                             RewriteColumn, CreateNamespace, CreateView, AlterProperties, Rename, Drop, Show,
-                             Call, Use, Set, TransactionControl>;
+                             RewriteColumn, CreateNamespace, CreateView, AlterProperties, Rename, Drop,
+                             Undrop, Show, Call, Use, Set, TransactionControl>;
 
 }  // namespace bergy::sql

@@ -11,6 +11,7 @@
 #include "table/evolve/defaults.h"
 #include "table/evolve/settings.h"
 #include "table/evolve/spec_editor.h"
+#include "table/protection.h"
 #include "table/scan/read_rules.h"
 
 namespace bergy::table {
@@ -100,6 +101,7 @@ MetadataUpdates placed(MetadataUpdates creation, const Placement& placement) {
 }
 
 void stage_replacement(Transaction& transaction, const TableDefinition& definition) {
+  require_unprotected(transaction.state(), "replace");
   const std::shared_ptr<const TableMetadata> base = transaction.state().metadata;
   if (!definition.location.empty() &&
       Location(absolute_location(definition.location)) != Location(base->location)) {
@@ -119,6 +121,7 @@ void stage_replacement(Transaction& transaction, const TableDefinition& definiti
   add_layout(updates, definition, upgraded);
 
   transaction.edit("REPLACE TABLE", [base, updates](const TableState& table) {
+    require_unprotected(table, "replace");
     // The files written since carry the ids that were free then.
     const TableMetadata& now = *table.metadata;
     if (now.last_column_id != base->last_column_id || now.current_schema_id != base->current_schema_id ||
