@@ -27,7 +27,7 @@ def dropped_names(bergy):
 @pytest.fixture(params=["sqlite", "postgres"])
 def database(request, services, tmp_path):
     uri = (
-        services.new_postgres_database()
+        services.new_postgres_database().replace("postgresql:", "postgresql+psycopg2:")
         if request.param == "postgres"
         else f"sqlite:///{tmp_path}/catalog.db"
     )

@@ -7,15 +7,16 @@
 namespace bergy::server {
 namespace {
 
-/// Like dropping, this is the namespace's business, and a grant on the table does not count.
 Response answer_dropped_tables(Call& call) {
   const Identifier name(Namespace(split(call.parameter("parent").value_or(""), '\x1f')),
                         call.parameter("name").value_or(""));
   if (!name.parent.levels.empty() && !call.may_see(name.parent)) call.require(Right::kRead, name.parent);
+  // Whoever erases rows from a table must learn that an earlier one of its name may still have them.
+  const bool is_for_erasure = !name.name.empty() && call.may(Right::kWrite, name);
   JsonWriter out;
   out.begin_object().key("dropped-tables").begin_array();
   for (const DroppedTable& table : table::DroppedTables::of(*call.backend.catalog)->list_dropped(name)) {
-    if (!call.may(Right::kRead, table.name.parent)) continue;
+    if (!call.may(Right::kRead, table.name.parent) && !is_for_erasure) continue;
     catalog::rest::write_json(out.begin_object().key("identifier"), table.name);
     out.key("id").string(table.id).key("metadata-location").string(table.metadata_location);
     out.key("dropped-at-ms").integer(table.dropped_at_ms).key("expires-at-ms").integer(table.expires_at_ms);
