@@ -82,9 +82,14 @@ void Confinement::check_free(const Identifier& owner, const std::vector<std::str
       throw forbidden(formatted("{} overlaps the folder of another table or view", location));
   }
   if (use == Use::kRegistered) return;
-  for (const auto& dropped :
-       catalog::dropped_entries_in(metastore_, *io_, catalog::real_locations(locations)))
+  const std::vector<Location> wanted = catalog::real_locations(locations);
+  for (const catalog::DroppedEntry& dropped : catalog::dropped_entries_in(metastore_, *io_, wanted)) {
+    // Engines drop a table and create it again in the same place. The two then share the folder, and neither
+    // deletes the other's files.
+    if (dropped.name.parent == owner.parent && catalog::home_of(dropped.metadata_location) == wanted.front())
+      continue;
     throw forbidden("that location overlaps " + catalog::describe_dropped_occupant(dropped));
+  }
 }
 
 void Confinement::check_claims(const Identifier& name, const TableState& table) {

@@ -275,3 +275,31 @@ def test_folders_with_transactions_are_refused(bergy, table, tmp_path, log):
     folder = hive_folder(tmp_path / "events")
     write_rows(folder / log / "bucket_00000", "parquet", [9])
     assert "its files are not its rows" in tool(bergy, "migrate", folder, table).stderr
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_spark_reads_the_snapshots_that_only_a_backup_still_has(server, spark, tmp_path, unique, version):
+    source = Bergy("--warehouse", tmp_path / "source")
+    settings = f"'format-version' = '{version}', 'write.delete.mode' = 'merge-on-read'"
+    source.sql(
+        "CREATE NAMESPACE n",
+        f"CREATE TABLE n.t TBLPROPERTIES ({settings}) AS SELECT range AS id FROM range(3)",
+        "DELETE FROM n.t WHERE id = 1",
+        "CREATE VIEW n.v AS SELECT 7 AS id",
+    )
+    (old,) = source.query("SELECT snapshot_id::VARCHAR AS id FROM n.t.refs")
+    copy = "copy", "n", "backup", f"--attach=backup={server.url}"
+    source.run(*copy)
+    source.sql(
+        "ALTER TABLE n.t ADD COLUMN more INT",
+        "INSERT OVERWRITE n.t VALUES (9, 9)",
+        "CALL system.expire_snapshots('n.t', older_than => now(), clean_expired_metadata => true)",
+    )
+    source.run(*copy)
+    assert source.run(*copy) == ""
+    spark.attach(unique, {"type": "rest", "uri": server.url})
+    assert spark.query(f"SELECT * FROM {unique}.n.t VERSION AS OF {old['id']}") == source.query(
+        "SELECT * FROM range(0, 3, 2) r(id)"
+    )
+    assert spark.read(f"{unique}.n.t") == source.read("n.t")
+    assert server.local.read("n.v") == source.read("n.v")

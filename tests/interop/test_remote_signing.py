@@ -25,8 +25,9 @@ def client_of(server, name, grants):
     return {"uri": server.url, "credential": server.add_client(name, grants)}
 
 
-def test_spark_writes_through_the_signer(signer, spark, unique):
-    spark.attach(unique, client_of(signer, "spark", {"db": "write"}) | {"type": "rest"})
+def test_spark_writes_through_the_signer(signer, services, spark, unique):
+    client = client_of(signer, "spark", {"db": "write"}) | {"type": "rest"}
+    spark.attach(unique, client)
     spark.sql(
         f"CREATE TABLE {unique}.db.s PARTITIONED BY (p) AS SELECT id, 'a b+/../é=%' AS p FROM range(3)",
         f"DELETE FROM {unique}.db.s WHERE id = 1",
@@ -42,6 +43,9 @@ def test_spark_writes_through_the_signer(signer, spark, unique):
     spark.sql(f"DROP TABLE {unique}.db.t")
     signer.local.sql("UNDROP TABLE db.t")
     assert (ids(signer.local, "db.s"), ids(signer.local, "db.t")) == ([0, 2], [0, 5])
+    spark.attach(f"{unique}p", client | {"rest-catalog-purge": "true"})
+    spark.sql(f"DROP TABLE {unique}p.db.t PURGE")
+    assert "Contents" not in services.aws("s3").list_objects_v2(Bucket="lake", Prefix=f"{unique}/db/t/")
 
 
 def test_pyiceberg_writes_through_the_signer(signer):
@@ -95,3 +99,18 @@ def test_a_signature_is_good_for_its_own_request_alone(signer, services, unique)
     assert requests.put(signed["uri"], b"rows", headers=headers).status_code == 200
     keys = f"<Delete><Object><Key>{unique}/db/t/data/x</Key></Object></Delete>"
     assert "does not check the body" in ask("POST", f"{bucket}?delete", body=keys).text
+
+
+@pytest.mark.parametrize("flag", ["--remote-signing", "--sts-role=arn:aws:iam::123456789012:role/lake"])
+def test_a_grant_does_not_reach_a_dropped_table_in_the_same_folder(services, tmp_path, unique, flag):
+    catalog = services.s3 | {"uri": f"sqlite:{tmp_path}/catalog.db", "warehouse": f"s3://lake/{unique}"}
+    with Server(services, catalog, "--auth", flag) as server:
+        server.local.sql("CREATE NAMESPACE db", "CREATE TABLE db.t AS SELECT 1 AS id", "DROP TABLE db.t")
+        writer = Bergy.configured(client_of(server, "writer", {"db": "write"}))
+        writer.sql(f"CREATE TABLE db.t LOCATION 's3://lake/{unique}/db/t' AS SELECT 2 AS id")
+        reader = Bergy.configured(client_of(server, "reader", {}))
+        server.local.run("access grant", "reader", "read", "--table", "db.t")
+        with pytest.raises(BergyError, match=r"folder of (another|the dropped) table"):
+            reader.run("sql", "-c", "SELECT max(id + 1) FROM db.t")
+        writer.sql("DROP TABLE db.t PURGE", "UNDROP TABLE db.t")
+        assert ids(writer, "db.t") == [1]

@@ -152,3 +152,10 @@ def test_access_is_managed_over_http(database, services):
             line["principal"] == "ann" and line["subjects"] == ["db.w"] and line["status"] == 200
             for line in server.log()
         )
+
+
+def test_java_does_not_see_a_dropped_table(bergy, spark, table):
+    bergy.sql(f"CREATE TABLE {table} AS SELECT 1 AS id", f"DROP TABLE {table}")
+    assert not spark.session.catalog.tableExists(table)
+    bergy.sql(f"UNDROP TABLE {table}")
+    assert spark.read(table) == bergy.read(table)

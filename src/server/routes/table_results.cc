@@ -6,6 +6,7 @@
 #include "base/properties.h"
 #include "base/text.h"
 #include "bergy/storage/stores.h"
+#include "catalog/dropped/dropped_store.h"
 
 namespace bergy::server {
 namespace {
@@ -40,6 +41,16 @@ Properties signer_settings(Call& call, const std::string& staged) {
   return settings;
 }
 
+/// Keys reach a whole folder, and a grant on one table must not bring the files of the one before it.
+void require_no_dropped_table(Call& call, const std::vector<std::string>& folders) {
+  Backend& backend = call.backend;
+  for (const catalog::DroppedEntry& dropped : catalog::dropped_entries_in(
+           *backend.pointers, *backend.confinement.io(), catalog::real_locations(folders))) {
+    throw forbidden(formatted("a grant on {} alone brings no credentials while it shares {}",
+                              call.name.to_string(), catalog::describe_dropped_occupant(dropped)));
+  }
+}
+
 std::vector<StorageCredential> credentials_for(Call& call, const std::vector<std::string>& all_folders,
                                                bool is_staged) {
   Backend& backend = call.backend;
@@ -48,6 +59,7 @@ std::vector<StorageCredential> credentials_for(Call& call, const std::vector<std
   // The table may have been made by a program beside the server.
   for (const std::string& folder : folders) backend.confinement.check_inside_roots(folder);
   const bool may_write = call.may(Right::kWrite, call.name);
+  if (!call.granted_id(call.name).empty()) require_no_dropped_table(call, folders);
   // Java reads a plan's files with these alone, and not with the table's `config`.
   Properties properties = overlaid(backend.client_settings.s3_rules, backend.client_settings.with_s3_keys);
   properties.merge(backend.sts->issue(call.caller.name, folders, may_write));
