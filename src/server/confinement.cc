@@ -7,6 +7,7 @@
 #include "base/formatted.h"
 #include "bergy/storage/forwarding_file_io.h"
 #include "bergy/storage/stores.h"
+#include "catalog/dropped/dropped_store.h"
 #include "server/http/exchange.h"
 
 namespace bergy::server {
@@ -72,13 +73,22 @@ void Confinement::check_inside_roots(const std::string& location) const {
         formatted("{} is not inside this catalog's warehouse or its other allowed roots", location));
 }
 
-void Confinement::check_free(const Identifier& owner, const std::vector<std::string>& locations) {
+void Confinement::check_free(const Identifier& owner, const std::vector<std::string>& locations, Use use) {
   for (const std::string& location : locations) check_inside_roots(location);
   const std::vector<Location> taken = folders_of_others(owner);
   for (const std::string& location : locations) {
     const Location real = Location::real(location);
     if (real.overlaps_any(taken) || real.contains(roots_.back()))
       throw forbidden(formatted("{} overlaps the folder of another table or view", location));
+  }
+  if (use == Use::kRegistered) return;
+  const std::vector<Location> wanted = catalog::real_locations(locations);
+  for (const catalog::DroppedEntry& dropped : catalog::dropped_entries_in(metastore_, *io_, wanted)) {
+    // Engines drop a table and create it again in the same place. The two then share the folder, and neither
+    // deletes the other's files.
+    if (dropped.name.parent == owner.parent && catalog::home_of(dropped.metadata_location) == wanted.front())
+      continue;
+    throw forbidden("that location overlaps " + catalog::describe_dropped_occupant(dropped));
   }
 }
 
@@ -99,7 +109,11 @@ TableState Confinement::confined(const Identifier& name, TableState table) {
                       others = std::make_shared<Others>()](const std::string& location) {
     const Location real = Location::real(location);
     if (real.overlaps_any(own)) return;
-    std::call_once(others->once, [&] { others->folders = folders_of_others(name); });
+    std::call_once(others->once, [&] {
+      others->folders = folders_of_others(name);
+      for (const catalog::DroppedEntry& dropped : catalog::all_dropped_entries(metastore_))
+        std::ranges::move(catalog::real_locations(dropped.folders), std::back_inserter(others->folders));
+    });
     if (real.overlaps_any(others->folders))
       throw forbidden(formatted("{} lies in the folder of another table", location));
   };
