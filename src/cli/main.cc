@@ -5,6 +5,7 @@
 #include "base/formatted.h"
 #include "bergy/warnings.h"
 #include "cli/completions.h"
+#include "cli/explorer_worker.h"
 #include "cli/interrupt.h"
 #include "cli/options/commands.h"
 #include "cli/options/common.h"
@@ -52,6 +53,7 @@ std::string explain(const CLI::ParseError& error, const CLI::App& program) {
 }
 
 int run(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == kExplorerWorkerCommand) run_explorer_worker();
   CLI::App program("Apache Iceberg tables without a JVM.", "bergy");
   describe(program);
   SqlFlags sql_flags;

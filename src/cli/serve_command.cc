@@ -9,6 +9,7 @@
 #include "base/formatted.h"
 #include "base/runtime/threads.h"
 #include "base/text.h"
+#include "cli/explorer_worker.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "server/access/accounts.h"
@@ -41,6 +42,7 @@ void run_serve(const ServeFlags& flags) {
 
   server::ServerOptions options = flags.options;
   options.catalog = catalog_options(flags.catalog);
+  options.explorer_worker = {"/proc/self/exe", kExplorerWorkerCommand};
   options.token_lifetime = std::chrono::seconds(flags.token_seconds);
   options.requires_auth = options.requires_auth || !options.oidc_issuer.empty();
   if (options.tls_key.empty()) options.tls_key = options.tls_certificate;

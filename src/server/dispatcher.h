@@ -8,6 +8,9 @@
 
 namespace bergy::server {
 
+/// What `act` gives, or the protocol's answer for what it throws.
+Response or_refusal(const std::function<Response()>& act);
+
 /// Takes each request through the checks that all routes share, and to its route.
 class Dispatcher {
  public:

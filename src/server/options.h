@@ -45,6 +45,10 @@ struct ServerOptions {
   /// The most scan tasks in one reply.
   size_t tasks_per_page = 10'000;
 
+  /// The command line of a program that calls `run_explorer_worker`. Without one, the explorer shows no rows
+  /// and takes no filter.
+  std::vector<std::string> explorer_worker;
+
   /// Gets a line of JSON for each change, refusal and failure, from any thread.
   std::function<void(const std::string&)> log;
 };

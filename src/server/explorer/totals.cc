@@ -3,9 +3,11 @@
 #include <bit>
 #include <unordered_map>
 
+#include "base/json.h"
 #include "base/runtime/parallel.h"
 #include "bergy/spec/partition_spec.h"
-#include "server/explorer/inspection.h"
+#include "server/explorer/labels.h"
+#include "server/explorer/verdicts.h"
 #include "table/scan/manifests.h"
 
 namespace bergy::server {
@@ -26,8 +28,8 @@ struct Totals {
   }
 };
 
-enum class Fate : uint8_t { kRead, kSkippedWithManifest, kSkippedByPartition, kSkippedByStatistics };
-constexpr std::array<std::string_view, 4> kFateNames{"read", "manifest", "partition", "statistics"};
+constexpr std::array<std::string_view, 5> kFateNames{"read", "manifest", "partition", "statistics",
+                                                     "runTime"};
 constexpr std::array<std::string_view, 3> kDeleteKinds{"position deletes", "equality deletes",
                                                        "deletion vectors"};
 
@@ -74,24 +76,19 @@ struct FileTotals {
 };
 
 FileTotals total_manifest(const Inspection& inspection, const ManifestFile& manifest) {
-  Pruners pruners(inspection.filter, *inspection.table.metadata);
-  const Pruner& pruner = pruners.of(manifest.spec_id);
-  const bool is_opened = pruner.may_match(manifest);
-  const auto fate_of = [&](const DataFile& file) {
-    if (!is_opened) return Fate::kSkippedWithManifest;
-    if (!pruner.partition_may_match(file.partition)) return Fate::kSkippedByPartition;
-    return pruner.may_match(file) ? Fate::kRead : Fate::kSkippedByStatistics;
-  };
+  Verdicts verdicts(inspection);
+  const bool is_opened = verdicts.is_opened(manifest);
   FileTotals sums;
-  for_each_entry(inspection.table, manifest, {referenced_fields(inspection.filter)},
-                 [&](const ManifestEntry& entry) {
-                   if (entry.is_live()) sums.add(entry.file, fate_of(entry.file));
-                 });
+  for_each_entry(
+      inspection.table, manifest, {inspection.skipping.field_ids}, [&](const ManifestEntry& entry) {
+        if (entry.is_live())
+          sums.add(entry.file, is_opened ? verdicts.fate_of(entry.file) : Fate::kSkippedWithManifest);
+      });
   return sums;
 }
 
 void write_manifest(JsonWriter& out, const ManifestFile& manifest, const FileTotals& sums,
-                    Verdicts& verdicts) {
+                    const TableMetadata& metadata, Verdicts& verdicts) {
   Totals live;
   for (const Totals& part : sums.fates) live.add(part);
   for (const Totals& part : sums.deletes) live.add(part);
@@ -103,11 +100,11 @@ void write_manifest(JsonWriter& out, const ManifestFile& manifest, const FileTot
       .integer(manifest.spec_id)
       .key("sequence")
       .integer(manifest.sequence_number);
-  out.key("read").integer(sums.fates[0].files).key("ranges").strings(verdicts.ranges_of(manifest));
+  out.key("read").integer(sums.fates[0].files).key("ranges").string(ranges_label(metadata, manifest));
   out.key("skipped").string(verdicts.why_skipped(manifest)).end_object();
 }
 
-void write_partitions(JsonWriter& out, const FileTotals& sums, const Verdicts& verdicts) {
+void write_partitions(JsonWriter& out, const FileTotals& sums, const TableMetadata& metadata) {
   constexpr size_t kMostPartitions = 40;
   std::vector<std::pair<PartitionKey, PartitionTotals>> largest(
       std::min(kMostPartitions, sums.partitions.size()));
@@ -116,7 +113,8 @@ void write_partitions(JsonWriter& out, const FileTotals& sums, const Verdicts& v
   out.key("partitionCount").integer(std::ssize(sums.partitions)).key("partitions").begin_array();
   for (const auto& [key, totals] : largest) {
     totals.data.write(out.begin_object());
-    out.key("name").string(verdicts.partition_of({.spec_id = key.spec_id, .partition = key.values}));
+    const PartitionLabel label = partition_label(metadata, key.spec_id, key.values);
+    out.key("name").string(label.named).key("values").string(label.values).key("spec").integer(key.spec_id);
     out.key("read").integer(totals.files_read).key("deletedRows").integer(totals.deletes.rows).end_object();
   }
   out.end_array();
@@ -134,27 +132,31 @@ void write_named_totals(JsonWriter& out, std::span<const std::string_view> names
 
 }  // namespace
 
-Response total_files(Call& call) {
-  const Inspection inspection(call);
-  const std::vector<ManifestFile> manifests = inspection.manifests();
+std::string total_files(const Inspection& inspection) {
+  const TableMetadata& metadata = *inspection.table.metadata;
+  const std::vector<ManifestFile>& manifests = inspection.manifests;
   std::vector<FileTotals> by_manifest(manifests.size());
-  parallel_for_files(inspection.table.metadata->location, manifests.size(),
+  parallel_for_files(metadata.location, manifests.size(),
                      [&](size_t i) { by_manifest[i] = total_manifest(inspection, manifests[i]); });
 
-  Verdicts verdicts(inspection.filter, *inspection.table.metadata, *inspection.selected.schema);
+  Verdicts verdicts(inspection);
   FileTotals all;
   JsonWriter out;
-  out.begin_object().key("manifests").begin_array();
+  const Filter& filter = inspection.skipping.filter;
+  out.begin_object()
+      .key("prunedBy")
+      .string(filter.is_always() ? "" : showable(to_string(filter, inspection.schema)));
+  out.key("manifests").begin_array();
   for (size_t i = 0; i < manifests.size(); ++i) {
-    write_manifest(out, manifests[i], by_manifest[i], verdicts);
+    write_manifest(out, manifests[i], by_manifest[i], metadata, verdicts);
     all.add(by_manifest[i]);
   }
   write_named_totals(out.end_array().key("fates"), kFateNames, all.fates);
   write_named_totals(out.key("deletes"), kDeleteKinds, all.deletes);
-  write_partitions(out, all, verdicts);
+  write_partitions(out, all, metadata);
   out.key("sizes").begin_array();
   for (const auto& [bits, count] : all.sizes) out.begin_array().integer(bits).integer(count).end_array();
-  return {.body = out.end_array().end_object().finish()};
+  return out.end_array().end_object().finish();
 }
 
 }  // namespace bergy::server

@@ -2,58 +2,73 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "bergy/spec/partition_spec.h"
 #include "bergy/spec/schemas.h"
-#include "bergy/spec/value_text.h"
-#include "bergy/spec/values.h"
+#include "server/explorer/labels.h"
 
 namespace bergy::server {
-namespace {
 
-std::string showable(std::string text) {
-  constexpr size_t kLongestText = 300;
-  if (!is_valid_utf8(text)) text = to_hex(text);
-  const std::string_view start = utf8_prefix(text, kLongestText);
-  return start.size() < text.size() ? std::string(start) + "…" : text;
+Verdicts::Verdicts(const Inspection& inspection)
+    : metadata_(*inspection.table.metadata),
+      schema_(inspection.schema),
+      skipping_(inspection.skipping),
+      planned_(skipping_.filter, metadata_),
+      at_run_time_(skipping_.run_time_filter, metadata_) {
+  for (const Filter* filter : {&skipping_.filter, &skipping_.run_time_filter}) {
+    for (const Filter& side : filter->op == Op::kAnd ? filter->children : std::vector{*filter})
+      conditions_.push_back({side, Pruners(side, metadata_)});
+  }
 }
 
-std::string span_of(const std::string& lower, const std::string& upper) {
-  return lower == upper ? lower : lower + " to " + upper;
+bool Verdicts::is_opened(const ManifestFile& manifest) {
+  return planned_.of(manifest.spec_id).may_match(manifest);
 }
 
-}  // namespace
-
-std::string display_text(const Value& value, const Type& type) { return showable(to_text(value, type)); }
-
-Verdicts::Verdicts(const Filter& filter, const TableMetadata& metadata, const Schema& schema)
-    : metadata_(metadata), schema_(schema) {
-  for (const Filter& side : filter.op == Op::kAnd ? filter.children : std::vector{filter})
-    conditions_.push_back({side, Pruners(side, metadata)});
+Fate Verdicts::fate_of(const DataFile& file) {
+  const Pruner& pruner = planned_.of(file.spec_id);
+  if (!pruner.partition_may_match(file.partition)) return Fate::kSkippedByPartition;
+  if (!pruner.may_match(file) || !failed_test(file).empty()) return Fate::kSkippedByStatistics;
+  return !file.is_data() || at_run_time_.of(file.spec_id).may_match(file) ? Fate::kRead
+                                                                          : Fate::kSkippedAtRunTime;
 }
 
 std::string Verdicts::why_skipped(const ManifestFile& manifest) {
-  for (Condition& condition : conditions_) {
-    if (condition.pruners.of(manifest.spec_id).may_match(manifest)) continue;
-    return showable(formatted("No partition in it can have {}: it holds {}",
-                              to_string(condition.filter, schema_), join(ranges_of(manifest), ", ")));
-  }
-  return "";
+  if (is_opened(manifest)) return "";
+  const Filter* reason =
+      find_reason(manifest.spec_id, [&](const Pruner& pruner) { return pruner.may_match(manifest); });
+  if (reason == nullptr || reason->is_never()) return "No row in it can pass the filter";
+  return formatted("No partition in it can have {}: it holds {}", showable(to_string(*reason, schema_)),
+                   ranges_label(metadata_, manifest));
 }
 
 std::string Verdicts::why_skipped(const DataFile& file) {
-  for (Condition& condition : conditions_) {
-    if (!condition.pruners.of(file.spec_id).partition_may_match(file.partition))
-      return showable(formatted("The partition {} cannot have {}", partition_of(file),
-                                to_string(condition.filter, schema_)));
+  if (fate_of(file) == Fate::kRead) return "";
+  if (skipping_.filter.is_never()) return "No row in it can pass the filter";
+  const auto by_partition = [&](const Pruner& pruner) { return pruner.partition_may_match(file.partition); };
+  if (const Filter* reason = find_reason(file.spec_id, by_partition)) {
+    return formatted("The partition {} cannot have {}",
+                     partition_label(metadata_, file.spec_id, file.partition).named,
+                     showable(to_string(*reason, schema_)));
   }
-  for (Condition& condition : conditions_) {
-    if (condition.pruners.of(file.spec_id).may_match(file)) continue;
+  const auto by_statistics = [&](const Pruner& pruner) { return pruner.may_match(file); };
+  if (const Filter* reason = find_reason(file.spec_id, by_statistics)) {
     std::vector<std::string> facts;
-    for (const int32_t id : referenced_fields(condition.filter)) facts.push_back(bounds_of(file, id));
-    return showable(
-        formatted("Its statistics rule out {}: {}", to_string(condition.filter, schema_), join(facts, "; ")));
+    for (const int32_t id : referenced_fields(*reason)) facts.push_back(bounds_of(file, id));
+    return formatted("Its statistics rule out {}: {}", showable(to_string(*reason, schema_)),
+                     join(facts, "; "));
   }
-  return "";
+  const std::string test = failed_test(file);
+  return "Its statistics show that no row has " + (test.empty() ? "what the filter asks" : showable(test));
+}
+
+const Filter* Verdicts::find_reason(int32_t spec_id, const std::function<bool(const Pruner&)>& may_match) {
+  for (Condition& condition : conditions_) {
+    if (!may_match(condition.pruners.of(spec_id))) return &condition.filter;
+  }
+  return nullptr;
+}
+
+std::string Verdicts::failed_test(const DataFile& file) const {
+  return skipping_.failed_test && file.is_data() ? skipping_.failed_test(file) : "";
 }
 
 std::string Verdicts::bounds_of(const DataFile& file, int32_t field_id) const {
@@ -62,37 +77,12 @@ std::string Verdicts::bounds_of(const DataFile& file, int32_t field_id) const {
   if (!stats) return name + " has none";
   const Type& type = schema_.find(field_id)->type;
   const ValueRange range = range_of(*stats, type, file.record_count);
-  if (!range.may_have_ordinary) return name + " is only NULL or NaN";
-  return formatted("{} is {}{}", name,
-                   span_of(display_text(range.lower, type), display_text(range.upper, type)),
+  if (!range.may_have_ordinary) return name + (range.may_have_nan ? " is only NULL or NaN" : " is only NULL");
+  const auto label = [&](const Value& bound) {
+    return bound.is_null() ? "anything" : value_label(bound, type);
+  };
+  return formatted("{} is {}{}", name, span_label(label(range.lower), label(range.upper)),
                    range.may_have_null ? "" : ", never NULL");
-}
-
-std::vector<std::string> Verdicts::ranges_of(const ManifestFile& manifest) const {
-  const PartitionSpec& spec = metadata_.spec(manifest.spec_id);
-  const std::vector<Field> fields = metadata_.partition_fields(spec);
-  std::vector<std::string> ranges;
-  for (size_t i = 0; i < std::min(fields.size(), manifest.partitions.size()); ++i) {
-    const auto text = [&](const std::optional<std::string>& bound) {
-      return showable(partition_value_text(
-          spec.fields[i].transform, bound ? from_bytes(*bound, fields[i].type) : Value(), fields[i].type));
-    };
-    ranges.push_back(formatted(
-        "{} {}", fields[i].name,
-        span_of(text(manifest.partitions[i].lower_bound), text(manifest.partitions[i].upper_bound))));
-  }
-  return ranges;
-}
-
-std::string Verdicts::partition_of(const DataFile& file) const {
-  const PartitionSpec& spec = metadata_.spec(file.spec_id);
-  const std::vector<Field> fields = metadata_.partition_fields(spec);
-  std::vector<std::string> parts;
-  for (size_t i = 0; i < fields.size(); ++i)
-    parts.push_back(
-        formatted("{}={}", fields[i].name,
-                  partition_value_text(spec.fields[i].transform, file.partition[i], fields[i].type)));
-  return showable(join(parts, ", "));
 }
 
 }  // namespace bergy::server

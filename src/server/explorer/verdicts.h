@@ -1,31 +1,35 @@
-// Explains in words why a scan would skip a manifest or a file.
+// Says whether a query would skip a manifest or a file, and explains why in words.
 #pragma once
 
 #include <string>
 
-#include "bergy/spec/manifests.h"
 #include "bergy/spec/pruning.h"
-#include "bergy/spec/table_metadata.h"
+#include "server/explorer/inspection.h"
 
 namespace bergy::server {
 
-/// As text that is safe to put in JSON, and of a length to show.
-std::string display_text(const Value& value, const Type& type);
+/// The kinds that EXPLAIN ANALYZE counts.
+enum class Fate : uint8_t {
+  kRead,
+  kSkippedWithManifest,
+  kSkippedByPartition,
+  kSkippedByStatistics,
+  kSkippedAtRunTime,
+};
 
-/// Says why a filter skips a manifest or a file. One thread at a time.
+/// One thread at a time.
 class Verdicts {
  public:
-  /// Both must outlive it.
-  Verdicts(const Filter& filter, const TableMetadata& metadata, const Schema& schema);
+  /// `inspection` must outlive it.
+  explicit Verdicts(const Inspection& inspection);
+
+  bool is_opened(const ManifestFile& manifest);
+  /// Of a file whose manifest is opened.
+  Fate fate_of(const DataFile& file);
 
   /// These are empty if it is read.
   std::string why_skipped(const ManifestFile& manifest);
   std::string why_skipped(const DataFile& file);
-
-  /// Such as `placed_at_day 2026-03-01 to 2026-03-04`, for each partition field.
-  std::vector<std::string> ranges_of(const ManifestFile& manifest) const;
-  /// Such as `region=eu, id_bucket=3`.
-  std::string partition_of(const DataFile& file) const;
 
  private:
   struct Condition {
@@ -33,11 +37,16 @@ class Verdicts {
     Pruners pruners;
   };
 
+  /// The first side of the filters' ANDs for which `may_match` is false, since any one is a reason; or null.
+  const Filter* find_reason(int32_t spec_id, const std::function<bool(const Pruner&)>& may_match);
+  std::string failed_test(const DataFile& file) const;
   std::string bounds_of(const DataFile& file, int32_t field_id) const;
 
   const TableMetadata& metadata_;
   const Schema& schema_;
-  /// The sides of the filter's ANDs: any one of them is a reason.
+  const Skipping& skipping_;
+  Pruners planned_;
+  Pruners at_run_time_;
   std::vector<Condition> conditions_;
 };
 

@@ -107,9 +107,18 @@ void ScanBinding::add_file_test(const duckdb::Expression& condition, const Colum
   plan_.reset();
 }
 
+const duckdb::Expression* ScanBinding::failed_test(const DataFile& file) const {
+  for (const FileTest& test : file_tests_) {
+    const std::optional<duckdb::Value> value = test.expression->value_in(file, *source_.table.metadata);
+    if (value && !is_true(*value)) return test.condition.get();
+  }
+  return nullptr;
+}
+
 bool ScanBinding::every_row_passes(const duckdb::Expression& condition, const Pushdown& pushed,
                                    const ColumnTerms& terms) const {
-  if (!is_enabled(Shortcut::kWholeFileMatches)) return false;
+  // With no snapshot it would hold of every condition, and hide what the plan does with it.
+  if (!is_enabled(Shortcut::kWholeFileMatches) || source_.selected.snapshot == nullptr) return false;
   const TableMetadata& metadata = *source_.table.metadata;
   // Only a test on partitioned columns is likely to hold for whole files.
   for (const int32_t id : terms.fields_in(condition)) {
@@ -159,13 +168,8 @@ std::shared_ptr<const ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stat
   std::ranges::copy(kept_ids_, std::back_inserter(stats_of));
   ScanPlan plan = plan_files(source_.table, {source_.selected.snapshot, filter_, std::move(stats_of),
                                              source_.appended_after_snapshot_id});
-  for (const FileTest& test : file_tests_) {
-    plan.counts.files_skipped_by_stats +=
-        static_cast<int64_t>(std::erase_if(plan.tasks, [&](const ScanTask& task) {
-          const std::optional<duckdb::Value> value = test.expression->value_in(task.file, metadata);
-          return value && !is_true(*value);
-        }));
-  }
+  plan.counts.files_skipped_by_stats += static_cast<int64_t>(
+      std::erase_if(plan.tasks, [&](const ScanTask& task) { return failed_test(task.file) != nullptr; }));
   return std::make_shared<const ScanPlan>(std::move(plan));
 }
 

@@ -34,6 +34,11 @@ class ScanBinding : public duckdb::TableFunctionData {
   void push_down(duckdb::ClientContext& context, const duckdb::LogicalGet& get,
                  duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions);
 
+  /// A condition beyond the filter that the file's manifest proves false in all its rows, or null. The file
+  /// needs the statistics of `tested_fields`.
+  const duckdb::Expression* failed_test(const DataFile& file) const;
+  const std::vector<int32_t>& tested_fields() const { return kept_ids_; }
+
   /// Cheapest before it is first planned.
   void keep_statistics_of(const std::vector<int32_t>& field_ids);
 

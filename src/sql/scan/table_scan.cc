@@ -47,7 +47,8 @@ struct ThreadState : duckdb::LocalTableFunctionState {
 unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& context,
                                                    duckdb::TableFunctionInitInput& input) {
   duckdb::Value reader;
-  context.TryGetCurrentSetting(kReaderSetting, reader);
+  // A database without the setting lasts for one query, so it has no use for the cache.
+  if (!context.TryGetCurrentSetting(kReaderSetting, reader)) reader = "library";
   const QueryScope scope(context);
   return guarded([&] {
     return duckdb::make_uniq<ScanRun>(context, input.bind_data->Cast<ScanBinding>(), input,

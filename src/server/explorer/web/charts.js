@@ -1,4 +1,13 @@
-import { bytes, card, count, html, number } from "./dom.js";
+// Charts of a snapshot's file sizes, deletes and partitions.
+
+import { card, html, quiet } from "./dom.js";
+import { bytes, count, number, sumOf } from "./format.js";
+
+const DELETE_KINDS = {
+  "position deletes": { counted: "row", holder: "position delete file" },
+  "equality deletes": { counted: "key", holder: "equality delete file" },
+  "deletion vectors": { counted: "row", holder: "deletion vector" },
+};
 
 const percent = (part, whole) => `${whole ? (100 * part) / whole : 0}%`;
 
@@ -31,8 +40,10 @@ function bars(items) {
 
 function partitionChart({ partitions, partitionCount }) {
   const byName = partitions.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  // Values alone would not tell the fields of one partitioning from those of another.
+  const isOneSpec = partitions.every((partition) => partition.spec === partitions[0].spec);
   const chart = bars(byName.map((partition) => ({
-    name: partition.name.replace(/(^|, )[^=,]+=/g, "$1") || "not partitioned",
+    name: (isOneSpec ? partition.values : partition.name) || "not partitioned",
     value: partition.bytes,
     text: bytes(partition.bytes),
     hint: `${partition.name}: ${count(partition.files, "file")}, ${count(partition.rows, "row")}, ${count(partition.deletedRows, "delete")}`,
@@ -42,13 +53,14 @@ function partitionChart({ partitions, partitionCount }) {
 }
 
 function deleteChart({ deletes, fates }) {
-  const rows = Object.values(fates).reduce((sum, fate) => sum + fate.rows, 0);
+  const rows = sumOf(fates, "rows");
   const kinds = Object.entries(deletes).filter(([, totals]) => totals.files > 0);
-  if (!kinds.length) return html("p.quiet", {}, "No delete files: every stored row is live.");
-  return bars([
-    { name: "stored rows", value: rows, text: number(rows), tone: "read" },
-    ...kinds.map(([name, totals]) => ({ name, value: totals.rows, text: number(totals.rows), hint: count(totals.files, "file"), tone: "removed" })),
-  ]);
+  if (!kinds.length) return quiet("No delete files: every stored row is live.");
+  const bar = ([kind, totals]) => {
+    const { holder, counted } = DELETE_KINDS[kind];
+    return { name: count(totals.files, holder), value: totals.rows, text: count(totals.rows, counted), tone: "removed" };
+  };
+  return bars([{ name: count(sumOf(fates, "files"), "data file"), value: rows, text: count(rows, "row"), tone: "read" }, ...kinds.map(bar)]);
 }
 
 export function charts(totals) {

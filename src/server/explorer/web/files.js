@@ -1,6 +1,9 @@
 // The tree from the catalog to the data files. Each node opens to what its file holds.
 
-import { bytes, count, facts, fileName, folder, grid, html, later, number, paged, time } from "./dom.js";
+import { facts, grid, html, quiet } from "./dom.js";
+import { bytes, count, fileName, number, time } from "./format.js";
+import { folder, later, paged, pagedList, unmentioned } from "./loading.js";
+import { sampleRows } from "./rows.js";
 import { describeSpec } from "./schema.js";
 
 const MANIFESTS_PER_PAGE = 50;
@@ -17,47 +20,59 @@ function node({ kind, title, note, skipped, isRead, contents, children }) {
   return html("div.node", {}, folder(`details.box${state}`, label, contents), children ? html("div.children", {}, children) : null);
 }
 
-function fileNode(table, file) {
-  const columns = file.columns.map((column) => [column.name, column.lower ?? "", column.upper ?? "", column.nulls ?? "", column.bytes === undefined ? "" : bytes(column.bytes)]);
+function columnStatistics(columns) {
+  const cells = (column) => [
+    column.dropped ? [html("s.quiet", {}, column.name), html("span.pill", {}, "dropped")] : column.name,
+    column.lower,
+    column.upper,
+    column.nulls === undefined ? "" : number(column.nulls),
+    column.bytes === undefined ? "" : bytes(column.bytes),
+  ];
+  return grid(["column", "lower bound", "upper bound", "nulls", "size"], columns.toSorted((a, b) => a.dropped - b.dropped).map(cells));
+}
+
+function fileNode(table, filter, file) {
+  const isRemoved = file.status === "deleted";
+  const noun = { "data file": "row", "equality deletes": "deleted key" }[file.kind] ?? "deleted row";
+  const about = [["path", file.path], ["partition", file.partition], ["format", file.format], ["applies to", file.target], ["sequence number", file.sequence]];
   return node({
     kind: file.kind,
     title: file.partition || fileName(file.path),
-    note: `${file.status === "deleted" ? "removed · " : ""}${count(file.rows, "row")} · ${bytes(file.bytes)}`,
-    skipped: file.status === "deleted" ? "This snapshot no longer has it" : file.skipped,
-    isRead: table.hasFilter,
+    note: `${isRemoved ? "removed · " : ""}${count(file.rows, noun)} · ${bytes(file.bytes)}`,
+    skipped: isRemoved ? "This snapshot no longer has it" : file.skipped,
+    isRead: Boolean(filter),
     contents: () => [
-      facts([["path", file.path], ["format", file.format], ["applies to", file.target], ["sequence number", file.sequence], [`${file.status === "deleted" ? "removed" : "added"} by snapshot`, file.snapshot]]),
-      columns.length ? grid(["column", "lower bound", "upper bound", "nulls", "size"], columns) : null,
-      file.kind === "data file" && file.status !== "deleted" ? folder("details.sample", "Rows", () => table.sample(file.path)) : null,
+      facts([...about, [`${isRemoved ? "removed" : "added"} by snapshot`, file.snapshot]]),
+      file.columns.length > 0 && columnStatistics(file.columns),
+      file.kind === "data file" && !isRemoved && folder("details.sample", "Rows", () => sampleRows(table, file.path)),
     ],
   });
 }
 
-function manifestNode(table, manifest, isOpen) {
+function manifestNode(table, filter, manifest, isOpen) {
   const files = () =>
     paged("file", async (offset) => {
-      const { entries, total } = await table.ask("entries", { manifest: manifest.position, offset });
-      return { nodes: entries.map((file) => fileNode(table, file)), total };
+      const { entries, total } = await table.ask("entries", { filter, manifest: manifest.position, offset });
+      return { nodes: entries.map((file) => fileNode(table, filter, file)), total };
     });
-  const isCounted = table.hasFilter && !manifest.skipped && !manifest.deletes;
-  const about = [["path", manifest.path], ["size", bytes(manifest.length)], ["partitioning", describeSpec(table.metadata, manifest.spec)], ["sequence number", manifest.sequence]];
+  const isCounted = filter && !manifest.skipped && !manifest.deletes;
+  const about = [["path", manifest.path], ["size", bytes(manifest.length)], ["partitioning", describeSpec(table, manifest.spec)], ["holds", manifest.ranges]];
   return node({
     kind: manifest.deletes ? "delete manifest" : "manifest",
-    title: manifest.ranges.join(", ") || fileName(manifest.path),
+    title: manifest.ranges || fileName(manifest.path),
     note: `${isCounted ? `reads ${number(manifest.read)} of ` : ""}${count(manifest.files, "file")} · ${bytes(manifest.bytes)}`,
     skipped: manifest.skipped,
-    isRead: table.hasFilter && manifest.read > 0,
-    contents: () => facts([...about, ["rows", number(manifest.rows)]]),
+    isRead: filter && manifest.read > 0,
+    contents: () => facts([...about, ["sequence number", manifest.sequence], [manifest.deletes ? "deletes" : "rows", number(manifest.rows)]]),
     children: folder("details.fold", "files", files, isOpen),
   });
 }
 
-async function manifestNodes(table) {
-  const manifests = (await table.totals).manifests.map((manifest, position) => ({ ...manifest, position }));
-  if (table.hasFilter) manifests.sort((a, b) => b.read - a.read);
+function manifestNodes(table, { filter, manifests: listed }) {
+  const manifests = listed.map((manifest, position) => ({ ...manifest, position }));
+  if (filter) manifests.sort((a, b) => b.read - a.read);
   const isOpen = (manifest) => manifest === manifests[0] && manifest.files <= 12;
-  const page = (offset) => manifests.slice(offset, offset + MANIFESTS_PER_PAGE).map((manifest) => manifestNode(table, manifest, isOpen(manifest)));
-  return paged("manifest", (offset) => ({ nodes: page(offset), total: manifests.length }));
+  return pagedList("manifest", manifests, MANIFESTS_PER_PAGE, (manifest) => manifestNode(table, filter, manifest, isOpen(manifest)));
 }
 
 function snapshotNode(table, snapshot) {
@@ -66,7 +81,8 @@ function snapshotNode(table, snapshot) {
     title: `snapshot ${snapshot["snapshot-id"]}`,
     note: `${snapshot.summary?.operation ?? "written"} · ${time(snapshot["timestamp-ms"])}`,
     contents: () => facts([["path", snapshot["manifest-list"]], ["sequence number", snapshot["sequence-number"]], ...Object.entries(snapshot.summary ?? {})]),
-    children: later(() => manifestNodes(table)),
+    // The filter box tells of a failure.
+    children: later(async () => manifestNodes(table, await table.totals()), unmentioned),
   });
 }
 
@@ -77,7 +93,7 @@ export function fileTree(table) {
     title: fileName(metadataLocation),
     note: `${count(metadata.schemas.length, "schema")} · ${count(metadata.snapshots.length, "snapshot")}`,
     contents: () => html("pre", {}, JSON.stringify(metadata, null, 2)),
-    children: snapshot ? snapshotNode(table, snapshot) : html("p.quiet", {}, "Nothing has been written yet."),
+    children: snapshot ? snapshotNode(table, snapshot) : quiet(metadata.snapshots.length ? "The main branch has no snapshot. The history has those of others." : "Nothing has been written yet."),
   });
-  return node({ kind: "catalog", title: table.name, note: "one pointer", contents: () => facts([["points to", metadataLocation]]), children: metadataNode });
+  return node({ kind: "catalog", title: [...table.levels, table.name].join("."), note: "one pointer", contents: () => facts([["points to", metadataLocation]]), children: metadataNode });
 }

@@ -1,67 +1,64 @@
-// Snapshots, newest first, with a lane for each line of descent.
+// Snapshots, newest first, beside the list of branches and tags.
 
-import { count, html, number, paged, svg, time } from "./dom.js";
+import { breakable, card, html, quiet } from "./dom.js";
+import { count, number, time } from "./format.js";
+import { drawLanes, layOut } from "./lanes.js";
+import { pagedList, searchable } from "./loading.js";
 
-const ROW_HEIGHT = 46;
-const LANE_WIDTH = 20;
-const LANE_COLOURS = 6;
 const SNAPSHOTS_PER_PAGE = 200;
-
-/** For each snapshot: its lane, the lanes that end in it, and those that pass it. Main has lane 0. */
-function layOut(snapshots, mainId) {
-  const known = new Set(snapshots.map((snapshot) => snapshot["snapshot-id"]));
-  // The snapshot that each lane leads down to.
-  const lanes = [known.has(mainId) ? mainId : undefined];
-  let hasMainBegun = false;
-  return snapshots.map((snapshot) => {
-    const id = snapshot["snapshot-id"];
-    const open = [...lanes.keys()].filter((lane) => lanes[lane] !== undefined && (lane > 0 || hasMainBegun));
-    let lane = lanes.indexOf(id);
-    if (lane < 0) lane = lanes.includes(undefined, 1) ? lanes.indexOf(undefined, 1) : lanes.length;
-    hasMainBegun ||= lane === 0;
-    const ending = open.filter((other) => lanes[other] === id);
-    const passing = open.filter((other) => lanes[other] !== id);
-    for (const other of ending) lanes[other] = undefined;
-    lanes[lane] = known.has(snapshot["parent-snapshot-id"]) ? snapshot["parent-snapshot-id"] : undefined;
-    return { snapshot, lane, ending, passing, goesOn: lanes[lane] !== undefined, width: lanes.length };
-  });
-}
-
-function drawing({ lane, ending, passing, goesOn }, width) {
-  const x = (index) => LANE_WIDTH * (index + 0.5);
-  const middle = ROW_HEIGHT / 2;
-  const line = (index, d) => svg("path", { d, class: `lane${index % LANE_COLOURS}` });
-  return svg("svg", { width: width * LANE_WIDTH, height: ROW_HEIGHT },
-    passing.map((other) => line(other, `M${x(other)} 0V${ROW_HEIGHT}`)),
-    ending.map((other) => line(other, `M${x(other)} 0Q${x(other)} ${middle} ${x(lane)} ${middle}`)),
-    goesOn ? line(lane, `M${x(lane)} ${middle}V${ROW_HEIGHT}`) : null,
-    svg("circle", { cx: x(lane), cy: middle, r: 5, class: `lane${lane % LANE_COLOURS}` }));
-}
+const REFS_PER_PAGE = 30;
 
 function changes(summary = {}) {
-  const removed = ["deleted-records", "added-position-deletes", "added-equality-deletes"].reduce((sum, key) => sum + Number(summary[key] ?? 0), 0);
+  const figure = (key) => Number(summary[key] ?? 0);
+  if (summary.operation === "replace") return html("span.note", {}, "same rows");
+  // A new deletion vector repeats the positions of the one that it replaces, and a rewritten file counts its deleted rows.
+  const removed = figure("deleted-records") + figure("added-position-deletes") - figure("removed-position-deletes");
   return [
-    html("span.plus", {}, summary["added-records"] ? `+${number(summary["added-records"])}` : ""),
-    html("span.minus", {}, removed ? `−${number(removed)}` : ""),
-    html("span.note", {}, summary["total-data-files"] ? count(summary["total-data-files"], "file") : ""),
+    figure("added-records") > 0 && html("span.plus", {}, `+${number(figure("added-records"))}`),
+    removed > 0 && html("span.minus", {}, `−${number(removed)}`),
+    // Each may match any number of rows.
+    figure("added-equality-deletes") > 0 && html("span.minus", {}, `−${count(figure("added-equality-deletes"), "key")}`),
   ];
 }
 
-export function history({ metadata, snapshot: chosen, link }) {
-  if (!metadata.snapshots.length) return html("p.quiet", {}, "Nothing has been written yet.");
+function commitRow(table, snapshot, refs, drawing) {
+  const { "snapshot-id": id, "timestamp-ms": ms, summary } = snapshot;
+  const files = summary?.["total-data-files"];
+  return html(snapshot === table.snapshot ? "a.commit.current" : "a.commit", { href: table.linkToVersion({ snapshot: id, tab: "" }) },
+    drawing,
+    html("div.about", {},
+      html("div", {}, html("code", {}, String(id)), refs.map(({ name, type }) => html(`span.pill.${type}`, {}, name))),
+      html("div.note", {}, html("b", {}, summary?.operation ?? "written"), ` · ${time(ms)}`, files && ` · ${count(files, "file")}`)),
+    html("div.changes", {}, changes(summary)));
+}
+
+function snapshotList(table, refs) {
+  const { metadata } = table;
+  const refsById = Map.groupBy(refs, (ref) => ref["snapshot-id"]);
+  const refsOf = (snapshot) => refsById.get(snapshot["snapshot-id"]) ?? [];
   const newestFirst = metadata.snapshots.toReversed().sort((a, b) => b["sequence-number"] - a["sequence-number"] || b["timestamp-ms"] - a["timestamp-ms"]);
   const rows = layOut(newestFirst, metadata["current-snapshot-id"]);
-  const row = (item) => {
-    const id = item.snapshot["snapshot-id"];
-    const refs = Object.entries(metadata.refs).filter(([, ref]) => ref["snapshot-id"] === id);
-    return html(item.snapshot === chosen ? "a.commit.current" : "a.commit", { href: link({ snapshot: id, tab: "files" }) },
-      drawing(item, rows.at(-1).width),
-      html("b", {}, item.snapshot.summary?.operation ?? "written"),
-      html("span.title", {}, html("code", {}, String(id)), refs.map(([name, ref]) => html(`span.pill.${ref.type}`, {}, name))),
-      changes(item.snapshot.summary),
-      html("span.note", {}, time(item.snapshot["timestamp-ms"])));
-  };
-  const list = html("div");
-  paged("snapshot", (offset) => ({ nodes: rows.slice(offset, offset + SNAPSHOTS_PER_PAGE).map(row), total: rows.length })).then((nodes) => list.append(...nodes.flat()));
-  return list;
+  const whole = pagedList("snapshot", rows, SNAPSHOTS_PER_PAGE, (row) => commitRow(table, row.snapshot, refsOf(row.snapshot), drawLanes(row, rows.at(-1).width)));
+  const textOf = (snapshot) => [snapshot["snapshot-id"], snapshot.summary?.operation, time(snapshot["timestamp-ms"]), ...refsOf(snapshot).map((ref) => ref.name)].join(" ");
+  return searchable("Find by id, date, operation or tag", whole, (matches) => {
+    const found = newestFirst.filter((snapshot) => matches(textOf(snapshot)));
+    return found.length ? pagedList("snapshot", found, SNAPSHOTS_PER_PAGE, (snapshot) => commitRow(table, snapshot, refsOf(snapshot))) : quiet("No snapshot matches.");
+  });
+}
+
+function refList(table, refs) {
+  const times = new Map(table.metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot["timestamp-ms"]]));
+  const row = ({ name, type, "snapshot-id": id }) =>
+    html("a.ref", { href: table.linkToVersion({ ref: name === "main" ? "" : name, tab: "" }) },
+      html(`span.pill.${type}`, {}, type),
+      html("div", {}, html("b", {}, breakable(name)), html("div.note", {}, time(times.get(id)))));
+  const list = (some) => (some.length ? pagedList("name", some, REFS_PER_PAGE, row) : quiet("No branch or tag matches."));
+  return refs.length > REFS_PER_PAGE ? searchable("Find a branch or tag", list(refs), (matches) => list(refs.filter((ref) => matches(ref.name)))) : list(refs);
+}
+
+export function historyTab(table) {
+  if (!table.metadata.snapshots.length) return card("Snapshots", quiet("Nothing has been written yet."));
+  const refs = Object.entries(table.metadata.refs).map(([name, ref]) => ({ ...ref, name }));
+  refs.sort((a, b) => (b.name === "main") - (a.name === "main") || a.type.localeCompare(b.type) || a.name.localeCompare(b.name, "en", { numeric: true }));
+  return html("div.columns.history", {}, card("Snapshots", snapshotList(table, refs)), card("Branches and tags", refList(table, refs)));
 }

@@ -1,4 +1,10 @@
-import { card, grid, html } from "./dom.js";
+// Columns and partitioning, and how they changed.
+
+import { card, grid, html, quiet } from "./dom.js";
+import { count } from "./format.js";
+import { later, unmentioned } from "./loading.js";
+
+export const typeName = ({ type }) => type.type ?? type;
 
 function childrenOf(type) {
   const child = (name) => ({ id: type[`${name}-id`], name, type: type[name], required: name === "key" || type[`${name}-required`] });
@@ -10,18 +16,29 @@ function childrenOf(type) {
 function flatten(type, parents = []) {
   return childrenOf(type).flatMap((field) => {
     const path = [...parents, field.name];
-    return [{ ...field, path: path.join("."), depth: parents.length, kind: field.type.type ?? field.type }, ...flatten(field.type, path)];
+    return [{ ...field, path: path.join("."), depth: parents.length, kind: typeName(field) }, ...flatten(field.type, path)];
   });
 }
 
-export function describeSpec(metadata, id) {
-  const columns = new Map(metadata.schemas.flatMap((schema) => flatten(schema)).map((field) => [field.id, field.path]));
+/** Columns have the names that they have in the version that is shown. */
+export function describeSpec({ metadata, schema }, id) {
+  const pathsIn = (schemas) => new Map(schemas.flatMap((each) => flatten(each)).map((field) => [field.id, field.path]));
+  const [shown, ever] = [pathsIn([schema]), pathsIn(metadata.schemas)];
   const terms = metadata["partition-specs"].find((spec) => spec["spec-id"] === id).fields.filter((field) => field.transform !== "void").map((field) => {
     const [, name, width] = field.transform.match(/^([^[]*)(?:\[(\d+))?/);
-    const column = columns.get(field["source-id"]);
+    const column = shown.get(field["source-id"]) ?? `dropped ${ever.get(field["source-id"]) ?? field.name}`;
     return name === "identity" ? column : `${name}(${width ? `${width}, ` : ""}${column})`;
   });
   return terms.length ? `by ${terms.join(", ")}` : "not partitioned";
+}
+
+/** The number of data files of each partition spec that has any. A snapshot records no spec but through them. */
+export function specsInUse({ manifests }) {
+  const files = new Map();
+  for (const manifest of manifests) {
+    if (!manifest.deletes && manifest.files) files.set(manifest.spec, (files.get(manifest.spec) ?? 0) + manifest.files);
+  }
+  return files;
 }
 
 export function schemaGrid(schema) {
@@ -52,12 +69,22 @@ function differences(before, after) {
   return changes.length ? changes : html("li", {}, "changed the order of columns, a default or the key");
 }
 
-export function schemaHistory(metadata) {
-  const { schemas } = metadata;
-  const steps = schemas.map((schema, index) => [
-    html("h3", {}, `Schema ${schema["schema-id"]}`, schema["schema-id"] === metadata["current-schema-id"] ? html("span.pill.branch", {}, "current") : null),
-    html("ul", {}, differences(schemas[index - 1] ?? {}, schema)),
+function partitioning(table) {
+  const existing = async () => {
+    const specs = [...specsInUse(await table.totals())];
+    return specs.length ? specs.map(([id, files]) => html("p", {}, `${count(files, "file")}: ${describeSpec(table, id)}`)) : quiet("It has no data files.");
+  };
+  return [table.hasCurrentColumns && html("p", {}, `New files: ${describeSpec(table, table.metadata["default-spec-id"])}`), later(existing, unmentioned)];
+}
+
+export function schemaTab(table) {
+  const { metadata, schema } = table;
+  const schemas = table.hasCurrentColumns ? metadata.schemas : metadata.schemas.slice(0, metadata.schemas.indexOf(schema) + 1);
+  const steps = schemas.map((step, index) => [
+    html("h3", {}, `Schema ${step["schema-id"]}`, step === schema && html("span.pill.branch", {}, table.hasCurrentColumns ? "current" : "this snapshot's")),
+    html("ul", {}, differences(schemas[index - 1] ?? {}, step)),
   ]);
-  const current = schemas.find((schema) => schema["schema-id"] === metadata["current-schema-id"]);
-  return html("div.columns", {}, card("Columns", schemaGrid(current)), card("How they came to be", steps.reverse()));
+  return html("div.columns", {},
+    html("div", {}, card(count(schema.fields.length, "column"), schemaGrid(schema)), card("Partitioning", partitioning(table))),
+    card("How they came to be", steps.reverse()));
 }

@@ -1,88 +1,109 @@
-// A table's page: its heading, the filter box, and the tabs.
+// A table's page: its heading, its figures, and the tabs.
 
 import { entryPath, get } from "./api.js";
 import { charts } from "./charts.js";
-import { bytes, card, count, facts, grid, html, later, number, time } from "./dom.js";
+import { card, facts, html, quiet } from "./dom.js";
 import { fileTree } from "./files.js";
-import { history } from "./history.js";
-import { describeSpec, schemaHistory } from "./schema.js";
-
-const FATES = { read: "read", manifest: "skipped with their manifest", partition: "by partition", statistics: "by statistics" };
+import { filterBox } from "./filter.js";
+import { bytes, count, number, sumOf, time } from "./format.js";
+import { heading } from "./heading.js";
+import { healthPill, healthTab } from "./health.js";
+import { historyTab } from "./history.js";
+import { later, shared, unmentioned } from "./loading.js";
+import { joined, linkTo } from "./place.js";
+import { sampleRows } from "./rows.js";
+import { describeSpec, schemaTab, specsInUse } from "./schema.js";
 
 const TABS = {
-  files: (table) => html("div.columns", {}, card("From the catalog to the data", fileTree(table)), later(async () => charts(await table.totals))),
-  history: (table) => card("Snapshots, branches and tags", history(table)),
-  schema: (table) => schemaHistory(table.metadata),
-  rows: (table) => card("The first 100 rows", later(() => table.sample())),
+  files: (table) => html("div.columns", {}, card("From the catalog to the data", fileTree(table)), later(async () => charts(await table.totals()), unmentioned)),
+  rows: (table) => card("Rows", later(() => sampleRows(table))),
+  history: historyTab,
+  schema: schemaTab,
+  health: healthTab,
   properties: ({ metadata }) => card("Properties", facts([["location", metadata.location], ["uuid", metadata["table-uuid"]], ...Object.entries(metadata.properties)])),
 };
 
-function pruning({ fates }, hasFilter) {
-  const all = Object.values(fates).reduce((sum, fate) => sum + fate.files, 0);
-  const size = Object.values(fates).reduce((sum, fate) => sum + fate.bytes, 0);
-  if (!hasFilter) return html("p.quiet", {}, "Type a filter to see which manifests and files it skips, and why.");
-  const parts = Object.keys(FATES).filter((name) => fates[name].files > 0);
-  return [
-    html("div.meter", {}, parts.map((name) => html(`span.${name}`, { style: { flexGrow: fates[name].files } }))),
-    html("p.legend", {},
-      html("strong", {}, `Reads ${number(fates.read.files)} of ${count(all, "file")}, ${bytes(fates.read.bytes)} of ${bytes(size)}`),
-      parts.map((name) => html("span", {}, html(`i.${name}`), `${number(fates[name].files)} ${FATES[name]}`))),
-  ];
+/** The snapshot that the URL names, with the columns that SQL reads it by: the table's for a branch, and otherwise its own. */
+function versionOf(metadata, state) {
+  const ref = Object.hasOwn(metadata.refs, state.ref ?? "") ? metadata.refs[state.ref] : undefined;
+  const id = state.ref ? ref?.["snapshot-id"] : state.snapshot || metadata["current-snapshot-id"];
+  const snapshot = metadata.snapshots.find((candidate) => String(candidate["snapshot-id"]) === String(id));
+  const hasCurrentColumns = state.ref ? ref?.type === "branch" : !state.snapshot;
+  const schemaId = (hasCurrentColumns ? undefined : snapshot?.["schema-id"]) ?? metadata["current-schema-id"];
+  const schema = metadata.schemas.find((candidate) => candidate["schema-id"] === schemaId);
+  return { snapshot, schema, hasCurrentColumns, ref, isChosen: Boolean(state.ref || state.snapshot) };
+}
+
+/** All that the tabs know of the table, and their ways to ask for more. */
+async function loadTable(levels, state) {
+  const path = entryPath(levels, "table", state.table);
+  const loaded = await get(`v1/${path}`);
+  const metadata = { snapshots: [], refs: {}, properties: {}, ...loaded.metadata };
+  const version = versionOf(metadata, state);
+  // The snapshot is always named, so that a commit meanwhile cannot change what the page is about.
+  const ask = (route, more) => get(`explorer/${path}/${route}`, { snapshot: version.snapshot?.["snapshot-id"], current: version.hasCurrentColumns ? "true" : "", ...more });
+  const totalsUnder = async (filter) => ({ ...(await ask("totals", { filter })), filter });
+  const filter = state.filter?.trim();
+  const filteredTotals = shared(() => totalsUnder(filter));
+  const withoutRefusedFilter = (error) => (filter && error.status === 400 ? totalsUnder() : Promise.reject(error));
+  return {
+    ...version,
+    levels,
+    name: state.table,
+    metadataLocation: loaded["metadata-location"],
+    metadata,
+    filter,
+    ask,
+    filteredTotals,
+    totals: shared(() => filteredTotals().catch(withoutRefusedFilter)),
+    status: shared(async () => (await get("maintenance/status", { namespace: joined(levels), table: state.table })).tables[0]),
+    link: (changes) => linkTo({ ...state, ...changes }),
+    linkToVersion: (chosen) => linkTo({ ...state, snapshot: "", ref: "", ...chosen }),
+  };
+}
+
+function header(table, state) {
+  const { metadata, snapshot } = table;
+  const specPill = (id) => html("span.pill", {}, describeSpec(table, id));
+  const chosen = table.isChosen && snapshot && `${table.ref ? `${table.ref.type} ${state.ref}, ` : ""}as of ${time(snapshot["timestamp-ms"])} ✕`;
+  return html("header", {},
+    heading(table.levels, table.name),
+    html("span.pill", {}, `format ${metadata["format-version"]}`),
+    table.hasCurrentColumns ? specPill(metadata["default-spec-id"]) : snapshot && later(async () => [...specsInUse(await table.totals()).keys()].map(specPill), unmentioned),
+    chosen && html("a.pill.tag", { href: table.linkToVersion({}), title: "Back to the present" }, chosen),
+    !table.isChosen && later(async () => html("a", { href: table.link({ tab: "health" }) }, healthPill(await table.status())), unmentioned));
 }
 
 function figures({ fates, deletes, manifests, partitionCount }, metadata) {
-  const sum = (totals, key) => Object.values(totals).reduce((all, part) => all + part[key], 0);
-  const tile = (value, name) => html("div.figure", {}, html("b", {}, value), name);
+  const figure = (value, name) => html("div.figure", {}, html("b", {}, value), name);
+  const counted = (value, noun, after = "") => figure(number(value), `${noun}${value === 1 ? "" : "s"}${after}`);
   return html("div.figures", {},
-    tile(number(sum(fates, "rows")), sum(deletes, "files") ? "rows, before deletes" : "rows"),
-    tile(bytes(sum(fates, "bytes")), "of data"),
-    tile(number(sum(fates, "files")), "data files"),
-    tile(number(sum(deletes, "files")), "delete files"),
-    tile(number(partitionCount), "partitions"),
-    tile(number(manifests.length), "manifests"),
-    tile(number(metadata.snapshots.length), "snapshots"));
+    counted(sumOf(fates, "rows"), "row", sumOf(deletes, "files") ? ", before deletes" : ""),
+    figure(bytes(sumOf(fates, "bytes")), "of data"),
+    counted(sumOf(fates, "files"), "data file"),
+    counted(sumOf(deletes, "files"), "delete file"),
+    counted(partitionCount, "partition"),
+    counted(manifests.length, "manifest"),
+    counted(metadata.snapshots.length, "snapshot"));
 }
 
-function filterBox(table, state) {
-  const column = table.metadata.schemas.find((schema) => schema["schema-id"] === table.metadata["current-schema-id"]).fields[0]?.name;
-  const input = html("input", { type: "search", value: state.filter ?? "", placeholder: `${column} IS NOT NULL AND …`, "aria-label": "Filter", spellcheck: "false" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    location.hash = table.link({ filter: input.value });
-  };
-  return html("section.card.filter", {},
-    html("form", { onsubmit }, html("span.quiet", {}, "WHERE"), input, html("button.primary", {}, "Explain")),
-    later(async () => pruning(await table.totals, Boolean(state.filter))));
+function missingVersion(table, state) {
+  const cause = state.ref ? `This table has no branch or tag ${state.ref}. It may have been dropped.` : `This table has no snapshot ${state.snapshot}. It has probably expired.`;
+  return html("section.card.failure", { role: "alert" },
+    html("p.error", {}, cause),
+    html("a.link", { href: table.linkToVersion({}) }, "Show the table as it is now"),
+    html("a.link", { href: table.linkToVersion({ tab: "history" }) }, `Choose from its ${count(table.metadata.snapshots.length, "snapshot")}`));
 }
 
 export async function tablePage(levels, state) {
-  const path = entryPath(levels, "table", state.table);
-  const loaded = await get(`v1/${path}`);
-  const { metadata } = loaded;
-  const snapshot = metadata.snapshots.find((candidate) => String(candidate["snapshot-id"]) === (state.snapshot || String(metadata["current-snapshot-id"])));
-  // The snapshot is always named, so that a commit meanwhile cannot change what the page is about.
-  const ask = (route, more = {}) => get(`explorer/${path}/${route}`, { snapshot: state.snapshot || snapshot?.["snapshot-id"], current: state.snapshot ? "" : "true", filter: state.filter, ...more });
-  const table = {
-    name: [...levels, state.table].join("."),
-    metadataLocation: loaded["metadata-location"],
-    metadata,
-    snapshot,
-    hasFilter: Boolean(state.filter),
-    ask,
-    totals: ask("totals"),
-    sample: (file) => ask("rows", { file }).then(({ columns, rows }) => (rows.length ? grid(columns, rows) : html("p.quiet", {}, "No rows."))),
-    link: (changes) => `#${new URLSearchParams({ ...state, ...changes })}`,
-  };
+  const table = await loadTable(levels, state);
+  if (table.isChosen && !table.snapshot) return [header(table, state), missingVersion(table, state)];
   const tab = Object.hasOwn(TABS, state.tab) ? state.tab : "files";
   return [
-    html("header", {},
-      html("h1", {}, html("span.quiet", {}, `${levels.join(".")}.`), state.table),
-      html("span.pill", {}, `format ${metadata["format-version"]}`),
-      html("span.pill", {}, describeSpec(metadata, metadata["default-spec-id"])),
-      state.snapshot && snapshot ? html("a.pill.tag", { href: table.link({ snapshot: "" }) }, `as of ${time(snapshot["timestamp-ms"])} ✕`) : null),
-    metadata.properties.comment ? html("p.quiet", {}, metadata.properties.comment) : null,
-    later(() => table.totals.then((totals) => figures(totals, metadata), () => [])),
-    filterBox(table, state),
+    header(table, state),
+    table.metadata.properties.comment ? quiet(table.metadata.properties.comment) : null,
+    later(async () => figures(await table.totals(), table.metadata), unmentioned),
+    filterBox(table),
     html("nav.tabs", {}, Object.keys(TABS).map((name) => html(name === tab ? "a.current" : "a", { href: table.link({ tab: name }) }, name))),
     TABS[tab](table),
   ];
