@@ -82,10 +82,10 @@ duckdb::unique_ptr<duckdb::ParsedExpression>& where_of(duckdb::SQLStatement& sel
 duckdb::unique_ptr<duckdb::ParsedExpression> parse_condition(const std::string& text) {
   const std::vector<Token> all = tokenize(text);
   Tokens tokens = all;
-  require_well_formed(tokens);
   if (!tokens.empty() && tokens.front().is("WHERE")) tokens = tokens.subspan(1);
   if (!tokens.empty() && tokens.back().is(";")) tokens = tokens.first(tokens.size() - 1);
   if (tokens.empty()) return nullptr;
+  require_well_formed(tokens);
   const std::string sql =
       translate(tokens, [](const Name&) -> std::string { throw InvalidInputError(kOnlyThisTable); });
   const auto select = parse_select("SELECT 1 WHERE " + sql);

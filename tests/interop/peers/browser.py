@@ -13,7 +13,12 @@ import websocket
 
 from peers.services import Services, free_port
 
+WIDE = 1440
 QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --hide-scrollbars"
+
+
+def _all(selector: str) -> str:
+    return f"[...document.querySelectorAll({json.dumps(selector)})]"
 
 
 class Browser:
@@ -36,9 +41,7 @@ class Browser:
         self._calls = 0
         self.problems: list[Any] = []
         self.call("Runtime.enable")
-        self.call(
-            "Emulation.setDeviceMetricsOverride", width=1440, height=940, deviceScaleFactor=1, mobile=False
-        )
+        self.resize(WIDE)
 
     def call(self, method: str, **parameters: object) -> Any:
         self._calls += 1
@@ -49,34 +52,62 @@ class Browser:
         return message.get("result", {})
 
     def evaluate(self, script: str) -> Any:
-        return (
-            self.call("Runtime.evaluate", expression=script, returnByValue=True)
-            .get("result", {})
-            .get("value")
-        )
+        reply = self.call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
+        return reply.get("result", {}).get("value")
+
+    def resize(self, width: int) -> None:
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=940, deviceScaleFactor=1, mobile=False)
 
     def open(self, url: str) -> None:
+        """Always loads the page anew, as a reload does."""
+        self.call("Page.navigate", url="about:blank")
         self.call("Page.navigate", url=url)
+
+    def texts(self, selector: str) -> list[str]:
+        return list(self.evaluate(f"{_all(selector)}.map(it => it.innerText)"))
+
+    def clipped(self, selector: str) -> list[str]:
+        """The texts of the elements of which a part is out of view to the side, or that have no width."""
+        is_clipped = """it => {
+            const {left, right} = it.getBoundingClientRect();
+            const limit = Math.min(it.parentElement.getBoundingClientRect().right, document.documentElement.clientWidth);
+            return left === right || left < 0 || right > limit + 1 || it.scrollWidth > it.clientWidth + 1;
+        }"""
+        assert self.texts(selector), f"no {selector}"
+        return list(self.evaluate(f"{_all(selector)}.filter({is_clipped}).map(it => it.innerText)"))
 
     def wait_for(self, text: str) -> str:
         """Gives the page's text, once that has `text` and nothing is loading."""
         deadline = time.monotonic() + 60
-        while text not in (shown := self.evaluate("document.body.innerText") or "") or "Loading…" in shown:
+        while text not in (shown := self.evaluate("document.body?.innerText") or "") or "Loading…" in shown:
             assert time.monotonic() < deadline, f"no {text!r} in:\n{shown}\n{self.problems}"
             time.sleep(0.02)
         return shown
 
     def click(self, selector: str, text: str = "") -> None:
-        matches = f"[...document.querySelectorAll({json.dumps(selector)})]"
-        found = f"{matches}.find(it => it.textContent.includes({json.dumps(text)}))"
-        deadline = time.monotonic() + 60
-        while not self.evaluate(f"(it => (it?.click(), it !== undefined))({found})"):
-            assert time.monotonic() < deadline, f"no {selector} with {text!r}"
-            time.sleep(0.02)
+        self._act_on(selector, text, "it.click()")
+
+    def type(self, selector: str, text: str) -> None:
+        self._act_on(selector, "", f"it.value = {json.dumps(text)}; it.dispatchEvent(new Event('input'))")
 
     def submit(self, text: str) -> None:
-        assert self.evaluate(f"document.querySelector('input').value = {json.dumps(text)}, true")
+        self.type("main form input", text)
         self.click("button.primary")
+
+    def _act_on(self, selector: str, text: str, action: str) -> None:
+        """Waits for such an element, and afterwards until the page has heard of any change of its address."""
+        script = f"""(async () => {{
+            const it = {_all(selector)}.find(it => it.textContent.includes({json.dumps(text)}));
+            if (!it) return false;
+            const [before, changed] = [location.hash, new Promise(done => addEventListener("hashchange", done))];
+            {action};
+            if (location.hash !== before) await changed;
+            return true;
+        }})()"""
+        deadline = time.monotonic() + 60
+        while not self.evaluate(script):
+            assert time.monotonic() < deadline, f"no {selector} with {text!r}"
+            time.sleep(0.02)
 
     def screenshot(self, file: Path) -> None:
         file.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
