@@ -11,13 +11,15 @@ export const HEALTHS = { damaged: "damaged", stale: "stale", "needs-maintenance"
 
 export const healthPill = ({ health }) => html(`span.pill.${health}`, {}, HEALTHS[health]);
 const ifKnown = (value, spell) => (value === null || value === undefined ? null : spell(value));
+const problems = (status) => status.problems.map((problem) => html("p.problem", {}, problem));
 const note = (...parts) => html("span.note", {}, parts.filter(Boolean).join(" · "));
 
 function freshnessCell({ freshness, syncs, size, "last-commit": commit }) {
   const lags = syncs.map((sync) => sync["lag-ms"]).filter((lag) => lag !== null);
   return html("div", { title: commit ? `${commit.operation}, ${time(commit["time-ms"])}` : undefined },
     ifKnown(freshness["age-ms"], ago) ?? html("span.quiet", {}, size ? "never written" : "unknown"),
-    note(ifKnown(freshness["limit-ms"], (limit) => `limit ${duration(limit)}`), lags.length && `sync lag ${duration(Math.max(...lags))}`));
+    note(ifKnown(freshness["limit-ms"], (limit) => `limit ${duration(limit)}`)),
+    note(lags.length && `sync lag ${duration(Math.max(...lags))}`));
 }
 
 function sizeCell({ size }) {
@@ -36,12 +38,11 @@ export const statusHead = () => html("div.status.head", {}, ["table", "health", 
 
 export function statusRow(table, now) {
   return html("a.status", { href: linkToEntry(table.namespace, "table", table.name) },
-    html("div.name", {}, html("span.quiet", {}, breakable(`${table.namespace.join(".")}.`)), html("b", {}, breakable(table.name))),
+    html("div.name", {}, html("span.quiet", {}, breakable(`${table.namespace.join(".")}.`)), html("b", {}, breakable(table.name)), problems(table)),
     html("div", {}, healthPill(table)),
     freshnessCell(table),
     sizeCell(table),
-    upkeepCell(table, now),
-    table.problems.map((problem) => html("p.problem", {}, problem)));
+    upkeepCell(table, now));
 }
 
 function healthFacts(status) {
@@ -49,7 +50,7 @@ function healthFacts(status) {
   const describeSync = (sync) => [ifKnown(sync["commit-ms"], (ms) => `committed ${time(ms)}`), ifKnown(sync["lag-ms"], (lag) => `${duration(lag)} behind`)].filter(Boolean).join(", ");
   return [
     html("p", {}, healthPill(status)),
-    status.problems.map((problem) => html("p.problem", {}, problem)),
+    problems(status),
     facts([
       ["last commit", commit ? `${commit.operation}, ${ago(status.freshness["age-ms"])}` : "none"],
       ["should be fresher than", ifKnown(status.freshness["limit-ms"], duration)],

@@ -49,7 +49,7 @@ async function tables(levels, state) {
   return [
     tiles(first.counts, state),
     card([isOneHealth ? HEALTHS[state.health] : "Tables, the worst first", html("span.note", {}, `as of ${time(first["time-ms"])}`)],
-      rows.length ? [statusHead(), rows] : quiet(isOneHealth ? "There is no such table." : "There is no table here that you may read.")),
+      rows.length ? html("div.statuses", {}, statusHead(), rows) : quiet(isOneHealth ? "There is no such table." : "There is no table here that you may read.")),
   ];
 }
 
