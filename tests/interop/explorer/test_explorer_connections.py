@@ -93,7 +93,8 @@ def test_after_a_cut_network_one_click_loads_all_that_failed(browser, picture, s
 def test_a_link_to_what_is_gone_says_so_and_leads_on(browser, server):
     [first] = server.local.query("SELECT snapshot_id FROM db.t.snapshots")
     server.local.sql(
-        "INSERT INTO db.t VALUES (2)", "CALL system.expire_snapshots('db.t', older_than => now(), retain_last => 1)"
+        "INSERT INTO db.t VALUES (2)",
+        "CALL system.expire_snapshots('db.t', older_than => now(), retain_last => 1)",
     )
     browser.open(f"{server.url}/{ROWS}&snapshot={first['snapshot_id']}")
     assert "Nothing has been written" not in browser.wait_for("It has probably expired")
@@ -120,7 +121,10 @@ def test_a_damaged_snapshot_names_the_lost_file_and_leaves_the_history(browser, 
 
 def test_over_s3_and_under_a_proxys_prefix(browser, services, guarded, tmp_path, unique):
     catalog = services.s3 | {"warehouse": f"s3://{BUCKET}/{unique}", "uri": f"sqlite:{tmp_path}/s3.db"}
-    with Server(services, catalog, "--auth") as lake, mounted({"lake": lake.url, "other": guarded.url}) as proxy:
+    with (
+        Server(services, catalog, "--auth") as lake,
+        mounted({"lake": lake.url, "other": guarded.url}) as proxy,
+    ):
         lake.local.sql(
             "CREATE NAMESPACE db",
             "CREATE TABLE db.`a/b c` (id BIGINT, part INT) PARTITIONED BY (part) "

@@ -56,7 +56,9 @@ def explained(server, condition):
 
 
 def ask(server, route, condition):
-    return server.request("GET", f"/explorer/namespaces/db/tables/orders/{route}?{urlencode({'filter': condition})}")
+    return server.request(
+        "GET", f"/explorer/namespaces/db/tables/orders/{route}?{urlencode({'filter': condition})}"
+    )
 
 
 def test_the_filter_box_skips_what_explain_analyze_skips(browser, orders):
@@ -73,7 +75,9 @@ def test_the_filter_box_skips_what_explain_analyze_skips(browser, orders):
         assert f"Reads {files - skipped} of {files} files" in shown, condition
         assert f"Skips {scan['Manifests skipped']} manifests" in shown, condition
         expected = zip([files - skipped, *kinds], ["read", *legends], strict=True)
-        assert browser.texts(".legend span") == [f"{count} {legend}" for count, legend in expected if count], condition
+        assert browser.texts(".legend span") == [
+            f"{count} {legend}" for count, legend in expected if count
+        ], condition
 
 
 def test_a_leading_where_a_contradiction_and_a_function_of_a_partition(browser, orders):

@@ -70,7 +70,13 @@ def test_names_comments_and_values_are_text(browser, server):
     assert browser.texts("main img, nav img") == []
     browser.click("a.entry", MARKUP)
     browser.submit(f"`{MARKUP}` = '{MARKUP}'")
-    tabs = {"schema": "added", "history": "append", "properties": "uuid", "files": "manifest list", "rows": "1 row"}
+    tabs = {
+        "schema": "added",
+        "history": "append",
+        "properties": "uuid",
+        "files": "manifest list",
+        "rows": "1 row",
+    }
     for tab, text in tabs.items():
         browser.click(".tabs a", tab)
         assert browser.wait_for(text).count(MARKUP) > 4
@@ -126,7 +132,10 @@ def test_with_2000_snapshots_an_early_tag_is_one_click_away_and_ids_stay_in_view
     ]
     refs = [("main", "branch", ids[-1]), *((f"day_{n}", "tag", ids[n]) for n in range(100))]
     updates = [{"action": "add-snapshot", "snapshot": snapshot} for snapshot in snapshots]
-    updates += [{"action": "set-snapshot-ref", "ref-name": name, "type": kind, "snapshot-id": id} for name, kind, id in refs]
+    updates += [
+        {"action": "set-snapshot-ref", "ref-name": name, "type": kind, "snapshot-id": id}
+        for name, kind, id in refs
+    ]
     server.ask("POST", "/v1/namespaces/db/tables/t", commit(*updates))
 
     browser.open(at(server, "t", "tab=history"))
@@ -233,7 +242,8 @@ def test_a_dropped_columns_bounds_are_not_those_of_its_namesake(browser, server)
 
 def test_deletion_vectors_and_their_rows_are_counted_apart(browser, server):
     server.local.sql(
-        f"CREATE TABLE db.d {VERSION_3} AS SELECT range AS id FROM range(1000)", "DELETE FROM db.d WHERE id < 500"
+        f"CREATE TABLE db.d {VERSION_3} AS SELECT range AS id FROM range(1000)",
+        "DELETE FROM db.d WHERE id < 500",
     )
     browser.open(at(server, "d"))
     browser.click(".node:has(> .box .kind.manifest):last-child .fold > summary")

@@ -56,7 +56,9 @@ class Browser:
         return reply.get("result", {}).get("value")
 
     def resize(self, width: int) -> None:
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=940, deviceScaleFactor=1, mobile=False)
+        self.call(
+            "Emulation.setDeviceMetricsOverride", width=width, height=940, deviceScaleFactor=1, mobile=False
+        )
 
     def open(self, url: str) -> None:
         """Always loads the page anew, as a reload does."""

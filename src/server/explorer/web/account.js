@@ -19,7 +19,7 @@ export function signInForm(reason, onSignedIn) {
 export function account() {
   if (!isSignedIn()) return [];
   return [
-    later(async () => ["Signed in as ", html("b", {}, (await get("access/whoami")).principal)], unmentioned),
+    later(async () => ["Signed in as ", html("b", {}, (await get("explorer/whoami")).name)], unmentioned),
     html("button", { onclick: () => signOut("You have signed out.") }, "Sign out"),
   ];
 }

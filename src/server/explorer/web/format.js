@@ -16,10 +16,10 @@ export function bytes(value) {
   return `${Number(scaled.toFixed(scaled < 10 ? 1 : 0))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
 }
 
-/** In the largest unit of which there are two. */
+/** In the largest unit that is exact, or of which there are two. */
 export function duration(ms) {
-  const units = [["days", 86_400_000], ["h", 3_600_000], ["min", 60_000], ["s", 1000]];
-  const [unit, size] = units.find(([, length]) => ms >= 2 * length) ?? ["ms", 1];
+  const units = [["d", 86_400_000], ["h", 3_600_000], ["min", 60_000], ["s", 1000]];
+  const [unit, size] = units.find(([, length]) => ms >= 2 * length || ms === length) ?? ["ms", 1];
   return `${number(Math.floor(Math.max(ms, 0) / size))} ${unit}`;
 }
 
