@@ -47,7 +47,7 @@ def test_without_maintain_it_shows_each_tables_health_with_the_worst_first(brows
     assert browser.texts("a.status .name b") == ["late"]
     browser.click("a.status")
     browser.click("header a", "stale")
-    browser.wait_for("and the limit is 1s")
+    browser.wait_for("Its last commit was")
     browser.click("h1 a", "db")
     browser.wait_for("THE WORST FIRST")
     assert browser.texts("a.status .name b") == ["late", "t"]
