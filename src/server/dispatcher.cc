@@ -40,8 +40,6 @@ HttpError as_http_error() {
   }
 }
 
-bool is_placeholder(const std::string& segment) { return segment.starts_with('{'); }
-
 }  // namespace
 
 Response or_refusal(const std::function<Response()>& act) {
@@ -51,6 +49,12 @@ Response or_refusal(const std::function<Response()>& act) {
     return as_http_error().response();
   }
 }
+
+namespace {
+
+bool is_placeholder(const std::string& segment) { return segment.starts_with('{'); }
+
+}  // namespace
 
 Dispatcher::Dispatcher(Backend& backend) : backend_(backend) {
   for (const auto& routes : {protocol_routes(), service_routes(), explorer_routes()}) {

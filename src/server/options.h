@@ -23,6 +23,9 @@ struct OidcLimits {
 
 struct ServerOptions {
   CatalogOptions catalog;
+  /// The command line of a program that calls `run_explorer_worker`. Without one, the explorer shows no rows
+  /// and takes no filter.
+  std::vector<std::string> explorer_worker;
   std::string host = "127.0.0.1";
   /// 0 picks a free one.
   int port = 8181;
@@ -44,10 +47,6 @@ struct ServerOptions {
   std::string sts_role;
   /// The most scan tasks in one reply.
   size_t tasks_per_page = 10'000;
-
-  /// The command line of a program that calls `run_explorer_worker`. Without one, the explorer shows no rows
-  /// and takes no filter.
-  std::vector<std::string> explorer_worker;
 
   /// Gets a line of JSON for each change, refusal and failure, from any thread.
   std::function<void(const std::string&)> log;

@@ -35,6 +35,17 @@ def test_it_shows_who_is_signed_in_and_what_they_may_read_until_they_sign_out(br
     browser.wait_for("Sign in")
 
 
+def test_a_grant_on_one_table_shows_that_table_and_its_rows(browser, guarded):
+    guarded.local.sql("CREATE TABLE db.salaries AS SELECT 1 AS id")
+    credential = guarded.add_client("reader", {})
+    guarded.local.run("access grant", "reader", "read", "--table", "db.t")
+    browser.open(f"{guarded.url}/{ROWS}")
+    browser.wait_for("Sign in")
+    browser.submit(credential)
+    browser.wait_for("1 row.")
+    assert browser.texts("a.entry") == ["t"]
+
+
 def test_an_expired_token_gives_the_reason_and_the_form_and_then_the_same_page(browser, services, guarded):
     credential = guarded.add_client("reader", {"db": "read"})
     with Server(services, {"warehouse": str(guarded.warehouse)}, "--auth", "--token-lifetime=4") as hasty:

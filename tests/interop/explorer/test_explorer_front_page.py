@@ -1,8 +1,11 @@
 """The front page: every table's health and freshness, and recent maintenance."""
 
+import json
 import os
+import sqlite3
 import time
-from concurrent.futures import ThreadPoolExecutor
+import uuid
+from contextlib import closing
 
 from bodies import SCHEMA
 from peers.server import Server
@@ -15,6 +18,22 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def add_empty_tables(server, names, metadata):
+    """Straight into the database, since creating each would check its folder against all the others."""
+    with closing(sqlite3.connect(server.warehouse / "catalog.db")) as database, database:
+        for name in names:
+            folder = server.warehouse / "db" / name
+            file = folder / "metadata/00000.metadata.json"
+            file.parent.mkdir(parents=True)
+            own = {"location": str(folder), "table-uuid": str(uuid.uuid4()), "properties": {}}
+            file.write_text(json.dumps(metadata | own))
+            database.execute(
+                "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location, "
+                "iceberg_type) VALUES ('default', 'db', ?, ?, 'TABLE')",
+                (name, str(file)),
+            )
 
 
 def test_without_maintain_it_shows_each_tables_health_with_the_worst_first(browser, picture, server):
@@ -82,10 +101,8 @@ def test_it_shows_only_the_tables_that_may_be_read(browser, services, server):
 
 def test_among_many_tables_the_one_in_trouble_comes_first_and_the_rest_a_page_at_a_time(browser, server):
     names = [f"events_{n:05}" for n in range(TABLES - 2)]
-    bodies = [{"name": name, "schema": SCHEMA} for name in names]
-    bodies.append({"name": "zz", "schema": SCHEMA, "properties": {"bergy.maintenance.fresh-within": "1h"}})
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda body: server.ask("POST", "/v1/namespaces/db/tables", body), bodies))
+    body = {"name": "zz", "schema": SCHEMA, "properties": {"bergy.maintenance.fresh-within": "1h"}}
+    add_empty_tables(server, names, server.ask("POST", "/v1/namespaces/db/tables", body)["metadata"])
 
     browser.open(server.url)
     browser.wait_for(f"{TABLES - 51:,} tables left")
