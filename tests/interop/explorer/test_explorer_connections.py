@@ -48,7 +48,7 @@ def test_a_grant_on_one_table_shows_that_table_and_its_rows(browser, guarded):
 
 def test_an_expired_token_gives_the_reason_and_the_form_and_then_the_same_page(browser, services, guarded):
     credential = guarded.add_client("reader", {"db": "read"})
-    with Server(services, {"warehouse": str(guarded.warehouse)}, "--auth", "--token-lifetime=4") as hasty:
+    with Server(services, {"warehouse": str(guarded.warehouse)}, "--auth", "--token-lifetime=6") as hasty:
         browser.open(f"{guarded.url}/#namespace=db&table=t")
         browser.wait_for("Sign in")
         browser.submit(token := hasty.token_for(credential))

@@ -29,7 +29,7 @@ def mounted(servers: dict[str, str]) -> Iterator[str]:
                 self.end_headers()
                 self.wfile.write(reply.read())
 
-        do_GET = do_POST = forward  # noqa: N815
+        do_GET = do_POST = forward
 
     class Listener(ThreadingHTTPServer):
         request_queue_size = 64
