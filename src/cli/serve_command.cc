@@ -10,6 +10,7 @@
 #include "base/runtime/threads.h"
 #include "base/runtime/warnings.h"
 #include "base/text.h"
+#include "cli/explorer_worker.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "server/admin/administration.h"
@@ -66,6 +67,7 @@ void run_serve(const ServeFlags& flags) {
 
   server::ServerOptions options = flags.options;
   options.catalog = catalog_options(flags.catalog);
+  options.explorer_worker = {"/proc/self/exe", kExplorerWorkerCommand};
   options.token_lifetime = std::chrono::seconds(flags.token_seconds);
   options.request_limits.time = std::chrono::seconds(flags.request_seconds);
   options.requires_auth = options.requires_auth || !options.oidc_issuer.empty();

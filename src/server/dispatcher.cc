@@ -43,6 +43,8 @@ HttpError as_http_error() {
   }
 }
 
+}  // namespace
+
 Response or_refusal(const std::function<Response()>& act) {
   try {
     return act();
@@ -50,6 +52,8 @@ Response or_refusal(const std::function<Response()>& act) {
     return as_http_error().response();
   }
 }
+
+namespace {
 
 bool is_placeholder(const std::string& segment) { return segment.starts_with('{'); }
 

@@ -32,6 +32,9 @@ struct RequestLimits {
 
 struct ServerOptions {
   CatalogOptions catalog;
+  /// The command line of a program that calls `run_explorer_worker`. Without one, the explorer shows no rows
+  /// and takes no filter.
+  std::vector<std::string> explorer_worker;
   std::string host = "127.0.0.1";
   /// 0 picks a free one.
   int port = 8181;
