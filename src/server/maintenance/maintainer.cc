@@ -10,7 +10,6 @@
 #include "base/time/clock.h"
 #include "bergy/spec/value_text.h"
 #include "maintain/status.h"
-#include "server/maintenance/rights.h"
 
 namespace bergy::server {
 namespace {
@@ -27,7 +26,7 @@ RuntimeLimits limits_of_share(const MaintenanceOptions& options) {
 /// Requests come over many connections and through any replica, so a client is known by who and what it is.
 std::string client_of(const Call& call) {
   constexpr size_t kLongest = 255;
-  const std::string client = formatted("{} ({} {})", call.principal, call.request.header("user-agent"),
+  const std::string client = formatted("{} ({} {})", call.caller.name, call.request.header("user-agent"),
                                        call.request.header("x-client-version"));
   return percent_encode(client, " ()/:").substr(0, kLongest);
 }
@@ -73,7 +72,7 @@ void Maintainer::note_load(Call& call) {
   const std::string client = client_of(call);
   try {
     if (caretaker_.claims.is_news(call.name, client, false) &&
-        may_use_table(call, call.name, Right::kWrite) && backend_.pointers->find(call.name))
+        call.may(Right::kWrite, call.name) && backend_.pointers->find(call.name))
       caretaker_.claims.note(call.name, client, false);
   } catch (const IoError& error) {
     // A database that is full can still be read, and takes no commit of maintenance either.

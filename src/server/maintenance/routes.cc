@@ -8,7 +8,6 @@
 #include "base/time/clock.h"
 #include "maintain/status.h"
 #include "server/maintenance/maintainer.h"
-#include "server/maintenance/rights.h"
 #include "server/maintenance/status_board.h"
 
 namespace bergy::server {
@@ -25,12 +24,12 @@ class TableSelection {
     if (!name) return;
     if (within_.levels.empty()) throw bad_request("the parameter table needs the parameter namespace");
     table.emplace(within_, *name);
-    if (!may_use_table(call, *table, Right::kRead)) call.require(Right::kRead, within_);
+    call.require(Right::kRead, *table);
   }
 
   bool has(const Identifier& name) const {
     if (table) return name == *table;
-    return is_within_namespace(name.parent, within_) && may_use_table(call_, name, Right::kRead);
+    return is_within_namespace(name.parent, within_) && call_.may(Right::kRead, name);
   }
 
   std::optional<Identifier> table;
