@@ -14,10 +14,10 @@
 #include "base/time/clock.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/rewriting.h"
+#include "bergy/engine/small_files.h"
 #include "bergy/engine/writing.h"
 #include "bergy/runtime.h"
 #include "bergy/sync.h"
-#include "sync/compaction.h"
 #include "sync/positions.h"
 
 namespace bergy::syncing {
@@ -42,6 +42,14 @@ bool attempt_step(const Identifier& table, std::string_view what, std::chrono::s
     next = std::chrono::steady_clock::now() + kPauseAfterFailure;
     return false;
   }
+}
+
+/// The next commit waits for a compaction, so each is kept short.
+MergeRules rules_between_commits(const TableMetadata& table) {
+  // From this size on, a file reads about as fast as any larger one.
+  constexpr int64_t kLargeBytes = int64_t{16} << 20;
+  const int64_t target = integer_property(table.properties, "write.target-file-size-bytes", INT64_MAX, 1);
+  return {.large_bytes = std::min(kLargeBytes, target / 2), .bytes_at_once = int64_t{128} << 20};
 }
 
 SnapshotChange rewrite_of(const TableState& table, const std::vector<ScanTask>& tasks) {
@@ -113,9 +121,10 @@ int64_t Upkeep::run(const Catalog& catalog, const Identifier& name, bool is_fenc
 bool Upkeep::compact(Table& table, Schedule& schedule, bool is_fenced) const {
   const TableState state = state_of(table);
   const Clock::time_point began = Clock::now();
-  const std::vector<ScanTask> tasks = files_to_compact(
+  const std::vector<ScanTask> tasks = pick_files_to_merge(
       *state.metadata,
-      plan_files(state, {.snapshot = state.metadata->current_snapshot(), .is_for_whole_files = true}).tasks);
+      plan_files(state, {.snapshot = state.metadata->current_snapshot(), .is_for_whole_files = true}).tasks,
+      rules_between_commits(*state.metadata));
   if (tasks.empty()) {
     // Looking takes long in a table of many files, and so gets a tenth of the time at most.
     schedule.next_compaction = began + (10 * (Clock::now() - began));

@@ -8,7 +8,6 @@ from datetime import date, timedelta
 import pytest
 
 from bergy import exceptions, load_catalog
-from peers.kafka import Broker
 
 OFTEN = timedelta(milliseconds=50)
 
@@ -72,8 +71,7 @@ def test_it_follows_postgresql_until_it_is_stopped_and_tells_the_calling_thread(
     assert shop.sql("SELECT * FROM pg_replication_slots") == []
 
 
-def test_it_takes_the_options_for_kafka(services, catalog):
-    broker = Broker(services)
+def test_it_takes_the_options_for_kafka(broker, catalog):
     broker.create_topic("pets")
     producer = broker.producer()
     for record in ('{"kind": "cats", "id": 1}', '{"kind": "dogs", "id": 2}'):
