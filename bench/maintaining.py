@@ -40,9 +40,9 @@ def idle_tables(lab: Lab) -> Iterator[Figure]:
         used = max(_cpu_seconds(server.process.pid) - before, 1e-6)
         yield Figure("time that passes / the server's CPU time", seconds, used, at_least=1000)
 
-        first, again = (timed(lambda: server.ask("GET", "/maintenance/status")["counts"]) for _ in range(2))
+        first, again = (timed(lambda: server.ask("GET", "/v1/bergy/status")["counts"]) for _ in range(2))
         require_equal(again.answer, {"healthy": count, "needs-maintenance": 0, "stale": 0, "damaged": 0})
-        require_equal(server.ask("GET", "/maintenance/runs")["runs"], [])
+        require_equal(server.ask("GET", "/v1/bergy/maintenance-runs")["runs"], [])
         yield Figure("the server's status of all, at first / again", first.seconds, again.seconds)
         printed = timed(lambda: len(server.local.run("status", "--json").splitlines()))
         require_equal(printed.answer, count)
@@ -210,7 +210,7 @@ class Watch:
             yield Figure(f"{what}, in the middle third / in the last", middle, last, at_least=0.85, unit=unit)
 
     def _note_files(self) -> None:
-        (status,) = self.server.ask("GET", "/maintenance/status?namespace=db&table=busy")["tables"]
+        (status,) = self.server.ask("GET", "/v1/bergy/status?namespace=db&table=busy")["tables"]
         assert status["health"] != "damaged", status
         self.files.append(status["size"]["data-files"] + status["size"]["delete-files"])
         total = 0

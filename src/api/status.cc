@@ -1,4 +1,4 @@
-// Gives the status of one table or of many, and whether a table is to be maintained.
+// Gives the status of one table or of many, whether a table is to be maintained, and how it has been.
 #include "maintain/status.h"
 
 #include <map>
@@ -7,6 +7,7 @@
 #include "base/runtime/parallel.h"
 #include "base/time/clock.h"
 #include "bergy/tools/maintain.h"
+#include "table/maintenance_runs.h"
 #include "table/policies.h"
 
 namespace bergy {
@@ -45,6 +46,19 @@ TableStatus table_status(const Catalog& catalog, const Identifier& name, const R
     if (!statuses.empty()) return std::move(statuses.front());
     catalog.load_table(name);  // For its error, unless the table has been created meanwhile.
   }
+}
+
+std::vector<MaintenanceRun> list_maintenance_runs(const Catalog& catalog, const Namespace& within) {
+  const auto [owner, inner] = api::internal(catalog)->route({within, ""});
+  table::MaintenanceRuns* const log = owner.traits().maintenance_runs;
+  if (log == nullptr)
+    throw UnsupportedError("this catalog keeps no runs of maintenance; `bergy serve` and its SQL catalog do");
+  std::vector<MaintenanceRun> runs = log->list_runs(inner.parent);
+  if (inner.parent != within) {
+    for (MaintenanceRun& run : runs)
+      run.name.parent.levels.insert(run.name.parent.levels.begin(), within.levels.front());
+  }
+  return runs;
 }
 
 bool is_maintenance_enabled(const Catalog& catalog, const Identifier& name) {

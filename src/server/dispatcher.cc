@@ -9,7 +9,6 @@
 #include "base/time/clock.h"
 #include "bergy/spec/value_text.h"
 #include "catalog/rest/view_updates.h"
-#include "server/maintenance/routes.h"
 
 namespace bergy::server {
 namespace {
@@ -95,8 +94,7 @@ Response out_of_time(const RequestLimits& limits, const Route& route) {
 }  // namespace
 
 Dispatcher::Dispatcher(Backend& backend) : backend_(backend), admission_(backend.options.request_limits) {
-  for (const auto& routes :
-       {protocol_routes(), service_routes(), access_routes(), explorer_routes(), maintenance_routes()}) {
+  for (const auto& routes : {protocol_routes(), service_routes(), access_routes(), explorer_routes()}) {
     for (const Route& route : routes) entries_.push_back({route, split(route.path, '/')});
   }
 }

@@ -17,6 +17,7 @@
 namespace bergy::table {
 
 class HiveTables;
+class MaintenanceRuns;
 class Moments;
 class Neighbours;
 class Views;
@@ -61,6 +62,7 @@ class Catalog {
     Moments* moments = nullptr;
     Neighbours* neighbours = nullptr;
     HiveTables* hive_tables = nullptr;
+    MaintenanceRuns* maintenance_runs = nullptr;
     /// Where a table's files may be deleted although they lie outside its own folder.
     std::vector<std::string> trusted_folders;
     Properties table_rules;

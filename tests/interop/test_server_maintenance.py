@@ -1,5 +1,6 @@
 """`bergy serve --maintain` beside Spark and PyIceberg, which must never fail because of it."""
 
+import csv
 import json
 import time
 
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pytest
 from pyiceberg.exceptions import CommitFailedException
 
-from peers.bergy import properties
+from peers.bergy import Bergy, properties
 from peers.python import PyIceberg
 from peers.server import Server
 from upkeep import findings, tool
@@ -23,7 +24,7 @@ def maintained(services, tmp_path, *flags):
 
 
 def done(server, token=""):
-    runs = server.ask("GET", "/maintenance/runs", token=token)["runs"]
+    runs = server.ask("GET", "/v1/bergy/maintenance-runs", token=token)["runs"]
     assert [run for run in runs if run["outcome"] in ("failed", "damaged")] == []
     return [run["procedure"] for run in runs if run["outcome"] == "done"]
 
@@ -194,18 +195,31 @@ def test_status_and_runs_name_only_what_the_caller_may_read(services, tmp_path):
         server.ask("GET", "/v1/namespaces/open/tables/t", token=reader)
         server.local.sql("INSERT INTO open.t VALUES (7)", "INSERT INTO closed.secret VALUES (7)")
         repeat_until(lambda: len(done(server, admin)) == 2)
-        for path in ("/maintenance/status", "/maintenance/runs", "/metrics"):
+        for path in ("/v1/bergy/status", "/v1/bergy/maintenance-runs", "/metrics"):
             assert server.request("GET", path).status_code == 401
             assert "secret" in server.request("GET", path, token=admin).text
             text = server.request("GET", path, token=reader).text
             assert '"open"' in text
             assert "secret" not in text
         assert (
-            server.request("GET", "/maintenance/runs?namespace=closed&table=secret", token=reader).status_code
+            server.request(
+                "GET", "/v1/bergy/maintenance-runs?namespace=closed&table=secret", token=reader
+            ).status_code
             == 403
         )
 
-        (served,) = server.ask("GET", "/maintenance/status", token=reader)["tables"]
+        def shown(program, within=""):
+            lines = program.run("sql", "--format=csv", "-c", f"SHOW MAINTENANCE RUNS {within}").splitlines()
+            return sorted(
+                (run["tableName"], run["procedure"], run["outcome"]) for run in csv.DictReader(lines)
+            )
+
+        merges = [(name, "merge_small_files", "done") for name in ("secret", "t")]
+        assert shown(server.local) == shown(Bergy.configured({"uri": server.url, "token": admin})) == merges
+        assert shown(Bergy.configured({"uri": server.url, "token": reader})) == merges[1:]
+        assert shown(server.local, "IN closed") == merges[:1]
+
+        (served,) = server.ask("GET", "/v1/bergy/status", token=reader)["tables"]
         printed = json.loads(tool(server.local, "status", "open", "--json").stdout)
         assert served.pop("last-run")["result"].startswith("8 data files to 1")
         assert served | {"freshness": None} == printed | {"freshness": None}

@@ -22,6 +22,7 @@
 #include "table/commit/owned_files.h"
 #include "table/hive_tables.h"
 #include "table/locations.h"
+#include "table/maintenance_runs.h"
 #include "table/moments.h"
 #include "table/properties.h"
 #include "table/protection.h"
@@ -50,7 +51,8 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
       : Catalog({.name = std::move(name),
                  .views = this,
                  .moments = dynamic_cast<table::Moments*>(metastore.get()),
-                 .hive_tables = dynamic_cast<table::HiveTables*>(metastore.get())}),
+                 .hive_tables = dynamic_cast<table::HiveTables*>(metastore.get()),
+                 .maintenance_runs = dynamic_cast<table::MaintenanceRuns*>(metastore.get())}),
         metastore_(std::move(metastore)),
         warehouse_(std::move(warehouse)),
         database_file_(std::move(database_file)),

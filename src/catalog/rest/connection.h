@@ -91,8 +91,9 @@ inline constexpr std::string_view kSignRoute = "/namespaces/{namespace}/tables/{
 inline constexpr std::string_view kCredentialsRoute = "/namespaces/{namespace}/tables/{table}/credentials";
 inline constexpr std::string_view kViewsRoute = "/namespaces/{namespace}/views";
 inline constexpr std::string_view kViewRoute = "/namespaces/{namespace}/views/{view}";
-/// These two are not the specification's, but those of `bergy serve`.
+/// These are not the specification's, but those of `bergy serve`.
 inline constexpr std::string_view kDroppedTablesRoute = "/bergy/dropped-tables";
 inline constexpr std::string_view kUndropRoute = "/bergy/undrop";
+inline constexpr std::string_view kMaintenanceRunsRoute = "/bergy/maintenance-runs";
 
 }  // namespace bergy::catalog::rest

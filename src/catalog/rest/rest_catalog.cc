@@ -10,12 +10,14 @@
 #include "catalog/metadata_files.h"
 #include "catalog/rest/progress_in_properties.h"
 #include "catalog/rest/protocol.h"
+#include "catalog/rest/run_json.h"
 #include "catalog/rest/table_creation.h"
 #include "catalog/rest/tables.h"
 #include "catalog/rest/view_requests.h"
 #include "format/metadata/metadata_json.h"
 #include "table/dropped_tables.h"
 #include "table/locations.h"
+#include "table/maintenance_runs.h"
 #include "table/protection.h"
 #include "table/views.h"
 
@@ -64,10 +66,13 @@ void renew_rules(Tables& tables, const table::TableCommit& commit, TableState& l
   }
 }
 
-class RestCatalog final : public table::Catalog, public table::Views, public table::DroppedTables {
+class RestCatalog final : public table::Catalog,
+                          public table::Views,
+                          public table::DroppedTables,
+                          public table::MaintenanceRuns {
  public:
   RestCatalog(std::string name, Properties properties, std::shared_ptr<FileIO> io)
-      : Catalog({.name = std::move(name), .is_remote = true, .views = this}),
+      : Catalog({.name = std::move(name), .is_remote = true, .views = this, .maintenance_runs = this}),
         properties_(with_service_defaults(std::move(properties))),
         callers_io_(std::move(io)) {}
 
@@ -227,6 +232,16 @@ class RestCatalog final : public table::Catalog, public table::Views, public tab
     out.key("id").string(id).end_object();
     // The server knows the request again by its idempotency key, so it can simply be repeated.
     server().change({.method = "POST", .route = kUndropRoute, .body = out.finish()}, [] { return false; });
+  }
+
+  std::vector<MaintenanceRun> list_runs(const Namespace& within) override {
+    std::vector<MaintenanceRun> runs;
+    server().list({.method = "GET",
+                   .route = kMaintenanceRunsRoute,
+                   .query = "namespace=" + server().encode(within),
+                   .advice = "only `bergy serve` keeps runs of maintenance"},
+                  "runs", [&](Json item) { runs.push_back(run_from_json(item)); });
+    return runs;
   }
 
   std::vector<Identifier> list_views(const Namespace& parent) override {

@@ -9,6 +9,7 @@
 #include "base/time/clock.h"
 #include "bergy/spec/value_text.h"
 #include "catalog/ownership/ownership.h"
+#include "catalog/rest/run_json.h"
 #include "maintain/status.h"
 #include "server/backend.h"
 
@@ -28,7 +29,7 @@ void require_sole_owner(const maintain::Survey& survey) {
   }
 }
 
-void add_results(Run& run, const std::vector<UpkeepStep>& steps) {
+void add_results(MaintenanceRun& run, const std::vector<UpkeepStep>& steps) {
   std::vector<std::string> results;
   for (const UpkeepStep& step : steps) {
     results.push_back(describe(step));
@@ -91,10 +92,10 @@ std::optional<Finding> Caretaker::look(const Identifier& name, const NamespacePo
   Finding finding{{name, entry->metadata_location, policies.digest()}};
   if (entry->kind != EntryKind::kTable) return finding;
   const TableRecord record = ledger.find(name);
-  Run run{.name = name,
-          .procedure = kLookProcedure,
-          .reason = "the table or a policy has changed",
-          .started_ms = now_ms()};
+  MaintenanceRun run{.name = name,
+                     .procedure = kLookProcedure,
+                     .reason = "the table or a policy has changed",
+                     .started_ms = now_ms()};
   try {
     maintain::Survey survey(job_for(name), policies.of(name.parent));
     const Agenda agenda = agenda_for(survey, record, {});
@@ -174,12 +175,12 @@ bool Caretaker::run_best(const Identifier& name, const NamespacePolicies& polici
 }
 
 bool Caretaker::run_step(maintain::Survey& survey, const maintain::Need& need, TableRecord record) {
-  Run run{.name = survey.job.name,
-          .procedure = std::string(maintain::procedure_of(need.remedy)),
-          .reason = need.reason,
-          .started_ms = now_ms(),
-          .estimated_gain = std::llround(need.gain_ms),
-          .estimated_cost = std::llround(need.cost_ms)};
+  MaintenanceRun run{.name = survey.job.name,
+                     .procedure = std::string(maintain::procedure_of(need.remedy)),
+                     .reason = need.reason,
+                     .started_ms = now_ms(),
+                     .estimated_gain = std::llround(need.gain_ms),
+                     .estimated_cost = std::llround(need.cost_ms)};
   const StepKey step{run.name, run.procedure};
   survey.job.summary = {{std::string(maintain::kUpkeepSummaryKey), run.procedure},
                         {formatted("{}.reason", maintain::kUpkeepSummaryKey), run.reason}};
@@ -208,7 +209,7 @@ bool Caretaker::run_step(maintain::Survey& survey, const maintain::Need& need, T
   return true;
 }
 
-int64_t Caretaker::note_failure(Run& run, const std::string& metadata_location) {
+int64_t Caretaker::note_failure(MaintenanceRun& run, const std::string& metadata_location) {
   bool lacks_file = false;
   try {
     throw;
@@ -252,7 +253,7 @@ void Caretaker::end_rest(const StepKey& step) {
   rests_.erase(step);
 }
 
-void Caretaker::publish(Run& run) {
+void Caretaker::publish(MaintenanceRun& run) {
   run.duration_ms = now_ms() - run.started_ms;
   run.replica = replica;
   runs_.add(run);
@@ -263,7 +264,7 @@ void Caretaker::publish(Run& run) {
   if (!backend_.options.log) return;
   JsonWriter out;
   out.begin_object().key("time").string(to_text(now_ms() * 1000, types::timestamptz()));
-  write_members(out.key("maintenance").begin_object(), run);
+  catalog::rest::write_members(out.key("maintenance").begin_object(), run);
   backend_.options.log(out.end_object().end_object().finish());
 }
 

@@ -5,10 +5,10 @@
 #include <mutex>
 #include <optional>
 
+#include "catalog/sql/run_log.h"
 #include "server/maintenance/agenda.h"
 #include "server/maintenance/guarded_catalog.h"
 #include "server/maintenance/namespace_policies.h"
-#include "server/maintenance/runs.h"
 
 namespace bergy::server {
 
@@ -64,15 +64,15 @@ class Caretaker {
                 const Lease& lease, std::optional<std::chrono::steady_clock::time_point> deadline);
   bool run_step(maintain::Survey& survey, const maintain::Need& need, TableRecord record);
   /// Call in a catch block. Fills in the run's outcome, and gives the time to try again.
-  int64_t note_failure(Run& run, const std::string& metadata_location);
+  int64_t note_failure(MaintenanceRun& run, const std::string& metadata_location);
   int64_t rest(const StepKey& step, std::chrono::milliseconds first, std::chrono::milliseconds longest);
   int64_t resting_until(const StepKey& step);
   void end_rest(const StepKey& step);
-  void publish(Run& run);
+  void publish(MaintenanceRun& run);
 
   Backend& backend_;
   GuardedCatalogs catalogs_;
-  RunLog runs_;
+  catalog::RunLog runs_;
   std::mutex mutex_;
   std::map<StepKey, Rest> rests_;
   /// By procedure and outcome.

@@ -11,7 +11,7 @@
 #include <mutex>
 #include <optional>
 
-#include "server/maintenance/database.h"
+#include "catalog/sql/rows_by_table.h"
 
 namespace bergy::server {
 
@@ -24,7 +24,7 @@ struct Occasion {
   std::optional<int64_t> changing_snapshot_id;
 };
 
-class Claims : public RowsByTable {
+class Claims : public catalog::RowsByTable {
  public:
   Claims(std::shared_ptr<catalog::Database> database, std::string catalog_name,
          std::chrono::milliseconds timeout)

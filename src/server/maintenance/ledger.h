@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "catalog/sql/rows_by_table.h"
 #include "maintain/needs.h"
-#include "server/maintenance/database.h"
 
 namespace bergy::server {
 
@@ -38,7 +38,7 @@ struct TableRecord {
   Damage damage;
 };
 
-class Ledger : public RowsByTable {
+class Ledger : public catalog::RowsByTable {
  public:
   Ledger(std::shared_ptr<catalog::Database> database, std::string catalog_name)
       : RowsByTable(std::move(database), std::move(catalog_name), "bergy_maintenance_tables") {}

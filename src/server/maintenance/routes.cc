@@ -6,6 +6,7 @@
 #include "base/encodings.h"
 #include "base/formatted.h"
 #include "base/time/clock.h"
+#include "catalog/rest/run_json.h"
 #include "maintain/status.h"
 #include "server/maintenance/maintainer.h"
 #include "server/maintenance/status_board.h"
@@ -84,8 +85,8 @@ Response list_statuses(Call& call) {
     }
     names.push_back(page.emplace_back(&status)->name);
   }
-  const std::vector<std::optional<Run>> runs =
-      RunLog(call.backend.parts.database, call.backend.parts.name).newest_of(names);
+  const std::vector<std::optional<MaintenanceRun>> runs =
+      catalog::RunLog(call.backend.parts.database, call.backend.parts.name).newest_of(names);
 
   JsonWriter out;
   out.begin_object().key("time-ms").integer(now_ms()).key("counts").begin_object();
@@ -96,7 +97,7 @@ Response list_statuses(Call& call) {
     maintain::write_members(out.begin_object(), *page[i]);
     out.key("last-run");
     if (runs[i]) {
-      write_members(out.begin_object(), *runs[i]);
+      catalog::rest::write_members(out.begin_object(), *runs[i]);
       out.end_object();
     } else {
       out.raw("null");
@@ -110,12 +111,12 @@ Response list_runs(Call& call) {
   constexpr size_t kRunsAtOnce = 1001;
   const TableSelection selection(call);
   const size_t page_size = page_size_of(call);
-  RunLog log(call.backend.parts.database, call.backend.parts.name);
-  std::vector<Run> page;
+  catalog::RunLog log(call.backend.parts.database, call.backend.parts.name);
+  std::vector<MaintenanceRun> page;
   for (std::string before = page_start_of(call); page.size() <= page_size;) {
-    const std::vector<Run> runs = log.before(before, kRunsAtOnce, selection.table);
+    const std::vector<MaintenanceRun> runs = log.before(before, kRunsAtOnce, selection.table);
     std::ranges::copy_if(runs, std::back_inserter(page),
-                         [&](const Run& run) { return selection.has(run.name); });
+                         [&](const MaintenanceRun& run) { return selection.has(run.name); });
     if (runs.size() < kRunsAtOnce) break;
     before = runs.back().id;
   }
@@ -123,8 +124,8 @@ Response list_runs(Call& call) {
   page.resize(std::min(page.size(), page_size));
   JsonWriter out;
   out.begin_object().key("runs").begin_array();
-  for (const Run& run : page) {
-    write_members(out.begin_object(), run);
+  for (const MaintenanceRun& run : page) {
+    catalog::rest::write_members(out.begin_object(), run);
     out.end_object();
   }
   return finish_page(out, has_more ? std::optional(page.back().id) : std::nullopt);
@@ -142,7 +143,7 @@ std::string metric_label(std::string_view name, std::string_view value) {
 }  // namespace
 
 std::vector<Route> maintenance_routes() {
-  return {{"GET", "/maintenance/status", list_statuses}, {"GET", "/maintenance/runs", list_runs}};
+  return {{"GET", "/v1/bergy/status", list_statuses}, {"GET", "/v1/bergy/maintenance-runs", list_runs}};
 }
 
 std::string table_metrics(Call& call) {

@@ -40,7 +40,7 @@ Response check_readiness(Call& call) {
 std::vector<Route> protocol_routes() {
   std::vector<Route> all;
   for (const auto& routes : {table_routes(), commit_routes(), namespace_routes(), view_routes(),
-                             planning_routes(), signing_routes(), undrop_routes()})
+                             planning_routes(), signing_routes(), undrop_routes(), maintenance_routes()})
     all.insert(all.end(), routes.begin(), routes.end());
   return all;
 }

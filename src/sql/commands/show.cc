@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
+#include "bergy/tools/maintenance_runs.h"
 #include "bergy/tools/undrop.h"
 #include "sql/commands/commands.h"
 #include "sql/commands/definitions.h"
@@ -103,6 +104,22 @@ ResultTable list_dropped(Workspace& workspace, const Show& show) {
     if (!matches(show.pattern, dropped.name.name)) continue;
     table.rows.push_back({dropped.name.parent.to_string(), dropped.name.name, dropped.dropped_at_ms * 1000,
                           dropped.expires_at_ms * 1000, dropped.id, dropped.metadata_location});
+  }
+  return table;
+}
+
+ResultTable list_runs(Workspace& workspace, const Show& show) {
+  ResultTable table =
+      text_columns({"namespace", "tableName", "procedure", "reason", "outcome", "result", "replica"});
+  table.columns.push_back({.name = "startedAt", .type = types::timestamptz()});
+  for (const char* name : {"durationMs", "estimatedGain", "estimatedCost", "rewrittenBytes", "freedBytes"})
+    table.columns.push_back({.name = name, .type = types::int64()});
+  for (const MaintenanceRun& run :
+       list_maintenance_runs(workspace.catalog(), namespace_to_list(workspace, show))) {
+    if (!matches(show.pattern, run.name.name)) continue;
+    table.rows.push_back({run.name.parent.to_string(), run.name.name, run.procedure, run.reason, run.outcome,
+                          run.result, run.replica, run.started_ms * 1000, run.duration_ms, run.estimated_gain,
+                          run.estimated_cost, run.rewritten_bytes, run.freed_bytes});
   }
   return table;
 }
@@ -229,6 +246,7 @@ ResultTable result_of(Context& context, const Show& show) {
     case What::kTables:
     case What::kViews: return list_relations(context, show);
     case What::kDroppedTables: return list_dropped(context.workspace, show);
+    case What::kMaintenanceRuns: return list_runs(context.workspace, show);
     case What::kProperties: return list_properties(Described(context, show.name), show.pattern);
     case What::kCreateStatement: return show_create(Described(context, show.name));
     case What::kDescription: return describe(Described(context, show.name), show.extended);

@@ -247,6 +247,7 @@ class Parser {
     using What = Show::What;
     if (cursor_.accept("TABLES")) return listing(What::kTables);
     if (cursor_.accept("DROPPED TABLES")) return listing(What::kDroppedTables);
+    if (cursor_.accept("MAINTENANCE RUNS")) return listing(What::kMaintenanceRuns);
     if (cursor_.accept("VIEWS")) return listing(What::kViews);
     if (cursor_.accept_any("NAMESPACES SCHEMAS DATABASES")) return listing(What::kNamespaces);
     if (cursor_.accept("CATALOGS")) return finished(Show{What::kCatalogs});

@@ -252,6 +252,7 @@ struct Show {
     kNamespaces,
     kTables,
     kDroppedTables,
+    kMaintenanceRuns,
     kViews,
     kColumns,
     kProperties,

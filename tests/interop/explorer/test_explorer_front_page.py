@@ -46,7 +46,7 @@ def test_without_maintain_it_shows_each_tables_health_with_the_worst_first(brows
     )
     [lost] = server.warehouse.glob("web/lost/metadata/snap-*")
     lost.unlink()
-    wait_until(lambda: server.ask("GET", "/maintenance/status")["counts"]["stale"])
+    wait_until(lambda: server.ask("GET", "/v1/bergy/status")["counts"]["stale"])
 
     browser.open(server.url)
     shown = browser.wait_for("bergy serve --maintain")
@@ -76,8 +76,8 @@ def test_it_shows_why_maintenance_ran_and_what_it_did(browser, picture, services
     server.local.sql(*(f"INSERT INTO db.t VALUES ({n})" for n in range(10)))
     flags = "--maintain", "--writer-timeout=0s"
     with Server(services, {"warehouse": str(server.warehouse)}, *flags) as maintained:
-        wait_until(lambda: maintained.ask("GET", "/maintenance/runs")["runs"])
-    run = server.ask("GET", "/maintenance/runs")["runs"][-1]
+        wait_until(lambda: maintained.ask("GET", "/v1/bergy/maintenance-runs")["runs"])
+    run = server.ask("GET", "/v1/bergy/maintenance-runs")["runs"][-1]
     browser.open(server.url)
     shown = browser.wait_for(f"merge small files of db.t: {run['reason']}")
     assert run["result"] in shown

@@ -209,23 +209,23 @@ TEST_F(Maintained, ItDoesNotReadAnotherTablesFilesIntoATable) {
 
 TEST_F(Maintained, ItsRoutesComeInPagesAndKeepSoManyRuns) {
   for (const char* name : {"db.a", "db.b", "db.c"}) fill(name, 0);
-  RunLog log(backend->parts.database, backend->parts.name);
-  for (int64_t time = 1; time <= RunLog::kRunsOfATable + 2; ++time) {
-    server::Run run{.name = "db.b", .reason = std::to_string(time), .started_ms = time};
+  catalog::RunLog log(backend->parts.database, backend->parts.name);
+  for (int64_t time = 1; time <= catalog::RunLog::kRunsOfATable + 2; ++time) {
+    MaintenanceRun run{.name = "db.b", .reason = std::to_string(time), .started_ms = time};
     log.add(run);
   }
-  std::string token = succeed("GET /maintenance/status?pageSize=2")["next-page-token"].as_string();
+  std::string token = succeed("GET /v1/bergy/status?pageSize=2")["next-page-token"].as_string();
   EXPECT_THAT(listed("status?pageToken=" + token, "tables", "name"), ElementsAre("c"));
-  EXPECT_EQ(succeed("GET /maintenance/status?namespace=db&table=b")["tables"]
+  EXPECT_EQ(succeed("GET /v1/bergy/status?namespace=db&table=b")["tables"]
                 .items()
                 .at(0)["last-run"]["reason"]
                 .as_string(),
             "102");
-  token = succeed("GET /maintenance/runs?pageSize=98")["next-page-token"].as_string();
+  token = succeed("GET /v1/bergy/maintenance-runs?pageSize=98")["next-page-token"].as_string();
   EXPECT_THAT(listed("runs?pageToken=" + token, "runs", "reason"), ElementsAre("4", "3"));
   EXPECT_THAT(listed("runs?namespace=db&table=a", "runs", "reason"), IsEmpty());
-  EXPECT_EQ(ask("GET /maintenance/status?health=fine").status, 400);
-  EXPECT_EQ(ask("GET /maintenance/runs?table=a").status, 400);
+  EXPECT_EQ(ask("GET /v1/bergy/status?health=fine").status, 400);
+  EXPECT_EQ(ask("GET /v1/bergy/maintenance-runs?table=a").status, 400);
 }
 
 }  // namespace

@@ -37,6 +37,8 @@ const std::map<std::string, Need> kNeeds{
     {"GET /explorer/whoami", {On::kToken}},
     {"GET /v1/namespaces", {On::kToken}},
     {"GET /v1/bergy/dropped-tables", {On::kToken}},
+    {"GET /v1/bergy/status", {On::kToken}},
+    {"GET /v1/bergy/maintenance-runs", {On::kToken}},
     {"GET /bergy/v1/access", {On::kAnyGrant, Right::kAdmin}},
     {"POST /bergy/v1/access",
      {On::kEverything, Right::kAdmin, R"({"action":"remove-client","principal":"none"})"}},

@@ -43,7 +43,7 @@ function tiles(counts, state) {
 async function tables(levels, state) {
   const isOneHealth = Object.hasOwn(HEALTHS, state.health);
   const healths = isOneHealth ? [state.health] : Object.keys(HEALTHS);
-  const ask = (health, pageToken) => get("maintenance/status", { namespace: joined(levels), health, pageToken, pageSize: TABLES_PER_PAGE });
+  const ask = (health, pageToken) => get("v1/bergy/status", { namespace: joined(levels), health, pageToken, pageSize: TABLES_PER_PAGE });
   const first = await ask(healths[0]);
   const rows = await paged("table", tablePages(ask, healths, first));
   return [

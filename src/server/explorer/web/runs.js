@@ -34,7 +34,7 @@ function runRow(run, namesTable) {
 export function recentRuns(levels, table) {
   let pageToken;
   const page = async () => {
-    const reply = await get("maintenance/runs", { namespace: joined(levels), table, pageToken, pageSize: RUNS_PER_PAGE });
+    const reply = await get("v1/bergy/maintenance-runs", { namespace: joined(levels), table, pageToken, pageSize: RUNS_PER_PAGE });
     pageToken = reply["next-page-token"];
     return { nodes: reply.runs.map((run) => runRow(run, !table)), total: pageToken ? Infinity : 0 };
   };

@@ -56,7 +56,7 @@ async function loadTable(levels, state) {
     ask,
     filteredTotals,
     totals: shared(() => filteredTotals().catch(withoutRefusedFilter)),
-    status: shared(async () => (await get("maintenance/status", { namespace: joined(levels), table: state.table })).tables[0]),
+    status: shared(async () => (await get("v1/bergy/status", { namespace: joined(levels), table: state.table })).tables[0]),
     link: (changes) => linkTo({ ...state, ...changes }),
     linkToVersion: (chosen) => linkTo({ ...state, snapshot: "", ref: "", ...chosen }),
   };

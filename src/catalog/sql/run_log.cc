@@ -1,24 +1,9 @@
-#include "server/maintenance/runs.h"
+#include "catalog/sql/run_log.h"
 
 #include "base/formatted.h"
 #include "base/random.h"
 
-namespace bergy::server {
-
-void write_members(JsonWriter& out, const Run& run) {
-  out.key("id")
-      .string(run.id)
-      .key("namespace")
-      .strings(run.name.parent.levels)
-      .key("name")
-      .string(run.name.name);
-  out.key("procedure").string(run.procedure).key("reason").string(run.reason);
-  out.key("outcome").string(run.outcome).key("result").string(run.result);
-  out.key("started-ms").integer(run.started_ms).key("duration-ms").integer(run.duration_ms);
-  out.key("estimated-gain").integer(run.estimated_gain).key("estimated-cost").integer(run.estimated_cost);
-  out.key("rewritten-bytes").integer(run.rewritten_bytes).key("freed-bytes").integer(run.freed_bytes);
-  out.key("replica").string(run.replica);
-}
+namespace bergy::catalog {
 
 void RunLog::create() {
   create_if_missing(
@@ -30,7 +15,7 @@ void RunLog::create() {
       ", id", "catalog_name, id");
 }
 
-void RunLog::add(Run& run) {
+void RunLog::add(MaintenanceRun& run) {
   run.id = formatted("{:013}-{}", run.started_ms, to_hex(random_bytes(4)));
   Row values{run.id, run.procedure, run.reason, run.outcome, run.result};
   for (const int64_t number : {run.started_ms, run.duration_ms, run.estimated_gain, run.estimated_cost,
@@ -46,11 +31,12 @@ void RunLog::add(Run& run) {
                                  kIsOfTable, kRunsOfATable),
                        key_of(run.name, key_of(run.name)));
   };
-  database_->transact(store, catalog::Database::Exclusion::kWritersOfItsRows);
+  database_->transact(store, Database::Exclusion::kWritersOfItsRows);
 }
 
-std::vector<Run> RunLog::select(const std::string& condition, const Row& parameters, size_t count) {
-  std::vector<Run> runs;
+std::vector<MaintenanceRun> RunLog::select(const std::string& condition, const Row& parameters,
+                                           size_t count) {
+  std::vector<MaintenanceRun> runs;
   for (const Row& row : database_->query(
            formatted(
                "SELECT table_namespace, table_name, id, procedure_name, reason, outcome, result, started_ms, "
@@ -65,8 +51,8 @@ std::vector<Run> RunLog::select(const std::string& condition, const Row& paramet
   return runs;
 }
 
-std::vector<Run> RunLog::before(const std::string& id, size_t count,
-                                const std::optional<Identifier>& of_table) {
+std::vector<MaintenanceRun> RunLog::before(const std::string& id, size_t count,
+                                           const std::optional<Identifier>& of_table) {
   if (!exists()) return {};
   std::string condition(of_table ? kIsOfTable : "catalog_name = ?");
   Row parameters = of_table ? key_of(*of_table) : Row{catalog_name_};
@@ -77,13 +63,14 @@ std::vector<Run> RunLog::before(const std::string& id, size_t count,
   return select(condition, parameters, count);
 }
 
-std::vector<std::optional<Run>> RunLog::newest_of(const std::vector<Identifier>& tables) {
-  std::vector<std::optional<Run>> newest(tables.size());
+std::vector<std::optional<MaintenanceRun>> RunLog::newest_of(const std::vector<Identifier>& tables) {
+  std::vector<std::optional<MaintenanceRun>> newest(tables.size());
   if (!exists()) return newest;
   for (size_t i = 0; i < tables.size(); ++i) {
-    for (Run& run : select(std::string(kIsOfTable), key_of(tables[i]), 1)) newest[i] = std::move(run);
+    for (MaintenanceRun& run : select(std::string(kIsOfTable), key_of(tables[i]), 1))
+      newest[i] = std::move(run);
   }
   return newest;
 }
 
-}  // namespace bergy::server
+}  // namespace bergy::catalog

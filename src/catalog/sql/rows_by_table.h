@@ -8,12 +8,12 @@
 #include "bergy/identifier.h"
 #include "catalog/sql/database.h"
 
-namespace bergy::server {
+namespace bergy::catalog {
 
 /// One catalog's rows in a table that is keyed as `iceberg_tables` is. Safe to share between threads.
 class RowsByTable {
  public:
-  RowsByTable(std::shared_ptr<catalog::Database> database, std::string catalog_name, std::string sql_name)
+  RowsByTable(std::shared_ptr<Database> database, std::string catalog_name, std::string sql_name)
       : database_(std::move(database)),
         catalog_name_(std::move(catalog_name)),
         sql_name_(std::move(sql_name)) {}
@@ -22,7 +22,7 @@ class RowsByTable {
   void forget_missing_tables();
 
  protected:
-  using Row = catalog::Database::Row;
+  using Row = Database::Row;
 
   /// The condition that `key_of` has the parameters for.
   static constexpr std::string_view kIsOfTable =
@@ -40,11 +40,11 @@ class RowsByTable {
     return parse_integer(row[column].value_or("")).value_or(0);
   }
 
-  std::shared_ptr<catalog::Database> database_;
+  std::shared_ptr<Database> database_;
   std::string catalog_name_;
 
  private:
   std::string sql_name_;
 };
 
-}  // namespace bergy::server
+}  // namespace bergy::catalog

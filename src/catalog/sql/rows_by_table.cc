@@ -1,8 +1,8 @@
-#include "server/maintenance/database.h"
+#include "catalog/sql/rows_by_table.h"
 
 #include "base/formatted.h"
 
-namespace bergy::server {
+namespace bergy::catalog {
 
 void RowsByTable::forget_missing_tables() {
   change(
@@ -27,7 +27,7 @@ void RowsByTable::create_if_missing(std::string_view columns, std::string_view m
       database_->execute(formatted("CREATE INDEX IF NOT EXISTS {0}_index ON {0} ({1})", sql_name_, index),
                          {});
   };
-  database_->transact(create, catalog::Database::Exclusion::kAllWriters);
+  database_->transact(create, Database::Exclusion::kAllWriters);
 }
 
 RowsByTable::Row RowsByTable::key_of(const Identifier& name, const Row& after, Row before) const {
@@ -39,8 +39,8 @@ RowsByTable::Row RowsByTable::key_of(const Identifier& name, const Row& after, R
 int64_t RowsByTable::change(const std::string& sql, const Row& parameters) {
   int64_t changed = 0;
   database_->transact([&] { changed = database_->execute(sql, parameters); },
-                      catalog::Database::Exclusion::kWritersOfItsRows);
+                      Database::Exclusion::kWritersOfItsRows);
   return changed;
 }
 
-}  // namespace bergy::server
+}  // namespace bergy::catalog
