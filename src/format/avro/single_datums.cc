@@ -1,3 +1,4 @@
+// Decodes single Avro datums, such as a stream's records, by their writer's schema.
 #include "bergy/spec/avro_datums.h"
 
 #include <utility>

@@ -71,8 +71,8 @@ void Maintainer::note_load(Call& call) {
   if (call.request.header("sec-fetch-site") == "same-origin") return;
   const std::string client = client_of(call);
   try {
-    if (caretaker_.claims.is_news(call.name, client, false) &&
-        call.may(Right::kWrite, call.name) && backend_.pointers->find(call.name))
+    if (caretaker_.claims.is_news(call.name, client, false) && call.may(Right::kWrite, call.name) &&
+        backend_.pointers->find(call.name))
       caretaker_.claims.note(call.name, client, false);
   } catch (const IoError& error) {
     // A database that is full can still be read, and takes no commit of maintenance either.
