@@ -1,5 +1,7 @@
 #include "cli/flags.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <set>
@@ -11,10 +13,18 @@
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "cli/output/console.h"
+#include "sql/dialect/type_names.h"
 
 namespace bergy::cli {
 
 namespace {
+
+/// Elsewhere a `<` may be part of a column's name.
+bool ends_with_nested_type(std::string_view text) {
+  const std::string lower = to_lower(trim(text));
+  return std::ranges::any_of(std::array{"map", "struct", "array", "list"},
+                             [&](const char* word) { return lower.ends_with(word); });
+}
 
 /// The properties of `--conf`, by the attached catalog that a key names, as in `old:s3.endpoint`; the others
 /// are under the empty name.
@@ -106,6 +116,7 @@ std::vector<std::string> split_list(const std::vector<std::string>& texts) {
   for (const std::string& text : texts) {
     items.emplace_back();
     int depth = 0;
+    int type_depth = 0;
     char quote = 0;
     for (const char c : text) {
       if (quote != 0) {
@@ -114,7 +125,11 @@ std::vector<std::string> split_list(const std::vector<std::string>& texts) {
         quote = c;
       } else if (c == '(' || c == ')') {
         depth += c == '(' ? 1 : -1;
-      } else if (c == ',' && depth == 0) {
+      } else if (c == '<' && ends_with_nested_type(items.back())) {
+        ++type_depth;
+      } else if (c == '>' && type_depth > 0) {
+        --type_depth;
+      } else if (c == ',' && depth == 0 && type_depth == 0) {
         items.emplace_back();
         continue;
       }
@@ -163,11 +178,17 @@ Type parse_type_flag(std::string_view text) {
   if (name == "integer") return types::int32();
   if (name == "varchar" || name == "text") return types::string();
   try {
-    return parse_type(name);
+    if (name.find('<') == std::string::npos) return parse_type(name);
+    const std::vector<sql::Token> tokens = sql::tokenize(text);
+    sql::Cursor cursor(tokens);
+    Type nested = sql::read_type(cursor);
+    cursor.expect_end();
+    return nested;
   } catch (const Error&) {
-    throw UsageError(formatted(
-        "--type takes a type such as string, long, double, decimal(12,2), date or timestamp, not '{}'",
-        text));
+    throw UsageError(
+        formatted("--type takes a type such as string, long, double, decimal(12,2), timestamp or "
+                  "map<string,long>, not '{}'",
+                  text));
   }
 }
 

@@ -12,7 +12,9 @@ void require_as_defined(const TableMetadata& table, const std::string& name, con
   auto difference = difference_from(table, properties, options.partition_by);
   for (const Field& typed : options.types) {
     const Field* stored = find_by_path(table.schema().fields, typed.name);
-    if (!difference && stored != nullptr && stored->type != typed.type)
+    // The ids of nested fields do not count.
+    if (!difference && stored != nullptr &&
+        storable_type(stored->type, kNewestFormatVersion) != storable_type(typed.type, kNewestFormatVersion))
       difference = formatted("its column {} is of type {}", typed.name, stored->type.to_string());
   }
   if (!difference) return;

@@ -7,6 +7,7 @@
 #include "base/formatted.h"
 #include "base/unknown_value_error.h"
 #include "bergy/engine/transactions.h"
+#include "sync/beginning.h"
 #include "sync/copying_source.h"
 #include "sync/positions.h"
 #include "sync/table_change.h"
@@ -114,6 +115,7 @@ std::optional<Transaction> BatchWriter::stage(const Move& move) {
   const std::optional<std::string> stored = stamped_position_of(state_of(transaction), options_.name);
   if (stored == move.stamped_position) return std::nullopt;
   if (stored != expected) throw position_moved(change.table);
+  if (!expected && !change.is_partial) note_beginning(transaction, options_.name);
   try {
     stage_change(transaction, change, options_.name,
                  {position_name(options_.name), expected, move.stamped_position}, move.source_time_ms);

@@ -8,8 +8,10 @@
 #include "base/runtime/cancellation.h"
 #include "bergy/engine/loading.h"
 #include "bergy/tools/status.h"
+#include "sync/beginning.h"
 #include "sync/landing.h"
 #include "sync/loading.h"
+#include "sync/positions.h"
 #include "sync/run.h"
 #include "sync/target.h"
 
@@ -47,6 +49,11 @@ class FolderLoop {
     run_.note_connected();
     if (files.empty()) return run_.note_batch({});
     if (table) refuse_own_files(*table, files);
+    load_.write.progress = nullptr;
+    if (!table || !has_folder_mark(state_of(*table), options_.name)) {
+      load_.write.progress = std::make_shared<ProgressChange>(
+          ProgressChange{.values = {{.name = folder_mark_name(options_.name), .value = "1"}}});
+    }
     for (std::span<const ListedFile> rest = files; !rest.empty();) {
       size_t count = 1;
       for (int64_t bytes = rest[0].size; count < rest.size() && bytes < options_.commit_size; ++count)
@@ -87,6 +94,7 @@ class FolderLoop {
       if (std::ranges::all_of(files, [&](const ListedFile& file) { return landing_.has(file); })) throw;
       throw Setback(error.what(), std::current_exception());
     }
+    if (outcome.has_committed) load_.write.progress = nullptr;
     outcome.rows = result.rows_read;
     outcome.rows_rejected = result.rows_rejected;
     outcome.files = result.files_read;
@@ -98,6 +106,7 @@ class FolderLoop {
     if (staged.creates_table) target_.add_default_properties(staged.transaction);
     if (load_.upsert) prefer_merge_on_read(staged.transaction);
     target_.guard(staged.transaction);
+    if (load_.write.progress) note_beginning(staged.transaction, options_.name);
     std::vector<RejectedRecord> rejected;
     for (const RejectedRow& row : staged.rejected)
       rejected.push_back({table_, row.place, row.cause, row.text});

@@ -13,6 +13,8 @@ constexpr size_t kStampBytes = 16;
 
 std::string position_name(std::string_view sync_name) { return formatted("bergy.sync.{}", sync_name); }
 
+std::string folder_mark_name(std::string_view sync_name) { return position_name(sync_name) + ".folder"; }
+
 std::string copy_branch(std::string_view sync_name) { return formatted("bergy_sync_{}", sync_name); }
 
 std::string stamp_position(std::string_view position) { return random_bytes(kStampBytes).append(position); }
@@ -28,6 +30,11 @@ std::optional<std::string> stamped_position_of(const TableState& table, std::str
   return ProgressReader(table, table.metadata->refs.contains(branch) ? branch : "")
       .values({&name, 1})
       .front();
+}
+
+bool has_folder_mark(const TableState& table, std::string_view sync_name) {
+  const std::string name = folder_mark_name(sync_name);
+  return ProgressReader(table).values({&name, 1}).front().has_value();
 }
 
 SyncedTable synced_table_of(const TableState& table, std::string_view sync_name) {

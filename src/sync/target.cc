@@ -6,6 +6,7 @@
 #include "base/properties.h"
 #include "bergy/engine/errors.h"
 #include "bergy/engine/transactions.h"
+#include "sync/beginning.h"
 #include "sync/positions.h"
 #include "sync/rejects.h"
 
@@ -56,6 +57,7 @@ std::optional<Table> Target::take_over(const Identifier& name) {
   fence_.guard(claim);
   if (status_of(claim).has_changes) table = claim.commit();
   fence_.hold(name);
+  require_record_of_rows(*table, name, options_.name);
   return table;
 }
 

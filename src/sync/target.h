@@ -28,6 +28,7 @@ class Target {
   /// Throws InvalidInputError if `options.rejects` names a table of another kind.
   void check_rejects_table() const;
   /// Fences earlier processes off, and gives the table as it is from then on. Nothing if there is none.
+  /// Throws as `require_record_of_rows`.
   std::optional<Table> take_over(const Identifier& name);
 
   /// Stages a table, and makes its namespace.

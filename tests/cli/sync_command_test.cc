@@ -70,6 +70,16 @@ TEST_P(SyncFolder, EachFileIsLoadedOnceAndNewFieldsBecomeColumns) {
   EXPECT_EQ(sql("SELECT count(*) FROM bronze.events.snapshots"), "2\n");
 }
 
+TEST_P(SyncFolder, AReplacedTableStopsItUntilItIsEmptied) {
+  land("a.csv", "id\n1\n");
+  succeed(sync_with({"--once"}));
+  sql("CREATE OR REPLACE TABLE bronze.events AS FROM bronze.events");
+  EXPECT_THAT(bergy(sync_with({"--once"})).err, HasSubstr("has lost the record"));
+  sql("DELETE FROM bronze.events");
+  for (int run = 0; run < 2; ++run) succeed(sync_with({"--once"}));
+  EXPECT_EQ(sql("FROM bronze.events"), "1\n");
+}
+
 TEST_P(SyncFolder, AFileInAFolderOfDraftsWaitsUntilItIsMoved) {
   for (const char* name : {"landing/deep/_staging", "landing/_day=3"})
     std::filesystem::create_directories(folder / name);

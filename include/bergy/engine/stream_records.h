@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bergy/engine/loading.h"
+#include "bergy/error.h"
 #include "bergy/load.h"
 
 namespace bergy {
@@ -26,7 +27,7 @@ struct StreamRecord {
   int32_t partition = 0;
   int64_t offset = 0;
   std::optional<int64_t> time_ms;
-  /// The offset before it has no record, as after a compaction.
+  /// A compaction may have removed the last record before it that had its key, before that was read.
   bool follows_gap = false;
 };
 
@@ -47,6 +48,8 @@ struct RecordOptions {
   std::vector<std::string> record_columns;
   /// May be empty. A NotFoundError or an UnsupportedError makes the record a bad one; others are passed on.
   std::function<RegisteredSchema(int32_t id)> find_schema;
+  /// The stream goes on after a bad record.
+  bool sets_bad_aside = false;
 };
 
 /// What all the batches of a stream share. It and its RecordRows are for one thread at a time.
@@ -97,8 +100,9 @@ struct RecordChange {
   /// Set if the table is new and there are rows for it.
   std::optional<TableDefinition> definition;
   bool changes_schema = false;
-  /// The new top-level columns, and what was inferred about them.
+  /// The new top-level columns.
   std::vector<Field> new_columns;
+  /// What was inferred or altered. Each is given once for a table.
   std::vector<std::string> notes;
 
   /// Whether a table has the columns that the records were read for. If not, they must be read again.

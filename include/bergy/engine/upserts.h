@@ -15,10 +15,13 @@ namespace bergy {
 
 class EventSource;
 
-/// Which rows of an upsert count. Equality deletes cannot tell them apart, and so need both.
+/// Which rows of an upsert count. Equality deletes cannot tell updates from inserts, and so need both.
 struct UpsertClauses {
   bool updates = true;
   bool inserts = true;
+  /// The rows go on where the last upsert's ended, and repeat none. So one that has the same value in the
+  /// ordering column as an earlier delete counts, as it would within one upsert.
+  bool continues_input = false;
 };
 
 /// As Transaction::upsert. A row that deletes needs only its key and its ordering value.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <set>
 
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
@@ -82,6 +83,30 @@ void warn_of_stray_values(const Profile& column) {
                              ? "; `options.null` names text that means NULL, and `options.types` with "
                                "`options.rejects` sets such rows aside"
                              : ""));
+}
+
+std::vector<Field> possible_fields(std::vector<Field> fields);
+
+/// Nothing for a struct that is left with no field, or for what holds one.
+std::optional<Type> possible_type(const Type& type) {
+  if (!type.is_nested()) return type;
+  std::vector<Field> fields = possible_fields(type.fields());
+  const bool is_whole =
+      type.kind() == TypeKind::kStruct ? !fields.empty() : fields.size() == type.fields().size();
+  return is_whole ? std::optional(type.with_fields(std::move(fields))) : std::nullopt;
+}
+
+/// Without those that no table can have. The rows that have values for them are then bad, and no others.
+std::vector<Field> possible_fields(std::vector<Field> fields) {
+  std::vector<Field> possible;
+  std::set<std::string> names;
+  for (Field& field : fields) {
+    std::optional<Type> type = possible_type(field.type);
+    if (!type || field.name.empty() || !names.insert(to_lower(field.name)).second) continue;
+    field.type = std::move(*type);
+    possible.push_back(std::move(field));
+  }
+  return possible;
 }
 
 struct TypeChooser {
@@ -167,7 +192,7 @@ struct TypeChooser {
 
 std::vector<Field> choose_types(const Profile& rows, const Spelling& given, int format_version, Notes& notes,
                                 Problems& problems) {
-  return TypeChooser{given, format_version, notes, problems}.fields_of(rows);
+  return possible_fields(TypeChooser{given, format_version, notes, problems}.fields_of(rows));
 }
 
 }  // namespace bergy::ingest

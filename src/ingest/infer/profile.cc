@@ -106,7 +106,7 @@ inline bool Profile::is_one_more_word(std::string_view text) const {
   const std::string_view key = object.items[position].name;
   Profile* member = position < members.size() && is_same_text(members[position].name, key)
                         ? &members[position]
-                        : find_member(key);
+                        : find_member(object, key);
   if (member != nullptr && std::exchange(member->last_object_, objects_) != objects_) return member;
   mark(Trait::kDataForKeys);
   return nullptr;
@@ -140,10 +140,10 @@ std::optional<Trait> Profile::look_at(const Cell& cell, const Context& context) 
     return look_at_number(cell, cell.text, context);
   }
   const std::string_view text = trimmed(cell.text);
-  if (text.empty()) return Trait::kBlank;
   if (is_one_more_word(text)) return Trait::kText;
-  if (is_null_word(text, context.null_texts)) return Trait::kBlank;
+  if (means_null(text, cell.kind == Cell::Kind::kString, context.null_texts)) return Trait::kBlank;
   mark_origin(cell, context);
+  if (text.empty()) return Trait::kText;
 
   if (is_letter(text[0]) && !is_non_finite(text))
     return may_be_date(text) ? look_at_moment(cell, text, context).value_or(Trait::kText)
@@ -277,9 +277,15 @@ void Profile::declare(const Type& type) {
 }
 
 /// Adds it if there is room.
-Profile* Profile::find_member(std::string_view key) {
+Profile* Profile::find_member(const Cell& object, std::string_view key) {
   if (const auto found = positions_.find(to_lower(key)); found != positions_.end())
     return &members[found->second];
+  // Two spellings of a name are two fields only where one object has both.
+  if (const std::string loose = loose_key(key); loose_positions_.count(loose) == 1) {
+    Profile& alike = members[loose_positions_.find(loose)->second];
+    const auto is_its_own = [&](const Cell& item) { return equals_ignoring_case(item.name, alike.name); };
+    if (alike.last_object_ != objects_ && std::ranges::none_of(object.items, is_its_own)) return &alike;
+  }
   // A row has no look, and may have more members than an object within it.
   return members.size() >= kMostMembers && has(Trait::kObject) ? nullptr : &add_member(key);
 }
@@ -287,6 +293,7 @@ Profile* Profile::find_member(std::string_view key) {
 Profile& Profile::add_member(std::string_view key) {
   require_few_columns(members.size() + 1);
   positions_.emplace(to_lower(key), members.size());
+  loose_positions_.emplace(loose_key(key), members.size());
   members.emplace_back().name = key;
   return members.back();
 }

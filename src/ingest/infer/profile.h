@@ -130,7 +130,7 @@ class Profile {
   void note_currency(std::string_view sign);
   void declare(const Type& type);
   Profile* member_for(const Cell& object, size_t position);
-  Profile* find_member(std::string_view key);
+  Profile* find_member(const Cell& object, std::string_view key);
   Profile& add_member(std::string_view key);
 
   std::bitset<64> traits_;
@@ -138,6 +138,8 @@ class Profile {
   std::array<uint8_t, static_cast<size_t>(Trait::kAmount)> tally_numbers_{};
   /// Of the members, by their names in small letters.
   std::unordered_map<std::string, size_t> positions_;
+  /// The same by their `loose_key`.
+  std::unordered_multimap<std::string, size_t> loose_positions_;
   /// How many objects it has had, and which of its parent's gave it a value last.
   int64_t objects_ = 0;
   int64_t last_object_ = 0;

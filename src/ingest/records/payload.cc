@@ -16,6 +16,16 @@ bool is_plain_text(std::string_view bytes) {
   return is_valid_utf8(bytes) && std::ranges::none_of(bytes, [](unsigned char c) { return c < '\t'; });
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
+
+/// Braces alone may as well be those of a GUID. Java prints a map as `{id=1}`, which no column would equal.
+bool is_meant_as_object(std::string_view key) {
+  return key.starts_with('{') && (key == "{}" || key.find_first_of("\":=") != std::string_view::npos);
+}
+
 }  // namespace
 
 bool has_schema_id(std::string_view bytes) { return bytes.size() >= kFrameBytes && bytes[0] == '\0'; }
@@ -78,7 +88,7 @@ const Cell& PayloadParser::parse_value(std::string_view bytes) {
     if (avro->kind == Cell::Kind::kObject || avro->kind == Cell::Kind::kNull) return *avro;
     throw CellError(formatted("the Avro value {} is not a record", quote_value(to_json(*avro))));
   }
-  const std::string_view text = trimmed(bytes);
+  const std::string_view text = trimmed(without_byte_order_mark(bytes));
   if (text.starts_with('{')) return parse_json(text);
   if (text == "null") return own_ = Cell();
   throw CellError(text.empty() ? "its value is empty"
@@ -87,7 +97,8 @@ const Cell& PayloadParser::parse_value(std::string_view bytes) {
 
 const Cell& PayloadParser::parse_key(std::string_view bytes) {
   if (const Cell* avro = parse_framed(bytes)) return *avro;
-  if (bytes.starts_with('{')) return unwrapped(parse_json(bytes));
+  if (const std::string_view text = without_byte_order_mark(bytes); is_meant_as_object(text))
+    return unwrapped(parse_json(text));
   if (bytes.starts_with('"')) {
     const Cell& list = parse_json(bracketed_ = formatted("[{}]", bytes));
     if (list.items.size() == 1) return list.items[0];
@@ -101,7 +112,12 @@ const Cell& PayloadParser::parse_key(std::string_view bytes) {
 const Cell& PayloadParser::unwrapped(const Cell& message) {
   if (!has_envelope_) return message;
   own_ = payload_of(message);
-  if (own_.kind == Cell::Kind::kObject) typed_.emplace().decode_members(own_, message.find("schema"));
+  const Cell& schema = *message.find("schema");
+  if (own_.kind == Cell::Kind::kObject) {
+    typed_.emplace().decode_members(own_, &schema);
+  } else if (schema.is_nested()) {
+    typed_.emplace().decode(own_, schema, true);
+  }
   return own_;
 }
 

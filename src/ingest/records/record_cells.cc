@@ -5,6 +5,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "ingest/new_fields.h"
+#include "ingest/records/message_kind.h"
 
 namespace bergy::ingest {
 
@@ -24,8 +25,12 @@ RecordCells::RecordCells(RecordContext& context, const Schema* table,
   if (!upsert->ordering_column.empty()) order_ = {upsert->ordering_column, upsert->ordering_column};
   for (const std::string& key : upsert->keys) {
     // The record's key gives only whole columns, and no field of a struct.
-    if (find_field(stored, key) || find_by_path(stored, key) == nullptr) keys_.push_back({key, key});
+    const Field* field = find_by_path(stored, key);
+    if (field != nullptr && !find_field(stored, key)) continue;
+    const TypeKind kind = field != nullptr ? field->type.kind() : TypeKind::kUnknown;
+    keys_.push_back({key, key, kind == TypeKind::kBinary || kind == TypeKind::kFixed});
   }
+  if (upsert->missing_columns == MissingColumns::kKeep) kept_ = names_of(stored);
   for (const Field& field : stored) {
     if (field.required && field.write_default.is_null() && upsert->missing_columns != MissingColumns::kKeep)
       required_.push_back({field.name, field.name});
@@ -55,6 +60,11 @@ bool RecordCells::visit_rows(const StreamRecord& record, const Visitor& visit) {
       visit(given);
       return true;
     }
+    if (upsert_ && !context_.options.format && kind_of(given, record, context_) >= MessageKind::kMarker) {
+      throw CellError(
+          "it is from Debezium, and the table's first record was not; say which kind is meant, with "
+          "`options.format = debezium` or json");
+    }
     row_.items = given.items;
     rename_members(row_, context_.options.rename_keys);
   } else {
@@ -63,6 +73,7 @@ bool RecordCells::visit_rows(const StreamRecord& record, const Visitor& visit) {
   add_record_columns(record);
   if (upsert_) {
     add_missing_keys(record);
+    if (record.follows_gap && record.value) require_whole_row();
     add_operation(!record.value);
   }
   visit(row_);
@@ -70,7 +81,10 @@ bool RecordCells::visit_rows(const StreamRecord& record, const Visitor& visit) {
 }
 
 bool RecordCells::visit_events(const StreamRecord& record, const Visitor& visit) {
-  if (!record.value) return false;
+  if (!record.value) {
+    if (record.follows_gap && !context_.options.source_table.empty()) throw tombstone_of_unknown_table();
+    return false;
+  }
   const Cell& message = context_.values.parse_value(*record.value);
   if (const AvroLayout* layout = context_.values.layout()) {
     for (const std::string& column : layout->unmarked_arrays) events_->add_unmarked_array(column);
@@ -78,12 +92,39 @@ bool RecordCells::visit_events(const StreamRecord& record, const Visitor& visit)
   bool has_rows = false;
   read_event_(message, [&](const Cell& row) {
     has_rows = true;
-    if (context_.columns.empty()) return visit(row);
+    if (context_.columns.empty() && !record.follows_gap) return visit(row);
     row_ = row;
+    if (record.follows_gap) forget_unchanged_values();
     add_record_columns(record);
     visit(row_);
   });
   return has_rows;
+}
+
+void RecordCells::forget_unchanged_values() {
+  if (row_.needs_next || text_at(row_, kDebeziumOperationColumn) == "d") return;
+  for (Cell& cell : row_.items) {
+    if (!std::exchange(cell.is_unchanged, false) || upsert_->missing_columns == MissingColumns::kNull)
+      continue;
+    throw InvalidInputError(formatted(
+        "the event leaves out '{}' as unchanged, and the topic's compaction may have removed the event that "
+        "last changed it. `options.missing_columns = null` stores NULL. To avoid this, give the source table "
+        "REPLICA IDENTITY FULL, or the topic a min.compaction.lag.ms that the sync never lags by",
+        cell.name));
+  }
+}
+
+void RecordCells::require_whole_row() const {
+  if (kept_.empty()) return;
+  const Cell* operation = row_.find(upsert_->operation_column);
+  if (operation != nullptr && operation_deletes(operation->text) == true) return;
+  const Names lacked = without_names(kept_, kept_, names_of(row_.items));
+  if (lacked.empty()) return;
+  throw InvalidInputError(formatted(
+      "the record lacks '{}', and the topic's compaction may have removed the record that last changed it, "
+      "so "
+      "the value to keep is not known. `options.missing_columns = null` takes each record for a whole row",
+      lacked.front()));
 }
 
 void RecordCells::add_record_columns(const StreamRecord& record) {
@@ -158,19 +199,43 @@ void RecordCells::add_operation(bool deletes) {
 }
 
 void RecordCells::add_missing_keys(const StreamRecord& record) {
-  const Cell* key = nullptr;
+  key_ = nullptr;
   for (Needed& needed : keys_) {
-    if (needed.find_in(row_) != nullptr) continue;
-    if (key == nullptr && record.key) key = &context_.key_of(record);
-    const Cell* part = key_count_ == 1 ? key : nullptr;
-    if (key != nullptr && key->is_nested()) part = needed.find_in(*key);
-    if (part == nullptr) {
-      throw CellError(record.value ? "it is part of the key, and is in neither the record's value nor its key"
-                                   : "it is part of the key, and this tombstone's key lacks it",
-                      needed.name);
-    }
-    row_.items.emplace_back(*part).name = needed.name;
+    if (needed.find_in(row_) == nullptr)
+      row_.items.emplace_back(part_of_key(record, needed)).name = needed.name;
   }
+}
+
+Cell RecordCells::part_of_key(const StreamRecord& record, Needed& needed) {
+  static const Type kText = types::string();
+  // Events have bytes in base64.
+  const bool needs_encoding = needed.takes_bytes && !context_.has_had_events;
+  const std::string_view bytes = record.key.value_or("");
+  if (needs_encoding && record.key && key_count_ == 1 && context_.has_registry && !has_schema_id(bytes) &&
+      !bytes.starts_with('{') && !bytes.starts_with('"'))
+    return {.kind = Cell::Kind::kString, .text = bytes, .declared = &kText};
+
+  if (key_ == nullptr && record.key) {
+    key_ = &context_.key_of(record);
+    if (!context_.options.rename_keys.empty() && !context_.has_had_events) {
+      rename_members(renamed_key_ = *key_, context_.options.rename_keys);
+      key_ = &renamed_key_;
+    }
+  }
+  const Cell* part = key_count_ == 1 ? key_ : nullptr;
+  if (key_ != nullptr && key_->is_nested()) part = needed.find_in(*key_);
+  if (part == nullptr) {
+    throw CellError(record.value ? "it is part of the key, and is in neither the record's value nor its key"
+                                 : "it is part of the key, and this tombstone's key lacks it",
+                    needed.name);
+  }
+  if (needs_encoding && part->declared == nullptr) {
+    throw CellError(
+        "it holds bytes, and the record's key has no schema to say whether they are plain, in hexadecimal or "
+        "in base64",
+        needed.name);
+  }
+  return *part;
 }
 
 }  // namespace bergy::ingest

@@ -33,6 +33,8 @@ class RecordCells {
     std::string name;
     /// As the last row that had it spelt it.
     std::string spelling;
+    /// Of a part of the key: its column is `binary` or `fixed`.
+    bool takes_bytes = false;
 
     const Cell* find_in(const Cell& object);
   };
@@ -42,6 +44,10 @@ class RecordCells {
   Cell key_column(const StreamRecord& record);
   void add_operation(bool deletes);
   void add_missing_keys(const StreamRecord& record);
+  Cell part_of_key(const StreamRecord& record, Needed& needed);
+  /// These two are for a record that follows a gap, and whose row is in `row_`.
+  void forget_unchanged_values();
+  void require_whole_row() const;
 
   RecordContext& context_;
   const std::optional<UpsertOptions>& upsert_;
@@ -51,9 +57,14 @@ class RecordCells {
   size_t key_count_ = 0;
   std::optional<Needed> order_;
   std::vector<Needed> required_;
+  /// The columns whose values a row that lacks them keeps.
+  Names kept_;
   bool stores_key_as_bytes_ = false;
   /// The row that is being put together, and what its added cells point to.
   Cell row_;
+  /// The record's key, once it has been needed.
+  const Cell* key_ = nullptr;
+  Cell renamed_key_;
   std::deque<Value> values_;
 };
 

@@ -7,6 +7,7 @@
 #include "base/runtime/warnings.h"
 #include "bergy/engine/table_state.h"
 #include "bergy/runtime.h"
+#include "ingest/records/message_kind.h"
 #include "ingest/table_changes.h"
 #include "ingest/text/debezium.h"
 
@@ -72,13 +73,21 @@ std::string cause_of(const CellError& fault) {
   return fault.column().empty() ? fault.what() : formatted("column {}: {}", fault.column(), fault.what());
 }
 
+const Cell* field_of_key(RecordContext& context, const StreamRecord& record, std::string_view field) {
+  return record.key ? find_path(context.key_of(record), field) : nullptr;
+}
+
 std::optional<std::string> text_of_field(RecordContext& context, const StreamRecord& record,
                                          std::string_view field) {
   const bool is_upsert = context.options.upsert.has_value();
   const Cell* found = nullptr;
   if (record.value) {
     const Cell& row = payload_of(context.values.parse_value(*record.value));
-    if (is_upsert && !context.options.format && is_change_event(row)) context.has_had_events = true;
+    if (is_upsert && !context.options.format) {
+      const MessageKind kind = kind_of(row, record, context);
+      if (kind == MessageKind::kMarker) return std::nullopt;
+      context.has_had_events |= kind == MessageKind::kEvent;
+    }
     if (context.has_had_events && carries_no_row(row)) return std::nullopt;
     found = row.find(field);
     if (found == nullptr) found = find_path(row, field);
@@ -86,10 +95,10 @@ std::optional<std::string> text_of_field(RecordContext& context, const StreamRec
     context.skip_tombstone_of_append(record);
     return std::nullopt;
   } else if (context.has_had_events) {
-    if (record.follows_gap) context.skip_tombstone_of_unknown_table(record);
-    return std::nullopt;
+    if (!record.follows_gap) return std::nullopt;
+    if (field_of_key(context, record, field) == nullptr) throw tombstone_of_unknown_table();
   }
-  if (found == nullptr && record.key) found = find_path(context.key_of(record), field);
+  if (found == nullptr) found = field_of_key(context, record, field);
   if (found == nullptr || found->kind == Cell::Kind::kNull || found->is_nested()) {
     throw CellError(formatted("{} no single value for {}, which chooses its table",
                               record.value ? "it has" : "it is a tombstone, and its key has", field));
@@ -103,6 +112,8 @@ RecordContext::RecordContext(RecordOptions given)
     : options(record_read_options(given)),
       topic(std::move(given.topic)),
       columns(parse_record_columns(given.record_columns)),
+      has_registry(given.find_schema != nullptr),
+      sets_bad_aside(given.sets_bad_aside),
       schemas(std::move(given.find_schema)),
       values(schemas, options),
       keys(schemas, options),
@@ -130,18 +141,25 @@ const Cell& RecordContext::key_of(const StreamRecord& record) try {
 }
 
 void RecordContext::skip_tombstone_of_append(const StreamRecord& record) {
-  warn_of_tombstone(record, "An append leaves tombstones out; with `options.upsert` they delete their key");
+  if (std::exchange(has_skipped_tombstone_, true)) return;
+  warn(formatted(
+      "the record at {} is a tombstone. An append leaves tombstones out; with `options.upsert` they delete "
+      "their key",
+      describe_place(place_of(record))));
 }
 
-void RecordContext::skip_tombstone_of_unknown_table(const StreamRecord& record) {
-  warn_of_tombstone(record,
-                    "It follows a gap, and does not say which table it is of. If the topic's compaction has "
-                    "removed its delete event, that row stays");
+std::vector<std::string> RecordContext::untold(const Identifier& table, std::vector<std::string> notes) {
+  constexpr size_t kMostRemembered = 10'000;
+  if (told_.size() >= kMostRemembered) told_.clear();
+  std::erase_if(notes, [&](const std::string& note) { return !told_.emplace(table, note).second; });
+  return notes;
 }
 
-void RecordContext::warn_of_tombstone(const StreamRecord& record, const std::string& remark) {
-  if (remarks_.insert(remark).second)
-    warn(formatted("the record at {} is a tombstone. {}", describe_place(place_of(record)), remark));
+CellError tombstone_of_unknown_table() {
+  return CellError(
+      "it is a tombstone whose delete event the topic's compaction may have removed, and it does not say "
+      "which "
+      "table it is of");
 }
 
 }  // namespace bergy::ingest

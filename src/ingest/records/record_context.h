@@ -28,13 +28,16 @@ struct RecordContext {
   /// The record's key, which it must have. Throws CellError.
   const Cell& key_of(const StreamRecord& record);
 
-  /// These two warn, once, of a tombstone that is passed over.
+  /// Warns, once.
   void skip_tombstone_of_append(const StreamRecord& record);
-  void skip_tombstone_of_unknown_table(const StreamRecord& record);
+  /// Those that the user has not been told for this table.
+  std::vector<std::string> untold(const Identifier& table, std::vector<std::string> notes);
 
   const ReadOptions options;
   const std::string topic;
   const std::vector<RecordColumn> columns;
+  const bool has_registry;
+  const bool sets_bad_aside;
   SchemaCache schemas;
   PayloadParser values;
   PayloadParser keys;
@@ -42,10 +45,12 @@ struct RecordContext {
   bool has_had_events;
 
  private:
-  void warn_of_tombstone(const StreamRecord& record, const std::string& remark);
-
   std::map<int32_t, std::string> partition_names_;
-  std::set<std::string> remarks_;
+  bool has_skipped_tombstone_ = false;
+  std::set<std::pair<Identifier, std::string>> told_;
 };
+
+/// For a tombstone among events of several tables, whose delete event may be gone.
+CellError tombstone_of_unknown_table();
 
 }  // namespace bergy::ingest

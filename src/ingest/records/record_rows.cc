@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/errors.h"
 #include "base/formatted.h"
@@ -13,6 +14,7 @@
 #include "ingest/feed.h"
 #include "ingest/infer/findings.h"
 #include "ingest/new_fields.h"
+#include "ingest/records/message_kind.h"
 #include "ingest/records/record_cells.h"
 #include "ingest/records/record_chunk.h"
 #include "ingest/records/record_write.h"
@@ -33,6 +35,7 @@ class RecordCollector {
   }
 
   void add(const StreamRecord& record) {
+    if (!is_settled_ && !settle_by(record)) return;
     if (!chunk_.has_room_for(record)) end_chunk();
     chunk_.add(record);
   }
@@ -65,6 +68,7 @@ class RecordCollector {
              storable_fields(planned, kNewestFormatVersion);
     };
     if (change_.row_count > 0) {
+      change_.notes = context_->untold(target_.name, notes_.lines());
       write_.events = events_;
       change_.write = [write = std::make_shared<const RecordWrite>(std::move(write_))](
                           Transaction& transaction, const WriteOptions& options) {
@@ -78,6 +82,8 @@ class RecordCollector {
   /// Above the ids of any table, and below the reserved ones.
   static constexpr int32_t kLastRealFieldId = 2'000'000'000;
 
+  static constexpr const char* kHasNoValue = "it has no value that a column could be made of";
+
   const Schema* table() const { return target_.schema ? &*target_.schema : nullptr; }
 
   /// Fixes how the records are read, once it is known whether they are change events.
@@ -85,6 +91,7 @@ class RecordCollector {
     is_settled_ = true;
     spelling_ = {.has_events = has_events, .given = options_.spelling(), .is_settled = true};
     if (!options_.upsert) return;
+    context_->has_had_events |= has_events;
     if (has_events) events_ = std::make_shared<EventSource>(options_.source_table);
     UpsertOptions upsert = has_events ? for_change_events(options_.upsert) : *options_.upsert;
     if (upsert.operation_column.empty()) upsert.operation_column = kRecordOperationColumn;
@@ -97,25 +104,32 @@ class RecordCollector {
     write_.upsert = with_names_of(write_.columns, std::move(upsert));
   }
 
-  /// One event is enough, since taking events for rows would go unnoticed, and the reverse does not.
-  void settle_by(const RecordChunk& chunk) {
-    bool has_rows = false;
-    for (const StreamRecord& record : chunk.records()) {
-      try {
-        if (!record.value) continue;
-        const Cell& message = payload_of(context_->values.parse_value(*record.value));
-        if (is_change_event(message)) return settle(true);
-        has_rows = has_rows || !carries_no_row(message);
-      } catch (const CellError&) {
-        // It is rejected when it is read.
-      }
+  /// The first record that could be a row decides, so that it does not matter where batches end. Returns
+  /// false for a record that needs no more reading.
+  bool settle_by(const StreamRecord& record) {
+    MessageKind kind = MessageKind::kPlain;
+    const auto look = [&] {
+      kind = kind_of(payload_of(context_->values.parse_value(*record.value)), record, *context_);
+    };
+    // One that is bad is rejected when it is read.
+    if (!record.value || fault_in(record, look)) return true;
+    if (kind == MessageKind::kUnclear) {
+      change_.rejected.push_back(context_->rejected(
+          record,
+          "it has the fields of a message of Debezium's, but no source.connector; say what it is, with "
+          "`options.format = debezium` or json"));
     }
-    if (has_rows) settle(false);
+    if (kind == MessageKind::kUnclear || kind == MessageKind::kMarker) return false;
+    settle(kind == MessageKind::kEvent);
+    if (kind == MessageKind::kEvent) return true;
+    RecordCells cells(*context_, table(), write_.upsert, nullptr);
+    is_settled_ = (record.key || !write_.upsert->keys.empty()) &&
+                  !fault_in(record, [&] { cells.visit_rows(record, [](const Cell&) {}); });
+    return true;
   }
 
   void end_chunk() {
     throw_if_cancelled();
-    if (!is_settled_) settle_by(chunk_);
     // After one chunk has had to wait all do, since a NULL in a column that is yet to be added would be lost.
     if (is_settled_ && waiting_.empty() && has_steering_columns() && build_in_known_columns()) {
       chunk_.clear();
@@ -176,13 +190,55 @@ class RecordCollector {
     data::BatchPtr batch =
         build_batch(std::ssize(records), upsert, events != nullptr, [&](const auto& append) {
           for (const StreamRecord& record : records) {
+            const RecordCells::Visitor take = [&](const Cell& row) {
+              if (!target_.schema && !upsert) reject_as_without_table(record, row);
+              append(row);
+            };
             if (const auto fault =
-                    fault_in(record, [&] { change_.row_count += cells.visit_rows(record, append); }))
+                    fault_in(record, [&] { change_.row_count += cells.visit_rows(record, take); }))
               change_.rejected.push_back(context_->rejected(record, *fault));
           }
         });
     if (batch->num_rows() > 0) batches.push_back(std::move(batch));
     if (events != nullptr) note_lone_tombstones(records);
+  }
+
+  /// Only a table can keep a position, so the batch that creates it may have records that an earlier one has
+  /// set aside: those without a value that a partition begins with.
+  void reject_as_without_table(const StreamRecord& record, const Cell& row) {
+    if (!context_->sets_bad_aside || partitions_with_values_.contains(record.partition)) return;
+    const auto makes_column = [&](const Cell& member) {
+      return !options_.types.empty() || (has_value(member) && !find_name(options_.ignore, member.name));
+    };
+    if (std::ranges::none_of(row.items, makes_column)) throw CellError(kHasNoValue);
+    partitions_with_values_.insert(record.partition);
+  }
+
+  static bool has_value(const Cell& cell) {
+    if (cell.declared != nullptr) return true;
+    return cell.is_nested() ? std::ranges::any_of(cell.items, has_value) : cell.kind != Cell::Kind::kNull;
+  }
+
+  /// Throws CellError for a row that would give a new column of the key a type that no key can have.
+  void require_possible_key(const Cell& row) const {
+    if (!write_.upsert) return;
+    for (const std::string& key : write_.upsert->keys) {
+      if (find_by_path(write_.columns.fields, key) != nullptr || find_by_path(options_.types, key) != nullptr)
+        continue;
+      const Cell* cell = row.find(key);
+      if (const auto index = cell == nullptr ? find_name(names_of(row.items), key) : std::nullopt)
+        cell = &row.items[*index];
+      if (cell == nullptr) continue;
+      const bool is_floating = cell->declared != nullptr
+                                   ? is_floating_point(*cell->declared)
+                                   : cell->kind == Cell::Kind::kNumber &&
+                                         cell->text.find_first_of(".eE") != std::string_view::npos;
+      if (!is_floating && !cell->is_nested()) continue;
+      throw CellError(
+          formatted("{} can only be a key in a column that `options.types` makes a string or a decimal",
+                    quote_value(to_json(*cell))),
+          key);
+    }
   }
 
   template <typename Read>
@@ -198,8 +254,9 @@ class RecordCollector {
   /// Where there is no table, and no record has a value to make a column of.
   void reject_values(const RecordChunk& chunk) {
     RecordCells cells(*context_, nullptr, write_.upsert, events_.get());
-    const auto refuse = [](const Cell&) {
-      throw CellError("it has no value that a column could be made of");
+    const auto refuse = [&](const Cell& row) {
+      require_possible_key(row);
+      throw CellError(kHasNoValue);
     };
     for (const StreamRecord& record : chunk.records()) {
       if (!record.value && write_.upsert) continue;
@@ -233,6 +290,7 @@ class RecordCollector {
       throw_if_cancelled();
       for (const StreamRecord& record : chunk.records()) {
         const auto observe = [&](const Cell& row) {
+          require_possible_key(row);
           rows.observe_row(row, spelling_, options_, context_->place_of(record));
         };
         // A tombstone's key may be text for a column of numbers. Bad records are rejected later.
@@ -244,7 +302,6 @@ class RecordCollector {
     if (fields.empty()) return false;
     change_.changes_schema = fields != write_.columns.fields;
     change_.new_columns.assign(fields.begin() + std::ssize(write_.columns.fields), fields.end());
-    if (change_.changes_schema) change_.notes = notes_.lines();
     if (target_.schema) {
       int32_t last_id = kLastRealFieldId;
       write_.columns.fields = assign_fresh_ids({.fields = fields}, last_id, table()).fields;
@@ -267,8 +324,10 @@ class RecordCollector {
         if (!record.key || !record.value) continue;
         Names names;
         fault_in(record, [&] {
-          if (!events_ || is_change_event(payload_of(context_->values.parse_value(*record.value))))
-            names = names_of(context_->key_of(record).items);
+          if (events_ && !is_change_event(payload_of(context_->values.parse_value(*record.value)))) return;
+          Cell key = context_->key_of(record);
+          if (!events_) rename_members(key, options_.rename_keys);
+          names = names_of(key.items);
         });
         // Debezium adds it to the keys of tables that share a topic.
         std::erase(names, "__dbz__physicalTableIdentifier");
@@ -285,9 +344,7 @@ class RecordCollector {
       if (!record.key) continue;
       if (record.value) {
         if (!lone_tombstones_.empty()) lone_tombstones_.erase(std::string(*record.key));
-      } else if (record.follows_gap && !options_.source_table.empty()) {
-        context_->skip_tombstone_of_unknown_table(record);
-      } else if (record.follows_gap) {
+      } else if (record.follows_gap && options_.source_table.empty()) {
         lone_tombstones_[std::string(*record.key)] = record;
       }
     }
@@ -318,6 +375,7 @@ class RecordCollector {
   std::vector<RecordChunk> waiting_;
   /// By their keys, to which the records no longer point.
   std::map<std::string, StreamRecord> lone_tombstones_;
+  std::set<int32_t> partitions_with_values_;
   RecordWrite write_;
   RecordChange change_;
 };

@@ -86,7 +86,7 @@ void RecordWrite::stage(Transaction& transaction, const WriteOptions& options) c
     WriteOptions own = options;
     if (!removed.empty()) own.progress = nullptr;
     upsert_rows(transaction, stream_as(record_schema(table, upsert, events != nullptr), rows, ids), *upsert,
-                own, {}, events.get());
+                own, {.continues_input = true}, events.get());
   }
   if (removed.empty()) return;
   const UpsertOptions removal = removal_by(*upsert);

@@ -29,6 +29,10 @@ void drop_nulls(Cell& object) {
 /// NULL may stand for a value that was not logged. Taken for a key, it would remove another row.
 void visit_old_row(Cell& row, const std::function<void(const Cell&)>& visit) try {
   drop_nulls(row);
+  for (Cell& member : row.items) {
+    // It may be a filler, which a column of any type must take.
+    if (member.kind == Cell::Kind::kString && member.text.empty()) member.kind = Cell::Kind::kUntyped;
+  }
   visit(row);
 } catch (const CellError& error) {
   throw CellError(

@@ -183,6 +183,19 @@ void EventValues::set_value(Cell& cell, Type type, Value value) {
   cell.value = &values_.emplace_back(std::move(value));
 }
 
+void EventValues::turn_pairs_into_members(Cell& map, const Cell& key_schema) {
+  map.kind = Cell::Kind::kObject;
+  for (Cell& entry : map.items) {
+    if (entry.kind != Cell::Kind::kList || entry.items.size() != 2 || entry.items[0].is_nested() ||
+        entry.items[0].kind == Cell::Kind::kNull)
+      throw CellError(formatted("{} is no pair of a single key and a value", quote_value(to_json(entry))));
+    std::vector<Cell> pair = std::move(entry.items);
+    decode(pair[0], key_schema, true);
+    entry = std::move(pair[1]);
+    entry.name = pair[0].text;
+  }
+}
+
 void EventValues::decode(Cell& cell, const Cell& schema, bool is_nested) {
   const Type& type = *(cell.declared = &types_.emplace_back(declared_type(&schema)));
   const std::string_view name = logical_name(schema);
@@ -203,6 +216,8 @@ void EventValues::decode(Cell& cell, const Cell& schema, bool is_nested) {
   // A list or a struct may go into a column of text, as JSON.
   if (is_nested && cell.value != nullptr)
     cell.text = values_.emplace_back(to_text(*cell.value, type)).as_bytes();
+  if (const Cell* keys = schema.find("keys"); keys != nullptr && cell.kind == Cell::Kind::kList)
+    turn_pairs_into_members(cell, *keys);
   for (Cell& item : cell.items) {
     const Cell* inner = schema.find(cell.kind == Cell::Kind::kList ? "items" : "values");
     if (inner == nullptr) inner = field_schema(&schema, item.name);

@@ -30,13 +30,16 @@ class EventValues {
   /// Gives each member its type and value, and marks those that are left out as unchanged.
   /// `schema` may be null. Throws CellError.
   void decode_members(Cell& object, const Cell* schema);
+  /// One value. With `is_nested`, it also gets the text of what it means.
+  void decode(Cell& cell, const Cell& schema, bool is_nested);
   void set_value(Cell& cell, Type type, Value value);
 
   /// The members so far that are arrays of small integers or of enums; see SourceLog.
   std::vector<std::string_view> unmarked_arrays;
 
  private:
-  void decode(Cell& cell, const Cell& schema, bool is_nested);
+  /// Kafka Connect writes a map whose keys are no strings as a list of pairs.
+  void turn_pairs_into_members(Cell& map, const Cell& key_schema);
 
   std::list<Type> types_;
   std::list<Value> values_;

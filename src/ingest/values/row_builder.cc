@@ -128,6 +128,34 @@ bool is_void(const Cell& cell) {
   return cell.kind == Cell::Kind::kNull || (cell.is_nested() && std::ranges::all_of(cell.items, is_void));
 }
 
+bool has_empty_key(const Cell& member) {
+  const auto has_one_within = [](const auto& self, const Cell& cell) -> bool {
+    return std::ranges::any_of(cell.items, [&](const Cell& item) {
+      return (cell.kind == Cell::Kind::kObject && item.name.empty()) || self(self, item);
+    });
+  };
+  return member.name.empty() || has_one_within(has_one_within, member);
+}
+
+/// As in Avro, whose schemas may change between `string` and `bytes` while the bytes stay the same.
+bool is_promotion_of_bytes(const Cell& cell, const Type& column) {
+  const auto is_raw = [](const Type& type) {
+    return type.kind() == TypeKind::kBinary || type.kind() == TypeKind::kFixed;
+  };
+  if (cell.value != nullptr) return is_raw(*cell.declared) && column.kind() == TypeKind::kString;
+  return cell.kind == Cell::Kind::kString && cell.declared->kind() == TypeKind::kString && is_raw(column);
+}
+
+void append_as_bytes(const Node& node, const Cell& cell) {
+  const Type& type = node.field->type;
+  const std::string bytes(cell.value != nullptr ? std::string_view(cell.value->as_bytes()) : cell.text);
+  if (type.kind() == TypeKind::kString && !is_valid_utf8(bytes))
+    refuse_value(bytes, type, "these bytes are not UTF-8");
+  data::append_value(*node.builder,
+                     type.kind() == TypeKind::kFixed ? read_plain_value(to_hex(bytes), type) : Value(bytes),
+                     type);
+}
+
 void append_null(const Node& node) {
   if (node.field->required) throw CellError("the column is required, and this row has no value for it");
   check(node.builder->AppendNull());
@@ -190,8 +218,11 @@ class RowBuilder {
  private:
   void append(Node& node, const Cell& cell) {
     const Type& type = node.field->type;
+    const bool is_string = cell.kind == Cell::Kind::kString;
     if (cell.value != nullptr && *cell.declared == type) {
       data::append_value(*node.builder, *cell.value, type);
+    } else if (cell.declared != nullptr && !spelling_.has_events && is_promotion_of_bytes(cell, type)) {
+      append_as_bytes(node, cell);
     } else if (cell.value != nullptr) {
       const std::string text = to_text(*cell.value, *cell.declared);
       const Cell::Kind kind = cell.value->is_decimal() ? Cell::Kind::kNumber : Cell::Kind::kString;
@@ -217,10 +248,10 @@ class RowBuilder {
       append(node, {.declared = &binary, .value = &bytes});
     } else if (type.kind() == TypeKind::kBinary && cell.text.empty()) {
       check(node.builder->AppendEmptyValue());
-    } else if (const std::string_view text = trim(cell.text); text.empty()) {
-      append_null(node);
-    } else if (is_null_word(text, options_.null)) {
-      append_null_word(node, text);
+    } else if (const std::string_view text = trim(cell.text); means_null(text, is_string, options_.null)) {
+      text.empty() ? append_null(node) : append_null_word(node, text);
+    } else if (text.empty() || (is_string && options_.null.empty() && is_usual_null(text))) {
+      refuse_value(text, type, quoted_option("null", text) + " reads it as NULL");
     } else if (type.is_nested()) {
       if (!holds_json(cell)) refuse_value(cell.text, type);
       const auto array =
@@ -228,10 +259,22 @@ class RowBuilder {
       append_nested(node, json_.parse(array ? *array : text));
     } else {
       const bool is_number = cell.kind == Cell::Kind::kNumber;
+      if (is_string && is_numeric_type(type)) require_same_number(*node.field, cell.text);
       append_primitive(*node.builder, text, type, is_number, *column_spelling_, spelling_);
       if (is_number && text.size() > kDigitsInADouble && type.kind() == TypeKind::kDouble)
-        note_rounding(node, text);
+        check_rounding(node, text);
     }
+  }
+
+  /// `"007"` is a code. And two strings must not become one key.
+  void require_same_number(const Field& field, std::string_view text) const {
+    const std::optional<Number> number = scan_number(text);
+    bool is_altered = number && number->is_padded && number->fraction.empty();
+    if (std::ranges::count(keys_, field.id) > 0) {
+      is_altered = !number || number->is_padded || !number->exponent.empty() ||
+                   (field.type.kind() != TypeKind::kDecimal && !number->fraction.empty());
+    }
+    if (is_altered) refuse_value(text, field.type, "it is a string, and no number is written in that way");
   }
 
   static bool is_first_time(Node& node, std::string_view word) {
@@ -308,9 +351,14 @@ class RowBuilder {
     return match;
   }
 
-  void note_rounding(Node& node, std::string_view text) {
+  void check_rounding(Node& node, std::string_view text) {
     const std::optional<Number> number = scan_number(text);
-    if (!number || survives_as_double(text, *number) || !is_first_time(node, "0")) return;
+    if (!number || survives_as_double(text, *number)) return;
+    // So large a double has no fraction to speak of.
+    if (number->whole.size() > kDigitsInADouble && number->exponent.empty() &&
+        number->fraction.find_first_not_of('0') != std::string_view::npos)
+      refuse_value(text, node.field->type, "it would lose digits");
+    if (!is_first_time(node, "0")) return;
     notes_.add("numbers with more digits than a double holds are rounded; a decimal would keep them",
                node.field->name);
   }
@@ -378,6 +426,8 @@ class RowBuilder {
 
   [[gnu::noinline]] void append_member(Node& parent, const Cell& member, const Match& match, int64_t object) {
     if (match.is_ignored || (match.child == nullptr && is_void(member))) return;
+    if (match.child == nullptr && has_empty_key(member))
+      throw CellError("a key is empty, and a column needs a name");
     if (match.child == nullptr)
       throw CellError(describe_unknown_column(parent.field->type.fields(), member.name, &parent != &root_));
     Node& child = *match.child;

@@ -61,6 +61,11 @@ bool is_null_word(std::string_view text, const std::vector<std::string>& chosen)
   return std::ranges::find(chosen, text) != chosen.end() && !scan_number(text);
 }
 
+bool means_null(std::string_view text, bool is_string, const std::vector<std::string>& chosen) {
+  if (is_string) return !chosen.empty() && is_null_word(text, chosen);
+  return text.empty() || is_null_word(text, chosen);
+}
+
 bool is_word_for_totals(std::string_view text) {
   if (text.empty() || !is_letter(text[0])) return false;
   if (text.ends_with(':')) text.remove_suffix(1);

@@ -41,6 +41,9 @@ inline bool is_usual_null(std::string_view text) {
 /// Whether it means NULL in a column that is not text. `chosen`, if there are any, replace the usual words.
 bool is_null_word(std::string_view text, const std::vector<std::string>& chosen);
 
+/// The same for any trimmed text. A format that has strings also has a NULL, so only `chosen` stand for it.
+bool means_null(std::string_view text, bool is_string, const std::vector<std::string>& chosen);
+
 /// Such as `Total`, `Subtotal:` or `Summe`.
 bool is_word_for_totals(std::string_view text);
 

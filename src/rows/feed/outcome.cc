@@ -75,6 +75,7 @@ class EventApplier {
     if (order < known.order) refuse_if_log_began_anew(event, known.order);
     if (order != known.order) return order < known.order;
     if (known.kind == Change::kErased) return events_[event].action != Action::kDelete;
+    if (known_.is_continued && !feed_.has_positions()) return false;
     // A delete often bears the version of the row that it deletes, which must not bring that row back.
     return known.kind == Change::kDeleted && is_untouched && events_[event].action != Action::kDelete &&
            !is_logged_create(event);

@@ -54,6 +54,8 @@ struct KnownKeys {
   /// From FeedMemory::recall.
   std::span<const LastChange> remembered;
   const FeedMemory::Facts& facts;
+  /// See UpsertClauses.
+  bool is_continued = false;
 };
 
 /// Applies the events from `begin` up to `end`, less the delete `withheld` and its repeats. Throws

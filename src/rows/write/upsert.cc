@@ -44,7 +44,8 @@ class UpsertStep {
     if (feed_.is_ordered_feed()) recall();
     if (!request.delete_spec || needs_stored_rows()) stored_.find();
     if (memory_) adopt_basis(*memory_);
-    outcome_ = apply_events(feed_, {stored_, remembered_, facts_}, begin_, end_, withheld);
+    outcome_ = apply_events(feed_, {stored_, remembered_, facts_, request.clauses.continues_input}, begin_,
+                            end_, withheld);
   }
 
   /// A delete that ends the events may be the first half of a change of key, whose second half comes in a

@@ -106,8 +106,10 @@ SourceBatch BatchBuilder::finish(const Offsets& from, const Offsets& to, bool re
       batch_.rejected.push_back(
           {target.name, std::move(row.place), std::move(row.cause), std::move(row.text)});
     if (!change.write && (change.rejected.empty() || !target.schema)) continue;
-    if (options_.rejects || change.rejected.empty())
-      describe_new_columns(options_, target.name, !target.schema, change.new_columns, change.notes);
+    if (options_.rejects || change.rejected.empty()) {
+      for (const std::string& note : change.notes) options_.on_note("note: " + note);
+      describe_new_columns(options_, target.name, !target.schema, change.new_columns, {});
+    }
     target.has_events = change.has_events;
     table.account->is_stale = change.changes_schema;
     add_change(name, std::move(change));

@@ -3,8 +3,25 @@
 #include <array>
 
 #include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::syncing::kafka {
+namespace {
+
+/// librdkafka may quote a value, or one of its words.
+std::string without_file_values(const std::string& reason, const Settings& settings) {
+  constexpr size_t kShortestSecret = 5;
+  for (const auto& [key, value] : settings.client) {
+    const std::optional<std::string> place = settings.place_of(key);
+    for (const std::string& word : split(value, ' ')) {
+      if (place && word.size() >= kShortestSecret && reason.find(word) != std::string::npos)
+        return formatted("the value of {} is refused, in {}", key, *place);
+    }
+  }
+  return reason;
+}
+
+}  // namespace
 
 PartitionList partitions_of(const std::string& topic, size_t count) {
   PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(count)));
@@ -18,6 +35,11 @@ Client::Client(const Settings& settings) {
   for (const auto& [key, value] : settings.client) {
     const rd_kafka_conf_res_t result =
         rd_kafka_conf_set(conf.get(), key.c_str(), value.c_str(), reason.data(), reason.size());
+    if (const auto place = settings.place_of(key); place && result != RD_KAFKA_CONF_OK) {
+      throw InvalidInputError(*place + (result == RD_KAFKA_CONF_UNKNOWN
+                                            ? ": there is no such Kafka setting; the names are librdkafka's"
+                                            : ": that Kafka setting takes no such value"));
+    }
     if (result == RD_KAFKA_CONF_UNKNOWN)
       throw InvalidInputError(formatted("there is no Kafka setting {}; the names are librdkafka's", key));
     if (result != RD_KAFKA_CONF_OK)
@@ -31,7 +53,8 @@ Client::Client(const Settings& settings) {
   handle_.reset(rd_kafka_new(RD_KAFKA_CONSUMER, given, reason.data(), reason.size()));
   if (handle_) return;
   conf.reset(given);  // Only a handle that was made takes it over.
-  throw InvalidInputError(formatted("the Kafka settings cannot be used: {}", reason.data()));
+  throw InvalidInputError("the Kafka settings cannot be used: " +
+                          without_file_values(reason.data(), settings));
 }
 
 const std::optional<Client::Trouble>& Client::trouble() {

@@ -4,6 +4,7 @@
 
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
+#include "base/text.h"
 #include "bergy/engine/errors.h"
 #include "bergy/engine/sync_source.h"
 
@@ -105,6 +106,30 @@ TopicDescription Cluster::describe() {
     rd_kafka_mem_free(client_.get(), cluster_id);
   }
   return topic;
+}
+
+Compaction Cluster::compaction() {
+  const std::unique_ptr<rd_kafka_ConfigResource_t, Destroyer<rd_kafka_ConfigResource_destroy>> topic(
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, settings_.topic.c_str()));
+  rd_kafka_ConfigResource_t* asked = topic.get();
+  const Queue queue(rd_kafka_queue_new(client_.get()));
+  rd_kafka_DescribeConfigs(client_.get(), &asked, 1, options_for(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS).get(),
+                           queue.get());
+  const Event event = await_answer(queue);
+  size_t count = 0;
+  const rd_kafka_ConfigResource_t** answers =
+      rd_kafka_DescribeConfigs_result_resources(rd_kafka_event_DescribeConfigs_result(event.get()), &count);
+  Compaction compaction{.is_on = true};
+  if (count != 1 || rd_kafka_ConfigResource_error(*answers) != RD_KAFKA_RESP_ERR_NO_ERROR) return compaction;
+  const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(*answers, &count);
+  for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+    const std::string_view name = rd_kafka_ConfigEntry_name(entry);
+    const char* value = rd_kafka_ConfigEntry_value(entry);
+    if (value == nullptr) continue;
+    if (name == "cleanup.policy") compaction.is_on = to_lower(value).find("compact") != std::string::npos;
+    if (name == "min.compaction.lag.ms") compaction.lag_ms = parse_integer(value).value_or(0);
+  }
+  return compaction;
 }
 
 Offsets Cluster::offsets_at(const Mark& mark, size_t partitions) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sync/kafka/client.h"
+#include "sync/kafka/gaps.h"
 #include "sync/kafka/position.h"
 
 namespace bergy::syncing::kafka {
@@ -27,6 +28,8 @@ class Cluster {
   explicit Cluster(const Settings& settings);
 
   TopicDescription describe();
+  /// The worst, where the brokers do not say, as without the right DescribeConfigs.
+  Compaction compaction();
   /// The latest offsets are those before which no transaction is open, and only they have leader epochs.
   Offsets offsets_at(const Mark& mark, size_t partitions);
 

@@ -31,8 +31,9 @@ std::optional<std::string_view> bytes_at(const void* start, size_t size) {
 
 }  // namespace
 
-Consumer::Consumer(const Settings& settings, Offsets from)
+Consumer::Consumer(const Settings& settings, const Compaction& compaction, Offsets from)
     : settings_(settings),
+      compaction_(compaction),
       offsets_(std::move(from)),
       client_(settings),
       topic_(rd_kafka_topic_new(client_.get(), settings.topic.c_str(), nullptr)),
@@ -44,7 +45,7 @@ Consumer::Consumer(const Settings& settings, Offsets from)
   const PartitionList checked(rd_kafka_topic_partition_list_new(0));
   for (int32_t partition = 0; partition < std::ssize(offsets_); ++partition) {
     const Offset& offset = offsets_[partition];
-    progress_.push_back({.expected = offset.next});
+    progress_.emplace_back();
     // It fails only for a negative partition or offset.
     rd_kafka_consume_start_queue(topic_.get(), partition, offset.next, queue_.get());
     if (offset.leader_epoch < 0) continue;
@@ -79,20 +80,36 @@ void Consumer::take(const rd_kafka_message_t& message,
   if (message.offset < offset.next) return;
   Progress& progress = progress_[message.partition];
   const int64_t time_ms = rd_kafka_message_timestamp(&message, nullptr);
-  visit({.key = bytes_at(message.key, message.key_len),
-         .value = bytes_at(message.payload, message.len),
-         .partition = message.partition,
-         .offset = message.offset,
-         .time_ms = time_ms == -1 ? std::nullopt : std::optional(time_ms),
-         .follows_gap = message.offset > progress.expected});
-  offset = {message.offset + 1, rd_kafka_message_leader_epoch(&message)};
-  progress.expected = offset.next;
+  if (message.offset > offset.next) pass_gap(message.partition, message.offset);
+  StreamRecord record{.key = bytes_at(message.key, message.key_len),
+                      .value = bytes_at(message.payload, message.len),
+                      .partition = message.partition,
+                      .offset = message.offset,
+                      .time_ms = time_ms == -1 ? std::nullopt : std::optional(time_ms)};
+  record.follows_gap = progress.gaps.hide_key_of(record, offset, compaction_);
+  visit(record);
+  offset.next = message.offset + 1;
+  offset.leader_epoch = rd_kafka_message_leader_epoch(&message);
   progress.is_confirmed = true;
+}
+
+void Consumer::pass_gap(int32_t partition, int64_t next) {
+  Offset& offset = offsets_[partition];
+  Gaps& gaps = progress_[partition].gaps;
+  if (compaction_.is_on && gaps.lies_between(offset, next)) {
+    int64_t first = 0;
+    int64_t end = 0;
+    // As of the last fetch; it asks no broker.
+    rd_kafka_get_watermark_offsets(client_.get(), settings_.topic.c_str(), partition, &first, &end);
+    gaps.note_gap(offset, end);
+  }
+  offset.next = next;
 }
 
 void Consumer::take_error(const rd_kafka_message_t& message) {
   if (message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
     progress_.at(message.partition).was_at_end = true;
+    progress_[message.partition].gaps.note_end(message.offset);
     return;
   }
   const std::string reason = rd_kafka_message_errstr(&message);
@@ -118,8 +135,9 @@ const Offsets& Consumer::offsets() {
   rd_kafka_position(client_.get(), positions.get());
   for (size_t i = 0; i < offsets_.size(); ++i) {
     const rd_kafka_topic_partition_t& position = positions->elems[i];
-    if (position.offset > offsets_[i].next)
-      offsets_[i] = {position.offset, rd_kafka_topic_partition_get_leader_epoch(&position)};
+    if (position.offset <= offsets_[i].next) continue;
+    pass_gap(position.partition, position.offset);
+    offsets_[i].leader_epoch = rd_kafka_topic_partition_get_leader_epoch(&position);
   }
   return offsets_;
 }

@@ -8,6 +8,7 @@
 
 #include "bergy/engine/stream_records.h"
 #include "sync/kafka/client.h"
+#include "sync/kafka/gaps.h"
 #include "sync/kafka/position.h"
 
 namespace bergy::syncing::kafka {
@@ -21,8 +22,8 @@ class Consumer {
     std::string reason;
   };
 
-  /// There is an offset for each partition. The settings must outlast it.
-  Consumer(const Settings& settings, Offsets from);
+  /// There is an offset for each partition. The first two must outlast it.
+  Consumer(const Settings& settings, const Compaction& compaction, Offsets from);
   Consumer(const Consumer&) = delete;
   Consumer& operator=(const Consumer&) = delete;
   ~Consumer();
@@ -41,8 +42,7 @@ class Consumer {
 
  private:
   struct Progress {
-    /// After the last record that was visited.
-    int64_t expected;
+    Gaps gaps;
     /// The broker has shown that its log goes on from the first offset.
     bool is_confirmed = false;
     bool was_at_end = false;
@@ -50,8 +50,11 @@ class Consumer {
 
   void take(const rd_kafka_message_t& message, const std::function<void(const StreamRecord&)>& visit);
   void take_error(const rd_kafka_message_t& message);
+  /// Moves a partition on to `next`, past offsets that have no record.
+  void pass_gap(int32_t partition, int64_t next);
 
   const Settings& settings_;
+  const Compaction& compaction_;
   Offsets offsets_;
   std::vector<Progress> progress_;
   std::optional<Loss> loss_;

@@ -53,6 +53,7 @@ SyncProgress sync_kafka(Catalog& catalog, const std::string& url, const std::str
   const kafka::Destination destination(target, options);
   const kafka::Settings settings(url, target, options);
   RecordOptions records{load_options_of(options), settings.topic, options.record_columns};
+  records.sets_bad_aside = options.rejects.has_value();
   if (!settings.registry.empty())
     records.find_schema = [registry = kafka::Registry(settings.registry)](int32_t id) {
       return registry.find(id);

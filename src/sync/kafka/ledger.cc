@@ -15,6 +15,11 @@ void go_back(std::optional<Offsets>& start, const Offsets& offsets) {
   start = start ? earlier_of(*start, offsets) : offsets;
 }
 
+Offset& offset_in(Offsets& offsets, size_t partition) {
+  offsets.resize(std::max(offsets.size(), partition + 1));
+  return offsets[partition];
+}
+
 void take_columns(RecordTarget& target, const std::optional<SyncedTable>& table) {
   target.schema = table ? std::optional(table->schema) : std::nullopt;
   if (table) target.format_version = table->format_version;
@@ -70,7 +75,7 @@ Offsets Ledger::resume(const std::vector<std::string>& names, const Fallbacks& f
           fallbacks.reset(formatted("the topic {} is not the one that {} has followed: it {}", topic_.name,
                                     account.target.name.to_string(), *difference));
       account.position->topic = topic_;
-      is_reset_ = true;
+      is_reset_ = are_offsets_void_ = true;
     } else if (newest) {
       continue;
     }
@@ -80,36 +85,52 @@ Offsets Ledger::resume(const std::vector<std::string>& names, const Fallbacks& f
 }
 
 std::optional<Offsets> Ledger::resume_after(const Round& newest, const Fallbacks& fallbacks) {
-  std::optional<Offsets> start;
+  const bool has_landed = std::ranges::all_of(newest.tables, [&](const std::string& name) {
+    const Account& account = load(name);
+    return is_of_this_topic(account) && has_reached(account.position->offsets, newest.to);
+  });
+  const Offsets& reached = has_landed ? newest.to : newest.from;
+  std::optional<Offsets> start = reached;
   for (const auto& [name, number] : newest.earlier) {
     Account& account = load(name);
     if (!account.position) {
-      go_back(start, fallbacks.first());  // It was dropped, or rolled back to before the sync.
+      rebuilt_from_ = fallbacks.first();  // It was dropped, or rolled back to before the sync.
+      go_back(start, *rebuilt_from_);
     } else if (!is_of_this_topic(account)) {
       continue;
     } else if (last_round_of(account) < number) {
       go_back(start, account.position->offsets);  // It was rolled back.
     } else if (newest.is_reset && last_round_of(account) < newest.number) {
       account.position->offsets = newest.from;
-      is_reset_ = true;
+      is_reset_ = are_offsets_void_ = true;
+    } else {
+      // A quiet table has missed nothing, however old its own offsets are.
+      account.position->offsets = later_of(reached, account.position->offsets);
     }
   }
-  const bool has_landed = std::ranges::all_of(newest.tables, [&](const std::string& name) {
-    const Account& account = load(name);
-    return is_of_this_topic(account) && has_reached(account.position->offsets, newest.to);
-  });
-  go_back(start, has_landed ? newest.to : newest.from);
   return start;
 }
 
 void Ledger::reset(size_t partition, const Offset& offset) {
-  is_reset_ = true;
+  is_reset_ = are_offsets_void_ = true;
   for (auto& [name, account] : accounts_) {
-    if (!account.position) continue;
-    Offsets& offsets = account.position->offsets;
-    offsets.resize(std::max(offsets.size(), partition + 1));
-    offsets[partition] = offset;
+    if (account.position) offset_in(account.position->offsets, partition) = offset;
   }
+}
+
+Offset Ledger::skip_lost(size_t partition, int64_t first_kept, const Offset& offset) {
+  is_reset_ = true;
+  Offset start = offset;
+  const auto move = [&](Offsets& offsets) {
+    Offset& own = offset_in(offsets, partition);
+    if (own.next < first_kept) own = offset;
+    if (own.next < start.next) start = own;
+  };
+  for (auto& [name, account] : accounts_) {
+    if (account.position) move(account.position->offsets);
+  }
+  if (rebuilt_from_) move(*rebuilt_from_);
+  return start;
 }
 
 std::vector<std::string> Ledger::advance(const std::vector<std::string>& names, const Offsets& from,
@@ -117,13 +138,13 @@ std::vector<std::string> Ledger::advance(const std::vector<std::string>& names, 
   if (names.empty()) return {};
   std::optional<Round> round;
   if (routes_) {
-    round = Round{.number = 1, .from = from, .to = to, .is_reset = is_reset_, .tables = names};
+    round = Round{.number = 1, .from = from, .to = to, .is_reset = are_offsets_void_, .tables = names};
     for (const auto& [name, account] : accounts_) {
       if (account.position) round->earlier[name] = last_round_of(account);
       round->number = std::max(round->number, last_round_of(account) + 1);
     }
   }
-  is_reset_ = false;
+  is_reset_ = are_offsets_void_ = false;
   std::vector<std::string> positions;
   for (const std::string& name : names) {
     Account& account = accounts_.at(name);

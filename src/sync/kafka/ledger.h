@@ -50,9 +50,12 @@ class Ledger {
   Account& open(const std::string& name);
   const std::map<std::string, Account>& accounts() const { return accounts_; }
 
-  /// Says that a partition goes on from another offset than the one that it had reached.
+  /// The partition's log has lost its end, so all tables go on from that offset.
   void reset(size_t partition, const Offset& offset);
-  /// Whether every table must be in the next batch, since its offsets have become void.
+  /// It has lost what came before `first_kept`, so the tables that have not had all that go on from `offset`.
+  /// Gives the offset from which no table misses a record.
+  Offset skip_lost(size_t partition, int64_t first_kept, const Offset& offset);
+  /// Whether every table must be in the next batch, since offsets have been moved.
   bool is_reset() const { return is_reset_; }
 
   /// Notes a batch, and gives the positions of its tables.
@@ -69,7 +72,11 @@ class Ledger {
   TopicIdentity topic_;
   bool routes_;
   std::map<std::string, Account> accounts_;
+  /// Where a table that is built again begins.
+  std::optional<Offsets> rebuilt_from_;
   bool is_reset_ = false;
+  /// The offsets that the tables have stored count no longer.
+  bool are_offsets_void_ = false;
 };
 
 }  // namespace bergy::syncing::kafka

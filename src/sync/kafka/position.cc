@@ -23,8 +23,11 @@ Offsets either_of(Offsets one, Offsets other, bool takes_later) {
 
 void write_offsets(JsonWriter& json, std::string_view key, const Offsets& offsets) {
   json.key(key).begin_array();
-  for (const Offset& offset : offsets)
-    json.begin_array().integer(offset.next).integer(offset.leader_epoch).end_array();
+  for (const Offset& offset : offsets) {
+    json.begin_array().integer(offset.next).integer(offset.leader_epoch);
+    if (offset.doubtful_until > offset.next) json.integer(offset.doubtful_until);
+    json.end_array();
+  }
   json.end_array();
 }
 
@@ -32,8 +35,10 @@ Offsets read_offsets(Json json) {
   Offsets offsets;
   for (const Json pair : json.items()) {
     const std::vector<Json> parts = pair.items();
-    if (parts.size() != 2) throw CorruptFileError("a position in a topic has a damaged offset");
-    offsets.push_back({parts[0].as_int64(), parts[1].as_int32()});
+    if (parts.size() != 2 && parts.size() != 3)
+      throw CorruptFileError("a position in a topic has a damaged offset");
+    offsets.push_back(
+        {parts[0].as_int64(), parts[1].as_int32(), parts.size() == 3 ? parts[2].as_int64() : 0});
   }
   return offsets;
 }

@@ -16,6 +16,8 @@ struct Offset {
   /// Of the leader that wrote or served the last record, by which a broker tells whether its log still has
   /// that record. -1 if it is not known.
   int32_t leader_epoch = -1;
+  /// Records before this one may have replaced some in a gap before `next`; see Gaps.
+  int64_t doubtful_until = 0;
 };
 
 /// By partition. One that is missing was added later, and has had nothing read.

@@ -49,6 +49,10 @@ bool says_schema_is_missing(const WebDocuments::Reply& reply) try {
 
 }  // namespace
 
+bool is_registry_setting(const std::string& key) {
+  return kTlsSettings.contains(key) || kOtherRegistrySettings.contains(key);
+}
+
 Registry::Registry(const Properties& settings) : documents_(tls_properties(settings)) {
   for (const std::string& url : split(string_property(settings, "schema.registry.url", ""), ','))
     urls_.emplace_back(without_trailing_slashes(trim(url)));

@@ -10,6 +10,8 @@
 
 namespace bergy::syncing::kafka {
 
+bool is_registry_setting(const std::string& key);
+
 class Registry {
  public:
   /// Takes Settings::registry. Throws InvalidInputError.

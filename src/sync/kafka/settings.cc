@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "bergy/spec/value_text.h"
 #include "bergy/storage/web_documents.h"
+#include "sync/kafka/registry.h"
 
 namespace bergy::syncing::kafka {
 namespace {
@@ -46,25 +47,6 @@ bool is_broker_address(const std::string& address) {
   if (colon == std::string::npos || address.ends_with(']')) return true;
   const int64_t port = parse_integer(address.substr(colon + 1)).value_or(0);
   return colon > 0 && port > 0 && port <= UINT16_MAX;
-}
-
-/// Its messages quote nothing, since any line may be a secret.
-Properties read_settings_file(const std::string& path) {
-  std::ifstream file(path);
-  if (!file) posix::fail("read", path);
-  Properties settings;
-  int number = 0;
-  for (std::string line; std::getline(file, line);) {
-    ++number;
-    const std::string_view text = trim(line);
-    if (text.empty() || text.starts_with('#')) continue;
-    const size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string_view::npos)
-      throw InvalidInputError(formatted("{}, line {}: a setting is written NAME=VALUE", path, number));
-    settings[std::string(trim(text.substr(0, equals)))] = trim(text.substr(equals + 1));
-  }
-  if (file.bad()) posix::fail("read", path);
-  return settings;
 }
 
 Mark parse_mark(const std::string& text, std::string_view option) {
@@ -110,6 +92,30 @@ void complete_security(Properties& client) {
 
 }  // namespace
 
+Properties Settings::read_file(const std::string& path) {
+  std::ifstream file(path);
+  if (!file) posix::fail("read", path);
+  Properties settings;
+  int number = 0;
+  for (std::string line; std::getline(file, line);) {
+    const std::string place = formatted("{}, line {}", path, ++number);
+    const std::string_view text = trim(line);
+    if (text.empty() || text.starts_with('#') || text.starts_with('!')) continue;
+    const size_t mark = text.find_first_of("=:");
+    const std::string key(trim(text.substr(0, mark)));
+    if (mark == std::string_view::npos || key.empty() || key.find_first_of(" \t") != std::string::npos)
+      throw InvalidInputError(place + ": a setting is written NAME=VALUE, on one line");
+    settings[key] = trim(text.substr(mark + 1));
+    places_[key] = place;
+  }
+  if (file.bad()) posix::fail("read", path);
+  return settings;
+}
+
+std::optional<std::string> Settings::place_of(const std::string& key) const {
+  return find_property(places_, key);
+}
+
 Settings::Settings(const std::string& url, const std::string& target, const SyncOptions& options)
     : group(formatted("bergy.{}.{}", target, options.name)),
       start_from(parse_mark(options.start_from.empty() ? "earliest" : options.start_from, "start_from")) {
@@ -125,7 +131,8 @@ Settings::Settings(const std::string& url, const std::string& target, const Sync
         "settings go in `options.kafka_file`");
   }
 
-  Properties given = options.kafka_file.empty() ? Properties() : read_settings_file(options.kafka_file);
+  Properties given = options.kafka_file.empty() ? Properties() : read_file(options.kafka_file);
+  for (const auto& [key, value] : options.kafka) places_.erase(key);
   given = overlaid(std::move(given), options.kafka);
   if (!options.schema_registry.empty()) given["schema.registry.url"] = options.schema_registry;
   for (const auto& [key, value] : given) {
@@ -134,6 +141,8 @@ Settings::Settings(const std::string& url, const std::string& target, const Sync
       group = value;
     } else if (key.starts_with("schema.registry.") || key.starts_with("basic.auth.") ||
                key.starts_with("bearer.auth.")) {
+      if (const auto place = place_of(key); place && !is_registry_setting(key))
+        throw InvalidInputError(*place + ": a schema registry has no such setting");
       registry[key] = value;
     } else if (key != "bootstrap.servers" && key != "metadata.broker.list") {
       client[key] = value;

@@ -21,6 +21,9 @@ struct Settings {
   /// Throws InvalidInputError. `target` is for the name of the consumer group.
   Settings(const std::string& url, const std::string& target, const SyncOptions& options);
 
+  /// Such as `client.properties, line 3`, if the file gave that setting. No message may quote such a line.
+  std::optional<std::string> place_of(const std::string& key) const;
+
   std::string brokers;
   std::string topic;
   std::string group;
@@ -30,6 +33,11 @@ struct Settings {
   Properties registry;
   Mark start_from;
   std::optional<Mark> reset_to;
+
+ private:
+  Properties read_file(const std::string& path);
+
+  Properties places_;
 };
 
 }  // namespace bergy::syncing::kafka

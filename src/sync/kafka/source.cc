@@ -5,8 +5,10 @@
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "base/runtime/warnings.h"
+#include "base/time/clock.h"
 #include "bergy/engine/errors.h"
 #include "bergy/engine/messages.h"
+#include "bergy/spec/value_text.h"
 
 namespace bergy::syncing::kafka {
 namespace {
@@ -60,6 +62,7 @@ void KafkaSource::start(FindSyncedTable find_table) {
   // It is asked at every start, since it also shows that each partition has a leader.
   const Offsets latest = offsets_at({Mark::Kind::kLatest});
   if (!goal_) goal_ = latest;
+  look_at_compaction();
   has_worked_ = true;
   check_leaders_by_ = Clock::now() + kCheckLeadersEvery;
   record_offsets_by_ = Clock::now() + kRecordOffsetsEvery;
@@ -73,6 +76,7 @@ void KafkaSource::start(FindSyncedTable find_table) {
                                             if (!reset) reset = reset_offsets(fault);
                                             return *reset;
                                           }});
+  if (settings_.start_from.kind == Mark::Kind::kLatest) require_table_for_start();
   if (cursor_.size() > topic_.partitions) {
     throw SourceUnavailableError(formatted("the topic {} has only {} of the {} partitions that it had",
                                            settings_.topic, topic_.partitions, cursor_.size()));
@@ -80,6 +84,23 @@ void KafkaSource::start(FindSyncedTable find_table) {
   for (const auto& [name, account] : ledger_->accounts()) {
     if (account.target.has_events == true) reader_.expect_events();
   }
+}
+
+void KafkaSource::require_table_for_start() const {
+  for (const auto& [name, account] : ledger_->accounts()) {
+    if (account.position || (account.target.schema && name == destination_.table)) return;
+  }
+  throw InvalidInputError(formatted(
+      "there is no table to keep where {} begins, so the next run would skip the records that come "
+      "meanwhile. "
+      "{} a time, as in {}",
+      option_in_message("start_from", "latest"),
+      destination_.table.empty() ? "Give" : "Create the table first, or give",
+      option_in_message("start_from", to_text(Value(now_ms() / 1000 * 1'000'000), types::timestamptz()))));
+}
+
+void KafkaSource::look_at_compaction() {
+  if (options_.load && options_.load->upsert) compaction_ = ask([&] { return cluster_->compaction(); });
 }
 
 Offsets KafkaSource::first_offsets() {
@@ -119,17 +140,19 @@ void KafkaSource::mend(const Consumer::Loss& loss) {
     lost.push_back(i);
   }
   if (lost.empty()) {
-    lost.push_back(loss.partition);
+    const size_t partition = loss.partition;
     fault = formatted(
         "the log of the topic {}, partition {}, was truncated, and lacks records before offset {} "
         "that the sync has read ({})",
-        settings_.topic, loss.partition, cursor_[loss.partition].next, loss.reason);
-  } else {
-    fault = formatted("the broker has dropped records of the topic {} before the sync read them: {}",
-                      settings_.topic, fault);
+        settings_.topic, partition, cursor_[partition].next, loss.reason);
+    cursor_[partition] = reset_offsets(fault)[partition];
+    return ledger_->reset(partition, cursor_[partition]);
   }
-  const Offsets offsets = reset_offsets(fault);
-  for (const size_t partition : lost) ledger_->reset(partition, cursor_[partition] = offsets[partition]);
+  const Offsets offsets =
+      reset_offsets(formatted("the broker has dropped records of the topic {} before the sync read them: {}",
+                              settings_.topic, fault));
+  for (const size_t partition : lost)
+    cursor_[partition] = ledger_->skip_lost(partition, earliest[partition].next, offsets[partition]);
 }
 
 SourceBatch KafkaSource::read(Clock::time_point deadline, int64_t most_bytes, bool until_caught_up) {
@@ -139,7 +162,7 @@ SourceBatch KafkaSource::read(Clock::time_point deadline, int64_t most_bytes, bo
   }
   if (!consumer_ || cursor_.size() < topic_.partitions) {
     cursor_.resize(topic_.partitions);
-    consumer_.emplace(settings_, cursor_);
+    consumer_.emplace(settings_, compaction_, cursor_);
   }
   const Offsets from = cursor_;
   BatchBuilder builder(destination_, options_, reader_, *ledger_);
@@ -156,11 +179,6 @@ SourceBatch KafkaSource::read(Clock::time_point deadline, int64_t most_bytes, bo
   if (!batch.changes.empty()) {
     has_unrecorded_offsets_ = false;
     record_offsets_by_ = Clock::now() + kRecordOffsetsEvery;
-  } else if (has_just_caught_up && has_unrecorded_offsets_ && origin_ &&
-             settings_.start_from.kind == Mark::Kind::kLatest) {
-    warn(
-        "there is no table yet to keep where this run began, so until a record comes, another run would "
-        "begin later; a time for `options.start_from` avoids that");
   }
   batch.end = encode_position({.offsets = cursor_});
   batch.is_caught_up = is_caught_up;
@@ -178,6 +196,7 @@ void KafkaSource::fill(BatchBuilder& batch, Clock::time_point deadline, int64_t 
     throw_if_cancelled();
     if (consumer_->has_had_trouble() || now >= check_leaders_by_) {
       offsets_at({Mark::Kind::kLatest});
+      look_at_compaction();
       check_leaders_by_ = now + kCheckLeadersEvery;
     }
     group_.pass_on(*cluster_);

@@ -37,6 +37,10 @@ class KafkaSource final : public SyncSource {
   /// Throws SourceUnavailableError if it is no longer the topic that was read.
   void look_at_topic();
 
+  /// Only an upsert depends on it.
+  void look_at_compaction();
+
+  void require_table_for_start() const;
   Offsets first_offsets();
   /// Throws unless the user has said where to go on.
   Offsets reset_offsets(const std::string& fault);
@@ -51,6 +55,7 @@ class KafkaSource final : public SyncSource {
   std::vector<std::string> tables_;
   GroupOffsets group_;
   std::optional<Cluster> cluster_;
+  Compaction compaction_;
   std::optional<Consumer> consumer_;
   std::optional<Ledger> ledger_;
 

@@ -2,9 +2,11 @@
 
 #include "base/bytes/fingerprint.h"
 #include "base/runtime/warnings.h"
+#include "bergy/engine/errors.h"
 #include "bergy/engine/table_state.h"
 #include "bergy/spec/table_metadata.h"
 #include "bergy/table.h"
+#include "sync/positions.h"
 #include "sync/postgres/origin.h"
 #include "sync/postgres/synchronous_standbys.h"
 #include "sync/postgres/tables/alteration.h"
@@ -31,6 +33,20 @@ bool was_rolled_back(const Table& table, int64_t since_ms) {
 void note_stored_position(FollowedTable& table, std::string_view bytes) {
   table.stored_digest = static_cast<uint32_t>(fingerprint(bytes).low);
   table.needs_log_from = std::min(table.position->lsn, table.position->witnesses.at(0).lsn);
+}
+
+std::string describe_gone(const TableName& source, const Identifier& target) {
+  return formatted("{} is synced no longer, and {} stays as it is", source.to_string(), target.to_string());
+}
+
+/// A table that is not synced must not stop the sync, whatever is wrong with it.
+std::optional<TablePosition> position_if_readable(const Settings& settings, const Identifier& name) try {
+  const SyncedTable table = synced_table_of(state_of(settings.catalog.load_table(name)), settings.sync_name);
+  return table.position ? decode_position(*table.position) : std::nullopt;
+} catch (const CancelledError&) {
+  throw;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 void require_distinct_names(const std::vector<SourceTable>& tables) {
@@ -71,6 +87,7 @@ FollowedTables::FollowedTables(const Settings& settings, Connection& connection,
       find_table_(std::move(find_table)),
       warned_(warned) {
   read_catalog({}, true);
+  if (settings_.tables.empty()) warn_of_gone_tables();
   has_started_ = true;
 }
 
@@ -146,8 +163,23 @@ void FollowedTables::take_up(std::vector<SourceTable> tables) {
   }
   for (auto& [name, table] : tables_) {
     if (names.contains(name) || !std::exchange(table.is_present, false)) continue;
-    warn(formatted("{} is synced no longer, and {} stays as it is", table.source.name.to_string(),
-                   table.target.to_string()));
+    const std::string message = describe_gone(table.source.name, table.target);
+    warned_.insert(message);
+    warn(message);
+  }
+}
+
+void FollowedTables::warn_of_gone_tables() {
+  const Catalog& catalog = settings_.catalog;
+  const auto list = [&] {
+    return catalog.namespace_exists(settings_.target) ? catalog.list_tables(settings_.target)
+                                                      : std::vector<Identifier>();
+  };
+  for (const Identifier& name : unless_forbidden(list)) {
+    if (tables_.contains(name.name)) continue;
+    const std::optional<TablePosition> position = position_if_readable(settings_, name);
+    if (position && position->table.membership.starts_with(slot_.database_mark()))
+      warn_once(describe_gone({position->table.name.schema, name.name}, name));
   }
 }
 

@@ -64,6 +64,8 @@ class FollowedTables {
   void take_up(std::vector<SourceTable> tables);
   FollowedTable open(const SourceTable& source) const;
   void note_empty_partitions(FollowedTable& table);
+  /// Of those that went while no sync ran.
+  void warn_of_gone_tables();
   void warn_once(const std::string& message);
 
   const Settings& settings_;

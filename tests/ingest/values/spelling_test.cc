@@ -170,6 +170,20 @@ TEST_F(Spellings, TheUsualWordsAreNullExceptInText) {
   EXPECT_ERROR(read_into("n long", "n\nNA"), InvalidInputError, "not a valid long");
 }
 
+TEST_F(Spellings, AJsonStringIsNullOnlyIfChosenAndKeepsItsZeros) {
+  for (const char* text : {R"({"n": "N/A"})", R"({"n": ""})", R"({"n": "007"})"})
+    EXPECT_ERROR(read_into("n long", text), InvalidInputError, "does not fit the type long");
+  EXPECT_EQ(infer("{\"n\": 1}\n{\"n\": \"N/A\"}\n{\"n\": \"\"}"), "n string: 1;N/A;;");
+  options.null = {"N/A", ""};
+  EXPECT_EQ(infer("{\"n\": 1}\n{\"n\": \"N/A\"}\n{\"n\": \"\"}"), "n long: 1;NULL;NULL;");
+}
+
+TEST_F(Spellings, TwoSpellingsOfAKeyAreTwoColumnsOnlyInOneObject) {
+  EXPECT_EQ(infer("{\"userId\": 1}\n{\"user_id\": 2}"), "userId long: 1;2;");
+  EXPECT_EQ(infer("{\"userId\": 1}\n{\"user_id\": 2, \"userId\": 3}"),
+            "userId long|user_id long: 1|NULL;3|2;");
+}
+
 TEST_F(Spellings, AStrayValueMakesTextWithAWarning) {
   EXPECT_EQ(infer("x\n1\n2\n-\n"), "x string: 1;2;-;");
   EXPECT_THAT(warnings, ElementsAre(testing::AllOf(HasSubstr("'-'"), HasSubstr("line 4"),

@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
 import fastavro
+from confluent_kafka import IsolationLevel, TopicPartition
+from confluent_kafka.admin import OffsetSpec
 
 from peers.bergy import Bergy
 from peers.kafka import KAFKA_PASSWORD
@@ -48,6 +50,42 @@ class Feed:
             )
         assert producer.flush(60) == 0
         assert not any(failures)
+
+    def use_compacted_topic(self, **settings):
+        self.topic += "-compacted"
+        self.url = self.broker.url(self.topic)
+        dotted = {name.replace("_", "."): value for name, value in settings.items()}
+        self.broker.create_topic(self.topic, settings={"cleanup.policy": "compact", **dotted})
+
+    def send_after_gaps(self, *records):
+        """The markers of transactions leave gaps, as a compaction does."""
+        producer = self.transactional_producer()
+        for record in records:
+            producer.begin_transaction()
+            self.send(record, producer=producer)
+            producer.commit_transaction()
+        self.send(({"serverName": "shop"}, {"ts_ms": 1}))
+        wait_until(lambda: self.end_offset("READ_COMMITTED") == self.end_offset("READ_UNCOMMITTED"))
+
+    def end_offset(self, isolation):
+        admin = self.broker.admin()
+        asked = {TopicPartition(self.topic, 0): OffsetSpec.latest()}
+        (answer,) = admin.list_offsets(asked, isolation_level=IsolationLevel[isolation]).values()
+        return answer.result(60).offset
+
+    def sync_both_ways(self, records, *flags):
+        """A batch for each record, and then one for all. Gives the rows and the offsets that were set aside."""
+        for record in records:
+            self.send(record)
+            self.sync(*flags, "--rejects", "db.bad")
+        self.sync(*flags, "--to", "db.whole", "--rejects", "db.whole_bad")
+        assert self.rows() == self.rows("whole")
+        offsets = [
+            sorted(int(row["position"].split()[-1]) for row in self.rows(name))
+            for name in ("bad", "whole_bad")
+        ]
+        assert offsets[0] == offsets[1]
+        return self.rows(), offsets[0]
 
     def transactional_producer(self, name="producer"):
         producer = self.broker.producer({"transactional.id": f"{self.topic}-{name}"})

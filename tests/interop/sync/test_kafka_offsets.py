@@ -60,7 +60,11 @@ def test_a_first_run_starts_where_it_is_told(feed):
     producer.produce(feed.topic, b'{"id": 1}', None, 0, timestamp=int(now.timestamp() * 1000) - 60_000)
     feed.send({"id": 2}, producer=producer)
     feed.sync("--start-from", (now - datetime.timedelta(seconds=30)).isoformat())
+    assert "Create the table first" in feed.refusal("--to", "db.late", "--start-from", "latest")
     feed.bergy.sql("CREATE TABLE db.late (id bigint)")
+    routed = ("--to", "db", "--route-by", "id", "--name", "routed")
+    advised = feed.refusal(*routed, "--start-from", "latest").split()[-1]
+    feed.sync(*routed, "--start-from", advised)
     feed.sync("--to", "db.late", "--start-from", "latest")
     feed.send({"id": 3})
     feed.sync("--to", "db.late", "--start-from", "latest")
@@ -113,6 +117,54 @@ def test_a_routed_table_that_is_rolled_back_or_dropped_gets_its_records_again(fe
     feed.bergy.sql("DROP TABLE db.c")
     feed.sync(*flags)
     assert [feed.ids(kind) for kind in "abc"] == [[0, 1], [0, 1, 2], [0]]
+
+
+@pytest.mark.parametrize(("mark", "of_b"), [("earliest", [0, 1, 2]), ("latest", [0])])
+def test_a_reset_moves_only_the_tables_that_have_lost_records(feed, mark, of_b):
+    flags = ("--to", "db", "--route-by", "kind")
+    for number, kinds in enumerate(["cab", "ab", "ab"]):
+        feed.send(*({"id": number, "kind": kind} for kind in kinds))
+        feed.sync(*flags)
+    feed.table("b").manage_snapshots().rollback_to_snapshot(feed.table("b").history()[0].snapshot_id).commit()
+    admin = feed.broker.admin()
+    (deleting,) = admin.delete_records([TopicPartition(feed.topic, 0, 4)]).values()
+    deleting.result(60)
+    feed.send({"id": 9, "kind": "a"}, {"id": 9, "kind": "c"})
+    feed.sync(*flags, "--reset-to", mark)
+    feed.sync(*flags)
+    assert [feed.ids(kind) for kind in "abc"] == [[0, 1, 2, 9], of_b, [0, 9]]
+
+
+def test_a_replaced_table_stops_it_and_a_rollback_to_before_it_does_not(feed):
+    feed.bergy.sql("CREATE TABLE db.t AS SELECT 0::bigint AS id")
+    feed.send({"id": 1})
+    feed.sync()
+    feed.table().manage_snapshots().rollback_to_snapshot(feed.table().history()[0].snapshot_id).commit()
+    feed.sync()
+    feed.bergy.sql("CREATE OR REPLACE TABLE db.t AS FROM db.t")
+    statement = feed.refusal().partition("run: ")[2]
+    assert feed.ids() == [0, 1]
+    feed.bergy.sql(statement)
+    feed.sync("--start-from", "latest")
+    feed.send({"id": 2})
+    feed.sync()
+    assert feed.ids() == [0, 1, 2]
+
+
+def test_no_error_quotes_the_file_of_settings(feed):
+    file = feed.home / "client.properties"
+    for text in (
+        "sasl.password c2VjcmV0==",
+        "ssl.key.pem=-----BEGIN\\\nc2VjcmV0==",
+        "fetch.max.bytes=c2VjcmV0",
+        "basic.auth.c2VjcmV0=",
+    ):
+        file.write_text("# Ours.\n" + text)
+        message = feed.refusal("--kafka-file", file)
+        assert f"line {text.count(chr(10)) + 2}:" in message
+        assert "c2VjcmV0" not in message
+    file.write_text("sasl.password: c2VjcmV0==")
+    assert "c2VjcmV0" not in feed.sync("--kafka-file", file)
 
 
 def test_a_batch_that_reached_only_some_tables_is_completed(feed):

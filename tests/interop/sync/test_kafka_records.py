@@ -6,6 +6,8 @@ import json
 import uuid
 from decimal import Decimal
 
+import pytest
+
 from sync.kafka_source import framed, record
 from sync.postgres_source import wait_until
 
@@ -139,24 +141,60 @@ def test_debeziums_events_with_and_without_their_envelope(feed):
     feed.assert_rows({"id": 1, "day": "1970-01-02"}, {"id": 3, "day": "1970-01-03"})
 
 
+UNCHANGED = "__debezium_unavailable_value"
+
+
+def keyed(operation, lsn, row, table="orders"):
+    return {"id": row["id"]}, event(operation, lsn, row, table)
+
+
 def test_a_tombstone_deletes_where_its_delete_event_is_gone(feed):
-    feed.send(*(({"id": n}, event("c", n, {"id": n})) for n in (1, 2, 3)))
+    feed.use_compacted_topic()
+    routed = ("--to", "db", "--route-by", "source.table", "--upsert")
+    chosen = ("--to", "db.chosen", "--source-table", "orders", "--upsert")
+    feed.send(*(keyed("c", n, {"id": n}) for n in (1, 2, 3)))
+    for flags in (["--upsert"], routed, chosen):
+        feed.sync(*flags)
+    feed.send_after_gaps(keyed("u", 4, {"id": 3}))
+    # A run that ends between the gap and the tombstones.
+    feed.send(*[keyed("u", 5, {"id": 3})] * 1100, ("9", "junk"))
+    feed.send(({"id": 1}, None), ({"id": 2}, None), keyed("c", 9, {"id": 2}))
+    feed.refusal("--upsert", "--commit-size", "1kB")
+    assert len(feed.table().snapshots()) > 1
+    feed.sync("--upsert", "--rejects", "db.bad")
+    assert feed.ids() == [2, 3]
+    for flags in (routed, chosen):
+        feed.sync(*flags, "--rejects", "db.bad")
+    assert sum("does not say which table" in row["cause"] for row in feed.rows("bad")) == 4
+
+
+@pytest.mark.parametrize("settings", [None, {}, {"min_compaction_lag_ms": "3600000"}])
+def test_an_unchanged_value_is_not_kept_where_a_compaction_may_have_hidden_it(feed, settings):
+    if settings is not None:
+        feed.use_compacted_topic(**settings)
+    feed.send(keyed("c", 1, {"id": 1, "v": "old"}))
     feed.sync("--upsert")
-    # The markers of transactions leave gaps, as a compaction does.
-    producer = feed.transactional_producer()
-    for one in ({"ts_ms": 1}, ({"id": 1}, None), ({"id": 2}, None), ({"id": 2}, event("c", 9, {"id": 2}))):
-        producer.begin_transaction()
-        feed.send(one, producer=producer)
-        producer.commit_transaction()
-    with feed.running("--upsert"):
-        feed.wait_for_ids([2, 3])
+    feed.send_after_gaps(keyed("c", 2, {"id": 2, "v": "x"}))
+    feed.send(keyed("u", 3, {"id": 2, "v": "y"}), *(keyed("u", 4, {"id": n, "v": UNCHANGED}) for n in (2, 1)))
+    flags = ["--upsert", "--rejects", "db.bad"]
+    if settings == {}:
+        assert "offset 6: the event leaves out 'v'" in feed.refusal(*flags)
+        flags += ["--missing-columns", "null"]
+    feed.sync(*flags)
+    feed.assert_rows({"id": 1, "v": None if settings == {} else "old"}, {"id": 2, "v": "y"})
+
+
+def test_nor_is_a_value_that_a_plain_record_lacks(feed):
+    feed.use_compacted_topic()
+    feed.send_after_gaps(("1", {"id": 1, "a": 1, "b": 1}))
+    feed.send(("1", {"id": 1, "a": 2}))
+    assert "compaction may have removed" in feed.refusal(
+        "--upsert", "--key", "id", "--missing-columns", "keep"
+    )
 
 
 def test_a_topic_that_was_compacted_while_the_sync_was_stopped(feed):
-    feed.topic += "-compacted"
-    feed.url = feed.broker.url(feed.topic)
-    settings = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
-    feed.broker.create_topic(feed.topic, settings=settings)
+    feed.use_compacted_topic(segment_ms="1", min_cleanable_dirty_ratio="0")
     feed.send(*(({"id": n}, event("c", n, {"id": n, "v": 0})) for n in (1, 2)))
     feed.sync("--upsert")
     feed.send(({"id": 1}, event("d", 4242, {"id": 1})), ({"id": 1}, None))

@@ -296,6 +296,13 @@ def test_tables_come_and_go_while_it_runs(shop):
     assert len(shop.rows("a")) == 2
 
 
+def test_a_table_that_is_dropped_between_runs_draws_a_warning(shop):
+    shop.sql("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY)")
+    assert "no longer" not in shop.sync()
+    shop.sql("DROP TABLE a")
+    assert "public.a is synced no longer" in shop.sync()
+
+
 def test_a_table_that_was_left_out_for_a_while_is_copied_again(shop):
     shop.sql("CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY)")
     shop.sync()
