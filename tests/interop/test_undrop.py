@@ -1,10 +1,14 @@
 """Dropped and protected tables, and access by roles, on both databases and through the server."""
 
+import base64
+import hashlib
+import os
 import shutil
 import subprocess
 
 import pyarrow as pa
 import pytest
+import sqlalchemy
 
 from lakes import failure_of, ids
 from peers.bergy import Bergy, BergyError
@@ -68,6 +72,34 @@ def test_a_successor_in_the_same_folder_spares_a_dropped_tables_files(tmp_path):
     assert file.name not in bergy.run("sql", "-c", orphans)
     bergy.sql("DROP TABLE db.t PURGE", "UNDROP TABLE db.t")
     assert ids(bergy, "db.t") == [1]
+
+
+@pytest.mark.parametrize("ending", ["", "PURGE"])
+def test_an_earlier_version_that_is_registered_leaves_a_dropped_table_whole(tmp_path, ending):
+    bergy = Bergy("--warehouse", tmp_path)
+    bergy.sql("CREATE TABLE t AS SELECT 1 AS id")
+    (earlier,) = tmp_path.glob("default/t/metadata/*.json")
+    bergy.sql("INSERT INTO t VALUES (2)", "DROP TABLE t", f"CALL system.register_table('peek', '{earlier}')")
+    assert "registered again, as default.peek" in failure_of(bergy, "UNDROP TABLE t")
+    bergy.sql("INSERT OVERWRITE peek VALUES (3)")
+    for file in tmp_path.glob("default/t/*/*"):
+        os.utime(file, (1, 1))
+    bergy.sql(
+        "CALL system.expire_snapshots('peek', older_than => now())",
+        "CALL system.remove_orphan_files('peek')",
+        f"DROP TABLE peek {ending}",
+        "UNDROP TABLE t",
+    )
+    assert ids(bergy, "t") == [1, 2]
+    assert "0 errors" in bergy.run("check", "t", "--deep")
+
+
+def test_registering_its_last_version_brings_a_dropped_table_back(tmp_path):
+    bergy = Bergy("--warehouse", tmp_path)
+    bergy.sql("CREATE TABLE t AS SELECT 1 AS id", "DROP TABLE t")
+    (last,) = tmp_path.glob("default/t/metadata/*.json")
+    bergy.sql(f"CALL system.register_table('u', '{last}')")
+    assert dropped_names(bergy) == []
 
 
 def test_relocating_takes_dropped_tables_along(tmp_path):
@@ -152,6 +184,62 @@ def test_access_is_managed_over_http(database, services):
             line["principal"] == "ann" and line["subjects"] == ["db.w"] and line["status"] == 200
             for line in server.log()
         )
+
+
+# The server's tables as bergy 0.1.0 created them.
+FIRST_LAYOUT = (
+    "CREATE TABLE bergy_clients (catalog_name VARCHAR(255) NOT NULL, client_id VARCHAR(255) NOT NULL, "
+    "secret_hash VARCHAR(255) NOT NULL, PRIMARY KEY (catalog_name, client_id))",
+    "CREATE TABLE bergy_grants (catalog_name VARCHAR(255) NOT NULL, principal VARCHAR(255) NOT NULL, "
+    "namespace VARCHAR(255) NOT NULL, access VARCHAR(16) NOT NULL, "
+    "PRIMARY KEY (catalog_name, principal, namespace))",
+    "CREATE TABLE bergy_keys (catalog_name VARCHAR(255) NOT NULL PRIMARY KEY, signing_key VARCHAR(255) NOT NULL)",
+    "CREATE TABLE bergy_requests (request_key VARCHAR(255) NOT NULL PRIMARY KEY, fingerprint VARCHAR(255) NOT NULL, "
+    "received_ms BIGINT NOT NULL, status INTEGER NOT NULL, refusal TEXT)",
+)
+
+
+def test_the_first_layout_of_the_database_keeps_its_grants_and_takes_new_ones(database, services):
+    Bergy.configured(database).sql(
+        *(f"CREATE NAMESPACE {name}" for name in ("db", "db.eu", "hr")),
+        *(f"CREATE TABLE {name}.t AS SELECT 1 AS id" for name in ("db", "db.eu", "hr")),
+    )
+    digest = base64.urlsafe_b64encode(hashlib.sha256(b"secret").digest()).decode().rstrip("=")
+    rows = {
+        "bergy_clients": [f"'{name}', 'sha256:{digest}'" for name in ("ann", "root")],
+        "bergy_grants": [
+            "'ann', 'db', 'read'",
+            "'ann', 'db.eu', 'write'",
+            "'oidc:bob', 'hr', 'read'",
+            "'root', '', 'admin'",
+        ],
+        "bergy_keys": [f"'{digest}'"],
+    }
+    with sqlalchemy.create_engine(database["uri"], poolclass=sqlalchemy.NullPool).begin() as connection:
+        catalog = connection.exec_driver_sql("SELECT catalog_name FROM iceberg_tables").scalar()
+        for statement in FIRST_LAYOUT:
+            connection.exec_driver_sql(statement)
+        for table, values in rows.items():
+            for each in values:
+                connection.exec_driver_sql(f"INSERT INTO {table} VALUES ('{catalog}', {each})")
+
+    with Server(services, database, "--auth") as server:
+        ann, root = (
+            Bergy.configured({"uri": server.url, "credential": f"{name}:secret"}) for name in ("ann", "root")
+        )
+        assert root.run("access list").splitlines() == [
+            "ann: read on db, write on db.eu",
+            "oidc:bob: read on hr",
+            "root: admin on *",
+        ]
+        ann.sql("INSERT INTO db.eu.t VALUES (2)", "DROP TABLE db.eu.t", "UNDROP TABLE db.eu.t")
+        assert (ids(ann, "db.t"), ids(ann, "db.eu.t")) == ([1], [1, 2])
+        assert "no write grant" in failure_of(ann, "INSERT INTO db.t VALUES (2)")
+        assert "no read grant" in failure_of(ann, "FROM hr.t")
+        root.run("access add-role", "analysts")
+        root.run("access add-member", "analysts", "ann")
+        root.run("access grant", "role:analysts", "read", "--table", "hr.t")
+        assert ids(ann, "hr.t") == [1]
 
 
 def test_java_does_not_see_a_dropped_table(bergy, spark, table):

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/time/clock.h"
 #include "bergy/engine/namespaces.h"
-#include "catalog/ownership/table_folders.h"
 
 namespace bergy::catalog {
 namespace {
@@ -97,10 +96,9 @@ bool DroppedRows::erase(const DroppedEntry& entry) {
   return database_->execute("DELETE FROM bergy_dropped_tables WHERE drop_id = ?", {entry.id}) == 1;
 }
 
-void DroppedRows::erase_table(const std::string& table_uuid, const std::string& metadata_location) {
-  for (const DroppedEntry& entry : select("table_uuid = ?", {table_uuid})) {
-    // A copy of its folder has the same UUID, and is another table.
-    if (!table_uuid.empty() && home_of(entry.metadata_location) == home_of(metadata_location)) erase(entry);
+void DroppedRows::erase_table(const TableMetadata& table, const std::string& metadata_location) {
+  for (const DroppedEntry& entry : select("table_uuid = ?", {table.table_uuid})) {
+    if (has_come_back(entry, table, metadata_location)) erase(entry);
   }
 }
 

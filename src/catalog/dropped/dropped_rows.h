@@ -28,7 +28,7 @@ class DroppedRows {
   /// False if it is gone.
   bool erase(const DroppedEntry& entry);
   /// For a table that has come back in another way.
-  void erase_table(const std::string& table_uuid, const std::string& metadata_location);
+  void erase_table(const TableMetadata& table, const std::string& metadata_location);
 
   /// For a namespace that is being dropped. They are kept as long as any dropped table in or below it.
   void keep_properties(const Namespace& name, const Properties& properties);

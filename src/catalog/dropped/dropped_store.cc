@@ -2,10 +2,25 @@
 
 #include <algorithm>
 
+#include "base/files/paths.h"
 #include "base/formatted.h"
 #include "bergy/spec/value_text.h"
+#include "catalog/ownership/table_folders.h"
 
 namespace bergy::catalog {
+
+bool has_come_back(const DroppedEntry& dropped, const TableMetadata& table,
+                   const std::string& metadata_location) {
+  // A copy of its folder has the same UUID, and is another table.
+  if (table.table_uuid.empty() || dropped.table_uuid != table.table_uuid ||
+      home_of(dropped.metadata_location) != home_of(metadata_location))
+    return false;
+  const auto is_its_last = [&](const std::string& file) {
+    return file_name_of(file) == file_name_of(dropped.metadata_location);
+  };
+  return is_its_last(metadata_location) ||
+         std::ranges::any_of(table.metadata_log, is_its_last, &MetadataLogEntry::metadata_file);
+}
 
 std::vector<DroppedEntry> all_dropped_entries(Metastore& metastore) {
   auto* const store = dynamic_cast<DroppedStore*>(&metastore);

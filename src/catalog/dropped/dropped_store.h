@@ -43,6 +43,10 @@ class DroppedStore {
   virtual void update_dropped(const DroppedEntry& dropped) = 0;
 };
 
+/// Whether the table in that metadata file is the dropped one, as it was dropped or later. An earlier version
+/// is not: it lacks the last commits, so the dropped table stays, and its files are spared.
+bool has_come_back(const DroppedEntry& dropped, const TableMetadata& table,
+                   const std::string& metadata_location);
 /// Empty for a store that keeps none.
 std::vector<DroppedEntry> all_dropped_entries(Metastore& metastore);
 /// Those that keep files in, around or at one of the folders. Spark purges a table by dropping it and then

@@ -133,8 +133,9 @@ void TableDrops::undrop(const Identifier& name, const std::string& id, const Ide
   }
   const auto table = unless_damaged([&] { return std::optional(read_(name, dropped.metadata_location)); });
   if (const std::optional<Identifier> other = table ? find_other_name(new_name, *table) : std::nullopt) {
-    throw AlreadyExistsError(formatted("cannot undrop {}: it has been registered again, as {}",
-                                       name.to_string(), other->to_string()));
+    throw AlreadyExistsError(
+        formatted("cannot undrop {}: it has been registered again, as {}. Drop that first", name.to_string(),
+                  other->to_string()));
   }
   store_->restore(dropped, new_name, registration_note(new_name, dropped.registration));
 }

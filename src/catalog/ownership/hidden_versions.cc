@@ -59,9 +59,9 @@ class Lineage {
     if (other.metadata->table_uuid != metadata_.table_uuid) return std::nullopt;
     const int64_t version = metadata_version(other.metadata_location);
     const bool is_certain = version > version_ + 1 || builds_on_stranger(*other.metadata);
-    const bool is_ahead = version > version_ && other.metadata->last_updated_ms >= metadata_.last_updated_ms;
-    if (!is_ahead && !has_lost_snapshot(other, is_certain)) return std::nullopt;
-    return HiddenVersion{other, is_certain, is_ahead};
+    const bool is_newer = version > version_ && other.metadata->last_updated_ms >= metadata_.last_updated_ms;
+    if (!is_newer && !has_lost_snapshot(other, is_certain)) return std::nullopt;
+    return HiddenVersion{other, is_certain, is_newer && !has_forked(*other.metadata)};
   }
 
  private:
@@ -74,6 +74,14 @@ class Lineage {
     if (other.metadata_log.empty()) return false;
     const std::string& base = other.metadata_log.back().metadata_file;
     return times_.contains(metadata_version(base)) && !names_.contains(file_name_of(base));
+  }
+
+  /// Its line has another file in the place of our newest, so going forward to it would lose that commit.
+  bool has_forked(const TableMetadata& other) const {
+    return std::ranges::any_of(other.metadata_log, [&](const MetadataLogEntry& entry) {
+      return metadata_version(entry.metadata_file) == version_ &&
+             !names_.contains(file_name_of(entry.metadata_file));
+    });
   }
 
   /// Whether it has a snapshot that never was ours, and that did not just lose to one of ours.

@@ -195,8 +195,7 @@ std::vector<TableState> MetastoreFolders::dropped_tables_using(const TableState&
   std::vector<TableState> tables;
   for (const DroppedEntry& dropped : all_dropped_entries(metastore_)) {
     // Another engine has registered it again.
-    if (dropped.table_uuid == table.metadata->table_uuid && home_of(dropped.metadata_location) == home)
-      continue;
+    if (has_come_back(dropped, *table.metadata, table.metadata_location)) continue;
     const bool may_use = home.contains(folder)
                              ? folder.overlaps_any(real_locations(dropped.folders)) ||
                                    std::ranges::any_of(dropped.borrowed_folders, is_own)

@@ -190,7 +190,7 @@ class SqlMetastore final : public Metastore,
   void insert(const PointerSwap& swap) {
     claim(swap.from.name);
     if (swap.check_folder) swap.check_folder(rows_.all_entries());
-    if (swap.table != nullptr) dropped_.erase_table(swap.table->table_uuid, swap.metadata_location);
+    if (swap.table != nullptr) dropped_.erase_table(*swap.table, swap.metadata_location);
     rows_.insert({swap.from.name, swap.from.kind, swap.metadata_location});
   }
 

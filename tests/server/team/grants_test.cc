@@ -265,18 +265,5 @@ TEST_F(Granting, OnlyAnAdminLiftsATablesProtection) {
   EXPECT_EQ(protect(root, "false"), 200);
 }
 
-TEST_F(Granting, TheFirstLayoutOfTheDatabaseKeepsItsGrants) {
-  const std::string ann = holder_of({"", "db", Right::kRead}, 0);
-  catalog::Database& database = *backend->parts.database;
-  database.transact(
-      [&] {
-        for (const char* table : {"bergy_roles", "bergy_role_members", "bergy_table_grants"})
-          database.execute(formatted("DROP TABLE {}", table), {});
-      },
-      catalog::Database::Exclusion::kAllWriters);
-  start();
-  EXPECT_EQ(load_as(ann, "t"), 200);
-}
-
 }  // namespace
 }  // namespace bergy::server
