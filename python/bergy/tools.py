@@ -354,7 +354,7 @@ def copy_namespace(
     """Backs up a namespace, or for `()` the whole catalog, with its tables, views and properties.
 
     Without a `target` the names stay the same. Calling it again copies only what is new, and exchanging the catalogs
-    restores what is missing. The target loses nothing, unless `prune` lets it lose what the source no longer has.
+    restores what is missing. A backup loses no table, view or snapshot, unless `prune` lets it follow the source.
     If some objects fail, the others are still done, and the error names them.
     """
     objects = _native.copy_namespace(

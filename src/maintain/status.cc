@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "maintain/cures/small_files.h"
+#include "maintain/move/copy_marks.h"
 #include "maintain/rewrite/rewrite.h"
 #include "table/scan/manifests.h"
 
@@ -148,11 +149,14 @@ void judge_table(TableStatus& status, const Job& job, const TableState& table, c
   const TableMetadata& metadata = *table.metadata;
   TableSize& size = status.size.emplace(TableSize{.snapshots = std::ssize(metadata.snapshots)});
   add_history(status, metadata);
+  if (is_unfinished_copy(metadata))
+    add_problem(status, Health::kDamaged,
+                "it is a copy that is not finished; if none is running, copy it again");
   std::optional<Survey> survey;
   try {
     survey.emplace(job, table, inherited);
     status.fresh_within_ms = survey->policy.fresh_within_ms;
-    status.is_maintenance_enabled = survey->policy.is_enabled;
+    status.is_maintenance_enabled = survey->policy.is_enabled && !is_reserve_copy(metadata);
   } catch (const InvalidInputError& error) {
     add_problem(status, Health::kNeedsMaintenance, error.what());
   }

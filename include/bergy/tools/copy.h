@@ -55,8 +55,8 @@ struct CopiedObject {
 std::string_view to_string(CopiedObject::Outcome outcome);
 
 struct NamespaceCopyOptions {
-  /// Lets go of the tables, views, snapshots and properties that the source no longer has, and replaces the
-  /// copy of a table that has been dropped and created again. Without it, the target loses nothing.
+  /// Lets go of the backups of the tables, views and snapshots that this source no longer has, and replaces
+  /// that of a table that has been dropped and created again. Without it, the target loses none of these.
   bool prune = false;
   /// May be empty. Hears of each object as it is done, also of those that fail.
   std::function<void(const CopiedObject&)> report;

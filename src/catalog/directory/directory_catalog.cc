@@ -14,6 +14,7 @@
 #include "catalog/ownership/named_files.h"
 #include "catalog/ownership/purge.h"
 #include "catalog/ownership/written_files.h"
+#include "table/address.h"
 #include "table/commit/owned_files.h"
 #include "table/properties.h"
 #include "table/protection.h"
@@ -52,7 +53,7 @@ std::vector<std::string> files_known_as_written(const TableState& table) {
   return files;
 }
 
-class DirectoryCatalog final : public table::Catalog {
+class DirectoryCatalog final : public table::Catalog, public table::Addressed {
  public:
   DirectoryCatalog(std::string name, std::string root, std::shared_ptr<FileIO> io)
       : Catalog({.name = std::move(name), .kind = "a directory catalog"}),
@@ -230,6 +231,8 @@ class DirectoryCatalog final : public table::Catalog {
   }
 
  private:
+  std::string address() const override { return root_; }
+
   std::string folder_of(const Namespace& name) const {
     std::string folder = root_;
     for (const std::string& level : name.levels) folder += "/" + level;

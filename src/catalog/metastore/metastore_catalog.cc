@@ -19,6 +19,7 @@
 #include "catalog/ownership/ownership.h"
 #include "catalog/ownership/purge.h"
 #include "catalog/ownership/registration.h"
+#include "table/address.h"
 #include "table/commit/owned_files.h"
 #include "table/hive_tables.h"
 #include "table/locations.h"
@@ -44,7 +45,10 @@ bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& n
               : next.location != base.location;
 }
 
-class MetastoreCatalog final : public table::Catalog, public table::Views, public table::DroppedTables {
+class MetastoreCatalog final : public table::Catalog,
+                               public table::Views,
+                               public table::DroppedTables,
+                               public table::Addressed {
  public:
   MetastoreCatalog(std::string name, std::shared_ptr<Metastore> metastore, std::string warehouse,
                    std::shared_ptr<FileIO> io, std::string database_file, DropRules drop_rules)
@@ -270,6 +274,7 @@ class MetastoreCatalog final : public table::Catalog, public table::Views, publi
   std::string advice_when_missing() override { return metastore_->advice_when_missing(); }
 
  private:
+  std::string address() const override { return formatted("{} {} {}", database_file_, warehouse_, name()); }
   bool can_undrop() override { return drops_.can_undrop(); }
 
   TableState read_at(const Identifier& name, const std::string& location) const {

@@ -15,6 +15,7 @@
 #include "catalog/rest/tables.h"
 #include "catalog/rest/view_requests.h"
 #include "format/metadata/metadata_json.h"
+#include "table/address.h"
 #include "table/dropped_tables.h"
 #include "table/locations.h"
 #include "table/maintenance_runs.h"
@@ -69,7 +70,8 @@ void renew_rules(Tables& tables, const table::TableCommit& commit, TableState& l
 class RestCatalog final : public table::Catalog,
                           public table::Views,
                           public table::DroppedTables,
-                          public table::MaintenanceRuns {
+                          public table::MaintenanceRuns,
+                          public table::Addressed {
  public:
   RestCatalog(std::string name, Properties properties, std::shared_ptr<FileIO> io)
       : Catalog({.name = std::move(name), .is_remote = true, .views = this, .maintenance_runs = this}),
@@ -291,6 +293,12 @@ class RestCatalog final : public table::Catalog,
   }
 
  private:
+  std::string address() const override {
+    return formatted("{} {} {}", string_property(properties_, "uri", ""),
+                     string_property(properties_, "warehouse", ""),
+                     string_property(properties_, "prefix", ""));
+  }
+
   bool can_undrop() override { return server().serves("POST", kUndropRoute); }
 
   /// A table that is damaged, or that we may only drop, can still be dropped.

@@ -8,10 +8,13 @@
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "base/runtime/warnings.h"
 #include "catalog/ownership/named_files.h"
 #include "catalog/ownership/registration.h"
 #include "catalog/ownership/written_files.h"
 #include "format/metadata/snapshot_index.h"
+#include "maintain/move/copied_policies.h"
+#include "maintain/move/copy_marks.h"
 #include "maintain/move/kept_history.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
@@ -20,10 +23,6 @@
 
 namespace bergy::maintain {
 namespace {
-
-constexpr const char* kIsBackup = "bergy.copy-keeps-snapshots";
-/// The copy's `last-updated-ms` when it was made. Any commit moves that on.
-constexpr const char* kCopiedAt = "bergy.copied-at-ms";
 
 class CopyFolder final : public TargetFolder {
  public:
@@ -102,28 +101,38 @@ void require_no_files(const TableState& copy) {
   }
 }
 
-constexpr const char* kPlaceholderColumn = "the_copy_is_not_finished";
-
 /// Holds the name and the folder while the files are copied. Its one column makes every query on it fail.
-TableState placeholder_for(const Job& target, const std::string& source_id, const std::string& location) {
+TableState placeholder_for(const Job& target, const Properties& marks, const std::string& location) {
   create_namespace_if_missing(*target.catalog, target.name.parent);
   const auto transaction =
       table::Transaction::create(target.catalog, target.name,
                                  {.schema = {{{.name = kPlaceholderColumn, .type = types::boolean()}}},
-                                  .properties = {{kCopyOf, source_id}},
+                                  .properties = marks,
                                   .location = location});
   if (!location.empty()) require_no_files(transaction->state());
   transaction->commit();
   return transaction->state();
 }
 
-void require_unchanged_copy(const TableState& copy, const TableMetadata& source, const std::string& location,
-                            bool is_backup) {
+/// The properties that say what the copy is. `present` is null for a new one.
+Properties marks_for(const TableMetadata& source, const TableMetadata* present, const CopyRules& rules) {
+  Properties marks{{kCopyOf, catalog::identity_of(source)}};
+  if (!rules.backup_of.empty() && !is_backup(source)) {
+    marks[kBackupOf] = rules.backup_of;
+  } else if (present != nullptr && is_backup(*present)) {
+    marks[kBackupOf] = present->properties.at(kBackupOf);
+  } else if (is_reserve_copy(source)) {
+    marks[kIsRestored] = "true";
+  }
+  return marks;
+}
+
+void require_unchanged_copy(const TableState& copy, const TableMetadata& source,
+                            const std::string& location) {
   const TableMetadata& metadata = *copy.metadata;
   // A table that was restored from a backup goes on being backed up there.
-  const bool was_restored = is_backup && is_unchanged_copy(metadata) &&
-                            string_property(source.properties, kCopyOf, "") == catalog::identity_of(metadata);
-  if (string_property(metadata.properties, kCopyOf, "") != catalog::identity_of(source) && !was_restored)
+  const bool was_restored = source.properties.contains(kIsRestored) && is_copy_of(source, metadata);
+  if (!is_copy_of(metadata, source) && !was_restored)
     throw AlreadyExistsError(formatted("table {} already exists, and is no copy of this one", copy.name));
   if (!is_unchanged_copy(metadata))
     throw InvalidInputError(
@@ -184,10 +193,11 @@ bool says_the_same(TableMetadata next, const TableMetadata& copy) {
 
 /// Adds to `total` what it has copied, also if it fails.
 void copy_version(const Job& source, const TableState& original, const Job& target, const TableState& copy,
-                  CopyRules rules, CopyResult& total) {
-  const bool is_backup = rules.is_backup || copy.metadata->properties.contains(kIsBackup);
-  const bool keeps_history = is_backup && !rules.prunes;
-  if (keeps_history) require_not_behind(original, copy);
+                  const CopyRules& rules, CopyResult& total) {
+  const Properties marks = marks_for(*original.metadata, copy.metadata.get(), rules);
+  const bool keeps_history = (marks.contains(kBackupOf) || !rules.backup_of.empty()) && !rules.prunes;
+  if (keeps_history || (!rules.prunes && !is_copy_of(*copy.metadata, *original.metadata)))
+    require_not_behind(original, copy);
   CopyFolder folder(source, original, copy, files_added_since(original, *copy.metadata),
                     keeps_history ? files_at_risk(*original.metadata, copy) : std::set<std::string>());
   const auto count_files = [&] {
@@ -210,14 +220,22 @@ void copy_version(const Job& source, const TableState& original, const Job& targ
   if (keeps_history) keep_history(next, copy);
   next.table_uuid = copy.metadata->table_uuid;
   next.properties.erase("gc.enabled");  // The copy borrows no file.
-  next.properties.erase(kIsBackup);
-  if (is_backup) next.properties[kIsBackup] = "true";
-  next.properties[kCopyOf] = catalog::identity_of(*original.metadata);
+  next.properties.erase(kBackupOf);
+  next.properties.erase(kIsRestored);
+  next.properties = overlaid(std::move(next.properties), marks);
+  const Properties shields = shield_from_policies(next, source, *original.metadata, target);
   next.properties[kCopiedAt] = std::to_string(next.last_updated_ms);
   if (total.files == 0 && says_the_same(next, *copy.metadata)) return;
   folder.sync();
   target.catalog->replace_metadata(target.name, copy, next);
   total.has_changed = true;
+  for (const auto& [key, value] : shields) {
+    if (copy.metadata->properties.contains(key)) continue;
+    warn(
+        formatted("{} has got the property '{}' = '{}', since its namespace's policies would delete what its "
+                  "original kept. To follow them, unset it",
+                  copy.name, key, value));
+  }
 }
 
 /// The same table as it is now, if it has let go of files that `read` needs, as an expiry does.
@@ -242,26 +260,20 @@ TableState load_source(const Job& source) {
   } catch (const NotFoundError&) {
     rethrow_with_context("in the source catalog " + catalog_name_of(source));
   }
-  const std::vector<Field>& columns = table.metadata->schema().fields;
-  if (columns.size() == 1 && columns.front().name == kPlaceholderColumn)
+  if (is_unfinished_copy(*table.metadata))
     throw InvalidInputError(formatted("{} is itself a copy that was never finished", table.name));
   return table;
 }
 
 }  // namespace
 
-bool is_unchanged_copy(const TableMetadata& table) {
-  const auto copied_at = find_property(table.properties, kCopiedAt);
-  return table.properties.contains(kCopyOf) &&
-         (copied_at ? *copied_at == std::to_string(table.last_updated_ms) : table.snapshots.empty());
-}
-
-bool create_namespace_if_missing(table::Catalog& catalog, const Namespace& name) {
+bool create_namespace_if_missing(table::Catalog& catalog, const Namespace& name,
+                                 const Properties& properties) {
   // The right to create a table need not bring that to ask after its namespace.
   if (name.levels.empty() || !unless_forbidden([&] { return !catalog.namespace_exists(name); })) return false;
   create_namespace_if_missing(catalog, Namespace(std::vector(name.levels.begin(), name.levels.end() - 1)));
   try {
-    catalog.create_namespace(name, {});
+    catalog.create_namespace(name, properties);
   } catch (const AlreadyExistsError&) {
     // Another run has just done the same.
   }
@@ -273,12 +285,13 @@ std::string catalog_name_of(const Job& job) {
   return is_qualified ? job.name.parent.levels.front() : job.catalog->name();
 }
 
-CopyResult copy_table(const Job& source, const Job& target, const std::string& location, CopyRules rules) {
+CopyResult copy_table(const Job& source, const Job& target, const std::string& location,
+                      const CopyRules& rules) {
   constexpr int kMostAttempts = 20;
   TableState original = load_source(source);
   std::optional<TableState> copy = target.catalog->find_table(target.name, nullptr);
-  if (!copy) copy = placeholder_for(target, catalog::identity_of(*original.metadata), location);
-  require_unchanged_copy(*copy, *original.metadata, location, rules.is_backup);
+  if (!copy) copy = placeholder_for(target, marks_for(*original.metadata, nullptr, rules), location);
+  require_unchanged_copy(*copy, *original.metadata, location);
   CopyResult total;
   for (int attempt = 1;; ++attempt) {
     try {

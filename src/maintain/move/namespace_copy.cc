@@ -4,14 +4,17 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
-#include "base/bytes/fingerprint.h"
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/plural.h"
 #include "base/properties.h"
 #include "base/text.h"
-#include "catalog/ownership/registration.h"
+#include "maintain/move/copy_marks.h"
+#include "maintain/move/namespace_backup.h"
+#include "maintain/move/table_backup.h"
+#include "table/address.h"
 #include "table/views.h"
 
 namespace bergy::maintain {
@@ -19,29 +22,9 @@ namespace {
 
 using Outcome = CopiedObject::Outcome;
 
-/// On a view or a namespace: the fingerprint of what was copied. While it fits, no one else has changed that.
-constexpr const char* kCopiedContent = "bergy.copied-content";
 constexpr const char* kOnlyInTarget = "only the target has it";
-constexpr const char* kIsOriginal = "the source is a copy of it";
-
-std::string fingerprint_text(const std::string& text) {
-  const auto [high, low] = fingerprint(text);
-  return formatted("{:016x}{:016x}", high, low);
-}
-
-/// Without those that tie a namespace or a view to its place.
-Properties portable(Properties properties) {
-  std::erase_if(properties, [](const auto& property) {
-    const std::string& key = property.first;
-    return key == "location" || key == "write.metadata.path" || key == kCopyOf || key == kCopiedContent ||
-           key.starts_with("bergy.registered.");
-  });
-  return properties;
-}
-
-std::string content_of(const Properties& properties) {
-  return fingerprint_text(JsonWriter().properties(portable(properties)).finish());
-}
+constexpr const char* kIsNotItsBackup =
+    "only the target has it, and it is no unchanged backup of this source";
 
 std::string content_of(const ViewDefinition& view) {
   JsonWriter out;
@@ -55,14 +38,6 @@ bool is_unchanged_view_copy(const ViewDefinition& view) {
   return find_property(view.properties, kCopiedContent) == content_of(view);
 }
 
-std::vector<std::string> keys_missing_from(const Properties& wanted, const Properties& present) {
-  std::vector<std::string> keys;
-  for (const auto& [key, value] : portable(present)) {
-    if (!wanted.contains(key)) keys.push_back(key);
-  }
-  return keys;
-}
-
 /// One end of the copy. Names are those of the catalog itself, since in a set of catalogs a namespace that is
 /// still to be made could be taken for one of them.
 struct CopyEnd {
@@ -72,14 +47,7 @@ struct CopyEnd {
         label(catalog_name_of(job)) {}
 
   /// Parents first, and without the root of the catalog.
-  std::vector<Namespace> namespaces() const {
-    if (root.levels.empty()) return all_namespaces(*catalog);
-    if (!catalog->namespace_exists(root)) return {};
-    std::vector<Namespace> all{root};
-    for (size_t i = 0; i < all.size(); ++i)
-      std::ranges::move(catalog->list_namespaces(all[i]), std::back_inserter(all));
-    return all;
-  }
+  std::vector<Namespace> namespaces() const { return namespaces_from(*catalog, root); }
 
   std::shared_ptr<table::Catalog> catalog;
   Namespace root;
@@ -97,8 +65,7 @@ class NamespaceCopy {
     const std::vector<Namespace> sources = list_sources();
     // What cannot be listed must not pass for gone, so a failure here ends the run.
     for (const Namespace& parent : sources) {
-      for (const Identifier& name : from_.catalog->list_tables(parent))
-        tables_.emplace(target_of(name), name);
+      for (const Identifier& name : from_.catalog->list_tables(parent)) note_table(name);
       for (const Identifier& name : table::list_views(*from_.catalog, parent))
         views_.emplace(target_of(name), name);
     }
@@ -108,11 +75,14 @@ class NamespaceCopy {
 
     for (const Namespace& name : sources)
       attempt("namespace", target_of(name).to_string(),
-              [&] { return copy_properties(name, target_of(name)); });
+              [&] { return back_up_properties(*from_.catalog, name, *to_.catalog, target_of(name)); });
     // First, since a table may have taken the name of a view, or the reverse.
     visit_leftovers();
     for (const auto& [to, from] : tables_)
-      attempt("table", to.to_string(), [&] { return copy_one_table(from, to); });
+      attempt("table", to.to_string(), [&] {
+        return back_up_table({from_.catalog, from, job_.resources}, {to_.catalog, to, job_.resources},
+                             {backup_of(to), options_.prune}, replaced_.contains(to));
+      });
     for (const auto& [to, from] : views_)
       attempt("view", to.to_string(), [&] { return copy_view(from, to); });
     throw_if_any_failed();
@@ -144,6 +114,27 @@ class NamespaceCopy {
   }
   Identifier target_of(const Identifier& name) const { return {target_of(name.parent), name.name}; }
 
+  /// The value of `kBackupOf` for what this run keeps under that name of the target.
+  std::string backup_of(const Identifier& to) const {
+    std::vector<std::string> levels = from_.root.levels;
+    levels.insert(levels.end(), to.parent.levels.begin() + std::ssize(to_.root.levels),
+                  to.parent.levels.end());
+    JsonWriter out;
+    out.begin_array().string(table::Addressed::of(*from_.catalog)).strings(levels).string(to.name);
+    return fingerprint_text(out.end_array().finish());
+  }
+
+  /// A replacement that an interrupted run has left in a backup counts only if the table has no other copy.
+  void note_table(const Identifier& name) {
+    const std::optional<Identifier> replaced = replaced_by(name);
+    if (!replaced || !is_backup(*from_.catalog->load_table(name).metadata)) {
+      tables_.emplace(target_of(name), name);
+    } else if (const std::optional<TableState> other = from_.catalog->find_table(*replaced, nullptr);
+               !other || is_unfinished_copy(*other->metadata)) {
+      tables_.insert_or_assign(target_of(*replaced), name);
+    }
+  }
+
   void attempt(const char* kind, const std::string& name, const std::function<CopiedObject()>& work) {
     job_.check_cancelled();
     CopiedObject object;
@@ -161,73 +152,38 @@ class NamespaceCopy {
     objects_.push_back(std::move(object));
   }
 
-  static CopiedObject left_alone(const char* reason) {
-    return {.outcome = Outcome::kLeftAlone, .reason = reason};
-  }
-
-  CopiedObject copy_properties(const Namespace& from, const Namespace& to) const {
-    table::Catalog& target = *to_.catalog;
-    const bool is_new = create_namespace_if_missing(target, to);
-    const Properties wanted = portable(from_.catalog->namespace_properties(from));
-    const Properties present = target.namespace_properties(to);
-    Properties next = options_.prune ? wanted : overlaid(portable(present), wanted);
-    if (next == portable(present)) return {.outcome = is_new ? Outcome::kCopied : Outcome::kUpToDate};
-    if (!portable(present).empty() && find_property(present, kCopiedContent) != content_of(present))
-      return left_alone("it has properties of its own");
-    const std::vector<std::string> removals = keys_missing_from(next, present);
-    next[kCopiedContent] = content_of(next);
-    target.update_namespace_properties(to, next, removals);
-    return {};
-  }
-
-  CopiedObject copy_one_table(const Identifier& from, const Identifier& to) const {
-    const std::optional<TableState> source = from_.catalog->find_table(from, nullptr);
-    if (!source) return left_alone("the source was dropped meanwhile");
-    if (const std::optional<TableState> target = to_.catalog->find_table(to, nullptr)) {
-      const TableMetadata& present = *target->metadata;
-      const bool is_source_of_source =
-          find_property(source->metadata->properties, kCopyOf) == catalog::identity_of(present);
-      const bool is_its_copy =
-          find_property(present.properties, kCopyOf) == catalog::identity_of(*source->metadata);
-      if (is_source_of_source && !is_its_copy && !is_unchanged_copy(present)) return left_alone(kIsOriginal);
-      if (!is_source_of_source && !is_its_copy && is_unchanged_copy(present)) {
-        if (!options_.prune) {
-          throw AlreadyExistsError(
-              "it is the copy of an earlier table of that name. Rename it to keep it, or replace it with "
-              "`options.prune`");
-        }
-        to_.catalog->drop_table(to, false);
-      }
-    }
-    const CopyResult added =
-        copy_table({from_.catalog, from, job_.resources}, {to_.catalog, to, job_.resources}, "",
-                   {.is_backup = true, .prunes = options_.prune});
-    return {.outcome = added.has_changed ? Outcome::kCopied : Outcome::kUpToDate, .added = added};
-  }
-
   /// As a new version of the copy, which so keeps its earlier ones.
   CopiedObject copy_view(const Identifier& from, const Identifier& to) const {
     const std::optional<table::ViewState> source = table::find_view(*from_.catalog, from);
-    if (!source) return left_alone("the source was dropped meanwhile");
+    if (!source) return left_alone(kSourceIsGone);
     ViewDefinition view = table::load_view(*from_.catalog, from);
+    const bool is_restore = view.properties.contains(kBackupOf) && is_unchanged_view_copy(view);
     if (!view.default_namespace.levels.empty()) view.default_namespace = target_of(view.default_namespace);
     view.properties = portable(std::move(view.properties));
     std::vector<std::string> removals;
     if (const std::optional<table::ViewState> target = table::find_view(*to_.catalog, to)) {
       const ViewDefinition present = table::load_view(*to_.catalog, to);
-      if (options_.prune) removals = keys_missing_from(view.properties, present.properties);
+      const bool is_its_copy = find_property(present.properties, kCopyOf) == source->metadata.view_uuid;
+      const bool is_original =
+          find_property(source->metadata.properties, kCopyOf) == target->metadata.view_uuid;
+      const bool is_its_backup = find_property(present.properties, kBackupOf) == backup_of(to);
+      const bool may_replace = is_unchanged_view_copy(present) &&
+                               (is_its_copy || is_its_backup ||
+                                (is_original && !is_restore && present.properties.contains(kBackupOf)));
       if (content_of(present) == content_of(view) &&
           std::ranges::equal(present.schema.fields, view.schema.fields, {}, type_text, type_text) &&
-          std::ranges::includes(present.properties, view.properties) && removals.empty())
+          (is_restore || !may_replace || (is_its_backup && portable(present.properties) == view.properties)))
         return {.outcome = Outcome::kUpToDate};
-      if (!is_unchanged_view_copy(present)) {
-        if (find_property(source->metadata.properties, kCopyOf) == target->metadata.view_uuid)
-          return left_alone(kIsOriginal);
+      if (!may_replace) {
+        if (is_original || (is_restore && is_its_copy))
+          return left_alone(is_original ? kIsOriginal : kIsInUse);
         throw AlreadyExistsError("it already exists, and is no copy or has been changed since");
       }
+      removals = keys_missing_from(view.properties, present.properties);
     }
     view.properties[kCopyOf] = source->metadata.view_uuid;
     view.properties[kCopiedContent] = content_of(view);
+    if (!is_restore) view.properties[kBackupOf] = backup_of(to);
     to_.catalog->views();  // For its error.
     table::replace_view(*to_.catalog, to, view);
     if (!removals.empty()) table::update_view_properties(*to_.catalog, to, {}, removals);
@@ -241,18 +197,25 @@ class NamespaceCopy {
     for (const Namespace& parent : to_.namespaces()) {
       for (const Identifier& name : target.list_tables(parent)) {
         if (tables_.contains(name)) continue;
+        const Identifier stands_for = replaced_by(name).value_or(name);
+        if (tables_.contains(stands_for)) {
+          replaced_.insert(stands_for);
+          continue;
+        }
         attempt("table", name.to_string(), [&] {
-          if (!options_.prune || !is_unchanged_copy(*target.load_table(name).metadata))
-            return left_alone(kOnlyInTarget);
-          target.drop_table(name, false);
+          if (!options_.prune) return left_alone(kOnlyInTarget);
+          if (!prune_table({to_.catalog, name, job_.resources}, backup_of(stands_for)))
+            return left_alone(kIsNotItsBackup);
           return CopiedObject{.outcome = Outcome::kPruned};
         });
       }
       for (const Identifier& name : table::list_views(target, parent)) {
         if (views_.contains(name)) continue;
         attempt("view", name.to_string(), [&] {
-          if (!options_.prune || !is_unchanged_view_copy(table::load_view(target, name)))
-            return left_alone(kOnlyInTarget);
+          if (!options_.prune) return left_alone(kOnlyInTarget);
+          const ViewDefinition view = table::load_view(target, name);
+          if (!is_unchanged_view_copy(view) || find_property(view.properties, kBackupOf) != backup_of(name))
+            return left_alone(kIsNotItsBackup);
           target.views().drop_view(name);
           return CopiedObject{.outcome = Outcome::kPruned};
         });
@@ -280,6 +243,8 @@ class NamespaceCopy {
   /// The source's names, by the target's.
   std::map<Identifier, Identifier> tables_;
   std::map<Identifier, Identifier> views_;
+  /// The target's tables whose replacement an earlier run has begun.
+  std::set<Identifier> replaced_;
   std::vector<CopiedObject> objects_;
 };
 

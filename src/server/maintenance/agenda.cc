@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "bergy/spec/partition_spec.h"
-#include "maintain/move/copy.h"
+#include "maintain/move/copy_marks.h"
 
 namespace bergy::server {
 namespace {
@@ -54,7 +54,7 @@ Agenda agenda_of(maintain::Survey& survey, const TableRecord& record, Claims& cl
                  const Occasion& occasion, int64_t writer_timeout_ms) {
   Agenda agenda;
   // `bergy copy` goes on only with a copy that nothing else has committed to.
-  if (maintain::is_unchanged_copy(survey.metadata())) return agenda;
+  if (maintain::is_reserve_copy(survey.metadata())) return agenda;
   const bool is_pause = !occasion.paused_client.empty();
   const auto moves_main_now = [&](const maintain::Need& need) {
     return need.due_ms <= survey.now && maintain::adds_snapshot(need.remedy);
