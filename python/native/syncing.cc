@@ -94,7 +94,7 @@ SyncOptions sync_options_from(const GivenOptions& given) {
 nb::dict run_sync(Catalog& catalog, const nb::bytes& source, const std::string& target, nb::dict plain,
                   nb::dict load, nb::handle upsert, SyncWatch& watch) {
   SyncOptions options = sync_options_from(GivenOptions(std::move(plain)));
-  if (load.size() > 0) {
+  if (!load.empty()) {
     LoadOptions& reading = options.load.emplace(load_options_from(GivenOptions(std::move(load))));
     if (!upsert.is_none()) reading.upsert = upsert_options_from(upsert);
   }

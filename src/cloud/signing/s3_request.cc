@@ -79,7 +79,7 @@ std::string locate_object(S3Request& request, const UrlParts& url, const S3Addre
                           const std::string& region) {
   for (const UrlParts& endpoint : endpoints_of(address, region)) {
     if (url.scheme != endpoint.scheme || !(request.path + '/').starts_with(endpoint.path + '/')) continue;
-    const std::string rest = request.path.substr(std::min(endpoint.path.size() + 1, request.path.size()));
+    std::string rest = request.path.substr(std::min(endpoint.path.size() + 1, request.path.size()));
     if (url.host == endpoint.host) {
       request.bucket = rest.substr(0, rest.find('/'));
       return rest.substr(std::min(request.bucket.size() + 1, rest.size()));

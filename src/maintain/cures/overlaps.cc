@@ -1,6 +1,7 @@
 #include "maintain/cures/overlaps.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "base/properties.h"

@@ -38,7 +38,7 @@ std::string showable(std::string text) {
 
 std::string value_label(const Value& value, const Type& type) {
   if (value.is_null()) return "NULL";
-  const std::string text = showable(to_text(value, type));
+  std::string text = showable(to_text(value, type));
   if (!value.is_bytes() || is_plain_word(text)) return text;
   std::string quoted = "'";
   for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
