@@ -62,7 +62,8 @@ def stored(feed):
 
 @pytest.mark.parametrize("first", ["bytes", "string"])
 def test_avros_strings_and_bytes_stay_the_same_bytes(feed, registry, first):
-    values = [("bytes", b"cafe"), ("string", "cafe")][:: 1 if first == "bytes" else -1] + [("bytes", b"\xff")]
+    alike = [("bytes", b"cafe"), ("string", "cafe")]
+    values = [*(alike if first == "bytes" else reversed(alike)), ("bytes", b"\xff")]
     records = [registry.encode(registry.register(record("R", v=kind)), {"v": v}) for kind, v in values]
     _, bad = feed.sync_both_ways(records, "--schema-registry", registry.url)
     expected = ([b"cafe", b"cafe", b"\xff"], []) if first == "bytes" else (["cafe", "cafe"], [2])
