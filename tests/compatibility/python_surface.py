@@ -31,11 +31,10 @@ def read_body(body: list[ast.stmt], scope: str, exported: list[str] | None = Non
         match node:
             case ast.FunctionDef(name=name) if is_listed(name):
                 yield from describe_function(node, f"{scope}.{name}")
-            case ast.ClassDef(name=name, bases=bases) if is_listed(name):
+            case ast.ClassDef(name=name) if is_listed(name):
                 yield f"{scope}.{name}"
-                named = (base.id for base in bases if isinstance(base, ast.Name) and is_public(base.id))
-                yield from (f"{scope}.{name} is a {base}" for base in named)
-                for part in (node, *private_bases(node, body)):
+                for part in (node, *ancestors(node, body)):
+                    yield from (f"{scope}.{name} is a {base}" for base in base_names(part) if is_public(base))
                     yield from read_body(part.body, f"{scope}.{name}")
             case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)) if (
                 is_listed(name)
@@ -43,13 +42,16 @@ def read_body(body: list[ast.stmt], scope: str, exported: list[str] | None = Non
                 yield f"{scope}.{name}"
 
 
-def private_bases(child: ast.ClassDef, body: list[ast.stmt]) -> Iterator[ast.ClassDef]:
-    """Their members are public as the child's."""
-    names = {base.id for base in child.bases if isinstance(base, ast.Name) and not is_public(base.id)}
+def base_names(child: ast.ClassDef) -> list[str]:
+    return [base.id for base in child.bases if isinstance(base, ast.Name)]
+
+
+def ancestors(child: ast.ClassDef, body: list[ast.stmt]) -> Iterator[ast.ClassDef]:
+    """Those of the same module. Their members are the child's too."""
     for node in body:
-        if isinstance(node, ast.ClassDef) and node.name in names:
+        if isinstance(node, ast.ClassDef) and node is not child and node.name in base_names(child):
             yield node
-            yield from private_bases(node, body)
+            yield from ancestors(node, body)
 
 
 def definitions(source: str, module: str) -> Iterator[str]:
