@@ -169,6 +169,7 @@ class TableStatus:
     """`health` is `healthy`, `needs-maintenance`, `stale` or `damaged`. What is not known is None.
 
     The last commit is the last to `main` that was no maintenance, and `age_ms` counts from it.
+    `held_back` has the reasons why the server does none of its maintenance, or not all.
     """
 
     identifier: tuple[str, ...]
@@ -186,6 +187,7 @@ class TableStatus:
     fresh_within_ms: int | None
     syncs: list[SyncStatus]
     is_maintenance_enabled: bool
+    held_back: list[str]
 
 
 def table_status(catalog: Catalog, identifier: Name) -> TableStatus:
@@ -218,6 +220,7 @@ def _status_of(line: str) -> TableStatus:
         fresh_within_ms=status["freshness"]["limit-ms"],
         syncs=[SyncStatus(sync["name"], sync["commit-ms"], sync["lag-ms"]) for sync in status["syncs"]],
         is_maintenance_enabled=status["maintenance-enabled"],
+        held_back=status["held-back"],
     )
 
 

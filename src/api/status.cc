@@ -7,27 +7,41 @@
 #include "base/runtime/parallel.h"
 #include "base/time/clock.h"
 #include "bergy/tools/maintain.h"
+#include "catalog/ownership/registration.h"
 #include "table/maintenance_runs.h"
 #include "table/policies.h"
 
 namespace bergy {
+namespace {
+
+maintain::NamespaceRules namespace_rules_of(table::Catalog& catalog, const Identifier& name) {
+  maintain::NamespaceRules rules{table::inherited_policies(catalog, name)};
+  if (catalog.route(name).name.parent.levels.empty()) return rules;
+  try {
+    rules.registration_notes = catalog::registration_notes(catalog, name.parent);
+  } catch (const NotFoundError&) {  // NOLINT(bugprone-empty-catch): its tables are then left out.
+  }
+  return rules;
+}
+
+}  // namespace
 
 std::vector<TableStatus> table_statuses(const Catalog& catalog, const std::vector<Identifier>& names,
                                         const Resources& resources) {
   const CancelScope scope(resources.cancelled);
   const std::shared_ptr<table::Catalog>& inner = api::internal(catalog);
-  std::map<Namespace, Properties> inherited;
+  std::map<Namespace, maintain::NamespaceRules> rules;
   for (const Identifier& name : names) {
-    if (!inherited.contains(name.parent)) inherited[name.parent] = table::inherited_policies(*inner, name);
+    if (!rules.contains(name.parent)) rules[name.parent] = namespace_rules_of(*inner, name);
   }
-  std::vector<std::optional<TableStatus>> found(names.size());
+  std::vector<std::optional<maintain::LastingStatus>> found(names.size());
   parallel_waits(std::min(kRequestsInFlight, 4 * available_threads()), names.size(), [&](size_t i) {
     throw_if_cancelled();
-    found[i] = maintain::lasting_status({inner, names[i], resources}, inherited.at(names[i].parent));
+    found[i] = maintain::lasting_status({inner, names[i], resources}, rules.at(names[i].parent));
   });
   std::vector<TableStatus> statuses;
-  for (std::optional<TableStatus>& status : found) {
-    if (status) maintain::judge_freshness(statuses.emplace_back(std::move(*status)), now_ms());
+  for (std::optional<maintain::LastingStatus>& each : found) {
+    if (each) maintain::judge_freshness(statuses.emplace_back(std::move(each->status)), now_ms());
   }
   return statuses;
 }

@@ -9,8 +9,11 @@
 #include "base/properties.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "catalog/sql/rows_by_table.h"
 #include "maintain/cures/small_files.h"
+#include "maintain/holds.h"
 #include "maintain/move/copy_marks.h"
+#include "maintain/overdue.h"
 #include "maintain/rewrite/rewrite.h"
 #include "table/scan/manifests.h"
 
@@ -45,6 +48,7 @@ namespace {
 
 /// Far more than maintenance lets gather, so that a table between two of its runs is healthy.
 constexpr int64_t kTooManyFiles = 100;
+constexpr int64_t kMostFilesRead = 50'000;
 
 std::optional<int64_t> summarised(const Snapshot& snapshot, std::string_view key) {
   return parse_integer(string_property(snapshot.summary, key, ""));
@@ -55,10 +59,8 @@ void add_history(TableStatus& status, const TableMetadata& metadata) {
   const Snapshot* current = metadata.current_snapshot();
   const std::vector<const Snapshot*> history =
       current != nullptr ? metadata.ancestry(current->snapshot_id) : std::vector<const Snapshot*>();
-  for (const Snapshot* snapshot : history) {
-    status.last_commit = {snapshot->timestamp_ms, snapshot->snapshot_id, snapshot->operation};
-    if (snapshot->operation != "replace" && !is_upkeep(*snapshot)) break;
-  }
+  if (const std::optional<table::LastWrite> last = table::last_write_of(metadata, current))
+    status.last_commit = {last->time_ms, last->snapshot_id, last->operation};
   for (const auto& [key, value] : properties_under(metadata.properties, kSyncPrefix)) {
     if (!key.ends_with(kFenceSuffix)) continue;
     SyncStatus& sync = status.syncs.emplace_back(SyncStatus{key.substr(0, key.size() - kFenceSuffix.size())});
@@ -91,7 +93,6 @@ void add_counts(TableSize& size, const std::vector<ManifestFile>& manifests) {
 
 /// Only manifests tell many small files in one partition from one in each of many.
 void judge_files(TableStatus& status, Survey& survey) {
-  constexpr int64_t kMostFilesRead = 50'000;
   const int64_t data_files = status.size->data_files.value_or(0);
   const int64_t delete_files = status.size->delete_files.value_or(0);
   const auto complain = [&](int64_t count, std::string_view noun) {
@@ -145,7 +146,22 @@ void judge_layout(TableStatus& status, Survey& survey) {
   }
 }
 
-void judge_table(TableStatus& status, const Job& job, const TableState& table, const Properties& inherited) {
+void judge_policies(TableStatus& status, Survey& survey) {
+  // A copy shows its source, where the policies are carried out.
+  if (!survey.policy.is_enabled || is_reserve_copy(survey.metadata())) return;
+  const bool may_read_files = status.size->data_files.value_or(0) <= kMostFilesRead;
+  for (const std::string& problem : overdue_policies(survey, may_read_files))
+    add_problem(status, Health::kNeedsMaintenance, problem);
+}
+
+void add_holds(TableStatus& status, const Survey& survey, const Properties& registration_notes) {
+  const std::optional<std::string> reason =
+      reason_to_leave_alone(survey, registration_notes, status.health == Health::kNeedsMaintenance);
+  status.is_maintenance_enabled = !reason;
+  status.held_back = reason ? std::vector{storable_message(*reason)} : partial_holds(survey);
+}
+
+void judge_table(TableStatus& status, const Job& job, const TableState& table, const NamespaceRules& rules) {
   const TableMetadata& metadata = *table.metadata;
   TableSize& size = status.size.emplace(TableSize{.snapshots = std::ssize(metadata.snapshots)});
   add_history(status, metadata);
@@ -154,40 +170,47 @@ void judge_table(TableStatus& status, const Job& job, const TableState& table, c
                 "it is a copy that is not finished; if none is running, copy it again");
   std::optional<Survey> survey;
   try {
-    survey.emplace(job, table, inherited);
+    survey.emplace(job, table, rules.inherited);
     status.fresh_within_ms = survey->policy.fresh_within_ms;
-    status.is_maintenance_enabled = survey->policy.is_enabled && !is_reserve_copy(metadata);
+    status.is_maintenance_enabled = survey->policy.is_enabled;
   } catch (const InvalidInputError& error) {
     add_problem(status, Health::kNeedsMaintenance, error.what());
+    status.is_maintenance_enabled = false;
+    status.held_back.emplace_back("one of its policies cannot work");
   }
   const Snapshot* current = metadata.current_snapshot();
   size.bytes = current != nullptr ? summarised(*current, "total-files-size") : 0;
   try {
     add_counts(size, survey ? survey->manifests() : table::load_manifests_if_any(table, current));
-    if (survey && current != nullptr) judge_layout(status, *survey);
+    if (survey && current != nullptr) {
+      judge_layout(status, *survey);
+      judge_policies(status, *survey);
+    }
   } catch (const AccessDeniedError&) {
     // Whoever watches may have no right to the files.
   } catch (const UnsupportedError&) {
     // It is encrypted.
   }
+  if (survey) add_holds(status, *survey, rules.registration_notes);
 }
 
 }  // namespace
 
-std::optional<TableStatus> lasting_status(const Job& job, const Properties& inherited) {
-  TableStatus status{.name = job.name};
+std::optional<LastingStatus> lasting_status(const Job& job, const NamespaceRules& rules) {
+  LastingStatus found{.status = {.name = job.name}};
   try {
     const std::optional<TableState> table = job.catalog->find_table(job.name, nullptr);
     if (!table) return std::nullopt;
-    judge_table(status, job, *table, inherited);
+    found.identity = catalog::lasting_identity(*table->metadata);
+    judge_table(found.status, job, *table, rules);
   } catch (const CancelledError&) {
     throw;
   } catch (const Error& error) {
     // This throws too if it is the catalog that has failed.
     if (!job.catalog->table_exists(job.name)) return std::nullopt;
-    add_problem(status, Health::kDamaged, error.what());
+    add_problem(found.status, Health::kDamaged, error.what());
   }
-  return status;
+  return found;
 }
 
 void judge_freshness(TableStatus& status, int64_t now) {
@@ -252,6 +275,7 @@ void write_members(JsonWriter& out, const TableStatus& status) {
     out.end_object();
   }
   out.end_array().key("maintenance-enabled").boolean(status.is_maintenance_enabled);
+  out.key("held-back").strings(status.held_back);
 }
 
 }  // namespace maintain

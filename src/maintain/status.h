@@ -7,9 +7,23 @@
 
 namespace bergy::maintain {
 
-/// All that stays true until the table or its policies change; `judge_freshness` adds the rest. Nothing if
-/// there is no such table. `inherited` are the policies of its namespaces.
-std::optional<TableStatus> lasting_status(const Job& job, const Properties& inherited);
+/// What a table's namespaces say of it.
+struct NamespaceRules {
+  /// The policies of them all.
+  Properties inherited;
+  /// Those of its own.
+  Properties registration_notes;
+};
+
+struct LastingStatus {
+  TableStatus status;
+  /// The table's `lasting_identity`; empty if it cannot be loaded.
+  std::string identity;
+};
+
+/// All that stays true for a while, unless the table or its namespaces change; `judge_freshness` adds the
+/// rest. Nothing if there is no such table.
+std::optional<LastingStatus> lasting_status(const Job& job, const NamespaceRules& rules);
 void judge_freshness(TableStatus& status, int64_t now);
 
 /// The health becomes no better than that.

@@ -11,7 +11,7 @@
 namespace bergy::maintain {
 
 bool is_upkeep(const Snapshot& snapshot) {
-  return snapshot.summary.contains(kUpkeepSummaryKey) ||
+  return snapshot.summary.contains(table::kUpkeepSummaryKey) ||
          (snapshot.operation == "replace" && find_property(snapshot.summary, "engine-name") == "bergy");
 }
 

@@ -7,13 +7,11 @@
 
 #include "base/time/clock.h"
 #include "maintain/job.h"
+#include "table/commit/snapshots/last_write.h"
 #include "table/policies.h"
 #include "table/scan/live_files.h"
 
 namespace bergy::maintain {
-
-/// The summary property that names the procedure, in a snapshot of maintenance.
-inline constexpr std::string_view kUpkeepSummaryKey = "bergy.maintenance";
 
 /// Whether bergy's maintenance made it, and so no writer.
 bool is_upkeep(const Snapshot& snapshot);

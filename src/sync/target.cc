@@ -5,6 +5,7 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "bergy/engine/errors.h"
+#include "bergy/engine/retention.h"
 #include "bergy/engine/transactions.h"
 #include "sync/positions.h"
 #include "sync/rejects.h"
@@ -68,9 +69,8 @@ Transaction Target::create(const Identifier& name, TableDefinition definition) {
 }
 
 void Target::add_default_properties(Transaction& transaction) const {
-  Properties defaults{
-      {"history.expire.max-snapshot-age-ms", std::to_string(history_for(options_.commit_every).count())},
-      {"history.expire.min-snapshots-to-keep", "100"}};
+  constexpr int32_t kFewestSnapshots = 100;
+  Properties defaults = default_retention(history_for(options_.commit_every), kFewestSnapshots);
   if (state_of(transaction).metadata->format_version > 1) {
     for (const char* mode : {"write.merge.mode", "write.update.mode", "write.delete.mode"})
       defaults[mode] = "merge-on-read";

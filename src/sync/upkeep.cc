@@ -74,16 +74,13 @@ SnapshotChange rewrite_of(const TableState& table, const std::vector<ScanTask>& 
 }
 
 /// An expiry reads the manifests of all the snapshots, so it waits until a fair share of them can go.
-bool is_expiry_due(const TableMetadata& table, int64_t snapshots_left) {
+bool is_expiry_due(const TableMetadata& table, const UpkeepRules& rules, int64_t snapshots_left) {
   constexpr std::chrono::milliseconds kDefaultAge = std::chrono::days(5);
   const int64_t count = std::ssize(table.snapshots);
   const int64_t share = std::max<int64_t>(32, count / 8);
-  const int64_t kept = integer_property(table.properties, "history.expire.min-snapshots-to-keep", 1, 1);
-  const int64_t age =
-      integer_property(table.properties, "history.expire.max-snapshot-age-ms", kDefaultAge.count());
-  return bool_property(table.properties, "gc.enabled", true) &&
-         count - share >= std::max(kept, snapshots_left) &&
-         table.snapshots[share]->timestamp_ms < now_ms() - age;
+  return rules.is_maintained && bool_property(table.properties, "gc.enabled", true) &&
+         count - share >= std::max<int64_t>(rules.snapshots, snapshots_left) &&
+         table.snapshots[share]->timestamp_ms < now_ms() - rules.history_ms.value_or(kDefaultAge.count());
 }
 
 }  // namespace
@@ -103,6 +100,20 @@ void release_memory_if_grown() {
   lowest = resident_bytes();
 }
 
+UpkeepRules Upkeep::Policies::recent(const Catalog& catalog, const Identifier& name,
+                                     const TableMetadata& table) {
+  return Clock::now() < next_reading_ ? upkeep_rules_of(table, inherited_) : current(catalog, name, table);
+}
+
+UpkeepRules Upkeep::Policies::current(const Catalog& catalog, const Identifier& name,
+                                      const TableMetadata& table) {
+  // The expiry warns of a namespace that may not be read, which is often enough.
+  const Runtime::Scope quiet(Runtime::current().share({.on_warning = [](const std::string& /*text*/) {}}));
+  inherited_ = inherited_policies(catalog, name);
+  next_reading_ = Clock::now() + std::chrono::minutes(1);
+  return upkeep_rules_of(table, inherited_);
+}
+
 Upkeep::Upkeep(const Fence& fence, const std::string& sync_name)
     : fence_(fence), copy_branch_(copy_branch(sync_name)) {}
 
@@ -112,14 +123,16 @@ int64_t Upkeep::run(const Catalog& catalog, const Identifier& name, bool is_fenc
   if (!table || table->refs().contains(copy_branch_)) return 0;
   Schedule& schedule = schedules_[name];
   const bool has_compacted = attempt_step(name, "compaction", schedule.next_compaction,
-                                          [&] { return compact(*table, schedule, is_fenced); });
+                                          [&] { return compact(catalog, name, *table, is_fenced); });
   const bool has_expired =
-      attempt_step(name, "expiry", schedule.next_expiry, [&] { return expire(*table, schedule); });
+      attempt_step(name, "expiry", schedule.next_expiry, [&] { return expire(catalog, name, *table); });
   return (has_compacted ? 1 : 0) + (has_expired ? 1 : 0);
 }
 
-bool Upkeep::compact(Table& table, Schedule& schedule, bool is_fenced) const {
+bool Upkeep::compact(const Catalog& catalog, const Identifier& name, Table& table, bool is_fenced) {
+  Schedule& schedule = schedules_[name];
   const TableState state = state_of(table);
+  if (!schedule.policies.recent(catalog, name, *state.metadata).is_maintained) return false;
   const Clock::time_point began = Clock::now();
   const std::vector<ScanTask> tasks = pick_files_to_merge(
       *state.metadata,
@@ -130,6 +143,7 @@ bool Upkeep::compact(Table& table, Schedule& schedule, bool is_fenced) const {
     schedule.next_compaction = began + (10 * (Clock::now() - began));
     return false;
   }
+  if (!schedule.policies.current(catalog, name, *state.metadata).is_maintained) return false;
   Transaction transaction = table.transaction();
   if (is_fenced) fence_.guard(transaction);
   const SnapshotChange change = rewrite_of(state, tasks);
@@ -145,18 +159,24 @@ bool Upkeep::compact(Table& table, Schedule& schedule, bool is_fenced) const {
   return true;
 }
 
-bool Upkeep::expire(Table& table, Schedule& schedule) {
+bool Upkeep::expire(const Catalog& catalog, const Identifier& name, Table& table) {
   constexpr int64_t kSnapshotsThatSlowCommits = 3000;
+  Schedule& schedule = schedules_[name];
   const std::shared_ptr<const TableMetadata> metadata = state_of(table).metadata;
   const int64_t count = std::ssize(metadata->snapshots);
   schedule.snapshots_left = std::min(schedule.snapshots_left, count);
   if (count >= kSnapshotsThatSlowCommits && !std::exchange(schedule.has_warned_of_history, true)) {
     warn(
-        formatted("{} has {}, which slows every commit; its property history.expire.max-snapshot-age-ms says "
+        formatted("{} has {}, which slows every commit; its policy bergy.maintenance.keep-history says "
                   "for how long they are kept",
                   table.name(), count_of(count, "snapshot")));
   }
-  if (!is_expiry_due(*metadata, schedule.snapshots_left)) return false;
+  const auto is_due = [&](const UpkeepRules& rules) {
+    return is_expiry_due(*metadata, rules, schedule.snapshots_left);
+  };
+  if (!is_due(schedule.policies.recent(catalog, name, *metadata)) ||
+      !is_due(schedule.policies.current(catalog, name, *metadata)))
+    return false;
   Maintenance(table).expire_snapshots();
   schedule.snapshots_left = std::ssize(state_of(table).metadata->snapshots);
   return true;

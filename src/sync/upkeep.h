@@ -8,6 +8,7 @@
 #include <string>
 
 #include "bergy/catalog.h"
+#include "bergy/engine/retention.h"
 #include "sync/fence.h"
 
 namespace bergy::syncing {
@@ -17,7 +18,7 @@ namespace bergy::syncing {
 void release_memory_if_grown();
 
 /// It does not run beside the commits, since each of their deletes would make a rewrite fail. What is due
-/// follows from the table alone, so runs that make one commit each keep a table in shape too.
+/// follows from the table and its policies, so runs that make one commit each keep a table in shape too.
 class Upkeep {
  public:
   Upkeep(const Fence& fence, const std::string& sync_name);
@@ -28,7 +29,19 @@ class Upkeep {
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// Keeps what a table inherits for a while, since asking a server at each commit would add to the lag.
+  class Policies {
+   public:
+    UpkeepRules recent(const Catalog& catalog, const Identifier& name, const TableMetadata& table);
+    UpkeepRules current(const Catalog& catalog, const Identifier& name, const TableMetadata& table);
+
+   private:
+    Properties inherited_;
+    Clock::time_point next_reading_;
+  };
+
   struct Schedule {
+    Policies policies;
     Clock::time_point next_compaction;
     Clock::time_point next_expiry;
     /// What the last expiry left, of which tags and branches may hold any number.
@@ -36,8 +49,8 @@ class Upkeep {
     bool has_warned_of_history = false;
   };
 
-  bool compact(Table& table, Schedule& schedule, bool is_fenced) const;
-  static bool expire(Table& table, Schedule& schedule);
+  bool compact(const Catalog& catalog, const Identifier& name, Table& table, bool is_fenced);
+  bool expire(const Catalog& catalog, const Identifier& name, Table& table);
 
   const Fence& fence_;
   std::string copy_branch_;

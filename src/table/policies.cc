@@ -103,6 +103,8 @@ constexpr auto kKnownPolicies = std::to_array<KnownPolicy>({
       closest ? formatted("did you mean {}{}?", kPolicyPrefix, *closest) : "there are " + join(names, ", ")));
 }
 
+bool is_cancelled_policy(std::string_view value) { return equals_ignoring_case(trim(value), "none"); }
+
 /// The value `none` leaves the default, and so cancels what would be inherited.
 Policy read_policies(const Properties& properties) {
   Policy policy;
@@ -110,7 +112,7 @@ Policy read_policies(const Properties& properties) {
     const auto* known = std::ranges::find(kKnownPolicies, std::string_view(key).substr(kPolicyPrefix.size()),
                                           &KnownPolicy::name);
     if (known == kKnownPolicies.end()) refuse_unknown_policy(key);
-    if (equals_ignoring_case(trim(value), "none") || known->read(trim(value), policy)) continue;
+    if (is_cancelled_policy(value) || known->read(trim(value), policy)) continue;
     throw InvalidInputError(formatted("the policy {} must be {}, not '{}'", key, known->expected, value));
   }
   return policy;
@@ -192,13 +194,25 @@ Policy policy_of(const TableMetadata& table, const Properties& inherited) {
     }
   }
   const Properties& own = table.properties;
-  Policy policy = read_policies(overlaid(std::move(policies), policies_among(own)));
+  policies = overlaid(std::move(policies), policies_among(own));
+  const auto is_set = [&](std::string_view name) {
+    return !is_cancelled_policy(string_property(policies, formatted("{}{}", kPolicyPrefix, name), "none"));
+  };
+  const bool has_history_policy = is_set("keep-history");
+  for (const std::string_view name : {"keep-history", "keep-snapshots"}) {
+    const auto value = find_property(own, formatted("{}{}", kDefaultPolicyPrefix, name));
+    if (value && !is_set(name)) policies[formatted("{}{}", kPolicyPrefix, name)] = *value;
+  }
+  Policy policy = read_policies(policies);
+  policy.has_history_policy = has_history_policy;
   const auto from_iceberg = [&](std::string_view name, std::string_view key, int64_t least) {
     const bool holds = own.contains(key) && !own.contains(formatted("{}{}", kPolicyPrefix, name));
     return holds ? std::optional(integer_property(own, key, 0, least)) : std::nullopt;
   };
-  if (const auto age = from_iceberg("keep-history", "history.expire.max-snapshot-age-ms", 0))
+  if (const auto age = from_iceberg("keep-history", "history.expire.max-snapshot-age-ms", 0)) {
     policy.keep_history_ms = age;
+    policy.has_history_policy = false;
+  }
   if (const auto count = from_iceberg("keep-snapshots", "history.expire.min-snapshots-to-keep", 1))
     policy.keep_snapshots = static_cast<int32_t>(std::min<int64_t>(*count, INT32_MAX));
   if (const auto bytes = from_iceberg("target-file-size", "write.target-file-size-bytes", 1))

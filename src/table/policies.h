@@ -15,12 +15,16 @@ namespace bergy::table {
 class Catalog;
 
 inline constexpr std::string_view kPolicyPrefix = "bergy.maintenance.";
+/// In its place before `keep-history` or `keep-snapshots`, for a value that any policy overrules.
+inline constexpr std::string_view kDefaultPolicyPrefix = "bergy.default.";
 
 /// What holds for one table.
 struct Policy {
   bool is_enabled = true;
   /// Unset if neither a policy nor Iceberg's own property says.
   std::optional<int64_t> keep_history_ms;
+  /// Whether that is a policy's, and neither Iceberg's property nor the table's default.
+  bool has_history_policy = false;
   int32_t keep_snapshots = 1;
   int64_t target_file_bytes = int64_t{512} << 20;
   /// Empty for the table's own order, if it has one.
@@ -48,9 +52,9 @@ Properties inherited_policies(const Namespace& name,
                               const std::function<Properties(const Namespace&)>& properties_of);
 Properties inherited_policies(Catalog& catalog, const Identifier& table);
 
-/// A table's own policy goes first, then Iceberg's property or sort order for the same thing, and then what
-/// it inherits. An inherited policy does not hold for a table that lacks its columns. Throws
-/// InvalidInputError for one that cannot work, which another engine may have stored unchecked.
+/// A table's own policy goes first, then Iceberg's property or sort order for the same thing, then what
+/// it inherits, and last its default. An inherited policy does not hold for a table that lacks its columns.
+/// Throws InvalidInputError for one that cannot work, which another engine may have stored unchecked.
 Policy policy_of(const TableMetadata& table, const Properties& inherited);
 
 }  // namespace bergy::table

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "base/formatted.h"
+#include "bergy/engine/retention.h"
 #include "bergy/storage/caching.h"
 #include "bergy/tools/maintain.h"
 #include "sync/scripted_sources.h"
@@ -136,6 +137,54 @@ TEST(SyncUpkeepRules, RunsOfOneCommitEachCompactEveryPartition) {
   EXPECT_EQ(bench.warnings, "");
 }
 
+class SyncPolicies : public testing::Test {
+ protected:
+  void SetUp() override { bench.catalog = open_catalog({.warehouse = bench.folder.path()}); }
+  void set(const std::string& name, const std::string& value) {
+    bench.catalog.update_namespace_properties("default", {{"bergy.maintenance." + name, value}});
+  }
+  TableHealth after_commits(int64_t count) {
+    std::vector<TableChange> changes;
+    for (int64_t i = 0; i < count; ++i)
+      changes.push_back(change_of("t", TableChange::Kind::kAppend, {{i, i}}, "p"));
+    BatchSource source(changes);
+    bench.run(source);
+    EXPECT_EQ(bench.warnings, "");
+    return measure_health(state_of(bench.catalog.load_table("t")));
+  }
+  std::pair<std::optional<int64_t>, int32_t> retention() const {
+    const UpkeepRules found = upkeep_rules_of(*state_of(bench.catalog.load_table("t")).metadata,
+                                              inherited_policies(bench.catalog, "t"));
+    return {found.history_ms, found.snapshots};
+  }
+
+  SyncBench bench;
+};
+
+TEST_F(SyncPolicies, OneThatIsSetLaterOverrulesTheDefaultRetention) {
+  after_commits(1);
+  EXPECT_THAT(retention(), testing::Pair(3'600'000, 100));
+  set("keep-history", "7d");
+  EXPECT_THAT(retention(), testing::Pair(7 * 86'400'000, 100));
+  set("keep-history", "none");
+  set("keep-snapshots", "5");
+  EXPECT_THAT(retention(), testing::Pair(3'600'000, 5));
+}
+
+TEST_F(SyncPolicies, ItsOwnUpkeepFollowsThem) {
+  set("enabled", "false");
+  set("keep-history", "0s");
+  set("keep-snapshots", "5");
+  TableHealth health = after_commits(40);
+  EXPECT_EQ(std::pair(health.data_files, health.snapshots), std::pair(int64_t{40}, int64_t{40}));
+  set("enabled", "true");
+  set("keep-history", "1d");
+  health = after_commits(1);
+  EXPECT_EQ(std::pair(health.data_files, health.snapshots), std::pair(int64_t{1}, int64_t{42}));
+  set("keep-history", "0s");
+  EXPECT_EQ(after_commits(1).snapshots, 5);
+}
+
 TEST(SyncUpkeepRules, ATableThatExistedKeepsItsHistory) {
   SyncBench bench;
   std::vector<TableChange> changes;
@@ -145,7 +194,7 @@ TEST(SyncUpkeepRules, ATableThatExistedKeepsItsHistory) {
   BatchSource source(changes);
   bench.run(source);
   const Properties properties = bench.catalog.load_table("t").properties();
-  EXPECT_FALSE(properties.contains("history.expire.max-snapshot-age-ms"));
+  EXPECT_FALSE(properties.contains("bergy.default.keep-history"));
   EXPECT_EQ(properties.at("write.merge.mode"), "merge-on-read");
 }
 

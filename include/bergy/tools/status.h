@@ -47,7 +47,7 @@ struct TableStatus {
   Health health = Health::kHealthy;
   /// A sentence for each cause.
   std::vector<std::string> problems;
-  /// The last to `main` that was no maintenance; if that has expired, the oldest that is left.
+  /// The last to `main` that was no maintenance, even if its snapshot has expired.
   std::optional<LastCommit> last_commit;
   /// Unset if the table cannot be loaded.
   std::optional<TableSize> size;
@@ -55,11 +55,14 @@ struct TableStatus {
   std::optional<int64_t> age_ms;
   std::optional<int64_t> fresh_within_ms;
   std::vector<SyncStatus> syncs;
+  /// False if a policy turns maintenance off, or the server leaves the table alone.
   bool is_maintenance_enabled = true;
+  /// A sentence for each reason why the server does none of its work, or not all.
+  std::vector<std::string> held_back;
 };
 
-/// Reads the metadata file and one manifest list, and manifests only if those hint at trouble. A table that
-/// cannot be read is damaged; only one that does not exist throws, NotFoundError.
+/// Reads the metadata file and one manifest list, and manifests only if those hint at trouble or rows expire.
+/// A table that cannot be read is damaged; only one that does not exist throws, NotFoundError.
 TableStatus table_status(const Catalog& catalog, const Identifier& name, const Resources& resources = {});
 /// The same for many at once, in their order, without those that do not exist.
 std::vector<TableStatus> table_statuses(const Catalog& catalog, const std::vector<Identifier>& names,

@@ -19,6 +19,7 @@
 #include "catalog/ownership/ownership.h"
 #include "catalog/ownership/purge.h"
 #include "catalog/ownership/registration.h"
+#include "catalog/sql/run_log.h"
 #include "table/address.h"
 #include "table/commit/owned_files.h"
 #include "table/hive_tables.h"
@@ -48,6 +49,7 @@ bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& n
 class MetastoreCatalog final : public table::Catalog,
                                public table::Views,
                                public table::DroppedTables,
+                               public table::MaintenanceRuns,
                                public table::Addressed {
  public:
   MetastoreCatalog(std::string name, std::shared_ptr<Metastore> metastore, std::string warehouse,
@@ -56,7 +58,7 @@ class MetastoreCatalog final : public table::Catalog,
                  .views = this,
                  .moments = dynamic_cast<table::Moments*>(metastore.get()),
                  .hive_tables = dynamic_cast<table::HiveTables*>(metastore.get()),
-                 .maintenance_runs = dynamic_cast<table::MaintenanceRuns*>(metastore.get())}),
+                 .maintenance_runs = dynamic_cast<RunStore*>(metastore.get()) != nullptr ? this : nullptr}),
         metastore_(std::move(metastore)),
         warehouse_(std::move(warehouse)),
         database_file_(std::move(database_file)),
@@ -68,6 +70,10 @@ class MetastoreCatalog final : public table::Catalog,
   }
 
   std::shared_ptr<FileIO> file_io() override { return io_; }
+
+  std::vector<MaintenanceRun> list_runs(const Namespace& within) override {
+    return dynamic_cast<RunStore&>(*metastore_).run_log().within(within, io_);
+  }
 
   std::vector<Namespace> list_namespaces(const Namespace& parent) override {
     if (!parent.levels.empty()) require_namespace(parent);

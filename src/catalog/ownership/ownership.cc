@@ -43,13 +43,19 @@ void require_may_claim(const TableState& table, const std::string& folder, std::
 
 std::optional<ReasonToKeep> reason_to_keep_files(table::Catalog& catalog, const Identifier& name,
                                                  const TableState& table) {
-  if (!lies_at_its_location(table))
-    return ReasonToKeep{"is a copy that still names the files in " + table.metadata->location};
   const auto [owner, inner] = catalog.route(name);
   table::Neighbours* const neighbours = owner.traits().neighbours;
+  if (!lies_at_its_location(table)) return evident_reason_to_keep_files(name, table, {});
   if (const auto other = neighbours != nullptr ? neighbours->other_name_of(inner, table) : std::nullopt)
     return ReasonToKeep{formatted("is also registered as {}, which uses the same files", other->to_string())};
-  if (const std::optional<std::string> key = find_registration(catalog, name, *table.metadata)) {
+  return evident_reason_to_keep_files(name, table, registration_notes(catalog, name.parent));
+}
+
+std::optional<ReasonToKeep> evident_reason_to_keep_files(const Identifier& name, const TableState& table,
+                                                         const Properties& notes) {
+  if (!lies_at_its_location(table))
+    return ReasonToKeep{"is a copy that still names the files in " + table.metadata->location};
+  if (const std::optional<std::string> key = find_registration(notes, *table.metadata)) {
     return ReasonToKeep{"was registered from elsewhere, where its files may still be in use",
                         formatted("If they are not, run: ALTER NAMESPACE {} UNSET PROPERTIES ('{}')",
                                   name.parent.to_string(), *key)};

@@ -36,6 +36,11 @@ struct ReasonToKeep {
 std::optional<ReasonToKeep> reason_to_keep_files(table::Catalog& catalog, const Identifier& name,
                                                  const TableState& table);
 
+/// The same but for a second name, which takes a look at every other table. `notes` are its namespace's
+/// `registration_notes`.
+std::optional<ReasonToKeep> evident_reason_to_keep_files(const Identifier& name, const TableState& table,
+                                                         const Properties& notes);
+
 /// The catalog must outlive this.
 class Ownership {
  public:

@@ -11,8 +11,6 @@
 namespace bergy::catalog {
 namespace {
 
-constexpr std::string_view kRegisteredPrefix = "bergy.registered.";
-
 std::string registration_key(const Identifier& name) {
   // The SQL catalog's keys have at most 255 bytes.
   constexpr size_t kMaxCharacters = 55;
@@ -53,13 +51,25 @@ void note_registration(table::Catalog& catalog, const Identifier& name, const Ta
 
 std::optional<std::string> find_registration(table::Catalog& catalog, const Identifier& name,
                                              const TableMetadata& table) {
+  return find_registration(registration_notes(catalog, name.parent), table);
+}
+
+Properties registration_notes(table::Catalog& catalog, const Namespace& parent) {
   try {
-    for (const auto& [key, value] : catalog.namespace_properties(name.parent)) {
-      if (key.starts_with(kRegisteredPrefix) && value == identity_of(table)) return key;
-    }
+    Properties notes = catalog.namespace_properties(parent);
+    std::erase_if(notes, [](const auto& note) { return !note.first.starts_with(kRegisteredPrefix); });
+    return notes;
   } catch (const AccessDeniedError&) {
     // A REST server may grant a table without its namespace.
     if (!catalog.traits().is_remote) throw;
+    return {};
+  }
+}
+
+std::optional<std::string> find_registration(const Properties& notes, const TableMetadata& table) {
+  const std::string identity = identity_of(table);
+  for (const auto& [key, value] : notes) {
+    if (value == identity) return key;
   }
   return std::nullopt;
 }

@@ -9,6 +9,8 @@
 
 namespace bergy::catalog {
 
+inline constexpr std::string_view kRegisteredPrefix = "bergy.registered.";
+
 /// Whether the metadata file lies in this catalog's warehouse, or in its namespace's location, and not in the
 /// warehouse of another SQLite catalog inside that. `database_file` is this one's, if it has any.
 bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::string& metadata_location,
@@ -22,6 +24,9 @@ void note_registration(table::Catalog& catalog, const Identifier& name, const Ta
 /// The key of the namespace's property, if the table has such a note.
 std::optional<std::string> find_registration(table::Catalog& catalog, const Identifier& name,
                                              const TableMetadata& table);
+/// The same in two steps, for many tables of one namespace.
+Properties registration_notes(table::Catalog& catalog, const Namespace& parent);
+std::optional<std::string> find_registration(const Properties& notes, const TableMetadata& table);
 /// The value of the note under this name, or empty. `registration_note` makes a property of it again.
 std::string registration_of(table::Catalog& catalog, const Identifier& name);
 Properties registration_note(const Identifier& name, const std::string& value);

@@ -4,6 +4,38 @@
 
 namespace bergy::catalog {
 
+void UpkeepRows::create_table_if_missing(std::string_view columns, std::string_view key,
+                                         std::string_view index) {
+  if (exists()) return;
+  const auto create = [&] {
+    database_->execute(formatted("CREATE TABLE IF NOT EXISTS {} (catalog_name VARCHAR(255) NOT NULL, {}, "
+                                 "PRIMARY KEY (catalog_name, {}))",
+                                 sql_name_, columns, key),
+                       {});
+    if (!index.empty())
+      database_->execute(
+          formatted("CREATE INDEX IF NOT EXISTS {0}_index ON {0} (catalog_name, {1})", sql_name_, index), {});
+  };
+  database_->transact(create, Database::Exclusion::kAllWriters);
+}
+
+std::string UpkeepRows::upsert_statement(const std::vector<std::string>& key,
+                                         const std::vector<std::string>& columns) const {
+  std::vector<std::string> assignments;
+  for (const std::string& column : columns) assignments.push_back(formatted("{0} = excluded.{0}", column));
+  return formatted("INSERT INTO {0} AS m ({1}, {2}) VALUES ({3}) ON CONFLICT ({1}) DO UPDATE SET {4}",
+                   sql_name_, join(key, ", "), join(columns, ", "),
+                   join(std::vector<std::string>(key.size() + columns.size(), "?"), ", "),
+                   join(assignments, ", "));
+}
+
+int64_t UpkeepRows::change(const std::string& sql, const Row& parameters) {
+  int64_t changed = 0;
+  database_->transact([&] { changed = database_->execute(sql, parameters); },
+                      Database::Exclusion::kWritersOfItsRows);
+  return changed;
+}
+
 void RowsByTable::forget_missing_tables() {
   change(
       formatted("DELETE FROM {0} WHERE catalog_name = ? AND NOT EXISTS (SELECT 1 FROM iceberg_tables t WHERE "
@@ -13,21 +45,10 @@ void RowsByTable::forget_missing_tables() {
       {catalog_name_});
 }
 
-void RowsByTable::create_if_missing(std::string_view columns, std::string_view more_key,
-                                    const std::string& index) {
-  if (exists()) return;
-  const auto create = [&] {
-    database_->execute(
-        formatted("CREATE TABLE IF NOT EXISTS {} (catalog_name VARCHAR(255) NOT NULL, table_namespace "
-                  "VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, {}, PRIMARY KEY (catalog_name, "
-                  "table_namespace, table_name{}))",
-                  sql_name_, columns, more_key),
-        {});
-    if (!index.empty())
-      database_->execute(formatted("CREATE INDEX IF NOT EXISTS {0}_index ON {0} ({1})", sql_name_, index),
-                         {});
-  };
-  database_->transact(create, Database::Exclusion::kAllWriters);
+void RowsByTable::create_if_missing(std::string_view columns, std::string_view more_key) {
+  create_table_if_missing(
+      formatted("table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, {}", columns),
+      formatted("table_namespace, table_name{}", more_key), "");
 }
 
 RowsByTable::Row RowsByTable::key_of(const Identifier& name, const Row& after, Row before) const {
@@ -36,11 +57,21 @@ RowsByTable::Row RowsByTable::key_of(const Identifier& name, const Row& after, R
   return before;
 }
 
-int64_t RowsByTable::change(const std::string& sql, const Row& parameters) {
-  int64_t changed = 0;
-  database_->transact([&] { changed = database_->execute(sql, parameters); },
-                      Database::Exclusion::kWritersOfItsRows);
-  return changed;
+std::string lasting_identity(const TableMetadata& table) {
+  return formatted("{} {}", table.table_uuid, table.location);
+}
+
+void RowsByIdentity::forget_unknown_tables(std::string_view known, int64_t before_ms) {
+  change(formatted("DELETE FROM {} WHERE catalog_name = ? AND time_ms < ? AND table_identity NOT IN (SELECT "
+                   "table_identity FROM {} WHERE catalog_name = ?)",
+                   sql_name_, known),
+         {catalog_name_, std::to_string(before_ms), catalog_name_});
+}
+
+void RowsByIdentity::create_if_missing(std::string_view columns, std::string_view more_key,
+                                       std::string_view index) {
+  create_table_if_missing(formatted("table_identity TEXT NOT NULL, time_ms BIGINT NOT NULL, {}", columns),
+                          formatted("table_identity{}", more_key), index);
 }
 
 }  // namespace bergy::catalog

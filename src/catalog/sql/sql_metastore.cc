@@ -10,7 +10,6 @@
 #include "catalog/metastore/metastores.h"
 #include "catalog/sql/catalog_rows.h"
 #include "catalog/sql/run_log.h"
-#include "table/maintenance_runs.h"
 #include "table/moments.h"
 
 namespace bergy::catalog {
@@ -19,22 +18,14 @@ namespace {
 /// The property that keeps an empty namespace in being.
 constexpr const char* kExists = "exists";
 
-class SqlMetastore final : public Metastore,
-                           public table::Moments,
-                           public table::MaintenanceRuns,
-                           public DroppedStore {
+class SqlMetastore final : public Metastore, public table::Moments, public RunStore, public DroppedStore {
  public:
   SqlMetastore(std::shared_ptr<Database> database, std::string catalog_name)
       : rows_(database, catalog_name),
         runs_(database, catalog_name),
         dropped_(std::move(database), std::move(catalog_name)) {}
 
-  std::vector<MaintenanceRun> list_runs(const Namespace& within) override {
-    std::vector<MaintenanceRun> runs = runs_.before("", INT64_MAX, std::nullopt);
-    std::erase_if(runs,
-                  [&](const MaintenanceRun& run) { return !is_within_namespace(run.name.parent, within); });
-    return runs;
-  }
+  RunLog& run_log() override { return runs_; }
 
   std::vector<Namespace> namespaces() override { return rows_.namespaces(); }
 

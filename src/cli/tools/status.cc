@@ -48,6 +48,9 @@ void print_statuses(const std::vector<TableStatus>& statuses) {
   for (const TableStatus& status : statuses) {
     for (const std::string& problem : status.problems)
       text += printable(formatted("{}: {}", status.name.to_string(), with_flags(problem))) + '\n';
+    for (const std::string& reason : status.held_back)
+      text +=
+          printable(formatted("{}: maintenance is held back: {}", status.name.to_string(), reason)) + '\n';
   }
   print_result(text);
 }

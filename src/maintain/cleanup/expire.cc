@@ -10,6 +10,8 @@
 #include "catalog/full_disk.h"
 #include "maintain/cleanup/deletion.h"
 #include "maintain/cleanup/recent_states.h"
+#include "maintain/cures/daily_tags.h"
+#include "table/commit/snapshots/last_write.h"
 #include "table/evolve/expiry.h"
 #include "table/evolve/refs.h"
 #include "table/policies.h"
@@ -31,12 +33,19 @@ class Expiry {
     const TableMetadata& metadata = *table.metadata;
     const table::Policy policy = table::policy_of(metadata, inherited_);
     const int64_t age = std::max(policy.keep_history_ms.value_or(5 * kDayMs), job_.least_history_ms);
+    // A day's state could not be tagged once it had expired, so the tags go into the same commit.
+    const table::MetadataUpdates tags = daily_tag_updates(table, policy, now_ms());
+    const auto choose_from = [&](const TableMetadata& tagged) {
+      return table::choose_expired(tagged, options_.older_than_ms.value_or(now_ - age),
+                                   options_.retain_last.value_or(policy.keep_snapshots), now_);
+    };
     table::MetadataUpdates updates =
-        table::choose_expired(metadata, options_.older_than_ms.value_or(now_ - age),
-                              options_.retain_last.value_or(policy.keep_snapshots), now_);
+        tags.empty() ? choose_from(metadata) : choose_from(table::apply_updates(&metadata, tags));
     if (!options_.older_than_ms) spare_recent_states(table, age, updates);
     if (!options_.snapshot_ids.empty()) updates.emplace_back(named_snapshots(table));
     if (updates.empty() && !options_.clean_expired_metadata) return updates;
+    updates.insert(updates.begin(), tags.begin(), tags.end());
+    table::keep_last_write(metadata, updates);
     try {
       inventory_.read_all(table);
     } catch (const CancelledError&) {
@@ -140,9 +149,9 @@ ExpiryPlan plan_expiry(const Job& job, const ExpireOptions& options) {
   TableState after = before;
   after.metadata = std::make_shared<TableMetadata>(
       table::apply_updates(before.metadata.get(), expiry.updates_for(before)));
+  const auto is_removed = [&](const auto& ref) { return !after.metadata->refs.contains(ref.first); };
   return {std::ssize(before.metadata->snapshots) - std::ssize(after.metadata->snapshots),
-          std::ssize(before.metadata->refs) - std::ssize(after.metadata->refs),
-          expiry.garbage(before, after)};
+          std::ranges::count_if(before.metadata->refs, is_removed), expiry.garbage(before, after)};
 }
 
 std::vector<NamedFile> expire_and_delete(const Job& job, const ExpireOptions& options) {

@@ -5,8 +5,12 @@
 
 namespace bergy::maintain {
 
-/// Adds the tag of yesterday, in UTC, and removes those before the policy's days. None without that policy.
+/// Tags each of the policy's days, in UTC, that has ended and whose state the table still has, and removes
+/// the tags before those. None without that policy.
 table::MetadataUpdates daily_tag_updates(const TableState& table, const table::Policy& policy, int64_t now);
+
+/// Those that it would add, but for yesterday's.
+int64_t count_overdue_daily_tags(const TableState& table, const table::Policy& policy, int64_t now);
 
 int64_t count_daily_tags(const TableMetadata& metadata);
 

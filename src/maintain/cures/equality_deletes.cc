@@ -117,7 +117,7 @@ RewriteResult convert(const Survey& survey, const Conversion& conversion) {
                         .description = "the conversion of equality deletes",
                         .read = ReadSet{.snapshot_id = seen_id, .isolation = Isolation::kSnapshot},
                         .summary = job.summary};
-  change.summary[std::string(kUpkeepSummaryKey)] = "convert_equality_deletes";
+  change.summary[std::string(table::kUpkeepSummaryKey)] = "convert_equality_deletes";
   change.premise = [seen_id, newest = conversion.files.back()->data_sequence_number.value()](
                        const TableState& table) { require_no_older_files(table, seen_id, newest); };
 

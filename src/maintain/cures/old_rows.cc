@@ -22,10 +22,10 @@ int64_t in_units_of(const Type& type, int64_t time_ms) {
 
 }  // namespace
 
-OldRows::OldRows(Survey& survey) {
+OldRows::OldRows(Survey& survey, int64_t steps_ago) {
   const int64_t keep_ms = survey.policy.keep_rows_ms.value();
   step_ms = keep_ms >= 2 * kDayMs ? kDayMs : kDayMs / 24;
-  cutoff_ms = floor_div(survey.now - keep_ms, step_ms) * step_ms;
+  cutoff_ms = (floor_div(survey.now - keep_ms, step_ms) - steps_ago) * step_ms;
   const Field& column = require_field(survey.metadata().schema(), survey.policy.row_time_column);
   filter = Filter::test(Op::kLess, column, {in_units_of(column.type, cutoff_ms)});
   Pruners pruners(filter, survey.metadata());
@@ -34,7 +34,7 @@ OldRows::OldRows(Survey& survey) {
   }
 }
 
-int64_t count_old_rows(const Survey& survey, const OldRows& old) {
+int64_t count_old_rows(const Survey& survey, const OldRows& old, int64_t enough) {
   const rows::RowStream stream =
       rows::read_table(survey.table, old.tasks,
                        select_fields(survey.metadata().schema(), referenced_fields(old.filter)), old.filter);
@@ -42,13 +42,14 @@ int64_t count_old_rows(const Survey& survey, const OldRows& old) {
   while (const data::BatchPtr batch = data::next_batch(*stream.batches)) {
     survey.job.check_cancelled();
     count += batch->num_rows();
+    if (count >= enough) break;
   }
   return count;
 }
 
 int64_t delete_old_rows(const Survey& survey, const OldRows& old) {
   WriteOptions options = survey.job.write_options();
-  options.snapshot_properties[std::string(kUpkeepSummaryKey)] = "expire_rows";
+  options.snapshot_properties[std::string(table::kUpkeepSummaryKey)] = "expire_rows";
   table::Transaction transaction = survey.job.begin(survey.table);
   const WriteResult result = rows::delete_where(transaction, old.filter, options);
   if (transaction.has_changes()) transaction.commit();

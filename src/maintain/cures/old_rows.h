@@ -7,7 +7,8 @@ namespace bergy::maintain {
 
 /// These need a policy that has `keep_rows_ms`.
 struct OldRows {
-  explicit OldRows(Survey& survey);
+  /// As they are now, or were so many steps ago.
+  explicit OldRows(Survey& survey, int64_t steps_ago = 0);
 
   /// Rows go a day or an hour at a time, so that whole partitions can, and no file is rewritten each minute.
   int64_t step_ms = 0;
@@ -18,7 +19,8 @@ struct OldRows {
   std::vector<ScanTask> tasks;
 };
 
-int64_t count_old_rows(const Survey& survey, const OldRows& old);
+/// It stops once it has found `enough`.
+int64_t count_old_rows(const Survey& survey, const OldRows& old, int64_t enough = INT64_MAX);
 /// Gives the number of rows that it deleted.
 int64_t delete_old_rows(const Survey& survey, const OldRows& old);
 

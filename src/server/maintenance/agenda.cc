@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "bergy/spec/partition_spec.h"
+#include "maintain/holds.h"
 #include "maintain/move/copy_marks.h"
 
 namespace bergy::server {
@@ -31,26 +32,9 @@ Partitions contested_partitions(maintain::Survey& survey, int64_t since_ms, cons
   return contested;
 }
 
-/// A branch or a staged snapshot that builds on the head of `main` can be published by a fast-forward, but
-/// only while `main` stays. One that is left alone for a week is taken as given up.
-int64_t publication_awaited_until(const TableMetadata& metadata) {
-  const Snapshot* head = metadata.current_snapshot();
-  if (head == nullptr) return 0;
-  const auto builds_on_head = [&](const auto& snapshot) {
-    return snapshot->parent_snapshot_id == head->snapshot_id;
-  };
-  const auto branches_at_head = [&](const auto& ref) {
-    return ref.first != kMainBranch && !ref.second.is_tag && ref.second.snapshot_id == head->snapshot_id;
-  };
-  if (std::ranges::none_of(metadata.snapshots, builds_on_head) &&
-      std::ranges::none_of(metadata.refs, branches_at_head))
-    return 0;
-  return metadata.last_updated_ms + (7 * maintain::kDayMs);
-}
-
 }  // namespace
 
-Agenda agenda_of(maintain::Survey& survey, const TableRecord& record, Claims& claims,
+Agenda agenda_of(maintain::Survey& survey, const maintain::Sweeps& sweeps, int64_t waiting_ms, Claims& claims,
                  const Occasion& occasion, int64_t writer_timeout_ms) {
   Agenda agenda;
   // `bergy copy` goes on only with a copy that nothing else has committed to.
@@ -59,13 +43,12 @@ Agenda agenda_of(maintain::Survey& survey, const TableRecord& record, Claims& cl
   const auto moves_main_now = [&](const maintain::Need& need) {
     return need.due_ms <= survey.now && maintain::adds_snapshot(need.remedy);
   };
-  std::vector<maintain::Need> needs = maintain::needs_of(survey, record.sweeps);
+  std::vector<maintain::Need> needs = maintain::needs_of(survey, sweeps);
   if (std::ranges::any_of(needs, moves_main_now)) {
-    const int64_t blocked_until_ms =
-        std::max(claims.blocked_until(survey.job.name, occasion, record.waiting_ms),
-                 publication_awaited_until(survey.metadata()));
+    const int64_t blocked_until_ms = std::max(claims.blocked_until(survey.job.name, occasion, waiting_ms),
+                                              maintain::publication_awaited_until(survey.metadata()));
     if (blocked_until_ms > survey.now) {
-      agenda.waiting_ms = record.waiting_ms > 0 ? record.waiting_ms : survey.now;
+      agenda.waiting_ms = waiting_ms > 0 ? waiting_ms : survey.now;
       agenda.due_ms = blocked_until_ms;
       std::erase_if(needs, moves_main_now);
     } else if (Partitions contested = contested_partitions(
@@ -74,11 +57,11 @@ Agenda agenda_of(maintain::Survey& survey, const TableRecord& record, Claims& cl
       survey.job.spares = [partitions = std::move(contested)](const DataFile& file) {
         return partitions.contains({file.spec_id, file.partition});
       };
-      needs = maintain::needs_of(survey, record.sweeps);
+      needs = maintain::needs_of(survey, sweeps);
       agenda.due_ms = survey.now + (writer_timeout_ms / 4);
     }
     // The claims that it has outwaited must stay outwaited until the work is done.
-    if (std::ranges::any_of(needs, moves_main_now)) agenda.waiting_ms = record.waiting_ms;
+    if (std::ranges::any_of(needs, moves_main_now)) agenda.waiting_ms = waiting_ms;
   }
   for (maintain::Need& need : needs) {
     if (need.due_ms > survey.now) {

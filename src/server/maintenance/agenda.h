@@ -20,7 +20,7 @@ struct Agenda {
 
 /// It also has the survey's job spare the partitions whose rows have been changed of late. For a pause it
 /// gives only what cannot be done in the background.
-Agenda agenda_of(maintain::Survey& survey, const TableRecord& record, Claims& claims,
+Agenda agenda_of(maintain::Survey& survey, const maintain::Sweeps& sweeps, int64_t waiting_ms, Claims& claims,
                  const Occasion& occasion, int64_t writer_timeout_ms);
 
 }  // namespace bergy::server

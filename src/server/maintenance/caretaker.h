@@ -9,6 +9,7 @@
 #include "server/maintenance/agenda.h"
 #include "server/maintenance/guarded_catalog.h"
 #include "server/maintenance/namespace_policies.h"
+#include "server/maintenance/table_records.h"
 
 namespace bergy::server {
 
@@ -54,25 +55,28 @@ class Caretaker {
     int64_t until_ms = 0;
     int64_t length_ms = 0;
   };
-  using StepKey = std::pair<Identifier, std::string>;
+  /// A table's identity, or for a look its name, and the procedure.
+  using StepKey = std::pair<std::string, std::string>;
 
   maintain::Job job_for(const Identifier& name) const;
-  /// Without the steps that rest, or that damage rules out.
-  Agenda agenda_for(maintain::Survey& survey, const TableRecord& record, const Occasion& occasion);
+  /// Without the steps that rest, or that damage or another owner rules out.
+  Agenda agenda_for(maintain::Survey& survey, int64_t waiting_ms, const Occasion& occasion);
   /// Returns whether it ran a step, and that succeeded.
   bool run_best(const Identifier& name, const NamespacePolicies& policies, const Occasion& occasion,
                 const Lease& lease, std::optional<std::chrono::steady_clock::time_point> deadline);
-  bool run_step(maintain::Survey& survey, const maintain::Need& need, TableRecord record);
+  bool run_step(maintain::Survey& survey, const maintain::Need& need);
   /// Call in a catch block. Fills in the run's outcome, and gives the time to try again.
-  int64_t note_failure(MaintenanceRun& run, const std::string& metadata_location);
+  int64_t note_failure(MaintenanceRun& run, const StepKey& step, const std::string& identity,
+                       const std::string& metadata_location);
   int64_t rest(const StepKey& step, std::chrono::milliseconds first, std::chrono::milliseconds longest);
   int64_t resting_until(const StepKey& step);
   void end_rest(const StepKey& step);
-  void publish(MaintenanceRun& run);
+  void publish(const std::string& identity, MaintenanceRun& run);
 
   Backend& backend_;
   GuardedCatalogs catalogs_;
   catalog::RunLog runs_;
+  TableRecords records_;
   std::mutex mutex_;
   std::map<StepKey, Rest> rests_;
   /// By procedure and outcome.

@@ -14,9 +14,7 @@ void Ledger::create() {
   create_if_missing(
       "metadata_location TEXT NOT NULL DEFAULT '', policies TEXT NOT NULL DEFAULT '', "
       "due_ms BIGINT NOT NULL DEFAULT 0, waiting_ms BIGINT NOT NULL DEFAULT 0, "
-      "swept_version BIGINT NOT NULL DEFAULT 0, swept_orphans_ms BIGINT NOT NULL DEFAULT 0, "
-      "swept_rows_ms BIGINT NOT NULL DEFAULT 0, damage TEXT NOT NULL DEFAULT '', "
-      "damaged_procedure TEXT NOT NULL DEFAULT '', lease_holder TEXT NOT NULL DEFAULT '', "
+      "table_identity TEXT NOT NULL DEFAULT '', lease_holder TEXT NOT NULL DEFAULT '', "
       "lease_end_ms BIGINT NOT NULL DEFAULT 0",
       "");
 }
@@ -37,14 +35,9 @@ std::vector<Identifier> Ledger::tables_to_look_at(const std::string& policies_di
 
 int64_t Ledger::upsert(const Identifier& name, const std::vector<std::string>& columns, const Row& values,
                        std::string_view condition) {
-  std::vector<std::string> assignments;
-  for (const std::string& column : columns) assignments.push_back(formatted("{0} = excluded.{0}", column));
   return database_->execute(
-      formatted(
-          "INSERT INTO bergy_maintenance_tables AS m (catalog_name, table_namespace, table_name, {}) "
-          "VALUES (?, ?, ?, {}) ON CONFLICT (catalog_name, table_namespace, table_name) DO UPDATE SET {} {}",
-          join(columns, ", "), join(std::vector<std::string>(columns.size(), "?"), ", "),
-          join(assignments, ", "), condition),
+      formatted("{} {}", upsert_statement({"catalog_name", "table_namespace", "table_name"}, columns),
+                condition),
       key_of(name, values));
 }
 
@@ -56,51 +49,29 @@ void Ledger::record(std::span<const Look> looks) {
   database_->transact(
       [&] {
         for (const auto& [name, look] : ordered) {
-          upsert(name, {"metadata_location", "policies", "due_ms", "waiting_ms"},
+          upsert(name, {"metadata_location", "policies", "due_ms", "waiting_ms", "table_identity"},
                  {look->metadata_location, look->policies_digest, std::to_string(look->due_ms),
-                  std::to_string(look->waiting_ms)});
+                  std::to_string(look->waiting_ms), look->identity});
         }
       },
       Exclusion::kWritersOfItsRows);
 }
 
-TableRecord Ledger::find(const Identifier& name) {
+int64_t Ledger::waiting_ms(const Identifier& name) {
   const std::vector<Row> rows = database_->query(
-      formatted(
-          "SELECT waiting_ms, swept_version, swept_orphans_ms, swept_rows_ms, damage, damaged_procedure "
-          "FROM bergy_maintenance_tables WHERE {}",
-          kIsOfTable),
-      key_of(name));
-  if (rows.empty()) return {};
-  const Row& row = rows.front();
-  return {
-      integer_in(row, 0), {integer_in(row, 1), integer_in(row, 2), integer_in(row, 3)}, {*row[4], *row[5]}};
+      formatted("SELECT waiting_ms FROM bergy_maintenance_tables WHERE {}", kIsOfTable), key_of(name));
+  return rows.empty() ? 0 : integer_in(rows.front(), 0);
 }
 
-void Ledger::set_sweeps(const Identifier& name, const maintain::Sweeps& sweeps) {
-  database_->transact(
-      [&] {
-        upsert(name, {"swept_version", "swept_orphans_ms", "swept_rows_ms"},
-               {std::to_string(sweeps.metadata_version), std::to_string(sweeps.orphans_ms),
-                std::to_string(sweeps.rows_ms)});
-      },
-      Exclusion::kWritersOfItsRows);
-}
-
-void Ledger::set_damage(const Identifier& name, const Damage& damage) {
-  database_->transact(
-      [&] { upsert(name, {"damage", "damaged_procedure"}, {damage.message, damage.procedure}); },
-      Exclusion::kWritersOfItsRows);
-}
-
-std::map<Identifier, std::string> Ledger::damaged_tables() {
-  std::map<Identifier, std::string> damaged;
-  if (!exists()) return damaged;
-  for (const Row& row : database_->query("SELECT table_namespace, table_name, damage FROM "
-                                         "bergy_maintenance_tables WHERE catalog_name = ? AND damage <> ''",
-                                         {catalog_name_}))
-    damaged.emplace(name_in(row), *row[2]);
-  return damaged;
+std::map<Identifier, int64_t> Ledger::waiting_tables() {
+  std::map<Identifier, int64_t> waiting;
+  if (!exists()) return waiting;
+  for (const Row& row :
+       database_->query("SELECT table_namespace, table_name, waiting_ms FROM bergy_maintenance_tables "
+                        "WHERE catalog_name = ? AND waiting_ms > 0 AND due_ms > ?",
+                        {catalog_name_, std::to_string(now_ms())}))
+    waiting.emplace(name_in(row), integer_in(row, 2));
+  return waiting;
 }
 
 bool Ledger::lease(const Identifier& name, const std::string& holder, std::chrono::milliseconds time) {

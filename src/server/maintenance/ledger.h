@@ -1,4 +1,4 @@
-// Keeps in the database what the replicas know of each table's upkeep, and which of them is working on it.
+// Keeps in the database when each name's table is to be looked at, and which replica is working on it.
 #pragma once
 
 #include <atomic>
@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "catalog/sql/rows_by_table.h"
-#include "maintain/needs.h"
 
 namespace bergy::server {
 
@@ -23,36 +22,26 @@ struct Look {
   int64_t due_ms = kNeverMs;
   /// Since when work has been waiting for the table's writers; 0 if none is.
   int64_t waiting_ms = 0;
-};
-
-struct Damage {
-  /// Empty if there is none.
-  std::string message;
-  /// The one that met it.
-  std::string procedure;
-};
-
-struct TableRecord {
-  int64_t waiting_ms = 0;
-  maintain::Sweeps sweeps;
-  Damage damage;
+  /// As in RowsByIdentity.
+  std::string identity;
 };
 
 class Ledger : public catalog::RowsByTable {
  public:
+  static constexpr const char* kSqlName = "bergy_maintenance_tables";
+
   Ledger(std::shared_ptr<catalog::Database> database, std::string catalog_name)
-      : RowsByTable(std::move(database), std::move(catalog_name), "bergy_maintenance_tables") {}
+      : RowsByTable(std::move(database), std::move(catalog_name), kSqlName) {}
 
   void create();
 
   /// The database compares the pointers, so idle tables cost this process nothing. Views come up once too.
   std::vector<Identifier> tables_to_look_at(const std::string& policies_digest);
   void record(std::span<const Look> looks);
-  TableRecord find(const Identifier& name);
-  void set_sweeps(const Identifier& name, const maintain::Sweeps& sweeps);
-  void set_damage(const Identifier& name, const Damage& damage);
-  /// Also without `create`.
-  std::map<Identifier, std::string> damaged_tables();
+  /// As in Look.
+  int64_t waiting_ms(const Identifier& name);
+  /// The same for all that a replica is still waiting for. Also without `create`.
+  std::map<Identifier, int64_t> waiting_tables();
 
   /// Takes or renews the lease, unless someone else has it.
   bool lease(const Identifier& name, const std::string& holder, std::chrono::milliseconds time);

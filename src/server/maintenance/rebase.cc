@@ -1,52 +1,72 @@
 #include "server/maintenance/rebase.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "base/properties.h"
-#include "base/random.h"
-#include "base/text.h"
-#include "format/manifests/manifest_list.h"
 #include "maintain/survey.h"
+#include "server/maintenance/moved_snapshot.h"
 #include "table/commit/owned_files.h"
 #include "table/commit/snapshots/summary.h"
-#include "table/locations.h"
 
 namespace bergy::server {
 namespace {
 
-/// A commit that does nothing but add one snapshot at the head of a branch.
+namespace update = table::update;
+
+template <typename... Kinds>
+bool is_one_of(const table::MetadataUpdate& change) {
+  return (std::holds_alternative<Kinds>(change) || ...);
+}
+
+/// Maintenance changes no schema, spec or order, so these mean the same after it.
+bool changes_layout(const table::MetadataUpdate& change) {
+  return is_one_of<update::AddSchema, update::SetCurrentSchema, update::AddSpec, update::SetDefaultSpec,
+                   update::AddSortOrder, update::SetDefaultSortOrder>(change);
+}
+
+/// A commit that adds a line of snapshots at the head of one branch, and no other history.
 struct BranchStep {
-  const Snapshot* snapshot = nullptr;
+  /// Oldest first.
+  std::vector<const Snapshot*> snapshots;
   std::string branch;
 };
 
 std::optional<BranchStep> branch_step_of(const table::TableCommit& commit) {
   BranchStep step;
+  const Snapshot* head = nullptr;
   for (const table::MetadataUpdate& change : commit.updates) {
-    const auto* added = std::get_if<table::update::AddSnapshot>(&change);
-    const auto* moved = std::get_if<table::update::SetSnapshotRef>(&change);
-    if (added != nullptr && step.snapshot == nullptr) {
-      step.snapshot = added->snapshot.get();
-    } else if (moved != nullptr && step.snapshot != nullptr && step.branch.empty() && !moved->ref.is_tag &&
-               moved->ref.snapshot_id == step.snapshot->snapshot_id) {
+    const Snapshot* last = step.snapshots.empty() ? nullptr : step.snapshots.back();
+    if (const auto* added = std::get_if<update::AddSnapshot>(&change)) {
+      const Snapshot& snapshot = *added->snapshot;
+      // bergy's record of progress is tied to the parent, and bergy retries for as long as it takes.
+      if (!snapshot.parent_snapshot_id ||
+          (last != nullptr && snapshot.parent_snapshot_id != last->snapshot_id) || snapshot.key_id ||
+          snapshot.summary.contains(table::summary_keys::kProgress))
+        return std::nullopt;
+      // A client's own rewrite of manifests adds nothing, and would be lost.
+      if (snapshot.operation == "replace") return std::nullopt;
+      step.snapshots.push_back(&snapshot);
+    } else if (const auto* moved = std::get_if<update::SetSnapshotRef>(&change)) {
+      // A tag names its snapshot by the id, which stays.
+      if (moved->ref.is_tag) continue;
+      if (last == nullptr || moved->ref.snapshot_id != last->snapshot_id ||
+          (head != nullptr && moved->name != step.branch))
+        return std::nullopt;
       step.branch = moved->name;
-    } else if (!std::holds_alternative<table::update::SetProperties>(change)) {
+      head = last;
+    } else if (!changes_layout(change) &&
+               !is_one_of<update::SetProperties, update::RemoveProperties>(change)) {
       return std::nullopt;
     }
   }
-  // bergy's record of progress is tied to the parent, and bergy retries for as long as it takes.
-  if (step.branch.empty() || !step.snapshot->parent_snapshot_id || step.snapshot->key_id ||
-      step.snapshot->summary.contains(table::summary_keys::kProgress))
-    return std::nullopt;
+  if (head == nullptr || head != step.snapshots.back()) return std::nullopt;
   return step;
 }
 
 /// Whether maintenance, and nothing else, keeps the step from landing as it is.
 bool is_overtaken_by_upkeep(const BranchStep& step, const TableMetadata& metadata) {
-  const Snapshot& snapshot = *step.snapshot;
+  const Snapshot& snapshot = *step.snapshots.front();
   const Snapshot* head = metadata.snapshot_of_ref(step.branch);
   if (head == nullptr || metadata.find_snapshot(*snapshot.parent_snapshot_id) == nullptr) return false;
   if (head->snapshot_id == snapshot.parent_snapshot_id) {
@@ -63,124 +83,88 @@ bool is_overtaken_by_upkeep(const BranchStep& step, const TableMetadata& metadat
          std::ranges::all_of(between, [](const Snapshot* other) { return maintain::is_upkeep(*other); });
 }
 
-/// Whether all its entries are new, depend on no other file, and take their numbers from the manifest list.
-bool only_adds(const TableState& table, const ManifestFile& renumbered) {
-  // A rewrite may move rows to another spec, and so into or out of the reach of a partition's deletes.
-  if (renumbered.content == ManifestContent::kDeletes && table.metadata->specs.size() > 1) return false;
-  bool adds = true;
-  for_each_entry(table, renumbered, {std::vector<int32_t>()}, [&](const ManifestEntry& entry) {
-    adds = adds && entry.status == EntryStatus::kAdded &&
-           entry.file.content != FileContent::kPositionDeletes &&
-           entry.file.data_sequence_number == renumbered.sequence_number && !entry.file.first_row_id;
-  });
-  return adds;
-}
-
-/// The snapshot's own manifests, renumbered. Nothing unless it has kept all its parent's as they are.
-std::optional<std::vector<ManifestFile>> added_manifests(const TableState& table, const Snapshot& snapshot,
-                                                         int64_t sequence_number) {
-  std::multiset<std::string> inherited;
-  for (const ManifestFile& manifest :
-       load_manifests(table, *table.metadata->find_snapshot(*snapshot.parent_snapshot_id))) {
-    if (manifest.may_have_live_files()) inherited.insert(manifest.path);
+/// The commit's updates, with its snapshots on the branch's head. Nothing if one of them does more than add.
+std::optional<table::MetadataUpdates> moved_to_head(TableState table, const BranchStep& step,
+                                                    table::MetadataUpdates updates,
+                                                    std::vector<std::string>& written) {
+  const std::shared_ptr<const TableMetadata> base = table.metadata;
+  const auto apply = [&](std::span<const table::MetadataUpdate> changes) {
+    table.metadata = std::make_shared<TableMetadata>(table::apply_updates(table.metadata.get(), changes));
+  };
+  // The new manifests may be of a schema or a spec that comes with them.
+  table::MetadataUpdates layout;
+  std::ranges::copy_if(updates, std::back_inserter(layout), changes_layout);
+  if (!layout.empty()) apply(layout);
+  const Snapshot* old_parent = base->find_snapshot(step.snapshots.front()->parent_snapshot_id.value());
+  const Snapshot* new_parent = base->snapshot_of_ref(step.branch);
+  for (table::MetadataUpdate& change : updates) {
+    auto* added = std::get_if<update::AddSnapshot>(&change);
+    if (added == nullptr) continue;
+    const Snapshot* sent = added->snapshot.get();
+    added->snapshot = moved_snapshot(table, {*sent, *old_parent, *new_parent}, written);
+    if (!added->snapshot) return std::nullopt;
+    // For the next one's sequence number and row ids.
+    if (sent != step.snapshots.back()) apply({&change, 1});
+    old_parent = sent;
+    new_parent = added->snapshot.get();
   }
-  std::vector<ManifestFile> added;
-  for (ManifestFile& manifest : load_manifests(table, snapshot)) {
-    if (!manifest.may_have_live_files()) continue;
-    if (const auto kept = inherited.find(manifest.path); kept != inherited.end()) {
-      inherited.erase(kept);
-      continue;
-    }
-    if (manifest.added_snapshot_id != snapshot.snapshot_id) return std::nullopt;
-    manifest.sequence_number = manifest.min_sequence_number = sequence_number;
-    manifest.first_row_id.reset();
-    if (!only_adds(table, manifest)) return std::nullopt;
-    added.push_back(std::move(manifest));
-  }
-  return inherited.empty() ? std::optional(std::move(added)) : std::nullopt;
-}
-
-void move_totals(Properties& summary, const Snapshot& old_parent, const Snapshot& new_parent) {
-  for (const auto& [name, stated] : properties_under(summary, "total-")) {
-    const std::string key = "total-" + name;
-    const auto total_of = [&](const Snapshot& snapshot) {
-      return parse_integer(string_property(snapshot.summary, key, ""));
-    };
-    const std::optional<int64_t> own = parse_integer(stated);
-    summary.erase(key);
-    if (!own || !total_of(old_parent) || !total_of(new_parent)) continue;
-    const Int128 total = Int128{*own} - *total_of(old_parent) + *total_of(new_parent);
-    if (total >= 0 && total <= INT64_MAX) summary[key] = std::to_string(static_cast<int64_t>(total));
-  }
-}
-
-/// Null if the step does more than add.
-std::shared_ptr<const Snapshot> moved_to_head(const TableState& table, const BranchStep& step) {
-  const TableMetadata& metadata = *table.metadata;
-  const Snapshot& head = *metadata.snapshot_of_ref(step.branch);
-  const auto moved = std::make_shared<Snapshot>(*step.snapshot);
-  moved->sequence_number = metadata.format_version == 1 ? 0 : metadata.last_sequence_number + 1;
-  std::optional<std::vector<ManifestFile>> manifests =
-      added_manifests(table, *step.snapshot, moved->sequence_number);
-  if (!manifests) return nullptr;
-  std::ranges::copy_if(load_manifests(table, head), std::back_inserter(*manifests),
-                       &ManifestFile::may_have_live_files);
-  move_totals(moved->summary, *metadata.find_snapshot(*moved->parent_snapshot_id), head);
-  moved->parent_snapshot_id = head.snapshot_id;
-  moved->timestamp_ms = table::next_timestamp_ms(metadata);
-  moved->manifest_list =
-      formatted("{}/snap-{}-0-{}.avro", table::metadata_folder(metadata), moved->snapshot_id, random_uuid());
-  table.io->write_all(moved->manifest_list, write_manifest_list(metadata, *moved, std::move(*manifests)));
-  table.io->sync({&moved->manifest_list, 1}, metadata.location);
-  return moved;
+  table.io->sync(written, base->location);
+  return updates;
 }
 
 }  // namespace
 
 Rebase::Rebase(Confinement& confinement, std::vector<table::TableCommit>& commits)
-    : confinement_(confinement), commits_(commits), as_sent_(commits), lists_(commits.size()) {}
+    : confinement_(confinement), commits_(commits), as_sent_(commits), written_(commits.size()) {}
 
 void Rebase::adjust() {
   for (size_t i = 0; i < commits_.size(); ++i) {
     table::TableCommit& commit = commits_[i];
-    if (!lists_[i].empty()) {
-      if (commit.base) table::remove_files(*commit.base, {&lists_[i], 1});
-      lists_[i].clear();
-      commit.updates = as_sent_[i].updates;
-      commit.requirements = as_sent_[i].requirements;
-    }
+    take_back(i);
     const std::optional<BranchStep> step = commit.base ? branch_step_of(as_sent_[i]) : std::nullopt;
     if (!step || !is_overtaken_by_upkeep(*step, *commit.base->metadata)) continue;
-    std::shared_ptr<const Snapshot> moved;
+    std::optional<table::MetadataUpdates> moved;
     try {
       confinement_.check_claims(commit.name, *commit.base);
-      moved = moved_to_head(confinement_.confined(commit.name, *commit.base), *step);
+      moved =
+          moved_to_head(confinement_.confined(commit.name, *commit.base), *step, commit.updates, written_[i]);
     } catch (const CancelledError&) {
       throw;
     } catch (const Error&) {
       // The commit is then refused as any other that is behind.
     }
-    if (!moved) continue;
-    lists_[i] = moved->manifest_list;
-    for (table::MetadataUpdate& change : commit.updates) {
-      if (auto* added = std::get_if<table::update::AddSnapshot>(&change)) added->snapshot = moved;
+    if (!moved) {
+      take_back(i);
+      continue;
     }
+    commit.updates = std::move(*moved);
     for (table::Requirement& requirement : commit.requirements) {
       if (requirement.kind == table::Requirement::Kind::kRefSnapshotId && requirement.text == step->branch &&
-          requirement.id == step->snapshot->parent_snapshot_id)
-        requirement.id = moved->parent_snapshot_id;
+          requirement.id == step->snapshots.front()->parent_snapshot_id)
+        requirement.id = commit.base->metadata->snapshot_of_ref(step->branch)->snapshot_id;
     }
   }
 }
 
+void Rebase::take_back(size_t index) {
+  if (written_[index].empty()) return;
+  table::TableCommit& commit = commits_[index];
+  if (commit.base) table::remove_files(*commit.base, written_[index]);
+  written_[index].clear();
+  commit.updates = as_sent_[index].updates;
+  commit.requirements = as_sent_[index].requirements;
+}
+
 void Rebase::note_landed() {
   for (size_t i = 0; i < commits_.size(); ++i) {
-    if (lists_[i].empty()) continue;
-    const Snapshot& sent = *branch_step_of(as_sent_[i])->snapshot;
-    // By its name and place, it can be no other snapshot's.
-    if (parent_of(sent.manifest_list) == parent_of(lists_[i]) &&
-        file_name_of(sent.manifest_list).starts_with(formatted("snap-{}-", sent.snapshot_id)))
-      table::remove_files(*commits_[i].base, {&sent.manifest_list, 1});
+    if (written_[i].empty()) continue;
+    const BranchStep step = branch_step_of(as_sent_[i]).value();
+    for (const Snapshot* sent : step.snapshots) {
+      // By its name and place, it can be no other snapshot's.
+      if (parent_of(sent->manifest_list) == parent_of(written_[i].back()) &&
+          file_name_of(sent->manifest_list).starts_with(formatted("snap-{}-", sent->snapshot_id)))
+        table::remove_files(*commits_[i].base, {&sent->manifest_list, 1});
+    }
   }
 }
 

@@ -9,9 +9,8 @@
 namespace bergy::server {
 
 /// Some clients never retry a commit, and the others only a few times. If all that has come between is
-/// maintenance, a snapshot that only adds rows and equality deletes means the same on top of that. So it is
-/// given the new parent, a new sequence number, new row ids and a new manifest list, as the client's own
-/// retry would have done. It keeps its id and its manifests.
+/// maintenance, snapshots that only add rows and equality deletes mean the same on top of that. So they are
+/// moved there, as the client's own retry would have done.
 class Rebase {
  public:
   /// `commits` must outlive it.
@@ -24,11 +23,14 @@ class Rebase {
   void note_landed();
 
  private:
+  /// Makes the commit what the client sent, and removes what was written to move it.
+  void take_back(size_t index);
+
   Confinement& confinement_;
   std::vector<table::TableCommit>& commits_;
   std::vector<table::TableCommit> as_sent_;
-  /// For each commit, the manifest list of the last attempt, or empty if that was the client's.
-  std::vector<std::string> lists_;
+  /// For each commit, the files that the last attempt wrote to move it; none if that was the client's own.
+  std::vector<std::vector<std::string>> written_;
 };
 
 }  // namespace bergy::server

@@ -40,7 +40,7 @@ class TableSelection {
   Namespace within_;
 };
 
-std::vector<TableStatus> selected_statuses(Call& call) {
+std::vector<maintain::LastingStatus> selected_statuses(Call& call) {
   const TableSelection selection(call);
   return call.backend.statuses->statuses([&](const Identifier& name) { return selection.has(name); });
 }
@@ -72,35 +72,38 @@ Response list_statuses(Call& call) {
   const size_t separator = std::min(start.find(".."), start.size());
   const Identifier after(Namespace(split(start.substr(0, separator), '.')),
                          start.substr(std::min(separator + 2, start.size())));
-  const std::vector<TableStatus> all = selected_statuses(call);
+  const std::vector<maintain::LastingStatus> all = selected_statuses(call);
 
-  std::vector<const TableStatus*> page;
-  std::vector<Identifier> names;
+  std::vector<const maintain::LastingStatus*> page;
   std::optional<std::string> last;
-  for (const TableStatus& status : all) {
-    if (status.name <= after || (health && to_string(status.health) != *health)) continue;
+  for (const maintain::LastingStatus& each : all) {
+    if (each.status.name <= after || (health && to_string(each.status.health) != *health)) continue;
     if (page.size() == page_size) {
-      last = formatted("{}..{}", names.back().parent.to_string(), names.back().name);
+      const Identifier& name = page.back()->status.name;
+      last = formatted("{}..{}", name.parent.to_string(), name.name);
       break;
     }
-    names.push_back(page.emplace_back(&status)->name);
+    page.push_back(&each);
   }
-  const std::vector<std::optional<MaintenanceRun>> runs =
-      catalog::RunLog(call.backend.parts.database, call.backend.parts.name).newest_of(names);
 
+  catalog::RunLog log(call.backend.parts.database, call.backend.parts.name);
   JsonWriter out;
   out.begin_object().key("time-ms").integer(now_ms()).key("counts").begin_object();
   for (const Health each : kHealths)
-    out.key(to_string(each)).integer(std::ranges::count(all, each, &TableStatus::health));
+    out.key(to_string(each)).integer(std::ranges::count(all, each, [](const auto& table) {
+      return table.status.health;
+    }));
   out.end_object().key("tables").begin_array();
-  for (size_t i = 0; i < page.size(); ++i) {
-    maintain::write_members(out.begin_object(), *page[i]);
+  for (const maintain::LastingStatus* table : page) {
+    maintain::write_members(out.begin_object(), table->status);
     out.key("last-run");
-    if (runs[i]) {
-      catalog::rest::write_members(out.begin_object(), *runs[i]);
-      out.end_object();
-    } else {
+    const std::vector<MaintenanceRun> runs =
+        log.before("", 1, {std::pair(table->identity, table->status.name)});
+    if (runs.empty()) {
       out.raw("null");
+    } else {
+      catalog::rest::write_members(out.begin_object(), runs.front());
+      out.end_object();
     }
     out.end_object();
   }
@@ -108,18 +111,13 @@ Response list_statuses(Call& call) {
 }
 
 Response list_runs(Call& call) {
-  constexpr size_t kRunsAtOnce = 1001;
-  const TableSelection selection(call);
   const size_t page_size = page_size_of(call);
-  catalog::RunLog log(call.backend.parts.database, call.backend.parts.name);
-  std::vector<MaintenanceRun> page;
-  for (std::string before = page_start_of(call); page.size() <= page_size;) {
-    const std::vector<MaintenanceRun> runs = log.before(before, kRunsAtOnce, selection.table);
-    std::ranges::copy_if(runs, std::back_inserter(page),
-                         [&](const MaintenanceRun& run) { return selection.has(run.name); });
-    if (runs.size() < kRunsAtOnce) break;
-    before = runs.back().id;
-  }
+  const std::string start = page_start_of(call);
+  catalog::RunLog::Tables tables;
+  for (const maintain::LastingStatus& table : selected_statuses(call))
+    tables.emplace(table.identity, table.status.name);
+  std::vector<MaintenanceRun> page = catalog::RunLog(call.backend.parts.database, call.backend.parts.name)
+                                         .before(start, page_size + 1, tables);
   const bool has_more = page.size() > page_size;
   page.resize(std::min(page.size(), page_size));
   JsonWriter out;
@@ -147,14 +145,15 @@ std::vector<Route> maintenance_routes() {
 }
 
 std::string table_metrics(Call& call) {
-  std::vector<TableStatus> statuses;
+  std::vector<maintain::LastingStatus> statuses;
   try {
     statuses = selected_statuses(call);
   } catch (const IoError&) {
     // The server's own figures are wanted most while its database is down.
   }
   std::map<std::string_view, std::string> lines;
-  for (const TableStatus& status : statuses) {
+  for (const maintain::LastingStatus& each : statuses) {
+    const TableStatus& status = each.status;
     const std::string table = metric_label("namespace", status.name.parent.to_string()) + ',' +
                               metric_label("table", status.name.name);
     const auto add = [&](std::string_view gauge, std::optional<int64_t> value, const std::string& more = "") {

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "base/formatted.h"
 #include "base/random.h"
 #include "base/runtime/parallel.h"
 #include "base/time/clock.h"
+#include "bergy/spec/value_text.h"
 #include "catalog/sql/catalog_rows.h"
-#include "maintain/status.h"
 #include "server/maintenance/ledger.h"
 #include "server/maintenance/namespace_policies.h"
+#include "server/maintenance/table_records.h"
 
 namespace bergy::server {
 namespace {
@@ -21,7 +23,8 @@ int64_t lifetime_ms(const TableStatus& status) {
 
 }  // namespace
 
-std::vector<TableStatus> StatusBoard::statuses(const std::function<bool(const Identifier&)>& is_wanted) {
+std::vector<maintain::LastingStatus> StatusBoard::statuses(
+    const std::function<bool(const Identifier&)>& is_wanted) {
   const NamespacePolicies policies(parts_);
   std::map<Identifier, std::string> pointers;
   for (CatalogEntry& entry : catalog::CatalogRows(parts_.database, parts_.name).entries_named({})) {
@@ -34,7 +37,7 @@ std::vector<TableStatus> StatusBoard::statuses(const std::function<bool(const Id
   }
 
   const int64_t now = now_ms();
-  std::vector<std::optional<TableStatus>> found(wanted.size());
+  std::vector<std::optional<maintain::LastingStatus>> found(wanted.size());
   std::vector<size_t> unknown;
   {
     const std::scoped_lock lock(mutex_);
@@ -52,24 +55,39 @@ std::vector<TableStatus> StatusBoard::statuses(const std::function<bool(const Id
       }
     }
   }
+  std::map<Namespace, maintain::NamespaceRules> rules;
+  for (const size_t index : unknown) {
+    const Namespace& parent = wanted[index]->first.parent;
+    if (!rules.contains(parent)) rules[parent] = {policies.of(parent), policies.registration_notes(parent)};
+  }
   const std::shared_ptr<table::Catalog> catalog = catalogs_.with_guard();
   parallel_for_files(parts_.warehouse, unknown.size(), [&](size_t index) {
     throw_if_cancelled();
     const auto& [name, location] = *wanted[unknown[index]];
-    std::optional<TableStatus>& status = found[unknown[index]];
-    status = maintain::lasting_status({catalog, name}, policies.of(name.parent));
+    std::optional<maintain::LastingStatus>& status = found[unknown[index]];
+    status = maintain::lasting_status({catalog, name}, rules.at(name.parent));
+    if (!status) return;
+    if (status->identity.empty()) status->identity = location;
     const std::scoped_lock lock(mutex_);
-    if (status) known_[name] = {location, policies.digest(), now + lifetime_ms(*status), *status};
+    known_[name] = {location, policies.digest(), now + lifetime_ms(status->status), *status};
   });
 
-  const std::map<Identifier, std::string> damaged = Ledger(parts_.database, parts_.name).damaged_tables();
-  std::vector<TableStatus> all;
-  for (std::optional<TableStatus>& status : found) {
-    if (!status) continue;
-    if (const auto damage = damaged.find(status->name);
-        damage != damaged.end() && status->health != Health::kDamaged)
-      maintain::add_problem(*status, Health::kDamaged, damage->second);
-    maintain::judge_freshness(all.emplace_back(std::move(*status)), now);
+  const std::map<std::string, std::string> damaged =
+      TableRecords(parts_.database, parts_.name).damaged_tables();
+  const std::map<Identifier, int64_t> waiting = Ledger(parts_.database, parts_.name).waiting_tables();
+  std::vector<maintain::LastingStatus> all;
+  for (std::optional<maintain::LastingStatus>& each : found) {
+    if (!each) continue;
+    TableStatus& status = each->status;
+    if (const auto damage = damaged.find(each->identity);
+        damage != damaged.end() && status.health != Health::kDamaged)
+      maintain::add_problem(status, Health::kDamaged, damage->second);
+    if (const auto since = waiting.find(status.name); since != waiting.end() && status.held_back.empty()) {
+      status.held_back.push_back(formatted("work has been waiting since {} for clients that may be writing",
+                                           describe_time(since->second)));
+    }
+    maintain::judge_freshness(status, now);
+    all.push_back(std::move(*each));
   }
   return all;
 }

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "bergy/tools/status.h"
+#include "maintain/status.h"
 #include "server/maintenance/guarded_catalog.h"
 
 namespace bergy::server {
@@ -18,8 +18,9 @@ class StatusBoard {
   StatusBoard(const catalog::SqlCatalogParts& parts, Confinement& confinement)
       : parts_(parts), catalogs_(parts, confinement) {}
 
-  /// In order of name, with the damage that maintenance has met.
-  std::vector<TableStatus> statuses(const std::function<bool(const Identifier&)>& is_wanted);
+  /// In order of name, with the damage that maintenance has met and the writers that it waits for. The
+  /// identities are as in RowsByIdentity.
+  std::vector<maintain::LastingStatus> statuses(const std::function<bool(const Identifier&)>& is_wanted);
 
  private:
   struct Known {
@@ -27,7 +28,7 @@ class StatusBoard {
     std::string policies_digest;
     /// Files can be lost, or put back, without a commit.
     int64_t good_until_ms = 0;
-    TableStatus status;
+    maintain::LastingStatus status;
   };
 
   const catalog::SqlCatalogParts& parts_;

@@ -12,6 +12,9 @@
 namespace bergy {
 namespace {
 
+using testing::ElementsAre;
+using testing::HasSubstr;
+
 class Policies : public test::ToolsFixture {
  protected:
   void set_on_table(const std::string& name, const std::string& value) const {
@@ -24,6 +27,20 @@ class Policies : public test::ToolsFixture {
     return table::policy_of(*state_of(catalog_.load_table(name)).metadata,
                             table::inherited_policies(*api::internal(catalog_), name));
   }
+  /// Makes the table's snapshots, oldest first, so many days old.
+  void backdate(const std::vector<int64_t>& days) const {
+    const TableState state = state_of(table());
+    TableMetadata next = *state.metadata;
+    next.snapshots.clear();
+    next.metadata_log.clear();
+    for (size_t i = 0; i < days.size(); ++i) {
+      const auto snapshot = std::make_shared<Snapshot>(*state.metadata->snapshots.at(i).get());
+      next.snapshot_log.at(i).timestamp_ms = snapshot->timestamp_ms = now_ms() - (days[i] * maintain::kDayMs);
+      next.snapshots.emplace_back(std::shared_ptr<const Snapshot>(snapshot));
+    }
+    api::internal(catalog_)->replace_metadata("t", state, next);
+  }
+  TableStatus status() const { return table_status(catalog_, "t"); }
 };
 
 TEST_F(Policies, OneThatCannotWorkIsRefused) {
@@ -105,6 +122,62 @@ TEST_F(Policies, EachDayGetsATagOfItsLastStateForAsLongAsTheySay) {
   EXPECT_EQ(pass_to(1), 1);
   EXPECT_EQ(pass_to(2), 2);
   EXPECT_EQ(pass_to(3), 2);
+}
+
+TEST_F(Policies, DaysThatWereMissedAreTaggedBeforeAnyExpiryTakesTheirStates) {
+  create({{"bergy.maintenance.daily-tags", "30"}, {"bergy.maintenance.keep-history", "1h"}});
+  for (const int64_t id : {1, 2, 3, 4}) append({id});
+  backdate({5, 5, 4, 2});
+  EXPECT_THAT(status().problems, ElementsAre(HasSubstr("daily-tags is overdue: it has 4 days without a tag"),
+                                             HasSubstr("keep-history is overdue: it has 3 snapshots")));
+  Maintenance(table()).expire_snapshots();
+  const auto rows_at_end_of = [&](int64_t days_ago) {
+    const std::string day = to_text((now_ms() / maintain::kDayMs) - days_ago, types::date());
+    return ids({.snapshot_id = table().refs().at("bergy-daily-" + day).snapshot_id}).size();
+  };
+  EXPECT_THAT((std::vector{rows_at_end_of(5), rows_at_end_of(4), rows_at_end_of(3), rows_at_end_of(2),
+                           rows_at_end_of(1)}),
+              ElementsAre(2, 3, 3, 4, 4));
+  EXPECT_EQ(table().snapshots().size(), 3U);
+  EXPECT_EQ(status().health, Health::kHealthy);
+}
+
+TEST_F(Policies, AStaleTableStaysSoThroughMaintenanceAndExpiry) {
+  create({{"bergy.maintenance.fresh-within", "1h"}, {"bergy.maintenance.keep-history", "0s"}});
+  for (int64_t id = 0; id < 6; ++id) append({id});
+  backdate(std::vector<int64_t>(6, 1));
+  const LastCommit written = status().last_commit.value();
+  const auto expect_stale = [&] {
+    const TableStatus found = status();
+    EXPECT_EQ(found.health, Health::kStale);
+    EXPECT_EQ(
+        std::tie(found.last_commit->time_ms, found.last_commit->snapshot_id, found.last_commit->operation),
+        std::tie(written.time_ms, written.snapshot_id, written.operation));
+  };
+  const ExpireOptions all{.older_than_ms = now_ms() + maintain::kDayMs};
+  maintain_table(catalog_, "t", {.apply = true});
+  Maintenance(table()).rewrite_data_files({.options = {{"rewrite-all", "true"}}});
+  Maintenance(table()).expire_snapshots(all);
+  ASSERT_EQ(table().snapshots().size(), 1U);
+  expect_stale();
+
+  // As another engine's rewrite, which says nothing of the write before it.
+  const TableState state = state_of(table());
+  const auto foreign = std::make_shared<Snapshot>(*state.metadata->current_snapshot());
+  foreign->parent_snapshot_id = std::exchange(foreign->snapshot_id, 7);
+  ++foreign->sequence_number;
+  foreign->summary.clear();
+  table::Transaction transaction(api::internal(catalog_), "t", state);
+  transaction.edit("the rewrite", [&](const TableState&) {
+    return table::MetadataUpdates{table::update::AddSnapshot{foreign},
+                                  table::update::SetSnapshotRef{"main", {.snapshot_id = 7}}};
+  });
+  transaction.commit();
+  Maintenance(table()).expire_snapshots(all);
+  ASSERT_EQ(table().snapshots().size(), 1U);
+  expect_stale();
+  append({9});
+  EXPECT_EQ(status().health, Health::kHealthy);
 }
 
 TEST_F(Policies, TheStatusTellsTheWorstThatHolds) {

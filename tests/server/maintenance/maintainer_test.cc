@@ -6,6 +6,7 @@
 #include "base/time/clock.h"
 #include "bergy/tools/copy.h"
 #include "bergy/tools/maintain.h"
+#include "bergy/tools/status.h"
 #include "server/served_catalog.h"
 #include "support/id_rows.h"
 
@@ -48,9 +49,14 @@ class Maintained : public ServedCatalog {
   std::vector<std::string> listed(const std::string& route, const std::string& list,
                                   const std::string& member) {
     std::vector<std::string> values;
-    for (const Json item : succeed("GET /maintenance/" + route)[list].items())
+    for (const Json item : succeed("GET /v1/bergy/" + route)[list].items())
       values.push_back(item[member].as_string());
     return values;
+  }
+
+  std::vector<std::string> held_back(const std::string& table) {
+    return strings_of(succeed("GET /v1/bergy/status?namespace=db&table=" + table)["tables"].items().at(0),
+                      "held-back");
   }
 
   Catalog direct = open_catalog(options.catalog);
@@ -67,7 +73,7 @@ TEST_F(Maintained, ATableIsMergedAndKeepsItsHistoryAndStrayFilesUnlessAPolicySay
   start();
   EXPECT_EQ(files_after_upkeep("db.t"), 1);
   EXPECT_EQ(test::ids_in(direct.load_table("db.t")).size(), 16U);
-  EXPECT_THAT(listed("runs", "runs", "reason"), ElementsAre("8 files can become 1"));
+  EXPECT_THAT(listed("maintenance-runs", "runs", "reason"), ElementsAre("8 files can become 1"));
   EXPECT_THAT(backend->parts.database->first_column("SELECT outcome FROM bergy_maintenance_runs", {}),
               ElementsAre("done"));
 
@@ -98,6 +104,7 @@ TEST_F(Maintained, ItWaitsForAClientOfAnotherReplicaThatMayBeWriting) {
   ASSERT_EQ(Dispatcher(replica).answer({"GET", "/v1/namespaces/db/tables/t", {{"host", "localhost"}}}).status,
             200);
   EXPECT_EQ(files_after_upkeep("db.t"), 8);
+  EXPECT_THAT(held_back("t"), ElementsAre(HasSubstr("clients that may be writing")));
   pass_minutes(14);
   EXPECT_EQ(files_after_upkeep("db.t"), 8);
   pass_minutes(4);
@@ -157,9 +164,63 @@ TEST_F(Maintained, ItLeavesMainWhereABranchCanBePublishedAndLeavesCopiesAlone) {
   table.manage_snapshots().create_branch("audit").commit();
   table.append(test::rows_of({7}), {.branch = "audit"});
   EXPECT_EQ(files_after_upkeep("db.t"), 8);
+  EXPECT_THAT(held_back("t"), ElementsAre(HasSubstr("fast-forwarded")));
+  EXPECT_THAT(held_back("copy"), ElementsAre(HasSubstr("a copy")));
+  EXPECT_FALSE(table_status(direct, "db.copy").is_maintenance_enabled);
   table.manage_snapshots().fast_forward("main", "audit").remove_branch("audit").commit();
   EXPECT_EQ(files_after_upkeep("db.t"), 1);
   EXPECT_EQ(files_after_upkeep("db.copy"), 8);
+  EXPECT_THAT(held_back("t"), IsEmpty());
+}
+
+TEST_F(Maintained, ARegisteredTableSaysWhyItIsLeftAloneUntilItIsHandedOver) {
+  fill("db.t");
+  const std::string uuid = state_of(direct.load_table("db.t")).metadata->table_uuid;
+  direct.update_namespace_properties("db", {{"bergy.registered.t", uuid}});
+  EXPECT_EQ(files_after_upkeep("db.t"), 8);
+  EXPECT_THAT(list_maintenance_runs(direct), IsEmpty());
+  EXPECT_THAT(held_back("t"), ElementsAre(HasSubstr("UNSET PROPERTIES ('bergy.registered.t')")));
+  EXPECT_EQ(table_status(direct, "db.t").held_back, held_back("t"));
+  EXPECT_FALSE(table_status(direct, "db.t").is_maintenance_enabled);
+  direct.update_namespace_properties("db", {}, {"bergy.registered.t"});
+  EXPECT_THAT(held_back("t"), IsEmpty());
+  EXPECT_EQ(files_after_upkeep("db.t"), 1);
+}
+
+TEST_F(Maintained, RunsAndDamageGoWithATableAndNotWithItsName) {
+  for (const char* name : {"db.a", "db.b"}) fill(name);
+  std::filesystem::remove(direct.load_table("db.a").scan().plan_files().at(0).file.path);
+  backend->maintainer->catch_up();
+  direct.rename_table("db.a", "db.renamed");
+  direct.drop_table("db.b");
+  for (const char* name : {"db.a", "db.b"}) fill(name, 0);
+  EXPECT_THAT(listed("status", "tables", "health"), ElementsAre("healthy", "healthy", "damaged"));
+  EXPECT_THAT(listed("maintenance-runs", "runs", "name"), ElementsAre("renamed"));
+  for (const std::string name : {"a", "b"}) {
+    EXPECT_THAT(listed("maintenance-runs?namespace=db&table=" + name, "runs", "id"), IsEmpty());
+    EXPECT_THAT(ask("GET /v1/bergy/status?namespace=db&table=" + name).body, HasSubstr(R"("last-run":null)"));
+  }
+
+  // The new table waits for no failure of the old one, which keeps its history.
+  fill("db.a");
+  direct.update_namespace_properties("db", {{"bergy.maintenance.keep-history", "0s"}});
+  EXPECT_EQ(files_after_upkeep("db.a"), 1);
+  options.maintenance.writer_timeout = {};
+  start();
+  pass_minutes(0);
+  backend->maintainer->catch_up();
+  EXPECT_EQ(direct.load_table("db.renamed").snapshots().size(), 8U);
+
+  execute("UPDATE bergy_maintenance_runs SET time_ms = 0");
+  Caretaker(*backend).tidy();
+  EXPECT_THAT(
+      backend->parts.database->first_column("SELECT DISTINCT table_identity FROM bergy_maintenance_runs", {}),
+      testing::SizeIs(2));
+  direct.create_namespace("other");
+  direct.rename_table("db.renamed", "other.t");
+  EXPECT_THAT(list_maintenance_runs(direct, "db"),
+              testing::Each(testing::Field(&MaintenanceRun::outcome, "done")));
+  EXPECT_EQ(list_maintenance_runs(direct, "other").back().outcome, "damaged");
 }
 
 TEST_F(Maintained, AKilledReplicasTableIsTakenOverOnceItsLeaseEnds) {
@@ -204,7 +265,8 @@ TEST_F(Maintained, ItDoesNotReadAnotherTablesFilesIntoATable) {
   transaction.apply({.added_files = {file}, .owns_added_files = false});
   transaction.commit();
   EXPECT_EQ(files_after_upkeep("db.t"), 9);
-  EXPECT_THAT(listed("runs", "runs", "result"), ElementsAre(HasSubstr("in the folder of another table")));
+  EXPECT_THAT(listed("maintenance-runs", "runs", "result"),
+              ElementsAre(HasSubstr("in the folder of another table")));
 }
 
 TEST_F(Maintained, ItsRoutesComeInPagesAndKeepSoManyRuns) {
@@ -212,7 +274,7 @@ TEST_F(Maintained, ItsRoutesComeInPagesAndKeepSoManyRuns) {
   catalog::RunLog log(backend->parts.database, backend->parts.name);
   for (int64_t time = 1; time <= catalog::RunLog::kRunsOfATable + 2; ++time) {
     MaintenanceRun run{.name = "db.b", .reason = std::to_string(time), .started_ms = time};
-    log.add(run);
+    log.add(catalog::lasting_identity(*state_of(direct.load_table("db.b")).metadata), run);
   }
   std::string token = succeed("GET /v1/bergy/status?pageSize=2")["next-page-token"].as_string();
   EXPECT_THAT(listed("status?pageToken=" + token, "tables", "name"), ElementsAre("c"));
@@ -222,8 +284,8 @@ TEST_F(Maintained, ItsRoutesComeInPagesAndKeepSoManyRuns) {
                 .as_string(),
             "102");
   token = succeed("GET /v1/bergy/maintenance-runs?pageSize=98")["next-page-token"].as_string();
-  EXPECT_THAT(listed("runs?pageToken=" + token, "runs", "reason"), ElementsAre("4", "3"));
-  EXPECT_THAT(listed("runs?namespace=db&table=a", "runs", "reason"), IsEmpty());
+  EXPECT_THAT(listed("maintenance-runs?pageToken=" + token, "runs", "reason"), ElementsAre("4", "3"));
+  EXPECT_THAT(listed("maintenance-runs?namespace=db&table=a", "runs", "reason"), IsEmpty());
   EXPECT_EQ(ask("GET /v1/bergy/status?health=fine").status, 400);
   EXPECT_EQ(ask("GET /v1/bergy/maintenance-runs?table=a").status, 400);
 }

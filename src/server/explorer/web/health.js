@@ -56,6 +56,7 @@ function healthFacts(status) {
       ["should be fresher than", ifKnown(status.freshness["limit-ms"], duration)],
       ...status.syncs.map((sync) => [`sync ${sync.name}`, describeSync(sync) || "no commit yet"]),
       ["policy", status["maintenance-enabled"] ? "maintenance is allowed" : "maintenance is off"],
+      ...status["held-back"].map((reason) => ["held back", reason]),
     ]),
   ];
 }

@@ -26,12 +26,6 @@ std::vector<Manifests> pack(const Manifests& manifests, int64_t target_size) {
   return bins;
 }
 
-/// Partition values whose type is not known could not be written again.
-bool can_rewrite(const TableMetadata& metadata, int32_t spec_id) {
-  return std::ranges::none_of(metadata.partition_fields(metadata.spec(spec_id)),
-                              [](const Field& field) { return field.type.kind() == TypeKind::kUnknown; });
-}
-
 std::vector<std::string> keys_of(const Manifests& manifests) {
   std::vector<std::string> keys;
   keys.reserve(manifests.size());
@@ -48,7 +42,7 @@ std::vector<Manifests> choose_bins(const TableMetadata& metadata, const Manifest
   for (const auto& [spec_id, group] : by_spec) {
     for (Manifests& bin : pack(group, manifest_target_size(metadata))) {
       const bool may_grow = bin.front().path == manifests.front().path && std::ssize(bin) < min_count;
-      if (!may_grow && can_rewrite(metadata, spec_id)) {
+      if (!may_grow && can_rewrite_manifests(metadata, spec_id)) {
         bins.push_back(std::move(bin));
         continue;
       }
@@ -59,6 +53,11 @@ std::vector<Manifests> choose_bins(const TableMetadata& metadata, const Manifest
 }
 
 }  // namespace
+
+bool can_rewrite_manifests(const TableMetadata& metadata, int32_t spec_id) {
+  return std::ranges::none_of(metadata.partition_fields(metadata.spec(spec_id)),
+                              [](const Field& field) { return field.type.kind() == TypeKind::kUnknown; });
+}
 
 Manifests ManifestMerger::merge(const Attempt& attempt, SnapshotWriter& writer, const Manifests& manifests) {
   const TableMetadata& metadata = *attempt.table.metadata;

@@ -9,6 +9,9 @@
 
 namespace bergy::table {
 
+/// Partition values whose type is not known could not be written again.
+bool can_rewrite_manifests(const TableMetadata& metadata, int32_t spec_id);
+
 /// Keeps a snapshot's manifests few, as `commit.manifest*` say. Remembers its work between attempts.
 class ManifestMerger {
  public:

@@ -9,6 +9,7 @@
 #include "base/runtime/parallel.h"
 #include "format/manifests/counts.h"
 #include "format/manifests/manifest_list.h"
+#include "table/commit/snapshots/last_write.h"
 #include "table/commit/snapshots/summary.h"
 #include "table/locations.h"
 #include "table/progress/upkeep.h"
@@ -151,6 +152,7 @@ std::shared_ptr<const Snapshot> SnapshotWriter::finish(const Attempt& attempt, c
                                  ++list_count_, commit_uuid_),
       .schema_id = metadata.current_schema_id,
   });
+  inherit_last_write(metadata, parent, *snapshot);
   write_owned(attempt, snapshot->manifest_list,
               write_manifest_list(metadata, *snapshot, std::move(manifests)));
   attempt.files.need(snapshot->manifest_list);
