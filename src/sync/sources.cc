@@ -1,4 +1,6 @@
 // Picks a sync's source by the scheme of its URL.
+#include <mutex>
+
 #include "base/formatted.h"
 #include "bergy/error.h"
 #include "bergy/sync.h"
@@ -38,7 +40,14 @@ void refuse_kafka_options(const SyncOptions& options) {
 namespace bergy {
 
 SyncProgress sync(Catalog& catalog, const std::string& source, const std::string& target,
-                  const SyncOptions& options) {
+                  const SyncOptions& given) {
+  // A source notes on one thread, while the upkeep may on another.
+  std::mutex noting;
+  SyncOptions options = given;
+  options.on_note = [&](const std::string& line) {
+    const std::scoped_lock lock(noting);
+    if (given.on_note) given.on_note(line);
+  };
   const bool is_kafka = source.starts_with("kafka://");
   if (!is_kafka) syncing::refuse_kafka_options(options);
   if (source.starts_with("postgresql://") || source.starts_with("postgres://"))

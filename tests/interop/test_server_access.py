@@ -63,7 +63,7 @@ def test_every_route_refuses_no_token_an_expired_one_and_a_grant_elsewhere(guard
     ) as replica:
         expiring = replica.token_for(admin)
     routes = routes_of(guarded, expiring)
-    assert len(routes) == 34
+    assert len(routes) == 36
     while guarded.request("GET", "/v1/config", token=expiring).ok:
         time.sleep(0.1)
     header, claims, _ = guarded.token_for(admin).split(".")
@@ -76,7 +76,10 @@ def test_every_route_refuses_no_token_an_expired_one_and_a_grant_elsewhere(guard
     outsider = guarded.token_for(guarded.add_client("outsider", {"other": "admin", "d": "admin"}))
     assert statuses(guarded, routes, outsider) == dict.fromkeys(routes, 403) | {
         ("GET", "/v1/namespaces"): 200,
-        ("GET", "/v1/bergy/dropped-tables"): 200,
+        **{
+            ("GET", f"/v1/bergy/{listing}"): 200
+            for listing in ("dropped-tables", "status", "maintenance-runs")
+        },
     }
     assert guarded.ask("GET", "/v1/namespaces", token=outsider)["namespaces"] == [["other"]]
     assert ids(guarded.local, "db.t") == [1]

@@ -18,7 +18,7 @@ LINES = {
     "bergy sql --warehouse exam": "bergy sql --warehouse examples",
     "bergy load orders termi": "bergy load orders terminal.py",
     "bergy load --date-order d": "bergy load --date-order dmy",
-    "bergy access add-": "bergy access add-client",
+    "bergy access add-c": "bergy access add-client",
     "bergy access grant --con": "bergy access grant --conf",
     "bergy completions z": "bergy completions zsh",
     "bergy tree termi": "bergy tree termi",

@@ -1,7 +1,5 @@
 #include "sync/kafka/kafka.h"
 
-#include <mutex>
-
 #include "base/runtime/cancellation.h"
 #include "bergy/engine/table_state.h"
 #include "sync/kafka/registry.h"
@@ -42,14 +40,7 @@ std::vector<std::string> tables_to_resume(const Catalog& catalog, const Destinat
 }  // namespace kafka
 
 SyncProgress sync_kafka(Catalog& catalog, const std::string& url, const std::string& target,
-                        const SyncOptions& given) {
-  // The source notes on one thread, while the upkeep may on another.
-  std::mutex noting;
-  SyncOptions options = given;
-  options.on_note = [&](const std::string& line) {
-    const std::scoped_lock lock(noting);
-    if (given.on_note) given.on_note(line);
-  };
+                        const SyncOptions& options) {
   const kafka::Destination destination(target, options);
   const kafka::Settings settings(url, target, options);
   RecordOptions records{load_options_of(options), settings.topic, options.record_columns};

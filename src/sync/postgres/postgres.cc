@@ -1,7 +1,5 @@
 #include "sync/postgres/postgres.h"
 
-#include <mutex>
-
 #include "base/runtime/cancellation.h"
 #include "sync/postgres/origin.h"
 #include "sync/postgres/slot.h"
@@ -53,14 +51,7 @@ SyncProgress verify(Catalog& catalog, const Settings& settings, SyncOptions opti
 }  // namespace postgres
 
 SyncProgress sync_postgres(Catalog& catalog, const std::string& url, const Namespace& target,
-                           const SyncOptions& given) {
-  // The source and the sync note from different threads.
-  std::mutex noting;
-  SyncOptions options = given;
-  options.on_note = [&](const std::string& line) {
-    const std::scoped_lock lock(noting);
-    if (given.on_note) given.on_note(line);
-  };
+                           const SyncOptions& options) {
   postgres::Settings settings{.url = url,
                               .catalog = catalog,
                               .target = target,

@@ -242,7 +242,8 @@ def test_a_restored_table_is_damaged_until_it_is_whole_and_then_maintained(lake,
         tools.copy_namespace(backup, "sales", lake)
     assert status_in(lake) == ("damaged", False)
     tools.copy_namespace(backup, "sales", lake)
-    assert (status_in(lake), status_in(backup)) == (("healthy", True), ("healthy", False))
+    # It has rows that its policy no longer keeps.
+    assert (status_in(lake), status_in(backup)) == (("needs-maintenance", True), ("healthy", False))
 
     database = {"uri": f"sqlite:///{tmp_path}/lake/catalog.db", "warehouse": str(tmp_path / "lake")}
     with Server(services, database, "--maintain", "--writer-timeout=1s"):
