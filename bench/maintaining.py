@@ -18,7 +18,7 @@ from typing import Any
 import bergy
 from bench.busy_writers import ROWS_A_ROUND, TABLE, TOUCHY_TABLE, ids_of
 from bench.lab import COMPRESSION, FIRST_RUN, REPEATED_RUN, Lab, Size
-from bench.measure import Figure, Run, require_equal, timed
+from bench.measure import Figure, Run, cpu_seconds_of, require_equal, timed
 from peers.bergy import Bergy, properties
 from peers.server import Server
 
@@ -35,9 +35,9 @@ def idle_tables(lab: Lab) -> Iterator[Figure]:
             while database.execute("SELECT count(*) FROM bergy_maintenance_tables").fetchone() < (count,):
                 assert server.process.poll() is None
                 time.sleep(0.2)
-        seconds, before = lab.pick(1, 30, 180), _cpu_seconds(server.process.pid)
+        seconds, before = lab.pick(1, 30, 180), cpu_seconds_of(server.process.pid)
         time.sleep(seconds)
-        used = max(_cpu_seconds(server.process.pid) - before, 1e-6)
+        used = max(cpu_seconds_of(server.process.pid) - before, 1e-6)
         yield Figure("time that passes / the server's CPU time", seconds, used, at_least=1000)
 
         first, again = (timed(lambda: server.ask("GET", "/v1/bergy/status")["counts"]) for _ in range(2))
@@ -59,11 +59,6 @@ def _create_many(home: Path, count: int) -> None:
         database.executemany(
             "INSERT INTO iceberg_tables VALUES ('default', 'db', ?, ?, NULL, 'TABLE')", files
         )
-
-
-def _cpu_seconds(process_id: int) -> float:
-    """Of all its threads, also those that have ended."""
-    return time.clock_gettime((~process_id << 3) | 2)  # As clock_getcpuclockid(3) numbers them.
 
 
 def busy_table(lab: Lab) -> Iterator[Figure]:

@@ -54,6 +54,11 @@ def peak_megabytes_of(process_id: int) -> float:
     return int(found[1]) * 1024 / 1e6 if found else 0
 
 
+def cpu_seconds_of(process_id: int) -> float:
+    """Of all its threads, also those that have ended."""
+    return time.clock_gettime((~process_id << 3) | 2)  # As clock_getcpuclockid(3) numbers them.
+
+
 def with_peak_of(process_id: int, side: Side) -> Run:
     Path(f"/proc/{process_id}/clear_refs").write_text("5")  # Resets the peak.
     run = side()

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import os
 import sqlite3
 import subprocess
 import time
@@ -16,7 +15,7 @@ import duckdb
 from bench import kafka_sinks
 from bench.events import event_count, events_query
 from bench.lab import COMPRESSION, Lab, rows_in
-from bench.measure import Figure, peak_megabytes_of, require_equal
+from bench.measure import Figure, cpu_seconds_of, peak_megabytes_of, require_equal
 from peers.bergy import properties
 from peers.kafka import Broker
 from peers.services import Command
@@ -155,7 +154,7 @@ def _drain(lab: Lab, command: Command, table: str, rows: int) -> Drained:
                         raise RuntimeError(f"the sink of {table} has stopped:\n{log.read_text()[-3000:]}")
                     written = _rows_written(_metadata_file(catalog, table)) - before
                     if written > commits[-1].rows:
-                        commits.append(Commit(written, seconds, _cpu_seconds_of(process.pid)))
+                        commits.append(Commit(written, seconds, cpu_seconds_of(process.pid)))
                 return Drained(commits[1:], peak_megabytes_of(process.pid))
             finally:
                 process.kill()
@@ -172,8 +171,3 @@ def _rows_written(metadata_file: Path) -> int:
         snapshot["summary"] for snapshot in json.loads(metadata_file.read_bytes()).get("snapshots", [])
     ]
     return sum(int(each.get("added-records", 0)) for each in summaries if each["operation"] != "replace")
-
-
-def _cpu_seconds_of(process_id: int) -> float:
-    fields = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -17,7 +17,7 @@ import requests
 
 import bergy
 from bench.lab import Lab, Size, whole_process
-from bench.measure import Figure, Run, Sample, Slow, require_equal
+from bench.measure import Figure, Run, Sample, Slow, cpu_seconds_of, require_equal
 from bench.orders_source import OrdersSource, changed_orders, new_orders, synced_totals
 from peers.bergy import Bergy
 from peers.debezium import connector_properties, debezium_jars
@@ -177,8 +177,7 @@ class _Reading:
             name: float(value) for name, value in re.findall(r"^bergy_sync_(\w+)\S* (\S+)", text, re.M)
         }
         pages = int(Path(f"/proc/{process_id}/statm").read_text().split()[1])
-        ticks = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[11:13]
-        cpu = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        cpu = cpu_seconds_of(process_id)
         busy = metrics["commit_seconds_total"] + metrics["upkeep_seconds_total"]
         return _Reading(pages * resource.getpagesize() / 1e6, metrics["commits_total"], busy, cpu)
 
