@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("sync.postgres_source", "sync.kafka_source")
+pytest.register_assert_rewrite("sync.postgres_source", "sync.synced_source", "sync.kafka_source")
 
 from sync.kafka_source import Feed, Registry  # noqa: E402
 from sync.postgres_source import PostgresServer, Shop, wait_until  # noqa: E402

@@ -1,6 +1,5 @@
 """A topic with the warehouse that it is synced to, and a stand-in for a schema registry."""
 
-import contextlib
 import io
 import json
 import subprocess
@@ -18,6 +17,7 @@ from peers.kafka import KAFKA_PASSWORD
 from peers.python import PyIceberg
 from peers.rows import in_order
 from sync.postgres_source import wait_until
+from sync.synced_source import SyncedSource
 
 
 def encoded(part):
@@ -26,7 +26,7 @@ def encoded(part):
     return (part if isinstance(part, str) else json.dumps(part)).encode()
 
 
-class Feed:
+class Feed(SyncedSource):
     """A topic of three partitions, which is synced to `db.t` unless the flags have another `--to`."""
 
     def __init__(self, broker, topic, home):
@@ -106,20 +106,8 @@ class Feed:
     def refusal(self, *flags):
         return self.sync(*flags, fails=True)
 
-    @contextlib.contextmanager
     def running(self, *flags, may_fail=False):
-        """A sync, which is killed at the end. It prints to `output()`."""
-        with (self.home / "output").open("ab") as log:
-            process = subprocess.Popen(self.command("--commit-every", "200ms", *flags), stderr=log)
-        try:
-            yield process
-            assert may_fail or process.poll() in (None, 0), self.output()
-        finally:
-            process.kill()
-            process.wait()
-
-    def output(self):
-        return (self.home / "output").read_text()
+        return super().running("--commit-every", "200ms", *flags, may_fail=may_fail)
 
     def table(self, name="t"):
         return self.pyiceberg.catalog.load_table(f"db.{name}")

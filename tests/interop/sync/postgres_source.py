@@ -12,6 +12,7 @@ import psycopg2
 from peers.bergy import Bergy
 from peers.python import PyIceberg
 from peers.services import POSTGRES_PASSWORD, free_port, installed
+from sync.synced_source import SyncedSource
 
 # PostgreSQL will not run as root, so root gets another name in a user namespace.
 NOT_AS_ROOT = ["unshare", "--user", "--map-user=65534"] if os.geteuid() == 0 else []
@@ -85,7 +86,7 @@ def as_multiset(rows):
     return Counter(repr(sorted(row.items())) for row in rows)
 
 
-class Shop:
+class Shop(SyncedSource):
     """A database, which is synced to the namespace `shop`."""
 
     def __init__(self, server, database, home):
@@ -127,21 +128,6 @@ class Shop:
 
     def refusal(self, *flags):
         return self.run("--once", *flags, fails=True)
-
-    @contextlib.contextmanager
-    def running(self, *flags, may_fail=False):
-        """A sync, which is killed at the end. It prints to `output()`."""
-        with (self.home / "output").open("ab") as log:
-            process = subprocess.Popen(self.command(*flags), stdout=log, stderr=log)
-        try:
-            yield process
-            assert may_fail or process.poll() in (None, 0), self.output()
-        finally:
-            process.kill()
-            process.wait()
-
-    def output(self):
-        return (self.home / "output").read_text()
 
     def has_table(self, name):
         return self._pyiceberg.catalog.table_exists(("shop", name))
