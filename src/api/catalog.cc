@@ -3,13 +3,38 @@
 
 #include "api/access.h"
 #include "api/handles.h"
+#include "base/formatted.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/configuration.h"
 #include "bergy/engine/metastore.h"
+#include "bergy/engine/registry.h"
 #include "catalog/open.h"
+#include "catalog/static_table.h"
+#include "table/registry.h"
 #include "table/views.h"
 
 namespace bergy {
+namespace {
+
+/// The catalog that holds the name, and the name as that one spells it.
+std::pair<table::Registry&, Identifier> registry_for(const Catalog& catalog, const Identifier& name) {
+  const table::Catalog::Route route = api::internal(catalog)->route(name);
+  return {dynamic_cast<table::Registry&>(route.catalog), route.name};
+}
+
+/// A table's folder stands for its newest metadata file.
+std::string file_to_register(table::Catalog& catalog, const std::string& location) {
+  if (location.ends_with(".json") || location.ends_with(".gz")) return location;
+  const std::shared_ptr<FileIO> io = catalog.file_io();
+  try {
+    if (!io->exists(location + "/")) return location;
+  } catch (const AccessDeniedError&) {
+    return location;  // A REST catalog's server may be able to read what we cannot.
+  }
+  return catalog::load_static_table(location, false, io).metadata_location;
+}
+
+}  // namespace
 
 Catalog open_catalog(const CatalogOptions& options) { return api::wrap(catalog::open(options)); }
 
@@ -95,8 +120,31 @@ Transaction Catalog::replace_table_transaction(const Identifier& name, const Tab
 }
 
 Table Catalog::register_table(const Identifier& name, const std::string& metadata_location) {
-  return api::Access::make<Table>(impl_->catalog, name,
-                                  impl_->catalog->register_table(name, metadata_location));
+  const std::string file = file_to_register(impl_->catalog->route(name).catalog, metadata_location);
+  return api::Access::make<Table>(impl_->catalog, name, impl_->catalog->register_table(name, file));
+}
+
+Table register_or_replace_table(Catalog& catalog, const Identifier& name,
+                                const std::string& metadata_location) {
+  if (!catalog.table_exists(name)) return catalog.register_table(name, metadata_location);
+  const auto [registry, inner] = registry_for(catalog, name);
+  const std::string file = file_to_register(api::internal(catalog)->route(name).catalog, metadata_location);
+  return api::Access::make<Table>(api::internal(catalog), name, registry.register_over_table(inner, file));
+}
+
+bool records_default_namespace(const Catalog& catalog) {
+  return registry_for(catalog, {default_namespace(), ""}).first.records_default_namespace();
+}
+
+void register_view(Catalog& catalog, const Identifier& name, const std::string& metadata_location) {
+  const auto [registry, inner] = registry_for(catalog, name);
+  registry.register_view(inner, metadata_location);
+}
+
+RecordedView load_recorded_view(const Catalog& catalog, const Identifier& name) {
+  std::optional<table::ViewState> view = table::find_view(*api::internal(catalog), name);
+  if (!view) throw NotFoundError(formatted("view {} does not exist", name.to_string()));
+  return {std::move(view->metadata_location), std::move(view->metadata)};
 }
 
 void Catalog::rename_table(const Identifier& from, const Identifier& to) {

@@ -3,6 +3,7 @@
 
 #include "api/access.h"
 #include "api/handles.h"
+#include "bergy/engine/staging.h"
 #include "table/evolve/cherrypick.h"
 #include "table/evolve/layout.h"
 #include "table/evolve/refs.h"
@@ -45,6 +46,12 @@ class Steps {
     }
   }
 
+ protected:
+  std::shared_ptr<const TableMetadata> base() const {
+    return transaction_ ? state_of(*transaction_).metadata : state_of(table_.value()).metadata;
+  }
+  std::vector<Step>& steps() { return steps_; }
+
  private:
   std::optional<Table> table_;
   std::optional<Transaction> transaction_;
@@ -55,6 +62,31 @@ class Steps {
 
 struct UpdateSchema::Impl : Steps<SchemaEditor> {
   using Steps::Steps;
+
+  /// Each step is tried once, on an editor that is kept from call to call.
+  void check() {
+    if (const auto now = base(); now != checked_base_) forget_checks(now);
+    for (; checked_steps_ < steps().size(); ++checked_steps_) {
+      try {
+        steps()[checked_steps_](*editor_);
+      } catch (const Error&) {
+        steps().erase(steps().begin() + static_cast<ptrdiff_t>(checked_steps_));
+        forget_checks(nullptr);  // The step may have been half taken.
+        throw;
+      }
+    }
+  }
+
+  void forget_checks(std::shared_ptr<const TableMetadata> next_base) {
+    editor_ = next_base ? std::make_unique<SchemaEditor>(*next_base) : nullptr;
+    checked_base_ = std::move(next_base);
+    checked_steps_ = 0;
+  }
+
+ private:
+  std::shared_ptr<const TableMetadata> checked_base_;
+  std::unique_ptr<SchemaEditor> editor_;
+  size_t checked_steps_ = 0;
 };
 struct UpdateSpec::Impl : Steps<SpecEditor> {
   using Steps::Steps;
@@ -126,7 +158,12 @@ UpdateSchema& UpdateSchema::union_by_name(const Schema& other) {
   return impl_->add(this, [=](SchemaEditor& schema) { schema.unite(other); });
 }
 
-void UpdateSchema::commit() { impl_->commit(table::update_schema); }
+void UpdateSchema::commit() {
+  impl_->forget_checks(nullptr);
+  impl_->commit(table::update_schema);
+}
+
+void check_steps(UpdateSchema& update) { api::Access::impl(update)->check(); }
 
 UpdateSpec& UpdateSpec::add_field(const PartitionTerm& term) {
   return impl_->add(this, [=](SpecEditor& spec) { spec.add(term); });

@@ -5,8 +5,12 @@
 
 #include "api/access.h"
 #include "api/handles.h"
+#include "bergy/engine/staging.h"
+#include "bergy/engine/table_folders.h"
 #include "table/evolve/definition.h"
 #include "table/evolve/settings.h"
+#include "table/evolve/statistics.h"
+#include "table/locations.h"
 
 namespace bergy {
 
@@ -94,5 +98,17 @@ bool can_commit_together(const std::vector<Transaction*>& transactions) {
 void replace_definition(Transaction& transaction, const TableDefinition& definition) {
   table::stage_replacement(api::internal(transaction), definition);
 }
+
+void set_statistics(Transaction& transaction, const std::string& entry_json) {
+  table::list_statistics(api::internal(transaction), entry_json);
+}
+
+void remove_statistics(Transaction& transaction, int64_t snapshot_id) {
+  table::unlist_statistics(api::internal(transaction), snapshot_id);
+}
+
+std::string data_folder_of(const TableMetadata& metadata) { return table::data_folder(metadata); }
+
+std::string metadata_folder_of(const TableMetadata& metadata) { return table::metadata_folder(metadata); }
 
 }  // namespace bergy

@@ -5,6 +5,7 @@
 #include "base/properties.h"
 #include "base/text.h"
 #include "bergy/engine/configuration.h"
+#include "bergy/engine/registry.h"
 #include "bergy/storage/stores.h"
 #include "catalog/description.h"
 #include "catalog/directory/directory_catalog.h"
@@ -34,8 +35,7 @@ std::optional<std::string> sqlite_file(const std::string& uri) {
   // PyIceberg's spelling, where a fourth slash makes the path absolute, and JDBC's.
   for (const std::string_view prefix : {"sqlite:///", "sqlite:", "jdbc:sqlite:"}) {
     const auto path = after_prefix(uri, prefix);
-    if (path == ":memory:") throw UnsupportedError("a SQLite catalog needs a file, not :memory:");
-    if (path) return absolute_location(*path);
+    if (path) return *path == kInMemory ? *path : absolute_location(*path);
   }
   return std::nullopt;
 }
@@ -59,8 +59,7 @@ std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options, std:
   }
   auto metastore = kind == CatalogKind::kGlue ? make_glue_metastore(catalog.properties)
                                               : make_hive_metastore(catalog.uri, catalog.properties);
-  return make_metastore_catalog(catalog.name, std::move(metastore), catalog.absolute_warehouse(),
-                                std::move(io));
+  return make_metastore_catalog(catalog.name, std::move(metastore), catalog.warehouse, std::move(io));
 }
 
 std::shared_ptr<table::Catalog> with_trusted_folders(std::shared_ptr<table::Catalog> catalog,
@@ -93,6 +92,11 @@ SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
       throw UnsupportedError(formatted("{} catalogs are not supported; {}", scheme, kUriAdvice));
     throw InvalidInputError(formatted("'{}' names no catalog; {}", scheme, kUriAdvice));
   }
+  if (file == kInMemory) {
+    if (catalog.warehouse.empty())
+      throw InvalidInputError("a catalog in memory needs a warehouse, for the files of its tables");
+    return {catalog.name, open_sqlite(*file), catalog.absolute_warehouse(), catalog.properties};
+  }
   const std::string warehouse = !catalog.warehouse.empty()
                                     ? catalog.absolute_warehouse()
                                     : absolute_location(file ? parent_of(*file) : "warehouse");
@@ -106,8 +110,9 @@ SqlCatalogParts sql_catalog_parts(const CatalogOptions& options) {
 }
 
 std::shared_ptr<table::Catalog> open(const SqlCatalogParts& parts, std::shared_ptr<FileIO> io) {
-  return make_metastore_catalog(parts.name, make_sql_metastore(parts.database, parts.name), parts.warehouse,
-                                std::move(io), parts.file);
+  const bool has_scheme = scheme_of(string_property(parts.properties, "warehouse", "")) == "file";
+  return make_metastore_catalog(parts.name, make_sql_metastore(parts.database, parts.name),
+                                (has_scheme ? "file://" : "") + parts.warehouse, std::move(io), parts.file);
 }
 
 std::shared_ptr<table::Catalog> open(const CatalogOptions& options, std::shared_ptr<FileIO> io) {
@@ -119,10 +124,9 @@ std::shared_ptr<table::Catalog> open(std::shared_ptr<Metastore> metastore, const
   const Description catalog(options);
   if (!metastore || !catalog.uri.empty())
     throw InvalidInputError("a catalog of the caller's own needs a Metastore, and takes no uri");
-  return with_trusted_folders(
-      make_metastore_catalog(catalog.name, std::move(metastore), catalog.absolute_warehouse(),
-                             io ? std::move(io) : make_file_io(catalog.properties)),
-      options.properties);
+  return with_trusted_folders(make_metastore_catalog(catalog.name, std::move(metastore), catalog.warehouse,
+                                                     io ? std::move(io) : make_file_io(catalog.properties)),
+                              options.properties);
 }
 
 }  // namespace bergy::catalog
@@ -131,4 +135,21 @@ std::optional<bergy::SqlCatalogDescription> bergy::describe_sql_catalog(const Ca
   if (catalog::Description(options).kind() != catalog::CatalogKind::kSql) return std::nullopt;
   const catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(options);
   return {{parts.warehouse, parts.file, catalog::CatalogRows(parts.database, parts.name).catalog_names()}};
+}
+
+std::string bergy::catalog_type(const CatalogOptions& options) {
+  const catalog::Description described(options);
+  switch (described.kind()) {
+    case catalog::CatalogKind::kDirectory: return "directory";
+    case catalog::CatalogKind::kRest: return "rest";
+    case catalog::CatalogKind::kGlue: return "glue";
+    case catalog::CatalogKind::kHive: return "hive";
+    case catalog::CatalogKind::kSql: break;
+  }
+  return catalog::sqlite_file(described.uri) == catalog::kInMemory ? "in-memory" : "sql";
+}
+
+void bergy::create_catalog_tables(const CatalogOptions& options) {
+  const catalog::SqlCatalogParts parts = catalog::sql_catalog_parts(options);
+  catalog::CatalogRows(parts.database, parts.name).create_tables_if_missing();
 }

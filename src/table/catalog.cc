@@ -51,6 +51,9 @@ void Catalog::throw_no_such_table(const Identifier& name) {
     hint = formatted(", nor does the namespace {}", name.parent.to_string());
   } else if (std::ranges::count(unless_forbidden([&] { return list_views(*this, name.parent); }), name) > 0) {
     hint = "; that is the name of a view";
+  } else if (name.parent == default_namespace() &&
+             unless_forbidden([&] { return namespace_exists(Namespace(std::vector{name.name})); })) {
+    hint = formatted("; {0} is a namespace, so name one of its tables, as in {0}.NAME", name.name);
   } else {
     hint = suggestion(name, unless_forbidden([&] { return list_tables(name.parent); }));
   }

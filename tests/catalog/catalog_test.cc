@@ -32,6 +32,17 @@ TEST(OpenTest, RefusesAUriWithoutShowingItsPassword) {
   EXPECT_ERROR(open({.uri = "dir:"}), InvalidInputError, "needs a path");
 }
 
+TEST(OpenTest, ACatalogInMemoryStoresOnlyItsTablesFiles) {
+  const test::TempDir folder;
+  const CatalogOptions options{.warehouse = folder.path(), .properties = {{"type", "in-memory"}}};
+  const auto catalog = open(options);
+  catalog->create_namespace("sales", {});
+  EXPECT_TRUE(catalog->namespace_exists("sales"));
+  EXPECT_FALSE(open(options)->namespace_exists("sales"));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+  EXPECT_ERROR(open({.uri = "sqlite:///:memory:"}), InvalidInputError, "needs a warehouse");
+}
+
 class CatalogTest : public test::EitherCatalogFixture {};
 INSTANTIATE_FOR_EITHER_CATALOG(CatalogTest);
 
@@ -181,7 +192,7 @@ TEST_F(SqlCatalogTest, ANewTableNeverSharesAFolder) {
 
 TEST_F(SqlCatalogTest, ALocationThatOverlapsAnotherTableIsRefused) {
   const test::TempDir other;
-  EXPECT_EQ(create_at("t", "file://" + (other / "a/t/")), other / "a/t");
+  EXPECT_EQ(create_at("t", "file://" + (other / "a/t/")), "file://" + (other / "a/t"));
   std::filesystem::create_directory_symlink(other / "a", other / "link");
   for (const char* place : {"a/t", "a/t/data/u", "a", "link/t"}) {
     EXPECT_ERROR(create_at("u", other / place), InvalidInputError, "share a folder with default.t");

@@ -282,8 +282,12 @@ def test_spark_and_pyiceberg_work_on_s3_with_credentials_for_one_table(services,
             table.io.new_input(other.metadata_location).open().read()
         reader = client | {"credential": server.add_client("reader", {"db": "read"})}
         assert ids(Bergy.configured(reader), "db.t") == [0, 1, 3, 7]
-        with pytest.raises(BergyError, match=r"cannot write s3://.*AccessDenied"):
-            Bergy.configured(reader).sql("INSERT INTO db.t VALUES (8)")
+        for write in ("INSERT INTO db.t VALUES (8)", "DELETE FROM db.t WHERE id = 0"):
+            with pytest.raises(
+                BergyError, match=r"cannot write s3://.*AccessDenied.*do not allow writing"
+            ) as error:
+                Bergy.configured(reader).sql(write)
+            assert "left behind" not in str(error.value)
 
 
 def test_no_acknowledged_commit_is_lost_when_a_replica_is_killed(services, tmp_path):

@@ -16,6 +16,7 @@
 #include "catalog/ownership/written_files.h"
 #include "table/commit/owned_files.h"
 #include "table/properties.h"
+#include "table/registry.h"
 
 namespace bergy::catalog {
 namespace {
@@ -51,7 +52,7 @@ std::vector<std::string> files_known_as_written(const TableState& table) {
   return files;
 }
 
-class DirectoryCatalog final : public table::Catalog {
+class DirectoryCatalog final : public table::Catalog, public table::Registry {
  public:
   DirectoryCatalog(std::string name, std::string root, std::shared_ptr<FileIO> io)
       : Catalog({.name = std::move(name), .kind = "a directory catalog"}),
@@ -89,7 +90,7 @@ class DirectoryCatalog final : public table::Catalog {
     check_name(name);
     for (const std::string& level : name.levels) check_folder_name(level);
     if (!properties.empty()) unsupported("store the properties of a namespace");
-    if (namespace_exists(name))
+    if (name == default_namespace() ? records_default_namespace() : namespace_exists(name))
       throw AlreadyExistsError(formatted("namespace {} already exists", name.to_string()));
     if (const auto table = enclosing_table(*io_, folder_of(name))) {
       throw AlreadyExistsError(
@@ -178,6 +179,16 @@ class DirectoryCatalog final : public table::Catalog {
   TableState register_table(const Identifier& /*name*/, const std::string& /*metadata_location*/) override {
     unsupported("register a table that lies elsewhere");
   }
+
+  TableState register_over_table(const Identifier& name, const std::string& metadata_location) override {
+    return register_table(name, metadata_location);
+  }
+
+  void register_view(const Identifier& /*name*/, const std::string& /*metadata_location*/) override {
+    unsupported("hold views");
+  }
+
+  bool records_default_namespace() override { return io_->exists(folder_of(default_namespace()) + "/"); }
 
   void replace_metadata(const Identifier& name, const TableState& base, const TableMetadata& next) override {
     publish(name, base, {std::make_shared<const TableMetadata>(next)});

@@ -23,6 +23,7 @@
 #include "table/locations.h"
 #include "table/moments.h"
 #include "table/properties.h"
+#include "table/registry.h"
 #include "table/views.h"
 
 namespace bergy::catalog {
@@ -34,6 +35,11 @@ Properties with_absolute_location(Properties properties) {
   return properties;
 }
 
+/// An engine whose default file system is not the local one needs the scheme, so one that was given is kept.
+std::string with_scheme_of(std::string_view given, const std::string& absolute) {
+  return scheme_of(given) == "file" && absolute.starts_with('/') ? "file://" + absolute : absolute;
+}
+
 /// Whether the writer chose it, and not whoever made the table.
 bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& next) {
   const auto path = find_property(next.properties, "write.metadata.path");
@@ -41,7 +47,7 @@ bool names_new_metadata_folder(const TableMetadata& base, const TableMetadata& n
               : next.location != base.location;
 }
 
-class MetastoreCatalog final : public table::Catalog, public table::Views {
+class MetastoreCatalog final : public table::Catalog, public table::Views, public table::Registry {
  public:
   MetastoreCatalog(std::string name, std::shared_ptr<Metastore> metastore, std::string warehouse,
                    std::shared_ptr<FileIO> io, std::string database_file)
@@ -50,7 +56,8 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
                  .moments = dynamic_cast<table::Moments*>(metastore.get()),
                  .hive_tables = dynamic_cast<table::HiveTables*>(metastore.get())}),
         metastore_(std::move(metastore)),
-        warehouse_(std::move(warehouse)),
+        given_warehouse_(std::move(warehouse)),
+        warehouse_(given_warehouse_.empty() ? "" : absolute_location(given_warehouse_)),
         database_file_(std::move(database_file)),
         io_(std::move(io)),
         folders_(*this, *metastore_, io_, warehouse_, database_file_) {
@@ -77,8 +84,13 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
 
   void create_namespace(const Namespace& name, const Properties& properties) override {
     check_name(name);
-    if (name == default_namespace()) throw AlreadyExistsError("namespace default already exists");
+    if (name == default_namespace() && records_default_namespace())
+      throw AlreadyExistsError("namespace default already exists");
     metastore_->create_namespace(name, with_absolute_location(properties));
+  }
+
+  bool records_default_namespace() override {
+    return metastore_->find_namespace(default_namespace()).has_value();
   }
 
   void drop_namespace(const Namespace& name) override {
@@ -134,9 +146,10 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
   table::Placement place(const Identifier& name, const std::string& requested_location,
                          const TableMetadata* /*draft*/) override {
     require_free(name);
-    if (requested_location.empty()) return {folders_.choose_folder(name), io_};
+    if (requested_location.empty())
+      return {with_scheme_of(given_warehouse_, folders_.choose_folder(name)), io_};
     try {
-      return {folders_.check_folder(name, requested_location), io_};
+      return {with_scheme_of(requested_location, folders_.check_folder(name, requested_location)), io_};
     } catch (const InvalidInputError&) {
       // The table in the way may be this very one, which another writer has just created.
       require_free(name);
@@ -180,24 +193,31 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
 
   TableState register_table(const Identifier& name, const std::string& metadata_location) override {
     require_free(name);
-    TableState table = read_table(name.to_string(), absolute_location(metadata_location), io_);
-    const std::optional<Identifier> occupant =
-        find_occupant(*io_, metastore_->neighbours(name.parent), Location::real(table.metadata->location));
-    store_if_default(name.parent);
-    if (occupant || !is_at_home(*this, name.parent, table.metadata_location, warehouse_, database_file_))
-      note_registration(*this, name, *table.metadata);
-    swap_pointers(std::array{PointerSwap{
-        .from = {name}, .metadata_location = table.metadata_location, .table = table.metadata.get()}});
-    if (occupant) {
-      warn(formatted("{} shares its files with {}; change only one of them", table.name,
-                     occupant->to_string()));
-    } else if (!lies_at_its_location(table)) {
-      warn(
-          formatted("{} records the location {}, so its files are read there. Changing it needs that "
-                    "folder in the catalog property {}",
-                    table.name, table.metadata->location, kTrustedFoldersProperty));
+    return point_to({name}, metadata_location);
+  }
+
+  TableState register_over_table(const Identifier& name, const std::string& metadata_location) override {
+    const CatalogEntry entry = require(name, EntryKind::kTable);
+    const std::optional<TableState> old = read_table_if_whole(name.to_string(), entry.metadata_location, io_);
+    const bool was_noted = old && find_registration(*this, name, *old->metadata);
+    try {
+      return point_to(entry, metadata_location);
+    } catch (const CommitUnknownError&) {
+      throw;
+    } catch (const Error&) {
+      // The old table stays, and so must the note that keeps its files from being deleted.
+      if (was_noted) note_registration(*this, name, *old->metadata);
+      throw;
     }
-    return table;
+  }
+
+  void register_view(const Identifier& name, const std::string& metadata_location) override {
+    require_free(name);
+    const std::string file = with_scheme_of(metadata_location, absolute_location(metadata_location));
+    const ViewMetadata view = parse_view_metadata(io_->read_all(file), file);
+    store_if_default(name.parent);
+    swap_pointers(
+        std::array{PointerSwap{.from = {name, EntryKind::kView}, .metadata_location = file, .view = &view}});
   }
 
   void replace_metadata(const Identifier& name, const TableState& base, const TableMetadata& next) override {
@@ -265,6 +285,34 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
   std::string own_options() const {
     return option_in_message("warehouse", quoted_for_shell(warehouse_)) +
            (name() == "default" ? "" : " " + option_in_message("catalog", quoted_for_shell(name())));
+  }
+
+  /// `from` has no metadata location if the name is free.
+  TableState point_to(const CatalogEntry& from, const std::string& metadata_location) {
+    const Identifier& name = from.name;
+    TableState table = read_table(
+        name.to_string(), with_scheme_of(metadata_location, absolute_location(metadata_location)), io_);
+    std::vector<CatalogEntry> others = metastore_->neighbours(name.parent);
+    std::erase_if(others, [&](const CatalogEntry& entry) {
+      return entry.name == name && entry.metadata_location == from.metadata_location;
+    });
+    const std::optional<Identifier> occupant =
+        find_occupant(*io_, others, Location::real(table.metadata->location));
+    store_if_default(name.parent);
+    if (occupant || !is_at_home(*this, name.parent, table.metadata_location, warehouse_, database_file_))
+      note_registration(*this, name, *table.metadata);
+    swap_pointers(std::array{PointerSwap{
+        .from = from, .metadata_location = table.metadata_location, .table = table.metadata.get()}});
+    if (occupant) {
+      warn(formatted("{} shares its files with {}; change only one of them", table.name,
+                     occupant->to_string()));
+    } else if (!lies_at_its_location(table)) {
+      warn(
+          formatted("{} records the location {}, so its files are read there. Changing it needs that "
+                    "folder in the catalog property {}",
+                    table.name, table.metadata->location, kTrustedFoldersProperty));
+    }
+    return table;
   }
 
   std::optional<CatalogEntry> find(const Identifier& name, EntryKind kind) {
@@ -384,6 +432,7 @@ class MetastoreCatalog final : public table::Catalog, public table::Views {
   }
 
   std::shared_ptr<Metastore> metastore_;
+  std::string given_warehouse_;
   std::string warehouse_;
   std::string database_file_;
   std::shared_ptr<FileIO> io_;

@@ -10,8 +10,8 @@
 namespace bergy::catalog {
 
 /// A catalog that writes metadata files itself, and keeps the pointers to them in a database, Glue or Hive.
-/// `warehouse` is absolute, or empty if only namespaces and tables give locations. `database_file` is
-/// SQLite's.
+/// `warehouse` is empty if only namespaces and tables give locations. If it starts with `file:`, so do the
+/// locations of new tables. `database_file` is SQLite's.
 std::shared_ptr<table::Catalog> make_metastore_catalog(std::string name, std::shared_ptr<Metastore> metastore,
                                                        std::string warehouse, std::shared_ptr<FileIO> io,
                                                        std::string database_file = "");

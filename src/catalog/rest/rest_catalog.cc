@@ -14,6 +14,7 @@
 #include "catalog/rest/view_requests.h"
 #include "format/metadata/metadata_json.h"
 #include "table/locations.h"
+#include "table/registry.h"
 #include "table/views.h"
 
 namespace bergy::catalog::rest {
@@ -61,7 +62,7 @@ void renew_rules(Tables& tables, const table::TableCommit& commit, TableState& l
   }
 }
 
-class RestCatalog final : public table::Catalog, public table::Views {
+class RestCatalog final : public table::Catalog, public table::Views, public table::Registry {
  public:
   RestCatalog(std::string name, Properties properties, std::shared_ptr<FileIO> io)
       : Catalog({.name = std::move(name), .is_remote = true, .views = this}),
@@ -84,8 +85,11 @@ class RestCatalog final : public table::Catalog, public table::Views {
   }
 
   void create_namespace(const Namespace& name, const Properties& properties) override {
-    if (name == default_namespace()) throw AlreadyExistsError("namespace default already exists");
     store_namespace(name, properties);
+  }
+
+  bool records_default_namespace() override {
+    return unless_forbidden([&] { return exists(kNamespaceRoute, in(default_namespace())); });
   }
 
   void drop_namespace(const Namespace& name) override {
@@ -177,6 +181,23 @@ class RestCatalog final : public table::Catalog, public table::Views {
     base.io->sync({&location, 1}, next.location);
     if (load_table(name).metadata_location != base.metadata_location)
       throw StaleBaseError("another writer changed " + name.to_string());
+    point_to(name, location);
+  }
+
+  TableState register_over_table(const Identifier& name, const std::string& metadata_location) override {
+    point_to(name, absolute_location(metadata_location));
+    return load_table(name);
+  }
+
+  void register_view(const Identifier& name, const std::string& metadata_location) override {
+    store_if_default(name.parent);
+    Call call = register_call(name, absolute_location(metadata_location), false);
+    call.route = "/namespaces/{namespace}/register-view";
+    call.advice = "create the view there";
+    server().change(call, [&] { return find_view(name).has_value(); });
+  }
+
+  void point_to(const Identifier& name, const std::string& location) {
     try {
       server().change(register_call(name, location, true),
                       [&] { return load_table(name).metadata_location == location; });

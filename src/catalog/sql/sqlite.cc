@@ -82,7 +82,7 @@ class Sqlite final : public Database {
   }
 
   std::vector<std::string> columns_of(const std::string& table) override {
-    if (!local_file_io()->exists(path_)) return {};
+    if (path_ != kInMemory && !local_file_io()->exists(path_)) return {};
     return first_column("SELECT name FROM pragma_table_info(?)", {table});
   }
 
@@ -106,7 +106,7 @@ class Sqlite final : public Database {
 
   void transact(const std::function<void()>& work, Exclusion /*exclusion*/) override {
     const auto lock = take_turn();
-    if (!connection_) local_file_io()->create_directory(std::string(parent_of(path_)));
+    if (!connection_ && path_ != kInMemory) local_file_io()->create_directory(std::string(parent_of(path_)));
     // Making and removing the journal is over half the cost of a commit. Keeping it is as durable.
     if (++transactions_ == kCommitsOfABusyWriter) change_journal_mode("delete", "persist");
     query("BEGIN IMMEDIATE", {});

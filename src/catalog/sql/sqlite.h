@@ -3,10 +3,14 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "catalog/sql/database.h"
 
 namespace bergy::catalog {
+
+/// In place of a path: a database that lasts as long as its object.
+inline constexpr std::string_view kInMemory = ":memory:";
 
 /// The file and its folder are made by the first transaction.
 std::unique_ptr<Database> open_sqlite(std::string path);

@@ -6,6 +6,7 @@
 
 #include "base/formatted.h"
 #include "bergy/error.h"
+#include "bergy/spec/filter_columns.h"
 #include "format/filters/expression_node.h"
 
 namespace bergy {
@@ -69,5 +70,16 @@ Expression Column::starts_with(std::string prefix) const {
 }
 Expression Column::is_null() const { return make_test(Op::kIsNull, name_); }
 Expression Column::is_nan() const { return *this == std::numeric_limits<double>::quiet_NaN(); }
+
+std::vector<std::string> columns_named_by(const Expression& filter) {
+  std::vector<std::string> names;
+  for (std::vector<const Expression*> left{&filter}; !left.empty();) {
+    const Expression::Node& node = left.back()->node();
+    left.pop_back();
+    if (!node.column.empty()) names.push_back(node.column);
+    for (const Expression& child : node.children) left.push_back(&child);
+  }
+  return names;
+}
 
 }  // namespace bergy

@@ -139,7 +139,6 @@ void validate_field(const Field& field, const std::string& name, int format_vers
                      needs_version_3(kind) ? "the type " + field.type.to_string() : "a default value"));
   }
   if (kind == TypeKind::kUnknown && field.required) refuse("has the type unknown, so it cannot be required");
-  if (kind == TypeKind::kStruct && field.type.fields().empty()) refuse("is a struct without fields");
   if (has_default && needs_version_3(kind) && !is_timestamp(field.type)) {
     refuse(formatted("has the type {}, whose only default is NULL", field.type.to_string()));
   }

@@ -80,6 +80,20 @@ std::optional<TableState> version_after(const std::shared_ptr<FileIO>& io, const
   return candidates.size() == 1 ? std::optional(candidates.begin()->second) : std::nullopt;
 }
 
+bool holds_view(FileIO& io, const std::string& folder) {
+  const std::vector<catalog::MetadataFileName> files = catalog::list_metadata_files(io, folder + "/metadata");
+  if (files.empty()) return false;
+  const std::string newest = formatted("{}/metadata/{}", folder, files.back().name);
+  try {
+    parse_view_metadata(io.read_all(newest), newest);
+    return true;
+  } catch (const CorruptFileError&) {
+    return false;
+  } catch (const UnsupportedError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const std::string& warehouse) {
@@ -114,7 +128,7 @@ Repair plan_registration(const std::shared_ptr<table::Catalog>& catalog, const s
     try {
       const Identifier name(parent.empty() ? default_namespace() : Namespace(parent),
                             std::string(file_name_of(folder)));
-      if (table::find_view(*catalog, name)) continue;
+      if (holds_view(*io, folder) || table::find_view(*catalog, name)) continue;
       const TableState found = catalog::load_static_table(folder, false, io);
       const auto other = apart.find(found.metadata->table_uuid);
       const bool is_stale =

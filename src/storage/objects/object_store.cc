@@ -24,7 +24,9 @@ void StoreSource::run(std::string_view verb, const std::string& location,
       }
     });
   } catch (const AccessDeniedError& error) {
-    throw AccessDeniedError(formatted("{}: {}", context(), error.what()));
+    throw AccessDeniedError(
+        formatted("{}: {}{}", context(), error.what(),
+                  verb == "write" ? " (these credentials do not allow writing there)" : ""));
   } catch (const Error&) {
     rethrow_with_context(context());
   }

@@ -1,5 +1,6 @@
 #include "table/commit/owned_files.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -8,9 +9,20 @@
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "base/runtime/warnings.h"
-#include "bergy/error.h"
+#include "bergy/engine/errors.h"
 
 namespace bergy::table {
+namespace {
+
+bool may_any_exist(FileIO& io, std::span<const std::string> locations) {
+  try {
+    return std::ranges::any_of(locations, [&](const std::string& location) { return io.exists(location); });
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+}  // namespace
 
 void OwnedFiles::own(const std::string& location) {
   const std::scoped_lock lock(mutex_);
@@ -78,7 +90,10 @@ void remove_files(const TableState& table, std::span<const std::string> location
       }
       if (failure) std::rethrow_exception(failure);
     } catch (const Error& error) {
-      warn(formatted("unused files of {} are left behind: {}", table.name, error.what()));
+      // Credentials that may not delete have often been refused the write as well.
+      const bool is_denied = dynamic_cast<const AccessDeniedError*>(&error) != nullptr;
+      if (!is_denied || may_any_exist(*table.io, locations))
+        warn(formatted("unused files of {} are left behind: {}", table.name, error.what()));
     }
     remove_empty_folders(table, locations);
   } catch (...) {  // NOLINT(bugprone-empty-catch): even the warning failed, and unused files do no harm.

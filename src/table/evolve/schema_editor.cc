@@ -50,8 +50,16 @@ bool depends_on_representation(const Transform& transform) {
 SchemaEditor::SchemaEditor(const TableMetadata& metadata)
     : metadata_(metadata), schema_(metadata.schema()), last_id_(metadata.last_column_id) {}
 
+const Field& SchemaEditor::named(const std::string& path) const {
+  if (const Field* field = schema_.find(path)) return *field;
+  // Java and PyIceberg go on using the names that the change began with.
+  const Field* before = metadata_.schema().find(path);
+  const Field* renamed = before != nullptr ? schema_.find(before->id) : nullptr;
+  return renamed != nullptr ? *renamed : require_field(schema_, path);
+}
+
 Field SchemaEditor::changeable(const std::string& path) const {
-  const Field& field = require_field(schema_, path);
+  const Field& field = named(path);
   if (is_in_map_key(path_to_field(schema_.fields, field.id))) {
     throw InvalidInputError(formatted("cannot change '{}': that could make keys of the map equal", path));
   }
@@ -97,16 +105,16 @@ void SchemaEditor::add(const std::string& path, Field field) {
 void SchemaEditor::add_to(const std::string& parent, Field field) {
   int32_t parent_id = kTable;
   if (!parent.empty()) {
-    const Field named = changeable(parent);
-    const bool is_container = named.type.kind() == TypeKind::kList || named.type.kind() == TypeKind::kMap;
-    const Field& holder = is_container ? named.type.fields().back() : named;
+    const Field outer = changeable(parent);
+    const bool is_container = outer.type.kind() == TypeKind::kList || outer.type.kind() == TypeKind::kMap;
+    const Field& holder = is_container ? outer.type.fields().back() : outer;
     if (holder.type.kind() != TypeKind::kStruct) {
       throw InvalidInputError(formatted("cannot add a field to '{}': its type is {}, not a struct", parent,
-                                        named.type.to_string()));
+                                        outer.type.to_string()));
     }
     parent_id = holder.id;
   }
-  if (field.required && field.initial_default.is_null()) {
+  if (field.required && field.initial_default.is_null() && !metadata_.snapshots.empty()) {
     throw InvalidInputError(
         formatted("cannot add '{}' as a required column: the rows that exist have no value for it. Make it "
                   "optional or, in "
@@ -134,10 +142,7 @@ void SchemaEditor::require_free_name(int32_t parent_id, const std::string& name,
 void SchemaEditor::remove(const std::string& path) {
   const Field field = struct_member(path, "drop");
   const int32_t parent_id = parent_of(field.id);
-  if (members_of(parent_id).size() == 1) {
-    throw InvalidInputError(formatted("cannot drop '{}': it is the only {}", path,
-                                      parent_id == kTable ? "column" : "field of its struct"));
-  }
+  last_dropped_[parent_id] = path;
   for_each_field({field}, [&](const Field& part) { require_unused(part); });
   edit_members(parent_id, [&](std::vector<Field>& members) { std::erase(members, field); });
 }
@@ -154,8 +159,20 @@ void SchemaEditor::require_unused(const Field& field) const {
   if (std::ranges::count(metadata_.sort_order().fields, field.id, &SortField::source_id) > 0) {
     refuse("the table's sort order uses it; change that first");
   }
-  if (std::ranges::count(schema_.identifier_field_ids, field.id) > 0) {
-    refuse("it is an identifier field; change those first");
+}
+
+/// These wait for the end, since a later step may add a field, or choose other identifier fields.
+void SchemaEditor::check_drops() const {
+  for (const auto& [parent_id, path] : last_dropped_) {
+    if ((parent_id != kTable && schema_.find(parent_id) == nullptr) || !members_of(parent_id).empty())
+      continue;
+    throw InvalidInputError(formatted("cannot drop '{}': it is the only {}", path,
+                                      parent_id == kTable ? "column" : "field of its struct"));
+  }
+  for (const int32_t id : schema_.identifier_field_ids) {
+    if (schema_.find(id) != nullptr) continue;
+    throw InvalidInputError(formatted("cannot drop '{}': it is an identifier field; change those first",
+                                      full_name(metadata_.schema(), id)));
   }
 }
 
@@ -232,7 +249,7 @@ void SchemaEditor::move_next_to(const std::string& path, const std::string& sibl
   const Field field = struct_member(path, "move");
   const int32_t parent_id = parent_of(field.id);
   const Field* member = find_member(members_of(parent_id), sibling);
-  const int32_t sibling_id = (member != nullptr ? *member : require_field(schema_, sibling)).id;
+  const int32_t sibling_id = (member != nullptr ? *member : named(sibling)).id;
   if (sibling_id == field.id || parent_of(sibling_id) != parent_id) {
     throw InvalidInputError(formatted(
         "cannot move '{}' next to '{}': that must be another field of the same struct", path, sibling));
@@ -247,7 +264,7 @@ void SchemaEditor::set_identifier_fields(const std::vector<std::string>& paths) 
   std::vector<int32_t>& ids = schema_.identifier_field_ids;
   ids.clear();
   for (const std::string& path : paths) {
-    const int32_t id = require_field(schema_, path).id;
+    const int32_t id = named(path).id;
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);
   }
 }
@@ -278,6 +295,7 @@ void SchemaEditor::unite_field(const Field& field, const Type& other) {
 }
 
 Schema SchemaEditor::finish() const {
+  check_drops();
   validate_schema(schema_, metadata_.format_version);
   for (const PartitionField& partition : metadata_.spec().fields) {
     const auto namesake = std::ranges::find(schema_.fields, partition.name, &Field::name);

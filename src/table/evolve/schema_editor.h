@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,8 @@ class SchemaEditor {
   /// Stands for the table in place of a struct's field id.
   static constexpr int32_t kTable = -1;
 
+  /// The field that has this name now or, failing that, had it before the first step.
+  const Field& named(const std::string& path) const;
   /// Throws for a map's key or a part of it, which no step may change.
   Field changeable(const std::string& path) const;
   /// Also throws unless it is a column or a member of a struct.
@@ -51,6 +54,7 @@ class SchemaEditor {
   void add_member(int32_t parent_id, Field field);
   void require_free_name(int32_t parent_id, const std::string& name, int32_t except_id) const;
   void require_unused(const Field& field) const;
+  void check_drops() const;
   void promote(const Field& field, const Type& type);
   void unite_members(int32_t parent_id, const std::vector<Field>& others);
   void unite_field(const Field& field, const Type& other);
@@ -58,6 +62,8 @@ class SchemaEditor {
   const TableMetadata& metadata_;
   Schema schema_;
   int32_t last_id_;
+  /// By the id of its struct, for messages.
+  std::map<int32_t, std::string> last_dropped_;
 };
 
 }  // namespace bergy::table

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/value_text.h"
+#include "table/erasures.h"
 #include "table/read_log.h"
 #include "table/scan/read_rules.h"
 
@@ -15,11 +16,21 @@ namespace {
 
 constexpr size_t kMaxRefsShown = 20;
 
+/// A job that follows the table has to learn that no snapshot will bring it up to date.
+std::string word_of_erasure(const TableMetadata& metadata) {
+  const int64_t erased_ms = table::last_erasure_ms(metadata.properties);
+  if (erased_ms == 0) return "";
+  return formatted(
+      ". An erasure at {} dropped the history before it; to go on from there, read the whole "
+      "table again",
+      describe_time(erased_ms));
+}
+
 const Snapshot& by_id(const TableState& table, int64_t snapshot_id) {
   if (const Snapshot* snapshot = table.metadata->find_snapshot(snapshot_id)) return *snapshot;
   throw NotFoundError(
-      formatted("{} has no snapshot {}. Its metadata table `snapshots` lists those that it has", table.name,
-                snapshot_id));
+      formatted("{} has no snapshot {}. Its metadata table `snapshots` lists those that it has{}", table.name,
+                snapshot_id, word_of_erasure(*table.metadata)));
 }
 
 // By the log, not by the snapshots' own times, which say nothing of rollbacks.
@@ -29,8 +40,9 @@ const Snapshot& by_time(const TableState& table, int64_t timestamp_ms) {
     if (entry->timestamp_ms <= timestamp_ms) return by_id(table, entry->snapshot_id);
   }
   throw NotFoundError(formatted(
-      "{} had no snapshot at {}: {}", table.name, describe_time(timestamp_ms),
-      log.empty() ? "its history is empty" : "its history starts at " + describe_time(log[0].timestamp_ms)));
+      "{} had no snapshot at {}: {}{}", table.name, describe_time(timestamp_ms),
+      log.empty() ? "its history is empty" : "its history starts at " + describe_time(log[0].timestamp_ms),
+      word_of_erasure(*table.metadata)));
 }
 
 [[noreturn]] void refuse_ref(const TableState& table, const std::string& ref) {

@@ -85,7 +85,6 @@ TEST_F(LayoutTest, RefusesUnsafeChangesWithTheReason) {
   create_nested("3");
   const std::vector<std::pair<Edit, std::string>> cases = {
       {[](auto& s) { s.add("ID", {.type = types::int32()}); }, "'id' exists already"},
-      {[](auto& s) { s.add("n", {.type = types::int32(), .required = true}); }, "have no value for it"},
       {[](auto& s) { s.add("day.n", {.type = types::int32()}); }, "not a struct"},
       {[](auto& s) { s.add("by.key.n", {.type = types::int32()}); }, "keys of the map"},
       {[](auto& s) { s.add("day_bucket", {.type = types::int32()}); }, "a partition field is"},
@@ -109,6 +108,30 @@ TEST_F(LayoutTest, RefusesUnsafeChangesWithTheReason) {
   };
   for (const auto& [edit, reason] : cases) EXPECT_ERROR(evolve(edit), InvalidInputError, reason);
   EXPECT_EQ(load().metadata->schemas.size(), 1);
+}
+
+TEST_F(LayoutTest, ARequiredColumnNeedsNoDefaultUntilTheFirstWrite) {
+  create();
+  evolve([](SchemaEditor& schema) { schema.add("n", {.type = types::int32(), .required = true}); });
+  EXPECT_THAT(leaves(), testing::EndsWith("3:n:int!"));
+  append({data("A")});
+  const Edit another = [](SchemaEditor& schema) {
+    schema.add("m", {.type = types::int32(), .required = true});
+  };
+  EXPECT_ERROR(evolve(another), InvalidInputError, "have no value for it");
+}
+
+TEST_F(LayoutTest, StepsMayUseOldNamesAndMendEarlierOnes) {
+  create_nested();
+  evolve([](SchemaEditor& schema) {
+    schema.rename("points", "line");
+    schema.remove("points.x");
+    schema.add("line.y", {.type = types::int64()});
+    schema.remove("id");
+    schema.set_identifier_fields({});
+  });
+  EXPECT_EQ(leaves(),
+            "2:day:date 3:price:decimal(9, 2) 12:line.element.y:long 10:by.key.x:int 11:by.value.x:int");
 }
 
 TEST_F(LayoutTest, AColumnAddedAgainIsANewColumn) {

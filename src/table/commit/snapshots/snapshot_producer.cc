@@ -4,6 +4,7 @@
 
 #include "base/formatted.h"
 #include "base/runtime/warnings.h"
+#include "bergy/engine/staging.h"
 #include "bergy/error.h"
 #include "table/commit/snapshots/summary.h"
 #include "table/commit/snapshots/totals.h"
@@ -29,9 +30,13 @@ void check_file(const TableMetadata& metadata, const DataFile& file) {
   }
 }
 
+bool has_wap_id(const SnapshotChange& change) {
+  return !change.wap_id.empty() && change.wap_id != kStageWithoutId;
+}
+
 void check_change(const TableMetadata& metadata, const SnapshotChange& change) {
   if (metadata.is_encrypted()) throw UnsupportedError("encrypted tables are not supported");
-  if (!change.wap_id.empty() && !bool_property(metadata.properties, "write.wap.enabled", false)) {
+  if (has_wap_id(change) && !bool_property(metadata.properties, "write.wap.enabled", false)) {
     throw InvalidInputError(
         "to stage a write under a WAP id, set the table property write.wap.enabled to true");
   }
@@ -69,7 +74,7 @@ SnapshotProducer::SnapshotProducer(SnapshotChange change) : change_(std::move(ch
   summary.erase(std::string(summary_keys::kProgress));
   if (!change_.idempotency_key.empty())
     summary[std::string(summary_keys::kIdempotencyKey)] = change_.idempotency_key;
-  if (!change_.wap_id.empty()) summary[std::string(summary_keys::kWapId)] = change_.wap_id;
+  if (has_wap_id(change_)) summary[std::string(summary_keys::kWapId)] = change_.wap_id;
   if (change_.replace_partitions) summary[std::string(summary_keys::kReplacePartitions)] = "true";
 }
 
