@@ -21,6 +21,8 @@
 #include "sql/binding/batch_collector.h"
 #include "sql/binding/database.h"
 #include "sql/binding/inputs.h"
+#include "sql/binding/names_in_text.h"
+#include "sql/binding/query_progress.h"
 #include "sql/binding/relations.h"
 #include "sql/binding/stored_views.h"
 #include "sql/errors.h"
@@ -33,6 +35,7 @@
 #include "sql/values/guessed_types.h"
 #include "sql/values/guessed_value.h"
 #include "sql/values/store.h"
+#include "sql/wording.h"
 
 namespace bergy::sql {
 namespace {
@@ -49,21 +52,6 @@ decltype(auto) calling_duckdb(const Action& action) {
     return action();
   } catch (const duckdb::Exception& error) {
     throw_error(duckdb::ErrorData(error));
-  }
-}
-
-/// The same for SQL of our own making, which DuckDB's messages should not quote.
-template <typename Action>
-decltype(auto) running_generated_sql(const Action& action) {
-  const auto unquoted = [](std::string_view message) {
-    return std::string(message.substr(0, message.find("\n\nLINE ")));
-  };
-  try {
-    return calling_duckdb(action);
-  } catch (const InvalidInputError& error) {
-    throw InvalidInputError(unquoted(error.what()));
-  } catch (const NotFoundError& error) {
-    throw NotFoundError(unquoted(error.what()));
   }
 }
 
@@ -126,6 +114,8 @@ class Engine::Impl {
     attach_workspace(connection, workspace);
     add_bucket_file_system(context(), bucket_files);
     guard_imported_files(context(), workspace.catalog());
+    resolve_names_in_text(context(), workspace, name_table);
+    report_query_progress(context(), options.progress);
   }
 
   duckdb::ClientContext& context() const { return *connection.context; }
@@ -199,7 +189,7 @@ class Engine::Impl {
   }
 
   Value evaluate(const std::string& expression, const Field& field, Rounding rounding) {
-    return running_generated_sql([&] {
+    return calling_duckdb([&] {
       const duckdb::Value given = value_of(expression);
       Value stored;
       context().RunFunctionInTransaction(
@@ -320,6 +310,11 @@ void Engine::follow_current_namespace() {
       .catalog_search_path->Set(std::move(entry), duckdb::CatalogSetPathType::SET_DIRECTLY);
 }
 
+void Engine::run_as_typed(Tokens statement, int line, ResultHandler& handler) {
+  const TypedStatement typed(statement, line, impl_->name_table);
+  run(typed.sql(), handler);
+}
+
 void Engine::run(const std::string& sql, ResultHandler& handler) {
   try {
     calling_duckdb(
@@ -331,7 +326,7 @@ void Engine::run(const std::string& sql, ResultHandler& handler) {
 }
 
 std::vector<std::string> Engine::run(const std::string& sql) {
-  return running_generated_sql([&] {
+  return calling_duckdb([&] {
     std::vector<std::string> cells;
     const auto result = impl_->execute(impl_->prepare_last(sql), false);
     while (const auto chunk = result->Fetch()) {
@@ -343,7 +338,7 @@ std::vector<std::string> Engine::run(const std::string& sql) {
 }
 
 void Engine::write_to(const BatchSink& sink, const std::string& query) {
-  running_generated_sql([&] {
+  calling_duckdb([&] {
     Parsed statement = impl_->prepare_last(query);
     if (statement->type != duckdb::StatementType::SELECT_STATEMENT)
       throw InvalidInputError("expected a query");
@@ -356,7 +351,7 @@ void Engine::write_to(const BatchSink& sink, const std::string& query) {
 
 std::vector<Field> Engine::describe(const std::string& query) {
   std::vector<Field> fields;
-  running_generated_sql([&] {
+  calling_duckdb([&] {
     impl_->bind(query, [&](duckdb::Planner& planner) {
       if (planner.properties.return_type != duckdb::StatementReturnType::QUERY_RESULT) {
         throw InvalidInputError("expected a query");
@@ -379,7 +374,7 @@ Value Engine::evaluate_exactly(Tokens expression, const Field& field) {
 }
 
 std::string Engine::evaluate_to_literal(Tokens expression) {
-  const duckdb::Value value = running_generated_sql([&] { return impl_->value_of(translate(expression)); });
+  const duckdb::Value value = calling_duckdb([&] { return impl_->value_of(translate(expression)); });
   // A bare number would be read back as another type, and a float's digits as an exact decimal.
   const bool needs_type = !value.IsNull() && value.type().IsNumeric() && !value.type().IsIntegral();
   return needs_type ? formatted("{}::{}", quote_string(value.ToString()), value.type().ToString())
@@ -405,7 +400,7 @@ std::optional<Filter> Engine::exact_filter(const std::string& query) {
     throw duckdb::InvalidInputException("the condition reads " + entry.name);
   };
   try {
-    running_generated_sql([&] { impl_->bind(query, inspect, stop_at_table_function); });
+    calling_duckdb([&] { impl_->bind(query, inspect, stop_at_table_function); });
   } catch (const Error&) {
     if (!has_table_function) throw;
   }

@@ -60,7 +60,9 @@ class Engine {
   /// Makes unqualified names follow the workspace's current namespace.
   void follow_current_namespace();
 
-  /// Runs a statement that the user typed, and hands on its result if it has one.
+  /// Runs a statement that the user typed on that line, or on 0. Only its errors quote SQL.
+  void run_as_typed(Tokens statement, int line, ResultHandler& handler);
+  /// Runs a statement, and hands on its result if it has one.
   void run(const std::string& sql, ResultHandler& handler);
   /// Runs a statement of our own making, and gives its first column as text.
   std::vector<std::string> run(const std::string& sql);

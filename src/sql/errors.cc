@@ -4,6 +4,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "sql/wording.h"
 
 namespace bergy::sql {
 namespace {
@@ -46,11 +47,11 @@ duckdb::Exception to_duckdb(const Error& error) {
 bool is_ours(const duckdb::ErrorData& error) { return error.ExtraInfo().contains(kTypeKey); }
 
 void throw_error(const duckdb::ErrorData& error) {
-  const std::string& message = error.RawMessage();
   if (is_ours(error)) {
     const ErrorType& type = kErrorTypes.at(std::stoul(error.ExtraInfo().at(kTypeKey)));
-    type.raise(message.substr(0, message.find("\n\nLINE ")));
+    type.raise(error.RawMessage().substr(0, error.RawMessage().find("\n\nLINE ")));
   }
+  const std::string message = reworded(error);
   switch (error.Type()) {
     case duckdb::ExceptionType::INTERRUPT: throw CancelledError("the statement was cancelled");
     case duckdb::ExceptionType::NOT_IMPLEMENTED: throw UnsupportedError(message);

@@ -95,7 +95,7 @@ TEST_F(Session, DuckDbKeepsItsOwnTablesAndFiles) {
             "2");
 
   EXPECT_ERROR(run("COPY t FROM $file", file), UnsupportedError, "INSERT INTO");
-  EXPECT_ERROR(run("EXPLAIN DELETE FROM t"), UnsupportedError, "EXPLAIN");
+  EXPECT_ERROR(run("EXPLAIN ANALYZE DELETE FROM t"), UnsupportedError, "EXPLAIN");
   EXPECT_ERROR(run("CREATE INDEX i ON t (a)"), UnsupportedError, "no indexes");
   EXPECT_ERROR(run("CREATE MACRO m() AS 1"), UnsupportedError, "CREATE TEMP");
   EXPECT_ERROR(run("SET spark.sql.shuffle.partitions = 4"), UnsupportedError, "no setting");

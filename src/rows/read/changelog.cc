@@ -3,7 +3,6 @@
 #include <arrow/api.h>
 
 #include <algorithm>
-#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -132,33 +131,18 @@ void sort_changes(const std::vector<FileChange>& changes, ChangedRows& deleted, 
   }
 }
 
-/// Keeps the rows for which `keep` is true. It gets a 128-bit hash of the row, so that remembering a row
-/// costs the same however wide it is.
-Reader filter_by_fingerprint(const Reader& rows, std::function<bool(std::string_view)> keep) {
-  return data::make_batch_reader(rows->schema(), [rows, keep = std::move(keep)]() -> data::BatchPtr {
-    std::string key;
-    while (const data::BatchPtr batch = data::next_batch(*rows)) {
-      const auto mask = data::unwrap(arrow::AllocateEmptyBitmap(batch->num_rows()));
-      const arrow::ArrayVector& columns = batch->columns();
-      for (int64_t row = 0; row < batch->num_rows(); ++row) {
-        data::encode_row(columns, row, key);
-        const Fingerprint hash = fingerprint(key);
-        arrow::bit_util::SetBitTo(mask->mutable_data(), row,
-                                  keep({reinterpret_cast<const char*>(&hash), sizeof hash}));
-      }
-      data::BatchPtr kept =
-          data::select_rows(batch, std::make_shared<arrow::BooleanArray>(batch->num_rows(), mask));
-      if (kept->num_rows() > 0) return kept;
-    }
-    return nullptr;
-  });
-}
-
 /// Finds the rows that a commit both deleted and inserted, as copy-on-write does with those that it keeps.
-/// Count the inserted rows, then pass all the deleted ones, then the inserted ones.
+/// Count the inserted rows, then pass all the deleted ones, then the inserted ones. A row is known by a
+/// 128-bit hash, so that remembering it costs the same however wide it is.
 class CarriedOver {
  public:
-  void count_inserted(std::string_view row) { ++inserted_.at(row, 0); }
+  using Test = bool (CarriedOver::*)(std::string_view row);
+
+  /// Keeps no row.
+  bool count_inserted(std::string_view row) {
+    ++inserted_.at(row, 0);
+    return false;
+  }
 
   bool is_truly_deleted(std::string_view row) {
     const int64_t* count = inserted_.find(row);
@@ -169,9 +153,39 @@ class CarriedOver {
 
   bool is_truly_inserted(std::string_view row) { return inserted_.at(row, 0)-- > 0; }
 
+  data::BatchPtr filter(const data::BatchPtr& batch, Test keeps) {
+    constexpr size_t kRowsAhead = 16;
+    std::vector<Fingerprint> hashes(batch->num_rows());
+    const arrow::ArrayVector& columns = batch->columns();
+    std::string key;
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      data::encode_row(columns, row, key);
+      hashes[row] = fingerprint(key);
+    }
+    const auto bytes_at = [&](size_t row) {
+      return std::string_view(reinterpret_cast<const char*>(&hashes[row]), sizeof(Fingerprint));
+    };
+    const auto mask = data::unwrap(arrow::AllocateEmptyBitmap(batch->num_rows()));
+    for (size_t row = 0; row < hashes.size(); ++row) {
+      if (row + kRowsAhead < hashes.size()) inserted_.expect(bytes_at(row + kRowsAhead));
+      arrow::bit_util::SetBitTo(mask->mutable_data(), static_cast<int64_t>(row),
+                                (this->*keeps)(bytes_at(row)));
+    }
+    return data::select_rows(batch, std::make_shared<arrow::BooleanArray>(batch->num_rows(), mask));
+  }
+
  private:
   data::KeyMap inserted_;
 };
+
+Reader filtered(const Reader& rows, const std::shared_ptr<CarriedOver>& carried, CarriedOver::Test keeps) {
+  return data::make_batch_reader(rows->schema(), [=]() -> data::BatchPtr {
+    while (const data::BatchPtr batch = data::next_batch(*rows)) {
+      if (data::BatchPtr kept = carried->filter(batch, keeps); kept->num_rows() > 0) return kept;
+    }
+    return nullptr;
+  });
+}
 
 Reader read_changes(const TableState& table, const Schema& schema, const Snapshot& snapshot, size_t ordinal,
                     const std::shared_ptr<arrow::Schema>& output) {
@@ -181,12 +195,9 @@ Reader read_changes(const TableState& table, const Schema& schema, const Snapsho
   std::vector<Reader> sides{deleted.read(schema), inserted.read(schema)};
   if (!deleted.empty() && !inserted.empty()) {
     const auto carried = std::make_shared<CarriedOver>();
-    data::next_batch(*filter_by_fingerprint(inserted.read(schema), [&](std::string_view row) {
-      carried->count_inserted(row);
-      return false;
-    }));
-    sides = {filter_by_fingerprint(sides[0], std::bind_front(&CarriedOver::is_truly_deleted, carried)),
-             filter_by_fingerprint(sides[1], std::bind_front(&CarriedOver::is_truly_inserted, carried))};
+    data::next_batch(*filtered(inserted.read(schema), carried, &CarriedOver::count_inserted));
+    sides = {filtered(sides[0], carried, &CarriedOver::is_truly_deleted),
+             filtered(sides[1], carried, &CarriedOver::is_truly_inserted)};
   }
   return read_in_turn(output, sides.size(), [sides, ordinal, id = snapshot.snapshot_id](size_t side) {
     return with_constants(sides[side], change_columns(),

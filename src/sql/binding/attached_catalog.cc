@@ -42,8 +42,8 @@ constexpr const char* kStorageType = "bergy";
 
 [[noreturn]] void refuse_statement() {
   throw to_duckdb(
-      UnsupportedError("a statement that changes an Iceberg table cannot be part of EXPLAIN, PREPARE, COPY "
-                       "... FROM or IMPORT. Run it "
+      UnsupportedError("a statement that changes an Iceberg table cannot be part of PREPARE, COPY ... FROM, "
+                       "IMPORT or an EXPLAIN with options. Run it "
                        "on its own; to load a file, use INSERT INTO table SELECT * FROM 'file'"));
 }
 

@@ -68,6 +68,7 @@ class ChangeQuery {
   }
 
   Outcome run(RowCommand command, WriteKind kind, const std::string& query) const {
+    if (target_.only_explains()) return explain(kind, query);
     if (target_.already_applied()) return target_.report({.already_applied = true}, kind);
     RowDelta delta(target_.transaction(), command, target_.options());
     const auto open = [&](const QueryShape& shape) {
@@ -82,6 +83,13 @@ class ChangeQuery {
   }
 
  private:
+  Outcome explain(WriteKind kind, const std::string& query) const {
+    const std::string whole = with_ + " " + query;
+    if (kind == WriteKind::kDelete) return target_.explain("Deletes from", target_.mode_of("delete"), whole);
+    if (kind == WriteKind::kUpdate) return target_.explain("Updates", target_.mode_of("update"), whole);
+    return target_.explain("Merges into", target_.mode_of("merge"), whole);
+  }
+
   /// The column and the fields below it as the schema spells them, without the table's alias.
   Name resolve(Name path) const {
     const bool starts_with_alias = path.size() > 1 && equals_ignoring_case(path.front(), alias_);
@@ -269,6 +277,12 @@ Outcome run(Context& context, const Delete& statement) {
       is_enabled(Shortcut::kDeleteByFilter)) {
     const std::string alias = target.options().branch.empty() ? statement.target.alias : change.alias();
     if (const std::optional<Filter> filter = target.exact_filter(statement.where, alias)) {
+      if (target.only_explains()) {
+        return target.explain("Deletes from",
+                              formatted("{} A file whose rows all match is dropped unread.\n{}",
+                                        target.rows_matching("Removes", *filter), target.mode_of("delete")),
+                              "SELECT * " + change.rows_where({}, statement.where));
+      }
       return target.report(delete_matching(target.transaction(), *filter, target.options()),
                            WriteKind::kDelete);
     }

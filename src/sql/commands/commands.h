@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sql/dialect/statements.h"
 #include "sql/engine.h"
@@ -18,6 +19,8 @@ struct Context {
   Engine& engine;
   /// The running statement, with its parameters filled in.
   std::string statement;
+  /// A write then says what it would do, and stages nothing.
+  bool only_explains = false;
 };
 
 /// What to tell the user once the statement has taken effect.
@@ -32,6 +35,9 @@ Outcome run(Context& context, const Delete& statement);
 Outcome run(Context& context, const Update& update);
 Outcome run(Context& context, const Merge& merge);
 Outcome run(Context& context, const Truncate& truncate);
+Outcome run(Context& context, const ExplainWrite& explain);
+/// What EXPLAIN shows of a write: the lines, and below them the plan of the query, if it is not empty.
+Outcome explanation(Engine& engine, const std::vector<std::string>& lines, const std::string& query);
 
 Outcome run(Context& context, const CreateTable& create);
 /// For IF NOT EXISTS, when the table does.

@@ -135,11 +135,18 @@ std::list<std::vector<Token>> settle_partition_values(Engine& engine, Insert& in
 
 Outcome run(Context& context, const Insert& statement) {
   const WriteTarget target(context, statement.target.table);
-  if (target.already_applied()) return target.report({.already_applied = true}, WriteKind::kInsert);
+  if (!target.only_explains() && target.already_applied())
+    return target.report({.already_applied = true}, WriteKind::kInsert);
   Insert insert = statement;
   const auto literals = settle_partition_values(context.engine, insert);
   const InsertPlan plan(context.engine, target, insert);
   const std::optional<Filter> replaced = replaced_rows(context, target, insert);
+  if (target.only_explains()) {
+    if (replaced)
+      return target.explain("Overwrites", target.rows_matching("Replaces", *replaced), plan.query());
+    if (!insert.overwrite) return target.explain("Inserts into", "", plan.query());
+    return target.explain("Overwrites", "Replaces the partitions that the new rows fall in.", plan.query());
+  }
 
   DataWriter writer(target.table(), target.options());
   context.engine.write_to({[&](const QueryShape& shape) { return plan.fields_for(shape.names); },
@@ -160,6 +167,9 @@ Outcome run(Context& context, const Insert& statement) {
 
 Outcome run(Context& context, const Truncate& truncate) {
   const WriteTarget target(context, truncate.table);
+  if (target.only_explains())
+    return target.explain("Truncates",
+                          target.rows_matching("Removes", target.partition_filter(truncate.partition)), "");
   const WriteResult result =
       truncate.partition.empty()
           ? truncate_table(target.transaction(), target.options())

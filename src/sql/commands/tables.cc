@@ -72,6 +72,15 @@ WriteResult create_as(Context& context, const Identifier& name, const CreateTabl
   return append_files(target.value().transaction(), writer.value(), target.value().options());
 }
 
+Outcome explain_creation(Context& context, const CreateTable& create, const Identifier& name, bool exists) {
+  if (exists && create.if_exists == IfExists::kFail)
+    throw AlreadyExistsError(formatted("table {} already exists", name.to_string()));
+  if (exists && create.if_exists == IfExists::kSkip)
+    return explanation(context.engine, {formatted("Does nothing, since {} exists.", name.to_string())}, "");
+  return explanation(context.engine, {formatted("{} {}.", exists ? "Replaces" : "Creates", name.to_string())},
+                     context.engine.translate(create.query));
+}
+
 /// Stages one ALTER TABLE.
 class Alteration {
  public:
@@ -200,8 +209,9 @@ Outcome skip_creation(Context& context, const CreateTable& create) {
 Outcome run(Context& context, const CreateTable& create) {
   const Identifier name = context.workspace.table_named(create.table);
   const bool exists = context.workspace.table_exists(name);
-  if (exists && create.if_exists == IfExists::kSkip) return skip_creation(context, create);
   if (!exists && create.must_exist) context.workspace.throw_no_such_table(create.table);
+  if (context.only_explains) return explain_creation(context, create, name, exists);
+  if (exists && create.if_exists == IfExists::kSkip) return skip_creation(context, create);
 
   const std::string message = formatted("{} table {}", exists ? "replaced" : "created", name.to_string());
   TableDefinition definition = definition_for(context, create);

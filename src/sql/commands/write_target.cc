@@ -1,6 +1,7 @@
 #include "sql/commands/write_target.h"
 
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
@@ -35,7 +36,37 @@ std::string describe(const WriteResult& result, WriteKind kind, const std::strin
                    result.rows_updated, result.rows_deleted);
 }
 
+WriteOptions options_for(Context& context, const TableState& table, const std::string& branch) {
+  Settings& settings = context.workspace.settings();
+  // The settings count each write as a step of their idempotency key, which an explained one is not.
+  if (context.only_explains) return Settings(settings).write_options(table, branch, context.statement);
+  return settings.write_options(table, branch, context.statement);
+}
+
+struct PlanText final : ResultHandler {
+  void begin(const std::vector<ResultColumn>& /*columns*/) override {}
+  void rows(std::vector<Row> /*rows*/) override {}
+  void plan(const std::string& lines) override { text += lines; }
+
+  std::string text;
+};
+
 }  // namespace
+
+Outcome run(Context& context, const ExplainWrite& explain) {
+  Context explained{context.workspace, context.engine, "", true};
+  // As an idempotency key knows the step: without the word EXPLAIN.
+  const std::vector<Token> tokens = tokenize(context.statement);
+  explained.statement = source_text(Tokens(tokens).subspan(1));
+  return std::visit([&](const auto& write) { return run(explained, write); }, explain.write);
+}
+
+Outcome explanation(Engine& engine, const std::vector<std::string>& lines, const std::string& query) {
+  PlanText plan;
+  for (const std::string& line : lines) plan.text += line.empty() ? "" : line + '\n';
+  if (!query.empty()) engine.run("EXPLAIN " + query, plan);
+  return {.result = ResultTable{.plan = std::move(plan.text)}};
+}
 
 WriteTarget::WriteTarget(Context& context, const Name& name)
     : WriteTarget(context, writable_path(context.workspace, name)) {}
@@ -49,8 +80,7 @@ WriteTarget::WriteTarget(Context& context, Transaction& transaction, const std::
     : context_(context),
       transaction_(transaction),
       table_(state_of(transaction)),
-      options_(context.engine.with_resources(
-          context.workspace.settings().write_options(table_, branch, context.statement))) {
+      options_(context.engine.with_resources(options_for(context, table_, branch))) {
   context.engine.store_into(schema());
 }
 
@@ -86,9 +116,30 @@ std::optional<Filter> WriteTarget::exact_filter(Tokens condition, const std::str
 
 bool WriteTarget::already_applied() const { return bergy::already_applied(transaction_, options_); }
 
+std::string WriteTarget::name_in_messages() const {
+  return options_.branch.empty() ? table_.name : formatted("branch {} of {}", options_.branch, table_.name);
+}
+
+Outcome WriteTarget::explain(std::string_view verb, const std::string& how, const std::string& query) const {
+  const std::string staging = options_.wap_id.empty() ? "" : formatted(", staged as '{}'", options_.wap_id);
+  return explanation(context_.engine, {formatted("{} {}{}.", verb, name_in_messages(), staging), how}, query);
+}
+
+std::string WriteTarget::rows_matching(std::string_view verb, const Filter& filter) const {
+  return filter.is_always() ? formatted("{} every row.", verb)
+                            : formatted("{} the rows where {}.", verb, to_string(filter, schema()));
+}
+
+std::string WriteTarget::mode_of(std::string_view command) const {
+  const std::string key = formatted("write.{}.mode", command);
+  const std::string mode = to_lower(string_property(table_.metadata->properties, key, "copy-on-write"));
+  const bool marks = mode == "merge-on-read" && table_.metadata->format_version > 1;
+  return marks ? formatted("Marks the old rows as deleted, since {} is merge-on-read.", key)
+               : formatted("Rewrites each file in which a row changes, since {} is copy-on-write.", key);
+}
+
 Outcome WriteTarget::report(const WriteResult& result, WriteKind kind) const {
-  const std::string name =
-      options_.branch.empty() ? table_.name : formatted("branch {} of {}", options_.branch, table_.name);
+  const std::string name = name_in_messages();
   if (result.already_applied) {
     return {formatted("nothing written: {} already has a commit with the idempotency key '{}'", name,
                       options_.idempotency_key)};

@@ -40,7 +40,17 @@ class WriteTarget {
   /// Such as `inserted 3 rows into default.orders`.
   Outcome report(const WriteResult& result, WriteKind kind) const;
 
+  /// Whether the statement is under EXPLAIN, and so must end with `explain`.
+  bool only_explains() const { return context_.only_explains; }
+  /// `verb` is such as `Inserts into`, and `how` may be empty. `query` gives the rows.
+  Outcome explain(std::string_view verb, const std::string& how, const std::string& query) const;
+  /// Such as `Removes the rows where id = 1.`
+  std::string rows_matching(std::string_view verb, const Filter& filter) const;
+  /// Such as `Rewrites each file in which a row changes, since write.delete.mode is copy-on-write.`
+  std::string mode_of(std::string_view command) const;
+
  private:
+  std::string name_in_messages() const;
   WriteTarget(Context& context, const TablePath& path);
   WriteTarget(Context& context, Transaction& transaction, const std::string& branch);
 

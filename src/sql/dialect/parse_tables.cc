@@ -72,20 +72,36 @@ std::vector<SortTerm> read_sort_order(Cursor& cursor) {
   return order;
 }
 
-void refuse_constraint(const Cursor& cursor) {
-  if (cursor.peek().is_any("PRIMARY UNIQUE CHECK REFERENCES FOREIGN CONSTRAINT GENERATED")) {
+constexpr std::string_view kConstraintWords = "PRIMARY UNIQUE CHECK REFERENCES FOREIGN";
+
+void refuse_constraint(Cursor cursor) {
+  if (cursor.looking_at("CONSTRAINT") && cursor.peek(2).is_any(kConstraintWords)) {
+    cursor.next();
+    cursor.next();
+  }
+  if (cursor.looking_at("PRIMARY") || cursor.looking_at("UNIQUE")) {
+    throw UnsupportedError(formatted(
+        "Iceberg tables have no {} constraint; NOT NULL is their only one. To name the columns that "
+        "identify a row, use ALTER TABLE ... SET IDENTIFIER FIELDS",
+        cursor.looking_at("PRIMARY") ? "PRIMARY KEY" : "UNIQUE"));
+  }
+  if (cursor.looking_at("GENERATED"))
+    throw UnsupportedError("Iceberg tables have no GENERATED columns; a view can compute one");
+  if (cursor.peek().is_any("CHECK REFERENCES FOREIGN CONSTRAINT")) {
+    const char* kind = cursor.looking_at("CHECK")        ? "CHECK"
+                       : cursor.looking_at("CONSTRAINT") ? "named"
+                                                         : "FOREIGN KEY";
     throw UnsupportedError(
-        formatted("Iceberg tables have no {} clause. NOT NULL is their one constraint; to name the columns "
-                  "that identify a "
-                  "row, use ALTER TABLE ... SET IDENTIFIER FIELDS",
-                  cursor.peek().text));
+        formatted("Iceberg tables have no {} constraint; NOT NULL is their only one", kind));
   }
 }
 
 Tokens read_default(Cursor& cursor) { return cursor.expect_expression(", NOT COMMENT FIRST AFTER"); }
 
 ColumnDefinition read_column(Cursor& cursor) {
-  if (cursor.peek(1).is_any("KEY (")) refuse_constraint(cursor);
+  // A column may have any of these words for its name.
+  const bool is_named_constraint = cursor.looking_at("CONSTRAINT") && cursor.peek(2).is_any(kConstraintWords);
+  if (is_named_constraint || cursor.peek(1).is_any("KEY (")) refuse_constraint(cursor);
   ColumnDefinition column{.parent = cursor.expect_name()};
   column.field.name = column.parent.back();
   column.parent.pop_back();
@@ -214,6 +230,8 @@ ChangeSchema read_schema_change(Cursor& cursor) {
     const bool if_not_exists = cursor.accept("IF NOT EXISTS");
     read_list(cursor, [&] { read_add_column(cursor, if_not_exists, schema); });
   } else if (cursor.accept("DROP")) {
+    if (cursor.looking_at("PRIMARY KEY") || (cursor.looking_at("CONSTRAINT") && cursor.peek(1).is_name()))
+      refuse_constraint(cursor);
     cursor.accept_any("COLUMN COLUMNS");
     const bool if_exists = cursor.accept("IF EXISTS");
     read_list(cursor, [&] { schema.changes.emplace_back(DropColumn{cursor.expect_name(), if_exists}); });

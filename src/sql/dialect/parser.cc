@@ -33,6 +33,7 @@ class Parser {
     if (cursor_.accept("SHOW")) return show();
     if (cursor_.accept_any("DESCRIBE DESC")) return describe();
     if (cursor_.accept("CALL")) return call();
+    if (cursor_.accept("EXPLAIN")) return explain();
     if (cursor_.accept("USE")) return use();
     if (cursor_.peek().is_any("SET RESET")) return set();
     return transaction_control();
@@ -297,6 +298,26 @@ class Parser {
       argument.value = cursor_.expect_expression(",");
     }
     return finished(std::move(call));
+  }
+
+  std::optional<Command> explain() {
+    const bool analyzes = cursor_.accept_any("ANALYZE ANALYSE");
+    if (!cursor_.peek().is_any("WITH INSERT DELETE UPDATE MERGE TRUNCATE CREATE REPLACE"))
+      return std::nullopt;
+    std::optional<Command> explained = statement();
+    if (!explained) return std::nullopt;
+    if (analyzes) {
+      throw UnsupportedError(
+          "EXPLAIN ANALYZE would run the statement, so it takes only a query; EXPLAIN alone changes nothing");
+    }
+    const auto as_write = []<typename Kind>(Kind& command) -> Command {
+      if constexpr (std::is_constructible_v<decltype(ExplainWrite::write), Kind>) {
+        return ExplainWrite{std::move(command)};
+      } else {
+        throw UnsupportedError("EXPLAIN takes a query, or a statement that writes rows");
+      }
+    };
+    return std::visit(as_write, *explained);
   }
 
   Command use() {

@@ -273,6 +273,11 @@ struct Call {
   std::vector<Argument> arguments;
 };
 
+/// EXPLAIN of a statement that writes rows. That of a query is Native.
+struct ExplainWrite {
+  std::variant<Insert, Delete, Update, Merge, Truncate, CreateTable> write;
+};
+
 // The session.
 
 struct Use {
@@ -290,6 +295,6 @@ enum class TransactionControl : uint8_t { kBegin, kCommit, kRollback };
 
 using Command = std::variant<Native, Insert, Delete, Update, Merge, Truncate, CreateTable, AlterTable,
                              RewriteColumn, CreateNamespace, CreateView, AlterProperties, Rename, Drop, Show,
-                             Call, Use, Set, TransactionControl>;
+                             Call, ExplainWrite, Use, Set, TransactionControl>;
 
 }  // namespace bergy::sql

@@ -66,17 +66,18 @@ class Translator {
         scopes_{{.in_query = true, .in_tables = in_tables}},
         table_expected_(in_tables) {}
 
-  std::string run() {
+  Translation run() {
     while (!cursor_.at_end()) {
       if (!out_.empty()) out_ += cursor_.peek().space;
       const size_t start = cursor_.position();
+      origins_.emplace_back(out_.size(), start);
       const bool table_expected = std::exchange(table_expected_, false);
       if (!(table_expected && copy_table()) && !copy_type() && !copy_literal() && !copy_constructor()) {
         copy_token(table_expected);
       }
       previous_ = &cursor_.since(start).back();
     }
-    return std::move(out_);
+    return {std::move(out_), std::move(origins_)};
   }
 
  private:
@@ -239,16 +240,21 @@ class Translator {
   bool table_expected_;
   const Token* previous_ = nullptr;
   std::string out_;
+  std::vector<std::pair<size_t, size_t>> origins_;
 };
 
 }  // namespace
 
 std::string translate(Tokens tokens, const TableNamer& name_table) {
+  return translate_with_origins(tokens, name_table).sql;
+}
+
+Translation translate_with_origins(Tokens tokens, const TableNamer& name_table) {
   return Translator(tokens, name_table, false).run();
 }
 
 std::string translate_tables(Tokens tokens, const TableNamer& name_table) {
-  return Translator(tokens, name_table, true).run();
+  return Translator(tokens, name_table, true).run().sql;
 }
 
 std::vector<Token> qualify(Tokens tokens, const std::function<bool(const std::string&)>& is_column,

@@ -3,6 +3,7 @@
 #include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/planner_extension.hpp>
 
+#include "sql/binding/names_in_text.h"
 #include "sql/errors.h"
 #include "sql/values/exact_cast.h"
 #include "sql/variants/order.h"
@@ -14,6 +15,7 @@ void add_guards(duckdb::DatabaseInstance& database) {
   guard_optimizer(config);
   guard_pipes(database);
   patch_functions(database);
+  patch_query_functions(database);
   register_exact_cast(database);
   register_variant_order(database);
 

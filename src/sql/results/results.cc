@@ -11,6 +11,7 @@
 #include "sql/results/arrow_results.h"
 #include "sql/results/cell_texts.h"
 #include "sql/results/json_text.h"
+#include "sql/results/partial.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
@@ -52,6 +53,21 @@ void deliver_lines(duckdb::ClientContext& context, duckdb::QueryResult& result, 
   hand_on(0);
 }
 
+void deliver_part(duckdb::ClientContext& context, duckdb::QueryResult& result,
+                  std::unique_ptr<duckdb::DataChunk> chunk, PartialHandler& handler) {
+  for (; chunk; chunk = fetch_chunk(result)) {
+    if (handler.wanted() == PartialHandler::Wanted::kCount) {
+      handler.count(static_cast<int64_t>(chunk->size()));
+    } else {
+      handler.rows(to_rows(context, *chunk, handler.cell_format()));
+    }
+    if (handler.wanted() == PartialHandler::Wanted::kNothing) {
+      context.CancelTransaction();  // Despite its name, it only stops the query.
+      return;
+    }
+  }
+}
+
 void deliver_plan(duckdb::QueryResult& result, ResultHandler& handler) {
   std::string plan;
   while (const auto chunk = fetch_chunk(result)) {
@@ -78,6 +94,7 @@ std::unique_ptr<duckdb::DataChunk> fetch_chunk(duckdb::QueryResult& result) {
 }
 
 void deliver(const ResultTable& table, ResultHandler& handler) {
+  if (!table.plan.empty()) return handler.plan(table.plan);
   std::vector<ResultColumn> columns;
   for (const Field& column : table.columns) {
     const LogicalType type = to_duckdb(column.type);
@@ -118,6 +135,8 @@ void deliver(duckdb::ClientContext& context, duckdb::QueryResult& result, Result
   handler.begin(columns);
   if (auto* lines = dynamic_cast<LineHandler*>(&handler); lines != nullptr && chunk)
     return deliver_lines(context, result, *chunk, *lines);
+  if (auto* partial = dynamic_cast<PartialHandler*>(&handler))
+    return deliver_part(context, result, std::move(chunk), *partial);
   for (; chunk; chunk = fetch_chunk(result)) handler.rows(to_rows(context, *chunk, handler.cell_format()));
 }
 

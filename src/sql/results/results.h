@@ -18,6 +18,8 @@ namespace bergy::sql {
 struct ResultTable {
   std::vector<Field> columns;
   std::vector<std::vector<Value>> rows;
+  /// In place of both, for EXPLAIN of a write.
+  std::string plan;
 };
 
 /// Null after the last.

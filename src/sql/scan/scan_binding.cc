@@ -80,6 +80,8 @@ void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::Logica
   std::vector<Pushdown> pushed = sql::push_down(terms, conditions, filter_);
   for (size_t i = 0; i < pushed.size(); ++i) {
     if (!pushed[i].exact) add_file_test(*conditions[i], terms);
+    if (!pushed[i].exact && pushed[i].filter.is_always())
+      untranslated_.emplace_back(conditions[i]->Copy().release());
     Filter narrower = narrowed(filter_, pushed[i].filter);
     if (narrower == filter_) continue;
     filter_ = std::move(narrower);
@@ -92,6 +94,20 @@ void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::Logica
     std::ranges::move(pushed[i].plain, std::back_inserter(remaining));
   }
   conditions = std::move(remaining);
+}
+
+std::vector<std::string> ScanBinding::conditions_that_cannot_prune() const {
+  plan();  // It tries the file tests.
+  std::vector<std::string> texts;
+  for (const auto& condition : untranslated_) {
+    const bool has_pruned = std::ranges::any_of(file_tests_, [&](const FileTest& test) {
+      return test.has_skipped_a_file && test.condition->Equals(*condition);
+    });
+    // The optimiser offers the same condition more than once.
+    if (std::string text = condition->ToString(); !has_pruned && std::ranges::count(texts, text) == 0)
+      texts.push_back(std::move(text));
+  }
+  return texts;
 }
 
 void ScanBinding::add_file_test(const duckdb::Expression& condition, const ColumnTerms& terms) {
@@ -139,6 +155,7 @@ void ScanBinding::read_only(ScanPlan rest, int64_t known_files) {
 
 std::shared_ptr<const ScanPlan> ScanBinding::plan() const {
   if (!plan_) plan_ = plan_anew(key_ids_);
+  has_been_planned_ = true;
   return plan_;
 }
 
@@ -160,11 +177,12 @@ std::shared_ptr<const ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stat
   ScanPlan plan = plan_files(source_.table, {source_.selected.snapshot, filter_, std::move(stats_of),
                                              source_.appended_after_snapshot_id});
   for (const FileTest& test : file_tests_) {
-    plan.counts.files_skipped_by_stats +=
-        static_cast<int64_t>(std::erase_if(plan.tasks, [&](const ScanTask& task) {
-          const std::optional<duckdb::Value> value = test.expression->value_in(task.file, metadata);
-          return value && !is_true(*value);
-        }));
+    const size_t skipped = std::erase_if(plan.tasks, [&](const ScanTask& task) {
+      const std::optional<duckdb::Value> value = test.expression->value_in(task.file, metadata);
+      return value && !is_true(*value);
+    });
+    plan.counts.files_skipped_by_stats += static_cast<int64_t>(skipped);
+    test.has_skipped_a_file = skipped > 0;
   }
   return std::make_shared<const ScanPlan>(std::move(plan));
 }

@@ -34,6 +34,12 @@ class ScanBinding : public duckdb::TableFunctionData {
   void push_down(duckdb::ClientContext& context, const duckdb::LogicalGet& get,
                  duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions);
 
+  /// Not before the optimiser has been at the scan.
+  bool has_been_planned() const { return has_been_planned_; }
+
+  /// As SQL: the conditions that no filter says anything of, and that ruled out no file in another way.
+  std::vector<std::string> conditions_that_cannot_prune() const;
+
   /// Cheapest before it is first planned.
   void keep_statistics_of(const std::vector<int32_t>& field_ids);
 
@@ -63,6 +69,7 @@ class ScanBinding : public duckdb::TableFunctionData {
   struct FileTest {
     std::shared_ptr<const duckdb::Expression> condition;
     std::shared_ptr<FileExpression> expression;
+    mutable bool has_skipped_a_file = false;
   };
 
   void add_file_test(const duckdb::Expression& condition, const ColumnTerms& terms);
@@ -74,6 +81,7 @@ class ScanBinding : public duckdb::TableFunctionData {
   duckdb::TableCatalogEntry* entry_;
   Filter filter_;
   std::vector<FileTest> file_tests_;
+  std::vector<std::shared_ptr<const duckdb::Expression>> untranslated_;
   // The query's columns that could be keys of a join. The plan keeps their statistics.
   std::vector<int32_t> key_ids_;
   // And those of these.
@@ -83,6 +91,7 @@ class ScanBinding : public duckdb::TableFunctionData {
   // Filled while the query is optimised, which one thread does.
   mutable std::optional<std::map<int32_t, int64_t>> recorded_distinct_;
   mutable std::shared_ptr<const ScanPlan> plan_;
+  mutable bool has_been_planned_ = false;
 };
 
 }  // namespace bergy::sql

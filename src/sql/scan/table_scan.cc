@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "bergy/engine/catalogs.h"
+#include "bergy/spec/schemas.h"
 #include "sql/binding/database.h"
 #include "sql/errors.h"
 #include "sql/planning/plan_rules.h"
@@ -44,14 +45,26 @@ struct ThreadState : duckdb::LocalTableFunctionState {
   duckdb::vector<duckdb::idx_t> output_columns;
 };
 
+/// DuckDB's vectors cannot hold one.
+void refuse_empty_structs(const std::vector<Field>& columns) {
+  for_each_field(columns, [](const Field& field) {
+    if (field.type.kind() != TypeKind::kStruct || !field.type.fields().empty()) return;
+    throw UnsupportedError(formatted(
+        "SQL cannot read '{}', a struct that has no fields; add a field to it, or select other columns",
+        field.name));
+  });
+}
+
 unique_ptr<duckdb::GlobalTableFunctionState> start(ClientContext& context,
                                                    duckdb::TableFunctionInitInput& input) {
   duckdb::Value reader;
   context.TryGetCurrentSetting(kReaderSetting, reader);
   const QueryScope scope(context);
   return guarded([&] {
-    return duckdb::make_uniq<ScanRun>(context, input.bind_data->Cast<ScanBinding>(), input,
-                                      parse_reader_choice(reader));
+    auto run = duckdb::make_uniq<ScanRun>(context, input.bind_data->Cast<ScanBinding>(), input,
+                                          parse_reader_choice(reader));
+    refuse_empty_structs(run->request().columns);
+    return run;
   });
 }
 
@@ -89,9 +102,18 @@ duckdb::InsertionOrderPreservingMap<std::string> describe(duckdb::TableFunctionT
   const auto& binding = input.bind_data->Cast<ScanBinding>();
   duckdb::InsertionOrderPreservingMap<std::string> lines;
   lines["Table"] = binding.source().table.name;
+  // EXPLAIN also describes the query before it is optimised. A plan made then would lack its filter.
+  if (!binding.has_been_planned()) return lines;
+  const std::shared_ptr<const ScanPlan> plan = guarded([&] { return binding.plan(); });
+  const int64_t to_read = std::ssize(plan->tasks);
   if (!binding.filter().is_always()) {
     lines["Pruned by"] = to_string(binding.filter(), *binding.source().selected.schema);
+    if (to_read > 0 && to_read + binding.known_files() >= plan->counts.files)
+      lines["Pruned no file"] = "by its partition and bounds, each may have a match";
   }
+  if (const std::vector<std::string> conditions = binding.conditions_that_cannot_prune(); !conditions.empty())
+    lines["Cannot prune by"] = join(conditions, "\n");
+  lines["Files to read"] = formatted("{} of {}", to_read, std::max(plan->counts.files, to_read));
   if (binding.known_files() > 0) lines["Files known from manifests"] = std::to_string(binding.known_files());
   return lines;
 }

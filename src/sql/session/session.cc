@@ -91,8 +91,7 @@ class Session::Impl {
     Context context{workspace, engine, source_text(tokens)};
     const auto run_command = [&]<typename Kind>(const Kind& statement) -> Outcome {
       if constexpr (std::is_same_v<Kind, Native>) {
-        // With these blank lines, the lines in DuckDB's messages are the script's.
-        engine.run(std::string(std::max(line, 1) - 1, '\n') + engine.translate(statement.tokens), handler);
+        engine.run_as_typed(statement.tokens, line, handler);
         return {};
       } else if constexpr (std::is_same_v<Kind, Set>) {
         workspace.settings().set(statement.name, statement.value);

@@ -2,7 +2,6 @@
 
 #include "base/formatted.h"
 #include "base/properties.h"
-#include "base/runtime/warnings.h"
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/value_text.h"
@@ -70,8 +69,11 @@ WriteOptions Settings::write_options(const TableState& table, const std::string&
 void Settings::stage_for_audit(const TableState& table, WriteOptions& options) const {
   if (wap_branch_.empty() && wap_id_.empty()) return;
   if (!audits_writes(table)) {
-    warn(formatted("{} does not have write.wap.enabled = true, so this write is not staged", table.name));
-    return;
+    // Spark writes to `main` here, and so publishes rows that were meant to wait for an audit.
+    throw InvalidInputError(
+        formatted("cannot stage this write for audit, since {0} does not have write.wap.enabled = true. Set "
+                  "that property, or RESET {1} to publish the write at once",
+                  table.name, wap_branch_.empty() ? kWapId : kWapBranch));
   }
   if (!wap_branch_.empty() && !wap_id_.empty()) {
     throw InvalidInputError(formatted("{} and {} are both set; RESET one", kWapBranch, kWapId));

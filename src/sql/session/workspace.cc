@@ -152,13 +152,39 @@ void Workspace::throw_no_such_table(const Name& name) {
   throw NotFoundError(formatted("table {} did not exist when the statement began", table.to_string()));
 }
 
+std::vector<std::string> Workspace::namesakes_of(const Identifier& name) const {
+  // Each costs a remote catalog a few requests.
+  constexpr size_t kMostNamespaces = 40;
+  std::vector<std::string> found;
+  std::vector<Namespace> places = unless_forbidden([&] { return catalog_.list_namespaces({}); });
+  for (size_t i = 0; i < std::min(places.size(), kMostNamespaces); ++i) {
+    const Identifier other(places[i], name.name);
+    if (sees_table(other) || sees_view(other)) found.push_back(other.to_string());
+    for (Namespace& child : unless_forbidden([&] { return catalog_.list_namespaces(other.parent); }))
+      places.push_back(std::move(child));
+  }
+  return found;
+}
+
+Transaction Workspace::begin_on(const Identifier& name) {
+  try {
+    return catalogs_.begin_at_moment(name, statement_words_);
+  } catch (const NotFoundError&) {
+    const bool is_missing = catalogs_.owner_of(name.parent) == catalogs_.current_name() && !sees_table(name);
+    const std::vector<std::string> namesakes = is_missing ? namesakes_of(name) : std::vector<std::string>();
+    if (namesakes.empty()) throw;
+    throw NotFoundError(
+        formatted("table {} does not exist; did you mean {}?", name.to_string(), join(namesakes, " or ")));
+  }
+}
+
 Transaction& Workspace::open(const Identifier& name) {
   auto found = tables_.find(name);
   if (found == tables_.end()) {
     if (!catalog_.table_exists(name) && sees_view(name)) {
       throw InvalidInputError(formatted("{} is a view, not a table", name.to_string()));
     }
-    Transaction transaction = catalogs_.begin_at_moment(name, statement_words_);
+    Transaction transaction = begin_on(name);
     if (!in_transaction_) stand_alone(transaction);
     found = tables_.emplace(name, std::make_unique<Transaction>(std::move(transaction))).first;
   }

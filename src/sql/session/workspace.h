@@ -89,6 +89,9 @@ class Workspace {
 
  private:
   Name without_catalog(Name name) const;
+  /// The tables and views of that name in the current catalog's other namespaces.
+  std::vector<std::string> namesakes_of(const Identifier& name) const;
+  Transaction begin_on(const Identifier& name);
   Transaction& open(const Identifier& name);
   void require_only_change(const Identifier& name);
 
