@@ -2,9 +2,11 @@
 
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <set>
 
 #include "base/formatted.h"
+#include "base/runtime/warnings.h"
 #include "base/text.h"
 #include "bergy/engine/configuration.h"
 #include "bergy/engine/namespaces.h"
@@ -43,6 +45,19 @@ void require_in_database(const CatalogOptions& options, const CatalogConfigurati
       "no catalog called {0} is configured, or in {1}; there are {2}. To start one in that file, give "
       "--catalog sqlite:{1} --catalog {0}",
       options.name, database->file, join(std::vector(names.begin(), names.end()), ", ")));
+}
+
+/// An application's database has tables, but none that bergy could show. A file that is missing is a new
+/// catalog, as for the target of a copy.
+void warn_unless_catalog(const std::string& name, const CatalogOptions& options) {
+  const std::optional<SqlCatalogDescription> database = describe_sql_catalog(options);
+  if (!database || !database->catalog_names.empty()) return;
+  if (std::error_code error; !database->file.empty() && !std::filesystem::exists(database->file, error))
+    return;
+  warn(formatted(
+      "the database of {} holds no Iceberg tables or namespaces. --attach reads an Iceberg catalog, "
+      "and not the database's own tables",
+      name));
 }
 
 }  // namespace
@@ -154,6 +169,7 @@ CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::
   std::map<std::string, Properties> properties = properties_by_catalog(flags);
   properties.erase("");
   std::map<std::string, CatalogOptions> all = CatalogConfiguration::load().catalogs;
+  std::set<std::string> attached;
   for (const auto& [name, uri] : parse_pairs("--attach", attachments)) {
     if (uri.find(':') == std::string::npos)
       throw UsageError(formatted("--attach takes a URI for {}, such as sqlite:FILE", name));
@@ -163,6 +179,7 @@ CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::
       throw UsageError(formatted("--attach cannot take the name {}, which the first catalog has", name));
     const std::string key = to_lower(name);
     all[key] = {.uri = uri, .properties = properties[key]};
+    attached.insert(key);
     properties.erase(key);
   }
   if (!properties.empty()) {
@@ -170,7 +187,12 @@ CatalogOpeners other_catalogs(const CatalogFlags& flags, const std::vector<std::
         formatted("--conf names the catalog {}, which no --attach adds", properties.begin()->first));
   }
   CatalogOpeners openers;
-  for (const auto& [name, options] : all) openers[name] = [options] { return open_catalog(options); };
+  for (const auto& [name, options] : all) {
+    openers[name] = [name, options, is_attached = attached.contains(name)] {
+      if (is_attached) warn_unless_catalog(name, options);
+      return open_catalog(options);
+    };
+  }
   return openers;
 }
 

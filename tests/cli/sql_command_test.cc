@@ -214,7 +214,7 @@ TEST_F(SqlCommand, WrongUsageIsStatusTwo) {
       {{"--warehouse", "w", "sql"}, "after the command"},
       {{"sql", "--nope"}, "--nope"},
       {{"sql", "-c", "SELECT 1", "-f", "x.sql"}, "excludes"},
-      {{"sql", "--format", "xml"}, "table, csv, json or jsonl"},
+      {{"sql", "--format", "xml"}, "table, vertical, csv, json or jsonl"},
       {{"sql", "--param", "id"}, "name=value"},
       {{"sql", "--param", "a=1", "--param", "a=2"}, "twice"},
       {{"sql", "--memory-limit", "lots"}, "--memory-limit"},

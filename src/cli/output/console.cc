@@ -22,6 +22,9 @@
 namespace bergy::cli {
 namespace {
 
+/// For a terminal that does not say.
+constexpr ScreenSize kUsualScreen{.columns = 80, .lines = 24};
+
 /// The options whose flag is not their own name with dashes.
 const std::map<std::string, std::string> kFlagOfOption = {
     {"types", "type"}, {"properties", "property"}, {"rename_keys", "rename-key"}};
@@ -66,17 +69,25 @@ std::string with_flags(std::string_view message) {
   return respell(message, {.option = flag, .tool = command});
 }
 
-void print_result(std::string_view text) {
+bool write_fully(int descriptor, std::string_view text) {
   while (!text.empty()) {
-    const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
+    const ssize_t written = write(descriptor, text.data(), text.size());
     const int error = written < 0 ? errno : 0;
-    if (error == EPIPE) note_interrupt(SIGPIPE);
-    if (error == EPIPE || (error == EINTR && is_interrupted()))
-      throw CancelledError("the output was cut short");
+    if (error == EPIPE) return false;
+    if (error == EINTR && is_interrupted()) throw CancelledError("the output was cut short");
     if (error != 0 && error != EINTR)
       throw IoError(formatted("cannot write the output: {}", std::strerror(error)));
     if (written > 0) text.remove_prefix(static_cast<size_t>(written));
   }
+  return true;
+}
+
+void print_result(std::string_view text) {
+  static const bool kIsOnTerminal = isatty(STDOUT_FILENO) != 0;
+  if (kIsOnTerminal) show_status("");
+  if (write_fully(STDOUT_FILENO, text)) return;
+  note_interrupt(SIGPIPE);
+  throw CancelledError("the output was cut short");
 }
 
 void print_note(std::string_view line) { write_to_stderr(with_flags(without_passwords(line)) + '\n', false); }
@@ -103,8 +114,13 @@ size_t terminal_width() {
       (terminal != nullptr && std::string_view(terminal) == "dumb")) {
     return 0;
   }
-  constexpr size_t kUsualWidth = 80;
-  return size.ws_col == 0 ? kUsualWidth : size.ws_col;
+  return size.ws_col == 0 ? kUsualScreen.columns : size.ws_col;
+}
+
+std::optional<ScreenSize> screen_size() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return size.ws_col == 0 || size.ws_row == 0 ? kUsualScreen : ScreenSize{size.ws_col, size.ws_row};
 }
 
 }  // namespace bergy::cli

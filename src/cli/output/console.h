@@ -28,6 +28,8 @@ std::string with_flags(std::string_view message);
 
 /// Writes to stdout. Throws IoError if it cannot, and CancelledError if the reader has gone.
 void print_result(std::string_view text);
+/// The same for any file or pipe. False if the pipe's reader has gone.
+bool write_fully(int descriptor, std::string_view text);
 /// Writes a line to stderr, in place of the status line if there is one. For any thread.
 void print_note(std::string_view line);
 /// Shows a line on stderr that the next one replaces; an empty one removes it. For terminals only.
@@ -39,5 +41,12 @@ int report_error(const std::exception& error, std::string_view source = "", std:
 
 /// The columns of the terminal on stderr, or 0 if there is none.
 size_t terminal_width();
+
+struct ScreenSize {
+  size_t columns = 0;
+  size_t lines = 0;
+};
+/// Of the terminal on stdout, if there is one.
+std::optional<ScreenSize> screen_size();
 
 }  // namespace bergy::cli

@@ -7,6 +7,7 @@
 #include <cwchar>
 
 #include "base/formatted.h"
+#include "base/text.h"
 
 namespace bergy::cli {
 
@@ -48,6 +49,17 @@ size_t display_width(std::string_view text) {
     width += columns < 0 ? 1 : static_cast<size_t>(columns);
   }
   return width;
+}
+
+std::string_view prefix_of_width(std::string_view text, size_t width) {
+  size_t end = 0;
+  for (size_t used = 0; end < text.size();) {
+    const std::string_view character = utf8_prefix(text.substr(end), 1);
+    used += display_width(character);
+    if (used > width) break;
+    end += character.size();
+  }
+  return text.substr(0, end);
 }
 
 std::wstring to_wide(std::string_view text) {

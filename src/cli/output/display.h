@@ -19,11 +19,13 @@ std::string describe_size(int64_t bytes);
 std::string printable(std::string_view text);
 /// The columns that printable UTF-8 takes on a terminal.
 size_t display_width(std::string_view text);
+/// As much of its start as takes no more than that many columns.
+std::string_view prefix_of_width(std::string_view text, size_t width);
 
 std::wstring to_wide(std::string_view text);
 std::string to_narrow(std::wstring_view text);
 
-/// Makes the three above work, whatever locale the user has. Call it before any thread starts.
+/// Makes the four above work, whatever locale the user has. Call it before any thread starts.
 void use_utf8();
 
 }  // namespace bergy::cli

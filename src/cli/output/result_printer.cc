@@ -6,9 +6,12 @@
 
 #include "base/formatted.h"
 #include "base/json.h"
+#include "cli/output/boxes.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
+#include "cli/output/screenful.h"
 #include "sql/results/lines.h"
+#include "sql/results/partial.h"
 
 namespace bergy::cli {
 namespace {
@@ -17,36 +20,46 @@ namespace {
 template <typename Handler>
 class ResultPrinter : public Handler {
  public:
-  void plan(const std::string& text) override { print_result(text.ends_with('\n') ? text : text + "\n"); }
+  explicit ResultPrinter(Destination& destination) : destination_(destination) {}
+
+  void plan(const std::string& text) override { write(text.ends_with('\n') ? text : text + "\n"); }
+
+ protected:
+  void write(std::string_view text) { destination_.write(text); }
+  const Destination& destination() const { return destination_; }
+
+ private:
+  Destination& destination_;
+};
+
+/// Prints every row, unless its reader leaves.
+class WholePrinter : public ResultPrinter<sql::PartialHandler> {
+ public:
+  using ResultPrinter::ResultPrinter;
+
+  Wanted wanted() const final { return destination().has_enough() ? Wanted::kNothing : Wanted::kRows; }
 };
 
 /// Boxes the rows. The first of them decide the widths; a longer value further down is never cut.
-class TablePrinter final : public ResultPrinter<sql::ResultHandler> {
+class TablePrinter final : public WholePrinter {
  public:
+  using WholePrinter::WholePrinter;
+
   void begin(const std::vector<sql::ResultColumn>& columns) override {
-    columns_ = columns;
-    widths_.resize(columns.size());
-    std::vector<std::string> names;
-    names.reserve(columns.size());
-    for (const sql::ResultColumn& column : columns) names.push_back(printable(column.name));
-    hold(std::move(names));
+    for (const sql::ResultColumn& column : columns) box_.columns.push_back({0, column.is_numeric});
+    hold(names_of(columns));
   }
 
   void rows(std::vector<sql::Row> rows) override {
-    for (const sql::Row& row : rows) {
-      std::vector<std::string> cells;
-      cells.reserve(row.size());
-      for (const std::optional<std::string>& cell : row) cells.push_back(cell ? printable(*cell) : "NULL");
-      hold(std::move(cells));
-      ++row_count_;
-    }
+    for (const sql::Row& row : rows) hold(cells_of(row));
+    row_count_ += std::ssize(rows);
     if (row_count_ >= kRowsThatDecideWidths) flush();
   }
 
   void finish() {
-    if (columns_.empty()) return;
+    if (box_.columns.empty()) return;
     flush();
-    print_result(rule("└", "┴", "┘") + count_of(row_count_, "row") + "\n");
+    write(box_.bottom() + count_of(row_count_, "row") + "\n");
   }
 
  private:
@@ -54,50 +67,103 @@ class TablePrinter final : public ResultPrinter<sql::ResultHandler> {
   /// A value longer than this sticks out, rather than widening every row.
   static constexpr size_t kWidestColumn = 200;
 
-  void hold(std::vector<std::string> cells) {
+  void hold(Cells cells) {
     for (size_t i = 0; i < cells.size() && !has_header_; ++i) {
-      widths_[i] = std::max(widths_[i], std::min(display_width(cells[i]), kWidestColumn));
+      size_t& width = box_.columns[i].width;
+      width = std::max(width, std::min(display_width(cells[i]), kWidestColumn));
     }
     held_.push_back(std::move(cells));
   }
 
   void flush() {
-    std::string text = has_header_ ? "" : rule("┌", "┬", "┐");
-    for (const std::vector<std::string>& cells : held_) {
-      text += line(cells);
-      if (!std::exchange(has_header_, true) && row_count_ > 0) text += rule("├", "┼", "┤");
+    std::string text = has_header_ ? "" : box_.top();
+    for (const Cells& cells : held_) {
+      text += box_.line(cells);
+      if (!std::exchange(has_header_, true) && row_count_ > 0) text += box_.below_names();
     }
     held_.clear();
-    print_result(text);
+    write(text);
   }
 
-  std::string line(const std::vector<std::string>& cells) const {
-    std::string text;
-    for (size_t i = 0; i < cells.size(); ++i) {
-      const std::string padding(widths_[i] - std::min(widths_[i], display_width(cells[i])), ' ');
-      text.append("│ ").append(columns_[i].is_numeric ? padding + cells[i] : cells[i] + padding).append(" ");
-    }
-    return text + "│\n";
-  }
-
-  std::string rule(std::string_view left, std::string_view middle, std::string_view right) const {
-    std::string text;
-    for (size_t i = 0; i < widths_.size(); ++i) {
-      text += i == 0 ? left : middle;
-      for (size_t n = 0; n < widths_[i] + 2; ++n) text += "─";
-    }
-    return text.append(right).append("\n");
-  }
-
-  std::vector<sql::ResultColumn> columns_;
-  std::vector<size_t> widths_;
-  std::vector<std::vector<std::string>> held_;
+  Box box_;
+  std::vector<Cells> held_;
   int64_t row_count_ = 0;
   bool has_header_ = false;
 };
 
+class VerticalPrinter final : public WholePrinter {
+ public:
+  using WholePrinter::WholePrinter;
+
+  void begin(const std::vector<sql::ResultColumn>& columns) override { names_ = names_of(columns); }
+
+  void rows(std::vector<sql::Row> rows) override {
+    std::string text;
+    for (const sql::Row& row : rows) text += vertical_row(names_, cells_of(row), ++row_count_);
+    write(text);
+  }
+
+  void finish() {
+    if (!names_.empty()) write(count_of(row_count_, "row") + "\n");
+  }
+
+ private:
+  Cells names_;
+  int64_t row_count_ = 0;
+};
+
+/// Shows a screenful as soon as it has one, and then only counts.
+class ScreenPrinter final : public ResultPrinter<sql::PartialHandler> {
+ public:
+  ScreenPrinter(Destination& terminal, ScreenSize screen, const Presentation& presentation)
+      : ResultPrinter(terminal), screen_(screen), presentation_(presentation) {}
+
+  void begin(const std::vector<sql::ResultColumn>& columns) override { columns_ = columns; }
+  Wanted wanted() const override { return shown_ ? Wanted::kCount : Wanted::kRows; }
+  void count(int64_t rows) override { row_count_ += rows; }
+
+  void rows(std::vector<sql::Row> rows) override {
+    for (size_t i = 0; i < rows.size() && first_rows_.size() < most_rows_on(screen_); ++i)
+      first_rows_.push_back(cells_of(rows[i]));
+    row_count_ += std::ssize(rows);
+    if (row_count_ > std::ssize(first_rows_)) show();
+  }
+
+  void finish() {
+    if (columns_.empty()) return;
+    const Screenful& shown = show();
+    const bool lacks_rows = std::cmp_less(shown.rows, row_count_);
+    const bool lacks_columns = shown.columns < columns_.size();
+    std::string summary = count_of(row_count_, "row");
+    if (lacks_rows) summary += formatted(" ({} shown)", shown.rows);
+    if (lacks_columns)
+      summary += formatted(", {} ({} shown)", count_of(std::ssize(columns_), "column"), shown.columns);
+    write(summary + "\n");
+    if (lacks_rows || lacks_columns || shown.has_cut_values) print_note(presentation_.way_to_more);
+  }
+
+ private:
+  const Screenful& show() {
+    if (shown_) return *shown_;
+    shown_ = presentation_.format == OutputFormat::kVertical
+                 ? fit_vertically(columns_, first_rows_, screen_)
+                 : fit_table(columns_, first_rows_, row_count_ == std::ssize(first_rows_), screen_);
+    write(shown_->text);
+    return *shown_;
+  }
+
+  ScreenSize screen_;
+  const Presentation& presentation_;
+  std::vector<sql::ResultColumn> columns_;
+  std::vector<Cells> first_rows_;
+  int64_t row_count_ = 0;
+  std::optional<Screenful> shown_;
+};
+
 class CsvPrinter final : public ResultPrinter<sql::LineHandler> {
  public:
+  using ResultPrinter::ResultPrinter;
+
   void begin(const std::vector<sql::ResultColumn>& columns) override {
     sql::Row names;
     for (const sql::ResultColumn& column : columns) {
@@ -108,7 +174,7 @@ class CsvPrinter final : public ResultPrinter<sql::LineHandler> {
   }
 
   const sql::LineLayout& layout() const override { return layout_; }
-  void lines(std::string_view text) override { print_result(text); }
+  void lines(std::string_view text) override { write(text); }
   void finish() {}
 
  private:
@@ -118,7 +184,8 @@ class CsvPrinter final : public ResultPrinter<sql::LineHandler> {
 /// An object a line, bare or in one array.
 class JsonPrinter final : public ResultPrinter<sql::LineHandler> {
  public:
-  explicit JsonPrinter(bool is_array) : is_array_(is_array), layout_{.after_row = is_array ? "}" : "}\n"} {}
+  JsonPrinter(Destination& destination, bool is_array)
+      : ResultPrinter(destination), is_array_(is_array), layout_{.after_row = is_array ? "}" : "}\n"} {}
 
   sql::CellFormat cell_format() const override { return sql::CellFormat::kJson; }
 
@@ -142,14 +209,14 @@ class JsonPrinter final : public ResultPrinter<sql::LineHandler> {
   void lines(std::string_view text) override {
     if (is_array_ && !std::exchange(has_rows_, true)) {
       // In place of the comma before the first row.
-      print_result("[");
+      write("[");
       text.remove_prefix(1);
     }
-    print_result(text);
+    write(text);
   }
 
   void finish() {
-    if (is_array_ && !layout_.before_cells.empty()) print_result(has_rows_ ? "\n]\n" : "[]\n");
+    if (is_array_ && !layout_.before_cells.empty()) write(has_rows_ ? "\n]\n" : "[]\n");
   }
 
  private:
@@ -162,23 +229,37 @@ class JsonPrinter final : public ResultPrinter<sql::LineHandler> {
 
 std::optional<OutputFormat> parse_output_format(std::string_view name) {
   if (name == "table") return OutputFormat::kTable;
+  if (name == "vertical") return OutputFormat::kVertical;
   if (name == "csv") return OutputFormat::kCsv;
   if (name == "json") return OutputFormat::kJson;
   if (name == "jsonl") return OutputFormat::kJsonLines;
   return std::nullopt;
 }
 
-void run_statement(sql::Session& session, const sql::Statement& statement, OutputFormat format,
+void run_statement(sql::Session& session, const sql::Statement& statement, const Presentation& presentation,
                    const sql::Parameters& parameters) {
+  const OutputFormat format = presentation.format;
+  const bool is_for_people = format == OutputFormat::kTable || format == OutputFormat::kVertical;
+  const std::optional<ScreenSize> screen =
+      is_for_people && presentation.file == nullptr ? screen_size() : std::nullopt;
+  StandardOutput standard_output;
+  Pager pager(presentation.pager);
   const auto run = [&](auto printer) {
     const std::string outcome = session.execute(statement, printer, parameters);
     // After a failure, a table or a JSON array stays open.
     printer.finish();
+    pager.finish();
     if (!outcome.empty()) print_note(outcome);
   };
-  if (format == OutputFormat::kTable) return run(TablePrinter());
-  if (format == OutputFormat::kCsv) return run(CsvPrinter());
-  run(JsonPrinter(format == OutputFormat::kJson));
+  if (screen && presentation.pager.empty() && presentation.cuts)
+    return run(ScreenPrinter(standard_output, *screen, presentation));
+
+  Destination* destination = presentation.file != nullptr ? presentation.file : &standard_output;
+  if (screen && !presentation.pager.empty()) destination = &pager;
+  if (format == OutputFormat::kTable) return run(TablePrinter(*destination));
+  if (format == OutputFormat::kVertical) return run(VerticalPrinter(*destination));
+  if (format == OutputFormat::kCsv) return run(CsvPrinter(*destination));
+  run(JsonPrinter(*destination, format == OutputFormat::kJson));
 }
 
 }  // namespace bergy::cli

@@ -1,15 +1,19 @@
 #include "cli/shell/shell.h"
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/errors.h"
 #include "cli/interrupt.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 #include "cli/shell/line_editor.h"
+#include "cli/shell/script_file.h"
+#include "sql/session/workspace.h"
 
 namespace bergy::cli {
 namespace {
@@ -19,8 +23,14 @@ constexpr std::string_view kHelp =
 
   SHOW TABLES;      DESCRIBE orders;      SELECT * FROM orders.snapshots;
 
-  .format table|csv|json|jsonl   how results are printed
+  .schema [NAME]                 the CREATE statement of a table or view, or of each in a namespace
   .tree TABLE                    the table's files
+  .format FORMAT                 table, vertical, csv, json or jsonl
+  .cut on|off                    whether a result is cut to a screenful
+  .pager on|off|COMMAND          whether whole results go to a pager, and to which
+  .output [FILE]                 send results to this file; with no name, to the terminal again
+  .read FILE                     run the statements in this file
+  .timer on|off                  say how long each statement takes, and not only a slow one
   .quit                          leave, as does Ctrl-D
 
   Tab completes, Up and Down go through lines and history, and Ctrl-R searches history.
@@ -45,6 +55,53 @@ std::string as_shell_command(std::string_view text) {
   return text.starts_with('.') ? std::string(text) : "";
 }
 
+bool is_switched_on(std::string_view command, const std::string& argument) {
+  if (argument != "on" && argument != "off") throw UsageError(formatted("{} takes on or off", command));
+  return argument == "on";
+}
+
+/// The whole argument is the name, so it needs no quotes, but may have them.
+std::string file_named(const std::string& argument) {
+  const bool is_quoted = argument.size() >= 2 && argument.front() == argument.back() &&
+                         (argument.front() == '\'' || argument.front() == '"');
+  return is_quoted ? argument.substr(1, argument.size() - 2) : argument;
+}
+
+/// Keeps the line ends, but nothing else that a terminal would obey.
+std::string lines_to_show(const std::string& text) {
+  std::vector<std::string> lines = split(text, '\n');
+  for (std::string& line : lines) {
+    std::vector<std::string> parts = split(line, '\t');
+    for (std::string& part : parts) part = printable(part);
+    line = join(parts, "\t");
+  }
+  return std::string(trim(join(lines, "\n")));
+}
+
+/// The tables and then the views of each namespace, or else the one that has the name. It throws for a name
+/// that is neither, since a statement that did so would fail the session's transaction.
+std::vector<Identifier> relations_named(sql::Workspace& workspace, const std::string& text) {
+  std::vector<Namespace> places;
+  if (text.empty()) {
+    places = workspace.namespaces_below({});
+  } else {
+    const Identifier name = workspace.table_named(Namespace(text).levels);
+    if (workspace.sees_table(name) || workspace.sees_view(name)) return {name};
+    const Namespace parent = workspace.namespace_named(Namespace(text).levels);
+    if (!workspace.sees_namespace(parent)) workspace.throw_no_such_table(Namespace(text).levels);
+    places = workspace.namespaces_below(parent);
+    places.insert(places.begin(), parent);
+  }
+  std::vector<Identifier> names;
+  for (const Namespace& place : places) {
+    std::ranges::copy(unless_forbidden([&] { return workspace.list_tables(place); }),
+                      std::back_inserter(names));
+    std::ranges::copy(unless_forbidden([&] { return workspace.catalog().list_views(place); }),
+                      std::back_inserter(names));
+  }
+  return names;
+}
+
 struct FirstRow final : sql::ResultHandler {
   void begin(const std::vector<sql::ResultColumn>& /*columns*/) override {}
   void rows(std::vector<sql::Row> rows) override {
@@ -57,8 +114,13 @@ struct FirstRow final : sql::ResultHandler {
 
 class Shell {
  public:
-  Shell(sql::Session& session, NameScope scope, OutputFormat format, const sql::Parameters& parameters)
-      : session_(session), scope_(std::move(scope)), format_(format), parameters_(parameters) {}
+  Shell(sql::Session& session, NameScope scope, Presentation presentation, const sql::Parameters& parameters)
+      : session_(session),
+        scope_(std::move(scope)),
+        presentation_(std::move(presentation)),
+        parameters_(parameters) {
+    presentation_.way_to_more = "To see more: .pager on, .format vertical or .cut off";
+  }
 
   void run() {
     LineEditor editor({
@@ -98,48 +160,110 @@ class Shell {
       execute_command(command);
       return;
     }
-    for (sql::Statement& statement : sql::split_script(text)) {
-      if (is_interrupted()) return;
-      statement.line = 0;
+    std::vector<sql::Statement> statements = sql::split_script(text);
+    for (sql::Statement& statement : statements) statement.line = 0;
+    execute_all(statements);
+  }
+
+  void execute_all(const std::vector<sql::Statement>& statements) {
+    for (const sql::Statement& statement : statements) {
+      if (is_interrupted()) throw CancelledError("the statements that were left were cancelled");
       const auto start = std::chrono::steady_clock::now();
-      run_statement(session_, statement, format_, parameters_);
+      run_statement(session_, statement, presentation_, parameters_);
       const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-      if (took.count() >= 1) print_note(formatted("took {:.1f} s", took.count()));
+      if (times_all_) {
+        print_note(formatted("took {:.3f} s", took.count()));
+      } else if (took.count() >= 1 && presentation_.pager.empty()) {  // With a pager, most of it is reading.
+        print_note(formatted("took {:.1f} s", took.count()));
+      }
     }
   }
 
   void execute_command(std::string_view command) {
-    const std::string_view name = command.substr(0, command.find(' '));
+    const std::string_view name = command.substr(0, command.find_first_of(" \t"));
     const std::string argument(trim(command.substr(name.size())));
     if (name == ".help") {
       print_result(kHelp);
     } else if (name == ".format") {
       const std::optional<OutputFormat> format = parse_output_format(argument);
-      if (!format) throw UsageError(".format takes table, csv, json or jsonl");
-      format_ = *format;
+      if (!format) throw UsageError(formatted(".format takes {}", kOutputFormatNames));
+      presentation_.format = *format;
+    } else if (name == ".cut") {
+      presentation_.cuts = is_switched_on(name, argument);
+    } else if (name == ".timer") {
+      times_all_ = is_switched_on(name, argument);
+    } else if (name == ".pager") {
+      if (argument.empty()) throw UsageError(".pager takes on, off or a command");
+      presentation_.pager = argument == "off" ? "" : (argument == "on" ? usual_pager() : argument);
+    } else if (name == ".output") {
+      file_ = argument.empty() ? nullptr : std::make_unique<FileOutput>(file_named(argument));
+      presentation_.file = file_.get();
+    } else if (name == ".read") {
+      read(file_named(argument));
+    } else if (name == ".schema") {
+      print_definitions(argument);
     } else if (name == ".tree") {
       if (argument.empty()) throw UsageError(".tree takes the name of a table");
-      FirstRow current;
-      session_.execute({"SHOW CURRENT NAMESPACE"}, current);
-      scope_.current_catalog = current.cells.at(0).value_or("");
-      scope_.current_namespace = current.cells.at(1).value_or("");
-      print_tree(scope_, argument, {});
+      print_tree(current_scope(), argument, {});
     } else {
       throw UsageError(formatted("there is no command {}; .help lists them", name));
     }
   }
 
+  /// As a script, but a transaction that it leaves open stays so.
+  void read(const std::string& path) {
+    if (path.empty() || path == "-") throw UsageError(".read takes the name of a file");
+    const std::vector<sql::Statement> statements = sql::split_script(read_script(path));
+    session_.announce(statements, parameters_);
+    try {
+      execute_all(statements);
+    } catch (const Error& error) {
+      report_error(error, path);
+    }
+    session_.announce({});
+  }
+
+  /// Of the table or view with that name, or of all at any depth of the namespace; with no name, of all.
+  void print_definitions(const std::string& text) {
+    std::string script;
+    for (const Identifier& name : relations_named(*current_scope().open(), text)) {
+      sql::Name parts = name.parent.levels;
+      parts.push_back(name.name);
+      std::string quoted;
+      for (const std::string& part : parts) quoted += (quoted.empty() ? "" : ".") + sql::quote_name(part);
+      script += lines_to_show(first_row_of("SHOW CREATE TABLE " + quoted).at(0).value_or("")) + ";\n\n";
+    }
+    if (script.empty()) return print_note("there are no tables or views");
+    script.pop_back();
+    file_ ? file_->write(script) : print_result(script);
+  }
+
+  sql::Row first_row_of(const std::string& statement) {
+    FirstRow row;
+    session_.execute({statement}, row);
+    return std::move(row.cells);
+  }
+
+  const NameScope& current_scope() {
+    const sql::Row current = first_row_of("SHOW CURRENT NAMESPACE");
+    scope_.current_catalog = current.at(0).value_or("");
+    scope_.current_namespace = current.at(1).value_or("");
+    return scope_;
+  }
+
   sql::Session& session_;
   NameScope scope_;
-  OutputFormat format_;
+  Presentation presentation_;
   const sql::Parameters& parameters_;
+  std::unique_ptr<FileOutput> file_;
+  bool times_all_ = false;
 };
 
 }  // namespace
 
-void run_shell(sql::Session& session, NameScope scope, OutputFormat format,
+void run_shell(sql::Session& session, NameScope scope, Presentation presentation,
                const sql::Parameters& parameters) {
-  Shell(session, std::move(scope), format, parameters).run();
+  Shell(session, std::move(scope), std::move(presentation), parameters).run();
 }
 
 }  // namespace bergy::cli

@@ -8,7 +8,7 @@
 namespace bergy::cli {
 
 /// Reads and runs statements until the user leaves. An error is printed, and ends nothing.
-void run_shell(sql::Session& session, NameScope scope, OutputFormat format,
+void run_shell(sql::Session& session, NameScope scope, Presentation presentation,
                const sql::Parameters& parameters);
 
 }  // namespace bergy::cli

@@ -201,17 +201,23 @@ void run_tree(const TreeFlags& flags) {
              flags.options);
 }
 
+std::unique_ptr<sql::Workspace> NameScope::open() const {
+  auto workspace = std::make_unique<sql::Workspace>(first_catalog, other_catalogs);
+  if (!current_catalog.empty()) {
+    workspace->catalogs().make_current(current_catalog);
+    workspace->use(current_namespace);
+  }
+  return workspace;
+}
+
 void print_tree(const NameScope& scope, const std::string& table_name, const TreeOptions& options) {
   parse_table_name(table_name);  // For its error.
-  sql::Workspace workspace(scope.first_catalog, scope.other_catalogs);
-  CatalogSet& catalogs = workspace.catalogs();
-  const std::string first = catalogs.current_name();
-  if (!scope.current_catalog.empty()) {
-    catalogs.make_current(scope.current_catalog);
-    workspace.use(scope.current_namespace);
-  }
-  Identifier name = workspace.table_named(Namespace(table_name).levels);
-  const TableState table = state_of(workspace.catalog().load_table(name));
+  const std::string first =
+      sql::Workspace(scope.first_catalog, scope.other_catalogs).catalogs().current_name();
+  const std::unique_ptr<sql::Workspace> workspace = scope.open();
+  const CatalogSet& catalogs = workspace->catalogs();
+  Identifier name = workspace->table_named(Namespace(table_name).levels);
+  const TableState table = state_of(workspace->catalog().load_table(name));
   const std::string owner = catalogs.owner_of(name.parent);
   if (owner != catalogs.current_name()) name.parent.levels.erase(name.parent.levels.begin());
   const Node root{.title = formatted("catalog {}, table {}",

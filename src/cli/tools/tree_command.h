@@ -1,9 +1,14 @@
 // Runs `bergy tree`, which draws a table's files from the catalog down to the data.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "cli/flags.h"
+
+namespace bergy::sql {
+class Workspace;
+}
 
 namespace bergy::cli {
 
@@ -29,6 +34,9 @@ struct NameScope {
   /// What USE has chosen; empty for the first catalog and its namespace `default`.
   std::string current_catalog;
   std::string current_namespace;
+
+  /// A workspace of its own, which sees no open transaction's changes.
+  std::unique_ptr<sql::Workspace> open() const;
 };
 
 void run_tree(const TreeFlags& flags);
