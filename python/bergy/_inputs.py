@@ -48,6 +48,27 @@ def to_stream(rows: Any, target: Callable[[], Schema] = Schema) -> _native.Strea
     )
 
 
+def schema_of(source: Any, format_version: int) -> Schema:
+    """From a schema, ours or Arrow's, or from the columns of anyone's rows, which are left unread."""
+    if isinstance(source, Schema) or hasattr(source, "__arrow_c_schema__"):
+        return Schema._of(source, format_version)
+    if is_instance(source, "dask.dataframe", "DataFrame"):
+        source = source._meta_nonempty
+    elif is_instance(source, "polars", "LazyFrame"):
+        source = source.clear().collect()
+    elif is_instance(source, "duckdb", "DuckDBPyRelation"):
+        source = source.limit(0)
+    elif is_instance(source, "pyarrow", "RecordBatchReader"):
+        return Schema._of(source.schema, format_version)
+    elif not (
+        isinstance(source, list | Mapping)
+        or hasattr(source, "__arrow_c_stream__")
+        or is_instance(source, "pandas", "DataFrame")
+    ):
+        raise InvalidInputError(f"a {type(source).__name__} is not a bergy or an Arrow schema, nor a frame")
+    return Schema._of(to_stream(source), format_version)
+
+
 def _stream_of(rows: Any) -> _native.Stream:
     return _native.Stream.from_capsule(rows.__arrow_c_stream__())
 

@@ -14,8 +14,6 @@ from bergy.types import IcebergType, ListType, MapType, NestedField, PrimitiveTy
 
 Json = dict[str, Any]
 
-_SIMPLE = {kind._spelling: kind for kind in PrimitiveType.__subclasses__() if kind._spelling}
-
 # The types whose values JSON holds as text. Python has no type for nanoseconds, which stay text.
 _FROM_TEXT: dict[type, Callable[[str], Any]] = {
     types.FloatType: float,
@@ -33,29 +31,13 @@ _FROM_TEXT: dict[type, Callable[[str], Any]] = {
 
 def type_from_json(json: Json | str) -> IcebergType:
     if isinstance(json, str):
-        return _parse_primitive(json)
+        return types._parse_primitive(json)
     if json["type"] == "list":
         return ListType(json["element-id"], type_from_json(json["element"]), json["element-required"])
     if json["type"] == "map":
         key, value = type_from_json(json["key"]), type_from_json(json["value"])
         return MapType(json["key-id"], key, json["value-id"], value, json["value-required"])
     return StructType(*map(field_from_json, json["fields"]))
-
-
-def _parse_primitive(text: str) -> PrimitiveType:
-    if text in _SIMPLE:
-        return _SIMPLE[text]()
-    if text.startswith("fixed["):
-        return types.FixedType(int(text[6:-1]))
-    name, _, rest = text.partition("(")
-    arguments = [part.strip() for part in rest[:-1].rsplit(",", 1)] if rest else []
-    if name == "decimal":
-        return types.DecimalType(*map(int, arguments))
-    return (
-        types.GeographyType(*arguments)
-        if name == "geography"
-        else types.GeometryType(rest[:-1] or "OGC:CRS84")
-    )
 
 
 def field_from_json(json: Json) -> NestedField:
@@ -85,7 +67,7 @@ def type_to_json(kind: IcebergType) -> Json | str:
             json[field.name] = type_to_json(field.field_type)
             json |= {f"{field.name}-id": field.field_id, f"{field.name}-required": field.required}
         return json
-    if not isinstance(kind, PrimitiveType | str):
+    if not isinstance(kind, PrimitiveType):
         raise InvalidInputError(f"{kind!r} is not a type from bergy.types")
     return str(kind)
 

@@ -95,6 +95,10 @@ class TableAlreadyExistsError(AlreadyExistsError):
     """A table or a view has this name."""
 
 
+class ViewAlreadyExistsError(AlreadyExistsError):
+    """A table or a view has the name of the new view."""
+
+
 class NamespaceAlreadyExistsError(AlreadyExistsError):
     """A namespace has this name."""
 
@@ -103,6 +107,11 @@ class NamespaceNotEmptyError(InvalidInputError):
     """The namespace still holds tables, views or namespaces."""
 
 
+class NoSuchPropertyException(InvalidInputError):
+    """A catalog lacks a property that it needs."""
+
+
 CommitFailedException = ConflictError
+ValidationException = ConflictError
 CommitStateUnknownException = CommitUnknownError
 ValidationError = InvalidInputError

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,12 @@ from bergy import _native
 from bergy._optional import require
 from bergy._type_json import Json, field_from_json, field_to_json
 from bergy.exceptions import InvalidInputError
-from bergy.types import IcebergType, NestedField, StructType
+from bergy.types import IcebergType, ListType, MapType, NestedField, StructType, _pass_over
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-__all__ = ["Schema"]
+__all__ = ["Schema", "prune_columns"]
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -29,8 +30,13 @@ class Schema:
     identifier_field_ids: list[int]
 
     def __init__(
-        self, *fields: NestedField, schema_id: int = 0, identifier_field_ids: Iterable[int] = ()
+        self,
+        *fields: NestedField,
+        schema_id: int = 0,
+        identifier_field_ids: Iterable[int] = (),
+        **more: object,
     ) -> None:
+        _pass_over(self, more)
         vars(self).update(fields=fields, schema_id=schema_id, identifier_field_ids=list(identifier_field_ids))
 
     @property
@@ -121,6 +127,17 @@ class Schema:
             raise InvalidInputError(f"the schema has no field with the id {field_id}")
         return name
 
+    def _require_spelling(self, names: Iterable[str]) -> None:
+        """For `case_sensitive=True`. The library would overlook a difference in letter case."""
+        known = self.column_names
+        by_lower_case = {name.lower(): name for name in known}
+        for name in names:
+            if name.lower() in by_lower_case and name not in known:
+                raise InvalidInputError(
+                    f"there is no column '{name}', since case_sensitive is set; did you mean"
+                    f" '{by_lower_case[name.lower()]}'?"
+                )
+
     def _to_json(self) -> str:
         fields = [field_to_json(field) for field in self.fields]
         return json.dumps({"fields": fields, "identifier-field-ids": self.identifier_field_ids})
@@ -150,3 +167,26 @@ class Schema:
 
         text = _native.schema_from_capsule(schema.__arrow_c_schema__())
         return Schema._from_json(json.loads(text, object_hook=without_nanoseconds))
+
+
+def prune_columns(schema: Schema, selected: Collection[int], select_full_types: bool = True) -> Schema:
+    """The fields of these ids, and those around them. Without `select_full_types`, a struct has only chosen members."""
+
+    def members(fields: Iterable[NestedField]) -> list[NestedField]:
+        kinds = ((field, pruned(field)) for field in fields)
+        return [dataclasses.replace(field, field_type=kind) for field, kind in kinds if kind is not None]
+
+    def pruned(field: NestedField) -> IcebergType | None:
+        kind, is_selected = field.field_type, field.field_id in selected
+        if is_selected and (select_full_types or kind.is_primitive):
+            return kind
+        if isinstance(kind, StructType) and ((kept := members(kind.fields)) or is_selected):
+            return StructType(*kept)
+        if isinstance(kind, ListType) and (element := pruned(kind.element_field)):
+            return dataclasses.replace(kind, element_type=element)
+        if isinstance(kind, MapType) and (value := pruned(kind.value_field)):
+            return dataclasses.replace(kind, value_type=value)
+        return kind if isinstance(kind, MapType) and kind.key_id in selected else None
+
+    identifiers = [each for each in schema.identifier_field_ids if each in selected]
+    return Schema(*members(schema.fields), schema_id=schema.schema_id, identifier_field_ids=identifiers)

@@ -21,6 +21,10 @@ __all__ = [
 class Transform:
     """The base of all transforms."""
 
+    def __class_getitem__(cls, _: object) -> "type[Transform]":
+        """PyIceberg's is generic, so annotations say `Transform[Any, Any]`."""
+        return cls
+
     def __str__(self) -> str:
         return type(self).__name__.removesuffix("Transform").lower()
 

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import re
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
+
+from bergy import exceptions
 
 __all__ = [
     "BinaryType",
@@ -177,17 +182,78 @@ class GeographyType(PrimitiveType):
         return "geography" if self == GeographyType() else f"geography({self.crs}, {self.algorithm})"
 
 
-@dataclass(frozen=True)
+_SIMPLE = {kind._spelling: kind for kind in PrimitiveType.__subclasses__() if kind._spelling}
+
+
+def _parse_primitive(text: str) -> PrimitiveType:
+    """From the specification's spelling, or from PyIceberg's, which quotes the arguments of the spatial types."""
+    name, _, rest = re.sub(r"\[(\d+)\]$", r"(\1)", text.strip()).partition("(")
+    name, rest = name.strip().lower(), rest.removesuffix(")")
+    parts = [rest] if name == "geometry" else rest.rsplit(",", 1)
+    arguments = [re.sub(r"^(['\"])(.*)\1$", r"\2", part.strip()) for part in parts if part]
+    numbers = [int(each) for each in arguments if each.isdigit()]
+    match name:
+        case "geometry":
+            return GeometryType(*arguments)
+        case "geography":
+            return GeographyType(*arguments)
+        case "decimal" if len(numbers) == 2:
+            return DecimalType(*numbers)
+        case "fixed" if len(numbers) == len(arguments) == 1:
+            return FixedType(*numbers)
+    if name not in _SIMPLE or arguments:
+        raise exceptions.InvalidInputError(f"{text!r} is not a type; nested types come from bergy.types")
+    return _SIMPLE[name]()
+
+
+def _type_of(kind: IcebergType | str) -> IcebergType:
+    return _parse_primitive(kind) if isinstance(kind, str) else kind
+
+
+def _pass_over(owner: object, arguments: Mapping[str, object]) -> None:
+    """PyIceberg ignores the arguments that it does not know, so scripts have some. `type` only repeats the class."""
+    for name in arguments.keys() - {"type"}:
+        message = f"{type(owner).__name__} has no argument {name!r}, and ignores it"
+        warnings.warn(message, exceptions.Warning, stacklevel=3)
+
+
+@dataclass(frozen=True, init=False)
 class NestedField:
-    """A column, or a member of a nested type. Defaults need format version 3."""
+    """A column, or a member of a nested type. A primitive type may be text. Defaults need format version 3."""
 
     field_id: int
     name: str
     field_type: IcebergType
-    required: bool = False
-    doc: str | None = None
-    initial_default: Any = None
-    write_default: Any = None
+    required: bool
+    doc: str | None
+    initial_default: Any
+    write_default: Any
+
+    def __init__(
+        self,
+        field_id: int | None = None,
+        name: str | None = None,
+        field_type: IcebergType | str | None = None,
+        required: bool = False,
+        doc: str | None = None,
+        initial_default: Any = None,
+        write_default: Any = None,
+        **more: Any,
+    ) -> None:
+        """`id` and `type`, as JSON has them, do for `field_id` and `field_type`."""
+        field_id, field_type = more.pop("id", field_id), more.pop("type", field_type)
+        if field_id is None or name is None or field_type is None:
+            raise TypeError("NestedField needs a field_id, a name and a field_type")
+        _pass_over(self, more)
+        vars(self).update(
+            field_id=field_id,
+            name=name,
+            field_type=_type_of(field_type),
+            required=required,
+            doc=doc,
+            initial_default=initial_default,
+            write_default=write_default,
+        )
 
     @property
     def optional(self) -> bool:
@@ -206,7 +272,8 @@ class StructType(IcebergType):
 
     fields: tuple[NestedField, ...]
 
-    def __init__(self, *members: NestedField, fields: tuple[NestedField, ...] = ()) -> None:
+    def __init__(self, *members: NestedField, fields: tuple[NestedField, ...] = (), **more: object) -> None:
+        _pass_over(self, more)
         object.__setattr__(self, "fields", members + tuple(fields))
 
     def field(self, field_id: int) -> NestedField | None:
@@ -233,16 +300,17 @@ class ListType(IcebergType):
     def __init__(
         self,
         element_id: int,
-        element: IcebergType | None = None,
+        element: IcebergType | str | None = None,
         element_required: bool = True,
         *,
-        element_type: IcebergType | None = None,
+        element_type: IcebergType | str | None = None,
+        **more: object,
     ) -> None:
-        if (element is None) == (element_type is None):
+        given = [_type_of(kind) for kind in (element, element_type) if kind is not None]
+        if len(given) != 1:
             raise TypeError("ListType needs either element or element_type")
-        vars(self).update(
-            element_id=element_id, element_type=element or element_type, element_required=element_required
-        )
+        _pass_over(self, more)
+        vars(self).update(element_id=element_id, element_type=given[0], element_required=element_required)
 
     @property
     def element_field(self) -> NestedField:
@@ -255,7 +323,7 @@ class ListType(IcebergType):
         return f"list<{self.element_type}>"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class MapType(IcebergType):
     """Keys, which are never NULL, with a value each."""
 
@@ -263,7 +331,25 @@ class MapType(IcebergType):
     key_type: IcebergType
     value_id: int
     value_type: IcebergType
-    value_required: bool = True
+    value_required: bool
+
+    def __init__(
+        self,
+        key_id: int,
+        key_type: IcebergType | str,
+        value_id: int,
+        value_type: IcebergType | str,
+        value_required: bool = True,
+        **more: object,
+    ) -> None:
+        _pass_over(self, more)
+        vars(self).update(
+            key_id=key_id,
+            key_type=_type_of(key_type),
+            value_id=value_id,
+            value_type=_type_of(value_type),
+            value_required=value_required,
+        )
 
     @property
     def key_field(self) -> NestedField:

@@ -4,6 +4,7 @@
 #include "base/properties.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/configuration.h"
+#include "bergy/engine/registry.h"
 #include "native/handles.h"
 #include "native/values.h"
 
@@ -84,6 +85,24 @@ Version version_from_json(const Catalog& catalog, const Names& name, const std::
   return call([&] { return Version{state_for_worker(catalog, identifier_from(name), metadata)}; });
 }
 
+/// Each query is its SQL and its dialect.
+void create_view(Catalog& catalog, const Names& name, const std::string& schema,
+                 const std::vector<std::pair<std::string, std::string>>& queries,
+                 const Names& default_namespace, const std::string& default_catalog,
+                 const Properties& properties) {
+  ViewDefinition view{schema_from(schema), {}, Namespace(default_namespace), default_catalog, properties};
+  for (const auto& [sql, dialect] : queries) view.queries.push_back({sql, dialect});
+  call([&] { catalog.create_view(identifier_from(name), view); });
+}
+
+/// The location of its metadata file, and what that holds.
+std::pair<std::string, std::string> load_view(const Catalog& catalog, const Names& name) {
+  return call([&] {
+    const RecordedView view = load_recorded_view(catalog, identifier_from(name));
+    return std::pair(view.metadata_location, to_json(view.metadata));
+  });
+}
+
 /// Binds a method that takes the name of one table or view.
 template <auto kMethod>
 auto by_name(Catalog& self, const Names& name) {
@@ -100,6 +119,11 @@ auto by_namespace(Catalog& self, const Names& name) {
 void bind_catalogs(nb::module_& module) {
   module.def("configured_catalog", configured_catalog, nb::arg().none(), nb::arg(), nb::arg());
   module.def("split_name", [](const std::string& text) { return Namespace(text).levels; });
+  module.def("catalog_type",
+             [](const Properties& properties) { return catalog_type({.properties = properties}); });
+  module.def("create_catalog_tables", [](const std::string& name, const Properties& properties) {
+    call([&] { create_catalog_tables({.name = name, .properties = properties}); });
+  });
 
   nb::class_<Catalog>(module, "Catalog")
       .def_static("open",
@@ -139,9 +163,20 @@ void bind_catalogs(nb::module_& module) {
       .def("purge_table", by_name<&Catalog::purge_table>)
       .def("drop_view", by_name<&Catalog::drop_view>)
       .def("register_table",
-           [](Catalog& self, const Names& name, const std::string& location) {
-             return call([&] { return self.register_table(identifier_from(name), location); });
+           [](Catalog& self, const Names& name, const std::string& location, bool replaces) {
+             return call([&] {
+               return replaces ? register_or_replace_table(self, identifier_from(name), location)
+                               : self.register_table(identifier_from(name), location);
+             });
            })
+      .def("register_view",
+           [](Catalog& self, const Names& name, const std::string& location) {
+             call([&] { register_view(self, identifier_from(name), location); });
+           })
+      .def("create_view", create_view)
+      .def("load_view", load_view)
+      .def("records_default_namespace",
+           [](const Catalog& self) { return call([&] { return records_default_namespace(self); }); })
       .def("rename_table",
            [](Catalog& self, const Names& from, const Names& to) {
              call([&] { self.rename_table(identifier_from(from), identifier_from(to)); });

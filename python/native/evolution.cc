@@ -1,4 +1,5 @@
 // Gives Python the builders that change schemas, partition specs, branches and tags.
+#include "bergy/engine/staging.h"
 #include "native/handles.h"
 #include "native/values.h"
 
@@ -28,11 +29,15 @@ Field field_from(const std::string& schema) { return schema_from(schema).fields.
 
 using Limit = std::optional<int64_t>;
 
-void create_ref(ManageSnapshots& self, bool is_tag, const std::string& name, int64_t snapshot_id,
-                Limit max_ref_age_ms, Limit max_snapshot_age_ms,
-                std::optional<int32_t> min_snapshots_to_keep) {
+void set_ref(ManageSnapshots& self, bool replaces, bool is_tag, const std::string& name, int64_t snapshot_id,
+             Limit max_ref_age_ms, Limit max_snapshot_age_ms, std::optional<int32_t> min_snapshots_to_keep) {
   const Retention retention{max_ref_age_ms, max_snapshot_age_ms, min_snapshots_to_keep};
-  is_tag ? self.create_tag(name, snapshot_id, retention) : self.create_branch(name, snapshot_id, retention);
+  if (is_tag) {
+    replaces ? self.replace_tag(name, snapshot_id, retention) : self.create_tag(name, snapshot_id, retention);
+  } else {
+    replaces ? self.replace_branch(name, snapshot_id, retention)
+             : self.create_branch(name, snapshot_id, retention);
+  }
 }
 
 }  // namespace
@@ -54,6 +59,8 @@ void bind_evolution(nb::module_& module) {
           nb::arg(), optional)
       .def("union_by_name",
            [](UpdateSchema& self, const std::string& schema) { self.union_by_name(schema_from(schema)); })
+      .def("check", [](UpdateSchema& self,
+                       SharedTransaction& in) { in.run([&](Transaction&) { check_steps(self); }); })
       .def("delete_column", step(&UpdateSchema::delete_column))
       .def("rename_column", step(&UpdateSchema::rename_column))
       .def("update_doc", step(&UpdateSchema::update_column_doc))
@@ -71,7 +78,7 @@ void bind_evolution(nb::module_& module) {
       .def("rename_field", step(&UpdateSpec::rename_field));
 
   bind_builder(module, "ManageSnapshots", &Transaction::manage_snapshots)
-      .def("create_ref", create_ref, nb::arg(), nb::arg(), nb::arg(), optional, optional, optional)
+      .def("set_ref", set_ref, nb::arg(), nb::arg(), nb::arg(), nb::arg(), optional, optional, optional)
       .def("remove_branch", step(&ManageSnapshots::remove_branch))
       .def("remove_tag", step(&ManageSnapshots::remove_tag))
       .def("rollback_to_snapshot", step(&ManageSnapshots::rollback_to_snapshot))

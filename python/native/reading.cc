@@ -1,12 +1,13 @@
 // Gives Python a table's metadata, its scans, and their tasks in shares for workers.
 #include "bergy/engine/scans.h"
 #include "bergy/engine/task_codec.h"
-#include "bergy/spec/manifests.h"
+#include "bergy/spec/filter_columns.h"
+#include "bergy/spec/name_mapping.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/table_metadata.h"
 #include "bergy/spec/value_text.h"
 #include "native/handles.h"
-#include "native/rows.h"
+#include "native/stored_files.h"
 #include "native/streams.h"
 #include "native/values.h"
 
@@ -53,14 +54,6 @@ ScanRequest request_scan(const Version& version, const Names& columns, nb::handl
           {columns, expression_from(filter), snapshot_id, as_of_timestamp_ms, ref, appended_after, limit}};
 }
 
-nb::tuple describe_file(const DataFile& file, const TableMetadata& metadata) {
-  const std::vector<Field> fields = metadata.partition_fields(metadata.spec(file.spec_id));
-  nb::list partition;
-  for (size_t i = 0; i < fields.size(); ++i) partition.append(to_python(file.partition[i], fields[i].type));
-  return nb::make_tuple(static_cast<int>(file.content), file.path, std::string(to_string(file.format)),
-                        file.spec_id, nb::tuple(partition), file.record_count, file.file_size_in_bytes);
-}
-
 nb::list describe_tasks(const ScanRequest& request) {
   const TableMetadata& metadata = *request.version.state.metadata;
   nb::list tasks;
@@ -89,6 +82,11 @@ std::vector<nb::bytes> encoded_shares(const ScanRequest& request, int64_t bytes)
 void bind_reading(nb::module_& module) {
   module.def("microseconds_of",
              [](const std::string& text) { return parse_value(text, types::timestamptz()).as_integer(); });
+
+  module.def("columns_named_by", [](nb::handle filter) { return columns_named_by(expression_from(filter)); });
+  module.def("name_mapping_of",
+             [](const std::string& schema) { return to_json(name_mapping_of(schema_from(schema).fields)); });
+  bind_stored_files(module);
 
   const auto optional = nb::arg().none();
   nb::class_<Version>(module, "Version")

@@ -3,6 +3,7 @@
 
 #include "bergy/arrow/streams.h"
 #include "bergy/arrow/values.h"
+#include "bergy/engine/staging.h"
 #include "bergy/engine/transactions.h"
 #include "bergy/engine/upserts.h"
 #include "bergy/engine/writing.h"
@@ -54,6 +55,14 @@ Counts add_written(SharedTransaction& self, const std::string& mode, nb::handle 
     if (mode == "dynamic") return overwrite_partitions_with_files(transaction, files, options);
     return overwrite_with_files(transaction, files, bound(transaction, filter), options,
                                 RowsOutside::kAllowExchange);
+  });
+}
+
+/// For files that the caller holds on to, and so may give again.
+Counts append_listed(SharedTransaction& self, const std::vector<nb::bytes>& lists, nb::handle plain_options) {
+  const WrittenFiles files = gather_files(lists);
+  return write(self, plain_options, [&](Transaction& transaction, const WriteOptions& options) {
+    return append_files(transaction, files, options);
   });
 }
 
@@ -130,6 +139,7 @@ WriteOptions write_options_from(nb::handle options, const Interrupts& interrupts
                       .snapshot_properties = nb::cast<Properties>(options.attr("snapshot_properties")),
                       .idempotency_key = text("idempotency_key"),
                       .cancelled = interrupts};
+  if (options.attr("branch").is_none()) result.wap_id = kStageWithoutId;
   if (!options.attr("memory_limit").is_none())
     result.memory_limit = nb::cast<int64_t>(options.attr("memory_limit"));
   return result;
@@ -180,6 +190,15 @@ void bind_writing(nb::module_& module) {
       .def("add_stream", add_stream)
       .def("add_written", add_written)
       .def("add_files", add_files)
+      .def("append_listed", append_listed)
+      .def("set_statistics",
+           [](SharedTransaction& self, const std::string& entry) {
+             self.run([&](Transaction& inner) { set_statistics(inner, entry); });
+           })
+      .def("remove_statistics",
+           [](SharedTransaction& self, int64_t snapshot_id) {
+             self.run([&](Transaction& inner) { remove_statistics(inner, snapshot_id); });
+           })
       .def("update", update_rows)
       .def("upsert", upsert_stream)
       .def("delete",

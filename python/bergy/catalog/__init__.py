@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
+import json
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,14 +13,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from bergy import _native, exceptions
+from bergy._inputs import schema_of
 from bergy._values import name_list, text_properties
+from bergy.catalog._temporary import temporary_settings
 from bergy.dbapi import Connection
 from bergy.loading import LoadOptions, LoadResult, _load
 from bergy.partitioning import PartitionSpec
 from bergy.rows import Result
-from bergy.schema import Schema
 from bergy.table import Table, Transaction
 from bergy.table.sorting import NullOrder, SortDirection, SortOrder
+from bergy.view import View, ViewMetadata, ViewVersion
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,6 +35,15 @@ Identifier = tuple[str, ...]
 Name = str | Identifier
 Properties = Mapping[str, object] | None
 Location = str | os.PathLike[str]
+
+_DEFAULT_NAMESPACE = ["default"]
+_CLASSES = {
+    "glue": ("glue", "GlueCatalog"),
+    "hive": ("hive", "HiveCatalog"),
+    "in-memory": ("memory", "InMemoryCatalog"),
+    "rest": ("rest", "RestCatalog"),
+    "sql": ("sql", "SqlCatalog"),
+}
 
 
 @dataclass(frozen=True)
@@ -50,14 +63,26 @@ def load_catalog(name: str | None = None, **properties: object) -> Catalog:
     A `uri` or a `warehouse` without a name takes nothing from the configuration.
     """
     found, settings = _native.configured_catalog(name, text_properties(properties), True)
-    return Catalog(found, **settings)
+    return _open(found, settings)
+
+
+def _open(name: str, properties: dict[str, str]) -> Catalog:
+    """As the class that PyIceberg has for its kind."""
+    kind = _native.catalog_type(properties)
+    if kind not in _CLASSES:
+        return Catalog(name, **properties)
+    module, class_name = _CLASSES[kind]
+    subclass: type[Catalog] = getattr(importlib.import_module(f"{__name__}.{module}"), class_name)
+    catalog = subclass(name, **{"type": kind, **properties})
+    catalog.properties = properties
+    return catalog
 
 
 class Catalog:
     """Names tables and views, and points to the current metadata of each. Any number of threads may use it.
 
     A name is text such as `"sales.orders"`, or a tuple of its levels. A table's name of one level is in the namespace
-    `default`, which always exists. Nothing is created on disk until something is written.
+    `default`, which need not be created. Nothing is created on disk until something is written.
     """
 
     _type: ClassVar[str | None] = None
@@ -65,10 +90,31 @@ class Catalog:
     def __init__(self, name: str = "default", **properties: object) -> None:
         self.name = name
         self.properties = text_properties({"type": self._type, **properties} if self._type else properties)
-        self._native = _native.Catalog.open(name, self.properties)
+        is_temporary = _native.catalog_type(self.properties) == "in-memory"
+        self._settings = temporary_settings(self, self.properties) if is_temporary else self.properties
+        self._native = _native.Catalog.open(name, self._settings)
         self._connections = threading.local()
 
+    @staticmethod
+    def identifier_to_tuple(identifier: Name) -> Identifier:
+        return tuple(_levels(identifier))
+
+    @staticmethod
+    def namespace_from(identifier: Name) -> Identifier:
+        """All of a table's name but its last level."""
+        return tuple(_levels(identifier)[:-1])
+
+    @staticmethod
+    def table_name_from(identifier: Name) -> str:
+        return _levels(identifier)[-1]
+
+    @staticmethod
+    def namespace_to_string(identifier: Name) -> str:
+        return ".".join(_levels(identifier))
+
     def create_namespace(self, namespace: Name, properties: Properties = None) -> None:
+        if not "".join(namespace).strip():
+            raise exceptions.NoSuchNamespaceError("a namespace needs a name")
         with _renamed(exceptions.AlreadyExistsError, exceptions.NamespaceAlreadyExistsError):
             self._native.create_namespace(_levels(namespace), text_properties(properties))
 
@@ -77,12 +123,15 @@ class Catalog:
             self.create_namespace(namespace, properties)
 
     def namespace_exists(self, namespace: Name) -> bool:
-        return self._native.namespace_exists(_levels(namespace))
+        """`default` does so once it has been created or used."""
+        levels = _levels(namespace)
+        return self._native.namespace_exists(levels) and self._is_on_record(levels)
 
     def list_namespaces(self, namespace: Name = ()) -> list[Identifier]:
         """Those directly below the given one, sorted."""
         with _in_namespace():
-            return [tuple(levels) for levels in self._native.list_namespaces(_levels(namespace))]
+            found = self._native.list_namespaces(_levels(namespace))
+        return [tuple(levels) for levels in found if self._is_on_record(levels)]
 
     def drop_namespace(self, namespace: Name) -> None:
         """Raises NamespaceNotEmptyError unless it is empty."""
@@ -117,9 +166,9 @@ class Catalog:
         sort_order: SortOrder | None = None,
         properties: Properties = None,
     ) -> Table:
-        """`schema` is ours, or an Arrow schema. `partition_spec` may be a list such as `["region", "day(ts)"]`.
+        """`schema` is ours, an Arrow schema, or a frame. A frame gives only its columns; `append` adds its rows.
 
-        The property `format-version` chooses the version, which is 2 by default.
+        `partition_spec` may be a list such as `["region", "day(ts)"]`. The property `format-version` chooses the version, which is 2 by default.
         """
         levels = _table_levels(identifier)
         definition = _definition(schema, location, partition_spec, sort_order, properties)
@@ -185,11 +234,12 @@ class Catalog:
         with _in_namespace():
             return [tuple(levels) for levels in self._native.list_tables(_levels(namespace))]
 
-    def register_table(self, identifier: Name, metadata_location: Location) -> Table:
-        """Gives a name to a table that exists in storage."""
+    def register_table(self, identifier: Name, metadata_location: Location, overwrite: bool = False) -> Table:
+        """Gives a name to a table that exists in storage. With `overwrite`, a table of that name loses it."""
         levels = _table_levels(identifier)
         with self._naming(identifier):
-            return self._table(levels, self._native.register_table(levels, os.fspath(metadata_location)))
+            native = self._native.register_table(levels, os.fspath(metadata_location), overwrite)
+        return self._table(levels, native)
 
     def rename_table(self, from_identifier: Name, to_identifier: Name) -> Table:
         """Moves no file."""
@@ -212,6 +262,40 @@ class Catalog:
         for transaction in transactions:
             transaction._is_over = True
         self._native.commit_together([transaction._native for transaction in transactions])
+
+    def create_view(
+        self,
+        identifier: Name,
+        schema: Any,
+        view_version: ViewVersion,
+        location: Location | None = None,
+        properties: Properties = None,
+    ) -> View:
+        """Stores the queries as they are given, unchecked. SQL's `CREATE VIEW` works the schema out itself."""
+        if location is not None:
+            raise exceptions.UnsupportedError("a view takes no location; the catalog chooses it")
+        with self._naming(identifier, exceptions.ViewAlreadyExistsError):
+            self._native.create_view(
+                _table_levels(identifier),
+                schema_of(schema, 2)._to_json(),
+                [(query.sql, query.dialect) for query in view_version.representations],
+                name_list(view_version.default_namespace),
+                view_version.default_catalog or "",
+                text_properties(properties),
+            )
+        return self.load_view(identifier)
+
+    def load_view(self, identifier: Name) -> View:
+        levels = _table_levels(identifier)
+        with _renamed(exceptions.NotFoundError, exceptions.NoSuchViewError):
+            location, metadata = self._native.load_view(levels)
+        return View(tuple(levels), ViewMetadata._from_json(json.loads(metadata)), location)
+
+    def register_view(self, identifier: Name, metadata_location: Location) -> View:
+        """Gives a name to a view that exists in storage."""
+        with self._naming(identifier, exceptions.ViewAlreadyExistsError):
+            self._native.register_view(_table_levels(identifier), os.fspath(metadata_location))
+        return self.load_view(identifier)
 
     def list_views(self, namespace: Name = "default") -> list[Identifier]:
         with _in_namespace():
@@ -246,10 +330,14 @@ class Catalog:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The pickle holds the properties, secrets included."""
-        return _unpickle, (self.name, tuple(self.properties.items()))
+        return _unpickle, (self.name, tuple(self._settings.items()))
 
     def __repr__(self) -> str:
         return f"<bergy catalog {self.name}>"
+
+    def _is_on_record(self, namespace: list[str]) -> bool:
+        """The library takes `default` to exist before other engines can see it."""
+        return namespace != _DEFAULT_NAMESPACE or self._native.records_default_namespace()
 
     def _table(self, levels: list[str], native: _native.Table) -> Table:
         return Table(native, tuple(levels), self, self._reopener(levels))
@@ -270,13 +358,15 @@ class Catalog:
             raise exceptions.NoSuchTableError(*error.args) from None
 
     @contextlib.contextmanager
-    def _naming(self, table: Name) -> Iterator[None]:
+    def _naming(
+        self, table: Name, taken: type[exceptions.Error] = exceptions.TableAlreadyExistsError
+    ) -> Iterator[None]:
         try:
-            with _renamed(exceptions.AlreadyExistsError, exceptions.TableAlreadyExistsError):
+            with _renamed(exceptions.AlreadyExistsError, taken):
                 yield
         except exceptions.NotFoundError as error:
-            if type(error) is not exceptions.NotFoundError or self.namespace_exists(
-                tuple(_table_levels(table)[:-1])
+            if type(error) is not exceptions.NotFoundError or self._native.namespace_exists(
+                _table_levels(table)[:-1]
             ):
                 raise
             raise exceptions.NoSuchNamespaceError(*error.args) from None
@@ -285,7 +375,7 @@ class Catalog:
 # A worker opens a catalog once, however many tasks name it.
 @functools.lru_cache(maxsize=16)
 def _unpickle_in(_process_id: int, name: str, properties: tuple[tuple[str, str], ...]) -> Catalog:
-    return Catalog(name, **dict(properties))
+    return _open(name, dict(properties))
 
 
 def _unpickle(name: str, properties: tuple[tuple[str, str], ...]) -> Catalog:
@@ -305,7 +395,7 @@ def _definition(
 ) -> tuple[str, list[tuple[str, str, str]], list[tuple[str, str, bool, bool]], dict[str, str], str]:
     """A new table, as the native module takes it."""
     settings = text_properties(properties)
-    columns = Schema._of(schema, 3 if settings.get("format-version") == "3" else 2)
+    columns = schema_of(schema, 3 if settings.get("format-version") == "3" else 2)
     if isinstance(partition_spec, PartitionSpec):
         terms = [
             (columns._name_of(each.source_id), str(each.transform), each.name)
@@ -327,7 +417,7 @@ def _definition(
 
 def _table_levels(name: Name) -> list[str]:
     levels = _levels(name)
-    return ["default", *levels] if len(levels) == 1 else levels
+    return [*_DEFAULT_NAMESPACE, *levels] if len(levels) == 1 else levels
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +14,17 @@ from bergy._display import count_of, facts_html
 from bergy._values import Moment, milliseconds, name_list, text_properties
 from bergy.exceptions import ConflictError, Error, UnsupportedError
 from bergy.expressions import ALWAYS_TRUE, Filter
+from bergy.io import FileIO
 from bergy.partitioning import PartitionSpec
 from bergy.rows import Result
 from bergy.schema import Schema
 from bergy.table._version import Reopen, TableVersion
 from bergy.table.inspect import InspectTable
+from bergy.table.locations import LocationProvider
 from bergy.table.maintenance import MaintenanceTable
 from bergy.table.metadata import TableMetadata
+from bergy.table.name_mapping import NameMapping
+from bergy.table.properties import TableProperties
 from bergy.table.refs import SnapshotRef
 from bergy.table.scan import DataScan, FileScanTask
 from bergy.table.snapshots import Snapshot, SnapshotLogEntry
@@ -32,13 +37,24 @@ if TYPE_CHECKING:
 
     from bergy.catalog import Catalog
 
-__all__ = ["DataScan", "FileScanTask", "StaticTable", "Table", "Transaction", "WriteResult"]
+__all__ = [
+    "DataScan",
+    "FileScanTask",
+    "StaticTable",
+    "Table",
+    "TableProperties",
+    "Transaction",
+    "UpsertResult",
+    "WriteResult",
+]
+
+UpsertResult = WriteResult
 
 
 class Table(RowChanges):
     """A table at one version. It moves on when it is changed through this object, and on `refresh`.
 
-    A catalog gives one. Any number of threads may use it.
+    A catalog gives one. Any number of threads may use it. Two are equal if their names and their metadata are.
     """
 
     def __init__(
@@ -48,6 +64,7 @@ class Table(RowChanges):
         self._identifier = identifier
         self._catalog = catalog
         self._seen = TableVersion(native.version(), reopen)
+        self._storage_properties = catalog.properties if catalog else {}
 
     def name(self) -> tuple[str, ...]:
         """The levels of the namespace, and then the table's own name."""
@@ -83,6 +100,20 @@ class Table(RowChanges):
     def location(self) -> str:
         return self.metadata.location
 
+    @property
+    def io(self) -> FileIO:
+        """The table's storage."""
+        return FileIO(self._native.version, self._storage_properties)
+
+    def location_provider(self) -> LocationProvider:
+        return LocationProvider(self.location(), self.properties)
+
+    def last_partition_id(self) -> int:
+        return self.metadata.last_partition_id
+
+    def name_mapping(self) -> NameMapping | None:
+        return self.metadata.name_mapping()
+
     def schema(self) -> Schema:
         return self.metadata.schema()
 
@@ -93,7 +124,7 @@ class Table(RowChanges):
         return self.metadata.spec()
 
     def specs(self) -> dict[int, PartitionSpec]:
-        return {spec.spec_id: spec for spec in self.metadata.partition_specs}
+        return self.metadata.specs()
 
     def sort_order(self) -> SortOrder:
         return self.metadata.sort_order()
@@ -114,8 +145,7 @@ class Table(RowChanges):
 
     def snapshot_by_name(self, name: str) -> Snapshot | None:
         """That of a branch or a tag."""
-        metadata = self.metadata
-        return metadata.snapshot_by_id(metadata.refs[name].snapshot_id) if name in metadata.refs else None
+        return self.metadata.snapshot_by_name(name)
 
     def snapshot_as_of_timestamp(self, timestamp_ms: int, inclusive: bool = True) -> Snapshot | None:
         """The one that was current then."""
@@ -149,7 +179,7 @@ class Table(RowChanges):
         self,
         row_filter: Filter = ALWAYS_TRUE,
         selected_fields: Iterable[str] = ("*",),
-        case_sensitive: bool = True,
+        case_sensitive: bool | None = None,
         snapshot_id: int | None = None,
         *,
         limit: int | None = None,
@@ -163,7 +193,9 @@ class Table(RowChanges):
         """
         fields = tuple(name_list(selected_fields))
         as_of_ms = None if as_of is None else milliseconds(as_of)
-        return DataScan(self._version(), row_filter, fields, snapshot_id, as_of_ms, ref, limit=limit)
+        return DataScan(
+            self._version(), row_filter, fields, snapshot_id, as_of_ms, ref, None, limit, case_sensitive
+        )
 
     def incremental_append_scan(
         self,
@@ -172,11 +204,11 @@ class Table(RowChanges):
         to_snapshot_id_inclusive: int | None = None,
         row_filter: Filter = ALWAYS_TRUE,
         selected_fields: Iterable[str] = ("*",),
-        case_sensitive: bool = True,
+        case_sensitive: bool | None = None,
         limit: int | None = None,
     ) -> DataScan:
         """Only the rows that appends added between the two snapshots; by default, up to the current one."""
-        scan = self.scan(row_filter, selected_fields, snapshot_id=to_snapshot_id_inclusive, limit=limit)
+        scan = self.scan(row_filter, selected_fields, case_sensitive, to_snapshot_id_inclusive, limit=limit)
         return dataclasses.replace(scan, from_snapshot_id_exclusive=from_snapshot_id_exclusive)
 
     def changelog(
@@ -204,6 +236,21 @@ class Table(RowChanges):
 
     def __arrow_c_schema__(self) -> object:
         return self.scan().__arrow_c_schema__()
+
+    @property
+    def _inner(self) -> object:
+        """DataFusion's `register_table` looks here. Its other way in is for readers written in Rust."""
+        if "datafusion" not in sys.modules:
+            raise AttributeError("_inner")
+        from bergy._datafusion import datafusion_table
+
+        return datafusion_table(self.scan())._inner
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and (self.name(), self.metadata) == (other.name(), other.metadata)
+
+    def __hash__(self) -> int:
+        return hash(self._identifier)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads the table as it is then."""
@@ -265,6 +312,9 @@ class Table(RowChanges):
         with self.transaction() as transaction:
             return step(transaction)
 
+    def _trial(self) -> Transaction:
+        return self.transaction()
+
 
 class StaticTable(Table):
     """A table that is read without a catalog, and cannot be changed."""
@@ -286,7 +336,9 @@ class StaticTable(Table):
         reopen = functools.partial(
             _reopen_static, native.version().metadata_location, allow_moved_paths, settings
         )
-        return cls(native, ("static-table", os.fspath(metadata_location)), None, reopen)
+        table = cls(native, ("static-table", os.fspath(metadata_location)), None, reopen)
+        table._storage_properties = settings
+        return table
 
 
 def _reopen_static(

@@ -7,9 +7,12 @@ from bergy import _native
 from bergy._type_json import Json
 from bergy.partitioning import PartitionField, PartitionSpec
 from bergy.schema import Schema
+from bergy.table.name_mapping import NameMapping, parse_mapping_from_json
+from bergy.table.properties import TableProperties
 from bergy.table.refs import MAIN_BRANCH, SnapshotRef, SnapshotRefType
-from bergy.table.snapshots import Operation, Snapshot, SnapshotLogEntry, Summary
+from bergy.table.snapshots import MetadataLogEntry, Operation, Snapshot, SnapshotLogEntry, Summary
 from bergy.table.sorting import SortField, SortOrder
+from bergy.table.statistics import StatisticsFile
 from bergy.transforms import parse_transform
 
 __all__ = ["TableMetadata"]
@@ -40,6 +43,14 @@ class TableMetadata:
     @property
     def last_sequence_number(self) -> int:
         return int(self._head.get("last-sequence-number", 0))
+
+    @property
+    def last_column_id(self) -> int:
+        return int(self._head["last-column-id"])
+
+    @property
+    def last_partition_id(self) -> int:
+        return int(self._head["last-partition-id"])
 
     @property
     def properties(self) -> dict[str, str]:
@@ -96,6 +107,26 @@ class TableMetadata:
         log = self._whole.get("snapshot-log", ())
         return [SnapshotLogEntry(entry["snapshot-id"], entry["timestamp-ms"]) for entry in log]
 
+    @functools.cached_property
+    def metadata_log(self) -> list[MetadataLogEntry]:
+        log = self._whole.get("metadata-log", ())
+        return [MetadataLogEntry(entry["metadata-file"], entry["timestamp-ms"]) for entry in log]
+
+    @functools.cached_property
+    def statistics(self) -> list[StatisticsFile]:
+        return [StatisticsFile._from_json(each) for each in self._whole.get("statistics", ())]
+
+    def name_mapping(self) -> NameMapping | None:
+        """None unless files without field ids were added, or the property was set."""
+        text = self.properties.get(TableProperties.DEFAULT_NAME_MAPPING)
+        return parse_mapping_from_json(text) if text else None
+
+    def specs(self) -> dict[int, PartitionSpec]:
+        return {spec.spec_id: spec for spec in self.partition_specs}
+
+    def schema_by_id(self, schema_id: int) -> Schema | None:
+        return next((schema for schema in self.schemas if schema.schema_id == schema_id), None)
+
     def schema(self) -> Schema:
         return next(schema for schema in self.schemas if schema.schema_id == self.current_schema_id)
 
@@ -115,12 +146,24 @@ class TableMetadata:
                 return _snapshot(snapshot)
         return self._snapshots_by_id.get(snapshot_id)
 
+    def snapshot_by_name(self, name: str) -> Snapshot | None:
+        """That of a branch or a tag."""
+        return self.snapshot_by_id(self.refs[name].snapshot_id) if name in self.refs else None
+
     def current_snapshot(self) -> Snapshot | None:
         return self.snapshot_by_id(self.current_snapshot_id)
 
     def model_dump_json(self) -> str:
         """The whole, as the specification's JSON."""
         return self._version.metadata_json(True, None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TableMetadata) and (
+            self._version.is_same(other._version) or self._whole == other._whole
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.table_uuid)
 
     @functools.cached_property
     def _head(self) -> Json:

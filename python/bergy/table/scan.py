@@ -43,7 +43,7 @@ class FileFormat(str, enum.Enum):
 
 @dataclass(frozen=True)
 class DataFile:
-    """A data file, a delete file or a deletion vector. `inspect.files()` has its statistics too."""
+    """A data file, a delete file or a deletion vector. The statistics, by field id, are None in a scan's tasks."""
 
     content: DataFileContent
     file_path: str
@@ -52,6 +52,14 @@ class DataFile:
     partition: tuple[Any, ...]
     record_count: int
     file_size_in_bytes: int
+    column_sizes: dict[int, int] | None = field(default=None, repr=False, compare=False)
+    value_counts: dict[int, int] | None = field(default=None, repr=False, compare=False)
+    null_value_counts: dict[int, int] | None = field(default=None, repr=False, compare=False)
+    nan_value_counts: dict[int, int] | None = field(default=None, repr=False, compare=False)
+    lower_bounds: dict[int, bytes] | None = field(default=None, repr=False, compare=False)
+    upper_bounds: dict[int, bytes] | None = field(default=None, repr=False, compare=False)
+    # For a file that is not committed yet: the UUID of its table, and the library's own record of it.
+    _written: tuple[str | None, bytes] | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,7 @@ class DataScan(Rows):
     ref: str | None = None
     from_snapshot_id_exclusive: int | None = None
     limit: int | None = None
+    case_sensitive: bool | None = None
 
     def select(self, *field_names: str) -> DataScan:
         """Only these columns, in the table's order."""
@@ -90,8 +99,8 @@ class DataScan(Rows):
         return dataclasses.replace(self, row_filter=both)
 
     def with_case_sensitive(self, case_sensitive: bool = True) -> DataScan:
-        """Has no effect: letter case counts only to break a tie."""
-        return self
+        """Unless it is True, letter case counts only to break a tie."""
+        return dataclasses.replace(self, case_sensitive=case_sensitive)
 
     def use_ref(self, name: str) -> DataScan:
         """Of this branch or tag."""
@@ -161,6 +170,9 @@ class DataScan(Rows):
         names = list(self.selected_fields)
         if not names:
             raise InvalidInputError("a scan needs at least one column")
+        if self.case_sensitive:
+            whole = dataclasses.replace(self, selected_fields=("*",), case_sensitive=None).projection()
+            whole._require_spelling([*names, *_native.columns_named_by(to_native(self.row_filter))])
         if names == ["*"]:
             names = []
         elif len(names) > 1:

@@ -1,10 +1,17 @@
 """A table's states, one for each commit that changed its rows."""
 
+from __future__ import annotations
+
 import enum
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-__all__ = ["Operation", "Snapshot", "SnapshotLogEntry", "Summary"]
+if TYPE_CHECKING:
+    from bergy.io import FileIO
+    from bergy.manifest import ManifestFile
+
+__all__ = ["MetadataLogEntry", "Operation", "Snapshot", "SnapshotLogEntry", "Summary"]
 
 
 class Operation(enum.Enum):
@@ -56,6 +63,12 @@ class Snapshot:
     first_row_id: int | None
     added_rows: int | None
 
+    def manifests(self, io: FileIO) -> list[ManifestFile]:
+        """`io` is the table's."""
+        from bergy.manifest import _manifests_of
+
+        return _manifests_of(self.snapshot_id, io)
+
     def __str__(self) -> str:
         ids = {"id": self.snapshot_id, "parent_id": self.parent_snapshot_id, "schema_id": self.schema_id}
         text = ", ".join(f"{name}={value}" for name, value in ids.items() if value is not None)
@@ -67,4 +80,12 @@ class SnapshotLogEntry:
     """When a snapshot became the current one."""
 
     snapshot_id: int
+    timestamp_ms: int
+
+
+@dataclass(frozen=True)
+class MetadataLogEntry:
+    """An earlier metadata file, and when it was written."""
+
+    metadata_file: str
     timestamp_ms: int

@@ -3,7 +3,7 @@
 import enum
 from dataclasses import dataclass
 
-from bergy.transforms import IdentityTransform, Transform
+from bergy.transforms import IdentityTransform, Transform, parse_transform
 
 __all__ = ["UNSORTED_SORT_ORDER", "NullOrder", "SortDirection", "SortField", "SortOrder"]
 
@@ -36,10 +36,11 @@ class SortField:
     def __init__(
         self,
         source_id: int,
-        transform: Transform | None = None,
+        transform: Transform | str | None = None,
         direction: SortDirection = SortDirection.ASC,
         null_order: NullOrder | None = None,
     ) -> None:
+        transform = parse_transform(transform) if isinstance(transform, str) else transform
         direction = SortDirection(direction)
         usual = NullOrder.NULLS_FIRST if direction is SortDirection.ASC else NullOrder.NULLS_LAST
         vars(self).update(

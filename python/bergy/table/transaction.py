@@ -17,12 +17,14 @@ from bergy._optional import is_instance
 from bergy._values import Plain, builtin, name_list, plain, text_properties
 from bergy.exceptions import InvalidInputError
 from bergy.expressions import ALWAYS_TRUE, Filter, to_native
+from bergy.io import FileIO
 from bergy.schema import Schema
 from bergy.table._version import Reopen, TableVersion
+from bergy.table.appending import UpdateSnapshot
 from bergy.table.metadata import TableMetadata
 from bergy.table.refs import MAIN_BRANCH
 from bergy.table.scan import DataScan
-from bergy.table.update import ManageSnapshots, UpdateSchema, UpdateSortOrder, UpdateSpec
+from bergy.table.update import ManageSnapshots, UpdateSchema, UpdateSortOrder, UpdateSpec, UpdateStatistics
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -58,15 +60,15 @@ class MoreOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class _WriteOptions:
-    branch: str
+    branch: str | None
     snapshot_properties: dict[str, str]
     idempotency_key: str | None = None
     memory_limit: int | None = None
 
 
-def _options(branch: str, snapshot_properties: Properties, more: MoreOptions) -> _WriteOptions:
-    if not branch:
-        raise InvalidInputError("a write needs a branch")
+def _options(branch: str | None, snapshot_properties: Properties, more: MoreOptions) -> _WriteOptions:
+    if branch == "":
+        raise InvalidInputError("a write needs a branch, or None for a snapshot that is on no branch")
     key, limit = more.get("idempotency_key"), more.get("memory_limit")
     if key is not None and not (isinstance(key, str) and key):
         raise InvalidInputError(f"an idempotency_key is text that is not empty, and {key!r} is not")
@@ -135,15 +137,15 @@ class RowChanges:
     or a dict of lists. Columns are matched by name, and a value must fit its column exactly.
 
     Each write also takes `idempotency_key`, with which a job that is run twice commits once, and `memory_limit`,
-    the bytes of rows that it may hold before it spills to disk. `case_sensitive` is there for PyIceberg's callers:
-    letter case counts only to break a tie.
+    the bytes of rows that it may hold before it spills to disk. With `branch=None`, the snapshot is on no branch
+    until it is cherry-picked. Letter case counts only to break a tie, unless `case_sensitive` is True.
     """
 
     def append(
         self,
         df: Any,
         snapshot_properties: Properties = None,
-        branch: str = MAIN_BRANCH,
+        branch: str | None = MAIN_BRANCH,
         **more: Unpack[MoreOptions],
     ) -> WriteResult:
         """Adds the rows. Those of a Dask frame are written by its workers, here and in the overwrites."""
@@ -154,8 +156,8 @@ class RowChanges:
         df: Any,
         overwrite_filter: Filter = ALWAYS_TRUE,
         snapshot_properties: Properties = None,
-        case_sensitive: bool = True,
-        branch: str = MAIN_BRANCH,
+        case_sensitive: bool | None = None,
+        branch: str | None = MAIN_BRANCH,
         **more: Unpack[MoreOptions],
     ) -> WriteResult:
         """Replaces the rows that match the filter; by default, all.
@@ -163,13 +165,14 @@ class RowChanges:
         The new rows must match it too, or a second run would double them. As in PyIceberg, they may instead all lie
         outside it, if it matches some stored row.
         """
+        self._check_spelling(case_sensitive, overwrite_filter)
         return self._add("overwrite", df, overwrite_filter, _options(branch, snapshot_properties, more))
 
     def dynamic_partition_overwrite(
         self,
         df: Any,
         snapshot_properties: Properties = None,
-        branch: str = MAIN_BRANCH,
+        branch: str | None = MAIN_BRANCH,
         **more: Unpack[MoreOptions],
     ) -> WriteResult:
         """Replaces the partitions that the new rows fall in."""
@@ -181,11 +184,12 @@ class RowChanges:
         self,
         delete_filter: Filter = ALWAYS_TRUE,
         snapshot_properties: Properties = None,
-        case_sensitive: bool = True,
-        branch: str = MAIN_BRANCH,
+        case_sensitive: bool | None = None,
+        branch: str | None = MAIN_BRANCH,
         **more: Unpack[MoreOptions],
     ) -> WriteResult:
         """Removes the matching rows, in the table's `write.delete.mode`."""
+        self._check_spelling(case_sensitive, delete_filter)
         options = _options(branch, snapshot_properties, more)
         return self._write(lambda staged: staged._native.delete(to_native(delete_filter), options))
 
@@ -194,7 +198,7 @@ class RowChanges:
         values: Mapping[str, Any],
         update_filter: Filter = ALWAYS_TRUE,
         snapshot_properties: Properties = None,
-        branch: str = MAIN_BRANCH,
+        branch: str | None = MAIN_BRANCH,
         **more: Unpack[MoreOptions],
     ) -> WriteResult:
         """Sets columns of the matching rows to constants, in the table's `write.update.mode`."""
@@ -209,8 +213,8 @@ class RowChanges:
         join_cols: Iterable[str] | None = None,
         when_matched_update_all: bool = True,
         when_not_matched_insert_all: bool = True,
-        case_sensitive: bool = True,
-        branch: str = MAIN_BRANCH,
+        case_sensitive: bool | None = None,
+        branch: str | None = MAIN_BRANCH,
         snapshot_properties: Properties = None,
         *,
         operation_column: str = "",
@@ -240,6 +244,7 @@ class RowChanges:
             skip_unchanged,
             remember,
         )
+        self._check_spelling(case_sensitive, names=upsert.keys)
         clauses = when_matched_update_all, when_not_matched_insert_all
         stream = to_stream(with_gaps(df, self._schema), self._schema)
         return self._write(
@@ -251,7 +256,7 @@ class RowChanges:
         file_paths: Iterable[str | os.PathLike[str]],
         snapshot_properties: Properties = None,
         check_duplicate_files: bool = True,
-        branch: str = MAIN_BRANCH,
+        branch: str | None = MAIN_BRANCH,
     ) -> None:
         """Makes Parquet, ORC or Avro files part of the table, where they are.
 
@@ -264,22 +269,36 @@ class RowChanges:
     def update_schema(
         self, allow_incompatible_changes: bool = False, case_sensitive: bool = True
     ) -> UpdateSchema:
-        """Changes the columns, without rewriting a file. An unsafe change is refused, whatever the first flag says."""
-        return UpdateSchema(self._stage)
+        """Changes the columns, without rewriting a file. A change that a stored row would break is always refused."""
+        return UpdateSchema(self, allow_incompatible_changes)
 
     def update_spec(self, case_sensitive: bool = True) -> UpdateSpec:
         """Changes how new files are partitioned."""
-        return UpdateSpec(self._stage)
+        return UpdateSpec(self)
 
     def update_sort_order(self, case_sensitive: bool = True) -> UpdateSortOrder:
         """Replaces the order in which writes sort their rows."""
-        return UpdateSortOrder(self._stage)
+        return UpdateSortOrder(self)
 
     def manage_snapshots(self) -> ManageSnapshots:
         """Changes branches and tags, and which snapshot is current."""
-        return ManageSnapshots(self._stage)
+        return ManageSnapshots(self)
+
+    def update_statistics(self) -> UpdateStatistics:
+        """Lists files of statistics that others wrote. `maintenance.compute_table_stats` writes one."""
+        return UpdateStatistics(self)
+
+    def _check_spelling(
+        self, case_sensitive: bool | None, row_filter: Filter = ALWAYS_TRUE, names: Iterable[str] = ()
+    ) -> None:
+        if case_sensitive:
+            self._schema()._require_spelling([*names, *_native.columns_named_by(to_native(row_filter))])
 
     def _stage(self, step: Callable[[Transaction], Any]) -> Any:
+        raise NotImplementedError
+
+    def _trial(self) -> Transaction:
+        """One in which a builder tries its steps, without staging them."""
         raise NotImplementedError
 
     def _version(self) -> TableVersion:
@@ -334,6 +353,22 @@ class Transaction(RowChanges):
         """Reads the table with the changes staged so far."""
         return DataScan(self._version(), row_filter, tuple(name_list(selected_fields)))
 
+    @property
+    def io(self) -> FileIO:
+        """The table's storage."""
+        return FileIO(self._native.version, {})
+
+    @property
+    def _table(self) -> Transaction:
+        """PyIceberg's scripts reach the storage as `transaction._table.io`."""
+        return self
+
+    def update_snapshot(
+        self, snapshot_properties: Properties = None, branch: str | None = MAIN_BRANCH
+    ) -> UpdateSnapshot:
+        """Appends files that `bergy.io.pyarrow.dataframe_to_data_files` wrote."""
+        return UpdateSnapshot(self, _options(branch, snapshot_properties, {}))
+
     def set_properties(self, properties: Properties = None, **more: object) -> Transaction:
         self._native.set_properties(text_properties({**(properties or {}), **more}))
         return self
@@ -374,6 +409,9 @@ class Transaction(RowChanges):
 
     def _stage(self, step: Callable[[Transaction], Any]) -> Any:
         return step(self)
+
+    def _trial(self) -> Transaction:
+        return self
 
     def _write(self, step: Step, can_repeat: Repeatable = lambda _: True) -> WriteResult:
         return WriteResult(*step(self))

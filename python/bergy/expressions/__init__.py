@@ -11,8 +11,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from bergy._values import plain
+from bergy._values import Plain, plain
 from bergy.exceptions import InvalidInputError
+from bergy.expressions.literals import Literal, StringLiteral
 
 __all__ = [
     "AlwaysFalse",
@@ -127,7 +128,11 @@ class Not(BooleanExpression):
         return "not", [to_native(self.child)]
 
 
-@dataclass(frozen=True)
+def _plain(literal: Any) -> Plain:
+    return plain(literal._unwrapped() if isinstance(literal, Literal) else literal)
+
+
+@dataclass(frozen=True, eq=False)
 class _Test(BooleanExpression):
     term: str | Reference
 
@@ -139,9 +144,20 @@ class _Test(BooleanExpression):
     def _literals(self) -> Iterable[Any]:
         return ()
 
-    def _to_native(self) -> object:
+    def __eq__(self, other: object) -> bool:
+        """It does not count whether the name is wrapped in a Reference, or a value in a Literal."""
+        return isinstance(other, _Test) and self._meaning() == other._meaning()
+
+    def __hash__(self) -> int:
+        return hash(self._meaning())
+
+    def _meaning(self) -> tuple[type, str, tuple[Plain, ...]]:
         name = self.term.name if isinstance(self.term, Reference) else self.term
-        test = self._operator.removeprefix("not "), name, [plain(literal) for literal in self._literals()]
+        return type(self), name, tuple(map(_plain, self._literals()))
+
+    def _to_native(self) -> object:
+        _, name, literals = self._meaning()
+        test = self._operator.removeprefix("not "), name, list(literals)
         return ("not", [test]) if self._operator.startswith("not ") else test
 
 
@@ -167,14 +183,14 @@ class NotNaN(_Test, operator="not in"):
         return [math.nan]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Comparison(_Test):
     literal: Any
 
     def _literals(self) -> Iterable[Any]:
-        if plain(self.literal) is None:
+        if _plain(self.literal) is None:
             raise InvalidInputError(f"nothing compares with None; to test {self.term}, use IsNull or NotNull")
-        if self._operator.endswith("starts with") and not isinstance(self.literal, str):
+        if self._operator.endswith("starts with") and not isinstance(self.literal, str | StringLiteral):
             raise InvalidInputError(f"a prefix is a str, and {self.literal!r} is not")
         return [self.literal]
 
@@ -211,7 +227,7 @@ class NotStartsWith(_Comparison, operator="not starts with"):
     """`term NOT LIKE 'literal%'`"""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Membership(_Test):
     literals: Iterable[Any]
 

@@ -7,19 +7,22 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from bergy import _native
+from bergy._inputs import schema_of
 from bergy._values import milliseconds, plain
 from bergy.exceptions import InvalidInputError, NotFoundError
 from bergy.schema import Schema
+from bergy.table.refs import SnapshotRefType
 from bergy.table.sorting import NullOrder
+from bergy.table.statistics import StatisticsFile
 from bergy.transforms import Transform
 from bergy.types import IcebergType, NestedField
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from bergy.table.transaction import Transaction
+    from bergy.table.transaction import RowChanges, Transaction
 
-__all__ = ["ManageSnapshots", "UpdateSchema", "UpdateSortOrder", "UpdateSpec"]
+__all__ = ["ManageSnapshots", "UpdateSchema", "UpdateSortOrder", "UpdateSpec", "UpdateStatistics"]
 
 Path = str | tuple[str, ...]
 Target = TypeVar("Target")
@@ -28,8 +31,9 @@ Target = TypeVar("Target")
 class _Builder(Generic[Target]):
     """Collects steps, each of which sees those before it. `commit`, or the end of a `with`, applies all or none."""
 
-    def __init__(self, stage: Callable[[Callable[[Transaction], None]], None]) -> None:
-        self._stage = stage
+    def __init__(self, transaction: RowChanges) -> None:
+        """A table does in place of a transaction."""
+        self._owner = transaction
         self._steps: list[Callable[[Target, Transaction], object]] = []
 
     def commit(self) -> None:
@@ -43,7 +47,7 @@ class _Builder(Generic[Target]):
             self._finish(target, transaction._native)
 
         if steps:
-            self._stage(apply)
+            self._owner._stage(apply)
 
     def __enter__(self) -> Self:
         return self
@@ -55,7 +59,10 @@ class _Builder(Generic[Target]):
             self.commit()
 
     def _then(self, step: Callable[[Target], object]) -> Self:
-        self._steps.append(lambda target, _: step(target))
+        return self._add(lambda target, _: step(target))
+
+    def _add(self, step: Callable[[Target, Transaction], object]) -> Self:
+        self._steps.append(step)
         return self
 
     def _begin(self, transaction: _native.Transaction) -> Target:
@@ -70,17 +77,36 @@ def _dotted(path: Path) -> str:
 
 
 class UpdateSchema(_Builder[_native.UpdateSchema]):
-    """Changes a table's columns. A path is `"total"`, `"address.city"` or `("address", "city")`."""
+    """Changes a table's columns. A path is `"total"`, `"address.city"` or `("address", "city")`.
+
+    A step that cannot be taken raises at once, and is left out.
+    """
+
+    def __init__(
+        self, transaction: RowChanges, allow_incompatible_changes: bool = False, case_sensitive: bool = True
+    ) -> None:
+        super().__init__(transaction)
+        self._allows_incompatible_changes = allow_incompatible_changes
+        self._tried: tuple[_native.UpdateSchema, Transaction] | None = None
 
     def add_column(
         self,
         path: Path,
-        field_type: IcebergType,
+        field_type: IcebergType | str,
         doc: str | None = None,
         required: bool = False,
         default_value: Any = None,
     ) -> Self:
-        """Adds it at the end of the table, or of its struct. A required one needs a default, and so version 3."""
+        """Adds it at the end of the table, or of its struct.
+
+        A required one needs a default, and so version 3, or else `allow_incompatible_changes` and a table that was
+        never written to.
+        """
+        if required and default_value is None and not self._allows_incompatible_changes:
+            raise InvalidInputError(
+                f"cannot add '{_dotted(path)}' as a required column without a default. Make it optional or, if the"
+                " table was never written to, use update_schema(allow_incompatible_changes=True)"
+            )
         *parent, name = path.split(".") if isinstance(path, str) else path
         field = Schema(
             NestedField(0, name, field_type, required, doc, default_value, default_value)
@@ -96,7 +122,7 @@ class UpdateSchema(_Builder[_native.UpdateSchema]):
     def update_column(
         self,
         path: Path,
-        field_type: IcebergType | None = None,
+        field_type: IcebergType | str | None = None,
         required: bool | None = None,
         doc: str | None = None,
     ) -> Self:
@@ -130,14 +156,22 @@ class UpdateSchema(_Builder[_native.UpdateSchema]):
         return self._then(lambda update: update.move_after(_dotted(path), _dotted(after_name)))
 
     def union_by_name(self, new_schema: Any, format_version: int | None = None) -> Self:
-        """Adds the fields that only the other schema, ours or Arrow's, has, and widens the types that it has wider."""
+        """Adds the fields that only the other schema or frame has, and widens the types that it has wider."""
 
         def unite(update: _native.UpdateSchema, transaction: Transaction) -> None:
             version = format_version or transaction.table_metadata.format_version
-            update.union_by_name(Schema._of(new_schema, version)._to_json())
+            update.union_by_name(schema_of(new_schema, version)._to_json())
 
-        self._steps.append(unite)
-        return self
+        return self._add(unite)
+
+    def _add(self, step: Callable[[_native.UpdateSchema, Transaction], object]) -> Self:
+        if self._tried is None or not self._steps:
+            trial = self._owner._trial()
+            self._tried = self._begin(trial._native), trial
+        update, trial = self._tried
+        step(update, trial)
+        update.check(trial._native)
+        return super()._add(step)
 
     def _begin(self, transaction: _native.Transaction) -> _native.UpdateSchema:
         return _native.UpdateSchema.begin(transaction)
@@ -157,6 +191,10 @@ class UpdateSpec(_Builder[_native.UpdateSpec]):
     def add_identity(self, source_column_name: str) -> Self:
         return self.add_field(source_column_name, "identity")
 
+    def identity(self, source_column_name: str) -> Self:
+        """As `add_identity`."""
+        return self.add_identity(source_column_name)
+
     def remove_field(self, name: str) -> Self:
         return self._then(lambda update: update.remove_field(name))
 
@@ -168,7 +206,11 @@ class UpdateSpec(_Builder[_native.UpdateSpec]):
 
 
 class UpdateSortOrder(_Builder[list[tuple[str, str, bool, bool]]]):
-    """Builds a sort order, which replaces the table's."""
+    """Builds a sort order, which replaces the table's. With no steps, the table is left unsorted."""
+
+    def __init__(self, transaction: RowChanges) -> None:
+        super().__init__(transaction)
+        self._then(lambda _: None)  # The first commit counts even without steps.
 
     def asc(
         self,
@@ -199,10 +241,11 @@ class ManageSnapshots(_Builder[_native.ManageSnapshots]):
     """Changes branches and tags, and which snapshot is current."""
 
     def create_tag(self, snapshot_id: int, tag_name: str, max_ref_age_ms: int | None = None) -> Self:
-        """Raises AlreadyExistsError if the name is taken."""
-        return self._then(
-            lambda refs: refs.create_ref(True, tag_name, snapshot_id, max_ref_age_ms, None, None)
-        )
+        """Raises AlreadyExistsError if the name is another snapshot's; `replace_tag` moves it."""
+        return self._set_ref(False, SnapshotRefType.TAG, tag_name, snapshot_id, (max_ref_age_ms, None, None))
+
+    def replace_tag(self, snapshot_id: int, tag_name: str, max_ref_age_ms: int | None = None) -> Self:
+        return self._set_ref(True, SnapshotRefType.TAG, tag_name, snapshot_id, (max_ref_age_ms, None, None))
 
     def create_branch(
         self,
@@ -212,9 +255,20 @@ class ManageSnapshots(_Builder[_native.ManageSnapshots]):
         max_snapshot_age_ms: int | None = None,
         min_snapshots_to_keep: int | None = None,
     ) -> Self:
-        """Raises AlreadyExistsError if the name is taken."""
+        """Raises AlreadyExistsError if the name is another snapshot's; `replace_branch` moves it."""
         retention = max_ref_age_ms, max_snapshot_age_ms, min_snapshots_to_keep
-        return self._then(lambda refs: refs.create_ref(False, branch_name, snapshot_id, *retention))
+        return self._set_ref(False, SnapshotRefType.BRANCH, branch_name, snapshot_id, retention)
+
+    def replace_branch(
+        self,
+        snapshot_id: int,
+        branch_name: str,
+        max_ref_age_ms: int | None = None,
+        max_snapshot_age_ms: int | None = None,
+        min_snapshots_to_keep: int | None = None,
+    ) -> Self:
+        retention = max_ref_age_ms, max_snapshot_age_ms, min_snapshots_to_keep
+        return self._set_ref(True, SnapshotRefType.BRANCH, branch_name, snapshot_id, retention)
 
     def remove_tag(self, tag_name: str) -> Self:
         return self._then(lambda refs: refs.remove_tag(tag_name))
@@ -237,8 +291,7 @@ class ManageSnapshots(_Builder[_native.ManageSnapshots]):
                 )
             return refs.set_current_snapshot(known[ref_name].snapshot_id)
 
-        self._steps.append(move)
-        return self
+        return self._add(move)
 
     def rollback_to_snapshot(self, snapshot_id: int) -> Self:
         """Goes back to an ancestor of the current snapshot."""
@@ -260,5 +313,37 @@ class ManageSnapshots(_Builder[_native.ManageSnapshots]):
         """Undoes one commit with a new one, keeping those after it, or says which of them depends on it."""
         return self._then(lambda refs: refs.revert_snapshot(snapshot_id))
 
+    def _set_ref(
+        self,
+        moves: bool,
+        kind: SnapshotRefType,
+        name: str,
+        snapshot_id: int,
+        retention: tuple[int | None, int | None, int | None],
+    ) -> Self:
+        def step(refs: _native.ManageSnapshots, transaction: Transaction) -> None:
+            known = transaction.table_metadata.refs.get(name)
+            stays = known is not None and (known.snapshot_ref_type, known.snapshot_id) == (kind, snapshot_id)
+            refs.set_ref(moves or stays, kind is SnapshotRefType.TAG, name, snapshot_id, *retention)
+
+        return self._add(step)
+
     def _begin(self, transaction: _native.Transaction) -> _native.ManageSnapshots:
         return _native.ManageSnapshots.begin(transaction)
+
+
+class UpdateStatistics(_Builder[_native.Transaction]):
+    """Changes which files of statistics the table lists. It reads and deletes none."""
+
+    def set_statistics(self, statistics_file: StatisticsFile) -> Self:
+        """It takes the place of any that its snapshot has."""
+        return self._then(lambda staged: staged.set_statistics(statistics_file._to_json()))
+
+    def remove_statistics(self, snapshot_id: int) -> Self:
+        return self._then(lambda staged: staged.remove_statistics(snapshot_id))
+
+    def _begin(self, transaction: _native.Transaction) -> _native.Transaction:
+        return transaction
+
+    def _finish(self, target: Any, transaction: _native.Transaction) -> None:
+        """Each step is staged already."""

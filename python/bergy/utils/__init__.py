@@ -1,0 +1,1 @@
+"""Helpers that PyIceberg's scripts import."""
