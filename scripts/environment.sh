@@ -181,3 +181,14 @@ use_engine_environment() {
   BERGY_NEWEST_DUCKDB=$(cached_folder newest-duckdb make_engine_packages "$files/newest-duckdb.txt" "$files/engines.yml")
   export BERGY_ENGINES BERGY_NEWEST_DUCKDB
 }
+
+make_peer_packages() {
+  prefix=$peers make_python_packages "$@"
+}
+
+# Sets $porting_packages to a folder for the PYTHONPATH of the peers' Python. Call use_peer_environment first.
+use_porting_packages() {
+  local files=$root/scripts/environments
+  # shellcheck disable=SC2034  # For ./dev.
+  porting_packages=$(cached_folder porting make_peer_packages "$files/porting.txt" "$files/peers.yml")
+}
