@@ -282,6 +282,11 @@ struct Call {
   std::vector<Argument> arguments;
 };
 
+/// EXPLAIN of a statement that writes rows. That of a query is Native.
+struct ExplainWrite {
+  std::variant<Insert, Delete, Update, Merge, Truncate, CreateTable> write;
+};
+
 // The session.
 
 struct Use {
@@ -299,6 +304,6 @@ enum class TransactionControl : uint8_t { kBegin, kCommit, kRollback };
 
 using Command = std::variant<Native, Insert, Delete, Update, Merge, Truncate, CreateTable, AlterTable,
                              RewriteColumn, CreateNamespace, CreateView, AlterProperties, Rename, Drop,
-                             Undrop, Show, Call, Use, Set, TransactionControl>;
+                             Undrop, Show, Call, ExplainWrite, Use, Set, TransactionControl>;
 
 }  // namespace bergy::sql
