@@ -61,6 +61,7 @@ if(BERGY_PROGRAM)
   bergy_layer(sql USES door PCH duckdb EXPOSES bergy_duckdb)
   # DuckDB's Parquet reader must see its own copy of Thrift, not the one beside Arrow.
   target_include_directories(bergy_sql SYSTEM BEFORE PRIVATE ${BERGY_DUCKDB_SOURCE}/third_party/thrift)
+  bergy_layer(adbc USES sql PCH standard LINKS bergy_adbc_header ${CMAKE_DL_LIBS})
   include(cmake/ExplorerAssets.cmake)
   bergy_layer(server USES door PCH standard LINKS bergy_api bergy_httplib OpenSSL::SSL OpenSSL::Crypto)
   target_include_directories(bergy_server SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)

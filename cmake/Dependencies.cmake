@@ -44,6 +44,7 @@ bergy_find_plain(bergy_aws aws/core/Aws.h
 if(BERGY_PROGRAM)
   find_package(CLI11 REQUIRED)
   find_library(BERGY_LIBEDIT edit REQUIRED)
+  bergy_find_plain(bergy_adbc_header arrow-adbc/adbc.h)
   bergy_find_plain(bergy_httplib httplib.h)
   target_compile_definitions(bergy_httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024)
 

@@ -3,7 +3,8 @@ include(CMakePackageConfigHelpers)
 
 # Installed, the layers up to `sync` are one shared library, so that its users need none of its dependencies' files.
 add_library(bergy_shared SHARED)
-foreach(layer base format storage cloud table catalog data rows maintain api ingest sync)
+set(BERGY_LIBRARY_LAYERS base format storage cloud table catalog data rows maintain api ingest sync)
+foreach(layer ${BERGY_LIBRARY_LAYERS})
   target_sources(bergy_shared PRIVATE $<TARGET_OBJECTS:bergy_${layer}>)
 endforeach()
 target_link_libraries(bergy_shared PRIVATE bergy_sync)
@@ -27,6 +28,8 @@ install(DIRECTORY docs examples DESTINATION share/doc/bergy COMPONENT documents
   PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE PATTERN warehouse EXCLUDE)
 
 if(BERGY_PROGRAM)
+  include(${CMAKE_CURRENT_LIST_DIR}/Driver.cmake)
+
   set_target_properties(bergy PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
   install(TARGETS bergy DESTINATION bin COMPONENT program)
 

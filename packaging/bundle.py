@@ -40,26 +40,31 @@ SYSTEM_LIBRARIES = {name: GLIBC / name for name in GLIBC_LIBRARIES} | {
     "libgcc_s.so.1": LIBRARIES / "libgcc_s.so.1"
 }
 CPP_RUNTIME = "libstdc++.so.6"
+# A link to it, by which our files ask for a shared one. A program that has loaded the package's gets no second copy,
+# and one that loads the ADBC driver after the system's, which may be too old, still gets ours.
+CPP_RUNTIME_LINK = "libstdc++-bergy.so"
+# The Python module loads it too.
+DRIVER = "libadbc_driver_bergy.so"
 
-# Python's API, bergy's C++ API, and the hooks below.
-PUBLIC_SYMBOL = re.compile(r"_?Py|_Z(T[ISV])?N[KRO]*5bergy|bergy_")
+# Python's API, bergy's C++ API, ADBC's, and the hooks below.
+PUBLIC_SYMBOL = re.compile(r"_?Py|_Z(T[ISV])?N[KRO]*5bergy|Adbc|bergy_")
 # The clouds' SDKs get their libcurl handles from src/cloud/http.cc, which finds the system's certificates.
 CURL_HOOKS = {name: f"bergy_{name}" for name in ("curl_easy_init", "curl_easy_reset")}
 
 
 def libraries_of(binaries: Iterable[Path]) -> list[str]:
-    """The sonames of all that the binaries load, but for the system's libraries."""
+    """The sonames of all that the binaries load, but for the system's libraries and ours."""
     found: set[str] = set()
     waiting = list(binaries)
     while waiting:
-        new = set(elf.needed(waiting.pop())) - found - SYSTEM_LIBRARIES.keys()
+        new = set(elf.needed(waiting.pop())) - found - SYSTEM_LIBRARIES.keys() - {DRIVER}
         found |= new
         waiting += (LIBRARIES / name for name in new)
     return sorted(found)
 
 
-def relocate(file: Path, libraries: str) -> None:
-    elf.set_search_path(file, libraries)
+def relocate(file: Path, *libraries: str) -> None:
+    elf.set_search_path(file, *libraries)
     file.write_bytes(replace_baked_paths(file.read_bytes(), bytes(elf.ENVIRONMENT)))
 
 
@@ -92,12 +97,12 @@ class Bundle:
                     list(pool.map(self._make_library, missing))
         return [self._path_of(name) for name in names]
 
-    def adopt(self, binary: Path, target: Path, libraries: str, *, strip: bool = True) -> None:
-        """Copies a binary of ours, so that it uses the private libraries in the relative folder `libraries`."""
+    def adopt(self, binary: Path, target: Path, *libraries: str, strip: bool = True) -> None:
+        """Copies a binary of ours, so that it uses the private libraries in these relative folders."""
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f"{target.name}.{os.getpid()}")
         (elf.copy_stripped if strip else shutil.copy)(binary, draft)
-        relocate(draft, libraries)
+        relocate(draft, *libraries)
         self._use_private_names(draft, {})
         draft.replace(target)
 
@@ -117,8 +122,9 @@ class Bundle:
         elf.rename_symbols(
             file, {name: hooks.get(name) or self._symbol_for(name) for name in sorted(private)}
         )
-        sonames = (name for name in elf.needed(file) if name not in self.public_libraries)
-        elf.rename_needed(file, {name: self._path_of(name).name for name in sonames})
+        sonames = (name for name in elf.needed(file) if name not in self.public_libraries and name != DRIVER)
+        renamed = {name: self._path_of(name).name for name in sonames}
+        elf.rename_needed(file, {CPP_RUNTIME: CPP_RUNTIME_LINK} | renamed)
 
     @functools.cached_property
     def _public_symbols(self) -> set[str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import elf
-from bundle import TIME_ZONES, Bundle, libraries_of
+from bundle import DRIVER, TIME_ZONES, Bundle, libraries_of
 from origins import origins_of, write_licences
-from project import ROOT
+from project import PYTHON_FOLDERS, ROOT
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Build:
     @property
     def program(self) -> Path:
         return self.folder / "bin/bergy"
+
+    @property
+    def driver(self) -> Path:
+        return self.folder / DRIVER
 
     def module(self, python: str) -> Path:
         """`python` is `abi3`, or a version from before the stable ABI that we need, such as `3.11`."""
@@ -35,7 +39,8 @@ def installed_library(prefix: Path) -> Path:
 
 
 def copy_python_sources(site: Path) -> None:
-    shutil.copytree(ROOT / "python/bergy", site / "bergy", ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in PYTHON_FOLDERS:
+        shutil.copytree(ROOT / "python" / folder, site / folder, ignore=shutil.ignore_patterns("__pycache__"))
 
 
 def add_dependencies(prefix: Path, licences: Path, bundle: Bundle, binaries: Sequence[Path]) -> None:

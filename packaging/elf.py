@@ -54,6 +54,12 @@ def set_soname(file: Path, name: str) -> None:
     run("patchelf", "--set-soname", name, file)
 
 
-def set_search_path(file: Path, folder: str) -> None:
-    """Makes `file` find its libraries in `folder`, which is relative to its own, before LD_LIBRARY_PATH."""
-    run("patchelf", "--force-rpath", "--set-rpath", Path("$ORIGIN", folder), file)
+def set_search_path(file: Path, *folders: str) -> None:
+    """Makes `file` find its libraries in the folders, which are relative to its own, before LD_LIBRARY_PATH."""
+    run(
+        "patchelf",
+        "--force-rpath",
+        "--set-rpath",
+        ":".join(str(Path("$ORIGIN", each)) for each in folders),
+        file,
+    )

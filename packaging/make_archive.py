@@ -5,7 +5,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from bundle import Bundle
+from bundle import CPP_RUNTIME, CPP_RUNTIME_LINK, Bundle
 from contents import Build, add_dependencies, installed_library
 from project import ROOT, VERSION, python_metadata
 
@@ -22,11 +22,12 @@ def write_tar(tree: Path, output: Path, name: str) -> Path:
 
 
 def make_archive(build: Build, tree: Path, output: Path) -> Path:
-    build.install(tree, "program", "completions", "library", "documents")
-    binaries = [tree / "bin/bergy", installed_library(tree)]
+    build.install(tree, "program", "completions", "library", "driver", "documents")
+    binaries = [tree / "bin/bergy", installed_library(tree), tree / "lib" / build.driver.name]
     bundle = Bundle(build.cache, shares_runtime=True)
     add_dependencies(tree, tree / "share/doc/bergy/licenses", bundle, binaries)
-    for binary, libraries in zip(binaries, ("../lib", "."), strict=True):
+    (tree / "lib" / CPP_RUNTIME_LINK).symlink_to(CPP_RUNTIME)
+    for binary, libraries in zip(binaries, ("../lib", ".", "."), strict=True):
         bundle.adopt(binary, binary, libraries)
     return write_tar(tree, output, f"bergy-{VERSION}-linux-x86_64")
 

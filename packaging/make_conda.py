@@ -10,7 +10,7 @@ from pathlib import Path
 import elf
 from contents import Build, copy_python_sources, glibc_needed, installed_library
 from origins import origins_of, write_licences
-from project import PROJECT, ROOT, VERSION, python_metadata
+from project import PROJECT, ROOT, VERSION, entry_points, python_metadata
 
 
 def add_binary(source: Path, target: Path, libraries: str) -> None:
@@ -22,20 +22,24 @@ def add_binary(source: Path, target: Path, libraries: str) -> None:
 
 def make_conda(build: Build, tree: Path, output: Path) -> Path:
     prefix, site = tree / "files/prefix", tree / "files/site-packages"
-    build.install(prefix, "program", "completions", "library", "documents")
+    build.install(prefix, "program", "completions", "library", "driver", "documents")
     write_licences(prefix / "share/doc/bergy/licenses", [])
     copy_python_sources(site)
     info = site / f"bergy-{VERSION}.dist-info"
     info.mkdir()
     (info / "METADATA").write_text(python_metadata([]))
+    (info / "entry_points.txt").write_text(entry_points(with_scripts=False))
     (info / "INSTALLER").write_text("conda\n")
 
     program, library, module = prefix / "bin/bergy", installed_library(prefix), site / "bergy/_native.abi3.so"
     add_binary(program, program, "../lib")
+    driver = prefix / "lib" / build.driver.name
     add_binary(library, library, ".")
+    add_binary(driver, driver, ".")
     add_binary(build.module("abi3"), module, "../../..")
 
-    origins = origins_of(name for binary in (program, library, module) for name in elf.needed(binary))
+    needed = {name for binary in (program, library, driver, module) for name in elf.needed(binary)}
+    origins = origins_of(needed - {driver.name})
     requirements = {requirement for origin in origins for requirement in origin.requirements()}
     requirements.add("__glibc >={}.{}".format(*glibc_needed(tree)))
     recipe = {

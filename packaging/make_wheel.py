@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bundle import Bundle
 from contents import Build, add_dependencies, copy_python_sources, files_under, glibc_needed
-from project import PROJECT, ROOT, VERSION, python_metadata
+from project import ROOT, VERSION, entry_points, python_metadata
 
 
 def write_record(tree: Path, record: Path) -> None:
@@ -29,8 +29,7 @@ def describe(tree: Path, info: Path, tag: str) -> None:
         python_metadata(file.relative_to(licences) for file in files_under(licences))
     )
     (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nGenerator: bergy\nRoot-Is-Purelib: false\nTag: {tag}\n")
-    scripts = "".join(f"{name} = {function}\n" for name, function in PROJECT["scripts"].items())
-    (info / "entry_points.txt").write_text(f"[console_scripts]\n{scripts}")
+    (info / "entry_points.txt").write_text(entry_points(with_scripts=True))
     write_record(tree, info / "RECORD")
 
 
@@ -44,9 +43,12 @@ def make_wheel(build: Build, tree: Path, output: Path, python: str) -> Path:
     bundle = Bundle(build.cache)
     copy_python_sources(tree)
     shutil.copy(ROOT / "python/_bergy_program.py", tree)
-    bundle.adopt(build.module(python), tree / f"bergy/_native.{suffix}.so", "../bergy.libs/lib")
+    bundle.adopt(build.module(python), tree / f"bergy/_native.{suffix}.so", ".", "../bergy.libs/lib")
+    bundle.adopt(build.driver, tree / "bergy" / build.driver.name, "../bergy.libs/lib")
     bundle.adopt(build.program, tree / "bergy.libs/bin/bergy", "../lib")
-    add_dependencies(tree / "bergy.libs", info / "licenses", bundle, [build.program, build.module(python)])
+    add_dependencies(
+        tree / "bergy.libs", info / "licenses", bundle, [build.program, build.driver, build.module(python)]
+    )
     build.install(tree / f"{name}.data/data", "completions")
     tag = "{}-manylinux_{}_{}_x86_64".format(abi, *glibc_needed(tree))
     describe(tree, info, tag)

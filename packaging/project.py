@@ -8,6 +8,17 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 (VERSION,) = re.findall(r"project\(bergy VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+# In python/. dbt looks for an adapter inside its own package.
+PYTHON_FOLDERS = ("bergy", "dbt/adapters/bergy")
+
+
+def entry_points(*, with_scripts: bool) -> str:
+    """As a distribution's entry_points.txt."""
+    groups = PROJECT["entry-points"] | ({"console_scripts": PROJECT["scripts"]} if with_scripts else {})
+    return "".join(
+        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
+        for group, entries in groups.items()
+    )
 
 
 def python_metadata(licence_files: Iterable[str | Path]) -> str:

@@ -129,6 +129,18 @@ make_jar_folder() {
     maven "$peers" copy-dependencies --file "$1/pom.xml" -DoutputDirectory="$1/jars"
 }
 
+make_peer_packages() {
+  prefix=$peers make_python_packages "$@"
+}
+
+# Sets $BERGY_DRIVER_PACKAGES to a folder for the peers' PYTHONPATH, with the tools that drive bergy, such as dbt.
+# Call use_peer_environment first.
+use_driver_packages() {
+  local files=$root/scripts/environments
+  BERGY_DRIVER_PACKAGES=$(cached_folder drivers make_peer_packages "$files/drivers.txt" "$files/peers.yml")
+  export BERGY_DRIVER_PACKAGES
+}
+
 make_service_environment() {
   make_python_environment "$1" "$2" "$3" &&
     PATH=$1/bin:$PATH npm install --silent --no-audit --no-fund --prefix "$1/npm" azurite@3.37.0 &&

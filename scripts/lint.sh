@@ -51,9 +51,10 @@ lint() {
   fi
   if ((${#python_files[@]})); then
     use_peer_environment
+    use_driver_packages
     check "ruff format" "$linters/ruff" format --check --quiet "${python_files[@]}"
     check ruff "$linters/ruff" check --quiet "${python_files[@]}"
-    check mypy "${python:?}" -m mypy
+    check mypy env PYTHONPATH="$BERGY_DRIVER_PACKAGES" "${python:?}" -m mypy
   fi
   if ((${#cpp_files[@]})); then
     check "opening lines" opens_with_its_job "${cpp_files[@]}"

@@ -39,7 +39,7 @@ package() {
         targets+=(bergy bergy_shared bergy_python)
         use_package_environment
         ;;
-      archive) targets+=(bergy bergy_shared) ;;
+      archive) targets+=(bergy bergy_shared bergy_driver) ;;
       sdist) ;;
       *) fail "there is no package '$kind'; choose among wheel, conda, archive and sdist" ;;
     esac
@@ -57,6 +57,7 @@ package() {
 test_installed() {
   local installed user_path=$PATH
   use_peer_environment
+  use_driver_packages
   use_package_environment
   installed=$(mktemp -d)
   # shellcheck disable=SC2064  # The variable is gone by then.

@@ -1,15 +1,13 @@
-"""Python's values in SQL statements, where they stay values whatever they hold."""
+"""Python's values as the typed parameters of SQL statements."""
 
 import datetime
 import decimal
 import numbers
-import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Number
 from typing import Any
 
-from bergy import _native
 from bergy._optional import is_instance
 from bergy._values import builtin, plain
 from bergy.exceptions import InvalidInputError
@@ -18,77 +16,82 @@ Parameters = Mapping[str, Any] | Sequence[Any] | None
 
 _MOST_DIGITS = 38
 
-# DuckDB ends a statement at a NUL. It makes these spaces plain where a quote in a comment misleads it.
-_UNSAFE = re.compile("[\\0\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
 
-
-def bind(text: str, parameters: Parameters) -> str:
-    """A mapping is for `:name` and `$name`, and a sequence for `?` and `$1`."""
-    if parameters is None:
-        return text
+def values_for(names: list[str], parameters: Parameters) -> list[Any]:
+    """A mapping is for `:name` and `$name`, and a sequence for `?` and `$1`, whose names are their positions."""
     if isinstance(parameters, str | bytes):
         raise InvalidInputError("parameters are a sequence or a mapping; for a single one, write (value,)")
-    used: set[int] = set()
-
-    def literal_for(name: str) -> str:
-        if isinstance(parameters, Mapping):
-            if name not in parameters:
-                raise InvalidInputError(f"no value was given for the parameter {name or '?'}")
-            return literal(parameters[name])
-        if name and not name.isdigit():
+    if isinstance(parameters, Mapping):
+        if missing := [name for name in names if name not in parameters]:
+            raise InvalidInputError(f"no value was given for the parameter {missing[0]}")
+        return [parameters[name] for name in names]
+    given = () if parameters is None else parameters
+    for name in names:
+        if not name.isdigit():
             raise InvalidInputError(f"the parameter {name} needs a mapping of values, not a sequence")
-        index = int(name) - 1 if name else len(used)
-        if not 0 <= index < len(parameters):
-            raise InvalidInputError(
-                f"no value was given for parameter {index + 1}; there are {len(parameters)}"
-            )
-        used.add(index)
-        return literal(parameters[index])
-
-    bound = _native.replace_parameters(text, literal_for)
-    if not isinstance(parameters, Mapping) and len(used) != len(parameters):
-        raise InvalidInputError(f"{len(parameters)} values were given for {len(used)} parameters")
-    return bound
+        if not 1 <= int(name) <= len(given):
+            raise InvalidInputError(f"no value was given for parameter {name}; there are {len(given)}")
+    if len(given) != len(names):
+        raise InvalidInputError(f"{len(given)} values were given for {len(names)} parameters")
+    by_position = list(given)
+    return [by_position[int(name) - 1] for name in names]
 
 
-def literal(value: Any) -> str:
-    """Each value is formatted by its base class, so that a subclass cannot bring text of its own."""
+def rows_for(names: list[str], all_parameters: Iterable[Parameters]) -> list[Any]:
+    """`values_for` of each. Tuples and lists that are in order already stay as they are, which is much quicker."""
+    rows = list(all_parameters)
+    is_in_order = names == [str(position + 1) for position in range(len(names))]
+    if is_in_order and set(map(type, rows)) <= {tuple, list} and set(map(len, rows)) <= {len(names)}:  # type: ignore[arg-type]
+        return rows
+    return [values_for(names, row) for row in rows]
+
+
+def describe(value: Any) -> Any:
+    """For the native module, of a value whose class it does not know.
+
+    It gives a value of a class that it does know; or an Iceberg type and the value's text; or `list`, `struct` or
+    `interval` and what that holds. A subclass is read through its base class.
+    """
     if is_instance(value, "numpy", "ndarray") and value.ndim and value.dtype.kind == "M":
         value = list(value)
     if is_instance(value, "numpy", "datetime64") and builtin(value) is not None:
         text = str(plain(value))
         if len(text.partition(".")[2].rstrip("0")) > 9:
             raise InvalidInputError(f"the parameter {text} is finer than a nanosecond")
-        kind = "TIMESTAMP_NS" if "ns" in str(value.dtype) or len(text.partition(".")[2]) > 6 else "TIMESTAMP"
-        return f"CAST({_quoted(text)} AS {kind})"
+        is_fine = "ns" in str(value.dtype) or len(text.partition(".")[2]) > 6
+        return "timestamp_ns" if is_fine else "timestamp", text
     value = builtin(value)
     if value is None or isinstance(value, bool):
-        return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
+        return value
     if isinstance(value, str):
-        return _quoted(value)
-    if isinstance(value, numbers.Integral):
-        return _number(str(int(value)))
+        return str.__str__(value)
     if isinstance(value, decimal.Decimal) and value.is_finite():
-        return _number(decimal.Decimal.__format__(value, "f"))
+        return _decimal(decimal.Decimal.__format__(value, "f"))
+    if isinstance(value, numbers.Integral):
+        return int(value) if -(2**63) <= int(value) < 2**63 else _decimal(str(int(value)))
     if isinstance(value, float | decimal.Decimal):
-        return f"CAST('{float(value)!r}' AS DOUBLE)"
+        return float(value)
     if isinstance(value, bytes | bytearray | memoryview):
-        return f"from_hex('{bytes(value).hex()}')"
-    if isinstance(value, Mapping) and not value:
-        return "MAP {}"
+        return bytes(memoryview(value))
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_quoted(str(key))}: {literal(item)}" for key, item in value.items()) + "}"
+        return "struct", [(str(key), item) for key, item in value.items()]
     if isinstance(value, list | tuple | set | frozenset):
         _require_no_rounding(value)
-        return f"[{', '.join(map(literal, value))}]"
+        return "list", list(value)
     if _has_zone_that_sql_lacks(value):
-        return _quoted(str(plain(value)))  # Text takes the type of what it meets, or is refused.
+        return str(plain(value))  # Text takes the type of what it meets, or is refused.
     if isinstance(value, datetime.timedelta):
-        if getattr(value, "nanoseconds", 0):
-            raise InvalidInputError(f"the parameter {value} is finer than a microsecond")
-        return f"to_microseconds({value // datetime.timedelta(microseconds=1)})"
-    kind, text = _typed_text(value)
-    return f"CAST({_quoted(text)} AS {kind})"
+        return "interval", _microseconds(value)
+    return _typed_text(value)
+
+
+def _microseconds(value: datetime.timedelta) -> int:
+    if getattr(value, "nanoseconds", 0):
+        raise InvalidInputError(f"the parameter {value} is finer than a microsecond")
+    microseconds = int(value // datetime.timedelta(microseconds=1))
+    if abs(microseconds) >= 2**63:
+        raise InvalidInputError(f"the parameter {value} is too long for an interval")
+    return microseconds
 
 
 def _has_zone_that_sql_lacks(value: Any) -> bool:
@@ -122,32 +125,25 @@ def _require_no_rounding(items: Iterable[Any]) -> None:
 
 def _typed_text(value: Any) -> tuple[str, str]:
     if isinstance(value, datetime.datetime) and value.utcoffset() is not None:
-        return "TIMESTAMPTZ", value.astimezone(datetime.timezone.utc).isoformat()
+        return "timestamptz", value.astimezone(datetime.timezone.utc).isoformat()
     if isinstance(value, datetime.datetime):
-        return "TIMESTAMP_NS" if getattr(value, "nanosecond", 0) else "TIMESTAMP", value.isoformat()
+        return "timestamp_ns" if getattr(value, "nanosecond", 0) else "timestamp", value.isoformat()
     if isinstance(value, datetime.date):
-        return "DATE", value.isoformat()
+        return "date", value.isoformat()
     if isinstance(value, datetime.time):
-        return "TIME", value.isoformat()
+        return "time", value.isoformat()
     if isinstance(value, uuid.UUID):
-        return "UUID", str(value)
+        return "uuid", str(value)
     raise InvalidInputError(f"a {type(value).__name__} cannot be a parameter")
 
 
-def _number(text: str) -> str:
-    """DuckDB reads a literal with too many digits for its integers and decimals as a double."""
+def _decimal(text: str) -> tuple[str, str]:
     whole, _, fraction = text.lstrip("-").partition(".")
-    if len(whole + fraction) <= _MOST_DIGITS or (not fraction and abs(int(text)) < 2**127):
-        return f"({text})" if text.startswith("-") else text
-    whole, fraction = whole.lstrip("0"), fraction.rstrip("0")
+    whole = whole.lstrip("0")
+    if len(whole + fraction) > _MOST_DIGITS:
+        fraction = fraction.rstrip("0")
     if len(whole + fraction) > _MOST_DIGITS:
         raise InvalidInputError(
             f"the parameter {text} has over {_MOST_DIGITS} digits, which SQL would round; give a float, or text"
         )
-    return f"CAST('{text}' AS DECIMAL({_MOST_DIGITS}, {len(fraction)}))"
-
-
-def _quoted(text: str) -> str:
-    quoted = "'" + str.replace(text, "'", "''") + "'"
-    spelt = _UNSAFE.sub(lambda found: f"' || chr({ord(found[0])}) || '", quoted)
-    return quoted if spelt == quoted else f"({spelt})"
+    return f"decimal({max(len(whole + fraction), 1)}, {len(fraction)})", text

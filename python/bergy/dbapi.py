@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import datetime
-import itertools
 import re
 import threading
 import weakref
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from bergy import _native
 from bergy._inputs import DUCKDB_TYPES, refuse_types, to_stream
-from bergy._parameters import Parameters, bind
+from bergy._parameters import Parameters, rows_for, values_for
 from bergy.exceptions import (
     DatabaseError,
     DataError,
@@ -27,7 +26,7 @@ from bergy.exceptions import (
     ProgrammingError,
     Warning,
 )
-from bergy.rows import ALL_ROWS, Result
+from bergy.rows import ALL_ROWS, Result, with_ints
 
 if TYPE_CHECKING:
     from bergy.catalog import Catalog
@@ -66,8 +65,6 @@ __all__ = [
 apilevel = "2.0"
 threadsafety = 2
 paramstyle = "qmark"
-
-_ROWS_A_STATEMENT = 10_000
 
 Columns = list[tuple[str, str]]
 
@@ -118,7 +115,7 @@ def connect(
 ) -> Connection:
     """Opens a SQL session on the catalog; by default, the one that `bergy sql` uses.
 
-    Unless `autocommit` is set, the first statement begins a transaction, which lands on `commit`. The catalogs in
+    Unless `autocommit` is set, the first write begins a transaction, which lands on `commit`. The catalogs in
     `attach`, and those that are configured, are reached as `name.namespace.table`. `memory_limit` is in bytes.
     """
     return Connection(catalog, autocommit, attach, memory_limit, threads)
@@ -201,6 +198,10 @@ class Connection:
     def rollback(self) -> None:
         self._end_transaction("ROLLBACK")
 
+    def cancel(self) -> None:
+        """Stops the running statement, if any, which raises CancelledError. Any thread may call it."""
+        self._session.cancel()
+
     def close(self) -> None:
         """Rolls back an open transaction, and stops a query whose rows are still streaming."""
         with self._lock:
@@ -224,8 +225,8 @@ class Connection:
 
     def _end_transaction(self, statement: str) -> None:
         with self._lock:
-            if self.in_transaction:
-                self._session.execute(statement, {})
+            # With no transaction open, this still ends the next one's dependence on the queries so far.
+            self._open_session().execute(statement, None, {}, False)
 
     def _run(
         self, script: str, parameters: Parameters, tables: Mapping[str, Any] | None
@@ -233,29 +234,48 @@ class Connection:
         # pandas' `to_sql` takes a connection that it does not know for SQLite's, and begins with this table.
         self._is_taken_for_sqlite |= "sqlite_master" in script
         if self._is_taken_for_sqlite:
-            script = _with_sqlites_widths(script)
-        statements = _native.split_script(bind(script, parameters))
+            script = _as_pandas_means_it(script)
+        arguments = None
+        if parameters is not None:
+            script, names = _native.number_placeholders(script)
+            arguments = _native.Arguments.of(values_for(names, parameters))
+        statements = _native.split_script(script)
         if not statements:
             raise InvalidInputError("the statement is empty")
         inputs = {name: _input(name, rows, script) for name, rows in (tables or {}).items()}
         with self._lock:
             session = self._open_session()
-            session.announce(statements)
+            session.announce(statements, arguments)
             stream = None
             for statement in statements:
                 if stream:
                     stream.keep()  # For its error, if it has one.
-                if not (
-                    self.autocommit or _native.controls_transaction(statement) or session.in_transaction()
-                ):
-                    session.execute("BEGIN", {})
-                stream, columns, message, rowcount = session.execute(statement, inputs)
+                stream, columns, message, rowcount = session.execute(
+                    statement, arguments, inputs, self.autocommit
+                )
         refuse_types(columns, DUCKDB_TYPES)
-        return Result(stream, message, -1 if rowcount is None else rowcount), columns
+        result = Result(stream, message, -1 if rowcount is None else rowcount)
+        result._wide_integers = [position for position, (_, kind) in enumerate(columns) if kind == "HUGEINT"]
+        return result, columns
+
+    def _run_many(self, operation: str, all_parameters: Iterable[Parameters]) -> int:
+        text, names = _native.number_placeholders(operation)
+        statements = _native.split_script(text)
+        if len(statements) != 1:
+            raise InvalidInputError(f"executemany takes one statement, not {len(statements)}")
+        rows = rows_for(names, all_parameters)
+        with self._lock:
+            session = self._open_session()
+            stream, _, _, rowcount = session.execute_many(statements[0], rows, len(names), self.autocommit)
+            if stream:
+                stream.keep()  # For its error, if it has one.
+        return -1 if rowcount is None else rowcount
 
 
-def _with_sqlites_widths(script: str) -> str:
-    """Of a CREATE TABLE as pandas lays it out. It means 64 bits by REAL and INTEGER, and our REAL would round."""
+def _as_pandas_means_it(script: str) -> str:
+    """Of what `to_sql` writes for SQLite. It means 64 bits by REAL and INTEGER, and indexes a frame's index."""
+    if re.fullmatch(r'CREATE INDEX "ix_[^\n]*"ON "[^\n]*" \([^\n]*\)', script):
+        return "SELECT NULL WHERE false"
     if not re.match(r'CREATE TABLE "[^\n]*" \(\n"', script):
         return script
     wide = {"REAL": "DOUBLE", "INTEGER": "BIGINT"}
@@ -281,7 +301,10 @@ class Cursor:
         self.arraysize = 1
         self.description: list[tuple[str, str, None, None, None, None, None]] | None = None
         self.rowcount = -1
+        self.message = ""
+        """What the last write did, as in a Result."""
         self._reader: _native.Reader | None = None
+        self._wide_integers: list[int] = []
         self._is_closed = False
 
     def execute(
@@ -290,30 +313,16 @@ class Cursor:
         """As `Connection.sql`."""
         self._reset()
         result, columns = self.connection._run(operation, parameters, tables)
-        self.rowcount = result.rowcount
+        self.rowcount, self.message = result.rowcount, result.message
         if result._rows:
-            self._reader = result._rows.reader()
+            self._reader, self._wide_integers = result._rows.reader(), result._wide_integers
             self.description = [(name, kind, None, None, None, None, None) for name, kind in columns]
         return self
 
     def executemany(self, operation: str, seq_of_parameters: Iterable[Parameters]) -> Cursor:
-        """All or none. `INSERT INTO ... VALUES (...)` takes many rows to a statement, and so makes few files."""
+        """All or none. `INSERT INTO ... VALUES (...)` takes all the rows at once, and so makes few files."""
         self._reset()
-        connection = self.connection
-        statements = list(_bind_many(operation, seq_of_parameters))  # A bad row then stops them all.
-        with connection._lock:
-            is_alone = connection.autocommit and not connection.in_transaction
-            if is_alone:
-                connection.sql("BEGIN")
-            try:
-                counts = [connection.sql(each).rowcount for each in statements]
-            except BaseException:
-                if is_alone:
-                    connection.rollback()
-                raise
-            if is_alone:
-                connection.commit()
-        self.rowcount = -1 if -1 in counts else sum(counts)
+        self.rowcount = self.connection._run_many(operation, seq_of_parameters)
         return self
 
     def fetchone(self) -> tuple[Any, ...] | None:
@@ -323,7 +332,9 @@ class Cursor:
         self._require_open()
         if self._reader is None:
             raise ProgrammingError("the last statement was not a query, and has no rows")
-        return self._reader.next_rows(self.arraysize if size is None else size)
+        return with_ints(
+            self._reader.next_rows(self.arraysize if size is None else size), self._wide_integers
+        )
 
     def fetchall(self) -> list[tuple[Any, ...]]:
         return self.fetchmany(ALL_ROWS)
@@ -353,12 +364,4 @@ class Cursor:
 
     def _reset(self) -> None:
         self._require_open()
-        self._reader, self.description, self.rowcount = None, None, -1
-
-
-def _bind_many(operation: str, all_parameters: Iterable[Parameters]) -> Iterator[str]:
-    statements = _native.split_script(operation)
-    start, row = _native.split_at_only_row(statements[0]) if len(statements) == 1 else ("", operation)
-    bound = (bind(row, parameters) for parameters in all_parameters)
-    while some := list(itertools.islice(bound, _ROWS_A_STATEMENT if start else 1)):
-        yield start + "\n,".join(some)  # A row may end in a comment.
+        self._reader, self.description, self.rowcount, self.message = None, None, -1, ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import sys
 from collections.abc import Iterator
@@ -33,6 +34,16 @@ def _distinct(names: list[str]) -> list[str]:
     return list(keys)
 
 
+def with_ints(rows: list[tuple[Any, ...]], positions: list[int]) -> list[tuple[Any, ...]]:
+    """Arrow has no integer of 128 bits, which a `sum` of integers is, and so carries one as a decimal."""
+    if not positions or not rows:
+        return rows
+    columns: list[Any] = list(zip(*rows, strict=True))
+    for position in positions:
+        columns[position] = [None if value is None else int(value) for value in columns[position]]
+    return list(zip(*columns, strict=True))
+
+
 class Rows:
     """Rows that are read when they are asked for. Any library that takes Arrow streams takes them as they are."""
 
@@ -51,7 +62,11 @@ class Rows:
         """
         from bergy._pandas import to_frame
 
-        return to_frame(self.to_arrow(), **options)
+        return to_frame(self._with_longs(self.to_arrow()), **options)
+
+    def df(self, **options: Any) -> pd.DataFrame:
+        """`to_pandas`, by DuckDB's name for it."""
+        return self.to_pandas(**options)
 
     def to_polars(self) -> pl.DataFrame:
         """All the rows, in memory. It does not need PyArrow."""
@@ -69,7 +84,7 @@ class Rows:
         """A dict of Python's own values for each row. A second column `id` is `id_1`."""
         stream = self._stream()
         names = _distinct(stream.names())
-        return [dict(zip(names, row, strict=True)) for row in stream.keeping_reader().next_rows(ALL_ROWS)]
+        return [dict(zip(names, row, strict=True)) for row in self._tuples(stream)]
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._stream().__arrow_c_stream__(requested_schema)
@@ -79,6 +94,12 @@ class Rows:
 
     def _stream(self) -> _native.Stream:
         raise NotImplementedError
+
+    def _tuples(self, stream: _native.Stream) -> list[tuple[Any, ...]]:
+        return stream.keeping_reader().next_rows(ALL_ROWS)
+
+    def _with_longs(self, table: pa.Table) -> pa.Table:
+        return table
 
     def _kept(self) -> _native.Stream:
         # Read here, an error keeps its class; through another library it would not.
@@ -96,6 +117,7 @@ class Result(Rows):
 
     def __init__(self, stream: _native.Stream | None, message: str = "", rowcount: int = -1) -> None:
         self._rows = stream
+        self._wide_integers: list[int] = []
         self.message = message
         """What a write did, such as `inserted 3 rows into default.orders`."""
         self.rowcount = rowcount
@@ -107,12 +129,12 @@ class Result(Rows):
 
     def fetchall(self) -> list[tuple[Any, ...]]:
         """A tuple of Python's own values for each row."""
-        return self._stream().keeping_reader().next_rows(ALL_ROWS)
+        return self._tuples(self._stream())
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         reader = self._stream().reader()
         while rows := reader.next_rows(1024):
-            yield from rows
+            yield from with_ints(rows, self._wide_integers)
 
     def __repr__(self) -> str:
         try:
@@ -122,6 +144,16 @@ class Result(Rows):
 
     def _repr_html_(self) -> str | None:
         return Preview(self._rows).to_html() if self._rows else None
+
+    def _tuples(self, stream: _native.Stream) -> list[tuple[Any, ...]]:
+        return with_ints(super()._tuples(stream), self._wide_integers)
+
+    def _with_longs(self, table: pa.Table) -> pa.Table:
+        arrow = require("pyarrow")
+        for position in self._wide_integers:
+            with contextlib.suppress(arrow.ArrowInvalid):  # A value needs more than 64 bits.
+                table = table.set_column(position, table.field(position).name, table[position].cast("int64"))
+        return table
 
     def _stream(self) -> _native.Stream:
         if self._rows is None:

@@ -1,11 +1,10 @@
 // Gives Python the catalogs, with their namespaces, tables and views.
 #include <algorithm>
 
-#include "base/properties.h"
 #include "bergy/engine/catalogs.h"
-#include "bergy/engine/configuration.h"
 #include "native/handles.h"
 #include "native/values.h"
+#include "sql/client/client.h"
 
 namespace bergy::python {
 namespace {
@@ -18,19 +17,9 @@ std::vector<Names> levels_of(const std::vector<Identifier>& identifiers) {
   return all;
 }
 
-/// With no name, the default of bergy's configuration; failing that, as if it were `default`.
 std::pair<std::string, Properties> configured_catalog(const std::optional<std::string>& name,
                                                       const Properties& overrides, bool adopts_default) {
-  const CatalogOptions given{.warehouse = string_property(overrides, "warehouse", ""),
-                             .properties = overrides};
-  if (!name && says_where_catalog_is(given, false)) return {"default", overrides};
-  const auto configuration = CatalogConfiguration::load();
-  const std::string chosen =
-      name.value_or(configuration.default_catalog.empty() ? "default" : configuration.default_catalog);
-  const bool is_configured =
-      configuration.has(chosen) && (adopts_default || !configuration.default_catalog.empty());
-  if (chosen == "default" && !is_configured) return {chosen, overrides};
-  CatalogOptions options = configuration.options_for(chosen, overrides);
+  CatalogOptions options = sql::choose_catalog(name, overrides, adopts_default);
   return {options.name, std::move(options.properties)};
 }
 

@@ -5,8 +5,12 @@
 
 #include "api/access.h"
 #include "api/handles.h"
+#include "base/formatted.h"
+#include "bergy/engine/carried_reads.h"
+#include "table/commit/conflicts/read_check.h"
 #include "table/evolve/definition.h"
 #include "table/evolve/settings.h"
+#include "table/read_log.h"
 
 namespace bergy {
 
@@ -77,6 +81,20 @@ void require_at_commit(Transaction& transaction, std::function<void(const TableS
     check(table);
     return table::MetadataUpdates();
   });
+}
+
+bool was_read(const TableState& table) { return table.reads && table.reads->count() > 0; }
+
+void carry_reads(const TableState& from, const TableState& to) {
+  for (table::Read& read : from.reads->since(0)) to.reads->add(std::move(read));
+}
+
+void require_reads_hold(const TableState& earlier, const TableState& now) {
+  if (earlier.metadata_location == now.metadata_location) return;
+  if (earlier.metadata->table_uuid != now.metadata->table_uuid)
+    throw ConflictError(formatted("the name {} now belongs to another table than was read", now.name));
+  for (const table::Read& read : earlier.reads->since(0))
+    table::require_same_rows(read, *earlier.metadata, now);
 }
 
 bool can_commit_together(const std::vector<Transaction*>& transactions) {

@@ -7,31 +7,27 @@
 #include <duckdb/planner/operator/logical_filter.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/planner.hpp>
-#include <duckdb/storage/buffer_manager.hpp>
+#include <duckdb/transaction/meta_transaction.hpp>
 
 #include <atomic>
+#include <thread>
 
 #include "base/formatted.h"
 #include "base/runtime/cache.h"
 #include "base/runtime/threads.h"
 #include "base/text.h"
-#include "bergy/engine/catalogs.h"
 #include "bergy/spec/schemas.h"
 #include "sql/binding/attached_catalog.h"
 #include "sql/binding/batch_collector.h"
 #include "sql/binding/database.h"
 #include "sql/binding/inputs.h"
-#include "sql/binding/relations.h"
-#include "sql/binding/stored_views.h"
+#include "sql/binding/session_state.h"
 #include "sql/errors.h"
-#include "sql/files/bucket_file_system.h"
 #include "sql/guards/file_writes.h"
 #include "sql/guards/guards.h"
 #include "sql/results/results.h"
 #include "sql/scan/table_scan.h"
 #include "sql/types.h"
-#include "sql/values/guessed_types.h"
-#include "sql/values/guessed_value.h"
 #include "sql/values/store.h"
 
 namespace bergy::sql {
@@ -110,25 +106,62 @@ class Engine::Impl {
  public:
   Impl(Workspace& attached, const SessionOptions& options)
       : workspace(attached),
-        bucket_files([&attached] { return file_io_of(attached.catalog()); }),
-        runtime(Runtime::current().share({.limits = {options.threads, options.memory_limit}})),
-        database(runtime),
-        connection(database.get()) {
-    context().registered_state->GetOrCreate<SessionRuntime>(SessionRuntime::kKey, runtime);
-    duckdb::DatabaseInstance& instance = *database.get().instance;
-    register_scan_functions(instance, workspace.catalog());
-    register_store_functions(instance, store_target);
-    register_guessed_value(instance);
-    guard_guessed_types(duckdb::DBConfig::GetConfig(instance), is_storing, store_target);
-    register_history_functions(instance, workspace);
-    register_input_function(instance, inputs);
-    register_view_function(instance, workspace, name_table);
-    attach_workspace(connection, workspace);
-    add_bucket_file_system(context(), bucket_files);
-    guard_imported_files(context(), workspace.catalog());
+        state(duckdb::make_shared_ptr<SessionState>(attached,
+                                                    [this](const Name& name) { return duckdb_name(name); })),
+        runtime(Runtime::current().share({.limits = {options.threads, options.memory_limit}})) {
+    const bool has_own_limits = options.threads != 0 || options.memory_limit != 0;
+    connect(has_own_limits ? std::make_shared<Database>(runtime) : Database::shared(runtime));
+    if (has_own_limits) database->give_to(context());
   }
 
-  duckdb::ClientContext& context() const { return *connection.context; }
+  duckdb::ClientContext& context() const { return *connection->context; }
+
+  /// Takes along all that a session can have in a shared database: its variables, zone, inputs and
+  /// transaction.
+  void connect(std::shared_ptr<Database> target) {
+    auto fresh = std::make_unique<duckdb::Connection>(target->get());
+    duckdb::ClientContext& client = *fresh->context;
+    client.registered_state->GetOrCreate<SessionRuntime>(SessionRuntime::kKey, runtime);
+    client.registered_state->Insert(SessionState::kKey, state);
+    guard_imported_files(client, workspace.catalog());
+    if (connection) {
+      duckdb::ClientConfig::GetConfig(client) = duckdb::ClientConfig::GetConfig(context());
+      if (!connection->IsAutoCommit()) fresh->BeginTransaction();
+    }
+    interruptible = &client;
+    while (interrupting > 0) std::this_thread::yield();
+    connection = std::move(fresh);
+    database = std::move(target);
+    follow_current_namespace();
+    for (auto& [name, is_stale] : stale_inputs) is_stale = true;
+    expose_inputs();
+  }
+
+  void take_own_database() {
+    if (!Database::stop_sharing(database)) connect(std::make_shared<Database>(runtime));
+    database->give_to(context());
+  }
+
+  void follow_current_namespace() const {
+    duckdb::CatalogSearchEntry entry(std::string(kCatalogAlias),
+                                     schema_name(workspace.current_namespace().levels));
+    duckdb::ClientData::Get(context()).catalog_search_path->Set(std::move(entry),
+                                                                duckdb::CatalogSetPathType::SET_DIRECTLY);
+  }
+
+  void expose_inputs() {
+    for (auto& [name, is_stale] : stale_inputs) {
+      if (!std::exchange(is_stale, false)) continue;
+      const std::string sql =
+          state->inputs.contains(name)
+              ? formatted("CREATE OR REPLACE TEMPORARY VIEW {} AS {}", quote_name(name), input_query(name))
+              : formatted("DROP VIEW IF EXISTS temp.main.{}", quote_name(name));
+      execute(std::move(connection->ExtractStatements(sql).front()), false);
+    }
+    // Outside a transaction, nothing can bring a dropped view back.
+    if (connection->IsAutoCommit())
+      std::erase_if(stale_inputs, [&](const auto& entry) { return !state->inputs.contains(entry.first); });
+  }
 
   /// Whether the name starts with one of DuckDB's databases or schemas, and no namespace has that name.
   bool starts_natively(const Name& name) const {
@@ -162,21 +195,34 @@ class Engine::Impl {
 
   /// Runs all but the last of the statements that DuckDB makes of one, as it does of PIVOT.
   Parsed prepare_last(const std::string& sql) {
-    duckdb::vector<Parsed> statements = connection.ExtractStatements(sql);
+    duckdb::vector<Parsed> statements = connection->ExtractStatements(sql);
     if (statements.empty()) throw InvalidInputError("the statement is empty");
+    const auto changes_database = [](const Parsed& statement) { return needs_own_database(*statement); };
+    if (database->is_shared() && std::ranges::any_of(statements, changes_database)) take_own_database();
     for (size_t i = 0; i + 1 < statements.size(); ++i) execute(std::move(statements[i]), false);
     return std::move(statements.back());
   }
 
+  /// DuckDB refuses a value for a parameter that the statement lacks.
+  duckdb::case_insensitive_map_t<duckdb::BoundParameterData> arguments_of(
+      const duckdb::SQLStatement& statement) const {
+    duckdb::case_insensitive_map_t<duckdb::BoundParameterData> used;
+    for (const auto& [name, position] : statement.named_param_map) {
+      if (const auto found = arguments.find(name); found != arguments.end())
+        used.emplace(name, duckdb::BoundParameterData(found->second));
+    }
+    return used;
+  }
+
   duckdb::unique_ptr<duckdb::QueryResult> execute(Parsed statement, bool stream) {
+    BucketFiles& bucket_files = state->bucket_files;
     bucket_files.end_statement();
     const bool feeds_writer = duckdb::ClientConfig::GetConfig(context()).get_result_collector != nullptr;
-    const MemoryClaim memory(runtime.memory_limit() - cache::capacity() -
-                             (feeds_writer ? writer_memory() : 0));
-    cache::trim();
-    limit_buffers(memory.bytes());
+    const Database::Buffers buffers(
+        *database, runtime.memory_limit() - cache::capacity() - (feeds_writer ? writer_memory() : 0));
     try {
-      const auto pending = context().PendingQuery(std::move(statement), stream);
+      auto values = arguments_of(*statement);
+      const auto pending = context().PendingQuery(std::move(statement), values, stream);
       if (pending->HasError()) throw_error(pending->GetErrorObject());
       // Starting a query clears DuckDB's flag.
       if (cancelled) context().Interrupt();
@@ -212,10 +258,11 @@ class Engine::Impl {
   void bind(const std::string& query, const std::function<void(duckdb::Planner&)>& inspect,
             const duckdb::catalog_entry_callback_t& looked_up = nullptr) {
     Parsed statement = prepare_last(query);
-    bucket_files.end_statement();
+    state->bucket_files.end_statement();
     context().RunFunctionInTransaction([&] {
       duckdb::Planner planner(context());
       planner.binder->SetCatalogLookupCallback(looked_up);
+      planner.parameter_data = arguments_of(*statement);
       planner.CreatePlan(std::move(statement));
       guarded([&] { inspect(planner); });
     });
@@ -223,39 +270,31 @@ class Engine::Impl {
 
   int64_t writer_memory() const { return std::min(runtime.write_memory(), kMostWriterMemory); }
 
-  void limit_buffers(duckdb::idx_t bytes) const {
-    duckdb::BufferManager& buffers = duckdb::BufferManager::GetBufferManager(context());
-    try {
-      if (bytes != buffers.GetMaxMemory()) buffers.SetMemoryLimit(bytes);
-    } catch (const duckdb::OutOfMemoryException&) {  // NOLINT(bugprone-empty-catch): what cannot spill stays.
-    }
-  }
-
   Workspace& workspace;
-  TableNamer name_table = [this](const Name& name) { return duckdb_name(name); };
-  Schema store_target;
-  bool is_storing = false;
-  Inputs inputs;
+  duckdb::shared_ptr<SessionState> state;
   /// Every name that an input has had, and whether its view may be out of date.
   std::map<std::string, bool> stale_inputs;
-  BucketFiles bucket_files;
+  std::unordered_map<std::string, duckdb::Value> arguments;
   Runtime runtime;
-  Database database;
-  duckdb::Connection connection;
+  std::shared_ptr<Database> database;
+  std::unique_ptr<duckdb::Connection> connection;
   std::atomic<bool> cancelled = false;
+  /// For `cancel`, which can take no lock: the connection's context, and how many calls are using it.
+  std::atomic<duckdb::ClientContext*> interruptible = nullptr;
+  std::atomic<int> interrupting = 0;
 };
 
 Engine::Engine(Workspace& workspace, const SessionOptions& options)
-    : impl_(calling_duckdb([&] { return std::make_unique<Impl>(workspace, options); })) {
-  follow_current_namespace();
-}
+    : impl_(calling_duckdb([&] { return std::make_unique<Impl>(workspace, options); })) {}
 
 Engine::~Engine() = default;
 
-std::string Engine::translate(Tokens tokens) const { return sql::translate(tokens, impl_->name_table); }
+std::string Engine::translate(Tokens tokens) const {
+  return sql::translate(tokens, impl_->state->name_table);
+}
 
 std::string Engine::translate_tables(Tokens tokens) const {
-  return sql::translate_tables(tokens, impl_->name_table);
+  return sql::translate_tables(tokens, impl_->state->name_table);
 }
 
 std::string Engine::table_sql(const Identifier& table, const std::string& suffix) {
@@ -295,35 +334,31 @@ std::vector<std::string> Engine::temporary_names(bool views) {
 }
 
 void Engine::set_input(const std::string& name, std::optional<Input> input) {
-  impl_->inputs.erase(name);
-  if (input) impl_->inputs.emplace(name, std::move(*input));
+  impl_->state->inputs.erase(name);
+  if (input) impl_->state->inputs.emplace(name, std::move(*input));
   impl_->stale_inputs[name] = true;
 }
 
-void Engine::expose_inputs() {
-  for (auto& [name, is_stale] : impl_->stale_inputs) {
-    if (!std::exchange(is_stale, false)) continue;
-    run(impl_->inputs.contains(name)
-            ? formatted("CREATE OR REPLACE TEMPORARY VIEW {} AS {}", quote_name(name), input_query(name))
-            : formatted("DROP VIEW IF EXISTS temp.main.{}", quote_name(name)));
-  }
-  // Outside a transaction, nothing can bring a dropped view back.
-  if (impl_->connection.IsAutoCommit())
-    std::erase_if(impl_->stale_inputs,
-                  [&](const auto& entry) { return !impl_->inputs.contains(entry.first); });
+void Engine::set_arguments(const std::vector<TypedValue>& values) {
+  impl_->arguments.clear();
+  calling_duckdb([&] {
+    for (size_t i = 0; i < values.size(); ++i)
+      impl_->arguments.emplace(bound_name(i), to_duckdb(values[i].value, values[i].type));
+  });
 }
 
-void Engine::follow_current_namespace() {
-  duckdb::CatalogSearchEntry entry(std::string(kCatalogAlias),
-                                   schema_name(impl_->workspace.current_namespace().levels));
-  duckdb::ClientData::Get(impl_->context())
-      .catalog_search_path->Set(std::move(entry), duckdb::CatalogSetPathType::SET_DIRECTLY);
+void Engine::expose_inputs() {
+  running_generated_sql([&] { impl_->expose_inputs(); });
 }
+
+void Engine::follow_current_namespace() { impl_->follow_current_namespace(); }
 
 void Engine::run(const std::string& sql, ResultHandler& handler) {
   try {
-    calling_duckdb(
-        [&] { deliver(impl_->context(), *impl_->execute(impl_->prepare_last(sql), true), handler); });
+    calling_duckdb([&] {
+      const auto result = impl_->execute(impl_->prepare_last(sql), true);
+      deliver(impl_->context(), *result, handler);
+    });
   } catch (...) {
     impl_->context().CancelTransaction();  // Stops the query's threads, if it was the handler that threw.
     throw;
@@ -347,9 +382,9 @@ void Engine::write_to(const BatchSink& sink, const std::string& query) {
     Parsed statement = impl_->prepare_last(query);
     if (statement->type != duckdb::StatementType::SELECT_STATEMENT)
       throw InvalidInputError("expected a query");
-    const WriteScope scope(impl_->context(), sink, impl_->is_storing);
+    const WriteScope scope(impl_->context(), sink, impl_->state->is_storing);
     // Text would stay text in a variant, and would decide the type of a new column.
-    impl_->is_storing = !sink.makes_columns && !has_variants(impl_->store_target);
+    impl_->state->is_storing = !sink.makes_columns && !has_variants(impl_->state->store_target);
     impl_->execute(std::move(statement), false);
   });
 }
@@ -408,11 +443,12 @@ std::optional<Filter> Engine::exact_filter(const std::string& query) {
     running_generated_sql([&] { impl_->bind(query, inspect, stop_at_table_function); });
   } catch (const Error&) {
     if (!has_table_function) throw;
+    forgive_failure();
   }
   return filter;
 }
 
-void Engine::store_into(const Schema& schema) { impl_->store_target = schema; }
+void Engine::store_into(const Schema& schema) { impl_->state->store_target = schema; }
 
 std::string Engine::stored(const std::string& value, const Field& field) {
   return formatted("__bergy_store({}, ({}))", field.id, value);
@@ -427,7 +463,7 @@ WriteOptions Engine::with_resources(WriteOptions options) const {
 }
 
 void Engine::control_transaction(TransactionControl control) {
-  duckdb::Connection& connection = impl_->connection;
+  duckdb::Connection& connection = *impl_->connection;
   calling_duckdb([&] {
     if (control == TransactionControl::kBegin) {
       connection.BeginTransaction();
@@ -438,14 +474,28 @@ void Engine::control_transaction(TransactionControl control) {
   });
 }
 
+void Engine::forgive_failure() {
+  duckdb::ClientContext& context = impl_->context();
+  if (!context.transaction.HasActiveTransaction()) return;
+  // DuckDB marks the transaction after most errors, even a query's, and has no call that takes the mark off.
+  duckdb::ValidChecker& mark = duckdb::ValidChecker::Get(context.transaction.ActiveTransaction());
+  std::destroy_at(&mark);
+  std::construct_at(&mark, *context.db);
+}
+
 void Engine::cancel() noexcept {
   impl_->cancelled = true;
-  impl_->context().interrupted = true;
+  ++impl_->interrupting;
+  impl_->interruptible.load()->interrupted = true;
+  --impl_->interrupting;
 }
 
 Runtime Engine::begin_statement() {
   impl_->workspace.catalogs().begin_statement();
   impl_->cancelled = false;
+  // Another session's statement may have broken it.
+  if (impl_->database->is_shared() && impl_->database->has_failed())
+    calling_duckdb([&] { impl_->connect(Database::shared(impl_->runtime)); });
   impl_->context().ClearInterrupt();
   forget_pipe_reads(impl_->context());
   const duckdb::DBConfigOptions& set = duckdb::DBConfig::GetConfig(impl_->context()).options;
@@ -455,7 +505,7 @@ Runtime Engine::begin_statement() {
 }
 
 bool Engine::has_used_up_input() const {
-  return has_read_pipe(impl_->context()) || std::ranges::any_of(impl_->inputs, [](const auto& entry) {
+  return has_read_pipe(impl_->context()) || std::ranges::any_of(impl_->state->inputs, [](const auto& entry) {
            return entry.second.is_used_up && entry.second.is_used_up();
          });
 }

@@ -12,6 +12,7 @@
 #include "bergy/batch_stream.h"
 #include "bergy/row_changes.h"
 #include "bergy/spec/filter.h"
+#include "sql/dialect/arguments.h"
 #include "sql/dialect/statements.h"
 #include "sql/session/session.h"
 
@@ -38,7 +39,7 @@ struct BatchSink {
   bool makes_columns = false;
 };
 
-/// DuckDB, with the workspace attached. Its `sql` arguments are in DuckDB's own dialect.
+/// A connection to DuckDB, with the workspace attached. Its `sql` arguments are in DuckDB's own dialect.
 class Engine {
  public:
   Engine(Workspace& workspace, const SessionOptions& options);
@@ -55,6 +56,8 @@ class Engine {
   /// Of the session's temporary views, or else tables; sorted.
   std::vector<std::string> temporary_names(bool views);
   void set_input(const std::string& name, std::optional<Input> input);
+  /// The values of `$p1`, `$p2` and so on, until this is called again.
+  void set_arguments(const std::vector<TypedValue>& values);
   /// Brings the inputs' temporary views up to date, which a rollback may have undone.
   void expose_inputs();
   /// Makes unqualified names follow the workspace's current namespace.
@@ -87,6 +90,8 @@ class Engine {
 
   /// Of DuckDB's own transaction, which holds its temporary tables.
   void control_transaction(TransactionControl control);
+  /// Lets that transaction go on after a statement has failed which changed nothing.
+  void forgive_failure();
 
   /// Forgets an earlier `cancel`, and gives the Runtime for the statement to work in.
   Runtime begin_statement();

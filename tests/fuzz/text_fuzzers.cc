@@ -32,8 +32,9 @@ void parse_dialect(std::string_view input) {
                                          [](const std::string& name) { return name.starts_with("expire"); }};
   const sql::TableNamer name_table = [](const sql::Name& name) { return sql::quote_name(join(name, ".")); };
   sql::is_complete(input);
-  sql::start_of_only_row(input);
-  sql::replace_parameters(input, [](const std::string& name) { return name; });
+  const std::vector<sql::Token> numbered = sql::tokenize(sql::number_placeholders(input).text);
+  sql::start_of_only_row(numbered);
+  sql::is_query(numbered);
   tolerate_refusal([&] { sql::parse_name(input); });
   for (const sql::Statement& statement : sql::split_script(input)) {
     const std::vector<sql::Token> tokens =

@@ -35,7 +35,9 @@ def test_needs_only_glibc_and_libgcc(package):
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", readelf("--dynamic", files)))
     assert [name for name in needed - {file.name for file in files} if not SYSTEM.match(name)] == []
     assert {
-        file.name for file in files if file.parent.name == "lib" and "libbergy" not in file.name
+        file.name
+        for file in files
+        if file.parent.name == "lib" and not re.match(r"libbergy|libadbc|libstdc\+\+\.so", file.name)
     } <= needed
 
 

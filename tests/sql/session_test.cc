@@ -204,6 +204,21 @@ TEST_F(Transactions, FailWithAnyOfTheirStatements) {
   EXPECT_EQ(row("ROLLBACK; FROM a"), "1");
 }
 
+TEST_F(Transactions, OutlastAQueryThatFails) {
+  run("BEGIN; INSERT INTO a VALUES (2); CREATE TEMP TABLE s AS SELECT 7 AS n");
+  for (const std::string query : {"SELECT nope FROM a", "FROM nope", "SELECT 1 +", "SELECT 'x",
+                                  "DESCRIBE nope", "WITH w AS (FROM a) SELECT error('late') FROM w"})
+    EXPECT_THROW(run(query), Error) << query;
+  EXPECT_EQ(sorted("INSERT INTO a FROM s; COMMIT; FROM a"), (Rows{"1", "2", "7"}));
+  // What may have been meant as a write is no query.
+  for (const std::string write :
+       {"INSRT INTO a VALUES (3)", "WITH w AS (FROM a) INSRT INTO a (n) SELECT * FROM w",
+        "WITH w AS (FROM a) UPDTE a SET n = (3) FROM w"}) {
+    EXPECT_THROW(run("BEGIN;" + write), InvalidInputError);
+    EXPECT_ERROR(run("COMMIT"), InvalidInputError, "rolled back");
+  }
+}
+
 TEST_F(Transactions, AConflictOnOneTableLosesAll) {
   run("BEGIN; INSERT INTO a VALUES (2); UPDATE b SET n = n + 1");
   elsewhere("UPDATE b SET n = n + 10");

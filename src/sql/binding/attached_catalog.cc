@@ -19,6 +19,7 @@
 #include "bergy/engine/errors.h"
 #include "bergy/engine/namespaces.h"
 #include "sql/binding/relations.h"
+#include "sql/binding/session_state.h"
 #include "sql/binding/stored_views.h"
 #include "sql/errors.h"
 
@@ -67,14 +68,6 @@ Name parts_of(const std::string& schema) {
 
 bool may_be_file(const std::string& name) { return name.find_first_of("/.") != std::string::npos; }
 
-struct Attachment final : duckdb::StorageExtensionInfo {
-  explicit Attachment(Workspace& attached) : workspace(attached) {}
-
-  Workspace& workspace;
-  /// The name that was last looked up in vain.
-  Name missing;
-};
-
 /// Keeps the entries that queries were bound to for as long as they may run.
 struct EntryOwner final : duckdb::Transaction {
   using Transaction::Transaction;
@@ -115,8 +108,7 @@ class EntryOwners final : public duckdb::TransactionManager {
 
 class AttachedCatalog final : public duckdb::Catalog {
  public:
-  AttachedCatalog(duckdb::AttachedDatabase& database, Attachment& attachment)
-      : Catalog(database), attachment_(attachment) {}
+  explicit AttachedCatalog(duckdb::AttachedDatabase& database) : Catalog(database) {}
 
   Entry find(ClientContext& context, const std::string& schema, const duckdb::EntryLookupInfo& lookup);
   void list(ClientContext& context, const std::string& schema,
@@ -128,9 +120,10 @@ class AttachedCatalog final : public duckdb::Catalog {
       duckdb::OnEntryNotFound /*if_not_found*/) override {
     return schema_entry(lookup.GetEntryName());
   }
-  void ScanSchemas(ClientContext& /*context*/,
+  void ScanSchemas(ClientContext& context,
                    std::function<void(duckdb::SchemaCatalogEntry&)> callback) override {
-    for (const Namespace& name : guarded([&] { return attachment_.workspace.namespaces_below({}); })) {
+    for (const Namespace& name :
+         guarded([&] { return session_of(context).workspace.namespaces_below({}); })) {
       callback(schema_entry(schema_name(name.levels)));
     }
   }
@@ -183,11 +176,9 @@ class AttachedCatalog final : public duckdb::Catalog {
                             const duckdb::BoundAtClause* at);
   CatalogEntry& view_entry(ClientContext& context, const Identifier& name);
 
-  Attachment& attachment_;
-  /// A query may list the catalog on several threads.
-  std::recursive_mutex mutex_;
+  std::mutex mutex_;
+  /// They hold only their names, and so serve every session.
   std::map<std::string, duckdb::unique_ptr<duckdb::SchemaCatalogEntry>> schemas_;
-  std::map<Identifier, duckdb::idx_t> table_oids_;
 };
 
 class SchemaEntry final : public duckdb::SchemaCatalogEntry {
@@ -254,18 +245,19 @@ duckdb::SchemaCatalogEntry& AttachedCatalog::schema_entry(const std::string& nam
 
 CatalogEntry& AttachedCatalog::table_entry(ClientContext& context, const std::string& schema,
                                            const TablePath& path, const duckdb::BoundAtClause* at) {
+  SessionState& session = session_of(context);
   CatalogEntry& entry =
-      owner(context).keep(make_table_entry(context, attachment_.workspace, schema_entry(schema), path, at));
+      owner(context).keep(make_table_entry(context, session.workspace, schema_entry(schema), path, at));
   // DuckDB's listings of tables and of columns each get entries of their own, and are joined by this id.
   if (path.suffix.empty() && at == nullptr)
-    entry.oid = table_oids_.try_emplace(path.table, entry.oid).first->second;
+    entry.oid = session.table_oids.try_emplace(path.table, entry.oid).first->second;
   return entry;
 }
 
 CatalogEntry& AttachedCatalog::view_entry(ClientContext& context, const Identifier& name) {
   CatalogEntry*& entry = owner(context).views[name];
   if (entry == nullptr) {
-    const ViewDefinition view = attachment_.workspace.read_view(name);
+    const ViewDefinition view = session_of(context).workspace.read_view(name);
     entry = &owner(context).keep(make_view_entry(schema_entry(schema_name(name.parent.levels)), name, view));
   }
   return *entry;
@@ -273,11 +265,12 @@ CatalogEntry& AttachedCatalog::view_entry(ClientContext& context, const Identifi
 
 Entry AttachedCatalog::find(ClientContext& context, const std::string& schema,
                             const duckdb::EntryLookupInfo& lookup) {
-  const std::scoped_lock lock(mutex_);
-  Workspace& workspace = attachment_.workspace;
+  SessionState& session = session_of(context);
+  const std::scoped_lock lock(session.catalog_mutex);
+  Workspace& workspace = session.workspace;
   Name name = parts_of(schema);
   name.push_back(lookup.GetEntryName());
-  attachment_.missing = name;
+  session.missing = name;
   const duckdb::BoundAtClause* at = lookup.GetAtClause().get();
   std::optional<TablePath> path;
   try {
@@ -297,8 +290,9 @@ Entry AttachedCatalog::find(ClientContext& context, const std::string& schema,
 
 void AttachedCatalog::list(ClientContext& context, const std::string& schema,
                            const std::function<void(CatalogEntry&)>& callback) {
-  const std::scoped_lock lock(mutex_);
-  Workspace& workspace = attachment_.workspace;
+  SessionState& session = session_of(context);
+  const std::scoped_lock lock(session.catalog_mutex);
+  Workspace& workspace = session.workspace;
   const Namespace parent(parts_of(schema));
   if (schema == DEFAULT_SCHEMA || !workspace.sees_namespace(parent)) return;
   const auto visit = [&](const Identifier& name, const std::function<CatalogEntry&()>& load) {
@@ -320,34 +314,32 @@ void AttachedCatalog::list(ClientContext& context, const std::string& schema,
 duckdb::unique_ptr<duckdb::TableRef> report_missing_table(
     ClientContext& context, duckdb::ReplacementScanInput& input,
     duckdb::optional_ptr<duckdb::ReplacementScanData> /*data*/) {
-  const auto extension = duckdb::StorageExtension::Find(duckdb::DBConfig::GetConfig(context), kStorageType);
-  auto& attachment = static_cast<Attachment&>(*extension->storage_info);
-  const Name name = std::exchange(attachment.missing, {});
+  SessionState& session = session_of(context);
+  const Name name = std::exchange(session.missing, {});
   if (name.empty() || name.back() != input.table_name || may_be_file(input.table_name)) return nullptr;
-  guarded([&] { attachment.workspace.throw_no_such_table(name); });
+  guarded([&] { session.workspace.throw_no_such_table(name); });
   return nullptr;
 }
 
 }  // namespace
 
-void attach_workspace(duckdb::Connection& connection, Workspace& workspace) {
+void attach_workspaces(duckdb::DatabaseInstance& instance) {
   const auto extension = duckdb::make_shared_ptr<duckdb::StorageExtension>();
-  extension->storage_info = duckdb::make_shared_ptr<Attachment>(workspace);
-  extension->attach = [](duckdb::optional_ptr<duckdb::StorageExtensionInfo> info, ClientContext&,
+  extension->attach = [](duckdb::optional_ptr<duckdb::StorageExtensionInfo>, ClientContext&,
                          duckdb::AttachedDatabase& database, const std::string&, duckdb::AttachInfo&,
                          duckdb::AttachOptions&) -> duckdb::unique_ptr<duckdb::Catalog> {
-    return duckdb::make_uniq<AttachedCatalog>(database, static_cast<Attachment&>(*info));
+    return duckdb::make_uniq<AttachedCatalog>(database);
   };
   extension->create_transaction_manager =
       [](duckdb::optional_ptr<duckdb::StorageExtensionInfo>, duckdb::AttachedDatabase& database,
          duckdb::Catalog&) -> duckdb::unique_ptr<duckdb::TransactionManager> {
     return duckdb::make_uniq<EntryOwners>(database);
   };
-  duckdb::DBConfig& config = duckdb::DBConfig::GetConfig(*connection.context);
+  duckdb::DBConfig& config = duckdb::DBConfig::GetConfig(instance);
   duckdb::StorageExtension::Register(config, kStorageType, extension);
   config.replacement_scans.emplace_back(report_missing_table);
-  const auto result =
-      connection.Query(formatted("ATTACH ':memory:' AS {} (TYPE {})", kCatalogAlias, kStorageType));
+  const auto result = duckdb::Connection(instance).Query(
+      formatted("ATTACH ':memory:' AS {} (TYPE {})", kCatalogAlias, kStorageType));
   if (result->HasError()) throw_error(result->GetErrorObject());
 }
 

@@ -10,9 +10,9 @@
 
 namespace bergy::sql {
 
-/// Attaches the workspace, which must outlive the database, under the name kCatalogAlias. DuckDB only reads
+/// Attaches the catalog kCatalogAlias, in which each session finds its own workspace. DuckDB only reads
 /// through it: statements that write are planned as queries, whose rows go to the library.
-void attach_workspace(duckdb::Connection& connection, Workspace& workspace);
+void attach_workspaces(duckdb::DatabaseInstance& database);
 
 /// DuckDB's names have three parts, so all that comes before a table's last part is one schema name.
 std::string schema_name(const Name& parts);

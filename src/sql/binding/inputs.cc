@@ -6,6 +6,7 @@
 #include "bergy/arrow/conform.h"
 #include "bergy/arrow/io.h"
 #include "bergy/arrow/streams.h"
+#include "sql/binding/session_state.h"
 #include "sql/dialect/tokens.h"
 #include "sql/errors.h"
 #include "sql/scan/stream_scan.h"
@@ -16,11 +17,6 @@ namespace {
 
 constexpr const char* kInputFunction = "__bergy_input";
 
-struct InputsInfo final : duckdb::TableFunctionInfo {
-  explicit InputsInfo(const Inputs& all) : inputs(all) {}
-  const Inputs& inputs;
-};
-
 std::shared_ptr<arrow::RecordBatchReader> open_input(const Input& input) {
   return data::make_batch_reader(data::to_arrow_schema(input.schema),
                                  [rows = data::to_reader(input.open()), schema = input.schema] {
@@ -29,12 +25,12 @@ std::shared_ptr<arrow::RecordBatchReader> open_input(const Input& input) {
                                  });
 }
 
-duckdb::unique_ptr<duckdb::FunctionData> bind_input(duckdb::ClientContext& /*context*/,
+duckdb::unique_ptr<duckdb::FunctionData> bind_input(duckdb::ClientContext& context,
                                                     duckdb::TableFunctionBindInput& call,
                                                     duckdb::vector<duckdb::LogicalType>& types,
                                                     duckdb::vector<std::string>& names) {
   return guarded([&] {
-    const Inputs& inputs = call.info->Cast<InputsInfo>().inputs;
+    const Inputs& inputs = session_of(context).inputs;
     const std::string name = call.inputs[0].ToString();
     const auto found = inputs.find(name);
     if (found == inputs.end()) throw NotFoundError(formatted("{} is no longer registered", name));
@@ -52,13 +48,12 @@ duckdb::unique_ptr<duckdb::FunctionData> bind_input(duckdb::ClientContext& /*con
 
 }  // namespace
 
-void register_input_function(duckdb::DatabaseInstance& database, const Inputs& inputs) {
+void register_input_function(duckdb::DatabaseInstance& database) {
   duckdb::unique_ptr<duckdb::FunctionData> unused;
   duckdb::TableFunction function = make_stream_scan({}, {}, unused);
   function.name = kInputFunction;
   function.arguments = {duckdb::LogicalType::VARCHAR};
   function.bind = bind_input;
-  function.function_info = duckdb::make_shared_ptr<InputsInfo>(inputs);
   duckdb::ExtensionLoader(database, "bergy").RegisterFunction(function);
 }
 

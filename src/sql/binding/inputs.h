@@ -14,8 +14,8 @@ namespace bergy::sql {
 
 using Inputs = std::map<std::string, Input>;
 
-/// Adds the table function behind `input_query`. The inputs must outlive the database.
-void register_input_function(duckdb::DatabaseInstance& database, const Inputs& inputs);
+/// Adds the table function behind `input_query`.
+void register_input_function(duckdb::DatabaseInstance& database);
 /// Reads the input of this name, as it is when the query is bound.
 std::string input_query(const std::string& name);
 

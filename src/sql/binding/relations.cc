@@ -16,6 +16,7 @@
 #include "bergy/arrow/streams.h"
 #include "bergy/engine/planning.h"
 #include "bergy/engine/scans.h"
+#include "sql/binding/session_state.h"
 #include "sql/errors.h"
 #include "sql/scan/stream_scan.h"
 #include "sql/scan/table_scan.h"
@@ -134,16 +135,10 @@ Relation relation_at(duckdb::ClientContext& context, Workspace& workspace, const
       [table, selector, name = path.suffix] { return read_metadata_table(table, name, selector); });
 }
 
-struct HistoryInfo final : duckdb::TableFunctionInfo {
-  explicit HistoryInfo(Workspace& attached) : workspace(attached) {}
-  Workspace& workspace;
-};
-
 /// The arguments of a history function: a table, and the snapshots after and up to which to read.
 struct History {
-  explicit History(duckdb::TableFunctionBindInput& input) {
+  History(Workspace& workspace, duckdb::TableFunctionBindInput& input) {
     if (input.inputs[0].IsNull()) throw InvalidInputError("the table's name is NULL");
-    Workspace& workspace = input.info->Cast<HistoryInfo>().workspace;
     Name name = parse_name(input.inputs[0].ToString());
     // Inside a view, this is the view's namespace and not the session's.
     const duckdb::CatalogSearchEntry home = input.binder->EntryRetriever().GetSearchPath().GetDefault();
@@ -193,10 +188,10 @@ Relation appends_in(const History& history) {
 
 /// DuckDB plans with the function that it passed here, so that becomes the relation's scan.
 template <Relation (*kRelation)(const History&)>
-BindData bind_history(duckdb::ClientContext& /*context*/, duckdb::TableFunctionBindInput& input,
+BindData bind_history(duckdb::ClientContext& context, duckdb::TableFunctionBindInput& input,
                       duckdb::vector<LogicalType>& types, duckdb::vector<std::string>& names) {
   return guarded([&] {
-    const History history(input);
+    const History history(session_of(context).workspace, input);
     const Relation relation = kRelation(history);
     require_distinct_names(relation.schema.fields, history.table.name);
     for (const Field& field : relation.schema.fields) {
@@ -234,14 +229,13 @@ duckdb::unique_ptr<duckdb::CatalogEntry> make_table_entry(duckdb::ClientContext&
   return duckdb::make_uniq<TableEntry>(schema, info, std::move(relation));
 }
 
-void register_history_functions(duckdb::DatabaseInstance& database, Workspace& workspace) {
+void register_history_functions(duckdb::DatabaseInstance& database) {
   const auto add = [&](const std::string& name, duckdb::table_function_bind_t bind,
                        const duckdb::named_parameter_type_map_t& options) {
     duckdb::TableFunctionSet overloads(name);
     // `bind` puts another scan in its place, but without one DuckDB fails on an argument that is no constant.
     BindData unused;
     duckdb::TableFunction function({LogicalType::VARCHAR}, make_stream_scan({}, {}, unused).function, bind);
-    function.function_info = duckdb::make_shared_ptr<HistoryInfo>(workspace);
     function.named_parameters = options;
     for (int snapshots = 0; snapshots <= 2; ++snapshots) {
       overloads.AddFunction(function);

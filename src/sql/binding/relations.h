@@ -19,7 +19,7 @@ duckdb::unique_ptr<duckdb::CatalogEntry> make_table_entry(duckdb::ClientContext&
                                                           const TablePath& path,
                                                           const duckdb::BoundAtClause* at);
 
-/// Adds `iceberg_changes` and `iceberg_appends`. The workspace must outlive the database.
-void register_history_functions(duckdb::DatabaseInstance& database, Workspace& workspace);
+/// Adds `iceberg_changes` and `iceberg_appends`.
+void register_history_functions(duckdb::DatabaseInstance& database);
 
 }  // namespace bergy::sql

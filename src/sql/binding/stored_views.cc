@@ -12,6 +12,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "sql/binding/attached_catalog.h"
+#include "sql/binding/session_state.h"
 #include "sql/binding/table_references.h"
 #include "sql/errors.h"
 #include "sql/session/views.h"
@@ -21,12 +22,6 @@ namespace bergy::sql {
 namespace {
 
 constexpr const char* kViewFunction = "__bergy_view";
-
-struct ViewsInfo final : duckdb::TableFunctionInfo {
-  ViewsInfo(Workspace& attached, TableNamer namer) : workspace(attached), name_table(std::move(namer)) {}
-  Workspace& workspace;
-  TableNamer name_table;
-};
 
 /// Lists its own text, and not the call by which DuckDB reads it.
 class StoredView final : public duckdb::ViewCatalogEntry {
@@ -66,9 +61,10 @@ bool is_duckdbs(duckdb::ClientContext& context, const std::string& name) {
 
 /// With every table named in full, since DuckDB would look among the temporary ones first, and in the
 /// session's namespace last.
-duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& context, const ViewsInfo& info,
-                                                       const Identifier& name, const ViewDefinition& view) {
-  Workspace& workspace = info.workspace;
+duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& context,
+                                                       const SessionState& session, const Identifier& name,
+                                                       const ViewDefinition& view) {
+  Workspace& workspace = session.workspace;
   const Name home = home_of(workspace, name, view);
   const auto at_home = [&](Name parts) {
     parts.insert(parts.begin(), home.begin(), home.end());
@@ -80,7 +76,7 @@ duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& co
     // As in `orders.branch_audit`.
     const bool has_suffix = table.size() == 2 && !is_table_or_view(workspace, full) &&
                             (workspace.find_path(at_home(table)) || workspace.find_path(full));
-    return info.name_table(has_suffix ? at_home(table) : full);
+    return session.name_table(has_suffix ? at_home(table) : full);
   });
 
   duckdb::unique_ptr<duckdb::SelectStatement> query;
@@ -127,15 +123,15 @@ duckdb::unique_ptr<duckdb::LogicalOperator> bind_view(duckdb::ClientContext& con
                                                       duckdb::idx_t table_index,
                                                       duckdb::vector<std::string>& names) {
   return guarded([&]() -> duckdb::unique_ptr<duckdb::LogicalOperator> {
-    const auto& info = call.info->Cast<ViewsInfo>();
+    const SessionState& session = session_of(context);
     Identifier name(Namespace(), call.inputs.back().ToString());
     for (size_t i = 0; i + 1 < call.inputs.size(); ++i)
       name.parent.levels.push_back(call.inputs[i].ToString());
-    const ViewDefinition view = info.workspace.read_view(name);
-    if (!info.workspace.settings().runs_foreign_views()) require_our_dialect(name, view);
-    const auto query = parse_view(context, info, name, view);
+    const ViewDefinition view = session.workspace.read_view(name);
+    if (!session.workspace.settings().runs_foreign_views()) require_our_dialect(name, view);
+    const auto query = parse_view(context, session, name, view);
     duckdb::BoundStatement bound =
-        bind_view_query(context, *call.binder, name, home_of(info.workspace, name, view), *query->node);
+        bind_view_query(context, *call.binder, name, home_of(session.workspace, name, view), *query->node);
 
     const duckdb::idx_t source = bound.plan->GetRootIndex();
     duckdb::vector<duckdb::unique_ptr<duckdb::Expression>> columns;
@@ -171,11 +167,10 @@ duckdb::unique_ptr<duckdb::CatalogEntry> make_view_entry(duckdb::SchemaCatalogEn
   return duckdb::make_uniq<StoredView>(schema.ParentCatalog(), schema, info);
 }
 
-void register_view_function(duckdb::DatabaseInstance& database, Workspace& workspace, TableNamer name_table) {
+void register_view_function(duckdb::DatabaseInstance& database) {
   duckdb::TableFunction function(kViewFunction, {duckdb::LogicalType::VARCHAR}, nullptr);
   function.varargs = duckdb::LogicalType::VARCHAR;
   function.bind_operator = bind_view;
-  function.function_info = duckdb::make_shared_ptr<ViewsInfo>(workspace, std::move(name_table));
   duckdb::ExtensionLoader(database, "bergy").RegisterFunction(function);
 }
 

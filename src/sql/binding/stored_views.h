@@ -11,6 +11,6 @@ namespace bergy::sql {
 /// Its query is a call of the function below, which binds the view's own query anew for each use.
 duckdb::unique_ptr<duckdb::CatalogEntry> make_view_entry(duckdb::SchemaCatalogEntry& schema,
                                                          const Identifier& name, const ViewDefinition& view);
-void register_view_function(duckdb::DatabaseInstance& database, Workspace& workspace, TableNamer name_table);
+void register_view_function(duckdb::DatabaseInstance& database);
 
 }  // namespace bergy::sql

@@ -142,6 +142,10 @@ Outcome run(Context& context, const Drop& drop) {
     catalog.drop_view(name);
     return {formatted("dropped view {}", name.to_string())};
   }
+  if (is_table && !drop.purge && workspace.is_implicit()) {
+    workspace.drop_at_commit(name);
+    return {formatted("dropped table {}", name.to_string())};
+  }
   workspace.require_no_transaction("DROP TABLE");
   drop.purge ? catalog.purge_table(name) : catalog.drop_table(name);
   return {formatted("dropped table {}", name.to_string())};

@@ -7,6 +7,7 @@
 #include "sql/dialect/statements.h"
 #include "sql/engine.h"
 #include "sql/results/results.h"
+#include "sql/session/argument_rows.h"
 #include "sql/session/workspace.h"
 
 // One function for each of our statements. They stage changes to tables in the workspace, and the session
@@ -18,6 +19,8 @@ struct Context {
   Engine& engine;
   /// The running statement, with its parameters filled in.
   std::string statement;
+  /// If set, the one row of the INSERT stands for all the rows of the input kArgumentInput.
+  const ArgumentColumns* argument_columns = nullptr;
 };
 
 /// What to tell the user once the statement has taken effect.

@@ -7,6 +7,7 @@
 #include "bergy/engine/row_deltas.h"
 #include "bergy/error.h"
 #include "sql/commands/write_target.h"
+#include "sql/dialect/parameters.h"
 #include "sql/dialect/parser.h"
 
 namespace bergy::sql {
@@ -15,8 +16,9 @@ namespace {
 /// Matches an INSERT's values with the table's columns.
 class InsertPlan {
  public:
-  InsertPlan(Engine& engine, const WriteTarget& target, const Insert& insert)
-      : engine_(engine), target_(target), insert_(insert) {
+  InsertPlan(Engine& engine, const WriteTarget& target, const Insert& insert,
+             const ArgumentColumns* arguments)
+      : engine_(engine), target_(target), insert_(insert), arguments_(arguments) {
     for (const SetClause& clause : insert.fixed_values)
       fixed_.push_back(target.column(column_path(clause.column)));
     for (const Name& column : insert.dynamic_columns) target.column(column_path(column));
@@ -75,17 +77,29 @@ class InsertPlan {
       std::vector<std::string> cells;
       for (size_t i = 0; i < listed_.size(); ++i) {
         const bool is_default = row.empty() || (row[i].size() == 1 && row[i].front().is("DEFAULT"));
-        cells.push_back(is_default ? Engine::stored_default(listed_[i])
-                                   : Engine::stored(engine_.translate(row[i]), listed_[i]));
+        cells.push_back(is_default ? Engine::stored_default(listed_[i]) : stored(row[i], listed_[i]));
       }
+      if (arguments_ != nullptr)
+        return formatted("SELECT {} FROM temp.main.{}", join(cells, ", "), kArgumentInput);
       rows.push_back(formatted("({})", join(cells, ", ")));
     }
     return "VALUES " + join(rows, ", ");
   }
 
+  std::string stored(Tokens cell, const Field& field) const {
+    const std::optional<size_t> placeholder =
+        arguments_ != nullptr ? placeholder_index(cell.front()) : std::nullopt;
+    if (!placeholder) return Engine::stored(engine_.translate(cell), field);
+    std::vector<std::string> columns;
+    for (const size_t column : arguments_->columns_of.at(*placeholder))
+      columns.push_back(Engine::stored(quote_name(arguments_->rows.schema.fields[column].name), field));
+    return columns.size() == 1 ? columns.front() : formatted("coalesce({})", join(columns, ", "));
+  }
+
   Engine& engine_;
   const WriteTarget& target_;
   const Insert& insert_;
+  const ArgumentColumns* arguments_;
   std::vector<Field> fixed_;
   std::vector<Field> listed_;
 };
@@ -138,7 +152,7 @@ Outcome run(Context& context, const Insert& statement) {
   if (target.already_applied()) return target.report({.already_applied = true}, WriteKind::kInsert);
   Insert insert = statement;
   const auto literals = settle_partition_values(context.engine, insert);
-  const InsertPlan plan(context.engine, target, insert);
+  const InsertPlan plan(context.engine, target, insert, context.argument_columns);
   const std::optional<Filter> replaced = replaced_rows(context, target, insert);
 
   DataWriter writer(target.table(), target.options());

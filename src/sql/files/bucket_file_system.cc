@@ -1,5 +1,6 @@
 #include "sql/files/bucket_file_system.h"
 
+#include <duckdb/common/file_opener.hpp>
 #include <duckdb/common/types/uuid.hpp>
 #include <duckdb/planner/operator/logical_copy_to_file.hpp>
 #include <duckdb/planner/planner_extension.hpp>
@@ -8,6 +9,7 @@
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "bergy/storage/file_patterns.h"
+#include "sql/binding/session_state.h"
 #include "sql/errors.h"
 #include "sql/guards/plan_walk.h"
 
@@ -18,9 +20,27 @@ using duckdb::FileHandle;
 using duckdb::idx_t;
 using BucketOpener = duckdb::optional_ptr<duckdb::FileOpener>;
 
+/// The session on whose behalf, and with whose credentials, an object is reached.
+struct BucketUser {
+  explicit BucketUser(duckdb::ClientContext& client)
+      : context(client), files(session_of(client).bucket_files) {}
+
+  /// For the library's calls, whose waits end when the statement is cancelled.
+  template <typename Action>
+  decltype(auto) request(const Action& action) const {
+    const CancelScope scope([&] { return context.interrupted.load(); });
+    return guarded(action);
+  }
+
+  duckdb::ClientContext& context;
+  BucketFiles& files;
+};
+
 /// Has either an input or an upload.
 struct ObjectHandle final : FileHandle {
-  using FileHandle::FileHandle;
+  ObjectHandle(duckdb::FileSystem& system, const std::string& location, duckdb::FileOpenFlags how,
+               const BucketUser& opener)
+      : FileHandle(system, location, how), user(opener) {}
   ObjectHandle(const ObjectHandle&) = delete;
   ObjectHandle& operator=(const ObjectHandle&) = delete;
   ~ObjectHandle() override {
@@ -31,6 +51,7 @@ struct ObjectHandle final : FileHandle {
     if (upload) file_system.FileSync(*this);
   }
 
+  BucketUser user;
   std::unique_ptr<InputFile> input;
   std::shared_ptr<BucketFiles::Upload> upload;
   int64_t position = 0;
@@ -38,14 +59,7 @@ struct ObjectHandle final : FileHandle {
 
 class BucketFileSystem final : public duckdb::FileSystem {
  public:
-  BucketFileSystem(duckdb::ClientContext& context, BucketFiles& files) : context_(context), files_(files) {}
-
-  /// For the library's calls, whose waits end when the statement is cancelled.
-  template <typename Action>
-  decltype(auto) request(const Action& action) const {
-    const CancelScope scope([&] { return context_.interrupted.load(); });
-    return guarded(action);
-  }
+  explicit BucketFileSystem(const std::atomic<duckdb::ClientContext*>& owner) : owner_(owner) {}
 
   std::string GetName() const override { return "BucketFileSystem"; }
   bool CanHandleFile(const std::string& path) override { return !is_local(path); }
@@ -57,19 +71,20 @@ class BucketFileSystem final : public duckdb::FileSystem {
   }
 
   duckdb::unique_ptr<FileHandle> OpenFile(const std::string& path, duckdb::FileOpenFlags flags,
-                                          BucketOpener /*opener*/) override {
-    return request([&]() -> duckdb::unique_ptr<FileHandle> {
-      auto handle = duckdb::make_uniq<ObjectHandle>(*this, path, flags);
+                                          BucketOpener opener) override {
+    const BucketUser user = user_of(opener);
+    return user.request([&]() -> duckdb::unique_ptr<FileHandle> {
+      auto handle = duckdb::make_uniq<ObjectHandle>(*this, path, flags, user);
       if (flags.OpenForWriting()) {
         if (flags.OpenForReading() || flags.OpenForAppending())
           throw UnsupportedError(formatted("cannot change {}: an object can only be written whole", path));
         throw_if_cancelled();  // DuckDB also raises this flag when another thread has failed.
-        files_.publish_released();
-        handle->upload = files_.create(path);
+        user.files.publish_released();
+        handle->upload = user.files.create(path);
         return handle;
       }
       try {
-        handle->input = files_.open(path);
+        handle->input = user.files.open(path);
       } catch (const NotFoundError&) {
         if (!flags.ReturnNullIfNotExists()) throw;
         return nullptr;
@@ -83,7 +98,7 @@ class BucketFileSystem final : public duckdb::FileSystem {
     return object.input ? object.input->size() : object.position;
   }
   duckdb::timestamp_t GetLastModifiedTime(FileHandle& handle) override {
-    const int64_t ms = files_.listing_of(handle.path).modified_ms;
+    const int64_t ms = handle.Cast<ObjectHandle>().user.files.listing_of(handle.path).modified_ms;
     return ms > 0 ? duckdb::Timestamp::FromEpochMs(ms) : duckdb::timestamp_t::ninfinity();
   }
   /// DuckDB's cache serves bytes again for as long as this stays the same.
@@ -101,7 +116,8 @@ class BucketFileSystem final : public duckdb::FileSystem {
 
   void Read(FileHandle& handle, void* buffer, int64_t size, idx_t offset) override {
     const std::span<char> out(static_cast<char*>(buffer), size);
-    request([&] { handle.Cast<ObjectHandle>().input->read_at(static_cast<int64_t>(offset), out); });
+    const auto& object = handle.Cast<ObjectHandle>();
+    object.user.request([&] { object.input->read_at(static_cast<int64_t>(offset), out); });
   }
   int64_t Read(FileHandle& handle, void* buffer, int64_t size) override {
     int64_t& position = handle.Cast<ObjectHandle>().position;
@@ -115,7 +131,7 @@ class BucketFileSystem final : public duckdb::FileSystem {
   using FileSystem::Write;
   int64_t Write(FileHandle& handle, void* buffer, int64_t size) override {
     auto& object = handle.Cast<ObjectHandle>();
-    request([&] {
+    object.user.request([&] {
       if (!object.upload->file)
         throw UnsupportedError(formatted("cannot add to {}: it is finished", handle.path));
       object.upload->file->write({static_cast<const char*>(buffer), static_cast<size_t>(size)});
@@ -124,19 +140,21 @@ class BucketFileSystem final : public duckdb::FileSystem {
     return size;
   }
   void FileSync(FileHandle& handle) override {
-    request([&] { files_.publish(*handle.Cast<ObjectHandle>().upload); });
+    const auto& object = handle.Cast<ObjectHandle>();
+    object.user.request([&] { object.user.files.publish(*object.upload); });
   }
 
   using FileSystem::Glob;
-  duckdb::vector<duckdb::OpenFileInfo> Glob(const std::string& pattern,
-                                            duckdb::FileOpener* /*opener*/) override {
+  duckdb::vector<duckdb::OpenFileInfo> Glob(const std::string& pattern, duckdb::FileOpener* opener) override {
+    const BucketUser user = user_of(opener);
     duckdb::vector<duckdb::OpenFileInfo> found;
-    for (const ListedFile& file : request([&] { return files_.find(pattern); }))
+    for (const ListedFile& file : user.request([&] { return user.files.find(pattern); }))
       found.emplace_back(file.location);
     return found;
   }
-  bool FileExists(const std::string& path, BucketOpener /*opener*/) override {
-    return request([&] { return is_object(*files_.io(), path); });
+  bool FileExists(const std::string& path, BucketOpener opener) override {
+    const BucketUser user = user_of(opener);
+    return user.request([&] { return is_object(*user.files.io(), path); });
   }
 
   // A bucket's folders are only the beginnings of names, so every one is there, though it may be empty.
@@ -145,20 +163,29 @@ class BucketFileSystem final : public duckdb::FileSystem {
 
   using FileSystem::ListFiles;
   bool ListFiles(const std::string& folder, const std::function<void(const std::string&, bool)>& visit,
-                 duckdb::FileOpener* /*opener*/) override {
-    for (const DirectoryEntry& entry : request([&] { return files_.io()->list(folder); }))
+                 duckdb::FileOpener* opener) override {
+    const BucketUser user = user_of(opener);
+    for (const DirectoryEntry& entry : user.request([&] { return user.files.io()->list(folder); }))
       visit(entry.name, entry.is_directory);
     return true;
   }
 
   void RemoveFile(const std::string& path, BucketOpener opener) override { RemoveFiles({path}, opener); }
-  void RemoveFiles(const duckdb::vector<std::string>& paths, BucketOpener /*opener*/) override {
-    request([&] { files_.io()->remove_all(paths); });
+  void RemoveFiles(const duckdb::vector<std::string>& paths, BucketOpener opener) override {
+    const BucketUser user = user_of(opener);
+    user.request([&] { user.files.io()->remove_all(paths); });
   }
 
  private:
-  duckdb::ClientContext& context_;
-  BucketFiles& files_;
+  BucketUser user_of(BucketOpener opener) const {
+    duckdb::ClientContext* context = duckdb::FileOpener::TryGetClientContext(opener).get();
+    if (context == nullptr) context = owner_;
+    if (context == nullptr)
+      throw to_duckdb(UnsupportedError("only a session's statement can reach a bucket"));
+    return BucketUser(*context);
+  }
+
+  const std::atomic<duckdb::ClientContext*>& owner_;
 };
 
 /// An object appears whole, so it needs no draft, and it could not be renamed.
@@ -177,11 +204,12 @@ void write_without_drafts(duckdb::PlannerExtensionInput& /*input*/, duckdb::Boun
 
 }  // namespace
 
-void add_bucket_file_system(duckdb::ClientContext& context, BucketFiles& files) {
-  context.db->GetFileSystem().RegisterSubSystem(duckdb::make_uniq<BucketFileSystem>(context, files));
+void add_bucket_file_system(duckdb::DatabaseInstance& database,
+                            const std::atomic<duckdb::ClientContext*>& owner) {
+  database.GetFileSystem().RegisterSubSystem(duckdb::make_uniq<BucketFileSystem>(owner));
   duckdb::PlannerExtension extension;
   extension.post_bind_function = write_without_drafts;
-  duckdb::PlannerExtension::Register(duckdb::DBConfig::GetConfig(context), std::move(extension));
+  duckdb::PlannerExtension::Register(duckdb::DBConfig::GetConfig(database), std::move(extension));
 }
 
 }  // namespace bergy::sql

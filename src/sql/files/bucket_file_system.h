@@ -3,12 +3,13 @@
 
 #include <duckdb.hpp>
 
-#include "sql/files/bucket_files.h"
+#include <atomic>
 
 namespace bergy::sql {
 
-/// Lets `read_csv`, `glob`, `COPY ... TO` and the like reach objects through bergy's own storage.
-/// `files` must outlive the database, whose only connection `context` is.
-void add_bucket_file_system(duckdb::ClientContext& context, BucketFiles& files);
+/// Lets `read_csv`, `glob`, `COPY ... TO` and the like reach objects through their session's storage.
+/// What the database opens for itself goes through that of `owner`, and is refused while that is null.
+void add_bucket_file_system(duckdb::DatabaseInstance& database,
+                            const std::atomic<duckdb::ClientContext*>& owner);
 
 }  // namespace bergy::sql

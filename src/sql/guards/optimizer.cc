@@ -11,6 +11,7 @@
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
 #include "sql/guards/rewrite_rules.h"
+#include "sql/guards/suspended_optimizers.h"
 
 namespace bergy::sql {
 namespace {
@@ -180,29 +181,11 @@ void drop_unsafe_run_time_filters(LogicalOperator& plan) {
   });
 }
 
-/// DuckDB has only a setting of the whole database for this, which a user may have added to.
-struct SuspendedOptimizers final : duckdb::OptimizerExtensionInfo {
-  void suspend(duckdb::ClientContext& context, const std::set<OptimizerType>& optimizers) {
-    resume(context);  // The last query may have failed while it was optimised.
-    for (const OptimizerType optimizer : optimizers) {
-      if (duckdb::DBConfig::GetConfig(context).options.disabled_optimizers.insert(optimizer).second)
-        suspended.push_back(optimizer);
-    }
-  }
-
-  void resume(duckdb::ClientContext& context) {
-    for (const OptimizerType optimizer : std::exchange(suspended, {}))
-      duckdb::DBConfig::GetConfig(context).options.disabled_optimizers.erase(optimizer);
-  }
-
-  std::vector<OptimizerType> suspended;
-};
-
 }  // namespace
 
 void guard_optimizer(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
-  extension.optimizer_info = duckdb::make_shared_ptr<SuspendedOptimizers>();
+  extension.optimizer_info = duckdb::make_shared_ptr<SuspendedOptimizers>(config);
   extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                        duckdb::unique_ptr<LogicalOperator>& plan) {
     compute_shared_tables_once(*plan);
@@ -212,7 +195,7 @@ void guard_optimizer(duckdb::DBConfig& config) {
   };
   extension.optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                    duckdb::unique_ptr<LogicalOperator>& plan) {
-    static_cast<SuspendedOptimizers&>(*input.info).resume(input.context);
+    SuspendedOptimizers::resume(input.context);
     drop_unsafe_run_time_filters(*plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));

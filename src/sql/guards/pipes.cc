@@ -9,7 +9,7 @@
 #include <duckdb/common/local_file_system.hpp>
 #include <duckdb/main/client_context_state.hpp>
 
-#include <atomic>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -56,15 +56,17 @@ class PipesReadOnce final : public duckdb::LocalFileSystem {
                                         path)));
       }
     }
-    if (auto context = duckdb::FileOpener::TryGetClientContext(opener)) client_ = context.get();
-    return LocalFileSystem::OpenFile(path, flags, opener);
+    auto handle = LocalFileSystem::OpenFile(path, flags, opener);
+    const std::scoped_lock lock(mutex_);
+    clients_[handle.get()] = duckdb::FileOpener::TryGetClientContext(opener).get();
+    return handle;
   }
 
   using LocalFileSystem::Read;
   int64_t Read(duckdb::FileHandle& handle, void* buffer, int64_t size) override {
     // DuckDB keeps its descriptor to itself, but another one of the same pipe gives the same bytes.
     const posix::Descriptor pipe(open(handle.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    duckdb::ClientContext* client = client_;
+    duckdb::ClientContext* client = client_of(handle);
     if (!pipe.is_open() || client == nullptr) return LocalFileSystem::Read(handle, buffer, size);
     const CancelScope scope([&] { return client->interrupted.load(); });
     return guarded([&] {
@@ -83,9 +85,14 @@ class PipesReadOnce final : public duckdb::LocalFileSystem {
   }
 
  private:
-  /// The session's one connection.
-  std::atomic<duckdb::ClientContext*> client_ = nullptr;
+  duckdb::ClientContext* client_of(const duckdb::FileHandle& handle) {
+    const std::scoped_lock lock(mutex_);
+    return clients_[&handle];
+  }
+
   std::mutex mutex_;
+  /// The session that opened each. An entry is replaced when its address is used again.
+  std::map<const duckdb::FileHandle*, duckdb::ClientContext*> clients_;
   std::set<ino_t> opened_;
 };
 

@@ -10,6 +10,7 @@
 #include "base/time/calendar.h"
 #include "bergy/engine/catalogs.h"
 #include "sql/binding/database.h"
+#include "sql/binding/session_state.h"
 #include "sql/errors.h"
 #include "sql/planning/plan_rules.h"
 #include "sql/scan/filter_pushdown.h"
@@ -135,11 +136,6 @@ duckdb::TableFunction scan_function() {
   return function;
 }
 
-struct StorageInfo : duckdb::TableFunctionInfo {
-  explicit StorageInfo(Catalog source) : catalog(std::move(source)) {}
-  Catalog catalog;
-};
-
 ScanSource source_at_path(ClientContext& context, const duckdb::TableFunctionBindInput& input) {
   if (input.inputs[0].IsNull())
     throw InvalidInputError("iceberg_scan needs a table's folder or metadata file, not NULL");
@@ -158,7 +154,7 @@ ScanSource source_at_path(ClientContext& context, const duckdb::TableFunctionBin
     }
   }
   const std::string& location = duckdb::StringValue::Get(input.inputs[0]);
-  const std::shared_ptr<FileIO> io = file_io_of(input.info->Cast<StorageInfo>().catalog);
+  const std::shared_ptr<FileIO> io = file_io_of(session_of(context).workspace.catalog());
   ScanSource source{state_of(load_static_table(location, io, allow_moved_paths))};
   source.selected = select_snapshot(source.table, selector);
   return source;
@@ -200,7 +196,7 @@ std::optional<Filter> exact_filter(ClientContext& context,
       conditions);
 }
 
-void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& catalog) {
+void register_scan_functions(duckdb::DatabaseInstance& database) {
   duckdb::DBConfig::GetConfig(database).AddExtensionOption(
       kReaderSetting,
       "With 'auto' scans use the cache of decoded columns; with 'library' they always read the files",
@@ -217,7 +213,6 @@ void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& 
   duckdb::TableFunction function = scan_function();
   function.arguments = {LogicalType::VARCHAR};
   function.bind = bind_path;
-  function.function_info = duckdb::make_shared_ptr<StorageInfo>(catalog);
   // Given their types, DuckDB would round them.
   for (const char* name : {"allow_moved_paths", "snapshot_from_id", "snapshot_from_timestamp"})
     function.named_parameters[name] = LogicalType::ANY;

@@ -51,6 +51,6 @@ std::optional<Filter> exact_filter(duckdb::ClientContext& context,
                                    const duckdb::LogicalGet& get);
 
 /// Adds `iceberg_scan` and the settings of scans. Call it once, when the database is open.
-void register_scan_functions(duckdb::DatabaseInstance& database, const Catalog& catalog);
+void register_scan_functions(duckdb::DatabaseInstance& database);
 
 }  // namespace bergy::sql

@@ -6,11 +6,52 @@
 #include "bergy/engine/transactions.h"
 #include "bergy/error.h"
 #include "sql/commands/commands.h"
+#include "sql/dialect/parameters.h"
 #include "sql/dialect/parser.h"
 #include "sql/dialect/subquery_arguments.h"
+#include "sql/session/argument_rows.h"
 #include "sql/session/completion.h"
 
 namespace bergy::sql {
+
+namespace {
+
+/// Of an INSERT whose arguments cannot be read as a table.
+constexpr size_t kRowsInOneStatement = 10'000;
+
+bool may_begin_transaction(Tokens statement) {
+  return !is_query(statement) &&
+         !Cursor(statement).peek().is_any("SET RESET USE COPY BEGIN START COMMIT END ROLLBACK ABORT");
+}
+
+/// As opposed to what only defines tables, views and the like.
+bool changes_rows(const Command& command, Tokens statement) {
+  if (const auto* create = std::get_if<CreateTable>(&command)) return !create->query.empty();
+  return std::holds_alternative<RewriteColumn>(command) ||
+         (may_begin_transaction(statement) && !Cursor(statement).peek().is_any("CREATE ALTER COMMENT DROP"));
+}
+
+BoundStatement bound_to(Tokens statement, const ArgumentList& arguments) {
+  BoundStatement bound;
+  bind_arguments(statement, arguments, bound);
+  return bound;
+}
+
+/// The texts of a script's statements, as far as `bind` can make them.
+template <typename Bind>
+std::vector<std::string> texts_of(const std::vector<Statement>& script, const Bind& bind) {
+  std::vector<std::string> texts;
+  for (const Statement& statement : script) {
+    try {
+      texts.push_back(text_with_values(bind(tokenize(statement.text))));
+    } catch (const InvalidInputError&) {
+      break;  // The script ends there.
+    }
+  }
+  return texts;
+}
+
+}  // namespace
 
 class Session::Impl {
  public:
@@ -19,23 +60,89 @@ class Session::Impl {
     workspace.progress = options.progress;
   }
 
-  std::string execute(const Statement& statement, ResultHandler& handler, const Parameters& parameters) {
-    const Runtime::Scope runtime(engine.begin_statement());
-    const CancelScope scope(engine.with_resources({}).cancelled);
-    rows_changed.reset();
-    Outcome outcome;
+  /// `run` gets the statement's tokens.
+  template <typename Run>
+  std::string execute(const Statement& statement, ResultHandler& handler, const Run& run) {
     try {
-      const std::vector<Token> tokens = bind_parameters(tokenize(statement.text), parameters);
-      outcome = run_until_settled(tokens, statement.line, handler);
+      try {
+        return execute_or_recover(tokenize(statement.text), handler, run);
+      } catch (const Error&) {
+        throw;
+      } catch (const std::bad_alloc&) {
+        throw Error("out of memory");
+      } catch (const std::exception& error) {
+        throw Error(error.what());
+      }
+    } catch (const Error&) {
+      if (statement.line == 0) throw;
+      rethrow_with_context(formatted("line {}", statement.line));
+    }
+  }
+
+  Outcome run_bound(const BoundStatement& bound, int line, ResultHandler& handler) {
+    engine.set_arguments(bound.values);
+    const bool must_be_told_apart =
+        workspace.settings().keyed_steps().has_key() || (!autocommit && !may_begin_transaction(bound.tokens));
+    text_ = must_be_told_apart ? text_with_values(bound) : source_text(bound.tokens);
+    if (!autocommit && !in_transaction() && may_begin_transaction(bound.tokens)) begin(/*is_implicit=*/true);
+    try {
+      return run_until_settled(bound.tokens, line, handler);
+    } catch (const NeedsOwnTransaction& refusal) {
+      // A tool that lays out tables and views cannot commit between them, and leaves no rows half written.
+      if (!workspace.is_implicit() || has_changed_rows_) throw;
+      commit();
+      if (refusal.can_be_rolled_back) begin(/*is_implicit=*/true);
+    }
+    return run_until_settled(bound.tokens, line, handler);
+  }
+
+  Outcome run_many(Tokens tokens, const ArgumentRows& rows, int line, ResultHandler& handler) {
+    const std::optional<size_t> row = start_of_only_row(tokens);
+    const auto* columns = std::get_if<ArgumentColumns>(&rows);
+    // Under a key, a step is known by its text and its values.
+    if (columns != nullptr && inserts_bare_placeholders(tokens) && !failed_ &&
+        !workspace.settings().keyed_steps().has_key() &&
+        std::holds_alternative<Insert>(parse_command(tokens, ownership())))
+      return insert_columns(tokens, *columns, line, handler);
+
+    ArgumentReader reader(rows);
+    Outcome all{.rows_changed = 0};
+    while (!reader.at_end()) {
+      engine.throw_if_cancelled();
+      BoundStatement bound = bound_to(tokens, reader.next());
+      for (size_t count = 1; row && count < kRowsInOneStatement && !reader.at_end(); ++count) {
+        bound.tokens.push_back({TokenKind::kSymbol, ","});
+        bind_arguments(tokens.subspan(*row), reader.next(), bound);
+      }
+      if (autocommit && !in_transaction() && !reader.at_end() && may_begin_transaction(tokens)) {
+        begin(/*is_implicit=*/false);
+        is_for_many_ = true;
+      }
+      workspace.catalogs().begin_statement();
+      const Outcome outcome = run_bound(bound, line, handler);
+      if (outcome.result) deliver(*outcome.result, handler);
+      all.message = outcome.message;
+      all.rows_changed = all.rows_changed && outcome.rows_changed
+                             ? std::optional(*all.rows_changed + *outcome.rows_changed)
+                             : std::nullopt;
+    }
+    if (is_for_many_) commit();
+    return all;
+  }
+
+  void browse(const std::function<void(Workspace&)>& look) {
+    const Runtime::Scope runtime(engine.begin_statement());
+    workspace.begin_statement({});
+    const auto let_go_of_tables = [&] {
+      if (!workspace.in_transaction()) workspace.rollback();
+    };
+    try {
+      look(workspace);
     } catch (...) {
-      // Only all of a transaction may commit, so the rest of this one must not run on its own.
-      failed_ = failed_ || workspace.in_transaction();
-      roll_back();
+      let_go_of_tables();
       throw;
     }
-    if (outcome.result) deliver(*outcome.result, handler);
-    rows_changed = outcome.rows_changed;
-    return outcome.message;
+    let_go_of_tables();
   }
 
   bool in_transaction() const { return workspace.in_transaction() || failed_; }
@@ -57,8 +164,60 @@ class Session::Impl {
   Workspace workspace;
   Engine engine;
   std::optional<int64_t> rows_changed;
+  bool autocommit = true;
 
  private:
+  template <typename Run>
+  std::string execute_or_recover(const std::vector<Token>& tokens, ResultHandler& handler, const Run& run) {
+    const Runtime::Scope runtime(engine.begin_statement());
+    const CancelScope scope(engine.with_resources({}).cancelled);
+    rows_changed.reset();
+    Outcome outcome;
+    try {
+      outcome = run(tokens);
+    } catch (const std::exception& error) {
+      recover(is_query(tokens), error.what());
+      throw;
+    } catch (...) {
+      recover(is_query(tokens), "an unknown error");
+      throw;
+    }
+    if (outcome.result) deliver(*outcome.result, handler);
+    rows_changed = outcome.rows_changed;
+    return outcome.message;
+  }
+
+  void recover(bool was_query, const char* reason) {
+    if (was_query && workspace.in_transaction()) return engine.forgive_failure();
+    if (was_query && !autocommit) workspace.keep_reads(text_);
+    // Only all of a transaction may commit, so the rest of this one must not run on its own.
+    const bool is_all_of_it = is_for_many_ || (workspace.is_implicit() && !has_written_);
+    if (!failed_) failure_ = reason;
+    failed_ = failed_ || (workspace.in_transaction() && !is_all_of_it);
+    roll_back();
+  }
+
+  Ownership ownership() {
+    return {[this](const Name& name) { return engine.is_native_table(name); }, Settings::is_ours,
+            is_procedure};
+  }
+
+  Outcome insert_columns(Tokens tokens, const ArgumentColumns& columns, int line, ResultHandler& handler) {
+    const auto use = [&](const ArgumentColumns* used) {
+      argument_columns_ = used;
+      engine.set_input(kArgumentInput, used != nullptr ? std::optional(used->rows) : std::nullopt);
+    };
+    use(&columns);
+    try {
+      Outcome outcome = run_bound({{tokens.begin(), tokens.end()}}, line, handler);
+      use(nullptr);
+      return outcome;
+    } catch (...) {
+      use(nullptr);
+      throw;
+    }
+  }
+
   /// A lone statement that loses to a conflict reads the tables anew and runs again.
   Outcome run_until_settled(Tokens tokens, int line, ResultHandler& handler) {
     const bool is_alone = !in_transaction();
@@ -76,19 +235,17 @@ class Session::Impl {
   Outcome run_tokens(Tokens tokens, int line, ResultHandler& handler) {
     workspace.begin_statement(tokens);
     if (!failed_) engine.expose_inputs();
-    const Ownership ownership{[&](const Name& name) { return engine.is_native_table(name); },
-                              Settings::is_ours, is_procedure};
     const std::vector<Token> resolved = failed_ ? std::vector<Token>(tokens.begin(), tokens.end())
                                                 : resolve_subquery_arguments(tokens, [&](Tokens subquery) {
                                                     return engine.evaluate_to_literal(subquery);
                                                   });
-    const Command command = parse_command(resolved, ownership);
+    const Command command = parse_command(resolved, ownership());
     if (const auto* control = std::get_if<TransactionControl>(&command)) return control_transaction(*control);
     if (failed_)
       throw InvalidInputError(
           "the transaction has failed, and nothing of it will commit; end it with ROLLBACK");
 
-    Context context{workspace, engine, source_text(tokens)};
+    Context context{workspace, engine, text_, argument_columns_};
     const auto run_command = [&]<typename Kind>(const Kind& statement) -> Outcome {
       if constexpr (std::is_same_v<Kind, Native>) {
         // With these blank lines, the lines in DuckDB's messages are the script's.
@@ -106,7 +263,13 @@ class Session::Impl {
     try {
       Outcome outcome = std::visit(run_command, command);
       if (workspace.has_changes()) engine.throw_if_cancelled();
-      if (!workspace.in_transaction()) workspace.commit();
+      if (workspace.in_transaction()) {
+        has_written_ = has_written_ || may_begin_transaction(tokens);
+        has_changed_rows_ = has_changed_rows_ || changes_rows(command, tokens);
+      } else {
+        if (!autocommit && !may_begin_transaction(tokens)) workspace.keep_reads(text_);
+        workspace.commit();
+      }
       return outcome;
     } catch (const AlreadyExistsError&) {
       // Another writer created the table after we looked.
@@ -123,29 +286,53 @@ class Session::Impl {
   Outcome control_transaction(TransactionControl control) {
     if (control == TransactionControl::kBegin) {
       if (in_transaction()) throw InvalidInputError("a transaction is open already");
-      engine.control_transaction(control);
-      workspace.begin();
+      workspace.forget_reads();
+      begin(/*is_implicit=*/false);
       return {};
     }
+    workspace.forget_reads();
+    if (!in_transaction() && !autocommit) return {};
     if (!in_transaction()) throw InvalidInputError("no transaction is open");
     const bool had_failed = std::exchange(failed_, false);
     if (control == TransactionControl::kRollback) {
       roll_back();
       return {"rolled back"};
     }
-    if (had_failed) throw InvalidInputError("a statement of the transaction failed, so it was rolled back");
-    workspace.commit();
-    engine.control_transaction(control);
+    if (had_failed)
+      throw InvalidInputError("a statement of the transaction failed, so it was rolled back: " + failure_);
+    commit();
     return {"committed"};
   }
 
+  void begin(bool is_implicit) {
+    engine.control_transaction(TransactionControl::kBegin);
+    workspace.begin(is_implicit);
+    has_written_ = has_changed_rows_ = false;
+  }
+
+  void commit() {
+    is_for_many_ = false;
+    workspace.commit();
+    engine.control_transaction(TransactionControl::kCommit);
+  }
+
   void roll_back() {
+    is_for_many_ = false;
     workspace.rollback();
     engine.control_transaction(TransactionControl::kRollback);
   }
 
+  /// Of the running statement, as in Context.
+  std::string text_;
+  const ArgumentColumns* argument_columns_ = nullptr;
+  /// Of the open transaction. One that is for `execute_many` ends with that call.
+  bool has_written_ = false;
+  bool has_changed_rows_ = false;
+  bool is_for_many_ = false;
   /// A statement failed after BEGIN. The work is rolled back already, but the user has yet to end it.
   bool failed_ = false;
+  /// Why. A caller that commits while it handles that error would otherwise hide it.
+  std::string failure_;
   std::vector<std::string> functions_;
 };
 
@@ -156,34 +343,47 @@ Session::~Session() = default;
 
 std::string Session::execute(const Statement& statement, ResultHandler& handler,
                              const Parameters& parameters) {
-  try {
-    try {
-      return impl_->execute(statement, handler, parameters);
-    } catch (const Error&) {
-      throw;
-    } catch (const std::bad_alloc&) {
-      throw Error("out of memory");
-    } catch (const std::exception& error) {
-      throw Error(error.what());
-    }
-  } catch (const Error&) {
-    if (statement.line == 0) throw;
-    rethrow_with_context(formatted("line {}", statement.line));
-  }
+  return impl_->execute(statement, handler, [&](const std::vector<Token>& tokens) {
+    return impl_->run_bound({bind_parameters(tokens, parameters)}, statement.line, handler);
+  });
 }
+
+std::string Session::execute_with(const Statement& statement, ResultHandler& handler,
+                                  const ArgumentList& arguments) {
+  return impl_->execute(statement, handler, [&](Tokens tokens) {
+    return impl_->run_bound(bound_to(tokens, arguments), statement.line, handler);
+  });
+}
+
+std::string Session::execute_many(const Statement& statement, ResultHandler& handler,
+                                  const ArgumentRows& rows) {
+  return impl_->execute(statement, handler, [&](Tokens tokens) {
+    return impl_->run_many(tokens, rows, statement.line, handler);
+  });
+}
+
+void Session::set_autocommit(bool autocommit) { impl_->autocommit = autocommit; }
 
 void Session::announce(const std::vector<Statement>& script, const Parameters& parameters) {
   impl_->workspace.settings().keyed_steps().expect([script, parameters] {
-    std::vector<std::string> texts;
-    for (const Statement& statement : script) {
-      try {
-        texts.push_back(source_text(bind_parameters(tokenize(statement.text), parameters)));
-      } catch (const InvalidInputError&) {
-        break;  // The script ends there.
-      }
-    }
-    return texts;
+    return texts_of(script, [&](std::vector<Token> tokens) {
+      return BoundStatement{bind_parameters(std::move(tokens), parameters)};
+    });
   });
+}
+
+void Session::announce_with(const std::vector<Statement>& script, const ArgumentList& arguments) {
+  impl_->workspace.settings().keyed_steps().expect([script, arguments] {
+    return texts_of(script, [&](Tokens tokens) { return bound_to(tokens, arguments); });
+  });
+}
+
+void Session::browse(const std::function<void(Workspace&)>& look) { impl_->browse(look); }
+
+std::vector<std::string> Session::temporary_names(bool of_views) {
+  impl_->engine.begin_statement();
+  impl_->engine.expose_inputs();
+  return impl_->engine.temporary_names(of_views);
 }
 
 void Session::cancel() noexcept { impl_->engine.cancel(); }

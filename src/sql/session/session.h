@@ -8,11 +8,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "bergy/batch_stream.h"
 #include "bergy/engine/catalog_set.h"
 #include "bergy/types.h"
+#include "sql/dialect/arguments.h"
 #include "sql/dialect/script.h"
 
 namespace arrow {
@@ -20,6 +22,8 @@ class RecordBatch;
 }
 
 namespace bergy::sql {
+
+class Workspace;
 
 struct SessionOptions {
   /// In bytes, for DuckDB and the library's writer together. 0 is the current Runtime's, which all its
@@ -44,6 +48,14 @@ struct Input {
   /// Whether `open` can no longer give all the rows, as of a stream that was read. May be empty.
   std::function<bool()> is_used_up;
 };
+
+/// The arguments of many runs of a statement, a row for each.
+struct ArgumentColumns {
+  Input rows;
+  /// For each placeholder, its columns: one for each type among its values. A row has a value in at most one.
+  std::vector<std::vector<size_t>> columns_of;
+};
+using ArgumentRows = std::variant<ArgumentColumns, std::vector<ArgumentList>>;
 
 struct ResultColumn {
   std::string name;
@@ -87,12 +99,29 @@ class Session {
 
   /// Returns what a write did, such as `inserted 3 rows into default.orders`; empty for other statements.
   /// Throws only `bergy::Error`s, whose messages begin with `line N: ` if the statement has a line.
-  /// Outside BEGIN, a statement that fails has changed nothing; inside, it fails the whole transaction.
+  /// Outside BEGIN, a statement that fails has changed nothing; inside, it fails the whole transaction,
+  /// unless it is a query.
   std::string execute(const Statement& statement, ResultHandler& handler, const Parameters& parameters = {});
+
+  /// The same, with typed values, for a statement of a NumberedScript.
+  std::string execute_with(const Statement& statement, ResultHandler& handler, const ArgumentList& arguments);
+  /// Once for each row, and all or none. An INSERT of one row takes them all at once, and so makes few files.
+  std::string execute_many(const Statement& statement, ResultHandler& handler, const ArgumentRows& rows);
+
+  /// Without it, the first write begins a transaction. Until then each query sees the newest commits, and
+  /// the transaction depends on what those read. See "Transactions" in docs/python.md.
+  void set_autocommit(bool autocommit);
 
   /// Says which statements are about to be executed, in this order. Under an idempotency key, a new step can
   /// then be told from an old one that was edited.
   void announce(const std::vector<Statement>& script, const Parameters& parameters = {});
+  void announce_with(const std::vector<Statement>& script, const ArgumentList& arguments);
+
+  /// Lets `look` ask about the catalogs as a statement would see them now. It must change nothing.
+  void browse(const std::function<void(Workspace& workspace)>& look);
+
+  /// Of its temporary views, or else tables; sorted.
+  std::vector<std::string> temporary_names(bool of_views);
 
   /// Makes the running statement, if any, throw CancelledError and commit nothing. Safe in a signal handler.
   void cancel() noexcept;

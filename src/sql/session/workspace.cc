@@ -115,11 +115,12 @@ bool Workspace::sees_view(const Identifier& name) const {
 }
 
 bool Workspace::table_exists(const Identifier& name) const {
-  return tables_.contains(name) || catalog_.table_exists(name);
+  return tables_.contains(name) || (!dropped_.contains(name) && catalog_.table_exists(name));
 }
 
 std::vector<Identifier> Workspace::list_tables(const Namespace& parent) const {
   std::vector<Identifier> names = catalog_.list_tables(parent);
+  std::erase_if(names, [&](const Identifier& name) { return dropped_.contains(name); });
   for (const auto& [name, transaction] : tables_) {
     if (name.parent == parent && std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
@@ -155,6 +156,8 @@ void Workspace::throw_no_such_table(const Name& name) {
 Transaction& Workspace::open(const Identifier& name) {
   auto found = tables_.find(name);
   if (found == tables_.end()) {
+    if (dropped_.contains(name))
+      throw NotFoundError(formatted("table {} was dropped in this transaction", name.to_string()));
     if (!catalog_.table_exists(name) && sees_view(name)) {
       throw InvalidInputError(formatted("{} is a view, not a table", name.to_string()));
     }
@@ -176,17 +179,36 @@ void Workspace::require_only_change(const Identifier& name) {
   for (const auto& [other, transaction] : tables_) {
     if (other == name || !status_of(*transaction).has_changes || catalogs_.can_commit_together(other, name))
       continue;
-    throw UnsupportedError(
+    throw NeedsOwnTransaction(
         formatted("only a SQL catalog and some REST catalogs can commit to several tables atomically, and "
                   "only to their own. The transaction has changed {} already; change {} in a transaction of "
                   "its own",
-                  other.to_string(), name.to_string()));
+                  other.to_string(), name.to_string()),
+        true);
   }
+}
+
+Transaction& Workspace::open_to_change(const Identifier& name) {
+  Transaction& transaction = open(name);
+  try {
+    if (in_transaction_ && depended_on_.insert(name).second)
+      earlier_reads_.hand_to(name, bergy::state_of(transaction));
+  } catch (const ConflictError& error) {
+    stale_read_ =
+        formatted("cannot commit the transaction to {}: {}. The table is unchanged; running again may work.",
+                  name.to_string(), error.what());
+  }
+  return transaction;
 }
 
 Transaction& Workspace::change(const Identifier& name) {
   require_only_change(name);
-  return open(name);
+  return open_to_change(name);
+}
+
+void Workspace::drop_at_commit(const Identifier& name) {
+  tables_.erase(name);
+  if (catalog_.table_exists(name)) dropped_.insert(name);
 }
 
 Transaction& Workspace::create(const Identifier& name, const TableDefinition& definition, bool replace) {
@@ -198,16 +220,28 @@ Transaction& Workspace::create(const Identifier& name, const TableDefinition& de
           formatted("cannot replace {} in a transaction that has changed it already", name.to_string()));
     }
   }
-  if (replace && table_exists(name)) {
+  const bool was_dropped = dropped_.erase(name) > 0;
+  if (was_dropped || (replace && table_exists(name))) {
     // In the transaction that holds what was read of the table.
-    Transaction& transaction = open(name);
+    Transaction& transaction = open_to_change(name);
     replace_definition(transaction, definition);
     return transaction;
   }
+  earlier_reads_.forget(name);  // They were of another table.
   return *tables_
               .emplace(name,
                        std::make_unique<Transaction>(catalog_.create_table_transaction(name, definition)))
               .first->second;
+}
+
+void Workspace::begin(bool is_implicit) {
+  in_transaction_ = true;
+  is_implicit_ = is_implicit;
+}
+
+void Workspace::keep_reads(const std::string& query) {
+  for (const auto& [name, transaction] : tables_)
+    earlier_reads_.add(name, bergy::state_of(*transaction), query);
 }
 
 void Workspace::begin_statement(Tokens statement) {
@@ -231,13 +265,19 @@ bool Workspace::has_changes() const {
 
 void Workspace::require_no_transaction(std::string_view statement) const {
   if (!in_transaction_) return;
-  throw UnsupportedError(
-      formatted("{} cannot be rolled back, so it is not allowed between BEGIN and COMMIT", statement));
+  throw NeedsOwnTransaction(
+      formatted("{} cannot be rolled back, so it is not allowed {}", statement,
+                is_implicit_ ? "while changes of rows are uncommitted" : "between BEGIN and COMMIT"),
+      false);
 }
 
 void Workspace::commit() {
   const auto tables = std::exchange(tables_, {});
+  const auto dropped = std::exchange(dropped_, {});
+  for (const Identifier& name : depended_on_) earlier_reads_.forget(name);
+  const std::string stale_read = std::exchange(stale_read_, {});
   rollback();
+  if (!stale_read.empty()) throw ConflictError(stale_read);
   std::vector<Transaction*> changed;
   for (const auto& [name, transaction] : tables) {
     if (status_of(*transaction).has_steps) changed.push_back(transaction.get());
@@ -249,10 +289,14 @@ void Workspace::commit() {
         std::ranges::any_of(changed, [](const Transaction* lost) { return status_of(*lost).may_run_again; });
     throw;
   }
+  for (const Identifier& name : dropped) catalog_.drop_table(name);
 }
 
 void Workspace::rollback() noexcept {
-  in_transaction_ = false;
+  in_transaction_ = is_implicit_ = false;
+  dropped_.clear();
+  depended_on_.clear();
+  stale_read_.clear();
   tables_.clear();
   views_.clear();
   catalogs_.end_moment();

@@ -4,14 +4,17 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "bergy/catalog.h"
 #include "bergy/engine/catalog_set.h"
 #include "bergy/engine/namespaces.h"
 #include "bergy/engine/table_state.h"
+#include "bergy/error.h"
 #include "bergy/maintenance.h"
 #include "sql/dialect/tokens.h"
+#include "sql/session/earlier_reads.h"
 #include "sql/session/settings.h"
 
 namespace bergy::sql {
@@ -27,6 +30,15 @@ struct TablePath {
 
   /// What follows a prefix such as `branch_` in the suffix, if it has that prefix.
   std::optional<std::string> after(std::string_view prefix) const;
+};
+
+/// A statement that cannot be part of the open transaction. It has done nothing.
+class NeedsOwnTransaction : public UnsupportedError {
+ public:
+  NeedsOwnTransaction(const std::string& message, bool is_undoable)
+      : UnsupportedError(message), can_be_rolled_back(is_undoable) {}
+
+  bool can_be_rolled_back;
 };
 
 /// The catalogs as a session sees them: its current namespace, its settings, and the tables that the running
@@ -72,10 +84,17 @@ class Workspace {
   Transaction& change(const Identifier& name);
   /// Stages a new table, or a replacement.
   Transaction& create(const Identifier& name, const TableDefinition& definition, bool replace);
+  /// Hides the table from now on. If it is created again first, it is replaced in one commit instead.
+  void drop_at_commit(const Identifier& name);
 
   /// Between BEGIN and its end, as opposed to a statement's own transaction.
   bool in_transaction() const { return in_transaction_; }
-  void begin() { in_transaction_ = true; }
+  /// An implicit one is begun for a driver that does not commit each statement.
+  void begin(bool is_implicit);
+  bool is_implicit() const { return is_implicit_; }
+  /// Makes the next transaction depend on what this statement has read, too. `query` is its text.
+  void keep_reads(const std::string& query);
+  void forget_reads() { earlier_reads_.clear(); }
   /// Outside a transaction, its words say which tables must be seen as of one moment.
   void begin_statement(Tokens statement);
   bool has_changes() const;
@@ -90,6 +109,7 @@ class Workspace {
  private:
   Name without_catalog(Name name) const;
   Transaction& open(const Identifier& name);
+  Transaction& open_to_change(const Identifier& name);
   void require_only_change(const Identifier& name);
 
   CatalogSet catalogs_;
@@ -98,9 +118,16 @@ class Workspace {
   Namespace current_namespace_ = default_namespace();
   std::map<Identifier, std::unique_ptr<Transaction>> tables_;
   std::map<Identifier, ViewDefinition> views_;
+  std::set<Identifier> dropped_;
+  EarlierReads earlier_reads_;
+  /// The tables whose earlier reads the transaction has taken on.
+  std::set<Identifier> depended_on_;
+  /// Why the transaction cannot commit, if one of those no longer holds.
+  std::string stale_read_;
   /// In lower case; none stand for any.
   std::vector<std::string> statement_words_;
   bool in_transaction_ = false;
+  bool is_implicit_ = false;
   bool may_run_again_ = false;
 };
 

@@ -7,6 +7,7 @@
 
 #include <utility>
 
+#include "sql/binding/session_state.h"
 #include "sql/errors.h"
 
 namespace bergy::sql {
@@ -20,22 +21,17 @@ void find_scans(PlanSlot& step, std::string_view prefix, std::vector<PlanSlot*>&
   for (auto& child : step->children) find_scans(child, prefix, scans);
 }
 
-struct Storing final : duckdb::PlannerExtensionInfo {
-  Storing(const bool& flag, const Schema& schema) : is_storing(flag), target(schema) {}
-  const bool& is_storing;
-  const Schema& target;
-};
-
 void guard_scans(duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
   if (!statement.plan) return;
-  const auto& storing = static_cast<Storing&>(*input.info);
   std::vector<PlanSlot*> json;
   for (const char* prefix : {"read_json", "read_ndjson"}) find_scans(statement.plan, prefix, json);
   std::vector<PlanSlot*> csv;
   find_scans(statement.plan, "read_csv", csv);
   if (json.empty() && csv.empty()) return;
-  const auto uses = storing.is_storing ? std::make_unique<ColumnUses>(*statement.plan) : nullptr;
-  for (PlanSlot* scan : json) guard_json_guesses(input, *scan, uses.get(), uses ? &storing.target : nullptr);
+  const SessionState& session = session_of(input.context);
+  const auto uses = session.is_storing ? std::make_unique<ColumnUses>(*statement.plan) : nullptr;
+  for (PlanSlot* scan : json)
+    guard_json_guesses(input, *scan, uses.get(), uses ? &session.store_target : nullptr);
   for (PlanSlot* scan : csv) guard_csv_guesses(input, *scan, uses.get());
   if (!uses) return;
   statement.plan->ResolveOperatorTypes();
@@ -62,9 +58,8 @@ void convert_columns(duckdb::PlannerExtensionInput& input, PlanSlot& scan,
   scan = std::move(projection);
 }
 
-void guard_guessed_types(duckdb::DBConfig& config, const bool& is_storing, const Schema& target) {
+void guard_guessed_types(duckdb::DBConfig& config) {
   duckdb::PlannerExtension extension;
-  extension.planner_info = duckdb::make_shared_ptr<Storing>(is_storing, target);
   extension.post_bind_function = [](duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
     guarded([&] { guard_scans(input, statement); });
   };

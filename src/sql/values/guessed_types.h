@@ -12,9 +12,8 @@
 
 namespace bergy::sql {
 
-/// While `is_storing` is true, a query's result and the arguments of `Engine::stored` go into the columns of
-/// `target`. Both must outlive the database.
-void guard_guessed_types(duckdb::DBConfig& config, const bool& is_storing, const Schema& target);
+/// A column that a statement stores as it is gets the file's text; elsewhere a changed value is an error.
+void guard_guessed_types(duckdb::DBConfig& config);
 
 using PlanSlot = duckdb::unique_ptr<duckdb::LogicalOperator>;
 

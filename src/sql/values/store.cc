@@ -10,6 +10,7 @@
 #include "base/time/calendar.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/value_text.h"
+#include "sql/binding/session_state.h"
 #include "sql/dialect/type_names.h"
 #include "sql/errors.h"
 #include "sql/types.h"
@@ -179,11 +180,6 @@ bool is_same_value(duckdb::ClientContext& context, const duckdb::Value& given, c
   return stored.TryCastAs(context, given.type(), back, &error) && duckdb::Value::NotDistinctFrom(back, given);
 }
 
-struct StoreInfo final : duckdb::ScalarFunctionInfo {
-  explicit StoreInfo(const Schema& schema) : target(schema) {}
-  const Schema& target;
-};
-
 struct StoreData final : duckdb::FunctionData {
   StoreData(const Field& stored_field, std::string name) : field(stored_field), column(std::move(name)) {}
   duckdb::unique_ptr<FunctionData> Copy() const override {
@@ -200,7 +196,7 @@ struct StoreData final : duckdb::FunctionData {
 duckdb::unique_ptr<duckdb::FunctionData> bind_store(
     duckdb::ClientContext& context, duckdb::ScalarFunction& function,
     duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& arguments) {
-  const Schema& target = function.function_info->Cast<StoreInfo>().target;
+  const Schema& target = session_of(context).store_target;
   const Field* field = nullptr;
   if (arguments[0]->IsFoldable()) {
     const duckdb::Value id = duckdb::ExpressionExecutor::EvaluateScalar(context, *arguments[0]);
@@ -276,9 +272,8 @@ const duckdb::Expression* stored_value_of(const duckdb::Expression& expression) 
   return call.function.name == kStoreFunction && call.children.size() == 2 ? call.children[1].get() : nullptr;
 }
 
-void register_store_functions(duckdb::DatabaseInstance& database, const Schema& target) {
+void register_store_functions(duckdb::DatabaseInstance& database) {
   duckdb::ScalarFunction function({LogicalType::INTEGER}, LogicalType::ANY, run_store, bind_store);
-  function.function_info = duckdb::make_shared_ptr<StoreInfo>(target);
   function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
   function.SetFallible();
   duckdb::ScalarFunctionSet overloads(kStoreFunction);

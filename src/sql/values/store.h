@@ -28,8 +28,8 @@ Value store_constant(duckdb::ClientContext& context, const duckdb::Value& given,
 /// The value, if the expression is a call that `Engine::stored` wrote; otherwise null.
 const duckdb::Expression* stored_value_of(const duckdb::Expression& expression);
 
-/// Adds the functions behind `stored` and `stored_default` (sql/engine.h). They find fields in `target`,
-/// which must outlive the database.
-void register_store_functions(duckdb::DatabaseInstance& database, const Schema& target);
+/// Adds the functions behind `stored` and `stored_default` (sql/engine.h). They find fields in the session's
+/// `store_target`.
+void register_store_functions(duckdb::DatabaseInstance& database);
 
 }  // namespace bergy::sql

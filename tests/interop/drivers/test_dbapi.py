@@ -1,0 +1,207 @@
+"""The DB-API's typed parameters, and the transactions of a connection that does not commit each statement."""
+
+import datetime
+import decimal
+import uuid
+
+import pandas as pd
+import pytest
+
+import bergy
+from bergy import exceptions
+
+BIG = 2**62 + 1
+
+
+@pytest.fixture
+def connection(catalog):
+    catalog.sql("CREATE TABLE accounts PARTITIONED BY (id) AS SELECT id, 100 AS balance FROM range(3) t(id)")
+    connection = bergy.connect(catalog)
+    yield connection
+    connection.close()
+
+
+def balance(connection, id):
+    return connection.execute("SELECT balance FROM accounts WHERE id = ?", [id]).fetchall()[0][0]
+
+
+def test_queries_see_the_newest_commit_until_the_first_write(connection, catalog):
+    assert balance(connection, 0) == 100
+    catalog.sql("UPDATE accounts SET balance = 1 WHERE id = 0")
+    assert balance(connection, 0) == 1
+    connection.execute("UPDATE accounts SET balance = 2 WHERE id = 0")
+    catalog.sql("UPDATE accounts SET balance = 7 WHERE id = 1")
+    assert balance(connection, 2) == 100
+    connection.commit()
+    assert catalog.sql("SELECT balance FROM accounts ORDER BY id").fetchall() == [(2,), (7,), (100,)]
+
+
+@pytest.mark.parametrize("queries_between", [0, 1, 40])
+@pytest.mark.parametrize("typo", [False, True])
+def test_a_write_back_of_what_has_changed_since_is_a_conflict(connection, catalog, queries_between, typo):
+    stale = balance(connection, 0)
+    catalog.sql("UPDATE accounts SET balance = balance + 5 WHERE id = 0")
+    for number in range(queries_between):
+        connection.execute("SELECT balance + ? FROM accounts WHERE id = 1", [number]).fetchall()
+    if typo:
+        with pytest.raises(exceptions.InvalidInputError):
+            connection.execute("UPDATE accounts SET blance = 1")
+    connection.execute("UPDATE accounts SET balance = ? WHERE id = 0", [stale - 1])
+    with pytest.raises(exceptions.ConflictError):
+        connection.commit()
+    connection.execute("UPDATE accounts SET balance = ? WHERE id = 0", [balance(connection, 0) - 1])
+    connection.commit()
+    assert balance(connection, 0) == 104
+
+
+def test_what_a_variable_has_read_counts_too(connection, catalog):
+    connection.execute("SET VARIABLE seen = (SELECT balance FROM accounts WHERE id = 0)")
+    catalog.sql("UPDATE accounts SET balance = 5 WHERE id = 0")
+    connection.execute("UPDATE accounts SET balance = getvariable('seen') - 1 WHERE id = 0")
+    with pytest.raises(exceptions.ConflictError):
+        connection.commit()
+
+
+def test_a_change_of_other_rows_is_no_conflict(connection, catalog):
+    read = balance(connection, 0)
+    catalog.sql("UPDATE accounts SET balance = 5 WHERE id = 2")
+    connection.execute("UPDATE accounts SET balance = ? WHERE id = 0", [read + balance(connection, 1)])
+    connection.commit()
+    assert balance(connection, 0) == 200
+
+
+def test_a_typo_loses_nothing_and_lands_no_half(connection, catalog):
+    for typo in ("SELECT nope FROM accounts", "SELEC 1", "INSERT INTO acounts VALUES (1, 1)"):
+        with pytest.raises(exceptions.ProgrammingError):
+            connection.execute(typo)
+        assert balance(connection, 0) == 100
+    connection.execute("DELETE FROM accounts WHERE id = 0")
+    with pytest.raises(exceptions.NotFoundError):
+        connection.execute("FROM acounts")
+    connection.commit()
+    connection.execute("DELETE FROM accounts WHERE id = 1")
+    with pytest.raises(exceptions.NotFoundError):
+        connection.execute("INSERT INTO acounts VALUES (1, 1)")
+    with pytest.raises(exceptions.InvalidInputError, match="rolled back"):
+        connection.commit()
+    assert catalog.sql("SELECT id FROM accounts ORDER BY id").fetchall() == [(1,), (2,)]
+
+
+def test_a_table_is_dropped_at_the_commit(connection, catalog):
+    connection.execute("DROP TABLE accounts; CREATE TABLE accounts (x INT); INSERT INTO accounts VALUES (1)")
+    with pytest.raises(exceptions.UnsupportedError, match="uncommitted"):
+        connection.execute("CREATE VIEW v AS SELECT 1")
+    connection.rollback()
+    connection.execute("DROP TABLE accounts")
+    assert connection.execute("SHOW TABLES").fetchall() == []
+    assert catalog.load_table("accounts").scan().count() == 3
+    connection.commit()
+    assert not catalog.table_exists("accounts")
+
+
+def test_definitions_need_no_commit_between_them(tmp_path):
+    catalog = bergy.load_catalog(uri=f"dir:{tmp_path}")  # It commits to one table at a time.
+    with bergy.connect(catalog) as connection:
+        connection.execute(
+            "CREATE NAMESPACE n; CREATE TABLE n.a (x INT); CREATE TABLE n.b (x INT); INSERT INTO n.a VALUES (1)"
+        )
+        with pytest.raises(exceptions.UnsupportedError, match="atomically"):
+            connection.execute("INSERT INTO n.b VALUES (1)")
+        connection.rollback()
+    assert catalog.sql("SELECT count(*) FROM (FROM n.a UNION ALL FROM n.b)").fetchall() == [(0,)]
+
+
+def test_a_parameter_is_no_part_of_the_text(catalog):
+    ((text, secret),) = catalog.sql("SELECT current_query(), ?", ["hunter2"]).fetchall()
+    assert secret not in text
+
+
+def test_a_parameter_stands_wherever_a_literal_does(connection, catalog, tmp_path):
+    first = catalog.load_table("accounts").current_snapshot().snapshot_id
+    path = str(tmp_path / "it's.csv")
+    for statement, values, rows in [
+        ("SELECT count(*) FROM accounts VERSION AS OF ?", [first], [(3,)]),
+        ("COPY (SELECT ? AS n) TO ?; FROM ?", [4, path, path], [(4,)]),
+        ("CREATE VIEW v AS SELECT ? AS a, ? AS b; FROM v", ["x'\0", 0.1], [("x'\0", 0.1)]),
+        ("SELECT id % ?, count(*) FROM accounts GROUP BY id % ? ORDER BY ? LIMIT ?", [2, 2, 2, 1], [(1, 1)]),
+        ("SELECT DATE ? + INTERVAL ? DAY", ["2026-03-02", 1], [(datetime.datetime(2026, 3, 3),)]),
+        ("SELECT map(?, ?), named_struct(?, ?)", ["k", 1, "a", 2], [({"k": 1}, {"a": 2})]),
+        ("SELECT count(*) FROM accounts WHERE id IN ?", [[0, 2, 9]], [(2,)]),
+        (
+            "COMMENT ON TABLE accounts IS ?; SHOW TBLPROPERTIES accounts (?)",
+            ["a", "comment"],
+            [("comment", "a")],
+        ),
+        ("CREATE TABLE c AS SELECT ? AS n; UPDATE c SET n = n + ? WHERE n = ?; FROM c", [1, 2, 1], [(3,)]),
+        ("CALL system.ancestors_of(?)", ["accounts"], None),
+        ("SET VARIABLE x = ?; SELECT getvariable('x')", [-1], [(-1,)]),
+    ]:
+        found = catalog.sql(statement, values).fetchall()
+        assert found == rows or (rows is None and found[0][0] == first), statement
+
+
+def test_a_parameter_still_prunes_and_is_still_exact(connection, catalog, warehouse):
+    for file in warehouse.rglob("id=[12]/*.parquet"):
+        file.unlink()
+    assert balance(connection, 0) == balance(connection, "0") == 100
+    with pytest.raises(exceptions.InvalidInputError, match="rounded"):
+        balance(connection, "0.4")
+
+
+@pytest.mark.parametrize("cell", ["?", "(?)"], ids=["as columns", "as rows"])
+def test_many_rows_of_mixed_types_each_keep_their_value(catalog, cell):
+    catalog.sql(
+        "CREATE TABLE t (n INT, long BIGINT, amount DECIMAL(38, 20), text STRING, at TIMESTAMPTZ, id UUID)"
+    )
+    moment, id = datetime.datetime(2026, 3, 2, tzinfo=datetime.UTC), uuid.uuid4()
+    rows = [
+        (0, BIG, decimal.Decimal("0." + "1" * 20), decimal.Decimal("1.5"), moment, id),
+        (1, 2.0, 7, decimal.Decimal("1.250"), "2026-03-02 01:00+01", str(id)),
+        (2, str(BIG), "0.5", BIG, None, None),
+    ]
+    with bergy.connect(catalog) as connection:
+        assert connection.executemany(f"INSERT INTO t VALUES ({', '.join([cell] * 6)})", rows).rowcount == 3
+    assert catalog.sql("FROM t ORDER BY n").fetchall() == [
+        (0, BIG, rows[0][2], "1.5", moment, id),
+        (1, 2, 7, "1.250", moment, id),
+        (2, BIG, 0.5, str(BIG), None, None),
+    ]
+
+
+def test_a_type_may_first_come_late_among_many_rows(catalog):
+    catalog.sql(
+        "CREATE TABLE t (a BIGINT, b STRING DEFAULT 'x', c STRING) TBLPROPERTIES ('format-version' = '3')"
+    )
+    rows = [(number, None) for number in range(200_000)] + [("5", None)]
+    bergy.connect(catalog, autocommit=True).executemany("INSERT INTO t VALUES (?, DEFAULT, ?)", rows)
+    assert catalog.sql("SELECT sum(a), count(b), count(c) FROM t").fetchall() == [
+        (sum(range(200_000)) + 5, 200_001, 0)
+    ]
+    assert len(catalog.load_table("t").snapshots()) == 1
+
+
+def test_a_step_under_a_key_is_known_by_its_values(catalog):
+    catalog.sql("CREATE TABLE t (n INT)")
+    for _ in range(2):
+        connection = bergy.connect(catalog, autocommit=True)
+        connection.execute("SET idempotency_key = ?", ["job"])
+        connection.execute("INSERT INTO t VALUES (?)", [1])
+        connection.execute("INSERT INTO t VALUES (?)", [2])
+        connection.executemany("INSERT INTO t VALUES (?)", [(3,), (4,)])
+        connection.executemany("INSERT INTO t VALUES (?)", [(5,), (6,)])
+    assert catalog.sql("SELECT count(*), sum(n) FROM t").fetchall() == [(6, 21)]
+
+
+def test_a_sum_of_longs_is_an_integer(catalog):
+    query = f"SELECT sum(n) AS fits, sum({BIG}) AS large, sum(NULL::INT) AS none FROM (VALUES ({BIG - 2}), (3)) t(n)"
+    result = catalog.sql(query)
+    assert repr(result.fetchall()) == repr([(BIG + 1, 2 * BIG, None)])
+    assert list(map(str, result.df().dtypes)) == ["int64", "object", "Int64"]
+
+
+@pytest.mark.filterwarnings("ignore:pandas only supports")
+def test_pandas_takes_a_plain_connection(connection):
+    frame = pd.DataFrame({"n": [BIG], "x": [1234567.891]})
+    for mode in ("fail", "replace"):
+        frame.to_sql("t", connection, if_exists=mode)
+    pd.testing.assert_frame_equal(pd.read_sql("FROM t", connection), frame.reset_index())

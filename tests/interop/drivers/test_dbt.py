@@ -1,0 +1,128 @@
+"""The dbt adapter, on the example project and a few of its own. dbt's own suite is in tests/suites."""
+
+import datetime
+import decimal
+import shutil
+from pathlib import Path
+
+import pytest
+from dbt.adapters.factory import reset_adapters
+from dbt.cli.main import dbtRunner
+
+from peers.bergy import Bergy
+from peers.server import Server
+
+EXAMPLE = Path(__file__).parents[3] / "examples/dbt"
+
+
+@pytest.fixture
+def project(tmp_path, warehouse, monkeypatch):
+    folder = shutil.copytree(EXAMPLE, tmp_path / "project")
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("SHOP_WAREHOUSE", str(warehouse))
+    yield folder
+    reset_adapters()
+
+
+def dbt(*arguments):
+    """Gives the messages of the nodes that failed."""
+    run = dbtRunner().invoke([*arguments, "--no-send-anonymous-usage-stats", "--no-version-check"])
+    assert run.exception is None
+    return [each.message for each in run.result if each.status not in ("success", "pass")]
+
+
+def with_only(project, files):
+    for folder in ("models", "seeds"):
+        shutil.rmtree(project / folder)
+        (project / folder).mkdir()
+    for name, text in files.items():
+        (project / name).write_text(text)
+
+
+@pytest.mark.parametrize("target", ["local", "served"])
+def test_the_example_builds_twice_and_spark_reads_it(
+    project, warehouse, catalog, services, spark, monkeypatch, target
+):
+    program = Bergy("--warehouse", warehouse)
+    program.run("sql", "-f", project / "first_days.sql")
+    with Server(services, {"warehouse": str(warehouse)}) as server:
+        monkeypatch.setenv("SHOP_CATALOG", server.url)
+        assert dbt("build", "--target", target) == []
+        program.run("sql", "-f", project / "next_day.sql")
+        assert dbt("build", "--target", target) == []
+        assert any(line.get("method") == "POST" for line in server.log()) == (target == "served")
+
+        spark.attach(f"dbt_{target}", {"type": "rest", "uri": server.url})
+
+        def in_spark(columns, table):
+            rows = spark.session.sql(
+                f"SELECT {columns} FROM dbt_{target}.analytics.{table} ORDER BY ALL"
+            ).collect()
+            return [" ".join(map(str, row)) for row in rows]
+
+        assert in_spark("user_id, events, spent", "users") == ["1 3 27.15", "2 2 250.00", "3 1 0.00"]
+        assert in_spark("event_id", "purchases") == ["2", "4", "5"]
+        assert in_spark("*", "regions") == ["Americas 1 250.00", "Europe 2 27.15"]
+        assert in_spark("count(*)", "countries") == ["6"]
+        assert in_spark("day, region, events", "daily_traffic") == [
+            "2026-03-01 Europe 2",
+            "2026-03-02 Americas 2",
+            "2026-03-03 Elsewhere 1",
+            "2026-03-03 Europe 1",
+        ]
+    # Each build is one commit to each table, and a replaced one has kept its history.
+    for _, name in catalog.list_tables("analytics"):
+        assert len(catalog.load_table(("analytics", name)).snapshots()) == 2, name
+    assert catalog.load_table("analytics.users").properties["write.merge.mode"] == "merge-on-read"
+
+
+def test_a_model_that_fails_leaves_what_was_there(project, catalog):
+    catalog.sql("CREATE NAMESPACE analytics; USE analytics; CREATE VIEW v AS SELECT 1 AS n")
+    for name in ("whole", "grown", "parted", "seeded"):
+        catalog.sql(f"CREATE TABLE {name} AS SELECT 1 AS n")
+    (project / "dbt_project.yml").write_text("{name: shop, profile: shop, seeds: {+column_types: {n: int}}}")
+    incremental = "{{ config(materialized='incremental', %s) }} select "
+    with_only(
+        project,
+        {
+            "models/v.sql": "{{ config(materialized='table') }} select nope",
+            "models/whole.sql": "{{ config(materialized='table') }} select error('late') from range(9)",
+            "models/grown.sql": incremental % "on_schema_change='append_new_columns'"
+            + "'x' as n, 2 as added",
+            "models/parted.sql": incremental % "incremental_strategy='insert_overwrite', partition_by='n'"
+            + "2 as n",
+            "seeds/seeded.csv": "n\n2\nx\n",
+        },
+    )
+    assert len(dbt("build")) == 5
+    for name in ("v", "whole", "grown", "parted", "seeded"):
+        assert catalog.sql(f"FROM {name}").to_pylist() == [{"n": 1}], name
+
+
+def test_batches_replace_their_own_days_and_a_seed_keeps_its_digits(project, catalog):
+    days = "".join(
+        f"2026-03-0{day} 12:00:00,{2**62 + day},1.00000000000000000{day},0.{day}\n" for day in range(1, 7)
+    )
+    (project / "dbt_project.yml").write_text("{name: shop, profile: shop, seeds: {+event_time: ts}}")
+    settings = (
+        "materialized='incremental', incremental_strategy='microbatch', event_time='ts', batch_size='day'"
+    )
+    with_only(
+        project,
+        {
+            "seeds/visits.csv": "ts,id,fine,plain\n" + days,
+            "models/batched.sql": f"{{{{ config({settings}, begin='2026-03-01', partition_by='month(ts)', schema='by.day') }}}}"
+            " select *, {{ var('run') }} as run from {{ ref('visits') }}",
+        },
+    )
+    for run, (start, end) in enumerate([("01", "07"), ("02", "06")]):
+        window = ["--event-time-start", f"2026-03-{start}", "--event-time-end", f"2026-03-{end}"]
+        assert dbt("build", "--vars", f"run: {run}", *window) == []
+    rows = catalog.sql("FROM analytics_by.day.batched ORDER BY ts").fetchall()
+    assert [row[-1] for row in rows] == [0, 1, 1, 1, 1, 0]
+    assert rows[0][:-1] == (
+        datetime.datetime(2026, 3, 1, 12),
+        2**62 + 1,
+        decimal.Decimal("1.000000000000000001"),
+        0.1,
+    )

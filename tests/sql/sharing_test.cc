@@ -1,0 +1,72 @@
+// Sessions of one process share a DuckDB, and none can tell that from what it sees.
+
+#include <future>
+
+#include "base/formatted.h"
+#include "support/sql_fixture.h"
+
+namespace bergy::test {
+namespace {
+
+class SharedDuckDb : public SqlTest {
+ protected:
+  std::string in(sql::Session& target, std::string_view script) {
+    return run_script(target, script).lines().at(0);
+  }
+  /// Each database has a folder of its own to spill to.
+  std::string database_of(sql::Session& target) {
+    return in(target, "SELECT current_setting('temp_directory')");
+  }
+
+  TempDir other_warehouse;
+  sql::Session other{open_catalog({.warehouse = other_warehouse.path()})};
+};
+
+TEST_F(SharedDuckDb, EachSessionHasItsOwnCatalogZoneAndVariables) {
+  const auto script = [](int number, const std::string& zone) {
+    return formatted(
+        "CREATE TABLE t AS SELECT {0} AS n; CREATE VIEW v AS FROM t; SET VARIABLE x = {0}; SET TimeZone = "
+        "'{1}'",
+        number, zone);
+  };
+  run(script(1, "Asia/Tokyo"));
+  run_script(other, script(2, "Europe/Oslo"));
+  const std::string query = "SELECT n, getvariable('x'), current_setting('TimeZone') FROM v";
+  EXPECT_EQ(row(query), "1|1|Asia/Tokyo");
+  EXPECT_EQ(in(other, query), "2|2|Europe/Oslo");
+  EXPECT_EQ(database_of(*session), database_of(other));
+}
+
+TEST_F(SharedDuckDb, WhatWouldChangeItMovesTheSessionToOneOfItsOwn) {
+  const std::string state =
+      "SELECT current_setting('threads'), current_setting('memory_limit'), current_setting('default_order'), "
+      "(SELECT count(*) FROM duckdb_databases()), (SELECT count(*) FROM duckdb_tables())";
+  const std::string before = in(other, state);
+  run("CREATE NAMESPACE n; CREATE TABLE n.t (a INT)");
+  for (const std::string change :
+       {"SET threads = 7", "SET memory_limit = '123MB'", "SET GLOBAL default_order = 'desc'",
+        "ATTACH ':memory:' AS m", "CREATE TABLE memory.main.x (a INT)", "CREATE TEMP TABLE x (a INT)"}) {
+    session = connect();
+    run("USE n; SET VARIABLE x = 5; SET TimeZone = 'Asia/Tokyo'; BEGIN; INSERT INTO t VALUES (1);" + change);
+    EXPECT_EQ(row("SELECT a, getvariable('x'), current_setting('TimeZone') FROM t"), "1|5|Asia/Tokyo")
+        << change;
+    EXPECT_EQ(row("ROLLBACK; SELECT count(*) FROM t"), "0");
+    EXPECT_NE(database_of(*session), database_of(other));
+    EXPECT_EQ(in(other, state), before) << change;
+  }
+}
+
+TEST_F(SharedDuckDb, AnOptimiserThatIsUnsafeForOneQueryStaysOffWhileOthersRun) {
+  // With EMPTY_RESULT_PULLUP, DuckDB loses the left row.
+  constexpr std::string_view kUnsafe =
+      "SELECT count(*) FROM range(1) l(a) ASOF LEFT JOIN (FROM range(1) r(b) WHERE false) ON a >= b";
+  auto plain = std::async(std::launch::async, [&] {
+    for (int i = 0; i < 200; ++i)
+      EXPECT_EQ(in(other, "SELECT count(*) FROM range(2) a RIGHT JOIN range(3) b USING (range)"), "3");
+  });
+  for (int i = 0; i < 200; ++i) EXPECT_EQ(row(kUnsafe), "1");
+  plain.get();
+}
+
+}  // namespace
+}  // namespace bergy::test
