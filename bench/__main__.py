@@ -13,6 +13,7 @@ from pathlib import Path
 from bench import (
     changing,
     committing,
+    connectors,
     everyday,
     growth,
     loading,
@@ -78,6 +79,8 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "python-start": python_api.first_read,
     "python-append": python_api.small_appends,
     "python-read": python_api.reads,
+    "pandas-sql": connectors.pandas_both_ways,
+    "dbt": connectors.dbt_project,
     "growth": growth.ten_times_the_size,
 }
 
