@@ -52,7 +52,9 @@ def test_pyiceberg_writes_through_the_signer(signer):
     script = Path(__file__).parent / "peers/signed_writer.py"
     done = subprocess.run(
         [sys.executable, "-P", script, *client_of(signer, "python", {"db": "write"}).values()],
-        env=os.environ | {"PYTHONPATH": os.environ["BERGY_S3FS"]},
+        # Each of PyIceberg's threads takes the signer off their shared S3 client and puts it back, so another
+        # thread's request may go unsigned.
+        env=os.environ | {"PYTHONPATH": os.environ["BERGY_S3FS"], "PYICEBERG_MAX_WORKERS": "1"},
         capture_output=True,
         text=True,
     )
