@@ -10,7 +10,7 @@
 // Parsers throw CorruptFileError for JSON of the wrong shape, and InvalidInputError for a bad value.
 namespace bergy::server {
 
-inline constexpr std::string_view kAccessPath = "/bergy/v1/access";
+inline constexpr std::string_view kAccessPath = "/v1/bergy/access";
 
 std::string to_json(const AccessChange& change);
 AccessChange access_change_from_json(Json json);

@@ -82,7 +82,7 @@ Response change_access(Call& call) {
 
 std::vector<Route> access_routes() {
   return {
-      {"GET", "/bergy/v1/whoami", tell_who_calls},
+      {"GET", "/v1/bergy/whoami", tell_who_calls},
       {"GET", "/explorer/whoami", tell_who_calls},
       {"GET", kAccessPath, list_access},
       {"POST", kAccessPath, change_access},

@@ -33,14 +33,14 @@ const std::map<std::string, Need> kNeeds{
     {"POST /v1/oauth/tokens", {}},
     {"GET /v1/config", {On::kToken}},
     {"GET /metrics", {On::kToken}},
-    {"GET /bergy/v1/whoami", {On::kToken}},
+    {"GET /v1/bergy/whoami", {On::kToken}},
     {"GET /explorer/whoami", {On::kToken}},
     {"GET /v1/namespaces", {On::kToken}},
     {"GET /v1/bergy/dropped-tables", {On::kToken}},
     {"GET /v1/bergy/status", {On::kToken}},
     {"GET /v1/bergy/maintenance-runs", {On::kToken}},
-    {"GET /bergy/v1/access", {On::kAnyGrant, Right::kAdmin}},
-    {"POST /bergy/v1/access",
+    {"GET /v1/bergy/access", {On::kAnyGrant, Right::kAdmin}},
+    {"POST /v1/bergy/access",
      {On::kEverything, Right::kAdmin, R"({"action":"remove-client","principal":"none"})"}},
     {"POST /v1/namespaces", {On::kNamespace, Right::kAdmin, R"({"namespace":["db"]})"}},
     {"GET /v1/namespaces/{namespace}", {On::kNamespace}},
@@ -222,7 +222,7 @@ TEST_F(Granting, AnAdminGivesOnlyWhatIsTheirs) {
   const std::string of_table = holder_of({"", "db", Right::kAdmin, "t"}, 0);
   const std::string of_namespace = holder_of({"", "db", Right::kAdmin}, 0);
   const auto status = [&](const std::string& bearer, const std::string& members) {
-    return ask_as(bearer, "POST /bergy/v1/access", formatted(R"({{"principal":"p1",{}}})", members)).status;
+    return ask_as(bearer, "POST /v1/bergy/access", formatted(R"({{"principal":"p1",{}}})", members)).status;
   };
   const std::string give = R"("action":"grant","right":"admin",)";
   EXPECT_EQ(status(of_table, give + R"("namespace":["db"],"table":"t")"), 200);
@@ -236,14 +236,14 @@ TEST_F(Granting, AnAdminGivesOnlyWhatIsTheirs) {
     EXPECT_EQ(status(root, give + scope), 400) << scope;
   for (const char* action : {"add-client", "new-secret", "add-role", "add-member"})
     EXPECT_EQ(status(of_namespace, formatted(R"("action":"{}","role":"r")", action)), 403);
-  EXPECT_THAT(ask_as(of_table, "GET /bergy/v1/access").body,
+  EXPECT_THAT(ask_as(of_table, "GET /v1/bergy/access").body,
               testing::AllOf(HasSubstr("p1"), Not(HasSubstr("p2"))));
   EXPECT_THAT(ask_as(of_table, "GET /explorer/whoami").body,
               HasSubstr(R"("name":"p1","authenticated":true)"));
 
   options.requires_auth = false;
   start();
-  EXPECT_THAT(ask("POST /bergy/v1/access", R"({"action":"add-client","principal":"x"})"),
+  EXPECT_THAT(ask("POST /v1/bergy/access", R"({"action":"add-client","principal":"x"})"),
               is_refusal(403, "--auth"));
   EXPECT_THAT(ask("GET /explorer/whoami").body, HasSubstr(R"("authenticated":false)"));
 }
