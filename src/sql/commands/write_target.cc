@@ -54,7 +54,7 @@ struct PlanText final : ResultHandler {
 }  // namespace
 
 Outcome run(Context& context, const ExplainWrite& explain) {
-  Context explained{context.workspace, context.engine, "", true};
+  Context explained{.workspace = context.workspace, .engine = context.engine, .only_explains = true};
   // As an idempotency key knows the step: without the word EXPLAIN.
   const std::vector<Token> tokens = tokenize(context.statement);
   explained.statement = source_text(Tokens(tokens).subspan(1));
