@@ -68,5 +68,32 @@ TEST_F(SharedDuckDb, AnOptimiserThatIsUnsafeForOneQueryStaysOffWhileOthersRun) {
   plain.get();
 }
 
+TEST_F(SharedDuckDb, ASessionsProgressIsItsOwn) {
+  const std::string query = "SELECT current_setting('enable_progress_bar')";
+  session = connect({.progress = [](const std::string&, int64_t, int64_t) {}});
+  EXPECT_EQ(row(query), "true");
+  EXPECT_EQ(in(other, query), "false");
+  EXPECT_EQ(database_of(*session), database_of(other));
+  EXPECT_EQ(row("CREATE TEMP TABLE x (a INT);" + query), "true");
+}
+
+TEST_F(SharedDuckDb, ResettingTheZoneLeavesAnothersAlone) {
+  run_script(other, "SET TimeZone = 'Europe/Oslo'");
+  run("SET TimeZone = 'Asia/Tokyo'; RESET TimeZone; SET GLOBAL TimeZone = 'Asia/Tokyo'");
+  EXPECT_EQ(in(other, "SELECT current_setting('TimeZone')"), "Europe/Oslo");
+  EXPECT_EQ(in(*connect(), "SELECT current_setting('TimeZone')"), "UTC");
+}
+
+TEST_F(SharedDuckDb, AnOptimiserIsDisabledOnlyForTheSessionThatAsks) {
+  const std::string query = "EXPLAIN FROM range(9) ORDER BY 1 DESC LIMIT 2";
+  EXPECT_THAT(row("SET disabled_optimizers = 'top_n';" + query), testing::Not(testing::HasSubstr("TOP_N")));
+  EXPECT_THAT(in(other, query), testing::HasSubstr("TOP_N"));
+}
+
+// A new one needs a place in `run_optimizers`, whose order should then be compared with DuckDB's.
+TEST_F(SharedDuckDb, DuckDbHasNoOptimiserThatWeDoNotKnow) {
+  EXPECT_EQ(row("SELECT count(*) FROM duckdb_optimizers()"), "33");
+}
+
 }  // namespace
 }  // namespace bergy::test

@@ -25,6 +25,7 @@
 #include "sql/files/plain_parquet.h"
 #include "sql/guards/file_writes.h"
 #include "sql/guards/guards.h"
+#include "sql/guards/optimizer_passes.h"
 #include "sql/scan/table_scan.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/guessed_value.h"
@@ -56,9 +57,8 @@ struct SharedDatabase {
 
 /// Functions and options by which even a query keeps something, or reads what other queries change.
 bool names_shared_state(const std::string& query) {
-  constexpr std::array kNames = {"_rejects",           "rejects_",        "setseed",
-                                 "enable_logging",     "duckdb_settings", "pg_settings",
-                                 "disabled_optimizers"};
+  constexpr std::array kNames = {"_rejects",       "rejects_",        "setseed",
+                                 "enable_logging", "duckdb_settings", "pg_settings"};
   const std::string text = to_lower(query);
   return std::ranges::any_of(kNames, [&](const char* name) { return text.find(name) != std::string::npos; });
 }
@@ -88,6 +88,7 @@ Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directo
     guard_read_parquet(*database_->instance);
     add_variant_text_casts(duckdb::DBConfig::GetConfig(*database_->instance));
     add_iceberg();
+    hide_plans_from_optimizers(duckdb::DBConfig::GetConfig(*database_->instance));
     // The calendar too follows the machine's locale.
     const auto result = duckdb::Connection(*database_)
                             .Query("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");

@@ -9,9 +9,9 @@
 #include <set>
 
 #include "sql/guards/guards.h"
+#include "sql/guards/optimizer_passes.h"
 #include "sql/guards/plan_walk.h"
 #include "sql/guards/rewrite_rules.h"
-#include "sql/guards/suspended_optimizers.h"
 
 namespace bergy::sql {
 namespace {
@@ -71,13 +71,8 @@ bool is_comparison_join(const LogicalOperator& step) {
          step.type == LogicalOperatorType::LOGICAL_ASOF_JOIN;
 }
 
-std::set<OptimizerType> unsafe_optimizers(LogicalOperator& plan) {
-  std::set<OptimizerType> unsafe{
-      OptimizerType::ROW_GROUP_PRUNER,          // Loses rows after an OFFSET.
-      OptimizerType::TOP_N_WINDOW_ELIMINATION,  // Gives a column in place of what was computed from it.
-      OptimizerType::WINDOW_SELF_JOIN,          // Mixes up partitions and frames.
-      OptimizerType::COMMON_SUBPLAN,            // Mixes up the columns of the plans that it merges.
-  };
+Optimizers unsafe_optimizers(LogicalOperator& plan) {
+  Optimizers unsafe;
   const std::set<duckdb::idx_t> filtering = marks_that_filter(plan);
   for_each_operator(plan, [&](LogicalOperator& step) {
     // Drops the left rows of an ASOF LEFT JOIN whose right side is empty.
@@ -185,17 +180,14 @@ void drop_unsafe_run_time_filters(LogicalOperator& plan) {
 
 void guard_optimizer(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
-  extension.optimizer_info = duckdb::make_shared_ptr<SuspendedOptimizers>(config);
-  extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input,
-                                       duckdb::unique_ptr<LogicalOperator>& plan) {
-    compute_shared_tables_once(*plan);
-    guard_rewrite_rules(input.optimizer.rewriter, *plan);
-    static_cast<SuspendedOptimizers&>(*input.info).suspend(input.context, unsafe_optimizers(*plan));
-    negate_distinct_from(*plan);
-  };
   extension.optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                    duckdb::unique_ptr<LogicalOperator>& plan) {
-    SuspendedOptimizers::resume(input.context);
+    if (!bring_back(plan)) return;
+    compute_shared_tables_once(*plan);
+    guard_rewrite_rules(input.optimizer.rewriter, *plan);
+    const Optimizers unsafe = unsafe_optimizers(*plan);
+    negate_distinct_from(*plan);
+    run_optimizers(input.optimizer, plan, unsafe);
     drop_unsafe_run_time_filters(*plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
