@@ -42,6 +42,21 @@ TEST_F(DuckDbFaults, ADayWhoseMidnightComesTwiceHasItsFirstHour) {
   }
 }
 
+// Under the name Etc/UTC, the casts are ICU's.
+TEST_F(DuckDbFaults, AnInstantIsCastInUtcAsTheCalendarWould) {
+  run("CREATE TEMP TABLE instants AS SELECT make_timestamptz((hash(range) >> (1 + range % 50))::BIGINT // 2 "
+      "* "
+      "(1 - range % 2 * 2)::BIGINT) AS ts FROM range(20000) UNION ALL FROM (VALUES (NULL::TIMESTAMPTZ), "
+      "('infinity'), ('-infinity'), ('1582-10-10'), ('1969-12-31 23:59:59.999999'))");
+  const std::string query = "SELECT ts::DATE, ts::TIMESTAMP, TRY_CAST(ts AS DATE) FROM instants";
+  const Rows plain = rows(query);
+  EXPECT_EQ(rows("SET TimeZone = 'Etc/UTC';" + query), plain);
+  EXPECT_NE(rows("SET TimeZone = 'Asia/Tokyo';" + query), plain);
+  EXPECT_THAT(
+      row("SET TimeZone = 'UTC'; SET Calendar = 'buddhist'; SELECT to_timestamp(range)::DATE FROM range(1)"),
+      HasSubstr("2513-01-01"));
+}
+
 TEST_F(DuckDbFaults, RewrittenTestsKeepTheirNulls) {
   run("CREATE TABLE t AS FROM (VALUES (1, NULL::INT, 5000000000)) r(a, b, big)");
   EXPECT_EQ(row("SELECT a = b OR (a IS NULL AND b IS NULL), TRY_CAST(big AS INT) > 5, TRY_CAST(big AS INT) "

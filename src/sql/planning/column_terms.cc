@@ -50,11 +50,6 @@ std::function<int64_t(int64_t)> conversion_by(duckdb::ClientContext& context,
   return [conversion](int64_t time) { return (*conversion)(time); };
 }
 
-bool is_set_to(duckdb::ClientContext& context, const std::string& setting, std::string_view text) {
-  duckdb::Value value;
-  return context.TryGetCurrentSetting(setting, value) && value.ToString() == text;
-}
-
 /// Nothing if the session's times are not those of the library's calendar, or may not be cast.
 std::optional<TimeZone> zone_of_session(duckdb::ClientContext& context) {
   if (!is_set_to(context, "Calendar", "gregorian")) return std::nullopt;

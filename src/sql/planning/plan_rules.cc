@@ -16,6 +16,7 @@
 #include "sql/errors.h"
 #include "sql/planning/known_totals.h"
 #include "sql/scan/filter_pushdown.h"
+#include "sql/values/time_casts.h"
 
 namespace bergy::sql {
 namespace {
@@ -263,6 +264,7 @@ void add_plan_rules(duckdb::DBConfig& config) {
         if (step.type == LogicalOperatorType::LOGICAL_TOP_N)
           tell_scan_of_order(input.context, step.Cast<duckdb::LogicalTopN>());
       });
+      cast_instants_without_calendar(input.context, *plan);
     });
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));

@@ -2,6 +2,7 @@
 
 #include <duckdb/common/operator/cast_operators.hpp>
 #include <duckdb/function/cast/cast_function_set.hpp>
+#include <duckdb/planner/expression/bound_cast_expression.hpp>
 
 #include <optional>
 
@@ -9,6 +10,7 @@
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "base/time/time_text.h"
+#include "sql/guards/plan_walk.h"
 
 namespace bergy::sql {
 namespace {
@@ -144,9 +146,28 @@ void add_time_casts(duckdb::DBConfig& config) {
     config.GetCastFunctions().RegisterCastFunction(LogicalType::VARCHAR, target, bind_time_cast);
 }
 
-bool session_is_in_utc(duckdb::ClientContext& context) {
-  duckdb::Value zone;
-  return context.TryGetCurrentSetting("TimeZone", zone) && zone.ToString() == "UTC";
+bool is_set_to(duckdb::ClientContext& context, const std::string& setting, std::string_view text) {
+  duckdb::Value value;
+  return context.TryGetCurrentSetting(setting, value) && value.ToString() == text;
+}
+
+bool session_is_in_utc(duckdb::ClientContext& context) { return is_set_to(context, "TimeZone", "UTC"); }
+
+void cast_instants_without_calendar(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
+  if (!session_is_in_utc(context) || !is_set_to(context, "Calendar", "gregorian")) return;
+  for_each_expression(plan, [&](const ExpressionSlot& expression) {
+    if (expression->GetExpressionClass() != duckdb::ExpressionClass::BOUND_CAST) return;
+    auto& cast = expression->Cast<duckdb::BoundCastExpression>();
+    const LogicalType& target = cast.return_type;
+    if (cast.child->return_type.id() != LogicalTypeId::TIMESTAMP_TZ) return;
+    if (target.id() == LogicalTypeId::TIMESTAMP) {
+      cast.bound_cast = duckdb::BoundCastInfo(duckdb::DefaultCasts::ReinterpretCast);
+    } else if (target.id() == LogicalTypeId::DATE) {
+      duckdb::GetCastFunctionInput input(context);
+      cast.bound_cast =
+          duckdb::CastFunctionSet::Get(context).GetCastFunction(LogicalType::TIMESTAMP, target, input);
+    }
+  });
 }
 
 }  // namespace bergy::sql

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <duckdb/main/config.hpp>
+#include <duckdb/planner/logical_operator.hpp>
 
 namespace bergy::sql {
 
@@ -12,6 +13,10 @@ namespace bergy::sql {
 /// Call it before the ICU extension is loaded: the first cast registered between two types stays.
 void add_time_casts(duckdb::DBConfig& config);
 
+bool is_set_to(duckdb::ClientContext& context, const std::string& setting, std::string_view text);
 bool session_is_in_utc(duckdb::ClientContext& context);
+
+/// In UTC an instant's date and time need no calendar, which ICU is slow to consult for each row.
+void cast_instants_without_calendar(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 
 }  // namespace bergy::sql
