@@ -256,7 +256,7 @@ class Catalog:
             return [tuple(levels) for levels in self._native.list_tables(_levels(namespace))]
 
     def register_table(self, identifier: Name, metadata_location: Location, overwrite: bool = False) -> Table:
-        """Gives a name to a table that exists in storage. With `overwrite`, a table of that name loses it."""
+        """Gives a name to a table that exists in storage. With `overwrite`, an unprotected table of that name loses it."""
         levels = _table_levels(identifier)
         with self._naming(identifier):
             native = self._native.register_table(levels, os.fspath(metadata_location), overwrite)

@@ -206,15 +206,19 @@ class MetastoreCatalog final : public table::Catalog,
 
   TableState register_table(const Identifier& name, const std::string& metadata_location) override {
     require_free(name);
-    return point_to({name}, metadata_location);
+    return point_to({name}, read_to_register(name, metadata_location));
   }
 
   TableState register_over_table(const Identifier& name, const std::string& metadata_location) override {
     const CatalogEntry entry = require(name, EntryKind::kTable);
-    const std::optional<TableState> old = read_table_if_whole(name.to_string(), entry.metadata_location, io_);
+    const std::optional<TableState> old = read_table_if_whole(
+        name.to_string(),
+        copy_in_warehouse(*io_, entry.metadata_location, warehouse_).value_or(entry.metadata_location), io_);
+    TableState table = read_to_register(name, metadata_location);
+    if (old) require_may_give_way(*old, *table.metadata);
     const bool was_noted = old && find_registration(*this, name, *old->metadata);
     try {
-      return point_to(entry, metadata_location);
+      return point_to(entry, std::move(table));
     } catch (const CommitUnknownError&) {
       throw;
     } catch (const Error&) {
@@ -317,11 +321,13 @@ class MetastoreCatalog final : public table::Catalog,
            (name() == "default" ? "" : " " + option_in_message("catalog", quoted_for_shell(name())));
   }
 
+  TableState read_to_register(const Identifier& name, const std::string& given) const {
+    return read_table(name.to_string(), with_scheme_of(given, absolute_location(given)), io_);
+  }
+
   /// `from` has no metadata location if the name is free.
-  TableState point_to(const CatalogEntry& from, const std::string& metadata_location) {
+  TableState point_to(const CatalogEntry& from, TableState table) {
     const Identifier& name = from.name;
-    TableState table = read_table(
-        name.to_string(), with_scheme_of(metadata_location, absolute_location(metadata_location)), io_);
     std::vector<CatalogEntry> others = metastore_->neighbours(name.parent);
     std::erase_if(others, [&](const CatalogEntry& entry) {
       return entry.name == name && entry.metadata_location == from.metadata_location;

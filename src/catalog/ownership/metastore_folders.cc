@@ -114,13 +114,13 @@ std::string MetastoreFolders::check_folder(const Identifier& name, const std::st
     refuse(formatted("it would share a folder with {}", occupant->to_string()));
   for (const CatalogEntry& claimant : claimants_of(real, named_, entries))
     refuse(formatted("it would share a folder with {}", claimant.name.to_string()));
+  for (const DroppedEntry& dropped : dropped_entries_in(metastore_, *io_, {&real, 1}))
+    refuse("it overlaps " + describe_dropped_occupant(dropped));
   std::optional<std::string> other = enclosing_table(*io_, real.text());
   if (!other) other = enclosed_table(*io_, folder);
   if (other)
     refuse(formatted("{} holds the files of another table; use that with register_table, or remove them",
                      *other));
-  for (const DroppedEntry& dropped : dropped_entries_in(metastore_, *io_, {&real, 1}))
-    refuse("it overlaps " + describe_dropped_occupant(dropped));
   return folder;
 }
 

@@ -7,6 +7,7 @@
 #include "bergy/engine/errors.h"
 #include "bergy/spec/transforms.h"
 #include "table/properties.h"
+#include "table/protection.h"
 
 namespace bergy::catalog {
 namespace {
@@ -42,6 +43,10 @@ bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::str
     return true;
   }
   return false;
+}
+
+void require_may_give_way(const TableState& present, const TableMetadata& next) {
+  if (identity_of(*present.metadata) != identity_of(next)) table::require_unprotected(present, "replace");
 }
 
 void note_registration(table::Catalog& catalog, const Identifier& name, const TableMetadata& table) {

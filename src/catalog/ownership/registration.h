@@ -19,6 +19,10 @@ bool is_at_home(table::Catalog& catalog, const Namespace& parent, const std::str
 /// Its UUID, or for a table so old that it has none, its location.
 std::string identity_of(const TableMetadata& table);
 
+/// Throws InvalidInputError if `present` is protected. Another version of the same table, as from a repair,
+/// replaces nothing.
+void require_may_give_way(const TableState& present, const TableMetadata& next);
+
 /// Call before the table is registered.
 void note_registration(table::Catalog& catalog, const Identifier& name, const TableMetadata& table);
 /// The key of the namespace's property, if the table has such a note.

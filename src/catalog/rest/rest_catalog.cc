@@ -8,6 +8,7 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "catalog/metadata_files.h"
+#include "catalog/ownership/registration.h"
 #include "catalog/rest/progress_in_properties.h"
 #include "catalog/rest/protocol.h"
 #include "catalog/rest/run_json.h"
@@ -196,7 +197,12 @@ class RestCatalog final : public table::Catalog,
   }
 
   TableState register_over_table(const Identifier& name, const std::string& metadata_location) override {
-    point_to(name, absolute_location(metadata_location));
+    const std::string file = absolute_location(metadata_location);
+    // Only `bergy serve` knows what the property means.
+    if (const auto present = can_undrop() ? std::nullopt : find_if_readable(name);
+        present && table::is_protected(present->metadata->properties))
+      require_may_give_way(*present, *read_table(name.to_string(), file, load_table(name).io).metadata);
+    point_to(name, file);
     return load_table(name);
   }
 

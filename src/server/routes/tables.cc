@@ -12,7 +12,6 @@
 #include "server/routes/entries.h"
 #include "server/routes/new_table.h"
 #include "server/routes/table_results.h"
-#include "table/protection.h"
 
 namespace bergy::server {
 namespace {
@@ -101,12 +100,10 @@ CachedTablePtr register_table(Call& call) {
     throw bad_request(error.what());
   }
   call.check_folders(name, folders_of(*table.metadata), Confinement::Use::kRegistered);
-  // Another version of the same table, as from a repair, replaces nothing.
   if (const auto present =
           old ? catalog::read_table_if_whole(name.to_string(), old->metadata_location, table.io)
-              : std::nullopt;
-      present && object_id_of(*present->metadata) != object_id_of(*table.metadata))
-    table::require_unprotected(*present, "replace");
+              : std::nullopt)
+    catalog::require_may_give_way(*present, *table.metadata);
   const bool is_next_version = old && parent_of(old->metadata_location) == parent_of(table.metadata_location);
   if (!is_next_version && !catalog::is_at_home(*call.backend.catalog, name.parent, table.metadata_location,
                                                call.backend.parts.warehouse, call.backend.parts.file))

@@ -99,6 +99,24 @@ def test_a_model_that_fails_leaves_what_was_there(project, catalog):
         assert catalog.sql(f"FROM {name}").to_pylist() == [{"n": 1}], name
 
 
+def test_a_protected_table_is_only_added_to_and_one_that_gives_way_can_come_back(project, catalog):
+    catalog.sql("CREATE NAMESPACE analytics")
+    for name in ("replaced", "viewed", "seeded", "grown", "plain"):
+        protection = f"TBLPROPERTIES ('bergy.protected' = '{name != 'plain'}')"
+        catalog.sql(f"CREATE TABLE analytics.{name} {protection} AS SELECT 1 AS n")
+    kinds = {"replaced": "table", "viewed": "view", "grown": "incremental", "plain": "view"}
+    models = {
+        f"models/{name}.sql": f"{{{{ config(materialized='{kind}') }}}} select 2 as n"
+        for name, kind in kinds.items()
+    }
+    with_only(project, models | {"seeds/seeded.csv": "n\n2\n"})
+    assert ["it is protected" in message for message in dbt("build")] == [True] * 3
+    assert "it is protected" in dbt("build", "--select", "grown", "--full-refresh")[0]
+    catalog.sql("UNDROP TABLE analytics.plain AS old")
+    for name, total in {"replaced": 1, "viewed": 1, "seeded": 1, "grown": 3, "plain": 2, "old": 1}.items():
+        assert catalog.sql(f"SELECT sum(n) FROM analytics.{name}").fetchall() == [(total,)], name
+
+
 def test_batches_replace_their_own_days_and_a_seed_keeps_its_digits(project, catalog):
     days = "".join(
         f"2026-03-0{day} 12:00:00,{2**62 + day},1.00000000000000000{day},0.{day}\n" for day in range(1, 7)

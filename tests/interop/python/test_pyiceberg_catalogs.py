@@ -154,6 +154,22 @@ def test_register_table_may_overwrite(services, kind, unique):
     assert ids_of(catalog.load_table(f"{unique}.t")) == ([1, 2, 3] if kind == "rest" else [1, 2])
 
 
+@pytest.mark.parametrize("kind", ["sqlite", "postgres", "glue", "rest", "served"])
+def test_a_protected_table_gives_way_only_to_a_version_of_itself(services, kind, unique):
+    catalog = load_catalog("default", **lakes.catalog(services, kind, unique))
+    catalog.create_namespace(unique)
+    table = catalog.create_table(f"{unique}.t", IDS, properties={"bergy.protected": "true"})
+    empty = table.metadata_location
+    table.append(IDS)
+    other = catalog.create_table(f"{unique}.other", IDS).metadata_location
+    catalog.drop_table(f"{unique}.other")
+    with pytest.raises(exceptions.Error, match="it is protected"):
+        catalog.register_table(f"{unique}.t", other, overwrite=True)
+    assert ids_of(catalog.load_table(f"{unique}.t")) == [1, 2]
+    if kind != "rest":
+        assert ids_of(catalog.register_table(f"{unique}.t", empty, overwrite=True)) == []
+
+
 def test_a_view_is_created_loaded_and_registered(orders, catalog):
     query = "SELECT id FROM orders WHERE id < 2"
     view = catalog.create_view("few", IDS.schema, version_of(query), properties={"comment": "two"})
