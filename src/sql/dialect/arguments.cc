@@ -73,7 +73,11 @@ TypedValue with_sql_type(const TypedValue& typed) {
 class ArgumentBinder {
  public:
   ArgumentBinder(Tokens tokens, BoundStatement& bound) : tokens_(tokens), bound_(bound) {
-    const Tokens statement = bound.tokens.empty() ? tokens : Tokens(bound.tokens);
+    Tokens statement = bound.tokens.empty() ? tokens : Tokens(bound.tokens);
+    // What is explained takes its values as it would if it ran.
+    for (const char* word : {"EXPLAIN", "ANALYZE ANALYSE"}) {
+      if (Cursor(statement).peek().is_any(word)) statement = statement.subspan(1);
+    }
     const Token& first = Cursor(statement).peek();
     const auto has = [&](std::string_view words) {
       return std::ranges::any_of(tokens, [&](const Token& token) { return token.is_any(words); });

@@ -25,6 +25,31 @@ def balance(connection, id):
     return connection.execute("SELECT balance FROM accounts WHERE id = ?", [id]).fetchall()[0][0]
 
 
+@pytest.mark.parametrize(
+    ("statement", "values", "said"),
+    [
+        ("DELETE FROM accounts WHERE id = ?", [1], "Files to read: 1 of 3"),
+        ("UPDATE accounts SET balance = ? WHERE id = ?", [5, 1], "Files to read: 1 of 3"),
+        ("INSERT INTO accounts REPLACE WHERE id = ? VALUES (?, ?)", [1, 1, 5], "the rows where id = 1."),
+        (
+            "MERGE INTO accounts a USING (SELECT ? AS id) s ON a.id = s.id WHEN MATCHED THEN DELETE",
+            [1],
+            "Merges",
+        ),
+        ("CREATE TABLE u COMMENT ? AS FROM accounts WHERE id = ?", ["mine", 1], "Files to read: 1 of 3"),
+    ],
+)
+@pytest.mark.parametrize("first", ["SELECT 1", "SET idempotency_key = 'k'", "BEGIN"])
+def test_an_explained_write_takes_parameters(connection, catalog, statement, values, said, first):
+    connection.execute(first)
+    assert said in str(connection.execute("EXPLAIN " + statement, values).fetchall())
+    for analyze in ("ANALYZE", "(ANALYZE)"):
+        with pytest.raises(exceptions.Error):
+            connection.execute(f"EXPLAIN {analyze} {statement}", values)
+        connection.rollback()
+    assert (len(catalog.load_table("accounts").snapshots()), len(catalog.list_tables("default"))) == (1, 1)
+
+
 def test_queries_see_the_newest_commit_until_the_first_write(connection, catalog):
     assert balance(connection, 0) == 100
     catalog.sql("UPDATE accounts SET balance = 1 WHERE id = 0")
