@@ -11,6 +11,7 @@
 #include "sql/dialect/translate.h"
 #include "sql/errors.h"
 #include "sql/scan/scan_binding.h"
+#include "sql/session/workspace.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
@@ -121,8 +122,11 @@ ConfinedDatabase::ConfinedDatabase(ScanSource source, std::optional<ScanPlan> pl
   duckdb::ExtensionLoader loader(*database_.get().instance, "bergy");
   offer_scan(loader, std::move(source), std::move(plan));
   refuse_functions(loader);
+  // No session is behind the catalog here, and DuckDB would look in it for a name like a misspelt one.
+  const std::string detach = formatted("DETACH {}", kCatalogAlias);
   // Parts of the plan are evaluated after it is made, which some functions do only in a transaction.
-  for (const char* sql : {"SET enable_external_access = false", "SET lock_configuration = true", "BEGIN"}) {
+  for (const char* sql :
+       {detach.c_str(), "SET enable_external_access = false", "SET lock_configuration = true", "BEGIN"}) {
     if (const auto result = connection_.Query(sql); result->HasError()) throw_error(result->GetErrorObject());
   }
 }

@@ -97,6 +97,15 @@ def test_rows_pass_the_whole_filter_and_not_just_the_part_that_skips(orders):
         assert [row[0] for row in ask(orders, "rows", condition).json()["rows"]] == expected, condition
 
 
+def test_a_misspelt_filter_gets_a_suggestion(orders):
+    for condition, hint in {
+        "uper(region) = 'US'": "upper",
+        "regon = 'us'": "region",
+    }.items():
+        reply = ask(orders, "rows", condition)
+        assert (reply.status_code, hint.lower() in reply.text.lower()) == (400, True), reply.text
+
+
 def test_a_filter_reaches_nothing_but_its_row(orders, tmp_path):
     file = tmp_path / "words.csv"
     file.write_text("word\nhunter2\n")
