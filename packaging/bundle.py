@@ -40,9 +40,6 @@ SYSTEM_LIBRARIES = {name: GLIBC / name for name in GLIBC_LIBRARIES} | {
     "libgcc_s.so.1": LIBRARIES / "libgcc_s.so.1"
 }
 CPP_RUNTIME = "libstdc++.so.6"
-# A link to it, by which our files ask for a shared one. A program that has loaded the package's gets no second copy,
-# and one that loads the ADBC driver after the system's, which may be too old, still gets ours.
-CPP_RUNTIME_LINK = "libstdc++-bergy.so"
 # The Python module loads it too.
 DRIVER = "libadbc_driver_bergy.so"
 
@@ -63,23 +60,23 @@ def libraries_of(binaries: Iterable[Path]) -> list[str]:
     return sorted(found)
 
 
+@functools.cache
+def needs_cpp_runtime(soname: str) -> bool:
+    needed = (name for name in elf.needed(LIBRARIES / soname) if name not in SYSTEM_LIBRARIES)
+    return soname == CPP_RUNTIME or any(map(needs_cpp_runtime, needed))
+
+
 def relocate(file: Path, *libraries: str) -> None:
     elf.set_search_path(file, *libraries)
     file.write_bytes(replace_baked_paths(file.read_bytes(), bytes(elf.ENVIRONMENT)))
 
 
 class Bundle:
-    """Makes each private library once, in a folder of the cache.
+    """Makes each private library once, in a folder of the cache."""
 
-    With `shares_runtime`, libstdc++ keeps its name and its symbols: a C++ program that passes strings and
-    exceptions to bergy must use the same one.
-    """
-
-    def __init__(self, cache: Path, *, shares_runtime: bool = False) -> None:
+    def __init__(self, cache: Path, variant: str = "") -> None:
         self.public_libraries = dict(SYSTEM_LIBRARIES)
-        if shares_runtime:
-            self.public_libraries[CPP_RUNTIME] = LIBRARIES / CPP_RUNTIME
-        recipe = hashlib.sha256(f"{elf.ENVIRONMENT.name} {shares_runtime}".encode())
+        recipe = hashlib.sha256(f"{elf.ENVIRONMENT.name} {variant}".encode())
         for name in ("baked_paths.py", "bundle.py", "elf.py", "self_binding.py"):
             recipe.update(Path(__file__).with_name(name).read_bytes())
         self.key = recipe.hexdigest()[:8]
@@ -123,8 +120,7 @@ class Bundle:
             file, {name: hooks.get(name) or self._symbol_for(name) for name in sorted(private)}
         )
         sonames = (name for name in elf.needed(file) if name not in self.public_libraries and name != DRIVER)
-        renamed = {name: self._path_of(name).name for name in sonames}
-        elf.rename_needed(file, {CPP_RUNTIME: CPP_RUNTIME_LINK} | renamed)
+        elf.rename_needed(file, {name: self._path_of(name).name for name in sonames})
 
     @functools.cached_property
     def _public_symbols(self) -> set[str]:
@@ -139,3 +135,29 @@ class Bundle:
         # A library may be asked for under several names, and must be loaded once.
         stem = (LIBRARIES / soname).resolve().name.partition(".so")[0]
         return self.folder / f"{stem}-{self.key}.so"
+
+
+class BundleForCpp(Bundle):
+    """For libbergy. A program passes it strings and exceptions, so libstdc++ keeps its name and its symbols.
+
+    The ADBC driver cannot use this bundle: its host may have loaded another libstdc++, and two with the same symbols
+    crash. The two bundles have only the libraries in C in common.
+    """
+
+    def __init__(self, cache: Path, library: Path) -> None:
+        self._private = Bundle(cache)
+        self._private.libraries([library])
+        self._in_common = [name for name in libraries_of([library]) if not needs_cpp_runtime(name)]
+        self._symbols_in_common = set().union(
+            *(elf.symbols(LIBRARIES / name, only_defined=True) for name in self._in_common)
+        )
+        super().__init__(cache, " ".join(self._in_common))
+        self.public_libraries[CPP_RUNTIME] = LIBRARIES / CPP_RUNTIME
+
+    def _symbol_for(self, name: str) -> str:
+        return (
+            self._private._symbol_for(name) if name in self._symbols_in_common else super()._symbol_for(name)
+        )
+
+    def _path_of(self, soname: str) -> Path:
+        return self._private._path_of(soname) if soname in self._in_common else super()._path_of(soname)

@@ -5,7 +5,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from bundle import CPP_RUNTIME, CPP_RUNTIME_LINK, Bundle
+from bundle import Bundle, BundleForCpp
 from contents import Build, add_dependencies, installed_library
 from project import ROOT, VERSION, python_metadata
 
@@ -23,12 +23,14 @@ def write_tar(tree: Path, output: Path, name: str) -> Path:
 
 def make_archive(build: Build, tree: Path, output: Path) -> Path:
     build.install(tree, "program", "completions", "library", "driver", "documents")
-    binaries = [tree / "bin/bergy", installed_library(tree), tree / "lib" / build.driver.name]
-    bundle = Bundle(build.cache, shares_runtime=True)
-    add_dependencies(tree, tree / "share/doc/bergy/licenses", bundle, binaries)
-    (tree / "lib" / CPP_RUNTIME_LINK).symlink_to(CPP_RUNTIME)
-    for binary, libraries in zip(binaries, ("../lib", ".", "."), strict=True):
-        bundle.adopt(binary, binary, libraries)
+    program, driver, library = tree / "bin/bergy", tree / "lib" / build.driver.name, installed_library(tree)
+    private, for_cpp = Bundle(build.cache), BundleForCpp(build.cache, library)
+    add_dependencies(tree, tree / "share/doc/bergy/licenses", private, [program, driver])
+    for dependency in for_cpp.libraries([library]):
+        shutil.copy(dependency, tree / "lib")
+    private.adopt(program, program, "../lib")
+    private.adopt(driver, driver, ".")
+    for_cpp.adopt(library, library, ".")
     return write_tar(tree, output, f"bergy-{VERSION}-linux-x86_64")
 
 

@@ -37,7 +37,7 @@ def test_needs_only_glibc_and_libgcc(package):
     assert {
         file.name
         for file in files
-        if file.parent.name == "lib" and not re.match(r"libbergy|libadbc|libstdc\+\+\.so", file.name)
+        if file.parent.name == "lib" and not re.match(r"libbergy|libadbc", file.name)
     } <= needed
 
 

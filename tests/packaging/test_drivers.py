@@ -52,6 +52,15 @@ with dbapi.connect(driver=sys.argv[1], db_kwargs={"warehouse": "lake"}) as conne
     )
 
 
+@on("wheel", "archive")
+def test_the_driver_works_in_a_host_that_has_the_systems_cpp_runtime(package):
+    folder = driver_of(package).parent
+    flags = [f"-I{INSTALLED}/archive/include", f"-L{folder}", f"-Wl,-rpath,{folder}", "-ladbc_driver_bergy"]
+    package.run("gcc", "examples/c/readings.c", *flags, "-o", "readings")
+    preloaded = package.run("gcc", "-print-file-name=libstdc++.so.6").strip()
+    assert package.run("./readings", variables={"LD_PRELOAD": preloaded}) == PRINTED
+
+
 @on("wheel", "conda")
 def test_sqlalchemy_and_dbt_find_their_plugins(package):
     script = """
