@@ -12,6 +12,7 @@ from bergy._values import text_properties
 from bergy.catalog import Catalog
 from bergy.dbapi import Connection
 from bergy.schema import Schema
+from bergy.types import NestedField
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Description:
     properties: dict[str, str]
     query: str | None
     """Only a view has one."""
+    partition_by: Sequence[str] = ()
+    sort_by: Sequence[str] = ()
 
 
 def open_catalog(name: str | None, properties: Mapping[str, object]) -> Catalog:
@@ -48,7 +51,7 @@ def relations(connection: Connection, namespace: Sequence[str]) -> dict[str, boo
 def describe(connection: Connection, name: Sequence[str]) -> Description | None:
     with connection._lock:
         found = connection._open_session().describe(list(name))
-    return found and Description(Schema._from_json(json.loads(found[0])), found[1], found[2])
+    return found and Description(Schema._from_json(json.loads(found[0])), *found[1:])
 
 
 def temporary_names(connection: Connection, *, of_views: bool) -> list[str]:
@@ -60,8 +63,15 @@ def describe_temporary(connection: Connection, name: str) -> Description | None:
     """Its columns as a table that is made from it would have them."""
     if not any(name in temporary_names(connection, of_views=of_views) for of_views in (False, True)):
         return None
-    rows = connection.sql('FROM temp.main."{}" LIMIT 0'.format(name.replace('"', '""')))
-    return Description(Schema._of(rows, 3), {}, None)
+    quoted = 'temp.main."{}"'.format(name.replace('"', '""'))
+    fields = Schema._of(connection.sql(f"FROM {quoted} LIMIT 0"), 3).fields
+    flags = connection.sql('SELECT "notnull", pk FROM pragma_table_info(?) ORDER BY cid', [quoted]).fetchall()
+    columns = [
+        NestedField(field.field_id, field.name, field.field_type, required=is_required)
+        for field, (is_required, _) in zip(fields, flags, strict=True)
+    ]
+    key = [field.field_id for field, (_, is_key) in zip(fields, flags, strict=True) if is_key]
+    return Description(Schema(*columns, identifier_field_ids=key), {}, None)
 
 
 def quoted_text(text: object) -> str:

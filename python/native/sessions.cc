@@ -135,12 +135,13 @@ std::vector<std::pair<std::string, bool>> relations_of(sql::Session& session, co
 }
 
 /// The schema, the properties and a view's query.
-using Description = std::tuple<std::string, Properties, std::optional<std::string>>;
+using Description = std::tuple<std::string, Properties, std::optional<std::string>, Names, Names>;
 
 std::optional<Description> description_of(sql::Session& session, const Names& name) {
   const std::optional<sql::DescribedRelation> found = sql::describe_relation(session, name);
   if (!found) return std::nullopt;
-  return Description(to_json(found->schema), found->properties, found->query);
+  return Description(to_json(found->schema), found->properties, found->query, found->partition_by,
+                     found->sort_by);
 }
 
 }  // namespace

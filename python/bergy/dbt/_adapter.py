@@ -161,11 +161,6 @@ class BergyAdapter(SQLAdapter):
         if table is None:
             return
         wanted = text_properties(properties)
-        if "format-version" in wanted:
-            _, version = self.execute(
-                f"SHOW TBLPROPERTIES {relation.render()} ('format-version')", fetch=True
-            )
-            table.properties["format-version"] = str(version.rows[0][1])
         if changed := {key: value for key, value in wanted.items() if table.properties.get(key) != value}:
             self.execute(
                 f"ALTER TABLE {relation.render()} SET{_reflection.table_clauses(None, None, changed)}"
@@ -174,10 +169,8 @@ class BergyAdapter(SQLAdapter):
     @available.parse_none
     def require_partitioning(self, relation: BaseRelation, partition_by: str | list[str] | None) -> None:
         """An overwrite goes by the table's partitions, so under others than the model's it would delete other rows."""
-        _, description = self.execute(f"DESCRIBE {relation.render()}", fetch=True)
-        labels = [row[0] for row in description.rows]
-        start = labels.index("# Partitioning") + 1 if "# Partitioning" in labels else len(labels)
-        terms = [row[1] for row in description.rows[start:]]
+        table = self._describe(relation)
+        terms = table.partition_by if table else []
         if _plain_terms(terms) != _plain_terms(name_list(partition_by or [])):
             raise DbtRuntimeError(
                 f"{relation} is partitioned by ({', '.join(terms)}), which is not the model's partition_by, so"

@@ -1,5 +1,6 @@
 """Where bergy's SQL differs from what SQLAlchemy writes by default."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -27,6 +28,20 @@ class Preparer(compiler.IdentifierPreparer):
 
 
 class StatementCompiler(compiler.SQLCompiler):
+    @functools.cached_property
+    def _parameter_names(self) -> set[str] | None:
+        """None if a parameter's key is not its name."""
+        names = self.bind_names
+        return set(names.values()) if all(bind.key == name for bind, name in names.items()) else None
+
+    def construct_params(  # type: ignore[override]
+        self, params: Any = None, extracted_parameters: Any = None, escape_names: bool = True, **options: Any
+    ) -> Any:
+        """A row that gives every parameter needs no look at each, which is a quarter of a bulk insert's time."""
+        if params and not escape_names and params.keys() == self._parameter_names:
+            return dict(params)
+        return super().construct_params(params, extracted_parameters, escape_names, **options)
+
     def visit_column(self, column: Any, *arguments: Any, **options: Any) -> str:
         """A column can be qualified by a namespace of only one level."""
         text = super().visit_column(column, *arguments, **options)
@@ -40,6 +55,12 @@ class StatementCompiler(compiler.SQLCompiler):
             for keyword, value in clauses.items()
             if value is not None
         )
+
+    def fetch_clause(self, select: Any, *_: Any, **options: Any) -> str:
+        """DuckDB's own FETCH takes no expression."""
+        if any(select._fetch_clause_options.values()):
+            raise exc.CompileError("bergy's FETCH has neither PERCENT nor WITH TIES")
+        return f" LIMIT {self.process(select._fetch_clause, **options)}{self.limit_clause(select, **options)}"
 
     def for_update_clause(self, select: Any, **options: Any) -> str:
         """No row is locked. A commit fails instead if another writer has changed what was read."""
@@ -71,6 +92,14 @@ class StatementCompiler(compiler.SQLCompiler):
 
     def visit_getitem_binary(self, binary: Any, operator: Any, **options: Any) -> str:
         return f"({self.process(binary.left, **options)})[{self.process(binary.right, **options)}]"
+
+    def visit_json_getitem_op_binary(self, binary: Any, operator: Any, **options: Any) -> str:
+        if isinstance(binary.type, types.JSON):
+            return self._call("json_extract", options, binary.left, binary.right)
+        text = self._call("json_extract_string", options, binary.left, binary.right)
+        return f"CAST({text} AS {self.dialect.type_compiler_instance.process(binary.type)})"
+
+    visit_json_path_getitem_op_binary = visit_json_getitem_op_binary
 
     def visit_slice(self, element: Any, **options: Any) -> str:
         return f"{self.process(element.start, **options)} : {self.process(element.stop, **options)}"
@@ -151,7 +180,8 @@ class DefinitionCompiler(compiler.DDLCompiler):
         for constraint in table.constraints:
             if isinstance(constraint, UniqueConstraint | CheckConstraint) and not constraint._type_bound:
                 _warn_unenforced("UNIQUE" if isinstance(constraint, UniqueConstraint) else "a CHECK", table)
-        return ""
+        # A temporary table is DuckDB's, and has no identifier fields.
+        return self.process(table.primary_key) if _is_temporary(table) else ""
 
     def post_create_table(self, table: Table) -> str:
         options = table.dialect_options["bergy"]

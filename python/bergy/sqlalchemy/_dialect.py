@@ -1,5 +1,6 @@
 """Connects SQLAlchemy to the DB-API, and answers its questions about the catalog."""
 
+import re
 import weakref
 from typing import Any, ClassVar
 
@@ -12,6 +13,8 @@ from bergy.sqlalchemy._compilers import NOTHING_TO_DO, DefinitionCompiler, Prepa
 from bergy.sqlalchemy._types import ADAPTED_TYPES, TypeCompiler, reflected
 
 _DEFAULT_ISOLATION: interfaces.IsolationLevel = "READ COMMITTED"
+# A table that is created from a reflected one must not take on its folders, or bergy's notes of what it holds.
+_NOT_FOR_A_COPY = re.compile(r"comment|bergy\..*|write\..*\.path|schema\.name-mapping\.default")
 # The connections whose transactions see one moment from their first statement on.
 _repeatable: weakref.WeakSet[dbapi.Connection] = weakref.WeakSet()
 
@@ -46,6 +49,10 @@ class BergyDialect(default.DefaultDialect):
     supports_alter = False  # It only asks whether constraints can be added later.
     postfetch_lastrowid = False
     div_is_floordiv = False
+
+    def __init__(self, json_serializer: Any = None, json_deserializer: Any = None, **options: Any) -> None:
+        super().__init__(**options)
+        self._json_serializer, self._json_deserializer = json_serializer, json_deserializer
 
     @classmethod
     def import_dbapi(cls) -> Any:
@@ -187,6 +194,20 @@ class BergyDialect(default.DefaultDialect):
         self, connection: Connection, table_name: str, schema: str | None = None, **options: Any
     ) -> interfaces.ReflectedTableComment:
         return {"text": self._describe(connection, table_name, schema, **options).properties.get("comment")}
+
+    def get_table_options(
+        self, connection: Connection, table_name: str, schema: str | None = None, **options: Any
+    ) -> dict[str, Any]:
+        table = self._describe(connection, table_name, schema, **options)
+        properties = {
+            key: value for key, value in table.properties.items() if not _NOT_FOR_A_COPY.fullmatch(key)
+        }
+        found = {
+            "partition_by": list(table.partition_by),
+            "sort_by": list(table.sort_by),
+            "properties": properties,
+        }
+        return {f"bergy_{name}": value for name, value in found.items() if value}
 
     def get_view_definition(
         self, connection: Connection, view_name: str, schema: str | None = None, **options: Any

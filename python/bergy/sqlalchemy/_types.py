@@ -7,6 +7,7 @@ from sqlalchemy import types as sql
 from sqlalchemy.sql.compiler import GenericTypeCompiler
 
 from bergy import types
+from bergy.sqlalchemy._json import JsonKey, JsonPath
 
 AnyType = sql.TypeEngine[Any]
 TypeArgument = AnyType | type[AnyType]
@@ -86,7 +87,12 @@ class _Binary(sql.LargeBinary):
         return lambda value: f"from_hex('{bytes(value).hex()}')"
 
 
-ADAPTED_TYPES: dict[type[AnyType], type[AnyType]] = {sql.ARRAY: _List, sql.LargeBinary: _Binary}
+ADAPTED_TYPES: dict[type[AnyType], type[AnyType]] = {
+    sql.ARRAY: _List,
+    sql.LargeBinary: _Binary,
+    sql.JSON.JSONIndexType: JsonKey,
+    sql.JSON.JSONPathType: JsonPath,
+}
 
 _SIMPLE_TYPES: dict[type[types.IcebergType], AnyType] = {
     types.BooleanType: sql.BOOLEAN(),

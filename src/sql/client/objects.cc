@@ -1,6 +1,7 @@
 #include "sql/client/objects.h"
 
 #include "bergy/engine/errors.h"
+#include "sql/commands/definitions.h"
 #include "sql/session/views.h"
 #include "sql/session/workspace.h"
 
@@ -48,8 +49,12 @@ std::optional<DescribedRelation> describe_relation(Session& session, const Name&
   return browsing(session, [&](Workspace& workspace) -> std::optional<DescribedRelation> {
     const Identifier found = workspace.table_named(name);
     if (workspace.table_exists(found)) {
-      const auto metadata = workspace.state_of(found).metadata;
-      return DescribedRelation{found, metadata->schema(), metadata->properties};
+      const TableDefinition table = definition_of(*workspace.state_of(found).metadata);
+      DescribedRelation described{found, table.schema, table.properties};
+      for (const PartitionTerm& term : table.partition_by)
+        described.partition_by.push_back(to_sql(term, table.schema));
+      for (const SortTerm& term : table.sort_by) described.sort_by.push_back(to_sql(term, table.schema));
+      return described;
     }
     if (!workspace.sees_view(found)) return std::nullopt;
     const ViewDefinition view = workspace.read_view(found);

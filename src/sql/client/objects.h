@@ -23,6 +23,9 @@ struct DescribedRelation {
   Properties properties;
   /// Only a view has one.
   std::optional<std::string> query;
+  /// As in CREATE TABLE.
+  std::vector<std::string> partition_by;
+  std::vector<std::string> sort_by;
 };
 
 std::string current_catalog_name(Session& session);

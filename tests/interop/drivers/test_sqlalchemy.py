@@ -99,7 +99,6 @@ def test_nested_namespaces_and_types_are_reflected(engine, catalog):
     assert (type(orders.c.sizes.type), type(orders.c.lines.type.item_type)) == (MAP, STRUCT)
 
     copy = orders.to_metadata(sa.MetaData(), name="copy")
-    copy.dialect_options["bergy"]["properties"] = {"format-version": 3}
     line = {"the day": datetime.date(2026, 3, 2), "total": decimal.Decimal("19.90")}
     rows = [(1, [[1, 2], [3]], {4: "x"}, [line], None), (2, [], {}, None, None)]
     with engine.begin() as connection:
@@ -107,6 +106,28 @@ def test_nested_namespaces_and_types_are_reflected(engine, catalog):
         connection.execute(copy.insert(), [dict(zip(copy.c.keys(), row, strict=True)) for row in rows])
         assert connection.execute(copy.select().order_by("id")).all() == rows
     assert catalog.load_table("eu.Sales.copy").schema() == catalog.load_table("eu.Sales.orders").schema()
+
+
+def test_a_copy_of_a_reflected_table_has_its_layout_and_not_its_folders(engine, catalog, tmp_path):
+    catalog.sql(
+        f"""CREATE TABLE t (id BIGINT, `the day` DATE) PARTITIONED BY (month(`the day`), bucket(4, id)) SORTED BY (id DESC)
+        TBLPROPERTIES ('write.delete.mode' = 'merge-on-read', 'bergy.protected' = 'true', 'write.data.path' = '{tmp_path}/d')"""
+    )
+    sa.Table("t", sa.MetaData(), autoload_with=engine).to_metadata(sa.MetaData(), name="copy").create(engine)
+    table, copy = catalog.load_table("t"), catalog.load_table("copy")
+    assert (copy.spec(), copy.sort_order()) == (table.spec(), table.sort_order())
+    assert table.properties.keys() - copy.properties.keys() == {"bergy.protected", "write.data.path"}
+
+
+def test_a_json_key_is_taken_as_it_is(engine):
+    values = {key: number for number, key in enumerate(['a"b', "a\\", "a.b", "$", "it's", "a[0]", "é"])}
+    table = sa.Table("t", sa.MetaData(), sa.Column("body", sa.JSON))
+    with engine.begin() as connection:
+        table.create(connection)
+        connection.execute(table.insert(), {"body": values | {"list": [7, 8, 9]}})
+        for key, number in values.items():
+            assert connection.scalar(sa.select(table.c.body[key].as_integer())) == number, key
+        assert connection.scalar(sa.select(table.c.body["list", -1])) == 9
 
 
 def test_the_orm_works_with_keys_that_it_is_given(engine, catalog):

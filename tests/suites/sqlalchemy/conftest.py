@@ -63,3 +63,10 @@ def number_rows_in_python(column, table):
     ):
         numbers = itertools.count(1)
         ColumnDefault(lambda: next(numbers))._set_parent_with_dispatch(column)
+
+
+@event.listens_for(Column, "after_parent_attach")
+def allow_defaults(column, table):
+    """Iceberg has them from format version 3 on."""
+    if isinstance(table, Table) and column.server_default is not None:
+        table.dialect_options["bergy"]["properties"] = {"format-version": 3}

@@ -14,6 +14,8 @@ SUPPORTED = """
     skip_autocommit_rollback supports_bitwise_and supports_bitwise_not supports_bitwise_or supports_bitwise_shift
     supports_bitwise_xor table_ddl_if_exists table_value_constructor temporary_views
     timestamp_microseconds tuple_in unicode_ddl update_from uuid_data_type views window_functions
+    fetch_expression json_type order_by_collation reflect_table_options server_defaults temp_table_comment_reflection
+    temp_table_names temp_table_reflection
 """
 
 # Beyond these, the suite itself skips what needs RETURNING, sequences or server-side cursors, which the dialect denies.
@@ -26,7 +28,8 @@ UNSUPPORTED = {
         fk_constraint_option_reflection_onupdate_restrict""",
     "Iceberg has no indexes": """
         index_reflection indexes_with_ascdesc reflect_indexes_with_ascdesc index_ddl_if_exists indexes_with_expressions
-        index_reflects_included_columns indexes_check_column_order reflect_indexes_with_expressions""",
+        index_reflects_included_columns indexes_check_column_order reflect_indexes_with_expressions
+        temp_table_reflect_indexes""",
     "Iceberg enforces no key": "unique_constraint_reflection duplicate_key_raises_integrity_error",
     "Iceberg has no CHECK": "check_constraint_reflection inline_check_constraint_reflection",
     "identifier fields have no name or comment": "reflects_pk_names constraint_comment_reflection",
@@ -36,31 +39,31 @@ UNSUPPORTED = {
     "Iceberg has no computed columns": """
         computed_columns computed_columns_stored computed_columns_virtual computed_columns_reflect_persisted""",
     "Iceberg has no interval, and no time of day with a zone": "datetime_interval time_timezone",
-    "Iceberg has no collations": "column_collation_reflection order_by_collation",
+    "Iceberg has no collations": "column_collation_reflection",
     "Iceberg has no materialized views": "materialized_views materialized_views_reflect_pk",
     "a table needs a column": "reflect_tables_no_columns",
-    "a default needs format version 3, and is computed once": "server_defaults expression_server_defaults",
-    "JSON is stored as text, and the dialect has no operators for it": "json_type json_deserializer_binary",
-    "the dialect reflects only the columns of a temporary table": """
-        temp_table_reflection temp_table_names temp_table_comment_reflection""",
-    "the dialect does not reflect partitioning or properties": "reflect_table_options",
+    "Iceberg stores a default's value, and not its expression": "expression_server_defaults",
+    "JSON reaches its deserializer as text": "json_deserializer_binary",
     "the dialect writes no DISTINCT ON": "supports_distinct_on",
-    "DuckDB's FETCH takes only a number of rows": "fetch_percent fetch_ties fetch_offset_with_options fetch_expression",
+    "DuckDB's FETCH has neither PERCENT nor WITH TIES": "fetch_percent fetch_ties fetch_offset_with_options",
     "its tests expect an order of rows, but have no ORDER BY": "window_range window_range_numeric window_range_non_numeric",
 }
 
 # Tests that no requirement covers, by a pattern of their names.
 SKIPPED = {
-    "test_string_length_reflection": "Iceberg's text has no length",
+    "test_string_length_reflection|test_reflect_table_temp_table": "Iceberg's text has no length",
     "test_insert_from_select_autoinc": "Iceberg generates no keys",
     r"test_long_convention_name\[ix": "Iceberg has no indexes",
     r"test_truediv_numeric\[|test_truediv_divisor\[(numeric_many_decimals|numeric_38)": "`/` gives a double, also of decimals",
-    "test_get_temp_view_names": "it needs the temporary tables that are skipped above",
+    r"test_server_defaults\[DateTime": "Iceberg stores a default's value, and not its expression",
     "test_view_dependencies_with_metadata": "a view cannot be dropped while changes of rows are uncommitted",
 }
 
 
 class Requirements(SuiteRequirements):
+    def get_order_by_collation(self, config):
+        return "nocase"
+
     def get_isolation_levels(self, config):
         return {"default": "READ COMMITTED", "supported": ["READ COMMITTED", "REPEATABLE READ", "AUTOCOMMIT"]}
 
