@@ -1,62 +1,70 @@
-"""Runs the manual's examples: each page's `sh`, `sql` and `python` blocks, in order, in a folder of its own.
+"""The manual: its examples run and print what it shows, and its links lead somewhere.
 
-A word after the language says why a block cannot run here: `synopsis`, `remote` (it needs a server) or `setup` (it
-installs, builds or never ends). The C++ examples are in tests/api/manual_test.cc.
+The C++ examples are in tests/api/manual_test.cc.
 """
 
-import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from peers.bergy import program
+from manual_pages import ROOT, examples_in, is_guide, matches, run_page
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(sh|sql|python)( \w+)?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
-# What the pages speak of as the reader's own.
-SAMPLES = ROOT / "tests/interop/manual_samples.sh"
-
-
-def blocks_of(page):
-    blocks = BLOCK.findall(page.read_text())
-    assert {reason for _, reason, _ in blocks} <= {"", " synopsis", " remote", " setup"}
-    return [(language, code) for language, reason, code in blocks if not reason]
+# sync/test_postgres_how_to.py runs this one, beside its server.
+NEEDS_POSTGRES = ROOT / "docs/how-to-postgres.md"
+RUNNABLE = [page for page in PAGES if examples_in(page.read_text()) and page != NEEDS_POSTGRES]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    environment = os.environ | {
-        "PATH": f"{program().parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    }
+    run_page(page, tmp_path)
 
-    def run(*command):
-        done = subprocess.run(
-            command,
-            cwd=tmp_path,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
 
-    run("bash", SAMPLES, page.stem)
-    script = ""
-    for language, code in blocks_of(page):
-        if language == "sh":
-            run("bash", "-euo", "pipefail", "-c", code)
-        elif language == "sql":
-            run("bergy", "sql", "-c", code)
-        else:
-            script += code
-    run(sys.executable, "-c", script)
+@pytest.mark.parametrize("page", list(filter(is_guide, PAGES)), ids=lambda page: page.stem)
+def test_a_guide_has_checked_output(page):
+    assert any(re.search(r"\w", example.output or "") for example in examples_in(page.read_text()))
+
+
+def test_the_readme_lists_every_page():
+    table_rows = "".join(re.findall(r"^\|.*", PAGES[0].read_text(), re.MULTILINE))
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in table_rows] == []
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "agree"),
+    [
+        ("1 row\n", "1 row  \n", True),
+        ("1 row\n", "1 row\nwarning\n", False),
+        ("1.5\n", "125\n", False),
+        ("", "warning\n", False),
+        ("snapshot ... is gone\n", "snapshot 17 is gone\n", True),
+        ("snapshot ...\n", "snapshot 17\nwarning\n", False),
+        ("first\n...\nlast\n", "first\nsecond\nthird\nlast\n", True),
+        ("first\n...\nlast\n", "first\nlast\n", True),
+        ("...\nlast\n", "not the last\n", False),
+    ],
+)
+def test_dots_pass_over_only_what_they_stand_for(shown, printed, agree):
+    assert matches(shown, printed) == agree
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "fault"),
+    [
+        ("echo 2", "1", "but printed\n2"),
+        ("echo 1; echo warning >&2", "1", "but printed\n1\nwarning"),
+        ("echo 1; false; true", "1", "ended with status 1 at line 1"),
+        ("true", "[exit status 1]", r"but printed\n\[exit status 0\]"),
+    ],
+)
+def test_a_wrong_page_fails(code, output, fault, tmp_path):
+    page = tmp_path / "how-to-fail.md"
+    page.write_text(f"```sh\n{code}\n```\n\n```output\n{output}\n```\n")
+    with pytest.raises(AssertionError, match=fault):
+        run_page(page, tmp_path)
 
 
 def test_the_python_example_runs_twice(tmp_path):
