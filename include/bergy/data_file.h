@@ -73,6 +73,7 @@ struct DataFile {
   std::vector<int64_t> split_offsets;
   std::vector<int32_t> equality_ids;
   std::optional<int32_t> sort_order_id;
+  /// Of an encrypted file. It holds the file's key, and so must not be logged or stored.
   std::optional<std::string> key_metadata;
 
   /// Set on every file that was read from a manifest. A new file leaves them to its commit.

@@ -39,6 +39,7 @@ __all__ = [
     "check_table",
     "copy_namespace",
     "copy_table",
+    "create_key",
     "diff_snapshots",
     "import_table",
     "maintain_table",
@@ -433,3 +434,8 @@ def replace_hive_table(
     return ImportResult(
         *_native.replace_hive_table(catalog._native, levels, settings, backup_name, drop_backup)
     )
+
+
+def create_key(key_file: Location, key_id: str) -> None:
+    """Adds a master key for encrypted tables to a local file, for the catalog property `encryption.key-file`."""
+    _native.create_key(os.fspath(key_file), key_id)

@@ -1,6 +1,7 @@
 // Gives Python the table tools: check and repair, upkeep, erasure, diff, copies and imports.
 #include <array>
 
+#include "bergy/encryption.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/tools/check.h"
 #include "bergy/tools/copy.h"
@@ -219,6 +220,8 @@ void bind_tools(nb::module_& module) {
   bind_status(module);
   bind_erasure(module);
   bind_copies(module);
+  module.def("create_key",
+             [](const std::string& file, const std::string& id) { call([&] { create_key(file, id); }); });
   module.def("diff_snapshots", diff_snapshots);
   module.def("import_table", import_from);
   module.def("replace_hive_table", replace_hive);

@@ -9,6 +9,7 @@
 #include "bergy/spec/schemas.h"
 #include "data/read/task_reader.h"
 #include "data/write/new_files.h"
+#include "format/encryption/file_key.h"
 #include "rows/write/append.h"
 #include "rows/write/delete_files.h"
 #include "rows/write/table_writer.h"
@@ -71,6 +72,10 @@ std::vector<DataFile> DataWriter::finish() { return writer_->finish(); }
 std::string new_file_location(const TableState& table, const DataFile& file) {
   if (file.partition.size() != table.metadata->spec(file.spec_id).fields.size())
     throw InvalidInputError("a new file needs a value for each field of its partition spec");
+  if (table.metadata->is_encrypted() && !has_key(file.key_metadata)) {
+    throw UnsupportedError(
+        formatted("{} is encrypted, so a file needs its key_metadata; DataWriter sees to that", table.name));
+  }
   return data::NewFiles(table).next_location(file);
 }
 

@@ -52,6 +52,8 @@ constexpr auto kHonoured = std::to_array<std::pair<std::string_view, std::string
      "assume-role.arn assume-role.session-name assume-role.external-id assume-role.region "
      "assume-role.timeout-sec refresh-credentials-endpoint refresh-credentials-enabled"},
     {"bergy.", "undrop.retention-ms drop-unreachable"},
+    {"encryption.", "kms-type kms-impl key-file"},
+    {"kms.", "endpoint encryption-algorithm-spec data-key-spec"},
     {"sts.", "endpoint duration-seconds kms-keys"},
     {"http-client.",
      "proxy-endpoint apache.connection-timeout-ms apache.socket-timeout-ms "
@@ -74,9 +76,9 @@ constexpr auto kHonoured = std::to_array<std::pair<std::string_view, std::string
      "connection-string* sas-token* account-name account-key auth.shared-key.account.name "
      "auth.shared-key.account.key credential anon token client-secret client-id tenant-id account-host "
      "blob-storage-authority blob-storage-scheme refresh-credentials-endpoint refresh-credentials-enabled"},
-    {"client. s3. glue. rest.",
+    {"client. s3. glue. kms. rest.",
      "region access-key-id secret-access-key session-token profile-name role-arn role-session-name"},
-    {"s3. gcs. adls. glue. rest.",
+    {"s3. gcs. adls. glue. kms. rest.",
      "retry.num-retries retry.min-wait-ms retry.max-wait-ms retry.total-timeout-ms proxy-uri "
      "connect-timeout request-timeout"},
 });
@@ -119,7 +121,7 @@ constexpr auto kUnhonoured = std::to_array<Unhonoured>({
     {"gcs.version-aware", "a generation in a location is taken as part of its name", "false"},
     {"init_catalog_tables init-catalog-tables jdbc.init-catalog-tables",
      "bergy creates the catalog's own tables at its first write", "true"},
-    {"kms.* azure.keyvault.* encryption.kms-*", "bergy refuses encrypted tables"},
+    {"azure.keyvault.*", "bergy's key services are AWS KMS and a local file"},
     {"metrics-reporter-impl", "bergy reports no metrics"},
     {"io-impl py-io-impl", "bergy has its own clients for storage",
      ".s3fileio .gcsfileio .adlsfileio .resolvingfileio .hadoopfileio .pyarrowfileio .fsspecfileio"},

@@ -18,6 +18,8 @@
 #include "catalog/sql/catalog_rows.h"
 #include "catalog/sql/postgres.h"
 #include "catalog/sql/sqlite.h"
+#include "cloud/configured_keys.h"
+#include "storage/keys/key_services.h"
 
 namespace bergy::catalog {
 namespace {
@@ -40,9 +42,16 @@ std::optional<std::string> sqlite_file(const std::string& uri) {
   return std::nullopt;
 }
 
+/// The caller's own storage gets the key service of the properties, unless it has one.
+std::shared_ptr<FileIO> with_configured_keys(std::shared_ptr<FileIO> io, const Properties& properties) {
+  if (!io || io->key_service()) return io;
+  return joined_with_keys(std::move(io), cloud::configured_key_service(properties));
+}
+
 std::shared_ptr<table::Catalog> open_by_kind(const CatalogOptions& options, std::shared_ptr<FileIO> io) {
   const Description catalog(options);
   warn_of_ignored_settings(catalog.properties);
+  io = with_configured_keys(std::move(io), catalog.properties);
   const CatalogKind kind = catalog.kind();
   if (kind == CatalogKind::kRest) {
     if (catalog.uri.empty() && !rest::names_table_bucket(catalog.properties))
@@ -126,6 +135,7 @@ std::shared_ptr<table::Catalog> open(std::shared_ptr<Metastore> metastore, const
   const Description catalog(options);
   if (!metastore || !catalog.uri.empty())
     throw InvalidInputError("a catalog of the caller's own needs a Metastore, and takes no uri");
+  io = with_configured_keys(std::move(io), catalog.properties);
   return with_trusted_folders(make_metastore_catalog(catalog.name, std::move(metastore), catalog.warehouse,
                                                      io ? std::move(io) : make_file_io(catalog.properties),
                                                      "", DropRules::from(catalog.properties)),

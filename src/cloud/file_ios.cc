@@ -11,6 +11,8 @@
 #include "base/properties.h"
 #include "base/text.h"
 #include "bergy/runtime.h"
+#include "cloud/configured_keys.h"
+#include "storage/keys/key_services.h"
 #include "storage/objects/abandonable_store.h"
 #include "storage/objects/object_file_io.h"
 
@@ -65,6 +67,7 @@ WallClock::time_point renewal_time(const Properties& properties) {
 
 struct FileIOs::Shared {
   ObjectCaches caches;
+  std::shared_ptr<KeyService> keys;
   std::mutex mutex;
   std::deque<std::pair<StoreKey, StorePtr>> recent;
 
@@ -158,6 +161,7 @@ class TableStores final : public StoreSource {
 }  // namespace
 
 FileIOs::FileIOs(const Properties& properties) : shared_(std::make_shared<Shared>()) {
+  shared_->keys = configured_key_service(properties);
   shared_->caches.disk = DiskCache::from(properties);
   shared_->caches.metadata = std::make_shared<MetadataCache>(
       integer_property(properties, "io.manifest.cache.max-total-bytes",
@@ -165,7 +169,9 @@ FileIOs::FileIOs(const Properties& properties) : shared_(std::make_shared<Shared
 }
 
 std::shared_ptr<FileIO> FileIOs::make(StorageAccess access) const {
-  return make_object_file_io(std::make_shared<TableStores>(shared_, std::move(access)), shared_->caches);
+  return joined_with_keys(
+      make_object_file_io(std::make_shared<TableStores>(shared_, std::move(access)), shared_->caches),
+      shared_->keys);
 }
 
 }  // namespace bergy::cloud

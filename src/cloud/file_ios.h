@@ -23,7 +23,8 @@ struct StorageAccess {
 /// Nothing connects before a remote location is used. Safe to share between threads.
 class FileIOs {
  public:
-  /// Takes `io.manifest.cache.max-total-bytes` and `bergy.disk-cache.*`, which no server may choose.
+  /// Takes `io.manifest.cache.max-total-bytes`, `bergy.disk-cache.*` and the key service, which no server may
+  /// choose.
   explicit FileIOs(const Properties& properties);
 
   std::shared_ptr<FileIO> make(StorageAccess access) const;

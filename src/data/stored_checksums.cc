@@ -29,7 +29,7 @@ int64_t blocks_in(int64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockByte
 
 /// How many bytes the format's readers take from the end of a file whose last bytes are `end`.
 std::optional<int64_t> footer_size(std::string_view end, FileFormat format) {
-  if (format == FileFormat::kParquet && end.size() >= 8 && end.ends_with("PAR1"))
+  if (format == FileFormat::kParquet && end.size() >= 8 && (end.ends_with("PAR1") || end.ends_with("PARE")))
     return int64_t{8} + read_little_endian<uint32_t>(end.substr(end.size() - 8));
   if (format != FileFormat::kOrc || end.empty()) return std::nullopt;
   const size_t length = static_cast<uint8_t>(end.back());

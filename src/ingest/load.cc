@@ -185,6 +185,7 @@ class Loader {
       std::optional<Transaction> transaction;
       const auto try_out = [&] {
         const DataWriter unused(state_of(transaction.emplace(begin(*fields))), options_.write);
+        if (rejects_) rejects_->require_fit_for(state_of(*transaction));
       };
       if (!fields || would_warn(try_out)) return nullptr;
       return std::make_unique<EarlyWrite>(std::move(*fields), std::move(*transaction), options_.write);
@@ -205,6 +206,7 @@ class Loader {
   /// `early`, if given, has written all the rows for this transaction.
   LoadResult write_and_commit(Transaction& transaction, LoadResult result, EarlyWrite* early = nullptr) {
     const TableState table = state_of(transaction);
+    if (rejects_) rejects_->require_fit_for(table);
     read_as(table.metadata->schema(), result, [&](const Schema& schema, const Filter& replaced) {
       if (upsert_) {
         const auto feed = input_.read_in_order(schema, feed_check(table.metadata->schema(), *upsert_));

@@ -48,6 +48,14 @@ Rejects::~Rejects() {
   std::ignore = is_ours_ ? unlink(path_.c_str()) : ftruncate(file_.get(), earlier_bytes_);
 }
 
+void Rejects::require_fit_for(const TableState& table) const {
+  if (!is_regular_ || !table.metadata->is_encrypted()) return;
+  throw InvalidInputError(
+      formatted("{} is encrypted, and `options.rejects` would keep its bad rows in the plain file {}; name a "
+                "pipe or /dev/null",
+                table.name, path_));
+}
+
 void Rejects::add(const std::vector<BadRow>& rows) {
   if (rows.empty()) return;
   std::string text(count_ == 0 && earlier_bytes_ == 0 ? kRejectsHeader : "");

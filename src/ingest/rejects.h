@@ -7,6 +7,7 @@
 
 #include "base/files/posix.h"
 #include "bergy/engine/loading.h"
+#include "bergy/engine/table_state.h"
 #include "ingest/cell.h"
 
 namespace bergy::ingest {
@@ -22,6 +23,8 @@ class Rejects {
   Rejects& operator=(const Rejects&) = delete;
   ~Rejects();
 
+  /// Throws InvalidInputError if the rows of that table must not reach the file, which is plain.
+  void require_fit_for(const TableState& table) const;
   void add(const std::vector<BadRow>& rows);
   /// Takes back all that was added.
   void restart();

@@ -39,7 +39,7 @@ class AddFreshSnapshot final : public table::Operation {
     snapshot.parent_snapshot_id = random_id();
     snapshot.schema_id = fresh_.schema_id;
     snapshot.summary.erase("manifests-replaced");
-    table::MetadataUpdates updates{table::update::AddSnapshot{std::make_shared<const Snapshot>(snapshot)}};
+    table::MetadataUpdates updates = writer_.updates_adding(std::make_shared<const Snapshot>(snapshot));
     table::progress::carry_record(attempt, head, snapshot, updates);
     for (const std::string& ref : fresh_.refs)
       updates.emplace_back(table::move_branch(metadata, ref, writer_.snapshot_id()));

@@ -20,8 +20,10 @@
 #include "format/puffin/theta_sketch.h"
 #include "rows/read/table_reader.h"
 #include "table/commit/operation.h"
+#include "table/encryption/side_files.h"
 #include "table/locations.h"
 #include "table/scan/manifests.h"
+#include "table/statistics_files.h"
 
 namespace bergy::maintain {
 namespace {
@@ -196,14 +198,19 @@ std::optional<std::string> compute_table_stats(const Job& job, std::optional<int
   const std::string location =
       formatted("{}/{}-{}.stats", table::metadata_folder(*table.metadata), id, random_uuid());
   return commit_statistics(job, table, {{id, location}}, [&](const std::string& path) {
-    table.io->write_all(path, puffin.finish());
-    return puffin.statistics_json(id, path);
+    const std::string stored = table::side_file_bytes(table, puffin.finish());
+    table.io->write_all(path, stored);
+    return table::with_file_size(puffin.statistics_json(id, path), std::ssize(stored));
   });
 }
 
 std::optional<std::string> compute_partition_stats(const Job& job, std::optional<int64_t> snapshot_id) {
   const TableState table = job.load();
   const TableMetadata& metadata = *table.metadata;
+  if (metadata.is_encrypted()) {
+    throw UnsupportedError(
+        formatted("{} is encrypted, and a file of partition statistics has no place for a key", table.name));
+  }
   if (metadata.unified_partition_fields().empty())
     throw InvalidInputError(formatted("{} is not partitioned", table.name));
   const Snapshot* snapshot = select_snapshot(table, {.snapshot_id = snapshot_id}).snapshot;

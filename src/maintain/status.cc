@@ -187,9 +187,9 @@ void judge_table(TableStatus& status, const Job& job, const TableState& table, c
       judge_policies(status, *survey);
     }
   } catch (const AccessDeniedError&) {
-    // Whoever watches may have no right to the files.
+    // Whoever watches may have no right to the files, or to their key.
   } catch (const UnsupportedError&) {
-    // It is encrypted.
+    // Its catalog restricts reads, or its scheme of encryption is not the standard one.
   }
   if (survey) add_holds(status, *survey, rules.registration_notes);
 }

@@ -1,6 +1,7 @@
 #include "sync/target.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/formatted.h"
 #include "base/properties.h"
@@ -32,6 +33,19 @@ void create_namespace_if_missing(Catalog& catalog, const Namespace& name) {
     if (unless_forbidden([&] { return !catalog.namespace_exists(name); })) catalog.create_namespace(name);
   } catch (const AlreadyExistsError&) {  // NOLINT(bugprone-empty-catch): another writer has made it.
   }
+}
+
+constexpr const char* kTableKeyProperty = "encryption.key-id";
+
+/// Of the first table that is encrypted.
+std::optional<std::string> key_of_their_tables(Catalog& catalog, std::span<const RejectedRecord> records) {
+  std::set<Identifier> seen;
+  for (const RejectedRecord& record : records) {
+    if (!seen.insert(record.table).second) continue;
+    const std::optional<Table> table = load_if_exists(catalog, record.table);
+    if (auto id = table ? find_property(table->properties(), kTableKeyProperty) : std::nullopt) return id;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -81,8 +95,18 @@ void Target::add_default_properties(Transaction& transaction) const {
 }
 
 Transaction Target::stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected) {
+  TableDefinition definition = rejects_definition();
+  const std::optional<std::string> key_id = key_of_their_tables(catalog_, rejected);
+  if (key_id) definition.properties[kTableKeyProperty] = *key_id;
   std::optional<Table> table = load_if_exists(catalog_, name);
-  Transaction transaction = table ? table->transaction() : create(name, rejects_definition());
+  Transaction transaction = table ? table->transaction() : create(name, std::move(definition));
+  if ((key_id || options_.properties.contains(kTableKeyProperty)) &&
+      !state_of(transaction).metadata->is_encrypted()) {
+    throw InvalidInputError(
+        formatted("`options.rejects` names {}, which is plain, and the records are for an encrypted table; "
+                  "name a new one",
+                  name.to_string()));
+  }
   add_rejects(transaction, rejected, options_);
   return transaction;
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/name_mapping.h"
+#include "format/encryption/file_key.h"
 #include "table/properties.h"
 
 namespace bergy::table {
@@ -209,7 +210,12 @@ void check_properties(const Properties& properties) {
       throw InvalidInputError(formatted(
           "{} is a secret, and all who read a table see its properties; set it on the catalog", key));
     }
-    if (key == "encryption.key-id") throw UnsupportedError("encrypted tables are not supported");
+    if (to_lower(key).starts_with("encryption.") && key != kKeyIdProperty && key != kKeyLengthProperty) {
+      // A slip here would leave the table plain.
+      throw InvalidInputError(
+          formatted("{} is no table property; a table takes {} and {}, and its catalog the key service", key,
+                    kKeyIdProperty, kKeyLengthProperty));
+    }
     if (key == kNameMappingProperty) check_name_mapping(value);
     const std::string lower = to_lower(key);
     if (const KnownProperty* known = find_known(key)) {

@@ -46,8 +46,10 @@ DataLocations::DataLocations(const TableMetadata& metadata)
     : folder_(data_folder(metadata)),
       write_id_(random_uuid()),
       hashed_(bool_property(metadata.properties, "write.object-storage.enabled", false)),
-      partitioned_paths_(!hashed_ ||
-                         bool_property(metadata.properties, "write.object-storage.partitioned-paths", true)) {
+      // A partition's folder would show values of an encrypted table's rows.
+      partitioned_paths_(
+          !metadata.is_encrypted() &&
+          (!hashed_ || bool_property(metadata.properties, "write.object-storage.partitioned-paths", true))) {
   if (hashed_) context_ = table_context(metadata.location, folder_);
   for (const std::string_view key : {"write.location-provider.impl", "write.py-location-provider.impl"}) {
     if (first_property(metadata.properties, {key}))

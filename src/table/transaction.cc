@@ -4,6 +4,7 @@
 #include "table/commit/commit_loop.h"
 #include "table/commit/snapshots/snapshot_producer.h"
 #include "table/commit/staged_table.h"
+#include "table/encryption/table_keys.h"
 #include "table/evolve/definition.h"
 
 namespace bergy::table {
@@ -31,6 +32,10 @@ struct NewTable {
                  properties_under(rules, "table-override."));
     creation = creation_updates(definition);
     draft = apply_updates(nullptr, placed(creation, {.location = "-"}));
+    if (!draft.is_encrypted()) return;
+    require_key({.name = name.to_string(),
+                 .metadata = std::make_shared<TableMetadata>(draft),
+                 .io = catalog.route(name).catalog.file_io()});
   }
 
   MetadataUpdates creation;

@@ -41,7 +41,8 @@ struct ColumnSource {
 struct ParquetLayout {
   std::vector<RowGroup> row_groups;
   /// False if a field lacks its id, or the file has INT96 timestamps or lists in a form older than the
-  /// standard three levels, or a codec that few readers have. Then every column is kLibrary.
+  /// standard three levels, or a codec that few readers have, or if it is encrypted. Then every column is
+  /// kLibrary.
   bool is_plain = true;
   /// One for each column that was asked for.
   std::vector<ColumnSource> sources;

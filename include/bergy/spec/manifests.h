@@ -68,7 +68,7 @@ struct ManifestReadOptions {
 };
 
 /// The snapshot's manifests, in the order of its list, where writers put the newest first.
-/// Throws CorruptFileError, naming the list, and UnsupportedError if the table is encrypted.
+/// Throws CorruptFileError, naming the list, and AccessDeniedError if its key is not at hand.
 std::vector<ManifestFile> load_manifests(const TableState& table, const Snapshot& snapshot);
 
 /// Calls `visit` for each entry in order, deleted ones too, with inherited ids and numbers filled in, and

@@ -63,6 +63,8 @@ struct TableMetadata {
   std::vector<StatisticsFile> statistics;
   std::vector<StatisticsFile> partition_statistics;
   int64_t next_row_id = 0;
+  /// The JSON of each entry of `encryption-keys`, by its id.
+  Properties encryption_keys;
   /// Top-level keys that bergy does not know, with their JSON, written back as they are.
   Properties other_fields;
 

@@ -11,6 +11,8 @@
 
 namespace bergy {
 
+class KeyService;
+
 struct ByteRange {
   int64_t offset = 0;
   int64_t size = 0;
@@ -95,6 +97,8 @@ class FileIO {
   virtual std::vector<DirectoryEntry> list(const std::string& location) = 0;
   /// Every file at any depth, spelt as `location` and what follows it. Links to folders are not followed.
   virtual std::vector<ListedFile> list_tree(const std::string& location) = 0;
+  /// For the encrypted tables in this storage; null if there is none. See bergy/encryption.h.
+  virtual std::shared_ptr<KeyService> key_service() { return nullptr; }
 
   std::string read_all(const std::string& location, std::optional<int64_t> size_hint = std::nullopt);
   void write_all(const std::string& location, std::string_view bytes);

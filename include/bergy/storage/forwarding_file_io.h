@@ -39,6 +39,7 @@ class ForwardingFileIO : public FileIO {
   std::vector<ListedFile> list_tree(const std::string& location) override {
     return target_->list_tree(location);
   }
+  std::shared_ptr<KeyService> key_service() override { return target_->key_service(); }
 
  private:
   std::shared_ptr<FileIO> target_;

@@ -1,17 +1,13 @@
-// Room on the disk for copies that last no longer than the process, however that ends.
+// Encrypted room on the disk for copies that last no longer than the process, however that ends.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <string_view>
 
-#include "base/files/posix.h"
 #include "bergy/storage/file_io.h"
 
 namespace bergy {
-
-/// An empty file with no name, in the system's temporary folder.
-posix::Descriptor make_temporary_file();
 
 /// Keeps a small file's bytes. All such copies share one temporary file, so that thousands of them take
 /// neither memory nor descriptors. Any thread may call it.

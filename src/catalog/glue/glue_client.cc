@@ -3,26 +3,16 @@
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "bergy/engine/errors.h"
+#include "cloud/aws_json_error.h"
 
 namespace bergy::catalog {
 namespace {
 
 [[noreturn]] void throw_glue_error(const cloud::HttpResponse& response, std::string_view action,
                                    const std::string& server) {
-  std::string type =
-      response.headers.contains("x-amzn-errortype") ? response.headers.at("x-amzn-errortype") : "";
-  std::string cause;
-  try {
-    const JsonDocument body(response.body);
-    if (type.empty()) type = string_or_empty(body.root(), "__type");
-    cause = string_or_empty(body.root(), body.root().find("Message") ? "Message" : "message");
-  } catch (const CorruptFileError&) {
-    // A proxy's page has only its status to tell.
-  }
-  const auto is = [&](std::string_view name) { return type.find(name) != std::string::npos; };
-  // The message for a wrong signature goes on to quote the request, with its session token.
-  const std::string message = formatted("{} answered {} with {} {}: {}", server, action, response.status,
-                                        type, cause.substr(0, cause.find('\n')));
+  const cloud::AwsJsonError error(response, server, action);
+  const auto is = std::bind_front(&cloud::AwsJsonError::is, &error);
+  const std::string& message = error.message;
   if (is("EntityNotFound")) throw NotFoundError(message);
   if (is("AlreadyExists")) throw AlreadyExistsError(message);
   if (is("ConcurrentModification") || is("VersionMismatch")) throw StaleBaseError(message);

@@ -4,10 +4,13 @@
 #include <limits>
 #include <map>
 
+#include "base/formatted.h"
 #include "base/properties.h"
 #include "base/text.h"
 #include "base/time/clock.h"
+#include "bergy/error.h"
 #include "catalog/metastore/hive_description.h"
+#include "format/encryption/file_key.h"
 #include "format/metadata/metadata_json.h"
 #include "format/types/schema_json.h"
 
@@ -127,6 +130,17 @@ void set_view_text(hms::Table& table, const std::vector<ViewQuery>& queries) {
   table.__set_view_expanded_text(table.view_original_text);
 }
 
+/// As in Java, the metastore is trusted over the metadata file, which lies in the storage that is not.
+void require_same_key(const Properties& parameters, const PointerSwap& swap) {
+  const std::optional<std::string> key_id = find_property(parameters, kKeyIdProperty);
+  if (swap.table == nullptr || !key_id || key_id == find_property(swap.table->properties, kKeyIdProperty))
+    return;
+  throw InvalidInputError(
+      formatted("the metastore says that {} is encrypted under the key '{}', but its metadata does not; {} "
+                "may have been changed",
+                swap.from.name.to_string(), *key_id, swap.from.metadata_location));
+}
+
 }  // namespace
 
 hms::Table new_hive_table(const PointerSwap& swap, const std::string& user) {
@@ -147,6 +161,7 @@ void describe_hive_table(hms::Table& table, const PointerSwap& swap, const Prope
   const auto longest = static_cast<size_t>(
       integer_property(settings, "iceberg.hive.table-property-max-size", kLongestParameter));
   Properties parameters(table.parameters.begin(), table.parameters.end());
+  require_same_key(parameters, swap);
   // A size of 0 turns off only the copies of the metadata.
   copy_properties(parameters, swap, longest == 0 ? kLongestParameter : longest);
   parameters = pointer_parameters(std::move(parameters), swap);

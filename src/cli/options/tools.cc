@@ -94,6 +94,11 @@ std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program
         add_repeated(app, "--type", flags.types, "KEY=TYPE", "The type of a partition key (inferred)");
         add_repeated(app, "--property", flags.properties, "KEY=VALUE", "For the new table");
       });
+  CLI::App& key = add_command(program, "create-key", "Add a master key for encrypted tables to a local file",
+                              "Example:\n  bergy create-key ~/.bergy-keys sales");
+  add_name(key, "FILE", flags.key_file, "For the catalog property encryption.key-file")->required();
+  add_name(key, "ID", flags.key_id, "For the table property encryption.key-id")->required();
+  tools[&key] = run_create_key;
   return tools;
 }
 

@@ -16,6 +16,8 @@ struct ToolFlags {
   /// A copy's source, or the folder to migrate.
   std::string source;
   std::string location;
+  std::string key_file;
+  std::string key_id;
   std::string where;
   std::string from;
   std::string to;
@@ -43,5 +45,6 @@ int run_diff(const ToolFlags& flags);
 int run_copy(const ToolFlags& flags);
 int run_relocate(const ToolFlags& flags);
 int run_migrate(const ToolFlags& flags);
+int run_create_key(const ToolFlags& flags);
 
 }  // namespace bergy::cli

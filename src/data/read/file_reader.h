@@ -123,13 +123,13 @@ std::unique_ptr<FileReader> open_avro(std::shared_ptr<InputFile> file);
 
 std::unique_ptr<FileReader> open_reader(std::shared_ptr<InputFile> file, FileFormat format);
 
-/// Refuses an encrypted file.
+/// With its key, if it is encrypted. Errors lack the path.
 std::shared_ptr<InputFile> open_input(const ScanContext& context, const DataFile& file);
 /// How a table's file is opened, with its checksums verified as it is read. Errors name the file.
 std::unique_ptr<FileReader> open_reader(const ScanContext& context, const DataFile& file);
 /// Throws CorruptFileError if the file has fewer rows than its manifest recorded.
 void check_row_count(const DataFile& file, std::optional<int64_t> row_count);
-/// Call in a catch block. Throws the error again, with the file's path in it once.
-[[noreturn]] void rethrow_for_file(const DataFile& file);
+/// Call in a catch block. Throws the error again, with the file's path in it once, and its key's id.
+[[noreturn]] void rethrow_for_file(const DataFile& file, const TableMetadata& table);
 
 }  // namespace bergy::data

@@ -34,7 +34,7 @@ ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {
 }  // namespace
 
 FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows)
-    : file_(file), schema_(std::move(schema)) {
+    : file_(file), metadata_(context.table().metadata), schema_(std::move(schema)) {
   if (context.table().rules && file.first_row_id && !file.data_sequence_number &&
       schema_.find(ids::kLastUpdatedSequenceNumber) != nullptr) {
     throw UnsupportedError(
@@ -53,7 +53,7 @@ FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema sche
     for (const Field& field : schema_.fields) projections_.emplace_back(field, reader_->root(), constants);
     reader_->start(rows);
   } catch (...) {
-    rethrow_for_file(file);
+    rethrow_for_file(file, *metadata_);
   }
 }
 
@@ -67,7 +67,7 @@ std::optional<RowRange> FileRows::advance() {
     if (!rows) check_row_count(file_, reader_->row_count());
     return rows;
   } catch (...) {
-    rethrow_for_file(file_);
+    rethrow_for_file(file_, *metadata_);
   }
 }
 
@@ -80,7 +80,7 @@ ArrayPtr FileRows::column(size_t index, RowRange rows) {
         source ? projection.shape(reader_->column(*source, rows)) : projection.constant(rows.count),
         rows.first);
   } catch (...) {
-    rethrow_for_file(file_);
+    rethrow_for_file(file_, *metadata_);
   }
 }
 
@@ -88,7 +88,7 @@ bool FileRows::all_rows_pass(const Filter& filter) {
   try {
     return reader_->all_rows_pass(filter);
   } catch (...) {
-    rethrow_for_file(file_);
+    rethrow_for_file(file_, *metadata_);
   }
 }
 

@@ -37,6 +37,7 @@ class FileRows {
   ArrayPtr with_inherited(int32_t field_id, ArrayPtr column, int64_t first_row) const;
 
   const DataFile& file_;
+  std::shared_ptr<const TableMetadata> metadata_;
   Schema schema_;
   std::unique_ptr<FileReader> reader_;
   std::vector<FieldProjection> projections_;

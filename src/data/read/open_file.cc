@@ -4,7 +4,9 @@
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "bergy/error.h"
+#include "data/encrypted_files.h"
 #include "data/read/file_reader.h"
+#include "table/encryption/table_keys.h"
 
 namespace bergy::data {
 
@@ -19,10 +21,7 @@ std::unique_ptr<FileReader> open_reader(std::shared_ptr<InputFile> file, FileFor
 }
 
 std::shared_ptr<InputFile> open_input(const ScanContext& context, const DataFile& file) {
-  if (file.key_metadata && !file.key_metadata->empty()) {
-    throw UnsupportedError("it is encrypted, and bergy does not read encrypted tables");
-  }
-  return context.open(file.path, file.file_size_in_bytes);
+  return with_key_of(file, context.open(file.path, file.file_size_in_bytes));
 }
 
 std::unique_ptr<FileReader> open_reader(const ScanContext& context, const DataFile& file) {
@@ -30,7 +29,7 @@ std::unique_ptr<FileReader> open_reader(const ScanContext& context, const DataFi
     return file.format == FileFormat::kParquet ? open_parquet(context, file)
                                                : open_reader(open_input(context, file), file.format);
   } catch (...) {
-    rethrow_for_file(file);
+    rethrow_for_file(file, *context.table().metadata);
   }
 }
 
@@ -41,9 +40,10 @@ void check_row_count(const DataFile& file, std::optional<int64_t> row_count) {
                 file.record_count));
 }
 
-void rethrow_for_file(const DataFile& file) {
+void rethrow_for_file(const DataFile& file, const TableMetadata& table) {
   const std::string context =
-      formatted("cannot read {} file {}", file.is_data() ? "data" : "delete", file.path);
+      formatted("cannot read {} file {}{}", file.is_data() ? "data" : "delete", file.path,
+                has_key(file.key_metadata) ? table::encryption_note(table) : "");
   try {
     throw;
   } catch (const BatchTooLarge&) {

@@ -24,6 +24,7 @@ class CountingOutput {
   explicit CountingOutput(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
 
   int64_t size() const { return size_; }
+  const OutputFile& file() const { return *file_; }
   /// Never throws, since those libraries also write from destructors; `check` does.
   void write(std::string_view bytes) noexcept;
   void check() const;

@@ -1,7 +1,9 @@
 #include "data/write/new_files.h"
 
 #include "bergy/spec/partition_spec.h"
+#include "data/encrypted_files.h"
 #include "table/commit/owned_files.h"
+#include "table/encryption/table_keys.h"
 
 namespace bergy::data {
 
@@ -20,11 +22,12 @@ std::string NewFiles::next_location(const DataFile& file) {
 
 std::unique_ptr<OutputFile> NewFiles::create(DataFile& file) {
   file.path = next_location(file);
+  if (const auto key = table::new_file_key(table_)) file.key_metadata = key->encode();
   {
     const std::lock_guard lock(mutex_);
     paths_.push_back(file.path);
   }
-  return table_.io->create(file.path);
+  return with_key_of(file, table_.io->create(file.path));
 }
 
 void NewFiles::adopt(const std::vector<DataFile>& files) {

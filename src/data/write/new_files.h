@@ -25,7 +25,8 @@ class NewFiles {
 
   /// By the file's partition, format and content. A Puffin file lies in no partition's folder.
   std::string next_location(const DataFile& file);
-  /// Sets `file.path` to the next location.
+  /// Sets `file.path` to the next location and, for an encrypted table, gives it a key. End with
+  /// `set_written_size`.
   std::unique_ptr<OutputFile> create(DataFile& file);
   /// Takes over files that another has released.
   void adopt(const std::vector<DataFile>& files);

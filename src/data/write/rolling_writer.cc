@@ -3,6 +3,7 @@
 #include "base/runtime/parallel.h"
 #include "bergy/arrow/values.h"
 #include "bergy/spec/manifests.h"
+#include "data/encrypted_files.h"
 
 namespace bergy::data {
 namespace {
@@ -23,6 +24,7 @@ FileSettings::FileSettings(const TableMetadata& metadata, Schema columns, FileCo
   const bool deletes = kind != FileContent::kData;
   const FormatProperties properties(metadata.properties, deletes);
   format = parse_file_format(properties.one_of("format.default", {"parquet", "orc", "avro"}));
+  if (metadata.is_encrypted()) require_encryptable(format);
   target_bytes = deletes ? properties.positive("delete.target-file-size-bytes", int64_t{64} << 20)
                          : properties.positive("target-file-size-bytes", int64_t{512} << 20);
   if (format == FileFormat::kParquet) start_file = parquet_encoders(schema, properties);
@@ -104,7 +106,7 @@ void RollingWriter::limit_memory(int64_t bytes) {
 void RollingWriter::close_file() {
   EncodedFile encoded = open_->encoder->finish();
   open_->output.close();
-  open_->file.file_size_in_bytes = open_->output.size();
+  set_written_size(open_->file, open_->output.size());
   open_->file.stats = open_->metrics.finish(encoded.columns);
   open_->file.split_offsets = std::move(encoded.split_offsets);
   closed_.push_back(std::move(open_->file));

@@ -53,6 +53,7 @@ SpillFile::Block SpillFile::write(const arrow::RecordBatch& batch) {
   const auto bytes = unwrap(output->Finish());
 
   const Block block = {size_.fetch_add(bytes->size()), bytes->size()};
+  cipher_.apply(block.offset, bytes->mutable_span_as<char>());
   RuntimeState::current()->add(&RuntimeState::bytes_spilled, block.size);
   for (int64_t done = 0; done < block.size;) {
     const ssize_t count = pwrite(descriptor_, bytes->data() + done, block.size - done, block.offset + done);
@@ -71,6 +72,7 @@ BatchPtr SpillFile::read(Block block, const std::shared_ptr<arrow::Schema>& sche
     if (count < 0 && errno != EINTR) fail(errno);
     done += std::max<ssize_t>(count, 0);
   }
+  cipher_.apply(block.offset, bytes->mutable_span_as<char>());
   auto options = arrow::ipc::IpcReadOptions::Defaults();
   options.use_threads = false;
   arrow::io::BufferReader input(bytes);

@@ -7,12 +7,14 @@
 #include <mutex>
 #include <string>
 
+#include "base/bytes/ciphers.h"
 #include "bergy/arrow/types.h"
 
 namespace bergy::data {
 
 /// Compressed batches in a local file that has no name, so that not even a crash leaves it behind.
-/// The file is made at the first write. Safe to share between threads.
+/// They are always encrypted, so no caller has to know whose rows they are. The file is made at the first
+/// write. Safe to share between threads.
 class SpillFile {
  public:
   struct Block {
@@ -34,6 +36,7 @@ class SpillFile {
   [[noreturn]] void fail(int error) const;
 
   std::string directory_;
+  ScratchCipher cipher_;
   std::mutex opening_;
   int descriptor_ = -1;
   std::atomic<int64_t> size_ = 0;

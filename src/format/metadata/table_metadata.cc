@@ -9,6 +9,7 @@
 #include "bergy/spec/partition_spec.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/transforms.h"
+#include "format/encryption/file_key.h"
 
 namespace bergy {
 namespace {
@@ -102,8 +103,7 @@ std::vector<Field> TableMetadata::unified_partition_fields() const {
 }
 
 bool TableMetadata::is_encrypted() const {
-  const auto keys = other_fields.find("encryption-keys");
-  return properties.contains("encryption.key-id") || (keys != other_fields.end() && keys->second != "[]");
+  return properties.contains(kKeyIdProperty) || !encryption_keys.empty();
 }
 
 TableDefinition definition_of(const TableMetadata& metadata) {

@@ -39,7 +39,8 @@ constexpr auto kKnownKeys = std::to_array<std::string_view>({"format-version",
                                                              "metadata-log",
                                                              "statistics",
                                                              "partition-statistics",
-                                                             "next-row-id"});
+                                                             "next-row-id",
+                                                             "encryption-keys"});
 
 void read_layout(Json json, TableMetadata& metadata) {
   for (const Json item : items_of(json, "schemas")) metadata.schemas.push_back(schema_from_json(item));
@@ -184,6 +185,8 @@ TableMetadata read_metadata(Json json, SplitMetadata split_off) {
   }
   metadata.statistics = read_statistics(json, "statistics");
   metadata.partition_statistics = read_statistics(json, "partition-statistics");
+  for (const Json key : items_of(json, "encryption-keys"))
+    metadata.encryption_keys[key["key-id"].as_string()] = key.to_text();
   json.for_each_member([&](std::string_view key, Json value) {
     if (std::ranges::find(kKnownKeys, key) != kKnownKeys.end() || value.is_null()) return;
     metadata.other_fields.emplace(key, value.to_text());
@@ -238,6 +241,11 @@ std::string to_json(const TableMetadata& metadata) {
     out.key("metadata-file").string(entry.metadata_file).end_object();
   }
   out.end_array();
+  if (!metadata.encryption_keys.empty()) {
+    out.key("encryption-keys").begin_array();
+    for (const auto& [id, json] : metadata.encryption_keys) out.raw(json);
+    out.end_array();
+  }
   for (const auto& [key, json] : metadata.other_fields) out.key(key).raw(json);
   return out.end_object().finish();
 }

@@ -1,12 +1,13 @@
 #include "ingest/sheets/package.h"
 
 #include <expat.h>
-#include <unistd.h>
 #include <zip.h>
 
+#include <cerrno>
 #include <exception>
+#include <tuple>
 
-#include "base/files/posix.h"
+#include "base/files/spool.h"
 #include "base/formatted.h"
 #include "bergy/error.h"
 #include "ingest/limits.h"
@@ -61,6 +62,62 @@ struct XmlReading {
   }
 };
 
+/// Lets libzip read an InputFile.
+class ArchiveSource {
+ public:
+  explicit ArchiveSource(std::shared_ptr<InputFile> file) : file_(std::move(file)), size_(file_->size()) {
+    zip_error_init(&error_);
+  }
+
+  static zip_int64_t call(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) noexcept {
+    auto* source = static_cast<ArchiveSource*>(self);
+    if (command != ZIP_SOURCE_FREE) return source->answer(data, length, command);
+    delete source;
+    return 0;
+  }
+
+ private:
+  zip_int64_t answer(void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      case ZIP_SOURCE_ERROR: return zip_error_to_data(&error_, data, length);
+      case ZIP_SOURCE_OPEN: return offset_ = 0;
+      case ZIP_SOURCE_TELL: return offset_;
+      case ZIP_SOURCE_READ:
+        return read({static_cast<char*>(data), std::min<size_t>(length, size_ - offset_)});
+      case ZIP_SOURCE_SEEK: {
+        const zip_int64_t offset = zip_source_seek_compute_offset(offset_, size_, data, length, &error_);
+        if (offset < 0) return -1;
+        offset_ = offset;
+        return 0;
+      }
+      case ZIP_SOURCE_STAT: {
+        auto* stat = static_cast<zip_stat_t*>(data);
+        stat->size = size_;
+        stat->valid |= ZIP_STAT_SIZE;
+        return sizeof(zip_stat_t);
+      }
+      default: return 0;
+    }
+  }
+
+  zip_int64_t read(std::span<char> out) {
+    try {
+      file_->read_at(offset_, out);
+    } catch (const std::exception&) {
+      zip_error_set(&error_, ZIP_ER_READ, EIO);
+      return -1;
+    }
+    offset_ += std::ssize(out);
+    return std::ssize(out);
+  }
+
+  std::shared_ptr<InputFile> file_;
+  int64_t size_;
+  int64_t offset_ = 0;
+  zip_error_t error_{};
+};
+
 }  // namespace
 
 std::string_view XmlTag::operator[](std::string_view attribute) const {
@@ -71,13 +128,16 @@ std::string_view XmlTag::operator[](std::string_view attribute) const {
 }
 
 Package::Package(const SourceFile& file, size_t most_bytes) : most_bytes_(most_bytes) {
-  posix::Descriptor descriptor = make_temporary_file();
-  ByteStream(file).copy_to(
-      [&](std::string_view bytes) { write_fully(descriptor, bytes, "a temporary file"); });
-  lseek(descriptor.get(), 0, SEEK_SET);
-  zip_t* archive = zip_fdopen(descriptor.get(), 0, nullptr);
-  if (archive == nullptr) throw CorruptFileError("it is not a whole ZIP archive");
-  descriptor.release();
+  ByteStream stream(file);
+  auto copy = std::make_unique<ArchiveSource>(spool_pieces(std::bind_front(&ByteStream::copy_to, &stream)));
+  zip_source_t* source = zip_source_function_create(ArchiveSource::call, copy.get(), nullptr);
+  if (source == nullptr) throw std::bad_alloc();
+  std::ignore = copy.release();  // The source frees it.
+  zip_t* archive = zip_open_from_source(source, ZIP_RDONLY, nullptr);
+  if (archive == nullptr) {
+    zip_source_free(source);
+    throw CorruptFileError("it is not a whole ZIP archive");
+  }
   archive_.reset(archive, zip_discard);
 }
 

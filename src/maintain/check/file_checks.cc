@@ -17,6 +17,7 @@
 #include "data/write/keys.h"
 #include "data/write/metrics.h"
 #include "rows/write/delete_files.h"
+#include "table/encryption/table_keys.h"
 
 namespace bergy::maintain {
 namespace {
@@ -27,6 +28,8 @@ class FileCheck {
       : context_(context), metadata_(*context.table().metadata), file_(file) {}
 
   std::vector<Finding> run(bool is_deep) {
+    if (metadata_.is_encrypted() && !has_key(file_.key_metadata))
+      add(false, "not-encrypted", "it is plain, and the table is encrypted");
     try {
       const std::shared_ptr<InputFile> input = data::open_input(context_, file_);
       if (file_.is_deletion_vector()) {
@@ -37,11 +40,15 @@ class FileCheck {
       } else {
         compare_count(data::open_reader(input, file_.format)->row_count().value_or(file_.record_count));
       }
-      if (input->size() != file_.file_size_in_bytes)
+      // An encrypted stream has proved its stored size, and tells its plain one.
+      const bool is_stream = has_key(file_.key_metadata) && file_.format != FileFormat::kParquet;
+      if (!is_stream && input->size() != file_.file_size_in_bytes)
         add(false, "wrong-size",
             formatted("it has {} bytes, and its manifest says {}", input->size(), file_.file_size_in_bytes));
     } catch (const std::exception&) {
-      findings_.push_back(damage_of(file_.path));
+      Finding& damage = findings_.emplace_back(damage_of(file_.path));
+      const std::string note = has_key(file_.key_metadata) ? table::encryption_note(metadata_) : "";
+      if (damage.message.find(note) == std::string::npos) damage.message += note;
     }
     return std::move(findings_);
   }
@@ -49,6 +56,11 @@ class FileCheck {
  private:
   void add(bool is_error, std::string code, std::string message) {
     findings_.push_back({is_error, std::move(code), file_.path, std::move(message)});
+  }
+
+  /// Reports end up in logs.
+  std::string shown(const Value& value, const Type& type) const {
+    return metadata_.is_encrypted() ? "(hidden)" : to_text(value, type);
   }
 
   /// A vector's checksum has shown that it is whole.
@@ -132,7 +144,7 @@ class FileCheck {
         continue;
       add(true, "wrong-partition",
           formatted("it has a row whose {} is {}, and its manifest says {}", field.name,
-                    to_text(actual[i], field.type), to_text(recorded, field.type)));
+                    shown(actual[i], field.type), shown(recorded, field.type)));
       return false;
     }
     return true;
@@ -150,8 +162,8 @@ class FileCheck {
     if (is_before(actual.lower, recorded.lower) || is_before(recorded.upper, actual.upper)) {
       add(true, "wrong-bounds",
           formatted("its {} goes from {} to {}, and its manifest says from {} to {}", field.name,
-                    to_text(actual.lower, field.type), to_text(actual.upper, field.type),
-                    to_text(recorded.lower, field.type), to_text(recorded.upper, field.type)));
+                    shown(actual.lower, field.type), shown(actual.upper, field.type),
+                    shown(recorded.lower, field.type), shown(recorded.upper, field.type)));
       // A delete changes no row once the files that its rows or its bounds name are gone.
       findings_.back().data_files = data_files_;
       if (const std::string_view path = referenced_data_file(file_); !path.empty())

@@ -62,6 +62,7 @@ std::vector<StaleStatistics> find_stale_statistics(const Survey& survey) {
   std::vector<StaleStatistics> all;
   if (survey.policy.has_statistics == false || survey.metadata().current_snapshot() == nullptr) return all;
   for (const bool of_partitions : {false, true}) {
+    if (of_partitions && survey.metadata().is_encrypted()) continue;  // Their file cannot be encrypted.
     if (auto stale = staleness_of(survey, of_partitions)) all.push_back(std::move(*stale));
   }
   return all;

@@ -74,7 +74,7 @@ MappedNames unused_names(const Job& job, const TableState& table, const NameMapp
       lock.lock();
       strike_used_names(reader->root(), mapping, names);
     } catch (...) {
-      data::rethrow_for_file(files[i]);
+      data::rethrow_for_file(files[i], *table.metadata);
     }
   });
   return names;

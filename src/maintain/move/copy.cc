@@ -153,6 +153,18 @@ bool is_copied(const Snapshot& snapshot, const SnapshotIndex& copied, const Dest
   return copy->manifests == manifests;
 }
 
+/// The key of a list states its size, which in the copy is not the source's.
+void keep_keys_of_copied_lists(TableMetadata& next, const TableMetadata& source, const TableMetadata& copy,
+                               const Destination& folder) {
+  if (copy.encryption_keys.empty()) return;
+  const SnapshotIndex copied(copy);
+  for (const auto& snapshot : source.snapshots) {
+    const auto kept = copy.encryption_keys.find(snapshot->key_id.value_or(""));
+    if (kept != copy.encryption_keys.end() && is_copied(*snapshot, copied, folder))
+      next.encryption_keys[kept->first] = kept->second;
+  }
+}
+
 /// The files that the source has got since the last whole run. An imported one may have the name of a file
 /// that has expired, and whose copy is still there.
 std::set<std::string> files_added_since(const TableState& source, const TableMetadata& copy) {
@@ -217,6 +229,7 @@ void copy_version(const Job& source, const TableState& original, const Job& targ
     throw;
   }
   count_files();
+  keep_keys_of_copied_lists(next, *original.metadata, *copy.metadata, folder);
   if (keeps_history) keep_history(next, copy);
   next.table_uuid = copy.metadata->table_uuid;
   next.properties.erase("gc.enabled");  // The copy borrows no file.

@@ -61,6 +61,7 @@ void keep_history(TableMetadata& next, const TableState& copy) {
   next.last_column_id = std::max(next.last_column_id, earlier.last_column_id);
   next.last_partition_id = std::max(next.last_partition_id, earlier.last_partition_id);
   next.next_row_id = std::max(next.next_row_id, earlier.next_row_id);
+  next.encryption_keys.insert(earlier.encryption_keys.begin(), earlier.encryption_keys.end());
   keep_snapshot_log(next.snapshot_log, earlier.snapshot_log);
 
   std::set<int64_t> ids;

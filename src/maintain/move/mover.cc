@@ -7,12 +7,15 @@
 #include "base/text.h"
 #include "bergy/arrow/values.h"
 #include "bergy/spec/schemas.h"
+#include "data/encrypted_files.h"
 #include "data/read/file_rows.h"
 #include "data/write/rolling_writer.h"
 #include "format/avro/record_editor.h"
+#include "format/encryption/gcm_stream.h"
 #include "format/puffin/puffin.h"
 #include "maintain/rewrite/rewrite_rows.h"
 #include "rows/write/delete_files.h"
+#include "table/encryption/table_keys.h"
 #include "table/scan/manifests.h"
 #include "table/statistics_files.h"
 
@@ -25,11 +28,13 @@ enum MovedField : int32_t {
   kFileSize = 104,
   kLowerBounds = 125,
   kUpperBounds = 128,
+  kFileKey = 131,
   kSplitOffsets = 132,
   kContent = 134,
   kReferencedFile = 143,
   kManifestPath = 500,
-  kManifestLength = 501
+  kManifestLength = 501,
+  kManifestKey = 519
 };
 
 class StringOutput final : public OutputFile {
@@ -41,6 +46,17 @@ class StringOutput final : public OutputFile {
  private:
   std::string& bytes_;
 };
+
+/// An encrypted file's size is also in its key.
+void set_file_size(avro::RecordEditor& record, MovedField size_field, MovedField key_field, int64_t size) {
+  record.set_number(size_field, size);
+  if (const auto key = record.text(key_field); key && !key->empty())
+    record.set_text(key_field, with_file_length(*key, size));
+}
+
+std::string encrypted_again(const std::optional<FileKey>& key, std::string bytes) {
+  return key ? encrypt_stream(*key, bytes) : std::move(bytes);
+}
 
 }  // namespace
 
@@ -78,9 +94,9 @@ int64_t Mover::move_snapshots(const std::function<bool(const Snapshot&)>& is_ski
     }
   });
   for_each_in_stage(job_, table_, "rewriting manifests", manifests.size(),
-                    [&](size_t i) { move_manifest(manifests[i].path); });
+                    [&](size_t i) { move_manifest(manifests[i]); });
   for_each_in_stage(job_, table_, "rewriting manifest lists", snapshots.size(), [&](size_t i) {
-    if (!snapshots[i]->manifest_list.empty()) move_manifest_list(snapshots[i]->manifest_list);
+    if (!snapshots[i]->manifest_list.empty()) move_manifest_list(*snapshots[i]);
   });
   return std::ssize(snapshots);
 }
@@ -108,14 +124,23 @@ std::optional<int64_t> Mover::new_size(const std::string& source) {
 
 void Mover::move_delete_file(const DataFile& file) {
   store(file.path, FileRole::kPositionDeletes, [&] {
-    if (!file.is_deletion_vector()) return rewritten_positions(file);
-    return with_moved_references(table_.io->read_all(file.path), [&](const std::string& path) {
-      return destination_.target_of(path, FileRole::kData);
-    });
+    std::string bytes;
+    auto output = data::with_key_of(file, std::unique_ptr<OutputFile>(std::make_unique<StringOutput>(bytes)));
+    if (!file.is_deletion_vector()) {
+      rewrite_positions(file, std::move(output));
+      return bytes;
+    }
+    const std::shared_ptr<InputFile> input = data::open_input(ScanContext(table_), file);
+    std::string puffin(input->size(), '\0');
+    input->read_at(0, puffin);
+    output->write(with_moved_references(
+        puffin, [&](const std::string& path) { return destination_.target_of(path, FileRole::kData); }));
+    output->close();
+    return bytes;
   });
 }
 
-std::string Mover::rewritten_positions(const DataFile& file) const {
+void Mover::rewrite_positions(const DataFile& file, std::unique_ptr<OutputFile> output) const {
   const Schema schema = rows::position_delete_schema();
   const ScanContext context(table_);
   std::map<std::string, std::vector<int64_t>, std::less<>> by_source;
@@ -143,19 +168,17 @@ std::string Mover::rewritten_positions(const DataFile& file) const {
       .schemas = {Schema()},
       .sort_orders = {SortOrder()},
       .properties = {{"write.delete.format.default", std::string(to_string(file.format))}}};
-  std::string bytes;
   data::write_file(data::FileSettings(layout, schema, FileContent::kPositionDeletes), batches,
-                   std::make_unique<StringOutput>(bytes));
-  return bytes;
+                   std::move(output));
 }
 
-void Mover::move_manifest(const std::string& location) {
+void Mover::move_manifest(const ManifestFile& manifest) {
   const auto edit = [&](avro::RecordEditor& entry) {
     const std::string path = entry.text(kFilePath).value();
     const auto role = static_cast<FileRole>(entry.number(kContent).value_or(0));
     entry.set_text(kFilePath, destination_.target_of(path, role));
     if (role != FileRole::kPositionDeletes) return;
-    if (const auto size = new_size(path)) entry.set_number(kFileSize, *size);
+    if (const auto size = new_size(path)) set_file_size(entry, kFileSize, kFileKey, *size);
     if (const auto target = entry.text(kReferencedFile))
       entry.set_text(kReferencedFile, destination_.target_of(*target, FileRole::kData));
     entry.set_null(kSplitOffsets);
@@ -176,18 +199,27 @@ void Mover::move_manifest(const std::string& location) {
       });
     }
   };
-  store(location, FileRole::kManifest,
-        [&] { return avro::edit_records(table_.io->read_all(location), edit); });
+  store(manifest.path, FileRole::kManifest, [&] {
+    return encrypted_again(file_key_of(manifest.key_metadata, manifest.length),
+                           avro::edit_records(table::manifest_bytes(table_, manifest), edit));
+  });
 }
 
-void Mover::move_manifest_list(const std::string& location) {
+void Mover::move_manifest_list(const Snapshot& snapshot) {
   const auto edit = [&](avro::RecordEditor& manifest) {
     const std::string path = manifest.text(kManifestPath).value();
     manifest.set_text(kManifestPath, destination_.target_of(path, FileRole::kManifest));
-    manifest.set_number(kManifestLength, new_size(path).value());
+    set_file_size(manifest, kManifestLength, kManifestKey, new_size(path).value());
   };
-  store(location, FileRole::kManifestList,
-        [&] { return avro::edit_records(table_.io->read_all(location), edit); });
+  store(snapshot.manifest_list, FileRole::kManifestList, [&] {
+    return encrypted_again(
+        snapshot.key_id ? std::optional(table::list_key_of(table_, snapshot)) : std::nullopt,
+        avro::edit_records(table::manifest_list_bytes(table_, snapshot), edit));
+  });
+  if (!snapshot.key_id) return;
+  std::string entry = table::resized_list_key(table_, snapshot, new_size(snapshot.manifest_list).value());
+  const std::scoped_lock lock(mutex_);
+  new_list_keys_[*snapshot.key_id] = std::move(entry);
 }
 
 TableMetadata Mover::moved_metadata(TableMetadata metadata) {
@@ -197,6 +229,9 @@ TableMetadata Mover::moved_metadata(TableMetadata metadata) {
       moved.manifest_list = destination_.target_of(moved.manifest_list, FileRole::kManifestList);
     for (std::string& path : moved.manifests) path = destination_.target_of(path, FileRole::kManifest);
     snapshot = std::make_shared<const Snapshot>(std::move(moved));
+  }
+  for (auto& [id, entry] : metadata.encryption_keys) {
+    if (new_list_keys_.contains(id)) entry = new_list_keys_.at(id);
   }
   for (auto* files : {&metadata.statistics, &metadata.partition_statistics}) {
     // They are only hints, so one that is gone is left out.

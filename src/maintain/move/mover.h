@@ -27,7 +27,8 @@ class Destination {
 };
 
 /// Rewrites every path inside a table's manifest lists, manifests and position deletes, and the sizes that
-/// change with them. All else in those files is kept as it is.
+/// change with them. All else in those files is kept as it is. An encrypted file keeps its key, so that a
+/// later run can name what an earlier one has stored.
 class Mover {
  public:
   Mover(const Job& job, TableState table, Destination& destination)
@@ -41,9 +42,9 @@ class Mover {
 
  private:
   void move_delete_file(const DataFile& file);
-  std::string rewritten_positions(const DataFile& file) const;
-  void move_manifest(const std::string& location);
-  void move_manifest_list(const std::string& location);
+  void rewrite_positions(const DataFile& file, std::unique_ptr<OutputFile> output) const;
+  void move_manifest(const ManifestFile& manifest);
+  void move_manifest_list(const Snapshot& snapshot);
   void store(const std::string& source, FileRole role, const std::function<std::string()>& rewrite);
   std::optional<int64_t> new_size(const std::string& source);
 
@@ -52,6 +53,8 @@ class Mover {
   Destination& destination_;
   std::mutex mutex_;
   std::map<std::string, int64_t> new_sizes_;
+  /// The entries of `encryption-keys` for the lists that were rewritten, which state their sizes.
+  Properties new_list_keys_;
 };
 
 /// The table properties that name folders.

@@ -120,8 +120,11 @@ TablePathResult rewrite_table_path(const Job& job, const TablePathOptions& optio
           : absolute_location(options.staging_location),
       start ? Inventory(job).files_of(*start, is_still_there) : FileSet());
   Mover mover(job, end, staging);
-  mover.move_snapshots(
-      [&](const Snapshot& snapshot) { return earlier && earlier->contains(snapshot.snapshot_id); });
+  // The key of an encrypted list must state its new size, which only rewriting it tells.
+  mover.move_snapshots([&](const Snapshot& snapshot) {
+    return earlier && earlier->contains(snapshot.snapshot_id) &&
+           !(snapshot.key_id && is_still_there(snapshot));
+  });
   for (auto version = first; version <= last; ++version) {
     if (version != last && !current.io->exists(*version)) continue;
     TableMetadata metadata = mover.moved_metadata(*read(*version).metadata);

@@ -8,6 +8,7 @@
 #include "base/formatted.h"
 #include "base/time/clock.h"
 #include "table/commit/updates/metadata_update.h"
+#include "table/encryption/side_files.h"
 #include "table/progress/upkeep.h"
 
 namespace bergy::maintain {
@@ -40,8 +41,10 @@ TableMetadata TargetFolder::with_progress_of(const TableState& source, TableMeta
         std::string target = formatted("{}/metadata/{}{:08x}-{:04x}-{:04x}-{:04x}-{:012x}.stats", folder_,
                                        name.substr(0, name.find('-') + 1), high >> 32, (high >> 16) & 0xffff,
                                        high & 0xffff, low >> 48, low & 0xffff'ffff'ffff);
-        if (!stored_size(target)) store(name, target, FileRole::kStatistics, bytes);
-        return target;
+        if (const std::optional<int64_t> size = stored_size(target)) return ListedFile{target, *size};
+        const std::string stored = table::side_file_bytes(source, std::string(bytes));
+        store(name, target, FileRole::kStatistics, stored);
+        return ListedFile{target, std::ssize(stored)};
       });
   return updates.empty() ? std::move(moved) : table::apply_updates(&moved, updates);
 }

@@ -78,7 +78,7 @@ struct OpenedFile {
       input = data::open_input(context, file);
       contents = cache::key_of(file.path, input->size(), input->version());
     } catch (...) {
-      data::rethrow_for_file(file);
+      data::rethrow_for_file(file, *context.table().metadata);
     }
   }
 

@@ -4,6 +4,7 @@
 #include "bergy/arrow/values.h"
 #include "bergy/spec/manifests.h"
 #include "bergy/spec/schemas.h"
+#include "data/encrypted_files.h"
 #include "data/read/deletes/deletes.h"
 #include "data/write/partitioned_writer.h"
 
@@ -49,10 +50,11 @@ std::vector<DataFile> write_vector_file(std::span<const FileHits> hits, data::Ne
   const auto output = files.create(vectors.front());
   output->write(bytes);
   output->close();
-  const std::string path = vectors.front().path;
-  for (DataFile& vector : vectors) {
-    vector.path = path;
-    vector.file_size_in_bytes = std::ssize(bytes);
+  data::set_written_size(vectors.front(), std::ssize(bytes));
+  for (DataFile& vector : std::span(vectors).subspan(1)) {
+    vector.path = vectors.front().path;
+    vector.file_size_in_bytes = vectors.front().file_size_in_bytes;
+    vector.key_metadata = vectors.front().key_metadata;
   }
   return vectors;
 }

@@ -11,6 +11,7 @@
 #include "bergy/error.h"
 #include "data/write/partitioned_writer.h"
 #include "rows/write/lineage.h"
+#include "table/encryption/table_keys.h"
 
 namespace bergy::rows {
 namespace {
@@ -25,10 +26,8 @@ constexpr int64_t kMostWaitingArrays = 4096;
 constexpr int64_t kLargestRunBytes = int64_t{32} << 20;
 
 Schema file_schema(const TableState& table, TableWriter::Lineage lineage) {
-  if (table.metadata->is_encrypted()) {
-    throw UnsupportedError(formatted("cannot write to {}: the table is encrypted", table.name));
-  }
-
+  // A worker's version of a table has no log of reads. It commits nothing, and so needs no key service.
+  if (table.reads) table::require_key(table);
   return lineage == TableWriter::Lineage::kStored ? schema_with_lineage(*table.metadata)
                                                   : table.metadata->schema();
 }

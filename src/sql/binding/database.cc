@@ -23,6 +23,7 @@
 #include "sql/errors.h"
 #include "sql/files/bucket_file_system.h"
 #include "sql/files/plain_parquet.h"
+#include "sql/files/spill_file_system.h"
 #include "sql/guards/file_writes.h"
 #include "sql/guards/guards.h"
 #include "sql/scan/table_scan.h"
@@ -82,6 +83,7 @@ Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directo
     config.SetOptionByName("autoload_known_extensions", duckdb::Value::BOOLEAN(false));
     config.options.load_extensions = false;
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
+    encrypt_spills(*database_->instance);
     add_time_casts(duckdb::DBConfig::GetConfig(*database_->instance));
     duckdb::ExtensionHelper::LoadAllExtensions(*database_);  // Only those that are built in.
     add_guards(*database_->instance);

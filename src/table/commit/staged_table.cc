@@ -6,6 +6,7 @@
 #include "base/runtime/parallel.h"
 #include "table/commit/conflicts/history.h"
 #include "table/commit/conflicts/read_check.h"
+#include "table/encryption/table_keys.h"
 
 namespace bergy::table {
 
@@ -85,6 +86,7 @@ void StagedTable::apply(Step& step) {
   step.updates =
       step.operation->apply({.table = state_, .committed = base_.metadata.get(), .files = step.files});
   if (step.updates.empty()) return;
+  if (state_.metadata) remove_unused_keys(*state_.metadata, step.updates);
   state_.metadata = std::make_shared<TableMetadata>(apply_updates(state_.metadata.get(), step.updates));
   state_.metadata_location.clear();
 }

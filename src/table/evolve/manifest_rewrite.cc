@@ -43,9 +43,10 @@ class ManifestRewrite final : public Operation {
     Properties summary;
     const Properties totals = totals_to_inherit(attempt.table, parent, inherited);
     SummaryBuilder().write(metadata, &totals, summary);
-    return {
-        update::AddSnapshot{writer_.finish(attempt, parent, inherited, kept, "replace", std::move(summary))},
-        move_branch(metadata, kMainBranch, writer_.snapshot_id())};
+    MetadataUpdates updates = writer_.updates_adding(
+        writer_.finish(attempt, parent, inherited, kept, "replace", std::move(summary)));
+    updates.emplace_back(move_branch(metadata, kMainBranch, writer_.snapshot_id()));
+    return updates;
   }
 
  private:

@@ -120,12 +120,14 @@ class CreateEmptyBranch final : public Operation {
     Properties summary;
     SummaryBuilder().write(metadata, nullptr, summary);
     const Retention& retention = request_.retention;
-    return {update::AddSnapshot{writer_.finish(attempt, nullptr, {}, {}, "append", std::move(summary))},
-            update::SetSnapshotRef{request_.name,
-                                   {.snapshot_id = writer_.snapshot_id(),
-                                    .min_snapshots_to_keep = retention.min_snapshots_to_keep,
-                                    .max_snapshot_age_ms = retention.max_snapshot_age_ms,
-                                    .max_ref_age_ms = retention.max_ref_age_ms}}};
+    MetadataUpdates updates =
+        writer_.updates_adding(writer_.finish(attempt, nullptr, {}, {}, "append", std::move(summary)));
+    updates.emplace_back(update::SetSnapshotRef{request_.name,
+                                                {.snapshot_id = writer_.snapshot_id(),
+                                                 .min_snapshots_to_keep = retention.min_snapshots_to_keep,
+                                                 .max_snapshot_age_ms = retention.max_snapshot_age_ms,
+                                                 .max_ref_age_ms = retention.max_ref_age_ms}});
+    return updates;
   }
 
  private:

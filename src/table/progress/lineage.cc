@@ -94,7 +94,7 @@ RecordFile Lineage::open(int64_t snapshot_id) const {
     throw NotFoundError(
         formatted("the table's statistics no longer list the file of snapshot {}", snapshot_id));
   }
-  return {*table_.io, *listed->second};
+  return {table_, *listed->second};
 }
 
 std::optional<int64_t> Lineage::named_record(const Snapshot& snapshot) const {

@@ -5,6 +5,7 @@
 #include "base/formatted.h"
 #include "base/json.h"
 #include "base/random.h"
+#include "table/encryption/side_files.h"
 #include "table/locations.h"
 
 namespace bergy::table::progress {
@@ -41,22 +42,23 @@ RecordStore store_of(const Attempt& attempt) {
   return [&attempt](const std::string& name, std::string_view bytes) {
     std::string location = formatted("{}/{}", metadata_folder(*attempt.table.metadata), name);
     attempt.files.own(location);
-    attempt.table.io->write_all(location, bytes);
+    const std::string stored = side_file_bytes(attempt.table, std::string(bytes));
+    attempt.table.io->write_all(location, stored);
     attempt.files.need(location);
-    return location;
+    return ListedFile{std::move(location), std::ssize(stored)};
   };
 }
 
 update::SetStatistics store_record(const RecordStore& store, int64_t snapshot_id,
                                    const EncodedRecord& record) {
-  const std::string location = store(formatted("{}{}.stats", kNamePrefix, random_uuid()), record.bytes);
+  const ListedFile file = store(formatted("{}{}.stats", kNamePrefix, random_uuid()), record.bytes);
   JsonWriter out;
-  out.begin_object().key("snapshot-id").integer(-snapshot_id).key("statistics-path").string(location);
-  out.key("file-size-in-bytes").integer(std::ssize(record.bytes));
+  out.begin_object().key("snapshot-id").integer(-snapshot_id).key("statistics-path").string(file.location);
+  out.key("file-size-in-bytes").integer(file.size);
   out.key("file-footer-size-in-bytes").integer(record.footer_size);
   // PyIceberg cannot open a table that lists a blob of a type that it does not know.
   out.key("blob-metadata").begin_array().end_array();
-  return {{-snapshot_id, location, out.end_object().finish()}};
+  return {{-snapshot_id, file.location, out.end_object().finish()}};
 }
 
 update::RemoveStatistics unlist_record(int64_t snapshot_id) { return {-snapshot_id}; }

@@ -26,8 +26,9 @@ bool is_hidden_record_name(std::string_view name);
 /// Whether it lists or unlists such a file.
 bool changes_listing(const MetadataUpdate& change);
 
-/// Writes a file of that name among the table's metadata, and gives its location.
-using RecordStore = std::function<std::string(const std::string& name, std::string_view bytes)>;
+/// Writes a file of that name among the table's metadata, encrypted if the table is, and gives its location
+/// and stored size.
+using RecordStore = std::function<ListedFile(const std::string& name, std::string_view bytes)>;
 /// The file is the attempt's own, and goes if that is not committed.
 RecordStore store_of(const Attempt& attempt);
 

@@ -11,8 +11,11 @@
 #include "base/bytes/compression.h"
 #include "base/errors.h"
 #include "base/json.h"
+#include "bergy/engine/errors.h"
 #include "bergy/error.h"
 #include "format/puffin/puffin.h"
+#include "table/encryption/side_files.h"
+#include "table/encryption/table_keys.h"
 
 namespace bergy::table::progress {
 namespace {
@@ -198,10 +201,11 @@ EntryId entry_id(EntryKind kind, std::string_view name) {
   return id;
 }
 
-RecordFile::RecordFile(FileIO& io, const StatisticsFile& listed) : location_(listed.path) {
+RecordFile::RecordFile(const TableState& table, const StatisticsFile& listed)
+    : name_(listed.path + (table.metadata->is_encrypted() ? encryption_note(*table.metadata) : "")) {
   try {
     const JsonDocument entry(listed.json);
-    input_ = io.open(location_, find_int64(entry.root(), "file-size-in-bytes"));
+    input_ = open_side_file(table, listed.path, find_int64(entry.root(), "file-size-in-bytes"));
     start_ = read({0, std::min(input_->size(), kFirstReadBytes)});
     constexpr int64_t kSizeBytes = sizeof(uint32_t);
     const ByteRange stored{kBlobOffset + kSizeBytes,
@@ -212,8 +216,11 @@ RecordFile::RecordFile(FileIO& io, const StatisticsFile& listed) : location_(lis
     for (const Json size : json.root()["blocks"].items())
       offset = blocks_.emplace_back(ByteRange{offset, size.as_int32()}).end();
     if (blocks_.empty()) throw CorruptFileError("it has no block");
+  } catch (const AccessDeniedError&) {
+    if (!table.metadata->is_encrypted()) throw;
+    rethrow_for_encrypted(*table.metadata, "the record of progress", listed.path);
   } catch (const CorruptFileError&) {
-    rethrow_with_context(location_);
+    rethrow_with_context(name_);
   }
 }
 
@@ -230,7 +237,7 @@ std::string RecordFile::read_block(size_t index) const {
   try {
     return unpacked(read(blocks_[index]));
   } catch (const CorruptFileError&) {
-    rethrow_with_context(location_);
+    rethrow_with_context(name_);
   }
 }
 

@@ -10,8 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bergy/spec/table_metadata.h"
-#include "bergy/storage/file_io.h"
+#include "bergy/engine/table_state.h"
 
 namespace bergy::table::progress {
 
@@ -56,7 +55,7 @@ struct RecordHeader {
 class RecordFile {
  public:
   /// Reads the header.
-  RecordFile(FileIO& io, const StatisticsFile& listed);
+  RecordFile(const TableState& table, const StatisticsFile& listed);
 
   const RecordHeader& header() const { return header_; }
 
@@ -78,7 +77,8 @@ class RecordFile {
   [[nodiscard]] Prefetched prefetch(std::span<const EntryId> ids) const;
   std::string read(ByteRange range) const;
 
-  std::string location_;
+  /// For messages.
+  std::string name_;
   std::unique_ptr<InputFile> input_;
   /// The first bytes, which are all that most files have.
   std::string start_;

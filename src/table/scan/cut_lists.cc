@@ -148,7 +148,7 @@ class CutSearch {
   std::optional<std::string> lost_from_parent(const Snapshot& parent) const {
     if (parent.manifest_list.empty()) return std::nullopt;
     const std::vector<ManifestFile> before =
-        read_manifest_list(table_.io->read_all(parent.manifest_list), parent.manifest_list);
+        read_manifest_list(manifest_list_bytes(table_, parent), parent.manifest_list);
     const bool only_adds = snapshot_.operation == "append";
     for (const SummaryKeys& keys : kSummaryKeys) {
       if (!only_adds && !falls_short(keys)) continue;

@@ -54,7 +54,7 @@ class ManifestCutter {
   int64_t run_bytes_ = kRunBytes;
 };
 
-/// Row ids are inherited from entry to entry, and an encrypted manifest is refused by the other way.
+/// Row ids are inherited from entry to entry, and an encrypted manifest is decrypted as a whole.
 bool may_cut(const ManifestFile& manifest) {
   return manifest.length > 2 * kRunBytes && !manifest.first_row_id && !manifest.key_metadata &&
          is_enabled(Shortcut::kFileSplitting);

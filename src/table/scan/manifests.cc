@@ -4,11 +4,12 @@
 #include <map>
 #include <set>
 
-#include "base/formatted.h"
 #include "base/runtime/cancellation.h"
 #include "base/runtime/parallel.h"
 #include "bergy/error.h"
+#include "format/encryption/gcm_stream.h"
 #include "format/manifests/manifest_list.h"
+#include "table/encryption/table_keys.h"
 #include "table/scan/cut_lists.h"
 #include "table/scan/doubtful_bounds.h"
 
@@ -21,32 +22,42 @@ struct ManifestList {
 };
 
 ManifestList read_list(const TableState& table, const Snapshot& snapshot) {
-  if (snapshot.key_id || table.metadata->is_encrypted()) {
-    throw UnsupportedError(
-        formatted("{} is encrypted, and bergy does not read encrypted tables", table.name));
-  }
   ManifestList list;
   if (snapshot.manifest_list.empty()) {
     for (const std::string& path : snapshot.manifests)
       list.manifests.push_back(describe_manifest(table.io->read_all(path), path, snapshot.snapshot_id));
     return list;
   }
-  const std::string bytes = table.io->read_all(snapshot.manifest_list);
+  const std::string bytes = manifest_list_bytes(table, snapshot);
   list.manifests = read_manifest_list(bytes, snapshot.manifest_list);
   list.is_by_bergy = counts_its_manifests(bytes);
-  if (!list.is_by_bergy) check_list_is_whole(table, snapshot, list.manifests);
+  // An encrypted list has proved its length.
+  if (!list.is_by_bergy && !snapshot.key_id) check_list_is_whole(table, snapshot, list.manifests);
   return list;
 }
 
-std::string manifest_bytes(const TableState& table, const ManifestFile& manifest) {
-  if (manifest.key_metadata && !manifest.key_metadata->empty()) {
-    throw UnsupportedError(
-        formatted("the manifest {} is encrypted, and bergy does not read encrypted tables", manifest.path));
+}  // namespace
+
+std::string manifest_list_bytes(const TableState& table, const Snapshot& snapshot) {
+  std::string stored = table.io->read_all(snapshot.manifest_list);
+  if (!snapshot.key_id) return stored;
+  try {
+    return decrypt_stream(list_key_of(table, snapshot), std::move(stored));
+  } catch (const Error&) {
+    rethrow_for_encrypted(*table.metadata, "the manifest list", snapshot.manifest_list);
   }
-  return table.io->read_all(manifest.path, manifest.length);
 }
 
-}  // namespace
+std::string manifest_bytes(const TableState& table, const ManifestFile& manifest) {
+  std::string stored = table.io->read_all(manifest.path, manifest.length);
+  try {
+    if (const auto key = file_key_of(manifest.key_metadata, manifest.length))
+      return decrypt_stream(*key, std::move(stored));
+  } catch (const Error&) {
+    rethrow_for_encrypted(*table.metadata, "the manifest", manifest.path);
+  }
+  return stored;
+}
 
 std::vector<ManifestFile> load_manifests_if_any(const TableState& table, const Snapshot* snapshot) {
   return snapshot != nullptr ? load_manifests(table, *snapshot) : std::vector<ManifestFile>();

@@ -10,6 +10,10 @@
 
 namespace bergy::table {
 
+/// The Avro files, decrypted if they are encrypted.
+std::string manifest_list_bytes(const TableState& table, const Snapshot& snapshot);
+std::string manifest_bytes(const TableState& table, const ManifestFile& manifest);
+
 /// None for a null snapshot, as that of a new table.
 std::vector<ManifestFile> load_manifests_if_any(const TableState& table, const Snapshot* snapshot);
 /// Visits each manifest of any snapshot once, those of older snapshots first.

@@ -29,6 +29,7 @@ class Restricted final : public FileIO, public table::ReadRules {
   bool remove_directory_if_empty(const std::string&) override { refuse(); }
   std::vector<DirectoryEntry> list(const std::string&) override { refuse(); }
   std::vector<ListedFile> list_tree(const std::string&) override { refuse(); }
+  std::shared_ptr<KeyService> key_service() override { refuse(); }
 
  private:
   [[noreturn]] void refuse() const { throw UnsupportedError(refusal_); }

@@ -23,7 +23,7 @@ PositionSet read_vector(const ScanContext& context, const DataFile& deletes) {
   try {
     return read_deletion_vector(*open_input(context, deletes), deletes);
   } catch (...) {
-    rethrow_for_file(deletes);
+    rethrow_for_file(deletes, *context.table().metadata);
   }
 }
 

@@ -21,12 +21,15 @@ constexpr int64_t kFewestRowsToPrune = 4096;
 using PageRanges = std::map<int64_t, ValueRange>;
 
 template <typename Parse>
-auto parse_index(InputFile& file, std::optional<parquet::IndexLocation> place, const Parse& parse) {
+auto parse_index(const ParquetSource& source, const Module& module,
+                 std::optional<parquet::IndexLocation> place, const Parse& parse) {
+  InputFile& file = *source.input;
   decltype(parse(std::string())) index;
   if (!place || place->offset < 0 || place->length <= 0 || place->length > file.size() - place->offset)
     return index;
   std::string bytes(place->length, '\0');
   file.read_at(place->offset, bytes);
+  if (const auto& cipher = source.footer->cipher) bytes = std::string(cipher->open(module, bytes));
   try {
     index = parse(bytes);
   } catch (const parquet::ParquetException&) {
@@ -41,14 +44,16 @@ PageRanges read_page_ranges(const ParquetSource& source, int row_group, int leaf
   if (chunk.column.max_repetition_level() > 0 || range_from_statistics(chunk, type).lower.is_null())
     return {};
   const auto offsets =
-      parse_index(*source.input, chunk.metadata->GetOffsetIndexLocation(), [&](const std::string& bytes) {
-        return parquet::OffsetIndex::Make(bytes.data(), bytes.size(), source.properties);
-      });
+      parse_index(source, {Module::Kind::kOffsetIndex, row_group, leaf},
+                  chunk.metadata->GetOffsetIndexLocation(), [&](const std::string& bytes) {
+                    return parquet::OffsetIndex::Make(bytes.data(), bytes.size(), source.properties);
+                  });
   if (!offsets || offsets->page_locations().size() < 2) return {};
-  const auto index =
-      parse_index(*source.input, chunk.metadata->GetColumnIndexLocation(), [&](const std::string& bytes) {
-        return parquet::ColumnIndex::Make(chunk.column, bytes.data(), bytes.size(), source.properties);
-      });
+  const auto index = parse_index(source, {Module::Kind::kColumnIndex, row_group, leaf},
+                                 chunk.metadata->GetColumnIndexLocation(), [&](const std::string& bytes) {
+                                   return parquet::ColumnIndex::Make(chunk.column, bytes.data(), bytes.size(),
+                                                                     source.properties);
+                                 });
   const std::vector<parquet::PageLocation>& pages = offsets->page_locations();
   if (!index || index->null_pages().size() != pages.size() || pages.front().first_row_index != 0) return {};
 

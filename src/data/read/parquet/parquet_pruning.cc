@@ -3,6 +3,7 @@
 #include <arrow/api.h>
 #include <parquet/bloom_filter.h>
 #include <parquet/bloom_filter_reader.h>
+#include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 #include <parquet/statistics.h>
 
@@ -46,10 +47,9 @@ bool lacks_values(const ParquetSource& source, int row_group, int leaf, const Ch
                   const Filter& test) {
   if (test.op != Op::kIn || !chunk.metadata->bloom_filter_offset() || !can_probe(chunk, test.type))
     return false;
-  const auto bloom = parquet::BloomFilterReader::Make(source.arrow_input, source.footer->metadata,
-                                                      source.properties, nullptr)
-                         ->RowGroup(row_group)
-                         ->GetColumnBloomFilter(leaf);
+  const auto file =
+      parquet::ParquetFileReader::Open(source.arrow_input, source.properties, source.footer->metadata);
+  const auto bloom = file->GetBloomFilterReader().RowGroup(row_group)->GetColumnBloomFilter(leaf);
   return bloom && std::ranges::none_of(test.values, [&](const Value& value) {
            return bloom_filter_has(*bloom, chunk, value);
          });

@@ -199,7 +199,7 @@ class ParquetReader : public FileReader {
 
   ParquetLayout layout(const Filter& filter) {
     ParquetLayout layout{footer_.row_groups};
-    layout.is_plain = is_plain_group(*metadata_->schema()->group_node());
+    layout.is_plain = !footer_.cipher && is_plain_group(*metadata_->schema()->group_node());
     layout.input = source_->input;
     layout.is_verified = std::dynamic_pointer_cast<VerifiedInput>(source_->input) != nullptr;
     for (int index = 0; index < metadata_->num_row_groups(); ++index) {
@@ -332,7 +332,7 @@ ParquetLayout read_parquet_layout(const ScanContext& context, const DataFile& fi
                                                : ColumnSource());
     return layout;
   } catch (...) {
-    data::rethrow_for_file(file);
+    data::rethrow_for_file(file, *context.table().metadata);
   }
 }
 

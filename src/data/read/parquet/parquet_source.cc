@@ -8,6 +8,8 @@
 
 #include "base/runtime/cache.h"
 #include "bergy/arrow/io.h"
+#include "data/encrypted_files.h"
+#include "data/read/parquet/parquet_decryption.h"
 #include "data/stored_checksums.h"
 
 namespace bergy::data {
@@ -42,7 +44,8 @@ std::vector<RowGroup> row_groups_of(const parquet::FileMetaData& metadata) {
   return row_groups;
 }
 
-std::shared_ptr<const ParquetFooter> read_footer(const ParquetSource& source) {
+std::shared_ptr<const ParquetFooter> read_footer(const ParquetSource& source, const FileKey* key) {
+  const auto cipher = key != nullptr ? std::optional(read_module_cipher(*source.input, *key)) : std::nullopt;
   parquet::arrow::FileReaderBuilder builder;
   check_decoded(builder.Open(source.arrow_input, source.properties));
   const std::shared_ptr<parquet::FileMetaData> metadata = builder.raw_reader()->metadata();
@@ -56,6 +59,7 @@ std::shared_ptr<const ParquetFooter> read_footer(const ParquetSource& source) {
       metadata->schema(), pairs, arrow_properties_for(source.types, arrow::TimeUnit::MICRO),
       &footer->manifest));
   footer->row_groups = row_groups_of(*metadata);
+  footer->cipher = cipher;
   return footer;
 }
 
@@ -78,18 +82,20 @@ ByteRange bytes_of(const parquet::ColumnChunkMetaData& chunk) {
 }
 
 ParquetSource::ParquetSource(std::shared_ptr<InputFile> file, ParquetTypes arrow_types, std::string key)
-    : input(verified_if_possible(std::move(file), FileFormat::kParquet)),
-      arrow_input(as_arrow_file(input)),
-      types(arrow_types),
-      cache_key(std::move(key)) {
+    : input(std::move(file)), types(arrow_types), cache_key(std::move(key)) {
+  const FileKey* file_key = parquet_key_of(*input);
+  input = verified_if_possible(input, FileFormat::kParquet);
+  arrow_input = as_arrow_file(input);
   // Pages are read as they are needed, so that memory does not follow the size of a row group.
   properties.enable_buffered_stream();
   properties.set_buffer_size(1 << 20);
-  properties.set_page_checksum_verification(!std::dynamic_pointer_cast<VerifiedInput>(input));
+  if (file_key != nullptr) set_decryption(properties, *file_key);
+  properties.set_page_checksum_verification(file_key == nullptr &&
+                                            !std::dynamic_pointer_cast<VerifiedInput>(input));
   const std::string footer_key = "footer " + cache_key;
   if (!cache_key.empty()) footer = cache::find<ParquetFooter>(footer_key);
   if (footer) return;
-  footer = decoding([&] { return read_footer(*this); });
+  footer = decoding([&] { return read_footer(*this, file_key); });
   const int64_t bytes = memory_of(*footer->metadata);
   if (!cache_key.empty() && cache::is_worth_adding(footer_key, bytes)) cache::add(footer_key, footer, bytes);
 }

@@ -12,6 +12,7 @@
 #include "bergy/arrow/status.h"
 #include "bergy/engine/parquet_files.h"
 #include "bergy/error.h"
+#include "data/parquet_modules.h"
 
 namespace parquet::arrow {
 class FileReader;
@@ -57,6 +58,8 @@ struct ParquetFooter {
   /// With INT96 as microseconds.
   parquet::arrow::SchemaManifest manifest;
   std::vector<RowGroup> row_groups;
+  /// Of an encrypted file.
+  std::optional<ModuleCipher> cipher;
 };
 
 /// Safe to share between threads.

@@ -156,14 +156,18 @@ parquet::Encoding::type ChunkEncoder::encoding() const {
 }
 
 int64_t ChunkEncoder::write(const std::shared_ptr<arrow::io::OutputStream>& sink,
-                            parquet::ColumnChunkMetaDataBuilder& metadata, parquet::PageIndexBuilder& index) {
+                            parquet::ColumnChunkMetaDataBuilder& metadata, parquet::PageIndexBuilder& index,
+                            const ParquetEncryptor* encryptor) {
   end_page();
   const arrow::util::CodecOptions level(
       settings_.compression.level.value_or(arrow::util::kUseDefaultCompressionLevel));
-  const auto writer = parquet::PageWriter::Open(
-      sink, settings_.compression.codec, &metadata, -1, -1, arrow::default_memory_pool(),
-      /*buffered_row_group=*/false, nullptr, nullptr, /*page_write_checksum_enabled=*/true,
-      index.GetColumnIndexBuilder(column_), index.GetOffsetIndexBuilder(column_), level);
+  const auto writer =
+      encryptor != nullptr
+          ? encryptor->page_writer(*sink, column_, metadata, index)
+          : parquet::PageWriter::Open(
+                sink, settings_.compression.codec, &metadata, -1, -1, arrow::default_memory_pool(),
+                /*buffered_row_group=*/false, nullptr, nullptr, /*page_write_checksum_enabled=*/true,
+                index.GetColumnIndexBuilder(column_), index.GetOffsetIndexBuilder(column_), level);
   int64_t bytes = 0;
   if (has_dictionary_) {
     bytes += writer->WriteDictionaryPage({std::make_shared<arrow::Buffer>(values_.dictionary()),

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "data/write/parquet/leaf_walker.h"
+#include "data/write/parquet/parquet_encryptor.h"
 #include "data/write/parquet/parquet_settings.h"
 #include "data/write/parquet/value_encoder.h"
 
@@ -26,9 +27,10 @@ class ChunkEncoder {
   void add(const arrow::RecordBatch& rows);
   void end_page();
   /// Writes the pages, and describes them for the footer and the page index. Gives their size before
-  /// compression.
+  /// compression. `encryptor` is null for a plain file.
   int64_t write(const std::shared_ptr<arrow::io::OutputStream>& sink,
-                parquet::ColumnChunkMetaDataBuilder& metadata, parquet::PageIndexBuilder& index);
+                parquet::ColumnChunkMetaDataBuilder& metadata, parquet::PageIndexBuilder& index,
+                const ParquetEncryptor* encryptor);
 
   /// Of the pages that have ended.
   int64_t compressed_bytes() const { return compressed_bytes_; }

@@ -65,7 +65,9 @@ class ParquetEncoder final : public FileEncoder {
                  const arrow::RecordBatch& sample)
       : settings_(std::move(settings)),
         output_(output, FileFormat::kParquet),
-        footer_(parquet::FileMetaDataBuilder::Make(&settings_->descriptors, settings_->properties)),
+        encryptor_(ParquetEncryptor::for_file(output.file(), *settings_)),
+        footer_(parquet::FileMetaDataBuilder::Make(
+            &settings_->descriptors, encryptor_ ? encryptor_->properties() : settings_->properties)),
         page_index_(parquet::PageIndexBuilder::Make(&settings_->descriptors)),
         bloom_filters_(
             parquet::BloomFilterBuilder::Make(&settings_->descriptors, settings_->properties.get())) {
@@ -80,7 +82,7 @@ class ParquetEncoder final : public FileEncoder {
       order_.push_back(index);
     }
     std::ranges::stable_sort(order_, std::greater(), [&](size_t index) { return costs[index]; });
-    output_.write("PAR1");
+    output_.write(encryptor_ ? kEncryptedParquetMagic : "PAR1");
   }
 
   void write(const arrow::RecordBatch& batch, const ForEach& for_each_column) override {
@@ -120,7 +122,7 @@ class ParquetEncoder final : public FileEncoder {
     for (size_t index = 0; index < chunks_.size(); ++index) {
       const std::unique_ptr<ChunkEncoder> chunk = std::move(chunks_[index]);
       const int64_t start = output_.size();
-      uncompressed_bytes += chunk->write(sink_, *row_group.NextColumnChunk(), *page_index_);
+      uncompressed_bytes += chunk->write(sink_, *row_group.NextColumnChunk(), *page_index_, encryptor_.get());
       EncodedColumn& column = result_.columns[leaves()[index].field_id];
       column.size += output_.size() - start;
       column.extremes.add(chunk->extremes());
@@ -130,13 +132,14 @@ class ParquetEncoder final : public FileEncoder {
     }
     chunks_.clear();
     row_group.set_num_rows(std::exchange(group_rows_, 0));
-    row_group.Finish(uncompressed_bytes);
+    row_group.Finish(uncompressed_bytes, encryptor_ ? encryptor_->end_row_group() : int16_t{-1});
     closed_input_bytes_ += std::exchange(group_input_bytes_, 0);
   }
 
   EncodedFile finish() override {
     flush();
     output_.finish([&] {
+      if (encryptor_) return encryptor_->write_end(*sink_, *bloom_filters_, *page_index_, *footer_);
       footer_->SetIndexLocations(parquet::IndexKind::kBloomFilter, bloom_filters_->WriteTo(sink_.get()));
       page_index_->Finish();
       const auto written = page_index_->WriteTo(sink_.get());
@@ -176,6 +179,7 @@ class ParquetEncoder final : public FileEncoder {
   std::shared_ptr<const ParquetSettings> settings_;
   ChecksummedOutput output_;
   std::shared_ptr<ArrowOutput> sink_ = std::make_shared<ArrowOutput>(output_);
+  std::unique_ptr<ParquetEncryptor> encryptor_;
   std::unique_ptr<parquet::FileMetaDataBuilder> footer_;
   std::unique_ptr<parquet::PageIndexBuilder> page_index_;
   std::unique_ptr<parquet::BloomFilterBuilder> bloom_filters_;

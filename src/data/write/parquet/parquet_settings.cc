@@ -9,6 +9,7 @@
 #include "bergy/arrow/status.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
+#include "format/encryption/file_key.h"
 #include "table/properties.h"
 
 namespace bergy::data {
@@ -65,7 +66,8 @@ ParquetSettings::ParquetSettings(const Schema& table_schema, const FormatPropert
       page_bytes(format.positive("parquet.page-size-bytes", kMebibyte)),
       page_rows(format.positive("parquet.page-row-limit", 20'000)),
       dictionary_bytes(format.positive("parquet.dict-size-bytes", 2 * kMebibyte)),
-      has_v2_pages(format.one_of("parquet.page-version", {"v1", "v2"}) == "v2") {
+      has_v2_pages(format.one_of("parquet.page-version", {"v1", "v2"}) == "v2" &&
+                   !format.all().contains(kKeyIdProperty)) {
   descriptors.Init(schema.root);
   parquet::WriterProperties::Builder builder;
   builder.compression(compression.codec);

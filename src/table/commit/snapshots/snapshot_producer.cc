@@ -35,7 +35,6 @@ bool has_wap_id(const SnapshotChange& change) {
 }
 
 void check_change(const TableMetadata& metadata, const SnapshotChange& change) {
-  if (metadata.is_encrypted()) throw UnsupportedError("encrypted tables are not supported");
   if (has_wap_id(change) && !bool_property(metadata.properties, "write.wap.enabled", false)) {
     throw InvalidInputError(
         "to stage a write under a WAP id, set the table property write.wap.enabled to true");
@@ -98,7 +97,7 @@ MetadataUpdates SnapshotProducer::apply(const Attempt& attempt) {
   }
   check_change(metadata, change_);
   const std::shared_ptr<const Snapshot> snapshot = produce(attempt, parent, conflicts_->check(attempt));
-  MetadataUpdates updates = {update::AddSnapshot{snapshot}};
+  MetadataUpdates updates = writer_.updates_adding(snapshot);
   if (change_.wap_id.empty())
     updates.emplace_back(move_branch(metadata, change_.branch, writer_.snapshot_id()));
   record_.write(attempt, *snapshot, updates);

@@ -7,10 +7,13 @@
 #include "base/formatted.h"
 #include "base/random.h"
 #include "base/runtime/parallel.h"
+#include "format/encryption/gcm_stream.h"
 #include "format/manifests/counts.h"
 #include "format/manifests/manifest_list.h"
 #include "table/commit/snapshots/last_write.h"
 #include "table/commit/snapshots/summary.h"
+#include "table/encryption/rules.h"
+#include "table/encryption/table_keys.h"
 #include "table/locations.h"
 #include "table/progress/upkeep.h"
 #include "table/properties.h"
@@ -19,9 +22,16 @@
 namespace bergy::table {
 namespace {
 
-void write_owned(const Attempt& attempt, const std::string& location, std::string_view bytes) {
+/// Gives the file's key, with its stored length, if the table is encrypted.
+std::optional<FileKey> write_owned(const Attempt& attempt, const std::string& location, std::string bytes) {
+  std::optional<FileKey> key = new_file_key(attempt.table);
+  if (key) {
+    bytes = encrypt_stream(*key, bytes);
+    key->file_length = std::ssize(bytes);
+  }
   attempt.files.own(location);
   attempt.table.io->write_all(location, bytes);
+  return key;
 }
 
 bool has_counts(const ManifestFile& manifest) {
@@ -82,11 +92,15 @@ ManifestWriter SnapshotWriter::begin_manifest(const Attempt& attempt, int32_t sp
 ManifestFile SnapshotWriter::store(const Attempt& attempt, ManifestWriter& manifest) {
   EncodedManifest encoded = manifest.finish(
       formatted("{}/{}-m{}.avro", metadata_folder(*attempt.table.metadata), commit_uuid_, manifest_count_++));
-  write_owned(attempt, encoded.manifest.path, encoded.bytes);
+  if (const auto key = write_owned(attempt, encoded.manifest.path, std::move(encoded.bytes))) {
+    encoded.manifest.length = key->file_length.value_or(0);
+    encoded.manifest.key_metadata = key->encode();
+  }
   return std::move(encoded.manifest);
 }
 
 Manifests SnapshotWriter::write_added(const Attempt& attempt, std::span<const DataFile> files) {
+  for (const DataFile& file : files) check_new_file_key(*attempt.table.metadata, file);
   // As in Java, a large commit is shared among the cores, at the price of a few more manifests.
   constexpr size_t kFewestFilesForACore = 10'000;
   const size_t cores = std::clamp<size_t>(files.size() / kFewestFilesForACore, 1, available_threads());
@@ -153,10 +167,18 @@ std::shared_ptr<const Snapshot> SnapshotWriter::finish(const Attempt& attempt, c
       .schema_id = metadata.current_schema_id,
   });
   inherit_last_write(metadata, parent, *snapshot);
-  write_owned(attempt, snapshot->manifest_list,
-              write_manifest_list(metadata, *snapshot, std::move(manifests)));
+  const auto key = write_owned(attempt, snapshot->manifest_list,
+                               write_manifest_list(metadata, *snapshot, std::move(manifests)));
+  key_updates_.clear();
+  if (key) snapshot->key_id = add_list_key(attempt.table, *key, key_updates_);
   attempt.files.need(snapshot->manifest_list);
   return snapshot;
+}
+
+MetadataUpdates SnapshotWriter::updates_adding(std::shared_ptr<const Snapshot> snapshot) const {
+  MetadataUpdates updates = key_updates_;
+  updates.emplace_back(update::AddSnapshot{std::move(snapshot)});
+  return updates;
 }
 
 std::string manifest_key(const ManifestFile& manifest) {

@@ -38,12 +38,15 @@ class SnapshotWriter {
   std::shared_ptr<const Snapshot> finish(const Attempt& attempt, const Snapshot* parent,
                                          const Manifests& inherited, Manifests manifests,
                                          std::string operation, Properties summary);
+  /// For the snapshot that `finish` gave last: the keys of its list, if it is encrypted, and itself.
+  MetadataUpdates updates_adding(std::shared_ptr<const Snapshot> snapshot) const;
 
  private:
   int64_t snapshot_id_;
   std::string commit_uuid_;
   std::atomic<int> manifest_count_ = 0;
   int list_count_ = 0;
+  MetadataUpdates key_updates_;
 };
 
 /// Equal keys mean equal entries. The path alone does not: what entries inherit from a manifest that an

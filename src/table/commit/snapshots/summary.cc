@@ -86,7 +86,8 @@ void SummaryBuilder::write_totals(const Properties* before, Properties& summary)
 void SummaryBuilder::write_partitions(const TableMetadata& metadata, Properties& summary) const {
   summary["changed-partition-count"] = std::to_string(by_partition_.size());
   const int64_t limit = integer_property(metadata.properties, "write.summary.partition-limit", 0);
-  if (by_partition_.empty() || std::ssize(by_partition_) > limit) return;
+  // A summary is never encrypted.
+  if (by_partition_.empty() || std::ssize(by_partition_) > limit || metadata.is_encrypted()) return;
   summary["partition-summaries-included"] = "true";
   for (const auto& [key, tally] : by_partition_) {
     const PartitionSpec& spec = metadata.spec(key.spec_id);

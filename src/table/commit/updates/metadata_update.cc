@@ -5,13 +5,12 @@
 
 #include "base/files/paths.h"
 #include "base/formatted.h"
-#include "base/json.h"
-#include "base/properties.h"
 #include "base/random.h"
 #include "base/time/clock.h"
 #include "bergy/spec/schemas.h"
 #include "table/commit/updates/known_layouts.h"
 #include "table/commit/updates/requirement.h"
+#include "table/encryption/rules.h"
 #include "table/policies.h"
 
 namespace bergy::table {
@@ -46,7 +45,7 @@ void remove_ids(std::vector<Item>& items, int32_t Item::* id, const std::vector<
 class MetadataBuilder {
  public:
   explicit MetadataBuilder(const TableMetadata* base)
-      : next_(base != nullptr ? *base : TableMetadata{.format_version = 1}) {
+      : base_(base), next_(base != nullptr ? *base : TableMetadata{.format_version = 1}) {
     if (const Snapshot* current = next_.current_snapshot()) first_current_id_ = current->snapshot_id;
   }
 
@@ -194,14 +193,17 @@ class MetadataBuilder {
                "partition spec");
   }
 
-  void operator()(const update::AddEncryptionKey& change) { set_encryption_key(change.key_id, change.json); }
-  void operator()(const update::RemoveEncryptionKey& change) { set_encryption_key(change.key_id, ""); }
+  void operator()(const update::AddEncryptionKey& change) {
+    next_.encryption_keys[change.key_id] = change.json;
+  }
+  void operator()(const update::RemoveEncryptionKey& change) { next_.encryption_keys.erase(change.key_id); }
 
   TableMetadata finish() {
     if (next_.location.empty() || next_.schemas.empty() || next_.specs.empty() || next_.sort_orders.empty()) {
       throw InvalidInputError("a new table needs a location, a schema, a partition spec and a sort order");
     }
     if (layout_changed_) check_sources();
+    check_encryption();
     if (layout_changed_ || policy_changed_) check_policy_columns(next_);
     const int64_t now = next_timestamp_ms(next_);
     log_current_snapshot(now);
@@ -210,16 +212,12 @@ class MetadataBuilder {
   }
 
  private:
-  void set_encryption_key(const std::string& id, const std::string& json) {
-    const JsonDocument keys(string_property(next_.other_fields, "encryption-keys", "[]"));
-    JsonWriter out;
-    out.begin_array();
-    for (const Json key : keys.root().items()) {
-      if (key["key-id"].as_view() != id) out.raw(key.to_text());
+  void check_encryption() const {
+    check_key_properties(base_, next_);
+    if (!next_.is_encrypted()) return;
+    for (const int64_t id : added_snapshots_) {
+      if (const Snapshot* added = next_.find_snapshot(id)) check_new_snapshot_key(next_, *added);
     }
-    if (!json.empty()) out.raw(json);
-    const std::string& kept = next_.other_fields["encryption-keys"] = out.end_array().finish();
-    if (kept == "[]") next_.other_fields.erase("encryption-keys");
   }
 
   void check_sources() const {
@@ -242,6 +240,7 @@ class MetadataBuilder {
     next_.snapshot_log.push_back({.timestamp_ms = time, .snapshot_id = current->snapshot_id});
   }
 
+  const TableMetadata* base_;
   TableMetadata next_;
   std::optional<int64_t> first_current_id_;
   std::unordered_set<int64_t> added_snapshots_;

@@ -81,7 +81,6 @@ struct RemoveSchemas {
 struct RemoveSpecs {
   std::vector<int32_t> spec_ids;
 };
-/// bergy reads no encrypted table, but as a catalog it keeps the keys of those who do.
 struct AddEncryptionKey {
   std::string key_id;
   std::string json;

@@ -21,7 +21,7 @@ arrow::Result<std::shared_ptr<arrow::Buffer>> ChunkStream::Read(int64_t size) {
   size = std::clamp<int64_t>(size, 0, end_ - position_);
   auto bytes = std::make_shared<arrow::Buffer>(std::string_view(""));
   if (!std::exchange(discards_, false) && size > 0) {
-    ARROW_RETURN_NOT_OK(Peek(size));
+    ARROW_RETURN_NOT_OK(ChunkStream::Peek(size));
     bytes = arrow::SliceBuffer(buffer_, position_ - buffer_start_, size);
   }
   position_ += size;

@@ -12,7 +12,7 @@ namespace bergy::data {
 
 /// It holds little more than one page. Arrow's buffered stream would copy each page, and read those that are
 /// skipped.
-class ChunkStream final : public arrow::io::InputStream {
+class ChunkStream : public arrow::io::InputStream {
  public:
   /// `file` must outlive it.
   ChunkStream(InputFile& file, ByteRange range) : file_(file), position_(range.offset), end_(range.end()) {}
@@ -26,6 +26,9 @@ class ChunkStream final : public arrow::io::InputStream {
   arrow::Result<int64_t> Tell() const override { return position_; }
   arrow::Status Close() override { return arrow::Status::OK(); }
   bool closed() const override { return false; }
+
+ protected:
+  int64_t bytes_left() const { return end_ - position_; }
 
  private:
   void fill(int64_t size);

@@ -10,6 +10,7 @@
 #include "base/formatted.h"
 #include "data/arrow/row_mask.h"
 #include "data/read/file_reader.h"
+#include "data/read/parquet/pages/decrypted_chunk.h"
 
 namespace bergy::data {
 namespace {
@@ -74,7 +75,10 @@ LeafReader::LeafReader(const ParquetSource& source, int row_group, const parquet
   const bool is_always_compressed =
       file.writer_version().VersionLt(Version::PARQUET_CPP_10353_FIXED_VERSION());
 
-  stream_ = std::make_shared<ChunkStream>(*source.input, bytes);
+  const std::optional<ModuleCipher>& cipher = source.footer->cipher;
+  stream_ = cipher ? std::make_shared<DecryptedChunk>(*source.input, bytes, *cipher, row_group,
+                                                      leaf.column_index, chunk->has_dictionary_page())
+                   : std::make_shared<ChunkStream>(*source.input, bytes);
   is_zstd_ = chunk->compression() == parquet::Compression::ZSTD && !is_always_compressed;
   pages_ = parquet::PageReader::Open(stream_, chunk->num_values(),
                                      is_zstd_ ? parquet::Compression::UNCOMPRESSED : chunk->compression(),
