@@ -114,10 +114,16 @@ class Services:
         }
 
     def aws(self, service: str) -> Any:
-        """A boto3 client of MinIO, or of moto for Glue."""
+        """A boto3 client of MinIO, or of moto for Glue and KMS."""
         return _aws_client(
-            service, self.glue["glue.endpoint"] if service == "glue" else self.s3["s3.endpoint"]
+            service, self.glue["glue.endpoint"] if service in ("glue", "kms") else self.s3["s3.endpoint"]
         )
+
+    @functools.cached_property
+    def kms(self) -> dict[str, str]:
+        """The moto that has Glue."""
+        settings = {key.replace("glue.", "kms."): value for key, value in self.glue.items() if key != "type"}
+        return settings | {"encryption.kms-type": "aws"}
 
     @functools.cached_property
     def glue(self) -> dict[str, str]:

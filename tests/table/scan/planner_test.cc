@@ -240,12 +240,6 @@ TEST_F(PlannerTest, NoticesAManifestListCutBetweenBlocks) {
   EXPECT_ERROR(plan({}), CorruptFileError, "a1.list: it has 0 of its 1 entries");
 }
 
-TEST_F(PlannerTest, RefusesAnEncryptedTable) {
-  commit("a", 1);
-  metadata->properties["encryption.key-id"] = "k";
-  EXPECT_ERROR(plan({}), UnsupportedError, "db.t is encrypted");
-}
-
 TEST_F(PlannerTest, TravelsInTimeByTheLog) {
   commit("a", 1);
   commit("a", 2);
