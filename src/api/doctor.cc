@@ -20,6 +20,7 @@
 #include "catalog/known_settings.h"
 #include "catalog/open.h"
 #include "cloud/http.h"
+#include "table/encryption/table_keys.h"
 
 namespace bergy {
 namespace {
@@ -177,7 +178,21 @@ class Doctor {
     if (!table->current_snapshot()) return add({"read", Outcome::kSkipped, table->name() + " has no rows"});
     attempt(
         "read", [&] { return read_a_row(*table); },
-        [&](const Error& error) { return advice_on_storage(error, table->location()); });
+        [&](const Error& error) {
+          if (!has_its_key(*table))
+            return std::string(
+                "check encryption.key-file or encryption.kms-type, and your right to the table's key");
+          return advice_on_storage(error, table->location());
+        });
+  }
+
+  static bool has_its_key(const Table& table) {
+    try {
+      table::require_key(state_of(table));
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
   }
 
   static std::string read_a_row(const Table& table) {

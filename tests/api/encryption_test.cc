@@ -77,8 +77,10 @@ TEST_P(EncryptedFiles, AChangedByteIsAnErrorThatNamesTheFileAndTheKey) {
     ++files;
     for (int warming = 0; warming < 3; ++warming) ASSERT_EQ(test::ids_in(table).size(), 999);
     const auto read = [&] {
-      if (!name.ends_with(".stats")) test::ids_in(table);
-      else table.append(test::rows_of({1}), {.idempotency_key = "once"});
+      if (!name.ends_with(".stats"))
+        test::ids_in(table);
+      else
+        table.append(test::rows_of({1}), {.idempotency_key = "once"});
     };
     // A Parquet file would fail its checksums, but whoever changes it can take those away.
     if (name.ends_with(".parquet")) test::hide_bergys_checksums(path);
@@ -105,7 +107,8 @@ TEST_P(EncryptedFiles, AChangedByteIsAnErrorThatNamesTheFileAndTheKey) {
 TEST_P(EncryptedFiles, NoOtherFileCanTakeItsPlace) {
   Table table = make(GetParam());
   const std::string path = table.scan().plan_files().front().file.path;
-  Table plain = open().create_table("plain", {.schema = table.schema(), .properties = {{"write.format.default", GetParam()}}});
+  Table plain = open().create_table(
+      "plain", {.schema = table.schema(), .properties = {{"write.format.default", GetParam()}}});
   for (Table* other : {&table, &plain}) {
     DataWriter writer(state_of(*other));
     writer.write(test::rows_of(std::vector<int64_t>(1000, 7)));
@@ -140,7 +143,8 @@ TEST_F(EncryptedTable, TheKeyThatSealsOthersIsRenewedAfterTwoYears) {
   EXPECT_NE(table::current_encryption_key(table, updates).key, young.key);
   EXPECT_THAT(updates, testing::SizeIs(1));
   // The time is authenticated, so no one can make an old key look young.
-  EXPECT_ERROR(table::list_key_of(table, *aged->current_snapshot()), AccessDeniedError, "cannot be decrypted");
+  EXPECT_ERROR(table::list_key_of(table, *aged->current_snapshot()), AccessDeniedError,
+               "cannot be decrypted");
 }
 
 TEST_F(EncryptedTable, AnEngineCanNeitherAddAPlainFileNorExposeAKey) {
@@ -155,6 +159,18 @@ TEST_F(EncryptedTable, AnEngineCanNeitherAddAPlainFileNorExposeAKey) {
   };
   EXPECT_ERROR(add(plain, table), InvalidInputError, "is a plain file");
   EXPECT_ERROR(add(table, plain), InvalidInputError, "would show the key");
+}
+
+TEST_F(EncryptedTable, APlainWriteThatAKeyOvertakesIsRefused) {
+  Table table = open().create_table(
+      "t", {.schema = {{{.name = "id", .type = types::int64()}}}, .properties = {{"format-version", "3"}}});
+  Transaction late = table.transaction();
+  late.append(test::rows_of({1}));
+  Transaction encrypting = open().load_table("t").transaction();
+  encrypting.set_properties({{"encryption.key-id", "k1"}});
+  encrypting.commit();
+  EXPECT_ERROR(late.commit(), ConflictError, "has made the table encrypted");
+  EXPECT_THAT(folder.files(".parquet"), testing::IsEmpty());
 }
 
 TEST(GcmStream, BlocksCanNeitherMoveNorGo) {
@@ -178,8 +194,9 @@ TEST(GcmStream, BlocksCanNeitherMoveNorGo) {
   }
   const size_t second = 8 + kBlock + kSealBytes;
   EXPECT_ERROR(decrypt_stream(key, stored.substr(0, second)), CorruptFileError, "was written with");
-  EXPECT_ERROR(decrypt_stream(key, stored.substr(0, 8) + stored.substr(second) + stored.substr(8, second - 8)),
-               CorruptFileError, "its block 0");
+  EXPECT_ERROR(
+      decrypt_stream(key, stored.substr(0, 8) + stored.substr(second) + stored.substr(8, second - 8)),
+      CorruptFileError, "its block 0");
 }
 
 TEST(ScratchCipher, HidesBytesThatAreReadInOtherPieces) {

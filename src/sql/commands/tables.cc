@@ -32,6 +32,10 @@ TableDefinition definition_for(Context& context, const CreateTable& create) {
     if (definition.partition_by.empty()) definition.partition_by = std::move(copy.partition_by);
     if (definition.sort_by.empty()) definition.sort_by = std::move(copy.sort_by);
     definition.properties.emplace("format-version", std::to_string(model.metadata->format_version));
+    for (const auto& [key, value] : copy.properties) {
+      if (key == "encryption.key-id" || key == "encryption.data-key-length")
+        definition.properties.emplace(key, value);
+    }
   }
   for (const ColumnDefinition& column : create.columns) {
     definition.schema.fields.push_back(field_of(context.engine, column));

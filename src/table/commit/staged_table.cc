@@ -132,6 +132,13 @@ void StagedTable::catch_up() {
                                   description(), current->metadata->table_uuid, uuid));
   }
   if (current->metadata_location == base_.metadata_location) return;
+  if (current->metadata->is_encrypted() && !base_.metadata->is_encrypted()) {
+    // A step keeps the files that it has written from one attempt to the next.
+    throw ConflictError(
+        formatted("cannot commit {}: another writer has made the table encrypted. The table is unchanged; "
+                  "running again may work.",
+                  description()));
+  }
   const bool had_changes = has_changes();
   const TableState before = std::exchange(base_, std::move(*current));
   state_ = base_;

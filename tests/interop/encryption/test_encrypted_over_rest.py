@@ -20,7 +20,9 @@ def client_of(server, vault):
 def test_a_catalog_keeps_keys_that_it_cannot_open(services, vault, unique, kind):
     bergy = Bergy.configured(lakes.catalog(services, kind, unique) | {"encryption.key-file": vault.key_file})
     table = f"{unique}.t"
-    bergy.sql(f"CREATE NAMESPACE {unique}", f"CREATE TABLE {table} {encrypted(MERGE_ON_READ)} AS SELECT -1 AS id")
+    bergy.sql(
+        f"CREATE NAMESPACE {unique}", f"CREATE TABLE {table} {encrypted(MERGE_ON_READ)} AS SELECT -1 AS id"
+    )
     expected = lakes.append_side_by_side(bergy, table, writers=3, each=2)
     for _ in range(2):
         bergy.run("load", table, "-", "--format=csv", "--idempotency-key=a", stdin="id\n6\n")
@@ -40,7 +42,10 @@ def test_the_server_refuses_commits_that_would_undo_the_encryption(services, vau
         del plain["key-id"]
         for update, reason in (
             ({"action": "add-snapshot", "snapshot": plain}, "comes with no key"),
-            ({"action": "remove-properties", "removals": ["encryption.key-id"]}, "cannot be changed or removed"),
+            (
+                {"action": "remove-properties", "removals": ["encryption.key-id"]},
+                "cannot be changed or removed",
+            ),
         ):
             response = server.request("POST", TABLE, {"requirements": [], "updates": [update]})
             assert (response.status_code, reason in response.text) == (400, True)
@@ -57,7 +62,9 @@ def test_a_server_with_the_key_plans_maintains_and_explores(services, vault):
         client.sql(*(f"INSERT INTO db.t {rows(first, first + 9)}" for first in range(9, 90, 9)))
         client.sql("DELETE FROM db.t WHERE id = 0")
         deadline = time.monotonic() + 120
-        while not any(run["outcome"] == "done" for run in server.ask("GET", "/v1/bergy/maintenance-runs")["runs"]):
+        while not any(
+            run["outcome"] == "done" for run in server.ask("GET", "/v1/bergy/maintenance-runs")["runs"]
+        ):
             assert time.monotonic() < deadline
             time.sleep(0.05)
         # Its tasks have the files' own keys, so this client needs no key service.

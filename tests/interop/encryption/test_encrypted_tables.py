@@ -10,6 +10,7 @@ from pathlib import Path
 
 import dask.dataframe as dd
 import pandas as pd
+import polars as pl
 import pytest
 from vault import KEY, MARKER, MERGE_ON_READ, Vault, encrypted, rows, totals, totals_of
 
@@ -59,15 +60,22 @@ def test_changes_and_upkeep(vault, settings):
         f"CALL system.expire_snapshots('db.t', older_than => {TOMORROW})",
         "CALL system.remove_orphan_files('db.t')",
     )
-    assert len(vault.metadata("db.t")["encryption-keys"]) == 2  # That of the one list, and that which seals it.
+    assert (
+        len(vault.metadata("db.t")["encryption-keys"]) == 2
+    )  # That of the one list, and that which seals it.
     bergy.run("maintain", "db.t", "--apply")
     bergy.run("erase", "db.t", "--where", f"secret = '{MARKER}11'", "--yes", "--no-writers")
     expected.remove(11)
     assert totals(bergy, "db.t") == totals_of(expected)
     assert json.loads(bergy.run("check", "db.t", "--deep", "--json"))["findings"] == []
 
-    bergy.sql(f"CREATE OR REPLACE TABLE db.t AS {rows(0, 10)}")
-    assert totals(bergy, "db.t") == totals_of(range(10))
+    bergy.sql(
+        f"CREATE OR REPLACE TABLE db.t AS {rows(0, 10)}",
+        "ALTER TABLE db.t ALTER COLUMN id TYPE DOUBLE USING id::DOUBLE",
+        "CREATE TABLE db.alike LIKE db.t",
+        "INSERT INTO db.alike FROM db.t",
+    )
+    assert totals(bergy, "db.alike") == totals_of(range(10))
     vault.assert_sealed()
 
 
@@ -89,18 +97,24 @@ def test_parquets_library_and_bergy_read_the_same_pages(vault, codec):
     expected = vault.bergy.queries([f"FROM ({source}) WHERE {test}" for test in tests])
     for disabled in ("", "page_reader"):
         setup = f"SET iceberg_disabled_shortcuts = '{disabled}'"
-        assert vault.bergy.queries([f"FROM db.t WHERE {test} ORDER BY id" for test in tests], setup) == expected
+        assert (
+            vault.bergy.queries([f"FROM db.t WHERE {test} ORDER BY id" for test in tests], setup) == expected
+        )
 
 
 def test_backups_moves_and_rewritten_paths(vault):
     bergy = vault.bergy
     backup = vault.home / "a_backup_with_longer_paths"
     attach = f"--attach=backup=sqlite:{backup}/catalog.db"
-    bergy.sql(f"CREATE TABLE db.t {encrypted(MERGE_ON_READ)} AS {rows(0, 100)}", "DELETE FROM db.t WHERE id < 10")
+    bergy.sql(
+        f"CREATE TABLE db.t {encrypted(MERGE_ON_READ)} AS {rows(0, 100)}", "DELETE FROM db.t WHERE id < 10"
+    )
     (first,) = bergy.query("SELECT snapshot_id FROM db.t.snapshots WHERE parent_id IS NULL")
     bergy.run("load", "db.t", "-", "--format=csv", "--idempotency-key=a", stdin=f"id,secret\n100,{MARKER}\n")
     bergy.run("copy", "db", "backup.db", attach)
-    bergy.sql("DELETE FROM db.t WHERE id < 20", f"CALL system.expire_snapshots('db.t', older_than => {TOMORROW})")
+    bergy.sql(
+        "DELETE FROM db.t WHERE id < 20", f"CALL system.expire_snapshots('db.t', older_than => {TOMORROW})"
+    )
     bergy.run("copy", "db", "backup.db", attach)
     files = set(backup.rglob("*.json"))
     bergy.run("copy", "db", "backup.db", attach)
@@ -120,7 +134,9 @@ def test_backups_moves_and_rewritten_paths(vault):
     version = ""
     for id in (101, 102):
         bergy.sql(f"INSERT INTO db.t {rows(id, id + 1)}")
-        printed = bergy.run("sql", "--format=csv", "-c", f"CALL system.rewrite_table_path({arguments}{version})")
+        printed = bergy.run(
+            "sql", "--format=csv", "-c", f"CALL system.rewrite_table_path({arguments}{version})"
+        )
         latest, listed, *_ = printed.splitlines()[1].split(",")
         version = f", start_version => '{latest}'"
         for source, target in (line.split(",") for line in Path(listed).read_text().splitlines()):
@@ -157,7 +173,9 @@ def test_a_million_rows_spill_nothing_plain(vault):
     scratch = vault.home / "scratch"
     scratch.mkdir()
     source = vault.home / "source.csv"
-    padded = f"SELECT * REPLACE (secret || md5(secret) || md5(id::STRING) AS secret) FROM ({rows(0, 1_000_000)})"
+    padded = (
+        f"SELECT * REPLACE (secret || md5(secret) || md5(id::STRING) AS secret) FROM ({rows(0, 1_000_000)})"
+    )
     vault.bergy.sql(
         f"COPY ({padded}) TO '{source}'",
         f"CREATE TABLE db.t (id BIGINT, region STRING, secret STRING) PARTITIONED BY (bucket(64, id)) {encrypted()}",
@@ -222,6 +240,7 @@ def test_python_and_dasks_workers(vault):
         table.upsert(frame[400:], join_cols=["id"])
         table.delete("id < 10")
         assert sorted(table.scan().to_dask().compute()["secret"]) == sorted(frame["secret"][10:])
+        assert table.to_polars().filter(pl.col("id") == 77).collect()["secret"].to_list() == [f"{MARKER}77"]
     vault.assert_sealed()
 
 

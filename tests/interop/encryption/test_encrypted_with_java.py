@@ -56,10 +56,21 @@ def test_each_reads_and_changes_the_others_table(hive, spark, unique, kms_key, t
 
 def test_java_reads_what_upkeep_and_a_copy_leave(hive, spark, unique, kms_key, tmp_path):
     table, theirs = f"{unique}.t", f"{unique}.{unique}.t"
-    hive.sql(f"CREATE TABLE {table} PARTITIONED BY (region) {encrypted(MERGE_ON_READ, kms_key)} AS {rows(0, 900)}")
+    hive.sql(
+        f"CREATE TABLE {table} PARTITIONED BY (region) {encrypted(MERGE_ON_READ, kms_key)} AS {rows(0, 900)}"
+    )
     feed = tmp_path.parent / f"{unique}.csv"
     feed.write_text(f"id,region,secret\n5,{MARKER}2,{MARKER}new\n")
-    hive.run("load", table, feed, "--upsert", "--key=id", "--key=region", "--equality-deletes", "--idempotency-key=a")
+    hive.run(
+        "load",
+        table,
+        feed,
+        "--upsert",
+        "--key=id",
+        "--key=region",
+        "--equality-deletes",
+        "--idempotency-key=a",
+    )
     hive.sql(f"DELETE FROM {table} WHERE id = 0", f"CALL system.compute_table_stats('{table}')")
     hive.run("copy", table, f"{table}_with_a_longer_name")
     assert totals(spark, f"{theirs}_with_a_longer_name") == totals_of(range(1, 900))

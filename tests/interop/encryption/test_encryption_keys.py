@@ -1,6 +1,7 @@
 """A wrong or missing key is an error that names the file and the key, and that no tool takes for damage."""
 
 import stat
+import subprocess
 
 import pytest
 from vault import KEY, MARKER, encrypted, rows, totals, totals_of
@@ -33,6 +34,8 @@ def test_without_its_key_a_table_gives_nothing_and_loses_nothing(vault):
         for command in (("check", "db.t", "--repair", "--yes"), ("erase", "db.t", "--where=id=1", "--yes")):
             with pytest.raises(BergyError):
                 bergy.run(*command)
+    doctor = subprocess.run(bergy.command("doctor", "db.t"), capture_output=True, text=True, check=False)
+    assert "To mend it: check encryption.key-file" in doctor.stdout
     assert {file for file in vault.warehouse.rglob("*") if file.suffix in (".avro", ".parquet")} == files
     assert totals(vault.bergy, "db.t") == totals_of(range(10))
 

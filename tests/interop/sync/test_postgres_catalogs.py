@@ -1,8 +1,9 @@
-"""The sync with a REST catalog, whose tables are in a bucket."""
+"""The sync with a REST catalog, whose tables are in a bucket, and with encrypted tables."""
 
 from pyiceberg.catalog import load_catalog
 
 import lakes
+from encryption.vault import BARE, KEY, MARKER, Vault
 from peers.bergy import Bergy
 from peers.server import Server
 from sync.postgres_source import as_multiset, wait_until
@@ -37,3 +38,18 @@ def test_a_served_catalog_on_minio_gets_the_changes_and_may_be_restarted(shop, s
             wait_until(is_equal)
         shop.follow()
         assert shop.run("--verify").count(" equals ") == 2
+
+
+def test_encrypted_tables_follow_their_source(shop, tmp_path):
+    vault = Vault(tmp_path)
+    shop.bergy = vault.bergy
+    flags = [f"--property={key}={value}" for key, value in (BARE | {"encryption.key-id": KEY}).items()]
+    shop.sql(
+        "CREATE TABLE t (id text PRIMARY KEY, v text)",
+        f"INSERT INTO t SELECT '{MARKER}' || n, n FROM generate_series(1, 20000) n",
+    )
+    shop.sync("--commit-size", "300KB", *flags)
+    shop.sql("UPDATE t SET v = id WHERE id LIKE '%7'", "DELETE FROM t WHERE id LIKE '%5'")
+    shop.follow(*flags)
+    assert shop.run("--verify").count(" equals ") == 1
+    vault.assert_sealed()

@@ -13,19 +13,12 @@
 #include "bergy/spec/schemas.h"
 #include "data/read/columns/column_selection.h"
 #include "data/read/file_rows.h"
+#include "format/encryption/file_key.h"
 
 namespace bergy::data {
 namespace {
 
 using PositionsByFile = std::unordered_map<std::string, PositionSet>;
-
-PositionSet read_vector(const ScanContext& context, const DataFile& deletes) {
-  try {
-    return read_deletion_vector(*open_input(context, deletes), deletes);
-  } catch (...) {
-    rethrow_for_file(deletes, *context.table().metadata);
-  }
-}
 
 void add_positions(PositionSet& set, const int64_t* positions, int64_t count) {
   set.addMany(count, reinterpret_cast<const uint64_t*>(positions));
@@ -98,6 +91,28 @@ PositionSet read_deletion_vector(InputFile& puffin, const DataFile& vector) {
   std::string blob(size, '\0');
   puffin.read_at(offset, blob);
   return decode_deletion_vector(blob);
+}
+
+PositionSet DeleteCache::read_vector(const ScanContext& context, const DataFile& deletes) {
+  try {
+    return read_deletion_vector(*open_puffin(context, deletes), deletes);
+  } catch (...) {
+    rethrow_for_file(deletes, *context.table().metadata);
+  }
+}
+
+std::shared_ptr<InputFile> DeleteCache::open_puffin(const ScanContext& context, const DataFile& deletes) {
+  constexpr size_t kMostOpenPuffins = 8;
+  if (!has_key(deletes.key_metadata)) return open_input(context, deletes);
+  std::unique_lock lock(mutex_);
+  for (const auto& [path, input] : open_puffins_) {
+    if (path == deletes.path) return input;
+  }
+  lock.unlock();
+  std::shared_ptr<InputFile> input = open_input(context, deletes);
+  lock.lock();
+  if (open_puffins_.size() == kMostOpenPuffins) open_puffins_.pop_front();
+  return open_puffins_.emplace_back(deletes.path, std::move(input)).second;
 }
 
 std::shared_ptr<const PositionSet> DeleteCache::positions(const ScanContext& context,

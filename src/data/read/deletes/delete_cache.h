@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -44,11 +45,15 @@ class DeleteCache {
 
   std::shared_ptr<Entry> entry_of(const DeleteFile& deletes);
   std::shared_ptr<EqualityKeys> keys_of_scope(const DataFile& deletes);
+  PositionSet read_vector(const ScanContext& context, const DataFile& deletes);
+  std::shared_ptr<InputFile> open_puffin(const ScanContext& context, const DataFile& deletes);
 
   std::mutex mutex_;
   std::unordered_map<Name, std::shared_ptr<Entry>, ValueHash> entries_;
   std::unordered_map<Name, std::weak_ptr<EqualityKeys>, ValueHash> scopes_;
   size_t sweep_at_ = 0;
+  /// The last few encrypted Puffin files, by path. Many vectors lie in one block, which is decrypted whole.
+  std::deque<std::pair<std::string, std::shared_ptr<InputFile>>> open_puffins_;
 };
 
 /// Sorted and distinct.
