@@ -6,6 +6,8 @@
 
 #include "base/bytes/ciphers.h"
 #include "base/random.h"
+#include "bergy/arrow/io.h"
+#include "bergy/arrow/streams.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/errors.h"
 #include "bergy/engine/writing.h"
@@ -18,6 +20,17 @@
 
 namespace bergy {
 namespace {
+
+/// Unlike `ids_in`, it throws what the scan does.
+std::vector<int64_t> read_ids(const Table& table) {
+  const auto reader = data::to_reader(table.scan().to_arrow());
+  std::vector<int64_t> ids;
+  while (const auto batch = data::next_batch(*reader)) {
+    const arrow::Int64Array column(batch->column_data(0));
+    ids.insert(ids.end(), column.raw_values(), column.raw_values() + column.length());
+  }
+  return ids;
+}
 
 class CountingKeys final : public KeyService {
  public:
@@ -75,10 +88,10 @@ TEST_P(EncryptedFiles, AChangedByteIsAnErrorThatNamesTheFileAndTheKey) {
     if (name.ends_with(".json") || name.starts_with("catalog.db") || path == old_list) continue;
     SCOPED_TRACE(name);
     ++files;
-    for (int warming = 0; warming < 3; ++warming) ASSERT_EQ(test::ids_in(table).size(), 999);
+    for (int warming = 0; warming < 3; ++warming) ASSERT_EQ(read_ids(table).size(), 999);
     const auto read = [&] {
       if (!name.ends_with(".stats"))
-        test::ids_in(table);
+        read_ids(table);
       else
         table.append(test::rows_of({1}), {.idempotency_key = "once"});
     };
@@ -89,7 +102,7 @@ TEST_P(EncryptedFiles, AChangedByteIsAnErrorThatNamesTheFileAndTheKey) {
       if (!name.ends_with(".parquet")) return expect_refusal(path, read);
       try {
         // Not every byte of it is read.
-        const std::vector<int64_t> ids = test::ids_in(table);
+        const std::vector<int64_t> ids = read_ids(table);
         EXPECT_EQ(std::accumulate(ids.begin(), ids.end(), int64_t{0}), 999 * 500);
       } catch (const Error&) {
         expect_refusal(path, read);
@@ -113,7 +126,7 @@ TEST_P(EncryptedFiles, NoOtherFileCanTakeItsPlace) {
     DataWriter writer(state_of(*other));
     writer.write(test::rows_of(std::vector<int64_t>(1000, 7)));
     test::write_file(path, test::read_file(writer.finish().front().path));
-    expect_refusal(path, [&] { test::ids_in(table); });
+    expect_refusal(path, [&] { read_ids(table); });
   }
 }
 
@@ -122,11 +135,11 @@ TEST_F(EncryptedTable, TheServiceIsAskedOnceAndItsFailureIsNoMissingFile) {
   keys->calls = 0;
   Table table = open().load_table("t");
   table.append(test::rows_of({1000}));
-  EXPECT_EQ(test::ids_in(table).size(), 1000);
+  EXPECT_EQ(read_ids(table).size(), 1000);
   EXPECT_EQ(keys->calls, 1);
 
   keys->master = random_bytes(32);
-  EXPECT_ERROR(test::ids_in(open().load_table("t")), IoError, "the key service failed: no such key");
+  EXPECT_ERROR(read_ids(open().load_table("t")), IoError, "the key service failed: no such key");
 }
 
 TEST_F(EncryptedTable, TheKeyThatSealsOthersIsRenewedAfterTwoYears) {

@@ -11,7 +11,6 @@
 #include "base/bytes/compression.h"
 #include "base/errors.h"
 #include "base/json.h"
-#include "bergy/engine/errors.h"
 #include "bergy/error.h"
 #include "format/puffin/puffin.h"
 #include "table/encryption/side_files.h"
@@ -216,7 +215,7 @@ RecordFile::RecordFile(const TableState& table, const StatisticsFile& listed)
     for (const Json size : json.root()["blocks"].items())
       offset = blocks_.emplace_back(ByteRange{offset, size.as_int32()}).end();
     if (blocks_.empty()) throw CorruptFileError("it has no block");
-  } catch (const AccessDeniedError&) {
+  } catch (const IoError&) {
     if (!table.metadata->is_encrypted()) throw;
     rethrow_for_encrypted(*table.metadata, "the record of progress", listed.path);
   } catch (const CorruptFileError&) {
