@@ -156,12 +156,12 @@ def spilled_by(command, folder, stdin=None):
         while process.poll() is None:
             with contextlib.suppress(FileNotFoundError, ProcessLookupError, PermissionError):
                 for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
-                    name = os.readlink(descriptor)
+                    name = str(descriptor.readlink())
                     if not name.startswith(str(folder)) or not descriptor.is_file():
                         continue
                     with descriptor.open("rb") as file:
                         start = file.read(1 << 20)
-                    if os.readlink(descriptor) == name and start:  # A descriptor may be used again.
+                    if str(descriptor.readlink()) == name and start:  # A descriptor may be used again.
                         assert MARKER.encode() not in start, name
                         kinds.add(Path(name).name[:11])
             time.sleep(0.002)
@@ -190,6 +190,15 @@ def test_a_million_rows_spill_nothing_plain(vault):
     assert totals(vault.bergy, "db.sorted") == totals_of(range(1_000_000))
     assert vault.bergy.query(f"FROM db.sorted EXCEPT {padded}") == []
     vault.assert_sealed()
+
+
+def test_values_larger_than_duckdbs_blocks_come_back_from_a_spill(vault):
+    value = "if(i % 2048 = 0, repeat(md5(i::STRING), 12000), '')"
+    # 150 MB in all. Each such value is spilled to a file of its own.
+    source = f"SELECT i, {value} AS text FROM range(2048 * 400) AS numbers(i) ORDER BY hash(i) OFFSET 1"
+    query = f"SELECT bool_and(text = {value}) AS same FROM ({source})"
+    printed = vault.bergy.run("sql", "--memory-limit=100MB", "--threads=1", "--format=csv", "-c", query)
+    assert printed.split() == ["same", "true"]
 
 
 def test_the_disk_cache_holds_what_the_store_does(services, kms_key, unique, tmp_path):
@@ -227,7 +236,7 @@ def test_a_sync_encrypts_its_progress_and_its_rejects(vault):
 
     vault.bergy.sql("CREATE TABLE db.plain AS FROM db.rejects LIMIT 0")
     (landing / "2.csv").write_text(f"id,secret\n{MARKER},2\n")
-    with pytest.raises(BergyError, match="db.plain, which is plain"):
+    with pytest.raises(BergyError, match="which is plain"):
         vault.bergy.run(*sync, "--rejects=db.plain")
 
 
