@@ -198,14 +198,19 @@ std::vector<ProgressRecord::FileState> ProgressRecord::states_of(std::span<const
 }
 
 std::set<std::string> staged_keys(const TableMetadata& metadata) {
+  // Most snapshots have been current, and so need not be decoded.
+  std::vector<int64_t> logged(metadata.snapshot_log.size());
+  std::ranges::transform(metadata.snapshot_log, logged.begin(), &SnapshotLogEntry::snapshot_id);
+  std::ranges::sort(logged);
   std::map<int64_t, std::string> staged;
   for (const auto& snapshot : metadata.snapshots) {
-    if (!snapshot->summary.contains(summary_keys::kWapId)) continue;
+    if (std::ranges::binary_search(logged, snapshot.id()) ||
+        !snapshot->summary.contains(summary_keys::kWapId))
+      continue;
     if (auto key = find_property(snapshot->summary, summary_keys::kIdempotencyKey))
       staged.emplace(snapshot.id(), std::move(*key));
   }
   if (staged.empty()) return {};
-  for (const SnapshotLogEntry& entry : metadata.snapshot_log) staged.erase(entry.snapshot_id);
   for (const auto& snapshot : metadata.snapshots) {
     if (snapshot->parent_snapshot_id) staged.erase(*snapshot->parent_snapshot_id);
     if (const auto published = progress::snapshot_referred_to(snapshot->summary)) staged.erase(*published);
