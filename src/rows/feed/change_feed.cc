@@ -291,13 +291,12 @@ bool ChangeFeed::spans_most_of(const DataFile& file) const {
 
 std::vector<int32_t> ChangeFeed::find(std::span<const data::ArrayPtr> key_columns) const {
   const data::KeyArray encoded = encode_widest(key_columns);
-  const arrow::BinaryArray& keys = *encoded;
-  std::vector<int32_t> numbers(keys.length());
-  for (int64_t row = 0; row < keys.length(); ++row) {
-    if (row + kKeysAhead < keys.length()) number_of_key_.expect(keys.GetView(row + kKeysAhead));
-    const int64_t* number = number_of_key_.find(keys.GetView(row));
-    numbers[row] = number == nullptr ? -1 : static_cast<int32_t>(*number);
-  }
+  std::vector<std::string_view> keys(encoded->length());
+  for (int64_t row = 0; row < encoded->length(); ++row) keys[row] = encoded->GetView(row);
+  std::vector<int32_t> numbers(keys.size());
+  std::ranges::transform(number_of_key_.find_all(keys), numbers.begin(), [](const int64_t* number) {
+    return number == nullptr ? -1 : static_cast<int32_t>(*number);
+  });
   return numbers;
 }
 

@@ -77,6 +77,7 @@ std::vector<uint32_t> HashedRows::candidates(std::span<const uint32_t> sought) c
   std::vector<uint32_t> rows;
   for (size_t first = 0; first < likely.size(); first += 2 * kHashesAhead) {
     const auto some = std::span(likely).subspan(first, std::min(2 * kHashesAhead, likely.size() - first));
+    for (const int32_t index : some) __builtin_prefetch(&starts_[bucket_of(sought[index])]);
     for (const int32_t index : some) __builtin_prefetch(entries_.data() + starts_[bucket_of(sought[index])]);
     for (const int32_t index : some) {
       const uint32_t hash = sought[index];

@@ -12,9 +12,9 @@
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
 #include "bergy/spec/schemas.h"
-#include "data/read/deletes/deletes.h"
 #include "data/write/columns.h"
 #include "data/write/partitioned_writer.h"
+#include "rows/index/opened_file.h"
 #include "rows/write/lineage.h"
 
 namespace bergy::rows {
@@ -71,22 +71,6 @@ int64_t guess_rows(const DataFile& file, FileRange range) {
       std::clamp(share * static_cast<double>(file.record_count), 0.0, HashedRows::kMostRows + 1.0));
 }
 
-/// An open file. While it is held, readers of a remote one get the same version, or fail.
-struct OpenedFile {
-  OpenedFile(const ScanContext& context, const DataFile& file) {
-    try {
-      input = data::open_input(context, file);
-      contents = cache::key_of(file.path, input->size(), input->version());
-    } catch (...) {
-      data::rethrow_for_file(file);
-    }
-  }
-
-  std::shared_ptr<InputFile> input;
-  /// Empty if nothing would show that the file was replaced.
-  std::string contents;
-};
-
 bool has_equality_deletes(const ScanTask& task) {
   return std::ranges::any_of(task.deletes,
                              [](const auto& file) { return file->content == FileContent::kEqualityDeletes; });
@@ -103,6 +87,7 @@ KeyIndex::KeyIndex(const ChangeSet& changes, const std::vector<int32_t>& key_ids
       kept_schema_(schema_to_keep(changes.metadata(), kept_ids_)),
       name_(name_of_index(changes.metadata(), key_columns_, kept_ids_)),
       list_("key-list " + name_),
+      deletes_("key-deletes " + name_),
       room_(cache::capacity()) {}
 
 void KeyIndex::find(const std::vector<ScanTask>& tasks, const KeySearch& search, const Consumer& consume) {
@@ -128,6 +113,7 @@ void KeyIndex::find(const std::vector<ScanTask>& tasks, const KeySearch& search,
     if (!part.cached.keys || part.doubtful) scan(part, search, consume);
   });
   list_.add(parts_in_use());
+  deletes_.save();
 }
 
 void KeyIndex::cut_into_parts(int64_t key_count) {
@@ -167,15 +153,15 @@ void KeyIndex::look_up_cached(const KeySearch& search, const Consumer& consume) 
   });
 }
 
-void KeyIndex::look_up(Part& part, const KeySearch& search, const Consumer& consume) const {
+void KeyIndex::look_up(Part& part, const KeySearch& search, const Consumer& consume) {
   const IndexedPart& keys = *part.cached.keys;
   keys.note_use();
   std::vector<uint32_t> rows = keys.rows.candidates(search.hashes);
   if (rows.empty()) return;
   const ScanTask& task = (*tasks_)[part.task];
-  const std::shared_ptr<const PositionSet> deleted = data::position_deletes(*changes_.context(), task);
   const auto position_of = [&](uint32_t row) { return static_cast<uint64_t>(keys.first_position + row); };
-  std::erase_if(rows, [&](uint32_t row) { return deleted->contains(position_of(row)); });
+  for (const KeptDeletes::Positions& deleted : deletes_.of(*changes_.context(), task))
+    std::erase_if(rows, [&](uint32_t row) { return deleted->contains(position_of(row)); });
   if (!rows.empty() && has_equality_deletes(task)) {
     const auto doubtful = std::make_shared<PositionSet>();
     for (const uint32_t row : rows) doubtful->add(position_of(row));

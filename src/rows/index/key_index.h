@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "rows/index/indexed_part.h"
+#include "rows/index/kept_deletes.h"
 #include "rows/write/change_set.h"
 
 namespace bergy::rows {
@@ -86,7 +87,7 @@ class KeyIndex {
   const DataFile& file_of(const Part& part) const { return (*tasks_)[part.task].file; }
   void cut_into_parts(int64_t key_count);
   void look_up_cached(const KeySearch& search, const Consumer& consume);
-  void look_up(Part& part, const KeySearch& search, const Consumer& consume) const;
+  void look_up(Part& part, const KeySearch& search, const Consumer& consume);
   void scan(const Part& part, const KeySearch& search, const Consumer& consume) const;
   KeyedRows rows_of(const Part& part, std::span<const int64_t> positions,
                     std::vector<data::ArrayPtr> columns) const;
@@ -109,6 +110,7 @@ class KeyIndex {
   Schema kept_schema_;
   std::string name_;
   PartList list_;
+  KeptDeletes deletes_;
 
   const std::vector<ScanTask>* tasks_ = nullptr;
   /// Of the keys, for the parts that are scanned.

@@ -244,7 +244,8 @@ void ChangeSet::write_deletes(SnapshotChange& change) {
     partial.push_back(std::move(hits_[index]));
   }
   if (partial.empty()) return;
-  WrittenDeletes written = write_position_deletes(*context_, std::move(partial), files_, options_);
+  WrittenDeletes written =
+      write_position_deletes(*context_, std::move(partial), files_, options_, Absorb::kSmall);
   std::ranges::move(written.added, std::back_inserter(added_));
   std::ranges::move(written.replaced, std::back_inserter(removed_));
 }

@@ -1,5 +1,7 @@
 #include "rows/write/delete_files.h"
 
+#include <algorithm>
+
 #include "base/runtime/parallel.h"
 #include "bergy/arrow/values.h"
 #include "bergy/spec/manifests.h"
@@ -14,6 +16,27 @@ namespace {
 constexpr size_t kPositionsPerBatch = 4096;
 constexpr int64_t kLargestVectorFileBytes = int64_t{64} << 20;
 
+bool is_only_for(const DataFile& deletes, const DataFile& file) {
+  return deletes.content == FileContent::kPositionDeletes && referenced_data_file(deletes) == file.path;
+}
+
+/// Takes the delete files that are to stay as they are out of the task. Each has over twice the positions of
+/// the new file, so a data file gets only a few.
+void spare_large_deletes(FileHits& hit) {
+  auto& deletes = hit.task.deletes;
+  std::ranges::sort(deletes, {}, [](const auto& file) { return file->record_count; });
+  auto absorbed = static_cast<int64_t>(hit.positions.cardinality());
+  std::vector<std::shared_ptr<const DataFile>> rest;
+  for (auto& file : deletes) {
+    if (is_only_for(*file, hit.task.file)) {
+      if (file->record_count >= kFewestLastingDeletes && file->record_count / 2 > absorbed) continue;
+      absorbed += std::clamp<int64_t>(file->record_count, 0, INT32_MAX);
+    }
+    rest.push_back(std::move(file));
+  }
+  deletes = std::move(rest);
+}
+
 /// Adds each file's earlier deletes to its hits, and gives the delete files that this makes needless.
 std::vector<DataFile> absorb_earlier_deletes(const ScanContext& context, std::vector<FileHits>& hits) {
   parallel_for(hits.size(), [&](size_t index) {
@@ -22,8 +45,7 @@ std::vector<DataFile> absorb_earlier_deletes(const ScanContext& context, std::ve
   std::vector<DataFile> replaced;
   for (const FileHits& hit : hits) {
     for (const auto& deletes : hit.task.deletes) {
-      const bool by_position = deletes->content == FileContent::kPositionDeletes;
-      if (by_position && referenced_data_file(*deletes) == hit.task.file.path) replaced.push_back(*deletes);
+      if (is_only_for(*deletes, hit.task.file)) replaced.push_back(*deletes);
     }
   }
   return replaced;
@@ -58,13 +80,25 @@ std::vector<DataFile> write_vector_file(std::span<const FileHits> hits, data::Ne
 }
 
 void write_positions(const FileHits& hit, data::RollingWriter& writer) {
-  for (auto next = hit.positions.begin(); next != hit.positions.end();) {
-    std::vector<int64_t> positions;
-    for (; next != hit.positions.end() && positions.size() < kPositionsPerBatch; ++next) {
-      positions.push_back(static_cast<int64_t>(*next));
+  std::vector<int64_t> positions;
+  data::BatchPtr batch;
+  const auto flush = [&] {
+    const int64_t rows = std::ssize(positions);
+    // The paths are most of the bytes, so those of the first batch serve for all.
+    batch = batch
+                ? arrow::RecordBatch::Make(batch->schema(), rows,
+                                           {batch->column(0)->Slice(0, rows), data::number_array(positions)})
+                : position_delete_batch(hit.task.file.path, positions);
+    writer.write(*batch);
+    positions.clear();
+  };
+  for_each_position(hit.positions, 0, INT64_MAX, [&](std::span<const uint64_t> run) {
+    for (const uint64_t position : run) {
+      positions.push_back(static_cast<int64_t>(position));
+      if (positions.size() == kPositionsPerBatch) flush();
     }
-    writer.write(*position_delete_batch(hit.task.file.path, std::move(positions)));
-  }
+  });
+  if (!positions.empty()) flush();
 }
 
 PartitionKey partition_of(const FileHits& hit) { return {hit.task.file.spec_id, hit.task.file.partition}; }
@@ -112,13 +146,15 @@ bool deletes_by_partition(const TableMetadata& metadata) {
 }
 
 WrittenDeletes write_position_deletes(const ScanContext& context, std::vector<FileHits> hits,
-                                      data::NewFiles& files, const WriteOptions& options) {
+                                      data::NewFiles& files, const WriteOptions& options, Absorb absorb) {
   const TableMetadata& metadata = files.metadata();
   const bool vectors = metadata.format_version >= 3;
   const bool by_partition = deletes_by_partition(metadata);
   std::ranges::sort(hits, {}, [](const FileHits& hit) -> const std::string& { return hit.task.file.path; });
 
   WrittenDeletes result;
+  // A data file can have only one vector.
+  if (absorb == Absorb::kSmall && !vectors) std::ranges::for_each(hits, spare_large_deletes);
   if (!by_partition) result.replaced = absorb_earlier_deletes(context, hits);
   if (!vectors) result.added = write_delete_files(hits, by_partition, files, options);
   while (vectors && result.added.size() < hits.size()) {

@@ -2,6 +2,8 @@
 
 #include <arrow/api.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <utility>
@@ -79,6 +81,36 @@ int64_t& KeyMap::at(std::string_view key, int64_t initial) {
 const int64_t* KeyMap::find(std::string_view key) const {
   const Slot& slot = slots_[slot_of(key, hash_of(key))];
   return slot.entry == 0 ? nullptr : &entries_[slot.entry].value;
+}
+
+std::vector<const int64_t*> KeyMap::find_all(std::span<const std::string_view> keys) const {
+  // A key is three reads away, each of which misses the processor's cache. A group waits for them together.
+  constexpr size_t kGroup = 32;
+  const size_t mask = slots_.size() - 1;
+  std::vector<const int64_t*> values(keys.size());
+  std::array<uint32_t, kGroup> hashes{};
+  std::array<uint32_t, kGroup> likely{};
+  for (size_t first = 0; first < keys.size(); first += kGroup) {
+    const size_t count = std::min(kGroup, keys.size() - first);
+    for (size_t i = 0; i < count; ++i) {
+      hashes[i] = hash_of(keys[first + i]);
+      __builtin_prefetch(&slots_[hashes[i] & mask]);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      size_t index = hashes[i] & mask;
+      while (slots_[index].entry != 0 && slots_[index].hash != hashes[i]) index = (index + 1) & mask;
+      likely[i] = slots_[index].entry;
+      __builtin_prefetch(&entries_[likely[i]]);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      if (likely[i] != 0) __builtin_prefetch(keys_.data() + entries_[likely[i] - 1].key_end);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      const uint32_t entry = likely[i] == 0 ? 0 : slots_[slot_of(keys[first + i], hashes[i])].entry;
+      if (entry != 0) values[first + i] = &entries_[entry].value;
+    }
+  }
+  return values;
 }
 
 void KeyMap::expect(std::string_view key) const {

@@ -21,6 +21,8 @@ class KeyMap {
   /// Adds the key with `initial` if it is new. The reference lasts until the next call.
   int64_t& at(std::string_view key, int64_t initial);
   const int64_t* find(std::string_view key) const;
+  /// As `find` for each, but quicker in a large map.
+  std::vector<const int64_t*> find_all(std::span<const std::string_view> keys) const;
   /// A large map misses the processor's cache at each key, unless it is told of it some keys ahead.
   void expect(std::string_view key) const;
 
