@@ -44,7 +44,7 @@ BatchOutcome BatchWriter::write(const SourceBatch& batch) {
     look_at_next_table();
     return outcome;
   }
-  commit(moves, batch.rejected);
+  commit(moves, batch);
   for (const Move& move : moves) positions_[move.change.table] = move.stamped_position;
   outcome.has_committed = true;
   return outcome;
@@ -78,7 +78,7 @@ bool BatchWriter::changes_nothing(const TableChange& change) const {
          !target_.catalog().load_table(change.table).refs().contains(copy_branch(options_.name));
 }
 
-void BatchWriter::commit(const std::vector<Move>& moves, std::span<const RejectedRecord> rejected) {
+void BatchWriter::commit(const std::vector<Move>& moves, const SourceBatch& batch) {
   for (Reruns reruns;;) {
     try {
       std::vector<Transaction> staged;
@@ -88,7 +88,7 @@ void BatchWriter::commit(const std::vector<Move>& moves, std::span<const Rejecte
       std::vector<Transaction*> transactions;
       transactions.reserve(staged.size());
       for (Transaction& transaction : staged) transactions.push_back(&transaction);
-      return target_.commit(std::move(transactions), rejected);
+      return target_.commit(std::move(transactions), batch.rejected, batch.accepted);
     } catch (const ConflictError&) {
       if (!reruns.wait()) throw;
     } catch (const CommitUnknownError&) {

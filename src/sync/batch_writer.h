@@ -33,7 +33,7 @@ class BatchWriter {
 
   void check(const SourceBatch& batch) const;
   bool changes_nothing(const TableChange& change) const;
-  void commit(const std::vector<Move>& moves, std::span<const RejectedRecord> rejected);
+  void commit(const std::vector<Move>& moves, const SourceBatch& batch);
   /// Nothing if the table has it already.
   std::optional<Transaction> stage(const Move& move);
   /// So that a quiet sync also learns that it has been superseded.

@@ -36,9 +36,10 @@ class FolderLoop {
       while (true) {
         const auto next = std::chrono::steady_clock::now() + options_.commit_every;
         run_.with_setbacks([this] { catch_up(); });
-        if (options_.once) return;
+        if (options_.once) break;
         cancellable_sleep(next - std::chrono::steady_clock::now());
       }
+      run_.with_setbacks([this] { run_.count_upkeep([this] { return target_.finish_upkeep(); }); });
     });
   }
 
@@ -47,7 +48,10 @@ class FolderLoop {
     const std::optional<Table> table = target_.take_over(table_);
     const std::vector<ListedFile> files = landing_.new_files(table_, load_.upsert.has_value());
     run_.note_connected();
-    if (files.empty()) return run_.note_batch({});
+    if (files.empty()) {
+      run_.note_batch({});
+      return keep_up(Pace::kAbreast);
+    }
     if (table) refuse_own_files(*table, files);
     load_.write.progress = nullptr;
     if (!table || !has_folder_mark(state_of(*table), options_.name)) {
@@ -59,9 +63,13 @@ class FolderLoop {
       for (int64_t bytes = rest[0].size; count < rest.size() && bytes < options_.commit_size; ++count)
         bytes += rest[count].size;
       load(rest.first(count));
-      run_.count_upkeep([this] { return target_.keep_up(); });
       rest = rest.subspan(count);
+      keep_up(rest.empty() ? Pace::kAbreast : Pace::kBehind);
     }
+  }
+
+  void keep_up(Pace pace) {
+    run_.count_upkeep([&] { return target_.keep_up(pace); });
   }
 
   /// Each commit would bring a new file, without end.

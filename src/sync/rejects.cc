@@ -1,14 +1,19 @@
 #include "sync/rejects.h"
 
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+
 #include <map>
 
 #include "base/bytes/fingerprint.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/clock.h"
+#include "bergy/arrow/io.h"
 #include "bergy/arrow/streams.h"
 #include "bergy/arrow/values.h"
 #include "bergy/engine/upserts.h"
+#include "sync/positions.h"
 
 namespace bergy::syncing {
 namespace {
@@ -34,6 +39,9 @@ std::string digest_of(const RejectedRecord& record, const std::string& sync_name
   const Fingerprint print = fingerprint(parts);
   return formatted("{:016x}{:016x}", print.high, print.low);
 }
+
+/// Equal records at one position are numbered from 1.
+std::string id_of(const std::string& digest, int64_t number) { return formatted("{}-{}", digest, number); }
 
 }  // namespace
 
@@ -64,8 +72,8 @@ void add_rejects(Transaction& transaction, std::span<const RejectedRecord> recor
   std::vector<std::vector<Value>> rows;
   for (const RejectedRecord& record : records) {
     const std::string digest = digest_of(record, options.name);
-    rows.push_back({formatted("{}-{}", digest, ++repeats[digest]), rejected_us, options.name,
-                    record.table.to_string(), storable_text(record.position),
+    rows.push_back({id_of(digest, ++repeats[digest]), rejected_us, options.name, record.table.to_string(),
+                    storable_text(record.position),
                     storable_text(options.reword ? options.reword(record.cause) : record.cause),
                     storable_text(record.record)});
   }
@@ -75,6 +83,32 @@ void add_rejects(Transaction& transaction, std::span<const RejectedRecord> recor
   upsert_rows(transaction, data::to_batch_stream(data::batch_of(columns, rows)),
               {.keys = {"id"}, .missing_columns = MissingColumns::kNull, .skip_unchanged = false}, {},
               {.updates = false});
+}
+
+void remove_rejects(Transaction& transaction, std::span<const RejectedRecord> records,
+                    const std::string& sync_name) {
+  const std::string operation(kSyncOperationColumn);
+  const Schema columns{{{.id = 1, .name = "id", .type = types::string()},
+                        {.id = 2, .name = operation, .type = types::string()}}};
+  std::vector<std::vector<Value>> rows;
+  for (const RejectedRecord& record : records)
+    rows.push_back({id_of(digest_of(record, sync_name), 1), std::string("d")});
+  transaction.upsert(
+      data::to_batch_stream(data::batch_of(columns, rows)),
+      {.keys = {"id"}, .operation_column = operation, .missing_columns = MissingColumns::kNull});
+}
+
+void visit_rejected_positions(const Catalog& catalog, const SyncOptions& options,
+                              const std::function<void(std::string_view)>& visit) {
+  const std::optional<Table> table =
+      options.rejects ? load_if_exists(catalog, *options.rejects) : std::nullopt;
+  if (!table) return;
+  // A sync's name has no quote.
+  const auto reader = data::to_reader(
+      table->scan({.columns = {"position"}, .filter = formatted("sync = '{}'", options.name)}).to_arrow());
+  while (const data::BatchPtr batch = data::next_batch(*reader)) {
+    for (const auto position : arrow::StringArray(batch->column_data(0))) visit(position.value_or(""));
+  }
 }
 
 }  // namespace bergy::syncing

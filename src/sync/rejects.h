@@ -1,7 +1,10 @@
 // Sets records that do not fit aside in a table, each once.
 #pragma once
 
+#include <functional>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "bergy/engine/sync_source.h"
 #include "bergy/sync.h"
@@ -16,5 +19,12 @@ void require_table_of_rejects(const Table& table);
 /// moved past it, so each has an id that comes from what it is.
 void add_rejects(Transaction& transaction, std::span<const RejectedRecord> records,
                  const SyncOptions& options);
+/// Stages the removal of those that the table has. No two records may have one position.
+void remove_rejects(Transaction& transaction, std::span<const RejectedRecord> records,
+                    const std::string& sync_name);
+
+/// Gives the position of each record that a sync of this name has set aside in `options.rejects`, if any.
+void visit_rejected_positions(const Catalog& catalog, const SyncOptions& options,
+                              const std::function<void(std::string_view)>& visit);
 
 }  // namespace bergy::syncing

@@ -5,6 +5,7 @@
 
 #include "base/runtime/cancellation.h"
 #include "base/runtime/threads.h"
+#include "base/time/clock.h"
 #include "bergy/engine/sync_source.h"
 #include "bergy/sync.h"
 #include "sync/batch_writer.h"
@@ -73,23 +74,32 @@ class SourceLoop {
 
   void read_and_commit() {
     while (true) {
-      SourceBatch batch = read();
+      auto [batch, pace] = read();
       const bool is_last = options_.once && batch.is_caught_up;
       has_caught_up_ = has_caught_up_ || batch.is_caught_up;
       await_commit();
-      begin_commit(std::move(batch));
+      begin_commit([this, batch = std::move(batch), pace]() mutable { commit(std::move(batch), pace); });
       if (is_last) break;
     }
+    await_commit();
+    begin_commit([this] { keep_up([this] { return target_.finish_upkeep(); }); });
     await_commit();
     source_.keep_alive();  // Its last chance to pass the confirmation on.
   }
 
-  SourceBatch read() {
+  std::pair<SourceBatch, Pace> read() {
     const CancelScope scope([this] { return has_commit_failed_.load(); });
     throw_if_cancelled();
+    const int64_t began_ms = now_ms();
+    const auto deadline = std::chrono::steady_clock::now() + options_.commit_every;
     // What was waiting at the start need not wait for the interval too.
-    return source_.read(std::chrono::steady_clock::now() + options_.commit_every, options_.commit_size,
-                        options_.once || !has_caught_up_);
+    const bool until_caught_up = options_.once || !has_caught_up_;
+    SourceBatch batch = source_.read(deadline, options_.commit_size, until_caught_up);
+    // A batch that is filled by changes as they come is no backlog, however soon it is full.
+    const bool is_full =
+        std::chrono::steady_clock::now() < deadline && !(until_caught_up && batch.is_caught_up);
+    const bool was_waiting = batch.source_time_ms && *batch.source_time_ms < began_ms;
+    return {std::move(batch), is_full && was_waiting ? Pace::kBehind : Pace::kAbreast};
   }
 
   void await_commit() {
@@ -98,13 +108,13 @@ class SourceLoop {
     in_flight_.get();
   }
 
-  void begin_commit(SourceBatch batch) {
+  void begin_commit(std::function<void()> work) {
     throw_if_cancelled();
     const std::scoped_lock lock(mutex_);
-    in_flight_ = run_on_thread([this, batch = std::move(batch), outer = CancelScope::current()]() mutable {
+    in_flight_ = run_on_thread([this, work = std::move(work), outer = CancelScope::current()] {
       const CancelScope scope(outer);
       try {
-        commit(std::move(batch));
+        work();
       } catch (...) {
         has_commit_failed_ = true;
         throw;
@@ -112,13 +122,17 @@ class SourceLoop {
     });
   }
 
-  void commit(SourceBatch batch) {
+  void commit(SourceBatch batch, Pace pace) {
     BatchOutcome outcome;
     run_.with_setbacks([&] { outcome = writer_.write(batch); });
     run_.note_batch(outcome);
     source_.confirm(batch.end);
     batch = {};  // A compaction needs the memory.
-    run_.with_setbacks([&] { run_.count_upkeep([&] { return target_.keep_up(); }); });
+    keep_up([&] { return target_.keep_up(pace); });
+  }
+
+  void keep_up(const std::function<int64_t()>& steps) {
+    run_.with_setbacks([&] { run_.count_upkeep(steps); });
   }
 
   SyncSource& source_;

@@ -80,19 +80,22 @@ void Target::add_default_properties(Transaction& transaction) const {
   set_where_absent(transaction, std::move(defaults));
 }
 
-Transaction Target::stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected) {
+Transaction Target::stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected,
+                                  std::span<const RejectedRecord> accepted) {
   std::optional<Table> table = load_if_exists(catalog_, name);
   Transaction transaction = table ? table->transaction() : create(name, rejects_definition());
-  add_rejects(transaction, rejected, options_);
+  if (!accepted.empty()) remove_rejects(transaction, accepted, options_.name);
+  if (!rejected.empty()) add_rejects(transaction, rejected, options_);
   return transaction;
 }
 
-void Target::commit(std::vector<Transaction*> transactions, std::span<const RejectedRecord> rejected) {
+void Target::commit(std::vector<Transaction*> transactions, std::span<const RejectedRecord> rejected,
+                    std::span<const RejectedRecord> accepted) {
   // Several syncs may share the table of rejects, so none of them takes it over.
   std::optional<Transaction> rejects;
-  if (!rejected.empty())
+  if (!rejected.empty() || (options_.rejects && !accepted.empty()))
     transactions.insert(transactions.begin(),
-                        &rejects.emplace(stage_rejects(options_.rejects.value(), rejected)));
+                        &rejects.emplace(stage_rejects(options_.rejects.value(), rejected, accepted)));
   const bool is_atomic = can_commit_together(transactions);
   if (is_atomic && !transactions.empty()) catalog_.commit_transactions(transactions);
   for (Transaction* transaction : transactions) {
@@ -103,12 +106,19 @@ void Target::commit(std::vector<Transaction*> transactions, std::span<const Reje
   }
 }
 
-int64_t Target::keep_up() {
+int64_t Target::keep_up(Pace pace) {
   int64_t steps = 0;
+  if (pace == Pace::kAbreast) changed_.merge(upkeep_.owed_tables());
   for (const Identifier& name : std::exchange(changed_, {})) {
-    if (!options_.no_upkeep) steps += upkeep_.run(catalog_, name, name != options_.rejects);
+    if (!options_.no_upkeep) steps += upkeep_.run(catalog_, name, name != options_.rejects, pace);
   }
   release_memory_if_grown();
+  return steps;
+}
+
+int64_t Target::finish_upkeep() {
+  int64_t steps = 0;
+  while (!upkeep_.owed_tables().empty()) steps += keep_up(Pace::kAbreast);
   return steps;
 }
 

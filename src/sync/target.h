@@ -39,13 +39,18 @@ class Target {
   void guard(Transaction& transaction) const { fence_.guard(transaction); }
 
   /// All in one commit where the catalog can. Otherwise one by one, and the rejects first, since setting
-  /// those aside twice does no harm.
-  void commit(std::vector<Transaction*> transactions, std::span<const RejectedRecord> rejected);
-  /// Of the tables that were committed to since the last call. Gives the number of steps.
-  int64_t keep_up();
+  /// a record is judged again until its own table has moved past it. `accepted` is as in a SourceBatch.
+  void commit(std::vector<Transaction*> transactions, std::span<const RejectedRecord> rejected,
+              std::span<const RejectedRecord> accepted = {});
+  /// Of the tables that were committed to since the last call, or are owed a compaction. Gives the number of
+  /// steps.
+  int64_t keep_up(Pace pace);
+  /// Before the sync ends: all the compactions that it owes. Gives the number of steps.
+  int64_t finish_upkeep();
 
  private:
-  Transaction stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected);
+  Transaction stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected,
+                            std::span<const RejectedRecord> accepted);
 
   Catalog& catalog_;
   const SyncOptions& options_;

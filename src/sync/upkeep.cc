@@ -9,6 +9,7 @@
 #include "base/formatted.h"
 #include "base/plural.h"
 #include "base/properties.h"
+#include "base/runtime/cache.h"
 #include "base/runtime/machine.h"
 #include "base/runtime/warnings.h"
 #include "base/time/clock.h"
@@ -45,11 +46,19 @@ bool attempt_step(const Identifier& table, std::string_view what, std::chrono::s
 }
 
 /// The next commit waits for a compaction, so each is kept short.
-MergeRules rules_between_commits(const TableMetadata& table) {
+MergeRules rules_between_commits(const TableMetadata& table, Pace pace) {
   // From this size on, a file reads about as fast as any larger one.
   constexpr int64_t kLargeBytes = int64_t{16} << 20;
   const int64_t target = integer_property(table.properties, "write.target-file-size-bytes", INT64_MAX, 1);
-  return {.large_bytes = std::min(kLargeBytes, target / 2), .bytes_at_once = int64_t{128} << 20};
+  MergeRules rules{.large_bytes = std::min(kLargeBytes, target / 2), .bytes_at_once = int64_t{128} << 20};
+  if (pace == Pace::kBehind) {
+    rules.fewest_files *= 4;
+    // Each deleted row then costs the rewriting of two others, and not of six. But it stays in the index of
+    // the keys, which is most of the sync's memory.
+    constexpr int64_t kLargeIndexBytes = int64_t{192} << 20;
+    if (cache::bytes_held() < kLargeIndexBytes) rules.deleted_share = 1.0 / 3;
+  }
+  return rules;
 }
 
 SnapshotChange rewrite_of(const TableState& table, const std::vector<ScanTask>& tasks) {
@@ -117,30 +126,49 @@ UpkeepRules Upkeep::Policies::current(const Catalog& catalog, const Identifier& 
 Upkeep::Upkeep(const Fence& fence, const std::string& sync_name)
     : fence_(fence), copy_branch_(copy_branch(sync_name)) {}
 
-int64_t Upkeep::run(const Catalog& catalog, const Identifier& name, bool is_fenced) {
+int64_t Upkeep::run(const Catalog& catalog, const Identifier& name, bool is_fenced, Pace pace) {
   std::optional<Table> table = load_if_exists(catalog, name);
-  // The copy will take the place of all that is in `main`.
-  if (!table || table->refs().contains(copy_branch_)) return 0;
   Schedule& schedule = schedules_[name];
+  // The copy will take the place of all that is in `main`.
+  if (!table || table->refs().contains(copy_branch_)) {
+    schedule.compactions_owed = 0;
+    return 0;
+  }
+  if (pace == Pace::kAbreast && schedule.compactions_owed > 0) schedule.next_look = {};
   const bool has_compacted = attempt_step(name, "compaction", schedule.next_compaction,
-                                          [&] { return compact(catalog, name, *table, is_fenced); });
+                                          [&] { return compact(catalog, name, *table, is_fenced, pace); });
+  if (pace == Pace::kBehind) {
+    ++schedule.compactions_owed;
+  } else if (schedule.compactions_owed > 0) {
+    schedule.compactions_owed = has_compacted ? schedule.compactions_owed - 1 : 0;
+  }
   const bool has_expired =
       attempt_step(name, "expiry", schedule.next_expiry, [&] { return expire(catalog, name, *table); });
   return (has_compacted ? 1 : 0) + (has_expired ? 1 : 0);
 }
 
-bool Upkeep::compact(const Catalog& catalog, const Identifier& name, Table& table, bool is_fenced) {
+std::set<Identifier> Upkeep::owed_tables() const {
+  std::set<Identifier> names;
+  for (const auto& [name, schedule] : schedules_) {
+    if (schedule.compactions_owed > 0) names.insert(name);
+  }
+  return names;
+}
+
+bool Upkeep::compact(const Catalog& catalog, const Identifier& name, Table& table, bool is_fenced,
+                     Pace pace) {
   Schedule& schedule = schedules_[name];
+  if (Clock::now() < schedule.next_look) return false;
   const TableState state = state_of(table);
   if (!schedule.policies.recent(catalog, name, *state.metadata).is_maintained) return false;
   const Clock::time_point began = Clock::now();
   const std::vector<ScanTask> tasks = pick_files_to_merge(
       *state.metadata,
       plan_files(state, {.snapshot = state.metadata->current_snapshot(), .is_for_whole_files = true}).tasks,
-      rules_between_commits(*state.metadata));
+      rules_between_commits(*state.metadata, pace));
   if (tasks.empty()) {
     // Looking takes long in a table of many files, and so gets a tenth of the time at most.
-    schedule.next_compaction = began + (10 * (Clock::now() - began));
+    schedule.next_look = began + (10 * (Clock::now() - began));
     return false;
   }
   if (!schedule.policies.current(catalog, name, *state.metadata).is_maintained) return false;

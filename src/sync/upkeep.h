@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "bergy/catalog.h"
@@ -17,6 +18,9 @@ namespace bergy::syncing {
 /// would keep the peak of each thread that has ever committed or compacted, for as long as the sync runs.
 void release_memory_if_grown();
 
+/// Whether the source has more waiting than the sync has been able to take.
+enum class Pace : uint8_t { kAbreast, kBehind };
+
 /// It does not run beside the commits, since each of their deletes would make a rewrite fail. What is due
 /// follows from the table and its policies, so runs that make one commit each keep a table in shape too.
 class Upkeep {
@@ -24,7 +28,10 @@ class Upkeep {
   Upkeep(const Fence& fence, const std::string& sync_name);
 
   /// Gives the number of steps that were due. A failure is a warning, since the rows matter more.
-  int64_t run(const Catalog& catalog, const Identifier& name, bool is_fenced);
+  /// A sync that is behind compacts only what can wait no longer, and owes the table the rest.
+  int64_t run(const Catalog& catalog, const Identifier& name, bool is_fenced, Pace pace);
+  /// Those to `run` again once the sync is abreast, even if they get no commit.
+  std::set<Identifier> owed_tables() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -43,13 +50,17 @@ class Upkeep {
   struct Schedule {
     Policies policies;
     Clock::time_point next_compaction;
+    Clock::time_point next_look;
     Clock::time_point next_expiry;
+    /// One for each commit while the sync was behind, so making up for them takes no more steps than were
+    /// saved.
+    int64_t compactions_owed = 0;
     /// What the last expiry left, of which tags and branches may hold any number.
     int64_t snapshots_left = 0;
     bool has_warned_of_history = false;
   };
 
-  bool compact(const Catalog& catalog, const Identifier& name, Table& table, bool is_fenced);
+  bool compact(const Catalog& catalog, const Identifier& name, Table& table, bool is_fenced, Pace pace);
   bool expire(const Catalog& catalog, const Identifier& name, Table& table);
 
   const Fence& fence_;

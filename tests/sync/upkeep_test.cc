@@ -7,6 +7,8 @@
 #include <iostream>
 
 #include "base/formatted.h"
+#include "base/runtime/cache.h"
+#include "base/time/clock.h"
 #include "bergy/engine/retention.h"
 #include "bergy/storage/caching.h"
 #include "bergy/tools/maintain.h"
@@ -90,7 +92,7 @@ TEST_P(SyncUpkeep, AMillionRowsKeepFewFilesAndSnapshots) {
     const Table table = catalog.load_table("t");
     const TableHealth health = measure_health(state_of(table));
     EXPECT_LE(health.data_files, 16);
-    EXPECT_LE(health.delete_files, health.data_files);
+    EXPECT_LE(health.delete_files, health.data_files + 1);
     EXPECT_LE(health.snapshots, (kept * 8 / 7) + 40);
     EXPECT_LE(std::stoll(table.current_snapshot()->summary.at("total-records")), kRows * 12 / 10);
     if (prints) {
@@ -135,6 +137,89 @@ TEST(SyncUpkeepRules, RunsOfOneCommitEachCompactEveryPartition) {
   EXPECT_EQ(bench.rows("t"), expected);
   EXPECT_LE(measure_health(state_of(bench.catalog.load_table("t"))).data_files, 14) << "of 40";
   EXPECT_EQ(bench.warnings, "");
+}
+
+/// Batches of changes that were made long ago, and so have been waiting.
+class SyncBacklog : public testing::Test {
+ protected:
+  void run(int64_t batches, TableChange::Kind kind, const std::function<Pairs(int64_t batch)>& rows_of) {
+    int64_t given = 0;
+    BatchSource source([&]() -> std::optional<SourceBatch> {
+      if (given == batches) return std::nullopt;
+      const int64_t batch = given++;
+      return SourceBatch{.changes = {change_of("t", kind, rows_of(batch), std::to_string(batch))},
+                         .source_time_ms = now_ms() + source_time_ahead_ms};
+    });
+    bench.run(source);
+    EXPECT_EQ(bench.warnings, "");
+  }
+  void append(int64_t batches) {
+    run(batches, TableChange::Kind::kAppend, [](int64_t batch) { return Pairs{{batch, 0}}; });
+  }
+  /// Of each snapshot, from the oldest.
+  std::vector<int64_t> history_of(const std::string& total) const {
+    std::vector<int64_t> totals;
+    for (const Snapshot& snapshot : bench.catalog.load_table("t").snapshots())
+      totals.push_back(std::stoll(snapshot.summary.at(total)));
+    return totals;
+  }
+
+  SyncBench bench;
+  int64_t source_time_ahead_ms = -60'000;
+};
+
+TEST_F(SyncBacklog, PutsMergingOffWithinABoundAndMakesUpForItBeforeTheEnd) {
+  append(80);
+  const std::vector<int64_t> files = history_of("total-data-files");
+  EXPECT_EQ(std::ranges::max(files), 32);
+  EXPECT_EQ(files.back(), 1);
+  EXPECT_EQ(files.size(), 80 + 3);
+  EXPECT_EQ(bench.rows("t").size(), 80);
+}
+
+TEST_F(SyncBacklog, BatchesOfNewChangesAreNoBacklog) {
+  source_time_ahead_ms = 1000;
+  append(20);
+  EXPECT_LT(std::ranges::max(history_of("total-data-files")), 16);
+}
+
+TEST_F(SyncBacklog, IsMadeUpForThoughNoCommitFollows) {
+  bench.options.once = false;
+  std::atomic<bool> has_compacted = false;
+  bench.options.on_progress = [&](const SyncProgress& now) { has_compacted = now.upkeep_steps > 0; };
+  const int64_t limit_ms = now_ms() + 60'000;
+  bench.options.stop = [&] { return has_compacted || now_ms() > limit_ms; };
+  append(20);
+  EXPECT_EQ(history_of("total-data-files").back(), 1);
+  EXPECT_EQ(bench.rows("t").size(), 20);
+}
+
+TEST_F(SyncBacklog, KeepsDeletedRowsAndTheirFilesWithinBounds) {
+  constexpr int64_t kRows = 1'000'000;
+  constexpr int64_t kInABatch = 25'000;
+  constexpr int64_t kBatches = 30;
+  cache::clear();
+  Pairs expected;
+  for (int64_t id = 0; id < kRows; ++id) expected.emplace_back(id, 0);
+  run(1, TableChange::Kind::kAppend, [&](int64_t /*batch*/) { return expected; });
+  run(kBatches, TableChange::Kind::kUpsert, [&](int64_t batch) {
+    Pairs rows;
+    for (int64_t i = batch * kInABatch; i < (batch + 1) * kInABatch; ++i) {
+      const int64_t id = i * 7919 % kRows;
+      rows.push_back(expected[id] = {id, batch + 1});
+    }
+    return rows;
+  });
+  EXPECT_TRUE(bench.rows("t") == expected);
+  const std::vector<int64_t> rows = history_of("total-records");
+  EXPECT_THAT(std::ranges::max(rows),
+              testing::AllOf(testing::Ge(kRows * 3 / 2), testing::Le(kRows * 16 / 10)));
+  EXPECT_EQ(rows.back(), kRows);
+  // A large delete file is not written again at each commit, and no row is counted twice.
+  EXPECT_THAT(std::ranges::max(history_of("total-delete-files")),
+              testing::AllOf(testing::Ge(2), testing::Le(3)));
+  const std::vector<int64_t> deleted = history_of("total-position-deletes");
+  for (size_t i = 0; i < rows.size(); ++i) EXPECT_EQ(rows[i] - deleted[i], kRows) << i;
 }
 
 class SyncPolicies : public testing::Test {

@@ -96,7 +96,11 @@ struct SourceBatch {
   /// It has all that the source had when `start` was first called.
   bool is_caught_up = false;
   /// When the source committed the last of it, in milliseconds since 1970, if that is known.
+  /// A sync knows a backlog by it, and then puts compaction off.
   std::optional<int64_t> source_time_ms;
+  /// Records in the `changes` that may have been rejected when they were read before, in other company. They
+  /// are taken out of the table of rejects. Their `cause` is not used.
+  std::vector<RejectedRecord> accepted;
 };
 
 /// One thread calls `start` and `read`, and reads the next batch while the last is committed. They must

@@ -1,6 +1,7 @@
 #include "sync/kafka/batch_builder.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/cursor.h"
 #include "base/formatted.h"
@@ -63,7 +64,19 @@ void BatchBuilder::add(const StreamRecord& record) {
             (record.value ? std::ssize(*record.value) : 0);
   batch_.source_time_ms = std::max(batch_.source_time_ms, record.time_ms);
   OpenTable* table = route(record);
-  if (table != nullptr && !table->account->has_had(record)) table->rows.add(record);
+  if (table == nullptr || table->account->has_had(record)) return;
+  table->rows.add(record);
+  if (!earlier_rejects_.may_have(record)) return;
+  RejectedRow row = reader_.rejected(record, "");
+  batch_.accepted.push_back({table->account->target.name, std::move(row.place), "", std::move(row.text)});
+}
+
+void BatchBuilder::drop_rejected_from_accepted() {
+  if (batch_.accepted.empty()) return;
+  std::unordered_set<std::string_view> rejected;
+  for (const RejectedRecord& record : batch_.rejected) rejected.insert(record.position);
+  std::erase_if(batch_.accepted,
+                [&](const RejectedRecord& record) { return rejected.contains(record.position); });
 }
 
 BatchBuilder::OpenTable* BatchBuilder::route(const StreamRecord& record) try {
@@ -114,6 +127,7 @@ SourceBatch BatchBuilder::finish(const Offsets& from, const Offsets& to, bool re
     table.account->is_stale = change.changes_schema;
     add_change(name, std::move(change));
   }
+  drop_rejected_from_accepted();
   records_offsets |= !batch_.rejected.empty();
   for (const auto& [name, account] : ledger_.accounts()) {
     const bool has_position = account.position.has_value();

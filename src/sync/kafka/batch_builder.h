@@ -6,6 +6,7 @@
 #include <string>
 
 #include "bergy/sync.h"
+#include "sync/kafka/earlier_rejects.h"
 #include "sync/kafka/ledger.h"
 
 namespace bergy::syncing::kafka {
@@ -23,8 +24,12 @@ class BatchBuilder {
  public:
   /// The arguments must outlast it.
   BatchBuilder(const Destination& destination, const SyncOptions& options, RecordReader& reader,
-               Ledger& ledger)
-      : destination_(destination), options_(options), reader_(reader), ledger_(ledger) {}
+               Ledger& ledger, const EarlierRejects& earlier_rejects)
+      : destination_(destination),
+        options_(options),
+        reader_(reader),
+        ledger_(ledger),
+        earlier_rejects_(earlier_rejects) {}
 
   void add(const StreamRecord& record);
   int64_t bytes() const { return bytes_; }
@@ -40,11 +45,13 @@ class BatchBuilder {
 
   OpenTable* route(const StreamRecord& record);
   OpenTable& open(const std::string& name);
+  void drop_rejected_from_accepted();
 
   const Destination& destination_;
   const SyncOptions& options_;
   RecordReader& reader_;
   Ledger& ledger_;
+  const EarlierRejects& earlier_rejects_;
   std::map<std::string, OpenTable> tables_;
   int64_t bytes_ = 0;
   SourceBatch batch_;

@@ -58,7 +58,7 @@ SyncProgress sync_kafka(Catalog& catalog, const std::string& url, const std::str
     if (options.stop && options.stop()) return {};
     throw;
   }
-  kafka::KafkaSource source(settings, destination, options, reader, std::move(tables));
+  kafka::KafkaSource source(catalog, settings, destination, options, reader, std::move(tables));
   SyncOptions of_any_source = options;
   of_any_source.load.reset();
   const SyncProgress progress = sync(catalog, source, of_any_source);

@@ -9,6 +9,7 @@
 #include "bergy/engine/errors.h"
 #include "bergy/engine/messages.h"
 #include "bergy/spec/value_text.h"
+#include "sync/run.h"
 
 namespace bergy::syncing::kafka {
 namespace {
@@ -21,9 +22,10 @@ constexpr std::chrono::seconds kCheckLeadersEvery{30};
 
 }  // namespace
 
-KafkaSource::KafkaSource(const Settings& settings, const Destination& destination, const SyncOptions& options,
-                         RecordReader& reader, std::vector<std::string> tables)
-    : settings_(settings),
+KafkaSource::KafkaSource(const Catalog& catalog, const Settings& settings, const Destination& destination,
+                         const SyncOptions& options, RecordReader& reader, std::vector<std::string> tables)
+    : catalog_(catalog),
+      settings_(settings),
       destination_(destination),
       options_(options),
       reader_(reader),
@@ -63,7 +65,7 @@ void KafkaSource::start(FindSyncedTable find_table) {
   const Offsets latest = offsets_at({Mark::Kind::kLatest});
   if (!goal_) goal_ = latest;
   look_at_compaction();
-  has_worked_ = true;
+  const bool is_restart = std::exchange(has_worked_, true);
   check_leaders_by_ = Clock::now() + kCheckLeadersEvery;
   record_offsets_by_ = Clock::now() + kRecordOffsetsEvery;
   has_caught_up_ = has_unrecorded_offsets_ = false;
@@ -83,6 +85,11 @@ void KafkaSource::start(FindSyncedTable find_table) {
   }
   for (const auto& [name, account] : ledger_->accounts()) {
     if (account.target.has_events == true) reader_.expect_events();
+  }
+  try {
+    earlier_rejects_ = EarlierRejects(catalog_, options_, settings_.topic, cursor_);
+  } catch (const Error&) {
+    rethrow_as_setback(is_restart);
   }
 }
 
@@ -165,7 +172,7 @@ SourceBatch KafkaSource::read(Clock::time_point deadline, int64_t most_bytes, bo
     consumer_.emplace(settings_, compaction_, cursor_);
   }
   const Offsets from = cursor_;
-  BatchBuilder builder(destination_, options_, reader_, *ledger_);
+  BatchBuilder builder(destination_, options_, reader_, *ledger_, earlier_rejects_);
   fill(builder, deadline, most_bytes, until_caught_up);
   move_cursor();
   // librdkafka goes on in a new topic of the same name, so this must be asked after the records have come.

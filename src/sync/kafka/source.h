@@ -15,8 +15,8 @@ namespace bergy::syncing::kafka {
 class KafkaSource final : public SyncSource {
  public:
   /// `tables` are those that may have a position. All but these must outlast it.
-  KafkaSource(const Settings& settings, const Destination& destination, const SyncOptions& options,
-              RecordReader& reader, std::vector<std::string> tables);
+  KafkaSource(const Catalog& catalog, const Settings& settings, const Destination& destination,
+              const SyncOptions& options, RecordReader& reader, std::vector<std::string> tables);
 
   void start(FindSyncedTable find_table) override;
   SourceBatch read(std::chrono::steady_clock::time_point deadline, int64_t most_bytes,
@@ -48,6 +48,7 @@ class KafkaSource final : public SyncSource {
   void fill(BatchBuilder& batch, Clock::time_point deadline, int64_t most_bytes, bool until_caught_up);
   void move_cursor();
 
+  const Catalog& catalog_;
   const Settings& settings_;
   const Destination& destination_;
   const SyncOptions& options_;
@@ -58,6 +59,7 @@ class KafkaSource final : public SyncSource {
   Compaction compaction_;
   std::optional<Consumer> consumer_;
   std::optional<Ledger> ledger_;
+  EarlierRejects earlier_rejects_;
 
   bool has_worked_ = false;
   TopicDescription topic_;

@@ -56,6 +56,33 @@ def test_json(feed, name):
     assert feed.sync_both_ways(records, *flags.split()) == (in_order(rows), bad)
 
 
+def test_a_record_that_fits_when_it_is_read_again_is_rejected_no_more(feed):
+    """Until there is a table, nothing keeps the offsets. A later record makes the key a string."""
+    flags = [*UPSERT.split(), "--rejects", "db.bad"]
+    feed.send({"id": 1.5}, "junk")
+    feed.sync(*flags)
+    feed.sync(*flags, "--to", "db.other")
+    assert (feed.tables(), len(feed.rows("bad"))) == (["bad"], 4)
+    feed.send({"id": "a"})
+    feed.sync(*flags)
+    assert feed.ids() == ["1.5", "a"]
+    left = sorted((row["target"], row["record"]) for row in feed.rows("bad"))
+    assert left == [("db.other", "junk"), ("db.other", '{"id": 1.5}'), ("db.t", "junk")]
+
+
+def test_so_is_one_whose_batch_reached_only_the_table_of_rejects(feed):
+    """The rollback leaves what a crash between the two commits would."""
+    feed.send({"id": 1, "n": 1})
+    feed.sync()
+    before = feed.table().current_snapshot().snapshot_id
+    feed.send({"id": 2, "n": "none"}, {"id": 3}, {"id": "four"})
+    feed.sync("--rejects", "db.bad")
+    assert (feed.ids(), len(feed.rows("bad"))) == ([1, 3], 2)
+    feed.table().manage_snapshots().rollback_to_snapshot(before).commit()
+    feed.sync("--rejects", "db.bad", "--null", "none")
+    assert (feed.ids(), [row["record"] for row in feed.rows("bad")]) == ([1, 2, 3], ['{"id": "four"}'])
+
+
 def stored(feed):
     return feed.table().scan().to_arrow().to_pylist()
 
