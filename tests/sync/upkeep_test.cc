@@ -92,7 +92,7 @@ TEST_P(SyncUpkeep, AMillionRowsKeepFewFilesAndSnapshots) {
     const Table table = catalog.load_table("t");
     const TableHealth health = measure_health(state_of(table));
     EXPECT_LE(health.data_files, 16);
-    EXPECT_LE(health.delete_files, health.data_files + 1);
+    EXPECT_LE(health.delete_files, health.data_files);
     EXPECT_LE(health.snapshots, (kept * 8 / 7) + 40);
     EXPECT_LE(std::stoll(table.current_snapshot()->summary.at("total-records")), kRows * 12 / 10);
     if (prints) {

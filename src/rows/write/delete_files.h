@@ -29,7 +29,7 @@ struct WrittenDeletes {
 bool deletes_by_partition(const TableMetadata& metadata);
 
 /// A position delete file with fewer rows is taken in by the next one of its data file.
-inline constexpr int64_t kFewestLastingDeletes = 100'000;
+inline constexpr int64_t kFewestLastingDeletes = 250'000;
 
 /// Which of a data file's earlier position delete files its new one takes in.
 enum class Absorb : uint8_t {
