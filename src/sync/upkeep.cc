@@ -162,13 +162,14 @@ bool Upkeep::compact(const Catalog& catalog, const Identifier& name, Table& tabl
   const TableState state = state_of(table);
   if (!schedule.policies.recent(catalog, name, *state.metadata).is_maintained) return false;
   const Clock::time_point began = Clock::now();
-  const std::vector<ScanTask> tasks = pick_files_to_merge(
-      *state.metadata,
-      plan_files(state, {.snapshot = state.metadata->current_snapshot(), .is_for_whole_files = true}).tasks,
-      rules_between_commits(*state.metadata, pace));
+  const std::vector<ScanTask> all =
+      plan_files(state, {.snapshot = state.metadata->current_snapshot(), .is_for_whole_files = true}).tasks;
+  const std::vector<ScanTask> tasks =
+      pick_files_to_merge(*state.metadata, all, rules_between_commits(*state.metadata, pace));
   if (tasks.empty()) {
     // Looking takes long in a table of many files, and so gets a tenth of the time at most.
-    schedule.next_look = began + (10 * (Clock::now() - began));
+    constexpr size_t kManyFiles = 256;
+    if (all.size() >= kManyFiles) schedule.next_look = began + (10 * (Clock::now() - began));
     return false;
   }
   if (!schedule.policies.current(catalog, name, *state.metadata).is_maintained) return false;

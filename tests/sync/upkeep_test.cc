@@ -180,7 +180,7 @@ TEST_F(SyncBacklog, PutsMergingOffWithinABoundAndMakesUpForItBeforeTheEnd) {
 TEST_F(SyncBacklog, BatchesOfNewChangesAreNoBacklog) {
   source_time_ahead_ms = 1000;
   append(20);
-  EXPECT_LT(std::ranges::max(history_of("total-data-files")), 16);
+  EXPECT_EQ(std::ranges::max(history_of("total-data-files")), 8);
 }
 
 TEST_F(SyncBacklog, IsMadeUpForThoughNoCommitFollows) {
