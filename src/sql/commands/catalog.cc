@@ -36,7 +36,10 @@ Outcome drop_namespace(Workspace& workspace, const Drop& drop) {
   doomed.insert(doomed.begin(), name);
   if (drop.cascade) {
     for (const Namespace& current : doomed) {
-      for (const Identifier& table : catalog.list_tables(current)) require_unprotected(catalog, table);
+      for (const Identifier& table : catalog.list_tables(current)) {
+        require_unprotected(catalog, table);
+        workspace.require_unchanged(table);
+      }
     }
   }
   // One that was never created goes with the last thing in it. Its name may then lead into another catalog.
@@ -142,7 +145,7 @@ Outcome run(Context& context, const Rename& rename) {
 
   Identifier to = new_name_beside(workspace, from, rename.to);
   if (to == from) to.name = rename.to.back();  // Only its letter case changes.
-  is_view ? catalog.rename_view(from, to) : catalog.rename_table(from, to);
+  is_view ? catalog.rename_view(from, to) : workspace.rename_table(from, to);
   return {formatted("renamed {} to {}", from.to_string(), to.to_string())};
 }
 
@@ -170,6 +173,7 @@ Outcome run(Context& context, const Drop& drop) {
     return {formatted("dropped table {}", name.to_string())};
   }
   workspace.require_no_transaction("DROP TABLE");
+  workspace.require_unchanged(name);
   if (drop.purge) catalog.purge_table(name);
   return {formatted("dropped table {}{}", name.to_string(),
                     drop.purge ? "" : way_back(drop_table_with_receipt(catalog, name)))};

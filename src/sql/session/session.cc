@@ -81,9 +81,8 @@ class Session::Impl {
 
   Outcome run_bound(const BoundStatement& bound, int line, ResultHandler& handler) {
     engine.set_arguments(bound.values);
-    const bool must_be_told_apart =
-        workspace.settings().keyed_steps().has_key() || (!autocommit && !may_begin_transaction(bound.tokens));
-    text_ = must_be_told_apart ? text_with_values(bound) : source_text(bound.tokens);
+    text_ =
+        workspace.settings().keyed_steps().has_key() ? text_with_values(bound) : source_text(bound.tokens);
     if (!autocommit && !in_transaction() && may_begin_transaction(bound.tokens)) begin(/*is_implicit=*/true);
     try {
       return run_until_settled(bound.tokens, line, handler);
@@ -189,7 +188,7 @@ class Session::Impl {
 
   void recover(bool was_query, const char* reason) {
     if (was_query && workspace.in_transaction()) return engine.forgive_failure();
-    if (was_query && !autocommit) workspace.keep_reads(text_);
+    if (was_query && !autocommit) workspace.keep_reads();
     // Only all of a transaction may commit, so the rest of this one must not run on its own.
     const bool is_all_of_it = is_for_many_ || (workspace.is_implicit() && !has_written_);
     if (!failed_) failure_ = reason;
@@ -266,7 +265,7 @@ class Session::Impl {
         has_written_ = has_written_ || may_begin_transaction(tokens);
         has_changed_rows_ = has_changed_rows_ || changes_rows(command, tokens);
       } else {
-        if (!autocommit && !may_begin_transaction(tokens)) workspace.keep_reads(text_);
+        if (!autocommit && !may_begin_transaction(tokens)) workspace.keep_reads();
         workspace.commit();
       }
       return outcome;
@@ -285,11 +284,20 @@ class Session::Impl {
   Outcome control_transaction(TransactionControl control) {
     if (control == TransactionControl::kBegin) {
       if (in_transaction()) throw InvalidInputError("a transaction is open already");
-      workspace.forget_reads();
       begin(/*is_implicit=*/false);
       return {};
     }
-    workspace.forget_reads();
+    try {
+      Outcome outcome = end_transaction(control);
+      workspace.forget_reads();
+      return outcome;
+    } catch (...) {
+      workspace.forget_reads();
+      throw;
+    }
+  }
+
+  Outcome end_transaction(TransactionControl control) {
     if (!in_transaction() && !autocommit) return {};
     if (!in_transaction()) throw InvalidInputError("no transaction is open");
     const bool had_failed = std::exchange(failed_, false);
@@ -361,7 +369,10 @@ std::string Session::execute_many(const Statement& statement, ResultHandler& han
   });
 }
 
-void Session::set_autocommit(bool autocommit) { impl_->autocommit = autocommit; }
+void Session::set_autocommit(bool autocommit) {
+  impl_->autocommit = autocommit;
+  if (autocommit && !in_transaction()) impl_->workspace.forget_reads();
+}
 
 void Session::announce(const std::vector<Statement>& script, const Parameters& parameters) {
   impl_->workspace.settings().keyed_steps().expect([script, parameters] {

@@ -7,8 +7,10 @@
 #include "base/text.h"
 #include "bergy/engine/errors.h"
 #include "bergy/engine/namespaces.h"
+#include "bergy/engine/registry.h"
 #include "bergy/engine/transactions.h"
 #include "bergy/error.h"
+#include "bergy/tools/undrop.h"
 
 namespace bergy::sql {
 namespace {
@@ -25,6 +27,13 @@ std::string spelling_of(const std::string& name, const std::vector<std::string>&
         formatted("{} could be {}; use its exact letter case", name, join(matches, " or ")));
   }
   return matches.empty() ? name : matches.front();
+}
+
+/// The version at which a transaction has ended, with the reads that it had `before` that.
+TableState ended_with_reads(const Transaction& transaction, const TableState& before) {
+  TableState version = state_of(transaction);
+  version.reads = before.reads;
+  return version;
 }
 
 }  // namespace
@@ -131,6 +140,7 @@ std::vector<Identifier> Workspace::list_tables(const Namespace& parent) const {
 std::vector<Namespace> Workspace::namespaces_below(const Namespace& parent) const {
   std::vector<Namespace> all = unless_forbidden([&] { return catalog_.list_namespaces(parent); });
   for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i] == default_namespace() && !records_default_namespace(catalog_)) continue;
     for (Namespace& child : unless_forbidden([&] { return catalog_.list_namespaces(all[i]); }))
       all.push_back(std::move(child));
   }
@@ -218,7 +228,7 @@ Transaction& Workspace::open_to_change(const Identifier& name) {
   Transaction& transaction = open(name);
   try {
     if (in_transaction_ && depended_on_.insert(name).second)
-      earlier_reads_.hand_to(name, bergy::state_of(transaction));
+      earlier_reads_.hand_to(in_full(name), bergy::state_of(transaction));
   } catch (const ConflictError& error) {
     stale_read_ =
         formatted("cannot commit the transaction to {}: {}. The table is unchanged; running again may work.",
@@ -233,8 +243,56 @@ Transaction& Workspace::change(const Identifier& name) {
 }
 
 void Workspace::drop_at_commit(const Identifier& name) {
-  tables_.erase(name);
+  if (const auto opened = tables_.extract(name)) {
+    Transaction& transaction = *opened.mapped();
+    const TableState staged = bergy::state_of(transaction);
+    transaction.rollback();
+    const TableState seen = ended_with_reads(transaction, staged);
+    // It was never committed, so a table of that name is another writer's.
+    if (seen.metadata_location.empty()) return;
+    earlier_reads_.add(in_full(name), seen);
+    depended_on_.erase(name);
+  }
   if (catalog_.table_exists(name)) dropped_.insert(name);
+}
+
+Identifier Workspace::in_full(Identifier name) const {
+  if (catalogs_.owner_of(name.parent) == catalogs_.current_name())
+    name.parent.levels.insert(name.parent.levels.begin(), catalogs_.current_name());
+  return name;
+}
+
+std::string Workspace::require_unchanged(const Identifier& name) {
+  if (!earlier_reads_.has(in_full(name))) return "";
+  catalogs_.begin_statement();  // Or it would give the version that it remembers.
+  const TableState now = bergy::state_of(catalog_.load_table(name));
+  try {
+    earlier_reads_.check(in_full(name), now);
+  } catch (const ConflictError& error) {
+    throw ConflictError(formatted("cannot drop {}: {}. The table is unchanged; running again may work.",
+                                  name.to_string(), error.what()));
+  }
+  return now.metadata_location;
+}
+
+/// No catalog drops on a condition, so the receipt tells whether a commit came just after the check.
+void Workspace::drop_unless_changed(const Identifier& name) {
+  const std::string checked = require_unchanged(name);
+  if (checked.empty()) return catalog_.drop_table(name);
+  const DroppedTable dropped = drop_table_with_receipt(catalog_, name);
+  if (!dropped.id.empty() && dropped.metadata_location != checked) {
+    undrop_table(catalog_, name, {.id = dropped.id});
+    throw ConflictError(
+        formatted("cannot drop {}: another writer has just committed to it", name.to_string()));
+  }
+  earlier_reads_.forget(in_full(name));
+}
+
+void Workspace::rename_table(const Identifier& from, const Identifier& to) {
+  const Identifier old_name = in_full(from);
+  const Identifier new_name = in_full(to);
+  catalog_.rename_table(from, to);
+  earlier_reads_.rename(old_name, new_name);
 }
 
 Transaction& Workspace::create(const Identifier& name, const TableDefinition& definition, bool replace) {
@@ -253,7 +311,7 @@ Transaction& Workspace::create(const Identifier& name, const TableDefinition& de
     replace_definition(transaction, definition);
     return transaction;
   }
-  earlier_reads_.forget(name);  // They were of another table.
+  earlier_reads_.forget(in_full(name));  // They were of another table.
   return *tables_
               .emplace(name,
                        std::make_unique<Transaction>(catalog_.create_table_transaction(name, definition)))
@@ -265,9 +323,9 @@ void Workspace::begin(bool is_implicit) {
   is_implicit_ = is_implicit;
 }
 
-void Workspace::keep_reads(const std::string& query) {
+void Workspace::keep_reads() {
   for (const auto& [name, transaction] : tables_)
-    earlier_reads_.add(name, bergy::state_of(*transaction), query);
+    earlier_reads_.add(in_full(name), bergy::state_of(*transaction));
 }
 
 void Workspace::begin_statement(Tokens statement) {
@@ -300,12 +358,16 @@ void Workspace::require_no_transaction(std::string_view statement) const {
 void Workspace::commit() {
   const auto tables = std::exchange(tables_, {});
   const auto dropped = std::exchange(dropped_, {});
-  for (const Identifier& name : depended_on_) earlier_reads_.forget(name);
+  const auto depended_on = std::exchange(depended_on_, {});
+  const bool keeps_reads = is_implicit_;
   const std::string stale_read = std::exchange(stale_read_, {});
   rollback();
   if (!stale_read.empty()) throw ConflictError(stale_read);
+  for (const Identifier& name : dropped) require_unchanged(name);
   std::vector<Transaction*> changed;
+  std::map<Identifier, TableState> staged;
   for (const auto& [name, transaction] : tables) {
+    if (keeps_reads) staged.emplace(name, bergy::state_of(*transaction));
     if (status_of(*transaction).has_steps) changed.push_back(transaction.get());
   }
   try {
@@ -315,7 +377,20 @@ void Workspace::commit() {
         std::ranges::any_of(changed, [](const Transaction* lost) { return status_of(*lost).may_run_again; });
     throw;
   }
-  for (const Identifier& name : dropped) catalog_.drop_table(name);
+  for (const auto& [name, before] : staged) {
+    if (depended_on.contains(name)) earlier_reads_.forget(in_full(name));  // They are among `before`'s.
+    earlier_reads_.add(in_full(name), ended_with_reads(*tables.at(name), before));
+  }
+  bool has_committed = !changed.empty();
+  try {
+    for (const Identifier& name : dropped) {
+      drop_unless_changed(name);
+      has_committed = true;
+    }
+  } catch (const ConflictError& error) {
+    if (!has_committed) throw;
+    throw Error(formatted("the transaction has committed, but not all of its drops: {}", error.what()));
+  }
 }
 
 void Workspace::rollback() noexcept {

@@ -86,21 +86,27 @@ class Workspace {
   Transaction& create(const Identifier& name, const TableDefinition& definition, bool replace);
   /// Hides the table from now on. If it is created again first, it is replaced in one commit instead.
   void drop_at_commit(const Identifier& name);
+  /// For a table that is about to be dropped. Throws ConflictError if another writer has changed what was
+  /// read of it. Gives the metadata file that it checked, which is none if nothing was read.
+  std::string require_unchanged(const Identifier& name);
+  /// At once. What was read of the table goes with it.
+  void rename_table(const Identifier& from, const Identifier& to);
 
   /// Between BEGIN and its end, as opposed to a statement's own transaction.
   bool in_transaction() const { return in_transaction_; }
   /// An implicit one is begun for a driver that does not commit each statement.
   void begin(bool is_implicit);
   bool is_implicit() const { return is_implicit_; }
-  /// Makes the next transaction depend on what this statement has read, too. `query` is its text.
-  void keep_reads(const std::string& query);
+  /// Makes the next transaction depend on what this statement has read, too.
+  void keep_reads();
   void forget_reads() { earlier_reads_.clear(); }
   /// Outside a transaction, its words say which tables must be seen as of one moment.
   void begin_statement(Tokens statement);
   bool has_changes() const;
   /// For what a catalog does at once, and so could not roll back.
   void require_no_transaction(std::string_view statement) const;
-  /// Both end the transaction, whatever happens.
+  /// Both end the transaction, whatever happens. What an implicit one has read counts until `forget_reads`,
+  /// since it may be committed before its driver asks.
   void commit();
   void rollback() noexcept;
   /// After `commit` has thrown ConflictError: as in TransactionStatus.
@@ -114,6 +120,9 @@ class Workspace {
   Transaction& open(const Identifier& name);
   Transaction& open_to_change(const Identifier& name);
   void require_only_change(const Identifier& name);
+  /// With its catalog, so that it means the same table after USE.
+  Identifier in_full(Identifier name) const;
+  void drop_unless_changed(const Identifier& name);
 
   CatalogSet catalogs_;
   Catalog catalog_ = catalogs_.catalog();
@@ -122,6 +131,7 @@ class Workspace {
   std::map<Identifier, std::unique_ptr<Transaction>> tables_;
   std::map<Identifier, ViewDefinition> views_;
   std::set<Identifier> dropped_;
+  /// By the names that `in_full` gives.
   EarlierReads earlier_reads_;
   /// The tables whose earlier reads the transaction has taken on.
   std::set<Identifier> depended_on_;

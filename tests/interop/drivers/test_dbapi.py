@@ -54,6 +54,7 @@ def test_queries_see_the_newest_commit_until_the_first_write(connection, catalog
     assert balance(connection, 0) == 100
     catalog.sql("UPDATE accounts SET balance = 1 WHERE id = 0")
     assert balance(connection, 0) == 1
+    connection.commit()
     connection.execute("UPDATE accounts SET balance = 2 WHERE id = 0")
     catalog.sql("UPDATE accounts SET balance = 7 WHERE id = 1")
     assert balance(connection, 2) == 100
@@ -77,6 +78,63 @@ def test_a_write_back_of_what_has_changed_since_is_a_conflict(connection, catalo
     connection.execute("UPDATE accounts SET balance = ? WHERE id = 0", [balance(connection, 0) - 1])
     connection.commit()
     assert balance(connection, 0) == 104
+
+
+READ = "FROM accounts"
+COPY = "CREATE TEMP TABLE copied AS FROM accounts"
+WRITE_BACK = "UPDATE accounts SET balance = 99"
+
+
+@pytest.mark.parametrize("is_overtaken", [False, True])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (READ, f"{READ}; {WRITE_BACK}"),
+        (READ, f"BEGIN; {WRITE_BACK}"),
+        (READ, "DROP TABLE accounts"),
+        (READ, "DROP TABLE accounts PURGE"),
+        (READ, "DROP TABLE accounts; CREATE VIEW accounts AS SELECT 1"),
+        (READ, "ALTER TABLE accounts RENAME TO renamed; UPDATE renamed SET balance = 99"),
+        (COPY, "DROP TABLE accounts; CREATE TABLE accounts AS FROM copied"),
+        (f"{COPY}; DROP TABLE accounts; CREATE TABLE accounts AS FROM copied", "SELECT 1"),
+        ("CREATE TABLE archive AS FROM accounts; DROP TABLE accounts", "SELECT 1"),
+        (f"{WRITE_BACK}; CREATE TABLE archive AS FROM accounts; DROP TABLE accounts", "SELECT 1"),
+        # A view commits the definitions before it.
+        (f"{COPY}; CREATE VIEW v AS SELECT 1", "INSERT OVERWRITE accounts FROM copied"),
+        (f"{READ}; ALTER TABLE accounts ADD COLUMN x INT; CREATE VIEW v AS SELECT 1", WRITE_BACK),
+    ],
+)
+def test_no_statement_makes_a_connection_forget_its_reads(connection, catalog, before, after, is_overtaken):
+    connection.execute(before)
+    if not is_overtaken:
+        connection.execute(after)
+        connection.commit()
+        return
+    catalog.sql("UPDATE accounts SET balance = 105")
+    with pytest.raises(exceptions.ConflictError):
+        connection.execute(f"{after}; COMMIT")
+    (table,) = catalog.list_tables("default")
+    assert catalog.sql(f"SELECT sum(balance) FROM {table[-1]}").fetchall() == [(315,)]
+
+
+def test_reads_count_in_another_catalog_and_for_a_whole_namespace(catalog, tmp_path):
+    catalog.sql("CREATE NAMESPACE n; CREATE TABLE n.t AS SELECT 1 AS x")
+    other = bergy.load_catalog(warehouse=tmp_path / "other")
+    for script in ("USE lake; UPDATE n.t SET x = 0", "DROP NAMESPACE lake.n CASCADE"):
+        with bergy.connect(other, attach={"lake": catalog}) as connection:
+            connection.execute("FROM lake.n.t")
+            catalog.sql("UPDATE n.t SET x = x + 1")
+            with pytest.raises(exceptions.ConflictError):
+                connection.execute(f"{script}; COMMIT")
+    assert catalog.sql("FROM n.t").fetchall() == [(3,)]
+
+
+def test_dropping_ones_own_new_table_spares_anothers_of_that_name(connection, catalog):
+    connection.execute("CREATE TABLE t AS SELECT 1 AS n")
+    catalog.sql("CREATE TABLE t AS SELECT 2 AS n")
+    connection.execute("DROP TABLE t")
+    connection.commit()
+    assert catalog.sql("FROM t").fetchall() == [(2,)]
 
 
 def test_what_a_variable_has_read_counts_too(connection, catalog):
