@@ -27,8 +27,10 @@
 #include "sql/guards/guards.h"
 #include "sql/guards/optimizer_passes.h"
 #include "sql/scan/table_scan.h"
+#include "sql/values/decimal_division.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/guessed_value.h"
+#include "sql/values/number_casts.h"
 #include "sql/values/store.h"
 #include "sql/values/time_casts.h"
 #include "sql/variants/text.h"
@@ -83,6 +85,7 @@ Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directo
     config.options.load_extensions = false;
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     add_time_casts(duckdb::DBConfig::GetConfig(*database_->instance));
+    add_number_casts(duckdb::DBConfig::GetConfig(*database_->instance));
     duckdb::ExtensionHelper::LoadAllExtensions(*database_);  // Only those that are built in.
     add_guards(*database_->instance);
     guard_read_parquet(*database_->instance);
@@ -103,6 +106,7 @@ void Database::add_iceberg() {
   duckdb::DatabaseInstance& instance = *database_->instance;
   register_scan_functions(instance);
   register_store_functions(instance);
+  register_decimal_division(instance);
   register_guessed_value(instance);
   guard_guessed_types(duckdb::DBConfig::GetConfig(instance));
   register_history_functions(instance);

@@ -8,6 +8,7 @@
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
 #include "sql/values/exact_cast.h"
+#include "sql/values/number_casts.h"
 
 namespace bergy::sql {
 namespace {
@@ -112,12 +113,23 @@ void make_exact(duckdb::ClientContext& context, ExpressionSlot& expression) {
   }
 }
 
+/// The optimiser casts a column's bounds with DuckDB's own arithmetic, and could then drop a row whose value
+/// lies just outside them. A function that gives its argument back has no bounds.
+void hide_bounds_from_number_cast(duckdb::ClientContext& context, duckdb::Expression& expression) {
+  if (expression.GetExpressionClass() != ExpressionClass::BOUND_CAST) return;
+  auto& cast = expression.Cast<duckdb::BoundCastExpression>();
+  const duckdb::LogicalType type = cast.child->return_type;
+  if (is_cast_by_digits(type, cast.return_type) && !cast.child->IsFoldable())
+    cast.child = exact_cast_of(context, std::move(cast.child), type);
+}
+
 }  // namespace
 
 void make_implicit_casts_exact(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
   for_each_expression(plan, [&](ExpressionSlot& expression) {
     round_time_bounds(context, *expression);
     make_exact(context, expression);
+    hide_bounds_from_number_cast(context, *expression);
   });
 }
 

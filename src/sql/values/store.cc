@@ -143,6 +143,31 @@ void require_one_instant(duckdb::ClientContext& context, Vector& source, Vector&
   }
 }
 
+/// As in the library's writers. DuckDB's cast would drop the last three digits.
+void require_whole_microseconds(Vector& nanos, idx_t count) {
+  nanos.Flatten(count);
+  for (idx_t row = 0; row < count; ++row) {
+    if (FlatVector::IsNull(nanos, row) || FlatVector::GetData<int64_t>(nanos)[row] % kNanosPerMicro == 0)
+      continue;
+    throw InvalidInputError(formatted("{} is finer than a microsecond; to drop the rest, cast it",
+                                      nanos.GetValue(row).ToString()));
+  }
+}
+
+/// As in the library's writers. DuckDB's cast would write each byte beyond ASCII as an escape.
+void store_bytes_as_text(Vector& source, Vector& result, idx_t count) {
+  source.Flatten(count);
+  for (idx_t row = 0; row < count; ++row) {
+    const bool is_null = FlatVector::IsNull(source, row);
+    FlatVector::SetNull(result, row, is_null);
+    if (is_null) continue;
+    const duckdb::string_t& bytes = FlatVector::GetData<duckdb::string_t>(source)[row];
+    if (!is_valid_utf8({bytes.GetData(), bytes.GetSize()}))
+      throw InvalidInputError("the value is bytes that are not UTF-8, which need a BINARY column");
+    FlatVector::GetData<duckdb::string_t>(result)[row] = duckdb::StringVector::AddString(result, bytes);
+  }
+}
+
 void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& result, idx_t count,
                      const Type& type) {
   const LogicalType& from = source.GetType();
@@ -157,6 +182,8 @@ void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& res
   } else if ((result.GetType().id() == LogicalTypeId::TIMESTAMP_NS && from == LogicalType::VARCHAR) ||
              (type.kind() == TypeKind::kTimestampTzNs && from.id() == LogicalTypeId::TIMESTAMP_TZ)) {
     store_nanoseconds(source, result, count, type);
+  } else if (type.kind() == TypeKind::kString && from.id() == LogicalTypeId::BLOB) {
+    store_bytes_as_text(source, result, count);
   } else if (is_spatial && from.id() == LogicalTypeId::BLOB) {
     duckdb::Geometry::FromBinary(source, result, count, true);
   } else {
@@ -167,6 +194,10 @@ void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& res
   } else if (type.kind() == TypeKind::kTimestampTz && from.id() == LogicalTypeId::TIMESTAMP_NS) {
     require_one_instant(context, source, source, count);
   }
+  const bool holds_microseconds = type.kind() == TypeKind::kTimestamp ||
+                                  type.kind() == TypeKind::kTimestampTz || type.kind() == TypeKind::kTime;
+  if (holds_microseconds && (from.id() == LogicalTypeId::TIMESTAMP_NS || from.id() == LogicalTypeId::TIME_NS))
+    require_whole_microseconds(source, count);
 }
 
 /// Whether `stored`, which was made from `given`, is the same value: neither rounded nor cut short.
