@@ -1,5 +1,7 @@
 """Where bergy's SQL differs from what SQLAlchemy writes by default."""
 
+import datetime
+import decimal
 import functools
 import warnings
 from typing import Any
@@ -8,6 +10,7 @@ from sqlalchemy import CheckConstraint, Column, Table, UniqueConstraint, exc, ty
 from sqlalchemy.sql import compiler
 
 from bergy import exceptions
+from bergy._parameters import describe
 from bergy._reflection import quoted_text, table_clauses
 
 # What a definition that Iceberg has no use for compiles to. The dialect does not run it.
@@ -18,6 +21,13 @@ _KEYWORDS = """anti asof at by columns describe fetch glob lambda lateral map pi
     qualify returning row semi show struct summarize tablesample try_cast unpack unpivot variadic window collation
     concurrently generated partition replace"""
 
+_TYPED_LITERALS: tuple[tuple[type, type], ...] = (
+    (decimal.Decimal, types.Numeric),
+    (datetime.datetime, types.DateTime),  # Before `date`, which it derives from.
+    (datetime.date, types.Date),
+    (datetime.time, types.Time),
+)
+
 
 class Preparer(compiler.IdentifierPreparer):
     reserved_words = compiler.RESERVED_WORDS | set(_KEYWORDS.split())
@@ -25,6 +35,13 @@ class Preparer(compiler.IdentifierPreparer):
     def quote_schema(self, schema: str) -> str:
         """Dots part a namespace's levels."""
         return ".".join(map(self.quote, schema.split("."))) if "." in schema else self.quote(schema)
+
+
+def _is_decimal(kind: types.TypeEngine[Any]) -> bool:
+    """Such a value must not pass through `/`, which gives a double."""
+    if isinstance(kind, types.TypeDecorator):
+        return _is_decimal(kind.impl_instance)
+    return isinstance(kind, types.Numeric)
 
 
 class StatementCompiler(compiler.SQLCompiler):
@@ -47,6 +64,14 @@ class StatementCompiler(compiler.SQLCompiler):
         text = super().visit_column(column, *arguments, **options)
         schema = getattr(column.table, "schema", None) or ""
         return text.removeprefix(self.preparer.quote_schema(schema) + ".") if "." in schema else text
+
+    def render_literal_value(self, value: Any, type_: Any) -> str:
+        """Gives it the type that it has as a parameter. A bare time would be text, and `1E-7` a double."""
+        if isinstance(type_, next((sql for kind, sql in _TYPED_LITERALS if isinstance(value, kind)), ())):
+            described = describe(value)
+            if isinstance(described, tuple):
+                return f"CAST({quoted_text(described[1])} AS {described[0]})"
+        return super().render_literal_value(value, type_)
 
     def limit_clause(self, select: Any, **options: Any) -> str:
         clauses = {"LIMIT": select._limit_clause, "OFFSET": select._offset_clause}
@@ -84,7 +109,14 @@ class StatementCompiler(compiler.SQLCompiler):
     def visit_empty_set_expr(self, element_types: Any, **options: Any) -> str:
         return f"SELECT {', '.join('NULL' for _ in element_types or [None])} WHERE false"
 
+    def visit_truediv_binary(self, binary: Any, operator: Any, **options: Any) -> str:
+        if _is_decimal(binary.type):
+            return self._call("decimal_divide", options, binary.left, binary.right)
+        return f"{self.process(binary.left, **options)} / {self.process(binary.right, **options)}"
+
     def visit_floordiv_binary(self, binary: Any, operator: Any, **options: Any) -> str:
+        if _is_decimal(binary.left.type) or _is_decimal(binary.right.type):
+            return self._call("decimal_floor_divide", options, binary.left, binary.right)
         left, right = self.process(binary.left, **options), self.process(binary.right, **options)
         # `/` gives a double, which would round a long.
         are_whole = all(isinstance(side.type, types.Integer) for side in (binary.left, binary.right))
@@ -166,6 +198,10 @@ class DefinitionCompiler(compiler.DDLCompiler):
             return None
         if column.computed is not None:
             raise exc.CompileError("Iceberg has no computed columns")
+        if isinstance(column.type, types.Interval) and column.type.native and not _is_temporary(column.table):
+            raise exc.CompileError(
+                "Iceberg has no interval; Interval(native=False) stores one as a time after 1970"
+            )
         default = getattr(column.server_default, "arg", "")
         if not isinstance(default, str) and default.__visit_name__ == "function":
             raise exc.CompileError("Iceberg computes a default once, and not for each row; use `default=`")

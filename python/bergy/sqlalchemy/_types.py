@@ -1,12 +1,15 @@
 """Iceberg's types as SQLAlchemy's, and SQLAlchemy's as bergy's SQL spells them."""
 
+import datetime
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import types as sql
+from sqlalchemy.sql import sqltypes, type_api
 from sqlalchemy.sql.compiler import GenericTypeCompiler
 
 from bergy import types
+from bergy._parameters import describe
 from bergy.sqlalchemy._json import JsonKey, JsonPath
 
 AnyType = sql.TypeEngine[Any]
@@ -87,8 +90,27 @@ class _Binary(sql.LargeBinary):
         return lambda value: f"from_hex('{bytes(value).hex()}')"
 
 
+class _Interval(type_api.NativeForEmulated, sqltypes._AbstractInterval):
+    """SQLAlchemy's own Interval is a time after 1970, with which no query can compute."""
+
+    __visit_name__ = "INTERVAL"
+    native = True
+
+    @classmethod
+    def adapt_emulated_to_native(cls, impl: Any, **_: Any) -> "_Interval":
+        return cls()
+
+    @property
+    def python_type(self) -> type[datetime.timedelta]:
+        return datetime.timedelta
+
+    def literal_processor(self, dialect: Any) -> Any:
+        return lambda value: f"to_microseconds({describe(value)[1]})"
+
+
 ADAPTED_TYPES: dict[type[AnyType], type[AnyType]] = {
     sql.ARRAY: _List,
+    sql.Interval: _Interval,
     sql.LargeBinary: _Binary,
     sql.JSON.JSONIndexType: JsonKey,
     sql.JSON.JSONPathType: JsonPath,
@@ -152,6 +174,9 @@ class TypeCompiler(GenericTypeCompiler):
         return "TIMESTAMPTZ" if type_.timezone else "TIMESTAMP"
 
     visit_DATETIME = visit_TIMESTAMP
+
+    def visit_INTERVAL(self, type_: Any, **_: Any) -> str:
+        return "INTERVAL"
 
     def visit_ARRAY(self, type_: sql.ARRAY[Any], **options: Any) -> str:
         return self.process(type_.item_type, **options) + "[]" * (type_.dimensions or 1)

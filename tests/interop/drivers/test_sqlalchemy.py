@@ -168,3 +168,69 @@ def test_what_iceberg_cannot_promise_is_said(engine):
         sa.Table("u", sa.MetaData(), sa.Column("at", sa.DateTime, server_default=sa.func.now())).create(
             engine
         )
+
+
+def test_the_orm_loses_no_update_when_it_looks_a_row_up_again(engine, catalog):
+    class Base(orm.DeclarativeBase):
+        pass
+
+    class Account(Base):
+        __tablename__ = "accounts"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+        balance: orm.Mapped[int]
+
+    catalog.sql("CREATE TABLE accounts AS SELECT 1 AS id, 10 AS balance")
+    query = sa.select(Account).with_for_update()
+    with orm.Session(engine) as session:
+        account = session.scalars(query).one()
+        catalog.sql("UPDATE accounts SET balance = balance + 100")
+        assert session.scalars(query).one() is account
+        account.balance += 1
+        with pytest.raises(sa.exc.OperationalError):
+            session.commit()
+        session.rollback()
+        session.scalars(query).one().balance += 1
+        session.commit()
+    assert catalog.sql("FROM accounts").fetchall() == [(1, 111)]
+
+
+@pytest.mark.parametrize("is_inlined", [False, True])
+def test_decimals_and_intervals_are_computed_exactly(engine, is_inlined):
+    def given(value):
+        return sa.literal(
+            decimal.Decimal(value) if isinstance(value, str) else value, literal_execute=is_inlined
+        )
+
+    long, day = "12345678901.123456789012345678", datetime.datetime(2020, 1, 2)
+    cases = [
+        (given(long) / given("1"), decimal.Decimal(long)),
+        (given("-2") / 3, decimal.Decimal("-0.666666666666666667")),
+        (given(BIG) / 1, decimal.Decimal(BIG)),
+        (given("0.3") // given("0.1"), decimal.Decimal(3)),
+        (given("1.2345678901234567890123E-7"), decimal.Decimal("1.2345678901234567890123E-7")),
+        (given(day) + given(datetime.timedelta(days=1, microseconds=1)), day.replace(day=3, microsecond=1)),
+        (given(day) - given(day.replace(day=4, hour=1)), -datetime.timedelta(days=2, hours=1)),
+        (given(day.replace(day=4)) - given(day) > datetime.timedelta(days=1), True),
+    ]
+    with engine.connect() as connection:
+        for expression, expected in cases:
+            found = connection.scalar(sa.select(expression))
+            assert (found, type(found)) == (expected, type(expected)), expression
+
+
+def test_an_interval_is_stored_only_as_a_time(engine):
+    with pytest.raises(sa.exc.CompileError, match="native=False"):
+        sa.Table("t", sa.MetaData(), sa.Column("took", sa.Interval)).create(engine)
+    table = sa.Table("t", sa.MetaData(), sa.Column("took", sa.Interval(native=False)))
+    with engine.begin() as connection:
+        table.create(connection)
+        connection.execute(table.insert(), {"took": datetime.timedelta(hours=30)})
+        assert connection.scalar(table.select()) == datetime.timedelta(hours=30)
+
+
+def test_pandas_adds_no_digits_to_floats_and_no_escapes_to_bytes(engine, catalog):
+    frame = pd.DataFrame({"total": [3326.95], "raw": [b"\xff\0"]})
+    with pytest.raises(sa.exc.ProgrammingError, match="need a BINARY column"):
+        frame.to_sql("refused", engine, index=False)
+    frame.to_sql("t", engine, index=False, dtype={"total": sa.Numeric(), "raw": sa.LargeBinary()})
+    assert catalog.sql("FROM t").fetchall() == [(decimal.Decimal("3326.95"), b"\xff\0")]

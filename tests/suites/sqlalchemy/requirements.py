@@ -54,7 +54,6 @@ SKIPPED = {
     "test_string_length_reflection|test_reflect_table_temp_table": "Iceberg's text has no length",
     "test_insert_from_select_autoinc": "Iceberg generates no keys",
     r"test_long_convention_name\[ix": "Iceberg has no indexes",
-    r"test_truediv_numeric\[|test_truediv_divisor\[(numeric_many_decimals|numeric_38)": "`/` gives a double, also of decimals",
     r"test_server_defaults\[DateTime": "Iceberg stores a default's value, and not its expression",
     "test_view_dependencies_with_metadata": "a view cannot be dropped while changes of rows are uncommitted",
 }
