@@ -21,9 +21,10 @@ from dbt_common.exceptions import DbtRuntimeError
 
 from bergy import _reflection, dbapi
 from bergy._values import name_list, text_properties
+from bergy.dbt import _column_types
 from bergy.dbt._connections import BergyConnectionManager
 from bergy.dbt._relations import OWN_CATALOG, BergyColumn, BergyRelation
-from bergy.dbt._seeds import number_type, parameters_of
+from bergy.dbt._seeds import SeedColumn, number_type, read_columns, require_whole_numbers_fit
 
 _CATALOG_COLUMNS = (
     "table_database",
@@ -59,14 +60,6 @@ def _plain_terms(terms: Sequence[str]) -> list[str]:
         .replace("date_hour(", "hour(")
     )
     return sorted(re.findall(r"[^,(]+(?:\([^)]*\))?", text))
-
-
-def _widens(old: str, new: str) -> bool:
-    """Whether Iceberg can change the type without writing the rows again."""
-    digits = re.fullmatch(r"DECIMAL\((\d+),(\d+)\) DECIMAL\((\d+),\2\)", f"{old} {new}")
-    return (old, new) in (("INTEGER", "BIGINT"), ("FLOAT", "DOUBLE")) or bool(
-        digits and int(digits[3]) >= int(digits[1])
-    )
 
 
 class BergyAdapter(SQLAdapter):
@@ -177,20 +170,65 @@ class BergyAdapter(SQLAdapter):
                 " insert_overwrite would replace other rows than it should. Run the model with --full-refresh"
             )
 
-    @available.parse(lambda *_, **__: True)
-    def widens_column(self, relation: BaseRelation, name: str, new_type: str) -> bool:
-        columns = self.get_columns_in_relation(relation)
-        return any(
-            column.name.lower() == name.lower() and _widens(column.dtype, new_type) for column in columns
+    # Changes of type.
+
+    @available.parse(lambda *_, **__: "")
+    def conversion_clause(self, relation: BaseRelation, name: str, new_type: str) -> str:
+        """What ALTER COLUMN needs after the new type."""
+        for column in self.get_columns_in_relation(relation):
+            if column.name.lower() == name.lower() and not _column_types.widens(column.dtype, new_type):
+                return " USING " + _column_types.converted(column.quoted, column.dtype, new_type)
+        return ""
+
+    @available.parse_list
+    def type_changes(
+        self, source: BaseRelation, target: BaseRelation, only_needed: bool = False
+    ) -> list[dict[str, str]]:
+        """For the target to take the source's rows. With `only_needed`, a column stays if their values fit it."""
+        new_types = {column.name.lower(): column.dtype for column in self.get_columns_in_relation(source)}
+        changes = []
+        for column in self.get_columns_in_relation(target):
+            old, new = column.dtype, new_types.get(column.name.lower(), column.dtype)
+            wanted = _column_types.holding_both(old, new) or new
+            if wanted == old:
+                continue
+            name = column.quoted
+            if only_needed or (
+                wanted == new and not _column_types.widens(old, new) and _column_types.narrows(old, new)
+            ):
+                can_stay = self._holds_for_all(source, _column_types.survives(name, new, old))
+            else:
+                # A bare NULL is an INTEGER, which says nothing about the column.
+                can_stay = new == "INTEGER" and self._holds_for_all(source, f"{name} IS NULL")
+            if not can_stay:
+                changes.append({"column_name": column.name, "new_type": wanted})
+        return changes
+
+    def _holds_for_all(self, relation: BaseRelation, condition: str) -> bool:
+        _, others = self.execute(
+            f"SELECT 1 FROM {relation.render()} WHERE NOT ({condition}) LIMIT 1", fetch=True
         )
+        return not others.rows
+
+    def expand_column_types(self, goal: BaseRelation, current: BaseRelation) -> None:
+        """dbt calls it before it merges into a snapshot. A rounded value would seem changed at every run."""
+        for change in self.type_changes(goal, current, only_needed=True):
+            self.alter_column_type(current, change["column_name"], change["new_type"])
 
     # Seeds.
 
+    @available.parse_list
+    def read_seed(self, table: agate.Table, delimiter: str | None) -> list[SeedColumn]:
+        types = [self.convert_type(table, position) for position in range(len(table.columns))]
+        return read_columns(table, types, delimiter or ",")
+
     @available.parse_none
-    def insert_seed(self, relation: BaseRelation, table: agate.Table) -> None:
-        statement = f"INSERT INTO {relation.render()} VALUES ({', '.join('?' * len(table.columns))})"
+    def insert_seed(self, relation: BaseRelation, columns: list[SeedColumn]) -> None:
+        for column, stored in zip(columns, self.get_columns_in_relation(relation), strict=True):
+            require_whole_numbers_fit(column, stored.dtype)
+        statement = f"INSERT INTO {relation.render()} VALUES ({', '.join('?' * len(columns))})"
         with self.connections.exception_handler(statement):
-            self._session().executemany(statement, parameters_of(table))
+            self._session().executemany(statement, zip(*(column.values for column in columns), strict=True))
 
     @classmethod
     def convert_number_type(cls, agate_table: agate.Table, col_idx: int) -> str:

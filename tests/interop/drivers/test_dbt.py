@@ -144,3 +144,81 @@ def test_batches_replace_their_own_days_and_a_seed_keeps_its_digits(project, cat
         decimal.Decimal("1.000000000000000001"),
         0.1,
     )
+
+
+def incremental(settings, first, later):
+    return (
+        f"{{{{ config(materialized='incremental', {settings}) }}}}"
+        f" select {{% if is_incremental() %}} {later} {{% else %}} {first} {{% endif %}}"
+    )
+
+
+def texts(catalog, table, order):
+    return [
+        text
+        for (text,) in catalog.sql(f"SELECT v::VARCHAR FROM analytics.{table} ORDER BY {order}").fetchall()
+    ]
+
+
+def test_a_new_type_changes_no_stored_value_and_an_empty_overwrite_leaves_no_row(project, catalog):
+    cases = {
+        "fewer_places": ("19.99", "115.5", ["19.99", "115.50"]),
+        "more_places": ("19.9", "1.25", ["19.90", "1.25"]),
+        "whole": ("1.26::double", "1", ["1.26", "1.0"]),
+        "midnight": (
+            "timestamp '2020-01-01 05:00'",
+            "date '2020-01-02'",
+            ["2020-01-01 05:00:00", "2020-01-02 00:00:00"],
+        ),
+        "bare_null": ("'007'", "null", ["007", None]),
+        "to_text": ("7", "'x'", ["7", "x"]),
+        "refused_double": ("9007199254740993", "1.5::double", ["9007199254740993"]),
+        "refused_integer": ("'007'", "8", ["007"]),
+    }
+    models = {
+        f"models/{name}.sql": incremental(
+            "on_schema_change='sync_all_columns'", f"1 id, {first} v", f"2 id, {later} v"
+        )
+        for name, (first, later, _) in cases.items()
+    }
+    models["models/emptied.sql"] = incremental(
+        "incremental_strategy='insert_overwrite'", "1 v", "1 v where false"
+    )
+    (project / "dbt_project.yml").write_text("{name: shop, profile: shop}")
+    with_only(project, models)
+    assert dbt("run") == []
+    assert ["would alter the stored value" in message for message in dbt("run")] == [True, True]
+    for name, (_, _, expected) in cases.items():
+        assert texts(catalog, name, "id") == expected, name
+    assert texts(catalog, "emptied", "v") == []
+
+
+def test_a_snapshot_makes_room_for_more_digits(project, catalog):
+    (project / "dbt_project.yml").write_text("{name: shop, profile: shop, snapshot-paths: [seeds]}")
+    settings = "config(unique_key='id', strategy='check', check_cols='all')"
+    with_only(
+        project,
+        {"seeds/s.sql": f"{{% snapshot s %}}{{{{ {settings} }}}} from default.prices {{% endsnapshot %}}"},
+    )
+    for price in ("1.5", "1.26", "1.26"):
+        catalog.sql(f"CREATE OR REPLACE TABLE prices AS SELECT 1 AS id, {price} AS v")
+        assert dbt("snapshot") == []
+    assert texts(catalog, "s", "dbt_valid_from") == ["1.50", "1.26"]
+
+
+def test_a_seed_keeps_what_its_file_says_or_fails(project, catalog):
+    kept = ["1,5", "5%", "$5", "007", "0.1234567890123456789012345678901", "12"]
+    refused = {
+        "as_double": "9007199254740993",
+        "as_float": "16777217",
+        "fine": "2020-01-01T01:02:03.123456789",
+    }
+    types = "{as_double: {+column_types: {v: double}}, as_float: {+column_types: {v: float}}}"
+    (project / "dbt_project.yml").write_text(f"{{name: shop, profile: shop, seeds: {{shop: {types}}}}}")
+    cells = {f"kept{number}": text for number, text in enumerate(kept)} | refused
+    with_only(project, {f"seeds/{name}.csv": f'id,v\n1,"{text}"\n2,\n' for name, text in cells.items()})
+    failures = dbt("seed")
+    assert [sum(text in message for message in failures) for text in refused.values()] == [1, 1, 1]
+    for number, text in enumerate(kept):
+        assert texts(catalog, f"kept{number}", "id") == [text, None]
+    assert len(catalog.list_tables("analytics")) == len(kept)

@@ -57,7 +57,7 @@
 {% macro bergy__alter_column_type(relation, column_name, new_column_type) -%}
   {% call statement('alter_column_type') %}
     alter table {{ relation.render() }} alter column {{ adapter.quote(column_name) }} type {{ new_column_type }}
-    {%- if not adapter.widens_column(relation, column_name, new_column_type) %} using {{ adapter.quote(column_name) }}{% endif %}
+    {{- adapter.conversion_clause(relation, column_name, new_column_type) }}
   {% endcall %}
 {%- endmacro %}
 

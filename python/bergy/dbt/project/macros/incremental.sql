@@ -8,7 +8,8 @@
   {% do adapter.update_table_properties(relation, config.get('table_properties')) %}
   {% if strategy == 'insert_overwrite' %}
     {% do adapter.require_partitioning(relation, config.get('partition_by')) %}
-    {% do run_query('set spark.sql.sources.partitionOverwriteMode = dynamic') %}
+    {# A dynamic overwrite with no rows replaces nothing, even in a table without partitions. #}
+    {% do run_query('set spark.sql.sources.partitionOverwriteMode = ' ~ ('dynamic' if config.get('partition_by') else 'static')) %}
   {% endif %}
 
   {% if is_direct %}
@@ -35,6 +36,15 @@
     {% do run_query('drop table ' ~ source ~ '; commit') %}
   {% endif %}
   {% if strategy == 'insert_overwrite' %}{% do run_query('reset spark.sql.sources.partitionOverwriteMode') %}{% endif %}
+{% endmacro %}
+
+{# dbt would give each column the type of this run's rows, however little that holds. #}
+{% macro bergy__check_for_schema_changes(source_relation, target_relation) %}
+  {% set changes = default__check_for_schema_changes(source_relation, target_relation) %}
+  {% if changes['new_target_types'] and config.get('on_schema_change') == 'sync_all_columns' %}
+    {% do changes.update({'new_target_types': adapter.type_changes(source_relation, target_relation)}) %}
+  {% endif %}
+  {{ return(changes) }}
 {% endmacro %}
 
 {% macro bergy_insert(start, arg_dict, replaced=none) %}

@@ -47,18 +47,19 @@
   {% endif %}
   {% set rows = load_agate_table() %}
   {% do store_result('agate_table', response='OK', agate_table=rows) %}
+  {% set columns = adapter.read_seed(rows, config.get('delimiter')) %}
   {% set definition %}
     create or replace table {{ relation.render() }} (
-    {%- for name in rows.column_names %}
-      {{ adapter.quote_seed_column(name, config.get('quote_columns')) }}
-      {{- ' ' ~ (config.get('column_types') or {}).get(name, adapter.convert_type(rows, loop.index0)) }}{{ ',' if not loop.last }}
+    {%- for column in columns %}
+      {{ adapter.quote_seed_column(column.name, config.get('quote_columns')) }}
+      {{- ' ' ~ (config.get('column_types') or {}).get(column.name, column.inferred_type) }}{{ ',' if not loop.last }}
     {%- endfor %}
     ){{ adapter.table_clauses(config) }}
   {% endset %}
 
   {% do bergy_run_hooks_before() %}
   {% do run_query('begin;' ~ definition) %}
-  {% do adapter.insert_seed(relation, rows) %}
+  {% do adapter.insert_seed(relation, columns) %}
   {% do run_query('commit') %}
   {% set count = rows.rows | length %}
   {% call noop_statement('main', 'INSERT ' ~ count, 'INSERT', count) %}{{ definition }}{% endcall %}
