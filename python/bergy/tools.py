@@ -268,7 +268,9 @@ class ErasurePlan:
 def plan_erasure(catalog: Catalog, identifier: Name, where: Filter) -> ErasurePlan:
     """Finds the matching rows in every file of every snapshot, so that they can be removed for good."""
     with catalog._finding(identifier):
-        plan = _native.plan_erasure(catalog._native, _table_levels(identifier), to_native(where))
+        # Text means what it does for `bergy erase`, which refuses a `_` in LIKE that might match too few rows.
+        condition = where if isinstance(where, str) else to_native(where)
+        plan = _native.plan_erasure(catalog._native, _table_levels(identifier), condition)
     return ErasurePlan(*plan.fields(), plan)
 
 

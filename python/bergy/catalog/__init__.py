@@ -298,9 +298,10 @@ class Catalog:
 
     def commit_transactions(self, *transactions: Transaction) -> None:
         """Commits transactions on different tables: all, or none. Raises UnsupportedError if the catalog cannot."""
+        staged = [transaction._native for transaction in transactions]
         for transaction in transactions:
             transaction._is_over = True
-        self._native.commit_together([transaction._native for transaction in transactions])
+        self._native.commit_together(staged)
 
     def create_view(
         self,

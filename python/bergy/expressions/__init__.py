@@ -7,6 +7,7 @@ greater than every number. A literal takes its column's type, so a date may be a
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -59,6 +60,15 @@ class BooleanExpression:
 Filter = str | BooleanExpression
 
 
+# Every quote is matched, so that the word LIKE inside one is passed over.
+_QUOTED = re.compile(r"""(?P<like>\blike\s*)?'(?:[^']|'')*'|"[^"]*"|`[^`]*`""", re.IGNORECASE)
+
+
+def _with_plain_underscores(quoted: re.Match[str]) -> str:
+    """In PyIceberg's LIKE, `_` stands for itself. The library wants it escaped, since it does not in SQL."""
+    return re.sub(r"(\\.)|_", lambda found: found[1] or r"\_", quoted[0]) if quoted["like"] else quoted[0]
+
+
 def to_native(row_filter: Filter) -> object:
     if isinstance(row_filter, BooleanExpression):
         return row_filter._to_native()
@@ -66,7 +76,7 @@ def to_native(row_filter: Filter) -> object:
         raise InvalidInputError(
             f"a filter is text or comes from bergy.expressions, and {row_filter!r} is neither"
         )
-    return row_filter
+    return _QUOTED.sub(_with_plain_underscores, row_filter)
 
 
 @dataclass(frozen=True)

@@ -115,8 +115,8 @@ class DataScan(Rows):
         return self._table.metadata.snapshot_by_id(self._request().snapshot_id())
 
     def count(self) -> int:
-        """Reads only the files whose metadata does not tell."""
-        return self._request().count()
+        """Of all matching rows: as in PyIceberg, the limit does not count. Reads only the files that it must."""
+        return dataclasses.replace(self, limit=None)._request().count()
 
     def plan_files(self) -> list[FileScanTask]:
         """The files that may hold matching rows."""

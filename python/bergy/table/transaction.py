@@ -29,6 +29,8 @@ from bergy.table.update import ManageSnapshots, UpdateSchema, UpdateSortOrder, U
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from bergy._native import Table as NativeTable
+    from bergy._native import Transaction as NativeTransaction
     from bergy.table import Table
 
 __all__ = ["RowChanges", "Transaction", "WriteResult"]
@@ -337,12 +339,20 @@ class Transaction(RowChanges):
     """
 
     def __init__(
-        self, native: _native.Transaction, reopen: Reopen, on_commit: Callable[[_native.Table], Table]
+        self, native: NativeTransaction, reopen: Reopen, on_commit: Callable[[NativeTable], Table]
     ) -> None:
-        self._native = native
+        self._begun = native
+        self._committed: NativeTable | None = None
         self._reopen = reopen
         self._on_commit = on_commit
         self._is_over = False
+
+    @property
+    def _native(self) -> NativeTransaction:
+        """After a commit, the next step begins another transaction, as in PyIceberg."""
+        if self._committed is not None:
+            self._begun, self._committed, self._is_over = self._committed.transaction(), None, False
+        return self._begun
 
     @property
     def table_metadata(self) -> TableMetadata:
@@ -383,15 +393,18 @@ class Transaction(RowChanges):
     def commit_transaction(self) -> Table:
         """Publishes the changes, retrying when another writer got there first, and gives the table as committed.
 
-        Raises ConflictError if that writer invalidated them. Whatever the outcome, the transaction is over.
+        Raises ConflictError if that writer invalidated them. After a failure the transaction is over. After a
+        success it takes further changes, for another commit.
         """
+        staged = self._native
         self._is_over = True
-        return self._on_commit(self._native.commit())
+        self._committed = staged.commit()
+        return self._on_commit(self._committed)
 
     def rollback(self) -> None:
         """Drops the staged changes and their files."""
-        self._is_over = True
         self._native.rollback()
+        self._is_over = True
 
     def __enter__(self) -> Transaction:
         return self

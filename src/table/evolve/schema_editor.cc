@@ -1,6 +1,7 @@
 #include "table/evolve/schema_editor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/formatted.h"
 #include "base/text.h"
@@ -178,9 +179,27 @@ void SchemaEditor::check_drops() const {
 
 void SchemaEditor::rename(const std::string& path, const std::string& new_name) {
   Field field = struct_member(path, "rename");
-  require_free_name(parent_of(field.id), new_name, field.id);
+  awaited_names_.erase(field.id);
+  const auto has_name = [&](const Field& other) {
+    return other.id != field.id && equals_ignoring_case(other.name, new_name);
+  };
+  if (std::ranges::any_of(members_of(parent_of(field.id)), has_name)) {
+    awaited_names_[field.id] = new_name;
+    return;
+  }
   field.name = new_name;
   store(field);
+}
+
+void SchemaEditor::take_awaited_names() {
+  auto names = std::exchange(awaited_names_, {});
+  std::erase_if(names, [&](const auto& entry) { return schema_.find(entry.first) == nullptr; });
+  for (const auto& [id, name] : names) {
+    Field field = *schema_.find(id);
+    field.name = name;
+    store(field);
+  }
+  for (const auto& [id, name] : names) require_free_name(parent_of(id), name, id);
 }
 
 void SchemaEditor::promote(const std::string& path, const Type& type) { promote(changeable(path), type); }
@@ -295,6 +314,11 @@ void SchemaEditor::unite_field(const Field& field, const Type& other) {
 }
 
 Schema SchemaEditor::finish() const {
+  if (!awaited_names_.empty()) {
+    SchemaEditor renamed = *this;
+    renamed.take_awaited_names();
+    return renamed.finish();
+  }
   check_drops();
   validate_schema(schema_, metadata_.format_version);
   for (const PartitionField& partition : metadata_.spec().fields) {

@@ -22,6 +22,7 @@ class SchemaEditor {
   void add(const std::string& path, Field field);
   void add_to(const std::string& parent, Field field);
   void remove(const std::string& path);
+  /// A name that another field has must be free by the end, so two fields can swap theirs.
   void rename(const std::string& path, const std::string& new_name);
   void promote(const std::string& path, const Type& type);
   void set_doc(const std::string& path, const std::string& doc);
@@ -53,6 +54,7 @@ class SchemaEditor {
 
   void add_member(int32_t parent_id, Field field);
   void require_free_name(int32_t parent_id, const std::string& name, int32_t except_id) const;
+  void take_awaited_names();
   void require_unused(const Field& field) const;
   void check_drops() const;
   void promote(const Field& field, const Type& type);
@@ -64,6 +66,8 @@ class SchemaEditor {
   int32_t last_id_;
   /// By the id of its struct, for messages.
   std::map<int32_t, std::string> last_dropped_;
+  /// By field id, the new names that were not free yet.
+  std::map<int32_t, std::string> awaited_names_;
 };
 
 }  // namespace bergy::table

@@ -359,3 +359,21 @@ def test_a_table_answers_the_calls_that_datafusion_makes(orders):
     assert negative.to_table().to_pylist() == [{"id": 1}]
     whole = fragment.scanner(dataset.schema, columns=["total", "id"]).to_table()
     assert (whole.column_names, whole.num_rows) == (["total", "id"], 30)
+
+
+def test_names_swap_underscores_match_themselves_and_a_transaction_goes_on(catalog):
+    catalog.sql("CREATE TABLE t AS FROM (VALUES ('a_1', 'x'), ('ab1', 'like ''_'' x')) t(a, b)")
+    table = catalog.load_table("t")
+    assert [row["a"] for row in table.scan("a LIKE 'a_%' OR b like 'a\\_1'").to_pylist()] == ["a_1"]
+    assert table.scan("b = 'like ''_'' x'").count() == 1
+    with pytest.raises(ValueError, match="exists already"):
+        table.update_schema().rename_column("a", "b").commit()
+    table.update_schema().rename_column("a", "b").rename_column("b", "a").commit()
+    assert table.scan("a = 'x'").to_pylist() == [{"b": "a_1", "a": "x"}]
+
+    with table.transaction() as transaction:
+        for _ in range(2):
+            transaction.append([{"a": "y"}])
+            transaction.commit_transaction()
+        transaction.append([{"a": "y"}])
+    assert catalog.load_table("t").scan("a = 'y'").count() == 3

@@ -67,7 +67,7 @@ def test_counting_reads_only_what_metadata_cannot_tell(orders):
     orders.delete("id = 12")
     remove_files_of(orders, "region = 'eu'")
     assert [orders.scan(where).count() for where in ("id >= 0", "id < 15", "region IS NULL")] == [29, 14, 10]
-    assert orders.scan(limit=12).count() == 12
+    assert orders.scan(limit=12).count() == orders.scan().count() > 12
     (task,) = orders.scan("id = 13").plan_files()
     assert (task.file.partition, [file.record_count for file in task.delete_files]) == (("us",), [1])
 

@@ -79,7 +79,8 @@ def _dotted(path: Path) -> str:
 class UpdateSchema(_Builder[_native.UpdateSchema]):
     """Changes a table's columns. A path is `"total"`, `"address.city"` or `("address", "city")`.
 
-    A step that cannot be taken raises at once, and is left out.
+    A step that cannot be taken raises at once, and is left out. Only a new name may be another column's until the
+    commit, so that two columns can swap theirs.
     """
 
     def __init__(
