@@ -15,6 +15,8 @@
 #include "bergy/arrow/values.h"
 #include "bergy/catalog.h"
 #include "bergy/engine/errors.h"
+#include "bergy/engine/namespaces.h"
+#include "bergy/engine/registry.h"
 #include "bergy/engine/table_state.h"
 #include "catalog/advice.h"
 #include "catalog/known_settings.h"
@@ -139,6 +141,8 @@ class Doctor {
     if (table_name_) waiting.push_back(table_name_->parent);
     if (!table_name_ && !namespaces_) namespaces_ = catalog_->list_namespaces();  // For its error.
     if (!table_name_) waiting.assign(namespaces_->begin(), namespaces_->end());
+    if (!table_name_ && waiting.size() > 1 && !records_default_namespace(*catalog_))
+      std::erase(waiting, default_namespace());
     std::exception_ptr refusal;
     for (size_t tried = 0; !waiting.empty() && tried < kMostNamespaces; ++tried, waiting.pop_front()) {
       try {

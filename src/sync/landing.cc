@@ -21,6 +21,18 @@ namespace {
 /// An object appears whole. A local file can be seen while it is written, and is only loaded once.
 constexpr int64_t kUnchangedForMs = 1000;
 
+constexpr std::string_view kSources =
+    "a sync takes a folder, a pattern of files, or a postgresql:// or kafka:// URL";
+
+/// Any URL that is no other source's comes here.
+std::vector<ListedFile> list_source(FileIO& io, const std::string& pattern) {
+  try {
+    return find_matches(io, pattern);
+  } catch (const UnsupportedError& error) {
+    throw UnsupportedError(formatted("{}, and {}", kSources, error.what()));
+  }
+}
+
 std::string pattern_of(const std::string& source) {
   if (source.empty() || source == "-")
     throw InvalidInputError("a sync needs a folder, or a pattern of files");
@@ -29,9 +41,9 @@ std::string pattern_of(const std::string& source) {
   if (is_pattern(source) && !is_local_folder) return source;
   if (is_local(source) && !is_local_folder) {
     // It may be libpq's other way to name a database.
-    throw NotFoundError(formatted(
-        "{} is no folder; a sync takes a folder, a pattern of files, or a postgresql:// or kafka:// URL",
-        source.find("password") == std::string::npos ? source : "the source"));
+    throw NotFoundError(formatted("{} is no folder; {}",
+                                  source.find("password") == std::string::npos ? source : "the source",
+                                  kSources));
   }
   std::string pattern;
   for (const char letter : without_trailing_slashes(source)) {
@@ -63,7 +75,7 @@ Landing::Landing(const Catalog& catalog, const std::string& source)
       pattern_(pattern_of(source)) {}
 
 std::vector<ListedFile> Landing::new_files(const Identifier& table, bool keeps_order) {
-  std::vector<ListedFile> listed = find_matches(*io_, pattern_);
+  std::vector<ListedFile> listed = list_source(*io_, pattern_);
   if (pattern_ != source_)
     std::erase_if(listed, [&](const ListedFile& file) { return is_hidden(file.location, source_); });
   if (!std::exchange(has_looked_, true) && listed.empty())

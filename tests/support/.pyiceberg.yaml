@@ -1,2 +1,2 @@
 # Stands in for the user's configuration while tests run.
-legacy-current-snapshot-id: false
+default-catalog: default

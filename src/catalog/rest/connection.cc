@@ -177,7 +177,8 @@ cloud::HttpResponse Connection::send(const Call& call, const ReplyReader& read) 
 
   cloud::HttpResponse response = negotiates ? exchange_for_access(call, request) : exchange(call, request);
   if (response.status == 304 && call.headers.contains("if-none-match")) return response;
-  if (is_refusal(response)) throw_refusal(service_->name, request, response, call.advice);
+  const bool advises = response.status != 403 || call.advises_when_forbidden;
+  if (is_refusal(response)) throw_refusal(service_->name, request, response, advises ? call.advice : "");
   try {
     if (read) read(JsonDocument(response.body).root());
   } catch (const CorruptFileError& error) {

@@ -34,6 +34,8 @@ struct Call {
   bool asks_for_access = false;
   /// The way out, if the server will not do such a thing.
   std::string_view advice;
+  /// False if it is no way out for a client that lacks the right.
+  bool advises_when_forbidden = true;
 };
 
 using ReplyReader = std::function<void(Json)>;

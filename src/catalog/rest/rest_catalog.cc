@@ -101,7 +101,8 @@ class RestCatalog final : public table::Catalog,
   }
 
   bool records_default_namespace() override {
-    return unless_forbidden([&] { return exists(kNamespaceRoute, in(default_namespace())); });
+    // A client with no right in it may still list, whereas a question about it would be refused and logged.
+    return unless_forbidden([&] { return stored_namespaces({}).contains(default_namespace()); });
   }
 
   void drop_namespace(const Namespace& name) override {

@@ -97,7 +97,8 @@ void Tables::drop(const Identifier& name, bool purge) const {
                    // Lakekeeper takes an absent flag for true.
                    .query = purge ? "purgeRequested=true" : "purgeRequested=false",
                    .advice = purge ? "drop the table without PURGE, which keeps its files"
-                                   : "add PURGE, which deletes the table's data, if it takes no other drop"},
+                                   : "add PURGE, which deletes the table's data, if it takes no other drop",
+                   .advises_when_forbidden = purge},
                   [&] { return !exists(kTableRoute, name); });
 }
 

@@ -79,7 +79,7 @@ void run_sync(const SyncFlags& flags) {
     metrics.emplace(flags.metrics_host, *flags.metrics_port, options.name);
     print_note(formatted("The metrics are at {}", metrics->url()));
   }
-  ProgressLine line;
+  ProgressLine line(options.once);
   options.on_progress = [&](const SyncProgress& progress) {
     if (metrics) metrics->update(progress);
     line.update(progress);

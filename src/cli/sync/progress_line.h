@@ -16,7 +16,8 @@ std::string describe_totals(const SyncProgress& progress);
 /// On a terminal it is one line that is replaced. A log gets a line for a commit, but not for each of many.
 class ProgressLine {
  public:
-  ProgressLine() = default;
+  /// A run that ends by itself prints its totals then, so its log gets lines only if it is long.
+  explicit ProgressLine(bool ends_by_itself);
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
@@ -24,6 +25,7 @@ class ProgressLine {
   void update(const SyncProgress& progress);
 
  private:
+  bool ends_by_itself_;
   std::optional<std::chrono::steady_clock::time_point> last_logged_;
   int64_t commits_logged_ = 0;
 };

@@ -1,10 +1,12 @@
 // Runs `bergy maintain`: prints the upkeep that each table needs, and with --apply does it.
 #include "cli/tools/tools.h"
 
+#include <chrono>
 #include <ranges>
 
 #include "base/formatted.h"
 #include "base/json.h"
+#include "base/units.h"
 #include "bergy/error.h"
 #include "bergy/tools/maintain.h"
 #include "cli/output/console.h"
@@ -50,12 +52,16 @@ bool maintain_one(Workbench& bench, const Identifier& name, const ToolFlags& fla
                          count_of(health.snapshots, "snapshot")));
     options.on_step = [&](const UpkeepStep& step) { print_step(step, flags.apply); };
   }
+  const auto began = std::chrono::steady_clock::now();
   const std::vector<UpkeepStep> steps = maintain_table(bench.catalog(), name, options, bench.resources());
   if (flags.json) {
     print_upkeep_as_json(name, flags.apply, health, steps);
   } else if (steps.empty()) {
     print_line(is_maintenance_enabled(bench.catalog(), name) ? "  nothing to do"
                                                              : "  a policy turns its maintenance off");
+  } else if (flags.apply) {
+    const auto took = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - began);
+    print_line("  done in " + describe_duration(took.count()));
   }
   return !steps.empty();
 }

@@ -4,6 +4,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/engine/errors.h"
+#include "bergy/engine/namespaces.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/tools/copy.h"
 #include "bergy/tools/migrate.h"
@@ -30,7 +31,8 @@ void copy_namespaces(Workbench& bench, const ToolFlags& flags, const Namespace& 
     total.files += object.added.files;
     total.bytes += object.added.bytes;
     if (object.outcome == Outcome::kUpToDate) {
-      ++up_to_date;
+      // Every catalog has that namespace, so even a first copy finds it there.
+      if (object.kind != "namespace" || object.name != kDefaultNamespace) ++up_to_date;
       return;
     }
     const std::string detail = object.added.has_changed ? " " + describe_copied(object.added)
@@ -40,8 +42,9 @@ void copy_namespaces(Workbench& bench, const ToolFlags& flags, const Namespace& 
   };
   copy_namespace(bench.catalog(), source, bench.catalog(), bench.namespace_named(flags.table),
                  {flags.prune, report}, bench.resources());
-  print_note(
-      formatted("copied {}; {} needed nothing", describe_copied(total), count_of(up_to_date, "object")));
+  const std::string rest =
+      up_to_date == 0 ? "" : formatted("; {} needed nothing", count_of(up_to_date, "object"));
+  print_note(formatted("copied {}{}", describe_copied(total), rest));
 }
 
 }  // namespace

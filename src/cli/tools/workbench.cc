@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "bergy/engine/registry.h"
 #include "cli/output/console.h"
 #include "cli/output/display.h"
 
@@ -35,9 +36,13 @@ Resources Workbench::resources() {
 
 std::vector<Identifier> Workbench::tables_in(const std::string& text) const {
   const Namespace parent = text.empty() ? Namespace() : workspace_.namespace_named(Namespace(text).levels);
-  if (!text.empty() && (catalog_.table_exists(table_named(text)) || !catalog_.namespace_exists(parent)))
+  // A bare name could also be that of a table in `default`, unless that holds nothing for us.
+  const bool may_be_table = parent.levels.size() != 1 || records_default_namespace(catalog_);
+  if (!text.empty() &&
+      ((may_be_table && catalog_.table_exists(table_named(text))) || !catalog_.namespace_exists(parent)))
     return {table_named(text)};
   std::vector<Namespace> namespaces = workspace_.namespaces_below(parent);
+  if (text.empty() && !records_default_namespace(catalog_)) std::erase(namespaces, default_namespace());
   if (!text.empty()) namespaces.insert(namespaces.begin(), parent);
   std::vector<Identifier> tables;
   for (const Namespace& name : namespaces)

@@ -63,11 +63,16 @@ std::vector<const Snapshot*> changing_snapshots(const TableState& table, const C
   if (const auto start = options.after_snapshot_id) {
     const auto found = std::ranges::find(snapshots, *start, &Snapshot::snapshot_id);
     if (found == snapshots.end() && (snapshots.empty() || snapshots.back()->parent_snapshot_id != start)) {
-      select_snapshot(table, {.snapshot_id = start});
-      throw InvalidInputError(
-          formatted("cannot list the changes to {} after snapshot {}: it is not an ancestor of the last "
-                    "snapshot asked for",
-                    table.name, *start));
+      const Snapshot& first = *select_snapshot(table, {.snapshot_id = start}).snapshot;
+      const bool is_cut_off = !snapshots.empty() && snapshots.back()->parent_snapshot_id &&
+                              first.timestamp_ms <= snapshots.back()->timestamp_ms;
+      throw InvalidInputError(formatted(
+          "cannot list the changes to {} after snapshot {}: {}. Read the whole table again, or compare two "
+          "snapshots with VERSION AS OF",
+          table.name, *start,
+          is_cut_off ? "later snapshots have expired, since a tag keeps only its own"
+                     : "it is not an ancestor of the last snapshot asked for, as after a rollback or a "
+                       "replacement"));
     }
     snapshots.erase(found, snapshots.end());
   }

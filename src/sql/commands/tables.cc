@@ -3,6 +3,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "bergy/engine/planning.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "sql/commands/definitions.h"
@@ -85,7 +86,10 @@ Outcome explain_creation(Context& context, const CreateTable& create, const Iden
 class Alteration {
  public:
   Alteration(Context& context, Transaction& transaction)
-      : engine_(context.engine), transaction_(transaction), table_(state_of(transaction)) {}
+      : engine_(context.engine),
+        transaction_(transaction),
+        table_(state_of(transaction)),
+        in_transaction_(context.workspace.in_transaction()) {}
 
   void operator()(const ChangeSchema& schema) {
     UpdateSchema update = transaction_.update_schema();
@@ -123,13 +127,15 @@ class Alteration {
   void operator()(const CreateRef& ref) {
     const bool exists = table_.metadata->refs.contains(ref.name);
     if (exists && ref.if_exists == IfExists::kSkip) return;
+    const std::optional<int64_t> snapshot_id =
+        ref.version ? std::optional(id_of(*ref.version)) : std::nullopt;
     ManageSnapshots manage = transaction_.manage_snapshots();
     if (ref.must_exist || (exists && ref.if_exists == IfExists::kReplace)) {
-      ref.is_tag ? manage.replace_tag(ref.name, ref.snapshot_id, ref.retention)
-                 : manage.replace_branch(ref.name, ref.snapshot_id, ref.retention);
+      ref.is_tag ? manage.replace_tag(ref.name, snapshot_id, ref.retention)
+                 : manage.replace_branch(ref.name, snapshot_id, ref.retention);
     } else {
-      ref.is_tag ? manage.create_tag(ref.name, ref.snapshot_id, ref.retention)
-                 : manage.create_branch(ref.name, ref.snapshot_id, ref.retention);
+      ref.is_tag ? manage.create_tag(ref.name, snapshot_id, ref.retention)
+                 : manage.create_branch(ref.name, snapshot_id, ref.retention);
     }
     manage.commit();
   }
@@ -142,6 +148,15 @@ class Alteration {
 
  private:
   const Schema& schema() const { return table_.metadata->schema(); }
+
+  int64_t id_of(const std::string& version) const {
+    const SelectedSnapshot selected = select_snapshot(table_, version_named(*table_.metadata, version));
+    if (selected.snapshot == nullptr)
+      throw InvalidInputError(formatted("{} has no snapshot yet", table_.name));
+    // The transaction's other steps may rely on where that branch or tag is.
+    if (in_transaction_ && !selected.ref.empty()) note_read(table_, selected);
+    return selected.snapshot->snapshot_id;
+  }
 
   void add(UpdateSchema& update, const AddColumn& step) {
     Name name = step.column.parent;
@@ -194,6 +209,7 @@ class Alteration {
   Engine& engine_;
   Transaction& transaction_;
   TableState table_;
+  bool in_transaction_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "bergy/error.h"
 #include "sql/dialect/grammar.h"
 #include "sql/dialect/parser.h"
+#include "sql/dialect/translate.h"
 #include "sql/dialect/type_names.h"
 
 namespace bergy::sql {
@@ -312,7 +313,7 @@ CreateRef read_create_ref(Cursor& cursor) {
   if (!ref.is_tag && !cursor.accept("BRANCH")) cursor.fail("BRANCH or TAG");
   if (ref.if_exists == IfExists::kFail && cursor.accept("IF NOT EXISTS")) ref.if_exists = IfExists::kSkip;
   ref.name = read_key(cursor);
-  if (cursor.accept("AS OF VERSION")) ref.snapshot_id = cursor.expect_integer();
+  if (cursor.accept("AS OF VERSION")) ref.version = read_version(cursor);
   if (cursor.accept("RETAIN")) ref.retention.max_ref_age_ms = read_duration_ms(cursor);
   if (!ref.is_tag && cursor.accept("WITH SNAPSHOT RETENTION")) {
     const bool counted = cursor.peek(1).is("SNAPSHOTS");

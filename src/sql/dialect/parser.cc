@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "sql/dialect/grammar.h"
+#include "sql/dialect/parameters.h"
 
 namespace bergy::sql {
 namespace {
@@ -312,15 +313,18 @@ class Parser {
   }
 
   std::optional<Command> explain() {
-    const bool analyzes = cursor_.accept_any("ANALYZE ANALYSE");
-    if (!cursor_.peek().is_any("WITH INSERT DELETE UPDATE MERGE TRUNCATE CREATE REPLACE"))
-      return std::nullopt;
-    std::optional<Command> explained = statement();
-    if (!explained) return std::nullopt;
-    if (analyzes) {
+    const auto is_analyze = [](const Token& token) { return token.is_any("ANALYZE ANALYSE"); };
+    const bool has_options = cursor_.looking_at("(") && !cursor_.peek(1).is_any("SELECT FROM VALUES WITH (");
+    const bool analyzes = has_options ? std::ranges::any_of(cursor_.expect_parenthesized(), is_analyze)
+                                      : cursor_.accept_any("ANALYZE ANALYSE");
+    if (analyzes && !is_query(Cursor(cursor_).take_rest())) {
       throw UnsupportedError(
           "EXPLAIN ANALYZE would run the statement, so it takes only a query; EXPLAIN alone changes nothing");
     }
+    if (has_options || !cursor_.peek().is_any("WITH INSERT DELETE UPDATE MERGE TRUNCATE CREATE REPLACE"))
+      return std::nullopt;
+    std::optional<Command> explained = statement();
+    if (!explained) return std::nullopt;
     const auto as_write = []<typename Kind>(Kind& command) -> Command {
       if constexpr (std::is_constructible_v<decltype(ExplainWrite::write), Kind>) {
         return ExplainWrite{std::move(command)};

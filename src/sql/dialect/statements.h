@@ -171,7 +171,8 @@ struct CreateRef {
   bool is_tag = false;
   IfExists if_exists = IfExists::kFail;
   bool must_exist = false;
-  std::optional<int64_t> snapshot_id;
+  /// A snapshot's id, a branch or a tag.
+  std::optional<std::string> version;
   Retention retention;
 };
 

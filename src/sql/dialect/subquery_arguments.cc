@@ -46,14 +46,23 @@ class ArgumentResolver {
     std::vector<Token> resolved;
     Cursor cursor(tokens);
     while (!cursor.at_end()) {
+      if (!cursor.looking_at("(")) {
+        resolved.push_back(cursor.next());
+        continue;
+      }
       const size_t start = cursor.position();
       const auto follows = [&](std::string_view words) {
         return start > 0 && tokens[start - 1].is_any(words);
       };
-      const bool is_as_of = start > 1 && follows("OF") && tokens[start - 2].is("AS");
+      const auto follows_phrase = [&](size_t length, std::string_view phrase) {
+        return start >= length && Cursor(tokens.subspan(start - length)).looking_at(phrase);
+      };
+      const bool is_version = follows_phrase(3, "VERSION AS OF") ||
+                              follows_phrase(3, "SYSTEM_VERSION AS OF") || follows_phrase(3, "AS OF VERSION");
+      const bool is_as_of = is_version || follows_phrase(2, "AS OF");
       const bool has_arguments = is_as_of || follows("iceberg_scan iceberg_changes iceberg_appends") ||
                                  (follows("AT") && cursor.peek(2).is("=>"));
-      if (!cursor.looking_at("(") || !(in_arguments || has_arguments)) {
+      if (!in_arguments && !has_arguments) {
         resolved.push_back(cursor.next());
         continue;
       }
@@ -61,9 +70,7 @@ class ArgumentResolver {
       std::vector<Token> inside = resolve(cursor.expect_parenthesized(), !is_subquery);
       inside.insert(inside.begin(), tokens[start]);
       inside.push_back(cursor.since(start).back());
-      if (is_subquery)
-        inside = value_of(inside, /*is_version=*/is_as_of && start > 2 &&
-                                      tokens[start - 3].is_any("VERSION SYSTEM_VERSION"));
+      if (is_subquery) inside = value_of(inside, is_version);
       resolved.insert(resolved.end(), inside.begin(), inside.end());
     }
     return resolved;

@@ -153,11 +153,8 @@ class Translator {
     std::string clause;
     if (ahead.accept("VERSION AS OF") || ahead.accept("SYSTEM_VERSION AS OF")) {
       const bool is_number = ahead.peek().kind == TokenKind::kNumber || ahead.looking_at("-");
-      if (!is_number && ahead.peek().kind != TokenKind::kString && !ahead.peek().text.starts_with('"')) {
-        ahead.fail("a snapshot id, or a branch or tag in quotes");
-      }
-      clause = "VERSION => " +
-               (is_number ? std::to_string(ahead.expect_integer()) : quote_string(ahead.expect_string()));
+      const std::string version = read_version(ahead);
+      clause = "VERSION => " + (is_number ? version : quote_string(version));
     } else if (ahead.accept("TIMESTAMP AS OF") || ahead.accept("SYSTEM_TIME AS OF")) {
       const size_t start = ahead.position();
       skip_time_operand(ahead);
@@ -288,6 +285,14 @@ std::string read_alias(Cursor& cursor) {
   const Token& token = cursor.peek();
   const bool bare = token.is_name() && !token.is_any(kEndsTables) && !token.is_any(kFollowsTable);
   return cursor.accept("AS") || bare ? cursor.expect_identifier() : "";
+}
+
+std::string read_version(Cursor& cursor) {
+  if (cursor.peek().kind == TokenKind::kNumber || cursor.looking_at("-"))
+    return std::to_string(cursor.expect_integer());
+  if (cursor.peek().kind != TokenKind::kString && !cursor.peek().text.starts_with('"'))
+    cursor.fail("a snapshot id, or a branch or tag in quotes");
+  return cursor.expect_string();
 }
 
 }  // namespace bergy::sql

@@ -35,4 +35,7 @@ std::vector<Token> qualify(Tokens tokens, const std::function<bool(const std::st
 /// Takes `AS alias` or `alias` after a table; empty if there is none.
 std::string read_alias(Cursor& cursor);
 
+/// Takes a snapshot's id, or the name of a branch or tag in quotes.
+std::string read_version(Cursor& cursor);
+
 }  // namespace bergy::sql

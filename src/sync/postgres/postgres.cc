@@ -25,9 +25,10 @@ void drop_slot(const Settings& settings) {
   if (had_slot || had_publication) {
     settings.note(formatted("Removed the slot and the publication {}", slot.name()));
   } else if (!has_handed_over) {
-    throw NotFoundError(formatted(
-        "the server has no slot {}. Its name comes from the database, the target and `options.name`",
-        slot.name()));
+    settings.note(
+        formatted("Nothing to remove: the server has no slot {}. Its name comes from the database, the "
+                  "target and `options.name`",
+                  slot.name()));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/formatted.h"
@@ -178,6 +179,18 @@ bool began_the_table(const TableState& table, const Snapshot& snapshot) {
   return only_adds;
 }
 
+/// The one of `later`, which are oldest first, that reverted the snapshot and was not itself reverted.
+const Snapshot* standing_revert_of(int64_t snapshot_id, const std::vector<const Snapshot*>& later) {
+  std::map<std::string, const Snapshot*> reverts;
+  for (const Snapshot* snapshot : std::views::reverse(later)) {
+    const auto reverted = snapshot->summary.find(summary_keys::kRevertedSnapshotId);
+    if (reverted != snapshot->summary.end() && !reverts.contains(std::to_string(snapshot->snapshot_id)))
+      reverts.emplace(reverted->second, snapshot);
+  }
+  const auto found = reverts.find(std::to_string(snapshot_id));
+  return found == reverts.end() ? nullptr : found->second;
+}
+
 }  // namespace
 
 void revert_snapshot(Transaction& transaction, int64_t snapshot_id) {
@@ -191,6 +204,8 @@ void revert_snapshot(Transaction& transaction, int64_t snapshot_id) {
   if (position == later.end()) refuse("it is no ancestor of the current snapshot");
   later.erase(position, later.end());
   std::ranges::reverse(later);
+  if (const Snapshot* revert = standing_revert_of(snapshot_id, later))
+    refuse("it is reverted already, by " + describe_snapshot(*table.metadata, revert->snapshot_id));
   if (target.operation == "replace") refuse("it only rewrote files, and changed no rows");
   const Snapshot* parent = table.metadata->find_snapshot(target.parent_snapshot_id.value_or(snapshot_id));
   if (parent == nullptr) refuse("the snapshot before it has expired");

@@ -58,7 +58,7 @@ def test_drop_slot_leaves_nothing_in_the_server(shop):
     assert (
         shop.sql("SELECT slot_name FROM pg_replication_slots UNION SELECT pubname FROM pg_publication") == []
     )
-    assert "no slot" in shop.run("--drop-slot", fails=True)
+    assert "no slot" in shop.run("--drop-slot")
     shop.sql("DELETE FROM t WHERE id < 50")
     assert "Copying" in shop.sync()
     shop.assert_equal("t")
