@@ -28,8 +28,10 @@
 #include "sql/guards/guards.h"
 #include "sql/guards/optimizer_passes.h"
 #include "sql/scan/table_scan.h"
+#include "sql/values/decimal_division.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/guessed_value.h"
+#include "sql/values/number_casts.h"
 #include "sql/values/store.h"
 #include "sql/values/time_casts.h"
 #include "sql/variants/text.h"
@@ -85,6 +87,7 @@ Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directo
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
     encrypt_spills(*database_->instance);
     add_time_casts(duckdb::DBConfig::GetConfig(*database_->instance));
+    add_number_casts(duckdb::DBConfig::GetConfig(*database_->instance));
     duckdb::ExtensionHelper::LoadAllExtensions(*database_);  // Only those that are built in.
     add_guards(*database_->instance);
     guard_read_parquet(*database_->instance);
@@ -105,6 +108,7 @@ void Database::add_iceberg() {
   duckdb::DatabaseInstance& instance = *database_->instance;
   register_scan_functions(instance);
   register_store_functions(instance);
+  register_decimal_division(instance);
   register_guessed_value(instance);
   guard_guessed_types(duckdb::DBConfig::GetConfig(instance));
   register_history_functions(instance);
