@@ -25,7 +25,7 @@ bergy_precompile(standard)
 bergy_precompile(arrow Arrow::arrow_shared)
 
 bergy_layer(base PCH standard EXPOSES Threads::Threads
-  LINKS simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared Snappy::snappy OpenSSL::Crypto
+  LINKS simdjson::simdjson libdeflate::libdeflate_shared zstd::libzstd_shared Snappy::snappy bergy_lz4 OpenSSL::Crypto
     $<COMPILE_ONLY:Arrow::arrow_shared>) # For its copy of xxHash.
 bergy_layer(format USES base PCH standard LINKS simdjson::simdjson EXPOSES roaring::roaring)
 bergy_layer(storage USES base PCH standard)

@@ -32,6 +32,7 @@ function(bergy_find_plain target header)
 endfunction()
 
 bergy_find_plain(bergy_jwt jwt-cpp/jwt.h)
+bergy_find_plain(bergy_lz4 lz4frame.h lz4)
 bergy_find_plain(bergy_orc orc/OrcFile.hh orc)
 bergy_find_plain(bergy_iconv iconv.h iconv)
 bergy_find_plain(bergy_zip zip.h zip)

@@ -53,6 +53,9 @@ class Column {
   Expression operator>=(Value value) const;
   Expression is_in(std::vector<Value> values) const;
   Expression starts_with(std::string prefix) const;
+  /// Whether the bounding box of a geometry or a geography meets this one. For a geography, an `xmin` above
+  /// `xmax` crosses the antimeridian.
+  Expression intersects_extent(double xmin, double ymin, double xmax, double ymax) const;
   Expression is_null() const;
   Expression is_nan() const;
 

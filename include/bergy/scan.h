@@ -18,7 +18,8 @@ namespace bergy {
 
 struct ScanOptions {
   /// In the order wanted; all columns if empty. `address.city` gives `address` with that field alone.
-  /// Also `_file`, `_pos`, `_spec_id`, `_partition`, `_row_id` and `_last_updated_sequence_number`.
+  /// Also `_file`, `_pos`, `_spec_id`, `_partition`, `_row_id` and `_last_updated_sequence_number`; and
+  /// `_deleted`, which also brings the rows that delete files have deleted.
   std::vector<std::string> columns;
   Expression filter;
 

@@ -125,7 +125,8 @@ def _require_no_rounding(items: Iterable[Any]) -> None:
 
 def _typed_text(value: Any) -> tuple[str, str]:
     if isinstance(value, datetime.datetime) and value.utcoffset() is not None:
-        return "timestamptz", value.astimezone(datetime.timezone.utc).isoformat()
+        name = "timestamptz_ns" if getattr(value, "nanosecond", 0) else "timestamptz"
+        return name, value.astimezone(datetime.timezone.utc).isoformat()
     if isinstance(value, datetime.datetime):
         return "timestamp_ns" if getattr(value, "nanosecond", 0) else "timestamp", value.isoformat()
     if isinstance(value, datetime.date):

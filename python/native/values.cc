@@ -6,10 +6,16 @@ namespace bergy::python {
 namespace {
 
 Op op_named(const std::string& name) {
-  static const std::map<std::string, Op> kOps = {
-      {"and", Op::kAnd},   {"or", Op::kOr},           {"is null", Op::kIsNull},
-      {"in", Op::kIn},     {"<", Op::kLess},          {"<=", Op::kLessEqual},
-      {">", Op::kGreater}, {">=", Op::kGreaterEqual}, {"starts with", Op::kStartsWith}};
+  static const std::map<std::string, Op> kOps = {{"and", Op::kAnd},
+                                                 {"or", Op::kOr},
+                                                 {"is null", Op::kIsNull},
+                                                 {"in", Op::kIn},
+                                                 {"<", Op::kLess},
+                                                 {"<=", Op::kLessEqual},
+                                                 {">", Op::kGreater},
+                                                 {">=", Op::kGreaterEqual},
+                                                 {"starts with", Op::kStartsWith},
+                                                 {"intersects extent", Op::kIntersectsExtent}};
   return kOps.at(name);
 }
 

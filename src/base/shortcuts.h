@@ -49,6 +49,8 @@ enum class Shortcut : uint8_t {
   kKeyIndex,
   /// Loading text in the types that its start suggests, and again only if a later value does not fit them.
   kSinglePassLoad,
+  /// Skipping files and row groups by the bounding boxes of their geometries and geographies.
+  kBoxPruning,
 };
 
 bool is_enabled(Shortcut shortcut);

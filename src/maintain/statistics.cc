@@ -184,7 +184,7 @@ std::optional<std::string> compute_table_stats(const Job& job, std::optional<int
   }
 
   const int64_t id = snapshot->snapshot_id;
-  PuffinWriter puffin;
+  PuffinWriter puffin(PuffinCompression::of_statistics(table.metadata->properties));
   for (size_t i = 0; i < ids.size(); ++i) {
     puffin.add({"apache-datasketches-theta-v1",
                 {ids[i]},

@@ -1,5 +1,7 @@
 #include "sql/types.h"
 
+#include <duckdb/common/types/geometry_crs.hpp>
+
 #include <map>
 
 #include "base/formatted.h"
@@ -12,6 +14,37 @@ namespace {
 
 using duckdb::LogicalType;
 using duckdb::LogicalTypeId;
+
+constexpr const char* kZonedNanosName = "TIMESTAMPTZ_NS";
+
+/// The name of the type for each algorithm.
+constexpr auto kGeographies =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"GEOGRAPHY", "spherical"},
+                                                                  {"GEOGRAPHY_VINCENTY", "vincenty"},
+                                                                  {"GEOGRAPHY_THOMAS", "thomas"},
+                                                                  {"GEOGRAPHY_ANDOYER", "andoyer"},
+                                                                  {"GEOGRAPHY_KARNEY", "karney"}});
+
+LogicalType geography_type(std::string_view algorithm) {
+  // DuckDB looks for a CRS in every GEOMETRY that has a name.
+  LogicalType type = LogicalType::GEOMETRY(duckdb::CoordinateReferenceSystem());
+  for (const auto& [name, known] : kGeographies) {
+    if (known == algorithm) type.SetAlias(std::string(name));
+  }
+  return type;
+}
+
+Type spatial_type(const LogicalType& type) {
+  for (const auto& [name, algorithm] : kGeographies) {
+    if (type.GetAlias() == name) return types::geography("", std::string(algorithm));
+  }
+  return types::geometry();
+}
+
+duckdb::Value renamed(duckdb::Value value, const LogicalType& type) {
+  value.Reinterpret(type);
+  return value;
+}
 
 /// DuckDB flips a UUID's top bit, so that signed order is the order of its bytes.
 constexpr uint64_t kUuidFlip = uint64_t{1} << 63;
@@ -90,6 +123,27 @@ Type struct_type(const LogicalType& type) {
 
 }  // namespace
 
+LogicalType zoned_nanos_type() {
+  LogicalType type = LogicalType::TIMESTAMP_NS;
+  type.SetAlias(kZonedNanosName);
+  return type;
+}
+
+bool is_zoned_nanos(const LogicalType& type) {
+  return type.id() == LogicalTypeId::TIMESTAMP_NS && type.GetAlias() == kZonedNanosName;
+}
+
+std::vector<LogicalType> geography_types() {
+  std::vector<LogicalType> all;
+  all.reserve(kGeographies.size());
+  for (const auto& [name, algorithm] : kGeographies) all.push_back(geography_type(algorithm));
+  return all;
+}
+
+bool is_geography(const LogicalType& type) {
+  return type.id() == LogicalTypeId::GEOMETRY && spatial_type(type).kind() == TypeKind::kGeography;
+}
+
 LogicalType to_duckdb(const Type& type) {
   switch (type.kind()) {
     case TypeKind::kUnknown: return LogicalType::SQLNULL;
@@ -104,14 +158,14 @@ LogicalType to_duckdb(const Type& type) {
     case TypeKind::kTime: return LogicalType::TIME;
     case TypeKind::kTimestamp: return LogicalType::TIMESTAMP;
     case TypeKind::kTimestampTz: return LogicalType::TIMESTAMP_TZ;
-    case TypeKind::kTimestampNs:
-    case TypeKind::kTimestampTzNs: return LogicalType::TIMESTAMP_NS;
+    case TypeKind::kTimestampNs: return LogicalType::TIMESTAMP_NS;
+    case TypeKind::kTimestampTzNs: return zoned_nanos_type();
     case TypeKind::kString: return LogicalType::VARCHAR;
     case TypeKind::kUuid: return LogicalType::UUID;
     case TypeKind::kFixed:
     case TypeKind::kBinary: return LogicalType::BLOB;
-    case TypeKind::kGeometry:
-    case TypeKind::kGeography: return LogicalType::GEOMETRY();
+    case TypeKind::kGeometry: return LogicalType::GEOMETRY();
+    case TypeKind::kGeography: return geography_type(type.algorithm());
     case TypeKind::kVariant: return LogicalType::VARIANT();
     case TypeKind::kList: return LogicalType::LIST(to_duckdb(type.fields()[0].type));
     case TypeKind::kMap:
@@ -141,15 +195,16 @@ duckdb::Value to_duckdb(const Value& value, const Type& type) {
       return duckdb::Value::TIMESTAMPTZ(duckdb::timestamp_tz_t(value.as_integer()));
     case TypeKind::kTimestampNs:
     case TypeKind::kTimestampTzNs:
-      return duckdb::Value::TIMESTAMPNS(duckdb::timestamp_ns_t(value.as_integer()));
+      return renamed(duckdb::Value::TIMESTAMPNS(duckdb::timestamp_ns_t(value.as_integer())), to_duckdb(type));
     case TypeKind::kString: return {value.as_bytes()};
     case TypeKind::kUuid: return uuid_value(value.as_bytes());
     case TypeKind::kFixed:
     case TypeKind::kBinary: return duckdb::Value::BLOB_RAW(value.as_bytes());
     case TypeKind::kGeometry:
     case TypeKind::kGeography:
-      return duckdb::Value::GEOMETRY(duckdb::const_data_ptr_cast(value.as_bytes().data()),
-                                     value.as_bytes().size());
+      return renamed(duckdb::Value::GEOMETRY(duckdb::const_data_ptr_cast(value.as_bytes().data()),
+                                             value.as_bytes().size()),
+                     to_duckdb(type));
     case TypeKind::kStruct:
     case TypeKind::kList:
     case TypeKind::kMap: return type.fields().empty() ? duckdb::Value() : nested_value(value.as_list(), type);
@@ -181,12 +236,13 @@ Type from_duckdb(const LogicalType& type) {
     case LogicalTypeId::TIMESTAMP_MS:
     case LogicalTypeId::TIMESTAMP: return types::timestamp();
     case LogicalTypeId::TIMESTAMP_TZ: return types::timestamptz();
-    case LogicalTypeId::TIMESTAMP_NS: return types::timestamp_ns();
+    case LogicalTypeId::TIMESTAMP_NS:
+      return is_zoned_nanos(type) ? types::timestamptz_ns() : types::timestamp_ns();
     case LogicalTypeId::VARCHAR:
     case LogicalTypeId::ENUM: return types::string();
     case LogicalTypeId::UUID: return types::uuid();
     case LogicalTypeId::BLOB: return types::binary();
-    case LogicalTypeId::GEOMETRY: return types::geometry();
+    case LogicalTypeId::GEOMETRY: return spatial_type(type);
     case LogicalTypeId::VARIANT: return types::variant();
     case LogicalTypeId::LIST: return types::list_of(from_duckdb(duckdb::ListType::GetChildType(type)));
     case LogicalTypeId::ARRAY: return types::list_of(from_duckdb(duckdb::ArrayType::GetChildType(type)));

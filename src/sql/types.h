@@ -10,8 +10,16 @@
 
 namespace bergy::sql {
 
-/// `timestamptz_ns` is TIMESTAMP_NS in UTC, `fixed` is BLOB, `geometry` and `geography` are GEOMETRY
-/// (whose vectors hold little-endian WKB), `variant` is VARIANT, and `unknown` is the NULL type.
+/// TIMESTAMPTZ_NS, which is DuckDB's TIMESTAMP_NS under another name; see nanos/zoned_nanos.h.
+duckdb::LogicalType zoned_nanos_type();
+bool is_zoned_nanos(const duckdb::LogicalType& type);
+
+/// GEOGRAPHY, GEOGRAPHY_KARNEY and so on for each algorithm, which are DuckDB's GEOMETRY under other names.
+std::vector<duckdb::LogicalType> geography_types();
+bool is_geography(const duckdb::LogicalType& type);
+
+/// `fixed` is BLOB, `variant` is VARIANT, and `unknown` is the NULL type. The vectors of shapes hold
+/// little-endian WKB, and their types have no CRS.
 duckdb::LogicalType to_duckdb(const Type& type);
 duckdb::Value to_duckdb(const Value& value, const Type& type);
 

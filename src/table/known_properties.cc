@@ -122,6 +122,7 @@ constexpr auto kKnownProperties = std::to_array<KnownProperty>({
     {"write.spark.advisory-partition-size-bytes", Kind::kPositive},
     {"write.spark.auto-schema-evolution.enabled", Kind::kBoolean},
     {"write.spark.fanout.enabled", Kind::kBoolean},
+    {"write.statistics.compression-codec", Kind::kChoice, "none, zstd, lz4"},
     {"write.summary.partition-limit", Kind::kCount},
     {"write.target-file-size-bytes", Kind::kPositive},
     {"write.update.distribution-mode", Kind::kChoice, kDistributions},
@@ -220,6 +221,11 @@ void check_properties(const Properties& properties) {
             "to have LZ4 anyway, set lz4_raw",
             key));
       }
+      if (known->key == "write.statistics.compression-codec" && equals_ignoring_case(value, "lz4"))
+        warn(
+            formatted("engines that use Iceberg's Java library cannot open the statistics files of {}=lz4; "
+                      "they can with zstd",
+                      key));
     } else if (std::ranges::any_of(kFamilies,
                                    [&](std::string_view family) { return lower.starts_with(family); })) {
       warn_of_unknown(key);

@@ -34,6 +34,7 @@ void parse_puffin(std::string_view input) {
   require_success("a footer can be written and read again", [&] {
     require(with_moved_references(written, unmoved) == written, "a footer is read as it was written");
   });
+  for_each_puffin_blob(file, [](std::string_view /*content*/) {});
 }
 
 Inputs puffin_seeds() {
@@ -42,7 +43,9 @@ Inputs puffin_seeds() {
   writer.add("memory://t/b.parquet", sample_positions()[2]);
   const std::string file = writer.finish();
   const size_t footer = file.find(R"({"blobs")");
-  return {file, file.substr(footer, file.size() - footer - 12)};
+  PuffinWriter compressed({Codec::kLz4Frame, true});
+  compressed.add({.type = "sample"}, file);
+  return {file, file.substr(footer, file.size() - footer - 12), compressed.finish()};
 }
 
 /// The input is tried as a blob, and then as a blob's body, since no mutation would match its checksum.

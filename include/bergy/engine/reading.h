@@ -68,7 +68,7 @@ class ScanContext {
   mutable std::map<std::string, std::weak_ptr<InputFile>> remote_files_;
 };
 
-/// `_file`, `_pos`, `_spec_id`, `_partition`, `_row_id` and `_last_updated_sequence_number`.
+/// `_file`, `_pos`, `_deleted`, `_spec_id`, `_partition`, `_row_id` and `_last_updated_sequence_number`.
 std::vector<Field> metadata_columns(const TableMetadata& metadata);
 /// One of them, by its id in field_ids.
 Field metadata_column(const TableMetadata& metadata, int32_t field_id);

@@ -26,6 +26,8 @@ enum class Op : uint8_t {
   kNotIn,  // And `<>` is NOT IN with one.
   kStartsWith,
   kNotStartsWith,
+  kIntersectsExtent,  // Of a shape, with the four values of a Box.
+  kNotIntersectsExtent,
 };
 
 /// An Expression bound to a schema: fields by id, values of the field's type, NOT folded into the tests.
@@ -46,6 +48,7 @@ struct Filter {
 
   bool is_always() const { return op == Op::kTrue; }
   bool is_never() const { return op == Op::kFalse; }
+  bool is_spatial() const { return op == Op::kIntersectsExtent || op == Op::kNotIntersectsExtent; }
 
   bool operator==(const Filter&) const = default;
 };

@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "bergy/data_file.h"
 #include "bergy/partitioning.h"
 #include "bergy/spec/filter.h"
+#include "bergy/spec/spatial.h"
 #include "bergy/spec/table_metadata.h"
 
 namespace bergy {
@@ -24,6 +26,8 @@ struct ValueRange {
   bool may_have_null = true;
   bool may_have_nan = true;
   bool may_have_ordinary = true;
+  /// Shapes have no order, so they have this in place of `lower` and `upper`, from `trusted_bounds`.
+  std::optional<Box> box;
 };
 
 /// `record_count` is the file's. Bounds that cannot be trusted are left out.

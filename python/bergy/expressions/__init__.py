@@ -24,6 +24,7 @@ __all__ = [
     "GreaterThan",
     "GreaterThanOrEqual",
     "In",
+    "IntersectsExtent",
     "IsNaN",
     "IsNull",
     "LessThan",
@@ -225,6 +226,22 @@ class StartsWith(_Comparison, operator="starts with"):
 
 class NotStartsWith(_Comparison, operator="not starts with"):
     """`term NOT LIKE 'literal%'`"""
+
+
+@dataclass(frozen=True, eq=False)
+class IntersectsExtent(_Test, operator="intersects extent"):
+    """`st_intersects_extent(term, xmin, ymin, xmax, ymax)`: the shape's bounding box meets this one."""
+
+    xmin: float
+    ymin: float
+    xmax: float
+    ymax: float
+
+    def _literals(self) -> Iterable[Any]:
+        sides = [self.xmin, self.ymin, self.xmax, self.ymax]
+        if any(_plain(side) is None for side in sides):
+            raise InvalidInputError(f"the box for {self.term} needs four numbers, not None")
+        return sides
 
 
 @dataclass(frozen=True, eq=False)

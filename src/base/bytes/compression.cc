@@ -1,6 +1,7 @@
 #include "base/bytes/compression.h"
 
 #include <libdeflate.h>
+#include <lz4frame.h>
 #include <snappy.h>
 #include <zstd.h>
 
@@ -114,6 +115,41 @@ std::string_view decompress_zstd(std::string_view bytes, std::string& buffer) {
   }
 }
 
+/// With the content's size, which Puffin requires.
+std::string compress_lz4_frame(std::string_view bytes, int level) {
+  LZ4F_preferences_t preferences{};
+  preferences.frameInfo.blockMode = LZ4F_blockIndependent;  // Java's lz4 library reads no other.
+  preferences.frameInfo.contentChecksumFlag = LZ4F_contentChecksumEnabled;
+  preferences.frameInfo.contentSize = bytes.size();
+  preferences.compressionLevel = level;
+  std::string result(LZ4F_compressFrameBound(bytes.size(), &preferences), '\0');
+  const size_t size =
+      LZ4F_compressFrame(result.data(), result.size(), bytes.data(), bytes.size(), &preferences);
+  if (LZ4F_isError(size) != 0) throw Error(formatted("LZ4 failed: {}", LZ4F_getErrorName(size)));
+  result.resize(size);
+  return result;
+}
+
+/// Streams, so that no memory is taken on the word of the frame's header.
+std::string_view decompress_lz4_frame(std::string_view bytes, std::string& buffer) {
+  LZ4F_dctx* created = nullptr;
+  LZ4F_createDecompressionContext(&created, LZ4F_VERSION);
+  const auto context = own(created, LZ4F_freeDecompressionContext);
+  reserve(buffer, std::min((bytes.size() * 4) + 4096, kMaxDecompressedBytes));
+  for (size_t size = 0;;) {
+    size_t written = buffer.size() - size;
+    size_t taken = bytes.size();
+    const size_t pending =
+        LZ4F_decompress(context.get(), buffer.data() + size, &written, bytes.data(), &taken, nullptr);
+    size += written;
+    bytes.remove_prefix(taken);
+    if (pending == 0 && bytes.empty()) return {buffer.data(), size};
+    if (pending == 0 || LZ4F_isError(pending) != 0 || (bytes.empty() && size < buffer.size()))
+      throw CorruptFileError("its LZ4 data is damaged or cut short");
+    if (size == buffer.size()) reserve(buffer, doubled(size));
+  }
+}
+
 }  // namespace
 
 std::string compress(Codec codec, std::string_view bytes, std::optional<int> level) {
@@ -124,6 +160,7 @@ std::string compress(Codec codec, std::string_view bytes, std::optional<int> lev
     case Codec::kGzip: return deflate(codec == Codec::kGzip, bytes, level.value_or(kDefaultDeflateLevel));
     case Codec::kSnappy: snappy::Compress(bytes.data(), bytes.size(), &result); break;
     case Codec::kZstd: return compress_zstd(bytes, level.value_or(ZSTD_CLEVEL_DEFAULT));
+    case Codec::kLz4Frame: return compress_lz4_frame(bytes, level.value_or(0));
   }
   return result;
 }
@@ -135,6 +172,7 @@ std::string_view decompress(Codec codec, std::string_view bytes, std::string& bu
     case Codec::kGzip: return inflate(codec == Codec::kGzip, bytes, buffer);
     case Codec::kSnappy: return decompress_snappy(bytes, buffer);
     case Codec::kZstd: return decompress_zstd(bytes, buffer);
+    case Codec::kLz4Frame: return decompress_lz4_frame(bytes, buffer);
   }
   return bytes;
 }

@@ -1,4 +1,4 @@
-// Compresses and inflates blocks and metadata files with deflate, gzip, Snappy or Zstandard.
+// Compresses and inflates blocks and metadata files with deflate, gzip, Snappy, Zstandard or LZ4.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace bergy {
 /// No block or metadata file may inflate to more than this.
 inline constexpr size_t kMaxDecompressedBytes = size_t{2} << 30;
 
-enum class Codec : uint8_t { kNone, kDeflate, kGzip, kSnappy, kZstd };
+enum class Codec : uint8_t { kNone, kDeflate, kGzip, kSnappy, kZstd, kLz4Frame };
 
 /// `level` is the codec's own; its default if absent.
 std::string compress(Codec codec, std::string_view bytes, std::optional<int> level = std::nullopt);

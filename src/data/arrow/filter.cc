@@ -13,6 +13,7 @@
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/values.h"
 #include "bergy/spec/schemas.h"
+#include "bergy/spec/spatial.h"
 #include "bergy/spec/values.h"
 #include "data/read/columns/convert.h"
 
@@ -131,6 +132,15 @@ Comparison compare_bytes(const Filter& test) {
   const auto values_of = [](const arrow::Array& column) {
     return [&array = static_cast<const Array&>(column)](int64_t row) { return array.GetView(row); };
   };
+  if (test.is_spatial()) {
+    return [box = Box::of(test.values), edges = edges_of(test.type),
+            wanted = test.op == Op::kIntersectsExtent](const arrow::Array& column) {
+      const auto& shapes = static_cast<const Array&>(column);
+      return RowMask::where(column.length(), [&](int64_t row) {
+        return shapes.IsValid(row) && extent_intersects(shapes.GetView(row), edges, box) == wanted;
+      });
+    };
+  }
   if (test.op == Op::kStartsWith || test.op == Op::kNotStartsWith) {
     const std::string_view prefix = test.values.at(0).as_bytes();
     const bool wanted = test.op == Op::kStartsWith;

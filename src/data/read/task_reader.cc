@@ -80,7 +80,11 @@ class TaskReader {
     RowMask kept(rows.count, !request_.only_positions);
     if (request_.only_positions)
       for_each_row(*request_.only_positions, rows, [&](int64_t row) { kept.set(row); });
-    for_each_row(*deleted_, rows, [&](int64_t row) { kept.clear(row); });
+    if (shows_deleted_) marked_deleted_.emplace(rows.count, false);
+    const auto apply_delete = [&](int64_t row) {
+      marked_deleted_ ? marked_deleted_->set(row) : kept.clear(row);
+    };
+    for_each_row(*deleted_, rows, apply_delete);
     for (Condition& condition : conditions_) {
       if (kept.is_empty()) return kept;
       if (rows_->all_rows_pass(*condition.filter)) continue;
@@ -91,7 +95,7 @@ class TaskReader {
     std::vector<ArrayPtr> keys;
     while (keys.size() < equality_->key_fields().size())
       keys.push_back(expand(rows_->column(filtered_.fields.size() + keys.size(), rows)));
-    for (const uint32_t row : equality_->deleted_rows(std::move(keys))) kept.clear(row);
+    for (const uint32_t row : equality_->deleted_rows(std::move(keys))) apply_delete(row);
     return kept;
   }
 
@@ -106,18 +110,22 @@ class TaskReader {
 
   CompactBatch read_kept(RowRange rows, const RowMask& kept) {
     CompactBatch batch{kept.count(), std::vector<ArrayPtr>(request_.schema.fields.size())};
+    const RowRange tested = rows;
     if (batch.length < rows.count && !batch.columns.empty()) {
       rows.first += kept.list_from_first(kept_rows_);
       rows.count = kept_rows_.back() + 1;
     }
     for_each_column(batch.columns.size(), !is_compact_ && rows_->deserves_threads(), [&](size_t index) {
       ArrayPtr& column = batch.columns[index];
-      if (rows_->is_constant(index)) {
+      const bool is_mark = marked_deleted_ && request_.schema.fields[index].id == field_ids::kDeleted;
+      if (!is_mark && rows_->is_constant(index)) {
         column = rows_->column(index, {rows.first, is_compact_ ? 1 : batch.length});
         if (is_compact_) column = repeat_first(column, batch.length);
         return;
       }
-      column = rows_->column(index, rows);
+      column = is_mark ? arrow::BooleanArray(tested.count, marked_deleted_->to_bitmap())
+                             .Slice(rows.first - tested.first, rows.count)
+                       : rows_->column(index, rows);
       if (batch.length < rows.count) column = take_rows(column, kept_rows_);
       if (!is_compact_) column = expand(column);
     });
@@ -128,6 +136,10 @@ class TaskReader {
   ScanTask task_;
   ReadRequest request_;
   bool is_compact_;
+  /// Asking for `_deleted` brings the deleted rows too.
+  bool shows_deleted_ = request_.schema.find(field_ids::kDeleted) != nullptr;
+  /// Of the batch that is being read.
+  std::optional<RowMask> marked_deleted_;
   Schema filtered_;
   std::vector<Condition> conditions_;
   std::shared_ptr<const PositionSet> deleted_;

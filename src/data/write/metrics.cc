@@ -1,16 +1,16 @@
 #include "data/write/metrics.h"
 
-#include <parquet/geospatial/statistics.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "base/bytes/byte_order.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/values.h"
 #include "data/write/pieces.h"
+#include "data/write/shape_statistics.h"
 #include "table/properties.h"
 
 namespace bergy::data {
@@ -55,14 +55,18 @@ Extremes find_extremes(const arrow::Array& values, const Type& type) {
 }
 
 /// x and y, then z and m as far as the shapes have them.
-std::optional<std::string> corner_bytes(const parquet::geospatial::GeoStatistics& shapes,
-                                        std::array<double, 4> corner) {
-  const auto empty = shapes.dimension_empty();
-  if (!shapes.is_valid() || empty[0] || empty[1]) return std::nullopt;
-  size_t dimensions = empty[2] ? 2 : 3;
-  if (!empty[3]) dimensions = 4;
-  if (empty[2]) corner[2] = std::numeric_limits<double>::quiet_NaN();
-  return std::string(reinterpret_cast<const char*>(corner.data()), dimensions * sizeof(double));
+std::string corner_bytes(const parquet::geospatial::EncodedGeoStatistics& box, std::array<double, 4> corner) {
+  std::string bytes = little_endian(corner[0]) + little_endian(corner[1]);
+  if (box.z_bounds_present || box.m_bounds_present)
+    append_little_endian(bytes, box.z_bounds_present ? corner[2] : std::numeric_limits<double>::quiet_NaN());
+  if (box.m_bounds_present) append_little_endian(bytes, corner[3]);
+  return bytes;
+}
+
+void add_shapes(const arrow::BinaryArray& values, ShapeStatistics& shapes) {
+  for (int64_t row = 0; row < values.length(); ++row) {
+    if (values.IsValid(row)) shapes.add(values.GetView(row));
+  }
 }
 
 std::optional<std::string> bound_bytes(const Value& bound, const Type& type) {
@@ -110,11 +114,8 @@ MetricsCollector::Node MetricsCollector::make_node(const Field& field, const Met
   Node node{.field = &field, .repeated = repeated};
   if (const auto mode = modes.find(field.id); mode != modes.end()) node.mode = mode->second;
   if (field.type.kind() == TypeKind::kUnknown) node.mode = kNoMetrics;
-  if (field.type.kind() == TypeKind::kGeometry) {
-    node.shapes = std::make_shared<parquet::geospatial::GeoStatistics>();
-  }
-  // A box around a geography's points need not hold the arcs between them.
-  if (field.type.kind() == TypeKind::kGeography || !field.type.is_primitive()) node.mode.bounds = false;
+  if (is_geospatial(field.type)) node.shapes = std::make_shared<ShapeStatistics>(field.type);
+  if (!field.type.is_primitive()) node.mode.bounds = false;
   for (const Field& child : field.type.fields()) {
     node.children.push_back(make_node(child, modes, repeated || field.type.kind() != TypeKind::kStruct));
   }
@@ -134,7 +135,7 @@ void MetricsCollector::add_values(Node& node, const arrow::Array& values) const 
   node.values += values.length();
   node.nulls += values.null_count();
   if (!node.mode.bounds && !is_floating_point(type)) return;
-  if (node.shapes) return node.shapes->Update(values);
+  if (node.shapes) return add_shapes(static_cast<const arrow::BinaryArray&>(values), *node.shapes);
   if (source_ == ExtremesFrom::kRows) node.extremes.add(find_extremes(values, type));
 }
 
@@ -163,8 +164,10 @@ void MetricsCollector::report(const Node& node, const EncodedColumns& encoded, F
   std::optional<std::string> lower;
   std::optional<std::string> upper;
   if (node.mode.bounds && node.shapes) {
-    lower = corner_bytes(*node.shapes, node.shapes->lower_bound());
-    upper = corner_bytes(*node.shapes, node.shapes->upper_bound());
+    if (const auto box = node.shapes->encode(); box && box->xy_bounds_present) {
+      lower = corner_bytes(*box, {box->xmin, box->ymin, box->zmin, box->mmin});
+      upper = corner_bytes(*box, {box->xmax, box->ymax, box->zmax, box->mmax});
+    }
   } else if (node.mode.bounds && !found.lower.is_null()) {
     const auto length = node.mode.truncate_to;
     lower = bound_bytes(length ? truncate_lower_bound(found.lower, type, *length) : found.lower, type);

@@ -12,11 +12,9 @@
 #include "bergy/types.h"
 #include "data/write/file_encoder.h"
 
-namespace parquet::geospatial {
-class GeoStatistics;
-}
-
 namespace bergy::data {
+
+class ShapeStatistics;
 
 /// How much a manifest records of a column.
 struct MetricsMode {
@@ -54,7 +52,7 @@ class MetricsCollector {
     int64_t values = 0;
     int64_t nulls = 0;
     Extremes extremes;
-    std::shared_ptr<parquet::geospatial::GeoStatistics> shapes;
+    std::shared_ptr<ShapeStatistics> shapes;
     std::vector<Node> children;
   };
 

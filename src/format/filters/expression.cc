@@ -68,6 +68,9 @@ Expression Column::is_in(std::vector<Value> values) const {
 Expression Column::starts_with(std::string prefix) const {
   return make_test(Op::kStartsWith, name_, {std::move(prefix)});
 }
+Expression Column::intersects_extent(double xmin, double ymin, double xmax, double ymax) const {
+  return make_test(Op::kIntersectsExtent, name_, {xmin, ymin, xmax, ymax});
+}
 Expression Column::is_null() const { return make_test(Op::kIsNull, name_); }
 Expression Column::is_nan() const { return *this == std::numeric_limits<double>::quiet_NaN(); }
 

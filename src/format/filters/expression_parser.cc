@@ -146,6 +146,8 @@ class Parser {
 
   Expression test() {
     const size_t start = position_;
+    if (take_word("st_intersects_extent") && take("(")) return box_test();
+    position_ = start;
     Operand left = operand(false);
     if (left.column.empty()) {
       const std::string written(trim(text_.substr(start, position_ - start)));
@@ -168,6 +170,18 @@ class Parser {
     if (!is && !negated && !starts_named_test()) return left.test(Op::kIn, {true});
     const Expression positive = is ? is_test(left) : named_test(left);
     return negated ? !positive : positive;
+  }
+
+  /// After its opening bracket.
+  Expression box_test() {
+    const Operand shape{.column = column()};
+    std::vector<Value> sides;
+    while (sides.size() < 4) {
+      if (!take(",") || rest().starts_with('\'')) fail("the box as four numbers: xmin, ymin, xmax, ymax");
+      sides.push_back(literal());
+    }
+    expect(")");
+    return shape.test(Op::kIntersectsExtent, std::move(sides));
   }
 
   Expression is_test(const Operand& left) {
@@ -344,7 +358,8 @@ class Parser {
     const std::string word = to_lower(take_while(is_word_character));
     if (rest().starts_with('\'')) {
       if (word == "x") return TypedLiteral{parse_value(quoted(), types::binary())};
-      if (word == "date" || word == "timestamp" || word == "timestamptz" || word == "timestamp_ns")
+      if (word == "date" || word == "timestamp" || word == "timestamptz" || word == "timestamp_ns" ||
+          word == "timestamptz_ns")
         return TypedLiteral{.value = quoted(), .written_type = cast_type_named(word)};
       if (word == "time" || word.starts_with("timestamp") || word == "uuid") return TypedLiteral{quoted()};
     }

@@ -6,6 +6,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/spec/schemas.h"
+#include "bergy/spec/spatial.h"
 #include "bergy/spec/value_text.h"
 #include "bergy/spec/values.h"
 
@@ -83,13 +84,15 @@ Filter Filter::all_of(std::vector<Filter> filters) { return junction(Op::kAnd, s
 Filter Filter::any_of(std::vector<Filter> filters) { return junction(Op::kOr, std::move(filters)); }
 
 Op negate(Op op) {
-  constexpr auto kOpposites = std::to_array<std::pair<Op, Op>>({{Op::kTrue, Op::kFalse},
-                                                                {Op::kAnd, Op::kOr},
-                                                                {Op::kIsNull, Op::kNotNull},
-                                                                {Op::kLess, Op::kGreaterEqual},
-                                                                {Op::kLessEqual, Op::kGreater},
-                                                                {Op::kIn, Op::kNotIn},
-                                                                {Op::kStartsWith, Op::kNotStartsWith}});
+  constexpr auto kOpposites =
+      std::to_array<std::pair<Op, Op>>({{Op::kTrue, Op::kFalse},
+                                        {Op::kAnd, Op::kOr},
+                                        {Op::kIsNull, Op::kNotNull},
+                                        {Op::kLess, Op::kGreaterEqual},
+                                        {Op::kLessEqual, Op::kGreater},
+                                        {Op::kIn, Op::kNotIn},
+                                        {Op::kStartsWith, Op::kNotStartsWith},
+                                        {Op::kIntersectsExtent, Op::kNotIntersectsExtent}});
   for (const auto& [one, other] : kOpposites) {
     if (op == one || op == other) return op == one ? other : one;
   }
@@ -121,6 +124,10 @@ bool passes(const Filter& test, const Value& value) {
     case Op::kStartsWith:
     case Op::kNotStartsWith:
       return value.as_bytes().starts_with(test.values[0].as_bytes()) == (test.op == Op::kStartsWith);
+    case Op::kIntersectsExtent:
+    case Op::kNotIntersectsExtent:
+      return extent_intersects(value.as_bytes(), edges_of(test.type), Box::of(test.values)) ==
+             (test.op == Op::kIntersectsExtent);
     default: return test.op == Op::kNotNull;
   }
 }
@@ -135,6 +142,12 @@ std::vector<int32_t> referenced_fields(const Filter& filter) {
 
 std::string to_string(const Filter& filter, const Schema& schema) {
   if (filter.is_always() || filter.is_never()) return filter.is_always() ? "true" : "false";
+  if (filter.is_spatial()) {
+    const auto [xmin, ymin, xmax, ymax] = Box::of(filter.values);
+    return formatted("{}st_intersects_extent({}, {}, {}, {}, {})",
+                     filter.op == Op::kIntersectsExtent ? "" : "NOT ", full_name(schema, filter.field_id),
+                     xmin, ymin, xmax, ymax);
+  }
   if (filter.children.empty()) return full_name(schema, filter.field_id) + " " + test_text(filter);
   std::vector<std::string> parts;
   for (const Filter& child : filter.children) {

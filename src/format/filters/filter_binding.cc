@@ -10,6 +10,7 @@
 #include "bergy/error.h"
 #include "bergy/spec/filter.h"
 #include "bergy/spec/schemas.h"
+#include "bergy/spec/spatial.h"
 #include "bergy/spec/value_text.h"
 #include "bergy/spec/values.h"
 #include "format/filters/expression_node.h"
@@ -129,13 +130,29 @@ Filter bind_membership(Op op, const Field& field, const std::vector<Value>& lite
   return Filter::test(op, field, std::move(values));
 }
 
+Filter bind_box(Op op, const Field& field, const std::vector<Value>& literals) {
+  if (!is_geospatial(field.type) || literals.size() != 4) {
+    throw InvalidInputError(
+        formatted("st_intersects_extent needs a geometry or a geography and four numbers, not {} and {}",
+                  field.type.to_string(), literals.size()));
+  }
+  if (std::ranges::any_of(literals, &Value::is_null)) return Filter::never();
+  std::vector<Value> sides;
+  sides.reserve(literals.size());
+  for (const Value& literal : literals) sides.push_back(place_float(literal, types::float64()).floor);
+  require_box(Box::of(sides), edges_of(field.type));
+  return Filter::test(op, field, std::move(sides));
+}
+
 Filter bind_test(Op op, const Field& field, const std::vector<Value>& literals) {
   if (op == Op::kIsNull || op == Op::kNotNull) return Filter::test(op, field);
   const TypeKind kind = field.type.kind();
   if (kind == TypeKind::kUnknown) return Filter::never();
+  if (op == Op::kIntersectsExtent || op == Op::kNotIntersectsExtent) return bind_box(op, field, literals);
   if (!has_order(field.type)) {
-    throw InvalidInputError(
-        formatted("the type {} takes only IS NULL and IS NOT NULL", field.type.to_string()));
+    throw InvalidInputError(formatted("the type {} takes only {}IS NULL and IS NOT NULL",
+                                      field.type.to_string(),
+                                      is_geospatial(field.type) ? "st_intersects_extent, " : ""));
   }
   if (op == Op::kIn || op == Op::kNotIn) return bind_membership(op, field, literals);
   if (op == Op::kStartsWith || op == Op::kNotStartsWith) {

@@ -97,6 +97,7 @@ Type cast_type_named(std::string_view name) {
                                                               {"datetime", types::timestamp},
                                                               {"timestamptz", types::timestamptz},
                                                               {"timestamp_ns", types::timestamp_ns},
+                                                              {"timestamptz_ns", types::timestamptz_ns},
                                                               {"int", types::int32},
                                                               {"integer", types::int32},
                                                               {"bigint", types::int64},
@@ -106,8 +107,8 @@ Type cast_type_named(std::string_view name) {
     if (equals_ignoring_case(name, known)) return make();
   }
   throw InvalidInputError(
-      formatted("a filter casts only to DATE, TIMESTAMP, TIMESTAMPTZ, TIMESTAMP_NS, INT, BIGINT and DOUBLE, "
-                "not to '{}'",
+      formatted("a filter casts only to DATE, TIMESTAMP, TIMESTAMPTZ, TIMESTAMP_NS, TIMESTAMPTZ_NS, INT, "
+                "BIGINT and DOUBLE, not to '{}'",
                 name));
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/bytes/byte_order.h"
+#include "base/shortcuts.h"
 #include "base/text.h"
 #include "bergy/spec/manifests.h"
 #include "bergy/spec/schemas.h"
@@ -23,8 +25,21 @@ bool evaluate(const Filter& filter, const TestMayPass& test_may_pass) {
   }
 }
 
+/// A corner is x and y, and then perhaps z and m.
+std::optional<Box> box_between(std::string_view lower, std::string_view upper, const Type& type) {
+  const auto is_corner = [](std::string_view bytes) {
+    return bytes.size() == 16 || bytes.size() == 24 || bytes.size() == 32;
+  };
+  if (!is_corner(lower) || !is_corner(upper)) return std::nullopt;
+  return trusted_bounds({read_little_endian<double>(lower), read_little_endian<double>(lower.substr(8)),
+                         read_little_endian<double>(upper), read_little_endian<double>(upper.substr(8))},
+                        edges_of(type));
+}
+
 void set_bounds(ValueRange& range, std::optional<std::string_view> lower_bytes,
                 std::optional<std::string_view> upper_bytes, const Type& type) {
+  if (is_geospatial(type) && lower_bytes && upper_bytes)
+    range.box = box_between(*lower_bytes, *upper_bytes, type);
   if (!has_order(type)) return;
   Value lower = lower_bytes ? from_bytes(*lower_bytes, type) : Value();
   Value upper = upper_bytes ? from_bytes(*upper_bytes, type) : Value();
@@ -74,6 +89,10 @@ bool range_may_pass(const Filter& test, const ValueRange& range) {
   if (range.may_have_nan && is_floating_point(test.type) &&
       passes(test, std::numeric_limits<double>::quiet_NaN())) {
     return true;
+  }
+  if (test.op == Op::kIntersectsExtent && range.box && is_enabled(Shortcut::kBoxPruning) &&
+      !boxes_intersect(*range.box, Box::of(test.values), edges_of(test.type))) {
+    return false;
   }
   return range.may_have_ordinary && ordinary_value_may_pass(test, range.lower, range.upper);
 }

@@ -38,7 +38,7 @@ struct Moment {
   int64_t seconds() const { return micros / kMicrosPerSecond; }
 };
 
-/// Reads an integer as days or as microseconds.
+/// Reads an integer as days or as microseconds; or, for whole days only, as nanoseconds.
 struct WallClock {
   int64_t per_day;
 
@@ -47,9 +47,9 @@ struct WallClock {
   /// The start of the period that has the time, or of the one `ahead` periods later.
   int64_t start_of(Period period, int64_t time, int64_t ahead = 0) const {
     if (period <= Period::kDay) {
-      constexpr std::array<int64_t, 5> kMicros = {1, kMicrosPerSecond, 60 * kMicrosPerSecond, kMicrosPerHour,
-                                                  kMicrosPerDay};
-      const int64_t length = std::min(kMicros[static_cast<size_t>(period)], per_day);
+      constexpr std::array<int64_t, 4> kMicros = {1, kMicrosPerSecond, 60 * kMicrosPerSecond, kMicrosPerHour};
+      const int64_t length =
+          period == Period::kDay ? per_day : std::min(kMicros[static_cast<size_t>(period)], per_day);
       return saturated((Int128{floor_div(time, length)} + ahead) * length);
     }
     const Moment moment = at(time);
@@ -205,8 +205,14 @@ class StepWriter {
     if (is_integer(type_)) return !call.interval && of_integer(call);
     if (type_.kind() != TypeKind::kDate && !is_timestamp(type_)) return false;
     if (call.name == "cast") return cast_time(call.target);
+    if (type_.kind() == TypeKind::kTimestampTzNs) {
+      // Moving by an interval or to a zone keeps the nanoseconds, and all else takes the microseconds.
+      if (call.name == "timezone") return false;
+      if (call.name != "+" && call.name != "-") cast_time(types::timestamptz());
+    }
     // DuckDB prints nanoseconds by rules of their own. Its other functions take microseconds.
-    if (is_nanos(type_) && (call.name == "strftime" || !cast_time(types::timestamp()))) return false;
+    if (type_.kind() == TypeKind::kTimestampNs && (call.name == "strftime" || !cast_time(types::timestamp())))
+      return false;
     if (call.interval) return call.arguments.empty() && with_interval(call, *call.interval);
     if (call.arguments.empty()) return part(call.name);
     if (call.arguments.size() > 1) return false;
@@ -225,9 +231,16 @@ class StepWriter {
     return type.kind() == TypeKind::kTimestampNs || type.kind() == TypeKind::kTimestampTzNs;
   }
 
-  bool is_instant() const { return type_.kind() == TypeKind::kTimestampTz; }
+  static bool has_zone(const Type& type) {
+    return type.kind() == TypeKind::kTimestampTz || type.kind() == TypeKind::kTimestampTzNs;
+  }
+
+  bool is_instant() const { return has_zone(type_); }
   bool is_outside_utc() const { return is_instant() && zone_.to_local; }
-  WallClock clock() const { return {type_.kind() == TypeKind::kDate ? 1 : kMicrosPerDay}; }
+  int64_t units_per_micro() const { return is_nanos(type_) ? kNanosPerMicro : 1; }
+  WallClock clock() const {
+    return {type_.kind() == TypeKind::kDate ? 1 : kMicrosPerDay * units_per_micro()};
+  }
 
   bool add(Type result, std::function<Value(int64_t)> apply, std::function<int64_t(int64_t)> next_turn = {}) {
     steps_.push_back({std::move(apply), std::move(next_turn)});
@@ -304,14 +317,17 @@ class StepWriter {
   }
 
   bool cast_time(const Type& target) {
-    if (type_ == target || (is_nanos(type_) && is_nanos(target))) return multiply(target, 1);
+    if (type_ == target) return multiply(target, 1);
+    if (is_nanos(type_) && is_nanos(target)) return !zone_.to_local && multiply(target, 1);
     if (target.kind() != TypeKind::kDate && !is_timestamp(target)) return false;
-    if (is_instant() && is_nanos(target)) return false;
-    to_wall_clock();
+    if (is_instant() && target.kind() == TypeKind::kTimestampNs) return false;
+    if (type_.kind() == TypeKind::kTimestampTzNs)
+      add(types::timestamptz(), [](int64_t nanos) { return floor_div(nanos, kNanosPerMicro); });
+    if (!has_zone(target)) to_wall_clock();
     if (type_.kind() == TypeKind::kDate) multiply(types::timestamp(), kMicrosPerDay);
     if (is_nanos(type_)) add(types::timestamp(), [](int64_t nanos) { return nanos / kNanosPerMicro; });
+    if (has_zone(target) && !is_instant()) shift(types::timestamptz(), zone_.to_instant);
     if (is_nanos(target)) multiply(target, kNanosPerMicro);
-    if (target.kind() == TypeKind::kTimestampTz) shift(target, zone_.to_instant);
     if (target.kind() == TypeKind::kDate)
       add(target, [](int64_t time) { return floor_div(time, kMicrosPerDay); });
     return true;
@@ -328,7 +344,8 @@ class StepWriter {
     const bool is_date = type_.kind() == TypeKind::kDate;
     if (interval.months == 0) {
       if (is_date) cast_time(types::timestamp());
-      return add(type_, [=](int64_t time) { return saturated(time + (sign * micros)); });
+      return add(type_,
+                 [step = sign * micros * units_per_micro()](int64_t time) { return saturated(time + step); });
     }
     // The last days of a long month all fall on the last of a short one, each at its own time of day.
     const auto apply = [months = sign * interval.months, wall = clock()](int64_t time) {

@@ -1,4 +1,4 @@
-// Writes Puffin files of blobs, and changes the data file paths in their footers.
+// Writes and reads Puffin files of blobs, and changes the data file paths in their footers.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/bytes/compression.h"
 #include "bergy/snapshot.h"
 
 namespace bergy {
@@ -21,10 +22,21 @@ struct PuffinBlob {
   int64_t size = 0;
 };
 
-/// Builds a Puffin file in memory, without compression.
+/// Java 1.12 can read Zstandard, but LZ4 neither in a blob nor in a footer.
+struct PuffinCompression {
+  /// kNone, kZstd or kLz4Frame.
+  Codec blobs = Codec::kNone;
+  /// With LZ4, which is the only choice.
+  bool compresses_footer = false;
+
+  /// Of a table's statistics files. Throws InvalidInputError.
+  static PuffinCompression of_statistics(const Properties& table_properties);
+};
+
+/// Builds a Puffin file in memory.
 class PuffinWriter {
  public:
-  PuffinWriter();
+  explicit PuffinWriter(PuffinCompression compression = {});
 
   const PuffinBlob& add(PuffinBlob blob, std::string_view bytes);
   std::string finish();
@@ -32,13 +44,19 @@ class PuffinWriter {
   std::string statistics_json(int64_t snapshot_id, const std::string& location) const;
 
  private:
+  PuffinCompression compression_;
   std::string bytes_;
   std::vector<PuffinBlob> blobs_;
   int64_t file_size_ = 0;
   int64_t footer_size_ = 0;
 };
 
-/// The file with each `referenced-data-file` of its footer changed. No blob moves.
+/// The content of each blob, in the footer's order. Throws CorruptFileError or UnsupportedError, without the
+/// path.
+void for_each_puffin_blob(std::string_view file, const std::function<void(std::string_view content)>& visit);
+
+/// The file with each `referenced-data-file` of its footer changed. No blob moves, and the new footer is not
+/// compressed, so that every reader can read it.
 /// Throws CorruptFileError or UnsupportedError, without the path.
 std::string with_moved_references(std::string_view file,
                                   const std::function<std::string(const std::string&)>& move);

@@ -4,12 +4,14 @@
 #include <unordered_set>
 
 #include "base/formatted.h"
+#include "base/json.h"
 #include "base/plural.h"
 #include "base/text.h"
 #include "bergy/spec/pruning.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/values.h"
 #include "format/metadata/snapshot_index.h"
+#include "format/puffin/puffin.h"
 #include "maintain/check/file_checks.h"
 #include "table/as_stored.h"
 #include "table/commit/snapshots/removals.h"
@@ -114,6 +116,21 @@ class TableCheck {
         add({false, table::progress::is_record_file(file) ? "missing-progress" : "missing-statistics",
              file.path, "it does not exist"});
       }
+    }
+    if (is_deep_)
+      std::ranges::for_each(metadata_.statistics, [&](const auto& file) { read_statistics(file); });
+  }
+
+  void read_statistics(const StatisticsFile& file) {
+    if (table::progress::is_record_file(file) || JsonDocument(file.json).root().find("key-metadata") ||
+        !table_.io->exists(file.path))
+      return;
+    try {
+      for_each_puffin_blob(table_.io->read_all(file.path), [](std::string_view /*content*/) {});
+    } catch (const CorruptFileError& error) {
+      add({false, "damaged-statistics", file.path, error.what()});
+    } catch (const UnsupportedError& error) {
+      add({false, "damaged-statistics", file.path, error.what()});
     }
   }
 

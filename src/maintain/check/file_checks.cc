@@ -141,13 +141,19 @@ class FileCheck {
   /// An error is what would make a filter skip a row that it should find.
   void compare_statistics(const Field& field, const ColumnStats& counted, int64_t rows) {
     const std::optional<ColumnStats> stats = file_.stats.find(field.id);
-    if (!stats || !has_order(field.type)) return;
+    // A geography's bounds are rightly wider or narrower from one writer to the next.
+    if (!stats || (!has_order(field.type) && field.type.kind() != TypeKind::kGeometry)) return;
     const ValueRange recorded = range_of(*stats, field.type, file_.record_count);
     const ValueRange actual = range_of(counted, field.type, rows);
     const auto is_before = [](const Value& left, const Value& right) {
       return !left.is_null() && !right.is_null() && compare(left, right) < 0;
     };
-    if (is_before(actual.lower, recorded.lower) || is_before(recorded.upper, actual.upper)) {
+    if (recorded.box && actual.box &&
+        (actual.box->xmin < recorded.box->xmin || actual.box->ymin < recorded.box->ymin ||
+         actual.box->xmax > recorded.box->xmax || actual.box->ymax > recorded.box->ymax)) {
+      add(true, "wrong-bounds",
+          formatted("its {} has a shape outside the box that its manifest gives", field.name));
+    } else if (is_before(actual.lower, recorded.lower) || is_before(recorded.upper, actual.upper)) {
       add(true, "wrong-bounds",
           formatted("its {} goes from {} to {}, and its manifest says from {} to {}", field.name,
                     to_text(actual.lower, field.type), to_text(actual.upper, field.type),

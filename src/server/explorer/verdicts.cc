@@ -78,6 +78,9 @@ std::string Verdicts::bounds_of(const DataFile& file, int32_t field_id) const {
   const Type& type = schema_.find(field_id)->type;
   const ValueRange range = range_of(*stats, type, file.record_count);
   if (!range.may_have_ordinary) return name + (range.may_have_nan ? " is only NULL or NaN" : " is only NULL");
+  if (const std::optional<Box>& box = range.box)
+    return formatted("{} lies within ({:g}, {:g}, {:g}, {:g})", name, box->xmin, box->ymin, box->xmax,
+                     box->ymax);
   const auto label = [&](const Value& bound) {
     return bound.is_null() ? "anything" : value_label(bound, type);
   };

@@ -25,7 +25,9 @@
 #include "sql/files/plain_parquet.h"
 #include "sql/guards/file_writes.h"
 #include "sql/guards/guards.h"
+#include "sql/nanos/zoned_nanos.h"
 #include "sql/scan/table_scan.h"
+#include "sql/spatial/shapes.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/guessed_value.h"
 #include "sql/values/store.h"
@@ -100,6 +102,9 @@ Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directo
 
 void Database::add_iceberg() {
   duckdb::DatabaseInstance& instance = *database_->instance;
+  add_zoned_nanos_casts(instance);
+  add_zoned_nanos_functions(instance);
+  add_spatial_types(instance);
   register_scan_functions(instance);
   register_store_functions(instance);
   register_guessed_value(instance);

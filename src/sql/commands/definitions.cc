@@ -28,7 +28,11 @@ std::string literal(const Value& value, const Type& type) {
   if (type.kind() == TypeKind::kBinary || type.kind() == TypeKind::kFixed) {
     return formatted("X'{}'", to_hex(value.as_bytes()));
   }
-  if (type.is_nested()) return to_duckdb(value, type).ToSQLString();
+  if (type.is_nested()) {
+    // DuckDB prints such a time in UTC, but leaves out the offset.
+    return duckdb::StringUtil::Replace(to_duckdb(value, type).ToSQLString(), "'::TIMESTAMPTZ_NS",
+                                       "+00'::TIMESTAMPTZ_NS");
+  }
   const std::string text = to_text(value, type);
   const bool is_bare =
       value.is_bool() || value.is_decimal() || type == types::int32() || type == types::int64();

@@ -5,7 +5,6 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "base/time/calendar.h"
 #include "bergy/error.h"
 #include "bergy/spec/value_text.h"
 #include "sql/dialect/parameters.h"
@@ -56,18 +55,12 @@ std::string literal_of(const TypedValue& typed) {
       if (typed.type.precision() == 38) break;  // With a zero before its point, it would be read as a double.
       return digits.starts_with('-') ? "(" + digits + ")" : digits;
     }
+    case TypeKind::kTimestampTzNs:  // DuckDB's own text would lack the offset.
+      return formatted("CAST('{}' AS TIMESTAMPTZ_NS)", to_text(typed.value, typed.type));
     default: break;
   }
   const duckdb::Value value = to_duckdb(typed.value, typed.type);
   return formatted("CAST({} AS {})", string_literal(value.ToString()), value.type().ToString());
-}
-
-/// A query has no type for nanoseconds with a zone, and would take them to be in the session's.
-TypedValue with_sql_type(const TypedValue& typed) {
-  if (typed.type.kind() != TypeKind::kTimestampTzNs || typed.value.is_null()) return typed;
-  const int64_t nanos = typed.value.as_integer();
-  if (nanos % kNanosPerMicro == 0) return {types::timestamptz(), nanos / kNanosPerMicro};
-  return {types::string(), to_text(typed.value, typed.type)};
 }
 
 class ArgumentBinder {
@@ -114,7 +107,7 @@ class ArgumentBinder {
 
   void add(const Argument& argument, bool as_literal) {
     using Form = Argument::Form;
-    if (argument.form == Form::kTyped) return add(with_sql_type(argument.typed), as_literal);
+    if (argument.form == Form::kTyped) return add(argument.typed, as_literal);
     if (argument.form == Form::kInterval) {
       add_text("to_microseconds(");
       add(argument.typed, as_literal);

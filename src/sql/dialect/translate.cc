@@ -178,7 +178,7 @@ class Translator {
     const Token& token = cursor_.peek();
     const bool nested = token.is_any("struct array map") && cursor_.peek(1).is("<");
     const bool in_cast = follows("::") || (follows("AS") && !scopes_.back().in_query);
-    const bool foreign = token.is_any("timestamp_ntz timestamp_ltz timestamptz_ns byte") &&
+    const bool foreign = token.is_any("timestamp_ntz timestamp_ltz byte") &&
                          (in_cast || cursor_.peek(1).kind == TokenKind::kString);
     if (!nested && !foreign) return false;
     Cursor ahead = cursor_;

@@ -190,10 +190,11 @@ std::string type_name(const Type& type) {
 std::string duckdb_type_name(const Type& type) {
   switch (type.kind()) {
     case TypeKind::kUnknown: return "\"NULL\"";
-    case TypeKind::kTimestampTzNs: return "timestamp_ns";
     case TypeKind::kFixed: return "blob";
-    case TypeKind::kGeometry:
-    case TypeKind::kGeography: return "geometry";
+    case TypeKind::kGeometry: return "geometry";
+    case TypeKind::kGeography:
+      return type.algorithm() == types::geography().algorithm() ? "geography"
+                                                                : "geography_" + type.algorithm();
     case TypeKind::kList: return duckdb_type_name(type.fields()[0].type) + "[]";
     case TypeKind::kMap:
       return formatted("map({}, {})", duckdb_type_name(type.fields()[0].type),

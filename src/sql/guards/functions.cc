@@ -9,6 +9,7 @@
 #include <atomic>
 
 #include "sql/guards/guards.h"
+#include "sql/types.h"
 
 namespace bergy::sql {
 namespace {
@@ -154,12 +155,16 @@ void patch_functions(duckdb::DatabaseInstance& database) {
   }
 
   duckdb::CastFunctionSet& casts = duckdb::CastFunctionSet::Get(database);
-  casts.RegisterCastFunction(LogicalType::GEOMETRY(), LogicalType::VARCHAR,
-                             duckdb::BoundCastInfo([](Vector& source, Vector& result, idx_t count,
-                                                      duckdb::CastParameters& /*parameters*/) {
-                               write_geometry_text(source, result, count);
-                               return true;
-                             }));
+  std::vector<LogicalType> shapes = geography_types();
+  shapes.push_back(LogicalType::GEOMETRY());
+  for (const LogicalType& shape : shapes) {
+    casts.RegisterCastFunction(shape, LogicalType::VARCHAR,
+                               duckdb::BoundCastInfo([](Vector& source, Vector& result, idx_t count,
+                                                        duckdb::CastParameters& /*parameters*/) {
+                                 write_geometry_text(source, result, count);
+                                 return true;
+                               }));
+  }
   const LogicalType any = LogicalType::ANY;
   for (const LogicalType& container :
        {LogicalType::STRUCT({{"any", any}}), LogicalType::LIST(any), LogicalType::MAP(any, any)}) {

@@ -24,6 +24,7 @@ void add_guards(duckdb::DatabaseInstance& database) {
     if (!statement.plan) return;
     guarded([&] {
       make_implicit_casts_exact(input.context, *statement.plan);
+      guard_zoned_nanos(input.context, *statement.plan);
       guard_windows(input.context, *statement.plan);
       guard_variant_keys(input.context, *statement.plan);
       guard_collated_groups(input.context, *statement.plan);

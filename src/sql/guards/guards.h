@@ -29,6 +29,7 @@ void patch_functions(duckdb::DatabaseInstance& database);
 /// Makes exact the casts from text that the binder added by itself, as in `id = '2.5'` or a join of text with
 /// numbers, where DuckDB would round. A CAST that the user wrote stays as it is.
 void make_implicit_casts_exact(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
+void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_windows(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_variant_keys(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_collated_groups(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);

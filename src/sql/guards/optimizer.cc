@@ -12,6 +12,7 @@
 #include "sql/guards/plan_walk.h"
 #include "sql/guards/rewrite_rules.h"
 #include "sql/guards/suspended_optimizers.h"
+#include "sql/nanos/zoned_nanos.h"
 
 namespace bergy::sql {
 namespace {
@@ -78,6 +79,11 @@ std::set<OptimizerType> unsafe_optimizers(LogicalOperator& plan) {
       OptimizerType::WINDOW_SELF_JOIN,          // Mixes up partitions and frames.
       OptimizerType::COMMON_SUBPLAN,            // Mixes up the columns of the plans that it merges.
   };
+  for_each_expression(plan, [&](const ExpressionSlot& expression) {
+    // Casts the bounds of a column as if the session were in UTC.
+    if (casts_zoned_nanos(*expression) && !expression->IsFoldable())
+      unsafe.insert(OptimizerType::STATISTICS_PROPAGATION);
+  });
   const std::set<duckdb::idx_t> filtering = marks_that_filter(plan);
   for_each_operator(plan, [&](LogicalOperator& step) {
     // Drops the left rows of an ASOF LEFT JOIN whose right side is empty.

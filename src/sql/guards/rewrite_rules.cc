@@ -10,6 +10,7 @@
 #include <duckdb/planner/logical_operator_visitor.hpp>
 
 #include "sql/guards/plan_walk.h"
+#include "sql/nanos/zoned_nanos.h"
 #include "sql/values/time_casts.h"
 
 namespace bergy::sql {
@@ -55,7 +56,8 @@ class SafeDateTrunc final : public duckdb::DateTruncSimplificationRule {
   }
 };
 
-/// These move a cast from a column to the constants, which is wrong where it may give NULL or round a part.
+/// These move a cast from a column to the constants, which is wrong where it may give NULL, round a part,
+/// or cross a change of the clocks.
 template <typename Rule>
 class SafeCastMove final : public Rule {
  public:
@@ -66,8 +68,8 @@ class SafeCastMove final : public Rule {
     bool is_safe = true;
     duckdb::ExpressionIterator::EnumerateChildren(matched[0].get(), [&](duckdb::Expression& operand) {
       if (operand.GetExpressionClass() != ExpressionClass::BOUND_CAST || operand.IsFoldable()) return;
-      is_safe =
-          is_safe && !operand.Cast<duckdb::BoundCastExpression>().try_cast && !operand.return_type.IsNested();
+      is_safe = is_safe && !operand.Cast<duckdb::BoundCastExpression>().try_cast &&
+                !operand.return_type.IsNested() && !casts_zoned_nanos(operand);
     });
     return is_safe ? Rule::Apply(step, matched, changed, is_root) : nullptr;
   }

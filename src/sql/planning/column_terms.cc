@@ -89,6 +89,10 @@ std::optional<TimeZone> zone_of_call(duckdb::ClientContext& context,
   }
 }
 
+bool is_instant(const LogicalType& type) {
+  return type.id() == LogicalTypeId::TIMESTAMP_TZ || is_zoned_nanos(type);
+}
+
 bool is_plain_integer(const LogicalType& type) {
   return type.IsIntegral() && type.IsSigned() && type.id() != LogicalTypeId::HUGEINT;
 }
@@ -178,9 +182,7 @@ std::optional<Term> ColumnTerms::extended(const duckdb::Expression& operand, con
   std::optional<Term> term = term_of(operand);
   if (!term) return std::nullopt;
   std::optional<TimeZone> zone = TimeZone();
-  if (operand.return_type.id() == LogicalTypeId::TIMESTAMP_TZ ||
-      result.return_type.id() == LogicalTypeId::TIMESTAMP_TZ)
-    zone = zone_of_session(context_);
+  if (is_instant(operand.return_type) || is_instant(result.return_type)) zone = zone_of_session(context_);
   if (zone && call.name == "timezone" && call.position == 1 && call.arguments.size() == 1)
     zone = zone_of_call(context_, result.Cast<duckdb::BoundFunctionExpression>());
   term = zone ? term->then(call, *zone) : std::nullopt;

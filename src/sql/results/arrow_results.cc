@@ -12,21 +12,26 @@
 #include "bergy/arrow/status.h"
 #include "bergy/arrow/types.h"
 #include "bergy/arrow/values.h"
+#include "sql/types.h"
 
 namespace bergy::sql {
 namespace {
 
 constexpr duckdb::idx_t kResultBatchRows = 65'536;
 
-/// DuckDB exports no VARIANT.
+/// DuckDB exports no VARIANT, and no GEOMETRY under another name.
 duckdb::LogicalType exported_type(const duckdb::LogicalType& type) {
   using duckdb::LogicalType;
   switch (type.id()) {
     case duckdb::LogicalTypeId::VARIANT: return LogicalType::JSON();
+    case duckdb::LogicalTypeId::GEOMETRY: return is_geography(type) ? LogicalType::GEOMETRY() : type;
+    case duckdb::LogicalTypeId::ARRAY:
+      return LogicalType::ARRAY(exported_type(duckdb::ArrayType::GetChildType(type)),
+                                duckdb::ArrayType::GetSize(type));
     case duckdb::LogicalTypeId::LIST:
       return LogicalType::LIST(exported_type(duckdb::ListType::GetChildType(type)));
     case duckdb::LogicalTypeId::MAP:
-      return LogicalType::MAP(duckdb::MapType::KeyType(type),
+      return LogicalType::MAP(exported_type(duckdb::MapType::KeyType(type)),
                               exported_type(duckdb::MapType::ValueType(type)));
     case duckdb::LogicalTypeId::STRUCT: {
       duckdb::child_list_t<LogicalType> members = duckdb::StructType::GetChildTypes(type);
@@ -34,6 +39,19 @@ duckdb::LogicalType exported_type(const duckdb::LogicalType& type) {
       return LogicalType::STRUCT(std::move(members));
     }
     default: return type;
+  }
+}
+
+/// DuckDB exports a TIMESTAMPTZ_NS with no zone. `format` is the right one, and must outlive the schema.
+void add_zones(ArrowSchema& schema, const duckdb::LogicalType& type, const std::string& format) {
+  using enum duckdb::LogicalTypeId;
+  if (is_zoned_nanos(type)) schema.format = format.c_str();
+  for (int64_t i = 0; i < schema.n_children; ++i) {
+    ArrowSchema& child = *schema.children[i];
+    if (type.id() == LIST || type.id() == MAP) add_zones(child, duckdb::ListType::GetChildType(type), format);
+    if (type.id() == ARRAY) add_zones(child, duckdb::ArrayType::GetChildType(type), format);
+    if (type.id() == STRUCT) add_zones(child, duckdb::StructType::GetChildType(type, i), format);
+    if (type.id() == UNION) add_zones(child, duckdb::UnionType::GetMemberType(type, i), format);
   }
 }
 
@@ -84,6 +102,8 @@ void deliver_arrow(duckdb::ClientContext& context, duckdb::QueryResult& result, 
   duckdb::ClientProperties properties = context.GetClientProperties();
   ArrowSchema exported;
   duckdb::ArrowConverter::ToArrowSchema(&exported, types, result.names, properties);
+  const std::string zoned_nanos = "tsn:" + properties.time_zone;
+  for (size_t i = 0; i < types.size(); ++i) add_zones(*exported.children[i], types[i], zoned_nanos);
   const auto schema = data::unwrap(arrow::ImportSchema(&exported));
   const auto extensions = duckdb::ArrowTypeExtensionData::GetExtensionTypes(context, types);
 

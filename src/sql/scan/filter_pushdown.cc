@@ -12,6 +12,7 @@
 #include "base/shortcuts.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
+#include "sql/spatial/shapes.h"
 #include "sql/types.h"
 #include "sql/values/time_casts.h"
 
@@ -91,7 +92,7 @@ class ConditionWriter {
   duckdb::unique_ptr<Bound> write_test(const Filter& test) {
     const auto field = fields_.find(test.field_id);
     values_ += test.values.size();
-    if (field == fields_.end() || values_ > kMostValues) return nullptr;
+    if (field == fields_.end() || test.is_spatial() || values_ > kMostValues) return nullptr;
     const auto literal = [&](const Value& value) {
       return duckdb::make_uniq<duckdb::BoundConstantExpression>(to_duckdb(value, test.type));
     };
@@ -247,6 +248,7 @@ class Translator {
 
   Filter call(const duckdb::BoundFunctionExpression& condition, bool negated) {
     const std::string& name = condition.function.name;
+    if (is_extent_test(condition)) return extent_test(condition, negated);
     if (name == "isnan") {
       const duckdb::Value nan = duckdb::Value::DOUBLE(std::numeric_limits<double>::quiet_NaN());
       return test(Op::kIn, *condition.children[0], {nan}, negated);
@@ -269,6 +271,35 @@ class Translator {
       if (negated) return {};
     }
     return test(Op::kStartsWith, operand, {duckdb::Value(text.substr(0, wildcard))}, negated);
+  }
+
+  Filter extent_test(const duckdb::BoundFunctionExpression& condition, bool negated) {
+    // Each costs a pass over the column.
+    constexpr size_t kMostBoxes = 64;
+    const Field* shapes = nullptr;
+    std::vector<duckdb::Value> others;
+    for (const auto& argument : condition.children) {
+      if (std::optional<duckdb::Value> value = constant(*argument)) {
+        if (value->IsNull()) return Filter::never();
+        others.push_back(std::move(*value));
+      } else {
+        shapes = terms_.field_of(*argument);
+      }
+    }
+    if (shapes == nullptr || !is_geospatial(shapes->type) || others.size() + 1 != condition.children.size())
+      return give_up();
+    try {
+      const std::vector<Box> boxes = boxes_in(others, edges_of(shapes->type));
+      if (boxes.empty() || boxes.size() > kMostBoxes) return give_up();
+      std::vector<Filter> parts;
+      parts.reserve(boxes.size());
+      for (const Box& box : boxes)
+        parts.push_back(Filter::test(negated ? Op::kNotIntersectsExtent : Op::kIntersectsExtent, *shapes,
+                                     box.to_values()));
+      return combine(false, negated, std::move(parts));
+    } catch (const Error&) {
+      return give_up();  // The query reports what is wrong with the box.
+    }
   }
 
   Filter test(Op op, const Bound& operand, const std::vector<duckdb::Value>& literals, bool negated) {

@@ -11,6 +11,7 @@
 #include "bergy/spec/value_text.h"
 #include "sql/errors.h"
 #include "sql/function_call.h"
+#include "sql/types.h"
 
 namespace bergy::sql {
 namespace {
@@ -37,7 +38,7 @@ std::optional<Type> rule_for(const LogicalType& target) {
     case LogicalTypeId::TIME: return types::time();
     case LogicalTypeId::TIMESTAMP: return types::timestamp();
     case LogicalTypeId::TIMESTAMP_TZ: return types::timestamptz();
-    case LogicalTypeId::TIMESTAMP_NS: return types::timestamptz_ns();
+    case LogicalTypeId::TIMESTAMP_NS: return from_duckdb(target);
     default: return target.IsIntegral() ? std::optional(types::decimal(38, 0)) : std::nullopt;
   }
 }

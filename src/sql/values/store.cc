@@ -7,15 +7,12 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
-#include "base/time/calendar.h"
 #include "bergy/spec/schemas.h"
-#include "bergy/spec/value_text.h"
 #include "sql/binding/session_state.h"
 #include "sql/dialect/type_names.h"
 #include "sql/errors.h"
 #include "sql/types.h"
 #include "sql/values/exact_cast.h"
-#include "sql/values/time_casts.h"
 
 namespace bergy::sql {
 namespace {
@@ -106,43 +103,6 @@ void store_collection(duckdb::ClientContext& context, Vector& source, Vector& re
     throw_does_not_fit(column, type, "a key is NULL, or is there twice");
 }
 
-/// DuckDB has one type for nanoseconds with a zone and without, so its casts cannot tell what an offset
-/// means.
-void store_nanoseconds(Vector& source, Vector& result, idx_t count, const Type& type) {
-  source.Flatten(count);
-  for (idx_t row = 0; row < count; ++row) {
-    int64_t& nanos = FlatVector::GetData<int64_t>(result)[row];
-    if (FlatVector::IsNull(source, row)) {
-      FlatVector::SetNull(result, row, true);
-    } else if (source.GetType().id() == LogicalTypeId::VARCHAR) {
-      nanos = parse_value(FlatVector::GetData<duckdb::string_t>(source)[row].GetString(), type).as_integer();
-    } else if (__builtin_mul_overflow(FlatVector::GetData<int64_t>(source)[row], 1000, &nanos)) {
-      throw InvalidInputError("the time is out of range");
-    }
-  }
-}
-
-/// A query has timestamptz_ns as a time without a zone, in UTC, while other such times are in the session's
-/// zone. Nothing tells which of the two `source` is, so both must give the instants `utc_nanos`.
-void require_one_instant(duckdb::ClientContext& context, Vector& source, Vector& utc_nanos, idx_t count) {
-  if (session_is_in_utc(context)) return;
-  Vector local(LogicalType::TIMESTAMP_TZ, count);
-  duckdb::VectorOperations::Cast(context, source, local, count);
-  local.Flatten(count);
-  utc_nanos.Flatten(count);
-  for (idx_t row = 0; row < count; ++row) {
-    if (FlatVector::IsNull(local, row) || FlatVector::IsNull(utc_nanos, row)) continue;
-    const int64_t micros = FlatVector::GetData<int64_t>(utc_nanos)[row] / kNanosPerMicro;
-    const int64_t local_micros = FlatVector::GetData<int64_t>(local)[row];
-    if (local_micros < micros - 1 || local_micros > micros + 1) {  // Rounding is no shift.
-      throw InvalidInputError(
-          formatted("{} could be in UTC or in the session's zone; give it an offset or AT TIME ZONE, "
-                    "or SET TimeZone = 'UTC'",
-                    source.GetValue(row).ToString()));
-    }
-  }
-}
-
 void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& result, idx_t count,
                      const Type& type) {
   const LogicalType& from = source.GetType();
@@ -154,27 +114,16 @@ void store_primitive(duckdb::ClientContext& context, Vector& source, Vector& res
   }
   if (loses_value) {
     result.Reference(duckdb::Value(result.GetType()));
-  } else if ((result.GetType().id() == LogicalTypeId::TIMESTAMP_NS && from == LogicalType::VARCHAR) ||
-             (type.kind() == TypeKind::kTimestampTzNs && from.id() == LogicalTypeId::TIMESTAMP_TZ)) {
-    store_nanoseconds(source, result, count, type);
   } else if (is_spatial && from.id() == LogicalTypeId::BLOB) {
     duckdb::Geometry::FromBinary(source, result, count, true);
   } else {
     cast_exactly(context, source, result, count);
-  }
-  if (type.kind() == TypeKind::kTimestampTzNs) {
-    require_one_instant(context, source, result, count);
-  } else if (type.kind() == TypeKind::kTimestampTz && from.id() == LogicalTypeId::TIMESTAMP_NS) {
-    require_one_instant(context, source, source, count);
   }
 }
 
 /// Whether `stored`, which was made from `given`, is the same value: neither rounded nor cut short.
 bool is_same_value(duckdb::ClientContext& context, const duckdb::Value& given, const duckdb::Value& stored) {
   if (given.IsNull() || duckdb::TypeVisitor::Contains(given.type(), LogicalTypeId::VARCHAR)) return true;
-  // Nanoseconds hold all of it, but the cast back would take them to be in the session's zone.
-  if (given.type().id() == LogicalTypeId::TIMESTAMP_TZ && stored.type().id() == LogicalTypeId::TIMESTAMP_NS)
-    return true;
   duckdb::Value back;
   std::string error;
   return stored.TryCastAs(context, given.type(), back, &error) && duckdb::Value::NotDistinctFrom(back, given);

@@ -1,5 +1,6 @@
 #include "sql/values/time_casts.h"
 
+#include <duckdb/common/exception/conversion_exception.hpp>
 #include <duckdb/common/operator/cast_operators.hpp>
 #include <duckdb/function/cast/cast_function_set.hpp>
 
@@ -9,6 +10,8 @@
 #include "base/text.h"
 #include "base/time/calendar.h"
 #include "base/time/time_text.h"
+#include "sql/nanos/split_times.h"
+#include "sql/types.h"
 
 namespace bergy::sql {
 namespace {
@@ -23,8 +26,9 @@ using duckdb::Vector;
 template <typename Unit>
 class TimeText {
  public:
-  TimeText(std::string_view text, LogicalTypeId type) : text_(trim(text)), type_(type) {
-    if (type == LogicalTypeId::TIME) time_ = read_time_of_day(text_);
+  TimeText(std::string_view text, const LogicalType& type)
+      : text_(trim(text)), target_(type), type_(type.id()) {
+    if (type_ == LogicalTypeId::TIME) time_ = read_time_of_day(text_);
     if (!time_) time_ = read_date_and_time(text_);
   }
 
@@ -40,7 +44,7 @@ class TimeText {
   }
 
   std::string refusal() const {
-    const std::string start = formatted("'{}' is not a {}", text_, LogicalType(type_).ToString());
+    const std::string start = formatted("'{}' is not a {}", text_, target_.ToString());
     if (!time_) return start + "; write a date as YYYY-MM-DD, and a time as HH:MM:SS";
     return start + (has_unwanted_offset() ? ", which has no zone; leave the offset out, or use TIMESTAMPTZ"
                                           : ": it is out of range");
@@ -49,10 +53,9 @@ class TimeText {
  private:
   static constexpr Unit kInfinity = std::numeric_limits<Unit>::max();
 
-  /// TIMESTAMP_NS also stands for `timestamptz_ns`, in UTC, so it takes an offset.
   bool has_unwanted_offset() const {
     return time_->offset_seconds.value_or(0) != 0 && type_ != LogicalTypeId::DATE &&
-           type_ != LogicalTypeId::TIMESTAMP_TZ && type_ != LogicalTypeId::TIMESTAMP_NS;
+           type_ != LogicalTypeId::TIMESTAMP_TZ && !is_zoned_nanos(target_);
   }
 
   Int128 count_units() const {
@@ -75,6 +78,7 @@ class TimeText {
   }
 
   std::string_view text_;
+  const LogicalType& target_;
   LogicalTypeId type_;
   std::optional<WrittenTime> time_;
 };
@@ -89,14 +93,28 @@ struct SessionZone final : duckdb::BoundCastData {
   duckdb::BoundCastInfo to_instants;
 };
 
-void move_to_session_zone(const SessionZone& zone, Vector& times, const std::vector<idx_t>& rows) {
-  auto* values = FlatVector::GetData<int64_t>(times);
-  Vector local(LogicalType::TIMESTAMP, rows.size());
-  Vector instants(LogicalType::TIMESTAMP_TZ, rows.size());
-  for (size_t i = 0; i < rows.size(); ++i) FlatVector::GetData<int64_t>(local)[i] = values[rows[i]];
+Vector instants_of(const SessionZone& zone, Vector& local, idx_t count) {
+  Vector instants(LogicalType::TIMESTAMP_TZ, count);
   duckdb::CastParameters parameters(zone.to_instants.cast_data.get(), false, nullptr, nullptr);
-  zone.to_instants.function(local, instants, rows.size(), parameters);
-  for (size_t i = 0; i < rows.size(); ++i) values[rows[i]] = FlatVector::GetData<int64_t>(instants)[i];
+  zone.to_instants.function(local, instants, count, parameters);
+  return instants;
+}
+
+void move_to_session_zone(const SessionZone& zone, Vector& times, const std::vector<idx_t>& rows) {
+  const bool is_nanos = is_zoned_nanos(times.GetType());
+  auto* values = FlatVector::GetData<int64_t>(times);
+  Vector moved(LogicalType::TIMESTAMP, rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) FlatVector::GetData<int64_t>(moved)[i] = values[rows[i]];
+  if (is_nanos) {
+    SplitTimes local(moved, rows.size(), LogicalType::TIMESTAMP);
+    Vector instants = instants_of(zone, local.micros, rows.size());
+    join_times(instants, local.nanos, moved,
+               [](idx_t /*row*/) { throw duckdb::ConversionException(kBeyondNanos); });
+  } else {
+    Vector instants = instants_of(zone, moved, rows.size());
+    moved.Reinterpret(instants);
+  }
+  for (size_t i = 0; i < rows.size(); ++i) values[rows[i]] = FlatVector::GetData<int64_t>(moved)[i];
 }
 
 template <typename Unit>
@@ -111,7 +129,7 @@ bool cast_text_to_time(Vector& source, Vector& result, idx_t count, duckdb::Cast
     std::optional<Unit> value;
     if (const idx_t index = texts.sel->get_index(row); texts.validity.RowIsValid(index)) {
       const duckdb::string_t& text = duckdb::UnifiedVectorFormat::GetData<duckdb::string_t>(texts)[index];
-      const TimeText<Unit> time({text.GetData(), text.GetSize()}, result.GetType().id());
+      const TimeText<Unit> time({text.GetData(), text.GetSize()}, result.GetType());
       value = time.value();
       if (value && parameters.cast_data && time.is_local()) local_rows.push_back(row);
       if (!value && std::exchange(all_cast, false))
@@ -129,10 +147,10 @@ bool cast_text_to_time(Vector& source, Vector& result, idx_t count, duckdb::Cast
 duckdb::BoundCastInfo bind_time_cast(duckdb::BindCastInput& input, const LogicalType& /*source*/,
                                      const LogicalType& target) {
   if (target.id() == LogicalTypeId::DATE) return cast_text_to_time<int32_t>;
-  if (target.id() != LogicalTypeId::TIMESTAMP_TZ || !input.context || session_is_in_utc(*input.context))
-    return cast_text_to_time<int64_t>;
-  return {cast_text_to_time<int64_t>,
-          duckdb::make_uniq<SessionZone>(input.GetCastFunction(LogicalType::TIMESTAMP, target))};
+  const bool has_zone = target.id() == LogicalTypeId::TIMESTAMP_TZ || is_zoned_nanos(target);
+  if (!has_zone || !input.context || session_is_in_utc(*input.context)) return cast_text_to_time<int64_t>;
+  return {cast_text_to_time<int64_t>, duckdb::make_uniq<SessionZone>(input.GetCastFunction(
+                                          LogicalType::TIMESTAMP, LogicalType::TIMESTAMP_TZ))};
 }
 
 }  // namespace
@@ -142,6 +160,7 @@ void add_time_casts(duckdb::DBConfig& config) {
   for (const LogicalTypeId target :
        {DATE, TIME, TIMESTAMP, TIMESTAMP_TZ, TIMESTAMP_NS, TIMESTAMP_MS, TIMESTAMP_SEC})
     config.GetCastFunctions().RegisterCastFunction(LogicalType::VARCHAR, target, bind_time_cast);
+  config.GetCastFunctions().RegisterCastFunction(LogicalType::VARCHAR, zoned_nanos_type(), bind_time_cast);
 }
 
 bool session_is_in_utc(duckdb::ClientContext& context) {

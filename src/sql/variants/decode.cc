@@ -194,6 +194,18 @@ class RowDecoder {
 
 }  // namespace
 
+bool HiddenZones::has_zone(uint32_t value) const {
+  if (source_.GetTypeId(row_, value) != VariantLogicalType::TIMESTAMP_NANOS) return false;
+  if (!offsets_) {
+    offsets_.emplace();
+    for (idx_t other = 0; other < source_.GetValuesListEntry(row_).length; ++other) {
+      if (source_.GetTypeId(row_, other) == VariantLogicalType::TIMESTAMP_MICROS_TZ)
+        offsets_->insert(source_.GetByteOffset(row_, other));
+    }
+  }
+  return offsets_->contains(source_.GetByteOffset(row_, value));
+}
+
 void decode_variant(std::string_view metadata, std::string_view value, Vector& out, idx_t row) {
   RowDecoder(metadata, value).write(out, row);
 }

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <duckdb.hpp>
+#include <duckdb/common/types/variant.hpp>
+#include <duckdb/function/scalar/variant_utils.hpp>
 
+#include <optional>
 #include <string_view>
+#include <unordered_set>
 
 namespace bergy::sql {
 
@@ -12,8 +16,22 @@ namespace bergy::sql {
 /// decimals into other types. Throws UnsupportedError for a value that DuckDB would take for another.
 ///
 /// DuckDB has no nanoseconds with a zone. They become TIMESTAMP_NS in UTC, with a copy that nothing refers
-/// to: a TIMESTAMPTZ at the same offset, by which VariantEncoder knows them.
+/// to: a TIMESTAMPTZ at the same offset, by which HiddenZones knows them.
 void decode_variant(std::string_view metadata, std::string_view value, duckdb::Vector& out,
                     duckdb::idx_t row);
+
+/// Tells which nanoseconds of a row have a zone.
+class HiddenZones {
+ public:
+  HiddenZones(const duckdb::UnifiedVariantVectorData& source, duckdb::idx_t row)
+      : source_(source), row_(row) {}
+
+  bool has_zone(uint32_t value) const;
+
+ private:
+  const duckdb::UnifiedVariantVectorData& source_;
+  duckdb::idx_t row_;
+  mutable std::optional<std::unordered_set<uint32_t>> offsets_;
+};
 
 }  // namespace bergy::sql

@@ -3,7 +3,6 @@
 #include <duckdb/function/scalar/variant_utils.hpp>
 
 #include <algorithm>
-#include <unordered_set>
 #include <vector>
 
 #include "base/bytes/byte_order.h"
@@ -12,6 +11,7 @@
 #include "bergy/spec/value_text.h"
 #include "bergy/spec/variant.h"
 #include "sql/types.h"
+#include "sql/variants/decode.h"
 
 namespace bergy::sql {
 namespace {
@@ -133,18 +133,6 @@ class RowEncoder {
                            source_.GetByteOffset(row_, value));
   }
 
-  /// Whether nanoseconds have the hidden copy that `decode_variant` gives to those with a zone.
-  bool has_zone(uint32_t value) {
-    if (!zoned_offsets_) {
-      zoned_offsets_.emplace();
-      for (idx_t other = 0; other < source_.GetValuesListEntry(row_).length; ++other) {
-        if (source_.GetTypeId(row_, other) == VariantLogicalType::TIMESTAMP_MICROS_TZ)
-          zoned_offsets_->insert(source_.GetByteOffset(row_, other));
-      }
-    }
-    return zoned_offsets_->contains(source_.GetByteOffset(row_, value));
-  }
-
   std::string primitive(uint32_t value) {
     using enum VariantLogicalType;
     const auto as_value = [&] { return VariantUtils::ConvertVariantToValue(source_, row_, value); };
@@ -185,7 +173,7 @@ class RowEncoder {
       case TIMESTAMP_MICROS: return encode_timestamp(Primitive::kTimestamp, load<int64_t>(value));
       case TIMESTAMP_MICROS_TZ: return encode_timestamp(Primitive::kTimestampTz, load<int64_t>(value));
       case TIMESTAMP_NANOS:
-        return encode_timestamp(has_zone(value) ? Primitive::kTimestampTzNs : Primitive::kTimestampNs,
+        return encode_timestamp(zones_.has_zone(value) ? Primitive::kTimestampTzNs : Primitive::kTimestampNs,
                                 load<int64_t>(value));
       default:
         throw InvalidInputError(
@@ -199,7 +187,7 @@ class RowEncoder {
   /// Joined only at the end, so that no byte is copied once for each level above it.
   std::vector<std::string> pieces_;
   size_t size_ = 0;
-  std::optional<std::unordered_set<uint32_t>> zoned_offsets_;
+  HiddenZones zones_{source_, row_};
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "sql/results/json_text.h"
+#include "sql/variants/decode.h"
 
 namespace bergy::sql {
 namespace {
@@ -32,11 +33,12 @@ class RowPrinter {
     if (type_of(0) == VariantLogicalType::VARCHAR) return string_at(0);
     if (!has_plain_keys(0)) return json();
     const duckdb::Value value = VariantUtils::ConvertVariantToValue(source_, row_, 0);
-    return duckdb::StringValue::Get(value.DefaultCastAs(LogicalType::VARCHAR));
+    return duckdb::StringValue::Get(value.DefaultCastAs(LogicalType::VARCHAR)) + offset_of(0);
   }
 
  private:
   VariantLogicalType type_of(uint32_t value) const { return source_.GetTypeId(row_, value); }
+  const char* offset_of(uint32_t value) const { return zones_.has_zone(value) ? "+00" : ""; }
   std::string string_at(uint32_t value) const {
     return VariantUtils::DecodeStringData(source_, row_, value).GetString();
   }
@@ -63,7 +65,7 @@ class RowPrinter {
     if (type_of(value) == VariantLogicalType::VARCHAR) return json_string(string_at(value));
     const duckdb::Value scalar = VariantUtils::ConvertVariantToValue(source_, row_, value);
     if (type_of(value) == VariantLogicalType::BIGNUM) return scalar.ToString();
-    return json_scalar(scalar.ToString(), scalar.type());
+    return json_scalar(scalar.ToString() + offset_of(value), scalar.type());
   }
 
   void append_json(uint32_t value, std::string& out) const {
@@ -84,6 +86,7 @@ class RowPrinter {
 
   const duckdb::UnifiedVariantVectorData& source_;
   idx_t row_;
+  HiddenZones zones_{source_, row_};
 };
 
 bool cast_to_text(duckdb::Vector& variants, duckdb::Vector& result, idx_t count,

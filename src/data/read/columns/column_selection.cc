@@ -78,7 +78,8 @@ class Selector {
   };
 
   static bool is_never_stored(const Field& field) {
-    return field.id == ids::kFile || field.id == ids::kSpecId || field.id == ids::kPartition;
+    return field.id == ids::kFile || field.id == ids::kDeleted || field.id == ids::kSpecId ||
+           field.id == ids::kPartition;
   }
 
   void select(FileColumn& column, const Field& field) const {
@@ -196,6 +197,7 @@ Constants constants_of(const TableMetadata& metadata, const DataFile& file,
   }
   for (const Field& field : wanted) {
     if (field.id == ids::kFile) constants.emplace(field.id, file.path);
+    if (field.id == ids::kDeleted) constants.emplace(field.id, false);
     if (field.id == ids::kSpecId) constants.emplace(field.id, file.spec_id);
     if (field.id == ids::kPartition)
       constants.emplace(field.id, partition_struct(metadata, file, field.type));

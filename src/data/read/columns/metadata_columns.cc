@@ -37,6 +37,7 @@ std::vector<Field> metadata_columns(const TableMetadata& metadata) {
   return {
       {field_ids::kFile, "_file", types::string(), true},
       {field_ids::kPos, "_pos", types::int64(), true},
+      {field_ids::kDeleted, "_deleted", types::boolean(), true},
       {field_ids::kSpecId, "_spec_id", types::int32(), true},
       {field_ids::kPartition, "_partition", types::struct_of(metadata.unified_partition_fields())},
       {field_ids::kRowId, "_row_id", types::int64()},

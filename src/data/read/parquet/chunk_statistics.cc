@@ -1,6 +1,7 @@
 #include "data/read/parquet/chunk_statistics.h"
 
 #include <arrow/api.h>
+#include <parquet/geospatial/statistics.h>
 #include <parquet/statistics.h>
 
 #include <algorithm>
@@ -89,9 +90,27 @@ void set_bounds(ValueRange& range, std::string lowest, std::string highest, cons
   }
 }
 
+std::optional<Box> stored_box(const Chunk& chunk, const Type& type) {
+  const parquet::LogicalType& stored = *chunk.column.logical_type();
+  const bool has_same_edges =
+      type.kind() == TypeKind::kGeometry
+          ? stored.is_geometry()
+          : stored.is_geography() &&
+                static_cast<const parquet::GeographyLogicalType&>(stored).algorithm_name() ==
+                    type.algorithm();
+  const auto statistics = has_same_edges ? chunk.metadata->geo_statistics() : nullptr;
+  if (!statistics || !statistics->dimension_valid()[0] || !statistics->dimension_valid()[1])
+    return std::nullopt;
+  const auto lower = statistics->lower_bound();
+  const auto upper = statistics->upper_bound();
+  return Box{lower[0], lower[1], upper[0], upper[1]};
+}
+
 ValueRange range_from_statistics(const Chunk& chunk, const Type& type) {
   // Parquet counts no NaNs and leaves them out of its bounds.
   ValueRange range{.may_have_nan = is_floating_point(type)};
+  if (const std::optional<Box> box = is_geospatial(type) ? stored_box(chunk, type) : std::nullopt)
+    range.box = trusted_bounds(*box, edges_of(type));
   const auto statistics = chunk.metadata->statistics();
   if (!statistics) return range;
   if (statistics->HasNullCount()) {

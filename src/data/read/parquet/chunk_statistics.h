@@ -33,6 +33,9 @@ bool is_bytes_of(const Chunk& chunk, const Type& type);
 void set_bounds(ValueRange& range, std::string lowest, std::string highest, const Chunk& chunk,
                 const Type& type);
 
+/// As its writer stored it. Nothing unless that writer's edges are those of `type`, which is geospatial.
+std::optional<Box> stored_box(const Chunk& chunk, const Type& type);
+
 ValueRange range_from_statistics(const Chunk& chunk, const Type& type);
 
 }  // namespace bergy::data

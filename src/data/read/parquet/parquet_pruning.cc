@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "base/bytes/byte_order.h"
 #include "base/shortcuts.h"
 #include "bergy/spec/pruning.h"
 #include "bergy/spec/schemas.h"
@@ -63,6 +64,13 @@ ValueRange range_in_row_group(const ParquetSource& source, const FileColumn& roo
   if (probes && lacks_values(source, row_group, column->index, chunk, test))
     return {.may_have_nan = false, .may_have_ordinary = false};
   return is_enabled(Shortcut::kRowGroupPruning) ? range_from_statistics(chunk, test.type) : ValueRange();
+}
+
+std::optional<Box> box_of_file(const ParquetFooter& footer, int leaf, const Type& type) {
+  ShapeBounds bounds(edges_of(type));
+  for (int index = 0; index < std::ssize(footer.row_groups); ++index)
+    bounds.add_bounds(stored_box(Chunk(footer, index, leaf), type));
+  return bounds.box();
 }
 
 bool has_in(const Filter& filter) {
@@ -131,6 +139,11 @@ FileStats footer_stats(const ParquetFooter& footer, const FileColumn& root, cons
           to_bytes(truncate_lower_bound(lower, field.type, kLongestBound), field.type);
       upper = truncate_upper_bound(upper, field.type, kLongestBound);
       if (!upper.is_null()) stats.upper_bound = upper_bytes = to_bytes(upper, field.type);
+    }
+    if (const auto box =
+            is_geospatial(field.type) ? box_of_file(footer, column->index, field.type) : std::nullopt) {
+      stats.lower_bound = lower_bytes = little_endian(box->xmin) + little_endian(box->ymin);
+      stats.upper_bound = upper_bytes = little_endian(box->xmax) + little_endian(box->ymax);
     }
     all.add(stats);
   });

@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "bergy/spec/schemas.h"
 #include "bergy/spec/values.h"
 #include "data/write/parquet/hybrid_encoder.h"
 
@@ -60,8 +61,8 @@ ChunkEncoder::ChunkEncoder(const ParquetSettings& settings, int column, bool wit
       column_(column),
       descriptor_(*settings.descriptors.Column(column)),
       leaf_(settings.schema.leaves[column]),
-      shapes_(leaf_.type.kind() == TypeKind::kGeometry && settings.columns[column].has_statistics
-                  ? std::make_unique<parquet::geospatial::GeoStatistics>()
+      shapes_(is_geospatial(leaf_.type) && settings.columns[column].has_statistics
+                  ? std::make_unique<ShapeStatistics>(leaf_.type)
                   : nullptr),
       values_(descriptor_, leaf_.type, with_dictionary, bloom_filter, shapes_.get()),
       has_dictionary_(values_.uses_dictionary()),
@@ -174,7 +175,7 @@ int64_t ChunkEncoder::write(const std::shared_ptr<arrow::io::OutputStream>& sink
   parquet::EncodedStatistics found = statistics(extremes_, null_count_, value_count_);
   if (found.has_min) found.is_min_value_exact = found.is_max_value_exact = true;
   if (found.is_set()) metadata.SetStatistics(found);
-  if (const auto box = shapes_ ? shapes_->Encode() : std::nullopt) metadata.SetGeoStatistics(*box);
+  if (const auto box = shapes_ ? shapes_->encode() : std::nullopt) metadata.SetGeoStatistics(*box);
   writer->Close(has_dictionary_, outgrew_dictionary());
   return bytes;
 }

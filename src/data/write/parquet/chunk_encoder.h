@@ -49,7 +49,7 @@ class ChunkEncoder {
   int column_;
   const parquet::ColumnDescriptor& descriptor_;
   const ParquetLeaf& leaf_;
-  std::unique_ptr<parquet::geospatial::GeoStatistics> shapes_;
+  std::unique_ptr<ShapeStatistics> shapes_;
   ValueEncoder values_;
   bool has_dictionary_;
   PageCompressor compressor_;

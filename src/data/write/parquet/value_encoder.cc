@@ -43,7 +43,7 @@ Table& started(std::optional<Table>& table) {
 }  // namespace
 
 ValueEncoder::ValueEncoder(const parquet::ColumnDescriptor& column, const Type& type, bool with_dictionary,
-                           parquet::BloomFilter* bloom_filter, parquet::geospatial::GeoStatistics* shapes)
+                           parquet::BloomFilter* bloom_filter, ShapeStatistics* shapes)
     : column_(column),
       type_(type),
       uses_dictionary_(with_dictionary && !is_boolean()),
@@ -94,10 +94,7 @@ void ValueEncoder::observe(std::span<const Element> piece) {
     extremes_.add(extremes_of(piece, type_));
   }
   if constexpr (std::is_same_v<Element, std::string_view>) {
-    for (size_t index = 0; shapes_ != nullptr && index < piece.size(); ++index) {
-      const parquet::ByteArray shape(piece[index]);
-      shapes_->Update(&shape, 1);
-    }
+    for (size_t index = 0; shapes_ != nullptr && index < piece.size(); ++index) shapes_->add(piece[index]);
   }
   if (bloom_filter_ == nullptr) return;
   GrowingBuffer plain;

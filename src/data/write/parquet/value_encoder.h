@@ -3,7 +3,6 @@
 #pragma once
 
 #include <parquet/bloom_filter.h>
-#include <parquet/geospatial/statistics.h>
 #include <parquet/schema.h>
 
 #include <cstdint>
@@ -16,6 +15,7 @@
 #include "data/arrow/growing_buffer.h"
 #include "data/write/extremes.h"
 #include "data/write/parquet/value_dictionary.h"
+#include "data/write/shape_statistics.h"
 
 namespace bergy::data {
 
@@ -24,7 +24,7 @@ class ValueEncoder {
  public:
   /// The column and the type must outlive it, and so must the two that may be null.
   ValueEncoder(const parquet::ColumnDescriptor& column, const Type& type, bool with_dictionary,
-               parquet::BloomFilter* bloom_filter, parquet::geospatial::GeoStatistics* shapes);
+               parquet::BloomFilter* bloom_filter, ShapeStatistics* shapes);
 
   void add(const arrow::Array& values, Slots slots);
 
@@ -66,7 +66,7 @@ class ValueEncoder {
   const Type& type_;
   bool uses_dictionary_;
   parquet::BloomFilter* bloom_filter_;
-  parquet::geospatial::GeoStatistics* shapes_;
+  ShapeStatistics* shapes_;
 
   /// The open page's values, or 32 bits for each index or boolean.
   GrowingBuffer page_;

@@ -1,0 +1,73 @@
+// Mends the places in a plan where DuckDB would take a TIMESTAMPTZ_NS for a TIMESTAMP_NS.
+#include "sql/nanos/zoned_nanos.h"
+
+#include <duckdb/common/type_visitor.hpp>
+#include <duckdb/planner/expression/list.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/operator/logical_comparison_join.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "sql/function_call.h"
+#include "sql/guards/guards.h"
+#include "sql/guards/plan_walk.h"
+#include "sql/types.h"
+
+namespace bergy::sql {
+namespace {
+
+bool compares_its_operands(const duckdb::Expression& expression) {
+  const duckdb::ExpressionType type = expression.GetExpressionType();
+  return expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_COMPARISON ||
+         expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_BETWEEN ||
+         type == duckdb::ExpressionType::COMPARE_IN || type == duckdb::ExpressionType::COMPARE_NOT_IN;
+}
+
+/// JSON's writer prints times by itself, and so without the offset.
+void print_before_json(duckdb::ClientContext& context, ExpressionSlot& value) {
+  if (!duckdb::TypeVisitor::Contains(value->return_type, is_zoned_nanos)) return;
+  const duckdb::LogicalType printed =
+      duckdb::TypeVisitor::VisitReplace(value->return_type, [](const duckdb::LogicalType& type) {
+        return is_zoned_nanos(type) ? duckdb::LogicalType(duckdb::LogicalType::VARCHAR) : type;
+      });
+  value = duckdb::BoundCastExpression::AddCastToType(context, std::move(value), printed);
+}
+
+void guard_json(duckdb::ClientContext& context, ExpressionSlot& expression) {
+  constexpr auto kWriters = std::to_array<std::string_view>(
+      {"to_json", "json_quote", "json_array", "json_object", "array_to_json", "row_to_json"});
+  if (!expression->return_type.IsJSONType()) return;
+  if (expression->GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
+    auto& call = expression->Cast<duckdb::BoundFunctionExpression>();
+    if (std::ranges::count(kWriters, call.function.name) == 0) return;
+    for (ExpressionSlot& argument : call.children) print_before_json(context, argument);
+  } else if (expression->GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST) {
+    auto& cast = expression->Cast<duckdb::BoundCastExpression>();
+    if (!duckdb::TypeVisitor::Contains(cast.child->return_type, is_zoned_nanos)) return;
+    print_before_json(context, cast.child);
+    // A cast of text would take it for JSON already.
+    expression = call_function(context, "to_json", std::move(cast.child));
+  }
+}
+
+}  // namespace
+
+void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
+  const auto saturate = [&](duckdb::Expression& operand) { saturate_cast_to_zoned_nanos(context, operand); };
+  for_each_expression(plan, [&](ExpressionSlot& expression) {
+    guard_json(context, expression);
+    if (compares_its_operands(*expression))
+      duckdb::ExpressionIterator::EnumerateChildren(*expression, saturate);
+  });
+  for_each_operator(plan, [&](duckdb::LogicalOperator& step) {
+    auto* join = dynamic_cast<duckdb::LogicalComparisonJoin*>(&step);
+    if (join == nullptr) return;
+    for (duckdb::JoinCondition& condition : join->conditions) {
+      saturate(*condition.left);
+      saturate(*condition.right);
+    }
+  });
+}
+
+}  // namespace bergy::sql
