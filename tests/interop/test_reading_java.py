@@ -130,6 +130,27 @@ def test_geometry_and_geography_both_ways(bergy, java, table):
     assert java.read(table) == in_order(rows * 2)
 
 
+def test_bounds_of_shapes_both_ways(bergy, spark, java, table):
+    java.create(
+        table, {"id": "int", "flat": "geometry", "round": "geography"}, properties={"format-version": "3"}
+    )
+    for x in (10, 20):
+        java.change(table, add=[{"id": x, "flat": struct.pack("<BIdd", 1, 1, x, 0).hex(), "round": None}])
+    plan = bergy.run("sql", stdin=f"EXPLAIN FROM {table} WHERE flat && 'POINT (20 0)'")
+    assert "Files to read: 1 of 2" in plan
+
+    bergy.sql(f"INSERT INTO {table} VALUES (3, NULL, 'LINESTRING (140 36, -122 38)')")
+    iceberg, loaded = spark.session._jvm.org.apache.iceberg, java.table(table)
+    file = loaded.currentSnapshot().addedDataFiles(loaded.io()).iterator().next()
+    box = iceberg.geospatial.BoundingBox.fromByteBuffers(file.lowerBounds()[3], file.upperBounds()[3])
+    evaluator = iceberg.geospatial.GeospatialPredicateEvaluators.create(loaded.schema().findType(3))
+    corners = [iceberg.geospatial.GeospatialBound.createXY(x, y) for x, y in [(180.0, 48.0), (0.0, 37.0)]]
+    assert [evaluator.intersects(box, iceberg.geospatial.BoundingBox(at, at)) for at in corners] == [
+        True,
+        False,
+    ]
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_peers_read_our_variants(bergy, spark, java, table, format):
     values = [{"a": 1, "b": {"c": [1, "two", None]}}, [True, 2.5], "x" * 100, -7, {"z": "x" * 64, "a": 1}]

@@ -237,7 +237,7 @@ TEST_F(Variants, WhatOnlyOtherWritersStoreSurvives) {
   add_file(bytes);
   EXPECT_EQ(rows("SELECT v IS NULL, v::JSON, v, v::TIMESTAMP_NS FROM t WHERE id < 2 ORDER BY id"),
             (Rows{"false|null|NULL|NULL",
-                  "false|\"1970-01-01 00:00:00.000000001\"|1970-01-01 00:00:00.000000001|"
+                  "false|\"1970-01-01 00:00:00.000000001+00\"|1970-01-01 00:00:00.000000001+00|"
                   "1970-01-01 00:00:00.000000001"}));
   EXPECT_EQ(row("SELECT v.a, v[1], v::INT, v::INT[], v::STRUCT(a INT), v = 1::VARIANT FROM t WHERE id = 0"),
             "NULL|NULL|NULL|NULL|NULL|false");

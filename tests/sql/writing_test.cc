@@ -34,7 +34,7 @@ TEST_F(Insert, StoresEveryType) {
       {"timestamp", "'1969-12-31 23:59:59.999999'", "1969-12-31 23:59:59.999999"},
       {"timestamptz", "'2020-01-01 05:30:00+05:30'", "2020-01-01 00:00:00+00"},
       {"timestamp_ns", "'2020-01-01 00:00:00.123456789'", "2020-01-01 00:00:00.123456789"},
-      {"timestamptz_ns", "'2020-01-01 01:00:00.123456789+01:00'", "2020-01-01 00:00:00.123456789"},
+      {"timestamptz_ns", "'2020-01-01 01:00:00.123456789+01:00'", "2020-01-01 00:00:00.123456789+00"},
       {"string", "'😀 is longer than twelve bytes'", "😀 is longer than twelve bytes"},
       {"uuid", "'f79c3e09-677c-4bbd-a479-3f349cb785e7'", "f79c3e09-677c-4bbd-a479-3f349cb785e7"},
       {"fixed(2)", "X'00ff'", "\\x00\\xFF"},
@@ -101,21 +101,15 @@ TEST_F(Insert, RefusesAValueThatDoesNotFit) {
   EXPECT_THAT(warehouse.files(".parquet"), IsEmpty());
 }
 
-TEST_F(Insert, KeepsAnInstantOrRefusesATimeThatCouldBeTwo) {
+TEST_F(Insert, KeepsAnInstantBetweenMicrosecondsAndNanoseconds) {
   run("CREATE TABLE t (a TIMESTAMPTZ, n TIMESTAMPTZ_NS, l array<timestamptz>) "
       "TBLPROPERTIES ('format-version' = 3); SET TimeZone = 'America/New_York';"
       "INSERT INTO t (n) VALUES ('1970-01-02 02:00:00.000000001+02'), (TIMESTAMPTZ '1970-01-01 19:00:00'), "
       "('1970-01-02 02:00 +02:00'), (NULL)");
-  for (const char* change : {"a = n", "l = [n]", "l = array_value(n)", "n = n + INTERVAL 1 DAY",
-                             "n = '2026-01-01 12:00:00'", "n = DATE '2026-01-01'"}) {
-    EXPECT_ERROR(run(formatted("UPDATE t SET {}", change)), InvalidInputError, "could be in UTC") << change;
-  }
-  EXPECT_ERROR(run("INSERT INTO t (a) SELECT n FROM t"), InvalidInputError, "could be in UTC");
   const std::string instants = "SELECT DISTINCT epoch_ms(a), epoch_ms(n) FROM t";
   const Rows expected{"86400000|86400000", "NULL|NULL"};
-  EXPECT_EQ(sorted("UPDATE t SET a = n AT TIME ZONE 'UTC', n = n;" + instants), expected);
-  EXPECT_EQ(sorted("UPDATE t SET n = a;" + instants), expected);
-  EXPECT_EQ(sorted("SET TimeZone = 'Etc/UTC'; UPDATE t SET a = n;" + instants), expected);
+  for (const char* change : {"a = n, l = [n]", "n = l[1]", "n = '1970-01-01 19:00:00'::TIMESTAMP + (n - n)"})
+    EXPECT_EQ(sorted(formatted("UPDATE t SET {}; {}", change, instants)), expected) << change;
 }
 
 TEST_F(Insert, CastsEachValueOnItsOwn) {

@@ -76,7 +76,7 @@ class Truth:
     @contextmanager
     def given(self, rows: pa.Table, types: Sequence[DuckDBPyType]) -> Iterator[None]:
         """Lends rows to queries as the view `given`, with DuckDB's types where Arrow has none of their own."""
-        # DuckDB would cut nanoseconds with a zone to microseconds. bergy's SQL shows them without the zone.
+        # DuckDB would cut nanoseconds with a zone to microseconds.
         columns = [
             column.cast(pa.timestamp("ns")) if column.type == pa.timestamp("ns", "UTC") else column
             for column in rows.columns

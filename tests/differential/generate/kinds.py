@@ -54,6 +54,8 @@ _TIMES = _texts(
     "1969-12-31 23:59:59.999999", "1970-01-01 00:00:00", "1582-10-10 12:00:00", "9999-12-29 00:00:00"
 )
 _NANOS = _texts("1969-12-31 23:59:59.999999999", "1970-01-01 00:00:00.000000001", "2200-01-01 00:00:00")
+# The truth has only TIMESTAMP_NS, whose functions take the last nanosecond of 1969 to be in 1970.
+_ZONED_NANOS = (*_texts("1969-12-31 23:59:59.999998999"), *_NANOS[1:])
 _STRINGS = (
     *_texts("", " ", "null", "it's", "😀é中", "é" * 17, "\U0010ffff" * 17),
     "repeat('z', 9000)",
@@ -75,7 +77,7 @@ TIME = Kind("time", Family.TIME, "TIME", _texts("00:00:00", "23:59:59.999999"))
 TIMESTAMP = Kind("timestamp", Family.TIMESTAMP, "TIMESTAMP", _TIMES)
 TIMESTAMPTZ = Kind("timestamptz", Family.TIMESTAMP, "TIMESTAMPTZ", _TIMES)
 TIMESTAMP_NS = Kind("timestamp_ns", Family.TIMESTAMP, "TIMESTAMP_NS", _NANOS, version=3)
-TIMESTAMPTZ_NS = Kind("timestamptz_ns", Family.TIMESTAMP, "TIMESTAMP_NS", _NANOS, "TIMESTAMPTZ_NS", 3)
+TIMESTAMPTZ_NS = Kind("timestamptz_ns", Family.TIMESTAMP, "TIMESTAMP_NS", _ZONED_NANOS, "TIMESTAMPTZ_NS", 3)
 STRING = Kind("string", Family.STRING, "VARCHAR", _STRINGS)
 UUID = Kind("uuid", Family.UUID, "UUID", _UUIDS)
 BINARY = Kind("binary", Family.BYTES, "BLOB", _BYTES, "BINARY")

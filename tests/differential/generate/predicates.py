@@ -162,7 +162,10 @@ class Predicates:
                     f"length({name}) {compared} {len(text)}",
                 ]
             case Family.DATE | Family.TIMESTAMP:
-                tests = tests[: len(tests) // 2] + self._on_times(name, value, compared)
+                functions = self._on_times(name, value, compared)
+                # The truth's stand-in for them drops the nanoseconds, and rounds them up before 1970.
+                if kind != kinds.TIMESTAMPTZ_NS:
+                    tests = tests[: len(tests) // 2] + functions
         return tests
 
     def _on_periods(self, column: Column, text: str) -> Predicate:

@@ -43,7 +43,10 @@ class Queries:
         }
         query = self._rng.choices(list(shapes), list(shapes.values()))[0]()
         if self._rng.random() < 0.1:
-            return replace(query, time_zone=self._rng.choice(["Asia/Kolkata", "America/New_York"]))
+            zone = self._rng.choice(["Asia/Kolkata", "America/New_York"])
+            # The truth has nanoseconds only without a zone, which is the same thing only in UTC.
+            if all(field.kind != kinds.TIMESTAMPTZ_NS for field in self._table.fields()):
+                return replace(query, time_zone=zone)
         return query
 
     def draw_scan(self) -> Scan:
@@ -82,6 +85,12 @@ class Queries:
                 ("function_pruning", "page_pruning"),
             ),
             Query("groups", "SELECT status, count(*) FROM t GROUP BY status", ("distinct_counts",)),
+        ]
+        queries += [
+            Query("filter", f"SELECT id FROM t WHERE {each.name} && 'POINT ({x} 3)'", ("box_pruning",))
+            for each in self._table.columns
+            if each.kind in (kinds.GEOMETRY, kinds.GEOGRAPHY)
+            for x in (3, -3)
         ]
         return [replace(query, tests_each_aim=True) for query in queries]
 

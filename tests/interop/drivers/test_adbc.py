@@ -109,6 +109,11 @@ def test_nanoseconds_are_kept_or_refused(cursor):
     cursor.adbc_statement.set_options(**{"bergy.ingest.property.format-version": "3"})
     cursor.adbc_ingest("t", fine)
     assert cursor.execute("FROM t").fetch_arrow_table() == fine
+    zoned = pa.table({"at": pa.array([1], pa.timestamp("ns", "Asia/Tokyo"))})
+    cursor.execute("SET TimeZone = 'Asia/Tokyo'")
+    cursor.adbc_statement.set_options(**{"bergy.ingest.property.format-version": "3"})
+    cursor.adbc_ingest("zoned", zoned)
+    assert cursor.execute("FROM zoned").fetch_arrow_table() == zoned
 
 
 def test_a_million_rows_stream_both_ways(connection, cursor):

@@ -31,3 +31,17 @@ def test_a_row_that_holds_a_list_can_be_collected(catalog):
 def test_a_time_beyond_pythons_years_is_refused(catalog, time):
     with pytest.raises(InvalidInputError, match="column 't' has a value that Python's types cannot hold"):
         catalog.sql(f"SELECT TIMESTAMP '{time}' AS t").fetchall()
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_asking_for_deleted_brings_the_deleted_rows(catalog, version):
+    catalog.sql(
+        f"CREATE TABLE t TBLPROPERTIES ('format-version' = {version}, 'write.delete.mode' = 'merge-on-read')"
+        " AS FROM range(200000) r(id)"
+    )
+    catalog.sql("DELETE FROM t WHERE id % 7 = 0")
+    table = catalog.load_table("t")
+    for first, where in [(0, "true"), (150_001, "id > 150000")]:
+        rows = table.scan(where, selected_fields=("id", "_deleted")).to_arrow()
+        assert rows["id"].to_pylist() == list(range(first, 200_000))
+        assert rows["_deleted"].to_pylist() == [id % 7 == 0 for id in range(first, 200_000)]

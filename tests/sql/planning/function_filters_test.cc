@@ -125,6 +125,7 @@ std::vector<FunctionCase> function_cases() {
       {"DATE", "UTC", "month(x)", moments_as("DATE"), of_dates},
       {"TIMESTAMP", "UTC", "day(x)", moments_as("TIMESTAMP"), of_times},
       {"TIMESTAMP_NS", "UTC", "year(x)", moments_as("TIMESTAMP_NS", false), of_days},
+      {"TIMESTAMPTZ_NS", "UTC", "year(x)", moments_as("TIMESTAMPTZ_NS", false), of_days},
       {"TIMESTAMP",
        "America/Sao_Paulo",
        "day(x)",
