@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from py4j.protocol import Py4JJavaError
+from pyspark.errors import UnsupportedOperationException
 
 from peers.bergy import properties
 
@@ -62,7 +62,7 @@ def test_java_reads_all_but_lz4_which_its_lz4_library_reads(bergy, spark, java, 
     sketch = java_reads(spark, java, f"{table}_", files[""])
     assert len(sketch) > 8000
     assert java_reads(spark, java, f"{table}_zstd", files["zstd"]) == sketch
-    with pytest.raises(Py4JJavaError, match="Unsupported codec: LZ4"):
+    with pytest.raises(UnsupportedOperationException, match="Unsupported codec: LZ4"):
         java_reads(spark, java, f"{table}_lz4", files["lz4"])
     assert len(java.read(f"{table}_lz4")) == 1000
 

@@ -142,8 +142,13 @@ def test_bounds_of_shapes_both_ways(bergy, spark, java, table):
     bergy.sql(f"INSERT INTO {table} VALUES (3, NULL, 'LINESTRING (140 36, -122 38)')")
     iceberg, loaded = spark.session._jvm.org.apache.iceberg, java.table(table)
     file = loaded.currentSnapshot().addedDataFiles(loaded.io()).iterator().next()
-    box = iceberg.geospatial.BoundingBox.fromByteBuffers(file.lowerBounds()[3], file.upperBounds()[3])
-    evaluator = iceberg.geospatial.GeospatialPredicateEvaluators.create(loaded.schema().findType(3))
+    kind = loaded.schema().findType(3)
+    bounds = [
+        iceberg.types.Conversions.fromByteBuffer(kind, each[3])
+        for each in (file.lowerBounds(), file.upperBounds())
+    ]
+    box = iceberg.geospatial.BoundingBox(*bounds)
+    evaluator = iceberg.geospatial.GeospatialPredicateEvaluators.create(kind)
     corners = [iceberg.geospatial.GeospatialBound.createXY(x, y) for x, y in [(180.0, 48.0), (0.0, 37.0)]]
     assert [evaluator.intersects(box, iceberg.geospatial.BoundingBox(at, at)) for at in corners] == [
         True,

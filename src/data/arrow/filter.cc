@@ -137,7 +137,9 @@ Comparison compare_bytes(const Filter& test) {
             wanted = test.op == Op::kIntersectsExtent](const arrow::Array& column) {
       const auto& shapes = static_cast<const Array&>(column);
       return RowMask::where(column.length(), [&](int64_t row) {
-        return shapes.IsValid(row) && extent_intersects(shapes.GetView(row), edges, box) == wanted;
+        // A dictionary ends in an empty entry, which stands for NULL.
+        const std::string_view shape = shapes.IsValid(row) ? shapes.GetView(row) : std::string_view();
+        return !shape.empty() && extent_intersects(shape, edges, box) == wanted;
       });
     };
   }

@@ -48,6 +48,8 @@ class TaskReader {
         if (!kept.is_empty()) return read_kept(*rows, kept);
       } catch (const BatchTooLarge&) {
         // The rows come again.
+      } catch (const CorruptFileError&) {
+        rethrow_for_file(task_.file);  // A filter may be the first to parse a shape.
       }
     }
     return std::nullopt;

@@ -85,8 +85,8 @@ def row_group_boxes(table):
     return [box and box.xmin is not None and (box.xmin, box.ymin, box.xmax, box.ymax) for box in found]
 
 
-def file_box(file):
-    lower, upper = file.lower_bounds.get(2), file.upper_bounds.get(2)
+def manifest_box(catalog):
+    [(lower, upper)] = rows(catalog, "SELECT lower_bounds[2] AS lower, upper_bounds[2] AS upper FROM t.files")
     return lower and (*struct.unpack("<2d", lower), *struct.unpack("<2d", upper))
 
 
@@ -190,8 +190,8 @@ def test_bounds_hold_the_inside_of_polygons(catalog):
     ],
 )
 def test_the_manifests_box(catalog, shapes, box):
-    [task] = shapes_table(catalog, types.GeographyType(), shapes).scan().plan_files()
-    assert file_box(task.file) == box
+    shapes_table(catalog, types.GeographyType(), shapes)
+    assert manifest_box(catalog) == box
 
 
 @pytest.mark.parametrize(
