@@ -91,6 +91,8 @@ class Round:
                 self._read(5)
             if self._subject.package and self._seed % 3 == 1:
                 self._change_rows(by_key=True)
+            if self.table.version == 3:
+                self._query_shapes()
             statement, check = self._rng.choice(self._past)
             self._take_step(statement, lambda _: check())
             self._take_step(
@@ -106,6 +108,24 @@ class Round:
         self._tally.tables_by_files.update(self._checks.kinds_of_file)
         self._tally.tables_by_type.update({field.kind.name for field in self.table.fields()})
         return self._findings
+
+    def _query_shapes(self) -> None:
+        """In a table of their own, since few tables have shapes, and those do not lie in order."""
+        rng = Random(self._seed)
+        rows = (
+            "SELECT i AS id, ('LINESTRING (' || i / 100 || ' ' || i % 7 || ', ' || i / 99 || ' 0)')::GEOMETRY AS g"
+            " FROM range(20000) r(i)"
+        )
+        layout = property_list({"format-version": 3, "write.parquet.row-group-limit": 1000})
+        self._subject.sql(
+            f"CREATE TABLE shapes PARTITIONED BY (truncate(5000, id)) TBLPROPERTIES ({layout}) AS {rows}"
+        )
+        self._truth.run(f"CREATE TABLE shapes AS {rows}")
+        for negation in ("", "NOT "):
+            where = f"{negation}(g && 'POINT ({rng.uniform(0, 200)} {rng.uniform(0, 6)})')"
+            self._query(
+                Query("shapes", f"SELECT id FROM shapes WHERE {where}", ("box_pruning",), tests_each_aim=True)
+            )
 
     def _create_and_load(self) -> None:
         rng, table = self._rng, self.table

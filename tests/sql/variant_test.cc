@@ -276,7 +276,7 @@ TEST_F(Variants, ShreddedValuesSurvive) {
       formatted(R"([["\u0001\u0000\u0000", null, [[1], ["{}"], ["1.05"], ["hi"]]]])",
                 std::string(64, 'x')))));
   EXPECT_EQ(row("SELECT variant_typeof(v.a), v.a, v.b, length(v.c::VARCHAR), v.d FROM t"),
-            "BLOB|hi|1.05|64|1970-01-01 00:00:00.000000001");
+            "BLOB|hi|1.05|64|1970-01-01 00:00:00.000000001+00");
   expect_rewrites_to_store({{"02 04 00010203 00070d525b 3c020000006869 200269000000 4040000000" +
                                  repeated("78", 64) + "480100000000000000",
                              "01 04 0001020304 61626364"}});

@@ -297,6 +297,12 @@ void ChunkReader::convert_dictionary(size_t column, const arrow::Array& indices,
                                                                      source->length + (has_nulls ? 1 : 0)),
                   has_nulls};
     copy_array(*arrow::MakeArray(source), fields_[column], ValidityMask(), dictionary.entries->data);
+    // The reader's last entry is an empty one that stands for NULL, and DuckDB may call a function on every
+    // entry.
+    if (out.GetType().id() == duckdb::LogicalTypeId::GEOMETRY && source->length > 0 &&
+        arrow::BinaryArray(source).value_length(source->length - 1) == 0) {
+      FlatVector::SetNull(dictionary.entries->data, source->length - 1, true);
+    }
     if (has_nulls) FlatVector::SetNull(dictionary.entries->data, source->length, true);
   }
   if (!has_nulls)

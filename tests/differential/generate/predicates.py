@@ -210,6 +210,8 @@ class Predicates:
             Family.LIST: [f"len({name}) = {rng.randrange(4)}", f"{name}[2] IS NOT NULL"],
             Family.MAP: [f"cardinality({name}) = {rng.randrange(4)}", f"{name}['k1'] IS NULL"],
         }
+        if column.kind in (kinds.GEOMETRY, kinds.GEOGRAPHY):
+            tests[Family.OPAQUE] = [f"{name} && 'POINT (3 3)'"]
         return rng.choice([_in_both(null_test), *map(Predicate, tests.get(column.kind.family, []))])
 
 

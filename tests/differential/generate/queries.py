@@ -86,12 +86,6 @@ class Queries:
             ),
             Query("groups", "SELECT status, count(*) FROM t GROUP BY status", ("distinct_counts",)),
         ]
-        queries += [
-            Query("filter", f"SELECT id FROM t WHERE {each.name} && 'POINT ({x} 3)'", ("box_pruning",))
-            for each in self._table.columns
-            if each.kind in (kinds.GEOMETRY, kinds.GEOGRAPHY)
-            for x in (3, -3)
-        ]
         return [replace(query, tests_each_aim=True) for query in queries]
 
     def totals(self, *, is_thorough: bool = False) -> Query:

@@ -247,6 +247,18 @@ def test_a_geography_has_arcs_where_a_geometry_has_lines(catalog):
     assert rows(catalog, "SELECT count(*) FROM t") == [(0,)]
 
 
+def test_functions_take_shapes_that_repeat(catalog):
+    shapes_table(catalog, types.GeometryType(), [point(1, 2), point(3, 4), None] * 5000, rows_in_group=10**6)
+    counts = (
+        "SELECT st_astext(g) AS text, g && 'POINT (1 2)' AS meets, count(*) FROM t GROUP BY ALL ORDER BY 1"
+    )
+    assert rows(catalog, counts) == [
+        ("POINT (1 2)", True, 5000),
+        ("POINT (3 4)", False, 5000),
+        (None, None, 5000),
+    ]
+
+
 def test_files_and_row_groups_are_skipped(catalog):
     places = [point((170 + i / 20 + 180) % 360 - 180, 0) for i in range(400)]
     shapes_table(catalog, types.GeographyType(), places, rows_in_group=20, rows_in_file=120)
