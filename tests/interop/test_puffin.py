@@ -26,7 +26,8 @@ class JavaLz4:
             self._jvm.java.io.ByteArrayInputStream(bytearray(frame))
         )
         content = bytes(stream.readAllBytes())
-        assert frame[4] & 0x08 and struct.unpack_from("<Q", frame, 6) == (len(content),)
+        assert frame[4] & 0x08, "the frame must give the size of its content"
+        assert struct.unpack_from("<Q", frame, 6) == (len(content),)
         return content
 
 
