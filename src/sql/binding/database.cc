@@ -27,7 +27,9 @@
 #include "sql/guards/file_writes.h"
 #include "sql/guards/guards.h"
 #include "sql/guards/optimizer_passes.h"
+#include "sql/nanos/zoned_nanos.h"
 #include "sql/scan/table_scan.h"
+#include "sql/spatial/shapes.h"
 #include "sql/values/decimal_division.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/guessed_value.h"
@@ -106,6 +108,9 @@ Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directo
 
 void Database::add_iceberg() {
   duckdb::DatabaseInstance& instance = *database_->instance;
+  add_zoned_nanos_casts(instance);
+  add_zoned_nanos_functions(instance);
+  add_spatial_types(instance);
   register_scan_functions(instance);
   register_store_functions(instance);
   register_decimal_division(instance);

@@ -12,6 +12,7 @@
 #include "sql/guards/optimizer_passes.h"
 #include "sql/guards/plan_walk.h"
 #include "sql/guards/rewrite_rules.h"
+#include "sql/nanos/zoned_nanos.h"
 
 namespace bergy::sql {
 namespace {
@@ -73,6 +74,11 @@ bool is_comparison_join(const LogicalOperator& step) {
 
 Optimizers unsafe_optimizers(LogicalOperator& plan) {
   Optimizers unsafe;
+  for_each_expression(plan, [&](const ExpressionSlot& expression) {
+    // Casts the bounds of a column as if the session were in UTC.
+    if (casts_zoned_nanos(*expression) && !expression->IsFoldable())
+      unsafe.insert(OptimizerType::STATISTICS_PROPAGATION);
+  });
   const std::set<duckdb::idx_t> filtering = marks_that_filter(plan);
   for_each_operator(plan, [&](LogicalOperator& step) {
     // Drops the left rows of an ASOF LEFT JOIN whose right side is empty.

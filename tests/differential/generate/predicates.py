@@ -162,7 +162,10 @@ class Predicates:
                     f"length({name}) {compared} {len(text)}",
                 ]
             case Family.DATE | Family.TIMESTAMP:
-                tests = tests[: len(tests) // 2] + self._on_times(name, value, compared)
+                functions = self._on_times(name, value, compared)
+                # The truth's stand-in for them drops the nanoseconds, and rounds them up before 1970.
+                if kind != kinds.TIMESTAMPTZ_NS:
+                    tests = tests[: len(tests) // 2] + functions
         return tests
 
     def _on_periods(self, column: Column, text: str) -> Predicate:
@@ -207,6 +210,8 @@ class Predicates:
             Family.LIST: [f"len({name}) = {rng.randrange(4)}", f"{name}[2] IS NOT NULL"],
             Family.MAP: [f"cardinality({name}) = {rng.randrange(4)}", f"{name}['k1'] IS NULL"],
         }
+        if column.kind in (kinds.GEOMETRY, kinds.GEOGRAPHY):
+            tests[Family.OPAQUE] = [f"{name} && 'POINT (3 3)'"]
         return rng.choice([_in_both(null_test), *map(Predicate, tests.get(column.kind.family, []))])
 
 
