@@ -7,6 +7,7 @@
 
 #include "base/formatted.h"
 #include "base/text.h"
+#include "base/time/calendar.h"
 #include "bergy/spec/schemas.h"
 #include "sql/binding/session_state.h"
 #include "sql/dialect/type_names.h"
