@@ -30,6 +30,7 @@ from bench import (
     syncing_postgres,
     tpch,
     upkeep,
+    variants,
 )
 from bench.lab import Lab, Size
 from bench.measure import Figure
@@ -59,6 +60,7 @@ BENCHMARKS: dict[str, Callable[[Lab], Iterator[Figure]]] = {
     "tpch": tpch.scale_1,
     "tpch-large": tpch.scale_10,
     "scan-deletes": scanning.scans_with_deletes,
+    "shredded-filter": variants.shredded_filter,
     "start": starting.point_query,
     "merge-cow": changing.merge_copy_on_write,
     "merge-mor": changing.merge_on_read,

@@ -43,6 +43,7 @@ class FileOptions(TypedDict, total=False):
     columns: Iterable[str]
     ignore: Iterable[str]
     rename_keys: Mapping[str, str]
+    variant_column: str
     file_column: str
     no_folder_columns: bool
     # Reading the values.

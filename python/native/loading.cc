@@ -20,6 +20,7 @@ LoadOptions load_options_from(const GivenOptions& given) {
                       .columns = given.names("columns"),
                       .ignore = given.names("ignore"),
                       .rename_keys = given.pairs("rename_keys"),
+                      .variant_column = given.text("variant_column"),
                       .file_column = given.text("file_column"),
                       .no_folder_columns = given.flag("no_folder_columns"),
                       .null = given.names("null"),

@@ -24,7 +24,8 @@ constexpr auto kShortcutNames = std::to_array<std::string_view>({
     "disk_cache",           "top_n_order",
     "partial_counts",       "function_pruning",
     "distinct_counts",      "key_index",
-    "single_pass_load",
+    "single_pass_load",     "variant_fields",
+    "variant_pruning",
 });
 
 /// A bit for each shortcut that is off.

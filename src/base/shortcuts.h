@@ -49,6 +49,10 @@ enum class Shortcut : uint8_t {
   kKeyIndex,
   /// Loading text in the types that its start suggests, and again only if a later value does not fit them.
   kSinglePassLoad,
+  /// Reading the fields that a query takes from a variant as columns, and leaving its other parts unread.
+  kVariantFields,
+  /// Skipping files, row groups and pages by the bounds of a variant's fields.
+  kVariantPruning,
 };
 
 bool is_enabled(Shortcut shortcut);

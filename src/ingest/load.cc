@@ -24,6 +24,7 @@
 #include "ingest/input.h"
 #include "ingest/names.h"
 #include "ingest/table_changes.h"
+#include "ingest/variant_columns.h"
 #include "ingest/text/debezium.h"
 
 namespace bergy::ingest {
@@ -103,9 +104,9 @@ class Loader {
     const auto define = [&](const std::vector<Field>& fields) {
       return TableDefinition{.schema = {.fields = fields},
                              .partition_by = options_.partition_by,
-                             .properties = options_.properties};
+                             .properties = properties_of_new_table(options_)};
     };
-    const int format_version = planned_format_version(options_.properties);
+    const int format_version = planned_format_version(properties_of_new_table(options_));
     std::unique_ptr<EarlyWrite> early;
     // A table with guessed types must never be seen, and may be impossible to drop.
     if (!may_create_before_commit(catalog_, name_)) {
@@ -317,6 +318,7 @@ LoadResult load_files(Catalog& catalog, const Identifier& table, const std::vect
 ReadOptions settled(const LoadOptions& given, const Identifier& table) {
   check_options(given);
   ReadOptions options{given, table.to_string()};
+  if (!options.variant_column.empty()) options.types.push_back({.name = options.variant_column, .type = types::variant()});
   if (options.memory_limit > 0) options.write.memory_limit = options.memory_limit / 100 * kWriterPercent;
   if (options.memory_limit == 0) options.memory_limit = Runtime::current().limits().memory_limit;
   if (!options.reword) options.reword = [](std::string_view message) { return std::string(message); };

@@ -38,6 +38,19 @@ TEST_F(LoadColumns, AFolderIsLeftOutOnlyWithANoteOrOnRequest) {
   EXPECT_EQ(sql("FROM u"), "1,03\n");
 }
 
+TEST_F(LoadColumns, AVariantColumnTakesTheKeysThatHaveNoOther) {
+  write("a.jsonl", R"({"Id": 1, "e": "01/02/2024", "E": [1], "rest": 2.50, "secret": 1})" "\n" R"({"id": 2})");
+  write("b.jsonl", R"({"new": {"a": null}, "id": 3})");
+  write("c.csv", "id\n4\n");
+  EXPECT_THAT(succeed({"load", "t", "a.jsonl", "--variant-column", "rest", "--type", "id=int", "--ignore", "secret"}).err,
+              HasSubstr("int, rest variant)"));
+  succeed({"load", "t", "b.jsonl", "--variant-column", "rest"});
+  EXPECT_EQ(sql("SELECT id, replace(replace(rest::JSON, '\"', ''), ',', ';') FROM t ORDER BY id"),
+            "1,{E:[1];e:01/02/2024;rest:2.50}\n2,{}\n3,{new:{a:null}}\n");
+  expect_refusal({"load", "t", "c.csv", "--variant-column", "rest"}, "--variant-column is only for files of JSON rows");
+  expect_refusal({"load", "t", "b.jsonl", "--variant-column", "id"}, "its column id is of type int");
+}
+
 TEST_F(LoadColumns, ATableTakesTheNextFileOrSaysHow) {
   write("a.jsonl", R"({"id": 1, "lat": 52.5, "n": 100, "geo": {}, "tags": []})");
   write("b.jsonl", R"({"id": 2, "lat": 52.520008, "geo": {"zip": "0150"}, "tags": [1], "price": 9.9})");

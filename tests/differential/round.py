@@ -11,7 +11,7 @@ from differential.checks import Checks, MismatchError
 from differential.engines.failure import EngineError
 from differential.engines.subject import Engines, Subject
 from differential.engines.truth import Truth
-from differential.generate import kinds, loads
+from differential.generate import kinds, loads, variants
 from differential.generate.changes import Changes
 from differential.generate.evolution import Evolution
 from differential.generate.predicates import Predicates
@@ -96,6 +96,8 @@ class Round:
             self._take_step(
                 "bergy check t --deep", lambda _: self._subject.program.run("check", "t", "--deep")
             )
+            if self.table.version == 3:
+                self._read_variant_fields()
         except _EndOfRoundError:
             pass
         except Exception:  # It fails the run, but a long run goes on to the next table.
@@ -138,6 +140,18 @@ class Round:
         if self._subject.package and self._seed % 2 == 1:
             load = loads.draw_text_load(rng, table)
             self._take_step(str(load), lambda _: self._checks.text_load(load))
+
+    def _read_variant_fields(self) -> None:
+        """In a table of their own, since the others' variants have too few fields to tell files apart."""
+        rows = variants.drifting_rows(self._rng)
+
+        def create(_: Random) -> None:
+            self._truth.run(f"CREATE TABLE drifting AS {rows}")
+            self._subject.sql(f"CREATE OR REPLACE TABLE drifting {variants.PROPERTIES} AS {rows}")
+
+        if self._take_step(f"CREATE TABLE drifting AS {rows};", create, is_read=False):
+            for _ in range(3):
+                self._query(variants.draw_query(self._rng))
 
     def _own_writer(self) -> str:
         return "Python" if self._rng.random() < 0.25 and self._subject.package else "bergy"

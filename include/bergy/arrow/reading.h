@@ -9,6 +9,7 @@
 
 #include "bergy/arrow/types.h"
 #include "bergy/engine/reading.h"
+#include "bergy/spec/variant_fields.h"
 
 namespace bergy::data {
 
@@ -17,6 +18,7 @@ namespace bergy::data {
 ///   string, binary                 a dictionary with int32 indices, which consecutive batches often share
 ///   decimal of up to 18 digits     decimal32 or decimal64
 ///   the same in all of a file      run-end encoded, as one run
+///   a variant's part with no value   of the null type
 ///
 /// The buffers may be shared with the cache, so they must not be changed.
 struct CompactBatch {
@@ -27,8 +29,9 @@ struct CompactBatch {
 /// Gives nothing at the end.
 using CompactBatches = std::function<std::optional<CompactBatch>()>;
 
-/// The rows of `read_rows`. It uses no thread but the one that pulls.
+/// The rows of `read_rows`. It uses no thread but the one that pulls. The columns and the filter may also
+/// name the `variant_parts`, by their ids.
 CompactBatches read_compact(std::shared_ptr<const ScanContext> context, ScanTask task, Schema columns,
-                            Filter filter = {}, FileRange range = {});
+                            Filter filter = {}, FileRange range = {}, std::vector<VariantPart> variant_parts = {});
 
 }  // namespace bergy::data

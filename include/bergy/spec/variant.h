@@ -15,6 +15,9 @@ namespace bergy::variant {
 /// The most objects and arrays that a value may lie in.
 constexpr int kDeepest = 1000;
 
+/// The metadata of a value that holds no object.
+constexpr std::string_view kNoKeys{"\x01\0\0", 3};
+
 enum class Primitive : uint8_t {
   kNull = 0,
   kTrue = 1,
@@ -43,7 +46,7 @@ enum class Primitive : uint8_t {
 class Dictionary {
  public:
   /// Has no keys.
-  Dictionary() : Dictionary({"\x01\0\0", 3}) {}
+  Dictionary() : Dictionary(kNoKeys) {}
   /// `metadata`, and each key given to `id_of`, must outlive it.
   explicit Dictionary(std::string_view metadata);
 
@@ -59,6 +62,21 @@ class Dictionary {
   std::vector<std::string_view> keys_;
   std::unordered_map<std::string_view, uint32_t> ids_;
   bool grown_ = false;
+};
+
+/// Parses metadata only if it is not that of the value before.
+class LastDictionary {
+ public:
+  /// Lasts until the next call. All the metadata must outlive this.
+  Dictionary& of(std::string_view metadata) {
+    if (metadata != metadata_) dictionary_ = Dictionary(metadata);
+    metadata_ = metadata;
+    return dictionary_;
+  }
+
+ private:
+  std::string_view metadata_ = kNoKeys;
+  Dictionary dictionary_;
 };
 
 /// Where an object or array keeps an item. Those of an array have only the offset.
@@ -86,6 +104,11 @@ struct Node {
 };
 
 Node parse(std::string_view value, const Dictionary& dictionary);
+
+/// `value` is not empty.
+bool is_primitive(std::string_view value);
+/// What was parsed as `node`, without the bytes of other values that follow it.
+std::string_view own_bytes(std::string_view value, const Node& node);
 
 /// Throws unless `value` is whole, so that a decoder which checks nothing may be given it.
 void validate(std::string_view value, const Dictionary& dictionary);

@@ -51,6 +51,8 @@ void add_column_flags(CLI::App& app, LoadFlags& flags) {
   add_repeated(app, "--ignore", flags.options.ignore, "COLUMN,...", "Leave these columns out");
   add_repeated(app, "--rename-key", flags.rename_keys, "KEY=COLUMN",
                "The column of a JSON key; may be repeated");
+  add_text(app, "--variant-column", flags.options.variant_column, "NAME",
+           "A variant column for all JSON keys that have no other");
   add_text(app, "--file-column", flags.options.file_column, "NAME",
            "A column for the name of each row's file");
   app.add_flag("--no-folder-columns", flags.options.no_folder_columns,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include "bergy/data_file.h"
 #include "bergy/engine/reading.h"
 #include "bergy/spec/filter.h"
+#include "bergy/spec/variant_fields.h"
 #include "bergy/storage/file_io.h"
 #include "format/puffin/deletion_vector.h"
 
@@ -50,6 +52,8 @@ struct RowSelection {
   Filter filter;
   FileRange range;
   std::shared_ptr<const PositionSet> only_positions;
+  /// Those that will be read, or that the filter names.
+  std::vector<VariantPart> variant_parts;
 
   bool wants_any(int64_t first_row, int64_t row_count) const;
 };
@@ -69,6 +73,17 @@ struct FileBatch {
   /// The selected columns in the file's order and types, each with its selected children only.
   /// A map may come as a list of structs.
   std::vector<ArrayPtr> columns;
+};
+
+/// What some rows store at a path in a variant, or as far along it as the file shreds. Any array may be
+/// compact, and `value` and `typed` are null if they would hold nothing.
+struct StoredPath {
+  std::function<ArrayPtr()> metadata;
+  ArrayPtr value;
+  /// Only if the whole path is shredded.
+  ArrayPtr typed;
+  /// How many of the path's keys lead here.
+  size_t depth = 0;
 };
 
 inline constexpr int64_t kMaxBatchRows = 32768;
@@ -95,6 +110,10 @@ class FileReader {
   /// Some rows of that batch, of one of FileBatch's columns, perhaps compact. Any number of threads may ask
   /// at once. Throws BatchTooLarge; then call `advance`.
   virtual ArrayPtr column(size_t index, RowRange rows);
+  /// Whether it has `variant_at`, for which the variant's column needs its id but need not be selected.
+  virtual bool reads_variant_parts() const { return false; }
+  /// As `column`, for one of the selection's parts. Nothing if the file lacks the variant.
+  virtual std::optional<StoredPath> variant_at(const VariantPart& /*part*/, RowRange /*rows*/) { return std::nullopt; }
   /// Whether the batch is part of so much work that its columns are best decoded side by side.
   virtual bool deserves_threads() const { return false; }
   /// True only if statistics show that all the batch's rows pass. `filter` must stay where it is.

@@ -34,7 +34,7 @@ ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {
 }  // namespace
 
 FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows)
-    : file_(file), schema_(std::move(schema)) {
+    : file_(file), schema_(std::move(schema)), parts_(rows.variant_parts) {
   if (context.table().rules && file.first_row_id && !file.data_sequence_number &&
       schema_.find(ids::kLastUpdatedSequenceNumber) != nullptr) {
     throw UnsupportedError(
@@ -49,12 +49,33 @@ FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema sche
     for (Field& field : schema_.fields) {
       if (field.id == ids::kPos) field.required = false;  // It is NULL until `with_inherited` numbers it.
     }
-    select_columns(reader_->root(), schema_.fields, constants, context, file.format);
+    select(context, constants);
     for (const Field& field : schema_.fields) projections_.emplace_back(field, reader_->root(), constants);
     reader_->start(rows);
   } catch (...) {
     rethrow_for_file(file);
   }
+}
+
+/// Variants of which only parts are wanted join the end of the schema.
+void FileRows::select(const ScanContext& context, const Constants& constants) {
+  const size_t wanted = schema_.fields.size();
+  std::vector<int32_t> variants;
+  for (const VariantPart& part : parts_) variants.push_back(part.column_id);
+  schema_.fields = with_fields(std::move(schema_.fields), variants, *context.table().metadata);
+  std::vector<Field> stored = schema_.fields;
+  std::erase_if(stored, [&](const Field& field) { return find_part(parts_, field.id) != nullptr; });
+  select_columns(reader_->root(), stored, constants, context, file_.format);
+  if (!reader_->reads_variant_parts()) return;
+  for (const Field& field : std::span(schema_.fields).subspan(wanted)) {
+    for (FileColumn& column : reader_->root().children) column.selected &= column.field_id != field.id;
+  }
+}
+
+StoredPath FileRows::stored_at(const VariantPart& part, RowRange rows) {
+  if (std::optional<StoredPath> stored = reader_->variant_at(part, rows)) return std::move(*stored);
+  const auto whole = std::ranges::find(schema_.fields, part.column_id, &Field::id);
+  return stored_path(column(whole - schema_.fields.begin(), rows));
 }
 
 bool FileRows::stores(int32_t field_id) const { return find_column(reader_->root(), field_id) != nullptr; }
@@ -71,14 +92,20 @@ std::optional<RowRange> FileRows::advance() {
   }
 }
 
-ArrayPtr FileRows::column(size_t index, RowRange rows) {
+ArrayPtr FileRows::column(size_t index, RowRange rows, std::span<const uint32_t> picked) {
   try {
+    const Field& field = schema_.fields[index];
+    if (const VariantPart* part = find_part(parts_, field.id)) return part_reader_.column(*part, rows, picked);
     FieldProjection& projection = projections_[index];
     const std::optional<size_t> source = projection.source();
-    return with_inherited(
-        schema_.fields[index].id,
+    // Putting a variant together costs far more than picking it.
+    if (source && !picked.empty() && field.type.kind() == TypeKind::kVariant)
+      return projection.shape(take_rows(reader_->column(*source, rows), picked));
+    const ArrayPtr all = with_inherited(
+        field.id,
         source ? projection.shape(reader_->column(*source, rows)) : projection.constant(rows.count),
         rows.first);
+    return picked.empty() ? all : take_rows(all, picked);
   } catch (...) {
     rethrow_for_file(file_);
   }
@@ -94,7 +121,7 @@ bool FileRows::all_rows_pass(const Filter& filter) {
 
 bool FileRows::is_constant(size_t index) const {
   const int32_t id = schema_.fields[index].id;
-  return !projections_[index].source() && id != ids::kPos && id != ids::kRowId;
+  return !projections_[index].source() && id != ids::kPos && id != ids::kRowId && find_part(parts_, id) == nullptr;
 }
 
 ArrayPtr FileRows::with_inherited(int32_t field_id, ArrayPtr column, int64_t first_row) const {

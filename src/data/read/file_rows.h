@@ -8,6 +8,7 @@
 #include "bergy/data_file.h"
 #include "bergy/engine/reading.h"
 #include "data/read/columns/projection.h"
+#include "data/read/columns/variant_parts.h"
 #include "data/read/file_reader.h"
 
 namespace bergy::data {
@@ -16,6 +17,7 @@ namespace bergy::data {
 /// Errors name the file, which must outlive this.
 class FileRows {
  public:
+  /// The schema may also have the columns of the selection's variant parts, which only `column` gives.
   FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows);
 
   /// Whether the file itself holds one of the schema's fields.
@@ -26,7 +28,8 @@ class FileRows {
   /// In place of `next`. These are as in FileReader, by the schema's columns. One thread at a time may ask
   /// for each column.
   std::optional<RowRange> advance();
-  ArrayPtr column(size_t index, RowRange rows);
+  /// If any are `picked`, only those of the rows.
+  ArrayPtr column(size_t index, RowRange rows, std::span<const uint32_t> picked = {});
   bool deserves_threads() const { return reader_->deserves_threads(); }
   bool all_rows_pass(const Filter& filter);
 
@@ -34,12 +37,16 @@ class FileRows {
   bool is_constant(size_t index) const;
 
  private:
+  void select(const ScanContext& context, const Constants& constants);
+  StoredPath stored_at(const VariantPart& part, RowRange rows);
   ArrayPtr with_inherited(int32_t field_id, ArrayPtr column, int64_t first_row) const;
 
   const DataFile& file_;
   Schema schema_;
   std::unique_ptr<FileReader> reader_;
   std::vector<FieldProjection> projections_;
+  std::vector<VariantPart> parts_;
+  VariantPartReader part_reader_{[this](const VariantPart& part, RowRange rows) { return stored_at(part, rows); }};
 };
 
 }  // namespace bergy::data

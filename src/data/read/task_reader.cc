@@ -66,14 +66,29 @@ class TaskReader {
     deleted_ = position_deletes(*context_, task_);
     equality_ = std::make_unique<EqualityDeletes>(*context_, task_);
     const Filter& filter = request_.filter;
-    filtered_.fields = with_filter_fields(request_.schema.fields, filter, *context_->table().metadata);
+    std::vector<VariantPart> parts = add_used_parts(filtered_ = request_.schema);
+    filtered_.fields = with_filter_fields(std::move(filtered_.fields), filter, *context_->table().metadata);
     Schema read = filtered_;
     read.fields.insert(read.fields.end(), equality_->key_fields().begin(), equality_->key_fields().end());
     rows_ = std::make_unique<FileRows>(*context_, task_.file, std::move(read),
-                                       RowSelection{filter, request_.range, request_.only_positions});
+                                       RowSelection{filter, request_.range, request_.only_positions, std::move(parts)});
     if (filter.is_always()) return;
     for (const Filter& part : filter.op == Op::kAnd ? std::span(filter.children) : std::span(&filter, 1))
       conditions_.push_back({&part, RowFilter(part)});
+  }
+
+  /// Gives the variant parts that the schema or the filter names, and sees that the schema has them all.
+  std::vector<VariantPart> add_used_parts(Schema& schema) const {
+    const std::vector<int32_t> tested = referenced_fields(request_.filter);
+    std::vector<VariantPart> used;
+    for (const VariantPart& part : request_.variant_parts) {
+      if (std::ranges::count(schema.fields, part.id, &Field::id) == 0) {
+        if (!std::ranges::binary_search(tested, part.id)) continue;
+        schema.fields.push_back({.id = part.id, .type = part.column_type()});
+      }
+      used.push_back(part);
+    }
+    return used;
   }
 
   RowMask rows_to_keep(RowRange rows) {
@@ -117,8 +132,7 @@ class TaskReader {
         if (is_compact_) column = repeat_first(column, batch.length);
         return;
       }
-      column = rows_->column(index, rows);
-      if (batch.length < rows.count) column = take_rows(column, kept_rows_);
+      column = batch.length < rows.count ? rows_->column(index, rows, kept_rows_) : rows_->column(index, rows);
       if (!is_compact_) column = expand(column);
     });
     return batch;
@@ -150,9 +164,9 @@ std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanCo
 }
 
 CompactBatches read_compact(std::shared_ptr<const ScanContext> context, ScanTask task, Schema columns,
-                            Filter filter, FileRange range) {
+                            Filter filter, FileRange range, std::vector<VariantPart> variant_parts) {
   const auto reader = std::make_shared<TaskReader>(
-      std::move(context), std::move(task), ReadRequest{std::move(columns), std::move(filter), range}, true);
+      std::move(context), std::move(task), ReadRequest{std::move(columns), std::move(filter), range, nullptr, std::move(variant_parts)}, true);
   return [reader] { return reader->next(); };
 }
 

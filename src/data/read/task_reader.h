@@ -9,6 +9,7 @@
 #include "bergy/data_file.h"
 #include "bergy/engine/reading.h"
 #include "bergy/spec/filter.h"
+#include "bergy/spec/variant_fields.h"
 #include "format/puffin/deletion_vector.h"
 
 namespace bergy::data {
@@ -21,6 +22,8 @@ struct ReadRequest {
   FileRange range;
   /// If set, only the rows at these positions.
   std::shared_ptr<const PositionSet> only_positions;
+  /// The schema and the filter may name these too, for `read_compact`.
+  std::vector<VariantPart> variant_parts;
 };
 
 /// Gives the task's matching rows that are not deleted, in the file's order, as canonical batches, none

@@ -104,4 +104,14 @@ template Extremes extremes_of(std::span<const double>, const Type&);
 template Extremes extremes_of(std::span<const Int128>, const Type&);
 template Extremes extremes_of(std::span<const std::string_view>, const Type&);
 
+Extremes find_extremes(const arrow::Array& values, const Type& type) {
+  Extremes found;
+  std::vector<int32_t> storage;
+  const Slots slots = present_rows(values, 0, values.length(), storage);
+  visit_values(values, [&](auto get) {
+    for_each_piece(get, slots, [&](auto piece) { found.add(extremes_of(piece, type)); });
+  });
+  return found;
+}
+
 }  // namespace bergy::data

@@ -1,6 +1,8 @@
 // Finds the least and the greatest of values, for Parquet's statistics and a manifest's bounds.
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <cstdint>
 #include <span>
 
@@ -18,6 +20,9 @@ struct Extremes {
 
   void add(const Extremes& other);
 };
+
+/// Of a canonical array of a primitive type.
+Extremes find_extremes(const arrow::Array& values, const Type& type);
 
 /// Of a piece, as for_each_piece gives it.
 template <typename Element>

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@
 #include "bergy/types.h"
 #include "data/write/columns.h"
 #include "data/write/extremes.h"
+#include "data/write/variants/shredder.h"
 
 namespace bergy::data {
 
@@ -40,6 +42,8 @@ struct EncodedColumn {
   int64_t size = 0;
   /// Only from an encoder that `finds_extremes`.
   Extremes extremes;
+  /// Of a variant, if it is.
+  std::optional<VariantExtremes> shredded;
 };
 
 /// By field id.

@@ -10,7 +10,7 @@
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/values.h"
-#include "data/write/pieces.h"
+#include "data/write/variants/variant_bounds.h"
 #include "table/properties.h"
 
 namespace bergy::data {
@@ -42,16 +42,6 @@ void list_leaves(const std::vector<Field>& fields, std::vector<int32_t>& ids) {
     if (!field.type.is_nested()) ids.push_back(field.id);
   }
   for (const Field& field : fields) list_leaves(field.type.fields(), ids);
-}
-
-Extremes find_extremes(const arrow::Array& values, const Type& type) {
-  Extremes found;
-  std::vector<int32_t> storage;
-  const Slots slots = present_rows(values, 0, values.length(), storage);
-  visit_values(values, [&](auto get) {
-    for_each_piece(get, slots, [&](auto piece) { found.add(extremes_of(piece, type)); });
-  });
-  return found;
 }
 
 /// x and y, then z and m as far as the shapes have them.
@@ -114,7 +104,7 @@ MetricsCollector::Node MetricsCollector::make_node(const Field& field, const Met
     node.shapes = std::make_shared<parquet::geospatial::GeoStatistics>();
   }
   // A box around a geography's points need not hold the arcs between them.
-  if (field.type.kind() == TypeKind::kGeography || !field.type.is_primitive()) node.mode.bounds = false;
+  if (field.type.kind() == TypeKind::kGeography || field.type.is_nested()) node.mode.bounds = false;
   for (const Field& child : field.type.fields()) {
     node.children.push_back(make_node(child, modes, repeated || field.type.kind() != TypeKind::kStruct));
   }
@@ -133,7 +123,7 @@ void MetricsCollector::add_values(Node& node, const arrow::Array& values) const 
   if (type.is_nested() || !node.mode.counts) return;
   node.values += values.length();
   node.nulls += values.null_count();
-  if (!node.mode.bounds && !is_floating_point(type)) return;
+  if (!type.is_primitive() || (!node.mode.bounds && !is_floating_point(type))) return;
   if (node.shapes) return node.shapes->Update(values);
   if (source_ == ExtremesFrom::kRows) node.extremes.add(find_extremes(values, type));
 }
@@ -147,9 +137,15 @@ FileStats MetricsCollector::finish(const EncodedColumns& encoded) const {
 void MetricsCollector::report(const Node& node, const EncodedColumns& encoded, FileStats& stats) {
   const Type& type = node.field->type;
   for (const Node& child : node.children) report(child, encoded, stats);
+  ColumnStats column{.field_id = node.field->id};
+  const std::optional<VariantBounds> fields = variant_bounds(encoded, column.field_id, node.mode);
+  if (fields) {
+    column.lower_bound = fields->lower;
+    column.upper_bound = fields->upper;
+    if (!node.mode.counts) stats.add(column);
+  }
   if (type.is_nested() || !node.mode.counts) return;
 
-  ColumnStats column{.field_id = node.field->id};
   Extremes found = node.extremes;
   if (const auto stored = encoded.find(column.field_id); stored != encoded.end()) {
     column.size_in_bytes = stored->second.size;
@@ -170,8 +166,8 @@ void MetricsCollector::report(const Node& node, const EncodedColumns& encoded, F
     lower = bound_bytes(length ? truncate_lower_bound(found.lower, type, *length) : found.lower, type);
     upper = bound_bytes(length ? truncate_upper_bound(found.upper, type, *length) : found.upper, type);
   }
-  column.lower_bound = lower;
-  column.upper_bound = upper;
+  if (lower) column.lower_bound = *lower;
+  if (upper) column.upper_bound = *upper;
   stats.add(column);
 }
 

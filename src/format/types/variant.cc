@@ -50,6 +50,7 @@ std::string_view read_object(std::string_view bytes, const Dictionary& dictionar
   const size_t id_width = ((header >> 4) & 3) + 1;
   const size_t count = take_number(bytes, (header & 0x40) != 0 ? 4 : 1);
   std::string_view ids = take(bytes, count * id_width);
+  slots.reserve(slots.size() + count);
   for (size_t member = 0; member < count; ++member) {
     const size_t id = take_number(ids, id_width);
     slots.push_back({dictionary.key(id), id, take_number(bytes, offset_width)});
@@ -118,6 +119,12 @@ Node parse(std::string_view value, const Dictionary& dictionary) {
   return node;
 }
 
+bool is_primitive(std::string_view value) { return (static_cast<uint8_t>(value[0]) & 3U) <= kShortString; }
+
+std::string_view own_bytes(std::string_view value, const Node& node) {
+  return value.substr(0, node.payload.data() + node.payload.size() - value.data());
+}
+
 void validate(std::string_view value, const Dictionary& dictionary) {
   size_t bytes_left = value.size() * kMostSharing;
   check_value(value, dictionary, 0, bytes_left);
@@ -132,6 +139,7 @@ Dictionary::Dictionary(std::string_view metadata) : metadata_(metadata) {
   std::string_view offsets = take(metadata, (count + 1) * width);
   size_t start = take_number(offsets, width);
   take(metadata, start);
+  keys_.reserve(count);
   for (uint32_t id = 0; id < count; ++id) {
     const size_t end = take_number(offsets, width);
     keys_.push_back(take(metadata, end - start));
@@ -146,6 +154,15 @@ std::string_view Dictionary::key(uint32_t id) const {
 }
 
 uint32_t Dictionary::id_of(std::string_view key) {
+  // A few keys are looked through sooner than they are hashed.
+  constexpr size_t kMostKeysSearched = 48;
+  if (keys_.size() < kMostKeysSearched) {
+    const auto id = static_cast<uint32_t>(std::ranges::find(keys_, key) - keys_.begin());
+    if (id < keys_.size()) return id;
+    keys_.push_back(key);
+    grown_ = true;
+    return id;
+  }
   if (ids_.empty()) {
     for (uint32_t id = 0; id < keys_.size(); ++id) ids_.emplace(keys_[id], id);
   }
@@ -161,12 +178,14 @@ std::string Dictionary::encode() const {
   for (const std::string_view key : keys_) text += key;
   const size_t width = width_of(std::max(text.size(), keys_.size()));
   std::string out;
+  out.reserve(1 + ((keys_.size() + 2) * width) + text.size());
   put_number(out, kVersion | ((width - 1) << 6), 1);
   put_number(out, keys_.size(), width);
   size_t offset = 0;
   put_number(out, offset, width);
   for (const std::string_view key : keys_) put_number(out, offset += key.size(), width);
-  return out + text;
+  out += text;
+  return out;
 }
 
 std::string encode_primitive(Primitive type, std::string_view payload) {
@@ -186,6 +205,8 @@ std::string encode_object_header(std::span<const Slot> slots, size_t size) {
   const size_t offset_width = width_of(size);
   const bool is_large = slots.size() > kMostSmallItems;
   std::string out;
+  // With room for the items too.
+  out.reserve(5 + (slots.size() * (id_width + offset_width)) + offset_width + std::min<size_t>(size, 256));
   put_number(out, kObject | ((offset_width - 1) << 2) | ((id_width - 1) << 4) | (is_large ? 0x40 : 0), 1);
   put_number(out, slots.size(), is_large ? 4 : 1);
   for (const Slot& slot : slots) put_number(out, slot.id, id_width);
@@ -218,6 +239,7 @@ std::string encode_array(std::span<const std::string> elements) {
 std::string encode_object(std::span<const Member> members, std::string_view others, Dictionary& dictionary) {
   // Members are in the order of their keys, but their values may lie in any, so those of `others` stay put.
   std::vector<Slot> slots;
+  slots.reserve(members.size() + 4);
   std::string values(others.empty() ? others : read_object(others, dictionary, slots));
   std::erase_if(slots, [&](const Slot& slot) {
     return std::ranges::find(members, slot.key, &Member::key) != members.end();

@@ -117,7 +117,11 @@ void Profile::observe_row(const Cell& row, const FileSpelling& spelling, const R
   for (size_t i = 0; i < row.items.size(); ++i) {
     Profile* column = row.has_header ? &members[i] : member_for(row, i);
     if (column == nullptr) continue;
-    if (column->spelling_ == nullptr) column->spelling_ = &spelling.of(column->name);
+    if (column->spelling_ == nullptr) {
+      column->spelling_ = &spelling.of(column->name);
+      const std::optional<size_t> given = find_field(options.types, column->name);
+      column->is_variant_ = given && options.types[*given].type.kind() == TypeKind::kVariant;
+    }
     column->observe(row.items[i], {*column->spelling_, options.null, place, !row.has_header});
   }
 }
@@ -126,6 +130,7 @@ void Profile::observe_closely(const Cell& cell, const Context& context) {
   const std::optional<Trait> look = look_at(cell, context);
   if (look) note(*look, cell, context);
   if (look == Trait::kList) elements.resize(1);
+  if (is_variant_) return;
   for (size_t i = 0; cell.is_nested() && i < cell.items.size(); ++i) {
     if (Profile* part = look == Trait::kList ? elements.data() : member_for(cell, i))
       part->observe(cell.items[i], context);

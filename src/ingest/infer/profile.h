@@ -145,6 +145,8 @@ class Profile {
   int64_t last_object_ = 0;
   /// Of a top-level column, once it has had a value.
   const Spelling* spelling_ = nullptr;
+  /// Nothing inside such a column has a type or a spelling to find.
+  bool is_variant_ = false;
 };
 
 }  // namespace bergy::ingest

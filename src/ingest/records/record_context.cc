@@ -30,6 +30,7 @@ ReadOptions record_read_options(const RecordOptions& given) {
   refuse(load.skip_footer.has_value(), "skip_footer");
   refuse(load.totals != Totals::kRefuse, "totals");
   refuse(!load.columns.empty(), "columns");
+  refuse(!load.variant_column.empty(), "variant_column");
   refuse(!load.file_column.empty(), "file_column");
   refuse(load.no_folder_columns, "no_folder_columns");
   refuse(load.keep_quoted, "keep_quoted");

@@ -18,6 +18,7 @@
 #include "ingest/records/record_cells.h"
 #include "ingest/records/record_chunk.h"
 #include "ingest/records/record_write.h"
+#include "ingest/variant_columns.h"
 
 namespace bergy::ingest {
 
@@ -25,7 +26,7 @@ class RecordCollector {
  public:
   RecordCollector(std::shared_ptr<RecordContext> context, RecordTarget target)
       : context_(std::move(context)), options_(context_->options), target_(std::move(target)) {
-    if (!target_.schema) target_.format_version = planned_format_version(options_.properties);
+    if (!target_.schema) target_.format_version = planned_format_version(properties_of_new_table(options_));
     if (target_.schema) write_.columns = *target_.schema;
     if (!options_.upsert || options_.format) {
       settle(options_.format == InputFormat::kDebezium);
@@ -309,7 +310,7 @@ class RecordCollector {
       TableDefinition& definition =
           change_.definition.emplace(TableDefinition{.schema = {.fields = fields},
                                                      .partition_by = options_.partition_by,
-                                                     .properties = options_.properties});
+                                                     .properties = properties_of_new_table(options_)});
       if (write_.upsert) require_keys(definition, target_.name, *write_.upsert);
       write_.columns = planned_schema(definition);
     }

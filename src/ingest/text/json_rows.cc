@@ -7,6 +7,7 @@
 #include "ingest/text/json_parser.h"
 #include "ingest/text/marks.h"
 #include "ingest/values/words.h"
+#include "ingest/variant_columns.h"
 
 namespace bergy::ingest {
 namespace {
@@ -85,7 +86,8 @@ class JsonFormat final : public TextFormat {
   void for_each_row(TextBlock& block, const RowVisitor& visit,
                     const BadRowHandler& set_aside) const override {
     JsonParser parser(Limits(options_.memory_limit).json_values,
-                      reads_plain_values(options_) && options_.rename_keys.empty());
+                      reads_plain_values(options_) && options_.rename_keys.empty() && options_.variant_column.empty());
+    KeyGatherer gatherer(options_);
     const bool is_all_utf8 = is_valid_utf8(block.text);
     const size_t only_size = block.is_first && block.is_last ? trim(block.text).size() : 0;
     const auto read = [&](std::string_view text, const Place& place) {
@@ -98,7 +100,7 @@ class JsonFormat final : public TextFormat {
         if (read_message_) return read_message_(object, [&](const Cell& row) { visit(row, place); });
         rename_members(object, options_.rename_keys);
         if (text.size() == only_size) note_wrapped_rows(object);
-        visit(object, place);
+        visit(gatherer.row_of(object), place);
       } catch (const CellError& error) {
         set_aside({place, error, std::string(text)});
       }

@@ -292,7 +292,7 @@ class RowBuilder {
     auto& builder = node.as<arrow::StringBuilder>();
     if (cell.is_nested()) {
       if (is_first_time(node, "{"))
-        notes_.add("objects and arrays are stored as JSON text, since the column is a string",
+        notes_.add("objects and arrays are stored as JSON text, since the column is a string; `options.types` can make a new one a variant",
                    node.field->name);
       return check(builder.Append(to_json(cell)));
     }

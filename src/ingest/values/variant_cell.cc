@@ -1,5 +1,5 @@
 // Encodes cells as variants.
-#include <set>
+#include <algorithm>
 
 #include "base/bytes/byte_order.h"
 #include "base/formatted.h"
@@ -52,12 +52,11 @@ std::string encode(const Cell& cell, variant::Dictionary& dictionary) {
     case Cell::Kind::kNumber: return encode_number(cell.text);
     case Cell::Kind::kObject: {
       std::vector<variant::Member> members;
-      std::set<std::string_view> keys;
-      for (const Cell& item : cell.items) {
-        if (!keys.insert(item.name).second)
-          throw CellError(formatted("the key {} appears twice", quote_value(item.name)));
-        members.push_back({item.name, encode(item, dictionary)});
-      }
+      members.reserve(cell.items.size());
+      for (const Cell& item : cell.items) members.push_back({item.name, encode(item, dictionary)});
+      std::ranges::sort(members, {}, &variant::Member::key);
+      if (const auto twice = std::ranges::adjacent_find(members, {}, &variant::Member::key); twice != members.end())
+        throw CellError(formatted("the key {} appears twice", quote_value(twice->key)));
       return variant::encode_object(members, "", dictionary);
     }
     case Cell::Kind::kList: {

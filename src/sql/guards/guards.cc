@@ -5,6 +5,7 @@
 
 #include "sql/binding/names_in_text.h"
 #include "sql/errors.h"
+#include "sql/planning/variant_fields.h"
 #include "sql/values/exact_cast.h"
 #include "sql/variants/order.h"
 
@@ -18,12 +19,16 @@ void add_guards(duckdb::DatabaseInstance& database) {
   patch_query_functions(database);
   register_exact_cast(database);
   register_variant_order(database);
+  register_variant_comparisons(database);
 
   duckdb::PlannerExtension extension;
   extension.post_bind_function = [](duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
     if (!statement.plan) return;
     guarded([&] {
       make_implicit_casts_exact(input.context, *statement.plan);
+      // It looks for comparisons as the binder made them.
+      read_variant_fields(input.context, *statement.plan);
+      guard_variant_comparisons(input.context, *statement.plan);
       guard_windows(input.context, *statement.plan);
       guard_variant_keys(input.context, *statement.plan);
       guard_collated_groups(input.context, *statement.plan);

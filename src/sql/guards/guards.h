@@ -24,12 +24,14 @@ LongNumbers& long_numbers_in_pipes(duckdb::ClientContext& context);
 void guard_optimizer(duckdb::DBConfig& config);
 void guard_pipes(duckdb::DatabaseInstance& database);
 void patch_functions(duckdb::DatabaseInstance& database);
+void register_variant_comparisons(duckdb::DatabaseInstance& database);
 
 /// These change a plan that is bound and not yet optimised.
 /// Makes exact the casts from text that the binder added by itself, as in `id = '2.5'` or a join of text with
 /// numbers, where DuckDB would round. A CAST that the user wrote stays as it is.
 void make_implicit_casts_exact(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_windows(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
+void guard_variant_comparisons(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_variant_keys(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_collated_groups(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_parquet_variants(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);

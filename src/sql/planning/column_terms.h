@@ -18,6 +18,12 @@ class ColumnTerms {
 
   duckdb::ClientContext& context() const { return context_; }
 
+  /// The same, to which the parts of variants are columns too.
+  ColumnTerms with_variant_parts() && {
+    has_variant_parts_ = true;
+    return std::move(*this);
+  }
+
   /// A column, or a field of one through structs; otherwise null, as for a metadata column.
   const Field* field_of(const duckdb::Expression& expression) const;
   /// The ids of all such fields in it.
@@ -35,6 +41,7 @@ class ColumnTerms {
   duckdb::ClientContext& context_;
   duckdb::idx_t table_index_;
   std::vector<Field> columns_;
+  bool has_variant_parts_ = false;
 };
 
 }  // namespace bergy::sql

@@ -261,6 +261,10 @@ bool ChunkReader::next(const std::vector<int>& columns, duckdb::DataChunk& chunk
 
 void ChunkReader::convert(size_t column, int64_t count, Vector& out) {
   const arrow::Array& whole = *batch_.columns[column];
+  if (whole.type_id() == arrow::Type::NA) {
+    out.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
+    return ConstantVector::SetNull(out, true);
+  }
   if (whole.type_id() == arrow::Type::RUN_END_ENCODED) {
     Vector value(out.GetType(), 1);
     copy_array(*static_cast<const arrow::RunEndEncodedArray&>(whole).values(), fields_[column],

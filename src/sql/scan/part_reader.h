@@ -32,6 +32,9 @@ struct ScanRequest {
   Schema decoded;
   std::vector<int> places;
 
+  /// Those that columns or filters may name.
+  std::vector<VariantPart> variant_parts;
+
   /// Those of the filters that only the library applies.
   Filter library_filter;
   /// Those that it cannot; null if there are none.

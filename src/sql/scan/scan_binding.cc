@@ -22,7 +22,7 @@ std::vector<int32_t> likely_keys(const std::vector<Field>& columns) {
   std::vector<int32_t> ids;
   for (const Field& column : columns) {
     const TypeKind kind = column.type.kind();
-    if (column.id < field_ids::kFirstReserved &&
+    if (column.id >= 0 && column.id < field_ids::kFirstReserved &&
         (kind == TypeKind::kInt || kind == TypeKind::kLong || kind == TypeKind::kDate))
       ids.push_back(column.id);
   }
@@ -64,6 +64,8 @@ std::vector<Field> ScanBinding::fields_of(const duckdb::vector<duckdb::ColumnInd
       fields.push_back(source_.selected.schema->fields.at(column.GetPrimaryIndex()));
     } else if (const int32_t id = metadata_field_id(column.GetPrimaryIndex()); id != kNoFieldId) {
       fields.push_back(metadata_column(*source_.table.metadata, id));
+    } else if (const Field* part = variants_.field_of(column.GetPrimaryIndex())) {
+      fields.push_back(*part);
     } else {
       fields.push_back({.id = kNoFieldId, .type = types::boolean()});
     }
@@ -73,14 +75,19 @@ std::vector<Field> ScanBinding::fields_of(const duckdb::vector<duckdb::ColumnInd
 
 void ScanBinding::push_down(duckdb::ClientContext& context, const duckdb::LogicalGet& get,
                             duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& conditions) {
-  std::vector<Field> columns = fields_of(get.GetColumnIds());
+  const std::vector<Field> columns = fields_of(get.GetColumnIds());
   if (!plan_) key_ids_ = likely_keys(columns);
   if (conditions.empty()) return;
-  const ColumnTerms terms(context, get.table_index, std::move(columns));
+  const ColumnTerms terms(context, get.table_index, columns);
   std::vector<Pushdown> pushed = sql::push_down(terms, conditions, filter_);
   for (size_t i = 0; i < pushed.size(); ++i) {
     if (!pushed[i].exact) add_file_test(*conditions[i], terms);
-    if (!pushed[i].exact && pushed[i].filter.is_always())
+    const bool prunes_variants = variants_.push_down(context, get.table_index, columns, conditions[i]);
+    if (prunes_variants) {
+      keep_statistics_of(variants_.tested_fields());
+      plan_.reset();
+    }
+    if (!pushed[i].exact && pushed[i].filter.is_always() && !prunes_variants)
       untranslated_.emplace_back(conditions[i]->Copy().release());
     Filter narrower = narrowed(filter_, pushed[i].filter);
     if (narrower == filter_) continue;
@@ -189,6 +196,8 @@ std::shared_ptr<const ScanPlan> ScanBinding::plan_anew(std::vector<int32_t> stat
   std::ranges::copy(kept_ids_, std::back_inserter(stats_of));
   ScanPlan plan = plan_files(source_.table, {source_.selected.snapshot, filter_, std::move(stats_of),
                                              source_.appended_after_snapshot_id});
+  plan.counts.files_skipped_by_stats += static_cast<int64_t>(
+      std::erase_if(plan.tasks, [&](const ScanTask& task) { return !variants_.may_match(task.file); }));
   for (const FileTest& test : file_tests_) {
     const size_t skipped =
         std::erase_if(plan.tasks, [&](const ScanTask& task) { return test.rules_out(task.file, metadata); });

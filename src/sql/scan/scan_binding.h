@@ -13,6 +13,7 @@
 #include "sql/scan/filter_pushdown.h"
 #include "sql/scan/table_scan.h"
 #include "sql/scan/top_rows.h"
+#include "sql/scan/variant_scan.h"
 
 namespace bergy::sql {
 
@@ -25,6 +26,8 @@ class ScanBinding : public duckdb::TableFunctionData {
   const ScanSource& source() const { return source_; }
   duckdb::TableCatalogEntry* entry() const { return entry_; }
   const Filter& filter() const { return filter_; }
+  VariantScan& variants() { return variants_; }
+  const VariantScan& variants() const { return variants_; }
 
   /// The fields that DuckDB's column ids stand for.
   std::vector<Field> fields_of(const duckdb::vector<duckdb::ColumnIndex>& columns) const;
@@ -87,6 +90,7 @@ class ScanBinding : public duckdb::TableFunctionData {
   ScanSource source_;
   duckdb::TableCatalogEntry* entry_;
   Filter filter_;
+  VariantScan variants_;
   std::vector<FileTest> file_tests_;
   std::vector<std::shared_ptr<const duckdb::Expression>> untranslated_;
   // The query's columns that could be keys of a join. The plan keeps their statistics.

@@ -60,6 +60,8 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
                           : Filter();
   pruning_filter_ = narrowed(scan.filter(), late);
   note_read(scan.source().table, scan.source().selected, pruning_filter_);
+  request_.variant_parts = scan.variants().parts();
+  pruning_filter_ = narrowed(pruning_filter_, scan.variants().filter());
 
   // A join may filter on columns whose statistics the plan did not keep.
   if (plan_->tasks.size() > 1) plan_ = scan.plan_with_stats(referenced_fields(late));

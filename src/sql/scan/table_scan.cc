@@ -113,6 +113,8 @@ duckdb::InsertionOrderPreservingMap<std::string> describe(duckdb::TableFunctionT
     if (to_read > 0 && to_read + binding.known_files() >= plan->counts.files)
       lines["Pruned no file"] = "by its partition and bounds, each may have a match";
   }
+  if (!binding.variants().filter().is_always())
+    lines["Variants pruned by"] = binding.variants().describe_filter(*binding.source().selected.schema);
   if (const std::vector<std::string> conditions = binding.conditions_that_cannot_prune(); !conditions.empty())
     lines["Cannot prune by"] = join(conditions, "\n");
   lines["Files to read"] = formatted("{} of {}", to_read, std::max(plan->counts.files, to_read));

@@ -77,6 +77,10 @@ void add_new_table_defaults(Properties& properties) {
 MetadataUpdates creation_updates(const TableDefinition& definition) {
   Settings settings = check_settings(definition.properties);
   add_new_table_defaults(settings.properties);
+  // Others' tables stay unshredded until they ask for it, since nothing says who reads them.
+  const auto is_variant = [](const Field& field) { return field.type.kind() == TypeKind::kVariant; };
+  if (std::ranges::any_of(definition.schema.fields, is_variant))
+    settings.properties.try_emplace("write.parquet.shred-variants", "true");
   const int version = settings.format_version.value_or(kDefaultFormatVersion);
   MetadataUpdates updates = {update::UpgradeFormatVersion{version},
                              update::SetProperties{settings.properties}};

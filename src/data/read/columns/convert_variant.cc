@@ -9,6 +9,7 @@
 #include "bergy/error.h"
 #include "bergy/spec/variant.h"
 #include "data/read/columns/convert.h"
+#include "data/read/columns/shredded_values.h"
 
 namespace bergy::data {
 namespace {
@@ -32,6 +33,9 @@ std::shared_ptr<arrow::BinaryArray> bytes_column(const arrow::StructArray& group
 
 Primitive primitive_of(const arrow::DataType& type) {
   switch (type.id()) {
+    case Id::BOOL: return Primitive::kTrue;
+    case Id::STRING: return Primitive::kString;
+    case Id::BINARY: return Primitive::kBinary;
     case Id::INT8: return Primitive::kInt8;
     case Id::INT16: return Primitive::kInt16;
     case Id::INT32: return Primitive::kInt32;
@@ -67,14 +71,21 @@ std::string_view fixed_bytes(const arrow::Array& array, int64_t row) {
 }
 
 std::string encode_decimal(const arrow::Array& array, int64_t row) {
-  const auto& type = static_cast<const arrow::DecimalType&>(*array.type());
-  const std::string payload = static_cast<char>(type.scale()) + std::string(fixed_bytes(array, row));
-  if (type.precision() <= 9) return encode_primitive(Primitive::kDecimal4, payload.substr(0, 1 + 4));
-  if (type.precision() <= 18) return encode_primitive(Primitive::kDecimal8, payload.substr(0, 1 + 8));
-  return encode_primitive(Primitive::kDecimal16, payload);
+  const auto [type, scale] = shredded_type(*array.type());
+  const size_t size = type == Primitive::kDecimal4 ? 4 : (type == Primitive::kDecimal8 ? 8 : 16);
+  return encode_primitive(type, static_cast<char>(scale) + std::string(fixed_bytes(array, row).substr(0, size)));
 }
 
-std::string encode_leaf(const arrow::Array& array, int64_t row) {
+}  // namespace
+
+std::pair<Primitive, int> shredded_type(const arrow::DataType& type) {
+  if (!arrow::is_decimal(type.id()) || type.id() == Id::DECIMAL256) return {primitive_of(type), 0};
+  const auto& decimal = static_cast<const arrow::DecimalType&>(type);
+  if (decimal.precision() <= 9) return {Primitive::kDecimal4, decimal.scale()};
+  return {decimal.precision() <= 18 ? Primitive::kDecimal8 : Primitive::kDecimal16, decimal.scale()};
+}
+
+std::string encode_shredded(const arrow::Array& array, int64_t row) {
   switch (array.type_id()) {
     case Id::BOOL:
       return encode_primitive(static_cast<const arrow::BooleanArray&>(array).Value(row) ? Primitive::kTrue
@@ -89,6 +100,8 @@ std::string encode_leaf(const arrow::Array& array, int64_t row) {
   const Primitive type = primitive_of(*array.type());
   return encode_primitive(type, fixed_bytes(array, row));
 }
+
+namespace {
 
 /// A group of `value` and `typed_value`, either of which may be absent.
 class Shredded {
@@ -119,13 +132,14 @@ class Shredded {
     if (!typed_ || typed_->IsNull(row)) return std::string(untyped);
     if (typed_->type_id() == Id::STRUCT) {
       std::vector<variant::Member> members;
+      members.reserve(parts_.size());
       for (int index = 0; const Shredded& part : parts_) {
         members.push_back({typed_->type()->field(index++)->name(), part.rebuild(row, dictionary)});
       }
       return encode_object(members, untyped, dictionary);
     }
     if (!untyped.empty()) throw CorruptFileError("a shredded variant has both a typed and an untyped value");
-    if (typed_->type_id() != Id::LIST) return encode_leaf(*typed_, row);
+    if (typed_->type_id() != Id::LIST) return encode_shredded(*typed_, row);
     const auto& list = static_cast<const arrow::ListArray&>(*typed_);
     std::vector<std::string> elements;
     for (int64_t item = list.value_offset(row); item < list.value_offset(row + 1); ++item) {
@@ -149,12 +163,13 @@ bool is_absent(const arrow::Array& stored, const arrow::BinaryArray& metadata, i
 ArrayPtr unshred(const ArrayPtr& stored, const arrow::BinaryArray& metadata) {
   const Shredded shredded(stored);
   const auto builder = unwrap(arrow::MakeBuilder(to_arrow_type(types::variant())));
+  variant::LastDictionary dictionaries;
   for (int64_t row = 0; row < stored->length(); ++row) {
     if (is_absent(*stored, metadata, row)) {
       check(builder->AppendNull());
       continue;
     }
-    variant::Dictionary dictionary(metadata.GetView(row));
+    variant::Dictionary& dictionary = dictionaries.of(metadata.GetView(row));
     check(static_cast<arrow::StructBuilder&>(*builder).Append());
     const std::string value = shredded.rebuild_required(row, dictionary);
     variant::validate(value, dictionary);
@@ -174,9 +189,10 @@ ArrayPtr convert_variant(const ArrayPtr& stored) {
   const bool is_whole = value && !group.GetFieldByName("typed_value") && group.offset() == 0 &&
                         value->null_count() <= group.null_count();
   if (!is_whole) return unshred(stored, *metadata);
+  variant::LastDictionary dictionaries;
   for (int64_t row = 0; row < group.length(); ++row) {
     if (is_absent(group, *metadata, row)) continue;
-    variant::validate(value->GetView(row), variant::Dictionary(metadata->GetView(row)));
+    variant::validate(value->GetView(row), dictionaries.of(metadata->GetView(row)));
   }
   return std::make_shared<arrow::StructArray>(to_arrow_type(types::variant()), group.length(),
                                               arrow::ArrayVector{metadata, value}, group.null_bitmap(),

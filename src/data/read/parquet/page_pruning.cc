@@ -10,6 +10,7 @@
 #include "bergy/spec/schemas.h"
 #include "data/read/parquet/chunk_statistics.h"
 #include "data/read/parquet/parquet_pruning.h"
+#include "data/read/parquet/variant_columns.h"
 
 namespace bergy::data {
 namespace {
@@ -73,6 +74,16 @@ PageRanges read_page_ranges(const ParquetSource& source, int row_group, int leaf
   return ranges;
 }
 
+PageRanges page_ranges_of_part(const ParquetSource& source, const FileColumn& root, int row_group,
+                               const VariantPart& part) {
+  const std::optional<TypedLeaf> leaf = typed_leaf(*source.footer, root, row_group, part);
+  if (!leaf || part.role == VariantPart::Role::kUnconverted)
+    return {{0, range_of_part(*source.footer, root, row_group, part)}};
+  PageRanges ranges = read_page_ranges(source, row_group, leaf->index, leaf->type);
+  for (auto& [first, range] : ranges) range = range_of(part, leaf->stored, range);
+  return ranges;
+}
+
 void collect_tests(const Filter& filter, std::vector<const Filter*>& tests) {
   if (filter.children.empty()) tests.push_back(&filter);
   for (const Filter& child : filter.children) collect_tests(child, tests);
@@ -81,7 +92,7 @@ void collect_tests(const Filter& filter, std::vector<const Filter*>& tests) {
 }  // namespace
 
 std::vector<RowRange> rows_of_matching_pages(const ParquetSource& source, const FileColumn& root,
-                                             int row_group, const Filter& filter) {
+                                             int row_group, const Filter& filter, std::span<const VariantPart> parts) {
   const int64_t row_count = source.footer->row_groups[row_group].row_count;
   // A remote file's chunks are fetched whole, and its index would cost one more request.
   if (filter.is_always() || row_count < kFewestRowsToPrune || source.input->is_remote() ||
@@ -94,10 +105,11 @@ std::vector<RowRange> rows_of_matching_pages(const ParquetSource& source, const 
   std::set<int64_t> starts{0, row_count};
   for (const Filter* test : tests) {
     const FileColumn* column = column_with_statistics(root, test->field_id);
-    if (column == nullptr || by_field.contains(test->field_id) ||
+    const VariantPart* part = find_part(parts, test->field_id);
+    if ((column == nullptr && part == nullptr) || by_field.contains(test->field_id) ||
         row_group_matches_whole(source, root, row_group, *test))
       continue;
-    PageRanges ranges = read_page_ranges(source, row_group, column->index, test->type);
+    PageRanges ranges = part != nullptr ? page_ranges_of_part(source, root, row_group, *part) : read_page_ranges(source, row_group, column->index, test->type);
     for (const auto& [first, range] : ranges) starts.insert(first);
     by_field.try_emplace(test->field_id, test->type, std::move(ranges));
   }

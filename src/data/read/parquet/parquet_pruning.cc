@@ -17,6 +17,7 @@
 #include "data/read/columns/column_selection.h"
 #include "data/read/old_writers.h"
 #include "data/read/parquet/chunk_statistics.h"
+#include "data/read/parquet/variant_columns.h"
 #include "format/manifests/counts.h"
 
 namespace bergy::data {
@@ -72,9 +73,12 @@ bool has_in(const Filter& filter) {
 }  // namespace
 
 bool row_group_may_match(const ParquetSource& source, const FileColumn& root, int row_group,
-                         const Filter& filter) {
+                         const Filter& filter, std::span<const VariantPart> parts) {
   const auto passes = [&](bool probes) {
     return may_match(filter, [&](const Filter& test) {
+      const VariantPart* part = find_part(parts, test.field_id);
+      if (part != nullptr && is_enabled(Shortcut::kRowGroupPruning))
+        return range_of_part(*source.footer, root, row_group, *part);
       return range_in_row_group(source, root, row_group, test, probes);
     });
   };

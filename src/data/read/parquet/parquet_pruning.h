@@ -8,7 +8,7 @@ namespace bergy::data {
 
 /// False only if no row can match. The filter's fields have been selected in `root`.
 bool row_group_may_match(const ParquetSource& source, const FileColumn& root, int row_group,
-                         const Filter& filter);
+                         const Filter& filter, std::span<const VariantPart> parts = {});
 
 /// True only if every row does.
 bool row_group_matches_whole(const ParquetSource& source, const FileColumn& root, int row_group,

@@ -24,6 +24,7 @@
 #include "data/read/parquet/parquet_layout.h"
 #include "data/read/parquet/parquet_pruning.h"
 #include "data/read/parquet/row_group_columns.h"
+#include "data/read/parquet/variant_columns.h"
 #include "data/read/whole_batches.h"
 #include "data/stored_checksums.h"
 
@@ -117,9 +118,10 @@ class ParquetReader : public FileReader {
     // Arrow has one unit for all of a file's INT96 columns.
     if (std::ranges::any_of(leaves, &FileColumn::wants_nanoseconds)) int96_in_nanoseconds_ = leaves;
     filter_ = rows.filter;
+    parts_ = rows.variant_parts;
     for (int index = 0; const RowGroup& group : footer_.row_groups) {
       if (rows.range.contains(group.offset) && rows.wants_any(group.first_row, group.row_count)) {
-        const bool may_match = row_group_may_match(*source_, root(), index, filter_);
+        const bool may_match = row_group_may_match(*source_, root(), index, filter_, parts_);
         if (may_match) waiting_groups_.push_back(index);
         count(&ReadCounts::row_groups, 1);
         count(&ReadCounts::row_groups_skipped, may_match ? 0 : 1);
@@ -148,6 +150,12 @@ class ParquetReader : public FileReader {
 
   ArrayPtr column(size_t index, RowRange rows) override {
     return columns_->column(index, {rows.first - group_start(), rows.count});
+  }
+
+  bool reads_variant_parts() const override { return true; }
+
+  std::optional<StoredPath> variant_at(const VariantPart& part, RowRange rows) override {
+    return variants_.read(part, {rows.first - group_start(), rows.count});
   }
 
   bool deserves_threads() const override { return is_large_; }
@@ -233,10 +241,17 @@ class ParquetReader : public FileReader {
 
   int64_t group_start() const { return footer_.row_groups[group_].first_row; }
 
+  /// All that may be decoded.
+  std::vector<int> leaves_in(int index) const {
+    std::vector<int> leaves = leaves_;
+    variants_.add_leaves(index, leaves);
+    return leaves;
+  }
+
   Prefetched prefetch(int index) const {
     const auto row_group = metadata_->RowGroup(index);
     std::vector<ByteRange> ranges;
-    for (const int leaf : leaves_) ranges.push_back(bytes_of(*row_group->ColumnChunk(leaf)));
+    for (const int leaf : leaves_in(index)) ranges.push_back(bytes_of(*row_group->ColumnChunk(leaf)));
     return source_->input->prefetch(ranges);
   }
 
@@ -263,7 +278,7 @@ class ParquetReader : public FileReader {
     waiting_groups_.pop_front();
     group_bytes_ = std::exchange(next_group_bytes_, nullptr);
     passes_whole_.clear();
-    matching_rows_ = rows_of_matching_pages(*source_, root(), group_, filter_);
+    matching_rows_ = rows_of_matching_pages(*source_, root(), group_, filter_, parts_);
     int64_t rows_skipped = footer_.row_groups[group_].row_count;
     for (const RowRange rows : matching_rows_) rows_skipped -= rows.count;
     count(&ReadCounts::rows_skipped, rows_skipped);
@@ -271,7 +286,7 @@ class ParquetReader : public FileReader {
 
     const auto row_group = metadata_->RowGroup(group_);
     int64_t bytes = 0;
-    for (const int leaf : leaves_)
+    for (const int leaf : leaves_in(group_))
       bytes +=
           std::clamp<int64_t>(row_group->ColumnChunk(leaf)->total_uncompressed_size(), 0, int64_t{1} << 40);
     is_large_ = bytes > (footer_.row_groups.size() == 1 ? kLargeLoneRowGroupBytes : kLargeRowGroupBytes);
@@ -280,6 +295,7 @@ class ParquetReader : public FileReader {
     if (source_->input->is_remote()) options.before_reading = [this] { prefetch_this_group_and_the_next(); };
     options.on_cache_hit = [this](int64_t rows) { count(&ReadCounts::values_from_cache, rows); };
     columns_.emplace(*source_, group_, leaves_, std::move(options));
+    variants_.start_row_group(group_, *columns_);
     return true;
   }
 
@@ -290,6 +306,8 @@ class ParquetReader : public FileReader {
   std::vector<int> leaves_;
   std::vector<const FileColumn*> int96_in_nanoseconds_;
   Filter filter_;
+  std::vector<VariantPart> parts_;
+  VariantColumns variants_{footer_, root(), parts_};
   std::deque<int> waiting_groups_;
   Prefetched next_group_bytes_;
 

@@ -29,12 +29,25 @@ RowGroupColumns::RowGroupColumns(const ParquetSource& source, int row_group, std
     std::span<const int>& own = columns_.back().chosen.leaves;
     own = {own.data(), own.size() + 1};
   }
-  for (Column& column : columns_) {
-    column.is_paged = is_enabled(Shortcut::kPageReader) && can_decode_pages(source, column.chosen);
-    if (!column.is_paged || source.cache_key.empty()) continue;
-    column.cache_key = "column " + source.cache_key + " group " + std::to_string(row_group) + " leaves";
-    for (const int leaf : column.chosen.leaves) column.cache_key += " " + std::to_string(leaf);
-  }
+  for (Column& column : columns_) choose_decoder(column);
+}
+
+size_t RowGroupColumns::add_inner(ChosenColumn chosen) {
+  Column& column = columns_.emplace_back();
+  column.chosen = chosen;
+  const parquet::arrow::SchemaManifest& manifest = source_.footer->manifest;
+  for (const auto* above = manifest.GetParent(chosen.field); above != nullptr; above = manifest.GetParent(above))
+    ++column.depth;
+  choose_decoder(column);
+  return columns_.size() - 1;
+}
+
+void RowGroupColumns::choose_decoder(Column& column) const {
+  column.is_paged = is_enabled(Shortcut::kPageReader) && can_decode_pages(source_, column.chosen);
+  if (!column.is_paged || source_.cache_key.empty()) return;
+  column.cache_key = "column " + source_.cache_key + " group " + std::to_string(row_group_) + " depth " +
+                     std::to_string(column.depth) + " leaves";
+  for (const int leaf : column.chosen.leaves) column.cache_key += " " + std::to_string(leaf);
 }
 
 RowGroupColumns::~RowGroupColumns() = default;
@@ -88,6 +101,9 @@ ArrayPtr RowGroupColumns::decode(Column& column, RowRange rows) {
       }
       if (rows.first > column.position) decoder->skip(rows.first - column.position);
       ArrayPtr values = decoder->read(rows.count);
+      // Arrow gives the structs above it too.
+      for (int level = 0; !column.is_paged && level < column.depth; ++level)
+        values = unwrap(static_cast<const arrow::StructArray&>(*values).GetFlattenedField(0));
       column.position = rows.end();
       // A wide table has a decoder, with its pages, for each column.
       if (rows.end() < source_.footer->row_groups[row_group_].row_count) column.decoder = std::move(decoder);

@@ -31,6 +31,10 @@ class RowGroupColumns {
   RowGroupColumns(const ParquetSource& source, int row_group, std::span<const int> leaves, Options options);
   ~RowGroupColumns();
 
+  /// Adds a column that lies inside structs and no list, and gives its index for `column`. It is NULL where
+  /// any of them is. Call it before `advance`.
+  size_t add_inner(ChosenColumn chosen);
+
   /// Moves to the next batch, and decodes nothing. Nothing at the end.
   std::optional<RowRange> advance();
 
@@ -47,6 +51,8 @@ class RowGroupColumns {
  private:
   struct Column {
     ChosenColumn chosen;
+    /// How many structs it lies in.
+    int depth = 0;
     bool is_paged = false;
     /// Empty if it is not cached.
     std::string cache_key;
@@ -57,6 +63,7 @@ class RowGroupColumns {
     RowRange last_rows;
   };
 
+  void choose_decoder(Column& column) const;
   void load(Column& column, RowRange rows);
   ArrayPtr decode(Column& column, RowRange rows);
   std::unique_ptr<ColumnDecoder> open_decoder(const Column& column);

@@ -4,10 +4,9 @@
 #include <parquet/bloom_filter_writer.h>
 #include <parquet/file_writer.h>
 
-#include "base/runtime/warnings.h"
 #include "data/write/checksummed_output.h"
 #include "data/write/parquet/chunk_encoder.h"
-#include "table/properties.h"
+#include "data/write/variants/shredding_encoder.h"
 
 namespace bergy::data {
 namespace {
@@ -123,7 +122,7 @@ class ParquetEncoder final : public FileEncoder {
       uncompressed_bytes += chunk->write(sink_, *row_group.NextColumnChunk(), *page_index_);
       EncodedColumn& column = result_.columns[leaves()[index].field_id];
       column.size += output_.size() - start;
-      column.extremes.add(chunk->extremes());
+      if (!leaves()[index].is_shredded) column.extremes.add(chunk->extremes());
       if (chunk->outgrew_dictionary()) {
         with_dictionary_[index] = settings_->columns[index].has_dictionary.value_or(false);
       }
@@ -193,11 +192,16 @@ class ParquetEncoder final : public FileEncoder {
 }  // namespace
 
 EncoderFactory parquet_encoders(const Schema& schema, const FormatProperties& properties) {
-  if (bool_property(properties.all(), "write.parquet.shred-variants", false)) {
-    warn("write.parquet.shred-variants is set, but bergy writes variants unshredded");
+  auto settings = std::make_shared<const ParquetSettings>(schema, properties);
+  if (const int64_t rows = rows_for_layouts(schema, properties); rows > 0) {
+    return [&schema, rows, all = properties.all()](CountingOutput& output, const arrow::RecordBatch&) {
+      return shredding_encoder(schema, rows, [&](const VariantLayouts& layouts, const arrow::RecordBatch& sample) {
+        return std::make_unique<ParquetEncoder>(
+            std::make_shared<const ParquetSettings>(schema, FormatProperties(all, false), layouts), output, sample);
+      });
+    };
   }
-  return [settings = std::make_shared<const ParquetSettings>(schema, properties)](
-             CountingOutput& output, const arrow::RecordBatch& sample) {
+  return [settings = std::move(settings)](CountingOutput& output, const arrow::RecordBatch& sample) {
     return std::make_unique<ParquetEncoder>(settings, output, sample);
   };
 }

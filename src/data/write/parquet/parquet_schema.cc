@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
+#include "bergy/spec/variant_fields.h"
 #include "data/write/file_encoder.h"
 #include "format/avro/schema.h"
 
@@ -72,6 +73,8 @@ Storage storage_of(const Type& type) {
 
 class SchemaBuilder {
  public:
+  explicit SchemaBuilder(const VariantLayouts& layouts) : layouts_(layouts) {}
+
   ParquetSchema build(const Schema& schema) && {
     const NodePtr root = GroupNode::Make("table", Repetition::REQUIRED, struct_nodes(schema.fields));
     return {std::static_pointer_cast<GroupNode>(root), std::move(leaves_)};
@@ -89,12 +92,49 @@ class SchemaBuilder {
 
   NodeVector variant_nodes(const Field& field) {
     NodeVector nodes;
+    const auto layout = layouts_.find(field.id);
     for (const char* name : {"metadata", "value"}) {
+      if (!nodes.empty() && layout != layouts_.end()) return with_shredded(nodes, field, layout->second);
       leaves_.push_back({field.id, field.type, path_});
       leaves_.back().path.push_back({static_cast<int>(nodes.size()), false});
       nodes.push_back(PrimitiveNode::Make(name, Repetition::REQUIRED, Physical::BYTE_ARRAY));
     }
     return nodes;
+  }
+
+  /// Adds `value` and `typed_value`.
+  NodeVector with_shredded(NodeVector nodes, const Field& field, const VariantLayout& layout) {
+    // The bounds of a primitive's `value` tell whether it has more than nulls.
+    path_.push_back({static_cast<int>(nodes.size()), true});
+    leaves_.push_back({field.id, layout.parts.empty() ? types::binary() : field.type, path_, true});
+    nodes.push_back(PrimitiveNode::Make("value", Repetition::OPTIONAL, Physical::BYTE_ARRAY));
+    ++path_.back().index;
+    nodes.push_back(layout.parts.empty() ? typed_leaf(field, layout) : typed_group(field, layout));
+    path_.pop_back();
+    return nodes;
+  }
+
+  NodePtr typed_leaf(const Field& field, const VariantLayout& layout) {
+    leaves_.push_back({field.id, variant::type_of(layout.type, layout.scale), path_, true});
+    Storage storage = storage_of(leaves_.back().type);
+    if (layout.type == variant::Primitive::kInt8) storage.logical = LogicalType::Int(8, true);
+    if (layout.type == variant::Primitive::kInt16) storage.logical = LogicalType::Int(16, true);
+    return PrimitiveNode::Make("typed_value", Repetition::OPTIONAL, storage.logical, storage.physical,
+                               storage.length);
+  }
+
+  NodePtr typed_group(const Field& field, const VariantLayout& layout) {
+    const bool is_object = layout.kind == variant::Node::Kind::kObject;
+    NodeVector parts;
+    for (const VariantLayout& part : layout.parts) {
+      path_.push_back({static_cast<int>(parts.size()), false});
+      parts.push_back(
+          GroupNode::Make(is_object ? part.key : "element", Repetition::REQUIRED, with_shredded({}, field, part)));
+      path_.pop_back();
+    }
+    if (is_object) return GroupNode::Make("typed_value", Repetition::OPTIONAL, parts);
+    return GroupNode::Make("typed_value", Repetition::OPTIONAL,
+                           {GroupNode::Make("list", Repetition::REPEATED, parts)}, LogicalType::List());
   }
 
   NodePtr node(const Field& field, int index) {
@@ -129,12 +169,15 @@ class SchemaBuilder {
     return PrimitiveNode::Make(name, repetition, storage.logical, storage.physical, storage.length, field.id);
   }
 
+  const VariantLayouts& layouts_;
   std::vector<ParquetLeaf::Step> path_;
   std::vector<ParquetLeaf> leaves_;
 };
 
 }  // namespace
 
-ParquetSchema parquet_schema(const Schema& schema) { return SchemaBuilder().build(schema); }
+ParquetSchema parquet_schema(const Schema& schema, const VariantLayouts& layouts) {
+  return SchemaBuilder(layouts).build(schema);
+}
 
 }  // namespace bergy::data

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bergy/types.h"
+#include "data/write/variants/layout.h"
 
 namespace bergy::data {
 
@@ -21,9 +22,10 @@ struct ParquetLeaf {
 
   /// The primitive or variant field that it stores.
   int32_t field_id = 0;
-  /// That field's.
+  /// That field's, or of a shredded part of it.
   Type type;
   std::vector<Step> path;
+  bool is_shredded = false;
 };
 
 struct ParquetSchema {
@@ -33,6 +35,6 @@ struct ParquetSchema {
 };
 
 /// By Appendix A of the specification.
-ParquetSchema parquet_schema(const Schema& schema);
+ParquetSchema parquet_schema(const Schema& schema, const VariantLayouts& layouts = {});
 
 }  // namespace bergy::data

@@ -22,7 +22,7 @@ struct ParquetSettings {
   };
 
   /// Throws InvalidInputError, naming the property.
-  ParquetSettings(const Schema& table_schema, const FormatProperties& format);
+  ParquetSettings(const Schema& table_schema, const FormatProperties& format, const VariantLayouts& layouts = {});
 
   ParquetSchema schema;
   parquet::SchemaDescriptor descriptors;

@@ -1,0 +1,179 @@
+// DuckDB compares two variants by their values, but goes wrong wherever it makes more of such a comparison:
+// a join or a long IN tells 3 from a 3 of another width, BETWEEN fails, and IS DISTINCT FROM gives other rows
+// than those that it tested.
+
+#include <duckdb/function/scalar/variant_utils.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/planner/expression/list.hpp>
+#include <duckdb/planner/expression_binder.hpp>
+#include <duckdb/planner/operator/list.hpp>
+
+#include "bergy/spec/variant_fields.h"
+#include "sql/function_call.h"
+#include "sql/guards/guards.h"
+#include "sql/guards/plan_walk.h"
+#include "sql/variants/decode.h"
+
+namespace bergy::sql {
+namespace {
+
+using duckdb::ExpressionClass;
+using duckdb::ExpressionType;
+using duckdb::LogicalType;
+
+constexpr const char* kCompareFunction = "__bergy_compare_variants";
+constexpr const char* kJoinKeyFunction = "__bergy_variant_join_key";
+
+bool gives_variant(const ExpressionSlot& expression) {
+  return expression->return_type.id() == duckdb::LogicalTypeId::VARIANT;
+}
+
+void compare_with_nulls(duckdb::Vector& left, duckdb::Vector& right, bool wants_same, duckdb::Vector& result,
+                        duckdb::idx_t count) {
+  duckdb::VectorOperations::Equals(left, right, result, count);
+  result.Flatten(count);
+  duckdb::UnifiedVectorFormat one;
+  duckdb::UnifiedVectorFormat other;
+  left.ToUnifiedFormat(count, one);
+  right.ToUnifiedFormat(count, other);
+  bool* answers = duckdb::FlatVector::GetData<bool>(result);
+  for (duckdb::idx_t row = 0; row < count; ++row) {
+    const bool has_one = one.validity.RowIsValid(one.sel->get_index(row));
+    const bool has_other = other.validity.RowIsValid(other.sel->get_index(row));
+    answers[row] = (has_one && has_other ? answers[row] : has_one == has_other) == wants_same;
+  }
+  duckdb::FlatVector::Validity(result).Reset();
+}
+
+/// The third argument is the ExpressionType.
+void compare_variants(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
+  using enum ExpressionType;
+  using Operations = duckdb::VectorOperations;
+  static const std::map<ExpressionType, void (*)(duckdb::Vector&, duckdb::Vector&, duckdb::Vector&, duckdb::idx_t)>
+      operations{{COMPARE_EQUAL, Operations::Equals},
+                 {COMPARE_NOTEQUAL, Operations::NotEquals},
+                 {COMPARE_LESSTHAN, Operations::LessThan},
+                 {COMPARE_LESSTHANOREQUALTO, Operations::LessThanEquals},
+                 {COMPARE_GREATERTHAN, Operations::GreaterThan},
+                 {COMPARE_GREATERTHANOREQUALTO, Operations::GreaterThanEquals}};
+  const duckdb::idx_t count = arguments.size();
+  if (count == 0) return;
+  const auto type = static_cast<ExpressionType>(arguments.GetValue(2, 0).GetValue<uint8_t>());
+  const bool is_constant = arguments.AllConstant();
+  if (const auto operation = operations.find(type); operation != operations.end()) {
+    operation->second(arguments.data[0], arguments.data[1], result, count);
+  } else {
+    compare_with_nulls(arguments.data[0], arguments.data[1], type == COMPARE_NOT_DISTINCT_FROM, result, count);
+  }
+  if (is_constant) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
+}
+
+/// A long or a double, if one of them is the same number.
+std::optional<variant::Scalar> usual_form_of(const duckdb::Value& number) {
+  for (const LogicalType type : {LogicalType::BIGINT, LogicalType::DOUBLE}) {
+    duckdb::Value usual = number;
+    if (!usual.DefaultTryCastAs(type)) continue;
+    duckdb::Value back = usual;
+    if (!back.DefaultTryCastAs(number.type()) || back != number) continue;
+    if (type.IsIntegral()) return variant::Scalar{variant::Primitive::kInt64, usual.GetValue<int64_t>()};
+    return variant::Scalar{variant::Primitive::kDouble, usual.GetValue<double>()};
+  }
+  return std::nullopt;
+}
+
+/// The same variants, with equal numbers in the same type.
+void make_join_keys(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
+  using enum duckdb::VariantLogicalType;
+  const duckdb::idx_t count = arguments.size();
+  duckdb::Vector keys(result.GetType(), count);
+  duckdb::VectorOperations::Copy(arguments.data[0], keys, count, 0, 0);
+  duckdb::RecursiveUnifiedVectorFormat format;
+  duckdb::Vector::RecursiveToUnifiedFormat(arguments.data[0], count, format);
+  const duckdb::UnifiedVariantVectorData variants(format);
+  for (duckdb::idx_t row = 0; row < count; ++row) {
+    const auto type = variants.RowIsValid(row) ? variants.GetTypeId(row, 0) : VARIANT_NULL;
+    if (type < INT8 || type > DECIMAL || type == INT64) continue;
+    if (const auto usual = usual_form_of(duckdb::VariantUtils::ConvertVariantToValue(variants, row, 0)))
+      decode_variant(variant::kNoKeys, variant::encode_scalar(*usual), keys, row);
+  }
+  result.Reference(keys);
+  if (arguments.AllConstant()) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
+}
+
+void make_joinable(duckdb::ClientContext& context, ExpressionSlot& left, ExpressionSlot& right) {
+  for (ExpressionSlot* side : {&left, &right}) {
+    *side = call_function(context, kJoinKeyFunction, std::move(*side));
+    duckdb::ExpressionBinder::PushCollation(context, *side, LogicalType::VARIANT());
+  }
+}
+
+/// As a function, which the optimiser leaves alone.
+ExpressionSlot opaque_comparison(duckdb::ClientContext& context, ExpressionType type, const ExpressionSlot& left,
+                                 const ExpressionSlot& right) {
+  return call_function(
+      context, kCompareFunction, left->Copy(), right->Copy(),
+      duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::UTINYINT(static_cast<uint8_t>(type))));
+}
+
+/// Null if the test is to stay.
+ExpressionSlot safe_test(duckdb::ClientContext& context, duckdb::Expression& test) {
+  using enum ExpressionType;
+  const ExpressionType type = test.GetExpressionType();
+  if (test.GetExpressionClass() == ExpressionClass::BOUND_COMPARISON) {
+    auto& both = test.Cast<duckdb::BoundComparisonExpression>();
+    if (!gives_variant(both.left)) return nullptr;
+    if (type != COMPARE_EQUAL || both.left->IsFoldable() || both.right->IsFoldable())
+      return opaque_comparison(context, type, both.left, both.right);
+    make_joinable(context, both.left, both.right);
+    return nullptr;
+  }
+  if (test.GetExpressionClass() == ExpressionClass::BOUND_BETWEEN) {
+    auto& range = test.Cast<duckdb::BoundBetweenExpression>();
+    if (!gives_variant(range.input)) return nullptr;
+    return duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
+        CONJUNCTION_AND, opaque_comparison(context, range.LowerComparisonType(), range.input, range.lower),
+        opaque_comparison(context, range.UpperComparisonType(), range.input, range.upper));
+  }
+  if (type != COMPARE_IN && type != COMPARE_NOT_IN) return nullptr;
+  const auto& operands = test.Cast<duckdb::BoundOperatorExpression>().children;
+  if (!gives_variant(operands[0])) return nullptr;
+  auto each = duckdb::make_uniq<duckdb::BoundConjunctionExpression>(type == COMPARE_IN ? CONJUNCTION_OR : CONJUNCTION_AND);
+  for (const ExpressionSlot& item : std::span(operands).subspan(1)) {
+    each->children.push_back(
+        opaque_comparison(context, type == COMPARE_IN ? COMPARE_EQUAL : COMPARE_NOTEQUAL, operands[0], item));
+  }
+  if (each->children.size() == 1) return std::move(each->children[0]);
+  return each;
+}
+
+}  // namespace
+
+void register_variant_comparisons(duckdb::DatabaseInstance& database) {
+  duckdb::ExtensionLoader loader(database, "bergy");
+  const LogicalType variant = LogicalType::VARIANT();
+  duckdb::ScalarFunction compare(kCompareFunction, {variant, variant, LogicalType::UTINYINT}, LogicalType::BOOLEAN,
+                                 compare_variants);
+  compare.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
+  // So it is not moved before a condition that keeps values of other types from it.
+  compare.SetErrorMode(duckdb::FunctionErrors::CAN_THROW_RUNTIME_ERROR);
+  loader.RegisterFunction(std::move(compare));
+  loader.RegisterFunction(duckdb::ScalarFunction(kJoinKeyFunction, {variant}, variant, make_join_keys));
+}
+
+void guard_variant_comparisons(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
+  for_each_expression(plan, [&](ExpressionSlot& test) {
+    ExpressionSlot safe = safe_test(context, *test);
+    if (!safe) return;
+    safe->SetAlias(test->GetName());
+    test = std::move(safe);
+  });
+  for_each_operator(plan, [&](duckdb::LogicalOperator& step) {
+    if (step.type != duckdb::LogicalOperatorType::LOGICAL_COMPARISON_JOIN) return;
+    for (duckdb::JoinCondition& condition : step.Cast<duckdb::LogicalComparisonJoin>().conditions) {
+      if (gives_variant(condition.left) && condition.comparison == ExpressionType::COMPARE_EQUAL)
+        make_joinable(context, condition.left, condition.right);
+    }
+  });
+}
+
+}  // namespace bergy::sql

@@ -1,0 +1,136 @@
+"""Spark and DuckDB read the variants that bergy shreds, and bergy reads and prunes by Spark's."""
+
+import json
+from random import Random
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+from peers.bergy import BergyError, properties
+
+ROWS = 6000
+
+
+def drifting(first):
+    """`n`, `s` and `o.p` keep their types. Nothing else does."""
+    rng = Random(first)
+    odd = [None, 1, 70000, 2**40, 1.5, 2.25, "text", True, [], {}, [1, "two", None], [{"b": 1}], {"b": {}}]
+    for i in range(first, first + ROWS):
+        row = {"n": 100_000 + i, "s": f"{i:06}", "o": {"p": i % 7}, "price": rng.randrange(1, 999) / 100}
+        row |= {"tags": rng.sample(["a", "b", None], rng.randrange(3)), "items": [{"b": i}, {"c": "x"}]}
+        row |= {"a": rng.choice(odd) if rng.random() < 0.2 else i, f"key {rng.randrange(3000)}": i}
+        row |= dict.fromkeys(rng.sample(["a.b", "it's", "e", "E", "é😀", "value", "two words", "9"], 3), i)
+        yield {"id": i, "v": row}
+
+
+def values_in(rows):
+    return {row["id"]: row["v"] and json.loads(row["v"]) for row in rows}
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def files_of(bergy, table):
+    return [row["file_path"] for row in bergy.query(f"SELECT file_path FROM {table}.files")]
+
+
+def work_for(bergy, table, condition):
+    return bergy.run("sql", "-c", f"EXPLAIN (ANALYZE, FORMAT json) SELECT id FROM {table} WHERE {condition}")
+
+
+def test_others_read_what_bergy_shreds(bergy, spark, java, table, tmp_path):
+    rows = [*drifting(0), *drifting(ROWS)]
+    rows += [{"id": -1, "v": None}, {"id": -2, "v": [1]}, {"id": -3, "v": 7}, {"id": -4, "v": {}}]
+    for part in (rows[:ROWS], rows[ROWS:]):
+        bergy.run("load", table, write_lines(tmp_path / "rows.jsonl", part), "--type", "v=variant")
+    expected = {row["id"]: row["v"] for row in rows}
+    files = files_of(bergy, table)
+    assert all("typed_value" in str(pq.ParquetFile(file).schema) for file in files)
+
+    assert values_in(spark.query(f"SELECT id, to_json(v) AS v FROM {table}")) == expected
+    assert spark.query(f"SELECT id FROM {table} WHERE variant_get(v, '$.n', 'int') = 100003") == [{"id": 3}]
+    read = duckdb.sql(f"SELECT id, v::JSON AS v FROM read_parquet({files})").to_arrow_table()
+    assert values_in(read.to_pylist()) == expected
+
+    # Java's own evaluator skips a file by bergy's bounds.
+    expressions = spark.session._jvm.org.apache.iceberg.expressions.Expressions
+    for path, kind, value in (("$.n", "long", 100_003), ("$.s", "string", "000003")):
+        test = expressions.equal(expressions.extract("v", path, kind), value)
+        evaluator = spark.session._jvm.org.apache.iceberg.expressions.InclusiveMetricsEvaluator
+        evaluator = evaluator(java.table(table).schema(), test)
+        tasks = java.table(table).newScan().includeColumnStats().planFiles().iterator()
+        assert sorted(evaluator.eval(tasks.next().file()) for _ in files) == [False, True]
+
+    spark.sql(f"UPDATE {table} SET id = -5 WHERE id = 3")
+    expected[-5] = expected.pop(3)
+    assert values_in(bergy.query(f"SELECT id, v::JSON AS v FROM {table}")) == expected
+
+
+def test_spark_reads_each_type(bergy, spark, table):
+    values = {
+        "(-2)::TINYINT": "-2",
+        "(-300)::SMALLINT": "-300",
+        "-70000": "-70000",
+        "1.5::FLOAT": "1.5",
+        "2.5::DOUBLE": "2.5",
+        "(-1.25)::DECIMAL(9, 2)": "-1.25",
+        "(-1.25)::DECIMAL(18, 2)": "-1.25",
+        "(-1.25)::DECIMAL(38, 2)": "-1.25",
+        "true": "true",
+        "'ab'::BLOB": "ab",
+        "DATE '1969-12-31'": "1969-12-31",
+        "TIMESTAMP '2026-01-02 03:04:05'": "2026-01-02 03:04:05",
+        "TIMESTAMPTZ '2026-01-02 03:04:05Z'": "2026-01-02 03:04:05",
+        "UUID 'f79c3e09-677c-4bbd-a479-3f349cb785e7'": "f79c3e09-677c-4bbd-a479-3f349cb785e7",
+    }
+    members = ", ".join(f"k{number}: {value}" for number, value in enumerate(values))
+    bergy.sql(f"CREATE TABLE {table} {properties({'format-version': 3})} AS SELECT {{{members}}}::VARIANT AS v")
+    assert len(pq.ParquetFile(files_of(bergy, table)[0]).schema) == 2 + 2 * len(values)
+    texts = ", ".join(f"variant_get(v, '$.k{number}', 'string') AS k{number}" for number in range(len(values)))
+    assert list(spark.query(f"SELECT {texts} FROM {table}")[0].values()) == list(values.values())
+
+
+def test_spark_reads_files_with_no_bounds_once_shredding_is_off(bergy, spark, table):
+    bergy.sql(
+        f"CREATE TABLE {table} {properties({'format-version': 3})} AS SELECT 1 AS id, [1, 2]::VARIANT AS v",
+        f"ALTER TABLE {table} UNSET TBLPROPERTIES ('write.parquet.shred-variants')",
+    )
+    assert spark.query(f"SELECT variant_get(v, '$[1]', 'int') AS n FROM {table}") == [{"n": 2}]
+
+
+def test_bergy_prunes_by_what_spark_shreds(bergy, spark, table, tmp_path):
+    settings = {"format-version": 3, "write.parquet.shred-variants": "true", "write.parquet.page-row-limit": 500}
+    spark.sql(f"CREATE TABLE {table} (id INT, v VARIANT) {properties(settings)}")
+    expected = {}
+    for first in (0, ROWS):
+        rows = list(drifting(first))
+        expected |= {row["id"]: row["v"] for row in rows}
+        lines = write_lines(tmp_path / f"{first}.jsonl", rows)
+        spark.session.read.text(str(lines)).coalesce(1).createOrReplaceTempView("lines")
+        spark.sql(
+            f"INSERT INTO {table} SELECT variant_get(r, '$.id', 'int'), variant_get(r, '$.v') "
+            "FROM (SELECT parse_json(value) AS r FROM lines)"
+        )
+    assert values_in(bergy.query(f"SELECT id, v::JSON AS v FROM {table}")) == expected
+
+    conditions = {
+        "v.n = 100003": lambda v: v["n"] == 100_003,
+        "v.s < '000010'": lambda v: v["s"] < "000010",
+        "v.o.p = 3": lambda v: v["o"]["p"] == 3,
+        "v.price >= 9.9": lambda v: v["price"] >= 9.9,
+        "v.a::VARCHAR IN ('70000', '300')": lambda v: v["a"] in (70000, 300),
+        "v.a IS NULL": lambda v: v["a"] is None,
+        "v['a.b']::INT < 200": lambda v: v.get("a.b", 200) < 200,
+    }
+    answers = bergy.queries([f"SELECT id FROM {table} WHERE {condition}" for condition in conditions])
+    for (condition, passes), rows in zip(conditions.items(), answers, strict=True):
+        assert {row["id"] for row in rows} == {id for id, v in expected.items() if passes(v)}, condition
+    for condition in ("v.n = 100003", "v.s < '000010'"):
+        work = work_for(bergy, table, condition)
+        assert "1 by statistics" in work
+        assert "Rows skipped by page" in work
+    with pytest.raises(BergyError, match="Can't compare"):
+        bergy.query(f"SELECT id FROM {table} WHERE v.a = -1")
