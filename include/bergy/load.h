@@ -99,8 +99,8 @@ struct LoadOptions {
   std::vector<std::string> ignore;
   /// The columns of JSON keys, which are spelt exactly, that are not to be named after them.
   Properties rename_keys;
-  /// A `variant` column that gets, as one object, all the keys of a JSON row that have no column of their own.
-  /// A key has one if the table does, or if another option names it.
+  /// A `variant` column that gets, as one object, all the keys of a JSON row that have no column of their
+  /// own. A key has one if the table does, or if another option names it.
   std::string variant_column;
   /// The column for each row's file, if one is wanted.
   std::string file_column;

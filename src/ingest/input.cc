@@ -54,7 +54,8 @@ void Input::open(const FoundFile& found) {
 
 void Input::add(SourceFile source, InputFormat format) {
   if (!options_.variant_column.empty() && format != InputFormat::kJson)
-    throw InvalidInputError(formatted("{}: `options.variant_column` is only for files of JSON rows", source.name()));
+    throw InvalidInputError(
+        formatted("{}: `options.variant_column` is only for files of JSON rows", source.name()));
   OpenedFile& file = files_.emplace_back(OpenedFile{std::move(source), format});
   if (format == InputFormat::kCsv || format == InputFormat::kXlsx)
     file.text = open_csv(file.source, options_, format == InputFormat::kXlsx, headers_);

@@ -24,8 +24,8 @@
 #include "ingest/input.h"
 #include "ingest/names.h"
 #include "ingest/table_changes.h"
-#include "ingest/variant_columns.h"
 #include "ingest/text/debezium.h"
+#include "ingest/variant_columns.h"
 
 namespace bergy::ingest {
 namespace {
@@ -318,7 +318,8 @@ LoadResult load_files(Catalog& catalog, const Identifier& table, const std::vect
 ReadOptions settled(const LoadOptions& given, const Identifier& table) {
   check_options(given);
   ReadOptions options{given, table.to_string()};
-  if (!options.variant_column.empty()) options.types.push_back({.name = options.variant_column, .type = types::variant()});
+  if (!options.variant_column.empty())
+    options.types.push_back({.name = options.variant_column, .type = types::variant()});
   if (options.memory_limit > 0) options.write.memory_limit = options.memory_limit / 100 * kWriterPercent;
   if (options.memory_limit == 0) options.memory_limit = Runtime::current().limits().memory_limit;
   if (!options.reword) options.reword = [](std::string_view message) { return std::string(message); };

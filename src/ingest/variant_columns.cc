@@ -40,7 +40,8 @@ KeyGatherer::KeyGatherer(const ReadOptions& options) : column_(options.variant_c
 const Cell& KeyGatherer::row_of(Cell& object) {
   if (column_.empty()) return object;
   // The parser gets the last row's cells back, with the memory that they hold.
-  Cell gathered = row_.items.empty() ? Cell{.kind = Cell::Kind::kObject, .name = column_} : std::move(row_.items.back());
+  Cell gathered =
+      row_.items.empty() ? Cell{.kind = Cell::Kind::kObject, .name = column_} : std::move(row_.items.back());
   row_.items.clear();
   gathered.items.swap(object.items);
   if (!own_keys_.empty()) {

@@ -39,6 +39,7 @@ constexpr std::string_view kDistributions = "none, hash, range";
 
 constexpr auto kKnownProperties = std::to_array<KnownProperty>({
     {"bergy.protected", Kind::kBoolean},
+    {"bergy.shred-variants-without-nulls", Kind::kBoolean},
     {"commit.manifest-merge.enabled", Kind::kBoolean},
     {"commit.manifest.min-count-to-merge", Kind::kCount},
     {"commit.manifest.target-size-bytes", Kind::kPositive},

@@ -39,15 +39,20 @@ TEST_F(LoadColumns, AFolderIsLeftOutOnlyWithANoteOrOnRequest) {
 }
 
 TEST_F(LoadColumns, AVariantColumnTakesTheKeysThatHaveNoOther) {
-  write("a.jsonl", R"({"Id": 1, "e": "01/02/2024", "E": [1], "rest": 2.50, "secret": 1})" "\n" R"({"id": 2})");
+  write("a.jsonl", R"({"Id": 1, "e": "01/02/2024", "E": [1], "rest": 2.50, "secret": 1})"
+                   "\n"
+                   R"({"id": 2})");
   write("b.jsonl", R"({"new": {"a": null}, "id": 3})");
   write("c.csv", "id\n4\n");
-  EXPECT_THAT(succeed({"load", "t", "a.jsonl", "--variant-column", "rest", "--type", "id=int", "--ignore", "secret"}).err,
-              HasSubstr("int, rest variant)"));
+  EXPECT_THAT(
+      succeed({"load", "t", "a.jsonl", "--variant-column", "rest", "--type", "id=int", "--ignore", "secret"})
+          .err,
+      HasSubstr("int, rest variant)"));
   succeed({"load", "t", "b.jsonl", "--variant-column", "rest"});
   EXPECT_EQ(sql("SELECT id, replace(replace(rest::JSON, '\"', ''), ',', ';') FROM t ORDER BY id"),
             "1,{E:[1];e:01/02/2024;rest:2.50}\n2,{}\n3,{new:{a:null}}\n");
-  expect_refusal({"load", "t", "c.csv", "--variant-column", "rest"}, "--variant-column is only for files of JSON rows");
+  expect_refusal({"load", "t", "c.csv", "--variant-column", "rest"},
+                 "--variant-column is only for files of JSON rows");
   expect_refusal({"load", "t", "b.jsonl", "--variant-column", "id"}, "its column id is of type int");
 }
 

@@ -1,13 +1,14 @@
 """Spark and DuckDB read the variants that bergy shreds, and bergy reads and prunes by Spark's."""
 
 import json
+from contextlib import closing
 from random import Random
 
-import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from peers.bergy import BergyError, properties
+from peers.bergy import Bergy, BergyError, properties
+from peers.duckdb_iceberg import DuckDbIceberg
 
 ROWS = 6000
 
@@ -17,7 +18,7 @@ def drifting(first):
     rng = Random(first)
     odd = [None, 1, 70000, 2**40, 1.5, 2.25, "text", True, [], {}, [1, "two", None], [{"b": 1}], {"b": {}}]
     for i in range(first, first + ROWS):
-        row = {"n": 100_000 + i, "s": f"{i:06}", "o": {"p": i % 7}, "price": rng.randrange(1, 999) / 100}
+        row = {"n": 100_000 + i, "s": f"{i:06}", "o": {"p": i % 7}, "price": rng.randrange(100, 999) / 100}
         row |= {"tags": rng.sample(["a", "b", None], rng.randrange(3)), "items": [{"b": i}, {"c": "x"}]}
         row |= {"a": rng.choice(odd) if rng.random() < 0.2 else i, f"key {rng.randrange(3000)}": i}
         row |= dict.fromkeys(rng.sample(["a.b", "it's", "e", "E", "é😀", "value", "two words", "9"], 3), i)
@@ -41,19 +42,25 @@ def work_for(bergy, table, condition):
     return bergy.run("sql", "-c", f"EXPLAIN (ANALYZE, FORMAT json) SELECT id FROM {table} WHERE {condition}")
 
 
-def test_others_read_what_bergy_shreds(bergy, spark, java, table, tmp_path):
+def test_spark_reads_what_bergy_shreds(bergy, spark, java, table, tmp_path):
     rows = [*drifting(0), *drifting(ROWS)]
     rows += [{"id": -1, "v": None}, {"id": -2, "v": [1]}, {"id": -3, "v": 7}, {"id": -4, "v": {}}]
     for part in (rows[:ROWS], rows[ROWS:]):
-        bergy.run("load", table, write_lines(tmp_path / "rows.jsonl", part), "--type", "v=variant")
+        bergy.run(
+            "load",
+            table,
+            write_lines(tmp_path / "rows.jsonl", part),
+            "--type",
+            "v=variant",
+            "--property",
+            "write.parquet.shred-variants=true",
+        )
     expected = {row["id"]: row["v"] for row in rows}
     files = files_of(bergy, table)
     assert all("typed_value" in str(pq.ParquetFile(file).schema) for file in files)
 
     assert values_in(spark.query(f"SELECT id, to_json(v) AS v FROM {table}")) == expected
     assert spark.query(f"SELECT id FROM {table} WHERE variant_get(v, '$.n', 'int') = 100003") == [{"id": 3}]
-    read = duckdb.sql(f"SELECT id, v::JSON AS v FROM read_parquet({files})").to_arrow_table()
-    assert values_in(read.to_pylist()) == expected
 
     # Java's own evaluator skips a file by bergy's bounds.
     expressions = spark.session._jvm.org.apache.iceberg.expressions.Expressions
@@ -67,6 +74,20 @@ def test_others_read_what_bergy_shreds(bergy, spark, java, table, tmp_path):
     spark.sql(f"UPDATE {table} SET id = -5 WHERE id = 3")
     expected[-5] = expected.pop(3)
     assert values_in(bergy.query(f"SELECT id, v::JSON AS v FROM {table}")) == expected
+
+
+def test_duckdb_reads_a_table_with_default_settings(server, tmp_path):
+    """It would crash if the file with the NULL were shredded."""
+    bergy = Bergy("--catalog", server.url)
+    parts = [[*drifting(0), {"id": -1, "v": [1]}], [*drifting(ROWS), {"id": -2, "v": None}]]
+    for part in parts:
+        bergy.run("load", "db.events", write_lines(tmp_path / "rows.jsonl", part), "--type", "v=variant")
+    assert (
+        sum("typed_value" in str(pq.ParquetFile(file).schema) for file in files_of(bergy, "db.events")) == 1
+    )
+    with closing(DuckDbIceberg(server.url)) as duck:
+        read = duck.query("SELECT id, v::JSON AS v FROM db.events")
+    assert values_in(read) == {row["id"]: row["v"] for part in parts for row in part}
 
 
 def test_spark_reads_each_type(bergy, spark, table):
@@ -87,22 +108,29 @@ def test_spark_reads_each_type(bergy, spark, table):
         "UUID 'f79c3e09-677c-4bbd-a479-3f349cb785e7'": "f79c3e09-677c-4bbd-a479-3f349cb785e7",
     }
     members = ", ".join(f"k{number}: {value}" for number, value in enumerate(values))
-    bergy.sql(f"CREATE TABLE {table} {properties({'format-version': 3})} AS SELECT {{{members}}}::VARIANT AS v")
+    bergy.sql(
+        f"CREATE TABLE {table} {properties({'format-version': 3})} AS SELECT {{{members}}}::VARIANT AS v"
+    )
     assert len(pq.ParquetFile(files_of(bergy, table)[0]).schema) == 2 + 2 * len(values)
-    texts = ", ".join(f"variant_get(v, '$.k{number}', 'string') AS k{number}" for number in range(len(values)))
+    texts = ", ".join(
+        f"variant_get(v, '$.k{number}', 'string') AS k{number}" for number in range(len(values))
+    )
     assert list(spark.query(f"SELECT {texts} FROM {table}")[0].values()) == list(values.values())
 
 
-def test_spark_reads_files_with_no_bounds_once_shredding_is_off(bergy, spark, table):
-    bergy.sql(
-        f"CREATE TABLE {table} {properties({'format-version': 3})} AS SELECT 1 AS id, [1, 2]::VARIANT AS v",
-        f"ALTER TABLE {table} UNSET TBLPROPERTIES ('write.parquet.shred-variants')",
-    )
+def test_spark_reads_files_with_no_field_to_bound(bergy, spark, table):
+    """Without Java's property, only a file's bounds tell Spark that it is shredded."""
+    bergy.sql(f"CREATE TABLE {table} {properties({'format-version': 3})} AS SELECT [1, 2]::VARIANT AS v")
+    assert "typed_value" in str(pq.ParquetFile(files_of(bergy, table)[0]).schema)
     assert spark.query(f"SELECT variant_get(v, '$[1]', 'int') AS n FROM {table}") == [{"n": 2}]
 
 
 def test_bergy_prunes_by_what_spark_shreds(bergy, spark, table, tmp_path):
-    settings = {"format-version": 3, "write.parquet.shred-variants": "true", "write.parquet.page-row-limit": 500}
+    settings = {
+        "format-version": 3,
+        "write.parquet.shred-variants": "true",
+        "write.parquet.page-row-limit": 500,
+    }
     spark.sql(f"CREATE TABLE {table} (id INT, v VARIANT) {properties(settings)}")
     expected = {}
     for first in (0, ROWS):

@@ -14,7 +14,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr const char* kSmallGroups =
-    "'format-version' = '3', 'write.parquet.row-group-limit' = '5000', 'write.parquet.page-row-limit' = '500'";
+    "'format-version' = '3', 'write.parquet.shred-variants' = 'true', "
+    "'write.parquet.row-group-limit' = '5000', 'write.parquet.page-row-limit' = '500'";
 
 /// Of a row's number `i`, one for each type that a variant has.
 const std::vector<std::string> kValuesOfEachType{
@@ -78,19 +79,33 @@ class ShreddedVariants : public SqlTest {
     try {
       return sorted(query);
     } catch (const Error& error) {
-      EXPECT_THAT(error.what(), testing::ContainsRegex("Can't (compare|convert)|Could not|Unimplemented type for cast"))
+      EXPECT_THAT(error.what(),
+                  testing::ContainsRegex("Can't (compare|convert)|Could not|Unimplemented type for cast"))
           << query;
       return {"failed"};
     }
   }
 
   std::string any_condition() {
-    static const std::vector<std::string> constants{
-        "3", "70", "-2", "2.5", "0.31", "12.25::DOUBLE", "9007199254740993", "'17'", "'s'", "true",
-        "'NaN'::DOUBLE", "DATE '1970-01-01'", "TIMESTAMP '2026-01-03'", "TIMESTAMPTZ '2026-01-03 00:00Z'"};
+    static const std::vector<std::string> constants{"3",
+                                                    "70",
+                                                    "-2",
+                                                    "2.5",
+                                                    "0.31",
+                                                    "12.25::DOUBLE",
+                                                    "9007199254740993",
+                                                    "'17'",
+                                                    "'s'",
+                                                    "true",
+                                                    "'NaN'::DOUBLE",
+                                                    "DATE '1970-01-01'",
+                                                    "TIMESTAMP '2026-01-03'",
+                                                    "TIMESTAMPTZ '2026-01-03 00:00Z'"};
     static const std::vector<std::string> casts{"INT", "BIGINT", "DOUBLE", "DECIMAL(12, 2)", "SMALLINT"};
-    static const std::vector<std::string> paths{"v.a", "v['a']", "variant_extract(v, 'a')", "v.a.b", "v.a", "v.A"};
-    static const std::vector<std::string> tests{"=", "<>", "<", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"};
+    static const std::vector<std::string> paths{"v.a",   "v['a']", "variant_extract(v, 'a')",
+                                                "v.a.b", "v.a",    "v.A"};
+    static const std::vector<std::string> tests{
+        "=", "<>", "<", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"};
     const std::string path = any_of(paths);
     const std::string test = any_of(tests);
     const std::string constant = any_of(constants);
@@ -127,7 +142,7 @@ class ShreddedVariants : public SqlTest {
 };
 
 TEST_F(ShreddedVariants, EveryTypeComesBackAsItWentIn) {
-  run("CREATE TABLE t (id BIGINT, v VARIANT) TBLPROPERTIES ('format-version' = '3')");
+  run(formatted("CREATE TABLE t (id BIGINT, v VARIANT) TBLPROPERTIES ({})", kSmallGroups));
   run("CREATE TABLE plain (id BIGINT, v VARIANT) TBLPROPERTIES ('format-version' = '3', "
       "'write.parquet.shred-variants' = 'false')");
   for (int first = 0; const std::string& usual : kValuesOfEachType) {
@@ -135,7 +150,9 @@ TEST_F(ShreddedVariants, EveryTypeComesBackAsItWentIn) {
     run(formatted("INSERT INTO t {0}; INSERT INTO plain {0}", query));
   }
   const auto all_of = [&](const std::string& table) {
-    return sorted("SELECT id, v::JSON, variant_typeof(v), variant_typeof(v.a), variant_typeof(v.a[1]), v.a.c FROM " + table);
+    return sorted(
+        "SELECT id, v::JSON, variant_typeof(v), variant_typeof(v.a), variant_typeof(v.a[1]), v.a.c FROM " +
+        table);
   };
   disable_shortcuts("all");
   const Rows expected = all_of("plain");
@@ -190,14 +207,17 @@ TEST_F(ShreddedVariants, ShortcutsChangeNoAnswerAndNoError) {
 TEST_F(ShreddedVariants, SkipsFilesRowGroupsAndPages) {
   run(formatted("CREATE TABLE t (id BIGINT, v VARIANT) TBLPROPERTIES ({})", kSmallGroups));
   for (const int first : {0, 10000}) {
-    run(formatted("INSERT INTO t SELECT i, {{'a': {{'b': i}}, 's': format('{{:05}}', i), 'z': NULL::INT}} "
-                  "FROM range({}, {}) r(i) ORDER BY i", first, first + 10000));
+    run(
+        formatted("INSERT INTO t SELECT i, {{'a': {{'b': i}}, 's': format('{{:05}}', i), 'z': NULL::INT}} "
+                  "FROM range({}, {}) r(i) ORDER BY i",
+                  first, first + 10000));
   }
-  for (const char* condition : {"v.a.b = 3", "v['a']['b']::INT < 4", "v.a.b IN (3, 4)", "v.s = '00003'",
-                                "v.s LIKE '0000%'", "v.a.b BETWEEN 2 AND 3.5", "TRY_CAST(v.a.b AS DOUBLE) = 3"}) {
-    EXPECT_THAT(profile(condition), testing::AllOf(HasSubstr("1 by statistics"),
-                                                   HasSubstr(R"("Row groups skipped": "1 of 2")"),
-                                                   HasSubstr(R"("Rows skipped by page": "4500")")))
+  for (const char* condition :
+       {"v.a.b = 3", "v['a']['b']::INT < 4", "v.a.b IN (3, 4)", "v.s = '00003'", "v.s LIKE '0000%'",
+        "v.a.b BETWEEN 2 AND 3.5", "TRY_CAST(v.a.b AS DOUBLE) = 3"}) {
+    EXPECT_THAT(profile(condition),
+                testing::AllOf(HasSubstr("1 by statistics"), HasSubstr(R"("Row groups skipped": "1 of 2")"),
+                               HasSubstr(R"("Rows skipped by page": "4500")")))
         << condition;
   }
   EXPECT_THAT(profile("v.a.absent = 3"), HasSubstr(R"("Row groups skipped": "4 of 4")"));
@@ -206,17 +226,22 @@ TEST_F(ShreddedVariants, SkipsFilesRowGroupsAndPages) {
 }
 
 TEST_F(ShreddedVariants, AValueOfAnotherTypeIsNeverSkipped) {
-  run(formatted("CREATE TABLE t TBLPROPERTIES ({}) AS SELECT i AS id, CASE i WHEN 7000 THEN {{'a': 3::TINYINT}}::VARIANT "
-                "WHEN 12000 THEN {{'a': '3'}}::VARIANT ELSE {{'a': i}}::VARIANT END AS v FROM range(15000) r(i)",
-                kSmallGroups));
+  run(formatted(
+      "CREATE TABLE t TBLPROPERTIES ({}) AS SELECT i AS id, CASE i WHEN 7000 THEN {{'a': "
+      "3::TINYINT}}::VARIANT "
+      "WHEN 12000 THEN {{'a': '3'}}::VARIANT ELSE {{'a': i}}::VARIANT END AS v FROM range(15000) r(i)",
+      kSmallGroups));
   EXPECT_EQ(sorted("SELECT id FROM t WHERE v.a::INT = 3"), (Rows{"12000", "3", "7000"}));
   EXPECT_EQ(outcome("SELECT id FROM t WHERE v.a = -1", ""), Rows{"failed"});
-  EXPECT_EQ(sorted("SELECT id FROM t WHERE variant_typeof(v.a) <> 'VARCHAR' AND v.a = 3"), (Rows{"3", "7000"}));
+  EXPECT_EQ(sorted("SELECT id FROM t WHERE CASE WHEN variant_typeof(v.a) <> 'VARCHAR' THEN v.a = 3 END"),
+            (Rows{"3", "7000"}));
 }
 
 TEST_F(ShreddedVariants, FieldsThroughViewsJoinsAndChanges) {
-  run("CREATE TABLE t (id BIGINT) TBLPROPERTIES ('format-version' = '3', 'write.parquet.shred-variants' = 'true', "
-      "'write.delete.mode' = 'merge-on-read'); INSERT INTO t VALUES (-1); ALTER TABLE t ADD COLUMN v VARIANT");
+  run("CREATE TABLE t (id BIGINT) TBLPROPERTIES ('format-version' = '3', 'write.parquet.shred-variants' = "
+      "'true', "
+      "'write.delete.mode' = 'merge-on-read'); INSERT INTO t VALUES (-1); ALTER TABLE t ADD COLUMN v "
+      "VARIANT");
   for (int first = 0; const char* format : {"avro", "orc", "parquet"}) {
     run(formatted("ALTER TABLE t SET TBLPROPERTIES ('write.format.default' = '{}')", format));
     run("INSERT INTO t " + drifting_rows(std::exchange(first, first + 100), 100, "i", false));
@@ -231,7 +256,8 @@ TEST_F(ShreddedVariants, FieldsThroughViewsJoinsAndChanges) {
            "SELECT count(*) FROM t WHERE v.a > 250",
            "SELECT v.n FROM t WHERE v.a > 50 ORDER BY v.n DESC, id LIMIT 3",
            "SELECT DISTINCT v.o.p FROM t",
-           "SELECT x.id, y.v.a::INT, y.v.a IS NULL FROM t x LEFT JOIN t y ON x.v.n = y.id + 7 AND y.v.a > 200",
+           "SELECT x.id, y.v.a::INT, y.v.a IS NULL FROM t x LEFT JOIN t y ON x.v.n = y.id + 7 AND y.v.a > "
+           "200",
            "SELECT id FROM t x WHERE EXISTS (FROM t y WHERE y.v.o.p = 1 AND y.v.a::INT = x.v.a::INT + 1)",
            "SELECT (SELECT v FROM t WHERE id = 208).n",
            "SELECT id, sum(v.a::INT) OVER (PARTITION BY v.o.p) FROM t",
@@ -253,8 +279,26 @@ TEST_F(ShreddedVariants, OnlyATableThatSaysSoIsShredded) {
   EXPECT_THAT(stored_paths(), Not(HasSubstr("typed_value")));
 }
 
+TEST_F(ShreddedVariants, ByDefaultNoShreddedFileHasANull) {
+  const std::string rows_with_a_late_null =
+      "SELECT i AS id, CASE WHEN i <> 290000 THEN {'a': i}::VARIANT END AS v FROM range(300000) r(i) ORDER "
+      "BY i";
+  run("CREATE TABLE t TBLPROPERTIES ('format-version' = '3') AS " + rows_with_a_late_null);
+  EXPECT_EQ(rows("SELECT null_value_counts[2], lower_bounds[2] IS NOT NULL FROM t.files ORDER BY 1"),
+            (Rows{"0|true", "1|false"}));
+  EXPECT_EQ(row("SELECT count(*), count(v), sum(id - v.a::BIGINT) FROM t"), "300000|299999|0");
+
+  run("ALTER TABLE t SET TBLPROPERTIES ('write.parquet.shred-variants' = 'true');"
+      "CALL system.rewrite_data_files('t', options => map('rewrite-all', 'true'))");
+  EXPECT_EQ(row("SELECT null_value_counts[2], lower_bounds[2] IS NOT NULL FROM t.files"), "1|true");
+  const std::string read_file = formatted("FROM read_parquet('{}')", row("SELECT file_path FROM t.files"));
+  EXPECT_THAT([&] { run(read_file); },
+              testing::ThrowsMessage<UnsupportedError>(HasSubstr("NULLs if it is shredded")));
+}
+
 TEST_F(ShreddedVariants, ComparisonsGoByValue) {
-  run("CREATE TEMP TABLE m AS SELECT i AS id, CASE WHEN i % 3 > 0 THEN i END::VARIANT AS v FROM range(3000) r(i)");
+  run("CREATE TEMP TABLE m AS SELECT i AS id, CASE WHEN i % 3 > 0 THEN i END::VARIANT AS v FROM range(3000) "
+      "r(i)");
   EXPECT_EQ(row("SELECT sum(id) FROM m WHERE v IN (1, 2, 3, 4, 5, 6, 7, 8.0)"), "27");
   EXPECT_EQ(row("SELECT count(*) FROM m WHERE v NOT IN (1, 2, 3, 4, 5, 6, 7, NULL)"), "0");
   EXPECT_EQ(row("SELECT sum(id) FROM m WHERE v > 1 AND v < 5.5"), "11");
@@ -264,8 +308,11 @@ TEST_F(ShreddedVariants, ComparisonsGoByValue) {
   EXPECT_EQ(row("SELECT sum(id) FROM m JOIN (VALUES (1.0), (2.5), (4.0)) n(x) ON v = x"), "5");
   EXPECT_EQ(row("SELECT sum(id) FROM m, (VALUES (1::TINYINT), (4)) n(x) WHERE v = x"), "5");
   EXPECT_EQ(row("SELECT sum(id) FROM m JOIN (VALUES (1), (3)) n(x) ON v <= x"), "4");
-  EXPECT_EQ(row("SELECT sum(id) FROM m JOIN (VALUES (4), (NULL)) n(x) ON v IS NOT DISTINCT FROM x WHERE id < 5"), "7");
-  EXPECT_EQ(row("SELECT sum(id) FROM m WHERE v IN (SELECT x FROM (VALUES (4), (5)) n(x) WHERE x <= id)"), "9");
+  EXPECT_EQ(
+      row("SELECT sum(id) FROM m JOIN (VALUES (4), (NULL)) n(x) ON v IS NOT DISTINCT FROM x WHERE id < 5"),
+      "7");
+  EXPECT_EQ(row("SELECT sum(id) FROM m WHERE v IN (SELECT x FROM (VALUES (4), (5)) n(x) WHERE x <= id)"),
+            "9");
 }
 
 }  // namespace

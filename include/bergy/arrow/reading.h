@@ -32,6 +32,7 @@ using CompactBatches = std::function<std::optional<CompactBatch>()>;
 /// The rows of `read_rows`. It uses no thread but the one that pulls. The columns and the filter may also
 /// name the `variant_parts`, by their ids.
 CompactBatches read_compact(std::shared_ptr<const ScanContext> context, ScanTask task, Schema columns,
-                            Filter filter = {}, FileRange range = {}, std::vector<VariantPart> variant_parts = {});
+                            Filter filter = {}, FileRange range = {},
+                            std::vector<VariantPart> variant_parts = {});
 
 }  // namespace bergy::data

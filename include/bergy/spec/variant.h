@@ -42,6 +42,8 @@ enum class Primitive : uint8_t {
   kUuid = 20,
 };
 
+bool is_decimal(Primitive type);
+
 /// A value's metadata: the keys of its objects.
 class Dictionary {
  public:

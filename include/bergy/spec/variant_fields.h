@@ -25,8 +25,8 @@ struct Scalar {
 /// Keys of objects, from the outermost inwards.
 using Path = std::vector<std::string>;
 
-bool is_decimal(Primitive type);
-/// The type that Values of it have. A decimal has the most digits for its size, which `scale` must not exceed.
+/// The type that Values of it have. A decimal has the most digits for its size, which `scale` must not
+/// exceed.
 Type type_of(Primitive type, int scale);
 int most_digits(Primitive decimal);
 

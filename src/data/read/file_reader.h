@@ -113,7 +113,9 @@ class FileReader {
   /// Whether it has `variant_at`, for which the variant's column needs its id but need not be selected.
   virtual bool reads_variant_parts() const { return false; }
   /// As `column`, for one of the selection's parts. Nothing if the file lacks the variant.
-  virtual std::optional<StoredPath> variant_at(const VariantPart& /*part*/, RowRange /*rows*/) { return std::nullopt; }
+  virtual std::optional<StoredPath> variant_at(const VariantPart& /*part*/, RowRange /*rows*/) {
+    return std::nullopt;
+  }
   /// Whether the batch is part of so much work that its columns are best decoded side by side.
   virtual bool deserves_threads() const { return false; }
   /// True only if statistics show that all the batch's rows pass. `filter` must stay where it is.

@@ -95,15 +95,15 @@ std::optional<RowRange> FileRows::advance() {
 ArrayPtr FileRows::column(size_t index, RowRange rows, std::span<const uint32_t> picked) {
   try {
     const Field& field = schema_.fields[index];
-    if (const VariantPart* part = find_part(parts_, field.id)) return part_reader_.column(*part, rows, picked);
+    if (const VariantPart* part = find_part(parts_, field.id))
+      return part_reader_.column(*part, rows, picked);
     FieldProjection& projection = projections_[index];
     const std::optional<size_t> source = projection.source();
     // Putting a variant together costs far more than picking it.
     if (source && !picked.empty() && field.type.kind() == TypeKind::kVariant)
       return projection.shape(take_rows(reader_->column(*source, rows), picked));
     const ArrayPtr all = with_inherited(
-        field.id,
-        source ? projection.shape(reader_->column(*source, rows)) : projection.constant(rows.count),
+        field.id, source ? projection.shape(reader_->column(*source, rows)) : projection.constant(rows.count),
         rows.first);
     return picked.empty() ? all : take_rows(all, picked);
   } catch (...) {
@@ -121,7 +121,8 @@ bool FileRows::all_rows_pass(const Filter& filter) {
 
 bool FileRows::is_constant(size_t index) const {
   const int32_t id = schema_.fields[index].id;
-  return !projections_[index].source() && id != ids::kPos && id != ids::kRowId && find_part(parts_, id) == nullptr;
+  return !projections_[index].source() && id != ids::kPos && id != ids::kRowId &&
+         find_part(parts_, id) == nullptr;
 }
 
 ArrayPtr FileRows::with_inherited(int32_t field_id, ArrayPtr column, int64_t first_row) const {

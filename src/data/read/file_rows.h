@@ -46,7 +46,8 @@ class FileRows {
   std::unique_ptr<FileReader> reader_;
   std::vector<FieldProjection> projections_;
   std::vector<VariantPart> parts_;
-  VariantPartReader part_reader_{[this](const VariantPart& part, RowRange rows) { return stored_at(part, rows); }};
+  VariantPartReader part_reader_{
+      [this](const VariantPart& part, RowRange rows) { return stored_at(part, rows); }};
 };
 
 }  // namespace bergy::data

@@ -70,8 +70,9 @@ class TaskReader {
     filtered_.fields = with_filter_fields(std::move(filtered_.fields), filter, *context_->table().metadata);
     Schema read = filtered_;
     read.fields.insert(read.fields.end(), equality_->key_fields().begin(), equality_->key_fields().end());
-    rows_ = std::make_unique<FileRows>(*context_, task_.file, std::move(read),
-                                       RowSelection{filter, request_.range, request_.only_positions, std::move(parts)});
+    rows_ = std::make_unique<FileRows>(
+        *context_, task_.file, std::move(read),
+        RowSelection{filter, request_.range, request_.only_positions, std::move(parts)});
     if (filter.is_always()) return;
     for (const Filter& part : filter.op == Op::kAnd ? std::span(filter.children) : std::span(&filter, 1))
       conditions_.push_back({&part, RowFilter(part)});
@@ -132,7 +133,8 @@ class TaskReader {
         if (is_compact_) column = repeat_first(column, batch.length);
         return;
       }
-      column = batch.length < rows.count ? rows_->column(index, rows, kept_rows_) : rows_->column(index, rows);
+      column =
+          batch.length < rows.count ? rows_->column(index, rows, kept_rows_) : rows_->column(index, rows);
       if (!is_compact_) column = expand(column);
     });
     return batch;
@@ -166,7 +168,8 @@ std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanCo
 CompactBatches read_compact(std::shared_ptr<const ScanContext> context, ScanTask task, Schema columns,
                             Filter filter, FileRange range, std::vector<VariantPart> variant_parts) {
   const auto reader = std::make_shared<TaskReader>(
-      std::move(context), std::move(task), ReadRequest{std::move(columns), std::move(filter), range, nullptr, std::move(variant_parts)}, true);
+      std::move(context), std::move(task),
+      ReadRequest{std::move(columns), std::move(filter), range, nullptr, std::move(variant_parts)}, true);
   return [reader] { return reader->next(); };
 }
 

@@ -62,6 +62,8 @@ class FileEncoder {
  public:
   virtual ~FileEncoder() = default;
 
+  /// False if the rows need another file. A file that has no rows yet takes any.
+  virtual bool takes(const arrow::RecordBatch& /*batch*/) const { return true; }
   virtual void write(const arrow::RecordBatch& batch, const ForEach& for_each_column) = 0;
   /// About how much the file would grow if it were finished now.
   virtual int64_t pending_bytes() const = 0;

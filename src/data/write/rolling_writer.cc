@@ -90,6 +90,10 @@ void RollingWriter::write(const arrow::RecordBatch& batch, bool on_all_cores) {
     if (!open_) open_ = std::make_unique<OpenFile>(*this, *batch.Slice(offset));
     const int64_t room = (settings_.target_bytes - open_->size()) / row_bytes;
     const BatchPtr rows = batch.Slice(offset, std::max(room, kFewestRowsBetweenChecks));
+    if (!open_->encoder->takes(*rows)) {
+      close_file();
+      continue;
+    }
     const bool threads = on_all_cores && rows->num_rows() >= kFewestRowsForThreads;
     open_->write(*rows, threads ? parallel_for : for_each_in_turn);
     offset += rows->num_rows();

@@ -23,21 +23,32 @@ constexpr size_t kMostSmallItems = 255;
 constexpr size_t kMostSharing = 16;
 constexpr uint8_t kLargestScale = 38;
 
+[[noreturn, gnu::noinline]] void throw_cut_short() { throw CorruptFileError("a variant is cut short"); }
+
 std::string_view take(std::string_view& bytes, size_t size) {
-  if (size > bytes.size()) throw CorruptFileError("a variant is cut short");
+  if (size > bytes.size()) throw_cut_short();
   const std::string_view taken = bytes.substr(0, size);
   bytes.remove_prefix(size);
   return taken;
 }
 
-size_t take_number(std::string_view& bytes, size_t width) {
+[[gnu::always_inline]] inline size_t take_number(std::string_view& bytes, size_t width) {
+  if (width == 1) return static_cast<uint8_t>(take(bytes, 1)[0]);
   size_t number = 0;
   std::memcpy(&number, take(bytes, width).data(), width);
   return number;
 }
 
 void put_number(std::string& out, size_t number, size_t width) {
+  if (width == 1) return out.push_back(static_cast<char>(number));
   out.append(reinterpret_cast<const char*>(&number), width);
+}
+
+/// Keys and most strings are too short to repay a call.
+bool is_variant_text(std::string_view text) {
+  constexpr size_t kShortText = 32;
+  const auto is_ascii = [](uint8_t byte) { return byte < 0x80; };
+  return (text.size() <= kShortText && std::ranges::all_of(text, is_ascii)) || is_valid_utf8(text);
 }
 
 size_t width_of(size_t number) { return std::max<size_t>((std::bit_width(number) + 7) / 8, 1); }
@@ -82,10 +93,9 @@ Node read_primitive(std::string_view bytes) {
 }
 
 void check_primitive(Primitive type, std::string_view payload) {
-  if (type == Primitive::kString && !is_valid_utf8(payload))
+  if (type == Primitive::kString && !is_variant_text(payload))
     throw CorruptFileError("a variant has a string that is not valid UTF-8");
-  const bool is_decimal = type >= Primitive::kDecimal4 && type <= Primitive::kDecimal16;
-  if (is_decimal && static_cast<uint8_t>(payload[0]) > kLargestScale)
+  if (is_decimal(type) && static_cast<uint8_t>(payload[0]) > kLargestScale)
     throw CorruptFileError("a variant has a decimal whose scale is out of range");
 }
 
@@ -110,7 +120,7 @@ void check_value(std::string_view bytes, const Dictionary& dictionary, int depth
 }  // namespace
 
 Node parse(std::string_view value, const Dictionary& dictionary) {
-  if (value.empty()) throw CorruptFileError("a variant is cut short");
+  if (value.empty()) throw_cut_short();
   const size_t basic_type = static_cast<uint8_t>(value[0]) & 3U;
   if (basic_type <= kShortString) return read_primitive(value);
   Node node{.kind = basic_type == kObject ? Node::Kind::kObject : Node::Kind::kArray};
@@ -118,6 +128,8 @@ Node parse(std::string_view value, const Dictionary& dictionary) {
       basic_type == kObject ? read_object(value, dictionary, node.slots) : read_array(value, node.slots);
   return node;
 }
+
+bool is_decimal(Primitive type) { return type >= Primitive::kDecimal4 && type <= Primitive::kDecimal16; }
 
 bool is_primitive(std::string_view value) { return (static_cast<uint8_t>(value[0]) & 3U) <= kShortString; }
 
@@ -143,7 +155,7 @@ Dictionary::Dictionary(std::string_view metadata) : metadata_(metadata) {
   for (uint32_t id = 0; id < count; ++id) {
     const size_t end = take_number(offsets, width);
     keys_.push_back(take(metadata, end - start));
-    if (!is_valid_utf8(keys_.back())) throw CorruptFileError("a variant has a key that is not valid UTF-8");
+    if (!is_variant_text(keys_.back())) throw CorruptFileError("a variant has a key that is not valid UTF-8");
     start = end;
   }
 }

@@ -73,8 +73,6 @@ std::string escaped_in_path(char c) {
 
 }  // namespace
 
-bool is_decimal(Primitive type) { return type >= Primitive::kDecimal4 && type <= Primitive::kDecimal16; }
-
 int most_digits(Primitive decimal) {
   if (decimal == Primitive::kDecimal4) return 9;
   return decimal == Primitive::kDecimal8 ? 18 : 38;
@@ -109,7 +107,8 @@ Scalar scalar_of(const Node& primitive) {
   using enum Primitive;
   const Primitive type = primitive.type;
   const std::string_view payload = primitive.payload;
-  if (is_decimal(type)) return {type, Decimal{signed_number(payload.substr(1)), static_cast<uint8_t>(payload[0])}};
+  if (is_decimal(type))
+    return {type, Decimal{signed_number(payload.substr(1)), static_cast<uint8_t>(payload[0])}};
   switch (type) {
     case kNull: return {};
     case kTrue:
@@ -209,9 +208,9 @@ ValueRange range_in_manifest(const VariantPart& part, const Filter& test, const 
   if (part.prints_others && part.role == VariantPart::Role::kConverted &&
       may_match(test, [](const Filter&) { return ValueRange{"[", "\\"}; }))
     return {};
-  ValueRange range = range_of(
-      part, lower->type,
-      {.lower = lower->value, .upper = upper->value, .may_have_nan = lower->value.is_double()});
+  ValueRange range =
+      range_of(part, lower->type,
+               {.lower = lower->value, .upper = upper->value, .may_have_nan = lower->value.is_double()});
   const bool is_reversed = !range.lower.is_null() && std::is_gt(compare(range.lower, range.upper));
   return is_reversed ? ValueRange() : range;
 }
@@ -245,7 +244,8 @@ ValueRange range_of(const VariantPart& part, variant::Primitive stored, const Va
 
 bool parts_may_match(const Filter& filter, std::span<const VariantPart> parts, const DataFile& file) {
   return may_match(filter, [&](const Filter& test) {
-    if (const VariantPart* part = find_part(parts, test.field_id)) return range_in_manifest(*part, test, file);
+    if (const VariantPart* part = find_part(parts, test.field_id))
+      return range_in_manifest(*part, test, file);
     if (stats_may_match(test, file)) return ValueRange();
     return ValueRange{.may_have_null = false, .may_have_nan = false, .may_have_ordinary = false};
   });

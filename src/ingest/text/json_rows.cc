@@ -85,8 +85,9 @@ class JsonFormat final : public TextFormat {
 
   void for_each_row(TextBlock& block, const RowVisitor& visit,
                     const BadRowHandler& set_aside) const override {
-    JsonParser parser(Limits(options_.memory_limit).json_values,
-                      reads_plain_values(options_) && options_.rename_keys.empty() && options_.variant_column.empty());
+    JsonParser parser(Limits(options_.memory_limit).json_values, reads_plain_values(options_) &&
+                                                                     options_.rename_keys.empty() &&
+                                                                     options_.variant_column.empty());
     KeyGatherer gatherer(options_);
     const bool is_all_utf8 = is_valid_utf8(block.text);
     const size_t only_size = block.is_first && block.is_last ? trim(block.text).size() : 0;

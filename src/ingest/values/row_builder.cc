@@ -292,8 +292,10 @@ class RowBuilder {
     auto& builder = node.as<arrow::StringBuilder>();
     if (cell.is_nested()) {
       if (is_first_time(node, "{"))
-        notes_.add("objects and arrays are stored as JSON text, since the column is a string; `options.types` can make a new one a variant",
-                   node.field->name);
+        notes_.add(
+            "objects and arrays are stored as JSON text, since the column is a string; `options.types` can "
+            "make a new one a variant",
+            node.field->name);
       return check(builder.Append(to_json(cell)));
     }
     const std::string_view text = options_.trim ? trim(cell.text) : cell.text;

@@ -55,7 +55,8 @@ std::string encode(const Cell& cell, variant::Dictionary& dictionary) {
       members.reserve(cell.items.size());
       for (const Cell& item : cell.items) members.push_back({item.name, encode(item, dictionary)});
       std::ranges::sort(members, {}, &variant::Member::key);
-      if (const auto twice = std::ranges::adjacent_find(members, {}, &variant::Member::key); twice != members.end())
+      if (const auto twice = std::ranges::adjacent_find(members, {}, &variant::Member::key);
+          twice != members.end())
         throw CellError(formatted("the key {} appears twice", quote_value(twice->key)));
       return variant::encode_object(members, "", dictionary);
     }

@@ -75,16 +75,18 @@ void check_while_writing(duckdb::LogicalCopyToFile& copy) {
   rows = std::move(checks);
 }
 
-/// DuckDB gives binary as base64 text, which nothing afterwards could tell from a string.
+/// DuckDB gives binary as base64 text, which nothing afterwards could tell from a string. It crashes on a
+/// shredded variant that is NULL.
 void check_before_reading(duckdb::ClientContext& context, duckdb::LogicalGet& get) {
   for (const duckdb::ColumnIndex& column : get.GetColumnIds()) {
     if (column.IsVirtualColumn() || !has_variant(get.returned_types[column.GetPrimaryIndex()])) continue;
     const std::string& name = get.names[column.GetPrimaryIndex()];
     for (const duckdb::OpenFileInfo& file :
          get.bind_data->Cast<duckdb::MultiFileBindData>().file_list->GetAllFiles()) {
-      if (!has_variant_with_binary(std::make_shared<DuckDbFile>(context, file), name)) continue;
+      if (!has_misread_variant(std::make_shared<DuckDbFile>(context, file), name)) continue;
       throw UnsupportedError(
-          formatted("read_parquet cannot read the binary values in the variants of column {} of {}; "
+          formatted("read_parquet cannot read the binary values in the variants of column {} of {}, nor its "
+                    "NULLs if it is shredded; "
                     "put the file in a table with `bergy load`",
                     name, file.path));
     }

@@ -46,10 +46,12 @@ void compare_with_nulls(duckdb::Vector& left, duckdb::Vector& right, bool wants_
 }
 
 /// The third argument is the ExpressionType.
-void compare_variants(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
+void compare_variants(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/,
+                      duckdb::Vector& result) {
   using enum ExpressionType;
   using Operations = duckdb::VectorOperations;
-  static const std::map<ExpressionType, void (*)(duckdb::Vector&, duckdb::Vector&, duckdb::Vector&, duckdb::idx_t)>
+  static const std::map<ExpressionType,
+                        void (*)(duckdb::Vector&, duckdb::Vector&, duckdb::Vector&, duckdb::idx_t)>
       operations{{COMPARE_EQUAL, Operations::Equals},
                  {COMPARE_NOTEQUAL, Operations::NotEquals},
                  {COMPARE_LESSTHAN, Operations::LessThan},
@@ -63,7 +65,8 @@ void compare_variants(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*s
   if (const auto operation = operations.find(type); operation != operations.end()) {
     operation->second(arguments.data[0], arguments.data[1], result, count);
   } else {
-    compare_with_nulls(arguments.data[0], arguments.data[1], type == COMPARE_NOT_DISTINCT_FROM, result, count);
+    compare_with_nulls(arguments.data[0], arguments.data[1], type == COMPARE_NOT_DISTINCT_FROM, result,
+                       count);
   }
   if (is_constant) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
 }
@@ -82,7 +85,8 @@ std::optional<variant::Scalar> usual_form_of(const duckdb::Value& number) {
 }
 
 /// The same variants, with equal numbers in the same type.
-void make_join_keys(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, duckdb::Vector& result) {
+void make_join_keys(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/,
+                    duckdb::Vector& result) {
   using enum duckdb::VariantLogicalType;
   const duckdb::idx_t count = arguments.size();
   duckdb::Vector keys(result.GetType(), count);
@@ -108,11 +112,11 @@ void make_joinable(duckdb::ClientContext& context, ExpressionSlot& left, Express
 }
 
 /// As a function, which the optimiser leaves alone.
-ExpressionSlot opaque_comparison(duckdb::ClientContext& context, ExpressionType type, const ExpressionSlot& left,
-                                 const ExpressionSlot& right) {
-  return call_function(
-      context, kCompareFunction, left->Copy(), right->Copy(),
-      duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::UTINYINT(static_cast<uint8_t>(type))));
+ExpressionSlot opaque_comparison(duckdb::ClientContext& context, ExpressionType type,
+                                 const ExpressionSlot& left, const ExpressionSlot& right) {
+  return call_function(context, kCompareFunction, left->Copy(), right->Copy(),
+                       duckdb::make_uniq<duckdb::BoundConstantExpression>(
+                           duckdb::Value::UTINYINT(static_cast<uint8_t>(type))));
 }
 
 /// Null if the test is to stay.
@@ -137,7 +141,8 @@ ExpressionSlot safe_test(duckdb::ClientContext& context, duckdb::Expression& tes
   if (type != COMPARE_IN && type != COMPARE_NOT_IN) return nullptr;
   const auto& operands = test.Cast<duckdb::BoundOperatorExpression>().children;
   if (!gives_variant(operands[0])) return nullptr;
-  auto each = duckdb::make_uniq<duckdb::BoundConjunctionExpression>(type == COMPARE_IN ? CONJUNCTION_OR : CONJUNCTION_AND);
+  auto each = duckdb::make_uniq<duckdb::BoundConjunctionExpression>(type == COMPARE_IN ? CONJUNCTION_OR
+                                                                                       : CONJUNCTION_AND);
   for (const ExpressionSlot& item : std::span(operands).subspan(1)) {
     each->children.push_back(
         opaque_comparison(context, type == COMPARE_IN ? COMPARE_EQUAL : COMPARE_NOTEQUAL, operands[0], item));
@@ -151,10 +156,9 @@ ExpressionSlot safe_test(duckdb::ClientContext& context, duckdb::Expression& tes
 void register_variant_comparisons(duckdb::DatabaseInstance& database) {
   duckdb::ExtensionLoader loader(database, "bergy");
   const LogicalType variant = LogicalType::VARIANT();
-  duckdb::ScalarFunction compare(kCompareFunction, {variant, variant, LogicalType::UTINYINT}, LogicalType::BOOLEAN,
-                                 compare_variants);
+  duckdb::ScalarFunction compare(kCompareFunction, {variant, variant, LogicalType::UTINYINT},
+                                 LogicalType::BOOLEAN, compare_variants);
   compare.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
-  // So it is not moved before a condition that keeps values of other types from it.
   compare.SetErrorMode(duckdb::FunctionErrors::CAN_THROW_RUNTIME_ERROR);
   loader.RegisterFunction(std::move(compare));
   loader.RegisterFunction(duckdb::ScalarFunction(kJoinKeyFunction, {variant}, variant, make_join_keys));

@@ -107,7 +107,8 @@ const Field* ColumnTerms::field_of(const duckdb::Expression& expression) const {
     const auto& reference = expression.Cast<duckdb::BoundColumnRefExpression>();
     if (reference.depth != 0 || reference.binding.table_index != table_index_) return nullptr;
     const Field& column = columns_[reference.binding.column_index];
-    return (column.id >= 0 || has_variant_parts_) && column.id < field_ids::kFirstReserved ? &column : nullptr;
+    return (column.id >= 0 || has_variant_parts_) && column.id < field_ids::kFirstReserved ? &column
+                                                                                           : nullptr;
   }
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return nullptr;
   const auto& extract = expression.Cast<duckdb::BoundFunctionExpression>();

@@ -30,15 +30,17 @@ using PartRole = VariantPart::Role;
 size_t children_handed_on(const LogicalOperator& step) {
   using enum LogicalOperatorType;
   if (step.type == LOGICAL_DEPENDENT_JOIN || step.type == LOGICAL_DELIM_JOIN) return 1;
-  constexpr std::array kOthers{LOGICAL_FILTER, LOGICAL_LIMIT,           LOGICAL_ORDER_BY,      LOGICAL_WINDOW,
-                               LOGICAL_UNNEST, LOGICAL_COMPARISON_JOIN, LOGICAL_CROSS_PRODUCT, LOGICAL_ANY_JOIN};
+  constexpr std::array kOthers{LOGICAL_FILTER,        LOGICAL_LIMIT,   LOGICAL_ORDER_BY,
+                               LOGICAL_WINDOW,        LOGICAL_UNNEST,  LOGICAL_COMPARISON_JOIN,
+                               LOGICAL_CROSS_PRODUCT, LOGICAL_ANY_JOIN};
   return std::ranges::count(kOthers, step.type) > 0 ? step.children.size() : 0;
 }
 
 /// The scan or projection below `step` that has this index, if more columns of it would reach `step`.
 LogicalOperator* source_below(LogicalOperator& step, size_t children, duckdb::idx_t table_index) {
   for (const auto& child : std::span(step.children).first(children)) {
-    if (child->type == LogicalOperatorType::LOGICAL_GET || child->type == LogicalOperatorType::LOGICAL_PROJECTION) {
+    if (child->type == LogicalOperatorType::LOGICAL_GET ||
+        child->type == LogicalOperatorType::LOGICAL_PROJECTION) {
       if (child->GetTableIndex()[0] == table_index) return child.get();
     } else if (LogicalOperator* found = source_below(*child, children_handed_on(*child), table_index)) {
       return found;
@@ -62,7 +64,8 @@ ExpressionSlot& unnormalized(ExpressionSlot& operand) {
 /// Nothing unless the library converts values to it.
 std::optional<Type> type_for_cast(const duckdb::LogicalType& type) {
   using enum LogicalTypeId;
-  constexpr std::array kTypes{BOOLEAN, INTEGER, BIGINT, DOUBLE, DECIMAL, VARCHAR, DATE, TIMESTAMP, TIMESTAMP_TZ};
+  constexpr std::array kTypes{BOOLEAN, INTEGER, BIGINT,    DOUBLE,      DECIMAL,
+                              VARCHAR, DATE,    TIMESTAMP, TIMESTAMP_TZ};
   if (std::ranges::count(kTypes, type.id()) == 0 || type.HasAlias()) return std::nullopt;
   return from_duckdb(type);
 }
@@ -71,13 +74,17 @@ std::optional<Type> type_for_cast(const duckdb::LogicalType& type) {
 variant::Scalar scalar_in_variant(const duckdb::Value& value) {
   using enum LogicalTypeId;
   using variant::Primitive;
-  static const std::map<LogicalTypeId, Primitive> primitives{
-      {BOOLEAN, Primitive::kTrue},        {TINYINT, Primitive::kInt8},
-      {SMALLINT, Primitive::kInt16},      {INTEGER, Primitive::kInt32},
-      {BIGINT, Primitive::kInt64},        {DOUBLE, Primitive::kDouble},
-      {DECIMAL, Primitive::kDecimal8},    {VARCHAR, Primitive::kString},
-      {DATE, Primitive::kDate},           {TIMESTAMP, Primitive::kTimestamp},
-      {TIMESTAMP_TZ, Primitive::kTimestampTz}};
+  static const std::map<LogicalTypeId, Primitive> primitives{{BOOLEAN, Primitive::kTrue},
+                                                             {TINYINT, Primitive::kInt8},
+                                                             {SMALLINT, Primitive::kInt16},
+                                                             {INTEGER, Primitive::kInt32},
+                                                             {BIGINT, Primitive::kInt64},
+                                                             {DOUBLE, Primitive::kDouble},
+                                                             {DECIMAL, Primitive::kDecimal8},
+                                                             {VARCHAR, Primitive::kString},
+                                                             {DATE, Primitive::kDate},
+                                                             {TIMESTAMP, Primitive::kTimestamp},
+                                                             {TIMESTAMP_TZ, Primitive::kTimestampTz}};
   const duckdb::LogicalType& type = value.type();
   const auto primitive = primitives.find(type.id());
   if (primitive == primitives.end() || type.HasAlias() || value.IsNull() ||
@@ -95,7 +102,9 @@ variant::Scalar scalar_in_variant(const duckdb::Value& value) {
 std::optional<Type> type_for_comparison(const std::vector<variant::Scalar>& constants) {
   for (const Type& type : {types::float64(), types::int64(), types::string(), types::boolean(), types::date(),
                            types::timestamp(), types::timestamptz()}) {
-    const auto converts = [&](const variant::Scalar& each) { return !variant::convert(each, type).is_null(); };
+    const auto converts = [&](const variant::Scalar& each) {
+      return !variant::convert(each, type).is_null();
+    };
     if (std::ranges::all_of(constants, converts)) return type;
   }
   return std::nullopt;
@@ -122,12 +131,14 @@ struct FieldOrigin {
     duckdb::ColumnBinding binding(get->table_index, scan.add(*get, wanted, column->name));
     const std::string name = get->GetColumnName(get->GetColumnIds()[binding.column_index]);
     const auto reference = [&] {
-      return duckdb::make_uniq<duckdb::BoundColumnRefExpression>(name, to_duckdb(wanted.column_type()), binding);
+      return duckdb::make_uniq<duckdb::BoundColumnRefExpression>(name, to_duckdb(wanted.column_type()),
+                                                                 binding);
     };
     for (duckdb::LogicalProjection* projection : std::views::reverse(projections)) {
       ExpressionSlot below = reference();
       auto& outputs = projection->expressions;
-      const auto known = std::ranges::find_if(outputs, [&](const ExpressionSlot& each) { return each->Equals(*below); });
+      const auto known =
+          std::ranges::find_if(outputs, [&](const ExpressionSlot& each) { return each->Equals(*below); });
       binding = {projection->table_index, static_cast<duckdb::idx_t>(known - outputs.begin())};
       if (known == outputs.end()) outputs.push_back(std::move(below));
     }
@@ -149,7 +160,8 @@ class FieldRewriter {
       duckdb::LogicalOperatorVisitor::EnumerateExpressions(
           step, [&](ExpressionSlot* expression) { rewrite(step, *expression); });
     }
-    for (size_t index = 0; index < step.children.size(); ++index) rewrite(*step.children[index], index < open);
+    for (size_t index = 0; index < step.children.size(); ++index)
+      rewrite(*step.children[index], index < open);
   }
 
  private:
@@ -170,11 +182,13 @@ class FieldRewriter {
       const std::optional<FieldOrigin> origin = field_in(step, expression);
       return origin ? origin->part(PartRole::kWhole) : nullptr;
     }
-    if (kind == ExpressionClass::BOUND_CAST) return cast_with_parts(step, expression.Cast<duckdb::BoundCastExpression>());
+    if (kind == ExpressionClass::BOUND_CAST)
+      return cast_with_parts(step, expression.Cast<duckdb::BoundCastExpression>());
     if (kind == ExpressionClass::BOUND_COMPARISON || kind == ExpressionClass::BOUND_BETWEEN ||
         type == ExpressionType::COMPARE_IN || type == ExpressionType::COMPARE_NOT_IN)
       return comparison_with_parts(step, expression);
-    if (type != ExpressionType::OPERATOR_IS_NULL && type != ExpressionType::OPERATOR_IS_NOT_NULL) return nullptr;
+    if (type != ExpressionType::OPERATOR_IS_NULL && type != ExpressionType::OPERATOR_IS_NOT_NULL)
+      return nullptr;
     const std::optional<FieldOrigin> origin = field_in(step, **operands_of(expression)[0]);
     if (!origin) return nullptr;
     ExpressionSlot test = expression.Copy();
@@ -259,17 +273,20 @@ class FieldRewriter {
     if (expression.GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) return std::nullopt;
     const auto& reference = expression.Cast<duckdb::BoundColumnRefExpression>();
     const auto [table_index, column_index] = reference.binding;
-    LogicalOperator* source = reference.depth == 0 ? source_below(step, step.children.size(), table_index) : nullptr;
+    LogicalOperator* source =
+        reference.depth == 0 ? source_below(step, step.children.size(), table_index) : nullptr;
     if (source == nullptr) return std::nullopt;
     if (source->type == LogicalOperatorType::LOGICAL_PROJECTION) {
       std::optional<FieldOrigin> origin = origin_of(*source, *source->expressions[column_index]);
-      if (origin) origin->projections.insert(origin->projections.begin(), &source->Cast<duckdb::LogicalProjection>());
+      if (origin)
+        origin->projections.insert(origin->projections.begin(), &source->Cast<duckdb::LogicalProjection>());
       return origin;
     }
     auto& get = source->Cast<duckdb::LogicalGet>();
     const ScanSource* scan = scan_source(get.bind_data.get());
     if (scan == nullptr || get.GetColumnIds()[column_index].IsVirtualColumn()) return std::nullopt;
-    return FieldOrigin{&get, &scan->selected.schema->fields.at(get.GetColumnIds()[column_index].GetPrimaryIndex())};
+    return FieldOrigin{&get,
+                       &scan->selected.schema->fields.at(get.GetColumnIds()[column_index].GetPrimaryIndex())};
   }
 
   duckdb::ClientContext& context_;

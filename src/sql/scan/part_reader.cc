@@ -69,8 +69,9 @@ ScanRequest::ScanRequest(duckdb::ClientContext& client, std::shared_ptr<const Sc
 PartReader::PartReader(duckdb::ClientContext& client, const ScanRequest& request, const ScanTask& task,
                        FileRange range, const Filter& filter)
     : request_(request),
-      chunks_(data::read_compact(request.context, task, request.decoded, filter, range, request.variant_parts),
-              request.decoded.fields),
+      chunks_(
+          data::read_compact(request.context, task, request.decoded, filter, range, request.variant_parts),
+          request.decoded.fields),
       executor_(client) {
   if (request.condition) executor_.AddExpression(*request.condition);
   for (const auto& [column, join_filter] : request.join_filters)

@@ -79,7 +79,8 @@ duckdb::idx_t VariantScan::add(duckdb::LogicalGet& get, VariantPart part, const 
   }
   const duckdb::column_t column = kFirstPartColumn + index;
   if (index == parts_.size()) {
-    const Field& field = fields_.emplace_back(Field{part.id, name_of_part(part, column_name), part.column_type()});
+    const Field& field =
+        fields_.emplace_back(Field{part.id, name_of_part(part, column_name), part.column_type()});
     parts_.push_back(std::move(part));
     get.virtual_columns.emplace(column, duckdb::TableColumn(field.name, to_duckdb(field.type)));
     get.AddColumnId(column);
@@ -118,9 +119,10 @@ bool VariantScan::push_down(duckdb::ClientContext& context, duckdb::idx_t table_
   filter_ = narrowed(filter_, Filter::any_of(std::move(ways)));
   if (pushed.exact && taker.unconverted().size() == 1 && is_enabled(Shortcut::kReaderFilters)) {
     ExpressionSlot otherwise = taker.with_branch(*condition, false);
-    condition = by_conversion(taker.unconverted().begin()->second->Copy(),
-                              duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(true)),
-                              std::move(otherwise));
+    condition =
+        by_conversion(taker.unconverted().begin()->second->Copy(),
+                      duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(true)),
+                      std::move(otherwise));
   }
   return true;
 }

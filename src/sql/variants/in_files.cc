@@ -25,11 +25,14 @@ bool is_stored_variant(const arrow::DataType& type) {
          (group.GetFieldByName("value") || group.GetFieldByName("typed_value"));
 }
 
-bool holds_binary(const data::ArrayPtr& stored) {
+bool is_misread(const data::ArrayPtr& stored) {
   if (!is_stored_variant(*stored->type())) {
     return std::ranges::any_of(stored->data()->child_data,
-                               [](const auto& child) { return holds_binary(arrow::MakeArray(child)); });
+                               [](const auto& child) { return is_misread(arrow::MakeArray(child)); });
   }
+  const bool is_shredded =
+      static_cast<const arrow::StructArray&>(*stored).GetFieldByName("typed_value") != nullptr;
+  if (is_shredded && stored->null_count() > 0) return true;
   const auto variants = std::static_pointer_cast<arrow::StructArray>(data::convert_variant(stored));
   const auto metadata = std::static_pointer_cast<arrow::BinaryArray>(variants->field(0));
   const auto values = std::static_pointer_cast<arrow::BinaryArray>(variants->field(1));
@@ -42,12 +45,11 @@ bool holds_binary(const data::ArrayPtr& stored) {
 
 }  // namespace
 
-bool has_variant_with_binary(std::shared_ptr<InputFile> file, const std::string& column) {
-  bool has_binary = false;
-  data::for_each_stored_batch(
-      std::move(file), FileFormat::kParquet, column,
-      [&](const data::ArrayPtr& stored) { has_binary = has_binary || holds_binary(stored); });
-  return has_binary;
+bool has_misread_variant(std::shared_ptr<InputFile> file, const std::string& column) {
+  bool has_one = false;
+  data::for_each_stored_batch(std::move(file), FileFormat::kParquet, column,
+                              [&](const data::ArrayPtr& stored) { has_one = has_one || is_misread(stored); });
+  return has_one;
 }
 
 }  // namespace bergy::sql

@@ -1,4 +1,4 @@
-// Looks through a Parquet file's variants for binary values, which DuckDB would misread.
+// Looks through a Parquet file's variants for what DuckDB would misread.
 #pragma once
 
 #include <memory>
@@ -8,8 +8,8 @@
 
 namespace bergy::sql {
 
-/// Whether a variant in that top-level column of a Parquet file holds a binary value. It reads the
-/// column.
-bool has_variant_with_binary(std::shared_ptr<InputFile> file, const std::string& column);
+/// Whether a variant in that top-level column of a Parquet file holds a binary value, or is NULL in a
+/// shredded column. It reads the column.
+bool has_misread_variant(std::shared_ptr<InputFile> file, const std::string& column);
 
 }  // namespace bergy::sql

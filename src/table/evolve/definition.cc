@@ -80,7 +80,7 @@ MetadataUpdates creation_updates(const TableDefinition& definition) {
   // Others' tables stay unshredded until they ask for it, since nothing says who reads them.
   const auto is_variant = [](const Field& field) { return field.type.kind() == TypeKind::kVariant; };
   if (std::ranges::any_of(definition.schema.fields, is_variant))
-    settings.properties.try_emplace("write.parquet.shred-variants", "true");
+    settings.properties.try_emplace("bergy.shred-variants-without-nulls", "true");
   const int version = settings.format_version.value_or(kDefaultFormatVersion);
   MetadataUpdates updates = {update::UpgradeFormatVersion{version},
                              update::SetProperties{settings.properties}};

@@ -73,7 +73,8 @@ std::string_view fixed_bytes(const arrow::Array& array, int64_t row) {
 std::string encode_decimal(const arrow::Array& array, int64_t row) {
   const auto [type, scale] = shredded_type(*array.type());
   const size_t size = type == Primitive::kDecimal4 ? 4 : (type == Primitive::kDecimal8 ? 8 : 16);
-  return encode_primitive(type, static_cast<char>(scale) + std::string(fixed_bytes(array, row).substr(0, size)));
+  return encode_primitive(type,
+                          static_cast<char>(scale) + std::string(fixed_bytes(array, row).substr(0, size)));
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ class ValueFinder {
     const auto untyped = has_values(stored_.value) ? as_bytes(stored_.value) : nullptr;
     const int64_t length = primitives || untyped ? (typed ? typed : untyped)->length() : 0;
     for (int64_t row = 0; row < length; ++row) {
-      const std::string_view bytes = untyped && untyped->IsValid(row) ? untyped->GetView(row) : std::string_view();
+      const std::string_view bytes =
+          untyped && untyped->IsValid(row) ? untyped->GetView(row) : std::string_view();
       if (!primitives && bytes.empty()) continue;
       if (!typed || typed->IsNull(row)) {
         if (!bytes.empty()) follow(row, bytes);
@@ -152,15 +153,16 @@ ArrayPtr changed_numbers(const arrow::Array& array, const Type& type, Change cha
 /// Of integers, times and short decimals. If the least and the greatest convert, all do.
 template <typename Number>
 ArrayPtr convert_numbers(const ArrayPtr& array, const Type& type) {
-  const auto [least, greatest] = vectorized([numbers = std::span(array->data()->GetValues<Number>(1), array->length())] {
-    Number low = numbers[0];
-    Number high = numbers[0];
-    for (const Number number : numbers) {
-      low = std::min(low, number);
-      high = std::max(high, number);
-    }
-    return std::pair(low, high);
-  });
+  const auto [least, greatest] =
+      vectorized([numbers = std::span(array->data()->GetValues<Number>(1), array->length())] {
+        Number low = numbers[0];
+        Number high = numbers[0];
+        for (const Number number : numbers) {
+          low = std::min(low, number);
+          high = std::max(high, number);
+        }
+        return std::pair(low, high);
+      });
   const auto [stored, scale] = shredded_type(*array->type());
   const auto converts = [&](Number number) {
     const Value value = variant::is_decimal(stored) ? Value(Decimal{number, scale}) : Value(number);
@@ -171,16 +173,19 @@ ArrayPtr convert_numbers(const ArrayPtr& array, const Type& type) {
     const auto widen = [](Number number) { return static_cast<double>(number); };
     if (scale == 0) return changed_numbers<double, Number>(*array, type, widen);
     return changed_numbers<double, Number>(
-        *array, type, [widen, unit = static_cast<double>(power_of_ten(scale))](Number n) { return widen(n) / unit; });
+        *array, type,
+        [widen, unit = static_cast<double>(power_of_ten(scale))](Number n) { return widen(n) / unit; });
   }
   if (type.kind() == TypeKind::kDecimal) {
     return changed_numbers<Int128, Number>(
-        *array, type, [factor = power_of_ten(type.scale() - scale)](Number number) { return number * factor; });
+        *array, type,
+        [factor = power_of_ten(type.scale() - scale)](Number number) { return number * factor; });
   }
   const auto target = to_arrow_type(type);
   if (target->byte_width() == sizeof(Number)) return relabel(array, target);
   if (type.kind() == TypeKind::kInt)
-    return changed_numbers<int32_t, Number>(*array, type, [](Number number) { return static_cast<int32_t>(number); });
+    return changed_numbers<int32_t, Number>(*array, type,
+                                            [](Number number) { return static_cast<int32_t>(number); });
   return changed_numbers<int64_t, Number>(*array, type, [](Number number) { return int64_t{number}; });
 }
 
@@ -238,7 +243,8 @@ StoredPath stored_path(const ArrayPtr& variants) {
 }
 
 ArrayPtr VariantPartReader::column(const VariantPart& part, RowRange rows, std::span<const uint32_t> picked) {
-  if (part.role == PartRole::kPresence) return pick(presence_of(fetch_(part, rows), part.path, rows.count), picked);
+  if (part.role == PartRole::kPresence)
+    return pick(presence_of(fetch_(part, rows), part.path, rows.count), picked);
   if (part.role == PartRole::kWhole) {
     const StoredPath all = fetch_(part, rows);
     const StoredPath wanted{[&] { return pick(all.metadata(), picked); }, pick(all.value, picked),
@@ -255,7 +261,8 @@ ArrayPtr VariantPartReader::column(const VariantPart& part, RowRange rows, std::
 
 const VariantPartReader::Split& VariantPartReader::split_for(const VariantPart& part, RowRange rows) {
   auto split = std::ranges::find_if(splits_, [&](const Split& each) {
-    return each.part.column_id == part.column_id && each.part.path == part.path && each.part.type == part.type;
+    return each.part.column_id == part.column_id && each.part.path == part.path &&
+           each.part.type == part.type;
   });
   if (split == splits_.end()) split = splits_.insert(splits_.end(), Split{part});
   if (split->rows.contains(rows)) return *split;

@@ -92,7 +92,8 @@ void collect_tests(const Filter& filter, std::vector<const Filter*>& tests) {
 }  // namespace
 
 std::vector<RowRange> rows_of_matching_pages(const ParquetSource& source, const FileColumn& root,
-                                             int row_group, const Filter& filter, std::span<const VariantPart> parts) {
+                                             int row_group, const Filter& filter,
+                                             std::span<const VariantPart> parts) {
   const int64_t row_count = source.footer->row_groups[row_group].row_count;
   // A remote file's chunks are fetched whole, and its index would cost one more request.
   if (filter.is_always() || row_count < kFewestRowsToPrune || source.input->is_remote() ||
@@ -109,7 +110,8 @@ std::vector<RowRange> rows_of_matching_pages(const ParquetSource& source, const 
     if ((column == nullptr && part == nullptr) || by_field.contains(test->field_id) ||
         row_group_matches_whole(source, root, row_group, *test))
       continue;
-    PageRanges ranges = part != nullptr ? page_ranges_of_part(source, root, row_group, *part) : read_page_ranges(source, row_group, column->index, test->type);
+    PageRanges ranges = part != nullptr ? page_ranges_of_part(source, root, row_group, *part)
+                                        : read_page_ranges(source, row_group, column->index, test->type);
     for (const auto& [first, range] : ranges) starts.insert(first);
     by_field.try_emplace(test->field_id, test->type, std::move(ranges));
   }

@@ -11,6 +11,7 @@ namespace bergy::data {
 /// The rows that may match, in order, counted from the start of the row group. The filter's fields have been
 /// selected in `root`.
 std::vector<RowRange> rows_of_matching_pages(const ParquetSource& source, const FileColumn& root,
-                                             int row_group, const Filter& filter, std::span<const VariantPart> parts);
+                                             int row_group, const Filter& filter,
+                                             std::span<const VariantPart> parts);
 
 }  // namespace bergy::data

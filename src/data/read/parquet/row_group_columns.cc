@@ -36,7 +36,8 @@ size_t RowGroupColumns::add_inner(ChosenColumn chosen) {
   Column& column = columns_.emplace_back();
   column.chosen = chosen;
   const parquet::arrow::SchemaManifest& manifest = source_.footer->manifest;
-  for (const auto* above = manifest.GetParent(chosen.field); above != nullptr; above = manifest.GetParent(above))
+  for (const auto* above = manifest.GetParent(chosen.field); above != nullptr;
+       above = manifest.GetParent(above))
     ++column.depth;
   choose_decoder(column);
   return columns_.size() - 1;

@@ -32,7 +32,8 @@ bool is_leaf_column(const FileColumn* column) {
 
 bool has_only_nulls(const Chunk& values) {
   const ValueRange range = range_from_statistics(values, types::binary());
-  return !range.may_have_ordinary || range.upper == Value(variant::encode_primitive(variant::Primitive::kNull));
+  return !range.may_have_ordinary ||
+         range.upper == Value(variant::encode_primitive(variant::Primitive::kNull));
 }
 
 std::optional<VariantGroup> group_of(const ParquetFooter& footer, const FileColumn& root, int row_group,
@@ -84,7 +85,8 @@ std::optional<TypedLeaf> typed_leaf(const ParquetFooter& footer, const FileColum
 ValueRange range_of_part(const ParquetFooter& footer, const FileColumn& root, int row_group,
                          const VariantPart& part) {
   if (const std::optional<TypedLeaf> leaf = typed_leaf(footer, root, row_group, part))
-    return range_of(part, leaf->stored, range_from_statistics(Chunk(footer, row_group, leaf->index), leaf->type));
+    return range_of(part, leaf->stored,
+                    range_from_statistics(Chunk(footer, row_group, leaf->index), leaf->type));
   const std::optional<VariantGroup> group = group_of(footer, root, row_group, part);
   const bool is_absent = group && group->value == nullptr && group->typed == nullptr;
   return is_absent ? ValueRange{.may_have_nan = false, .may_have_ordinary = false} : ValueRange();
@@ -125,9 +127,10 @@ std::optional<StoredPath> VariantColumns::read(const VariantPart& part, RowRange
   const auto found = by_part_.find(part.id);
   if (found == by_part_.end()) return std::nullopt;
   const Numbers& numbers = found->second;
-  return StoredPath{[columns = columns_, number = numbers.metadata, rows] { return columns->column(number, rows); },
-                    numbers.value ? columns_->column(*numbers.value, rows) : nullptr,
-                    numbers.typed ? columns_->column(*numbers.typed, rows) : nullptr, numbers.depth};
+  return StoredPath{
+      [columns = columns_, number = numbers.metadata, rows] { return columns->column(number, rows); },
+      numbers.value ? columns_->column(*numbers.value, rows) : nullptr,
+      numbers.typed ? columns_->column(*numbers.typed, rows) : nullptr, numbers.depth};
 }
 
 }  // namespace bergy::data

@@ -193,12 +193,15 @@ class ParquetEncoder final : public FileEncoder {
 
 EncoderFactory parquet_encoders(const Schema& schema, const FormatProperties& properties) {
   auto settings = std::make_shared<const ParquetSettings>(schema, properties);
-  if (const int64_t rows = rows_for_layouts(schema, properties); rows > 0) {
-    return [&schema, rows, all = properties.all()](CountingOutput& output, const arrow::RecordBatch&) {
-      return shredding_encoder(schema, rows, [&](const VariantLayouts& layouts, const arrow::RecordBatch& sample) {
-        return std::make_unique<ParquetEncoder>(
-            std::make_shared<const ParquetSettings>(schema, FormatProperties(all, false), layouts), output, sample);
-      });
+  if (const std::optional<Shredding> shredding = shredding_of(schema, properties)) {
+    return [&schema, shredding = *shredding, all = properties.all()](CountingOutput& output,
+                                                                     const arrow::RecordBatch&) {
+      return shredding_encoder(
+          schema, shredding, [&](const VariantLayouts& layouts, const arrow::RecordBatch& sample) {
+            return std::make_unique<ParquetEncoder>(
+                std::make_shared<const ParquetSettings>(schema, FormatProperties(all, false), layouts),
+                output, sample);
+          });
     };
   }
   return [settings = std::move(settings)](CountingOutput& output, const arrow::RecordBatch& sample) {

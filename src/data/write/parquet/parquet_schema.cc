@@ -128,8 +128,8 @@ class SchemaBuilder {
     NodeVector parts;
     for (const VariantLayout& part : layout.parts) {
       path_.push_back({static_cast<int>(parts.size()), false});
-      parts.push_back(
-          GroupNode::Make(is_object ? part.key : "element", Repetition::REQUIRED, with_shredded({}, field, part)));
+      parts.push_back(GroupNode::Make(is_object ? part.key : "element", Repetition::REQUIRED,
+                                      with_shredded({}, field, part)));
       path_.pop_back();
     }
     if (is_object) return GroupNode::Make("typed_value", Repetition::OPTIONAL, parts);

@@ -54,7 +54,8 @@ parquet::BloomFilterOptions bloom_filter_options(const FormatProperties& propert
 
 }  // namespace
 
-ParquetSettings::ParquetSettings(const Schema& table_schema, const FormatProperties& format, const VariantLayouts& layouts)
+ParquetSettings::ParquetSettings(const Schema& table_schema, const FormatProperties& format,
+                                 const VariantLayouts& layouts)
     : schema(parquet_schema(table_schema, layouts)),
       compression(compression_of(format)),
       metadata(arrow::key_value_metadata({"iceberg.schema"}, {schema_text(table_schema)})),

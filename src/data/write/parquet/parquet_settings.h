@@ -22,7 +22,8 @@ struct ParquetSettings {
   };
 
   /// Throws InvalidInputError, naming the property.
-  ParquetSettings(const Schema& table_schema, const FormatProperties& format, const VariantLayouts& layouts = {});
+  ParquetSettings(const Schema& table_schema, const FormatProperties& format,
+                  const VariantLayouts& layouts = {});
 
   ParquetSchema schema;
   parquet::SchemaDescriptor descriptors;

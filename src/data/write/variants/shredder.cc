@@ -31,8 +31,9 @@ class GroupBuilder {
       : layout_(layout), type_(variant::type_of(layout.type, layout.scale)) {
     for (const VariantLayout& part : layout.parts) parts_.push_back(std::make_unique<GroupBuilder>(part));
     if (layout.kind != ShapeKind::kPrimitive) return;
-    leaf_ = unwrap(arrow::MakeBuilder(has_fixed_width() ? arrow::fixed_size_binary(to_arrow_type(type_)->byte_width())
-                                                        : to_arrow_type(type_)));
+    leaf_ = unwrap(arrow::MakeBuilder(has_fixed_width()
+                                          ? arrow::fixed_size_binary(to_arrow_type(type_)->byte_width())
+                                          : to_arrow_type(type_)));
   }
 
   /// Slots must rise.
@@ -41,7 +42,8 @@ class GroupBuilder {
       throw InvalidInputError(formatted("a variant has the key '{}' twice in one object", layout_.key));
     const variant::Node node = variant::parse(value, dictionary);
     const bool is_primitive = node.kind == ShapeKind::kPrimitive;
-    if (node.kind != layout_.kind || (is_primitive && column_for(node) != std::pair(layout_.type, layout_.scale))) {
+    if (node.kind != layout_.kind ||
+        (is_primitive && column_for(node) != std::pair(layout_.type, layout_.scale))) {
       has_other_values_ |= !is_primitive || node.type != variant::Primitive::kNull;
       has_arrays_ |= node.kind == ShapeKind::kArray;
       return add_untyped(slot, own_bytes(value, node));
@@ -59,7 +61,8 @@ class GroupBuilder {
     if (leaf_) {
       check(leaf_->AppendNulls(length - leaf_->length()));
       const ArrayPtr typed = relabel(unwrap(leaf_->Finish()), to_arrow_type(type_));
-      extremes[variant::normalized_path(path)] = {layout_.type, find_extremes(*typed, type_), has_other_values_};
+      extremes[variant::normalized_path(path)] = {layout_.type, find_extremes(*typed, type_),
+                                                  has_other_values_};
       return {untyped, typed};
     }
     skip_nested_until(length);
@@ -81,7 +84,8 @@ class GroupBuilder {
   void add_primitive(int64_t slot, const variant::Node& node) {
     if (slot > leaf_->length()) check(leaf_->AppendNulls(slot - leaf_->length()));
     if (type_.kind() == TypeKind::kBoolean)
-      return check(static_cast<arrow::BooleanBuilder&>(*leaf_).Append(node.type == variant::Primitive::kTrue));
+      return check(
+          static_cast<arrow::BooleanBuilder&>(*leaf_).Append(node.type == variant::Primitive::kTrue));
     if (!has_fixed_width()) return check(static_cast<arrow::BinaryBuilder&>(*leaf_).Append(node.payload));
     // Small integers and decimals are narrower than their arrays.
     const std::string_view bytes = node.payload.substr(type_.kind() == TypeKind::kDecimal ? 1 : 0);
@@ -101,9 +105,9 @@ class GroupBuilder {
     other_values_.clear();
     for (const variant::Slot& member : object.slots) {
       const std::string_view value = object.item(member);
-      const auto part = std::ranges::lower_bound(layout_.parts, member.key, {}, [](const VariantLayout& each) {
-        return std::string_view(each.key);
-      });
+      const auto part =
+          std::ranges::lower_bound(layout_.parts, member.key, {},
+                                   [](const VariantLayout& each) { return std::string_view(each.key); });
       if (part != layout_.parts.end() && part->key == member.key) {
         parts_[part - layout_.parts.begin()]->add(slot, value, dictionary);
         continue;

@@ -9,7 +9,7 @@
 namespace bergy::data {
 namespace {
 
-constexpr int64_t kUsualRowsForLayouts = 4096;
+constexpr int64_t kUsualSampleRows = 4096;
 constexpr int64_t kMostBytesHeld = 16 << 20;
 /// One thread shreds so many at a time.
 constexpr int64_t kRowsInAPiece = 16384;
@@ -18,15 +18,23 @@ bool is_variant_column(const Field& field) { return field.type.kind() == TypeKin
 
 class ShreddingEncoder final : public FileEncoder {
  public:
-  ShreddingEncoder(const Schema& schema, int64_t rows_for_layouts, StartShredded start)
-      : schema_(schema), rows_for_layouts_(rows_for_layouts), start_(std::move(start)) {}
+  ShreddingEncoder(const Schema& schema, Shredding shredding, StartShredded start)
+      : schema_(schema), shredding_(shredding), start_(std::move(start)) {}
+
+  bool takes(const arrow::RecordBatch& batch) const override {
+    for (int index = 0; const Field& field : schema_.fields) {
+      const ArrayPtr column = batch.column(index++);
+      if (layouts_.contains(field.id) && !may_shred(*column)) return false;
+    }
+    return true;
+  }
 
   void write(const arrow::RecordBatch& batch, const ForEach& for_each) override {
     if (file_) return write_shredded(batch, for_each);
     held_.push_back(batch.Slice(0));
     held_rows_ += batch.num_rows();
     held_bytes_ += bytes_of(batch);
-    if (held_rows_ >= rows_for_layouts_ || held_bytes_ >= kMostBytesHeld) begin(for_each);
+    if (held_rows_ >= shredding_.sample_rows || held_bytes_ >= kMostBytesHeld) begin(for_each);
   }
 
   int64_t pending_bytes() const override { return file_ ? file_->pending_bytes() : held_bytes_; }
@@ -56,12 +64,17 @@ class ShreddingEncoder final : public FileEncoder {
     std::map<int32_t, VariantExtremes> extremes;
   };
 
+  bool may_shred(const arrow::Array& variants) const {
+    return !shredding_.avoids_nulls || variants.null_count() == 0;
+  }
+
   void begin(const ForEach& for_each) {
     const BatchPtr rows = held_.empty() ? batch_of(schema_, {}) : concatenate(std::exchange(held_, {}));
     for (int index = 0; const Field& field : schema_.fields) {
       const ArrayPtr column = rows->column(index++);
-      if (!is_variant_column(field)) continue;
-      VariantLayout layout = infer_layout(static_cast<const arrow::StructArray&>(*column), rows_for_layouts_);
+      if (!is_variant_column(field) || !may_shred(*column)) continue;
+      VariantLayout layout =
+          infer_layout(static_cast<const arrow::StructArray&>(*column), shredding_.sample_rows);
       if (layout.is_shredded()) layouts_.emplace(field.id, std::move(layout));
     }
     if (layouts_.empty()) file_ = start_(layouts_, *rows);
@@ -75,7 +88,8 @@ class ShreddingEncoder final : public FileEncoder {
     for (size_t index = 0; index < schema_.fields.size(); ++index) {
       const auto layout = layouts_.find(schema_.fields[index].id);
       if (layout == layouts_.end()) continue;
-      ShreddedVariants shredded = shred(static_cast<const arrow::StructArray&>(*columns[index]), layout->second);
+      ShreddedVariants shredded =
+          shred(static_cast<const arrow::StructArray&>(*columns[index]), layout->second);
       columns[index] = shredded.groups;
       fields[index] = fields[index]->WithType(shredded.groups->type());
       piece.extremes.emplace(layout->first, std::move(shredded.extremes));
@@ -103,7 +117,7 @@ class ShreddingEncoder final : public FileEncoder {
   }
 
   const Schema& schema_;
-  int64_t rows_for_layouts_;
+  Shredding shredding_;
   StartShredded start_;
   std::vector<BatchPtr> held_;
   int64_t held_rows_ = 0;
@@ -115,15 +129,19 @@ class ShreddingEncoder final : public FileEncoder {
 
 }  // namespace
 
-int64_t rows_for_layouts(const Schema& schema, const FormatProperties& properties) {
-  const bool shreds = bool_property(properties.all(), "write.parquet.shred-variants", false) &&
-                      std::ranges::any_of(schema.fields, is_variant_column);
-  return shreds ? properties.positive("parquet.variant-inference-buffer-size", kUsualRowsForLayouts) : 0;
+std::optional<Shredding> shredding_of(const Schema& schema, const FormatProperties& properties) {
+  const std::string always = "write.parquet.shred-variants";
+  const bool avoids_nulls = !properties.all().contains(always);
+  const bool shreds =
+      bool_property(properties.all(), avoids_nulls ? "bergy.shred-variants-without-nulls" : always, false);
+  if (!shreds || std::ranges::none_of(schema.fields, is_variant_column)) return std::nullopt;
+  return Shredding{properties.positive("parquet.variant-inference-buffer-size", kUsualSampleRows),
+                   avoids_nulls};
 }
 
-std::unique_ptr<FileEncoder> shredding_encoder(const Schema& schema, int64_t rows_for_layouts,
+std::unique_ptr<FileEncoder> shredding_encoder(const Schema& schema, Shredding shredding,
                                                StartShredded start) {
-  return std::make_unique<ShreddingEncoder>(schema, rows_for_layouts, std::move(start));
+  return std::make_unique<ShreddingEncoder>(schema, shredding, std::move(start));
 }
 
 }  // namespace bergy::data

@@ -10,12 +10,18 @@ namespace bergy::data {
 using StartShredded = std::function<std::unique_ptr<FileEncoder>(const VariantLayouts& layouts,
                                                                  const arrow::RecordBatch& sample)>;
 
-/// From how many rows a layout is inferred; 0 if nothing of this schema is to be shredded.
-/// Throws InvalidInputError, naming the property.
-int64_t rows_for_layouts(const Schema& schema, const FormatProperties& properties);
+struct Shredding {
+  /// From so many rows a layout is inferred.
+  int64_t sample_rows = 0;
+  /// Whether a column that has NULLs in a file is left unshredded there. DuckDB 1.5.1 crashes on the others.
+  bool avoids_nulls = false;
+};
 
-/// Holds the rows back until it has that many. The schema must outlive it.
-std::unique_ptr<FileEncoder> shredding_encoder(const Schema& schema, int64_t rows_for_layouts,
+/// Nothing if no column of the schema is to be shredded. Throws InvalidInputError, naming the property.
+std::optional<Shredding> shredding_of(const Schema& schema, const FormatProperties& properties);
+
+/// Holds the rows back until it has its sample. The schema must outlive it.
+std::unique_ptr<FileEncoder> shredding_encoder(const Schema& schema, Shredding shredding,
                                                StartShredded start);
 
 }  // namespace bergy::data

@@ -16,7 +16,8 @@ std::optional<VariantBounds> variant_bounds(const EncodedColumns& encoded, int32
   for (const auto& [path, field] : *fields) {
     auto [lower, upper, nans] = field.extremes;
     // Nothing counts a field's NaNs, and Java would take the bounds of UUIDs in another order.
-    if (!mode.bounds || field.are_partial || lower.is_null() || nans > 0 || field.type == variant::Primitive::kUuid)
+    if (!mode.bounds || field.are_partial || lower.is_null() || nans > 0 ||
+        field.type == variant::Primitive::kUuid)
       continue;
     if (mode.truncate_to && lower.is_bytes()) {
       const Type type = variant::type_of(field.type, 0);

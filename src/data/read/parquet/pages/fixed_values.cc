@@ -33,7 +33,8 @@ template <typename Number>
 std::shared_ptr<arrow::Buffer> small_integers(const uint8_t* bytes, int64_t count) {
   GrowingBuffer numbers;
   std::transform(reinterpret_cast<const int32_t*>(bytes), reinterpret_cast<const int32_t*>(bytes) + count,
-                 numbers.extend<Number>(count).begin(), [](int32_t wide) { return static_cast<Number>(wide); });
+                 numbers.extend<Number>(count).begin(),
+                 [](int32_t wide) { return static_cast<Number>(wide); });
   return numbers.finish();
 }
 
@@ -119,7 +120,8 @@ class FixedValues final : public LeafValues {
       values = width_ <= 8 ? decimals_from_bytes<int64_t>(bytes, width_, length)
                            : decimals_from_bytes<Int128>(bytes, width_, length);
     } else if (kIsInteger && type_->byte_width() < width_) {
-      values = type_->byte_width() == 1 ? small_integers<int8_t>(bytes, length) : small_integers<int16_t>(bytes, length);
+      values = type_->byte_width() == 1 ? small_integers<int8_t>(bytes, length)
+                                        : small_integers<int16_t>(bytes, length);
     } else {
       values = values_.finish();
     }

@@ -27,7 +27,8 @@ bool LeafValues::can_decode(const parquet::ColumnDescriptor& column, const arrow
   switch (column.physical_type()) {
     case parquet::Type::BOOLEAN: return type.id() == Id::BOOL;
     case parquet::Type::INT32:
-      return is_any_of({Id::INT8, Id::INT16, Id::INT32, Id::UINT32, Id::DATE32, Id::TIME32}) || is_decimal_within(9);
+      return is_any_of({Id::INT8, Id::INT16, Id::INT32, Id::UINT32, Id::DATE32, Id::TIME32}) ||
+             is_decimal_within(9);
     case parquet::Type::INT64:
       return is_any_of({Id::INT64, Id::UINT64, Id::TIME64, Id::TIMESTAMP}) || is_decimal_within(18);
     case parquet::Type::FLOAT: return type.id() == Id::FLOAT;
