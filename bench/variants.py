@@ -17,7 +17,7 @@ FILTERS = {
 
 
 def shredded_filter(lab: Lab) -> Iterator[Figure]:
-    """Sum the ids of the events that pass a filter on a field, against the same values in a column, and Spark."""
+    """Count the events that pass a filter on a field, against the same values in a column, and Spark."""
     rows = lab.pick(20_000, 1_000_000, 5_000_000)
     lab.sql(f"""
         CREATE TABLE db.shredded {properties(COMPRESSION | {"format-version": "3"})} AS
@@ -26,7 +26,7 @@ def shredded_filter(lab: Lab) -> Iterator[Figure]:
         FROM (SELECT i AS id, (hash(i) % 10000)::BIGINT AS user_id, (hash(i, 1) % 10007)::INT AS ms,
                      'kind ' || hash(i, 2) % 20 AS kind
               FROM range({rows}) r(i))""")
-    query = "SELECT count(*), sum(id) FROM db.shredded WHERE {}".format
+    query = "SELECT count(*) FROM db.shredded WHERE {}".format
     for name, (on_column, on_field, in_spark) in FILTERS.items():
         plain, shredded = lab.race(
             functools.partial(lab.sql_with, FIRST_RUN, query(on_column)),

@@ -10,7 +10,7 @@ import pytest
 from peers.bergy import Bergy, BergyError, properties
 from peers.duckdb_iceberg import DuckDbIceberg
 
-ROWS = 6000
+ROWS = 5000
 
 
 def drifting(first):
@@ -38,14 +38,22 @@ def files_of(bergy, table):
     return [row["file_path"] for row in bergy.query(f"SELECT file_path FROM {table}.files")]
 
 
+def lower_bounds_in_java(spark, table):
+    """Of the second column, as Java's own code for variants parses them."""
+    jvm = spark.session._jvm
+    for (stored,) in spark.session.sql(f"SELECT lower_bounds[2] FROM {table}.files").collect():
+        buffer = jvm.java.nio.ByteBuffer.wrap(stored).order(jvm.java.nio.ByteOrder.LITTLE_ENDIAN)
+        yield getattr(jvm.org.apache.iceberg.variants.Variant, "from")(buffer).value().asObject()
+
+
 def work_for(bergy, table, condition):
     return bergy.run("sql", "-c", f"EXPLAIN (ANALYZE, FORMAT json) SELECT id FROM {table} WHERE {condition}")
 
 
-def test_spark_reads_what_bergy_shreds(bergy, spark, java, table, tmp_path):
-    rows = [*drifting(0), *drifting(ROWS)]
+def test_spark_reads_what_bergy_shreds(bergy, spark, table, tmp_path):
+    rows = [*drifting(0), *drifting(ROWS), *drifting(2 * ROWS)]
     rows += [{"id": -1, "v": None}, {"id": -2, "v": [1]}, {"id": -3, "v": 7}, {"id": -4, "v": {}}]
-    for part in (rows[:ROWS], rows[ROWS:]):
+    for part in (rows[:ROWS], rows[ROWS : 2 * ROWS], rows[2 * ROWS :]):
         bergy.run(
             "load",
             table,
@@ -62,18 +70,17 @@ def test_spark_reads_what_bergy_shreds(bergy, spark, java, table, tmp_path):
     assert values_in(spark.query(f"SELECT id, to_json(v) AS v FROM {table}")) == expected
     assert spark.query(f"SELECT id FROM {table} WHERE variant_get(v, '$.n', 'int') = 100003") == [{"id": 3}]
 
-    # Java's own evaluator skips a file by bergy's bounds.
-    expressions = spark.session._jvm.org.apache.iceberg.expressions.Expressions
-    for path, kind, value in (("$.n", "long", 100_003), ("$.s", "string", "000003")):
-        test = expressions.equal(expressions.extract("v", path, kind), value)
-        evaluator = spark.session._jvm.org.apache.iceberg.expressions.InclusiveMetricsEvaluator
-        evaluator = evaluator(java.table(table).schema(), test)
-        tasks = java.table(table).newScan().includeColumnStats().planFiles().iterator()
-        assert sorted(evaluator.eval(tasks.next().file()) for _ in files) == [False, True]
+    # The last file has no bounds, since one of its rows is an array.
+    least = [
+        (bounds.get("$['n']").get(), bounds.get("$['s']").get(), bounds.get("$['a']"))
+        for bounds in lower_bounds_in_java(spark, table)
+        if bounds.numFields() > 0
+    ]
+    assert sorted(least) == [(100_000 + first, f"{first:06}", None) for first in (0, ROWS)]
 
     spark.sql(f"UPDATE {table} SET id = -5 WHERE id = 3")
     expected[-5] = expected.pop(3)
-    assert values_in(bergy.query(f"SELECT id, v::JSON AS v FROM {table}")) == expected
+    assert values_in(bergy.query(f"SELECT id, v::JSON::VARCHAR AS v FROM {table}")) == expected
 
 
 def test_duckdb_reads_a_table_with_default_settings(server, tmp_path):
@@ -142,7 +149,7 @@ def test_bergy_prunes_by_what_spark_shreds(bergy, spark, table, tmp_path):
             f"INSERT INTO {table} SELECT variant_get(r, '$.id', 'int'), variant_get(r, '$.v') "
             "FROM (SELECT parse_json(value) AS r FROM lines)"
         )
-    assert values_in(bergy.query(f"SELECT id, v::JSON AS v FROM {table}")) == expected
+    assert values_in(bergy.query(f"SELECT id, v::JSON::VARCHAR AS v FROM {table}")) == expected
 
     conditions = {
         "v.n = 100003": lambda v: v["n"] == 100_003,

@@ -311,6 +311,8 @@ TEST_F(ShreddedVariants, ComparisonsGoByValue) {
   EXPECT_EQ(
       row("SELECT sum(id) FROM m JOIN (VALUES (4), (NULL)) n(x) ON v IS NOT DISTINCT FROM x WHERE id < 5"),
       "7");
+  EXPECT_EQ(row("SELECT count(*) FROM m JOIN (FROM range(300)) n(x) ON v < x"),
+            row("SELECT count(*) FROM m JOIN (FROM range(300)) n(x) ON v::INT < x"));
   EXPECT_EQ(row("SELECT sum(id) FROM m WHERE v IN (SELECT x FROM (VALUES (4), (5)) n(x) WHERE x <= id)"),
             "9");
 }

@@ -36,4 +36,7 @@ void guard_variant_keys(duckdb::ClientContext& context, duckdb::LogicalOperator&
 void guard_collated_groups(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_parquet_variants(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 
+/// For a plan whose subqueries have become joins, just before it is optimised.
+void guard_correlated_variants(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
+
 }  // namespace bergy::sql

@@ -189,6 +189,7 @@ void guard_optimizer(duckdb::DBConfig& config) {
   extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                        duckdb::unique_ptr<LogicalOperator>& plan) {
     compute_shared_tables_once(*plan);
+    guard_correlated_variants(input.context, *plan);
     guard_rewrite_rules(input.optimizer.rewriter, *plan);
     static_cast<SuspendedOptimizers&>(*input.info).suspend(input.context, unsafe_optimizers(*plan));
     negate_distinct_from(*plan);

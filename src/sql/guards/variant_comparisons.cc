@@ -13,6 +13,7 @@
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
 #include "sql/variants/decode.h"
+#include "sql/variants/order.h"
 
 namespace bergy::sql {
 namespace {
@@ -111,6 +112,17 @@ void make_joinable(duckdb::ClientContext& context, ExpressionSlot& left, Express
   }
 }
 
+void join_by_value(duckdb::ClientContext& context, duckdb::JoinCondition& condition) {
+  using enum ExpressionType;
+  if (!gives_variant(condition.left)) return;
+  const ExpressionType type = condition.comparison;
+  if (type == COMPARE_EQUAL || type == COMPARE_NOTEQUAL || type == COMPARE_DISTINCT_FROM ||
+      type == COMPARE_NOT_DISTINCT_FROM)
+    return make_joinable(context, condition.left, condition.right);
+  condition.left = variant_sort_key(context, std::move(condition.left));
+  condition.right = variant_sort_key(context, std::move(condition.right));
+}
+
 /// As a function, which the optimiser leaves alone.
 ExpressionSlot opaque_comparison(duckdb::ClientContext& context, ExpressionType type,
                                  const ExpressionSlot& left, const ExpressionSlot& right) {
@@ -173,9 +185,18 @@ void guard_variant_comparisons(duckdb::ClientContext& context, duckdb::LogicalOp
   });
   for_each_operator(plan, [&](duckdb::LogicalOperator& step) {
     if (step.type != duckdb::LogicalOperatorType::LOGICAL_COMPARISON_JOIN) return;
+    for (duckdb::JoinCondition& condition : step.Cast<duckdb::LogicalComparisonJoin>().conditions)
+      join_by_value(context, condition);
+  });
+}
+
+void guard_correlated_variants(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
+  for_each_operator(plan, [&](duckdb::LogicalOperator& step) {
+    if (step.type != duckdb::LogicalOperatorType::LOGICAL_DELIM_JOIN) return;
+    // The other conditions find each outer row's own result again.
     for (duckdb::JoinCondition& condition : step.Cast<duckdb::LogicalComparisonJoin>().conditions) {
-      if (gives_variant(condition.left) && condition.comparison == ExpressionType::COMPARE_EQUAL)
-        make_joinable(context, condition.left, condition.right);
+      if (condition.comparison != ExpressionType::COMPARE_NOT_DISTINCT_FROM)
+        join_by_value(context, condition);
     }
   });
 }

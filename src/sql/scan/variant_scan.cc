@@ -26,6 +26,16 @@ std::string name_of_part(const VariantPart& part, const std::string& column_name
   return part.role == kPresence ? "has(" + path + ")" : path;
 }
 
+ExpressionSlot constant_true() {
+  return duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(true));
+}
+
+/// Where a test has one value in a whole chunk, DuckDB looks at each row unless the test is a comparison.
+ExpressionSlot as_comparison(ExpressionSlot test) {
+  return duckdb::make_uniq<duckdb::BoundComparisonExpression>(duckdb::ExpressionType::COMPARE_EQUAL,
+                                                              std::move(test), constant_true());
+}
+
 /// Finds what `by_conversion` made, and puts one of its two branches in its place.
 class BranchTaker {
  public:
@@ -54,7 +64,9 @@ class BranchTaker {
                                                   [&](ExpressionSlot& child) { take(child, converted); });
   }
 
-  bool note_if_unconverted(const duckdb::Expression& test) {
+  bool note_if_unconverted(const duckdb::Expression& comparison) {
+    if (comparison.GetExpressionType() != duckdb::ExpressionType::COMPARE_EQUAL) return false;
+    const duckdb::Expression& test = *comparison.Cast<duckdb::BoundComparisonExpression>().left;
     if (test.GetExpressionType() != duckdb::ExpressionType::OPERATOR_IS_NULL) return false;
     const duckdb::Expression& column = *test.Cast<duckdb::BoundOperatorExpression>().children[0];
     const Field* field = terms_.field_of(column);
@@ -108,7 +120,7 @@ bool VariantScan::push_down(duckdb::ClientContext& context, duckdb::idx_t table_
   BranchTaker taker(terms, parts_);
   const ExpressionSlot if_converted = taker.with_branch(*condition, true);
   // The optimiser offers again what was left of a condition.
-  if (if_converted->GetExpressionClass() == duckdb::ExpressionClass::BOUND_CONSTANT) return true;
+  if (if_converted->IsFoldable()) return true;
   const Pushdown pushed = sql::push_down(terms, *if_converted);
   if (pushed.filter.is_always()) return false;
 
@@ -119,10 +131,8 @@ bool VariantScan::push_down(duckdb::ClientContext& context, duckdb::idx_t table_
   filter_ = narrowed(filter_, Filter::any_of(std::move(ways)));
   if (pushed.exact && taker.unconverted().size() == 1 && is_enabled(Shortcut::kReaderFilters)) {
     ExpressionSlot otherwise = taker.with_branch(*condition, false);
-    condition =
-        by_conversion(taker.unconverted().begin()->second->Copy(),
-                      duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(true)),
-                      std::move(otherwise));
+    condition = as_comparison(
+        by_conversion(taker.unconverted().begin()->second->Copy(), constant_true(), std::move(otherwise)));
   }
   return true;
 }
@@ -143,8 +153,8 @@ ExpressionSlot by_conversion(ExpressionSlot unconverted, ExpressionSlot converte
   auto has_converted = duckdb::make_uniq<duckdb::BoundOperatorExpression>(
       duckdb::ExpressionType::OPERATOR_IS_NULL, duckdb::LogicalType::BOOLEAN);
   has_converted->children.push_back(std::move(unconverted));
-  return duckdb::make_uniq<duckdb::BoundCaseExpression>(std::move(has_converted), std::move(converted),
-                                                        std::move(otherwise));
+  return duckdb::make_uniq<duckdb::BoundCaseExpression>(as_comparison(std::move(has_converted)),
+                                                        std::move(converted), std::move(otherwise));
 }
 
 }  // namespace bergy::sql
