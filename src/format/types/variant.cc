@@ -253,7 +253,9 @@ std::string encode_object(std::span<const Member> members, std::string_view othe
   std::vector<Slot> slots;
   slots.reserve(members.size() + 4);
   std::string values(others.empty() ? others : read_object(others, dictionary, slots));
+  const bool are_sorted = !slots.empty() && std::ranges::is_sorted(members, {}, &Member::key);
   std::erase_if(slots, [&](const Slot& slot) {
+    if (are_sorted) return std::ranges::binary_search(members, slot.key, {}, &Member::key);
     return std::ranges::find(members, slot.key, &Member::key) != members.end();
   });
   for (const Member& member : members) {
