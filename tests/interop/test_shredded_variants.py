@@ -125,9 +125,20 @@ def test_spark_reads_each_type(bergy, spark, table):
     assert list(spark.query(f"SELECT {texts} FROM {table}")[0].values()) == list(values.values())
 
 
+def test_spark_works_on_a_table_with_default_settings(bergy, spark, table):
+    """Its vectorized reader would fail on each statement that leaves the variant out."""
+    rows = "SELECT i AS id, {'a': i}::VARIANT AS v FROM range(4) r(i)"
+    bergy.sql(f"CREATE TABLE {table} {properties({'format-version': 3})} AS {rows}")
+    assert "typed_value" in str(pq.ParquetFile(files_of(bergy, table)[0]).schema)
+    assert spark.query(f"SELECT sum(id) AS total FROM {table}") == [{"total": 6}]
+    spark.sql(f"DELETE FROM {table} WHERE id % 2 = 0")
+    assert bergy.query(f"SELECT id FROM {table} WHERE v.a > 1") == [{"id": 3}]
+
+
 def test_spark_reads_files_with_no_field_to_bound(bergy, spark, table):
     """Without Java's property, only a file's bounds tell Spark that it is shredded."""
     bergy.sql(f"CREATE TABLE {table} {properties({'format-version': 3})} AS SELECT [1, 2]::VARIANT AS v")
+    bergy.sql(f"ALTER TABLE {table} UNSET TBLPROPERTIES ('read.parquet.vectorization.enabled')")
     assert "typed_value" in str(pq.ParquetFile(files_of(bergy, table)[0]).schema)
     assert spark.query(f"SELECT variant_get(v, '$[1]', 'int') AS n FROM {table}") == [{"n": 2}]
 
@@ -150,6 +161,9 @@ def test_bergy_prunes_by_what_spark_shreds(bergy, spark, table, tmp_path):
             "FROM (SELECT parse_json(value) AS r FROM lines)"
         )
     assert values_in(bergy.query(f"SELECT id, v::JSON::VARCHAR AS v FROM {table}")) == expected
+
+    with pytest.raises(Exception, match="Unsupported variant: shredded"):
+        spark.session.sql(f"SELECT sum(id) FROM {table}").collect()  # Why bergy turns vectorized reads off.
 
     conditions = {
         "v.n = 100003": lambda v: v["n"] == 100_003,

@@ -11,6 +11,7 @@
 #include "table/evolve/defaults.h"
 #include "table/evolve/settings.h"
 #include "table/evolve/spec_editor.h"
+#include "table/properties.h"
 #include "table/protection.h"
 #include "table/scan/read_rules.h"
 
@@ -65,6 +66,21 @@ void add_layout(MetadataUpdates& updates, const TableDefinition& definition, con
                   update::SetDefaultSortOrder{}});
 }
 
+/// Others' tables stay unshredded until they ask for it, since nothing says who reads them.
+void add_variant_defaults(Properties& properties, const Schema& schema) {
+  const auto is_variant = [](const Field& field) { return field.type.kind() == TypeKind::kVariant; };
+  if (std::ranges::none_of(schema.fields, is_variant)) return;
+  const std::string always = "write.parquet.shred-variants";
+  const std::string without_nulls = "bergy.shred-variants-without-nulls";
+  // With Iceberg 1.12, Spark's vectorized reader fails on a shredded file when a query leaves the variant
+  // out.
+  const std::string vectorized = "read.parquet.vectorization.enabled";
+  if (!properties.contains(always) && !bool_property(properties, vectorized, false))
+    properties.try_emplace(without_nulls, "true");
+  if (bool_property(properties, always, bool_property(properties, without_nulls, false)))
+    properties.try_emplace(vectorized, "false");
+}
+
 }  // namespace
 
 void add_new_table_defaults(Properties& properties) {
@@ -77,10 +93,7 @@ void add_new_table_defaults(Properties& properties) {
 MetadataUpdates creation_updates(const TableDefinition& definition) {
   Settings settings = check_settings(definition.properties);
   add_new_table_defaults(settings.properties);
-  // Others' tables stay unshredded until they ask for it, since nothing says who reads them.
-  const auto is_variant = [](const Field& field) { return field.type.kind() == TypeKind::kVariant; };
-  if (std::ranges::any_of(definition.schema.fields, is_variant))
-    settings.properties.try_emplace("bergy.shred-variants-without-nulls", "true");
+  add_variant_defaults(settings.properties, definition.schema);
   const int version = settings.format_version.value_or(kDefaultFormatVersion);
   MetadataUpdates updates = {update::UpgradeFormatVersion{version},
                              update::SetProperties{settings.properties}};
