@@ -11,7 +11,6 @@
 #include "table/evolve/defaults.h"
 #include "table/evolve/settings.h"
 #include "table/evolve/spec_editor.h"
-#include "table/properties.h"
 #include "table/protection.h"
 #include "table/scan/read_rules.h"
 
