@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 
 from bench.lab import COMPRESSION, FIRST_RUN, Lab
-from bench.measure import Figure
+from bench.measure import Figure, Slow
 from peers.bergy import properties
 
 # Each filter in bergy's SQL on the plain column and on the field, and in Spark's. Values are scattered, so no
@@ -36,7 +36,7 @@ def shredded_filter(lab: Lab) -> Iterator[Figure]:
         yield Figure(f"{name}, a plain column / a shredded field", plain, shredded, at_least=1 / 1.5)
         ours, theirs = lab.race(
             functools.partial(lab.sql_with, FIRST_RUN, query(on_field)),
-            functools.partial(lab.spark_sql, query(in_spark)),
+            Slow(functools.partial(lab.spark_sql, query(in_spark))),
             runs=3,
         )
         yield Figure(f"{name}, Spark / bergy", theirs, ours, at_least=5)

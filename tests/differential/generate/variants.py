@@ -22,6 +22,6 @@ def draw_query(rng: Random) -> Query:
     return Query(
         "variant fields",
         f"SELECT id, v.s::VARCHAR AS s FROM drifting WHERE {condition}",
-        aims=("variant_fields", "variant_pruning"),
+        aims=("variant_fields", "variant_pruning", "column_cache"),
         tests_each_aim=True,
     )
