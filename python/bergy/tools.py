@@ -39,6 +39,7 @@ __all__ = [
     "check_table",
     "copy_namespace",
     "copy_table",
+    "create_key",
     "diff_snapshots",
     "import_table",
     "maintain_table",
@@ -268,7 +269,9 @@ class ErasurePlan:
 def plan_erasure(catalog: Catalog, identifier: Name, where: Filter) -> ErasurePlan:
     """Finds the matching rows in every file of every snapshot, so that they can be removed for good."""
     with catalog._finding(identifier):
-        plan = _native.plan_erasure(catalog._native, _table_levels(identifier), to_native(where))
+        # Text means what it does for `bergy erase`, which refuses a `_` in LIKE that might match too few rows.
+        condition = where if isinstance(where, str) else to_native(where)
+        plan = _native.plan_erasure(catalog._native, _table_levels(identifier), condition)
     return ErasurePlan(*plan.fields(), plan)
 
 
@@ -433,3 +436,8 @@ def replace_hive_table(
     return ImportResult(
         *_native.replace_hive_table(catalog._native, levels, settings, backup_name, drop_backup)
     )
+
+
+def create_key(key_file: Location, key_id: str) -> None:
+    """Adds a master key for encrypted tables to a local file, for the catalog property `encryption.key-file`."""
+    _native.create_key(os.fspath(key_file), key_id)

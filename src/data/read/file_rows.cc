@@ -34,7 +34,10 @@ ArrayPtr fill_nulls(const ArrayPtr& stored, int64_t first, int64_t step) {
 }  // namespace
 
 FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema schema, const RowSelection& rows)
-    : file_(file), schema_(std::move(schema)), parts_(rows.variant_parts) {
+    : file_(file),
+      metadata_(context.table().metadata),
+      schema_(std::move(schema)),
+      parts_(rows.variant_parts) {
   if (context.table().rules && file.first_row_id && !file.data_sequence_number &&
       schema_.find(ids::kLastUpdatedSequenceNumber) != nullptr) {
     throw UnsupportedError(
@@ -53,7 +56,7 @@ FileRows::FileRows(const ScanContext& context, const DataFile& file, Schema sche
     for (const Field& field : schema_.fields) projections_.emplace_back(field, reader_->root(), constants);
     reader_->start(rows);
   } catch (...) {
-    rethrow_for_file(file);
+    rethrow_for_file(file, *metadata_);
   }
 }
 
@@ -88,7 +91,7 @@ std::optional<RowRange> FileRows::advance() {
     if (!rows) check_row_count(file_, reader_->row_count());
     return rows;
   } catch (...) {
-    rethrow_for_file(file_);
+    rethrow_for_file(file_, *metadata_);
   }
 }
 
@@ -107,7 +110,7 @@ ArrayPtr FileRows::column(size_t index, RowRange rows, std::span<const uint32_t>
         rows.first);
     return picked.empty() ? all : take_rows(all, picked);
   } catch (...) {
-    rethrow_for_file(file_);
+    rethrow_for_file(file_, *metadata_);
   }
 }
 
@@ -115,7 +118,7 @@ bool FileRows::all_rows_pass(const Filter& filter) {
   try {
     return reader_->all_rows_pass(filter);
   } catch (...) {
-    rethrow_for_file(file_);
+    rethrow_for_file(file_, *metadata_);
   }
 }
 
