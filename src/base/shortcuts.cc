@@ -25,6 +25,7 @@ constexpr auto kShortcutNames = std::to_array<std::string_view>({
     "partial_counts",       "function_pruning",
     "distinct_counts",      "key_index",
     "single_pass_load",     "box_pruning",
+    "variant_fields",       "variant_pruning",
 });
 
 /// A bit for each shortcut that is off.

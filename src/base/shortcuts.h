@@ -51,6 +51,10 @@ enum class Shortcut : uint8_t {
   kSinglePassLoad,
   /// Skipping files and row groups by the bounding boxes of their geometries and geographies.
   kBoxPruning,
+  /// Reading the fields that a query takes from a variant as columns, and leaving its other parts unread.
+  kVariantFields,
+  /// Skipping files, row groups and pages by the bounds of a variant's fields.
+  kVariantPruning,
 };
 
 bool is_enabled(Shortcut shortcut);
