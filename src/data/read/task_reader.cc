@@ -49,7 +49,8 @@ class TaskReader {
       } catch (const BatchTooLarge&) {
         // The rows come again.
       } catch (const CorruptFileError&) {
-        rethrow_for_file(task_.file);  // A filter may be the first to parse a shape.
+        rethrow_for_file(task_.file,
+                         *context_->table().metadata);  // A filter may be the first to parse a shape.
       }
     }
     return std::nullopt;
