@@ -2,6 +2,7 @@
 #include "bergy/maintenance.h"
 
 #include "api/jobs.h"
+#include "bergy/engine/listed_orphans.h"
 #include "bergy/engine/planning.h"
 #include "maintain/cleanup/expire.h"
 #include "maintain/cleanup/orphans.h"
@@ -14,6 +15,18 @@ namespace bergy {
 
 using api::run_job;
 using maintain::Job;
+
+namespace {
+
+std::vector<std::string> removed_orphans(const Job& job, const OrphanOptions& options,
+                                         const std::vector<ListedFile>* candidates) {
+  std::vector<std::string> locations;
+  for (const ListedFile& file : maintain::remove_orphan_files(job, options, candidates))
+    locations.push_back(file.location);
+  return locations;
+}
+
+}  // namespace
 
 RewriteResult rewrite_data_files(Table& table, const RewriteOptions& options, const GroupRewriter& rewriter,
                                  const Resources& resources) {
@@ -38,12 +51,13 @@ ExpireResult Maintenance::expire_snapshots(const ExpireOptions& options) {
 }
 
 std::vector<std::string> Maintenance::remove_orphan_files(const OrphanOptions& options) {
-  return run_job(table_, resources_, [&](const Job& job) {
-    std::vector<std::string> locations;
-    for (const ListedFile& file : maintain::remove_orphan_files(job, options))
-      locations.push_back(file.location);
-    return locations;
-  });
+  return run_job(table_, resources_, removed_orphans, options, nullptr);
+}
+
+std::vector<std::string> remove_listed_orphans(Table& table, const OrphanOptions& options,
+                                               const std::vector<ListedFile>& candidates,
+                                               const Resources& resources) {
+  return run_job(table, resources, removed_orphans, options, &candidates);
 }
 
 std::optional<std::string> Maintenance::compute_table_stats(std::optional<int64_t> snapshot_id,

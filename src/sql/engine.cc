@@ -398,6 +398,14 @@ std::vector<Field> Engine::describe(const std::string& query) {
   return fields;
 }
 
+std::vector<Field> Engine::columns_of(const std::string& query) {
+  std::vector<Field> fields;
+  calling_duckdb([&] {
+    impl_->bind(query, [&](duckdb::Planner& planner) { fields = fields_of(planner.names, planner.types); });
+  });
+  return fields;
+}
+
 Value Engine::evaluate(Tokens expression, const Field& field) {
   return impl_->evaluate(translate(expression), field, Rounding::kAllowed);
 }

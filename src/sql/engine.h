@@ -72,6 +72,8 @@ class Engine {
   void write_to(const BatchSink& sink, const std::string& query);
   /// The query's columns as a view would have them. It may read no temporary table.
   std::vector<Field> describe(const std::string& query);
+  /// The same for any query.
+  std::vector<Field> columns_of(const std::string& query);
   /// A constant expression's value as `field` would store it.
   Value evaluate(Tokens expression, const Field& field);
   /// The same for an argument, or a value that picks rows. Throws InvalidInputError if it would be rounded.

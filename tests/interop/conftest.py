@@ -11,20 +11,9 @@ from peers.kafka import Broker
 from peers.python import PyIceberg
 from peers.server import Server
 from peers.services import Services
-from peers.spark import Spark
+from peers.spark import QUICK_SPARK, Spark
 
 pytest.register_assert_rewrite("agreement")
-
-# The tables are tiny, so Spark's time goes on compiling and scheduling.
-QUICK_SPARK = {
-    "spark.master": "local[1]",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m",
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.shuffle.partitions": "1",
-    # Not for speed: this cache mixes up the columns of equality deletes between queries.
-    "spark.sql.iceberg.executor-cache.enabled": "false",
-}
 
 
 @pytest.fixture(scope="session")

@@ -139,7 +139,7 @@ TEST(Parser, SaysWhatIsWrong) {
       {"CREATE TABLE t (a interval)", "Iceberg has no type interval"},
       {"CREATE TABLE t (a decimal(39))", "39"},
       {"CREATE TABLE t (a int PRIMARY KEY)", "SET IDENTIFIER FIELDS"},
-      {"CREATE TABLE t (a int) USING parquet", "USING parquet is not supported"},
+      {"CREATE TABLE t (a int) USING csv", "USING csv is not supported"},
       {"CREATE TABLE t (a int) PARTITIONED BY (week(a))", "no transform week"},
       {"CREATE TABLE t (a int) PARTITIONED BY (bucket(0, a))", "from 1 to"},
       {"CREATE TABLE t (a int) PARTITIONED BY (bucket(a))", "bucket(16, id)"},

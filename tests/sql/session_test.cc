@@ -98,7 +98,7 @@ TEST_F(Session, DuckDbKeepsItsOwnTablesAndFiles) {
   EXPECT_ERROR(run("EXPLAIN ANALYZE DELETE FROM t"), UnsupportedError, "EXPLAIN");
   EXPECT_ERROR(run("CREATE INDEX i ON t (a)"), UnsupportedError, "no indexes");
   EXPECT_ERROR(run("CREATE MACRO m() AS 1"), UnsupportedError, "CREATE TEMP");
-  EXPECT_ERROR(run("SET spark.sql.shuffle.partitions = 4"), UnsupportedError, "no setting");
+  EXPECT_ERROR(run("SET spark.sql.iceberg.compression-codec = gzip"), UnsupportedError, "no setting");
 }
 
 TEST_F(Session, ResolvesNamesInAnyLetterCase) {

@@ -5,8 +5,10 @@
 
 #include "base/text.h"
 #include "base/time/calendar.h"
+#include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/terms.h"
+#include "bergy/spec/transforms.h"
 #include "bergy/spec/values.h"
 
 namespace bergy {
@@ -194,6 +196,21 @@ class TimeFormat {
   bool keeps_order_ = false;
 };
 
+/// Of a call such as `system.days(ts)`, if it keeps the order of values, as all but `bucket` do.
+std::optional<Transform> ordered_transform_of(const Call& call) {
+  if (call.interval) return std::nullopt;
+  if (call.name == "truncate") {
+    const bool has_width = call.position == 1 && call.arguments.size() == 1 && call.arguments[0].is_integer();
+    const int64_t width = has_width ? call.arguments[0].as_integer() : 0;
+    if (width < 1 || width > INT32_MAX) return std::nullopt;
+    return Transform{TransformKind::kTruncate, static_cast<int32_t>(width)};
+  }
+  const bool is_of_time =
+      call.name == "years" || call.name == "months" || call.name == "days" || call.name == "hours";
+  if (!is_of_time || !call.arguments.empty()) return std::nullopt;
+  return Transform::parse(call.name.substr(0, call.name.size() - 1));
+}
+
 /// Appends the steps of one call. Each method gives false if the call is not one that it knows.
 class StepWriter {
  public:
@@ -201,6 +218,7 @@ class StepWriter {
       : steps_(steps), type_(type), zone_(zone) {}
 
   bool write(const Call& call) {
+    if (const std::optional<Transform> transform = ordered_transform_of(call)) return partition(*transform);
     if (type_.kind() == TypeKind::kDecimal) return call.name == "cast" && round_decimal(call.target);
     if (is_integer(type_)) return !call.interval && of_integer(call);
     if (type_.kind() != TypeKind::kDate && !is_timestamp(type_)) return false;
@@ -267,6 +285,20 @@ class StepWriter {
 
   void to_wall_clock() {
     if (is_instant()) shift(types::timestamp(), zone_.to_local);
+  }
+
+  /// Transforms know no zone.
+  bool partition(const Transform& transform) {
+    if (type_.kind() == TypeKind::kDecimal || !can_transform(transform, type_)) return false;
+    const Type result = result_type(transform, type_);
+    const int64_t lowest = result.kind() == TypeKind::kLong ? INT64_MIN : INT32_MIN;
+    return add(result, [transform, lowest, source = type_.kind()](int64_t number) -> int64_t {
+      try {
+        return apply_transform(transform, number, source);
+      } catch (const InvalidInputError&) {
+        return number < 0 ? lowest : ~lowest;
+      }
+    });
   }
 
   bool round_decimal(const Type& target) {
@@ -426,6 +458,7 @@ class StepWriter {
 
 /// How many of a string's first characters the call keeps; 0 if it does something else.
 size_t prefix_length_of(const Call& call) {
+  if (const std::optional<Transform> transform = ordered_transform_of(call)) return transform->parameter;
   const std::vector<Value>& arguments = call.arguments;
   const bool is_prefix = call.name == "left" ? arguments.size() == 1
                                              : (call.name == "substr" || call.name == "substring") &&

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_set>
 
 #include "base/errors.h"
 #include "base/files/paths.h"
@@ -159,6 +160,15 @@ void spare_recently_needed(std::vector<ListedFile>& files, const Job& job, const
   std::erase_if(files, [&](const ListedFile& file) { return names.contains(file_name_of(file.location)); });
 }
 
+void spare_unlisted(std::vector<ListedFile>& files, const std::vector<ListedFile>& candidates,
+                    int64_t older_than_ms) {
+  std::unordered_set<Location> listed;
+  for (const ListedFile& candidate : candidates) {
+    if (candidate.modified_ms < older_than_ms) listed.emplace(candidate.location);
+  }
+  std::erase_if(files, [&](const ListedFile& file) { return !listed.contains(Location(file.location)); });
+}
+
 }  // namespace
 
 std::vector<ListedFile> unreferenced_files(const Job& job, const OrphanOptions& options) {
@@ -208,7 +218,8 @@ std::vector<ListedFile> unreferenced_files(const Job& job, const OrphanOptions& 
   return files;
 }
 
-std::vector<ListedFile> remove_orphan_files(const Job& job, const OrphanOptions& options) {
+std::vector<ListedFile> remove_orphan_files(const Job& job, const OrphanOptions& options,
+                                            const std::vector<ListedFile>* candidates) {
   constexpr int64_t kSlackMs = 60'000;
   const int64_t limit = options.older_than_ms.value_or(now_ms() - kOrphanAgeMs);
   if (!options.dry_run && limit > now_ms() - kDayMs + kSlackMs) {
@@ -216,6 +227,7 @@ std::vector<ListedFile> remove_orphan_files(const Job& job, const OrphanOptions&
         "older_than must be at least a day ago, since the files of a running writer look like orphans");
   }
   std::vector<ListedFile> orphans = unreferenced_files(job, options);
+  if (candidates != nullptr) spare_unlisted(orphans, *candidates, limit);
   const TableState table = job.load();
   catalog::Ownership ownership = require_may_delete(job, table, "remove orphan files");
   std::erase_if(orphans, [&](const ListedFile& file) {

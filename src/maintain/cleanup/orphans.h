@@ -10,8 +10,9 @@ namespace bergy::maintain {
 std::vector<ListedFile> unreferenced_files(const Job& job, const OrphanOptions& options);
 
 /// Those of them that the table wrote, and that no writer or reader can have used lately; deleted unless it
-/// is a dry run.
-std::vector<ListedFile> remove_orphan_files(const Job& job, const OrphanOptions& options);
+/// is a dry run. `candidates`, if given, are the only files that may go.
+std::vector<ListedFile> remove_orphan_files(const Job& job, const OrphanOptions& options,
+                                            const std::vector<ListedFile>* candidates = nullptr);
 
 inline constexpr int64_t kOrphanAgeMs = 3 * kDayMs;
 

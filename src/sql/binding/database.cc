@@ -30,6 +30,7 @@
 #include "sql/values/guessed_value.h"
 #include "sql/values/store.h"
 #include "sql/values/time_casts.h"
+#include "sql/values/transform_functions.h"
 #include "sql/variants/text.h"
 
 namespace bergy::sql {
@@ -102,6 +103,7 @@ void Database::add_iceberg() {
   duckdb::DatabaseInstance& instance = *database_->instance;
   register_scan_functions(instance);
   register_store_functions(instance);
+  register_transform_functions(instance);
   register_guessed_value(instance);
   guard_guessed_types(duckdb::DBConfig::GetConfig(instance));
   register_history_functions(instance);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bergy/engine/row_deltas.h"
 #include "bergy/error.h"
+#include "sql/commands/merge_evolution.h"
 #include "sql/commands/write_target.h"
 #include "sql/dialect/parser.h"
 #include "sql/dialect/translate.h"
@@ -145,10 +146,13 @@ class ChangeQuery {
 /// the change and the new row. So a condition is tested once, and a value computed only where it is used.
 class MergeQuery {
  public:
-  MergeQuery(Engine& engine, const ChangeQuery& change, const Merge& merge)
+  /// With `source_columns`, a `*` leaves out the columns that are not among them.
+  MergeQuery(Engine& engine, const ChangeQuery& change, const Merge& merge,
+             const std::optional<std::vector<Field>>& source_columns)
       : engine_(engine),
         change_(change),
         merge_(merge),
+        source_columns_(source_columns),
         source_alias_(merge.source_alias.empty() ? "__source" : merge.source_alias) {
     if (equals_ignoring_case(source_alias_, change.alias())) {
       throw InvalidInputError(
@@ -233,14 +237,19 @@ class MergeQuery {
     }
     const bool is_insert = clause.action == Action::kInsert;
     return formatted("row({}, {})", sql_of(is_insert ? RowChange::kInsert : RowChange::kUpdate),
-                     clause.all_columns ? source_row() : assigned_row(clause));
+                     clause.all_columns ? source_row(is_insert) : assigned_row(clause));
   }
 
   /// `*` takes each of the table's columns from the source, by name.
-  std::string source_row() const {
+  std::string source_row(bool is_insert) const {
     std::vector<std::string> values;
     for (const Field& field : fields()) {
-      values.push_back(Engine::stored(quote_name(source_alias_) + "." + quote_name(field.name), field));
+      const std::string column = "." + quote_name(field.name);
+      if (!source_columns_ || field_called(*source_columns_, field.name) != nullptr) {
+        values.push_back(Engine::stored(quote_name(source_alias_) + column, field));
+      } else {
+        values.push_back(is_insert ? Engine::stored_default(field) : quote_name(change_.alias()) + column);
+      }
     }
     return bergy::join(values, ", ");
   }
@@ -265,6 +274,7 @@ class MergeQuery {
   Engine& engine_;
   const ChangeQuery& change_;
   const Merge& merge_;
+  const std::optional<std::vector<Field>>& source_columns_;
   std::string source_alias_;
 };
 
@@ -301,13 +311,20 @@ Outcome run(Context& context, const Update& update) {
 }
 
 Outcome run(Context& context, const Merge& merge) {
+  std::optional<std::vector<Field>> source_columns;
+  if (merge.evolves_schema) {
+    const MergeEvolution evolution(context, merge);
+    if (evolution.is_needed() && context.only_explains) return evolution.explain();
+    if (evolution.is_needed()) evolution.stage();
+    source_columns = evolution.source_columns();
+  }
   const ChangeQuery change(context, merge.target);
   const auto matched = std::ranges::find(merge.clauses, MergeClause::When::kMatched, &MergeClause::when);
   const bool deletes_all_matches = matched != merge.clauses.end() &&
                                    matched->action == MergeClause::Action::kDelete &&
                                    matched->condition.empty();
   return change.run(deletes_all_matches ? RowCommand::kDeletingMerge : RowCommand::kMerge, WriteKind::kMerge,
-                    MergeQuery(context.engine, change, merge).sql());
+                    MergeQuery(context.engine, change, merge, source_columns).sql());
 }
 
 }  // namespace bergy::sql

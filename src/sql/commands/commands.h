@@ -56,6 +56,10 @@ Outcome run(Context& context, const Drop& drop);
 Outcome run(Context& context, const Undrop& undrop);
 Outcome run(Context& context, const Use& use);
 
+Outcome run(Context& context, const SetTimeZone& set);
+Outcome run(Context& context, const CacheHint& hint);
+Outcome run(Context& context, const CacheQuery& cache);
+
 Outcome run(Context& context, const Show& show);
 Outcome run(Context& context, const Call& call);
 bool is_procedure(const std::string& name);

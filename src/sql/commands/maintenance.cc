@@ -1,8 +1,10 @@
 // Defines the procedures for compaction, clean-up, statistics and imports, with Spark's parameters.
 #include "sql/commands/procedure.h"
 
+#include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
+#include "bergy/engine/listed_orphans.h"
 #include "bergy/tools/cures.h"
 #include "bergy/tools/migrate.h"
 #include "sql/dialect/tokens.h"
@@ -138,17 +140,37 @@ Rows call_expire_snapshots(const Arguments& arguments) {
            result.manifest_lists, result.statistics_files}};
 }
 
+std::vector<ListedFile> files_in_view(Engine& engine, const std::string& view) {
+  const std::string query = formatted(
+      "SELECT epoch_ms(last_modified::TIMESTAMPTZ) || ' ' || file_path AS file FROM {} WHERE last_modified "
+      "IS "
+      "NOT NULL AND file_path IS NOT NULL",
+      engine.translate_tables(tokenize(display_name(parse_name(view)))));
+  std::vector<ListedFile> files;
+  for (const std::string& line : engine.run(query)) {
+    const size_t space = line.find(' ');
+    files.push_back({.location = line.substr(space + 1),
+                     .modified_ms = parse_integer(line.substr(0, space)).value_or(INT64_MAX)});
+  }
+  return files;
+}
+
 Rows call_remove_orphan_files(const Arguments& arguments) {
-  if (!arguments["file_list_view"].is_null())
-    throw UnsupportedError("file_list_view is not supported; bergy lists the folder itself");
   OrphanOptions options{milliseconds_if_given(arguments["older_than"]), text_or_empty(arguments["location"]),
                         flag_or(arguments["dry_run"], false), pairs_given(arguments["equal_schemes"]),
                         pairs_given(arguments["equal_authorities"])};
   if (const Value& mode = arguments["prefix_mismatch_mode"]; !mode.is_null())
     options.prefix_mismatch_mode = mode.as_bytes();
+  const auto [catalog, name, resources] = target_of(arguments);
+  Table table = catalog.load_table(name);
+  const Value& view = arguments["file_list_view"];
+  const std::vector<std::string> removed =
+      view.is_null()
+          ? Maintenance(table, resources).remove_orphan_files(options)
+          : remove_listed_orphans(table, options, files_in_view(arguments.context().engine, view.as_bytes()),
+                                  resources);
   Rows rows;
-  for (const std::string& location : maintenance_for(arguments).remove_orphan_files(options))
-    rows.push_back({location});
+  for (const std::string& location : removed) rows.push_back({location});
   return rows;
 }
 
@@ -191,7 +213,12 @@ Rows call_snapshot(const Arguments& arguments) {
 }
 
 Rows call_migrate(const Arguments& arguments) {
-  const auto [catalog, name, resources] = target_of(arguments);
+  auto [catalog, name, resources] = target_of(arguments);
+  // Of all Spark's procedures, only this one takes a table of another catalog than its own.
+  Workspace& workspace = arguments.context().workspace;
+  if (const Name given = parse_name(arguments["table"].as_bytes());
+      given.size() > 2 && workspace.catalogs().named(given[0]))
+    name = workspace.table_named(given);
   const HiveBackup backup{text_or_empty(arguments["backup_table_name"]),
                           flag_or(arguments["drop_backup"], false)};
   return {

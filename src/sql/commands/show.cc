@@ -79,8 +79,9 @@ ResultTable list_catalogs(Workspace& workspace) {
 ResultTable list_relations(Context& context, const Show& show) {
   Workspace& workspace = context.workspace;
   const bool views = show.what == Show::What::kViews;
-  const Namespace parent =
-      show.name.empty() ? workspace.current_namespace() : workspace.namespace_named(show.name);
+  Name place = show.name;
+  if (place.size() == 1 && workspace.catalogs().named(place.front())) place.emplace_back(kDefaultNamespace);
+  const Namespace parent = place.empty() ? workspace.current_namespace() : workspace.namespace_named(place);
   ResultTable table = text_columns({"namespace", views ? "viewName" : "tableName"});
   table.columns.push_back({.name = "isTemporary", .type = types::boolean()});
   for (const Identifier& name :

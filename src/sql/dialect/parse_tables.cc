@@ -140,17 +140,32 @@ void read_partitioning(Cursor& cursor, CreateTable& create) {
   });
 }
 
+/// Of `USING parquet` and the like; empty for `USING iceberg`.
+std::string read_file_format(Cursor& cursor) {
+  const std::string provider = to_lower(cursor.next().value());
+  if (provider == "iceberg") return "";
+  if (provider == "parquet" || provider == "orc" || provider == "avro") return provider;
+  throw UnsupportedError(formatted(
+      "USING {} is not supported: every table is an Iceberg table, whose files are parquet, orc or avro",
+      provider));
+}
+
+/// In Spark it makes a table of plain files. An Iceberg table with such files behaves alike, unless the
+/// statement is about the files themselves.
+void use_file_format(const std::string& format, bool has_options, TableDefinition& definition) {
+  if (has_options || !definition.location.empty()) {
+    throw UnsupportedError(
+        formatted("USING {} makes a new Iceberg table, so it takes no LOCATION or OPTIONS. To make a table "
+                  "of files that "
+                  "exist, use CALL system.snapshot('folder', 'table')",
+                  format));
+  }
+  definition.properties.emplace("write.format.default", format);
+}
+
 bool read_table_clause(Cursor& cursor, CreateTable& create) {
   TableDefinition& definition = create.definition;
-  if (cursor.accept("USING")) {
-    const std::string provider = cursor.next().value();
-    if (!equals_ignoring_case(provider, "iceberg")) {
-      throw UnsupportedError(formatted(
-          "USING {} is not supported: every table is an Iceberg table. The property write.format.default "
-          "chooses the format of its files",
-          provider));
-    }
-  } else if (cursor.accept("PARTITIONED BY")) {
+  if (cursor.accept("PARTITIONED BY")) {
     read_partitioning(cursor, create);
   } else if (cursor.accept("CLUSTERED BY")) {
     cursor.expect("(");
@@ -218,6 +233,32 @@ void read_alter_column(Cursor& cursor, ChangeSchema& schema) {
   schema.changes.emplace_back(std::move(alter));
 }
 
+/// Whether the column's name is followed by its name again, or by a new one, and not by a clause of ALTER
+/// COLUMN.
+bool is_hive_change(Cursor cursor) {
+  if (!cursor.accept("CHANGE")) return false;
+  cursor.accept("COLUMN");
+  if (!cursor.peek().is_name()) return false;
+  const Name column = cursor.expect_name();
+  const bool repeats_name = equals_ignoring_case(cursor.peek().value(), column.back());
+  return cursor.peek().is_name() && cursor.peek(1).kind == TokenKind::kWord &&
+         (repeats_name || !cursor.peek().is_any("TYPE COMMENT SET DROP FIRST AFTER"));
+}
+
+/// `CHANGE COLUMN old new type [COMMENT 'text'] [FIRST | AFTER other]`
+void read_hive_change(Cursor& cursor, ChangeSchema& schema) {
+  cursor.expect("CHANGE");
+  cursor.accept("COLUMN");
+  const Name column = cursor.expect_name();
+  const std::string new_name = cursor.expect_identifier();
+  AlterColumn alter{.column = column, .type = read_type(cursor)};
+  if (cursor.accept("COMMENT")) alter.comment = cursor.expect_string();
+  schema.changes.emplace_back(std::move(alter));
+  read_position(cursor, column, schema);
+  if (!equals_ignoring_case(new_name, column.back()))
+    schema.changes.emplace_back(RenameColumn{column, new_name});
+}
+
 ChangeSchema read_schema_change(Cursor& cursor) {
   ChangeSchema schema;
   const bool drop_identifiers = cursor.accept("DROP IDENTIFIER FIELDS");
@@ -240,6 +281,8 @@ ChangeSchema read_schema_change(Cursor& cursor) {
     Name column = cursor.expect_name();
     cursor.expect("TO");
     schema.changes.emplace_back(RenameColumn{std::move(column), cursor.expect_identifier()});
+  } else if (is_hive_change(cursor)) {
+    read_hive_change(cursor, schema);
   } else if (cursor.accept_any("ALTER CHANGE")) {
     cursor.accept("COLUMN");
     read_list(cursor, [&] { read_alter_column(cursor, schema); });
@@ -340,7 +383,13 @@ void parse_create_table(Cursor& cursor, CreateTable& create) {
   } else if (cursor.looking_at("(") && !cursor.peek(1).is_any("SELECT WITH FROM VALUES")) {
     read_list(cursor, [&] { read_table_column(cursor, create); });
   }
-  while (read_table_clause(cursor, create)) continue;
+  std::string file_format;
+  bool has_options = false;
+  do {
+    if (cursor.accept("USING") || cursor.accept("STORED AS")) file_format = read_file_format(cursor);
+    has_options = has_options || cursor.looking_at("OPTIONS");
+  } while (read_table_clause(cursor, create));
+  if (!file_format.empty()) use_file_format(file_format, has_options, create.definition);
   if (create.like.empty() && (cursor.accept("AS") || cursor.peek().is_any("SELECT ("))) {
     create.query = cursor.expect_expression("");
   }

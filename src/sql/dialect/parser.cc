@@ -37,6 +37,9 @@ class Parser {
     if (cursor_.accept("EXPLAIN")) return explain();
     if (cursor_.accept("USE")) return use();
     if (cursor_.peek().is_any("SET RESET")) return set();
+    if (cursor_.accept("CACHE")) return cache();
+    if (cursor_.peek().is_any("REFRESH UNCACHE")) return uncache();
+    if (cursor_.accept("CLEAR CACHE")) return finished(CacheHint());
     return transaction_control();
   }
 
@@ -60,10 +63,10 @@ class Parser {
     const bool on_conflict =
         verb.is("INSERT") && (cursor_.accept("OR REPLACE") || cursor_.accept("OR IGNORE"));
     const bool overwrite = verb.is("INSERT") && cursor_.accept("OVERWRITE");
-    if (cursor_.looking_at("WITH SCHEMA EVOLUTION")) {
+    const bool evolves_schema = cursor_.accept("WITH SCHEMA EVOLUTION");
+    if (evolves_schema && !verb.is("MERGE"))
       throw UnsupportedError(
-          "WITH SCHEMA EVOLUTION is not supported; add the columns with ALTER TABLE first");
-    }
+          "only MERGE takes WITH SCHEMA EVOLUTION; add the columns with ALTER TABLE first");
     if (overwrite) {
       cursor_.accept("INTO");
     } else if (!verb.is("UPDATE")) {
@@ -80,7 +83,9 @@ class Parser {
     if (verb.is("INSERT")) return parse_insert(cursor_, std::move(target), overwrite);
     if (verb.is("DELETE")) return parse_delete(cursor_, std::move(target));
     if (verb.is("UPDATE")) return parse_update(cursor_, std::move(target));
-    return parse_merge(cursor_, std::move(target));
+    Merge merge = parse_merge(cursor_, std::move(target));
+    merge.evolves_schema = evolves_schema;
+    return merge;
   }
 
   std::optional<Command> truncate() {
@@ -347,7 +352,8 @@ class Parser {
       throw UnsupportedError(formatted("the setting {} is not supported; choose a namespace with USE", name));
     }
     if (!ownership_.is_our_setting(name)) return std::nullopt;
-    if (reset) return finished(std::move(set));
+    const bool is_zone = name == "spark.sql.session.timezone";
+    if (reset) return finished(is_zone ? Command(SetTimeZone{"UTC"}) : Command(std::move(set)));
     if (!cursor_.accept_any("= TO")) cursor_.fail("\"=\"");
     // Spark takes the rest of the line, as in `SET spark.wap.branch = audit-2`.
     const Tokens value = cursor_.expect_expression("");
@@ -358,7 +364,32 @@ class Parser {
       throw InvalidInputError("idempotency_key takes text in quotes or a parameter, not an expression");
     }
     set.value = value.size() == 1 ? value.front().value() : source_text(value);
+    if (is_zone) return SetTimeZone{*set.value};
     return set;
+  }
+
+  Command cache() {
+    cursor_.accept("LAZY");
+    cursor_.expect("TABLE");
+    Name name = cursor_.expect_name();
+    if (cursor_.accept("OPTIONS")) cursor_.expect_parenthesized();  // Where Spark keeps the rows.
+    if (cursor_.at_end()) return CacheHint{std::move(name)};
+    if (name.size() > 1)
+      throw InvalidInputError("CACHE TABLE ... AS makes a temporary view, which has no namespace");
+    cursor_.accept("AS");
+    return CacheQuery{name.front(), cursor_.expect_expression("")};
+  }
+
+  Command uncache() {
+    cursor_.next();
+    if (cursor_.peek().kind == TokenKind::kString) {  // The files below a path.
+      cursor_.next();
+      return finished(CacheHint());
+    }
+    cursor_.expect("TABLE");
+    const bool if_exists = cursor_.accept("IF EXISTS");
+    const Name name = cursor_.expect_name();
+    return finished(CacheHint{if_exists ? Name() : name});
   }
 
   std::optional<Command> transaction_control() {

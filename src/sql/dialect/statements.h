@@ -83,6 +83,7 @@ struct Merge {
   Tokens on;
   std::vector<std::string> using_columns;
   std::vector<MergeClause> clauses;
+  bool evolves_schema = false;
 };
 
 struct Truncate {
@@ -300,10 +301,28 @@ struct Set {
   std::optional<std::string> value;
 };
 
+/// `SET spark.sql.session.timeZone`
+struct SetTimeZone {
+  std::string zone;
+};
+
+/// REFRESH, CACHE, UNCACHE or CLEAR CACHE.
+struct CacheHint {
+  /// Empty if none need exist.
+  Name table;
+};
+
+/// `CACHE TABLE view AS query`
+struct CacheQuery {
+  std::string view;
+  Tokens query;
+};
+
 enum class TransactionControl : uint8_t { kBegin, kCommit, kRollback };
 
-using Command = std::variant<Native, Insert, Delete, Update, Merge, Truncate, CreateTable, AlterTable,
-                             RewriteColumn, CreateNamespace, CreateView, AlterProperties, Rename, Drop,
-                             Undrop, Show, Call, ExplainWrite, Use, Set, TransactionControl>;
+using Command =
+    std::variant<Native, Insert, Delete, Update, Merge, Truncate, CreateTable, AlterTable, RewriteColumn,
+                 CreateNamespace, CreateView, AlterProperties, Rename, Drop, Undrop, Show, Call, ExplainWrite,
+                 Use, Set, SetTimeZone, CacheHint, CacheQuery, TransactionControl>;
 
 }  // namespace bergy::sql

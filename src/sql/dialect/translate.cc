@@ -72,6 +72,7 @@ class Translator {
       const size_t start = cursor_.position();
       origins_.emplace_back(out_.size(), start);
       const bool table_expected = std::exchange(table_expected_, false);
+      skip_catalog_of_function();
       if (!(table_expected && copy_table()) && !copy_type() && !copy_literal() && !copy_constructor()) {
         copy_token(table_expected);
       }
@@ -129,6 +130,17 @@ class Translator {
     }
   }
 
+  /// Every catalog has the same functions, so `prod.system.days(ts)` is `system.days(ts)`. Any name will do,
+  /// since a stored view has that of its engine's catalog.
+  void skip_catalog_of_function() {
+    if (cursor_.peek(1).is(".") && cursor_.peek().is_name() && !follows(".") &&
+        cursor_.peek(2).is("system") && cursor_.peek(3).is(".") && cursor_.peek(5).is("(") &&
+        cursor_.peek(4).is_any("bucket truncate years months days hours iceberg_version")) {
+      cursor_.next();
+      cursor_.next();
+    }
+  }
+
   bool copy_table() {
     if (!cursor_.peek().is_name() || cursor_.peek().is_any("VALUES LATERAL SELECT")) return false;
     Cursor ahead = cursor_;
@@ -139,7 +151,9 @@ class Translator {
     }
     const bool is_function = ahead.looking_at("(") && !follows("TABLE COPY");
     if (is_function || ahead.looking_at(".")) return false;
-    const bool plain = name.size() == 1 && cursor_.peek().kind == TokenKind::kWord;
+    // Spark does not reserve the word, and Iceberg's manual has a table of that name.
+    const bool is_called_table = cursor_.looking_at("TABLE") && follows("FROM JOIN");
+    const bool plain = name.size() == 1 && cursor_.peek().kind == TokenKind::kWord && !is_called_table;
     out_ += plain ? name.front() : name.size() == 1 ? quote_name(name.front()) : name_table_(name);
     cursor_ = ahead;
     copy_time_travel();

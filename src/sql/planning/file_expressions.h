@@ -15,18 +15,28 @@ namespace bergy::sql {
 /// One thread at a time.
 class FileExpression {
  public:
+  struct Input {
+    Term term;
+    /// Of the term, which is then a column: a transform that no Term can have, such as a bucket.
+    std::optional<Transform> transform;
+
+    Type type() const;
+    /// What the expression reads in place of the file's rows.
+    std::optional<Value> value_in(const DataFile& file, const TableMetadata& metadata) const;
+  };
+
   /// Null if no manifest could tell its value, as when it draws a random number or reads a list.
   static std::unique_ptr<FileExpression> of(const duckdb::Expression& expression, const ColumnTerms& terms);
 
   FileExpression(duckdb::ClientContext& context, duckdb::unique_ptr<duckdb::Expression> expression,
-                 std::vector<Term> inputs);
+                 std::vector<Input> inputs);
 
   /// The file needs the statistics of its fields. Nothing if the rows may differ, or the expression fails.
   std::optional<duckdb::Value> value_in(const DataFile& file, const TableMetadata& metadata);
 
  private:
-  /// It depends on a row only through these. Each reads its field from the column of `row_` in its own place.
-  std::vector<Term> inputs_;
+  /// It depends on a row only through these. Each has the column of `row_` in its own place.
+  std::vector<Input> inputs_;
   duckdb::unique_ptr<duckdb::Expression> expression_;
   duckdb::ClientContext& context_;
   /// These three are made when first needed, which for most expressions is never.

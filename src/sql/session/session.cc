@@ -21,7 +21,8 @@ constexpr size_t kRowsInOneStatement = 10'000;
 
 bool may_begin_transaction(Tokens statement) {
   return !is_query(statement) &&
-         !Cursor(statement).peek().is_any("SET RESET USE COPY BEGIN START COMMIT END ROLLBACK ABORT");
+         !Cursor(statement).peek().is_any(
+             "SET RESET USE COPY REFRESH CACHE UNCACHE CLEAR BEGIN START COMMIT END ROLLBACK ABORT");
 }
 
 /// As opposed to what only defines tables, views and the like.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/value_text.h"
+#include "sql/session/spark_settings.h"
 
 namespace bergy::sql {
 namespace {
@@ -45,10 +46,11 @@ void Settings::set(const std::string& typed_name, const std::optional<std::strin
     const std::string key = typed_name.substr(kSnapshotProperty.size());
     snapshot_properties_.erase(key);
     if (value) snapshot_properties_[key] = *value;
-  } else {
-    throw UnsupportedError(
-        formatted("there is no setting {}. Besides DuckDB's there are {}, {}, {}, {}, {} and {}KEY", name,
-                  kIdempotencyKey, kRunForeignViews, kWapBranch, kWapId, kOverwriteMode, kSnapshotProperty));
+  } else if (!is_idle_spark_setting(name, value)) {
+    throw UnsupportedError(formatted(
+        "there is no setting {}. Besides DuckDB's, those that only tune Spark, and "
+        "spark.sql.session.timeZone, there are {}, {}, {}, {}, {} and {}KEY",
+        name, kIdempotencyKey, kRunForeignViews, kWapBranch, kWapId, kOverwriteMode, kSnapshotProperty));
   }
 }
 

@@ -11,6 +11,17 @@ from pyspark.sql import SparkSession
 
 from peers.rows import Row, rows_of
 
+# The tables are tiny, so Spark's time goes on compiling and scheduling.
+QUICK_SPARK = {
+    "spark.master": "local[1]",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.shuffle.partitions": "1",
+    # Not for speed: this cache mixes up the columns of equality deletes between queries.
+    "spark.sql.iceberg.executor-cache.enabled": "false",
+}
+
 
 def iceberg_jars() -> list[Path]:
     return sorted(Path(os.environ["BERGY_JARS"]).glob("*.jar"))

@@ -1,0 +1,109 @@
+// The statements that Spark's jobs have around their queries: settings, caches, and Hive's spellings.
+#include <filesystem>
+#include <fstream>
+
+#include "base/formatted.h"
+#include "support/sql_fixture.h"
+
+namespace bergy::test {
+namespace {
+
+using SparkStatements = SqlTest;
+
+TEST_F(SparkStatements, ASettingIsHonouredOrOnlyTunesOrIsRefused) {
+  run("SET spark.sql.shuffle.partitions=200; SET spark.sql.adaptive.skewJoin.enabled = true;"
+      "SET spark.sql.autoBroadcastJoinThreshold=-1; SET spark.sql.files.maxPartitionBytes=128MB;"
+      "RESET spark.sql.shuffle.partitions; SET spark.sql.caseSensitive=FALSE");
+  EXPECT_ERROR(run("SET spark.sql.caseSensitive=true"), UnsupportedError, "can only be false");
+  for (const std::string name : {"spark.sql.legacy.timeParserPolicy", "spark.sql.files.maxRecordsPerFile",
+                                 "spark.sql.shuffle.partitionz", "spark.sql.catalog.prod.uri"})
+    EXPECT_ERROR(run("SET " + name + " = 1"), UnsupportedError, "no setting");
+}
+
+TEST_F(SparkStatements, TheSessionsZoneTakesJavasNames) {
+  const std::string time = "SELECT strftime(TIMESTAMPTZ '2026-07-01 12:00:00+00', '%H:%M')";
+  const std::vector<std::pair<std::string, std::string>> zones = {{"America/Los_Angeles", "05:00"},
+                                                                  {"'Asia/Kolkata'", "17:30"},
+                                                                  {"+05:30", "17:30"},
+                                                                  {"GMT+8", "20:00"},
+                                                                  {"UTC-3", "09:00"},
+                                                                  {"-0330", "08:30"},
+                                                                  {"PST", "05:00"},
+                                                                  {"Z", "12:00"},
+                                                                  {"+00:00", "12:00"},
+                                                                  {"Etc/GMT+8", "04:00"}};
+  for (const auto& [zone, expected] : zones)
+    EXPECT_EQ(row(formatted("SET spark.sql.session.timeZone={}; {}", zone, time)), expected) << zone;
+  for (const std::string zone : {"Mars/Olympus", "+25:00"})
+    EXPECT_ERROR(run("SET spark.sql.session.timeZone = " + zone), Error, "TimeZone");
+  EXPECT_EQ(row("RESET spark.sql.session.timeZone;" + time), "12:00");
+}
+
+TEST_F(SparkStatements, CachingHidesNoCommit) {
+  run("CREATE TABLE t AS SELECT 1 AS n; CREATE VIEW v AS FROM t; CACHE TABLE t; CACHE LAZY TABLE v;"
+      "CACHE TABLE twice OPTIONS ('storageLevel' 'DISK_ONLY') AS SELECT 2 * n FROM t");
+  run_script(*connect(), "INSERT INTO t VALUES (2)");
+  EXPECT_EQ(sorted("REFRESH TABLE t; UNCACHE TABLE twice; FROM twice"), (Rows{"2", "4"}));
+  run("UNCACHE TABLE IF EXISTS gone; CLEAR CACHE; REFRESH '/some/folder'");
+  for (const std::string verb : {"CACHE", "UNCACHE", "REFRESH"})
+    EXPECT_ERROR(run(verb + " TABLE gone"), NotFoundError, "gone");
+}
+
+TEST_F(SparkStatements, ChangeColumnTakesHivesForm) {
+  run("CREATE TABLE t (id INT COMMENT 'key', comment STRING, s STRUCT<a: INT>); INSERT INTO t VALUES (1, "
+      "'x', {a: 2});"
+      "ALTER TABLE t CHANGE COLUMN id id BIGINT; ALTER TABLE t CHANGE s.a b BIGINT;"
+      "ALTER TABLE t CHANGE comment comment STRING COMMENT 'free' FIRST; ALTER TABLE t CHANGE s AFTER "
+      "comment");
+  EXPECT_THAT(row("SHOW CREATE TABLE t"),
+              testing::ContainsRegex("comment`? string COMMENT 'free',\\s+s struct<b:bigint>,"
+                                     "\\s+id bigint COMMENT 'key'"));
+  EXPECT_EQ(row("FROM t"), "x|{'b': 2}|1");
+  EXPECT_ERROR(run("ALTER TABLE t CHANGE id other INT"), InvalidInputError, "cannot change 'id'");
+}
+
+TEST_F(SparkStatements, UsingAFileFormatMakesALastingTableOfSuchFiles) {
+  run("CREATE TABLE p (n INT) USING parquet; INSERT INTO p VALUES (1); CREATE TABLE o STORED AS ORC AS FROM "
+      "p");
+  EXPECT_EQ(run_script(*connect(), "SELECT n, file_format FROM p, o.files").lines(), Rows{"1|ORC"});
+  for (const std::string files :
+       {"USING parquet LOCATION 'f'", "LOCATION 'f' USING orc", "USING parquet OPTIONS (path 'f')"})
+    EXPECT_ERROR(run("CREATE TABLE t (n INT) " + files), UnsupportedError, "files that exist");
+}
+
+TEST_F(SparkStatements, AListOfFilesOnlyNarrowsWhichOrphansGo) {
+  run("CREATE TABLE t AS SELECT 1 AS n");
+  const std::string data = warehouse.path() + "/default/t/data/";
+  const std::string ending = "-00000-0-f79c3e09-677c-4bbd-a479-3f349cb785e7-00001.parquet";
+  const auto long_ago = std::filesystem::file_time_type::clock::now() - std::chrono::days(9);
+  for (const std::string name : {"listed", "unlisted", "listed as new", "new", "../../outside"}) {
+    std::ofstream(data + name + ending) << "x";
+    if (name != "new") std::filesystem::last_write_time(data + name + ending, long_ago);
+  }
+  run(formatted(
+      "CREATE TEMP VIEW files AS SELECT 'file:{}' || name || '{}' AS file_path, now() - to_days(age) "
+      "AS "
+      "last_modified FROM (VALUES ('listed', 9), ('listed as new', 0), ('new', 9), ('../../outside', 9), "
+      "('missing', 9), (NULL, 9)) v(name, age) UNION ALL SELECT file_path, '2020-01-01' FROM t.files",
+      data, ending));
+  const size_t before = warehouse.files(".parquet").size();
+  EXPECT_EQ(rows("CALL system.remove_orphan_files('t', file_list_view => 'files')"),
+            Rows{data + "listed" + ending});
+  EXPECT_EQ(warehouse.files(".parquet").size(), before - 1);
+  EXPECT_EQ(row("FROM t"), "1");
+  EXPECT_ERROR(run("CALL system.remove_orphan_files('t', file_list_view => 't')"), Error, "last_modified");
+}
+
+TEST_F(SparkStatements, ATableMayBeCalledTableAndACatalogStandsForItsDefaultNamespace) {
+  EXPECT_EQ(row("CREATE TABLE default.table AS SELECT 1 AS n; SELECT n FROM table"), "1");
+  EXPECT_EQ(row("SHOW TABLES IN iceberg"), "default|table|false");
+}
+
+TEST_F(SparkStatements, AChangelogThatEndsBeforeTheFirstSnapshotIsEmpty) {
+  run("CREATE TABLE t AS SELECT 1 AS n; CALL system.create_changelog_view('t', options => "
+      "map('start-timestamp', '1000', 'end-timestamp', '2000'))");
+  EXPECT_EQ(rows("FROM t_changes"), Rows{});
+}
+
+}  // namespace
+}  // namespace bergy::test
