@@ -74,21 +74,27 @@ TEST_F(SparkStatements, UsingAFileFormatMakesALastingTableOfSuchFiles) {
 TEST_F(SparkStatements, AListOfFilesOnlyNarrowsWhichOrphansGo) {
   run("CREATE TABLE t AS SELECT 1 AS n");
   const std::string data = warehouse.path() + "/default/t/data/";
-  const std::string ending = "-00000-0-f79c3e09-677c-4bbd-a479-3f349cb785e7-00001.parquet";
-  const auto long_ago = std::filesystem::file_time_type::clock::now() - std::chrono::days(9);
-  for (const std::string name : {"listed", "unlisted", "listed as new", "new", "../../outside"}) {
+  const std::string ending = "-0-f79c3e09-677c-4bbd-a479-3f349cb785e7-00001.parquet";
+  const auto now = std::filesystem::file_time_type::clock::now();
+  std::string listed = "(NULL, 9)";
+  // A file's age in days by the storage, and by the list.
+  const auto add_orphan = [&](const std::string& name, int age, std::optional<int> listed_age) {
     std::ofstream(data + name + ending) << "x";
-    if (name != "new") std::filesystem::last_write_time(data + name + ending, long_ago);
-  }
+    std::filesystem::last_write_time(data + name + ending, now - std::chrono::days(age));
+    if (listed_age) listed += formatted(", ('file:{}{}{}', {})", data, name, ending, *listed_age);
+  };
+  add_orphan("00001", 9, 9);
+  add_orphan("00002", 9, std::nullopt);
+  add_orphan("00003", 9, 0);
+  add_orphan("00004", 0, 9);
+  add_orphan("../../00005", 9, 9);
   run(formatted(
-      "CREATE TEMP VIEW files AS SELECT 'file:{}' || name || '{}' AS file_path, now() - to_days(age) "
-      "AS "
-      "last_modified FROM (VALUES ('listed', 9), ('listed as new', 0), ('new', 9), ('../../outside', 9), "
-      "('missing', 9), (NULL, 9)) v(name, age) UNION ALL SELECT file_path, '2020-01-01' FROM t.files",
-      data, ending));
+      "CREATE TEMP VIEW files AS SELECT file_path, now() - to_days(age) AS last_modified FROM (VALUES {}) "
+      "v(file_path, age) UNION ALL SELECT file_path, '2020-01-01' FROM t.files",
+      listed));
   const size_t before = warehouse.files(".parquet").size();
   EXPECT_EQ(rows("CALL system.remove_orphan_files('t', file_list_view => 'files')"),
-            Rows{data + "listed" + ending});
+            Rows{data + "00001" + ending});
   EXPECT_EQ(warehouse.files(".parquet").size(), before - 1);
   EXPECT_EQ(row("FROM t"), "1");
   EXPECT_ERROR(run("CALL system.remove_orphan_files('t', file_list_view => 't')"), Error, "last_modified");
