@@ -46,6 +46,7 @@ if(BERGY_PROGRAM)
   find_package(CLI11 REQUIRED)
   find_library(BERGY_LIBEDIT edit REQUIRED)
   bergy_find_plain(bergy_adbc_header arrow-adbc/adbc.h)
+  bergy_find_plain(bergy_icu unicode/regex.h icui18n icuuc)  # DuckDB needs it too.
   bergy_find_plain(bergy_httplib httplib.h)
   target_compile_definitions(bergy_httplib INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_LISTEN_BACKLOG=1024)
 

@@ -45,6 +45,7 @@ def sql(
     *,
     catalog: Catalog | None = None,
     tables: Mapping[str, Any] | None = None,
+    dialect: str = "bergy",
 ) -> Result:
     """Runs SQL, which commits as it goes, on the catalog; by default, the one that `bergy sql` uses here.
 
@@ -52,7 +53,7 @@ def sql(
 
         bergy.sql("INSERT INTO orders FROM new WHERE total > ?", [10], tables={"new": frame})
     """
-    return (catalog or _default_catalog_in(Path.cwd(), os.getpid())).sql(query, parameters, tables=tables)
+    return (catalog or _default_catalog_in(Path.cwd(), os.getpid())).sql(query, parameters, tables=tables, dialect=dialect)
 
 
 @functools.cache

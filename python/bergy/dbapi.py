@@ -112,13 +112,15 @@ def connect(
     attach: Mapping[str, Catalog] | None = None,
     memory_limit: int = 0,
     threads: int = 0,
+    dialect: str = "bergy",
 ) -> Connection:
     """Opens a SQL session on the catalog; by default, the one that `bergy sql` uses.
 
     Unless `autocommit` is set, the first write begins a transaction, which lands on `commit`. The catalogs in
     `attach`, and those that are configured, are reached as `name.namespace.table`. `memory_limit` is in bytes.
+    With the `dialect` "spark", statements have Spark's meanings.
     """
-    return Connection(catalog, autocommit, attach, memory_limit, threads)
+    return Connection(catalog, autocommit, attach, memory_limit, threads, dialect)
 
 
 _sessions: weakref.WeakKeyDictionary[_native.Session, threading.RLock] = weakref.WeakKeyDictionary()
@@ -145,6 +147,7 @@ class Connection:
         attach: Mapping[str, Catalog] | None = None,
         memory_limit: int = 0,
         threads: int = 0,
+        dialect: str = "bergy",
     ) -> None:
         if memory_limit < 0 or threads < 0:
             raise InvalidInputError("memory_limit and threads cannot be negative")
@@ -157,7 +160,7 @@ class Connection:
             name, first = catalog.name, catalog._native
         if taken := others.keys() & {"default", name.lower()}:
             raise InvalidInputError(f"the name {min(taken)} is taken; attach it under another")
-        self._session = _native.Session(first, others, memory_limit, threads)
+        self._session = _native.Session(first, others, memory_limit, threads, dialect)
         self._lock = _sessions[self._session] = threading.RLock()
         self._is_closed = False
         self._is_taken_for_sqlite = False
@@ -237,9 +240,9 @@ class Connection:
             script = _as_pandas_means_it(script)
         arguments = None
         if parameters is not None:
-            script, names = _native.number_placeholders(script)
+            script, names = self._session.number_placeholders(script)
             arguments = _native.Arguments.of(values_for(names, parameters))
-        statements = _native.split_script(script)
+        statements = self._session.split_script(script)
         if not statements:
             raise InvalidInputError("the statement is empty")
         inputs = {name: _input(name, rows, script) for name, rows in (tables or {}).items()}
@@ -259,8 +262,8 @@ class Connection:
         return result, columns
 
     def _run_many(self, operation: str, all_parameters: Iterable[Parameters]) -> int:
-        text, names = _native.number_placeholders(operation)
-        statements = _native.split_script(text)
+        text, names = self._session.number_placeholders(operation)
+        statements = self._session.split_script(text)
         if len(statements) != 1:
             raise InvalidInputError(f"executemany takes one statement, not {len(statements)}")
         rows = rows_for(names, all_parameters)

@@ -29,8 +29,8 @@ using Executed = std::tuple<StreamPtr, Columns, std::string, std::optional<int64
 class Session {
  public:
   Session(const Catalog& first, const std::map<std::string, Catalog>& attached, int64_t memory_limit,
-          int threads) {
-    sql::SessionOptions options{.memory_limit = memory_limit, .threads = threads};
+          int threads, const std::string& dialect) {
+    sql::SessionOptions options{.memory_limit = memory_limit, .threads = threads, .dialect = sql::parse_dialect(dialect)};
     for (const auto& [name, other] : attached) options.catalogs[name] = [other] { return other; };
     client_ = call([&] { return std::make_unique<sql::Client>(first, options); });
   }
@@ -55,7 +55,7 @@ class Session {
 
   /// Each row is a sequence with a value for each of the `count` placeholders.
   Executed execute_many(const std::string& text, const nb::list& rows, size_t count, bool autocommit) {
-    const std::vector<sql::Token> tokens = sql::tokenize(text);
+    const std::vector<sql::Token> tokens = sql::tokenize(text, dialect());
     const auto arguments = std::make_shared<sql::ArgumentRows>(
         argument_rows_from(rows, count, sql::inserts_bare_placeholders(tokens)));
     const auto work = [text, arguments, autocommit](sql::Session& session, sql::ResultHandler& handler) {
@@ -79,6 +79,8 @@ class Session {
     const Interrupts interrupts;
     return call([&] { return question(client_->session(interrupts)); }, interrupts);
   }
+
+  sql::Dialect dialect() const { return client_->dialect(); }
 
   bool cancel() { return client_->cancel(); }
 
@@ -151,7 +153,7 @@ void bind_sessions(nb::module_& module) {
   });
 
   nb::class_<Session>(module, "Session", nb::is_weak_referenceable())
-      .def(nb::init<const Catalog&, const std::map<std::string, Catalog>&, int64_t, int>())
+      .def(nb::init<const Catalog&, const std::map<std::string, Catalog>&, int64_t, int, const std::string&>())
       .def("execute", &Session::execute, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("execute_many", &Session::execute_many)
       .def("announce", &Session::announce, nb::arg(), nb::arg().none())
@@ -172,19 +174,21 @@ void bind_sessions(nb::module_& module) {
            [](Session& self, bool of_views) {
              return self.ask([&](sql::Session& session) { return session.temporary_names(of_views); });
            })
+      .def("split_script",
+           [](const Session& self, const std::string& script) {
+             Names statements;
+             for (sql::Statement& statement : sql::split_script(script, self.dialect()))
+               statements.push_back(std::move(statement.text));
+             return statements;
+           })
+      .def("number_placeholders",
+           [](const Session& self, const std::string& script) {
+             sql::NumberedScript numbered = sql::number_placeholders(script, self.dialect());
+             return std::pair(std::move(numbered.text), std::move(numbered.names));
+           })
       .def("cancel", &Session::cancel, nb::call_guard<nb::gil_scoped_release>())
       .def("close", &Session::close);
 
-  module.def("split_script", [](const std::string& script) {
-    Names statements;
-    for (sql::Statement& statement : sql::split_script(script))
-      statements.push_back(std::move(statement.text));
-    return statements;
-  });
-  module.def("number_placeholders", [](const std::string& script) {
-    sql::NumberedScript numbered = sql::number_placeholders(script);
-    return std::pair(std::move(numbered.text), std::move(numbered.names));
-  });
   module.def("adbc_driver_path", adbc::driver_path);
 }
 

@@ -13,6 +13,7 @@ namespace bergy::adbc {
 namespace {
 
 constexpr std::string_view kCatalogName = "bergy.catalog";
+constexpr std::string_view kDialect = "bergy.dialect";
 constexpr std::string_view kThreads = "bergy.threads";
 constexpr std::string_view kMemoryLimit = "bergy.memory_limit";
 
@@ -29,6 +30,8 @@ void Database::set_option(const std::string& key, const std::string& value) {
   if (catalog_) throw StateError(formatted("{} must be set before the database is initialised", key));
   if (key == kCatalogName) {
     name_ = value;
+  } else if (key == kDialect) {
+    limits_.dialect = sql::parse_dialect(value);
   } else if (key == kThreads) {
     limits_.threads = static_cast<int>(limit_from(key, value, INT_MAX));
   } else if (key == kMemoryLimit) {
@@ -42,6 +45,7 @@ void Database::set_option(const std::string& key, const std::string& value) {
 
 std::string Database::option(const std::string& key) const {
   if (key == kCatalogName && (catalog_ || name_)) return catalog_ ? catalog_->name() : *name_;
+  if (key == kDialect) return std::string(sql::dialect_name(limits_.dialect));
   if (key == kThreads) return std::to_string(limits_.threads);
   if (key == kMemoryLimit) return std::to_string(limits_.memory_limit);
   throw_no_such_option(key);
@@ -101,7 +105,7 @@ sql::Client& Connection::client() {
 
 sql::RunningStatement::Report Connection::run(const std::string& text) {
   const auto statement = client().start(
-      [text](sql::Session& session, sql::ResultHandler& handler) { return session.execute({text}, handler); },
+      [text](sql::Session& session, sql::ResultHandler& handler) { return session.execute({.text = text, .dialect = sql::Dialect::kBergy}, handler); },
       {}, {});
   statement->finish({});
   return statement->report({});

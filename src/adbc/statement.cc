@@ -11,8 +11,8 @@
 namespace bergy::adbc {
 namespace {
 
-sql::Statement only_statement(const std::string& script) {
-  std::vector<sql::Statement> statements = sql::split_script(script);
+sql::Statement only_statement(const std::string& script, sql::Dialect dialect) {
+  std::vector<sql::Statement> statements = sql::split_script(script, dialect);
   if (statements.size() != 1)
     throw InvalidInputError(formatted("expected one statement, but there are {}", statements.size()));
   return {std::move(statements.front().text)};
@@ -38,9 +38,11 @@ std::string Statement::option(const std::string& key) const {
 
 void Statement::set_query(const std::string& text) {
   text_ = text;
-  query_ = sql::number_placeholders(text);
+  query_ = sql::number_placeholders(text, dialect());
   ingestion_.target.table.clear();
 }
+
+sql::Dialect Statement::dialect() const { return connection_.client().dialect(); }
 
 const sql::NumberedScript& Statement::query() const {
   if (!query_) throw StateError("the statement has no query");
@@ -49,8 +51,8 @@ const sql::NumberedScript& Statement::query() const {
 
 void Statement::prepare() const {
   if (!ingestion_.target.table.empty()) return;
-  for (const sql::Statement& statement : sql::split_script(query().text))
-    sql::require_well_formed(sql::tokenize(statement.text));
+  for (const sql::Statement& statement : sql::split_script(query().text, dialect()))
+    sql::require_well_formed(sql::tokenize(statement.text, dialect()));
 }
 
 std::shared_ptr<arrow::Schema> Statement::parameter_schema() const {
@@ -61,7 +63,7 @@ std::shared_ptr<arrow::Schema> Statement::parameter_schema() const {
 }
 
 std::shared_ptr<arrow::Schema> Statement::result_schema() {
-  const sql::Statement statement = only_statement(query().text);
+  const sql::Statement statement = only_statement(query().text, dialect());
   if (!sql::is_query(sql::tokenize(statement.text)))
     throw UnsupportedError("only a query's schema can be known without running it");
   sql::ArgumentList arguments(query().names.size());
@@ -99,7 +101,7 @@ Statement::Executed Statement::start(sql::RunningStatement::Work work,
 }
 
 Statement::Executed Statement::run_script() {
-  const std::vector<sql::Statement> script = sql::split_script(text_);
+  const std::vector<sql::Statement> script = sql::split_script(text_, dialect());
   if (script.empty()) throw InvalidInputError("the statement is empty");
   Executed last;
   for (const sql::Statement& statement : script) {
@@ -120,7 +122,7 @@ Statement::Executed Statement::execute() {
     IngestionPlan plan = plan_ingestion(connection_, ingestion_, *rows_);
     Executed executed = start(
         [text = plan.statement](sql::Session& session, sql::ResultHandler& handler) {
-          return session.execute({text}, handler);
+          return session.execute({.text = text, .dialect = sql::Dialect::kBergy}, handler);
         },
         std::move(plan.inputs));
     executed.rows_affected = rows_->rows_read();
@@ -131,7 +133,7 @@ Statement::Executed Statement::execute() {
   if (query().names.empty() || (!rows_ && tokens.front().is("PREPARE"))) return run_script();
   if (!rows_)
     throw StateError(formatted("the query has {} parameters; bind their values first", query().names.size()));
-  return start([statement = only_statement(query().text),
+  return start([statement = only_statement(query().text, dialect()),
                 rows = sql::ArgumentRows(rows_->as_arguments(query().names, binds_by_name_))](
                    sql::Session& session, sql::ResultHandler& handler) {
     return session.execute_many(statement, handler, rows);

@@ -41,6 +41,7 @@ class Statement {
   bool cancel();
 
  private:
+  sql::Dialect dialect() const;
   const sql::NumberedScript& query() const;
   Executed start(sql::RunningStatement::Work work, std::map<std::string, sql::Input> inputs = {});
   Executed run_script();

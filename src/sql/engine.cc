@@ -28,6 +28,7 @@
 #include "sql/guards/guards.h"
 #include "sql/results/results.h"
 #include "sql/scan/table_scan.h"
+#include "sql/spark/rewrite.h"
 #include "sql/types.h"
 #include "sql/values/store.h"
 #include "sql/wording.h"
@@ -182,13 +183,31 @@ class Engine::Impl {
   }
 
   /// Runs all but the last of the statements that DuckDB makes of one, as it does of PIVOT.
-  Parsed prepare_last(const std::string& sql) {
+  Parsed prepare_last(const std::string& sql, Dialect spoken, const spark::Destination& destination = {}) {
     duckdb::vector<Parsed> statements = connection->ExtractStatements(sql);
     if (statements.empty()) throw InvalidInputError("the statement is empty");
     const auto changes_database = [](const Parsed& statement) { return needs_own_database(*statement); };
     if (database->is_shared() && std::ranges::any_of(statements, changes_database)) take_own_database();
+    state->view_columns.clear();
+    if (spoken == Dialect::kSpark) {
+      for (const Parsed& statement : statements) give_sparks_meaning(*statement, sql, destination);
+    }
     for (size_t i = 0; i + 1 < statements.size(); ++i) execute(std::move(statements[i]), false);
     return std::move(statements.back());
+  }
+
+  void give_sparks_meaning(duckdb::SQLStatement& statement, const std::string& sql,
+                           const spark::Destination& destination) const {
+    // DuckDB would give up its transaction for any error but its binder's.
+    std::exception_ptr refusal;
+    context().RunFunctionInTransaction([&] {
+      try {
+        spark::rewrite_statement(context(), statement, sql, arguments, destination);
+      } catch (const Error&) {
+        refusal = std::current_exception();
+      }
+    });
+    if (refusal) std::rethrow_exception(refusal);
   }
 
   /// DuckDB refuses a value for a parameter that the statement lacks.
@@ -224,8 +243,8 @@ class Engine::Impl {
     }
   }
 
-  duckdb::Value value_of(const std::string& expression) {
-    const auto result = execute(prepare_last(formatted("SELECT ({})", expression)), false);
+  duckdb::Value value_of(const std::string& expression, const spark::Destination& destination = {}) {
+    const auto result = execute(prepare_last(formatted("SELECT ({})", expression), dialect, destination), false);
     auto& rows = result->Cast<duckdb::MaterializedQueryResult>();
     if (rows.RowCount() != 1 || rows.ColumnCount() != 1)
       throw InvalidInputError(expression + " is not one value");
@@ -234,7 +253,8 @@ class Engine::Impl {
 
   Value evaluate(const std::string& expression, const Field& field, Rounding rounding) {
     return calling_duckdb([&] {
-      const duckdb::Value given = value_of(expression);
+      const spark::Destination column = [&](const std::vector<std::string>&) { return std::vector{field}; };
+      const duckdb::Value given = value_of(expression, rounding == Rounding::kAllowed ? column : nullptr);
       Value stored;
       context().RunFunctionInTransaction(
           [&] { stored = guarded([&] { return store_constant(context(), given, field, rounding); }); });
@@ -245,7 +265,7 @@ class Engine::Impl {
   /// Calls `inspect` with the query bound but not optimised. `looked_up` is told of each table and function.
   void bind(const std::string& query, const std::function<void(duckdb::Planner&)>& inspect,
             const duckdb::catalog_entry_callback_t& looked_up = nullptr) {
-    Parsed statement = prepare_last(query);
+    Parsed statement = prepare_last(query, dialect);
     state->bucket_files.end_statement();
     context().RunFunctionInTransaction([&] {
       duckdb::Planner planner(context());
@@ -263,6 +283,7 @@ class Engine::Impl {
   /// Every name that an input has had, and whether its view may be out of date.
   std::map<std::string, bool> stale_inputs;
   std::unordered_map<std::string, duckdb::Value> arguments;
+  Dialect dialect = Dialect::kBergy;
   Runtime runtime;
   std::shared_ptr<Database> database;
   std::unique_ptr<duckdb::Connection> connection;
@@ -276,6 +297,10 @@ Engine::Engine(Workspace& workspace, const SessionOptions& options)
     : impl_(calling_duckdb([&] { return std::make_unique<Impl>(workspace, options); })) {}
 
 Engine::~Engine() = default;
+
+void Engine::set_dialect(Dialect dialect) { impl_->dialect = dialect; }
+
+Dialect Engine::dialect() const { return impl_->dialect; }
 
 std::string Engine::translate(Tokens tokens) const {
   return sql::translate(tokens, impl_->state->name_table);
@@ -349,7 +374,7 @@ void Engine::run_as_typed(Tokens statement, int line, ResultHandler& handler) {
 void Engine::run(const std::string& sql, ResultHandler& handler) {
   try {
     calling_duckdb([&] {
-      const auto result = impl_->execute(impl_->prepare_last(sql), true);
+      const auto result = impl_->execute(impl_->prepare_last(sql, impl_->dialect), true);
       deliver(impl_->context(), *result, handler);
     });
   } catch (...) {
@@ -361,7 +386,7 @@ void Engine::run(const std::string& sql, ResultHandler& handler) {
 std::vector<std::string> Engine::run(const std::string& sql) {
   return calling_duckdb([&] {
     std::vector<std::string> cells;
-    const auto result = impl_->execute(impl_->prepare_last(sql), false);
+    const auto result = impl_->execute(impl_->prepare_last(sql, Dialect::kBergy), false);
     while (const auto chunk = result->Fetch()) {
       for (duckdb::idx_t row = 0; row < chunk->size(); ++row)
         cells.push_back(chunk->GetValue(0, row).ToString());
@@ -372,7 +397,7 @@ std::vector<std::string> Engine::run(const std::string& sql) {
 
 void Engine::write_to(const BatchSink& sink, const std::string& query) {
   calling_duckdb([&] {
-    Parsed statement = impl_->prepare_last(query);
+    Parsed statement = impl_->prepare_last(query, impl_->dialect, sink.fields_for);
     if (statement->type != duckdb::StatementType::SELECT_STATEMENT)
       throw InvalidInputError("expected a query");
     const WriteScope scope(impl_->context(), sink, impl_->state->is_storing);

@@ -37,9 +37,13 @@ struct BatchSink {
   std::function<void(BatchStream rows)> write;
   /// Whether the columns take their types from the query.
   bool makes_columns = false;
+  /// The fields for columns of these names, if they are known before the query is planned. Spark's dialect
+  /// casts to them by its own rules.
+  std::function<std::vector<Field>(const std::vector<std::string>& names)> fields_for;
 };
 
-/// A connection to DuckDB, with the workspace attached. Its `sql` arguments are in DuckDB's own dialect.
+/// A connection to DuckDB, with the workspace attached. Its `sql` arguments are in DuckDB's grammar, and
+/// have the meaning of the statement's dialect.
 class Engine {
  public:
   Engine(Workspace& workspace, const SessionOptions& options);
@@ -47,6 +51,9 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
+  /// Of the statements that follow.
+  void set_dialect(Dialect dialect);
+  Dialect dialect() const;
   /// As in sql/dialect/translate.h.
   std::string translate(Tokens tokens) const;
   std::string translate_tables(Tokens tokens) const;
@@ -67,7 +74,7 @@ class Engine {
   void run_as_typed(Tokens statement, int line, ResultHandler& handler);
   /// Runs a statement, and hands on its result if it has one.
   void run(const std::string& sql, ResultHandler& handler);
-  /// Runs a statement of our own making, and gives its first column as text.
+  /// Runs a statement of our own making, in bergy's dialect, and gives its first column as text.
   std::vector<std::string> run(const std::string& sql);
   void write_to(const BatchSink& sink, const std::string& query);
   /// The query's columns as a view would have them. It may read no temporary table.

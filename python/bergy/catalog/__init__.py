@@ -348,18 +348,18 @@ class Catalog:
             self._native.drop_view(_table_levels(identifier))
 
     def sql(
-        self, query: str, parameters: Parameters = None, *, tables: Mapping[str, Any] | None = None
+        self, query: str, parameters: Parameters = None, *, tables: Mapping[str, Any] | None = None, dialect: str = "bergy"
     ) -> Result:
-        """Runs SQL on this catalog, as `Connection.sql`. Each thread has its own session, which commits as it goes."""
-        if not hasattr(self._connections, "connection"):
-            self._connections.connection = Connection(self, autocommit=True)
-        result: Result = self._connections.connection.sql(query, parameters, tables=tables)
-        return result
+        """Runs SQL on this catalog, as `Connection.sql`. Each thread has a session for each dialect, which commits as it goes."""
+        connections: dict[str, Connection] = vars(self._connections)
+        if dialect not in connections:
+            connections[dialect] = Connection(self, autocommit=True, dialect=dialect)
+        return connections[dialect].sql(query, parameters, tables=tables)
 
     def close(self) -> None:
-        """Ends this thread's SQL session, if it has one. The catalog can still be used."""
-        if connection := vars(self._connections).pop("connection", None):
-            connection.close()
+        """Ends this thread's SQL sessions, if it has any. The catalog can still be used."""
+        while connections := vars(self._connections):
+            connections.popitem()[1].close()
 
     def __enter__(self) -> Catalog:
         return self

@@ -23,6 +23,7 @@ CLI::App& add_sql(CLI::App& program, SqlFlags& flags) {
       app.add_option("-c,--command", flags.command, "Run these statements")->option_text("SQL");
   app.add_option("-f,--file", flags.file, "Run this script")->option_text("FILE")->excludes(command);
   add_text(app, "--format", flags.format, "FORMAT", "table (the default), vertical, csv, json or jsonl");
+  add_text(app, "--dialect", flags.dialect, "NAME", "bergy (the default), or spark for Spark's meanings");
   app.add_flag("--no-cut", flags.no_cut, "Print whole results on a terminal too, not a screenful");
   add_repeated(app, "--param", flags.parameters, "NAME=VALUE",
                "The value of $NAME or :NAME; may be repeated");

@@ -125,7 +125,7 @@ class Shell {
   void run() {
     LineEditor editor({
         .is_complete =
-            [](std::string_view text) { return !as_shell_command(text).empty() || sql::is_complete(text); },
+            [this](std::string_view text) { return !as_shell_command(text).empty() || sql::is_complete(text, session_.dialect()); },
         .complete =
             [this](std::string_view text, std::string_view word) {
               const CancelScope scope(is_interrupted);
@@ -160,7 +160,7 @@ class Shell {
       execute_command(command);
       return;
     }
-    std::vector<sql::Statement> statements = sql::split_script(text);
+    std::vector<sql::Statement> statements = sql::split_script(text, session_.dialect());
     for (sql::Statement& statement : statements) statement.line = 0;
     execute_all(statements);
   }
@@ -213,7 +213,7 @@ class Shell {
   /// As a script, but a transaction that it leaves open stays so.
   void read(const std::string& path) {
     if (path.empty() || path == "-") throw UsageError(".read takes the name of a file");
-    const std::vector<sql::Statement> statements = sql::split_script(read_script(path));
+    const std::vector<sql::Statement> statements = sql::split_script(read_script(path), session_.dialect());
     session_.announce(statements, parameters_);
     try {
       execute_all(statements);
@@ -240,7 +240,7 @@ class Shell {
 
   sql::Row first_row_of(const std::string& statement) {
     FirstRow row;
-    session_.execute({statement}, row);
+    session_.execute({.text = statement, .dialect = sql::Dialect::kBergy}, row);
     return std::move(row.cells);
   }
 

@@ -43,6 +43,11 @@ int run_sql(const SqlFlags& flags) {
   const sql::Parameters parameters = parse_pairs("--param", flags.parameters);
   ProgressBar bar;
   sql::SessionOptions options{.catalogs = other_catalogs(flags.catalog, flags.attachments)};
+  try {
+    options.dialect = sql::parse_dialect(flags.dialect);
+  } catch (const InvalidInputError&) {
+    throw UsageError(formatted("--dialect takes bergy or spark, not '{}'", flags.dialect));
+  }
   if (terminal_width() > 0) {
     options.progress = [&](const std::string& stage, int64_t done, int64_t total) {
       if (stage != sql::kQueryStage || may_show_query_progress()) bar.update(stage, done, total);
@@ -55,7 +60,7 @@ int run_sql(const SqlFlags& flags) {
   const bool is_shell = !flags.command && !flags.file && isatty(STDIN_FILENO) != 0;
   std::vector<sql::Statement> statements;
   if (!is_shell)
-    statements = sql::split_script(flags.command ? *flags.command : read_script(flags.file.value_or("-")));
+    statements = sql::split_script(flags.command ? *flags.command : read_script(flags.file.value_or("-")), options.dialect);
   if (flags.command && statements.size() == 1) statements[0].line = 0;
 
   sql::Session session(catalog, options);

@@ -15,6 +15,7 @@ struct SqlFlags {
   std::optional<std::string> command;
   std::optional<std::string> file;
   std::string format = "table";
+  std::string dialect = "bergy";
   bool no_cut = false;
   std::vector<std::string> parameters;
 };

@@ -26,6 +26,7 @@
 #include "sql/guards/file_writes.h"
 #include "sql/guards/guards.h"
 #include "sql/scan/table_scan.h"
+#include "sql/spark/rewrite.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/guessed_value.h"
 #include "sql/values/store.h"
@@ -107,6 +108,7 @@ void Database::add_iceberg() {
   register_history_functions(instance);
   register_input_function(instance);
   register_view_function(instance);
+  spark::register_functions(instance);
   attach_workspaces(instance);
   add_bucket_file_system(instance, owner_);
 }

@@ -9,6 +9,7 @@
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/operator/logical_projection.hpp>
 
+#include "base/errors.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "sql/binding/attached_catalog.h"
@@ -16,6 +17,7 @@
 #include "sql/binding/table_references.h"
 #include "sql/errors.h"
 #include "sql/session/views.h"
+#include "sql/spark/rewrite.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
@@ -63,14 +65,14 @@ bool is_duckdbs(duckdb::ClientContext& context, const std::string& name) {
 /// session's namespace last.
 duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& context,
                                                        const SessionState& session, const Identifier& name,
-                                                       const ViewDefinition& view) {
+                                                       const ViewDefinition& view, Dialect dialect) {
   Workspace& workspace = session.workspace;
   const Name home = home_of(workspace, name, view);
   const auto at_home = [&](Name parts) {
     parts.insert(parts.begin(), home.begin(), home.end());
     return parts;
   };
-  const std::string sql = query_of(view, [&](const Name& table) {
+  const std::string sql = query_of(view, dialect, [&](const Name& table) {
     const Name full =
         workspace.catalogs().named(table.front()) ? table : in_catalog_of(workspace, name, table);
     // As in `orders.branch_audit`.
@@ -93,7 +95,23 @@ duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& co
     table.catalog_name = kCatalogAlias;
     table.schema_name = schema_name(home);
   });
+  if (dialect == Dialect::kSpark) spark::rewrite_view(context, *query, sql);
   return query;
+}
+
+duckdb::unique_ptr<duckdb::SelectStatement> parse_in_its_dialect(duckdb::ClientContext& context,
+                                                                 const SessionState& session, const Identifier& name,
+                                                                 const ViewDefinition& view) {
+  const bool runs_anyway = session.workspace.settings().runs_foreign_views();
+  if (is_sparks(view)) {
+    try {
+      return parse_view(context, session, name, view, Dialect::kSpark);
+    } catch (const Error&) {
+      if (!runs_anyway) rethrow_with_context(formatted("view {}, which is in Spark's SQL", name.to_string()));
+    }
+  }
+  if (!runs_anyway) require_our_dialect(name, view);
+  return parse_view(context, session, name, view, Dialect::kBergy);
 }
 
 duckdb::BoundStatement bind_view_query(duckdb::ClientContext& context, duckdb::Binder& parent,
@@ -128,8 +146,7 @@ duckdb::unique_ptr<duckdb::LogicalOperator> bind_view(duckdb::ClientContext& con
     for (size_t i = 0; i + 1 < call.inputs.size(); ++i)
       name.parent.levels.push_back(call.inputs[i].ToString());
     const ViewDefinition view = session.workspace.read_view(name);
-    if (!session.workspace.settings().runs_foreign_views()) require_our_dialect(name, view);
-    const auto query = parse_view(context, session, name, view);
+    const auto query = parse_in_its_dialect(context, session, name, view);
     duckdb::BoundStatement bound =
         bind_view_query(context, *call.binder, name, home_of(session.workspace, name, view), *query->node);
 
@@ -139,6 +156,7 @@ duckdb::unique_ptr<duckdb::LogicalOperator> bind_view(duckdb::ClientContext& con
       names.push_back(view.schema.fields[columns.size()].name);
       columns.push_back(duckdb::make_uniq<duckdb::BoundColumnRefExpression>(
           names.back(), bound.types[position], duckdb::ColumnBinding(source, position)));
+      if (is_sparks(view)) spark::cast_view_column(context, columns.back(), view.schema.fields[columns.size() - 1]);
     }
     auto projection = duckdb::make_uniq<duckdb::LogicalProjection>(table_index, std::move(columns));
     projection->AddChild(std::move(bound.plan));

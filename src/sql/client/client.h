@@ -35,6 +35,9 @@ class Client {
   std::shared_ptr<RunningStatement> start(RunningStatement::Work work, std::map<std::string, Input> inputs,
                                           const Interrupted& interrupted);
 
+  /// Without waiting for the last statement's rows to be taken.
+  Dialect dialect() const { return session_ ? session_->dialect() : Dialect::kBergy; }
+
   /// False if no statement is running.
   bool cancel();
   /// Stops a query whose rows are still streaming, and rolls back an open transaction.

@@ -106,7 +106,7 @@ Outcome run(Context& context, const CreateView& create) {
   }
 
   const ViewDefinition view = define_view(
-      create, context.engine.describe(context.engine.translate(create.query)), workspace.current_namespace());
+      create, context.engine.describe(context.engine.translate(create.query)), workspace.current_namespace(), context.engine.dialect());
   require_distinct_names(view.schema.fields, name.to_string());
   if (create.if_exists != IfExists::kReplace) {
     workspace.catalog().create_view(name, view);

@@ -12,8 +12,8 @@ bool is_placeholder(const Token& token) { return token.kind == TokenKind::kParam
 
 }  // namespace
 
-NumberedScript number_placeholders(std::string_view script) {
-  const std::vector<Token> tokens = tokenize(script);
+NumberedScript number_placeholders(std::string_view script, Dialect dialect) {
+  const std::vector<Token> tokens = tokenize(script, dialect);
   NumberedScript numbered;
   std::unordered_map<std::string, size_t> numbers;
   size_t copied = 0;

@@ -17,7 +17,7 @@ struct NumberedScript {
   std::vector<std::string> names;
 };
 
-NumberedScript number_placeholders(std::string_view script);
+NumberedScript number_placeholders(std::string_view script, Dialect dialect = Dialect::kBergy);
 
 /// From 0, if the token is one of a NumberedScript's placeholders.
 std::optional<size_t> placeholder_index(const Token& token);

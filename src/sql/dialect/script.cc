@@ -6,8 +6,8 @@
 
 namespace bergy::sql {
 
-std::vector<Statement> split_script(std::string_view script) {
-  const std::vector<Token> tokens = tokenize(script);
+std::vector<Statement> split_script(std::string_view script, Dialect dialect) {
+  const std::vector<Token> tokens = tokenize(script, dialect);
   std::vector<Statement> statements;
   int line = 1;
   size_t counted = 0;
@@ -23,8 +23,8 @@ std::vector<Statement> split_script(std::string_view script) {
   return statements;
 }
 
-bool is_complete(std::string_view script) {
-  const std::vector<Token> tokens = tokenize(script);
+bool is_complete(std::string_view script, Dialect dialect) {
+  const std::vector<Token> tokens = tokenize(script, dialect);
   return tokens.empty() || tokens.back().is(";");
 }
 

@@ -6,6 +6,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/error.h"
+#include "sql/spark/syntax/string_literals.h"
 
 namespace bergy::sql {
 namespace {
@@ -30,11 +31,12 @@ std::string_view take_word(std::string_view& words) {
 /// Each `end_of_` function takes the position where its thing starts, and gives kNowhere if it never ends.
 class Lexer {
  public:
-  explicit Lexer(std::string_view text) : text_(text) {}
+  Lexer(std::string_view text, Dialect dialect) : text_(text), dialect_(dialect) {}
 
   std::vector<Token> run() {
     std::vector<Token> tokens;
     size_t position = text_.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+    size_t first_of_statement = 0;
     while (true) {
       const size_t start = end_of_space(position);
       if (start == text_.size()) return tokens;
@@ -45,8 +47,10 @@ class Lexer {
         end = text_.size();
       }
       tokens.push_back({kind, std::string(text_.substr(start, end - start)),
-                        std::string(text_.substr(position, start - position)), start});
+                        std::string(text_.substr(position, start - position)), start, dialect_});
       position = end;
+      if (tokens.back().is(";"))
+        dialect_ = dialect_after(Tokens(tokens).subspan(std::exchange(first_of_statement, tokens.size())), dialect_);
     }
   }
 
@@ -59,9 +63,15 @@ class Lexer {
   std::pair<TokenKind, size_t> scan(size_t start, bool after_name) const {
     const char c = at(start);
     if (has(start, "/*")) return {TokenKind::kUnclosed, kNowhere};
+    const bool is_spark = dialect_ == Dialect::kSpark;
+    if (is_spark && (c == '\'' || c == '"')) return {TokenKind::kString, end_of_quote(start, true)};
+    if (is_spark && (c == 'r' || c == 'R') && (at(start + 1) == '\'' || at(start + 1) == '"')) {
+      const size_t close = text_.find(at(start + 1), start + 2);
+      return {TokenKind::kString, close == kNowhere ? kNowhere : close + 1};
+    }
     if (c == '\'') return {TokenKind::kString, end_of_quote(start, false)};
     if (c == '"' || c == '`') return {TokenKind::kQuotedName, end_of_quote(start, false)};
-    if (has(start, "e'") || has(start, "E'")) return {TokenKind::kString, end_of_quote(start + 1, true)};
+    if (!is_spark && (has(start, "e'") || has(start, "E'"))) return {TokenKind::kString, end_of_quote(start + 1, true)};
     if (starts_word(c)) return {TokenKind::kWord, end_of_word(start, true)};
     if (is_digit(c) || (c == '.' && !after_name && is_digit(at(start + 1)))) {
       return {TokenKind::kNumber, end_of_number(start)};
@@ -75,7 +85,7 @@ class Lexer {
 
   std::pair<TokenKind, size_t> scan_dollar(size_t start) const {
     const size_t end = end_of_word(start + 1, false);
-    if (at(end) != '$' || is_digit(at(start + 1))) return {TokenKind::kParameter, end};
+    if (at(end) != '$' || is_digit(at(start + 1)) || dialect_ == Dialect::kSpark) return {TokenKind::kParameter, end};
     const std::string_view tag = text_.substr(start, end + 1 - start);
     const size_t close = text_.find(tag, end + 1);
     return {TokenKind::kString, close == kNowhere ? kNowhere : close + tag.size()};
@@ -138,6 +148,7 @@ class Lexer {
   }
 
   std::string_view text_;
+  Dialect dialect_;
 };
 
 std::string unquote(std::string_view text, bool backslashes) {
@@ -164,6 +175,27 @@ std::string enclose(std::string_view text, char quote) {
 
 }  // namespace
 
+Dialect parse_dialect(std::string_view name) {
+  for (const Dialect dialect : {Dialect::kBergy, Dialect::kSpark}) {
+    if (equals_ignoring_case(name, dialect_name(dialect))) return dialect;
+  }
+  throw InvalidInputError(formatted("the dialect is bergy or spark, not '{}'", name));
+}
+
+std::string_view dialect_name(Dialect dialect) { return dialect == Dialect::kSpark ? "spark" : "bergy"; }
+
+Dialect dialect_after(Tokens statement, Dialect before) {
+  Cursor cursor(statement);
+  if (!cursor.accept_any("SET RESET")) return before;
+  cursor.accept_any("SESSION LOCAL GLOBAL");
+  if (!equals_ignoring_case(cursor.peek().value(), "dialect")) return before;
+  if (statement.front().is("RESET")) return Dialect::kBergy;
+  for (const Dialect dialect : {Dialect::kBergy, Dialect::kSpark}) {
+    if (equals_ignoring_case(cursor.peek(2).value(), dialect_name(dialect))) return dialect;
+  }
+  return before;
+}
+
 bool starts_colon_parameter(Tokens tokens, size_t i) {
   if (i == 0 || i + 1 == tokens.size() || !tokens[i].is(":")) return false;
   if (tokens[i + 1].kind != TokenKind::kWord || !tokens[i + 1].space.empty()) return false;
@@ -187,6 +219,7 @@ bool Token::is_any(std::string_view spellings) const {
 
 std::string Token::value() const {
   if (kind != TokenKind::kString && kind != TokenKind::kQuotedName) return text;
+  if (kind == TokenKind::kString && dialect == Dialect::kSpark) return spark::string_value(text);
   if (text.front() == '$') {
     const size_t tag = text.find('$', 1) + 1;
     return text.substr(tag, text.size() - (2 * tag));
@@ -195,7 +228,7 @@ std::string Token::value() const {
   return unquote(std::string_view(text).substr(backslashes ? 1 : 0), backslashes);
 }
 
-std::vector<Token> tokenize(std::string_view text) { return Lexer(text).run(); }
+std::vector<Token> tokenize(std::string_view text, Dialect dialect) { return Lexer(text, dialect).run(); }
 
 void require_well_formed(Tokens tokens) {
   int depth = 0;

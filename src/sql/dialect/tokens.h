@@ -8,11 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "sql/dialect/dialect.h"
+
 namespace bergy::sql {
 
 enum class TokenKind : uint8_t {
   kWord,
-  kQuotedName,  ///< In double quotes or backticks.
+  kQuotedName,  ///< In backticks, or in the double quotes that Spark has for strings.
   kString,
   kNumber,
   kParameter,  ///< `$name` or `$1`.
@@ -28,6 +30,8 @@ struct Token {
   /// The space and comments before it.
   std::string space;
   size_t offset = 0;
+  /// What bergy adds to a statement, such as the value of a parameter, is always in its own.
+  Dialect dialect = Dialect::kBergy;
 
   /// Whether it is this keyword, in any letter case, or this symbol.
   bool is(std::string_view spelling) const;
@@ -44,8 +48,11 @@ using Tokens = std::span<const Token>;
 /// The parts of `a.b.c`.
 using Name = std::vector<std::string>;
 
-/// Quotes and comments are DuckDB's, with backticks besides. Never throws.
-std::vector<Token> tokenize(std::string_view text);
+/// In bergy's dialect, quotes and comments are DuckDB's, with backticks besides. A `SET dialect` in the text
+/// holds for the statements after it. Never throws.
+std::vector<Token> tokenize(std::string_view text, Dialect dialect = Dialect::kBergy);
+/// The dialect that holds once the statement has run.
+Dialect dialect_after(Tokens statement, Dialect before);
 /// Throws InvalidInputError for an unclosed quote, comment or bracket.
 void require_well_formed(Tokens tokens);
 /// Whether token `i` is the colon of `:name`. Colons also slice lists, label struct fields and end lambda

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "sql/dialect/type_names.h"
+#include "sql/spark/syntax/respell.h"
 
 namespace bergy::sql {
 namespace {
@@ -44,7 +45,7 @@ void skip_time_operand(Cursor& cursor) {
     cursor.expect_parenthesized();
   } else if (cursor.at_end()) {
     cursor.fail("a time");
-  } else if (cursor.next().kind == TokenKind::kWord) {
+  } else if (cursor.next().is_name()) {
     if (cursor.looking_at("(")) {
       cursor.expect_parenthesized();
     } else if (cursor.peek().kind == TokenKind::kString) {
@@ -246,15 +247,18 @@ class Translator {
 }  // namespace
 
 std::string translate(Tokens tokens, const TableNamer& name_table) {
-  return translate_with_origins(tokens, name_table).sql;
+  return Translator(spark::respell(tokens, spark::Piece::kQueryOrExpression).tokens, name_table, false).run().sql;
 }
 
 Translation translate_with_origins(Tokens tokens, const TableNamer& name_table) {
-  return Translator(tokens, name_table, false).run();
+  const spark::Respelt respelt = spark::respell(tokens, spark::Piece::kStatement);
+  Translation translation = Translator(respelt.tokens, name_table, false).run();
+  for (auto& [offset, index] : translation.origins) index = respelt.origins[index];
+  return translation;
 }
 
 std::string translate_tables(Tokens tokens, const TableNamer& name_table) {
-  return Translator(tokens, name_table, true).run().sql;
+  return Translator(spark::respell(tokens, spark::Piece::kTables).tokens, name_table, true).run().sql;
 }
 
 std::vector<Token> qualify(Tokens tokens, const std::function<bool(const std::string&)>& is_column,

@@ -135,6 +135,8 @@ Type read_base_type(Cursor& cursor, int depth) {
     if (!cursor.accept_any(") ]")) cursor.fail("\")\"");
     return types::fixed(length);
   }
+  if (cursor.peek().dialect == Dialect::kSpark && !cursor.peek(1).is("WITHOUT") && cursor.accept("timestamp"))
+    return read_modifiers(cursor, types::timestamptz());
   for (const SimpleType& simple : kSimpleTypes) {
     if (cursor.accept_any(simple.spellings)) return read_modifiers(cursor, simple.make());
   }

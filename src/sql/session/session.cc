@@ -1,5 +1,7 @@
 #include "sql/session/session.h"
 
+#include <atomic>
+
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "base/runtime/cancellation.h"
@@ -39,11 +41,13 @@ BoundStatement bound_to(Tokens statement, const ArgumentList& arguments) {
 
 /// The texts of a script's statements, as far as `bind` can make them.
 template <typename Bind>
-std::vector<std::string> texts_of(const std::vector<Statement>& script, const Bind& bind) {
+std::vector<std::string> texts_of(const std::vector<Statement>& script, Dialect dialect, const Bind& bind) {
   std::vector<std::string> texts;
   for (const Statement& statement : script) {
     try {
-      texts.push_back(text_with_values(bind(tokenize(statement.text))));
+      const std::vector<Token> tokens = tokenize(statement.text, dialect);
+      dialect = dialect_after(tokens, dialect);
+      texts.push_back(text_with_values(bind(tokens)));
     } catch (const InvalidInputError&) {
       break;  // The script ends there.
     }
@@ -56,7 +60,8 @@ std::vector<std::string> texts_of(const std::vector<Statement>& script, const Bi
 class Session::Impl {
  public:
   Impl(const Catalog& catalog, const SessionOptions& options)
-      : workspace(catalog, options.catalogs), engine(workspace, options) {
+      : workspace(catalog, options.catalogs), engine(workspace, options), dialect(options.dialect) {
+    workspace.settings().set("dialect", std::string(dialect_name(options.dialect)));
     workspace.progress = options.progress;
   }
 
@@ -65,7 +70,9 @@ class Session::Impl {
   std::string execute(const Statement& statement, ResultHandler& handler, const Run& run) {
     try {
       try {
-        return execute_or_recover(tokenize(statement.text), handler, run);
+        const Dialect spoken = statement.dialect.value_or(dialect);
+        engine.set_dialect(spoken);
+        return execute_or_recover(tokenize(statement.text, spoken), handler, run);
       } catch (const Error&) {
         throw;
       } catch (const std::bad_alloc&) {
@@ -163,6 +170,8 @@ class Session::Impl {
 
   Workspace workspace;
   Engine engine;
+  /// A copy of the setting, for other threads.
+  std::atomic<Dialect> dialect;
   std::optional<int64_t> rows_changed;
   bool autocommit = true;
 
@@ -252,6 +261,7 @@ class Session::Impl {
         return {};
       } else if constexpr (std::is_same_v<Kind, Set>) {
         workspace.settings().set(statement.name, statement.value);
+        dialect = workspace.settings().dialect();
         return {};
       } else if constexpr (std::is_same_v<Kind, TransactionControl>) {
         return {};
@@ -364,16 +374,16 @@ std::string Session::execute_many(const Statement& statement, ResultHandler& han
 void Session::set_autocommit(bool autocommit) { impl_->autocommit = autocommit; }
 
 void Session::announce(const std::vector<Statement>& script, const Parameters& parameters) {
-  impl_->workspace.settings().keyed_steps().expect([script, parameters] {
-    return texts_of(script, [&](std::vector<Token> tokens) {
+  impl_->workspace.settings().keyed_steps().expect([script, parameters, first = dialect()] {
+    return texts_of(script, first, [&](std::vector<Token> tokens) {
       return BoundStatement{bind_parameters(std::move(tokens), parameters)};
     });
   });
 }
 
 void Session::announce_with(const std::vector<Statement>& script, const ArgumentList& arguments) {
-  impl_->workspace.settings().keyed_steps().expect([script, arguments] {
-    return texts_of(script, [&](Tokens tokens) { return bound_to(tokens, arguments); });
+  impl_->workspace.settings().keyed_steps().expect([script, arguments, first = dialect()] {
+    return texts_of(script, first, [&](Tokens tokens) { return bound_to(tokens, arguments); });
   });
 }
 
@@ -394,6 +404,8 @@ void Session::set_input(const std::string& name, std::optional<Input> input) {
 std::optional<int64_t> Session::rows_changed() const { return impl_->rows_changed; }
 
 bool Session::in_transaction() const { return impl_->in_transaction(); }
+
+Dialect Session::dialect() const { return impl_->dialect; }
 
 std::string Session::current_namespace() const { return impl_->workspace.current_namespace().to_string(); }
 

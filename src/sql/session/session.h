@@ -35,6 +35,8 @@ struct SessionOptions {
   std::function<void(const std::string& stage, int64_t done, int64_t total)> progress;
   /// Further catalogs, by name in lower case. Each is opened when it is first named.
   CatalogOpeners catalogs;
+  /// Until `SET dialect`.
+  Dialect dialect = Dialect::kBergy;
 };
 
 /// Values for `$name` and `:name`. Each is bound as a string literal, which takes the type of what it meets.
@@ -132,6 +134,8 @@ class Session {
   /// How many rows the last statement inserted, updated or deleted; nothing for another kind.
   std::optional<int64_t> rows_changed() const;
   bool in_transaction() const;
+  /// In which to split the next script. Any thread may ask.
+  Dialect dialect() const;
   /// Such as `default`, for a prompt.
   std::string current_namespace() const;
 

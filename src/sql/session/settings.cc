@@ -9,6 +9,7 @@
 namespace bergy::sql {
 namespace {
 
+constexpr std::string_view kDialectSetting = "dialect";
 constexpr std::string_view kIdempotencyKey = "idempotency_key";
 constexpr std::string_view kWapBranch = "spark.wap.branch";
 constexpr std::string_view kWapId = "spark.wap.id";
@@ -22,13 +23,15 @@ bool audits_writes(const TableState& table) {
 }  // namespace
 
 bool Settings::is_ours(const std::string& name) {
-  return name == kIdempotencyKey || name == kRunForeignViews || name.find('.') != std::string::npos;
+  return name == kDialectSetting || name == kIdempotencyKey || name == kRunForeignViews || name.find('.') != std::string::npos;
 }
 
 void Settings::set(const std::string& typed_name, const std::optional<std::string>& value) {
   const std::string name = to_lower(typed_name);
   if (name == kIdempotencyKey) {
     keyed_steps_.begin(value.value_or(""));
+  } else if (name == kDialectSetting) {
+    dialect_ = value ? parse_dialect(*value) : Dialect::kBergy;
   } else if (name == kRunForeignViews) {
     runs_foreign_views_ = value && parse_value(*value, types::boolean()).as_bool();
   } else if (name == kWapBranch) {

@@ -6,6 +6,7 @@
 
 #include "bergy/engine/table_state.h"
 #include "bergy/row_changes.h"
+#include "sql/dialect/dialect.h"
 #include "sql/session/keyed_steps.h"
 
 namespace bergy::sql {
@@ -21,6 +22,7 @@ class Settings {
   void set(const std::string& typed_name, const std::optional<std::string>& value);
 
   bool overwrites_dynamically() const { return dynamic_overwrite_; }
+  Dialect dialect() const { return dialect_; }
   bool runs_foreign_views() const { return runs_foreign_views_; }
   /// The audit branch, if one is set and the table has it; otherwise empty.
   std::string branch_to_read(const TableState& table) const;
@@ -35,6 +37,7 @@ class Settings {
 
   bool dynamic_overwrite_ = false;
   bool runs_foreign_views_ = false;
+  Dialect dialect_ = Dialect::kBergy;
   std::string wap_branch_;
   std::string wap_id_;
   Properties snapshot_properties_;

@@ -8,11 +8,11 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "sql/session/settings.h"
+#include "sql/spark/syntax/string_literals.h"
 
 namespace bergy::sql {
 namespace {
 
-/// Spark's statements around DuckDB's expressions.
 constexpr std::string_view kDialect = "bergy";
 /// The query's own names for its columns. A `*` in it finds more, or others, once its table has evolved.
 constexpr const char* kColumnNames = "bergy.query-column-names";
@@ -85,22 +85,23 @@ bool differ_by_engine(const std::vector<std::string>& spark, const std::vector<s
 }  // namespace
 
 ViewDefinition define_view(const CreateView& create, std::vector<Field> columns,
-                           Namespace default_namespace) {
+                           Namespace default_namespace, Dialect dialect) {
+  const bool is_spark = dialect == Dialect::kSpark;
   if (!create.columns.empty() && create.columns.size() != columns.size()) {
     throw InvalidInputError(
         formatted("the view names {} columns, but its query has {}", create.columns.size(), columns.size()));
   }
   std::vector<std::string> names;
   for (size_t i = 0; i < columns.size(); ++i) {
-    names.push_back(quote_name(columns[i].name));
+    names.push_back(is_spark ? columns[i].name : quote_name(columns[i].name));
     if (create.columns.empty()) continue;
     columns[i].name = create.columns[i].name;
     columns[i].doc = create.columns[i].doc;
   }
   Properties properties = create.properties;
-  properties[kColumnNames] = join(names, ",");
+  properties[is_spark ? kSparkColumnNames : kColumnNames] = join(names, ",");
   return {.schema = {std::move(columns)},
-          .queries = {{source_text(create.query), std::string(kDialect)}},
+          .queries = {{is_spark ? spark::text_for_spark(create.query) : source_text(create.query), std::string(dialect_name(dialect))}},
           .default_namespace = std::move(default_namespace),
           .properties = std::move(properties)};
 }
@@ -115,6 +116,8 @@ const ViewQuery& closest_query(const ViewDefinition& view) {
   return view.queries.front();
 }
 
+bool is_sparks(const ViewDefinition& view) { return equals_ignoring_case(closest_query(view).dialect, "spark"); }
+
 void require_our_dialect(const Identifier& name, const ViewDefinition& view) {
   const std::string& dialect = closest_query(view).dialect;
   if (equals_ignoring_case(dialect, kDialect) || equals_ignoring_case(dialect, "duckdb")) return;
@@ -125,14 +128,14 @@ void require_our_dialect(const Identifier& name, const ViewDefinition& view) {
                 name.to_string(), dialect, kRunForeignViews));
 }
 
-std::string query_of(const ViewDefinition& view, const TableNamer& name_table) {
+std::string query_of(const ViewDefinition& view, Dialect dialect, const TableNamer& name_table) {
   const ViewQuery& query = closest_query(view);
-  std::vector<Token> tokens = tokenize(query.sql);
+  std::vector<Token> tokens = tokenize(query.sql, dialect);
   while (!tokens.empty() && tokens.back().is(";")) tokens.pop_back();
   require_well_formed(tokens);
   for (Token& token : tokens) {
     // In Spark these are strings, and DuckDB would take one for a column if it could.
-    if (equals_ignoring_case(query.dialect, "spark") && token.text.starts_with('"')) {
+    if (is_sparks(view) && token.kind == TokenKind::kQuotedName && token.text.starts_with('"')) {
       token = {TokenKind::kString, quote_string(token.value()), token.space};
     }
   }

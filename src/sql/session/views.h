@@ -11,14 +11,15 @@
 namespace bergy::sql {
 
 /// `columns` are those of the statement's query.
-ViewDefinition define_view(const CreateView& create, std::vector<Field> columns, Namespace default_namespace);
+ViewDefinition define_view(const CreateView& create, std::vector<Field> columns, Namespace default_namespace, Dialect dialect);
 
 /// Of a view's queries, the one in the dialect that is closest to ours.
 const ViewQuery& closest_query(const ViewDefinition& view);
+bool is_sparks(const ViewDefinition& view);
 /// Throws UnsupportedError unless that query's functions and operators mean what they do in bergy.
 void require_our_dialect(const Identifier& name, const ViewDefinition& view);
-/// That query for DuckDB.
-std::string query_of(const ViewDefinition& view, const TableNamer& name_table);
+/// That query in DuckDB's grammar, when read in this dialect.
+std::string query_of(const ViewDefinition& view, Dialect dialect, const TableNamer& name_table);
 /// For each of the view's columns, its position among those that the query gives today.
 /// Throws InvalidInputError if a table has changed so that this is in doubt.
 std::vector<size_t> match_columns(const Identifier& name, const ViewDefinition& view,
