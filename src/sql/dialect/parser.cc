@@ -345,6 +345,8 @@ class Parser {
     const bool reset = cursor_.next().is("RESET");
     cursor_.accept_any("SESSION LOCAL GLOBAL");
     if (!cursor_.peek().is_name()) return std::nullopt;
+    if (!reset && cursor_.peek().dialect == Dialect::kSpark && cursor_.accept("TIME ZONE"))
+      return finished(SetTimeZone{cursor_.accept("LOCAL") ? "UTC" : cursor_.expect_string()});
     Set set{.name = read_key(cursor_)};
     const std::string name = to_lower(set.name);
     if (name == "schema" || name == "search_path") {

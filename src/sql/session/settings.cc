@@ -24,7 +24,8 @@ bool audits_writes(const TableState& table) {
 }  // namespace
 
 bool Settings::is_ours(const std::string& name) {
-  return name == kDialectSetting || name == kIdempotencyKey || name == kRunForeignViews || name.find('.') != std::string::npos;
+  return name == kDialectSetting || name == kIdempotencyKey || name == kRunForeignViews ||
+         name.find('.') != std::string::npos;
 }
 
 void Settings::set(const std::string& typed_name, const std::optional<std::string>& value) {
@@ -49,7 +50,7 @@ void Settings::set(const std::string& typed_name, const std::optional<std::strin
     const std::string key = typed_name.substr(kSnapshotProperty.size());
     snapshot_properties_.erase(key);
     if (value) snapshot_properties_[key] = *value;
-  } else if (!is_idle_spark_setting(name, value)) {
+  } else if (!is_idle_spark_setting(name, value, dialect_)) {
     throw UnsupportedError(formatted(
         "there is no setting {}. Besides DuckDB's, those that only tune Spark, and "
         "spark.sql.session.timeZone, there are {}, {}, {}, {}, {} and {}KEY",

@@ -73,23 +73,31 @@ struct FixedSetting {
   std::string_view name;
   /// The one that describes bergy.
   std::string_view value;
+  bool is_of_dialect = false;
 };
 
 constexpr auto kFixedSettings = std::to_array<FixedSetting>({
     {"hive.exec.dynamic.partition", "true"},
     {"hive.exec.dynamic.partition.mode", "nonstrict"},
+    {"spark.sql.ansi.enabled", "true", /*is_of_dialect=*/true},
     {"spark.sql.caseSensitive", "false"},
     {"spark.sql.crossJoin.enabled", "true"},
     {"spark.sql.files.ignoreCorruptFiles", "false"},
     {"spark.sql.files.ignoreMissingFiles", "false"},
     {"spark.sql.iceberg.merge-schema", "false"},
+    {"spark.sql.storeAssignmentPolicy", "ANSI", /*is_of_dialect=*/true},
+    {"spark.sql.timestampType", "TIMESTAMP_LTZ", /*is_of_dialect=*/true},
 });
 
 }  // namespace
 
-bool is_idle_spark_setting(const std::string& name, const std::optional<std::string>& value) {
-  for (const auto& [fixed_name, fixed_value] : kFixedSettings) {
+bool is_idle_spark_setting(const std::string& name, const std::optional<std::string>& value,
+                           Dialect dialect) {
+  for (const auto& [fixed_name, fixed_value, is_of_dialect] : kFixedSettings) {
     if (!equals_ignoring_case(name, fixed_name)) continue;
+    if (value && is_of_dialect && dialect != Dialect::kSpark)
+      throw UnsupportedError(
+          formatted("{} is about Spark's expressions; SET dialect = 'spark' first", fixed_name));
     if (!value || equals_ignoring_case(*value, fixed_value)) return true;
     throw UnsupportedError(formatted("{} can only be {} in bergy, not {}", fixed_name, fixed_value, *value));
   }

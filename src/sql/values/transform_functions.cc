@@ -100,7 +100,9 @@ class TransformCall {
   Type source_;
 };
 
-Type transformed_type(const LogicalType& type) {
+Type transformed_type(TransformKind kind, const LogicalType& type) {
+  if (type.id() == LogicalTypeId::SQLNULL)
+    return kind == TransformKind::kTruncate ? types::int32() : types::timestamp();
   // A sum of integers is one of these. As the decimal that it would be stored in, it would hash differently.
   const LogicalTypeId id = type.id();
   if (id == LogicalTypeId::HUGEINT || id == LogicalTypeId::UHUGEINT || id == LogicalTypeId::UBIGINT)
@@ -114,7 +116,7 @@ duckdb::unique_ptr<duckdb::FunctionData> bind_transform(
     duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& arguments) {
   if (arguments.back()->HasParameter()) throw duckdb::ParameterNotResolvedException();
   const LogicalType& given = arguments.back()->return_type;
-  const Type source = guarded([&] { return transformed_type(given); });
+  const Type source = guarded([&] { return transformed_type(kKind, given); });
   if (!can_transform({kKind, 1}, source))
     throw duckdb::BinderException("system.%s does not take a value of type %s", function.name,
                                   given.ToString());
@@ -130,6 +132,8 @@ duckdb::ScalarFunction transform_function(const char* name, duckdb::vector<Logic
   };
   duckdb::ScalarFunction function(name, std::move(parameters), LogicalType::ANY, run, bind_transform<kKind>);
   function.SetFallible();
+  // Otherwise DuckDB would not bind a call on a constant NULL, whose result would then have no type.
+  function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
   return function;
 }
 

@@ -49,6 +49,19 @@ TEST_F(SparkStatements, CachingHidesNoCommit) {
     EXPECT_ERROR(run(verb + " TABLE gone"), NotFoundError, "gone");
 }
 
+TEST_F(SparkStatements, WorkInSparksDialect) {
+  EXPECT_ERROR(run("SET spark.sql.ansi.enabled = true"), UnsupportedError, "dialect");
+  run("SET dialect = 'spark'; SET spark.sql.ansi.enabled = true; SET TIME ZONE '+05:30'");
+  EXPECT_ERROR(run("SET spark.sql.ansi.enabled = false"), UnsupportedError, "can only be true");
+  EXPECT_EQ(row("CACHE TABLE v AS SELECT array(7, 8)[0] AS n, hour(TIMESTAMP '2026-07-01 12:00:00Z') AS h; "
+                "SELECT * FROM v"),
+            "7|17");
+  run("CREATE TABLE t (id INT) USING parquet; MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT 1 AS id, 5 / "
+      "2 AS half) s ON "
+      "t.id = s.id WHEN NOT MATCHED THEN INSERT *");
+  EXPECT_EQ(row("SELECT * FROM t"), "1|2.5");
+}
+
 TEST_F(SparkStatements, ChangeColumnTakesHivesForm) {
   run("CREATE TABLE t (id INT COMMENT 'key', comment STRING, s STRUCT<a: INT>); INSERT INTO t VALUES (1, "
       "'x', {a: 2});"

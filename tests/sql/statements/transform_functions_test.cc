@@ -69,6 +69,15 @@ TEST_F(TransformFunctions, AFilterReadsOnlyItsPartitions) {
   }
 }
 
+TEST_F(TransformFunctions, PruneInSparksDialectToo) {
+  run("CREATE TABLE t PARTITIONED BY (bucket(2, id), days(ts)) AS SELECT range AS id, "
+      "TIMESTAMPTZ '2026-03-01 00:00:00+00' + to_hours(range) AS ts FROM range(72); SET dialect = 'spark'");
+  EXPECT_THAT(
+      analyze(
+          "SELECT id FROM t WHERE prod.system.bucket(2, id) = 1 AND system.days(ts) = date('2026-03-02')"),
+      testing::HasSubstr("Files to read: 1 of 6"));
+}
+
 TEST_F(TransformFunctions, AnotherSpecsBucketsProveNothing) {
   run("CREATE TEMP TABLE truth AS SELECT range AS id FROM range(100);"
       "CREATE TABLE t PARTITIONED BY (bucket(4, id)) AS FROM truth WHERE id < 50;"
