@@ -7,7 +7,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from agreement import assert_same_answers, assert_same_history, snapshot_ids
-from lakes import failure_of
 from peers.bergy import properties
 
 CREATE = (
@@ -166,15 +165,9 @@ def test_views_both_ways(bergy, spark, table, first):
         f"CREATE VIEW {view} (n, label) AS SELECT id, upper(s) FROM {table} WHERE id > 1",
     )
 
-    def read():
-        if other is spark:
-            return spark.read(view)
-        assert "run_foreign_views" in failure_of(bergy, f"FROM {view}")
-        return bergy.queries([f"FROM {view}"], setup="SET run_foreign_views = true")[0]
-
-    assert read() == [{"n": 2, "label": "B"}]
+    assert other.read(view) == [{"n": 2, "label": "B"}]
     creator.sql(f"CREATE OR REPLACE VIEW {view} AS SELECT s FROM {table}")
-    assert read() == [{"s": "a"}, {"s": "b"}]
+    assert other.read(view) == [{"s": "a"}, {"s": "b"}]
     name = view.removeprefix("db.")
     assert name in [row["viewName"] for row in spark.query("SHOW VIEWS IN db")]
     other.sql(f"DROP VIEW {view}")

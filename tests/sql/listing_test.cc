@@ -30,12 +30,12 @@ TEST_F(Listings, GiveEachThingItsOwnNamespace) {
 TEST_F(Listings, AViewInAnotherDialectIsListedButRunsOnlyOnRequest) {
   open_catalog({.warehouse = warehouse.path()})
       .create_view("v", {.schema = {{{.name = "a", .type = types::float64()}}},
-                         .queries = {{"SELECT log(100) a", "spark"}}});
-  EXPECT_ERROR(run("FROM v"), UnsupportedError, "default.v is written in the dialect spark");
+                         .queries = {{"SELECT log(100) a", "trino"}}});
+  EXPECT_ERROR(run("FROM v"), UnsupportedError, "default.v is written in the dialect trino");
   EXPECT_ERROR(run("CREATE TABLE t AS FROM v"), UnsupportedError, "run_foreign_views");
   EXPECT_EQ(row("SELECT table_name, column_name FROM information_schema.columns"), "v|a");
   EXPECT_EQ(row("SET run_foreign_views = true; FROM v"), "2.0");
-  EXPECT_ERROR(run("RESET run_foreign_views; FROM v"), UnsupportedError, "dialect spark");
+  EXPECT_ERROR(run("RESET run_foreign_views; FROM v"), UnsupportedError, "dialect trino");
 }
 
 }  // namespace

@@ -24,7 +24,6 @@ TEST_F(Newcomer, AnErrorQuotesWhatWasTyped) {
 TEST_F(Newcomer, AMissingNameGetsAUsefulHint) {
   EXPECT_ERROR(run("FROM daily"), NotFoundError, "did you mean gold.daily?");
   EXPECT_ERROR(run("DELETE FROM daily"), NotFoundError, "did you mean gold.daily?");
-  EXPECT_ERROR(run("SELECT size([1])"), Error, "use len(list)");
 }
 
 TEST_F(Newcomer, AQueryCanNameTablesInText) {

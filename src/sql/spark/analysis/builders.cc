@@ -182,7 +182,7 @@ Typed build_decimal_aggregate(Analyzer& analyzer, Call& call) {
 }
 
 Typed build_first_or_last(Analyzer& analyzer, Call& call) {
-  call.ignores_nulls = call.ignores_nulls || analyzer.constant(call.arguments[1]).value() == Datum::BOOLEAN(true);
+  call.ignores_nulls = call.ignores_nulls || analyzer.constant(call.arguments[1]).value().ToString() == "true";
   const char* name = call.name.starts_with("last") ? "last" : "first";
   if (call.window && call.filter) refuse("FILTER in a window of " + call.name);
   const char* rest = call.window ? "_value($1)" : call.ignores_nulls ? "($1) FILTER (WHERE $1 IS NOT NULL)" : "($1)";

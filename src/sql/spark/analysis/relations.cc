@@ -65,7 +65,7 @@ Relation read_table(Analyzer& analyzer, TableNode parsed) {
   if (table.at_clause) table.at_clause->ExpressionMutable() = analyzer.expression(*table.at_clause->ExpressionMutable(), {}).copy();
   Relation relation = bound_relation(analyzer, std::move(parsed));
   using enum LogicalTypeId;
-  for (const auto& [name, type] : {std::pair("_file", VARCHAR), {"_pos", BIGINT}, {"_spec_id", INTEGER}, {"_row_id", BIGINT}, {"_last_updated_sequence_number", BIGINT}}) {
+  for (const auto& [name, type] : NamedTypes{{"_file", VARCHAR}, {"_pos", BIGINT}, {"_spec_id", INTEGER}, {"_row_id", BIGINT}, {"_last_updated_sequence_number", BIGINT}}) {
     add_column(relation, name, name, type);
     relation.columns.back().is_hidden = true;
   }
@@ -159,7 +159,7 @@ std::vector<Column> join_by_names(Analyzer& analyzer, duckdb::JoinRef& join, Rel
 Relation read_join(Analyzer& analyzer, TableNode parsed, const Scope* outer) {
   auto& join = parsed->Cast<duckdb::JoinRef>();
   Relation left = read_relation(analyzer, std::move(join.left), outer);
-  const bool is_outer_view = join.type == JoinType::LEFT && join.condition && join.condition->GetExpressionClass() == duckdb::ExpressionClass::CAST &&
+  const bool is_outer_view = join.type == JoinType::LEFT && join.right->type == TableReferenceType::TABLE_FUNCTION && join.condition && join.condition->IsScalar() &&
                              analyzer.expression(*join.condition, {}).text == "true";
   if (join.ref_type == JoinRefType::CROSS || is_outer_view) {
     if (auto generated = generate_from(analyzer, left, *join.right, is_outer_view, outer)) return std::move(*generated);

@@ -1,6 +1,7 @@
 // Functions of text and bytes. Positions and lengths count code points in text, and bytes in a binary.
 #include <unicode/brkiter.h>
 #include <unicode/locid.h>
+#include <unicode/stringoptions.h>
 #include <unicode/uchar.h>
 #include <unicode/unistr.h>
 
