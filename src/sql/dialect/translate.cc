@@ -134,9 +134,12 @@ class Translator {
   /// Every catalog has the same functions, so `prod.system.days(ts)` is `system.days(ts)`. Any name will do,
   /// since a stored view has that of its engine's catalog.
   void skip_catalog_of_function() {
-    if (cursor_.peek(1).is(".") && cursor_.peek().is_name() && !follows(".") &&
-        cursor_.peek(2).is("system") && cursor_.peek(3).is(".") && cursor_.peek(5).is("(") &&
-        cursor_.peek(4).is_any("bucket truncate years months days hours iceberg_version")) {
+    if (!cursor_.peek().is_name() || follows(".") || !cursor_.peek(1).is(".") || !cursor_.peek(3).is(".") ||
+        !cursor_.peek(5).is("("))
+      return;
+    const auto unquoted = [&](size_t ahead) { return Token{TokenKind::kWord, cursor_.peek(ahead).value()}; };
+    if (unquoted(2).is("system") &&
+        unquoted(4).is_any("bucket truncate years months days hours iceberg_version")) {
       cursor_.next();
       cursor_.next();
     }
@@ -261,7 +264,9 @@ class Translator {
 }  // namespace
 
 std::string translate(Tokens tokens, const TableNamer& name_table) {
-  return Translator(spark::respell(tokens, spark::Piece::kQueryOrExpression).tokens, name_table, false).run().sql;
+  return Translator(spark::respell(tokens, spark::Piece::kQueryOrExpression).tokens, name_table, false)
+      .run()
+      .sql;
 }
 
 Translation translate_with_origins(Tokens tokens, const TableNamer& name_table) {

@@ -6,8 +6,10 @@ Nothing of the checkouts is changed. Catalogs are SQLite files in a temporary fo
 import argparse
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
+import bergy
 from porting.spark import examples, recording, scripts
 
 # What each checkout is known by.
@@ -54,6 +56,7 @@ def main():
         "-k", metavar="TEXT", default="", help="only the pages and scripts with this in their name"
     )
     args = parser.parse_args()
+    warnings.simplefilter("ignore", bergy.exceptions.Warning)
     verdicts = []
     for checkout in args.checkouts:
         project = next((name for name, path in LANDMARKS.items() if (checkout / path).exists()), None)

@@ -82,7 +82,8 @@ def layout_of(table):
         ],
         "order": str(table.sort_order()),
         "version": table.format_version,
-        "refs": sorted(table.refs()),
+        # Unlike Spark, bergy makes no snapshot of an INSERT of no rows.
+        "refs": sorted({"main", *table.refs()}),
     }
 
 
@@ -92,9 +93,8 @@ def difference(session, name, ours, theirs):
         if our_layout[key] != value:
             return f"its {key}: {our_layout[key]}, and in Spark {value}"
     for ref in their_layout["refs"]:
-        mine, sparks = (
-            f"SELECT t::STRING FROM {place}{name} VERSION AS OF '{ref}' t" for place in ("", "spark.")
-        )
+        version = "" if ref == "main" else f"VERSION AS OF '{ref}'"
+        mine, sparks = (f"SELECT t::STRING FROM {place}{name} {version} t" for place in ("", "spark."))
         for side, query in (
             ("bergy", f"{mine} EXCEPT ALL {sparks}"),
             ("Spark", f"{sparks} EXCEPT ALL {mine}"),

@@ -56,7 +56,6 @@ NEEDS = [
     (r"sample (?:REPLACE|DROP) ((BRANCH|TAG) `.*`)", alter_sample(r"CREATE \1")),
     (r"ref => 's1'", alter_sample("CREATE TAG s1")),
     (r"files_view", "CREATE TEMP VIEW files_view AS SELECT file_path, now() AS last_modified FROM db.sample.files"),
-    (r"(^(?!CREATE)|REPLACE ).*some_view", "CREATE VIEW some_view TBLPROPERTIES ('key1' = 'a', 'key2' = 'b') AS SELECT 1 AS id"),
     (r"FROM table$", "USE db"),
     (r"SET c1 =|ts >= '2020", with_history("db.table", "id BIGINT, ts TIMESTAMPTZ, c1 STRING, c2 STRING")),
     (r"SET val =", with_history("db.table", "id BIGINT, val STRING")),
@@ -82,6 +81,7 @@ NEEDS = [
     (r"FROM tbl_changes", "CALL system.create_changelog_view('db.tbl')"),
 ]  # fmt: skip
 
+VIEW = "CREATE VIEW some_view TBLPROPERTIES ('key1' = 'a', 'key2' = 'b') AS SELECT 1 AS id"
 MERGE = "MERGE INTO prod.db.target t USING (SELECT * FROM events) s ON t.id = s.id "
 # What the docs write as `...` or `<name>`, or only in part.
 GAPS = [
@@ -95,6 +95,8 @@ GAPS = [
     (r"<tableName>", "another_table"),
     (r"<catalog>", "prod"),
     (r"<namespace>", "db"),
+    # A mistake: it gives the partition's column twice, which Spark refuses too.
+    (r"(PARTITION \(level = 'INFO'\)\nSELECT uuid, )first\(level\), ", r"\1"),
     (r"catalog_name(?=\.system\.fast_forward\('prod)", "prod"),
 ]
 
@@ -111,7 +113,7 @@ def metadata_file(table, place):
 VALUES = [
     (r"(db\.orders.*? (?:OF|VERSION) )101", snapshot("db.orders")),
     (r"(db\.sample(?:', |.*AS OF VERSION |.*ARRAY\())\d+\b", snapshot("db.sample")),
-    (r"(db\.table.*VERSION (?:AS OF )?)\d+", snapshot("db.table")),
+    (r"(db\.table.*VERSION (?:AS OF )?)\d+", "SELECT snapshot_id FROM db.table.refs WHERE name = 'main'"),
     (r"(cherrypick_snapshot\(.*?)\b1\b", snapshot("my_table", 3)),
     (r"(ancestors_of\(.*?)\b1\b", snapshot("db.tbl")),
     (r"(')snap1", snapshot("my_table")),
@@ -171,6 +173,8 @@ class Stage:
         for pattern, script in NEEDS:
             if found := re.search(pattern, statement, re.S):
                 self._arrange_once(found.expand(script))
+        if re.search(r"(^(?!CREATE)|REPLACE ).*some_view", statement):
+            self.session.run(VIEW)  # In the statement's dialect, since a view does not change its own.
         for pattern, query in VALUES:
             if found := re.search(pattern, statement, re.S):
                 statement = (

@@ -62,6 +62,12 @@ TEST_F(SparkStatements, WorkInSparksDialect) {
   EXPECT_EQ(row("SELECT * FROM t"), "1|2.5");
 }
 
+TEST_F(SparkStatements, TakeTheOddFormsOfOtherProjectsScripts) {
+  run("SET dialect = 'spark'");
+  EXPECT_EQ(rows("SELECT * LATERAL VIEW explode(array(1, 2)) AS n"), (Rows{"1", "2"}));
+  EXPECT_EQ(row("SELECT -123::VARIANT, -5::STRING, 7 -5::BIGINT"), "-123|-5|2");
+}
+
 TEST_F(SparkStatements, ChangeColumnTakesHivesForm) {
   run("CREATE TABLE t (id INT COMMENT 'key', comment STRING, s STRUCT<a: INT>); INSERT INTO t VALUES (1, "
       "'x', {a: 2});"

@@ -11,6 +11,7 @@ namespace {
 /// Whether the two casts give the same values, and fail for the same.
 bool duckdb_agrees(const LogicalType& from, const LogicalType& to, bool is_utc) {
   using enum LogicalTypeId;
+  if (to.id() == VARIANT) return from.IsIntegral() || from.id() == BOOLEAN;
   if (from.IsIntegral()) return is_number(to) || to.id() == VARCHAR || to.id() == BOOLEAN;
   if (from.id() == BOOLEAN) return to.IsIntegral() || to.IsFloating() || to.id() == VARCHAR;
   if (from.id() == FLOAT) return to.id() == DOUBLE;

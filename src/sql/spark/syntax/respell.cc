@@ -131,6 +131,11 @@ class Respeller {
       out_.add_words("::");
       return add_marked(source_text(cursor.since(start)));
     }
+    if (cursor.peek(1).kind == TokenKind::kNumber && cursor.peek(2).is("::") && !follows_operand() && cursor.accept("-")) {
+      out_.add_words("( -");  // The sign is part of the number, and so is cast with it.
+      copy_number(cursor.next());
+      return out_.add_words(")");
+    }
     std::string symbol = cursor.next().text;
     while (cursor.peek().kind == TokenKind::kSymbol && cursor.peek().space.empty() &&
            Token{TokenKind::kSymbol, symbol + cursor.peek().text}.is_any("<= >= <> != == || -> << >> >>> !< !>"))
@@ -161,11 +166,18 @@ class Respeller {
     return true;
   }
 
+  /// False if the last SELECT among the tokens has nothing yet to join with.
+  static bool has_tables(Tokens tokens) {
+    bool found = true;
+    for (Cursor cursor(tokens); cursor.take_until("SELECT FROM LATERAL"), !cursor.at_end();) found = !cursor.next().is("SELECT");
+    return found;
+  }
+
   bool copy_clause(Cursor& cursor) {
     const bool is_in_window = cursor.position() == 0;
-    if (cursor.accept("LATERAL VIEW")) {
+    if (const Tokens before = cursor.since(0); cursor.accept("LATERAL VIEW")) {
       const LateralView view(cursor);
-      view.write_start(out_);
+      view.is_outer || has_tables(before) ? view.write_start(out_) : out_.add_words("FROM");
       out_.add_name(view.generator);
       out_.add_words("(");
       copy(view.arguments);

@@ -73,6 +73,7 @@ LogicalType read_nested_type(Cursor& cursor, const TypeVariables& variables, int
   for (const auto& [spellings, id] : kPlainTypes) {
     if (cursor.accept_any(spellings)) return id;
   }
+  if (cursor.accept("variant")) return LogicalType::VARIANT();
   if (cursor.accept_any("decimal dec numeric")) return read_decimal_type(cursor);
   if (cursor.accept_any("varchar char character")) {
     cursor.expect_parenthesized();
