@@ -78,6 +78,14 @@ TEST_F(TransformFunctions, PruneInSparksDialectToo) {
       testing::HasSubstr("Files to read: 1 of 6"));
 }
 
+TEST_F(TransformFunctions, PickTheFilesOfAProcedure) {
+  run("CREATE TABLE t PARTITIONED BY (days(ts)) AS SELECT TIMESTAMP '2026-03-01' + to_hours(range) AS ts "
+      "FROM range(72)");
+  EXPECT_THAT(row("CALL system.rewrite_data_files('t', options => map('rewrite-all', 'true'), "
+                  "where => 'system.days(ts) = \"2026-03-02\"')"),
+              testing::StartsWith("1|1|"));
+}
+
 TEST_F(TransformFunctions, AnotherSpecsBucketsProveNothing) {
   run("CREATE TEMP TABLE truth AS SELECT range AS id FROM range(100);"
       "CREATE TABLE t PARTITIONED BY (bucket(4, id)) AS FROM truth WHERE id < 50;"
