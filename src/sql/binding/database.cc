@@ -29,6 +29,7 @@
 #include "sql/guards/optimizer_passes.h"
 #include "sql/nanos/zoned_nanos.h"
 #include "sql/scan/table_scan.h"
+#include "sql/spark/rewrite.h"
 #include "sql/spatial/shapes.h"
 #include "sql/values/decimal_division.h"
 #include "sql/values/guessed_types.h"
@@ -36,6 +37,7 @@
 #include "sql/values/number_casts.h"
 #include "sql/values/store.h"
 #include "sql/values/time_casts.h"
+#include "sql/values/transform_functions.h"
 #include "sql/variants/text.h"
 
 namespace bergy::sql {
@@ -114,11 +116,13 @@ void Database::add_iceberg() {
   register_scan_functions(instance);
   register_store_functions(instance);
   register_decimal_division(instance);
+  register_transform_functions(instance);
   register_guessed_value(instance);
   guard_guessed_types(duckdb::DBConfig::GetConfig(instance));
   register_history_functions(instance);
   register_input_function(instance);
   register_view_function(instance);
+  spark::register_functions(instance);
   attach_workspaces(instance);
   add_bucket_file_system(instance, owner_);
 }

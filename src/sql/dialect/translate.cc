@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "sql/dialect/type_names.h"
+#include "sql/spark/syntax/respell.h"
 
 namespace bergy::sql {
 namespace {
@@ -44,7 +45,7 @@ void skip_time_operand(Cursor& cursor) {
     cursor.expect_parenthesized();
   } else if (cursor.at_end()) {
     cursor.fail("a time");
-  } else if (cursor.next().kind == TokenKind::kWord) {
+  } else if (cursor.next().is_name()) {
     if (cursor.looking_at("(")) {
       cursor.expect_parenthesized();
     } else if (cursor.peek().kind == TokenKind::kString) {
@@ -72,6 +73,7 @@ class Translator {
       const size_t start = cursor_.position();
       origins_.emplace_back(out_.size(), start);
       const bool table_expected = std::exchange(table_expected_, false);
+      skip_catalog_of_function();
       if (!(table_expected && copy_table()) && !copy_type() && !copy_literal() && !copy_constructor()) {
         copy_token(table_expected);
       }
@@ -129,6 +131,20 @@ class Translator {
     }
   }
 
+  /// Every catalog has the same functions, so `prod.system.days(ts)` is `system.days(ts)`. Any name will do,
+  /// since a stored view has that of its engine's catalog.
+  void skip_catalog_of_function() {
+    if (!cursor_.peek().is_name() || follows(".") || !cursor_.peek(1).is(".") || !cursor_.peek(3).is(".") ||
+        !cursor_.peek(5).is("("))
+      return;
+    const auto unquoted = [&](size_t ahead) { return Token{TokenKind::kWord, cursor_.peek(ahead).value()}; };
+    if (unquoted(2).is("system") &&
+        unquoted(4).is_any("bucket truncate years months days hours iceberg_version")) {
+      cursor_.next();
+      cursor_.next();
+    }
+  }
+
   bool copy_table() {
     if (!cursor_.peek().is_name() || cursor_.peek().is_any("VALUES LATERAL SELECT")) return false;
     Cursor ahead = cursor_;
@@ -139,7 +155,9 @@ class Translator {
     }
     const bool is_function = ahead.looking_at("(") && !follows("TABLE COPY");
     if (is_function || ahead.looking_at(".")) return false;
-    const bool plain = name.size() == 1 && cursor_.peek().kind == TokenKind::kWord;
+    // Spark does not reserve the word, and Iceberg's manual has a table of that name.
+    const bool is_called_table = cursor_.looking_at("TABLE") && follows("FROM JOIN");
+    const bool plain = name.size() == 1 && cursor_.peek().kind == TokenKind::kWord && !is_called_table;
     out_ += plain ? name.front() : name.size() == 1 ? quote_name(name.front()) : name_table_(name);
     cursor_ = ahead;
     copy_time_travel();
@@ -243,15 +261,20 @@ class Translator {
 }  // namespace
 
 std::string translate(Tokens tokens, const TableNamer& name_table) {
-  return translate_with_origins(tokens, name_table).sql;
+  return Translator(spark::respell(tokens, spark::Piece::kQueryOrExpression).tokens, name_table, false)
+      .run()
+      .sql;
 }
 
 Translation translate_with_origins(Tokens tokens, const TableNamer& name_table) {
-  return Translator(tokens, name_table, false).run();
+  const spark::Respelt respelt = spark::respell(tokens, spark::Piece::kStatement);
+  Translation translation = Translator(respelt.tokens, name_table, false).run();
+  for (auto& [offset, index] : translation.origins) index = respelt.origins[index];
+  return translation;
 }
 
 std::string translate_tables(Tokens tokens, const TableNamer& name_table) {
-  return Translator(tokens, name_table, true).run().sql;
+  return Translator(spark::respell(tokens, spark::Piece::kTables).tokens, name_table, true).run().sql;
 }
 
 std::vector<Token> qualify(Tokens tokens, const std::function<bool(const std::string&)>& is_column,
