@@ -51,6 +51,7 @@ KINDS = {
 PATTERNS = ["yyyy-MM-dd", "yyyy-MM-dd HH:mm:ss", "y-M-d", "yyyyMMdd", "dd MMM yy h:mm a", "EEEE, MMMM D Q", "yyyy-MM-dd\\'T\\'HH:mm:ss[.SSS]XXX", "kk KK SSSSSS Z"]
 REGEXES = [r"\s+", r"(\w+) (\w+)?", ",", "", r"(?i)[a-s]", r"^.|.$", r"\b", r"(\d)(?=\D)", r"[^\p{L}]", "(a)|(b)", r"\p{Alpha}*"]
 JSON = ['{"a":1,"b":"x"}', '{"a":[1,2.50,{"b":null}],"b":{"c":"\\u00e9\\n"}}', "[1,null,3]", "{'a':'2'} x", '{"a":1e2,"b":[{"c":1},{"c":"y"}]}', "{", "null", ""]
+URLS = ["https://shop.example/a/b?a=1&b=%20#top", "http://ann:x@10.0.0.1:8080", "ftp://a-b.example/?"]
 ZONES = ["UTC", "Europe/Oslo", "America/St_Johns", "+05:30", "PST"]
 UNITS = ["YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND"]
 
@@ -66,7 +67,7 @@ def raw(texts):
 SMALL = ["0", "1", "2", "-1", "5"]
 # Arguments that mean something to the function, by a pattern for its name and their position.
 SPECIAL = [
-    (r"date_format|from_unixtime|.*to_(date|timestamp.*)|.*unix_timestamp", 1, quoted(PATTERNS)),
+    (r"date_format|to_(var)?char|from_unixtime|.*to_(date|timestamp.*)|.*unix_timestamp", 1, quoted(PATTERNS)),
     (r".*to_(date|timestamp.*)|.*unix_timestamp", 0, [*VALUES["string"][-4:], "'20240131'", "'05 jan 24 3:07 PM'", "'2024-01-31 13:45:09'"]),
     (r"regexp.*|rlike|split", 1, raw(REGEXES)),
     (r"regexp_extract.*|split|array_insert|nth_value|ntile|lag|lead|stack", -1, SMALL),
@@ -91,6 +92,15 @@ SPECIAL = [
     (r".*percentile.*", 1, ["0", "0.25", "0.5", "1", "array(0.1, 0.9)"]),
     (r"percentile_(cont|disc)", 0, ["0", "0.3", "0.5"]),
     (r".*approx.*", 2, ["10000"]),
+    # Beyond these, Spark's dates wrap round and bergy's end.
+    (r"date_?add|date_sub", 1, SMALL),
+    (r"date_from_unix_date|from_unixtime|timestamp_(seconds|micros)", 0, ["0", "-1", "19782", "-719162", "CAST(NULL AS int)"]),
+    (r"substring_index|levenshtein", 2, SMALL),
+    (r".*parse_url", 0, quoted(URLS)),
+    (r".*parse_url", 1, quoted(["HOST", "PATH", "QUERY", "REF", "PROTOCOL", "FILE", "AUTHORITY", "USERINFO"])),
+    (r".*parse_url", 2, quoted(["a", "b"])),
+    (r"covar.*|corr|regr.*", 0, ["c_int", "c_decimal_10_2"]),
+    (r"covar.*|corr|regr.*", 1, ["id", "c_decimal_10_2"]),
     (r"named_struct", 0, ["'x'"]),
 ]
 # Their results are not the same twice, or depend on the order of rows.

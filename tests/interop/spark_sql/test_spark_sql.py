@@ -32,6 +32,7 @@ def comparison(catalog, spark):
 def assert_no_difference(comparison):
     assert not comparison.differences, "\n".join(comparison.differences)
     assert comparison.counts["equal"] > 2 * comparison.counts["refused"]
+    assert comparison.counts["equal"] > 25 * comparison.counts["rejected by Spark alone"]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

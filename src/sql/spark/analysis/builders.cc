@@ -73,12 +73,10 @@ Typed build_map_from_entries(Analyzer& analyzer, Call& call) {
 
 Typed build_arrays_zip(Analyzer& analyzer, Call& call) {
   duckdb::child_list_t<LogicalType> fields;
-  std::vector<std::string> tests;
   for (const Typed& array : call.arguments) {
     fields.emplace_back(array.name.empty() ? std::to_string(fields.size()) : array.name, element_of(array));
-    tests.push_back(formatted("${} IS NOT NULL", fields.size()));
   }
-  return analyzer.duck(formatted("CASE WHEN {} THEN list_zip($all) END", join(tests, " AND ")), LogicalType::LIST(struct_type(std::move(fields))), call.arguments);
+  return analyzer.duck("own.arrays_zip($all)", LogicalType::LIST(struct_type(std::move(fields))), call.arguments);
 }
 
 Typed build_concat(Analyzer& analyzer, Call& call) {
@@ -151,8 +149,7 @@ Typed build_aggregate_of_array(Analyzer& analyzer, Call& call) {
   if (step.type != type) throw InvalidInputError(formatted("the lambda of {} gives {}, but its start is {}", call.name, spark_name(step.type), spark_name(type)));
   // DuckDB wants the elements and the total to be of one type, so each is a pair of both.
   const Typed total = analyzer.duck(
-      "list_reduce(list_transform($1, lambda e: {t: $2, e: e}), lambda a, b: {t: apply($3, struct_extract(a, 't'), struct_extract(b, 'e')), "
-      "e: struct_extract(b, 'e')}, {t: $2, e: $4})['t']", type, {parts[0], parts[1], step, null_of(element_of(parts[0]))});
+      "list_reduce(list_transform($1, lambda e: row($2, e)), lambda a, b: row(apply($3, a[1], b[2]), b[2]), row($2, $4))[1]", type, {parts[0], parts[1], step, null_of(element_of(parts[0]))});
   if (parts.size() == 3) return total;
   const Typed finish = analyzer.lambda(parts[3], {type}, *call.scope);
   return analyzer.duck("CASE WHEN $1 IS NOT NULL THEN list_transform([$2], lambda e: apply($3, e))[1] END", finish.type, {parts[0], total, finish});
@@ -179,6 +176,13 @@ Typed build_decimal_aggregate(Analyzer& analyzer, Call& call) {
   }
   return analyzer.duck(tries ? "own_or_null.average(agg.sum($1), agg.count($1))" : "own.average(agg.sum($1), agg.count($1))",
                        LogicalType::DECIMAL(std::min(precision_of(type) + 4, 38), std::min(scale_of(type) + 4, 38)), call.arguments, &call);
+}
+
+Typed build_regression_average(Analyzer& analyzer, Call& call) {
+  Call average = call;
+  average.name = "avg";
+  average.arguments = {analyzer.spark(call.name == "regr_avgx" ? "nvl2($1, $2, NULL)" : "nvl2($2, $1, NULL)", call.arguments)};
+  return analyzer.call(std::move(average));
 }
 
 Typed build_first_or_last(Analyzer& analyzer, Call& call) {

@@ -1,6 +1,6 @@
 // Chooses a function's line of the table by its arguments' types, and casts them as Spark would.
 #include <duckdb/execution/expression_executor.hpp>
-#include <duckdb/planner/expression_binder/constant_binder.hpp>
+#include <duckdb/planner/expression_binder.hpp>
 
 #include "base/formatted.h"
 #include "base/text.h"
@@ -208,14 +208,14 @@ Typed Analyzer::call(Call call) {
 
 std::optional<Datum> Analyzer::constant(const Typed& value) {
   if (value.node->GetExpressionClass() == duckdb::ExpressionClass::CONSTANT) return value.node->Cast<duckdb::ConstantExpression>().value;
-  if (!value.node->IsScalar() || value.node->IsWindow()) return std::nullopt;
+  if (value.node->HasSubquery() || value.node->IsWindow()) return std::nullopt;
   try {
     Node node = value.copy();
     const auto binder = duckdb::Binder::CreateBinder(context);
-    const auto bound = duckdb::ConstantBinder(*binder, context, "a constant").Bind(node);
+    const auto bound = duckdb::ExpressionBinder(*binder, context).Bind(node);
     Datum result;
     if (bound->IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *bound, result)) return result;
-  } catch (const duckdb::BinderException&) {  // NOLINT(bugprone-empty-catch): it has an aggregate.
+  } catch (const duckdb::BinderException&) {  // NOLINT(bugprone-empty-catch): it has a column or an aggregate.
   }
   return std::nullopt;
 }

@@ -101,7 +101,6 @@ class Expansion {
   /// `type` is what a kernel in this place is to give.
   void expand(Node& node, const LogicalType& type) {
     const ParsedClass kind = node->GetExpressionClass();
-    const std::string label = node->GetAlias();  // Of a struct's field.
     if (const std::optional<size_t> number = parameter_number(*node)) {
       node = *number == kZoneArgument ? literal(Datum(analyzer_.zone)).copy() : argument(*number - 1);
     } else if (kind == ParsedClass::COLUMN_REF) {
@@ -118,7 +117,6 @@ class Expansion {
     } else {
       Children::EnumerateChildren(*node, [&](Node& child) { expand(child, type_); });
     }
-    node->SetAlias(label);
   }
 
   void expand_call(Node& node, const LogicalType& type) {

@@ -70,6 +70,7 @@ Typed build_aggregate_of_array(Analyzer& analyzer, Call& call);
 Typed build_typeof(Analyzer& analyzer, Call& call);
 Typed build_count(Analyzer& analyzer, Call& call);
 Typed build_decimal_aggregate(Analyzer& analyzer, Call& call);
+Typed build_regression_average(Analyzer& analyzer, Call& call);
 Typed build_first_or_last(Analyzer& analyzer, Call& call);
 Typed build_ordered_aggregate(Analyzer& analyzer, Call& call);
 Typed build_offset(Analyzer& analyzer, Call& call);

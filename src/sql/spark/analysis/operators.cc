@@ -134,7 +134,7 @@ Typed build_arithmetic(Analyzer& analyzer, Call& call) {
   if (type.id() == VARCHAR || (operation == "div" && type.IsFloating())) refuse_call(call.name, pair);
   if (type.id() == SQLNULL || (operation == "divide" && type.id() != DECIMAL)) type = DOUBLE;
   if (operation == "div" && type.id() != DECIMAL) type = BIGINT;
-  for (Typed& value : pair) value = analyzer.cast(value, type.id() == DECIMAL && is_number(value.type) ? as_decimal(value.type) : type);
+  for (Typed& value : pair) value = analyzer.cast(value, type.id() == DECIMAL && is_number(value.type) ? as_decimal(value.type) : type, tries && value.is(VARCHAR) ? CastMode::kTry : CastMode::kStrict);
   const bool divides = operation != "add" && operation != "subtract" && operation != "multiply";
   if (type.id() == DECIMAL) {
     type = operation == "div" ? BIGINT : decimal_result(operation, pair[0].type, pair[1].type);

@@ -130,9 +130,11 @@ class SelectReader {
       keys.emplace_back(key.get(), value);
     }
     scope_.keys = std::move(keys);
-    // Over no rows, Spark has no row for the empty grouping set either.
+    // Over no rows, Spark has no row for the empty grouping set, nor for a GROUP BY ALL that finds only constants.
     const auto& sets = select.groups.grouping_sets;
-    if (sets.size() > 1 && std::ranges::any_of(sets, &duckdb::GroupingSet::empty)) {
+    const bool groups_by_constant = select.aggregate_handling == duckdb::AggregateHandling::FORCE_AGGREGATES &&
+        std::ranges::any_of(outputs_, [&](const Typed& output) { return analyzer_.constant(output).has_value(); });
+    if (groups_by_constant || (sets.size() > 1 && std::ranges::any_of(sets, &duckdb::GroupingSet::empty))) {
       parsed_.having = !parsed_.having ? rows_test() : duckdb::make_uniq<duckdb::ConjunctionExpression>(duckdb::ExpressionType::CONJUNCTION_AND, rows_test(), std::move(parsed_.having));
     }
   }

@@ -126,10 +126,13 @@ Relation read_table_function(Analyzer& analyzer, TableNode parsed, const Scope* 
   return relation;
 }
 
-Column& column_for_using(std::vector<Column>& columns, const std::string& name) {
+/// Moves it to that position, since `t.*` gives the columns of a USING first.
+Column& column_for_using(std::vector<Column>& columns, const std::string& name, size_t position) {
   const auto is_meant = [&](const Column& column) { return !column.needs_table && !column.is_hidden && equals_ignoring_case(column.value.name, name); };
   if (std::ranges::count_if(columns, is_meant) != 1) throw InvalidInputError(formatted("each side of the join must have one column {}", name));
-  return *std::ranges::find_if(columns, is_meant);
+  const auto found = std::ranges::find_if(columns, is_meant);
+  std::rotate(columns.begin() + position, found, found + 1);
+  return columns[position];
 }
 
 /// Sets the join's condition, and gives the columns that stand for both sides'.
@@ -141,8 +144,8 @@ std::vector<Column> join_by_names(Analyzer& analyzer, duckdb::JoinRef& join, Rel
   std::vector<Column> shared;
   Typed condition = literal(Datum::BOOLEAN(true));
   for (const std::string& name : names) {
-    Column& ours = column_for_using(left.columns, name);
-    Column& theirs = column_for_using(right.columns, name);
+    Column& ours = column_for_using(left.columns, name, shared.size());
+    Column& theirs = column_for_using(right.columns, name, shared.size());
     const Typed equal = compare(analyzer, duckdb::ExpressionType::COMPARE_EQUAL, ours.value, theirs.value);
     condition = shared.empty() ? equal : analyzer.spark("$1 AND $2", {condition, equal});
     Typed value = join.type == JoinType::RIGHT ? theirs.value : ours.value;

@@ -1,4 +1,7 @@
 // Spark's casts between single values, in ANSI mode. The second argument is the session's zone.
+#include <unicode/uchar.h>
+#include <unicode/unistr.h>
+
 #include <cmath>
 
 #include "base/formatted.h"
@@ -20,6 +23,11 @@ std::optional<bool> parse_boolean(const std::string& word) {
   return std::nullopt;
 }
 
+bool has_digit_of_other_script(std::string_view text) {
+  const auto units = icu::UnicodeString::fromUTF8(text);
+  return std::any_of(units.getBuffer(), units.getBuffer() + units.length(), [](char16_t unit) { return unit > '9' && u_isdigit(unit) != 0; });
+}
+
 void cast_text(KernelRow& row) {
   const LogicalType& type = row.result_type();
   const std::string_view text = trim_controls(row.text(0));
@@ -30,6 +38,7 @@ void cast_text(KernelRow& row) {
     if (const auto number = parse_real(text, type.id() == LogicalTypeId::FLOAT)) return row.set_real(*number);
   } else if (type.id() == LogicalTypeId::DECIMAL) {
     if (const auto number = DecimalDigits::parse(text)) return set_decimal(row, *number);
+    if (has_digit_of_other_script(text)) throw_unsupported("a decimal in digits other than 0 to 9");
   } else if (type.id() == LogicalTypeId::BOOLEAN) {
     if (const auto truth = parse_boolean(to_lower(text))) return row.set_integer(*truth ? 1 : 0);
   } else if (type.id() == LogicalTypeId::DATE) {
@@ -66,6 +75,8 @@ void cast_exact_number(KernelRow& row) {
   const bool rounds = type.id() == LogicalTypeId::DECIMAL;
   const int shift = (rounds ? scale_of(type) : 6) - scale;
   const Int128 unit = power_of_ten(std::abs(shift));
+  if (const Int128 seconds = number / power_of_ten(scale); !rounds && std::max(seconds, -seconds) >= INT64_MAX / kMicrosPerSecond)
+    throw_unsupported("a timestamp so far from 1970");
   if (shift < 0) return row.set_integer((number / unit) + (rounds ? number % unit / (unit / 2) : 0));
   Int128 result = 0;
   __builtin_mul_overflow(number, unit, &result) ? row.fail_overflow() : row.set_integer(result);

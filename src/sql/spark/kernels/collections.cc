@@ -88,6 +88,19 @@ void insert_element(KernelRow& row) {
   set_elements(row, std::move(elements));
 }
 
+/// DuckDB's `list_zip` can crash on an empty list of strings.
+void zip_arrays(KernelRow& row) {
+  std::vector<Elements> arrays;
+  for (size_t i = 0; i < row.size(); ++i) arrays.push_back(elements_at(row, i));
+  Elements zipped(std::ranges::max(arrays, {}, &Elements::size).size());
+  for (size_t position = 0; position < zipped.size(); ++position) {
+    Elements fields;
+    for (const Elements& array : arrays) fields.push_back(position < array.size() ? array[position] : Datum());
+    zipped[position] = Datum::STRUCT(duckdb::ListType::GetChildType(row.result_type()), std::move(fields));
+  }
+  set_elements(row, std::move(zipped));
+}
+
 /// Of integers; or of dates or local times, by an interval.
 void make_sequence(KernelRow& row) {
   const int64_t start = row.integer(0);
@@ -133,6 +146,7 @@ constexpr auto kCollectionKernels = std::to_array<Kernel>({
     {"array_except", keep_distinct<false>},
     {"array_intersect", keep_distinct<true>},
     {"arrays_overlap", arrays_overlap},
+    {"arrays_zip", zip_arrays},
     {"sort_array", sort_elements},
     {"array_max", extreme_element<true>},
     {"array_min", extreme_element<false>},

@@ -129,7 +129,7 @@ std::string value_json(const Datum& value, const Zone& zone) {
 std::optional<Datum> scalar_from_json(const JsonNode& node, const LogicalType& type, const Zone& zone) {
   using enum LogicalTypeId;
   const bool is_number = node.kind == JsonKind::kInteger || node.kind == JsonKind::kReal;
-  if (type.id() == VARCHAR) return Datum(node.text);
+  if (type.id() == VARCHAR) return Datum(node.kind == JsonKind::kString ? node.text : json_text(node));
   if (type.id() == BOOLEAN) return node.kind == JsonKind::kBoolean ? std::optional(Datum::BOOLEAN(node.text == "true")) : std::nullopt;
   if (type.IsIntegral()) {
     Datum number(node.text);

@@ -28,7 +28,6 @@ class JsonReader {
       return read_string(node.text);
     }
     if (rest_.front() != '{' && rest_.front() != '[') return read_word(node, depth);
-    const char* start = rest_.data();
     const bool is_object = accept('{') || !accept('[');
     node.kind = is_object ? Kind::kObject : Kind::kArray;
     while (!accept(is_object ? '}' : ']')) {
@@ -36,7 +35,6 @@ class JsonReader {
       JsonNode& member = node.members.emplace_back();
       if ((is_object && (!read_string(member.name) || !accept(':'))) || !read(member, depth + 1)) return false;
     }
-    node.text.assign(start, rest_.data());
     return true;
   }
 

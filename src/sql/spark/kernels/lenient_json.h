@@ -13,7 +13,7 @@ struct JsonNode {
   enum class Kind : uint8_t { kNull, kBoolean, kInteger, kReal, kString, kArray, kObject };
 
   Kind kind = Kind::kNull;
-  /// A string's value; otherwise as it was written.
+  /// A string's value, or a word or a number as it was written.
   std::string text;
   /// Of a member of an object.
   std::string name;

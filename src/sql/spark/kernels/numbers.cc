@@ -235,9 +235,6 @@ void set_above(KernelRow& row, double floor, double result) { row.real(0) <= flo
 
 double java_pow(double base, double power) { return std::abs(base) == 1 && !std::isfinite(power) ? NAN : std::pow(base, power); }
 
-/// By Spark's formula, which is less exact than the C library's.
-double inverse_sinh(double x) { return x == -INFINITY ? x : std::log(x + std::sqrt((x * x) + 1)); }
-
 constexpr auto kNumberKernels = std::to_array<Kernel>({
     {"add", add_exact<1>},
     {"subtract", add_exact<-1>},
@@ -287,8 +284,8 @@ constexpr auto kNumberKernels = std::to_array<Kernel>({
     {"asin", [](KernelRow& row) { row.set_real(std::asin(row.real(0))); }},
     {"acos", [](KernelRow& row) { row.set_real(std::acos(row.real(0))); }},
     {"atan2", [](KernelRow& row) { row.set_real(std::atan2(row.real(0) + 0.0, row.real(1) + 0.0)); }},
-    {"asinh", [](KernelRow& row) { row.set_real(inverse_sinh(row.real(0))); }},
-    {"acosh", [](KernelRow& row) { row.set_real(std::log(row.real(0) + std::sqrt((row.real(0) * row.real(0)) - 1))); }},
+    {"asinh", [](KernelRow& row) { row.set_real(std::asinh(row.real(0))); }},
+    {"acosh", [](KernelRow& row) { row.set_real(std::acosh(row.real(0))); }},
     {"atanh", [](KernelRow& row) { row.set_real((std::log1p(row.real(0)) - std::log1p(-row.real(0))) / 2); }},
 });
 

@@ -148,6 +148,26 @@ void text_to_map(KernelRow& row) {
   row.set_value(Datum::MAP(LogicalType::VARCHAR, LogicalType::VARCHAR, std::move(keys), std::move(values)));
 }
 
+/// Only for a plain address with a scheme and a host, of which it is clear what Java's URI makes.
+void parse_url(KernelRow& row) {
+  thread_local Regex address(R"(\A([a-zA-Z][a-zA-Z0-9+.-]*)://((?:([\w:.~-]+)@)?((?:[a-zA-Z0-9]++(?:-++[a-zA-Z0-9]++)*+\.)*[a-zA-Z][a-zA-Z0-9]*+|(?:(?:1?\d?\d|2[0-4]\d|25[0-5])\.){3}(?:1?\d?\d|2[0-4]\d|25[0-5]))(?::\d{1,5})?))"
+                             R"((((?:/[\w/.~!*'():@&=+$,;%-]*+)?)(\?[\w/.~!*'():@&=+$,;%?-]*+)?)(#[\w/.~!*'():@&=+$,;%?-]*+)?\z)");
+  thread_local Regex bad_escape(R"(%(?!\p{XDigit}{2}))");
+  address.start(row.text(0));
+  bad_escape.start(row.text(0));
+  if (!address.find() || bad_escape.find()) throw_unsupported(formatted("parse_url of '{}'", utf8_prefix(row.text(0), 100)));
+  constexpr std::array<std::string_view, 8> kParts = {"PROTOCOL", "AUTHORITY", "USERINFO", "HOST", "FILE", "PATH", "QUERY", "REF"};
+  const auto* part = std::ranges::find(kParts, row.text(1));
+  if (part == kParts.end() || (row.size() > 2 && *part != "QUERY")) return row.set_null();
+  std::string text = address.group(part - kParts.begin() + 1);
+  if (text.empty() && *part != "FILE" && *part != "PATH") return row.set_null();
+  if (*part == "QUERY" || *part == "REF") text.erase(0, 1);
+  if (row.size() == 2) return row.set_text(text);
+  Regex value(formatted("(&|^){}=([^&]*)", row.text(2)));
+  value.start(text);
+  value.find() ? row.set_text(value.group(2)) : row.set_null();
+}
+
 /// Gives the pattern of a LIKE back, unless its escape character stands where Spark refuses one.
 void check_like_pattern(KernelRow& row) {
   const std::string_view pattern = row.text(0);
@@ -180,6 +200,7 @@ constexpr auto kRegexKernels = std::to_array<Kernel>({
     {"regexp_replace", replace_matches},
     {"split", split_by_regex},
     {"str_to_map", text_to_map},
+    {"parse_url", parse_url},
     {"like_pattern", check_like_pattern},
 });
 

@@ -11,12 +11,12 @@ namespace {
 /// Whether the statement has one table, `range(...)`, and reads an `id` that nothing else could give.
 bool reads_id_of_range(Tokens tokens) {
   const auto count = [&](std::string_view words) { return std::ranges::count_if(tokens, [&](const Token& token) { return token.is_any(words); }); };
-  if (tokens.empty() || !tokens.front().is_any("SELECT CREATE INSERT") || count("range") != 1 || count("FROM") != 1 || count("JOIN WITH lambda") != 0) return false;
+  if (tokens.empty() || !tokens.front().is_any("SELECT CREATE INSERT") || count("range") != 1 || count("FROM") != 1 || count("JOIN WITH") != 0) return false;
   const auto query = std::ranges::find_if(tokens, [](const Token& token) { return token.is("SELECT"); });
   const auto id = std::find_if(query, tokens.end(), [](const Token& token) { return token.is_name() && equals_ignoring_case(token.value(), "id"); });
   if (id == tokens.end() || !(id - 1)->is_any("SELECT DISTINCT WHERE WHEN BY ( , + - * / % = < >")) return false;
   Cursor rest(Tokens(id + 1, tokens.end()));
-  return !rest.peek().is_any(": := => .") && !rest.looking_at("- >");
+  return !rest.peek().is_any(": := => .") && !rest.peek(2).is(":") && !rest.looking_at("- >");
 }
 
 class BorrowedForms {

@@ -244,7 +244,8 @@ class Respeller {
     const bool tests_query = token.is("EXISTS") && (cursor.peek(2).is_any(kStartsQuery) || cursor.peek(3).is("SELECT"));
     const bool is_call = cursor.peek(1).is("(") && (token.is("ALL") ? follows("LIKE ILIKE") : !is_keyword || (token.is_any(kKeywordFunctions) && !follows_operand() && !tests_query));
     if (is_call) return copy_call(cursor);
-    is_keyword ? out_.add_words(cursor.next().text) : out_.add_name(cursor.next().text);
+    const bool is_name = !is_keyword || (token.is_any("LEFT RIGHT") && !cursor.peek(1).is_any("JOIN OUTER"));
+    is_name ? out_.add_name(cursor.next().text) : out_.add_words(cursor.next().text);
   }
 
   /// Also a table's alias with its columns, which looks alike.
