@@ -15,11 +15,14 @@
 #include "bergy/arrow/values.h"
 #include "bergy/catalog.h"
 #include "bergy/engine/errors.h"
+#include "bergy/engine/namespaces.h"
+#include "bergy/engine/registry.h"
 #include "bergy/engine/table_state.h"
 #include "catalog/advice.h"
 #include "catalog/known_settings.h"
 #include "catalog/open.h"
 #include "cloud/http.h"
+#include "table/encryption/table_keys.h"
 
 namespace bergy {
 namespace {
@@ -139,6 +142,8 @@ class Doctor {
     if (table_name_) waiting.push_back(table_name_->parent);
     if (!table_name_ && !namespaces_) namespaces_ = catalog_->list_namespaces();  // For its error.
     if (!table_name_) waiting.assign(namespaces_->begin(), namespaces_->end());
+    if (!table_name_ && waiting.size() > 1 && !records_default_namespace(*catalog_))
+      std::erase(waiting, default_namespace());
     std::exception_ptr refusal;
     for (size_t tried = 0; !waiting.empty() && tried < kMostNamespaces; ++tried, waiting.pop_front()) {
       try {
@@ -177,7 +182,21 @@ class Doctor {
     if (!table->current_snapshot()) return add({"read", Outcome::kSkipped, table->name() + " has no rows"});
     attempt(
         "read", [&] { return read_a_row(*table); },
-        [&](const Error& error) { return advice_on_storage(error, table->location()); });
+        [&](const Error& error) {
+          if (!has_its_key(*table))
+            return std::string(
+                "check encryption.key-file or encryption.kms-type, and your right to the table's key");
+          return advice_on_storage(error, table->location());
+        });
+  }
+
+  static bool has_its_key(const Table& table) {
+    try {
+      table::require_key(state_of(table));
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
   }
 
   static std::string read_a_row(const Table& table) {

@@ -25,6 +25,7 @@
 #include "ingest/names.h"
 #include "ingest/table_changes.h"
 #include "ingest/text/debezium.h"
+#include "ingest/variant_columns.h"
 
 namespace bergy::ingest {
 namespace {
@@ -103,9 +104,9 @@ class Loader {
     const auto define = [&](const std::vector<Field>& fields) {
       return TableDefinition{.schema = {.fields = fields},
                              .partition_by = options_.partition_by,
-                             .properties = options_.properties};
+                             .properties = properties_of_new_table(options_)};
     };
-    const int format_version = planned_format_version(options_.properties);
+    const int format_version = planned_format_version(properties_of_new_table(options_));
     std::unique_ptr<EarlyWrite> early;
     // A table with guessed types must never be seen, and may be impossible to drop.
     if (!may_create_before_commit(catalog_, name_)) {
@@ -185,6 +186,7 @@ class Loader {
       std::optional<Transaction> transaction;
       const auto try_out = [&] {
         const DataWriter unused(state_of(transaction.emplace(begin(*fields))), options_.write);
+        if (rejects_) rejects_->require_fit_for(state_of(*transaction));
       };
       if (!fields || would_warn(try_out)) return nullptr;
       return std::make_unique<EarlyWrite>(std::move(*fields), std::move(*transaction), options_.write);
@@ -205,6 +207,7 @@ class Loader {
   /// `early`, if given, has written all the rows for this transaction.
   LoadResult write_and_commit(Transaction& transaction, LoadResult result, EarlyWrite* early = nullptr) {
     const TableState table = state_of(transaction);
+    if (rejects_) rejects_->require_fit_for(table);
     read_as(table.metadata->schema(), result, [&](const Schema& schema, const Filter& replaced) {
       if (upsert_) {
         const auto feed = input_.read_in_order(schema, feed_check(table.metadata->schema(), *upsert_));
@@ -317,6 +320,8 @@ LoadResult load_files(Catalog& catalog, const Identifier& table, const std::vect
 ReadOptions settled(const LoadOptions& given, const Identifier& table) {
   check_options(given);
   ReadOptions options{given, table.to_string()};
+  if (!options.variant_column.empty())
+    options.types.push_back({.name = options.variant_column, .type = types::variant()});
   if (options.memory_limit > 0) options.write.memory_limit = options.memory_limit / 100 * kWriterPercent;
   if (options.memory_limit == 0) options.memory_limit = Runtime::current().limits().memory_limit;
   if (!options.reword) options.reword = [](std::string_view message) { return std::string(message); };

@@ -1,6 +1,7 @@
 #include "sync/target.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/formatted.h"
 #include "base/properties.h"
@@ -32,6 +33,19 @@ void create_namespace_if_missing(Catalog& catalog, const Namespace& name) {
     if (unless_forbidden([&] { return !catalog.namespace_exists(name); })) catalog.create_namespace(name);
   } catch (const AlreadyExistsError&) {  // NOLINT(bugprone-empty-catch): another writer has made it.
   }
+}
+
+constexpr const char* kTableKeyProperty = "encryption.key-id";
+
+/// Of the first table that is encrypted.
+std::optional<std::string> key_of_their_tables(Catalog& catalog, std::span<const RejectedRecord> records) {
+  std::set<Identifier> seen;
+  for (const RejectedRecord& record : records) {
+    if (!seen.insert(record.table).second) continue;
+    const std::optional<Table> table = load_if_exists(catalog, record.table);
+    if (auto id = table ? find_property(table->properties(), kTableKeyProperty) : std::nullopt) return id;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -80,19 +94,32 @@ void Target::add_default_properties(Transaction& transaction) const {
   set_where_absent(transaction, std::move(defaults));
 }
 
-Transaction Target::stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected) {
+Transaction Target::stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected,
+                                  std::span<const RejectedRecord> accepted) {
+  TableDefinition definition = rejects_definition();
+  const std::optional<std::string> key_id = key_of_their_tables(catalog_, rejected);
+  if (key_id) definition.properties[kTableKeyProperty] = *key_id;
   std::optional<Table> table = load_if_exists(catalog_, name);
-  Transaction transaction = table ? table->transaction() : create(name, rejects_definition());
-  add_rejects(transaction, rejected, options_);
+  Transaction transaction = table ? table->transaction() : create(name, std::move(definition));
+  if ((key_id || options_.properties.contains(kTableKeyProperty)) &&
+      !state_of(transaction).metadata->is_encrypted()) {
+    throw InvalidInputError(
+        formatted("`options.rejects` names {}, which is plain, and the records are for an encrypted table; "
+                  "name a new one",
+                  name.to_string()));
+  }
+  if (!accepted.empty()) remove_rejects(transaction, accepted, options_.name);
+  if (!rejected.empty()) add_rejects(transaction, rejected, options_);
   return transaction;
 }
 
-void Target::commit(std::vector<Transaction*> transactions, std::span<const RejectedRecord> rejected) {
+void Target::commit(std::vector<Transaction*> transactions, std::span<const RejectedRecord> rejected,
+                    std::span<const RejectedRecord> accepted) {
   // Several syncs may share the table of rejects, so none of them takes it over.
   std::optional<Transaction> rejects;
-  if (!rejected.empty())
+  if (!rejected.empty() || (options_.rejects && !accepted.empty()))
     transactions.insert(transactions.begin(),
-                        &rejects.emplace(stage_rejects(options_.rejects.value(), rejected)));
+                        &rejects.emplace(stage_rejects(options_.rejects.value(), rejected, accepted)));
   const bool is_atomic = can_commit_together(transactions);
   if (is_atomic && !transactions.empty()) catalog_.commit_transactions(transactions);
   for (Transaction* transaction : transactions) {
@@ -103,12 +130,19 @@ void Target::commit(std::vector<Transaction*> transactions, std::span<const Reje
   }
 }
 
-int64_t Target::keep_up() {
+int64_t Target::keep_up(Pace pace) {
   int64_t steps = 0;
+  if (pace == Pace::kAbreast) changed_.merge(upkeep_.owed_tables());
   for (const Identifier& name : std::exchange(changed_, {})) {
-    if (!options_.no_upkeep) steps += upkeep_.run(catalog_, name, name != options_.rejects);
+    if (!options_.no_upkeep) steps += upkeep_.run(catalog_, name, name != options_.rejects, pace);
   }
   release_memory_if_grown();
+  return steps;
+}
+
+int64_t Target::finish_upkeep() {
+  int64_t steps = 0;
+  while (!upkeep_.owed_tables().empty()) steps += keep_up(Pace::kAbreast);
   return steps;
 }
 

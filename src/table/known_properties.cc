@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "bergy/spec/name_mapping.h"
+#include "format/encryption/file_key.h"
 #include "table/properties.h"
 
 namespace bergy::table {
@@ -39,6 +40,7 @@ constexpr std::string_view kDistributions = "none, hash, range";
 
 constexpr auto kKnownProperties = std::to_array<KnownProperty>({
     {"bergy.protected", Kind::kBoolean},
+    {"bergy.shred-variants-without-nulls", Kind::kBoolean},
     {"commit.manifest-merge.enabled", Kind::kBoolean},
     {"commit.manifest.min-count-to-merge", Kind::kCount},
     {"commit.manifest.target-size-bytes", Kind::kPositive},
@@ -122,6 +124,7 @@ constexpr auto kKnownProperties = std::to_array<KnownProperty>({
     {"write.spark.advisory-partition-size-bytes", Kind::kPositive},
     {"write.spark.auto-schema-evolution.enabled", Kind::kBoolean},
     {"write.spark.fanout.enabled", Kind::kBoolean},
+    {"write.statistics.compression-codec", Kind::kChoice, "none, zstd, lz4"},
     {"write.summary.partition-limit", Kind::kCount},
     {"write.target-file-size-bytes", Kind::kPositive},
     {"write.update.distribution-mode", Kind::kChoice, kDistributions},
@@ -209,7 +212,12 @@ void check_properties(const Properties& properties) {
       throw InvalidInputError(formatted(
           "{} is a secret, and all who read a table see its properties; set it on the catalog", key));
     }
-    if (key == "encryption.key-id") throw UnsupportedError("encrypted tables are not supported");
+    if (to_lower(key).starts_with("encryption.") && key != kKeyIdProperty && key != kKeyLengthProperty) {
+      // A slip here would leave the table plain.
+      throw InvalidInputError(
+          formatted("{} is no table property; a table takes {} and {}, and its catalog the key service", key,
+                    kKeyIdProperty, kKeyLengthProperty));
+    }
     if (key == kNameMappingProperty) check_name_mapping(value);
     const std::string lower = to_lower(key);
     if (const KnownProperty* known = find_known(key)) {
@@ -220,6 +228,11 @@ void check_properties(const Properties& properties) {
             "to have LZ4 anyway, set lz4_raw",
             key));
       }
+      if (known->key == "write.statistics.compression-codec" && equals_ignoring_case(value, "lz4"))
+        warn(
+            formatted("engines that use Iceberg's Java library cannot open the statistics files of {}=lz4; "
+                      "they can with zstd",
+                      key));
     } else if (std::ranges::any_of(kFamilies,
                                    [&](std::string_view family) { return lower.starts_with(family); })) {
       warn_of_unknown(key);

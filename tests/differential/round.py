@@ -11,7 +11,7 @@ from differential.checks import Checks, MismatchError
 from differential.engines.failure import EngineError
 from differential.engines.subject import Engines, Subject
 from differential.engines.truth import Truth
-from differential.generate import kinds, loads
+from differential.generate import kinds, loads, variants
 from differential.generate.changes import Changes
 from differential.generate.evolution import Evolution
 from differential.generate.predicates import Predicates
@@ -91,11 +91,15 @@ class Round:
                 self._read(5)
             if self._subject.package and self._seed % 3 == 1:
                 self._change_rows(by_key=True)
+            if self.table.version == 3:
+                self._query_shapes()
             statement, check = self._rng.choice(self._past)
             self._take_step(statement, lambda _: check())
             self._take_step(
                 "bergy check t --deep", lambda _: self._subject.program.run("check", "t", "--deep")
             )
+            if self.table.version == 3:
+                self._read_variant_fields()
         except _EndOfRoundError:
             pass
         except Exception:  # It fails the run, but a long run goes on to the next table.
@@ -106,6 +110,24 @@ class Round:
         self._tally.tables_by_files.update(self._checks.kinds_of_file)
         self._tally.tables_by_type.update({field.kind.name for field in self.table.fields()})
         return self._findings
+
+    def _query_shapes(self) -> None:
+        """In a table of their own, since few tables have shapes, and those do not lie in order."""
+        rng = Random(self._seed)
+        rows = (
+            "SELECT i AS id, ('LINESTRING (' || i / 100 || ' ' || i % 7 || ', ' || i / 99 || ' 0)')::GEOMETRY AS g"
+            " FROM range(20000) r(i)"
+        )
+        layout = property_list({"format-version": 3, "write.parquet.row-group-limit": 1000})
+        self._subject.sql(
+            f"CREATE TABLE shapes PARTITIONED BY (truncate(5000, id)) TBLPROPERTIES ({layout}) AS {rows}"
+        )
+        self._truth.run(f"CREATE TABLE shapes AS {rows}")
+        for negation in ("", "NOT "):
+            where = f"{negation}(g && 'POINT ({rng.uniform(0, 200)} {rng.uniform(0, 6)})')"
+            self._query(
+                Query("shapes", f"SELECT id FROM shapes WHERE {where}", ("box_pruning",), tests_each_aim=True)
+            )
 
     def _create_and_load(self) -> None:
         rng, table = self._rng, self.table
@@ -138,6 +160,18 @@ class Round:
         if self._subject.package and self._seed % 2 == 1:
             load = loads.draw_text_load(rng, table)
             self._take_step(str(load), lambda _: self._checks.text_load(load))
+
+    def _read_variant_fields(self) -> None:
+        """In a table of their own, since the others' variants have too few fields to tell files apart."""
+        rows = variants.drifting_rows(self._rng)
+
+        def create(_: Random) -> None:
+            self._truth.run(f"CREATE TABLE drifting AS {rows}")
+            self._subject.sql(f"CREATE OR REPLACE TABLE drifting {variants.PROPERTIES} AS {rows}")
+
+        if self._take_step(f"CREATE TABLE drifting AS {rows};", create, is_read=False):
+            for _ in range(3):
+                self._query(variants.draw_query(self._rng))
 
     def _own_writer(self) -> str:
         return "Python" if self._rng.random() < 0.25 and self._subject.package else "bergy"

@@ -7,6 +7,7 @@ greater than every number. A literal takes its column's type, so a date may be a
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -24,6 +25,7 @@ __all__ = [
     "GreaterThan",
     "GreaterThanOrEqual",
     "In",
+    "IntersectsExtent",
     "IsNaN",
     "IsNull",
     "LessThan",
@@ -59,6 +61,15 @@ class BooleanExpression:
 Filter = str | BooleanExpression
 
 
+# Every quote is matched, so that the word LIKE inside one is passed over.
+_QUOTED = re.compile(r"""(?P<like>\blike\s*)?'(?:[^']|'')*'|"[^"]*"|`[^`]*`""", re.IGNORECASE)
+
+
+def _with_plain_underscores(quoted: re.Match[str]) -> str:
+    """In PyIceberg's LIKE, `_` stands for itself. The library wants it escaped, since it does not in SQL."""
+    return re.sub(r"(\\.)|_", lambda found: found[1] or r"\_", quoted[0]) if quoted["like"] else quoted[0]
+
+
 def to_native(row_filter: Filter) -> object:
     if isinstance(row_filter, BooleanExpression):
         return row_filter._to_native()
@@ -66,7 +77,7 @@ def to_native(row_filter: Filter) -> object:
         raise InvalidInputError(
             f"a filter is text or comes from bergy.expressions, and {row_filter!r} is neither"
         )
-    return row_filter
+    return _QUOTED.sub(_with_plain_underscores, row_filter)
 
 
 @dataclass(frozen=True)
@@ -225,6 +236,22 @@ class StartsWith(_Comparison, operator="starts with"):
 
 class NotStartsWith(_Comparison, operator="not starts with"):
     """`term NOT LIKE 'literal%'`"""
+
+
+@dataclass(frozen=True, eq=False)
+class IntersectsExtent(_Test, operator="intersects extent"):
+    """`st_intersects_extent(term, xmin, ymin, xmax, ymax)`: the shape's bounding box meets this one."""
+
+    xmin: float
+    ymin: float
+    xmax: float
+    ymax: float
+
+    def _literals(self) -> Iterable[Any]:
+        sides = [self.xmin, self.ymin, self.xmax, self.ymax]
+        if any(_plain(side) is None for side in sides):
+            raise InvalidInputError(f"the box for {self.term} needs four numbers, not None")
+        return sides
 
 
 @dataclass(frozen=True, eq=False)

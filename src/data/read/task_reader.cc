@@ -48,6 +48,8 @@ class TaskReader {
         if (!kept.is_empty()) return read_kept(*rows, kept);
       } catch (const BatchTooLarge&) {
         // The rows come again.
+      } catch (const CorruptFileError&) {
+        rethrow_for_file(task_.file);  // A filter may be the first to parse a shape.
       }
     }
     return std::nullopt;
@@ -66,21 +68,41 @@ class TaskReader {
     deleted_ = position_deletes(*context_, task_);
     equality_ = std::make_unique<EqualityDeletes>(*context_, task_);
     const Filter& filter = request_.filter;
-    filtered_.fields = with_filter_fields(request_.schema.fields, filter, *context_->table().metadata);
+    std::vector<VariantPart> parts = add_used_parts(filtered_ = request_.schema);
+    filtered_.fields = with_filter_fields(std::move(filtered_.fields), filter, *context_->table().metadata);
     Schema read = filtered_;
     read.fields.insert(read.fields.end(), equality_->key_fields().begin(), equality_->key_fields().end());
-    rows_ = std::make_unique<FileRows>(*context_, task_.file, std::move(read),
-                                       RowSelection{filter, request_.range, request_.only_positions});
+    rows_ = std::make_unique<FileRows>(
+        *context_, task_.file, std::move(read),
+        RowSelection{filter, request_.range, request_.only_positions, std::move(parts)});
     if (filter.is_always()) return;
     for (const Filter& part : filter.op == Op::kAnd ? std::span(filter.children) : std::span(&filter, 1))
       conditions_.push_back({&part, RowFilter(part)});
+  }
+
+  /// Gives the variant parts that the schema or the filter names, and sees that the schema has them all.
+  std::vector<VariantPart> add_used_parts(Schema& schema) const {
+    const std::vector<int32_t> tested = referenced_fields(request_.filter);
+    std::vector<VariantPart> used;
+    for (const VariantPart& part : request_.variant_parts) {
+      if (std::ranges::count(schema.fields, part.id, &Field::id) == 0) {
+        if (!std::ranges::binary_search(tested, part.id)) continue;
+        schema.fields.push_back({.id = part.id, .type = part.column_type()});
+      }
+      used.push_back(part);
+    }
+    return used;
   }
 
   RowMask rows_to_keep(RowRange rows) {
     RowMask kept(rows.count, !request_.only_positions);
     if (request_.only_positions)
       for_each_row(*request_.only_positions, rows, [&](int64_t row) { kept.set(row); });
-    for_each_row(*deleted_, rows, [&](int64_t row) { kept.clear(row); });
+    if (shows_deleted_) marked_deleted_.emplace(rows.count, false);
+    const auto apply_delete = [&](int64_t row) {
+      marked_deleted_ ? marked_deleted_->set(row) : kept.clear(row);
+    };
+    for_each_row(*deleted_, rows, apply_delete);
     for (Condition& condition : conditions_) {
       if (kept.is_empty()) return kept;
       if (rows_->all_rows_pass(*condition.filter)) continue;
@@ -91,7 +113,7 @@ class TaskReader {
     std::vector<ArrayPtr> keys;
     while (keys.size() < equality_->key_fields().size())
       keys.push_back(expand(rows_->column(filtered_.fields.size() + keys.size(), rows)));
-    for (const uint32_t row : equality_->deleted_rows(std::move(keys))) kept.clear(row);
+    for (const uint32_t row : equality_->deleted_rows(std::move(keys))) apply_delete(row);
     return kept;
   }
 
@@ -106,19 +128,27 @@ class TaskReader {
 
   CompactBatch read_kept(RowRange rows, const RowMask& kept) {
     CompactBatch batch{kept.count(), std::vector<ArrayPtr>(request_.schema.fields.size())};
+    const RowRange tested = rows;
     if (batch.length < rows.count && !batch.columns.empty()) {
       rows.first += kept.list_from_first(kept_rows_);
       rows.count = kept_rows_.back() + 1;
     }
     for_each_column(batch.columns.size(), !is_compact_ && rows_->deserves_threads(), [&](size_t index) {
       ArrayPtr& column = batch.columns[index];
-      if (rows_->is_constant(index)) {
+      const bool is_mark = marked_deleted_ && request_.schema.fields[index].id == field_ids::kDeleted;
+      if (!is_mark && rows_->is_constant(index)) {
         column = rows_->column(index, {rows.first, is_compact_ ? 1 : batch.length});
         if (is_compact_) column = repeat_first(column, batch.length);
         return;
       }
-      column = rows_->column(index, rows);
-      if (batch.length < rows.count) column = take_rows(column, kept_rows_);
+      const bool keeps_all = batch.length == rows.count;
+      if (is_mark) {
+        column = arrow::BooleanArray(tested.count, marked_deleted_->to_bitmap())
+                     .Slice(rows.first - tested.first, rows.count);
+        if (!keeps_all) column = take_rows(column, kept_rows_);
+      } else {
+        column = keeps_all ? rows_->column(index, rows) : rows_->column(index, rows, kept_rows_);
+      }
       if (!is_compact_) column = expand(column);
     });
     return batch;
@@ -128,6 +158,10 @@ class TaskReader {
   ScanTask task_;
   ReadRequest request_;
   bool is_compact_;
+  /// Asking for `_deleted` brings the deleted rows too.
+  bool shows_deleted_ = request_.schema.find(field_ids::kDeleted) != nullptr;
+  /// Of the batch that is being read.
+  std::optional<RowMask> marked_deleted_;
   Schema filtered_;
   std::vector<Condition> conditions_;
   std::shared_ptr<const PositionSet> deleted_;
@@ -150,9 +184,10 @@ std::shared_ptr<arrow::RecordBatchReader> read_task(std::shared_ptr<const ScanCo
 }
 
 CompactBatches read_compact(std::shared_ptr<const ScanContext> context, ScanTask task, Schema columns,
-                            Filter filter, FileRange range) {
+                            Filter filter, FileRange range, std::vector<VariantPart> variant_parts) {
   const auto reader = std::make_shared<TaskReader>(
-      std::move(context), std::move(task), ReadRequest{std::move(columns), std::move(filter), range}, true);
+      std::move(context), std::move(task),
+      ReadRequest{std::move(columns), std::move(filter), range, nullptr, std::move(variant_parts)}, true);
   return [reader] { return reader->next(); };
 }
 

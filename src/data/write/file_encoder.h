@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@
 #include "bergy/types.h"
 #include "data/write/columns.h"
 #include "data/write/extremes.h"
+#include "data/write/variants/shredder.h"
 
 namespace bergy::data {
 
@@ -24,6 +26,7 @@ class CountingOutput {
   explicit CountingOutput(std::unique_ptr<OutputFile> file) : file_(std::move(file)) {}
 
   int64_t size() const { return size_; }
+  const OutputFile& file() const { return *file_; }
   /// Never throws, since those libraries also write from destructors; `check` does.
   void write(std::string_view bytes) noexcept;
   void check() const;
@@ -40,6 +43,8 @@ struct EncodedColumn {
   int64_t size = 0;
   /// Only from an encoder that `finds_extremes`.
   Extremes extremes;
+  /// Of a variant, if it is.
+  std::optional<VariantExtremes> shredded;
 };
 
 /// By field id.
@@ -58,6 +63,8 @@ class FileEncoder {
  public:
   virtual ~FileEncoder() = default;
 
+  /// False if the rows need another file. A file that has no rows yet takes any.
+  virtual bool takes(const arrow::RecordBatch& /*batch*/) const { return true; }
   virtual void write(const arrow::RecordBatch& batch, const ForEach& for_each_column) = 0;
   /// About how much the file would grow if it were finished now.
   virtual int64_t pending_bytes() const = 0;

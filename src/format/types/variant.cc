@@ -23,21 +23,32 @@ constexpr size_t kMostSmallItems = 255;
 constexpr size_t kMostSharing = 16;
 constexpr uint8_t kLargestScale = 38;
 
+[[noreturn, gnu::noinline]] void throw_cut_short() { throw CorruptFileError("a variant is cut short"); }
+
 std::string_view take(std::string_view& bytes, size_t size) {
-  if (size > bytes.size()) throw CorruptFileError("a variant is cut short");
+  if (size > bytes.size()) throw_cut_short();
   const std::string_view taken = bytes.substr(0, size);
   bytes.remove_prefix(size);
   return taken;
 }
 
-size_t take_number(std::string_view& bytes, size_t width) {
+[[gnu::always_inline]] inline size_t take_number(std::string_view& bytes, size_t width) {
+  if (width == 1) return static_cast<uint8_t>(take(bytes, 1)[0]);
   size_t number = 0;
   std::memcpy(&number, take(bytes, width).data(), width);
   return number;
 }
 
 void put_number(std::string& out, size_t number, size_t width) {
+  if (width == 1) return out.push_back(static_cast<char>(number));
   out.append(reinterpret_cast<const char*>(&number), width);
+}
+
+/// Keys and most strings are too short to repay a call.
+bool is_variant_text(std::string_view text) {
+  constexpr size_t kShortText = 32;
+  const auto is_ascii = [](uint8_t byte) { return byte < 0x80; };
+  return (text.size() <= kShortText && std::ranges::all_of(text, is_ascii)) || is_valid_utf8(text);
 }
 
 size_t width_of(size_t number) { return std::max<size_t>((std::bit_width(number) + 7) / 8, 1); }
@@ -50,6 +61,7 @@ std::string_view read_object(std::string_view bytes, const Dictionary& dictionar
   const size_t id_width = ((header >> 4) & 3) + 1;
   const size_t count = take_number(bytes, (header & 0x40) != 0 ? 4 : 1);
   std::string_view ids = take(bytes, count * id_width);
+  slots.reserve(slots.size() + count);
   for (size_t member = 0; member < count; ++member) {
     const size_t id = take_number(ids, id_width);
     slots.push_back({dictionary.key(id), id, take_number(bytes, offset_width)});
@@ -81,10 +93,9 @@ Node read_primitive(std::string_view bytes) {
 }
 
 void check_primitive(Primitive type, std::string_view payload) {
-  if (type == Primitive::kString && !is_valid_utf8(payload))
+  if (type == Primitive::kString && !is_variant_text(payload))
     throw CorruptFileError("a variant has a string that is not valid UTF-8");
-  const bool is_decimal = type >= Primitive::kDecimal4 && type <= Primitive::kDecimal16;
-  if (is_decimal && static_cast<uint8_t>(payload[0]) > kLargestScale)
+  if (is_decimal(type) && static_cast<uint8_t>(payload[0]) > kLargestScale)
     throw CorruptFileError("a variant has a decimal whose scale is out of range");
 }
 
@@ -109,13 +120,21 @@ void check_value(std::string_view bytes, const Dictionary& dictionary, int depth
 }  // namespace
 
 Node parse(std::string_view value, const Dictionary& dictionary) {
-  if (value.empty()) throw CorruptFileError("a variant is cut short");
+  if (value.empty()) throw_cut_short();
   const size_t basic_type = static_cast<uint8_t>(value[0]) & 3U;
   if (basic_type <= kShortString) return read_primitive(value);
   Node node{.kind = basic_type == kObject ? Node::Kind::kObject : Node::Kind::kArray};
   node.payload =
       basic_type == kObject ? read_object(value, dictionary, node.slots) : read_array(value, node.slots);
   return node;
+}
+
+bool is_decimal(Primitive type) { return type >= Primitive::kDecimal4 && type <= Primitive::kDecimal16; }
+
+bool is_primitive(std::string_view value) { return (static_cast<uint8_t>(value[0]) & 3U) <= kShortString; }
+
+std::string_view own_bytes(std::string_view value, const Node& node) {
+  return value.substr(0, node.payload.data() + node.payload.size() - value.data());
 }
 
 void validate(std::string_view value, const Dictionary& dictionary) {
@@ -132,10 +151,11 @@ Dictionary::Dictionary(std::string_view metadata) : metadata_(metadata) {
   std::string_view offsets = take(metadata, (count + 1) * width);
   size_t start = take_number(offsets, width);
   take(metadata, start);
+  keys_.reserve(count);
   for (uint32_t id = 0; id < count; ++id) {
     const size_t end = take_number(offsets, width);
     keys_.push_back(take(metadata, end - start));
-    if (!is_valid_utf8(keys_.back())) throw CorruptFileError("a variant has a key that is not valid UTF-8");
+    if (!is_variant_text(keys_.back())) throw CorruptFileError("a variant has a key that is not valid UTF-8");
     start = end;
   }
 }
@@ -146,6 +166,15 @@ std::string_view Dictionary::key(uint32_t id) const {
 }
 
 uint32_t Dictionary::id_of(std::string_view key) {
+  // A few keys are looked through sooner than they are hashed.
+  constexpr size_t kMostKeysSearched = 48;
+  if (keys_.size() < kMostKeysSearched) {
+    const auto id = static_cast<uint32_t>(std::ranges::find(keys_, key) - keys_.begin());
+    if (id < keys_.size()) return id;
+    keys_.push_back(key);
+    grown_ = true;
+    return id;
+  }
   if (ids_.empty()) {
     for (uint32_t id = 0; id < keys_.size(); ++id) ids_.emplace(keys_[id], id);
   }
@@ -161,12 +190,14 @@ std::string Dictionary::encode() const {
   for (const std::string_view key : keys_) text += key;
   const size_t width = width_of(std::max(text.size(), keys_.size()));
   std::string out;
+  out.reserve(1 + ((keys_.size() + 2) * width) + text.size());
   put_number(out, kVersion | ((width - 1) << 6), 1);
   put_number(out, keys_.size(), width);
   size_t offset = 0;
   put_number(out, offset, width);
   for (const std::string_view key : keys_) put_number(out, offset += key.size(), width);
-  return out + text;
+  out += text;
+  return out;
 }
 
 std::string encode_primitive(Primitive type, std::string_view payload) {
@@ -186,6 +217,8 @@ std::string encode_object_header(std::span<const Slot> slots, size_t size) {
   const size_t offset_width = width_of(size);
   const bool is_large = slots.size() > kMostSmallItems;
   std::string out;
+  // With room for the items too.
+  out.reserve(5 + (slots.size() * (id_width + offset_width)) + offset_width + std::min<size_t>(size, 256));
   put_number(out, kObject | ((offset_width - 1) << 2) | ((id_width - 1) << 4) | (is_large ? 0x40 : 0), 1);
   put_number(out, slots.size(), is_large ? 4 : 1);
   for (const Slot& slot : slots) put_number(out, slot.id, id_width);
@@ -218,8 +251,11 @@ std::string encode_array(std::span<const std::string> elements) {
 std::string encode_object(std::span<const Member> members, std::string_view others, Dictionary& dictionary) {
   // Members are in the order of their keys, but their values may lie in any, so those of `others` stay put.
   std::vector<Slot> slots;
+  slots.reserve(members.size() + 4);
   std::string values(others.empty() ? others : read_object(others, dictionary, slots));
+  const bool are_sorted = !slots.empty() && std::ranges::is_sorted(members, {}, &Member::key);
   std::erase_if(slots, [&](const Slot& slot) {
+    if (are_sorted) return std::ranges::binary_search(members, slot.key, {}, &Member::key);
     return std::ranges::find(members, slot.key, &Member::key) != members.end();
   });
   for (const Member& member : members) {

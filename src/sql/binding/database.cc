@@ -23,12 +23,18 @@
 #include "sql/errors.h"
 #include "sql/files/bucket_file_system.h"
 #include "sql/files/plain_parquet.h"
+#include "sql/files/spill_file_system.h"
 #include "sql/guards/file_writes.h"
 #include "sql/guards/guards.h"
+#include "sql/guards/optimizer_passes.h"
+#include "sql/nanos/zoned_nanos.h"
 #include "sql/scan/table_scan.h"
 #include "sql/spark/rewrite.h"
+#include "sql/spatial/shapes.h"
+#include "sql/values/decimal_division.h"
 #include "sql/values/guessed_types.h"
 #include "sql/values/guessed_value.h"
+#include "sql/values/number_casts.h"
 #include "sql/values/store.h"
 #include "sql/values/time_casts.h"
 #include "sql/values/transform_functions.h"
@@ -58,9 +64,8 @@ struct SharedDatabase {
 
 /// Functions and options by which even a query keeps something, or reads what other queries change.
 bool names_shared_state(const std::string& query) {
-  constexpr std::array kNames = {"_rejects",           "rejects_",        "setseed",
-                                 "enable_logging",     "duckdb_settings", "pg_settings",
-                                 "disabled_optimizers"};
+  constexpr std::array kNames = {"_rejects",       "rejects_",        "setseed",
+                                 "enable_logging", "duckdb_settings", "pg_settings"};
   const std::string text = to_lower(query);
   return std::ranges::any_of(kNames, [&](const char* name) { return text.find(name) != std::string::npos; });
 }
@@ -84,12 +89,15 @@ Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directo
     config.SetOptionByName("autoload_known_extensions", duckdb::Value::BOOLEAN(false));
     config.options.load_extensions = false;
     database_ = std::make_unique<duckdb::DuckDB>(nullptr, &config);
+    encrypt_spills(*database_->instance);
     add_time_casts(duckdb::DBConfig::GetConfig(*database_->instance));
+    add_number_casts(duckdb::DBConfig::GetConfig(*database_->instance));
     duckdb::ExtensionHelper::LoadAllExtensions(*database_);  // Only those that are built in.
     add_guards(*database_->instance);
     guard_read_parquet(*database_->instance);
     add_variant_text_casts(duckdb::DBConfig::GetConfig(*database_->instance));
     add_iceberg();
+    hide_plans_from_optimizers(duckdb::DBConfig::GetConfig(*database_->instance));
     // The calendar too follows the machine's locale.
     const auto result = duckdb::Connection(*database_)
                             .Query("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
@@ -102,9 +110,13 @@ Database::Database(const Runtime& runtime) : spill_directory_(make_spill_directo
 
 void Database::add_iceberg() {
   duckdb::DatabaseInstance& instance = *database_->instance;
+  add_zoned_nanos_casts(instance);
+  add_zoned_nanos_functions(instance);
+  add_spatial_types(instance);
   register_scan_functions(instance);
   register_store_functions(instance);
   register_transform_functions(instance);
+  register_decimal_division(instance);
   register_guessed_value(instance);
   guard_guessed_types(duckdb::DBConfig::GetConfig(instance));
   register_history_functions(instance);

@@ -50,11 +50,6 @@ std::function<int64_t(int64_t)> conversion_by(duckdb::ClientContext& context,
   return [conversion](int64_t time) { return (*conversion)(time); };
 }
 
-bool is_set_to(duckdb::ClientContext& context, const std::string& setting, std::string_view text) {
-  duckdb::Value value;
-  return context.TryGetCurrentSetting(setting, value) && value.ToString() == text;
-}
-
 /// Nothing if the session's times are not those of the library's calendar, or may not be cast.
 std::optional<TimeZone> zone_of_session(duckdb::ClientContext& context) {
   if (!is_set_to(context, "Calendar", "gregorian")) return std::nullopt;
@@ -89,6 +84,10 @@ std::optional<TimeZone> zone_of_call(duckdb::ClientContext& context,
   }
 }
 
+bool is_instant(const LogicalType& type) {
+  return type.id() == LogicalTypeId::TIMESTAMP_TZ || is_zoned_nanos(type);
+}
+
 bool is_plain_integer(const LogicalType& type) {
   return type.IsIntegral() && type.IsSigned() && type.id() != LogicalTypeId::HUGEINT;
 }
@@ -107,7 +106,8 @@ const Field* ColumnTerms::field_of(const duckdb::Expression& expression) const {
     const auto& reference = expression.Cast<duckdb::BoundColumnRefExpression>();
     if (reference.depth != 0 || reference.binding.table_index != table_index_) return nullptr;
     const Field& column = columns_[reference.binding.column_index];
-    return column.id >= 0 && column.id < field_ids::kFirstReserved ? &column : nullptr;
+    return (column.id >= 0 || has_variant_parts_) && column.id < field_ids::kFirstReserved ? &column
+                                                                                           : nullptr;
   }
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return nullptr;
   const auto& extract = expression.Cast<duckdb::BoundFunctionExpression>();
@@ -178,9 +178,7 @@ std::optional<Term> ColumnTerms::extended(const duckdb::Expression& operand, con
   std::optional<Term> term = term_of(operand);
   if (!term) return std::nullopt;
   std::optional<TimeZone> zone = TimeZone();
-  if (operand.return_type.id() == LogicalTypeId::TIMESTAMP_TZ ||
-      result.return_type.id() == LogicalTypeId::TIMESTAMP_TZ)
-    zone = zone_of_session(context_);
+  if (is_instant(operand.return_type) || is_instant(result.return_type)) zone = zone_of_session(context_);
   if (zone && call.name == "timezone" && call.position == 1 && call.arguments.size() == 1)
     zone = zone_of_call(context_, result.Cast<duckdb::BoundFunctionExpression>());
   term = zone ? term->then(call, *zone) : std::nullopt;

@@ -261,6 +261,10 @@ bool ChunkReader::next(const std::vector<int>& columns, duckdb::DataChunk& chunk
 
 void ChunkReader::convert(size_t column, int64_t count, Vector& out) {
   const arrow::Array& whole = *batch_.columns[column];
+  if (whole.type_id() == arrow::Type::NA) {
+    out.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
+    return ConstantVector::SetNull(out, true);
+  }
   if (whole.type_id() == arrow::Type::RUN_END_ENCODED) {
     Vector value(out.GetType(), 1);
     copy_array(*static_cast<const arrow::RunEndEncodedArray&>(whole).values(), fields_[column],
@@ -297,6 +301,12 @@ void ChunkReader::convert_dictionary(size_t column, const arrow::Array& indices,
                                                                      source->length + (has_nulls ? 1 : 0)),
                   has_nulls};
     copy_array(*arrow::MakeArray(source), fields_[column], ValidityMask(), dictionary.entries->data);
+    // The reader's last entry is an empty one that stands for NULL, and DuckDB may call a function on every
+    // entry.
+    if (out.GetType().id() == duckdb::LogicalTypeId::GEOMETRY && source->length > 0 &&
+        arrow::BinaryArray(source).value_length(source->length - 1) == 0) {
+      FlatVector::SetNull(dictionary.entries->data, source->length - 1, true);
+    }
     if (has_nulls) FlatVector::SetNull(dictionary.entries->data, source->length, true);
   }
   if (!has_nulls)

@@ -10,6 +10,7 @@
 #include "bergy/spec/schemas.h"
 #include "data/read/parquet/chunk_statistics.h"
 #include "data/read/parquet/parquet_pruning.h"
+#include "data/read/parquet/variant_columns.h"
 
 namespace bergy::data {
 namespace {
@@ -21,12 +22,15 @@ constexpr int64_t kFewestRowsToPrune = 4096;
 using PageRanges = std::map<int64_t, ValueRange>;
 
 template <typename Parse>
-auto parse_index(InputFile& file, std::optional<parquet::IndexLocation> place, const Parse& parse) {
+auto parse_index(const ParquetSource& source, const Module& module,
+                 std::optional<parquet::IndexLocation> place, const Parse& parse) {
+  InputFile& file = *source.input;
   decltype(parse(std::string())) index;
   if (!place || place->offset < 0 || place->length <= 0 || place->length > file.size() - place->offset)
     return index;
   std::string bytes(place->length, '\0');
   file.read_at(place->offset, bytes);
+  if (const auto& cipher = source.footer->cipher) bytes = std::string(cipher->open(module, bytes));
   try {
     index = parse(bytes);
   } catch (const parquet::ParquetException&) {
@@ -41,14 +45,16 @@ PageRanges read_page_ranges(const ParquetSource& source, int row_group, int leaf
   if (chunk.column.max_repetition_level() > 0 || range_from_statistics(chunk, type).lower.is_null())
     return {};
   const auto offsets =
-      parse_index(*source.input, chunk.metadata->GetOffsetIndexLocation(), [&](const std::string& bytes) {
-        return parquet::OffsetIndex::Make(bytes.data(), bytes.size(), source.properties);
-      });
+      parse_index(source, {Module::Kind::kOffsetIndex, row_group, leaf},
+                  chunk.metadata->GetOffsetIndexLocation(), [&](const std::string& bytes) {
+                    return parquet::OffsetIndex::Make(bytes.data(), bytes.size(), source.properties);
+                  });
   if (!offsets || offsets->page_locations().size() < 2) return {};
-  const auto index =
-      parse_index(*source.input, chunk.metadata->GetColumnIndexLocation(), [&](const std::string& bytes) {
-        return parquet::ColumnIndex::Make(chunk.column, bytes.data(), bytes.size(), source.properties);
-      });
+  const auto index = parse_index(source, {Module::Kind::kColumnIndex, row_group, leaf},
+                                 chunk.metadata->GetColumnIndexLocation(), [&](const std::string& bytes) {
+                                   return parquet::ColumnIndex::Make(chunk.column, bytes.data(), bytes.size(),
+                                                                     source.properties);
+                                 });
   const std::vector<parquet::PageLocation>& pages = offsets->page_locations();
   if (!index || index->null_pages().size() != pages.size() || pages.front().first_row_index != 0) return {};
 
@@ -73,6 +79,16 @@ PageRanges read_page_ranges(const ParquetSource& source, int row_group, int leaf
   return ranges;
 }
 
+PageRanges page_ranges_of_part(const ParquetSource& source, const FileColumn& root, int row_group,
+                               const VariantPart& part) {
+  const std::optional<TypedLeaf> leaf = typed_leaf(*source.footer, root, row_group, part);
+  if (!leaf || part.role == VariantPart::Role::kUnconverted)
+    return {{0, range_of_part(*source.footer, root, row_group, part)}};
+  PageRanges ranges = read_page_ranges(source, row_group, leaf->index, leaf->type);
+  for (auto& [first, range] : ranges) range = range_of(part, leaf->stored, range);
+  return ranges;
+}
+
 void collect_tests(const Filter& filter, std::vector<const Filter*>& tests) {
   if (filter.children.empty()) tests.push_back(&filter);
   for (const Filter& child : filter.children) collect_tests(child, tests);
@@ -81,7 +97,8 @@ void collect_tests(const Filter& filter, std::vector<const Filter*>& tests) {
 }  // namespace
 
 std::vector<RowRange> rows_of_matching_pages(const ParquetSource& source, const FileColumn& root,
-                                             int row_group, const Filter& filter) {
+                                             int row_group, const Filter& filter,
+                                             std::span<const VariantPart> parts) {
   const int64_t row_count = source.footer->row_groups[row_group].row_count;
   // A remote file's chunks are fetched whole, and its index would cost one more request.
   if (filter.is_always() || row_count < kFewestRowsToPrune || source.input->is_remote() ||
@@ -94,10 +111,12 @@ std::vector<RowRange> rows_of_matching_pages(const ParquetSource& source, const 
   std::set<int64_t> starts{0, row_count};
   for (const Filter* test : tests) {
     const FileColumn* column = column_with_statistics(root, test->field_id);
-    if (column == nullptr || by_field.contains(test->field_id) ||
+    const VariantPart* part = find_part(parts, test->field_id);
+    if ((column == nullptr && part == nullptr) || by_field.contains(test->field_id) ||
         row_group_matches_whole(source, root, row_group, *test))
       continue;
-    PageRanges ranges = read_page_ranges(source, row_group, column->index, test->type);
+    PageRanges ranges = part != nullptr ? page_ranges_of_part(source, root, row_group, *part)
+                                        : read_page_ranges(source, row_group, column->index, test->type);
     for (const auto& [first, range] : ranges) starts.insert(first);
     by_field.try_emplace(test->field_id, test->type, std::move(ranges));
   }

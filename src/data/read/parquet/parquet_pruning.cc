@@ -3,6 +3,7 @@
 #include <arrow/api.h>
 #include <parquet/bloom_filter.h>
 #include <parquet/bloom_filter_reader.h>
+#include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 #include <parquet/statistics.h>
 
@@ -10,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "base/bytes/byte_order.h"
 #include "base/shortcuts.h"
 #include "bergy/spec/pruning.h"
 #include "bergy/spec/schemas.h"
@@ -17,6 +19,7 @@
 #include "data/read/columns/column_selection.h"
 #include "data/read/old_writers.h"
 #include "data/read/parquet/chunk_statistics.h"
+#include "data/read/parquet/variant_columns.h"
 #include "format/manifests/counts.h"
 
 namespace bergy::data {
@@ -46,10 +49,9 @@ bool lacks_values(const ParquetSource& source, int row_group, int leaf, const Ch
                   const Filter& test) {
   if (test.op != Op::kIn || !chunk.metadata->bloom_filter_offset() || !can_probe(chunk, test.type))
     return false;
-  const auto bloom = parquet::BloomFilterReader::Make(source.arrow_input, source.footer->metadata,
-                                                      source.properties, nullptr)
-                         ->RowGroup(row_group)
-                         ->GetColumnBloomFilter(leaf);
+  const auto file =
+      parquet::ParquetFileReader::Open(source.arrow_input, source.properties, source.footer->metadata);
+  const auto bloom = file->GetBloomFilterReader().RowGroup(row_group)->GetColumnBloomFilter(leaf);
   return bloom && std::ranges::none_of(test.values, [&](const Value& value) {
            return bloom_filter_has(*bloom, chunk, value);
          });
@@ -65,6 +67,13 @@ ValueRange range_in_row_group(const ParquetSource& source, const FileColumn& roo
   return is_enabled(Shortcut::kRowGroupPruning) ? range_from_statistics(chunk, test.type) : ValueRange();
 }
 
+std::optional<Box> box_of_file(const ParquetFooter& footer, int leaf, const Type& type) {
+  ShapeBounds bounds(edges_of(type));
+  for (int index = 0; index < std::ssize(footer.row_groups); ++index)
+    bounds.add_bounds(stored_box(Chunk(footer, index, leaf), type));
+  return bounds.box();
+}
+
 bool has_in(const Filter& filter) {
   return filter.op == Op::kIn || std::ranges::any_of(filter.children, has_in);
 }
@@ -72,9 +81,12 @@ bool has_in(const Filter& filter) {
 }  // namespace
 
 bool row_group_may_match(const ParquetSource& source, const FileColumn& root, int row_group,
-                         const Filter& filter) {
+                         const Filter& filter, std::span<const VariantPart> parts) {
   const auto passes = [&](bool probes) {
     return may_match(filter, [&](const Filter& test) {
+      const VariantPart* part = find_part(parts, test.field_id);
+      if (part != nullptr && is_enabled(Shortcut::kRowGroupPruning))
+        return range_of_part(*source.footer, root, row_group, *part);
       return range_in_row_group(source, root, row_group, test, probes);
     });
   };
@@ -131,6 +143,11 @@ FileStats footer_stats(const ParquetFooter& footer, const FileColumn& root, cons
           to_bytes(truncate_lower_bound(lower, field.type, kLongestBound), field.type);
       upper = truncate_upper_bound(upper, field.type, kLongestBound);
       if (!upper.is_null()) stats.upper_bound = upper_bytes = to_bytes(upper, field.type);
+    }
+    if (const auto box =
+            is_geospatial(field.type) ? box_of_file(footer, column->index, field.type) : std::nullopt) {
+      stats.lower_bound = lower_bytes = little_endian(box->xmin) + little_endian(box->ymin);
+      stats.upper_bound = upper_bytes = little_endian(box->xmax) + little_endian(box->ymax);
     }
     all.add(stats);
   });

@@ -9,6 +9,7 @@
 #include "bergy/arrow/status.h"
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
+#include "format/encryption/file_key.h"
 #include "table/properties.h"
 
 namespace bergy::data {
@@ -54,8 +55,9 @@ parquet::BloomFilterOptions bloom_filter_options(const FormatProperties& propert
 
 }  // namespace
 
-ParquetSettings::ParquetSettings(const Schema& table_schema, const FormatProperties& format)
-    : schema(parquet_schema(table_schema)),
+ParquetSettings::ParquetSettings(const Schema& table_schema, const FormatProperties& format,
+                                 const VariantLayouts& layouts)
+    : schema(parquet_schema(table_schema, layouts)),
       compression(compression_of(format)),
       metadata(arrow::key_value_metadata({"iceberg.schema"}, {schema_text(table_schema)})),
       row_group_bytes(format.positive("parquet.row-group-size-bytes", 128 * kMebibyte)),
@@ -65,7 +67,8 @@ ParquetSettings::ParquetSettings(const Schema& table_schema, const FormatPropert
       page_bytes(format.positive("parquet.page-size-bytes", kMebibyte)),
       page_rows(format.positive("parquet.page-row-limit", 20'000)),
       dictionary_bytes(format.positive("parquet.dict-size-bytes", 2 * kMebibyte)),
-      has_v2_pages(format.one_of("parquet.page-version", {"v1", "v2"}) == "v2") {
+      has_v2_pages(format.one_of("parquet.page-version", {"v1", "v2"}) == "v2" &&
+                   !format.all().contains(kKeyIdProperty)) {
   descriptors.Init(schema.root);
   parquet::WriterProperties::Builder builder;
   builder.compression(compression.codec);
