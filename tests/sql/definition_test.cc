@@ -289,7 +289,7 @@ TEST_F(Views, OfOtherEnginesKeepTheirColumnsOrFail) {
   const auto define = [&](const char* name, const ViewQuery& query, const char* spark_names) {
     other.create_view(
         Identifier(Namespace(std::vector<std::string>{"default"}), name),
-        {.schema = {{{.name = "x", .type = types::int32()}, {.name = "y", .type = types::int32()}}},
+        {.schema = {{{.name = "x", .type = types::int64()}, {.name = "y", .type = types::int64()}}},
          .queries = {query},
          .properties = {{"spark.query-column-names", spark_names}}});
   };

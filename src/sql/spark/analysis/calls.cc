@@ -215,7 +215,7 @@ std::optional<Datum> Analyzer::constant(const Typed& value) {
     const auto bound = duckdb::ExpressionBinder(*binder, context).Bind(node);
     Datum result;
     if (bound->IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *bound, result)) return result;
-  } catch (const duckdb::BinderException&) {  // NOLINT(bugprone-empty-catch): it has a column or an aggregate.
+  } catch (const duckdb::Exception&) {  // NOLINT(bugprone-empty-catch): it has a column or an aggregate.
   }
   return std::nullopt;
 }
