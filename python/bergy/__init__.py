@@ -53,7 +53,9 @@ def sql(
 
         bergy.sql("INSERT INTO orders FROM new WHERE total > ?", [10], tables={"new": frame})
     """
-    return (catalog or _default_catalog_in(Path.cwd(), os.getpid())).sql(query, parameters, tables=tables, dialect=dialect)
+    return (catalog or _default_catalog_in(Path.cwd(), os.getpid())).sql(
+        query, parameters, tables=tables, dialect=dialect
+    )
 
 
 @functools.cache

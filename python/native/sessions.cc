@@ -30,7 +30,8 @@ class Session {
  public:
   Session(const Catalog& first, const std::map<std::string, Catalog>& attached, int64_t memory_limit,
           int threads, const std::string& dialect) {
-    sql::SessionOptions options{.memory_limit = memory_limit, .threads = threads, .dialect = sql::parse_dialect(dialect)};
+    sql::SessionOptions options{
+        .memory_limit = memory_limit, .threads = threads, .dialect = sql::parse_dialect(dialect)};
     for (const auto& [name, other] : attached) options.catalogs[name] = [other] { return other; };
     client_ = call([&] { return std::make_unique<sql::Client>(first, options); });
   }
@@ -154,7 +155,8 @@ void bind_sessions(nb::module_& module) {
   });
 
   nb::class_<Session>(module, "Session", nb::is_weak_referenceable())
-      .def(nb::init<const Catalog&, const std::map<std::string, Catalog>&, int64_t, int, const std::string&>())
+      .def(
+          nb::init<const Catalog&, const std::map<std::string, Catalog>&, int64_t, int, const std::string&>())
       .def("execute", &Session::execute, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("execute_many", &Session::execute_many)
       .def("announce", &Session::announce, nb::arg(), nb::arg().none())

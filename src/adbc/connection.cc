@@ -105,7 +105,9 @@ sql::Client& Connection::client() {
 
 sql::RunningStatement::Report Connection::run(const std::string& text) {
   const auto statement = client().start(
-      [text](sql::Session& session, sql::ResultHandler& handler) { return session.execute({.text = text, .dialect = sql::Dialect::kBergy}, handler); },
+      [text](sql::Session& session, sql::ResultHandler& handler) {
+        return session.execute({.text = text, .dialect = sql::Dialect::kBergy}, handler);
+      },
       {}, {});
   statement->finish({});
   return statement->report({});

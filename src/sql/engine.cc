@@ -244,7 +244,8 @@ class Engine::Impl {
   }
 
   duckdb::Value value_of(const std::string& expression, const spark::Destination& destination = {}) {
-    const auto result = execute(prepare_last(formatted("SELECT ({})", expression), dialect, destination), false);
+    const auto result =
+        execute(prepare_last(formatted("SELECT ({})", expression), dialect, destination), false);
     auto& rows = result->Cast<duckdb::MaterializedQueryResult>();
     if (rows.RowCount() != 1 || rows.ColumnCount() != 1)
       throw InvalidInputError(expression + " is not one value");

@@ -16,7 +16,9 @@ using SparkDialect = SqlTest;
 TEST_F(SparkDialect, HoldsFromTheStatementAfterItIsSet) {
   EXPECT_EQ(row(R"(SET dialect = 'spark'; SELECT 'it\'s; ' "so", 7 ^ 2, array(4, 5)[0])"), "it's; so|5|4");
   EXPECT_EQ(row("RESET dialect; SELECT 7 ^ 2"), "49.0");
-  EXPECT_EQ(sql::split_script(R"(SELECT '\'; SET dialect = spark; SELECT '\';'; RESET dialect; SELECT '\')").size(), 5U);
+  EXPECT_EQ(
+      sql::split_script(R"(SELECT '\'; SET dialect = spark; SELECT '\';'; RESET dialect; SELECT '\')").size(),
+      5U);
   EXPECT_ERROR(run("SET dialect = 'trino'"), InvalidInputError, "bergy or spark");
 }
 
@@ -45,9 +47,9 @@ TEST_F(SparkDialect, FiltersPruneFiles) {
   run("SET dialect = 'spark'; CREATE TABLE t (id INT, s STRING, d DATE, ts TIMESTAMP, n DECIMAL(9, 2));"
       "INSERT INTO t VALUES (1, 'a', DATE '2025-01-01', TIMESTAMP '2025-01-01', 1);"
       "INSERT INTO t VALUES (2, 'b', DATE '2026-01-01', TIMESTAMP '2026-01-01', 2)");
-  for (const char* filter : {"id = '2'", "id IN (2L, 3L)", "s LIKE 'b%'", "d >= '2026-01-01'", "year(d) = 2026", "n > 1.5",
-                             "ts > TIMESTAMP '2026-01-02' - INTERVAL 2 DAYS", "to_date(ts) = '2026-01-01'",
-                             "d BETWEEN date_sub('2026-01-02', 5) AND '2027'"})
+  for (const char* filter : {"id = '2'", "id IN (2L, 3L)", "s LIKE 'b%'", "d >= '2026-01-01'",
+                             "year(d) = 2026", "n > 1.5", "ts > TIMESTAMP '2026-01-02' - INTERVAL 2 DAYS",
+                             "to_date(ts) = '2026-01-01'", "d BETWEEN date_sub('2026-01-02', 5) AND '2027'"})
     EXPECT_THAT(row(formatted("EXPLAIN SELECT s FROM t WHERE {}", filter)), HasSubstr("1 of 2")) << filter;
 }
 
@@ -60,16 +62,21 @@ TEST_F(SparkDialect, AViewKeepsTheMeaningOfItsOwnDialect) {
 
 TEST_F(SparkDialect, AViewThatIsRefusedRunsOnlyOnRequest) {
   open_catalog({.warehouse = warehouse.path()})
-      .create_view("v", {.schema = {{{.name = "a", .type = types::int64()}}}, .queries = {{"SELECT approx_count_distinct(1) a", "spark"}}});
+      .create_view("v", {.schema = {{{.name = "a", .type = types::int64()}}},
+                         .queries = {{"SELECT approx_count_distinct(1) a", "spark"}}});
   EXPECT_ERROR(run("FROM v"), UnsupportedError, "approx_count_distinct");
   EXPECT_EQ(row("SET run_foreign_views = true; FROM v"), "1");
 }
 
 TEST_F(SparkDialect, LendsNamesThatDuckDbLacks) {
-  EXPECT_EQ(row("SELECT nvl(NULL, 1), date_format(to_date('2026-03-02'), 'd MMM'), size([1, 2]), float('NaN'), log(100)"), "1|2 Mar|2|nan|2.0");
+  EXPECT_EQ(row("SELECT nvl(NULL, 1), date_format(to_date('2026-03-02'), 'd MMM'), size([1, 2]), "
+                "float('NaN'), log(100)"),
+            "1|2 Mar|2|nan|2.0");
   EXPECT_EQ(row("SELECT struct(id, id + 1 AS next).next, nvl((SELECT 3), id) FROM range(5, 6)"), "6|3");
   EXPECT_EQ(row("SELECT collect_list(x) FROM (SELECT explode([1, NULL]) AS x)"), "[1]");
-  EXPECT_THAT(sorted("SELECT p, x FROM (VALUES (['a']), ([])) t(l) LATERAL VIEW OUTER posexplode(l) e AS p, x"), ElementsAre("0|a", "NULL|NULL"));
+  EXPECT_THAT(
+      sorted("SELECT p, x FROM (VALUES (['a']), ([])) t(l) LATERAL VIEW OUTER posexplode(l) e AS p, x"),
+      ElementsAre("0|a", "NULL|NULL"));
   EXPECT_EQ(row("SELECT id FROM range(1), (SELECT 7 AS id)"), "7");
 }
 

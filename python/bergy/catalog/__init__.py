@@ -349,7 +349,12 @@ class Catalog:
             self._native.drop_view(_table_levels(identifier))
 
     def sql(
-        self, query: str, parameters: Parameters = None, *, tables: Mapping[str, Any] | None = None, dialect: str = "bergy"
+        self,
+        query: str,
+        parameters: Parameters = None,
+        *,
+        tables: Mapping[str, Any] | None = None,
+        dialect: str = "bergy",
     ) -> Result:
         """Runs SQL on this catalog, as `Connection.sql`. Each thread has a session for each dialect, which commits as it goes."""
         connections: dict[str, Connection] = vars(self._connections)

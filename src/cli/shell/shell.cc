@@ -125,7 +125,9 @@ class Shell {
   void run() {
     LineEditor editor({
         .is_complete =
-            [this](std::string_view text) { return !as_shell_command(text).empty() || sql::is_complete(text, session_.dialect()); },
+            [this](std::string_view text) {
+              return !as_shell_command(text).empty() || sql::is_complete(text, session_.dialect());
+            },
         .complete =
             [this](std::string_view text, std::string_view word) {
               const CancelScope scope(is_interrupted);

@@ -60,7 +60,8 @@ int run_sql(const SqlFlags& flags) {
   const bool is_shell = !flags.command && !flags.file && isatty(STDIN_FILENO) != 0;
   std::vector<sql::Statement> statements;
   if (!is_shell)
-    statements = sql::split_script(flags.command ? *flags.command : read_script(flags.file.value_or("-")), options.dialect);
+    statements = sql::split_script(flags.command ? *flags.command : read_script(flags.file.value_or("-")),
+                                   options.dialect);
   if (flags.command && statements.size() == 1) statements[0].line = 0;
 
   sql::Session session(catalog, options);

@@ -35,8 +35,8 @@ struct SessionState final : duckdb::ClientContextState {
   /// Whether the query's result goes into the columns of `store_target`.
   bool is_storing = false;
 
-  /// The names and types of the tables and views that Spark's dialect has looked up for this statement. Without
-  /// it, a view would be bound twice for each view above it.
+  /// The names and types of the tables and views that Spark's dialect has looked up for this statement.
+  /// Without it, a view would be bound twice for each view above it.
   std::map<std::string, duckdb::child_list_t<duckdb::LogicalType>> view_columns;
 
   /// Guards the workspace and the next two, since a query may list the catalog on several threads.

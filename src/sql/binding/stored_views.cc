@@ -100,7 +100,8 @@ duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& co
 }
 
 duckdb::unique_ptr<duckdb::SelectStatement> parse_in_its_dialect(duckdb::ClientContext& context,
-                                                                 const SessionState& session, const Identifier& name,
+                                                                 const SessionState& session,
+                                                                 const Identifier& name,
                                                                  const ViewDefinition& view) {
   const bool runs_anyway = session.workspace.settings().runs_foreign_views();
   if (is_sparks(view)) {
@@ -156,7 +157,8 @@ duckdb::unique_ptr<duckdb::LogicalOperator> bind_view(duckdb::ClientContext& con
       names.push_back(view.schema.fields[columns.size()].name);
       columns.push_back(duckdb::make_uniq<duckdb::BoundColumnRefExpression>(
           names.back(), bound.types[position], duckdb::ColumnBinding(source, position)));
-      if (is_sparks(view)) spark::cast_view_column(context, columns.back(), view.schema.fields[columns.size() - 1]);
+      if (is_sparks(view))
+        spark::cast_view_column(context, columns.back(), view.schema.fields[columns.size() - 1]);
     }
     auto projection = duckdb::make_uniq<duckdb::LogicalProjection>(table_index, std::move(columns));
     projection->AddChild(std::move(bound.plan));

@@ -165,7 +165,7 @@ Outcome run(Context& context, const Insert& statement) {
   DataWriter writer(target.table(), target.options());
   context.engine.write_to({[&](const QueryShape& shape) { return plan.fields_for(shape.names); },
                            [&](BatchStream rows) { writer.write(std::move(rows)); }, /*makes_columns=*/false,
- [&](const std::vector<std::string>& names) { return plan.fields_for(names); }},
+                           [&](const std::vector<std::string>& names) { return plan.fields_for(names); }},
                           plan.query());
 
   Transaction& transaction = target.transaction();

@@ -50,7 +50,8 @@ class Lexer {
                         std::string(text_.substr(position, start - position)), start, dialect_});
       position = end;
       if (tokens.back().is(";"))
-        dialect_ = dialect_after(Tokens(tokens).subspan(std::exchange(first_of_statement, tokens.size())), dialect_);
+        dialect_ =
+            dialect_after(Tokens(tokens).subspan(std::exchange(first_of_statement, tokens.size())), dialect_);
     }
   }
 
@@ -71,7 +72,8 @@ class Lexer {
     }
     if (c == '\'') return {TokenKind::kString, end_of_quote(start, false)};
     if (c == '"' || c == '`') return {TokenKind::kQuotedName, end_of_quote(start, false)};
-    if (!is_spark && (has(start, "e'") || has(start, "E'"))) return {TokenKind::kString, end_of_quote(start + 1, true)};
+    if (!is_spark && (has(start, "e'") || has(start, "E'")))
+      return {TokenKind::kString, end_of_quote(start + 1, true)};
     if (starts_word(c)) return {TokenKind::kWord, end_of_word(start, true)};
     if (is_digit(c) || (c == '.' && !after_name && is_digit(at(start + 1)))) {
       return {TokenKind::kNumber, end_of_number(start)};
@@ -85,7 +87,8 @@ class Lexer {
 
   std::pair<TokenKind, size_t> scan_dollar(size_t start) const {
     const size_t end = end_of_word(start + 1, false);
-    if (at(end) != '$' || is_digit(at(start + 1)) || dialect_ == Dialect::kSpark) return {TokenKind::kParameter, end};
+    if (at(end) != '$' || is_digit(at(start + 1)) || dialect_ == Dialect::kSpark)
+      return {TokenKind::kParameter, end};
     const std::string_view tag = text_.substr(start, end + 1 - start);
     const size_t close = text_.find(tag, end + 1);
     return {TokenKind::kString, close == kNowhere ? kNowhere : close + tag.size()};

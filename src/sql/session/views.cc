@@ -84,8 +84,8 @@ bool differ_by_engine(const std::vector<std::string>& spark, const std::vector<s
 
 }  // namespace
 
-ViewDefinition define_view(const CreateView& create, std::vector<Field> columns,
-                           Namespace default_namespace, Dialect dialect) {
+ViewDefinition define_view(const CreateView& create, std::vector<Field> columns, Namespace default_namespace,
+                           Dialect dialect) {
   const bool is_spark = dialect == Dialect::kSpark;
   if (!create.columns.empty() && create.columns.size() != columns.size()) {
     throw InvalidInputError(
@@ -101,7 +101,8 @@ ViewDefinition define_view(const CreateView& create, std::vector<Field> columns,
   Properties properties = create.properties;
   properties[is_spark ? kSparkColumnNames : kColumnNames] = join(names, ",");
   return {.schema = {std::move(columns)},
-          .queries = {{is_spark ? spark::text_for_spark(create.query) : source_text(create.query), std::string(dialect_name(dialect))}},
+          .queries = {{is_spark ? spark::text_for_spark(create.query) : source_text(create.query),
+                       std::string(dialect_name(dialect))}},
           .default_namespace = std::move(default_namespace),
           .properties = std::move(properties)};
 }
@@ -116,7 +117,9 @@ const ViewQuery& closest_query(const ViewDefinition& view) {
   return view.queries.front();
 }
 
-bool is_sparks(const ViewDefinition& view) { return equals_ignoring_case(closest_query(view).dialect, "spark"); }
+bool is_sparks(const ViewDefinition& view) {
+  return equals_ignoring_case(closest_query(view).dialect, "spark");
+}
 
 void require_our_dialect(const Identifier& name, const ViewDefinition& view) {
   const std::string& dialect = closest_query(view).dialect;

@@ -11,7 +11,8 @@
 namespace bergy::sql {
 
 /// `columns` are those of the statement's query.
-ViewDefinition define_view(const CreateView& create, std::vector<Field> columns, Namespace default_namespace, Dialect dialect);
+ViewDefinition define_view(const CreateView& create, std::vector<Field> columns, Namespace default_namespace,
+                           Dialect dialect);
 
 /// Of a view's queries, the one in the dialect that is closest to ours.
 const ViewQuery& closest_query(const ViewDefinition& view);

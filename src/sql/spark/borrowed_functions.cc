@@ -34,13 +34,18 @@ Bound bind_definition(duckdb::ClientContext& context, std::string name, duckdb::
   duckdb::vector<std::string> names;
   duckdb::vector<LogicalType> types;
   for (const Bound& child : children) {
-    if (child->HasParameter() && child->return_type.id() == LogicalTypeId::UNKNOWN) throw duckdb::ParameterNotResolvedException();
+    if (child->HasParameter() && child->return_type.id() == LogicalTypeId::UNKNOWN)
+      throw duckdb::ParameterNotResolvedException();
     names.push_back(formatted("a{}", names.size()));
     types.push_back(physical(child->return_type));
     Datum value;
-    const bool is_constant = child->IsFoldable() && !child->return_type.IsNested() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *child, value);
-    const Typed column = typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(names.back(), kArgumentTable), child->return_type);
-    arguments.push_back(analyzer.known(!is_constant ? column : value.IsNull() ? null_of(child->return_type) : literal(value)));
+    const bool is_constant = child->IsFoldable() && !child->return_type.IsNested() &&
+                             duckdb::ExpressionExecutor::TryEvaluateScalar(context, *child, value);
+    const Typed column = typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(names.back(), kArgumentTable),
+                               child->return_type);
+    arguments.push_back(analyzer.known(!is_constant     ? column
+                                       : value.IsNull() ? null_of(child->return_type)
+                                                        : literal(value)));
   }
   if (name == kGeneratedRows) {
     name = arguments.at(0).text;
@@ -48,31 +53,37 @@ Bound bind_definition(duckdb::ClientContext& context, std::string name, duckdb::
     if (!is_generator(name)) refuse("the generator " + name);
   }
   Typed result = analyzer.call(name, std::move(arguments));
-  if (name.ends_with("_outer")) result = analyzer.duck("CASE WHEN len($1) > 0 THEN $1 ELSE [NULL] END", result.type, {result});
+  if (name.ends_with("_outer"))
+    result = analyzer.duck("CASE WHEN len($1) > 0 THEN $1 ELSE [NULL] END", result.type, {result});
   Node node = result.copy();
   const auto binder = duckdb::Binder::CreateBinder(context);
   const duckdb::idx_t table = binder->GenerateTableIndex();
   binder->bind_context.AddGenericBinding(table, kArgumentTable, names, types);
   Bound bound = duckdb::ExpressionBinder(*binder, context).Bind(node);
-  duckdb::ExpressionIterator::VisitExpressionMutable<duckdb::BoundColumnRefExpression>(bound, [&](duckdb::BoundColumnRefExpression& column, Bound& place) {
-    Bound& child = children[column.binding.column_index];
-    if (!child) refuse(formatted("a subquery as this argument of {}", name));
-    const LogicalType type = column.return_type;
-    place = duckdb::BoundCastExpression::AddCastToType(context, child->HasSubquery() ? std::move(child) : child->Copy(), type);
-  });
+  duckdb::ExpressionIterator::VisitExpressionMutable<duckdb::BoundColumnRefExpression>(
+      bound, [&](duckdb::BoundColumnRefExpression& column, Bound& place) {
+        Bound& child = children[column.binding.column_index];
+        if (!child) refuse(formatted("a subquery as this argument of {}", name));
+        const LogicalType type = column.return_type;
+        place = duckdb::BoundCastExpression::AddCastToType(
+            context, child->HasSubquery() ? std::move(child) : child->Copy(), type);
+      });
   return bound;
 }
 
 duckdb::ScalarFunction borrowed_function(const std::string& name) {
-  const auto keep_name = [](duckdb::ClientContext& /*context*/, duckdb::ScalarFunction& function,
-                            duckdb::vector<Bound>& /*arguments*/) -> duckdb::unique_ptr<duckdb::FunctionData> {
+  const auto keep_name =
+      [](duckdb::ClientContext& /*context*/, duckdb::ScalarFunction& function,
+         duckdb::vector<Bound>& /*arguments*/) -> duckdb::unique_ptr<duckdb::FunctionData> {
     return duckdb::make_uniq<BorrowedName>(function.name);
   };
   duckdb::ScalarFunction function(name, {}, LogicalType::ANY, nullptr, keep_name);
   function.varargs = LogicalType::ANY;
   function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
   function.SetBindExpressionCallback([](duckdb::FunctionBindExpressionInput& input) {
-    return guarded([&] { return bind_definition(input.context, input.bind_data->Cast<BorrowedName>().name, input.children); });
+    return guarded([&] {
+      return bind_definition(input.context, input.bind_data->Cast<BorrowedName>().name, input.children);
+    });
   });
   return function;
 }
@@ -80,7 +91,8 @@ duckdb::ScalarFunction borrowed_function(const std::string& name) {
 /// DuckDB can bind no aggregate in place of a function, but it can in place of a macro.
 void add_macro(duckdb::ExtensionLoader& loader, const std::string& name, std::string_view definition) {
   using duckdb::StringUtil;
-  const std::string body = StringUtil::Replace(StringUtil::Replace(std::string(definition), "agg.", ""), "$", "argument");
+  const std::string body =
+      StringUtil::Replace(StringUtil::Replace(std::string(definition), "agg.", ""), "$", "argument");
   const char* second = body.find("argument2") == std::string::npos ? nullptr : "argument2";
   const duckdb::DefaultMacro macro{DEFAULT_SCHEMA, name.c_str(), {"argument1", second}, {}, body.c_str()};
   loader.RegisterFunction(*duckdb::DefaultFunctionGenerator::CreateInternalMacroInfo(macro));
@@ -93,8 +105,11 @@ void register_functions(duckdb::DatabaseInstance& database) {
   duckdb::ExtensionLoader loader(database, "bergy");
   loader.RegisterFunction(borrowed_function(kGeneratedRows));
   // DuckDB's grammar reads these itself.
-  std::set<std::string> seen{"if", "ifnull", "coalesce", "date", "extract", "struct", "array", "like", "ilike", "overlay", "any", "some", "isnull"};
-  const auto is_free = [&](const std::string& name) { return std::isalpha(name.front()) != 0 && seen.insert(name).second && !loader.TryGetFunction(name); };
+  std::set<std::string> seen{"if",   "ifnull", "coalesce", "date", "extract", "struct", "array",
+                             "like", "ilike",  "overlay",  "any",  "some",    "isnull"};
+  const auto is_free = [&](const std::string& name) {
+    return std::isalpha(name.front()) != 0 && seen.insert(name).second && !loader.TryGetFunction(name);
+  };
   for (const Function& function : functions_of(FunctionKind::kScalar)) {
     if (function.signature.find("lambda") != std::string_view::npos) continue;
     for (const std::string& name : names_of(function)) {
@@ -103,7 +118,9 @@ void register_functions(duckdb::DatabaseInstance& database) {
   }
   for (const Function& function : functions_of(FunctionKind::kAggregate)) {
     const auto* definition = std::get_if<std::string_view>(&function.definition);
-    if (definition == nullptr || definition->find("own") != std::string_view::npos || function.signature.starts_with("sum") || function.signature.starts_with("avg")) continue;
+    if (definition == nullptr || definition->find("own") != std::string_view::npos ||
+        function.signature.starts_with("sum") || function.signature.starts_with("avg"))
+      continue;
     for (const std::string& name : names_of(function)) {
       if (is_free(name)) add_macro(loader, name, *definition);
     }

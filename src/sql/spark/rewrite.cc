@@ -21,7 +21,8 @@ namespace {
 void rewrite_query(Analyzer& analyzer, QueryNode& node, const Destination& destination = {}) {
   if (node->type == duckdb::QueryNodeType::SELECT_NODE) {
     // DESCRIBE.
-    if (duckdb::TableRef& from = *node->Cast<duckdb::SelectNode>().from_table; from.type == duckdb::TableReferenceType::SHOW_REF) {
+    if (duckdb::TableRef& from = *node->Cast<duckdb::SelectNode>().from_table;
+        from.type == duckdb::TableReferenceType::SHOW_REF) {
       if (QueryNode& described = from.Cast<duckdb::ShowRef>().query) rewrite_query(analyzer, described);
       return;
     }
@@ -33,11 +34,13 @@ void rewrite_query(Analyzer& analyzer, QueryNode& node, const Destination& desti
     const std::vector<Field> fields = destination(names);
     Relation relation = as_relation(analyzer, std::move(query));
     Arguments values = relation.values();
-    for (size_t i = 0; i < std::min(values.size(), fields.size()); ++i) values[i] = analyzer.assign(values[i], to_duckdb(fields[i].type));
+    for (size_t i = 0; i < std::min(values.size(), fields.size()); ++i)
+      values[i] = analyzer.assign(values[i], to_duckdb(fields[i].type));
     query = select_from(std::move(relation.node), values);
   }
   node = std::move(query.node);
-  for (size_t i = 0; i < names.size(); ++i) node->Cast<duckdb::SelectNode>().select_list[i]->SetAlias(names[i]);
+  for (size_t i = 0; i < names.size(); ++i)
+    node->Cast<duckdb::SelectNode>().select_list[i]->SetAlias(names[i]);
 }
 
 void rewrite_creation(Analyzer& analyzer, duckdb::CreateInfo& info) {
@@ -45,7 +48,8 @@ void rewrite_creation(Analyzer& analyzer, duckdb::CreateInfo& info) {
     analyzer.is_utc = false;
     return rewrite_query(analyzer, info.Cast<duckdb::CreateViewInfo>().query->node);
   }
-  if (info.type != duckdb::CatalogType::TABLE_ENTRY) refuse("CREATE " + duckdb::CatalogTypeToString(info.type));
+  if (info.type != duckdb::CatalogType::TABLE_ENTRY)
+    refuse("CREATE " + duckdb::CatalogTypeToString(info.type));
   auto& table = info.Cast<duckdb::CreateTableInfo>();
   if (!table.query) refuse("a temporary table without AS SELECT");
   rewrite_query(analyzer, table.query->node);
@@ -55,11 +59,14 @@ void rewrite_in_place(Analyzer& analyzer, duckdb::SQLStatement& statement, const
   using enum duckdb::StatementType;
   statement.named_param_map.clear();
   switch (statement.type) {
-    case SELECT_STATEMENT: return rewrite_query(analyzer, statement.Cast<duckdb::SelectStatement>().node, destination);
-    case EXPLAIN_STATEMENT: return rewrite_in_place(analyzer, *statement.Cast<duckdb::ExplainStatement>().stmt, {});
+    case SELECT_STATEMENT:
+      return rewrite_query(analyzer, statement.Cast<duckdb::SelectStatement>().node, destination);
+    case EXPLAIN_STATEMENT:
+      return rewrite_in_place(analyzer, *statement.Cast<duckdb::ExplainStatement>().stmt, {});
     case CREATE_STATEMENT: return rewrite_creation(analyzer, *statement.Cast<duckdb::CreateStatement>().info);
     case COPY_STATEMENT:
-      if (QueryNode& query = statement.Cast<duckdb::CopyStatement>().info->select_statement) rewrite_query(analyzer, query);
+      if (QueryNode& query = statement.Cast<duckdb::CopyStatement>().info->select_statement)
+        rewrite_query(analyzer, query);
       return;
     case SET_STATEMENT:
       if (statement.Cast<duckdb::SetStatement>().scope == duckdb::SetScope::VARIABLE) refuse("SET VARIABLE");
@@ -71,8 +78,10 @@ void rewrite_in_place(Analyzer& analyzer, duckdb::SQLStatement& statement, const
 
 }  // namespace
 
-void rewrite_statement(duckdb::ClientContext& context, duckdb::SQLStatement& statement, const std::string& sql,
-                       const std::unordered_map<std::string, duckdb::Value>& arguments, const Destination& destination) {
+void rewrite_statement(duckdb::ClientContext& context, duckdb::SQLStatement& statement,
+                       const std::string& sql,
+                       const std::unordered_map<std::string, duckdb::Value>& arguments,
+                       const Destination& destination) {
   Analyzer analyzer(context, sql, false);
   analyzer.statement_arguments = &arguments;
   rewrite_in_place(analyzer, statement, destination);
@@ -83,22 +92,30 @@ void rewrite_view(duckdb::ClientContext& context, duckdb::SelectStatement& query
   rewrite_query(analyzer, query.node);
 }
 
-void cast_view_column(duckdb::ClientContext& context, duckdb::unique_ptr<duckdb::Expression>& column, const Field& field) {
+void cast_view_column(duckdb::ClientContext& context, duckdb::unique_ptr<duckdb::Expression>& column,
+                      const Field& field) {
   const LogicalType recorded = physical(to_duckdb(field.type));
   // Spark records a UUID as a string.
-  const bool is_uuid = column->return_type.id() == LogicalTypeId::UUID && recorded.id() == LogicalTypeId::VARCHAR;
+  const bool is_uuid =
+      column->return_type.id() == LogicalTypeId::UUID && recorded.id() == LogicalTypeId::VARCHAR;
   if (!is_uuid && common_type(recorded, physical(column->return_type), false) != recorded) {
-    throw InvalidInputError(formatted("the view's column {} is a {}, but its query now gives a {}; use CREATE OR REPLACE VIEW", field.name,
-                                      spark_name(recorded), spark_name(column->return_type)));
+    throw InvalidInputError(
+        formatted("the view's column {} is a {}, but its query now gives a {}; use CREATE OR REPLACE VIEW",
+                  field.name, spark_name(recorded), spark_name(column->return_type)));
   }
   column = duckdb::BoundCastExpression::AddCastToType(context, std::move(column), recorded);
 }
 
-Typed read_stored(Analyzer& analyzer, const duckdb::FunctionExpression& call, const std::optional<Typed>& value) {
+Typed read_stored(Analyzer& analyzer, const duckdb::FunctionExpression& call,
+                  const std::optional<Typed>& value) {
   const Datum& id = call.children.front()->Cast<duckdb::ConstantExpression>().value;
-  const LogicalType type = to_duckdb(session_of(analyzer.context).store_target.find(id.GetValue<int32_t>())->type);
+  const LogicalType type =
+      to_duckdb(session_of(analyzer.context).store_target.find(id.GetValue<int32_t>())->type);
   Arguments arguments{literal(id)};
-  if (value) arguments.push_back(value->is(LogicalTypeId::SQLNULL) && value->is_literal ? literal(Datum()) : analyzer.assign(*value, type));
+  if (value)
+    arguments.push_back(value->is(LogicalTypeId::SQLNULL) && value->is_literal
+                            ? literal(Datum())
+                            : analyzer.assign(*value, type));
   return {analyzer.duck("__bergy_store($all)", LogicalType::INVALID, arguments).node, type};
 }
 
@@ -109,7 +126,8 @@ Typed call_as_it_is(Analyzer& analyzer, const duckdb::FunctionExpression& call, 
     Node node = call.Copy();
     for (size_t i = 0; i < arguments.size(); ++i) {
       const bool is_unknown = finds_type && !arguments[i].node->IsScalar();
-      node->Cast<duckdb::FunctionExpression>().children[i] = (is_unknown ? null_of(arguments[i].type) : arguments[i]).copy();
+      node->Cast<duckdb::FunctionExpression>().children[i] =
+          (is_unknown ? null_of(arguments[i].type) : arguments[i]).copy();
       if (finds_type) texts.push_back(arguments[i].text);
     }
     result.node = std::shared_ptr<const Parsed>(node->Copy().release());

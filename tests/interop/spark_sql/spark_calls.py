@@ -13,28 +13,96 @@ VALUES = {
     "int": ["0", "1", "2", "3", "-1", "-2", "7", "12", "31", "-45", "256", "2147483647", "-2147483648"],
     "bigint": ["0L", "2L", "-7L", "1706708709L", "-86401L", "9223372036854775807L", "-9223372036854775808L"],
     "float": ["0F", "1.1F", "-2.5F", "3.4e38F", "float('NaN')"],
-    "double": ["0D", "-0D", "0.5D", "2.5D", "-1.005D", "1e7", "1.23e-4", "123456.789D", "1e300", "double('NaN')", "double('-inf')"],
+    "double": [
+        "0D",
+        "-0D",
+        "0.5D",
+        "2.5D",
+        "-1.005D",
+        "1e7",
+        "1.23e-4",
+        "123456.789D",
+        "1e300",
+        "double('NaN')",
+        "double('-inf')",
+    ],
     "decimal(10,2)": ["0.00", "19.90", "-2.50", "0.05", "1234.55", "99999999.99"],
     "decimal(38,18)": ["0.000000000000000001", "-1.5", "12345678901234567890.123456789012345678", "3"],
     "string": [
-        *("''", "' '", "'a'", "'b'", "','", "' Ann lee '", "'a,b,,c'", "'Straße ΟΔΟΣ İı'", "'東京 x_1'", "'e\\u0301😀'"),
-        *("'12'", "' -7 '", "'1.5'", "'1e3'", "'true'", "'a%'", "'_b\\\\_'", "'x\\ny\\n'", "\"it's\"", "'k:1,j:2'", "'QUJD'"),
+        *(
+            "''",
+            "' '",
+            "'a'",
+            "'b'",
+            "','",
+            "' Ann lee '",
+            "'a,b,,c'",
+            "'Straße ΟΔΟΣ İı'",
+            "'東京 x_1'",
+            "'e\\u0301😀'",
+        ),
+        *(
+            "'12'",
+            "' -7 '",
+            "'1.5'",
+            "'1e3'",
+            "'true'",
+            "'a%'",
+            "'_b\\\\_'",
+            "'x\\ny\\n'",
+            '"it\'s"',
+            "'k:1,j:2'",
+            "'QUJD'",
+        ),
         *("'2024-02-29'", "'2023-2-30'", "'2024-03-31 02:30:00'", "'1969-12-31T23:59:59.5+02:00'"),
     ],
     "binary": ["X''", "X'00'", "X'4142'", "X'E69DB1'", "X'FF80FE0102'"],
-    "date": [f"DATE '{day}'" for day in ("2024-01-31", "2024-02-29", "2023-12-31", "2021-01-03", "1969-12-31", "1582-10-10", "0001-01-01", "9999-12-31")],
-    "timestamp": [f"TIMESTAMP '{time}'" for time in ("2024-01-31 13:45:09", "2024-03-31 00:59:59.75Z", "2024-10-27 01:30:00Z", "1969-12-31 23:59:59.999999", "2024-02-29 00:00:00")],
-    "timestamp_ntz": [f"TIMESTAMP_NTZ '{time}'" for time in ("2024-03-31 02:30:00", "2024-10-27 02:30:00.001", "1900-02-28 12:00:00")],
+    "date": [
+        f"DATE '{day}'"
+        for day in (
+            "2024-01-31",
+            "2024-02-29",
+            "2023-12-31",
+            "2021-01-03",
+            "1969-12-31",
+            "1582-10-10",
+            "0001-01-01",
+            "9999-12-31",
+        )
+    ],
+    "timestamp": [
+        f"TIMESTAMP '{time}'"
+        for time in (
+            "2024-01-31 13:45:09",
+            "2024-03-31 00:59:59.75Z",
+            "2024-10-27 01:30:00Z",
+            "1969-12-31 23:59:59.999999",
+            "2024-02-29 00:00:00",
+        )
+    ],
+    "timestamp_ntz": [
+        f"TIMESTAMP_NTZ '{time}'"
+        for time in ("2024-03-31 02:30:00", "2024-10-27 02:30:00.001", "1900-02-28 12:00:00")
+    ],
     "array<int>": ["array()", "array(1)", "array(3, NULL, 1, 3)", "array(2, 7, -1)", "array(NULL, NULL)"],
     "array<string>": ["array()", "array('b', 'a', 'b')", "array('', NULL, '東')"],
     "array<double>": ["array(0.5D, 0D, 1D)", "array(0.25D)"],
     "array<array<int>>": ["array(array(1, NULL), array(1), array())", "array(array(2), NULL)"],
-    "array<struct<a:int,b:string>>": ["array(struct(1, 'x'), struct(NULL, 'y'))", "array(struct(2, NULL), NULL)", "array()"],
+    "array<struct<a:int,b:string>>": [
+        "array(struct(1, 'x'), struct(NULL, 'y'))",
+        "array(struct(2, NULL), NULL)",
+        "array()",
+    ],
     "map<string,int>": ["map()", "map('a', 1, 'b', NULL)", "map('z', 3, '', 2)"],
     "struct<a:int,b:string>": ["struct(1, 'x')", "struct(NULL, 'y')", "struct(1, NULL)"],
 }
 MONTHS = ["INTERVAL 1 MONTH", "INTERVAL '-1-2' YEAR TO MONTH", "INTERVAL 4 YEARS"]
-DURATIONS = ["INTERVAL 1 DAY", "INTERVAL -36 HOURS", "INTERVAL '1 02:03:04.5' DAY TO SECOND", "INTERVAL '90 minutes'"]
+DURATIONS = [
+    "INTERVAL 1 DAY",
+    "INTERVAL -36 HOURS",
+    "INTERVAL '1 02:03:04.5' DAY TO SECOND",
+    "INTERVAL '90 minutes'",
+]
 INTEGRAL = ["tinyint", "smallint", "int", "bigint"]
 NUMERIC = [*INTEGRAL, "float", "double", "decimal(10,2)", "decimal(38,18)"]
 SIMPLE = [name for name in VALUES if "<" not in name]
@@ -48,9 +116,39 @@ KINDS = {
     "decimal(18,6)": ["int", "decimal(10,2)"],
     **{kind: [name for name in VALUES if name.startswith(kind)] for kind in ("array", "map", "struct")},
 }
-PATTERNS = ["yyyy-MM-dd", "yyyy-MM-dd HH:mm:ss", "y-M-d", "yyyyMMdd", "dd MMM yy h:mm a", "EEEE, MMMM D Q", "yyyy-MM-dd\\'T\\'HH:mm:ss[.SSS]XXX", "kk KK SSSSSS Z"]
-REGEXES = [r"\s+", r"(\w+) (\w+)?", ",", "", r"(?i)[a-s]", r"^.|.$", r"\b", r"(\d)(?=\D)", r"[^\p{L}]", "(a)|(b)", r"\p{Alpha}*"]
-JSON = ['{"a":1,"b":"x"}', '{"a":[1,2.50,{"b":null}],"b":{"c":"\\u00e9\\n"}}', "[1,null,3]", "{'a':'2'} x", '{"a":1e2,"b":[{"c":1},{"c":"y"}]}', "{", "null", ""]
+PATTERNS = [
+    "yyyy-MM-dd",
+    "yyyy-MM-dd HH:mm:ss",
+    "y-M-d",
+    "yyyyMMdd",
+    "dd MMM yy h:mm a",
+    "EEEE, MMMM D Q",
+    "yyyy-MM-dd\\'T\\'HH:mm:ss[.SSS]XXX",
+    "kk KK SSSSSS Z",
+]
+REGEXES = [
+    r"\s+",
+    r"(\w+) (\w+)?",
+    ",",
+    "",
+    r"(?i)[a-s]",
+    r"^.|.$",
+    r"\b",
+    r"(\d)(?=\D)",
+    r"[^\p{L}]",
+    "(a)|(b)",
+    r"\p{Alpha}*",
+]
+JSON = [
+    '{"a":1,"b":"x"}',
+    '{"a":[1,2.50,{"b":null}],"b":{"c":"\\u00e9\\n"}}',
+    "[1,null,3]",
+    "{'a':'2'} x",
+    '{"a":1e2,"b":[{"c":1},{"c":"y"}]}',
+    "{",
+    "null",
+    "",
+]
 URLS = ["https://shop.example/a/b?a=1&b=%20#top", "http://ann:x@10.0.0.1:8080", "ftp://a-b.example/?"]
 ZONES = ["UTC", "Europe/Oslo", "America/St_Johns", "+05:30", "PST"]
 UNITS = ["YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND"]
@@ -67,16 +165,40 @@ def raw(texts):
 SMALL = ["0", "1", "2", "-1", "5"]
 # Arguments that mean something to the function, by a pattern for its name and their position.
 SPECIAL = [
-    (r"date_format|to_(var)?char|from_unixtime|.*to_(date|timestamp.*)|.*unix_timestamp", 1, quoted(PATTERNS)),
-    (r".*to_(date|timestamp.*)|.*unix_timestamp", 0, [*VALUES["string"][-4:], "'20240131'", "'05 jan 24 3:07 PM'", "'2024-01-31 13:45:09'"]),
+    (
+        r"date_format|to_(var)?char|from_unixtime|.*to_(date|timestamp.*)|.*unix_timestamp",
+        1,
+        quoted(PATTERNS),
+    ),
+    (
+        r".*to_(date|timestamp.*)|.*unix_timestamp",
+        0,
+        [*VALUES["string"][-4:], "'20240131'", "'05 jan 24 3:07 PM'", "'2024-01-31 13:45:09'"],
+    ),
     (r"regexp.*|rlike|split", 1, raw(REGEXES)),
     (r"regexp_extract.*|split|array_insert|nth_value|ntile|lag|lead|stack", -1, SMALL),
     (r"regexp_replace", 2, raw(["_", "<$0>", "$1", r"\$"])),
     (r"[lr]pad|repeat|array_repeat|array_insert|format_number|b?round|ceil.*|floor|sequence", 1, SMALL),
     (r"space|sequence|stack", 0, SMALL),
     (r".*json_(object|tuple|array).*|from_json", 0, raw(JSON)),
-    (r"get_json_object", 1, raw(["$", "$.a", "$.a[1]", "$.b.c", "$['b']", "$[1]", "$.b[*].c", "$.a[*]", "a"])),
-    (r"from_json", 1, quoted(["a INT, b STRING", "a STRING", "array<int>", "map<string,string>", "a DOUBLE, b STRUCT<c: STRING>"])),
+    (
+        r"get_json_object",
+        1,
+        raw(["$", "$.a", "$.a[1]", "$.b.c", "$['b']", "$[1]", "$.b[*].c", "$.a[*]", "a"]),
+    ),
+    (
+        r"from_json",
+        1,
+        quoted(
+            [
+                "a INT, b STRING",
+                "a STRING",
+                "array<int>",
+                "map<string,string>",
+                "a DOUBLE, b STRUCT<c: STRING>",
+            ]
+        ),
+    ),
     (r".*_utc_timestamp", 1, quoted(ZONES)),
     (r"convert_timezone", 0, quoted(ZONES)),
     (r"convert_timezone", -2, quoted(ZONES)),
@@ -94,17 +216,36 @@ SPECIAL = [
     (r".*approx.*", 2, ["10000"]),
     # Beyond these, Spark's dates wrap round and bergy's end.
     (r"date_?add|date_sub", 1, SMALL),
-    (r"date_from_unix_date|from_unixtime|timestamp_(seconds|micros)", 0, ["0", "-1", "19782", "-719162", "CAST(NULL AS int)"]),
+    (
+        r"date_from_unix_date|from_unixtime|timestamp_(seconds|micros)",
+        0,
+        ["0", "-1", "19782", "-719162", "CAST(NULL AS int)"],
+    ),
     (r"substring_index|levenshtein", 2, SMALL),
     (r".*parse_url", 0, quoted(URLS)),
-    (r".*parse_url", 1, quoted(["HOST", "PATH", "QUERY", "REF", "PROTOCOL", "FILE", "AUTHORITY", "USERINFO"])),
+    (
+        r".*parse_url",
+        1,
+        quoted(["HOST", "PATH", "QUERY", "REF", "PROTOCOL", "FILE", "AUTHORITY", "USERINFO"]),
+    ),
     (r".*parse_url", 2, quoted(["a", "b"])),
     (r"covar.*|corr|regr.*", 0, ["c_int", "c_decimal_10_2"]),
     (r"covar.*|corr|regr.*", 1, ["id", "c_decimal_10_2"]),
     (r"named_struct", 0, ["'x'"]),
 ]
 # Their results are not the same twice, or depend on the order of rows.
-UNSTABLE = {"rand", "random", "uuid", "now", "current_timestamp", "localtimestamp", "mode", "any_value", "min_by", "max_by"}
+UNSTABLE = {
+    "rand",
+    "random",
+    "uuid",
+    "now",
+    "current_timestamp",
+    "localtimestamp",
+    "mode",
+    "any_value",
+    "min_by",
+    "max_by",
+}
 COMPARISONS = ["=", "<>", "<", ">=", "<=>"]
 
 
@@ -122,13 +263,19 @@ def column_of(kind):
 
 def literals_of(kind):
     needs_cast = "<" in kind or "(" in kind
-    return [*(f"CAST({value} AS {kind})" if needs_cast else value for value in VALUES[kind]), f"CAST(NULL AS {kind})"]
+    return [
+        *(f"CAST({value} AS {kind})" if needs_cast else value for value in VALUES[kind]),
+        f"CAST(NULL AS {kind})",
+    ]
 
 
 def odd_rows(count=13):
     """A query with an `id`, and a column of each type that Iceberg has."""
     kinds = [kind for kind in VALUES if kind not in ("tinyint", "smallint")]
-    rows = (", ".join([str(row), *(literals_of(kind)[-row % len(literals_of(kind))] for kind in kinds)]) for row in range(count))
+    rows = (
+        ", ".join([str(row), *(literals_of(kind)[-row % len(literals_of(kind))] for kind in kinds)])
+        for row in range(count)
+    )
     return f"SELECT * FROM VALUES ({'), ('.join(rows)}) AS odd(id, {', '.join(map(column_of, kinds))})"
 
 
@@ -140,7 +287,12 @@ class Calls:
         self.reads_columns = reads_columns
 
     def value(self, kind, may_be_column=True):
-        if may_be_column and self.reads_columns and kind not in ("tinyint", "smallint") and self.random.random() < 0.7:
+        if (
+            may_be_column
+            and self.reads_columns
+            and kind not in ("tinyint", "smallint")
+            and self.random.random() < 0.7
+        ):
             return column_of(kind)
         return self.random.choice(literals_of(kind))
 
@@ -148,7 +300,11 @@ class Calls:
         choice = self.random.choice
         kind = parameter.removeprefix("const ").split(" = ")[0].rstrip(".!")
         if kind.startswith("lambda"):
-            return choice(["x -> x", "x -> x IS NULL", "x -> x > 1"] if " " not in kind else ["(x, y) -> x", "(x, y) -> y > 1", "(x, y) -> x + y"])
+            return choice(
+                ["x -> x", "x -> x IS NULL", "x -> x > 1"]
+                if " " not in kind
+                else ["(x, y) -> x", "(x, y) -> y > 1", "(x, y) -> x + y"]
+            )
         if kind in ("interval", "months", "duration"):
             return choice(MONTHS + DURATIONS)
         if kind in ("T", "W"):
@@ -171,8 +327,19 @@ class Calls:
         for names, position, values in SPECIAL:
             if re.fullmatch(names, name) and len(arguments) > (position if position >= 0 else -position):
                 arguments[position] = choice(values)
-        if parameters == ["any", "any"] and not name.isidentifier() or name.startswith(("try_", "div", "pmod", "mod")) and parameters == ["any", "any"]:
-            arguments = [choice([self.value(choice(NUMERIC))] * 4 + [self.value(choice(SIMPLE)), choice(MONTHS + DURATIONS)]) for _ in range(2)]
+        if (
+            parameters == ["any", "any"]
+            and not name.isidentifier()
+            or name.startswith(("try_", "div", "pmod", "mod"))
+            and parameters == ["any", "any"]
+        ):
+            arguments = [
+                choice(
+                    [self.value(choice(NUMERIC))] * 4
+                    + [self.value(choice(SIMPLE)), choice(MONTHS + DURATIONS)]
+                )
+                for _ in range(2)
+            ]
         if parameters[:1] == ["const string!"] and len(parameters) == 3:
             arguments[0] = choice(UNITS)
         if name == "extract":
@@ -182,19 +349,34 @@ class Calls:
         if name in ("like", "ilike"):
             return f"{arguments[0]} {name} {arguments[1]}"
         if not name.isidentifier() or name == "div":
-            return f"({name} {arguments[0]})" if len(arguments) == 1 else f"({arguments[0]} {name} {arguments[1]})"
+            return (
+                f"({name} {arguments[0]})"
+                if len(arguments) == 1
+                else f"({arguments[0]} {name} {arguments[1]})"
+            )
         return f"{name}({', '.join(arguments) or ('*' if name == 'count' else '')})"
 
     def form(self):
         """What is not a function: casts, comparisons, CASE and operators side by side."""
         choice = self.random.choice
-        kinds = choice([NUMERIC, NUMERIC + ["string"], ["date", "timestamp", "timestamp_ntz", "string"], [choice(list(VALUES))]])
+        kinds = choice(
+            [
+                NUMERIC,
+                NUMERIC + ["string"],
+                ["date", "timestamp", "timestamp_ntz", "string"],
+                [choice(list(VALUES))],
+            ]
+        )
         a, b, c = (self.value(choice(kinds)) for _ in range(3))
-        chain = " ".join(f"{choice(['1', '2', '7', '~3'])} {choice(['+', '-', '*', '%', 'DIV', '&', '|', '^', '<<'])}" for _ in range(3))
+        chain = " ".join(
+            f"{choice(['1', '2', '7', '~3'])} {choice(['+', '-', '*', '%', 'DIV', '&', '|', '^', '<<'])}"
+            for _ in range(3)
+        )
         time = self.value(choice(["date", "timestamp", "timestamp_ntz"]))
         return choice(
             [
-                *[f"{choice(['CAST', 'TRY_CAST'])}({self.value(choice(KINDS['any']))} AS {choice(SIMPLE)})"] * 4,
+                *[f"{choice(['CAST', 'TRY_CAST'])}({self.value(choice(KINDS['any']))} AS {choice(SIMPLE)})"]
+                * 4,
                 f"CAST({a} AS {choice(kinds)})",
                 f"CAST({choice([a, *MONTHS, *DURATIONS])} AS string)",
                 f"{a} {choice(COMPARISONS)} {b}",
@@ -207,7 +389,11 @@ class Calls:
         )
 
     def scalars(self):
-        calls = [self.call(*each) for each in signatures("Scalars") if each[0] not in UNSTABLE and each != ("unix_timestamp", [])]
+        calls = [
+            self.call(*each)
+            for each in signatures("Scalars")
+            if each[0] not in UNSTABLE and each != ("unix_timestamp", [])
+        ]
         arithmetic = [self.call(name, ["any", "any"]) for name in ["+", "-", "*", "/", "%"] * 6]
         return calls + arithmetic + [self.form() for _ in range(90)]
 
@@ -222,15 +408,26 @@ class Calls:
             elif name.startswith(("collect", "array_agg")):
                 calls.append(f"sort_array({call})")
             elif name not in UNSTABLE and not name.startswith(("first", "last")):
-                calls.append(call + self.random.choice(["", "", " FILTER (WHERE id % 3 = 1)", " FILTER (WHERE id < 0)"]))
+                calls.append(
+                    call
+                    + self.random.choice(["", "", " FILTER (WHERE id % 3 = 1)", " FILTER (WHERE id < 0)"])
+                )
         return calls
 
     def windows(self):
         choice = self.random.choice
         order = "PARTITION BY id % 2 ORDER BY {}"
-        calls = [f"{self.call(*each)} OVER ({order.format('c_int DESC, id')})" for each in signatures("Windows")]
-        frames = ["c_string", "id ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING", "id DESC RANGE BETWEEN 4 PRECEDING AND 2 PRECEDING"]
+        calls = [
+            f"{self.call(*each)} OVER ({order.format('c_int DESC, id')})" for each in signatures("Windows")
+        ]
+        frames = [
+            "c_string",
+            "id ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING",
+            "id DESC RANGE BETWEEN 4 PRECEDING AND 2 PRECEDING",
+        ]
         for name, parameters in self.random.sample(list(signatures("Aggregates")), 15):
             if name not in UNSTABLE and not re.search("set|listagg|string_agg|median|percentile", name):
-                calls.append(f"{self.call(name, parameters)} OVER ({order.format(choice(frames[1:] if 'any' in str(parameters) else frames))})")
+                calls.append(
+                    f"{self.call(name, parameters)} OVER ({order.format(choice(frames[1:] if 'any' in str(parameters) else frames))})"
+                )
         return calls

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 
 import pyarrow as pa
-from pyspark.errors import PySparkException
 from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 
 import bergy
 
@@ -87,8 +87,16 @@ class Comparison:
                 answered.append((value, f"{value}, typeof({expression})", ours))
             else:
                 query = f"SELECT {value} {rest}"
-                self.judge(query, ours, None if isinstance(ours, bergy.exceptions.UnsupportedError) else self.theirs(query))
-        return [value for start in range(0, len(answered), BATCH) for value in self._batch(answered[start : start + BATCH], rest)]
+                self.judge(
+                    query,
+                    ours,
+                    None if isinstance(ours, bergy.exceptions.UnsupportedError) else self.theirs(query),
+                )
+        return [
+            value
+            for start in range(0, len(answered), BATCH)
+            for value in self._batch(answered[start : start + BATCH], rest)
+        ]
 
     def _batch(self, answered, rest):
         theirs = self.theirs(f"SELECT {', '.join(columns for _, columns, _ in answered)} {rest}")
@@ -96,5 +104,9 @@ class Comparison:
             half = len(answered) // 2
             return self._batch(answered[:half], rest) + self._batch(answered[half:], rest)
         for i, (value, _, ours) in enumerate(answered):
-            self.judge(f"SELECT {value} {rest}", ours, theirs if isinstance(theirs, Exception) else [row[2 * i : 2 * i + 2] for row in theirs])
+            self.judge(
+                f"SELECT {value} {rest}",
+                ours,
+                theirs if isinstance(theirs, Exception) else [row[2 * i : 2 * i + 2] for row in theirs],
+            )
         return [] if isinstance(theirs, Exception) else [value for value, _, _ in answered]

@@ -48,7 +48,9 @@ def test_calls_on_literals(comparison, spark, seed):
 def test_calls_on_columns_directly_and_through_views(comparison, spark, seed):
     calls = Calls(seed, reads_columns=True)
     comparison.expressions(calls.aggregates()[::EVERY], f"FROM {ODD}")
-    answered = comparison.expressions((calls.scalars() + calls.windows())[1::EVERY], f"FROM {ODD} ORDER BY id")
+    answered = comparison.expressions(
+        (calls.scalars() + calls.windows())[1::EVERY], f"FROM {ODD} ORDER BY id"
+    )
     assert_no_difference(comparison)
 
     for start in range(0, len(answered), 100):
@@ -60,7 +62,9 @@ def test_calls_on_columns_directly_and_through_views(comparison, spark, seed):
             ours = comparison.ours(f"SELECT * FROM {view} ORDER BY id")
             comparison.connection.sql("SET dialect = 'spark'")
             assert isinstance(ours, list), ours
-            comparison.judge(f"{view}: {columns}", ours, comparison.theirs(f"SELECT * FROM {view} ORDER BY id"))
+            comparison.judge(
+                f"{view}: {columns}", ours, comparison.theirs(f"SELECT * FROM {view} ORDER BY id")
+            )
     assert_no_difference(comparison)
 
 
@@ -85,13 +89,21 @@ def test_statements_store_what_spark_stores(comparison, spark):
     for statement in script:
         spark.sql(statement.format(t="spark_sql.by_spark"))
         comparison.connection.sql(statement.format(t="spark_sql.by_bergy"))
-    ours, theirs = (comparison.theirs(f"SELECT *, typeof(ts) FROM spark_sql.by_{author} ORDER BY id") for author in ("bergy", "spark"))
+    ours, theirs = (
+        comparison.theirs(f"SELECT *, typeof(ts) FROM spark_sql.by_{author} ORDER BY id")
+        for author in ("bergy", "spark")
+    )
     assert isinstance(ours, list)
     assert ours == theirs
 
 
 def test_the_manual_lists_every_function():
-    manual = (Path(__file__).parents[3] / "docs/spark-sql.md").read_text().split("## Functions")[1].split("\n## ")[0]
+    manual = (
+        (Path(__file__).parents[3] / "docs/spark-sql.md")
+        .read_text()
+        .split("## Functions")[1]
+        .split("\n## ")[0]
+    )
     listed = {word for row in manual.splitlines() if row.startswith("|") for word in row.split("`")[1::2]}
     kinds = ("Scalars", "Aggregates", "Windows", "Generators")
     assert listed == {name for kind in kinds for name, _ in signatures(kind) if name.isidentifier()}

@@ -78,7 +78,8 @@ enum class CastMode : uint8_t { kStrict, kTry };
 
 class Analyzer {
  public:
-  /// `sql` is the text that was parsed. If `is_kept`, the result must hold when the session's zone has changed.
+  /// `sql` is the text that was parsed. If `is_kept`, the result must hold when the session's zone has
+  /// changed.
   Analyzer(duckdb::ClientContext& client, const std::string& sql, bool is_kept);
 
   // expressions.cc
@@ -98,7 +99,8 @@ class Analyzer {
   Typed call(const std::string& name, Arguments arguments) { return call({name, std::move(arguments)}); }
   /// A definition in Spark's SQL, or in DuckDB's; see function_table.h.
   Typed spark(std::string_view definition, const Arguments& arguments);
-  Typed duck(std::string_view definition, const LogicalType& type, const Arguments& arguments, const Call* call = nullptr);
+  Typed duck(std::string_view definition, const LogicalType& type, const Arguments& arguments,
+             const Call* call = nullptr);
   /// The lambda's body, for `apply` in a definition.
   Typed lambda(const Typed& function, const std::vector<LogicalType>& parameters, const Scope& scope);
   std::optional<Datum> constant(const Typed& value);
@@ -143,13 +145,15 @@ LogicalType as_decimal(const LogicalType& type);
 /// Gives up places after the point, down to six, before those in front of it.
 LogicalType adjusted_decimal(int precision, int scale);
 int precision_of(const LogicalType& decimal);
-std::optional<LogicalType> common_type(const LogicalType& left, const LogicalType& right, bool promotes_strings);
+std::optional<LogicalType> common_type(const LogicalType& left, const LogicalType& right,
+                                       bool promotes_strings);
 /// Whether a function that wants `to` takes `from`.
 bool casts_implicitly(const LogicalType& from, const LogicalType& to);
 [[noreturn]] void refuse_call(const std::string& name, std::span<const Typed> arguments);
 
 // names.cc
-std::optional<Typed> find_column(Analyzer& analyzer, const duckdb::vector<std::string>& parts, const Scope& scope);
+std::optional<Typed> find_column(Analyzer& analyzer, const duckdb::vector<std::string>& parts,
+                                 const Scope& scope);
 [[noreturn]] void throw_no_such_column(const duckdb::vector<std::string>& parts, const Scope& scope);
 
 // literals.cc

@@ -29,7 +29,8 @@ std::vector<Parameter> parameters_of(std::string_view signature) {
   for (std::string_view rest = signature.substr(open + 1, signature.size() - open - 2); !rest.empty();) {
     std::string_view text = rest.substr(0, rest.find(", "));
     rest.remove_prefix(std::min(rest.size(), text.size() + 2));
-    Parameter& parameter = parameters.emplace_back(Parameter{.is_constant = text.starts_with("const "), .repeats = text.ends_with("...")});
+    Parameter& parameter = parameters.emplace_back(
+        Parameter{.is_constant = text.starts_with("const "), .repeats = text.ends_with("...")});
     text.remove_prefix(parameter.is_constant ? 6 : 0);
     text.remove_suffix(parameter.repeats ? 3 : 0);
     const size_t equals = text.find(" = ");
@@ -45,7 +46,8 @@ const std::vector<Overload>& overloads_of(const std::string& name) {
     using enum FunctionKind;
     for (const FunctionKind kind : {kScalar, kAggregate, kWindow, kGenerator}) {
       for (const Function& function : functions_of(kind)) {
-        for (const std::string& each : names_of(function)) all[each].push_back({&function, kind, parameters_of(function.signature)});
+        for (const std::string& each : names_of(function))
+          all[each].push_back({&function, kind, parameters_of(function.signature)});
       }
     }
     return all;
@@ -56,9 +58,12 @@ const std::vector<Overload>& overloads_of(const std::string& name) {
 /// The type that an argument of that type takes for the parameter, if it is accepted. `T` is settled later.
 std::optional<LogicalType> accepted_type(const std::string& kind, const LogicalType& type) {
   using enum LogicalTypeId;
-  const auto only_if = [](bool fits, const LogicalType& result) { return fits ? std::optional(result) : std::nullopt; };
+  const auto only_if = [](bool fits, const LogicalType& result) {
+    return fits ? std::optional(result) : std::nullopt;
+  };
   const bool is_null = type.id() == SQLNULL;
-  if (kind.starts_with("lambda") || type.id() == LAMBDA) return only_if(kind.starts_with("lambda") && type.id() == LAMBDA, type);
+  if (kind.starts_with("lambda") || type.id() == LAMBDA)
+    return only_if(kind.starts_with("lambda") && type.id() == LAMBDA, type);
   if (kind == "any" || kind == "W") return type;
   if (kind == "T") return only_if(!contains_map(type), type);
   if (kind == "simple") return only_if(!type.IsNested(), type);
@@ -74,18 +79,25 @@ std::optional<LogicalType> accepted_type(const std::string& kind, const LogicalT
     return only_if(fields && fields->has_months() == (kind == "months"), type);
   }
   const bool only_widens = kind.ends_with('!');
-  const LogicalType wanted = parse_type(std::string_view(kind).substr(0, kind.size() - (only_widens ? 1 : 0)));
+  const LogicalType wanted =
+      parse_type(std::string_view(kind).substr(0, kind.size() - (only_widens ? 1 : 0)));
   if (!only_widens) return only_if(casts_implicitly(type, wanted), wanted);
-  return only_if(is_null || type == wanted || (type.IsIntegral() && wanted.IsIntegral() && common_type(type, wanted, false) == wanted), wanted);
+  return only_if(is_null || type == wanted ||
+                     (type.IsIntegral() && wanted.IsIntegral() && common_type(type, wanted, false) == wanted),
+                 wanted);
 }
 
-const Parameter& parameter_at(const Overload& overload, size_t position) { return overload.parameters[std::min(position, overload.parameters.size() - 1)]; }
+const Parameter& parameter_at(const Overload& overload, size_t position) {
+  return overload.parameters[std::min(position, overload.parameters.size() - 1)];
+}
 
 /// How many arguments need a cast; nothing if the overload does not take them.
 std::optional<int> casts_needed(const Overload& overload, const Arguments& arguments) {
   const auto& parameters = overload.parameters;
-  if (arguments.size() > parameters.size() && (parameters.empty() || !parameters.back().repeats)) return std::nullopt;
-  if (arguments.size() < parameters.size() && parameters[arguments.size()].default_value.empty()) return std::nullopt;
+  if (arguments.size() > parameters.size() && (parameters.empty() || !parameters.back().repeats))
+    return std::nullopt;
+  if (arguments.size() < parameters.size() && parameters[arguments.size()].default_value.empty())
+    return std::nullopt;
   int count = 0;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::optional<LogicalType> type = accepted_type(parameter_at(overload, i).kind, arguments[i].type);
@@ -97,20 +109,25 @@ std::optional<int> casts_needed(const Overload& overload, const Arguments& argum
 
 class Application {
  public:
-  Application(Analyzer& analyzer, const Overload& overload, Call& call) : analyzer_(analyzer), overload_(overload), call_(call), arguments_(call.arguments) {}
+  Application(Analyzer& analyzer, const Overload& overload, Call& call)
+      : analyzer_(analyzer), overload_(overload), call_(call), arguments_(call.arguments) {}
 
   Typed run() {
-    for (size_t i = arguments_.size(); i < overload_.parameters.size(); ++i) arguments_.push_back(analyzer_.spark(overload_.parameters[i].default_value, {}));
+    for (size_t i = arguments_.size(); i < overload_.parameters.size(); ++i)
+      arguments_.push_back(analyzer_.spark(overload_.parameters[i].default_value, {}));
     std::vector<std::string> texts;
     for (size_t i = 0; i < arguments_.size(); ++i) {
       const Parameter& parameter = parameter_at(overload_, i);
       texts.push_back(arguments_[i].text);
-      arguments_[i] = analyzer_.cast(arguments_[i], accepted_type(parameter.kind, arguments_[i].type).value());
-      if (parameter.is_constant && !analyzer_.constant(arguments_[i])) refuse(formatted("{} with an argument {} that is not constant", call_.name, i + 1));
+      arguments_[i] =
+          analyzer_.cast(arguments_[i], accepted_type(parameter.kind, arguments_[i].type).value());
+      if (parameter.is_constant && !analyzer_.constant(arguments_[i]))
+        refuse(formatted("{} with an argument {} that is not constant", call_.name, i + 1));
     }
     settle_common_type();
     name_types();
-    const std::string text = formatted("{}({}{})", call_.name, call_.is_distinct ? "DISTINCT " : "", call_.name == "count" && texts.empty() ? "1" : join(texts, ", "));
+    const std::string text = formatted("{}({}{})", call_.name, call_.is_distinct ? "DISTINCT " : "",
+                                       call_.name == "count" && texts.empty() ? "1" : join(texts, ", "));
     Typed result = expand();
     return {std::move(result.node), std::move(result.type), text};
   }
@@ -121,14 +138,19 @@ class Application {
     const auto for_each = [&](const auto& visit) {
       for (size_t i = 0; i < arguments_.size(); ++i) {
         const std::string& kind = parameter_at(overload_, i).kind;
-        if (kind.find_first_of("TW") != std::string::npos && !kind.starts_with("lambda")) visit(arguments_[i], kind.size() > 1, kind.find('W') != std::string::npos);
+        if (kind.find_first_of("TW") != std::string::npos && !kind.starts_with("lambda"))
+          visit(arguments_[i], kind.size() > 1, kind.find('W') != std::string::npos);
       }
     };
     for_each([&](const Typed& argument, bool is_array, bool promotes_strings) {
-      common = common_type(common.value_or(LogicalType::SQLNULL), is_array ? duckdb::ListType::GetChildType(argument.type) : argument.type, promotes_strings);
+      common = common_type(common.value_or(LogicalType::SQLNULL),
+                           is_array ? duckdb::ListType::GetChildType(argument.type) : argument.type,
+                           promotes_strings);
       if (!common) refuse_call(call_.name, arguments_);
     });
-    for_each([&](Typed& argument, bool is_array, bool /*promotes_strings*/) { argument = analyzer_.cast(argument, is_array ? LogicalType::LIST(*common) : *common); });
+    for_each([&](Typed& argument, bool is_array, bool /*promotes_strings*/) {
+      argument = analyzer_.cast(argument, is_array ? LogicalType::LIST(*common) : *common);
+    });
     if (common) types_["T"] = *common;
   }
 
@@ -153,13 +175,16 @@ class Application {
       if (!arguments_[i].is(LogicalTypeId::LAMBDA)) continue;
       const std::string& kind = parameter_at(overload_, i).kind;
       std::vector<LogicalType> parameters;
-      for (const std::string& name : split(kind.substr(7, kind.size() - 8), ' ')) parameters.push_back(parse_type(name, types_));
+      for (const std::string& name : split(kind.substr(7, kind.size() - 8), ' '))
+        parameters.push_back(parse_type(name, types_));
       arguments_[i] = analyzer_.lambda(arguments_[i], parameters, *call_.scope);
-      if (function.result.find('R') == std::string_view::npos) arguments_[i] = as_condition(analyzer_, arguments_[i]);
+      if (function.result.find('R') == std::string_view::npos)
+        arguments_[i] = as_condition(analyzer_, arguments_[i]);
       types_["R"] = arguments_[i].type;
     }
     const std::string kernel = formatted("own.{}($all)", names_of(function).front());
-    return analyzer_.duck(definition.empty() ? std::string_view(kernel) : definition, parse_type(function.result, types_), arguments_, &call_);
+    return analyzer_.duck(definition.empty() ? std::string_view(kernel) : definition,
+                          parse_type(function.result, types_), arguments_, &call_);
   }
 
   Analyzer& analyzer_;
@@ -172,14 +197,20 @@ class Application {
 void check_modifiers(const Call& call, FunctionKind kind) {
   const bool aggregates = kind == FunctionKind::kAggregate;
   if (!aggregates && (call.is_distinct || call.filter)) refuse("DISTINCT or FILTER in " + call.name);
-  if (kind == FunctionKind::kWindow && (!call.window || call.window->orders.empty())) throw InvalidInputError(call.name + " needs OVER (ORDER BY ...)");
-  if (call.window && !aggregates && kind != FunctionKind::kWindow) throw InvalidInputError(call.name + " is no window function");
+  if (kind == FunctionKind::kWindow && (!call.window || call.window->orders.empty()))
+    throw InvalidInputError(call.name + " needs OVER (ORDER BY ...)");
+  if (call.window && !aggregates && kind != FunctionKind::kWindow)
+    throw InvalidInputError(call.name + " is no window function");
   const Token name{TokenKind::kWord, call.name};
-  if (call.ignores_nulls && !name.is_any("first last first_value last_value any_value nth_value lag lead")) refuse("IGNORE NULLS in " + call.name);
-  if (!call.orders.empty() && !name.is_any("listagg string_agg percentile_cont percentile_disc")) refuse("an order in " + call.name);
+  if (call.ignores_nulls && !name.is_any("first last first_value last_value any_value nth_value lag lead"))
+    refuse("IGNORE NULLS in " + call.name);
+  if (!call.orders.empty() && !name.is_any("listagg string_agg percentile_cont percentile_disc"))
+    refuse("an order in " + call.name);
 }
 
-bool is_of_kind(const std::string& name, FunctionKind kind) { return !overloads_of(name).empty() && overloads_of(name).front().kind == kind; }
+bool is_of_kind(const std::string& name, FunctionKind kind) {
+  return !overloads_of(name).empty() && overloads_of(name).front().kind == kind;
+}
 
 }  // namespace
 
@@ -207,14 +238,16 @@ Typed Analyzer::call(Call call) {
 }
 
 std::optional<Datum> Analyzer::constant(const Typed& value) {
-  if (value.node->GetExpressionClass() == duckdb::ExpressionClass::CONSTANT) return value.node->Cast<duckdb::ConstantExpression>().value;
+  if (value.node->GetExpressionClass() == duckdb::ExpressionClass::CONSTANT)
+    return value.node->Cast<duckdb::ConstantExpression>().value;
   if (value.node->HasSubquery() || value.node->IsWindow()) return std::nullopt;
   try {
     Node node = value.copy();
     const auto binder = duckdb::Binder::CreateBinder(context);
     const auto bound = duckdb::ExpressionBinder(*binder, context).Bind(node);
     Datum result;
-    if (bound->IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *bound, result)) return result;
+    if (bound->IsFoldable() && duckdb::ExpressionExecutor::TryEvaluateScalar(context, *bound, result))
+      return result;
   } catch (const duckdb::Exception&) {  // NOLINT(bugprone-empty-catch): it has a column or an aggregate.
   }
   return std::nullopt;

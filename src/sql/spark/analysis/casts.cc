@@ -16,15 +16,19 @@ bool duckdb_agrees(const LogicalType& from, const LogicalType& to, bool is_utc) 
   if (from.id() == BOOLEAN) return to.IsIntegral() || to.IsFloating() || to.id() == VARCHAR;
   if (from.id() == FLOAT) return to.id() == DOUBLE;
   if (from.id() == DECIMAL && to.id() == DOUBLE) return precision_of(from) <= 15;
-  if (from.id() == DECIMAL && to.id() == DECIMAL) return scale_of(to) >= scale_of(from) && precision_of(to) - scale_of(to) >= precision_of(from) - scale_of(from);
-  return is_datetime(from) && is_datetime(to) && (is_utc || (from.id() != TIMESTAMP_TZ && to.id() != TIMESTAMP_TZ));
+  if (from.id() == DECIMAL && to.id() == DECIMAL)
+    return scale_of(to) >= scale_of(from) &&
+           precision_of(to) - scale_of(to) >= precision_of(from) - scale_of(from);
+  return is_datetime(from) && is_datetime(to) &&
+         (is_utc || (from.id() != TIMESTAMP_TZ && to.id() != TIMESTAMP_TZ));
 }
 
 bool kernel_casts(const LogicalType& from, const LogicalType& to) {
   using enum LogicalTypeId;
   if (to.id() == VARCHAR) return true;
   if (from.id() == VARCHAR) return is_number(to) || is_datetime(to) || to.id() == BOOLEAN;
-  return (is_number(from) && (is_number(to) || to.id() == TIMESTAMP_TZ)) || (from.id() == TIMESTAMP_TZ && is_number(to));
+  return (is_number(from) && (is_number(to) || to.id() == TIMESTAMP_TZ)) ||
+         (from.id() == TIMESTAMP_TZ && is_number(to));
 }
 
 Typed number_literal(int64_t number) { return literal(Datum::BIGINT(number)); }
@@ -32,62 +36,88 @@ Typed number_literal(int64_t number) { return literal(Datum::BIGINT(number)); }
 std::optional<Typed> cast_interval(Analyzer& analyzer, const Typed& value, const LogicalType& type) {
   const auto from = fields_of_interval(value.type);
   const auto to = fields_of_interval(type);
-  const auto amount = [&] { return analyzer.duck(from->has_months() ? "own.interval_months($1)" : "own.duration_micros($1)", LogicalType::BIGINT, {value}); };
+  const auto amount = [&] {
+    return analyzer.duck(from->has_months() ? "own.interval_months($1)" : "own.duration_micros($1)",
+                         LogicalType::BIGINT, {value});
+  };
   if (from && type.id() == LogicalTypeId::VARCHAR)
-    return analyzer.duck("own.interval_text($all)", type, {value, number_literal(from->first), number_literal(from->last)});
-  if (from && type.IsIntegral()) return analyzer.duck("$1 // $2", type, {amount(), number_literal(from->unit())});
+    return analyzer.duck("own.interval_text($all)", type,
+                         {value, number_literal(from->first), number_literal(from->last)});
+  if (from && type.IsIntegral())
+    return analyzer.duck("$1 // $2", type, {amount(), number_literal(from->unit())});
   if (to && value.type.IsIntegral())
-    return analyzer.duck(to->has_months() ? "own.months($1 * $2)" : "own.duration($1 * $2)", type, {value, number_literal(to->unit())});
+    return analyzer.duck(to->has_months() ? "own.months($1 * $2)" : "own.duration($1 * $2)", type,
+                         {value, number_literal(to->unit())});
   if (!from || !to || from->has_months() != to->has_months()) return std::nullopt;
   if (to->last >= from->last) return analyzer.duck("$1", type, {value});
-  return cast_interval(analyzer, analyzer.duck("$1 // $2", LogicalType::BIGINT, {amount(), number_literal(to->unit())}), type);
+  return cast_interval(
+      analyzer, analyzer.duck("$1 // $2", LogicalType::BIGINT, {amount(), number_literal(to->unit())}), type);
 }
 
 /// Converts each element or field of an array, a map or a struct, by its position.
 template <typename Convert>
-std::optional<Typed> convert_members(Analyzer& analyzer, const Typed& value, const LogicalType& type, const Convert& convert) {
+std::optional<Typed> convert_members(Analyzer& analyzer, const Typed& value, const LogicalType& type,
+                                     const Convert& convert) {
   if (value.type.id() != type.id() || !type.IsNested()) return std::nullopt;
   if (type.id() == LogicalTypeId::LIST) {
     const std::string name = "__element";
-    const Typed element = convert(typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(name), duckdb::ListType::GetChildType(value.type)),
+    const Typed element = convert(typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(name),
+                                        duckdb::ListType::GetChildType(value.type)),
                                   duckdb::ListType::GetChildType(type));
-    const Typed function = typed(duckdb::make_uniq<duckdb::LambdaExpression>(duckdb::vector<std::string>{name}, element.copy()), LogicalType::LAMBDA);
+    const Typed function =
+        typed(duckdb::make_uniq<duckdb::LambdaExpression>(duckdb::vector<std::string>{name}, element.copy()),
+              LogicalType::LAMBDA);
     return analyzer.duck("list_transform($1, $2)", LogicalType::LIST(element.type), {value, function});
   }
   if (type.id() == LogicalTypeId::MAP) {
-    const Typed keys = convert(analyzer.call("map_keys", {value}), LogicalType::LIST(duckdb::MapType::KeyType(type)));
-    const Typed values = convert(analyzer.call("map_values", {value}), LogicalType::LIST(duckdb::MapType::ValueType(type)));
-    return analyzer.duck("map($1, $2)", LogicalType::MAP(duckdb::ListType::GetChildType(keys.type), duckdb::ListType::GetChildType(values.type)), {keys, values});
+    const Typed keys =
+        convert(analyzer.call("map_keys", {value}), LogicalType::LIST(duckdb::MapType::KeyType(type)));
+    const Typed values =
+        convert(analyzer.call("map_values", {value}), LogicalType::LIST(duckdb::MapType::ValueType(type)));
+    return analyzer.duck("map($1, $2)",
+                         LogicalType::MAP(duckdb::ListType::GetChildType(keys.type),
+                                          duckdb::ListType::GetChildType(values.type)),
+                         {keys, values});
   }
   const auto& from = duckdb::StructType::GetChildTypes(value.type);
   duckdb::child_list_t<LogicalType> to = duckdb::StructType::GetChildTypes(type);
   if (from.size() != to.size()) return std::nullopt;
   Arguments fields;
   for (size_t i = 0; i < from.size(); ++i) {
-    fields.push_back(convert(analyzer.duck("struct_extract_at($1, $2)", from[i].second, {value, number_literal(static_cast<int64_t>(i) + 1)}), to[i].second));
+    fields.push_back(convert(analyzer.duck("struct_extract_at($1, $2)", from[i].second,
+                                           {value, number_literal(static_cast<int64_t>(i) + 1)}),
+                             to[i].second));
     to[i].second = fields.back().type;
   }
   const LogicalType result = LogicalType::STRUCT(std::move(to));
-  return analyzer.duck("CASE WHEN $1 IS NOT NULL THEN $2 END", result, {value, analyzer.duck("row($all)", result, fields)});
+  return analyzer.duck("CASE WHEN $1 IS NOT NULL THEN $2 END", result,
+                       {value, analyzer.duck("row($all)", result, fields)});
 }
 
-std::optional<Typed> cast_if_possible(Analyzer& analyzer, const Typed& value, const LogicalType& type, CastMode mode) {
+std::optional<Typed> cast_if_possible(Analyzer& analyzer, const Typed& value, const LogicalType& type,
+                                      CastMode mode) {
   using enum LogicalTypeId;
   const LogicalType& from = value.type;
   const bool tries = mode == CastMode::kTry;
   if (from.id() == SQLNULL) return value.is_literal ? null_of(type) : analyzer.duck("$1", type, {value});
-  if (duckdb_agrees(from, type, analyzer.is_utc)) return typed(duckdb::make_uniq<duckdb::CastExpression>(type, value.copy(), tries), type);
+  if (duckdb_agrees(from, type, analyzer.is_utc))
+    return typed(duckdb::make_uniq<duckdb::CastExpression>(type, value.copy(), tries), type);
   if (is_datetime(from) && is_datetime(type)) {
     if (from.id() == TIMESTAMP_TZ) return analyzer.duck("timezone($zone, $1)", type, {value});
     return analyzer.duck("own.to_instant($1::TIMESTAMP, $zone)", type, {value});
   }
   if (from.id() == VARCHAR && type.id() == BLOB) return analyzer.duck("encode($1)", type, {value});
   if (is_number(from) && type.id() == BOOLEAN) return analyzer.duck("$1 <> 0", type, {value});
-  if (from.id() == BOOLEAN && type.id() == DECIMAL) return analyzer.cast(analyzer.cast(value, INTEGER), type, mode);
-  if (from.id() == INTERVAL || type.id() == INTERVAL) return tries ? std::nullopt : cast_interval(analyzer, value, type);
-  if (kernel_casts(from, type)) return analyzer.duck(tries ? "own_or_null.cast($1, $zone)" : "own.cast($1, $zone)", type, {value});
+  if (from.id() == BOOLEAN && type.id() == DECIMAL)
+    return analyzer.cast(analyzer.cast(value, INTEGER), type, mode);
+  if (from.id() == INTERVAL || type.id() == INTERVAL)
+    return tries ? std::nullopt : cast_interval(analyzer, value, type);
+  if (kernel_casts(from, type))
+    return analyzer.duck(tries ? "own_or_null.cast($1, $zone)" : "own.cast($1, $zone)", type, {value});
   if (tries) return std::nullopt;
-  return convert_members(analyzer, value, type, [&](const Typed& member, const LogicalType& to) { return analyzer.cast(member, to); });
+  return convert_members(analyzer, value, type, [&](const Typed& member, const LogicalType& to) {
+    return analyzer.cast(member, to);
+  });
 }
 
 bool has_fields_out_of_order(const LogicalType& from, const LogicalType& to) {
@@ -116,16 +146,22 @@ Typed Analyzer::cast(const Typed& value, const LogicalType& type, CastMode mode)
 Typed Analyzer::assign(const Typed& value, const LogicalType& type) {
   if (value.type == type) return value;
   // Spark matches them by position in some statements, and by name in others.
-  if (has_fields_out_of_order(value.type, type)) refuse(formatted("storing a {} as a {}", spark_name(value.type), spark_name(type)));
-  if (auto members = convert_members(*this, value, type, [&](const Typed& member, const LogicalType& to) { return assign(member, to); })) return *members;
+  if (has_fields_out_of_order(value.type, type))
+    refuse(formatted("storing a {} as a {}", spark_name(value.type), spark_name(type)));
+  if (auto members = convert_members(
+          *this, value, type, [&](const Typed& member, const LogicalType& to) { return assign(member, to); }))
+    return *members;
   // What Spark would refuse, such as text for a number, goes by bergy's own rules, which keep a value exact.
-  const bool is_sparks = (is_number(value.type) && is_number(type)) || (is_datetime(value.type) && is_datetime(type)) ||
+  const bool is_sparks = (is_number(value.type) && is_number(type)) ||
+                         (is_datetime(value.type) && is_datetime(type)) ||
                          (type.id() == LogicalTypeId::VARCHAR && !value.type.IsNested());
   return is_sparks ? cast(known(value), type) : value;
 }
 
 LogicalType Analyzer::unify(std::span<Typed> values, const std::string& user, bool promotes_strings) {
-  if (!values.empty() && std::ranges::all_of(values, [&](const Typed& value) { return value.type == values[0].type; })) return values[0].type;
+  if (!values.empty() &&
+      std::ranges::all_of(values, [&](const Typed& value) { return value.type == values[0].type; }))
+    return values[0].type;
   LogicalType type = LogicalType::SQLNULL;
   for (Typed& value : values) {
     value = known(value);

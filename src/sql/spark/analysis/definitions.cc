@@ -26,13 +26,16 @@ void forget_locations(Parsed& parsed) {
 /// Each is parsed when it is first used.
 const Parsed& parsed_definition(std::string_view definition, Dialect dialect) {
   static std::mutex mutex;
-  static auto* const parsed = new std::map<std::pair<std::string, Dialect>, Node>;  // Sessions may outlive the destructors of statics.
+  static auto* const parsed = new std::map<std::pair<std::string, Dialect>,
+                                           Node>;  // Sessions may outlive the destructors of statics.
   const std::scoped_lock lock(mutex);
   Node& node = (*parsed)[{std::string(definition), dialect}];
   if (!node) {
-    const std::string sql = dialect == Dialect::kSpark ? translate(tokenize(definition, dialect), nullptr) : std::string(definition);
+    const std::string sql = dialect == Dialect::kSpark ? translate(tokenize(definition, dialect), nullptr)
+                                                       : std::string(definition);
     // DuckDB takes no statement with both numbered and named parameters.
-    const std::string numbered = duckdb::StringUtil::Replace(duckdb::StringUtil::Replace(sql, "$all", "$100"), "$zone", "$101");
+    const std::string numbered =
+        duckdb::StringUtil::Replace(duckdb::StringUtil::Replace(sql, "$all", "$100"), "$zone", "$101");
     node = std::move(duckdb::Parser::ParseExpressionList(numbered).front());
     forget_locations(*node);
   }
@@ -51,17 +54,24 @@ void require_repeatable(const Parsed& parsed, size_t& count) {
   if (++count > kMostRepeatedNodes) refuse("an expression that nests so deeply");
   if (parsed.GetExpressionClass() == ParsedClass::FUNCTION) {
     const std::string& name = parsed.Cast<duckdb::FunctionExpression>().function_name;
-    if (name == "random" || name == "uuid") refuse("rand() or uuid() in this place, where it would be computed twice,");
+    if (name == "random" || name == "uuid")
+      refuse("rand() or uuid() in this place, where it would be computed twice,");
   }
   Children::EnumerateChildren(parsed, [&](const Parsed& child) { require_repeatable(child, count); });
 }
 
-std::string lambda_parameter(int depth, size_t position) { return formatted("__parameter{}_{}", depth, position); }
+std::string lambda_parameter(int depth, size_t position) {
+  return formatted("__parameter{}_{}", depth, position);
+}
 
 class Expansion {
  public:
   Expansion(const Analyzer& analyzer, const LogicalType& type, const Arguments& arguments, const Call* call)
-      : analyzer_(analyzer), type_(physical(type)), arguments_(arguments), call_(call), uses_(arguments.size()) {}
+      : analyzer_(analyzer),
+        type_(physical(type)),
+        arguments_(arguments),
+        call_(call),
+        uses_(arguments.size()) {}
 
   Node run(const Parsed& definition) {
     Node node = definition.Copy();
@@ -72,13 +82,16 @@ class Expansion {
 
  private:
   static bool is_kernel(const Parsed& parsed) {
-    return parsed.GetExpressionClass() == ParsedClass::FUNCTION && parsed.Cast<duckdb::FunctionExpression>().schema.starts_with("own");
+    return parsed.GetExpressionClass() == ParsedClass::FUNCTION &&
+           parsed.Cast<duckdb::FunctionExpression>().schema.starts_with("own");
   }
 
   /// A cast round a test would hide it from the planning of joins.
   bool gives_its_type(const Parsed& parsed) const {
     const ParsedClass kind = parsed.GetExpressionClass();
-    return type_.id() == LogicalTypeId::BOOLEAN && (kind == ParsedClass::COMPARISON || kind == ParsedClass::CONJUNCTION || kind == ParsedClass::OPERATOR);
+    return type_.id() == LogicalTypeId::BOOLEAN &&
+           (kind == ParsedClass::COMPARISON || kind == ParsedClass::CONJUNCTION ||
+            kind == ParsedClass::OPERATOR);
   }
 
   Node argument(size_t position) {
@@ -127,8 +140,10 @@ class Expansion {
     const bool is_own = is_kernel(function);
     const std::string schema = std::exchange(function.schema, "");
     if (is_own) {
-      const std::string name = std::string(schema == "own" ? "" : kLenient) + std::exchange(function.function_name, kKernelFunction);
-      function.children.insert(function.children.begin(), duckdb::make_uniq<duckdb::CastExpression>(type, literal(Datum()).copy()));
+      const std::string name = std::string(schema == "own" ? "" : kLenient) +
+                               std::exchange(function.function_name, kKernelFunction);
+      function.children.insert(function.children.begin(),
+                               duckdb::make_uniq<duckdb::CastExpression>(type, literal(Datum()).copy()));
       function.children.insert(function.children.begin(), literal(Datum(name)).copy());
     } else if (schema == "agg") {
       add_modifiers(node);
@@ -140,7 +155,8 @@ class Expansion {
   }
 
   void substitute(Node& node, const duckdb::vector<Node>& values) const {
-    if (node->GetExpressionClass() != ParsedClass::COLUMN_REF) return Children::EnumerateChildren(*node, [&](Node& child) { substitute(child, values); });
+    if (node->GetExpressionClass() != ParsedClass::COLUMN_REF)
+      return Children::EnumerateChildren(*node, [&](Node& child) { substitute(child, values); });
     const std::string name = node->Cast<duckdb::ColumnRefExpression>().column_names.front();
     for (size_t i = 1; i < values.size(); ++i) {
       if (name == lambda_parameter(analyzer_.lambda_depth, i - 1)) node = values[i]->Copy();
@@ -151,7 +167,8 @@ class Expansion {
     auto& function = node->Cast<duckdb::FunctionExpression>();
     function.distinct = function.distinct || call_->is_distinct;
     if (call_->filter && function.filter) {
-      function.filter = duckdb::make_uniq<duckdb::ConjunctionExpression>(duckdb::ExpressionType::CONJUNCTION_AND, call_->filter->copy(), std::move(function.filter));
+      function.filter = duckdb::make_uniq<duckdb::ConjunctionExpression>(
+          duckdb::ExpressionType::CONJUNCTION_AND, call_->filter->copy(), std::move(function.filter));
     } else if (call_->filter) {
       function.filter = call_->filter->copy();
     }
@@ -187,8 +204,10 @@ void count_uses(const Parsed& definition, std::vector<int>& uses) {
 
 }  // namespace
 
-Typed Analyzer::duck(std::string_view definition, const LogicalType& type, const Arguments& arguments, const Call* call) {
-  return typed(Expansion(*this, type, arguments, call).run(parsed_definition(definition, Dialect::kBergy)), type);
+Typed Analyzer::duck(std::string_view definition, const LogicalType& type, const Arguments& arguments,
+                     const Call* call) {
+  return typed(Expansion(*this, type, arguments, call).run(parsed_definition(definition, Dialect::kBergy)),
+               type);
 }
 
 Typed Analyzer::spark(std::string_view definition, const Arguments& arguments) {
@@ -201,16 +220,20 @@ Typed Analyzer::spark(std::string_view definition, const Arguments& arguments) {
   return expression(parsed, {.parameters = &arguments});
 }
 
-Typed Analyzer::lambda(const Typed& function, const std::vector<LogicalType>& parameters, const Scope& scope) {
+Typed Analyzer::lambda(const Typed& function, const std::vector<LogicalType>& parameters,
+                       const Scope& scope) {
   const auto& parsed = function.node->Cast<duckdb::LambdaExpression>();
   std::string error;
   const auto names = parsed.ExtractColumnRefExpressions(error);
   // Only the index of an element may be left out.
-  const bool lacks_index = names.size() == 1 && parameters.size() == 2 && parameters[1].id() == LogicalTypeId::INTEGER;
-  if (!error.empty() || (names.size() != parameters.size() && !lacks_index)) throw InvalidInputError(formatted("this lambda must have {} parameters", parameters.size()));
+  const bool lacks_index =
+      names.size() == 1 && parameters.size() == 2 && parameters[1].id() == LogicalTypeId::INTEGER;
+  if (!error.empty() || (names.size() != parameters.size() && !lacks_index))
+    throw InvalidInputError(formatted("this lambda must have {} parameters", parameters.size()));
   Scope inner{.outer = &scope};
   for (size_t i = 0; i < names.size(); ++i) {
-    Typed value = typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(lambda_parameter(lambda_depth, i)), parameters[i]);
+    Typed value = typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(lambda_parameter(lambda_depth, i)),
+                        parameters[i]);
     value.name = names[i].get().GetName();
     inner.columns.push_back({.value = std::move(value)});
   }

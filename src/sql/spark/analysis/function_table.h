@@ -11,22 +11,27 @@ namespace bergy::sql::spark {
 
 using Builder = Typed (*)(Analyzer& analyzer, Call& call);
 
-/// One way to call a function. Of those that take the arguments, the first that needs the fewest casts is chosen.
+/// One way to call a function. Of those that take the arguments, the first that needs the fewest casts is
+/// chosen.
 struct Function {
-  /// `name|other_name(parameter, ...)`. A parameter is a type, to which its argument is cast as Spark would, or:
+  /// `name|other_name(parameter, ...)`. A parameter is a type, to which its argument is cast as Spark would,
+  /// or:
   ///  - `int!`: only a narrower integer is cast to it;
-  ///  - `any`, `simple`, `numeric`, `integral`, `decimal`, `array`, `map`, `struct`, `months`, `duration`, `interval`;
-  ///  - `T` or `array<T>`, where all take their common type; `W` is the same, but strings become numbers or times;
+  ///  - `any`, `simple`, `numeric`, `integral`, `decimal`, `array`, `map`, `struct`, `months`, `duration`,
+  ///  `interval`;
+  ///  - `T` or `array<T>`, where all take their common type; `W` is the same, but strings become numbers or
+  ///  times;
   ///  - `lambda(E int)`, with the types of its own parameters.
   /// `const` may come before it, and `= default` or `...` after it.
   std::string_view signature;
-  /// Besides `T`, it may use `A` and `B` for the types of the first two arguments, `E` and `F` for their elements,
-  /// `K` and `V` for a map's keys and values, and `R` for a lambda's result.
-  /// If it is empty, the definition is in Spark's SQL, or is a Builder.
+  /// Besides `T`, it may use `A` and `B` for the types of the first two arguments, `E` and `F` for their
+  /// elements, `K` and `V` for a map's keys and values, and `R` for a lambda's result. If it is empty, the
+  /// definition is in Spark's SQL, or is a Builder.
   std::string_view result;
-  /// An expression of DuckDB's, with `$1`, `$all`, `$zone` and `apply($2, x)` for a lambda's body. `own.f()` is a
-  /// kernel, which gives the result's type unless it is cast; `own_or_null.f()` gives NULL where it would fail.
-  /// `agg.f()` takes the call's DISTINCT, FILTER and OVER. If it is empty, it is the kernel of the function's name.
+  /// An expression of DuckDB's, with `$1`, `$all`, `$zone` and `apply($2, x)` for a lambda's body. `own.f()`
+  /// is a kernel, which gives the result's type unless it is cast; `own_or_null.f()` gives NULL where it
+  /// would fail. `agg.f()` takes the call's DISTINCT, FILTER and OVER. If it is empty, it is the kernel of
+  /// the function's name.
   std::variant<std::string_view, Builder> definition;
 };
 

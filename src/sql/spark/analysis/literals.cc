@@ -17,10 +17,13 @@ namespace {
 
 Typed decimal_literal(const DecimalDigits& number, const std::string& text) {
   const int64_t scale = std::max<int64_t>(-number.exponent, 0);
-  const std::optional<Int128> unscaled = scale <= 38 ? number.unscaled(static_cast<int>(scale)) : std::nullopt;
+  const std::optional<Int128> unscaled =
+      scale <= 38 ? number.unscaled(static_cast<int>(scale)) : std::nullopt;
   if (!unscaled) throw_bad_literal("decimal", text);
-  const int64_t precision = std::max({std::ssize(number.digits) + std::max<int64_t>(number.exponent, 0), scale, int64_t{1}});
-  return literal(Datum(decimal_text(*unscaled, static_cast<int>(scale))).DefaultCastAs(LogicalType::DECIMAL(std::min<int64_t>(precision, 38), scale)));
+  const int64_t precision =
+      std::max({std::ssize(number.digits) + std::max<int64_t>(number.exponent, 0), scale, int64_t{1}});
+  return literal(Datum(decimal_text(*unscaled, static_cast<int>(scale)))
+                     .DefaultCastAs(LogicalType::DECIMAL(std::min<int64_t>(precision, 38), scale)));
 }
 
 Typed read_number(const std::string& text) {
@@ -29,7 +32,8 @@ Typed read_number(const std::string& text) {
   const std::string suffix = to_lower(text.substr(end));
   const std::optional<DecimalDigits> number = DecimalDigits::parse(digits);
   if (!number) throw_bad_literal("number", text);
-  if (suffix == "bd" || (suffix.empty() && digits.find_first_of("eE") == std::string::npos)) return decimal_literal(*number, text);
+  if (suffix == "bd" || (suffix.empty() && digits.find_first_of("eE") == std::string::npos))
+    return decimal_literal(*number, text);
   if (suffix.empty() || suffix == "d" || suffix == "f") {
     const double real = number->real(suffix == "f");
     if (std::isinf(real)) throw_bad_literal("number", text);
@@ -37,8 +41,11 @@ Typed read_number(const std::string& text) {
   }
   const std::optional<int64_t> whole = parse_integer(digits);
   Datum value = Datum::BIGINT(whole.value_or(0));
-  const LogicalType type = suffix == "y" ? LogicalType::TINYINT : suffix == "s" ? LogicalType::SMALLINT : LogicalType::BIGINT;
-  if (!whole || (suffix != "y" && suffix != "s" && suffix != "l") || !value.DefaultTryCastAs(type)) throw_bad_literal("number", text);
+  const LogicalType type = suffix == "y"   ? LogicalType::TINYINT
+                           : suffix == "s" ? LogicalType::SMALLINT
+                                           : LogicalType::BIGINT;
+  if (!whole || (suffix != "y" && suffix != "s" && suffix != "l") || !value.DefaultTryCastAs(type))
+    throw_bad_literal("number", text);
   return literal(value);
 }
 
@@ -51,18 +58,24 @@ Typed read_time(Analyzer& analyzer, const std::string& kind, const std::string& 
   const std::optional<ParsedTime> time = parse_timestamp(text);
   if (!time || (time->zone && kind == "timestamp_ntz")) throw_bad_literal(kind, text);
   if (kind == "timestamp_ntz") return literal(Datum::TIMESTAMP(duckdb::timestamp_t(time->local)));
-  return literal(Datum::TIMESTAMPTZ(duckdb::timestamp_tz_t((time->zone ? *time->zone : Zone(analyzer.zone)).to_instant(time->local))));
+  return literal(Datum::TIMESTAMPTZ(
+      duckdb::timestamp_tz_t((time->zone ? *time->zone : Zone(analyzer.zone)).to_instant(time->local))));
 }
 
 }  // namespace
 
-Typed typed(Node node, LogicalType type) { return {std::shared_ptr<const Parsed>(node.release()), std::move(type)}; }
+Typed typed(Node node, LogicalType type) {
+  return {std::shared_ptr<const Parsed>(node.release()), std::move(type)};
+}
 
 Typed literal(const Datum& value) {
   Typed result = typed(duckdb::make_uniq<duckdb::ConstantExpression>(value), value.type());
   result.is_literal = true;
-  result.text = value.type().IsFloating() && !value.IsNull() ? real_text(value.GetValue<double>(), result.is(LogicalTypeId::FLOAT)) : value.ToString();
-  if (result.is(LogicalTypeId::DECIMAL) && !value.IsNull()) result.text = decimal_text(unscaled_of(value), scale_of(result.type));
+  result.text = value.type().IsFloating() && !value.IsNull()
+                    ? real_text(value.GetValue<double>(), result.is(LogicalTypeId::FLOAT))
+                    : value.ToString();
+  if (result.is(LogicalTypeId::DECIMAL) && !value.IsNull())
+    result.text = decimal_text(unscaled_of(value), scale_of(result.type));
   if (result.is(LogicalTypeId::DATE)) result.text = formatted("DATE '{}'", result.text);
   return result;
 }
@@ -93,8 +106,9 @@ Typed read_literal(Analyzer& analyzer, const std::string& kind, const std::strin
   const LogicalType type = parse_type(kind);
   const int64_t amount = parse_integer(text).value();
   const bool has_months = fields_of_interval(type).value().has_months();
-  Typed interval = literal(has_months ? Datum::INTERVAL(static_cast<int32_t>(amount), 0, 0)
-                                      : Datum::INTERVAL(0, static_cast<int32_t>(amount / kMicrosPerDay), amount % kMicrosPerDay));
+  Typed interval = literal(
+      has_months ? Datum::INTERVAL(static_cast<int32_t>(amount), 0, 0)
+                 : Datum::INTERVAL(0, static_cast<int32_t>(amount / kMicrosPerDay), amount % kMicrosPerDay));
   interval.type = type;
   interval.text = analyzer.constant(analyzer.cast(interval, LogicalType::VARCHAR)).value().ToString();
   return interval;

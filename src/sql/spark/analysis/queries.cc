@@ -21,33 +21,44 @@ duckdb::unique_ptr<duckdb::SelectStatement> as_statement(QueryNode node) {
 
 /// Casts the query's columns, where their types are not yet these.
 Query with_types(Analyzer& analyzer, Query query, const NamedTypes& types) {
-  if (std::ranges::equal(query.columns, types, [](const auto& a, const auto& b) { return a.second == b.second; })) return query;
+  if (std::ranges::equal(query.columns, types,
+                         [](const auto& a, const auto& b) { return a.second == b.second; }))
+    return query;
   Relation relation = as_relation(analyzer, std::move(query));
   Arguments values = relation.values();
-  for (size_t i = 0; i < values.size(); ++i) values[i] = analyzer.cast(analyzer.known(values[i]), types[i].second);
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = analyzer.cast(analyzer.known(values[i]), types[i].second);
   Query result = select_from(std::move(relation.node), values);
   result.columns = types;
   return result;
 }
 
-LogicalType common_column_type(Analyzer& analyzer, const LogicalType& left, const LogicalType& right, const std::string& user) {
+LogicalType common_column_type(Analyzer& analyzer, const LogicalType& left, const LogicalType& right,
+                               const std::string& user) {
   Arguments both{null_of(left), null_of(right)};
   return analyzer.unify(both, user);
 }
 
 Node read_filter(Analyzer& analyzer, const Parsed& parsed, const Scope& scope) {
   if (parsed.GetExpressionClass() == duckdb::ExpressionClass::SUBQUERY)
-    return as_condition(analyzer, read_subquery(analyzer, parsed.Cast<duckdb::SubqueryExpression>(), scope, true)).copy();
-  if (parsed.GetExpressionType() != duckdb::ExpressionType::CONJUNCTION_AND) return analyzer.condition(parsed, scope).copy();
+    return as_condition(analyzer,
+                        read_subquery(analyzer, parsed.Cast<duckdb::SubqueryExpression>(), scope, true))
+        .copy();
+  if (parsed.GetExpressionType() != duckdb::ExpressionType::CONJUNCTION_AND)
+    return analyzer.condition(parsed, scope).copy();
   auto all = duckdb::make_uniq<duckdb::ConjunctionExpression>(duckdb::ExpressionType::CONJUNCTION_AND);
-  for (const Node& child : parsed.Cast<duckdb::ConjunctionExpression>().children) all->AddExpression(read_filter(analyzer, *child, scope));
+  for (const Node& child : parsed.Cast<duckdb::ConjunctionExpression>().children)
+    all->AddExpression(read_filter(analyzer, *child, scope));
   return all;
 }
 
 class SelectReader {
  public:
   SelectReader(Analyzer& analyzer, duckdb::SelectNode& parsed, Relation from, const Scope* outer)
-      : analyzer_(analyzer), parsed_(parsed), table_(std::move(from.node)), scope_{std::move(from.columns), outer} {}
+      : analyzer_(analyzer),
+        parsed_(parsed),
+        table_(std::move(from.node)),
+        scope_{std::move(from.columns), outer} {}
 
   Query run() {
     if (parsed_.sample || parsed_.qualify) refuse("a sample or QUALIFY");
@@ -95,7 +106,8 @@ class SelectReader {
         outputs_.push_back(std::move(value));
       }
     }
-    if (generators > 1 || (generators > 0 && analyzer_.windows > windows_before)) refuse("a generator beside another, or beside a window function,");
+    if (generators > 1 || (generators > 0 && analyzer_.windows > windows_before))
+      refuse("a generator beside another, or beside a window function,");
   }
 
   /// Of the select list, from 1, if the expression is a position.
@@ -104,16 +116,23 @@ class SelectReader {
     const Datum& value = parsed.Cast<duckdb::ConstantExpression>().value;
     if (value.type().id() != LogicalTypeId::INTEGER) return std::nullopt;
     const int position = value.GetValue<int>();
-    if (position < 1 || position > std::ssize(outputs_)) throw InvalidInputError(formatted("the select list has no position {}", position));
+    if (position < 1 || position > std::ssize(outputs_))
+      throw InvalidInputError(formatted("the select list has no position {}", position));
     return position;
   }
 
-  static Node position_node(size_t position) { return literal(Datum::INTEGER(static_cast<int32_t>(position))).copy(); }
+  static Node position_node(size_t position) {
+    return literal(Datum::INTEGER(static_cast<int32_t>(position))).copy();
+  }
 
   /// The position of the column that a bare name stands for, if it is one of the select list.
   std::optional<size_t> output_named(const Parsed& parsed) const {
-    if (parsed.GetExpressionClass() != duckdb::ExpressionClass::COLUMN_REF || parsed.Cast<duckdb::ColumnRefExpression>().IsQualified()) return std::nullopt;
-    const auto is_meant = [&](const Typed& output) { return equals_ignoring_case(output.name, parsed.GetName()); };
+    if (parsed.GetExpressionClass() != duckdb::ExpressionClass::COLUMN_REF ||
+        parsed.Cast<duckdb::ColumnRefExpression>().IsQualified())
+      return std::nullopt;
+    const auto is_meant = [&](const Typed& output) {
+      return equals_ignoring_case(output.name, parsed.GetName());
+    };
     if (std::ranges::count_if(outputs_, is_meant) != 1) return std::nullopt;
     return std::ranges::find_if(outputs_, is_meant) - outputs_.begin() + 1;
   }
@@ -130,18 +149,25 @@ class SelectReader {
       keys.emplace_back(key.get(), value);
     }
     scope_.keys = std::move(keys);
-    // Over no rows, Spark has no row for the empty grouping set, nor for a GROUP BY ALL that finds only constants.
+    // Over no rows, Spark has no row for the empty grouping set, nor for a GROUP BY ALL that finds only
+    // constants.
     const auto& sets = select.groups.grouping_sets;
-    const bool groups_by_constant = select.aggregate_handling == duckdb::AggregateHandling::FORCE_AGGREGATES &&
-        std::ranges::any_of(outputs_, [&](const Typed& output) { return analyzer_.constant(output).has_value(); });
+    const bool groups_by_constant =
+        select.aggregate_handling == duckdb::AggregateHandling::FORCE_AGGREGATES &&
+        std::ranges::any_of(outputs_,
+                            [&](const Typed& output) { return analyzer_.constant(output).has_value(); });
     if (groups_by_constant || (sets.size() > 1 && std::ranges::any_of(sets, &duckdb::GroupingSet::empty))) {
-      parsed_.having = !parsed_.having ? rows_test() : duckdb::make_uniq<duckdb::ConjunctionExpression>(duckdb::ExpressionType::CONJUNCTION_AND, rows_test(), std::move(parsed_.having));
+      parsed_.having = !parsed_.having ? rows_test()
+                                       : duckdb::make_uniq<duckdb::ConjunctionExpression>(
+                                             duckdb::ExpressionType::CONJUNCTION_AND, rows_test(),
+                                             std::move(parsed_.having));
     }
   }
 
   static Node rows_test() {
     Node count = duckdb::make_uniq<duckdb::FunctionExpression>("count", duckdb::vector<Node>());
-    return duckdb::make_uniq<duckdb::ComparisonExpression>(duckdb::ExpressionType::COMPARE_GREATERTHAN, std::move(count), position_node(0));
+    return duckdb::make_uniq<duckdb::ComparisonExpression>(duckdb::ExpressionType::COMPARE_GREATERTHAN,
+                                                           std::move(count), position_node(0));
   }
 
   duckdb::OrderByNode order_by_output(size_t position, const duckdb::OrderByNode& typed_as) {
@@ -157,20 +183,24 @@ class SelectReader {
         const std::optional<size_t> ordinal = ordinal_of(*order.expression);
         if (order.expression->GetExpressionClass() == duckdb::ExpressionClass::STAR) {
           for (size_t i = 1; i <= outputs_.size(); ++i) orders.push_back(order_by_output(i, order));
-        } else if (const std::optional<size_t> position = ordinal ? ordinal : output_named(*order.expression)) {
+        } else if (const std::optional<size_t> position =
+                       ordinal ? ordinal : output_named(*order.expression)) {
           orders.push_back(order_by_output(*position, order));
         } else {
           orders.push_back(analyzer_.ordering(analyzer_.expression(*order.expression, scope_), order));
         }
       }
     } else if (modifier.type == ResultModifierType::LIMIT_MODIFIER) {
-      for (Node* count : {&modifier.Cast<duckdb::LimitModifier>().limit, &modifier.Cast<duckdb::LimitModifier>().offset}) {
+      for (Node* count :
+           {&modifier.Cast<duckdb::LimitModifier>().limit, &modifier.Cast<duckdb::LimitModifier>().offset}) {
         if (!*count) continue;
         const Typed value = analyzer_.expression(**count, {});
-        if (!value.type.IsIntegral() && !value.is(LogicalTypeId::SQLNULL)) refuse(formatted("{} as a LIMIT or OFFSET", value.text));
+        if (!value.type.IsIntegral() && !value.is(LogicalTypeId::SQLNULL))
+          refuse(formatted("{} as a LIMIT or OFFSET", value.text));
         *count = value.copy();
       }
-    } else if (modifier.type == ResultModifierType::DISTINCT_MODIFIER && modifier.Cast<duckdb::DistinctModifier>().distinct_on_targets.empty()) {
+    } else if (modifier.type == ResultModifierType::DISTINCT_MODIFIER &&
+               modifier.Cast<duckdb::DistinctModifier>().distinct_on_targets.empty()) {
       for (const Typed& output : outputs_) require_groupable(output);
     } else {
       refuse("DISTINCT ON, or a LIMIT in percent,");
@@ -191,14 +221,18 @@ Query read_set_operation(Analyzer& analyzer, duckdb::SetOperationNode& parsed, c
   for (const QueryNode& child : parsed.children) {
     Query side = read_query(analyzer, *child, outer);
     if (sides.empty()) columns = side.columns;
-    if (side.columns.size() != columns.size()) throw InvalidInputError("the queries of a set operation must have the same number of columns");
-    for (size_t i = 0; i < columns.size(); ++i) columns[i].second = common_column_type(analyzer, columns[i].second, side.columns[i].second, "a set operation");
+    if (side.columns.size() != columns.size())
+      throw InvalidInputError("the queries of a set operation must have the same number of columns");
+    for (size_t i = 0; i < columns.size(); ++i)
+      columns[i].second =
+          common_column_type(analyzer, columns[i].second, side.columns[i].second, "a set operation");
     sides.push_back(std::move(side));
     // As in Spark, each widens what came before it.
     for (Query& each : sides) each = with_types(analyzer, std::move(each), columns);
   }
   for (const auto& [name, type] : columns) {
-    if (contains_map(type) && (!parsed.setop_all || parsed.setop_type != duckdb::SetOperationType::UNION)) refuse("comparing the map " + name);
+    if (contains_map(type) && (!parsed.setop_all || parsed.setop_type != duckdb::SetOperationType::UNION))
+      refuse("comparing the map " + name);
   }
   auto node = duckdb::make_uniq<duckdb::SetOperationNode>();
   node->setop_type = parsed.setop_type;
@@ -235,7 +269,9 @@ Relation as_relation(Analyzer& analyzer, Query query) {
   const std::string alias = formatted("__t{}", ++analyzer.relations);
   Relation relation{duckdb::make_uniq<duckdb::SubqueryRef>(as_statement(std::move(query.node)), alias)};
   for (const auto& [name, type] : query.columns) {
-    Typed value = typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(formatted("c{}", relation.columns.size()), alias), type);
+    Typed value = typed(
+        duckdb::make_uniq<duckdb::ColumnRefExpression>(formatted("c{}", relation.columns.size()), alias),
+        type);
     value.name = value.text = name;
     relation.columns.push_back({.value = std::move(value)});
   }
@@ -251,13 +287,16 @@ Query read_query(Analyzer& analyzer, duckdb::QueryNode& parsed, const Scope* out
     if (!definition->aliases.empty()) rename_columns(values, std::exchange(definition->aliases, {}));
     Query query = select_from(std::move(relation.node), values);
     definition->query->node = std::move(query.node);
-    analyzer.common_tables.push_back({name, formatted("__with{}", ++analyzer.relations), std::move(query.columns)});
+    analyzer.common_tables.push_back(
+        {name, formatted("__with{}", ++analyzer.relations), std::move(query.columns)});
     tables.map.insert(analyzer.common_tables.back().internal_name, std::move(definition));
   }
   Query query;
   if (parsed.type == duckdb::QueryNodeType::SELECT_NODE) {
     auto& select = parsed.Cast<duckdb::SelectNode>();
-    query = SelectReader(analyzer, select, read_relation(analyzer, std::move(select.from_table), outer), outer).run();
+    query =
+        SelectReader(analyzer, select, read_relation(analyzer, std::move(select.from_table), outer), outer)
+            .run();
   } else if (parsed.type == duckdb::QueryNodeType::SET_OPERATION_NODE) {
     query = read_set_operation(analyzer, parsed.Cast<duckdb::SetOperationNode>(), outer);
   } else {
@@ -268,7 +307,8 @@ Query read_query(Analyzer& analyzer, duckdb::QueryNode& parsed, const Scope* out
   return query;
 }
 
-Typed read_subquery(Analyzer& analyzer, const duckdb::SubqueryExpression& parsed, const Scope& scope, bool is_filter) {
+Typed read_subquery(Analyzer& analyzer, const duckdb::SubqueryExpression& parsed, const Scope& scope,
+                    bool is_filter) {
   const int windows = analyzer.windows;
   const Scope outer{scope.columns, scope.outer};
   Query query = read_query(analyzer, *parsed.subquery->node->Copy(), &outer);
@@ -279,10 +319,14 @@ Typed read_subquery(Analyzer& analyzer, const duckdb::SubqueryExpression& parsed
   const bool is_scalar = parsed.subquery_type == duckdb::SubqueryType::SCALAR;
   const LogicalType type = is_scalar ? query.columns.front().second : LogicalType::BOOLEAN;
   if (parsed.subquery_type == duckdb::SubqueryType::ANY) {
-    const bool is_row = query.columns.size() > 1 && parsed.child->GetExpressionClass() == duckdb::ExpressionClass::FUNCTION &&
+    const bool is_row = query.columns.size() > 1 &&
+                        parsed.child->GetExpressionClass() == duckdb::ExpressionClass::FUNCTION &&
                         parsed.child->Cast<duckdb::FunctionExpression>().function_name == "row";
-    Arguments values = is_row ? read_arguments(analyzer, parsed.child->Cast<duckdb::FunctionExpression>().children, scope) : Arguments{analyzer.operand(*parsed.child, scope)};
-    if (values.size() != query.columns.size()) throw InvalidInputError("the two sides of IN must have the same number of columns");
+    Arguments values =
+        is_row ? read_arguments(analyzer, parsed.child->Cast<duckdb::FunctionExpression>().children, scope)
+               : Arguments{analyzer.operand(*parsed.child, scope)};
+    if (values.size() != query.columns.size())
+      throw InvalidInputError("the two sides of IN must have the same number of columns");
     if (is_row && !is_filter) refuse("IN of several columns, except as a condition of WHERE,");
     NamedTypes types = query.columns;
     for (size_t i = 0; i < values.size(); ++i) {
@@ -291,7 +335,8 @@ Typed read_subquery(Analyzer& analyzer, const duckdb::SubqueryExpression& parsed
       values[i] = analyzer.cast(values[i], types[i].second);
     }
     query = with_types(analyzer, std::move(query), types);
-    result->child = is_row ? analyzer.duck("row($all)", LogicalType::INVALID, values).copy() : values.front().copy();
+    result->child =
+        is_row ? analyzer.duck("row($all)", LogicalType::INVALID, values).copy() : values.front().copy();
   }
   result->subquery = as_statement(std::move(query.node));
   Typed value = typed(std::move(result), type);

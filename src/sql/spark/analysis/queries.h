@@ -1,5 +1,5 @@
-// Rewrites queries and their tables. Every name is resolved here, by Spark's rules, and DuckDB gets names that
-// can mean only one thing: `__t1.c0` for the first column of a subquery.
+// Rewrites queries and their tables. Every name is resolved here, by Spark's rules, and DuckDB gets names
+// that can mean only one thing: `__t1.c0` for the first column of a subquery.
 #pragma once
 
 #include <duckdb/parser/query_node/list.hpp>
@@ -33,12 +33,14 @@ Query read_query(Analyzer& analyzer, duckdb::QueryNode& parsed, const Scope* out
 Query select_from(TableNode table, const Arguments& values);
 Relation as_relation(Analyzer& analyzer, Query query);
 /// `is_filter` says that NULL and false mean the same to the caller.
-Typed read_subquery(Analyzer& analyzer, const duckdb::SubqueryExpression& parsed, const Scope& scope, bool is_filter);
+Typed read_subquery(Analyzer& analyzer, const duckdb::SubqueryExpression& parsed, const Scope& scope,
+                    bool is_filter);
 
 // relations.cc
 Relation read_relation(Analyzer& analyzer, TableNode parsed, const Scope* outer);
 /// If the expression is a call of a generator, its columns, for a select list.
-std::optional<Arguments> read_generator(Analyzer& analyzer, const Parsed& parsed, const Scope& scope, bool is_outer);
+std::optional<Arguments> read_generator(Analyzer& analyzer, const Parsed& parsed, const Scope& scope,
+                                        bool is_outer);
 void rename_columns(std::span<Typed> values, const std::vector<std::string>& names);
 
 // pivots.cc
@@ -46,7 +48,8 @@ Relation read_pivot(Analyzer& analyzer, duckdb::PivotRef& parsed, const Scope* o
 
 // ../rewrite.cc
 /// The call by which a command stores a value, or without one the column's default.
-Typed read_stored(Analyzer& analyzer, const duckdb::FunctionExpression& call, const std::optional<Typed>& value);
+Typed read_stored(Analyzer& analyzer, const duckdb::FunctionExpression& call,
+                  const std::optional<Typed>& value);
 /// For Iceberg's own functions, which DuckDB has too.
 Typed call_as_it_is(Analyzer& analyzer, const duckdb::FunctionExpression& call, const Arguments& arguments);
 

@@ -38,8 +38,10 @@ NamedTypes bound_columns(Analyzer& analyzer, duckdb::TableRef& table) {
   return known[key];
 }
 
-void add_column(Relation& relation, const std::string& name, const std::string& internal_name, const LogicalType& type) {
-  Typed value = typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(internal_name, relation.node->alias), type);
+void add_column(Relation& relation, const std::string& name, const std::string& internal_name,
+                const LogicalType& type) {
+  Typed value =
+      typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(internal_name, relation.node->alias), type);
   value.name = value.text = name;
   relation.columns.push_back({.value = std::move(value)});
 }
@@ -59,13 +61,20 @@ Relation read_table(Analyzer& analyzer, TableNode parsed) {
     table.table_name = common.internal_name;
     table.alias = formatted("__t{}", ++analyzer.relations);
     Relation relation{std::move(parsed)};
-    for (const auto& [name, type] : common.columns) add_column(relation, name, formatted("c{}", relation.columns.size()), type);
+    for (const auto& [name, type] : common.columns)
+      add_column(relation, name, formatted("c{}", relation.columns.size()), type);
     return relation;
   }
-  if (table.at_clause) table.at_clause->ExpressionMutable() = analyzer.expression(*table.at_clause->ExpressionMutable(), {}).copy();
+  if (table.at_clause)
+    table.at_clause->ExpressionMutable() =
+        analyzer.expression(*table.at_clause->ExpressionMutable(), {}).copy();
   Relation relation = bound_relation(analyzer, std::move(parsed));
   using enum LogicalTypeId;
-  for (const auto& [name, type] : NamedTypes{{"_file", VARCHAR}, {"_pos", BIGINT}, {"_spec_id", INTEGER}, {"_row_id", BIGINT}, {"_last_updated_sequence_number", BIGINT}}) {
+  for (const auto& [name, type] : NamedTypes{{"_file", VARCHAR},
+                                             {"_pos", BIGINT},
+                                             {"_spec_id", INTEGER},
+                                             {"_row_id", BIGINT},
+                                             {"_last_updated_sequence_number", BIGINT}}) {
     add_column(relation, name, name, type);
     relation.columns.back().is_hidden = true;
   }
@@ -91,9 +100,11 @@ Relation read_inline_table(Analyzer& analyzer, duckdb::ExpressionListRef& parsed
 }
 
 /// A generator gives rows for each of `left`'s, as LATERAL VIEW does.
-std::optional<Relation> generate_from(Analyzer& analyzer, Relation& left, duckdb::TableRef& right, bool is_outer, const Scope* outer) {
+std::optional<Relation> generate_from(Analyzer& analyzer, Relation& left, duckdb::TableRef& right,
+                                      bool is_outer, const Scope* outer) {
   if (right.type != TableReferenceType::TABLE_FUNCTION) return std::nullopt;
-  std::optional<Arguments> generated = read_generator(analyzer, *right.Cast<duckdb::TableFunctionRef>().function, {left.columns, outer}, is_outer);
+  std::optional<Arguments> generated = read_generator(
+      analyzer, *right.Cast<duckdb::TableFunctionRef>().function, {left.columns, outer}, is_outer);
   if (!generated) return std::nullopt;
   if (!right.column_name_alias.empty()) rename_columns(*generated, right.column_name_alias);
   std::vector<Column> columns = std::move(left.columns);
@@ -109,10 +120,12 @@ std::optional<Relation> generate_from(Analyzer& analyzer, Relation& left, duckdb
 
 Relation read_table_function(Analyzer& analyzer, TableNode parsed, const Scope* outer) {
   Relation nothing{duckdb::make_uniq<duckdb::EmptyTableRef>()};
-  if (std::optional<Relation> generated = generate_from(analyzer, nothing, *parsed, false, outer)) return std::move(*generated);
+  if (std::optional<Relation> generated = generate_from(analyzer, nothing, *parsed, false, outer))
+    return std::move(*generated);
   auto& call = parsed->Cast<duckdb::TableFunctionRef>().function->Cast<duckdb::FunctionExpression>();
   const bool is_range = call.function_name == "range";
-  if (!is_range && !call.function_name.starts_with("iceberg_")) refuse("the table function " + call.function_name);
+  if (!is_range && !call.function_name.starts_with("iceberg_"))
+    refuse("the table function " + call.function_name);
   // The fourth is Spark's number of partitions.
   if (is_range && call.children.size() == 4) call.children.pop_back();
   for (Node& argument : call.children) {
@@ -128,18 +141,25 @@ Relation read_table_function(Analyzer& analyzer, TableNode parsed, const Scope* 
 
 /// Moves it to that position, since `t.*` gives the columns of a USING first.
 Column& column_for_using(std::vector<Column>& columns, const std::string& name, size_t position) {
-  const auto is_meant = [&](const Column& column) { return !column.needs_table && !column.is_hidden && equals_ignoring_case(column.value.name, name); };
-  if (std::ranges::count_if(columns, is_meant) != 1) throw InvalidInputError(formatted("each side of the join must have one column {}", name));
+  const auto is_meant = [&](const Column& column) {
+    return !column.needs_table && !column.is_hidden && equals_ignoring_case(column.value.name, name);
+  };
+  if (std::ranges::count_if(columns, is_meant) != 1)
+    throw InvalidInputError(formatted("each side of the join must have one column {}", name));
   const auto found = std::ranges::find_if(columns, is_meant);
   std::rotate(columns.begin() + position, found, found + 1);
   return columns[position];
 }
 
 /// Sets the join's condition, and gives the columns that stand for both sides'.
-std::vector<Column> join_by_names(Analyzer& analyzer, duckdb::JoinRef& join, Relation& left, Relation& right) {
+std::vector<Column> join_by_names(Analyzer& analyzer, duckdb::JoinRef& join, Relation& left,
+                                  Relation& right) {
   std::vector<std::string> names = std::exchange(join.using_columns, {});
   for (const Typed& ours : join.ref_type == JoinRefType::NATURAL ? left.values() : Arguments()) {
-    if (std::ranges::any_of(right.values(), [&](const Typed& theirs) { return equals_ignoring_case(ours.name, theirs.name); })) names.push_back(ours.name);
+    if (std::ranges::any_of(right.values(), [&](const Typed& theirs) {
+          return equals_ignoring_case(ours.name, theirs.name);
+        }))
+      names.push_back(ours.name);
   }
   std::vector<Column> shared;
   Typed condition = literal(Datum::BOOLEAN(true));
@@ -162,12 +182,15 @@ std::vector<Column> join_by_names(Analyzer& analyzer, duckdb::JoinRef& join, Rel
 Relation read_join(Analyzer& analyzer, TableNode parsed, const Scope* outer) {
   auto& join = parsed->Cast<duckdb::JoinRef>();
   Relation left = read_relation(analyzer, std::move(join.left), outer);
-  const bool is_outer_view = join.type == JoinType::LEFT && join.right->type == TableReferenceType::TABLE_FUNCTION && join.condition && join.condition->IsScalar() &&
-                             analyzer.expression(*join.condition, {}).text == "true";
+  const bool is_outer_view =
+      join.type == JoinType::LEFT && join.right->type == TableReferenceType::TABLE_FUNCTION &&
+      join.condition && join.condition->IsScalar() && analyzer.expression(*join.condition, {}).text == "true";
   if (join.ref_type == JoinRefType::CROSS || is_outer_view) {
-    if (auto generated = generate_from(analyzer, left, *join.right, is_outer_view, outer)) return std::move(*generated);
+    if (auto generated = generate_from(analyzer, left, *join.right, is_outer_view, outer))
+      return std::move(*generated);
   }
-  // The parse tree does not say whether a subquery was LATERAL. One that was not reads nothing of the left side.
+  // The parse tree does not say whether a subquery was LATERAL. One that was not reads nothing of the left
+  // side.
   const Scope beside{left.columns, outer};
   Relation right = read_relation(analyzer, std::move(join.right), outer == nullptr ? &beside : outer);
   const bool is_by_names = join.ref_type == JoinRefType::NATURAL || !join.using_columns.empty();
@@ -186,8 +209,11 @@ Relation read_unnamed(Analyzer& analyzer, TableNode parsed, const Scope* outer) 
   switch (parsed->type) {
     case TableReferenceType::EMPTY_FROM: return {std::move(parsed)};
     case TableReferenceType::BASE_TABLE: return read_table(analyzer, std::move(parsed));
-    case TableReferenceType::SUBQUERY: return as_relation(analyzer, read_query(analyzer, *parsed->Cast<duckdb::SubqueryRef>().subquery->node, outer));
-    case TableReferenceType::EXPRESSION_LIST: return read_inline_table(analyzer, parsed->Cast<duckdb::ExpressionListRef>(), outer);
+    case TableReferenceType::SUBQUERY:
+      return as_relation(analyzer,
+                         read_query(analyzer, *parsed->Cast<duckdb::SubqueryRef>().subquery->node, outer));
+    case TableReferenceType::EXPRESSION_LIST:
+      return read_inline_table(analyzer, parsed->Cast<duckdb::ExpressionListRef>(), outer);
     case TableReferenceType::TABLE_FUNCTION: return read_table_function(analyzer, std::move(parsed), outer);
     case TableReferenceType::JOIN: return read_join(analyzer, std::move(parsed), outer);
     case TableReferenceType::PIVOT: return read_pivot(analyzer, parsed->Cast<duckdb::PivotRef>(), outer);
@@ -198,26 +224,32 @@ Relation read_unnamed(Analyzer& analyzer, TableNode parsed, const Scope* outer) 
 }  // namespace
 
 void rename_columns(std::span<Typed> values, const std::vector<std::string>& names) {
-  if (names.size() != values.size()) throw InvalidInputError(formatted("there are {} columns, but {} names: {}", values.size(), names.size(), join(names, ", ")));
+  if (names.size() != values.size())
+    throw InvalidInputError(
+        formatted("there are {} columns, but {} names: {}", values.size(), names.size(), join(names, ", ")));
   for (size_t i = 0; i < names.size(); ++i) values[i].name = values[i].text = names[i];
 }
 
-std::optional<Arguments> read_generator(Analyzer& analyzer, const Parsed& parsed, const Scope& scope, bool is_outer) {
+std::optional<Arguments> read_generator(Analyzer& analyzer, const Parsed& parsed, const Scope& scope,
+                                        bool is_outer) {
   if (parsed.GetExpressionClass() != duckdb::ExpressionClass::FUNCTION) return std::nullopt;
   const auto& function = parsed.Cast<duckdb::FunctionExpression>();
   if (!is_generator(function.function_name)) return std::nullopt;
   Typed rows = analyzer.call(function.function_name, read_arguments(analyzer, function.children, scope));
-  if (is_outer || function.function_name.ends_with("_outer")) rows = analyzer.duck("CASE WHEN len($1) > 0 THEN $1 ELSE [NULL] END", rows.type, {rows});
+  if (is_outer || function.function_name.ends_with("_outer"))
+    rows = analyzer.duck("CASE WHEN len($1) > 0 THEN $1 ELSE [NULL] END", rows.type, {rows});
   const Typed row = analyzer.duck("unnest($1)", duckdb::ListType::GetChildType(rows.type), {rows});
   Arguments columns;
-  for (const auto& [name, type] : duckdb::StructType::GetChildTypes(row.type)) columns.emplace_back(analyzer.field(row, name)).text = name;
+  for (const auto& [name, type] : duckdb::StructType::GetChildTypes(row.type))
+    columns.emplace_back(analyzer.field(row, name)).text = name;
   return columns;
 }
 
 Relation read_relation(Analyzer& analyzer, TableNode parsed, const Scope* outer) {
   if (parsed->sample) refuse("TABLESAMPLE");
   std::string name = std::exchange(parsed->alias, "");
-  if (name.empty() && parsed->type == TableReferenceType::BASE_TABLE) name = parsed->Cast<duckdb::BaseTableRef>().table_name;
+  if (name.empty() && parsed->type == TableReferenceType::BASE_TABLE)
+    name = parsed->Cast<duckdb::BaseTableRef>().table_name;
   const std::vector<std::string> column_names = std::exchange(parsed->column_name_alias, {});
   Relation relation = read_unnamed(analyzer, std::move(parsed), outer);
   Arguments values = relation.values();

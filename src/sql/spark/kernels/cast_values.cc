@@ -25,7 +25,8 @@ std::optional<bool> parse_boolean(const std::string& word) {
 
 bool has_digit_of_other_script(std::string_view text) {
   const auto units = icu::UnicodeString::fromUTF8(text);
-  return std::any_of(units.getBuffer(), units.getBuffer() + units.length(), [](char16_t unit) { return unit > '9' && u_isdigit(unit) != 0; });
+  return std::any_of(units.getBuffer(), units.getBuffer() + units.length(),
+                     [](char16_t unit) { return unit > '9' && u_isdigit(unit) != 0; });
 }
 
 void cast_text(KernelRow& row) {
@@ -47,14 +48,16 @@ void cast_text(KernelRow& row) {
     if (type.id() == LogicalTypeId::TIMESTAMP) return row.set_integer(time->local);
     return row.set_integer((time->zone ? *time->zone : row.prepared<Zone>(1)).to_instant(time->local));
   }
-  row.fail(formatted("'{}' cannot be cast to {}; try_cast gives NULL instead", utf8_prefix(row.text(0), 100), type.ToString()));
+  row.fail(formatted("'{}' cannot be cast to {}; try_cast gives NULL instead", utf8_prefix(row.text(0), 100),
+                     type.ToString()));
 }
 
 void cast_real(KernelRow& row) {
   const LogicalType& type = row.result_type();
   double number = row.real(0);
   if (type.IsFloating()) return row.set_real(number);
-  if (type.id() == LogicalTypeId::DECIMAL) return std::isfinite(number) ? set_decimal(row, DecimalDigits::of(number)) : row.set_null();
+  if (type.id() == LogicalTypeId::DECIMAL)
+    return std::isfinite(number) ? set_decimal(row, DecimalDigits::of(number)) : row.set_null();
   if (type.id() == LogicalTypeId::TIMESTAMP_TZ) number *= kMicrosPerSecond;
   if (!(std::abs(number) <= 0x1p63)) return row.fail_overflow();
   row.set_integer(std::min<Int128>(static_cast<Int128>(number), INT64_MAX));
@@ -70,12 +73,15 @@ void cast_exact_number(KernelRow& row) {
     const double seconds = static_cast<double>(number) / kMicrosPerSecond;
     return type.IsFloating() ? row.set_real(seconds) : set_decimal(row, DecimalDigits::of(seconds));
   }
-  if (type.IsFloating()) return row.set_real(DecimalDigits::of(number, scale).real(type.id() == LogicalTypeId::FLOAT));
-  if (type.IsIntegral()) return row.set_integer(is_time ? floor_div(number, power_of_ten(scale)) : number / power_of_ten(scale));
+  if (type.IsFloating())
+    return row.set_real(DecimalDigits::of(number, scale).real(type.id() == LogicalTypeId::FLOAT));
+  if (type.IsIntegral())
+    return row.set_integer(is_time ? floor_div(number, power_of_ten(scale)) : number / power_of_ten(scale));
   const bool rounds = type.id() == LogicalTypeId::DECIMAL;
   const int shift = (rounds ? scale_of(type) : 6) - scale;
   const Int128 unit = power_of_ten(std::abs(shift));
-  if (const Int128 seconds = number / power_of_ten(scale); !rounds && std::max(seconds, -seconds) >= INT64_MAX / kMicrosPerSecond)
+  if (const Int128 seconds = number / power_of_ten(scale);
+      !rounds && std::max(seconds, -seconds) >= INT64_MAX / kMicrosPerSecond)
     throw_unsupported("a timestamp so far from 1970");
   if (shift < 0) return row.set_integer((number / unit) + (rounds ? number % unit / (unit / 2) : 0));
   Int128 result = 0;
@@ -83,7 +89,8 @@ void cast_exact_number(KernelRow& row) {
 }
 
 void cast_value(KernelRow& row) {
-  if (row.result_type().id() == LogicalTypeId::VARCHAR) return row.set_text(value_text(row.value(0), row.prepared<Zone>(1)));
+  if (row.result_type().id() == LogicalTypeId::VARCHAR)
+    return row.set_text(value_text(row.value(0), row.prepared<Zone>(1)));
   if (row.type(0).id() == LogicalTypeId::VARCHAR) return cast_text(row);
   row.type(0).IsFloating() ? cast_real(row) : cast_exact_number(row);
 }
@@ -92,7 +99,8 @@ void cast_value(KernelRow& row) {
 /// to 5 for seconds.
 void interval_text(KernelRow& row) {
   constexpr std::array<std::string_view, 6> kNames = {"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"};
-  constexpr std::array<int64_t, 6> kUnits = {12, 1, kMicrosPerDay, kMicrosPerHour, 60 * kMicrosPerSecond, kMicrosPerSecond};
+  constexpr std::array<int64_t, 6> kUnits = {
+      12, 1, kMicrosPerDay, kMicrosPerHour, 60 * kMicrosPerSecond, kMicrosPerSecond};
   constexpr std::string_view kSeparators = " -  ::";
   const int64_t first = row.integer(1);
   const int64_t last = row.integer(2);
@@ -108,7 +116,8 @@ void interval_text(KernelRow& row) {
     text += formatted(".{:06}", static_cast<int64_t>(rest));
     text.erase(text.find_last_not_of('0') + 1);
   }
-  row.set_text(formatted("INTERVAL '{}' {}{}{}", text, kNames.at(first), last > first ? " TO " : "", last > first ? kNames.at(last) : ""));
+  row.set_text(formatted("INTERVAL '{}' {}{}{}", text, kNames.at(first), last > first ? " TO " : "",
+                         last > first ? kNames.at(last) : ""));
 }
 
 constexpr auto kCastKernels = std::to_array<Kernel>({{"cast", cast_value}, {"interval_text", interval_text}});

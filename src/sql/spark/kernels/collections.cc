@@ -32,7 +32,8 @@ void keep_distinct(KernelRow& row) {
   Elements kept;
   for (Datum& element : elements_at(row, 0)) {
     std::string key = order_key(element);
-    if (other.contains(key) == kInOther && seen.insert(std::move(key)).second) kept.push_back(std::move(element));
+    if (other.contains(key) == kInOther && seen.insert(std::move(key)).second)
+      kept.push_back(std::move(element));
   }
   set_elements(row, std::move(kept));
 }
@@ -42,7 +43,8 @@ void arrays_overlap(KernelRow& row) {
   std::set<std::string> right = keys_of(elements_at(row, 1));
   if (left.empty() || right.empty()) return row.set_integer(0);
   const bool has_null = left.erase(order_key(Datum())) + right.erase(order_key(Datum())) > 0;
-  if (std::ranges::any_of(left, [&](const std::string& key) { return right.contains(key); })) return row.set_integer(1);
+  if (std::ranges::any_of(left, [&](const std::string& key) { return right.contains(key); }))
+    return row.set_integer(1);
   has_null ? row.set_null() : row.set_integer(0);
 }
 
@@ -54,7 +56,8 @@ void sort_elements(KernelRow& row) {
     element.IsNull() ? sorted.push_back(element) : keyed.push_back({order_key(element), std::move(element)});
   }
   const bool ascends = row.integer(1) != 0;
-  std::ranges::stable_sort(keyed, [&](const auto& a, const auto& b) { return ascends ? a.first < b.first : b.first < a.first; });
+  std::ranges::stable_sort(
+      keyed, [&](const auto& a, const auto& b) { return ascends ? a.first < b.first : b.first < a.first; });
   const auto nulls = std::ssize(sorted);
   for (auto& [key, element] : keyed) sorted.push_back(std::move(element));
   if (row.integer(2) == 0) std::rotate(sorted.begin(), sorted.begin() + nulls, sorted.end());
@@ -66,25 +69,30 @@ void extreme_element(KernelRow& row) {
   Elements elements = elements_at(row, 0);
   std::erase_if(elements, [](const Datum& element) { return element.IsNull(); });
   if (elements.empty()) return row.set_null();
-  row.set_value(kGreatest ? std::ranges::max(elements, {}, order_key) : std::ranges::min(elements, {}, order_key));
+  row.set_value(kGreatest ? std::ranges::max(elements, {}, order_key)
+                          : std::ranges::min(elements, {}, order_key));
 }
 
 void slice_array(KernelRow& row) {
-  if (row.integer(1) == 0 || row.integer(2) < 0) return row.fail("a slice starts from 1, or from -1 at the end, and its length cannot be negative");
+  if (row.integer(1) == 0 || row.integer(2) < 0)
+    return row.fail("a slice starts from 1, or from -1 at the end, and its length cannot be negative");
   const Elements elements = elements_at(row, 0);
   const int64_t start = row.integer(1) > 0 ? row.integer(1) - 1 : std::ssize(elements) + row.integer(1);
   if (start < 0 || start >= std::ssize(elements)) return set_elements(row, {});
-  set_elements(row, {elements.begin() + start, elements.begin() + std::min(std::ssize(elements), start + row.integer(2))});
+  set_elements(row, {elements.begin() + start,
+                     elements.begin() + std::min(std::ssize(elements), start + row.integer(2))});
 }
 
 void insert_element(KernelRow& row) {
   if (row.is_null(0) || row.is_null(1)) return row.set_null();
   const int64_t position = row.integer(1);
-  if (position == 0 || std::abs(position) > kMostElements) return row.fail(formatted("an array has no position {}", position));
+  if (position == 0 || std::abs(position) > kMostElements)
+    return row.fail(formatted("an array has no position {}", position));
   Elements elements = elements_at(row, 0);
   const int64_t gap = std::max<int64_t>(std::abs(position) - 1 - std::ssize(elements), 0);
   elements.insert(position > 0 ? elements.end() : elements.begin(), gap, Datum(row.type(2)));
-  elements.insert(position > 0 ? elements.begin() + (position - 1) : elements.end() + (position + 1), row.value(2));
+  elements.insert(position > 0 ? elements.begin() + (position - 1) : elements.end() + (position + 1),
+                  row.value(2));
   set_elements(row, std::move(elements));
 }
 
@@ -95,7 +103,8 @@ void zip_arrays(KernelRow& row) {
   Elements zipped(std::ranges::max(arrays, {}, &Elements::size).size());
   for (size_t position = 0; position < zipped.size(); ++position) {
     Elements fields;
-    for (const Elements& array : arrays) fields.push_back(position < array.size() ? array[position] : Datum());
+    for (const Elements& array : arrays)
+      fields.push_back(position < array.size() ? array[position] : Datum());
     zipped[position] = Datum::STRUCT(duckdb::ListType::GetChildType(row.result_type()), std::move(fields));
   }
   set_elements(row, std::move(zipped));
@@ -113,8 +122,10 @@ void make_sequence(KernelRow& row) {
   if (row.size() > 2) step = is_timed ? micros_of(row.interval(2)) : row.integer(2);
   if (step % unit != 0 || (months != 0 && step != 0)) throw_unsupported("a sequence with such a step");
   step /= unit;
-  if (start != stop && (step + months) * direction <= 0) return row.fail("the step of a sequence must lead from its start to its end");
-  if (months == 0 && step != 0 && (Int128{stop} - start) / step > kMostElements) return row.fail("the sequence is too long");
+  if (start != stop && (step + months) * direction <= 0)
+    return row.fail("the step of a sequence must lead from its start to its end");
+  if (months == 0 && step != 0 && (Int128{stop} - start) / step > kMostElements)
+    return row.fail("the sequence is too long");
   const int64_t per_day = unit == 1 ? kMicrosPerDay : 1;
   Elements elements;
   for (int64_t i = 0; i == 0 || start != stop; ++i) {
@@ -136,7 +147,9 @@ void checked_position(KernelRow& row) {
   const bool is_subscript = row.integer(2) == 0;
   if (!is_subscript && index == 0) throw_invalid("element_at counts from 1, or from -1 at the end");
   if (is_subscript ? index < 0 || index >= row.integer(1) : std::abs(index) > row.integer(1))
-    return row.fail(formatted("the index {} is out of bounds for an array of {}; get and try_element_at give NULL instead", index, row.integer(1)));
+    return row.fail(formatted(
+        "the index {} is out of bounds for an array of {}; get and try_element_at give NULL instead", index,
+        row.integer(1)));
   row.set_integer(is_subscript ? index + 1 : index);
 }
 
@@ -162,7 +175,9 @@ constexpr auto kCollectionKernels = std::to_array<Kernel>({
     {"array_remove",
      [](KernelRow& row) {
        Elements elements = elements_at(row, 0);
-       std::erase_if(elements, [key = order_key(row.value(1))](const Datum& element) { return order_key(element) == key; });
+       std::erase_if(elements, [key = order_key(row.value(1))](const Datum& element) {
+         return order_key(element) == key;
+       });
        set_elements(row, std::move(elements));
      }},
     {"array_repeat",

@@ -30,7 +30,9 @@ uint64_t spark_murmur(std::string_view bytes, uint64_t seed) {
   return static_cast<uint64_t>(int64_t{static_cast<int32_t>(hash ^ (hash >> 16))});
 }
 
-uint64_t spark_xxhash(std::string_view bytes, uint64_t seed) { return XXH64(bytes.data(), bytes.size(), seed); }
+uint64_t spark_xxhash(std::string_view bytes, uint64_t seed) {
+  return XXH64(bytes.data(), bytes.size(), seed);
+}
 
 template <typename Number>
 std::string bytes_of(Number number) {
@@ -47,10 +49,12 @@ std::string hashed_bytes(const Datum& value) {
   if (type.InternalType() == duckdb::PhysicalType::VARCHAR) return duckdb::StringValue::Get(value);
   if (type.id() == LogicalTypeId::FLOAT) return bytes_of_real(value.GetValue<float>());
   if (type.id() == LogicalTypeId::DOUBLE) return bytes_of_real(value.GetValue<double>());
-  if (type.id() == LogicalTypeId::INTERVAL || type.id() == LogicalTypeId::UUID) throw_unsupported("the hash of such a value");
+  if (type.id() == LogicalTypeId::INTERVAL || type.id() == LogicalTypeId::UUID)
+    throw_unsupported("the hash of such a value");
   const Int128 number = unscaled_of(value);
   if (type.InternalType() != duckdb::PhysicalType::INT128) {
-    const bool is_long = type.InternalType() == duckdb::PhysicalType::INT64 || type.id() == LogicalTypeId::DECIMAL;
+    const bool is_long =
+        type.InternalType() == duckdb::PhysicalType::INT64 || type.id() == LogicalTypeId::DECIMAL;
     return is_long ? bytes_of(static_cast<int64_t>(number)) : bytes_of(static_cast<int32_t>(number));
   }
   // The fewest that keep the sign, with the highest first.
@@ -74,17 +78,23 @@ void hash_arguments(KernelRow& row) {
   uint64_t seed = 42;
   for (size_t i = 0; i < row.size(); ++i) {
     if (row.is_null(i)) continue;
-    seed = row.type(i).id() == LogicalTypeId::VARCHAR ? kHash(row.text(i), seed) : hash_value(kHash, row.value(i), seed);
+    seed = row.type(i).id() == LogicalTypeId::VARCHAR ? kHash(row.text(i), seed)
+                                                      : hash_value(kHash, row.value(i), seed);
   }
   row.set_integer(static_cast<int64_t>(seed));
 }
 
 void sha2(KernelRow& row) {
   const int64_t bits = row.integer(1) == 0 ? 256 : row.integer(1);
-  const EVP_MD* kind = bits == 224 ? EVP_sha224() : bits == 256 ? EVP_sha256() : bits == 384 ? EVP_sha384() : bits == 512 ? EVP_sha512() : nullptr;
+  const EVP_MD* kind = bits == 224   ? EVP_sha224()
+                       : bits == 256 ? EVP_sha256()
+                       : bits == 384 ? EVP_sha384()
+                       : bits == 512 ? EVP_sha512()
+                                     : nullptr;
   if (kind == nullptr) return row.set_null();
   std::string digest(bits / 8, '\0');
-  if (EVP_Digest(row.text(0).data(), row.text(0).size(), reinterpret_cast<unsigned char*>(digest.data()), nullptr, kind, nullptr) != 1)
+  if (EVP_Digest(row.text(0).data(), row.text(0).size(), reinterpret_cast<unsigned char*>(digest.data()),
+                 nullptr, kind, nullptr) != 1)
     throw_invalid("OpenSSL cannot compute SHA-2");
   row.set_text(to_hex(digest));
 }
@@ -93,7 +103,8 @@ constexpr auto kHashKernels = std::to_array<Kernel>({
     {"hash", hash_arguments<spark_murmur>, true},
     {"xxhash64", hash_arguments<spark_xxhash>, true},
     {"sha2", sha2},
-    {"crc32", [](KernelRow& row) { row.set_integer(libdeflate_crc32(0, row.text(0).data(), row.text(0).size())); }},
+    {"crc32",
+     [](KernelRow& row) { row.set_integer(libdeflate_crc32(0, row.text(0).data(), row.text(0).size())); }},
 });
 
 }  // namespace

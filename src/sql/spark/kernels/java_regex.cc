@@ -18,10 +18,21 @@ constexpr std::string_view kNotInsideLineEnd = R"((?!(?<=\r)\n))";
 /// In Java these know only ASCII.
 const std::map<std::string, std::string_view, std::less<>>& ascii_classes() {
   static const std::map<std::string, std::string_view, std::less<>> kClasses = {
-      {"d", "0-9"}, {"w", "a-zA-Z0-9_"}, {"s", R"(\x{9}-\x{d}\x{20})"}, {"Digit", "0-9"}, {"Lower", "a-z"}, {"Upper", "A-Z"},
-      {"Alpha", "a-zA-Z"}, {"Alnum", "a-zA-Z0-9"}, {"XDigit", "0-9a-fA-F"}, {"Space", R"(\x{9}-\x{d}\x{20})"},
-      {"Blank", R"(\x{9}\x{20})"}, {"ASCII", R"(\x{0}-\x{7f})"}, {"Cntrl", R"(\x{0}-\x{1f}\x{7f})"},
-      {"Print", R"(\x{20}-\x{7e})"}, {"Graph", R"(\x{21}-\x{7e})"},
+      {"d", "0-9"},
+      {"w", "a-zA-Z0-9_"},
+      {"s", R"(\x{9}-\x{d}\x{20})"},
+      {"Digit", "0-9"},
+      {"Lower", "a-z"},
+      {"Upper", "A-Z"},
+      {"Alpha", "a-zA-Z"},
+      {"Alnum", "a-zA-Z0-9"},
+      {"XDigit", "0-9a-fA-F"},
+      {"Space", R"(\x{9}-\x{d}\x{20})"},
+      {"Blank", R"(\x{9}\x{20})"},
+      {"ASCII", R"(\x{0}-\x{7f})"},
+      {"Cntrl", R"(\x{0}-\x{1f}\x{7f})"},
+      {"Print", R"(\x{20}-\x{7e})"},
+      {"Graph", R"(\x{21}-\x{7e})"},
       {"Punct", R"(\x{21}-\x{2f}\x{3a}-\x{40}\x{5b}-\x{60}\x{7b}-\x{7e})"}};
   return kClasses;
 }
@@ -43,7 +54,9 @@ class PatternRespeller {
     bool is_multiline = false;
   };
 
-  [[noreturn]] void refuse_pattern() const { throw_unsupported(formatted("the regular expression '{}'", whole_)); }
+  [[noreturn]] void refuse_pattern() const {
+    throw_unsupported(formatted("the regular expression '{}'", whole_));
+  }
 
   bool accept(std::string_view text) {
     const bool found = rest_.starts_with(text);
@@ -55,11 +68,14 @@ class PatternRespeller {
     return std::exchange(rest_, rest_.substr(length)).substr(0, length);
   }
   std::string_view take_through(char last) { return take(std::min(rest_.find(last), rest_.size()) + 1); }
-  UChar32 take_character() { return icu::UnicodeString::fromUTF8(take(std::max<size_t>(utf8_prefix(rest_, 1).size(), 1))).char32At(0); }
+  UChar32 take_character() {
+    return icu::UnicodeString::fromUTF8(take(std::max<size_t>(utf8_prefix(rest_, 1).size(), 1))).char32At(0);
+  }
 
   UChar32 take_hex(size_t length) {
     const std::string digits(take(length));
-    if (length == 0 || length > 6 || digits.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) refuse_pattern();
+    if (length == 0 || length > 6 || digits.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos)
+      refuse_pattern();
     const UChar32 code = std::stoi(digits, nullptr, 16);
     if (U_IS_SURROGATE(code)) refuse_pattern();
     return code;
@@ -98,17 +114,22 @@ class PatternRespeller {
 
   /// `\d`, `\p{L}` and the like; empty if none is next.
   std::string named_class() {
-    if (rest_.size() < 2 || rest_[0] != '\\' || std::string_view("dDwWsSpP").find(rest_[1]) == std::string_view::npos) return "";
+    if (rest_.size() < 2 || rest_[0] != '\\' ||
+        std::string_view("dDwWsSpP").find(rest_[1]) == std::string_view::npos)
+      return "";
     const char letter = take(2).back();
     std::string name = to_lower({&letter, 1});
     if (name == "p") {
       name = accept("{") ? take_through('}') : take(1);
       if (name.ends_with('}')) name.pop_back();
-      if (flags_.back().ignores_case && (name == "Lower" || name == "Upper" || name == "Lu" || name == "Ll" || name == "Lt")) refuse_pattern();
+      if (flags_.back().ignores_case &&
+          (name == "Lower" || name == "Upper" || name == "Lu" || name == "Ll" || name == "Lt"))
+        refuse_pattern();
       if (name.size() == 1 && std::islower(name[0]) != 0) refuse_pattern();
     }
     const char* negation = letter < 'a' ? "^" : "";
-    if (const auto found = ascii_classes().find(name); found != ascii_classes().end()) return formatted("[{}{}]", negation, found->second);
+    if (const auto found = ascii_classes().find(name); found != ascii_classes().end())
+      return formatted("[{}{}]", negation, found->second);
     if (name.size() <= 2) return formatted("[{}\\p{{gc={}}}]", negation, name);
     if (!name.starts_with("Is")) refuse_pattern();
     return formatted("[{}\\p{{{}={}}}]", negation, name.size() <= 4 ? "gc" : "sc", name.substr(2));
@@ -152,7 +173,9 @@ class PatternRespeller {
     return "(?:";
   }
 
-  static std::string end_of_text() { return formatted(R"((?:{}(?=(?:\r\n|[{}])?\z)))", kNotInsideLineEnd, kLineEnds); }
+  static std::string end_of_text() {
+    return formatted(R"((?:{}(?=(?:\r\n|[{}])?\z)))", kNotInsideLineEnd, kLineEnds);
+  }
 
   std::string next_item() {
     const Flags flags = flags_.back();
@@ -166,8 +189,11 @@ class PatternRespeller {
     if (rest_.starts_with('{')) return std::string(take_through('}'));
     if (std::string_view("*+?|").find(rest_.front()) != std::string_view::npos) return std::string(take(1));
     if (accept(".")) return flags.dot_matches_all ? R"([\x{0}-\x{10ffff}])" : formatted("[^{}]", kLineEnds);
-    if (accept("^")) return flags.is_multiline ? formatted(R"((?:(?<![^{}]){}(?!\z)))", kLineEnds, kNotInsideLineEnd) : R"((?:\A))";
-    if (accept("$")) return flags.is_multiline ? formatted("(?:{}(?![^{}]))", kNotInsideLineEnd, kLineEnds) : end_of_text();
+    if (accept("^"))
+      return flags.is_multiline ? formatted(R"((?:(?<![^{}]){}(?!\z)))", kLineEnds, kNotInsideLineEnd)
+                                : R"((?:\A))";
+    if (accept("$"))
+      return flags.is_multiline ? formatted("(?:{}(?![^{}]))", kNotInsideLineEnd, kLineEnds) : end_of_text();
     if (accept("\\Z")) return end_of_text();
     if (rest_.starts_with("\\A") || rest_.starts_with("\\z")) return std::string(take(2));
     if (accept("\\b")) return "(?:(?<=[a-zA-Z0-9_])(?![a-zA-Z0-9_])|(?<![a-zA-Z0-9_])(?=[a-zA-Z0-9_]))";
@@ -177,9 +203,11 @@ class PatternRespeller {
       while (!rest_.empty() && !accept("\\E")) quoted += literal(take_character());
       return quoted;
     }
-    const bool refers_back = rest_.size() > 1 && rest_[0] == '\\' && ((rest_[1] >= '1' && rest_[1] <= '9') || rest_[1] == 'k');
+    const bool refers_back =
+        rest_.size() > 1 && rest_[0] == '\\' && ((rest_[1] >= '1' && rest_[1] <= '9') || rest_[1] == 'k');
     if (refers_back) {
-      if (flags.ignores_case || (rest_.size() > 2 && std::isdigit(static_cast<uint8_t>(rest_[2])) != 0)) refuse_pattern();
+      if (flags.ignores_case || (rest_.size() > 2 && std::isdigit(static_cast<uint8_t>(rest_[2])) != 0))
+        refuse_pattern();
       return std::string(rest_[1] == 'k' ? take_through('>') : take(2));
     }
     const std::string named = named_class();

@@ -14,7 +14,9 @@ namespace {
 
 using JsonKind = JsonNode::Kind;
 
-std::optional<JsonNode> json_argument(const KernelRow& row) { return parse_json(row.text(0), {.allows_controls = true}); }
+std::optional<JsonNode> json_argument(const KernelRow& row) {
+  return parse_json(row.text(0), {.allows_controls = true});
+}
 
 /// `$.a[0]['b c'][*]`
 struct JsonPath {
@@ -25,20 +27,25 @@ struct JsonPath {
   };
 
   explicit JsonPath(std::string_view path) : is_valid(path.starts_with('$')) {
-    if (path.find(".*") != std::string_view::npos || path.find("'*'") != std::string_view::npos || std::ranges::count(path, '*') > 1 ||
-        path.find(". ") != std::string_view::npos || path.find("' ") != std::string_view::npos || path.find(" [") != std::string_view::npos ||
+    if (path.find(".*") != std::string_view::npos || path.find("'*'") != std::string_view::npos ||
+        std::ranges::count(path, '*') > 1 || path.find(". ") != std::string_view::npos ||
+        path.find("' ") != std::string_view::npos || path.find(" [") != std::string_view::npos ||
         path.find("[ ") != std::string_view::npos || path.starts_with(' ') || path.ends_with(' '))
       throw_unsupported(formatted("the JSON path '{}'", path));
     for (path.remove_prefix(is_valid ? 1 : 0); is_valid && !path.empty();) {
       const bool is_quoted = path.starts_with("['");
       const size_t start = is_quoted ? 2 : 1;
-      const size_t end = std::min(path.size(), path.find_first_of(is_quoted ? "'?" : path.front() == '.' ? ".[" : "]", start));
+      const size_t end = std::min(path.size(), path.find_first_of(is_quoted             ? "'?"
+                                                                  : path.front() == '.' ? ".["
+                                                                                        : "]",
+                                                                  start));
       const std::string_view inside = path.substr(start, end - start);
       const std::string_view close = is_quoted ? "']" : path.front() == '[' ? "]" : "";
       const bool is_name = is_quoted || path.front() == '.';
       steps.push_back(is_name ? Step{std::string(inside)} : Step{.index = parse_integer(inside)});
-      is_valid = !inside.empty() && path.substr(end).starts_with(close) &&
-                 (is_name || (path.front() == '[' && (inside == "*" || steps.back().index.value_or(-1) >= 0)));
+      is_valid =
+          !inside.empty() && path.substr(end).starts_with(close) &&
+          (is_name || (path.front() == '[' && (inside == "*" || steps.back().index.value_or(-1) >= 0)));
       path.remove_prefix(std::min(path.size(), end + close.size()));
     }
   }
@@ -48,7 +55,8 @@ struct JsonPath {
 };
 
 /// Strings keep their quotes only among several results.
-std::optional<std::string> follow_path(const JsonNode& node, std::span<const JsonPath::Step> steps, bool quotes) {
+std::optional<std::string> follow_path(const JsonNode& node, std::span<const JsonPath::Step> steps,
+                                       bool quotes) {
   if (steps.empty()) return node.kind == JsonKind::kString && !quotes ? node.text : json_text(node);
   const JsonPath::Step& step = steps.front();
   if (node.kind != (step.name ? JsonKind::kObject : JsonKind::kArray)) return std::nullopt;
@@ -81,7 +89,8 @@ void json_tuple(KernelRow& row) {
   const std::optional<JsonNode> root = row.is_null(0) ? std::nullopt : json_argument(row);
   for (size_t i = 1; root && root->kind == JsonKind::kObject && i < row.size(); ++i) {
     for (const JsonNode& member : root->members) {
-      if (!row.is_null(i) && member.name == row.text(i) && member.kind != JsonKind::kNull) values[i - 1] = follow_path(member, {}, false).value();
+      if (!row.is_null(i) && member.name == row.text(i) && member.kind != JsonKind::kNull)
+        values[i - 1] = follow_path(member, {}, false).value();
     }
   }
   row.set_value(Datum::STRUCT(row.result_type(), std::move(values)));
@@ -101,7 +110,8 @@ std::string value_json(const Datum& value, const Zone& zone) {
     case MAP:
       for (const Datum& entry : members_of(value)) {
         const Datum& key = members_of(entry)[0];
-        if (key.type().id() != VARCHAR && !key.type().IsIntegral()) throw_unsupported("to_json of a map with such keys");
+        if (key.type().id() != VARCHAR && !key.type().IsIntegral())
+          throw_unsupported("to_json of a map with such keys");
         texts.push_back(json_string(key.ToString()) + ":" + value_json(members_of(entry)[1], zone));
       }
       return "{" + join(texts, ",") + "}";
@@ -119,7 +129,8 @@ std::string value_json(const Datum& value, const Zone& zone) {
       return json_string(kInstant.format(zone.to_local(instant), zone.offset_at(instant)));
     }
     default: {
-      const bool is_bare = type.id() == BOOLEAN || type.IsIntegral() || (type.IsFloating() && std::isfinite(value.GetValue<double>()));
+      const bool is_bare = type.id() == BOOLEAN || type.IsIntegral() ||
+                           (type.IsFloating() && std::isfinite(value.GetValue<double>()));
       return is_bare ? value_text(value, zone) : json_string(value_text(value, zone));
     }
   }
@@ -130,15 +141,18 @@ std::optional<Datum> scalar_from_json(const JsonNode& node, const LogicalType& t
   using enum LogicalTypeId;
   const bool is_number = node.kind == JsonKind::kInteger || node.kind == JsonKind::kReal;
   if (type.id() == VARCHAR) return Datum(node.kind == JsonKind::kString ? node.text : json_text(node));
-  if (type.id() == BOOLEAN) return node.kind == JsonKind::kBoolean ? std::optional(Datum::BOOLEAN(node.text == "true")) : std::nullopt;
+  if (type.id() == BOOLEAN)
+    return node.kind == JsonKind::kBoolean ? std::optional(Datum::BOOLEAN(node.text == "true"))
+                                           : std::nullopt;
   if (type.IsIntegral()) {
     Datum number(node.text);
     if (type.id() == TINYINT) throw_unsupported("a TINYINT in from_json");
-    return node.kind == JsonKind::kInteger && number.DefaultTryCastAs(type) ? std::optional(number) : std::nullopt;
+    return node.kind == JsonKind::kInteger && number.DefaultTryCastAs(type) ? std::optional(number)
+                                                                            : std::nullopt;
   }
   if (type.IsFloating()) {
-    const bool is_special = node.text == "NaN" || node.text == "Infinity" || node.text == "+Infinity" || node.text == "-Infinity" ||
-                            node.text == "+INF" || node.text == "-INF";
+    const bool is_special = node.text == "NaN" || node.text == "Infinity" || node.text == "+Infinity" ||
+                            node.text == "-Infinity" || node.text == "+INF" || node.text == "-INF";
     if (!is_number && !is_special) return std::nullopt;
     const double number = parse_real(node.text, type.id() == FLOAT).value();
     return type.id() == FLOAT ? Datum::FLOAT(static_cast<float>(number)) : Datum::DOUBLE(number);
@@ -146,25 +160,33 @@ std::optional<Datum> scalar_from_json(const JsonNode& node, const LogicalType& t
   if (type.id() == DECIMAL) {
     std::string text = node.text;
     std::erase(text, ',');
-    const auto digits = is_number || node.kind == JsonKind::kString ? DecimalDigits::parse(text) : std::nullopt;
+    const auto digits =
+        is_number || node.kind == JsonKind::kString ? DecimalDigits::parse(text) : std::nullopt;
     const auto unscaled = digits ? digits->unscaled(scale_of(type)) : std::nullopt;
     Datum number(decimal_text(unscaled.value_or(0), scale_of(type)));
     return unscaled && number.DefaultTryCastAs(type) ? std::optional(number) : std::nullopt;
   }
   if (node.kind == JsonKind::kString && type.id() == DATE) {
-    if (const auto days = parse_date(node.text); days && std::abs(*days) < INT32_MAX) return Datum::Numeric(type, *days);
-  } else if (const auto time = node.kind == JsonKind::kString && type.id() != BLOB ? parse_timestamp(node.text) : std::nullopt) {
-    if (type.id() == TIMESTAMP_TZ) return Datum::Numeric(type, time->zone.value_or(zone).to_instant(time->local));
+    if (const auto days = parse_date(node.text); days && std::abs(*days) < INT32_MAX)
+      return Datum::Numeric(type, *days);
+  } else if (const auto time = node.kind == JsonKind::kString && type.id() != BLOB
+                                   ? parse_timestamp(node.text)
+                                   : std::nullopt) {
+    if (type.id() == TIMESTAMP_TZ)
+      return Datum::Numeric(type, time->zone.value_or(zone).to_instant(time->local));
     if (!time->zone) return Datum::Numeric(type, time->local);
   }
-  throw_unsupported(formatted("reading {} as a {} in from_json", utf8_prefix(node.text, 100), type.ToString()));
+  throw_unsupported(
+      formatted("reading {} as a {} in from_json", utf8_prefix(node.text, 100), type.ToString()));
 }
 
 /// A field of a struct that does not fit is NULL. An array or a map with such an element does not fit either.
-std::optional<Datum> value_from_json(const JsonNode& node, const LogicalType& type, const Zone& zone, bool& is_whole) {
+std::optional<Datum> value_from_json(const JsonNode& node, const LogicalType& type, const Zone& zone,
+                                     bool& is_whole) {
   if (node.kind == JsonKind::kNull) return Datum(type);
   if (!type.IsNested()) return scalar_from_json(node, type, zone);
-  if (node.kind != (type.id() == LogicalTypeId::LIST ? JsonKind::kArray : JsonKind::kObject)) return std::nullopt;
+  if (node.kind != (type.id() == LogicalTypeId::LIST ? JsonKind::kArray : JsonKind::kObject))
+    return std::nullopt;
   duckdb::vector<Datum> values;
   if (type.id() == LogicalTypeId::STRUCT) {
     for (const auto& [name, field_type] : duckdb::StructType::GetChildTypes(type)) {
@@ -173,7 +195,8 @@ std::optional<Datum> value_from_json(const JsonNode& node, const LogicalType& ty
         if (member.name != name) continue;
         std::optional<Datum> value = value_from_json(member, field_type, zone, is_whole);
         // Spark then goes on from the middle of the value, with results that depend on what follows.
-        if (!value && field_type.IsNested() && !member.members.empty()) throw_unsupported(formatted("from_json of a field {} that does not fit its type", name));
+        if (!value && field_type.IsNested() && !member.members.empty())
+          throw_unsupported(formatted("from_json of a field {} that does not fit its type", name));
         is_whole = is_whole && value;
         if (value) values.back() = std::move(*value);
       }
@@ -181,19 +204,22 @@ std::optional<Datum> value_from_json(const JsonNode& node, const LogicalType& ty
     return Datum::STRUCT(type, std::move(values));
   }
   const bool is_map = type.id() == LogicalTypeId::MAP;
-  const LogicalType& element = is_map ? duckdb::MapType::ValueType(type) : duckdb::ListType::GetChildType(type);
+  const LogicalType& element =
+      is_map ? duckdb::MapType::ValueType(type) : duckdb::ListType::GetChildType(type);
   duckdb::vector<Datum> keys;
   std::set<std::string_view> names;
   for (const JsonNode& member : node.members) {
     bool is_element_whole = true;
     std::optional<Datum> value = value_from_json(member, element, zone, is_element_whole);
     if (!value && !is_map) return std::nullopt;
-    if (!value || (is_map && !names.insert(member.name).second)) throw_unsupported("from_json of a map with a repeated key, or a value of another type,");
+    if (!value || (is_map && !names.insert(member.name).second))
+      throw_unsupported("from_json of a map with a repeated key, or a value of another type,");
     is_whole = is_whole && is_element_whole;
     keys.emplace_back(member.name);
     values.push_back(std::move(*value));
   }
-  return is_map ? Datum::MAP(LogicalType::VARCHAR, element, std::move(keys), std::move(values)) : Datum::LIST(element, std::move(values));
+  return is_map ? Datum::MAP(LogicalType::VARCHAR, element, std::move(keys), std::move(values))
+                : Datum::LIST(element, std::move(values));
 }
 
 void from_json(KernelRow& row) {
@@ -203,13 +229,18 @@ void from_json(KernelRow& row) {
   const bool is_struct = type.id() == LogicalTypeId::STRUCT;
   if (!root && row.text(0).find(',') != std::string_view::npos && trim(row.text(0)).find_first_of("{[") == 0)
     throw_unsupported("from_json of broken JSON, of which Spark may keep a part,");
-  const bool takes_one_for_many = type.id() == LogicalTypeId::LIST && duckdb::ListType::GetChildType(type).id() == LogicalTypeId::STRUCT;
-  if (root && root->kind == JsonKind::kObject && takes_one_for_many) root = JsonNode{.kind = JsonKind::kArray, .members = {*root}};
+  const bool takes_one_for_many =
+      type.id() == LogicalTypeId::LIST && duckdb::ListType::GetChildType(type).id() == LogicalTypeId::STRUCT;
+  if (root && root->kind == JsonKind::kObject && takes_one_for_many)
+    root = JsonNode{.kind = JsonKind::kArray, .members = {*root}};
   bool is_whole = true;
   const bool has_value = root && root->kind != JsonKind::kNull;
-  std::optional<Datum> value = has_value ? value_from_json(*root, type, row.prepared<Zone>(1), is_whole) : std::nullopt;
-  if (!value && is_struct) value = value_from_json({.kind = JsonKind::kObject}, type, row.prepared<Zone>(1), is_whole);
-  if (!is_whole && !is_struct && !takes_one_for_many) throw_unsupported("from_json of a value that fits its type only in part");
+  std::optional<Datum> value =
+      has_value ? value_from_json(*root, type, row.prepared<Zone>(1), is_whole) : std::nullopt;
+  if (!value && is_struct)
+    value = value_from_json({.kind = JsonKind::kObject}, type, row.prepared<Zone>(1), is_whole);
+  if (!is_whole && !is_struct && !takes_one_for_many)
+    throw_unsupported("from_json of a value that fits its type only in part");
   value ? row.set_value(*value) : row.set_null();
 }
 

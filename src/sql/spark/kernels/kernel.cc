@@ -20,7 +20,9 @@ Int128 widened(duckdb::hugeint_t number) { return (Int128{number.upper} * (Int12
 
 struct ChosenKernel final : duckdb::FunctionData {
   ChosenKernel(const Kernel& chosen, bool lenient) : kernel(chosen), is_lenient(lenient) {}
-  duckdb::unique_ptr<FunctionData> Copy() const override { return duckdb::make_uniq<ChosenKernel>(kernel, is_lenient); }
+  duckdb::unique_ptr<FunctionData> Copy() const override {
+    return duckdb::make_uniq<ChosenKernel>(kernel, is_lenient);
+  }
   /// DuckDB also compares the arguments, and so the names.
   bool Equals(const FunctionData& /*other*/) const override { return true; }
 
@@ -31,8 +33,8 @@ struct ChosenKernel final : duckdb::FunctionData {
 const Kernel* find_kernel(std::string_view name) {
   static const auto kByName = [] {
     std::unordered_map<std::string_view, const Kernel*> all;
-    for (const auto group : {number_kernels(), cast_kernels(), text_kernels(), regex_kernels(), time_kernels(),
-                             collection_kernels(), json_kernels(), hash_kernels()}) {
+    for (const auto group : {number_kernels(), cast_kernels(), text_kernels(), regex_kernels(),
+                             time_kernels(), collection_kernels(), json_kernels(), hash_kernels()}) {
       for (const Kernel& kernel : group) all.emplace(kernel.name, &kernel);
     }
     return all;
@@ -41,10 +43,12 @@ const Kernel* find_kernel(std::string_view name) {
   return found == kByName.end() ? nullptr : found->second;
 }
 
-duckdb::unique_ptr<duckdb::FunctionData> bind_kernel(duckdb::ClientContext& context, duckdb::ScalarFunction& function,
-                                                     duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& arguments) {
-  const std::string name =
-      arguments[0]->IsFoldable() ? duckdb::ExpressionExecutor::EvaluateScalar(context, *arguments[0]).ToString() : "";
+duckdb::unique_ptr<duckdb::FunctionData> bind_kernel(
+    duckdb::ClientContext& context, duckdb::ScalarFunction& function,
+    duckdb::vector<duckdb::unique_ptr<duckdb::Expression>>& arguments) {
+  const std::string name = arguments[0]->IsFoldable()
+                               ? duckdb::ExpressionExecutor::EvaluateScalar(context, *arguments[0]).ToString()
+                               : "";
   const bool is_lenient = name.starts_with(kLenient);
   const Kernel* kernel = find_kernel(std::string_view(name).substr(is_lenient ? kLenient.size() : 0));
   if (kernel == nullptr) throw duckdb::BinderException("%s has no function '%s'", function.name, name);
@@ -97,7 +101,8 @@ Int128 KernelRow::unscaled(size_t i) const {
 }
 
 std::string_view KernelRow::text(size_t i) const {
-  if (type(i).InternalType() != PhysicalType::VARCHAR) throw_invalid("expected text, not " + type(i).ToString());
+  if (type(i).InternalType() != PhysicalType::VARCHAR)
+    throw_invalid("expected text, not " + type(i).ToString());
   const auto& text = at<duckdb::string_t>(i);
   return {text.GetData(), text.GetSize()};
 }
@@ -139,18 +144,21 @@ void KernelRow::set_real(double number) {
 }
 
 void KernelRow::set_text(std::string_view text) {
-  if (result_type().InternalType() != PhysicalType::VARCHAR) throw_invalid("text is no " + result_type().ToString());
+  if (result_type().InternalType() != PhysicalType::VARCHAR)
+    throw_invalid("text is no " + result_type().ToString());
   slot<duckdb::string_t>() = duckdb::StringVector::AddStringOrBlob(result_, text.data(), text.size());
 }
 
 void KernelRow::set_texts(const std::vector<std::string>& texts) {
   using duckdb::ListVector;
-  if (result_type() != LogicalType::LIST(LogicalType::VARCHAR)) throw_invalid("texts are no " + result_type().ToString());
+  if (result_type() != LogicalType::LIST(LogicalType::VARCHAR))
+    throw_invalid("texts are no " + result_type().ToString());
   const duckdb::idx_t start = ListVector::GetListSize(result_);
   ListVector::Reserve(result_, start + texts.size());
   duckdb::Vector& elements = ListVector::GetEntry(result_);
   for (size_t i = 0; i < texts.size(); ++i)
-    duckdb::FlatVector::GetData<duckdb::string_t>(elements)[start + i] = duckdb::StringVector::AddString(elements, texts[i]);
+    duckdb::FlatVector::GetData<duckdb::string_t>(elements)[start + i] =
+        duckdb::StringVector::AddString(elements, texts[i]);
   ListVector::SetListSize(result_, start + texts.size());
   slot<duckdb::list_entry_t>() = {start, texts.size()};
 }
@@ -172,8 +180,8 @@ void KernelRow::fail_overflow() {
 }
 
 void register_kernels(duckdb::DatabaseInstance& database) {
-  duckdb::ScalarFunction function(kKernelFunction, {LogicalType::VARCHAR, LogicalType::ANY}, LogicalType::ANY, run_kernel,
-                                  bind_kernel);
+  duckdb::ScalarFunction function(kKernelFunction, {LogicalType::VARCHAR, LogicalType::ANY}, LogicalType::ANY,
+                                  run_kernel, bind_kernel);
   function.varargs = LogicalType::ANY;
   function.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
   function.SetFallible();

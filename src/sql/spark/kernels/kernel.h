@@ -104,7 +104,8 @@ std::span<const Kernel> json_kernels();
 std::span<const Kernel> hash_kernels();
 
 /// One function of DuckDB's runs them all, so that they cost nothing when it starts:
-/// `__bergy_spark('name', NULL::result_type, arguments...)`. With `kLenient` before the name, failures give NULL.
+/// `__bergy_spark('name', NULL::result_type, arguments...)`. With `kLenient` before the name, failures give
+/// NULL.
 inline constexpr const char* kKernelFunction = "__bergy_spark";
 inline constexpr std::string_view kLenient = "try ";
 void register_kernels(duckdb::DatabaseInstance& database);

@@ -33,7 +33,8 @@ class JsonReader {
     while (!accept(is_object ? '}' : ']')) {
       if (!node.members.empty() && !accept(',')) return false;
       JsonNode& member = node.members.emplace_back();
-      if ((is_object && (!read_string(member.name) || !accept(':'))) || !read(member, depth + 1)) return false;
+      if ((is_object && (!read_string(member.name) || !accept(':'))) || !read(member, depth + 1))
+        return false;
     }
     return true;
   }
@@ -51,8 +52,11 @@ class JsonReader {
     const char quote = accept('"') ? '"' : accept('\'') ? '\'' : '\0';
     while (quote != '\0' && !rest_.empty() && rest_.front() != quote) {
       icu::UnicodeString units;
-      for (std::optional<std::string> bytes; rest_.starts_with("\\u") && (bytes = from_hex(rest_.substr(2, 4))) && bytes->size() == 2; rest_.remove_prefix(6))
-        units.append(static_cast<char16_t>((static_cast<uint8_t>((*bytes)[0]) << 8) | static_cast<uint8_t>((*bytes)[1])));
+      for (std::optional<std::string> bytes;
+           rest_.starts_with("\\u") && (bytes = from_hex(rest_.substr(2, 4))) && bytes->size() == 2;
+           rest_.remove_prefix(6))
+        units.append(static_cast<char16_t>((static_cast<uint8_t>((*bytes)[0]) << 8) |
+                                           static_cast<uint8_t>((*bytes)[1])));
       if (units.length() > 0) {
         units.toUTF8String(text);
       } else if (rest_.front() == '\\') {
@@ -73,8 +77,8 @@ class JsonReader {
     if (word.starts_with('-')) word.remove_prefix(1);
     const auto is_digit_at = [&](size_t i) { return i < word.size() && word[i] >= '0' && word[i] <= '9'; };
     const size_t point = word.find('.');
-    return is_digit_at(0) && (word[0] != '0' || !is_digit_at(1)) && (point == std::string_view::npos || is_digit_at(point + 1)) &&
-           DecimalDigits::parse(word);
+    return is_digit_at(0) && (word[0] != '0' || !is_digit_at(1)) &&
+           (point == std::string_view::npos || is_digit_at(point + 1)) && DecimalDigits::parse(word);
   }
 
   bool read_word(JsonNode& node, int depth) {
@@ -83,9 +87,12 @@ class JsonReader {
     rest_.remove_prefix(node.text.size());
     const std::string& word = node.text;
     if (word == "null") return true;
-    node.kind = word == "true" || word == "false" ? Kind::kBoolean : word.find_first_not_of("-0123456789") == std::string::npos ? Kind::kInteger : Kind::kReal;
+    node.kind = word == "true" || word == "false"                            ? Kind::kBoolean
+                : word.find_first_not_of("-0123456789") == std::string::npos ? Kind::kInteger
+                                                                             : Kind::kReal;
     return node.kind == Kind::kBoolean || is_number(word) ||
-           (leniency_.allows_non_numbers && (word == "NaN" || word == "Infinity" || word == "+Infinity" || word == "-Infinity" || word == "+INF" || word == "-INF"));
+           (leniency_.allows_non_numbers && (word == "NaN" || word == "Infinity" || word == "+Infinity" ||
+                                             word == "-Infinity" || word == "+INF" || word == "-INF"));
   }
 
   std::string_view rest_;
@@ -108,7 +115,8 @@ std::string json_text(const JsonNode& node) {
   }
   if (node.kind != Kind::kArray && node.kind != Kind::kObject) return node.text == "-0" ? "0" : node.text;
   std::vector<std::string> texts;
-  for (const JsonNode& member : node.members) texts.push_back((node.kind == Kind::kObject ? json_string(member.name) + ":" : "") + json_text(member));
+  for (const JsonNode& member : node.members)
+    texts.push_back((node.kind == Kind::kObject ? json_string(member.name) + ":" : "") + json_text(member));
   return node.kind == Kind::kObject ? "{" + join(texts, ",") + "}" : "[" + join(texts, ",") + "]";
 }
 

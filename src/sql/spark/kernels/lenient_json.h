@@ -1,4 +1,5 @@
-// JSON as Spark's parser takes it, which no JSON library does: with single quotes, and anything after the value.
+// JSON as Spark's parser takes it, which no JSON library does: with single quotes, and anything after the
+// value.
 #pragma once
 
 #include <cstdint>

@@ -15,14 +15,17 @@ template <typename Real>
 std::string scientific_text(Real number) {
   std::array<char, 32> buffer{};
   const auto write = [&](auto... precision) {
-    return std::string(buffer.data(),
-                       std::to_chars(buffer.begin(), buffer.end(), number, std::chars_format::scientific, precision...).ptr);
+    return std::string(
+        buffer.data(),
+        std::to_chars(buffer.begin(), buffer.end(), number, std::chars_format::scientific, precision...).ptr);
   };
   const std::string shortest = write();
   return shortest[1] == '.' ? shortest : write(1);
 }
 
-bool is_all_digits(std::string_view text) { return text.find_first_not_of("0123456789") == std::string_view::npos; }
+bool is_all_digits(std::string_view text) {
+  return text.find_first_not_of("0123456789") == std::string_view::npos;
+}
 
 }  // namespace
 
@@ -70,7 +73,8 @@ std::optional<double> parse_real(std::string_view text, bool is_float) {
   const bool is_negative = text.starts_with('-');
   const std::string_view word = std::string_view(lower).substr(is_negative || text.starts_with('+') ? 1 : 0);
   if (word == "inf" || word == "infinity") return is_negative ? -INFINITY : INFINITY;
-  if (word.starts_with("0x") && word.find('p') != std::string_view::npos) throw_unsupported("a double in hexadecimal");
+  if (word.starts_with("0x") && word.find('p') != std::string_view::npos)
+    throw_unsupported("a double in hexadecimal");
   if (word.ends_with('d') || word.ends_with('f')) text.remove_suffix(1);
   const auto digits = DecimalDigits::parse(text);
   return digits ? std::optional(digits->real(is_float)) : std::nullopt;
@@ -105,7 +109,8 @@ void DecimalDigits::round(int64_t places, bool to_even) {
   if (dropped > std::ssize(digits)) return digits.clear();
   const size_t kept = digits.size() - dropped;
   const bool is_half = digits[kept] == '5' && digits.find_first_not_of('0', kept + 1) == std::string::npos;
-  const bool goes_up = to_even && is_half ? kept > 0 && (digits[kept - 1] - '0') % 2 == 1 : digits[kept] >= '5';
+  const bool goes_up =
+      to_even && is_half ? kept > 0 && (digits[kept - 1] - '0') % 2 == 1 : digits[kept] >= '5';
   digits.resize(kept);
   if (!goes_up) return;
   size_t i = kept;

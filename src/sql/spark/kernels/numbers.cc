@@ -24,7 +24,8 @@ Int256 operand_at_scale(const KernelRow& row, size_t i, int scale) {
 /// Rounds an exact result to the scale of the result's type.
 void set_rounded(KernelRow& row, Int256 number, int scale) {
   const int wanted = scale_of(row.result_type());
-  number = scale > wanted ? number.ReduceScaleBy(scale - wanted, true) : number.IncreaseScaleBy(wanted - scale);
+  number =
+      scale > wanted ? number.ReduceScaleBy(scale - wanted, true) : number.IncreaseScaleBy(wanted - scale);
   if (!number.FitsInPrecision(38)) return row.fail_overflow();
   const auto words = number.little_endian_array();
   row.set_integer(static_cast<Int128>((static_cast<unsigned __int128>(words[1]) << 64) | words[0]));
@@ -40,7 +41,8 @@ void add_exact(KernelRow& row) {
 }
 
 void multiply_exact(KernelRow& row) {
-  set_rounded(row, to_int256(row.unscaled(0)) * to_int256(row.unscaled(1)), scale_of(row.type(0)) + scale_of(row.type(1)));
+  set_rounded(row, to_int256(row.unscaled(0)) * to_int256(row.unscaled(1)),
+              scale_of(row.type(0)) + scale_of(row.type(1)));
 }
 
 bool divides_by_zero(KernelRow& row) {
@@ -82,7 +84,8 @@ void take_remainder(KernelRow& row) {
   if (divides_by_zero(row)) return;
   if (row.type(0).IsFloating()) {
     const double rest = std::fmod(row.real(0), row.real(1));
-    const double sum = row.type(0).id() == LogicalTypeId::FLOAT ? static_cast<float>(rest + row.real(1)) : rest + row.real(1);
+    const double sum = row.type(0).id() == LogicalTypeId::FLOAT ? static_cast<float>(rest + row.real(1))
+                                                                : rest + row.real(1);
     return row.set_real(kIsPositive && rest < 0 ? std::fmod(sum, row.real(1)) : rest);
   }
   if (row.type(0).IsIntegral()) {
@@ -111,7 +114,8 @@ template <bool kToEven>
 void round_number(KernelRow& row) {
   const bool is_real = row.type(0).IsFloating();
   if (is_real && !std::isfinite(row.real(0))) return row.set_real(row.real(0));
-  auto number = is_real ? DecimalDigits::of(row.real(0)) : DecimalDigits::of(row.unscaled(0), scale_of(row.type(0)));
+  auto number =
+      is_real ? DecimalDigits::of(row.real(0)) : DecimalDigits::of(row.unscaled(0), scale_of(row.type(0)));
   number.round(row.integer(1), kToEven);
   if (!is_real) return set_digits(row, number);
   row.set_real(number.digits.empty() ? 0 : number.real(row.type(0).id() == LogicalTypeId::FLOAT));
@@ -125,12 +129,14 @@ int64_t saturated(double number) {
 
 template <int kDirection>
 void round_toward(KernelRow& row) {
-  if (row.type(0).IsFloating()) return row.set_integer(saturated(kDirection > 0 ? std::ceil(row.real(0)) : std::floor(row.real(0))));
+  if (row.type(0).IsFloating())
+    return row.set_integer(saturated(kDirection > 0 ? std::ceil(row.real(0)) : std::floor(row.real(0))));
   const int scale = scale_of(row.type(0));
   const int64_t places = std::min<int64_t>(row.size() > 1 ? row.integer(1) : 0, scale);
   if (scale - places > 38) throw_unsupported("rounding by more than 38 places");
   const Int128 unit = power_of_ten(static_cast<int>(scale - places));
-  const Int128 units = (row.unscaled(0) / unit) + ((row.unscaled(0) % unit) * kDirection > 0 ? kDirection : 0);
+  const Int128 units =
+      (row.unscaled(0) / unit) + ((row.unscaled(0) % unit) * kDirection > 0 ? kDirection : 0);
   set_digits(row, DecimalDigits::parse(formatted("{}e{}", decimal_text(units, 0), -places)).value());
 }
 
@@ -145,10 +151,13 @@ void format_number(KernelRow& row) {
   const int64_t places = row.integer(1);
   if (places < 0) return row.set_null();
   const bool is_real = row.type(0).IsFloating();
-  if (places > 38 || (is_real && !(std::abs(row.real(0)) < 1e15))) throw_unsupported("format_number of such a number");
-  auto number = is_real ? DecimalDigits::of(row.real(0)) : DecimalDigits::of(row.unscaled(0), scale_of(row.type(0)));
+  if (places > 38 || (is_real && !(std::abs(row.real(0)) < 1e15)))
+    throw_unsupported("format_number of such a number");
+  auto number =
+      is_real ? DecimalDigits::of(row.real(0)) : DecimalDigits::of(row.unscaled(0), scale_of(row.type(0)));
   // Java settles a tie by the double's exact value.
-  if (is_real && number.exponent < -places) number = DecimalDigits::parse(formatted("{:.{}f}", row.real(0), places)).value();
+  if (is_real && number.exponent < -places)
+    number = DecimalDigits::parse(formatted("{:.{}f}", row.real(0), places)).value();
   number.round(places, true);
   std::string text = number.digits + std::string(number.exponent + places, '0');
   if (std::ssize(text) <= places) text.insert(0, places + 1 - text.size(), '0');
@@ -168,7 +177,8 @@ void convert_base(KernelRow& row) {
   constexpr std::string_view kDigits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
   uint64_t number = 0;
   for (const char c : text.substr(is_negative ? 1 : 0)) {
-    const size_t digit = kDigits.substr(0, from).find(c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c);
+    const size_t digit =
+        kDigits.substr(0, from).find(c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c);
     if (digit == std::string_view::npos) break;
     if (__builtin_mul_overflow(number, from, &number) || __builtin_add_overflow(number, digit, &number))
       return row.fail("overflow in conv");
@@ -189,11 +199,13 @@ void width_bucket(KernelRow& row) {
   const double first = row.real(1);
   const double last = row.real(2);
   const int64_t count = row.integer(3);
-  if (count <= 0 || count == INT64_MAX || std::isnan(value) || first == last || !std::isfinite(first) || !std::isfinite(last))
+  if (count <= 0 || count == INT64_MAX || std::isnan(value) || first == last || !std::isfinite(first) ||
+      !std::isfinite(last))
     return row.set_null();
   if (first < last ? value < first : value > first) return row.set_integer(0);
   if (first < last ? value >= last : value <= last) return row.set_integer(count + 1);
-  row.set_integer(Int128{saturated(static_cast<double>(count) * std::abs(value - first) / std::abs(last - first))} + 1);
+  row.set_integer(
+      Int128{saturated(static_cast<double>(count) * std::abs(value - first) / std::abs(last - first))} + 1);
 }
 
 enum class Shift : uint8_t { kLeft, kRight, kRightUnsigned };
@@ -203,7 +215,9 @@ void shift_bits(KernelRow& row) {
   const auto shifted = [&]<typename Signed>(Signed number) {
     const int64_t count = row.integer(1) & static_cast<int64_t>((sizeof number * 8) - 1);
     const auto bits = static_cast<std::make_unsigned_t<Signed>>(number);
-    return kShift == Shift::kRight ? number >> count : static_cast<Signed>(kShift == Shift::kLeft ? bits << count : bits >> count);
+    return kShift == Shift::kRight
+               ? number >> count
+               : static_cast<Signed>(kShift == Shift::kLeft ? bits << count : bits >> count);
   };
   const bool is_long = row.type(0).id() == LogicalTypeId::BIGINT;
   row.set_integer(is_long ? shifted(row.integer(0)) : shifted(static_cast<int32_t>(row.integer(0))));
@@ -224,16 +238,22 @@ void standard_moment(KernelRow& row) {
     mean += step;
     second += delta * (delta - step);
     third = third - (3 * step * second) + (delta * ((delta * delta) - (step * step)));
-    fourth = fourth - (4 * step * third) - (6 * step * step * second) + (delta * ((delta * delta * delta) - (step * step * step)));
+    fourth = fourth - (4 * step * third) - (6 * step * step * second) +
+             (delta * ((delta * delta * delta) - (step * step * step)));
   }
   if (second == 0) return row.set_null();
-  row.set_real(kOrder == 3 ? std::sqrt(count) * third / std::sqrt(second * second * second) : (count * fourth / (second * second)) - 3);
+  row.set_real(kOrder == 3 ? std::sqrt(count) * third / std::sqrt(second * second * second)
+                           : (count * fourth / (second * second)) - 3);
 }
 
 /// The function's value, or NULL where its argument is not above `floor`.
-void set_above(KernelRow& row, double floor, double result) { row.real(0) <= floor ? row.set_null() : row.set_real(result); }
+void set_above(KernelRow& row, double floor, double result) {
+  row.real(0) <= floor ? row.set_null() : row.set_real(result);
+}
 
-double java_pow(double base, double power) { return std::abs(base) == 1 && !std::isfinite(power) ? NAN : std::pow(base, power); }
+double java_pow(double base, double power) {
+  return std::abs(base) == 1 && !std::isfinite(power) ? NAN : std::pow(base, power);
+}
 
 constexpr auto kNumberKernels = std::to_array<Kernel>({
     {"add", add_exact<1>},
@@ -256,16 +276,21 @@ constexpr auto kNumberKernels = std::to_array<Kernel>({
     {"shiftrightunsigned", shift_bits<Shift::kRightUnsigned>},
     {"skewness", standard_moment<3>},
     {"kurtosis", standard_moment<4>},
-    {"bit_count", [](KernelRow& row) { row.set_integer(std::popcount(static_cast<uint64_t>(row.integer(0)))); }},
+    {"bit_count",
+     [](KernelRow& row) { row.set_integer(std::popcount(static_cast<uint64_t>(row.integer(0)))); }},
     {"bit_get",
      [](KernelRow& row) {
-       if (row.integer(1) < 0 || row.integer(1) >= static_cast<int64_t>(8 * duckdb::GetTypeIdSize(row.type(0).InternalType())))
+       if (row.integer(1) < 0 ||
+           row.integer(1) >= static_cast<int64_t>(8 * duckdb::GetTypeIdSize(row.type(0).InternalType())))
          return row.fail(formatted("there is no bit {}", row.integer(1)));
        row.set_integer((row.integer(0) >> row.integer(1)) & 1);
      }},
     {"bin", [](KernelRow& row) { row.set_text(formatted("{:b}", static_cast<uint64_t>(row.integer(0)))); }},
     {"hex", [](KernelRow& row) { row.set_text(formatted("{:X}", static_cast<uint64_t>(row.integer(0)))); }},
-    {"signum", [](KernelRow& row) { row.set_real(std::abs(row.real(0)) > 0 ? std::copysign(1, row.real(0)) : row.real(0)); }},
+    {"signum",
+     [](KernelRow& row) {
+       row.set_real(std::abs(row.real(0)) > 0 ? std::copysign(1, row.real(0)) : row.real(0));
+     }},
     {"ln", [](KernelRow& row) { set_above(row, 0, std::log(row.real(0))); }},
     {"log10", [](KernelRow& row) { set_above(row, 0, std::log10(row.real(0))); }},
     {"log2", [](KernelRow& row) { set_above(row, 0, std::log(row.real(0)) / std::numbers::ln2); }},

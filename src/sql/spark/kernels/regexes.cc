@@ -28,7 +28,8 @@ class Regex {
     const bool found = matcher_.find(status_) != 0;
     check();
     // Java would go on in the middle of the character, and so cut it in two.
-    if (found && is_empty() && U16_IS_LEAD(text_.charAt(end())) && cuts_) throw_unsupported("an empty match before a character beyond U+FFFF");
+    if (found && is_empty() && U16_IS_LEAD(text_.charAt(end())) && cuts_)
+      throw_unsupported("an empty match before a character beyond U+FFFF");
     return found;
   }
   /// For a caller that goes on after the first match.
@@ -42,7 +43,8 @@ class Regex {
   bool is_empty() { return begin() == end(); }
 
   std::string group(int64_t number) {
-    if (number < 0 || number > matcher_.groupCount()) throw_invalid(formatted("the regular expression '{}' has no group {}", pattern_, number));
+    if (number < 0 || number > matcher_.groupCount())
+      throw_invalid(formatted("the regular expression '{}' has no group {}", pattern_, number));
     std::string bytes;
     return matcher_.group(static_cast<int32_t>(number), status_).toUTF8String(bytes);
   }
@@ -54,9 +56,12 @@ class Regex {
   /// With `$1`, `${name}` and backslashes as in Java.
   std::string replacement(std::string_view spelling) {
     std::string text;
-    const auto digit_at = [&](size_t i) { return i < spelling.size() && spelling[i] >= '0' && spelling[i] <= '9' ? spelling[i] - '0' : -1; };
+    const auto digit_at = [&](size_t i) {
+      return i < spelling.size() && spelling[i] >= '0' && spelling[i] <= '9' ? spelling[i] - '0' : -1;
+    };
     for (size_t i = 0; i < spelling.size(); ++i) {
-      const size_t close = spelling.substr(i).starts_with("${") ? spelling.find('}', i) : std::string_view::npos;
+      const size_t close =
+          spelling.substr(i).starts_with("${") ? spelling.find('}', i) : std::string_view::npos;
       if (close != std::string_view::npos) {
         const auto name = icu::UnicodeString::fromUTF8(spelling.substr(i + 2, close - i - 2));
         const int32_t number = matcher_.pattern().groupNumberFromName(name, status_);
@@ -65,10 +70,12 @@ class Regex {
         i = close;
       } else if (spelling[i] == '$' && digit_at(i + 1) >= 0) {
         int number = digit_at(++i);
-        while (digit_at(i + 1) >= 0 && (number * 10) + digit_at(i + 1) <= matcher_.groupCount()) number = (number * 10) + digit_at(++i);
+        while (digit_at(i + 1) >= 0 && (number * 10) + digit_at(i + 1) <= matcher_.groupCount())
+          number = (number * 10) + digit_at(++i);
         text += group(number);
       } else if (spelling[i] == '$' || (spelling[i] == '\\' && ++i == spelling.size())) {
-        throw_invalid(formatted("the replacement '{}' has a $ or a backslash that needs a backslash before it", spelling));
+        throw_invalid(formatted(
+            "the replacement '{}' has a $ or a backslash that needs a backslash before it", spelling));
       } else {
         text += spelling[i];
       }
@@ -89,7 +96,9 @@ class Regex {
 
  private:
   void check() const {
-    if (U_FAILURE(status_)) throw_invalid(formatted("the regular expression '{}' cannot be used: {}", pattern_, u_errorName(status_)));
+    if (U_FAILURE(status_))
+      throw_invalid(
+          formatted("the regular expression '{}' cannot be used: {}", pattern_, u_errorName(status_)));
   }
   std::string slice(int32_t from, int32_t to) const {
     std::string bytes;
@@ -114,7 +123,8 @@ Regex& started_regex(KernelRow& row) {
 void replace_matches(KernelRow& row) {
   if (row.integer(3) < 1) return row.fail("the position of regexp_replace counts from 1");
   const std::string_view skipped = utf8_prefix(row.text(0), row.integer(3) - 1);
-  if (!skipped.empty() && std::ranges::any_of(row.text(0), [](char c) { return static_cast<uint8_t>(c) >= 0xF0; }))
+  if (!skipped.empty() &&
+      std::ranges::any_of(row.text(0), [](char c) { return static_cast<uint8_t>(c) >= 0xF0; }))
     throw_unsupported("a position in text with a character beyond U+FFFF");
   if (row.integer(3) > 1 && skipped.size() == row.text(0).size()) return row.set_text(skipped);
   auto& regex = row.prepared<Regex>(1);
@@ -150,13 +160,16 @@ void text_to_map(KernelRow& row) {
 
 /// Only for a plain address with a scheme and a host, of which it is clear what Java's URI makes.
 void parse_url(KernelRow& row) {
-  thread_local Regex address(R"(\A([a-zA-Z][a-zA-Z0-9+.-]*)://((?:([\w:.~-]+)@)?((?:[a-zA-Z0-9]++(?:-++[a-zA-Z0-9]++)*+\.)*[a-zA-Z][a-zA-Z0-9]*+|(?:(?:1?\d?\d|2[0-4]\d|25[0-5])\.){3}(?:1?\d?\d|2[0-4]\d|25[0-5]))(?::\d{1,5})?))"
-                             R"((((?:/[\w/.~!*'():@&=+$,;%-]*+)?)(\?[\w/.~!*'():@&=+$,;%?-]*+)?)(#[\w/.~!*'():@&=+$,;%?-]*+)?\z)");
+  thread_local Regex address(
+      R"(\A([a-zA-Z][a-zA-Z0-9+.-]*)://((?:([\w:.~-]+)@)?((?:[a-zA-Z0-9]++(?:-++[a-zA-Z0-9]++)*+\.)*[a-zA-Z][a-zA-Z0-9]*+|(?:(?:1?\d?\d|2[0-4]\d|25[0-5])\.){3}(?:1?\d?\d|2[0-4]\d|25[0-5]))(?::\d{1,5})?))"
+      R"((((?:/[\w/.~!*'():@&=+$,;%-]*+)?)(\?[\w/.~!*'():@&=+$,;%?-]*+)?)(#[\w/.~!*'():@&=+$,;%?-]*+)?\z)");
   thread_local Regex bad_escape(R"(%(?!\p{XDigit}{2}))");
   address.start(row.text(0));
   bad_escape.start(row.text(0));
-  if (!address.find() || bad_escape.find()) throw_unsupported(formatted("parse_url of '{}'", utf8_prefix(row.text(0), 100)));
-  constexpr std::array<std::string_view, 8> kParts = {"PROTOCOL", "AUTHORITY", "USERINFO", "HOST", "FILE", "PATH", "QUERY", "REF"};
+  if (!address.find() || bad_escape.find())
+    throw_unsupported(formatted("parse_url of '{}'", utf8_prefix(row.text(0), 100)));
+  constexpr std::array<std::string_view, 8> kParts = {"PROTOCOL", "AUTHORITY", "USERINFO", "HOST",
+                                                      "FILE",     "PATH",      "QUERY",    "REF"};
   const auto* part = std::ranges::find(kParts, row.text(1));
   if (part == kParts.end() || (row.size() > 2 && *part != "QUERY")) return row.set_null();
   std::string text = address.group(part - kParts.begin() + 1);
@@ -173,7 +186,8 @@ void check_like_pattern(KernelRow& row) {
   const std::string_view pattern = row.text(0);
   const std::string_view escape = row.text(1);
   for (size_t i = pattern.find(escape); i != std::string_view::npos; i = pattern.find(escape, i + 2)) {
-    if (i + 1 == pattern.size() || (pattern[i + 1] != '%' && pattern[i + 1] != '_' && pattern[i + 1] != escape.front()))
+    if (i + 1 == pattern.size() ||
+        (pattern[i + 1] != '%' && pattern[i + 1] != '_' && pattern[i + 1] != escape.front()))
       return row.fail(formatted("in the pattern '{}', {} must stand before %, _ or itself", pattern, escape));
   }
   row.set_text(pattern);
@@ -189,7 +203,8 @@ constexpr auto kRegexKernels = std::to_array<Kernel>({
     {"regexp_extract_all",
      [](KernelRow& row) {
        std::vector<std::string> found;
-       for (Regex& regex = started_regex(row); regex.find_next();) found.push_back(regex.group(row.integer(2)));
+       for (Regex& regex = started_regex(row); regex.find_next();)
+         found.push_back(regex.group(row.integer(2)));
        row.set_texts(found);
      }},
     {"regexp_instr",

@@ -20,12 +20,17 @@ namespace {
 constexpr size_t kNotFound = std::string_view::npos;
 
 bool continues_character(char c) { return (static_cast<uint8_t>(c) & 0xC0) == 0x80; }
-int64_t count_characters(std::string_view text) { return std::ssize(text) - std::ranges::count_if(text, continues_character); }
-bool is_ascii(std::string_view text) { return std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; }); }
+int64_t count_characters(std::string_view text) {
+  return std::ssize(text) - std::ranges::count_if(text, continues_character);
+}
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; });
+}
 
 std::vector<std::string_view> characters_of(std::string_view text) {
   std::vector<std::string_view> characters;
-  for (; !text.empty(); text.remove_prefix(characters.back().size())) characters.push_back(utf8_prefix(text, 1));
+  for (; !text.empty(); text.remove_prefix(characters.back().size()))
+    characters.push_back(utf8_prefix(text, 1));
   return characters;
 }
 
@@ -34,7 +39,8 @@ struct Units {
   explicit Units(const KernelRow& row) : are_bytes(row.type(0).id() == LogicalTypeId::BLOB) {}
   int64_t count(std::string_view text) const { return are_bytes ? std::ssize(text) : count_characters(text); }
   std::string_view first(std::string_view text, int64_t length) const {
-    return are_bytes ? text.substr(0, std::max<int64_t>(length, 0)) : utf8_prefix(text, std::max<int64_t>(length, 0));
+    return are_bytes ? text.substr(0, std::max<int64_t>(length, 0))
+                     : utf8_prefix(text, std::max<int64_t>(length, 0));
   }
   /// From 1, or from the end if the position is negative.
   std::string_view part(std::string_view text, int64_t position, int64_t length) const {
@@ -66,8 +72,11 @@ void pad_text(KernelRow& row) {
 template <bool kLeft, bool kRight>
 void trim_characters(KernelRow& row) {
   std::string_view text = row.text(0);
-  const auto is_trimmed = [&](std::string_view character) { return row.text(1).find(character) != kNotFound; };
-  while (kLeft && !text.empty() && is_trimmed(utf8_prefix(text, 1))) text.remove_prefix(utf8_prefix(text, 1).size());
+  const auto is_trimmed = [&](std::string_view character) {
+    return row.text(1).find(character) != kNotFound;
+  };
+  while (kLeft && !text.empty() && is_trimmed(utf8_prefix(text, 1)))
+    text.remove_prefix(utf8_prefix(text, 1).size());
   while (kRight && !text.empty()) {
     size_t last = text.size() - 1;
     while (last > 0 && continues_character(text[last])) --last;
@@ -84,9 +93,12 @@ std::string to_utf8(const icu::UnicodeString& text) {
 
 template <bool kToUpper>
 void change_case(KernelRow& row) {
-  if (is_ascii(row.text(0))) return row.set_text(kToUpper ? duckdb::StringUtil::Upper(std::string(row.text(0))) : to_lower(row.text(0)));
+  if (is_ascii(row.text(0)))
+    return row.set_text(kToUpper ? duckdb::StringUtil::Upper(std::string(row.text(0)))
+                                 : to_lower(row.text(0)));
   auto text = icu::UnicodeString::fromUTF8(row.text(0));
-  row.set_text(to_utf8(kToUpper ? text.toUpper(icu::Locale::getRoot()) : text.toLower(icu::Locale::getRoot())));
+  row.set_text(
+      to_utf8(kToUpper ? text.toUpper(icu::Locale::getRoot()) : text.toLower(icu::Locale::getRoot())));
 }
 
 /// Only a space ends a word.
@@ -97,7 +109,10 @@ void capitalise_words(KernelRow& row) {
     const icu::Locale& root = icu::Locale::getRoot();
     auto lower = icu::UnicodeString::fromUTF8(word).toLower(root);
     lower.remove(0, icu::UnicodeString::fromUTF8(first).toLower(root).length());
-    result += to_utf8(icu::UnicodeString::fromUTF8(first).toTitle(nullptr, root, U_TITLECASE_WHOLE_STRING).append(lower)) + ' ';
+    result += to_utf8(icu::UnicodeString::fromUTF8(first)
+                          .toTitle(nullptr, root, U_TITLECASE_WHOLE_STRING)
+                          .append(lower)) +
+              ' ';
   }
   row.set_text(std::string_view(result).substr(0, result.size() - 1));
 }
@@ -119,7 +134,9 @@ void substring_index(KernelRow& row) {
   if (delimiter.empty() || count == 0) return row.set_text("");
   size_t found = count > 0 ? kNotFound : text.size();
   for (int64_t i = 0; i < std::abs(count); ++i) {
-    found = count > 0 ? text.find(delimiter, found + 1) : found == 0 ? kNotFound : text.rfind(delimiter, found - 1);
+    found = count > 0    ? text.find(delimiter, found + 1)
+            : found == 0 ? kNotFound
+                         : text.rfind(delimiter, found - 1);
     if (found == kNotFound) return row.set_text(text);
   }
   row.set_text(count > 0 ? text.substr(0, found) : text.substr(found + delimiter.size()));
@@ -131,10 +148,13 @@ void split_part(KernelRow& row) {
   const int64_t number = row.integer(2);
   if (number == 0) return row.fail("split_part counts from 1, or from -1 at the end");
   std::vector<std::string_view> parts;
-  for (size_t found = 0; !delimiter.empty() && (found = text.find(delimiter)) != kNotFound; text.remove_prefix(found + delimiter.size()))
+  for (size_t found = 0; !delimiter.empty() && (found = text.find(delimiter)) != kNotFound;
+       text.remove_prefix(found + delimiter.size()))
     parts.push_back(text.substr(0, found));
   parts.push_back(text);
-  row.set_text(std::abs(number) > std::ssize(parts) ? "" : parts[number > 0 ? number - 1 : std::ssize(parts) + number]);
+  row.set_text(std::abs(number) > std::ssize(parts)
+                   ? ""
+                   : parts[number > 0 ? number - 1 : std::ssize(parts) + number]);
 }
 
 void translate_characters(KernelRow& row) {
@@ -153,7 +173,9 @@ void overlay_text(KernelRow& row) {
   const int64_t length = row.integer(3) >= 0 ? row.integer(3) : units.count(row.text(1));
   // Java's sums wrap round.
   std::string result(units.part(row.text(0), 1, static_cast<int32_t>(row.integer(2) - 1)));
-  row.set_text(result.append(row.text(1)).append(units.part(row.text(0), static_cast<int32_t>(row.integer(2) + length), INT32_MAX)));
+  row.set_text(
+      result.append(row.text(1))
+          .append(units.part(row.text(0), static_cast<int32_t>(row.integer(2) + length), INT32_MAX)));
 }
 
 void edit_distance(KernelRow& row) {
@@ -163,7 +185,8 @@ void edit_distance(KernelRow& row) {
   for (const std::string_view character : characters_of(row.text(0))) {
     int64_t diagonal = costs[0]++;
     for (size_t i = 1; i < costs.size(); ++i)
-      diagonal = std::exchange(costs[i], std::min({costs[i] + 1, costs[i - 1] + 1, diagonal + (character == right[i - 1] ? 0 : 1)}));
+      diagonal = std::exchange(costs[i], std::min({costs[i] + 1, costs[i - 1] + 1,
+                                                   diagonal + (character == right[i - 1] ? 0 : 1)}));
   }
   row.set_integer(row.size() > 2 && costs.back() > row.integer(2) ? -1 : costs.back());
 }
@@ -192,7 +215,10 @@ void mask_text(KernelRow& row) {
   for (const std::string_view character : characters_of(row.text(0))) {
     if (character.size() == 4) throw_unsupported("mask of a character beyond U+FFFF");
     const int8_t kind = u_charType(icu::UnicodeString::fromUTF8(character).char32At(0));
-    const size_t i = kind == U_UPPERCASE_LETTER ? 1 : kind == U_LOWERCASE_LETTER ? 2 : kind == U_DECIMAL_DIGIT_NUMBER ? 3 : 4;
+    const size_t i = kind == U_UPPERCASE_LETTER       ? 1
+                     : kind == U_LOWERCASE_LETTER     ? 2
+                     : kind == U_DECIMAL_DIGIT_NUMBER ? 3
+                                                      : 4;
     if (!row.is_null(i) && count_characters(row.text(i)) != 1) throw_invalid("mask takes single characters");
     result += row.is_null(i) ? character : row.text(i);
   }
@@ -216,24 +242,30 @@ void concat_with_separator(KernelRow& row) {
 }
 
 /// One conversion of Java's Formatter, without its padding.
-std::string converted(const KernelRow& row, size_t i, char conversion, std::optional<int64_t> precision, std::string_view flags) {
+std::string converted(const KernelRow& row, size_t i, char conversion, std::optional<int64_t> precision,
+                      std::string_view flags) {
   const LogicalType& type = row.type(i);
-  const bool is_plain = type.IsIntegral() || type.IsFloating() || type.id() == LogicalTypeId::VARCHAR || type.id() == LogicalTypeId::BOOLEAN;
+  const bool is_plain = type.IsIntegral() || type.IsFloating() || type.id() == LogicalTypeId::VARCHAR ||
+                        type.id() == LogicalTypeId::BOOLEAN;
   if (row.is_null(i) || (conversion == 's' && is_plain && flags.find_first_not_of('-') == kNotFound))
     return std::string(utf8_prefix(value_text(row.value(i), Zone("UTC")), precision.value_or(INT32_MAX)));
   std::string text;
   if (conversion == 'd' && type.IsIntegral() && !precision) {
     text = std::to_string(row.integer(i));
-  } else if (conversion == 'x' && type.IsIntegral() && row.integer(i) >= 0 && !precision && flags.find_first_of(",+") == kNotFound) {
+  } else if (conversion == 'x' && type.IsIntegral() && row.integer(i) >= 0 && !precision &&
+             flags.find_first_of(",+") == kNotFound) {
     text = formatted("{:x}", row.integer(i));
-  } else if (conversion == 'f' && type.IsFloating() && std::abs(row.real(i)) < 1e15 && precision.value_or(6) <= 20) {
+  } else if (conversion == 'f' && type.IsFloating() && std::abs(row.real(i)) < 1e15 &&
+             precision.value_or(6) <= 20) {
     const int places = static_cast<int>(precision.value_or(6));
-    text = (std::signbit(row.real(i)) ? "-" : "") + decimal_text(DecimalDigits::of(std::abs(row.real(i))).unscaled(places).value(), places);
+    text = (std::signbit(row.real(i)) ? "-" : "") +
+           decimal_text(DecimalDigits::of(std::abs(row.real(i))).unscaled(places).value(), places);
   } else {
     throw_unsupported(formatted("%{} of this {} in format_string", conversion, type.ToString()));
   }
   const int64_t sign = text.starts_with('-') ? 1 : 0;
-  for (auto point = static_cast<int64_t>(std::min(text.find('.'), text.size())); flags.find(',') != kNotFound && (point -= 3) > sign;)
+  for (auto point = static_cast<int64_t>(std::min(text.find('.'), text.size()));
+       flags.find(',') != kNotFound && (point -= 3) > sign;)
     text.insert(point, ",");
   return sign == 0 && flags.find('+') != kNotFound ? "+" + text : text;
 }
@@ -257,7 +289,8 @@ void format_string(KernelRow& row) {
     }
     const std::string_view flags = take("-+0,");
     const int64_t width = parse_integer(take("0123456789")).value_or(0);
-    const std::optional<int64_t> precision = take(".").empty() ? std::nullopt : parse_integer(take("0123456789"));
+    const std::optional<int64_t> precision =
+        take(".").empty() ? std::nullopt : parse_integer(take("0123456789"));
     const bool pads_with_zeros = flags.find('0') != kNotFound;
     const bool pads_on_right = flags.find('-') != kNotFound;
     if (rest.empty() || std::string_view("sdfx").find(rest.front()) == kNotFound || width > 10'000 ||
@@ -295,7 +328,8 @@ void from_mime_base64(KernelRow& row) {
 void url_decode(KernelRow& row) {
   std::string text(row.text(0));
   for (size_t mark = text.find('%'); mark != kNotFound; mark = text.find('%', mark + 1)) {
-    if (mark + 2 >= text.size() || !from_hex(text.substr(mark + 1, 2))) return row.fail(formatted("'{}' is not encoded for a URL", text));
+    if (mark + 2 >= text.size() || !from_hex(text.substr(mark + 1, 2)))
+      return row.fail(formatted("'{}' is not encoded for a URL", text));
   }
   std::ranges::replace(text, '+', ' ');
   text = percent_decode(text);
@@ -314,11 +348,13 @@ void luhn_check(KernelRow& row) {
     const int digit = (text[i] - '0') * ((text.size() - i) % 2 == 0 ? 2 : 1);
     sum += (digit / 10) + (digit % 10);
   }
-  row.set_integer(!text.empty() && text.find_first_not_of("0123456789") == kNotFound && sum % 10 == 0 ? 1 : 0);
+  row.set_integer(!text.empty() && text.find_first_not_of("0123456789") == kNotFound && sum % 10 == 0 ? 1
+                                                                                                      : 0);
 }
 
 constexpr auto kTextKernels = std::to_array<Kernel>({
-    {"substring", [](KernelRow& row) { row.set_text(Units(row).part(row.text(0), row.integer(1), row.integer(2))); }},
+    {"substring",
+     [](KernelRow& row) { row.set_text(Units(row).part(row.text(0), row.integer(1), row.integer(2))); }},
     {"lpad", pad_text<true>},
     {"rpad", pad_text<false>},
     {"btrim", trim_characters<true, true>},
@@ -344,7 +380,8 @@ constexpr auto kTextKernels = std::to_array<Kernel>({
     {"reverse",
      [](KernelRow& row) {
        std::string result;
-       for (const auto characters = characters_of(row.text(0)); const std::string_view character : std::views::reverse(characters))
+       for (const auto characters = characters_of(row.text(0));
+            const std::string_view character : std::views::reverse(characters))
          result += character;
        row.set_text(result);
      }},
@@ -362,7 +399,10 @@ constexpr auto kTextKernels = std::to_array<Kernel>({
        row.set_integer(found == items.end() - 1 ? 0 : found - items.begin() + 1);
      }},
     {"chr",
-     [](KernelRow& row) { row.set_text(row.integer(0) < 0 ? "" : to_utf8(icu::UnicodeString(static_cast<UChar32>(row.integer(0) % 256)))); }},
+     [](KernelRow& row) {
+       row.set_text(
+           row.integer(0) < 0 ? "" : to_utf8(icu::UnicodeString(static_cast<UChar32>(row.integer(0) % 256))));
+     }},
     {"unhex",
      [](KernelRow& row) {
        const auto bytes = from_hex(std::string(row.text(0).size() % 2, '0').append(row.text(0)));
@@ -392,7 +432,8 @@ constexpr auto kTextKernels = std::to_array<Kernel>({
        row.is_null(i) ? row.set_null() : row.set_text(row.text(i));
      },
      true},
-    {"raise_error", [](KernelRow& row) { row.fail(row.is_null(0) ? "null" : std::string(row.text(0))); }, true},
+    {"raise_error", [](KernelRow& row) { row.fail(row.is_null(0) ? "null" : std::string(row.text(0))); },
+     true},
 });
 
 }  // namespace

@@ -9,13 +9,18 @@
 namespace bergy::sql::spark {
 namespace {
 
-constexpr std::array<std::string_view, 12> kMonthNames = {"January", "February", "March", "April", "May", "June", "July",
-                                                          "August", "September", "October", "November", "December"};
-constexpr std::array<std::string_view, 7> kDayNames = {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"};
-constexpr std::array<std::string_view, 4> kQuarterNames = {"1st quarter", "2nd quarter", "3rd quarter", "4th quarter"};
+constexpr std::array<std::string_view, 12> kMonthNames = {"January",   "February", "March",    "April",
+                                                          "May",       "June",     "July",     "August",
+                                                          "September", "October",  "November", "December"};
+constexpr std::array<std::string_view, 7> kDayNames = {"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                                       "Friday", "Saturday", "Sunday"};
+constexpr std::array<std::string_view, 4> kQuarterNames = {"1st quarter", "2nd quarter", "3rd quarter",
+                                                           "4th quarter"};
 constexpr std::array<std::string_view, 2> kHalvesOfDay = {"AM", "PM"};
 
-bool is_among(char letter, std::string_view letters) { return letters.find(letter) != std::string_view::npos; }
+bool is_among(char letter, std::string_view letters) {
+  return letters.find(letter) != std::string_view::npos;
+}
 
 /// How often a letter may be repeated; 0 if it is not supported.
 size_t most_repeats(char letter) {
@@ -25,7 +30,9 @@ size_t most_repeats(char letter) {
   return letter == 'a' ? 1 : letter == 'D' ? 3 : letter == 'y' ? 6 : letter == 'S' ? 9 : 0;
 }
 
-bool is_numeric_field(char letter, size_t count) { return is_among(letter, "ydDHhKkms") || (is_among(letter, "ML") && count <= 2); }
+bool is_numeric_field(char letter, size_t count) {
+  return is_among(letter, "ydDHhKkms") || (is_among(letter, "ML") && count <= 2);
+}
 
 /// The least and the most digits that Java reads for it.
 std::pair<size_t, size_t> digits_of_field(char letter, size_t count) {
@@ -51,14 +58,17 @@ bool accept_text(std::string_view& text, std::string_view expected) {
   return found;
 }
 
-std::optional<int64_t> take_name(std::string_view& text, std::span<const std::string_view> names, size_t length) {
+std::optional<int64_t> take_name(std::string_view& text, std::span<const std::string_view> names,
+                                 size_t length) {
   for (size_t i = 0; i < names.size(); ++i) {
     if (accept_text(text, names[i].substr(0, length))) return i;
   }
   return std::nullopt;
 }
 
-size_t count_digits(std::string_view text) { return std::min(text.size(), text.find_first_not_of("0123456789")); }
+size_t count_digits(std::string_view text) {
+  return std::min(text.size(), text.find_first_not_of("0123456789"));
+}
 
 /// In seconds.
 std::optional<int64_t> take_offset(std::string_view& text, char letter, size_t count) {
@@ -69,7 +79,9 @@ std::optional<int64_t> take_offset(std::string_view& text, char letter, size_t c
   int64_t seconds = 0;
   for (size_t i = 0; i < 3; ++i) {
     std::string_view ahead = text;
-    const bool is_there = (i < 2 || count >= 4) && (i == 0 || (count != 3 && count != 5) || accept_text(ahead, ":")) && count_digits(ahead) >= 2;
+    const bool is_there = (i < 2 || count >= 4) &&
+                          (i == 0 || (count != 3 && count != 5) || accept_text(ahead, ":")) &&
+                          count_digits(ahead) >= 2;
     if (!is_there && (i == 0 || (i == 1 && count > 1))) return std::nullopt;
     const int64_t number = is_there ? parse_integer(ahead.substr(0, 2)).value_or(0) : 0;
     if (number > 59) return std::nullopt;
@@ -103,13 +115,15 @@ std::optional<int64_t> resolve_hour(const std::map<char, int64_t>& fields) {
     const int64_t hours = is_among(letter, "Hk") ? 24 : 12;
     const int64_t first = is_among(letter, "kh") ? 1 : 0;
     std::optional<int64_t>& hour = hours == 24 ? of_day : of_half;
-    if (number < first || number >= first + hours || hour.value_or(number % hours) != number % hours) return std::nullopt;
+    if (number < first || number >= first + hours || hour.value_or(number % hours) != number % hours)
+      return std::nullopt;
     hour = number % hours;
   }
   const bool has_half = fields.contains('a');
   const int64_t noon = has_half ? 12 * fields.at('a') : 0;
   if (!of_day) return of_half.value_or(0) + noon;
-  const bool agrees = of_half.value_or(*of_day % 12) == *of_day % 12 && (!has_half || *of_day / 12 * 12 == noon);
+  const bool agrees =
+      of_half.value_or(*of_day % 12) == *of_day % 12 && (!has_half || *of_day / 12 * 12 == noon);
   return agrees ? of_day : std::nullopt;
 }
 
@@ -126,7 +140,8 @@ TimePattern::TimePattern(std::string_view pattern) : pattern_(pattern) {
         literal += pattern[i];
         if (pattern[i] == '\'') ++i;
       }
-      if (i++ >= pattern.size()) throw_invalid(formatted("the pattern '{}' has a quote that is never closed", pattern));
+      if (i++ >= pattern.size())
+        throw_invalid(formatted("the pattern '{}' has a quote that is never closed", pattern));
       parts_.push_back({.literal = i == start + 2 ? "'" : literal});
     } else if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_among(c, "#{}")) {
       const size_t count = std::min(pattern.find_first_not_of(c, i), pattern.size()) - i;
@@ -136,7 +151,8 @@ TimePattern::TimePattern(std::string_view pattern) : pattern_(pattern) {
       i += count;
     } else {
       open_sections += (c == '[' ? 1 : 0) - (c == ']' ? 1 : 0);
-      if (open_sections < 0) throw_invalid(formatted("the pattern '{}' has a ] that closes nothing", pattern));
+      if (open_sections < 0)
+        throw_invalid(formatted("the pattern '{}' has a ] that closes nothing", pattern));
       parts_.push_back(is_among(c, "[]") ? Part{c} : Part{.literal = {c}});
       ++i;
     }
@@ -167,7 +183,8 @@ std::string TimePattern::format(int64_t local, std::optional<int64_t> offset) co
       case 'Q':
       case 'q':
         if (part.count <= 2) add_number(quarter);
-        if (part.count > 2) text += part.count == 3 ? formatted("Q{}", quarter) : std::string(kQuarterNames[quarter - 1]);
+        if (part.count > 2)
+          text += part.count == 3 ? formatted("Q{}", quarter) : std::string(kQuarterNames[quarter - 1]);
         break;
       case 'd': add_number(date.day); break;
       case 'D': add_number(days - days_from_civil({date.year, 1, 1}) + 1); break;
@@ -179,7 +196,9 @@ std::string TimePattern::format(int64_t local, std::optional<int64_t> offset) co
       case 'h': add_number(((hour + 11) % 12) + 1); break;
       case 'm': add_number(seconds / 60 % 60); break;
       case 's': add_number(seconds % 60); break;
-      case 'S': text += formatted("{:06}000", floor_mod(local, kMicrosPerSecond)).substr(0, part.count); break;
+      case 'S':
+        text += formatted("{:06}000", floor_mod(local, kMicrosPerSecond)).substr(0, part.count);
+        break;
       case 'X':
       case 'x':
       case 'Z':
@@ -198,7 +217,8 @@ size_t TimePattern::digits_reserved_after(size_t index) const {
   while (++index < parts_.size()) {
     const Part& part = parts_[index];
     const auto [least, most] = digits_of_field(part.letter, part.count);
-    const bool is_fixed = part.letter == 'S' ? part.count == 1 : is_numeric_field(part.letter, part.count) && least == most;
+    const bool is_fixed =
+        part.letter == 'S' ? part.count == 1 : is_numeric_field(part.letter, part.count) && least == most;
     if (!is_fixed) break;
     reserved += part.count;
   }
@@ -249,13 +269,16 @@ std::optional<ParsedTime> TimePattern::parse(std::string_view text) const {
   Fields fields;
   size_t index = 0;
   if (!parse_section(index, text, fields) || !text.empty()) return std::nullopt;
-  const auto field = [&](char letter, int64_t otherwise) { return fields.contains(letter) ? fields.at(letter) : otherwise; };
+  const auto field = [&](char letter, int64_t otherwise) {
+    return fields.contains(letter) ? fields.at(letter) : otherwise;
+  };
   const int64_t year = field('y', 1970);
   std::optional<int64_t> days = days_of_date(year, field('M', 1), field('d', 1));
   if (days && fields.contains('D')) {
     days = days_from_civil({year, 1, 1}) + std::clamp<int64_t>(fields.at('D'), 0, 400) - 1;
     const CivilDate date = civil_from_days(*days);
-    if (date.year != year || date.month != field('M', date.month) || date.day != field('d', date.day)) return std::nullopt;
+    if (date.year != year || date.month != field('M', date.month) || date.day != field('d', date.day))
+      return std::nullopt;
   }
   const std::optional<int64_t> hour = resolve_hour(fields);
   const auto is_sixtieth = [&](char letter) { return field(letter, 0) >= 0 && field(letter, 0) < 60; };

@@ -35,14 +35,16 @@ std::optional<int64_t> start_of_period(const std::string& unit, int64_t days) {
 /// 0 if the unit is longer than a week, or unknown.
 int64_t micros_in_unit(const std::string& unit) {
   static const std::map<std::string, int64_t> kUnits = {
-      {"microsecond", 1}, {"millisecond", 1000}, {"second", kMicrosPerSecond}, {"minute", kMicrosPerMinute},
-      {"hour", kMicrosPerHour}, {"day", kMicrosPerDay}, {"week", 7 * kMicrosPerDay}};
+      {"microsecond", 1},           {"millisecond", 1000},    {"second", kMicrosPerSecond},
+      {"minute", kMicrosPerMinute}, {"hour", kMicrosPerHour}, {"day", kMicrosPerDay},
+      {"week", 7 * kMicrosPerDay}};
   const auto found = kUnits.find(unit);
   return found == kUnits.end() ? 0 : found->second;
 }
 
 int64_t months_in_unit(const std::string& unit) {
-  if (unit != "month" && unit != "quarter" && unit != "year") throw_invalid(formatted("there is no unit of time '{}'", unit));
+  if (unit != "month" && unit != "quarter" && unit != "year")
+    throw_invalid(formatted("there is no unit of time '{}'", unit));
   return unit == "month" ? 1 : unit == "quarter" ? 3 : 12;
 }
 
@@ -50,7 +52,8 @@ void truncate_timestamp(KernelRow& row) {
   const std::string unit = to_lower(row.text(0));
   const Zone& zone = row.prepared<Zone>(2);
   const int64_t local = zone.to_local(row.integer(1));
-  if (const auto day = start_of_period(unit, day_of(local))) return row.set_integer(zone.to_instant(micros_at(*day)));
+  if (const auto day = start_of_period(unit, day_of(local)))
+    return row.set_integer(zone.to_instant(micros_at(*day)));
   const int64_t length = micros_in_unit(unit == "dd" ? "day" : unit);
   if (length == 0) return row.set_null();
   row.set_integer(zone.to_instant(local - floor_mod(local, length), local - row.integer(1)));
@@ -60,10 +63,11 @@ void add_units(KernelRow& row) {
   const std::string unit = to_lower(row.text(0));
   const int64_t length = micros_in_unit(unit == "dayofyear" ? "day" : unit);
   const int64_t count = row.integer(1);
-  if ((length == 0 || length >= kMicrosPerDay) && (count > INT32_MAX || count < INT32_MIN)) return row.fail_overflow();
+  if ((length == 0 || length >= kMicrosPerDay) && (count > INT32_MAX || count < INT32_MIN))
+    return row.fail_overflow();
   const int64_t months = length == 0 ? count * months_in_unit(unit) : 0;
-  row.set_integer(plus_interval(row.integer(2), months, length / kMicrosPerDay * count, Int128{length % kMicrosPerDay} * count,
-                                row.prepared<Zone>(3)));
+  row.set_integer(plus_interval(row.integer(2), months, length / kMicrosPerDay * count,
+                                Int128{length % kMicrosPerDay} * count, row.prepared<Zone>(3)));
 }
 
 void count_units(KernelRow& row) {
@@ -71,7 +75,8 @@ void count_units(KernelRow& row) {
   const Zone& zone = row.prepared<Zone>(3);
   const int64_t start = zone.to_local(row.integer(1));
   const int64_t end = zone.to_local(row.integer(2));
-  if (const int64_t length = micros_in_unit(unit); length != 0) return row.set_integer((Int128{end} - start) / length);
+  if (const int64_t length = micros_in_unit(unit); length != 0)
+    return row.set_integer((Int128{end} - start) / length);
   // A last day counts only once its time of day is reached.
   int64_t last = day_of(end);
   const int64_t later_by = floor_mod(end, kMicrosPerDay) - floor_mod(start, kMicrosPerDay);
@@ -95,16 +100,20 @@ void months_between(KernelRow& row) {
   const CivilDate start = date_at(1);
   auto months = static_cast<double>(((end.year - start.year) * 12) + end.month - start.month);
   if (end.day == start.day || (ends_month(end) && ends_month(start))) return row.set_real(months);
-  months += static_cast<double>(((end.day - start.day) * 86400) + seconds_at(0) - seconds_at(1)) / (31 * 86400);
+  months +=
+      static_cast<double>(((end.day - start.day) * 86400) + seconds_at(0) - seconds_at(1)) / (31 * 86400);
   row.set_real(row.integer(2) != 0 ? std::floor((months * 1e8) + 0.5) / 1e8 : months);
 }
 
 void next_day(KernelRow& row) {
-  constexpr std::array<std::string_view, 7> kNames = {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
+  constexpr std::array<std::string_view, 7> kNames = {"monday", "tuesday",  "wednesday", "thursday",
+                                                      "friday", "saturday", "sunday"};
   const std::string name = to_lower(row.text(1));
   for (int64_t weekday = 0; weekday < std::ssize(kNames); ++weekday) {
-    if (name == kNames[weekday] || ((name.size() == 2 || name.size() == 3) && kNames[weekday].starts_with(name)))
-      return row.set_integer(row.integer(0) + 1 + floor_mod<int64_t>(weekday - weekday_of(row.integer(0) + 1), 7));
+    if (name == kNames[weekday] ||
+        ((name.size() == 2 || name.size() == 3) && kNames[weekday].starts_with(name)))
+      return row.set_integer(row.integer(0) + 1 +
+                             floor_mod<int64_t>(weekday - weekday_of(row.integer(0) + 1), 7));
   }
   row.fail(formatted("'{}' is no day of the week", row.text(1)));
 }
@@ -112,9 +121,13 @@ void next_day(KernelRow& row) {
 /// Its seconds have six places.
 void make_timestamp(KernelRow& row) {
   const auto days = days_of_date(row.integer(0), row.integer(1), row.integer(2));
-  const auto is_within = [&](size_t i, int64_t most) { return row.integer(i) >= 0 && row.integer(i) <= most; };
-  if (!days || !is_within(3, 23) || !is_within(4, 59) || !is_within(5, kMicrosPerMinute)) return row.fail("there is no such date and time");
-  const int64_t local = micros_at(*days, (row.integer(3) * kMicrosPerHour) + (row.integer(4) * kMicrosPerMinute) + row.integer(5));
+  const auto is_within = [&](size_t i, int64_t most) {
+    return row.integer(i) >= 0 && row.integer(i) <= most;
+  };
+  if (!days || !is_within(3, 23) || !is_within(4, 59) || !is_within(5, kMicrosPerMinute))
+    return row.fail("there is no such date and time");
+  const int64_t local = micros_at(
+      *days, (row.integer(3) * kMicrosPerHour) + (row.integer(4) * kMicrosPerMinute) + row.integer(5));
   row.set_integer(row.prepared<Zone>(6).to_instant(local));
 }
 
@@ -146,13 +159,15 @@ void scale_interval(KernelRow& row) {
   if (kDivides && (is_real ? row.real(1) == 0 : row.unscaled(1) == 0)) return row.fail("division by zero");
   Int128 result = 0;
   if (is_real) {
-    const double scaled = std::round(kDivides ? static_cast<double>(amount) / row.real(1) : static_cast<double>(amount) * row.real(1));
+    const double scaled = std::round(kDivides ? static_cast<double>(amount) / row.real(1)
+                                              : static_cast<double>(amount) * row.real(1));
     if (!(std::abs(scaled) < 0x1p63)) return row.fail_overflow();
     result = static_cast<Int128>(scaled);
   } else {
     const Int128 unit = power_of_ten(scale_of(row.type(1)));
     const Int128 divisor = kDivides ? row.unscaled(1) : unit;
-    if (__builtin_mul_overflow(amount, kDivides ? unit : row.unscaled(1), &result)) return row.fail_overflow();
+    if (__builtin_mul_overflow(amount, kDivides ? unit : row.unscaled(1), &result))
+      return row.fail_overflow();
     result = (result / divisor) + (result % divisor * 2 / divisor);
   }
   interval.months != 0 ? set_months(row, result) : row.set_duration(result);
@@ -173,7 +188,8 @@ constexpr auto kTimeKernels = std::to_array<Kernel>({
        if (micros != 0) return row.fail("hours, minutes and seconds cannot be added to a date");
        row.set_integer(plus_months(row.integer(0), months) + days);
      }},
-    {"add_durations", [](KernelRow& row) { row.set_duration(micros_of(row.interval(0)) + micros_of(row.interval(1))); }},
+    {"add_durations",
+     [](KernelRow& row) { row.set_duration(micros_of(row.interval(0)) + micros_of(row.interval(1))); }},
     {"multiply_interval", scale_interval<false>},
     {"divide_interval", scale_interval<true>},
     {"duration", [](KernelRow& row) { row.set_duration(row.unscaled(0)); }},
@@ -182,7 +198,8 @@ constexpr auto kTimeKernels = std::to_array<Kernel>({
     {"interval_months", [](KernelRow& row) { row.set_integer(row.interval(0).months); }},
     {"make_interval",
      [](KernelRow& row) {
-       row.set_interval({static_cast<int32_t>(row.integer(0)), static_cast<int32_t>(row.integer(1)), row.integer(2)});
+       row.set_interval(
+           {static_cast<int32_t>(row.integer(0)), static_cast<int32_t>(row.integer(1)), row.integer(2)});
      }},
     {"trunc",
      [](KernelRow& row) {

@@ -29,7 +29,8 @@ void append_order_key(const Datum& value, std::string& key) {
     const int64_t magnitude = std::isnan(number) ? INT64_MAX : std::bit_cast<int64_t>(std::abs(number));
     append_ordered(number < 0 ? -magnitude : magnitude, key);
   } else if (type.id() == LogicalTypeId::INTERVAL) {
-    append_ordered(duckdb::IntervalValue::Get(value).months + micros_of(duckdb::IntervalValue::Get(value)), key);
+    append_ordered(duckdb::IntervalValue::Get(value).months + micros_of(duckdb::IntervalValue::Get(value)),
+                   key);
   } else {
     append_ordered(unscaled_of(value), key);
   }
@@ -44,7 +45,8 @@ std::string value_text(const Datum& value, const Zone& zone) {
   if (id == LIST || id == MAP || id == STRUCT) {
     std::vector<std::string> texts;
     for (const Datum& member : members_of(value)) {
-      texts.push_back(id == MAP ? value_text(members_of(member)[0], zone) + " -> " + value_text(members_of(member)[1], zone)
+      texts.push_back(id == MAP ? value_text(members_of(member)[0], zone) + " -> " +
+                                      value_text(members_of(member)[1], zone)
                                 : value_text(member, zone));
     }
     return id == LIST ? "[" + join(texts, ", ") + "]" : "{" + join(texts, ", ") + "}";
@@ -71,8 +73,10 @@ std::string order_key(const Datum& value) {
 }
 
 const duckdb::vector<Datum>& members_of(const Datum& value) {
-  if (value.type().InternalType() == duckdb::PhysicalType::STRUCT) return duckdb::StructValue::GetChildren(value);
-  return value.type().id() == LogicalTypeId::MAP ? duckdb::MapValue::GetChildren(value) : duckdb::ListValue::GetChildren(value);
+  if (value.type().InternalType() == duckdb::PhysicalType::STRUCT)
+    return duckdb::StructValue::GetChildren(value);
+  return value.type().id() == LogicalTypeId::MAP ? duckdb::MapValue::GetChildren(value)
+                                                 : duckdb::ListValue::GetChildren(value);
 }
 
 }  // namespace bergy::sql::spark

@@ -72,7 +72,9 @@ std::optional<int64_t> parse_zone_offset(std::string_view text) {
 
 std::string_view trim_time(std::string_view text) {
   text = trim_controls(text);
-  return text.starts_with('\x7F') || text.ends_with('\x7F') ? trim_time(text.substr(text.starts_with('\x7F') ? 1 : 0, text.size() - 1)) : text;
+  return text.starts_with('\x7F') || text.ends_with('\x7F')
+             ? trim_time(text.substr(text.starts_with('\x7F') ? 1 : 0, text.size() - 1))
+             : text;
 }
 
 }  // namespace
@@ -91,7 +93,8 @@ std::optional<Zone> Zone::find(std::string_view name) {
   Zone zone;
   if (name == "Z" || name == "UTC" || name == "GMT" || name == "UT") return zone;
   // Java has these three as offsets.
-  if (name == "EST" || name == "MST" || name == "HST") name = name == "EST" ? "-05" : name == "MST" ? "-07" : "-10";
+  if (name == "EST" || name == "MST" || name == "HST")
+    name = name == "EST" ? "-05" : name == "MST" ? "-07" : "-10";
   const size_t sign = name.find_first_of("+-");
   if (const std::string_view prefix = name.substr(0, sign);
       prefix.empty() || prefix == "UTC" || prefix == "GMT" || prefix == "UT") {
@@ -105,7 +108,8 @@ std::optional<Zone> Zone::find(std::string_view name) {
   UErrorCode status = U_ZERO_ERROR;
   icu::TimeZone::getCanonicalID(id, canonical, is_region, status);
   if (U_FAILURE(status) || is_region == 0) return std::nullopt;
-  zone.rules_ = std::make_shared<Rules>(Rules{std::unique_ptr<icu::TimeZone>(icu::TimeZone::createTimeZone(id))});
+  zone.rules_ =
+      std::make_shared<Rules>(Rules{std::unique_ptr<icu::TimeZone>(icu::TimeZone::createTimeZone(id))});
   return zone;
 }
 
@@ -114,31 +118,39 @@ int64_t Zone::offset_at(int64_t instant) const {
   int32_t standard = 0;
   int32_t summer = 0;
   UErrorCode status = U_ZERO_ERROR;
-  rules_->zone->getOffset(static_cast<UDate>(floor_div(instant, kMicrosPerMilli)), 0, standard, summer, status);
+  rules_->zone->getOffset(static_cast<UDate>(floor_div(instant, kMicrosPerMilli)), 0, standard, summer,
+                          status);
   return (standard + summer) * kMicrosPerMilli;
 }
 
-int64_t Zone::to_local(int64_t instant) const { return micros_at(day_of(instant), floor_mod(instant, kMicrosPerDay) + offset_at(instant)); }
+int64_t Zone::to_local(int64_t instant) const {
+  return micros_at(day_of(instant), floor_mod(instant, kMicrosPerDay) + offset_at(instant));
+}
 
 int64_t Zone::to_instant(int64_t local, std::optional<int64_t> preferred) const {
-  const auto with_offset = [&](int64_t offset) { return micros_at(day_of(local), floor_mod(local, kMicrosPerDay) - offset); };
+  const auto with_offset = [&](int64_t offset) {
+    return micros_at(day_of(local), floor_mod(local, kMicrosPerDay) - offset);
+  };
   if (!rules_) return with_offset(fixed_offset_);
   if (preferred && offset_at(with_offset(*preferred)) == *preferred) return with_offset(*preferred);
   int32_t standard = 0;
   int32_t summer = 0;
   UErrorCode status = U_ZERO_ERROR;
   dynamic_cast<const icu::BasicTimeZone&>(*rules_->zone)
-      .getOffsetFromLocal(static_cast<UDate>(floor_div(local, kMicrosPerMilli)), UCAL_TZ_LOCAL_FORMER, UCAL_TZ_LOCAL_FORMER,
-                          standard, summer, status);
+      .getOffsetFromLocal(static_cast<UDate>(floor_div(local, kMicrosPerMilli)), UCAL_TZ_LOCAL_FORMER,
+                          UCAL_TZ_LOCAL_FORMER, standard, summer, status);
   return with_offset((standard + summer) * kMicrosPerMilli);
 }
 
 int days_in_month(int64_t year, int month) {
-  return month == 12 ? 31 : static_cast<int>(days_from_civil({year, month + 1, 1}) - days_from_civil({year, month, 1}));
+  return month == 12
+             ? 31
+             : static_cast<int>(days_from_civil({year, month + 1, 1}) - days_from_civil({year, month, 1}));
 }
 
 std::optional<int64_t> days_of_date(int64_t year, int64_t month, int64_t day) {
-  if (std::abs(year) > 999'999'999 || month < 1 || month > 12 || day < 1 || day > days_in_month(year, static_cast<int>(month)))
+  if (std::abs(year) > 999'999'999 || month < 1 || month > 12 || day < 1 ||
+      day > days_in_month(year, static_cast<int>(month)))
     return std::nullopt;
   return days_from_civil({year, static_cast<int>(month), static_cast<int>(day)});
 }
@@ -165,14 +177,17 @@ std::optional<int64_t> parse_date(std::string_view text) {
 
 std::optional<ParsedTime> parse_timestamp(std::string_view text) {
   text = trim_time(text);
-  if (const size_t colon = text.find(':'); colon < 4 && text.find_first_not_of("T0123456789") == colon && colon > 0)
+  if (const size_t colon = text.find(':');
+      colon < 4 && text.find_first_not_of("T0123456789") == colon && colon > 0)
     throw_unsupported(formatted("the timestamp '{}', which has no date,", text));
   TimeScanner scanner(text);
   const std::optional<int64_t> days = scanner.date(6);
   if (!days || std::abs(*days) > INT64_MAX / kMicrosPerDay - 2) return std::nullopt;
   std::array<int64_t, 3> clock{};
   for (size_t i = 0; i < clock.size() && !scanner.rest().empty(); ++i) {
-    if (!scanner.accept(i == 0 ? " T" : ":") || !scanner.number(1, 2, clock[i]) || clock[i] > (i == 0 ? 23 : 59)) return std::nullopt;
+    if (!scanner.accept(i == 0 ? " T" : ":") || !scanner.number(1, 2, clock[i]) ||
+        clock[i] > (i == 0 ? 23 : 59))
+      return std::nullopt;
   }
   std::string fraction(scanner.accept(".") ? scanner.digits() : "");
   fraction.resize(6, '0');
@@ -192,8 +207,8 @@ std::string date_text(int64_t days) {
 std::string timestamp_text(int64_t local) {
   const int64_t micros = floor_mod(local, kMicrosPerDay);
   const int64_t seconds = micros / kMicrosPerSecond;
-  std::string text = formatted("{} {:02}:{:02}:{:02}.{:06}", date_text(day_of(local)), seconds / 3600, seconds / 60 % 60,
-                               seconds % 60, micros % kMicrosPerSecond);
+  std::string text = formatted("{} {:02}:{:02}:{:02}.{:06}", date_text(day_of(local)), seconds / 3600,
+                               seconds / 60 % 60, seconds % 60, micros % kMicrosPerSecond);
   text.erase(text.find_last_not_of('0') + 1);
   if (text.ends_with('.')) text.pop_back();
   return text;

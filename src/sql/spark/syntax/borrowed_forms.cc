@@ -10,11 +10,18 @@ namespace {
 
 /// Whether the statement has one table, `range(...)`, and reads an `id` that nothing else could give.
 bool reads_id_of_range(Tokens tokens) {
-  const auto count = [&](std::string_view words) { return std::ranges::count_if(tokens, [&](const Token& token) { return token.is_any(words); }); };
-  if (tokens.empty() || !tokens.front().is_any("SELECT CREATE INSERT") || count("range") != 1 || count("FROM") != 1 || count("JOIN WITH") != 0) return false;
+  const auto count = [&](std::string_view words) {
+    return std::ranges::count_if(tokens, [&](const Token& token) { return token.is_any(words); });
+  };
+  if (tokens.empty() || !tokens.front().is_any("SELECT CREATE INSERT") || count("range") != 1 ||
+      count("FROM") != 1 || count("JOIN WITH") != 0)
+    return false;
   const auto query = std::ranges::find_if(tokens, [](const Token& token) { return token.is("SELECT"); });
-  const auto id = std::find_if(query, tokens.end(), [](const Token& token) { return token.is_name() && equals_ignoring_case(token.value(), "id"); });
-  if (id == tokens.end() || !(id - 1)->is_any("SELECT DISTINCT WHERE WHEN BY ( , + - * / % = < >")) return false;
+  const auto id = std::find_if(query, tokens.end(), [](const Token& token) {
+    return token.is_name() && equals_ignoring_case(token.value(), "id");
+  });
+  if (id == tokens.end() || !(id - 1)->is_any("SELECT DISTINCT WHERE WHEN BY ( , + - * / % = < >"))
+    return false;
   Cursor rest(Tokens(id + 1, tokens.end()));
   return !rest.peek().is_any(": := => .") && !rest.peek(2).is(":") && !rest.looking_at("- >");
 }
@@ -32,12 +39,15 @@ class BorrowedForms {
   void copy(Tokens tokens) {
     for (Cursor cursor(tokens); !cursor.at_end();) {
       out_.at(cursor.peek());
-      if (cursor.peek().kind != TokenKind::kWord || (!copy_lateral_view(cursor) && !copy_struct(cursor) && !copy_range(cursor) && !copy_cast(cursor)))
+      if (cursor.peek().kind != TokenKind::kWord ||
+          (!copy_lateral_view(cursor) && !copy_struct(cursor) && !copy_range(cursor) && !copy_cast(cursor)))
         out_.add(cursor.next());
     }
   }
 
-  bool follows(std::string_view words) const { return !out_.result.tokens.empty() && out_.result.tokens.back().is_any(words); }
+  bool follows(std::string_view words) const {
+    return !out_.result.tokens.empty() && out_.result.tokens.back().is_any(words);
+  }
 
   bool copy_lateral_view(Cursor& cursor) {
     if (!cursor.peek(2).is_name() || !cursor.accept("LATERAL VIEW")) return false;
@@ -54,18 +64,23 @@ class BorrowedForms {
 
   /// `struct(a, b + 1 AS c)`, as opposed to the type `struct(a INT)`.
   bool copy_struct(Cursor& cursor) {
-    if (!cursor.looking_at("struct (") || follows(". :: AS MACRO FUNCTION TABLE INTO VIEW WITH")) return false;
+    if (!cursor.looking_at("struct (") || follows(". :: AS MACRO FUNCTION TABLE INTO VIEW WITH"))
+      return false;
     Cursor ahead = cursor;
     ahead.next();
     const std::vector<Tokens> items = split_at_commas(ahead.expect_parenthesized());
-    const auto declares = [](Tokens item) { return item.size() > 1 && item[0].is_name() && item[1].is_name() && !item[1].is("AS"); };
+    const auto declares = [](Tokens item) {
+      return item.size() > 1 && item[0].is_name() && item[1].is_name() && !item[1].is("AS");
+    };
     if (items.empty() || std::ranges::any_of(items, declares) || ahead.looking_at("AS (")) return false;
     cursor = ahead;
     out_.add_words("struct_pack (");
     for (size_t i = 0; i < items.size(); ++i) {
       const Tokens item = items[i];
       const bool has_alias = item.size() > 2 && item[item.size() - 2].is("AS");
-      const bool is_column = std::ranges::all_of(item, [](const Token& token) { return (token.is_name() && !token.is_any("NULL TRUE FALSE")) || token.is("."); });
+      const bool is_column = std::ranges::all_of(item, [](const Token& token) {
+        return (token.is_name() && !token.is_any("NULL TRUE FALSE")) || token.is(".");
+      });
       out_.add_name(has_alias || is_column ? item.back().value() : formatted("col{}", i + 1));
       out_.add_words(":= (");
       copy(item.first(item.size() - (has_alias ? 2 : 0)));
@@ -79,7 +94,8 @@ class BorrowedForms {
     Cursor ahead = cursor;
     ahead.next();
     ahead.expect_parenthesized();
-    if (!(ahead.at_end() || ahead.peek().is_any(") WHERE GROUP ORDER LIMIT")) || !reads_id_of_range(all_)) return false;
+    if (!(ahead.at_end() || ahead.peek().is_any(") WHERE GROUP ORDER LIMIT")) || !reads_id_of_range(all_))
+      return false;
     while (cursor.position() < ahead.position()) out_.add(cursor.next());
     out_.add_words("AS range ( id )");
     return true;
@@ -87,8 +103,11 @@ class BorrowedForms {
 
   /// DuckDB's grammar keeps these words for types, so `float('NaN')` needs quotes to be a call.
   bool copy_cast(Cursor& cursor) {
-    if (!cursor.peek(1).is("(") || !cursor.peek().is_any("float int bigint smallint boolean decimal timestamp binary") ||
-        (cursor.peek(2).kind == TokenKind::kNumber && cursor.peek().is_any("float decimal timestamp binary")) || follows(":: AS"))
+    if (!cursor.peek(1).is("(") ||
+        !cursor.peek().is_any("float int bigint smallint boolean decimal timestamp binary") ||
+        (cursor.peek(2).kind == TokenKind::kNumber &&
+         cursor.peek().is_any("float decimal timestamp binary")) ||
+        follows(":: AS"))
       return false;
     out_.add_name(to_lower(cursor.next().text));
     return true;
@@ -114,15 +133,20 @@ void TokenWriter::add_words(std::string_view words) {
   }
 }
 
-LateralView::LateralView(Cursor& cursor) : is_outer(cursor.accept("OUTER")), generator(to_lower(cursor.expect_identifier())) {
-  constexpr std::string_view kFollowers = "LATERAL WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT WINDOW UNION INTERSECT EXCEPT MINUS JOIN LEFT INNER CROSS";
+LateralView::LateralView(Cursor& cursor)
+    : is_outer(cursor.accept("OUTER")), generator(to_lower(cursor.expect_identifier())) {
+  constexpr std::string_view kFollowers =
+      "LATERAL WHERE GROUP HAVING ORDER SORT CLUSTER DISTRIBUTE LIMIT WINDOW UNION INTERSECT EXCEPT MINUS "
+      "JOIN LEFT INNER CROSS";
   arguments = cursor.expect_parenthesized();
   if (!cursor.looking_at("AS")) alias = cursor.expect_identifier();
   if (!cursor.accept("AS") && (!cursor.peek().is_name() || cursor.peek().is_any(kFollowers))) return;
   while (columns.empty() || cursor.accept(",")) columns.push_back(cursor.expect_identifier());
 }
 
-void LateralView::write_start(TokenWriter& out) const { out.add_words(is_outer ? "LEFT JOIN LATERAL" : "CROSS JOIN LATERAL"); }
+void LateralView::write_start(TokenWriter& out) const {
+  out.add_words(is_outer ? "LEFT JOIN LATERAL" : "CROSS JOIN LATERAL");
+}
 
 void LateralView::write_end(TokenWriter& out) const {
   out.add_words("AS");

@@ -11,19 +11,26 @@ namespace {
 
 /// Every other word goes in quotes, since Spark lets a name be nearly any keyword of DuckDB's.
 constexpr std::string_view kQueryWords =
-    "SELECT FROM WHERE AS ON AND OR NOT IN IS NULL TRUE FALSE GROUP BY HAVING ORDER LIMIT OFFSET JOIN INNER LEFT RIGHT FULL "
-    "OUTER CROSS NATURAL SEMI ANTI USING UNION INTERSECT EXCEPT ALL DISTINCT BETWEEN LIKE ILIKE ESCAPE CASE WHEN THEN ELSE END "
-    "EXISTS WITH RECURSIVE ASC DESC NULLS FIRST LAST OVER PARTITION ROWS RANGE UNBOUNDED PRECEDING FOLLOWING CURRENT ROW WINDOW "
+    "SELECT FROM WHERE AS ON AND OR NOT IN IS NULL TRUE FALSE GROUP BY HAVING ORDER LIMIT OFFSET JOIN INNER "
+    "LEFT RIGHT FULL "
+    "OUTER CROSS NATURAL SEMI ANTI USING UNION INTERSECT EXCEPT ALL DISTINCT BETWEEN LIKE ILIKE ESCAPE CASE "
+    "WHEN THEN ELSE END "
+    "EXISTS WITH RECURSIVE ASC DESC NULLS FIRST LAST OVER PARTITION ROWS RANGE UNBOUNDED PRECEDING FOLLOWING "
+    "CURRENT ROW WINDOW "
     "FILTER ROLLUP CUBE GROUPING SETS LATERAL TABLE PIVOT UNPIVOT FOR INCLUDE EXCLUDE OF UNKNOWN";
 /// Of those, the ones that also name functions.
-constexpr std::string_view kKeywordFunctions = "LEFT RIGHT LIKE ILIKE FIRST LAST FILTER RANGE WINDOW ROW EXISTS";
+constexpr std::string_view kKeywordFunctions =
+    "LEFT RIGHT LIKE ILIKE FIRST LAST FILTER RANGE WINDOW ROW EXISTS";
 /// DuckDB's parser or `translate` treats these in a way of its own, or makes them of an operator.
 constexpr std::string_view kHiddenFunctions =
-    "if ifnull date count try unpack list row struct_extract struct_pack list_value construct_array contains regexp_full_match "
-    "like_escape not_like_escape ilike_escape not_ilike_escape to_microseconds row_number rank dense_rank rank_dense percent_rank "
+    "if ifnull date count try unpack list row struct_extract struct_pack list_value construct_array contains "
+    "regexp_full_match "
+    "like_escape not_like_escape ilike_escape not_ilike_escape to_microseconds row_number rank dense_rank "
+    "rank_dense percent_rank "
     "cume_dist ntile lag lead first last first_value last_value nth_value fill map unnest";
 constexpr std::string_view kStartsQuery = "SELECT WITH FROM VALUES TABLE";
-constexpr std::string_view kEndsClause = "SORT ORDER CLUSTER LIMIT OFFSET WINDOW UNION INTERSECT EXCEPT MINUS";
+constexpr std::string_view kEndsClause =
+    "SORT ORDER CLUSTER LIMIT OFFSET WINDOW UNION INTERSECT EXCEPT MINUS";
 
 class Respeller {
  public:
@@ -56,14 +63,17 @@ class Respeller {
     const size_t end = written().size() - (follows("NOT") ? 1 : 0);
     if (end == 0) return false;
     const Token& last = written()[end - 1];
-    return last.closes() || last.is_any("NULL TRUE FALSE END FIRST LAST") || (last.kind != TokenKind::kWord && last.kind != TokenKind::kSymbol);
+    return last.closes() || last.is_any("NULL TRUE FALSE END FIRST LAST") ||
+           (last.kind != TokenKind::kWord && last.kind != TokenKind::kSymbol);
   }
 
   void copy_outside_query(Cursor& cursor) {
     out_.at(cursor.peek());
     Token token = cursor.next();
     if (token.kind == TokenKind::kString) token.text = quote_string(token.value());
-    if (token.dialect == Dialect::kSpark && token.is("timestamp") && written().front().is("CREATE") && !follows("( ,")) token.text = "timestamptz";
+    if (token.dialect == Dialect::kSpark && token.is("timestamp") && written().front().is("CREATE") &&
+        !follows("( ,"))
+      token.text = "timestamptz";
     token.dialect = Dialect::kBergy;
     out_.add(std::move(token));
   }
@@ -119,7 +129,8 @@ class Respeller {
   }
 
   void copy_number(const Token& number) {
-    if (number.text.size() > 38 || number.text.find_first_not_of("0123456789") != std::string::npos) return add_literal("number", number.text);
+    if (number.text.size() > 38 || number.text.find_first_not_of("0123456789") != std::string::npos)
+      return add_literal("number", number.text);
     out_.add({TokenKind::kNumber, number.text, " "});
   }
 
@@ -131,16 +142,19 @@ class Respeller {
       out_.add_words("::");
       return add_marked(source_text(cursor.since(start)));
     }
-    if (cursor.peek(1).kind == TokenKind::kNumber && cursor.peek(2).is("::") && !follows_operand() && cursor.accept("-")) {
+    if (cursor.peek(1).kind == TokenKind::kNumber && cursor.peek(2).is("::") && !follows_operand() &&
+        cursor.accept("-")) {
       out_.add_words("( -");  // The sign is part of the number, and so is cast with it.
       copy_number(cursor.next());
       return out_.add_words(")");
     }
     std::string symbol = cursor.next().text;
-    while (cursor.peek().kind == TokenKind::kSymbol && cursor.peek().space.empty() &&
-           Token{TokenKind::kSymbol, symbol + cursor.peek().text}.is_any("<= >= <> != == || -> << >> >>> !< !>"))
+    while (
+        cursor.peek().kind == TokenKind::kSymbol && cursor.peek().space.empty() &&
+        Token{TokenKind::kSymbol, symbol + cursor.peek().text}.is_any("<= >= <> != == || -> << >> >>> !< !>"))
       symbol += cursor.next().text;
-    if (symbol == ":" || symbol == "{" || symbol == "#" || symbol == "@" || (symbol == "|" && cursor.looking_at(">")))
+    if (symbol == ":" || symbol == "{" || symbol == "#" || symbol == "@" ||
+        (symbol == "|" && cursor.looking_at(">")))
       refuse(formatted("the operator {}", symbol == "|" ? "|>" : symbol));
     out_.add_words(symbol == "!" ? "NOT" : symbol == "!<" ? ">=" : symbol == "!>" ? "<=" : symbol);
   }
@@ -169,7 +183,8 @@ class Respeller {
   /// False if the last SELECT among the tokens has nothing yet to join with.
   static bool has_tables(Tokens tokens) {
     bool found = true;
-    for (Cursor cursor(tokens); cursor.take_until("SELECT FROM LATERAL"), !cursor.at_end();) found = !cursor.next().is("SELECT");
+    for (Cursor cursor(tokens); cursor.take_until("SELECT FROM LATERAL"), !cursor.at_end();)
+      found = !cursor.next().is("SELECT");
     return found;
   }
 
@@ -191,15 +206,20 @@ class Respeller {
       cursor.expect_expression(kEndsClause);
     } else if (cursor.accept("SORT BY") || cursor.accept("CLUSTER BY")) {
       out_.add_words("ORDER BY");  // All the rows are in one partition.
-    } else if (cursor.peek(1).is_any("SELECT ALL DISTINCT (") && follows_operand() && cursor.accept("MINUS")) {
+    } else if (cursor.peek(1).is_any("SELECT ALL DISTINCT (") && follows_operand() &&
+               cursor.accept("MINUS")) {
       out_.add_words("EXCEPT");
     } else if (follows("*") && cursor.accept("EXCEPT")) {
       out_.add_words("EXCLUDE");
     } else if (cursor.peek(1).is("AS") && cursor.peek(2).is("OF")) {
       out_.add_words(cursor.next().text);
-    } else if (follows_operand() && cursor.peek().is_any("QUALIFY TABLESAMPLE COLLATE") && !cursor.peek(1).is_any(", FROM")) {
+    } else if (follows_operand() && cursor.peek().is_any("QUALIFY TABLESAMPLE COLLATE") &&
+               !cursor.peek(1).is_any(", FROM")) {
       refuse(cursor.peek().text);
-    } else if (cursor.looking_at("VALUES") && (cursor.peek(1).is_any("( - NULL TRUE FALSE DATE TIMESTAMP") || !(cursor.peek(1).is_name() || cursor.peek(1).kind == TokenKind::kSymbol || cursor.peek(1).kind == TokenKind::kEnd))) {
+    } else if (cursor.looking_at("VALUES") &&
+               (cursor.peek(1).is_any("( - NULL TRUE FALSE DATE TIMESTAMP") ||
+                !(cursor.peek(1).is_name() || cursor.peek(1).kind == TokenKind::kSymbol ||
+                  cursor.peek(1).kind == TokenKind::kEnd))) {
       copy_values(cursor);
     } else {
       return copy_aliases(cursor);
@@ -214,7 +234,8 @@ class Respeller {
     out_.add_words(is_table ? "( VALUES" : "SELECT * FROM ( VALUES");
     for (bool is_first = true; is_first || cursor.accept(","); is_first = false) {
       out_.add_words(is_first ? "(" : ", (");
-      copy(cursor.looking_at("(") ? cursor.expect_parenthesized() : cursor.expect_expression(", AS WHERE GROUP ORDER LIMIT UNION"));
+      copy(cursor.looking_at("(") ? cursor.expect_parenthesized()
+                                  : cursor.expect_expression(", AS WHERE GROUP ORDER LIMIT UNION"));
       out_.add_words(")");
     }
     out_.add_words(")");
@@ -222,7 +243,9 @@ class Respeller {
 
   /// `posexplode(a) AS (position, value)`
   bool copy_aliases(Cursor& cursor) {
-    if (!follows(")") || !cursor.looking_at("AS (") || !cursor.peek(2).is_name() || !cursor.peek(3).is_any(", )")) return false;
+    if (!follows(")") || !cursor.looking_at("AS (") || !cursor.peek(2).is_name() ||
+        !cursor.peek(3).is_any(", )"))
+      return false;
     cursor.next();
     out_.add_words("AS");
     add_marked(source_text(cursor.expect_parenthesized()));
@@ -236,7 +259,8 @@ class Respeller {
     if (precedes_string && token.is_any("DATE TIMESTAMP TIMESTAMP_NTZ TIMESTAMP_LTZ TIME X")) {
       cursor.next();
       add_literal(to_lower(token.text), cursor.next().value());
-    } else if (token.is("INTERVAL") && (precedes_string || next.kind == TokenKind::kNumber || next.is_any("- +"))) {
+    } else if (token.is("INTERVAL") &&
+               (precedes_string || next.kind == TokenKind::kNumber || next.is_any("- +"))) {
       cursor.next();
       const IntervalLiteral interval = read_interval(cursor);
       add_literal(spark_name(interval_type(interval.fields)), std::to_string(interval.amount));
@@ -252,9 +276,14 @@ class Respeller {
   void copy_word(Cursor& cursor) {
     const Token& token = cursor.peek();
     const bool is_keyword = token.is_any(kQueryWords);
-    if (token.is_any("RLIKE REGEXP DIV") && follows_operand()) return out_.add_words(cursor.next().is("DIV") ? "//" : "SIMILAR TO");
-    const bool tests_query = token.is("EXISTS") && (cursor.peek(2).is_any(kStartsQuery) || cursor.peek(3).is("SELECT"));
-    const bool is_call = cursor.peek(1).is("(") && (token.is("ALL") ? follows("LIKE ILIKE") : !is_keyword || (token.is_any(kKeywordFunctions) && !follows_operand() && !tests_query));
+    if (token.is_any("RLIKE REGEXP DIV") && follows_operand())
+      return out_.add_words(cursor.next().is("DIV") ? "//" : "SIMILAR TO");
+    const bool tests_query =
+        token.is("EXISTS") && (cursor.peek(2).is_any(kStartsQuery) || cursor.peek(3).is("SELECT"));
+    const bool is_call =
+        cursor.peek(1).is("(") && (token.is("ALL") ? follows("LIKE ILIKE")
+                                                   : !is_keyword || (token.is_any(kKeywordFunctions) &&
+                                                                     !follows_operand() && !tests_query));
     if (is_call) return copy_call(cursor);
     const bool is_name = !is_keyword || (token.is_any("LEFT RIGHT") && !cursor.peek(1).is_any("JOIN OUTER"));
     is_name ? out_.add_name(cursor.next().text) : out_.add_words(cursor.next().text);
@@ -268,13 +297,16 @@ class Respeller {
     if (name.is_any("cast try_cast")) return copy_cast(name, arguments);
     bool ignores_nulls = cursor.accept("IGNORE NULLS");
     cursor.accept("RESPECT NULLS");
-    if (arguments.size() > 2 && arguments.back().is("NULLS") && arguments[arguments.size() - 2].is("IGNORE")) {
+    if (arguments.size() > 2 && arguments.back().is("NULLS") &&
+        arguments[arguments.size() - 2].is("IGNORE")) {
       ignores_nulls = true;
       arguments = arguments.first(arguments.size() - 2);
     }
     if (name.is("trim") && copy_trim(arguments)) return;
-    const bool is_hidden = ignores_nulls || name.is_any(kHiddenFunctions) || name.text.starts_with("__") || name.text.starts_with(kMark);
-    is_hidden ? add_marked(name.text + std::string(ignores_nulls ? kIgnoresNulls : "")) : out_.add_name(typed);
+    const bool is_hidden = ignores_nulls || name.is_any(kHiddenFunctions) || name.text.starts_with("__") ||
+                           name.text.starts_with(kMark);
+    is_hidden ? add_marked(name.text + std::string(ignores_nulls ? kIgnoresNulls : ""))
+              : out_.add_name(typed);
     out_.add_words("(");
     copy_arguments(name, arguments);
     if (cursor.accept("WITHIN GROUP")) copy(cursor.expect_parenthesized());
@@ -313,13 +345,17 @@ class Respeller {
 
   void copy_arguments(const Token& name, Tokens arguments) {
     Cursor inside(arguments);
-    const bool starts_with_unit = name.is_any("timestampadd dateadd date_add timestampdiff datediff date_diff timediff") && split_at_commas(arguments).size() == 3;
+    const bool starts_with_unit =
+        name.is_any("timestampadd dateadd date_add timestampdiff datediff date_diff timediff") &&
+        split_at_commas(arguments).size() == 3;
     if (starts_with_unit || (name.is("extract") && inside.peek(1).is("FROM"))) {
       out_.add_string(inside.next().value());
       inside.next();
       out_.add_words(",");
     }
-    const std::string_view separators = name.is("position") ? "IN" : name.is_any("substring substr overlay") ? "FROM FOR PLACING" : "";
+    const std::string_view separators = name.is("position")                       ? "IN"
+                                        : name.is_any("substring substr overlay") ? "FROM FOR PLACING"
+                                                                                  : "";
     while (!inside.at_end()) {
       Cursor item(inside.take_until(separators.empty() ? "," : separators));
       const Tokens value = item.take_until(name.is("struct") ? "AS" : "");
@@ -350,7 +386,8 @@ class Respeller {
 }  // namespace
 
 Respelt respell(Tokens tokens, Piece piece) {
-  const bool is_sparks = std::ranges::any_of(tokens, [](const Token& token) { return token.dialect == Dialect::kSpark; });
+  const bool is_sparks =
+      std::ranges::any_of(tokens, [](const Token& token) { return token.dialect == Dialect::kSpark; });
   return is_sparks ? Respeller(tokens).run(tokens, piece) : respell_borrowed_forms(tokens);
 }
 

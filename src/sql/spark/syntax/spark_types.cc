@@ -17,14 +17,24 @@ namespace {
 constexpr std::array<std::string_view, 6> kFieldNames = {"year", "month", "day", "hour", "minute", "second"};
 
 /// The first spelling is the type's name.
-constexpr auto kPlainTypes = std::to_array<std::pair<std::string_view, LogicalTypeId>>({
-    {"boolean", LogicalTypeId::BOOLEAN}, {"tinyint byte", LogicalTypeId::TINYINT}, {"smallint short", LogicalTypeId::SMALLINT},
-    {"int integer", LogicalTypeId::INTEGER}, {"bigint long", LogicalTypeId::BIGINT}, {"float real", LogicalTypeId::FLOAT},
-    {"double", LogicalTypeId::DOUBLE}, {"string", LogicalTypeId::VARCHAR}, {"binary", LogicalTypeId::BLOB},
-    {"date", LogicalTypeId::DATE}, {"timestamp timestamp_ltz", LogicalTypeId::TIMESTAMP_TZ},
-    {"timestamp_ntz", LogicalTypeId::TIMESTAMP}, {"void", LogicalTypeId::SQLNULL}});
+constexpr auto kPlainTypes = std::to_array<std::pair<std::string_view, LogicalTypeId>>(
+    {{"boolean", LogicalTypeId::BOOLEAN},
+     {"tinyint byte", LogicalTypeId::TINYINT},
+     {"smallint short", LogicalTypeId::SMALLINT},
+     {"int integer", LogicalTypeId::INTEGER},
+     {"bigint long", LogicalTypeId::BIGINT},
+     {"float real", LogicalTypeId::FLOAT},
+     {"double", LogicalTypeId::DOUBLE},
+     {"string", LogicalTypeId::VARCHAR},
+     {"binary", LogicalTypeId::BLOB},
+     {"date", LogicalTypeId::DATE},
+     {"timestamp timestamp_ltz", LogicalTypeId::TIMESTAMP_TZ},
+     {"timestamp_ntz", LogicalTypeId::TIMESTAMP},
+     {"void", LogicalTypeId::SQLNULL}});
 
-bool is_unit(const Token& token, std::string_view name) { return token.is(name) || token.is(std::string(name) + "s"); }
+bool is_unit(const Token& token, std::string_view name) {
+  return token.is(name) || token.is(std::string(name) + "s");
+}
 
 std::optional<IntervalField> accept_field(Cursor& cursor) {
   for (size_t i = 0; i < kFieldNames.size(); ++i) {
@@ -39,7 +49,8 @@ std::optional<IntervalFields> accept_fields(Cursor& cursor) {
   const std::optional<IntervalField> first = accept_field(cursor);
   if (!first) return std::nullopt;
   const std::optional<IntervalField> last = cursor.accept("TO") ? accept_field(cursor) : first;
-  if (!last || *last < *first || (*first <= kMonths) != (*last <= kMonths)) cursor.fail("a smaller unit of the same kind");
+  if (!last || *last < *first || (*first <= kMonths) != (*last <= kMonths))
+    cursor.fail("a smaller unit of the same kind");
   return IntervalFields{*first, *last};
 }
 
@@ -60,12 +71,14 @@ LogicalType read_decimal_type(Cursor& cursor) {
   const int64_t precision = cursor.expect_integer();
   const int64_t scale = cursor.accept(",") ? cursor.expect_integer() : 0;
   cursor.expect(")");
-  if (precision < 1 || precision > 38 || scale < 0 || scale > precision) throw InvalidInputError(formatted("there is no DECIMAL({}, {})", precision, scale));
+  if (precision < 1 || precision > 38 || scale < 0 || scale > precision)
+    throw InvalidInputError(formatted("there is no DECIMAL({}, {})", precision, scale));
   return LogicalType::DECIMAL(precision, scale);
 }
 
 LogicalType read_nested_type(Cursor& cursor, const TypeVariables& variables, int depth) {
-  if (++depth > kMaxTypeDepth) throw InvalidInputError(formatted("a type may nest at most {} levels deep", kMaxTypeDepth));
+  if (++depth > kMaxTypeDepth)
+    throw InvalidInputError(formatted("a type may nest at most {} levels deep", kMaxTypeDepth));
   if (const auto found = variables.find(cursor.peek().text); found != variables.end()) {
     cursor.next();
     return found->second;
@@ -86,7 +99,8 @@ LogicalType read_nested_type(Cursor& cursor, const TypeVariables& variables, int
   if (!cursor.peek().is_any("array map struct")) refuse("the type " + cursor.peek().text);
   const Token& kind = cursor.next();
   cursor.expect("<");
-  LogicalType type = kind.is("struct") ? read_fields(cursor, variables, depth) : read_nested_type(cursor, variables, depth);
+  LogicalType type =
+      kind.is("struct") ? read_fields(cursor, variables, depth) : read_nested_type(cursor, variables, depth);
   if (kind.is("array")) type = LogicalType::LIST(type);
   if (kind.is("map")) {
     cursor.expect(",");
@@ -100,7 +114,8 @@ LogicalType read_nested_type(Cursor& cursor, const TypeVariables& variables, int
 Int128 amount_of(std::string_view text, int64_t unit) {
   const auto number = DecimalDigits::parse(text);
   const bool is_seconds = unit == kMicrosPerSecond;
-  const bool is_plain = number && text.find_first_of(is_seconds ? "eE" : "eE.") == std::string_view::npos && number->exponent >= -6;
+  const bool is_plain = number && text.find_first_of(is_seconds ? "eE" : "eE.") == std::string_view::npos &&
+                        number->exponent >= -6;
   const std::optional<Int128> amount = is_plain ? number->unscaled(is_seconds ? 6 : 0) : std::nullopt;
   if (!amount || *amount > INT64_MAX || *amount < INT64_MIN) refuse(formatted("'{}' in an interval", text));
   return is_seconds ? *amount : *amount * unit;
@@ -124,7 +139,8 @@ IntervalLiteral parse_fields(std::string_view text, IntervalFields fields, int s
     const size_t end = field == fields.last ? text.size() : text.find(kSeparatorsAfter[field]);
     const int64_t unit = IntervalFields{fields.first, static_cast<IntervalField>(field)}.unit();
     const Int128 amount = end == std::string_view::npos ? -1 : amount_of(text.substr(0, end), unit);
-    if (amount < 0 || amount >= limit) throw InvalidInputError(formatted("'{}' is no {}", whole, spark_name(interval_type(fields))));
+    if (amount < 0 || amount >= limit)
+      throw InvalidInputError(formatted("'{}' is no {}", whole, spark_name(interval_type(fields))));
     total += amount;
     limit = unit;
     text.remove_prefix(std::min(text.size(), end + 1));
@@ -134,7 +150,8 @@ IntervalLiteral parse_fields(std::string_view text, IntervalFields fields, int s
 
 /// The field that the unit counts in, and its length.
 std::optional<std::pair<IntervalField, int64_t>> accept_unit(Cursor& cursor) {
-  if (const auto field = accept_field(cursor)) return std::pair(*field, IntervalFields{*field, *field}.unit());
+  if (const auto field = accept_field(cursor))
+    return std::pair(*field, IntervalFields{*field, *field}.unit());
   if (cursor.accept_any("week weeks")) return std::pair(kDays, 7 * kMicrosPerDay);
   if (cursor.accept_any("millisecond milliseconds")) return std::pair(kSeconds, 1000);
   if (cursor.accept_any("microsecond microseconds")) return std::pair(kSeconds, 1);
@@ -152,8 +169,10 @@ std::optional<IntervalLiteral> accept_units(Cursor& cursor) {
     const auto unit = accept_unit(ahead);
     if (!unit) break;
     const auto [field, length] = *unit;
-    if (fields && fields->has_months() != (field <= kMonths)) throw InvalidInputError("an interval cannot have both months and days");
-    fields = {std::min(fields ? fields->first : field, field), std::max(fields ? fields->last : field, field)};
+    if (fields && fields->has_months() != (field <= kMonths))
+      throw InvalidInputError("an interval cannot have both months and days");
+    fields = {std::min(fields ? fields->first : field, field),
+              std::max(fields ? fields->last : field, field)};
     total += sign * amount_of(trim(number), length);
   }
   return fields ? std::optional(checked_interval(*fields, total)) : std::nullopt;
@@ -161,12 +180,15 @@ std::optional<IntervalLiteral> accept_units(Cursor& cursor) {
 
 }  // namespace
 
-LogicalType read_spark_type(Cursor& cursor, const TypeVariables& variables) { return read_nested_type(cursor, variables, 0); }
+LogicalType read_spark_type(Cursor& cursor, const TypeVariables& variables) {
+  return read_nested_type(cursor, variables, 0);
+}
 
 LogicalType parse_type(std::string_view text, const TypeVariables& variables) {
   const std::vector<Token> tokens = tokenize(text, Dialect::kSpark);
   Cursor cursor(tokens);
-  const bool has_fields = (cursor.peek(1).is_name() || cursor.peek(1).is(":")) && !cursor.looking_at("interval");
+  const bool has_fields =
+      (cursor.peek(1).is_name() || cursor.peek(1).is(":")) && !cursor.looking_at("interval");
   LogicalType type = has_fields ? read_fields(cursor, variables, 0) : read_spark_type(cursor, variables);
   cursor.expect_end();
   return type;
@@ -177,12 +199,15 @@ std::string spark_name(const LogicalType& type) {
   for (const auto& [spellings, id] : kPlainTypes) {
     if (type.id() == id) return std::string(spellings.substr(0, spellings.find(' ')));
   }
-  if (type.id() == LogicalTypeId::LIST) return formatted("array<{}>", spark_name(duckdb::ListType::GetChildType(type)));
+  if (type.id() == LogicalTypeId::LIST)
+    return formatted("array<{}>", spark_name(duckdb::ListType::GetChildType(type)));
   if (type.id() == LogicalTypeId::MAP)
-    return formatted("map<{},{}>", spark_name(duckdb::MapType::KeyType(type)), spark_name(duckdb::MapType::ValueType(type)));
+    return formatted("map<{},{}>", spark_name(duckdb::MapType::KeyType(type)),
+                     spark_name(duckdb::MapType::ValueType(type)));
   if (type.id() != LogicalTypeId::STRUCT) return to_lower(type.ToString());
   std::vector<std::string> fields;
-  for (const auto& [name, field] : duckdb::StructType::GetChildTypes(type)) fields.push_back(name + ":" + spark_name(field));
+  for (const auto& [name, field] : duckdb::StructType::GetChildTypes(type))
+    fields.push_back(name + ":" + spark_name(field));
   return formatted("struct<{}>", join(fields, ","));
 }
 
@@ -194,14 +219,16 @@ LogicalType physical(const LogicalType& type) {
 }
 
 int64_t IntervalFields::unit() const {
-  constexpr std::array<int64_t, 6> kUnits = {12, 1, kMicrosPerDay, kMicrosPerHour, 60 * kMicrosPerSecond, kMicrosPerSecond};
+  constexpr std::array<int64_t, 6> kUnits = {
+      12, 1, kMicrosPerDay, kMicrosPerHour, 60 * kMicrosPerSecond, kMicrosPerSecond};
   return kUnits[last];
 }
 
 LogicalType interval_type(IntervalFields fields) {
   LogicalType type = LogicalType::INTERVAL;
   const auto [first, last] = fields;
-  type.SetAlias(formatted("interval {}{}{}", kFieldNames[first], last > first ? " to " : "", last > first ? kFieldNames[last] : ""));
+  type.SetAlias(formatted("interval {}{}{}", kFieldNames[first], last > first ? " to " : "",
+                          last > first ? kFieldNames[last] : ""));
   return type;
 }
 
@@ -233,6 +260,8 @@ IntervalLiteral read_interval(Cursor& cursor) {
   return *literal;
 }
 
-void refuse(const std::string& what) { throw UnsupportedError(formatted("{} is not supported in bergy's Spark SQL", what)); }
+void refuse(const std::string& what) {
+  throw UnsupportedError(formatted("{} is not supported in bergy's Spark SQL", what));
+}
 
 }  // namespace bergy::sql::spark

@@ -31,7 +31,8 @@ std::string string_value(std::string_view literal) {
     const char c = rest.front();
     const size_t hex_digits = c == 'u' ? 4 : 8;
     size_t length = 1;
-    if (const auto code = c == 'u' || c == 'U' ? leading_code(rest.substr(1), hex_digits, 16) : std::nullopt) {
+    if (const auto code =
+            c == 'u' || c == 'U' ? leading_code(rest.substr(1), hex_digits, 16) : std::nullopt) {
       value.append(static_cast<UChar32>(*code));
       length += hex_digits;
     } else if (const auto octal = c == '0' || c == '1' ? leading_code(rest, 3, 8) : std::nullopt) {
