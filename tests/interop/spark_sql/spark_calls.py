@@ -229,6 +229,7 @@ SPECIAL = [
         quoted(["HOST", "PATH", "QUERY", "REF", "PROTOCOL", "FILE", "AUTHORITY", "USERINFO"]),
     ),
     (r".*parse_url", 2, quoted(["a", "b"])),
+    (r"std.*|var.*", 0, ["c_int", "c_float", "c_decimal_38_18"]),
     (r"covar.*|corr|regr.*", 0, ["c_int", "c_decimal_10_2"]),
     (r"covar.*|corr|regr.*", 1, ["id", "c_decimal_10_2"]),
     (r"named_struct", 0, ["'x'"]),

@@ -166,6 +166,15 @@ class Expansion {
   void add_modifiers(Node& node) const {
     auto& function = node->Cast<duckdb::FunctionExpression>();
     function.distinct = function.distinct || call_->is_distinct;
+    // DuckDB computes the arguments for every row, and so could fail on one that the filter is there to leave
+    // out.
+    for (Node& argument : function.children) {
+      if (!call_->filter || argument->IsScalar() || !function.order_bys->orders.empty()) continue;
+      auto guarded = duckdb::make_uniq<duckdb::CaseExpression>();
+      guarded->case_checks.push_back({call_->filter->copy(), std::move(argument)});
+      guarded->else_expr = literal(Datum()).copy();
+      argument = std::move(guarded);
+    }
     if (call_->filter && function.filter) {
       function.filter = duckdb::make_uniq<duckdb::ConjunctionExpression>(
           duckdb::ExpressionType::CONJUNCTION_AND, call_->filter->copy(), std::move(function.filter));

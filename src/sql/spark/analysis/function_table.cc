@@ -394,8 +394,8 @@ constexpr Function kAggregates[] = {
     {"percentile(double, const double)", "double", "agg.quantile_cont($1, $2)"},
     {"percentile(double, const array<double>)", "array<double>", "agg.quantile_cont($1, $2)"},
     {"percentile_cont|percentile_disc(const double)", "", build_ordered_aggregate},
-    {"percentile_approx|approx_percentile(numeric, const double, const int = 10000)", "A", "agg.quantile_disc($1, $2)"},
-    {"percentile_approx|approx_percentile(numeric, const array<double>, const int = 10000)", "array<A>", "agg.quantile_disc($1, $2)"},
+    {"percentile_approx|approx_percentile(numeric, const double, const int = 10000)", "A", "agg.quantile_disc($1::DOUBLE, $2)"},
+    {"percentile_approx|approx_percentile(numeric, const array<double>, const int = 10000)", "array<A>", "agg.quantile_disc($1::DOUBLE, $2)"},
     {"mode(simple)", "A", "agg.mode($1)"},
 };
 

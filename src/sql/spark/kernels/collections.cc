@@ -79,6 +79,7 @@ void slice_array(KernelRow& row) {
   const Elements elements = elements_at(row, 0);
   const int64_t start = row.integer(1) > 0 ? row.integer(1) - 1 : std::ssize(elements) + row.integer(1);
   if (start < 0 || start >= std::ssize(elements)) return set_elements(row, {});
+  if (start + row.integer(2) > INT32_MAX) throw_unsupported("a slice whose end is beyond the range of INT");
   set_elements(row, {elements.begin() + start,
                      elements.begin() + std::min(std::ssize(elements), start + row.integer(2))});
 }
