@@ -328,12 +328,7 @@ class Calls:
         for names, position, values in SPECIAL:
             if re.fullmatch(names, name) and len(arguments) > (position if position >= 0 else -position):
                 arguments[position] = choice(values)
-        if (
-            parameters == ["any", "any"]
-            and not name.isidentifier()
-            or name.startswith(("try_", "div", "pmod", "mod"))
-            and parameters == ["any", "any"]
-        ):
+        if parameters == ["any", "any"] and re.match(r"\W|try_|div|p?mod", name):
             arguments = [
                 choice(
                     [self.value(choice(NUMERIC))] * 4
@@ -363,7 +358,7 @@ class Calls:
         kinds = choice(
             [
                 NUMERIC,
-                NUMERIC + ["string"],
+                [*NUMERIC, "string"],
                 ["date", "timestamp", "timestamp_ntz", "string"],
                 [choice(list(VALUES))],
             ]
