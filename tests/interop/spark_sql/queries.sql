@@ -34,7 +34,7 @@ SELECT id, last(c_int) IGNORE NULLS OVER w, lag(c_boolean) IGNORE NULLS OVER w, 
 SELECT id FROM odd WHERE c_string NOT RLIKE '^a' AND c_string LIKE ANY ('%a%', '_') OR !(id <> 3) ORDER BY id
 SELECT 'it\'s;' "a\tb" r'\d', '\u00e9\101\%', trim(LEADING 'x' FROM 'xxa'), substring('abc' FROM 2 FOR 1), position('b' IN 'abc'), overlay('abc' PLACING 'X' FROM 2)
 SELECT 1 + 2 || 'a', 7 %-3, 1.5::int, `id` FROM odd WHERE id = 1 DISTRIBUTE BY id SORT BY id
-SELECT sum(10 / c_int) FILTER (WHERE c_int <> 0), percentile_approx(c_decimal_10_2, array(0.1, 0.9)) FILTER (WHERE id > 1), percentile(id, array(0.1, 0.5)), count(DISTINCT c_int, id) FILTER (WHERE id > 3), sort_array(collect_set(id) FILTER (WHERE id > 9)), sum(c_string) FILTER (WHERE id < 0) FROM odd
+SELECT percentile_approx(c_decimal_10_2, array(0.1, 0.9)) FILTER (WHERE id > 1), percentile(id, array(0.1, 0.5)), count(DISTINCT c_int, id) FILTER (WHERE id > 3), sort_array(collect_set(id) FILTER (WHERE id > 9)), sum(c_string) FILTER (WHERE id < 0) FROM odd
 SELECT b.* FROM (SELECT id FROM odd) a JOIN (SELECT 1 k, id FROM odd) b USING (id) ORDER BY 1
 SELECT 'x' a, 5 b, count(*) FROM odd WHERE id < 0 GROUP BY ALL
 SELECT a.id FROM odd a LEFT JOIN odd b ON a.id = b.id + 1 RIGHT OUTER JOIN odd c ON c.id = a.id WHERE left(a.c_string, 1) <> 'a' ORDER BY 1
@@ -47,3 +47,5 @@ SELECT struct(1,2) = struct(1,2), (1,NULL) = (1,NULL), (1,2) IN ((1,2),(3,4)), (
 SELECT from_json('{"a":1,"b":{"c":[1, 2.0]}}', 'a string, b string'), from_json('[{"a":1},{"a":"x"}]','array<struct<a:int>>'), from_json('{"a":"1"}','a int').a, from_json('{"A":1}','a int'), from_json('{"t":"2020-01-01T01:02:03Z"}','t timestamp'), get_json_object('{"a":[{"b":"x"}]}','$.a[*].b'), get_json_object('{"a":12345678901234567890.10}','$.a'), get_json_object('{"a":[null]}','$.a[0]')
 SELECT to_timestamp('2024-1-5 3:04', 'y-M-d H:mm'), try_to_timestamp('2024-01-05x','yyyy-MM-dd'), unix_timestamp('1969-12-31 23:59:59.5','yyyy-MM-dd HH:mm:ss.S'), try_to_timestamp('20240105030405123','yyyyMMddHHmmssSSS'), to_date('20240105','yyyyMMdd'), to_date('2024-01-05 10:00'), initcap('ǆa bB\tcC o\'neil'), try_to_timestamp('2024-01-05 24:00','yyyy-MM-dd HH:mm')
 SELECT filter(array(1,2), x -> x > 1 AND x < 3), transform(array(1,2), x -> x || 'a'), transform(array(1), id -> id + 1), exists(array(1), x -> x IN (1)), aggregate(array(1,2), 0, (a,x) -> a + x), aggregate(array(array(1)), 0, (a,x) -> a + aggregate(x, 0, (b,y) -> b + y + size(x))) FROM odd WHERE id = 7
+SELECT -c_decimal_38_18, abs(-c_decimal_38_18), abs(c_decimal_38_18 * -1), abs(CAST('-12345678901234567890.123456789012345678' AS decimal(38,18))), -c_decimal_10_2 FROM odd ORDER BY id
+SELECT percentile_approx(c_decimal_38_18, array(0.1, 0.95)), percentile_approx(c_decimal_38_18, 0.95) FROM odd

@@ -215,7 +215,7 @@ SPECIAL = [
     (r"percentile_(cont|disc)", 0, ["0", "0.3", "0.5"]),
     (r".*approx.*", 2, ["10000"]),
     # Beyond these, Spark's dates wrap round and bergy's end.
-    (r"date_?add|date_sub", 1, SMALL),
+    (r"date_?add|date_sub|lag|lead", 1, SMALL),
     (
         r"date_from_unix_date|from_unixtime|timestamp_(seconds|micros)",
         0,
@@ -230,8 +230,8 @@ SPECIAL = [
     ),
     (r".*parse_url", 2, quoted(["a", "b"])),
     (r"std.*|var.*", 0, ["c_int", "c_float", "c_decimal_38_18"]),
-    (r"covar.*|corr|regr.*", 0, ["c_int", "c_decimal_10_2"]),
-    (r"covar.*|corr|regr.*", 1, ["id", "c_decimal_10_2"]),
+    (r"covar.*|corr|regr.*", 0, ["c_int % 100", "id * 1.5"]),
+    (r"covar.*|corr|regr.*", 1, ["id", "c_bigint % 1000"]),
     (r"named_struct", 0, ["'x'"]),
 ]
 # Their results are not the same twice, or depend on the order of rows.

@@ -8,6 +8,7 @@ namespace {
 constexpr Function kScalars[] = {
     // Operators.
     {"+|-|*|/|%|div|mod|pmod|try_add|try_subtract|try_multiply|try_divide|try_mod(any, any)", "", build_arithmetic},
+    {"-|negative(decimal)", "A", "own.negate($1)"},
     {"-|negative(numeric)", "A", "-$1"},
     {"-|negative(interval)", "A", "-$1"},
     {"+|positive(numeric)", "A", "$1"},
@@ -55,6 +56,7 @@ constexpr Function kScalars[] = {
     {"timestamp(any)", "", "cast($1 AS timestamp)"},
 
     // Numbers.
+    {"abs(decimal)", "A", "own.abs($1)"},
     {"abs(numeric)", "A", "abs($1)"},
     {"sign|signum(double)", "double", "own.signum($1)"},
     {"round|bround(numeric, const int! = 0)", "", build_rounding},
@@ -394,6 +396,8 @@ constexpr Function kAggregates[] = {
     {"percentile(double, const double)", "double", "agg.quantile_cont($1, $2)"},
     {"percentile(double, const array<double>)", "array<double>", "agg.quantile_cont($1, $2)"},
     {"percentile_cont|percentile_disc(const double)", "", build_ordered_aggregate},
+    {"percentile_approx|approx_percentile(decimal, const double, const int = 10000)", "A", "own.cast(agg.quantile_disc($1::DOUBLE, $2), $zone)"},
+    {"percentile_approx|approx_percentile(decimal, const array<double>, const int = 10000)", "array<A>", "list_transform(agg.quantile_disc($1::DOUBLE, $2), lambda e: own.cast(e, $zone)::VARCHAR)"},
     {"percentile_approx|approx_percentile(numeric, const double, const int = 10000)", "A", "agg.quantile_disc($1::DOUBLE, $2)"},
     {"percentile_approx|approx_percentile(numeric, const array<double>, const int = 10000)", "array<A>", "agg.quantile_disc($1::DOUBLE, $2)"},
     {"mode(simple)", "A", "agg.mode($1)"},

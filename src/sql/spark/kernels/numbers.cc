@@ -121,6 +121,16 @@ void round_number(KernelRow& row) {
   row.set_real(number.digits.empty() ? 0 : number.real(row.type(0).id() == LogicalTypeId::FLOAT));
 }
 
+/// Spark keeps only 34 digits of a decimal whose sign it changes.
+void negate_decimal(KernelRow& row) {
+  constexpr int kKeptDigits = 34;
+  if (std::max(row.unscaled(0), -row.unscaled(0)) < power_of_ten(kKeptDigits))
+    return row.set_integer(-row.unscaled(0));
+  auto number = DecimalDigits::of(-row.unscaled(0), scale_of(row.type(0)));
+  number.round(kKeptDigits - std::ssize(number.digits) - number.exponent, true);
+  set_digits(row, number);
+}
+
 /// Java's cast, which stops at the ends of the range.
 int64_t saturated(double number) {
   if (std::isnan(number)) return 0;
@@ -263,6 +273,9 @@ constexpr auto kNumberKernels = std::to_array<Kernel>({
     {"div", divide_integrally},
     {"mod", take_remainder<false>},
     {"pmod", take_remainder<true>},
+    {"negate", negate_decimal},
+    {"abs",
+     [](KernelRow& row) { row.unscaled(0) < 0 ? negate_decimal(row) : row.set_integer(row.unscaled(0)); }},
     {"round", round_number<false>},
     {"bround", round_number<true>},
     {"ceil", round_toward<1>},
