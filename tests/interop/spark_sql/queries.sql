@@ -34,7 +34,8 @@ SELECT id, last(c_int) IGNORE NULLS OVER w, lag(c_boolean) IGNORE NULLS OVER w, 
 SELECT id FROM odd WHERE c_string NOT RLIKE '^a' AND c_string LIKE ANY ('%a%', '_') OR !(id <> 3) ORDER BY id
 SELECT 'it\'s;' "a\tb" r'\d', '\u00e9\101\%', trim(LEADING 'x' FROM 'xxa'), substring('abc' FROM 2 FOR 1), position('b' IN 'abc'), overlay('abc' PLACING 'X' FROM 2)
 SELECT 1 + 2 || 'a', 7 %-3, 1.5::int, `id` FROM odd WHERE id = 1 DISTRIBUTE BY id SORT BY id
-SELECT percentile_approx(c_decimal_10_2, array(0.1, 0.9)) FILTER (WHERE id > 1), percentile(id, array(0.1, 0.5)), count(DISTINCT c_int, id) FILTER (WHERE id > 3), sort_array(collect_set(id) FILTER (WHERE id > 9)), sum(c_string) FILTER (WHERE id < 0) FROM odd
+SELECT percentile_approx(c_decimal_10_2, array(0.1, 0.9)) FILTER (WHERE id > 1), percentile(id, array(0.1, 0.5)), count(DISTINCT c_int, id) FILTER (WHERE id > 3), sort_array(collect_set(id) FILTER (WHERE id > 9)) FROM odd
+SELECT sum(c_string) FILTER (WHERE id < 0) FROM odd
 SELECT b.* FROM (SELECT id FROM odd) a JOIN (SELECT 1 k, id FROM odd) b USING (id) ORDER BY 1
 SELECT 'x' a, 5 b, count(*) FROM odd WHERE id < 0 GROUP BY ALL
 SELECT a.id FROM odd a LEFT JOIN odd b ON a.id = b.id + 1 RIGHT OUTER JOIN odd c ON c.id = a.id WHERE left(a.c_string, 1) <> 'a' ORDER BY 1

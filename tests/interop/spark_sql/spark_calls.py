@@ -213,6 +213,7 @@ SPECIAL = [
     (r"format_string|printf", 0, quoted(["%s|", "%5s|%-5s|", "%05d", "%,.2f", "%x%%"])),
     (r".*percentile.*", 1, ["0", "0.25", "0.5", "1", "array(0.1, 0.9)"]),
     (r"percentile_(cont|disc)", 0, ["0", "0.3", "0.5"]),
+    (r".*approx.*", 0, ["c_int", "c_float", "c_double", "c_decimal_10_2", "c_decimal_38_18"]),
     (r".*approx.*", 2, ["10000"]),
     # Beyond these, Spark's dates wrap round and bergy's end.
     (r"date_?add|date_sub|lag|lead", 1, SMALL),
