@@ -63,9 +63,13 @@ class Comparison:
             self.counts["refused"] += 1
         elif isinstance(ours, Exception) and isinstance(theirs, Exception):
             self.counts["errors"] += 1
-        elif re.search("DATATYPE_MISMATCH|^Index -", str(theirs)):
+        elif re.search("DATATYPE_MISMATCH|^Index -|a boolean literal", str(theirs)):
             self.counts["rejected by Spark alone"] += 1
-        elif "cannot be cast" in str(ours) and "CAST(NULL" in query and all(row == [None] for row in theirs):
+        elif (
+            re.search("cannot be cast|can.t be cast|overflow", str(ours))
+            and "CAST(NULL" in query
+            and all(row == [None] for row in theirs)
+        ):
             self.counts["errors"] += 1  # Spark's optimiser saw the NULL, and left out the cast.
         elif agree(ours, theirs):
             self.counts["equal"] += 1
