@@ -115,8 +115,8 @@ void Database::add_iceberg() {
   add_spatial_types(instance);
   register_scan_functions(instance);
   register_store_functions(instance);
-  register_decimal_division(instance);
   register_transform_functions(instance);
+  register_decimal_division(instance);
   register_guessed_value(instance);
   guard_guessed_types(duckdb::DBConfig::GetConfig(instance));
   register_history_functions(instance);
