@@ -213,9 +213,10 @@ SPECIAL = [
     (r"format_string|printf", 0, quoted(["%s|", "%5s|%-5s|", "%05d", "%,.2f", "%x%%"])),
     (r".*percentile.*", 1, ["0", "0.25", "0.5", "1", "array(0.1, 0.9)"]),
     (r"percentile_(cont|disc)", 0, ["0", "0.3", "0.5"]),
+    (r".*approx.*", 0, ["c_int", "c_float", "c_double", "c_decimal_10_2", "c_decimal_38_18"]),
     (r".*approx.*", 2, ["10000"]),
     # Beyond these, Spark's dates wrap round and bergy's end.
-    (r"date_?add|date_sub", 1, SMALL),
+    (r"date_?add|date_sub|lag|lead", 1, SMALL),
     (
         r"date_from_unix_date|from_unixtime|timestamp_(seconds|micros)",
         0,
@@ -230,8 +231,8 @@ SPECIAL = [
     ),
     (r".*parse_url", 2, quoted(["a", "b"])),
     (r"std.*|var.*", 0, ["c_int", "c_float", "c_decimal_38_18"]),
-    (r"covar.*|corr|regr.*", 0, ["c_int", "c_decimal_10_2"]),
-    (r"covar.*|corr|regr.*", 1, ["id", "c_decimal_10_2"]),
+    (r"covar.*|corr|regr.*", 0, ["c_int % 100", "id * 1.5"]),
+    (r"covar.*|corr|regr.*", 1, ["id", "c_bigint % 1000"]),
     (r"named_struct", 0, ["'x'"]),
 ]
 # Their results are not the same twice, or depend on the order of rows.
@@ -328,12 +329,7 @@ class Calls:
         for names, position, values in SPECIAL:
             if re.fullmatch(names, name) and len(arguments) > (position if position >= 0 else -position):
                 arguments[position] = choice(values)
-        if (
-            parameters == ["any", "any"]
-            and not name.isidentifier()
-            or name.startswith(("try_", "div", "pmod", "mod"))
-            and parameters == ["any", "any"]
-        ):
+        if parameters == ["any", "any"] and re.match(r"\W|try_|div|p?mod", name):
             arguments = [
                 choice(
                     [self.value(choice(NUMERIC))] * 4
@@ -363,7 +359,7 @@ class Calls:
         kinds = choice(
             [
                 NUMERIC,
-                NUMERIC + ["string"],
+                [*NUMERIC, "string"],
                 ["date", "timestamp", "timestamp_ntz", "string"],
                 [choice(list(VALUES))],
             ]

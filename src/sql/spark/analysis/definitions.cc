@@ -169,7 +169,10 @@ class Expansion {
     // DuckDB computes the arguments for every row, and so could fail on one that the filter is there to leave
     // out.
     for (Node& argument : function.children) {
-      if (!call_->filter || argument->IsScalar() || !function.order_bys->orders.empty()) continue;
+      const bool is_fraction =
+          function.function_name.starts_with("quantile") && argument != function.children[0];
+      if (!call_->filter || is_fraction || argument->IsScalar() || !function.order_bys->orders.empty())
+        continue;
       auto guarded = duckdb::make_uniq<duckdb::CaseExpression>();
       guarded->case_checks.push_back({call_->filter->copy(), std::move(argument)});
       guarded->else_expr = literal(Datum()).copy();
