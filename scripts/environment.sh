@@ -160,10 +160,6 @@ use_debezium() {
   export BERGY_DEBEZIUM+=/jars
 }
 
-make_peer_packages() {
-  prefix=$peers make_python_packages "$@"
-}
-
 # Sets $BERGY_KAFKA to the folder of the broker's jars, and puts a client on the PYTHONPATH. Call use_peer_environment first.
 use_kafka() {
   local files=$root/scripts/environments

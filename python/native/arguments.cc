@@ -214,7 +214,7 @@ sql::ArgumentList arguments_from(const nb::list& values) {
 
 sql::ArgumentRows argument_rows_from(const nb::list& rows, size_t count, bool as_columns) {
   ArgumentConverter converter;
-  if (as_columns && count > 0 && rows.size() > 0) {
+  if (as_columns && count > 0 && !rows.empty()) {
     if (auto columns = argument_columns_from(rows, count, converter)) return std::move(*columns);
   }
   std::vector<sql::ArgumentList> all;

@@ -257,8 +257,8 @@ TEST_F(ShreddedVariants, FieldsThroughViewsJoinsAndChanges) {
            "SELECT count(*) FROM t WHERE v.a > 250",
            "SELECT v.n FROM t WHERE v.a > 50 ORDER BY v.n DESC, id LIMIT 3",
            "SELECT DISTINCT v.o.p FROM t",
-           "SELECT x.id, y.v.a::INT, y.v.a IS NULL FROM t x LEFT JOIN t y ON x.v.n = y.id + 7 AND y.v.a > "
-           "200",
+           ("SELECT x.id, y.v.a::INT, y.v.a IS NULL FROM t x "
+            "LEFT JOIN t y ON x.v.n = y.id + 7 AND y.v.a > 200"),
            "SELECT id FROM t x WHERE EXISTS (FROM t y WHERE y.v.o.p = 1 AND y.v.a::INT = x.v.a::INT + 1)",
            "SELECT (SELECT v FROM t WHERE id = 208).n",
            "SELECT id, sum(v.a::INT) OVER (PARTITION BY v.o.p) FROM t",

@@ -143,7 +143,7 @@ void read_partitioning(Cursor& cursor, CreateTable& create) {
 
 /// Of `USING parquet` and the like; empty for `USING iceberg`.
 std::string read_file_format(Cursor& cursor) {
-  const std::string provider = to_lower(cursor.next().value());
+  std::string provider = to_lower(cursor.next().value());
   if (provider == "iceberg") return "";
   if (provider == "parquet" || provider == "orc" || provider == "avro") return provider;
   throw UnsupportedError(formatted(

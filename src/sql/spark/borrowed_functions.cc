@@ -2,6 +2,7 @@
 #include <duckdb/catalog/default/default_functions.hpp>
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/parser/parsed_data/create_macro_info.hpp>
+#include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 
 #include <set>

@@ -6,6 +6,7 @@
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
 #include <duckdb/parser/parsed_data/create_view_info.hpp>
 #include <duckdb/parser/statement/list.hpp>
+#include <duckdb/planner/expression/bound_cast_expression.hpp>
 
 #include "base/formatted.h"
 #include "base/text.h"

@@ -179,7 +179,7 @@ Typed build_aggregate_of_array(Analyzer& analyzer, Call& call) {
     throw InvalidInputError(formatted("the lambda of {} gives {}, but its start is {}", call.name,
                                       spark_name(step.type), spark_name(type)));
   // DuckDB wants the elements and the total to be of one type, so each is a pair of both.
-  const Typed total = analyzer.duck(
+  Typed total = analyzer.duck(
       "list_reduce(list_transform($1, lambda e: row($2, e)), lambda a, b: row(apply($3, a[1], b[2]), b[2]), "
       "row($2, $4))[1]",
       type, {parts[0], parts[1], step, null_of(element_of(parts[0]))});

@@ -1,5 +1,6 @@
 // Chooses a function's line of the table by its arguments' types, and casts them as Spark would.
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/planner/binder.hpp>
 #include <duckdb/planner/expression_binder.hpp>
 
 #include "base/formatted.h"

@@ -52,7 +52,7 @@ const Typed& require_groupable(const Typed& key);
 Node as_key(const Typed& key);
 
 // operators.cc
-Typed compare(Analyzer& analyzer, duckdb::ExpressionType comparison, Typed left, Typed right);
+Typed compare(Analyzer& analyzer, duckdb::ExpressionType comparison, const Typed& left, const Typed& right);
 Typed is_among_values(Analyzer& analyzer, Arguments values);
 Typed build_arithmetic(Analyzer& analyzer, Call& call);
 Typed build_time_arithmetic(Analyzer& analyzer, Call& call);

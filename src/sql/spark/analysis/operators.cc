@@ -28,6 +28,7 @@ bool keeps_values_apart(const LogicalType& from, const LogicalType& to) {
 /// Brings the values to their common type. If the others are literals that the first one's type holds, they
 /// take that instead, so that files can be pruned by a bare column.
 void unify_for_test(Analyzer& analyzer, std::span<Typed> values, const std::string& user) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `unify` changes the original.
   const Typed first = values.front();
   const bool are_literals = std::ranges::all_of(values.subspan(1), &Typed::is_literal);
   const auto is_uuid_text = [](const Typed& value) {
@@ -97,7 +98,7 @@ Typed time_between(Analyzer& analyzer, Arguments pair) {
 
 }  // namespace
 
-Typed compare(Analyzer& analyzer, duckdb::ExpressionType comparison, Typed left, Typed right) {
+Typed compare(Analyzer& analyzer, duckdb::ExpressionType comparison, const Typed& left, const Typed& right) {
   const std::string symbol = comparison == duckdb::ExpressionType::COMPARE_NOT_DISTINCT_FROM
                                  ? "<=>"
                                  : duckdb::ExpressionTypeToOperator(comparison);

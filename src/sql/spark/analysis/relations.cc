@@ -1,6 +1,8 @@
 // What follows FROM: tables, subqueries, joins, inline tables and generators.
 #include <duckdb/parser/statement/select_statement.hpp>
 
+#include <ranges>
+
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/error.h"

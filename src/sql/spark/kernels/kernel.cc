@@ -1,6 +1,7 @@
 #include "sql/spark/kernels/kernel.h"
 
 #include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
 
 #include <array>
 #include <limits>

@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "base/encodings.h"
 #include "base/formatted.h"

@@ -85,7 +85,7 @@ void DecryptedChunk::read_header() {
 }
 
 std::shared_ptr<arrow::Buffer> DecryptedChunk::read_page() {
-  const std::shared_ptr<arrow::Buffer> stored = read_stored(stored_page_bytes_);
+  std::shared_ptr<arrow::Buffer> stored = read_stored(stored_page_bytes_);
   if (stored->size() == 0) return stored;  // It was skipped.
   const std::span<char> bytes = writable(*stored);
   // Java leaves the levels of such a page plain, in front of the module; Arrow encrypts them with the values.
