@@ -57,9 +57,9 @@ class WriteScope {
   WriteScope(duckdb::ClientContext& context, const BatchSink& sink, bool& is_storing)
       : config_(duckdb::ClientConfig::GetConfig(context)), is_storing_(is_storing) {
     config_.get_result_collector = [&sink](
-                                       duckdb::ClientContext& /*context*/,
+                                       duckdb::ClientContext& client,
                                        duckdb::PreparedStatementData& query) -> duckdb::PhysicalOperator& {
-      return collect_batches(query, sink);
+      return collect_batches(client, query, sink);
     };
   }
   WriteScope(const WriteScope&) = delete;

@@ -38,7 +38,7 @@ Type spatial_type(const LogicalType& type) {
   for (const auto& [name, algorithm] : kGeographies) {
     if (type.GetAlias() == name) return types::geography("", std::string(algorithm));
   }
-  return types::geometry();
+  return types::geometry(duckdb::GeoType::HasCRS(type) ? duckdb::GeoType::GetCRS(type).GetIdentifier() : "");
 }
 
 duckdb::Value renamed(duckdb::Value value, const LogicalType& type) {

@@ -108,7 +108,8 @@ def test_nanoseconds_and_unknown_both_ways(bergy, java, table, format):
     java.change(table, add=NANOSECONDS)
     exactly = "'2024-02-29 12:00:00.000000001'"
     filters = {"true": NANOSECONDS, f"ts < {exactly}": NANOSECONDS[:1], f"tz = {exactly}": NANOSECONDS[1:2]}
-    assert_bergy_gives(bergy, {f"SELECT * FROM {table} WHERE {test}": rows for test, rows in filters.items()})
+    query = f"SELECT * REPLACE (tz AT TIME ZONE 'UTC' AS tz) FROM {table}"  # COPY refuses the zone.
+    assert_bergy_gives(bergy, {f"{query} WHERE {test}": rows for test, rows in filters.items()})
 
     bergy.sql(f"INSERT INTO {table} SELECT * FROM {table}")
     assert java.read(table) == in_order(NANOSECONDS * 2)

@@ -11,6 +11,7 @@
 #include "sql/binding/database.h"
 #include "sql/errors.h"
 #include "sql/scan/table_scan.h"
+#include "sql/spatial/origins.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
@@ -101,15 +102,16 @@ class BatchCollector final : public duckdb::PhysicalResultCollector {
 
 }  // namespace
 
-PhysicalOperator& collect_batches(duckdb::PreparedStatementData& query, const BatchSink& sink) {
+PhysicalOperator& collect_batches(duckdb::ClientContext& context, duckdb::PreparedStatementData& query,
+                                  const BatchSink& sink) {
   const auto scanned = [&](const std::string& table_name) {
     std::vector<Filter> filters;
     add_scan_filters(query.physical_plan->Root(), table_name, filters);
     // The optimiser drops a scan that it knows to be empty, and another writer may yet make that untrue.
     return filters.empty() ? Filter() : Filter::any_of(std::move(filters));
   };
-  std::vector<Field> fields = guarded(
-      [&] { return sink.open({query.names, [&] { return fields_of(query.names, query.types); }, scanned}); });
+  const auto columns = [&] { return with_crs_of_origins(context, fields_of(query.names, query.types)); };
+  std::vector<Field> fields = guarded([&] { return sink.open({query.names, columns, scanned}); });
   return query.physical_plan->Make<BatchCollector>(query, sink, std::move(fields));
 }
 

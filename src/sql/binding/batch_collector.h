@@ -8,7 +8,8 @@
 namespace bergy::sql {
 
 /// Opens the sink, and gives the operator that feeds it the planned query's rows in place of a result.
-duckdb::PhysicalOperator& collect_batches(duckdb::PreparedStatementData& query, const BatchSink& sink);
+duckdb::PhysicalOperator& collect_batches(duckdb::ClientContext& context,
+                                          duckdb::PreparedStatementData& query, const BatchSink& sink);
 
 /// A query's columns as a new table would have them.
 std::vector<Field> fields_of(const duckdb::vector<std::string>& names,

@@ -1,7 +1,6 @@
 // Mends functions and casts of DuckDB's in place, so that every query and macro gets the mended ones.
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
-#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/cast/cast_function_set.hpp>
 #include <duckdb/function/scalar/variant_utils.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
@@ -10,6 +9,7 @@
 
 #include "sql/guards/guards.h"
 #include "sql/types.h"
+#include "sql/variants/containers.h"
 
 namespace bergy::sql {
 namespace {
@@ -51,32 +51,6 @@ void extract_element(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*st
   for (const idx_t row : missing) FlatVector::SetNull(copy, row, true);
   result.Reference(copy);
   if (arguments.AllConstant()) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
-}
-
-/// DuckDB takes a variant inside a struct, list or map from the wrong row unless the rows before it are all
-/// there.
-bool cast_each_to_variant(Vector& source, Vector& result, idx_t count, duckdb::CastParameters& parameters) {
-  const bool is_constant = source.GetVectorType() == duckdb::VectorType::CONSTANT_VECTOR;
-  Vector all(result.GetType(), count);
-  bool all_cast = true;
-  for (idx_t row = 0; row < (is_constant ? std::min<idx_t>(count, 1) : count); ++row) {
-    Vector one(source.GetType(), 1);
-    Vector cast(result.GetType(), 1);
-    duckdb::VectorOperations::Copy(source, one, row + 1, row, 0);
-    all_cast &= duckdb::VectorOperations::DefaultTryCast(one, cast, 1, parameters.error_message);
-    duckdb::VectorOperations::Copy(cast, all, 1, 0, row);
-  }
-  result.Reference(all);
-  if (is_constant) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
-  return all_cast;
-}
-
-duckdb::BoundCastInfo bind_cast_to_variant(duckdb::BindCastInput& /*input*/, const LogicalType& source,
-                                           const LogicalType& /*target*/) {
-  // DuckDB's own cast of a map goes through a list of variants.
-  const bool is_affected = duckdb::TypeVisitor::Contains(source, LogicalTypeId::VARIANT) ||
-                           duckdb::TypeVisitor::Contains(source, LogicalTypeId::MAP);
-  return is_affected ? cast_each_to_variant : nullptr;
 }
 
 /// Once one row's range of timestamps is empty, DuckDB's `range` takes those of all later rows to be. So each
@@ -165,13 +139,7 @@ void patch_functions(duckdb::DatabaseInstance& database) {
                                  return true;
                                }));
   }
-  const LogicalType any = LogicalType::ANY;
-  for (const LogicalType& container :
-       {LogicalType::STRUCT({{"any", any}}), LogicalType::LIST(any), LogicalType::MAP(any, any)}) {
-    casts.RegisterCastFunction(
-        container, LogicalType::VARIANT(), bind_cast_to_variant,
-        casts.ImplicitCastCost(nullptr, LogicalType::LIST(LogicalType::INTEGER), LogicalType::VARIANT()));
-  }
+  add_variant_container_casts(casts);
 }
 
 }  // namespace bergy::sql

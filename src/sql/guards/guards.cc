@@ -6,6 +6,7 @@
 #include "sql/binding/names_in_text.h"
 #include "sql/errors.h"
 #include "sql/planning/variant_fields.h"
+#include "sql/spatial/origins.h"
 #include "sql/values/exact_cast.h"
 #include "sql/variants/order.h"
 
@@ -25,6 +26,7 @@ void add_guards(duckdb::DatabaseInstance& database) {
   extension.post_bind_function = [](duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
     if (!statement.plan) return;
     guarded([&] {
+      note_origins_of_shapes(input.context, statement);
       make_implicit_casts_exact(input.context, *statement.plan);
       guard_zoned_nanos(input.context, *statement.plan);
       // It looks for comparisons as the binder made them.

@@ -1,4 +1,4 @@
-// Plain Parquet files go through DuckDB's own code for variants, which changes two kinds of value.
+// Plain Parquet files go through DuckDB's own code for variants, which changes some kinds of value.
 #include <duckdb/common/multi_file/multi_file_states.hpp>
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/scalar/variant_utils.hpp>
@@ -11,6 +11,7 @@
 #include "sql/files/duckdb_file.h"
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
+#include "sql/variants/decode.h"
 #include "sql/variants/in_files.h"
 
 namespace bergy::sql {
@@ -43,7 +44,13 @@ void require_writable(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*s
   duckdb::Vector::RecursiveToUnifiedFormat(arguments.data[0], arguments.size(), format);
   const duckdb::UnifiedVariantVectorData variants(format);
   for (idx_t row = 0; row < arguments.size(); ++row) {
-    if (variants.RowIsValid(row) && has_emptied_string(variants, row, 0)) {
+    if (!variants.RowIsValid(row)) continue;
+    if (HiddenZones(variants, row).has_zone_within(0)) {
+      throw to_duckdb(
+          UnsupportedError("COPY cannot write a variant that has nanoseconds with a zone to Parquet; "
+                           "cast the column to JSON, or write a table with CREATE TABLE ... AS"));
+    }
+    if (has_emptied_string(variants, row, 0)) {
       throw to_duckdb(
           UnsupportedError("COPY cannot write a variant that has a string of exactly 64 bytes to Parquet; "
                            "cast the column to JSON, or write a table with CREATE TABLE ... AS"));

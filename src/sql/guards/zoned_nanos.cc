@@ -5,10 +5,13 @@
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
+#include <duckdb/planner/operator/logical_copy_to_file.hpp>
 
 #include <algorithm>
 #include <array>
 
+#include "base/formatted.h"
+#include "bergy/error.h"
 #include "sql/function_call.h"
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
@@ -51,6 +54,20 @@ void guard_json(duckdb::ClientContext& context, ExpressionSlot& expression) {
   }
 }
 
+/// Parquet's writer and the names of partition folders would give UTC's clock time, with no zone.
+void refuse_copy_without_zone(const duckdb::LogicalCopyToFile& copy) {
+  for (size_t i = 0; i < copy.expected_types.size(); ++i) {
+    const bool is_partition = std::ranges::count(copy.partition_columns, i) > 0;
+    if ((!is_partition && copy.function.name != "parquet") ||
+        !duckdb::TypeVisitor::Contains(copy.expected_types[i], is_zoned_nanos))
+      continue;
+    throw UnsupportedError(formatted(
+        "COPY cannot write the zone of the TIMESTAMPTZ_NS in column {} to {}; cast it to TIMESTAMPTZ "
+        "or VARCHAR, or write a table with CREATE TABLE ... AS",
+        copy.names[i], is_partition ? "a folder's name" : "Parquet"));
+  }
+}
+
 }  // namespace
 
 void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
@@ -61,6 +78,8 @@ void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& 
       duckdb::ExpressionIterator::EnumerateChildren(*expression, saturate);
   });
   for_each_operator(plan, [&](duckdb::LogicalOperator& step) {
+    if (step.type == duckdb::LogicalOperatorType::LOGICAL_COPY_TO_FILE)
+      refuse_copy_without_zone(step.Cast<duckdb::LogicalCopyToFile>());
     auto* join = dynamic_cast<duckdb::LogicalComparisonJoin*>(&step);
     if (join == nullptr) return;
     for (duckdb::JoinCondition& condition : join->conditions) {

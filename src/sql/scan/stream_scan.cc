@@ -56,4 +56,9 @@ duckdb::TableFunction make_stream_scan(Schema schema, StreamOpener open,
   return function;
 }
 
+const Schema* stream_schema(const duckdb::FunctionData* bind_data) {
+  const auto* binding = dynamic_cast<const StreamBinding*>(bind_data);
+  return binding != nullptr ? &binding->schema : nullptr;
+}
+
 }  // namespace bergy::sql

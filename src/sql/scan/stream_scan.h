@@ -19,4 +19,7 @@ using StreamOpener = std::function<std::shared_ptr<arrow::RecordBatchReader>()>;
 duckdb::TableFunction make_stream_scan(Schema schema, StreamOpener open,
                                        duckdb::unique_ptr<duckdb::FunctionData>& bind_data);
 
+/// What such a scan reads; null for the bind data of any other function.
+const Schema* stream_schema(const duckdb::FunctionData* bind_data);
+
 }  // namespace bergy::sql

@@ -206,6 +206,15 @@ bool HiddenZones::has_zone(uint32_t value) const {
   return offsets_->contains(source_.GetByteOffset(row_, value));
 }
 
+bool HiddenZones::has_zone_within(uint32_t value) const {
+  if (!duckdb::VariantUtils::IsNestedType(source_, row_, value)) return has_zone(value);
+  const auto [count, first] = duckdb::VariantUtils::DecodeNestedData(source_, row_, value);
+  for (uint32_t child = first; child < first + count; ++child) {
+    if (has_zone_within(source_.GetValuesIndex(row_, child))) return true;
+  }
+  return false;
+}
+
 void decode_variant(std::string_view metadata, std::string_view value, Vector& out, idx_t row) {
   RowDecoder(metadata, value).write(out, row);
 }

@@ -27,6 +27,8 @@ class HiddenZones {
       : source_(source), row_(row) {}
 
   bool has_zone(uint32_t value) const;
+  /// The same, for the value or any inside it.
+  bool has_zone_within(uint32_t value) const;
 
  private:
   const duckdb::UnifiedVariantVectorData& source_;

@@ -27,11 +27,11 @@ class RowPrinter {
     return out;
   }
 
-  /// As a struct or list prints, or as JSON if no struct could have its keys.
+  /// As a struct or list prints, or as JSON if no struct could have its keys or show its zones.
   std::optional<std::string> text() const {
     if (type_of(0) == VariantLogicalType::VARIANT_NULL) return std::nullopt;
     if (type_of(0) == VariantLogicalType::VARCHAR) return string_at(0);
-    if (!has_plain_keys(0)) return json();
+    if (!has_plain_keys(0) || (!zones_.has_zone(0) && zones_.has_zone_within(0))) return json();
     const duckdb::Value value = VariantUtils::ConvertVariantToValue(source_, row_, 0);
     return duckdb::StringValue::Get(value.DefaultCastAs(LogicalType::VARCHAR)) + offset_of(0);
   }

@@ -319,3 +319,33 @@ def test_a_bad_box_is_refused(catalog, test, message):
         catalog.load_table("t").scan(f"st_intersects_extent({test})").to_arrow()
     with pytest.raises(InvalidInputError, match=message):
         rows(catalog, f"FROM t WHERE st_intersects_extent({test})")
+
+
+def test_a_table_made_from_a_query_keeps_each_crs(catalog):
+    catalog.sql(
+        "CREATE TABLE t (id INT, flat GEOMETRY('srid:3857'), round GEOGRAPHY('EPSG:4269', karney), "
+        f"s STRUCT<a: GEOMETRY('srid:1'), b: ARRAY<GEOGRAPHY('srid:2')>>) {V3}"
+    )
+    catalog.sql("INSERT INTO t (id, flat, round) VALUES (1, 'POINT (1 2)', 'POINT (1 2)')")
+
+    def types_of(query):
+        catalog.sql(f"CREATE OR REPLACE TABLE c {V3} AS {query}")
+        return [field.field_type for field in catalog.load_table("c").schema().fields]
+
+    catalog.sql(f"CREATE TABLE whole {V3} AS FROM t")
+    assert catalog.load_table("whole").schema() == catalog.load_table("t").schema()
+    _, flat, round, _ = (field.field_type for field in catalog.load_table("t").schema().fields)
+    for query in (
+        "SELECT round, flat FROM t ORDER BY id LIMIT 5",
+        "SELECT any_value(round), flat FROM t GROUP BY flat",
+        "SELECT coalesce(a.round, b.round), b.flat FROM t a JOIN whole b USING (id)",
+        "SELECT round, flat FROM t UNION ALL SELECT round, NULL FROM whole",
+    ):
+        assert types_of(query) == [round, flat], query
+    assert types_of("WITH w AS (SELECT round FROM t) FROM w") == [round]
+    made = types_of("SELECT 'POINT (1 2)'::GEOMETRY AS a, st_setcrs(a, 'srid:3857') AS b, round FROM t")
+    assert (made[0] != flat, made[1] == flat) == (True, True)
+    mixed = "SELECT flat FROM t UNION ALL SELECT round::GEOMETRY FROM t"
+    with pytest.raises(Exception, match="any CRS of EPSG:4269, srid:3857"):
+        types_of(mixed)
+    catalog.sql(f"CREATE TABLE named (g GEOMETRY('srid:3857')) {V3} AS {mixed}")

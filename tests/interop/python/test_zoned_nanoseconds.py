@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from bergy.exceptions import InvalidInputError
+from bergy.exceptions import InvalidInputError, UnsupportedError
 
 V3 = "TBLPROPERTIES ('format-version' = 3)"
 # Around 1970, New York's two changes of the clocks, and midnight in Kolkata.
@@ -121,7 +121,7 @@ def test_filters_are_exact_and_prune(catalog, times):
 def test_writes_keep_the_type_and_the_instant(catalog, times):
     catalog.sql(f"CREATE TABLE copied {V3} AS SELECT id, n, n::TIMESTAMPTZ AS micros, n::VARIANT AS v FROM t")
     assert str(catalog.load_table("copied").schema().find_field("n").field_type) == "timestamptz_ns"
-    catalog.sql("UPDATE copied SET micros = n, n = v")
+    catalog.sql("UPDATE copied SET micros = n::TIMESTAMPTZ, n = v")
     stored = catalog.sql("SELECT n, micros FROM copied ORDER BY id").to_arrow()
     assert (nanos(stored["n"]), nanos(stored["micros"])) == (NANOS, [value // 1000 for value in NANOS])
     noon = pd.Timestamp("2026-07-01 12:00:00.000000001", tz=times[0].tz).value
@@ -132,3 +132,42 @@ def test_writes_keep_the_type_and_the_instant(catalog, times):
         with pytest.raises(InvalidInputError, match="does not fit column n"):
             catalog.sql(f"UPDATE t SET n = {written}")
     assert column(catalog, "TRY_CAST(DATE '2300-01-01' + id::INT AS TIMESTAMPTZ_NS)").null_count == len(NANOS)
+
+
+def test_containers_keep_the_zone_in_a_variant(catalog, times):
+    for build, take in {
+        "{a: n, b: n::TIMESTAMP_NS}": "v.a",
+        "{a: [{b: n::VARIANT}]}": "v.a[1].b",
+        "[NULL, n]": "v[2]",
+        "array_value(n)": "v[1]",
+        "MAP {'k': n}": "v[1].value",
+    }.items():
+        catalog.sql(f"CREATE OR REPLACE TABLE c {V3} AS SELECT id, ({build})::VARIANT AS v FROM t")
+        back = catalog.sql(f"SELECT ({take})::TIMESTAMPTZ_NS AS n FROM c ORDER BY id").to_arrow()["n"]
+        assert nanos(back) == NANOS, build
+    plain = column(catalog, "({a: n, b: n::TIMESTAMP_NS}::VARIANT).b::VARCHAR")
+    assert plain == column(catalog, "n::TIMESTAMP_NS::VARIANT::VARCHAR")
+    both = "{a: n, b: 'x'}::VARIANT"
+    assert all('+00"' in text for text in column(catalog, f"{both}::VARCHAR").to_pylist())
+    assert nanos(column(catalog, f"({both}::STRUCT(a TIMESTAMPTZ_NS, b VARCHAR)).a")) == NANOS
+    for member in ("VARIANT", "VARCHAR"):
+        with pytest.raises(UnsupportedError, match="zone"):
+            column(catalog, f"({both}::STRUCT(a {member})).a::VARCHAR")
+    catalog.sql("DELETE FROM c")
+    catalog.sql("INSERT INTO c SELECT id, {a: n} FROM t")
+    assert nanos(catalog.sql("SELECT v.a::TIMESTAMPTZ_NS AS n FROM c ORDER BY id").to_arrow()["n"]) == NANOS
+
+
+def test_copy_keeps_the_zone_or_refuses(catalog, times, tmp_path):
+    for value in ("n", "[{a: n}]", "n::VARIANT", "{a: n}::VARIANT"):
+        with pytest.raises(UnsupportedError, match="zone"):
+            catalog.sql(f"COPY (SELECT {value} AS v FROM t) TO '{tmp_path}/n.parquet'")
+    with pytest.raises(UnsupportedError, match="zone"):
+        catalog.sql(f"COPY (FROM t) TO '{tmp_path}/parts' (FORMAT csv, PARTITION_BY n)")
+    for name in ("csv", "json"):
+        catalog.sql(f"COPY (FROM t) TO '{tmp_path}/n.{name}'")
+        source = f"read_{name}('{tmp_path}/n.{name}', columns = {{id: 'INT', n: 'VARCHAR'}})"
+        assert (
+            nanos(catalog.sql(f"SELECT n::TIMESTAMPTZ_NS AS n FROM {source} ORDER BY id").to_arrow()["n"])
+            == NANOS
+        )

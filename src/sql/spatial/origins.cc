@@ -1,0 +1,192 @@
+#include "sql/spatial/origins.h"
+
+#include <duckdb/common/type_visitor.hpp>
+#include <duckdb/main/client_context_state.hpp>
+#include <duckdb/planner/column_binding_map.hpp>
+#include <duckdb/planner/expression/bound_columnref_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/operator/list.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include "base/formatted.h"
+#include "base/text.h"
+#include "bergy/error.h"
+#include "sql/guards/plan_walk.h"
+#include "sql/scan/stream_scan.h"
+#include "sql/scan/table_scan.h"
+#include "sql/types.h"
+
+namespace bergy::sql {
+namespace {
+
+using duckdb::ColumnBinding;
+using duckdb::idx_t;
+using duckdb::LogicalOperatorType;
+using duckdb::LogicalType;
+using duckdb::LogicalTypeId;
+
+/// The types of the scanned columns whose shapes a value may hold, each once.
+using Origins = std::vector<Type>;
+
+struct NotedOrigins final : duckdb::ClientContextState {
+  static constexpr const char* kKey = "bergy_origins_of_shapes";
+
+  /// Empty for a result without shapes.
+  std::vector<Origins> of_columns;
+};
+
+/// One that came from a file, or that the user gave a CRS, has it in its type.
+bool has_shape_without_crs(const LogicalType& type) {
+  return duckdb::TypeVisitor::Contains(type, [](const LogicalType& part) {
+    return part.id() == LogicalTypeId::GEOMETRY && !duckdb::GeoType::HasCRS(part);
+  });
+}
+
+bool is_shape(const Type& type) {
+  return type.kind() == TypeKind::kGeometry || type.kind() == TypeKind::kGeography;
+}
+
+/// That of each shape in the type, in order.
+void list_crs(const Type& type, std::vector<std::string>& found) {
+  if (is_shape(type)) found.push_back(type.crs());
+  for (const Field& field : type.fields()) list_crs(field.type, found);
+}
+
+/// `next` is called for each shape, in the same order.
+Type with_crs(const Type& type, const std::function<std::string()>& next) {
+  if (is_shape(type)) {
+    std::string crs = next();
+    if (type.crs() != types::geometry().crs()) return type;
+    return type.kind() == TypeKind::kGeometry ? types::geometry(std::move(crs))
+                                              : types::geography(std::move(crs), type.algorithm());
+  }
+  if (!type.is_nested()) return type;
+  std::vector<Field> fields = type.fields();
+  for (Field& field : fields) field.type = with_crs(field.type, next);
+  return type.with_fields(std::move(fields));
+}
+
+void add_origins(Origins& origins, const Origins& more) {
+  for (const Type& type : more) {
+    if (std::ranges::count(origins, type) == 0) origins.push_back(type);
+  }
+}
+
+/// Follows columns through the usual operators. That of any other may come from any shape that is scanned.
+class OriginTracer {
+ public:
+  explicit OriginTracer(duckdb::LogicalOperator& plan) {
+    for_each_operator(plan, [&](duckdb::LogicalOperator& step) {
+      if (step.type == LogicalOperatorType::LOGICAL_GET) note_scan(step.Cast<duckdb::LogicalGet>());
+    });
+    trace(plan);
+  }
+
+  const Origins& of(const ColumnBinding& column) const {
+    const auto found = known_.find(column);
+    return found != known_.end() ? found->second : scanned_;
+  }
+
+ private:
+  void note_scan(const duckdb::LogicalGet& get) {
+    if (!get.children.empty()) return;
+    const ScanSource* table = scan_source(get.bind_data.get());
+    const Schema* schema = table != nullptr ? table->selected.schema : stream_schema(get.bind_data.get());
+    for (idx_t i = 0; i < get.GetColumnIds().size(); ++i) {
+      Origins& origins = known_[{get.table_index, i}];
+      const idx_t column = get.GetColumnIds()[i].GetPrimaryIndex();
+      if (schema == nullptr || column >= schema->fields.size()) continue;
+      origins.push_back(schema->fields[column].type);
+      add_origins(scanned_, origins);
+    }
+  }
+
+  void gather(const duckdb::Expression& expression, Origins& origins) const {
+    if (!has_shape_without_crs(expression.return_type)) return;
+    if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_COLUMN_REF)
+      add_origins(origins, of(expression.Cast<duckdb::BoundColumnRefExpression>().binding));
+    duckdb::ExpressionIterator::EnumerateChildren(
+        expression, [&](const duckdb::Expression& child) { gather(child, origins); });
+  }
+
+  void define(idx_t table_index, const duckdb::vector<ExpressionSlot>& expressions) {
+    for (idx_t i = 0; i < expressions.size(); ++i) {
+      Origins origins;
+      gather(*expressions[i], origins);
+      add_origins(known_[{table_index, i}], origins);
+    }
+  }
+
+  void unite(duckdb::LogicalOperator& step) {
+    const duckdb::vector<ColumnBinding> united = step.GetColumnBindings();
+    for (const auto& child : step.children) {
+      const duckdb::vector<ColumnBinding> columns = child->GetColumnBindings();
+      for (idx_t i = 0; i < std::min(united.size(), columns.size()); ++i)
+        add_origins(known_[united[i]], of(columns[i]));
+    }
+  }
+
+  void trace(duckdb::LogicalOperator& step) {
+    for (const auto& child : step.children) trace(*child);
+    switch (step.type) {
+      case LogicalOperatorType::LOGICAL_PROJECTION:
+        return define(step.Cast<duckdb::LogicalProjection>().table_index, step.expressions);
+      case LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY: {
+        const auto& aggregate = step.Cast<duckdb::LogicalAggregate>();
+        define(aggregate.group_index, aggregate.groups);
+        return define(aggregate.aggregate_index, step.expressions);
+      }
+      case LogicalOperatorType::LOGICAL_WINDOW:
+        return define(step.Cast<duckdb::LogicalWindow>().window_index, step.expressions);
+      case LogicalOperatorType::LOGICAL_EXPRESSION_GET: {
+        const auto& values = step.Cast<duckdb::LogicalExpressionGet>();
+        for (const auto& row : values.expressions) define(values.table_index, row);
+        return;
+      }
+      case LogicalOperatorType::LOGICAL_UNION:
+      case LogicalOperatorType::LOGICAL_EXCEPT:
+      case LogicalOperatorType::LOGICAL_INTERSECT: return unite(step);
+      default: return;
+    }
+  }
+
+  duckdb::column_binding_map_t<Origins> known_;
+  Origins scanned_;
+};
+
+Type with_crs_of(const Field& column, const Origins& origins) {
+  std::vector<std::string> all;
+  for (const Type& origin : origins) list_crs(origin, all);
+  if (all.empty()) return column.type;
+  const std::set<std::string> distinct(all.begin(), all.end());
+  if (distinct.size() == 1) return with_crs(column.type, [&] { return all.front(); });
+  if (origins.size() == 1 && to_duckdb(origins.front()) == to_duckdb(column.type))
+    return with_crs(column.type, [&all, next = size_t{0}]() mutable { return all[next++]; });
+  throw UnsupportedError(
+      formatted("column {} may have shapes in any CRS of {}; give the table's columns with their types",
+                column.name, join(std::vector(distinct.begin(), distinct.end()), ", ")));
+}
+
+}  // namespace
+
+void note_origins_of_shapes(duckdb::ClientContext& context, duckdb::BoundStatement& statement) {
+  std::vector<Origins>& noted =
+      context.registered_state->GetOrCreate<NotedOrigins>(NotedOrigins::kKey)->of_columns;
+  noted.clear();
+  if (std::ranges::none_of(statement.types, has_shape_without_crs)) return;
+  const OriginTracer tracer(*statement.plan);
+  const duckdb::vector<ColumnBinding> columns = statement.plan->GetColumnBindings();
+  for (size_t i = 0; i < std::min(columns.size(), statement.types.size()); ++i)
+    noted.push_back(has_shape_without_crs(statement.types[i]) ? tracer.of(columns[i]) : Origins());
+}
+
+std::vector<Field> with_crs_of_origins(duckdb::ClientContext& context, std::vector<Field> columns) {
+  const auto noted = context.registered_state->GetOrCreate<NotedOrigins>(NotedOrigins::kKey);
+  for (size_t i = 0; i < std::min(columns.size(), noted->of_columns.size()); ++i)
+    columns[i].type = with_crs_of(columns[i], noted->of_columns[i]);
+  return columns;
+}
+
+}  // namespace bergy::sql

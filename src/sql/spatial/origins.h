@@ -1,0 +1,19 @@
+// Finds the CRS of a query's shapes, which their types in DuckDB lack, from the columns that they come from.
+#pragma once
+
+#include <duckdb/planner/bound_statement.hpp>
+
+#include <vector>
+
+#include "bergy/types.h"
+
+namespace bergy::sql {
+
+/// Call for each statement that is bound, before its plan is changed.
+void note_origins_of_shapes(duckdb::ClientContext& context, duckdb::BoundStatement& statement);
+
+/// The columns of the statement that was noted last, with the CRS of each shape. Throws UnsupportedError for
+/// a column that may come from shapes in several.
+std::vector<Field> with_crs_of_origins(duckdb::ClientContext& context, std::vector<Field> columns);
+
+}  // namespace bergy::sql
