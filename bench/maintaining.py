@@ -41,7 +41,9 @@ def idle_tables(lab: Lab) -> Iterator[Figure]:
         yield Figure("time that passes / the server's CPU time", seconds, used, at_least=1000)
 
         first, again = (timed(lambda: server.ask("GET", "/v1/bergy/status")["counts"]) for _ in range(2))
-        require_equal(again.answer, {"healthy": count, "needs-maintenance": 0, "stale": 0, "damaged": 0})
+        require_equal(
+            again.answer, {"healthy": count, "needs-maintenance": 0, "stale": 0, "damaged": 0, "locked": 0}
+        )
         require_equal(server.ask("GET", "/v1/bergy/maintenance-runs")["runs"], [])
         yield Figure("the server's status of all, at first / again", first.seconds, again.seconds)
         printed = timed(lambda: len(server.local.run("status", "--json").splitlines()))

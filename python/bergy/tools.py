@@ -167,7 +167,7 @@ class SyncStatus:
 
 @dataclass(frozen=True)
 class TableStatus:
-    """`health` is `healthy`, `needs-maintenance`, `stale` or `damaged`. What is not known is None.
+    """`health` is `healthy`, `needs-maintenance`, `stale`, `damaged` or `locked`. What is not known is None.
 
     The last commit is the last to `main` that was no maintenance, and `age_ms` counts from it.
     `held_back` has the reasons why the server does none of its maintenance, or not all.

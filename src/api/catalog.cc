@@ -3,13 +3,16 @@
 
 #include "api/access.h"
 #include "api/handles.h"
+#include "base/files/paths.h"
 #include "base/formatted.h"
 #include "bergy/engine/catalogs.h"
 #include "bergy/engine/configuration.h"
 #include "bergy/engine/metastore.h"
 #include "bergy/engine/registry.h"
+#include "catalog/metadata_files.h"
 #include "catalog/open.h"
 #include "catalog/static_table.h"
+#include "table/evolve/catalog_rules.h"
 #include "table/policies.h"
 #include "table/registry.h"
 #include "table/views.h"
@@ -33,6 +36,29 @@ std::string file_to_register(table::Catalog& catalog, const std::string& locatio
     return location;  // A REST catalog's server may be able to read what we cannot.
   }
   return catalog::load_static_table(location, false, io).metadata_location;
+}
+
+/// Holds a metadata file to the catalog's rules for new tables, unless it is a version of the one of that
+/// name.
+void check_registration(table::Catalog& catalogs, const Identifier& name, const std::string& file) {
+  const auto [holder, inner] = catalogs.route(name);
+  const Properties rules = holder.table_rules();
+  if (table::with_catalog_rules(rules, {}).empty()) return;
+  TableState arriving;
+  try {
+    arriving = catalog::read_table(name.to_string(), absolute_location(file), holder.file_io());
+  } catch (const Error&) {
+    if (holder.traits().is_remote)
+      return;  // Only its server may be able to read the file, and must judge it.
+    throw;
+  }
+  try {
+    const std::optional<TableState> present = holder.find_table(inner, nullptr);
+    if (present && table::keeps_its_key(*present->metadata, *arriving.metadata)) return;
+  } catch (const catalog::UnreadableMetadataError&) {
+    return;  // This is its repair.
+  }
+  table::check_arriving_table(rules, name, *arriving.metadata);
 }
 
 }  // namespace
@@ -124,6 +150,7 @@ Transaction Catalog::replace_table_transaction(const Identifier& name, const Tab
 
 Table Catalog::register_table(const Identifier& name, const std::string& metadata_location) {
   const std::string file = file_to_register(impl_->catalog->route(name).catalog, metadata_location);
+  check_registration(*impl_->catalog, name, file);
   return api::Access::make<Table>(impl_->catalog, name, impl_->catalog->register_table(name, file));
 }
 
@@ -132,6 +159,7 @@ Table register_or_replace_table(Catalog& catalog, const Identifier& name,
   if (!catalog.table_exists(name)) return catalog.register_table(name, metadata_location);
   const auto [registry, inner] = registry_for(catalog, name);
   const std::string file = file_to_register(api::internal(catalog)->route(name).catalog, metadata_location);
+  check_registration(*api::internal(catalog), name, file);
   return api::Access::make<Table>(api::internal(catalog), name, registry.register_over_table(inner, file));
 }
 

@@ -8,6 +8,7 @@
 #include "bergy/error.h"
 #include "bergy/spec/schemas.h"
 #include "table/catalog.h"
+#include "table/evolve/catalog_rules.h"
 #include "table/evolve/definition.h"
 #include "table/evolve/settings.h"
 
@@ -86,6 +87,11 @@ int planned_format_version(const Properties& properties) {
 Schema planned_schema(const TableDefinition& definition) {
   const auto creation = table::placed(table::creation_updates(definition), {.location = "-"});
   return table::apply_updates(nullptr, creation).schema();
+}
+
+TableMetadata planned_table(const Catalog& catalog, const Identifier& name,
+                            const TableDefinition& definition) {
+  return table::NewTable(*api::internal(catalog), name, definition).draft;
 }
 
 std::optional<std::string> difference_from(const TableMetadata& table, const Properties& properties,

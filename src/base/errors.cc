@@ -3,6 +3,7 @@
 #include <new>
 #include <string>
 
+#include "base/master_key_error.h"
 #include "base/redaction.h"
 #include "bergy/error.h"
 
@@ -26,7 +27,8 @@ void rethrow_with_context(std::string_view context) {
   } catch (const std::exception& error) {
     const std::string message = std::string(context) + ": " + error.what();
     throw_if_one_of<InvalidInputError, NotFoundError, AlreadyExistsError, UnsupportedError, CorruptFileError,
-                    IoError, ConflictError, CommitUnknownError, CancelledError, Error>(error, message);
+                    MasterKeyError, IoError, ConflictError, CommitUnknownError, CancelledError, Error>(
+        error, message);
     throw CorruptFileError(message);
   }
 }

@@ -124,7 +124,7 @@ class Loader {
     if (upsert_) require_keys(definition, name_, *upsert_);
 
     const LoadResult result{.created = true, .new_columns = definition.schema.fields};
-    if (options_.dry_run) return rehearse(planned_schema(definition), result);
+    if (options_.dry_run) return rehearse(planned_table(catalog_, name_, definition), result);
     if (early && !early->rows.are_spoiled && early->fields == definition.schema.fields)
       return write_and_commit(early->transaction, result, early.get());
     early.reset();
@@ -150,7 +150,10 @@ class Loader {
       if (early && !early->rows.are_spoiled && early->rows.schema == metadata_of(transaction).schema())
         return write_and_commit(early->transaction, result, early.get());
     }
-    if (options_.dry_run) return rehearse(metadata_of(transaction).schema(), result);
+    if (options_.dry_run && metadata_of(transaction).is_encrypted()) {
+      const DataWriter asks_for_the_key(state_of(transaction), options_.write);
+    }
+    if (options_.dry_run) return rehearse(metadata_of(transaction), result);
     return write_and_commit(transaction, result);
   }
 
@@ -186,7 +189,7 @@ class Loader {
       std::optional<Transaction> transaction;
       const auto try_out = [&] {
         const DataWriter unused(state_of(transaction.emplace(begin(*fields))), options_.write);
-        if (rejects_) rejects_->require_fit_for(state_of(*transaction));
+        if (rejects_) rejects_->require_fit_for(name_.to_string(), metadata_of(*transaction));
       };
       if (!fields || would_warn(try_out)) return nullptr;
       return std::make_unique<EarlyWrite>(std::move(*fields), std::move(*transaction), options_.write);
@@ -207,8 +210,8 @@ class Loader {
   /// `early`, if given, has written all the rows for this transaction.
   LoadResult write_and_commit(Transaction& transaction, LoadResult result, EarlyWrite* early = nullptr) {
     const TableState table = state_of(transaction);
-    if (rejects_) rejects_->require_fit_for(table);
-    read_as(table.metadata->schema(), result, [&](const Schema& schema, const Filter& replaced) {
+    if (rejects_) rejects_->require_fit_for(name_.to_string(), *table.metadata);
+    read_as(*table.metadata, result, [&](const Schema& schema, const Filter& replaced) {
       if (upsert_) {
         const auto feed = input_.read_in_order(schema, feed_check(table.metadata->schema(), *upsert_));
         result.written = upsert_rows(transaction, data::to_batch_stream(feed), *upsert_, options_.write, {},
@@ -247,9 +250,11 @@ class Loader {
   }
 
   /// Makes the checks of a write that need no stored row.
-  LoadResult rehearse(const Schema& table, LoadResult result) {
+  LoadResult rehearse(const TableMetadata& metadata, LoadResult result) {
     constexpr size_t kShownRows = 3;
-    read_as(table, result, [&](const Schema& schema, const Filter&) {
+    const Schema& table = metadata.schema();
+    if (rejects_) rejects_->require_fit_for(name_.to_string(), metadata);
+    read_as(metadata, result, [&](const Schema& schema, const Filter&) {
       result.columns = schema.fields;
       while (result.columns.size() > table.fields.size() && result.columns.back().name.starts_with("__"))
         result.columns.pop_back();
@@ -272,8 +277,9 @@ class Loader {
 
   /// Runs `work` with what the rows are read as and those that they replace, and tells `result` what was
   /// read.
-  void read_as(const Schema& table, LoadResult& result,
+  void read_as(const TableMetadata& metadata, LoadResult& result,
                const std::function<void(const Schema&, const Filter&)>& work) {
+    const Schema& table = metadata.schema();
     const auto input_fields = [&] {
       return input_.find_fields(table.fields, kNewestFormatVersion, options_.types);
     };
@@ -290,7 +296,8 @@ class Loader {
     if (rows_read_ == 0 && !hooks_.takes_rejects)
       throw InvalidInputError(formatted("every row is bad, the first being {}", rejects_->first_problem()));
     result.rows_rejected = rejects_->count();
-    result.first_rejection = options_.reword(rejects_->first_problem());
+    result.first_rejection =
+        options_.reword(metadata.is_encrypted() ? rejects_->first_place() : rejects_->first_problem());
   }
 
   Catalog& catalog_;

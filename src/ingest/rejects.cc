@@ -48,19 +48,25 @@ Rejects::~Rejects() {
   std::ignore = is_ours_ ? unlink(path_.c_str()) : ftruncate(file_.get(), earlier_bytes_);
 }
 
-void Rejects::require_fit_for(const TableState& table) const {
-  if (!is_regular_ || !table.metadata->is_encrypted()) return;
+void Rejects::require_fit_for(const std::string& name, const TableMetadata& table) const {
+  if (path_.empty() || !table.is_encrypted()) return;
+  // A dry run has not created the file.
+  struct stat status{};
+  if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) return;
   throw InvalidInputError(
       formatted("{} is encrypted, and `options.rejects` would keep its bad rows in the plain file {}; name a "
                 "pipe or /dev/null",
-                table.name, path_));
+                name, path_));
 }
 
 void Rejects::add(const std::vector<BadRow>& rows) {
   if (rows.empty()) return;
   std::string text(count_ == 0 && earlier_bytes_ == 0 ? kRejectsHeader : "");
-  if (count_ == 0)
+  if (count_ == 0) {
     first_problem_ = describe_fault(rows[0].place, rows[0].fault.column(), rows[0].fault.what());
+    first_place_ =
+        describe_fault(rows[0].place, rows[0].fault.column(), "not shown, since the table is encrypted");
+  }
   count_ += std::ssize(rows);
   if (path_.empty()) {
     for (const BadRow& row : rows) {

@@ -24,7 +24,7 @@ class Rejects {
   ~Rejects();
 
   /// Throws InvalidInputError if the rows of that table must not reach the file, which is plain.
-  void require_fit_for(const TableState& table) const;
+  void require_fit_for(const std::string& name, const TableMetadata& table) const;
   void add(const std::vector<BadRow>& rows);
   /// Takes back all that was added.
   void restart();
@@ -35,6 +35,8 @@ class Rejects {
   int64_t count() const { return count_; }
   /// The message that the first row would have failed the load with.
   const std::string& first_problem() const { return first_problem_; }
+  /// The same without the value, for a table whose rows must reach no log.
+  const std::string& first_place() const { return first_place_; }
   const std::vector<RejectedRow>& held() const { return held_; }
 
  private:
@@ -47,6 +49,7 @@ class Rejects {
   bool is_kept_ = false;
   int64_t count_ = 0;
   std::string first_problem_;
+  std::string first_place_;
   std::vector<RejectedRow> held_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/encodings.h"
 #include "base/formatted.h"
+#include "base/master_key_error.h"
 #include "base/plural.h"
 #include "base/properties.h"
 #include "base/text.h"
@@ -15,6 +16,7 @@
 #include "maintain/move/copy_marks.h"
 #include "maintain/overdue.h"
 #include "maintain/rewrite/rewrite.h"
+#include "table/encryption/table_keys.h"
 #include "table/scan/manifests.h"
 
 namespace bergy {
@@ -33,7 +35,8 @@ Properties sync_summary(std::string_view sync_name, std::optional<int64_t> sourc
 }
 
 std::string_view to_string(Health health) {
-  constexpr std::array<std::string_view, 4> kNames{"healthy", "needs-maintenance", "stale", "damaged"};
+  constexpr std::array<std::string_view, 5> kNames{"healthy", "needs-maintenance", "stale", "damaged",
+                                                   "locked"};
   return kNames.at(static_cast<size_t>(health));
 }
 
@@ -181,13 +184,17 @@ void judge_table(TableStatus& status, const Job& job, const TableState& table, c
   const Snapshot* current = metadata.current_snapshot();
   size.bytes = current != nullptr ? summarised(*current, "total-files-size") : 0;
   try {
+    table::require_key_to_read(table);
     add_counts(size, survey ? survey->manifests() : table::load_manifests_if_any(table, current));
     if (survey && current != nullptr) {
       judge_layout(status, *survey);
       judge_policies(status, *survey);
     }
+  } catch (const MasterKeyError& error) {
+    // A server, or whoever else only watches, may be meant to have no keys at all.
+    add_problem(status, table.io->key_service() ? Health::kLocked : Health::kHealthy, error.what());
   } catch (const AccessDeniedError&) {
-    // Whoever watches may have no right to the files, or to their key.
+    // Whoever watches may have no right to the files.
   } catch (const UnsupportedError&) {
     // Its catalog restricts reads, or its scheme of encryption is not the standard one.
   }

@@ -4,6 +4,8 @@
 #include "catalog/sql/catalog_rows.h"
 #include "server/maintenance/maintainer.h"
 #include "server/maintenance/status_board.h"
+#include "table/evolve/catalog_rules.h"
+#include "table/evolve/settings.h"
 
 namespace bergy::server {
 namespace {
@@ -31,6 +33,8 @@ Backend::Backend(ServerOptions given)
       object_ids(*catalog, *pointers),
       gate(options, parts.database, parts.name, object_ids) {
   catalog->trust_folders(confinement.roots());
+  catalog->take_table_rules(parts.properties);
+  table::check_settings(table::with_catalog_rules(catalog->table_rules(), {}));
   if (!options.sts_role.empty()) sts.emplace(parts.properties, options.sts_role);
   if (options.signs_requests) signing.emplace(parts.properties, client_settings.with_s3_keys, *pointers);
   statuses = std::make_unique<StatusBoard>(parts, confinement);

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "base/formatted.h"
+#include "base/master_key_error.h"
 #include "base/runtime/cancellation.h"
 #include "base/text.h"
 #include "base/time/clock.h"
@@ -33,6 +34,9 @@ HttpError as_http_error() {
     return {409, "CommitFailedException", error.what()};
   } catch (const NotFoundError& error) {
     return {404, "NotFoundException", error.what()};
+  } catch (const MasterKeyError& error) {
+    // A client would send a 500 again, and take a 400 for a fault of the table.
+    return forbidden(formatted("this needs the table's key on the server: {}", error.what()));
   } catch (const CommitUnknownError& error) {
     return {500, "CommitStateUnknownException", error.what()};
   } catch (const CancelledError&) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/formatted.h"
+#include "base/master_key_error.h"
 #include "base/text.h"
 #include "sql/wording.h"
 
@@ -24,7 +25,7 @@ constexpr std::array<ErrorType, sizeof...(Types)> error_types() {
 
 constexpr auto kErrorTypes =
     error_types<InvalidInputError, NotFoundError, AlreadyExistsError, UnsupportedError, CorruptFileError,
-                IoError, ConflictError, CommitUnknownError, CancelledError, Error>();
+                MasterKeyError, IoError, ConflictError, CommitUnknownError, CancelledError, Error>();
 
 /// DuckDB carries a message as JSON, which must be UTF-8; paths and damaged files' contents need not be.
 std::string printable(std::string message) {

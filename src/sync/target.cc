@@ -1,12 +1,14 @@
 #include "sync/target.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/formatted.h"
 #include "base/properties.h"
 #include "bergy/engine/errors.h"
 #include "bergy/engine/retention.h"
+#include "bergy/engine/target_table.h"
 #include "bergy/engine/transactions.h"
 #include "sync/beginning.h"
 #include "sync/positions.h"
@@ -37,15 +39,17 @@ void create_namespace_if_missing(Catalog& catalog, const Namespace& name) {
 
 constexpr const char* kTableKeyProperty = "encryption.key-id";
 
-/// Of the first table that is encrypted.
-std::optional<std::string> key_of_their_tables(Catalog& catalog, std::span<const RejectedRecord> records) {
-  std::set<Identifier> seen;
-  for (const RejectedRecord& record : records) {
-    if (!seen.insert(record.table).second) continue;
-    const std::optional<Table> table = load_if_exists(catalog, record.table);
-    if (auto id = table ? find_property(table->properties(), kTableKeyProperty) : std::nullopt) return id;
+/// Of the table as it is staged, stored, or would be created with these properties.
+std::optional<std::string> key_of_table(Catalog& catalog, const Identifier& name,
+                                        std::span<Transaction* const> staged, const Properties& properties) {
+  for (Transaction* transaction : staged) {
+    if (name_of(*transaction) == name)
+      return find_property(state_of(*transaction).metadata->properties, kTableKeyProperty);
   }
-  return std::nullopt;
+  if (const std::optional<Table> table = load_if_exists(catalog, name))
+    return find_property(table->properties(), kTableKeyProperty);
+  const TableDefinition definition{.schema = rejects_definition().schema, .properties = properties};
+  return find_property(planned_table(catalog, name, definition).properties, kTableKeyProperty);
 }
 
 }  // namespace
@@ -95,18 +99,27 @@ void Target::add_default_properties(Transaction& transaction) const {
 }
 
 Transaction Target::stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected,
-                                  std::span<const RejectedRecord> accepted) {
+                                  std::span<const RejectedRecord> accepted,
+                                  std::span<Transaction* const> staged) {
+  std::set<Identifier> tables;
+  for (const RejectedRecord& record : rejected) tables.insert(record.table);
+  std::map<std::string, Identifier> by_key;
+  for (const Identifier& table : tables) {
+    if (const auto key_id = key_of_table(catalog_, table, staged, options_.properties))
+      by_key.emplace(*key_id, table);
+  }
   TableDefinition definition = rejects_definition();
-  const std::optional<std::string> key_id = key_of_their_tables(catalog_, rejected);
-  if (key_id) definition.properties[kTableKeyProperty] = *key_id;
+  if (!by_key.empty()) definition.properties[kTableKeyProperty] = by_key.begin()->first;
   std::optional<Table> table = load_if_exists(catalog_, name);
   Transaction transaction = table ? table->transaction() : create(name, std::move(definition));
-  if ((key_id || options_.properties.contains(kTableKeyProperty)) &&
-      !state_of(transaction).metadata->is_encrypted()) {
-    throw InvalidInputError(
-        formatted("`options.rejects` names {}, which is plain, and the records are for an encrypted table; "
-                  "name a new one",
-                  name.to_string()));
+  const auto own_key = find_property(state_of(transaction).metadata->properties, kTableKeyProperty);
+  for (const auto& [key_id, target] : by_key) {
+    if (key_id == own_key) continue;
+    throw InvalidInputError(formatted(
+        "`options.rejects` names {}, which is {}, and a record is for {}, which is encrypted under the "
+        "key '{}'; each key needs a table of rejects of its own",
+        name.to_string(), own_key ? formatted("under the key '{}'", *own_key) : "plain", target.to_string(),
+        key_id));
   }
   if (!accepted.empty()) remove_rejects(transaction, accepted, options_.name);
   if (!rejected.empty()) add_rejects(transaction, rejected, options_);
@@ -117,9 +130,10 @@ void Target::commit(std::vector<Transaction*> transactions, std::span<const Reje
                     std::span<const RejectedRecord> accepted) {
   // Several syncs may share the table of rejects, so none of them takes it over.
   std::optional<Transaction> rejects;
-  if (!rejected.empty() || (options_.rejects && !accepted.empty()))
-    transactions.insert(transactions.begin(),
-                        &rejects.emplace(stage_rejects(options_.rejects.value(), rejected, accepted)));
+  if (!rejected.empty() || (options_.rejects && !accepted.empty())) {
+    rejects.emplace(stage_rejects(options_.rejects.value(), rejected, accepted, transactions));
+    transactions.insert(transactions.begin(), &*rejects);
+  }
   const bool is_atomic = can_commit_together(transactions);
   if (is_atomic && !transactions.empty()) catalog_.commit_transactions(transactions);
   for (Transaction* transaction : transactions) {

@@ -50,7 +50,7 @@ class Target {
 
  private:
   Transaction stage_rejects(const Identifier& name, std::span<const RejectedRecord> rejected,
-                            std::span<const RejectedRecord> accepted);
+                            std::span<const RejectedRecord> accepted, std::span<Transaction* const> staged);
 
   Catalog& catalog_;
   const SyncOptions& options_;

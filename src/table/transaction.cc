@@ -1,10 +1,10 @@
 #include "table/transaction.h"
 
-#include "base/properties.h"
 #include "table/commit/commit_loop.h"
 #include "table/commit/snapshots/snapshot_producer.h"
 #include "table/commit/staged_table.h"
 #include "table/encryption/table_keys.h"
+#include "table/evolve/catalog_rules.h"
 #include "table/evolve/definition.h"
 
 namespace bergy::table {
@@ -23,25 +23,6 @@ class MetadataEdit final : public Operation {
   std::function<MetadataUpdates(const TableState&)> edit_;
 };
 
-/// A table that does not exist yet, as its definition and its catalog's rules make it.
-struct NewTable {
-  NewTable(Catalog& catalog, const Identifier& name, TableDefinition definition) {
-    const Properties rules = catalog.route(name).catalog.table_rules();
-    definition.properties =
-        overlaid(overlaid(properties_under(rules, "table-default."), definition.properties),
-                 properties_under(rules, "table-override."));
-    creation = creation_updates(definition);
-    draft = apply_updates(nullptr, placed(creation, {.location = "-"}));
-    if (!draft.is_encrypted()) return;
-    require_key({.name = name.to_string(),
-                 .metadata = std::make_shared<TableMetadata>(draft),
-                 .io = catalog.route(name).catalog.file_io()});
-  }
-
-  MetadataUpdates creation;
-  TableMetadata draft;
-};
-
 }  // namespace
 
 Transaction::Transaction(std::shared_ptr<Catalog> catalog, Identifier name, TableState base)
@@ -58,7 +39,10 @@ TableState Transaction::create_empty(const std::shared_ptr<Catalog>& catalog, co
                                      const TableDefinition& definition) {
   if (catalog->route(name).catalog.traits().is_remote) {
     const NewTable table(*catalog, name, definition);
-    if (auto created = catalog->create_at_once(name, definition.location, table.draft)) return *created;
+    // Only a commit can bring an encrypted table's first key.
+    if (!table.draft.is_encrypted()) {
+      if (auto created = catalog->create_at_once(name, definition.location, table.draft)) return *created;
+    }
   }
   const std::unique_ptr<Transaction> transaction = create(catalog, name, definition);
   transaction->commit();
@@ -73,6 +57,7 @@ std::unique_ptr<Transaction> Transaction::create(const std::shared_ptr<Catalog>&
     placement.created->name = name.to_string();
     auto transaction = std::make_unique<Transaction>(catalog, name, std::move(*placement.created));
     transaction->staged_->hold_new_table(std::move(placement.withdraw));
+    if (draft.is_encrypted()) transaction->edit("CREATE TABLE", first_key_updates);
     return transaction;
   }
   auto transaction =

@@ -23,6 +23,10 @@ std::optional<Type> type_for_both(const Type& first, const Type& second);
 /// prepare a place for a table as soon as a transaction starts.
 int planned_format_version(const Properties& properties);
 Schema planned_schema(const TableDefinition& definition);
+/// The same, with the catalog's `table-default.*` and `table-override.*`. It has no location, and it also
+/// throws for a master key that is not at hand.
+TableMetadata planned_table(const Catalog& catalog, const Identifier& name,
+                            const TableDefinition& definition);
 
 /// Such as `is not partitioned in that way`, unless the table has the properties and any partitioning given.
 std::optional<std::string> difference_from(const TableMetadata& table, const Properties& properties,

@@ -13,9 +13,9 @@
 namespace bergy {
 
 /// From the best to the worst.
-enum class Health : uint8_t { kHealthy, kNeedsMaintenance, kStale, kDamaged };
+enum class Health : uint8_t { kHealthy, kNeedsMaintenance, kStale, kDamaged, kLocked };
 
-/// `healthy`, `needs-maintenance`, `stale` or `damaged`.
+/// `healthy`, `needs-maintenance`, `stale`, `damaged`, or `locked` if its master key is wrong or lost.
 std::string_view to_string(Health health);
 
 struct LastCommit {

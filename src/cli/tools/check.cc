@@ -93,8 +93,10 @@ int run_check(const ToolFlags& flags) {
     return report.has_errors() ? kExitFailure : 0;
   }
   bool is_whole = true;
+  int failure = 0;
   for (const Identifier& name : bench.tables_in(flags.table))
-    is_whole &= check_and_repair(bench, flags, name);
+    attempt_on_table(name, failure, [&] { is_whole &= check_and_repair(bench, flags, name); });
+  if (failure != 0) return is_whole ? failure : kExitFailure;
   if (!flags.table.empty() || !flags.repair || !is_whole) return is_whole ? 0 : kExitFailure;
   if (const auto database = describe_sql_catalog(catalog_options(flags.catalog))) {
     const Repair repair = plan_registration(bench.catalog(), database->warehouse);

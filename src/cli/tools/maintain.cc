@@ -73,15 +73,7 @@ int run_maintain(const ToolFlags& flags) {
   int status = 0;
   bool has_work = false;
   for (const Identifier& name : bench.tables_in(flags.table)) {
-    try {
-      has_work |= maintain_one(bench, name, flags);
-    } catch (const CancelledError&) {
-      throw;
-    } catch (const Error& error) {
-      // One table's trouble must not leave the others without care.
-      const int failure = report_error(error, "", name.to_string());
-      if (status != kExitFailure) status = failure;
-    }
+    attempt_on_table(name, status, [&] { has_work |= maintain_one(bench, name, flags); });
   }
   if (has_work && !flags.apply && !flags.json)
     print_note("Nothing was changed. To carry this out, give --apply.");

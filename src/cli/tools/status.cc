@@ -59,7 +59,7 @@ void print_statuses(const std::vector<TableStatus>& statuses) {
 
 int run_status(const ToolFlags& flags) {
   // By Health. Those below 3 say that the command itself has failed.
-  constexpr std::array kExitStatuses{0, 3, 4, 5};
+  constexpr std::array kExitStatuses{0, 3, 4, 5, 6};
   Workbench bench(flags);
   const std::vector<Identifier> names = bench.tables_in(flags.table);
   const std::vector<TableStatus> statuses =

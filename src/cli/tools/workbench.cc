@@ -68,4 +68,15 @@ void print_line(std::string_view line) {
   print_result(printable(line) + '\n');
 }
 
+void attempt_on_table(const Identifier& name, int& status, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const CancelledError&) {
+    throw;
+  } catch (const Error& error) {
+    const int failure = report_error(error, "", name.to_string());
+    if (status != kExitFailure) status = failure;
+  }
+}
+
 }  // namespace bergy::cli

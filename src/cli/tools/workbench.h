@@ -37,4 +37,8 @@ class Workbench {
 /// A line on stdout, with nothing in it that a terminal would obey.
 void print_line(std::string_view line);
 
+/// One table's trouble must not stop the work on the others. So an error of `work` is printed, and only sets
+/// the exit status, unless that says a failure already.
+void attempt_on_table(const Identifier& name, int& status, const std::function<void()>& work);
+
 }  // namespace bergy::cli

@@ -4,18 +4,17 @@
 #include <unordered_set>
 
 #include "base/formatted.h"
-#include "base/json.h"
 #include "base/plural.h"
 #include "base/text.h"
 #include "bergy/spec/pruning.h"
 #include "bergy/spec/schemas.h"
 #include "bergy/spec/values.h"
 #include "format/metadata/snapshot_index.h"
-#include "format/puffin/puffin.h"
 #include "maintain/check/file_checks.h"
+#include "maintain/check/statistics_checks.h"
 #include "table/as_stored.h"
 #include "table/commit/snapshots/removals.h"
-#include "table/progress/listing.h"
+#include "table/encryption/table_keys.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
 
@@ -39,6 +38,7 @@ class TableCheck {
         is_deep_(is_deep) {}
 
   CheckReport run() {
+    if (metadata_.snapshots.empty()) table::require_key_to_read(table_);  // No file would show a wrong one.
     check_metadata();
     for_each_in_stage(job_, table_, "checking manifest lists", metadata_.snapshots.size(),
                       [&](size_t i) { read_list(*metadata_.snapshots[i]); });
@@ -110,28 +110,7 @@ class TableCheck {
                   parent->sequence_number < snapshot->sequence_number,
               "wrong-sequence-number", formatted("snapshot {} is not numbered after its parent", id));
     }
-    for (const auto* files : {&metadata_.statistics, &metadata_.partition_statistics}) {
-      for (const StatisticsFile& file : *files) {
-        if (table_.io->exists(file.path)) continue;
-        add({false, table::progress::is_record_file(file) ? "missing-progress" : "missing-statistics",
-             file.path, "it does not exist"});
-      }
-    }
-    if (is_deep_)
-      std::ranges::for_each(metadata_.statistics, [&](const auto& file) { read_statistics(file); });
-  }
-
-  void read_statistics(const StatisticsFile& file) {
-    if (table::progress::is_record_file(file) || JsonDocument(file.json).root().find("key-metadata") ||
-        !table_.io->exists(file.path))
-      return;
-    try {
-      for_each_puffin_blob(table_.io->read_all(file.path), [](std::string_view /*content*/) {});
-    } catch (const CorruptFileError& error) {
-      add({false, "damaged-statistics", file.path, error.what()});
-    } catch (const UnsupportedError& error) {
-      add({false, "damaged-statistics", file.path, error.what()});
-    }
+    for (Finding& finding : check_statistics_files(table_, is_deep_)) add(std::move(finding));
   }
 
   void read_list(const Snapshot& snapshot) {

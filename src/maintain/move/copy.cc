@@ -8,16 +8,19 @@
 #include "base/files/location.h"
 #include "base/files/paths.h"
 #include "base/formatted.h"
+#include "base/properties.h"
 #include "base/runtime/warnings.h"
 #include "catalog/ownership/named_files.h"
 #include "catalog/ownership/registration.h"
 #include "catalog/ownership/written_files.h"
+#include "format/encryption/file_key.h"
 #include "format/metadata/snapshot_index.h"
 #include "maintain/move/copied_policies.h"
 #include "maintain/move/copy_marks.h"
 #include "maintain/move/kept_history.h"
 #include "maintain/move/mover.h"
 #include "maintain/move/target_folder.h"
+#include "table/evolve/catalog_rules.h"
 #include "table/properties.h"
 #include "table/scan/manifests.h"
 
@@ -102,12 +105,18 @@ void require_no_files(const TableState& copy) {
 }
 
 /// Holds the name and the folder while the files are copied. Its one column makes every query on it fail.
-TableState placeholder_for(const Job& target, const Properties& marks, const std::string& location) {
+TableState placeholder_for(const Job& target, const TableMetadata& source, Properties properties,
+                           const std::string& location) {
+  const Properties rules = target.catalog->route(target.name).catalog.table_rules();
+  table::check_arriving_table(rules, target.name, source);
+  // Otherwise it would get the catalog's default key, which cannot be changed.
+  if (table::encrypts_new_tables(rules))
+    properties[std::string(kKeyIdProperty)] = string_property(source.properties, kKeyIdProperty, "");
   create_namespace_if_missing(*target.catalog, target.name.parent);
   const auto transaction =
       table::Transaction::create(target.catalog, target.name,
                                  {.schema = {{{.name = kPlaceholderColumn, .type = types::boolean()}}},
-                                  .properties = marks,
+                                  .properties = std::move(properties),
                                   .location = location});
   if (!location.empty()) require_no_files(transaction->state());
   transaction->commit();
@@ -303,8 +312,14 @@ CopyResult copy_table(const Job& source, const Job& target, const std::string& l
   constexpr int kMostAttempts = 20;
   TableState original = load_source(source);
   std::optional<TableState> copy = target.catalog->find_table(target.name, nullptr);
-  if (!copy) copy = placeholder_for(target, marks_for(*original.metadata, nullptr, rules), location);
+  if (!copy)
+    copy =
+        placeholder_for(target, *original.metadata, marks_for(*original.metadata, nullptr, rules), location);
   require_unchanged_copy(*copy, *original.metadata, location);
+  if (!table::keeps_its_key(*copy->metadata, *original.metadata)) {
+    table::require_key_by_rules(target.catalog->route(target.name).catalog.table_rules(), target.name,
+                                *original.metadata);
+  }
   CopyResult total;
   for (int attempt = 1;; ++attempt) {
     try {

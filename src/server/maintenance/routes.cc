@@ -14,7 +14,8 @@
 namespace bergy::server {
 namespace {
 
-constexpr std::array kHealths{Health::kHealthy, Health::kNeedsMaintenance, Health::kStale, Health::kDamaged};
+constexpr std::array kHealths{Health::kHealthy, Health::kNeedsMaintenance, Health::kStale, Health::kDamaged,
+                              Health::kLocked};
 
 /// The tables that a request asks after, and that its caller may read.
 class TableSelection {
@@ -65,7 +66,7 @@ Response finish_page(JsonWriter& out, const std::optional<std::string>& last) {
 Response list_statuses(Call& call) {
   const std::optional<std::string> health = call.parameter("health");
   if (health && std::ranges::none_of(kHealths, [&](Health each) { return to_string(each) == *health; }))
-    throw bad_request("health must be healthy, needs-maintenance, stale or damaged");
+    throw bad_request("health must be healthy, needs-maintenance, stale, damaged or locked");
   const size_t page_size = page_size_of(call);
   // No level of a namespace is empty or has a dot, so two dots end it.
   const std::string start = page_start_of(call);

@@ -18,7 +18,7 @@ namespace {
 int64_t lifetime_ms(const TableStatus& status) {
   constexpr int64_t kHourMs = 3'600'000;
   // At random, so that no one request has to read all the tables again.
-  return status.health == Health::kDamaged ? 5000 : kHourMs + (random_id() % kHourMs);
+  return status.health >= Health::kDamaged ? 5000 : kHourMs + (random_id() % kHourMs);
 }
 
 }  // namespace

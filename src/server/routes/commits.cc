@@ -11,6 +11,7 @@
 #include "server/maintenance/maintainer.h"
 #include "server/maintenance/rebase.h"
 #include "server/routes/entries.h"
+#include "server/routes/new_table.h"
 #include "table/commit/relayed_commit.h"
 #include "table/protection.h"
 
@@ -110,6 +111,9 @@ std::vector<CachedTablePtr> land_all(Call& call, std::vector<table::TableCommit>
 }
 
 std::vector<CachedTablePtr> commit_all(Call& call, std::vector<table::TableCommit> commits) {
+  for (table::TableCommit& commit : commits) {
+    if (creates(commit)) apply_catalog_rules(commit, call.backend.catalog->table_rules());
+  }
   std::vector<CachedTablePtr> tables = land_all(call, commits);
   if (call.backend.maintainer) call.backend.maintainer->after_commit(call, commits, tables);
   return tables;

@@ -5,17 +5,21 @@
 #include "base/text.h"
 #include "bergy/spec/partition_spec.h"
 #include "bergy/spec/schemas.h"
+#include "format/encryption/file_key.h"
 #include "format/types/schema_json.h"
 #include "server/http/exchange.h"
+#include "table/encryption/rules.h"
+#include "table/evolve/catalog_rules.h"
 #include "table/evolve/definition.h"
 
 namespace bergy::server {
 
-table::MetadataUpdates updates_to_create(Json request) {
+table::MetadataUpdates updates_to_create(Json request, const Properties& rules) {
   namespace update = table::update;
-  Properties properties = properties_of(request, "properties");
-  const auto version =
-      static_cast<int>(std::min<int64_t>(integer_property(properties, "format-version", 2, 1), 1000));
+  Properties properties = table::with_catalog_rules(rules, properties_of(request, "properties"));
+  const int usual_version = properties.contains(kKeyIdProperty) ? table::kFirstEncryptedFormatVersion : 2;
+  const auto version = static_cast<int>(
+      std::min<int64_t>(integer_property(properties, "format-version", usual_version, 1), 1000));
   properties.erase("format-version");
   table::add_new_table_defaults(properties);
 
@@ -50,6 +54,16 @@ table::MetadataUpdates updates_to_create(Json request) {
           update::SetCurrentSchema{},        update::AddSpec{spec},
           update::SetDefaultSpec{},          update::AddSortOrder{order},
           update::SetDefaultSortOrder{}};
+}
+
+void apply_catalog_rules(table::TableCommit& creation, const Properties& rules) {
+  if (rules.empty()) return;
+  const TableMetadata given = table::apply_updates(nullptr, creation.updates);
+  // Its files are written already, so it is too late to choose their key or their version.
+  table::require_key_by_rules(rules, creation.name, given);
+  Properties properties = table::with_catalog_rules(rules, given.properties);
+  properties.erase("format-version");
+  creation.updates.emplace_back(table::update::SetProperties{std::move(properties)});
 }
 
 }  // namespace bergy::server

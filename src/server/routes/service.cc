@@ -7,12 +7,16 @@ namespace bergy::server {
 namespace {
 
 Response load_config(Call& call) {
+  Properties defaults = call.backend.client_settings.defaults;
+  Properties overrides;
+  for (const auto& [key, value] : call.backend.catalog->table_rules())
+    (key.starts_with("table-override.") ? overrides : defaults)[key] = value;
   JsonWriter out;
   out.begin_object()
       .key("defaults")
-      .properties(call.backend.client_settings.defaults)
+      .properties(defaults)
       .key("overrides")
-      .properties({})
+      .properties(overrides)
       .key("endpoints")
       .begin_array();
   for (const Route& route : protocol_routes()) {

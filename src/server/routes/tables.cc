@@ -12,6 +12,7 @@
 #include "server/routes/entries.h"
 #include "server/routes/new_table.h"
 #include "server/routes/table_results.h"
+#include "table/evolve/catalog_rules.h"
 
 namespace bergy::server {
 namespace {
@@ -61,7 +62,7 @@ CachedTablePtr create_table(Call& call) {
   std::string location;
   bool is_staged = false;
   call.read_body([&](Json body) {
-    commit.updates = updates_to_create(body);
+    commit.updates = updates_to_create(body, call.backend.catalog->table_rules());
     location = string_or_empty(body, "location");
     is_staged = body.find("stage-create") && body["stage-create"].as_bool();
   });
@@ -100,10 +101,11 @@ CachedTablePtr register_table(Call& call) {
     throw bad_request(error.what());
   }
   call.check_folders(name, folders_of(*table.metadata), Confinement::Use::kRegistered);
-  if (const auto present =
-          old ? catalog::read_table_if_whole(name.to_string(), old->metadata_location, table.io)
-              : std::nullopt)
-    catalog::require_may_give_way(*present, *table.metadata);
+  const std::optional<TableState> present =
+      old ? catalog::read_table_if_whole(name.to_string(), old->metadata_location, table.io) : std::nullopt;
+  if (present) catalog::require_may_give_way(*present, *table.metadata);
+  if (!old || (present && !table::keeps_its_key(*present->metadata, *table.metadata)))
+    table::check_arriving_table(call.backend.catalog->table_rules(), name, *table.metadata);
   const bool is_next_version = old && parent_of(old->metadata_location) == parent_of(table.metadata_location);
   if (!is_next_version && !catalog::is_at_home(*call.backend.catalog, name.parent, table.metadata_location,
                                                call.backend.parts.warehouse, call.backend.parts.file))

@@ -87,8 +87,13 @@ void StagedTable::apply(Step& step) {
       step.operation->apply({.table = state_, .committed = base_.metadata.get(), .files = step.files});
   if (step.updates.empty()) return;
   if (state_.metadata) remove_unused_keys(*state_.metadata, step.updates);
+  const bool was_encrypted = state_.metadata && state_.metadata->is_encrypted();
   state_.metadata = std::make_shared<TableMetadata>(apply_updates(state_.metadata.get(), step.updates));
   state_.metadata_location.clear();
+  const MetadataUpdates first_key = was_encrypted ? MetadataUpdates() : first_key_updates(state_);
+  if (first_key.empty()) return;
+  state_.metadata = std::make_shared<TableMetadata>(apply_updates(state_.metadata.get(), first_key));
+  step.updates.insert(step.updates.end(), first_key.begin(), first_key.end());
 }
 
 void StagedTable::recheck(const std::string& what, const std::function<void()>& check) {

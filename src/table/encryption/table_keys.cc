@@ -1,5 +1,6 @@
 #include "table/encryption/table_keys.h"
 
+#include <algorithm>
 #include <set>
 #include <unordered_set>
 
@@ -8,6 +9,7 @@
 #include "base/errors.h"
 #include "base/formatted.h"
 #include "base/json.h"
+#include "base/master_key_error.h"
 #include "base/properties.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -65,15 +67,15 @@ std::string ask_key_service(const TableState& table, decltype(&KeyService::wrap)
                             const std::string& key_id) {
   const std::shared_ptr<KeyService> service = table.io->key_service();
   if (!service) {
-    throw AccessDeniedError(
+    throw MasterKeyError(
         "there is no key service; set the catalog property encryption.key-file or encryption.kms-type");
   }
   try {
     return std::invoke(call, *service, bytes, key_id);
   } catch (const CancelledError&) {
     throw;
-  } catch (const AccessDeniedError&) {
-    throw;
+  } catch (const AccessDeniedError& error) {
+    throw MasterKeyError(error.what());
   } catch (const std::exception& error) {
     throw IoError(formatted("the key service failed: {}", error.what()));
   }
@@ -81,7 +83,7 @@ std::string ask_key_service(const TableState& table, decltype(&KeyService::wrap)
 
 std::string unwrapped(const TableState& table, std::string_view wrapped, const std::string& key_id) {
   std::string key = ask_key_service(table, &KeyService::unwrap, wrapped, key_id);
-  if (!is_aes_key_size(std::ssize(key))) throw AccessDeniedError("what the key service gave is no AES key");
+  if (!is_aes_key_size(std::ssize(key))) throw MasterKeyError("what the key service gave is no AES key");
   return key;
 }
 
@@ -98,10 +100,42 @@ KeyEncryptionKey sealer_of(const TableState& table, const StoredKey& list_key) {
   return opened(table, StoredKey::of(*table.metadata, list_key.encrypted_by));
 }
 
+/// The key-encryption keys under the table's master key, newest first.
+std::vector<StoredKey> stored_encryption_keys(const TableMetadata& metadata) {
+  const std::optional<std::string> master_id = find_property(metadata.properties, kKeyIdProperty);
+  std::vector<StoredKey> keys;
+  for (const auto& [id, json] : metadata.encryption_keys) {
+    if (json.find(kTimestampProperty) == std::string::npos) continue;
+    if (StoredKey stored = StoredKey::of(metadata, id); stored.encrypted_by == master_id)
+      keys.push_back(std::move(stored));
+  }
+  std::ranges::sort(keys, std::greater(), [](const StoredKey& key) { return parse_integer(key.timestamp); });
+  return keys;
+}
+
+std::optional<std::string> unsealed_list_key(const TableState& table, const Snapshot& snapshot) {
+  const StoredKey stored = StoredKey::of(*table.metadata, snapshot.key_id.value_or(""));
+  const KeyEncryptionKey sealer = sealer_of(table, stored);
+  return unseal(sealer.key, stored.encrypted, sealer.timestamp);
+}
+
+/// That proves the master key right, without trust in the key service's own check.
+bool opens_any_list_key(const TableState& table) {
+  return std::ranges::any_of(table.metadata->snapshots, [&](const ListedSnapshot& snapshot) {
+    try {
+      return snapshot->key_id && unsealed_list_key(table, *snapshot);
+    } catch (const CorruptFileError&) {
+      return false;
+    }
+  });
+}
+
 /// As `rethrow_with_context`, which would make an AccessDeniedError an IoError.
 [[noreturn]] void rethrow_key_error(const std::string& context) {
   try {
     throw;
+  } catch (const MasterKeyError&) {
+    rethrow_with_context(context);
   } catch (const AccessDeniedError& error) {
     throw AccessDeniedError(formatted("{}: {}", context, error.what()));
   } catch (...) {
@@ -131,11 +165,10 @@ KeyEncryptionKey current_encryption_key(const TableState& table, MetadataUpdates
   const std::string master_id = master_key_id(table);
   const int64_t now = now_ms();
   try {
-    for (const auto& [id, json] : table.metadata->encryption_keys) {
-      if (json.find(kTimestampProperty) == std::string::npos) continue;
-      const StoredKey stored = StoredKey::of(*table.metadata, id);
-      if (stored.encrypted_by == master_id && parse_integer(stored.timestamp) > now - kKeyLifetimeMs)
-        return opened(table, stored);
+    if (const std::vector<StoredKey> stored = stored_encryption_keys(*table.metadata); !stored.empty()) {
+      // One that is too old is opened too, so that no other master key makes its successor.
+      KeyEncryptionKey newest = opened(table, stored.front());
+      if (parse_integer(newest.timestamp) > now - kKeyLifetimeMs) return newest;
     }
     KeyEncryptionKey made{.id = new_key_id(),
                           .timestamp = std::to_string(now),
@@ -150,7 +183,14 @@ KeyEncryptionKey current_encryption_key(const TableState& table, MetadataUpdates
 }
 
 std::string unwrap_with_table_key(const TableState& table, std::string_view wrapped) {
-  return unwrapped(table, wrapped, master_key_id(table));
+  try {
+    return unwrapped(table, wrapped, master_key_id(table));
+  } catch (const MasterKeyError&) {
+    const std::vector<StoredKey> stored = stored_encryption_keys(*table.metadata);
+    if (stored.empty() || std::ranges::count(stored, wrapped, &StoredKey::encrypted) > 0) throw;
+    opened(table, stored.front());
+  }
+  throw_not_authentic("its key");
 }
 
 void require_key(const TableState& table) {
@@ -158,14 +198,28 @@ void require_key(const TableState& table) {
   if (table.metadata->is_encrypted()) current_encryption_key(table, unused);
 }
 
+void require_key_to_read(const TableState& table) {
+  try {
+    const std::vector<StoredKey> stored = stored_encryption_keys(*table.metadata);
+    if (!stored.empty()) opened(table, stored.front());
+  } catch (const Error&) {
+    rethrow_key_error(formatted("cannot read {}{}", table.name, encryption_note(*table.metadata)));
+  }
+}
+
+MetadataUpdates first_key_updates(const TableState& table) {
+  MetadataUpdates updates;
+  if (table.metadata->is_encrypted() && table.metadata->encryption_keys.empty())
+    current_encryption_key(table, updates);
+  return updates;
+}
+
 FileKey list_key_of(const TableState& table, const Snapshot& snapshot) {
-  const StoredKey stored = StoredKey::of(*table.metadata, snapshot.key_id.value_or(""));
-  const KeyEncryptionKey sealer = sealer_of(table, stored);
-  if (const auto plain = unseal(sealer.key, stored.encrypted, sealer.timestamp))
-    return FileKey::decode(*plain);
-  throw AccessDeniedError(formatted(
-      "its own key {} cannot be decrypted; the master key is wrong, or the table's metadata was changed",
-      stored.id));
+  if (const auto plain = unsealed_list_key(table, snapshot)) return FileKey::decode(*plain);
+  const std::string failure = formatted("its own key {} cannot be decrypted", snapshot.key_id.value_or(""));
+  if (opens_any_list_key(table))
+    throw CorruptFileError(failure + "; the master key is right, so the table's metadata was changed");
+  throw MasterKeyError(failure + "; the master key is wrong, or the table's metadata was changed");
 }
 
 std::string add_list_key(const TableState& table, const FileKey& key, MetadataUpdates& updates) {

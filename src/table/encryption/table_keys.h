@@ -12,7 +12,7 @@
 // the key of each snapshot's manifest list. The list has the keys of its manifests, and they those of their
 // files.
 //
-// Whatever the key service throws becomes an IoError or an AccessDeniedError. So a missing key never passes
+// Whatever the key service throws becomes an IoError or a MasterKeyError. So a missing key never passes
 // for a missing or damaged file, which a repair would drop.
 namespace bergy::table {
 
@@ -36,12 +36,21 @@ struct KeyEncryptionKey {
 
 /// The table's own; or a new one, with the update that adds it, if that is too old or there is none.
 KeyEncryptionKey current_encryption_key(const TableState& table, MetadataUpdates& updates);
+/// Throws CorruptFileError if the bytes do not open although the master key is the table's.
 std::string unwrap_with_table_key(const TableState& table, std::string_view wrapped);
 
 /// Throws unless the table is plain or its key is at hand, so that a long write does not fail at its commit.
 void require_key(const TableState& table);
+/// Throws MasterKeyError unless the table's master key is at hand, or nothing was stored under it yet. It
+/// needs only the right to decrypt.
+void require_key_to_read(const TableState& table);
 
-/// Of an encrypted snapshot's manifest list.
+/// The update that gives an encrypted table its first key-encryption key, if it has none. From then on,
+/// another master key with the same id cannot write to it.
+MetadataUpdates first_key_updates(const TableState& table);
+
+/// Of an encrypted snapshot's manifest list. Throws CorruptFileError if it cannot be decrypted and another
+/// can.
 FileKey list_key_of(const TableState& table, const Snapshot& snapshot);
 /// Adds the updates that store the key of a new list, and gives the snapshot's `key-id`.
 std::string add_list_key(const TableState& table, const FileKey& key, MetadataUpdates& updates);

@@ -6,8 +6,8 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/spec/partition_spec.h"
+#include "format/encryption/file_key.h"
 #include "table/encryption/rules.h"
-#include "table/encryption/table_keys.h"
 #include "table/properties.h"
 
 namespace bergy::table {
@@ -71,12 +71,6 @@ void set_properties(Transaction& transaction, const Properties& properties) {
       updates.emplace_back(update::UpgradeFormatVersion{*settings.format_version});
     }
     if (!settings.properties.empty()) updates.emplace_back(update::SetProperties{settings.properties});
-    if (settings.properties.contains(kKeyIdProperty)) {
-      // It can never be changed, so a slip must show now.
-      require_key({.name = table.name,
-                   .metadata = std::make_shared<TableMetadata>(apply_updates(table.metadata.get(), updates)),
-                   .io = table.io});
-    }
     return updates;
   });
 }

@@ -34,6 +34,18 @@ def test_a_catalog_keeps_keys_that_it_cannot_open(services, vault, unique, kind)
     bergy.run("check", table, "--deep")
 
 
+@pytest.mark.parametrize("staging", ["true", "false"])
+def test_an_empty_table_behind_a_server_takes_only_its_creators_key(services, vault, staging):
+    Bergy().run("create-key", vault.home / "wrong", KEY)
+    with Server(services, {"warehouse": str(vault.warehouse)}) as server:
+        settings = {"uri": server.url, "rest.staged-create": staging}
+        creator = Bergy.configured(settings | {"encryption.key-file": vault.key_file})
+        creator.sql(f"CREATE TABLE db.t (id INT) {encrypted()}")
+        other = Bergy.configured(settings | {"encryption.key-file": vault.home / "wrong"})
+        assert "is not the one" in lakes.failure_of(other, "INSERT INTO db.t VALUES (1)")
+        creator.sql("INSERT INTO db.t VALUES (2)")
+
+
 def test_the_server_refuses_commits_that_would_undo_the_encryption(services, vault):
     with Server(services, {"warehouse": str(vault.warehouse)}) as server:
         client_of(server, vault).sql(f"CREATE TABLE db.t {encrypted()} AS {rows(0, 9)}")
@@ -49,9 +61,13 @@ def test_the_server_refuses_commits_that_would_undo_the_encryption(services, vau
         ):
             response = server.request("POST", TABLE, {"requirements": [], "updates": [update]})
             assert (response.status_code, reason in response.text) == (400, True)
-        for method, path in (("POST", f"{TABLE}/plan"), ("GET", "/explorer/namespaces/db/tables/t/rows")):
+        for method, path in (
+            ("POST", f"{TABLE}/plan"),
+            ("GET", "/explorer/namespaces/db/tables/t/rows"),
+            ("DELETE", f"{TABLE}?purgeRequested=true"),
+        ):
             response = server.request(method, path)
-            assert not response.ok
+            assert response.status_code == 403, response.text
             assert f"the key '{KEY}'" in response.text
 
 

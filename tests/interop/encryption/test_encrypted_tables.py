@@ -238,6 +238,10 @@ def test_a_sync_encrypts_its_progress_and_its_rejects(vault):
     (landing / "2.csv").write_text(f"id,secret\n{MARKER},2\n")
     with pytest.raises(BergyError, match="which is plain"):
         vault.bergy.run(*sync, "--rejects=db.plain")
+    Bergy().run("create-key", vault.key_file, "other")
+    other = ("--to=db.u", "--once", "--type=id=int", "--property=encryption.key-id=other")
+    with pytest.raises(BergyError, match=f"which is under the key '{KEY}'"):
+        vault.bergy.run("sync", landing, *other, "--rejects=db.rejects")
 
 
 def test_python_and_dasks_workers(vault):

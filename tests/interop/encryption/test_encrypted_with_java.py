@@ -96,6 +96,6 @@ def test_javas_second_version_of_pages(hive, spark, unique, kms_key):
 def test_the_metastore_is_trusted_over_a_metadata_file_that_lost_its_key(hive, unique, kms_key, tmp_path):
     hive.sql(f"CREATE TABLE {unique}.t (id BIGINT) {encrypted(key=kms_key)}")
     (file,) = tmp_path.rglob("*.metadata.json")
-    file.write_text(file.read_text().replace("encryption.key-id", "comment"))
+    file.write_text(file.read_text().replace("encryption.key-id", "comment").replace("encryption-keys", "x"))
     assert "may have been changed" in failure_of(hive, f"INSERT INTO {unique}.t VALUES (1)")
     assert list(tmp_path.rglob("*.parquet")) == []

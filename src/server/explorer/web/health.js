@@ -7,7 +7,7 @@ import { linkToEntry } from "./place.js";
 import { outcomePill, procedureOf, recentRuns } from "./runs.js";
 
 /** The worst first. */
-export const HEALTHS = { damaged: "damaged", stale: "stale", "needs-maintenance": "needs maintenance", healthy: "healthy" };
+export const HEALTHS = { locked: "locked", damaged: "damaged", stale: "stale", "needs-maintenance": "needs maintenance", healthy: "healthy" };
 
 export const healthPill = ({ health }) => html(`span.pill.${health}`, {}, HEALTHS[health]);
 const ifKnown = (value, spell) => (value === null || value === undefined ? null : spell(value));

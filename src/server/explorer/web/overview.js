@@ -37,7 +37,9 @@ function tiles(counts, state) {
   const tile = (health, name, tables) =>
     html(`a.tile.${tables ? health : ""}`, { href: linkTo({ ...state, health }), "aria-current": (state.health ?? "") === health && "true" }, html("b", {}, number(tables)), name);
   const all = Object.values(counts).reduce((sum, tables) => sum + tables, 0);
-  return html("nav.tiles", { "aria-label": "Health" }, tile("", all === 1 ? "table" : "tables", all), Object.entries(HEALTHS).map(([health, name]) => tile(health, name, counts[health])));
+  // Only an encrypted table can be locked, and most catalogs have none.
+  const shown = Object.entries(HEALTHS).filter(([health]) => health !== "locked" || counts.locked > 0);
+  return html("nav.tiles", { "aria-label": "Health" }, tile("", all === 1 ? "table" : "tables", all), shown.map(([health, name]) => tile(health, name, counts[health])));
 }
 
 async function tables(levels, state) {
