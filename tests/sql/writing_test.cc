@@ -108,7 +108,8 @@ TEST_F(Insert, KeepsAnInstantBetweenMicrosecondsAndNanoseconds) {
       "('1970-01-02 02:00 +02:00'), (NULL)");
   const std::string instants = "SELECT DISTINCT epoch_ms(a), epoch_ms(n) FROM t";
   const Rows expected{"86400000|86400000", "NULL|NULL"};
-  for (const char* change : {"a = n, l = [n]", "n = l[1]", "n = '1970-01-01 19:00:00'::TIMESTAMP + (n - n)"})
+  for (const char* change : {"a = n::TIMESTAMPTZ, l = [n::TIMESTAMPTZ]", "n = l[1]",
+                             "n = '1970-01-01 19:00:00'::TIMESTAMP + (n - n)"})
     EXPECT_EQ(sorted(formatted("UPDATE t SET {}; {}", change, instants)), expected) << change;
 }
 
