@@ -58,7 +58,8 @@ target_link_libraries(bergy_library INTERFACE $<LINK_ONLY:bergy_sync>)
 
 if(BERGY_PROGRAM)
   bergy_precompile(duckdb bergy_duckdb Arrow::arrow_shared)
-  bergy_layer(sql USES door PCH duckdb EXPOSES bergy_duckdb LINKS bergy_icu OpenSSL::Crypto libdeflate::libdeflate_shared)
+  bergy_layer(sql USES door PCH duckdb EXPOSES bergy_duckdb
+    LINKS $<LINK_ONLY:bergy_ingest> bergy_icu OpenSSL::Crypto libdeflate::libdeflate_shared)
   # DuckDB's Parquet reader must see its own copy of Thrift, not the one beside Arrow.
   target_include_directories(bergy_sql SYSTEM BEFORE PRIVATE ${BERGY_DUCKDB_SOURCE}/third_party/thrift)
   bergy_layer(adbc USES sql PCH standard LINKS bergy_adbc_header ${CMAKE_DL_LIBS})

@@ -3,6 +3,7 @@
 #include <duckdb/parser/query_error_context.hpp>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace bergy::sql {
@@ -17,7 +18,23 @@ std::string without_stutter(std::string message) {
   return message;
 }
 
+/// The function that has no form for a variant among its arguments, if that is the error.
+std::optional<std::string> function_given_variant(const duckdb::ErrorData& error) {
+  const auto& details = error.ExtraInfo();
+  const auto call = details.find("call");
+  const auto name = details.find("name");
+  if (call == details.end() || name == details.end() || call->second.find("VARIANT") == std::string::npos ||
+      name->second.starts_with("variant_"))
+    return std::nullopt;
+  return name->second;
+}
+
 }  // namespace
+
+std::string cannot_take_variants(const std::string& function) {
+  return function +
+         " cannot take variants; cast them to their type first, as in v.price::DOUBLE or v.tags::VARCHAR[]";
+}
 
 TypedStatement::TypedStatement(Tokens tokens, int line, const TableNamer& name_table)
     : tokens_(tokens),
@@ -43,6 +60,7 @@ std::string reworded(const duckdb::ErrorData& error) {
   const std::string& whole = error.RawMessage();
   const size_t quote = whole.find("\n\nLINE ");
   std::string message = without_stutter(whole.substr(0, quote));
+  if (const auto function = function_given_variant(error)) message = cannot_take_variants(*function);
   const auto position = error.ExtraInfo().find("position");
   if (quote == std::string::npos || running_statement == nullptr || position == error.ExtraInfo().end())
     return message;

@@ -33,4 +33,7 @@ class TypedStatement {
 /// The message of an error that is DuckDB's own.
 std::string reworded(const duckdb::ErrorData& error);
 
+/// The message for a function or operator that is given a variant, or a list or struct with one.
+std::string cannot_take_variants(const std::string& function);
+
 }  // namespace bergy::sql

@@ -8,6 +8,7 @@
 
 #include <cmath>
 
+#include "base/float_digits.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
@@ -92,8 +93,12 @@ ArrayPtr convert_by_digits(const ArrayPtr& values, const Type& type) {
     if (!is_storable) return parse_texts(values, type);
     given = types::decimal(kMostDigits, decimal.scale());
   }
-  return parse_each(*values, type,
-                    [&](int64_t row) { return to_text(value_at(*values, row, given), given); });
+  return parse_each(*values, type, [&](int64_t row) {
+    const Value number = value_at(*values, row, given);
+    if (!number.is_double()) return to_text(number, given);
+    return from == Id::FLOAT ? shortest_digits(static_cast<float>(number.as_double()))
+                             : shortest_digits(number.as_double());
+  });
 }
 
 TypePtr without_zone(const TypePtr& type) {

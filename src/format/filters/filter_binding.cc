@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/errors.h"
+#include "base/float_digits.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "base/time/calendar.h"
@@ -47,7 +48,10 @@ std::optional<Decimal> parse_scaled(std::string_view text) {
 Decimal as_decimal(const Value& literal, const Type& type) {
   if (literal.is_decimal()) return literal.as_decimal();
   if (literal.is_integer()) return {literal.as_integer(), 0};
-  if (literal.is_bytes() || literal.is_double()) {
+  if (literal.is_double() && type.kind() == TypeKind::kDecimal) {
+    if (const std::optional<Decimal> decimal = parse_scaled(shortest_digits(literal.as_double())))
+      return *decimal;
+  } else if (literal.is_bytes() || literal.is_double()) {
     const std::string text = literal.is_bytes() ? literal.as_bytes() : to_text(literal, types::float64());
     if (const std::optional<Decimal> decimal = parse_scaled(trim(text))) return *decimal;
   }

@@ -3,6 +3,7 @@
 
 #include "base/bytes/byte_order.h"
 #include "base/formatted.h"
+#include "bergy/engine/json_numbers.h"
 #include "bergy/spec/value_text.h"
 #include "bergy/spec/variant.h"
 #include "ingest/values/numbers.h"
@@ -79,3 +80,5 @@ Value to_variant(const Cell& cell) {
 }
 
 }  // namespace bergy::ingest
+
+std::string bergy::encode_json_number(std::string_view text) { return ingest::encode_number(text); }

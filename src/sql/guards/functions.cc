@@ -8,8 +8,10 @@
 #include <atomic>
 
 #include "sql/guards/guards.h"
-#include "sql/types.h"
+#include "sql/spatial/wkt.h"
+#include "sql/variants/casts.h"
 #include "sql/variants/containers.h"
+#include "sql/variants/numbers.h"
 
 namespace bergy::sql {
 namespace {
@@ -100,18 +102,6 @@ void patch_ranges(duckdb::TableFunctionCatalogEntry& entry) {
   }
 }
 
-/// DuckDB's text drops the last zero of an exponent, which otherwise has two digits or more.
-void write_geometry_text(Vector& source, Vector& result, idx_t count) {
-  duckdb::UnaryExecutor::Execute<duckdb::string_t, duckdb::string_t>(
-      source, result, count, [&](const duckdb::string_t& geometry) {
-        std::string text = duckdb::Geometry::ToString(result, geometry).GetString();
-        for (size_t mark = text.find('e'); mark != std::string::npos; mark = text.find('e', mark + 1)) {
-          if (text.find_first_not_of("0123456789", mark + 2) == mark + 3) text.insert(mark + 3, "0");
-        }
-        return duckdb::StringVector::AddString(result, text);
-      });
-}
-
 }  // namespace
 
 void patch_functions(duckdb::DatabaseInstance& database) {
@@ -121,24 +111,11 @@ void patch_functions(duckdb::DatabaseInstance& database) {
   }
   patch_ranges<0>(loader.GetTableFunction("range"));
   patch_ranges<1>(loader.GetTableFunction("generate_series"));
-  for (const char* name : {"st_astext", "st_aswkt"}) {
-    loader.GetFunction(name).functions.functions[0].SetFunctionCallback(
-        [](duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, Vector& result) {
-          write_geometry_text(arguments.data[0], result, arguments.size());
-        });
-  }
+  normalize_variant_numbers(database);
+  add_wkt_conversions(database);
 
   duckdb::CastFunctionSet& casts = duckdb::CastFunctionSet::Get(database);
-  std::vector<LogicalType> shapes = geography_types();
-  shapes.push_back(LogicalType::GEOMETRY());
-  for (const LogicalType& shape : shapes) {
-    casts.RegisterCastFunction(shape, LogicalType::VARCHAR,
-                               duckdb::BoundCastInfo([](Vector& source, Vector& result, idx_t count,
-                                                        duckdb::CastParameters& /*parameters*/) {
-                                 write_geometry_text(source, result, count);
-                                 return true;
-                               }));
-  }
+  add_variant_scalar_casts(casts);
   add_variant_container_casts(casts);
 }
 

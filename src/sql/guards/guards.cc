@@ -7,6 +7,7 @@
 #include "sql/errors.h"
 #include "sql/planning/variant_fields.h"
 #include "sql/spatial/origins.h"
+#include "sql/spatial/wkt.h"
 #include "sql/values/exact_cast.h"
 #include "sql/variants/order.h"
 
@@ -27,13 +28,15 @@ void add_guards(duckdb::DatabaseInstance& database) {
     if (!statement.plan) return;
     guarded([&] {
       note_origins_of_shapes(input.context, statement);
+      guard_variant_functions(input.context, *statement.plan);
+      replace_wkt_casts(*statement.plan);
       make_implicit_casts_exact(input.context, *statement.plan);
       guard_zoned_nanos(input.context, *statement.plan);
       // It looks for comparisons as the binder made them.
       read_variant_fields(input.context, *statement.plan);
       guard_variant_comparisons(input.context, *statement.plan);
       guard_windows(input.context, *statement.plan);
-      guard_variant_keys(input.context, *statement.plan);
+      guard_variant_keys(input.context, statement.plan);
       guard_collated_groups(input.context, *statement.plan);
       guard_parquet_variants(input.context, *statement.plan);
     });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <duckdb.hpp>
+#include <duckdb/planner/expression/bound_cast_expression.hpp>
 
 #include "sql/values/long_numbers.h"
 
@@ -26,6 +27,9 @@ void guard_pipes(duckdb::DatabaseInstance& database);
 void patch_functions(duckdb::DatabaseInstance& database);
 void register_variant_comparisons(duckdb::DatabaseInstance& database);
 
+/// Whether the binder added it by itself.
+bool is_implicit_cast(duckdb::ClientContext& context, const duckdb::BoundCastExpression& cast);
+
 /// These change a plan that is bound and not yet optimised.
 /// Makes exact the casts from text that the binder added by itself, as in `id = '2.5'` or a join of text with
 /// numbers, where DuckDB would round. A CAST that the user wrote stays as it is.
@@ -33,7 +37,8 @@ void make_implicit_casts_exact(duckdb::ClientContext& context, duckdb::LogicalOp
 void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_windows(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_variant_comparisons(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
-void guard_variant_keys(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
+void guard_variant_functions(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
+void guard_variant_keys(duckdb::ClientContext& context, duckdb::unique_ptr<duckdb::LogicalOperator>& plan);
 void guard_collated_groups(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_parquet_variants(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 

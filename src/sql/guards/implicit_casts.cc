@@ -17,25 +17,12 @@ using duckdb::ExpressionClass;
 using duckdb::ExpressionType;
 using duckdb::LogicalTypeId;
 
-/// A cast that the binder adds has the position of its operand.
-bool is_implicit(duckdb::ClientContext& context, const duckdb::BoundCastExpression& cast) {
-  if (cast.try_cast) return false;
-  const duckdb::optional_idx position = cast.GetQueryLocation();
-  if (position == cast.child->GetQueryLocation()) return true;
-  // A subquery has by now become a column with no position, but its bracket is still in the text.
-  if (!position.IsValid() || cast.child->GetQueryLocation().IsValid() ||
-      context.transaction.GetActiveQuery() == duckdb::MAXIMUM_QUERY_ID)
-    return false;
-  const std::string& text = context.GetCurrentQuery();
-  return position.GetIndex() < text.size() && text[position.GetIndex()] == '(';
-}
-
 duckdb::BoundCastExpression* implicit_text_cast(duckdb::ClientContext& context,
                                                 duckdb::Expression& expression) {
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_CAST) return nullptr;
   auto& cast = expression.Cast<duckdb::BoundCastExpression>();
-  return parses_text(cast.child->return_type, cast.return_type) && is_implicit(context, cast) ? &cast
-                                                                                              : nullptr;
+  return parses_text(cast.child->return_type, cast.return_type) && is_implicit_cast(context, cast) ? &cast
+                                                                                                   : nullptr;
 }
 
 const duckdb::Value* literal_in(const duckdb::BoundCastExpression& cast) {
@@ -124,6 +111,19 @@ void hide_bounds_from_number_cast(duckdb::ClientContext& context, duckdb::Expres
 }
 
 }  // namespace
+
+// A cast that the binder adds has the position of its operand.
+bool is_implicit_cast(duckdb::ClientContext& context, const duckdb::BoundCastExpression& cast) {
+  if (cast.try_cast) return false;
+  const duckdb::optional_idx position = cast.GetQueryLocation();
+  if (position == cast.child->GetQueryLocation()) return true;
+  // A subquery has by now become a column with no position, but its bracket is still in the text.
+  if (!position.IsValid() || cast.child->GetQueryLocation().IsValid() ||
+      context.transaction.GetActiveQuery() == duckdb::MAXIMUM_QUERY_ID)
+    return false;
+  const std::string& text = context.GetCurrentQuery();
+  return position.GetIndex() < text.size() && text[position.GetIndex()] == '(';
+}
 
 void make_implicit_casts_exact(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
   for_each_expression(plan, [&](ExpressionSlot& expression) {

@@ -2,17 +2,14 @@
 // a join or a long IN tells 3 from a 3 of another width, BETWEEN fails, and IS DISTINCT FROM gives other rows
 // than those that it tested.
 
-#include <duckdb/function/scalar/variant_utils.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/planner/expression/list.hpp>
-#include <duckdb/planner/expression_binder.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
-#include "bergy/spec/variant_fields.h"
 #include "sql/function_call.h"
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
-#include "sql/variants/decode.h"
+#include "sql/variants/numbers.h"
 #include "sql/variants/order.h"
 
 namespace bergy::sql {
@@ -23,7 +20,6 @@ using duckdb::ExpressionType;
 using duckdb::LogicalType;
 
 constexpr const char* kCompareFunction = "__bergy_compare_variants";
-constexpr const char* kJoinKeyFunction = "__bergy_variant_join_key";
 
 bool gives_variant(const ExpressionSlot& expression) {
   return expression->return_type.id() == duckdb::LogicalTypeId::VARIANT;
@@ -72,49 +68,21 @@ void compare_variants(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*s
   if (is_constant) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
 }
 
-/// A long or a double, if one of them is the same number.
-std::optional<variant::Scalar> usual_form_of(const duckdb::Value& number) {
-  for (const LogicalType type : {LogicalType::BIGINT, LogicalType::DOUBLE}) {
-    duckdb::Value usual = number;
-    if (!usual.DefaultTryCastAs(type)) continue;
-    duckdb::Value back = usual;
-    if (!back.DefaultTryCastAs(number.type()) || back != number) continue;
-    if (type.IsIntegral()) return variant::Scalar{variant::Primitive::kInt64, usual.GetValue<int64_t>()};
-    return variant::Scalar{variant::Primitive::kDouble, usual.GetValue<double>()};
-  }
-  return std::nullopt;
-}
-
-/// The same variants, with equal numbers in the same type.
-void make_join_keys(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/,
-                    duckdb::Vector& result) {
-  using enum duckdb::VariantLogicalType;
-  const duckdb::idx_t count = arguments.size();
-  duckdb::Vector keys(result.GetType(), count);
-  duckdb::VectorOperations::Copy(arguments.data[0], keys, count, 0, 0);
-  duckdb::RecursiveUnifiedVectorFormat format;
-  duckdb::Vector::RecursiveToUnifiedFormat(arguments.data[0], count, format);
-  const duckdb::UnifiedVariantVectorData variants(format);
-  for (duckdb::idx_t row = 0; row < count; ++row) {
-    const auto type = variants.RowIsValid(row) ? variants.GetTypeId(row, 0) : VARIANT_NULL;
-    if (type < INT8 || type > DECIMAL || type == INT64) continue;
-    if (const auto usual = usual_form_of(duckdb::VariantUtils::ConvertVariantToValue(variants, row, 0)))
-      decode_variant(variant::kNoKeys, variant::encode_scalar(*usual), keys, row);
-  }
-  result.Reference(keys);
-  if (arguments.AllConstant()) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
-}
-
 void make_joinable(duckdb::ClientContext& context, ExpressionSlot& left, ExpressionSlot& right) {
-  for (ExpressionSlot* side : {&left, &right}) {
-    *side = call_function(context, kJoinKeyFunction, std::move(*side));
-    duckdb::ExpressionBinder::PushCollation(context, *side, LogicalType::VARIANT());
-  }
+  make_variant_key(context, left);
+  make_variant_key(context, right);
+}
+
+/// The binder has made a key of the operand, but a comparison should see the types of its numbers.
+ExpressionSlot with_own_types(duckdb::ClientContext& context, const ExpressionSlot& operand) {
+  if (!is_normalized_variant(*operand)) return operand->Copy();
+  return call_function(context, kVariantLayoutFunction,
+                       operand->Cast<duckdb::BoundFunctionExpression>().children[0]->Copy());
 }
 
 void join_by_value(duckdb::ClientContext& context, duckdb::JoinCondition& condition) {
   using enum ExpressionType;
-  if (!gives_variant(condition.left)) return;
+  if (!is_variant_key(*condition.left, "join on")) return;
   const ExpressionType type = condition.comparison;
   if (type == COMPARE_EQUAL || type == COMPARE_NOTEQUAL || type == COMPARE_DISTINCT_FROM ||
       type == COMPARE_NOT_DISTINCT_FROM)
@@ -126,7 +94,8 @@ void join_by_value(duckdb::ClientContext& context, duckdb::JoinCondition& condit
 /// As a function, which the optimiser leaves alone.
 ExpressionSlot opaque_comparison(duckdb::ClientContext& context, ExpressionType type,
                                  const ExpressionSlot& left, const ExpressionSlot& right) {
-  return call_function(context, kCompareFunction, left->Copy(), right->Copy(),
+  return call_function(context, kCompareFunction, with_own_types(context, left),
+                       with_own_types(context, right),
                        duckdb::make_uniq<duckdb::BoundConstantExpression>(
                            duckdb::Value::UTINYINT(static_cast<uint8_t>(type))));
 }
@@ -137,9 +106,9 @@ ExpressionSlot safe_test(duckdb::ClientContext& context, duckdb::Expression& tes
   const ExpressionType type = test.GetExpressionType();
   if (test.GetExpressionClass() == ExpressionClass::BOUND_COMPARISON) {
     auto& both = test.Cast<duckdb::BoundComparisonExpression>();
-    if (!gives_variant(both.left)) return nullptr;
-    if (type != COMPARE_EQUAL || both.left->IsFoldable() || both.right->IsFoldable())
-      return opaque_comparison(context, type, both.left, both.right);
+    const bool may_join = type == COMPARE_EQUAL && !both.left->IsFoldable() && !both.right->IsFoldable();
+    if (may_join ? !is_variant_key(*both.left, "compare") : !gives_variant(both.left)) return nullptr;
+    if (!may_join) return opaque_comparison(context, type, both.left, both.right);
     make_joinable(context, both.left, both.right);
     return nullptr;
   }
@@ -173,7 +142,6 @@ void register_variant_comparisons(duckdb::DatabaseInstance& database) {
   compare.SetNullHandling(duckdb::FunctionNullHandling::SPECIAL_HANDLING);
   compare.SetErrorMode(duckdb::FunctionErrors::CAN_THROW_RUNTIME_ERROR);
   loader.RegisterFunction(std::move(compare));
-  loader.RegisterFunction(duckdb::ScalarFunction(kJoinKeyFunction, {variant}, variant, make_join_keys));
 }
 
 void guard_variant_comparisons(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {

@@ -9,6 +9,7 @@
 #include <limits>
 #include <optional>
 
+#include "base/float_digits.h"
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/spec/value_text.h"
@@ -24,26 +25,6 @@ using duckdb::LogicalType;
 using duckdb::LogicalTypeId;
 using duckdb::PhysicalType;
 using duckdb::Vector;
-
-constexpr int kDigitsOfWidestDecimal = 38;
-
-/// Nothing if it does not fit.
-template <typename Float>
-std::optional<Int128> unscaled_of(Float number, int precision, int scale) {
-  if (!std::isfinite(number)) return std::nullopt;
-  std::array<char, 32> buffer{};
-  const std::string_view text(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), number).ptr);
-  const size_t mark = text.find('e');
-  const Decimal digits = parse_decimal(text.substr(0, mark)).value();
-  const int64_t exponent = mark == std::string_view::npos ? 0 : parse_integer(text.substr(mark + 1)).value();
-  const int shift = scale - digits.scale + static_cast<int>(exponent);
-  Int128 size = digits.unscaled < 0 ? -digits.unscaled : digits.unscaled;
-  if (size == 0 || shift < -kDigitsOfWidestDecimal) return 0;
-  if (shift < 0) size = (size + (power_of_ten(-shift) / 2)) / power_of_ten(-shift);
-  const int zeros = std::max(shift, 0);
-  if (zeros > precision || size >= power_of_ten(precision - zeros)) return std::nullopt;
-  return (number < 0 ? -size : size) * power_of_ten(zeros);
-}
 
 template <typename Float, typename Stored>
 bool cast_float_to_decimal(Vector& source, Vector& result, idx_t count, duckdb::CastParameters& parameters) {
@@ -70,30 +51,6 @@ bool cast_float_to_decimal(Vector& source, Vector& result, idx_t count, duckdb::
   };
   duckdb::UnaryExecutor::ExecuteWithNulls<Float, Stored>(source, result, count, cast);
   return all_cast;
-}
-
-template <typename Float>
-Float nearest_to(Int128 unscaled, int scale) {
-  // Both numbers are then exact, and so their quotient is the nearest.
-  constexpr Int128 kExact = Int128{1} << std::numeric_limits<Float>::digits;
-  constexpr int kLargestExactPower = std::is_same_v<Float, float> ? 10 : 22;
-  const Int128 size = unscaled < 0 ? -unscaled : unscaled;
-  if (size <= kExact && scale <= kLargestExactPower)
-    return static_cast<Float>(static_cast<int64_t>(unscaled)) / static_cast<Float>(power_of_ten(scale));
-
-  // Printed in two halves, which is many times quicker than `to_text`.
-  constexpr int kHalf = kDigitsOfWidestDecimal / 2;
-  const Int128 high = size / power_of_ten(kHalf);
-  auto low = static_cast<uint64_t>(size - (high * power_of_ten(kHalf)));
-  std::array<char, 48> text{};
-  char* end = std::to_chars(text.begin(), text.end(), static_cast<uint64_t>(high)).ptr + kHalf;
-  for (int place = 1; place <= kHalf; ++place, low /= 10)
-    *(end - place) = static_cast<char>('0' + (low % 10));
-  *end = 'e';
-  end = std::to_chars(end + 1, text.end(), -scale).ptr;
-  Float nearest = 0;
-  std::from_chars(text.data(), end, nearest);
-  return unscaled < 0 ? -nearest : nearest;
 }
 
 template <typename Float, typename Stored>
@@ -128,6 +85,53 @@ duckdb::BoundCastInfo bind_number_cast(duckdb::BindCastInput& /*input*/, const L
 }
 
 }  // namespace
+
+template <typename Float>
+std::optional<Int128> unscaled_of(Float number, int precision, int scale) {
+  if (!std::isfinite(number)) return std::nullopt;
+  const std::string printed = shortest_digits(number);
+  const std::string_view text = printed;
+  const size_t mark = text.find('e');
+  const Decimal digits = parse_decimal(text.substr(0, mark)).value();
+  const int64_t exponent = parse_integer(text.substr(mark + 1)).value();
+  const int shift = scale - digits.scale + static_cast<int>(exponent);
+  Int128 size = digits.unscaled < 0 ? -digits.unscaled : digits.unscaled;
+  if (size == 0 || shift < -kDigitsOfWidestDecimal) return 0;
+  if (shift < 0) size = (size + (power_of_ten(-shift) / 2)) / power_of_ten(-shift);
+  const int zeros = std::max(shift, 0);
+  if (zeros > precision || size >= power_of_ten(precision - zeros)) return std::nullopt;
+  return (number < 0 ? -size : size) * power_of_ten(zeros);
+}
+
+template std::optional<Int128> unscaled_of(float, int, int);
+template std::optional<Int128> unscaled_of(double, int, int);
+
+template <typename Float>
+Float nearest_to(Int128 unscaled, int scale) {
+  // Both numbers are then exact, and so their quotient is the nearest.
+  constexpr Int128 kExact = Int128{1} << std::numeric_limits<Float>::digits;
+  constexpr int kLargestExactPower = std::is_same_v<Float, float> ? 10 : 22;
+  const Int128 size = unscaled < 0 ? -unscaled : unscaled;
+  if (size <= kExact && scale <= kLargestExactPower)
+    return static_cast<Float>(static_cast<int64_t>(unscaled)) / static_cast<Float>(power_of_ten(scale));
+
+  // Printed in two halves, which is many times quicker than `to_text`.
+  constexpr int kHalf = kDigitsOfWidestDecimal / 2;
+  const Int128 high = size / power_of_ten(kHalf);
+  auto low = static_cast<uint64_t>(size - (high * power_of_ten(kHalf)));
+  std::array<char, 48> text{};
+  char* end = std::to_chars(text.begin(), text.end(), static_cast<uint64_t>(high)).ptr + kHalf;
+  for (int place = 1; place <= kHalf; ++place, low /= 10)
+    *(end - place) = static_cast<char>('0' + (low % 10));
+  *end = 'e';
+  end = std::to_chars(end + 1, text.end(), -scale).ptr;
+  Float nearest = 0;
+  std::from_chars(text.data(), end, nearest);
+  return unscaled < 0 ? -nearest : nearest;
+}
+
+template float nearest_to(Int128, int);
+template double nearest_to(Int128, int);
 
 bool is_cast_by_digits(const LogicalType& source, const LogicalType& target) {
   if (source.IsFloating()) return target.id() == LogicalTypeId::DECIMAL;

@@ -3,7 +3,21 @@
 
 #include <duckdb.hpp>
 
+#include <optional>
+
+#include "bergy/value.h"
+
 namespace bergy::sql {
+
+inline constexpr int kDigitsOfWidestDecimal = 38;
+
+/// The decimal that a float or a double prints as, rounded half away from zero. Nothing if it does not fit.
+template <typename Float>
+std::optional<Int128> unscaled_of(Float number, int precision, int scale);
+
+/// The float or double that is nearest to a decimal.
+template <typename Float>
+Float nearest_to(Int128 unscaled, int scale);
 
 /// Whether such a cast may give another value than DuckDB's own, which computes in doubles.
 bool is_cast_by_digits(const duckdb::LogicalType& source, const duckdb::LogicalType& target);

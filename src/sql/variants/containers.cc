@@ -8,6 +8,7 @@
 #include "bergy/error.h"
 #include "sql/errors.h"
 #include "sql/types.h"
+#include "sql/variants/casts.h"
 #include "sql/variants/decode.h"
 
 namespace bergy::sql {
@@ -110,10 +111,12 @@ struct ContainerCastData final : duckdb::BoundCastData {
   duckdb::ClientContext& context;
 };
 
-/// Makes a variant of each TIMESTAMPTZ_NS first, which keeps its zone.
-bool cast_with_zoned_nanos(Vector& source, Vector& result, idx_t count, duckdb::CastParameters& parameters) {
+/// Only bergy's casts keep the zone of the one and the digits of the other.
+bool has_own_cast(const LogicalType& type) { return is_zoned_nanos(type) || type.IsJSONType(); }
+
+bool cast_parts_first(Vector& source, Vector& result, idx_t count, duckdb::CastParameters& parameters) {
   const auto as_variant = [](const LogicalType& type) {
-    return is_zoned_nanos(type) ? LogicalType::VARIANT() : type;
+    return has_own_cast(type) ? LogicalType::VARIANT() : type;
   };
   Vector inner(duckdb::TypeVisitor::VisitReplace(source.GetType(), as_variant), count);
   const bool all_cast =
@@ -124,8 +127,8 @@ bool cast_with_zoned_nanos(Vector& source, Vector& result, idx_t count, duckdb::
 
 duckdb::BoundCastInfo bind_cast_to_variant(duckdb::BindCastInput& input, const LogicalType& source,
                                            const LogicalType& /*target*/) {
-  if (input.context && duckdb::TypeVisitor::Contains(source, is_zoned_nanos))
-    return {cast_with_zoned_nanos, duckdb::make_uniq<ContainerCastData>(*input.context)};
+  if (input.context && duckdb::TypeVisitor::Contains(source, has_own_cast))
+    return {cast_parts_first, duckdb::make_uniq<ContainerCastData>(*input.context)};
   // DuckDB's own cast of a map goes through a list of variants.
   const bool is_affected = duckdb::TypeVisitor::Contains(source, LogicalTypeId::VARIANT) ||
                            duckdb::TypeVisitor::Contains(source, LogicalTypeId::MAP);
@@ -173,13 +176,13 @@ bool cast_unless_zone_is_lost(Vector& source, Vector& result, idx_t count,
         UnsupportedError("this cast of a variant would lose the zone of its nanoseconds; take them out "
                          "first, as in v.a::TIMESTAMPTZ_NS"));
   }
-  return duckdb::VectorOperations::DefaultTryCast(source, result, count, parameters.error_message,
-                                                  parameters.strict);
+  return cast_from_variant(source, result, count, parameters);
 }
 
 duckdb::BoundCastInfo bind_cast_from_variant(duckdb::BindCastInput& /*input*/, const LogicalType& /*source*/,
                                              const LogicalType& target) {
-  return drops_zone(target) ? cast_unless_zone_is_lost : nullptr;
+  if (drops_zone(target)) return cast_unless_zone_is_lost;
+  return needs_own_variant_cast(target) ? cast_from_variant : nullptr;
 }
 
 }  // namespace
@@ -188,13 +191,11 @@ void add_variant_container_casts(duckdb::CastFunctionSet& casts) {
   const LogicalType any = LogicalType::ANY;
   const int64_t cost =
       casts.ImplicitCastCost(nullptr, LogicalType::LIST(LogicalType::INTEGER), LogicalType::VARIANT());
-  const int64_t cost_back =
-      casts.ImplicitCastCost(nullptr, LogicalType::VARIANT(), LogicalType::LIST(LogicalType::INTEGER));
   for (const LogicalType& container :
        {LogicalType::STRUCT({{"any", any}}), LogicalType::LIST(any), LogicalType::MAP(any, any),
         LogicalType::ARRAY(any, duckdb::optional_idx()), LogicalType::UNION({{"any", any}})}) {
     casts.RegisterCastFunction(container, LogicalType::VARIANT(), bind_cast_to_variant, cost);
-    casts.RegisterCastFunction(LogicalType::VARIANT(), container, bind_cast_from_variant, cost_back);
+    casts.RegisterCastFunction(LogicalType::VARIANT(), container, bind_cast_from_variant, -1);
   }
 }
 

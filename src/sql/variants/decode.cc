@@ -36,7 +36,7 @@ idx_t extend(Vector& list, idx_t row, idx_t count) {
   return first;
 }
 
-Int128 unscaled_of(std::string_view bytes) {
+Int128 read_unscaled(std::string_view bytes) {
   switch (bytes.size()) {
     case sizeof(int32_t): return read_little_endian<int32_t>(bytes);
     case sizeof(int64_t): return read_little_endian<int64_t>(bytes);
@@ -127,7 +127,7 @@ class RowDecoder {
       uint8_t digits;
     };
     const auto scale = static_cast<uint8_t>(payload[0]);
-    const Int128 unscaled = unscaled_of(payload.substr(1));
+    const Int128 unscaled = read_unscaled(payload.substr(1));
     for (const Size size : {Size{4, 9}, Size{8, 18}, Size{16, 38}}) {
       const duckdb::hugeint_t power = duckdb::Hugeint::POWERS_OF_TEN[size.digits];
       const Int128 limit = (Int128{power.upper} << 64) | power.lower;

@@ -1,11 +1,17 @@
 #include "sql/variants/order.h"
 
+#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/scalar/variant_utils.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
+#include <duckdb/planner/expression_binder.hpp>
 
-#include <cmath>
-
+#include "base/formatted.h"
+#include "bergy/error.h"
+#include "bergy/spec/values.h"
 #include "sql/function_call.h"
+#include "sql/values/number_casts.h"
+#include "sql/variants/numbers.h"
 
 namespace bergy::sql {
 namespace {
@@ -17,27 +23,35 @@ constexpr const char* kOrderFunction = "__bergy_variant_order";
 
 enum class SortClass : uint8_t { kBoolean, kNumber, kTime, kString, kOther };
 
-/// A double orders numbers of any type, and `exact` those that it cannot tell apart.
+/// A double orders numbers of any type, and `exact` and `fraction` those that it cannot tell apart.
 LogicalType sort_key_type() {
   return LogicalType::STRUCT({{"class", LogicalType::UTINYINT},
                               {"near", LogicalType::DOUBLE},
                               {"exact", LogicalType::HUGEINT},
+                              {"fraction", LogicalType::HUGEINT},
                               {"text", LogicalType::VARCHAR}});
 }
 
-duckdb::Value sort_key(SortClass sort_class, double near, duckdb::hugeint_t exact, std::string text = "") {
-  return duckdb::Value::STRUCT(sort_key_type(), {duckdb::Value::UTINYINT(static_cast<uint8_t>(sort_class)),
-                                                 duckdb::Value::DOUBLE(near), duckdb::Value::HUGEINT(exact),
-                                                 duckdb::Value(std::move(text))});
+duckdb::Value sort_key(SortClass sort_class, double near, duckdb::hugeint_t exact, std::string text = "",
+                       duckdb::hugeint_t fraction = 0) {
+  return duckdb::Value::STRUCT(
+      sort_key_type(),
+      {duckdb::Value::UTINYINT(static_cast<uint8_t>(sort_class)), duckdb::Value::DOUBLE(near),
+       duckdb::Value::HUGEINT(exact), duckdb::Value::HUGEINT(fraction), duckdb::Value(std::move(text))});
+}
+
+duckdb::hugeint_t as_hugeint(Int128 number) {
+  return {static_cast<int64_t>(number >> 64), static_cast<uint64_t>(number)};
 }
 
 duckdb::Value sort_key_of(const duckdb::Value& value) {
-  if (value.type().IsNumeric()) {
-    const auto near = value.GetValue<double>();
-    return sort_key(
-        SortClass::kNumber, near,
-        std::abs(near) < 1e38 ? value.DefaultCastAs(LogicalType::HUGEINT).GetValue<duckdb::hugeint_t>() : 0);
+  if (const std::optional<Decimal> number = plain_number(value)) {
+    const auto [unscaled, scale] = *number;
+    const Int128 one = power_of_ten(scale);
+    return sort_key(SortClass::kNumber, nearest_to<double>(unscaled, scale), as_hugeint(unscaled / one), "",
+                    as_hugeint(unscaled % one * power_of_ten(kDigitsOfWidestDecimal - scale)));
   }
+  if (value.type().IsNumeric()) return sort_key(SortClass::kNumber, value.GetValue<double>(), 0);
   switch (value.type().id()) {
     case LogicalTypeId::BOOLEAN: return sort_key(SortClass::kBoolean, 0, value.GetValue<bool>() ? 1 : 0);
     case LogicalTypeId::VARCHAR: return sort_key(SortClass::kString, 0, 0, duckdb::StringValue::Get(value));
@@ -71,6 +85,23 @@ void make_sort_keys(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*sta
 duckdb::unique_ptr<duckdb::Expression> variant_sort_key(duckdb::ClientContext& context,
                                                         duckdb::unique_ptr<duckdb::Expression> variant) {
   return call_function(context, kOrderFunction, std::move(variant));
+}
+
+bool is_variant_key(const duckdb::Expression& key, std::string_view use) {
+  if (key.return_type.id() == duckdb::LogicalTypeId::VARIANT) return true;
+  if (!duckdb::TypeVisitor::Contains(key.return_type, duckdb::LogicalTypeId::VARIANT)) return false;
+  throw UnsupportedError(formatted("cannot {} a {}, which has a variant inside; cast that to its type first",
+                                   use, key.return_type.ToString()));
+}
+
+void make_variant_key(duckdb::ClientContext& context, duckdb::unique_ptr<duckdb::Expression>& variant) {
+  if (!is_normalized_variant(*variant))
+    duckdb::ExpressionBinder::PushCollation(context, variant, LogicalType::VARIANT());
+}
+
+bool is_normalized_variant(const duckdb::Expression& variant) {
+  return variant.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION &&
+         variant.Cast<duckdb::BoundFunctionExpression>().function.name == "variant_normalize";
 }
 
 void register_variant_order(duckdb::DatabaseInstance& database) {

@@ -1,0 +1,20 @@
+// Casts JSON to variants, and variants to other types, without changing a number or a shape.
+#pragma once
+
+#include <duckdb.hpp>
+#include <duckdb/function/cast/cast_function_set.hpp>
+
+namespace bergy::sql {
+
+/// Whether the type has a float, a decimal or a shape, which DuckDB's own cast from a variant can get wrong.
+bool needs_own_variant_cast(const duckdb::LogicalType& target);
+
+/// DuckDB's cast, with those parts converted as they are outside a variant.
+bool cast_from_variant(duckdb::Vector& source, duckdb::Vector& result, duckdb::idx_t count,
+                       duckdb::CastParameters& parameters);
+
+/// Also keeps a function from getting a variant as any plain type but text, since DuckDB chooses that type
+/// without a look at the values.
+void add_variant_scalar_casts(duckdb::CastFunctionSet& casts);
+
+}  // namespace bergy::sql
