@@ -235,3 +235,23 @@ def test_repair_finds_nothing_in_a_sound_directory_catalog(tmp_path):
     bergy = Bergy("--catalog", f"dir:{tmp_path}")
     bergy.sql("CREATE TABLE t AS SELECT 1 AS id")
     assert tool(bergy, "check", "--repair").returncode == 0
+
+
+@pytest.mark.parametrize("wrong", ["7", "'text'"])
+def test_the_bounds_of_a_variants_fields_are_compared_with_its_rows(bergy, wrong):
+    for table, value in [("u", "i"), ("other", wrong)]:
+        bergy.sql(
+            f"CREATE TABLE {table} {properties({'format-version': 3})} AS "
+            f"SELECT {{a: {{b: {value}}}, s: repeat('x', 20) || i, d: 2.50}}::VARIANT AS v FROM range(9) r(i)"
+        )
+    assert findings(bergy, "u", "--deep") == []
+    entries = []
+    edit_avro(paths(bergy, "SELECT path FROM other.manifests")[0], entries.append)
+    bounds = {side: entries[0]["data_file"][side] for side in ("lower_bounds", "upper_bounds")}
+    edit_avro(
+        paths(bergy, "SELECT path FROM u.manifests")[0], lambda entry: entry["data_file"].update(bounds)
+    )
+    assert ("error", "wrong-bounds") in findings(bergy, "u", "--deep")
+    bergy.run("check", "u", "--deep", "--repair", "--yes")
+    assert findings(bergy, "u", "--deep") == []
+    assert bergy.query("SELECT count(*) AS n FROM u WHERE v.a.b = 3") == [{"n": 1}]

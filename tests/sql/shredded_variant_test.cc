@@ -130,7 +130,6 @@ class ShreddedVariants : public SqlTest {
   }
 
   std::string profile(const std::string& condition) {
-    run("SET threads = 1");  // A thread may report the counts while another has yet to open its file.
     return row("EXPLAIN (ANALYZE, FORMAT json) SELECT sum(id) FROM t WHERE " + condition);
   }
 

@@ -51,6 +51,7 @@ TEST_F(VariantValues, FunctionsThatOrderOrComputeAskForACast) {
                            "abs(v.p)",
                            "year(v.p)",
                            "len(v.p)",
+                           "list_extract(v.p, 1)",
                            "list_sort(v.p)",
                            "1 FROM t ORDER BY [v.p] --"})
     expect_advice(formatted("SELECT {} FROM t", call));
@@ -63,7 +64,11 @@ TEST_F(VariantValues, FunctionsThatMoveOrPrintThemWork) {
           "sum(v.p::DECIMAL(9, 2)), max(length(v.p::VARCHAR)) FROM t"),
       "2.50|3|2.50|32.49|5");
   EXPECT_EQ(row("SELECT to_json(v), json_object('a', [v.p]), upper(v.p) FROM t WHERE v.p < 3"),
-            R"({"p":2.50}|{"a":[2.50]}|2.50)");
+            R"({"p":2.50}|{"a":[2.5]}|2.50)");
+  EXPECT_EQ(row("SELECT {a: v}::JSON FROM t WHERE v.p = 10"), R"({"a":{"p":10}})");
+  create("0.1234567890123456789012");
+  EXPECT_EQ(row("SELECT to_json(v.p) FROM t"), "0.1234567890123456789012");
+  EXPECT_ERROR(run("SELECT json_array(v) FROM t"), UnsupportedError, "would lose digits");
 }
 
 TEST_F(VariantValues, EqualNumbersAreOneKey) {

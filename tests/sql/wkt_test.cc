@@ -28,7 +28,8 @@ TEST_F(WellKnownText, IsRefusedUnlessAllOfItIsOneShape) {
        {"POINT(1 2), POINT(3 4)", "POINT(1.5.5)", "POINT(1-2)", "POINT(1 2 3)", "POINT(1e999 0)",
         "MULTIPOINT(1 2 3 4)", "MULTIPOINT(1 2", "POINT EMPTY x", "LINESTRING()", ""}) {
     for (const char* statement : {"INSERT INTO t (m) VALUES ('{}')", "INSERT INTO t (g) VALUES ('{}')",
-                                  "INSERT INTO t (m) VALUES ('{}'::VARIANT)", "SELECT '{}'::GEOMETRY"})
+                                  "INSERT INTO t (m) VALUES ('{}'::VARIANT)", "SELECT '{}'::GEOMETRY",
+                                  "SELECT to_json('{}')::GEOMETRY"})
       EXPECT_ERROR(run(std::vformat(statement, std::make_format_args(text))), InvalidInputError,
                    "not a shape");
     EXPECT_EQ(row(formatted("SELECT TRY_CAST('{}' AS GEOMETRY)", text)), "NULL");

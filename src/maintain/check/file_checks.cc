@@ -16,6 +16,7 @@
 #include "data/stored_checksums.h"
 #include "data/write/keys.h"
 #include "data/write/metrics.h"
+#include "maintain/check/variant_checks.h"
 #include "rows/write/delete_files.h"
 #include "table/encryption/table_keys.h"
 
@@ -96,8 +97,10 @@ class FileCheck {
     std::set<uint32_t> partitions;
     while (const std::optional<data::FileBatch> batch = stored.next()) {
       rows += batch->length;
-      for (size_t column = 0; column < batch->columns.size(); ++column)
+      for (size_t column = 0; column < batch->columns.size(); ++column) {
         metrics.add(column, *batch->columns[column]);
+        compare_variant_bounds(schema.fields[column], *batch->columns[column]);
+      }
       if (is_deep && file_.content == FileContent::kPositionDeletes) note_paths(*batch->columns.front());
       if (checked.empty()) continue;
       for (const uint32_t number :
@@ -113,6 +116,17 @@ class FileCheck {
     for (const uint32_t number : partitions) {
       if (!compare_partition(checked, partitioner.partition(number).values)) break;
     }
+  }
+
+  void compare_variant_bounds(const Field& field, const arrow::Array& column) {
+    if (field.type.kind() != TypeKind::kVariant || misbounded_variants_.contains(field.id)) return;
+    const std::optional<ColumnStats> stats = file_.stats.find(field.id);
+    const std::optional<std::string> path = stats ? field_outside_bounds(column, *stats) : std::nullopt;
+    if (!path) return;
+    misbounded_variants_.insert(field.id);
+    add(true, "wrong-bounds",
+        formatted("its {} has a value at {} outside the bounds that its manifest gives", field.name,
+                  shown(*path, types::string())));
   }
 
   void note_paths(const arrow::Array& column) {
@@ -185,6 +199,7 @@ class FileCheck {
   const TableMetadata& metadata_;
   const DataFile& file_;
   std::vector<Finding> findings_;
+  std::set<int32_t> misbounded_variants_;
   /// Those that the rows of a position delete file name.
   std::set<std::string> data_files_;
 };

@@ -22,6 +22,7 @@ void add_guards(duckdb::DatabaseInstance& database) {
   register_exact_cast(database);
   register_variant_order(database);
   register_variant_comparisons(database);
+  register_variant_json(database);
 
   duckdb::PlannerExtension extension;
   extension.post_bind_function = [](duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
@@ -29,6 +30,7 @@ void add_guards(duckdb::DatabaseInstance& database) {
     guarded([&] {
       note_origins_of_shapes(input.context, statement);
       guard_variant_functions(input.context, *statement.plan);
+      guard_variant_json(input.context, *statement.plan);
       replace_wkt_casts(*statement.plan);
       make_implicit_casts_exact(input.context, *statement.plan);
       guard_zoned_nanos(input.context, *statement.plan);

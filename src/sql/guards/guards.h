@@ -26,9 +26,15 @@ void guard_optimizer(duckdb::DBConfig& config);
 void guard_pipes(duckdb::DatabaseInstance& database);
 void patch_functions(duckdb::DatabaseInstance& database);
 void register_variant_comparisons(duckdb::DatabaseInstance& database);
+void register_variant_json(duckdb::DatabaseInstance& database);
 
 /// Whether the binder added it by itself.
 bool is_implicit_cast(duckdb::ClientContext& context, const duckdb::BoundCastExpression& cast);
+/// What the argument was before the binder cast it, if that had a variant. Null otherwise.
+duckdb::unique_ptr<duckdb::Expression>* variant_behind_cast(duckdb::ClientContext& context,
+                                                            duckdb::Expression& argument);
+/// Whether it makes JSON of values of any type.
+bool is_json_writer(std::string_view function);
 
 /// These change a plan that is bound and not yet optimised.
 /// Makes exact the casts from text that the binder added by itself, as in `id = '2.5'` or a join of text with
@@ -38,6 +44,7 @@ void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& 
 void guard_windows(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_variant_comparisons(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_variant_functions(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
+void guard_variant_json(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_variant_keys(duckdb::ClientContext& context, duckdb::unique_ptr<duckdb::LogicalOperator>& plan);
 void guard_collated_groups(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);
 void guard_parquet_variants(duckdb::ClientContext& context, duckdb::LogicalOperator& plan);

@@ -3,7 +3,6 @@
 
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/execution/expression_executor.hpp>
-#include <duckdb/function/function_binder.hpp>
 #include <duckdb/planner/expression/list.hpp>
 
 #include <algorithm>
@@ -45,9 +44,8 @@ constexpr std::string_view kAggregateLists =
     " list_aggregate list_aggr array_aggregate array_aggr aggregate ";
 constexpr std::string_view kSafeInLists = " count first last any_value ";
 /// These take text or a list, and would get an array as its text.
-constexpr std::string_view kTakeTextOrLists = " len length char_length character_length contains ";
-constexpr std::string_view kWriteJson =
-    " to_json json_quote json_array json_object array_to_json row_to_json ";
+constexpr std::string_view kTakeTextOrLists =
+    " len length char_length character_length contains list_extract list_element array_extract ";
 
 bool is_named_in(std::string_view names, const std::string& name) {
   return names.find(" " + name + " ") != std::string_view::npos;
@@ -60,13 +58,6 @@ bool holds_variant(const ExpressionSlot& argument) {
 bool is_map_by_variants(const LogicalType& type) {
   return type.id() == LogicalTypeId::MAP &&
          duckdb::TypeVisitor::Contains(duckdb::MapType::KeyType(type), LogicalTypeId::VARIANT);
-}
-
-/// Null unless the binder has by itself cast the argument from a type with a variant.
-ExpressionSlot* variant_behind(duckdb::ClientContext& context, const ExpressionSlot& argument) {
-  if (argument->GetExpressionClass() != ExpressionClass::BOUND_CAST) return nullptr;
-  auto& cast = argument->Cast<duckdb::BoundCastExpression>();
-  return holds_variant(cast.child) && is_implicit_cast(context, cast) ? &cast.child : nullptr;
 }
 
 void require_may_take_variants(duckdb::ClientContext& context, const std::string& name,
@@ -86,48 +77,29 @@ void require_may_take_variants(duckdb::ClientContext& context, const std::string
       cannot_take_variants(name == "list_sort" ? "list_sort, or list(x ORDER BY x)," : name));
 }
 
-/// The binder has cast each variant to text, which would be written as a string.
-void write_variants_as_json(duckdb::ClientContext& context, ExpressionSlot& expression) {
-  auto& call = expression->Cast<duckdb::BoundFunctionExpression>();
-  bool has_variants = false;
-  for (size_t i = 0; i < call.children.size(); ++i) {
-    const bool is_key = call.function.name == "json_object" && i % 2 == 0;
-    ExpressionSlot* given = is_key ? nullptr : variant_behind(context, call.children[i]);
-    if (given == nullptr) continue;
-    const LogicalType as_json =
-        duckdb::TypeVisitor::VisitReplace((*given)->return_type, [](const LogicalType& type) {
-          return type.id() == LogicalTypeId::VARIANT ? LogicalType::JSON() : type;
-        });
-    call.children[i] = duckdb::BoundCastExpression::AddCastToType(context, std::move(*given), as_json);
-    has_variants = true;
-  }
-  if (!has_variants) return;
-  duckdb::ErrorData error;
-  ExpressionSlot anew = duckdb::FunctionBinder(context).BindScalarFunction(DEFAULT_SCHEMA, call.function.name,
-                                                                           std::move(call.children), error);
-  if (!anew) error.Throw();
-  anew->SetAlias(expression->GetAlias());
-  expression = std::move(anew);
-}
-
-void guard_scalar_call(duckdb::ClientContext& context, ExpressionSlot& expression) {
-  const auto& call = expression->Cast<duckdb::BoundFunctionExpression>();
+void guard_scalar_call(duckdb::ClientContext& context, const duckdb::BoundFunctionExpression& call) {
   const std::string& name = call.function.name;
   require_may_take_variants(context, name, call.children);
   if (duckdb::TypeVisitor::Contains(call.return_type, is_map_by_variants))
     throw UnsupportedError(cannot_take_variants("the key of a map"));
   if (is_named_in(kTakeTextOrLists, name) && call.children[0]->return_type.id() == LogicalTypeId::VARCHAR &&
-      call.children[0]->GetQueryLocation().IsValid() && variant_behind(context, call.children[0]) != nullptr)
+      call.children[0]->GetQueryLocation().IsValid() &&
+      variant_behind_cast(context, *call.children[0]) != nullptr)
     throw UnsupportedError(cannot_take_variants(name));
-  if (is_named_in(kWriteJson, name)) write_variants_as_json(context, expression);
 }
 
 }  // namespace
 
+ExpressionSlot* variant_behind_cast(duckdb::ClientContext& context, duckdb::Expression& argument) {
+  if (argument.GetExpressionClass() != ExpressionClass::BOUND_CAST) return nullptr;
+  auto& cast = argument.Cast<duckdb::BoundCastExpression>();
+  return holds_variant(cast.child) && is_implicit_cast(context, cast) ? &cast.child : nullptr;
+}
+
 void guard_variant_functions(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
-  for_each_expression(plan, [&](ExpressionSlot& expression) {
+  for_each_expression(plan, [&](const ExpressionSlot& expression) {
     if (expression->GetExpressionClass() == ExpressionClass::BOUND_FUNCTION) {
-      guard_scalar_call(context, expression);
+      guard_scalar_call(context, expression->Cast<duckdb::BoundFunctionExpression>());
     } else if (expression->GetExpressionClass() == ExpressionClass::BOUND_AGGREGATE) {
       const auto& aggregate = expression->Cast<duckdb::BoundAggregateExpression>();
       require_may_take_variants(context, aggregate.function.name, aggregate.children);

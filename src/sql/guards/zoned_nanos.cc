@@ -38,12 +38,10 @@ void print_before_json(duckdb::ClientContext& context, ExpressionSlot& value) {
 }
 
 void guard_json(duckdb::ClientContext& context, ExpressionSlot& expression) {
-  constexpr auto kWriters = std::to_array<std::string_view>(
-      {"to_json", "json_quote", "json_array", "json_object", "array_to_json", "row_to_json"});
   if (!expression->return_type.IsJSONType()) return;
   if (expression->GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
     auto& call = expression->Cast<duckdb::BoundFunctionExpression>();
-    if (std::ranges::count(kWriters, call.function.name) == 0) return;
+    if (!is_json_writer(call.function.name)) return;
     for (ExpressionSlot& argument : call.children) print_before_json(context, argument);
   } else if (expression->GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST) {
     auto& cast = expression->Cast<duckdb::BoundCastExpression>();
@@ -69,6 +67,12 @@ void refuse_copy_without_zone(const duckdb::LogicalCopyToFile& copy) {
 }
 
 }  // namespace
+
+bool is_json_writer(std::string_view function) {
+  constexpr auto kWriters = std::to_array<std::string_view>(
+      {"to_json", "json_quote", "json_array", "json_object", "array_to_json", "row_to_json"});
+  return std::ranges::count(kWriters, function) > 0;
+}
 
 void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
   const auto saturate = [&](duckdb::Expression& operand) { saturate_cast_to_zoned_nanos(context, operand); };

@@ -89,7 +89,6 @@ ScanRun::ScanRun(duckdb::ClientContext& client, const ScanBinding& scan,
 }
 
 bool ScanRun::advance(duckdb::ClientContext& client, Cursor& cursor) {
-  const std::shared_lock lock(opening_);
   const Filter boundary = wanted_rows_ ? wanted_rows_->within_boundary() : Filter();
   Pruners pruners(boundary, *request_.context->table().metadata);
   for (size_t index = next_part_++; index < parts_.size(); index = next_part_++) {
@@ -115,7 +114,12 @@ bool ScanRun::next(duckdb::ClientContext& client, Cursor& cursor, duckdb::DataCh
     do {
       if (client.interrupted) throw duckdb::InterruptException();
       chunk.Reset();
-      if (!cursor.reader && !advance(client, cursor)) return false;
+      // A reader opens its file, and counts the row groups, when it is first asked for rows.
+      std::shared_lock lock(opening_, std::defer_lock);
+      if (!cursor.reader) {
+        lock.lock();
+        if (!advance(client, cursor)) return false;
+      }
       if (!cursor.reader->next(chunk)) cursor.reader.reset();
     } while (chunk.size() == 0);
     return true;

@@ -148,6 +148,13 @@ bool cast_json_to_variant(Vector& source, Vector& result, idx_t count, duckdb::C
   return refused.empty();
 }
 
+/// DuckDB would read a string in JSON with its own reader of WKT.
+bool cast_json_to_shape(Vector& source, Vector& result, idx_t count, duckdb::CastParameters& parameters) {
+  Vector variants(LogicalType::VARIANT(), count);
+  const bool all_parsed = cast_json_to_variant(source, variants, count, parameters);
+  return cast_from_variant(variants, result, count, parameters) && all_parsed;
+}
+
 }  // namespace
 
 bool needs_own_variant_cast(const LogicalType& target) {
@@ -174,6 +181,8 @@ void add_variant_scalar_casts(duckdb::CastFunctionSet& casts) {
 
   std::vector<LogicalType> targets = geography_types();
   targets.push_back(LogicalType::GEOMETRY());
+  for (const LogicalType& shape : targets)
+    casts.RegisterCastFunction(LogicalType::JSON(), shape, duckdb::BoundCastInfo(cast_json_to_shape));
   for (const LogicalTypeId id :
        {BOOLEAN,      TINYINT,      SMALLINT,     INTEGER,  BIGINT,  HUGEINT,   UTINYINT,
         USMALLINT,    UINTEGER,     UBIGINT,      UHUGEINT, BIGNUM,  FLOAT,     DOUBLE,
