@@ -173,6 +173,13 @@ bool cast_from_variant(Vector& source, Vector& result, idx_t count, duckdb::Cast
          all_fit;
 }
 
+void add_json_shape_casts(duckdb::CastFunctionSet& casts) {
+  std::vector<LogicalType> shapes = geography_types();
+  shapes.push_back(LogicalType::GEOMETRY());
+  for (const LogicalType& shape : shapes)
+    casts.RegisterCastFunction(LogicalType::JSON(), shape, duckdb::BoundCastInfo(cast_json_to_shape));
+}
+
 void add_variant_scalar_casts(duckdb::CastFunctionSet& casts) {
   using enum LogicalTypeId;
   const LogicalType variant = LogicalType::VARIANT();
@@ -181,8 +188,6 @@ void add_variant_scalar_casts(duckdb::CastFunctionSet& casts) {
 
   std::vector<LogicalType> targets = geography_types();
   targets.push_back(LogicalType::GEOMETRY());
-  for (const LogicalType& shape : targets)
-    casts.RegisterCastFunction(LogicalType::JSON(), shape, duckdb::BoundCastInfo(cast_json_to_shape));
   for (const LogicalTypeId id :
        {BOOLEAN,      TINYINT,      SMALLINT,     INTEGER,  BIGINT,  HUGEINT,   UTINYINT,
         USMALLINT,    UINTEGER,     UBIGINT,      UHUGEINT, BIGNUM,  FLOAT,     DOUBLE,

@@ -13,6 +13,9 @@ bool needs_own_variant_cast(const duckdb::LogicalType& target);
 bool cast_from_variant(duckdb::Vector& source, duckdb::Vector& result, duckdb::idx_t count,
                        duckdb::CastParameters& parameters);
 
+/// Call it before the JSON extension is loaded, since the first cast that is registered stays.
+void add_json_shape_casts(duckdb::CastFunctionSet& casts);
+
 /// Also keeps a function from getting a variant as any plain type but text, since DuckDB chooses that type
 /// without a look at the values.
 void add_variant_scalar_casts(duckdb::CastFunctionSet& casts);
