@@ -159,7 +159,7 @@ def test_bounds_of_shapes_both_ways(bergy, spark, java, table):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_peers_read_our_variants(bergy, spark, java, table, format):
-    values = [{"a": 1, "b": {"c": [1, "two", None]}}, [True, 2.5], "x" * 100, -7, {"z": "x" * 64, "a": 1}]
+    values = [{"a": 1, "b": {"c": [1, "two", None]}}, [True, 2.5e-7], "x" * 100, -7, {"z": "x" * 64, "a": 1}]
     rows = ", ".join(f"({id}, '{json.dumps(value)}'::JSON::VARIANT)" for id, value in enumerate(values))
     bergy.sql(
         f"CREATE TABLE {table} (id INT, v VARIANT) {properties({'format-version': 3, 'write.format.default': format})}",

@@ -161,6 +161,7 @@ def test_bergy_prunes_by_what_spark_shreds(bergy, spark, table, tmp_path):
             "FROM (SELECT parse_json(value) AS r FROM lines)"
         )
     assert values_in(bergy.query(f"SELECT id, v::JSON::VARCHAR AS v FROM {table}")) == expected
+    assert "0 errors" in bergy.run("check", table, "--deep")
 
     with pytest.raises(Exception, match="Unsupported variant: shredded"):
         spark.session.sql(f"SELECT sum(id) FROM {table}").collect()  # Why bergy turns vectorized reads off.
