@@ -199,7 +199,7 @@ TEST_F(SqlCatalogTest, ALocationThatOverlapsAnotherTableIsRefused) {
   }
   catalog_->drop_table("t", false);
   for (const char* place : {"a/t", "a/t/data/u", "a"})
-    EXPECT_ERROR(create_at("u", other / place), InvalidInputError, "register_table");
+    EXPECT_ERROR(create_at("u", other / place), InvalidInputError, "folder of the dropped table default.t");
   EXPECT_ERROR(create_at("u", dir_.path()), InvalidInputError, "holds the warehouse");
 
   TableDefinition what = definition();

@@ -34,7 +34,8 @@ void parse_puffin(std::string_view input) {
   require_success("a footer can be written and read again", [&] {
     require(with_moved_references(written, unmoved) == written, "a footer is read as it was written");
   });
-  for_each_puffin_blob(file, [](std::string_view /*content*/) {});
+  // A footer that was framed here lacks its blobs.
+  if (!input.starts_with('{')) for_each_puffin_blob(file, [](std::string_view /*content*/) {});
 }
 
 Inputs puffin_seeds() {

@@ -307,7 +307,7 @@ TEST_F(ParquetRead, FewerRowsThanRecordedIsAnErrorButOtherMistakesAreNot) {
   EXPECT_ERROR(read(file), CorruptFileError, file.path + ": it has 3 rows, but its manifest recorded 4");
 }
 
-TEST_F(ParquetRead, DamagedMissingAndEncryptedFilesAreNamed) {
+TEST_F(ParquetRead, DamagedMissingAndUndecryptableFilesAreNamed) {
   evolve({{1, "id", types::int64()}});
   DataFile file = files.parquet(metadata.schema().fields, count_to(100));
   const std::string bytes = read_file(file.path);
@@ -318,8 +318,9 @@ TEST_F(ParquetRead, DamagedMissingAndEncryptedFilesAreNamed) {
   }
   std::filesystem::remove(file.path);
   EXPECT_ERROR(read(file), NotFoundError, file.path);
+  write_file(file.path, bytes);
   file.key_metadata = "key";
-  EXPECT_ERROR(read(file), UnsupportedError, "encrypted");
+  EXPECT_ERROR(read(file), Error, file.path);
 }
 
 }  // namespace
