@@ -19,7 +19,6 @@ namespace {
 using duckdb::FlatVector;
 using duckdb::idx_t;
 using duckdb::LogicalType;
-using duckdb::LogicalTypeId;
 using duckdb::Vector;
 
 /// `v[n]`. DuckDB's keeps one byte of the element's index among the variant's values, and so gives another.
