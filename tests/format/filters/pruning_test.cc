@@ -92,6 +92,11 @@ TEST(FilterText, PlacesLiteralsThatTheColumnCannotHold) {
   for (const auto& [expression, expected] : cases) EXPECT_EQ(bound(expression), expected);
 }
 
+TEST(FilterText, TakesALargeDoubleAsTheDecimalThatItPrintsAs) {
+  const Schema wide{{{1, "n", types::decimal(20, 0)}}};
+  EXPECT_EQ(to_string(bind_filter(col("n") == 9.207674262789277e16, wide), wide), "n = 92076742627892770");
+}
+
 TEST(FilterText, SaysWhatIsWrongAndWhere) {
   EXPECT_ERROR(bound("amont > 1"), InvalidInputError, "did you mean 'amount'?");
   EXPECT_ERROR(bound("ts > 'soon'"), InvalidInputError,
