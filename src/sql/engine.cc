@@ -255,7 +255,12 @@ class Engine::Impl {
   Value evaluate(const std::string& expression, const Field& field, Rounding rounding) {
     return calling_duckdb([&] {
       const spark::Destination column = [&](const std::vector<std::string>&) { return std::vector{field}; };
-      const duckdb::Value given = value_of(expression, rounding == Rounding::kAllowed ? column : nullptr);
+      // The dialect's casts may round a number or drop a time of day, which must then be seen.
+      const TypeKind kind = field.type.kind();
+      const bool takes_dialects_cast = rounding == Rounding::kAllowed || kind == TypeKind::kString ||
+                                       kind == TypeKind::kTimestamp || kind == TypeKind::kTimestampTz ||
+                                       kind == TypeKind::kBinary || kind == TypeKind::kFixed;
+      const duckdb::Value given = value_of(expression, takes_dialects_cast ? column : nullptr);
       Value stored;
       context().RunFunctionInTransaction(
           [&] { stored = guarded([&] { return store_constant(context(), given, field, rounding); }); });

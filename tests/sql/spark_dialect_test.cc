@@ -68,7 +68,115 @@ TEST_F(SparkDialect, AViewThatIsRefusedRunsOnlyOnRequest) {
   EXPECT_EQ(row("SET run_foreign_views = true; FROM v"), "1");
 }
 
+TEST_F(SparkDialect, JoinsFromLeftToRight) {
+  run("SET dialect = 'spark'");
+  EXPECT_EQ(row("SELECT * FROM range(2) a, range(2) b RIGHT JOIN range(9, 10) c ON b.id = c.id"),
+            "NULL|NULL|9");
+  EXPECT_EQ(row("SELECT count(*) FROM range(2) a, (range(2) b RIGHT JOIN range(9, 10) c ON b.id = c.id)"),
+            "2");
+  EXPECT_EQ(
+      row("SELECT * FROM VALUES (1), (2) l(k), VALUES ('a', 5) r(g, v) PIVOT (sum(v * k) FOR g IN ('a'))"),
+      "15");
+  EXPECT_EQ(row("SELECT count(*) FROM range(2) a JOIN range(3) b LEFT JOIN range(0) c, range(2) WHERE true"),
+            "12");
+  EXPECT_EQ(row("SELECT (SELECT max(v) FROM VALUES (1) a(k), LATERAL (SELECT k v)) FROM VALUES (9) o(k)"),
+            "1");
+}
+
+TEST_F(SparkDialect, ReadsTheValuesOfPartitionWithItsOwnCasts) {
+  run("SET dialect = 'spark'; SET TIME ZONE 'America/New_York';"
+      "CREATE TABLE t (id INT, ts TIMESTAMP) PARTITIONED BY (ts);"
+      "INSERT INTO t VALUES (1, TIMESTAMP '2024-11-03 05:30:00Z'), (2, TIMESTAMP '2024-11-03 06:30:00Z');"
+      "INSERT OVERWRITE t PARTITION (ts = '2024-11-03 01:30:00') VALUES (3);"
+      "INSERT INTO t PARTITION (ts = TIMESTAMP_NTZ '2024-11-03 01:30:00') VALUES (4)");
+  EXPECT_THAT(sorted("SELECT id, hour(from_utc_timestamp(ts, '+04:00')) FROM t WHERE id > 2"),
+              ElementsAre("3|4", "4|4"));
+  EXPECT_EQ(row("TRUNCATE TABLE t PARTITION (ts = '2024-11-03 01:30:00'); SELECT id FROM t"), "2");
+  EXPECT_EQ(row("CREATE TABLE s (id INT, k STRING) PARTITIONED BY (k); INSERT INTO s VALUES (1, '2024-01-01 "
+                "00:00:00');"
+                "INSERT OVERWRITE s PARTITION (k = TIMESTAMP '2024-01-01') VALUES (2); SELECT * FROM s"),
+            "2|2024-01-01 00:00:00");
+  EXPECT_EQ(row("SELECT id FROM s TIMESTAMP AS OF '2999'"), "2");
+}
+
+TEST_F(SparkDialect, AKeyIsNullInTheSubtotalsThatLeaveItOut) {
+  run("SET dialect = 'spark'; CREATE TEMP VIEW t AS SELECT 'a' g");
+  EXPECT_THAT(sorted("SELECT 'EU' r, g, grouping('EU'), grouping_id() FROM t GROUP BY ROLLUP(r, g)"),
+              ElementsAre("EU|NULL|0|1", "EU|a|0|0", "NULL|NULL|1|3"));
+  EXPECT_THAT(sorted("SELECT g, cast(t.g AS STRING) FROM t GROUP BY GROUPING SETS (g, cast(g AS STRING))"),
+              ElementsAre("NULL|a", "a|NULL"));
+  EXPECT_THAT(sorted("SELECT g k FROM t GROUP BY GROUPING SETS (k, t.g, 1)"), ElementsAre("a", "a", "a"));
+  EXPECT_ERROR(run("SELECT 1 one, count(*) + 1 FROM t GROUP BY ROLLUP(one)"), UnsupportedError,
+               "the constant 1");
+  EXPECT_ERROR(run("SELECT lcase(g) FROM t GROUP BY ROLLUP(lower(g), lcase(g))"), UnsupportedError,
+               "both as");
+}
+
+TEST_F(SparkDialect, RefusesAnInThatIsUnknownAsAValue) {
+  run("SET dialect = 'spark'; CREATE TABLE t (x INT); INSERT INTO t VALUES (1), (NULL)");
+  EXPECT_EQ(row("SELECT 1 IN (SELECT x FROM t), 2 NOT IN (SELECT 1), if(2 IN (SELECT x FROM t), 1, 0)"),
+            "true|true|0");
+  EXPECT_EQ(row("SELECT x FROM t WHERE x NOT IN (SELECT 2) OR x IN (SELECT 3)"), "1");
+  EXPECT_ERROR(run("SELECT 2 NOT IN (SELECT x FROM t)"), UnsupportedError, "IN (subquery) as a value");
+  EXPECT_ERROR(run("DELETE FROM t WHERE (x IN (SELECT 1)) IS NULL"), UnsupportedError,
+               "IN (subquery) as a value");
+  EXPECT_ERROR(run("SELECT 1 WHERE (1, 2) NOT IN (SELECT x, x FROM t)"), UnsupportedError, "NOT EXISTS");
+}
+
+TEST_F(SparkDialect, TheRowsOfValuesTakeACommonType) {
+  run("SET dialect = 'spark'; CREATE TABLE t (s STRING, n BIGINT);"
+      "INSERT INTO t VALUES (1, 9007199254740993), (2.5, 1e0), (DEFAULT, NULL)");
+  EXPECT_THAT(sorted("SELECT * FROM t"), ElementsAre("1.0|9007199254740992", "2.5|1", "NULL|NULL"));
+}
+
+TEST_F(SparkDialect, RefusesSettingsAndMacrosThatWouldChangeAnAnswer) {
+  run("SET dialect = 'spark'; CREATE VIEW v AS SELECT sum(id) / 2 n FROM range(3)");
+  for (const auto& [name, value] : {std::pair{"integer_division", "true"},
+                                    {"default_collation", "'nocase'"},
+                                    {"ieee_floating_point_ops", "false"},
+                                    {"scalar_subquery_error_on_multiple_rows", "false"}}) {
+    run(formatted("SET {} = {}", name, value));
+    EXPECT_ERROR(run("SELECT 1"), UnsupportedError, name);
+    run(formatted("RESET {}", name));
+  }
+  EXPECT_EQ(row("RESET dialect; SET integer_division = true; CREATE TEMP MACRO nvl(a, b) AS b; FROM v"),
+            "1.5");
+  EXPECT_ERROR(run("SET default_collation = 'nocase'; FROM v"), UnsupportedError, "default_collation");
+  EXPECT_ERROR(run("RESET default_collation; CREATE TEMP MACRO sum(x) AS max(x); FROM v"), UnsupportedError,
+               "the macro sum");
+}
+
+TEST_F(SparkDialect, AViewMayNameTheCatalogDefault) {
+  run("CREATE NAMESPACE s; CREATE TABLE s.e AS SELECT 7::BIGINT AS a");
+  open_catalog({.warehouse = warehouse.path()})
+      .create_view("s.v", {.schema = {{{.name = "a", .type = types::int64()}}},
+                           .queries = {{"SELECT a FROM default.s.e", "spark"}}});
+  EXPECT_EQ(row("FROM s.v"), "7");
+}
+
+TEST_F(SparkDialect, ShowsAStatementThatMakesTheSameTable) {
+  run(R"(CREATE TABLE t (a TIMESTAMP COMMENT 'it''s \n', b TIMESTAMPTZ, c ARRAY<TIMESTAMP>))");
+  const Rows before = rows("DESCRIBE t");
+  EXPECT_THAT(rows("SET dialect = 'spark'; DESCRIBE t").front(), HasSubstr("a|timestamp_ntz|"));
+  const std::string statement = row("SHOW CREATE TABLE t");
+  run("DROP TABLE t PURGE");
+  run_script(*session, "SET dialect = 'spark'; " + statement);
+  EXPECT_EQ(rows("RESET dialect; DESCRIBE t"), before);
+}
+
+TEST_F(SparkDialect, TakesNamesFromTheSessionAndFromStrings) {
+  run("SET dialect = 'spark'; CREATE NAMESPACE s; USE s; CREATE TABLE IDENTIFIER('s.t') (id INT);"
+      "INSERT INTO IDENTIFIER('t') VALUES (4)");
+  EXPECT_EQ(row("SELECT IDENTIFIER('id'), current_database(), current_catalog() FROM IDENTIFIER('s.t')"),
+            "4|s|iceberg");
+  EXPECT_ERROR(run("ANALYZE TABLE t COMPUTE STATISTICS"), UnsupportedError, "compute_table_stats");
+  EXPECT_ERROR(run("CREATE GLOBAL TEMP VIEW v AS SELECT 1"), UnsupportedError, "CREATE GLOBAL");
+}
+
 TEST_F(SparkDialect, LendsNamesThatDuckDbLacks) {
+  EXPECT_EQ(row("SELECT unix_timestamp(TIMESTAMP '1970-01-02'), unix_millis(TIMESTAMP '1970-01-02')"),
+            "86400|86400000");
+  EXPECT_ERROR(run("SELECT explode(map('a', 1))"), UnsupportedError, "LATERAL VIEW");
   EXPECT_EQ(row("SELECT nvl(NULL, 1), date_format(to_date('2026-03-02'), 'd MMM'), size([1, 2]), "
                 "float('NaN'), log(100)"),
             "1|2 Mar|2|nan|2.0");

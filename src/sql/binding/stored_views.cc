@@ -51,6 +51,17 @@ bool is_table_or_view(Workspace& workspace, const Name& name) {
   return workspace.sees_table(found) || workspace.sees_view(found);
 }
 
+/// Other engines may start a name with the catalog `default`, which here goes only by its alias.
+Name without_default_catalog(Workspace& workspace, const Identifier& view, Name table) {
+  if (table.size() < 3 || !equals_ignoring_case(table.front(), "default") ||
+      workspace.catalogs().owner_of(view.parent) != kCatalogAlias)
+    return table;
+  const Name as_namespace = in_catalog_of(workspace, view, table);
+  if (!is_table_or_view(workspace, as_namespace) && !workspace.find_path(as_namespace))
+    table.erase(table.begin());
+  return table;
+}
+
 /// Whether DuckDB would read the name as a file, or as one of its own views, such as `pg_class`.
 bool is_duckdbs(duckdb::ClientContext& context, const std::string& name) {
   const duckdb::EntryLookupInfo lookup(duckdb::CatalogType::TABLE_ENTRY, name);
@@ -72,7 +83,8 @@ duckdb::unique_ptr<duckdb::SelectStatement> parse_view(duckdb::ClientContext& co
     parts.insert(parts.begin(), home.begin(), home.end());
     return parts;
   };
-  const std::string sql = query_of(view, dialect, [&](const Name& table) {
+  const std::string sql = query_of(view, dialect, [&](const Name& written) {
+    const Name table = without_default_catalog(workspace, name, written);
     const Name full =
         workspace.catalogs().named(table.front()) ? table : in_catalog_of(workspace, name, table);
     // As in `orders.branch_audit`.

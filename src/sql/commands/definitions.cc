@@ -7,6 +7,7 @@
 #include "bergy/spec/value_text.h"
 #include "sql/dialect/type_names.h"
 #include "sql/session/views.h"
+#include "sql/spark/syntax/string_literals.h"
 #include "sql/types.h"
 
 namespace bergy::sql {
@@ -39,12 +40,16 @@ std::string literal(const Value& value, const Type& type) {
   return is_bare ? text : quote_string(text);
 }
 
-std::string column_sql(const Field& field) {
-  std::string sql = display_name(field.name) + " " + type_name(field.type);
+std::string column_sql(const Field& field, Dialect dialect) {
+  std::string sql = display_name(field.name) + " " + type_name(field.type, dialect);
   if (field.required) sql += " NOT NULL";
   if (!field.write_default.is_null()) sql += " DEFAULT " + literal(field.write_default, field.type);
   if (!field.doc.empty()) sql += " COMMENT " + quote_string(field.doc);
   return sql;
+}
+
+std::string with_quotes_of(Dialect dialect, const std::string& sql) {
+  return dialect == Dialect::kSpark ? spark::text_for_spark(tokenize(sql)) : sql;
 }
 
 /// The COMMENT and TBLPROPERTIES clauses.
@@ -70,11 +75,11 @@ std::string terms_sql(std::string_view clause, const std::vector<Term>& terms, c
 
 }  // namespace
 
-std::string create_statement(const Identifier& name, const TableMetadata& metadata) {
+std::string create_statement(const Identifier& name, const TableMetadata& metadata, Dialect dialect) {
   const TableDefinition definition = definition_of(metadata);
   const Schema& schema = definition.schema;
   std::vector<std::string> columns;
-  for (const Field& field : schema.fields) columns.push_back(column_sql(field));
+  for (const Field& field : schema.fields) columns.push_back(column_sql(field, dialect));
   std::string sql =
       formatted("CREATE TABLE {} (\n  {})\nUSING iceberg{}{}\nLOCATION {}{}", name_sql(name),
                 join(columns, ",\n  "), terms_sql("PARTITIONED BY", definition.partition_by, schema),
@@ -83,18 +88,20 @@ std::string create_statement(const Identifier& name, const TableMetadata& metada
   std::vector<std::string> keys;
   for (const int32_t id : schema.identifier_field_ids)
     keys.push_back(path_sql(schema, full_name(schema, id)));
-  if (keys.empty()) return sql;
-  return formatted("{};\nALTER TABLE {} SET IDENTIFIER FIELDS {}", sql, name_sql(name), join(keys, ", "));
+  if (!keys.empty())
+    sql += formatted(";\nALTER TABLE {} SET IDENTIFIER FIELDS {}", name_sql(name), join(keys, ", "));
+  return with_quotes_of(dialect, sql);
 }
 
-std::string create_statement(const Identifier& name, const ViewDefinition& view) {
+std::string create_statement(const Identifier& name, const ViewDefinition& view, Dialect dialect) {
   std::vector<std::string> columns;
   for (const Field& field : view.schema.fields) {
     columns.push_back(display_name(field.name) +
                       (field.doc.empty() ? "" : " COMMENT " + quote_string(field.doc)));
   }
-  return formatted("CREATE VIEW {} ({}){}\nAS {}", name_sql(name), join(columns, ", "),
-                   properties_sql(visible_properties(view)), closest_query(view).sql);
+  const std::string head = formatted("CREATE VIEW {} ({}){}", name_sql(name), join(columns, ", "),
+                                     properties_sql(visible_properties(view)));
+  return formatted("{}\nAS {}", with_quotes_of(dialect, head), closest_query(view).sql);
 }
 
 std::string to_sql(const PartitionTerm& term, const Schema& schema) {

@@ -181,17 +181,17 @@ ResultTable list_properties(const Described& object, const std::optional<std::st
   return table;
 }
 
-ResultTable show_create(const Described& object) {
+ResultTable show_create(const Described& object, Dialect dialect) {
   ResultTable table = text_columns({"createtab_stmt"});
-  if (object.table) table.rows.push_back({create_statement(object.name, *object.table->metadata)});
-  if (object.view) table.rows.push_back({create_statement(object.name, *object.view)});
+  if (object.table) table.rows.push_back({create_statement(object.name, *object.table->metadata, dialect)});
+  if (object.view) table.rows.push_back({create_statement(object.name, *object.view, dialect)});
   if (table.rows.empty())
     throw InvalidInputError(formatted("{} is not a table or a view", object.name.to_string()));
   return table;
 }
 
 /// In Spark's layout: the columns, then sections that each start with a heading.
-ResultTable describe(const Described& object, bool extended) {
+ResultTable describe(const Described& object, bool extended, Dialect dialect) {
   ResultTable table = text_columns({"col_name", "data_type", "comment"});
   const auto add = [&](const std::string& label, const std::string& text = "") {
     table.rows.push_back({label, text, ""});
@@ -201,7 +201,8 @@ ResultTable describe(const Described& object, bool extended) {
     add("# " + heading);
   };
   for (const Field& field : object.columns) {
-    table.rows.push_back({field.name, type_name(field.type), field.doc.empty() ? Value() : Value(field.doc)});
+    table.rows.push_back(
+        {field.name, type_name(field.type, dialect), field.doc.empty() ? Value() : Value(field.doc)});
   }
   if (object.table) {
     const TableDefinition definition = definition_of(*object.table->metadata);
@@ -249,8 +250,9 @@ ResultTable result_of(Context& context, const Show& show) {
     case What::kDroppedTables: return list_dropped(context.workspace, show);
     case What::kMaintenanceRuns: return list_runs(context.workspace, show);
     case What::kProperties: return list_properties(Described(context, show.name), show.pattern);
-    case What::kCreateStatement: return show_create(Described(context, show.name));
-    case What::kDescription: return describe(Described(context, show.name), show.extended);
+    case What::kCreateStatement: return show_create(Described(context, show.name), context.engine.dialect());
+    case What::kDescription:
+      return describe(Described(context, show.name), show.extended, context.engine.dialect());
     case What::kNamespaceDescription: return describe_namespace(context.workspace, show.name);
     case What::kColumns: break;
   }

@@ -18,12 +18,46 @@ std::string read_value(Cursor& cursor) {
   return cursor.peek().is_any("true false") ? to_lower(cursor.next().text) : cursor.next().value();
 }
 
+/// By name, since DuckDB would only report a syntax error.
+void refuse_sparks_other_statements(const Cursor& cursor) {
+  if (cursor.looking_at("ANALYZE TABLE") || cursor.looking_at("ANALYZE TABLES"))
+    throw UnsupportedError("ANALYZE TABLE is not supported; use CALL system.compute_table_stats('table')");
+  if (cursor.peek().dialect != Dialect::kSpark) return;
+  for (const char* start : {"ADD",
+                            "LIST",
+                            "LOAD DATA",
+                            "MSCK REPAIR",
+                            "REPAIR TABLE",
+                            "DECLARE",
+                            "SET VAR",
+                            "EXECUTE IMMEDIATE",
+                            "CREATE GLOBAL",
+                            "CREATE OR REPLACE GLOBAL",
+                            "CREATE FUNCTION",
+                            "CREATE OR REPLACE FUNCTION",
+                            "CREATE TEMPORARY FUNCTION",
+                            "CREATE OR REPLACE TEMPORARY FUNCTION",
+                            "SHOW FUNCTIONS",
+                            "SHOW USER FUNCTIONS",
+                            "SHOW SYSTEM FUNCTIONS",
+                            "SHOW ALL FUNCTIONS",
+                            "SHOW TABLE EXTENDED",
+                            "DESCRIBE FUNCTION",
+                            "DESC FUNCTION",
+                            "INSERT OVERWRITE DIRECTORY",
+                            "INSERT OVERWRITE LOCAL DIRECTORY"}) {
+    if (cursor.looking_at(start))
+      throw UnsupportedError(formatted("{} ... is not supported in bergy's Spark SQL", start));
+  }
+}
+
 /// Each method gives nothing if the statement turns out to be DuckDB's.
 class Parser {
  public:
   Parser(Tokens tokens, const Ownership& ownership) : cursor_(tokens), ownership_(ownership) {}
 
   std::optional<Command> statement() {
+    refuse_sparks_other_statements(cursor_);
     if (cursor_.peek().is_any("WITH INSERT DELETE UPDATE MERGE")) return row_change();
     if (cursor_.accept("TRUNCATE")) return truncate();
     if (cursor_.accept("CREATE")) return create();

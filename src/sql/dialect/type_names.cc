@@ -156,16 +156,18 @@ Type read_type(Cursor& cursor, int depth) {
   return type;
 }
 
-std::string member_name(const Field& field) {
-  return type_name(field.type) + (field.required ? " NOT NULL" : "");
+std::string member_name(const Field& field, Dialect dialect) {
+  return type_name(field.type, dialect) + (field.required ? " NOT NULL" : "");
 }
 
 }  // namespace
 
 Type read_type(Cursor& cursor) { return read_type(cursor, 0); }
 
-std::string type_name(const Type& type) {
+std::string type_name(const Type& type, Dialect dialect) {
   switch (type.kind()) {
+    case TypeKind::kTimestamp: return dialect == Dialect::kSpark ? "timestamp_ntz" : "timestamp";
+    case TypeKind::kTimestampTz: return dialect == Dialect::kSpark ? "timestamp" : "timestamptz";
     case TypeKind::kLong: return "bigint";
     case TypeKind::kDecimal: return formatted("decimal({},{})", type.precision(), type.scale());
     case TypeKind::kFixed: return formatted("fixed({})", type.length());
@@ -174,13 +176,14 @@ std::string type_name(const Type& type) {
     case TypeKind::kGeography:
       if (type == types::geography()) return "geography";
       return formatted("geography({}, {})", quote_string(type.crs()), type.algorithm());
-    case TypeKind::kList: return formatted("array<{}>", member_name(type.fields()[0]));
+    case TypeKind::kList: return formatted("array<{}>", member_name(type.fields()[0], dialect));
     case TypeKind::kMap:
-      return formatted("map<{},{}>", type_name(type.fields()[0].type), member_name(type.fields()[1]));
+      return formatted("map<{},{}>", type_name(type.fields()[0].type, dialect),
+                       member_name(type.fields()[1], dialect));
     case TypeKind::kStruct: {
       std::vector<std::string> members;
       for (const Field& field : type.fields()) {
-        members.push_back(formatted("{}:{}{}", display_name(field.name), member_name(field),
+        members.push_back(formatted("{}:{}{}", display_name(field.name), member_name(field, dialect),
                                     field.doc.empty() ? "" : " COMMENT " + quote_string(field.doc)));
       }
       return formatted("struct<{}>", join(members, ","));

@@ -12,7 +12,7 @@ namespace bergy::sql {
 Type read_type(Cursor& cursor);
 
 /// Spark's spelling where Spark has the type, such as `array<bigint>`. `read_type` takes it back.
-std::string type_name(const Type& type);
+std::string type_name(const Type& type, Dialect dialect = Dialect::kBergy);
 /// What DuckDB's parser takes.
 std::string duckdb_type_name(const Type& type);
 

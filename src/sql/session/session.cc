@@ -13,6 +13,7 @@
 #include "sql/dialect/subquery_arguments.h"
 #include "sql/session/argument_rows.h"
 #include "sql/session/completion.h"
+#include "sql/spark/syntax/respell.h"
 
 namespace bergy::sql {
 
@@ -241,7 +242,10 @@ class Session::Impl {
     }
   }
 
-  Outcome run_tokens(Tokens tokens, int line, ResultHandler& handler) {
+  Outcome run_tokens(Tokens typed, int line, ResultHandler& handler) {
+    const std::vector<Token> named =
+        engine.dialect() == Dialect::kSpark ? spark::with_identifiers_resolved(typed) : std::vector<Token>();
+    const Tokens tokens = named.empty() ? typed : Tokens(named);
     workspace.begin_statement(tokens);
     if (!failed_) engine.expose_inputs();
     const std::vector<Token> resolved = failed_ ? std::vector<Token>(tokens.begin(), tokens.end())

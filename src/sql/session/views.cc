@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "bergy/error.h"
 #include "sql/session/settings.h"
+#include "sql/spark/syntax/respell.h"
 #include "sql/spark/syntax/string_literals.h"
 
 namespace bergy::sql {
@@ -133,7 +134,7 @@ void require_our_dialect(const Identifier& name, const ViewDefinition& view) {
 
 std::string query_of(const ViewDefinition& view, Dialect dialect, const TableNamer& name_table) {
   const ViewQuery& query = closest_query(view);
-  std::vector<Token> tokens = tokenize(query.sql, dialect);
+  std::vector<Token> tokens = spark::with_identifiers_resolved(tokenize(query.sql, dialect));
   while (!tokens.empty() && tokens.back().is(";")) tokens.pop_back();
   require_well_formed(tokens);
   for (Token& token : tokens) {

@@ -17,6 +17,8 @@ namespace {
 using Bound = duckdb::unique_ptr<duckdb::Expression>;
 
 constexpr const char* kArgumentTable = "__arguments";
+/// Hands on the argument of `explode`, unless it is a map, whose two columns a macro cannot give.
+constexpr const char* kExploded = "__bergy_exploded";
 
 struct BorrowedName final : duckdb::FunctionData {
   explicit BorrowedName(std::string called) : name(std::move(called)) {}
@@ -28,8 +30,14 @@ struct BorrowedName final : duckdb::FunctionData {
 
 /// The definition is bound over a table whose columns stand for the arguments, which then take their places.
 Bound bind_definition(duckdb::ClientContext& context, std::string name, duckdb::vector<Bound>& children) {
+  if (name == kExploded) {
+    if (children.at(0)->return_type.id() != LogicalTypeId::MAP) return std::move(children.front());
+    throw UnsupportedError(
+        "explode of a map gives two columns; use LATERAL VIEW explode(...) AS key, value, or SET dialect = "
+        "'spark'");
+  }
   const std::string no_text;
-  Analyzer analyzer(context, no_text, false);
+  Analyzer analyzer(context, no_text);
   Arguments arguments;
   duckdb::vector<std::string> names;
   duckdb::vector<LogicalType> types;
@@ -52,6 +60,10 @@ Bound bind_definition(duckdb::ClientContext& context, std::string name, duckdb::
     arguments.erase(arguments.begin());
     if (!is_generator(name)) refuse("the generator " + name);
   }
+  // These take only Spark's TIMESTAMP, which has a zone. Here that word means a time in the session's.
+  if (name.find("unix_") != std::string::npos && !arguments.empty() &&
+      arguments[0].is(LogicalTypeId::TIMESTAMP))
+    arguments[0] = analyzer.cast(arguments[0], LogicalType::TIMESTAMP_TZ);
   Typed result = analyzer.call(name, std::move(arguments));
   if (name.ends_with("_outer"))
     result = analyzer.duck("CASE WHEN len($1) > 0 THEN $1 ELSE [NULL] END", result.type, {result});
@@ -104,6 +116,7 @@ void register_functions(duckdb::DatabaseInstance& database) {
   register_kernels(database);
   duckdb::ExtensionLoader loader(database, "bergy");
   loader.RegisterFunction(borrowed_function(kGeneratedRows));
+  loader.RegisterFunction(borrowed_function(kExploded));
   // DuckDB's grammar reads these itself.
   std::set<std::string> seen{"if",   "ifnull", "coalesce", "date", "extract", "struct", "array",
                              "like", "ilike",  "overlay",  "any",  "some",    "isnull"};
@@ -125,8 +138,9 @@ void register_functions(duckdb::DatabaseInstance& database) {
       if (is_free(name)) add_macro(loader, name, *definition);
     }
   }
-  add_macro(loader, "explode", "unnest($1)");
-  add_macro(loader, "explode_outer", "unnest(CASE WHEN len($1) > 0 THEN $1 ELSE [NULL] END)");
+  add_macro(loader, "explode", formatted("unnest({}($1))", kExploded));
+  add_macro(loader, "explode_outer",
+            formatted("unnest(CASE WHEN len({}($1)) > 0 THEN $1 ELSE [NULL] END)", kExploded));
 }
 
 }  // namespace bergy::sql::spark

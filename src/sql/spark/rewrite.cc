@@ -12,6 +12,7 @@
 #include "bergy/error.h"
 #include "sql/binding/session_state.h"
 #include "sql/spark/analysis/queries.h"
+#include "sql/spark/session_checks.h"
 #include "sql/types.h"
 
 namespace bergy::sql::spark {
@@ -41,11 +42,13 @@ void rewrite_query(Analyzer& analyzer, QueryNode& node, const Destination& desti
   node = std::move(query.node);
   for (size_t i = 0; i < names.size(); ++i)
     node->Cast<duckdb::SelectNode>().select_list[i]->SetAlias(names[i]);
+  require_built_in_functions(analyzer.context, *node);
 }
 
 void rewrite_creation(Analyzer& analyzer, duckdb::CreateInfo& info) {
   if (info.type == duckdb::CatalogType::VIEW_ENTRY) {
-    analyzer.is_utc = false;
+    analyzer.is_utc = false;  // The session's zone may change before it is read.
+    analyzer.is_kept = true;
     return rewrite_query(analyzer, info.Cast<duckdb::CreateViewInfo>().query->node);
   }
   if (info.type != duckdb::CatalogType::TABLE_ENTRY)
@@ -58,6 +61,8 @@ void rewrite_creation(Analyzer& analyzer, duckdb::CreateInfo& info) {
 void rewrite_in_place(Analyzer& analyzer, duckdb::SQLStatement& statement, const Destination& destination) {
   using enum duckdb::StatementType;
   statement.named_param_map.clear();
+  if (statement.type != SET_STATEMENT && statement.type != DROP_STATEMENT)
+    require_plain_settings(analyzer.context, true);
   switch (statement.type) {
     case SELECT_STATEMENT:
       return rewrite_query(analyzer, statement.Cast<duckdb::SelectStatement>().node, destination);
@@ -82,13 +87,14 @@ void rewrite_statement(duckdb::ClientContext& context, duckdb::SQLStatement& sta
                        const std::string& sql,
                        const std::unordered_map<std::string, duckdb::Value>& arguments,
                        const Destination& destination) {
-  Analyzer analyzer(context, sql, false);
+  Analyzer analyzer(context, sql);
   analyzer.statement_arguments = &arguments;
   rewrite_in_place(analyzer, statement, destination);
 }
 
 void rewrite_view(duckdb::ClientContext& context, duckdb::SelectStatement& query, const std::string& sql) {
-  Analyzer analyzer(context, sql, false);
+  require_plain_settings(context, false);
+  Analyzer analyzer(context, sql);
   rewrite_query(analyzer, query.node);
 }
 
@@ -119,6 +125,26 @@ Typed read_stored(Analyzer& analyzer, const duckdb::FunctionExpression& call,
   return {analyzer.duck("__bergy_store($all)", LogicalType::INVALID, arguments).node, type};
 }
 
+Arguments read_stored_column(Analyzer& analyzer, const std::vector<const Parsed*>& cells,
+                             const Scope& scope) {
+  std::vector<std::optional<Typed>> values;
+  // Where there is none Spark rejects the statement, and here each value is stored as it is.
+  std::optional<LogicalType> common = LogicalType(LogicalType::SQLNULL);
+  for (const Parsed* cell : cells) {
+    const auto& children = cell->Cast<duckdb::FunctionExpression>().children;
+    std::optional<Typed>& value = values.emplace_back();
+    if (children.size() > 1) value = analyzer.expression(*children[1], scope);
+    if (value && common) common = common_type(*common, value->type, false);
+  }
+  Arguments stored;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    std::optional<Typed>& value = values[i];
+    if (value && common && !value->is(LogicalTypeId::SQLNULL)) value = analyzer.cast(*value, *common);
+    stored.push_back(read_stored(analyzer, cells[i]->Cast<duckdb::FunctionExpression>(), value));
+  }
+  return stored;
+}
+
 Typed call_as_it_is(Analyzer& analyzer, const duckdb::FunctionExpression& call, const Arguments& arguments) {
   Typed result;
   std::vector<std::string> texts;
@@ -135,6 +161,9 @@ Typed call_as_it_is(Analyzer& analyzer, const duckdb::FunctionExpression& call, 
     const auto binder = duckdb::Binder::CreateBinder(analyzer.context);
     result.type = duckdb::ExpressionBinder(*binder, analyzer.context).Bind(node)->return_type;
   }
+  // Iceberg has no integer narrower than INT, but its function for Spark keeps such a type.
+  if (call.function_name == "truncate" && arguments.back().type.IsIntegral())
+    result = analyzer.cast(result, arguments.back().type);
   result.text = formatted("{}({})", call.function_name, join(texts, ", "));
   return result;
 }

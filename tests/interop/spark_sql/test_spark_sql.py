@@ -76,10 +76,21 @@ def test_forms_of_queries(comparison):
     assert comparison.counts["equal"] == len(queries)
 
 
+def test_columns_without_aliases_have_sparks_names(comparison, spark):
+    for query in [
+        "SELECT ceil(1.5), floor(1.5), ceil(1.5, 1), if(true, 1, 2), sqrt(4), power(2, 3), pow(2, 3), log(2, 8), pi()",
+        "SELECT sum(id) FILTER (WHERE id <> 2) FROM range(3)",
+        "SELECT s[0].q FROM (SELECT array(named_struct('q', 1)) s)",
+        "SELECT * FROM VALUES (DATE '2024-02-29', 1) t(d, n) PIVOT (sum(n) FOR d IN (DATE '2024-02-29'))",
+    ]:
+        assert comparison.connection.sql(query).to_arrow().column_names == spark.session.sql(query).columns
+
+
 def test_statements_store_what_spark_stores(comparison, spark):
     script = [
         "CREATE TABLE {t} (id INT, n INT, s STRING, ts TIMESTAMP, p STRUCT<a: INT, b: STRING>) USING iceberg",
         r"INSERT INTO {t} VALUES (1, 1.9, 'it\'s', TIMESTAMP '2024-01-31 01:00:00+02:00', struct(2.7, 'x')), (2, -2.5, NULL, NULL, NULL)",
+        "INSERT INTO {t} (id, s) VALUES (20, 1), (21, 3.5)",
         "INSERT INTO {t} SELECT id + 3, id / 2, id * 1e7, timestamp_seconds(id), named_struct('a', id, 'b', 0.50) FROM range(4)",
         "UPDATE {t} SET n = n / 2 + 7.9, s = concat(s, '!'), p.b = split(s, '[.]')[0] WHERE dayofweek(ts) = 5",
         "DELETE FROM {t} WHERE s RLIKE '^2'",

@@ -67,6 +67,23 @@ TEST_F(EvolvingMerge, LeavesTypesThatSqlSpellsAlike) {
   EXPECT_EQ(row("FROM t WHERE id = 1"), "1|1|a|00000000-0000-0000-0000-000000000001");
 }
 
+TEST_F(EvolvingMerge, LosesWholeToAWriterThatAddsAColumn) {
+  const std::string ours = merge("SELECT 1 AS id, 5 AS v, 'a' AS note");
+  run("BEGIN;" + ours);
+  run_script(*connect(), merge("SELECT 3 AS id, 3 AS v, 7 AS other"));
+  EXPECT_THROW(run("COMMIT"), ConflictError);
+  EXPECT_EQ(sorted("FROM t"), (Rows{"1|1|NULL", "2|2|NULL", "3|3|7"}));
+  run(ours);
+  EXPECT_EQ(sorted("FROM t"), (Rows{"1|5|NULL|a", "2|2|NULL|NULL", "3|3|7|NULL"}));
+}
+
+TEST_F(EvolvingMerge, LosesWholeToAWriterThatChangesItsRows) {
+  run("BEGIN;" + merge("SELECT 1 AS id, 5 AS v, 'a' AS note"));
+  run_script(*connect(), "UPDATE t SET v = 9 WHERE id = 1");
+  EXPECT_THROW(run("COMMIT"), ConflictError);
+  EXPECT_EQ(sorted("FROM t"), (Rows{"1|9", "2|2"}));
+}
+
 TEST_F(EvolvingMerge, IsOneStepUnderAKey) {
   const std::string job = "SET idempotency_key = 'k';" + merge("SELECT 3 AS id, 'a' AS note");
   run(job + "; RESET idempotency_key; ALTER TABLE t DROP COLUMN note; DELETE FROM t WHERE id = 3");

@@ -23,6 +23,20 @@ TEST_F(TransformFunctions, GiveTheSpecificationsValues) {
   EXPECT_THAT(row("SELECT system.iceberg_version()"), testing::StartsWith("bergy "));
 }
 
+TEST_F(TransformFunctions, TakeZonedNanoseconds) {
+  run("CREATE TABLE n (t TIMESTAMPTZ_NS) PARTITIONED BY (hours(t)) TBLPROPERTIES ('format-version' = '3');"
+      "INSERT INTO n VALUES ('2017-11-16 14:31:08.000001001-08:00'), ('1969-12-31 23:59:59.999999999+00');"
+      "SET TimeZone = 'Asia/Kolkata'");
+  for (const std::string dialect : {"bergy", "spark"}) {
+    run("SET dialect = " + dialect);
+    EXPECT_EQ(sorted("SELECT system.years(t), system.months(t), system.days(t), system.hours(t) FROM n"),
+              (Rows{"-1|-1|1969-12-31|-1", "47|574|2017-11-16|419686"}));
+    // The specification's hash is -1207196810.
+    EXPECT_EQ(row("SELECT system.bucket(2147483647, t) FROM n WHERE system.hours(t) = 419686"), "940286838");
+  }
+  EXPECT_EQ(row("SELECT typeof(system.truncate(4, 5Y))"), "tinyint");
+}
+
 TEST_F(TransformFunctions, RefuseWhatHasNoPartition) {
   EXPECT_ERROR(run("SELECT system.bucket(0, 1)"), InvalidInputError, "1 or more");
   EXPECT_ERROR(run("SELECT system.bucket(4, 1.5::DOUBLE)"), Error, "DOUBLE");

@@ -47,6 +47,8 @@ struct Column {
   bool is_hidden = false;
 };
 
+class Subtotals;
+
 /// What names mean in one place of a query.
 struct Scope {
   std::vector<Column> columns;
@@ -58,6 +60,10 @@ struct Scope {
   std::vector<std::pair<const Parsed*, Typed>> keys;
   /// In a definition from the table of functions: the values of `$1`, `$2` and so on.
   const Arguments* parameters = nullptr;
+  /// In a query with several grouping sets, outside its aggregates.
+  const Subtotals* subtotals = nullptr;
+  /// Whether an expression here may stand for one of their keys.
+  bool finds_keys = false;
 };
 
 struct Call {
@@ -78,9 +84,8 @@ enum class CastMode : uint8_t { kStrict, kTry };
 
 class Analyzer {
  public:
-  /// `sql` is the text that was parsed. If `is_kept`, the result must hold when the session's zone has
-  /// changed.
-  Analyzer(duckdb::ClientContext& client, const std::string& sql, bool is_kept);
+  /// `sql` is the text that was parsed.
+  Analyzer(duckdb::ClientContext& client, const std::string& sql);
 
   // expressions.cc
   Typed expression(const Parsed& parsed, const Scope& scope);
@@ -88,6 +93,8 @@ class Analyzer {
   Typed operand(const Parsed& parsed, const Scope& scope) { return known(expression(parsed, scope)); }
   Typed known(const Typed& value);
   Typed condition(const Parsed& parsed, const Scope& scope);
+  /// A condition in a place where NULL and false mean the same.
+  Typed filter(const Parsed& parsed, const Scope& scope);
   Typed field(const Typed& container, const std::string& name);
   Arguments star(const Parsed& parsed, const Scope& scope);
   /// With Spark's place for NULLs, and its order of arrays and structs.
@@ -117,6 +124,8 @@ class Analyzer {
   std::string zone;
   /// Whether DuckDB's own casts between times agree, by which files can be pruned.
   bool is_utc = false;
+  /// Whether the result is a temporary view's, which outlasts the statement.
+  bool is_kept = false;
   /// How many have been met, to tell whether an expression has one.
   int windows = 0;
   int lambda_depth = 0;

@@ -264,7 +264,7 @@ Typed build_ordered_aggregate(Analyzer& analyzer, Call& call) {
 
 Typed build_offset(Analyzer& analyzer, Call& call) {
   Arguments& parts = call.arguments;
-  if (!casts_implicitly(parts[2].type, parts[0].type) || !analyzer.constant(parts[2]))
+  if (!casts_implicitly(parts[2].type, parts[0].type) || (call.ignores_nulls && !analyzer.constant(parts[2])))
     refuse(formatted("{} with the default {}", call.name, parts[2].text));
   parts[2] = analyzer.cast(parts[2], parts[0].type);
   return analyzer.duck(formatted("agg.{}($all)", call.name), parts[0].type, parts, &call);

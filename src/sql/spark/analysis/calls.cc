@@ -107,6 +107,17 @@ std::optional<int> casts_needed(const Overload& overload, const Arguments& argum
   return count;
 }
 
+/// Spark prints a few names in capitals.
+std::string printed_name(const Call& call) {
+  const Token name{TokenKind::kWord, call.name};
+  const bool is_capital =
+      name.is_any(
+          "if e pi sqrt cbrt exp expm1 power log10 log2 log1p hypot sin cos tan cot sec csc asin acos atan "
+          "atan2 sinh cosh tanh asinh acosh atanh degrees radians signum") ||
+      (call.arguments.size() == 1 ? name.is_any("ceil floor") : name.is("log"));
+  return is_capital ? duckdb::StringUtil::Upper(call.name) : call.name;
+}
+
 class Application {
  public:
   Application(Analyzer& analyzer, const Overload& overload, Call& call)
@@ -126,10 +137,11 @@ class Application {
     }
     settle_common_type();
     name_types();
-    const std::string text = formatted("{}({}{})", call_.name, call_.is_distinct ? "DISTINCT " : "",
-                                       call_.name == "count" && texts.empty() ? "1" : join(texts, ", "));
+    std::string text = formatted("{}({}{})", printed_name(call_), call_.is_distinct ? "DISTINCT " : "",
+                                 call_.name == "count" && texts.empty() ? "1" : join(texts, ", "));
+    if (call_.name == "if") text = formatted("({})", text);
     Typed result = expand();
-    return {std::move(result.node), std::move(result.type), text};
+    return {std::move(result.node), std::move(result.type), std::move(text)};
   }
 
  private:

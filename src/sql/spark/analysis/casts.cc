@@ -114,7 +114,10 @@ std::optional<Typed> cast_if_possible(Analyzer& analyzer, const Typed& value, co
     return tries ? std::nullopt : cast_interval(analyzer, value, type);
   if (kernel_casts(from, type))
     return analyzer.duck(tries ? "own_or_null.cast($1, $zone)" : "own.cast($1, $zone)", type, {value});
-  if (tries) return std::nullopt;
+  // Nothing can fail in a cast to strings, or to a wider type.
+  const bool is_safe =
+      from.id() == LIST && (type == LogicalType::LIST(VARCHAR) || common_type(from, type, false) == type);
+  if (tries && !is_safe) return std::nullopt;
   return convert_members(analyzer, value, type, [&](const Typed& member, const LogicalType& to) {
     return analyzer.cast(member, to);
   });
@@ -151,8 +154,12 @@ Typed Analyzer::assign(const Typed& value, const LogicalType& type) {
   if (auto members = convert_members(
           *this, value, type, [&](const Typed& member, const LogicalType& to) { return assign(member, to); }))
     return *members;
+  // DuckDB reads text otherwise: it takes the later instant of a repeated hour, and escapes in bytes.
+  const bool reads_text =
+      value.is(LogicalTypeId::VARCHAR) &&
+      (type == LogicalType::TIMESTAMP_TZ || type == LogicalType::TIMESTAMP || type == LogicalType::BLOB);
   // What Spark would refuse, such as text for a number, goes by bergy's own rules, which keep a value exact.
-  const bool is_sparks = (is_number(value.type) && is_number(type)) ||
+  const bool is_sparks = reads_text || (is_number(value.type) && is_number(type)) ||
                          (is_datetime(value.type) && is_datetime(type)) ||
                          (type.id() == LogicalTypeId::VARCHAR && !value.type.IsNested());
   return is_sparks ? cast(known(value), type) : value;

@@ -242,7 +242,7 @@ Typed Analyzer::lambda(const Typed& function, const std::vector<LogicalType>& pa
       names.size() == 1 && parameters.size() == 2 && parameters[1].id() == LogicalTypeId::INTEGER;
   if (!error.empty() || (names.size() != parameters.size() && !lacks_index))
     throw InvalidInputError(formatted("this lambda must have {} parameters", parameters.size()));
-  Scope inner{.outer = &scope};
+  Scope inner{.outer = &scope, .subtotals = scope.subtotals, .finds_keys = scope.finds_keys};
   for (size_t i = 0; i < names.size(); ++i) {
     Typed value = typed(duckdb::make_uniq<duckdb::ColumnRefExpression>(lambda_parameter(lambda_depth, i)),
                         parameters[i]);

@@ -5,6 +5,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/error.h"
+#include "sql/binding/session_state.h"
 #include "sql/spark/analysis/function_table.h"
 #include "sql/spark/analysis/queries.h"
 #include "sql/spark/syntax/respell.h"
@@ -81,7 +82,37 @@ class ExpressionReader {
  public:
   ExpressionReader(Analyzer& analyzer, const Scope& scope) : analyzer_(analyzer), scope_(scope) {}
 
-  Typed read(const Parsed& parsed) {
+  /// `is_whole` says that it is all of the argument of `grouping`.
+  Typed read(const Parsed& parsed, bool is_whole = false) {
+    if (!scope_.finds_keys) return read_form(parsed);
+    const Subtotals& subtotals = *scope_.subtotals;
+    Scope as_written = scope_;
+    as_written.finds_keys = false;
+    const bool is_item =
+        std::ranges::any_of(subtotals.select_list, [&](const Node& item) { return item.get() == &parsed; });
+    if (auto key = subtotals.key_for(analyzer_.expression(parsed, as_written), is_whole || is_item))
+      return *key;
+    Typed value = read_form(parsed);
+    subtotals.require_no_key(value);
+    return value;
+  }
+
+  Typed read_filter(const Parsed& parsed) {
+    if (!parsed.HasSubquery()) return analyzer_.condition(parsed, scope_);
+    if (parsed.GetExpressionClass() == ExpressionClass::CONJUNCTION)
+      return read_conjunction(parsed.Cast<duckdb::ConjunctionExpression>(), true);
+    const bool is_negated = parsed.GetExpressionType() == ExpressionType::OPERATOR_NOT;
+    const Parsed& test = is_negated ? *parsed.Cast<duckdb::OperatorExpression>().children[0] : parsed;
+    if (test.GetExpressionClass() != ExpressionClass::SUBQUERY) return analyzer_.condition(parsed, scope_);
+    const auto& subquery = test.Cast<duckdb::SubqueryExpression>();
+    if (is_negated && subquery.child && as_function(*subquery.child, "row") != nullptr)
+      refuse("(a, b) NOT IN (subquery), in whose place NOT EXISTS may do,");
+    const Typed result = as_condition(analyzer_, read_subquery(analyzer_, subquery, scope_, true));
+    return is_negated ? negated(result) : result;
+  }
+
+ private:
+  Typed read_form(const Parsed& parsed) {
     for (const auto& [key, value] : scope_.keys) {
       if (key->Equals(parsed) && parsed.GetExpressionClass() == ExpressionClass::FUNCTION) return value;
     }
@@ -95,7 +126,7 @@ class ExpressionReader {
       case ExpressionClass::CAST: return read_cast(parsed.Cast<duckdb::CastExpression>());
       case ExpressionClass::COMPARISON: return read_comparison(parsed.Cast<duckdb::ComparisonExpression>());
       case ExpressionClass::CONJUNCTION:
-        return read_conjunction(parsed.Cast<duckdb::ConjunctionExpression>());
+        return read_conjunction(parsed.Cast<duckdb::ConjunctionExpression>(), false);
       case ExpressionClass::BETWEEN: return read_between(parsed.Cast<duckdb::BetweenExpression>());
       case ExpressionClass::CASE: return read_case(parsed.Cast<duckdb::CaseExpression>());
       case ExpressionClass::OPERATOR: return read_operator(parsed.Cast<duckdb::OperatorExpression>());
@@ -107,7 +138,6 @@ class ExpressionReader {
     }
   }
 
- private:
   Typed operand(const Parsed& parsed) { return analyzer_.known(read(parsed)); }
 
   /// -1 for what has no place in the statement's text.
@@ -175,11 +205,11 @@ class ExpressionReader {
                    read(*comparison.right));
   }
 
-  Typed read_conjunction(const duckdb::ConjunctionExpression& conjunction) {
+  Typed read_conjunction(const duckdb::ConjunctionExpression& conjunction, bool is_filter) {
     auto result = duckdb::make_uniq<duckdb::ConjunctionExpression>(conjunction.GetExpressionType());
     std::string text;
     for (const Node& child : conjunction.children) {
-      const Typed part = analyzer_.condition(*child, scope_);
+      const Typed part = is_filter ? read_filter(*child) : analyzer_.condition(*child, scope_);
       result->AddExpression(part.copy());
       const char* word = conjunction.GetExpressionType() == ExpressionType::CONJUNCTION_AND ? "AND" : "OR";
       text = text.empty() ? part.text : formatted("({} {} {})", text, word, part.text);
@@ -203,7 +233,7 @@ class ExpressionReader {
     auto result = duckdb::make_uniq<duckdb::CaseExpression>();
     std::string text = "CASE";
     for (size_t i = 0; i < parsed.case_checks.size(); ++i) {
-      const Typed test = analyzer_.condition(*parsed.case_checks[i].when_expr, scope_);
+      const Typed test = read_filter(*parsed.case_checks[i].when_expr);
       result->case_checks.push_back({test.copy(), results[i].copy()});
       text += formatted(" WHEN {} THEN {}", test.text, results[i].text);
     }
@@ -217,7 +247,8 @@ class ExpressionReader {
     if (kind == ExpressionType::OPERATOR_NOT)
       return negated(analyzer_.condition(*parsed.children[0], scope_));
     Arguments parts;
-    for (const Node& child : parsed.children) parts.push_back(read(*child));
+    for (const Node& child : parsed.children)
+      parts.push_back(read(*child, kind == ExpressionType::GROUPING_FUNCTION));
     switch (kind) {
       case ExpressionType::OPERATOR_IS_NULL:
         return with_text(analyzer_.duck("$1 IS NULL", LogicalType::BOOLEAN, parts),
@@ -295,6 +326,7 @@ class ExpressionReader {
       const Typed result = analyzer_.call(name, {left, right});
       left =
           symbol == "||" ? result : with_text(result, formatted("({} {} {})", left.text, name, right.text));
+      if (scope_.finds_keys) left = scope_.subtotals->key_for(left, false).value_or(left);
     }
     return left;
   }
@@ -339,7 +371,11 @@ class ExpressionReader {
       value.name = text_of_constant(*children[1]);
       return value;
     }
-    if (name == "__bergy_store")
+    if (name == "grouping_id") return read_grouping_id(function);
+    if (children.empty() &&
+        Token{TokenKind::kWord, name}.is_any("current_catalog current_database current_schema"))
+      return read_current_place(name);
+    if (name == kStoreCall)
       return read_stored(analyzer_, function,
                          children.size() > 1 ? std::optional(read(*children[1])) : std::nullopt);
     if (!Token{TokenKind::kWord, name}.is_any("row struct_pack struct_extract list_value to_microseconds") &&
@@ -359,6 +395,25 @@ class ExpressionReader {
     for (size_t i = 0; i < parts.size() && (name == "struct_pack" || !is_bracketed); ++i)
       parts[i].name = children[i]->GetAlias();
     return make_struct(analyzer_, parts);
+  }
+
+  Typed read_grouping_id(const FunctionExpression& function) {
+    if (scope_.subtotals == nullptr) refuse("grouping_id without several grouping sets");
+    Arguments keys;
+    for (const Node& child : function.children) keys.push_back(read(*child, true));
+    std::string text = formatted("grouping_id({})", texts_of_arguments(keys));
+    if (keys.empty()) {
+      for (const Subtotals::Key& key : scope_.subtotals->keys()) keys.push_back(key.grouped);
+    }
+    return with_text(analyzer_.duck("grouping($all)", LogicalType::BIGINT, keys), std::move(text));
+  }
+
+  Typed read_current_place(const std::string& name) {
+    if (analyzer_.is_kept) refuse(name + "() in a temporary view");
+    Workspace& workspace = session_of(analyzer_.context).workspace;
+    if (name == "current_catalog")
+      return with_text(literal(Datum(workspace.catalogs().current_name())), "current_catalog()");
+    return with_text(literal(Datum(display_name(workspace.current_namespace().levels))), "current_schema()");
   }
 
   static bool is_icebergs(const FunctionExpression& function) {
@@ -388,14 +443,22 @@ class ExpressionReader {
     if (is_generator(call.name)) refuse(call.name + " inside an expression");
     // An aggregate's arguments are columns of the rows, whatever the select list calls its own.
     std::optional<Scope> of_rows;
-    if (scope_.prefers_aliases && !call.window && is_aggregate(call.name))
+    if ((scope_.prefers_aliases || scope_.subtotals != nullptr) && !call.window && is_aggregate(call.name))
       of_rows = Scope{scope_.columns, scope_.outer, scope_.aliases};
     call.scope = of_rows ? &*of_rows : &scope_;
-    call.arguments = read_arguments(analyzer_, children, *call.scope);
-    if (filter != nullptr) call.filter = analyzer_.condition(*filter, *call.scope);
+    const bool starts_with_filter =
+        (call.name == "if" || call.name == "count_if") && !children.empty() && children[0]->HasSubquery();
+    call.arguments =
+        read_arguments(analyzer_, std::span(children).subspan(starts_with_filter ? 1 : 0), *call.scope);
+    if (starts_with_filter)
+      call.arguments.insert(call.arguments.begin(), analyzer_.filter(*children[0], *call.scope));
+    if (filter != nullptr) call.filter = analyzer_.filter(*filter, *call.scope);
+    const std::string filter_text = call.filter ? formatted(" FILTER (WHERE {})", call.filter->text) : "";
     for (const duckdb::OrderByNode& order : orders)
       call.orders.emplace_back(analyzer_.operand(*order.expression, *call.scope), &order);
-    return analyzer_.call(std::move(call));
+    Typed result = analyzer_.call(std::move(call));
+    result.text += filter_text;
+    return result;
   }
 
   /// Of a frame, in the type that DuckDB can add to the key.
@@ -440,11 +503,10 @@ class ExpressionReader {
   const Scope& scope_;
 };
 
-Analyzer::Analyzer(duckdb::ClientContext& client, const std::string& sql, bool is_kept)
-    : context(client), sql_(sql) {
+Analyzer::Analyzer(duckdb::ClientContext& client, const std::string& sql) : context(client), sql_(sql) {
   Datum setting;
   zone = context.TryGetCurrentSetting("TimeZone", setting) ? setting.ToString() : "UTC";
-  is_utc = zone == "UTC" && !is_kept;
+  is_utc = zone == "UTC";
   bracket_depths_.resize(sql.size());
   uint16_t depth = 0;
   for (const Token& token : tokenize(sql)) {
@@ -474,7 +536,11 @@ Typed Analyzer::condition(const Parsed& parsed, const Scope& scope) {
   return as_condition(*this, expression(parsed, scope));
 }
 
-Arguments read_arguments(Analyzer& analyzer, const duckdb::vector<Node>& children, const Scope& scope) {
+Typed Analyzer::filter(const Parsed& parsed, const Scope& scope) {
+  return ExpressionReader(*this, scope).read_filter(parsed);
+}
+
+Arguments read_arguments(Analyzer& analyzer, std::span<const Node> children, const Scope& scope) {
   Arguments arguments;
   for (const Node& child : children) {
     if (!child->GetAlias().empty()) refuse(formatted("the named argument {}", child->GetAlias()));

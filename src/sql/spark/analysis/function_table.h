@@ -45,7 +45,7 @@ bool is_generator(const std::string& name);
 std::vector<std::string> names_of(const Function& function);
 
 // expressions.cc
-Arguments read_arguments(Analyzer& analyzer, const duckdb::vector<Node>& children, const Scope& scope);
+Arguments read_arguments(Analyzer& analyzer, std::span<const Node> children, const Scope& scope);
 Typed as_condition(Analyzer& analyzer, const Typed& value);
 const Typed& require_groupable(const Typed& key);
 /// For GROUP BY or ORDER BY, where DuckDB would take a constant for a position.

@@ -2,7 +2,7 @@
 #include "base/formatted.h"
 #include "base/text.h"
 #include "bergy/error.h"
-#include "sql/spark/analysis/analyzer.h"
+#include "sql/spark/analysis/function_table.h"
 #include "sql/spark/syntax/respell.h"
 
 namespace bergy::sql::spark {
@@ -63,6 +63,18 @@ std::optional<std::pair<Typed, size_t>> find_in_scope(Analyzer& analyzer, const 
     if (const auto column = column_at(scope, parts, position)) return std::pair(*column, position + 1);
   }
   return std::nullopt;
+}
+
+/// As in Spark, a struct that is NULL becomes one of NULLs.
+Typed without_field(Analyzer& analyzer, const Typed& whole, const std::string& unwanted) {
+  Arguments fields;
+  for (const auto& [name, type] : duckdb::StructType::GetChildTypes(whole.type)) {
+    if (!equals_ignoring_case(name, unwanted)) fields.push_back(analyzer.field(whole, name));
+  }
+  if (fields.empty()) refuse("EXCEPT of every field of " + whole.name);
+  Typed rest = make_struct(analyzer, fields);
+  rest.name = rest.text = whole.name;
+  return rest;
 }
 
 }  // namespace
@@ -132,13 +144,28 @@ Arguments Analyzer::star(const Parsed& parsed, const Scope& scope) {
     for (const auto& [name, type] : duckdb::StructType::GetChildTypes(whole->type))
       values.push_back(field(*whole, name));
   }
+  Arguments originals = values;
   for (const duckdb::QualifiedColumnName& excluded : star.exclude_list) {
-    duckdb::vector<std::string> parts{excluded.column};
-    if (!excluded.table.empty()) parts.insert(parts.begin(), excluded.table);
+    duckdb::vector<std::string> parts{excluded.catalog, excluded.schema, excluded.table, excluded.column};
+    parts.erase(parts.begin(), std::ranges::find_if_not(parts, &std::string::empty));
     const std::optional<Typed> column = find_column(*this, parts, scope);
     if (!column) throw_no_such_column(parts, scope);
-    if (std::erase_if(values, [&](const Typed& value) { return value.node->Equals(*column->node); }) == 0)
-      refuse("EXCEPT of a field");
+    const auto position_of = [&](const Typed& wanted) {
+      return std::ranges::find_if(originals,
+                                  [&](const Typed& each) { return each.node->Equals(*wanted.node); }) -
+             originals.begin();
+    };
+    if (const auto position = position_of(*column); position < std::ssize(values)) {
+      values.erase(values.begin() + position);
+      originals.erase(originals.begin() + position);
+      continue;
+    }
+    parts.pop_back();
+    const std::optional<Typed> owner = parts.empty() ? std::nullopt : find_column(*this, parts, scope);
+    if (!owner || !owner->is(LogicalTypeId::STRUCT) || position_of(*owner) == std::ssize(values))
+      refuse("EXCEPT of anything but a column of the *, or a field directly in one,");
+    Typed& rest = values[position_of(*owner)];
+    rest = without_field(*this, rest, excluded.column);
   }
   return values;
 }

@@ -15,6 +15,12 @@ void drop_columns_read_by(const Typed& reader, Arguments& columns) {
       });
 }
 
+std::string heading_of(Analyzer& analyzer, const Typed& wanted) {
+  const std::optional<Datum> text = analyzer.constant(analyzer.cast(wanted, LogicalType::VARCHAR));
+  if (!text) refuse(formatted("{} as a value of PIVOT", wanted.text));
+  return text->IsNull() ? "null" : text->ToString();
+}
+
 Relation pivot(Analyzer& analyzer, duckdb::PivotRef& parsed, Relation source, const Scope& scope) {
   const duckdb::PivotColumn& pivot = parsed.pivots.front();
   if (pivot.pivot_expressions.size() != 1) refuse("PIVOT on several columns");
@@ -48,9 +54,7 @@ Relation pivot(Analyzer& analyzer, duckdb::PivotRef& parsed, Relation source, co
       const std::string label = aggregate->GetAlias().empty() ? value.text : aggregate->GetAlias();
       if (lacks_absent_keys)
         value = analyzer.duck("CASE WHEN bool_or($1) THEN $2 END", value.type, {matches, value});
-      value.name = (!entry.alias.empty()    ? entry.alias
-                    : wanted.text == "NULL" ? "null"
-                                            : wanted.text) +
+      value.name = (entry.alias.empty() ? heading_of(analyzer, wanted) : entry.alias) +
                    (parsed.aggregates.size() > 1 ? "_" + label : "");
       values.push_back(std::move(value));
     }

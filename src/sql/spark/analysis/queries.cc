@@ -39,38 +39,36 @@ LogicalType common_column_type(Analyzer& analyzer, const LogicalType& left, cons
   return analyzer.unify(both, user);
 }
 
-Node read_filter(Analyzer& analyzer, const Parsed& parsed, const Scope& scope) {
-  if (parsed.GetExpressionClass() == duckdb::ExpressionClass::SUBQUERY)
-    return as_condition(analyzer,
-                        read_subquery(analyzer, parsed.Cast<duckdb::SubqueryExpression>(), scope, true))
-        .copy();
-  if (parsed.GetExpressionType() != duckdb::ExpressionType::CONJUNCTION_AND)
-    return analyzer.condition(parsed, scope).copy();
-  auto all = duckdb::make_uniq<duckdb::ConjunctionExpression>(duckdb::ExpressionType::CONJUNCTION_AND);
-  for (const Node& child : parsed.Cast<duckdb::ConjunctionExpression>().children)
-    all->AddExpression(read_filter(analyzer, *child, scope));
-  return all;
-}
-
 class SelectReader {
  public:
   SelectReader(Analyzer& analyzer, duckdb::SelectNode& parsed, Relation from, const Scope* outer)
       : analyzer_(analyzer),
         parsed_(parsed),
         table_(std::move(from.node)),
-        scope_{std::move(from.columns), outer} {}
+        scope_{std::move(from.columns), outer},
+        subtotals_(parsed.select_list) {}
 
   Query run() {
     if (parsed_.sample || parsed_.qualify) refuse("a sample or QUALIFY");
-    Node where = parsed_.where_clause ? read_filter(analyzer_, *parsed_.where_clause, scope_) : nullptr;
+    Node where = parsed_.where_clause ? analyzer_.filter(*parsed_.where_clause, scope_).copy() : nullptr;
+    if (parsed_.groups.grouping_sets.size() > 1) scope_.subtotals = &subtotals_;
     read_select_list();
+    duckdb::GroupByNode groups = scope_.subtotals == nullptr ? read_groups() : read_subtotals();
     Query query = select_from(std::move(table_), outputs_);
     auto& select = query.node->Cast<duckdb::SelectNode>();
     select.where_clause = std::move(where);
-    read_groups(select);
+    select.groups = std::move(groups);
+    select.aggregate_handling = parsed_.aggregate_handling;
     scope_.aliases = outputs_;
     scope_.prefers_aliases = true;
-    if (parsed_.having) select.having = analyzer_.condition(*parsed_.having, scope_).copy();
+    if (parsed_.having) select.having = analyzer_.filter(*parsed_.having, scope_).copy();
+    if (needs_rows()) {
+      Node test = analyzer_.duck("count(*) > 0", LogicalType::BOOLEAN, {}).copy();
+      select.having = !select.having ? std::move(test)
+                                     : duckdb::make_uniq<duckdb::ConjunctionExpression>(
+                                           duckdb::ExpressionType::CONJUNCTION_AND, std::move(test),
+                                           std::move(select.having));
+    }
     scope_.keys.clear();
     for (auto& modifier : parsed_.modifiers) read_modifier(*modifier);
     select.modifiers = std::move(parsed_.modifiers);
@@ -78,7 +76,21 @@ class SelectReader {
   }
 
  private:
+  /// A column of the select list, or a key, before it is given an alias.
+  struct Source {
+    Typed value;
+    bool is_name = false;
+  };
+
+  static bool is_name(const Parsed& parsed) {
+    return parsed.GetExpressionClass() == duckdb::ExpressionClass::COLUMN_REF ||
+           parsed.GetExpressionClass() == duckdb::ExpressionClass::STAR;
+  }
+
   void read_select_list() {
+    outputs_.clear();
+    sources_.clear();
+    scope_.aliases.clear();
     const int windows_before = analyzer_.windows;
     int generators = 0;
     for (const Node& item : parsed_.select_list) {
@@ -92,6 +104,9 @@ class SelectReader {
       } else {
         values = {analyzer_.expression(*item, scope_)};
       }
+      // Only a name gives a field's name to its column; `a[0].b` is called by its whole text.
+      if (item->GetExpressionType() == duckdb::ExpressionType::STRUCT_EXTRACT) values.front().name.clear();
+      for (const Typed& value : values) sources_.push_back({value, is_name(*item)});
       std::vector<std::string> names{alias};
       if (alias.starts_with(kMark)) {
         names.clear();
@@ -137,37 +152,65 @@ class SelectReader {
     return std::ranges::find_if(outputs_, is_meant) - outputs_.begin() + 1;
   }
 
-  void read_groups(duckdb::SelectNode& select) {
-    select.aggregate_handling = parsed_.aggregate_handling;
-    select.groups.grouping_sets = parsed_.groups.grouping_sets;
+  duckdb::GroupByNode read_groups() {
+    duckdb::GroupByNode groups;
+    groups.grouping_sets = parsed_.groups.grouping_sets;
     std::vector<std::pair<const Parsed*, Typed>> keys;
     for (const Node& key : parsed_.groups.group_expressions) {
       const std::optional<size_t> position = ordinal_of(*key);
       const Typed value = position ? outputs_[*position - 1] : analyzer_.expression(*key, scope_);
       require_groupable(value);
-      select.groups.group_expressions.push_back(position ? position_node(*position) : as_key(value));
+      groups.group_expressions.push_back(position ? position_node(*position) : as_key(value));
       keys.emplace_back(key.get(), value);
     }
     scope_.keys = std::move(keys);
-    // Over no rows, Spark has no row for the empty grouping set, nor for a GROUP BY ALL that finds only
-    // constants.
-    const auto& sets = select.groups.grouping_sets;
-    const bool groups_by_constant =
-        select.aggregate_handling == duckdb::AggregateHandling::FORCE_AGGREGATES &&
-        std::ranges::any_of(outputs_,
-                            [&](const Typed& output) { return analyzer_.constant(output).has_value(); });
-    if (groups_by_constant || (sets.size() > 1 && std::ranges::any_of(sets, &duckdb::GroupingSet::empty))) {
-      parsed_.having = !parsed_.having ? rows_test()
-                                       : duckdb::make_uniq<duckdb::ConjunctionExpression>(
-                                             duckdb::ExpressionType::CONJUNCTION_AND, rows_test(),
-                                             std::move(parsed_.having));
-    }
+    return groups;
   }
 
-  static Node rows_test() {
-    Node count = duckdb::make_uniq<duckdb::FunctionExpression>("count", duckdb::vector<Node>());
-    return duckdb::make_uniq<duckdb::ComparisonExpression>(duckdb::ExpressionType::COMPARE_GREATERTHAN,
-                                                           std::move(count), position_node(0));
+  /// The position in the select list that a key names, by its number or its alias.
+  std::optional<size_t> position_of_key(const Parsed& key) const {
+    const std::optional<size_t> named = output_named(key);
+    return named && !find_column(analyzer_, {key.GetName()}, {scope_.columns}) ? named : ordinal_of(key);
+  }
+
+  /// The keys may name the select list, which in turn has them in it, and so is read again.
+  duckdb::GroupByNode read_subtotals() {
+    const duckdb::vector<Node>& written = parsed_.groups.group_expressions;
+    std::vector<size_t> places;
+    std::map<size_t, size_t> positions;
+    for (const Node& key : written) {
+      const std::optional<size_t> position = position_of_key(*key);
+      const Source source =
+          position ? sources_[*position - 1] : Source{analyzer_.expression(*key, scope_), is_name(*key)};
+      places.push_back(subtotals_.add_key(require_groupable(source.value), source.is_name));
+      if (position && source.value.node->HasSubquery()) positions[places.back()] = *position;
+    }
+    subtotals_.set_keys_apart(analyzer_);
+    const std::vector<Subtotals::Key>& keys = subtotals_.keys();
+    scope_.finds_keys = std::ranges::any_of(keys, &Subtotals::Key::is_apart);
+    read_select_list();
+
+    duckdb::GroupByNode groups;
+    for (size_t i = 0; i < keys.size(); ++i)
+      groups.group_expressions.push_back(positions.contains(i) ? position_node(positions[i])
+                                                               : keys[i].grouped.copy());
+    for (const duckdb::GroupingSet& set : parsed_.groups.grouping_sets) {
+      duckdb::GroupingSet& own = groups.grouping_sets.emplace_back();
+      for (const size_t index : set) own.insert(places[index]);
+    }
+    for (size_t i = 0; i < written.size(); ++i)
+      scope_.keys.emplace_back(written[i].get(), keys[places[i]].grouped);
+    return groups;
+  }
+
+  /// Over no rows, Spark has no row for the empty grouping set, nor for a GROUP BY ALL that finds only
+  /// constants.
+  bool needs_rows() const {
+    const auto& sets = parsed_.groups.grouping_sets;
+    if (sets.size() > 1) return std::ranges::any_of(sets, &duckdb::GroupingSet::empty);
+    return parsed_.aggregate_handling == duckdb::AggregateHandling::FORCE_AGGREGATES &&
+           std::ranges::any_of(outputs_,
+                               [&](const Typed& output) { return analyzer_.constant(output).has_value(); });
   }
 
   duckdb::OrderByNode order_by_output(size_t position, const duckdb::OrderByNode& typed_as) {
@@ -211,7 +254,9 @@ class SelectReader {
   duckdb::SelectNode& parsed_;
   TableNode table_;
   Scope scope_;
+  Subtotals subtotals_;
   Arguments outputs_;
+  std::vector<Source> sources_;
 };
 
 Query read_set_operation(Analyzer& analyzer, duckdb::SetOperationNode& parsed, const Scope* outer) {
@@ -327,7 +372,7 @@ Typed read_subquery(Analyzer& analyzer, const duckdb::SubqueryExpression& parsed
                : Arguments{analyzer.operand(*parsed.child, scope)};
     if (values.size() != query.columns.size())
       throw InvalidInputError("the two sides of IN must have the same number of columns");
-    if (is_row && !is_filter) refuse("IN of several columns, except as a condition of WHERE,");
+    if (is_row && !is_filter) refuse("IN of several columns as a value, and not as a condition,");
     NamedTypes types = query.columns;
     for (size_t i = 0; i < values.size(); ++i) {
       types[i].second = common_column_type(analyzer, values[i].type, types[i].second, "IN");
@@ -340,6 +385,9 @@ Typed read_subquery(Analyzer& analyzer, const duckdb::SubqueryExpression& parsed
   }
   result->subquery = as_statement(std::move(query.node));
   Typed value = typed(std::move(result), type);
+  // In place of NULL, Spark gives false or true, depending on where its optimiser has moved each NOT.
+  if (parsed.subquery_type == duckdb::SubqueryType::ANY && !is_filter)
+    value = analyzer.duck("own.known_membership($1)", type, {value});
   value.text = is_scalar ? "scalarsubquery()" : "exists()";
   return value;
 }

@@ -7,6 +7,7 @@
 #include "sql/binding/session_state.h"
 #include "sql/spark/analysis/function_table.h"
 #include "sql/spark/analysis/queries.h"
+#include "sql/spark/syntax/respell.h"
 
 namespace bergy::sql::spark {
 namespace {
@@ -65,9 +66,12 @@ Relation read_table(Analyzer& analyzer, TableNode parsed) {
       add_column(relation, name, formatted("c{}", relation.columns.size()), type);
     return relation;
   }
-  if (table.at_clause)
-    table.at_clause->ExpressionMutable() =
-        analyzer.expression(*table.at_clause->ExpressionMutable(), {}).copy();
+  if (table.at_clause) {
+    Node& moment = table.at_clause->ExpressionMutable();
+    const Typed value = analyzer.expression(*moment, {});
+    const bool is_time = equals_ignoring_case(table.at_clause->Unit(), "timestamp");
+    moment = (is_time ? analyzer.assign(value, LogicalType::TIMESTAMP_TZ) : value).copy();
+  }
   Relation relation = bound_relation(analyzer, std::move(parsed));
   using enum LogicalTypeId;
   for (const auto& [name, type] : NamedTypes{{"_file", VARCHAR},
@@ -81,6 +85,11 @@ Relation read_table(Analyzer& analyzer, TableNode parsed) {
   return relation;
 }
 
+bool is_stored(const Parsed* cell) {
+  return cell->GetExpressionClass() == duckdb::ExpressionClass::FUNCTION &&
+         cell->Cast<duckdb::FunctionExpression>().function_name == kStoreCall;
+}
+
 Relation read_inline_table(Analyzer& analyzer, duckdb::ExpressionListRef& parsed, const Scope* outer) {
   const Scope scope{.outer = outer};
   Relation relation{duckdb::make_uniq<duckdb::ExpressionListRef>()};
@@ -88,8 +97,14 @@ Relation read_inline_table(Analyzer& analyzer, duckdb::ExpressionListRef& parsed
   list.alias = formatted("__t{}", ++analyzer.relations);
   list.values.resize(parsed.values.size());
   for (size_t column = 0; column < parsed.values.front().size(); ++column) {
+    std::vector<const Parsed*> cells;
+    for (const auto& row : parsed.values) cells.push_back(row[column].get());
     Arguments values;
-    for (const auto& row : parsed.values) values.push_back(analyzer.expression(*row[column], scope));
+    if (std::ranges::all_of(cells, is_stored)) {
+      values = read_stored_column(analyzer, cells, scope);
+    } else {
+      for (const Parsed* cell : cells) values.push_back(analyzer.expression(*cell, scope));
+    }
     const LogicalType type = analyzer.unify(values, "a column of VALUES", false);
     for (size_t row = 0; row < values.size(); ++row) list.values[row].push_back(values[row].copy());
     list.expected_types.push_back(physical(type));
@@ -179,6 +194,13 @@ std::vector<Column> join_by_names(Analyzer& analyzer, duckdb::JoinRef& join, Rel
   return shared;
 }
 
+bool is_lateral(const duckdb::TableRef& table) {
+  if (table.type != TableReferenceType::SUBQUERY) return table.type == TableReferenceType::TABLE_FUNCTION;
+  const duckdb::QueryNode& query = *table.Cast<duckdb::SubqueryRef>().subquery->node;
+  return query.type == duckdb::QueryNodeType::SELECT_NODE &&
+         query.Cast<duckdb::SelectNode>().from_table->alias == kLateralAlias;
+}
+
 Relation read_join(Analyzer& analyzer, TableNode parsed, const Scope* outer) {
   auto& join = parsed->Cast<duckdb::JoinRef>();
   Relation left = read_relation(analyzer, std::move(join.left), outer);
@@ -189,16 +211,15 @@ Relation read_join(Analyzer& analyzer, TableNode parsed, const Scope* outer) {
     if (auto generated = generate_from(analyzer, left, *join.right, is_outer_view, outer))
       return std::move(*generated);
   }
-  // The parse tree does not say whether a subquery was LATERAL. One that was not reads nothing of the left
-  // side.
   const Scope beside{left.columns, outer};
-  Relation right = read_relation(analyzer, std::move(join.right), outer == nullptr ? &beside : outer);
+  const Scope* seen = is_lateral(*join.right) ? &beside : outer;
+  Relation right = read_relation(analyzer, std::move(join.right), seen);
   const bool is_by_names = join.ref_type == JoinRefType::NATURAL || !join.using_columns.empty();
   Scope scope{is_by_names ? join_by_names(analyzer, join, left, right) : std::vector<Column>(), outer};
   std::ranges::copy(left.columns, std::back_inserter(scope.columns));
   const size_t left_end = scope.columns.size();
   std::ranges::copy(right.columns, std::back_inserter(scope.columns));
-  if (join.condition && !is_by_names) join.condition = analyzer.condition(*join.condition, scope).copy();
+  if (join.condition && !is_by_names) join.condition = analyzer.filter(*join.condition, scope).copy();
   if (join.type == JoinType::SEMI || join.type == JoinType::ANTI) scope.columns.resize(left_end);
   join.left = std::move(left.node);
   join.right = std::move(right.node);

@@ -120,7 +120,14 @@ void interval_text(KernelRow& row) {
                          last > first ? kNames.at(last) : ""));
 }
 
-constexpr auto kCastKernels = std::to_array<Kernel>({{"cast", cast_value}, {"interval_text", interval_text}});
+/// Hands on the result of `x IN (subquery)`, unless it is NULL.
+void known_membership(KernelRow& row) {
+  if (row.is_null(0)) throw_unsupported("IN (subquery) as a value, where a NULL leaves it unknown,");
+  row.set_integer(row.integer(0));
+}
+
+constexpr auto kCastKernels = std::to_array<Kernel>(
+    {{"cast", cast_value}, {"interval_text", interval_text}, {"known_membership", known_membership, true}});
 
 }  // namespace
 

@@ -34,7 +34,7 @@ constexpr std::string_view kEndsClause =
 
 class Respeller {
  public:
-  explicit Respeller(Tokens tokens) : out_(tokens) {}
+  explicit Respeller(Tokens tokens) : all_(tokens), out_(tokens) {}
 
   Respelt run(Tokens tokens, Piece piece) {
     Cursor cursor(tokens);
@@ -171,6 +171,11 @@ class Respeller {
       std::rotate(written().begin() + list_start, written().end() - 2, written().end());
       out_.add_words(")");
     } else if (list_start > 0 && !follows("BY ,") && cursor.accept("GROUPING SETS")) {
+      // The list is dropped, and with it the order of the bits.
+      for (Cursor rest(all_); !rest.at_end(); rest.next()) {
+        if (rest.looking_at("grouping_id ( )"))
+          refuse("grouping_id() without its keys, after a list of keys and GROUPING SETS,");
+      }
       written().resize(list_start);
       origins.resize(list_start);
       out_.add_words("GROUPING SETS");
@@ -186,6 +191,12 @@ class Respeller {
     for (Cursor cursor(tokens); cursor.take_until("SELECT FROM LATERAL"), !cursor.at_end();)
       found = !cursor.next().is("SELECT");
     return found;
+  }
+
+  static bool runs_script(Cursor cursor) {
+    cursor.next();
+    cursor.expect_parenthesized();
+    return cursor.looking_at("USING") || cursor.looking_at("ROW FORMAT");
   }
 
   bool copy_clause(Cursor& cursor) {
@@ -216,6 +227,8 @@ class Respeller {
     } else if (follows_operand() && cursor.peek().is_any("QUALIFY TABLESAMPLE COLLATE") &&
                !cursor.peek(1).is_any(", FROM")) {
       refuse(cursor.peek().text);
+    } else if (follows("SELECT") && cursor.looking_at("TRANSFORM (") && runs_script(cursor)) {
+      refuse("SELECT TRANSFORM");
     } else if (cursor.looking_at("VALUES") &&
                (cursor.peek(1).is_any("( - NULL TRUE FALSE DATE TIMESTAMP") ||
                 !(cursor.peek(1).is_name() || cursor.peek(1).kind == TokenKind::kSymbol ||
@@ -379,6 +392,7 @@ class Respeller {
     }
   }
 
+  Tokens all_;
   TokenWriter out_;
   bool starts_with_table_ = false;
 };
@@ -388,7 +402,28 @@ class Respeller {
 Respelt respell(Tokens tokens, Piece piece) {
   const bool is_sparks =
       std::ranges::any_of(tokens, [](const Token& token) { return token.dialect == Dialect::kSpark; });
-  return is_sparks ? Respeller(tokens).run(tokens, piece) : respell_borrowed_forms(tokens);
+  if (!is_sparks) return respell_borrowed_forms(tokens);
+  return spell_out_joins(Respeller(tokens).run(tokens, piece), piece == Piece::kTables);
+}
+
+std::vector<Token> with_identifiers_resolved(Tokens tokens) {
+  std::vector<Token> resolved;
+  for (Cursor cursor(tokens); !cursor.at_end();) {
+    Token token = cursor.next();
+    if (token.dialect != Dialect::kSpark || !token.is("IDENTIFIER") || !cursor.looking_at("(") ||
+        cursor.peek(1).kind != TokenKind::kString || !cursor.peek(2).is(")")) {
+      resolved.push_back(std::move(token));
+      continue;
+    }
+    const Name name = parse_name(cursor.expect_parenthesized().front().value());
+    for (const std::string& part : name) {
+      if (&part != name.data())
+        resolved.push_back({TokenKind::kSymbol, ".", "", token.offset, token.dialect});
+      resolved.push_back({TokenKind::kQuotedName, "`" + duckdb::StringUtil::Replace(part, "`", "``") + "`",
+                          std::exchange(token.space, ""), token.offset, token.dialect});
+    }
+  }
+  return resolved;
 }
 
 }  // namespace bergy::sql::spark

@@ -12,6 +12,8 @@ namespace bergy::sql::spark {
 inline constexpr std::string_view kMark = "spark:";
 /// Ends the name of a function that had IGNORE NULLS.
 inline constexpr std::string_view kIgnoresNulls = " ignore nulls";
+/// DuckDB's parse tree does not keep LATERAL, so `LATERAL (q)` selects all of `q` under this alias.
+inline constexpr std::string_view kLateralAlias = "spark:lateral";
 /// In bergy's own dialect, gives the rows of the generator that its first argument names, as a list.
 inline constexpr const char* kGeneratedRows = "__bergy_spark_rows";
 
@@ -25,6 +27,9 @@ struct Respelt {
 
 /// If the tokens are in bergy's dialect, this changes only forms of Spark's that mean nothing to DuckDB.
 Respelt respell(Tokens tokens, Piece piece);
+
+/// Puts the names in place of each `IDENTIFIER('a.b')`.
+std::vector<Token> with_identifiers_resolved(Tokens tokens);
 
 /// Writes tokens, and notes where they came from.
 class TokenWriter {
@@ -61,5 +66,7 @@ struct LateralView {
 };
 
 Respelt respell_borrowed_forms(Tokens tokens);
+/// The last step of `respell` in Spark's dialect.
+Respelt spell_out_joins(const Respelt& respelt, bool starts_with_table);
 
 }  // namespace bergy::sql::spark
