@@ -123,6 +123,15 @@ TEST_F(SparkDialect, RefusesAnInThatIsUnknownAsAValue) {
   EXPECT_ERROR(run("SELECT 1 WHERE (1, 2) NOT IN (SELECT x, x FROM t)"), UnsupportedError, "NOT EXISTS");
 }
 
+TEST_F(SparkDialect, LeavesOutWhatTheResultDoesNotNeed) {
+  run("SET dialect = 'spark'");
+  EXPECT_EQ(
+      row("SELECT id = 0 OR 1 / id > 1, id <> 0 AND 1 / id > 1, coalesce(id, 1 / id), nvl(id + 1, 1 / id), "
+          "NULL OR 1 / (id + 1) > 1, coalesce(id, 1 / 0) FROM range(1)"),
+      "true|false|0.0|1.0|NULL|0.0");
+  EXPECT_EQ(row("SELECT count(*) FROM range(3) WHERE id = 0 OR 2 / id > 1"), "2");
+}
+
 TEST_F(SparkDialect, TheRowsOfValuesTakeACommonType) {
   run("SET dialect = 'spark'; CREATE TABLE t (s STRING, n BIGINT);"
       "INSERT INTO t VALUES (1, 9007199254740993), (2.5, 1e0), (DEFAULT, NULL)");
@@ -171,6 +180,7 @@ TEST_F(SparkDialect, TakesNamesFromTheSessionAndFromStrings) {
             "4|s|iceberg");
   EXPECT_ERROR(run("ANALYZE TABLE t COMPUTE STATISTICS"), UnsupportedError, "compute_table_stats");
   EXPECT_ERROR(run("CREATE GLOBAL TEMP VIEW v AS SELECT 1"), UnsupportedError, "CREATE GLOBAL");
+  EXPECT_ERROR(run("FROM t INSERT INTO t SELECT *"), UnsupportedError, "FROM ... INSERT");
 }
 
 TEST_F(SparkDialect, LendsNamesThatDuckDbLacks) {

@@ -23,6 +23,11 @@ void refuse_sparks_other_statements(const Cursor& cursor) {
   if (cursor.looking_at("ANALYZE TABLE") || cursor.looking_at("ANALYZE TABLES"))
     throw UnsupportedError("ANALYZE TABLE is not supported; use CALL system.compute_table_stats('table')");
   if (cursor.peek().dialect != Dialect::kSpark) return;
+  if (Cursor ahead = cursor; ahead.accept("FROM")) {
+    ahead.take_until("INSERT SELECT");
+    if (ahead.looking_at("INSERT INTO") || ahead.looking_at("INSERT OVERWRITE"))
+      throw UnsupportedError("FROM ... INSERT is not supported; write each INSERT with its own query");
+  }
   for (const char* start : {"ADD",
                             "LIST",
                             "LOAD DATA",

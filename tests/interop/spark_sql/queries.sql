@@ -53,8 +53,9 @@ SELECT percentile_approx(c_decimal_38_18, array(0.1, 0.95)), percentile_approx(c
 SELECT a.id, b.id, c.id FROM range(2) a, range(2) b FULL JOIN range(1, 3) c ON b.id = c.id ORDER BY 1, 2, 3
 SELECT * FROM VALUES (1, 2) a(k, p), VALUES (3) b(j) JOIN VALUES (1, 4) c(k, z) USING (k) JOIN range(1) LEFT JOIN range(0)
 SELECT k, (SELECT count(*) FROM VALUES (1) a(k), VALUES (2) b(j) JOIN VALUES (1) c(z) ON k = z) FROM VALUES (9) o(k)
-SELECT 'EU' r, g, 1 one, grouping('EU'), grouping_id(), sum(1) FROM VALUES ('a') t(g) GROUP BY CUBE(r, g, one) ORDER BY 5
+SELECT 'EU' r, g, 1 one, grouping('EU'), grouping_id(), sum(1) FROM VALUES ('a') t(g) GROUP BY CUBE('EU', g, one) ORDER BY 5
 SELECT d, to_date(d) c, year(d) + 1, count(*) FROM VALUES (DATE '2024-01-01') t(d) GROUP BY GROUPING SETS (d, to_date(d), year(d)) ORDER BY 1, 2, 3
 SELECT id, CASE WHEN c_int NOT IN (SELECT 1) THEN 1 ELSE 0 END, if(c_int IN (SELECT c_int FROM odd WHERE id < 3), 1, 0) FROM odd ORDER BY id
 SELECT coalesce(id, 1 / 0), lag(id, 2, id * 10) OVER (ORDER BY id), try_cast(c_array_int AS ARRAY<STRING>), IDENTIFIER('id') FROM odd ORDER BY id
 SELECT * EXCEPT (s.a) FROM (SELECT id, c_struct_a_int_b_string s FROM odd) ORDER BY id
+SELECT id = 2 OR 10 / (id - 2) > 1, id <> 2 AND 10 / (id - 2) > 1, coalesce(id, 10 / (id - 2)), nvl(id + 1, 10 / (id - 2)) FROM odd ORDER BY id

@@ -98,8 +98,8 @@ class ExpressionReader {
   }
 
   Typed read_filter(const Parsed& parsed) {
-    if (!parsed.HasSubquery()) return analyzer_.condition(parsed, scope_);
-    if (parsed.GetExpressionClass() == ExpressionClass::CONJUNCTION)
+    if (parsed.GetExpressionClass() == ExpressionClass::CONJUNCTION &&
+        (!scope_.finds_keys || parsed.HasSubquery()))
       return read_conjunction(parsed.Cast<duckdb::ConjunctionExpression>(), true);
     const bool is_negated = parsed.GetExpressionType() == ExpressionType::OPERATOR_NOT;
     const Parsed& test = is_negated ? *parsed.Cast<duckdb::OperatorExpression>().children[0] : parsed;
@@ -208,13 +208,16 @@ class ExpressionReader {
   Typed read_conjunction(const duckdb::ConjunctionExpression& conjunction, bool is_filter) {
     auto result = duckdb::make_uniq<duckdb::ConjunctionExpression>(conjunction.GetExpressionType());
     std::string text;
+    Arguments parts;
     for (const Node& child : conjunction.children) {
-      const Typed part = is_filter ? read_filter(*child) : analyzer_.condition(*child, scope_);
+      const Typed& part =
+          parts.emplace_back(is_filter ? read_filter(*child) : analyzer_.condition(*child, scope_));
       result->AddExpression(part.copy());
       const char* word = conjunction.GetExpressionType() == ExpressionType::CONJUNCTION_AND ? "AND" : "OR";
       text = text.empty() ? part.text : formatted("({} {} {})", text, word, part.text);
     }
-    return with_text(typed(std::move(result), LogicalType::BOOLEAN), text);
+    const Typed whole = typed(std::move(result), LogicalType::BOOLEAN);
+    return with_text(is_filter ? whole : short_circuited(analyzer_, whole, parts), text);
   }
 
   Typed read_between(const duckdb::BetweenExpression& between) {

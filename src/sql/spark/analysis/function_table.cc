@@ -21,8 +21,8 @@ constexpr Function kScalars[] = {
     {"like|ilike(string, string, const string! = '\\\\')", "", build_like},
 
     // Conditions and NULLs.
-    {"coalesce(W...)", "T", "coalesce($all)"},
-    {"nvl|ifnull(W, W)", "T", "coalesce($1, $2)"},
+    {"coalesce(W...)", "", build_coalesce},
+    {"nvl|ifnull(W, W)", "", build_coalesce},
     {"nvl2(any, W, W)", "T", "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END"},
     {"if(boolean!, W, W)", "T", "CASE WHEN $1 THEN $2 ELSE $3 END"},
     {"nullif(any, any)", "", "if($1 = $2, NULL, $1)"},

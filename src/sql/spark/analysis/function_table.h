@@ -59,6 +59,11 @@ Typed build_time_arithmetic(Analyzer& analyzer, Call& call);
 Typed build_rounding(Analyzer& analyzer, Call& call);
 Typed build_like(Analyzer& analyzer, Call& call);
 
+// short_circuits.cc
+/// An AND or an OR of these parts, for a place where it is a value.
+Typed short_circuited(Analyzer& analyzer, const Typed& conjunction, const Arguments& parts);
+Typed build_coalesce(Analyzer& analyzer, Call& call);
+
 // builders.cc
 Typed make_struct(Analyzer& analyzer, const Arguments& fields);
 Typed build_struct(Analyzer& analyzer, Call& call);
