@@ -58,4 +58,4 @@ SELECT d, to_date(d) c, year(d) + 1, count(*) FROM VALUES (DATE '2024-01-01') t(
 SELECT id, CASE WHEN c_int NOT IN (SELECT 1) THEN 1 ELSE 0 END, if(c_int IN (SELECT c_int FROM odd WHERE id < 3), 1, 0) FROM odd ORDER BY id
 SELECT coalesce(id, 1 / 0), lag(id, 2, id * 10) OVER (ORDER BY id), try_cast(c_array_int AS ARRAY<STRING>), IDENTIFIER('id') FROM odd ORDER BY id
 SELECT * EXCEPT (s.a) FROM (SELECT id, c_struct_a_int_b_string s FROM odd) ORDER BY id
-SELECT id = 2 OR 10 / (id - 2) > 1, id <> 2 AND 10 / (id - 2) > 1, coalesce(id, 10 / (id - 2)), nvl(id + 1, 10 / (id - 2)) FROM odd ORDER BY id
+SELECT id = 2 OR 10 / (id - 2) > 1, id <> 2 AND 11 / (id - 2) > 1, coalesce(id, 12 / (id - 2)), nvl(id + 1, 13 / (id - 2)) FROM odd ORDER BY id
