@@ -108,7 +108,8 @@ def test_nanoseconds_and_unknown_both_ways(bergy, java, table, format):
     java.change(table, add=NANOSECONDS)
     exactly = "'2024-02-29 12:00:00.000000001'"
     filters = {"true": NANOSECONDS, f"ts < {exactly}": NANOSECONDS[:1], f"tz = {exactly}": NANOSECONDS[1:2]}
-    assert_bergy_gives(bergy, {f"SELECT * FROM {table} WHERE {test}": rows for test, rows in filters.items()})
+    query = f"SELECT * REPLACE (tz AT TIME ZONE 'UTC' AS tz) FROM {table}"  # COPY refuses the zone.
+    assert_bergy_gives(bergy, {f"{query} WHERE {test}": rows for test, rows in filters.items()})
 
     bergy.sql(f"INSERT INTO {table} SELECT * FROM {table}")
     assert java.read(table) == in_order(NANOSECONDS * 2)
@@ -158,7 +159,7 @@ def test_bounds_of_shapes_both_ways(bergy, spark, java, table):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_peers_read_our_variants(bergy, spark, java, table, format):
-    values = [{"a": 1, "b": {"c": [1, "two", None]}}, [True, 2.5], "x" * 100, -7, {"z": "x" * 64, "a": 1}]
+    values = [{"a": 1, "b": {"c": [1, "two", None]}}, [True, 2.5e-7], "x" * 100, -7, {"z": "x" * 64, "a": 1}]
     rows = ", ".join(f"({id}, '{json.dumps(value)}'::JSON::VARIANT)" for id, value in enumerate(values))
     bergy.sql(
         f"CREATE TABLE {table} (id INT, v VARIANT) {properties({'format-version': 3, 'write.format.default': format})}",

@@ -1,7 +1,6 @@
 // Mends functions and casts of DuckDB's in place, so that every query and macro gets the mended ones.
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
-#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/cast/cast_function_set.hpp>
 #include <duckdb/function/scalar/variant_utils.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
@@ -9,7 +8,10 @@
 #include <atomic>
 
 #include "sql/guards/guards.h"
-#include "sql/types.h"
+#include "sql/spatial/wkt.h"
+#include "sql/variants/casts.h"
+#include "sql/variants/containers.h"
+#include "sql/variants/numbers.h"
 
 namespace bergy::sql {
 namespace {
@@ -17,7 +19,6 @@ namespace {
 using duckdb::FlatVector;
 using duckdb::idx_t;
 using duckdb::LogicalType;
-using duckdb::LogicalTypeId;
 using duckdb::Vector;
 
 /// `v[n]`. DuckDB's keeps one byte of the element's index among the variant's values, and so gives another.
@@ -51,32 +52,6 @@ void extract_element(duckdb::DataChunk& arguments, duckdb::ExpressionState& /*st
   for (const idx_t row : missing) FlatVector::SetNull(copy, row, true);
   result.Reference(copy);
   if (arguments.AllConstant()) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
-}
-
-/// DuckDB takes a variant inside a struct, list or map from the wrong row unless the rows before it are all
-/// there.
-bool cast_each_to_variant(Vector& source, Vector& result, idx_t count, duckdb::CastParameters& parameters) {
-  const bool is_constant = source.GetVectorType() == duckdb::VectorType::CONSTANT_VECTOR;
-  Vector all(result.GetType(), count);
-  bool all_cast = true;
-  for (idx_t row = 0; row < (is_constant ? std::min<idx_t>(count, 1) : count); ++row) {
-    Vector one(source.GetType(), 1);
-    Vector cast(result.GetType(), 1);
-    duckdb::VectorOperations::Copy(source, one, row + 1, row, 0);
-    all_cast &= duckdb::VectorOperations::DefaultTryCast(one, cast, 1, parameters.error_message);
-    duckdb::VectorOperations::Copy(cast, all, 1, 0, row);
-  }
-  result.Reference(all);
-  if (is_constant) result.SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
-  return all_cast;
-}
-
-duckdb::BoundCastInfo bind_cast_to_variant(duckdb::BindCastInput& /*input*/, const LogicalType& source,
-                                           const LogicalType& /*target*/) {
-  // DuckDB's own cast of a map goes through a list of variants.
-  const bool is_affected = duckdb::TypeVisitor::Contains(source, LogicalTypeId::VARIANT) ||
-                           duckdb::TypeVisitor::Contains(source, LogicalTypeId::MAP);
-  return is_affected ? cast_each_to_variant : nullptr;
 }
 
 /// Once one row's range of timestamps is empty, DuckDB's `range` takes those of all later rows to be. So each
@@ -126,18 +101,6 @@ void patch_ranges(duckdb::TableFunctionCatalogEntry& entry) {
   }
 }
 
-/// DuckDB's text drops the last zero of an exponent, which otherwise has two digits or more.
-void write_geometry_text(Vector& source, Vector& result, idx_t count) {
-  duckdb::UnaryExecutor::Execute<duckdb::string_t, duckdb::string_t>(
-      source, result, count, [&](const duckdb::string_t& geometry) {
-        std::string text = duckdb::Geometry::ToString(result, geometry).GetString();
-        for (size_t mark = text.find('e'); mark != std::string::npos; mark = text.find('e', mark + 1)) {
-          if (text.find_first_not_of("0123456789", mark + 2) == mark + 3) text.insert(mark + 3, "0");
-        }
-        return duckdb::StringVector::AddString(result, text);
-      });
-}
-
 }  // namespace
 
 void patch_functions(duckdb::DatabaseInstance& database) {
@@ -147,31 +110,12 @@ void patch_functions(duckdb::DatabaseInstance& database) {
   }
   patch_ranges<0>(loader.GetTableFunction("range"));
   patch_ranges<1>(loader.GetTableFunction("generate_series"));
-  for (const char* name : {"st_astext", "st_aswkt"}) {
-    loader.GetFunction(name).functions.functions[0].SetFunctionCallback(
-        [](duckdb::DataChunk& arguments, duckdb::ExpressionState& /*state*/, Vector& result) {
-          write_geometry_text(arguments.data[0], result, arguments.size());
-        });
-  }
+  normalize_variant_numbers(database);
+  add_wkt_conversions(database);
 
   duckdb::CastFunctionSet& casts = duckdb::CastFunctionSet::Get(database);
-  std::vector<LogicalType> shapes = geography_types();
-  shapes.push_back(LogicalType::GEOMETRY());
-  for (const LogicalType& shape : shapes) {
-    casts.RegisterCastFunction(shape, LogicalType::VARCHAR,
-                               duckdb::BoundCastInfo([](Vector& source, Vector& result, idx_t count,
-                                                        duckdb::CastParameters& /*parameters*/) {
-                                 write_geometry_text(source, result, count);
-                                 return true;
-                               }));
-  }
-  const LogicalType any = LogicalType::ANY;
-  for (const LogicalType& container :
-       {LogicalType::STRUCT({{"any", any}}), LogicalType::LIST(any), LogicalType::MAP(any, any)}) {
-    casts.RegisterCastFunction(
-        container, LogicalType::VARIANT(), bind_cast_to_variant,
-        casts.ImplicitCastCost(nullptr, LogicalType::LIST(LogicalType::INTEGER), LogicalType::VARIANT()));
-  }
+  add_variant_scalar_casts(casts);
+  add_variant_container_casts(casts);
 }
 
 }  // namespace bergy::sql

@@ -6,6 +6,8 @@
 #include "sql/binding/names_in_text.h"
 #include "sql/errors.h"
 #include "sql/planning/variant_fields.h"
+#include "sql/spatial/origins.h"
+#include "sql/spatial/wkt.h"
 #include "sql/values/exact_cast.h"
 #include "sql/variants/order.h"
 
@@ -20,18 +22,23 @@ void add_guards(duckdb::DatabaseInstance& database) {
   register_exact_cast(database);
   register_variant_order(database);
   register_variant_comparisons(database);
+  register_variant_json(database);
 
   duckdb::PlannerExtension extension;
   extension.post_bind_function = [](duckdb::PlannerExtensionInput& input, duckdb::BoundStatement& statement) {
     if (!statement.plan) return;
     guarded([&] {
+      note_origins_of_shapes(input.context, statement);
+      guard_variant_functions(input.context, *statement.plan);
+      guard_variant_json(input.context, *statement.plan);
+      replace_wkt_casts(*statement.plan);
       make_implicit_casts_exact(input.context, *statement.plan);
       guard_zoned_nanos(input.context, *statement.plan);
       // It looks for comparisons as the binder made them.
       read_variant_fields(input.context, *statement.plan);
       guard_variant_comparisons(input.context, *statement.plan);
       guard_windows(input.context, *statement.plan);
-      guard_variant_keys(input.context, *statement.plan);
+      guard_variant_keys(input.context, statement.plan);
       guard_collated_groups(input.context, *statement.plan);
       guard_parquet_variants(input.context, *statement.plan);
     });

@@ -5,10 +5,13 @@
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
+#include <duckdb/planner/operator/logical_copy_to_file.hpp>
 
 #include <algorithm>
 #include <array>
 
+#include "base/formatted.h"
+#include "bergy/error.h"
 #include "sql/function_call.h"
 #include "sql/guards/guards.h"
 #include "sql/guards/plan_walk.h"
@@ -35,12 +38,10 @@ void print_before_json(duckdb::ClientContext& context, ExpressionSlot& value) {
 }
 
 void guard_json(duckdb::ClientContext& context, ExpressionSlot& expression) {
-  constexpr auto kWriters = std::to_array<std::string_view>(
-      {"to_json", "json_quote", "json_array", "json_object", "array_to_json", "row_to_json"});
   if (!expression->return_type.IsJSONType()) return;
   if (expression->GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
     auto& call = expression->Cast<duckdb::BoundFunctionExpression>();
-    if (std::ranges::count(kWriters, call.function.name) == 0) return;
+    if (!is_json_writer(call.function.name)) return;
     for (ExpressionSlot& argument : call.children) print_before_json(context, argument);
   } else if (expression->GetExpressionClass() == duckdb::ExpressionClass::BOUND_CAST) {
     auto& cast = expression->Cast<duckdb::BoundCastExpression>();
@@ -51,7 +52,27 @@ void guard_json(duckdb::ClientContext& context, ExpressionSlot& expression) {
   }
 }
 
+/// Parquet's writer and the names of partition folders would give UTC's clock time, with no zone.
+void refuse_copy_without_zone(const duckdb::LogicalCopyToFile& copy) {
+  for (size_t i = 0; i < copy.expected_types.size(); ++i) {
+    const bool is_partition = std::ranges::count(copy.partition_columns, i) > 0;
+    if ((!is_partition && copy.function.name != "parquet") ||
+        !duckdb::TypeVisitor::Contains(copy.expected_types[i], is_zoned_nanos))
+      continue;
+    throw UnsupportedError(formatted(
+        "COPY cannot write the zone of the TIMESTAMPTZ_NS in column {} to {}; cast it to TIMESTAMPTZ "
+        "or VARCHAR, or write a table with CREATE TABLE ... AS",
+        copy.names[i], is_partition ? "a folder's name" : "Parquet"));
+  }
+}
+
 }  // namespace
+
+bool is_json_writer(std::string_view function) {
+  constexpr auto kWriters = std::to_array<std::string_view>(
+      {"to_json", "json_quote", "json_array", "json_object", "array_to_json", "row_to_json"});
+  return std::ranges::count(kWriters, function) > 0;
+}
 
 void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& plan) {
   const auto saturate = [&](duckdb::Expression& operand) { saturate_cast_to_zoned_nanos(context, operand); };
@@ -61,6 +82,8 @@ void guard_zoned_nanos(duckdb::ClientContext& context, duckdb::LogicalOperator& 
       duckdb::ExpressionIterator::EnumerateChildren(*expression, saturate);
   });
   for_each_operator(plan, [&](duckdb::LogicalOperator& step) {
+    if (step.type == duckdb::LogicalOperatorType::LOGICAL_COPY_TO_FILE)
+      refuse_copy_without_zone(step.Cast<duckdb::LogicalCopyToFile>());
     auto* join = dynamic_cast<duckdb::LogicalComparisonJoin*>(&step);
     if (join == nullptr) return;
     for (duckdb::JoinCondition& condition : join->conditions) {
