@@ -45,7 +45,7 @@ bool is_generator(const std::string& name);
 std::vector<std::string> names_of(const Function& function);
 
 // expressions.cc
-Arguments read_arguments(Analyzer& analyzer, const duckdb::vector<Node>& children, const Scope& scope);
+Arguments read_arguments(Analyzer& analyzer, std::span<const Node> children, const Scope& scope);
 Typed as_condition(Analyzer& analyzer, const Typed& value);
 const Typed& require_groupable(const Typed& key);
 /// For GROUP BY or ORDER BY, where DuckDB would take a constant for a position.
@@ -58,6 +58,11 @@ Typed build_arithmetic(Analyzer& analyzer, Call& call);
 Typed build_time_arithmetic(Analyzer& analyzer, Call& call);
 Typed build_rounding(Analyzer& analyzer, Call& call);
 Typed build_like(Analyzer& analyzer, Call& call);
+
+// short_circuits.cc
+/// An AND or an OR of these parts, for a place where it is a value.
+Typed short_circuited(Analyzer& analyzer, const Typed& conjunction, const Arguments& parts);
+Typed build_coalesce(Analyzer& analyzer, Call& call);
 
 // builders.cc
 Typed make_struct(Analyzer& analyzer, const Arguments& fields);
