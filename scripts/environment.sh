@@ -216,10 +216,6 @@ use_engine_environment() {
   export BERGY_ENGINES BERGY_NEWEST_DUCKDB
 }
 
-make_peer_packages() {
-  prefix=$peers make_python_packages "$@"
-}
-
 # Sets $porting_packages to a folder for the PYTHONPATH of the peers' Python. Call use_peer_environment first.
 use_porting_packages() {
   local files=$root/scripts/environments

@@ -1,6 +1,7 @@
 // Finds the CRS of a query's shapes, which their types in DuckDB lack, from the columns that they come from.
 #pragma once
 
+#include <duckdb.hpp>
 #include <duckdb/planner/bound_statement.hpp>
 
 #include <vector>
