@@ -44,8 +44,8 @@ std::map<const CLI::App*, int (*)(const ToolFlags&)> add_tools(CLI::App& program
         app.add_flag("--json", flags.json, "A line of JSON for each table");
       });
   add(run_status, "status", "Show each table's last commit, size, health and freshness",
-      "The exit status tells the worst: 3 if a table needs maintenance, 4 if one is\nstale, and 5 if one is "
-      "damaged.",
+      "The exit status tells the worst: 3 if a table needs maintenance, 4 if one is\nstale, 5 if one is "
+      "damaged, and 6 if one's master key is wrong or lost.",
       [&](CLI::App& app) {
         add_name(app, "NAME", flags.table, "A table or a namespace (all tables)");
         app.add_flag("--json", flags.json, "A line of JSON for each table");
