@@ -58,7 +58,7 @@ MergeRules rules_between_commits(const TableMetadata& table, Pace pace) {
     constexpr int64_t kLargeIndexBytes = int64_t{192} << 20;
     if (cache::bytes_held() < kLargeIndexBytes) rules.deleted_share = 1.0 / 3;
   } else {
-    // There is time to spare, and with more deleted rows a scan takes half as long again as a fresh copy's.
+    // There is time to spare, and deleted rows slow every scan.
     rules.deleted_share = 0.1;
   }
   return rules;
